@@ -1,0 +1,61 @@
+# The one extension. It holds no logic: it gives the names of `native.py` their C meaning and
+# includes the kernels, which share its namespace so that the C compiler can inline across them.
+
+cimport cython
+from cpython.bytes cimport PyBytes_FromStringAndSize as bytes_at
+from cpython.exc cimport PyErr_CheckSignals as check_signals
+from cpython.time cimport perf_counter
+from libc.math cimport INFINITY, fabs, sqrt, sqrtf
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memcpy
+
+import numpy as np
+
+ctypedef bint Bool
+ctypedef double f64
+ctypedef float f32
+ctypedef int32_t i32
+ctypedef int64_t i64
+ctypedef f64[::1] Floats
+ctypedef f32[::1] ShortFloats
+ctypedef i32[::1] Ints
+ctypedef i64[::1] LongInts
+ctypedef f32 Lanes[128]
+ctypedef i32 IntLanes[128]
+ctypedef char* Address
+
+# Written by setup.py from each room's `records.py`.
+include "records.pxi"
+
+include "geometry/arrays.py"
+include "geometry/vectors.py"
+include "geometry/sweeps.py"
+include "geometry/box_tree.py"
+include "geometry/scalars.py"
+
+include "scheduler/budget.py"
+
+include "search/heap.py"
+include "search/best_first.py"
+include "search/landmarks.py"
+
+include "space/surveyor.py"
+include "space/clearance.py"
+include "space/widen.py"
+include "space/path.py"
+include "space/ground.py"
+include "space/path_search.py"
+include "space/queries.py"
+include "space/batch.py"
+
+include "navmesh/triangles.py"
+include "navmesh/refine.py"
+include "navmesh/regions.py"
+include "navmesh/survey.py"
+include "navmesh/nearest.py"
+include "navmesh/corridor.py"
+include "navmesh/astar.py"
+include "navmesh/exact.py"
+include "navmesh/placement.py"
+include "navmesh/funnel.py"
+include "navmesh/router.py"

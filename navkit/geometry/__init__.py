@@ -1,0 +1,1 @@
+"""Shapes in, predicates and spatial indexes."""

@@ -1,0 +1,77 @@
+"""Checks on arrays and counts that come from callers."""
+
+import operator
+import reprlib
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from navkit._kernels import LARGEST_NUMBER
+from navkit.errors import InputError
+
+Point: TypeAlias = tuple[float, float]
+PointLike: TypeAlias = Iterable[float]
+PointsLike: TypeAlias = Iterable[Iterable[float]]
+FloatArray: TypeAlias = NDArray[np.float64]
+IntArray: TypeAlias = NDArray[np.integer[Any]]
+BoolArray: TypeAlias = NDArray[np.bool_]
+
+
+def as_floats(values: Any, name: str) -> FloatArray:
+    """Finite numbers in an array of any shape."""
+    try:
+        is_lazy = isinstance(values, Iterable) and not isinstance(values, np.ndarray | str | bytes)
+        raw = np.asarray(list(values) if is_lazy else values)
+        if raw.dtype.kind not in "fiubO" or values is None:
+            raise TypeError
+        array = raw.astype(np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            f"{name} must be numbers, in rows of equal length, not {reprlib.repr(values)}"
+        ) from None
+    is_sound = np.abs(array) <= LARGEST_NUMBER
+    if not is_sound.all():
+        index = np.argwhere(~np.atleast_1d(is_sound))[0][0]
+        where = f"{name}[{index}]" if array.ndim else name
+        raise InputError(
+            f"{where} must be finite and within ±{LARGEST_NUMBER:g}, "
+            f"not {np.atleast_1d(array)[index].tolist()}"
+        )
+    return array
+
+
+def as_points(values: Any, name: str, count: int | None = None) -> FloatArray:
+    """An (n, 2) array, with `count` rows if that is given."""
+    array = as_floats(values, name)
+    if array.shape == (0,):
+        array = array.reshape(0, 2)
+    if array.ndim != 2 or array.shape[1] != 2:
+        raise InputError(f"{name} must be points, of shape (n, 2), not of shape {array.shape}")
+    if count is not None and len(array) != count:
+        raise InputError(f"{name} must have {count} points, not {len(array)}")
+    return array
+
+
+def as_sizes(values: Any, name: str, count: int, *, zero_allowed: bool = False) -> FloatArray:
+    """One positive number for each of `count` things, from a scalar or a sequence."""
+    array = as_floats(values, name)
+    if array.shape not in ((), (count,)):
+        raise InputError(f"{name} must be one number or {count}, not of shape {array.shape}")
+    if array.size and (array.min() < 0 or (array.min() == 0 and not zero_allowed)):
+        need = "zero or more" if zero_allowed else "above zero"
+        raise InputError(f"{name} must be {need}, not {array.min()}")
+    return np.full(count, array)
+
+
+def as_count(value: Any, name: str, least: int = 0, most: int = 1 << 62) -> int:
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise InputError(f"{name} must be a whole number, not {reprlib.repr(value)}") from None
+    if count < least:
+        raise InputError(f"{name} must be at least {least:,}, not {count:,}")
+    if count > most:
+        raise InputError(f"{name} must be at most {most:,}, not {count:,}")
+    return count

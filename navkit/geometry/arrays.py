@@ -1,0 +1,175 @@
+"""Arrays of records, and lists that grow without a fixed cap."""
+
+from typing import Any
+
+import cython
+import numpy as np
+
+if not cython.compiled:
+    from navkit.geometry.records import Vec, VecArray, Wall, WallArray
+    from navkit.native import DTYPES, Address, Bool, Ints, bytes_at, i32, i64, memcpy
+
+
+def zeroed(kind: str, count: i64) -> Any:
+    """An array of the named record or number type."""
+    return np.zeros(count, DTYPES[kind])
+
+
+def as_vecs(points: Any) -> Any:
+    """An (n, 2) array as n `Vec` records, sharing its memory where it can."""
+    return np.require(points, np.float64, "CWA").reshape(-1).view(DTYPES["Vec"])
+
+
+@cython.cfunc
+def doubled(array: Any) -> Any:
+    larger = np.zeros(2 * len(array), array.dtype)
+    larger.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
+    return larger
+
+
+@cython.cfunc
+@cython.inline
+def unpack_vec(packed: bytes, index: i64) -> Vec:
+    """One point of what `VecList.packed` returned."""
+    vec = Vec(0, 0)
+    start = cython.address(cython.cast(Address, packed)[index * cython.sizeof(Vec)])
+    memcpy(cython.address(vec), start, cython.sizeof(Vec))
+    return vec
+
+
+@cython.final
+@cython.cclass
+class IntList:
+    items: Ints
+    count: i32
+
+    def __init__(self, capacity: i32 = 256) -> None:
+        self.items = zeroed("i32", capacity)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def push(self, item: i32) -> cython.void:
+        if self.count == self.items.shape[0]:
+            self._grow()
+        self.items[self.count] = item
+        self.count += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def pop(self) -> i32:
+        self.count -= 1
+        return self.items[self.count]
+
+    @cython.cfunc
+    def packed(self, first: i32, stop: i32) -> bytes:
+        if first == stop:
+            return b""
+        start = cython.cast(Address, cython.address(self.items[first]))
+        return bytes_at(start, (stop - first) * cython.sizeof(i32))
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.items = doubled(self.items.base)
+
+
+@cython.final
+@cython.cclass
+class VecList:
+    items: VecArray
+    count: i32
+
+    def __init__(self) -> None:
+        self.items = zeroed("Vec", 256)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def push(self, item: Vec) -> cython.void:
+        if self.count == self.items.shape[0]:
+            self._grow()
+        self.items[self.count] = item
+        self.count += 1
+
+    @cython.cfunc
+    def packed(self, first: i32, stop: i32) -> bytes:
+        if first == stop:
+            return b""
+        start = cython.cast(Address, cython.address(self.items[first]))
+        return bytes_at(start, (stop - first) * cython.sizeof(Vec))
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.items = doubled(self.items.base)
+
+
+@cython.final
+@cython.cclass
+class WallList:
+    items: WallArray
+    count: i32
+
+    def __init__(self) -> None:
+        self.items = zeroed("Wall", 64)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def push(self, item: Wall) -> cython.void:
+        if self.count == self.items.shape[0]:
+            self._grow()
+        self.items[self.count] = item
+        self.count += 1
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.items = doubled(self.items.base)
+
+
+@cython.final
+@cython.cclass
+class Marks:
+    """A set of small integers that empties in constant time."""
+
+    stamps: Ints
+    stamp: i32
+
+    def __init__(self, size: i32) -> None:
+        self.stamps = zeroed("i32", size)
+        self.stamp = 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def clear(self) -> cython.void:
+        if self.stamp == 0x7FFFFFFF:
+            for index in range(self.stamps.shape[0]):
+                self.stamps[index] = 0
+            self.stamp = 0
+        self.stamp += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def has(self, index: i32) -> Bool:
+        return self.stamps[index] == self.stamp
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def mark(self, index: i32) -> cython.void:
+        self.stamps[index] = self.stamp

@@ -1,0 +1,47 @@
+"""The plain values that geometry is made of."""
+
+from navkit.native import Array, Struct, f64, i32
+
+
+class Vec(Struct):
+    x: f64
+    y: f64
+
+
+class Wall(Struct):
+    """One straight wall, with the ground on its left, and the far ends of the two it joins."""
+
+    before: Vec
+    start: Vec
+    end: Vec
+    after: Vec
+    corner: i32  # the map's name for `start`
+    cell: i32  # the piece of ground beside it
+
+
+class Strip(Struct):
+    """A rectangle that covers a segment and everything within `margin` of it."""
+
+    origin: Vec
+    axis: Vec
+    length: f64
+    margin: f64
+
+
+class Hit(Struct):
+    """Where a move stops: `fraction` is 1 if it meets nothing."""
+
+    fraction: f64
+    normal: Vec
+
+
+class BoxNode(Struct):
+    low: Vec
+    high: Vec
+    first: i32  # children are nodes, or items if this is a leaf
+    stop: i32
+
+
+VecArray = Array[Vec]
+WallArray = Array[Wall]
+BoxNodeArray = Array[BoxNode]

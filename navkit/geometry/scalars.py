@@ -1,0 +1,41 @@
+"""Checks on single points and numbers: compiled, because every call pays for them."""
+
+import reprlib
+from typing import Any
+
+import cython
+
+from navkit.errors import InputError
+
+if not cython.compiled:
+    from navkit.geometry.records import Vec
+    from navkit.native import f64, fabs
+
+LARGEST_NUMBER = 1e12
+LARGEST = cython.declare(f64, LARGEST_NUMBER)
+
+
+@cython.cfunc
+def as_vec(value: Any, name: str) -> Vec:
+    x: f64
+    y: f64
+    try:
+        x, y = value
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a point (x, y), not {reprlib.repr(value)}") from None
+    if not (fabs(x) <= LARGEST and fabs(y) <= LARGEST):
+        raise InputError(f"{name} must be finite and within ±{LARGEST:g}, not ({x}, {y})")
+    return Vec(x, y)
+
+
+@cython.ccall
+def as_number(value: Any, name: str, least: f64 = 0.0) -> f64:
+    """A finite number that is at least `least`."""
+    number: f64
+    try:
+        number = value
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a number, not {reprlib.repr(value)}") from None
+    if not least <= number <= LARGEST:
+        raise InputError(f"{name} must be from {least:g} to {LARGEST:g}, not {number}")
+    return number

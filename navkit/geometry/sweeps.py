@@ -1,0 +1,85 @@
+"""A moving point or disc against a single segment."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.records import Hit, Strip, Vec, Wall
+    from navkit.geometry.vectors import (
+        along,
+        cross,
+        dot,
+        left_of,
+        norm,
+        rough_norm,
+        segment_distance_squared,
+        sub,
+        unit,
+    )
+    from navkit.native import Bool, f64, sqrt
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def strip_round(start: Vec, end: Vec, margin: f64) -> Strip:
+    span = sub(end, start)
+    return Strip(start, unit(span), norm(span), margin)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def strip_coordinates(strip: Strip, point: Vec) -> Vec:
+    """How far `point` is along the strip from its origin, and how far to the left."""
+    offset = sub(point, strip.origin)
+    return Vec(dot(strip.axis, offset), cross(strip.axis, offset))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def strip_touches(strip: Strip, a: Vec, b: Vec) -> Bool:
+    """Whether a segment, given in the strip's coordinates, meets the strip."""
+    margin = strip.margin
+    beside = max(min(a.y, b.y), -max(a.y, b.y))
+    beyond = max(min(a.x, b.x) - strip.length, -max(a.x, b.x))
+    span = sub(b, a)
+    at_origin = cross(a, span)
+    at_end = at_origin - strip.length * span.y
+    off_line = max(min(at_origin, at_end), -max(at_origin, at_end))
+    return max(max(beside, beyond) - margin, off_line - margin * rough_norm(span)) <= 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def disc_meets_corner(start: Vec, end: Vec, radius: f64, corner: Vec, graze: f64) -> Hit:
+    """A disc that would sink no deeper than `graze` passes."""
+    if segment_distance_squared(start, end, corner) >= (radius - graze) * (radius - graze):
+        return Hit(1, Vec(0, 0))
+    strip = strip_round(start, end, radius)
+    place = strip_coordinates(strip, corner)
+    if place.x <= 0:
+        return Hit(1, Vec(0, 0))
+    travel = max(place.x - sqrt(max(radius * radius - place.y * place.y, 0.0)), 0.0)
+    return Hit(travel / strip.length, unit(sub(along(start, strip.axis, travel), corner)))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def disc_meets_face(start: Vec, end: Vec, radius: f64, wall: Wall, graze: f64) -> Hit:
+    """Against the wall's flat side alone, from the ground. The radius may be zero."""
+    strip = strip_round(wall.start, wall.end, radius)
+    before = strip_coordinates(strip, start)
+    after = strip_coordinates(strip, end)
+    if before.y < -graze or after.y >= min(radius - graze, before.y):
+        return Hit(1, Vec(0, 0))
+    fraction = max(before.y - radius, 0.0) / (before.y - after.y)
+    contact = before.x + (after.x - before.x) * fraction
+    if contact < -graze or contact > strip.length + graze:
+        return Hit(1, Vec(0, 0))
+    return Hit(fraction, left_of(strip.axis))

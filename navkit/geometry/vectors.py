@@ -1,0 +1,201 @@
+"""Arithmetic on points and directions. "Left" and "anticlockwise" assume that y points up."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.records import Vec
+    from navkit.native import Bool, f64, fabs, sqrt
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add(a: Vec, b: Vec) -> Vec:
+    return Vec(a.x + b.x, a.y + b.y)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def sub(a: Vec, b: Vec) -> Vec:
+    return Vec(a.x - b.x, a.y - b.y)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def scale(a: Vec, factor: f64) -> Vec:
+    return Vec(a.x * factor, a.y * factor)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def along(origin: Vec, direction: Vec, amount: f64) -> Vec:
+    return Vec(origin.x + direction.x * amount, origin.y + direction.y * amount)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def lerp(a: Vec, b: Vec, fraction: f64) -> Vec:
+    return along(a, sub(b, a), fraction)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def left_of(a: Vec) -> Vec:
+    return Vec(-a.y, a.x)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def dot(a: Vec, b: Vec) -> f64:
+    return a.x * b.x + a.y * b.y
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def cross(a: Vec, b: Vec) -> f64:
+    """Positive when `b` points to the left of `a`."""
+    return a.x * b.y - a.y * b.x
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def orient(a: Vec, b: Vec, point: Vec) -> f64:
+    """Positive when `point` is left of the line from `a` to `b`."""
+    return cross(sub(b, a), sub(point, a))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def same(a: Vec, b: Vec) -> Bool:
+    return a.x == b.x and a.y == b.y
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def norm(a: Vec) -> f64:
+    return sqrt(dot(a, a))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def rough_norm(a: Vec) -> f64:
+    """Between one and 1.42 times the length: enough to scale a tolerance."""
+    return fabs(a.x) + fabs(a.y)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def distance(a: Vec, b: Vec) -> f64:
+    return norm(sub(a, b))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def distance_squared(a: Vec, b: Vec) -> f64:
+    return dot(sub(a, b), sub(a, b))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def unit(a: Vec) -> Vec:
+    """The direction of `a`; the x axis if it has none."""
+    length = norm(a)
+    return Vec(a.x / length, a.y / length) if length > 0 else Vec(1, 0)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def limited(a: Vec, longest: f64) -> Vec:
+    squared = dot(a, a)
+    return scale(a, longest / sqrt(squared)) if squared > longest * longest else a
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def clamp(value: f64, low: f64, high: f64) -> f64:
+    return min(max(value, low), high)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def nearest_on_segment(a: Vec, b: Vec, point: Vec) -> Vec:
+    span = sub(b, a)
+    ahead = dot(sub(point, a), span)
+    if ahead <= 0:
+        return a
+    squared = dot(span, span)
+    return b if ahead >= squared else along(a, span, ahead / squared)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def segment_distance_squared(a: Vec, b: Vec, point: Vec) -> f64:
+    return distance_squared(nearest_on_segment(a, b, point), point)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def tangent_heading(offset: Vec, clearance: f64) -> Vec:
+    """The heading that passes the point at `offset` with `clearance` to its left.
+
+    A negative clearance has the point on the right. From too near, it is the heading round it.
+    """
+    squared = dot(offset, offset)
+    if squared <= clearance * clearance:
+        return scale(left_of(unit(offset)), -1.0 if clearance > 0 else 1.0)
+    run = sqrt(squared - clearance * clearance)
+    return scale(along(scale(offset, run), left_of(offset), -clearance), 1 / squared)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def juts_out(before: Vec, corner: Vec, after: Vec, tolerance: f64) -> Bool:
+    """Whether walls with the ground on their left make a corner that a path can turn round."""
+    back = sub(before, corner)
+    forth = sub(after, corner)
+    bulge = cross(back, forth)
+    if dot(back, forth) > 0:
+        # Zero but for rounding at the tip of a wall of no thickness.
+        return bulge >= -tolerance * rough_norm(add(back, forth)) / 4
+    return bulge > tolerance * rough_norm(sub(after, before)) / 4

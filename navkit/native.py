@@ -1,0 +1,54 @@
+"""What the kernels' C names mean to a reader and a type checker.
+
+`_kernels.pyx` gives the same names their C meaning. Kernels only ever run compiled.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, dataclass_transform
+
+T = TypeVar("T")
+
+f64 = float
+f32 = float
+i32 = int
+i64 = int
+Bool = bool
+
+
+class Array(Generic[T]):
+    """A contiguous C array; `base` is the NumPy array that owns its memory."""
+
+    base: Any
+    shape: tuple[int]
+    __getitem__: Callable[[int], T]
+    __setitem__: Callable[[int, T], None]
+
+
+@dataclass_transform()
+class Struct:
+    """Base of the classes in a `records.py`, which setup.py turns into C structs and dtypes."""
+
+
+Floats = Array[f64]
+ShortFloats = Array[f32]
+Ints = Array[i32]
+LongInts = Array[i64]
+# 128 numbers held inside their object, where nothing can alias them and loops vectorise.
+Lanes = Array[f32]
+IntLanes = Array[i32]
+Address = Array[Any]  # a pointer to bytes
+
+DTYPES: dict[str, Any] = {}  # by type name
+INFINITY = math.inf
+fabs = math.fabs
+sqrt = math.sqrt
+sqrtf = math.sqrt
+perf_counter = time.perf_counter
+memcpy: Callable[[Any, Any, int], None]
+bytes_at: Callable[[Address, int], bytes]  # a copy of that many
+
+
+def check_signals() -> None:
+    """Raise KeyboardInterrupt if Ctrl-C has been pressed."""

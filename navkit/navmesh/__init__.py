@@ -1,0 +1,1 @@
+"""Maps made of triangles: building them, and their own rules for search."""

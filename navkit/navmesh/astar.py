@@ -1,0 +1,145 @@
+"""A* over portals: each is crossed once, by the best way found to it in time.
+
+A node carries the last corner that its way turned round and the two that narrow its view, so
+its cost is close to the taut length, whatever the shape of the faces.
+"""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import Marks, zeroed
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import (
+        add,
+        along,
+        clamp,
+        cross,
+        distance,
+        dot,
+        lerp,
+        norm,
+        orient,
+        rough_norm,
+        sub,
+    )
+    from navkit.native import Bool, ShortFloats, f64, fabs, i32, i64
+    from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
+    from navkit.navmesh.records import NO_STEP, Cone
+    from navkit.navmesh.regions import Pockets
+    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+    from navkit.search.landmarks import Landmarks
+    from navkit.space.records import LEFT, RIGHT, Spot
+
+
+@cython.final
+@cython.cclass
+class PortalSearch(CorridorSearch):
+    costs: ShortFloats  # to each portal's middle; negative once the portal has been expanded
+    reached: Marks
+
+    def __init__(
+        self, mesh: Triangles, pockets: Pockets, landmarks: Landmarks, trail: Trail
+    ) -> None:
+        CorridorSearch.__init__(self, mesh, pockets, landmarks, trail)
+        self.costs = zeroed("f32", 3 * mesh.face_count)
+        self.reached = Marks(3 * mesh.face_count)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def set_out(self, start: Spot) -> cython.void:
+        self.reached.clear()
+        for edge in range(3 * start.cell, 3 * start.cell + 3):
+            if self.is_open(edge):
+                left = sub(self.mesh.end(edge), start.point)
+                right = sub(self.mesh.start(edge), start.point)
+                cone = Cone(start.point, left, right, 0, edge, NO_STEP)
+                self.cross_edge(cython.address(cone), edge)
+                self._defer(cone)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def expand(self, node: i64, key: f64) -> i32:
+        """Follow the faces that offer no choice, as far as the next fork."""
+        cone = self.pool.take(node)
+        if self.costs[cone.edge] < 0:
+            return 1
+        self.costs[cone.edge] = -1
+        for run in range(LONGEST_RUN):
+            if face_of(cone.edge) == self.goal.cell:
+                self.offer(self._cost_to(cone, self.goal.point), cone.step)
+                return 1 + run // 2
+            right_open: Bool = self.is_open(next_edge(cone.edge))
+            left_open: Bool = self.is_open(previous_edge(cone.edge))
+            if left_open and right_open:
+                self._defer(self._leave(cone, LEFT))
+                self._defer(self._leave(cone, RIGHT))
+            if left_open == right_open:
+                return 2 + run // 2
+            cone = self._leave(cone, LEFT if left_open else RIGHT)
+        self._defer(cone)
+        return LONGEST_RUN // 2
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _leave(self, cone: Cone, side: i32) -> Cone:
+        """Go on through the face's far edge on that side, which has its apex on the other."""
+        edge = previous_edge(cone.edge) if side == LEFT else next_edge(cone.edge)
+        apex = self.mesh.start(previous_edge(cone.edge))
+        kept = cone.left if side == LEFT else cone.right
+        moved = cone.right if side == LEFT else cone.left
+        sight = sub(apex, cone.root)
+        if side * cross(kept, sight) > 0:
+            cone.root = add(cone.root, kept)
+            cone.cost += norm(kept)
+            kept = sub(self.mesh.start(cone.edge if side == LEFT else edge), cone.root)
+            kept = kept if rough_norm(kept) > self.mesh.tolerance else Vec(0, 0)
+            moved = sub(apex, cone.root)
+        elif side * cross(moved, sight) >= 0:
+            moved = sight
+        cone.left = kept if side == LEFT else moved
+        cone.right = moved if side == LEFT else kept
+        self.cross_edge(cython.address(cone), edge)
+        return cone
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cost_to(self, cone: Cone, point: Vec) -> f64:
+        sight = sub(point, cone.root)
+        if cross(cone.left, sight) > 0:
+            return cone.cost + norm(cone.left) + distance(cone.left, sight)
+        if cross(cone.right, sight) < 0:
+            return cone.cost + norm(cone.right) + distance(cone.right, sight)
+        return cone.cost + norm(sight)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _defer(self, cone: Cone) -> cython.void:
+        left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
+        cost = self._cost_to(cone, lerp(left, right, 0.5))
+        if self.reached.has(cone.edge) and self.costs[cone.edge] <= cost:
+            return
+        self.reached.mark(cone.edge)
+        self.costs[cone.edge] = cost
+        self.frontier.push(self._estimate(cone, left, right, cost), self.pool.put(cone))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _estimate(self, cone: Cone, left: Vec, right: Vec, middle_cost: f64) -> f64:
+        near, far = fabs(orient(left, right, cone.root)), fabs(orient(left, right, self.goal.point))
+        span = sub(right, left)
+        aim = lerp(cone.root, self.goal.point, near / (near + far) if near > 0 else 0.0)
+        crossing = along(left, span, clamp(dot(sub(aim, left), span) / dot(span, span), 0, 1))
+        direct = self._cost_to(cone, crossing) + self.weight * distance(crossing, self.goal.point)
+        ends = self.bounds.estimate(self.mesh.edges[cone.edge].vertex)
+        ends += self.bounds.estimate(self.mesh.edges[next_edge(cone.edge)].vertex)
+        width = self.mesh.edges[cone.edge].width
+        return max(direct, middle_cost + self.weight * (ends / 2 - width / 2))

@@ -1,0 +1,334 @@
+"""The shortest path at any angle: A* over corners, which find each other by cones of sight.
+
+A shortest path bends only round corners, and only into a corner's shadow. So expanding a corner
+sends cones through its shadow, face by face. A face's apex splits a cone in two, and is itself
+reached if it is a corner that the line of sight can wrap. Cones only move away from their root,
+and a corner is expanded again only at a lower cost, so the search always ends.
+
+In the frontier, a cone is its index in the pool and a corner is the complement of its vertex.
+"""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import zeroed
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import (
+        along,
+        cross,
+        distance,
+        dot,
+        left_of,
+        lerp,
+        norm,
+        rough_norm,
+        scale,
+        sub,
+    )
+    from navkit.native import Bool, f64, i32, i64
+    from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
+    from navkit.navmesh.records import NO_STEP, WALL, Arrival, ArrivalArray, Cone
+    from navkit.navmesh.regions import Pockets
+    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+    from navkit.search.landmarks import Landmarks
+    from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
+
+
+@cython.final
+@cython.cclass
+class ExactSearch(CorridorSearch):
+    arrivals: ArrivalArray
+    stamp: i32
+    is_flooding: Bool  # measuring the distance to every vertex, with no goal
+
+    def __init__(
+        self, mesh: Triangles, pockets: Pockets, landmarks: Landmarks, trail: Trail
+    ) -> None:
+        CorridorSearch.__init__(self, mesh, pockets, landmarks, trail)
+        self.arrivals = zeroed("Arrival", mesh.vertex_count)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def reset(self) -> cython.void:
+        CorridorSearch.reset(self)
+        if self.stamp == 0x7FFFFFFF:
+            for vertex in range(self.mesh.vertex_count):
+                self.arrivals[vertex].stamp = 0
+            self.stamp = 0
+        self.stamp += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin_flood(self) -> cython.void:
+        """Follow with `set_out` from each source. Leaves every distance in `arrivals`."""
+        self.reset()
+        self.is_flooding = True
+        self.goal = Spot(Vec(0, 0), NOWHERE)
+        self.width = self.weight = 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def set_out(self, start: Spot) -> cython.void:
+        for edge in range(3 * start.cell, 3 * start.cell + 3):
+            if distance(self.mesh.start(edge), start.point) <= 4 * self.mesh.tolerance:
+                start.point = self.mesh.start(edge)
+        around = Cone(start.point, Vec(0, 0), Vec(0, 0), 0, 3 * start.cell, NO_STEP)
+        self._look_round(around, 3)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _look_round(self, around: Cone, edge_count: i32) -> cython.void:
+        """Send cones through the edges of a face that holds the start itself."""
+        if face_of(around.edge) == self.goal.cell:
+            self.offer(distance(around.root, self.goal.point), around.step)
+        edge = around.edge
+        for _ in range(edge_count):
+            edge = next_edge(edge)
+            self._see(around, edge)
+            if self._can_cross(edge):
+                cone = around
+                cone.left = sub(self.mesh.end(edge), cone.root)
+                cone.right = sub(self.mesh.start(edge), cone.root)
+                if cross(cone.right, cone.left) <= 0:  # the next face holds the start too
+                    cone.left = cone.right = Vec(0, 0)
+                self.cross_edge(cython.address(cone), edge)
+                self.frontier.push(0, self.pool.put(cone))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _can_cross(self, edge: i32) -> Bool:
+        return self.mesh.edges[edge].twin != WALL if self.is_flooding else self.is_open(edge)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def expand(self, node: i64, key: f64) -> i32:
+        if node < 0:
+            return self._cast_shadow(~node, key)
+        cone = self.pool.take(node)
+        if rough_norm(cone.left) == 0:
+            self._look_round(cone, 2)
+            return 1
+        return self._follow(cone, key)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _follow(self, cone: Cone, key: f64) -> i32:
+        """Carry a cone from face to face until it ends at walls or its turn is over."""
+        tolerance = self.mesh.tolerance
+        for run in range(LONGEST_RUN):
+            if face_of(cone.edge) == self.goal.cell:
+                self._look_for_goal(cone)
+            left_edge, right_edge = previous_edge(cone.edge), next_edge(cone.edge)
+            sight = sub(self.mesh.start(left_edge), cone.root)
+            past_left, left_slack = cross(cone.left, sight), tolerance * rough_norm(cone.left)
+            past_right, right_slack = cross(sight, cone.right), tolerance * rough_norm(cone.right)
+            if past_left <= left_slack and past_right <= right_slack:
+                self._see(cone, left_edge)
+            goes_right: Bool = past_right < -right_slack and self._can_cross(right_edge)
+            goes_left: Bool = past_left < -left_slack and self._can_cross(left_edge)
+            if goes_left and goes_right:
+                fork = Cone(cone.root, sight, cone.right, cone.cost, cone.edge, cone.step)
+                self.cross_edge(cython.address(fork), right_edge)
+                self._defer(fork, key)
+                cone.right = sight
+                self.cross_edge(cython.address(cone), left_edge)
+                self._defer(cone, key)
+                return 2 + run // 2
+            if goes_left:
+                cone.right = sight if past_right < -right_slack else cone.right
+            elif goes_right:
+                cone.left = sight if past_left < -left_slack else cone.left
+            else:
+                return 1 + run // 2
+            self.cross_edge(cython.address(cone), left_edge if goes_left else right_edge)
+        self._defer(cone, key)
+        return LONGEST_RUN // 2
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _look_for_goal(self, cone: Cone) -> cython.void:
+        sight = sub(self.goal.point, cone.root)
+        slack = 4 * self.mesh.tolerance
+        if cross(cone.left, sight) > slack * rough_norm(cone.left):
+            return
+        if cross(sight, cone.right) <= slack * rough_norm(cone.right):
+            self.offer(cone.cost + norm(sight), cone.step)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _defer(self, cone: Cone, key: f64) -> cython.void:
+        left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
+        if self.is_flooding:
+            self.frontier.push(key, self.pool.put(cone))
+            return
+        key = max(key, cone.cost + self.weight * self._least_left(cone, left, right))
+        if key < self.best:
+            self.frontier.push(key, self.pool.put(cone))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _least_left(self, cone: Cone, left: Vec, right: Vec) -> f64:
+        """A lower bound on the way from the root, through the cone's part of its edge, on."""
+        span = sub(right, left)
+        goal = sub(self.goal.point, cone.root)
+        depth = cross(span, sub(left, cone.root))
+        beyond = cross(span, goal) - depth
+        if beyond < 0:  # the way has to come back over the edge's line
+            goal = along(goal, left_of(span), -2 * beyond / dot(span, span))
+        ray = cone.left if cross(cone.left, goal) > 0 else cone.right
+        bend = Vec(0, 0)
+        if (cross(cone.left, goal) > 0 or cross(goal, cone.right) > 0) and cross(span, ray) > 0:
+            bend = scale(ray, depth / cross(span, ray))
+        direct = norm(bend) + distance(bend, goal)
+        ends = self.bounds.estimate(self.mesh.edges[cone.edge].vertex)
+        ends += self.bounds.estimate(self.mesh.edges[next_edge(cone.edge)].vertex)
+        ends += distance(cone.root, left) + distance(cone.root, right)
+        return max(direct, ends / 2 - self.mesh.edges[cone.edge].width)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _see(self, cone: Cone, edge: i32) -> cython.void:
+        """The cone has the start of `edge` in sight."""
+        vertex = self.mesh.edges[edge].vertex
+        if not (self.mesh.vertices[vertex].juts or self.is_flooding):
+            return
+        heading = sub(self.mesh.vertices[vertex].point, cone.root)
+        turn = self._turn_round(edge, heading) if self.mesh.vertices[vertex].juts else 0
+        if turn != 0 or self.is_flooding:
+            self._arrive(
+                vertex,
+                Arrival(cone.cost + norm(heading), heading, edge, cone.step, turn, self.stamp),
+            )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _arrive(self, vertex: i32, arrival: Arrival) -> cython.void:
+        known = cython.address(self.arrivals[vertex])
+        if known.stamp == self.stamp and known.cost <= arrival.cost + self.mesh.tolerance / 1024:
+            return
+        if self.width > 0 and not self._reaches_shadow(arrival):
+            return
+        self.arrivals[vertex] = arrival
+        if arrival.turn != 0:
+            left = 0.0
+            if not self.is_flooding:
+                left = distance(self.mesh.vertices[vertex].point, self.goal.point)
+                left = max(left, self.bounds.estimate(vertex))
+            self.frontier.push(arrival.cost + self.weight * left, ~vertex)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _turn_round(self, edge: i32, heading: Vec) -> i32:
+        """The side to which a line of sight can wrap the corner, or 0 if it meets it head on."""
+        corner = self.mesh.vertices[self.mesh.edges[edge].vertex]
+        back = sub(self.mesh.vertices[corner.before].point, corner.point)
+        forth = sub(self.mesh.vertices[corner.after].point, corner.point)
+        back_side, forth_side = cross(heading, back), cross(heading, forth)
+        tolerance = self.mesh.tolerance
+        slack = tolerance * rough_norm(heading)
+        if forth_side < -slack and back_side <= slack + tolerance * rough_norm(back):
+            return RIGHT
+        if back_side > slack and forth_side >= -slack - tolerance * rough_norm(forth):
+            return LEFT
+        if forth_side < -slack or back_side > slack:
+            return 0
+        if dot(heading, back) < 0 and dot(heading, forth) < 0:
+            # Along a wall of no thickness to its tip: the way round is away from this face.
+            inside = lerp(self.mesh.end(edge), self.mesh.start(previous_edge(edge)), 0.5)
+            return RIGHT if cross(heading, sub(inside, corner.point)) > 0 else LEFT
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _reaches_shadow(self, arrival: Arrival) -> Bool:
+        """A narrow portal can part a corner's faces. Arriving on the wrong side must not count."""
+        corner = self.mesh.start(arrival.edge)
+        edge = arrival.edge
+        while not self._is_in_shadow(arrival, sub(self._leading_point(edge, arrival.turn), corner)):
+            spoke = edge if arrival.turn == RIGHT else previous_edge(edge)
+            if self.mesh.edges[spoke].width < self.width:
+                return False
+            twin = self.mesh.edges[spoke].twin
+            edge = next_edge(twin) if arrival.turn == RIGHT else twin
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _leading_point(self, edge: i32, turn: i32) -> Vec:
+        """The far corner that one meets last in this face, turning round the start of `edge`."""
+        return self.mesh.start(next_edge(edge) if turn == RIGHT else previous_edge(edge))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_in_shadow(self, arrival: Arrival, sight: Vec) -> Bool:
+        slack = self.mesh.tolerance * rough_norm(arrival.heading)
+        return arrival.turn * cross(arrival.heading, sight) > slack
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cast_shadow(self, vertex: i32, key: f64) -> i32:
+        """Turn round the corner from the face of arrival to its wall, with a cone in each face."""
+        arrival = self.arrivals[vertex]
+        if arrival.turn == 0:
+            return 1
+        self.arrivals[vertex].turn = 0
+        rightward: Bool = arrival.turn == RIGHT
+        corner = self.mesh.vertices[vertex].point
+        cone = Cone(corner, arrival.heading, arrival.heading, arrival.cost, 0, arrival.step)
+        edge = arrival.edge
+        trailing = arrival.heading
+        is_shaded: Bool = False
+        work: i32 = 1
+        while True:
+            leading = sub(self._leading_point(edge, arrival.turn), corner)
+            is_shaded = is_shaded or self._is_in_shadow(arrival, leading)
+            if face_of(edge) == self.goal.cell:
+                self.offer(cone.cost + distance(corner, self.goal.point), cone.step)
+            if is_shaded:
+                cone.left = trailing if rightward else leading
+                cone.right = leading if rightward else trailing
+                self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
+                work += self._leave_fan(cone, next_edge(edge), key)
+                trailing = leading
+            elif dot(leading, arrival.heading) > 0 and not self._is_in_shadow(
+                arrival, scale(leading, -1)
+            ):
+                self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
+            spoke = edge if rightward else previous_edge(edge)
+            if not self._can_cross(spoke):
+                return work
+            self.cross_edge(cython.address(cone), spoke)
+            edge = next_edge(cone.edge) if rightward else cone.edge
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _leave_fan(self, cone: Cone, rim: i32, key: f64) -> i32:
+        if not self._can_cross(rim):
+            return 0
+        self.cross_edge(cython.address(cone), rim)
+        return self._follow(cone, key)

@@ -1,0 +1,122 @@
+"""Pulls a corridor tight: the funnel algorithm, in time linear in the portals."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import orient
+    from navkit.native import Bool, i32
+    from navkit.navmesh.triangles import Triangles, face_of, next_edge
+    from navkit.scheduler.budget import Budget, Task
+    from navkit.space.records import LEFT, RIGHT, Pivot, Spot
+    from navkit.space.widen import CornerSides, PivotList
+
+
+@cython.final
+@cython.cclass
+class Funnel(Task):
+    """From the apex, which is the last pivot, a chain of corners curves away on each side."""
+
+    mesh: Triangles
+    portals: IntList  # the input, last first; it is used up
+    pivots: PivotList  # the output
+    sides: CornerSides
+    left: PivotList
+    right: PivotList
+    left_first: i32  # the apex has moved past the corners before these
+    right_first: i32
+    left_vertex: i32
+    right_vertex: i32
+    goal: Spot
+
+    def __init__(self, mesh: Triangles, portals: IntList) -> None:
+        self.mesh, self.portals = mesh, portals
+        self.pivots, self.left, self.right = PivotList(), PivotList(), PivotList()
+        self.sides = CornerSides(mesh.vertex_count)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, start: Spot, goal: Spot) -> cython.void:
+        self.pivots.count = self.left.count = self.right.count = 0
+        self.left_first = self.right_first = 0
+        self.left_vertex = self.right_vertex = -1
+        self.goal = goal
+        self.sides.clear()
+        self.pivots.push(Pivot(start.point, Vec(0, 0), -1, start.cell, 0))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self, budget: Budget) -> Bool:
+        while self.portals.count > 0:
+            if budget.is_spent():
+                return False
+            for _ in range(min(self.portals.count, 4)):
+                self._take_portal(self.portals.pop())
+            budget.spend(1)
+        self._extend(Pivot(self.goal.point, Vec(0, 0), -1, self.goal.cell, 0), LEFT)
+        for index in range(self.left_first, self.left.count):
+            self.pivots.push(self.left.items[index])
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _take_portal(self, edge: i32) -> cython.void:
+        left, right = self.mesh.edges[edge].vertex, self.mesh.edges[next_edge(edge)].vertex
+        if left != self.left_vertex:
+            self.left_vertex = left
+            self._extend(self._corner(left, face_of(edge), LEFT), LEFT)
+        if right != self.right_vertex:
+            self.right_vertex = right
+            self._extend(self._corner(right, face_of(edge), RIGHT), RIGHT)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _corner(self, vertex: i32, face: i32, side: i32) -> Pivot:
+        self.sides.note(vertex, side)
+        return Pivot(self.mesh.vertices[vertex].point, Vec(0, 0), vertex, face, side)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _extend(self, corner: Pivot, side: i32) -> cython.void:
+        if side == LEFT:
+            self.right_first = self._join(
+                corner, LEFT, self.left, self.left_first, self.right, self.right_first
+            )
+        else:
+            self.left_first = self._join(
+                corner, RIGHT, self.right, self.right_first, self.left, self.left_first
+            )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _join(
+        self, corner: Pivot, side: i32, own: PivotList, first: i32, other: PivotList, crossed: i32
+    ) -> i32:
+        """Add a corner to its own chain. Returns where the other chain now starts."""
+        apex = self.pivots.items[self.pivots.count - 1].point
+        while own.count > first:
+            behind = own.items[own.count - 2].point if own.count > first + 1 else apex
+            if side * orient(behind, own.items[own.count - 1].point, corner.point) > 0:
+                break
+            own.count -= 1
+        if own.count == first:
+            while (
+                crossed < other.count
+                and side * orient(apex, other.items[crossed].point, corner.point) < 0
+            ):
+                self.pivots.push(other.items[crossed])
+                apex = other.items[crossed].point
+                crossed += 1
+        own.push(corner)
+        return crossed

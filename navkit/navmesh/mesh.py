@@ -1,0 +1,122 @@
+"""The public face of a navigation mesh."""
+
+import os
+import pathlib
+from collections.abc import Callable, Iterable, Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from navkit._kernels import MeshGround
+from navkit.errors import FormatError, InputError
+from navkit.formats.movingai import read_map, read_mesh
+from navkit.formats.text import read_text
+from navkit.formats.wkt import read_wkt
+from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_floats, as_points
+from navkit.geometry.shapes import Shape
+from navkit.navmesh.outline import (
+    Outline,
+    outline_cells,
+    outline_polygons,
+    outline_triangles,
+    signed_areas,
+)
+from navkit.navmesh.records import ASTAR, EXACT, WALL
+from navkit.navmesh.triangulate import triangulate
+from navkit.space.map import Map
+
+READERS: dict[str, Callable[[str], Outline]] = {
+    ".map": lambda text: outline_cells(read_map(text)),
+    ".mesh": lambda text: outline_triangles(*read_mesh(text)),
+    ".wkt": lambda text: outline_polygons(*read_wkt(text)),
+}
+
+
+class NavMesh(Map):
+    """Walkable ground of any shape, as triangles. One mesh serves bodies of every radius.
+
+    Make one with `from_polygons`, `from_triangles` or `load`.
+    """
+
+    _algorithms: ClassVar[Mapping[str, int]] = {"auto": EXACT, "exact": EXACT, "astar": ASTAR}
+
+    def __init__(self, outline: Outline) -> None:
+        if not isinstance(outline, Outline):
+            raise InputError("make a NavMesh with NavMesh.from_polygons, from_triangles or load")
+        self._triangles = triangulate(outline)
+        super().__init__(MeshGround(self._triangles))
+        points, faces = self.vertices, self.faces
+        self._area_up_to = np.cumsum(signed_areas(points, faces))
+        self.area = float(self._area_up_to[-1])
+        xs, ys = points.T
+        self.bounds = (float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max()))
+
+    @classmethod
+    def from_polygons(cls, walkable: Shape, obstacles: Shape = ()) -> "NavMesh":
+        """The union of `walkable`, less the `obstacles`. A line is a wall of no thickness."""
+        return cls(outline_polygons(walkable, obstacles))
+
+    @classmethod
+    def from_triangles(
+        cls, vertices: PointsLike, faces: Iterable[Iterable[int]], *, up: str | None = None
+    ) -> "NavMesh":
+        """The ground that the faces cover. Each face is three rows of `vertices`, either way round."""
+        if up is not None:
+            raise InputError("up is for 3D surfaces, which navkit does not take; give 2D vertices")
+        points = as_points(vertices, "vertices")
+        corners = as_floats(faces, "faces")
+        if corners.ndim != 2 or corners.shape[1] != 3:
+            raise InputError(f"faces must be of shape (n, 3), not {corners.shape}")
+        is_wrong = (corners < 0) | (corners >= len(points)) | (corners != np.floor(corners))
+        if is_wrong.any():
+            face, corner = np.argwhere(is_wrong)[0]
+            raise InputError(
+                f"faces[{face}] indexes vertex {corners[face, corner]:g}, "
+                f"but there are {len(points)} vertices, counted from 0"
+            )
+        return cls(outline_triangles(points, corners.astype(np.intp)))
+
+    @classmethod
+    def load(cls, file: str | os.PathLike[str], *, solid: str | None = None) -> "NavMesh":
+        """Read a `.wkt` file, or a Moving AI `.map` or `.mesh`."""
+        try:
+            path = pathlib.Path(file)
+        except TypeError:
+            raise InputError(f"file must be a path, not {type(file).__name__}") from None
+        reader = READERS.get(path.suffix.lower())
+        if reader is None:
+            raise FormatError(
+                f"{path}: navkit reads {', '.join(READERS)} files, not {path.suffix!r}"
+            )
+        if solid is not None:
+            raise InputError(f"solid names layers, and a {path.suffix} file has none")
+        try:
+            return cls(reader(read_text(path)))
+        except (FormatError, InputError) as error:
+            raise FormatError(f"{path}: {error}") from None
+
+    @property
+    def vertices(self) -> FloatArray:
+        """A copy of the corners. Where walls touch, each side has its own."""
+        return np.asarray(self._triangles.tables()[0])
+
+    @property
+    def faces(self) -> IntArray:
+        """A copy of the triangles, as (n, 3) rows of `vertices`."""
+        return np.asarray(self._triangles.tables()[1]).reshape(-1, 3)
+
+    @property
+    def walls(self) -> FloatArray:
+        """The (n, 2, 2) segments that bound the ground."""
+        points, starts, twins = self._triangles.tables()
+        ends = np.roll(starts.reshape(-1, 3), -1, axis=1).ravel()
+        return np.asarray(points[np.column_stack([starts, ends])[twins == WALL]])
+
+    def _sample(self, n: int, generator: np.random.Generator) -> FloatArray:
+        faces = np.searchsorted(self._area_up_to, generator.random(n) * self.area)
+        a, b, c = self._triangles.corners(faces)
+        first, second = np.sort(generator.random((2, n, 1)), axis=0)
+        return np.asarray(a + (second - first) * (b - a) + first * (c - a))
+
+    def __repr__(self) -> str:
+        return f"<NavMesh of {len(self._area_up_to)} faces, area {self.area:.6g}>"

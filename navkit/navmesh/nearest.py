@@ -1,0 +1,155 @@
+"""Two ways to look for the nearest place on a mesh where a body fits."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import Marks, doubled, zeroed
+    from navkit.geometry.box_tree import BoxTree, box_distance_squared
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import distance, distance_squared, nearest_on_segment, orient
+    from navkit.native import Bool, f64, i32, i64, sqrt
+    from navkit.navmesh.records import WALL, Stroll, StrollArray
+    from navkit.navmesh.regions import MeshRegions
+    from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.space.clearance import Clearance
+    from navkit.space.ground import SpotSearch
+    from navkit.space.records import NOWHERE, Spot
+
+
+@cython.cclass
+class FaceSearch(SpotSearch):
+    mesh: Triangles
+    clearance: Clearance
+
+    def __init__(self, mesh: Triangles, clearance: Clearance) -> None:
+        SpotSearch.__init__(self)
+        self.mesh, self.clearance = mesh, clearance
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def try_face(self, face: i32, origin: Vec, walked: f64) -> i32:
+        """Keep the face's nearest clear point if it is the best yet. Returns the work done."""
+        spot = Spot(self.mesh.nearest_in_face(face, origin), face)
+        if walked + distance(spot.point, origin) >= self.best or self._is_too_small(face):
+            return 1
+        work: i32 = 1
+        if self.radius > 0:
+            self.clearance.outline.count = 0
+            for edge in range(3 * face, 3 * face + 3):
+                self.clearance.outline.push(self.mesh.start(edge))
+            spot = self.clearance.nearest(face, origin, self.radius, self.best - walked)
+            work += self.clearance.work
+        if spot.cell != NOWHERE and walked + distance(spot.point, origin) < self.best:
+            self.best = walked + distance(spot.point, origin)
+            self.found = spot
+        return work
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_too_small(self, face: i32) -> Bool:
+        """No point of a triangle is further than its longest side over √3 from all corners."""
+        longest = 0.0
+        for edge in range(3 * face, 3 * face + 3):
+            longest = max(longest, distance_squared(self.mesh.start(edge), self.mesh.end(edge)))
+        return longest < 2.99 * self.radius * self.radius
+
+
+@cython.final
+@cython.cclass
+class NearestInLine(FaceSearch):
+    """Descends the box tree. Keeps to the region of `origin.cell`, unless that is NOWHERE."""
+
+    tree: BoxTree
+    regions: MeshRegions
+
+    def __init__(self, regions: MeshRegions, tree: BoxTree, clearance: Clearance) -> None:
+        FaceSearch.__init__(self, regions.mesh, clearance)
+        self.regions, self.tree = regions, tree
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, origin: Spot, radius: f64) -> cython.void:
+        SpotSearch.begin(self, origin, radius)
+        self.frontier.push(0, self.tree.root)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def expand(self, node: i64, key: f64) -> i32:
+        work: i32 = 1
+        home = self.origin.cell
+        for child in range(self.tree.nodes[node].first, self.tree.nodes[node].stop):
+            if node >= self.tree.leaf_count:
+                gap = sqrt(box_distance_squared(self.tree.nodes[child], self.origin.point))
+                self.frontier.push(gap, child)
+            elif home == NOWHERE or self.regions.connected(home, child, self.radius):
+                work += self.try_face(child, self.origin.point, 0)
+        return work
+
+
+@cython.final
+@cython.cclass
+class NearestOnFoot(FaceSearch):
+    """Spreads from the origin's face, so that room behind a wall counts as far away."""
+
+    strolls: StrollArray
+    stroll_count: i32
+    seen: Marks
+
+    def __init__(self, mesh: Triangles, clearance: Clearance) -> None:
+        FaceSearch.__init__(self, mesh, clearance)
+        self.strolls = zeroed("Stroll", 64)
+        self.seen = Marks(mesh.face_count)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, origin: Spot, radius: f64) -> cython.void:
+        SpotSearch.begin(self, origin, radius)
+        if self.clearance.surveyor.fits(origin, radius):
+            self.found = origin
+            return
+        self.seen.clear()
+        self.stroll_count = 0
+        self._push(0, Stroll(origin.point, 0, origin.cell))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def expand(self, node: i64, key: f64) -> i32:
+        stroll = self.strolls[node]
+        if self.seen.has(stroll.face):
+            return 1
+        self.seen.mark(stroll.face)
+        work = self.try_face(stroll.face, stroll.origin, stroll.walked)
+        for edge in range(3 * stroll.face, 3 * stroll.face + 3):
+            twin = self.mesh.edges[edge].twin
+            if twin == WALL or self.seen.has(face_of(twin)):
+                continue
+            start, end = self.mesh.start(edge), self.mesh.end(edge)
+            doorway = nearest_on_segment(start, end, stroll.origin)
+            reach = stroll.walked + distance(doorway, stroll.origin)
+            if orient(start, end, stroll.origin) >= 0:
+                self._push(reach, Stroll(stroll.origin, stroll.walked, face_of(twin)))
+            else:  # the way doubles back
+                self._push(reach, Stroll(doorway, reach, face_of(twin)))
+        return work
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _push(self, key: f64, stroll: Stroll) -> cython.void:
+        if self.stroll_count == self.strolls.shape[0]:
+            self._grow()
+        self.strolls[self.stroll_count] = stroll
+        self.frontier.push(key, self.stroll_count)
+        self.stroll_count += 1
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.strolls = doubled(self.strolls.base)

@@ -1,0 +1,137 @@
+"""The one form that every kind of input takes on its way to a mesh."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import shapely
+
+from navkit.errors import InputError
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.geometry.shapes import Geometries, Shape, read_shapes
+
+MOST_CORNERS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Outline:
+    borders: FloatArray
+    """(n, 2, 2) segments that include every edge of the ground. Those within it are dropped."""
+    is_ground: Callable[[FloatArray], BoolArray]
+    """Asked about points that are well away from the segments."""
+    thin_walls: FloatArray = field(default_factory=lambda: np.empty((0, 2, 2)))
+    """Segments that block even with ground on both sides."""
+
+
+def check_size(corner_count: int) -> None:
+    if corner_count > MOST_CORNERS:
+        raise InputError(f"the map has {corner_count:,} corners; the limit is {MOST_CORNERS:,}")
+
+
+def segments_of(lines: Geometries) -> FloatArray:
+    points, owners = shapely.get_coordinates(lines, return_index=True)
+    segments = np.stack([points[:-1], points[1:]], axis=1)
+    return segments[owners[:-1] == owners[1:]]
+
+
+def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
+    floors, solids = read_shapes(walkable, "walkable"), read_shapes(obstacles, "obstacles")
+    if len(floors.polygons) == 0:
+        raise InputError("walkable has no area; give it a polygon, a ring of points or a rectangle")
+    check_size(sum(shapely.get_num_coordinates(parts.polygons).sum() for parts in (floors, solids)))
+    ground = shapely.difference(_union(floors.polygons), _union(solids.polygons))
+    if ground.is_empty:
+        raise InputError("the obstacles cover all of walkable")
+    shapely.prepare(ground)
+    lines = (
+        shapely.get_parts(shapely.intersection(shapely.union_all(solids.lines), ground))
+        if len(solids.lines)
+        else solids.lines
+    )
+    return Outline(
+        _straightened(segments_of(shapely.get_rings(shapely.get_parts(ground)))),
+        lambda points: shapely.contains_xy(ground, points[:, 0], points[:, 1]),
+        segments_of(lines),
+    )
+
+
+def _union(polygons: Geometries) -> shapely.Geometry:
+    """Most obstacles meet no other, and a union is dear: only those that do go through one."""
+    asked, met = shapely.STRtree(polygons).query(polygons[:0] if len(polygons) < 2 else polygons)
+    is_alone = np.bincount(asked[asked != met], minlength=len(polygons)) == 0
+    merged = shapely.get_parts(shapely.union_all(polygons[~is_alone]))
+    return shapely.MultiPolygon([*polygons[is_alone], *merged])
+
+
+def _straightened(segments: FloatArray) -> FloatArray:
+    """Join each run of segments that carry on in one line, as the sides of merged tiles do."""
+    spans = segments[:, 1] - segments[:, 0]
+    carries_on = (
+        (segments[1:, 0] == segments[:-1, 1]).all(axis=1)
+        & (spans[1:, 0] * spans[:-1, 1] == spans[1:, 1] * spans[:-1, 0])
+        & ((spans[1:] * spans[:-1]).sum(axis=1) > 0)
+    )
+    firsts, lasts = np.append(True, ~carries_on), np.append(~carries_on, True)
+    return np.stack([segments[firsts, 0], segments[lasts, 1]], axis=1)
+
+
+def outline_triangles(
+    vertices: FloatArray, faces: IntArray, walls: IntArray | None = None
+) -> Outline:
+    """The union of the faces, less `walls`, which are pairs of vertices."""
+    check_size(len(vertices))
+    places, welded = np.unique(vertices.view(np.complex128).ravel(), return_inverse=True)
+    points, faces = places.view(np.float64).reshape(-1, 2), welded[faces]
+    areas = signed_areas(points, faces)
+    faces = np.where(areas[:, None] > 0, faces, faces[:, ::-1])[areas != 0]
+    if len(faces) == 0:
+        raise InputError("the faces have no area")
+    starts, ends = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
+    keys = np.minimum(starts, ends) * len(points) + np.maximum(starts, ends)
+    pairs, pair_of_edge = np.unique(keys, return_inverse=True)
+    # An edge that is run as often one way as the other has faces on both sides.
+    is_border = np.bincount(pair_of_edge, np.sign(ends - starts)) != 0
+    borders = points[np.column_stack(np.divmod(pairs[is_border], len(points)))]
+
+    def is_ground(samples: FloatArray) -> BoolArray:
+        tree = shapely.STRtree(shapely.points(samples))
+        _, covered = tree.query(np.asarray(shapely.polygons(points[faces])), predicate="intersects")
+        return np.bincount(covered, minlength=len(samples)) > 0
+
+    return (
+        Outline(borders, is_ground)
+        if walls is None
+        else Outline(borders, is_ground, vertices[walls])
+    )
+
+
+def outline_cells(walkable: BoolArray) -> Outline:
+    """Cell (x, y) is `walkable[y, x]`, and covers the unit square from (x, y)."""
+    if not walkable.any():
+        raise InputError("no cell is walkable")
+    padded = np.pad(walkable, 1)
+    across = _runs(padded)
+    down = _runs(np.ascontiguousarray(padded.T))[:, :, ::-1]
+
+    def is_ground(points: FloatArray) -> BoolArray:
+        columns, rows = (np.floor(points).astype(np.intp) + 1).T
+        return np.asarray(padded[rows, columns])
+
+    return Outline(np.concatenate([across, down]), is_ground)
+
+
+def _runs(padded: BoolArray) -> FloatArray:
+    """The longest level segments that have ground on one and the same side."""
+    sides = np.diff(padded.view(np.int8), axis=0)
+    changes = np.flatnonzero(sides[:, 1:] != sides[:, :-1])
+    check_size(len(changes))
+    rows, columns = np.divmod(changes, sides.shape[1] - 1)
+    points = np.column_stack([columns, rows]).astype(np.float64)
+    starts = np.flatnonzero(sides[rows, columns + 1])
+    return np.stack([points[starts], points[starts + 1]], axis=1)
+
+
+def signed_areas(points: FloatArray, faces: IntArray) -> FloatArray:
+    a, b, c = (points.take(faces[:, corner], axis=0) for corner in range(3))
+    first, second = b - a, c - a
+    return (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2

@@ -1,0 +1,53 @@
+"""Chooses a mesh's landmarks and measures the way to them."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import zeroed
+    from navkit.geometry.vectors import distance
+    from navkit.native import Floats, Ints
+    from navkit.navmesh.corridor import Trail
+    from navkit.navmesh.exact import ExactSearch
+    from navkit.navmesh.regions import MeshRegions, Pockets
+    from navkit.navmesh.triangles import face_of
+    from navkit.search.landmarks import Landmarks
+    from navkit.search.records import LANDMARK_COUNT
+    from navkit.space.records import Spot
+
+
+@cython.cfunc
+def place_landmarks(regions: MeshRegions, pockets: Pockets) -> Landmarks:
+    """Each region gets its own, every one at the vertex furthest from those before it."""
+    mesh = regions.mesh
+    homes: Ints = zeroed("i32", mesh.vertex_count)
+    remoteness: Floats = zeroed("f64", mesh.vertex_count)
+    perimeter = 0.0  # a shortest path is shorter than all the walls together
+    for vertex in range(mesh.vertex_count):
+        wall = mesh.vertices[vertex].wall
+        homes[vertex] = regions.region(face_of(wall), 0)
+        remoteness[vertex] = mesh.start(wall).x + mesh.start(wall).y  # the first is in a corner
+        perimeter += distance(mesh.start(wall), mesh.end(wall))
+    landmarks = Landmarks(mesh.vertex_count, perimeter)
+    flood = ExactSearch(mesh, pockets, landmarks, Trail(1024))
+    for landmark in range(LANDMARK_COUNT):
+        flood_from_remotest(flood, homes, remoteness)
+        for vertex in range(mesh.vertex_count):
+            length = flood.arrivals[vertex].cost
+            landmarks.record(vertex, landmark, length)
+            remoteness[vertex] = min(remoteness[vertex], length) if landmark > 0 else length
+    return landmarks
+
+
+@cython.cfunc
+def flood_from_remotest(flood: ExactSearch, homes: Ints, remoteness: Floats) -> cython.void:
+    mesh = flood.mesh
+    chosen: Ints = zeroed("i32", mesh.face_count) - 1
+    for vertex in range(mesh.vertex_count):
+        rival = chosen[homes[vertex]]
+        if rival < 0 or remoteness[vertex] > remoteness[rival]:
+            chosen[homes[vertex]] = vertex
+    flood.begin_flood()
+    for vertex in range(mesh.vertex_count):
+        if chosen[homes[vertex]] == vertex:
+            flood.set_out(Spot(mesh.vertices[vertex].point, face_of(mesh.vertices[vertex].wall)))
+    flood.finish()

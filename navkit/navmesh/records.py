@@ -1,0 +1,96 @@
+"""What a mesh and its searches are made of."""
+
+from navkit.geometry.records import Vec
+from navkit.native import Array, Struct, f64, i32, i64
+
+WALL = -1  # the twin of an edge that has no face beyond it
+
+EXACT = 0
+ASTAR = 1
+
+SEARCHING = 0
+TRACING = 1
+PULLING = 2
+WIDENING = 3
+
+NO_STEP = -1  # the step before the first
+
+
+class Edge(Struct):
+    """One side of one face. Face f has edges 3f, 3f + 1 and 3f + 2, running anticlockwise."""
+
+    vertex: i32  # where it starts
+    twin: i32
+    width: f64  # of the widest body that can cross; negative for a wall
+
+
+class Vertex(Struct):
+    """Exactly one wall starts here: where walls touch, each side has a vertex of its own."""
+
+    point: Vec
+    wall: i32
+    before: i32  # along the walls
+    after: i32
+    juts: i32  # whether a path can turn round it
+
+
+class Pocket(Struct):
+    """A face leads only to the faces ranked from `rank` up to, and without, `rank + size`."""
+
+    rank: i32
+    size: i32
+
+
+class Link(Struct):
+    """A face's parent in the forest of regions, for bodies no wider than `width`."""
+
+    width: f64
+    parent: i32
+    size: i32
+
+
+class Step(Struct):
+    """One portal crossed; following `previous` leads back to the start."""
+
+    edge: i32  # in the face that it enters
+    previous: i32
+
+
+class Cone(Struct):
+    """Straight lines from `root`, between two rays, that enter a face through `edge`."""
+
+    root: Vec
+    left: Vec
+    right: Vec
+    cost: f64  # to the root
+    edge: i32
+    step: i32
+
+
+class Arrival(Struct):
+    """The cheapest way found to a corner."""
+
+    cost: f64
+    heading: Vec
+    edge: i32  # starts at the corner, in the face that the way arrives through
+    step: i32
+    turn: i32  # LEFT or RIGHT while the corner waits to be expanded, else 0
+    stamp: i32
+
+
+class Stroll(Struct):
+    """A face reached on the way to room for a body."""
+
+    origin: Vec  # the last bend
+    walked: f64  # up to that bend
+    face: i64
+
+
+EdgeArray = Array[Edge]
+VertexArray = Array[Vertex]
+PocketArray = Array[Pocket]
+LinkArray = Array[Link]
+StepArray = Array[Step]
+ConeArray = Array[Cone]
+ArrivalArray = Array[Arrival]
+StrollArray = Array[Stroll]

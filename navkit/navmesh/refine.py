@@ -1,0 +1,178 @@
+"""Makes every bottleneck an edge, so that one mesh serves bodies of any radius.
+
+A gap between two corners is already an edge of a Delaunay mesh. A gap between a corner and the
+middle of a wall becomes one when the foot of the corner's perpendicular is made a vertex. A disc
+can then cross an edge exactly when the edge is as long as its diameter.
+"""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, doubled
+    from navkit.geometry.records import Vec
+    from navkit.geometry.sweeps import strip_coordinates, strip_round
+    from navkit.geometry.vectors import along, cross, distance, dot, norm, orient, sub
+    from navkit.native import Bool, check_signals, fabs, i32, i64
+    from navkit.navmesh.records import WALL, Edge, Vertex
+    from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
+
+# A prime stride visits the corners in scattered order. In wall order the flips are quadratic.
+SCATTER = cython.declare(i64, 2654435761)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def in_circumcircle(a: Vec, b: Vec, c: Vec, point: Vec) -> Bool:
+    a, b, c = sub(a, point), sub(b, point), sub(c, point)
+    first, second = dot(a, a) * cross(b, c), dot(b, b) * cross(c, a)
+    third = dot(c, c) * cross(a, b)
+    return first + second + third > 1e-13 * (fabs(first) + fabs(second) + fabs(third))
+
+
+@cython.final
+@cython.cclass
+class Refiner:
+    """Leaves widths and the links along walls stale: the result is read through `tables`."""
+
+    mesh: Triangles
+    waiting: IntList
+
+    def __init__(self, mesh: Triangles) -> None:
+        self.mesh = mesh
+        self.waiting = IntList()
+
+    def refine(self) -> None:
+        count = self.mesh.vertex_count
+        for index in range(count):
+            corner = cython.cast(i32, index * SCATTER % count)
+            while self.mesh.vertices[corner].juts and self._drop_foot(corner):
+                check_signals()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _drop_foot(self, corner: i32) -> Bool:
+        edge = self.mesh.vertices[corner].wall
+        point = self.mesh.vertices[corner].point
+        self.waiting.count = 0
+        while edge != WALL:
+            self.waiting.push(next_edge(edge))
+            edge = self.mesh.edges[previous_edge(edge)].twin
+        while self.waiting.count > 0:
+            edge = self.waiting.pop()
+            side = strip_round(self.mesh.start(edge), self.mesh.end(edge), 0)
+            place = strip_coordinates(side, point)
+            if place.y <= 0 or min(place.x, side.length - place.x) <= 8 * self.mesh.tolerance:
+                continue
+            twin = self.mesh.edges[edge].twin
+            foot = along(side.origin, side.axis, place.x)
+            if twin != WALL:
+                self.waiting.push(next_edge(twin))
+                self.waiting.push(previous_edge(twin))
+            elif self._is_bottleneck(corner, foot, edge):
+                self._split_wall(edge, foot)
+                return True
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_bottleneck(self, corner: i32, foot: Vec, wall: i32) -> Bool:
+        """Whether the circle on corner and foot is empty. Touching it is allowed."""
+        point = self.mesh.vertices[corner].point
+        slack = 4 * self.mesh.tolerance * distance(point, foot)
+        edge = wall
+        while True:
+            apex = self.mesh.start(previous_edge(edge))
+            if self.mesh.edges[previous_edge(edge)].vertex == corner:
+                break
+            if dot(sub(apex, point), sub(apex, foot)) < -slack:
+                return False
+            crossed = next_edge(edge) if orient(foot, point, apex) > 0 else previous_edge(edge)
+            edge = self.mesh.edges[crossed].twin
+            if edge == WALL or orient(self.mesh.start(edge), self.mesh.end(edge), point) <= 0:
+                return False
+        vertex = self.mesh.vertices[corner]
+        return not (
+            self._leans_toward(point, vertex.before, foot)
+            or self._leans_toward(point, vertex.after, foot)
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _leans_toward(self, corner: Vec, neighbor: i32, foot: Vec) -> Bool:
+        """If one of the corner's own walls does, it cuts the circle."""
+        own, gap = sub(self.mesh.vertices[neighbor].point, corner), sub(foot, corner)
+        return dot(own, gap) > 1e-6 * norm(own) * norm(gap)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _split_wall(self, wall: i32, foot: Vec) -> cython.void:
+        if self.mesh.vertex_count == self.mesh.vertices.shape[0]:
+            self._grow_vertices()
+        if 3 * self.mesh.face_count == self.mesh.edges.shape[0]:
+            self._grow_edges()
+        middle, added = self.mesh.vertex_count, 3 * self.mesh.face_count
+        self.mesh.vertex_count += 1
+        self.mesh.face_count += 1
+        self.mesh.vertices[middle] = Vertex(foot, added, 0, 0, False)
+        far = self.mesh.edges[next_edge(wall)]
+        apex = self.mesh.edges[previous_edge(wall)].vertex
+        self._set(added, middle, WALL)
+        self._set(added + 1, far.vertex, far.twin)
+        self._set(added + 2, apex, next_edge(wall))
+        self._set(next_edge(wall), middle, added + 2)
+        self.waiting.count = 0
+        self.waiting.push(added + 1)
+        self.waiting.push(previous_edge(wall))
+        while self.waiting.count > 0:
+            self._restore_delaunay(self.waiting.pop())
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _restore_delaunay(self, edge: i32) -> cython.void:
+        """Flip `edge`, which faces the new vertex, if the vertex beyond it is too near."""
+        twin = self.mesh.edges[edge].twin
+        if twin == WALL:
+            return
+        a, b = self.mesh.start(edge), self.mesh.end(edge)
+        near, far = self.mesh.start(previous_edge(edge)), self.mesh.start(previous_edge(twin))
+        is_convex: Bool = orient(near, a, far) > 0 and orient(near, far, b) > 0
+        if not (is_convex and in_circumcircle(a, b, near, far)):
+            return
+        b_to_near, a_to_far = self.mesh.edges[next_edge(edge)], self.mesh.edges[next_edge(twin)]
+        near_vertex = self.mesh.edges[previous_edge(edge)].vertex
+        far_vertex = self.mesh.edges[previous_edge(twin)].vertex
+        self._set(edge, a_to_far.vertex, a_to_far.twin)
+        self._set(twin, b_to_near.vertex, b_to_near.twin)
+        self._set(next_edge(edge), far_vertex, next_edge(twin))
+        self._set(next_edge(twin), near_vertex, next_edge(edge))
+        self.waiting.push(edge)
+        self.waiting.push(previous_edge(twin))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _set(self, edge: i32, vertex: i32, twin: i32) -> cython.void:
+        self.mesh.edges[edge] = Edge(vertex, twin, 0)
+        if twin == WALL:
+            self.mesh.vertices[vertex].wall = edge
+        else:
+            self.mesh.edges[twin].twin = edge
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow_vertices(self) -> cython.void:
+        self.mesh.vertices = doubled(self.mesh.vertices.base)
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow_edges(self) -> cython.void:
+        self.mesh.edges = doubled(self.mesh.edges.base)

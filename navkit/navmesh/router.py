@@ -1,0 +1,142 @@
+"""A mesh behind the shared interface: search for a corridor, pull it tight, widen it."""
+
+from typing import Any
+
+import cython
+import numpy as np
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList
+    from navkit.geometry.box_tree import BoxTree
+    from navkit.native import Bool, i32
+    from navkit.navmesh.astar import PortalSearch
+    from navkit.navmesh.corridor import CorridorSearch, Trail
+    from navkit.navmesh.exact import ExactSearch
+    from navkit.navmesh.funnel import Funnel
+    from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
+    from navkit.navmesh.placement import place_landmarks
+    from navkit.navmesh.records import ASTAR, NO_STEP, PULLING, SEARCHING, TRACING, WIDENING
+    from navkit.navmesh.regions import MeshRegions, Pockets
+    from navkit.navmesh.survey import MeshSurveyor
+    from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.scheduler.budget import Budget
+    from navkit.search.landmarks import Landmarks
+    from navkit.space.clearance import Clearance
+    from navkit.space.ground import Ground, Router
+    from navkit.space.path_search import PathSearch
+    from navkit.space.records import Options, Spot
+    from navkit.space.widen import Widener
+
+
+@cython.final
+@cython.cclass
+class MeshRouter(Router):
+    trail: Trail
+    exact: ExactSearch
+    astar: PortalSearch
+    portals: IntList
+    funnel: Funnel
+    widener: Widener
+    start: Spot
+    goal: Spot
+    options: Options
+    stage: i32
+    step: i32
+
+    def __init__(self, surveyor: MeshSurveyor, pockets: Pockets, landmarks: Landmarks) -> None:
+        Router.__init__(self)
+        mesh = surveyor.mesh
+        self.trail = Trail(1024 + mesh.face_count)
+        self.exact = ExactSearch(mesh, pockets, landmarks, self.trail)
+        self.astar = PortalSearch(mesh, pockets, landmarks, self.trail)
+        self.portals = IntList()
+        self.funnel = Funnel(mesh, self.portals)
+        self.widener = Widener(surveyor, self.funnel.sides, self.funnel.pivots, self.points)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
+        self.start, self.goal, self.options = start, goal, options
+        self.stage = SEARCHING
+        if options.algorithm == ASTAR:
+            self.astar.begin(start, goal, options)
+        else:
+            self.exact.begin(start, goal, options)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self, budget: Budget) -> Bool:
+        if self.stage == SEARCHING:
+            if self.options.algorithm == ASTAR:
+                self._search(self.astar, budget)
+            else:
+                self._search(self.exact, budget)
+        if self.stage == TRACING:
+            self._trace(budget)
+        if self.stage == PULLING and self.funnel.advance(budget):
+            self.widener.begin(self.options.radius)
+            self.stage = WIDENING
+        return self.stage == WIDENING and self.widener.advance(budget)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _search(self, search: CorridorSearch, budget: Budget) -> cython.void:
+        if search.advance(budget):
+            self.expanded = search.expanded
+            self.step = search.last_step
+            self.portals.count = 0
+            self.stage = TRACING
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _trace(self, budget: Budget) -> cython.void:
+        while self.step != NO_STEP:
+            if budget.is_spent():
+                return
+            self.portals.push(self.trail.steps[self.step].edge)
+            self.step = self.trail.steps[self.step].previous
+            budget.spend(self.portals.count % 8 == 0)
+        self.cells.push(self.start.cell)
+        for index in range(self.portals.count - 1, -1, -1):
+            self.cells.push(face_of(self.portals.items[index]))
+        self.funnel.begin(self.start, self.goal)
+        self.stage = PULLING
+
+
+@cython.final
+@cython.cclass
+class MeshGround(Ground):
+    mesh: Triangles
+    tree: BoxTree
+    regions: MeshRegions
+    pockets: Pockets
+    landmarks: Landmarks
+
+    def __init__(self, mesh: Triangles) -> None:
+        a, b, c = mesh.corners(np.arange(mesh.face_count))
+        self.mesh = mesh
+        self.tree = BoxTree(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
+        self.regions = MeshRegions(mesh)
+        self.pockets = Pockets(mesh)
+        self.landmarks = place_landmarks(self.regions, self.pockets)
+        Ground.__init__(self, mesh.tolerance)
+
+    @cython.cfunc
+    def new_surveyor(self) -> Any:
+        return MeshSurveyor(self.mesh, self.tree)
+
+    @cython.cfunc
+    def new_search(self) -> Any:
+        surveyor = self.new_surveyor()
+        clearance = Clearance(surveyor)
+        return PathSearch(
+            surveyor,
+            self.regions,
+            NearestOnFoot(self.mesh, clearance),
+            NearestInLine(self.regions, self.tree, clearance),
+            MeshRouter(surveyor, self.pockets, self.landmarks),
+        )

@@ -1,0 +1,174 @@
+"""A mesh's faces and how they join."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, as_vecs, zeroed
+    from navkit.geometry.records import Vec, Wall
+    from navkit.geometry.vectors import (
+        distance,
+        distance_squared,
+        juts_out,
+        nearest_on_segment,
+        orient,
+    )
+    from navkit.native import Bool, Ints, f64, i32
+    from navkit.navmesh.records import WALL, EdgeArray, VertexArray
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def face_of(edge: i32) -> i32:
+    return edge // 3
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def next_edge(edge: i32) -> i32:
+    return edge - 2 if edge % 3 == 2 else edge + 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def previous_edge(edge: i32) -> i32:
+    return edge + 2 if edge % 3 == 0 else edge - 1
+
+
+@cython.final
+@cython.cclass
+class Triangles:
+    edges: EdgeArray
+    vertices: VertexArray
+    face_count: i32
+    vertex_count: i32
+    tolerance: f64
+
+    def __init__(self, points: Any, faces: Any, twins: Any, tolerance: f64) -> None:
+        """Takes anticlockwise faces whose corners are all on walls, and each edge's twin."""
+        edges = zeroed("Edge", len(twins))
+        edges["twin"] = twins
+        walls = (twins == WALL).nonzero()[0]
+        vertices = zeroed("Vertex", len(walls))
+        vertices["point"] = as_vecs(points.take(faces.take(walls), axis=0))
+        vertices["wall"] = walls
+        self.edges, self.vertices = edges, vertices
+        self.face_count, self.vertex_count = len(twins) // 3, len(walls)
+        self.tolerance = tolerance
+        self._connect()
+
+    def tables(self) -> tuple[Any, Any, Any]:
+        """Copies of the points, each edge's vertex and each edge's twin."""
+        edges = self.edges.base[: 3 * self.face_count]
+        points = self.vertices.base["point"][: self.vertex_count].copy().view("f8").reshape(-1, 2)
+        return points, edges["vertex"].copy(), edges["twin"].copy()
+
+    def corners(self, faces: Any) -> list[Any]:
+        """The first, second and third corners of the given faces, as three (n, 2) arrays."""
+        points = self.vertices.base.view("f8").reshape(self.vertices.shape[0], -1)[:, :2]
+        starts = self.edges.base["vertex"]
+        return [points[starts[3 * faces + corner]] for corner in range(3)]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _connect(self) -> cython.void:
+        for vertex in range(self.vertex_count):
+            edge = self.vertices[vertex].wall
+            while edge != WALL:
+                self.edges[edge].vertex = vertex
+                edge = self.edges[previous_edge(edge)].twin
+        for edge in range(3 * self.face_count):
+            start, end = self.edges[edge].vertex, self.edges[next_edge(edge)].vertex
+            if self.edges[edge].twin == WALL:
+                self.edges[edge].width = -1
+                self.vertices[start].after = end
+                self.vertices[end].before = start
+            else:
+                self.edges[edge].width = distance(self.start(edge), self.end(edge))
+        for vertex in range(self.vertex_count):
+            wall = self.wall(self.vertices[vertex].wall)
+            self.vertices[vertex].juts = juts_out(wall.before, wall.start, wall.end, self.tolerance)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def start(self, edge: i32) -> Vec:
+        return self.vertices[self.edges[edge].vertex].point
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def end(self, edge: i32) -> Vec:
+        return self.start(next_edge(edge))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def wall(self, edge: i32) -> Wall:
+        corner = self.edges[edge].vertex
+        start = cython.address(self.vertices[corner])
+        end = cython.address(self.vertices[start.after])
+        before, after = self.vertices[start.before].point, self.vertices[end.after].point
+        return Wall(before, start.point, end.point, after, corner, face_of(edge))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_width(self, radius: f64) -> f64:
+        """The narrowest portal that a body passes: a gap of exactly its diameter is open."""
+        return max(2 * radius - 2 * self.tolerance, 0.0)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def holds(self, face: i32, point: Vec) -> Bool:
+        a, b, c = self.start(3 * face), self.start(3 * face + 1), self.start(3 * face + 2)
+        return min(orient(a, b, point), orient(b, c, point), orient(c, a, point)) > 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def nearest_in_face(self, face: i32, point: Vec) -> Vec:
+        if self.holds(face, point):
+            return point
+        nearest = self.start(3 * face)
+        for edge in range(3 * face, 3 * face + 3):
+            candidate = nearest_on_segment(self.start(edge), self.end(edge), point)
+            if distance_squared(candidate, point) < distance_squared(nearest, point):
+                nearest = candidate
+        return nearest
+
+
+def label_components(twin_array: Any) -> Any:
+    """Number the connected sets of faces, in order of their first face."""
+    twins: Ints = twin_array
+    labels: Ints = zeroed("i32", twins.shape[0] // 3) - 1
+    waiting = IntList()
+    count: i32 = 0
+    seed: i32
+    for seed in range(labels.shape[0]):
+        if labels[seed] >= 0:
+            continue
+        labels[seed] = count
+        waiting.push(seed)
+        while waiting.count > 0:
+            face = waiting.pop()
+            for edge in range(3 * face, 3 * face + 3):
+                if twins[edge] != WALL and labels[face_of(twins[edge])] < 0:
+                    labels[face_of(twins[edge])] = count
+                    waiting.push(face_of(twins[edge]))
+        count += 1
+    return labels.base

@@ -1,0 +1,190 @@
+"""From an outline to the constrained Delaunay triangles of its ground."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pythoncdt
+import shapely
+
+from navkit._kernels import Refiner, Triangles, hilbert_order, label_components
+from navkit.errors import InputError
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.navmesh.outline import Outline, check_size, segments_of, signed_areas
+from navkit.navmesh.records import WALL
+
+TOLERANCE_OF_EXTENT = 1e-10
+TOLERANCE_OF_OFFSET = 64 * np.finfo(np.float64).eps
+SMALLEST_EXTENT = 1e-12
+SUPER_VERTICES = 3  # pythoncdt starts with a triangle round everything
+
+
+@dataclass
+class Tiling:
+    """Triangles over the whole plane, on both sides of the walls."""
+
+    points: FloatArray
+    faces: IntArray
+    twins: IntArray
+    is_wall: BoolArray  # for each edge
+
+    def segments(self, edges: BoolArray | IntArray) -> FloatArray:
+        ends = np.roll(self.faces, -1, axis=1).ravel()
+        return self.points[np.column_stack([self.faces.ravel()[edges], ends[edges]])]
+
+
+def triangulate(outline: Outline) -> Triangles:
+    """The ground's faces, refined for bodies of any radius, with near faces near in memory."""
+    segments = np.concatenate([outline.borders, outline.thin_walls])
+    check_size(len(segments))
+    tolerance = _tolerance(segments)
+    tiling = _tile_soundly(segments, tolerance)
+    is_ground = _ground_faces(tiling, outline)
+    is_seam = _seams(tiling, is_ground, outline.thin_walls, tolerance)
+    if is_seam.any():
+        kept = tiling.is_wall & np.repeat(is_ground, 3) & ~is_seam
+        tiling = _tile(tiling.segments(kept), tolerance)
+        is_ground = _ground_faces(tiling, outline)
+    if not is_ground.any():
+        raise InputError("the walkable ground is too thin to stand on")
+    twins = np.where(tiling.is_wall, WALL, tiling.twins)
+    mesh = _select(tiling.points, tiling.faces, twins, np.flatnonzero(is_ground), tolerance)
+    Refiner(mesh).refine()
+    points, vertices, twins = mesh.tables()
+    faces = vertices.reshape(-1, 3)
+    return _select(points, faces, twins, hilbert_order(_centroids(points, faces)), tolerance)
+
+
+def _tolerance(segments: FloatArray) -> float:
+    xs, ys = segments[:, :, 0], segments[:, :, 1]
+    extent = max(np.ptp(xs), np.ptp(ys))
+    tolerance = max(extent * TOLERANCE_OF_EXTENT, np.abs(segments).max() * TOLERANCE_OF_OFFSET)
+    if extent < max(SMALLEST_EXTENT, 1e4 * tolerance):
+        raise InputError(
+            f"the map is only {extent:g} across, which is lost in rounding where it lies"
+        )
+    return float(tolerance)
+
+
+def _tile_soundly(segments: FloatArray, tolerance: float) -> Tiling:
+    """Walls that cross, or that touch but for rounding, get a vertex in common."""
+    try:
+        tiling = _tile(segments, tolerance, pythoncdt.IntersectingConstraintEdges.NOT_ALLOWED)
+        if not _has_slivers(tiling, tolerance):
+            return tiling
+    except RuntimeError:  # two segments cross
+        pass
+    segments = _split_at_near_points(segments, tolerance)
+    noded = shapely.union_all(shapely.linestrings(segments))
+    return _tile(_split_at_near_points(segments_of(shapely.get_parts(noded)), tolerance), tolerance)
+
+
+def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
+    """The distinct points, and the distinct segments as pairs of them."""
+    ends = segments.reshape(-1, 2)
+    # The odd offset keeps round numbers, and so their rounding errors, away from a cell's border.
+    cells = np.floor(ends / (4 * tolerance) + 0.381966).view(np.complex128).ravel()
+    _, firsts, welded = np.unique(cells, return_index=True, return_inverse=True)
+    starts, stops = welded[0::2], welded[1::2]
+    keys = np.sort(_edge_keys(starts, stops)[starts != stops])
+    keys = keys[np.append(True, keys[1:] != keys[:-1])]
+    return ends.take(firsts, axis=0), np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+
+
+def _edge_keys(starts: IntArray, ends: IntArray) -> IntArray:
+    keys: IntArray = np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)
+    return keys
+
+
+def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
+    points, pairs = _weld(segments, tolerance)
+    tree = shapely.STRtree(shapely.points(points))
+    lines = np.asarray(shapely.linestrings(points[pairs]))
+    owners, stops = tree.query(lines, predicate="dwithin", distance=2 * tolerance)
+    starts, spans = points[pairs[owners, 0]], points[pairs[owners, 1]] - points[pairs[owners, 0]]
+    order = np.lexsort((((points[stops] - starts) * spans).sum(axis=1), owners))
+    owners, stops = owners[order], stops[order]
+    return np.asarray(points[np.column_stack([stops[:-1], stops[1:]])[owners[:-1] == owners[1:]]])
+
+
+def _tile(
+    segments: FloatArray,
+    tolerance: float,
+    crossings: object = pythoncdt.IntersectingConstraintEdges.TRY_RESOLVE,
+) -> Tiling:
+    points, pairs = _weld(segments, tolerance)
+    cdt = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
+    cdt.insert_vertices(points)
+    cdt.insert_edges(pairs.astype(np.uint32))
+    triangles = cdt.triangles_array()
+    faces = triangles["vertices"].astype(np.int32)
+    neighbors = triangles["neighbors"].astype(np.int32).ravel()
+    starts, ends = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
+    first = 3 * np.maximum(neighbors, 0)
+    twins = first + (starts.take(first + 1) == ends) + 2 * (starts.take(first + 2) == ends)
+    twins = np.where(neighbors < 0, WALL, twins).astype(np.int32)
+    keys = _edge_keys(starts, ends)
+    is_wall = _is_among(keys, _edge_keys(*(pairs + SUPER_VERTICES).T))
+    if is_wall.sum() != 2 * len(pairs):  # some were split; asking for the pieces is slow
+        pieces = np.array([(edge.v1, edge.v2) for edge in cdt.fixed_edges])
+        is_wall = _is_among(keys, np.sort(_edge_keys(*pieces.T)))
+    return Tiling(cdt.vertices_array().view(np.float64).reshape(-1, 2), faces, twins, is_wall)
+
+
+def _is_among(keys: IntArray, sorted_keys: IntArray) -> BoolArray:
+    return np.asarray(sorted_keys.take(np.searchsorted(sorted_keys, keys), mode="clip") == keys)
+
+
+def _has_slivers(tiling: Tiling, tolerance: float) -> bool:
+    """Whether a vertex is within rounding of a wall."""
+    walls = np.flatnonzero(tiling.is_wall)
+    lengths = np.hypot(*np.diff(tiling.segments(walls), axis=1)[:, 0].T)
+    heights = 2 * signed_areas(tiling.points, tiling.faces).take(walls // 3) / lengths
+    return bool((heights < tolerance).any())
+
+
+def _centroids(points: FloatArray, faces: IntArray) -> FloatArray:
+    a, b, c = (points.take(faces[:, corner], axis=0) for corner in range(3))
+    return (a + b + c) / 3
+
+
+def _ground_faces(tiling: Tiling, outline: Outline) -> BoolArray:
+    """Each walled-off set of faces is judged by the middle of its largest."""
+    labels = label_components(np.where(tiling.is_wall, WALL, tiling.twins))
+    areas = signed_areas(tiling.points, tiling.faces)
+    largest = np.full(labels.max() + 1, -np.inf)
+    np.maximum.at(largest, labels, areas)
+    witnesses = np.flatnonzero(areas == largest[labels])
+    chosen = np.zeros(len(largest), np.intp)
+    chosen[labels[witnesses]] = witnesses
+    is_ground = np.ones(len(largest), bool)
+    is_ground[labels[np.flatnonzero(tiling.twins == WALL) // 3]] = False
+    is_ground[is_ground] = outline.is_ground(
+        _centroids(tiling.points, tiling.faces[chosen[is_ground]])
+    )
+    return np.asarray(is_ground[labels])
+
+
+def _seams(
+    tiling: Tiling, is_ground: BoolArray, thin_walls: FloatArray, tolerance: float
+) -> BoolArray:
+    """The edges where two pieces of ground merely meet."""
+    is_seam: BoolArray = tiling.is_wall & np.repeat(is_ground, 3) & is_ground[tiling.twins // 3]
+    suspects = np.flatnonzero(is_seam)
+    if len(suspects) and len(thin_walls):
+        middles = shapely.points(tiling.segments(suspects).mean(axis=1))
+        tree = shapely.STRtree(np.asarray(shapely.linestrings(thin_walls)))
+        walled, _ = tree.query(np.asarray(middles), predicate="dwithin", distance=16 * tolerance)
+        is_seam[suspects[walled]] = False
+    return is_seam
+
+
+def _select(
+    points: FloatArray, faces: IntArray, twins: IntArray, chosen: IntArray, tolerance: float
+) -> Triangles:
+    """The chosen faces, in that order."""
+    renumbered = np.zeros(len(faces), np.int32)
+    renumbered[chosen] = np.arange(len(chosen))
+    twins = twins.reshape(-1, 3).take(chosen, axis=0).ravel()
+    neighbors, sides = np.divmod(twins, 3)
+    twins = np.where(twins == WALL, WALL, 3 * renumbered[neighbors] + sides)
+    return Triangles(points, faces.take(chosen, axis=0).ravel(), twins, tolerance)

@@ -1,0 +1,1 @@
+"""Resumable jobs under a budget. Knows no geometry."""

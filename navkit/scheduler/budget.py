@@ -1,0 +1,79 @@
+"""How much work may still be done, and the base of all work that can pause."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.native import INFINITY, Bool, check_signals, f64, i32, i64, perf_counter
+
+WORK_PER_CLOCK_READ = cython.declare(i32, 64)
+WORK_PER_SIGNAL_CHECK = cython.declare(i64, 200_000)
+
+
+@cython.final
+@cython.cclass
+class Budget:
+    """A count of work and a deadline on `time.perf_counter`, whichever runs out first.
+
+    One unit of work is about one node expansion.
+    """
+
+    work_left: i64
+    deadline: f64
+    work_until_clock: i64
+
+    def __init__(self, work: i64 = 1 << 62, deadline: f64 = INFINITY) -> None:
+        self.work_left = work
+        self.deadline = deadline
+        self.work_until_clock = WORK_PER_CLOCK_READ
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def spend(self, work: i64) -> cython.void:
+        self.work_left -= work
+        self.work_until_clock -= work
+        if self.work_until_clock <= 0:
+            self.work_until_clock = WORK_PER_CLOCK_READ
+            self.read_clock()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def read_clock(self) -> cython.void:
+        if self.deadline < INFINITY and perf_counter() >= self.deadline:
+            self.work_left = 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_spent(self) -> Bool:
+        return self.work_left <= 0
+
+    def remains(self) -> bool:
+        """Reads the clock afresh, for callers whose own time is not counted as work."""
+        self.read_clock()
+        return not self.is_spent()
+
+
+@cython.cclass
+class Task:
+    """Work that can pause after any unit. The answer never depends on where it paused."""
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self, budget: Budget) -> Bool:
+        """Work until finished (true) or until the budget is spent (false)."""
+        return True
+
+    @cython.cfunc
+    def finish(self) -> cython.void:
+        """Run to the end, letting Ctrl-C through."""
+        budget: Budget = Budget.__new__(Budget)
+        budget.deadline = INFINITY
+        budget.work_left = WORK_PER_SIGNAL_CHECK
+        while not self.advance(budget):
+            check_signals()
+            budget.work_left = WORK_PER_SIGNAL_CHECK

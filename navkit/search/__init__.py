@@ -1,0 +1,1 @@
+"""The heap, the one best-first loop, and landmarks. Knows no kind of map."""

@@ -1,0 +1,71 @@
+"""A binary min-heap of numbered nodes."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import doubled, zeroed
+    from navkit.native import INFINITY, f64, i32, i64
+    from navkit.search.records import HeapEntry, HeapEntryArray
+
+
+@cython.final
+@cython.cclass
+class Heap:
+    entries: HeapEntryArray
+    count: i32
+
+    def __init__(self) -> None:
+        self.entries = zeroed("HeapEntry", 1024)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_key(self) -> f64:
+        return self.entries[0].key if self.count > 0 else INFINITY
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def push(self, key: f64, node: i64) -> cython.void:
+        if self.count == self.entries.shape[0]:
+            self._grow()
+        self.count += 1
+        self._rise(self.count - 1, HeapEntry(key, node))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def pop(self) -> HeapEntry:
+        # Sinking the hole to the bottom and rising from there mispredicts fewer branches.
+        least = self.entries[0]
+        self.count -= 1
+        count = self.count
+        hole: i64 = 0
+        child: i64 = 1
+        while child < count:
+            child += self.entries[child + 1].key < self.entries[child].key
+            self.entries[hole] = self.entries[child]
+            hole = child
+            child = 2 * hole + 1
+        if hole < count:
+            self._rise(hole, self.entries[count])
+        return least
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _rise(self, hole: i64, entry: HeapEntry) -> cython.void:
+        while hole > 0 and entry.key < self.entries[(hole - 1) >> 1].key:
+            self.entries[hole] = self.entries[(hole - 1) >> 1]
+            hole = (hole - 1) >> 1
+        self.entries[hole] = entry
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.entries = doubled(self.entries.base)

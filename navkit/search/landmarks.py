@@ -1,0 +1,74 @@
+"""The ALT heuristic: two places are at least as far apart as their distances to a third differ."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import zeroed
+    from navkit.native import IntLanes, Ints, f64, i32, i64
+    from navkit.search.records import LANDMARK_COUNT
+
+# Distances are whole numbers of small steps: integer maxima vectorise on every processor.
+LANDMARK_STEPS = cython.declare(i32, 1 << 29)
+
+
+@cython.final
+@cython.cclass
+class Landmarks:
+    """Each place's walking distance to every landmark of its region."""
+
+    steps: Ints
+    step: f64
+
+    def __init__(self, place_count: i64, longest_walk: f64) -> None:
+        self.steps = zeroed("i32", place_count * LANDMARK_COUNT)
+        self.step = longest_walk / LANDMARK_STEPS
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def record(self, place: i64, landmark: i32, length: f64) -> cython.void:
+        self.steps[place * LANDMARK_COUNT + landmark] = cython.cast(i32, length / self.step)
+
+
+@cython.final
+@cython.cclass
+class LandmarkGoal:
+    """Bounds on one goal's distance to each landmark, and the estimates that follow."""
+
+    landmarks: Landmarks
+    least: IntLanes
+    most: IntLanes
+
+    def __init__(self, landmarks: Landmarks) -> None:
+        self.landmarks = landmarks
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def forget(self) -> cython.void:
+        for landmark in range(LANDMARK_COUNT):
+            self.least[landmark] = 0
+            self.most[landmark] = LANDMARK_STEPS
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def lies_near(self, place: i64, walk: f64) -> cython.void:
+        """Narrow the bounds, knowing that the goal is within `walk` of `place`."""
+        slack = cython.cast(i32, walk / self.landmarks.step) + 3  # for the three roundings
+        for landmark in range(LANDMARK_COUNT):
+            known = self.landmarks.steps[place * LANDMARK_COUNT + landmark]
+            self.least[landmark] = max(self.least[landmark], known - slack)
+            self.most[landmark] = min(self.most[landmark], known + slack)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def estimate(self, place: i64) -> f64:
+        bound: i32 = 0
+        for landmark in range(LANDMARK_COUNT):
+            known = self.landmarks.steps[place * LANDMARK_COUNT + landmark]
+            bound = max(bound, max(known - self.most[landmark], self.least[landmark] - known))
+        return bound * self.landmarks.step

@@ -1,0 +1,85 @@
+"""Many path queries in a row, without the GIL."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
+    from navkit.geometry.records import VecArray
+    from navkit.native import Bool, check_signals, i32
+    from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
+    from navkit.space.ground import Ground
+    from navkit.space.path import Path, new_path
+    from navkit.space.path_search import PathSearch
+    from navkit.space.queries import PathOptions
+    from navkit.space.records import AnswerArray, Options
+
+
+@cython.final
+@cython.cclass
+class PathBatch(Task):
+    search: PathSearch
+    options: Options
+    starts: VecArray
+    goals: VecArray
+    answers: AnswerArray
+    answered: i32
+    points: VecList
+    cells: IntList
+
+    def __init__(self, starts: Any, goals: Any, options: PathOptions) -> None:
+        self.starts, self.goals = as_vecs(starts), as_vecs(goals)
+        self.options = options.values
+        self.answers = zeroed("Answer", len(starts))
+        self.points = VecList()
+        self.cells = IntList()
+
+    def solve(self, ground: Ground) -> list[Path]:
+        self.search = ground.borrow_search()
+        self._begin_next()
+        budget = Budget()
+        done: Bool = False
+        while not done:
+            check_signals()
+            budget.work_left = WORK_PER_SIGNAL_CHECK
+            with cython.nogil:
+                done = self.advance(budget)
+        ground.give_back(self.search)
+        paths = []
+        for index in range(self.answered):
+            paths.append(new_path(self.answers[index], self.points, self.cells))
+        return paths
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self, budget: Budget) -> Bool:
+        while self.answered < self.answers.shape[0]:
+            if budget.is_spent() or not self.search.advance(budget):
+                return False
+            self._keep_answer()
+            self._begin_next()
+            budget.spend(1)
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _begin_next(self) -> cython.void:
+        if self.answered < self.answers.shape[0]:
+            self.search.begin(self.starts[self.answered], self.goals[self.answered], self.options)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _keep_answer(self) -> cython.void:
+        answer = self.search.answer()
+        answer.first_point, answer.first_cell = self.points.count, self.cells.count
+        for index in range(answer.stop_point):
+            self.points.push(self.search.router.points.items[index])
+        for index in range(answer.stop_cell):
+            self.cells.push(self.search.router.cells.items[index])
+        answer.stop_point, answer.stop_cell = self.points.count, self.cells.count
+        self.answers[self.answered] = answer
+        self.answered += 1

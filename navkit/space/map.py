@@ -1,0 +1,148 @@
+"""The queries that every kind of map answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import ClassVar
+
+import numpy as np
+
+from navkit._kernels import Ground, Path, PathBatch, PathOptions, PathRequest, Queries
+from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
+from navkit.space.results import Hit, Paths
+
+MOST_WORKERS = 256
+MOST_RANDOM_POINTS = 100_000_000
+QUERIES_PER_BATCH = 256
+# Below this share of usable ground, drawing again is given up for moving the draws clear.
+RAREST_ROOM = 1 / 500
+
+
+class Map(ABC):
+    """Walkable ground. Queries change nothing, and may come from several threads at once."""
+
+    _algorithms: ClassVar[Mapping[str, int]]
+
+    area: float
+    """The walkable area."""
+    bounds: tuple[float, float, float, float]
+    """The least x and y of the ground, then the greatest."""
+
+    def __init__(self, ground: Ground) -> None:
+        self._ground = ground
+        self._queries = Queries(ground)
+
+    def find_path(
+        self,
+        start: PointLike,
+        goal: PointLike,
+        *,
+        radius: float = 0,
+        algorithm: str = "auto",
+        weight: float = 1,
+        costs: Mapping[str, float] | None = None,
+        partial: bool = False,
+    ) -> Path:
+        """The route from `start` to `goal` for a body of `radius`.
+
+        An end nearer to a wall than `radius` is moved clear of it. With `partial`, a goal that
+        cannot be reached gives the route to the nearest point that can. A `weight` above 1
+        answers sooner, with a path at most that many times too long.
+        """
+        options = self._options(radius, algorithm, weight, costs, partial)
+        return PathRequest(self._ground, start, goal, options).result()
+
+    def find_paths(
+        self,
+        starts: PointsLike,
+        goals: PointsLike,
+        *,
+        workers: int = 1,
+        radius: float = 0,
+        algorithm: str = "auto",
+        weight: float = 1,
+        costs: Mapping[str, float] | None = None,
+        partial: bool = False,
+    ) -> Paths:
+        """`find_path` for each pair of rows, on `workers` threads."""
+        firsts = as_points(starts, "starts")
+        lasts = as_points(goals, "goals", len(firsts))
+        workers = as_count(workers, "workers", 1, MOST_WORKERS)
+        options = self._options(radius, algorithm, weight, costs, partial)
+        # Several batches a worker, so that none is left waiting for a slow one.
+        size = QUERIES_PER_BATCH if workers == 1 else len(firsts) // (8 * workers)
+        size = min(max(size, 1), QUERIES_PER_BATCH)
+
+        def solve(first: int) -> list[Path]:
+            rows = slice(first, first + size)
+            return PathBatch(firsts[rows], lasts[rows], options).solve(self._ground)
+
+        offsets = range(0, len(firsts), size)
+        if workers == 1:
+            batches = list(map(solve, offsets))
+        else:
+            with ThreadPoolExecutor(workers) as pool:
+                batches = list(pool.map(solve, offsets))
+        return Paths([path for batch in batches for path in batch])
+
+    def contains(self, point: PointLike, *, radius: float = 0) -> bool:
+        """Whether a body of `radius` can stand at `point`."""
+        return self._queries.contains(point, radius)
+
+    def nearest(self, point: PointLike, *, radius: float = 0) -> Point | None:
+        """The closest point at which a body of `radius` can stand; None if it fits nowhere."""
+        return self._queries.nearest(point, radius)
+
+    def reachable(self, start: PointLike, goal: PointLike, *, radius: float = 0) -> bool:
+        """Whether `find_path` would reach the goal. Takes no search."""
+        return self._queries.reachable(start, goal, radius)
+
+    def raycast(self, start: PointLike, end: PointLike, *, radius: float = 0) -> Hit | None:
+        """What stops a straight move, or None if it is free. From off the ground, it stops at once."""
+        hit = self._queries.raycast(start, end, radius)
+        return None if hit is None else Hit(*hit)
+
+    def slide(self, start: PointLike, end: PointLike, *, radius: float = 0) -> Point:
+        """Where a body gets to when it moves toward `end`, gliding along the walls it meets."""
+        return self._queries.slide(start, end, radius)
+
+    def random_points(self, n: int, *, radius: float = 0, seed: int | None = None) -> FloatArray:
+        """`n` points spread evenly over where a body of `radius` can stand."""
+        n = as_count(n, "n", 0, MOST_RANDOM_POINTS)
+        generator = np.random.default_rng(
+            None if seed is None else as_count(seed, "seed", 0, 1 << 128)
+        )
+        if self.nearest(self.bounds[:2], radius=radius) is None and n > 0:
+            raise InputError(f"a body of radius {radius} fits nowhere on this map")
+        if radius == 0:
+            return self._sample(n, generator)
+        kept = [np.empty((0, 2))]
+        drawn = found = 0
+        while found < n and (found + 20) > drawn * RAREST_ROOM:
+            draws = self._sample(max(n - found, 256), generator)
+            kept.append(draws[self._queries.contains_each(draws, radius)])
+            drawn, found = drawn + len(draws), found + len(kept[-1])
+        moved = [self.nearest(p, radius=radius) for p in self._sample(max(n - found, 0), generator)]
+        return np.concatenate([*kept, np.array(moved, dtype=np.float64).reshape(-1, 2)])[:n]
+
+    @abstractmethod
+    def _sample(self, n: int, generator: np.random.Generator) -> FloatArray:
+        """Points spread evenly over the ground."""
+
+    def _options(
+        self,
+        radius: float,
+        algorithm: str,
+        weight: float,
+        costs: Mapping[str, float] | None,
+        partial: bool,
+    ) -> PathOptions:
+        try:
+            number = self._algorithms[algorithm]
+        except (KeyError, TypeError):
+            names = ", ".join(map(repr, self._algorithms))
+            raise InputError(f"algorithm must be one of {names}, not {algorithm!r}") from None
+        if costs:
+            raise InputError(f"costs names areas that this map does not have: {costs!r}")
+        return PathOptions(self._ground, radius, weight, number, partial)

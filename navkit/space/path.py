@@ -1,0 +1,135 @@
+"""The answer to a path query."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from numpy.typing import NDArray
+
+from navkit.space.status import PathStatus
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, VecList, unpack_vec
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import distance, same, segment_distance_squared
+    from navkit.native import f64, i32, i64
+    from navkit.space.records import Answer
+
+STATUSES = tuple(PathStatus)
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class Path:
+    """A route over a map, or the reason that there is none. It is true when it has points."""
+
+    outcome: i32
+    point_count: i32
+    packed_points: bytes
+    packed_cells: bytes
+    total_length: f64
+    expansions: i64
+    listed: Any
+
+    def __init__(self) -> None:
+        raise TypeError("a Path comes from find_path, find_paths or request_path")
+
+    @property
+    def status(self) -> PathStatus:
+        return STATUSES[self.outcome]
+
+    @property
+    def points(self) -> list[tuple[float, float]]:
+        """Both ends and every bend between them. Empty if there is no route."""
+        if self.listed is None:
+            listed = []
+            for index in range(self.point_count):
+                point = self.point(index)
+                listed.append((point.x, point.y))
+            self.listed = listed
+        points: list[tuple[float, float]] = self.listed
+        return points
+
+    @property
+    def array(self) -> NDArray[np.float64]:
+        """The points as a new (n, 2) array."""
+        return np.frombuffer(bytearray(self.packed_points)).reshape(-1, 2)
+
+    @property
+    def length(self) -> float:
+        """The distance along the points; `inf` if there is no route."""
+        return self.total_length
+
+    @property
+    def cost(self) -> float:
+        """What the search minimised: on uniform ground, the length."""
+        return self.total_length
+
+    @property
+    def expanded(self) -> int:
+        """How many nodes the search took from its frontier."""
+        return self.expansions
+
+    @property
+    def corridor(self) -> list[int]:
+        """The faces that the search went through, in order, as rows of `mesh.faces`."""
+        return list(memoryview(self.packed_cells).cast("i"))
+
+    @property
+    def is_valid(self) -> bool:
+        """Whether the path can be walked on the map as it is now."""
+        return self.point_count > 0
+
+    def __bool__(self) -> bool:
+        return self.point_count > 0
+
+    def __repr__(self) -> str:
+        return f"<Path {self.status.name}, {self.point_count} points, length {self.length:.6g}>"
+
+    @cython.cfunc
+    @cython.inline
+    def point(self, index: i32) -> Vec:
+        return unpack_vec(self.packed_points, index)
+
+
+@cython.cfunc
+def new_path(answer: Answer, points: VecList, cells: IntList) -> Path:
+    path: Path = Path.__new__(Path)
+    path.outcome = answer.status
+    path.point_count = answer.stop_point - answer.first_point
+    path.packed_points = points.packed(answer.first_point, answer.stop_point)
+    path.packed_cells = cells.packed(answer.first_cell, answer.stop_cell)
+    path.total_length = answer.length
+    path.expansions = answer.expanded
+    return path
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def drop_needless_points(points: VecList, tolerance: f64) -> cython.void:
+    """Remove repeats, and points that lie on the way from the one before to the one after."""
+    kept: i32 = min(points.count, 1)
+    for index in range(1, points.count):
+        point = points.items[index]
+        while (
+            kept > 1
+            and segment_distance_squared(points.items[kept - 2], point, points.items[kept - 1])
+            <= tolerance * tolerance
+        ):
+            kept -= 1
+        if not same(point, points.items[kept - 1]):
+            points.items[kept] = point
+            kept += 1
+    points.count = kept
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def polyline_length(points: VecList) -> f64:
+    length = 0.0
+    for index in range(1, points.count):
+        length += distance(points.items[index - 1], points.items[index])
+    return length

@@ -1,0 +1,183 @@
+"""Local questions about walls, answered the same way on any kind of map."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import WallList
+    from navkit.geometry.records import Hit, Strip, Vec
+    from navkit.geometry.sweeps import disc_meets_corner, disc_meets_face, strip_round
+    from navkit.geometry.vectors import (
+        along,
+        clamp,
+        dot,
+        left_of,
+        lerp,
+        nearest_on_segment,
+        norm,
+        scale,
+        segment_distance_squared,
+        sub,
+        unit,
+    )
+    from navkit.native import INFINITY, Bool, f64, fabs, i32, sqrt
+    from navkit.space.records import NOWHERE, Spot
+
+# Each turn of a slide meets a new wall; what is left after this many is given up.
+MOST_SLIDE_TURNS = cython.declare(i32, 8)
+
+
+@cython.cclass
+class Surveyor:
+    """Holds scratch space, so each thread and each paused search has its own.
+
+    A kind of map supplies `locate`, `gather`, `gathered_cell` and `settle`.
+    """
+
+    tolerance: f64  # lengths below this are rounding
+    walls: WallList  # left by the latest `gather`
+
+    def __init__(self, tolerance: f64) -> None:
+        self.tolerance = tolerance
+        self.walls = WallList()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def locate(self, point: Vec, toward: Vec) -> Spot:
+        """Where several cells hold the point, takes the one that faces `toward`."""
+        return Spot(point, NOWHERE)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gather(self, cell: i32, strip: Strip) -> i32:
+        """Fill `walls` with those met by spreading from `cell` without leaving the strip.
+
+        Returns how many cells it spread over.
+        """
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gathered_cell(self, point: Vec) -> i32:
+        """The cell that holds `point` among those of the latest `gather`, or NOWHERE."""
+        return NOWHERE
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def settle(self, spot: Spot) -> Spot:
+        """Move a point that lies on a wall of no thickness a hair onto its own side."""
+        return spot
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def nearest_wall(self, spot: Spot, reach: f64) -> i32:
+        """The index in `walls` of the nearest wall closer than `reach`, or -1."""
+        self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, reach))
+        nearest: i32 = -1
+        least = reach * reach
+        for index in range(self.walls.count):
+            wall = cython.address(self.walls.items[index])
+            squared = segment_distance_squared(wall.start, wall.end, spot.point)
+            if squared < least:
+                nearest, least = index, squared
+        return nearest
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def clearance(self, spot: Spot, reach: f64) -> f64:
+        """The distance to the nearest wall, or `reach` if that is less."""
+        index = self.nearest_wall(spot, reach)
+        if index < 0:
+            return reach
+        wall = cython.address(self.walls.items[index])
+        return sqrt(segment_distance_squared(wall.start, wall.end, spot.point))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def overlapped_wall(self, spot: Spot, radius: f64) -> i32:
+        """The index in `walls` of the wall that a body here is deepest in, or -1."""
+        return self.nearest_wall(spot, radius - 2 * self.tolerance) if radius > 0 else -1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def fits(self, spot: Spot, radius: f64) -> Bool:
+        return spot.cell != NOWHERE and self.overlapped_wall(spot, radius) < 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cast(self, start: Spot, end: Vec, radius: f64) -> Hit:
+        """Where a body moving in a straight line first meets a wall."""
+        self.gather(start.cell, strip_round(start.point, end, radius + self.tolerance))
+        if radius > 0:
+            return self._first_contact(start.point, end, radius)
+        if self.gathered_cell(end) != NOWHERE:
+            return Hit(1, Vec(0, 0))
+        return self._last_exit(start.point, end)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _first_contact(self, start: Vec, end: Vec, radius: f64) -> Hit:
+        first = Hit(1, Vec(0, 0))
+        for index in range(self.walls.count):
+            wall = self.walls.items[index]
+            hit = disc_meets_face(start, end, radius, wall, self.tolerance)
+            if hit.fraction < first.fraction:
+                first = hit
+            hit = disc_meets_corner(start, end, radius, wall.start, self.tolerance)
+            if hit.fraction < first.fraction:
+                first = hit
+        return first
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _last_exit(self, start: Vec, end: Vec) -> Hit:
+        """A point may graze any number of corners: what stops it is the last wall it reaches."""
+        span = sub(end, start)
+        last = Hit(0, scale(unit(span), -1))
+        furthest = -INFINITY
+        for index in range(self.walls.count):
+            wall = cython.address(self.walls.items[index])
+            normal = left_of(unit(sub(wall.end, wall.start)))
+            height = dot(sub(start, wall.start), normal)
+            descent = -dot(span, normal)
+            if descent <= 0 or height - descent > -self.tolerance / 2:
+                continue
+            # Kept on the wall itself, which a shallow line may cross well beyond its end.
+            crossing = nearest_on_segment(
+                wall.start, wall.end, along(start, span, height / descent)
+            )
+            fraction = dot(sub(crossing, start), span) / dot(span, span)
+            if fraction > furthest:
+                furthest = fraction
+                last = Hit(clamp(height / descent, 0, 1), normal)
+                if fabs(fraction - last.fraction) * norm(span) > self.tolerance:
+                    last.fraction = clamp(fraction, 0, 1)
+        return last
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def slide(self, start: Spot, end: Vec, radius: f64) -> Spot:
+        """Move toward `end`, gliding along the walls in the way."""
+        wish = sub(end, start.point)
+        for _ in range(MOST_SLIDE_TURNS):
+            hit = self.cast(start, end, radius)
+            reached = end if hit.fraction == 1 else lerp(start.point, end, hit.fraction)
+            cell = self.gathered_cell(reached)
+            if cell == NOWHERE:
+                break
+            start = Spot(reached, cell)
+            end = along(end, hit.normal, -dot(sub(end, reached), hit.normal))
+            if hit.fraction == 1 or dot(sub(end, reached), wish) <= self.tolerance * norm(wish):
+                break
+        return start

@@ -1,0 +1,244 @@
+"""Turns the taut path of a point into that of a disc, on the same side of every obstacle.
+
+The path is a belt round discs at its pivots. Going along it, a corner that cuts a straight run
+becomes a pivot, and a pivot that the belt no longer presses on is dropped.
+"""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import Marks, VecList, doubled, zeroed
+    from navkit.geometry.records import Strip, Vec, Wall
+    from navkit.geometry.sweeps import strip_coordinates, strip_round
+    from navkit.geometry.vectors import (
+        add,
+        along,
+        cross,
+        dot,
+        juts_out,
+        left_of,
+        orient,
+        scale,
+        sub,
+        tangent_heading,
+        unit,
+    )
+    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
+    from navkit.scheduler.budget import Budget, Task
+    from navkit.space.records import LEFT, NOWHERE, RIGHT, Pivot, PivotArray
+    from navkit.space.surveyor import Surveyor
+
+# Arcs are drawn outside their circle in steps of 15 degrees, which bulge by 0.86% of the radius.
+ARC_STEP_COS = cython.declare(f64, 0.9659258262890683)
+ARC_STEP_SIN = cython.declare(f64, 0.25881904510252074)
+STRAIGHT = cython.declare(f64, 1e-9)  # the sine of a bend that is only rounding
+
+
+@cython.final
+@cython.cclass
+class PivotList:
+    items: PivotArray
+    count: i32
+
+    def __init__(self) -> None:
+        self.items = zeroed("Pivot", 128)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def push(self, item: Pivot) -> cython.void:
+        if self.count == self.items.shape[0]:
+            self._grow()
+        self.items[self.count] = item
+        self.count += 1
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.items = doubled(self.items.base)
+
+
+@cython.final
+@cython.cclass
+class CornerSides:
+    """Which side of a route each of its corners is on, for those exactly on its line."""
+
+    known: Marks
+    on_left: Marks
+
+    def __init__(self, corner_count: i32) -> None:
+        self.known = Marks(corner_count)
+        self.on_left = Marks(corner_count)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def clear(self) -> cython.void:
+        self.known.clear()
+        self.on_left.clear()
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def note(self, corner: i32, side: f64) -> cython.void:
+        self.known.mark(corner)
+        if side == LEFT:
+            self.on_left.mark(corner)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def side(self, wall: Wall, heading: Vec) -> f64:
+        if self.known.has(wall.corner):
+            return LEFT if self.on_left.has(wall.corner) else RIGHT
+        outgoing = unit(sub(wall.end, wall.start))
+        incoming = unit(sub(wall.start, wall.before))
+        into_solid = sub(sub(outgoing, incoming), left_of(add(outgoing, incoming)))
+        return LEFT if cross(heading, into_solid) > 0 else RIGHT
+
+
+@cython.final
+@cython.cclass
+class Widener(Task):
+    surveyor: Surveyor
+    sides: CornerSides
+    taut: PivotList  # the input, from start to goal
+    next_taut: i32
+    found: PivotList  # corners met on the way to it, nearest last
+    belt: PivotList  # settled so far
+    drawn: i32
+    drops_left: i64
+    radius: f64
+    points: VecList  # the output
+
+    def __init__(
+        self, surveyor: Surveyor, sides: CornerSides, taut: PivotList, points: VecList
+    ) -> None:
+        self.surveyor, self.sides, self.taut, self.points = surveyor, sides, taut, points
+        self.found = PivotList()
+        self.belt = PivotList()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, radius: f64) -> cython.void:
+        self.radius = radius
+        self.found.count = self.belt.count = self.points.count = self.drawn = 0
+        self.next_taut = 1 if radius > 0 else self.taut.count
+        for index in range(self.next_taut):
+            self.belt.push(self.taut.items[index])
+        # Rounding could make a corner come and go for ever. No corner needs dropping this often.
+        self.drops_left = 64 + 4 * self.sides.known.stamps.shape[0]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self, budget: Budget) -> Bool:
+        while self.next_taut < self.taut.count or self.found.count > 0:
+            if budget.is_spent():
+                return False
+            budget.spend(self._lay_run())
+        while self.drawn < self.belt.count:
+            if budget.is_spent():
+                return False
+            self._draw(self.drawn)
+            self.drawn += 1
+            budget.spend(1)
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _lay_run(self) -> i32:
+        """Try the straight run from the belt's end to the next pivot."""
+        if self.found.count == 0:
+            self.found.push(self.taut.items[self.next_taut])
+            self.next_taut += 1
+        last = self.belt.items[self.belt.count - 1]
+        ahead = self.found.items[self.found.count - 1]
+        offset = sub(ahead.point, last.point)
+        heading = tangent_heading(offset, (ahead.side - last.side) * self.radius)
+        leaves = along(last.point, left_of(heading), -last.side * self.radius)
+        run = Strip(leaves, heading, dot(offset, heading), self.radius + self.surveyor.tolerance)
+        work = self.surveyor.gather(last.cell, run)
+        cutter = self._cutting_corner(run, last, ahead)
+        if cutter.side != 0:
+            self.found.push(cutter)
+        elif self.drops_left > 0 and self._is_slack(last, ahead, heading):
+            self.belt.count -= 1
+            self.drops_left -= 1
+        else:
+            ahead.heading = heading
+            self.belt.push(ahead)
+            self.found.count -= 1
+        return 1 + work
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cutting_corner(self, run: Strip, last: Pivot, ahead: Pivot) -> Pivot:
+        """Of the corners that cut the run, the nearest to the line between its pivots.
+
+        That line is on the right side of every obstacle, so it tells a corner's side, and
+        bending it to the nearest corner carries it over no other.
+        """
+        tolerance = self.surveyor.tolerance
+        line = strip_round(last.point, ahead.point, 0)
+        cutter = Pivot(last.point, run.axis, -1, NOWHERE, 0)
+        least = INFINITY
+        for index in range(self.surveyor.walls.count):
+            wall = cython.address(self.surveyor.walls.items[index])
+            place = strip_coordinates(run, wall.start)
+            if fabs(place.y) >= self.radius - 4 * tolerance or not 0 < place.x < run.length:
+                continue
+            aside = strip_coordinates(line, wall.start).y
+            if fabs(aside) < least and juts_out(wall.before, wall.start, wall.end, tolerance):
+                least = fabs(aside)
+                side: f64 = LEFT if aside > 0 else RIGHT
+                if least <= tolerance:
+                    side = self.sides.side(self.surveyor.walls.items[index], line.axis)
+                cutter = Pivot(wall.start, run.axis, wall.corner, wall.cell, side)
+        return cutter
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_slack(self, last: Pivot, ahead: Pivot, heading: Vec) -> Bool:
+        """Whether the belt bends away from `last` instead of round it."""
+        if last.side == 0 or last.side * cross(last.heading, heading) > STRAIGHT:
+            return False
+        if dot(last.heading, heading) > 0:
+            return True
+        # Half a turn or more round the corner looks the same as a sharp turn away from it.
+        behind = self.belt.items[self.belt.count - 2]
+        return last.side * orient(behind.point, last.point, ahead.point) < 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _draw(self, index: i32) -> cython.void:
+        pivot = self.belt.items[index]
+        if pivot.side == 0 or self.radius == 0:
+            self.points.push(pivot.point)
+            return
+        heading = pivot.heading
+        final = self.belt.items[index + 1].heading
+        while dot(heading, final) < ARC_STEP_COS - STRAIGHT:
+            turned = along(
+                scale(heading, ARC_STEP_COS), left_of(heading), pivot.side * ARC_STEP_SIN
+            )
+            self._draw_bend(pivot, heading, turned)
+            heading = turned
+        self._draw_bend(pivot, heading, final)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _draw_bend(self, pivot: Pivot, heading: Vec, turned: Vec) -> cython.void:
+        """Add the point where two tangents to the pivot's circle cross."""
+        outward = -pivot.side * self.radius / (1 + dot(heading, turned))
+        self.points.push(along(pivot.point, left_of(add(heading, turned)), outward))

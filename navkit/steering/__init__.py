@@ -1,0 +1,1 @@
+"""Agents: following routes, avoiding each other and arriving."""

@@ -11,14 +11,29 @@ except ModuleNotFoundError as error:
         "navkit's compiled kernels are missing. In a checkout, run `pip install .` or `make build`."
     ) from error
 
-from navkit.errors import FormatError, InputError, NavkitError
+from navkit.errors import CancelledError, FormatError, InputError, NavkitError
 from navkit.geometry.shapes import circle, rect
 from navkit.navmesh.mesh import NavMesh
+from navkit.scheduler.jobs import Job
 from navkit.space.map import Map
 from navkit.space.results import Hit, Paths
 from navkit.space.status import PathStatus
+from navkit.steering.agents import Agent, Event, Group
+from navkit.steering.bare import orca_velocities
+from navkit.steering.states import AgentState, EventKind
+from navkit.world import TickReport, World
 
 __all__ = [
+    "Agent",
+    "AgentState",
+    "CancelledError",
+    "Event",
+    "EventKind",
+    "Group",
+    "Job",
+    "TickReport",
+    "World",
+    "orca_velocities",
     "FormatError",
     "Hit",
     "InputError",

@@ -1,4 +1,7 @@
 # What plain Python takes from the extension, typed by the kernels' own source.
+from navkit.geometry.arrays import as_vecs as as_vecs
+from navkit.geometry.arrays import zeroed as zeroed
+from navkit.geometry.box_tree import BoxTree as BoxTree
 from navkit.geometry.box_tree import hilbert_order as hilbert_order
 from navkit.geometry.scalars import LARGEST_NUMBER as LARGEST_NUMBER
 from navkit.geometry.scalars import as_number as as_number
@@ -6,9 +9,13 @@ from navkit.navmesh.refine import Refiner as Refiner
 from navkit.navmesh.router import MeshGround as MeshGround
 from navkit.navmesh.triangles import Triangles as Triangles
 from navkit.navmesh.triangles import label_components as label_components
+from navkit.scheduler.budget import Budget as Budget
 from navkit.space.batch import PathBatch as PathBatch
 from navkit.space.ground import Ground as Ground
 from navkit.space.path import Path as Path
 from navkit.space.queries import PathOptions as PathOptions
 from navkit.space.queries import PathRequest as PathRequest
 from navkit.space.queries import Queries as Queries
+from navkit.steering.crowd import Crowd as Crowd
+from navkit.steering.orca import solve_bare_step as solve_bare_step
+from navkit.steering.roster import Roster as Roster

@@ -15,3 +15,7 @@ class FormatError(NavkitError, ValueError):
 
 class UnreadableFileError(NavkitError, OSError):
     """The system would not open or write a file: it is missing, say, or not permitted."""
+
+
+class CancelledError(NavkitError):
+    """The result of a cancelled job was asked for."""

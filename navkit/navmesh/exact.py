@@ -39,6 +39,7 @@ if not cython.compiled:
 class ExactSearch(CorridorSearch):
     arrivals: ArrivalArray
     stamp: i32
+    inner_goal: Vec  # the goal itself may be a tolerance outside its face
     is_flooding: Bool  # measuring the distance to every vertex, with no goal
 
     def __init__(
@@ -72,6 +73,8 @@ class ExactSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def set_out(self, start: Spot) -> cython.void:
+        if not self.is_flooding:
+            self.inner_goal = self.mesh.nearest_in_face(self.goal.cell, self.goal.point)
         for edge in range(3 * start.cell, 3 * start.cell + 3):
             if distance(self.mesh.start(edge), start.point) <= 4 * self.mesh.tolerance:
                 start.point = self.mesh.start(edge)
@@ -128,12 +131,12 @@ class ExactSearch(CorridorSearch):
                 self._look_for_goal(cone)
             left_edge, right_edge = previous_edge(cone.edge), next_edge(cone.edge)
             sight = sub(self.mesh.start(left_edge), cone.root)
-            past_left, left_slack = cross(cone.left, sight), tolerance * rough_norm(cone.left)
-            past_right, right_slack = cross(sight, cone.right), tolerance * rough_norm(cone.right)
-            if past_left <= left_slack and past_right <= right_slack:
+            if self._covers(cone, sight):
                 self._see(cone, left_edge)
-            goes_right: Bool = past_right < -right_slack and self._can_cross(right_edge)
-            goes_left: Bool = past_left < -left_slack and self._can_cross(left_edge)
+            spares_left: Bool = cross(sight, cone.left) > tolerance * rough_norm(cone.left)
+            spares_right: Bool = cross(cone.right, sight) > tolerance * rough_norm(cone.right)
+            goes_left: Bool = spares_left and self._can_cross(left_edge)
+            goes_right: Bool = spares_right and self._can_cross(right_edge)
             if goes_left and goes_right:
                 fork = Cone(cone.root, sight, cone.right, cone.cost, cone.edge, cone.step)
                 self.cross_edge(cython.address(fork), right_edge)
@@ -143,9 +146,9 @@ class ExactSearch(CorridorSearch):
                 self._defer(cone, key)
                 return 2 + run // 2
             if goes_left:
-                cone.right = sight if past_right < -right_slack else cone.right
+                cone.right = sight if spares_right else cone.right
             elif goes_right:
-                cone.left = sight if past_left < -left_slack else cone.left
+                cone.left = sight if spares_left else cone.left
             else:
                 return 1 + run // 2
             self.cross_edge(cython.address(cone), left_edge if goes_left else right_edge)
@@ -153,14 +156,21 @@ class ExactSearch(CorridorSearch):
         return LONGEST_RUN // 2
 
     @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _covers(self, cone: Cone, sight: Vec) -> Bool:
+        """Errs toward yes. A short ray's rounding grows with the distance that it is carried."""
+        beyond_left = cross(cone.left, sight) - self.mesh.tolerance * rough_norm(cone.left)
+        beyond_right = cross(sight, cone.right) - self.mesh.tolerance * rough_norm(cone.right)
+        return max(beyond_left, beyond_right) <= self.mesh.tolerance / 32 * rough_norm(sight)
+
+    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _look_for_goal(self, cone: Cone) -> cython.void:
         sight = sub(self.goal.point, cone.root)
-        slack = 4 * self.mesh.tolerance
-        if cross(cone.left, sight) > slack * rough_norm(cone.left):
-            return
-        if cross(sight, cone.right) <= slack * rough_norm(cone.right):
+        if self._covers(cone, sight) or self._covers(cone, sub(self.inner_goal, cone.root)):
             self.offer(cone.cost + norm(sight), cone.step)
 
     @cython.cfunc

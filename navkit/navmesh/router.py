@@ -31,6 +31,7 @@ if not cython.compiled:
 @cython.final
 @cython.cclass
 class MeshRouter(Router):
+    mesh: Triangles
     trail: Trail
     exact: ExactSearch
     astar: PortalSearch
@@ -45,7 +46,7 @@ class MeshRouter(Router):
 
     def __init__(self, surveyor: MeshSurveyor, pockets: Pockets, landmarks: Landmarks) -> None:
         Router.__init__(self)
-        mesh = surveyor.mesh
+        self.mesh = mesh = surveyor.mesh
         self.trail = Trail(1024 + mesh.face_count)
         self.exact = ExactSearch(mesh, pockets, landmarks, self.trail)
         self.astar = PortalSearch(mesh, pockets, landmarks, self.trail)
@@ -94,12 +95,19 @@ class MeshRouter(Router):
     @cython.nogil
     @cython.exceptval(check=False)
     def _trace(self, budget: Budget) -> cython.void:
+        """List the portals, without those that an end lies on: they would open the funnel flat."""
         while self.step != NO_STEP:
             if budget.is_spent():
                 return
-            self.portals.push(self.trail.steps[self.step].edge)
+            edge = self.trail.steps[self.step].edge
+            if self.portals.count > 0 or not self.mesh.touches_edge(edge, self.goal.point):
+                self.portals.push(edge)
             self.step = self.trail.steps[self.step].previous
             budget.spend(self.portals.count % 8 == 0)
+        while self.portals.count > 0 and self.mesh.touches_edge(
+            self.portals.items[self.portals.count - 1], self.start.point
+        ):
+            self.start.cell = face_of(self.portals.pop())
         self.cells.push(self.start.cell)
         for index in range(self.portals.count - 1, -1, -1):
             self.cells.push(face_of(self.portals.items[index]))

@@ -11,13 +11,11 @@ if not cython.compiled:
         add,
         along,
         clamp,
-        cross,
         distance,
         distance_squared,
         lerp,
         limited,
         orient,
-        rough_norm,
         scale,
         sub,
     )
@@ -70,8 +68,9 @@ class MeshSurveyor(Surveyor):
     @cython.nogil
     @cython.exceptval(check=False)
     def _holder(self, faces: IntList, point: Vec, toward: Vec) -> i32:
+        self.had_choice = False
         for index in range(faces.count - 1, -1, -1):
-            if self.mesh.holds(faces.items[index], point):
+            if self.mesh.holds(faces.items[index], point, self.tolerance):
                 return faces.items[index]
         # The point is on an edge or off the ground.
         nudged = add(point, limited(sub(toward, point), HAIR * self.tolerance))
@@ -80,6 +79,7 @@ class MeshSurveyor(Surveyor):
         for index in range(faces.count):
             face = faces.items[index]
             if self._touches(face, point):
+                self.had_choice = holder != NOWHERE
                 miss = distance_squared(self.mesh.nearest_in_face(face, nudged), nudged)
                 if miss < least:
                     holder, least = face, miss
@@ -89,11 +89,8 @@ class MeshSurveyor(Surveyor):
     @cython.nogil
     @cython.exceptval(check=False)
     def _touches(self, face: i32, point: Vec) -> Bool:
-        for edge in range(3 * face, 3 * face + 3):
-            start = self.mesh.start(edge)
-            side = sub(self.mesh.end(edge), start)
-            if cross(side, sub(point, start)) < -self.tolerance * rough_norm(side):
-                return False
+        if not self.mesh.holds(face, point, -self.tolerance):
+            return False
         return distance(self.mesh.nearest_in_face(face, point), point) <= self.tolerance
 
     @cython.cfunc

@@ -8,11 +8,14 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, zeroed
     from navkit.geometry.records import Vec, Wall
     from navkit.geometry.vectors import (
+        cross,
         distance,
         distance_squared,
         juts_out,
         nearest_on_segment,
-        orient,
+        rough_norm,
+        segment_distance_squared,
+        sub,
     )
     from navkit.native import Bool, Ints, f64, i32
     from navkit.navmesh.records import WALL, EdgeArray, VertexArray
@@ -134,15 +137,28 @@ class Triangles:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def holds(self, face: i32, point: Vec) -> Bool:
-        a, b, c = self.start(3 * face), self.start(3 * face + 1), self.start(3 * face + 2)
-        return min(orient(a, b, point), orient(b, c, point), orient(c, a, point)) > 0
+    def holds(self, face: i32, point: Vec, margin: f64) -> Bool:
+        """Whether the point is about `margin` inside every side. A negative one reaches out."""
+        for edge in range(3 * face, 3 * face + 3):
+            start = self.start(edge)
+            side = sub(self.end(edge), start)
+            if cross(side, sub(point, start)) <= margin * rough_norm(side):
+                return False
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def touches_edge(self, edge: i32, point: Vec) -> Bool:
+        gap = segment_distance_squared(self.start(edge), self.end(edge), point)
+        return gap <= self.tolerance * self.tolerance
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def nearest_in_face(self, face: i32, point: Vec) -> Vec:
-        if self.holds(face, point):
+        if self.holds(face, point, 0):
             return point
         nearest = self.start(3 * face)
         for edge in range(3 * face, 3 * face + 3):

@@ -66,6 +66,8 @@ class PathSearch(Task):
     def begin_from(self, start: Spot, goal: Vec, options: Options) -> cython.void:
         self.start = start
         self.goal = self.surveyor.locate(goal, start.point)
+        if self.surveyor.had_choice and start.cell != NOWHERE:
+            self._prefer_side_in_sight()
         self.options = options
         self.status = COMPLETE
         self.router.points.count = self.router.cells.count = self.router.expanded = 0
@@ -107,6 +109,14 @@ class PathSearch(Task):
     @cython.cfunc
     def path(self) -> Path:
         return new_path(self.answer(), self.router.points, self.router.cells)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _prefer_side_in_sight(self) -> cython.void:
+        """A goal on a wall of no thickness is on both sides of it."""
+        if self.surveyor.cast(self.start, self.goal.point, 0).fraction == 1:
+            self.goal.cell = self.surveyor.gathered_cell(self.goal.point)
 
     @cython.cfunc
     @cython.nogil

@@ -35,6 +35,7 @@ class Surveyor:
 
     tolerance: f64  # lengths below this are rounding
     walls: WallList  # left by the latest `gather`
+    had_choice: Bool  # whether several cells held the point last located
 
     def __init__(self, tolerance: f64) -> None:
         self.tolerance = tolerance

@@ -192,14 +192,17 @@ class Widener(Task):
         for index in range(self.surveyor.walls.count):
             wall = cython.address(self.surveyor.walls.items[index])
             place = strip_coordinates(run, wall.start)
-            if fabs(place.y) >= self.radius - 4 * tolerance or not 0 < place.x < run.length:
-                continue
             aside = strip_coordinates(line, wall.start).y
-            if fabs(aside) < least and juts_out(wall.before, wall.start, wall.end, tolerance):
+            if fabs(aside) >= least or not 0 < place.x < run.length:
+                continue
+            if wall.corner in (last.corner, ahead.corner):
+                continue
+            side: f64 = LEFT if aside > 0 else RIGHT
+            if fabs(aside) <= tolerance:
+                side = self.sides.side(self.surveyor.walls.items[index], line.axis)
+            cuts: Bool = side * place.y < self.radius - 4 * tolerance
+            if cuts and juts_out(wall.before, wall.start, wall.end, tolerance):
                 least = fabs(aside)
-                side: f64 = LEFT if aside > 0 else RIGHT
-                if least <= tolerance:
-                    side = self.sides.side(self.surveyor.walls.items[index], line.axis)
                 cutter = Pivot(wall.start, run.axis, wall.corner, wall.cell, side)
         return cutter
 

@@ -1,0 +1,94 @@
+"""What steering keeps about each agent."""
+
+from navkit.geometry.records import Vec
+from navkit.native import Array, Struct, f64, i32, i64
+
+IDLE = 0
+PLANNING = 1
+MOVING = 2
+ON_LINK = 3
+ARRIVED = 4
+BLOCKED = 5
+NO_PATH = 6
+REMOVED = 7
+
+MOST_NEIGHBORS = 124  # four fewer than there are `Lanes`
+
+
+class Walker(Struct):
+    """An agent, in the slot that it keeps for life."""
+
+    position: Vec
+    velocity: Vec
+    radius: f64
+    max_speed: f64
+    sight: f64  # how far away its furthest neighbour was; where the next search starts
+    room: f64  # no wall is nearer than this
+    located: Vec  # the last position that `cell` is known to hold
+    cell: i32
+    state: i32
+    serial: i64  # tells this agent from earlier ones in the slot
+
+
+class Progress(Struct):
+    """How an agent is getting along its path. Kept apart, for the sake of the cache."""
+
+    target: Vec
+    onward: Vec  # from the target to the waypoint after it; zero at the last
+    bend: f64  # positive if the path turns left at the target
+    sighted_from: Vec  # the line from here to the target is known to be free
+    closest: f64  # the least distance to the target so far
+    stalled: f64  # time since that improved
+    frustration: f64  # 0 at full speed, 1 at a standstill; smoothed
+    goal: Vec
+    waypoint: i32
+    detour_waypoint: i32  # 0 when on the path itself
+    wants: i32  # what it is queued for
+    falls_short: i32  # whether the path ends away from the goal
+
+
+WANTS_NOTHING = 0
+WANTS_PATH = 1
+WANTS_DETOUR = 2
+QUEUED = 4  # stays set while the slot is in the queue, even if the wish is withdrawn
+
+
+class Body(Struct):
+    """One disc during one step. Bodies are sorted so that neighbours are close in memory."""
+
+    position: Vec
+    velocity: Vec
+    preferred: Vec
+    radius: f64
+    max_speed: f64
+    horizon: f64
+    sight: f64
+    room: f64
+    slot: i64
+
+
+class Plane(Struct):
+    """Allows the velocities whose component along `normal` is at least `offset`."""
+
+    normal: Vec
+    offset: f64
+
+
+class Flank(Struct):
+    """One side of the velocities that hit a wall: a corner, and the leg that passes it."""
+
+    corner: Vec
+    leg: Vec
+    is_foreign: i32  # the leg runs into the next wall, which has a plane of its own
+
+
+class Pair(Struct):
+    first: i32
+    second: i32
+
+
+WalkerArray = Array[Walker]
+ProgressArray = Array[Progress]
+BodyArray = Array[Body]
+PlaneArray = Array[Plane]
+PairArray = Array[Pair]

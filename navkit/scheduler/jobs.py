@@ -1,0 +1,176 @@
+"""Jobs by priority, sliced under a budget, so that none waits for ever."""
+
+import heapq
+import math
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any, Generic, Protocol, TypeVar
+
+from navkit._kernels import Budget
+from navkit.errors import CancelledError
+
+Result_co = TypeVar("Result_co", covariant=True)
+
+# Each started job holds scratch space the size of the map, so few may be paused at once.
+MOST_STARTED = 3
+# When this many latecomers have gone ahead of the oldest job, it goes next.
+MOST_OVERTAKERS = 8
+
+
+class Work(Protocol[Result_co]):
+    def run(self, budget: Budget) -> bool:
+        """Go on until finished (true) or out of budget (false)."""
+
+    def result(self) -> Result_co:
+        """Finish, whatever it takes."""
+
+    def close(self) -> None:
+        """Give back any scratch space."""
+
+
+class Job(Generic[Result_co]):
+    """A request that ticks are working on."""
+
+    __slots__ = (
+        "_error",
+        "_number",
+        "_on_done",
+        "_priority",
+        "_result",
+        "_round",
+        "_scheduler",
+        "_work",
+    )
+
+    _result: Result_co
+
+    def __init__(
+        self,
+        scheduler: "Scheduler",
+        work: Work[Result_co],
+        priority: float,
+        on_done: Callable[["Job[Result_co]"], object] | None,
+    ) -> None:
+        self._scheduler, self._priority, self._on_done = scheduler, priority, on_done
+        self._work: Work[Result_co] | None = work
+        self._error: Exception | None = None
+        self._number, self._round = scheduler.submitted, scheduler.round
+
+    @property
+    def done(self) -> bool:
+        """Whether it has finished, failed or been cancelled."""
+        return self._work is None
+
+    @property
+    def cancelled(self) -> bool:
+        return isinstance(self._error, CancelledError)
+
+    def result(self) -> Result_co:
+        """The answer. An unfinished job is finished here and now, outside any budget."""
+        self._advance(None)
+        if self._error is not None:
+            raise self._error.with_traceback(None) if self.cancelled else self._error
+        return self._result
+
+    def cancel(self) -> bool:
+        """Drop an unfinished job; its callback is not called. Returns whether it was unfinished."""
+        if self._work is None:
+            return False
+        self._error = CancelledError("this job was cancelled, and has no result")
+        self._end(self._work)
+        return True
+
+    def _advance(self, budget: Budget | None) -> None:
+        work, on_done = self._work, self._on_done
+        if work is None:
+            return
+        try:
+            if budget is not None and not work.run(budget):
+                return
+            self._result = work.result()
+        except Exception as error:
+            self._error = error
+        self._end(work)
+        if on_done is not None:
+            on_done(self)
+
+    def _end(self, work: Work[Result_co]) -> None:
+        self._work = self._on_done = None
+        self._scheduler.forget(self)
+        work.close()
+
+    def __repr__(self) -> str:
+        return f"<Job {'cancelled' if self.cancelled else 'done' if self.done else 'waiting'}>"
+
+
+class Scheduler:
+    """Higher priority first, and first come first served among equals."""
+
+    def __init__(self) -> None:
+        self.submitted = 0
+        self.round = 0
+        self._unfinished: OrderedDict[int, Job[Any]] = OrderedDict()  # oldest first
+        self._queue: list[tuple[float, int]] = []  # may still name jobs that have left it
+        self._started: list[Job[Any]] = []  # the one that runs is last
+        self._overtakers = 0
+
+    def __len__(self) -> int:
+        return len(self._unfinished)
+
+    def submit(
+        self,
+        work: Work[Result_co],
+        priority: float = 0,
+        on_done: Callable[[Job[Result_co]], object] | None = None,
+    ) -> Job[Result_co]:
+        self.submitted += 1
+        job = Job(self, work, priority, on_done)
+        self._unfinished[job._number] = job
+        heapq.heappush(self._queue, (-priority, job._number))
+        return job
+
+    def forget(self, job: Job[Any]) -> None:
+        del self._unfinished[job._number]
+        if job in self._started:
+            self._started.remove(job)
+        if len(self._queue) > 2 * len(self._unfinished) + 64:
+            self._queue = [entry for entry in self._queue if entry[1] in self._unfinished]
+            heapq.heapify(self._queue)
+
+    def run(self, budget: Budget, most_finished: float, uncounted: Job[Any] | None) -> None:
+        """Does at least one slice. A callback's exception comes out, and the rest keep their turn."""
+        self.round += 1
+        while self._unfinished and most_finished > 0:
+            job = self._next_job()
+            job._advance(budget)
+            most_finished -= job is not uncounted
+            if not (job.done and budget.remains()):
+                return
+
+    def _next_job(self) -> Job[Any]:
+        queue, started = self._queue, self._started
+        while queue and queue[0][1] not in self._unfinished:
+            heapq.heappop(queue)
+        if started and (
+            not queue or len(started) >= MOST_STARTED or -queue[0][0] <= started[-1]._priority
+        ):
+            return started[-1]
+        job = self._unfinished[queue[0][1]]
+        oldest = next(iter(self._unfinished.values()))
+        self._overtakers = (
+            self._overtakers + 1
+            if job._round > oldest._round
+            else 0
+            if job is oldest
+            else self._overtakers
+        )
+        if self._overtakers > MOST_OVERTAKERS:
+            self._overtakers = 0
+            job = oldest
+            job._priority = math.inf
+        else:
+            heapq.heappop(queue)
+        if job in started:
+            started.remove(job)
+        started.append(job)
+        return job

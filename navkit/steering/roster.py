@@ -1,0 +1,195 @@
+"""Everything about a world's agents, in arrays of slots that are reused after a removal."""
+
+from collections import deque
+from typing import Any
+
+import cython
+
+from navkit.errors import InputError
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, as_vecs, doubled, zeroed
+    from navkit.geometry.records import Vec, VecArray
+    from navkit.geometry.scalars import as_number, as_vec
+    from navkit.geometry.vectors import same
+    from navkit.native import Bool, Floats, Ints, check_signals, i32, i64
+    from navkit.space.ground import Ground
+    from navkit.space.path_search import PathSearch
+    from navkit.space.records import NOWHERE
+    from navkit.steering.records import (
+        ARRIVED,
+        BLOCKED,
+        IDLE,
+        MOVING,
+        NO_PATH,
+        PLANNING,
+        QUEUED,
+        REMOVED,
+        WANTS_NOTHING,
+        WANTS_PATH,
+        ProgressArray,
+        WalkerArray,
+    )
+
+
+@cython.final
+@cython.cclass
+class Roster:
+    ground: Ground
+    walkers: WalkerArray
+    progress: ProgressArray
+    paths: list[Any]
+    detours: list[Any]
+    slot_count: i32
+    free_slots: IntList
+    last_serial: i64
+    queue: Any  # slots that want a path or a detour
+    wanting: i32  # how many of them still do
+    events: list[tuple[int, int, int]]  # slot, serial and the state entered
+    is_still: Bool  # nothing moved in the last step, and nothing has changed since
+
+    def __init__(self, ground: Ground) -> None:
+        self.ground = ground
+        self.walkers = zeroed("Walker", 16)
+        self.progress = zeroed("Progress", 16)
+        self.paths, self.detours, self.events = [], [], []
+        self.free_slots = IntList()
+        self.queue = deque()
+
+    @property
+    def count(self) -> int:
+        return self.slot_count - self.free_slots.count
+
+    @property
+    def removals(self) -> int:
+        return self.last_serial - self.count
+
+    @property
+    def table(self) -> Any:
+        """The walkers as a NumPy record array, good until the next is added."""
+        return self.walkers.base[: self.slot_count]
+
+    def add(self, positions: Any, radii: Floats, max_speeds: Floats) -> Any:
+        """Returns the new slots. A body that fits nowhere is an error, and then none is added."""
+        points: VecArray = as_vecs(positions)
+        fresh: WalkerArray = zeroed("Walker", points.shape[0])
+        search: PathSearch = self.ground.borrow_search()
+        for index in range(points.shape[0]):
+            spot = search.stand(points[index], points[index], self.ground.felt_radius(radii[index]))
+            if spot.cell == NOWHERE:
+                raise InputError(f"an agent of radius {radii[index]:g} fits nowhere on this map")
+            fresh[index].position = fresh[index].located = spot.point
+            fresh[index].cell = spot.cell
+            fresh[index].radius, fresh[index].max_speed = radii[index], max_speeds[index]
+            check_signals()
+        self.ground.give_back(search)
+        slots: Ints = zeroed("i32", points.shape[0])
+        for index in range(points.shape[0]):
+            slots[index] = self._free_slot()
+            self.last_serial += 1
+            fresh[index].serial = self.last_serial
+            self.walkers[slots[index]] = fresh[index]
+        self.is_still = False
+        return slots.base
+
+    @cython.cfunc
+    def _free_slot(self) -> i32:
+        if self.free_slots.count > 0:
+            return self.free_slots.pop()
+        if self.slot_count == self.walkers.shape[0]:
+            self.walkers = doubled(self.walkers.base)
+            self.progress = doubled(self.progress.base)
+        self.paths.append(None)
+        self.detours.append(None)
+        self.slot_count += 1
+        return self.slot_count - 1
+
+    @cython.ccall
+    def is_alive(self, slot: i32, serial: i64) -> Bool:
+        return 0 <= slot < self.slot_count and self.walkers[slot].serial == serial
+
+    @cython.cfunc
+    def _living(self, slot: i32, serial: i64) -> i32:
+        if not self.is_alive(slot, serial):
+            raise InputError("this agent has been removed from its world")
+        return slot
+
+    def position(self, slot: i32, serial: i64) -> tuple[float, float]:
+        point = self.walkers[self._living(slot, serial)].position
+        return point.x, point.y
+
+    def velocity(self, slot: i32, serial: i64) -> tuple[float, float]:
+        velocity = self.walkers[self._living(slot, serial)].velocity
+        return velocity.x, velocity.y
+
+    def state(self, slot: i32, serial: i64) -> int:
+        return self.walkers[self._living(slot, serial)].state
+
+    def radius(self, slot: i32, serial: i64) -> float:
+        return self.walkers[self._living(slot, serial)].radius
+
+    def max_speed(self, slot: i32, serial: i64) -> float:
+        return self.walkers[self._living(slot, serial)].max_speed
+
+    def set_max_speed(self, slot: i32, serial: i64, speed: Any) -> None:
+        self.walkers[self._living(slot, serial)].max_speed = as_number(speed, "max_speed")
+        self.is_still = False
+
+    def path(self, slot: i32, serial: i64) -> Any:
+        return self.paths[self._living(slot, serial)]
+
+    def send(self, slot: i32, serial: i64, goal: Any) -> None:
+        self._send(self._living(slot, serial), as_vec(goal, "goal"))
+
+    def send_all(self, slots: Ints, goals: Any) -> None:
+        points: VecArray = as_vecs(goals)
+        for index in range(slots.shape[0]):
+            self._send(slots[index], points[index])
+
+    @cython.cfunc
+    def _send(self, slot: i32, goal: Vec) -> cython.void:
+        state = self.walkers[slot].state
+        if state in (PLANNING, MOVING, BLOCKED) and same(goal, self.progress[slot].goal):
+            return  # games repeat an order for as long as a button is held
+        if state not in (PLANNING, MOVING, BLOCKED):
+            self.paths[slot] = None
+        self.progress[slot].goal = goal
+        self.walkers[slot].state = PLANNING
+        self.want(slot, WANTS_PATH)
+
+    def stop(self, slot: i32, serial: i64) -> None:
+        self.rest(self._living(slot, serial), IDLE)
+        self.paths[slot] = None
+
+    def remove(self, slot: i32, serial: i64) -> None:
+        self.stop(slot, serial)
+        self.walkers[slot].state = REMOVED
+        self.walkers[slot].serial = 0
+        self.free_slots.push(slot)
+
+    @cython.cfunc
+    def rest(self, slot: i32, state: i32) -> cython.void:
+        self.want(slot, WANTS_NOTHING)
+        self.detours[slot] = None
+        self.walkers[slot].velocity = Vec(0, 0)
+        self.enter(slot, state)
+
+    @cython.cfunc
+    def enter(self, slot: i32, state: i32) -> cython.void:
+        self.walkers[slot].state = state
+        if state in (ARRIVED, BLOCKED, NO_PATH):
+            self.events.append((slot, self.walkers[slot].serial, state))
+
+    @cython.cfunc
+    def want(self, slot: i32, wish: i32) -> cython.void:
+        """Replace what the agent waits for. It keeps any place that it has in the queue."""
+        before = self.progress[slot].wants
+        self.wanting += (wish != WANTS_NOTHING) - (before & ~QUEUED != WANTS_NOTHING)
+        self.progress[slot].wants = wish | (before & QUEUED)
+        if wish != WANTS_NOTHING and not before & QUEUED:
+            self.progress[slot].wants |= QUEUED
+            self.queue.append(slot)
+
+    def take_events(self) -> list[tuple[int, int, int]]:
+        events, self.events = self.events, []
+        return events

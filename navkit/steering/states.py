@@ -1,0 +1,29 @@
+"""What an agent is doing, and what happens to it."""
+
+from enum import IntEnum
+
+from navkit.steering import records
+
+
+class AgentState(IntEnum):
+    IDLE = records.IDLE
+    """It has no goal."""
+    PLANNING = records.PLANNING
+    """It waits for its path. If it was walking, it keeps to the old one meanwhile."""
+    MOVING = records.MOVING
+    ON_LINK = records.ON_LINK
+    """Kept for agents that cross a link. No map has links, so no agent is in this state."""
+    ARRIVED = records.ARRIVED
+    """It reached its goal, or the crowd that already stands on it."""
+    BLOCKED = records.BLOCKED
+    """Others have held it up for a long time. It keeps trying."""
+    NO_PATH = records.NO_PATH
+    """Its goal cannot be reached, and it has walked as near as it can."""
+
+
+class EventKind(IntEnum):
+    """Each equals the `AgentState` that the agent has just entered."""
+
+    ARRIVED = records.ARRIVED
+    BLOCKED = records.BLOCKED
+    NO_PATH = records.NO_PATH

@@ -1,0 +1,175 @@
+"""A map, its agents and its waiting requests, advanced by one call a frame."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from navkit._kernels import LARGEST_NUMBER, Budget, Crowd, Path, PathRequest, Roster, as_number
+from navkit.errors import InputError, NavkitError
+from navkit.geometry.arguments import (
+    FloatArray,
+    PointLike,
+    PointsLike,
+    as_count,
+    as_points,
+    as_sizes,
+)
+from navkit.scheduler.jobs import Job, Scheduler
+from navkit.space.map import Map
+from navkit.steering.agents import Agent, Event, Group, Handles
+from navkit.steering.states import EventKind
+
+MOST_AGENTS = 2_000_000
+LONGEST_MEASURED_DT = 0.1  # a pause or a breakpoint should not fling everyone forward
+SHORTEST_DT = 1e-9
+# The end of a budget is left for the last slice to overrun into, and for the report.
+WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
+# Planning gets this much of the budget even when steering has used it all.
+LEAST_PLANNING_SHARE = 0.1
+
+
+class TickReport(NamedTuple):
+    elapsed_ms: float
+    pending: int
+    """Unfinished work: requests, and agents that wait for a path."""
+    avoided: float
+    """The share of moving agents whose avoidance was solved afresh."""
+    events: list[Event]
+
+
+class World:
+    """Owns no loop and no thread: call `tick` once a frame, always from the same thread.
+
+    `max_requests_per_tick` caps how many requests finish, and so call back, in one tick.
+    """
+
+    def __init__(self, map: Map, *, max_requests_per_tick: int | None = None) -> None:
+        if not isinstance(map, Map):
+            raise InputError(f"map must be a NavMesh, not {type(map).__name__}")
+        self._map = map
+        self._most_requests = (
+            math.inf
+            if max_requests_per_tick is None
+            else as_count(max_requests_per_tick, "max_requests_per_tick", 1)
+        )
+        self._scheduler = Scheduler()
+        self._roster = Roster(map._ground)
+        self._handles = Handles(self._roster)
+        self._crowd = Crowd(self._roster)
+        self._planner = self._crowd.make_planner()
+        self._planning: Job[None] | None = None
+        self._everyone: Group | None = None
+        self._events: list[Event] = []
+        self._last_tick: float | None = None
+        self._is_ticking = False
+
+    @property
+    def map(self) -> Map:
+        return self._map
+
+    @property
+    def agents(self) -> Group:
+        """Everyone who is in the world now, in the order added."""
+        if self._everyone is None:
+            self._everyone = self._handles.everyone()
+        return self._everyone
+
+    def add_agent(self, position: PointLike, *, radius: float, max_speed: float) -> Agent:
+        """A body that would overlap a wall is put at the nearest place where it fits."""
+        return self._add(as_points([position], "position"), radius, max_speed)[0]
+
+    def add_agents(
+        self,
+        positions: PointsLike,
+        *,
+        radius: float | Iterable[float],
+        max_speed: float | Iterable[float],
+    ) -> Group:
+        """`radius` and `max_speed` are one number, or one for each agent."""
+        return self._add(as_points(positions, "positions"), radius, max_speed)
+
+    def _add(self, points: FloatArray, radius: object, max_speed: object) -> Group:
+        radii = as_sizes(radius, "radius", len(points))
+        speeds = as_sizes(max_speed, "max_speed", len(points), zero_allowed=True)
+        if self._roster.count + len(points) > MOST_AGENTS:
+            raise InputError(f"a world holds at most {MOST_AGENTS:,} agents")
+        slots = self._roster.add(points, radii, speeds)
+        self._everyone = None
+        self._crowd.make_room()
+        return Group(self._handles, slots)
+
+    def request_path(
+        self,
+        start: PointLike,
+        goal: PointLike,
+        *,
+        priority: float = 0,
+        on_done: Callable[[Job[Path]], object] | None = None,
+        radius: float = 0,
+        algorithm: str = "auto",
+        weight: float = 1,
+        costs: Mapping[str, float] | None = None,
+        partial: bool = False,
+    ) -> Job[Path]:
+        """`find_path`, spread over ticks. A higher `priority` goes first; `on_done` gets the job."""
+        options = self._map._options(radius, algorithm, weight, costs, partial)
+        request = PathRequest(self._map._ground, start, goal, options)
+        if on_done is not None and not callable(on_done):
+            raise InputError(f"on_done must be a function that takes the job, not {on_done!r}")
+        return self._scheduler.submit(
+            request, as_number(priority, "priority", -LARGEST_NUMBER), on_done
+        )
+
+    def tick(
+        self, budget_ms: float | None = None, dt: float | None = None, *, work: int | None = None
+    ) -> TickReport:
+        """Move the agents by `dt` seconds, then plan for what is left of `budget_ms`.
+
+        Without `dt`, it is the time since the last tick, up to 0.1 s. `work` in place of
+        `budget_ms` counts planning in node expansions, so that a run repeats to the bit.
+        """
+        began = time.perf_counter()
+        if (budget_ms is None) == (work is None):
+            raise InputError("tick takes either budget_ms or work, and not both")
+        if work is not None and dt is None:
+            raise InputError("tick(work=) needs dt too: a clock would make it unrepeatable")
+        units = 1 << 62 if work is None else max(as_count(work, "work", -(1 << 62)), 1)
+        seconds = (
+            math.inf
+            if budget_ms is None or budget_ms == math.inf
+            else as_number(budget_ms, "budget_ms", -LARGEST_NUMBER) / 1000
+        )
+        if dt is None:
+            dt = 0 if self._last_tick is None else min(began - self._last_tick, LONGEST_MEASURED_DT)
+        dt = as_number(dt, "dt")
+        if self._is_ticking:
+            raise NavkitError("tick was called during a tick: from a callback, or a second thread")
+        self._last_tick, self._is_ticking = began, True
+        try:
+            if dt >= SHORTEST_DT:
+                self._crowd.step(dt)
+            events = self._roster.take_events()
+            self._events += [
+                Event(EventKind(kind), self._handles.agent(slot, serial))
+                for slot, serial, kind in events
+            ]
+            self._plan(units, began, seconds)
+        finally:
+            self._is_ticking = False
+        # Events outlive a callback's exception, and come with the next report.
+        reported, self._events = self._events, []
+        pending = len(self._scheduler) - self._is_planning() + self._planner.waiting
+        return TickReport((time.perf_counter() - began) * 1000, pending, 1.0, reported)
+
+    def _is_planning(self) -> bool:
+        return self._planning is not None and not self._planning.done
+
+    def _plan(self, units: int, began: float, seconds: float) -> None:
+        if not self._is_planning() and self._planner.waiting:
+            self._planner.begin_round()
+            self._planning = self._scheduler.submit(self._planner, on_done=Job.result)
+        if self._scheduler:
+            deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
+            deadline = max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds)
+            self._scheduler.run(Budget(units, deadline), self._most_requests, self._planning)

@@ -18,7 +18,14 @@ GENERATED = Path("build", "checked" if CHECKED else "release")
 NUMPY_TYPES = {"f64": "f8", "f32": "f4", "i32": "i4", "i64": "i8"}
 
 # Fused multiply-add would give different corners and crowds on different processors.
-GCC_FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+GCC_FLAGS = [
+    "-O3",
+    "-g0",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fno-tree-slp-vectorize",
+]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 
 

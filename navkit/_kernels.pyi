@@ -16,6 +16,6 @@ from navkit.space.path import Path as Path
 from navkit.space.queries import PathOptions as PathOptions
 from navkit.space.queries import PathRequest as PathRequest
 from navkit.space.queries import Queries as Queries
+from navkit.steering.bare_step import BareStep as BareStep
 from navkit.steering.crowd import Crowd as Crowd
-from navkit.steering.orca import solve_bare_step as solve_bare_step
 from navkit.steering.roster import Roster as Roster

@@ -5,7 +5,7 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize as bytes_at
 from cpython.exc cimport PyErr_CheckSignals as check_signals
 from cpython.time cimport perf_counter
-from libc.math cimport INFINITY, fabs, sqrt, sqrtf
+from libc.math cimport INFINITY, fabs, fabsf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
@@ -20,8 +20,8 @@ ctypedef f64[::1] Floats
 ctypedef f32[::1] ShortFloats
 ctypedef i32[::1] Ints
 ctypedef i64[::1] LongInts
-ctypedef f32 Lanes[128]
-ctypedef i32 IntLanes[128]
+ctypedef f32 Lanes[132]
+ctypedef i32 IntLanes[132]
 ctypedef char* Address
 
 # Written by setup.py from each room's `records.py`.
@@ -51,6 +51,7 @@ include "space/batch.py"
 include "navmesh/triangles.py"
 include "navmesh/refine.py"
 include "navmesh/regions.py"
+include "navmesh/dead_ends.py"
 include "navmesh/survey.py"
 include "navmesh/nearest.py"
 include "navmesh/corridor.py"
@@ -61,9 +62,11 @@ include "navmesh/funnel.py"
 include "navmesh/router.py"
 
 include "steering/neighbors.py"
+include "steering/orca.py"
 include "steering/velocity_program.py"
 include "steering/orca_walls.py"
-include "steering/orca.py"
+include "steering/avoidance.py"
+include "steering/bare_step.py"
 include "steering/contacts.py"
 include "steering/roster.py"
 include "steering/following.py"

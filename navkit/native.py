@@ -35,7 +35,7 @@ Floats = Array[f64]
 ShortFloats = Array[f32]
 Ints = Array[i32]
 LongInts = Array[i64]
-# 128 numbers held inside their object, where nothing can alias them and loops vectorise.
+# 132 numbers held inside their object, where nothing can alias them and loops vectorise.
 Lanes = Array[f32]
 IntLanes = Array[i32]
 Address = Array[Any]  # a pointer to bytes
@@ -43,6 +43,7 @@ Address = Array[Any]  # a pointer to bytes
 DTYPES: dict[str, Any] = {}  # by type name
 INFINITY = math.inf
 fabs = math.fabs
+fabsf = math.fabs
 sqrt = math.sqrt
 sqrtf = math.sqrt
 perf_counter = time.perf_counter

@@ -25,7 +25,6 @@ if not cython.compiled:
     from navkit.native import Bool, ShortFloats, f64, fabs, i32, i64
     from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
     from navkit.navmesh.records import NO_STEP, Cone
-    from navkit.navmesh.regions import Pockets
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
     from navkit.search.landmarks import Landmarks
     from navkit.space.records import LEFT, RIGHT, Spot
@@ -37,10 +36,8 @@ class PortalSearch(CorridorSearch):
     costs: ShortFloats  # to each portal's middle; negative once the portal has been expanded
     reached: Marks
 
-    def __init__(
-        self, mesh: Triangles, pockets: Pockets, landmarks: Landmarks, trail: Trail
-    ) -> None:
-        CorridorSearch.__init__(self, mesh, pockets, landmarks, trail)
+    def __init__(self, mesh: Triangles, landmarks: Landmarks, trail: Trail) -> None:
+        CorridorSearch.__init__(self, mesh, landmarks, trail)
         self.costs = zeroed("f32", 3 * mesh.face_count)
         self.reached = Marks(3 * mesh.face_count)
 

@@ -7,8 +7,7 @@ if not cython.compiled:
     from navkit.geometry.vectors import distance
     from navkit.native import Bool, f64, i32
     from navkit.navmesh.records import NO_STEP, Cone, ConeArray, Step, StepArray
-    from navkit.navmesh.regions import Pockets
-    from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.navmesh.triangles import Triangles
     from navkit.search.best_first import BestFirst
     from navkit.search.landmarks import LandmarkGoal, Landmarks
     from navkit.space.records import Options, Spot
@@ -94,21 +93,19 @@ class CorridorSearch(BestFirst):
     """Ends with `last_step` at the portal into the goal's face."""
 
     mesh: Triangles
-    pockets: Pockets
     bounds: LandmarkGoal
     trail: Trail
     pool: ConePool
     goal: Spot
     goal_rank: i32
+    rank_mask: i32  # 0 opens every dead end
     width: f64
     weight: f64
     last_step: i32
 
-    def __init__(
-        self, mesh: Triangles, pockets: Pockets, landmarks: Landmarks, trail: Trail
-    ) -> None:
+    def __init__(self, mesh: Triangles, landmarks: Landmarks, trail: Trail) -> None:
         BestFirst.__init__(self)
-        self.mesh, self.pockets, self.trail = mesh, pockets, trail
+        self.mesh, self.trail = mesh, trail
         self.bounds = LandmarkGoal(landmarks)
         self.pool = ConePool()
 
@@ -118,7 +115,8 @@ class CorridorSearch(BestFirst):
     def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
         self.reset()
         self.goal = goal
-        self.goal_rank = self.pockets.faces[goal.cell].rank
+        self.goal_rank = self.mesh.ranks[goal.cell]
+        self.rank_mask = -1
         self.width = self.mesh.least_width(options.radius)
         self.weight = options.weight
         self.bounds.forget()
@@ -148,10 +146,9 @@ class CorridorSearch(BestFirst):
     @cython.exceptval(check=False)
     def is_open(self, edge: i32) -> Bool:
         """Whether the body fits through the edge, and the goal may lie beyond it."""
-        portal = self.mesh.edges[edge]
-        if portal.width < self.width:
-            return False
-        return self.pockets.leads_to(face_of(edge), face_of(portal.twin), self.goal_rank)
+        portal = cython.address(self.mesh.edges[edge])
+        rank = (self.goal_rank - portal.first_rank) & self.rank_mask
+        return (portal.width >= self.width) & (rank >= 0) & (rank < portal.rank_count)
 
     @cython.cfunc
     @cython.inline

@@ -27,8 +27,7 @@ if not cython.compiled:
     )
     from navkit.native import Bool, f64, i32, i64
     from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
-    from navkit.navmesh.records import NO_STEP, WALL, Arrival, ArrivalArray, Cone
-    from navkit.navmesh.regions import Pockets
+    from navkit.navmesh.records import NO_STEP, Arrival, ArrivalArray, Cone
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
     from navkit.search.landmarks import Landmarks
     from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
@@ -42,10 +41,8 @@ class ExactSearch(CorridorSearch):
     inner_goal: Vec  # the goal itself may be a tolerance outside its face
     is_flooding: Bool  # measuring the distance to every vertex, with no goal
 
-    def __init__(
-        self, mesh: Triangles, pockets: Pockets, landmarks: Landmarks, trail: Trail
-    ) -> None:
-        CorridorSearch.__init__(self, mesh, pockets, landmarks, trail)
+    def __init__(self, mesh: Triangles, landmarks: Landmarks, trail: Trail) -> None:
+        CorridorSearch.__init__(self, mesh, landmarks, trail)
         self.arrivals = zeroed("Arrival", mesh.vertex_count)
 
     @cython.cfunc
@@ -67,7 +64,7 @@ class ExactSearch(CorridorSearch):
         self.reset()
         self.is_flooding = True
         self.goal = Spot(Vec(0, 0), NOWHERE)
-        self.width = self.weight = 0
+        self.width = self.weight = self.goal_rank = self.rank_mask = 0
 
     @cython.cfunc
     @cython.nogil
@@ -92,7 +89,7 @@ class ExactSearch(CorridorSearch):
         for _ in range(edge_count):
             edge = next_edge(edge)
             self._see(around, edge)
-            if self._can_cross(edge):
+            if self.is_open(edge):
                 cone = around
                 cone.left = sub(self.mesh.end(edge), cone.root)
                 cone.right = sub(self.mesh.start(edge), cone.root)
@@ -100,13 +97,6 @@ class ExactSearch(CorridorSearch):
                     cone.left = cone.right = Vec(0, 0)
                 self.cross_edge(cython.address(cone), edge)
                 self.frontier.push(0, self.pool.put(cone))
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _can_cross(self, edge: i32) -> Bool:
-        return self.mesh.edges[edge].twin != WALL if self.is_flooding else self.is_open(edge)
 
     @cython.cfunc
     @cython.nogil
@@ -131,29 +121,39 @@ class ExactSearch(CorridorSearch):
                 self._look_for_goal(cone)
             left_edge, right_edge = previous_edge(cone.edge), next_edge(cone.edge)
             sight = sub(self.mesh.start(left_edge), cone.root)
-            if self._covers(cone, sight):
-                self._see(cone, left_edge)
-            spares_left: Bool = cross(sight, cone.left) > tolerance * rough_norm(cone.left)
-            spares_right: Bool = cross(cone.right, sight) > tolerance * rough_norm(cone.right)
-            goes_left: Bool = spares_left and self._can_cross(left_edge)
-            goes_right: Bool = spares_right and self._can_cross(right_edge)
-            if goes_left and goes_right:
-                fork = Cone(cone.root, sight, cone.right, cone.cost, cone.edge, cone.step)
-                self.cross_edge(cython.address(fork), right_edge)
-                self._defer(fork, key)
-                cone.right = sight
-                self.cross_edge(cython.address(cone), left_edge)
-                self._defer(cone, key)
-                return 2 + run // 2
-            if goes_left:
-                cone.right = sight if spares_right else cone.right
-            elif goes_right:
-                cone.left = sight if spares_left else cone.left
+            if cross(sight, cone.left) <= tolerance * rough_norm(cone.left):
+                edge = right_edge
+                if self._covers(cone, sight):
+                    self._see(cone, left_edge)
+            elif cross(cone.right, sight) <= tolerance * rough_norm(cone.right):
+                edge = left_edge
+                if self._covers(cone, sight):
+                    self._see(cone, left_edge)
             else:
+                self._see(cone, left_edge)
+                if not self.is_open(left_edge):
+                    edge, cone.left = right_edge, sight
+                elif not self.is_open(right_edge):
+                    edge, cone.right = left_edge, sight
+                else:
+                    self._fork(cone, sight, key)
+                    return 2 + run // 2
+            if not self.is_open(edge):
                 return 1 + run // 2
-            self.cross_edge(cython.address(cone), left_edge if goes_left else right_edge)
+            self.cross_edge(cython.address(cone), edge)
         self._defer(cone, key)
         return LONGEST_RUN // 2
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fork(self, cone: Cone, sight: Vec, key: f64) -> cython.void:
+        left = Cone(cone.root, cone.left, sight, cone.cost, cone.edge, cone.step)
+        right = Cone(cone.root, sight, cone.right, cone.cost, cone.edge, cone.step)
+        self.cross_edge(cython.address(left), previous_edge(cone.edge))
+        self.cross_edge(cython.address(right), next_edge(cone.edge))
+        self._defer(left, key)
+        self._defer(right, key)
 
     @cython.cfunc
     @cython.inline
@@ -231,7 +231,7 @@ class ExactSearch(CorridorSearch):
         known = cython.address(self.arrivals[vertex])
         if known.stamp == self.stamp and known.cost <= arrival.cost + self.mesh.tolerance / 1024:
             return
-        if self.width > 0 and not self._reaches_shadow(arrival):
+        if not self.is_flooding and not self._reaches_shadow(arrival):
             return
         self.arrivals[vertex] = arrival
         if arrival.turn != 0:
@@ -269,12 +269,12 @@ class ExactSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def _reaches_shadow(self, arrival: Arrival) -> Bool:
-        """A narrow portal can part a corner's faces. Arriving on the wrong side must not count."""
+        """A closed portal can part a corner's faces. Arriving on the wrong side must not count."""
         corner = self.mesh.start(arrival.edge)
         edge = arrival.edge
         while not self._is_in_shadow(arrival, sub(self._leading_point(edge, arrival.turn), corner)):
             spoke = edge if arrival.turn == RIGHT else previous_edge(edge)
-            if self.mesh.edges[spoke].width < self.width:
+            if not self.is_open(spoke):
                 return False
             twin = self.mesh.edges[spoke].twin
             edge = next_edge(twin) if arrival.turn == RIGHT else twin
@@ -328,7 +328,7 @@ class ExactSearch(CorridorSearch):
             ):
                 self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
             spoke = edge if rightward else previous_edge(edge)
-            if not self._can_cross(spoke):
+            if not self.is_open(spoke):
                 return work
             self.cross_edge(cython.address(cone), spoke)
             edge = next_edge(cone.edge) if rightward else cone.edge
@@ -338,7 +338,7 @@ class ExactSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def _leave_fan(self, cone: Cone, rim: i32, key: f64) -> i32:
-        if not self._can_cross(rim):
+        if not self.is_open(rim):
             return 0
         self.cross_edge(cython.address(cone), rim)
         return self._follow(cone, key)

@@ -5,18 +5,23 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
     from navkit.geometry.vectors import distance
-    from navkit.native import Floats, Ints
+    from navkit.native import Floats, Ints, check_signals, f64, i64
     from navkit.navmesh.corridor import Trail
     from navkit.navmesh.exact import ExactSearch
-    from navkit.navmesh.regions import MeshRegions, Pockets
+    from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.triangles import face_of
+    from navkit.scheduler.budget import Budget
     from navkit.search.landmarks import Landmarks
     from navkit.search.records import LANDMARK_COUNT
     from navkit.space.records import Spot
 
+# Among rows of obstacles, lines of sight are long and a flood's work outgrows the map. It is
+# then cut short: distances capped at what it had reached still give sound estimates.
+FLOOD_WORK_PER_FACE = cython.declare(i64, 12)
+
 
 @cython.cfunc
-def place_landmarks(regions: MeshRegions, pockets: Pockets) -> Landmarks:
+def place_landmarks(regions: MeshRegions) -> Landmarks:
     """Each region gets its own, every one at the vertex furthest from those before it."""
     mesh = regions.mesh
     homes: Ints = zeroed("i32", mesh.vertex_count)
@@ -28,18 +33,20 @@ def place_landmarks(regions: MeshRegions, pockets: Pockets) -> Landmarks:
         remoteness[vertex] = mesh.start(wall).x + mesh.start(wall).y  # the first is in a corner
         perimeter += distance(mesh.start(wall), mesh.end(wall))
     landmarks = Landmarks(mesh.vertex_count, perimeter)
-    flood = ExactSearch(mesh, pockets, landmarks, Trail(1024))
+    flood = ExactSearch(mesh, landmarks, Trail(1024))
     for landmark in range(LANDMARK_COUNT):
-        flood_from_remotest(flood, homes, remoteness)
+        reached = min(flood_from_remotest(flood, homes, remoteness), perimeter)
         for vertex in range(mesh.vertex_count):
-            length = flood.arrivals[vertex].cost
+            arrival = flood.arrivals[vertex]
+            length = min(arrival.cost, reached) if arrival.stamp == flood.stamp else reached
             landmarks.record(vertex, landmark, length)
             remoteness[vertex] = min(remoteness[vertex], length) if landmark > 0 else length
     return landmarks
 
 
 @cython.cfunc
-def flood_from_remotest(flood: ExactSearch, homes: Ints, remoteness: Floats) -> cython.void:
+def flood_from_remotest(flood: ExactSearch, homes: Ints, remoteness: Floats) -> f64:
+    """Returns the distance up to which the flood is complete."""
     mesh = flood.mesh
     chosen: Ints = zeroed("i32", mesh.face_count) - 1
     for vertex in range(mesh.vertex_count):
@@ -50,4 +57,6 @@ def flood_from_remotest(flood: ExactSearch, homes: Ints, remoteness: Floats) -> 
     for vertex in range(mesh.vertex_count):
         if chosen[homes[vertex]] == vertex:
             flood.set_out(Spot(mesh.vertices[vertex].point, face_of(mesh.vertices[vertex].wall)))
-    flood.finish()
+    flood.advance(Budget(FLOOD_WORK_PER_FACE * mesh.face_count + 10_000))
+    check_signals()
+    return flood.frontier.least_key()

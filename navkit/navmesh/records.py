@@ -22,6 +22,8 @@ class Edge(Struct):
     vertex: i32  # where it starts
     twin: i32
     width: f64  # of the widest body that can cross; negative for a wall
+    first_rank: i32  # it leads only to the faces with `rank_count` ranks from this one
+    rank_count: i32
 
 
 class Vertex(Struct):
@@ -32,13 +34,6 @@ class Vertex(Struct):
     before: i32  # along the walls
     after: i32
     juts: i32  # whether a path can turn round it
-
-
-class Pocket(Struct):
-    """A face leads only to the faces ranked from `rank` up to, and without, `rank + size`."""
-
-    rank: i32
-    size: i32
 
 
 class Link(Struct):
@@ -88,7 +83,6 @@ class Stroll(Struct):
 
 EdgeArray = Array[Edge]
 VertexArray = Array[Vertex]
-PocketArray = Array[Pocket]
 LinkArray = Array[Link]
 StepArray = Array[Step]
 ConeArray = Array[Cone]

@@ -159,7 +159,7 @@ class Refiner:
     @cython.nogil
     @cython.exceptval(check=False)
     def _set(self, edge: i32, vertex: i32, twin: i32) -> cython.void:
-        self.mesh.edges[edge] = Edge(vertex, twin, 0)
+        self.mesh.edges[edge] = Edge(vertex, twin, 0, 0, 0)
         if twin == WALL:
             self.mesh.vertices[vertex].wall = edge
         else:

@@ -1,17 +1,14 @@
-"""What can be known about a route before searching: whether there is one, and where it is not."""
+"""Whether two faces are connected, for a body of any radius, without a search."""
 
 import cython
 import numpy as np
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.geometry.arrays import zeroed
     from navkit.native import Bool, Ints, f64, i32
-    from navkit.navmesh.records import WALL, Link, LinkArray, PocketArray
+    from navkit.navmesh.records import Link, LinkArray
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.space.ground import Regions
-
-# Ranks are below this, so a face with a pocket this large is never skipped.
-EVERY_FACE = cython.declare(i32, 0x7FFFFFFF)
 
 
 @cython.final
@@ -65,69 +62,3 @@ class MeshRegions(Regions):
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
         width = self.mesh.least_width(radius)
         return self.region(cell, width) == self.region(other, width)
-
-
-@cython.final
-@cython.cclass
-class Pockets:
-    """Dead ends: trees of faces with one way in, which only a goal inside them is worth."""
-
-    faces: PocketArray
-
-    def __init__(self, mesh: Triangles) -> None:
-        self.faces = zeroed("Pocket", mesh.face_count)
-        exits: Ints = zeroed("i32", mesh.face_count)
-        parents: Ints = zeroed("i32", mesh.face_count)
-        peeled = IntList(mesh.face_count + 1)
-        self._peel(mesh, exits, parents, peeled)
-        self._rank(exits, parents, peeled)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _peel(self, mesh: Triangles, exits: Ints, parents: Ints, peeled: IntList) -> cython.void:
-        """List the faces of dead ends, each before the face that it hangs from."""
-        for face in range(mesh.face_count):
-            self.faces[face].size = 1
-            for edge in range(3 * face, 3 * face + 3):
-                exits[face] += mesh.edges[edge].twin != WALL
-        for leaf in range(mesh.face_count):
-            face = leaf
-            while exits[face] == 1:
-                exits[face] = -1
-                peeled.push(face)
-                for edge in range(3 * face, 3 * face + 3):
-                    twin = mesh.edges[edge].twin
-                    if twin != WALL and exits[face_of(twin)] >= 0:
-                        parents[face] = face_of(twin)
-                self.faces[parents[face]].size += self.faces[face].size
-                face = parents[face]
-                exits[face] -= 1
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _rank(self, exits: Ints, parents: Ints, peeled: IntList) -> cython.void:
-        next_rank = exits  # reused: the first rank not yet given out under each face
-        total: i32 = 0
-        face: i32
-        for face in range(self.faces.shape[0]):
-            if exits[face] >= 0:
-                self.faces[face].rank = total
-                next_rank[face] = total + 1
-                total += self.faces[face].size
-                self.faces[face].size = EVERY_FACE
-        while peeled.count > 0:
-            face = peeled.pop()
-            self.faces[face].rank = next_rank[parents[face]]
-            next_rank[parents[face]] += self.faces[face].size
-            next_rank[face] = self.faces[face].rank + 1
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def leads_to(self, face: i32, entered: i32, goal_rank: i32) -> Bool:
-        """Whether stepping from `face` into `entered` can be part of a route to the goal."""
-        pocket = self.faces[entered]
-        return pocket.size >= self.faces[face].size or 0 <= goal_rank - pocket.rank < pocket.size

@@ -11,12 +11,13 @@ if not cython.compiled:
     from navkit.native import Bool, i32
     from navkit.navmesh.astar import PortalSearch
     from navkit.navmesh.corridor import CorridorSearch, Trail
+    from navkit.navmesh.dead_ends import DeadEnds
     from navkit.navmesh.exact import ExactSearch
     from navkit.navmesh.funnel import Funnel
     from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
     from navkit.navmesh.placement import place_landmarks
     from navkit.navmesh.records import ASTAR, NO_STEP, PULLING, SEARCHING, TRACING, WIDENING
-    from navkit.navmesh.regions import MeshRegions, Pockets
+    from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.survey import MeshSurveyor
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.scheduler.budget import Budget
@@ -44,12 +45,12 @@ class MeshRouter(Router):
     stage: i32
     step: i32
 
-    def __init__(self, surveyor: MeshSurveyor, pockets: Pockets, landmarks: Landmarks) -> None:
+    def __init__(self, surveyor: MeshSurveyor, landmarks: Landmarks) -> None:
         Router.__init__(self)
         self.mesh = mesh = surveyor.mesh
         self.trail = Trail(1024 + mesh.face_count)
-        self.exact = ExactSearch(mesh, pockets, landmarks, self.trail)
-        self.astar = PortalSearch(mesh, pockets, landmarks, self.trail)
+        self.exact = ExactSearch(mesh, landmarks, self.trail)
+        self.astar = PortalSearch(mesh, landmarks, self.trail)
         self.portals = IntList()
         self.funnel = Funnel(mesh, self.portals)
         self.widener = Widener(surveyor, self.funnel.sides, self.funnel.pivots, self.points)
@@ -121,7 +122,6 @@ class MeshGround(Ground):
     mesh: Triangles
     tree: BoxTree
     regions: MeshRegions
-    pockets: Pockets
     landmarks: Landmarks
 
     def __init__(self, mesh: Triangles) -> None:
@@ -129,8 +129,8 @@ class MeshGround(Ground):
         self.mesh = mesh
         self.tree = BoxTree(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
         self.regions = MeshRegions(mesh)
-        self.pockets = Pockets(mesh)
-        self.landmarks = place_landmarks(self.regions, self.pockets)
+        DeadEnds(mesh).label()
+        self.landmarks = place_landmarks(self.regions)
         Ground.__init__(self, mesh.tolerance)
 
     @cython.cfunc
@@ -146,5 +146,5 @@ class MeshGround(Ground):
             self.regions,
             NearestOnFoot(self.mesh, clearance),
             NearestInLine(self.regions, self.tree, clearance),
-            MeshRouter(surveyor, self.pockets, self.landmarks),
+            MeshRouter(surveyor, self.landmarks),
         )

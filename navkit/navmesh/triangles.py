@@ -50,6 +50,7 @@ def previous_edge(edge: i32) -> i32:
 class Triangles:
     edges: EdgeArray
     vertices: VertexArray
+    ranks: Ints  # of the faces; see `DeadEnds`
     face_count: i32
     vertex_count: i32
     tolerance: f64
@@ -97,8 +98,9 @@ class Triangles:
             else:
                 self.edges[edge].width = distance(self.start(edge), self.end(edge))
         for vertex in range(self.vertex_count):
-            wall = self.wall(self.vertices[vertex].wall)
-            self.vertices[vertex].juts = juts_out(wall.before, wall.start, wall.end, self.tolerance)
+            corner = cython.address(self.vertices[vertex])
+            before, after = self.vertices[corner.before].point, self.vertices[corner.after].point
+            corner.juts = juts_out(before, corner.point, after, self.tolerance)
 
     @cython.cfunc
     @cython.inline

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from navkit._kernels import BoxTree, as_number, as_vecs, hilbert_order, solve_bare_step, zeroed
+from navkit._kernels import BareStep, BoxTree, as_number, as_vecs, hilbert_order, zeroed
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, PointsLike, as_count, as_points, as_sizes
 from navkit.geometry.shapes import Shape, read_shapes
@@ -67,9 +67,8 @@ def orca_velocities(
         return points
     spacing = max(np.ptp(points[:, 0]), np.ptp(points[:, 1])) / np.sqrt(count)
     cell_size = max(min(1.2 * spacing, sights.mean() / 2), radii.min())
-    return np.asarray(
-        solve_bare_step(bodies, walls, tree, neighbors, sights, wall_horizons, dt, cell_size)
-    )
+    step = BareStep(bodies, cell_size, sights, wall_horizons, walls, tree)
+    return np.asarray(step.solve(neighbors, dt))
 
 
 def _index_walls(obstacles: Shape) -> tuple[Any, Any]:

@@ -11,7 +11,7 @@ if not cython.compiled:
     from navkit.geometry.records import VecArray
     from navkit.geometry.vectors import along, distance_squared, dot, norm, same, scale, sub
     from navkit.native import Bool, f64, i32
-    from navkit.steering.neighbors import NeighborGrid
+    from navkit.steering.neighbors import FULLEST_CELL, PILE_SAMPLE, NeighborGrid
     from navkit.steering.orca import parting_direction
     from navkit.steering.records import Pair, PairArray
 
@@ -38,9 +38,10 @@ class Contacts:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def note_neighbors(self, index: i32, margin: f64, most: i32) -> cython.void:
+    def note_neighbors(self, index: i32, margin: f64) -> cython.void:
         """Keep pairs from the grid's latest answer. The larger body of each is the one to."""
         radius = self.grid.bodies[index].radius
+        most: i32 = PILE_SAMPLE if self.grid.fullest > FULLEST_CELL else -1
         widest = 2 * radius + margin
         for near in range(self.grid.found_count):
             if self.grid.squares[near] >= widest * widest:

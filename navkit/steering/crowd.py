@@ -17,13 +17,13 @@ if not cython.compiled:
         scale,
         sub,
     )
-    from navkit.native import INFINITY, Bool, Ints, f64, i32, sqrt
+    from navkit.native import INFINITY, Bool, Ints, f64, i32
     from navkit.space.records import NOWHERE
     from navkit.space.surveyor import Surveyor
+    from navkit.steering.avoidance import Avoidance
     from navkit.steering.contacts import Contacts
     from navkit.steering.following import Follower
-    from navkit.steering.neighbors import FULLEST_CELL, NeighborGrid
-    from navkit.steering.orca import SIGHT_MARGIN, Avoidance
+    from navkit.steering.neighbors import NeighborGrid
     from navkit.steering.planning import Planner
     from navkit.steering.records import (
         ARRIVED,
@@ -38,12 +38,15 @@ if not cython.compiled:
     from navkit.steering.roster import Roster
 
 NEIGHBORS = cython.declare(i32, 10)
+SPARE_NEIGHBORS = cython.declare(i32, 2)
+SIGHT_FEEDBACK = cython.declare(f64, 0.015)
 # Lengths are in radii, and times in the time that an agent takes to walk its radius.
 SIGHT = cython.declare(f64, 10)
+SIGHT_MARGIN = cython.declare(f64, 1.03)  # the search starts this far beyond the last furthest
 HORIZON = cython.declare(f64, 6)
 WALL_HORIZON = cython.declare(f64, 1)
 CELL_SIZE = cython.declare(f64, 4)
-LOOKOUT = cython.declare(f64, 3)  # walls are sought this many times further than they matter
+LOOKOUT = cython.declare(f64, 5)  # walls are sought this many times further than they matter
 SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top speed
 # ORCA steers a slightly thinner body past walls, so that a gap of exactly the diameter is open.
 WALL_SLACK = cython.declare(f64, 0.98)
@@ -107,8 +110,9 @@ class Crowd:
         cell_size = CELL_SIZE * self.total_radius / self.count
         self.grid.sort(self.unsorted, self.count, cell_size, 2 * self.smallest)
         self.contacts.count = self.joiners.count = 0
-        for index in range(self.count):
-            self._avoid(index)
+        first: i32 = 0
+        while first < self.count:
+            first = self._steer_batch(first)
         self._resolve_contacts()
         self._move()
         self._take_stock()
@@ -160,22 +164,42 @@ class Crowd:
         return state in (MOVING, BLOCKED)
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _steer_batch(self, first: i32) -> i32:
+        stop = self.avoidance.neighbors.begin_batch(first, NEIGHBORS + SPARE_NEIGHBORS)
+        for index in range(first, stop):
+            self._find_neighbors(index)
+            self.avoidance.neighbors.add_to_batch(index)
+        self.avoidance.neighbors.make_planes(1 / self.dt)
+        for index in range(first, stop):
+            self._set_off(index, self._choose_velocity(index, index - first))
+        return stop
+
+    @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _avoid(self, index: i32) -> cython.void:
+    def _find_neighbors(self, index: i32) -> cython.void:
         body = cython.address(self.grid.bodies[index])
         margin = min(SHOVE * (body.max_speed + self.fastest) * self.dt, SIGHT * body.radius)
         limit = max(SIGHT * body.radius, 2 * body.radius + margin) + self.largest - body.radius
-        guess = max(SIGHT_MARGIN * body.sight, 2 * body.radius + margin)
-        self.grid.find_at_least(index, NEIGHBORS, guess, limit)
-        most_pairs = cython.cast(i32, min(12 * (body.radius + margin) / self.smallest, 1e6))
-        self.contacts.note_neighbors(
-            index, margin, most_pairs if self.grid.fullest > FULLEST_CELL else -1
-        )
-        body.sight = self.grid.keep_nearest(NEIGHBORS, limit)
-        self._heed_walls(index)
-        velocity = self.avoidance.choose_velocity(index, self.dt)
+        guess = max(body.sight, 2 * body.radius + margin)
+        reach = self.grid.find_at_least(index, NEIGHBORS, guess, limit)
+        self.contacts.note_neighbors(index, margin)
+        count = self.grid.found_count
+        if NEIGHBORS <= count <= NEIGHBORS + SPARE_NEIGHBORS:
+            # Heeding a few more is cheaper than finding the furthest. Aim for one spare.
+            body.sight = reach * (1 + SIGHT_FEEDBACK * (NEIGHBORS + 1 - count))
+        else:
+            body.sight = SIGHT_MARGIN * self.grid.keep_nearest(NEIGHBORS, limit)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _set_off(self, index: i32, velocity: Vec) -> cython.void:
+        body = cython.address(self.grid.bodies[index])
         if same(body.preferred, Vec(0, 0)) and norm(velocity) < CREEP * body.max_speed:
             velocity = Vec(0, 0)
         self.contacts.ends[index] = along(body.position, velocity, self.dt)
@@ -185,7 +209,7 @@ class Crowd:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _heed_walls(self, index: i32) -> cython.void:
+    def _choose_velocity(self, index: i32, member: i32) -> Vec:
         body = cython.address(self.grid.bodies[index])
         horizon = max(body.horizon * (WALL_HORIZON / HORIZON), self.dt)
         reach = body.radius + SHOVE * horizon * body.max_speed
@@ -194,13 +218,9 @@ class Crowd:
             lookout = LOOKOUT * reach if body.room > 0.8 * reach or body.room == 0 else reach
             body.room = self.surveyor.clearance(self.follower.spot(body.slot), lookout)
         if body.room >= reach:
-            self.avoidance.program.begin(body.max_speed, 0)
-            return
-        self.avoidance.program.begin(body.max_speed, self.surveyor.walls.count)
+            self.surveyor.walls.count = 0
         radius = WALL_SLACK * body.radius
-        self.avoidance.wall_planes.add(
-            self.surveyor.walls, body.position, body.velocity, radius, horizon
-        )
+        return self.avoidance.choose_velocity(body, member, self.surveyor.walls, radius, horizon)
 
     @cython.cfunc
     @cython.inline
@@ -247,7 +267,7 @@ class Crowd:
             walker = cython.address(self.roster.walkers[body.slot])
             step = sub(self.contacts.ends[index], body.position)
             walker.velocity = scale(step, 1 / self.dt)
-            walker.sight = body.sight
+            walker.sight, walker.place = body.sight, index
             walker.room = body.room - norm(step)
             if not (same(step, Vec(0, 0)) and same(body.velocity, step)):
                 self.roster.is_still = False
@@ -262,9 +282,8 @@ class Crowd:
         for slot in range(self.roster.slot_count):
             if self._is_walking(slot):
                 self.follower.take_stock(slot, self.dt)
-        for index in range(self.count):
-            if self._meets_arrivals(index):
-                self.joiners.push(self.grid.bodies[index].slot)
+                if self.roster.progress[slot].stalled > TIME_TO_JOIN and self._meets_arrivals(slot):
+                    self.joiners.push(slot)
         while self.joiners.count > 0:
             self.follower.arrive(self.joiners.pop())
 
@@ -272,22 +291,21 @@ class Crowd:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _meets_arrivals(self, index: i32) -> Bool:
-        """Whether it is held up by others who had the same goal and stand nearer to it."""
-        body = cython.address(self.grid.bodies[index])
-        progress = cython.address(self.roster.progress[body.slot])
-        if progress.stalled < TIME_TO_JOIN or self.roster.walkers[body.slot].state not in (
-            MOVING,
-            BLOCKED,
-        ):
+    def _meets_arrivals(self, slot: i32) -> Bool:
+        """Whether it is held up by others who had the same goal and stand in its way."""
+        if self.roster.walkers[slot].state not in (MOVING, BLOCKED):
             return False
+        index = self.roster.walkers[slot].place
+        body = cython.address(self.grid.bodies[index])
+        progress = cython.address(self.roster.progress[slot])
         self.grid.find_within(index, (1 + JOINING_GAP) * body.radius + self.largest)
         for near in range(self.grid.found_count):
             other = cython.address(self.grid.bodies[self.grid.found[near]])
             if self.roster.walkers[other.slot].state not in (ARRIVED, NO_PATH):
                 continue
             is_close: Bool = (
-                sqrt(self.grid.squares[near]) < (1 + JOINING_GAP) * body.radius + other.radius
+                distance(other.position, body.position)
+                < (1 + JOINING_GAP) * body.radius + other.radius
             )
             shares_goal: Bool = (
                 distance(self.roster.progress[other.slot].goal, progress.goal)

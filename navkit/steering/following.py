@@ -19,7 +19,7 @@ if not cython.compiled:
         segment_distance_squared,
         sub,
     )
-    from navkit.native import Bool, f64, i32, i64, sqrt
+    from navkit.native import Bool, f64, i32, i64
     from navkit.space.path import Path
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.surveyor import Surveyor
@@ -29,7 +29,7 @@ if not cython.compiled:
 # Lengths are in radii, and times in the time that the agent takes to walk its radius.
 NEAR_WAYPOINT = cython.declare(f64, 0.3)
 NEAR_GOAL = cython.declare(f64, 1e-3)
-DRIFT = cython.declare(f64, 0.5)  # pushed this far off its line, it checks the way again
+DRIFT = cython.declare(f64, 0.5)  # pushed this far off its line it looks again; further in the open
 SLIM = cython.declare(f64, 0.75)  # the body used for that check: the rest slides past
 HEADWAY = cython.declare(f64, 0.2)
 TIME_TO_RETHINK = cython.declare(f64, 6)
@@ -127,7 +127,7 @@ class Follower:
             return scale(offset, 1 / dt)
         veer = VEER * progress.frustration * min(remaining / (2 * walker.radius), 1.0)
         heading = along(offset, left_of(offset), -veer)
-        return scale(heading, walker.max_speed / (remaining * sqrt(1 + veer * veer)))
+        return scale(heading, walker.max_speed / norm(heading))
 
     @cython.cfunc
     @cython.inline
@@ -165,7 +165,8 @@ class Follower:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         drift = segment_distance_squared(progress.sighted_from, progress.target, walker.position)
-        return drift > DRIFT * DRIFT * walker.radius * walker.radius
+        allowed = DRIFT * max(walker.radius, walker.room)
+        return drift > allowed * allowed
 
     @cython.cfunc
     @cython.nogil

@@ -183,13 +183,13 @@ class NeighborGrid:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def find_at_least(self, index: i32, wanted: i32, guess: f64, limit: f64) -> cython.void:
+    def find_at_least(self, index: i32, wanted: i32, guess: f64, limit: f64) -> f64:
         """Widen the search from `guess` until it has `wanted` bodies or reaches `limit`."""
         while True:
             self.find_within(index, min(guess, limit))
             if self.found_count >= wanted or guess >= limit or self.found_count == self.count - 1:
-                return
-            guess *= 1.3 if 2 * self.found_count > wanted else 2
+                return min(guess, limit)
+            guess *= 1.2 if 2 * self.found_count > wanted else 2
 
     @cython.cfunc
     @cython.inline

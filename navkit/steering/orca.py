@@ -4,106 +4,154 @@ Each neighbour rules out a half-plane of velocities, such that if both keep out 
 will not touch within the horizon. Each makes half of the change that this needs.
 """
 
-from typing import Any
-
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, WallList, zeroed
-    from navkit.geometry.box_tree import BoxTree
-    from navkit.geometry.records import Vec, VecArray, WallArray
-    from navkit.geometry.vectors import clamp, dot, scale, sub, unit
-    from navkit.native import Bool, Floats, Lanes, check_signals, f32, f64, i32, i64, sqrtf
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import dot, scale, sub, unit
+    from navkit.native import Bool, IntLanes, Lanes, f32, fabsf, i32, i64, memcpy, sqrtf
     from navkit.steering.neighbors import NeighborGrid
-    from navkit.steering.orca_walls import WallPlanes
-    from navkit.steering.records import BodyArray, Plane
-    from navkit.steering.velocity_program import VelocityProgram
-
-# The furthest neighbour is looked for this much beyond where it last was.
-SIGHT_MARGIN = cython.declare(f64, 1.06)
+    from navkit.steering.records import MOST_NEIGHBORS, Plane
 
 
 @cython.final
 @cython.cclass
-class Avoidance:
-    """Neighbours are laid out in single-precision lanes, so that their planes vectorise."""
+class NeighborPlanes:
+    """Works on a batch of bodies at a time, with a single-precision lane for each neighbour.
+
+    Making the planes, and finding the one that a velocity violates most, then vectorise.
+    """
 
     grid: NeighborGrid
-    program: VelocityProgram
-    wall_planes: WallPlanes
+    batch_size: i32
+    first_lanes: IntLanes  # of each body in the batch, and then of the next to come
     offset_x: Lanes
     offset_y: Lanes
     closing_x: Lanes  # own velocity less the neighbour's
     closing_y: Lanes
     reach: Lanes  # the two radii
+    horizon_rate: Lanes
     normal_x: Lanes
     normal_y: Lanes
-    change: Lanes  # the least, along the normal, that avoids the neighbour
+    change: Lanes  # in own velocity along the normal: the least that avoids the neighbour
+    first: i64  # the lanes of the chosen body
+    count: i32
+    velocity: Vec
 
     def __init__(self, grid: NeighborGrid) -> None:
         self.grid = grid
-        self.program = VelocityProgram()
-        self.wall_planes = WallPlanes(self.program)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def choose_velocity(self, index: i32, dt: f64) -> Vec:
-        """Follows `program.begin`, any walls, and a search of the grid for the neighbours."""
-        body = cython.address(self.grid.bodies[index])
-        count = self.grid.found_count
-        self._load_lanes(index)
-        self._make_planes(count, 1 / body.horizon, 1 / dt)
-        first = self.program.count
-        for lane in range(count):
-            normal = Vec(self.normal_x[lane], self.normal_y[lane])
-            offset = dot(normal, body.velocity) + 0.5 * self.change[lane]
-            self.program.planes[first + lane] = Plane(normal, offset)
-        self.program.count += count
-        return self.program.solve(body.preferred)
+    def begin_batch(self, first: i32, neighbors: i32) -> i32:
+        """Returns where the batch that starts at this body stops."""
+        self.batch_size = 0
+        return min(first + MOST_NEIGHBORS // max(neighbors, 1), self.grid.count)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _load_lanes(self, index: i32) -> cython.void:
+    def add_to_batch(self, index: i32) -> cython.void:
+        """Its neighbours are the grid's latest answer."""
         body = self.grid.bodies[index]
-        for lane in range(self.grid.found_count):
-            other = cython.address(self.grid.bodies[self.grid.found[lane]])
+        rate = 1 / body.horizon
+        first: i64 = self.first_lanes[self.batch_size]
+        count: i64 = self.grid.found_count
+        for near in range(count):
+            other = cython.address(self.grid.bodies[self.grid.found[near]])
             offset = sub(other.position, body.position)
-            if self.grid.squares[lane] < 1e-12 * body.radius * body.radius:
+            if self.grid.squares[near] < 1e-12 * body.radius * body.radius:
                 offset = scale(parting_direction(body.slot, other.slot), 1e-6 * body.radius)
+            lane = first + near
             self.offset_x[lane], self.offset_y[lane] = offset.x, offset.y
             self.closing_x[lane] = body.velocity.x - other.velocity.x
             self.closing_y[lane] = body.velocity.y - other.velocity.y
             self.reach[lane] = body.radius + other.radius
+            self.horizon_rate[lane] = rate
+        self.batch_size += 1
+        self.first_lanes[self.batch_size] = first + count
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _make_planes(self, count: i32, horizon_rate: f32, step_rate: f32) -> cython.void:
+    def make_planes(self, step_rate: f32) -> cython.void:
         """The velocities that collide form a cone with a rounded tip; find the way out of it."""
-        zero: f32 = 0
+        zero: f32 = 0  # a literal would widen the arithmetic to double precision
+        half: f32 = 0.5
         tiny: f32 = 1e-30
-        for lane in range((count + 3) & ~3):
+        for lane in range(whole_vectors(self.first_lanes[self.batch_size])):
             x, y, reach = self.offset_x[lane], self.offset_y[lane], self.reach[lane]
             closing_x, closing_y = self.closing_x[lane], self.closing_y[lane]
             squared = x * x + y * y
             leg_squared = squared - reach * reach
-            rate = horizon_rate if leg_squared > zero else step_rate  # overlapping: part at once
+            # Bodies that overlap must part at once. A sum, as a conditional load cannot vectorise.
+            rate = self.horizon_rate[lane]
+            rate += zero if leg_squared > zero else step_rate - rate
             tip_x, tip_y = closing_x - rate * x, closing_y - rate * y
-            from_tip = sqrtf(tip_x * tip_x + tip_y * tip_y)
-            by_tip: Bool = (leg_squared <= zero) | (tip_x * x + tip_y * y < -reach * from_tip)
-            leg = sqrtf(max(leg_squared, zero))
-            leg = leg if x * tip_y > y * tip_x else -leg
-            divisor = max(from_tip if by_tip else squared, tiny)
-            normal_x = (tip_x if by_tip else -x * reach - y * leg) / divisor
-            normal_y = (tip_y if by_tip else x * leg - y * reach) / divisor
+            tip_squared = tip_x * tip_x + tip_y * tip_y
+            outward = -(tip_x * x + tip_y * y)
+            faces_tip: Bool = outward * fabsf(outward) > reach * reach * tip_squared
+            by_tip: Bool = (leg_squared <= zero) | faces_tip
+            root: f32 = sqrtf(tip_squared if by_tip else leg_squared)
+            leg: f32 = root if x * tip_y > y * tip_x else -root
+            divisor: f32 = max(root if by_tip else squared, tiny)
+            normal_x: f32 = (tip_x if by_tip else -x * reach - y * leg) / divisor
+            normal_y: f32 = (tip_y if by_tip else x * leg - y * reach) / divisor
             to_leg = -(normal_x * closing_x + normal_y * closing_y)
             self.normal_x[lane], self.normal_y[lane] = normal_x, normal_y
-            self.change[lane] = reach * rate - from_tip if by_tip else to_leg
+            self.change[lane] = half * (reach * rate - root if by_tip else to_leg)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def choose(self, member: i32, velocity: Vec) -> cython.void:
+        """Make `worst` and `plane` speak of this member of the batch."""
+        self.first = self.first_lanes[member]
+        self.count = self.first_lanes[member + 1] - self.first
+        self.velocity = velocity
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def worst(self, velocity: Vec, allowed: f32) -> i32:
+        """The plane that `velocity` violates most, if by more than `allowed`; else negative."""
+        change_x: f32 = velocity.x - self.velocity.x
+        change_y: f32 = velocity.y - self.velocity.y
+        count = self.count
+        highest: i32 = -1
+        bits: i32 = 0
+        near: i32
+        for near in range(whole_vectors(count)):
+            lane = self.first + near
+            excess: f32 = self.change[lane] - allowed
+            excess -= self.normal_x[lane] * change_x + self.normal_y[lane] * change_y
+            # Positive floats sort as their bits do, and the lowest bits can carry the plane.
+            memcpy(cython.address(bits), cython.address(excess), 4)
+            key: i32 = (bits & -MOST_NEIGHBORS) | near | ((count - 1 - near) >> 31)
+            highest = max(highest, key)
+        return highest if highest < 0 else highest & (MOST_NEIGHBORS - 1)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def plane(self, near: i32) -> Plane:
+        normal = Vec(self.normal_x[self.first + near], self.normal_y[self.first + near])
+        return Plane(normal, dot(normal, self.velocity) + self.change[self.first + near])
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def whole_vectors(count: i32) -> i32:
+    return (count + 3) & ~3
 
 
 @cython.cfunc
@@ -115,44 +163,3 @@ def parting_direction(slot: i64, other: i64) -> Vec:
     mixed = (mixed * mixed + 12345) % 1000003
     direction = unit(Vec(mixed % 1000 - 499.5, mixed // 1000 - 499.5))
     return direction if slot < other else scale(direction, -1)
-
-
-def solve_bare_step(
-    body_array: Any,
-    wall_array: Any,
-    wall_tree: BoxTree,
-    neighbors: i32,
-    sight_limits: Floats,
-    wall_horizons: Floats,
-    dt: f64,
-    cell_size: f64,
-) -> Any:
-    """New velocities for bodies that belong to no world. `wall_tree` may be None."""
-    bodies: BodyArray = body_array
-    walls: WallArray = wall_array
-    velocities: VecArray = zeroed("Vec", bodies.shape[0])
-    grid = NeighborGrid(bodies.shape[0])
-    grid.sort(bodies, bodies.shape[0], cell_size, body_array["radius"].min())
-    avoidance = Avoidance(grid)
-    near_ids, near_walls = IntList(), WallList()
-    sight = cell_size
-    for index in range(grid.count):
-        body = grid.bodies[index]
-        near_ids.count = near_walls.count = grid.found_count = 0
-        horizon = wall_horizons[body.slot]
-        if wall_tree is not None:
-            reach = body.radius + horizon * body.max_speed
-            wall_tree.collect(wall_tree.root, body.position, reach, near_ids)
-        for near in range(near_ids.count):
-            near_walls.push(walls[near_ids.items[near]])
-        avoidance.program.begin(body.max_speed, near_walls.count)
-        avoidance.wall_planes.add(near_walls, body.position, body.velocity, body.radius, horizon)
-        if neighbors > 0:
-            # The body before is close by, so its sight is a good guess.
-            guess = clamp(1.2 * sight, body.radius, max(4 * cell_size, body.radius))
-            grid.find_at_least(index, neighbors, guess, sight_limits[body.slot])
-            sight = grid.keep_nearest(neighbors, sight_limits[body.slot])
-        velocities[body.slot] = avoidance.choose_velocity(index, dt)
-        if index % 4096 == 0:
-            check_signals()
-    return velocities.base.view("f8").reshape(-1, 2)

@@ -77,9 +77,9 @@ class WallPlanes:
     @cython.exceptval(check=False)
     def _is_shielded(self, wall: Wall) -> Bool:
         """Whether a plane already made rules out every velocity that hits this wall."""
-        margin = self.radius - 10 * SPEED_ROUNDING * self.program.max_speed
-        for index in range(self.program.count):
-            plane = self.program.planes[index]
+        margin = self.radius - SPEED_ROUNDING * self.program.max_speed
+        for index in range(self.program.hard_count):
+            plane = self.program.hard[index]
             if (
                 max(dot(plane.normal, wall.start), dot(plane.normal, wall.end)) + margin
                 <= plane.offset

@@ -12,7 +12,7 @@ BLOCKED = 5
 NO_PATH = 6
 REMOVED = 7
 
-MOST_NEIGHBORS = 124  # four fewer than there are `Lanes`
+MOST_NEIGHBORS = 128  # a power of two, and one vector short of what `Lanes` holds
 
 
 class Walker(Struct):
@@ -27,6 +27,7 @@ class Walker(Struct):
     located: Vec  # the last position that `cell` is known to hold
     cell: i32
     state: i32
+    place: i64  # of its body in the latest step
     serial: i64  # tells this agent from earlier ones in the slot
 
 

@@ -9,47 +9,49 @@ if not cython.compiled:
     from navkit.geometry.arrays import doubled, zeroed
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import along, clamp, dot, left_of, limited, norm, scale, sub
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
+    from navkit.native import Bool, f64, fabs, i32, sqrt
+    from navkit.steering.orca import NeighborPlanes
     from navkit.steering.records import MOST_NEIGHBORS, Plane, PlaneArray
 
-SPEED_ROUNDING = cython.declare(f64, 1e-7)  # as a share of the top speed
-PARALLEL = cython.declare(f64, 1e-6)  # the sine of an angle; normals come in single precision
+# Neighbours' planes come in single precision.
+SPEED_ROUNDING = cython.declare(f64, 1e-6)  # as a share of the top speed
+PARALLEL = cython.declare(f64, 1e-6)  # the sine of an angle
 
 
 @cython.final
 @cython.cclass
 class VelocityProgram:
-    planes: PlaneArray  # the hard ones first; what follows the last is scratch space
-    count: i32
-    hard_count: i32  # these are never given up, and all allow standing still
-    binding: PlaneArray
-    yielding: PlaneArray
+    neighbors: NeighborPlanes
+    hard: PlaneArray  # never given up; they must all allow standing still
+    hard_count: i32
+    binding: PlaneArray  # those taken in so far
+    offended: PlaneArray  # neighbours' planes that cannot all be satisfied
     max_speed: f64
     velocity: Vec
 
-    def __init__(self) -> None:
-        self.planes = zeroed("Plane", 1024)
-        self.binding = zeroed("Plane", 1024)
-        self.yielding = zeroed("Plane", 1024)
+    def __init__(self, neighbors: NeighborPlanes) -> None:
+        self.neighbors = neighbors
+        self.hard = zeroed("Plane", 4 * MOST_NEIGHBORS)
+        self.binding = zeroed("Plane", 4 * MOST_NEIGHBORS)
+        self.offended = zeroed("Plane", MOST_NEIGHBORS)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def begin(self, max_speed: f64, most_hard: i32) -> cython.void:
-        while 2 * (most_hard + MOST_NEIGHBORS) > self.planes.shape[0]:
+        while most_hard + MOST_NEIGHBORS >= self.hard.shape[0]:
             self._grow()
         self.max_speed = max_speed
-        self.count = self.hard_count = 0
+        self.hard_count = 0
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def add_hard(self, normal: Vec, offset: f64) -> cython.void:
-        self.planes[self.count] = Plane(normal, offset)
-        self.count += 1
-        self.hard_count = self.count
+        self.hard[self.hard_count] = Plane(normal, offset)
+        self.hard_count += 1
 
     @cython.cfunc
     @cython.inline
@@ -57,45 +59,41 @@ class VelocityProgram:
     @cython.exceptval(check=False)
     def solve(self, preferred: Vec) -> Vec:
         self.velocity = limited(preferred, self.max_speed)
-        if not self._satisfy(0, self.count, preferred, False):
-            self._least_violation()
+        for taken in range(self.hard_count + self.neighbors.count):
+            if not (self._bind_worst_hard(taken) or self._bind_worst_neighbor(taken)):
+                break
+            if not self._best_on_border(taken, preferred, False):
+                return self._least_offence()
         return self.velocity
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _worst(self, first: i32, stop: i32, allowed: f64) -> i64:
-        """The plane that `velocity` violates most, if by more than `allowed`; else -1."""
-        worst: i64 = -1
-        most = allowed + SPEED_ROUNDING * self.max_speed
-        for index in range(first, stop):
-            violation = self.planes[index].offset - dot(self.planes[index].normal, self.velocity)
-            worst = index if violation > most else worst
-            most = max(most, violation)
-        return worst
+    def _bind_worst_hard(self, taken: i32) -> Bool:
+        least = most = SPEED_ROUNDING * self.max_speed
+        for index in range(self.hard_count):
+            violation = self.hard[index].offset - dot(self.hard[index].normal, self.velocity)
+            if violation > most:
+                most, self.binding[taken] = violation, self.hard[index]
+        return most > least
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _satisfy(self, first: i32, stop: i32, wish: Vec, is_direction: Bool) -> Bool:
-        """Move `velocity` as near `wish`, or as far along it, as these planes allow."""
-        for taken in range(stop - first):
-            worst = self._worst(first, stop, 0)
-            if worst < 0:
-                break
-            self.binding[taken] = self.planes[worst]
-            if not self._best_on_border(taken, wish, is_direction):
-                return False
-        return True
+    def _bind_worst_neighbor(self, taken: i32) -> Bool:
+        worst = self.neighbors.worst(self.velocity, SPEED_ROUNDING * self.max_speed)
+        if worst >= 0:
+            self.binding[taken] = self.neighbors.plane(worst)
+        return worst >= 0
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _best_on_border(self, taken: i32, wish: Vec, is_direction: Bool) -> Bool:
-        """Search the border of the newest binding plane, within those before it."""
+        """Go as near `wish`, or as far along it, as the newest binding plane's border allows."""
         plane = self.binding[taken]
         half_chord_squared = self.max_speed * self.max_speed - plane.offset * plane.offset
         if half_chord_squared < 0:
@@ -106,13 +104,12 @@ class VelocityProgram:
         for earlier in range(taken):
             slant = dot(self.binding[earlier].normal, border)
             lack = self.binding[earlier].offset - dot(self.binding[earlier].normal, middle)
-            if fabs(slant) <= PARALLEL:
-                if lack > SPEED_ROUNDING * self.max_speed:
-                    return False
-                continue
-            limit = lack / slant
-            low = max(low, limit if slant > 0 else low)
-            high = min(high, high if slant > 0 else limit)
+            if slant > PARALLEL:
+                low = max(low, lack / slant)
+            elif slant < -PARALLEL:
+                high = min(high, lack / slant)
+            elif lack > SPEED_ROUNDING * self.max_speed:
+                return False
         if low > high:
             return False
         best = dot(wish, border)
@@ -124,48 +121,48 @@ class VelocityProgram:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _least_violation(self) -> cython.void:
-        """No velocity suits every neighbour: offend the worst-treated one as little as can be."""
-        violation = -INFINITY
+    def _least_offence(self) -> Vec:
+        """No velocity suits every neighbour: offend the worst treated as little as can be."""
         settled = Vec(0, 0)
-        for taken in range(self.count - self.hard_count):
-            worst = self._worst(self.hard_count, self.count, violation)
+        offence = -4 * self.max_speed
+        for taken in range(self.neighbors.count):
+            rounding = SPEED_ROUNDING * (self.max_speed + fabs(offence))
+            worst = self.neighbors.worst(settled, offence + rounding)
             if worst < 0:
                 break
-            plane = self.planes[worst]
-            self.yielding[taken] = plane
-            stop = self._list_limits(taken)
-            self.velocity = scale(plane.normal, self.max_speed)
-            if not self._satisfy(self.count, stop, plane.normal, True):
+            self.offended[taken] = self.neighbors.plane(worst)
+            if not self._ease(taken):
                 break  # only rounding leads here
             settled = self.velocity
-            violation = plane.offset - dot(plane.normal, settled)
-        self.velocity = settled
+            offence = self.offended[taken].offset - dot(self.offended[taken].normal, settled)
+        return settled
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _list_limits(self, taken: i32) -> i32:
-        """After the planes, list the hard ones and where no earlier one is worse off than the newest."""
-        stop = self.count
-        for hard in range(self.hard_count):
-            self.planes[stop] = self.planes[hard]
-            stop += 1
-        newest = self.yielding[taken]
-        for earlier in range(taken):
-            normal = sub(self.yielding[earlier].normal, newest.normal)
+    def _ease(self, newest: i32) -> Bool:
+        """Go along the newest offended plane's normal until an earlier one is worse off."""
+        plane = self.offended[newest]
+        wall_count = self.hard_count
+        for earlier in range(newest):
+            normal = sub(self.offended[earlier].normal, plane.normal)
             length = norm(normal)
             if length > PARALLEL:
-                offset = self.yielding[earlier].offset - newest.offset
-                self.planes[stop] = Plane(scale(normal, 1 / length), offset * (1 / length))
-                stop += 1
-        return stop
+                offset = self.offended[earlier].offset - plane.offset
+                self.add_hard(scale(normal, 1 / length), offset * (1 / length))
+        self.velocity = scale(plane.normal, self.max_speed)
+        is_feasible: Bool = True
+        for taken in range(self.hard_count):
+            if not (is_feasible and self._bind_worst_hard(taken)):
+                break
+            is_feasible = self._best_on_border(taken, plane.normal, True)
+        self.hard_count = wall_count
+        return is_feasible
 
     @cython.cfunc
     @cython.with_gil
     @cython.exceptval(check=False)
     def _grow(self) -> cython.void:
-        self.planes = doubled(self.planes.base)
+        self.hard = doubled(self.hard.base)
         self.binding = doubled(self.binding.base)
-        self.yielding = doubled(self.yielding.base)

@@ -1,0 +1,22 @@
+import argparse
+import platform
+
+from benchmarks import budget, building, calls, crowds, memory, paths
+
+SUITES = {
+    "paths": paths,
+    "crowds": crowds,
+    "budget": budget,
+    "building": building,
+    "memory": memory,
+    "calls": calls,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
+names = parser.parse_args().suites or list(SUITES)
+if unknown := set(names) - set(SUITES):
+    parser.error(f"no such suite: {', '.join(sorted(unknown))}")
+print(f"{platform.machine()}, {platform.system()}, Python {platform.python_version()}")
+for name in names:
+    SUITES[name].run()

@@ -1,0 +1,40 @@
+"""One body's new velocity, from its neighbours' planes and its walls'."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import WallList
+    from navkit.geometry.records import Vec
+    from navkit.native import f64, i32
+    from navkit.steering.neighbors import NeighborGrid
+    from navkit.steering.orca import NeighborPlanes
+    from navkit.steering.orca_walls import WallPlanes
+    from navkit.steering.records import Body
+    from navkit.steering.velocity_program import VelocityProgram
+
+
+@cython.final
+@cython.cclass
+class Avoidance:
+    neighbors: NeighborPlanes
+    program: VelocityProgram
+    wall_planes: WallPlanes
+
+    def __init__(self, grid: NeighborGrid) -> None:
+        self.neighbors = NeighborPlanes(grid)
+        self.program = VelocityProgram(self.neighbors)
+        self.wall_planes = WallPlanes(self.program)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def choose_velocity(
+        self, body: cython.pointer[Body], member: i32, walls: WallList, radius: f64, horizon: f64
+    ) -> Vec:
+        """For that member of the neighbours' batch. `radius` and `horizon` are for the walls."""
+        self.program.begin(body.max_speed, walls.count)
+        if walls.count > 0:
+            self.wall_planes.add(walls, body.position, body.velocity, radius, horizon)
+        self.neighbors.choose(member, body.velocity)
+        return self.program.solve(body.preferred)

@@ -17,14 +17,15 @@ CHECKED = os.environ.get("NAVKIT_CHECKED") == "1"
 GENERATED = Path("build", "checked" if CHECKED else "release")
 NUMPY_TYPES = {"f64": "f8", "f32": "f4", "i32": "i4", "i64": "i8"}
 
-# Fused multiply-add would give different corners and crowds on different processors.
 GCC_FLAGS = [
     "-O3",
     "-g0",
-    "-ffp-contract=off",
-    "-fno-math-errno",
+    "-ffp-contract=off",  # fused multiply-add would give other corners on other processors
+    "-fno-math-errno",  # this and the next let loops with square roots and choices vectorise
     "-fno-trapping-math",
-    "-fno-tree-slp-vectorize",
+    "-fno-tree-slp-vectorize",  # packing a point into one register costs more than it saves
+    # In a file this large, the compiler's own allowance for inlining runs out.
+    "-DCYTHON_INLINE=__inline__ __attribute__((always_inline))",
 ]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 

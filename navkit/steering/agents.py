@@ -130,11 +130,13 @@ class Group(Sequence[Agent]):
         """Send everyone to one point, or each to its row of an (n, 2) array."""
         slots = self._slots
         goals = as_floats(goal, "goal")
+        gathering = 0.0
         if goals.ndim < 2 and goals.size:
             if goals.shape != (2,):
                 raise InputError(f"goal must be a point (x, y) or one for each agent, not {goals}")
             goals = np.tile(goals, (len(slots), 1))
-        self._roster.send_all(slots, as_points(goals, "goal", len(slots)))
+            gathering = float(np.linalg.norm(self.radii))
+        self._roster.send_all(slots, as_points(goals, "goal", len(slots)), gathering)
 
     def stop(self) -> None:
         for slot, serial in self._members():

@@ -10,12 +10,9 @@ from navkit._kernels import BareStep, BoxTree, as_number, as_vecs, hilbert_order
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, PointsLike, as_count, as_points, as_sizes
 from navkit.geometry.shapes import Shape, read_shapes
-from navkit.steering.records import MOST_NEIGHBORS
+from navkit.steering.records import HORIZON_IN_RADII, MOST_NEIGHBORS, SIGHT_IN_RADII
 
 Sizes = float | Iterable[float]
-
-HORIZON_IN_RADII = 6
-SIGHT_IN_RADII = 10
 
 
 def orca_velocities(

@@ -7,16 +7,17 @@ always possible, so an overlap can never grow past `DEEPEST_OVERLAP`.
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import Marks, doubled, zeroed
-    from navkit.geometry.records import VecArray
-    from navkit.geometry.vectors import along, distance_squared, dot, norm, same, scale, sub
-    from navkit.native import Bool, f64, i32
-    from navkit.steering.neighbors import FULLEST_CELL, PILE_SAMPLE, NeighborGrid
+    from navkit.geometry.arrays import IntList, doubled, zeroed
+    from navkit.geometry.records import Vec, VecArray
+    from navkit.geometry.vectors import add, distance_squared, dot, norm, same, scale, sub
+    from navkit.native import Bool, Ints, f64, i32
+    from navkit.steering.neighbors import PILE_SAMPLE, NeighborGrid
     from navkit.steering.orca import parting_direction
     from navkit.steering.records import Pair, PairArray
 
 DEEPEST_OVERLAP = cython.declare(f64, 0.04)  # as a share of the two radii
 IGNORED_OVERLAP = cython.declare(f64, 0.005)  # so that a crowd at rest is still
+CLOSE = cython.declare(f64, 1.08)
 
 
 @cython.final
@@ -24,72 +25,95 @@ IGNORED_OVERLAP = cython.declare(f64, 0.005)  # so that a crowd at rest is still
 class Contacts:
     grid: NeighborGrid
     ends: VecArray  # where each sorted body will be after this step
-    pushed: Marks
+    pushed: IntList
+    is_pushed: Ints
     pairs: PairArray  # those near enough to touch in this step
     count: i32
+    close_count: i32
 
     def __init__(self, grid: NeighborGrid) -> None:
         self.grid = grid
         self.ends = zeroed("Vec", grid.points.shape[0])
-        self.pushed = Marks(grid.points.shape[0])
+        self.pushed = IntList()
+        self.is_pushed = zeroed("i32", grid.points.shape[0])
         self.pairs = zeroed("Pair", 1024)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def note_neighbors(self, index: i32, margin: f64) -> cython.void:
-        """Keep pairs from the grid's latest answer. The larger body of each is the one to."""
+    def note_neighbors(self, index: i32, reach: f64) -> cython.void:
+        """Keep pairs from the grid's latest answer. Each is left to its larger body."""
         radius = self.grid.bodies[index].radius
-        most: i32 = PILE_SAMPLE if self.grid.fullest > FULLEST_CELL else -1
-        widest = 2 * radius + margin
+        while self.count + self.grid.found_count >= self.pairs.shape[0]:
+            self._grow()
+        count: i32 = self.count
         for near in range(self.grid.found_count):
-            if self.grid.squares[near] >= widest * widest:
-                continue
-            other = self.grid.found[near]
-            other_radius = self.grid.bodies[other].radius
-            if other_radius < radius or (other_radius == radius and other > index):
-                if self.count == self.pairs.shape[0]:
-                    self._grow()
-                self.pairs[self.count] = Pair(index, other)
-                self.count += 1
-                most -= 1
-                if most == 0:
-                    return
+            if self.grid.squares[near] < reach * reach:
+                other = self.grid.found[near]
+                other_radius = self.grid.bodies[other].radius
+                self.pairs[count] = Pair(index, other)
+                count += (other_radius < radius) | ((other_radius == radius) & (other > index))
+        self.count = min(count, self.count + PILE_SAMPLE) if self.grid.is_piled() else count
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def push_apart(self) -> Bool:
-        """One sweep. Returns whether anything was pushed."""
-        any_pushed: Bool = False
+    def pick_close_pairs(self) -> cython.void:
+        """Move to the front the few pairs that pushing is likely to concern."""
+        close_count: i32 = 0
         for index in range(self.count):
-            first, second = self.pairs[index].first, self.pairs[index].second
-            one, other = (
-                cython.address(self.grid.bodies[first]),
-                cython.address(self.grid.bodies[second]),
+            pair = self.pairs[index]
+            close = CLOSE * (
+                self.grid.bodies[pair.first].radius + self.grid.bodies[pair.second].radius
             )
-            touching = (one.radius + other.radius) * (1 - IGNORED_OVERLAP)
+            self.pairs[index] = self.pairs[close_count]
+            self.pairs[close_count] = pair
+            close_count += (
+                distance_squared(self.ends[pair.first], self.ends[pair.second]) < close * close
+            )
+        self.close_count = close_count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def push_apart(self, ignored: f64) -> Bool:
+        """One sweep over overlaps deeper than `ignored`. Returns whether any wait in `pushed`."""
+        for index in range(self.close_count):
+            first, second = self.pairs[index].first, self.pairs[index].second
+            one = cython.address(self.grid.bodies[first])
+            other = cython.address(self.grid.bodies[second])
+            touching = one.radius + other.radius
             offset = sub(self.ends[second], self.ends[first])
-            if dot(offset, offset) >= touching * touching:
+            if dot(offset, offset) >= touching * touching * (1 - ignored) * (1 - ignored):
                 continue
             apart = norm(offset)
             direction = (
                 scale(offset, 1 / apart) if apart > 0 else parting_direction(one.slot, other.slot)
             )
-            depth = one.radius + other.radius - apart
-            # The lighter body gives more of the way.
-            share = (
-                other.radius
-                * other.radius
-                / (one.radius * one.radius + other.radius * other.radius)
-            )
-            self.ends[first] = along(self.ends[first], direction, -depth * share)
-            self.ends[second] = along(self.ends[second], direction, depth * (1 - share))
-            self.pushed.mark(first)
-            self.pushed.mark(second)
-            any_pushed = True
-        return any_pushed
+            share = other.weight / (one.weight + other.weight)
+            self._push(first, scale(direction, (apart - touching) * share))
+            self._push(second, scale(direction, (touching - apart) * (1 - share)))
+        return self.pushed.count > 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _push(self, index: i32, shift: Vec) -> cython.void:
+        self.ends[index] = add(self.ends[index], shift)
+        if not self.is_pushed[index]:
+            self.is_pushed[index] = True
+            self.pushed.push(index)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def take_pushed(self) -> i32:
+        index = self.pushed.pop()
+        self.is_pushed[index] = False
+        return index
 
     @cython.cfunc
     @cython.nogil

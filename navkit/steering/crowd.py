@@ -1,4 +1,4 @@
-"""One step of all the agents: follow, avoid, resolve contacts, keep out of walls, take stock."""
+"""One step of all the agents: follow, avoid, keep out of walls, resolve contacts, take stock."""
 
 import cython
 
@@ -10,49 +10,50 @@ if not cython.compiled:
         along,
         distance,
         distance_squared,
-        dot,
+        lerp,
         limited,
         norm,
         same,
         scale,
         sub,
     )
-    from navkit.native import INFINITY, Bool, Ints, f64, i32
+    from navkit.native import INFINITY, Bool, Ints, f64, i32, sqrt
     from navkit.space.records import NOWHERE
     from navkit.space.surveyor import Surveyor
+    from navkit.steering.arrival import may_join, meets_arrivals
     from navkit.steering.avoidance import Avoidance
-    from navkit.steering.contacts import Contacts
+    from navkit.steering.contacts import DEEPEST_OVERLAP, IGNORED_OVERLAP, Contacts
     from navkit.steering.following import Follower
+    from navkit.steering.manners import (
+        RESTING_WEIGHT,
+        insistence_of,
+        size_up_neighbors,
+        walking_weight,
+    )
     from navkit.steering.neighbors import NeighborGrid
     from navkit.steering.planning import Planner
     from navkit.steering.records import (
-        ARRIVED,
         BLOCKED,
+        HORIZON_IN_RADII,
         MOVING,
-        NO_PATH,
         PLANNING,
         REMOVED,
+        SIGHT_IN_RADII,
         Body,
         BodyArray,
     )
     from navkit.steering.roster import Roster
 
 NEIGHBORS = cython.declare(i32, 10)
-SPARE_NEIGHBORS = cython.declare(i32, 2)
-SIGHT_FEEDBACK = cython.declare(f64, 0.015)
+SPARE_NEIGHBORS = cython.declare(i32, 2)  # heeding these too is cheaper than weeding them out
+SIGHT_FEEDBACK = cython.declare(f64, 0.015)  # how fast the search radius settles on one spare
 # Lengths are in radii, and times in the time that an agent takes to walk its radius.
-SIGHT = cython.declare(f64, 10)
-SIGHT_MARGIN = cython.declare(f64, 1.03)  # the search starts this far beyond the last furthest
-HORIZON = cython.declare(f64, 6)
-WALL_HORIZON = cython.declare(f64, 1)
-CELL_SIZE = cython.declare(f64, 4)
+CELL_SIZE = cython.declare(f64, 4.5)
 LOOKOUT = cython.declare(f64, 5)  # walls are sought this many times further than they matter
 SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top speed
 # ORCA steers a slightly thinner body past walls, so that a gap of exactly the diameter is open.
 WALL_SLACK = cython.declare(f64, 0.98)
-PUSH_ROUNDS = cython.declare(i32, 3)
-TIME_TO_JOIN = cython.declare(f64, 2)  # held up this long behind arrivals, it has arrived too
-JOINING_GAP = cython.declare(f64, 1)
+PUSH_ROUNDS = cython.declare(i32, 6)
 CREEP = cython.declare(f64, 0.02)  # the share of top speed below which a resting agent stays put
 
 
@@ -109,7 +110,7 @@ class Crowd:
             return
         cell_size = CELL_SIZE * self.total_radius / self.count
         self.grid.sort(self.unsorted, self.count, cell_size, 2 * self.smallest)
-        self.contacts.count = self.joiners.count = 0
+        self.contacts.count = 0
         first: i32 = 0
         while first < self.count:
             first = self._steer_batch(first)
@@ -119,41 +120,41 @@ class Crowd:
 
     @cython.cfunc
     def _list_bodies(self) -> cython.void:
-        self.count = 0
-        self.fastest = self.largest = self.total_radius = 0
-        self.smallest = INFINITY
+        count: i32 = 0
+        fastest = largest = total_radius = 0.0
+        smallest = INFINITY
         for slot in range(self.roster.slot_count):
             walker = cython.address(self.roster.walkers[slot])
-            if walker.state == REMOVED:
-                continue
-            preferred = Vec(0, 0)
-            lookahead = HORIZON * walker.radius
-            if self._is_walking(slot):
-                self.roster.is_still = False
-                preferred = self.follower.preferred_velocity(slot, self.dt)
-                if self.follower.is_on_last_leg(slot):  # what lies beyond the goal is no danger
-                    lookahead = min(
-                        lookahead, distance(walker.position, self.roster.progress[slot].target)
-                    )
-            horizon = (
-                max(lookahead / walker.max_speed, self.dt) if walker.max_speed > 0 else self.dt
-            )
-            self.unsorted[self.count] = Body(
-                walker.position,
-                walker.velocity,
-                preferred,
-                walker.radius,
-                walker.max_speed,
-                horizon,
-                walker.sight,
-                walker.room,
-                slot,
-            )
-            self.count += 1
-            self.fastest = max(self.fastest, walker.max_speed)
-            self.smallest = min(self.smallest, walker.radius)
-            self.largest = max(self.largest, walker.radius)
-            self.total_radius += walker.radius
+            if walker.state != REMOVED:
+                self._describe(slot, cython.address(self.unsorted[count]))
+                count += 1
+                fastest = max(fastest, walker.max_speed)
+                smallest, largest = min(smallest, walker.radius), max(largest, walker.radius)
+                total_radius += walker.radius
+        self.count, self.fastest, self.total_radius = count, fastest, total_radius
+        self.smallest, self.largest = smallest, largest
+
+    @cython.cfunc
+    @cython.inline
+    def _describe(self, slot: i32, body: cython.pointer[Body]) -> cython.void:
+        walker = cython.address(self.roster.walkers[slot])
+        progress = cython.address(self.roster.progress[slot])
+        lookahead = HORIZON_IN_RADII * walker.radius
+        body.preferred, body.insistence, body.weight = Vec(0, 0), 0, RESTING_WEIGHT
+        if self._is_walking(slot):
+            self.roster.is_still = False
+            body.preferred = self.follower.preferred_velocity(slot, self.dt)
+            body.insistence, body.weight = insistence_of(progress), walking_weight(slot)
+            away = distance_squared(walker.position, progress.target)
+            if away < lookahead * lookahead and self.follower.is_on_last_leg(slot):
+                lookahead = sqrt(away)  # what lies beyond the goal is no danger
+        body.horizon = (
+            max(lookahead / walker.max_speed, self.dt) if walker.max_speed > 0 else self.dt
+        )
+        body.weight *= walker.radius * walker.radius
+        body.position, body.velocity = walker.position, walker.velocity
+        body.radius, body.max_speed = walker.radius, walker.max_speed
+        body.sight, body.room, body.slot = walker.sight, walker.room, slot
 
     @cython.cfunc
     @cython.inline
@@ -182,28 +183,20 @@ class Crowd:
     @cython.exceptval(check=False)
     def _find_neighbors(self, index: i32) -> cython.void:
         body = cython.address(self.grid.bodies[index])
-        margin = min(SHOVE * (body.max_speed + self.fastest) * self.dt, SIGHT * body.radius)
-        limit = max(SIGHT * body.radius, 2 * body.radius + margin) + self.largest - body.radius
-        guess = max(body.sight, 2 * body.radius + margin)
-        reach = self.grid.find_at_least(index, NEIGHBORS, guess, limit)
-        self.contacts.note_neighbors(index, margin)
-        count = self.grid.found_count
-        if NEIGHBORS <= count <= NEIGHBORS + SPARE_NEIGHBORS:
-            # Heeding a few more is cheaper than finding the furthest. Aim for one spare.
-            body.sight = reach * (1 + SIGHT_FEEDBACK * (NEIGHBORS + 1 - count))
+        usual_limit = SIGHT_IN_RADII * body.radius
+        closing = min(SHOVE * (body.max_speed + self.fastest) * self.dt, usual_limit)
+        touching = 2 * body.radius + closing
+        limit = max(usual_limit, touching) + self.largest - body.radius
+        reach = self.grid.find_at_least(index, NEIGHBORS, max(body.sight, touching), limit)
+        self.contacts.note_neighbors(index, touching)
+        if body.insistence > 0:
+            progress = cython.address(self.roster.progress[body.slot])
+            body.leeway = size_up_neighbors(self.grid, index, progress)
+        spare = self.grid.found_count - NEIGHBORS
+        if 0 <= spare <= SPARE_NEIGHBORS:
+            body.sight = reach * (1 + SIGHT_FEEDBACK * (1 - spare))
         else:
-            body.sight = SIGHT_MARGIN * self.grid.keep_nearest(NEIGHBORS, limit)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _set_off(self, index: i32, velocity: Vec) -> cython.void:
-        body = cython.address(self.grid.bodies[index])
-        if same(body.preferred, Vec(0, 0)) and norm(velocity) < CREEP * body.max_speed:
-            velocity = Vec(0, 0)
-        self.contacts.ends[index] = along(body.position, velocity, self.dt)
-        self._keep_out_of_walls(index)
+            body.sight = (1 + 2 * SIGHT_FEEDBACK) * self.grid.keep_nearest(NEIGHBORS, limit)
 
     @cython.cfunc
     @cython.inline
@@ -211,7 +204,7 @@ class Crowd:
     @cython.exceptval(check=False)
     def _choose_velocity(self, index: i32, member: i32) -> Vec:
         body = cython.address(self.grid.bodies[index])
-        horizon = max(body.horizon * (WALL_HORIZON / HORIZON), self.dt)
+        horizon = max(body.horizon * (1.0 / HORIZON_IN_RADII), self.dt)  # walls keep still
         reach = body.radius + SHOVE * horizon * body.max_speed
         if body.room < reach:
             # Beside a wall there is no use in looking further than it matters.
@@ -226,35 +219,62 @@ class Crowd:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
+    def _set_off(self, index: i32, velocity: Vec) -> cython.void:
+        body = cython.address(self.grid.bodies[index])
+        if body.insistence > 0:
+            forced = scale(sub(body.preferred, velocity), body.insistence)
+            velocity = add(velocity, limited(forced, body.leeway / self.dt))
+        elif same(body.preferred, Vec(0, 0)) and norm(velocity) < CREEP * body.max_speed:
+            velocity = Vec(0, 0)
+        self.contacts.ends[index] = along(body.position, velocity, self.dt)
+        self._keep_out_of_walls(index)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def _keep_out_of_walls(self, index: i32) -> cython.void:
         body = cython.address(self.grid.bodies[index])
         free = max(body.room - body.radius, 0.0)
         self.end_cells[index] = NOWHERE
         if distance_squared(self.contacts.ends[index], body.position) > free * free:
-            radius = self.roster.ground.felt_radius(body.radius)
-            end = self.surveyor.slide(
-                self.follower.spot(body.slot), self.contacts.ends[index], radius
-            )
-            end = self.surveyor.settle(end) if radius == 0 else end
-            self.contacts.ends[index] = end.point
-            self.end_cells[index] = end.cell
+            self._slide(index)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _slide(self, index: i32) -> cython.void:
+        """A step never bends: a slide that went round a corner would look like a jump over it."""
+        body = cython.address(self.grid.bodies[index])
+        radius = self.roster.ground.felt_radius(body.radius)
+        start = self.follower.spot(body.slot)
+        end = self.surveyor.slide(start, self.contacts.ends[index], radius)
+        if distance(end.point, start.point) > radius:
+            hit = self.surveyor.cast(start, end.point, radius / 2)
+            if hit.fraction < 1:
+                free = self.surveyor.cast(start, end.point, radius).fraction
+                end = self.surveyor.slide(start, lerp(start.point, end.point, free), radius)
+        end = self.surveyor.settle(end) if radius == 0 else end
+        self.contacts.ends[index], self.end_cells[index] = end.point, end.cell
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _resolve_contacts(self) -> cython.void:
+        self.contacts.pick_close_pairs()
+        ignored = IGNORED_OVERLAP
         for _ in range(PUSH_ROUNDS):
-            self.contacts.pushed.clear()
-            if not self.contacts.push_apart():
-                return
-            self.contacts.push_apart()
-            for index in range(self.count):
-                if self.contacts.pushed.has(index):
-                    body = cython.address(self.grid.bodies[index])
-                    step = sub(self.contacts.ends[index], body.position)
-                    step = limited(step, SHOVE * body.max_speed * self.dt)
-                    self.contacts.ends[index] = add(body.position, step)
-                    self._keep_out_of_walls(index)
+            if not self.contacts.push_apart(ignored):
+                break
+            self.contacts.push_apart(ignored)
+            ignored = DEEPEST_OVERLAP / 3  # the rest can wait for the next step
+            while self.contacts.pushed.count > 0:
+                index = self.contacts.take_pushed()
+                body = cython.address(self.grid.bodies[index])
+                step = sub(self.contacts.ends[index], body.position)
+                step = limited(step, SHOVE * body.max_speed * self.dt)
+                self.contacts.ends[index] = add(body.position, step)
+                self._keep_out_of_walls(index)
         while self.contacts.hold_back():
             pass
 
@@ -262,58 +282,29 @@ class Crowd:
     @cython.nogil
     @cython.exceptval(check=False)
     def _move(self) -> cython.void:
+        rate = 1 / self.dt
         for index in range(self.count):
             body = cython.address(self.grid.bodies[index])
             walker = cython.address(self.roster.walkers[body.slot])
             step = sub(self.contacts.ends[index], body.position)
-            walker.velocity = scale(step, 1 / self.dt)
+            walker.velocity = scale(step, rate)
             walker.sight, walker.place = body.sight, index
             walker.room = body.room - norm(step)
+            if not same(step, Vec(0, 0)):
+                walker.position = self.contacts.ends[index]
+                if self.end_cells[index] != NOWHERE:
+                    walker.located, walker.cell = walker.position, self.end_cells[index]
             if not (same(step, Vec(0, 0)) and same(body.velocity, step)):
                 self.roster.is_still = False
-            if same(step, Vec(0, 0)):
-                continue
-            walker.position = self.contacts.ends[index]
-            if self.end_cells[index] != NOWHERE:
-                walker.located, walker.cell = walker.position, self.end_cells[index]
 
     @cython.cfunc
     def _take_stock(self) -> cython.void:
         for slot in range(self.roster.slot_count):
             if self._is_walking(slot):
                 self.follower.take_stock(slot, self.dt)
-                if self.roster.progress[slot].stalled > TIME_TO_JOIN and self._meets_arrivals(slot):
+                if may_join(self.roster, slot) and meets_arrivals(
+                    self.roster, self.grid, slot, self.largest
+                ):
                     self.joiners.push(slot)
         while self.joiners.count > 0:
             self.follower.arrive(self.joiners.pop())
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _meets_arrivals(self, slot: i32) -> Bool:
-        """Whether it is held up by others who had the same goal and stand in its way."""
-        if self.roster.walkers[slot].state not in (MOVING, BLOCKED):
-            return False
-        index = self.roster.walkers[slot].place
-        body = cython.address(self.grid.bodies[index])
-        progress = cython.address(self.roster.progress[slot])
-        self.grid.find_within(index, (1 + JOINING_GAP) * body.radius + self.largest)
-        for near in range(self.grid.found_count):
-            other = cython.address(self.grid.bodies[self.grid.found[near]])
-            if self.roster.walkers[other.slot].state not in (ARRIVED, NO_PATH):
-                continue
-            is_close: Bool = (
-                distance(other.position, body.position)
-                < (1 + JOINING_GAP) * body.radius + other.radius
-            )
-            shares_goal: Bool = (
-                distance(self.roster.progress[other.slot].goal, progress.goal)
-                < body.radius + other.radius
-            )
-            is_ahead: Bool = (
-                dot(sub(other.position, body.position), sub(progress.target, body.position)) > 0
-            )
-            if is_close and shares_goal and is_ahead:
-                return True
-        return False

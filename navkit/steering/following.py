@@ -7,36 +7,32 @@ if not cython.compiled:
     from navkit.geometry.sweeps import strip_round
     from navkit.geometry.vectors import (
         add,
-        along,
-        clamp,
         cross,
         distance,
         dot,
-        left_of,
         norm,
         same,
         scale,
         segment_distance_squared,
         sub,
     )
-    from navkit.native import Bool, f64, i32, i64
+    from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.space.path import Path
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.surveyor import Surveyor
+    from navkit.steering.manners import grow_frustrated, polite_heading
     from navkit.steering.records import ARRIVED, BLOCKED, MOVING, NO_PATH, PLANNING, WANTS_DETOUR
     from navkit.steering.roster import Roster
 
 # Lengths are in radii, and times in the time that the agent takes to walk its radius.
 NEAR_WAYPOINT = cython.declare(f64, 0.3)
 NEAR_GOAL = cython.declare(f64, 1e-3)
+CROWDED_GOAL = cython.declare(f64, 4)  # near enough, once others have long kept it from the spot
 DRIFT = cython.declare(f64, 0.5)  # pushed this far off its line it looks again; further in the open
 SLIM = cython.declare(f64, 0.75)  # the body used for that check: the rest slides past
 HEADWAY = cython.declare(f64, 0.2)
 TIME_TO_RETHINK = cython.declare(f64, 6)
 TIME_TO_BLOCKED = cython.declare(f64, 60)
-TIME_TO_FRUSTRATION = cython.declare(f64, 1.5)
-# Someone held up veers right, by up to this tangent. It ends stand-offs, and forms lanes.
-VEER = cython.declare(f64, 1.0)
 
 
 @cython.final
@@ -73,6 +69,7 @@ class Follower:
         progress.detour_waypoint = 0
         progress.waypoint = min(1, path.point_count - 1)
         progress.stalled = 0
+        progress.since_oncoming = INFINITY
         self._aim(slot, path, progress.waypoint, path.point(0))
 
     @cython.cfunc
@@ -122,11 +119,10 @@ class Follower:
         if self._has_drifted(slot):
             self._check_sight(slot)
         offset = sub(progress.target, walker.position)
-        remaining = norm(offset)
-        if remaining <= walker.max_speed * dt:
+        stride = walker.max_speed * dt
+        if dot(offset, offset) <= stride * stride:
             return scale(offset, 1 / dt)
-        veer = VEER * progress.frustration * min(remaining / (2 * walker.radius), 1.0)
-        heading = along(offset, left_of(offset), -veer)
+        heading = polite_heading(progress, offset, walker.radius)
         return scale(heading, walker.max_speed / norm(heading))
 
     @cython.cfunc
@@ -194,18 +190,17 @@ class Follower:
         progress = cython.address(self.roster.progress[slot])
         offset = sub(progress.target, walker.position)
         remaining = norm(offset)
-        if remaining <= NEAR_GOAL * walker.radius and self.is_on_last_leg(slot):
+        near = 1.0 if progress.gathering > walker.radius else NEAR_GOAL
+        if progress.stalled >= TIME_TO_RETHINK:
+            near = min(progress.stalled / TIME_TO_RETHINK, CROWDED_GOAL)
+        if remaining <= near * walker.radius and self.is_on_last_leg(slot):
             self.arrive(slot)
             return
         elapsed = dt * walker.max_speed / walker.radius
-        shortfall = 0.0
+        pace = 1.0
         if remaining > walker.max_speed * dt > 0:
-            shortfall = clamp(
-                1 - dot(walker.velocity, offset) / (remaining * walker.max_speed), 0, 1
-            )
-        progress.frustration += (shortfall - progress.frustration) * min(
-            elapsed * (1 / TIME_TO_FRUSTRATION), 1.0
-        )
+            pace = dot(walker.velocity, offset) / (remaining * walker.max_speed)
+        grow_frustrated(progress, pace, elapsed)
         if remaining < progress.closest - HEADWAY * walker.radius:
             progress.closest, progress.stalled = remaining, 0
             walker.state = MOVING if walker.state == BLOCKED else walker.state

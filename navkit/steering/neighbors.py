@@ -6,7 +6,7 @@ if not cython.compiled:
     from navkit.geometry.arrays import zeroed
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.vectors import distance_squared, rough_norm, sub
-    from navkit.native import Floats, Ints, f64, i32, i64, sqrt
+    from navkit.native import Bool, Floats, Ints, f64, i32, i64, sqrt
     from navkit.steering.records import BodyArray
 
 # More than this in one cell means that bodies are piled up, and each looks at only a few.
@@ -36,7 +36,7 @@ class NeighborGrid:
 
     def __init__(self, capacity: i32) -> None:
         self.bodies = zeroed("Body", capacity)
-        self.points = zeroed("Vec", capacity)
+        self.points = zeroed("Vec", capacity + 3)
         self.cells = zeroed("i32", capacity)
         self.firsts = zeroed("i32", 8 * capacity + 66)
         self.found = zeroed("i32", capacity + 1)
@@ -55,7 +55,7 @@ class NeighborGrid:
             self.high = Vec(max(self.high.x, point.x), max(self.high.y, point.y))
         least_size = max(least_size, 1e-12 * rough_norm(sub(self.high, self.low)))
         self._count_cells(unsorted, max(cell_size, least_size))
-        while self.fullest > FULLEST_CELL and cell_size > least_size:
+        while self.is_piled() and cell_size > least_size:
             cell_size = max(cell_size / 3, least_size)
             self._count_cells(unsorted, cell_size)
         for index in range(count - 1, -1, -1):
@@ -102,6 +102,13 @@ class NeighborGrid:
                 self.column_bits -= 1
             else:
                 self.row_bits -= 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_piled(self) -> Bool:
+        return self.fullest > FULLEST_CELL
 
     @cython.cfunc
     @cython.inline
@@ -154,7 +161,7 @@ class NeighborGrid:
     @cython.nogil
     @cython.exceptval(check=False)
     def _scan_cells(self, index: i32, reach: f64, first_cell: i64, stop_cell: i64) -> cython.void:
-        if self.fullest <= FULLEST_CELL:
+        if not self.is_piled():
             self._scan(index, reach, self.firsts[first_cell], self.firsts[stop_cell])
             return
         for cell in range(first_cell, stop_cell):
@@ -169,14 +176,24 @@ class NeighborGrid:
     @cython.nogil
     @cython.exceptval(check=False)
     def _scan(self, index: i32, reach: f64, first: i64, stop: i64) -> cython.void:
-        center = self.points[index]
+        """Four at a time: all are loaded before the first is stored at a place that depends on it."""
+        center, limit = self.points[index], reach * reach
         count: i64 = self.found_count
-        for other in range(first, stop):
+        while first < stop:
+            a = distance_squared(self.points[first], center)
+            b = distance_squared(self.points[first + 1], center)
+            c = distance_squared(self.points[first + 2], center)
+            d = distance_squared(self.points[first + 3], center)
             # Written first and kept or not afterwards: a branch here would be a coin toss.
-            squared = distance_squared(self.points[other], center)
-            self.found[count] = other
-            self.squares[count] = squared
-            count += (squared < reach * reach) & (other != index)
+            self.found[count], self.squares[count] = first, a
+            count += (a < limit) & (first != index)
+            self.found[count], self.squares[count] = first + 1, b
+            count += (b < limit) & (first + 1 != index) & (first + 1 < stop)
+            self.found[count], self.squares[count] = first + 2, c
+            count += (c < limit) & (first + 2 != index) & (first + 2 < stop)
+            self.found[count], self.squares[count] = first + 3, d
+            count += (d < limit) & (first + 3 != index) & (first + 3 < stop)
+            first += 4
         self.found_count = count
 
     @cython.cfunc

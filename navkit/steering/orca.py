@@ -81,6 +81,7 @@ class NeighborPlanes:
     def make_planes(self, step_rate: f32) -> cython.void:
         """The velocities that collide form a cone with a rounded tip; find the way out of it."""
         zero: f32 = 0  # a literal would widen the arithmetic to double precision
+        one: f32 = 1
         half: f32 = 0.5
         tiny: f32 = 1e-30
         for lane in range(whole_vectors(self.first_lanes[self.batch_size])):
@@ -98,9 +99,9 @@ class NeighborPlanes:
             by_tip: Bool = (leg_squared <= zero) | faces_tip
             root: f32 = sqrtf(tip_squared if by_tip else leg_squared)
             leg: f32 = root if x * tip_y > y * tip_x else -root
-            divisor: f32 = max(root if by_tip else squared, tiny)
-            normal_x: f32 = (tip_x if by_tip else -x * reach - y * leg) / divisor
-            normal_y: f32 = (tip_y if by_tip else x * leg - y * reach) / divisor
+            shrink: f32 = one / max(root if by_tip else squared, tiny)
+            normal_x: f32 = (tip_x if by_tip else -x * reach - y * leg) * shrink
+            normal_y: f32 = (tip_y if by_tip else x * leg - y * reach) * shrink
             to_leg = -(normal_x * closing_x + normal_y * closing_y)
             self.normal_x[lane], self.normal_y[lane] = normal_x, normal_y
             self.change[lane] = half * (reach * rate - root if by_tip else to_leg)

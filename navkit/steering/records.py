@@ -12,6 +12,8 @@ BLOCKED = 5
 NO_PATH = 6
 REMOVED = 7
 
+HORIZON_IN_RADII = 6  # ORCA looks as far ahead as this takes at top speed
+SIGHT_IN_RADII = 10
 MOST_NEIGHBORS = 128  # a power of two, and one vector short of what `Lanes` holds
 
 
@@ -42,6 +44,8 @@ class Progress(Struct):
     stalled: f64  # time since that improved
     frustration: f64  # 0 at full speed, 1 at a standstill; smoothed
     goal: Vec
+    since_oncoming: f64  # time since it was held up by someone coming the other way
+    gathering: f64  # the radius of the crowd that was sent to this goal
     waypoint: i32
     detour_waypoint: i32  # 0 when on the path itself
     wants: i32  # what it is queued for
@@ -65,6 +69,9 @@ class Body(Struct):
     horizon: f64
     sight: f64
     room: f64
+    insistence: f64  # how far it forces its preferred velocity on others, from 0 to 1
+    leeway: f64  # how far that may take it in this step
+    weight: f64  # the lighter of two gives more of the way
     slot: i64
 
 

@@ -12,7 +12,7 @@ if not cython.compiled:
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.scalars import as_number, as_vec
     from navkit.geometry.vectors import same
-    from navkit.native import Bool, Floats, Ints, check_signals, i32, i64
+    from navkit.native import Bool, Floats, Ints, check_signals, f64, i32, i64
     from navkit.space.ground import Ground
     from navkit.space.path_search import PathSearch
     from navkit.space.records import NOWHERE
@@ -139,21 +139,21 @@ class Roster:
         return self.paths[self._living(slot, serial)]
 
     def send(self, slot: i32, serial: i64, goal: Any) -> None:
-        self._send(self._living(slot, serial), as_vec(goal, "goal"))
+        self._send(self._living(slot, serial), as_vec(goal, "goal"), 0)
 
-    def send_all(self, slots: Ints, goals: Any) -> None:
+    def send_all(self, slots: Ints, goals: Any, gathering: f64) -> None:
         points: VecArray = as_vecs(goals)
         for index in range(slots.shape[0]):
-            self._send(slots[index], points[index])
+            self._send(slots[index], points[index], gathering)
 
     @cython.cfunc
-    def _send(self, slot: i32, goal: Vec) -> cython.void:
+    def _send(self, slot: i32, goal: Vec, gathering: f64) -> cython.void:
         state = self.walkers[slot].state
         if state in (PLANNING, MOVING, BLOCKED) and same(goal, self.progress[slot].goal):
             return  # games repeat an order for as long as a button is held
         if state not in (PLANNING, MOVING, BLOCKED):
             self.paths[slot] = None
-        self.progress[slot].goal = goal
+        self.progress[slot].goal, self.progress[slot].gathering = goal, gathering
         self.walkers[slot].state = PLANNING
         self.want(slot, WANTS_PATH)
 

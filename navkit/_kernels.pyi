@@ -5,10 +5,12 @@ from navkit.geometry.box_tree import BoxTree as BoxTree
 from navkit.geometry.box_tree import hilbert_order as hilbert_order
 from navkit.geometry.scalars import LARGEST_NUMBER as LARGEST_NUMBER
 from navkit.geometry.scalars import as_number as as_number
+from navkit.navmesh.adjacency import find_edges as find_edges
+from navkit.navmesh.adjacency import find_twins as find_twins
+from navkit.navmesh.adjacency import label_components as label_components
 from navkit.navmesh.refine import Refiner as Refiner
 from navkit.navmesh.router import MeshGround as MeshGround
 from navkit.navmesh.triangles import Triangles as Triangles
-from navkit.navmesh.triangles import label_components as label_components
 from navkit.scheduler.budget import Budget as Budget
 from navkit.space.batch import PathBatch as PathBatch
 from navkit.space.ground import Ground as Ground

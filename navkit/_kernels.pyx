@@ -5,7 +5,7 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize as bytes_at
 from cpython.exc cimport PyErr_CheckSignals as check_signals
 from cpython.time cimport perf_counter
-from libc.math cimport INFINITY, fabs, fabsf, sqrt, sqrtf
+from libc.math cimport INFINITY, copysignf, fabs, fabsf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
 
@@ -49,6 +49,7 @@ include "space/queries.py"
 include "space/batch.py"
 
 include "navmesh/triangles.py"
+include "navmesh/adjacency.py"
 include "navmesh/refine.py"
 include "navmesh/regions.py"
 include "navmesh/dead_ends.py"

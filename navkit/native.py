@@ -42,6 +42,7 @@ Address = Array[Any]  # a pointer to bytes
 
 DTYPES: dict[str, Any] = {}  # by type name
 INFINITY = math.inf
+copysignf = math.copysign
 fabs = math.fabs
 fabsf = math.fabs
 sqrt = math.sqrt

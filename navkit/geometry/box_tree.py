@@ -12,7 +12,7 @@ if not cython.compiled:
     from navkit.native import LongInts, f64, i32, i64
 
 BRANCHING = cython.declare(i32, 4)
-HILBERT_BITS = cython.declare(i32, 20)
+HILBERT_BITS = cython.declare(i32, 16)
 
 
 @cython.cfunc
@@ -40,8 +40,9 @@ def hilbert_order(points: Any) -> Any:
     zoom = ((1 << HILBERT_BITS) - 1) / extent if extent > 0 else 0.0
     for index in range(vecs.shape[0]):
         place = scale(sub(vecs[index], low), zoom)
-        keys[index] = hilbert_key(cython.cast(i64, place.x), cython.cast(i64, place.y))
-    return np.argsort(keys.base, kind="stable")
+        key = hilbert_key(cython.cast(i64, place.x), cython.cast(i64, place.y))
+        keys[index] = key << 31 | index  # distinct, so that any sort gives the same order
+    return np.sort(keys.base) & 0x7FFFFFFF
 
 
 @cython.cfunc

@@ -22,7 +22,7 @@ if not cython.compiled:
         rough_norm,
         sub,
     )
-    from navkit.native import Bool, ShortFloats, f64, fabs, i32, i64
+    from navkit.native import Bool, ShortFloats, f64, fabs, i32
     from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
     from navkit.navmesh.records import NO_STEP, Cone
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
@@ -57,7 +57,7 @@ class PortalSearch(CorridorSearch):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def expand(self, node: i64, key: f64) -> i32:
+    def expand(self, node: i32) -> i32:
         """Follow the faces that offer no choice, as far as the next fork."""
         cone = self.pool.take(node)
         if self.costs[cone.edge] < 0:
@@ -124,6 +124,7 @@ class PortalSearch(CorridorSearch):
             return
         self.reached.mark(cone.edge)
         self.costs[cone.edge] = cost
+        # Estimates here can fall along a way, so that none of them may be taken for a tie.
         self.frontier.push(self._estimate(cone, left, right, cost), self.pool.put(cone))
 
     @cython.cfunc
@@ -139,4 +140,4 @@ class PortalSearch(CorridorSearch):
         ends = self.bounds.estimate(self.mesh.edges[cone.edge].vertex)
         ends += self.bounds.estimate(self.mesh.edges[next_edge(cone.edge)].vertex)
         width = self.mesh.edges[cone.edge].width
-        return max(direct, middle_cost + self.weight * (ends / 2 - width / 2))
+        return max(direct, middle_cost + self.weight * (ends / 2 - 0.75 * width))

@@ -25,7 +25,7 @@ if not cython.compiled:
         scale,
         sub,
     )
-    from navkit.native import Bool, f64, i32, i64
+    from navkit.native import Bool, f64, i32
     from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
     from navkit.navmesh.records import NO_STEP, Arrival, ArrivalArray, Cone
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
@@ -96,24 +96,24 @@ class ExactSearch(CorridorSearch):
                 if cross(cone.right, cone.left) <= 0:  # the next face holds the start too
                     cone.left = cone.right = Vec(0, 0)
                 self.cross_edge(cython.address(cone), edge)
-                self.frontier.push(0, self.pool.put(cone))
+                self.push(0, self.pool.put(cone))
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def expand(self, node: i64, key: f64) -> i32:
+    def expand(self, node: i32) -> i32:
         if node < 0:
-            return self._cast_shadow(~node, key)
+            return self._cast_shadow(~node)
         cone = self.pool.take(node)
         if rough_norm(cone.left) == 0:
             self._look_round(cone, 2)
             return 1
-        return self._follow(cone, key)
+        return self._follow(cone)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _follow(self, cone: Cone, key: f64) -> i32:
+    def _follow(self, cone: Cone) -> i32:
         """Carry a cone from face to face until it ends at walls or its turn is over."""
         tolerance = self.mesh.tolerance
         for run in range(LONGEST_RUN):
@@ -136,24 +136,24 @@ class ExactSearch(CorridorSearch):
                 elif not self.is_open(right_edge):
                     edge, cone.right = left_edge, sight
                 else:
-                    self._fork(cone, sight, key)
+                    self._fork(cone, sight)
                     return 2 + run // 2
             if not self.is_open(edge):
                 return 1 + run // 2
             self.cross_edge(cython.address(cone), edge)
-        self._defer(cone, key)
+        self._defer(cone)
         return LONGEST_RUN // 2
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _fork(self, cone: Cone, sight: Vec, key: f64) -> cython.void:
+    def _fork(self, cone: Cone, sight: Vec) -> cython.void:
         left = Cone(cone.root, cone.left, sight, cone.cost, cone.edge, cone.step)
         right = Cone(cone.root, sight, cone.right, cone.cost, cone.edge, cone.step)
         self.cross_edge(cython.address(left), previous_edge(cone.edge))
         self.cross_edge(cython.address(right), next_edge(cone.edge))
-        self._defer(left, key)
-        self._defer(right, key)
+        self._defer(left)
+        self._defer(right)
 
     @cython.cfunc
     @cython.inline
@@ -176,21 +176,20 @@ class ExactSearch(CorridorSearch):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _defer(self, cone: Cone, key: f64) -> cython.void:
-        left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
-        if self.is_flooding:
-            self.frontier.push(key, self.pool.put(cone))
-            return
-        key = max(key, cone.cost + self.weight * self._least_left(cone, left, right))
+    def _defer(self, cone: Cone) -> cython.void:
+        key = cone.cost
+        if not self.is_flooding:
+            key += self.weight * self._least_left(cone)
         if key < self.best:
-            self.frontier.push(key, self.pool.put(cone))
+            self.push(key, self.pool.put(cone))
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _least_left(self, cone: Cone, left: Vec, right: Vec) -> f64:
+    def _least_left(self, cone: Cone) -> f64:
         """A lower bound on the way from the root, through the cone's part of its edge, on."""
+        left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
         span = sub(right, left)
         goal = sub(self.goal.point, cone.root)
         depth = cross(span, sub(left, cone.root))
@@ -239,7 +238,7 @@ class ExactSearch(CorridorSearch):
             if not self.is_flooding:
                 left = distance(self.mesh.vertices[vertex].point, self.goal.point)
                 left = max(left, self.bounds.estimate(vertex))
-            self.frontier.push(arrival.cost + self.weight * left, ~vertex)
+            self.push(arrival.cost + self.weight * left, ~vertex)
 
     @cython.cfunc
     @cython.inline
@@ -299,7 +298,7 @@ class ExactSearch(CorridorSearch):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _cast_shadow(self, vertex: i32, key: f64) -> i32:
+    def _cast_shadow(self, vertex: i32) -> i32:
         """Turn round the corner from the face of arrival to its wall, with a cone in each face."""
         arrival = self.arrivals[vertex]
         if arrival.turn == 0:
@@ -321,7 +320,7 @@ class ExactSearch(CorridorSearch):
                 cone.left = trailing if rightward else leading
                 cone.right = leading if rightward else trailing
                 self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
-                work += self._leave_fan(cone, next_edge(edge), key)
+                work += self._leave_fan(cone, next_edge(edge))
                 trailing = leading
             elif dot(leading, arrival.heading) > 0 and not self._is_in_shadow(
                 arrival, scale(leading, -1)
@@ -337,8 +336,8 @@ class ExactSearch(CorridorSearch):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _leave_fan(self, cone: Cone, rim: i32, key: f64) -> i32:
+    def _leave_fan(self, cone: Cone, rim: i32) -> i32:
         if not self.is_open(rim):
             return 0
         self.cross_edge(cython.address(cone), rim)
-        return self._follow(cone, key)
+        return self._follow(cone)

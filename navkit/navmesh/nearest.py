@@ -7,7 +7,7 @@ if not cython.compiled:
     from navkit.geometry.box_tree import BoxTree, box_distance_squared
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import distance, distance_squared, nearest_on_segment, orient
-    from navkit.native import Bool, f64, i32, i64, sqrt
+    from navkit.native import Bool, f64, i32, sqrt
     from navkit.navmesh.records import WALL, Stroll, StrollArray
     from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.triangles import Triangles, face_of
@@ -73,18 +73,18 @@ class NearestInLine(FaceSearch):
     @cython.exceptval(check=False)
     def begin(self, origin: Spot, radius: f64) -> cython.void:
         SpotSearch.begin(self, origin, radius)
-        self.frontier.push(0, self.tree.root)
+        self.push(0, self.tree.root)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def expand(self, node: i64, key: f64) -> i32:
+    def expand(self, node: i32) -> i32:
         work: i32 = 1
         home = self.origin.cell
         for child in range(self.tree.nodes[node].first, self.tree.nodes[node].stop):
             if node >= self.tree.leaf_count:
                 gap = sqrt(box_distance_squared(self.tree.nodes[child], self.origin.point))
-                self.frontier.push(gap, child)
+                self.push(gap, child)
             elif home == NOWHERE or self.regions.connected(home, child, self.radius):
                 work += self.try_face(child, self.origin.point, 0)
         return work
@@ -119,7 +119,7 @@ class NearestOnFoot(FaceSearch):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def expand(self, node: i64, key: f64) -> i32:
+    def expand(self, node: i32) -> i32:
         stroll = self.strolls[node]
         if self.seen.has(stroll.face):
             return 1
@@ -145,7 +145,7 @@ class NearestOnFoot(FaceSearch):
         if self.stroll_count == self.strolls.shape[0]:
             self._grow()
         self.strolls[self.stroll_count] = stroll
-        self.frontier.push(key, self.stroll_count)
+        self.push(key, self.stroll_count)
         self.stroll_count += 1
 
     @cython.cfunc

@@ -42,17 +42,24 @@ def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
     ground = shapely.difference(_union(floors.polygons), _union(solids.polygons))
     if ground.is_empty:
         raise InputError("the obstacles cover all of walkable")
-    shapely.prepare(ground)
+    rings = shapely.get_rings(shapely.get_parts(ground))
     lines = (
         shapely.get_parts(shapely.intersection(shapely.union_all(solids.lines), ground))
         if len(solids.lines)
         else solids.lines
     )
     return Outline(
-        _straightened(segments_of(shapely.get_rings(shapely.get_parts(ground)))),
-        lambda points: shapely.contains_xy(ground, points[:, 0], points[:, 1]),
+        _straightened(segments_of(rings)),
+        lambda points: _times_covered(points, rings) % 2 == 1,
         segments_of(lines),
     )
+
+
+def _times_covered(points: FloatArray, rings: Geometries | FloatArray) -> IntArray:
+    """Ring by ring: asking one polygon is quadratic when its holes stand in a row."""
+    tree = shapely.STRtree(np.asarray(shapely.points(points)))
+    _, covered = tree.query(np.asarray(shapely.polygons(rings)), predicate="intersects")
+    return np.bincount(covered, minlength=len(points))
 
 
 def _union(polygons: Geometries) -> shapely.Geometry:
@@ -93,15 +100,10 @@ def outline_triangles(
     is_border = np.bincount(pair_of_edge, np.sign(ends - starts)) != 0
     borders = points[np.column_stack(np.divmod(pairs[is_border], len(points)))]
 
-    def is_ground(samples: FloatArray) -> BoolArray:
-        tree = shapely.STRtree(shapely.points(samples))
-        _, covered = tree.query(np.asarray(shapely.polygons(points[faces])), predicate="intersects")
-        return np.bincount(covered, minlength=len(samples)) > 0
-
-    return (
-        Outline(borders, is_ground)
-        if walls is None
-        else Outline(borders, is_ground, vertices[walls])
+    return Outline(
+        borders,
+        lambda samples: _times_covered(samples, points[faces]) > 0,
+        np.empty((0, 2, 2)) if walls is None else vertices[walls],
     )
 
 

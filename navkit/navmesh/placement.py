@@ -4,8 +4,8 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
-    from navkit.geometry.vectors import distance
-    from navkit.native import Floats, Ints, check_signals, f64, i64
+    from navkit.geometry.vectors import clamp, distance
+    from navkit.native import Floats, Ints, check_signals, i64
     from navkit.navmesh.corridor import Trail
     from navkit.navmesh.exact import ExactSearch
     from navkit.navmesh.regions import MeshRegions
@@ -15,9 +15,12 @@ if not cython.compiled:
     from navkit.search.records import LANDMARK_COUNT
     from navkit.space.records import Spot
 
-# Among rows of obstacles, lines of sight are long and a flood's work outgrows the map. It is
-# then cut short: distances capped at what it had reached still give sound estimates.
-FLOOD_WORK_PER_FACE = cython.declare(i64, 12)
+# A flood usually takes about 5 units of work a face. Among rows of obstacles lines of sight are
+# long, and its work outgrows the map. It is then cut short: distances capped at what it had
+# reached still give sound estimates.
+WORK_PER_FACE_IN_ONE_FLOOD = cython.declare(i64, 16)
+WORK_PER_FACE_IN_ALL = cython.declare(i64, 64)
+SMALL_MAP = cython.declare(i64, 1000)  # faces; allowed on top of the map's own
 
 
 @cython.cfunc
@@ -34,8 +37,15 @@ def place_landmarks(regions: MeshRegions) -> Landmarks:
         perimeter += distance(mesh.start(wall), mesh.end(wall))
     landmarks = Landmarks(mesh.vertex_count, perimeter)
     flood = ExactSearch(mesh, landmarks, Trail(1024))
+    work_left = WORK_PER_FACE_IN_ALL * (mesh.face_count + SMALL_MAP)
     for landmark in range(LANDMARK_COUNT):
-        reached = min(flood_from_remotest(flood, homes, remoteness), perimeter)
+        allowance = min(work_left, WORK_PER_FACE_IN_ONE_FLOOD * (mesh.face_count + SMALL_MAP))
+        budget = Budget(allowance)
+        start_flood(flood, homes, remoteness)
+        flood.advance(budget)
+        check_signals()
+        work_left -= allowance - budget.work_left
+        reached = clamp(flood.least_key(), 0, perimeter)
         for vertex in range(mesh.vertex_count):
             arrival = flood.arrivals[vertex]
             length = min(arrival.cost, reached) if arrival.stamp == flood.stamp else reached
@@ -45,8 +55,8 @@ def place_landmarks(regions: MeshRegions) -> Landmarks:
 
 
 @cython.cfunc
-def flood_from_remotest(flood: ExactSearch, homes: Ints, remoteness: Floats) -> f64:
-    """Returns the distance up to which the flood is complete."""
+def start_flood(flood: ExactSearch, homes: Ints, remoteness: Floats) -> cython.void:
+    """From the remotest vertex of each region."""
     mesh = flood.mesh
     chosen: Ints = zeroed("i32", mesh.face_count) - 1
     for vertex in range(mesh.vertex_count):
@@ -57,6 +67,3 @@ def flood_from_remotest(flood: ExactSearch, homes: Ints, remoteness: Floats) -> 
     for vertex in range(mesh.vertex_count):
         if chosen[homes[vertex]] == vertex:
             flood.set_out(Spot(mesh.vertices[vertex].point, face_of(mesh.vertices[vertex].wall)))
-    flood.advance(Budget(FLOOD_WORK_PER_FACE * mesh.face_count + 10_000))
-    check_signals()
-    return flood.frontier.least_key()

@@ -10,9 +10,18 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, doubled
     from navkit.geometry.records import Vec
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.geometry.vectors import along, cross, distance, dot, norm, orient, sub
-    from navkit.native import Bool, check_signals, fabs, i32, i64
+    from navkit.geometry.vectors import (
+        along,
+        cross,
+        distance,
+        dot,
+        norm,
+        orient,
+        rough_norm,
+        sub,
+        unit,
+    )
+    from navkit.native import Bool, check_signals, fabs, i32, i64, sqrt
     from navkit.navmesh.records import WALL, Edge, Vertex
     from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
 
@@ -61,16 +70,19 @@ class Refiner:
             edge = self.mesh.edges[previous_edge(edge)].twin
         while self.waiting.count > 0:
             edge = self.waiting.pop()
-            side = strip_round(self.mesh.start(edge), self.mesh.end(edge), 0)
-            place = strip_coordinates(side, point)
-            if place.y <= 0 or min(place.x, side.length - place.x) <= 8 * self.mesh.tolerance:
+            start = self.mesh.start(edge)
+            side, offset = sub(self.mesh.end(edge), start), sub(point, start)
+            run, length_squared = dot(side, offset), dot(side, side)
+            margin = 8 * self.mesh.tolerance * rough_norm(side)
+            if min(run, length_squared - run) <= margin or cross(side, offset) <= 0:
                 continue
             twin = self.mesh.edges[edge].twin
-            foot = along(side.origin, side.axis, place.x)
             if twin != WALL:
                 self.waiting.push(next_edge(twin))
                 self.waiting.push(previous_edge(twin))
-            elif self._is_bottleneck(corner, foot, edge):
+                continue
+            foot = along(start, unit(side), run / sqrt(length_squared))
+            if self._is_bottleneck(corner, foot, edge):
                 self._split_wall(edge, foot)
                 return True
         return False

@@ -5,7 +5,7 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, as_vecs, zeroed
+    from navkit.geometry.arrays import as_vecs, zeroed
     from navkit.geometry.records import Vec, Wall
     from navkit.geometry.vectors import (
         cross,
@@ -168,25 +168,3 @@ class Triangles:
             if distance_squared(candidate, point) < distance_squared(nearest, point):
                 nearest = candidate
         return nearest
-
-
-def label_components(twin_array: Any) -> Any:
-    """Number the connected sets of faces, in order of their first face."""
-    twins: Ints = twin_array
-    labels: Ints = zeroed("i32", twins.shape[0] // 3) - 1
-    waiting = IntList()
-    count: i32 = 0
-    seed: i32
-    for seed in range(labels.shape[0]):
-        if labels[seed] >= 0:
-            continue
-        labels[seed] = count
-        waiting.push(seed)
-        while waiting.count > 0:
-            face = waiting.pop()
-            for edge in range(3 * face, 3 * face + 3):
-                if twins[edge] != WALL and labels[face_of(twins[edge])] < 0:
-                    labels[face_of(twins[edge])] = count
-                    waiting.push(face_of(twins[edge]))
-        count += 1
-    return labels.base

@@ -6,7 +6,14 @@ import numpy as np
 import pythoncdt
 import shapely
 
-from navkit._kernels import Refiner, Triangles, hilbert_order, label_components
+from navkit._kernels import (
+    Refiner,
+    Triangles,
+    find_edges,
+    find_twins,
+    hilbert_order,
+    label_components,
+)
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.navmesh.outline import Outline, check_size, segments_of, signed_areas
@@ -27,9 +34,9 @@ class Tiling:
     twins: IntArray
     is_wall: BoolArray  # for each edge
 
-    def segments(self, edges: BoolArray | IntArray) -> FloatArray:
-        ends = np.roll(self.faces, -1, axis=1).ravel()
-        return self.points[np.column_stack([self.faces.ravel()[edges], ends[edges]])]
+    def segments(self, edges: IntArray) -> FloatArray:
+        following = edges + np.array([1, 1, -2]).take(edges % 3)
+        return self.points.take(self.faces.take(np.column_stack([edges, following])), axis=0)
 
 
 def triangulate(outline: Outline) -> Triangles:
@@ -42,7 +49,7 @@ def triangulate(outline: Outline) -> Triangles:
     is_seam = _seams(tiling, is_ground, outline.thin_walls, tolerance)
     if is_seam.any():
         kept = tiling.is_wall & np.repeat(is_ground, 3) & ~is_seam
-        tiling = _tile(tiling.segments(kept), tolerance)
+        tiling = _tile(tiling.segments(np.flatnonzero(kept)), tolerance)
         is_ground = _ground_faces(tiling, outline)
     if not is_ground.any():
         raise InputError("the walkable ground is too thin to stand on")
@@ -79,20 +86,15 @@ def _tile_soundly(segments: FloatArray, tolerance: float) -> Tiling:
 
 
 def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
-    """The distinct points, and the distinct segments as pairs of them."""
+    """The distinct points, and the distinct segments as sorted pairs of them."""
     ends = segments.reshape(-1, 2)
     # The odd offset keeps round numbers, and so their rounding errors, away from a cell's border.
     cells = np.floor(ends / (4 * tolerance) + 0.381966).view(np.complex128).ravel()
     _, firsts, welded = np.unique(cells, return_index=True, return_inverse=True)
     starts, stops = welded[0::2], welded[1::2]
-    keys = np.sort(_edge_keys(starts, stops)[starts != stops])
+    keys = np.sort((np.minimum(starts, stops) << 32 | np.maximum(starts, stops))[starts != stops])
     keys = keys[np.append(True, keys[1:] != keys[:-1])]
     return ends.take(firsts, axis=0), np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
-
-
-def _edge_keys(starts: IntArray, ends: IntArray) -> IntArray:
-    keys: IntArray = np.minimum(starts, ends).astype(np.int64) << 32 | np.maximum(starts, ends)
-    return keys
 
 
 def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
@@ -118,20 +120,11 @@ def _tile(
     triangles = cdt.triangles_array()
     faces = triangles["vertices"].astype(np.int32)
     neighbors = triangles["neighbors"].astype(np.int32).ravel()
-    starts, ends = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
-    first = 3 * np.maximum(neighbors, 0)
-    twins = first + (starts.take(first + 1) == ends) + 2 * (starts.take(first + 2) == ends)
-    twins = np.where(neighbors < 0, WALL, twins).astype(np.int32)
-    keys = _edge_keys(starts, ends)
-    is_wall = _is_among(keys, _edge_keys(*(pairs + SUPER_VERTICES).T))
+    is_wall = find_edges(faces.ravel(), pairs + SUPER_VERTICES)
     if is_wall.sum() != 2 * len(pairs):  # some were split; asking for the pieces is slow
-        pieces = np.array([(edge.v1, edge.v2) for edge in cdt.fixed_edges])
-        is_wall = _is_among(keys, np.sort(_edge_keys(*pieces.T)))
-    return Tiling(cdt.vertices_array().view(np.float64).reshape(-1, 2), faces, twins, is_wall)
-
-
-def _is_among(keys: IntArray, sorted_keys: IntArray) -> BoolArray:
-    return np.asarray(sorted_keys.take(np.searchsorted(sorted_keys, keys), mode="clip") == keys)
+        is_wall = find_edges(faces.ravel(), np.array(sorted((e.v1, e.v2) for e in cdt.fixed_edges)))
+    points = cdt.vertices_array().view(np.float64).reshape(-1, 2)
+    return Tiling(points, faces, find_twins(faces.ravel(), neighbors), is_wall)
 
 
 def _has_slivers(tiling: Tiling, tolerance: float) -> bool:

@@ -3,6 +3,7 @@
 import cython
 
 if not cython.compiled:
+    from navkit.geometry.arrays import IntList
     from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.scheduler.budget import Budget, Task
     from navkit.search.heap import Heap
@@ -13,24 +14,46 @@ class BestFirst(Task):
     """Expands nodes in order of key until none can beat `best`, the cheapest answer so far."""
 
     frontier: Heap
+    level: f64  # the key last taken from the frontier
+    ties: IntList  # nodes no worse than that, which need no sorting
     best: f64
     expanded: i64
 
     def __init__(self) -> None:
         self.frontier = Heap()
+        self.ties = IntList()
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def restart(self) -> cython.void:
-        self.frontier.count = 0
+        self.frontier.count = self.ties.count = 0
+        self.level = -INFINITY
         self.best = INFINITY
         self.expanded = 0
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def expand(self, node: i64, key: f64) -> i32:
+    def push(self, key: f64, node: i32) -> cython.void:
+        if key <= self.level:
+            self.ties.push(node)
+        elif key < self.best:
+            self.frontier.push(key, node)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_key(self) -> f64:
+        """No answer that is still to be found is cheaper than this."""
+        return self.level if self.ties.count > 0 else self.frontier.least_key()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def expand(self, node: i32) -> i32:
         """Push the node's successors or lower `best`, and return the work that took."""
         return 1
 
@@ -38,10 +61,14 @@ class BestFirst(Task):
     @cython.nogil
     @cython.exceptval(check=False)
     def advance(self, budget: Budget) -> Bool:
-        while self.frontier.least_key() < self.best:
+        while self.least_key() < self.best:
             if budget.is_spent():
                 return False
-            entry = self.frontier.pop()
+            if self.ties.count > 0:
+                node = self.ties.pop()
+            else:
+                self.level = self.frontier.least_key()
+                node = self.frontier.pop()
             self.expanded += 1
-            budget.spend(self.expand(entry.node, entry.key))
+            budget.spend(self.expand(node))
         return True

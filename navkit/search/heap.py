@@ -38,9 +38,9 @@ class Heap:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def pop(self) -> HeapEntry:
+    def pop(self) -> i32:
         # Sinking the hole to the bottom and rising from there mispredicts fewer branches.
-        least = self.entries[0]
+        least = self.entries[0].node
         self.count -= 1
         count = self.count
         hole: i64 = 0

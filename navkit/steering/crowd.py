@@ -13,6 +13,7 @@ if not cython.compiled:
         lerp,
         limited,
         norm,
+        rough_norm,
         same,
         scale,
         sub,
@@ -48,7 +49,7 @@ NEIGHBORS = cython.declare(i32, 10)
 SPARE_NEIGHBORS = cython.declare(i32, 2)  # heeding these too is cheaper than weeding them out
 SIGHT_FEEDBACK = cython.declare(f64, 0.015)  # how fast the search radius settles on one spare
 # Lengths are in radii, and times in the time that an agent takes to walk its radius.
-CELL_SIZE = cython.declare(f64, 4.5)
+CELL_SIZE = cython.declare(f64, 5)
 LOOKOUT = cython.declare(f64, 5)  # walls are sought this many times further than they matter
 SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top speed
 # ORCA steers a slightly thinner body past walls, so that a gap of exactly the diameter is open.
@@ -224,7 +225,7 @@ class Crowd:
         if body.insistence > 0:
             forced = scale(sub(body.preferred, velocity), body.insistence)
             velocity = add(velocity, limited(forced, body.leeway / self.dt))
-        elif same(body.preferred, Vec(0, 0)) and norm(velocity) < CREEP * body.max_speed:
+        elif same(body.preferred, Vec(0, 0)) and rough_norm(velocity) < CREEP * body.max_speed:
             velocity = Vec(0, 0)
         self.contacts.ends[index] = along(body.position, velocity, self.dt)
         self._keep_out_of_walls(index)

@@ -5,18 +5,8 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import (
-        add,
-        cross,
-        distance,
-        dot,
-        norm,
-        same,
-        scale,
-        segment_distance_squared,
-        sub,
-    )
-    from navkit.native import INFINITY, Bool, f64, i32, i64
+    from navkit.geometry.vectors import add, cross, distance, dot, norm, same, scale, sub
+    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
     from navkit.space.path import Path
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.surveyor import Surveyor
@@ -160,9 +150,13 @@ class Follower:
     def _has_drifted(self, slot: i32) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
-        drift = segment_distance_squared(progress.sighted_from, progress.target, walker.position)
+        line = sub(progress.target, progress.sighted_from)
+        offset = sub(walker.position, progress.sighted_from)
+        drift = max(
+            fabs(cross(line, offset)), -dot(line, offset)
+        )  # aside or back, times the length
         allowed = DRIFT * max(walker.radius, walker.room)
-        return drift > allowed * allowed
+        return drift * drift >= allowed * allowed * dot(line, line)
 
     @cython.cfunc
     @cython.nogil

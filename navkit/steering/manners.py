@@ -12,7 +12,7 @@ if not cython.compiled:
     from navkit.steering.neighbors import NeighborGrid
     from navkit.steering.records import Progress
 
-TIME_TO_FRUSTRATION = cython.declare(f64, 1.5)
+FRUSTRATION_RATE = cython.declare(f64, 0.67)
 # The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
 VEER = cython.declare(f64, 0.4)
 VEER_IN_TRAFFIC = cython.declare(f64, 2)
@@ -59,7 +59,7 @@ def grow_frustrated(progress: cython.pointer[Progress], pace: f64, elapsed: f64)
     """`pace` is the share of top speed at which the agent just neared its target."""
     shortfall = clamp(1 - pace, 0, 1)
     progress.frustration += (shortfall - progress.frustration) * min(
-        elapsed / TIME_TO_FRUSTRATION, 1.0
+        elapsed * FRUSTRATION_RATE, 1.0
     )
     progress.since_oncoming += elapsed
 

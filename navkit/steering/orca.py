@@ -9,7 +9,7 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import dot, scale, sub, unit
-    from navkit.native import Bool, IntLanes, Lanes, f32, fabsf, i32, i64, memcpy, sqrtf
+    from navkit.native import IntLanes, Lanes, copysignf, f32, fabsf, i32, i64, memcpy, sqrtf
     from navkit.steering.neighbors import NeighborGrid
     from navkit.steering.records import MOST_NEIGHBORS, Plane
 
@@ -80,31 +80,32 @@ class NeighborPlanes:
     @cython.exceptval(check=False)
     def make_planes(self, step_rate: f32) -> cython.void:
         """The velocities that collide form a cone with a rounded tip; find the way out of it."""
+        # Choices are made by weights of 0 or 1: given conditions, compilers work out both sides.
         zero: f32 = 0  # a literal would widen the arithmetic to double precision
         one: f32 = 1
-        half: f32 = 0.5
         tiny: f32 = 1e-30
         for lane in range(whole_vectors(self.first_lanes[self.batch_size])):
             x, y, reach = self.offset_x[lane], self.offset_y[lane], self.reach[lane]
             closing_x, closing_y = self.closing_x[lane], self.closing_y[lane]
             squared = x * x + y * y
             leg_squared = squared - reach * reach
-            # Bodies that overlap must part at once. A sum, as a conditional load cannot vectorise.
-            rate = self.horizon_rate[lane]
-            rate += zero if leg_squared > zero else step_rate - rate
+            overlaps = cython.cast(f32, leg_squared <= zero)  # and so they must part at once
+            rate = self.horizon_rate[lane] + overlaps * (step_rate - self.horizon_rate[lane])
             tip_x, tip_y = closing_x - rate * x, closing_y - rate * y
             tip_squared = tip_x * tip_x + tip_y * tip_y
-            outward = -(tip_x * x + tip_y * y)
-            faces_tip: Bool = outward * fabsf(outward) > reach * reach * tip_squared
-            by_tip: Bool = (leg_squared <= zero) | faces_tip
-            root: f32 = sqrtf(tip_squared if by_tip else leg_squared)
-            leg: f32 = root if x * tip_y > y * tip_x else -root
-            shrink: f32 = one / max(root if by_tip else squared, tiny)
-            normal_x: f32 = (tip_x if by_tip else -x * reach - y * leg) * shrink
-            normal_y: f32 = (tip_y if by_tip else x * leg - y * reach) * shrink
-            to_leg = -(normal_x * closing_x + normal_y * closing_y)
+            inward = tip_x * x + tip_y * y
+            faces_leg = cython.cast(
+                f32, inward * fabsf(inward) + reach * reach * tip_squared >= zero
+            )
+            by_leg = faces_leg - faces_leg * overlaps
+            by_tip = one - by_leg
+            root: f32 = sqrtf(by_tip * tip_squared + by_leg * leg_squared)
+            leg: f32 = copysignf(root, x * tip_y - y * tip_x - tiny)
+            shrink: f32 = one / (by_tip * root + by_leg * squared + tiny)
+            normal_x = (by_tip * tip_x - by_leg * (x * reach + y * leg)) * shrink
+            normal_y = (by_tip * tip_y + by_leg * (x * leg - y * reach)) * shrink
             self.normal_x[lane], self.normal_y[lane] = normal_x, normal_y
-            self.change[lane] = half * (reach * rate - root if by_tip else to_leg)
+            self.change[lane] = (rate * reach - normal_x * tip_x - normal_y * tip_y) / (one + one)
 
     @cython.cfunc
     @cython.inline

@@ -58,7 +58,7 @@ class WallPlanes:
                 self.nearest_first.push(squared, index)
         self.position, self.velocity, self.radius = position, velocity, radius / horizon
         while self.nearest_first.count > 0:
-            self._add_wall(self._as_velocities(walls.items[self.nearest_first.pop().node], horizon))
+            self._add_wall(self._as_velocities(walls.items[self.nearest_first.pop()], horizon))
 
     @cython.cfunc
     @cython.inline

@@ -6,7 +6,7 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, dataclass_transform
+from typing import Any, Protocol, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
@@ -17,13 +17,15 @@ i64 = int
 Bool = bool
 
 
-class Array(Generic[T]):
+class Array(Protocol[T]):
     """A contiguous C array; `base` is the NumPy array that owns its memory."""
 
-    base: Any
-    shape: tuple[int]
-    __getitem__: Callable[[int], T]
-    __setitem__: Callable[[int, T], None]
+    @property
+    def base(self) -> Any: ...
+    @property
+    def shape(self) -> tuple[Any, ...]: ...
+    def __getitem__(self, index: int, /) -> T: ...
+    def __setitem__(self, index: int, value: T, /) -> None: ...
 
 
 @dataclass_transform()
@@ -38,7 +40,7 @@ LongInts = Array[i64]
 # 132 numbers held inside their object, where nothing can alias them and loops vectorise.
 Lanes = Array[f32]
 IntLanes = Array[i32]
-Address = Array[Any]  # a pointer to bytes
+Address = bytes  # a pointer to bytes
 
 DTYPES: dict[str, Any] = {}  # by type name
 INFINITY = math.inf

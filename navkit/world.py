@@ -112,7 +112,7 @@ class World:
         costs: Mapping[str, float] | None = None,
         partial: bool = False,
     ) -> Job[Path]:
-        """`find_path`, spread over ticks. A higher `priority` goes first; `on_done` gets the job."""
+        """`find_path`, spread over ticks. Higher `priority` goes first; `on_done` gets the job."""
         options = self._map._options(radius, algorithm, weight, costs, partial)
         request = PathRequest(self._map._ground, start, goal, options)
         if on_done is not None and not callable(on_done):

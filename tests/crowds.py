@@ -52,6 +52,10 @@ class Run:
             first, second = cKDTree(positions).query_pairs(2 * radii.max(), output_type="ndarray").T
             apart = np.hypot(*(positions[first] - positions[second]).T)
             assert (apart >= 0.95 * (radii[first] + radii[second])).all()
+        self.check_walls()
+
+    def check_walls(self):
+        trail, radii = np.array(self.trail), self.group.radii
         tree = shapely.STRtree(shapely.get_parts(self.walls))
         reach = np.tile(radii * (1 - 1e-6), len(trail))
         assert tree.query(shapely.points(trail.reshape(-1, 2)), "dwithin", reach).size == 0

@@ -27,7 +27,7 @@ class Scene:
 
     def eroded(self, radius, segments=16):
         """Where the centre of a body can be."""
-        # One at a time: a buffer of the whole simplifies its input first, and loses small features.
+        # One at a time: a buffer of the whole simplifies it first, and loses small features.
         grown = shapely.buffer(
             [self.floor.boundary, *self.solids, *self.lines], radius, quad_segs=segments
         )
@@ -51,7 +51,7 @@ def blob(rng):
 
 
 def random_scene(seed, kind=None, *, placed=False):
-    """Lattice scenes are full of collinear corners and pinches. `placed` turns, scales and moves."""
+    """Lattice scenes are full of collinear corners and pinches. `placed` turns and scales."""
     rng = np.random.default_rng(seed)
     kind = kind or KINDS[seed % len(KINDS)]
     solids, lines = [], []

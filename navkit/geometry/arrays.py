@@ -17,7 +17,7 @@ def zeroed(kind: str, count: i64) -> Any:
 
 def as_vecs(points: Any) -> Any:
     """An (n, 2) array as n `Vec` records, sharing its memory where it can."""
-    return np.require(points, np.float64, "CWA").reshape(-1).view(DTYPES["Vec"])
+    return np.require(points, np.float64, ["C", "W", "A"]).reshape(-1).view(DTYPES["Vec"])
 
 
 @cython.cfunc

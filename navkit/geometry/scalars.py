@@ -31,9 +31,8 @@ def as_vec(value: Any, name: str) -> Vec:
 @cython.ccall
 def as_number(value: Any, name: str, least: f64 = 0.0) -> f64:
     """A finite number that is at least `least`."""
-    number: f64
     try:
-        number = value
+        number: f64 = value
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be a number, not {reprlib.repr(value)}") from None
     if not least <= number <= LARGEST:

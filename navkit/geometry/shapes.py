@@ -15,7 +15,7 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_points
 
 Shape: TypeAlias = Any
-"""A ring of points, a shapely geometry, an engine's rectangle or sprite, or any iterable of them."""
+"""A ring of points, a shapely geometry, an engine's rectangle or sprite, or an iterable of them."""
 
 Geometries: TypeAlias = NDArray[Any]
 

@@ -6,6 +6,7 @@ if not cython.compiled:
     from navkit.geometry.records import Hit, Strip, Vec, Wall
     from navkit.geometry.vectors import (
         along,
+        clamp,
         cross,
         dot,
         left_of,
@@ -15,7 +16,7 @@ if not cython.compiled:
         sub,
         unit,
     )
-    from navkit.native import Bool, f64, sqrt
+    from navkit.native import Bool, f64, fabs, sqrt
 
 
 @cython.cfunc
@@ -80,6 +81,11 @@ def disc_meets_face(start: Vec, end: Vec, radius: f64, wall: Wall, graze: f64) -
         return Hit(1, Vec(0, 0))
     fraction = max(before.y - radius, 0.0) / (before.y - after.y)
     contact = before.x + (after.x - before.x) * fraction
-    if contact < -graze or contact > strip.length + graze:
-        return Hit(1, Vec(0, 0))
+    nearest_end = clamp(contact, 0, strip.length)
+    if fabs(contact - nearest_end) > graze:
+        # It is level with the face before it is beside it, and may graze the corner on its way.
+        fraction = (nearest_end - before.x) / (after.x - before.x)
+        is_later: Bool = (nearest_end - contact) * (after.x - before.x) > 0 and fraction < 1
+        if not (is_later and before.y + (after.y - before.y) * fraction >= radius - 2 * graze):
+            return Hit(1, Vec(0, 0))
     return Hit(fraction, left_of(strip.axis))

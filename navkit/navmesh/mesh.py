@@ -60,7 +60,7 @@ class NavMesh(Map):
     def from_triangles(
         cls, vertices: PointsLike, faces: Iterable[Iterable[int]], *, up: str | None = None
     ) -> "NavMesh":
-        """The ground that the faces cover. Each face is three rows of `vertices`, either way round."""
+        """The ground that the faces cover. Each is three rows of `vertices`, either way round."""
         if up is not None:
             raise InputError("up is for 3D surfaces, which navkit does not take; give 2D vertices")
         points = as_points(vertices, "vertices")

@@ -31,7 +31,7 @@ def check_size(corner_count: int) -> None:
 def segments_of(lines: Geometries) -> FloatArray:
     points, owners = shapely.get_coordinates(lines, return_index=True)
     segments = np.stack([points[:-1], points[1:]], axis=1)
-    return segments[owners[:-1] == owners[1:]]
+    return np.asarray(segments[owners[:-1] == owners[1:]])
 
 
 def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:

@@ -1,10 +1,12 @@
 """From an outline to the constrained Delaunay triangles of its ground."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pythoncdt
 import shapely
+from pythoncdt import IntersectingConstraintEdges as Crossings
 
 from navkit._kernels import (
     Refiner,
@@ -75,7 +77,7 @@ def _tolerance(segments: FloatArray) -> float:
 def _tile_soundly(segments: FloatArray, tolerance: float) -> Tiling:
     """Walls that cross, or that touch but for rounding, get a vertex in common."""
     try:
-        tiling = _tile(segments, tolerance, pythoncdt.IntersectingConstraintEdges.NOT_ALLOWED)
+        tiling = _tile(segments, tolerance, Crossings.NOT_ALLOWED)
         if not _has_slivers(tiling, tolerance):
             return tiling
     except RuntimeError:  # two segments cross
@@ -99,7 +101,7 @@ def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]
 
 def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
     points, pairs = _weld(segments, tolerance)
-    tree = shapely.STRtree(shapely.points(points))
+    tree = shapely.STRtree(np.asarray(shapely.points(points)))
     lines = np.asarray(shapely.linestrings(points[pairs]))
     owners, stops = tree.query(lines, predicate="dwithin", distance=2 * tolerance)
     starts, spans = points[pairs[owners, 0]], points[pairs[owners, 1]] - points[pairs[owners, 0]]
@@ -111,10 +113,11 @@ def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
 def _tile(
     segments: FloatArray,
     tolerance: float,
-    crossings: object = pythoncdt.IntersectingConstraintEdges.TRY_RESOLVE,
+    crossings: Crossings = Crossings.TRY_RESOLVE,
 ) -> Tiling:
     points, pairs = _weld(segments, tolerance)
-    cdt = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
+    # Its stubs ask for a `Buffer`, which arrays are not declared to be before Python 3.12.
+    cdt: Any = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
     cdt.insert_vertices(points)
     cdt.insert_edges(pairs.astype(np.uint32))
     triangles = cdt.triangles_array()

@@ -138,7 +138,7 @@ class Scheduler:
             heapq.heapify(self._queue)
 
     def run(self, budget: Budget, most_finished: float, uncounted: Job[Any] | None) -> None:
-        """Does at least one slice. A callback's exception comes out, and the rest keep their turn."""
+        """Does at least one slice. A callback's exception comes out; the rest keep their turn."""
         self.round += 1
         while self._unfinished and most_finished > 0:
             job = self._next_job()

@@ -99,7 +99,7 @@ class Map(ABC):
         return self._queries.reachable(start, goal, radius)
 
     def raycast(self, start: PointLike, end: PointLike, *, radius: float = 0) -> Hit | None:
-        """What stops a straight move, or None if it is free. From off the ground, it stops at once."""
+        """What stops a straight move, or None if it is free. From a wall, it stops at once."""
         hit = self._queries.raycast(start, end, radius)
         return None if hit is None else Hit(*hit)
 

@@ -53,9 +53,9 @@ class PathRequest:
     def run(self, budget: Budget) -> bool:
         if self.path is None:
             self._start()
-            budget.spend(1)
             if not self.search.advance(budget):
                 return False
+            budget.spend(1)
             self._collect()
         return True
 

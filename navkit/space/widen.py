@@ -63,7 +63,10 @@ class PivotList:
 @cython.final
 @cython.cclass
 class CornerSides:
-    """Which side of a route each of its corners is on, for those exactly on its line."""
+    """Which side of a route a corner is on when it lies exactly on the route's line.
+
+    Its solid tells, unless that is a wall of no thickness along the line: then the search does.
+    """
 
     known: Marks
     on_left: Marks
@@ -92,11 +95,11 @@ class CornerSides:
     @cython.nogil
     @cython.exceptval(check=False)
     def side(self, wall: Wall, heading: Vec) -> f64:
-        if self.known.has(wall.corner):
-            return LEFT if self.on_left.has(wall.corner) else RIGHT
         outgoing = unit(sub(wall.end, wall.start))
         incoming = unit(sub(wall.start, wall.before))
-        into_solid = sub(sub(outgoing, incoming), left_of(add(outgoing, incoming)))
+        into_solid = unit(sub(sub(outgoing, incoming), left_of(add(outgoing, incoming))))
+        if fabs(cross(heading, into_solid)) < 1e-4 and self.known.has(wall.corner):
+            return LEFT if self.on_left.has(wall.corner) else RIGHT
         return LEFT if cross(heading, into_solid) > 0 else RIGHT
 
 

@@ -59,7 +59,7 @@ class Follower:
         progress.detour_waypoint = 0
         progress.waypoint = min(1, path.point_count - 1)
         progress.stalled = 0
-        progress.since_oncoming = INFINITY
+        progress.closest = progress.since_oncoming = INFINITY
         self._aim(slot, path, progress.waypoint, path.point(0))
 
     @cython.cfunc
@@ -93,11 +93,12 @@ class Follower:
     @cython.cfunc
     def _aim(self, slot: i32, path: Path, waypoint: i32, behind: Vec) -> cython.void:
         progress = cython.address(self.roster.progress[slot])
-        progress.target = path.point(waypoint)
+        if not same(progress.target, path.point(waypoint)):
+            progress.target = path.point(waypoint)
+            progress.closest = distance(self.roster.walkers[slot].position, progress.target)
         progress.onward = sub(path.point(min(waypoint + 1, path.point_count - 1)), progress.target)
         progress.bend = cross(sub(progress.target, behind), progress.onward)
         progress.sighted_from = behind
-        progress.closest = distance(self.roster.walkers[slot].position, progress.target)
 
     @cython.cfunc
     @cython.inline

@@ -19,6 +19,7 @@ VEER_IN_TRAFFIC = cython.declare(f64, 2)
 TRAFFIC_MEMORY = cython.declare(f64, 6)
 # A jam that lasts loosens: everyone in it backs off to the right for a while, and tries again.
 TIME_TO_RETREAT = cython.declare(f64, 12)
+RETREAT_CYCLE = cython.declare(f64, 147)
 RETREAT = cython.declare(f64, 0.6)
 # Past this frustration it forces its preferred velocity on others, more and more.
 PATIENCE = cython.declare(f64, 0.4)
@@ -46,9 +47,11 @@ def polite_heading(progress: cython.pointer[Progress], offset: Vec, radius: f64)
 @cython.nogil
 @cython.exceptval(check=False)
 def is_retreating(progress: cython.pointer[Progress]) -> Bool:
-    """The spells grow longer. With nobody coming the other way it waits out the first."""
-    spell = cython.cast(i64, 2 * sqrt(progress.stalled / TIME_TO_RETREAT))
-    return spell % 2 == 0 and (spell > 2 or progress.since_oncoming < 3 * TRAFFIC_MEMORY)
+    """Spells of trying and of retreating take turns, each longer, and then start short again."""
+    spell = cython.cast(i64, 2 * sqrt(progress.stalled % RETREAT_CYCLE / TIME_TO_RETREAT))
+    if progress.since_oncoming < 3 * TRAFFIC_MEMORY:
+        return spell > 0 and spell % 2 == 0
+    return spell == 4 and progress.stalled < RETREAT_CYCLE  # it is a queue, or a dead end
 
 
 @cython.cfunc

@@ -176,7 +176,7 @@ class NeighborGrid:
     @cython.nogil
     @cython.exceptval(check=False)
     def _scan(self, index: i32, reach: f64, first: i64, stop: i64) -> cython.void:
-        """Four at a time: all are loaded before the first is stored at a place that depends on it."""
+        """Four at a time, so that loads need not wait to learn where the last store went."""
         center, limit = self.points[index], reach * reach
         count: i64 = self.found_count
         while first < stop:

@@ -1,0 +1,5 @@
+import sys
+
+from navkit.cli.main import main
+
+sys.exit(main())

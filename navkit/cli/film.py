@@ -1,0 +1,61 @@
+"""Runs a scene, writes it as an animated GIF, and sums up how the ticks went."""
+
+import math
+import pathlib
+
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from navkit.cli.scenes import Scene
+from navkit.debug.picture import Picture
+from navkit.geometry.arguments import FloatArray
+from navkit.steering.states import AgentState
+from navkit.world import World
+
+TICKS_A_SECOND = 60
+MOST_FRAMES = 300
+FRAME_MS = 50
+LAST_FRAME_MS = 1500
+
+
+def film(scene: Scene, budget_ms: float, seconds: float, out: pathlib.Path) -> str:
+    world = World(scene.mesh)
+    crowd = world.add_agents(scene.starts, radius=scene.radius, max_speed=scene.speed)
+    crowd.move_to(scene.goals)
+    shots, ticks_a_shot = [crowd.positions], TICKS_A_SECOND * FRAME_MS // 1000
+    times: list[float] = []
+    arrived = 0
+    with tqdm(total=len(crowd), desc="arrived", unit=" agents") as bar:
+        while arrived < len(crowd) and len(times) < math.ceil(seconds * TICKS_A_SECOND):
+            times.append(world.tick(budget_ms, dt=1 / TICKS_A_SECOND).elapsed_ms)
+            if len(times) % ticks_a_shot == 0:
+                shots.append(crowd.positions)
+            if len(shots) > MOST_FRAMES:  # a long run plays faster
+                shots, ticks_a_shot = shots[::2], 2 * ticks_a_shot
+            arrived = int((crowd.states == AgentState.ARRIVED).sum())
+            bar.update(arrived - bar.n)
+    _write_gif(scene, [*shots, crowd.positions], out)
+    return "\n".join(
+        [
+            f"{len(scene.mesh.faces):,} faces; radius {scene.radius:.3g}, speed {scene.speed:.3g}",
+            f"{arrived:,} of {len(crowd):,} agents arrived in {len(times) / TICKS_A_SECOND:.1f} s",
+            f"{len(times):,} ticks with a budget of {budget_ms:g} ms: "
+            f"median {np.median(times):.2f} ms, p99 {np.percentile(times, 99):.2f} ms, "
+            f"worst {max(times):.2f} ms",
+            f"wrote {out}",
+        ]
+    )
+
+
+def _write_gif(scene: Scene, shots: list[FloatArray], out: pathlib.Path) -> None:
+    picture = Picture(scene.mesh)
+    palette = picture.with_bodies(shots[0], scene.radius, scene.teams).quantize(64)
+    first, *rest = (
+        picture.with_bodies(shot, scene.radius, scene.teams).quantize(
+            palette=palette, dither=Image.Dither.NONE
+        )
+        for shot in tqdm(shots, desc="drawing", unit=" frames")
+    )
+    durations = [FRAME_MS] * len(rest) + [LAST_FRAME_MS]
+    first.save(out, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

@@ -1,0 +1,102 @@
+"""Levels with agents on them, ready to be filmed."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.shapes import circle, rect
+from navkit.navmesh.mesh import NavMesh
+
+COVER = 0.03  # the share of the ground that agents take up, unless given a radius
+SECONDS_TO_CROSS = 20
+MOST_RADII_A_SECOND = 30
+
+
+@dataclass(frozen=True)
+class Scene:
+    mesh: NavMesh
+    starts: FloatArray
+    goals: FloatArray
+    teams: IntArray
+    radius: float
+    speed: float
+
+
+def demo_scene() -> Scene:
+    """Four squads change corners across a walled market square."""
+    floor = shapely.Polygon([(0, 0), (96, 0), (96, 54), (0, 54)]).buffer(-4).buffer(4, quad_segs=4)
+    gatehouses = [rect(x, y, 3, h) for x in (22, 71) for y, h in ((-1, 11), (17, 20), (44, 11))]
+    stalls = [rect(x, y, 7, 3) for x in (32, 57) for y in (5, 46)]
+    pillars = [
+        circle((48 + 15 * math.cos(a), 27 + 13 * math.sin(a)), 1.3)
+        for a in np.arange(8) * math.pi / 4
+    ]
+    fences = [shapely.LineString([(x, 27), (x + side * 12, 27)]) for x, side in ((0, 1), (96, -1))]
+    mesh = NavMesh.from_polygons(floor, [gatehouses, stalls, pillars, fences, circle((48, 27), 4)])
+    squad = 1.9 * np.column_stack(np.divmod(np.arange(64), 8))
+    corners = np.array([(3.5, 4.5), (79.2, 4.5), (79.2, 36.2), (3.5, 36.2)])
+    starts = (corners[:, None] + squad).reshape(-1, 2)
+    return Scene(mesh, starts, np.roll(starts, 128, axis=0), np.repeat(np.arange(4), 64), 0.55, 6)
+
+
+def scatter_scene(
+    mesh: NavMesh, count: int, radius: float | None, speed: float | None, seed: int
+) -> Scene:
+    """Agents spread over the level, each with a goal that it can reach."""
+    left, top, right, bottom = mesh.bounds
+    extent = max(right - left, bottom - top)
+    radius = radius or _suitable_radius(
+        mesh, min(math.sqrt(COVER * mesh.area / (math.pi * count)), extent / 120)
+    )
+    starts = _spread(mesh, count, radius, abs(seed))
+    goals = starts.copy()
+    for members in _by_region(mesh, starts, radius):
+        goals[members] = starts[np.roll(members, 1)]
+    teams = 2 * (goals[:, 0] > (left + right) / 2) + (goals[:, 1] > (top + bottom) / 2)
+    speed = speed or min(extent / SECONDS_TO_CROSS, MOST_RADII_A_SECOND * radius)
+    return Scene(mesh, starts, goals, teams, radius, speed)
+
+
+def _suitable_radius(mesh: NavMesh, radius: float) -> float:
+    """Shrunk until two can pass through most of the doors that a point passes."""
+    pairs = mesh.random_points(400, seed=0).reshape(-1, 2, 2)
+    pairs = pairs[[mesh.reachable(start, goal) for start, goal in pairs]]
+    while sum(mesh.reachable(start, goal, radius=2 * radius) for start, goal in pairs) < 0.8 * len(
+        pairs
+    ):
+        radius *= 0.8
+    return radius
+
+
+def _spread(mesh: NavMesh, count: int, radius: float, seed: int) -> FloatArray:
+    """Random places where bodies do not overlap."""
+    if count * math.pi * radius**2 < mesh.area:
+        points = mesh.random_points(6 * count, radius=radius, seed=seed)
+        earlier, later = shapely.STRtree(np.asarray(shapely.points(points))).query(
+            np.asarray(shapely.points(points)), "dwithin", 2 * radius
+        )
+        is_kept = np.ones(len(points), bool)
+        for first, second in sorted(
+            zip(earlier[earlier < later].tolist(), later[earlier < later].tolist(), strict=True)
+        ):
+            is_kept[second] &= ~is_kept[first]
+        if is_kept.sum() >= count:
+            return points[is_kept][:count]
+    raise InputError(f"{count} agents of radius {radius:g} do not fit; lower --agents or --radius")
+
+
+def _by_region(mesh: NavMesh, points: FloatArray, radius: float) -> list[list[int]]:
+    regions: list[list[int]] = []
+    for index, point in enumerate(points):
+        home = next(
+            (r for r in regions if mesh.reachable(points[r[0]], point, radius=radius)), None
+        )
+        if home is None:
+            regions.append([index])
+        else:
+            home.append(index)
+    return regions

@@ -1,0 +1,1 @@
+"""Showing what navkit is doing."""

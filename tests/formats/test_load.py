@@ -1,0 +1,125 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from navkit import FormatError, NavkitError, NavMesh
+
+SAMPLES = {
+    "level.map": ("type octile\nheight 3\nwidth 4\nmap\n....\n.@T.\nG..S\n", 10),
+    "level.wkt": ("POLYGON ((0 0, 4 0, 4 3, 0 3, 0 0),\n (1 1, 3 1, 3 2, 1 2, 1 1))\n", 10),
+    "two.mesh": (
+        "mesh\n2\n4 1\n0 0 2 0 -1\n2 0 2 0 -1\n2 3 2 0 -1\n0 3 2 0 -1\n4 0 1 2 3 -1 -1 -1 -1\n",
+        6,
+    ),
+    "three.mesh": (
+        "mesh\n3\n4 2\n0 0\n2 0\n2 3\n0 3 // last\n1 3 1 2 3 -2 0 0\n0 3 1 3 4 0 -1 0\n",
+        3,
+    ),
+}
+WAYS_TO_SAVE = {
+    "plain": lambda text: text,
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "blank lines": lambda text: "\n" + text.replace("\n", " \n\n"),
+    "no last newline": str.rstrip,
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "other case": str.swapcase,
+}
+
+
+def load(folder, name, text):
+    (folder / name).write_bytes(text.encode())
+    return NavMesh.load(folder / name)
+
+
+@pytest.mark.parametrize("way", WAYS_TO_SAVE)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_ways_to_save(tmp_path, name, way):
+    text, area = SAMPLES[name]
+    assert load(tmp_path, f"É {name.upper()}", WAYS_TO_SAVE[way](text)).area == pytest.approx(area)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_cut_off_file_is_refused(tmp_path, name):
+    text = SAMPLES[name][0].rstrip()
+    for length in range(len(text)):
+        with pytest.raises(FormatError, match=name):
+            load(tmp_path, name, text[:length])
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(list(SAMPLES)),
+    st.integers(0, 90),
+    st.sampled_from(["", "-", "9" * 30, "nan", "(", "x", " 7 ", "\0", "é"]),
+)
+def test_damage_gives_a_format_error_or_a_sound_map(tmp_path_factory, name, place, junk):
+    text = SAMPLES[name][0]
+    with contextlib.suppress(FormatError):
+        mesh = load(tmp_path_factory.getbasetemp(), name, text[:place] + junk + text[place + 1 :])
+        assert mesh.contains(mesh.random_points(1, seed=0)[0])
+
+
+def test_map_rows_run_down_y(tmp_path):
+    mesh = load(tmp_path, "a.map", "type octile\nheight 2\nwidth 3\nmap\n..@\n.@@\n")
+    assert [mesh.contains(p) for p in [(1.5, 0.5), (0.5, 1.5), (1.5, 1.5)]] == [True, True, False]
+
+
+def test_wkt_takes_several_geometries_and_lines_as_walls(tmp_path):
+    text = "POLYGON ((0 0, 10 0, 10 10, 0 10, 0 0))\nLINESTRING (5 0, 5 8)"
+    assert load(tmp_path, "a.wkt", text).find_path((4, 1), (6, 1)).length == pytest.approx(
+        14.142136
+    )
+
+
+def test_mesh_edge_that_cannot_be_crossed_is_a_wall(tmp_path):
+    text = "mesh 3 4 2  0 0  2 0  2 3  0 3  1 3 1 2 3 {0}2 0 0  1 3 1 3 4 0 {0}1 0"
+    assert load(tmp_path, "a.mesh", text.format("")).reachable((1.5, 1), (0.5, 2))
+    assert not load(tmp_path, "a.mesh", text.format("-")).reachable((1.5, 1), (0.5, 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.map", "type octile\nheight 1\nwidth 2\nmap\n.?\n", "column 1 is '\\?'"),
+        ("a.map", "type octile\nheight 1\nwidth 2\nmap\n@@\n", "no cell is walkable"),
+        ("a.map", "height 999999999\nwidth 2\nmap\n..\n", "has 1 rows"),
+        ("a.mesh", "mesh 1 0 0", "format 1"),
+        ("a.mesh", "mesh 3 3 1 0 0 1 0 0 1 1 3 1 2 4 0 0 0", "names vertex 4"),
+        ("a.mesh", "mesh 3 3 1 0 0 1 nan 0 1 1 3 1 2 3 0 0 0", "finite"),
+        ("a.wkt", "LINESTRING (0 0, 1 1)", "no polygon"),
+        ("a.wkt", "GEOMETRYCOLLECTION (" * 10**5 + ")" * 10**5, "nested"),
+        ("a.txt", "", "reads .map"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_file_names_its_cause(tmp_path, name, text, cause):
+    with pytest.raises(FormatError, match=cause):
+        load(tmp_path, name, text)
+
+
+def test_missing_and_utf16_files(tmp_path):
+    with pytest.raises(NavkitError, match="No such file"):
+        NavMesh.load(tmp_path / "a.wkt")
+    (tmp_path / "a.wkt").write_text(SAMPLES["level.wkt"][0], encoding="utf-16")
+    with pytest.raises(FormatError, match="UTF-8"):
+        NavMesh.load(tmp_path / "a.wkt")
+
+
+@pytest.mark.parametrize(
+    ("names", "area"),
+    [
+        (["meshes/arena.mesh", "meshes/arena-merged.mesh", "grids/arena.map"], 2054),
+        (["meshes/aurora-merged.mesh", "grids/Aurora.map"], 493_772),
+    ],
+)
+def test_meshings_of_one_map_agree(data, names, area):
+    meshes = [NavMesh.load(data / name) for name in names]
+    starts, goals = meshes[0].random_points(200, seed=1).reshape(2, -1, 2)
+    lengths = [mesh.find_paths(starts, goals).lengths for mesh in meshes]
+    assert [mesh.area for mesh in meshes] == pytest.approx([area] * len(names))
+    assert np.allclose(lengths, lengths[0], rtol=1e-12)

@@ -1,0 +1,160 @@
+import numpy as np
+import pytest
+import shapely
+from hypothesis import example, given
+from hypothesis import strategies as st
+from scipy.spatial import cKDTree
+
+from navkit import AgentState, EventKind, NavMesh, World
+from tests import crowds
+from tests.crowds import Run, all_arrived
+from tests.scenes import random_scene
+from tests.shapes import L, R
+
+both_rates = pytest.mark.parametrize("dt", [0.1, 1 / 60])
+
+
+def spread(mesh, count, radius, seed):
+    points = mesh.random_points(count, radius=radius, seed=seed)
+    return np.delete(
+        points, [later for _, later in cKDTree(points).query_pairs(2 * radius)], axis=0
+    )
+
+
+def is_at_rest(run):
+    return np.isin(run.group.states, [AgentState.ARRIVED, AgentState.NO_PATH]).all()
+
+
+@both_rates
+def test_swap_ends_the_same_way_each_run(dt):
+    runs = [crowds.ring(2, 5, speed=1, dt=dt) for _ in range(2)]
+    assert all(run.until(all_arrived, 15) for run in runs)
+    assert np.array_equal(runs[0].trail, runs[1].trail)
+    runs[0].check()
+
+
+@both_rates
+@pytest.mark.parametrize(
+    ("count", "radius", "limit"), [(4, 10, 20), (8, 10, 20), (20, 10, 20), (100, 100 / np.pi, 63)]
+)
+def test_rings_cross(count, radius, limit, dt):
+    run = crowds.ring(count, radius, dt=dt)
+    assert run.until(all_arrived, limit)
+    run.check()
+
+
+def test_door_drains():
+    run = crowds.door(seed=1)
+    assert run.until(lambda run: (run.trail[-1][:, 0] > 0).all(), 84)
+    run.check()
+
+
+def test_counterflow_passes():
+    run = crowds.counterflow(seed=1)
+    assert run.until(lambda run: (run.trail[-1][:, 0] * np.repeat([1, -1], 100) > 35).all(), 95)
+    run.check()
+
+
+@both_rates
+@pytest.mark.parametrize("seed", range(2))
+def test_narrow_passage(seed, dt):
+    run = crowds.narrow_passage(seed, dt=dt)
+    assert run.until(all_arrived, 180)
+    run.check()
+
+
+def test_crowd_sent_to_one_point_comes_to_rest():
+    run = crowds.one_point(seed=1)
+    assert run.until(all_arrived, 40)
+    run.until(lambda run: False, run.time + 10)
+    assert np.array_equal(run.trail[-1], run.trail[-20])
+    assert len(run.events) == 200
+    run.check()
+
+
+@pytest.mark.parametrize("dt", [1 / 30, 0.5, 100])
+def test_overshoot(dt):
+    mesh = NavMesh.from_polygons(np.array(L) * 100)
+    run = Run(mesh, [(900, 200)], (200, 900), speed=550, dt=dt)
+    assert run.until(all_arrived, 2 + 10 * dt)
+    run.check()
+
+
+@given(
+    st.integers(0, 10**6),
+    st.booleans(),
+    st.sampled_from([1 / 60, 0.1, 0.7, 30]),
+    st.sampled_from([0.1, 0.3, 0.5]),
+)
+@example(0, False, 1 / 60, 0.5)
+def test_bodies_never_enter_walls(seed, placed, dt, radius):
+    scene = random_scene(seed, placed=placed)
+    radius *= scene.scale
+    starts = spread(scene.mesh, 40, radius, seed)
+    run = Run(scene.mesh, starts, starts[::-1], radius, 3 * scene.scale, dt)
+    run.until(is_at_rest, 60 * dt)
+    run.check_walls()
+
+
+@given(
+    st.integers(0, 10**6), st.sampled_from([1 / 60, 0.1, 0.5]), st.sampled_from([0.05, 0.3, 0.5])
+)
+def test_lone_agent_walks_its_path_in_good_time(seed, dt, radius):
+    mesh = random_scene(seed).mesh
+    start, goal = mesh.random_points(2, radius=radius, seed=seed)
+    path = mesh.find_path(start, goal, radius=radius, partial=True)
+    run = Run(mesh, [start], goal, radius, 2, dt)
+    assert run.until(is_at_rest, 1.1 * path.length / 2 + (len(path.points) + 2) * dt + 0.5)
+    assert run.trail[-1][0] == pytest.approx(path.points[-1], abs=0.01)
+
+
+def test_agent_pushed_behind_a_wall_repairs_its_way():
+    world = World(NavMesh.from_polygons(R(0, 0, 40, 20), shapely.LineString([(9, 0), (9, 9)])))
+    walker = world.add_agent((7, 10), radius=0.5, max_speed=1)
+    walker.move_to((38, 10))
+    world.tick(work=10**5, dt=0)
+    path = walker.path
+    # Put down on top of it, a giant shoves it down the near side of the wall.
+    giant = world.add_agent((8, 13.5), radius=4.5, max_speed=0)
+    for _ in range(10):
+        world.tick(work=10**5, dt=0.1)
+    giant.remove()
+    assert world.map.raycast(walker.position, (38, 10), radius=0.3) is not None
+    for _ in range(340):
+        world.tick(work=10**5, dt=0.1)
+    assert (walker.state, walker.path) == (AgentState.ARRIVED, path)
+
+
+def test_sealed_in_agent_says_blocked_once():
+    world = World(NavMesh.from_polygons(R(0, 0, 20, 1.2)))
+    world.add_agent((10, 0.6), radius=0.5, max_speed=0)
+    agent = world.add_agent((2, 0.6), radius=0.5, max_speed=1)
+    agent.move_to((18, 0.6))
+    events = [event for _ in range(900) for event in world.tick(work=10**5, dt=0.1).events]
+    assert events == [(EventKind.BLOCKED, agent)]
+
+
+def test_mixed_sizes():
+    rng = np.random.default_rng(1)
+    mesh = NavMesh.from_polygons(crowds.FIELD)
+    starts = np.vstack([crowds.block(100, 10, (0, -7), 1), [(-20, 0)]])
+    radii, speeds = np.append(rng.uniform(0.1, 0.5, 100), 6), rng.uniform(1, 3, 101)
+    run = Run(mesh, starts, starts * (-1, 1) * np.append(np.ones(100), 2)[:, None], radii, speeds)
+    assert run.until(all_arrived, 120)
+    run.check()
+
+
+@pytest.mark.parametrize(("count", "seconds"), [(2, 2), (300, 40)])
+def test_agents_on_one_point_move_clear(count, seconds):
+    run = Run(NavMesh.from_polygons(crowds.FIELD), np.zeros((count, 2)), (0, 0))
+    run.group.stop()
+    run.until(lambda run: False, seconds)
+    assert cKDTree(run.trail[-1]).query(run.trail[-1], 2)[0][:, 1].min() > 0.95
+
+
+def test_real_floor_plan(data):
+    mesh = NavMesh.load(data / "polygons" / "floorplans" / "BUW.wkt")
+    starts = spread(mesh, 200, 0.2, seed=1)
+    run = Run(mesh, starts, starts[::-1], radius=0.2, speed=1.4, dt=0.05)
+    assert run.until(is_at_rest, 120)
+    run.check()

@@ -54,6 +54,8 @@ LOOKOUT = cython.declare(f64, 5)  # walls are sought this many times further tha
 SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top speed
 # ORCA steers a slightly thinner body past walls, so that a gap of exactly the diameter is open.
 WALL_SLACK = cython.declare(f64, 0.98)
+# Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
+LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
 PUSH_ROUNDS = cython.declare(i32, 6)
 CREEP = cython.declare(f64, 0.02)  # the share of top speed below which a resting agent stays put
 
@@ -207,6 +209,8 @@ class Crowd:
         body = cython.address(self.grid.bodies[index])
         horizon = max(body.horizon * (1.0 / HORIZON_IN_RADII), self.dt)  # walls keep still
         reach = body.radius + SHOVE * horizon * body.max_speed
+        if body.max_speed * self.dt > LONGEST_GUIDED_STEP * body.radius:
+            reach = -INFINITY
         if body.room < reach:
             # Beside a wall there is no use in looking further than it matters.
             lookout = LOOKOUT * reach if body.room > 0.8 * reach or body.room == 0 else reach

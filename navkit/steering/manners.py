@@ -16,6 +16,8 @@ FRUSTRATION_RATE = cython.declare(f64, 0.67)
 # The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
 VEER = cython.declare(f64, 0.4)
 VEER_IN_TRAFFIC = cython.declare(f64, 2)
+VEER_OFF_CORNER = cython.declare(f64, 0.2)
+CORNER_REACH = cython.declare(f64, 16)  # in radii
 TRAFFIC_MEMORY = cython.declare(f64, 6)
 # A jam that lasts loosens: everyone in it backs off to the right for a while, and tries again.
 TIME_TO_RETREAT = cython.declare(f64, 12)
@@ -37,6 +39,8 @@ def polite_heading(progress: cython.pointer[Progress], offset: Vec, radius: f64)
     if progress.stalled > TIME_TO_RETREAT and is_retreating(progress):
         return along(scale(offset, -RETREAT), left_of(offset), -1)
     veer = VEER_IN_TRAFFIC if progress.since_oncoming < TRAFFIC_MEMORY else VEER
+    if progress.bend < 0 and dot(offset, offset) < CORNER_REACH * CORNER_REACH * radius * radius:
+        veer = -VEER_OFF_CORNER  # there is a corner on its right, and everyone is cutting it
     veer *= progress.frustration
     if dot(offset, offset) < 4 * radius * radius:  # or it would circle the target
         veer *= norm(offset) / (2 * radius)

@@ -99,6 +99,7 @@ def test_bodies_never_enter_walls(seed, placed, dt, radius):
 @given(
     st.integers(0, 10**6), st.sampled_from([1 / 60, 0.1, 0.5]), st.sampled_from([0.05, 0.3, 0.5])
 )
+@example(20578, 0.5, 0.05)
 def test_lone_agent_walks_its_path_in_good_time(seed, dt, radius):
     mesh = random_scene(seed).mesh
     start, goal = mesh.random_points(2, radius=radius, seed=seed)

@@ -20,8 +20,8 @@ from navkit.space.map import Map
 from navkit.steering.agents import Agent, Event, Group, Handles
 from navkit.steering.states import EventKind
 
-MOST_AGENTS = 2_000_000
 LONGEST_MEASURED_DT = 0.1  # a pause or a breakpoint should not fling everyone forward
+ENDLESS = 1 << 62
 SHORTEST_DT = 1e-9
 # The end of a budget is left for the last slice to overrun into, and for the report.
 WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
@@ -36,6 +36,19 @@ class TickReport(NamedTuple):
     avoided: float
     """The share of moving agents whose avoidance was solved afresh."""
     events: list[Event]
+
+
+def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> tuple[int, float]:
+    """The units of work and the seconds that a tick may take."""
+    if (budget_ms is None) == (work is None):
+        raise InputError("tick takes either budget_ms or work, and not both")
+    if work is None:
+        if budget_ms == math.inf:
+            return ENDLESS, math.inf
+        return ENDLESS, as_number(budget_ms, "budget_ms", -LARGEST_NUMBER) / 1000
+    if dt is None:
+        raise InputError("tick(work=) needs dt too: a clock would make it unrepeatable")
+    return max(as_count(work, "work", -ENDLESS), 1), math.inf
 
 
 class World:
@@ -58,7 +71,7 @@ class World:
         self._handles = Handles(self._roster)
         self._crowd = Crowd(self._roster)
         self._planner = self._crowd.make_planner()
-        self._planning: Job[None] | None = None
+        self._is_planning = False
         self._everyone: Group | None = None
         self._events: list[Event] = []
         self._last_tick: float | None = None
@@ -77,7 +90,10 @@ class World:
 
     def add_agent(self, position: PointLike, *, radius: float, max_speed: float) -> Agent:
         """A body that would overlap a wall is put at the nearest place where it fits."""
-        return self._add(as_points([position], "position"), radius, max_speed)[0]
+        agent = self._handles.agent(*self._roster.add_one(position, radius, max_speed))
+        self._crowd.make_room()
+        self._everyone = None
+        return agent
 
     def add_agents(
         self,
@@ -87,13 +103,9 @@ class World:
         max_speed: float | Iterable[float],
     ) -> Group:
         """`radius` and `max_speed` are one number, or one for each agent."""
-        return self._add(as_points(positions, "positions"), radius, max_speed)
-
-    def _add(self, points: FloatArray, radius: object, max_speed: object) -> Group:
+        points = as_points(positions, "positions")
         radii = as_sizes(radius, "radius", len(points))
         speeds = as_sizes(max_speed, "max_speed", len(points), zero_allowed=True)
-        if self._roster.count + len(points) > MOST_AGENTS:
-            raise InputError(f"a world holds at most {MOST_AGENTS:,} agents")
         slots = self._roster.add(points, radii, speeds)
         self._everyone = None
         self._crowd.make_room()
@@ -130,16 +142,7 @@ class World:
         `budget_ms` counts planning in node expansions, so that a run repeats to the bit.
         """
         began = time.perf_counter()
-        if (budget_ms is None) == (work is None):
-            raise InputError("tick takes either budget_ms or work, and not both")
-        if work is not None and dt is None:
-            raise InputError("tick(work=) needs dt too: a clock would make it unrepeatable")
-        units = 1 << 62 if work is None else max(as_count(work, "work", -(1 << 62)), 1)
-        seconds = (
-            math.inf
-            if budget_ms is None or budget_ms == math.inf
-            else as_number(budget_ms, "budget_ms", -LARGEST_NUMBER) / 1000
-        )
+        units, seconds = _allowance(budget_ms, work, dt)
         if dt is None:
             dt = 0 if self._last_tick is None else min(began - self._last_tick, LONGEST_MEASURED_DT)
         dt = as_number(dt, "dt")
@@ -159,17 +162,22 @@ class World:
             self._is_ticking = False
         # Events outlive a callback's exception, and come with the next report.
         reported, self._events = self._events, []
-        pending = len(self._scheduler) - self._is_planning() + self._planner.waiting
+        pending = len(self._scheduler) - self._is_planning + self._planner.waiting
         return TickReport((time.perf_counter() - began) * 1000, pending, 1.0, reported)
 
-    def _is_planning(self) -> bool:
-        return self._planning is not None and not self._planning.done
+    def _queue_planner(self, last_round: Job[None] | None = None) -> None:
+        """Agents' own plans take their turn among the requests, a round at a time."""
+        self._is_planning = self._planner.waiting > 0
+        if self._is_planning:
+            self._planner.begin_round()
+            self._scheduler.submit(self._planner, on_done=self._queue_planner, is_capped=False)
+        if last_round is not None:
+            last_round.result()
 
     def _plan(self, units: int, began: float, seconds: float) -> None:
-        if not self._is_planning() and self._planner.waiting:
-            self._planner.begin_round()
-            self._planning = self._scheduler.submit(self._planner, on_done=Job.result)
+        if not self._is_planning:
+            self._queue_planner()
         if self._scheduler:
             deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
             deadline = max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds)
-            self._scheduler.run(Budget(units, deadline), self._most_requests, self._planning)
+            self._scheduler.run(Budget(units, deadline), self._most_requests)

@@ -10,7 +10,7 @@ import navkit
 from navkit.cli.film import film
 from navkit.cli.scenes import demo_scene, scatter_scene
 from navkit.errors import InputError, NavkitError
-from navkit.world import MOST_AGENTS
+from navkit.steering.records import MOST_AGENTS
 
 LONGEST_RUN = 3600
 

@@ -7,7 +7,7 @@ its cost is close to the taut length, whatever the shape of the faces.
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import Marks, zeroed
+    from navkit.geometry.arrays import IntList, zeroed
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import (
         add,
@@ -33,19 +33,20 @@ if not cython.compiled:
 @cython.final
 @cython.cclass
 class PortalSearch(CorridorSearch):
-    costs: ShortFloats  # to each portal's middle; negative once the portal has been expanded
-    reached: Marks
+    costs: ShortFloats  # to each portal's middle: 0 if not reached, negative once expanded
+    reached: IntList
 
     def __init__(self, mesh: Triangles, landmarks: Landmarks, trail: Trail) -> None:
         CorridorSearch.__init__(self, mesh, landmarks, trail)
         self.costs = zeroed("f32", 3 * mesh.face_count)
-        self.reached = Marks(3 * mesh.face_count)
+        self.reached = IntList()
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def set_out(self, start: Spot) -> cython.void:
-        self.reached.clear()
+        while self.reached.count > 0:
+            self.costs[self.reached.pop()] = 0
         for edge in range(3 * start.cell, 3 * start.cell + 3):
             if self.is_open(edge):
                 left = sub(self.mesh.end(edge), start.point)
@@ -120,9 +121,10 @@ class PortalSearch(CorridorSearch):
     def _defer(self, cone: Cone) -> cython.void:
         left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
         cost = self._cost_to(cone, lerp(left, right, 0.5))
-        if self.reached.has(cone.edge) and self.costs[cone.edge] <= cost:
+        if self.costs[cone.edge] == 0:
+            self.reached.push(cone.edge)
+        elif self.costs[cone.edge] <= cost:
             return
-        self.reached.mark(cone.edge)
         self.costs[cone.edge] = cost
         # Estimates here can fall along a way, so that none of them may be taken for a tie.
         self.frontier.push(self._estimate(cone, left, right, cost), self.pool.put(cone))

@@ -112,7 +112,7 @@ class NavMesh(Map):
         ends = np.roll(starts.reshape(-1, 3), -1, axis=1).ravel()
         return np.asarray(points[np.column_stack([starts, ends])[twins == WALL]])
 
-    def _sample(self, n: int, generator: np.random.Generator) -> FloatArray:
+    def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         faces = np.searchsorted(self._area_up_to, generator.random(n) * self.area)
         a, b, c = self._triangles.corners(faces)
         first, second = np.sort(generator.random((2, n, 1)), axis=0)

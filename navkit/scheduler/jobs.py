@@ -33,6 +33,7 @@ class Job(Generic[Result_co]):
 
     __slots__ = (
         "_error",
+        "_is_capped",
         "_number",
         "_on_done",
         "_priority",
@@ -50,9 +51,11 @@ class Job(Generic[Result_co]):
         work: Work[Result_co],
         priority: float,
         on_done: Callable[["Job[Result_co]"], object] | None,
+        is_capped: bool,
     ) -> None:
         self._scheduler, self._priority, self._on_done = scheduler, priority, on_done
         self._work: Work[Result_co] | None = work
+        self._is_capped = is_capped
         self._error: Exception | None = None
         self._number, self._round = scheduler.submitted, scheduler.round
 
@@ -122,9 +125,11 @@ class Scheduler:
         work: Work[Result_co],
         priority: float = 0,
         on_done: Callable[[Job[Result_co]], object] | None = None,
+        is_capped: bool = True,
     ) -> Job[Result_co]:
+        """`is_capped` says whether it counts toward the most that may finish in one run."""
         self.submitted += 1
-        job = Job(self, work, priority, on_done)
+        job = Job(self, work, priority, on_done, is_capped)
         self._unfinished[job._number] = job
         heapq.heappush(self._queue, (-priority, job._number))
         return job
@@ -137,13 +142,13 @@ class Scheduler:
             self._queue = [entry for entry in self._queue if entry[1] in self._unfinished]
             heapq.heapify(self._queue)
 
-    def run(self, budget: Budget, most_finished: float, uncounted: Job[Any] | None) -> None:
+    def run(self, budget: Budget, most_finished: float) -> None:
         """Does at least one slice. A callback's exception comes out; the rest keep their turn."""
         self.round += 1
         while self._unfinished and most_finished > 0:
             job = self._next_job()
             job._advance(budget)
-            most_finished -= job is not uncounted
+            most_finished -= job._is_capped
             if not (job.done and budget.remains()):
                 return
 
@@ -157,13 +162,10 @@ class Scheduler:
             return started[-1]
         job = self._unfinished[queue[0][1]]
         oldest = next(iter(self._unfinished.values()))
-        self._overtakers = (
-            self._overtakers + 1
-            if job._round > oldest._round
-            else 0
-            if job is oldest
-            else self._overtakers
-        )
+        if job is oldest:
+            self._overtakers = 0
+        elif job._round > oldest._round:
+            self._overtakers += 1
         if self._overtakers > MOST_OVERTAKERS:
             self._overtakers = 0
             job = oldest

@@ -15,7 +15,7 @@ class Heap:
     count: i32
 
     def __init__(self) -> None:
-        self.entries = zeroed("HeapEntry", 1024)
+        self.entries = zeroed("HeapEntry", 256)
 
     @cython.cfunc
     @cython.inline

@@ -127,7 +127,7 @@ class Map(ABC):
         return np.concatenate([*kept, np.array(moved, dtype=np.float64).reshape(-1, 2)])[:n]
 
     @abstractmethod
-    def _sample(self, n: int, generator: np.random.Generator) -> FloatArray:
+    def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         """Points spread evenly over the ground."""
 
     def _options(

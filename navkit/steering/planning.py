@@ -25,12 +25,13 @@ if not cython.compiled:
 
 # A goal that had to move further than this many radii to give the body room was not reached.
 FURTHEST_GOAL_SHIFT = cython.declare(f64, 4)
+AGENTS_A_ROUND = cython.declare(i64, 64)
 
 
 @cython.final
 @cython.cclass
 class Planner:
-    """Serves a round: those who were queued when it began, in order."""
+    """Serves the queue in short rounds, so that no request waits behind a whole army."""
 
     roster: Roster
     follower: Follower
@@ -55,7 +56,7 @@ class Planner:
         )
 
     def begin_round(self) -> None:
-        self.round_left = len(self.roster.queue)
+        self.round_left = min(len(self.roster.queue), AGENTS_A_ROUND)
 
     def run(self, budget: Budget) -> bool:
         if self.search is None:

@@ -12,6 +12,7 @@ BLOCKED = 5
 NO_PATH = 6
 REMOVED = 7
 
+MOST_AGENTS = 2_000_000
 HORIZON_IN_RADII = 6  # ORCA looks as far ahead as this takes at top speed
 SIGHT_IN_RADII = 10
 MOST_NEIGHBORS = 128  # a power of two, and one vector short of what `Lanes` holds

@@ -10,7 +10,7 @@ from navkit.errors import InputError
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, doubled, zeroed
     from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.scalars import as_number, as_vec
+    from navkit.geometry.scalars import LARGEST, as_number, as_vec
     from navkit.geometry.vectors import same
     from navkit.native import Bool, Floats, Ints, check_signals, f64, i32, i64
     from navkit.space.ground import Ground
@@ -20,6 +20,7 @@ if not cython.compiled:
         ARRIVED,
         BLOCKED,
         IDLE,
+        MOST_AGENTS,
         MOVING,
         NO_PATH,
         PLANNING,
@@ -28,6 +29,7 @@ if not cython.compiled:
         WANTS_NOTHING,
         WANTS_PATH,
         ProgressArray,
+        Walker,
         WalkerArray,
     )
 
@@ -57,40 +59,60 @@ class Roster:
         self.queue = deque()
 
     @property
-    def count(self) -> int:
-        return self.slot_count - self.free_slots.count
-
-    @property
     def removals(self) -> int:
-        return self.last_serial - self.count
+        return self.last_serial - self.slot_count + self.free_slots.count
 
     @property
     def table(self) -> Any:
         """The walkers as a NumPy record array, good until the next is added."""
         return self.walkers.base[: self.slot_count]
 
+    def add_one(self, position: Any, radius: Any, max_speed: Any) -> tuple[int, int]:
+        """Returns the slot and the serial."""
+        point, size = as_vec(position, "position"), as_number(radius, "radius", -LARGEST)
+        if size <= 0:
+            raise InputError(f"radius must be above zero, not {size}")
+        walker = self._new_walker(point, size, as_number(max_speed, "max_speed"))
+        self._check_room(1)
+        return self._enlist(walker), self.last_serial
+
     def add(self, positions: Any, radii: Floats, max_speeds: Floats) -> Any:
-        """Returns the new slots. A body that fits nowhere is an error, and then none is added."""
+        """Returns the slots. If any body fits nowhere, none is added."""
         points: VecArray = as_vecs(positions)
+        self._check_room(points.shape[0])
         fresh: WalkerArray = zeroed("Walker", points.shape[0])
-        search: PathSearch = self.ground.borrow_search()
         for index in range(points.shape[0]):
-            spot = search.stand(points[index], points[index], self.ground.felt_radius(radii[index]))
-            if spot.cell == NOWHERE:
-                raise InputError(f"an agent of radius {radii[index]:g} fits nowhere on this map")
-            fresh[index].position = fresh[index].located = spot.point
-            fresh[index].cell = spot.cell
-            fresh[index].radius, fresh[index].max_speed = radii[index], max_speeds[index]
+            fresh[index] = self._new_walker(points[index], radii[index], max_speeds[index])
             check_signals()
-        self.ground.give_back(search)
         slots: Ints = zeroed("i32", points.shape[0])
         for index in range(points.shape[0]):
-            slots[index] = self._free_slot()
-            self.last_serial += 1
-            fresh[index].serial = self.last_serial
-            self.walkers[slots[index]] = fresh[index]
-        self.is_still = False
+            slots[index] = self._enlist(fresh[index])
         return slots.base
+
+    @cython.cfunc
+    def _check_room(self, count: i64) -> cython.void:
+        if self.slot_count - self.free_slots.count + count > MOST_AGENTS:
+            raise InputError(f"a world holds at most {MOST_AGENTS:,} agents")
+
+    @cython.cfunc
+    def _new_walker(self, point: Vec, radius: f64, max_speed: f64) -> Walker:
+        search: PathSearch = self.ground.borrow_search()
+        spot = search.stand(point, point, self.ground.felt_radius(radius))
+        self.ground.give_back(search)
+        if spot.cell == NOWHERE:
+            raise InputError(f"an agent of radius {radius:g} fits nowhere on this map")
+        return Walker(
+            spot.point, Vec(0, 0), radius, max_speed, 0, 0, spot.point, spot.cell, IDLE, 0, 0
+        )
+
+    @cython.cfunc
+    def _enlist(self, walker: Walker) -> i32:
+        slot = self._free_slot()
+        self.last_serial += 1
+        walker.serial = self.last_serial
+        self.walkers[slot] = walker
+        self.is_still = False
+        return slot
 
     @cython.cfunc
     def _free_slot(self) -> i32:

@@ -29,15 +29,21 @@ bench: .venv/built .venv/testing /usr/include/recastnavigation
 clean:
 	rm -rf .venv build navkit/*.so *.egg-info
 
+# Installs the requirements that pyproject.toml lists under these keys.
+install = $(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))$(1), sep="\n")' \
+	| $(PIP) install --requirement /dev/stdin
+
 .venv/ready: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(PIP) install "setuptools>=77" "Cython>=3.1"
-	$(PIP) install --no-build-isolation --editable .
-	touch $@
+	@echo "Setting up .venv"
+	@$(PYTHON) -m venv .venv
+	@$(call install,["build-system"]["requires"])
+	@$(call install,["project"]["dependencies"])
+	@touch $@
 
 .venv/built: .venv/ready $(SOURCES)
-	$(BIN)/python setup.py --quiet build_ext --inplace
-	touch $@
+	@echo "Compiling the kernels, which takes up to a minute"
+	@$(PIP) install --no-build-isolation --no-deps --editable .
+	@touch $@
 
 $(CHECKED)/built: .venv/ready $(SOURCES) $(wildcard navkit/*.py)
 	rm -rf $(CHECKED)/navkit
@@ -46,12 +52,12 @@ $(CHECKED)/built: .venv/ready $(SOURCES) $(wildcard navkit/*.py)
 
 # pyrvo is C++. Where it cannot be built, the tests that compare with it skip and say why.
 .venv/testing: .venv/ready
-	$(PIP) install --no-build-isolation --editable ".[test]"
+	@$(call install,["project"]["optional-dependencies"]["test"])
 	$(PIP) install --no-deps pyrvo || echo "pyrvo could not be built"
 	touch $@
 
 .venv/linting: .venv/ready
-	$(PIP) install --no-build-isolation --editable ".[lint]"
+	@$(call install,["project"]["optional-dependencies"]["lint"])
 	touch $@
 
 /usr/include/recastnavigation:

@@ -74,6 +74,7 @@ def translate() -> list[Extension]:
         "auto_pickle": False,
         "boundscheck": CHECKED,
         "initializedcheck": CHECKED,
+        "show_performance_hints": not CHECKED,
     }
     remarks = io.StringIO()
     try:

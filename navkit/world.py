@@ -43,7 +43,7 @@ def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> t
     if (budget_ms is None) == (work is None):
         raise InputError("tick takes either budget_ms or work, and not both")
     if work is None:
-        if budget_ms == math.inf:
+        if isinstance(budget_ms, float) and budget_ms == math.inf:
             return ENDLESS, math.inf
         return ENDLESS, as_number(budget_ms, "budget_ms", -LARGEST_NUMBER) / 1000
     if dt is None:
@@ -129,9 +129,9 @@ class World:
         request = PathRequest(self._map._ground, start, goal, options)
         if on_done is not None and not callable(on_done):
             raise InputError(f"on_done must be a function that takes the job, not {on_done!r}")
-        return self._scheduler.submit(
-            request, as_number(priority, "priority", -LARGEST_NUMBER), on_done
-        )
+        priority = as_number(priority, "priority", -LARGEST_NUMBER)
+        self._queue_planner()  # orders given before this request go before it
+        return self._scheduler.submit(request, priority, on_done)
 
     def tick(
         self, budget_ms: float | None = None, dt: float | None = None, *, work: int | None = None
@@ -165,18 +165,20 @@ class World:
         pending = len(self._scheduler) - self._is_planning + self._planner.waiting
         return TickReport((time.perf_counter() - began) * 1000, pending, 1.0, reported)
 
-    def _queue_planner(self, last_round: Job[None] | None = None) -> None:
+    def _queue_planner(self) -> None:
         """Agents' own plans take their turn among the requests, a round at a time."""
-        self._is_planning = self._planner.waiting > 0
-        if self._is_planning:
+        if not self._is_planning and self._planner.waiting:
+            self._is_planning = True
             self._planner.begin_round()
-            self._scheduler.submit(self._planner, on_done=self._queue_planner, is_capped=False)
-        if last_round is not None:
-            last_round.result()
+            self._scheduler.submit(self._planner, on_done=self._end_round, is_capped=False)
+
+    def _end_round(self, job: Job[None]) -> None:
+        self._is_planning = False
+        self._queue_planner()
+        job.result()
 
     def _plan(self, units: int, began: float, seconds: float) -> None:
-        if not self._is_planning:
-            self._queue_planner()
+        self._queue_planner()
         if self._scheduler:
             deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
             deadline = max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds)

@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _positive(kind: Callable[[str], float], most: float = math.inf) -> Callable[[str], float]:
+def _positive(kind: Callable[[str], float], most: float = 10**12) -> Callable[[str], float]:
     def number(text: str) -> float:
         value = kind(text)
         if not 0 < value < math.inf:

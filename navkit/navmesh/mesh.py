@@ -83,6 +83,8 @@ class NavMesh(Map):
             path = pathlib.Path(file)
         except TypeError:
             raise InputError(f"file must be a path, not {type(file).__name__}") from None
+        if "\0" in str(path):
+            raise InputError(f"file must be a path, not {str(path)!r}")
         reader = READERS.get(path.suffix.lower())
         if reader is None:
             raise FormatError(

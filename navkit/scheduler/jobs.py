@@ -25,7 +25,7 @@ class Work(Protocol[Result_co]):
         """Finish, whatever it takes."""
 
     def close(self) -> None:
-        """Give back any scratch space."""
+        """Give back any scratch space. If it is run again, it starts over."""
 
 
 class Job(Generic[Result_co]):
@@ -115,6 +115,7 @@ class Scheduler:
         self._unfinished: OrderedDict[int, Job[Any]] = OrderedDict()  # oldest first
         self._queue: list[tuple[float, int]] = []  # may still name jobs that have left it
         self._started: list[Job[Any]] = []  # the one that runs is last
+        self._uncapped: list[Job[Any]] = []
         self._overtakers = 0
 
     def __len__(self) -> int:
@@ -132,12 +133,16 @@ class Scheduler:
         job = Job(self, work, priority, on_done, is_capped)
         self._unfinished[job._number] = job
         heapq.heappush(self._queue, (-priority, job._number))
+        if not is_capped:
+            self._uncapped.append(job)
         return job
 
     def forget(self, job: Job[Any]) -> None:
         del self._unfinished[job._number]
         if job in self._started:
             self._started.remove(job)
+        if not job._is_capped:
+            self._uncapped.remove(job)
         if len(self._queue) > 2 * len(self._unfinished) + 64:
             self._queue = [entry for entry in self._queue if entry[1] in self._unfinished]
             heapq.heapify(self._queue)
@@ -145,8 +150,8 @@ class Scheduler:
     def run(self, budget: Budget, most_finished: float) -> None:
         """Does at least one slice. A callback's exception comes out; the rest keep their turn."""
         self.round += 1
-        while self._unfinished and most_finished > 0:
-            job = self._next_job()
+        while self._unfinished and (most_finished > 0 or self._uncapped):
+            job = self._next_job() if most_finished > 0 else self._uncapped[0]
             job._advance(budget)
             most_finished -= job._is_capped
             if not (job.done and budget.remains()):
@@ -156,9 +161,7 @@ class Scheduler:
         queue, started = self._queue, self._started
         while queue and queue[0][1] not in self._unfinished:
             heapq.heappop(queue)
-        if started and (
-            not queue or len(started) >= MOST_STARTED or -queue[0][0] <= started[-1]._priority
-        ):
+        if started and (not queue or -queue[0][0] <= started[-1]._priority):
             return started[-1]
         job = self._unfinished[queue[0][1]]
         oldest = next(iter(self._unfinished.values()))
@@ -174,5 +177,13 @@ class Scheduler:
             heapq.heappop(queue)
         if job in started:
             started.remove(job)
+        if len(started) == MOST_STARTED:
+            self._put_back(started.pop(0))
         started.append(job)
         return job
+
+    def _put_back(self, job: Job[Any]) -> None:
+        """It gives up its scratch space, and with that its progress."""
+        if job._work is not None:
+            job._work.close()
+        heapq.heappush(self._queue, (-job._priority, job._number))

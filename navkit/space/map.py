@@ -12,6 +12,7 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
 from navkit.space.results import Hit, Paths
 
+FLAGS = (int, np.bool_)
 MOST_WORKERS = 256
 MOST_RANDOM_POINTS = 100_000_000
 QUERIES_PER_BATCH = 256
@@ -143,6 +144,8 @@ class Map(ABC):
         except (KeyError, TypeError):
             names = ", ".join(map(repr, self._algorithms))
             raise InputError(f"algorithm must be one of {names}, not {algorithm!r}") from None
-        if costs:
+        if not isinstance(partial, FLAGS):
+            raise InputError(f"partial must be True or False, not {partial!r}")
+        if costs is not None and (not isinstance(costs, Mapping) or costs):
             raise InputError(f"costs names areas that this map does not have: {costs!r}")
         return PathOptions(self._ground, radius, weight, number, partial)

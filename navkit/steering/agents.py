@@ -112,6 +112,8 @@ class Handles:
 class Group(Sequence[Agent]):
     """Agents in the order added. Arrays are copies, and their rows close up after a removal."""
 
+    __slots__ = ("_all_slots", "_handles", "_removals", "_roster", "_serials")
+
     def __init__(self, handles: Handles, slots: IntArray) -> None:
         self._handles, self._roster = handles, handles.roster
         self._all_slots = np.ascontiguousarray(slots)

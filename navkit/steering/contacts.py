@@ -9,7 +9,16 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, doubled, zeroed
     from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.vectors import add, distance_squared, dot, norm, same, scale, sub
+    from navkit.geometry.vectors import (
+        add,
+        distance_squared,
+        dot,
+        norm,
+        same,
+        scale,
+        segment_distance_squared,
+        sub,
+    )
     from navkit.native import Bool, Ints, f64, i32
     from navkit.steering.neighbors import PILE_SAMPLE, NeighborGrid
     from navkit.steering.orca import parting_direction
@@ -125,11 +134,17 @@ class Contacts:
             first, second = self.pairs[index].first, self.pairs[index].second
             least = self.grid.bodies[first].radius + self.grid.bodies[second].radius
             least *= least * (1 - DEEPEST_OVERLAP) * (1 - DEEPEST_OVERLAP)
-            after = distance_squared(self.ends[first], self.ends[second])
-            if after >= least:
+            before = sub(self.grid.points[second], self.grid.points[first])
+            after = sub(self.ends[second], self.ends[first])
+            # In one long step they could also pass through each other and end clear.
+            tunnels: Bool = (
+                dot(before, after) < 0
+                and segment_distance_squared(before, after, Vec(0, 0)) < least / 2
+            )
+            if dot(after, after) >= least and not tunnels:
                 continue
             # Bodies put down on top of each other must be free to jostle their way out.
-            if distance_squared(self.grid.points[first], self.grid.points[second]) < least:
+            if dot(before, before) < least:
                 continue
             if distance_squared(self.grid.points[first], self.ends[second]) < least:
                 first, second = second, first

@@ -3,7 +3,7 @@
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.geometry.arrays import zeroed
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import (
         add,
@@ -21,14 +21,16 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, Ints, f64, i32, sqrt
     from navkit.space.records import NOWHERE
     from navkit.space.surveyor import Surveyor
-    from navkit.steering.arrival import may_join, meets_arrivals
+    from navkit.steering.arrival import Arrivals
     from navkit.steering.avoidance import Avoidance
     from navkit.steering.contacts import DEEPEST_OVERLAP, IGNORED_OVERLAP, Contacts
     from navkit.steering.following import Follower
     from navkit.steering.manners import (
+        CREEP,
         RESTING_WEIGHT,
         insistence_of,
         size_up_neighbors,
+        step_aside,
         walking_weight,
     )
     from navkit.steering.neighbors import NeighborGrid
@@ -47,17 +49,16 @@ if not cython.compiled:
 
 NEIGHBORS = cython.declare(i32, 10)
 SPARE_NEIGHBORS = cython.declare(i32, 2)  # heeding these too is cheaper than weeding them out
-SIGHT_FEEDBACK = cython.declare(f64, 0.015)  # how fast the search radius settles on one spare
+SIGHT_FEEDBACK = cython.declare(f64, 0.01)  # how fast the search radius settles on one spare
 # Lengths are in radii, and times in the time that an agent takes to walk its radius.
 CELL_SIZE = cython.declare(f64, 5)
-LOOKOUT = cython.declare(f64, 5)  # walls are sought this many times further than they matter
+LOOKOUT = cython.declare(f64, 8)  # walls are sought this many times further than they matter
 SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top speed
 # ORCA steers a slightly thinner body past walls, so that a gap of exactly the diameter is open.
 WALL_SLACK = cython.declare(f64, 0.98)
 # Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
 LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
 PUSH_ROUNDS = cython.declare(i32, 6)
-CREEP = cython.declare(f64, 0.02)  # the share of top speed below which a resting agent stays put
 
 
 @cython.final
@@ -72,7 +73,7 @@ class Crowd:
     avoidance: Avoidance
     contacts: Contacts
     end_cells: Ints  # for the bodies that were slid along walls; else NOWHERE
-    joiners: IntList
+    arrivals: Arrivals
     dt: f64
     fastest: f64
     smallest: f64
@@ -83,7 +84,7 @@ class Crowd:
         self.roster = roster
         self.surveyor = roster.ground.new_surveyor()
         self.follower = Follower(roster, self.surveyor)
-        self.joiners = IntList()
+        self.arrivals = Arrivals(self.follower)
         self._allocate(16)
 
     def make_planner(self) -> Planner:
@@ -144,7 +145,8 @@ class Crowd:
         progress = cython.address(self.roster.progress[slot])
         lookahead = HORIZON_IN_RADII * walker.radius
         body.preferred, body.insistence, body.weight = Vec(0, 0), 0, RESTING_WEIGHT
-        if self._is_walking(slot):
+        body.is_walking = self._is_walking(slot)
+        if body.is_walking:
             self.roster.is_still = False
             body.preferred = self.follower.preferred_velocity(slot, self.dt)
             body.insistence, body.weight = insistence_of(progress), walking_weight(slot)
@@ -195,11 +197,13 @@ class Crowd:
         if body.insistence > 0:
             progress = cython.address(self.roster.progress[body.slot])
             body.leeway = size_up_neighbors(self.grid, index, progress)
+        elif not (body.is_walking or same(body.velocity, Vec(0, 0))):
+            body.preferred = step_aside(self.grid, index)
         spare = self.grid.found_count - NEIGHBORS
         if 0 <= spare <= SPARE_NEIGHBORS:
-            body.sight = reach * (1 + SIGHT_FEEDBACK * (1 - spare))
+            body.sight = reach * (1 + SIGHT_FEEDBACK * (0.8 - spare))
         else:
-            body.sight = (1 + 2 * SIGHT_FEEDBACK) * self.grid.keep_nearest(NEIGHBORS, limit)
+            body.sight = (1 + 3 * SIGHT_FEEDBACK) * self.grid.keep_nearest(NEIGHBORS, limit)
 
     @cython.cfunc
     @cython.inline
@@ -229,7 +233,7 @@ class Crowd:
         if body.insistence > 0:
             forced = scale(sub(body.preferred, velocity), body.insistence)
             velocity = add(velocity, limited(forced, body.leeway / self.dt))
-        elif same(body.preferred, Vec(0, 0)) and rough_norm(velocity) < CREEP * body.max_speed:
+        elif not body.is_walking and rough_norm(velocity) < CREEP * body.max_speed:
             velocity = Vec(0, 0)
         self.contacts.ends[index] = along(body.position, velocity, self.dt)
         self._keep_out_of_walls(index)
@@ -307,9 +311,5 @@ class Crowd:
         for slot in range(self.roster.slot_count):
             if self._is_walking(slot):
                 self.follower.take_stock(slot, self.dt)
-                if may_join(self.roster, slot) and meets_arrivals(
-                    self.roster, self.grid, slot, self.largest
-                ):
-                    self.joiners.push(slot)
-        while self.joiners.count > 0:
-            self.follower.arrive(self.joiners.pop())
+                self.arrivals.consider(slot, self.grid, self.largest)
+        self.arrivals.admit()

@@ -58,8 +58,9 @@ class Follower:
         progress = cython.address(self.roster.progress[slot])
         progress.detour_waypoint = 0
         progress.waypoint = min(1, path.point_count - 1)
-        progress.stalled = 0
-        progress.closest = progress.since_oncoming = INFINITY
+        progress.stalled = progress.waited = 0
+        progress.beyond = path.total_length - distance(path.point(0), path.point(progress.waypoint))
+        progress.closest = progress.least_left = progress.since_oncoming = INFINITY
         self._aim(slot, path, progress.waypoint, path.point(0))
 
     @cython.cfunc
@@ -88,6 +89,7 @@ class Follower:
             self._next_on_detour(slot)
         else:
             progress.waypoint += 1
+            progress.beyond -= norm(progress.onward)
             self._aim(slot, self.roster.paths[slot], progress.waypoint, progress.target)
 
     @cython.cfunc
@@ -189,7 +191,7 @@ class Follower:
         if progress.stalled >= TIME_TO_RETHINK:
             near = min(progress.stalled / TIME_TO_RETHINK, CROWDED_GOAL)
         if remaining <= near * walker.radius and self.is_on_last_leg(slot):
-            self.arrive(slot)
+            self.arrive(slot, remaining if near > NEAR_GOAL else 0.0)
             return
         elapsed = dt * walker.max_speed / walker.radius
         pace = 1.0
@@ -198,9 +200,24 @@ class Follower:
         grow_frustrated(progress, pace, elapsed)
         if remaining < progress.closest - HEADWAY * walker.radius:
             progress.closest, progress.stalled = remaining, 0
-            walker.state = MOVING if walker.state == BLOCKED else walker.state
         else:
             self._stall(slot, elapsed)
+        self._note_headway(slot, remaining, elapsed)
+
+    @cython.cfunc
+    @cython.inline
+    def _note_headway(self, slot: i32, remaining: f64, elapsed: f64) -> cython.void:
+        walker = cython.address(self.roster.walkers[slot])
+        progress = cython.address(self.roster.progress[slot])
+        progress.waited += min(elapsed, 1.0)
+        if (
+            progress.detour_waypoint == 0
+            and remaining + progress.beyond < progress.least_left - walker.radius
+        ):
+            progress.least_left, progress.waited = remaining + progress.beyond, 0
+            walker.state = MOVING if walker.state == BLOCKED else walker.state
+        elif progress.waited > TIME_TO_BLOCKED and walker.state == MOVING:
+            self.roster.enter(slot, BLOCKED)
 
     @cython.cfunc
     @cython.inline
@@ -214,12 +231,12 @@ class Follower:
         # It may be wedged in a gap that only the slimmer body of `_sees` passes.
         if walker.room < 2 * walker.radius:
             self._ask_for_detour(slot)
-        if progress.stalled > TIME_TO_BLOCKED and walker.state == MOVING:
-            self.roster.enter(slot, BLOCKED)
 
     @cython.cfunc
-    def arrive(self, slot: i32) -> cython.void:
+    def arrive(self, slot: i32, crowd_reach: f64) -> cython.void:
         if self.roster.walkers[slot].state == PLANNING:
             self.roster.paths[slot] = None  # the end of an old order
         else:
+            self.roster.progress[slot].crowd_reach = crowd_reach
+            self.roster.progress[slot].target = self.roster.walkers[slot].position
             self.roster.rest(slot, NO_PATH if self.roster.progress[slot].falls_short else ARRIVED)

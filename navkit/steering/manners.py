@@ -6,9 +6,10 @@ Times are in the time that the agent takes to walk its own radius.
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import along, clamp, dot, left_of, norm, scale
-    from navkit.native import Bool, f64, i32, i64, sqrt
+    from navkit.geometry.records import Strip, Vec
+    from navkit.geometry.sweeps import strip_coordinates
+    from navkit.geometry.vectors import along, clamp, dot, left_of, norm, scale, unit
+    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
     from navkit.steering.neighbors import NeighborGrid
     from navkit.steering.records import Progress
 
@@ -24,10 +25,12 @@ TIME_TO_RETREAT = cython.declare(f64, 12)
 RETREAT_CYCLE = cython.declare(f64, 147)
 RETREAT = cython.declare(f64, 0.6)
 # Past this frustration it forces its preferred velocity on others, more and more.
-PATIENCE = cython.declare(f64, 0.4)
-TEMPER = cython.declare(f64, 2.5)
+PATIENCE = cython.declare(f64, 0.45)
+TEMPER = cython.declare(f64, 3)
 SQUEEZE = cython.declare(f64, 0.05)  # it stops forcing at this overlap, in radii
 RESTING_WEIGHT = cython.declare(f64, 0.1)
+CREEP = cython.declare(f64, 0.02)  # the share of top speed below which a resting agent stays put
+SIDESTEP = cython.declare(f64, 0.5)  # as a share of the walker's speed
 
 
 @cython.cfunc
@@ -109,3 +112,23 @@ def size_up_neighbors(grid: NeighborGrid, index: i32, progress: cython.pointer[P
         progress.since_oncoming = 0
     gap = nearest / 4000.0  # in radii; close enough when it is small
     return max(gap + SQUEEZE, 0.0) * body.radius
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def step_aside(grid: NeighborGrid, index: i32) -> Vec:
+    """What a resting body prefers. Left to ORCA, it would be driven straight ahead for ever."""
+    body = cython.address(grid.bodies[index])
+    nearest = INFINITY
+    sidestep = Vec(0, 0)
+    for near in range(grid.found_count):
+        other = cython.address(grid.bodies[grid.found[near]])
+        if other.is_walking and grid.squares[near] < nearest:
+            place = strip_coordinates(
+                Strip(other.position, unit(other.preferred), 0, 0), body.position
+            )
+            if place.x > 0 and fabs(place.y) < body.radius + other.radius:
+                nearest = grid.squares[near]
+                sidestep = scale(left_of(other.preferred), SIDESTEP if place.y >= 0 else -SIDESTEP)
+    return sidestep

@@ -38,7 +38,7 @@ class Planner:
     search: PathSearch
     round_left: i64
     slot: i32  # whose search is under way, or -1
-    serial: i64
+    rests: i64
     wish: i32
     goal: Vec
     waypoint: i32
@@ -50,10 +50,10 @@ class Planner:
     @property
     def waiting(self) -> int:
         """How many agents wait for a path or a detour."""
-        is_searching: Bool = self.slot >= 0 and self._is_still_wanted()
-        return self.roster.wanting + (
-            is_searching and self.roster.progress[self.slot].wants & ~QUEUED == 0
-        )
+        count = self.roster.wanting
+        if self.slot >= 0 and self._is_still_wanted():
+            count += 0 if self.roster.progress[self.slot].wants & ~QUEUED else 1
+        return count
 
     def begin_round(self) -> None:
         self.round_left = min(len(self.roster.queue), AGENTS_A_ROUND)
@@ -91,7 +91,7 @@ class Planner:
         progress.wants = WANTS_NOTHING
         if self.wish == WANTS_NOTHING:
             return
-        self.slot, self.serial = slot, self.roster.walkers[slot].serial
+        self.slot, self.rests = slot, progress.rests
         self.goal, self.waypoint = progress.goal, progress.waypoint
         end = self.goal
         if self.wish == WANTS_DETOUR:
@@ -103,7 +103,7 @@ class Planner:
     def _is_still_wanted(self) -> Bool:
         """A path to a goal that has since moved is still delivered: it may move every frame."""
         walker = cython.address(self.roster.walkers[self.slot])
-        if walker.serial != self.serial:
+        if self.roster.progress[self.slot].rests != self.rests:
             return False
         if self.wish == WANTS_PATH:
             return walker.state == PLANNING

@@ -37,12 +37,17 @@ class Walker(Struct):
 class Progress(Struct):
     """How an agent is getting along its path. Kept apart, for the sake of the cache."""
 
-    target: Vec
+    target: Vec  # once at rest, where it came to rest
     onward: Vec  # from the target to the waypoint after it; zero at the last
     bend: f64  # positive if the path turns left at the target
     sighted_from: Vec  # the line from here to the target is known to be free
     closest: f64  # the least distance to the target so far
     stalled: f64  # time since that improved
+    beyond: f64  # the length of the path after its present waypoint
+    least_left: f64  # the least that was left of the path at any time
+    waited: f64  # time since that improved; unlike `stalled`, detours do not reset it
+    crowd_reach: f64  # once at rest: how far from the goal the crowd is known to extend
+    rests: i64  # how often it has stopped, which voids a search under way
     frustration: f64  # 0 at full speed, 1 at a standstill; smoothed
     goal: Vec
     since_oncoming: f64  # time since it was held up by someone coming the other way
@@ -73,7 +78,8 @@ class Body(Struct):
     insistence: f64  # how far it forces its preferred velocity on others, from 0 to 1
     leeway: f64  # how far that may take it in this step
     weight: f64  # the lighter of two gives more of the way
-    slot: i64
+    slot: i32
+    is_walking: i32
 
 
 class Plane(Struct):

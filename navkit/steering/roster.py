@@ -11,7 +11,7 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, doubled, zeroed
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.scalars import LARGEST, as_number, as_vec
-    from navkit.geometry.vectors import same
+    from navkit.geometry.vectors import distance, same
     from navkit.native import Bool, Floats, Ints, check_signals, f64, i32, i64
     from navkit.space.ground import Ground
     from navkit.space.path_search import PathSearch
@@ -32,6 +32,11 @@ if not cython.compiled:
         Walker,
         WalkerArray,
     )
+
+
+# Pushed further than this many radii from where it arrived, an agent obeys the same order again.
+JOSTLE_ALONE = cython.declare(f64, 0.05)
+JOSTLE_IN_CROWD = cython.declare(f64, 4)
 
 
 @cython.final
@@ -171,13 +176,23 @@ class Roster:
     @cython.cfunc
     def _send(self, slot: i32, goal: Vec, gathering: f64) -> cython.void:
         state = self.walkers[slot].state
-        if state in (PLANNING, MOVING, BLOCKED) and same(goal, self.progress[slot].goal):
+        if self._has_order(slot, goal):
             return  # games repeat an order for as long as a button is held
         if state not in (PLANNING, MOVING, BLOCKED):
             self.paths[slot] = None
         self.progress[slot].goal, self.progress[slot].gathering = goal, gathering
         self.walkers[slot].state = PLANNING
         self.want(slot, WANTS_PATH)
+
+    @cython.cfunc
+    def _has_order(self, slot: i32, goal: Vec) -> Bool:
+        """Whether it is on its way to this goal, or still where that order brought it."""
+        walker, progress = cython.address(self.walkers[slot]), cython.address(self.progress[slot])
+        if walker.state == IDLE or not same(goal, progress.goal):
+            return False
+        jostle = (JOSTLE_IN_CROWD if progress.crowd_reach > 0 else JOSTLE_ALONE) * walker.radius
+        is_resting: Bool = walker.state in (ARRIVED, NO_PATH)
+        return not is_resting or distance(walker.position, progress.target) <= jostle
 
     def stop(self, slot: i32, serial: i64) -> None:
         self.rest(self._living(slot, serial), IDLE)
@@ -192,6 +207,7 @@ class Roster:
     @cython.cfunc
     def rest(self, slot: i32, state: i32) -> cython.void:
         self.want(slot, WANTS_NOTHING)
+        self.progress[slot].rests += 1
         self.detours[slot] = None
         self.walkers[slot].velocity = Vec(0, 0)
         self.enter(slot, state)

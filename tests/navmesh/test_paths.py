@@ -235,6 +235,7 @@ def test_batch_is_a_sequence():
         ({"radius": -1}, "radius must be"),
         ({"radius": np.nan}, "radius must be"),
         ({"radius": "1"}, "radius must be a number"),
+        ({"partial": np.ones(2)}, "partial must be"),
         ({"weight": 0.5}, "weight must be"),
         ({"algorithm": "jps"}, "algorithm must be one of"),
         ({"costs": {"mud": 2}}, "mud"),

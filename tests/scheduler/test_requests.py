@@ -51,12 +51,15 @@ def test_priority_then_arrival_decides_the_order(world):
 
 
 def test_urgent_request_interrupts_a_running_one(world):
-    slow = world.request_path(*ENDS)
-    world.tick(work=1, dt=0)
-    urgent = world.request_path(*ENDS, priority=1)
-    while not urgent.done:
+    jobs = []
+    for priority in range(MOST_STARTED + 2):
+        jobs.append(world.request_path(*ENDS, priority=priority))
         world.tick(work=1, dt=0)
-    assert not slow.done
+    while not jobs[-1].done:
+        world.tick(work=1, dt=0)
+    assert not any(job.done for job in jobs[:-1])
+    drain(world)
+    assert [job.result().points for job in jobs] == [jobs[-1].result().points] * len(jobs)
 
 
 @pytest.mark.parametrize("cancel", [False, True])

@@ -146,3 +146,44 @@ def test_bad_input_changes_nothing(world, call, cause):
     walk(world, 0.1)
     assert world.agents.positions.tolist() == [[1, 1], [3, 3]]
     assert world.agents.states.tolist() == [AgentState.IDLE] * 2
+
+
+def test_pending_counts_each_waiting_agent(world):
+    world.add_agents([(1, y) for y in range(1, 10, 2)], **BODY).move_to((9, 1))
+    assert world.tick(work=1, dt=0).pending == 5
+
+
+def test_repeating_an_order_changes_nothing():
+    world = World(NavMesh.from_polygons(R(0, 0, 40, 40)))
+    group = world.add_agents([(x, y) for x in range(2, 14, 2) for y in range(2, 12, 2)], **BODY)
+    events = []
+    for _ in range(300):
+        group.move_to((30, 30))
+        events += walk(world, 0.1, dt=0.1)
+    assert len(group) <= len(events) < 2 * len(group)
+    assert not group.velocities.any()
+
+
+def test_stop_forgets_a_search_under_way(world):
+    agent = world.add_agent((4, 1), **BODY)
+    agent.move_to((6, 1))
+    for _ in range(3):
+        world.tick(work=1, dt=0)
+    agent.stop()
+    agent.move_to((1, 9))
+    while agent.path is None:
+        world.tick(work=1, dt=0)
+    assert agent.path.points[-1] == (1, 9)
+
+
+def test_plans_go_in_turn_and_past_the_cap():
+    world = World(box_less(FENCE), max_requests_per_tick=1)
+    early, late = world.add_agents([(4, 1), (2, 1)], **BODY)
+    early.move_to((6, 1))
+    jobs = [world.request_path((4, 1), (6, 1)) for _ in range(20)]
+    while early.path is None:
+        world.tick(work=1, dt=0)
+    assert not any(job.done for job in jobs)
+    late.move_to((8, 1))
+    world.tick(work=10**6, dt=0)
+    assert (late.state, sum(job.done for job in jobs)) == (AgentState.MOVING, 1)

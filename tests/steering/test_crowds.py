@@ -159,3 +159,65 @@ def test_real_floor_plan(data):
     run = Run(mesh, starts, starts[::-1], radius=0.2, speed=1.4, dt=0.05)
     assert run.until(is_at_rest, 120)
     run.check()
+
+
+def test_arrival_does_not_spread_through_a_wall():
+    mesh = NavMesh.from_polygons(R(0, 0, 40, 40), shapely.LineString([(20, 0), (20, 36)]))
+    starts = [(21 + i % 7 * 1.1, 2 + i // 7 * 1.1) for i in range(20)] + [(19.4, 2)]
+    run = Run(mesh, starts, (21, 5), speed=3)
+    assert run.until(all_arrived, 60)
+    assert (run.trail[-1][:, 0] > 20).all()
+
+
+def test_arrival_does_not_spread_from_those_who_fell_short():
+    mesh = NavMesh.from_polygons(R(0, 0, 40, 20), [R(19, 0, 21, 9.3), R(19, 10.7, 21, 20)])
+    starts = np.vstack([[(17, 8), (17, 12)], crowds.block(18, 6, (2, 6), seed=1)])
+    run = Run(mesh, starts, (35, 10), radius=np.array([1] * 2 + [0.4] * 18), speed=3)
+    run.until(is_at_rest, 60)
+    assert (run.trail[-1][run.group.states == AgentState.ARRIVED, 0] > 28).all()
+
+
+def test_arrival_does_not_spread_from_one_who_was_pushed_far_away():
+    world = World(NavMesh.from_polygons(R(0, 0, 60, 1.2)))
+    first, pusher, last = world.add_agents(
+        [(10, 0.6), (2, 0.6), (58, 0.6)], radius=0.5, max_speed=3
+    )
+    for agent, x in ((first, 11), (pusher, 50), (last, 11)):
+        agent.move_to((x, 0.6))
+        for _ in range(400):
+            world.tick(work=10**5, dt=0.1)
+        first.max_speed = 0 if agent is pusher else first.max_speed
+    assert last.state == AgentState.BLOCKED
+
+
+def test_detours_do_not_hide_that_it_is_stuck():
+    solids = [shapely.LineString([(17, 21), (22, 23)]), R(21, 22, 23, 27), R(17, 15, 19, 20)]
+    world = World(NavMesh.from_polygons(R(0, 0, 30, 30), solids))
+    world.add_agent((19.4389, 20.8985), radius=1, max_speed=0)
+    agent = world.add_agent((20.6435, 20.0233), radius=0.5, max_speed=2)
+    agent.move_to((19.49, 23.49))
+    for _ in range(1500):
+        world.tick(work=10**5, dt=1 / 30)
+    assert agent.state == AgentState.BLOCKED
+
+
+@pytest.mark.parametrize("speed", [20, 30, 45])
+def test_long_steps_do_not_pass_through_another_body(speed):
+    run = Run(
+        NavMesh.from_polygons(R(0, 0, 40, 1.1)),
+        [(2, 0.55), (38, 0.55)],
+        [(38, 0.55), (2, 0.55)],
+        speed=speed,
+        dt=1 / 30,
+    )
+    run.until(is_at_rest, 5)
+    assert all(left[0] < right[0] for left, right in run.trail)
+
+
+def test_resting_agent_dead_ahead_steps_aside():
+    run = Run(
+        NavMesh.from_polygons(crowds.FIELD), [(0, 0), (-20, 0)], (20, 0), np.array([2, 0.5]), 3
+    )
+    run.group[0].stop()
+    assert run.until(lambda run: run.group[1].state == AgentState.ARRIVED, 20)
+    assert np.hypot(*run.trail[-1][0]) < 6

@@ -36,7 +36,8 @@ class BareStep:
         wall_tree: Any,
     ) -> None:
         self.grid = NeighborGrid(len(bodies))
-        self.grid.sort(bodies, len(bodies), cell_size, bodies["radius"].min())
+        self.grid.sort(bodies["position"].copy(), len(bodies), cell_size, bodies["radius"].min())
+        self.grid.bodies.base[self.grid.places.base] = bodies
         self.avoidance = Avoidance(self.grid)
         self.cell_size = cell_size
         self.sight_limits, self.wall_horizons = sight_limits, wall_horizons
@@ -51,8 +52,8 @@ class BareStep:
             stop = self.avoidance.neighbors.begin_batch(first, neighbors)
             for index in range(first, stop):
                 sight = self._find_neighbors(index, neighbors, sight)
-                self.avoidance.neighbors.add_to_batch(index)
-            self.avoidance.neighbors.make_planes(1 / dt)
+                self.avoidance.neighbors.add_to_batch(index, 1 / dt)
+            self.avoidance.neighbors.make_planes()
             for index in range(first, stop):
                 velocity = self._choose_velocity(index, index - first)
                 velocities[self.grid.bodies[index].slot] = velocity

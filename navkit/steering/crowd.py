@@ -4,7 +4,7 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
-    from navkit.geometry.records import Vec
+    from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.vectors import (
         add,
         along,
@@ -42,8 +42,6 @@ if not cython.compiled:
         PLANNING,
         REMOVED,
         SIGHT_IN_RADII,
-        Body,
-        BodyArray,
     )
     from navkit.steering.roster import Roster
 
@@ -67,7 +65,7 @@ class Crowd:
     roster: Roster
     follower: Follower
     surveyor: Surveyor
-    unsorted: BodyArray
+    unsorted: VecArray  # the positions of the living, in slot order
     count: i32
     grid: NeighborGrid
     avoidance: Avoidance
@@ -75,6 +73,7 @@ class Crowd:
     end_cells: Ints  # for the bodies that were slid along walls; else NOWHERE
     arrivals: Arrivals
     dt: f64
+    step_rate: f64
     fastest: f64
     smallest: f64
     largest: f64
@@ -101,19 +100,22 @@ class Crowd:
         self.avoidance = Avoidance(self.grid)
         self.contacts = Contacts(self.grid)
         self.end_cells = zeroed("i32", capacity)
-        self.unsorted = zeroed("Body", capacity)
+        self.unsorted = zeroed("Vec", capacity)
 
     def step(self, dt: f64) -> None:
         if self.roster.is_still:
             return
         self.make_room()
-        self.dt = dt
+        self.dt, self.step_rate = dt, 1 / dt
         self.roster.is_still = True
-        self._list_bodies()
+        self._list_positions()
         if self.count == 0:
             return
         cell_size = CELL_SIZE * self.total_radius / self.count
         self.grid.sort(self.unsorted, self.count, cell_size, 2 * self.smallest)
+        for slot in range(self.roster.slot_count):
+            if self.roster.walkers[slot].state != REMOVED:
+                self._describe(slot)
         self.contacts.count = 0
         first: i32 = 0
         while first < self.count:
@@ -123,14 +125,14 @@ class Crowd:
         self._take_stock()
 
     @cython.cfunc
-    def _list_bodies(self) -> cython.void:
+    def _list_positions(self) -> cython.void:
         count: i32 = 0
         fastest = largest = total_radius = 0.0
         smallest = INFINITY
         for slot in range(self.roster.slot_count):
             walker = cython.address(self.roster.walkers[slot])
             if walker.state != REMOVED:
-                self._describe(slot, cython.address(self.unsorted[count]))
+                self.unsorted[count], walker.place = walker.position, count
                 count += 1
                 fastest = max(fastest, walker.max_speed)
                 smallest, largest = min(smallest, walker.radius), max(largest, walker.radius)
@@ -140,8 +142,10 @@ class Crowd:
 
     @cython.cfunc
     @cython.inline
-    def _describe(self, slot: i32, body: cython.pointer[Body]) -> cython.void:
+    def _describe(self, slot: i32) -> cython.void:
         walker = cython.address(self.roster.walkers[slot])
+        walker.place = self.grid.places[walker.place]
+        body = cython.address(self.grid.bodies[walker.place])
         progress = cython.address(self.roster.progress[slot])
         lookahead = HORIZON_IN_RADII * walker.radius
         body.preferred, body.insistence, body.weight = Vec(0, 0), 0, RESTING_WEIGHT
@@ -149,7 +153,10 @@ class Crowd:
         if body.is_walking:
             self.roster.is_still = False
             body.preferred = self.follower.preferred_velocity(slot, self.dt)
-            body.insistence, body.weight = insistence_of(progress), walking_weight(slot)
+            body.insistence, body.weight = (
+                insistence_of(progress, walker.room < 2 * walker.radius),
+                walking_weight(slot),
+            )
             away = distance_squared(walker.position, progress.target)
             if away < lookahead * lookahead and self.follower.is_on_last_leg(slot):
                 lookahead = sqrt(away)  # what lies beyond the goal is no danger
@@ -176,8 +183,8 @@ class Crowd:
         stop = self.avoidance.neighbors.begin_batch(first, NEIGHBORS + SPARE_NEIGHBORS)
         for index in range(first, stop):
             self._find_neighbors(index)
-            self.avoidance.neighbors.add_to_batch(index)
-        self.avoidance.neighbors.make_planes(1 / self.dt)
+            self.avoidance.neighbors.add_to_batch(index, self.step_rate)
+        self.avoidance.neighbors.make_planes()
         for index in range(first, stop):
             self._set_off(index, self._choose_velocity(index, index - first))
         return stop
@@ -232,7 +239,7 @@ class Crowd:
         body = cython.address(self.grid.bodies[index])
         if body.insistence > 0:
             forced = scale(sub(body.preferred, velocity), body.insistence)
-            velocity = add(velocity, limited(forced, body.leeway / self.dt))
+            velocity = add(velocity, limited(forced, body.leeway * self.step_rate))
         elif not body.is_walking and rough_norm(velocity) < CREEP * body.max_speed:
             velocity = Vec(0, 0)
         self.contacts.ends[index] = along(body.position, velocity, self.dt)
@@ -291,13 +298,12 @@ class Crowd:
     @cython.nogil
     @cython.exceptval(check=False)
     def _move(self) -> cython.void:
-        rate = 1 / self.dt
         for index in range(self.count):
             body = cython.address(self.grid.bodies[index])
             walker = cython.address(self.roster.walkers[body.slot])
             step = sub(self.contacts.ends[index], body.position)
-            walker.velocity = scale(step, rate)
-            walker.sight, walker.place = body.sight, index
+            walker.velocity = scale(step, self.step_rate)
+            walker.sight = body.sight
             walker.room = body.room - norm(step)
             if not same(step, Vec(0, 0)):
                 walker.position = self.contacts.ends[index]

@@ -15,18 +15,19 @@ if not cython.compiled:
 
 FRUSTRATION_RATE = cython.declare(f64, 0.67)
 # The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
-VEER = cython.declare(f64, 0.4)
-VEER_IN_TRAFFIC = cython.declare(f64, 2)
+VEER = cython.declare(f64, 0.6)
+VEER_IN_TRAFFIC = cython.declare(f64, 1.4)
 VEER_OFF_CORNER = cython.declare(f64, 0.2)
 CORNER_REACH = cython.declare(f64, 16)  # in radii
 TRAFFIC_MEMORY = cython.declare(f64, 6)
 # A jam that lasts loosens: everyone in it backs off to the right for a while, and tries again.
-TIME_TO_RETREAT = cython.declare(f64, 12)
-RETREAT_CYCLE = cython.declare(f64, 147)
+TIME_TO_RETREAT = cython.declare(f64, 6)
+RETREAT_CYCLE = cython.declare(f64, 73.5)
 RETREAT = cython.declare(f64, 0.6)
 # Past this frustration it forces its preferred velocity on others, more and more.
-PATIENCE = cython.declare(f64, 0.45)
-TEMPER = cython.declare(f64, 3)
+PATIENCE = cython.declare(f64, 0.5)
+PATIENCE_BY_WALL = cython.declare(f64, 0.1)  # there is less hope of a way round
+TEMPER = cython.declare(f64, 4)
 SQUEEZE = cython.declare(f64, 0.05)  # it stops forcing at this overlap, in radii
 RESTING_WEIGHT = cython.declare(f64, 0.1)
 CREEP = cython.declare(f64, 0.02)  # the share of top speed below which a resting agent stays put
@@ -78,8 +79,9 @@ def grow_frustrated(progress: cython.pointer[Progress], pace: f64, elapsed: f64)
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def insistence_of(progress: cython.pointer[Progress]) -> f64:
-    return min((progress.frustration - PATIENCE) * TEMPER, 1.0)
+def insistence_of(progress: cython.pointer[Progress], is_by_wall: Bool) -> f64:
+    patience = PATIENCE_BY_WALL if is_by_wall else PATIENCE
+    return min((progress.frustration - patience) * TEMPER, 1.0)
 
 
 @cython.cfunc

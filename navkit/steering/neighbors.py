@@ -20,9 +20,9 @@ class NeighborGrid:
     """The grid wraps round at its edges, so it stays small however far the bodies spread."""
 
     count: i32
-    bodies: BodyArray  # sorted by cell
+    bodies: BodyArray  # sorted by cell; the caller fills them in after `sort`
     points: VecArray  # their positions again, packed for scanning
-    cells: Ints  # of the unsorted bodies
+    places: Ints  # where each unsorted point went; while sorting, its cell
     firsts: Ints  # where each cell's bodies start
     low: Vec
     high: Vec
@@ -37,7 +37,7 @@ class NeighborGrid:
     def __init__(self, capacity: i32) -> None:
         self.bodies = zeroed("Body", capacity)
         self.points = zeroed("Vec", capacity + 3)
-        self.cells = zeroed("i32", capacity)
+        self.places = zeroed("i32", capacity)
         self.firsts = zeroed("i32", 8 * capacity + 66)
         self.found = zeroed("i32", capacity + 1)
         self.squares = zeroed("f64", capacity + 1)
@@ -45,39 +45,40 @@ class NeighborGrid:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def sort(self, unsorted: BodyArray, count: i32, cell_size: f64, least_size: f64) -> cython.void:
+    def sort(self, unsorted: VecArray, count: i32, cell_size: f64, least_size: f64) -> cython.void:
         """Cells shrink from `cell_size` toward `least_size` while any is overfull."""
         self.count = count
-        self.low = self.high = unsorted[0].position
+        low = high = unsorted[0]
         for index in range(count):
-            point = unsorted[index].position
-            self.low = Vec(min(self.low.x, point.x), min(self.low.y, point.y))
-            self.high = Vec(max(self.high.x, point.x), max(self.high.y, point.y))
+            point = unsorted[index]
+            low = Vec(min(low.x, point.x), min(low.y, point.y))
+            high = Vec(max(high.x, point.x), max(high.y, point.y))
+        self.low, self.high = low, high
         least_size = max(least_size, 1e-12 * rough_norm(sub(self.high, self.low)))
         self._count_cells(unsorted, max(cell_size, least_size))
         while self.is_piled() and cell_size > least_size:
             cell_size = max(cell_size / 3, least_size)
             self._count_cells(unsorted, cell_size)
         for index in range(count - 1, -1, -1):
-            self.firsts[self.cells[index]] -= 1
-            place = self.firsts[self.cells[index]]
-            self.bodies[place] = unsorted[index]
-            self.points[place] = unsorted[index].position
+            self.firsts[self.places[index]] -= 1
+            place = self.firsts[self.places[index]]
+            self.places[index] = place
+            self.points[place] = unsorted[index]
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _count_cells(self, unsorted: BodyArray, cell_size: f64) -> cython.void:
+    def _count_cells(self, unsorted: VecArray, cell_size: f64) -> cython.void:
         self.cells_per_unit = 1 / cell_size
         self._choose_shape()
         cell_count = 1 << (self.column_bits + self.row_bits)
         for cell in range(cell_count + 1):
             self.firsts[cell] = 0
         for index in range(self.count):
-            point = unsorted[index].position
+            point = unsorted[index]
             column = self._column(point.x) & ((1 << self.column_bits) - 1)
-            self.cells[index] = self._row_start(self._row(point.y)) + column
-            self.firsts[self.cells[index]] += 1
+            self.places[index] = self._row_start(self._row(point.y)) + column
+            self.firsts[self.places[index]] += 1
         total: i32 = 0
         fullest: i32 = 0
         for cell in range(cell_count + 1):

@@ -9,7 +9,7 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import dot, scale, sub, unit
-    from navkit.native import IntLanes, Lanes, copysignf, f32, fabsf, i32, i64, memcpy, sqrtf
+    from navkit.native import IntLanes, Lanes, copysignf, f32, f64, fabsf, i32, i64, memcpy, sqrtf
     from navkit.steering.neighbors import NeighborGrid
     from navkit.steering.records import MOST_NEIGHBORS, Plane
 
@@ -30,7 +30,7 @@ class NeighborPlanes:
     closing_x: Lanes  # own velocity less the neighbour's
     closing_y: Lanes
     reach: Lanes  # the two radii
-    horizon_rate: Lanes
+    rate: Lanes  # one over the horizon
     normal_x: Lanes
     normal_y: Lanes
     change: Lanes  # in own velocity along the normal: the least that avoids the neighbour
@@ -54,7 +54,7 @@ class NeighborPlanes:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def add_to_batch(self, index: i32) -> cython.void:
+    def add_to_batch(self, index: i32, step_rate: f64) -> cython.void:
         """Its neighbours are the grid's latest answer."""
         body = self.grid.bodies[index]
         rate = 1 / body.horizon
@@ -63,14 +63,16 @@ class NeighborPlanes:
         for near in range(count):
             other = cython.address(self.grid.bodies[self.grid.found[near]])
             offset = sub(other.position, body.position)
-            if self.grid.squares[near] < 1e-12 * body.radius * body.radius:
-                offset = scale(parting_direction(body.slot, other.slot), 1e-6 * body.radius)
-            lane = first + near
+            lane, reach = first + near, body.radius + other.radius
+            self.rate[lane] = rate
+            if self.grid.squares[near] <= reach * reach:
+                self.rate[lane] = step_rate  # they overlap, and must part at once
+                if self.grid.squares[near] < 1e-12 * reach * reach:
+                    offset = scale(parting_direction(body.slot, other.slot), 1e-6 * reach)
             self.offset_x[lane], self.offset_y[lane] = offset.x, offset.y
             self.closing_x[lane] = body.velocity.x - other.velocity.x
             self.closing_y[lane] = body.velocity.y - other.velocity.y
-            self.reach[lane] = body.radius + other.radius
-            self.horizon_rate[lane] = rate
+            self.reach[lane] = reach
         self.batch_size += 1
         self.first_lanes[self.batch_size] = first + count
 
@@ -78,7 +80,7 @@ class NeighborPlanes:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def make_planes(self, step_rate: f32) -> cython.void:
+    def make_planes(self) -> cython.void:
         """The velocities that collide form a cone with a rounded tip; find the way out of it."""
         # Choices are made by weights of 0 or 1: given conditions, compilers work out both sides.
         zero: f32 = 0  # a literal would widen the arithmetic to double precision
@@ -89,15 +91,12 @@ class NeighborPlanes:
             closing_x, closing_y = self.closing_x[lane], self.closing_y[lane]
             squared = x * x + y * y
             leg_squared = squared - reach * reach
-            overlaps = cython.cast(f32, leg_squared <= zero)  # and so they must part at once
-            rate = self.horizon_rate[lane] + overlaps * (step_rate - self.horizon_rate[lane])
+            rate = self.rate[lane]
             tip_x, tip_y = closing_x - rate * x, closing_y - rate * y
             tip_squared = tip_x * tip_x + tip_y * tip_y
             inward = tip_x * x + tip_y * y
-            faces_leg = cython.cast(
-                f32, inward * fabsf(inward) + reach * reach * tip_squared >= zero
-            )
-            by_leg = faces_leg - faces_leg * overlaps
+            past_tip = inward * fabsf(inward) + reach * reach * tip_squared
+            by_leg = cython.cast(f32, (past_tip >= zero) & (leg_squared > zero))
             by_tip = one - by_leg
             root: f32 = sqrtf(by_tip * tip_squared + by_leg * leg_squared)
             leg: f32 = copysignf(root, x * tip_y - y * tip_x - tiny)

@@ -27,6 +27,8 @@ GCC_FLAGS = [
     # In a file this large, the compiler's own allowance for inlining runs out.
     "-DCYTHON_INLINE=__inline__ __attribute__((always_inline))",
 ]
+if CHECKED:
+    GCC_FLAGS.append("-w")  # a failed check returns no value, which the compiler remarks on
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 
 

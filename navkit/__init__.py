@@ -15,8 +15,9 @@ from navkit.errors import CancelledError, FormatError, InputError, NavkitError
 from navkit.geometry.shapes import circle, rect
 from navkit.navmesh.mesh import NavMesh
 from navkit.scheduler.jobs import Job
+from navkit.space.links import Link
 from navkit.space.map import Map
-from navkit.space.results import Hit, Paths
+from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.status import PathStatus
 from navkit.steering.agents import Agent, Event, Group
 from navkit.steering.bare import orca_velocities
@@ -34,9 +35,11 @@ __all__ = [
     "Hit",
     "InputError",
     "Job",
+    "Link",
     "Map",
     "NavMesh",
     "NavkitError",
+    "Nearest",
     "Path",
     "PathStatus",
     "Paths",

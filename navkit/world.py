@@ -8,7 +8,6 @@ from typing import NamedTuple
 from navkit._kernels import LARGEST_NUMBER, Budget, Crowd, Path, PathRequest, Roster, as_number
 from navkit.errors import InputError, NavkitError
 from navkit.geometry.arguments import (
-    FloatArray,
     PointLike,
     PointsLike,
     as_count,
@@ -68,8 +67,8 @@ class World:
         )
         self._scheduler = Scheduler()
         self._roster = Roster(map._ground)
-        self._handles = Handles(self._roster)
         self._crowd = Crowd(self._roster)
+        self._handles = Handles(self._roster, self._crowd)
         self._planner = self._crowd.make_planner()
         self._is_planning = False
         self._everyone: Group | None = None

@@ -173,3 +173,19 @@ class Marks:
     @cython.exceptval(check=False)
     def mark(self, index: i32) -> cython.void:
         self.stamps[index] = self.stamp
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def append_ints(target: IntList, source: IntList, first: i32, stop: i32) -> cython.void:
+    for index in range(first, stop):
+        target.push(source.items[index])
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def append_vecs(target: VecList, source: VecList, first: i32, stop: i32) -> cython.void:
+    for index in range(first, stop):
+        target.push(source.items[index])

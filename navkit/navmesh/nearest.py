@@ -12,7 +12,7 @@ if not cython.compiled:
     from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.space.clearance import Clearance
-    from navkit.space.ground import SpotSearch
+    from navkit.space.parts import SpotSearch
     from navkit.space.records import NOWHERE, Spot
 
 
@@ -59,7 +59,7 @@ class FaceSearch(SpotSearch):
 @cython.final
 @cython.cclass
 class NearestInLine(FaceSearch):
-    """Descends the box tree. Keeps to the region of `origin.cell`, unless that is NOWHERE."""
+    """Descends the box tree."""
 
     tree: BoxTree
     regions: MeshRegions
@@ -80,14 +80,23 @@ class NearestInLine(FaceSearch):
     @cython.exceptval(check=False)
     def expand(self, node: i32) -> i32:
         work: i32 = 1
-        home = self.origin.cell
         for child in range(self.tree.nodes[node].first, self.tree.nodes[node].stop):
             if node >= self.tree.leaf_count:
                 gap = sqrt(box_distance_squared(self.tree.nodes[child], self.origin.point))
                 self.push(gap, child)
-            elif home == NOWHERE or self.regions.connected(home, child, self.radius):
+            elif self._is_at_home(child):
                 work += self.try_face(child, self.origin.point, 0)
-        return work
+        return work + self.homes.count // 2
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_at_home(self, face: i32) -> Bool:
+        for index in range(self.homes.count):
+            if self.regions.connected(self.homes.items[index], face, self.radius):
+                return True
+        return self.homes.count == 0
 
 
 @cython.final

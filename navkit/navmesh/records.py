@@ -36,7 +36,7 @@ class Vertex(Struct):
     juts: i32  # whether a path can turn round it
 
 
-class Link(Struct):
+class RegionLink(Struct):
     """A face's parent in the forest of regions, for bodies no wider than `width`."""
 
     width: f64
@@ -83,7 +83,7 @@ class Stroll(Struct):
 
 EdgeArray = Array[Edge]
 VertexArray = Array[Vertex]
-LinkArray = Array[Link]
+RegionLinkArray = Array[RegionLink]
 StepArray = Array[Step]
 ConeArray = Array[Cone]
 ArrivalArray = Array[Arrival]

@@ -5,10 +5,13 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
-    from navkit.native import Bool, Ints, f64, i32
-    from navkit.navmesh.records import Link, LinkArray
+    from navkit.geometry.vectors import distance, distance_squared
+    from navkit.native import INFINITY, Bool, Ints, f64, i32
+    from navkit.navmesh.records import RegionLink, RegionLinkArray
     from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.space.ground import Regions
+    from navkit.search.landmarks import Landmarks
+    from navkit.space.parts import Regions
+    from navkit.space.records import NOWHERE, Spot
 
 
 @cython.final
@@ -21,13 +24,14 @@ class MeshRegions(Regions):
     """
 
     mesh: Triangles
-    links: LinkArray
+    links: RegionLinkArray
+    landmarks: Landmarks  # set once they are placed, which takes the regions
 
     def __init__(self, mesh: Triangles) -> None:
         self.mesh = mesh
-        self.links = zeroed("Link", mesh.face_count)
+        self.links = zeroed("RegionLink", mesh.face_count)
         for face in range(mesh.face_count):
-            self.links[face] = Link(-1, face, 1)
+            self.links[face] = RegionLink(-1, face, 1)
         edges = mesh.edges.base
         portals = np.flatnonzero(edges["twin"] > np.arange(len(edges))).astype(np.int32)
         widest_first: Ints = portals[np.argsort(-edges["width"][portals])]
@@ -62,3 +66,30 @@ class MeshRegions(Regions):
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
         width = self.mesh.least_width(radius)
         return self.region(cell, width) == self.region(other, width)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_walk(self, spot: Spot, other: Spot, radius: f64) -> f64:
+        if NOWHERE in (spot.cell, other.cell) or not self.connected(spot.cell, other.cell, radius):
+            return INFINITY
+        near, other_near = self._nearest_vertex(spot), self._nearest_vertex(other)
+        detours = distance(self.mesh.vertices[near].point, spot.point)
+        detours += distance(self.mesh.vertices[other_near].point, other.point)
+        return max(
+            distance(spot.point, other.point),
+            self.landmarks.least_between(near, other_near) - detours,
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _nearest_vertex(self, spot: Spot) -> i32:
+        nearest = 3 * spot.cell
+        for edge in range(nearest + 1, nearest + 3):
+            if distance_squared(self.mesh.start(edge), spot.point) < distance_squared(
+                self.mesh.start(nearest), spot.point
+            ):
+                nearest = edge
+        return self.mesh.edges[nearest].vertex

@@ -23,9 +23,11 @@ if not cython.compiled:
     from navkit.scheduler.budget import Budget
     from navkit.search.landmarks import Landmarks
     from navkit.space.clearance import Clearance
-    from navkit.space.ground import Ground, Router
+    from navkit.space.ground import Ground
+    from navkit.space.parts import Router
+    from navkit.space.path import drop_needless_points
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import Options, Spot
+    from navkit.space.records import WORK_PER_QUERY, Options, Spot
     from navkit.space.widen import Widener
 
 
@@ -60,6 +62,7 @@ class MeshRouter(Router):
     @cython.exceptval(check=False)
     def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
         self.start, self.goal, self.options = start, goal, options
+        self.cells.count = 0
         self.stage = SEARCHING
         if options.algorithm == ASTAR:
             self.astar.begin(start, goal, options)
@@ -80,7 +83,11 @@ class MeshRouter(Router):
         if self.stage == PULLING and self.funnel.advance(budget):
             self.widener.begin(self.options.radius)
             self.stage = WIDENING
-        return self.stage == WIDENING and self.widener.advance(budget)
+        if not (self.stage == WIDENING and self.widener.advance(budget)):
+            return False
+        drop_needless_points(self.points, self.mesh.tolerance)
+        budget.spend(WORK_PER_QUERY + self.points.count // 4)
+        return True
 
     @cython.cfunc
     @cython.nogil
@@ -122,7 +129,6 @@ class MeshGround(Ground):
     mesh: Triangles
     tree: BoxTree
     regions: MeshRegions
-    landmarks: Landmarks
 
     def __init__(self, mesh: Triangles) -> None:
         a, b, c = mesh.corners(np.arange(mesh.face_count))
@@ -130,7 +136,7 @@ class MeshGround(Ground):
         self.tree = BoxTree(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
         self.regions = MeshRegions(mesh)
         DeadEnds(mesh).label()
-        self.landmarks = place_landmarks(self.regions)
+        self.regions.landmarks = place_landmarks(self.regions)
         Ground.__init__(self, mesh.tolerance)
 
     @cython.cfunc
@@ -146,5 +152,5 @@ class MeshGround(Ground):
             self.regions,
             NearestOnFoot(self.mesh, clearance),
             NearestInLine(self.regions, self.tree, clearance),
-            MeshRouter(surveyor, self.landmarks),
+            MeshRouter(surveyor, self.regions.landmarks),
         )

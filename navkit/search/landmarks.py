@@ -30,6 +30,20 @@ class Landmarks:
     def record(self, place: i64, landmark: i32, length: f64) -> cython.void:
         self.steps[place * LANDMARK_COUNT + landmark] = cython.cast(i32, length / self.step)
 
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_between(self, place: i64, other: i64) -> f64:
+        bound: i32 = 0
+        for landmark in range(LANDMARK_COUNT):
+            gap = (
+                self.steps[place * LANDMARK_COUNT + landmark]
+                - self.steps[other * LANDMARK_COUNT + landmark]
+            )
+            bound = max(bound, max(gap, -gap))
+        return (bound - 2) * self.step
+
 
 @cython.final
 @cython.cclass

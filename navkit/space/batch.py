@@ -5,7 +5,7 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
+    from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs, as_vecs, zeroed
     from navkit.geometry.records import VecArray
     from navkit.native import Bool, check_signals, i32
     from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
@@ -27,13 +27,14 @@ class PathBatch(Task):
     answered: i32
     points: VecList
     cells: IntList
+    crossings: IntList
 
     def __init__(self, starts: Any, goals: Any, options: PathOptions) -> None:
         self.starts, self.goals = as_vecs(starts), as_vecs(goals)
         self.options = options.values
         self.answers = zeroed("Answer", len(starts))
         self.points = VecList()
-        self.cells = IntList()
+        self.cells, self.crossings = IntList(), IntList()
 
     def solve(self, ground: Ground) -> list[Path]:
         self.search = ground.borrow_search()
@@ -48,7 +49,9 @@ class PathBatch(Task):
         ground.give_back(self.search)
         paths = []
         for index in range(self.answered):
-            paths.append(new_path(self.answers[index], self.points, self.cells))
+            paths.append(
+                new_path(self.answers[index], self.points, self.cells, self.crossings, ground.links)
+            )
         return paths
 
     @cython.cfunc
@@ -76,10 +79,11 @@ class PathBatch(Task):
     def _keep_answer(self) -> cython.void:
         answer = self.search.answer()
         answer.first_point, answer.first_cell = self.points.count, self.cells.count
-        for index in range(answer.stop_point):
-            self.points.push(self.search.router.points.items[index])
-        for index in range(answer.stop_cell):
-            self.cells.push(self.search.router.cells.items[index])
+        answer.first_crossing = self.crossings.count
+        append_vecs(self.points, self.search.router.points, 0, answer.stop_point)
+        append_ints(self.cells, self.search.router.cells, 0, answer.stop_cell)
+        append_ints(self.crossings, self.search.crossings, 0, answer.stop_crossing)
         answer.stop_point, answer.stop_cell = self.points.count, self.cells.count
+        answer.stop_crossing = self.crossings.count
         self.answers[self.answered] = answer
         self.answered += 1

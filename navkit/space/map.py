@@ -1,5 +1,6 @@
 """The queries that every kind of map answers."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -7,10 +8,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from navkit._kernels import Ground, Path, PathBatch, PathOptions, PathRequest, Queries
+from navkit._kernels import Ground, Path, PathBatch, PathOptions, PathRequest, Queries, as_number
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
-from navkit.space.results import Hit, Paths
+from navkit.space.fleeing import flee
+from navkit.space.links import Link
+from navkit.space.records import MOST_GOALS
+from navkit.space.results import Hit, Nearest, Paths
 
 FLAGS = (int, np.bool_)
 MOST_WORKERS = 256
@@ -18,6 +22,17 @@ MOST_RANDOM_POINTS = 100_000_000
 QUERIES_PER_BATCH = 256
 # Below this share of usable ground, drawing again is given up for moving the draws clear.
 RAREST_ROOM = 1 / 500
+
+
+def _check_flag(value: object, name: str) -> None:
+    if not isinstance(value, FLAGS):
+        raise InputError(f"{name} must be True or False, not {value!r}")
+
+
+def _as_goals(points: PointsLike, name: str) -> FloatArray:
+    goals = as_points(points, name)
+    as_count(len(goals), f"the number of {name}", 0, MOST_GOALS)
+    return goals
 
 
 class Map(ABC):
@@ -87,6 +102,62 @@ class Map(ABC):
                 batches = list(pool.map(solve, offsets))
         return Paths([path for batch in batches for path in batch])
 
+    def find_nearest(
+        self, start: PointLike, goals: PointsLike, *, radius: float = 0, algorithm: str = "auto"
+    ) -> Nearest:
+        """The goal that is cheapest to get to, and the path there."""
+        options = self._options(radius, algorithm, 1, None, False)
+        return Nearest(*self._queries.find_nearest(start, _as_goals(goals, "goals"), options))
+
+    def walking_distances(
+        self,
+        start: PointLike,
+        points: PointsLike,
+        *,
+        within: float | None = None,
+        radius: float = 0,
+    ) -> FloatArray:
+        """What it costs to get to each point; `inf` where that is impossible or over `within`."""
+        limit = math.inf if within is None else as_number(within, "within")
+        options = self._options(radius, "auto", 1, None, False)
+        return np.asarray(
+            self._queries.distances(start, _as_goals(points, "points"), limit, options)
+        )
+
+    def flee_point(
+        self, start: PointLike, threats: PointsLike, distance: float, *, radius: float = 0
+    ) -> Point | None:
+        """A place within a walk of `distance` that is far on foot from all the `threats`.
+
+        It is the best of a few dozen that it reaches before a threat can, so it may be `start`
+        itself. None if `start` is off the ground.
+        """
+        dangers, reach = _as_goals(threats, "threats"), as_number(distance, "distance")
+        return flee(self, as_points([start], "start")[0], dangers, reach, radius)
+
+    def add_link(
+        self,
+        start: PointLike,
+        end: PointLike,
+        *,
+        cost: float | None = None,
+        two_way: bool = True,
+        name: str | None = None,
+        manual: bool = False,
+    ) -> Link:
+        """Join two points of the ground by a ladder, jump or teleporter, for later searches.
+
+        `cost` is by default the straight distance, and may be anything from 0. An agent crosses
+        by itself, in the time that a walk of that length takes, unless the link is `manual`.
+        """
+        _check_flag(two_way, "two_way")
+        _check_flag(manual, "manual")
+        return self._queries.add_link(start, end, cost, two_way, name, manual)
+
+    def wall_distance(self, point: PointLike) -> float:
+        """How far the nearest wall is; 0 from inside one."""
+        return self._queries.wall_distance(point)
+
     def contains(self, point: PointLike, *, radius: float = 0) -> bool:
         """Whether a body of `radius` can stand at `point`."""
         return self._queries.contains(point, radius)
@@ -144,8 +215,7 @@ class Map(ABC):
         except (KeyError, TypeError):
             names = ", ".join(map(repr, self._algorithms))
             raise InputError(f"algorithm must be one of {names}, not {algorithm!r}") from None
-        if not isinstance(partial, FLAGS):
-            raise InputError(f"partial must be True or False, not {partial!r}")
+        _check_flag(partial, "partial")
         if costs is not None and (not isinstance(costs, Mapping) or costs):
             raise InputError(f"costs names areas that this map does not have: {costs!r}")
         return PathOptions(self._ground, radius, weight, number, partial)

@@ -6,12 +6,14 @@ import cython
 import numpy as np
 from numpy.typing import NDArray
 
+from navkit.space.links import Link
 from navkit.space.status import PathStatus
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList, unpack_vec
     from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import distance, same, segment_distance_squared
+    from navkit.geometry.scalars import as_number
+    from navkit.geometry.vectors import along, distance, norm, same, segment_distance_squared, sub
     from navkit.native import f64, i32, i64
     from navkit.space.records import Answer
 
@@ -28,7 +30,10 @@ class Path:
     point_count: i32
     packed_points: bytes
     packed_cells: bytes
+    packed_crossings: bytes  # pairs of a point and a link
+    map_links: list[Any]
     total_length: f64
+    total_cost: f64
     expansions: i64
     listed: Any
 
@@ -63,8 +68,30 @@ class Path:
 
     @property
     def cost(self) -> float:
-        """What the search minimised: on uniform ground, the length."""
-        return self.total_length
+        """What the search minimised: the length walked, and the cost of each link taken."""
+        return self.total_cost
+
+    @property
+    def links(self) -> list[tuple[int, Link]]:
+        """Each link taken, after the index of the point where it begins. It ends at the next."""
+        return [
+            (self.link_point(number), self.link(number))
+            for number in range(len(self.packed_crossings) // 8)
+        ]
+
+    def point_at(self, distance: Any) -> tuple[float, float] | None:
+        """The point that far along the path, or its end if it is shorter. None if it is empty."""
+        left = as_number(distance, "distance")
+        if self.point_count == 0:
+            return None
+        point = self.point(0)
+        for index in range(1, self.point_count):
+            leg = sub(self.point(index), point)
+            if left < norm(leg):
+                point = along(point, leg, left / norm(leg))
+                break
+            point, left = self.point(index), left - norm(leg)
+        return point.x, point.y
 
     @property
     def expanded(self) -> int:
@@ -92,15 +119,30 @@ class Path:
     def point(self, index: i32) -> Vec:
         return unpack_vec(self.packed_points, index)
 
+    @cython.cfunc
+    def link_point(self, number: i32) -> i32:
+        """Where the path takes its link of that number; -1 if it has no more."""
+        if 8 * number >= len(self.packed_crossings):
+            return -1
+        return memoryview(self.packed_crossings).cast("i")[2 * number]
+
+    @cython.cfunc
+    def link(self, number: i32) -> Any:
+        return self.map_links[memoryview(self.packed_crossings).cast("i")[2 * number + 1]]
+
 
 @cython.cfunc
-def new_path(answer: Answer, points: VecList, cells: IntList) -> Path:
+def new_path(
+    answer: Answer, points: VecList, cells: IntList, crossings: IntList, links: list[Any]
+) -> Path:
     path: Path = Path.__new__(Path)
     path.outcome = answer.status
     path.point_count = answer.stop_point - answer.first_point
     path.packed_points = points.packed(answer.first_point, answer.stop_point)
     path.packed_cells = cells.packed(answer.first_cell, answer.stop_cell)
-    path.total_length = answer.length
+    path.packed_crossings = crossings.packed(answer.first_crossing, answer.stop_crossing)
+    path.map_links = links
+    path.total_length, path.total_cost = answer.length, answer.cost
     path.expansions = answer.expanded
     return path
 

@@ -1,31 +1,39 @@
 """One path query from end to end: locating, moving the ends clear, statuses, and the route."""
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.records import Vec
+    from navkit.geometry.arrays import IntList
+    from navkit.geometry.records import Vec, VecArray
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.scheduler.budget import Budget, Task
-    from navkit.space.ground import Regions, Router, SpotSearch
-    from navkit.space.path import Path, drop_needless_points, new_path, polyline_length
+    from navkit.space.itinerary import Itinerary
+    from navkit.space.parts import Regions, Router, SpotSearch
+    from navkit.space.path import Path, new_path, polyline_length
     from navkit.space.records import (
         ANSWERED,
         APPROACHING,
+        BOUNDING,
         CLEARING_GOAL,
         CLEARING_START,
         COMPLETE,
+        FITTING_LINKS,
         GOAL_OUTSIDE,
         NO_ROUTE,
         NOWHERE,
         PARTIAL,
+        RANGING,
         ROUTING,
         START_OUTSIDE,
+        TOURING,
         UNREACHABLE,
-        WORK_PER_QUERY,
         Answer,
         Options,
         Spot,
     )
+    from navkit.space.stops import Stops
     from navkit.space.surveyor import Surveyor
 
 
@@ -35,8 +43,14 @@ class PathSearch(Task):
     surveyor: Surveyor
     regions: Regions
     on_foot: SpotSearch  # the nearest room for a body, going round walls
-    in_line: SpotSearch  # the nearest in a straight line that is connected to `origin.cell`
+    in_line: SpotSearch  # the nearest in a straight line
     router: Router
+    itinerary: Itinerary
+    links: list[Any]
+    crossings: IntList
+    cost: f64  # if it went over the itinerary
+    is_touring: Bool  # there are links, or several goals
+    limit: f64  # see `Itinerary.begin`
     start: Spot
     goal: Spot
     options: Options
@@ -53,6 +67,15 @@ class PathSearch(Task):
     ) -> None:
         self.surveyor, self.regions, self.router = surveyor, regions, router
         self.on_foot, self.in_line = on_foot, in_line
+        self.itinerary = Itinerary(regions, router, on_foot)
+        self.links, self.crossings = [], IntList()
+
+    def learn_links(self, stops: Stops, links: list[Any]) -> None:
+        """Links are only ever added, so this search's copy needs only the new ones."""
+        for index in range(self.itinerary.stops.link_count, stops.link_count):
+            stop = stops.items[index]
+            self.itinerary.stops.add_link(stop.entrance, stop.landing, stop.toll, stop.number)
+        self.links = links
 
     @cython.cfunc
     @cython.nogil
@@ -68,9 +91,7 @@ class PathSearch(Task):
         self.goal = self.surveyor.locate(goal, start.point)
         if self.surveyor.had_choice and start.cell != NOWHERE:
             self._prefer_side_in_sight()
-        self.options = options
-        self.status = COMPLETE
-        self.router.points.count = self.router.cells.count = self.router.expanded = 0
+        self._reset(options)
         if start.cell == NOWHERE:
             self._fail(START_OUTSIDE)
         elif self.goal.cell == NOWHERE and not options.partial:
@@ -80,23 +101,68 @@ class PathSearch(Task):
             self.on_foot.begin(start, options.radius)
 
     @cython.cfunc
+    def begin_many(self, start: Vec, goals: VecArray, options: Options) -> cython.void:
+        """Toward the nearest of the goals. The ends are placed here, outside any budget."""
+        self._reset(options)
+        self.is_touring = True
+        self.start = self.surveyor.locate(start, start)
+        if self.start.cell == NOWHERE:
+            self._fail(START_OUTSIDE)
+            return
+        self.start = self._clear(self.start, options.radius)
+        self.itinerary.stops.count = self.itinerary.stops.link_count
+        for number in range(goals.shape[0]):
+            goal = self._clear(self.surveyor.locate(goals[number], start), options.radius)
+            self.itinerary.stops.add_goal(goal, number)
+        self.stage = FITTING_LINKS
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _reset(self, options: Options) -> cython.void:
+        self.options = options
+        self.status, self.limit = COMPLETE, -1
+        self.is_touring = options.takes_links != 0 and self.itinerary.stops.link_count > 0
+        self.router.points.count = self.router.cells.count = self.router.expanded = 0
+        self.crossings.count = self.itinerary.fitted = 0
+
+    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def advance(self, budget: Budget) -> Bool:
-        if self.stage == CLEARING_START and self.on_foot.advance(budget):
+        while self.stage != ANSWERED:
+            if not self._advance_stage(budget):
+                return False
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _advance_stage(self, budget: Budget) -> Bool:
+        """Returns whether the stage ended, in which case the next has begun."""
+        stage = self.stage
+        if stage == CLEARING_START and self.on_foot.advance(budget):
             self._start_cleared()
-        if self.stage == CLEARING_GOAL and self.on_foot.advance(budget):
-            self._goal_cleared()
-        if self.stage == APPROACHING and self.in_line.advance(budget):
-            self.goal = self.start
-            if self.in_line.found.cell != NOWHERE:
-                self.goal = self.surveyor.settle(self.in_line.found)
-            self._route()
-        if self.stage == ROUTING and self.router.advance(budget):
-            drop_needless_points(self.router.points, self.surveyor.tolerance)
-            budget.spend(WORK_PER_QUERY + self.router.points.count // 4)
+        elif stage == CLEARING_GOAL and self.on_foot.advance(budget):
+            self._head_for(self.on_foot.found)
+        elif stage == ROUTING and self.router.advance(budget):
             self.stage = ANSWERED
-        return self.stage == ANSWERED
+        elif stage == APPROACHING and self.in_line.advance(budget):
+            found = self.in_line.found
+            self._head_for(self.start if found.cell == NOWHERE else self.surveyor.settle(found))
+        elif stage == FITTING_LINKS and self.itinerary.fit_links(self.options.radius, budget):
+            self.stage = BOUNDING
+            self.itinerary.bounds.begin(self.start, self.options.radius, True)
+        elif stage == BOUNDING and self.itinerary.bounds.advance(budget):
+            self._bounded()
+        elif stage == RANGING and self.itinerary.bounds.advance(budget):
+            self._approach()
+        elif stage == TOURING and self.itinerary.advance(budget):
+            if self.limit < 0:
+                self.cost = self.itinerary.write_route(self.crossings)
+            self.stage = ANSWERED
+        return self.stage != stage
 
     @cython.cfunc
     @cython.nogil
@@ -104,11 +170,25 @@ class PathSearch(Task):
     def answer(self) -> Answer:
         point_count, cell_count = self.router.points.count, self.router.cells.count
         length = polyline_length(self.router.points) if point_count > 0 else INFINITY
-        return Answer(length, self.router.expanded, 0, point_count, 0, cell_count, self.status)
+        cost = self.cost if self.crossings.count > 0 else length
+        return Answer(
+            length,
+            cost,
+            self.router.expanded,
+            0,
+            point_count,
+            0,
+            cell_count,
+            0,
+            self.crossings.count,
+            self.status,
+        )
 
     @cython.cfunc
     def path(self) -> Path:
-        return new_path(self.answer(), self.router.points, self.router.cells)
+        return new_path(
+            self.answer(), self.router.points, self.router.cells, self.crossings, self.links
+        )
 
     @cython.cfunc
     @cython.nogil
@@ -125,49 +205,79 @@ class PathSearch(Task):
         self.start = self.on_foot.found
         if self.start.cell == NOWHERE:
             self._fail(UNREACHABLE)
-        elif self._goal_is_connected(0):
+        elif self.goal.cell != NOWHERE and (self.is_touring or self._is_walkable(self.goal, 0)):
             self.stage = CLEARING_GOAL
             self.on_foot.begin(self.goal, self.options.radius)
         else:
-            self._fall_short(self.goal.point)
+            self._head_for(Spot(self.goal.point, NOWHERE))
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _goal_cleared(self) -> cython.void:
-        asked = self.goal.point
-        self.goal = self.on_foot.found
-        if self._goal_is_connected(self.options.radius):
-            self._route()
+    def _is_walkable(self, goal: Spot, radius: f64) -> Bool:
+        return goal.cell != NOWHERE and self.regions.connected(self.start.cell, goal.cell, radius)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _head_for(self, goal: Spot) -> cython.void:
+        if self.is_touring:
+            self.itinerary.stops.count = self.itinerary.stops.link_count
+            self.itinerary.stops.add_goal(goal, 0)
+            self.stage = FITTING_LINKS
+        elif not self._is_walkable(goal, self.options.radius):
+            self._fall_short()
+        elif self.options.algorithm == NO_ROUTE:
+            self.stage = ANSWERED
         else:
-            self._fall_short(asked)
+            self.stage = ROUTING
+            self.router.begin(self.start, goal, self.options)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _goal_is_connected(self, radius: f64) -> Bool:
-        if self.goal.cell == NOWHERE:
-            return False
-        return self.regions.connected(self.start.cell, self.goal.cell, radius)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _fall_short(self, goal: Vec) -> cython.void:
-        if self.options.partial:
-            self.status = PARTIAL
-            self.stage = APPROACHING
-            self.in_line.begin(Spot(goal, self.start.cell), self.options.radius)
+    def _bounded(self) -> cython.void:
+        if self.itinerary.bounds.best == INFINITY:
+            self._fall_short()
+        elif self.options.algorithm == NO_ROUTE:
+            self.stage = ANSWERED
         else:
+            self.stage = TOURING
+            self.itinerary.begin(self.start, self.options, self.limit)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fall_short(self) -> cython.void:
+        if not self.options.partial or self.status == PARTIAL:
             self._fail(UNREACHABLE)
+        elif self.is_touring:
+            self.stage = RANGING
+            self.itinerary.bounds.begin(self.start, self.options.radius, False)
+        else:
+            self._approach()
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _route(self) -> cython.void:
-        self.stage = ANSWERED if self.options.algorithm == NO_ROUTE else ROUTING
-        if self.stage == ROUTING:
-            self.router.begin(self.start, self.goal, self.options)
+    def _approach(self) -> cython.void:
+        """Look for the point nearest the goal in the regions that the start leads to."""
+        self.status, self.stage = PARTIAL, APPROACHING
+        self.in_line.begin(Spot(self.goal.point, NOWHERE), self.options.radius)
+        self.in_line.homes.count = 0
+        self._add_home(self.start.cell)
+        for index in range(self.itinerary.stops.link_count if self.is_touring else 0):
+            if self.itinerary.stops.items[index].bound < INFINITY:
+                self._add_home(self.itinerary.stops.items[index].landing.cell)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_home(self, cell: i32) -> cython.void:
+        for index in range(self.in_line.homes.count):
+            if self.regions.connected(self.in_line.homes.items[index], cell, self.options.radius):
+                return
+        self.in_line.homes.push(cell)
 
     @cython.cfunc
     @cython.nogil
@@ -183,6 +293,7 @@ class PathSearch(Task):
         if self.surveyor.fits(spot, radius):
             return spot
         self.in_line.begin(Spot(point, NOWHERE), radius)
+        self.in_line.homes.count = 0
         self.in_line.finish()
         spot = self.in_line.found
         return spot if spot.cell == NOWHERE else self.surveyor.settle(spot)
@@ -190,9 +301,13 @@ class PathSearch(Task):
     @cython.cfunc
     def stand(self, point: Vec, toward: Vec, radius: f64) -> Spot:
         """Where a body put down at `point` ends up: it is not pushed through a wall."""
-        spot = self.surveyor.locate(point, toward)
-        if spot.cell != NOWHERE:
-            self.on_foot.begin(spot, radius)
-            self.on_foot.finish()
-            spot = self.on_foot.found
+        spot = self._clear(self.surveyor.locate(point, toward), radius)
         return self.nearest(point, radius) if spot.cell == NOWHERE else spot
+
+    @cython.cfunc
+    def _clear(self, spot: Spot, radius: f64) -> Spot:
+        if spot.cell == NOWHERE:
+            return spot
+        self.on_foot.begin(spot, radius)
+        self.on_foot.finish()
+        return self.on_foot.found

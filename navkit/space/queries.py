@@ -4,17 +4,23 @@ from typing import Any
 
 import cython
 
+from navkit.errors import InputError
+from navkit.space.links import Link
+
 if not cython.compiled:
     from navkit.geometry.arrays import as_vecs, zeroed
     from navkit.geometry.records import Hit, Vec, VecArray
     from navkit.geometry.scalars import as_number, as_vec
-    from navkit.geometry.vectors import lerp, sub, unit
-    from navkit.native import Bool, Ints, check_signals, f64, i32
+    from navkit.geometry.vectors import distance, lerp, sub, unit
+    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, i32
     from navkit.scheduler.budget import Budget
     from navkit.space.ground import Ground
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import COMPLETE, NO_ROUTE, NOWHERE, Options
+    from navkit.space.records import COMPLETE, MOST_LINKS, NO_ROUTE, NOWHERE, Options, Spot
+
+
+FIRST_WALL_REACH = cython.declare(f64, 1e7)  # in tolerances: about a thousandth of the map
 
 
 @cython.final
@@ -27,7 +33,7 @@ class PathOptions:
         self, ground: Ground, radius: Any, weight: Any, algorithm: i32, partial: Any
     ) -> None:
         felt = ground.felt_radius(as_number(radius, "radius"))
-        self.values = Options(felt, as_number(weight, "weight", 1), algorithm, bool(partial))
+        self.values = Options(felt, as_number(weight, "weight", 1), algorithm, bool(partial), True)
 
 
 @cython.final
@@ -97,13 +103,85 @@ class Queries:
         self.ground = ground
 
     def reachable(self, start: Any, goal: Any, radius: Any) -> bool:
-        options = Options(self._radius(radius), 1, NO_ROUTE, False)
+        options = Options(self._radius(radius), 1, NO_ROUTE, False, True)
         first, last = as_vec(start, "start"), as_vec(goal, "goal")
         search: PathSearch = self.ground.borrow_search()
         search.begin(first, last, options)
         search.finish()
         self.ground.give_back(search)
         return search.status == COMPLETE
+
+    def find_nearest(self, start: Any, goals: Any, options: PathOptions) -> tuple[int | None, Path]:
+        first = as_vec(start, "start")
+        search: PathSearch = self.ground.borrow_search()
+        search.begin_many(first, as_vecs(goals), options.values)
+        search.finish()
+        number = None
+        if search.status == COMPLETE:
+            number = search.itinerary.stops.items[search.itinerary.goal].number
+        path = search.path()
+        self.ground.give_back(search)
+        return number, path
+
+    def distances(self, start: Any, goals: Any, limit: f64, options: PathOptions) -> Any:
+        first = as_vec(start, "start")
+        costs: Floats = zeroed("f64", len(goals)) + INFINITY
+        search: PathSearch = self.ground.borrow_search()
+        search.begin_many(first, as_vecs(goals), options.values)
+        search.limit = limit + self.ground.tolerance
+        search.finish()
+        stops = search.itinerary.stops
+        for number in range(costs.shape[0] if search.status == COMPLETE else 0):
+            if stops.items[stops.link_count + number].cost <= search.limit:
+                costs[number] = stops.items[stops.link_count + number].cost
+        self.ground.give_back(search)
+        return costs.base
+
+    def wall_distance(self, point: Any) -> float:
+        asked = as_vec(point, "point")
+        search: PathSearch = self.ground.borrow_search()
+        spot = search.surveyor.locate(asked, asked)
+        reach = clearance = 0.0
+        while spot.cell != NOWHERE and clearance >= reach:
+            reach = 2 * reach + FIRST_WALL_REACH * self.ground.tolerance
+            clearance = search.surveyor.clearance(spot, reach)
+        self.ground.give_back(search)
+        return clearance
+
+    def add_link(
+        self, start: Any, end: Any, cost: Any, two_way: Bool, name: Any, manual: Bool
+    ) -> Link:
+        first, last = self._link_end(start, "start"), self._link_end(end, "end")
+        toll = distance(first.point, last.point) if cost is None else as_number(cost, "cost")
+        if len(self.ground.links) >= MOST_LINKS:
+            raise InputError(f"a map holds at most {MOST_LINKS:,} links")
+        link = Link(
+            (first.point.x, first.point.y),
+            (last.point.x, last.point.y),
+            toll,
+            two_way,
+            name,
+            manual,
+        )
+        number = len(self.ground.links)
+        self.ground.links.append(link)
+        self.ground.stops.add_link(first, last, toll, number)
+        if two_way:
+            self.ground.stops.add_link(last, first, toll, number)
+        return link
+
+    @cython.cfunc
+    def _link_end(self, point: Any, name: str) -> Spot:
+        asked = as_vec(point, name)
+        search: PathSearch = self.ground.borrow_search()
+        spot = search.surveyor.locate(asked, asked)
+        self.ground.give_back(search)
+        if spot.cell == NOWHERE:
+            raise InputError(
+                f"the link's {name} ({asked.x:g}, {asked.y:g}) is off the ground; "
+                "`nearest` finds a point on it"
+            )
+        return spot
 
     def contains(self, point: Any, radius: Any) -> bool:
         return self._fits(as_vec(point, "point"), self._radius(radius))

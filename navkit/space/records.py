@@ -13,9 +13,16 @@ GOAL_OUTSIDE = 4
 
 CLEARING_START = 0
 CLEARING_GOAL = 1
-APPROACHING = 2
-ROUTING = 3
-ANSWERED = 4
+FITTING_LINKS = 2
+BOUNDING = 3
+RANGING = 4
+APPROACHING = 5
+ROUTING = 6
+TOURING = 7
+ANSWERED = 8
+
+MOST_LINKS = 4096
+MOST_GOALS = 100_000  # with the above, keeps the number of a leg within 31 bits
 
 NO_ROUTE = -1  # the algorithm that stops once the status is known
 WORK_PER_QUERY = 16  # locating the ends and handing over the answer
@@ -28,7 +35,7 @@ class Spot(Struct):
     """A point and the piece of ground it is on, which tells the two sides of a thin wall apart."""
 
     point: Vec
-    cell: i32
+    cell: i64
 
 
 class Options(Struct):
@@ -36,18 +43,41 @@ class Options(Struct):
     weight: f64
     algorithm: i32  # each kind of map numbers its own, with "auto" as 0
     partial: i32
+    takes_links: i32
 
 
 class Answer(Struct):
-    """A finished query, whose points and cells are ranges of two lists."""
+    """A finished query, whose points, cells and crossings are ranges of three lists."""
 
     length: f64
+    cost: f64
     expanded: i64
     first_point: i32
     stop_point: i32
     first_cell: i32
     stop_cell: i32
+    first_crossing: i32
+    stop_crossing: i32
     status: i64
+
+
+class Stop(Struct):
+    """One way over a link, or a goal; and the cheapest way to it that a search has found."""
+
+    entrance: Spot  # this and the next are clear of walls for `radius`
+    landing: Spot
+    given_entrance: Spot
+    given_landing: Spot
+    radius: f64
+    toll: f64
+    bound: f64  # see `StopBounds`
+    cost: f64  # from the start to its landing
+    origin: i32
+    first_point: i32  # of the leg from there
+    stop_point: i32
+    first_cell: i32
+    stop_cell: i32
+    number: i32  # of the link or the goal
 
 
 class Pivot(Struct):
@@ -68,6 +98,7 @@ class Curve(Struct):
     radius: f64
 
 
+StopArray = Array[Stop]
 AnswerArray = Array[Answer]
 PivotArray = Array[Pivot]
 CurveArray = Array[Curve]

@@ -1,4 +1,4 @@
-"""What raycasts and batches of path queries return."""
+"""What queries return, other than a single path."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, overload
@@ -17,6 +17,14 @@ class Hit(NamedTuple):
     """Of length 1, pointing away from the wall."""
     fraction: float
     """How much of the way was free, from 0 up to 1."""
+
+
+class Nearest(NamedTuple):
+    """The answer of `find_nearest`."""
+
+    goal_index: int | None
+    """None if no goal can be reached; the path's status then says why."""
+    path: Path
 
 
 class Paths(Sequence[Path]):

@@ -5,7 +5,7 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
-from navkit._kernels import Path, Roster
+from navkit._kernels import Crowd, Path, Roster
 from navkit.errors import InputError
 from navkit.geometry.arguments import (
     FloatArray,
@@ -16,6 +16,7 @@ from navkit.geometry.arguments import (
     as_floats,
     as_points,
 )
+from navkit.space.links import Link
 from navkit.steering.records import REMOVED
 from navkit.steering.states import AgentState, EventKind
 
@@ -25,8 +26,8 @@ STATES = tuple(AgentState)
 class Agent:
     """A disc that walks. It comes from `World.add_agent`; once removed, using it raises."""
 
-    def __init__(self, roster: Roster, slot: int, serial: int) -> None:
-        self._roster, self._slot, self._serial = roster, slot, serial
+    def __init__(self, roster: Roster, crowd: Crowd, slot: int, serial: int) -> None:
+        self._roster, self._crowd, self._slot, self._serial = roster, crowd, slot, serial
 
     def move_to(self, goal: PointLike) -> None:
         """Walk to `goal`, or as near as it can. The path is found in the next ticks."""
@@ -38,6 +39,16 @@ class Agent:
 
     def remove(self) -> None:
         self._roster.remove(self._slot, self._serial)
+
+    def finish_link(self) -> None:
+        """Put it down at the far end of the link that it is on."""
+        self._crowd.finish_link(self._slot, self._serial)
+
+    @property
+    def link(self) -> Link | None:
+        """The link that it is on."""
+        link: Link | None = self._roster.link(self._slot, self._serial)
+        return link
 
     @property
     def is_removed(self) -> bool:
@@ -91,14 +102,14 @@ class Event(NamedTuple):
 class Handles:
     """Gives each agent one `Agent` object for life, made when first asked for."""
 
-    def __init__(self, roster: Roster) -> None:
-        self.roster = roster
+    def __init__(self, roster: Roster, crowd: Crowd) -> None:
+        self.roster, self._crowd = roster, crowd
         self._by_slot: dict[int, Agent] = {}
 
     def agent(self, slot: int, serial: int) -> Agent:
         agent = self._by_slot.get(slot)
         if agent is None or agent._serial != serial:
-            agent = Agent(self.roster, slot, serial)
+            agent = Agent(self.roster, self._crowd, slot, serial)
             if not agent.is_removed:
                 self._by_slot[slot] = agent
         return agent

@@ -34,6 +34,8 @@ class Arrivals:
     def consider(self, slot: i32, grid: NeighborGrid, largest_radius: f64) -> cython.void:
         """An agent may join if it is held up, or within the space that its whole group needs."""
         progress = cython.address(self.roster.progress[slot])
+        if progress.link_waypoint >= 0:
+            return
         if progress.stalled > TIME_TO_JOIN or progress.least_left < 2 * progress.gathering:
             self._look_for_arrivals(slot, grid, largest_radius)
 

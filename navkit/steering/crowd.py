@@ -18,12 +18,13 @@ if not cython.compiled:
         scale,
         sub,
     )
-    from navkit.native import INFINITY, Bool, Ints, f64, i32, sqrt
+    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, sqrt
     from navkit.space.records import NOWHERE
     from navkit.space.surveyor import Surveyor
     from navkit.steering.arrival import Arrivals
     from navkit.steering.avoidance import Avoidance
     from navkit.steering.contacts import DEEPEST_OVERLAP, IGNORED_OVERLAP, Contacts
+    from navkit.steering.crossing import Crossings
     from navkit.steering.following import Follower
     from navkit.steering.manners import (
         CREEP,
@@ -39,6 +40,7 @@ if not cython.compiled:
         BLOCKED,
         HORIZON_IN_RADII,
         MOVING,
+        ON_LINK,
         PLANNING,
         REMOVED,
         SIGHT_IN_RADII,
@@ -72,6 +74,7 @@ class Crowd:
     contacts: Contacts
     end_cells: Ints  # for the bodies that were slid along walls; else NOWHERE
     arrivals: Arrivals
+    crossings: Crossings
     dt: f64
     step_rate: f64
     fastest: f64
@@ -83,11 +86,15 @@ class Crowd:
         self.roster = roster
         self.surveyor = roster.ground.new_surveyor()
         self.follower = Follower(roster, self.surveyor)
+        self.crossings = Crossings(self.follower)
         self.arrivals = Arrivals(self.follower)
         self._allocate(16)
 
     def make_planner(self) -> Planner:
         return Planner(self.follower)
+
+    def finish_link(self, slot: i32, serial: i64) -> None:
+        self.crossings.finish(slot, serial)
 
     def make_room(self) -> None:
         """Call after adding agents, so that a step never has to allocate."""
@@ -114,7 +121,7 @@ class Crowd:
         cell_size = CELL_SIZE * self.total_radius / self.count
         self.grid.sort(self.unsorted, self.count, cell_size, 2 * self.smallest)
         for slot in range(self.roster.slot_count):
-            if self.roster.walkers[slot].state != REMOVED:
+            if self.roster.walkers[slot].state not in (REMOVED, ON_LINK):
                 self._describe(slot)
         self.contacts.count = 0
         first: i32 = 0
@@ -131,7 +138,9 @@ class Crowd:
         smallest = INFINITY
         for slot in range(self.roster.slot_count):
             walker = cython.address(self.roster.walkers[slot])
-            if walker.state != REMOVED:
+            if walker.state == ON_LINK:
+                self.crossings.advance(slot, self.dt)
+            if walker.state not in (REMOVED, ON_LINK):
                 self.unsorted[count], walker.place = walker.position, count
                 count += 1
                 fastest = max(fastest, walker.max_speed)
@@ -316,6 +325,8 @@ class Crowd:
     def _take_stock(self) -> cython.void:
         for slot in range(self.roster.slot_count):
             if self._is_walking(slot):
-                self.follower.take_stock(slot, self.dt)
-                self.arrivals.consider(slot, self.grid, self.largest)
+                if self.follower.take_stock(slot, self.dt):
+                    self.crossings.begin(slot)
+                else:
+                    self.arrivals.consider(slot, self.grid, self.largest)
         self.arrivals.admit()

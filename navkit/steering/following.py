@@ -55,13 +55,23 @@ class Follower:
     def start_path(self, slot: i32, path: Path) -> cython.void:
         self.roster.paths[slot] = path
         self.roster.detours[slot] = None
+        self.roster.progress[slot].links_crossed = 0
+        self.set_off_from(slot, 0)
+
+    @cython.cfunc
+    def set_off_from(self, slot: i32, waypoint: i32) -> cython.void:
+        path: Path = self.roster.paths[slot]
         progress = cython.address(self.roster.progress[slot])
         progress.detour_waypoint = 0
-        progress.waypoint = min(1, path.point_count - 1)
+        progress.link_waypoint = path.link_point(progress.links_crossed)
+        is_end: Bool = waypoint in (progress.link_waypoint, path.point_count - 1)
+        progress.waypoint = waypoint if is_end else waypoint + 1
         progress.stalled = progress.waited = 0
-        progress.beyond = path.total_length - distance(path.point(0), path.point(progress.waypoint))
+        progress.beyond = path.total_length
+        for passed in range(progress.waypoint):
+            progress.beyond -= distance(path.point(passed), path.point(passed + 1))
         progress.closest = progress.least_left = progress.since_oncoming = INFINITY
-        self._aim(slot, path, progress.waypoint, path.point(0))
+        self._aim(slot, path, progress.waypoint, path.point(waypoint))
 
     @cython.cfunc
     def start_detour(self, slot: i32, detour: Path) -> cython.void:
@@ -99,6 +109,8 @@ class Follower:
             progress.target = path.point(waypoint)
             progress.closest = distance(self.roster.walkers[slot].position, progress.target)
         progress.onward = sub(path.point(min(waypoint + 1, path.point_count - 1)), progress.target)
+        if progress.detour_waypoint == 0 and waypoint == progress.link_waypoint:
+            progress.onward = Vec(0, 0)
         progress.bend = cross(sub(progress.target, behind), progress.onward)
         progress.sighted_from = behind
 
@@ -155,9 +167,8 @@ class Follower:
         progress = cython.address(self.roster.progress[slot])
         line = sub(progress.target, progress.sighted_from)
         offset = sub(walker.position, progress.sighted_from)
-        drift = max(
-            fabs(cross(line, offset)), -dot(line, offset)
-        )  # aside or back, times the length
+        # Aside or back, times the line's length.
+        drift = max(fabs(cross(line, offset)), -dot(line, offset))
         allowed = DRIFT * max(walker.radius, walker.room)
         return drift * drift >= allowed * allowed * dot(line, line)
 
@@ -181,18 +192,21 @@ class Follower:
 
     @cython.cfunc
     @cython.inline
-    def take_stock(self, slot: i32, dt: f64) -> cython.void:
-        """After a step: has the agent arrived, got on, or been held up?"""
+    def take_stock(self, slot: i32, dt: f64) -> Bool:
+        """After a step: has the agent arrived, got on or been held up? True if it is at a link."""
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         offset = sub(progress.target, walker.position)
         remaining = norm(offset)
-        near = 1.0 if progress.gathering > walker.radius else NEAR_GOAL
+        is_shared: Bool = progress.gathering > walker.radius or progress.link_waypoint >= 0
+        near = 1.0 if is_shared else NEAR_GOAL
         if progress.stalled >= TIME_TO_RETHINK:
             near = min(progress.stalled / TIME_TO_RETHINK, CROWDED_GOAL)
         if remaining <= near * walker.radius and self.is_on_last_leg(slot):
+            if progress.link_waypoint >= 0 and walker.state != PLANNING:
+                return True
             self.arrive(slot, remaining if near > NEAR_GOAL else 0.0)
-            return
+            return False
         elapsed = dt * walker.max_speed / walker.radius
         pace = 1.0
         if remaining > walker.max_speed * dt > 0:
@@ -203,6 +217,7 @@ class Follower:
         else:
             self._stall(slot, elapsed)
         self._note_headway(slot, remaining, elapsed)
+        return False
 
     @cython.cfunc
     @cython.inline

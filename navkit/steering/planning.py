@@ -97,7 +97,9 @@ class Planner:
         if self.wish == WANTS_DETOUR:
             end = cython.cast(Path, self.roster.paths[slot]).point(self.waypoint)
         radius = self.roster.ground.felt_radius(self.roster.walkers[slot].radius)
-        self.search.begin_from(self.follower.spot(slot), end, Options(radius, 1, 0, True))
+        self.search.begin_from(
+            self.follower.spot(slot), end, Options(radius, 1, 0, True, self.wish == WANTS_PATH)
+        )
 
     @cython.cfunc
     def _is_still_wanted(self) -> Bool:

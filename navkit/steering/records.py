@@ -52,6 +52,10 @@ class Progress(Struct):
     goal: Vec
     since_oncoming: f64  # time since it was held up by someone coming the other way
     gathering: f64  # the radius of the crowd that was sent to this goal
+    toll_left: f64  # on a link; infinite if the game decides when it is crossed
+    after_link: i64  # the state that it will land in
+    links_crossed: i32
+    link_waypoint: i32  # where the next link begins, or -1
     waypoint: i32
     detour_waypoint: i32  # 0 when on the path itself
     wants: i32  # what it is queued for

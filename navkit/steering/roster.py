@@ -14,6 +14,7 @@ if not cython.compiled:
     from navkit.geometry.vectors import distance, same
     from navkit.native import Bool, Floats, Ints, check_signals, f64, i32, i64
     from navkit.space.ground import Ground
+    from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
     from navkit.space.records import NOWHERE
     from navkit.steering.records import (
@@ -23,6 +24,7 @@ if not cython.compiled:
         MOST_AGENTS,
         MOVING,
         NO_PATH,
+        ON_LINK,
         PLANNING,
         QUEUED,
         REMOVED,
@@ -178,9 +180,12 @@ class Roster:
         state = self.walkers[slot].state
         if self._has_order(slot, goal):
             return  # games repeat an order for as long as a button is held
+        self.progress[slot].goal, self.progress[slot].gathering = goal, gathering
+        if state == ON_LINK:
+            self.progress[slot].after_link = PLANNING
+            return
         if state not in (PLANNING, MOVING, BLOCKED):
             self.paths[slot] = None
-        self.progress[slot].goal, self.progress[slot].gathering = goal, gathering
         self.walkers[slot].state = PLANNING
         self.want(slot, WANTS_PATH)
 
@@ -188,19 +193,28 @@ class Roster:
     def _has_order(self, slot: i32, goal: Vec) -> Bool:
         """Whether it is on its way to this goal, or still where that order brought it."""
         walker, progress = cython.address(self.walkers[slot]), cython.address(self.progress[slot])
-        if walker.state == IDLE or not same(goal, progress.goal):
+        state = progress.after_link if walker.state == ON_LINK else walker.state
+        if state == IDLE or not same(goal, progress.goal):
             return False
         jostle = (JOSTLE_IN_CROWD if progress.crowd_reach > 0 else JOSTLE_ALONE) * walker.radius
         is_resting: Bool = walker.state in (ARRIVED, NO_PATH)
         return not is_resting or distance(walker.position, progress.target) <= jostle
 
     def stop(self, slot: i32, serial: i64) -> None:
-        self.rest(self._living(slot, serial), IDLE)
-        self.paths[slot] = None
+        if self.walkers[self._living(slot, serial)].state == ON_LINK:
+            self.progress[slot].after_link = IDLE
+        else:
+            self.rest(slot, IDLE)
+            self.paths[slot] = None
+
+    def link(self, slot: i32, serial: i64) -> Any:
+        if self.walkers[self._living(slot, serial)].state != ON_LINK:
+            return None
+        return cython.cast(Path, self.paths[slot]).link(self.progress[slot].links_crossed)
 
     def remove(self, slot: i32, serial: i64) -> None:
-        self.stop(slot, serial)
-        self.walkers[slot].state = REMOVED
+        self.rest(self._living(slot, serial), REMOVED)
+        self.paths[slot] = None
         self.walkers[slot].serial = 0
         self.free_slots.push(slot)
 
@@ -215,7 +229,7 @@ class Roster:
     @cython.cfunc
     def enter(self, slot: i32, state: i32) -> cython.void:
         self.walkers[slot].state = state
-        if state in (ARRIVED, BLOCKED, NO_PATH):
+        if state in (ON_LINK, ARRIVED, BLOCKED, NO_PATH):
             self.events.append((slot, self.walkers[slot].serial, state))
 
     @cython.cfunc

@@ -12,7 +12,7 @@ class AgentState(IntEnum):
     """It waits for its path. If it was walking, it keeps to the old one meanwhile."""
     MOVING = records.MOVING
     ON_LINK = records.ON_LINK
-    """Kept for agents that cross a link. No map has links, so no agent is in this state."""
+    """It is crossing a link, or waits on a manual one for `finish_link`."""
     ARRIVED = records.ARRIVED
     """It reached its goal, or the crowd that already stands on it."""
     BLOCKED = records.BLOCKED
@@ -24,6 +24,7 @@ class AgentState(IntEnum):
 class EventKind(IntEnum):
     """Each equals the `AgentState` that the agent has just entered."""
 
+    ON_LINK = records.ON_LINK
     ARRIVED = records.ARRIVED
     BLOCKED = records.BLOCKED
     NO_PATH = records.NO_PATH

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from navkit import InputError
-from tests.scenes import random_scene
+from tests.scenes import random_scene, shortest_lengths
 from tests.shapes import FENCE, GATE, R, box_less
 
 approx = pytest.approx
@@ -119,3 +119,55 @@ def test_random_points_where_a_body_only_just_fits():
     assert box_less().random_points(3, radius=5, seed=1) == approx(np.full((3, 2), 5))
     with pytest.raises(InputError, match="fits nowhere"):
         box_less().random_points(3, radius=5.1)
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_wall_distance_is_shapelys(seed, placed):
+    scene = random_scene(seed, placed=placed)
+    points = points_around(scene, seed)
+    expected = shapely.distance(shapely.points(points), scene.walls) * shapely.contains_xy(
+        scene.ground, *points.T
+    )
+    assert list(map(scene.mesh.wall_distance, points)) == approx(expected, abs=1e-6 * scene.scale)
+
+
+def test_point_along_a_path():
+    mesh = box_less(R(4, 0, 6, 5))
+    path = mesh.find_path((1, 1), (9, 1))
+    assert [path.point_at(distance) for distance in (0, 2.5, 6, 99)] == [
+        (1, 1),
+        (2.5, 3),
+        (5, 5),
+        (9, 1),
+    ]
+    assert mesh.find_path((1, 1), (5, 1)).point_at(1) is None
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_walking_distances_against_a_visibility_graph(seed):
+    scene = random_scene(seed)
+    start, *points = scene.mesh.random_points(21, radius=1e-3, seed=seed)
+    expected = shortest_lengths(scene.eroded(1e-6, 1), np.tile(start, (20, 1)), np.array(points))
+    assert scene.mesh.walking_distances(start, points) == approx(expected, abs=1e-4)
+    expected[expected > 9] = np.inf
+    assert scene.mesh.walking_distances(start, points, within=9) == approx(expected, abs=1e-4)
+
+
+def test_walking_distances_at_the_edges():
+    mesh = box_less(FENCE)
+    assert mesh.walking_distances((1, 1), [(1, 1), (4, 5), (20, 1)], within=5).tolist() == [
+        0,
+        5,
+        np.inf,
+    ]
+    assert mesh.walking_distances((-1, 1), [(1, 1)]).tolist() == [np.inf]
+
+
+def test_fleeing():
+    mesh = box_less(FENCE)
+    assert mesh.flee_point((2, 4), [(2, 1)], 3) == approx((2, 7), abs=0.5)
+    # Behind the fence is nearer as the crow flies, but further on foot.
+    assert mesh.flee_point((4, 8), [(4, 5)], 8)[0] > 5
+    # Cornered, it does not run past the threat.
+    assert mesh.flee_point((1, 1), [(2, 4)], 20)[1] < 4
+    assert mesh.flee_point((-1, 1), [(2, 4)], 3) is None

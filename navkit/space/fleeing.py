@@ -1,0 +1,41 @@
+"""Choosing where to run, from the other queries."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from navkit._kernels import LARGEST_NUMBER, Path
+from navkit.geometry.arguments import FloatArray, Point
+
+if TYPE_CHECKING:
+    from navkit.space.map import Map
+
+# Staying put, and 24 directions at two ranges: the far ones lead on round bends.
+RING = np.array([(x, y) for x in range(-3, 4) for y in range(-3, 4) if 3 in (abs(x), abs(y))]) / 3
+AIMS = np.vstack([(0, 0), RING, 3 * RING])
+
+
+def flee(
+    ground: "Map", start: FloatArray, threats: FloatArray, reach: float, radius: float
+) -> Point | None:
+    aims = np.clip(start + reach * AIMS, -LARGEST_NUMBER, LARGEST_NUMBER)
+    best, safest = None, (-math.inf, -math.inf)
+    for path in ground.find_paths(
+        np.tile(start, (len(aims), 1)), aims, radius=radius, partial=True
+    ):
+        walk = min(reach, _length_on_foot(path))
+        place = path.point_at(walk)
+        place = place and ground.nearest(place, radius=radius)
+        if place is not None:
+            lead = ground.find_nearest(place, threats, radius=radius).path.cost
+            safety = (lead, float(np.hypot(*(threats - place).T).min(initial=math.inf)))
+            if lead >= walk and safety > safest:
+                best, safest = place, safety
+    return best
+
+
+def _length_on_foot(path: Path) -> float:
+    """Up to its first link, or its end."""
+    stop = path.links[0][0] + 1 if path.links else None
+    return float(np.hypot(*np.diff(path.array[:stop], axis=0).T).sum())

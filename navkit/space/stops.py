@@ -1,0 +1,114 @@
+"""The places that a journey can head for, and lower bounds on the way between them."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import doubled, zeroed
+    from navkit.geometry.vectors import distance
+    from navkit.native import INFINITY, Bool, f64, i32
+    from navkit.search.best_first import BestFirst
+    from navkit.space.parts import Regions
+    from navkit.space.records import Spot, Stop, StopArray
+
+
+@cython.final
+@cython.cclass
+class Stops:
+    """Each way over a link, and after them the goals of the query in hand."""
+
+    items: StopArray
+    link_count: i32
+    count: i32
+
+    def __init__(self) -> None:
+        self.items = zeroed("Stop", 4)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def push(self, stop: Stop) -> cython.void:
+        if self.count == self.items.shape[0]:
+            self._grow()
+        self.items[self.count] = stop
+        self.count += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_link(self, entrance: Spot, landing: Spot, toll: f64, link: i32) -> cython.void:
+        self.count = self.link_count
+        self.push(Stop(entrance, landing, entrance, landing, 0, toll, 0, 0, 0, 0, 0, 0, 0, link))
+        self.link_count += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_goal(self, goal: Spot, number: i32) -> cython.void:
+        self.push(Stop(goal, goal, goal, goal, 0, 0, 0, 0, 0, 0, 0, 0, 0, number))
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.items = doubled(self.items.base)
+
+
+@cython.final
+@cython.cclass
+class StopBounds(BestFirst):
+    """Dijkstra over the stops, with every walk at its lower bound, so it needs no path search.
+
+    Backward, it leaves in `bound` the least cost from a stop's entrance to a goal, and in `best`
+    the least from the start. Forward, a stop's `bound` is finite if the start leads over it.
+    """
+
+    stops: Stops
+    regions: Regions
+    start: Spot
+    radius: f64
+    is_backward: Bool
+
+    def __init__(self, stops: Stops, regions: Regions) -> None:
+        BestFirst.__init__(self)
+        self.stops, self.regions = stops, regions
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, start: Spot, radius: f64, is_backward: Bool) -> cython.void:
+        self.restart()
+        self.start, self.radius, self.is_backward = start, radius, is_backward
+        for index in range(self.stops.count):
+            is_goal: Bool = index >= self.stops.link_count
+            self.stops.items[index].bound = 0 if is_goal else INFINITY
+            if is_goal and is_backward:
+                self.push(0, index)
+        if not is_backward:
+            self._relax(start, 0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def expand(self, node: i32) -> i32:
+        stop = self.stops.items[node]
+        if stop.bound < self.level:
+            return 1
+        if self.is_backward:
+            walk = self.regions.least_walk(self.start, stop.entrance, self.radius)
+            self.best = min(self.best, walk + stop.bound)
+        self._relax(stop.entrance if self.is_backward else stop.landing, stop.bound)
+        return 1 + self.stops.link_count // 2
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _relax(self, place: Spot, cost: f64) -> cython.void:
+        for index in range(self.stops.link_count):
+            stop = cython.address(self.stops.items[index])
+            other = stop.landing if self.is_backward else stop.entrance
+            if cost + stop.toll + distance(place.point, other.point) >= stop.bound:
+                continue
+            bound = cost + stop.toll + self.regions.least_walk(place, other, self.radius)
+            if bound < stop.bound:
+                stop.bound = bound
+                self.push(bound, index)

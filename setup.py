@@ -15,6 +15,7 @@ from setuptools import Extension, setup
 
 CHECKED = os.environ.get("NAVKIT_CHECKED") == "1"
 GENERATED = Path("build", "checked" if CHECKED else "release")
+ROOMS = ("geometry", "search", "space", "navmesh", "fields", "steering", "graphs")
 NUMPY_TYPES = {"f64": "f8", "f32": "f4", "i32": "i4", "i64": "i8"}
 
 GCC_FLAGS = [
@@ -52,7 +53,7 @@ def declare(statement: ast.stmt) -> list[str]:
 
 def write_records() -> None:
     lines = [f"DTYPES = {NUMPY_TYPES!r}"]
-    for room in ("geometry", "search", "space", "navmesh", "steering"):
+    for room in ROOMS:
         source = Path("navkit", room, "records.py").read_text(encoding="utf-8")
         for statement in ast.parse(source).body:
             lines += declare(statement)

@@ -13,6 +13,7 @@ except ModuleNotFoundError as error:
 
 from navkit.errors import CancelledError, FormatError, InputError, NavkitError
 from navkit.geometry.shapes import circle, rect
+from navkit.graphs.exports import *  # noqa: F403
 from navkit.navmesh.mesh import NavMesh
 from navkit.scheduler.jobs import Job
 from navkit.space.links import Link
@@ -21,6 +22,7 @@ from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.status import PathStatus
 from navkit.steering.agents import Agent, Event, Group
 from navkit.steering.bare import orca_velocities
+from navkit.steering.exports import *  # noqa: F403
 from navkit.steering.states import AgentState, EventKind
 from navkit.world import TickReport, World
 

@@ -8,8 +8,8 @@ from navkit.geometry.scalars import as_number as as_number
 from navkit.navmesh.adjacency import find_edges as find_edges
 from navkit.navmesh.adjacency import find_twins as find_twins
 from navkit.navmesh.adjacency import label_components as label_components
+from navkit.navmesh.ground import MeshGround as MeshGround
 from navkit.navmesh.refine import Refiner as Refiner
-from navkit.navmesh.router import MeshGround as MeshGround
 from navkit.navmesh.triangles import Triangles as Triangles
 from navkit.scheduler.budget import Budget as Budget
 from navkit.space.batch import PathBatch as PathBatch

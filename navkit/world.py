@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from navkit._kernels import LARGEST_NUMBER, Budget, Crowd, Path, PathRequest, Roster, as_number
 from navkit.errors import InputError, NavkitError
@@ -14,10 +14,12 @@ from navkit.geometry.arguments import (
     as_points,
     as_sizes,
 )
-from navkit.scheduler.jobs import Job, Scheduler
+from navkit.scheduler.jobs import Job, Scheduler, Work
 from navkit.space.map import Map
 from navkit.steering.agents import Agent, Event, Group, Handles
 from navkit.steering.states import EventKind
+
+Result = TypeVar("Result")
 
 LONGEST_MEASURED_DT = 0.1  # a pause or a breakpoint should not fling everyone forward
 ENDLESS = 1 << 62
@@ -126,11 +128,22 @@ class World:
         """`find_path`, spread over ticks. Higher `priority` goes first; `on_done` gets the job."""
         options = self._map._options(radius, algorithm, weight, costs, partial)
         request = PathRequest(self._map._ground, start, goal, options)
+        return self._submit(request, priority, on_done)
+
+    def request_prepare(
+        self, *, priority: float = -1, on_done: Callable[[Job[None]], object] | None = None
+    ) -> Job[None]:
+        """The map's `prepare`, spread over ticks. By default it yields to other requests."""
+        return self._submit(self._map._ground.new_preparation(), priority, on_done)
+
+    def _submit(
+        self, work: Work[Result], priority: float, on_done: Callable[[Job[Result]], object] | None
+    ) -> Job[Result]:
         if on_done is not None and not callable(on_done):
             raise InputError(f"on_done must be a function that takes the job, not {on_done!r}")
         priority = as_number(priority, "priority", -LARGEST_NUMBER)
         self._queue_planner()  # orders given before this request go before it
-        return self._scheduler.submit(request, priority, on_done)
+        return self._scheduler.submit(work, priority, on_done)
 
     def tick(
         self, budget_ms: float | None = None, dt: float | None = None, *, work: int | None = None

@@ -29,6 +29,7 @@ if not cython.compiled:
     from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
     from navkit.navmesh.records import NO_STEP, Arrival, ArrivalArray, Cone
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+    from navkit.navmesh.views import Sightings
     from navkit.search.landmarks import Landmarks
     from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
 
@@ -39,6 +40,7 @@ class ExactSearch(CorridorSearch):
     arrivals: ArrivalArray
     stamp: i32
     inner_goal: Vec  # the goal itself may be a tolerance outside its face
+    sightings: Sightings  # if not None, it notes what one shadow holds and goes no further
     is_flooding: Bool  # measuring the distance to every vertex, with no goal
 
     def __init__(self, mesh: Triangles, landmarks: Landmarks, trail: Trail) -> None:
@@ -65,6 +67,19 @@ class ExactSearch(CorridorSearch):
         self.is_flooding = True
         self.goal = Spot(Vec(0, 0), NOWHERE)
         self.width = self.weight = self.goal_rank = self.rank_mask = 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin_shadow(self, vertex: i32, turn: i32) -> cython.void:
+        """The widest on that side: that of a way along the corner's other wall."""
+        self.begin_flood()
+        corner = self.mesh.vertices[vertex]
+        behind = self.mesh.vertices[corner.before if turn == RIGHT else corner.after]
+        edge = next_edge(behind.wall) if turn == RIGHT else corner.wall
+        heading = sub(corner.point, behind.point)
+        self.arrivals[vertex] = Arrival(0, heading, edge, NO_STEP, turn, self.stamp)
+        self.push(0, ~vertex)
 
     @cython.cfunc
     @cython.nogil
@@ -119,6 +134,8 @@ class ExactSearch(CorridorSearch):
         for run in range(LONGEST_RUN):
             if face_of(cone.edge) == self.goal.cell:
                 self._look_for_goal(cone)
+            elif self.sightings is not None:
+                self.sightings.add_view(face_of(cone.edge), cone.left, cone.right)
             left_edge, right_edge = previous_edge(cone.edge), next_edge(cone.edge)
             sight = sub(self.mesh.start(left_edge), cone.root)
             if cross(sight, cone.left) <= tolerance * rough_norm(cone.left):
@@ -233,7 +250,9 @@ class ExactSearch(CorridorSearch):
         if not self.is_flooding and not self._reaches_shadow(arrival):
             return
         self.arrivals[vertex] = arrival
-        if arrival.turn != 0:
+        if arrival.turn != 0 and self.sightings is not None:
+            self.sightings.graph.add_edge(self.sightings.corner_numbers[vertex], arrival.cost)
+        elif arrival.turn != 0:
             left = 0.0
             if not self.is_flooding:
                 left = distance(self.mesh.vertices[vertex].point, self.goal.point)
@@ -319,6 +338,8 @@ class ExactSearch(CorridorSearch):
             if is_shaded:
                 cone.left = trailing if rightward else leading
                 cone.right = leading if rightward else trailing
+                if self.sightings is not None:
+                    self.sightings.add_view(face_of(edge), cone.left, cone.right)
                 self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
                 work += self._leave_fan(cone, next_edge(edge))
                 trailing = leading

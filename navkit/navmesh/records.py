@@ -12,6 +12,7 @@ SEARCHING = 0
 TRACING = 1
 PULLING = 2
 WIDENING = 3
+LOOKING_UP = 4
 
 NO_STEP = -1  # the step before the first
 
@@ -73,6 +74,15 @@ class Arrival(Struct):
     stamp: i32
 
 
+class View(Struct):
+    """The directions, from a corner, in which it sees part of a face."""
+
+    first_bearing: f64
+    span: f64  # anticlockwise
+    corner: i32
+    extra: i32
+
+
 class Stroll(Struct):
     """A face reached on the way to room for a body."""
 
@@ -87,4 +97,5 @@ RegionLinkArray = Array[RegionLink]
 StepArray = Array[Step]
 ConeArray = Array[Cone]
 ArrivalArray = Array[Arrival]
+ViewArray = Array[View]
 StrollArray = Array[Stroll]

@@ -1,32 +1,30 @@
-"""A mesh behind the shared interface: search for a corridor, pull it tight, widen it."""
-
-from typing import Any
+"""A walk over a mesh: find a corridor, pull it tight, widen it."""
 
 import cython
-import numpy as np
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList
-    from navkit.geometry.box_tree import BoxTree
-    from navkit.native import Bool, i32
+    from navkit.native import Bool, i32, i64
     from navkit.navmesh.astar import PortalSearch
     from navkit.navmesh.corridor import CorridorSearch, Trail
-    from navkit.navmesh.dead_ends import DeadEnds
     from navkit.navmesh.exact import ExactSearch
     from navkit.navmesh.funnel import Funnel
-    from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
-    from navkit.navmesh.placement import place_landmarks
-    from navkit.navmesh.records import ASTAR, NO_STEP, PULLING, SEARCHING, TRACING, WIDENING
-    from navkit.navmesh.regions import MeshRegions
+    from navkit.navmesh.prepared import PreparedSearch
+    from navkit.navmesh.records import (
+        ASTAR,
+        LOOKING_UP,
+        NO_STEP,
+        PULLING,
+        SEARCHING,
+        TRACING,
+        WIDENING,
+    )
     from navkit.navmesh.survey import MeshSurveyor
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.scheduler.budget import Budget
     from navkit.search.landmarks import Landmarks
-    from navkit.space.clearance import Clearance
-    from navkit.space.ground import Ground
     from navkit.space.parts import Router
     from navkit.space.path import drop_needless_points
-    from navkit.space.path_search import PathSearch
     from navkit.space.records import WORK_PER_QUERY, Options, Spot
     from navkit.space.widen import Widener
 
@@ -38,6 +36,7 @@ class MeshRouter(Router):
     trail: Trail
     exact: ExactSearch
     astar: PortalSearch
+    prepared: PreparedSearch  # None until the mesh is
     portals: IntList
     funnel: Funnel
     widener: Widener
@@ -66,6 +65,8 @@ class MeshRouter(Router):
         self.stage = SEARCHING
         if options.algorithm == ASTAR:
             self.astar.begin(start, goal, options)
+        elif self.prepared is not None:
+            self.stage = LOOKING_UP
         else:
             self.exact.begin(start, goal, options)
 
@@ -73,6 +74,8 @@ class MeshRouter(Router):
     @cython.nogil
     @cython.exceptval(check=False)
     def advance(self, budget: Budget) -> Bool:
+        if self.stage == LOOKING_UP and not budget.is_spent():
+            self._look_up(budget)
         if self.stage == SEARCHING:
             if self.options.algorithm == ASTAR:
                 self._search(self.astar, budget)
@@ -94,10 +97,26 @@ class MeshRouter(Router):
     @cython.exceptval(check=False)
     def _search(self, search: CorridorSearch, budget: Budget) -> cython.void:
         if search.advance(budget):
-            self.expanded = search.expanded
-            self.step = search.last_step
-            self.portals.count = 0
-            self.stage = TRACING
+            self._begin_trace(search.last_step, search.expanded)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _look_up(self, budget: Budget) -> cython.void:
+        if self.prepared.find(self.start, self.goal, self.options.radius):
+            self._begin_trace(self.prepared.walk.step, 0)
+        else:
+            self.stage = SEARCHING
+            self.exact.begin(self.start, self.goal, self.options)
+        budget.spend(1 + self.prepared.work // 2)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _begin_trace(self, last_step: i32, expanded: i64) -> cython.void:
+        self.step, self.expanded = last_step, expanded
+        self.portals.count = 0
+        self.stage = TRACING
 
     @cython.cfunc
     @cython.nogil
@@ -121,36 +140,3 @@ class MeshRouter(Router):
             self.cells.push(face_of(self.portals.items[index]))
         self.funnel.begin(self.start, self.goal)
         self.stage = PULLING
-
-
-@cython.final
-@cython.cclass
-class MeshGround(Ground):
-    mesh: Triangles
-    tree: BoxTree
-    regions: MeshRegions
-
-    def __init__(self, mesh: Triangles) -> None:
-        a, b, c = mesh.corners(np.arange(mesh.face_count))
-        self.mesh = mesh
-        self.tree = BoxTree(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
-        self.regions = MeshRegions(mesh)
-        DeadEnds(mesh).label()
-        self.regions.landmarks = place_landmarks(self.regions)
-        Ground.__init__(self, mesh.tolerance)
-
-    @cython.cfunc
-    def new_surveyor(self) -> Any:
-        return MeshSurveyor(self.mesh, self.tree)
-
-    @cython.cfunc
-    def new_search(self) -> Any:
-        surveyor = self.new_surveyor()
-        clearance = Clearance(surveyor)
-        return PathSearch(
-            surveyor,
-            self.regions,
-            NearestOnFoot(self.mesh, clearance),
-            NearestInLine(self.regions, self.tree, clearance),
-            MeshRouter(surveyor, self.regions.landmarks),
-        )

@@ -19,7 +19,7 @@ if not cython.compiled:
         scale,
         sub,
     )
-    from navkit.native import INFINITY, Bool, f64, i32
+    from navkit.native import INFINITY, f64, i32
     from navkit.navmesh.records import WALL
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.space.records import NOWHERE, Spot
@@ -78,20 +78,12 @@ class MeshSurveyor(Surveyor):
         least = INFINITY
         for index in range(faces.count):
             face = faces.items[index]
-            if self._touches(face, point):
+            if self.mesh.touches(face, point):
                 self.had_choice = holder != NOWHERE
                 miss = distance_squared(self.mesh.nearest_in_face(face, nudged), nudged)
                 if miss < least:
                     holder, least = face, miss
         return holder
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _touches(self, face: i32, point: Vec) -> Bool:
-        if not self.mesh.holds(face, point, -self.tolerance):
-            return False
-        return distance(self.mesh.nearest_in_face(face, point), point) <= self.tolerance
 
     @cython.cfunc
     @cython.nogil
@@ -136,7 +128,7 @@ class MeshSurveyor(Surveyor):
         self._collect(spot.point)
         for index in range(self.nearby.count):
             face = self.nearby.items[index]
-            if not self.seen.has(face) and self._touches(face, spot.point):
+            if not self.seen.has(face) and self.mesh.touches(face, spot.point):
                 return Spot(self._inward(spot), spot.cell)
         return spot
 

@@ -152,6 +152,15 @@ class Triangles:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
+    def touches(self, face: i32, point: Vec) -> Bool:
+        if not self.holds(face, point, -self.tolerance):
+            return False
+        return distance(self.nearest_in_face(face, point), point) <= self.tolerance
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def touches_edge(self, edge: i32, point: Vec) -> Bool:
         gap = segment_distance_squared(self.start(edge), self.end(edge), point)
         return gap <= self.tolerance * self.tolerance

@@ -37,9 +37,20 @@ class Ground:
     @cython.cfunc
     def borrow_search(self) -> Any:
         search = self.idle_searches.pop() if self.idle_searches else self.new_search()
+        self.update(search)
+        return search
+
+    @cython.cfunc
+    def update(self, search: Any) -> cython.void:
+        """Tell a search what has been added to the map since it was last used."""
         if self.stops.link_count > 0:
             search.learn_links(self.stops, self.links)
-        return search
+
+    def is_prepared(self) -> bool:
+        return False
+
+    def new_preparation(self) -> Any:
+        """Work for a scheduler, with a `progress` from 0 to 1."""
 
     @cython.cfunc
     def give_back(self, search: Any) -> cython.void:

@@ -2,13 +2,22 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar
 
 import numpy as np
 
-from navkit._kernels import Ground, Path, PathBatch, PathOptions, PathRequest, Queries, as_number
+from navkit._kernels import (
+    Budget,
+    Ground,
+    Path,
+    PathBatch,
+    PathOptions,
+    PathRequest,
+    Queries,
+    as_number,
+)
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
 from navkit.space.fleeing import flee
@@ -20,6 +29,7 @@ FLAGS = (int, np.bool_)
 MOST_WORKERS = 256
 MOST_RANDOM_POINTS = 100_000_000
 QUERIES_PER_BATCH = 256
+WORK_PER_PROGRESS_CALL = 200_000
 # Below this share of usable ground, drawing again is given up for moving the draws clear.
 RAREST_ROOM = 1 / 500
 
@@ -153,6 +163,23 @@ class Map(ABC):
         _check_flag(two_way, "two_way")
         _check_flag(manual, "manual")
         return self._queries.add_link(start, end, cost, two_way, name, manual)
+
+    def prepare(self, progress: Callable[[float], object] | None = None) -> None:
+        """Precompute, so that shortest paths come sooner. `progress` is told the share done.
+
+        A map whose tables would be too large is left as it is: see `is_prepared`.
+        """
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress must be a function that takes a number, not {progress!r}")
+        work, is_done = self._ground.new_preparation(), False
+        while not is_done:
+            is_done = work.run(Budget(WORK_PER_PROGRESS_CALL))
+            if progress is not None:
+                progress(work.progress)
+
+    @property
+    def is_prepared(self) -> bool:
+        return self._ground.is_prepared()
 
     def wall_distance(self, point: PointLike) -> float:
         """How far the nearest wall is; 0 from inside one."""

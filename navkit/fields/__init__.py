@@ -1,0 +1,1 @@
+"""Flow fields: one flood that guides any number of agents."""

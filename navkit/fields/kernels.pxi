@@ -1,0 +1,1 @@
+# This room's kernels, in order.

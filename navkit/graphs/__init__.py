@@ -1,0 +1,1 @@
+"""Search on graphs and puzzles that a game brings."""

@@ -1,0 +1,1 @@
+"""What this room's kernels keep."""

@@ -1,0 +1,145 @@
+"""Follows straight lines across the faces, noting the portals that they cross."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.records import Strip, Vec
+    from navkit.geometry.sweeps import strip_coordinates, strip_round
+    from navkit.geometry.vectors import cross, norm, sub
+    from navkit.native import INFINITY, Bool, f64, fabs, i32
+    from navkit.navmesh.corridor import Trail
+    from navkit.navmesh.records import NO_STEP, WALL
+    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+    from navkit.space.records import LEFT, RIGHT, Spot
+
+
+@cython.final
+@cython.cclass
+class LineWalk:
+    mesh: Triangles
+    trail: Trail
+    step: i32  # the last portal crossed
+    face: i32
+    point: Vec
+    heading: Vec  # of the line before
+
+    def __init__(self, mesh: Triangles, trail: Trail) -> None:
+        self.mesh, self.trail = mesh, trail
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, start: Spot) -> cython.void:
+        self.trail.count, self.step = 0, NO_STEP
+        self.face, self.point, self.heading = start.cell, start.point, Vec(0, 0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def go_to(self, target: Vec, vertex: i32) -> Bool:
+        """To a vertex, or to a point if `vertex` is -1. Returns false if a wall is in the way."""
+        line = strip_round(self.point, target, 0)
+        turn: i32 = LEFT if cross(self.heading, line.axis) >= 0 else RIGHT
+        self.point, self.heading = target, line.axis
+        passed = -INFINITY  # how far along the last corner on the line was
+        while not self._is_at(target, vertex):
+            edge = self._way_out(line)
+            if edge >= 0:
+                if not self._cross(edge):
+                    return False
+                continue
+            edge = self._furthest_on_line(line)
+            ahead = strip_coordinates(line, self.mesh.start(edge)).x if edge >= 0 else passed
+            if ahead <= passed or not (
+                self._pass(edge, target, turn) or self._pass(edge, target, -turn)
+            ):
+                return False
+            passed = ahead
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_at(self, target: Vec, vertex: i32) -> Bool:
+        if vertex < 0:
+            return self.mesh.touches(self.face, target)
+        is_corner: Bool = False
+        for edge in range(3 * self.face, 3 * self.face + 3):
+            is_corner |= self.mesh.edges[edge].vertex == vertex
+        return is_corner
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _way_out(self, line: Strip) -> i32:
+        """The edge whose middle the line leaves through, or -1 if it leaves by a corner."""
+        first, tolerance = 3 * self.face, self.mesh.tolerance
+        a = strip_coordinates(line, self.mesh.start(first)).y
+        b = strip_coordinates(line, self.mesh.start(first + 1)).y
+        c = strip_coordinates(line, self.mesh.start(first + 2)).y
+        is_second: Bool = (b < -tolerance) & (c > tolerance)
+        is_third: Bool = (c < -tolerance) & (a > tolerance)
+        if is_second | is_third | ((a < -tolerance) & (b > tolerance)):
+            return first + is_second + 2 * is_third
+        return -1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _furthest_on_line(self, line: Strip) -> i32:
+        furthest: i32 = -1
+        most = -INFINITY
+        for edge in range(3 * self.face, 3 * self.face + 3):
+            place = strip_coordinates(line, self.mesh.start(edge))
+            if fabs(place.y) <= self.mesh.tolerance and most < place.x < line.length:
+                furthest, most = edge, place.x
+        return furthest
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _pass(self, edge: i32, target: Vec, turn: i32) -> Bool:
+        """Go round the start of `edge` to the face that looks at the target, if there is one."""
+        face, step = self.face, self.step
+        corner = self.mesh.start(edge)
+        sight = sub(target, corner)
+        slack = -self.mesh.tolerance * norm(sight)
+        while (
+            cross(sub(self.mesh.end(edge), corner), sight) < slack
+            or cross(sight, sub(self.mesh.start(previous_edge(edge)), corner)) < slack
+        ):
+            spoke = previous_edge(edge) if turn == LEFT else edge
+            if not self._cross(spoke):
+                self.face, self.step = face, step
+                return False
+            twin = self.mesh.edges[spoke].twin
+            edge = twin if turn == LEFT else next_edge(twin)
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cross(self, edge: i32) -> Bool:
+        twin = self.mesh.edges[edge].twin
+        if twin == WALL:
+            return False
+        self.face = face_of(twin)
+        if self.step != NO_STEP and self.trail.steps[self.step].edge == edge:
+            self.step = self.trail.steps[self.step].previous  # back the way it came
+        else:
+            self.step = self.trail.extend(self.step, twin)
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def narrowest(self) -> f64:
+        least = INFINITY
+        step = self.step
+        while step != NO_STEP:
+            least = min(least, self.mesh.edges[self.trail.steps[step].edge].width)
+            step = self.trail.steps[step].previous
+        return least

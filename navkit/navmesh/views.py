@@ -1,0 +1,83 @@
+"""What can be seen from each corner's shadows: other corners, and parts of faces."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import zeroed
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import rough_norm
+    from navkit.native import Bool, Ints, f64, i32, i64
+    from navkit.navmesh.records import View, ViewArray
+    from navkit.navmesh.triangles import Triangles
+    from navkit.search.hub_labels import WeightedGraph
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def bearing(direction: Vec) -> f64:
+    """Grows anticlockwise from 0 to 4, like an angle but without trigonometry."""
+    slope = direction.y / rough_norm(direction)
+    return 1 + slope if direction.x >= 0 else 3 - slope
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def view_holds(view: View, sight: Vec, tolerance: f64) -> Bool:
+    """Whether the point at `sight` from the view's corner is in it, or within tolerance."""
+    if rough_norm(sight) <= tolerance:
+        return True
+    slack = 2 * tolerance / rough_norm(sight)
+    turned = bearing(sight) - view.first_bearing + slack
+    turned += 4.0 if turned < 0 else -4.0 if turned >= 4 else 0.0
+    return turned <= view.span + 2 * slack
+
+
+@cython.final
+@cython.cclass
+class Sightings:
+    """Filled by an `ExactSearch`, one shadow at a time. Corners are numbered from 0."""
+
+    corner_numbers: Ints  # by vertex
+    corners: Ints  # their vertices
+    graph: WeightedGraph
+    views: ViewArray  # `extra` chains those of one face, from `last_views`; 0 ends the chain
+    view_count: i32
+    last_views: Ints
+    tolerance: f64
+    corner: i32  # whose shadow is being cast: its complement if that turns right
+
+    def __init__(self, mesh: Triangles, most_views: i64) -> None:
+        juts = mesh.vertices.base["juts"]
+        self.corners = juts.nonzero()[0].astype("i4")
+        self.corner_numbers = juts.cumsum(dtype="i4") - 1
+        self.graph = WeightedGraph(most_views // 4)
+        self.views, self.view_count = zeroed("View", most_views), 1
+        self.last_views = zeroed("i32", mesh.face_count)
+        self.tolerance = mesh.tolerance
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_full(self) -> Bool:
+        return self.view_count == self.views.shape[0] or self.graph.is_full()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_view(self, face: i32, left: Vec, right: Vec) -> cython.void:
+        if self.is_full():
+            return
+        # A short ray's direction is only roughly known.
+        first = bearing(right) - self.tolerance / (32 * rough_norm(right))
+        span = bearing(left) + self.tolerance / (32 * rough_norm(left)) - first
+        span += 4.0 if span < -1 else -4.0 if span > 3 else 0.0
+        self.views[self.view_count] = View(
+            first, max(span, 0.0), self.corner, self.last_views[face]
+        )
+        self.last_views[face] = self.view_count
+        self.view_count += 1

@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
-SOURCES := setup.py navkit/_kernels.pyx $(wildcard navkit/*/*.py)
+SOURCES := setup.py navkit/_kernels.pyx $(wildcard navkit/*/*.py navkit/*/*/*.py navkit/*/*.pxi)
 CHECKED := build/checked/lib
 
 .PHONY: build demo test lint bench clean
@@ -17,13 +17,13 @@ test: .venv/built .venv/testing $(CHECKED)/built
 	$(BIN)/python -m pytest
 	PYTHONPATH=$(abspath $(CHECKED)) $(BIN)/python -P -m pytest
 
-lint: .venv/linting
+lint: .venv/linting .venv/testing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/built .venv/testing /usr/include/recastnavigation
+bench: .venv/built .venv/testing .venv/peers /usr/include/recastnavigation
 	$(BIN)/python -m benchmarks $(SUITES)
 
 clean:
@@ -54,6 +54,10 @@ $(CHECKED)/built: .venv/ready $(SOURCES) $(wildcard navkit/*.py)
 .venv/testing: .venv/ready
 	@$(call install,["project"]["optional-dependencies"]["test"])
 	$(PIP) install --no-deps pyrvo || echo "pyrvo could not be built"
+	touch $@
+
+.venv/peers: .venv/ready
+	@$(call install,["project"]["optional-dependencies"]["bench"])
 	touch $@
 
 .venv/linting: .venv/ready

@@ -100,7 +100,7 @@ def read_mesh(text: str) -> tuple[FloatArray, IntArray, IntArray]:
     walls: list[tuple[int, int]] = []
     for face in range(face_count):
         corners, neighbors = _read_face(words, version, face, vertex_count, face_count)
-        triangles += _split_face(vertices, corners)
+        triangles += split_face(vertices, corners)
         walls += [(corners[j - 1], corners[j]) for j, beyond in enumerate(neighbors) if beyond < 0]
     words.finish()
     if not triangles:
@@ -128,7 +128,7 @@ def _read_face(
     return (corners, neighbors) if is_walkable else ([], [])
 
 
-def _split_face(vertices: FloatArray, corners: list[int]) -> list[int]:
+def split_face(vertices: FloatArray, corners: list[int]) -> list[int]:
     if len(corners) <= 3:
         return corners
     ring_ends = np.array([len(corners)], np.uint32)

@@ -1,0 +1,197 @@
+"""The way in: from a file of any format to a `Level`.
+
+Each reader is imported when first needed, so that `import navkit` loads no parser.
+"""
+
+import contextlib
+import math
+import os
+import pathlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import shapely
+
+from navkit._kernels import as_number
+from navkit.errors import FormatError, InputError, NavkitError
+from navkit.formats.files import blaming, parse_json, read_bytes, read_text
+from navkit.formats.layers import ChoiceError, Document
+from navkit.formats.level import Faces, Level, Name, Names, level_of_cells
+
+File: TypeAlias = str | os.PathLike[str]
+
+IMAGES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".pgm", ".pbm")
+SURFACES = (".obj", ".gltf", ".glb")
+JSON = (".tmj", ".json", ".ldtk", ".ldtkl", ".geojson")
+EXTENSIONS = (".map", ".mesh", ".wkt", ".tmx", *JSON, *SURFACES, *IMAGES)
+
+
+def read_level(
+    file: File,
+    *,
+    solid: Names | None = None,
+    walkable: Names | None = None,
+    costs: Mapping[Name, float] | None = None,
+    level: str | None = None,
+    tile_shapes: bool | str = True,
+    up: str | None = None,
+    y_up: bool = False,
+    scale: float = 1,
+) -> Level:
+    """See `LevelOptions`."""
+    path = _as_path(file)
+    solids, floors = _as_names(solid, "solid"), _as_names(walkable, "walkable")
+    prices = _as_costs(costs)
+    if as_number(scale, "scale") == 0:
+        raise InputError("scale must be above zero")
+    _check_choice(y_up, "y_up", (False, True))
+    _check_choice(tile_shapes, "tile_shapes", (True, False, "only"))
+    _check_choice(up, "up", (None, "y", "z"))
+    with _reading(path):
+        content = _open(path, level, tile_shapes, up)
+        if isinstance(content, Document):
+            content = content.level(solids, floors, prices)
+        elif solids or floors is not None or prices:
+            option = "solid" if solids else "costs" if prices else "walkable"
+            raise ChoiceError(f"{option} names layers, and a {path.suffix} file has none")
+        if y_up and content.frame is None:
+            raise ChoiceError("y_up is for maps drawn with y down: Tiled, LDtk, images and .map")
+        return content.moved(float(scale), y_up)
+
+
+def read_choices(file: File, *, level: str | None = None) -> dict[str, list[str]]:
+    """The names that `solid`, `walkable` and `costs` can take for this file, by kind."""
+    path = _as_path(file)
+    if path.suffix.lower() not in (".tmx", *JSON, *IMAGES):
+        return {}
+    with _reading(path):
+        content = _open(path, level, True, None)
+        choices = content.choices() if isinstance(content, Document) else {}
+        return {kind: names for kind, names in choices.items() if names}
+
+
+def _open(
+    path: pathlib.Path, level: str | None, tile_shapes: bool | str, up: str | None
+) -> Level | Document:
+    suffix = path.suffix.lower()
+    if suffix not in EXTENSIONS:
+        raise FormatError(f"navkit reads {', '.join(EXTENSIONS)} files, not {path.suffix!r}")
+    content: Any = parse_json(read_text(path)) if suffix in JSON else None
+    kind = _kind_of_json(content) if suffix in JSON else "Tiled" if suffix == ".tmx" else suffix
+    if level is not None and kind != "LDtk":
+        raise ChoiceError("level is for LDtk projects")
+    if tile_shapes is not True and kind != "Tiled":
+        raise ChoiceError("tile_shapes is for Tiled maps")
+    if up is not None and kind not in SURFACES:
+        raise ChoiceError(f"up is for {', '.join(SURFACES)} files")
+    match kind:
+        case "Tiled":
+            from navkit.formats.tiled.documents import read_document
+            from navkit.formats.tiled.map import TiledMap
+
+            return TiledMap(content or read_document(path, "map"), path.parent, tile_shapes)
+        case "LDtk":
+            from navkit.formats.ldtk import LDtkProject
+
+            return LDtkProject(content, path.parent, level)
+        case "GeoJSON":
+            from navkit.formats.geojson import Features
+
+            return Features(content)
+        case ".wkt":
+            from navkit.formats.wkt import read_wkt
+
+            return Level(*read_wkt(read_text(path)))
+        case ".map":
+            from navkit.formats.movingai import read_map
+
+            return level_of_cells(read_map(read_text(path)))
+        case ".mesh":
+            from navkit.formats.movingai import read_mesh
+
+            return Level(Faces(*read_mesh(read_text(path))))
+        case ".obj" | ".gltf" | ".glb":
+            from navkit.formats.flattening import lay_flat
+            from navkit.formats.surfaces import read_gltf, read_obj
+
+            surface = read_obj(read_text(path)) if kind == ".obj" else read_gltf(path)
+            return Level(lay_flat(*surface, up or "y"))
+        case _:
+            from navkit.formats.image import Mask
+
+            return Mask(read_bytes(path))
+
+
+def _kind_of_json(content: Any) -> str:
+    keys = content if isinstance(content, dict) else {}
+    if "jsonVersion" in keys or "layerInstances" in keys:
+        return "LDtk"
+    if "layers" in keys and "tilewidth" in keys:
+        return "Tiled"
+    if "type" in keys and keys.keys() & {"features", "geometry", "geometries", "coordinates"}:
+        return "GeoJSON"
+    if "tilewidth" in keys or "object" in keys:
+        part = "template" if "object" in keys else "tileset"
+        raise FormatError(f"it is a Tiled {part}; load the map that uses it")
+    raise FormatError("it is JSON, but not a Tiled map, an LDtk project or GeoJSON")
+
+
+@contextlib.contextmanager
+def _reading(path: pathlib.Path) -> Iterator[None]:
+    """Readers take a file's structure on trust. Where it lets them down, the file is at fault."""
+    try:
+        with blaming(path), np.errstate(all="ignore"):
+            yield
+    except ChoiceError as error:
+        raise InputError(f"{path}: {error}") from None
+    except NavkitError:
+        raise
+    except KeyError as error:
+        raise FormatError(f"{path}: it is damaged: {error} is missing or unknown") from None
+    except RecursionError:
+        raise FormatError(f"{path}: it is nested too deeply, or refers to itself") from None
+    except (
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        ArithmeticError,
+        shapely.errors.ShapelyError,
+    ) as error:
+        raise FormatError(f"{path}: it is damaged: {str(error).strip()}") from error
+
+
+def _as_path(file: File) -> pathlib.Path:
+    try:
+        path = pathlib.Path(file)
+    except TypeError:
+        raise InputError(f"file must be a path, not {type(file).__name__}") from None
+    if "\0" in str(path):
+        raise InputError(f"file must be a path, not {str(path)!r}")
+    return path
+
+
+def _as_names(names: Names | None, option: str) -> list[Name] | None:
+    if names is None:
+        return None
+    many = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(n, str | int | np.integer) and not isinstance(n, bool) for n in many):
+        raise InputError(f"{option} must be a layer's name, or several, not {names!r}")
+    return many
+
+
+def _as_costs(costs: Mapping[Name, float] | None) -> dict[Name, float]:
+    if costs is not None and not isinstance(costs, Mapping):
+        raise InputError(f"costs must map layers to numbers, as in {{'Mud': 3}}, not {costs!r}")
+    prices = dict(costs or {})
+    _as_names(prices, "a key of costs")
+    for name, cost in prices.items():
+        if cost != math.inf and as_number(cost, f"costs[{name!r}]") == 0:
+            raise InputError(f"costs[{name!r}] must be above zero")
+    return prices
+
+
+def _check_choice(value: object, name: str, choices: tuple[object, ...]) -> None:
+    if not any(type(value) is type(choice) and value == choice for choice in choices):
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -1,10 +1,11 @@
 import argparse
 import platform
 
-from benchmarks import budget, building, calls, crowds, memory, paths
+from benchmarks import budget, building, calls, crowds, memory, paths, terrain
 
 SUITES = {
     "paths": paths,
+    "terrain": terrain,
     "crowds": crowds,
     "budget": budget,
     "building": building,

@@ -13,7 +13,8 @@ namespace {
 const int CORNERS = 6, LONGEST = 32768, NODES = 65535;
 
 dtNavMesh* make_mesh(const unsigned short* vertices, int vertex_count,
-                     const unsigned short* faces, int face_count, float cell) {
+                     const unsigned short* faces, int face_count, float cell,
+                     const unsigned char* face_areas = nullptr) {
   std::vector<unsigned short> flags(face_count, 1);
   std::vector<unsigned char> areas(face_count, 0);
   dtNavMeshCreateParams params{};
@@ -22,7 +23,7 @@ dtNavMesh* make_mesh(const unsigned short* vertices, int vertex_count,
   params.polys = faces;
   params.polyCount = face_count;
   params.polyFlags = flags.data();
-  params.polyAreas = areas.data();
+  params.polyAreas = face_areas ? face_areas : areas.data();
   params.nvp = CORNERS;
   params.bmax[0] = params.bmax[1] = params.bmax[2] = 65535 * cell;
   params.cs = params.ch = cell;
@@ -37,19 +38,21 @@ dtNavMesh* make_mesh(const unsigned short* vertices, int vertex_count,
 }  // namespace
 
 extern "C" dtNavMeshQuery* open_mesh(const unsigned short* vertices, int vertex_count,
-                                     const unsigned short* faces, int face_count, float cell) {
-  dtNavMesh* mesh = make_mesh(vertices, vertex_count, faces, face_count, cell);
+                                     const unsigned short* faces, int face_count, float cell,
+                                     const unsigned char* face_areas) {
+  dtNavMesh* mesh = make_mesh(vertices, vertex_count, faces, face_count, cell, face_areas);
   dtNavMeshQuery* query = dtAllocNavMeshQuery();
   return mesh && dtStatusSucceed(query->init(mesh, NODES)) ? query : nullptr;
 }
 
 // Locates both ends, runs A* and the funnel. A path that stops short has infinite length.
 extern "C" void find_paths(dtNavMeshQuery* query, const float* ends, int count, float reach,
-                           double* lengths) {
+                           const float* costs, int cost_count, double* lengths) {
   static dtPolyRef corridor[LONGEST];
   static float points[3 * LONGEST];
   const float extents[3] = {reach, 1, reach};
   dtQueryFilter filter;
+  for (int area = 0; area < cost_count; ++area) filter.setAreaCost(area, costs[area]);
   for (int i = 0; i < count; ++i, ends += 4) {
     const float start[3] = {ends[0], 0, ends[1]}, goal[3] = {ends[2], 0, ends[3]};
     dtPolyRef first = 0, last = 0;

@@ -35,14 +35,20 @@ def build_with_recast(walkable):
 
 
 class Detour:
-    def __init__(self, vertices, faces):
+    def __init__(self, vertices, faces, areas=None):
         self.low = vertices.min(axis=0)
         self.cell = 2.0 ** np.ceil(np.log2(np.ptp(vertices, axis=0).max() / 65000))
         steps = np.zeros((len(vertices), 3), np.uint16)
         steps[:, ::2] = np.round((vertices - self.low) / self.cell)
         table = face_table([face[::-1] for face in faces])
+        areas = np.zeros(len(faces), np.uint8) if areas is None else areas.astype(np.uint8)
         handle = library().open_mesh(
-            pointer(steps), len(steps), pointer(table), len(table), ctypes.c_float(self.cell)
+            pointer(steps),
+            len(steps),
+            pointer(table),
+            len(table),
+            ctypes.c_float(self.cell),
+            pointer(areas),
         )
         if not handle:
             raise RuntimeError("Detour refused the faces")
@@ -51,10 +57,19 @@ class Detour:
     def pack(self, pairs):
         return (np.array(pairs) - self.low).astype(np.float32)
 
-    def lengths(self, packed):
+    def lengths(self, packed, costs=(1,)):
+        costs = np.array(costs, np.float32)
         lengths = np.empty(len(packed))
         reach = ctypes.c_float(2 * self.cell)
-        library().find_paths(self.query, pointer(packed), len(packed), reach, pointer(lengths))
+        library().find_paths(
+            self.query,
+            pointer(packed),
+            len(packed),
+            reach,
+            pointer(costs),
+            len(costs),
+            pointer(lengths),
+        )
         return lengths
 
 
@@ -69,6 +84,10 @@ def face_table(faces):
         row[0, : len(face)] = face
         row[1, : len(face)] = [owner.get((end, start), NONE) for start, end in sides(face)]
     return table
+
+
+def faces_of(path, mesh):
+    return file_faces(path) if path.suffix == ".mesh" else merged_faces(mesh)
 
 
 def file_faces(path):

@@ -16,6 +16,7 @@ from navkit.geometry.shapes import circle, rect
 from navkit.graphs.exports import *  # noqa: F403
 from navkit.navmesh.mesh import NavMesh
 from navkit.scheduler.jobs import Job
+from navkit.space.areas import Area
 from navkit.space.links import Link
 from navkit.space.map import Map
 from navkit.space.results import Hit, Nearest, Paths
@@ -29,6 +30,7 @@ from navkit.world import TickReport, World
 __all__ = [
     "Agent",
     "AgentState",
+    "Area",
     "CancelledError",
     "Event",
     "EventKind",

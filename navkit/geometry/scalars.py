@@ -4,13 +4,15 @@ import reprlib
 from typing import Any
 
 import cython
+import numpy as np
 
 from navkit.errors import InputError
 
 if not cython.compiled:
     from navkit.geometry.records import Vec
-    from navkit.native import f64, fabs
+    from navkit.native import Bool, f64, fabs
 
+FLAGS = (int, np.bool_)
 LARGEST_NUMBER = 1e12
 LARGEST = cython.declare(f64, LARGEST_NUMBER)
 
@@ -37,4 +39,20 @@ def as_number(value: Any, name: str, least: f64 = 0.0) -> f64:
         raise InputError(f"{name} must be a number, not {reprlib.repr(value)}") from None
     if not least <= number <= LARGEST:
         raise InputError(f"{name} must be from {least:g} to {LARGEST:g}, not {number}")
+    return number
+
+
+@cython.ccall
+def as_flag(value: Any, name: str) -> Bool:
+    if not isinstance(value, FLAGS):
+        raise InputError(f"{name} must be True or False, not {reprlib.repr(value)}")
+    return bool(value)
+
+
+@cython.ccall
+def as_choice(value: Any, name: str, numbers: dict[str, int]) -> int:
+    number = numbers.get(value) if isinstance(value, str) else None
+    if number is None:
+        names = ", ".join(map(repr, numbers))
+        raise InputError(f"{name} must be one of {names}, not {reprlib.repr(value)}")
     return number

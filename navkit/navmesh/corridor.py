@@ -119,6 +119,7 @@ class CorridorSearch(BestFirst):
         self.rank_mask = -1
         self.width = self.mesh.least_width(options.radius)
         self.weight = options.weight
+        self.slack = options.weight if options.is_anytime else 1.0
         self.bounds.forget()
         for edge in range(3 * goal.cell, 3 * goal.cell + 3):
             walk = distance(self.mesh.start(edge), goal.point)
@@ -145,10 +146,7 @@ class CorridorSearch(BestFirst):
     @cython.nogil
     @cython.exceptval(check=False)
     def is_open(self, edge: i32) -> Bool:
-        """Whether the body fits through the edge, and the goal may lie beyond it."""
-        portal = cython.address(self.mesh.edges[edge])
-        rank = (self.goal_rank - portal.first_rank) & self.rank_mask
-        return (portal.width >= self.width) & (rank >= 0) & (rank < portal.rank_count)
+        return self.mesh.admits(edge, self.width, self.goal_rank, self.rank_mask)
 
     @cython.cfunc
     @cython.inline

@@ -25,7 +25,7 @@ if not cython.compiled:
         scale,
         sub,
     )
-    from navkit.native import Bool, f64, i32
+    from navkit.native import INFINITY, Bool, f64, i32
     from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
     from navkit.navmesh.records import NO_STEP, Arrival, ArrivalArray, Cone
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
@@ -194,11 +194,35 @@ class ExactSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def _defer(self, cone: Cone) -> cython.void:
-        key = cone.cost
-        if not self.is_flooding:
-            key += self.weight * self._least_left(cone)
-        if key < self.best:
+        key = cone.cost if self.is_flooding else cone.cost + self.weight * self._least_left(cone)
+        if key < self.best * self.slack:
             self.push(key, self.pool.put(cone))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _corner_key(self, vertex: i32) -> f64:
+        if self.is_flooding:
+            return self.arrivals[vertex].cost
+        left = distance(self.mesh.vertices[vertex].point, self.goal.point)
+        return self.arrivals[vertex].cost + self.weight * max(left, self.bounds.estimate(vertex))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def tighten(self, weight: f64) -> cython.void:
+        """ARA*: the frontier is keyed afresh, and all that has been found is kept."""
+        while self.frontier.count > 0:
+            self.frontier.count -= 1
+            self.ties.push(self.frontier.entries[self.frontier.count].node)
+        self.weight, self.slack, self.level = weight, weight, -INFINITY
+        while self.ties.count > 0:
+            node = self.ties.pop()
+            if node < 0:
+                self.push(self._corner_key(~node), node)
+            else:
+                self._defer(self.pool.take(node))
 
     @cython.cfunc
     @cython.inline
@@ -253,11 +277,7 @@ class ExactSearch(CorridorSearch):
         if arrival.turn != 0 and self.sightings is not None:
             self.sightings.graph.add_edge(self.sightings.corner_numbers[vertex], arrival.cost)
         elif arrival.turn != 0:
-            left = 0.0
-            if not self.is_flooding:
-                left = distance(self.mesh.vertices[vertex].point, self.goal.point)
-                left = max(left, self.bounds.estimate(vertex))
-            self.push(arrival.cost + self.weight * left, ~vertex)
+            self.push(self._corner_key(vertex), ~vertex)
 
     @cython.cfunc
     @cython.inline

@@ -29,6 +29,7 @@ class Funnel(Task):
     left_vertex: i32
     right_vertex: i32
     goal: Spot
+    spared: i32  # how many of the last portals are left out
 
     def __init__(self, mesh: Triangles, portals: IntList) -> None:
         self.mesh, self.portals = mesh, portals
@@ -39,6 +40,16 @@ class Funnel(Task):
     @cython.nogil
     @cython.exceptval(check=False)
     def begin(self, start: Spot, goal: Spot) -> cython.void:
+        """Portals that an end lies on are left out: they would open the funnel flat."""
+        self.spared = 0
+        while self.spared < self.portals.count and self.mesh.touches_edge(
+            self.portals.items[self.spared], goal.point
+        ):
+            self.spared += 1
+        while self.portals.count > self.spared and self.mesh.touches_edge(
+            self.portals.items[self.portals.count - 1], start.point
+        ):
+            start.cell = face_of(self.portals.pop())
         self.pivots.count = self.left.count = self.right.count = 0
         self.left_first = self.right_first = 0
         self.left_vertex = self.right_vertex = -1
@@ -50,10 +61,10 @@ class Funnel(Task):
     @cython.nogil
     @cython.exceptval(check=False)
     def advance(self, budget: Budget) -> Bool:
-        while self.portals.count > 0:
+        while self.portals.count > self.spared:
             if budget.is_spent():
                 return False
-            for _ in range(min(self.portals.count, 4)):
+            for _ in range(min(self.portals.count - self.spared, 4)):
                 self._take_portal(self.portals.pop())
             budget.spend(1)
         self._extend(Pivot(self.goal.point, Vec(0, 0), -1, self.goal.cell, 0), LEFT)

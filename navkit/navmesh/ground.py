@@ -3,27 +3,38 @@
 from typing import Any
 
 import cython
-import numpy as np
+
+from navkit.errors import InputError
 
 if not cython.compiled:
+    from navkit.geometry.arrays import as_vecs, zeroed
     from navkit.geometry.box_tree import BoxTree
-    from navkit.native import Bool, check_signals
+    from navkit.geometry.records import VecArray
+    from navkit.geometry.scalars import as_choice
+    from navkit.native import Bool, Ints, check_signals
     from navkit.navmesh.dead_ends import DeadEnds
     from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
+    from navkit.navmesh.pieces import Overlay
     from navkit.navmesh.placement import place_landmarks
     from navkit.navmesh.prepare import FaceLabels, Preparation
     from navkit.navmesh.prepared import PreparedSearch
+    from navkit.navmesh.records import ASTAR, EXACT
     from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.router import MeshRouter
-    from navkit.navmesh.survey import MeshSurveyor
+    from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
+    from navkit.navmesh.terrain_landmarks import measure_costs
     from navkit.navmesh.triangles import Triangles
     from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
     from navkit.space.clearance import Clearance
-    from navkit.space.ground import Ground
+    from navkit.space.ground import Ground, Tariff
+    from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
+    from navkit.space.records import NOWHERE, Options
 
 
-@cython.final
+MESH_ALGORITHMS = {"auto": EXACT, "exact": EXACT, "astar": ASTAR}
+
+
 @cython.cclass
 class MeshGround(Ground):
     mesh: Triangles
@@ -31,14 +42,13 @@ class MeshGround(Ground):
     regions: MeshRegions
     labels: FaceLabels  # None until prepared
 
-    def __init__(self, mesh: Triangles) -> None:
-        a, b, c = mesh.corners(np.arange(mesh.face_count))
+    def __init__(self, mesh: Triangles, whole: Any = None) -> None:
         self.mesh = mesh
-        self.tree = BoxTree(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
+        self.tree = tree_of_faces(mesh)
         self.regions = MeshRegions(mesh)
         DeadEnds(mesh).label()
         self.regions.landmarks = place_landmarks(self.regions)
-        Ground.__init__(self, mesh.tolerance)
+        Ground.__init__(self, mesh.tolerance, whole)
 
     @cython.cfunc
     def new_surveyor(self) -> Any:
@@ -53,7 +63,7 @@ class MeshGround(Ground):
             self.regions,
             NearestOnFoot(self.mesh, clearance),
             NearestInLine(self.regions, self.tree, clearance),
-            MeshRouter(surveyor, self.regions.landmarks),
+            MeshRouter(clearance, self.regions),
         )
 
     @cython.cfunc
@@ -61,7 +71,40 @@ class MeshGround(Ground):
         Ground.update(self, search)
         router = cython.cast(MeshRouter, cython.cast(PathSearch, search).router)
         if self.labels is not None and router.prepared is None:
-            router.prepared = PreparedSearch(self.regions, self.labels, router.trail)
+            router.prepared = PreparedSearch(self.regions, self.labels, router.walk)
+
+    @cython.cfunc
+    def choose_method(
+        self, algorithm: Any, heuristic: Any, tariff: Any, options: Options
+    ) -> Options:
+        options.algorithm = as_choice(algorithm, "algorithm", MESH_ALGORITHMS)
+        if heuristic != "auto":
+            raise InputError(f"a mesh has only the heuristic 'auto', not {heuristic!r}")
+        return options
+
+    def measure(self, overlay: Overlay, rates: Any) -> None:
+        measure_costs(overlay, self.regions, Tariff(self, overlay, rates))
+
+    def faces_at(self, points: Any) -> Any:
+        vecs: VecArray = as_vecs(points)
+        faces: Ints = zeroed("i32", len(points))
+        surveyor: MeshSurveyor = self.new_surveyor()
+        for index in range(vecs.shape[0]):
+            faces[index] = surveyor.locate(vecs[index], vecs[index]).cell
+        return faces.base
+
+    def corridor(self, path: Any) -> Any:
+        """Where the search kept none, or searched another mesh, it is traced along the points."""
+        route: Path = path
+        faces = memoryview(route.packed_cells).cast("i").tolist()
+        if self.whole is None and NOWHERE not in faces:
+            return faces
+        ground: MeshGround = self if self.whole is None else self.whole
+        search: PathSearch = ground.borrow_search()
+        walk = cython.cast(MeshRouter, search.router).walk
+        faces = walk.faces_along(route, search.surveyor)
+        ground.give_back(search)
+        return faces
 
     def is_prepared(self) -> bool:
         return self.labels is not None

@@ -10,7 +10,9 @@ if not cython.compiled:
     from navkit.navmesh.corridor import Trail
     from navkit.navmesh.records import NO_STEP, WALL
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
-    from navkit.space.records import LEFT, RIGHT, Spot
+    from navkit.space.path import Path
+    from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
+    from navkit.space.surveyor import Surveyor
 
 
 @cython.final
@@ -143,3 +145,23 @@ class LineWalk:
             least = min(least, self.mesh.edges[self.trail.steps[step].edge].width)
             step = self.trail.steps[step].previous
         return least
+
+    @cython.cfunc
+    def faces_along(self, path: Path, surveyor: Surveyor) -> list[int]:
+        jumps = {index for index, _ in path.links}
+        faces: list[int] = []
+        is_lost: Bool = True
+        for index in range(path.point_count):
+            point, onward = path.point(index), path.point(min(index + 1, path.point_count - 1))
+            if is_lost:
+                self.begin(surveyor.locate(point, onward))
+                if self.face == NOWHERE:
+                    continue
+                faces.append(self.face)
+            is_lost = index in jumps or not self.go_to(onward, -1)
+            first = len(faces)
+            while self.step != NO_STEP:
+                faces.append(face_of(self.trail.steps[self.step].edge))
+                self.step = self.trail.steps[self.step].previous
+            faces[first:] = reversed(faces[first:])
+        return faces

@@ -2,12 +2,10 @@
 
 import os
 import pathlib
-from collections.abc import Callable, Iterable, Mapping
-from typing import ClassVar
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from navkit._kernels import MeshGround
 from navkit.errors import FormatError, InputError
 from navkit.formats.movingai import read_map, read_mesh
 from navkit.formats.text import read_text
@@ -21,7 +19,8 @@ from navkit.navmesh.outline import (
     outline_triangles,
     signed_areas,
 )
-from navkit.navmesh.records import ASTAR, EXACT, WALL
+from navkit.navmesh.overlay import AreaGround
+from navkit.navmesh.records import WALL
 from navkit.navmesh.triangulate import triangulate
 from navkit.space.map import Map
 
@@ -38,13 +37,11 @@ class NavMesh(Map):
     Make one with `from_polygons`, `from_triangles` or `load`.
     """
 
-    _algorithms: ClassVar[Mapping[str, int]] = {"auto": EXACT, "exact": EXACT, "astar": ASTAR}
-
     def __init__(self, outline: Outline) -> None:
         if not isinstance(outline, Outline):
             raise InputError("make a NavMesh with NavMesh.from_polygons, from_triangles or load")
         self._triangles = triangulate(outline)
-        super().__init__(MeshGround(self._triangles))
+        super().__init__(AreaGround(self._triangles))
         points, faces = self.vertices, self.faces
         self._area_up_to = np.cumsum(signed_areas(points, faces))
         self.area = float(self._area_up_to[-1])

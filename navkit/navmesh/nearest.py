@@ -16,6 +16,18 @@ if not cython.compiled:
     from navkit.space.records import NOWHERE, Spot
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def clear_point_of_face(
+    clearance: Clearance, mesh: Triangles, face: i32, origin: Vec, radius: f64, reach: f64
+) -> Spot:
+    clearance.outline.count = 0
+    for edge in range(3 * face, 3 * face + 3):
+        clearance.outline.push(mesh.start(edge))
+    return clearance.nearest(face, origin, radius, reach)
+
+
 @cython.cclass
 class FaceSearch(SpotSearch):
     mesh: Triangles
@@ -35,10 +47,9 @@ class FaceSearch(SpotSearch):
             return 1
         work: i32 = 1
         if self.radius > 0:
-            self.clearance.outline.count = 0
-            for edge in range(3 * face, 3 * face + 3):
-                self.clearance.outline.push(self.mesh.start(edge))
-            spot = self.clearance.nearest(face, origin, self.radius, self.best - walked)
+            spot = clear_point_of_face(
+                self.clearance, self.mesh, face, origin, self.radius, self.best - walked
+            )
             work += self.clearance.work
         if spot.cell != NOWHERE and walked + distance(spot.point, origin) < self.best:
             self.best = walked + distance(spot.point, origin)

@@ -104,7 +104,7 @@ class Preparation(Task):
     def progress(self) -> f64:
         if self.has_failed:
             return 1
-        corners = self.sightings.corners.shape[0] + 1.0
+        corners: f64 = self.sightings.corners.shape[0] + 1.0
         # Early hubs reach far more nodes than late ones.
         labelled = sqrt(sqrt(self.labelling.hubs / corners))
         return (

@@ -7,7 +7,6 @@ if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import distance, norm, sub
     from navkit.native import INFINITY, Bool, Floats, f64, i32
-    from navkit.navmesh.corridor import Trail
     from navkit.navmesh.line_walk import LineWalk
     from navkit.navmesh.prepare import FaceLabels
     from navkit.navmesh.records import View
@@ -34,9 +33,9 @@ class PreparedSearch:
     returning: IntList
     work: i32
 
-    def __init__(self, regions: MeshRegions, labels: FaceLabels, trail: Trail) -> None:
+    def __init__(self, regions: MeshRegions, labels: FaceLabels, walk: LineWalk) -> None:
         self.mesh, self.regions, self.labels = regions.mesh, regions, labels
-        self.walk = LineWalk(self.mesh, trail)
+        self.walk = walk
         self.costs = zeroed("f64", labels.corners.shape[0]) + INFINITY
         self.corners, self.returning = IntList(), IntList()
 

@@ -13,6 +13,11 @@ TRACING = 1
 PULLING = 2
 WIDENING = 3
 LOOKING_UP = 4
+PINNING = 5
+PULLING_AGAIN = 6
+MEASURING = 7
+WEIGHING = 8
+ROUTED = 9
 
 NO_STEP = -1  # the step before the first
 
@@ -83,6 +88,32 @@ class View(Struct):
     extra: i32
 
 
+class Bend(Struct):
+    """A point that a way reaches, in the tree of all such ways."""
+
+    point: Vec
+    cost: f64
+    parent: i64
+
+
+class Way(Struct):
+    """A funnel: from its apex, a chain of bends leads to each end of the portal."""
+
+    apex: i32
+    left: i32
+    right: i32
+    edge: i32  # in the face that it enters
+    previous: i32  # the way through the portal before
+
+
+class Slot(Struct):
+    """Part of a portal, and the cheapest way to it."""
+
+    cost: f64
+    way: i32
+    siblings: i32  # how many slots the portal has
+
+
 class Stroll(Struct):
     """A face reached on the way to room for a body."""
 
@@ -98,4 +129,7 @@ StepArray = Array[Step]
 ConeArray = Array[Cone]
 ArrivalArray = Array[Arrival]
 ViewArray = Array[View]
+BendArray = Array[Bend]
+WayArray = Array[Way]
+SlotArray = Array[Slot]
 StrollArray = Array[Stroll]

@@ -1,31 +1,41 @@
 """A walk over a mesh: find a corridor, pull it tight, widen it."""
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList
-    from navkit.native import Bool, i32, i64
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import distance
+    from navkit.native import Bool, f64, i32, i64
     from navkit.navmesh.astar import PortalSearch
     from navkit.navmesh.corridor import CorridorSearch, Trail
     from navkit.navmesh.exact import ExactSearch
     from navkit.navmesh.funnel import Funnel
+    from navkit.navmesh.line_walk import LineWalk
     from navkit.navmesh.prepared import PreparedSearch
     from navkit.navmesh.records import (
         ASTAR,
         LOOKING_UP,
+        MEASURING,
         NO_STEP,
         PULLING,
+        ROUTED,
         SEARCHING,
         TRACING,
+        WEIGHING,
         WIDENING,
     )
-    from navkit.navmesh.survey import MeshSurveyor
+    from navkit.navmesh.regions import MeshRegions
+    from navkit.navmesh.terrain_route import TerrainRoute
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.scheduler.budget import Budget
-    from navkit.search.landmarks import Landmarks
+    from navkit.space.clearance import Clearance
+    from navkit.space.ground import Tariff
     from navkit.space.parts import Router
-    from navkit.space.path import drop_needless_points
-    from navkit.space.records import WORK_PER_QUERY, Options, Spot
+    from navkit.space.path import drop_needless_points, polyline_length
+    from navkit.space.records import NOWHERE, WORK_PER_QUERY, Options, Spot
     from navkit.space.widen import Widener
 
 
@@ -37,6 +47,11 @@ class MeshRouter(Router):
     exact: ExactSearch
     astar: PortalSearch
     prepared: PreparedSearch  # None until the mesh is
+    terrain: TerrainRoute  # None until costs vary
+    is_uniform: Bool
+    clearance: Clearance
+    regions: MeshRegions
+    walk: LineWalk
     portals: IntList
     funnel: Funnel
     widener: Widener
@@ -46,15 +61,37 @@ class MeshRouter(Router):
     stage: i32
     step: i32
 
-    def __init__(self, surveyor: MeshSurveyor, landmarks: Landmarks) -> None:
+    def __init__(self, clearance: Clearance, regions: MeshRegions) -> None:
         Router.__init__(self)
-        self.mesh = mesh = surveyor.mesh
+        self.clearance, self.regions = clearance, regions
+        self.mesh = mesh = regions.mesh
+        surveyor, landmarks = clearance.surveyor, regions.landmarks
         self.trail = Trail(1024 + mesh.face_count)
         self.exact = ExactSearch(mesh, landmarks, self.trail)
         self.astar = PortalSearch(mesh, landmarks, self.trail)
+        self.walk = LineWalk(mesh, self.trail)
         self.portals = IntList()
         self.funnel = Funnel(mesh, self.portals)
         self.widener = Widener(surveyor, self.funnel.sides, self.funnel.pivots, self.points)
+
+    @cython.cfunc
+    def charge(self, tariff: Any) -> cython.void:
+        table: Tariff = tariff
+        self.is_uniform = table is None or table.chart is None
+        self.least_rate = 1.0 if self.is_uniform else table.least
+        if not self.is_uniform:
+            if self.terrain is None or self.terrain.toll.overlay is not table.chart:
+                self.terrain = TerrainRoute(table.chart, self.clearance, self.regions, self)
+            self.terrain.toll.charge(table)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def line_cost(self, start: Spot, end: Vec) -> f64:
+        place = Spot(end, NOWHERE) if self.is_uniform else self.terrain.toll.piece_at(start)
+        if place.cell == NOWHERE:
+            return distance(start.point, end)
+        return self.terrain.toll.line_cost(cython.address(place), end)
 
     @cython.cfunc
     @cython.nogil
@@ -62,18 +99,42 @@ class MeshRouter(Router):
     def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
         self.start, self.goal, self.options = start, goal, options
         self.cells.count = 0
+        if self.is_uniform:
+            self._begin_search()
+        else:
+            self.stage = WEIGHING
+            self.terrain.begin(start, goal, options, self.regions.least_walk(start, goal, 0))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _begin_search(self) -> cython.void:
         self.stage = SEARCHING
-        if options.algorithm == ASTAR:
-            self.astar.begin(start, goal, options)
+        if self.options.algorithm == ASTAR:
+            self.astar.begin(self.start, self.goal, self.options)
         elif self.prepared is not None:
             self.stage = LOOKING_UP
         else:
-            self.exact.begin(start, goal, options)
+            self.exact.begin(self.start, self.goal, self.options)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def tighten(self, weight: f64) -> Bool:
+        if self.options.algorithm == ASTAR or self.prepared is not None or not self.is_uniform:
+            return False
+        self.exact.tighten(weight)
+        self.cells.count, self.stage = 0, SEARCHING
+        return True
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def advance(self, budget: Budget) -> Bool:
+        if self.stage == WEIGHING and self.terrain.advance(budget):
+            self.expanded, self.stage = self.terrain.search.expanded, ROUTED
+            if self.points.count == 0:
+                self._begin_search()
         if self.stage == LOOKING_UP and not budget.is_spent():
             self._look_up(budget)
         if self.stage == SEARCHING:
@@ -86,9 +147,14 @@ class MeshRouter(Router):
         if self.stage == PULLING and self.funnel.advance(budget):
             self.widener.begin(self.options.radius)
             self.stage = WIDENING
-        if not (self.stage == WIDENING and self.widener.advance(budget)):
+        if self.stage == WIDENING and self.widener.advance(budget):
+            self.stage = ROUTED if self.is_uniform else MEASURING
+            if not self.is_uniform:
+                self.terrain.begin_measuring(self.start)
+        if not (self.stage == ROUTED or (self.stage == MEASURING and self.terrain.advance(budget))):
             return False
         drop_needless_points(self.points, self.mesh.tolerance)
+        self.cost = polyline_length(self.points) if self.is_uniform else self.terrain.cost
         budget.spend(WORK_PER_QUERY + self.points.count // 4)
         return True
 
@@ -122,21 +188,14 @@ class MeshRouter(Router):
     @cython.nogil
     @cython.exceptval(check=False)
     def _trace(self, budget: Budget) -> cython.void:
-        """List the portals, without those that an end lies on: they would open the funnel flat."""
         while self.step != NO_STEP:
             if budget.is_spent():
                 return
-            edge = self.trail.steps[self.step].edge
-            if self.portals.count > 0 or not self.mesh.touches_edge(edge, self.goal.point):
-                self.portals.push(edge)
+            self.portals.push(self.trail.steps[self.step].edge)
             self.step = self.trail.steps[self.step].previous
             budget.spend(self.portals.count % 8 == 0)
-        while self.portals.count > 0 and self.mesh.touches_edge(
-            self.portals.items[self.portals.count - 1], self.start.point
-        ):
-            self.start.cell = face_of(self.portals.pop())
-        self.cells.push(self.start.cell)
-        for index in range(self.portals.count - 1, -1, -1):
-            self.cells.push(face_of(self.portals.items[index]))
         self.funnel.begin(self.start, self.goal)
+        self.cells.push(self.funnel.pivots.items[0].cell)
+        for index in range(self.portals.count - 1, self.funnel.spared - 1, -1):
+            self.cells.push(face_of(self.portals.items[index]))
         self.stage = PULLING

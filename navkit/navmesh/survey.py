@@ -1,6 +1,7 @@
 """Locating points on a mesh, and spreading from face to face to find nearby walls."""
 
 import cython
+import numpy as np
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, Marks
@@ -27,6 +28,12 @@ if not cython.compiled:
 
 # How far, in tolerances, a point is kept off a wall that has ground on both sides.
 HAIR = cython.declare(f64, 64)
+
+
+@cython.cfunc
+def tree_of_faces(mesh: Triangles) -> BoxTree:
+    a, b, c = mesh.corners(np.arange(mesh.face_count))
+    return BoxTree(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
 
 
 @cython.final

@@ -68,6 +68,10 @@ class Triangles:
         self.tolerance = tolerance
         self._connect()
 
+    @property
+    def precision(self) -> float:
+        return self.tolerance
+
     def tables(self) -> tuple[Any, Any, Any]:
         """Copies of the points, each edge's vertex and each edge's twin."""
         edges = self.edges.base[: 3 * self.face_count]
@@ -134,6 +138,16 @@ class Triangles:
     def least_width(self, radius: f64) -> f64:
         """The narrowest portal that a body passes: a gap of exactly its diameter is open."""
         return max(2 * radius - 2 * self.tolerance, 0.0)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def admits(self, edge: i32, width: f64, goal_rank: i32, rank_mask: i32) -> Bool:
+        """Whether a body fits through, and its goal may lie beyond. A mask of 0 has no goal."""
+        portal = cython.address(self.edges[edge])
+        rank = (goal_rank - portal.first_rank) & rank_mask
+        return (portal.width >= width) & (rank >= 0) & (rank < portal.rank_count)
 
     @cython.cfunc
     @cython.inline

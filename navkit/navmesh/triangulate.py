@@ -40,21 +40,36 @@ class Tiling:
         following = edges + np.array([1, 1, -2]).take(edges % 3)
         return self.points.take(self.faces.take(np.column_stack([edges, following])), axis=0)
 
+    def pieces(self) -> tuple[IntArray, FloatArray]:
+        """Each face's walled-off set, and for each set the middle of its largest face."""
+        labels = label_components(np.where(self.is_wall, WALL, self.twins))
+        areas = signed_areas(self.points, self.faces)
+        largest = np.full(labels.max() + 1, -np.inf)
+        np.maximum.at(largest, labels, areas)
+        witnesses = np.flatnonzero(areas == largest[labels])
+        chosen = np.zeros(len(largest), np.intp)
+        chosen[labels[witnesses]] = witnesses
+        return labels, _centroids(self.points, self.faces[chosen])
+
+
+class NoGroundError(InputError):
+    pass
+
 
 def triangulate(outline: Outline) -> Triangles:
     """The ground's faces, refined for bodies of any radius, with near faces near in memory."""
     segments = np.concatenate([outline.borders, outline.thin_walls])
     check_size(len(segments))
     tolerance = _tolerance(segments)
-    tiling = _tile_soundly(segments, tolerance)
+    tiling = tile_soundly(segments, tolerance)
     is_ground = _ground_faces(tiling, outline)
     is_seam = _seams(tiling, is_ground, outline.thin_walls, tolerance)
     if is_seam.any():
         kept = tiling.is_wall & np.repeat(is_ground, 3) & ~is_seam
-        tiling = _tile(tiling.segments(np.flatnonzero(kept)), tolerance)
+        tiling = tile(tiling.segments(np.flatnonzero(kept)), tolerance)
         is_ground = _ground_faces(tiling, outline)
     if not is_ground.any():
-        raise InputError("the walkable ground is too thin to stand on")
+        raise NoGroundError("the walkable ground is too thin to stand on")
     twins = np.where(tiling.is_wall, WALL, tiling.twins)
     mesh = _select(tiling.points, tiling.faces, twins, np.flatnonzero(is_ground), tolerance)
     Refiner(mesh).refine()
@@ -74,17 +89,20 @@ def _tolerance(segments: FloatArray) -> float:
     return float(tolerance)
 
 
-def _tile_soundly(segments: FloatArray, tolerance: float) -> Tiling:
+def tile_soundly(segments: FloatArray, tolerance: float) -> Tiling:
     """Walls that cross, or that touch but for rounding, get a vertex in common."""
     try:
-        tiling = _tile(segments, tolerance, Crossings.NOT_ALLOWED)
+        tiling = tile(segments, tolerance, Crossings.NOT_ALLOWED)
         if not _has_slivers(tiling, tolerance):
             return tiling
     except RuntimeError:  # two segments cross
         pass
-    segments = _split_at_near_points(segments, tolerance)
-    noded = shapely.union_all(shapely.linestrings(segments))
-    return _tile(_split_at_near_points(segments_of(shapely.get_parts(noded)), tolerance), tolerance)
+    return tile(join_crossings(segments, tolerance), tolerance)
+
+
+def join_crossings(segments: FloatArray, tolerance: float) -> FloatArray:
+    noded = shapely.union_all(shapely.linestrings(_split_at_near_points(segments, tolerance)))
+    return _split_at_near_points(segments_of(shapely.get_parts(noded)), tolerance)
 
 
 def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
@@ -110,7 +128,7 @@ def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
     return np.asarray(points[np.column_stack([stops[:-1], stops[1:]])[owners[:-1] == owners[1:]]])
 
 
-def _tile(
+def tile(
     segments: FloatArray,
     tolerance: float,
     crossings: Crossings = Crossings.TRY_RESOLVE,
@@ -144,19 +162,10 @@ def _centroids(points: FloatArray, faces: IntArray) -> FloatArray:
 
 
 def _ground_faces(tiling: Tiling, outline: Outline) -> BoolArray:
-    """Each walled-off set of faces is judged by the middle of its largest."""
-    labels = label_components(np.where(tiling.is_wall, WALL, tiling.twins))
-    areas = signed_areas(tiling.points, tiling.faces)
-    largest = np.full(labels.max() + 1, -np.inf)
-    np.maximum.at(largest, labels, areas)
-    witnesses = np.flatnonzero(areas == largest[labels])
-    chosen = np.zeros(len(largest), np.intp)
-    chosen[labels[witnesses]] = witnesses
-    is_ground = np.ones(len(largest), bool)
+    labels, middles = tiling.pieces()
+    is_ground = np.ones(len(middles), bool)
     is_ground[labels[np.flatnonzero(tiling.twins == WALL) // 3]] = False
-    is_ground[is_ground] = outline.is_ground(
-        _centroids(tiling.points, tiling.faces[chosen[is_ground]])
-    )
+    is_ground[is_ground] = outline.is_ground(middles[is_ground])
     return np.asarray(is_ground[labels])
 
 
@@ -177,10 +186,15 @@ def _seams(
 def _select(
     points: FloatArray, faces: IntArray, twins: IntArray, chosen: IntArray, tolerance: float
 ) -> Triangles:
-    """The chosen faces, in that order."""
-    renumbered = np.zeros(len(faces), np.int32)
+    corners = faces.take(chosen, axis=0).ravel()
+    return Triangles(points, corners, twins_among(twins, chosen), tolerance)
+
+
+def twins_among(twins: IntArray, chosen: IntArray) -> IntArray:
+    """For the chosen faces alone, in that order. An edge that leads to any other is a wall."""
+    renumbered = np.full(len(twins) // 3, WALL, np.int32)
     renumbered[chosen] = np.arange(len(chosen))
     twins = twins.reshape(-1, 3).take(chosen, axis=0).ravel()
     neighbors, sides = np.divmod(twins, 3)
-    twins = np.where(twins == WALL, WALL, 3 * renumbered[neighbors] + sides)
-    return Triangles(points, faces.take(chosen, axis=0).ravel(), twins, tolerance)
+    neighbors = renumbered[neighbors]
+    return np.where((twins == WALL) | (neighbors == WALL), WALL, 3 * neighbors + sides)

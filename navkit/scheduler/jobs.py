@@ -68,6 +68,13 @@ class Job(Generic[Result_co]):
     def cancelled(self) -> bool:
         return isinstance(self._error, CancelledError)
 
+    @property
+    def best_so_far(self) -> Result_co | None:
+        """The result; before that, an anytime request's best answer yet; or else None."""
+        if self._work is not None:
+            return getattr(self._work, "best_so_far", None)
+        return self._result if self._error is None else None
+
     def result(self) -> Result_co:
         """The answer. An unfinished job is finished here and now, outside any budget."""
         self._advance(None)

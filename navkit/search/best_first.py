@@ -17,11 +17,13 @@ class BestFirst(Task):
     level: f64  # the key last taken from the frontier
     ties: IntList  # nodes no worse than that, which need no sorting
     best: f64
+    slack: f64  # nodes are kept up to this many times `best`
     expanded: i64
 
     def __init__(self) -> None:
         self.frontier = Heap()
         self.ties = IntList()
+        self.slack = 1
 
     @cython.cfunc
     @cython.nogil
@@ -39,7 +41,7 @@ class BestFirst(Task):
     def push(self, key: f64, node: i32) -> cython.void:
         if key <= self.level:
             self.ties.push(node)
-        elif key < self.best:
+        elif key < self.best * self.slack:
             self.frontier.push(key, node)
 
     @cython.cfunc

@@ -36,7 +36,8 @@ class WeightedGraph:
     @cython.nogil
     @cython.exceptval(check=False)
     def is_full(self) -> Bool:
-        return self.targets.count == self.lengths.shape[0]
+        most: i64 = self.lengths.shape[0]
+        return self.targets.count == most
 
     @cython.cfunc
     @cython.inline

@@ -9,18 +9,17 @@ if not cython.compiled:
     from navkit.geometry.records import VecArray
     from navkit.native import Bool, check_signals, i32
     from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
-    from navkit.space.ground import Ground
     from navkit.space.path import Path, new_path
     from navkit.space.path_search import PathSearch
-    from navkit.space.queries import PathOptions
-    from navkit.space.records import AnswerArray, Options
+    from navkit.space.records import AnswerArray
+    from navkit.space.requests import PathOptions
 
 
 @cython.final
 @cython.cclass
 class PathBatch(Task):
     search: PathSearch
-    options: Options
+    options: PathOptions
     starts: VecArray
     goals: VecArray
     answers: AnswerArray
@@ -31,13 +30,14 @@ class PathBatch(Task):
 
     def __init__(self, starts: Any, goals: Any, options: PathOptions) -> None:
         self.starts, self.goals = as_vecs(starts), as_vecs(goals)
-        self.options = options.values
+        self.options = options
         self.answers = zeroed("Answer", len(starts))
         self.points = VecList()
         self.cells, self.crossings = IntList(), IntList()
 
-    def solve(self, ground: Ground) -> list[Path]:
-        self.search = ground.borrow_search()
+    def solve(self) -> list[Path]:
+        ground = self.options.tariff.ground
+        self.search = self.options.borrow_search()
         self._begin_next()
         budget = Budget()
         done: Bool = False
@@ -50,7 +50,7 @@ class PathBatch(Task):
         paths = []
         for index in range(self.answered):
             paths.append(
-                new_path(self.answers[index], self.points, self.cells, self.crossings, ground.links)
+                new_path(self.answers[index], self.points, self.cells, self.crossings, ground)
             )
         return paths
 
@@ -71,7 +71,9 @@ class PathBatch(Task):
     @cython.exceptval(check=False)
     def _begin_next(self) -> cython.void:
         if self.answered < self.answers.shape[0]:
-            self.search.begin(self.starts[self.answered], self.goals[self.answered], self.options)
+            self.search.begin(
+                self.starts[self.answered], self.goals[self.answered], self.options.values
+            )
 
     @cython.cfunc
     @cython.nogil

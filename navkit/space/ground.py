@@ -3,10 +3,14 @@
 from typing import Any
 
 import cython
+import numpy as np
 
 if not cython.compiled:
-    from navkit.native import f64
-    from navkit.space.stops import Stops
+    from navkit.native import Floats, f64, i64
+    from navkit.space.parts import Regions, Router, SpotSearch
+    from navkit.space.path_search import PathSearch
+    from navkit.space.records import Options
+    from navkit.space.surveyor import Surveyor
 
 # A radius below this many tolerances would be lost in rounding, and counts as none.
 LEAST_RADIUS = cython.declare(f64, 1000)
@@ -19,32 +23,70 @@ class Ground:
     tolerance: f64
     idle_searches: list[Any]
     links: list[Any]
-    stops: Stops
+    version: i64  # of the map's own ground: it counts additions
+    whole: Any  # the map's own `Ground`, if this is that less some forbidden areas
 
-    def __init__(self, tolerance: f64) -> None:
-        self.tolerance = tolerance
-        self.links, self.stops = [], Stops()
-        self.idle_searches = [self.new_search()]
+    def __init__(self, tolerance: f64, whole: Any = None) -> None:
+        self.tolerance, self.whole = tolerance, whole
+        self.links = [] if whole is None else cython.cast(Ground, whole).links
+        self.idle_searches = []
+        self.give_back(self.borrow_search())
 
     @cython.cfunc
     def new_search(self) -> Any:
-        """A `PathSearch` with its own scratch space."""
+        """A `PathSearch` with its own scratch space. This base class is ground with no area."""
+        return PathSearch(self.new_surveyor(), Regions(), SpotSearch(), SpotSearch(), Router())
 
     @cython.cfunc
     def new_surveyor(self) -> Any:
         """A `Surveyor` with its own scratch space."""
+        return Surveyor(self.tolerance)
 
     @cython.cfunc
     def borrow_search(self) -> Any:
-        search = self.idle_searches.pop() if self.idle_searches else self.new_search()
+        search: PathSearch
+        if self.idle_searches:
+            search = self.idle_searches.pop()
+        else:
+            search = self.new_search()
+            if self.whole is not None:
+                search.whole = cython.cast(Ground, self.whole).new_surveyor()
+        search.ground = self
+        search.router.charge(None)
         self.update(search)
         return search
 
     @cython.cfunc
     def update(self, search: Any) -> cython.void:
         """Tell a search what has been added to the map since it was last used."""
-        if self.stops.link_count > 0:
-            search.learn_links(self.stops, self.links)
+        if cython.cast(PathSearch, search).links_known < len(self.links):
+            search.learn_links(self.links)
+
+    @cython.cfunc
+    def give_back(self, search: Any) -> cython.void:
+        cython.cast(PathSearch, search).ground = cython.cast(Ground, None)  # no cycle to collect
+        self.idle_searches.append(search)
+
+    @cython.cfunc
+    def choose_method(
+        self, algorithm: Any, heuristic: Any, tariff: Any, options: Options
+    ) -> Options:
+        """The options with those two names as numbers. Raises if they do not suit the query."""
+        return options
+
+    def without(self, areas: Any, is_forbidden: Any) -> Any:
+        """A `Ground` in which these areas, counted from 1, are walls."""
+
+    def chart(self, areas: Any) -> Any:
+        """Where the areas lie, in the form that this kind of map searches."""
+
+    def corridor(self, path: Any) -> Any:
+        """The faces that a path crosses."""
+        return []
+
+    def cells(self, path: Any) -> Any:
+        """The grid cells that a path crosses."""
+        return []
 
     def is_prepared(self) -> bool:
         return False
@@ -53,12 +95,23 @@ class Ground:
         """Work for a scheduler, with a `progress` from 0 to 1."""
 
     @cython.cfunc
-    def give_back(self, search: Any) -> cython.void:
-        self.idle_searches.append(search)
-
-    @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def felt_radius(self, radius: f64) -> f64:
         return radius if radius >= LEAST_RADIUS * self.tolerance else 0.0
+
+
+@cython.final
+@cython.cclass
+class Tariff:
+    """One table of costs: the ground that it leaves, and what each area costs there."""
+
+    ground: Ground
+    chart: Any  # None if every area costs 1
+    rates: Floats  # by area, counted from 1; open ground is the first
+    least: f64
+
+    def __init__(self, ground: Ground, chart: Any = None, rates: Any = (1.0,)) -> None:
+        self.ground, self.chart = ground, chart
+        self.rates, self.least = np.array(rates), min(rates)

@@ -13,7 +13,6 @@ if not cython.compiled:
     from navkit.scheduler.budget import Budget
     from navkit.search.best_first import BestFirst
     from navkit.space.parts import Regions, Router, SpotSearch
-    from navkit.space.path import polyline_length
     from navkit.space.records import NOWHERE, Options, Spot
     from navkit.space.stops import StopBounds, Stops
 
@@ -46,7 +45,7 @@ class Itinerary(BestFirst):
     def __init__(self, regions: Regions, router: Router, on_foot: SpotSearch) -> None:
         BestFirst.__init__(self)
         self.stops = Stops()
-        self.bounds = StopBounds(self.stops, regions)
+        self.bounds = StopBounds(self.stops, regions, router)
         self.router, self.on_foot = router, on_foot
         self.allowance = Budget()
         self.leg_points, self.leg_cells, self.chain = VecList(), IntList(), IntList()
@@ -74,6 +73,8 @@ class Itinerary(BestFirst):
     @cython.nogil
     @cython.exceptval(check=False)
     def _fit(self, spot: Spot, radius: f64) -> Spot:
+        if spot.cell == NOWHERE:
+            return spot
         self.on_foot.begin(spot, radius)
         self.on_foot.best = FURTHEST_LINK_SHIFT * radius
         self.allowance.work_left = 1 << 62
@@ -125,10 +126,7 @@ class Itinerary(BestFirst):
     @cython.nogil
     @cython.exceptval(check=False)
     def _least_cost(self, origin: i32, stop: i32) -> f64:
-        entrance = self.stops.items[stop].entrance
-        walk = self.bounds.regions.least_walk(
-            self._departure(origin), entrance, self.options.radius
-        )
+        walk = self.bounds.least_cost(self._departure(origin), self.stops.items[stop].entrance)
         return self._cost_so_far(origin) + walk
 
     @cython.cfunc
@@ -169,7 +167,7 @@ class Itinerary(BestFirst):
     def _end_leg(self, origin: i32, index: i32) -> cython.void:
         self.leg_expansions += self.router.expanded
         stop = cython.address(self.stops.items[index])
-        cost = self._cost_so_far(origin) + polyline_length(self.router.points) + stop.toll
+        cost = self._cost_so_far(origin) + self.router.cost + stop.toll
         if cost >= stop.cost:
             return
         stop.cost, stop.origin = cost, origin

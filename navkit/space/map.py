@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -20,23 +20,19 @@ from navkit._kernels import (
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
+from navkit.geometry.shapes import Shape
+from navkit.space.areas import Area, Terrain
 from navkit.space.fleeing import flee
 from navkit.space.links import Link
 from navkit.space.records import MOST_GOALS
 from navkit.space.results import Hit, Nearest, Paths
 
-FLAGS = (int, np.bool_)
 MOST_WORKERS = 256
 MOST_RANDOM_POINTS = 100_000_000
 QUERIES_PER_BATCH = 256
 WORK_PER_PROGRESS_CALL = 200_000
 # Below this share of usable ground, drawing again is given up for moving the draws clear.
 RAREST_ROOM = 1 / 500
-
-
-def _check_flag(value: object, name: str) -> None:
-    if not isinstance(value, FLAGS):
-        raise InputError(f"{name} must be True or False, not {value!r}")
 
 
 def _as_goals(points: PointsLike, name: str) -> FloatArray:
@@ -48,8 +44,6 @@ def _as_goals(points: PointsLike, name: str) -> FloatArray:
 class Map(ABC):
     """Walkable ground. Queries change nothing, and may come from several threads at once."""
 
-    _algorithms: ClassVar[Mapping[str, int]]
-
     area: float
     """The walkable area."""
     bounds: tuple[float, float, float, float]
@@ -57,7 +51,8 @@ class Map(ABC):
 
     def __init__(self, ground: Ground) -> None:
         self._ground = ground
-        self._queries = Queries(ground)
+        self._terrain = Terrain(ground)
+        self._queries = Queries(ground, self._terrain)
 
     def find_path(
         self,
@@ -69,15 +64,19 @@ class Map(ABC):
         weight: float = 1,
         costs: Mapping[str, float] | None = None,
         partial: bool = False,
+        smooth: bool = False,
+        heuristic: str = "auto",
     ) -> Path:
         """The route from `start` to `goal` for a body of `radius`.
 
         An end nearer to a wall than `radius` is moved clear of it. With `partial`, a goal that
         cannot be reached gives the route to the nearest point that can. A `weight` above 1
-        answers sooner, with a path at most that many times too long.
+        answers sooner, with a path at most that many times too long. `costs` overrides those of
+        named areas. `smooth` and `heuristic` are for grids: a mesh's paths are always smooth.
         """
-        options = self._options(radius, algorithm, weight, costs, partial)
-        return PathRequest(self._ground, start, goal, options).result()
+        return self._queries.find_path(
+            start, goal, radius, algorithm, weight, costs, partial, smooth, heuristic
+        )
 
     def find_paths(
         self,
@@ -90,19 +89,23 @@ class Map(ABC):
         weight: float = 1,
         costs: Mapping[str, float] | None = None,
         partial: bool = False,
+        smooth: bool = False,
+        heuristic: str = "auto",
     ) -> Paths:
         """`find_path` for each pair of rows, on `workers` threads."""
         firsts = as_points(starts, "starts")
         lasts = as_points(goals, "goals", len(firsts))
         workers = as_count(workers, "workers", 1, MOST_WORKERS)
-        options = self._options(radius, algorithm, weight, costs, partial)
+        options = self._queries.options(
+            radius, algorithm, weight, costs, partial, smooth, heuristic
+        )
         # Several batches a worker, so that none is left waiting for a slow one.
         size = QUERIES_PER_BATCH if workers == 1 else len(firsts) // (8 * workers)
         size = min(max(size, 1), QUERIES_PER_BATCH)
 
         def solve(first: int) -> list[Path]:
             rows = slice(first, first + size)
-            return PathBatch(firsts[rows], lasts[rows], options).solve(self._ground)
+            return PathBatch(firsts[rows], lasts[rows], options).solve()
 
         offsets = range(0, len(firsts), size)
         if workers == 1:
@@ -113,10 +116,16 @@ class Map(ABC):
         return Paths([path for batch in batches for path in batch])
 
     def find_nearest(
-        self, start: PointLike, goals: PointsLike, *, radius: float = 0, algorithm: str = "auto"
+        self,
+        start: PointLike,
+        goals: PointsLike,
+        *,
+        radius: float = 0,
+        algorithm: str = "auto",
+        costs: Mapping[str, float] | None = None,
     ) -> Nearest:
         """The goal that is cheapest to get to, and the path there."""
-        options = self._options(radius, algorithm, 1, None, False)
+        options = self._queries.options(radius, algorithm, costs=costs)
         return Nearest(*self._queries.find_nearest(start, _as_goals(goals, "goals"), options))
 
     def walking_distances(
@@ -126,10 +135,11 @@ class Map(ABC):
         *,
         within: float | None = None,
         radius: float = 0,
+        costs: Mapping[str, float] | None = None,
     ) -> FloatArray:
         """What it costs to get to each point; `inf` where that is impossible or over `within`."""
         limit = math.inf if within is None else as_number(within, "within")
-        options = self._options(radius, "auto", 1, None, False)
+        options = self._queries.options(radius, costs=costs)
         return np.asarray(
             self._queries.distances(start, _as_goals(points, "points"), limit, options)
         )
@@ -144,6 +154,20 @@ class Map(ABC):
         """
         dangers, reach = _as_goals(threats, "threats"), as_number(distance, "distance")
         return flee(self, as_points([start], "start")[0], dangers, reach, radius)
+
+    def add_area(self, shape: Shape, name: str, *, cost: float = 1) -> Area:
+        """Make each unit of length inside `shape` cost `cost`; `math.inf` forbids it.
+
+        Areas may share a name, by which a query's `costs` overrides them. Where they overlap, the
+        one added last counts.
+        """
+        area = self._terrain.add(shape, name, cost)
+        self._queries.forget_tariff()
+        return area
+
+    @property
+    def areas(self) -> list[Area]:
+        return list(self._terrain.areas)
 
     def add_link(
         self,
@@ -160,8 +184,6 @@ class Map(ABC):
         `cost` is by default the straight distance, and may be anything from 0. An agent crosses
         by itself, in the time that a walk of that length takes, unless the link is `manual`.
         """
-        _check_flag(two_way, "two_way")
-        _check_flag(manual, "manual")
         return self._queries.add_link(start, end, cost, two_way, name, manual)
 
     def prepare(self, progress: Callable[[float], object] | None = None) -> None:
@@ -171,6 +193,7 @@ class Map(ABC):
         """
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function that takes a number, not {progress!r}")
+        self._queries.tariff(None)
         work, is_done = self._ground.new_preparation(), False
         while not is_done:
             is_done = work.run(Budget(WORK_PER_PROGRESS_CALL))
@@ -193,9 +216,16 @@ class Map(ABC):
         """The closest point at which a body of `radius` can stand; None if it fits nowhere."""
         return self._queries.nearest(point, radius)
 
-    def reachable(self, start: PointLike, goal: PointLike, *, radius: float = 0) -> bool:
+    def reachable(
+        self,
+        start: PointLike,
+        goal: PointLike,
+        *,
+        radius: float = 0,
+        costs: Mapping[str, float] | None = None,
+    ) -> bool:
         """Whether `find_path` would reach the goal. Takes no search."""
-        return self._queries.reachable(start, goal, radius)
+        return self._queries.reachable(start, goal, radius, costs)
 
     def raycast(self, start: PointLike, end: PointLike, *, radius: float = 0) -> Hit | None:
         """What stops a straight move, or None if it is free. From a wall, it stops at once."""
@@ -229,20 +259,11 @@ class Map(ABC):
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         """Points spread evenly over the ground."""
 
-    def _options(
-        self,
-        radius: float,
-        algorithm: str,
-        weight: float,
-        costs: Mapping[str, float] | None,
-        partial: bool,
-    ) -> PathOptions:
-        try:
-            number = self._algorithms[algorithm]
-        except (KeyError, TypeError):
-            names = ", ".join(map(repr, self._algorithms))
-            raise InputError(f"algorithm must be one of {names}, not {algorithm!r}") from None
-        _check_flag(partial, "partial")
-        if costs is not None and (not isinstance(costs, Mapping) or costs):
-            raise InputError(f"costs names areas that this map does not have: {costs!r}")
-        return PathOptions(self._ground, radius, weight, number, partial)
+    def _request(
+        self, start: PointLike, goal: PointLike, anytime: bool = False, **options: Any
+    ) -> PathRequest:
+        """`find_path` as work for a scheduler."""
+        return PathRequest(None, start, goal, self._queries.options(**options), anytime)
+
+    def _options(self, *options: Any) -> PathOptions:
+        return self._queries.options(*options)

@@ -1,13 +1,25 @@
 """The parts of a path search that each kind of map supplies."""
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import distance
     from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.scheduler.budget import Task
     from navkit.search.best_first import BestFirst
     from navkit.space.records import NOWHERE, Options, Spot
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def plain_options(radius: f64, algorithm: i32, partial: Bool, takes_links: Bool) -> Options:
+    return Options(radius, 1, algorithm, partial, takes_links, 0, False, False)
 
 
 @cython.cclass
@@ -39,9 +51,12 @@ class Router(Task):
 
     points: VecList
     cells: IntList
+    cost: f64
     expanded: i64
+    least_rate: f64  # no unit of length costs less
 
     def __init__(self) -> None:
+        self.least_rate = 1
         self.points = VecList()
         self.cells = IntList()
 
@@ -50,6 +65,24 @@ class Router(Task):
     @cython.exceptval(check=False)
     def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
         pass
+
+    @cython.cfunc
+    def charge(self, tariff: Any) -> cython.void:
+        """Set the `Tariff` of the searches that follow."""
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def tighten(self, weight: f64) -> Bool:
+        """Go on from a finished search at a lower weight. False if it has to start over."""
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def line_cost(self, start: Spot, end: Vec) -> f64:
+        """What it costs to walk a straight line that crosses no wall."""
+        return distance(start.point, end)
 
 
 @cython.cclass

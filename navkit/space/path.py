@@ -15,6 +15,7 @@ if not cython.compiled:
     from navkit.geometry.scalars import as_number
     from navkit.geometry.vectors import along, distance, norm, same, segment_distance_squared, sub
     from navkit.native import f64, i32, i64
+    from navkit.space.ground import Ground
     from navkit.space.records import Answer
 
 STATUSES = tuple(PathStatus)
@@ -31,9 +32,10 @@ class Path:
     packed_points: bytes
     packed_cells: bytes
     packed_crossings: bytes  # pairs of a point and a link
-    map_links: list[Any]
+    ground: Ground  # that was searched
     total_length: f64
     total_cost: f64
+    stretch: f64
     expansions: i64
     listed: Any
 
@@ -68,8 +70,13 @@ class Path:
 
     @property
     def cost(self) -> float:
-        """What the search minimised: the length walked, and the cost of each link taken."""
+        """What the search minimised: each length times its ground's cost, and each link's cost."""
         return self.total_cost
+
+    @property
+    def bound(self) -> float:
+        """It costs at most this many times what the same search finds with a weight of 1."""
+        return self.stretch
 
     @property
     def links(self) -> list[tuple[int, Link]]:
@@ -100,8 +107,13 @@ class Path:
 
     @property
     def corridor(self) -> list[int]:
-        """The faces that the search went through, in order, as rows of `mesh.faces`."""
-        return list(memoryview(self.packed_cells).cast("i"))
+        """On a mesh: the faces that it goes through, in order, as rows of `mesh.faces`."""
+        return list(self.ground.corridor(self))
+
+    @property
+    def cells(self) -> list[tuple[int, int]]:
+        """On a grid: the (x, y) of each cell that it goes through, in order."""
+        return list(self.ground.cells(self))
 
     @property
     def is_valid(self) -> bool:
@@ -120,6 +132,16 @@ class Path:
         return unpack_vec(self.packed_points, index)
 
     @cython.cfunc
+    def with_bound(self, stretch: f64) -> Any:
+        path: Path = Path.__new__(Path)
+        path.outcome, path.point_count, path.ground = self.outcome, self.point_count, self.ground
+        path.packed_points, path.packed_cells = self.packed_points, self.packed_cells
+        path.packed_crossings, path.expansions = self.packed_crossings, self.expansions
+        path.total_length, path.total_cost = self.total_length, self.total_cost
+        path.stretch = stretch
+        return path
+
+    @cython.cfunc
     def link_point(self, number: i32) -> i32:
         """Where the path takes its link of that number; -1 if it has no more."""
         if 8 * number >= len(self.packed_crossings):
@@ -128,12 +150,12 @@ class Path:
 
     @cython.cfunc
     def link(self, number: i32) -> Any:
-        return self.map_links[memoryview(self.packed_crossings).cast("i")[2 * number + 1]]
+        return self.ground.links[memoryview(self.packed_crossings).cast("i")[2 * number + 1]]
 
 
 @cython.cfunc
 def new_path(
-    answer: Answer, points: VecList, cells: IntList, crossings: IntList, links: list[Any]
+    answer: Answer, points: VecList, cells: IntList, crossings: IntList, ground: Ground
 ) -> Path:
     path: Path = Path.__new__(Path)
     path.outcome = answer.status
@@ -141,7 +163,7 @@ def new_path(
     path.packed_points = points.packed(answer.first_point, answer.stop_point)
     path.packed_cells = cells.packed(answer.first_cell, answer.stop_cell)
     path.packed_crossings = crossings.packed(answer.first_crossing, answer.stop_crossing)
-    path.map_links = links
+    path.ground, path.stretch = ground, answer.stretch
     path.total_length, path.total_cost = answer.length, answer.cost
     path.expansions = answer.expanded
     return path

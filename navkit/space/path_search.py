@@ -7,8 +7,10 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Vec, VecArray
+    from navkit.geometry.scalars import as_vec
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.scheduler.budget import Budget, Task
+    from navkit.space.ground import Ground
     from navkit.space.itinerary import Itinerary
     from navkit.space.parts import Regions, Router, SpotSearch
     from navkit.space.path import Path, new_path, polyline_length
@@ -33,7 +35,6 @@ if not cython.compiled:
         Options,
         Spot,
     )
-    from navkit.space.stops import Stops
     from navkit.space.surveyor import Surveyor
 
 
@@ -46,11 +47,13 @@ class PathSearch(Task):
     in_line: SpotSearch  # the nearest in a straight line
     router: Router
     itinerary: Itinerary
-    links: list[Any]
+    ground: Ground
+    whole: Surveyor  # of the map with its forbidden areas; None if that is this one
+    links_known: i32
     crossings: IntList
-    cost: f64  # if it went over the itinerary
     is_touring: Bool  # there are links, or several goals
     limit: f64  # see `Itinerary.begin`
+    given_start: Spot
     start: Spot
     goal: Spot
     options: Options
@@ -68,14 +71,19 @@ class PathSearch(Task):
         self.surveyor, self.regions, self.router = surveyor, regions, router
         self.on_foot, self.in_line = on_foot, in_line
         self.itinerary = Itinerary(regions, router, on_foot)
-        self.links, self.crossings = [], IntList()
+        self.crossings = IntList()
 
-    def learn_links(self, stops: Stops, links: list[Any]) -> None:
+    def learn_links(self, links: list[Any]) -> None:
         """Links are only ever added, so this search's copy needs only the new ones."""
-        for index in range(self.itinerary.stops.link_count, stops.link_count):
-            stop = stops.items[index]
-            self.itinerary.stops.add_link(stop.entrance, stop.landing, stop.toll, stop.number)
-        self.links = links
+        while self.links_known < len(links):
+            link = links[self.links_known]
+            start, end = as_vec(link.start, "start"), as_vec(link.end, "end")
+            first, last = self.surveyor.locate(start, start), self.surveyor.locate(end, end)
+            if NOWHERE not in (first.cell, last.cell):
+                self.itinerary.stops.add_link(first, last, link.cost, self.links_known)
+                if link.two_way:
+                    self.itinerary.stops.add_link(last, first, link.cost, self.links_known)
+            self.links_known += 1
 
     @cython.cfunc
     @cython.nogil
@@ -87,15 +95,15 @@ class PathSearch(Task):
     @cython.nogil
     @cython.exceptval(check=False)
     def begin_from(self, start: Spot, goal: Vec, options: Options) -> cython.void:
-        self.start = start
+        self.start = self.given_start = start
         self.goal = self.surveyor.locate(goal, start.point)
         if self.surveyor.had_choice and start.cell != NOWHERE:
             self._prefer_side_in_sight()
         self._reset(options)
         if start.cell == NOWHERE:
-            self._fail(START_OUTSIDE)
+            self._fail_outside(start.point, START_OUTSIDE)
         elif self.goal.cell == NOWHERE and not options.partial:
-            self._fail(GOAL_OUTSIDE)
+            self._fail_outside(goal, GOAL_OUTSIDE)
         else:
             self.stage = CLEARING_START
             self.on_foot.begin(start, options.radius)
@@ -107,7 +115,7 @@ class PathSearch(Task):
         self.is_touring = True
         self.start = self.surveyor.locate(start, start)
         if self.start.cell == NOWHERE:
-            self._fail(START_OUTSIDE)
+            self._fail_outside(start, START_OUTSIDE)
             return
         self.start = self._clear(self.start, options.radius)
         self.itinerary.stops.count = self.itinerary.stops.link_count
@@ -115,6 +123,17 @@ class PathSearch(Task):
             goal = self._clear(self.surveyor.locate(goals[number], start), options.radius)
             self.itinerary.stops.add_goal(goal, number)
         self.stage = FITTING_LINKS
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def tighten(self, weight: f64) -> cython.void:
+        """Search again at a lower weight, from what the last round left if that can be done."""
+        self.options.weight = weight
+        if not self.is_touring and self.router.tighten(weight):
+            self.stage = ROUTING
+        else:
+            self.begin_from(self.given_start, self.goal.point, self.options)
 
     @cython.cfunc
     @cython.nogil
@@ -160,7 +179,7 @@ class PathSearch(Task):
             self._approach()
         elif stage == TOURING and self.itinerary.advance(budget):
             if self.limit < 0:
-                self.cost = self.itinerary.write_route(self.crossings)
+                self.router.cost = self.itinerary.write_route(self.crossings)
             self.stage = ANSWERED
         return self.stage != stage
 
@@ -170,10 +189,10 @@ class PathSearch(Task):
     def answer(self) -> Answer:
         point_count, cell_count = self.router.points.count, self.router.cells.count
         length = polyline_length(self.router.points) if point_count > 0 else INFINITY
-        cost = self.cost if self.crossings.count > 0 else length
         return Answer(
             length,
-            cost,
+            self.router.cost if point_count > 0 else INFINITY,
+            self.options.weight,
             self.router.expanded,
             0,
             point_count,
@@ -187,7 +206,7 @@ class PathSearch(Task):
     @cython.cfunc
     def path(self) -> Path:
         return new_path(
-            self.answer(), self.router.points, self.router.cells, self.crossings, self.links
+            self.answer(), self.router.points, self.router.cells, self.crossings, self.ground
         )
 
     @cython.cfunc
@@ -285,6 +304,15 @@ class PathSearch(Task):
     def _fail(self, status: i32) -> cython.void:
         self.status = status
         self.stage = ANSWERED
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fail_outside(self, point: Vec, status: i32) -> cython.void:
+        """A forbidden area cannot be reached, but it is on the ground."""
+        if self.whole is not None and self.whole.locate(point, point).cell != NOWHERE:
+            status = UNREACHABLE
+        self._fail(status)
 
     @cython.cfunc
     def nearest(self, point: Vec, radius: f64) -> Spot:

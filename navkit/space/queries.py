@@ -10,86 +10,18 @@ from navkit.space.links import Link
 if not cython.compiled:
     from navkit.geometry.arrays import as_vecs, zeroed
     from navkit.geometry.records import Hit, Vec, VecArray
-    from navkit.geometry.scalars import as_number, as_vec
+    from navkit.geometry.scalars import as_flag, as_number, as_vec
     from navkit.geometry.vectors import distance, lerp, sub, unit
-    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, i32
-    from navkit.scheduler.budget import Budget
-    from navkit.space.ground import Ground
+    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64
+    from navkit.space.ground import Ground, Tariff
+    from navkit.space.parts import plain_options
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import COMPLETE, MOST_LINKS, NO_ROUTE, NOWHERE, Options, Spot
+    from navkit.space.records import COMPLETE, MOST_LINKS, NO_ROUTE, NOWHERE, Spot
+    from navkit.space.requests import PathOptions
 
 
 FIRST_WALL_REACH = cython.declare(f64, 1e7)  # in tolerances: about a thousandth of the map
-
-
-@cython.final
-@cython.no_gc
-@cython.cclass
-class PathOptions:
-    values: Options
-
-    def __init__(
-        self, ground: Ground, radius: Any, weight: Any, algorithm: i32, partial: Any
-    ) -> None:
-        felt = ground.felt_radius(as_number(radius, "radius"))
-        self.values = Options(felt, as_number(weight, "weight", 1), algorithm, bool(partial), True)
-
-
-@cython.final
-@cython.no_gc
-@cython.cclass
-class PathRequest:
-    """A query as resumable work. It holds scratch space only from its first slice to its last."""
-
-    ground: Ground
-    start: Vec
-    goal: Vec
-    options: Options
-    search: PathSearch
-    is_running: Bool
-    path: Path
-
-    def __init__(self, ground: Ground, start: Any, goal: Any, options: PathOptions) -> None:
-        self.ground = ground
-        self.start = as_vec(start, "start")
-        self.goal = as_vec(goal, "goal")
-        self.options = options.values
-
-    def run(self, budget: Budget) -> bool:
-        if self.path is None:
-            self._start()
-            if not self.search.advance(budget):
-                return False
-            budget.spend(1)
-            self._collect()
-        return True
-
-    def result(self) -> Path:
-        """Does what is left of the work."""
-        if self.path is None:
-            self._start()
-            self.search.finish()
-            self._collect()
-        return self.path
-
-    @cython.ccall
-    def close(self) -> cython.void:
-        if self.is_running:
-            self.is_running = False
-            self.ground.give_back(self.search)
-
-    @cython.cfunc
-    def _start(self) -> cython.void:
-        if not self.is_running:
-            self.search = self.ground.borrow_search()
-            self.is_running = True
-            self.search.begin(self.start, self.goal, self.options)
-
-    @cython.cfunc
-    def _collect(self) -> cython.void:
-        self.path = self.search.path()
-        self.close()
 
 
 @cython.final
@@ -98,35 +30,89 @@ class Queries:
     """A search that is lost to an exception is simply made anew when next needed."""
 
     ground: Ground
+    terrain: Any
+    usual_tariff: Tariff  # None until it is next needed
 
-    def __init__(self, ground: Ground) -> None:
-        self.ground = ground
+    def __init__(self, ground: Ground, terrain: Any) -> None:
+        self.ground, self.terrain = ground, terrain
 
-    def reachable(self, start: Any, goal: Any, radius: Any) -> bool:
-        options = Options(self._radius(radius), 1, NO_ROUTE, False, True)
+    def forget_tariff(self) -> None:
+        self.usual_tariff = cython.cast(Tariff, None)
+        self.ground.version += 1
+
+    @cython.ccall
+    def tariff(self, costs: Any) -> Tariff:
+        if costs is not None:
+            return cython.cast(Tariff, self.terrain.tariff(costs))
+        if self.usual_tariff is None:
+            self.usual_tariff = self.terrain.tariff(None)
+        return self.usual_tariff
+
+    @cython.ccall
+    def options(
+        self,
+        radius: Any = 0,
+        algorithm: Any = "auto",
+        weight: Any = 1,
+        costs: Any = None,
+        partial: Any = False,
+        smooth: Any = False,
+        heuristic: Any = "auto",
+    ) -> PathOptions:
+        values = plain_options(self._radius(radius), 0, False, True)
+        values.weight = as_number(weight, "weight", 1)
+        values.partial, values.smooth = as_flag(partial, "partial"), as_flag(smooth, "smooth")
+        options: PathOptions = PathOptions.__new__(PathOptions)
+        options.tariff = self.tariff(costs)
+        options.values = self.ground.choose_method(algorithm, heuristic, options.tariff, values)
+        return options
+
+    def find_path(
+        self,
+        start: Any,
+        goal: Any,
+        radius: Any,
+        algorithm: Any,
+        weight: Any,
+        costs: Any,
+        partial: Any,
+        smooth: Any,
+        heuristic: Any,
+    ) -> Path:
         first, last = as_vec(start, "start"), as_vec(goal, "goal")
-        search: PathSearch = self.ground.borrow_search()
+        options = self.options(radius, algorithm, weight, costs, partial, smooth, heuristic)
+        search = options.borrow_search()
+        search.begin(first, last, options.values)
+        search.finish()
+        path = search.path()
+        search.ground.give_back(search)
+        return path
+
+    def reachable(self, start: Any, goal: Any, radius: Any, costs: Any) -> bool:
+        options = plain_options(self._radius(radius), NO_ROUTE, False, True)
+        first, last = as_vec(start, "start"), as_vec(goal, "goal")
+        search: PathSearch = self.tariff(costs).ground.borrow_search()
         search.begin(first, last, options)
         search.finish()
-        self.ground.give_back(search)
+        search.ground.give_back(search)
         return search.status == COMPLETE
 
     def find_nearest(self, start: Any, goals: Any, options: PathOptions) -> tuple[int | None, Path]:
         first = as_vec(start, "start")
-        search: PathSearch = self.ground.borrow_search()
+        search = options.borrow_search()
         search.begin_many(first, as_vecs(goals), options.values)
         search.finish()
         number = None
         if search.status == COMPLETE:
             number = search.itinerary.stops.items[search.itinerary.goal].number
         path = search.path()
-        self.ground.give_back(search)
+        search.ground.give_back(search)
         return number, path
 
     def distances(self, start: Any, goals: Any, limit: f64, options: PathOptions) -> Any:
         first = as_vec(start, "start")
         costs: Floats = zeroed("f64", len(goals)) + INFINITY
-        search: PathSearch = self.ground.borrow_search()
+        search = options.borrow_search()
         search.begin_many(first, as_vecs(goals), options.values)
         search.limit = limit + self.ground.tolerance
         search.finish()
@@ -134,7 +120,7 @@ class Queries:
         for number in range(costs.shape[0] if search.status == COMPLETE else 0):
             if stops.items[stops.link_count + number].cost <= search.limit:
                 costs[number] = stops.items[stops.link_count + number].cost
-        self.ground.give_back(search)
+        search.ground.give_back(search)
         return costs.base
 
     def wall_distance(self, point: Any) -> float:
@@ -149,7 +135,7 @@ class Queries:
         return clearance
 
     def add_link(
-        self, start: Any, end: Any, cost: Any, two_way: Bool, name: Any, manual: Bool
+        self, start: Any, end: Any, cost: Any, two_way: Any, name: Any, manual: Any
     ) -> Link:
         first, last = self._link_end(start, "start"), self._link_end(end, "end")
         toll = distance(first.point, last.point) if cost is None else as_number(cost, "cost")
@@ -159,15 +145,12 @@ class Queries:
             (first.point.x, first.point.y),
             (last.point.x, last.point.y),
             toll,
-            two_way,
+            as_flag(two_way, "two_way"),
             name,
-            manual,
+            as_flag(manual, "manual"),
         )
-        number = len(self.ground.links)
         self.ground.links.append(link)
-        self.ground.stops.add_link(first, last, toll, number)
-        if two_way:
-            self.ground.stops.add_link(last, first, toll, number)
+        self.ground.version += 1
         return link
 
     @cython.cfunc

@@ -10,6 +10,7 @@ PARTIAL = 1
 UNREACHABLE = 2
 START_OUTSIDE = 3
 GOAL_OUTSIDE = 4
+GAVE_UP = 5
 
 CLEARING_START = 0
 CLEARING_GOAL = 1
@@ -44,6 +45,9 @@ class Options(Struct):
     algorithm: i32  # each kind of map numbers its own, with "auto" as 0
     partial: i32
     takes_links: i32
+    heuristic: i32
+    smooth: i32
+    is_anytime: i32  # the search keeps what a lower weight would need
 
 
 class Answer(Struct):
@@ -51,6 +55,7 @@ class Answer(Struct):
 
     length: f64
     cost: f64
+    stretch: f64  # it costs at most this many times what a weight of 1 gives
     expanded: i64
     first_point: i32
     stop_point: i32

@@ -16,3 +16,5 @@ class PathStatus(IntEnum):
     """The start is in a wall or off the map."""
     GOAL_OUTSIDE = records.GOAL_OUTSIDE
     """The goal is in a wall or off the map."""
+    GAVE_UP = records.GAVE_UP
+    """A search of a puzzle met its limit of work or memory. There may still be a route."""

@@ -7,7 +7,7 @@ if not cython.compiled:
     from navkit.geometry.vectors import distance
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.search.best_first import BestFirst
-    from navkit.space.parts import Regions
+    from navkit.space.parts import Regions, Router
     from navkit.space.records import Spot, Stop, StopArray
 
 
@@ -64,13 +64,14 @@ class StopBounds(BestFirst):
 
     stops: Stops
     regions: Regions
+    router: Router
     start: Spot
     radius: f64
     is_backward: Bool
 
-    def __init__(self, stops: Stops, regions: Regions) -> None:
+    def __init__(self, stops: Stops, regions: Regions, router: Router) -> None:
         BestFirst.__init__(self)
-        self.stops, self.regions = stops, regions
+        self.stops, self.regions, self.router = stops, regions, router
 
     @cython.cfunc
     @cython.nogil
@@ -94,8 +95,7 @@ class StopBounds(BestFirst):
         if stop.bound < self.level:
             return 1
         if self.is_backward:
-            walk = self.regions.least_walk(self.start, stop.entrance, self.radius)
-            self.best = min(self.best, walk + stop.bound)
+            self.best = min(self.best, self.least_cost(self.start, stop.entrance) + stop.bound)
         self._relax(stop.entrance if self.is_backward else stop.landing, stop.bound)
         return 1 + self.stops.link_count // 2
 
@@ -106,9 +106,18 @@ class StopBounds(BestFirst):
         for index in range(self.stops.link_count):
             stop = cython.address(self.stops.items[index])
             other = stop.landing if self.is_backward else stop.entrance
-            if cost + stop.toll + distance(place.point, other.point) >= stop.bound:
+            straight = self.router.least_rate * distance(place.point, other.point)
+            if cost + stop.toll + straight >= stop.bound:
                 continue
-            bound = cost + stop.toll + self.regions.least_walk(place, other, self.radius)
+            bound = cost + stop.toll + self.least_cost(place, other)
             if bound < stop.bound:
                 stop.bound = bound
                 self.push(bound, index)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_cost(self, spot: Spot, other: Spot) -> f64:
+        walk = self.regions.least_walk(spot, other, self.radius)
+        return walk * self.router.least_rate if walk < INFINITY else walk

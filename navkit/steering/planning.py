@@ -7,9 +7,10 @@ if not cython.compiled:
     from navkit.geometry.vectors import distance
     from navkit.native import Bool, f64, i32, i64
     from navkit.scheduler.budget import Budget
+    from navkit.space.parts import plain_options
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import COMPLETE, Options
+    from navkit.space.records import COMPLETE
     from navkit.steering.following import Follower
     from navkit.steering.records import (
         BLOCKED,
@@ -98,7 +99,7 @@ class Planner:
             end = cython.cast(Path, self.roster.paths[slot]).point(self.waypoint)
         radius = self.roster.ground.felt_radius(self.roster.walkers[slot].radius)
         self.search.begin_from(
-            self.follower.spot(slot), end, Options(radius, 1, 0, True, self.wish == WANTS_PATH)
+            self.follower.spot(slot), end, plain_options(radius, 0, True, self.wish == WANTS_PATH)
         )
 
     @cython.cfunc

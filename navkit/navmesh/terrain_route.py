@@ -1,0 +1,338 @@
+"""The cheapest way along a corridor of pieces: taut within each area, refracted between them."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, VecList, append_vecs
+    from navkit.geometry.records import Vec
+    from navkit.geometry.refraction import refraction_point
+    from navkit.geometry.sweeps import strip_round
+    from navkit.geometry.vectors import distance
+    from navkit.native import INFINITY, Bool, f64, i32
+    from navkit.navmesh.funnel import Funnel
+    from navkit.navmesh.nearest import clear_point_of_face
+    from navkit.navmesh.pieces import Overlay, Toll
+    from navkit.navmesh.records import (
+        MEASURING,
+        NO_STEP,
+        PINNING,
+        PULLING,
+        PULLING_AGAIN,
+        ROUTED,
+        SEARCHING,
+        WIDENING,
+    )
+    from navkit.navmesh.regions import MeshRegions
+    from navkit.navmesh.terrain_search import TerrainSearch
+    from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.scheduler.budget import Budget, Task
+    from navkit.space.clearance import Clearance
+    from navkit.space.parts import Router
+    from navkit.space.path import polyline_length
+    from navkit.space.records import NOWHERE, Options, Pivot, Spot
+    from navkit.space.widen import PivotList, Widener
+
+PULLS = cython.declare(i32, 3)  # the crossings slide between one and the next
+SLIDES_PER_PULL = cython.declare(i32, 3)
+CROSSING_PRECISION = cython.declare(f64, 1e-5)  # of the distance between its neighbours
+# A bend moves clear of walls by at most this many radii, and faces. Past that, it is left out.
+FURTHEST_PIN_SHIFT = cython.declare(f64, 2)
+PIN_FACES = cython.declare(i32, 4)
+
+
+@cython.final
+@cython.cclass
+class PinnedCorridor:
+    """A corridor, and points in it that a path must pass. The first and last are its ends.
+
+    A pin's `corner` is the number of portals before its face.
+    """
+
+    portals: IntList
+    pins: PivotList
+    funnel: Funnel
+
+    def __init__(self, mesh: Triangles) -> None:
+        self.portals, self.pins = IntList(), PivotList()
+        self.funnel = Funnel(mesh, IntList())
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def pin(self, spot: Spot, passed: i32) -> cython.void:
+        self.pins.push(Pivot(spot.point, Vec(0, 0), passed, spot.cell, 0))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin_leg(self, leg: i32) -> cython.void:
+        """Set the funnel on the way from that pin to the next."""
+        first, last = self.pins.items[leg], self.pins.items[leg + 1]
+        self.funnel.portals.count = 0
+        for index in range(last.corner - 1, first.corner - 1, -1):
+            edge, count = self.portals.items[index], self.funnel.portals.count
+            if (
+                count > 0
+                and self.funnel.portals.items[count - 1] == self.funnel.mesh.edges[edge].twin
+            ):
+                self.funnel.portals.count -= 1  # there and back, to a pin that was left out
+            else:
+                self.funnel.portals.push(edge)
+        self.funnel.begin(Spot(first.point, first.cell), Spot(last.point, last.cell))
+
+
+@cython.final
+@cython.cclass
+class TerrainRoute(Task):
+    toll: Toll
+    search: TerrainSearch
+    clearance: Clearance
+    fine: PinnedCorridor  # of pieces, pinned at the borders
+    coarse: PinnedCorridor  # of the map's faces, pinned at the bends
+    bends: PivotList  # of the taut path; a pin among them has no side
+    steps: IntList
+    widener: Widener
+    points: VecList  # this and the next two are the output
+    cells: IntList
+    cost: f64
+    start: Spot
+    goal: Spot
+    radius: f64
+    place: Spot  # how far the cost has been measured
+    stage: i32
+    turn: i32  # the leg, bend or point that is next
+    passed: i32  # portals before that bend
+    pulls: i32
+
+    def __init__(
+        self, overlay: Overlay, clearance: Clearance, regions: MeshRegions, router: Router
+    ) -> None:
+        self.toll, self.clearance = Toll(overlay), clearance
+        self.search = TerrainSearch(self.toll, regions.mesh, regions.landmarks)
+        self.fine, self.coarse = PinnedCorridor(overlay.mesh), PinnedCorridor(regions.mesh)
+        self.bends, self.steps = PivotList(), IntList()
+        funnel = self.coarse.funnel
+        self.widener = Widener(clearance.surveyor, funnel.sides, funnel.pivots, VecList())
+        self.points, self.cells = router.points, router.cells
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, start: Spot, goal: Spot, options: Options, least_walk: f64) -> cython.void:
+        """It ends with no points if rounding has left the pieces apart."""
+        self.start, self.goal = self.toll.piece_at(start), self.toll.piece_at(goal)
+        self.radius, self.points.count, self.stage = options.radius, 0, ROUTED
+        if NOWHERE not in (self.start.cell, self.goal.cell):
+            self.search.begin(self.start, self.goal, options, least_walk)
+            self.stage = SEARCHING
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin_measuring(self, start: Spot) -> cython.void:
+        """Only find the cost of the points."""
+        self.place, self.turn, self.cost = self.toll.piece_at(start), 1, 0
+        self.stage = MEASURING
+        if self.place.cell == NOWHERE:
+            self.cost, self.stage = polyline_length(self.points), ROUTED
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self, budget: Budget) -> Bool:
+        while self.stage != ROUTED:
+            if budget.is_spent():
+                return False
+            if self.stage == SEARCHING and self.search.advance(budget):
+                budget.spend(self._trace())
+            elif self.stage == PULLING and self.fine.funnel.advance(budget):
+                budget.spend(self._take_taut_leg())
+            elif self.stage == PINNING:
+                budget.spend(self._pin_bend())
+            elif self.stage == PULLING_AGAIN and self.coarse.funnel.advance(budget):
+                self.widener.begin(self.radius)
+                self.stage = WIDENING
+            elif self.stage == WIDENING and self.widener.advance(budget):
+                self._take_wide_leg()
+            elif self.stage == MEASURING:
+                budget.spend(self._measure())
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _trace(self) -> i32:
+        if self.search.best == INFINITY:
+            self.stage = ROUTED
+            return 1
+        self.fine.portals.count = self.fine.pins.count = self.pulls = 0
+        number = self.search.last_way
+        while number != NO_STEP:
+            self.steps.push(number)
+            number = self.search.ways.items[number].previous
+        self.fine.pin(self.start, 0)
+        face: i32 = self.start.cell
+        while self.steps.count > 0:
+            way = self.search.ways.items[self.steps.pop()]
+            self.fine.portals.push(way.edge)
+            if self.toll.rate(face_of(way.edge)) != self.toll.rate(face):
+                crossing = Spot(self.search.ways.bends[way.apex].point, face_of(way.edge))
+                self.fine.pin(crossing, self.fine.portals.count)
+            face = face_of(way.edge)
+        self.fine.pin(self.goal, self.fine.portals.count)
+        self._begin_pull()
+        return 1 + self.fine.portals.count // 8
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _begin_pull(self) -> cython.void:
+        self.bends.count = self.turn = 0
+        self.bends.push(self.fine.pins.items[0])
+        self.fine.begin_leg(0)
+        self.cost, self.stage = 0, PULLING
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _take_taut_leg(self) -> i32:
+        rate = self.toll.rate(self.fine.pins.items[self.turn].cell)
+        for index in range(1, self.fine.funnel.pivots.count):
+            self.cost += rate * distance(
+                self.fine.funnel.pivots.items[index - 1].point,
+                self.fine.funnel.pivots.items[index].point,
+            )
+            self.bends.push(self.fine.funnel.pivots.items[index])
+        self.turn += 1
+        if self.turn < self.fine.pins.count - 1:
+            self.fine.begin_leg(self.turn)
+            return 1
+        self.pulls += 1
+        if self.pulls < PULLS and self.fine.pins.count > 2:
+            for _ in range(SLIDES_PER_PULL):
+                self._slide_crossings()
+            self._begin_pull()
+        else:
+            self._end_pulling()
+        return 1 + self.bends.count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _slide_crossings(self) -> cython.void:
+        number: i32 = 0
+        for index in range(1, self.bends.count - 1):
+            if self.bends.items[index].side != 0:
+                continue
+            number += 1
+            pin = cython.address(self.fine.pins.items[number])
+            edge = self.fine.portals.items[pin.corner - 1]
+            before, after = self.bends.items[index - 1].point, self.bends.items[index + 1].point
+            pin.point = self.bends.items[index].point = refraction_point(
+                strip_round(self.toll.mesh.start(edge), self.toll.mesh.end(edge), 0),
+                before,
+                self.toll.rate(self.fine.pins.items[number - 1].cell),
+                after,
+                self.toll.rate(pin.cell),
+                CROSSING_PRECISION * distance(before, after) + self.toll.mesh.tolerance,
+            )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _end_pulling(self) -> cython.void:
+        """List the map's own faces and portals, and for a point the path itself."""
+        self.cells.count = self.coarse.portals.count = self.coarse.pins.count = 0
+        self.cells.push(self.toll.overlay.bases[self.start.cell])
+        for index in range(self.fine.portals.count):
+            portal = self.toll.overlay.base_edges[self.fine.portals.items[index]]
+            if portal >= 0:
+                self.coarse.portals.push(portal)
+                self.cells.push(face_of(portal))
+        if self.radius > 0:
+            self.coarse.pin(Spot(self.start.point, self.cells.items[0]), 0)
+            self.turn, self.passed, self.stage = 1, 0, PINNING
+            return
+        for index in range(self.bends.count):
+            self.points.push(self.bends.items[index].point)
+        self.stage = ROUTED
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _pin_bend(self) -> i32:
+        """Widening finds the walls' corners again by itself, but no bend that costs have made."""
+        bend = self.bends.items[self.turn]
+        self.turn += 1
+        if self.turn == self.bends.count:
+            self.coarse.pin(
+                Spot(bend.point, self.cells.items[self.cells.count - 1]), self.cells.count - 1
+            )
+            self.turn, self.stage = 0, PULLING_AGAIN
+            self.coarse.begin_leg(0)
+            return 1
+        face = self.toll.overlay.bases[bend.cell]
+        while self.cells.items[self.passed] != face and self.passed < self.cells.count - 1:
+            self.passed += 1
+        if self.clearance.surveyor.fits(Spot(bend.point, face), self.radius):
+            earliest = self.coarse.pins.items[self.coarse.pins.count - 1].corner
+            if self.passed >= earliest:
+                self.coarse.pin(Spot(bend.point, face), self.passed)
+        elif not self._is_wall_corner(face, bend.point):
+            return self._pin_clear_of_walls(bend.point)
+        return 2
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_wall_corner(self, face: i32, point: Vec) -> Bool:
+        for edge in range(3 * face, 3 * face + 3):
+            corner = self.search.base.vertices[self.search.base.edges[edge].vertex]
+            if corner.juts and distance(corner.point, point) <= self.radius / 16:
+                return True
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _pin_clear_of_walls(self, point: Vec) -> i32:
+        earliest = self.coarse.pins.items[self.coarse.pins.count - 1].corner
+        reach = FURTHEST_PIN_SHIFT * self.radius
+        best = Pivot(point, Vec(0, 0), -1, NOWHERE, 0)
+        work: i32 = 1
+        stop = min(self.passed + PIN_FACES + 1, self.cells.count)
+        for index in range(max(self.passed - PIN_FACES, earliest), stop):
+            spot = clear_point_of_face(
+                self.clearance, self.search.base, self.cells.items[index], point, self.radius, reach
+            )
+            work += self.clearance.work
+            if spot.cell != NOWHERE:
+                best = Pivot(spot.point, Vec(0, 0), index, spot.cell, 0)
+                reach = distance(spot.point, point)
+        if best.cell != NOWHERE:
+            self.coarse.pins.push(best)
+        return work
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _take_wide_leg(self) -> cython.void:
+        append_vecs(self.points, self.widener.points, 0, self.widener.points.count)
+        self.turn += 1
+        if self.turn < self.coarse.pins.count - 1:
+            self.coarse.begin_leg(self.turn)
+            self.stage = PULLING_AGAIN
+        else:
+            self.begin_measuring(Spot(self.start.point, self.cells.items[0]))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _measure(self) -> i32:
+        if self.turn >= self.points.count:
+            self.stage = ROUTED
+            return 1
+        self.cost += self.toll.line_cost(cython.address(self.place), self.points.items[self.turn])
+        self.turn += 1
+        return 1 + self.toll.surveyor.spread.count // 2

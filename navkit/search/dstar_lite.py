@@ -1,0 +1,313 @@
+"""D* Lite: a search from the goal that is kept, and repaired as costs change and the start moves.
+
+Where a cost rises, the branch of the tree that hung on it is cut off at once, as in the variant
+called D* Extra Lite, and does not pass through the frontier. Nothing then depends on two keys
+being equal, so rounding and edges of no cost do no harm.
+"""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.native import INFINITY, Bool, f64, i32, i64
+    from navkit.scheduler.budget import Budget
+    from navkit.search.best_first import BestFirst
+    from navkit.search.records import (
+        EXPANDED,
+        IN_FRONTIER,
+        IN_TREE,
+        TOUCHED,
+        Adjacent,
+        AdjacentArray,
+        TreeNode,
+        TreeNodeArray,
+    )
+
+# Stretching estimates by this share sends ties to the node nearest the start, despite rounding.
+TIE_STRETCH = cython.declare(f64, 1 + 1e-10)
+# A way that is not this much cheaper is the same sum, added up in another order.
+REAL_GAIN = cython.declare(f64, 1 - 1e-13)
+SPARE_ENTRIES = cython.declare(i32, 1024)
+
+
+@cython.cclass
+class DStarLite(BestFirst):
+    """A subclass supplies `list_adjacent` and `least_cost`.
+
+    `move_start`, `touch` and `revise_estimates` may come at any time, even between slices. Once
+    `advance` is true, `cost_from(start)` is the least, and `onward` leads to the goal at that cost.
+    """
+
+    nodes: TreeNodeArray
+    adjacent: AdjacentArray
+    adjacent_count: i32
+    start: i32
+    goal: i32
+    drift: f64  # how far the start has moved: added to new keys, it keeps old ones lower bounds
+    open_count: i64
+    must_rebuild: Bool  # the frontier: its keys are wrong, or most of its entries are dead
+    touched: IntList
+    cut: IntList  # their children are still to be cut
+    loose: IntList  # still to look for a parent
+
+    def __init__(self, node_count: i64, most_adjacent: i64, start: i32, goal: i32) -> None:
+        BestFirst.__init__(self)
+        self.nodes = zeroed("TreeNode", node_count)
+        self.adjacent = zeroed("Adjacent", most_adjacent)
+        self.touched, self.cut, self.loose = IntList(), IntList(), IntList()
+        self.start, self.goal = start, goal
+        self.nodes[goal] = TreeNode(0, 0, goal, IN_FRONTIER)
+        self.frontier.push(0, goal)
+        self.open_count = 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def list_adjacent(self, node: i32) -> cython.void:
+        """Call `add_adjacent` once for each node that an edge joins to this one, either way."""
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_cost(self, origin: i32, target: i32) -> f64:
+        """A lower bound that obeys the triangle inequality."""
+        return 0
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_adjacent(self, other: i32, cost_there: f64, cost_back: f64) -> cython.void:
+        """A way that is closed costs INFINITY."""
+        self.adjacent[self.adjacent_count] = Adjacent(cost_there, cost_back, other)
+        self.adjacent_count += 1
+
+    def run(self, budget: Budget) -> bool:
+        return self.advance(budget)
+
+    def settle(self) -> None:
+        self.finish()
+
+    def expansions(self) -> int:
+        return self.expanded
+
+    def start_cost(self) -> float:
+        return self.cost_from(self.start)
+
+    def next_node(self) -> int:
+        """-1 if there is no way."""
+        return self.onward(self.start) if self.cost_from(self.start) < INFINITY else -1
+
+    def way(self) -> list[int]:
+        """The nodes from the start to the goal, which must be reachable."""
+        node, nodes = self.start, [self.start]
+        while node != self.goal:
+            node = self.onward(node)
+            nodes.append(node)
+        return nodes
+
+    def move_start(self, start: i32) -> cython.void:
+        self.drift += TIE_STRETCH * self.least_cost(self.start, start)
+        self.start = start
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def touch(self, node: i32) -> cython.void:
+        """Some edge that leaves the node has changed its cost, appeared or gone."""
+        if not self.nodes[node].flags & TOUCHED:
+            self.nodes[node].flags |= TOUCHED
+            self.touched.push(node)
+
+    @cython.final
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def revise_estimates(self) -> cython.void:
+        """`least_cost` no longer gives what it gave."""
+        self.must_rebuild = True
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cost_from(self, node: i32) -> f64:
+        return self.nodes[node].cost if self.nodes[node].flags & IN_TREE else INFINITY
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def onward(self, node: i32) -> i32:
+        """The next node on the way from one that has a way. The goal leads to itself."""
+        return self.nodes[node].parent
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self, budget: Budget) -> Bool:
+        while self.touched.count + self.cut.count + self.loose.count > 0:
+            if budget.is_spent():
+                return False
+            if self.touched.count > 0:
+                self._check(self.touched.pop())
+            elif self.cut.count > 0:
+                self._cut_children(self.cut.pop())
+            else:
+                self._adopt(self.loose.pop())
+            budget.spend(1)
+        if self.must_rebuild:
+            self._rebuild_frontier()
+        self.best = self.cost_from(self.start) + self.drift
+        return BestFirst.advance(self, budget)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def expand(self, node: i32) -> i32:
+        known = cython.address(self.nodes[node])
+        if not known.flags & IN_FRONTIER or known.key != self.level:
+            self.expanded -= 1
+            return 1
+        if self._key(node) * REAL_GAIN > self.level:
+            self.expanded -= 1
+            self._enqueue(node)
+            return 1
+        known.flags = EXPANDED
+        self.open_count -= 1
+        self._look_round(node)
+        for index in range(self.adjacent_count):
+            other = self.adjacent[index]
+            self._offer(other.node, known.cost + other.cost_back, node)
+        self.best = self.cost_from(self.start) + self.drift
+        return 1
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _look_round(self, node: i32) -> cython.void:
+        self.adjacent_count = 0
+        self.list_adjacent(node)
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _key(self, node: i32) -> f64:
+        return self.nodes[node].cost + TIE_STRETCH * self.least_cost(self.start, node) + self.drift
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _offer(self, node: i32, cost: f64, parent: i32) -> cython.void:
+        if cost < self.cost_from(node) * REAL_GAIN:
+            known = cython.address(self.nodes[node])
+            self.open_count += not known.flags & IN_FRONTIER
+            known.cost, known.parent, known.flags = cost, parent, IN_FRONTIER
+            self._enqueue(node)
+
+    @cython.final
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _enqueue(self, node: i32) -> cython.void:
+        self.nodes[node].key = self._key(node)
+        self.frontier.push(self.nodes[node].key, node)
+
+    @cython.final
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _check(self, node: i32) -> cython.void:
+        """Cut a touched node off if the edge to its parent no longer gives its cost."""
+        known = cython.address(self.nodes[node])
+        known.flags &= ~TOUCHED
+        self.must_rebuild |= self.frontier.count > 4 * self.open_count + SPARE_ENTRIES
+        if node == self.goal:
+            return
+        if known.flags & IN_TREE and self._cost_through(node, known.parent) > known.cost:
+            self._cut_off(node)
+        else:
+            self.loose.push(node)
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cost_through(self, node: i32, parent: i32) -> f64:
+        self._look_round(node)
+        for index in range(self.adjacent_count):
+            if self.adjacent[index].node == parent:
+                return self.cost_from(parent) + self.adjacent[index].cost_there
+        return INFINITY
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cut_off(self, node: i32) -> cython.void:
+        self.open_count -= self.nodes[node].flags & IN_FRONTIER
+        self.nodes[node].flags = 0
+        self.cut.push(node)
+
+    @cython.final
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cut_children(self, node: i32) -> cython.void:
+        self._look_round(node)
+        borders_tree: Bool = False
+        for index in range(self.adjacent_count):
+            other = self.adjacent[index].node
+            if self.nodes[other].flags & IN_TREE and self.nodes[other].parent == node:
+                self._cut_off(other)
+            borders_tree |= self.nodes[other].flags == EXPANDED
+        if borders_tree:
+            self.loose.push(node)
+
+    @cython.final
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _adopt(self, node: i32) -> cython.void:
+        """Hang the node on the best of its expanded neighbours, if that is a gain."""
+        self._look_round(node)
+        least: f64 = INFINITY
+        parent = node
+        for index in range(self.adjacent_count):
+            other = self.adjacent[index]
+            known = cython.address(self.nodes[other.node])
+            if known.flags == EXPANDED and known.cost + other.cost_there < least:
+                least, parent = known.cost + other.cost_there, other.node
+        self._offer(node, least, parent)
+
+    @cython.final
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _rebuild_frontier(self) -> cython.void:
+        """Give each waiting node one entry, with its present key."""
+        for index in range(self.frontier.count):
+            node = self.frontier.entries[index].node
+            if self.nodes[node].flags == IN_FRONTIER:
+                self.nodes[node].flags |= TOUCHED
+                self.loose.push(node)
+        self.frontier.count = 0
+        self.drift = 0
+        while self.loose.count > 0:
+            node = self.loose.pop()
+            self.nodes[node].flags = IN_FRONTIER
+            self._enqueue(node)
+        self.must_rebuild = False

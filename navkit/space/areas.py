@@ -1,0 +1,112 @@
+"""Named parts of a map that cost more or less to cross."""
+
+import math
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from navkit._kernels import Ground, Tariff, as_number
+from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.shapes import Shape, read_shapes
+
+MOST_AREAS = 100_000
+# Each set of forbidden areas has a ground of its own, which is as large as the map's.
+MOST_RESTRICTED_GROUNDS = 16
+MOST_TARIFFS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """It comes from a map's `add_area`."""
+
+    shape: shapely.Geometry
+    name: str
+    cost: float
+    """What a unit of length costs in it, unless a query says otherwise."""
+
+
+def as_cost(value: object, name: str) -> float:
+    if isinstance(value, float | np.floating) and value == math.inf:
+        return math.inf
+    return as_number(value, name)
+
+
+def area_numbers(areas: Sequence[Area], points: FloatArray) -> IntArray:
+    """For each point, the last area that covers it, counted from 1; or 0."""
+    tree = shapely.STRtree(np.asarray(shapely.points(points)))
+    owners, covered = tree.query([area.shape for area in areas], predicate="intersects")
+    numbers = np.zeros(len(points), np.int32)
+    np.maximum.at(numbers, covered, owners + 1)
+    return numbers
+
+
+class Terrain:
+    """A map's areas, and the tariff for each table of costs that has been asked for."""
+
+    def __init__(self, ground: Ground) -> None:
+        self.areas: list[Area] = []
+        self._ground = ground
+        self._names: set[str] = set()
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop all that was derived from the ground and the areas."""
+        self._tariffs: dict[object, Tariff] = {}
+        self._restricted: dict[bytes, Ground] = {}
+        self._charts: dict[Ground, object] = {}
+
+    def add(self, shape: Shape, name: str, cost: float) -> Area:
+        if not isinstance(name, str):
+            raise InputError(f"name must be a string, not {reprlib.repr(name)}")
+        polygons = read_shapes(shape, "shape").polygons
+        if len(polygons) == 0:
+            raise InputError("shape has no area; give a polygon, a ring of points or a rectangle")
+        if len(self.areas) >= MOST_AREAS:
+            raise InputError(f"a map holds at most {MOST_AREAS:,} areas")
+        self.areas.append(Area(shapely.union_all(polygons), name, as_cost(cost, "cost")))
+        self._names.add(name)
+        self.forget()
+        return self.areas[-1]
+
+    def tariff(self, costs: Mapping[str, float] | None) -> Tariff:
+        try:
+            return self._tariffs[None if costs is None else tuple(costs.items())]
+        except (KeyError, TypeError, AttributeError):
+            overrides = self._checked(costs)
+        tariff = self._new_tariff(overrides)
+        if len(self._tariffs) >= MOST_TARIFFS:
+            self._tariffs = {}
+        self._tariffs[None if costs is None else tuple(overrides.items())] = tariff
+        return tariff
+
+    def _checked(self, costs: Mapping[str, float] | None) -> dict[str, float]:
+        if costs is None:
+            return {}
+        if not isinstance(costs, Mapping):
+            raise InputError(f"costs must map names of areas to numbers, not {reprlib.repr(costs)}")
+        for name in costs:
+            if name not in self._names:
+                known = reprlib.repr(sorted(self._names)) if self._names else "none"
+                raise InputError(f"costs names the area {name!r}, but this map's areas are {known}")
+        return {name: as_cost(cost, f"costs[{name!r}]") for name, cost in costs.items()}
+
+    def _new_tariff(self, overrides: dict[str, float]) -> Tariff:
+        rates = np.array([1.0, *(overrides.get(area.name, area.cost) for area in self.areas)])
+        is_forbidden = np.isinf(rates)
+        ground = self._ground
+        if is_forbidden.any():
+            key = is_forbidden.tobytes()
+            ground = self._restricted.get(key) or self._ground.without(self.areas, is_forbidden)
+            if key not in self._restricted and len(self._restricted) >= MOST_RESTRICTED_GROUNDS:
+                self.forget()
+            self._restricted[key] = ground
+        rates[is_forbidden] = 1
+        if (rates == 1).all():
+            return Tariff(ground, None, rates)
+        chart = self._charts.get(ground) or ground.chart(self.areas)
+        self._charts[ground] = chart
+        return Tariff(ground, chart, rates)

@@ -1,0 +1,117 @@
+"""A path query's options, and the query as resumable work."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.records import Vec
+    from navkit.geometry.scalars import as_flag, as_vec
+    from navkit.native import Bool, f64
+    from navkit.scheduler.budget import Budget
+    from navkit.space.ground import Tariff
+    from navkit.space.path import Path
+    from navkit.space.path_search import PathSearch
+    from navkit.space.records import Options
+
+FIRST_ANYTIME_WEIGHT = cython.declare(f64, 3)
+# Each round keeps this share of the weight's excess over 1, until too little is left to matter.
+ANYTIME_SHRINK = cython.declare(f64, 0.25)
+LAST_ANYTIME_WEIGHT = cython.declare(f64, 1.05)
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class PathOptions:
+    tariff: Tariff
+    values: Options
+
+    @cython.cfunc
+    def borrow_search(self) -> PathSearch:
+        """Give it back to `tariff.ground`."""
+        search: PathSearch = self.tariff.ground.borrow_search()
+        search.router.charge(self.tariff)
+        return search
+
+
+@cython.final
+@cython.no_gc
+@cython.cclass
+class PathRequest:
+    """It holds scratch space only from its first slice to its last.
+
+    An anytime request goes on after its first answer, in rounds of falling weight.
+    """
+
+    options: PathOptions
+    start: Vec
+    goal: Vec
+    is_anytime: Bool
+    weight: f64
+    search: PathSearch
+    is_running: Bool
+    is_done: Bool
+    path: Path
+
+    def __init__(
+        self, ground: Any, start: Any, goal: Any, options: PathOptions, anytime: Any = False
+    ) -> None:
+        self.start = as_vec(start, "start")
+        self.goal = as_vec(goal, "goal")
+        self.options, self.is_anytime = options, as_flag(anytime, "anytime")
+        self.weight = options.values.weight
+        if self.is_anytime and self.weight == 1:
+            self.weight = FIRST_ANYTIME_WEIGHT
+
+    @property
+    def best_so_far(self) -> Any:
+        return self.path
+
+    def run(self, budget: Budget) -> bool:
+        while not self.is_done:
+            self._start()
+            if not self.search.advance(budget):
+                return False
+            budget.spend(1)
+            self._end_round()
+        return True
+
+    def result(self) -> Path:
+        """Does what is left of the work."""
+        while not self.is_done:
+            self._start()
+            self.search.finish()
+            self._end_round()
+        return self.path
+
+    @cython.ccall
+    def close(self) -> cython.void:
+        if self.is_running:
+            self.is_running = False
+            self.options.tariff.ground.give_back(self.search)
+
+    @cython.cfunc
+    def _start(self) -> cython.void:
+        if not self.is_running:
+            self.search = self.options.borrow_search()
+            self.is_running = True
+            options = self.options.values
+            options.weight, options.is_anytime = self.weight, self.is_anytime
+            self.search.begin(self.start, self.goal, options)
+
+    @cython.cfunc
+    def _end_round(self) -> cython.void:
+        path = self.search.path()
+        if self.path is not None and self.path.total_cost < path.total_cost:
+            self.path = self.path.with_bound(path.stretch)
+        else:
+            self.path = path
+        self.is_done = not self.is_anytime or self.weight == 1 or path.point_count == 0
+        if self.is_done:
+            self.close()
+            return
+        self.weight = 1 + ANYTIME_SHRINK * (self.weight - 1)
+        if self.weight < LAST_ANYTIME_WEIGHT:
+            self.weight = 1
+        self.search.tighten(self.weight)

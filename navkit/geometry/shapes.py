@@ -59,6 +59,12 @@ def read_shapes(shapes: Shape, name: str) -> Parts:
     return Parts(parts[dimensions == 2], parts[dimensions == 1])
 
 
+def segments_of(lines: Geometries) -> FloatArray:
+    points, owners = shapely.get_coordinates(lines, return_index=True)
+    segments = np.stack([points[:-1], points[1:]], axis=1)
+    return np.asarray(segments[owners[:-1] == owners[1:]])
+
+
 def _collect(
     shape: Any, name: str, geometries: list[Any], rings: list[FloatArray], depth: int
 ) -> None:

@@ -1,20 +1,19 @@
 """The public face of a navigation mesh."""
 
-import os
-import pathlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from typing import Unpack
 
 import numpy as np
 
-from navkit.errors import FormatError, InputError
-from navkit.formats.movingai import read_map, read_mesh
-from navkit.formats.text import read_text
-from navkit.formats.wkt import read_wkt
+from navkit.errors import InputError
+from navkit.formats.files import blaming
+from navkit.formats.level import LevelOptions, Names
+from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_floats, as_points
 from navkit.geometry.shapes import Shape
 from navkit.navmesh.outline import (
     Outline,
-    outline_cells,
+    outline_level,
     outline_polygons,
     outline_triangles,
     signed_areas,
@@ -23,12 +22,6 @@ from navkit.navmesh.overlay import AreaGround
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangulate import triangulate
 from navkit.space.map import Map
-
-READERS: dict[str, Callable[[str], Outline]] = {
-    ".map": lambda text: outline_cells(read_map(text)),
-    ".mesh": lambda text: outline_triangles(*read_mesh(text)),
-    ".wkt": lambda text: outline_polygons(*read_wkt(text)),
-}
 
 
 class NavMesh(Map):
@@ -74,25 +67,19 @@ class NavMesh(Map):
         return cls(outline_triangles(points, corners.astype(np.intp)))
 
     @classmethod
-    def load(cls, file: str | os.PathLike[str], *, solid: str | None = None) -> "NavMesh":
-        """Read a `.wkt` file, or a Moving AI `.map` or `.mesh`."""
-        try:
-            path = pathlib.Path(file)
-        except TypeError:
-            raise InputError(f"file must be a path, not {type(file).__name__}") from None
-        if "\0" in str(path):
-            raise InputError(f"file must be a path, not {str(path)!r}")
-        reader = READERS.get(path.suffix.lower())
-        if reader is None:
-            raise FormatError(
-                f"{path}: navkit reads {', '.join(READERS)} files, not {path.suffix!r}"
-            )
-        if solid is not None:
-            raise InputError(f"solid names layers, and a {path.suffix} file has none")
-        try:
-            return cls(reader(read_text(path)))
-        except (FormatError, InputError) as error:
-            raise FormatError(f"{path}: {error}") from None
+    def load(
+        cls, file: File, *, solid: Names | None = None, **options: Unpack[LevelOptions]
+    ) -> "NavMesh":
+        """Read a level: Tiled, LDtk, GeoJSON, WKT, an image, OBJ, glTF or Moving AI.
+
+        `solid` names the layer or layers that block. See `LevelOptions` for the rest.
+        """
+        level = read_level(file, solid=solid, **options)
+        with blaming(file):
+            mesh = cls(outline_level(level))
+            for area in level.areas:
+                mesh.add_area(area.shape, area.name, cost=area.cost)
+        return mesh
 
     @property
     def vertices(self) -> FloatArray:

@@ -7,8 +7,9 @@ import numpy as np
 import shapely
 
 from navkit.errors import InputError
-from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
-from navkit.geometry.shapes import Geometries, Shape, read_shapes
+from navkit.formats.level import Cells, Faces, Level
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
+from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of
 
 MOST_CORNERS = 4_000_000
 
@@ -28,10 +29,12 @@ def check_size(corner_count: int) -> None:
         raise InputError(f"the map has {corner_count:,} corners; the limit is {MOST_CORNERS:,}")
 
 
-def segments_of(lines: Geometries) -> FloatArray:
-    points, owners = shapely.get_coordinates(lines, return_index=True)
-    segments = np.stack([points[:-1], points[1:]], axis=1)
-    return np.asarray(segments[owners[:-1] == owners[1:]])
+def outline_level(level: Level) -> Outline:
+    if isinstance(level.ground, Cells):
+        return outline_cells(*level.ground)
+    if isinstance(level.ground, Faces):
+        return outline_triangles(*level.ground)
+    return outline_polygons(level.ground, level.obstacles)
 
 
 def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
@@ -107,8 +110,8 @@ def outline_triangles(
     )
 
 
-def outline_cells(walkable: BoolArray) -> Outline:
-    """Cell (x, y) is `walkable[y, x]`, and covers the unit square from (x, y)."""
+def outline_cells(walkable: BoolArray, size: float = 1, origin: Point = (0, 0)) -> Outline:
+    """Cell (x, y) is `walkable[y, x]`, and covers the square from `origin + size * (x, y)`."""
     if not walkable.any():
         raise InputError("no cell is walkable")
     padded = np.pad(walkable, 1)
@@ -116,10 +119,10 @@ def outline_cells(walkable: BoolArray) -> Outline:
     down = _runs(np.ascontiguousarray(padded.T))[:, :, ::-1]
 
     def is_ground(points: FloatArray) -> BoolArray:
-        columns, rows = (np.floor(points).astype(np.intp) + 1).T
+        columns, rows = (np.floor((points - origin) / size).astype(np.intp) + 1).T
         return np.asarray(padded[rows, columns])
 
-    return Outline(np.concatenate([across, down]), is_ground)
+    return Outline(np.concatenate([across, down]) * size + origin, is_ground)
 
 
 def _runs(padded: BoolArray) -> FloatArray:

@@ -7,7 +7,8 @@ import shapely
 
 from navkit._kernels import Ground, MeshGround, Overlay, Triangles
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
-from navkit.navmesh.outline import Outline, segments_of
+from navkit.geometry.shapes import segments_of
+from navkit.navmesh.outline import Outline
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangulate import (
     NoGroundError,

@@ -5,7 +5,7 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import as_vecs, zeroed
+    from navkit.geometry.arrays import IntList, as_vecs, zeroed
     from navkit.geometry.box_tree import BoxTree
     from navkit.geometry.records import Strip, Vec
     from navkit.geometry.sweeps import strip_coordinates, strip_round
@@ -61,6 +61,24 @@ class Overlay:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def piece_at(self, spot: Spot, nearby: IntList) -> Spot:
+        """The same point among the pieces of its face; the cheapest, if it is on a border."""
+        nearby.count = 0
+        margin = 8 * self.mesh.tolerance
+        self.tree.collect(self.tree.root, spot.point, margin, nearby)
+        found = Spot(spot.point, NOWHERE)
+        least = INFINITY
+        for index in range(nearby.count):
+            piece = nearby.items[index]
+            if self.bases[piece] == spot.cell and self.mesh.holds(piece, spot.point, -margin):
+                miss = distance(self.mesh.nearest_in_face(piece, spot.point), spot.point)
+                if miss < least:
+                    found.cell, least = piece, miss
+        return found
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def _inherit_width(self, edge: i32, base: Triangles) -> cython.void:
         """A short edge is no bottleneck here, and each piece of a bottleneck is one."""
         side = cython.address(self.mesh.edges[edge])
@@ -110,24 +128,11 @@ class Toll:
         return self.tariff.rates[self.overlay.areas[piece]]
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def piece_at(self, spot: Spot) -> Spot:
-        """The same point among the pieces of its face; the cheapest, if it is on a border."""
-        self.surveyor.nearby.count = 0
-        margin = 8 * self.mesh.tolerance
-        self.overlay.tree.collect(self.overlay.tree.root, spot.point, margin, self.surveyor.nearby)
-        found = Spot(spot.point, NOWHERE)
-        least = INFINITY
-        for index in range(self.surveyor.nearby.count):
-            piece = self.surveyor.nearby.items[index]
-            if self.overlay.bases[piece] == spot.cell and self.mesh.holds(
-                piece, spot.point, -margin
-            ):
-                miss = distance(self.mesh.nearest_in_face(piece, spot.point), spot.point)
-                if miss < least:
-                    found.cell, least = piece, miss
-        return found
+        return self.overlay.piece_at(spot, self.surveyor.nearby)
 
     @cython.cfunc
     @cython.nogil

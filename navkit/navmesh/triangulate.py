@@ -18,7 +18,8 @@ from navkit._kernels import (
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
-from navkit.navmesh.outline import Outline, check_size, segments_of, signed_areas
+from navkit.geometry.shapes import segments_of
+from navkit.navmesh.outline import Outline, check_size, signed_areas
 from navkit.navmesh.records import WALL
 
 TOLERANCE_OF_EXTENT = 1e-10

@@ -62,12 +62,13 @@ class Terrain:
     def add(self, shape: Shape, name: str, cost: float) -> Area:
         if not isinstance(name, str):
             raise InputError(f"name must be a string, not {reprlib.repr(name)}")
-        polygons = read_shapes(shape, "shape").polygons
-        if len(polygons) == 0:
+        parts = read_shapes(shape, "shape")
+        if len(parts.lines) and not len(parts.polygons):
             raise InputError("shape has no area; give a polygon, a ring of points or a rectangle")
         if len(self.areas) >= MOST_AREAS:
             raise InputError(f"a map holds at most {MOST_AREAS:,} areas")
-        self.areas.append(Area(shapely.union_all(polygons), name, as_cost(cost, "cost")))
+        region = shapely.union_all(parts.polygons) if len(parts.polygons) else shapely.Polygon()
+        self.areas.append(Area(region, name, as_cost(cost, "cost")))
         self._names.add(name)
         self.forget()
         return self.areas[-1]

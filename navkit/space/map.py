@@ -169,6 +169,10 @@ class Map(ABC):
     def areas(self) -> list[Area]:
         return list(self._terrain.areas)
 
+    @property
+    def links(self) -> list[Link]:
+        return self._queries.links()
+
     def add_link(
         self,
         start: PointLike,

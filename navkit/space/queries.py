@@ -134,6 +134,9 @@ class Queries:
         self.ground.give_back(search)
         return clearance
 
+    def links(self) -> list[Link]:
+        return list(self.ground.links)
+
     def add_link(
         self, start: Any, end: Any, cost: Any, two_way: Any, name: Any, manual: Any
     ) -> Link:

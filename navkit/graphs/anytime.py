@@ -1,0 +1,53 @@
+"""Anytime A*: one search, in rounds of falling weight."""
+
+import math
+from collections.abc import Iterator
+from typing import cast
+
+from navkit._kernels import Budget, NodeSearch
+from navkit.graphs.route import WORK_PER_SLICE, Route, RouteRequest, finish, route_of
+
+LEAST_WEIGHT = 1.02  # the round after this one is plain A*
+
+
+class AnytimeRequest(RouteRequest):
+    best_so_far: Route | None = None
+    _is_done = False
+    _weight = math.inf  # or lower, once a round has ended
+
+    def run(self, budget: Budget) -> bool:
+        while not self._is_done and super().run(budget):
+            self._end_round()
+        return self._is_done
+
+    def result(self) -> Route:
+        finish(self)
+        return cast(Route, self.best_so_far)
+
+    def close(self) -> None:
+        self._weight = math.inf
+        super().close()
+
+    def improvements(self) -> Iterator[Route]:
+        cost = math.inf
+        try:
+            while not self._is_done:
+                if super().run(Budget(WORK_PER_SLICE)):
+                    route = self._end_round()
+                    if route.cost < cost or self._is_done:
+                        cost = route.cost
+                        yield route
+        finally:
+            self.close()
+
+    def _end_round(self) -> Route:
+        route = route_of(self.search, None)
+        if route:
+            route.bound = min(route.bound, self._weight, self._method.weight)
+        self._is_done = not route or route.bound == 1
+        if self._is_done or self.best_so_far is None or route.cost <= self.best_so_far.cost:
+            self.best_so_far = route
+        if not self._is_done:
+            self._weight = math.sqrt(route.bound) if route.bound > LEAST_WEIGHT else 1.0
+            cast(NodeSearch, self.search).begin_round(self._weight)
+        return route

@@ -1,0 +1,90 @@
+"""A graph's edges in arrays, and the estimates that its positions give."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.native import INFINITY, Bool, Floats, Ints, f64, fabs, i32, i64, sqrt
+
+
+@cython.final
+@cython.cclass
+class Network:
+    """Arcs in order of tail, then head. Each has a twin that runs back, if only at cost inf."""
+
+    node_count = cython.declare(i32, visibility="readonly")
+    first_arcs: Ints
+    heads: Ints
+    twins: Ints
+    costs: Floats
+
+    def __init__(self, first_arcs: Any, heads: Any, twins: Any, costs: Any) -> None:
+        self.first_arcs, self.heads, self.twins, self.costs = first_arcs, heads, twins, costs
+        self.node_count = len(first_arcs) - 1
+
+    def with_costs(self, costs: Any) -> Any:
+        return Network(self.first_arcs.base, self.heads.base, self.twins.base, costs)
+
+    def arrays(self) -> tuple[Any, Any, Any]:
+        """Each arc's head, twin and cost."""
+        return self.heads.base, self.twins.base, self.costs.base
+
+    def arcs_of(self, node: i32) -> slice:
+        return slice(self.first_arcs[node], self.first_arcs[node + 1])
+
+    def find_arc(self, tail: i32, head: i32) -> int:
+        """-1 if there is none."""
+        low, high = self.first_arcs[tail], self.first_arcs[tail + 1]
+        while low < high:
+            middle: i32 = low + (high - low) // 2
+            if self.heads[middle] == head:
+                return middle
+            low, high = (middle + 1, high) if self.heads[middle] < head else (low, middle)
+        return -1
+
+
+@cython.final
+@cython.cclass
+class Places:
+    """Where the nodes are. No edge costs less than `rate` times its length."""
+
+    coordinates: Floats  # three for each node
+    is_hexagonal: Bool  # then they are cube coordinates, and lengths are counted in steps
+    rate = cython.declare(f64, visibility="public")
+
+    def __init__(self, coordinates: Any, is_hexagonal: Bool) -> None:
+        self.coordinates, self.is_hexagonal = coordinates.reshape(-1), is_hexagonal
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def length(self, node: i64, other: i64) -> f64:
+        x = self.coordinates[3 * node] - self.coordinates[3 * other]
+        y = self.coordinates[3 * node + 1] - self.coordinates[3 * other + 1]
+        z = self.coordinates[3 * node + 2] - self.coordinates[3 * other + 2]
+        return max(fabs(x), fabs(y), fabs(z)) if self.is_hexagonal else sqrt(x * x + y * y + z * z)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_cost(self, node: i64, other: i64) -> f64:
+        return self.rate * self.length(node, other) if self.rate > 0 else 0.0
+
+    def fit_rate(self, network: Network) -> None:
+        rate: f64 = INFINITY
+        for node in range(network.node_count):
+            for arc in range(network.first_arcs[node], network.first_arcs[node + 1]):
+                length = self.length(node, network.heads[arc])
+                if length > 0:
+                    rate = min(rate, network.costs[arc] / length)
+        self.rate = rate if 0 < rate < INFINITY else 0.0
+
+    def admit(self, node: i32, other: i32, cost: f64) -> bool:
+        """Lower the rate if an edge's new cost calls for it. Returns whether it did."""
+        if self.least_cost(node, other) <= cost or self.rate == 0:
+            return False
+        self.rate = cost / self.length(node, other) if cost > 0 else 0.0
+        return True

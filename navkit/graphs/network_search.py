@@ -1,0 +1,201 @@
+"""The searches of a graph whose edges are all known."""
+
+from typing import Any
+
+import cython
+import numpy as np
+
+if not cython.compiled:
+    from navkit.geometry.arrays import Marks
+    from navkit.graphs.network import Network, Places
+    from navkit.graphs.node_search import NodeSearch
+    from navkit.graphs.records import CHEAPEST_FIRST, MARTELLI, NO_NODE, UNMET_NODE
+    from navkit.graphs.state_search import checked_estimate
+    from navkit.native import INFINITY, Bool, Floats, f64, i32, i64
+    from navkit.search.dstar_lite import DStarLite
+    from navkit.search.landmarks import Landmarks
+    from navkit.search.records import LANDMARK_COUNT
+
+
+@cython.final
+@cython.cclass
+class Chart:
+    """All that a search reads. A graph that is edited under a paused search gets a new one."""
+
+    network = cython.declare(Network, visibility="readonly")  # reweighted: no cost is negative
+    heights: Any  # None if nothing was reweighted
+    landmarks: Landmarks  # or None
+    readers = cython.declare(i64, visibility="readonly")
+    places: Places
+    names: list[Any]
+    is_directed: Bool
+
+    def __init__(
+        self, network: Network, heights: Any, places: Places, names: list[Any], is_directed: Bool
+    ) -> None:
+        self.network, self.heights, self.places = network, heights, places
+        self.names, self.is_directed = names, is_directed
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_cost(self, node: i32, goal: i32) -> f64:
+        straight = self.places.least_cost(node, goal)
+        if self.landmarks is None:
+            return straight
+        return max(straight, self.landmarks.least_between(node, goal))
+
+    def set_landmarks(self, landmarks: Any) -> None:
+        self.landmarks = landmarks
+
+    def reweighting(self) -> Any:
+        return self.heights
+
+    def estimate(self, node: i32, goal: i32) -> float:
+        return self.least_cost(node, goal)
+
+
+@cython.final
+@cython.cclass
+class NetworkSearch(NodeSearch):
+    chart: Chart
+    idle: list[Any]  # where it goes back to
+    goals: Marks
+    only_goal: i32  # if navkit's own estimates are in use, else NO_NODE
+    heuristic: Any
+    heights: Floats
+    is_reweighted: Bool
+    start_height: f64
+    least_goal_height: f64
+
+    def __init__(self, node_count: i64, idle: list[Any]) -> None:
+        NodeSearch.__init__(self, node_count)
+        self.goals, self.idle = Marks(node_count), idle
+
+    def aim(self, chart: Chart, goals: list[int], heuristic: Any, is_informed: Bool) -> None:
+        self.chart, self.heuristic, self.is_trusted = chart, heuristic, heuristic is None
+        self.heads, self.costs = chart.network.heads, chart.network.costs
+        self.is_reversible = not chart.is_directed
+        chart.readers += 1
+        self.goals.clear()
+        for goal in goals:
+            self.goals.mark(goal)
+        self.is_reweighted = chart.heights is not None
+        if self.is_reweighted:
+            self.heights = chart.heights
+            self.least_goal_height = chart.heights[goals].min(initial=0)
+        is_guided = is_informed and len(goals) == 1 and not self.is_reweighted
+        self.only_goal = goals[0] if is_guided else NO_NODE
+
+    def set_out(self, start: i32, order: i32, weight: f64, remedy: i32) -> None:
+        self.start_height = self.heights[start] if self.is_reweighted else 0.0
+        self.begin(start, order, weight, remedy)
+
+    def release(self) -> None:
+        """One that is still running, and so is let go by its own callback, is not used again."""
+        if self.budget is None:
+            self.chart.readers -= 1
+            self.heuristic = self.error = None
+            self.idle.append(self)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def list_arcs(self, node: i32) -> cython.void:
+        self.first_arc = self.chart.network.first_arcs[node]
+        self.stop_arc = self.chart.network.first_arcs[node + 1]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def estimate(self, node: i32) -> f64:
+        if not self.is_trusted:
+            return max(self._ask(node) + self._height_over_goals(node), 0.0)
+        return 0.0 if self.only_goal == NO_NODE else self.chart.least_cost(node, self.only_goal)
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _ask(self, node: i32) -> f64:
+        estimate = 0.0
+        try:
+            if not self.has_given_up:
+                estimate = checked_estimate(self.heuristic, self.chart.names[node])
+        except BaseException as error:
+            self.halt(error)
+        self.heed_clock()
+        return estimate
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cost_to_end(self, node: i32) -> f64:
+        return self._height_over_goals(node) if self.goals.has(node) else INFINITY
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _height_over_goals(self, node: i32) -> f64:
+        return self.heights[node] - self.least_goal_height if self.is_reweighted else 0.0
+
+    @cython.cfunc
+    def name_of(self, node: i32) -> Any:
+        return self.chart.names[node]
+
+    @cython.cfunc
+    def height_of(self, node: i32) -> f64:
+        return self.heights[node] - self.start_height if self.is_reweighted else 0.0
+
+
+def flood_network(network: Network, source: i32) -> Any:
+    """The least cost from `source` to each node. No cost may be negative."""
+    search = NetworkSearch(network.node_count, [])
+    search.aim(Chart(network, None, Places(np.empty(0), False), [], True), [], None, False)
+    search.set_out(source, CHEAPEST_FIRST, 1, MARTELLI)
+    search.finish()
+    records = search.records.base
+    return np.where(records["stage"] == UNMET_NODE, np.inf, records["cost"])
+
+
+def landmarks_from(distances: Floats, node_count: i64, longest: f64) -> Any:
+    """`distances` holds a row for each landmark."""
+    landmarks = Landmarks(node_count, longest)
+    for landmark in range(LANDMARK_COUNT):
+        for node in range(node_count):
+            landmarks.record(node, landmark, distances[landmark * node_count + node])
+    return landmarks
+
+
+@cython.final
+@cython.cclass
+class NetworkRepair(DStarLite):
+    network: Network
+    places: Places
+
+    def __init__(self, network: Network, places: Places, start: i32, goal: i32) -> None:
+        most_adjacent = np.diff(network.first_arcs.base).max()
+        DStarLite.__init__(self, network.node_count, most_adjacent, start, goal)
+        self.network, self.places = network, places
+
+    def note_edit(self, network: Network, tail: i32, head: i32, has_new_rate: Bool) -> None:
+        self.network = network
+        self.touch(tail)
+        self.touch(head)
+        if has_new_rate:
+            self.revise_estimates()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def list_adjacent(self, node: i32) -> cython.void:
+        for arc in range(self.network.first_arcs[node], self.network.first_arcs[node + 1]):
+            back = self.network.costs[self.network.twins[arc]]
+            self.add_adjacent(self.network.heads[arc], self.network.costs[arc], back)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_cost(self, origin: i32, target: i32) -> f64:
+        return self.places.least_cost(origin, target)

@@ -1,26 +1,28 @@
 """A surface in space as seen from above, where that loses none of its ways and invents none."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import shapely
 
 from navkit.errors import FormatError
 from navkit.formats.level import Faces
-from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.geometry.arguments import FloatArray, IntArray
 
 STEEPEST_DEGREES = 60
 LEAST_RISE = 0.5  # of a unit normal at that slope
 ROUNDING = 1e-5  # of the extent: files hold single precision, or six decimals
-FACES_AT_ONCE = 256
+SHAPES_AT_ONCE = 1024
 
 
 def lay_flat(vertices: FloatArray, faces: IntArray, up: str) -> Faces:
     """From here on, a point's third number is its height."""
-    used = vertices[faces.ravel()][:, (0, 2, 1) if up == "y" else (0, 1, 2)]
-    points, welded = np.unique(used + 0.0, axis=0, return_inverse=True)
-    faces = welded.reshape(-1, 3)
-    faces = faces[np.sort(np.unique(np.sort(faces), axis=0, return_index=True)[1])]
-    if len(faces) == 0:
-        raise FormatError("its faces have no area")
+    vertices = vertices[:, (0, 2, 1) if up == "y" else (0, 1, 2)]
+    firsts, welded = _distinct(vertices)
+    faces = welded[faces]
+    faces = faces[_distinct(np.sort(faces))[0]]
+    used, faces = np.unique(faces.ravel(), return_inverse=True)
+    points, faces = vertices[firsts[used]], faces.reshape(-1, 3)
     tolerance = max(ROUNDING * np.ptp(points, axis=0).max(), 2e-7 * np.abs(points).max())
     corners = points[faces]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
@@ -40,17 +42,38 @@ def lay_flat(vertices: FloatArray, faces: IntArray, up: str) -> Faces:
     return Faces(np.concatenate([points[:, :2], ledges.reshape(-1, 2)]), faces, walls)
 
 
+def _distinct(rows: FloatArray | IntArray) -> tuple[IntArray, IntArray]:
+    """The first of each set of equal rows of three, and each row's set. NumPy's own is slower."""
+    _, pairs = np.unique(rows[:, 0] + 1j * rows[:, 1], return_inverse=True)
+    _, firsts, sets = np.unique(pairs + 1j * rows[:, 2], return_index=True, return_inverse=True)
+    return firsts, sets
+
+
+def _near_pairs(shapes: FloatArray, reach: float) -> Iterator[IntArray]:
+    """Two rows of indexes, of the shapes whose boxes come within `reach` in the plan."""
+    corners = shapes[..., :2].transpose(1, 0, 2).copy()
+    boxes = np.stack([np.minimum.reduce(corners), np.maximum.reduce(corners) + reach], axis=1)
+    diagonals = np.asarray(shapely.linestrings(boxes))
+    tree = shapely.STRtree(diagonals)
+    for first in range(0, len(shapes), SHAPES_AT_ONCE):
+        pairs = tree.query(diagonals[first : first + SHAPES_AT_ONCE]) + np.array([[first], [0]])
+        yield pairs[:, pairs[0] < pairs[1]]
+
+
 def _check_one_floor(corners: FloatArray, normals: FloatArray, tolerance: float) -> None:
-    plans = np.asarray(shapely.polygons(corners[:, :, :2]))
-    tree = shapely.STRtree(plans)
-    for first in range(0, len(plans), FACES_AT_ONCE):
-        pairs = tree.query(plans[first : first + FACES_AT_ONCE]) + np.array([[first], [0]])
-        pairs = pairs[:, pairs[0] < pairs[1]]
-        one, other = corners[pairs, :, :2]
-        pairs = pairs[:, ~(_is_beyond(one, other, tolerance) | _is_beyond(other, one, tolerance))]
-        spots, owners = shapely.get_coordinates(
-            shapely.intersection(*plans[pairs]), return_index=True
-        )
+    places = corners[..., 0].T + 1j * corners[..., 1].T
+    sides = np.roll(places, -1, axis=0) - places
+    # Times one of these, an offset has its depth inside that side as its imaginary part.
+    turns = np.sign(normals[:, 2]) * sides.conjugate() / np.abs(sides)
+    for pairs in _near_pairs(corners, 0):
+        for side in (0, 1, 2) * 2:  # with the swap, that is each side of each triangle
+            own, other = pairs = pairs[::-1]
+            depths = ((places[:, other] - places[side, own]) * turns[side, own]).imag
+            pairs = pairs[:, depths.max(axis=0) > tolerance]
+        if pairs.size == 0:
+            continue
+        shared = shapely.intersection(*np.asarray(shapely.polygons(corners[pairs, :, :2])))
+        spots, owners = shapely.get_coordinates(shared, return_index=True)
         start, normal = corners[pairs[:, owners], 0], normals[pairs[:, owners]]
         heights = (
             start[..., 2] - ((spots - start[..., :2]) * normal[..., :2]).sum(2) / normal[..., 2]
@@ -64,26 +87,17 @@ def _check_one_floor(corners: FloatArray, normals: FloatArray, tolerance: float)
             )
 
 
-def _cross(first: FloatArray, second: FloatArray) -> FloatArray:
-    return np.asarray(first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0])
-
-
-def _is_beyond(triangles: FloatArray, others: FloatArray, tolerance: float) -> BoolArray:
-    """Whether each of the others lies wholly outside one side of its triangle."""
-    sides = np.roll(triangles, -1, axis=1) - triangles
-    sides *= np.sign(_cross(sides[:, 0], sides[:, 1]))[:, None, None]
-    depths = _cross(sides[:, :, None], others[:, None] - triangles[:, :, None]).max(axis=2)
-    return np.asarray((depths <= tolerance * np.linalg.norm(sides, axis=2)).any(axis=1))
-
-
 def _ledges(points: FloatArray, faces: IntArray, tolerance: float) -> FloatArray:
     """Where two borders meet in the plan but not in height."""
     edges = np.sort(np.stack([faces, np.roll(faces, -1, axis=1)], axis=2).reshape(-1, 2))
     keys, uses = np.unique(edges[:, 0] * len(points) + edges[:, 1], return_counts=True)
     borders = points[np.column_stack(np.divmod(keys[uses == 1], len(points)))]
     borders = borders[np.linalg.norm(borders[:, 1, :2] - borders[:, 0, :2], axis=1) > tolerance]
-    lines = np.asarray(shapely.linestrings(borders[:, :, :2]))
-    own, other = borders[shapely.STRtree(lines).query(lines, "dwithin", tolerance)]
+    ledges = (_steps(borders[a], borders[b], tolerance) for a, b in _near_pairs(borders, tolerance))
+    return np.concatenate([np.empty((0, 2, 2)), *ledges])
+
+
+def _steps(own: FloatArray, other: FloatArray, tolerance: float) -> FloatArray:
     # Each border is measured along the other: what they share is then a range of `own`.
     span, offsets = own[:, 1:] - own[:, :1], other - own[:, :1]
     length = np.linalg.norm(span[..., :2], axis=2)

@@ -57,9 +57,11 @@ class Document(ABC):
         return " ".join(lists) or "Nothing in it has a name."
 
     def areas(self, costs: Mapping[Name, float]) -> tuple[Area, ...]:
+        """A layer with nothing on it makes no area."""
+        shapes = {name: self.region("costs", [name]).shapes() for name in costs}
+        parts = {name: read_shapes(shape, repr(name)).polygons for name, shape in shapes.items()}
         return tuple(
-            Area(str(name), cost, read_shapes(self.region("costs", [name]).shapes(), "it").polygons)
-            for name, cost in costs.items()
+            Area(str(name), costs[name], parts[name]) for name in costs if len(parts[name])
         )
 
     def level(

@@ -84,9 +84,11 @@ class LDtkProject(Document):
     def select(self, name: str, region: Region, is_solid: bool) -> bool:
         names = {layer["__identifier"] for _, layer in self._each_layer()}
         wanted, _, part = (name, "", "") if name in names else name.rpartition("/")
+        if not part and wanted not in names:
+            return False
         is_known = False
         for room, layer in self._each_layer():
-            if wanted in ("", layer["__identifier"]) and name:
+            if wanted in ("", layer["__identifier"]):
                 with blaming(f"layer {layer['__identifier']!r} of {room.name}"):
                     is_known |= self._select_in(room, layer, part, region)
         return is_known

@@ -187,8 +187,8 @@ def _as_costs(costs: Mapping[Name, float] | None) -> dict[Name, float]:
     prices = dict(costs or {})
     _as_names(prices, "a key of costs")
     for name, cost in prices.items():
-        if cost != math.inf and as_number(cost, f"costs[{name!r}]") == 0:
-            raise InputError(f"costs[{name!r}] must be above zero")
+        if not (isinstance(cost, float) and cost == math.inf):
+            as_number(cost, f"costs[{name!r}]")
     return prices
 
 

@@ -1,15 +1,19 @@
 import contextlib
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from navkit import FormatError, NavkitError, NavMesh
+from navkit import FormatError, InputError, NavkitError, NavMesh
+from navkit.formats.reading import read_choices
 
 SAMPLES = {
     "level.map": ("type octile\nheight 3\nwidth 4\nmap\n....\n.@T.\nG..S\n", 10),
     "level.wkt": ("POLYGON ((0 0, 4 0, 4 3, 0 3, 0 0),\n (1 1, 3 1, 3 2, 1 2, 1 1))\n", 10),
+    "level.obj": ("v 0 0 0\nv 4 0 0\nv 0 0 3 # last\nf 1 2 3\n", 6),
     "two.mesh": (
         "mesh\n2\n4 1\n0 0 2 0 -1\n2 0 2 0 -1\n2 3 2 0 -1\n0 3 2 0 -1\n4 0 1 2 3 -1 -1 -1 -1\n",
         6,
@@ -19,6 +23,34 @@ SAMPLES = {
         3,
     ),
 }
+# Letter case matters inside these.
+CASED_SAMPLES = {
+    "level.tmx": (
+        '<?xml version="1.0" encoding="UTF-8"?>\n<map width="4" height="2" tilewidth="2"\n'
+        'tileheight="2"><tileset firstgid="1" tilewidth="2" tileheight="2"/><group name="Mur">\n'
+        '<layer width="4" height="2"><data encoding="csv">\n1,0,0,0,\n0,0,0,1\n</data></layer>\n'
+        '<objectgroup><object x="2" y="0"><polygon points="0,0 2,0 0,2"/></object></objectgroup>\n'
+        "</group></map>\n",
+        22,
+    ),
+    "level.tmj": (
+        '{"width": 2, "height": 1, "tilewidth": 2, "tileheight": 3,\n"layers": [{"name": "Mur",\n'
+        '"type": "tilelayer", "width": 2, "height": 1, "data": [1, 0]}],\n'
+        '"tilesets": [{"firstgid": 1, "tilewidth": 2, "tileheight": 3}]}\n',
+        6,
+    ),
+    "level.ldtkl": (
+        '{"identifier": "A", "pxWid": 4, "pxHei": 2, "layerInstances": [\n{"__identifier": "Mur",\n'
+        '"__type": "IntGrid", "__cWid": 2, "__cHei": 1, "__gridSize": 2, "intGridCsv": [1, 0],\n'
+        '"entityInstances": []}]}\n',
+        4,
+    ),
+    "level.geojson": (
+        '{"type": "Polygon",\n"coordinates": [[[0, 0], [4, 0], [0, 3], [0, 0]]]}\n',
+        6,
+    ),
+}
+SAMPLES |= CASED_SAMPLES
 WAYS_TO_SAVE = {
     "plain": lambda text: text,
     "CRLF": lambda text: text.replace("\n", "\r\n"),
@@ -33,14 +65,16 @@ WAYS_TO_SAVE = {
 
 def load(folder, name, text):
     (folder / name).write_bytes(text.encode())
-    return NavMesh.load(folder / name)
+    return NavMesh.load(folder / name, solid="Mur" if "Mur" in text else None)
 
 
 @pytest.mark.parametrize("way", WAYS_TO_SAVE)
 @pytest.mark.parametrize("name", SAMPLES)
 def test_ways_to_save(tmp_path, name, way):
     text, area = SAMPLES[name]
-    assert load(tmp_path, f"É {name.upper()}", WAYS_TO_SAVE[way](text)).area == pytest.approx(area)
+    if way != "other case" or name not in CASED_SAMPLES:
+        text = WAYS_TO_SAVE[way](text)
+    assert load(tmp_path, f"É {name.upper()}", text).area == pytest.approx(area)
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -51,15 +85,16 @@ def test_every_cut_off_file_is_refused(tmp_path, name):
             load(tmp_path, name, text[:length])
 
 
-@settings(max_examples=300)
+@settings(max_examples=1000)
 @given(
     st.sampled_from(list(SAMPLES)),
-    st.integers(0, 90),
+    st.integers(0, 10**4),
     st.sampled_from(["", "-", "9" * 30, "nan", "(", "x", " 7 ", "\0", "é"]),
 )
 def test_damage_gives_a_format_error_or_a_sound_map(tmp_path_factory, name, place, junk):
     text = SAMPLES[name][0]
-    with contextlib.suppress(FormatError):
+    place %= len(text)
+    with contextlib.suppress(FormatError, InputError):
         mesh = load(tmp_path_factory.getbasetemp(), name, text[:place] + junk + text[place + 1 :])
         assert mesh.contains(mesh.random_points(1, seed=0)[0])
 
@@ -94,6 +129,11 @@ def test_mesh_edge_that_cannot_be_crossed_is_a_wall(tmp_path):
         ("a.wkt", "LINESTRING (0 0, 1 1)", "no polygon"),
         ("a.wkt", "GEOMETRYCOLLECTION (" * 10**5 + ")" * 10**5, "nested"),
         ("a.txt", "", "reads .map"),
+        ("a.json", "[1]", "not a Tiled map, an LDtk project or GeoJSON"),
+        ("a.json", "[" * 10**5, "nested"),
+        ("a.json", '{"type": "Blob", "coordinates": [1]}', "'Blob'"),
+        ("a.tmx", "<tileset/>", "not a Tiled map"),
+        ("a.png", "hello", "not a picture"),
     ],
     ids=lambda value: value[:20],
 )
@@ -123,3 +163,54 @@ def test_meshings_of_one_map_agree(data, names, area):
     lengths = [mesh.find_paths(starts, goals).lengths for mesh in meshes]
     assert [mesh.area for mesh in meshes] == pytest.approx([area] * len(names))
     assert np.allclose(lengths, lengths[0], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"solid": "Walls"},
+        {"solid": 1.5},
+        {"walkable": "Floor"},
+        {"costs": ["Mud"]},
+        {"costs": {"Mud": -1}},
+        {"level": "A"},
+        {"tile_shapes": False},
+        {"up": "x"},
+        {"up": "z"},
+        {"y_up": True},
+        {"scale": 0},
+        {"scale": "2"},
+    ],
+    ids=str,
+)
+def test_option_that_does_not_fit_is_named(tmp_path, options):
+    (tmp_path / "a.wkt").write_text(SAMPLES["level.wkt"][0])
+    with pytest.raises(InputError, match=next(iter(options))):
+        NavMesh.load(tmp_path / "a.wkt", **options)
+
+
+def test_every_layer_of_every_public_map_loads(data):
+    paths = [p for p in data.rglob("*") if p.suffix in (".tmx", ".tmj", ".ldtk", ".ldtkl")]
+    paths += data.glob("tiled/**/map*.json")
+    assert len(paths) > 50
+    for path in paths:
+        whole = NavMesh.load(path, solid=()).area
+        for layer in read_choices(path)["layers"]:
+            assert area_left(path, layer) <= whole * (1 + 1e-9), (path, layer)
+
+
+def area_left(path, layer):
+    try:
+        return NavMesh.load(path, solid=layer).area
+    except FormatError as error:
+        if "is walkable" not in str(error):  # the only true reason: the layer fills the map
+            raise
+        return 0
+
+
+def test_import_loads_no_parser_and_no_engine():
+    code = "import sys, navkit; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True)
+    heavy = {"PIL", "xml.etree", "trimesh", "zstandard", "pygame", "arcade", "panda3d", "tqdm"}
+    assert "navkit" in loaded.split()
+    assert not heavy & set(loaded.split())

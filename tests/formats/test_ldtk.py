@@ -1,0 +1,124 @@
+import json
+
+import pytest
+import shapely
+from shapely import box
+
+from navkit import FormatError, InputError, NavMesh
+from navkit.formats.reading import read_level
+from tests.formats.maps import assert_same, blocked_of
+
+VALUES = [
+    {"value": 2, "identifier": "water", "groupUid": 1},
+    {"value": 1, "identifier": "wall", "groupUid": 1},
+    {"value": 3, "identifier": None, "groupUid": 0},
+]
+CRATE = {"__identifier": "Crate", "px": [24, 32], "__pivot": [0.5, 1], "width": 8, "height": 4}
+
+
+def room(name, x=0, width=32, **grid):
+    common = {"__cWid": 2, "__cHei": 2, "__gridSize": 16, "entityInstances": []}
+    layers = [
+        common
+        | {"__identifier": "Ground", "__type": "IntGrid"}
+        | (grid or {"intGridCsv": [1, 2, 3, 0]}),
+        common | {"__identifier": "Things", "__type": "Entities", "entityInstances": [CRATE]},
+    ]
+    place = {"worldX": x, "worldY": 0, "pxWid": width, "pxHei": 32}
+    return {"identifier": name, "layerInstances": layers} | place
+
+
+def project(folder, *levels, values=VALUES, **more):
+    layer = {"identifier": "Ground", "__type": "IntGrid", "intGridValues": values}
+    layer["intGridValuesGroups"] = [{"uid": 1, "identifier": "bad"}]
+    content = {"jsonVersion": "1.5.3", "defs": {"layers": [layer]}, "worldLayout": "Free"}
+    (folder / "a.ldtk").write_text(json.dumps(content | {"levels": levels} | more))
+    return folder / "a.ldtk"
+
+
+@pytest.mark.parametrize(
+    ("solid", "expected"),
+    [
+        ("Ground", box(0, 0, 32, 32) - box(16, 16, 32, 32)),
+        ("wall", box(0, 0, 16, 16)),
+        ("Ground/water", box(16, 0, 32, 16)),
+        (3, box(0, 16, 16, 32)),
+        (["Ground/1", 2], box(0, 0, 32, 16)),
+        ("bad", box(0, 0, 32, 16)),
+        ("Things", box(20, 28, 28, 32)),
+        ("Crate", box(20, 28, 28, 32)),
+    ],
+)
+def test_choosing(tmp_path, solid, expected):
+    assert_same(blocked_of(project(tmp_path, room("A")), solid=solid), expected)
+
+
+@pytest.mark.parametrize("solid", [None, "lava", 4, "Things/wall", "/"])
+def test_wrong_solid_lists_layers_and_values(tmp_path, solid):
+    with pytest.raises(InputError, match=r"'Ground', 'Things'.*'Ground/water'.*'Ground/3'"):
+        NavMesh.load(project(tmp_path, room("A")), solid=solid)
+
+
+@pytest.mark.parametrize(
+    ("layout", "corner"),
+    [("Free", (70, 0)), ("LinearHorizontal", (32, 0)), ("LinearVertical", (0, 32))],
+)
+def test_layouts(tmp_path, layout, corner):
+    path = project(tmp_path, room("A"), room("B", 70), worldLayout=layout)
+    wall = box(0, 0, 16, 16)
+    assert_same(
+        blocked_of(path, solid="wall"), wall | shapely.transform(wall, lambda p: p + corner)
+    )
+    assert_same(blocked_of(path, solid="wall", level="B"), wall)
+
+
+def test_cells_do_not_hang_over_into_the_next_level(tmp_path):
+    path = project(tmp_path, room("A", width=20), room("B", 20))
+    assert_same(blocked_of(path, solid="water"), box(16, 0, 20, 16) | box(36, 0, 52, 16))
+
+
+def test_old_projects_list_cells_and_count_from_zero(tmp_path):
+    level = room("A", intGrid=[{"coordId": 2, "v": 1}, {"coordId": 0, "v": 0}])
+    path = project(tmp_path, level, values=[{"identifier": "wall"}, {"identifier": "water"}])
+    assert_same(blocked_of(path, solid="water"), box(0, 16, 16, 32))
+
+
+def test_what_needs_a_level_says_so(tmp_path):
+    with pytest.raises(InputError, match=r"'A' and 'B' lie over each other.*level="):
+        NavMesh.load(project(tmp_path, room("A"), room("B", 8)), solid="wall")
+    worlds = [
+        {"identifier": f"W{n}", "worldLayout": "Free", "levels": [room(f"L{n}", 64)]}
+        for n in (1, 2)
+    ]
+    path = project(tmp_path, worlds=worlds)
+    for level in (None, "W3"):
+        with pytest.raises(InputError, match="'W1', 'W2', 'L1', 'L2'"):
+            NavMesh.load(path, solid="wall", level=level)
+    assert NavMesh.load(path, solid="wall", level="W2").bounds == (64, 0, 96, 32)
+
+
+def test_claimed_size_is_limited(tmp_path):
+    with pytest.raises(FormatError, match="limit"):
+        NavMesh.load(project(tmp_path, room("A", width=1 << 40)), solid="wall")
+
+
+@pytest.mark.parametrize("name", ["Typical_TopDown_example", "Typical_2D_platformer_example"])
+def test_public_worlds_cell_by_cell(data, name):
+    path = data / "ldtk" / f"{name}.ldtk"
+    mesh = NavMesh.load(path, solid="Collisions")
+    for level in json.loads(path.read_text("utf-8"))["levels"]:
+        (layer,) = (x for x in level["layerInstances"] if x["__identifier"] == "Collisions")
+        for index, value in enumerate(layer["intGridCsv"]):
+            row, column = divmod(index, layer["__cWid"])
+            center = level["worldX"] + 16 * column + 8, level["worldY"] + 16 * row + 8
+            assert mesh.contains(center) == (value == 0)
+
+
+def test_separate_level_files(data):
+    path = data / "ldtk" / "SeparateLevelFiles.ldtk"
+    world = read_level(path, solid="walls").ground.walkable
+    alone = read_level(
+        path.with_suffix("") / "World_Level_1.ldtkl", solid="IntGrid"
+    ).ground.walkable
+    assert (world.shape, (~alone).sum()) == ((15, 45), 20)
+    assert (world[:, 15:30] == alone).all()

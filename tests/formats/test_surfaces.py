@@ -1,0 +1,111 @@
+import json
+
+import numpy as np
+import pytest
+import shapely
+import trimesh
+
+from navkit import FormatError, NavMesh
+
+
+def slab(x0, z0, x1, z1, y0=0, y1=None):
+    """A rectangle with its own vertices, which rises from y0 to y1 along x."""
+    y1 = y0 if y1 is None else y1
+    return (
+        f"v {x0} {y0} {z0}\nv {x1} {y1} {z0}\nv {x1} {y1} {z1}\nv {x0} {y0} {z1}\nf -4 -3 -2 -1\n"
+    )
+
+
+def load(folder, text, **options):
+    (folder / "a.obj").write_text(text)
+    return NavMesh.load(folder / "a.obj", **options)
+
+
+def test_concave_face_is_not_filled_in(tmp_path):
+    corners = [(10, 4), (4, 4), (4, 10), (0, 10), (0, 0), (10, 0)][::-1]
+    text = "".join(f"v {x} {y} 3\n" for x, y in corners) + "f 1/1 2//1 3/1/1 4 5 6"
+    assert load(tmp_path, text, up="z").area == pytest.approx(64)
+    with pytest.raises(FormatError, match=r"slope.*up="):
+        load(tmp_path, text)
+
+
+def test_a_ledge_is_a_wall_and_a_ramp_is_not(tmp_path):
+    low, high = slab(0, 0, 4, 10), slab(8, 0, 12, 10, 2)
+    shelf, ramp = slab(4, 0, 8, 8, 2), slab(4, 8, 8, 10, 0, 2)
+    mesh = load(tmp_path, low + high + shelf + ramp)
+    assert mesh.area == pytest.approx(120)
+    assert mesh.find_path((3, 1), (5, 1)).array == pytest.approx(
+        np.array([(3, 1), (4, 8), (8, 8), (5, 1)])
+    )
+    assert not load(tmp_path, low + high + shelf).reachable((3, 1), (5, 1))
+
+
+def test_bridge_is_refused_but_overlap_on_one_floor_is_not(tmp_path):
+    with pytest.raises(FormatError, match="one floor above another, at heights 0 and 3"):
+        load(tmp_path, slab(0, 4, 10, 6) + slab(4, 0, 6, 10, 3))
+    assert load(tmp_path, slab(0, 4, 10, 6) + slab(4, 0, 6, 10)).area == pytest.approx(36)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("v 0 0 0", "no faces"),
+        ("v 0 0", "line 1"),
+        ("v 0 0 0\nf 1 1", "line 2"),
+        ("v 0 0 0\nf 1 1 2", "vertex 2"),
+        ("v 0 0 nan\nf 1 1 1", "finite"),
+        ("v 0 0 0\nf 1 1 1", "no area"),
+    ],
+)
+def test_bad_obj_names_its_cause(tmp_path, text, cause):
+    with pytest.raises(FormatError, match=cause):
+        load(tmp_path, text)
+
+
+@pytest.fixture
+def scene():
+    scene = trimesh.Scene()
+    triangle = trimesh.Trimesh([(0, 0, 0), (4, 0, 0), (0, 0, 3)], [(0, 2, 1)])
+    scene.add_geometry(triangle, transform=trimesh.transformations.translation_matrix((9, 1, 20)))
+    return scene
+
+
+def test_glb_places_its_nodes(tmp_path, scene):
+    content = scene.export(file_type="glb")
+    (tmp_path / "É a.GLB").write_bytes(content)
+    assert NavMesh.load(tmp_path / "É a.GLB").bounds == (9, 20, 13, 23)
+    for length in range(0, len(content), 37):
+        (tmp_path / "a.glb").write_bytes(content[:length])
+        with pytest.raises(FormatError):
+            NavMesh.load(tmp_path / "a.glb")
+
+
+def test_gltf_with_its_buffer_beside_it(tmp_path, scene):
+    files = trimesh.exchange.gltf.export_gltf(scene, merge_buffers=True)
+    header = json.loads(files["model.gltf"])
+    (tmp_path / "my level.bin").write_bytes(files[header["buffers"][0]["uri"]])
+    header["buffers"][0]["uri"] = "my%20level.bin"
+
+    def load_with(**changes):
+        (tmp_path / "a.gltf").write_text(json.dumps(header | changes), "utf-8-sig")
+        return NavMesh.load(tmp_path / "a.gltf")
+
+    assert load_with().area == 6
+    with pytest.raises(FormatError, match="without compression"):
+        load_with(extensionsRequired=["KHR_draco_mesh_compression"])
+    with pytest.raises(FormatError, match="limit"):
+        load_with(accessors=[each | {"count": 10**10} for each in header["accessors"]])
+
+
+def test_public_surfaces_load_unless_their_faces_overlap_from_above(data):
+    paths = [p for p in (data / "levels3d").rglob("*") if p.suffix in (".obj", ".glb", ".gltf")]
+    assert len(paths) == 8
+    for path in paths:
+        plans = shapely.polygons(trimesh.load_mesh(path, skip_materials=True).triangles[..., ::2])
+        plans = plans[shapely.area(plans) > 0]
+        covered = shapely.union_all(plans).area
+        if covered == pytest.approx(shapely.area(plans).sum()):
+            assert NavMesh.load(path).area == pytest.approx(covered)
+        else:
+            with pytest.raises(FormatError, match="one floor above another"):
+                NavMesh.load(path)

@@ -1,7 +1,7 @@
 """Levels with agents on them, ready to be filmed."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -10,20 +10,21 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.shapes import circle, rect
 from navkit.navmesh.mesh import NavMesh
+from navkit.space.map import Map
 
 COVER = 0.03  # the share of the ground that agents take up, unless given a radius
 SECONDS_TO_CROSS = 20
 MOST_RADII_A_SECOND = 30
 
 
-@dataclass(frozen=True)
-class Scene:
-    mesh: NavMesh
+class Scene(NamedTuple):
+    map: Map
     starts: FloatArray
     goals: FloatArray
     teams: IntArray
     radius: float
     speed: float
+    y_up: bool = False
 
 
 def demo_scene() -> Scene:
@@ -44,38 +45,38 @@ def demo_scene() -> Scene:
 
 
 def scatter_scene(
-    mesh: NavMesh, count: int, radius: float | None, speed: float | None, seed: int
+    map: Map, count: int, radius: float | None, speed: float | None, seed: int
 ) -> Scene:
     """Agents spread over the level, each with a goal that it can reach."""
-    left, top, right, bottom = mesh.bounds
+    left, top, right, bottom = map.bounds
     extent = max(right - left, bottom - top)
     radius = radius or _suitable_radius(
-        mesh, min(math.sqrt(COVER * mesh.area / (math.pi * count)), extent / 120)
+        map, min(math.sqrt(COVER * map.area / (math.pi * count)), extent / 120)
     )
-    starts = _spread(mesh, count, radius, abs(seed))
+    starts = _spread(map, count, radius, abs(seed))
     goals = starts.copy()
-    for members in _by_region(mesh, starts, radius):
+    for members in _by_region(map, starts, radius):
         goals[members] = starts[np.roll(members, 1)]
     teams = 2 * (goals[:, 0] > (left + right) / 2) + (goals[:, 1] > (top + bottom) / 2)
     speed = speed or min(extent / SECONDS_TO_CROSS, MOST_RADII_A_SECOND * radius)
-    return Scene(mesh, starts, goals, teams, radius, speed)
+    return Scene(map, starts, goals, teams, radius, speed)
 
 
-def _suitable_radius(mesh: NavMesh, radius: float) -> float:
+def _suitable_radius(map: Map, radius: float) -> float:
     """Shrunk until two can pass through most of the doors that a point passes."""
-    pairs = mesh.random_points(400, seed=0).reshape(-1, 2, 2)
-    pairs = pairs[[mesh.reachable(start, goal) for start, goal in pairs]]
-    while sum(mesh.reachable(start, goal, radius=2 * radius) for start, goal in pairs) < 0.8 * len(
+    pairs = map.random_points(400, seed=0).reshape(-1, 2, 2)
+    pairs = pairs[[map.reachable(start, goal) for start, goal in pairs]]
+    while sum(map.reachable(start, goal, radius=2 * radius) for start, goal in pairs) < 0.8 * len(
         pairs
     ):
         radius *= 0.8
     return radius
 
 
-def _spread(mesh: NavMesh, count: int, radius: float, seed: int) -> FloatArray:
+def _spread(map: Map, count: int, radius: float, seed: int) -> FloatArray:
     """Random places where bodies do not overlap."""
-    if count * math.pi * radius**2 < mesh.area:
-        points = mesh.random_points(6 * count, radius=radius, seed=seed)
+    if count * math.pi * radius**2 < map.area:
+        points = map.random_points(6 * count, radius=radius, seed=seed)
         earlier, later = shapely.STRtree(np.asarray(shapely.points(points))).query(
             np.asarray(shapely.points(points)), "dwithin", 2 * radius
         )
@@ -89,12 +90,10 @@ def _spread(mesh: NavMesh, count: int, radius: float, seed: int) -> FloatArray:
     raise InputError(f"{count} agents of radius {radius:g} do not fit; lower --agents or --radius")
 
 
-def _by_region(mesh: NavMesh, points: FloatArray, radius: float) -> list[list[int]]:
+def _by_region(map: Map, points: FloatArray, radius: float) -> list[list[int]]:
     regions: list[list[int]] = []
     for index, point in enumerate(points):
-        home = next(
-            (r for r in regions if mesh.reachable(points[r[0]], point, radius=radius)), None
-        )
+        home = next((r for r in regions if map.reachable(points[r[0]], point, radius=radius)), None)
         if home is None:
             regions.append([index])
         else:

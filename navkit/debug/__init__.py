@@ -1,1 +1,5 @@
 """Showing what navkit is doing."""
+
+from navkit.debug.drawing import Drawing
+
+__all__ = ["Drawing"]

@@ -259,6 +259,11 @@ class Map(ABC):
         moved = [self.nearest(p, radius=radius) for p in self._sample(max(n - found, 0), generator)]
         return np.concatenate([*kept, np.array(moved, dtype=np.float64).reshape(-1, 2)])[:n]
 
+    def _repr_svg_(self) -> str:
+        from navkit.debug import Drawing
+
+        return Drawing(self)._repr_svg_()
+
     @abstractmethod
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         """Points spread evenly over the ground."""

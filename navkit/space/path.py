@@ -123,6 +123,11 @@ class Path:
     def __bool__(self) -> bool:
         return self.point_count > 0
 
+    def _repr_svg_(self) -> str:
+        from navkit.debug import Drawing
+
+        return Drawing(self)._repr_svg_()
+
     def __repr__(self) -> str:
         return f"<Path {self.status.name}, {self.point_count} points, length {self.length:.6g}>"
 

@@ -1,0 +1,128 @@
+"""One function for each command."""
+
+import os
+import pathlib
+import time
+from argparse import Namespace
+from typing import Any
+
+from navkit.cli.film import film
+from navkit.cli.report import Report
+from navkit.cli.scenes import Scene, demo_scene, scatter_scene
+from navkit.debug import Drawing
+from navkit.errors import InputError
+from navkit.extras import needing
+from navkit.formats.reading import read_choices
+from navkit.navmesh.mesh import NavMesh
+
+PICTURES = (".png", ".svg")
+PICTURE_SIZE = 1200
+MOST_PRINTED = 30
+
+
+def demo(options: Namespace) -> Report:
+    _check_output(options.out, (".gif",))
+    return film(demo_scene(), options.budget_ms, options.seconds, options.out)
+
+
+def run(options: Namespace) -> Report:
+    _check_output(options.out, (".gif",))
+    return film(_scene(options), options.budget_ms, options.seconds, options.out)
+
+
+def info(options: Namespace) -> Report:
+    _check_output(options.out, PICTURES)
+    choices = read_choices(options.file, level=options.level)
+    is_unchosen = "layers" in choices and options.solid is None and options.walkable is None
+    if is_unchosen:
+        options.solid = ()
+    began = time.perf_counter()
+    map = _load(options)
+    load_ms = (time.perf_counter() - began) * 1000
+    facts = {
+        "faces": len(map.faces),
+        "area": map.area,
+        "bounds": map.bounds,
+        "load_ms": load_ms,
+        "choices": choices,
+    }
+    left, top, right, bottom = map.bounds
+    lines = [
+        f"{len(map.faces):,} faces, loaded in {load_ms:.1f} ms",
+        f"x from {left:.8g} to {right:.8g}, y from {top:.8g} to {bottom:.8g}",
+        f"walkable area {map.area:.8g}",
+        *(f"{kind}: {_some(names)}" for kind, names in choices.items()),
+        *["nothing blocks: name a layer with --solid"] * is_unchosen,
+    ]
+    if options.out:
+        lines.append(_save(Drawing(map), options))
+    return Report(facts, lines)
+
+
+def path(options: Namespace) -> Report:
+    _check_output(options.out, PICTURES)
+    map = _load(options)
+    route = map.find_path(
+        (options.x1, options.y1),
+        (options.x2, options.y2),
+        radius=options.radius,
+        algorithm=options.algorithm,
+        partial=options.partial,
+    )
+    facts = {
+        "status": route.status.name,
+        "length": route.length if route else None,
+        "cost": route.cost if route else None,
+        "expanded": route.expanded,
+        "points": route.points,
+    }
+    lines = [
+        route.status.name + (f": length {route.length:.8g}, cost {route.cost:.8g}" * bool(route))
+    ]
+    lines += [f"{x:.10g} {y:.10g}" for x, y in route.points]
+    if options.out:
+        lines.append(_save(Drawing(map, route), options))
+    return Report(facts, lines)
+
+
+def view(options: Namespace) -> None:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    with needing("pygame", "navkit view"):
+        from navkit.cli.viewer import Viewer
+
+    Viewer(_scene(options), options.budget_ms).show(options.file or "navkit")
+
+
+def _load(options: Namespace) -> NavMesh:
+    common: dict[str, Any] = {
+        name: getattr(options, name)
+        for name in ("solid", "walkable", "level", "up", "y_up", "scale")
+    }
+    common["costs"] = dict(options.cost or ())
+    common["tile_shapes"] = {"yes": True, "no": False, "only": "only"}[options.tile_shapes]
+    return NavMesh.load(options.file, **common)
+
+
+def _scene(options: Namespace) -> Scene:
+    map = _load(options) if options.file else demo_scene().map
+    scene = scatter_scene(map, options.agents, options.radius, options.speed, options.seed)
+    return scene._replace(y_up=options.y_up)
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_PRINTED:,} more" if len(names) > MOST_PRINTED else ""
+    return ", ".join(map(repr, names[:MOST_PRINTED])) + more
+
+
+def _save(drawing: Drawing, options: Namespace) -> str:
+    drawing.save(options.out, size=PICTURE_SIZE, y_up=options.y_up)
+    return f"wrote {options.out}"
+
+
+def _check_output(out: pathlib.Path | None, suffixes: tuple[str, ...]) -> None:
+    if out is None:
+        return
+    if out.suffix.lower() not in suffixes:
+        raise InputError(f"--out must end in {' or '.join(suffixes)}, not {out}")
+    if not out.parent.is_dir():
+        raise InputError(f"--out is in the folder {out.parent}, which does not exist")

@@ -1,0 +1,212 @@
+"""One description of what navkit is doing, which any back end can show."""
+
+import os
+import pathlib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
+
+import mapbox_earcut
+import numpy as np
+import shapely
+
+from navkit._kernels import Path, as_number
+from navkit.debug import palette
+from navkit.debug.marks import Color, Discs, Fills, Label, Lines, Mark, View
+from navkit.errors import InputError, UnreadableFileError
+from navkit.extras import needing
+from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_points
+from navkit.navmesh.mesh import NavMesh
+from navkit.space.map import Map
+from navkit.steering.agents import Agent, Group
+from navkit.world import World
+
+if TYPE_CHECKING:
+    import pygame
+    from PIL import Image
+
+LARGEST_PICTURE = 8192
+ARROW_IN_RADII = 3  # how long an agent's arrow is at its top speed
+
+
+class Drawing:
+    """Marks in the map's own units. Each method adds some, and returns the drawing.
+
+    `Drawing(mesh, path, agents)` starts with those things, drawn in the default way.
+    """
+
+    def __init__(self, *things: Map | World | Path | Group | Agent) -> None:
+        self.marks: list[Mark] = []
+        for thing in things:
+            if isinstance(thing, World):
+                self.map(thing.map).paths(thing.agents).agents(thing.agents)
+            elif isinstance(thing, Map):
+                self.map(thing)
+            elif isinstance(thing, Path):
+                self.path(thing)
+            elif isinstance(thing, Group | Agent):
+                self.agents(thing)
+            else:
+                kind = type(thing).__name__
+                raise InputError(f"a Drawing starts with maps, worlds, paths or agents, not {kind}")
+
+    def add(self, mark: Mark) -> Self:
+        if len(mark.points):
+            self.marks.append(mark)
+        return self
+
+    def map(self, map: Map, *, ground: bool = True, faces: bool = True) -> Self:
+        """Walls, areas and links. Leave out the `ground` to draw over the game's own picture."""
+        mesh = _as_mesh(map)
+        triangles = mesh.vertices[mesh.faces]
+        if ground:
+            self.add(Fills(triangles, palette.GROUND))
+        if faces:
+            self.add(Lines(triangles[:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2, 2), palette.EDGE))
+        labels = self._areas(map)
+        self.add(Lines(mesh.walls, palette.INK if ground else palette.RED))
+        links = np.array([(link.start, link.end) for link in map.links]).reshape(-1, 2, 2)
+        self.add(Lines(links, palette.PURPLE, 2))
+        self.marks += labels
+        return self
+
+    def _areas(self, map: Map) -> list[Mark]:
+        by_name: dict[str, list[shapely.Geometry]] = {}
+        for area in map.areas:
+            by_name.setdefault(area.name, []).extend(shapely.get_parts(area.shape))
+        labels: list[Mark] = []
+        for index, (name, polygons) in enumerate(by_name.items()):
+            color = palette.tint(palette.AREAS[index % len(palette.AREAS)])
+            self.add(Fills(np.concatenate([_triangles(polygon) for polygon in polygons]), color))
+            middle = shapely.point_on_surface(max(polygons, key=shapely.area))
+            labels.append(Label(shapely.get_coordinates(middle)[None], palette.INK, name))
+        return labels
+
+    def path(self, path: Path) -> Self:
+        points = path.array
+        self.add(Lines(_legs(points), palette.RED, 2))
+        return self.add(Discs(points[:, None], palette.RED, np.zeros(len(points))))
+
+    def corridor(self, mesh: NavMesh, path: Path) -> Self:
+        """The faces that the search for `path` went through."""
+        faces = mesh.faces[np.array(path.corridor, np.intp)]
+        return self.add(Fills(mesh.vertices[faces], palette.tint(palette.RED, 45)))
+
+    def agents(self, agents: Group | Agent) -> Self:
+        """Each in the colour of its state."""
+        if isinstance(agents, Agent):
+            centers, radii = np.array([agents.position]), np.array([agents.radius])
+            states = np.array([agents.state])
+        else:
+            centers, radii, states = agents.positions, agents.radii, agents.states
+        for state, color in palette.STATES.items():
+            self.add(Discs(centers[states == state, None], color, radii[states == state]))
+        return self
+
+    def paths(self, agents: Iterable[Agent] | Agent) -> Self:
+        """The paths that these agents follow."""
+        legs = [_legs(path.array) for agent in _each(agents) if (path := agent.path)]
+        return self.add(Lines(np.concatenate(legs), palette.GREY)) if legs else self
+
+    def velocities(self, agents: Iterable[Agent] | Agent) -> Self:
+        """An arrow three radii long is an agent's top speed."""
+        rows = [(*a.position, *a.velocity, _arrow_scale(a)) for a in _each(agents)]
+        table = np.reshape(rows, (-1, 5))
+        return self._arrows(table[:, :2], table[:, 2:4] * table[:, 4:], palette.INK)
+
+    def label(self, point: PointLike, text: str) -> Self:
+        return self.add(Label(as_points([point], "point")[None], palette.INK, str(text)))
+
+    def _arrows(self, tails: FloatArray, spans: FloatArray, color: Color) -> Self:
+        tails, spans = tails[spans.any(axis=1)], spans[spans.any(axis=1)]
+        tips, across = tails + spans, 0.15 * spans[:, ::-1] * (1, -1)
+        starts = np.concatenate([tails, tips - 0.3 * spans + across, tips - 0.3 * spans - across])
+        return self.add(Lines(np.stack([starts, np.tile(tips, (3, 1))], axis=1), color))
+
+    def to_image(self, *, size: int = 800, y_up: bool = False) -> "Image.Image":
+        """A Pillow image whose longer side is `size`."""
+        from navkit.debug import png
+
+        return png.draw(self.marks, self._fitted(size, y_up))
+
+    def to_svg(self, *, size: int = 800, y_up: bool = False) -> str:
+        from navkit.debug import svg
+
+        return svg.draw(self.marks, self._fitted(size, y_up))
+
+    def save(self, file: str | os.PathLike[str], *, size: int = 800, y_up: bool = False) -> None:
+        """Write a `.png` or an `.svg`."""
+        path = pathlib.Path(file)
+        try:
+            if path.suffix.lower() == ".svg":
+                path.write_text(self.to_svg(size=size, y_up=y_up), encoding="utf-8")
+            elif path.suffix.lower() == ".png":
+                self.to_image(size=size, y_up=y_up).save(path, "PNG")
+            else:
+                raise InputError(f"file must end in .png or .svg, not {path.name!r}")
+        except OSError as error:
+            raise UnreadableFileError(error.errno, error.strerror, str(path)) from None
+
+    def to_pygame(
+        self, surface: "pygame.Surface", *, camera: PointLike = (0, 0), zoom: float = 1
+    ) -> None:
+        """Draw now. `camera` is the point of the map at the surface's top left."""
+        with needing("pygame", "drawing with pygame"):
+            from navkit.debug import on_pygame
+
+        x, y = as_points([camera], "camera")[0].tolist()
+        view = View(surface.get_size(), (x, y), as_number(zoom, "zoom"))
+        on_pygame.draw(self.marks, view, surface)
+
+    def to_arcade(self) -> None:
+        """Draw now, through arcade's active camera."""
+        with needing("arcade", "drawing with arcade"):
+            from navkit.debug import on_arcade
+
+        on_arcade.draw(self.marks)
+
+    def to_panda3d(self) -> Any:
+        """A new `NodePath` in the plane z = 0, to be attached to the scene."""
+        with needing("panda3d", "drawing with Panda3D"):
+            from navkit.debug import on_panda3d
+
+        return on_panda3d.draw(self.marks, float(np.ptp(self.bounds, axis=0).max()))
+
+    @property
+    def bounds(self) -> FloatArray:
+        """The least corner of all the marks, and the greatest."""
+        corners = []
+        for mark in self.marks:
+            reach = mark.radii[:, None, None] if isinstance(mark, Discs) else 0
+            corners += [(mark.points - reach).min((0, 1)), (mark.points + reach).max((0, 1))]
+        return np.sort(corners or np.zeros((1, 2)), axis=0)[[0, -1]]
+
+    def _fitted(self, size: int, y_up: bool) -> View:
+        return View.fitting(self.bounds, as_count(size, "size", 32, LARGEST_PICTURE), y_up)
+
+    def _repr_svg_(self) -> str:
+        return self.to_svg(size=600)
+
+
+def _as_mesh(map: Map) -> NavMesh:
+    if not isinstance(map, NavMesh):
+        raise InputError(f"map must be a NavMesh, not {type(map).__name__}")
+    return map
+
+
+def _each(agents: Iterable[Agent] | Agent) -> Iterable[Agent]:
+    return [agents] if isinstance(agents, Agent) else agents
+
+
+def _arrow_scale(agent: Agent) -> float:
+    return ARROW_IN_RADII * agent.radius / agent.max_speed if agent.max_speed else 0
+
+
+def _legs(points: FloatArray) -> FloatArray:
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _triangles(polygon: Any) -> FloatArray:
+    rings = shapely.get_rings(polygon)
+    points = shapely.get_coordinates(rings)
+    ends = np.cumsum(shapely.get_num_coordinates(rings)).astype(np.uint32)
+    return np.asarray(points[mapbox_earcut.triangulate_float64(points, ends)]).reshape(-1, 3, 2)

@@ -1,0 +1,35 @@
+"""Marks in an arcade window."""
+
+from collections.abc import Iterable
+
+import arcade
+import arcade.shape_list
+
+from navkit.debug.marks import TEXT_SIZE, Discs, Fills, Label, Lines, Mark, fans, rims
+
+
+def draw(marks: Iterable[Mark]) -> None:
+    """Each mark is one call, since arcade's cost is by the call."""
+    for mark in marks:
+        match mark:
+            case Fills() | Discs():
+                corners = fans(rims(mark) if isinstance(mark, Discs) else mark.points)
+                points = [(x, y) for x, y in corners.reshape(-1, 2).tolist()]
+                shapes: arcade.shape_list.ShapeElementList[arcade.shape_list.Shape]
+                shapes = arcade.shape_list.ShapeElementList()
+                shapes.append(
+                    arcade.shape_list.create_triangles_filled_with_colors(
+                        points, [mark.color] * len(points)
+                    )
+                )
+                shapes.draw()
+            case Lines():
+                ends = [(x, y) for x, y in mark.points.reshape(-1, 2).tolist()]
+                arcade.draw_lines(ends, mark.color, mark.width)
+            case Label():
+                x, y = mark.points[0, 0].tolist()
+                middle = "center"
+                text = arcade.Text(
+                    mark.text, x, y, mark.color, TEXT_SIZE, anchor_x=middle, anchor_y=middle
+                )
+                text.draw()

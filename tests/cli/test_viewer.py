@@ -1,0 +1,84 @@
+import numpy as np
+import pygame
+import pytest
+
+import navkit
+from navkit.cli.main import main
+from navkit.cli.scenes import scatter_scene
+from navkit.cli.viewer import OVERLAYS, Viewer
+from navkit.debug import palette
+
+
+@pytest.fixture
+def viewer():
+    mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 100, 100), navkit.rect(40, 20, 20, 60))
+    viewer = Viewer(scatter_scene(mesh, 12, 1.5, 30, 1), 2)
+    viewer.resize((416, 416))  # four pixels to a unit, after the margin
+    return viewer
+
+
+def send(window, kind, **details):
+    window.handle(pygame.event.Event(kind, details))
+
+
+def drag(window, start, end, button=pygame.BUTTON_LEFT):
+    send(window, pygame.MOUSEBUTTONDOWN, pos=start, button=button)
+    send(window, pygame.MOUSEMOTION, pos=end)
+    send(window, pygame.MOUSEBUTTONUP, pos=end, button=button)
+
+
+def picture(window):
+    screen = pygame.Surface((666, 700))
+    window.draw(screen)
+    return pygame.surfarray.array3d(screen)
+
+
+def test_click_sends_everyone_and_a_drag_only_pans(viewer):
+    drag(viewer, (88, 208), (88, 208))
+    drag(viewer, (300, 300), (340, 300))
+    for _ in range(300):
+        viewer.advance(1 / 30)
+    assert abs(viewer.world.agents.positions - (20, 50)).max() < 12
+    assert viewer.view.to_map((48, 8)) == pytest.approx((0, 0))
+    send(viewer, pygame.MOUSEWHEEL, y=3)
+    assert viewer.view.zoom > 7
+    assert viewer.view.to_map((340, 300)) == pytest.approx((73, 73))
+    send(viewer, pygame.KEYDOWN, key=pygame.K_f)
+    assert tuple(picture(viewer)[208, 208]) == palette.SOLID[:3]
+
+
+def test_clearing_spawning_picking_and_pausing(viewer):
+    send(viewer, pygame.KEYDOWN, key=pygame.K_c)
+    drag(viewer, (9, 9), (9, 9))
+    drag(viewer, (9, 9), (9, 9), pygame.BUTTON_RIGHT)
+    assert (len(viewer.world.agents), viewer.picked) == (0, None)
+    picture(viewer)
+    send(viewer, pygame.MOUSEMOTION, pos=(88, 208))
+    send(viewer, pygame.KEYDOWN, key=pygame.K_n)
+    places = viewer.world.agents.positions
+    assert places.mean(axis=0) == pytest.approx((20, 50))
+    drag(viewer, (400, 400), (400, 400), pygame.BUTTON_RIGHT)
+    assert viewer.picked.position == tuple(places.max(axis=0))
+    send(viewer, pygame.KEYDOWN, key=pygame.K_SPACE)
+    drag(viewer, (400, 400), (400, 400))
+    for _ in range(5):
+        viewer.advance(0.1)
+    assert np.array_equal(viewer.world.agents.positions, places)
+
+
+@pytest.mark.parametrize("overlay", OVERLAYS)
+def test_each_overlay_changes_the_picture(viewer, overlay):
+    drag(viewer, (88, 208), (88, 208))
+    for _ in range(8):
+        viewer.advance(1 / 30)
+    before = picture(viewer)[:416]
+    send(viewer, pygame.KEYDOWN, key=pygame.K_1 + OVERLAYS.index(overlay))
+    assert (picture(viewer)[:416] != before).any()
+
+
+def test_command_opens_and_closes(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    frames = [[], [], [pygame.event.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE)]]
+    monkeypatch.setattr(pygame.event, "get", lambda: frames.pop(0))
+    assert main(["view"]) == 0
+    assert frames == []

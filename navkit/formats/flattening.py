@@ -24,6 +24,8 @@ def lay_flat(vertices: FloatArray, faces: IntArray, up: str) -> Faces:
     used, faces = np.unique(faces.ravel(), return_inverse=True)
     points, faces = vertices[firsts[used]], faces.reshape(-1, 3)
     tolerance = max(ROUNDING * np.ptp(points, axis=0).max(), 2e-7 * np.abs(points).max())
+    if np.ptp(points[:, 2]) <= tolerance:
+        return Faces(points[:, :2].copy(), faces, np.empty((0, 2), np.intp))
     corners = points[faces]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     sizes = np.linalg.norm(normals, axis=1)

@@ -58,6 +58,8 @@ def _parts(geometry: dict[str, Any]) -> Iterator[shapely.Geometry]:
         for member in geometry["geometries"]:
             yield from _parts(member)
         return
+    if kind.removeprefix("Multi") not in ("Polygon", "LineString", "Point"):
+        raise FormatError(f"{kind!r} is not a GeoJSON type here; letter case matters")
     members = geometry["coordinates"] if kind.startswith("Multi") else [geometry["coordinates"]]
     for member in filter(None, members):
         match kind.removeprefix("Multi"):
@@ -66,10 +68,6 @@ def _parts(geometry: dict[str, Any]) -> Iterator[shapely.Geometry]:
                 yield shapely.Polygon(shell, holes)
             case "LineString":
                 yield shapely.LineString(_flat(member))
-            case "Point":
-                pass
-            case _:
-                raise FormatError(f"{kind!r} is not a GeoJSON geometry")
 
 
 def _flat(positions: list[list[float]]) -> FloatArray:

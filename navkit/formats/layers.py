@@ -9,11 +9,12 @@ import shapely
 
 from navkit.errors import FormatError, NavkitError
 from navkit.formats.lattices import Patch, merged, overlap
-from navkit.formats.level import Area, Bounds, Level, Name
+from navkit.formats.level import MOST_CELLS, Area, Bounds, Level, Name
 from navkit.formats.regions import Region
 from navkit.geometry.shapes import read_shapes
 
 MOST_LISTED = 100
+MOST_CELLS_IN_ALL = 4 * MOST_CELLS
 
 
 class ChoiceError(NavkitError):
@@ -21,6 +22,8 @@ class ChoiceError(NavkitError):
 
 
 class Document(ABC):
+    _cells_read = 0
+
     @abstractmethod
     def choices(self) -> dict[str, list[str]]:
         """The names that `select` takes, by kind."""
@@ -39,6 +42,14 @@ class Document(ABC):
     def tile_side(self) -> float | None:
         """The side of the map's tiles, if they are square."""
         return None
+
+    def count_cells(self, count: int) -> None:
+        """Before they are made: a short file can claim many large layers."""
+        self._cells_read += count
+        if self._cells_read > MOST_CELLS_IN_ALL:
+            raise FormatError(
+                f"the chosen layers are over the limit of {MOST_CELLS_IN_ALL:,} cells"
+            )
 
     def region(self, option: str, names: Sequence[Name]) -> Region:
         region = Region()

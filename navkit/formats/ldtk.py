@@ -108,6 +108,7 @@ class LDtkProject(Document):
         numbers = self._numbers(layer, part)
         if part and not numbers:
             return False
+        self.count_cells(abs(layer["__cWid"] * layer["__cHei"]))
         values = _read_values(layer)
         is_chosen = np.isin(values, numbers) if part else values != 0
         patch = Patch.of_squares(is_chosen, layer["__gridSize"], corner)
@@ -138,6 +139,7 @@ class LDtkProject(Document):
                 region.add_figure(box(room.corner, room.width, room.height))
             else:
                 check_cells(room.width // side, room.height // side)
+                self.count_cells(room.width * room.height // side**2)
                 cells = np.ones((room.height // side, room.width // side), bool)
                 region.add_patch(Patch.of_squares(cells, side, room.corner))
         return region

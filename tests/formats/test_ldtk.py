@@ -100,6 +100,9 @@ def test_what_needs_a_level_says_so(tmp_path):
 def test_claimed_size_is_limited(tmp_path):
     with pytest.raises(FormatError, match="limit"):
         NavMesh.load(project(tmp_path, room("A", width=1 << 40)), solid="wall")
+    huge = [room(f"L{n}", n << 30, width=1 << 29) for n in range(50)]
+    with pytest.raises(FormatError, match="layers are over the limit"):
+        NavMesh.load(project(tmp_path, *huge), solid="wall")
 
 
 @pytest.mark.parametrize("name", ["Typical_TopDown_example", "Typical_2D_platformer_example"])

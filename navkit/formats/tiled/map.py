@@ -10,15 +10,13 @@ from navkit.errors import FormatError
 from navkit.formats.files import blaming
 from navkit.formats.lattices import Patch, merged
 from navkit.formats.layers import Document, listed, tags_of
-from navkit.formats.level import MOST_CELLS, check_cells
+from navkit.formats.level import check_cells
 from navkit.formats.regions import Figure, Region, box
 from navkit.formats.tiled.documents import Json, point_of, properties_of
 from navkit.formats.tiled.objects import figure_of, placed, tags_on
 from navkit.formats.tiled.projection import Projection
 from navkit.formats.tiled.tile_data import blocks_of, decode, size_of
 from navkit.formats.tiled.tilesets import NUMBER_BITS, Library, Numbering, Tile
-
-MOST_TILES = 4 * MOST_CELLS  # in all the layers that are read
 
 
 class Layer(NamedTuple):
@@ -49,7 +47,6 @@ class TiledMap(Document):
         self._library = Library()
         self._tiles = Numbering(content.get("tilesets", []), folder, self._library)
         self._layers = list(_each_layer(Layer(content, "", frozenset(), frozenset(), 0)))
-        self._tiles_read = 0
 
     def choices(self) -> dict[str, list[str]]:
         return {
@@ -85,19 +82,14 @@ class TiledMap(Document):
                 layers, tag = self._layers, name
             if not tag.isdecimal() and tag not in self._tags():
                 return False
-        self._count_tiles(layers)
+        sizes = [size_of(block) for layer in layers for block in blocks_of(layer.content)]
+        self.count_cells(sum(rows * columns for rows, columns in sizes))
         for layer in layers:
             with blaming(f"layer {layer.path!r}"):
                 wanted = None if tag in layer.tags else tag
                 self._add_tiles(layer, wanted, region, is_solid)
                 self._add_objects(layer, wanted, region, is_solid)
         return True
-
-    def _count_tiles(self, layers: list[Layer]) -> None:
-        sizes = [size_of(block) for layer in layers for block in blocks_of(layer.content)]
-        self._tiles_read += sum(rows * columns for rows, columns in sizes)
-        if self._tiles_read > MOST_TILES:
-            raise FormatError(f"the chosen layers have over the limit of {MOST_TILES:,} tiles")
 
     def _tags(self) -> set[str]:
         tags = {tag for layer in self._layers for tag in layer.tags}
@@ -127,13 +119,15 @@ class TiledMap(Document):
         return None
 
     def _add_tiles(self, layer: Layer, tag: str | None, region: Region, is_solid: bool) -> None:
-        blocks = [
-            self._projection.patch(decode(layer.content, b), int(b["x"]), int(b["y"]), layer.offset)
-            for b in blocks_of(layer.content)
-        ]
+        blocks = []
+        for block in blocks_of(layer.content):
+            numbers, x, y = decode(layer.content, block), int(block["x"]), int(block["y"])
+            blocks.append(self._projection.patch(numbers, x, y, layer.offset))
+            self.count_cells(blocks[-1].values.size - numbers.size)  # staggering leaves gaps
         if not blocks:
             return
         patch = merged(blocks)
+        self.count_cells(patch.values.size - sum(block.values.size for block in blocks))
         numbers, is_whole = patch.values, patch.values != 0
         shaped = {}
         for number in np.unique(numbers[is_whole]).tolist():

@@ -1,7 +1,7 @@
 import argparse
 import platform
 
-from benchmarks import budget, building, calls, crowds, memory, paths, terrain
+from benchmarks import budget, building, calls, crowds, graphs, loading, memory, paths, terrain
 
 SUITES = {
     "paths": paths,
@@ -11,6 +11,8 @@ SUITES = {
     "building": building,
     "memory": memory,
     "calls": calls,
+    "graphs": graphs,
+    "loading": loading,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

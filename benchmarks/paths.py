@@ -1,5 +1,7 @@
 """Path queries beside Detour: one thread, called from Python, with `.points` read."""
 
+import tracemalloc
+
 import numpy as np
 
 import navkit
@@ -31,6 +33,16 @@ def ask(mesh, pairs, **options):
     return [mesh.find_path(start, goal, **options).points for start, goal in pairs]
 
 
+def prepared_copy(path):
+    """The mesh, the seconds that preparing took, and the bytes that it keeps for each face."""
+    mesh = navkit.NavMesh.load(path)
+    tracemalloc.start()
+    taken = seconds(mesh.prepare)
+    size, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return mesh, taken, size / len(mesh.faces)
+
+
 def measure(path):
     mesh = navkit.NavMesh.load(path)
     pairs = connected_pairs(mesh, QUERIES, RADIUS)
@@ -49,7 +61,11 @@ def measure(path):
         lambda: mesh.find_paths(*many, workers=2),
     )
     shortest = mesh.find_paths(starts, goals).lengths
+    prepared, preparing, size = prepared_copy(path)
+    beside, looking_up = best_of(7, lambda: peer.lengths(packed), lambda: ask(prepared, pairs))
     return {
+        "prepared": (looking_up / len(pairs) * 1e6, beside / looking_up),
+        "preparing": (preparing, preparing / beside * len(pairs), size),
         "times": np.array(times) / len(pairs) * 1e6,
         "first": first * 1e6,
         "batch": one_worker / len(many[0]) * 1e6,
@@ -97,4 +113,19 @@ def run():
         "Exact paths: µs a query",
         ["Map", "First query", f"Radius {RADIUS}", "find_paths", "Two workers"],
         rest,
+    )
+    mean = geometric_mean([result["prepared"][1] for result in results.values()])
+    prepared = [
+        [
+            name,
+            "{:.1f} ({:.1f}x)".format(*result["prepared"]),
+            "{:.2f} ({:,.0f})".format(*result["preparing"]),
+            f"{result['preparing'][2] / 1000:.1f}",
+        ]
+        for name, result in results.items()
+    ]
+    print_table(
+        "Exact paths after prepare()",
+        ["Map", "µs a query (against Detour)", "s to prepare (Detour queries)", "KB a triangle"],
+        [*prepared, ["geometric mean", f"{mean:.1f}x", "", ""]],
     )

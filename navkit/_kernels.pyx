@@ -6,7 +6,7 @@ from cpython.bytes cimport PyBytes_FromStringAndSize as bytes_at
 from cpython.exc cimport PyErr_CheckSignals as check_signals
 from cpython.time cimport perf_counter
 from libc.math cimport INFINITY, copysignf, fabs, fabsf, sqrt, sqrtf
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 import numpy as np
@@ -16,6 +16,10 @@ ctypedef double f64
 ctypedef float f32
 ctypedef int32_t i32
 ctypedef int64_t i64
+ctypedef uint8_t u8
+ctypedef uint64_t u64
+ctypedef u8[::1] Bytes
+ctypedef u64[::1] Words
 ctypedef f64[::1] Floats
 ctypedef f32[::1] ShortFloats
 ctypedef i32[::1] Ints
@@ -40,7 +44,10 @@ include "search/heap.py"
 include "search/best_first.py"
 include "search/dstar_lite.py"
 include "search/landmarks.py"
+include "search/weighted_graph.py"
 include "search/hub_labels.py"
+include "search/hub_ranking.py"
+include "search/labelling.py"
 
 include "space/surveyor.py"
 include "space/clearance.py"
@@ -49,11 +56,13 @@ include "space/path.py"
 include "space/parts.py"
 include "space/stops.py"
 include "space/ground.py"
+include "space/preparing.py"
 include "space/itinerary.py"
 include "space/path_search.py"
 include "space/requests.py"
 include "space/queries.py"
 include "space/batch.py"
+include "space/watch.py"
 
 include "navmesh/triangles.py"
 include "navmesh/adjacency.py"
@@ -78,6 +87,7 @@ include "navmesh/terrain_landmarks.py"
 include "navmesh/terrain_route.py"
 include "navmesh/router.py"
 include "navmesh/ground.py"
+include "navmesh/legend.py"
 
 include "fields/kernels.pxi"
 include "steering/kernels.pxi"

@@ -14,6 +14,8 @@ f64 = float
 f32 = float
 i32 = int
 i64 = int
+u8 = int
+u64 = int
 Bool = bool
 
 
@@ -33,6 +35,8 @@ class Struct:
     """Base of the classes in a `records.py`, which setup.py turns into C structs and dtypes."""
 
 
+Bytes = Array[u8]
+Words = Array[u64]
 Floats = Array[f64]
 ShortFloats = Array[f32]
 Ints = Array[i32]

@@ -189,3 +189,10 @@ def append_ints(target: IntList, source: IntList, first: i32, stop: i32) -> cyth
 def append_vecs(target: VecList, source: VecList, first: i32, stop: i32) -> cython.void:
     for index in range(first, stop):
         target.push(source.items[index])
+
+
+@cython.cfunc
+def shrunk(array: Any, count: i64) -> Any:
+    """In place, so nothing may use the array's old memory afterwards."""
+    array.resize(count, refcheck=False)
+    return array

@@ -275,7 +275,7 @@ class ExactSearch(CorridorSearch):
             return
         self.arrivals[vertex] = arrival
         if arrival.turn != 0 and self.sightings is not None:
-            self.sightings.graph.add_edge(self.sightings.corner_numbers[vertex], arrival.cost)
+            self.sightings.add_sight(vertex, arrival)
         elif arrival.turn != 0:
             self.push(self._corner_key(vertex), ~vertex)
 

@@ -11,7 +11,8 @@ if not cython.compiled:
     from navkit.geometry.box_tree import BoxTree
     from navkit.geometry.records import VecArray
     from navkit.geometry.scalars import as_choice
-    from navkit.native import Bool, Ints, check_signals
+    from navkit.geometry.vectors import distance
+    from navkit.native import Ints
     from navkit.navmesh.dead_ends import DeadEnds
     from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
     from navkit.navmesh.pieces import Overlay
@@ -24,7 +25,6 @@ if not cython.compiled:
     from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
     from navkit.navmesh.terrain_landmarks import measure_costs
     from navkit.navmesh.triangles import Triangles
-    from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
     from navkit.space.clearance import Clearance
     from navkit.space.ground import Ground, Tariff
     from navkit.space.path import Path
@@ -109,41 +109,14 @@ class MeshGround(Ground):
     def is_prepared(self) -> bool:
         return self.labels is not None
 
-    def new_preparation(self) -> Any:
-        return PrepareRequest(self)
+    @cython.cfunc
+    def begin_preparing(self) -> Any:
+        whole = self.tree.nodes[self.tree.root]
+        return Preparation(self.mesh, self.regions.landmarks, distance(whole.low, whole.high))
 
-
-@cython.final
-@cython.cclass
-class PrepareRequest:
-    """Preparing as resumable work. The mesh answers as before until it is done."""
-
-    ground: MeshGround
-    preparation: Preparation
-    is_done: Bool
-
-    def __init__(self, ground: MeshGround) -> None:
-        self.ground = ground
-
-    @property
-    def progress(self) -> float:
-        return 1.0 if self.is_done else self.preparation.progress()
-
-    def run(self, budget: Budget) -> bool:
-        if not self.is_done and self.ground.labels is None:
-            if self.preparation is None:
-                self.preparation = Preparation(self.ground.mesh, self.ground.regions.landmarks)
-            if not self.preparation.advance(budget):
-                return False
-            if not self.preparation.has_failed:
-                self.preparation.result.trim()
-                self.ground.labels = self.preparation.result
-        self.is_done = True
-        return True
-
-    def result(self) -> None:
-        while not self.run(Budget(WORK_PER_SIGNAL_CHECK)):
-            check_signals()
-
-    def close(self) -> None:
-        """It borrows nothing, so it keeps its progress."""
+    @cython.cfunc
+    def end_preparing(self, preparing: Any) -> cython.void:
+        preparation: Preparation = preparing
+        if not preparation.has_failed:
+            preparation.result.trim()
+            self.labels = preparation.result

@@ -150,15 +150,19 @@ class LineWalk:
     def faces_along(self, path: Path, surveyor: Surveyor) -> list[int]:
         jumps = {index for index, _ in path.links}
         faces: list[int] = []
-        is_lost: Bool = True
-        for index in range(path.point_count):
+        self.face = NOWHERE
+        for index in range(max(path.point_count - 1, min(path.point_count, 1))):
             point, onward = path.point(index), path.point(min(index + 1, path.point_count - 1))
-            if is_lost:
+            if index in jumps:
+                self.face = NOWHERE
+                continue
+            # It may have come along the wrong side of a wall of no thickness.
+            if self.face == NOWHERE or not self.go_to(onward, -1):
                 self.begin(surveyor.locate(point, onward))
                 if self.face == NOWHERE:
                     continue
                 faces.append(self.face)
-            is_lost = index in jumps or not self.go_to(onward, -1)
+                self.go_to(onward, -1)
             first = len(faces)
             while self.step != NO_STEP:
                 faces.append(face_of(self.trail.steps[self.step].edge))

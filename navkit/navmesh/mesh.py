@@ -5,6 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
+from navkit._kernels import MeshLegend
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names
@@ -29,6 +30,8 @@ class NavMesh(Map):
 
     Make one with `from_polygons`, `from_triangles` or `load`.
     """
+
+    _legend = MeshLegend()
 
     def __init__(self, outline: Outline) -> None:
         if not isinstance(outline, Outline):

@@ -88,6 +88,14 @@ class View(Struct):
     extra: i32
 
 
+class Ceiling(Struct):
+    """A plane over a face, by its height at each corner."""
+
+    a: f64
+    b: f64
+    c: f64
+
+
 class Bend(Struct):
     """A point that a way reaches, in the tree of all such ways."""
 
@@ -129,6 +137,7 @@ StepArray = Array[Step]
 ConeArray = Array[Cone]
 ArrivalArray = Array[Arrival]
 ViewArray = Array[View]
+CeilingArray = Array[Ceiling]
 BendArray = Array[Bend]
 WayArray = Array[Way]
 SlotArray = Array[Slot]

@@ -112,7 +112,7 @@ class MeshRouter(Router):
         self.stage = SEARCHING
         if self.options.algorithm == ASTAR:
             self.astar.begin(self.start, self.goal, self.options)
-        elif self.prepared is not None:
+        elif self.prepared is not None and self.is_uniform:
             self.stage = LOOKING_UP
         else:
             self.exact.begin(self.start, self.goal, self.options)
@@ -169,11 +169,15 @@ class MeshRouter(Router):
     @cython.nogil
     @cython.exceptval(check=False)
     def _look_up(self, budget: Budget) -> cython.void:
-        if self.prepared.find(self.start, self.goal, self.options.radius):
-            self._begin_trace(self.prepared.walk.step, 0)
-        else:
+        if not self.prepared.find(self.start, self.goal, self.options.radius):
             self.stage = SEARCHING
             self.exact.begin(self.start, self.goal, self.options)
+        elif self.options.radius > 0:
+            self._begin_trace(self.walk.step, 0)
+        else:
+            self.prepared.write_points(self.start.point, self.goal.point, self.points)
+            self.cells.push(NOWHERE)  # the corridor is traced when it is asked for
+            self.stage, self.expanded = ROUTED, 0
         budget.spend(1 + self.prepared.work // 2)
 
     @cython.cfunc

@@ -4,7 +4,7 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList, append_vecs
-    from navkit.geometry.records import Vec
+    from navkit.geometry.records import Strip, Vec
     from navkit.geometry.refraction import refraction_point
     from navkit.geometry.sweeps import strip_round
     from navkit.geometry.vectors import distance
@@ -32,7 +32,8 @@ if not cython.compiled:
     from navkit.space.records import NOWHERE, Options, Pivot, Spot
     from navkit.space.widen import PivotList, Widener
 
-PULLS = cython.declare(i32, 3)  # the crossings slide between one and the next
+MOST_PULLS = cython.declare(i32, 6)  # the crossings slide between one and the next
+SETTLED_GAIN = cython.declare(f64, 1e-4)
 SLIDES_PER_PULL = cython.declare(i32, 3)
 CROSSING_PRECISION = cython.declare(f64, 1e-5)  # of the distance between its neighbours
 # A bend moves clear of walls by at most this many radii, and faces. Past that, it is left out.
@@ -104,6 +105,7 @@ class TerrainRoute(Task):
     turn: i32  # the leg, bend or point that is next
     passed: i32  # portals before that bend
     pulls: i32
+    last_cost: f64
 
     def __init__(
         self, overlay: Overlay, clearance: Clearance, regions: MeshRegions, router: Router
@@ -167,6 +169,7 @@ class TerrainRoute(Task):
             self.stage = ROUTED
             return 1
         self.fine.portals.count = self.fine.pins.count = self.pulls = 0
+        self.last_cost = INFINITY
         number = self.search.last_way
         while number != NO_STEP:
             self.steps.push(number)
@@ -209,13 +212,47 @@ class TerrainRoute(Task):
             self.fine.begin_leg(self.turn)
             return 1
         self.pulls += 1
-        if self.pulls < PULLS and self.fine.pins.count > 2:
+        is_settled: Bool = self.cost >= self.last_cost * (1 - SETTLED_GAIN)
+        self.last_cost = self.cost
+        if self.pulls < MOST_PULLS and self.fine.pins.count > 2 and not is_settled:
+            self._straighten()
             for _ in range(SLIDES_PER_PULL):
                 self._slide_crossings()
             self._begin_pull()
         else:
             self._end_pulling()
         return 1 + self.bends.count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _straighten(self) -> cython.void:
+        """Sliding one crossing at a time only creeps toward a straight line, so that is tried."""
+        if self.bends.count != self.fine.pins.count:
+            return
+        cost = 0.0
+        for index in range(1, self.bends.count):
+            leg = distance(self._straight_pin(index - 1), self._straight_pin(index))
+            cost += leg * self.toll.rate(self.fine.pins.items[index - 1].cell)
+        for index in range(self.bends.count if cost <= self.cost else 0):
+            self.bends.items[index].point = self._straight_pin(index)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _straight_pin(self, number: i32) -> Vec:
+        if number in (0, self.fine.pins.count - 1):
+            return self.fine.pins.items[number].point
+        border = self._border(number)
+        return refraction_point(border, self.start.point, 1, self.goal.point, 1, 0)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _border(self, pin: i32) -> Strip:
+        edge = self.fine.portals.items[self.fine.pins.items[pin].corner - 1]
+        return strip_round(self.toll.mesh.start(edge), self.toll.mesh.end(edge), 0)
 
     @cython.cfunc
     @cython.nogil
@@ -227,10 +264,9 @@ class TerrainRoute(Task):
                 continue
             number += 1
             pin = cython.address(self.fine.pins.items[number])
-            edge = self.fine.portals.items[pin.corner - 1]
             before, after = self.bends.items[index - 1].point, self.bends.items[index + 1].point
             pin.point = self.bends.items[index].point = refraction_point(
-                strip_round(self.toll.mesh.start(edge), self.toll.mesh.end(edge), 0),
+                self._border(number),
                 before,
                 self.toll.rate(self.fine.pins.items[number - 1].cell),
                 after,

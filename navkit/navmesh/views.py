@@ -5,11 +5,14 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
     from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import rough_norm
+    from navkit.geometry.vectors import rough_norm, sub
     from navkit.native import Bool, Ints, f64, i32, i64
-    from navkit.navmesh.records import View, ViewArray
+    from navkit.navmesh.records import Arrival, View, ViewArray
     from navkit.navmesh.triangles import Triangles
-    from navkit.search.hub_labels import WeightedGraph
+    from navkit.search.weighted_graph import WIDEST_TURN, WeightedGraph
+    from navkit.space.records import LEFT, RIGHT
+
+WRAP_SLACK = cython.declare(f64, 1e-3)
 
 
 @cython.cfunc
@@ -28,11 +31,10 @@ def bearing(direction: Vec) -> f64:
 @cython.exceptval(check=False)
 def view_holds(view: View, sight: Vec, tolerance: f64) -> Bool:
     """Whether the point at `sight` from the view's corner is in it, or within tolerance."""
-    if rough_norm(sight) <= tolerance:
-        return True
-    slack = 2 * tolerance / rough_norm(sight)
-    turned = bearing(sight) - view.first_bearing + slack
-    turned += 4.0 if turned < 0 else -4.0 if turned >= 4 else 0.0
+    nearness = 1 / (rough_norm(sight) + tolerance / 1024)
+    slope, slack = sight.y * nearness, 2 * tolerance * nearness
+    turned = (1 + slope if sight.x >= 0 else 3 - slope) - view.first_bearing + slack
+    turned += (4.0 if turned < 0 else 0.0) - (4.0 if turned >= 4 else 0.0)
     return turned <= view.span + 2 * slack
 
 
@@ -47,6 +49,7 @@ class Sightings:
     views: ViewArray  # `extra` chains those of one face, from `last_views`; 0 ends the chain
     view_count: i32
     last_views: Ints
+    mesh: Triangles
     tolerance: f64
     corner: i32  # whose shadow is being cast: its complement if that turns right
 
@@ -57,7 +60,7 @@ class Sightings:
         self.graph = WeightedGraph(most_views // 4)
         self.views, self.view_count = zeroed("View", most_views), 1
         self.last_views = zeroed("i32", mesh.face_count)
-        self.tolerance = mesh.tolerance
+        self.mesh, self.tolerance = mesh, mesh.tolerance
 
     @cython.cfunc
     @cython.inline
@@ -65,6 +68,28 @@ class Sightings:
     @cython.exceptval(check=False)
     def is_full(self) -> Bool:
         return self.view_count == self.views.shape[0] or self.graph.is_full()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_sight(self, vertex: i32, arrival: Arrival) -> cython.void:
+        source = self.corners[max(self.corner, ~self.corner)]
+        self.graph.add_edge(
+            self.corner_numbers[vertex],
+            arrival.cost,
+            self._wrap(source, RIGHT if self.corner < 0 else LEFT, arrival.heading),
+            self._wrap(vertex, arrival.turn, arrival.heading) - WRAP_SLACK,
+        )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _wrap(self, vertex: i32, turn: i32, heading: Vec) -> f64:
+        """How far round the corner a way with this heading has got. The two sides lie far apart."""
+        corner = self.mesh.vertices[vertex]
+        behind = self.mesh.vertices[corner.before if turn == RIGHT else corner.after].point
+        turned = turn * (bearing(heading) - bearing(sub(corner.point, behind)))
+        return turned + (4.0 if turned < -1 else -4.0 if turned > 3 else 0.0) + turn * WIDEST_TURN
 
     @cython.cfunc
     @cython.nogil

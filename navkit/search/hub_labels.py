@@ -1,235 +1,119 @@
-"""Hub labels of a graph: any two nodes share a hub that lies on a shortest way between them.
-
-Nodes become hubs in order of importance. The search from each stops wherever earlier hubs already
-give the distance (pruned landmark labelling: Akiba, Iwata and Yoshida, 2013).
-"""
+"""Hub labels of a graph: any two nodes share a hub that lies on a shortest way between them."""
 
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, zeroed
-    from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, i64
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.search.best_first import BestFirst
-    from navkit.search.heap import Heap
-    from navkit.search.records import MOST_LABELS, Label, LabelArray
+    from navkit.geometry.arrays import IntList, shrunk, zeroed
+    from navkit.native import Ints, LongInts, f64, i32, i64
+    from navkit.search.records import HUB_BITS, HUB_MASK, HopArray
 
-SAMPLE_TREES = cython.declare(i32, 24)
-
-
-@cython.final
-@cython.cclass
-class WeightedGraph:
-    """Distances must be the same both ways. Add each node's edges, then `end_node`."""
-
-    stops: IntList  # of each node's edges
-    targets: IntList
-    lengths: Floats
-
-    def __init__(self, most_edges: i64) -> None:
-        self.stops, self.targets = IntList(), IntList(most_edges + 1)
-        self.lengths = zeroed("f64", most_edges)
-        self.stops.push(0)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def is_full(self) -> Bool:
-        most: i64 = self.lengths.shape[0]
-        return self.targets.count == most
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_edge(self, target: i32, length: f64) -> cython.void:
-        if not self.is_full():
-            self.lengths[self.targets.count] = length
-            self.targets.push(target)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def end_node(self) -> cython.void:
-        self.stops.push(self.targets.count)
+COST_STEPS = cython.declare(f64, 2.0**40)  # so that four costs and a hub fit in 63 bits
+NO_WAY = cython.declare(i64, 1 << 62)
 
 
 @cython.final
 @cython.cclass
 class HubLabels:
-    """Node n's labels start at `n * MOST_LABELS`."""
+    """A label is one number, its cost above its hub, so that sums and minima carry the hub along."""
 
-    labels: LabelArray
-    counts: Ints
+    firsts: Ints  # by node
+    ways: LongInts
+    hops: HopArray
+    step: f64  # the cost of 1 in a packed label
 
-    def __init__(self, node_count: i64) -> None:
-        self.labels = zeroed("Label", node_count * MOST_LABELS)
-        self.counts = zeroed("i32", node_count)
+    def __init__(self, node_count: i64, most_labels: i64) -> None:
+        self.firsts = zeroed("i32", node_count + 1)
+        self.ways, self.hops = zeroed("i64", most_labels), zeroed("Hop", most_labels)
+
+    @cython.cfunc
+    def trim(self) -> cython.void:
+        count = self.firsts[self.firsts.shape[0] - 1] + 1
+        self.ways, self.hops = shrunk(self.ways.base, count), shrunk(self.hops.base, count)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def pack(self, cost: f64, tag: i64) -> i64:
+        return cython.cast(i64, cost / self.step) << HUB_BITS | tag
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cost(self, label: i64) -> f64:
+        return (self.ways[label] >> HUB_BITS) * self.step
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def walk_to_hub(self, node: i32, hub: i32, nodes: IntList) -> cython.void:
+    def walk_to_hub(self, node: i32, hub: i64, nodes: IntList) -> cython.void:
         """Append the nodes from this one to one of its hubs."""
-        label = node * MOST_LABELS
-        while self.labels[label].hub != hub:
+        label = self.firsts[node]
+        while self.ways[label] & HUB_MASK != hub:
             label += 1
         while label >= 0:
-            nodes.push(label // MOST_LABELS)
-            label = self.labels[label].onward
+            nodes.push(self.hops[label].node)
+            label = self.hops[label].onward
 
 
 @cython.final
 @cython.cclass
-class HubSearch(BestFirst):
-    """Dijkstra from one node: in full to sample the graph, or pruned to hand out labels."""
+class HubMeeting:
+    """One query: `leave` by each node that the start sees, `arrive` by each of the goal's, `end`."""
 
-    graph: WeightedGraph
-    result: HubLabels
-    reached: Marks
-    costs: Floats
-    parents: Ints
-    settled: IntList
-    root: i32
-    root_costs: Floats  # to each of the root's hubs
-    is_labelling: Bool
-    has_overflowed: Bool
+    hubs: HubLabels
+    ways: LongInts  # the hubs' own, or a selection of them
+    costs: LongInts  # by hub: from the start, above the node left by
+    ranges: IntList  # of the ways that were left by
+    best: i64
+    hub: i64
+    last: i32
+    nodes: IntList  # the output
+    returning: IntList
 
-    def __init__(self, graph: WeightedGraph, node_count: i32) -> None:
-        BestFirst.__init__(self)
-        self.graph, self.result = graph, HubLabels(node_count)
-        self.reached, self.settled = Marks(node_count), IntList(node_count + 1)
-        self.costs, self.parents = zeroed("f64", node_count), zeroed("i32", node_count)
-        self.root_costs = zeroed("f64", node_count) + INFINITY
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, root: i32, is_labelling: Bool) -> cython.void:
-        self._note_root(False)
-        self.root, self.is_labelling = root, is_labelling
-        self._note_root(True)
-        self.restart()
-        self.reached.clear()
-        self.settled.count = 0
-        self._reach(root, -1, 0)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_root(self, is_present: Bool) -> cython.void:
-        for index in range(self.result.counts[self.root]):
-            label = self.result.labels[self.root * MOST_LABELS + index]
-            self.root_costs[label.hub] = label.cost if is_present else INFINITY
+    def __init__(self, hubs: HubLabels, ways: LongInts) -> None:
+        self.hubs, self.ways, self.best = hubs, ways, NO_WAY
+        self.costs = zeroed("i64", hubs.firsts.shape[0]) + NO_WAY
+        self.ranges, self.nodes, self.returning = IntList(), IntList(), IntList()
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _reach(self, node: i32, parent: i32, cost: f64) -> cython.void:
-        self.reached.mark(node)
-        self.costs[node], self.parents[node] = cost, parent
-        self.push(cost, node)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def expand(self, node: i32) -> i32:
-        cost = self.costs[node]
-        if cost < 0:
-            return 1
-        self.costs[node] = -1
-        self.settled.push(node)
-        work = 1 + self.result.counts[node] // 32
-        if self.is_labelling and not self._label(node, cost):
-            return work
-        first, stop = self.graph.stops.items[node], self.graph.stops.items[node + 1]
-        for edge in range(first, stop):
-            target, further = self.graph.targets.items[edge], cost + self.graph.lengths[edge]
-            if not self.reached.has(target) or further < self.costs[target]:
-                self._reach(target, node, further)
-        return work + (stop - first) // 8
+    def leave(self, node: i32, walk: f64, first: i32, stop: i32) -> cython.void:
+        offset = self.hubs.pack(walk, node)
+        for way in range(first, stop):
+            hub = self.ways[way] & HUB_MASK
+            self.costs[hub] = min(self.costs[hub], self.ways[way] - hub + offset)
+        self.ranges.push(first)
+        self.ranges.push(stop)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _label(self, node: i32, cost: f64) -> Bool:
-        first, count = node * MOST_LABELS, self.result.counts[node]
-        covered = cost * (1 + 1e-14)
-        for index in range(first, first + count):
-            label = self.result.labels[index]
-            if self.root_costs[label.hub] + label.cost <= covered:
-                return False
-        if count == MOST_LABELS:
-            self.has_overflowed = True
-            return False
-        parent = self.parents[node]
-        onward = -1 if parent < 0 else parent * MOST_LABELS + self.result.counts[parent] - 1
-        self.result.labels[first + count] = Label(cost, self.root, onward)
-        self.result.counts[node] += 1
-        return True
-
-
-@cython.final
-@cython.cclass
-class Labelling(Task):
-    """A node is as important as the number of others that sample searches reach through it."""
-
-    search: HubSearch
-    node_count: i32
-    importance: Floats
-    served: Floats  # in the sample at hand
-    trees: i32
-    order: Heap
-    ranked: i32
-    hubs: i32
-
-    def __init__(self, graph: WeightedGraph, node_count: i32) -> None:
-        self.search = HubSearch(graph, node_count)
-        self.node_count = node_count
-        self.importance, self.served = zeroed("f64", node_count), zeroed("f64", node_count)
-        self.order = Heap()
+    def arrive(self, node: i32, walk: f64, first: i32, stop: i32) -> cython.void:
+        least = NO_WAY
+        for way in range(first, stop):
+            least = min(least, (self.costs[self.ways[way] & HUB_MASK] & ~HUB_MASK) + self.ways[way])
+        least += self.hubs.pack(walk, 0)
+        if least < self.best:
+            self.best, self.hub, self.last = least, least & HUB_MASK, node
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def advance(self, budget: Budget) -> Bool:
-        while self.search.advance(budget) and not budget.is_spent():
-            budget.spend(1)
-            if self.search.has_overflowed:
-                return True
-            if self.search.settled.count > 0 and not self.search.is_labelling:
-                self._credit(self.search.settled.pop())
-            elif self.trees < min(SAMPLE_TREES, self.node_count):
-                self.search.begin(
-                    cython.cast(i64, self.trees)
-                    * self.node_count
-                    // min(SAMPLE_TREES, self.node_count),
-                    False,
-                )
-                self.trees += 1
-            elif self.ranked < self.node_count:
-                # The scatter keeps equals from being taken in a row along a wall.
-                scatter = (self.ranked * 40503 & 0xFFFF) / 65536.0
-                self.order.push(-self.importance[self.ranked] - scatter, self.ranked)
-                self.ranked += 1
-            elif self.order.count > 0:
-                self.search.begin(self.order.pop(), True)
-                self.hubs += 1
-            else:
-                return True
-        return False
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _credit(self, node: i32) -> cython.void:
-        """Children come before their parents."""
-        self.importance[node] += self.served[node]
-        if self.search.parents[node] >= 0:
-            self.served[self.search.parents[node]] += self.served[node] + 1
-        self.served[node] = 0
+    def end(self) -> cython.void:
+        """List the nodes of the shortest way; none if no hub was shared."""
+        self.nodes.count = self.returning.count = 0
+        if self.best < NO_WAY:
+            self.hubs.walk_to_hub(self.costs[self.hub] & HUB_MASK, self.hub, self.nodes)
+            self.hubs.walk_to_hub(self.last, self.hub, self.returning)
+            for index in range(self.returning.count - 2, -1, -1):
+                self.nodes.push(self.returning.items[index])
+        self.best = NO_WAY
+        while self.ranges.count > 0:
+            stop = self.ranges.pop()
+            for way in range(self.ranges.pop(), stop):
+                self.costs[self.ways[way] & HUB_MASK] = NO_WAY

@@ -1,9 +1,19 @@
 """What a search keeps."""
 
-from navkit.native import Array, Struct, f64, i32, i64
+from navkit.native import Array, Struct, f32, f64, i32, i64
 
 LANDMARK_COUNT = 8
-MOST_LABELS = 1024  # of one node
+HUB_BITS = 20
+HUB_MASK = (1 << HUB_BITS) - 1
+SAMPLE_GROUPS = 4
+
+ROOTING = 0
+GROWING = 1
+RANKING = 2
+CHOOSING = 3
+FELLING = 4
+PACKING = 5
+LABELLED = 6
 
 # The flags of a `TreeNode`.
 IN_FRONTIER = 1
@@ -35,10 +45,38 @@ class HeapEntry(Struct):
 class Label(Struct):
     cost: f64
     hub: i32
-    onward: i32  # the same hub's label at the next node on the way to it; -1 at the hub
+    onward: i32  # the next node on the way to the hub; -1 at the hub
+
+
+class Road(Struct):
+    length: f64
+    target: i32
+    departure: f32
+    arrival: f32
+    spare: i32  # a struct in an array may not end in padding
+
+
+class Hop(Struct):
+    node: i32
+    onward: i32  # the same hub's label at the next node; -1 at the hub
+
+
+class Twig(Struct):
+    """A node in one sample tree. The links are to other twigs, or -1."""
+
+    node: i32
+    group: i32
+    size: i32  # of its branch, less what hubs have cut off
+    parent: i32
+    child: i32
+    sibling: i32
+    namesake: i32  # the same node in an earlier tree
 
 
 LabelArray = Array[Label]
+RoadArray = Array[Road]
+HopArray = Array[Hop]
+TwigArray = Array[Twig]
 HeapEntryArray = Array[HeapEntry]
 TreeNodeArray = Array[TreeNode]
 AdjacentArray = Array[Adjacent]

@@ -9,6 +9,7 @@ if not cython.compiled:
     from navkit.native import Floats, f64, i64
     from navkit.space.parts import Regions, Router, SpotSearch
     from navkit.space.path_search import PathSearch
+    from navkit.space.preparing import Precomputation, PrepareRequest
     from navkit.space.records import Options
     from navkit.space.surveyor import Surveyor
 
@@ -92,7 +93,15 @@ class Ground:
         return False
 
     def new_preparation(self) -> Any:
-        """Work for a scheduler, with a `progress` from 0 to 1."""
+        return PrepareRequest(self)
+
+    @cython.cfunc
+    def begin_preparing(self) -> Any:
+        return Precomputation()
+
+    @cython.cfunc
+    def end_preparing(self, preparing: Any) -> cython.void:
+        """Take up the result of what `begin_preparing` returned."""
 
     @cython.cfunc
     @cython.inline

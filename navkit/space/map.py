@@ -11,6 +11,8 @@ import numpy as np
 from navkit._kernels import (
     Budget,
     Ground,
+    Legend,
+    MapWatch,
     Path,
     PathBatch,
     PathOptions,
@@ -21,6 +23,7 @@ from navkit._kernels import (
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
 from navkit.geometry.shapes import Shape
+from navkit.search.stepping import Stepper
 from navkit.space.areas import Area, Terrain
 from navkit.space.fleeing import flee
 from navkit.space.links import Link
@@ -43,6 +46,8 @@ def _as_goals(points: PointsLike, name: str) -> FloatArray:
 
 class Map(ABC):
     """Walkable ground. Queries change nothing, and may come from several threads at once."""
+
+    _legend = Legend()
 
     area: float
     """The walkable area."""
@@ -77,6 +82,10 @@ class Map(ABC):
         return self._queries.find_path(
             start, goal, radius, algorithm, weight, costs, partial, smooth, heuristic
         )
+
+    def step_path(self, start: PointLike, goal: PointLike, **options: Any) -> Stepper[Path]:
+        """`find_path`, with the same options, one expansion at a time."""
+        return Stepper(MapWatch(self._request(start, goal, False, **options), self._legend))
 
     def find_paths(
         self,

@@ -35,6 +35,11 @@ def test_a_path_refracts_at_a_border():
     assert len(path.points) == 3
 
 
+def test_a_path_square_to_the_borders_stays_straight():
+    path = box_with(((3, 0, 6, 10), "mud", 3)).find_path((0, 4.3), (10, 4.3))
+    assert (path.points, path.cost) == ([(0, 4.3), (10, 4.3)], pytest.approx(16, abs=1e-9))
+
+
 def test_a_path_goes_round_dear_ground():
     mesh = box_with(((4, 3, 6, 7), "mud", 10))
     assert mesh.find_path((0, 5), (10, 5)).cost == pytest.approx(10.944272)

@@ -1,0 +1,148 @@
+"""A map's path query as a stepper sees it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.native import Bool, check_signals, f64, i32, i64
+    from navkit.scheduler.budget import Budget
+    from navkit.search.best_first import BestFirst
+    from navkit.space.itinerary import Itinerary
+    from navkit.space.parts import Router
+    from navkit.space.path import Path
+    from navkit.space.records import ANSWERED, ROUTING, TOURING
+    from navkit.space.requests import PathRequest
+
+
+@cython.cclass
+class Legend:
+    """Says what the nodes of one kind of map's searches stand for."""
+
+    @cython.cfunc
+    def search_of(self, router: Router) -> Any:
+        """The `BestFirst` that the router is running, or None."""
+
+    @cython.cfunc
+    def describe(self, search: BestFirst, node: i32) -> Any:
+        """The name, g and parent of an entry in the frontier; None if it has been superseded."""
+
+
+@cython.cfunc
+def describe_leg(itinerary: Itinerary, node: i32) -> Any:
+    """Where there are links, a node is a walk between them or the crossing of one: two points."""
+    origin, index = node // itinerary.stops.count, node % itinerary.stops.count
+    first, last = itinerary._departure(origin).point, itinerary.stops.items[index].entrance.point
+    if origin == index < itinerary.stops.link_count:
+        first, last = last, first
+    return (
+        ((first.x, first.y), (last.x, last.y)),
+        itinerary._cost_so_far(origin),
+        (first.x, first.y),
+    )
+
+
+@cython.final
+@cython.cclass
+class MapWatch:
+    """A map's search forgets the nodes it has expanded, so each is noted just before that."""
+
+    request: PathRequest
+    legend: Legend
+    search: BestFirst
+    count: i64
+    last: Any
+    closed: dict[Any, Any]
+    left_open: dict[Any, Any]  # when the search last paused
+
+    def __init__(self, request: PathRequest, legend: Legend) -> None:
+        self.request, self.legend, self.closed, self.left_open = request, legend, {}, {}
+        self._find_search()
+        while self.search is None and not request.is_done:
+            self.run(Budget(1))
+
+    @property
+    def expanded(self) -> int:
+        return self.count
+
+    def run(self, budget: Budget) -> bool:
+        search, before = self.search, 0
+        if search is not None and search.least_key() < search.best:
+            count, before = search.ties.count, search.expanded
+            node = search.ties.items[count - 1] if count else search.frontier.entries[0].node
+            entry = self._entry(node, search.least_key())
+            self.request.search.advance(budget)
+            if entry is not None and search.expanded > before and not self._is_in_leg():
+                self.last, self.closed[entry[0]] = entry[0], entry
+                self.count += 1
+        else:
+            self.left_open = self._open_entries()
+            self.search = cython.cast(BestFirst, None)
+            self.request.run(budget)
+        self._find_search()
+        return self.request.is_done
+
+    def current(self) -> Any:
+        return self.last
+
+    def visits(self) -> Iterator[tuple[Any, bool, float, float, float, Any]]:
+        waiting = self._open_entries()
+        for name, g, h, f, parent in self.closed.values():
+            if name not in waiting:
+                yield name, False, g, h, f, parent
+        for name, g, h, f, parent in waiting.values():
+            yield name, True, g, h, f, parent
+
+    def result(self) -> Path:
+        while not self.run(Budget(1)):
+            check_signals()
+        return self.request.result()
+
+    @cython.cfunc
+    def _find_search(self) -> cython.void:
+        """Do all that takes no work, which brings a search to just before its next expansion."""
+        if self.request.is_done:
+            return
+        self.request._start()
+        if self.request.search.stage != ANSWERED:
+            self.request.search.advance(Budget(0))
+        if self.request.search.stage == TOURING:
+            self.search = self.request.search.itinerary
+        elif self.request.search.stage == ROUTING:
+            search = self.legend.search_of(self.request.search.router)
+            self.search = self.search if search is None else search
+
+    @cython.cfunc
+    def _is_in_leg(self) -> Bool:
+        """A leg is a search of its own, which takes many turns."""
+        return (
+            self.request.search.stage == TOURING and self.request.search.itinerary.is_leg_under_way
+        )
+
+    @cython.cfunc
+    def _entry(self, node: i32, key: f64) -> Any:
+        if isinstance(self.search, Itinerary):
+            described = describe_leg(self.search, node)
+        else:
+            described = self.legend.describe(self.search, node)
+        if described is None:
+            return None
+        name, g, parent = described
+        return name, g, (key - g) / self.request.weight, key, parent
+
+    @cython.cfunc
+    def _open_entries(self) -> dict[Any, Any]:
+        if self.search is None:
+            return self.left_open
+        entries = []
+        for index in range(self.search.ties.count):
+            entries.append(self._entry(self.search.ties.items[index], self.search.level))
+        for index in range(self.search.frontier.count):
+            queued = self.search.frontier.entries[index]
+            entries.append(self._entry(queued.node, queued.key))
+        waiting: dict[Any, Any] = {}
+        for entry in entries:
+            if entry is not None and (entry[0] not in waiting or entry[3] < waiting[entry[0]][3]):
+                waiting[entry[0]] = entry
+        return waiting

@@ -12,6 +12,7 @@ except ModuleNotFoundError as error:
     ) from error
 
 from navkit.errors import CancelledError, FormatError, InputError, NavkitError
+from navkit.fields.exports import *  # noqa: F403
 from navkit.geometry.shapes import circle, rect
 from navkit.graphs.exports import *  # noqa: F403
 from navkit.navmesh.mesh import NavMesh
@@ -21,9 +22,10 @@ from navkit.space.links import Link
 from navkit.space.map import Map
 from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.status import PathStatus
-from navkit.steering.agents import Agent, Event, Group
+from navkit.steering.agents import Agent, Event
 from navkit.steering.bare import orca_velocities
 from navkit.steering.exports import *  # noqa: F403
+from navkit.steering.groups import Group
 from navkit.steering.states import AgentState, EventKind
 from navkit.world import TickReport, World
 

@@ -2,11 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar, Unpack
 
-from navkit._kernels import LARGEST_NUMBER, Budget, Crowd, Path, PathRequest, Roster, as_number
+from navkit._kernels import LARGEST_NUMBER, Budget, Crowd, Orders, Path, Planner, Roster, as_number
 from navkit.errors import InputError, NavkitError
+from navkit.fields.flow import FlowField
+from navkit.fields.requests import FieldCache, FieldRequest
 from navkit.geometry.arguments import (
     PointLike,
     PointsLike,
@@ -14,9 +16,16 @@ from navkit.geometry.arguments import (
     as_points,
     as_sizes,
 )
+from navkit.geometry.shapes import Shape
+from navkit.graphs.graph import Graph, route_request
+from navkit.graphs.puzzles import Successors, solve_request
+from navkit.graphs.route import Route
 from navkit.scheduler.jobs import Job, Scheduler, Work
+from navkit.search.replanner import Replanner, ReplanRequest
 from navkit.space.map import Map
-from navkit.steering.agents import Agent, Event, Group, Handles
+from navkit.steering.agents import Agent, Event, Handles
+from navkit.steering.groups import Group
+from navkit.steering.settings import Settings, checked_settings
 from navkit.steering.states import EventKind
 
 Result = TypeVar("Result")
@@ -26,8 +35,9 @@ ENDLESS = 1 << 62
 SHORTEST_DT = 1e-9
 # The end of a budget is left for the last slice to overrun into, and for the report.
 WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
-# Planning gets this much of the budget even when steering has used it all.
+# Steering leaves this much of the budget to waiting plans. If it overruns, they get it on top.
 LEAST_PLANNING_SHARE = 0.1
+MOST_WORKERS = 64
 
 
 class TickReport(NamedTuple):
@@ -53,12 +63,21 @@ def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> t
 
 
 class World:
-    """Owns no loop and no thread: call `tick` once a frame, always from the same thread.
+    """Owns no loop: call `tick` once a frame, always from the same thread.
 
     `max_requests_per_tick` caps how many requests finish, and so call back, in one tick.
+    `workers` threads share the steering of large crowds, with the same result as one. Without
+    `moves_agents`, ticks only set velocities, and the game sets the positions.
     """
 
-    def __init__(self, map: Map, *, max_requests_per_tick: int | None = None) -> None:
+    def __init__(
+        self,
+        map: Map,
+        *,
+        max_requests_per_tick: int | None = None,
+        workers: int = 1,
+        moves_agents: bool = True,
+    ) -> None:
         if not isinstance(map, Map):
             raise InputError(f"map must be a NavMesh, not {type(map).__name__}")
         self._map = map
@@ -68,10 +87,13 @@ class World:
             else as_count(max_requests_per_tick, "max_requests_per_tick", 1)
         )
         self._scheduler = Scheduler()
-        self._roster = Roster(map._ground)
-        self._crowd = Crowd(self._roster)
-        self._handles = Handles(self._roster, self._crowd)
-        self._planner = self._crowd.make_planner()
+        self._roster = Roster(map._queries)
+        orders = Orders(self._roster)
+        workers = as_count(workers, "workers", 1, MOST_WORKERS)
+        self._crowd = Crowd(orders, workers, bool(moves_agents))
+        self._fields = FieldCache(map)
+        self._handles = Handles(self._roster, orders, self._crowd, self._fields)
+        self._planner = Planner(orders)
         self._is_planning = False
         self._everyone: Group | None = None
         self._events: list[Event] = []
@@ -86,12 +108,23 @@ class World:
     def agents(self) -> Group:
         """Everyone who is in the world now, in the order added."""
         if self._everyone is None:
-            self._everyone = self._handles.everyone()
+            self._everyone = Group.of_everyone(self._handles)
         return self._everyone
 
-    def add_agent(self, position: PointLike, *, radius: float, max_speed: float) -> Agent:
+    def add_agent(
+        self,
+        position: PointLike,
+        *,
+        radius: float,
+        max_speed: float,
+        costs: Mapping[str, float] | None = None,
+        **settings: Unpack[Settings],
+    ) -> Agent:
         """A body that would overlap a wall is put at the nearest place where it fits."""
-        agent = self._handles.agent(*self._roster.add_one(position, radius, max_speed))
+        checked = checked_settings(settings, 1)
+        slot, serial = self._roster.add_one(position, radius, max_speed, costs)
+        self._handles.configure([slot], checked)
+        agent = self._handles.agent(slot, serial)
         self._crowd.make_room()
         self._everyone = None
         return agent
@@ -102,15 +135,23 @@ class World:
         *,
         radius: float | Iterable[float],
         max_speed: float | Iterable[float],
+        costs: Mapping[str, float] | None = None,
+        **settings: Unpack[Settings],
     ) -> Group:
-        """`radius` and `max_speed` are one number, or one for each agent."""
+        """`radius`, `max_speed` and each setting are one value, or one for each agent."""
         points = as_points(positions, "positions")
         radii = as_sizes(radius, "radius", len(points))
         speeds = as_sizes(max_speed, "max_speed", len(points), zero_allowed=True)
-        slots = self._roster.add(points, radii, speeds)
+        checked = checked_settings(settings, len(points))
+        slots = self._roster.add(points, radii, speeds, costs)
+        self._handles.configure(slots, checked)
         self._everyone = None
         self._crowd.make_room()
         return Group(self._handles, slots)
+
+    def group(self, agents: Iterable[Agent]) -> Group:
+        """Any selection of this world's agents, in the order given and without repeats."""
+        return Group.of_agents(self._handles, agents)
 
     def request_path(
         self,
@@ -124,17 +165,81 @@ class World:
         weight: float = 1,
         costs: Mapping[str, float] | None = None,
         partial: bool = False,
+        smooth: bool = False,
+        heuristic: str = "auto",
+        anytime: bool = False,
     ) -> Job[Path]:
-        """`find_path`, spread over ticks. Higher `priority` goes first; `on_done` gets the job."""
-        options = self._map._options(radius, algorithm, weight, costs, partial)
-        request = PathRequest(self._map._ground, start, goal, options)
+        """`find_path`, spread over ticks. Higher `priority` goes first; `on_done` gets the job.
+
+        An `anytime` request has a path in `best_so_far` early, and improves it until it is done.
+        """
+        request = self._map._request(
+            start,
+            goal,
+            anytime,
+            radius=radius,
+            algorithm=algorithm,
+            weight=weight,
+            costs=costs,
+            partial=partial,
+            smooth=smooth,
+            heuristic=heuristic,
+        )
         return self._submit(request, priority, on_done)
+
+    def request_flow_field(
+        self,
+        goals: PointLike | PointsLike | Shape,
+        *,
+        priority: float = 0,
+        on_done: Callable[[Job[FlowField]], object] | None = None,
+        radius: float = 0,
+        costs: Mapping[str, float] | None = None,
+    ) -> Job[FlowField]:
+        """`flow_field`, spread over ticks. It shares its work with orders and requests alike."""
+        return self._submit(FieldRequest(self._fields, goals, radius, costs), priority, on_done)
 
     def request_prepare(
         self, *, priority: float = -1, on_done: Callable[[Job[None]], object] | None = None
     ) -> Job[None]:
         """The map's `prepare`, spread over ticks. By default it yields to other requests."""
         return self._submit(self._map._ground.new_preparation(), priority, on_done)
+
+    def request_route(
+        self,
+        graph: Graph,
+        start: Hashable,
+        goal: Hashable,
+        *,
+        priority: float = 0,
+        on_done: Callable[[Job[Route]], object] | None = None,
+        **options: Any,
+    ) -> Job[Route]:
+        """`graph.find_path`, or with `anytime=True` its `anytime_paths`, spread over ticks."""
+        return self._submit(route_request(graph, start, goal, **options), priority, on_done)
+
+    def request_solve(
+        self,
+        start: Hashable,
+        goal: Hashable | Callable[[Any], object],
+        successors: Successors,
+        *,
+        priority: float = 0,
+        on_done: Callable[[Job[Route]], object] | None = None,
+        **options: Any,
+    ) -> Job[Route]:
+        """`navkit.solve`, with the same options, spread over ticks."""
+        return self._submit(solve_request(start, goal, successors, **options), priority, on_done)
+
+    def request_replan(
+        self,
+        replanner: Replanner[Result],
+        *,
+        priority: float = 0,
+        on_done: Callable[[Job[Result]], object] | None = None,
+    ) -> Job[Result]:
+        """The replanner's `path`, with its repair spread over ticks."""
+        return self._submit(ReplanRequest(replanner), priority, on_done)
 
     def _submit(
         self, work: Work[Result], priority: float, on_done: Callable[[Job[Result]], object] | None
@@ -162,8 +267,7 @@ class World:
             raise NavkitError("tick was called during a tick: from a callback, or a second thread")
         self._last_tick, self._is_ticking = began, True
         try:
-            if dt >= SHORTEST_DT:
-                self._crowd.step(dt)
+            avoided = self._steer(dt, began, seconds) if dt >= SHORTEST_DT else 1.0
             events = self._roster.take_events()
             self._events += [
                 Event(EventKind(kind), self._handles.agent(slot, serial))
@@ -175,7 +279,12 @@ class World:
         # Events outlive a callback's exception, and come with the next report.
         reported, self._events = self._events, []
         pending = len(self._scheduler) - self._is_planning + self._planner.waiting
-        return TickReport((time.perf_counter() - began) * 1000, pending, 1.0, reported)
+        return TickReport((time.perf_counter() - began) * 1000, pending, avoided, reported)
+
+    def _steer(self, dt: float, began: float, seconds: float) -> float:
+        is_planning = bool(self._scheduler or self._planner.waiting)
+        share = 1 - WIND_DOWN_SHARE - LEAST_PLANNING_SHARE * is_planning
+        return self._crowd.step(dt, began + share * seconds)
 
     def _queue_planner(self) -> None:
         """Agents' own plans take their turn among the requests, a round at a time."""

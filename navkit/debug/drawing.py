@@ -17,7 +17,8 @@ from navkit.extras import needing
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_points
 from navkit.navmesh.mesh import NavMesh
 from navkit.space.map import Map
-from navkit.steering.agents import Agent, Group
+from navkit.steering.agents import Agent
+from navkit.steering.groups import Group
 from navkit.world import World
 
 if TYPE_CHECKING:

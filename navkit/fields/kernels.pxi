@@ -1,1 +1,3 @@
-# This room's kernels, in order.
+include "field.py"
+include "mesh_field.py"
+include "reader.py"

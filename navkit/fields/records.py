@@ -1,1 +1,33 @@
-"""What this room's kernels keep."""
+"""What fields keep, and what they answer."""
+
+from navkit.geometry.records import Vec
+from navkit.native import Array, Struct, f64, i32
+
+NO_LINK = -1
+
+
+class Guide(Struct):
+    """Where to head from some point."""
+
+    target: Vec
+    after: Vec  # where to head once at the target
+    cost: f64  # of the whole way; infinite if none is known
+    link: i32  # the stop whose entrance the target is, or NO_LINK
+    is_end: i32  # the target is a goal, or such an entrance
+
+
+class FieldWay(Struct):
+    """Leads from a face to a goal, through the stretch of an edge that `root` is seen through."""
+
+    root: Vec
+    left: Vec  # the ends of that stretch. Both are the root itself if all the face sees it
+    right: Vec
+    after: Vec
+    cost: f64  # from the root
+    edge: i32
+    earlier: i32  # the way that was kept for this face before; 0 if none
+    link: i32  # the first stop that it goes over
+    is_end: i32
+
+
+FieldWayArray = Array[FieldWay]

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from navkit._kernels import (
     MapWatch,
     Path,
     PathBatch,
-    PathOptions,
     PathRequest,
     Queries,
     as_number,
@@ -29,6 +28,9 @@ from navkit.space.fleeing import flee
 from navkit.space.links import Link
 from navkit.space.records import MOST_GOALS
 from navkit.space.results import Hit, Nearest, Paths
+
+if TYPE_CHECKING:
+    from navkit.fields.flow import FlowField
 
 MOST_WORKERS = 256
 MOST_RANDOM_POINTS = 100_000_000
@@ -152,6 +154,18 @@ class Map(ABC):
         return np.asarray(
             self._queries.distances(start, _as_goals(points, "points"), limit, options)
         )
+
+    def flow_field(
+        self,
+        goals: PointLike | PointsLike | Shape,
+        *,
+        radius: float = 0,
+        costs: Mapping[str, float] | None = None,
+    ) -> "FlowField":
+        """The way to the nearest goal from everywhere. `goals` is a point, several, or an area."""
+        from navkit.fields.requests import flow_field  # fields are built on the kinds of map
+
+        return flow_field(self, goals, radius, costs)
 
     def flee_point(
         self, start: PointLike, threats: PointsLike, distance: float, *, radius: float = 0
@@ -281,7 +295,4 @@ class Map(ABC):
         self, start: PointLike, goal: PointLike, anytime: bool = False, **options: Any
     ) -> PathRequest:
         """`find_path` as work for a scheduler."""
-        return PathRequest(None, start, goal, self._queries.options(**options), anytime)
-
-    def _options(self, *options: Any) -> PathOptions:
-        return self._queries.options(*options)
+        return PathRequest(start, goal, self._queries.options(**options), anytime)

@@ -54,9 +54,7 @@ class PathRequest:
     is_done: Bool
     path: Path
 
-    def __init__(
-        self, ground: Any, start: Any, goal: Any, options: PathOptions, anytime: Any = False
-    ) -> None:
+    def __init__(self, start: Any, goal: Any, options: PathOptions, anytime: Any = False) -> None:
         self.start = as_vec(start, "start")
         self.goal = as_vec(goal, "goal")
         self.options, self.is_anytime = options, as_flag(anytime, "anytime")

@@ -1,48 +1,88 @@
-"""The handles through which a game sees and orders its agents."""
+"""The handle through which a game sees and orders one agent."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, overload
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from navkit._kernels import Crowd, Path, Roster
+from navkit._kernels import Crowd, Orders, Path, Roster
 from navkit.errors import InputError
-from navkit.geometry.arguments import (
-    FloatArray,
-    IntArray,
-    Point,
-    PointLike,
-    PointsLike,
-    as_floats,
-    as_points,
-)
+from navkit.fields.flow import FlowField
+from navkit.fields.requests import FieldCache
+from navkit.geometry.arguments import FloatArray, Point, PointLike
 from navkit.space.links import Link
-from navkit.steering.records import REMOVED
+from navkit.steering.settings import checked_settings
 from navkit.steering.states import AgentState, EventKind
 
 STATES = tuple(AgentState)
+Value = TypeVar("Value")
+
+
+class Setting(Generic[Value]):
+    """One of `Settings`, as an attribute that can be read and set at any time."""
+
+    def __init__(self, kind: Callable[[Any], Value]) -> None:
+        self._kind = kind
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, agent: "Agent", owner: type | None = None) -> Value:
+        if agent is None:
+            return self
+        return self._kind(agent._roster.traits_table[self._name][agent._living_slot()])
+
+    def __set__(self, agent: "Agent", value: Value) -> None:
+        agent._configure(self._name, value)
 
 
 class Agent:
     """A disc that walks. It comes from `World.add_agent`; once removed, using it raises."""
 
-    def __init__(self, roster: Roster, crowd: Crowd, slot: int, serial: int) -> None:
-        self._roster, self._crowd, self._slot, self._serial = roster, crowd, slot, serial
+    max_acceleration = Setting(float)
+    max_turn_rate = Setting(float)
+    priority = Setting(float)
+    layers = Setting(int)
+    avoids = Setting(int)
+    controlled = Setting(bool)
 
-    def move_to(self, goal: PointLike) -> None:
-        """Walk to `goal`, or as near as it can. The path is found in the next ticks."""
-        self._roster.send(self._slot, self._serial, goal)
+    def __init__(self, handles: "Handles", slot: int, serial: int) -> None:
+        self._handles, self._roster, self._orders = handles, handles.roster, handles.orders
+        self._slot, self._serial = slot, serial
+
+    def move_to(self, goal: PointLike, *, stop_distance: float = 0, queue: bool = False) -> None:
+        """Walk to `goal`, or as near as it can. The path is found in the next ticks.
+
+        It arrives with `stop_distance` of the walk left. With `queue`, its earlier orders go first.
+        """
+        self._orders.send(self._slot, self._serial, goal, stop_distance, queue)
+
+    def follow(self, target: "Agent", *, distance: float = 0) -> None:
+        """Keep within `distance` of another agent's centre, or all but touch it if that is more."""
+        if target is self:
+            raise InputError("an agent cannot follow itself")
+        self._handles.follow([self._living_slot()], target, distance)
 
     def stop(self) -> None:
-        """Forget the goal and stand still. It still steps aside for others."""
-        self._roster.stop(self._slot, self._serial)
+        """Forget all orders and stand still. It still steps aside for others."""
+        self._orders.stop(self._slot, self._serial, False)
+
+    def hold(self) -> None:
+        """Stop, and let nobody move it until its next order."""
+        self._orders.stop(self._slot, self._serial, True)
+
+    def teleport(self, position: PointLike) -> None:
+        """Put it down at the nearest place where it fits. It plans afresh from there."""
+        self._orders.teleport(self._slot, self._serial, position)
 
     def remove(self) -> None:
         self._roster.remove(self._slot, self._serial)
 
     def finish_link(self) -> None:
         """Put it down at the far end of the link that it is on."""
-        self._crowd.finish_link(self._slot, self._serial)
+        self._orders.finish_link(self._slot, self._serial)
 
     @property
     def link(self) -> Link | None:
@@ -56,11 +96,25 @@ class Agent:
 
     @property
     def position(self) -> Point:
+        """Setting it says that the game has moved the body a little. It keeps to its course."""
         return self._roster.position(self._slot, self._serial)
+
+    @position.setter
+    def position(self, position: PointLike) -> None:
+        self._orders.place(self._slot, self._serial, position)
 
     @property
     def velocity(self) -> Point:
         return self._roster.velocity(self._slot, self._serial)
+
+    @property
+    def heading(self) -> Point:
+        """The direction that it faces, of unit length. It follows the walk, and can be set."""
+        return self._roster.heading(self._slot, self._serial)
+
+    @heading.setter
+    def heading(self, direction: PointLike) -> None:
+        self._configure("heading", direction)
 
     @property
     def state(self) -> AgentState:
@@ -80,10 +134,44 @@ class Agent:
         self._roster.set_max_speed(self._slot, self._serial, speed)
 
     @property
+    def costs(self) -> Mapping[str, float]:
+        """What areas cost this agent, by name, where that is not their own cost. It can be set."""
+        return MappingProxyType(self._roster.costs(self._slot, self._serial))
+
+    @costs.setter
+    def costs(self, costs: Mapping[str, float] | None) -> None:
+        self._roster.set_costs(np.array([self._living_slot()], np.int32), costs)
+
+    @property
     def path(self) -> Path | None:
-        """The whole path that it follows or has finished, from where it was planned."""
+        """The whole path that it follows or has finished. None if it steers by anything else."""
         path: Path | None = self._roster.path(self._slot, self._serial)
         return path
+
+    @property
+    def field(self) -> FlowField | None:
+        """The field that it follows, as far as that has spread."""
+        field = self._roster.field(self._slot, self._serial)
+        return None if field is None else FlowField(field)
+
+    @property
+    def waypoints(self) -> list[Point]:
+        """The goal that it is heading for, and then those in its queue."""
+        return self._orders.waypoints(self._slot, self._serial)
+
+    @property
+    def constraints(self) -> FloatArray:
+        """ORCA's half-planes in the latest step, for drawing.
+
+        A row `(x, y, offset)` allows the velocities `v` for which `dot((x, y), v) >= offset`.
+        """
+        return np.reshape(self._handles.crowd.constraints(self._slot, self._serial), (-1, 3))
+
+    def _living_slot(self) -> int:
+        return self._roster.living(self._slot, self._serial)
+
+    def _configure(self, name: str, value: object) -> None:
+        self._handles.configure([self._living_slot()], checked_settings({name: value}, 1))
 
     def __repr__(self) -> str:
         if self.is_removed:
@@ -100,103 +188,36 @@ class Event(NamedTuple):
 
 
 class Handles:
-    """Gives each agent one `Agent` object for life, made when first asked for."""
+    """Gives each agent one `Agent` object for life, and holds what agents and groups share."""
 
-    def __init__(self, roster: Roster, crowd: Crowd) -> None:
-        self.roster, self._crowd = roster, crowd
+    def __init__(self, roster: Roster, orders: Orders, crowd: Crowd, fields: FieldCache) -> None:
+        self.roster, self.orders, self.crowd, self.fields = roster, orders, crowd, fields
         self._by_slot: dict[int, Agent] = {}
 
     def agent(self, slot: int, serial: int) -> Agent:
         agent = self._by_slot.get(slot)
         if agent is None or agent._serial != serial:
-            agent = Agent(self.roster, self._crowd, slot, serial)
+            agent = Agent(self, slot, serial)
             if not agent.is_removed:
                 self._by_slot[slot] = agent
         return agent
 
-    def everyone(self) -> "Group":
-        table = self.roster.table
-        slots = np.flatnonzero(table["state"] != REMOVED).astype(np.int32)
-        return Group(self, slots[np.argsort(table["serial"][slots], kind="stable")])
+    def slot_of(self, agent: Agent, name: str) -> int:
+        if not isinstance(agent, Agent) or agent._handles is not self:
+            raise InputError(f"{name} must be an agent of this world, not {agent!r}")
+        return agent._living_slot()
 
+    def follow(self, slots: ArrayLike, target: Agent, distance: float) -> None:
+        self.orders.follow(np.asarray(slots, np.int32), self.slot_of(target, "target"), distance)
 
-class Group(Sequence[Agent]):
-    """Agents in the order added. Arrays are copies, and their rows close up after a removal."""
-
-    __slots__ = ("_all_slots", "_handles", "_removals", "_roster", "_serials")
-
-    def __init__(self, handles: Handles, slots: IntArray) -> None:
-        self._handles, self._roster = handles, handles.roster
-        self._all_slots = np.ascontiguousarray(slots)
-        self._serials: IntArray = self._roster.table["serial"][slots]
-        self._removals = self._roster.removals
-
-    @property
-    def _slots(self) -> IntArray:
-        if self._removals != self._roster.removals:
-            is_alive = self._roster.table["serial"][self._all_slots] == self._serials
-            self._all_slots, self._serials = self._all_slots[is_alive], self._serials[is_alive]
-            self._removals = self._roster.removals
-        return self._all_slots
-
-    def move_to(self, goal: PointLike | PointsLike) -> None:
-        """Send everyone to one point, or each to its row of an (n, 2) array."""
-        slots = self._slots
-        goals = as_floats(goal, "goal")
-        gathering = 0.0
-        if goals.ndim < 2 and goals.size:
-            if goals.shape != (2,):
-                raise InputError(f"goal must be a point (x, y) or one for each agent, not {goals}")
-            goals = np.tile(goals, (len(slots), 1))
-            gathering = float(np.linalg.norm(self.radii))
-        self._roster.send_all(slots, as_points(goals, "goal", len(slots)), gathering)
-
-    def stop(self) -> None:
-        for slot, serial in self._members():
-            self._roster.stop(slot, serial)
-
-    def remove(self) -> None:
-        for slot, serial in self._members():
-            self._roster.remove(slot, serial)
-
-    @property
-    def positions(self) -> FloatArray:
-        return self._vectors("position")
-
-    @property
-    def velocities(self) -> FloatArray:
-        return self._vectors("velocity")
-
-    @property
-    def radii(self) -> FloatArray:
-        return np.asarray(self._roster.table["radius"][self._slots])
-
-    @property
-    def states(self) -> IntArray:
-        """Each agent's `AgentState`, as a number."""
-        return np.asarray(self._roster.table["state"][self._slots])
-
-    def _vectors(self, field: str) -> FloatArray:
-        column = self._roster.table[field].view(np.complex128)
-        return np.asarray(column[self._slots]).view(np.float64).reshape(-1, 2)
-
-    def _members(self) -> Iterable[tuple[int, int]]:
-        return zip(self._slots.tolist(), self._serials.tolist(), strict=True)
-
-    def __len__(self) -> int:
-        return len(self._slots)
-
-    def __iter__(self) -> Iterator[Agent]:
-        return (self._handles.agent(slot, serial) for slot, serial in self._members())
-
-    @overload
-    def __getitem__(self, index: int) -> Agent: ...
-    @overload
-    def __getitem__(self, index: slice) -> "Group": ...
-    def __getitem__(self, index: int | slice) -> "Agent | Group":
-        if isinstance(index, slice):
-            return Group(self._handles, self._slots[index])
-        return self._handles.agent(int(self._slots[index]), int(self._serials[index]))
-
-    def __repr__(self) -> str:
-        return f"<Group of {len(self)} agents>"
+    def configure(self, slots: ArrayLike, checked: Mapping[str, Any]) -> None:
+        if not checked:
+            return
+        slots = np.asarray(slots, np.int32)
+        for name, values in checked.items():
+            table = (
+                self.roster.table if name in ("heading", "max_speed") else self.roster.traits_table
+            )
+            column = table[name].view(np.complex128) if name == "heading" else table[name]
+            column[slots] = values
+        self.orders.refresh(slots)

@@ -3,15 +3,17 @@
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList
+    from navkit.geometry.records import Vec
     from navkit.geometry.vectors import distance, dot, norm, sub
-    from navkit.native import Bool, f64, i32, i64
+    from navkit.native import Bool, f64, i32
     from navkit.steering.following import Follower
-    from navkit.steering.neighbors import NeighborGrid
-    from navkit.steering.records import ARRIVED, NO_PATH, PLANNING
+    from navkit.steering.neighbors import Neighbors
+    from navkit.steering.records import ARRIVED, NO_PATH, PLANNING, Body
     from navkit.steering.roster import Roster
 
 TIME_TO_JOIN = cython.declare(f64, 2)  # in the time that the agent takes to walk its radius
+LOOSE_PACKING = cython.declare(f64, 1.18)  # the crowd's radius over that of its bodies' area
+TIME_TO_SPRAWL = cython.declare(f64, 60)  # waiting this long lets it join twice as far out
 JOINING_GAP = cython.declare(f64, 1)  # this and the next are in radii
 CROWD_GROWTH = cython.declare(f64, 8)  # how much further out than those it touches one may join
 
@@ -19,75 +21,74 @@ CROWD_GROWTH = cython.declare(f64, 8)  # how much further out than those it touc
 @cython.final
 @cython.cclass
 class Arrivals:
+    """Others' states change only after the step, so arrival spreads by one body at a time."""
+
     roster: Roster
     follower: Follower
-    joiners: IntList
+    nearby: Neighbors
 
-    def __init__(self, follower: Follower) -> None:
-        self.roster, self.follower = follower.roster, follower
-        self.joiners = IntList()
+    def __init__(self, follower: Follower, nearby: Neighbors) -> None:
+        self.roster, self.follower, self.nearby = follower.roster, follower, nearby
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def consider(self, slot: i32, grid: NeighborGrid, largest_radius: f64) -> cython.void:
+    def joins(self, slot: i32, index: i32, left: f64) -> Bool:
         """An agent may join if it is held up, or within the space that its whole group needs."""
         progress = cython.address(self.roster.progress[slot])
-        if progress.link_waypoint >= 0:
-            return
-        if progress.stalled > TIME_TO_JOIN or progress.least_left < 2 * progress.gathering:
-            self._look_for_arrivals(slot, grid, largest_radius)
-
-    @cython.cfunc
-    def admit(self) -> cython.void:
-        """After everyone is considered, so that arrival spreads by one body a step."""
-        while self.joiners.count > 0:
-            slot = self.joiners.pop()
-            self.follower.arrive(slot, self.roster.progress[slot].crowd_reach)
+        if progress.stalled <= TIME_TO_JOIN and left >= LOOSE_PACKING * progress.gathering:
+            return False
+        return self._finds_arrival(slot, index, left)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _look_for_arrivals(self, slot: i32, grid: NeighborGrid, largest_radius: f64) -> cython.void:
+    def _finds_arrival(self, slot: i32, index: i32, left: f64) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
-        left = distance(walker.position, progress.target) + progress.beyond
-        if walker.state == PLANNING or (
-            progress.stalled <= TIME_TO_JOIN and left >= progress.gathering
+        if walker.state == PLANNING or progress.link >= 0 or progress.stop_distance < 0:
+            return False
+        if progress.gathering > 0 and left > progress.stop_distance + progress.gathering * (
+            LOOSE_PACKING + progress.waited / TIME_TO_SPRAWL
         ):
-            return
-        grid.find_within(walker.place, (1 + JOINING_GAP) * walker.radius + largest_radius)
-        for near in range(grid.found_count):
-            other = grid.bodies[grid.found[near]].slot
-            if self._can_join(slot, other, left):
-                progress.crowd_reach = max(left, self.roster.progress[other].crowd_reach)
-                self.joiners.push(slot)
-                return
+            return False
+        self.nearby.find_within(index, (1 + JOINING_GAP) * walker.radius + self.nearby.grid.largest)
+        for near in range(self.nearby.count):
+            other = cython.address(self.nearby.grid.bodies[self.nearby.found[near]])
+            if not other.is_walking and self._can_join(slot, other, left):
+                reach = self.roster.errands[other.slot].crowd_reach
+                self.roster.errands[slot].crowd_reach = max(left, reach)
+                return True
+        return False
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _can_join(self, slot: i32, other_slot: i64, left: f64) -> Bool:
+    def _can_join(self, slot: i32, other: cython.pointer[Body], left: f64) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
-        other = cython.address(self.roster.walkers[other_slot])
         progress = cython.address(self.roster.progress[slot])
-        if other.state != (NO_PATH if progress.falls_short else ARRIVED):
+        errand = cython.address(self.roster.errands[slot])
+        if self.roster.walkers[other.slot].state != (NO_PATH if errand.falls_short else ARRIVED):
             return False
-        settled = cython.address(self.roster.progress[other_slot])
+        settled = cython.address(self.roster.errands[other.slot])
         offset = sub(other.position, walker.position)
+        rim = settled.crowd_reach + CROWD_GROWTH * walker.radius + other.radius
         return (
-            distance(settled.goal, progress.goal) < walker.radius
+            distance(settled.goal, errand.goal) < walker.radius
             and norm(offset) < (1 + JOINING_GAP) * walker.radius + other.radius
             and (
-                left < progress.gathering or dot(offset, sub(progress.target, walker.position)) > 0
+                left < LOOSE_PACKING * progress.gathering
+                or dot(offset, sub(progress.target, walker.position)) > 0
             )
-            and left
-            < max(
-                settled.crowd_reach + CROWD_GROWTH * walker.radius + other.radius,
-                2 * progress.gathering,
-            )
-            and self.follower.surveyor.cast(self.follower.spot(slot), other.position, 0).fraction
-            == 1
+            and left < max(rim, 2 * progress.gathering)
+            and self._is_in_sight(slot, other.position)
         )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_in_sight(self, slot: i32, point: Vec) -> Bool:
+        spot = self.follower.spot(slot)
+        return self.follower.surveyor.cast(spot, point, 0).fraction == 1

@@ -6,7 +6,7 @@ if not cython.compiled:
     from navkit.geometry.arrays import WallList
     from navkit.geometry.records import Vec
     from navkit.native import f64, i32
-    from navkit.steering.neighbors import NeighborGrid
+    from navkit.steering.neighbors import Neighbors
     from navkit.steering.orca import NeighborPlanes
     from navkit.steering.orca_walls import WallPlanes
     from navkit.steering.records import Body
@@ -20,8 +20,8 @@ class Avoidance:
     program: VelocityProgram
     wall_planes: WallPlanes
 
-    def __init__(self, grid: NeighborGrid) -> None:
-        self.neighbors = NeighborPlanes(grid)
+    def __init__(self, nearby: Neighbors) -> None:
+        self.neighbors = NeighborPlanes(nearby)
         self.program = VelocityProgram(self.neighbors)
         self.wall_planes = WallPlanes(self.program)
 

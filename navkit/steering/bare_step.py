@@ -10,13 +10,15 @@ if not cython.compiled:
     from navkit.geometry.records import Vec, VecArray, WallArray
     from navkit.native import Floats, check_signals, f64, i32
     from navkit.steering.avoidance import Avoidance
-    from navkit.steering.neighbors import NeighborGrid
+    from navkit.steering.body_grid import BodyGrid
+    from navkit.steering.neighbors import Neighbors
 
 
 @cython.final
 @cython.cclass
 class BareStep:
-    grid: NeighborGrid
+    grid: BodyGrid
+    nearby: Neighbors
     avoidance: Avoidance
     cell_size: f64
     sight_limits: Floats  # this and the next are in the caller's order
@@ -35,10 +37,11 @@ class BareStep:
         walls: WallArray,
         wall_tree: Any,
     ) -> None:
-        self.grid = NeighborGrid(len(bodies))
+        self.grid = BodyGrid(len(bodies))
         self.grid.sort(bodies["position"].copy(), len(bodies), cell_size, bodies["radius"].min())
         self.grid.bodies.base[self.grid.places.base] = bodies
-        self.avoidance = Avoidance(self.grid)
+        self.nearby = Neighbors(self.grid)
+        self.avoidance = Avoidance(self.nearby)
         self.cell_size = cell_size
         self.sight_limits, self.wall_horizons = sight_limits, wall_horizons
         self.walls, self.wall_tree = walls, wall_tree
@@ -49,7 +52,7 @@ class BareStep:
         sight = self.cell_size
         first: i32 = 0
         while first < self.grid.count:
-            stop = self.avoidance.neighbors.begin_batch(first, neighbors)
+            stop = self.avoidance.neighbors.begin_batch(first, self.grid.count, neighbors)
             for index in range(first, stop):
                 sight = self._find_neighbors(index, neighbors, sight)
                 self.avoidance.neighbors.add_to_batch(index, 1 / dt)
@@ -66,13 +69,13 @@ class BareStep:
     @cython.exceptval(check=False)
     def _find_neighbors(self, index: i32, wanted: i32, last_sight: f64) -> f64:
         """The body before is close by, so its sight is a good guess at this one's."""
-        self.grid.found_count = 0
+        self.nearby.count = 0
         if wanted == 0:
             return last_sight
         body = cython.address(self.grid.bodies[index])
         guess = max(min(1.2 * last_sight, 4 * self.cell_size), body.radius)
-        self.grid.find_at_least(index, wanted, guess, self.sight_limits[body.slot])
-        return self.grid.keep_nearest(wanted, self.sight_limits[body.slot])
+        self.nearby.find_at_least(index, wanted, guess, self.sight_limits[body.slot])
+        return self.nearby.keep_nearest(wanted, self.sight_limits[body.slot])
 
     @cython.cfunc
     @cython.nogil

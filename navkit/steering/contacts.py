@@ -20,9 +20,10 @@ if not cython.compiled:
         sub,
     )
     from navkit.native import Bool, Ints, f64, i32
-    from navkit.steering.neighbors import PILE_SAMPLE, NeighborGrid
+    from navkit.steering.body_grid import BodyGrid
+    from navkit.steering.neighbors import PILE_SAMPLE, Neighbors
     from navkit.steering.orca import parting_direction
-    from navkit.steering.records import Pair, PairArray
+    from navkit.steering.records import CONTROLLED, DOZES, FIRM, Pair, PairArray
 
 DEEPEST_OVERLAP = cython.declare(f64, 0.04)  # as a share of the two radii
 IGNORED_OVERLAP = cython.declare(f64, 0.005)  # so that a crowd at rest is still
@@ -31,39 +32,78 @@ CLOSE = cython.declare(f64, 1.08)
 
 @cython.final
 @cython.cclass
-class Contacts:
-    grid: NeighborGrid
-    ends: VecArray  # where each sorted body will be after this step
-    pushed: IntList
-    is_pushed: Ints
-    pairs: PairArray  # those near enough to touch in this step
-    count: i32
-    close_count: i32
+class PairList:
+    """Bodies that are near enough to touch in this step."""
 
-    def __init__(self, grid: NeighborGrid) -> None:
-        self.grid = grid
-        self.ends = zeroed("Vec", grid.points.shape[0])
-        self.pushed = IntList()
-        self.is_pushed = zeroed("i32", grid.points.shape[0])
-        self.pairs = zeroed("Pair", 1024)
+    items: PairArray
+    count: i32
+
+    def __init__(self) -> None:
+        self.items = zeroed("Pair", 1024)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def note_neighbors(self, index: i32, reach: f64) -> cython.void:
-        """Keep pairs from the grid's latest answer. Each is left to its larger body."""
-        radius = self.grid.bodies[index].radius
-        while self.count + self.grid.found_count >= self.pairs.shape[0]:
+    def reserve(self, extra: i32) -> cython.void:
+        while self.count + extra >= self.items.shape[0]:
             self._grow()
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def note(self, nearby: Neighbors, index: i32, reach: f64) -> cython.void:
+        """Keep pairs from those last found. Each is left to its larger body, if that is awake."""
+        radius = nearby.grid.bodies[index].radius
+        self.reserve(nearby.count)
         count: i32 = self.count
-        for near in range(self.grid.found_count):
-            if self.grid.squares[near] < reach * reach:
-                other = self.grid.found[near]
-                other_radius = self.grid.bodies[other].radius
-                self.pairs[count] = Pair(index, other)
-                count += (other_radius < radius) | ((other_radius == radius) & (other > index))
-        self.count = min(count, self.count + PILE_SAMPLE) if self.grid.is_piled() else count
+        for near in range(nearby.count):
+            if nearby.squares[near] < reach * reach:
+                other = nearby.found[near]
+                body = cython.address(nearby.grid.bodies[other])
+                self.items[count] = Pair(index, other)
+                is_larger: Bool = (body.radius < radius) | (
+                    (body.radius == radius) & (other > index)
+                )
+                is_kept: Bool = is_larger | (body.quirks & DOZES != 0)
+                count += is_kept and (not nearby.grid.has_layers or nearby.grid.heeds(other, index))
+        self.count = min(count, self.count + PILE_SAMPLE) if nearby.grid.is_piled() else count
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.items = doubled(self.items.base)
+
+
+@cython.final
+@cython.cclass
+class Contacts:
+    grid: BodyGrid
+    ends: VecArray  # where each sorted body will be after this step
+    end_cells: Ints  # for the bodies that were slid along walls; else NOWHERE
+    pushed: IntList
+    is_pushed: Ints
+    pairs: PairList
+    close_count: i32
+
+    def __init__(self, grid: BodyGrid) -> None:
+        self.grid = grid
+        self.ends = zeroed("Vec", grid.points.shape[0])
+        self.end_cells = zeroed("i32", grid.points.shape[0])
+        self.pushed = IntList()
+        self.is_pushed = zeroed("i32", grid.points.shape[0])
+        self.pairs = PairList()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def take_pairs(self, pairs: PairList) -> cython.void:
+        self.pairs.reserve(pairs.count)
+        for index in range(pairs.count):
+            self.pairs.items[self.pairs.count + index] = pairs.items[index]
+        self.pairs.count += pairs.count
 
     @cython.cfunc
     @cython.nogil
@@ -71,13 +111,13 @@ class Contacts:
     def pick_close_pairs(self) -> cython.void:
         """Move to the front the few pairs that pushing is likely to concern."""
         close_count: i32 = 0
-        for index in range(self.count):
-            pair = self.pairs[index]
+        for index in range(self.pairs.count):
+            pair = self.pairs.items[index]
             close = CLOSE * (
                 self.grid.bodies[pair.first].radius + self.grid.bodies[pair.second].radius
             )
-            self.pairs[index] = self.pairs[close_count]
-            self.pairs[close_count] = pair
+            self.pairs.items[index] = self.pairs.items[close_count]
+            self.pairs.items[close_count] = pair
             close_count += (
                 distance_squared(self.ends[pair.first], self.ends[pair.second]) < close * close
             )
@@ -89,7 +129,7 @@ class Contacts:
     def push_apart(self, ignored: f64) -> Bool:
         """One sweep over overlaps deeper than `ignored`. Returns whether any wait in `pushed`."""
         for index in range(self.close_count):
-            first, second = self.pairs[index].first, self.pairs[index].second
+            first, second = self.pairs.items[index].first, self.pairs.items[index].second
             one = cython.address(self.grid.bodies[first])
             other = cython.address(self.grid.bodies[second])
             touching = one.radius + other.radius
@@ -101,6 +141,10 @@ class Contacts:
                 scale(offset, 1 / apart) if apart > 0 else parting_direction(one.slot, other.slot)
             )
             share = other.weight / (one.weight + other.weight)
+            if (one.quirks | other.quirks) & FIRM:
+                share = 0.0 if one.quirks & FIRM else 1.0
+            elif self.grid.is_ranked:
+                share = self.grid.share_of_way(first, second, share)
             self._push(first, scale(direction, (apart - touching) * share))
             self._push(second, scale(direction, (touching - apart) * (1 - share)))
         return self.pushed.count > 0
@@ -110,6 +154,8 @@ class Contacts:
     @cython.nogil
     @cython.exceptval(check=False)
     def _push(self, index: i32, shift: Vec) -> cython.void:
+        if self.grid.bodies[index].quirks & FIRM:
+            return
         self.ends[index] = add(self.ends[index], shift)
         if not self.is_pushed[index]:
             self.is_pushed[index] = True
@@ -130,8 +176,8 @@ class Contacts:
     def hold_back(self) -> Bool:
         """One sweep that cancels the moves that leave a pair too deep. Returns whether any did."""
         any_held: Bool = False
-        for index in range(self.count):
-            first, second = self.pairs[index].first, self.pairs[index].second
+        for index in range(self.pairs.count):
+            first, second = self.pairs.items[index].first, self.pairs.items[index].second
             least = self.grid.bodies[first].radius + self.grid.bodies[second].radius
             least *= least * (1 - DEEPEST_OVERLAP) * (1 - DEEPEST_OVERLAP)
             before = sub(self.grid.points[second], self.grid.points[first])
@@ -146,6 +192,8 @@ class Contacts:
             # Bodies put down on top of each other must be free to jostle their way out.
             if dot(before, before) < least:
                 continue
+            if (self.grid.bodies[first].quirks | self.grid.bodies[second].quirks) & CONTROLLED:
+                continue  # standing still is no escape from a body that the game moves
             if distance_squared(self.grid.points[first], self.ends[second]) < least:
                 first, second = second, first
             if same(self.ends[first], self.grid.points[first]):
@@ -153,9 +201,3 @@ class Contacts:
             self.ends[first] = self.grid.points[first]
             any_held = True
         return any_held
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.pairs = doubled(self.pairs.base)

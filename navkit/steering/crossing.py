@@ -5,12 +5,13 @@ import cython
 from navkit.errors import InputError
 
 if not cython.compiled:
+    from navkit.fields.field import Field
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import add, scale, sub
     from navkit.native import INFINITY, f64, i32, i64
     from navkit.space.path import Path
-    from navkit.steering.following import Follower
-    from navkit.steering.records import MOVING, ON_LINK, PLANNING, WANTS_PATH
+    from navkit.steering.courses import Courses
+    from navkit.steering.records import BY_FIELD, IDLE, MOVING, ON_LINK, PLANNING
     from navkit.steering.roster import Roster
 
 
@@ -18,54 +19,72 @@ if not cython.compiled:
 @cython.cclass
 class Crossings:
     roster: Roster
-    follower: Follower
+    courses: Courses
 
-    def __init__(self, follower: Follower) -> None:
-        self.roster, self.follower = follower.roster, follower
+    def __init__(self, courses: Courses) -> None:
+        self.roster, self.courses = courses.roster, courses
 
     @cython.cfunc
     def begin(self, slot: i32) -> cython.void:
+        errand = cython.address(self.roster.errands[slot])
         progress = cython.address(self.roster.progress[slot])
-        path: Path = self.roster.paths[slot]
-        link = path.link(progress.links_crossed)
+        if self.roster.walkers[slot].course == BY_FIELD:
+            stop = cython.cast(Field, self.roster.fields[slot]).stops.items[progress.link]
+            link = self.roster.ground.links[stop.number]
+            progress.target, errand.after_link = stop.landing.point, PLANNING
+        else:
+            path: Path = self.roster.paths[slot]
+            link = path.link(errand.links_crossed)
+            progress.target, errand.after_link = path.point(errand.waypoint + 1), MOVING
         self.roster.rest(slot, ON_LINK)
-        progress.target = path.point(progress.waypoint + 1)
-        progress.toll_left = INFINITY if link.manual else link.cost
-        progress.after_link = MOVING
+        self.roster.walkers[slot].velocity = Vec(0, 0)
+        self.roster.links_in_use[slot] = link
+        errand.toll_left = INFINITY if link.manual else link.cost
 
     @cython.cfunc
-    def advance(self, slot: i32, dt: f64) -> cython.void:
+    def advance_all(self, dt: f64) -> cython.void:
+        if self.roster.links_in_use:
+            for slot in list(self.roster.links_in_use):
+                self._advance(slot, dt)
+
+    @cython.cfunc
+    def _advance(self, slot: i32, dt: f64) -> cython.void:
         """In a straight line, in the time that a walk as long as the link's cost would take."""
         walker = cython.address(self.roster.walkers[slot])
-        progress = cython.address(self.roster.progress[slot])
-        if progress.toll_left == INFINITY:
+        errand = cython.address(self.roster.errands[slot])
+        if errand.toll_left == INFINITY:
             return
-        self.roster.is_still = False
         paid = walker.max_speed * dt
-        if paid >= progress.toll_left:
-            self.land(slot)
+        if paid >= errand.toll_left:
+            self._land(slot)
             return
-        step = scale(sub(progress.target, walker.position), paid / progress.toll_left)
+        step = scale(
+            sub(self.roster.progress[slot].target, walker.position), paid / errand.toll_left
+        )
         walker.position, walker.velocity = add(walker.position, step), scale(step, 1 / dt)
-        progress.toll_left -= paid
+        errand.toll_left -= paid
 
     def finish(self, slot: i32, serial: i64) -> None:
         if self.roster.state(slot, serial) != ON_LINK:
             raise InputError("this agent is not on a link")
-        self.land(slot)
+        self._land(slot)
 
     @cython.cfunc
-    def land(self, slot: i32) -> cython.void:
+    def _land(self, slot: i32) -> cython.void:
+        landing = self.roster.progress[slot].target
+        errand = cython.address(self.roster.errands[slot])
+        self.leave(slot, landing)
+        if errand.after_link == MOVING:
+            errand.links_crossed += 1
+            self.courses.set_off_from(slot, errand.waypoint + 1)
+
+    @cython.cfunc
+    def leave(self, slot: i32, point: Vec) -> cython.void:
         walker = cython.address(self.roster.walkers[slot])
-        progress = cython.address(self.roster.progress[slot])
-        walker.position = walker.located = progress.target
-        walker.cell = self.follower.surveyor.locate(progress.target, progress.target).cell
-        walker.velocity, walker.room, walker.state = Vec(0, 0), 0, progress.after_link
-        self.roster.is_still = False
-        if walker.state == MOVING:
-            progress.links_crossed += 1
-            self.follower.set_off_from(slot, progress.waypoint + 1)
-            return
-        self.roster.paths[slot] = None
+        del self.roster.links_in_use[slot]
+        walker.velocity, walker.state = Vec(0, 0), self.roster.errands[slot].after_link
+        self.roster.put_near(slot, point)
         if walker.state == PLANNING:
-            self.roster.want(slot, WANTS_PATH)
+            self.roster.replan(slot)
+        elif walker.state == IDLE:
+            self.roster.paths[slot] = None

@@ -1,291 +1,145 @@
 """One step of all the agents: follow, avoid, keep out of walls, resolve contacts, take stock."""
 
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        distance,
-        distance_squared,
-        lerp,
-        limited,
-        norm,
-        rough_norm,
-        same,
-        scale,
-        sub,
-    )
-    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, sqrt
-    from navkit.space.records import NOWHERE
-    from navkit.space.surveyor import Surveyor
-    from navkit.steering.arrival import Arrivals
-    from navkit.steering.avoidance import Avoidance
+    from navkit.geometry.arrays import IntList
+    from navkit.geometry.vectors import add, limited, sub
+    from navkit.native import Bool, f64, i32, i64, perf_counter
+    from navkit.steering.activity import Activity
+    from navkit.steering.body_grid import BodyGrid
     from navkit.steering.contacts import DEEPEST_OVERLAP, IGNORED_OVERLAP, Contacts
-    from navkit.steering.crossing import Crossings
-    from navkit.steering.following import Follower
-    from navkit.steering.manners import (
-        CREEP,
-        RESTING_WEIGHT,
-        insistence_of,
-        size_up_neighbors,
-        step_aside,
-        walking_weight,
-    )
-    from navkit.steering.neighbors import NeighborGrid
-    from navkit.steering.planning import Planner
+    from navkit.steering.orders import Orders
+    from navkit.steering.pilot import SHOVE
     from navkit.steering.records import (
+        ARRIVE,
+        AWAKE,
         BLOCKED,
-        HORIZON_IN_RADII,
+        ENTER_LINK,
         MOVING,
-        ON_LINK,
-        PLANNING,
-        REMOVED,
-        SIGHT_IN_RADII,
+        PASS_WAYPOINT,
+        RANKED,
+        REPORT_BLOCKED,
+        SEEK_DETOUR,
+        UNYIELDING,
+        WANTS_BYPASS,
+        WANTS_DETOUR,
     )
     from navkit.steering.roster import Roster
+    from navkit.steering.shift import Shift, revised
 
-NEIGHBORS = cython.declare(i32, 10)
-SPARE_NEIGHBORS = cython.declare(i32, 2)  # heeding these too is cheaper than weeding them out
-SIGHT_FEEDBACK = cython.declare(f64, 0.01)  # how fast the search radius settles on one spare
-# Lengths are in radii, and times in the time that an agent takes to walk its radius.
-CELL_SIZE = cython.declare(f64, 5)
-LOOKOUT = cython.declare(f64, 8)  # walls are sought this many times further than they matter
-SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top speed
-# ORCA steers a slightly thinner body past walls, so that a gap of exactly the diameter is open.
-WALL_SLACK = cython.declare(f64, 0.98)
-# Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
-LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
-PUSH_ROUNDS = cython.declare(i32, 6)
+CELL_SIZE = cython.declare(f64, 5)  # in radii
+PUSH_ROUNDS = cython.declare(i32, 8)
+SMALLEST_SHIFT = cython.declare(i32, 1000)  # fewer bodies are not worth waking a thread for
 
 
 @cython.final
 @cython.cclass
 class Crowd:
     roster: Roster
-    follower: Follower
-    surveyor: Surveyor
-    unsorted: VecArray  # the positions of the living, in slot order
-    count: i32
-    grid: NeighborGrid
-    avoidance: Avoidance
+    orders: Orders
+    activity: Activity
+    grid: BodyGrid
     contacts: Contacts
-    end_cells: Ints  # for the bodies that were slid along walls; else NOWHERE
-    arrivals: Arrivals
-    crossings: Crossings
-    dt: f64
-    step_rate: f64
-    fastest: f64
-    smallest: f64
-    largest: f64
-    total_radius: f64
+    shifts: list[Any]
+    on_duty: list[Any]  # those that this step needs
+    workers: i32
+    pool: Any
+    moves_agents: Bool
+    finishing_time: f64  # for one body: all that follows the steering
 
-    def __init__(self, roster: Roster) -> None:
-        self.roster = roster
-        self.surveyor = roster.ground.new_surveyor()
-        self.follower = Follower(roster, self.surveyor)
-        self.crossings = Crossings(self.follower)
-        self.arrivals = Arrivals(self.follower)
+    def __init__(self, orders: Orders, workers: i32, moves_agents: Bool) -> None:
+        self.roster, self.orders = orders.roster, orders
+        self.workers, self.moves_agents = workers, moves_agents
+        self.pool = ThreadPoolExecutor(workers - 1, "navkit") if workers > 1 else None
         self._allocate(16)
-
-    def make_planner(self) -> Planner:
-        return Planner(self.follower)
-
-    def finish_link(self, slot: i32, serial: i64) -> None:
-        self.crossings.finish(slot, serial)
 
     def make_room(self) -> None:
         """Call after adding agents, so that a step never has to allocate."""
-        if self.roster.slot_count > self.unsorted.shape[0]:
-            self._allocate(max(self.roster.slot_count, 3 * self.unsorted.shape[0] // 2))
+        capacity = self.activity.slots.shape[0]
+        if self.roster.slot_count > capacity:
+            self._allocate(max(self.roster.slot_count, 3 * capacity // 2))
 
     @cython.cfunc
     def _allocate(self, capacity: i32) -> cython.void:
-        self.grid = NeighborGrid(capacity)
-        self.avoidance = Avoidance(self.grid)
+        self.activity, self.grid = Activity(self.roster, capacity), BodyGrid(capacity)
         self.contacts = Contacts(self.grid)
-        self.end_cells = zeroed("i32", capacity)
-        self.unsorted = zeroed("Vec", capacity)
+        self.shifts = [
+            Shift(self.activity, self.contacts, self.moves_agents)
+            for _ in range(self._shifts_for(capacity))
+        ]
 
-    def step(self, dt: f64) -> None:
-        if self.roster.is_still:
-            return
+    @cython.cfunc
+    def _shifts_for(self, count: i32) -> i32:
+        return max(min(self.workers, count // SMALLEST_SHIFT), 1)
+
+    def step(self, dt: f64, deadline: f64) -> float:
+        """Returns the share of walking agents whose avoidance was solved before the deadline."""
         self.make_room()
-        self.dt, self.step_rate = dt, 1 / dt
-        self.roster.is_still = True
-        self._list_positions()
-        if self.count == 0:
-            return
-        cell_size = CELL_SIZE * self.total_radius / self.count
-        self.grid.sort(self.unsorted, self.count, cell_size, 2 * self.smallest)
-        for slot in range(self.roster.slot_count):
-            if self.roster.walkers[slot].state not in (REMOVED, ON_LINK):
-                self._describe(slot)
-        self.contacts.count = 0
-        first: i32 = 0
-        while first < self.count:
-            first = self._steer_batch(first)
-        self._resolve_contacts()
-        self._move()
-        self._take_stock()
+        self.roster.follow_map()
+        self.orders.advance(dt)
+        self.activity.muster()
+        if self.activity.count == 0:
+            return 1
+        self.roster.steps += 1
+        self._sort()
+        self._share_out(dt, deadline - self.finishing_time * self.activity.count)
+        self._run(Shift.describe)
+        self._run(Shift.steer)
+        began = perf_counter()
+        self._resolve_contacts(dt)
+        self._run(Shift.move)
+        walking = coasted = 0
+        shift: Shift
+        for shift in self.on_duty:
+            self._do_chores(shift.stocktaking.chores)
+            walking, coasted = walking + shift.walking, coasted + shift.coasted
+        took = (perf_counter() - began) / self.activity.count
+        self.finishing_time = revised(self.finishing_time, took)
+        return 1 - coasted / cython.cast(f64, max(walking, 1))
+
+    def constraints(self, slot: i32, serial: i64) -> list[tuple[float, float, float]]:
+        if not self.roster.walkers[self.roster.living(slot, serial)].quirks & UNYIELDING:
+            for index in range(self.activity.count if self.roster.tiles[slot] == AWAKE else 0):
+                if self.grid.bodies[index].slot == slot:
+                    return cython.cast(Shift, self.shifts[0]).pilot.planes_of(index)
+        return []
 
     @cython.cfunc
-    def _list_positions(self) -> cython.void:
-        count: i32 = 0
-        fastest = largest = total_radius = 0.0
-        smallest = INFINITY
-        for slot in range(self.roster.slot_count):
-            walker = cython.address(self.roster.walkers[slot])
-            if walker.state == ON_LINK:
-                self.crossings.advance(slot, self.dt)
-            if walker.state not in (REMOVED, ON_LINK):
-                self.unsorted[count], walker.place = walker.position, count
-                count += 1
-                fastest = max(fastest, walker.max_speed)
-                smallest, largest = min(smallest, walker.radius), max(largest, walker.radius)
-                total_radius += walker.radius
-        self.count, self.fastest, self.total_radius = count, fastest, total_radius
-        self.smallest, self.largest = smallest, largest
+    def _sort(self) -> cython.void:
+        activity = self.activity
+        cell_size = CELL_SIZE * activity.total_radius / activity.count
+        self.grid.sort(activity.positions, activity.count, cell_size, 2 * activity.smallest)
+        self.grid.largest = activity.largest
+        self.grid.is_ranked = activity.quirks & (RANKED | UNYIELDING) != 0
+        self.grid.has_layers = activity.quirks & RANKED != 0
 
     @cython.cfunc
-    @cython.inline
-    def _describe(self, slot: i32) -> cython.void:
-        walker = cython.address(self.roster.walkers[slot])
-        walker.place = self.grid.places[walker.place]
-        body = cython.address(self.grid.bodies[walker.place])
-        progress = cython.address(self.roster.progress[slot])
-        lookahead = HORIZON_IN_RADII * walker.radius
-        body.preferred, body.insistence, body.weight = Vec(0, 0), 0, RESTING_WEIGHT
-        body.is_walking = self._is_walking(slot)
-        if body.is_walking:
-            self.roster.is_still = False
-            body.preferred = self.follower.preferred_velocity(slot, self.dt)
-            body.insistence, body.weight = (
-                insistence_of(progress, walker.room < 2 * walker.radius),
-                walking_weight(slot),
-            )
-            away = distance_squared(walker.position, progress.target)
-            if away < lookahead * lookahead and self.follower.is_on_last_leg(slot):
-                lookahead = sqrt(away)  # what lies beyond the goal is no danger
-        body.horizon = (
-            max(lookahead / walker.max_speed, self.dt) if walker.max_speed > 0 else self.dt
-        )
-        body.weight *= walker.radius * walker.radius
-        body.position, body.velocity = walker.position, walker.velocity
-        body.radius, body.max_speed = walker.radius, walker.max_speed
-        body.sight, body.room, body.slot = walker.sight, walker.room, slot
+    def _share_out(self, dt: f64, deadline: f64) -> cython.void:
+        count: i64 = self.activity.count
+        parts: i64 = self._shifts_for(count)
+        self.on_duty = self.shifts[:parts]
+        for part in range(parts):
+            shift: Shift = self.on_duty[part]
+            shift.first, shift.stop = count * part // parts, count * (part + 1) // parts
+            shift.dt, shift.deadline = dt, deadline
 
     @cython.cfunc
-    @cython.inline
-    def _is_walking(self, slot: i32) -> Bool:
-        state = self.roster.walkers[slot].state
-        if state == PLANNING:
-            return self.roster.paths[slot] is not None
-        return state in (MOVING, BLOCKED)
+    def _run(self, phase: Any) -> cython.void:
+        others = [self.pool.submit(phase, shift) for shift in self.on_duty[1:]]
+        phase(self.on_duty[0])
+        for other in others:
+            other.result()
 
     @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _steer_batch(self, first: i32) -> i32:
-        stop = self.avoidance.neighbors.begin_batch(first, NEIGHBORS + SPARE_NEIGHBORS)
-        for index in range(first, stop):
-            self._find_neighbors(index)
-            self.avoidance.neighbors.add_to_batch(index, self.step_rate)
-        self.avoidance.neighbors.make_planes()
-        for index in range(first, stop):
-            self._set_off(index, self._choose_velocity(index, index - first))
-        return stop
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _find_neighbors(self, index: i32) -> cython.void:
-        body = cython.address(self.grid.bodies[index])
-        usual_limit = SIGHT_IN_RADII * body.radius
-        closing = min(SHOVE * (body.max_speed + self.fastest) * self.dt, usual_limit)
-        touching = 2 * body.radius + closing
-        limit = max(usual_limit, touching) + self.largest - body.radius
-        reach = self.grid.find_at_least(index, NEIGHBORS, max(body.sight, touching), limit)
-        self.contacts.note_neighbors(index, touching)
-        if body.insistence > 0:
-            progress = cython.address(self.roster.progress[body.slot])
-            body.leeway = size_up_neighbors(self.grid, index, progress)
-        elif not (body.is_walking or same(body.velocity, Vec(0, 0))):
-            body.preferred = step_aside(self.grid, index)
-        spare = self.grid.found_count - NEIGHBORS
-        if 0 <= spare <= SPARE_NEIGHBORS:
-            body.sight = reach * (1 + SIGHT_FEEDBACK * (0.8 - spare))
-        else:
-            body.sight = (1 + 3 * SIGHT_FEEDBACK) * self.grid.keep_nearest(NEIGHBORS, limit)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _choose_velocity(self, index: i32, member: i32) -> Vec:
-        body = cython.address(self.grid.bodies[index])
-        horizon = max(body.horizon * (1.0 / HORIZON_IN_RADII), self.dt)  # walls keep still
-        reach = body.radius + SHOVE * horizon * body.max_speed
-        if body.max_speed * self.dt > LONGEST_GUIDED_STEP * body.radius:
-            reach = -INFINITY
-        if body.room < reach:
-            # Beside a wall there is no use in looking further than it matters.
-            lookout = LOOKOUT * reach if body.room > 0.8 * reach or body.room == 0 else reach
-            body.room = self.surveyor.clearance(self.follower.spot(body.slot), lookout)
-        if body.room >= reach:
-            self.surveyor.walls.count = 0
-        radius = WALL_SLACK * body.radius
-        return self.avoidance.choose_velocity(body, member, self.surveyor.walls, radius, horizon)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _set_off(self, index: i32, velocity: Vec) -> cython.void:
-        body = cython.address(self.grid.bodies[index])
-        if body.insistence > 0:
-            forced = scale(sub(body.preferred, velocity), body.insistence)
-            velocity = add(velocity, limited(forced, body.leeway * self.step_rate))
-        elif not body.is_walking and rough_norm(velocity) < CREEP * body.max_speed:
-            velocity = Vec(0, 0)
-        self.contacts.ends[index] = along(body.position, velocity, self.dt)
-        self._keep_out_of_walls(index)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _keep_out_of_walls(self, index: i32) -> cython.void:
-        body = cython.address(self.grid.bodies[index])
-        free = max(body.room - body.radius, 0.0)
-        self.end_cells[index] = NOWHERE
-        if distance_squared(self.contacts.ends[index], body.position) > free * free:
-            self._slide(index)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _slide(self, index: i32) -> cython.void:
-        """A step never bends: a slide that went round a corner would look like a jump over it."""
-        body = cython.address(self.grid.bodies[index])
-        radius = self.roster.ground.felt_radius(body.radius)
-        start = self.follower.spot(body.slot)
-        end = self.surveyor.slide(start, self.contacts.ends[index], radius)
-        if distance(end.point, start.point) > radius:
-            hit = self.surveyor.cast(start, end.point, radius / 2)
-            if hit.fraction < 1:
-                free = self.surveyor.cast(start, end.point, radius).fraction
-                end = self.surveyor.slide(start, lerp(start.point, end.point, free), radius)
-        end = self.surveyor.settle(end) if radius == 0 else end
-        self.contacts.ends[index], self.end_cells[index] = end.point, end.cell
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _resolve_contacts(self) -> cython.void:
+    def _resolve_contacts(self, dt: f64) -> cython.void:
+        self.contacts.pairs.count = 0
+        shift: Shift
+        for shift in self.on_duty:
+            self.contacts.take_pairs(shift.pilot.pairs)
         self.contacts.pick_close_pairs()
         ignored = IGNORED_OVERLAP
         for _ in range(PUSH_ROUNDS):
@@ -297,36 +151,27 @@ class Crowd:
                 index = self.contacts.take_pushed()
                 body = cython.address(self.grid.bodies[index])
                 step = sub(self.contacts.ends[index], body.position)
-                step = limited(step, SHOVE * body.max_speed * self.dt)
+                step = limited(step, SHOVE * body.max_speed * dt)
                 self.contacts.ends[index] = add(body.position, step)
-                self._keep_out_of_walls(index)
+                shift.pilot.keep_out_of_walls(index)
         while self.contacts.hold_back():
             pass
 
     @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _move(self) -> cython.void:
-        for index in range(self.count):
-            body = cython.address(self.grid.bodies[index])
-            walker = cython.address(self.roster.walkers[body.slot])
-            step = sub(self.contacts.ends[index], body.position)
-            walker.velocity = scale(step, self.step_rate)
-            walker.sight = body.sight
-            walker.room = body.room - norm(step)
-            if not same(step, Vec(0, 0)):
-                walker.position = self.contacts.ends[index]
-                if self.end_cells[index] != NOWHERE:
-                    walker.located, walker.cell = walker.position, self.end_cells[index]
-            if not (same(step, Vec(0, 0)) and same(body.velocity, step)):
-                self.roster.is_still = False
-
-    @cython.cfunc
-    def _take_stock(self) -> cython.void:
-        for slot in range(self.roster.slot_count):
-            if self._is_walking(slot):
-                if self.follower.take_stock(slot, self.dt):
-                    self.crossings.begin(slot)
-                else:
-                    self.arrivals.consider(slot, self.grid, self.largest)
-        self.arrivals.admit()
+    def _do_chores(self, chores: IntList) -> cython.void:
+        for index in range(0, chores.count, 2):
+            slot, chore = chores.items[index], chores.items[index + 1]
+            if chore == PASS_WAYPOINT:
+                self.orders.courses.pass_waypoints(slot)
+            elif chore == ENTER_LINK:
+                self.orders.crossings.begin(slot)
+            elif chore == ARRIVE:
+                self.orders.courses.arrive(slot)
+            elif chore == REPORT_BLOCKED:
+                if self.roster.walkers[slot].state == MOVING:
+                    self.roster.enter(slot, BLOCKED)
+            else:
+                self.orders.courses.seek(
+                    slot, WANTS_DETOUR if chore == SEEK_DETOUR else WANTS_BYPASS
+                )
+        chores.count = 0

@@ -1,38 +1,109 @@
-"""Where each agent wants to go next: along its path, or by a detour back to it."""
+"""Where an agent wants to go next, and whether it still can. Each thread has its own follower."""
+
+from typing import Any
 
 import cython
 
 if not cython.compiled:
+    from navkit.fields.field import Field
+    from navkit.fields.reader import guide_body, swing_off_corners
+    from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Vec
     from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import add, cross, distance, dot, norm, same, scale, sub
+    from navkit.geometry.vectors import (
+        add,
+        along,
+        clamp,
+        cross,
+        distance,
+        dot,
+        left_of,
+        nearest_on_segment,
+        norm,
+        same,
+        scale,
+        sub,
+    )
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
-    from navkit.space.path import Path
+    from navkit.space.parts import Router
+    from navkit.space.path_search import PathSearch
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.surveyor import Surveyor
-    from navkit.steering.manners import grow_frustrated, polite_heading
-    from navkit.steering.records import ARRIVED, BLOCKED, MOVING, NO_PATH, PLANNING, WANTS_DETOUR
+    from navkit.steering.limits import manageable_speed
+    from navkit.steering.manners import polite_heading
+    from navkit.steering.records import LIMITED, Progress
     from navkit.steering.roster import Roster
 
-# Lengths are in radii, and times in the time that the agent takes to walk its radius.
+# Lengths are in radii.
 NEAR_WAYPOINT = cython.declare(f64, 0.3)
-NEAR_GOAL = cython.declare(f64, 1e-3)
-CROWDED_GOAL = cython.declare(f64, 4)  # near enough, once others have long kept it from the spot
 DRIFT = cython.declare(f64, 0.5)  # pushed this far off its line it looks again; further in the open
 SLIM = cython.declare(f64, 0.75)  # the body used for that check: the rest slides past
-HEADWAY = cython.declare(f64, 0.2)
-TIME_TO_RETHINK = cython.declare(f64, 6)
-TIME_TO_BLOCKED = cython.declare(f64, 60)
+BERTH = cython.declare(f64, 0.4)  # that a crowd gives a corner, as a share of its own radius
+WIDEST_BERTH = cython.declare(f64, 24)
+CROWDED_SIGHT = cython.declare(f64, 8)  # with its tenth neighbour further off, it is in no crowd
+SWING_STRIDE = cython.declare(f64, 0.25)  # this and the next are in berths
+SWING_LOOKAHEAD = cython.declare(f64, 4)
+WIDEST_SWING = cython.declare(f64, 0.6)  # a tangent
+SHORT_CUT = cython.declare(f64, 6)  # a line this short is taken whatever it costs
+COST_SLACK = cython.declare(f64, 1.02)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_on_last_leg(progress: cython.pointer[Progress]) -> Bool:
+    return same(progress.onward, Vec(0, 0))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def shift_target(progress: cython.pointer[Progress], position: Vec, target: Vec) -> cython.void:
+    """Move the target without counting that as headway made or lost."""
+    progress.closest += distance(position, target) - distance(position, progress.target)
+    progress.target = target
 
 
 @cython.final
 @cython.cclass
 class Follower:
     roster: Roster
+    realm: i32  # of the agent last attended to. The next two are for that realm
     surveyor: Surveyor
+    router: Router  # None if its ground all costs the same
+    tools: dict[int, Any]  # those two, for each realm
+    field: Field  # the one last consulted
+    scratch: IntList
 
-    def __init__(self, roster: Roster, surveyor: Surveyor) -> None:
-        self.roster, self.surveyor = roster, surveyor
+    def __init__(self, roster: Roster) -> None:
+        self.roster, self.tools, self.scratch = roster, {}, IntList()
+        self.surveyor = Surveyor(roster.ground.tolerance)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def attend(self, slot: i64) -> cython.void:
+        if self.roster.walkers[slot].realm != self.realm:
+            self._enter_realm(self.roster.walkers[slot].realm)
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _enter_realm(self, realm: i32) -> cython.void:
+        if realm not in self.tools:
+            for stale in self.tools.keys() - self.roster.realms.tariffs.keys():
+                del self.tools[stale]
+            tariff, router = self.roster.realms.tariff(realm), None
+            if tariff.chart is not None:
+                search: PathSearch = tariff.ground.new_search()
+                search.router.charge(tariff)
+                router = search.router
+            self.tools[realm] = tariff.ground.new_surveyor(), router
+        self.surveyor, self.router = self.tools[realm]
+        self.realm = realm
 
     @cython.cfunc
     @cython.nogil
@@ -40,7 +111,8 @@ class Follower:
     def spot(self, slot: i64) -> Spot:
         """An agent in the open moves without keeping track of its cell. This catches up."""
         walker = cython.address(self.roster.walkers[slot])
-        if not same(walker.located, walker.position):
+        self.attend(slot)
+        if walker.cell != NOWHERE and not same(walker.located, walker.position):
             self.surveyor.gather(
                 walker.cell, strip_round(walker.located, walker.position, self.surveyor.tolerance)
             )
@@ -52,98 +124,32 @@ class Follower:
         return Spot(walker.position, walker.cell)
 
     @cython.cfunc
-    def start_path(self, slot: i32, path: Path) -> cython.void:
-        self.roster.paths[slot] = path
-        self.roster.detours[slot] = None
-        self.roster.progress[slot].links_crossed = 0
-        self.set_off_from(slot, 0)
-
-    @cython.cfunc
-    def set_off_from(self, slot: i32, waypoint: i32) -> cython.void:
-        path: Path = self.roster.paths[slot]
-        progress = cython.address(self.roster.progress[slot])
-        progress.detour_waypoint = 0
-        progress.link_waypoint = path.link_point(progress.links_crossed)
-        is_end: Bool = waypoint in (progress.link_waypoint, path.point_count - 1)
-        progress.waypoint = waypoint if is_end else waypoint + 1
-        progress.stalled = progress.waited = 0
-        progress.beyond = path.total_length
-        for passed in range(progress.waypoint):
-            progress.beyond -= distance(path.point(passed), path.point(passed + 1))
-        progress.closest = progress.least_left = progress.since_oncoming = INFINITY
-        self._aim(slot, path, progress.waypoint, path.point(waypoint))
-
-    @cython.cfunc
-    def start_detour(self, slot: i32, detour: Path) -> cython.void:
-        self.roster.detours[slot] = detour
-        self.roster.progress[slot].detour_waypoint = 0
-        self._next_on_detour(slot)
-
-    @cython.cfunc
-    def _next_on_detour(self, slot: i32) -> cython.void:
-        progress = cython.address(self.roster.progress[slot])
-        detour: Path = self.roster.detours[slot]
-        behind = detour.point(progress.detour_waypoint)
-        progress.detour_waypoint += 1
-        if progress.detour_waypoint < detour.point_count - 1:
-            self._aim(slot, detour, progress.detour_waypoint, behind)
-        else:
-            self.roster.detours[slot] = None
-            progress.detour_waypoint = 0
-            self._aim(slot, self.roster.paths[slot], progress.waypoint, behind)
-
-    @cython.cfunc
-    def _next_waypoint(self, slot: i32) -> cython.void:
-        progress = cython.address(self.roster.progress[slot])
-        if progress.detour_waypoint > 0:
-            self._next_on_detour(slot)
-        else:
-            progress.waypoint += 1
-            progress.beyond -= norm(progress.onward)
-            self._aim(slot, self.roster.paths[slot], progress.waypoint, progress.target)
-
-    @cython.cfunc
-    def _aim(self, slot: i32, path: Path, waypoint: i32, behind: Vec) -> cython.void:
-        progress = cython.address(self.roster.progress[slot])
-        if not same(progress.target, path.point(waypoint)):
-            progress.target = path.point(waypoint)
-            progress.closest = distance(self.roster.walkers[slot].position, progress.target)
-        progress.onward = sub(path.point(min(waypoint + 1, path.point_count - 1)), progress.target)
-        if progress.detour_waypoint == 0 and waypoint == progress.link_waypoint:
-            progress.onward = Vec(0, 0)
-        progress.bend = cross(sub(progress.target, behind), progress.onward)
-        progress.sighted_from = behind
-
-    @cython.cfunc
     @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def preferred_velocity(self, slot: i32, dt: f64) -> Vec:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
-        while not self.is_on_last_leg(slot) and self._is_past_target(slot, dt):
-            self._next_waypoint(slot)
-        if self._has_drifted(slot):
-            self._check_sight(slot)
         offset = sub(progress.target, walker.position)
-        stride = walker.max_speed * dt
-        if dot(offset, offset) <= stride * stride:
+        speed = min(walker.max_speed, progress.speed_limit)
+        if walker.quirks & LIMITED:
+            left = max(norm(offset) + progress.beyond - max(progress.stop_distance, 0.0), 0.0)
+            traits = cython.address(self.roster.traits[slot])
+            speed = min(speed, manageable_speed(traits, walker.heading, offset, left, dt))
+        if dot(offset, offset) <= speed * dt * speed * dt:
             return scale(offset, 1 / dt)
         heading = polite_heading(progress, offset, walker.radius)
-        return scale(heading, walker.max_speed / norm(heading))
+        return scale(heading, speed / norm(heading))
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def is_on_last_leg(self, slot: i64) -> Bool:
-        return same(self.roster.progress[slot].onward, Vec(0, 0))
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _is_past_target(self, slot: i32, dt: f64) -> Bool:
+    def is_past_waypoint(self, slot: i32, dt: f64) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
+        if is_on_last_leg(progress):
+            return False
         offset = sub(walker.position, progress.target)
         if norm(offset) <= NEAR_WAYPOINT * walker.radius:
             return True
@@ -155,103 +161,115 @@ class Follower:
         ):
             return True
         if norm(offset) < walker.max_speed * dt:
-            return self._sees(slot, add(progress.target, progress.onward))
+            return self.can_go_straight(slot, add(progress.target, progress.onward))
         return False
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _has_drifted(self, slot: i32) -> Bool:
+    def has_lost_sight(self, slot: i32) -> Bool:
+        """It looks only once it has drifted off the line that it last found free."""
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         line = sub(progress.target, progress.sighted_from)
         offset = sub(walker.position, progress.sighted_from)
         # Aside or back, times the line's length.
         drift = max(fabs(cross(line, offset)), -dot(line, offset))
-        allowed = DRIFT * max(walker.radius, walker.room)
-        return drift * drift >= allowed * allowed * dot(line, line)
+        allowed = DRIFT * max(walker.radius, 0.0 if progress.weighs_costs else walker.room)
+        if drift * drift < allowed * allowed * dot(line, line):
+            return False
+        behind, progress.sighted_from = progress.sighted_from, walker.position
+        if not self.sees(slot, progress.target):
+            return True
+        return progress.weighs_costs != 0 and self._is_dearer(slot, behind)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _sees(self, slot: i32, point: Vec) -> Bool:
-        radius = self.roster.ground.felt_radius(SLIM * self.roster.walkers[slot].radius)
-        return self.surveyor.cast(self.spot(slot), point, radius).fraction == 1
-
-    @cython.cfunc
-    def _check_sight(self, slot: i32) -> cython.void:
-        self.roster.progress[slot].sighted_from = self.roster.walkers[slot].position
-        if not self._sees(slot, self.roster.progress[slot].target):
-            self._ask_for_detour(slot)
-
-    @cython.cfunc
-    def _ask_for_detour(self, slot: i32) -> cython.void:
-        if self.roster.walkers[slot].state != PLANNING:
-            self.roster.want(slot, WANTS_DETOUR)
-
-    @cython.cfunc
-    @cython.inline
-    def take_stock(self, slot: i32, dt: f64) -> Bool:
-        """After a step: has the agent arrived, got on or been held up? True if it is at a link."""
-        walker = cython.address(self.roster.walkers[slot])
-        progress = cython.address(self.roster.progress[slot])
-        offset = sub(progress.target, walker.position)
-        remaining = norm(offset)
-        is_shared: Bool = progress.gathering > walker.radius or progress.link_waypoint >= 0
-        near = 1.0 if is_shared else NEAR_GOAL
-        if progress.stalled >= TIME_TO_RETHINK:
-            near = min(progress.stalled / TIME_TO_RETHINK, CROWDED_GOAL)
-        if remaining <= near * walker.radius and self.is_on_last_leg(slot):
-            if progress.link_waypoint >= 0 and walker.state != PLANNING:
-                return True
-            self.arrive(slot, remaining if near > NEAR_GOAL else 0.0)
+    def _is_dearer(self, slot: i32, behind: Vec) -> Bool:
+        """Whether going straight to the target costs more than going back to its line first."""
+        start, target = self.spot(slot), self.roster.progress[slot].target
+        back = nearest_on_segment(behind, target, start.point)
+        rejoined = self.surveyor.locate(back, start.point)
+        if rejoined.cell == NOWHERE:
             return False
-        elapsed = dt * walker.max_speed / walker.radius
-        pace = 1.0
-        if remaining > walker.max_speed * dt > 0:
-            pace = dot(walker.velocity, offset) / (remaining * walker.max_speed)
-        grow_frustrated(progress, pace, elapsed)
-        if remaining < progress.closest - HEADWAY * walker.radius:
-            progress.closest, progress.stalled = remaining, 0
-        else:
-            self._stall(slot, elapsed)
-        self._note_headway(slot, remaining, elapsed)
-        return False
+        planned = self.router.line_cost(start, back) + self.router.line_cost(rejoined, target)
+        spare = self.router.least_rate * self.roster.walkers[slot].radius
+        return self.router.line_cost(start, target) > COST_SLACK * planned + spare
 
     @cython.cfunc
-    @cython.inline
-    def _note_headway(self, slot: i32, remaining: f64, elapsed: f64) -> cython.void:
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def can_go_straight(self, slot: i32, point: Vec) -> Bool:
+        """Whether the line to the point is free, and short or as cheap as any way can be."""
+        if not self.sees(slot, point):
+            return False
+        start = self.spot(slot)
+        length = distance(start.point, point)
+        if self.router is None or length < SHORT_CUT * self.roster.walkers[slot].radius:
+            return True
+        return self.router.line_cost(start, point) <= COST_SLACK * self.router.least_rate * length
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def sees(self, slot: i32, point: Vec) -> Bool:
+        radius = self.roster.ground.felt_radius(SLIM * self.roster.walkers[slot].radius)
+        start = self.spot(slot)
+        return start.cell != NOWHERE and self.surveyor.cast(start, point, radius).fraction == 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def consult_field(self, slot: i32) -> Bool:
+        """Take a new target from its field. Returns false if that has not spread this far."""
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
-        progress.waited += min(elapsed, 1.0)
-        if (
-            progress.detour_waypoint == 0
-            and remaining + progress.beyond < progress.least_left - walker.radius
-        ):
-            progress.least_left, progress.waited = remaining + progress.beyond, 0
-            walker.state = MOVING if walker.state == BLOCKED else walker.state
-        elif progress.waited > TIME_TO_BLOCKED and walker.state == MOVING:
-            self.roster.enter(slot, BLOCKED)
+        if self.field is None or self.field.number != walker.field_number:
+            self._fetch_field(slot)
+        progress.sighted_from = walker.position
+        radius = self.roster.ground.felt_radius(walker.radius)
+        spot = self.spot(slot)
+        guide = guide_body(self.field, self.surveyor, self.scratch, spot, radius, walker.room)
+        if guide.cost == INFINITY:
+            return False
+        if progress.convoy != 0 and not guide.is_end:
+            guide.target = self._swung_wide(slot, spot, guide.target)
+        shift_target(progress, walker.position, guide.target)
+        ahead = distance(walker.position, guide.target)
+        progress.beyond, progress.link = max(guide.cost - ahead, 0.0), guide.link
+        progress.onward = Vec(0, 0) if guide.is_end else sub(guide.target, walker.position)
+        progress.leash = DRIFT * max(walker.radius, min(walker.room, ahead))
+        return True
 
     @cython.cfunc
-    @cython.inline
-    def _stall(self, slot: i32, elapsed: f64) -> cython.void:
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _swung_wide(self, slot: i32, spot: Spot, target: Vec) -> Vec:
+        """A crowd that aims at a corner runs half its width into the wall, so it aims beside it."""
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
-        rethinks = cython.cast(i64, progress.stalled / TIME_TO_RETHINK)
-        progress.stalled += min(elapsed, 1.0)
-        if progress.stalled < (rethinks + 1) * TIME_TO_RETHINK:
-            return
-        # It may be wedged in a gap that only the slimmer body of `_sees` passes.
-        if walker.room < 2 * walker.radius:
-            self._ask_for_detour(slot)
+        errand = cython.address(self.roster.errands[slot])
+        berth = min(BERTH * progress.gathering, WIDEST_BERTH * walker.radius)
+        if walker.sight > CROWDED_SIGHT * walker.radius or berth < 2 * walker.radius:
+            return target
+        line = strip_round(spot.point, target, berth)
+        if distance(spot.point, errand.swung_at) > SWING_STRIDE * berth:
+            line.length = min(line.length + walker.radius, SWING_LOOKAHEAD * berth)
+            self.surveyor.gather(spot.cell, line)
+            errand.swung_at, errand.swing = (
+                spot.point,
+                swing_off_corners(self.surveyor.walls, line, self.field.blur),
+            )
+        offset = sub(target, spot.point)
+        return add(
+            spot.point,
+            along(offset, left_of(offset), clamp(errand.swing, -WIDEST_SWING, WIDEST_SWING)),
+        )
 
     @cython.cfunc
-    def arrive(self, slot: i32, crowd_reach: f64) -> cython.void:
-        if self.roster.walkers[slot].state == PLANNING:
-            self.roster.paths[slot] = None  # the end of an old order
-        else:
-            self.roster.progress[slot].crowd_reach = crowd_reach
-            self.roster.progress[slot].target = self.roster.walkers[slot].position
-            self.roster.rest(slot, NO_PATH if self.roster.progress[slot].falls_short else ARRIVED)
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _fetch_field(self, slot: i32) -> cython.void:
+        self.field = self.roster.fields[slot]

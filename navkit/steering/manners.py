@@ -8,29 +8,49 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Strip, Vec
     from navkit.geometry.sweeps import strip_coordinates
-    from navkit.geometry.vectors import along, clamp, dot, left_of, norm, scale, unit
+    from navkit.geometry.vectors import (
+        along,
+        clamp,
+        cross,
+        dot,
+        left_of,
+        norm,
+        rough_norm,
+        scale,
+        sub,
+        unit,
+    )
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
-    from navkit.steering.neighbors import NeighborGrid
-    from navkit.steering.records import Progress
+    from navkit.steering.contacts import DEEPEST_OVERLAP
+    from navkit.steering.neighbors import Neighbors
+    from navkit.steering.records import CONTROLLED, MOST_AGENTS, Body, Progress
 
 FRUSTRATION_RATE = cython.declare(f64, 0.67)
 # The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
 VEER = cython.declare(f64, 0.6)
-VEER_IN_TRAFFIC = cython.declare(f64, 1.4)
+VEER_IN_TRAFFIC = cython.declare(f64, 1.1)
+VEER_IN_CONVOY = cython.declare(f64, 0.1)  # more would wind a queue round its door
 VEER_OFF_CORNER = cython.declare(f64, 0.2)
 CORNER_REACH = cython.declare(f64, 16)  # in radii
 TRAFFIC_MEMORY = cython.declare(f64, 6)
-# A jam that lasts loosens: everyone in it backs off to the right for a while, and tries again.
-TIME_TO_RETREAT = cython.declare(f64, 6)
+# A jam that lasts loosens: the lighter back off to the right for a while, and try again.
+TIME_TO_RETREAT = cython.declare(f64, 4)
 RETREAT_CYCLE = cython.declare(f64, 73.5)
 RETREAT = cython.declare(f64, 0.6)
 # Past this frustration it forces its preferred velocity on others, more and more.
-PATIENCE = cython.declare(f64, 0.5)
+PATIENCE = cython.declare(f64, 0.35)
 PATIENCE_BY_WALL = cython.declare(f64, 0.1)  # there is less hope of a way round
 TEMPER = cython.declare(f64, 4)
-SQUEEZE = cython.declare(f64, 0.05)  # it stops forcing at this overlap, in radii
-RESTING_WEIGHT = cython.declare(f64, 0.1)
+SQUEEZE = cython.declare(f64, 0.06)  # it stops forcing at this overlap, in radii
+AHEAD = cython.declare(f64, 0.2)  # a cosine: forcing hardly nears a body that is further aside
+SQUEEZE_ASIDE = cython.declare(f64, 0.2)  # so this share of their two radii is not counted
+INERTIA = cython.declare(f64, 0.3)  # it takes this long to change a forced velocity, or it shakes
+HASTE = cython.declare(f64, 0.5)  # how much less far ahead it looks at a standstill
+RESTING_WEIGHT = cython.declare(f64, 0.5)
 CREEP = cython.declare(f64, 0.02)  # the share of top speed below which a resting agent stays put
+BRUSHING = cython.declare(f64, 1.25)  # of the two radii: passing closer than this wakes a sleeper
+PILE_DEPTH = cython.declare(f64, 0.85)  # centres are nearer than this share of the two radii
+SMALLEST_PILE = cython.declare(i32, 3)
 SIDESTEP = cython.declare(f64, 0.5)  # as a share of the walker's speed
 
 
@@ -42,7 +62,8 @@ def polite_heading(progress: cython.pointer[Progress], offset: Vec, radius: f64)
     """The way to set off, of any length, for a target at `offset`."""
     if progress.stalled > TIME_TO_RETREAT and is_retreating(progress):
         return along(scale(offset, -RETREAT), left_of(offset), -1)
-    veer = VEER_IN_TRAFFIC if progress.since_oncoming < TRAFFIC_MEMORY else VEER
+    veer = VEER if progress.convoy == 0 else VEER_IN_CONVOY
+    veer = VEER_IN_TRAFFIC if progress.since_oncoming < TRAFFIC_MEMORY else veer
     if progress.bend < 0 and dot(offset, offset) < CORNER_REACH * CORNER_REACH * radius * radius:
         veer = -VEER_OFF_CORNER  # there is a corner on its right, and everyone is cutting it
     veer *= progress.frustration
@@ -58,8 +79,10 @@ def is_retreating(progress: cython.pointer[Progress]) -> Bool:
     """Spells of trying and of retreating take turns, each longer, and then start short again."""
     spell = cython.cast(i64, 2 * sqrt(progress.stalled % RETREAT_CYCLE / TIME_TO_RETREAT))
     if progress.since_oncoming < 3 * TRAFFIC_MEMORY:
-        return spell > 0 and spell % 2 == 0
-    return spell == 4 and progress.stalled < RETREAT_CYCLE  # it is a queue, or a dead end
+        return progress.is_outweighed != 0 and spell > 0 and spell % 2 == 0
+    return (
+        progress.convoy == 0 and spell == 4 and progress.stalled < RETREAT_CYCLE
+    )  # it is a queue, or a dead end
 
 
 @cython.cfunc
@@ -96,22 +119,33 @@ def walking_weight(slot: i64) -> f64:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def size_up_neighbors(grid: NeighborGrid, index: i32, progress: cython.pointer[Progress]) -> f64:
-    """Notes oncoming traffic in the grid's latest answer. Returns how far the body may force."""
-    body = cython.address(grid.bodies[index])
+def size_up_neighbors(nearby: Neighbors, index: i32, progress: cython.pointer[Progress]) -> f64:
+    """Notes oncoming traffic among those found. Returns how far the body may force."""
+    body = cython.address(nearby.grid.bodies[index])
     head_on = -0.5 * body.max_speed * body.max_speed
     is_opposed: Bool = False
+    is_outweighed: Bool = False
     nearest: i64 = 1 << 40  # in thousandths of a radius squared: integer minima need no branch
     fineness = 1000 / (body.radius * body.radius)
-    for near in range(grid.found_count):
-        other = cython.address(grid.bodies[grid.found[near]])
+    for near in range(nearby.count):
+        other = cython.address(nearby.grid.bodies[nearby.found[near]])
         touching = body.radius + other.radius
+        if (
+            dot(sub(other.position, body.position), body.preferred)
+            < AHEAD * touching * body.max_speed
+        ):
+            touching *= 1 - SQUEEZE_ASIDE
         nearest = min(
-            nearest, cython.cast(i64, (grid.squares[near] - touching * touching) * fineness)
+            nearest, cython.cast(i64, (nearby.squares[near] - touching * touching) * fineness)
         )
-        is_opposed |= dot(body.preferred, other.preferred) < head_on
+        is_stranger: Bool = (other.is_walking != 0) & (
+            (body.convoy == 0) | (body.convoy != other.convoy)
+        )
+        is_oncoming: Bool = (dot(body.preferred, other.preferred) < head_on) & is_stranger
+        is_opposed |= is_oncoming
+        is_outweighed |= is_oncoming & (other.weight > body.weight)
     if is_opposed:
-        progress.since_oncoming = 0
+        progress.since_oncoming, progress.is_outweighed = 0, is_outweighed
     gap = nearest / 4000.0  # in radii; close enough when it is small
     return max(gap + SQUEEZE, 0.0) * body.radius
 
@@ -119,18 +153,78 @@ def size_up_neighbors(grid: NeighborGrid, index: i32, progress: cython.pointer[P
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def step_aside(grid: NeighborGrid, index: i32) -> Vec:
+def step_aside(nearby: Neighbors, index: i32) -> Vec:
     """What a resting body prefers. Left to ORCA, it would be driven straight ahead for ever."""
-    body = cython.address(grid.bodies[index])
+    body = cython.address(nearby.grid.bodies[index])
     nearest = INFINITY
     sidestep = Vec(0, 0)
-    for near in range(grid.found_count):
-        other = cython.address(grid.bodies[grid.found[near]])
-        if other.is_walking and grid.squares[near] < nearest:
+    for near in range(nearby.count):
+        other = cython.address(nearby.grid.bodies[nearby.found[near]])
+        if (other.is_walking or other.quirks & CONTROLLED) and nearby.squares[near] < nearest:
             place = strip_coordinates(
                 Strip(other.position, unit(other.preferred), 0, 0), body.position
             )
             if place.x > 0 and fabs(place.y) < body.radius + other.radius:
-                nearest = grid.squares[near]
+                nearest = nearby.squares[near]
                 sidestep = scale(left_of(other.preferred), SIDESTEP if place.y >= 0 else -SIDESTEP)
     return sidestep
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def rouse_those_in_the_way(nearby: Neighbors, index: i32) -> cython.void:
+    """Among those found, mark the resting bodies that this one touches or is heading for."""
+    body = cython.address(nearby.grid.bodies[index])
+    heading = body.preferred if body.is_walking else body.velocity
+    for near in range(nearby.count):
+        other = cython.address(nearby.grid.bodies[nearby.found[near]])
+        if other.is_walking or other.is_needed:
+            continue
+        offset, touching = sub(other.position, body.position), body.radius + other.radius
+        is_ahead: Bool = dot(offset, heading) > 0 and (
+            fabs(cross(heading, offset)) < BRUSHING * touching * norm(heading)
+        )
+        if is_ahead or nearby.squares[near] < touching * touching * (1 - DEEPEST_OVERLAP / 2):
+            other.is_needed = True
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def count_deep_overlaps(nearby: Neighbors, index: i32) -> i32:
+    """Among those found. There are some only if bodies were put down on each other."""
+    radius = nearby.grid.bodies[index].radius
+    deep: i32 = 0
+    for near in range(nearby.count):
+        depth = PILE_DEPTH * (radius + nearby.grid.bodies[nearby.found[near]].radius)
+        deep += nearby.squares[near] < depth * depth
+    return deep
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def way_out_of_pile(body: cython.pointer[Body], step: i64) -> Vec:
+    """It goes on until a wall. Velocities are spread evenly over a disc, so a pile thins evenly."""
+    if rough_norm(body.velocity) > CREEP * body.max_speed and body.room > 1.01 * body.radius:
+        return body.velocity
+    draw: f64 = body.slot + (step & 0xFFFF) * 104729
+    while True:  # the plastic number's powers, which leave no gaps and no clumps
+        place = Vec(
+            2 * (draw * 0.7548776662466927 % 1) - 1, 2 * (draw * 0.5698402909980532 % 1) - 1
+        )
+        if dot(place, place) <= 1:
+            return scale(place, body.max_speed)
+        draw += MOST_AGENTS
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_near_traffic(nearby: Neighbors) -> Bool:
+    for near in range(nearby.count):
+        other = cython.address(nearby.grid.bodies[nearby.found[near]])
+        if other.is_walking or other.quirks & CONTROLLED:
+            return True
+    return False

@@ -10,8 +10,11 @@ if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import dot, scale, sub, unit
     from navkit.native import IntLanes, Lanes, copysignf, f32, f64, fabsf, i32, i64, memcpy, sqrtf
-    from navkit.steering.neighbors import NeighborGrid
+    from navkit.steering.body_grid import BodyGrid
+    from navkit.steering.neighbors import Neighbors
     from navkit.steering.records import MOST_NEIGHBORS, Plane
+
+LEAST_SHARE = cython.declare(f64, 0.1)  # even one that outranks another swerves a little
 
 
 @cython.final
@@ -22,7 +25,8 @@ class NeighborPlanes:
     Making the planes, and finding the one that a velocity violates most, then vectorise.
     """
 
-    grid: NeighborGrid
+    nearby: Neighbors
+    grid: BodyGrid
     batch_size: i32
     first_lanes: IntLanes  # of each body in the batch, and then of the next to come
     offset_x: Lanes
@@ -31,6 +35,7 @@ class NeighborPlanes:
     closing_y: Lanes
     reach: Lanes  # the two radii
     rate: Lanes  # one over the horizon
+    share: Lanes  # of the change that is needed; a half, unless the grid is ranked
     normal_x: Lanes
     normal_y: Lanes
     change: Lanes  # in own velocity along the normal: the least that avoids the neighbour
@@ -38,41 +43,52 @@ class NeighborPlanes:
     count: i32
     velocity: Vec
 
-    def __init__(self, grid: NeighborGrid) -> None:
-        self.grid = grid
+    def __init__(self, nearby: Neighbors) -> None:
+        self.nearby, self.grid = nearby, nearby.grid
+        self.share_evenly()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def share_evenly(self) -> cython.void:
+        for lane in range(MOST_NEIGHBORS + 4):
+            self.share[lane] = 0.5
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def begin_batch(self, first: i32, neighbors: i32) -> i32:
+    def begin_batch(self, first: i32, stop: i32, neighbors: i32) -> i32:
         """Returns where the batch that starts at this body stops."""
         self.batch_size = 0
-        return min(first + MOST_NEIGHBORS // max(neighbors, 1), self.grid.count)
+        return min(first + MOST_NEIGHBORS // max(neighbors, 1), stop)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def add_to_batch(self, index: i32, step_rate: f64) -> cython.void:
-        """Its neighbours are the grid's latest answer."""
+        """Its neighbours are those last found."""
         body = self.grid.bodies[index]
         rate = 1 / body.horizon
         first: i64 = self.first_lanes[self.batch_size]
-        count: i64 = self.grid.found_count
+        count: i64 = self.nearby.count
         for near in range(count):
-            other = cython.address(self.grid.bodies[self.grid.found[near]])
+            other = cython.address(self.grid.bodies[self.nearby.found[near]])
             offset = sub(other.position, body.position)
             lane, reach = first + near, body.radius + other.radius
             self.rate[lane] = rate
-            if self.grid.squares[near] <= reach * reach:
+            if self.nearby.squares[near] <= reach * reach:
                 self.rate[lane] = step_rate  # they overlap, and must part at once
-                if self.grid.squares[near] < 1e-12 * reach * reach:
+                if self.nearby.squares[near] < 1e-12 * reach * reach:
                     offset = scale(parting_direction(body.slot, other.slot), 1e-6 * reach)
             self.offset_x[lane], self.offset_y[lane] = offset.x, offset.y
             self.closing_x[lane] = body.velocity.x - other.velocity.x
             self.closing_y[lane] = body.velocity.y - other.velocity.y
             self.reach[lane] = reach
+        for near in range(count if self.grid.is_ranked else 0):
+            share = self.grid.share_of_way(index, self.nearby.found[near], 0.5)
+            self.share[first + near] = max(share, LEAST_SHARE)
         self.batch_size += 1
         self.first_lanes[self.batch_size] = first + count
 
@@ -104,7 +120,8 @@ class NeighborPlanes:
             normal_x = (by_tip * tip_x - by_leg * (x * reach + y * leg)) * shrink
             normal_y = (by_tip * tip_y + by_leg * (x * leg - y * reach)) * shrink
             self.normal_x[lane], self.normal_y[lane] = normal_x, normal_y
-            self.change[lane] = (rate * reach - normal_x * tip_x - normal_y * tip_y) / (one + one)
+            needed = rate * reach - normal_x * tip_x - normal_y * tip_y
+            self.change[lane] = needed * self.share[lane]
 
     @cython.cfunc
     @cython.inline

@@ -1,32 +1,50 @@
-"""Finds the paths and detours that agents wait for, as one resumable job."""
+"""Finds the paths, fields and detours that agents wait for, as one resumable job."""
 
 import cython
 
 if not cython.compiled:
+    from navkit.fields.field import Field
     from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import distance
-    from navkit.native import Bool, f64, i32, i64
+    from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.scheduler.budget import Budget
+    from navkit.space.ground import Tariff
     from navkit.space.parts import plain_options
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import COMPLETE
-    from navkit.steering.following import Follower
+    from navkit.space.records import NOWHERE, Options, Spot
+    from navkit.steering.bypass import Bypass
+    from navkit.steering.courses import Courses
+    from navkit.steering.headway import TIME_TO_RETHINK
+    from navkit.steering.orders import Orders
+    from navkit.steering.party import Party, misses_goal
     from navkit.steering.records import (
         BLOCKED,
+        BY_FIELD,
+        BYPASSING,
         MOVING,
         NO_PATH,
+        PATHFINDING,
         PLANNING,
         QUEUED,
+        SCOUTING,
+        SPREADING,
+        WANTS_BYPASS,
         WANTS_DETOUR,
         WANTS_NOTHING,
         WANTS_PATH,
+        Errand,
     )
     from navkit.steering.roster import Roster
 
-# A goal that had to move further than this many radii to give the body room was not reached.
-FURTHEST_GOAL_SHIFT = cython.declare(f64, 4)
 AGENTS_A_ROUND = cython.declare(i64, 64)
+SLOTS_PER_WORK = cython.declare(i64, 32)  # looked over for standing bodies
+
+
+@cython.cfunc
+def walking_options(tariff: Tariff, radius: f64, takes_links: Bool) -> Options:
+    options = plain_options(radius, 0, True, takes_links)
+    options.smooth = True
+    return tariff.ground.choose_method("auto", "auto", tariff, options)
 
 
 @cython.final
@@ -35,17 +53,21 @@ class Planner:
     """Serves the queue in short rounds, so that no request waits behind a whole army."""
 
     roster: Roster
-    follower: Follower
+    courses: Courses
     search: PathSearch
+    bypass: Bypass  # made when first needed
     round_left: i64
-    slot: i32  # whose search is under way, or -1
-    rests: i64
+    slot: i32  # whose plan is under way, or -1
     wish: i32
-    goal: Vec
-    waypoint: i32
+    stage: i32
+    errand: Errand  # as it was when that began
+    party: Party
+    field: Field
+    spot: Spot
+    tariff: Tariff
 
-    def __init__(self, follower: Follower) -> None:
-        self.roster, self.follower = follower.roster, follower
+    def __init__(self, orders: Orders) -> None:
+        self.roster, self.courses = orders.roster, orders.courses
         self.slot = -1
 
     @property
@@ -53,81 +75,192 @@ class Planner:
         """How many agents wait for a path or a detour."""
         count = self.roster.wanting
         if self.slot >= 0 and self._is_still_wanted():
-            count += 0 if self.roster.progress[self.slot].wants & ~QUEUED else 1
+            count += 0 if self.roster.errands[self.slot].wants & ~QUEUED else 1
         return count
 
     def begin_round(self) -> None:
         self.round_left = min(len(self.roster.queue), AGENTS_A_ROUND)
 
     def run(self, budget: Budget) -> bool:
-        if self.search is None:
-            self.search = self.roster.ground.borrow_search()
+        self.roster.follow_map()
         while self.slot >= 0 or self.round_left > 0:
             if budget.is_spent():
                 return False
             if self.slot < 0:
-                self._begin_next()
-                budget.spend(1)
-            elif not self._is_still_wanted():
-                self.slot = -1
-            elif self.search.advance(budget):
-                self._deliver(self.search.path())
+                budget.spend(self._begin_next())
+            elif self._is_still_wanted():
+                self._advance(budget)
+            else:
+                self._end()
         return True
 
     def result(self) -> None:
         self.run(Budget())
 
     def close(self) -> None:
-        if self.search is not None and self.slot < 0:
-            self.roster.ground.give_back(self.search)
+        if self.slot < 0:
+            self._give_back()
+
+    @cython.cfunc
+    def _give_back(self) -> cython.void:
+        if self.search is not None:
+            self.search.ground.give_back(self.search)
             self.search = cython.cast(PathSearch, None)
 
     @cython.cfunc
-    def _begin_next(self) -> cython.void:
+    def _begin_next(self) -> i64:
+        """Returns the work that it took."""
         slot: i32 = self.roster.queue.popleft()
         self.round_left -= 1
-        progress = cython.address(self.roster.progress[slot])
-        self.wish = progress.wants & ~QUEUED
+        self.wish = self.roster.errands[slot].wants & ~QUEUED
         self.roster.want(slot, WANTS_NOTHING)
-        progress.wants = WANTS_NOTHING
+        self.roster.errands[slot].wants = WANTS_NOTHING
         if self.wish == WANTS_NOTHING:
-            return
-        self.slot, self.rests = slot, progress.rests
-        self.goal, self.waypoint = progress.goal, progress.waypoint
-        end = self.goal
-        if self.wish == WANTS_DETOUR:
-            end = cython.cast(Path, self.roster.paths[slot]).point(self.waypoint)
-        radius = self.roster.ground.felt_radius(self.roster.walkers[slot].radius)
+            return 1
+        self.slot, self.errand = slot, self.roster.errands[slot]
+        self.spot, self.party = self.courses.follower.spot(slot), self.roster.parties[slot]
+        self.tariff = self.roster.realms.tariff(self.roster.walkers[slot].realm)
+        if self.party is not None and not self.party.serves(self.tariff):
+            self.party = cython.cast(Party, None)
+        if self.spot.cell == NOWHERE:
+            self._give_up()
+        elif self.wish == WANTS_BYPASS:
+            self.bypass = Bypass(self.roster) if self.bypass is None else self.bypass
+            self.bypass.begin(slot, self.courses.follower.surveyor)
+            self.stage = BYPASSING
+            return 1 + self.roster.slot_count // SLOTS_PER_WORK
+        elif self.wish == WANTS_DETOUR and self.roster.walkers[slot].course == BY_FIELD:
+            self.field, self.stage = self.roster.fields[slot], SPREADING
+        elif self.wish == WANTS_DETOUR or self.party is None:
+            self._go_alone()
+        elif self.party.route is None:
+            self._search(self.party.origin(slot, self.spot), self.party.goal, self.party.radius)
+            self.stage = SCOUTING
+        else:
+            self._join_party()
+        return 1
+
+    @cython.cfunc
+    def _search(self, start: Spot, end: Vec, radius: f64) -> cython.void:
+        felt = self.roster.ground.felt_radius(radius)
+        if self.search is None or self.search.ground is not self.tariff.ground:
+            self._give_back()
+            self.search = self.tariff.ground.borrow_search()
+        self.search.router.charge(self.tariff)
         self.search.begin_from(
-            self.follower.spot(slot), end, plain_options(radius, 0, True, self.wish == WANTS_PATH)
+            start, end, walking_options(self.tariff, felt, self.wish == WANTS_PATH)
         )
+
+    @cython.cfunc
+    def _go_alone(self) -> cython.void:
+        end = self.errand.goal
+        if self.wish == WANTS_DETOUR:
+            end = cython.cast(Path, self.roster.paths[self.slot]).point(self.errand.waypoint)
+        self._search(self.spot, end, self.roster.walkers[self.slot].radius)
+        self.stage = PATHFINDING
+
+    @cython.cfunc
+    def _join_party(self) -> cython.void:
+        self.field = self.party.field
+        if self.field is not None and not self._may_do_better():
+            self.stage = SPREADING
+        elif self.roster.errands[self.slot].number != self.errand.number or self.party.admit(
+            self.slot
+        ):
+            self._end()
+        else:
+            self._go_alone()
+
+    @cython.cfunc
+    def _may_do_better(self) -> Bool:
+        """Whether it might reach a goal that the party's larger scout could not."""
+        if not misses_goal(self.party.route, self.errand.goal, self.party.radius):
+            return False
+        goal = self.courses.follower.surveyor.locate(self.errand.goal, self.errand.goal)
+        return goal.cell != NOWHERE and self.roster.walkers[self.slot].radius < self.party.radius
 
     @cython.cfunc
     def _is_still_wanted(self) -> Bool:
         """A path to a goal that has since moved is still delivered: it may move every frame."""
-        walker = cython.address(self.roster.walkers[self.slot])
-        if self.roster.progress[self.slot].rests != self.rests:
+        errand = cython.address(self.roster.errands[self.slot])
+        state = self.roster.walkers[self.slot].state
+        if errand.rests != self.errand.rests:
             return False
         if self.wish == WANTS_PATH:
-            return walker.state == PLANNING
-        is_walking: Bool = walker.state in (MOVING, BLOCKED)
-        return is_walking and self.roster.progress[self.slot].waypoint == self.waypoint
+            return state == PLANNING
+        return state in (MOVING, BLOCKED) and errand.waypoint == self.errand.waypoint
 
     @cython.cfunc
-    def _deliver(self, path: Path) -> cython.void:
-        slot, self.slot = self.slot, -1
-        walker = cython.address(self.roster.walkers[slot])
-        progress = cython.address(self.roster.progress[slot])
-        self.roster.is_still = False
-        if path.point_count == 0:
-            self.roster.rest(slot, NO_PATH)
-        elif self.wish == WANTS_DETOUR:
-            self.follower.start_detour(slot, path)
+    def _advance(self, budget: Budget) -> cython.void:
+        if self.stage == SPREADING:
+            self.spot = self.courses.follower.spot(self.slot)
+            if self.field.spread_to(self.spot, self.courses.follower.surveyor, budget):
+                self._deliver_field()
+        elif self.stage == BYPASSING:
+            if self.bypass.advance(budget):
+                self._deliver_bypass()
+        elif self.search.advance(budget):
+            if self.stage == SCOUTING:
+                self.spot = self.courses.follower.spot(self.slot)
+                self.party.adopt(self.search.path())
+                self._join_party()
+            else:
+                self._deliver_path(self.search.path())
+
+    @cython.cfunc
+    def _end(self) -> cython.void:
+        self.slot = -1
+        self.party, self.field = cython.cast(Party, None), cython.cast(Field, None)
+
+    @cython.cfunc
+    def _give_up(self) -> cython.void:
+        self.roster.forget_orders(self.slot)
+        self.roster.rest(self.slot, NO_PATH)
+        self._end()
+
+    @cython.cfunc
+    def _set_moving(self, falls_short: Bool) -> cython.void:
+        self.roster.errands[self.slot].falls_short = falls_short or self.errand.is_second_best
+        if self.roster.errands[self.slot].wants & ~QUEUED != WANTS_PATH:
+            self.roster.walkers[self.slot].state = MOVING
+
+    @cython.cfunc
+    def _deliver_field(self) -> cython.void:
+        if not self.field.covers(self.spot, self.courses.follower.surveyor):
+            self.roster.walkers[self.slot].state, self.wish = PLANNING, WANTS_PATH
+            self._go_alone()
+            return
+        if self.wish == WANTS_PATH:
+            self.courses.start_field(self.slot, self.field)
+            self._set_moving(misses_goal(self.party.route, self.errand.goal, self.party.radius))
         else:
-            shift = distance(path.point(path.point_count - 1), self.goal)
-            progress.falls_short = (
-                path.outcome != COMPLETE or shift > FURTHEST_GOAL_SHIFT * walker.radius
+            self.courses.follower.consult_field(self.slot)
+        self._end()
+
+    @cython.cfunc
+    def _deliver_path(self, path: Path) -> cython.void:
+        if path.point_count == 0:
+            self._give_up()
+        elif self.wish == WANTS_DETOUR:
+            self.courses.start_detour(self.slot, path)
+        else:
+            self.courses.start_path(self.slot, path)
+            self._set_moving(
+                misses_goal(path, self.errand.goal, self.roster.walkers[self.slot].radius)
             )
-            self.follower.start_path(slot, path)
-            if progress.wants & ~QUEUED != WANTS_PATH:
-                walker.state = MOVING
+        self._end()
+
+    @cython.cfunc
+    def _deliver_bypass(self) -> cython.void:
+        """Each try doubles the wait before the next, and only the first excuses its long walk."""
+        errand = cython.address(self.roster.errands[self.slot])
+        progress = cython.address(self.roster.progress[self.slot])
+        is_first: Bool = errand.bypass_after == 0
+        errand.bypass_after = 2 * max(progress.waited, 0.0) + TIME_TO_RETHINK
+        if self.bypass.best < INFINITY:
+            if is_first:
+                progress.waited = -self.bypass.best / self.bypass.radius
+            end = cython.cast(Path, self.roster.paths[self.slot]).point(self.bypass.waypoint)
+            self.courses.skip_to(self.slot, self.bypass.waypoint)
+            self.courses.start_detour(self.slot, self.bypass.detour_to(end))
+        self._end()

@@ -16,6 +16,48 @@ MOST_AGENTS = 2_000_000
 HORIZON_IN_RADII = 6  # ORCA looks as far ahead as this takes at top speed
 SIGHT_IN_RADII = 10
 MOST_NEIGHBORS = 128  # a power of two, and one vector short of what `Lanes` holds
+ALL_LAYERS = 0x7FFFFFFF
+
+# What an agent steers by.
+NO_COURSE = 0
+BY_PATH = 1
+BY_FIELD = 2
+BY_SIGHT = 3
+
+# Quirks are bits. A crowd pays for the features that its agents use, and no others.
+HOLDS = 1
+CONTROLLED = 2
+ROOTED = 4  # its top speed is zero
+DOZES = 8  # only a body has this: it is asleep, and in the step only for others to avoid
+RANKED = 16  # it has layers or a priority
+LIMITED = 32  # in acceleration or turning
+STRANDED = 64  # all the ground is forbidden to it
+UNYIELDING = HOLDS | CONTROLLED | ROOTED | STRANDED
+FIRM = UNYIELDING | DOZES
+
+# In place of the tile that an agent sleeps in.
+AWAKE = -1
+AWAY = -2  # removed, or on a link
+
+WANTS_NOTHING = 0
+WANTS_PATH = 1
+WANTS_DETOUR = 2
+WANTS_BYPASS = 3
+QUEUED = 4  # stays set while the slot is in the queue, even if the wish is withdrawn
+
+# What the planner is doing for an agent.
+PATHFINDING = 0
+SCOUTING = 1
+SPREADING = 2
+BYPASSING = 3
+
+# What a step leaves to be done for an agent, on one thread and in order.
+PASS_WAYPOINT = 0
+ENTER_LINK = 1
+ARRIVE = 2
+REPORT_BLOCKED = 3
+SEEK_DETOUR = 4
+SEEK_BYPASS = 5
 
 
 class Walker(Struct):
@@ -23,6 +65,7 @@ class Walker(Struct):
 
     position: Vec
     velocity: Vec
+    heading: Vec  # of any length but zero
     radius: f64
     max_speed: f64
     sight: f64  # how far away its furthest neighbour was; where the next search starts
@@ -30,42 +73,69 @@ class Walker(Struct):
     located: Vec  # the last position that `cell` is known to hold
     cell: i32
     state: i32
-    place: i64  # of its body in the latest step
+    course: i32
+    quirks: i32
+    realm: i32  # whose ground `cell` is on
+    field_number: i32  # of the field that it follows
     serial: i64  # tells this agent from earlier ones in the slot
 
 
 class Progress(Struct):
-    """How an agent is getting along its path. Kept apart, for the sake of the cache."""
+    """How an agent is getting along: what each step of a walking one reads."""
 
     target: Vec  # once at rest, where it came to rest
     onward: Vec  # from the target to the waypoint after it; zero at the last
     bend: f64  # positive if the path turns left at the target
     sighted_from: Vec  # the line from here to the target is known to be free
+    leash: f64  # it consults its field again this far from there
     closest: f64  # the least distance to the target so far
     stalled: f64  # time since that improved
-    beyond: f64  # the length of the path after its present waypoint
-    least_left: f64  # the least that was left of the path at any time
+    beyond: f64  # the length of the way after its present waypoint
+    least_left: f64  # the least that was left of the way at any time
     waited: f64  # time since that improved; unlike `stalled`, detours do not reset it
-    crowd_reach: f64  # once at rest: how far from the goal the crowd is known to extend
-    rests: i64  # how often it has stopped, which voids a search under way
     frustration: f64  # 0 at full speed, 1 at a standstill; smoothed
-    goal: Vec
     since_oncoming: f64  # time since it was held up by someone coming the other way
     gathering: f64  # the radius of the crowd that was sent to this goal
-    toll_left: f64  # on a link; infinite if the game decides when it is crossed
-    after_link: i64  # the state that it will land in
-    links_crossed: i32
-    link_waypoint: i32  # where the next link begins, or -1
-    waypoint: i32
+    stop_distance: f64  # negative while the goal itself moves, so that it does not arrive
+    speed_limit: f64
+    is_outweighed: i64  # by one of those
+    convoy: i32  # see `Body`
+    weighs_costs: i32  # its ground does not all cost the same
+    link: i32  # where on the path the next link begins, or its number in the field; else -1
     detour_waypoint: i32  # 0 when on the path itself
+
+
+class Errand(Struct):
+    """The order that an agent is carrying out: what is read only now and then."""
+
+    goal: Vec
+    aimed_at: Vec  # where a moving goal was when the way to it was last chosen
+    swung_at: Vec  # where `swing` was worked out
+    swing: f64  # the tangent of its turn to the left of its field, away from corners
+    crowd_reach: f64  # once at rest: how far from the goal the crowd is known to extend
+    toll_left: f64  # on a link; infinite if the game decides when it is crossed
+    bypass_after: f64  # it seeks no way round standing bodies before it has waited this long
+    number: i64  # grows with each order
+    rests: i64  # how often it has stopped, which voids a search under way
+    after_link: i32  # the state that it will land in
+    is_second_best: i32  # the goal stands in for one that cannot be reached
+    links_crossed: i32
+    waypoint: i32
     wants: i32  # what it is queued for
-    falls_short: i32  # whether the path ends away from the goal
+    falls_short: i32  # whether the way ends away from the goal
 
 
-WANTS_NOTHING = 0
-WANTS_PATH = 1
-WANTS_DETOUR = 2
-QUEUED = 4  # stays set while the slot is in the queue, even if the wish is withdrawn
+class Traits(Struct):
+    """What a game has set. Only agents with quirks differ from the defaults."""
+
+    max_acceleration: f64
+    max_turn_rate: f64
+    priority: f64
+    withheld: Vec  # the part of its latest velocity that its limits denied it
+    moved_from: Vec  # where a controlled body was at the last step
+    layers: i32
+    avoids: i32
+    controlled: i64
 
 
 class Body(Struct):
@@ -73,17 +143,28 @@ class Body(Struct):
 
     position: Vec
     velocity: Vec
-    preferred: Vec
     radius: f64
+    slot: i32
+    quirks: i32
+    preferred: Vec
+    is_walking: i32
+    is_needed: i32  # it is in somebody's way, and must stay awake
     max_speed: f64
     horizon: f64
     sight: f64
     room: f64
     insistence: f64  # how far it forces its preferred velocity on others, from 0 to 1
     leeway: f64  # how far that may take it in this step
+    convoy: i64  # the same for all who were sent to one point together; else 0
     weight: f64  # the lighter of two gives more of the way
-    slot: i32
-    is_walking: i32
+
+
+class Rank(Struct):
+    """Whom a body heeds, and who gives way to whom."""
+
+    priority: f64  # infinite if it never yields
+    layers: i32
+    avoids: i32
 
 
 class Plane(Struct):
@@ -108,6 +189,9 @@ class Pair(Struct):
 
 WalkerArray = Array[Walker]
 ProgressArray = Array[Progress]
+ErrandArray = Array[Errand]
+TraitsArray = Array[Traits]
+RankArray = Array[Rank]
 BodyArray = Array[Body]
 PlaneArray = Array[Plane]
 PairArray = Array[Pair]

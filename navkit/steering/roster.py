@@ -11,57 +11,76 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, doubled, zeroed
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.scalars import LARGEST, as_number, as_vec
-    from navkit.geometry.vectors import distance, same
-    from navkit.native import Bool, Floats, Ints, check_signals, f64, i32, i64
+    from navkit.geometry.vectors import unit
+    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, i32, i64
     from navkit.space.ground import Ground
-    from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE
+    from navkit.space.queries import Queries
+    from navkit.space.records import NOWHERE, Spot
+    from navkit.steering.realms import Realms
     from navkit.steering.records import (
+        ALL_LAYERS,
         ARRIVED,
+        AWAKE,
+        AWAY,
         BLOCKED,
+        CONTROLLED,
+        HOLDS,
         IDLE,
+        LIMITED,
         MOST_AGENTS,
         MOVING,
+        NO_COURSE,
         NO_PATH,
         ON_LINK,
         PLANNING,
         QUEUED,
+        RANKED,
         REMOVED,
+        ROOTED,
+        STRANDED,
         WANTS_NOTHING,
         WANTS_PATH,
+        ErrandArray,
         ProgressArray,
-        Walker,
+        Traits,
+        TraitsArray,
         WalkerArray,
     )
-
-
-# Pushed further than this many radii from where it arrived, an agent obeys the same order again.
-JOSTLE_ALONE = cython.declare(f64, 0.05)
-JOSTLE_IN_CROWD = cython.declare(f64, 4)
 
 
 @cython.final
 @cython.cclass
 class Roster:
     ground: Ground
+    realms: Realms
     walkers: WalkerArray
     progress: ProgressArray
+    errands: ErrandArray
+    traits: TraitsArray
+    tiles: Ints  # where each sleeps, or AWAKE or AWAY
     paths: list[Any]
     detours: list[Any]
+    fields: list[Any]
+    parties: list[Any]
+    later_orders: dict[int, Any]  # a queue for each slot that has any
+    links_in_use: dict[int, Any]  # by the slot that is on it
     slot_count: i32
     free_slots: IntList
     last_serial: i64
+    largest_ever: f64
+    steps: i64
     queue: Any  # slots that want a path or a detour
     wanting: i32  # how many of them still do
     events: list[tuple[int, int, int]]  # slot, serial and the state entered
-    is_still: Bool  # nothing moved in the last step, and nothing has changed since
 
-    def __init__(self, ground: Ground) -> None:
-        self.ground = ground
-        self.walkers = zeroed("Walker", 16)
-        self.progress = zeroed("Progress", 16)
-        self.paths, self.detours, self.events = [], [], []
+    def __init__(self, queries: Queries) -> None:
+        self.ground, self.realms = queries.ground, Realms(queries)
+        self.walkers, self.progress = zeroed("Walker", 16), zeroed("Progress", 16)
+        self.errands, self.traits = zeroed("Errand", 16), zeroed("Traits", 16)
+        self.tiles = zeroed("i32", 16)
+        self.paths, self.detours, self.fields, self.parties = [], [], [], []
+        self.later_orders, self.links_in_use, self.events = {}, {}, []
         self.free_slots = IntList()
         self.queue = deque()
 
@@ -74,26 +93,36 @@ class Roster:
         """The walkers as a NumPy record array, good until the next is added."""
         return self.walkers.base[: self.slot_count]
 
-    def add_one(self, position: Any, radius: Any, max_speed: Any) -> tuple[int, int]:
+    @property
+    def traits_table(self) -> Any:
+        """Likewise. Follow a change with `note_quirks`."""
+        return self.traits.base[: self.slot_count]
+
+    def add_one(self, position: Any, radius: Any, max_speed: Any, costs: Any) -> tuple[int, int]:
         """Returns the slot and the serial."""
         point, size = as_vec(position, "position"), as_number(radius, "radius", -LARGEST)
         if size <= 0:
             raise InputError(f"radius must be above zero, not {size}")
-        walker = self._new_walker(point, size, as_number(max_speed, "max_speed"))
+        speed = as_number(max_speed, "max_speed")
         self._check_room(1)
-        return self._enlist(walker), self.last_serial
+        realm = self.realm_for(costs)
+        return self._enlist(
+            self.stand(point, point, size, realm), size, speed, realm
+        ), self.last_serial
 
-    def add(self, positions: Any, radii: Floats, max_speeds: Floats) -> Any:
+    def add(self, positions: Any, radii: Floats, max_speeds: Floats, costs: Any) -> Any:
         """Returns the slots. If any body fits nowhere, none is added."""
         points: VecArray = as_vecs(positions)
         self._check_room(points.shape[0])
-        fresh: WalkerArray = zeroed("Walker", points.shape[0])
+        realm = self.realm_for(costs)
+        slots: Ints = zeroed("i32", points.shape[0])  # at first, the cells
         for index in range(points.shape[0]):
-            fresh[index] = self._new_walker(points[index], radii[index], max_speeds[index])
+            spot = self.stand(points[index], points[index], radii[index], realm)
+            points[index], slots[index] = spot.point, spot.cell
             check_signals()
-        slots: Ints = zeroed("i32", points.shape[0])
         for index in range(points.shape[0]):
-            slots[index] = self._enlist(fresh[index])
+            spot = Spot(points[index], slots[index])
+            slots[index] = self._enlist(spot, radii[index], max_speeds[index], realm)
         return slots.base
 
     @cython.cfunc
@@ -102,23 +131,85 @@ class Roster:
             raise InputError(f"a world holds at most {MOST_AGENTS:,} agents")
 
     @cython.cfunc
-    def _new_walker(self, point: Vec, radius: f64, max_speed: f64) -> Walker:
-        search: PathSearch = self.ground.borrow_search()
-        spot = search.stand(point, point, self.ground.felt_radius(radius))
-        self.ground.give_back(search)
-        if spot.cell == NOWHERE:
-            raise InputError(f"an agent of radius {radius:g} fits nowhere on this map")
-        return Walker(
-            spot.point, Vec(0, 0), radius, max_speed, 0, 0, spot.point, spot.cell, IDLE, 0, 0
-        )
+    def realm_for(self, costs: Any) -> i32:
+        self.follow_map()
+        return self.realms.number_of(costs, self._realms_in_use)
+
+    def _realms_in_use(self) -> Any:
+        return self.table["realm"][self.table["serial"] != 0].tolist()
+
+    @cython.ccall
+    def follow_map(self) -> cython.void:
+        """If areas have been added, stand everybody on their new ground, and plan again."""
+        if self.realms.version == self.ground.version:
+            return
+        renewed = self.realms.renew()
+        for slot in range(self.slot_count):
+            if self.walkers[slot].state != REMOVED:
+                self._move_to_realm(slot, renewed[self.walkers[slot].realm])
+
+    def set_costs(self, slots: Ints, costs: Any) -> None:
+        realm = self.realm_for(costs)
+        for index in range(slots.shape[0]):
+            if self.walkers[slots[index]].realm != realm:
+                self._move_to_realm(slots[index], realm)
+
+    def costs(self, slot: i32, serial: i64) -> Any:
+        return self.realms.costs_of(self.walkers[self.living(slot, serial)].realm)
 
     @cython.cfunc
-    def _enlist(self, walker: Walker) -> i32:
+    def _move_to_realm(self, slot: i32, realm: i32) -> cython.void:
+        walker = cython.address(self.walkers[slot])
+        walker.realm = realm
+        if not (walker.state == ON_LINK or walker.quirks & CONTROLLED):
+            self.put_near(slot, walker.position)
+        if self.is_under_way(slot):
+            if walker.state != ON_LINK:
+                self.rest(slot, IDLE)
+            self.replan(slot)
+
+    @cython.cfunc
+    def is_under_way(self, slot: i32) -> Bool:
+        if self.walkers[slot].state == ON_LINK:
+            return self.errands[slot].after_link != IDLE
+        return self.walkers[slot].state in (PLANNING, MOVING, BLOCKED)
+
+    @cython.cfunc
+    def _room_for(self, point: Vec, toward: Vec, radius: f64, realm: i32) -> Spot:
+        ground = self.realms.tariff(realm).ground
+        search: PathSearch = ground.borrow_search()
+        spot = search.stand(point, toward, ground.felt_radius(radius))
+        ground.give_back(search)
+        return spot
+
+    @cython.cfunc
+    def put_near(self, slot: i32, point: Vec) -> cython.void:
+        """If its costs leave it no room anywhere, it stays at the point and cannot move."""
+        walker = cython.address(self.walkers[slot])
+        spot = self._room_for(point, walker.position, walker.radius, walker.realm)
+        self.put(slot, Spot(point if spot.cell == NOWHERE else spot.point, spot.cell))
+
+    @cython.cfunc
+    def stand(self, point: Vec, toward: Vec, radius: f64, realm: i32) -> Spot:
+        spot = self._room_for(point, toward, radius, realm)
+        if spot.cell == NOWHERE:
+            raise InputError(f"an agent of radius {radius:g} fits nowhere on this map")
+        return spot
+
+    @cython.cfunc
+    def _enlist(self, spot: Spot, radius: f64, max_speed: f64, realm: i32) -> i32:
         slot = self._free_slot()
         self.last_serial += 1
-        walker.serial = self.last_serial
-        self.walkers[slot] = walker
-        self.is_still = False
+        walker = cython.address(self.walkers[slot])
+        walker.velocity, walker.heading = Vec(0, 0), Vec(1, 0)
+        walker.radius, walker.max_speed, walker.sight = radius, max_speed, 0
+        walker.realm = realm
+        walker.state, walker.quirks, walker.serial = IDLE, 0, self.last_serial
+        self.traits[slot] = Traits(INFINITY, INFINITY, 0, Vec(0, 0), spot.point, 1, ALL_LAYERS, 0)
+        self.progress[slot].frustration = 0
+        self.largest_ever = max(self.largest_ever, radius)
+        self.put(slot, spot)
+        self.note_quirks(slot)
         return slot
 
     @cython.cfunc
@@ -126,105 +217,117 @@ class Roster:
         if self.free_slots.count > 0:
             return self.free_slots.pop()
         if self.slot_count == self.walkers.shape[0]:
-            self.walkers = doubled(self.walkers.base)
-            self.progress = doubled(self.progress.base)
-        self.paths.append(None)
-        self.detours.append(None)
+            self.walkers, self.progress = doubled(self.walkers.base), doubled(self.progress.base)
+            self.errands, self.traits = doubled(self.errands.base), doubled(self.traits.base)
+            self.tiles = doubled(self.tiles.base)
+        for column in (self.paths, self.detours, self.fields, self.parties):
+            column.append(None)
         self.slot_count += 1
         return self.slot_count - 1
+
+    @cython.cfunc
+    def put(self, slot: i32, spot: Spot) -> cython.void:
+        walker = cython.address(self.walkers[slot])
+        walker.position = walker.located = spot.point
+        walker.cell, walker.room = spot.cell, 0
+        walker.quirks = walker.quirks & ~STRANDED | (STRANDED if spot.cell == NOWHERE else 0)
+        self.wake(slot)
+
+    @cython.cfunc
+    def wake(self, slot: i32) -> cython.void:
+        self.tiles[slot] = AWAY if self.walkers[slot].state in (ON_LINK, REMOVED) else AWAKE
+
+    @cython.cfunc
+    def note_quirks(self, slot: i32) -> cython.void:
+        walker, traits = cython.address(self.walkers[slot]), cython.address(self.traits[slot])
+        if walker.quirks & CONTROLLED and not traits.controlled:
+            self.put_near(slot, walker.position)
+        elif not walker.quirks & CONTROLLED:
+            traits.moved_from = walker.position
+        walker.quirks &= HOLDS | STRANDED
+        walker.quirks |= CONTROLLED if traits.controlled else 0
+        walker.quirks |= ROOTED if walker.max_speed == 0 else 0
+        if traits.priority != 0 or traits.layers != 1 or traits.avoids != ALL_LAYERS:
+            walker.quirks |= RANKED
+        if min(traits.max_acceleration, traits.max_turn_rate) < INFINITY:
+            walker.quirks |= LIMITED
+        walker.heading = unit(walker.heading)
+        self.wake(slot)
 
     @cython.ccall
     def is_alive(self, slot: i32, serial: i64) -> Bool:
         return 0 <= slot < self.slot_count and self.walkers[slot].serial == serial
 
-    @cython.cfunc
-    def _living(self, slot: i32, serial: i64) -> i32:
+    @cython.ccall
+    def living(self, slot: i32, serial: i64) -> i32:
         if not self.is_alive(slot, serial):
             raise InputError("this agent has been removed from its world")
         return slot
 
     def position(self, slot: i32, serial: i64) -> tuple[float, float]:
-        point = self.walkers[self._living(slot, serial)].position
+        point = self.walkers[self.living(slot, serial)].position
         return point.x, point.y
 
     def velocity(self, slot: i32, serial: i64) -> tuple[float, float]:
-        velocity = self.walkers[self._living(slot, serial)].velocity
+        velocity = self.walkers[self.living(slot, serial)].velocity
         return velocity.x, velocity.y
 
+    def heading(self, slot: i32, serial: i64) -> tuple[float, float]:
+        heading = unit(self.walkers[self.living(slot, serial)].heading)
+        return heading.x, heading.y
+
     def state(self, slot: i32, serial: i64) -> int:
-        return self.walkers[self._living(slot, serial)].state
+        return self.walkers[self.living(slot, serial)].state
 
     def radius(self, slot: i32, serial: i64) -> float:
-        return self.walkers[self._living(slot, serial)].radius
+        return self.walkers[self.living(slot, serial)].radius
 
     def max_speed(self, slot: i32, serial: i64) -> float:
-        return self.walkers[self._living(slot, serial)].max_speed
+        return self.walkers[self.living(slot, serial)].max_speed
 
     def set_max_speed(self, slot: i32, serial: i64, speed: Any) -> None:
-        self.walkers[self._living(slot, serial)].max_speed = as_number(speed, "max_speed")
-        self.is_still = False
+        self.walkers[self.living(slot, serial)].max_speed = as_number(speed, "max_speed")
+        self.note_quirks(slot)
 
     def path(self, slot: i32, serial: i64) -> Any:
-        return self.paths[self._living(slot, serial)]
+        return self.paths[self.living(slot, serial)]
 
-    def send(self, slot: i32, serial: i64, goal: Any) -> None:
-        self._send(self._living(slot, serial), as_vec(goal, "goal"), 0)
-
-    def send_all(self, slots: Ints, goals: Any, gathering: f64) -> None:
-        points: VecArray = as_vecs(goals)
-        for index in range(slots.shape[0]):
-            self._send(slots[index], points[index], gathering)
-
-    @cython.cfunc
-    def _send(self, slot: i32, goal: Vec, gathering: f64) -> cython.void:
-        state = self.walkers[slot].state
-        if self._has_order(slot, goal):
-            return  # games repeat an order for as long as a button is held
-        self.progress[slot].goal, self.progress[slot].gathering = goal, gathering
-        if state == ON_LINK:
-            self.progress[slot].after_link = PLANNING
-            return
-        if state not in (PLANNING, MOVING, BLOCKED):
-            self.paths[slot] = None
-        self.walkers[slot].state = PLANNING
-        self.want(slot, WANTS_PATH)
-
-    @cython.cfunc
-    def _has_order(self, slot: i32, goal: Vec) -> Bool:
-        """Whether it is on its way to this goal, or still where that order brought it."""
-        walker, progress = cython.address(self.walkers[slot]), cython.address(self.progress[slot])
-        state = progress.after_link if walker.state == ON_LINK else walker.state
-        if state == IDLE or not same(goal, progress.goal):
-            return False
-        jostle = (JOSTLE_IN_CROWD if progress.crowd_reach > 0 else JOSTLE_ALONE) * walker.radius
-        is_resting: Bool = walker.state in (ARRIVED, NO_PATH)
-        return not is_resting or distance(walker.position, progress.target) <= jostle
-
-    def stop(self, slot: i32, serial: i64) -> None:
-        if self.walkers[self._living(slot, serial)].state == ON_LINK:
-            self.progress[slot].after_link = IDLE
-        else:
-            self.rest(slot, IDLE)
-            self.paths[slot] = None
+    def field(self, slot: i32, serial: i64) -> Any:
+        return self.fields[self.living(slot, serial)]
 
     def link(self, slot: i32, serial: i64) -> Any:
-        if self.walkers[self._living(slot, serial)].state != ON_LINK:
-            return None
-        return cython.cast(Path, self.paths[slot]).link(self.progress[slot].links_crossed)
+        return self.links_in_use.get(self.living(slot, serial))
 
     def remove(self, slot: i32, serial: i64) -> None:
-        self.rest(self._living(slot, serial), REMOVED)
+        self.forget_orders(self.living(slot, serial))
+        self.rest(slot, REMOVED)
+        self.links_in_use.pop(slot, None)
         self.paths[slot] = None
         self.walkers[slot].serial = 0
         self.free_slots.push(slot)
 
     @cython.cfunc
+    def forget_orders(self, slot: i32) -> cython.void:
+        self.errands[slot].number += 1
+        self.parties[slot] = None
+        self.walkers[slot].quirks &= ~HOLDS
+        if self.later_orders:
+            self.later_orders.pop(slot, None)
+
+    @cython.cfunc
+    def drop_course(self, slot: i32) -> cython.void:
+        self.walkers[slot].course = NO_COURSE
+        self.detours[slot] = self.fields[slot] = None
+
+    @cython.cfunc
     def rest(self, slot: i32, state: i32) -> cython.void:
         self.want(slot, WANTS_NOTHING)
-        self.progress[slot].rests += 1
-        self.detours[slot] = None
-        self.walkers[slot].velocity = Vec(0, 0)
+        self.errands[slot].rests += 1
+        self.drop_course(slot)
+        if not self.walkers[slot].quirks & LIMITED:
+            self.walkers[slot].velocity = Vec(0, 0)
         self.enter(slot, state)
+        self.wake(slot)
 
     @cython.cfunc
     def enter(self, slot: i32, state: i32) -> cython.void:
@@ -233,14 +336,48 @@ class Roster:
             self.events.append((slot, self.walkers[slot].serial, state))
 
     @cython.cfunc
+    def replan(self, slot: i32) -> cython.void:
+        """Ask for a new way to the goal. It keeps to any old one meanwhile."""
+        if self.walkers[slot].state == ON_LINK:
+            self.errands[slot].after_link = PLANNING
+            return
+        if self.walkers[slot].course == NO_COURSE:
+            self.paths[slot] = None
+        self.walkers[slot].state = PLANNING
+        self.want(slot, WANTS_PATH)
+
+    @cython.cfunc
     def want(self, slot: i32, wish: i32) -> cython.void:
         """Replace what the agent waits for. It keeps any place that it has in the queue."""
-        before = self.progress[slot].wants
+        before = self.errands[slot].wants
         self.wanting += (wish != WANTS_NOTHING) - (before & ~QUEUED != WANTS_NOTHING)
-        self.progress[slot].wants = wish | (before & QUEUED)
+        self.errands[slot].wants = wish | (before & QUEUED)
         if wish != WANTS_NOTHING and not before & QUEUED:
-            self.progress[slot].wants |= QUEUED
+            self.errands[slot].wants |= QUEUED
             self.queue.append(slot)
+
+    @cython.cfunc
+    def take_up(self, slot: i32, goal: Vec, terms: Any) -> cython.void:
+        """Start on an order. The terms are its party, gathering and stopping distance."""
+        errand, progress = cython.address(self.errands[slot]), cython.address(self.progress[slot])
+        self.parties[slot], progress.gathering, progress.stop_distance = terms
+        progress.speed_limit = INFINITY
+        progress.convoy = hash((goal.x, goal.y)) & 0x7FFFFFFF | 1 if progress.gathering > 0 else 0
+        errand.goal = errand.aimed_at = goal
+        errand.number, errand.is_second_best = errand.number + 1, False
+        self.replan(slot)
+
+    @cython.cfunc
+    def take_up_next(self, slot: i32) -> Bool:
+        if slot not in self.later_orders:
+            return False
+        x, y, terms = self.later_orders[slot].popleft()
+        if not self.later_orders[slot]:
+            del self.later_orders[slot]
+        self.drop_course(slot)
+        self.errands[slot].rests += 1
+        self.take_up(slot, Vec(x, y), terms)
+        return True
 
     def take_events(self) -> list[tuple[int, int, int]]:
         events, self.events = self.events, []

@@ -45,7 +45,7 @@ def test_rings_cross(count, radius, limit, dt):
 
 def test_door_drains():
     run = crowds.door(seed=1)
-    assert run.until(lambda run: (run.trail[-1][:, 0] > 0).all(), 84)
+    assert run.until(lambda run: (run.trail[-1][:, 0] > 0).all(), 70)
     run.check()
 
 
@@ -59,7 +59,7 @@ def test_counterflow_passes():
 @pytest.mark.parametrize("seed", range(2))
 def test_narrow_passage(seed, dt):
     run = crowds.narrow_passage(seed, dt=dt)
-    assert run.until(all_arrived, 180)
+    assert run.until(all_arrived, 90)
     run.check()
 
 
@@ -69,6 +69,7 @@ def test_crowd_sent_to_one_point_comes_to_rest():
     run.until(lambda run: False, run.time + 10)
     assert np.array_equal(run.trail[-1], run.trail[-20])
     assert len(run.events) == 200
+    assert np.hypot(*run.trail[-1].T).max() < 10
     run.check()
 
 
@@ -190,7 +191,7 @@ def test_arrival_does_not_spread_from_one_who_was_pushed_far_away():
     assert last.state == AgentState.BLOCKED
 
 
-def test_detours_do_not_hide_that_it_is_stuck():
+def test_wedged_behind_a_standing_body_it_goes_round():
     solids = [shapely.LineString([(17, 21), (22, 23)]), R(21, 22, 23, 27), R(17, 15, 19, 20)]
     world = World(NavMesh.from_polygons(R(0, 0, 30, 30), solids))
     world.add_agent((19.4389, 20.8985), radius=1, max_speed=0)
@@ -198,7 +199,7 @@ def test_detours_do_not_hide_that_it_is_stuck():
     agent.move_to((19.49, 23.49))
     for _ in range(1500):
         world.tick(work=10**5, dt=1 / 30)
-    assert agent.state == AgentState.BLOCKED
+    assert agent.state == AgentState.ARRIVED
 
 
 @pytest.mark.parametrize("speed", [20, 30, 45])

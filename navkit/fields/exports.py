@@ -1,0 +1,5 @@
+"""Public names."""
+
+from navkit.fields.flow import FlowField
+
+__all__ = ["FlowField"]

@@ -1,0 +1,70 @@
+"""The public face of a field."""
+
+import numpy as np
+import shapely
+
+from navkit._kernels import Field, FieldReader, as_number
+from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_points
+from navkit.space.links import Link
+
+
+class FlowField:
+    """The way to the nearest goal from every point. It comes from a map's `flow_field`.
+
+    It describes the map as it was when it was made.
+    """
+
+    def __init__(self, field: Field, area: shapely.Geometry | None = None) -> None:
+        self._field, self._reader, self._area = field, FieldReader(field), area
+
+    def distance(self, point: PointLike) -> float:
+        """What it costs to get to a goal; `inf` if none can be reached."""
+        if self._area is None:
+            return self._reader.distance(point)
+        return float(self.distances([point])[0])
+
+    def distances(self, points: PointsLike) -> FloatArray:
+        asked = as_points(points, "points")
+        distances: FloatArray = self._reader.distances(asked)
+        if self._area is not None:
+            inside = np.flatnonzero(shapely.intersects_xy(self._area, *asked.T))
+            distances[inside[self._reader.are_on_ground(asked[inside])]] = 0
+        return distances
+
+    def direction(self, point: PointLike) -> Point:
+        """Which way to walk, of unit length; `(0, 0)` at a goal, and where none can be reached."""
+        if self._area is None:
+            return self._reader.direction(point)
+        x, y = self.directions([point])[0].tolist()
+        return x, y
+
+    def directions(self, points: PointsLike) -> FloatArray:
+        asked = as_points(points, "points")
+        directions: FloatArray = self._reader.directions(asked)
+        if self._area is not None:
+            directions[shapely.intersects_xy(self._area, *asked.T)] = 0
+        return directions
+
+    def link(self, point: PointLike) -> Link | None:
+        """The link whose near end the direction at this point leads straight to, to cross it."""
+        link: Link | None = self._reader.link(point)
+        return link
+
+    def inverted(self, *, daring: float = 0.05) -> "FlowField":
+        """A field that flees from these goals. Its distances are 0 at the safest place.
+
+        It leads to where the distance gained is greatest, less the walk there, so it leaves dead
+        ends. With more `daring` the gain counts for more, and it passes nearer to the goals.
+        """
+        gain = 1 + as_number(daring, "daring")
+        field = self._field.blank()
+        places = self._field.refuges()
+        distances = self.distances(places)
+        is_reached = np.isfinite(distances)
+        distances = distances[is_reached]
+        field.aim(places[is_reached], gain * (distances.max(initial=0) - distances), np.inf)
+        field.complete()
+        return FlowField(field)
+
+    def __repr__(self) -> str:
+        return f"<FlowField, radius {self._field.body_radius:g}>"

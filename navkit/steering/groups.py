@@ -1,0 +1,217 @@
+"""Many agents, seen and ordered at once."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Unpack, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from navkit._kernels import Convoy, as_number
+from navkit.errors import InputError
+from navkit.geometry.arguments import (
+    BoolArray,
+    FloatArray,
+    IntArray,
+    PointLike,
+    PointsLike,
+    as_floats,
+    as_points,
+)
+from navkit.steering.agents import Agent, Handles
+from navkit.steering.formations import Layout, check_formation
+from navkit.steering.records import REMOVED
+from navkit.steering.settings import Settings, checked_settings
+
+# Up to this many sizes get a field each. More are put in classes, each led by its largest.
+MOST_EXACT_SIZES = 4
+SIZE_CLASS_RATIO = 1.25
+SPACING_IN_RADII = 3
+
+
+def _size_classes(radii: FloatArray) -> Iterator[tuple[float, BoolArray]]:
+    sizes = np.unique(radii)
+    ratio = 1 if len(sizes) <= MOST_EXACT_SIZES else SIZE_CLASS_RATIO
+    while len(sizes):
+        largest = float(sizes[-1])
+        yield largest, (radii <= largest) & (radii >= largest / ratio)
+        sizes = sizes[sizes < largest / ratio]
+
+
+class Group(Sequence[Agent]):
+    """Agents in the order added. Arrays are copies, and their rows close up after a removal.
+
+    Indexing with a slice, a mask or a list of rows gives another group.
+    """
+
+    __slots__ = ("_all_slots", "_handles", "_removals", "_roster", "_serials")
+
+    def __init__(self, handles: Handles, slots: IntArray) -> None:
+        self._handles, self._roster = handles, handles.roster
+        self._all_slots = np.ascontiguousarray(slots, np.int32)
+        self._serials: IntArray = self._roster.table["serial"][self._all_slots]
+        self._removals = self._roster.removals
+
+    @classmethod
+    def of_everyone(cls, handles: Handles) -> "Group":
+        table = handles.roster.table
+        slots = np.flatnonzero(table["state"] != REMOVED)
+        return cls(handles, slots[np.argsort(table["serial"][slots], kind="stable")])
+
+    @classmethod
+    def of_agents(cls, handles: Handles, agents: Iterable[Agent]) -> "Group":
+        if not isinstance(agents, Iterable):
+            raise InputError(f"agents must be a list of agents, not {agents!r}")
+        slots = dict.fromkeys(handles.slot_of(agent, "each of agents") for agent in agents)
+        return cls(handles, np.array(list(slots), np.int32))
+
+    @property
+    def _slots(self) -> IntArray:
+        if self._removals != self._roster.removals:
+            is_alive = self._roster.table["serial"][self._all_slots] == self._serials
+            self._all_slots, self._serials = self._all_slots[is_alive], self._serials[is_alive]
+            self._removals = self._roster.removals
+        return self._all_slots
+
+    def move_to(
+        self,
+        goal: PointLike | PointsLike,
+        *,
+        stop_distance: float = 0,
+        queue: bool = False,
+        formation: str | None = None,
+        spacing: float | None = None,
+    ) -> None:
+        """Send everyone to one point, or each to its row of an (n, 2) array.
+
+        For one point, they share a field if that is cheaper than a path each. A `formation`
+        ("line", "box", "wedge" or "keep") marches there with its members `spacing` apart.
+        """
+        goals, within = as_floats(goal, "goal"), as_number(stop_distance, "stop_distance")
+        is_shared = goals.ndim < 2 and goals.size > 0
+        if is_shared and goals.shape != (2,):
+            raise InputError(f"goal must be a point (x, y) or one for each agent, not {goals}")
+        if formation is not None:
+            if not is_shared or within > 0:
+                raise InputError("a formation takes one goal for all, and no stop_distance")
+            self._march(goals, formation, spacing, queue)
+        elif spacing is not None:
+            raise InputError("spacing is for a formation: name one")
+        elif is_shared:
+            self._gather(goals, within, queue)
+        else:
+            goals = as_points(goals, "goal", len(self))
+            self._handles.orders.send_all(self._slots, goals, (None, 0.0, within), queue)
+
+    def _gather(self, goal: FloatArray, within: float, queue: bool) -> None:
+        radii = self.radii
+        gathering = float(np.sqrt((radii * radii).sum()))
+        realms = self._roster.table["realm"][self._slots]
+        for realm in np.unique(realms):
+            alike = self._slots[realms == realm]
+            for radius, is_member in _size_classes(radii[realms == realm]):
+                party = Convoy(goal, radius, int(is_member.sum()), self._handles.fields)
+                self._send(alike[is_member], goal, (party, gathering, within), queue)
+
+    def _march(self, goal: FloatArray, formation: str, spacing: float | None, queue: bool) -> None:
+        check_formation(formation, len(self))
+        radius = float(self.radii.max(initial=0))
+        gap = (
+            SPACING_IN_RADII * radius
+            if spacing is None
+            else as_number(spacing, "spacing", 2 * radius)
+        )
+        if len(self):
+            layout = Layout(formation, self.positions, gap)
+            party = self._handles.orders.new_march(goal, radius, self._slots, layout)
+            self._send(self._slots, goal, (party, 0.0, 0.0), queue)
+
+    def _send(self, slots: IntArray, goal: FloatArray, terms: object, queue: bool) -> None:
+        """The nearest go first: a field reaches them first."""
+        offsets = self._roster.table["position"].view(np.complex128)[slots] - complex(*goal)
+        order = np.argsort(offsets.real**2 + offsets.imag**2, kind="stable")
+        self._handles.orders.send_all(slots[order], np.tile(goal, (len(slots), 1)), terms, queue)
+
+    def follow(self, target: Agent, *, distance: float = 0) -> None:
+        """See `Agent.follow`. The target may be one of the group."""
+        self._handles.follow(self._slots, target, distance)
+
+    def stop(self) -> None:
+        for slot, serial in self._members():
+            self._handles.orders.stop(slot, serial, False)
+
+    def hold(self) -> None:
+        for slot, serial in self._members():
+            self._handles.orders.stop(slot, serial, True)
+
+    def remove(self) -> None:
+        for slot, serial in self._members():
+            self._roster.remove(slot, serial)
+
+    def configure(
+        self,
+        *,
+        max_speed: float | Iterable[float] | None = None,
+        costs: Mapping[str, float] | None = None,
+        **settings: Unpack[Settings],
+    ) -> None:
+        """Change any of the settings that `add_agents` takes, but for the radius."""
+        changes = settings if max_speed is None else {**settings, "max_speed": max_speed}
+        checked = checked_settings(changes, len(self))
+        if costs is not None:
+            self._roster.set_costs(self._slots, costs)
+        self._handles.configure(self._slots, checked)
+
+    @property
+    def positions(self) -> FloatArray:
+        """Setting them is setting each `Agent.position`."""
+        return self._vectors("position")
+
+    @positions.setter
+    def positions(self, positions: PointsLike) -> None:
+        self._handles.orders.place_all(self._slots, as_points(positions, "positions", len(self)))
+
+    @property
+    def velocities(self) -> FloatArray:
+        return self._vectors("velocity")
+
+    @property
+    def headings(self) -> FloatArray:
+        headings = self._vectors("heading")
+        headings[~headings.any(axis=1)] = (1, 0)
+        return np.asarray(headings / np.linalg.norm(headings, axis=1, keepdims=True))
+
+    @property
+    def radii(self) -> FloatArray:
+        return np.asarray(self._roster.table["radius"][self._slots])
+
+    @property
+    def states(self) -> IntArray:
+        """Each agent's `AgentState`, as a number."""
+        return np.asarray(self._roster.table["state"][self._slots])
+
+    def _vectors(self, field: str) -> FloatArray:
+        column = self._roster.table[field].view(np.complex128)
+        return np.asarray(column[self._slots]).view(np.float64).reshape(-1, 2)
+
+    def _members(self) -> Iterable[tuple[int, int]]:
+        return zip(self._slots.tolist(), self._serials.tolist(), strict=True)
+
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def __iter__(self) -> Iterator[Agent]:
+        return (self._handles.agent(slot, serial) for slot, serial in self._members())
+
+    @overload
+    def __getitem__(self, index: int) -> Agent: ...
+    @overload
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Group": ...
+    def __getitem__(self, index: Any) -> "Agent | Group":
+        slots = self._slots[list(index) if isinstance(index, tuple) else index]
+        if slots.ndim == 0:
+            return self._handles.agent(int(slots), int(self._serials[index]))
+        firsts = np.unique(slots, return_index=True)[1]
+        return Group(self._handles, slots.ravel()[np.sort(firsts)])
+
+    def __repr__(self) -> str:
+        return f"<Group of {len(self)} agents>"

@@ -1,0 +1,254 @@
+"""A formation on the move: an anchor walks the route, and each member pursues its place by it."""
+
+from typing import Any
+
+import cython
+import numpy as np
+
+if not cython.compiled:
+    from navkit.geometry.arrays import as_vecs, zeroed
+    from navkit.geometry.records import Vec, VecArray
+    from navkit.geometry.vectors import (
+        add,
+        along,
+        clamp,
+        cross,
+        distance,
+        dot,
+        left_of,
+        lerp,
+        orient,
+        scale,
+        sub,
+        unit,
+    )
+    from navkit.native import INFINITY, Bool, Floats, Ints, LongInts, f64, i32
+    from navkit.space.path import Path
+    from navkit.space.records import NOWHERE, Spot
+    from navkit.space.surveyor import Surveyor
+    from navkit.steering.party import Party, misses_goal
+    from navkit.steering.pursuit import Pursuits
+    from navkit.steering.records import PLANNING
+    from navkit.steering.roster import Roster
+
+# Lengths are in the largest member's radii.
+CARROT = cython.declare(f64, 3)  # how far ahead of its place a member aims
+TOLERATED_LAG = cython.declare(f64, 1)
+STOPPING_LAG = cython.declare(f64, 8)  # at which the anchor is down to its least pace
+LEAST_PACE = cython.declare(f64, 0.15)  # so that one who is stuck does not stop the rest
+SURVEY_STRIDE = cython.declare(f64, 0.5)
+MOST_UNCROSSING_ROUNDS = cython.declare(i32, 64)
+
+
+@cython.final
+@cython.cclass
+class March(Party):
+    roster: Roster
+    pursuits: Pursuits
+    surveyor: Surveyor
+    under_way: list[Any]  # the world's marches, which it joins once it has a route
+    lay_out: Any  # see `formations.Layout`
+    slots: Ints
+    numbers: LongInts  # of the orders under which they joined; 0 until then
+    members: dict[int, int]  # by slot
+    offsets: VecArray  # ahead and to the left; in the map's axes if the formation does not turn
+    places: VecArray  # a carrot ahead of where each should be
+    turns: Bool
+    half_width: f64
+    milestones: Floats  # how far along the route each of its points is
+    travelled: f64
+    surveyed_at: f64
+
+    def __init__(
+        self, goal: Any, radius: f64, slots: Ints, lay_out: Any, pursuits: Pursuits, under_way: Any
+    ) -> None:
+        Party.__init__(self, goal, radius, slots.shape[0])
+        self.roster, self.pursuits = pursuits.roster, pursuits
+        self.slots, self.lay_out, self.under_way = slots, lay_out, under_way
+        self.numbers, self.places = zeroed("i64", self.size), zeroed("Vec", self.size)
+        self.members = {slot: member for member, slot in enumerate(slots.base.tolist())}
+
+    @cython.cfunc
+    def _positions(self) -> Any:
+        return self.roster.table["position"][self.slots.base].view("f8").reshape(-1, 2)
+
+    @cython.cfunc
+    def origin(self, scout: i32, spot: Spot) -> Spot:
+        """The members' middle, or as near as the one nearest to it can slide."""
+        follower, positions = self.pursuits.courses.follower, self._positions()
+        x, y = positions.mean(axis=0)
+        nearest: i32 = self.slots.base[np.argmin(((positions - (x, y)) ** 2).sum(axis=1))]
+        is_alike: Bool = self.roster.walkers[nearest].realm == self.roster.walkers[scout].realm
+        if is_alike and self.roster.walkers[nearest].state == PLANNING:
+            spot = follower.spot(nearest)
+        self.surveyor = follower.surveyor
+        return self.surveyor.slide(spot, Vec(x, y), self.roster.ground.felt_radius(self.radius))
+
+    @cython.cfunc
+    def adopt(self, route: Path) -> cython.void:
+        self.route = route
+        if route.point_count == 0:
+            return
+        self.milestones = zeroed("f64", route.point_count)
+        for index in range(1, route.point_count):
+            leg = distance(route.point(index - 1), route.point(index))
+            self.milestones[index] = self.milestones[index - 1] + leg
+        self.half_width = self.lay_out.half_width + self.radius
+        ahead, self.turns = self._direction_at(0), self.lay_out.turns
+        starts, offsets = self.lay_out.assign(self._positions(), (ahead.x, ahead.y))
+        self.offsets = as_vecs(offsets)
+        if self.turns:
+            uncross(as_vecs(starts), self.offsets)
+        self.surveyed_at = -INFINITY
+
+    @cython.cfunc
+    def admit(self, slot: i32) -> Bool:
+        member: i32 = self.members[slot]
+        if self.route.point_count == 0 or self.numbers[member] != 0:
+            return False
+        if self not in self.under_way:
+            self.under_way.append(self)
+        self.numbers[member] = self.roster.errands[slot].number
+        self.roster.progress[slot].stop_distance = -1
+        self.places[member] = self.roster.errands[slot].goal = self._place_of(member)
+        self.pursuits.aim(slot)
+        return True
+
+    @cython.cfunc
+    def _point_at(self, travelled: f64) -> Vec:
+        low: i32 = 0
+        high: i32 = self.route.point_count - 1
+        if travelled <= 0 or travelled >= self.milestones[high]:
+            return self.route.point(low if travelled <= 0 else high)
+        while high - low > 1:
+            middle: i32 = (low + high) // 2
+            low, high = (middle, high) if self.milestones[middle] <= travelled else (low, middle)
+        leg = self.milestones[high] - self.milestones[low]
+        return lerp(
+            self.route.point(low), self.route.point(high), (travelled - self.milestones[low]) / leg
+        )
+
+    @cython.cfunc
+    def _direction_at(self, travelled: f64) -> Vec:
+        """Averaged over the formation's width, so that a row wheels round a corner."""
+        travelled = clamp(travelled, 0, self.route.total_length)
+        return unit(
+            sub(
+                self._point_at(travelled + self.half_width),
+                self._point_at(travelled - self.half_width),
+            )
+        )
+
+    @cython.cfunc
+    def _offset_of(self, member: i32, ahead: Vec) -> Vec:
+        offset = self.offsets[member]
+        return offset if self.turns else Vec(dot(ahead, offset), cross(ahead, offset))
+
+    @cython.cfunc
+    def _place_of(self, member: i32) -> Vec:
+        """Its row keeps to the route, shifts away from a wall, and closes up between two."""
+        offset = self._offset_of(member, self._direction_at(self.travelled))
+        travelled = self.travelled + offset.x + CARROT * self.radius
+        ahead, middle = self._direction_at(travelled), self._point_at(travelled)
+        spine = self.surveyor.locate(middle, middle)
+        if spine.cell == NOWHERE:  # the route is on a link here
+            return self.places[member] if self.surveyed_at > -INFINITY else self.route.point(0)
+        radius = self.roster.ground.felt_radius(self.radius)
+        overrun = travelled - clamp(travelled, 0, self.route.total_length)
+        if overrun != 0:
+            spine = self.surveyor.slide(spine, along(middle, ahead, overrun), radius)
+        width = 2 * self.lay_out.half_width
+        if width == 0:
+            return spine.point
+        left = self._room(spine, scale(left_of(ahead), width), radius) * width
+        right = self._room(spine, scale(left_of(ahead), -width), radius) * width
+        squeeze = min((left + right) / width, 1.0)
+        shift = min(max(0.0, squeeze * width / 2 - right), left - squeeze * width / 2)
+        return along(spine.point, left_of(ahead), clamp(shift + squeeze * offset.y, -right, left))
+
+    @cython.cfunc
+    def _room(self, spine: Spot, reach: Vec, radius: f64) -> f64:
+        return self.surveyor.cast(spine, add(spine.point, reach), radius).fraction
+
+    @cython.cfunc
+    def _is_present(self, member: i32) -> Bool:
+        return self.numbers[member] == self.roster.errands[self.slots[member]].number
+
+    @cython.cfunc
+    def advance(self, dt: f64) -> Bool:
+        """Returns whether it is still under way."""
+        if self.travelled + CARROT * self.radius >= self.route.total_length:
+            self._disband()
+            return False
+        speed = self._slowest() * self._pace()
+        if speed == INFINITY:
+            return False
+        self.travelled += speed * dt
+        is_due: Bool = self.travelled - self.surveyed_at >= SURVEY_STRIDE * self.radius
+        for member in range(self.size):
+            if not self._is_present(member):
+                continue
+            slot = self.slots[member]
+            if is_due:
+                self.places[member] = self._place_of(member)
+                self.pursuits.pursue(slot, self.places[member])
+            since = 0.0 if is_due else self.travelled - self.surveyed_at
+            gap = distance(self.roster.walkers[slot].position, self.places[member]) + since
+            eagerness = gap / (CARROT * self.radius)
+            self.roster.progress[slot].speed_limit = speed * eagerness * eagerness
+        self.surveyed_at = self.travelled if is_due else self.surveyed_at
+        return True
+
+    @cython.cfunc
+    def _slowest(self) -> f64:
+        """The least top speed among those that can move; infinite if there is none."""
+        slowest = INFINITY
+        for member in range(self.size):
+            speed = self.roster.walkers[self.slots[member]].max_speed
+            if self._is_present(member) and speed > 0:
+                slowest = min(slowest, speed)
+        return slowest
+
+    @cython.cfunc
+    def _pace(self) -> f64:
+        """Less than 1 while any member lags."""
+        lag = 0.0
+        for member in range(self.size):
+            walker = cython.address(self.roster.walkers[self.slots[member]])
+            if self._is_present(member) and walker.max_speed > 0:
+                lag = max(
+                    lag, distance(walker.position, self.places[member]) / self.radius - CARROT
+                )
+        return clamp((STOPPING_LAG - lag) / (STOPPING_LAG - TOLERATED_LAG), LEAST_PACE, 1)
+
+    @cython.cfunc
+    def _disband(self) -> cython.void:
+        """Each is sent to its last place, as if alone."""
+        end, ahead = self._point_at(INFINITY), self._direction_at(INFINITY)
+        center = self.surveyor.locate(end, self._point_at(self.route.total_length - self.radius))
+        radius = self.roster.ground.felt_radius(self.radius)
+        slowest = self._slowest()
+        falls_short = misses_goal(self.route, self.goal, self.radius)
+        for member in range(self.size):
+            if not self._is_present(member):
+                continue
+            slot, offset = self.slots[member], self._offset_of(member, ahead)
+            place = along(along(end, ahead, offset.x), left_of(ahead), offset.y)
+            place = self.surveyor.slide(center, place, radius).point
+            self.roster.take_up(slot, place, (None, 0.0, 0.0))
+            self.roster.progress[slot].speed_limit = slowest
+            self.roster.errands[slot].is_second_best = falls_short
+
+
+@cython.cfunc
+def uncross(starts: VecArray, ends: VecArray) -> cython.void:
+    """Swap ends until no two ways cross. Each swap shortens them, so this comes to an end."""
+    for _ in range(MOST_UNCROSSING_ROUNDS):
+        is_clear: Bool = True
+        for one in range(starts.shape[0]):
+            for other in range(one):
+                a, b, c, d = starts[one], ends[one], starts[other], ends[other]
+                if orient(a, b, c) * orient(a, b, d) < 0 and orient(c, d, a) * orient(c, d, b) < 0:
+                    ends[one], ends[other], is_clear = d, b, False
+        if is_clear:
+            return

@@ -1,0 +1,179 @@
+"""What a game tells its agents to do. Arguments in arrays have been checked."""
+
+from collections import deque
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import as_vecs
+    from navkit.geometry.records import Vec, VecArray
+    from navkit.geometry.scalars import as_number, as_vec
+    from navkit.geometry.vectors import distance, same
+    from navkit.native import Bool, Ints, f64, i32, i64
+    from navkit.space.records import NOWHERE
+    from navkit.steering.courses import Courses
+    from navkit.steering.crossing import Crossings
+    from navkit.steering.march import March
+    from navkit.steering.party import Party
+    from navkit.steering.pursuit import Pursuits
+    from navkit.steering.records import ARRIVED, CONTROLLED, HOLDS, IDLE, NO_PATH, ON_LINK
+    from navkit.steering.roster import Roster
+
+# Pushed further than this many radii from where it arrived, an agent obeys the same order again.
+JOSTLE_ALONE = cython.declare(f64, 0.05)
+JOSTLE_IN_CROWD = cython.declare(f64, 4)
+FOLLOWING_GAP = cython.declare(f64, 0.5)  # in radii
+
+
+@cython.final
+@cython.cclass
+class Orders:
+    roster: Roster
+    courses: Courses
+    crossings: Crossings
+    pursuits: Pursuits
+    marches: list[Any]
+
+    def __init__(self, roster: Roster) -> None:
+        self.roster, self.courses = roster, Courses(roster)
+        self.crossings, self.pursuits = Crossings(self.courses), Pursuits(self.courses)
+        self.marches = []
+
+    @cython.cfunc
+    def advance(self, dt: f64) -> cython.void:
+        """Before a step: carry on those on links, and move the goals that move."""
+        self.courses.dt = dt
+        self.crossings.advance_all(dt)
+        if self.pursuits.quarries:
+            for slot in self.pursuits.advance():
+                self._stop(slot)
+        for index in range(len(self.marches) - 1, -1, -1):
+            if not cython.cast(March, self.marches[index]).advance(dt):
+                del self.marches[index]
+
+    def new_march(self, goal: Any, radius: f64, slots: Ints, lay_out: Any) -> Any:
+        return March(goal, radius, slots, lay_out, self.pursuits, self.marches)
+
+    def send(self, slot: i32, serial: i64, goal: Any, stop_distance: Any, is_queued: Bool) -> None:
+        terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
+        self._send(self.roster.living(slot, serial), as_vec(goal, "goal"), terms, is_queued)
+
+    def send_all(self, slots: Ints, goals: Any, terms: Any, is_queued: Bool) -> None:
+        """The terms are those of `Roster.take_up`."""
+        points: VecArray = as_vecs(goals)
+        for index in range(slots.shape[0]):
+            self._send(slots[index], points[index], terms, is_queued)
+
+    @cython.cfunc
+    def _send(self, slot: i32, goal: Vec, terms: Any, is_queued: Bool) -> cython.void:
+        if self.roster.walkers[slot].quirks & CONTROLLED:
+            return  # it may be selected with the rest
+        if is_queued and self.roster.is_under_way(slot) and not self.pursuits.is_following(slot):
+            self.roster.later_orders.setdefault(slot, deque()).append((goal.x, goal.y, terms))
+        elif self._has_order(slot, goal, terms):  # games repeat one while a button is held
+            self.roster.later_orders.pop(slot, None)
+        else:
+            self.roster.forget_orders(slot)
+            self.roster.take_up(slot, goal, terms)
+
+    @cython.cfunc
+    def _has_order(self, slot: i32, goal: Vec, terms: Any) -> Bool:
+        """Whether it is on its way to this goal, or still where that order brought it."""
+        walker = cython.address(self.roster.walkers[slot])
+        errand = cython.address(self.roster.errands[slot])
+        progress = cython.address(self.roster.progress[slot])
+        if isinstance(terms[0], March) or self.pursuits.is_following(slot):
+            return False
+        if not same(goal, errand.goal) or terms[2] != progress.stop_distance:
+            return False
+        if walker.state not in (ARRIVED, NO_PATH):
+            return self.roster.is_under_way(slot)
+        jostle = (JOSTLE_IN_CROWD if errand.crowd_reach > 0 else JOSTLE_ALONE) * walker.radius
+        return distance(walker.position, progress.target) <= jostle
+
+    def follow(self, slots: Ints, quarry: i32, gap: Any) -> None:
+        asked, target = as_number(gap, "distance"), self.roster.walkers[quarry]
+        for index in range(slots.shape[0]):
+            slot = slots[index]
+            walker = cython.address(self.roster.walkers[slot])
+            kept = max(asked, (1 + FOLLOWING_GAP) * walker.radius + target.radius)
+            pursuit = (self.roster.errands[slot].number, quarry, target.serial, kept)
+            if slot == quarry or walker.quirks & CONTROLLED:
+                continue
+            if self.pursuits.quarries.get(slot) != pursuit:
+                self.roster.forget_orders(slot)
+                self.roster.take_up(slot, target.position, (None, 0.0, kept))
+                self.pursuits.quarries[slot] = (self.roster.errands[slot].number, *pursuit[1:])
+                if walker.state != ON_LINK:
+                    self.pursuits.aim(slot)
+
+    def waypoints(self, slot: i32, serial: i64) -> list[tuple[float, float]]:
+        if not self.roster.is_under_way(self.roster.living(slot, serial)):
+            return []
+        party: Party = self.roster.parties[slot]
+        goal = self.roster.errands[slot].goal if party is None else party.goal
+        return [(goal.x, goal.y), *(order[:2] for order in self.roster.later_orders.get(slot, ()))]
+
+    def stop(self, slot: i32, serial: i64, holds: Bool) -> None:
+        self._stop(self.roster.living(slot, serial))
+        self.roster.walkers[slot].quirks |= HOLDS if holds else 0
+
+    @cython.cfunc
+    def _stop(self, slot: i32) -> cython.void:
+        self.roster.forget_orders(slot)
+        if self.roster.walkers[slot].state == ON_LINK:
+            self.roster.errands[slot].after_link = IDLE
+        else:
+            self.roster.rest(slot, IDLE)
+            self.roster.paths[slot] = None
+
+    def refresh(self, slots: Ints) -> None:
+        """After their settings have changed."""
+        for index in range(slots.shape[0]):
+            if self.roster.traits[slots[index]].controlled:
+                self._stop(slots[index])
+            self.roster.note_quirks(slots[index])
+
+    def finish_link(self, slot: i32, serial: i64) -> None:
+        self.crossings.finish(slot, serial)
+
+    def teleport(self, slot: i32, serial: i64, position: Any) -> None:
+        walker = cython.address(self.roster.walkers[self.roster.living(slot, serial)])
+        point = as_vec(position, "position")
+        spot = self.roster.stand(point, point, walker.radius, walker.realm)
+        is_under_way = self.roster.is_under_way(slot)
+        if walker.state == ON_LINK:
+            self.roster.errands[slot].after_link = IDLE
+            self.crossings.leave(slot, spot.point)
+        self.roster.put(slot, spot)
+        self.roster.traits[slot].moved_from, walker.velocity = spot.point, Vec(0, 0)
+        if is_under_way:
+            self.roster.rest(slot, IDLE)
+            self.roster.replan(slot)
+
+    def place(self, slot: i32, serial: i64, position: Any) -> None:
+        self._place(self.roster.living(slot, serial), as_vec(position, "position"))
+
+    def place_all(self, slots: Ints, positions: Any) -> None:
+        points: VecArray = as_vecs(positions)
+        for index in range(slots.shape[0]):
+            self._place(slots[index], points[index])
+
+    @cython.cfunc
+    def _place(self, slot: i32, point: Vec) -> cython.void:
+        """The game has moved it. It keeps its course, and finds its way back if need be."""
+        walker = cython.address(self.roster.walkers[slot])
+        moved = distance(point, walker.position)
+        if moved == 0:
+            return
+        if moved < walker.room or walker.quirks & CONTROLLED or walker.state == ON_LINK:
+            walker.position, walker.room = point, walker.room - moved
+            self.roster.wake(slot)
+            return
+        self.courses.follower.attend(slot)
+        spot = self.courses.follower.surveyor.locate(point, walker.position)
+        if spot.cell == NOWHERE:
+            self.roster.put_near(slot, point)
+        else:
+            self.roster.put(slot, spot)

@@ -1,0 +1,82 @@
+"""Agents that were given one order together, and share its planning."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.fields.field import Field
+    from navkit.geometry.records import Vec
+    from navkit.geometry.scalars import as_vec
+    from navkit.geometry.vectors import distance
+    from navkit.native import INFINITY, Bool, f64, i32
+    from navkit.space.ground import Tariff
+    from navkit.space.path import Path
+    from navkit.space.records import COMPLETE, WORK_PER_QUERY, Spot
+
+SMALLEST_ARMY = cython.declare(i32, 32)  # from this size on, a party always takes a field
+# A goal that had to move further than this many radii to give the body room was not reached.
+FURTHEST_GOAL_SHIFT = cython.declare(f64, 4)
+
+
+@cython.cfunc
+def misses_goal(path: Path, goal: Vec, radius: f64) -> Bool:
+    shift = distance(path.point(path.point_count - 1), goal)
+    return path.outcome != COMPLETE or shift > FURTHEST_GOAL_SHIFT * radius
+
+
+@cython.cclass
+class Party:
+    """The first member to be planned for scouts a route, from which the party decides."""
+
+    goal: Vec
+    radius: f64  # of its largest member
+    size: i32
+    tariff: Tariff  # of its scout. Members with other costs plan alone
+    route: Path
+    field: Field  # None if its members are led some other way
+
+    def __init__(self, goal: Any, radius: f64, size: i32) -> None:
+        self.goal, self.radius, self.size = as_vec(goal, "goal"), radius, size
+
+    @cython.cfunc
+    def serves(self, tariff: Tariff) -> Bool:
+        if self.tariff is None:
+            self.tariff = tariff
+        return self.tariff is tariff
+
+    @cython.cfunc
+    def origin(self, scout: i32, spot: Spot) -> Spot:
+        return spot
+
+    @cython.cfunc
+    def adopt(self, route: Path) -> cython.void:
+        self.route = route
+
+    @cython.cfunc
+    def admit(self, slot: i32) -> Bool:
+        """Lead this member from now on, or return false."""
+        return False
+
+
+@cython.final
+@cython.cclass
+class Convoy(Party):
+    """Takes a field, unless a path for each would be cheaper."""
+
+    cache: Any
+
+    def __init__(self, goal: Any, radius: f64, size: i32, cache: Any) -> None:
+        Party.__init__(self, goal, radius, size)
+        self.cache = cache
+
+    @cython.cfunc
+    def adopt(self, route: Path) -> cython.void:
+        self.route = route
+        if route.point_count > 0:
+            end = route.point(route.point_count - 1)
+            work = (self.size - 1) * (route.expansions + WORK_PER_QUERY)
+            worth = INFINITY if self.size >= SMALLEST_ARMY else work
+            self.field = self.cache.field_to(
+                self.tariff, (end.x, end.y), self.radius, route.total_cost, worth
+            )

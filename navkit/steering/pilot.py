@@ -1,0 +1,283 @@
+"""Chooses where each body of a range will end its step, avoiding the others and the walls."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import (
+        add,
+        along,
+        distance,
+        distance_squared,
+        dot,
+        lerp,
+        limited,
+        rough_norm,
+        same,
+        scale,
+        sub,
+    )
+    from navkit.native import INFINITY, f64, i32
+    from navkit.space.records import NOWHERE
+    from navkit.steering.activity import Activity
+    from navkit.steering.avoidance import Avoidance
+    from navkit.steering.body_grid import BodyGrid
+    from navkit.steering.contacts import Contacts, PairList
+    from navkit.steering.following import Follower
+    from navkit.steering.limits import within_limits
+    from navkit.steering.manners import (
+        CREEP,
+        INERTIA,
+        SMALLEST_PILE,
+        count_deep_overlaps,
+        is_near_traffic,
+        rouse_those_in_the_way,
+        size_up_neighbors,
+        step_aside,
+        way_out_of_pile,
+    )
+    from navkit.steering.neighbors import Neighbors
+    from navkit.steering.records import (
+        CONTROLLED,
+        DOZES,
+        FIRM,
+        HORIZON_IN_RADII,
+        LIMITED,
+        SIGHT_IN_RADII,
+        Body,
+    )
+    from navkit.steering.roster import Roster
+
+NEIGHBORS = cython.declare(i32, 10)
+SPARE_NEIGHBORS = cython.declare(i32, 2)  # heeding these too is cheaper than weeding them out
+SIGHT_FEEDBACK = cython.declare(f64, 0.01)  # how fast the search radius settles on one spare
+# Lengths are in radii, and times in the time that an agent takes to walk its radius.
+LOOKOUT = cython.declare(f64, 8)  # walls are sought this many times further than they matter
+SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top speed
+# ORCA steers a slightly thinner body past walls, so that a gap of exactly the diameter is open.
+WALL_SLACK = cython.declare(f64, 0.98)
+# Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
+LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
+IDLE_HORIZON = cython.declare(f64, 0.1)  # of the usual: resting bodies need hardly dodge each other
+# A body up to this many times the smallest may doze: the others then look out for touching it.
+LARGEST_DOZER = cython.declare(f64, 2)
+
+
+@cython.final
+@cython.cclass
+class Pilot:
+    roster: Roster
+    activity: Activity
+    grid: BodyGrid
+    contacts: Contacts
+    follower: Follower
+    nearby: Neighbors
+    avoidance: Avoidance
+    pairs: PairList
+    dt: f64
+    step_rate: f64
+
+    def __init__(self, activity: Activity, contacts: Contacts) -> None:
+        self.roster, self.activity = activity.roster, activity
+        self.grid, self.contacts = contacts.grid, contacts
+        self.follower = Follower(self.roster)
+        self.nearby = Neighbors(self.grid)
+        self.avoidance = Avoidance(self.nearby)
+        self.pairs = PairList()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, dt: f64) -> cython.void:
+        self.dt, self.step_rate = dt, 1 / dt
+        self.pairs.count = 0
+        self.avoidance.neighbors.share_evenly()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def steer_batch(self, first: i32, stop: i32) -> i32:
+        """Steer some bodies from `first` on, and return the next."""
+        stop = self.avoidance.neighbors.begin_batch(first, stop, NEIGHBORS + SPARE_NEIGHBORS)
+        for index in range(first, stop):
+            if self.grid.bodies[index].quirks & FIRM:
+                self.coast(index)
+                self.nearby.count = 0
+            else:
+                self._find_neighbors(index)
+            self.avoidance.neighbors.add_to_batch(index, self.step_rate)
+        self.avoidance.neighbors.make_planes()
+        for index in range(first, stop):
+            if not self.grid.bodies[index].quirks & FIRM:
+                self._set_off(index, self._choose_velocity(index, index - first))
+        return stop
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def coast(self, index: i32) -> cython.void:
+        """Without avoidance: it keeps its velocity, and only contacts and walls stop it."""
+        body = cython.address(self.grid.bodies[index])
+        self.contacts.ends[index], self.contacts.end_cells[index] = body.position, NOWHERE
+        if body.quirks & DOZES:
+            return
+        touching = self._touching_reach(body)
+        self.nearby.find_within(index, touching)
+        self.pairs.note(self.nearby, index, touching)
+        if body.quirks & CONTROLLED and not same(body.velocity, Vec(0, 0)):
+            self.nearby.find_within(index, HORIZON_IN_RADII * body.radius + self.grid.largest)
+        if self.activity.resting_count > 0:
+            rouse_those_in_the_way(self.nearby, index)
+        if body.quirks & FIRM:
+            return
+        velocity = body.velocity
+        if body.is_walking and dot(velocity, body.preferred) < 0:
+            velocity = body.preferred if body.insistence >= 1 else Vec(0, 0)
+        self.contacts.ends[index] = along(body.position, limited(velocity, body.max_speed), self.dt)
+        self.keep_out_of_walls(index)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _touching_reach(self, body: cython.pointer[Body]) -> f64:
+        closing = SHOVE * (body.max_speed + self.activity.fastest) * self.dt
+        other = max(body.radius, min(self.grid.largest, LARGEST_DOZER * self.activity.smallest))
+        return body.radius + other + min(closing, SIGHT_IN_RADII * body.radius)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _find_neighbors(self, index: i32) -> cython.void:
+        body = cython.address(self.grid.bodies[index])
+        touching = self._touching_reach(body)
+        limit = max(SIGHT_IN_RADII * body.radius, touching) + self.grid.largest - body.radius
+        reach = self.nearby.find_at_least(index, NEIGHBORS, max(body.sight, touching), limit)
+        first_pair = self.pairs.count
+        self.pairs.note(self.nearby, index, touching)
+        if self.activity.resting_count > 0:
+            rouse_those_in_the_way(self.nearby, index)
+        if body.insistence > 0:
+            progress = cython.address(self.roster.progress[body.slot])
+            body.leeway = size_up_neighbors(self.nearby, index, progress)
+        elif not body.is_walking:
+            self._make_way(index, first_pair)
+        spare = self.nearby.count - NEIGHBORS
+        if 0 <= spare <= SPARE_NEIGHBORS:
+            body.sight = reach * (1 + SIGHT_FEEDBACK * (0.8 - spare))
+        else:
+            body.sight = (1 + 3 * SIGHT_FEEDBACK) * self.nearby.keep_nearest(NEIGHBORS, limit)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _make_way(self, index: i32, first_pair: i32) -> cython.void:
+        """What a resting body prefers. Its own pairs start at `first_pair`."""
+        body = cython.address(self.grid.bodies[index])
+        deep = count_deep_overlaps(self.nearby, index)
+        if deep > 0:
+            body.is_needed = True
+        if deep >= SMALLEST_PILE:
+            self.pairs.count = first_pair  # pushing would only stir the pile
+            body.preferred = way_out_of_pile(body, self.roster.steps)
+            body.insistence, body.leeway = 1, INFINITY
+        elif not same(body.velocity, Vec(0, 0)):
+            body.preferred = step_aside(self.nearby, index)
+            if not is_near_traffic(self.nearby):
+                body.horizon = max(body.horizon * IDLE_HORIZON, self.dt)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _choose_velocity(self, index: i32, member: i32) -> Vec:
+        body = cython.address(self.grid.bodies[index])
+        horizon = max(body.horizon * (1.0 / HORIZON_IN_RADII), self.dt)  # walls keep still
+        reach = body.radius + SHOVE * horizon * body.max_speed
+        if body.max_speed * self.dt > LONGEST_GUIDED_STEP * body.radius:
+            reach = -INFINITY
+        if body.room < reach:
+            # Beside a wall there is no use in looking further than it matters.
+            lookout = LOOKOUT * reach if body.room > 0.8 * reach or body.room == 0 else reach
+            spot = self.follower.spot(body.slot)
+            body.room = self.follower.surveyor.clearance(spot, lookout)
+        if body.room >= reach:
+            self.follower.surveyor.walls.count = 0
+        radius = WALL_SLACK * body.radius
+        return self.avoidance.choose_velocity(
+            body, member, self.follower.surveyor.walls, radius, horizon
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _set_off(self, index: i32, velocity: Vec) -> cython.void:
+        body = cython.address(self.grid.bodies[index])
+        if body.insistence > 0:
+            forced = scale(sub(body.preferred, velocity), body.insistence)
+            velocity = add(velocity, limited(forced, body.leeway * self.step_rate))
+            if body.is_walking:
+                velocity = lerp(
+                    body.velocity,
+                    velocity,
+                    min(body.max_speed * self.dt / (INERTIA * body.radius), 1.0),
+                )
+        elif not body.is_walking and rough_norm(velocity) < CREEP * body.max_speed:
+            velocity = Vec(0, 0)
+        if body.quirks & LIMITED:
+            walker = cython.address(self.roster.walkers[body.slot])
+            traits = cython.address(self.roster.traits[body.slot])
+            velocity = within_limits(walker, traits, velocity, self.dt)
+        self.contacts.ends[index] = along(body.position, velocity, self.dt)
+        self.keep_out_of_walls(index)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def keep_out_of_walls(self, index: i32) -> cython.void:
+        body = cython.address(self.grid.bodies[index])
+        free = max(body.room - body.radius, 0.0)
+        self.contacts.end_cells[index] = NOWHERE
+        if distance_squared(self.contacts.ends[index], body.position) > free * free:
+            self._slide(index)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _slide(self, index: i32) -> cython.void:
+        """A step never bends: a slide that went round a corner would look like a jump over it."""
+        body = cython.address(self.grid.bodies[index])
+        radius = self.roster.ground.felt_radius(body.radius)
+        start = self.follower.spot(body.slot)
+        end = self.follower.surveyor.slide(start, self.contacts.ends[index], radius)
+        if distance(end.point, start.point) > radius:
+            hit = self.follower.surveyor.cast(start, end.point, radius / 2)
+            if hit.fraction < 1:
+                free = self.follower.surveyor.cast(start, end.point, radius).fraction
+                end = self.follower.surveyor.slide(
+                    start, lerp(start.point, end.point, free), radius
+                )
+        end = self.follower.surveyor.settle(end) if radius == 0 else end
+        self.contacts.ends[index], self.contacts.end_cells[index] = end.point, end.cell
+
+    @cython.cfunc
+    def planes_of(self, index: i32) -> list[tuple[float, float, float]]:
+        """What bounded a body's velocity in the latest step, worked out again."""
+        body = cython.address(self.grid.bodies[index])
+        limit = SIGHT_IN_RADII * body.radius + self.grid.largest - body.radius
+        self.nearby.find_within(index, limit)
+        self.nearby.keep_nearest(NEIGHBORS, limit)
+        self.avoidance.neighbors.begin_batch(index, index + 1, NEIGHBORS)
+        self.avoidance.neighbors.add_to_batch(index, self.step_rate)
+        self.avoidance.neighbors.make_planes()
+        walker, body.room = self.roster.walkers[body.slot], 0
+        self._choose_velocity(index, 0)
+        self.roster.walkers[body.slot] = walker  # catching up with its cell must leave no trace
+        program, planes = self.avoidance.program, []
+        for near in range(-program.hard_count, self.nearby.count):
+            plane = program.hard[~near] if near < 0 else self.avoidance.neighbors.plane(near)
+            planes.append((plane.normal.x, plane.normal.y, plane.offset))
+        return planes

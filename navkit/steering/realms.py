@@ -1,0 +1,70 @@
+"""The tables of costs that a world's agents walk by. Each leaves a ground of its own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cython
+
+from navkit.errors import InputError
+
+if not cython.compiled:
+    from navkit.native import i32, i64
+    from navkit.space.ground import Tariff
+    from navkit.space.queries import Queries
+
+MOST_REALMS = cython.declare(i32, 256)
+
+
+@cython.final
+@cython.cclass
+class Realms:
+    """A realm's number is never reused, so it names one tariff for good."""
+
+    queries: Queries
+    numbers: dict[Any, int]  # by the costs, as sorted pairs
+    tariffs: dict[int, Any]
+    last_number: i32
+    version: i64  # of the map, when the tariffs were fetched
+
+    def __init__(self, queries: Queries) -> None:
+        self.queries, self.version = queries, queries.ground.version
+        self.numbers, self.tariffs = {}, {}
+
+    @cython.cfunc
+    def number_of(self, costs: Any, in_use: Any) -> i32:
+        """`in_use` gives the numbers that agents have, and is called only when room runs out."""
+        tariff = self.queries.tariff(costs)
+        key = () if costs is None else tuple(sorted(costs.items()))
+        if key not in self.numbers:
+            if len(self.numbers) >= MOST_REALMS:
+                self._keep_only(set(in_use()))
+            if len(self.numbers) >= MOST_REALMS:
+                raise InputError(f"a world's agents can have at most {MOST_REALMS} different costs")
+            self.last_number += 1
+            self.numbers[key], self.tariffs[self.last_number] = self.last_number, tariff
+        return self.numbers[key]
+
+    def _keep_only(self, numbers: set[int]) -> None:
+        self.numbers = {key: number for key, number in self.numbers.items() if number in numbers}
+        self.tariffs = {number: self.tariffs[number] for number in self.numbers.values()}
+
+    @cython.cfunc
+    def costs_of(self, wanted: i32) -> Mapping[str, float]:
+        for key, number in self.numbers.items():
+            if number == wanted:
+                return dict(key)
+        return {}
+
+    @cython.cfunc
+    def tariff(self, number: i32) -> Tariff:
+        return cython.cast(Tariff, self.tariffs[number])
+
+    @cython.cfunc
+    def renew(self) -> dict[int, int]:
+        """After areas were added. Returns the new number for each old one."""
+        before, self.numbers, self.tariffs = self.numbers, {}, {}
+        self.version = self.queries.ground.version
+        renewed = {}
+        for key, number in before.items():
+            renewed[number] = self.number_of(dict(key) or None, list)
+        return renewed

@@ -75,7 +75,7 @@ class FieldCache:
     """A world's recent fields. Blocking queries keep out, so that they change no tick's work."""
 
     def __init__(self, map: Map) -> None:
-        self._map = map
+        self.map = map
         self._fields: OrderedDict[Hashable, Field] = OrderedDict()  # the last used is last
         self._bytes = 0
 
@@ -91,7 +91,7 @@ class FieldCache:
     ) -> Field | None:
         """None if it is not there yet, and spreading it to `cost` is more work than it is worth."""
         goals = Goals(np.array([goal]))
-        left, top, right, bottom = self._map.bounds
+        left, top, right, bottom = self.map.bounds
         share = min(2 * cost * cost / ((right - left) * (bottom - top)), 1)
         is_cheap = share * MeshField.work_on(tariff) <= worth
         if is_cheap or self._key(tariff, goals, radius) in self._fields:
@@ -118,8 +118,8 @@ class FieldRequest:
     """A field as work for a scheduler. It takes no memory until it starts."""
 
     def __init__(self, cache: FieldCache, goals: Any, radius: float, costs: Any) -> None:
-        self._cache, self._goals = cache, read_goals(cache._map, goals)
-        self._radius, self._tariff = as_number(radius, "radius"), cache._map._queries.tariff(costs)
+        self._cache, self._goals = cache, read_goals(cache.map, goals)
+        self._radius, self._tariff = as_number(radius, "radius"), cache.map._queries.tariff(costs)
         self._field: Field | None = None
 
     def _started(self) -> Field:

@@ -144,7 +144,14 @@ class Agent:
 
     @property
     def path(self) -> Path | None:
-        """The whole path that it follows or has finished. None if it steers by anything else."""
+        """The whole path that it follows or has finished, from where it was planned.
+
+        On a field, it is the way from where it stands, which takes a search to read.
+        """
+        if self._roster.field(self._slot, self._serial) is not None:
+            return self._handles.fields.map.find_path(
+                self.position, self.waypoints[0], radius=self.radius, costs=self.costs, partial=True
+            )
         path: Path | None = self._roster.path(self._slot, self._serial)
         return path
 

@@ -24,7 +24,7 @@ def test_an_army_shares_one_field_and_a_pair_takes_paths():
     army.move_to((45, 0))
     pair.move_to((45, -30))
     assert world.tick(work=10**6, dt=0).pending == 0
-    assert all(agent.path is None and agent.field is not None for agent in army)
+    assert all(agent.path and agent.field is not None for agent in army)
     assert all(agent.path and agent.field is None for agent in pair)
 
 

@@ -15,7 +15,7 @@ from navkit.steering.agents import Agent
 from navkit.steering.states import AgentState
 from navkit.world import LONGEST_MEASURED_DT, World
 
-OVERLAYS = ("faces", "paths", "velocities", "corridor")
+OVERLAYS = ("faces", "paths", "velocities", "corridor", "field", "avoidance")
 HELP = {
     "click": "send everyone",
     "drag": "pan",
@@ -29,6 +29,7 @@ HELP = {
 ZOOM_STEP, LEAST_ZOOM, MOST_ZOOM = 1.25, 0.25, 200  # the last two of the fitted view's
 SHORTEST_DRAG = 5  # pixels; less is a click
 SQUAD = 20
+MOST_PATHS = 200
 TICKS_SHOWN, CHART_HEIGHT = 226, 90
 
 
@@ -119,10 +120,20 @@ class Viewer(Window):
     def _describe(self) -> Drawing:
         drawing, agents, picked = Drawing(), self.world.agents, self.picked
         map = self.world.map
-        if "paths" in self.overlays:
-            drawing.paths(agents)
-        if "corridor" in self.overlays and picked and picked.path and isinstance(map, NavMesh):
-            drawing.corridor(map, picked.path).path(picked.path)
+        if "paths" in self.overlays:  # on a field, each costs a search
+            drawing.paths(agents[:MOST_PATHS])
+        if (
+            "corridor" in self.overlays
+            and picked
+            and isinstance(map, NavMesh)
+            and (path := picked.path)
+        ):
+            drawing.corridor(map, path).path(path)
+        if "field" in self.overlays and picked and (field := picked.field):
+            corners = np.sort([self.view.to_map((0, 0)), self.view.to_map(self.view.size)], axis=0)
+            drawing.field(field, corners.ravel())
+        if "avoidance" in self.overlays and picked:
+            drawing.constraints(picked).velocities(picked)
         if picked:
             halo = np.array([picked.radius + 3 / self.view.zoom])
             drawing.add(Discs(np.array([[picked.position]]), palette.RED, halo))

@@ -14,7 +14,8 @@ from navkit.debug import palette
 from navkit.debug.marks import Color, Discs, Fills, Label, Lines, Mark, View
 from navkit.errors import InputError, UnreadableFileError
 from navkit.extras import needing
-from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_points
+from navkit.fields.flow import FlowField
+from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_floats, as_points
 from navkit.navmesh.mesh import NavMesh
 from navkit.space.map import Map
 from navkit.steering.agents import Agent
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     from PIL import Image
 
 LARGEST_PICTURE = 8192
+MOST_ARROWS_ACROSS = 1024
+ARC_POINTS = 17
 ARROW_IN_RADII = 3  # how long an agent's arrow is at its top speed
 
 
@@ -113,6 +116,34 @@ class Drawing:
         rows = [(*a.position, *a.velocity, _arrow_scale(a)) for a in _each(agents)]
         table = np.reshape(rows, (-1, 5))
         return self._arrows(table[:, :2], table[:, 2:4] * table[:, 4:], palette.INK)
+
+    def constraints(self, agent: Agent) -> Self:
+        """The velocities that ORCA forbade in the last step, to the scale of `velocities`."""
+        center, reach = np.array([[agent.position]]), ARROW_IN_RADII * agent.radius
+        planes = agent.constraints
+        planes = planes[planes[:, 2] > -agent.max_speed]  # the others forbid nothing within reach
+        if agent.max_speed == 0:
+            return self
+        # Each cuts an arc off the circle of speeds, opposite its normal.
+        halves = np.arccos(np.maximum(-planes[:, 2:] / agent.max_speed, -1))
+        angles = np.arctan2(-planes[:, 1:2], -planes[:, :1]) + halves * np.linspace(
+            -1, 1, ARC_POINTS
+        )
+        arcs = center + reach * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+        self.add(Discs(center, palette.tint(palette.GREEN), np.array([reach])))
+        return self.add(Fills(arcs, palette.tint(palette.RED, 120))).add(
+            Lines(arcs[:, [0, -1]], palette.RED)
+        )
+
+    def field(self, field: FlowField, bounds: Iterable[float], *, across: int = 48) -> Self:
+        """A lattice of arrows over `bounds`, such as a map's, with `across` on the longer side."""
+        box = as_floats(bounds, "bounds")
+        if box.shape != (4,) or (box[2:] <= box[:2]).any():
+            raise InputError(f"bounds must be the least x and y and then the greatest, not {box}")
+        step = (box[2:] - box[:2]).max() / as_count(across, "across", 1, MOST_ARROWS_ACROSS)
+        xs, ys = (np.arange(low + step / 2, high, step) for low, high in box.reshape(2, 2).T)
+        points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+        return self._arrows(points, 0.7 * step * field.directions(points), palette.GREEN)
 
     def label(self, point: PointLike, text: str) -> Self:
         return self.add(Label(as_points([point], "point")[None], palette.INK, str(text)))

@@ -144,3 +144,29 @@ def test_maps_and_paths_show_themselves_in_a_notebook(scene):
     mesh = scene["mesh"]
     assert ">mud</text>" in mesh._repr_svg_()
     assert mesh.find_path((30, 30), (125, 55))._repr_svg_().count("<circle") == 4
+
+
+def test_field_arrows_point_the_way_and_skip_walls(scene):
+    mesh = scene["mesh"]
+    (arrows,) = Drawing().field(mesh.flow_field((10, 10)), (0, 0, 100, 60), across=5).marks
+    tails, tips = arrows.points[:11].transpose(1, 0, 2)  # 15, less the goal's and 3 in the wall
+    assert len(arrows.points) == 3 * 11
+    gains = np.linalg.norm(tails - 10, axis=1) - np.linalg.norm(tips - 10, axis=1)
+    assert gains == pytest.approx([14] * 11, rel=0.02)
+    with pytest.raises(navkit.InputError, match="bounds"):
+        Drawing().field(mesh.flow_field((10, 10)), (5, 5, 0, 0))
+
+
+def test_constraints_shade_exactly_the_forbidden_velocities(scene):
+    world = scene["world"]
+    agent = world.agents[0]
+    world.add_agent((30, 60), radius=12, max_speed=10).move_to((30, 12))
+    agent.move_to((30, 85))
+    for _ in range(5):
+        world.tick(work=1000, dt=0.05)
+    marks = Drawing().constraints(agent).marks
+    shaded = shapely.union_all(shapely.polygons(marks[1].points))
+    velocities = np.random.default_rng(1).uniform(-6.5, 6.5, (300, 2))
+    is_forbidden = (velocities @ agent.constraints[:, :2].T < agent.constraints[:, 2]).any(axis=1)
+    assert 0 < is_forbidden.mean() < 1
+    assert (shapely.contains_xy(shaded, agent.position + 3.6 * velocities) == is_forbidden).all()

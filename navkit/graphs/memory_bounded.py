@@ -1,26 +1,24 @@
 """SMA*: A* that forgets its worst leaves when memory is full, and regrows them if it must."""
 
+import heapq
 import math
-from bisect import bisect_left, insort
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from navkit._kernels import Puzzle
 from navkit.graphs.depth_first import Branch, TreeSearch
 
-Rank = tuple[
-    float, int, int, "Twig"
-]  # the best is the greatest: least f, then deepest, then newest
+Rank = tuple[float, int, int]  # the best has the least f, then is the deepest, then the newest
 
 
 class Twig(Branch):
     """Once expanded, its f is the least among the children that it has forgotten."""
 
-    __slots__ = ("child_count", "depth", "forgotten", "move", "rank")
+    __slots__ = ("child_count", "depth", "forgotten", "move", "serial")
 
     parent: "Twig | None"
-    rank: Rank
+    serial: int
 
     def __init__(
         self, state: Any, g: float, h: float, f: float, parent: "Twig | None", move: int
@@ -36,15 +34,19 @@ class MemoryBounded(TreeSearch):
     def __init__(self, puzzle: Puzzle, weight: float, memory: int) -> None:
         super().__init__(puzzle, weight)
         self.memory = memory
-        self.twigs: list[Rank] = []  # this and the next are sorted
-        self.leaves: list[Rank] = []
-        self.arrivals: dict[Any, Counter[tuple[float, int]]] = {}  # g and depth, by state
+        self.twigs: dict[int, Twig] = {}  # by a serial, which changes whenever its rank does
+        self.best_first: list[Rank] = []  # this heap and the next may hold serials that are gone
+        self.worst_leaves: list[Rank] = []
+        # For each state, how many twigs hold it at each g and depth.
+        self.arrivals: dict[Any, dict[tuple[float, int], int]] = defaultdict(
+            lambda: defaultdict(int)
+        )
         self.serial = 0
         h = puzzle.estimate(puzzle.start)
         self._add(Twig(puzzle.start, 0.0, h, weight * h, None, 0))
 
     def step(self) -> None:
-        twig = self.twigs[-1][-1]
+        twig = self._first(self.best_first)
         if twig.f == math.inf:
             self.is_done = True
         elif twig.forgotten is not None or not self.ends_at(twig):
@@ -52,7 +54,7 @@ class MemoryBounded(TreeSearch):
             self._grow(twig)
             self._list(twig)
             while len(self.twigs) > self.memory:
-                self._forget(self.leaves[0][-1])
+                self._forget(self._first(self.worst_leaves))
 
     def _grow(self, twig: Twig) -> None:
         """Make all its children the first time, and later the best of those it has forgotten."""
@@ -81,13 +83,15 @@ class MemoryBounded(TreeSearch):
         )
 
     def _add(self, twig: Twig) -> None:
-        self.arrivals.setdefault(twig.state, Counter())[twig.g, twig.depth] += 1
+        self.arrivals[twig.state][twig.g, twig.depth] += 1
         self._list(twig)
 
     def _forget(self, leaf: Twig) -> None:
         self._unlist(leaf)
-        self.arrivals[leaf.state] -= Counter([(leaf.g, leaf.depth)])
-        if not self.arrivals[leaf.state]:
+        counts = self.arrivals[leaf.state]
+        if others := counts.pop((leaf.g, leaf.depth)) - 1:
+            counts[leaf.g, leaf.depth] = others
+        elif not counts:
             del self.arrivals[leaf.state]
         parent = leaf.parent
         if parent is not None and parent.forgotten is not None:
@@ -98,17 +102,25 @@ class MemoryBounded(TreeSearch):
             self._list(parent)
 
     def _list(self, twig: Twig) -> None:
-        self.serial += 1
-        twig.rank = (-twig.f, twig.depth, self.serial, twig)
-        insort(self.twigs, twig.rank)
+        twig.serial = self.serial = self.serial + 1
+        self.twigs[twig.serial] = twig
+        self._push(self.best_first, (twig.f, -twig.depth, -twig.serial))
         if twig.child_count == 0:
-            insort(self.leaves, twig.rank)
+            self._push(self.worst_leaves, (-twig.f, twig.depth, twig.serial))
 
     def _unlist(self, twig: Twig) -> None:
-        del self.twigs[bisect_left(self.twigs, twig.rank)]
-        if twig.child_count == 0:
-            del self.leaves[bisect_left(self.leaves, twig.rank)]
-        del twig.rank  # it refers to the twig, which would wait for the garbage collector
+        del self.twigs[twig.serial]
+
+    def _push(self, heap: list[Rank], rank: Rank) -> None:
+        if len(heap) > 2 * len(self.twigs):
+            heap[:] = [old for old in heap if abs(old[-1]) in self.twigs]
+            heapq.heapify(heap)
+        heapq.heappush(heap, rank)
+
+    def _first(self, heap: list[Rank]) -> Twig:
+        while abs(heap[0][-1]) not in self.twigs:
+            heapq.heappop(heap)
+        return self.twigs[abs(heap[0][-1])]
 
     def visits(self) -> Iterator[tuple[Any, bool, float, float, float, Any]]:
-        return (twig.visit(twig.f < math.inf) for *_, twig in self.twigs)
+        return (twig.visit(twig.f < math.inf) for twig in self.twigs.values())

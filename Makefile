@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
-SOURCES := setup.py navkit/_kernels.pyx $(wildcard navkit/*/*.py navkit/*/*/*.py navkit/*/*.pxi)
+SOURCES := setup.py navkit/_kernels.pyx $(wildcard navkit/*/*.py navkit/*/*/*.py)
 CHECKED := build/checked/lib
 
 .PHONY: build demo test lint bench clean
@@ -41,7 +41,7 @@ install = $(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.
 	@touch $@
 
 .venv/built: .venv/ready $(SOURCES)
-	@echo "Compiling the kernels, which takes up to a minute"
+	@echo "Compiling the kernels, which takes a few minutes"
 	@$(PIP) install --no-build-isolation --no-deps --editable .
 	@touch $@
 

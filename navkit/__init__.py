@@ -12,11 +12,17 @@ except ModuleNotFoundError as error:
     ) from error
 
 from navkit.errors import CancelledError, FormatError, InputError, NavkitError
-from navkit.fields.exports import *  # noqa: F403
+from navkit.fields.flow import FlowField
 from navkit.geometry.shapes import circle, rect
-from navkit.graphs.exports import *  # noqa: F403
+from navkit.graphs.estimates import HeuristicReport
+from navkit.graphs.graph import Graph, NegativeCycleError
+from navkit.graphs.patterns import PatternDatabase, max_of, sum_of
+from navkit.graphs.puzzles import solve, step_solve
+from navkit.graphs.route import Route
 from navkit.navmesh.mesh import NavMesh
 from navkit.scheduler.jobs import Job
+from navkit.search.replanner import Replanner
+from navkit.search.stepping import Stepper, Visit
 from navkit.space.areas import Area
 from navkit.space.links import Link
 from navkit.space.map import Map
@@ -24,7 +30,6 @@ from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.status import PathStatus
 from navkit.steering.agents import Agent, Event
 from navkit.steering.bare import orca_velocities
-from navkit.steering.exports import *  # noqa: F403
 from navkit.steering.groups import Group
 from navkit.steering.states import AgentState, EventKind
 from navkit.world import TickReport, World
@@ -36,8 +41,11 @@ __all__ = [
     "CancelledError",
     "Event",
     "EventKind",
+    "FlowField",
     "FormatError",
+    "Graph",
     "Group",
+    "HeuristicReport",
     "Hit",
     "InputError",
     "Job",
@@ -46,12 +54,22 @@ __all__ = [
     "NavMesh",
     "NavkitError",
     "Nearest",
+    "NegativeCycleError",
     "Path",
     "PathStatus",
     "Paths",
+    "PatternDatabase",
+    "Replanner",
+    "Route",
+    "Stepper",
     "TickReport",
+    "Visit",
     "World",
     "circle",
+    "max_of",
     "orca_velocities",
     "rect",
+    "solve",
+    "step_solve",
+    "sum_of",
 ]

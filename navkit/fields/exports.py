@@ -1,5 +1,0 @@
-"""Public names."""
-
-from navkit.fields.flow import FlowField
-
-__all__ = ["FlowField"]

@@ -1,3 +1,0 @@
-include "field.py"
-include "mesh_field.py"
-include "reader.py"

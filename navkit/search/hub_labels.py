@@ -14,7 +14,7 @@ NO_WAY = cython.declare(i64, 1 << 62)
 @cython.final
 @cython.cclass
 class HubLabels:
-    """A label is one number, its cost above its hub, so that sums and minima carry the hub along."""
+    """A label is one number, its cost above its hub, so that sums and minima carry the hub."""
 
     firsts: Ints  # by node
     ways: LongInts
@@ -60,7 +60,7 @@ class HubLabels:
 @cython.final
 @cython.cclass
 class HubMeeting:
-    """One query: `leave` by each node that the start sees, `arrive` by each of the goal's, `end`."""
+    """One query: `leave` by each node the start sees, `arrive` by each of the goal's, `end`."""
 
     hubs: HubLabels
     ways: LongInts  # the hubs' own, or a selection of them

@@ -12,7 +12,7 @@ if not cython.compiled:
 @cython.final
 @cython.cclass
 class SampleForest:
-    """Trees of shortest ways, in groups. A node's best group is ignored: it may hold its own tree."""
+    """Trees of shortest ways, in groups. A node's best group is ignored: it may hold its tree."""
 
     twigs: TwigArray
     count: i32

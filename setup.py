@@ -15,7 +15,7 @@ from setuptools import Extension, setup
 
 CHECKED = os.environ.get("NAVKIT_CHECKED") == "1"
 GENERATED = Path("build", "checked" if CHECKED else "release")
-ROOMS = ("geometry", "search", "space", "navmesh", "fields", "steering", "graphs")
+ROOMS = ("geometry", "search", "space", "navmesh", "grid", "fields", "steering", "graphs")
 NUMPY_TYPES = {"f64": "f8", "f32": "f4", "i32": "i4", "i64": "i8", "u8": "u1", "u64": "u8"}
 
 GCC_FLAGS = [

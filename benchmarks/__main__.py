@@ -1,11 +1,23 @@
 import argparse
 import platform
 
-from benchmarks import budget, building, calls, crowds, graphs, loading, memory, paths, terrain
+from benchmarks import (
+    budget,
+    building,
+    calls,
+    crowds,
+    graphs,
+    grids,
+    loading,
+    memory,
+    paths,
+    terrain,
+)
 
 SUITES = {
     "paths": paths,
     "terrain": terrain,
+    "grids": grids,
     "crowds": crowds,
     "budget": budget,
     "building": building,

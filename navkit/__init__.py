@@ -19,6 +19,8 @@ from navkit.graphs.graph import Graph, NegativeCycleError
 from navkit.graphs.patterns import PatternDatabase, max_of, sum_of
 from navkit.graphs.puzzles import solve, step_solve
 from navkit.graphs.route import Route
+from navkit.grid.coarse import CoarseRoute
+from navkit.grid.grid import Grid
 from navkit.navmesh.mesh import NavMesh
 from navkit.scheduler.jobs import Job
 from navkit.search.replanner import Replanner
@@ -39,11 +41,13 @@ __all__ = [
     "AgentState",
     "Area",
     "CancelledError",
+    "CoarseRoute",
     "Event",
     "EventKind",
     "FlowField",
     "FormatError",
     "Graph",
+    "Grid",
     "Group",
     "HeuristicReport",
     "Hit",

@@ -1,4 +1,8 @@
 # What plain Python takes from the extension, typed by the kernels' own source.
+from navkit.fields.field import Field as Field
+from navkit.fields.field import count_links as count_links
+from navkit.fields.mesh_field import MeshField as MeshField
+from navkit.fields.reader import FieldReader as FieldReader
 from navkit.geometry.arrays import as_vecs as as_vecs
 from navkit.geometry.arrays import zeroed as zeroed
 from navkit.geometry.box_tree import BoxTree as BoxTree
@@ -20,6 +24,17 @@ from navkit.graphs.state_search import check_hashable as check_hashable
 from navkit.graphs.state_search import heuristic_values as heuristic_values
 from navkit.graphs.state_search import search_states as search_states
 from navkit.graphs.state_search import spend_slowly as spend_slowly
+from navkit.grid.cells import CellCosts as CellCosts
+from navkit.grid.cells import CellTable as CellTable
+from navkit.grid.ground import GridGround as GridGround
+from navkit.grid.legend import GridLegend as GridLegend
+from navkit.grid.precomputing import FindingSubgoals as FindingSubgoals
+from navkit.grid.precomputing import JoiningSubgoals as JoiningSubgoals
+from navkit.grid.precomputing import LabellingSubgoals as LabellingSubgoals
+from navkit.grid.precomputing import MeasuringCells as MeasuringCells
+from navkit.grid.precomputing import MeasuringSubgoals as MeasuringSubgoals
+from navkit.grid.precomputing import Stage as Stage
+from navkit.grid.repair import GridRepair as GridRepair
 from navkit.navmesh.adjacency import find_edges as find_edges
 from navkit.navmesh.adjacency import find_twins as find_twins
 from navkit.navmesh.adjacency import label_components as label_components
@@ -35,10 +50,12 @@ from navkit.space.ground import Ground as Ground
 from navkit.space.ground import Tariff as Tariff
 from navkit.space.path import Path as Path
 from navkit.space.queries import Queries as Queries
-from navkit.space.requests import PathOptions as PathOptions
 from navkit.space.requests import PathRequest as PathRequest
 from navkit.space.watch import Legend as Legend
 from navkit.space.watch import MapWatch as MapWatch
 from navkit.steering.bare_step import BareStep as BareStep
 from navkit.steering.crowd import Crowd as Crowd
+from navkit.steering.orders import Orders as Orders
+from navkit.steering.party import Convoy as Convoy
+from navkit.steering.planning import Planner as Planner
 from navkit.steering.roster import Roster as Roster

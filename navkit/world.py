@@ -79,7 +79,7 @@ class World:
         moves_agents: bool = True,
     ) -> None:
         if not isinstance(map, Map):
-            raise InputError(f"map must be a NavMesh, not {type(map).__name__}")
+            raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
         self._map = map
         self._most_requests = (
             math.inf
@@ -203,7 +203,7 @@ class World:
         self, *, priority: float = -1, on_done: Callable[[Job[None]], object] | None = None
     ) -> Job[None]:
         """The map's `prepare`, spread over ticks. By default it yields to other requests."""
-        return self._submit(self._map._ground.new_preparation(), priority, on_done)
+        return self._submit(self._map._preparation(), priority, on_done)
 
     def request_route(
         self,

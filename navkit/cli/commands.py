@@ -13,6 +13,7 @@ from navkit.debug import Drawing
 from navkit.errors import InputError
 from navkit.extras import needing
 from navkit.formats.reading import read_choices
+from navkit.grid.grid import Grid
 from navkit.navmesh.mesh import NavMesh
 
 PICTURES = (".png", ".svg")
@@ -39,8 +40,11 @@ def info(options: Namespace) -> Report:
     began = time.perf_counter()
     map = _load(options)
     load_ms = (time.perf_counter() - began) * 1000
+    pieces, count = (
+        ("cells", map.rows * map.columns) if isinstance(map, Grid) else ("faces", len(map.faces))
+    )
     facts = {
-        "faces": len(map.faces),
+        pieces: count,
         "area": map.area,
         "bounds": map.bounds,
         "load_ms": load_ms,
@@ -48,7 +52,7 @@ def info(options: Namespace) -> Report:
     }
     left, top, right, bottom = map.bounds
     lines = [
-        f"{len(map.faces):,} faces, loaded in {load_ms:.1f} ms",
+        f"{count:,} {pieces}, loaded in {load_ms:.1f} ms",
         f"x from {left:.8g} to {right:.8g}, y from {top:.8g} to {bottom:.8g}",
         f"walkable area {map.area:.8g}",
         *(f"{kind}: {_some(names)}" for kind, names in choices.items()),
@@ -88,18 +92,26 @@ def path(options: Namespace) -> Report:
 def view(options: Namespace) -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     with needing("pygame", "navkit view"):
+        from navkit.cli.searches import Searches
         from navkit.cli.viewer import Viewer
 
+    if options.searches:
+        if options.file:
+            raise InputError("--searches has a grid of its own to draw on, and takes no LEVEL")
+        Searches().show("navkit searches")
+        return
     Viewer(_scene(options), options.budget_ms).show(options.file or "navkit")
 
 
-def _load(options: Namespace) -> NavMesh:
+def _load(options: Namespace) -> NavMesh | Grid:
     common: dict[str, Any] = {
         name: getattr(options, name)
         for name in ("solid", "walkable", "level", "up", "y_up", "scale")
     }
     common["costs"] = dict(options.cost or ())
     common["tile_shapes"] = {"yes": True, "no": False, "only": "only"}[options.tile_shapes]
+    if options.grid or options.cell_size:
+        return Grid.load(options.file, cell_size=options.cell_size, **common)
     return NavMesh.load(options.file, **common)
 
 

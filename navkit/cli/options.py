@@ -30,6 +30,7 @@ def make_parser() -> argparse.ArgumentParser:
     for command in (run, info, path):
         command.add_argument("file", metavar="LEVEL", help="a level file of any kind")
     view.add_argument("file", metavar="LEVEL", nargs="?", help="default: the bundled level")
+    view.add_argument("--searches", action="store_true", help="watch four searches side by side")
     for name in ("x1", "y1", "x2", "y2"):
         path.add_argument(name, metavar=name.upper(), type=float)
     path.add_argument("--radius", type=float, default=0, help="of the body; default: 0")
@@ -71,6 +72,8 @@ def _add_level(group: Any) -> None:
     add("--solid", metavar="NAME", action="append", help="a layer that blocks; may be repeated")
     add("--walkable", metavar="NAME", action="append", help="a layer that is ground; likewise")
     add("--cost", metavar="NAME=COST", action="append", type=_cost, help="a dear layer; likewise")
+    add("--grid", action="store_true", help="as a grid of its tiles, and not as a mesh")
+    add("--cell-size", type=_positive(float), help="as a grid of cells this large")
     add("--level", metavar="NAME", help="one level of an LDtk project")
     add("--tile-shapes", choices=("yes", "no", "only"), default="yes", help="Tiled's, of collision")
     add("--up", choices=("y", "z"), help="in a 3D file; default: y")

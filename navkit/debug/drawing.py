@@ -16,6 +16,7 @@ from navkit.errors import InputError, UnreadableFileError
 from navkit.extras import needing
 from navkit.fields.flow import FlowField
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_floats, as_points
+from navkit.grid.grid import Grid
 from navkit.navmesh.mesh import NavMesh
 from navkit.space.map import Map
 from navkit.steering.agents import Agent
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 LARGEST_PICTURE = 8192
 MOST_ARROWS_ACROSS = 1024
+MOST_CELLS_DRAWN = 20_000  # more would be a blur
+COST_SHADES = 4
 ARC_POINTS = 17
 ARROW_IN_RADII = 3  # how long an agent's arrow is at its top speed
 
@@ -60,18 +63,35 @@ class Drawing:
 
     def map(self, map: Map, *, ground: bool = True, faces: bool = True) -> Self:
         """Walls, areas and links. Leave out the `ground` to draw over the game's own picture."""
-        mesh = _as_mesh(map)
-        triangles = mesh.vertices[mesh.faces]
+        if not isinstance(map, NavMesh | Grid):
+            raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
+        triangles = _ground_triangles(map)
         if ground:
             self.add(Fills(triangles, palette.GROUND))
-        if faces:
+        if faces and isinstance(map, Grid):
+            self._cells(map)
+        elif faces:
             self.add(Lines(triangles[:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2, 2), palette.EDGE))
         labels = self._areas(map)
-        self.add(Lines(mesh.walls, palette.INK if ground else palette.RED))
+        self.add(Lines(map.walls, palette.INK if ground else palette.RED))
         links = np.array([(link.start, link.end) for link in map.links]).reshape(-1, 2, 2)
         self.add(Lines(links, palette.PURPLE, 2))
         self.marks += labels
         return self
+
+    def _cells(self, grid: Grid) -> None:
+        """Their outlines, and a shade for those that are dearer than the cheapest."""
+        if not 0 < grid.area <= MOST_CELLS_DRAWN * grid.cell_size**2:
+            return
+        costs = np.array(grid.cost)
+        rows, columns = np.nonzero(np.array(grid.walkable) & np.isfinite(costs))
+        corners = np.column_stack([columns, rows])[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]
+        squares, costs = corners * grid.cell_size + grid.origin, costs[rows, columns]
+        shades = np.ceil(COST_SHADES * (costs - costs.min()) / (np.ptp(costs) or 1))
+        for shade in range(1, COST_SHADES + 1):
+            halves = squares[shades == shade][:, [(0, 1, 2), (0, 2, 3)]].reshape(-1, 3, 2)
+            self.add(Fills(halves, palette.tint(palette.YELLOW, 160 * shade // COST_SHADES)))
+        self.add(Lines(squares[:, [(0, 1), (0, 3)]].reshape(-1, 2, 2), palette.EDGE))
 
     def _areas(self, map: Map) -> list[Mark]:
         by_name: dict[str, list[shapely.Geometry]] = {}
@@ -219,10 +239,11 @@ class Drawing:
         return self.to_svg(size=600)
 
 
-def _as_mesh(map: Map) -> NavMesh:
-    if not isinstance(map, NavMesh):
-        raise InputError(f"map must be a NavMesh, not {type(map).__name__}")
-    return map
+def _ground_triangles(map: NavMesh | Grid) -> FloatArray:
+    if map.area == 0:
+        return np.empty((0, 3, 2))
+    mesh = NavMesh(map._outline()) if isinstance(map, Grid) else map
+    return mesh.vertices[mesh.faces]
 
 
 def _each(agents: Iterable[Agent] | Agent) -> Iterable[Agent]:

@@ -25,7 +25,6 @@ def portal_ends(mesh: Triangles, edge: i32) -> Any:
     return (start.x, start.y), (end.x, end.y)
 
 
-@cython.final
 @cython.cclass
 class MeshLegend(Legend):
     @cython.cfunc

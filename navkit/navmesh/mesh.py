@@ -1,7 +1,7 @@
 """The public face of a navigation mesh."""
 
 from collections.abc import Iterable
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from navkit.navmesh.overlay import AreaGround
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangulate import triangulate
 from navkit.space.map import Map
+
+if TYPE_CHECKING:
+    from navkit.grid.grid import Grid
 
 
 class NavMesh(Map):
@@ -68,6 +71,29 @@ class NavMesh(Map):
                 f"but there are {len(points)} vertices, counted from 0"
             )
         return cls(outline_triangles(points, corners.astype(np.intp)))
+
+    @classmethod
+    def from_grid(cls, grid: "Grid") -> "NavMesh":
+        """The grid's ground as it is now, with its links and areas.
+
+        Cells that cost other than 1 become areas with names like "cost 3", beneath the rest.
+        """
+        if not hasattr(grid, "_cost_areas"):
+            raise InputError(f"grid must be a Grid, not {type(grid).__name__}")
+        mesh = cls(grid._outline())
+        for area in [*grid._cost_areas(), *grid.areas]:
+            mesh.add_area(area.shape, area.name, cost=area.cost)
+        for link in grid.links:
+            if mesh.contains(link.start) and mesh.contains(link.end):
+                mesh.add_link(
+                    link.start,
+                    link.end,
+                    cost=link.cost,
+                    two_way=link.two_way,
+                    name=link.name,
+                    manual=link.manual,
+                )
+        return mesh
 
     @classmethod
     def load(

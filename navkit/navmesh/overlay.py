@@ -25,7 +25,7 @@ from navkit.space.records import NOWHERE
 class AreaGround(MeshGround):
     """Adds what takes shapely and a triangulation."""
 
-    def __init__(self, mesh: Triangles, whole: MeshGround | None = None) -> None:
+    def __init__(self, mesh: Triangles, whole: Ground | None = None) -> None:
         super().__init__(mesh, whole)
         self._mesh = mesh
 

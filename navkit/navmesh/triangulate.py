@@ -61,7 +61,7 @@ def triangulate(outline: Outline) -> Triangles:
     """The ground's faces, refined for bodies of any radius, with near faces near in memory."""
     segments = np.concatenate([outline.borders, outline.thin_walls])
     check_size(len(segments))
-    tolerance = _tolerance(segments)
+    tolerance = tolerance_for(segments)
     tiling = tile_soundly(segments, tolerance)
     is_ground = _ground_faces(tiling, outline)
     is_seam = _seams(tiling, is_ground, outline.thin_walls, tolerance)
@@ -79,7 +79,7 @@ def triangulate(outline: Outline) -> Triangles:
     return _select(points, faces, twins, hilbert_order(_centroids(points, faces)), tolerance)
 
 
-def _tolerance(segments: FloatArray) -> float:
+def tolerance_for(segments: FloatArray) -> float:
     xs, ys = segments[:, :, 0], segments[:, :, 1]
     extent = max(np.ptp(xs), np.ptp(ys))
     tolerance = max(extent * TOLERANCE_OF_EXTENT, np.abs(segments).max() * TOLERANCE_OF_OFFSET)

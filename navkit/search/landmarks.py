@@ -77,6 +77,17 @@ class LandmarkGoal:
             self.most[landmark] = min(self.most[landmark], known + slack)
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def lies_beyond(self, place: i64, walk: f64) -> cython.void:
+        """Call it for each of some places, one of which every shortest way to the goal passes."""
+        steps = cython.cast(i32, min(walk / self.landmarks.step, LANDMARK_STEPS))
+        for landmark in range(LANDMARK_COUNT):
+            known = self.landmarks.steps[place * LANDMARK_COUNT + landmark]
+            self.most[landmark] = min(self.most[landmark], known + steps + 2)
+            self.least[landmark] = self.most[landmark] - 3
+
+    @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)

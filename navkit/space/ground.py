@@ -6,7 +6,7 @@ import cython
 import numpy as np
 
 if not cython.compiled:
-    from navkit.native import Floats, f64, i64
+    from navkit.native import INFINITY, Floats, f64, i64
     from navkit.space.parts import Regions, Router, SpotSearch
     from navkit.space.path_search import PathSearch
     from navkit.space.preparing import Precomputation, PrepareRequest
@@ -22,13 +22,14 @@ class Ground:
     """The compiled side of a map. Searches share only what never changes, and copy the links."""
 
     tolerance: f64
+    widest_radius: f64  # for a wider body, the map's terrain has another ground
     idle_searches: list[Any]
     links: list[Any]
     version: i64  # of the map's own ground: it counts additions
     whole: Any  # the map's own `Ground`, if this is that less some forbidden areas
 
     def __init__(self, tolerance: f64, whole: Any = None) -> None:
-        self.tolerance, self.whole = tolerance, whole
+        self.tolerance, self.whole, self.widest_radius = tolerance, whole, INFINITY
         self.links = [] if whole is None else cython.cast(Ground, whole).links
         self.idle_searches = []
         self.give_back(self.borrow_search())

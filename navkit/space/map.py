@@ -56,9 +56,9 @@ class Map(ABC):
     bounds: tuple[float, float, float, float]
     """The least x and y of the ground, then the greatest."""
 
-    def __init__(self, ground: Ground) -> None:
+    def __init__(self, ground: Ground, terrain: Terrain | None = None) -> None:
         self._ground = ground
-        self._terrain = Terrain(ground)
+        self._terrain = terrain or Terrain(ground)
         self._queries = Queries(ground, self._terrain)
 
     def find_path(
@@ -221,7 +221,7 @@ class Map(ABC):
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function that takes a number, not {progress!r}")
         self._queries.tariff(None)
-        work, is_done = self._ground.new_preparation(), False
+        work, is_done = self._preparation(), False
         while not is_done:
             is_done = work.run(Budget(WORK_PER_PROGRESS_CALL))
             if progress is not None:
@@ -290,6 +290,10 @@ class Map(ABC):
     @abstractmethod
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         """Points spread evenly over the ground."""
+
+    def _preparation(self) -> Any:
+        """`prepare` as work for a scheduler."""
+        return self._ground.new_preparation()
 
     def _request(
         self, start: PointLike, goal: PointLike, anytime: bool = False, **options: Any

@@ -54,6 +54,7 @@ class Router(Task):
     cost: f64
     expanded: i64
     least_rate: f64  # no unit of length costs less
+    is_stale: Bool  # an edit got in the way, so the query has to start over
 
     def __init__(self) -> None:
         self.least_rate = 1
@@ -93,6 +94,13 @@ class Regions:
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
         """Whether a body can get from one cell to the other, answered without a search."""
         return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_line(self, spot: Spot, other: Spot) -> f64:
+        """How long a path between them would be with no wall in the way."""
+        return distance(spot.point, other.point)
 
     @cython.cfunc
     @cython.nogil

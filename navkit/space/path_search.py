@@ -144,6 +144,7 @@ class PathSearch(Task):
         self.is_touring = options.takes_links != 0 and self.itinerary.stops.link_count > 0
         self.router.points.count = self.router.cells.count = self.router.expanded = 0
         self.crossings.count = self.itinerary.fitted = 0
+        self.router.is_stale = False
 
     @cython.cfunc
     @cython.nogil
@@ -166,7 +167,7 @@ class PathSearch(Task):
         elif stage == CLEARING_GOAL and self.on_foot.advance(budget):
             self._head_for(self.on_foot.found)
         elif stage == ROUTING and self.router.advance(budget):
-            self.stage = ANSWERED
+            self._end_walk()
         elif stage == APPROACHING and self.in_line.advance(budget):
             found = self.in_line.found
             self._head_for(self.start if found.cell == NOWHERE else self.surveyor.settle(found))
@@ -178,10 +179,20 @@ class PathSearch(Task):
         elif stage == RANGING and self.itinerary.bounds.advance(budget):
             self._approach()
         elif stage == TOURING and self.itinerary.advance(budget):
-            if self.limit < 0:
+            self.router.is_stale |= self.limit < 0 and self.itinerary.best == INFINITY
+            if self.limit < 0 and not self.router.is_stale:
                 self.router.cost = self.itinerary.write_route(self.crossings)
-            self.stage = ANSWERED
+            self._end_walk()
         return self.stage != stage
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _end_walk(self) -> cython.void:
+        self.stage = ANSWERED
+        if self.router.is_stale:
+            self.begin(self.given_start.point, self.goal.point, self.options)
 
     @cython.cfunc
     @cython.nogil

@@ -41,7 +41,9 @@ class Queries:
         self.ground.version += 1
 
     @cython.ccall
-    def tariff(self, costs: Any) -> Tariff:
+    def tariff(self, costs: Any, radius: f64 = 0) -> Tariff:
+        if radius > self.ground.widest_radius:
+            return cython.cast(Tariff, self.terrain.widened(self.tariff(costs)))
         if costs is not None:
             return cython.cast(Tariff, self.terrain.tariff(costs))
         if self.usual_tariff is None:
@@ -63,7 +65,7 @@ class Queries:
         values.weight = as_number(weight, "weight", 1)
         values.partial, values.smooth = as_flag(partial, "partial"), as_flag(smooth, "smooth")
         options: PathOptions = PathOptions.__new__(PathOptions)
-        options.tariff = self.tariff(costs)
+        options.tariff = self.tariff(costs, values.radius)
         options.values = self.ground.choose_method(algorithm, heuristic, options.tariff, values)
         return options
 
@@ -91,7 +93,7 @@ class Queries:
     def reachable(self, start: Any, goal: Any, radius: Any, costs: Any) -> bool:
         options = plain_options(self._radius(radius), NO_ROUTE, False, True)
         first, last = as_vec(start, "start"), as_vec(goal, "goal")
-        search: PathSearch = self.tariff(costs).ground.borrow_search()
+        search: PathSearch = self.tariff(costs, options.radius).ground.borrow_search()
         search.begin(first, last, options)
         search.finish()
         search.ground.give_back(search)
@@ -183,9 +185,9 @@ class Queries:
 
     def nearest(self, point: Any, radius: Any) -> tuple[float, float] | None:
         asked, felt = as_vec(point, "point"), self._radius(radius)
-        search: PathSearch = self.ground.borrow_search()
+        search: PathSearch = self._ground_for(felt).borrow_search()
         spot = search.nearest(asked, felt)
-        self.ground.give_back(search)
+        search.ground.give_back(search)
         return None if spot.cell == NOWHERE else (spot.point.x, spot.point.y)
 
     def raycast(self, start: Any, end: Any, radius: Any) -> Any:
@@ -207,13 +209,19 @@ class Queries:
 
     def slide(self, start: Any, end: Any, radius: Any) -> tuple[float, float]:
         first, last, felt = as_vec(start, "start"), as_vec(end, "end"), self._radius(radius)
-        search: PathSearch = self.ground.borrow_search()
+        search: PathSearch = self._ground_for(felt).borrow_search()
         spot = search.stand(first, last, felt)
         if spot.cell != NOWHERE:
             spot = search.surveyor.slide(spot, last, felt)
             spot = search.surveyor.settle(spot) if felt == 0 else spot
-        self.ground.give_back(search)
+        search.ground.give_back(search)
         return spot.point.x, spot.point.y
+
+    @cython.cfunc
+    def _ground_for(self, radius: f64) -> Ground:
+        if radius > self.ground.widest_radius:
+            return cython.cast(Ground, self.terrain.wide_ground(self.ground))
+        return self.ground
 
     @cython.cfunc
     def _radius(self, radius: Any) -> f64:

@@ -28,6 +28,9 @@ MOST_GOALS = 100_000  # with the above, keeps the number of a leg within 31 bits
 NO_ROUTE = -1  # the algorithm that stops once the status is known
 WORK_PER_QUERY = 16  # locating the ends and handing over the answer
 
+# As `Options.smooth`: a grid's path begins and ends at the points given, not at cells' centres.
+TO_THE_POINTS = 2
+
 LEFT = 1
 RIGHT = -1
 

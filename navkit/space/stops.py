@@ -4,7 +4,6 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import doubled, zeroed
-    from navkit.geometry.vectors import distance
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.search.best_first import BestFirst
     from navkit.space.parts import Regions, Router
@@ -106,7 +105,7 @@ class StopBounds(BestFirst):
         for index in range(self.stops.link_count):
             stop = cython.address(self.stops.items[index])
             other = stop.landing if self.is_backward else stop.entrance
-            straight = self.router.least_rate * distance(place.point, other.point)
+            straight = self.router.least_rate * self.regions.least_line(place, other)
             if cost + stop.toll + straight >= stop.bound:
                 continue
             bound = cost + stop.toll + self.least_cost(place, other)

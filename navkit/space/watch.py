@@ -28,6 +28,11 @@ class Legend:
     def describe(self, search: BestFirst, node: i32) -> Any:
         """The name, g and parent of an entry in the frontier; None if it has been superseded."""
 
+    @cython.cfunc
+    def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Any:
+        """Its h and f."""
+        return (key - cost) / weight, key
+
 
 @cython.cfunc
 def describe_leg(itinerary: Itinerary, node: i32) -> Any:
@@ -129,7 +134,8 @@ class MapWatch:
         if described is None:
             return None
         name, g, parent = described
-        return name, g, (key - g) / self.request.weight, key, parent
+        h, f = self.legend.estimates(self.search, g, key, self.request.weight)
+        return name, g, h, f, parent
 
     @cython.cfunc
     def _open_entries(self) -> dict[Any, Any]:

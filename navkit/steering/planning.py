@@ -11,7 +11,7 @@ if not cython.compiled:
     from navkit.space.parts import plain_options
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE, Options, Spot
+    from navkit.space.records import NOWHERE, TO_THE_POINTS, Options, Spot
     from navkit.steering.bypass import Bypass
     from navkit.steering.courses import Courses
     from navkit.steering.headway import TIME_TO_RETHINK
@@ -43,7 +43,7 @@ SLOTS_PER_WORK = cython.declare(i64, 32)  # looked over for standing bodies
 @cython.cfunc
 def walking_options(tariff: Tariff, radius: f64, takes_links: Bool) -> Options:
     options = plain_options(radius, 0, True, takes_links)
-    options.smooth = True
+    options.smooth = TO_THE_POINTS
     return tariff.ground.choose_method("auto", "auto", tariff, options)
 
 

@@ -8,7 +8,7 @@ import cython
 from navkit.errors import InputError
 
 if not cython.compiled:
-    from navkit.native import i32, i64
+    from navkit.native import INFINITY, f64, i32, i64
     from navkit.space.ground import Tariff
     from navkit.space.queries import Queries
 
@@ -21,7 +21,7 @@ class Realms:
     """A realm's number is never reused, so it names one tariff for good."""
 
     queries: Queries
-    numbers: dict[Any, int]  # by the costs, as sorted pairs
+    numbers: dict[Any, int]  # by the costs, as sorted pairs, and the radius that chose the ground
     tariffs: dict[int, Any]
     last_number: i32
     version: i64  # of the map, when the tariffs were fetched
@@ -31,10 +31,11 @@ class Realms:
         self.numbers, self.tariffs = {}, {}
 
     @cython.cfunc
-    def number_of(self, costs: Any, in_use: Any) -> i32:
+    def number_of(self, costs: Any, radius: f64, in_use: Any) -> i32:
         """`in_use` gives the numbers that agents have, and is called only when room runs out."""
-        tariff = self.queries.tariff(costs)
-        key = () if costs is None else tuple(sorted(costs.items()))
+        radius = INFINITY if radius > self.queries.ground.widest_radius else 0
+        tariff = self.queries.tariff(costs, radius)
+        key = () if costs is None else tuple(sorted(costs.items())), radius
         if key not in self.numbers:
             if len(self.numbers) >= MOST_REALMS:
                 self._keep_only(set(in_use()))
@@ -52,7 +53,7 @@ class Realms:
     def costs_of(self, wanted: i32) -> Mapping[str, float]:
         for key, number in self.numbers.items():
             if number == wanted:
-                return dict(key)
+                return dict(key[0])
         return {}
 
     @cython.cfunc
@@ -66,5 +67,5 @@ class Realms:
         self.version = self.queries.ground.version
         renewed = {}
         for key, number in before.items():
-            renewed[number] = self.number_of(dict(key) or None, list)
+            renewed[number] = self.number_of(dict(key[0]) or None, key[1], list)
         return renewed

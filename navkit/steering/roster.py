@@ -4,6 +4,7 @@ from collections import deque
 from typing import Any
 
 import cython
+import numpy as np
 
 from navkit.errors import InputError
 
@@ -105,7 +106,7 @@ class Roster:
             raise InputError(f"radius must be above zero, not {size}")
         speed = as_number(max_speed, "max_speed")
         self._check_room(1)
-        realm = self.realm_for(costs)
+        realm = self.realm_for(costs, size)
         return self._enlist(
             self.stand(point, point, size, realm), size, speed, realm
         ), self.last_serial
@@ -114,15 +115,15 @@ class Roster:
         """Returns the slots. If any body fits nowhere, none is added."""
         points: VecArray = as_vecs(positions)
         self._check_room(points.shape[0])
-        realm = self.realm_for(costs)
+        realms: Ints = self._realms_for(costs, radii.base)
         slots: Ints = zeroed("i32", points.shape[0])  # at first, the cells
         for index in range(points.shape[0]):
-            spot = self.stand(points[index], points[index], radii[index], realm)
+            spot = self.stand(points[index], points[index], radii[index], realms[index])
             points[index], slots[index] = spot.point, spot.cell
             check_signals()
         for index in range(points.shape[0]):
             spot = Spot(points[index], slots[index])
-            slots[index] = self._enlist(spot, radii[index], max_speeds[index], realm)
+            slots[index] = self._enlist(spot, radii[index], max_speeds[index], realms[index])
         return slots.base
 
     @cython.cfunc
@@ -131,9 +132,15 @@ class Roster:
             raise InputError(f"a world holds at most {MOST_AGENTS:,} agents")
 
     @cython.cfunc
-    def realm_for(self, costs: Any) -> i32:
+    def realm_for(self, costs: Any, radius: f64) -> i32:
         self.follow_map()
-        return self.realms.number_of(costs, self._realms_in_use)
+        return self.realms.number_of(costs, radius, self._realms_in_use)
+
+    @cython.cfunc
+    def _realms_for(self, costs: Any, radii: Any) -> Any:
+        """A grid has one ground for bodies that fit in a cell, and another for the rest."""
+        narrow, widest = self.realm_for(costs, 0), self.realm_for(costs, radii.max(initial=0))
+        return np.where(radii > self.ground.widest_radius, widest, narrow).astype(np.int32)
 
     def _realms_in_use(self) -> Any:
         return self.table["realm"][self.table["serial"] != 0].tolist()
@@ -149,10 +156,10 @@ class Roster:
                 self._move_to_realm(slot, renewed[self.walkers[slot].realm])
 
     def set_costs(self, slots: Ints, costs: Any) -> None:
-        realm = self.realm_for(costs)
+        realms: Ints = self._realms_for(costs, self.table["radius"][slots.base])
         for index in range(slots.shape[0]):
-            if self.walkers[slots[index]].realm != realm:
-                self._move_to_realm(slots[index], realm)
+            if self.walkers[slots[index]].realm != realms[index]:
+                self._move_to_realm(slots[index], realms[index])
 
     def costs(self, slot: i32, serial: i64) -> Any:
         return self.realms.costs_of(self.walkers[self.living(slot, serial)].realm)

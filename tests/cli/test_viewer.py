@@ -5,6 +5,7 @@ import pytest
 import navkit
 from navkit.cli.main import main
 from navkit.cli.scenes import scatter_scene
+from navkit.cli.searches import Searches
 from navkit.cli.viewer import OVERLAYS, Viewer
 from navkit.debug import palette
 
@@ -76,9 +77,28 @@ def test_each_overlay_changes_the_picture(viewer, overlay):
     assert (picture(viewer)[:416] != before).any()
 
 
-def test_command_opens_and_closes(monkeypatch):
+def test_searches_run_side_by_side_and_start_over_when_a_wall_is_drawn():
+    searches = Searches()
+    searches.resize((416, 700))
+    blank = picture(searches)
+    searches.advance(100)
+    assert (picture(searches) != blank).any()
+    counts = [stepper.expanded for stepper in searches.steppers.values()]
+    assert counts[1] > counts[2] > 4 * counts[3] > 0
+    assert (
+        len({round(stepper.result().length, 9) for stepper in [*searches.steppers.values()][1:]})
+        == 1
+    )
+    assert (19, 16) in set(searches.forced_neighbors())
+    drag(searches, (9, 59), (39, 59))
+    assert not searches.walkable[0, :6].any()
+    assert all(stepper.expanded == 0 for stepper in searches.steppers.values())
+
+
+@pytest.mark.parametrize("flags", [[], ["--searches"]])
+def test_command_opens_and_closes(monkeypatch, flags):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     frames = [[], [], [pygame.event.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE)]]
     monkeypatch.setattr(pygame.event, "get", lambda: frames.pop(0))
-    assert main(["view"]) == 0
+    assert main(["view", *flags]) == 0
     assert frames == []

@@ -1,0 +1,1 @@
+"""Maps of square cells."""

@@ -1,0 +1,244 @@
+"""Which cells are open, and how they join."""
+
+from typing import Any
+
+import cython
+
+from navkit.grid.rules import rules_for
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import clamp
+    from navkit.grid.clusters import Clusters
+    from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, STRAIGHT_MOVES, Tile
+    from navkit.native import Bool, Bytes, Floats, IntLanes, Ints, f64, i32, i64
+    from navkit.search.landmarks import Landmarks
+
+ROOT_TWO = cython.declare(f64, 2**0.5)
+# Searches see a diagonal as strictly between 1 and 2, which their pruning needs, and as a multiple
+# of this, so that sums are exact and equal routes tie.
+DIAGONAL_GRAIN = cython.declare(f64, 2.0**-32)
+DIAGONAL_MARGIN = cython.declare(f64, 2.0**-24)
+MOST_LOGGED_EDITS = cython.declare(i32, 1 << 16)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def magnitude(number: i32) -> i32:
+    return max(number, -number)
+
+
+@cython.final
+@cython.cclass
+class CellTable:
+    """Cells are numbered row by row, with a border of walls, so a step never leaves the table."""
+
+    stride: i32  # columns, with the border
+    height: i32  # rows, likewise
+    origin: Vec
+    size: f64
+    is_open: Bytes
+    around: Bytes  # which neighbours are open; 0 for a wall
+    move_rule: Bytes  # this and the next two are `Rules`
+    onward_rule: Bytes
+    jump_rule: Bytes
+    allowed_moves: i32  # a 4-way grid has diagonals too, which stand for two straight steps
+    cuts_corners: Bool
+    diagonal_cost: f64
+    diagonal_weight: f64  # that cost, as searches see it
+    dx: IntLanes  # by direction
+    dy: IntLanes
+    offsets: IntLanes
+    edited: IntList  # the cells of the latest edits
+    edit_count: i64
+
+    def __init__(
+        self, is_open: Any, size: f64, origin: Any, diagonal_cost: f64, cuts_corners: Bool
+    ) -> None:
+        """`is_open` has the border already. A `diagonal_cost` of 2 means four ways."""
+        self.height, self.stride = is_open.shape
+        self.origin, self.size = Vec(origin[0], origin[1]), size
+        self.is_open, self.around = is_open.reshape(-1).view("u1"), zeroed("u8", is_open.size)
+        self.move_rule, self.onward_rule, self.jump_rule, _ = rules_for(cuts_corners)
+        self.allowed_moves = STRAIGHT_MOVES if diagonal_cost == 2 else ALL_MOVES
+        self.cuts_corners, self.diagonal_cost = cuts_corners, diagonal_cost
+        weight = clamp(diagonal_cost, 1 + DIAGONAL_MARGIN, 2 - DIAGONAL_MARGIN)
+        self.diagonal_weight = round(weight / DIAGONAL_GRAIN) * DIAGONAL_GRAIN
+        steps = (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)
+        for direction, (dx, dy) in enumerate(steps):
+            self.dx[direction], self.dy[direction] = dx, dy
+            self.offsets[direction] = dx + dy * self.stride
+        self.edited = IntList()
+        self.survey(self.stride + 1, self.count() - self.stride - 1)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def count(self) -> i32:
+        return self.stride * self.height
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def survey(self, first: i64, stop: i64) -> cython.void:
+        """Bring `around` up to date for a range of cells that has a row above and below it."""
+        stride: i64 = self.stride
+        for cell in range(first, stop):
+            self.around[cell] = self.is_open[cell] * (
+                self.is_open[cell + 1]
+                | self.is_open[cell + stride] << 1
+                | self.is_open[cell - 1] << 2
+                | self.is_open[cell - stride] << 3
+                | self.is_open[cell + stride + 1] << 4
+                | self.is_open[cell + stride - 1] << 5
+                | self.is_open[cell - stride - 1] << 6
+                | self.is_open[cell - stride + 1] << 7
+            )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def note_edit(self, cell: i32) -> cython.void:
+        """A reader who is further behind than `edited` reaches has to start afresh."""
+        if self.edited.count == MOST_LOGGED_EDITS:
+            self.edited.count = 0
+        self.edited.push(cell)
+        self.edit_count += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def moves(self, cell: i64) -> i32:
+        return self.move_rule[self.around[cell]]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def tile(self, cell: i32) -> Tile:
+        row = cell // self.stride
+        return Tile(cell - row * self.stride, row)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cell(self, tile: Tile) -> i32:
+        return tile.y * self.stride + tile.x
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def in_cells(self, point: Vec) -> Vec:
+        """Coordinates whose whole parts are a `Tile`."""
+        return Vec(
+            (point.x - self.origin.x) / self.size + 1, (point.y - self.origin.y) / self.size + 1
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def in_world(self, x: f64, y: f64) -> Vec:
+        return Vec(self.origin.x + (x - 1) * self.size, self.origin.y + (y - 1) * self.size)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def tile_at(self, x: f64, y: f64) -> Tile:
+        """Of a point `in_cells`. Whatever is off the grid is in the border."""
+        return Tile(
+            cython.cast(i32, clamp(x, 0, self.stride - 1)),
+            cython.cast(i32, clamp(y, 0, self.height - 1)),
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def center(self, tile: Tile) -> Vec:
+        return self.in_world(tile.x + 0.5, tile.y + 0.5)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def corner(self, cell: i32, side: i32) -> Tile:
+        """Where that side of the cell ends, going round with the cell on the left."""
+        tile, diagonal = self.tile(cell), FIRST_DIAGONAL + side
+        return Tile(tile.x + (self.dx[diagonal] > 0), tile.y + (self.dy[diagonal] > 0))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def span(self, tile: Tile, other: Tile) -> f64:
+        """The weight of the way between two cells over open ground."""
+        across, down = magnitude(tile.x - other.x), magnitude(tile.y - other.y)
+        return max(across, down) + (self.diagonal_weight - 1) * min(across, down)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def direction(self, dx: i32, dy: i32) -> i32:
+        """The one with those signs."""
+        if dy == 0:
+            return 0 if dx > 0 else 2
+        if dx == 0:
+            return 1 if dy > 0 else 3
+        if dy > 0:
+            return 4 if dx > 0 else 5
+        return 7 if dx > 0 else 6
+
+
+@cython.final
+@cython.cclass
+class CellCosts:
+    """What it costs to enter each cell: its own cost, times that of the area it is in."""
+
+    own: Floats
+    zones: Ints  # each cell's area, counted from 1
+    rates: Floats  # by area
+    has_own: Bool
+    has_zones: Bool
+    least: f64
+    is_uniform: Bool  # every cell costs `least`
+    clusters: Clusters  # None until a query asks for them, as are the landmarks
+    landmarks: Landmarks
+    landmarks_edit: i64  # the table's `edit_count` when they were measured
+    prefers_landmarks: Bool
+
+    def __init__(
+        self, least: f64 = 1, own: Any = None, zones: Any = None, rates: Any = None
+    ) -> None:
+        self.least, self.has_own, self.has_zones = least, own is not None, zones is not None
+        self.is_uniform = not (self.has_own or self.has_zones)
+        if self.has_own:
+            self.own = own.reshape(-1)
+        if self.has_zones:
+            self.zones, self.rates = zones.reshape(-1), rates
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def of(self, cell: i64) -> f64:
+        if not self.has_zones:
+            return self.own[cell] if self.has_own else self.least
+        rate = self.rates[self.zones[cell]]
+        return rate * self.own[cell] if self.has_own else rate
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def has_landmarks(self, table: CellTable) -> Bool:
+        return self.landmarks is not None and self.landmarks_edit == table.edit_count

@@ -1,0 +1,210 @@
+"""The public face of a grid."""
+
+import math
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Any, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from navkit._kernels import GridGround, GridLegend, PathRequest, as_flag, as_number
+from navkit.errors import InputError
+from navkit.formats.files import blaming
+from navkit.formats.level import LevelOptions, Names
+from navkit.formats.raster import level_cells
+from navkit.formats.reading import File, read_level
+from navkit.geometry.arguments import FloatArray, IntArray, Point, PointLike, as_count, as_points
+from navkit.grid.coarse import CoarseRoute
+from navkit.grid.layers import CellArray, Layers, inner
+from navkit.grid.preparing import GridPreparation
+from navkit.grid.reading import as_costs, as_states, read_text, read_walkable
+from navkit.grid.replanner import GridReplanner
+from navkit.grid.terrain import GridTerrain
+from navkit.grid.wide import cost_areas
+from navkit.navmesh.outline import Outline, outline_cells
+from navkit.space.areas import Area
+from navkit.space.map import Map
+
+ROOT_TWO = math.sqrt(2)
+FOUR_WAYS = 2  # as the cost of a diagonal
+FURTHEST_CELL = 1 << 40
+
+
+class Grid(Map):
+    """Square cells, each walkable or not, and each with a cost.
+
+    `walkable` is an array, nested lists or lines of text, as `[row, column]`. A step costs its
+    length times the `cost` of the cell that it enters. `diagonal` allows eight ways, at a
+    `diagonal_cost` of √2 or 1; a diagonal passes a wall's corner only with `cut_corners`.
+    """
+
+    _legend = GridLegend()
+    _terrain: GridTerrain
+
+    def __init__(
+        self,
+        walkable: ArrayLike | Iterable[str],
+        *,
+        cost: ArrayLike | None = None,
+        cell_size: float = 1,
+        origin: PointLike = (0, 0),
+        diagonal: bool = True,
+        diagonal_cost: float = ROOT_TWO,
+        cut_corners: bool = False,
+    ) -> None:
+        states, costs = read_walkable(walkable), None if cost is None else as_costs(cost)
+        if costs is not None and costs.shape not in ((), states.shape):
+            raise InputError(f"cost has the shape {costs.shape}, but walkable has {states.shape}")
+        if as_number(cell_size, "cell_size") == 0:
+            raise InputError("cell_size must be above zero")
+        x, y = as_points([origin], "origin")[0].tolist()
+        slant = _diagonal_cost(diagonal_cost) if as_flag(diagonal, "diagonal") else FOUR_WAYS
+        cuts = as_flag(cut_corners, "cut_corners") and slant != FOUR_WAYS
+        self._layers = layers = Layers(states, costs, float(cell_size), (x, y), slant, cuts)
+        terrain = GridTerrain(layers)
+        self._whole = terrain.whole
+        super().__init__(terrain.whole, terrain)
+        self.bounds = layers.bounds
+
+    @classmethod
+    def from_text(cls, text: str | Iterable[str], *, solid: str = "#", **options: Any) -> Self:
+        """A row for each line. The letters of `solid` are walls, and all others are ground."""
+        if not isinstance(solid, str):
+            raise InputError(f"solid must be a string of letters, not {reprlib.repr(solid)}")
+        return cls(read_text(text, solid), **options)
+
+    @classmethod
+    def load(
+        cls,
+        file: File,
+        *,
+        solid: Names | None = None,
+        cell_size: float | None = None,
+        diagonal: bool = True,
+        diagonal_cost: float = ROOT_TWO,
+        cut_corners: bool = False,
+        **options: Unpack[LevelOptions],
+    ) -> Self:
+        """Read a level, as `NavMesh.load` does. A cell is walkable only if all of it is.
+
+        The cells are the level's own tiles, or squares of `cell_size` in its units.
+        """
+        level = read_level(file, solid=solid, **options)
+        with blaming(file):
+            cells = level_cells(level, cell_size)
+        grid = cls(
+            cells.walkable,
+            cell_size=cells.size,
+            origin=cells.origin,
+            diagonal=diagonal,
+            diagonal_cost=diagonal_cost,
+            cut_corners=cut_corners,
+        )
+        with blaming(file):
+            for area in level.areas:
+                grid.add_area(area.shape, area.name, cost=area.cost)
+        return grid
+
+    @property
+    def walkable(self) -> CellArray:
+        """`grid.walkable[row, column] = False` builds a wall. Slices and masks work too."""
+        return CellArray("walkable", self._layers, self._layers.states, as_states, self._set_states)
+
+    @property
+    def cost(self) -> CellArray:
+        """`grid.cost[row, column] = 3` makes a cell dearer. Slices and masks work too."""
+        return CellArray("cost", self._layers, self._layers.costs, as_costs, self._set_costs)
+
+    @property
+    def rows(self) -> int:
+        return self._layers.rows
+
+    @property
+    def columns(self) -> int:
+        return self._layers.columns
+
+    @property
+    def cell_size(self) -> float:
+        return self._layers.size
+
+    @property
+    def origin(self) -> Point:
+        return self._layers.origin
+
+    @property
+    def area(self) -> float:  # type: ignore[override]
+        return self._terrain.open_count * self.cell_size**2
+
+    @property
+    def walls(self) -> FloatArray:
+        """The (n, 2, 2) segments that bound the ground."""
+        return self._outline().borders if self.area else np.empty((0, 2, 2))
+
+    def cell_at(self, point: PointLike) -> tuple[int, int]:
+        """The (x, y) of the cell that holds the point, which may be a wall or off the grid."""
+        return self._whole.cell_at(point, "point")
+
+    def center_of(self, cell: Iterable[int]) -> Point:
+        try:
+            x, y = cell
+        except (TypeError, ValueError):
+            raise InputError(f"cell must be (x, y), not {reprlib.repr(cell)}") from None
+        x = as_count(x, "the cell's x", -FURTHEST_CELL, FURTHEST_CELL)
+        y = as_count(y, "the cell's y", -FURTHEST_CELL, FURTHEST_CELL)
+        (left, top), size = self._layers.origin, self._layers.size
+        return left + (x + 0.5) * size, top + (y + 0.5) * size
+
+    def replanner(
+        self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
+    ) -> GridReplanner:
+        """A search (D* Lite) that repairs itself as cells change. It takes no links."""
+        return GridReplanner(self, start, goal, costs)
+
+    def coarse_route(
+        self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
+    ) -> CoarseRoute:
+        """The first half of `algorithm="hierarchical"`: waypoints now, and the legs on demand."""
+        options = self._queries.options(algorithm="hierarchical", costs=costs)
+        sketch = PathRequest(start, goal, self._whole.sketch_options(options)).result()
+        return CoarseRoute(self, sketch, costs)
+
+    @property
+    def is_prepared(self) -> bool:
+        ground, costs = GridGround.parts_of(self._queries.tariff(None))
+        return bool(ground.is_prepared_for(costs))
+
+    def _preparation(self) -> GridPreparation:
+        return GridPreparation(self._queries.tariff(None))
+
+    def _set_states(self, cells: IntArray, states: Any) -> None:
+        if self._terrain.set_walkable(cells, states):
+            self._queries.forget_tariff()
+
+    def _set_costs(self, cells: IntArray, costs: FloatArray) -> None:
+        if self._terrain.set_costs(cells, costs):
+            self._queries.forget_tariff()
+
+    def _outline(self) -> Outline:
+        return outline_cells(inner(self._whole.open_cells()), self.cell_size, self.origin)
+
+    def _cost_areas(self) -> list[Area]:
+        """The cells' own costs, as areas."""
+        costs = np.where(self._whole.open_cells(), self._layers.costs(), np.nan)
+        return cost_areas(self._layers, inner(costs))
+
+    def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
+        cells = generator.choice(np.flatnonzero(self._whole.open_cells()), n)
+        rows, columns = np.divmod(cells, self.columns + 2)
+        places = np.column_stack([columns, rows]) - 1 + generator.random((n, 2))
+        return np.asarray(places * self.cell_size + self.origin)
+
+    def __repr__(self) -> str:
+        return f"<Grid of {self.rows} rows and {self.columns} columns, area {self.area:.6g}>"
+
+
+def _diagonal_cost(value: float) -> float:
+    for allowed in (ROOT_TWO, 1.0):
+        if abs(as_number(value, "diagonal_cost") - allowed) < 1e-3:
+            return allowed
+    raise InputError(f"diagonal_cost must be math.sqrt(2) or 1, not {value}")

@@ -1,0 +1,89 @@
+"""What a grid precomputes, in order: some when it is made, and the rest in `prepare`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from navkit._kernels import (
+    Budget,
+    CellCosts,
+    FindingSubgoals,
+    GridGround,
+    JoiningSubgoals,
+    LabellingSubgoals,
+    MeasuringCells,
+    MeasuringSubgoals,
+    Stage,
+    Tariff,
+)
+
+
+class Step(NamedTuple):
+    """A stage, and the share of the whole that is done before it and after it."""
+
+    stage: Stage
+    before: float = 0
+    after: float = 0
+
+
+def _subgoal_steps(ground: GridGround) -> Iterator[Step]:
+    finding = FindingSubgoals(ground)
+    yield Step(finding)
+    if finding.has_failed:
+        return
+    joining = JoiningSubgoals(finding.subgoals)
+    yield Step(joining)
+    if not joining.has_failed:
+        yield Step(MeasuringSubgoals(ground, finding.subgoals), 0, 0.1)
+        ground.adopt(finding.subgoals)
+
+
+def _all_steps(ground: GridGround, costs: CellCosts) -> Iterator[Step]:
+    if ground.is_prepared_for(costs):
+        return
+    if ground.suits_subgoals(costs):
+        if ground.subgoals is None:
+            yield from _subgoal_steps(ground)
+        if ground.subgoals is not None:
+            labelling = LabellingSubgoals(ground.subgoals)
+            yield Step(labelling, 0.1, 1)
+            labelling.hand_over()
+    elif ground.has_room_for_landmarks():
+        measuring = MeasuringCells(ground, costs)
+        yield Step(measuring, 0, 1)
+        measuring.hand_over(True)
+
+
+def find_subgoals(ground: GridGround) -> None:
+    if ground.suits_subgoals(CellCosts()):
+        for step in _subgoal_steps(ground):
+            step.stage.complete()
+
+
+class GridPreparation:
+    """`prepare` as resumable work. An edit would undo it, and so ends it."""
+
+    def __init__(self, tariff: Tariff) -> None:
+        self._ground, costs = GridGround.parts_of(tariff)
+        self._steps = _all_steps(self._ground, costs)
+        self._step: Step | None = Step(Stage())
+        self._edit_count: int | None = None
+        self.progress = 0.0
+
+    def run(self, budget: Budget) -> bool:
+        if self._edit_count is None:
+            self._edit_count = self._ground.edit_count
+        while self._step is not None and self._edit_count == self._ground.edit_count:
+            stage, before, after = self._step
+            if not stage.run(budget):
+                self.progress = before + (after - before) * stage.share_done()
+                return False
+            self._step = next(self._steps, None)
+        self.progress = 1.0
+        return True
+
+    def result(self) -> None:
+        while not self.run(Budget(200_000)):
+            pass
+
+    def close(self) -> None:
+        """It borrows nothing, so it keeps its progress."""

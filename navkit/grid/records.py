@@ -1,0 +1,78 @@
+"""What a grid and its searches keep."""
+
+from navkit.native import Array, Struct, f64, i32
+
+# Directions 0 to 3 are +x, +y, -x and -y. Direction 4 + n is the diagonal between n and n + 1.
+FIRST_DIAGONAL = 4
+FROM_NOWHERE = 8  # how a search arrives at its start
+STRAIGHT_MOVES = 0x0F
+ALL_MOVES = 0xFF
+
+BY_ANY = 0
+BY_ASTAR = 1
+BY_DIJKSTRA = 2
+BY_BFS = 3
+BY_GREEDY = 4
+BY_THETA = 5
+BY_JUMPS = 6
+BY_CLUSTERS = 7
+BY_GATES = 8  # the coarse half of the last, alone
+
+FITTING_ESTIMATE = 0
+MANHATTAN = 1
+OCTILE = 2
+CHEBYSHEV = 3
+EUCLIDEAN = 4
+LANDMARKS = 5
+
+# The stages of a `GridRouter`.
+SETTING_OUT = 0
+STEPPING = 1
+JUMPING = 2
+HOPPING = 3
+SKETCHING = 4
+UNWINDING = 5
+LAYING = 6
+SMOOTHING = 7
+LAID = 8
+
+# The low bits of `Reached.mark`; the rest tell one search from the next.
+ARRIVAL_BITS = 0x0F
+IS_CLOSED = 0x10
+MARK_STEP = 0x20
+
+CLUSTER_SHIFT = 4
+CLUSTER_SIDE = 1 << CLUSTER_SHIFT
+GATES_A_SIDE = CLUSTER_SIDE // 2  # one for each opening, if every other cell is a wall
+GATES_A_CLUSTER = 4 * GATES_A_SIDE
+
+
+class Tile(Struct):
+    """A cell's column and row, counting the border of walls that surrounds the grid."""
+
+    x: i32
+    y: i32
+
+
+class Reached(Struct):
+    cost: f64
+    parent: i32  # -1 at the start
+    mark: i32
+
+
+class Crossing(Struct):
+    """A straight line's way over the cells. Distances along it are shares of its length."""
+
+    cell: i32
+    x_step: i32
+    y_step: i32
+    is_over: i32
+    left_at: f64
+    next_x: f64
+    next_y: f64
+    x_gap: f64
+    y_gap: f64
+
+
+TileArray = Array[Tile]
+ReachedArray = Array[Reached]

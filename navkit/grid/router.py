@@ -1,0 +1,292 @@
+"""A walk over a grid: choose a search, trace its way back, lay it out, and smooth it."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList
+    from navkit.geometry.records import Vec
+    from navkit.grid.boards import Boards
+    from navkit.grid.cell_search import CellSearch
+    from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
+    from navkit.grid.clusters import Clusters, GateSearch
+    from navkit.grid.jumps import JumpSearch
+    from navkit.grid.ledger import GridSearch, Ledger
+    from navkit.grid.lines import LEAST_BERTH, Smoother, cost_of_line
+    from navkit.grid.records import (
+        BY_ANY,
+        BY_CLUSTERS,
+        BY_GATES,
+        BY_JUMPS,
+        BY_THETA,
+        FITTING_ESTIMATE,
+        HOPPING,
+        JUMPING,
+        LAID,
+        LANDMARKS,
+        LAYING,
+        SETTING_OUT,
+        SKETCHING,
+        SMOOTHING,
+        STEPPING,
+        UNWINDING,
+    )
+    from navkit.grid.subgoals import SubgoalSearch
+    from navkit.grid.track import Track
+    from navkit.native import INFINITY, Bool, f64, i32, i64
+    from navkit.scheduler.budget import Budget
+    from navkit.space.ground import Tariff
+    from navkit.space.parts import Router
+    from navkit.space.path import drop_needless_points
+    from navkit.space.records import TO_THE_POINTS, WORK_PER_QUERY, Options, Spot
+
+# A goal this near is first tried by a few jumps, since joining the subgoals scans the whole room.
+NEAR_GOAL = cython.declare(f64, 24)
+JUMPS_TRIED = cython.declare(i64, 24)
+
+
+@cython.final
+@cython.cclass
+class GridRouter(Router):
+    table: CellTable
+    plain_costs: CellCosts
+    costs: CellCosts
+    steps: CellSearch
+    jumps: JumpSearch
+    hops: SubgoalSearch  # None while the grid has no subgoals
+    gates: GateSearch  # None until first needed
+    allowance: Budget
+    turns: IntList  # cells, from the goal back
+    track: Track
+    rough_track: Track
+    smoother: Smoother
+    start: Spot
+    goal: Spot
+    options: Options
+    stage: i32
+    searched: i32  # the stage of the search whose way is being traced
+    node: i32
+    edits_seen: i64
+    hops_edit: i64  # the table's `edit_count` when the subgoals were found
+    links_edit: i64  # and when its search placed the links
+
+    def __init__(self, boards: Boards, ledger: Ledger, plain_costs: CellCosts) -> None:
+        Router.__init__(self)
+        self.table, self.plain_costs = boards.table, plain_costs
+        self.steps, self.jumps = CellSearch(self.table, ledger), JumpSearch(boards, ledger)
+        self.allowance, self.turns = Budget(), IntList()
+        self.smoother = Smoother(self.table, self.points)
+        self.track = Track(self.table, self.points)
+        self.rough_track = Track(self.table, self.smoother.rough)
+        self.rough_track.keeps_every_cell = True
+
+    @cython.cfunc
+    def charge(self, tariff: Any) -> cython.void:
+        chart = None if tariff is None else cython.cast(Tariff, tariff).chart
+        costs: CellCosts = self.plain_costs if chart is None else chart
+        if costs is not self.costs:
+            self.costs = self.steps.costs = self.smoother.costs = costs
+            self.track.costs = self.rough_track.costs = costs
+            self.least_rate = costs.least * min(self.table.diagonal_cost / ROOT_TWO, 1.0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def line_cost(self, start: Spot, end: Vec) -> f64:
+        return cost_of_line(self.table, self.costs, start.point, end)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
+        self.start, self.goal, self.options = start, goal, options
+        self.edits_seen = self.table.edit_count
+        self.points.count = self.turns.count = self.expanded = 0
+        if options.algorithm == BY_ANY:
+            self.stage = SETTING_OUT
+        elif options.algorithm == BY_JUMPS:
+            self._begin_jumps()
+        elif options.algorithm in (BY_CLUSTERS, BY_GATES):
+            self._ready_gates()
+            self.gates.begin(start.cell, goal.cell, options.weight)
+            self.stage = SKETCHING
+        else:
+            self._begin_steps()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self, budget: Budget) -> Bool:
+        if self.stage == SETTING_OUT and not budget.is_spent():
+            budget.spend(self._set_out())
+        if self.stage == SKETCHING and self.gates.advance(budget):
+            self._sketched()
+        if self.stage == STEPPING and self.steps.advance(budget):
+            self._found(self.steps)
+        if self.stage == HOPPING and self.hops_edit != self.table.edit_count:
+            self._begin_jumps()  # subgoals say nothing of a grid that has been edited
+        if self.stage == JUMPING and self.jumps.advance(budget):
+            self._found(self.jumps)
+        if self.stage == HOPPING and self.hops.advance(budget):
+            self._found(self.hops)
+        if self.stage == UNWINDING:
+            self._unwind_search(budget)
+        if self.stage == LAYING and self.options.smooth:
+            self._lay(self.rough_track, budget)
+        elif self.stage == LAYING:
+            self._lay(self.track, budget)
+        if self.stage == SMOOTHING and self.smoother.advance(budget):
+            drop_needless_points(self.points, LEAST_BERTH * self.table.size)
+            self.cost, self.stage = self.smoother.cost, LAID
+        if self.stage == LAID:
+            budget.spend(WORK_PER_QUERY)
+        return self.stage == LAID
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _set_out(self) -> i64:
+        """Choose the fastest exact method. Returns the work done."""
+        start, goal = self.table.tile(self.start.cell), self.table.tile(self.goal.cell)
+        if not self.costs.is_uniform or (self.table.cuts_corners and self.options.radius > 0):
+            self._begin_steps()
+        elif self.track.is_direct(start, goal):
+            self.turns.push(self.goal.cell)
+            self._begin_laying()
+        elif self.hops is None or self.hops_edit != self.table.edit_count:
+            self._begin_jumps()
+        elif self.table.span(start, goal) > NEAR_GOAL or not self._try_jumps():
+            self.hops.begin(self.start.cell, self.goal.cell)
+            self.stage = HOPPING
+        return 1 + self.expanded
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _try_jumps(self) -> Bool:
+        self._begin_jumps()
+        self.allowance.work_left = JUMPS_TRIED
+        if self.jumps.advance(self.allowance):
+            return True
+        self.expanded = self.jumps.expanded
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _begin_jumps(self) -> cython.void:
+        self.jumps.begin(self.start.cell, self.goal.cell)
+        self.stage = JUMPING
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _begin_steps(self) -> cython.void:
+        options = self.options
+        if options.heuristic == FITTING_ESTIMATE and self.costs.prefers_landmarks:
+            options.heuristic = LANDMARKS
+        self.steps.begin(self.start.cell, self.goal.cell, options)
+        self.stage = STEPPING
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _ready_gates(self) -> cython.void:
+        if self.costs.clusters is None:
+            self.costs.clusters = Clusters(self.table)
+        if self.gates is None:
+            self.gates = GateSearch(self.steps)
+        self.costs.clusters.catch_up()
+        self.gates.clusters = self.costs.clusters
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _sketched(self) -> cython.void:
+        if self.options.algorithm == BY_GATES or self.gates.last < 0:
+            self._found(self.gates)
+        else:
+            self.expanded = self.gates.expanded
+            self._begin_steps()
+            self.gates.fence_route()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _found(self, search: GridSearch) -> cython.void:
+        self.expanded += search.expanded
+        self.node, self.searched, self.stage = search.last, self.stage, UNWINDING
+        self.turns.push(self.goal.cell)
+        if search.last < 0:
+            self._give_up()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _give_up(self) -> cython.void:
+        """An edit has got in the way."""
+        self.is_stale, self.stage = True, LAID
+        self.points.count, self.cost = 0, INFINITY
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _unwind_search(self, budget: Budget) -> cython.void:
+        if self.searched == HOPPING:
+            self._unwind(self.hops, budget)
+        elif self.searched == SKETCHING:
+            self._unwind(self.gates, budget)
+        else:  # steps and jumps share a ledger
+            self._unwind(self.steps, budget)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _unwind(self, search: GridSearch, budget: Budget) -> cython.void:
+        while self.node >= 0:
+            if budget.is_spent():
+                return
+            self.turns.push(search.cell_of(self.node))
+            self.node = search.ledger.nodes[self.node].parent
+            budget.spend(self.turns.count % 8 == 0)
+        self._begin_laying()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _begin_laying(self) -> cython.void:
+        self.stage, self.smoother.rough.count = LAYING, 0
+        if self.options.smooth == TO_THE_POINTS:
+            self.smoother.rough.push(self.start.point)
+        if self.options.smooth:
+            self.rough_track.begin(self.table.tile(self.start.cell))
+        else:
+            self.track.begin(self.table.tile(self.start.cell))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _lay(self, track: Track, budget: Budget) -> cython.void:
+        is_sketch: Bool = self.options.algorithm == BY_GATES
+        track.is_wary = self.edits_seen != self.table.edit_count and not is_sketch
+        while self.turns.count > 0:
+            if budget.is_spent():
+                return
+            cell = self.turns.pop()
+            if cell == self.table.cell(track.tile):
+                continue
+            if self.options.algorithm == BY_THETA or is_sketch:
+                budget.spend(track.line_to(self.table.tile(cell), self.options.radius))
+            else:
+                budget.spend(track.step_to(self.table.tile(cell)) + (self.turns.count % 8 == 0))
+        self.cost, self.stage = track.cost * self.table.size, LAID
+        if track.is_blocked:
+            self._give_up()
+        elif self.options.smooth:
+            if self.options.smooth == TO_THE_POINTS:
+                self.smoother.rough.push(self.goal.point)
+            self.smoother.begin(self.options.radius)
+            self.stage = SMOOTHING
+        elif self.options.algorithm == BY_THETA:
+            drop_needless_points(self.points, LEAST_BERTH * self.table.size)

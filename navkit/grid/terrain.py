@@ -1,0 +1,132 @@
+"""A grid's tariffs, and the edits that have to reach every one of them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from navkit._kernels import CellCosts, GridGround, Ground, Tariff
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.grid.layers import Layers, inner
+from navkit.grid.preparing import find_subgoals
+from navkit.grid.wide import wide_ground, wide_tariff
+from navkit.space.areas import MOST_RESTRICTED_GROUNDS, Area, Terrain
+
+
+class GridTerrain(Terrain):
+    def __init__(self, layers: Layers) -> None:
+        self.layers = layers
+        is_open = layers.is_open()
+        self.open_count = int(np.count_nonzero(is_open))
+        self.whole = layers.new_ground(is_open)
+        if layers.is_uniform:
+            find_subgoals(self.whole)
+        super().__init__(self.whole)
+
+    def forget(self) -> None:
+        super().forget()
+        self._zones: IntArray | None = None
+        self._fenced: dict[bytes, tuple[GridGround, BoolArray]] = {}  # with the areas left open
+        self._forget_meshes()
+
+    def _forget_meshes(self) -> None:
+        self._meshes: dict[Ground, Ground] = {}
+        self._widened: dict[Tariff, Tariff] = {}
+
+    def set_walkable(self, cells: IntArray, states: BoolArray) -> bool:
+        """Returns whether anything changed."""
+        walkable = self.layers.walkable.reshape(-1)
+        changed = cells[walkable[cells] != states]
+        walkable[cells] = states
+        return self.refresh(changed)
+
+    def set_costs(self, cells: IntArray, costs: FloatArray) -> bool:
+        layers = self.layers
+        if layers.cost is None:
+            if (costs == layers.least_cost).all():
+                return False
+            layers.cost = np.array(layers.costs(), order="C")
+            self._tariffs = {}
+        own = layers.cost.reshape(-1)
+        changed = cells[own[cells] != costs]
+        own[cells] = costs
+        return self.refresh(changed)
+
+    def refresh(self, cells: IntArray) -> bool:
+        """Pass on what the layers now say of these cells."""
+        if len(cells) == 0:
+            return False
+        states = self.layers.is_open(cells)
+        if self.layers.cost is not None and states.any():
+            least = float(self.layers.cost.reshape(-1)[cells[states]].min())
+            if least < self.layers.least_cost:
+                self.layers.least_cost, self._tariffs = least, {}
+        self.open_count += self.whole.edit(cells, states.view(np.uint8))
+        for ground, is_allowed in self._fenced.values():
+            ground.edit(cells, (states & is_allowed[self._zoned()[cells]]).view(np.uint8))
+        self._forget_meshes()
+        return True
+
+    def wide_ground(self, ground: GridGround) -> Ground:
+        """The same ground as a mesh, for bodies that are wider than a cell."""
+        if ground not in self._meshes:
+            self._meshes[ground] = wide_ground(self.layers, ground, self.whole)
+        return self._meshes[ground]
+
+    def widened(self, tariff: Tariff) -> Tariff:
+        if tariff not in self._widened:
+            if len(self._widened) >= MOST_RESTRICTED_GROUNDS:
+                self._widened = {}
+            ground, costs = GridGround.parts_of(tariff)
+            mesh = self.wide_ground(ground)
+            self._widened[tariff] = wide_tariff(self.layers, mesh, ground.open_costs(costs))
+        return self._widened[tariff]
+
+    def _new_tariff(self, overrides: dict[str, float]) -> Tariff:
+        layers = self.layers
+        rates = np.array([1.0, *(overrides.get(area.name, area.cost) for area in self.areas)])
+        is_allowed = rates < math.inf
+        ground = self.whole if is_allowed.all() else self._without(is_allowed)
+        rates[~is_allowed] = 1
+        least = layers.least_cost * rates.min()
+        if not (rates == 1).all():
+            factor = layers.least_cost if layers.is_uniform else 1
+            chart = CellCosts(least, layers.cost, self._zoned(), rates * factor)
+        elif layers.is_uniform and least == 1:
+            chart = None
+        else:
+            chart = CellCosts(least, layers.cost)
+        return Tariff(ground, chart, [least])
+
+    def _without(self, is_allowed: BoolArray) -> GridGround:
+        key = is_allowed.tobytes()
+        if key not in self._fenced:
+            if len(self._fenced) >= MOST_RESTRICTED_GROUNDS:
+                self.forget()
+            is_open = self.layers.is_open() & is_allowed[self._zoned()]
+            self._fenced[key] = self.layers.new_ground(is_open, self.whole), is_allowed
+            if self.layers.is_uniform:
+                find_subgoals(self._fenced[key][0])
+        return self._fenced[key][0]
+
+    def _zoned(self) -> IntArray:
+        if self._zones is None:
+            self._zones = _zones_of(self.layers, self.areas).reshape(-1)
+        return self._zones
+
+
+def _zones_of(layers: Layers, areas: Sequence[Area]) -> IntArray:
+    """For each cell, the last area that covers its centre, counted from 1; or 0."""
+    zones = np.zeros(layers.walkable.shape, np.int32)
+    xs = layers.origin[0] + (np.arange(layers.columns) + 0.5) * layers.size
+    ys = layers.origin[1] + (np.arange(layers.rows) + 0.5) * layers.size
+    for number, area in enumerate(areas, 1):
+        for part in shapely.get_parts(area.shape):
+            left, top, right, bottom = part.bounds
+            columns = slice(np.searchsorted(xs, left), np.searchsorted(xs, right, "right"))
+            rows = slice(np.searchsorted(ys, top), np.searchsorted(ys, bottom, "right"))
+            shapely.prepare(part)
+            is_covered = shapely.intersects_xy(part, xs[columns], ys[rows, None])
+            inner(zones)[rows, columns][is_covered] = number
+    return zones

@@ -28,6 +28,7 @@ from navkit.search.stepping import Stepper, Visit
 from navkit.space.areas import Area
 from navkit.space.links import Link
 from navkit.space.map import Map
+from navkit.space.obstacles import Obstacle
 from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.status import PathStatus
 from navkit.steering.agents import Agent, Event
@@ -59,6 +60,7 @@ __all__ = [
     "NavkitError",
     "Nearest",
     "NegativeCycleError",
+    "Obstacle",
     "Path",
     "PathStatus",
     "Paths",

@@ -1,6 +1,5 @@
 # What plain Python takes from the extension, typed by the kernels' own source.
 from navkit.fields.field import Field as Field
-from navkit.fields.field import count_links as count_links
 from navkit.fields.mesh_field import MeshField as MeshField
 from navkit.fields.reader import FieldReader as FieldReader
 from navkit.geometry.arrays import as_vecs as as_vecs
@@ -10,6 +9,7 @@ from navkit.geometry.box_tree import hilbert_order as hilbert_order
 from navkit.geometry.scalars import LARGEST_NUMBER as LARGEST_NUMBER
 from navkit.geometry.scalars import as_flag as as_flag
 from navkit.geometry.scalars import as_number as as_number
+from navkit.geometry.scalars import as_point as as_point
 from navkit.graphs.network import Network as Network
 from navkit.graphs.network import Places as Places
 from navkit.graphs.network_search import Chart as Chart
@@ -24,30 +24,22 @@ from navkit.graphs.state_search import check_hashable as check_hashable
 from navkit.graphs.state_search import heuristic_values as heuristic_values
 from navkit.graphs.state_search import search_states as search_states
 from navkit.graphs.state_search import spend_slowly as spend_slowly
-from navkit.grid.cells import CellCosts as CellCosts
-from navkit.grid.cells import CellTable as CellTable
-from navkit.grid.ground import GridGround as GridGround
-from navkit.grid.legend import GridLegend as GridLegend
-from navkit.grid.precomputing import FindingSubgoals as FindingSubgoals
-from navkit.grid.precomputing import JoiningSubgoals as JoiningSubgoals
-from navkit.grid.precomputing import LabellingSubgoals as LabellingSubgoals
-from navkit.grid.precomputing import MeasuringCells as MeasuringCells
-from navkit.grid.precomputing import MeasuringSubgoals as MeasuringSubgoals
-from navkit.grid.precomputing import Stage as Stage
-from navkit.grid.repair import GridRepair as GridRepair
 from navkit.navmesh.adjacency import find_edges as find_edges
 from navkit.navmesh.adjacency import find_twins as find_twins
 from navkit.navmesh.adjacency import label_components as label_components
 from navkit.navmesh.ground import MeshGround as MeshGround
 from navkit.navmesh.legend import MeshLegend as MeshLegend
+from navkit.navmesh.mending import Mender as Mender
 from navkit.navmesh.pieces import Overlay as Overlay
 from navkit.navmesh.refine import Refiner as Refiner
 from navkit.navmesh.triangles import Triangles as Triangles
+from navkit.scheduler.budget import MOST_RESTARTS as MOST_RESTARTS
 from navkit.scheduler.budget import Budget as Budget
 from navkit.search.dstar_lite import DStarLite as DStarLite
 from navkit.space.batch import PathBatch as PathBatch
 from navkit.space.ground import Ground as Ground
 from navkit.space.ground import Tariff as Tariff
+from navkit.space.imprints import Imprints as Imprints
 from navkit.space.path import Path as Path
 from navkit.space.queries import Queries as Queries
 from navkit.space.requests import PathRequest as PathRequest
@@ -58,4 +50,6 @@ from navkit.steering.crowd import Crowd as Crowd
 from navkit.steering.orders import Orders as Orders
 from navkit.steering.party import Convoy as Convoy
 from navkit.steering.planning import Planner as Planner
+from navkit.steering.review import Reviewer as Reviewer
 from navkit.steering.roster import Roster as Roster
+from navkit.steering.upkeep import Upkeep as Upkeep

@@ -11,6 +11,7 @@ from libc.string cimport memcpy
 
 import numpy as np
 
+ctypedef object Anything
 ctypedef bint Bool
 ctypedef double f64
 ctypedef float f32
@@ -36,6 +37,8 @@ include "geometry/vectors.py"
 include "geometry/sweeps.py"
 include "geometry/refraction.py"
 include "geometry/box_tree.py"
+include "geometry/extents.py"
+include "geometry/quadtree.py"
 include "geometry/scalars.py"
 
 include "scheduler/budget.py"
@@ -57,6 +60,8 @@ include "space/parts.py"
 include "space/stops.py"
 include "space/ground.py"
 include "space/preparing.py"
+include "space/imprints.py"
+include "space/validity.py"
 include "space/itinerary.py"
 include "space/path_search.py"
 include "space/requests.py"
@@ -66,7 +71,9 @@ include "space/watch.py"
 
 include "navmesh/triangles.py"
 include "navmesh/adjacency.py"
+include "navmesh/journal.py"
 include "navmesh/refine.py"
+include "navmesh/zones.py"
 include "navmesh/regions.py"
 include "navmesh/dead_ends.py"
 include "navmesh/survey.py"
@@ -88,6 +95,10 @@ include "navmesh/terrain_route.py"
 include "navmesh/router.py"
 include "navmesh/ground.py"
 include "navmesh/legend.py"
+include "navmesh/new_walls.py"
+include "navmesh/filling.py"
+include "navmesh/cavity.py"
+include "navmesh/mending.py"
 
 include "grid/cells.py"
 include "grid/boards.py"
@@ -133,6 +144,8 @@ include "steering/arrival.py"
 include "steering/bypass.py"
 include "steering/headway.py"
 include "steering/planning.py"
+include "steering/review.py"
+include "steering/upkeep.py"
 include "steering/activity.py"
 include "steering/pilot.py"
 include "steering/shift.py"

@@ -17,6 +17,7 @@ i64 = int
 u8 = int
 u64 = int
 Bool = bool
+Anything: Any = object  # for `cython.declare`
 
 
 class Array(Protocol[T]):

@@ -5,7 +5,18 @@ import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar, Unpack
 
-from navkit._kernels import LARGEST_NUMBER, Budget, Crowd, Orders, Path, Planner, Roster, as_number
+from navkit._kernels import (
+    LARGEST_NUMBER,
+    Budget,
+    Crowd,
+    Orders,
+    Path,
+    Planner,
+    Reviewer,
+    Roster,
+    Upkeep,
+    as_number,
+)
 from navkit.errors import InputError, NavkitError
 from navkit.fields.flow import FlowField
 from navkit.fields.requests import FieldCache, FieldRequest
@@ -38,12 +49,14 @@ WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
 # Steering leaves this much of the budget to waiting plans. If it overruns, they get it on top.
 LEAST_PLANNING_SHARE = 0.1
 MOST_WORKERS = 64
+# Second thoughts take what other planning leaves, but go first in one tick of this many.
+TICKS_PER_EARLY_REVIEW = 4
 
 
 class TickReport(NamedTuple):
     elapsed_ms: float
     pending: int
-    """Unfinished work: requests, and agents that wait for a path."""
+    """Unfinished work: requests, and agents that wait for a path or look for a better one."""
     avoided: float
     """The share of moving agents whose avoidance was solved afresh."""
     events: list[Event]
@@ -94,6 +107,10 @@ class World:
         self._fields = FieldCache(map)
         self._handles = Handles(self._roster, orders, self._crowd, self._fields)
         self._planner = Planner(orders)
+        self._reviewer = Reviewer(orders)
+        self._reviews = 0
+        self._watcher = map._editor.new_watcher()
+        Upkeep(orders, self._planner, self._reviewer, self._fields, self._watcher.changes)
         self._is_planning = False
         self._everyone: Group | None = None
         self._events: list[Event] = []
@@ -267,6 +284,7 @@ class World:
             raise NavkitError("tick was called during a tick: from a callback, or a second thread")
         self._last_tick, self._is_ticking = began, True
         try:
+            self._roster.follow_map()
             avoided = self._steer(dt, began, seconds) if dt >= SHORTEST_DT else 1.0
             events = self._roster.take_events()
             self._events += [
@@ -278,13 +296,15 @@ class World:
             self._is_ticking = False
         # Events outlive a callback's exception, and come with the next report.
         reported, self._events = self._events, []
-        pending = len(self._scheduler) - self._is_planning + self._planner.waiting
+        pending = len(self._scheduler) - self._is_planning
+        pending += self._planner.waiting + self._reviewer.waiting
         return TickReport((time.perf_counter() - began) * 1000, pending, avoided, reported)
 
     def _steer(self, dt: float, began: float, seconds: float) -> float:
-        is_planning = bool(self._scheduler or self._planner.waiting)
+        is_planning = bool(self._scheduler or self._planner.waiting or self._reviewer.waiting)
         share = 1 - WIND_DOWN_SHARE - LEAST_PLANNING_SHARE * is_planning
-        return self._crowd.step(dt, began + share * seconds)
+        with self._map._editor.gate.readers:
+            return self._crowd.step(dt, began + share * seconds)
 
     def _queue_planner(self) -> None:
         """Agents' own plans take their turn among the requests, a round at a time."""
@@ -300,7 +320,13 @@ class World:
 
     def _plan(self, units: int, began: float, seconds: float) -> None:
         self._queue_planner()
+        if not (self._scheduler or self._reviewer.waiting):
+            return
+        deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
+        budget = Budget(units, max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds))
+        self._reviews += self._reviewer.waiting > 0
+        if self._reviews % TICKS_PER_EARLY_REVIEW == 0:
+            self._reviewer.run(budget)
         if self._scheduler:
-            deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
-            deadline = max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds)
-            self._scheduler.run(Budget(units, deadline), self._most_requests)
+            self._scheduler.run(budget, self._most_requests)
+        self._reviewer.run(budget)

@@ -41,6 +41,10 @@ class Field(BestFirst):
     known: f64  # no cost below this will change
     allowance: Budget
     scratch: IntList
+    version: i64  # of the map. After an edit it must not be read or spread
+    terrain: Any
+    slices: i64  # as many bring another with the same goals to the same point
+    setbacks: i32  # how many before it were voided while somebody waited for them
 
     def __init__(self, tariff: Tariff, radius: f64) -> None:
         BestFirst.__init__(self)
@@ -49,6 +53,19 @@ class Field(BestFirst):
         self.radius = tariff.ground.felt_radius(radius)
         self.stops, self.allowance, self.scratch = Stops(), Budget(), IntList()
         self.known, self.blur = -INFINITY, LEAST_RADIUS * tariff.ground.tolerance
+        self.version, self.terrain = tariff.ground.own().version, tariff.ground.own().terrain()
+
+    @property
+    def is_stale(self) -> bool:
+        return self.version != self.tariff.ground.own().version
+
+    @property
+    def recipe(self) -> tuple[Any, Any, float]:
+        """What `aim` was given."""
+        return self.goals.base.view("f8").reshape(-1, 2), self.head_starts.base, self.furthest_shift
+
+    def present_tariff(self) -> Any:
+        return self.terrain.tariff(self.tariff.costs)
 
     def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
         """Call once. The links are those that the map has now."""
@@ -135,6 +152,7 @@ class Field(BestFirst):
     @cython.cfunc
     def _spread_a_little(self, budget: Budget) -> cython.void:
         """In slices of its own, so that how far it gets does not depend on the budgets."""
+        self.slices += 1
         if self.seeded < self.goals.shape[0]:
             self._seed()
             budget.spend(WORK_PER_QUERY)
@@ -189,7 +207,3 @@ class Field(BestFirst):
 @cython.exceptval(check=False)
 def no_guide(point: Vec) -> Guide:
     return Guide(point, point, INFINITY, NO_LINK, False)
-
-
-def count_links(tariff: Tariff) -> int:
-    return len(tariff.ground.links)

@@ -4,6 +4,7 @@ import numpy as np
 import shapely
 
 from navkit._kernels import Field, FieldReader, as_number
+from navkit.fields.kinds import field_like
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_points
 from navkit.space.links import Link
 
@@ -11,11 +12,27 @@ from navkit.space.links import Link
 class FlowField:
     """The way to the nearest goal from every point. It comes from a map's `flow_field`.
 
-    It describes the map as it was when it was made.
+    The first time that it is read after an edit, it is worked out again.
     """
 
     def __init__(self, field: Field, area: shapely.Geometry | None = None) -> None:
-        self._field, self._reader, self._area = field, FieldReader(field), area
+        self._last_field, self._last_reader, self._area = field, FieldReader(field), area
+        self._fleeing: tuple[FlowField, float] | None = None  # from what, and how daringly
+
+    @property
+    def _reader(self) -> FieldReader:
+        if self._last_field.is_stale:
+            if self._fleeing is None:
+                field = field_like(self._last_field, self._last_field.present_tariff())
+                field.complete()
+            else:
+                field = self._fleeing[0]._flight(self._fleeing[1])
+            self._last_field, self._last_reader = field, FieldReader(field)
+        return self._last_reader
+
+    @property
+    def _field(self) -> Field:
+        return self._reader.field
 
     def distance(self, point: PointLike) -> float:
         """What it costs to get to a goal; `inf` if none can be reached."""
@@ -57,14 +74,19 @@ class FlowField:
         ends. With more `daring` the gain counts for more, and it passes nearer to the goals.
         """
         gain = 1 + as_number(daring, "daring")
-        field = self._field.blank()
+        flight = FlowField(self._flight(gain))
+        flight._fleeing = self, gain
+        return flight
+
+    def _flight(self, gain: float) -> Field:
+        field: Field = self._field.blank()
         places = self._field.refuges()
         distances = self.distances(places)
         is_reached = np.isfinite(distances)
         distances = distances[is_reached]
         field.aim(places[is_reached], gain * (distances.max(initial=0) - distances), np.inf)
         field.complete()
-        return FlowField(field)
+        return field
 
     def __repr__(self) -> str:
-        return f"<FlowField, radius {self._field.body_radius:g}>"
+        return f"<FlowField, radius {self._last_field.body_radius:g}>"

@@ -111,7 +111,7 @@ class MeshField(Field):
         return WORK_PER_FACE * cython.cast(MeshGround, tariff.ground).mesh.face_count
 
     def refuges(self) -> Any:
-        return self.mesh.vertices.base["point"].copy().view("f8").reshape(-1, 2)
+        return self.mesh.tables()[0]
 
     @cython.cfunc
     @cython.inline

@@ -118,7 +118,7 @@ def swing_off_corners(walls: WallList, line: Strip, blur: f64) -> f64:
 @cython.final
 @cython.cclass
 class FieldReader:
-    field: Field
+    field = cython.declare(Field, visibility="readonly")
     surveyor: Surveyor
     scratch: IntList
 

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import Budget, Field, MeshField, Tariff, as_number, count_links
+from navkit._kernels import MOST_RESTARTS, Budget, Field, MeshField, Tariff, as_number
 from navkit.errors import InputError
 from navkit.fields.flow import FlowField
+from navkit.fields.kinds import blank_field
 from navkit.geometry.arguments import FloatArray, Point, as_count, as_floats, as_points
 from navkit.geometry.shapes import read_shapes
 from navkit.space.map import Map
@@ -58,7 +59,7 @@ def read_goals(map: Map, goals: Any) -> Goals:
 
 
 def new_field(tariff: Tariff, goals: Goals, radius: float) -> Field:
-    field = MeshField(tariff, radius)
+    field = blank_field(tariff, radius)
     shift = np.inf if goals.area is None else FURTHEST_RIM_SHIFT * radius
     field.aim(goals.points, np.zeros(len(goals.points)), shift)
     return field
@@ -78,8 +79,18 @@ class FieldCache:
         self.map = map
         self._fields: OrderedDict[Hashable, Field] = OrderedDict()  # the last used is last
         self._bytes = 0
+        self._version = map._ground.version
+
+    def _follow_map(self) -> None:
+        if self._version != self.map._ground.version:
+            self._fields, self._bytes, self._version = OrderedDict(), 0, self.map._ground.version
+
+    def successor(self, old: Field, tariff: Tariff) -> Field:
+        """For agents whose field an edit has voided."""
+        return self.fetch(tariff, Goals(old.recipe[0]), old.body_radius)
 
     def fetch(self, tariff: Tariff, goals: Goals, radius: float) -> Field:
+        self._follow_map()
         key = self._key(tariff, goals, radius)
         if key not in self._fields:
             self._keep(key, new_field(tariff, goals, radius))
@@ -90,6 +101,7 @@ class FieldCache:
         self, tariff: Tariff, goal: Point, radius: float, cost: float, worth: float
     ) -> Field | None:
         """None if it is not there yet, and spreading it to `cost` is more work than it is worth."""
+        self._follow_map()
         goals = Goals(np.array([goal]))
         left, top, right, bottom = self.map.bounds
         share = min(2 * cost * cost / ((right - left) * (bottom - top)), 1)
@@ -99,13 +111,8 @@ class FieldCache:
         return None
 
     def _key(self, tariff: Tariff, goals: Goals, radius: float) -> Hashable:
-        return (
-            tariff,
-            count_links(tariff),
-            goals.points.tobytes(),
-            goals.area is None,
-            radius,
-        )
+        costs = tuple(sorted((tariff.costs or {}).items()))
+        return costs, goals.points.tobytes(), goals.area is None, radius
 
     def _keep(self, key: Hashable, field: Field) -> None:
         self._fields[key] = field
@@ -119,16 +126,21 @@ class FieldRequest:
 
     def __init__(self, cache: FieldCache, goals: Any, radius: float, costs: Any) -> None:
         self._cache, self._goals = cache, read_goals(cache.map, goals)
-        self._radius, self._tariff = as_number(radius, "radius"), cache.map._queries.tariff(costs)
+        self._radius = as_number(radius, "radius")
+        self._costs = cache.map._queries.tariff(costs).costs
         self._field: Field | None = None
+        self._restarts = 0
 
     def _started(self) -> Field:
-        if self._field is None:
-            self._field = self._cache.fetch(self._tariff, self._goals, self._radius)
+        if self._field is None or self._field.is_stale:
+            self._restarts += self._field is not None
+            tariff = self._cache.map._queries.tariff(self._costs)
+            self._field = self._cache.fetch(tariff, self._goals, self._radius)
         return self._field
 
     def run(self, budget: Budget) -> bool:
-        return self._started().spread(budget)
+        field = self._started()
+        return self._restarts >= MOST_RESTARTS or field.spread(budget)
 
     def result(self) -> FlowField:
         self._started().complete()

@@ -22,7 +22,13 @@ def as_vecs(points: Any) -> Any:
 
 @cython.cfunc
 def doubled(array: Any) -> Any:
-    larger = np.zeros(2 * len(array), array.dtype)
+    return enlarged(array, 2 * len(array))
+
+
+@cython.cfunc
+def enlarged(array: Any, count: i64) -> Any:
+    """A copy with room for at least `count`, and for half as many again as it had."""
+    larger = np.zeros(max(count, 3 * len(array) // 2), array.dtype)
     larger.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
     return larger
 
@@ -173,6 +179,20 @@ class Marks:
     @cython.exceptval(check=False)
     def mark(self, index: i32) -> cython.void:
         self.stamps[index] = self.stamp
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def fit(self, size: i32) -> cython.void:
+        if size > self.stamps.shape[0]:
+            self._grow(size)
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self, size: i32) -> cython.void:
+        self.stamps = enlarged(self.stamps.base, size)
 
 
 @cython.cfunc

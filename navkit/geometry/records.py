@@ -35,6 +35,30 @@ class Hit(Struct):
     normal: Vec
 
 
+class Extent(Struct):
+    """An upright rectangle."""
+
+    low: Vec
+    high: Vec
+
+
+class Quad(Struct):
+    """A square of a `Quadtree`. Its items may stick out by `half` on every side."""
+
+    center: Vec
+    half: f64
+    parent: i32
+    head: i32  # its first item, or -1
+
+
+class Filing(Struct):
+    """Where an item is in a `Quadtree`."""
+
+    extent: Extent
+    quad: i32
+    following: i32  # the next item there, or -1
+
+
 class BoxNode(Struct):
     low: Vec
     high: Vec
@@ -43,5 +67,7 @@ class BoxNode(Struct):
 
 
 VecArray = Array[Vec]
+QuadArray = Array[Quad]
+FilingArray = Array[Filing]
 WallArray = Array[Wall]
 BoxNodeArray = Array[BoxNode]

@@ -7,7 +7,7 @@ its cost is close to the taut length, whatever the shape of the faces.
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.geometry.arrays import IntList, enlarged, zeroed
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import (
         add,
@@ -47,6 +47,8 @@ class PortalSearch(CorridorSearch):
     def set_out(self, start: Spot) -> cython.void:
         while self.reached.count > 0:
             self.costs[self.reached.pop()] = 0
+        if self.costs.shape[0] < 3 * self.mesh.face_count:
+            self._grow()
         for edge in range(3 * start.cell, 3 * start.cell + 3):
             if self.is_open(edge):
                 left = sub(self.mesh.end(edge), start.point)
@@ -143,3 +145,9 @@ class PortalSearch(CorridorSearch):
         ends += self.bounds.estimate(self.mesh.edges[next_edge(cone.edge)].vertex)
         width = self.mesh.edges[cone.edge].width
         return max(direct, middle_cost + self.weight * (ends / 2 - 0.75 * width))
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.costs = enlarged(self.costs.base, 3 * self.mesh.face_count)

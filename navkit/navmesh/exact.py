@@ -52,11 +52,15 @@ class ExactSearch(CorridorSearch):
     @cython.exceptval(check=False)
     def reset(self) -> cython.void:
         CorridorSearch.reset(self)
-        if self.stamp == 0x7FFFFFFF:
-            for vertex in range(self.mesh.vertex_count):
-                self.arrivals[vertex].stamp = 0
-            self.stamp = 0
+        if self.stamp == 0x7FFFFFFF or self.arrivals.shape[0] < self.mesh.vertex_count:
+            self._renew_arrivals()
         self.stamp += 1
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _renew_arrivals(self) -> cython.void:
+        self.arrivals, self.stamp = zeroed("Arrival", self.mesh.vertices.shape[0]), 0
 
     @cython.cfunc
     @cython.nogil

@@ -54,6 +54,7 @@ class Funnel(Task):
         self.left_first = self.right_first = 0
         self.left_vertex = self.right_vertex = -1
         self.goal = goal
+        self.sides.fit(self.mesh.vertex_count)
         self.sides.clear()
         self.pivots.push(Pivot(start.point, Vec(0, 0), -1, start.cell, 0))
 

@@ -7,17 +7,15 @@ import cython
 from navkit.errors import InputError
 
 if not cython.compiled:
-    from navkit.geometry.arrays import as_vecs, zeroed
     from navkit.geometry.box_tree import BoxTree
-    from navkit.geometry.records import VecArray
     from navkit.geometry.scalars import as_choice
     from navkit.geometry.vectors import distance
-    from navkit.native import Ints
+    from navkit.native import Bool
     from navkit.navmesh.dead_ends import DeadEnds
     from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
     from navkit.navmesh.pieces import Overlay
     from navkit.navmesh.placement import place_landmarks
-    from navkit.navmesh.prepare import FaceLabels, Preparation
+    from navkit.navmesh.prepare import Preparation
     from navkit.navmesh.prepared import PreparedSearch
     from navkit.navmesh.records import ASTAR, EXACT
     from navkit.navmesh.regions import MeshRegions
@@ -25,6 +23,7 @@ if not cython.compiled:
     from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
     from navkit.navmesh.terrain_landmarks import measure_costs
     from navkit.navmesh.triangles import Triangles
+    from navkit.search.landmarks import Landmarks
     from navkit.space.clearance import Clearance
     from navkit.space.ground import Ground, Tariff
     from navkit.space.path import Path
@@ -40,14 +39,18 @@ class MeshGround(Ground):
     mesh: Triangles
     tree: BoxTree
     regions: MeshRegions
-    labels: FaceLabels  # None until prepared
+    # The mesh as it was built, which the tree and the labels are for.
+    floor = cython.declare(Triangles, visibility="readonly")
+    floor_landmarks: Landmarks
 
-    def __init__(self, mesh: Triangles, whole: Any = None) -> None:
+    def __init__(self, mesh: Triangles, whole: Any = None, landmarks: Any = None) -> None:
         self.mesh = mesh
         self.tree = tree_of_faces(mesh)
         self.regions = MeshRegions(mesh)
         DeadEnds(mesh).label()
-        self.regions.landmarks = place_landmarks(self.regions)
+        self.floor = mesh.alias()
+        self.floor_landmarks = place_landmarks(self.regions) if landmarks is None else landmarks
+        self.regions.landmarks = self.floor_landmarks.alias()
         Ground.__init__(self, mesh.tolerance, whole)
 
     @cython.cfunc
@@ -70,8 +73,16 @@ class MeshGround(Ground):
     def update(self, search: Any) -> cython.void:
         Ground.update(self, search)
         router = cython.cast(MeshRouter, cython.cast(PathSearch, search).router)
-        if self.labels is not None and router.prepared is None:
-            router.prepared = PreparedSearch(self.regions, self.labels, router.walk)
+        if not self.is_sped_up():
+            router.prepared = cython.cast(PreparedSearch, None)
+        elif router.prepared is None or router.prepared.labels is not self.prepared:
+            floor = MeshSurveyor(self.floor, self.tree)
+            router.prepared = PreparedSearch(self.regions, self.prepared, router.walk, floor)
+
+    @cython.ccall
+    def is_sped_up(self) -> Bool:
+        """Ground that is added may make ways shorter than the labels know of."""
+        return self.prepared is not None and self.regions.landmarks.trusted_step > 0
 
     @cython.cfunc
     def choose_method(
@@ -86,37 +97,31 @@ class MeshGround(Ground):
         measure_costs(overlay, self.regions, Tariff(self, overlay, rates))
 
     def faces_at(self, points: Any) -> Any:
-        vecs: VecArray = as_vecs(points)
-        faces: Ints = zeroed("i32", len(points))
-        surveyor: MeshSurveyor = self.new_surveyor()
-        for index in range(vecs.shape[0]):
-            faces[index] = surveyor.locate(vecs[index], vecs[index]).cell
-        return faces.base
+        return self.new_surveyor().cells_at(points)
 
     def corridor(self, path: Any) -> Any:
         """Where the search kept none, or searched another mesh, it is traced along the points."""
         route: Path = path
         faces = memoryview(route.packed_cells).cast("i").tolist()
-        if self.whole is None and NOWHERE not in faces:
+        if route.has_own_cells and route.version == self.version and NOWHERE not in faces:
             return faces
-        ground: MeshGround = self if self.whole is None else self.whole
-        search: PathSearch = ground.borrow_search()
+        search: PathSearch = self.borrow_search()
         walk = cython.cast(MeshRouter, search.router).walk
         faces = walk.faces_along(route, search.surveyor)
-        ground.give_back(search)
+        self.give_back(search)
         return faces
 
     def is_prepared(self) -> bool:
-        return self.labels is not None
+        return self.prepared is not None
 
     @cython.cfunc
     def begin_preparing(self) -> Any:
         whole = self.tree.nodes[self.tree.root]
-        return Preparation(self.mesh, self.regions.landmarks, distance(whole.low, whole.high))
+        return Preparation(self.floor, self.floor_landmarks, distance(whole.low, whole.high))
 
     @cython.cfunc
     def end_preparing(self, preparing: Any) -> cython.void:
         preparation: Preparation = preparing
         if not preparation.has_failed:
             preparation.result.trim()
-            self.labels = preparation.result
+            self.prepared = preparation.result

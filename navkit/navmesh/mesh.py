@@ -5,27 +5,32 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from navkit._kernels import MeshLegend
+from navkit._kernels import Imprints, MeshLegend, Triangles
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names
 from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_floats, as_points
 from navkit.geometry.shapes import Shape
+from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.outline import (
     Outline,
     outline_level,
     outline_polygons,
     outline_triangles,
     signed_areas,
+    walls_of,
 )
 from navkit.navmesh.overlay import AreaGround
-from navkit.navmesh.records import WALL
 from navkit.navmesh.triangulate import triangulate
+from navkit.space.footprints import Bounds, Placement, bounds_round
 from navkit.space.map import Map
 
 if TYPE_CHECKING:
     from navkit.grid.grid import Grid
+
+# The tolerance is fixed when a mesh is built, and suits ground this many times its size away.
+FURTHEST_NEW_GROUND = 100
 
 
 class NavMesh(Map):
@@ -39,13 +44,48 @@ class NavMesh(Map):
     def __init__(self, outline: Outline) -> None:
         if not isinstance(outline, Outline):
             raise InputError("make a NavMesh with NavMesh.from_polygons, from_triangles or load")
-        self._triangles = triangulate(outline)
-        super().__init__(AreaGround(self._triangles))
-        points, faces = self.vertices, self.faces
-        self._area_up_to = np.cumsum(signed_areas(points, faces))
-        self.area = float(self._area_up_to[-1])
-        xs, ys = points.T
-        self.bounds = (float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max()))
+        self._set_up(triangulate(outline))
+
+    def _set_up(self, triangles: Triangles, landmarks: object = None) -> None:
+        self._triangles = triangles
+        self._mesh_ground = AreaGround(triangles, None, landmarks)
+        super().__init__(self._mesh_ground)
+        xs, ys = self.vertices.T
+        self._floor_bounds = (float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max()))
+        self._summed_areas: tuple[int, FloatArray] = (-1, np.empty(0))
+
+    def _new_mason(self, imprints: Imprints) -> MeshMason:
+        return MeshMason(self._mesh_ground, self._floor_bounds, imprints, self._editor.placements)
+
+    def _check_new_ground(self, placement: Placement) -> None:
+        left, top, right, bottom = bounds_round(self._floor_bounds, placement.bounds)
+        floor = np.reshape(self._floor_bounds, (2, 2))
+        if max(right - left, bottom - top) > FURTHEST_NEW_GROUND * (floor[1] - floor[0]).max():
+            raise InputError(
+                f"shape would make the map over {FURTHEST_NEW_GROUND} times as wide as it was built"
+            )
+
+    @property
+    def area(self) -> float:
+        """The walkable area."""
+        return float(self._area_up_to[-1]) if len(self._area_up_to) else 0.0
+
+    @property
+    def bounds(self) -> Bounds:
+        """The least x and y, then the greatest, of all that has ever been ground."""
+        paved = self._editor.imprints.paved_bounds
+        return self._floor_bounds if paved is None else bounds_round(self._floor_bounds, paved)
+
+    @property
+    def is_prepared(self) -> bool:
+        return self._mesh_ground.is_sped_up()
+
+    @property
+    def _area_up_to(self) -> FloatArray:
+        if self._summed_areas[0] != self._ground.version:
+            sums = np.cumsum(signed_areas(self.vertices, self.faces))
+            self._summed_areas = self._ground.version, sums
+        return self._summed_areas[1]
 
     @classmethod
     def from_polygons(cls, walkable: Shape, obstacles: Shape = ()) -> "NavMesh":
@@ -123,9 +163,7 @@ class NavMesh(Map):
     @property
     def walls(self) -> FloatArray:
         """The (n, 2, 2) segments that bound the ground."""
-        points, starts, twins = self._triangles.tables()
-        ends = np.roll(starts.reshape(-1, 3), -1, axis=1).ravel()
-        return np.asarray(points[np.column_stack([starts, ends])[twins == WALL]])
+        return walls_of(self._triangles)
 
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         faces = np.searchsorted(self._area_up_to, generator.random(n) * self.area)

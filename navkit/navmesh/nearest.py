@@ -5,6 +5,8 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import Marks, doubled, zeroed
     from navkit.geometry.box_tree import BoxTree, box_distance_squared
+    from navkit.geometry.extents import extent_distance
+    from navkit.geometry.quadtree import Quadtree
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import distance, distance_squared, nearest_on_segment, orient
     from navkit.native import Bool, f64, i32, sqrt
@@ -70,7 +72,7 @@ class FaceSearch(SpotSearch):
 @cython.final
 @cython.cclass
 class NearestInLine(FaceSearch):
-    """Descends the box tree."""
+    """Descends the box tree, or an edited mesh's quadtree."""
 
     tree: BoxTree
     regions: MeshRegions
@@ -84,12 +86,14 @@ class NearestInLine(FaceSearch):
     @cython.exceptval(check=False)
     def begin(self, origin: Spot, radius: f64) -> cython.void:
         SpotSearch.begin(self, origin, radius)
-        self.push(0, self.tree.root)
+        self.push(0, self.tree.root if self.mesh.index is None else 0)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def expand(self, node: i32) -> i32:
+        if self.mesh.index is not None:
+            return self._expand_quad(self.mesh.index, node)
         work: i32 = 1
         for child in range(self.tree.nodes[node].first, self.tree.nodes[node].stop):
             if node >= self.tree.leaf_count:
@@ -97,6 +101,23 @@ class NearestInLine(FaceSearch):
                 self.push(gap, child)
             elif self._is_at_home(child):
                 work += self.try_face(child, self.origin.point, 0)
+        return work + self.homes.count // 2
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _expand_quad(self, index: Quadtree, quad: i32) -> i32:
+        work: i32 = 1
+        face = index.quads[quad].head
+        while face >= 0:
+            gap = extent_distance(index.filings[face].extent, self.origin.point)
+            if gap < self.best and self._is_at_home(face):
+                work += self.try_face(face, self.origin.point, 0)
+            face = index.filings[face].following
+        for place in range(4 * quad, 4 * quad + 4):
+            child = index.children[place]
+            if child != 0:
+                self.push(extent_distance(index.reach(child), self.origin.point), child)
         return work + self.homes.count // 2
 
     @cython.cfunc
@@ -132,6 +153,7 @@ class NearestOnFoot(FaceSearch):
         if self.clearance.surveyor.fits(origin, radius):
             self.found = origin
             return
+        self.seen.fit(self.mesh.face_count)
         self.seen.clear()
         self.stroll_count = 0
         self._push(0, Stroll(origin.point, 0, origin.cell))

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import shapely
 
+from navkit._kernels import Triangles
 from navkit.errors import InputError
 from navkit.formats.level import Cells, Faces, Level
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
 from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of
+from navkit.navmesh.records import WALL
 
 MOST_CORNERS = 4_000_000
 
@@ -140,3 +142,10 @@ def signed_areas(points: FloatArray, faces: IntArray) -> FloatArray:
     a, b, c = (points.take(faces[:, corner], axis=0) for corner in range(3))
     first, second = b - a, c - a
     return (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
+
+
+def walls_of(mesh: Triangles) -> FloatArray:
+    """As (n, 2, 2) segments with the ground on their left."""
+    points, starts, twins = mesh.tables()
+    ends = np.roll(starts.reshape(-1, 3), -1, axis=1).ravel()
+    return np.asarray(points[np.column_stack([starts, ends])[twins == WALL]])

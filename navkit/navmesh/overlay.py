@@ -25,13 +25,17 @@ from navkit.space.records import NOWHERE
 class AreaGround(MeshGround):
     """Adds what takes shapely and a triangulation."""
 
-    def __init__(self, mesh: Triangles, whole: Ground | None = None) -> None:
-        super().__init__(mesh, whole)
+    def __init__(
+        self, mesh: Triangles, whole: Ground | None = None, landmarks: object = None
+    ) -> None:
+        super().__init__(mesh, whole, landmarks)
         self._mesh = mesh
 
     def without(self, areas: Sequence[Area], is_forbidden: BoolArray) -> Ground:
         edges, twins = self._edges()
         walls = edges[twins == WALL]
+        if len(walls) == 0:
+            return Ground(self._mesh.precision, self)
 
         def is_ground(points: FloatArray) -> BoolArray:
             is_open = ~is_forbidden[area_numbers(areas, points)]
@@ -44,8 +48,10 @@ class AreaGround(MeshGround):
         except NoGroundError:
             return Ground(self._mesh.precision, self)
 
-    def chart(self, areas: Sequence[Area]) -> Overlay:
+    def chart(self, areas: Sequence[Area]) -> Overlay | None:
         edges, twins = self._edges()
+        if len(edges) == 0:
+            return None
         edges = edges[twins < np.arange(len(twins))]
         tiling = _tile_together(edges, _borders(areas, edges), self._mesh.precision)
         pieces, middles = tiling.pieces()

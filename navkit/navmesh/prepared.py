@@ -11,10 +11,11 @@ if not cython.compiled:
     from navkit.navmesh.line_walk import LineWalk
     from navkit.navmesh.prepare import FaceLabels
     from navkit.navmesh.regions import MeshRegions
+    from navkit.navmesh.survey import MeshSurveyor
     from navkit.navmesh.triangles import Triangles
     from navkit.navmesh.views import view_holds
     from navkit.search.hub_labels import HubMeeting
-    from navkit.space.records import Spot
+    from navkit.space.records import NOWHERE, Spot
 
 
 @cython.final
@@ -22,7 +23,8 @@ if not cython.compiled:
 class PreparedSearch:
     """Looks up the corners of the shortest path for a point.
 
-    For a body it then follows them across the faces, and fails if a portal is too narrow.
+    For a body it then follows them across the faces, and fails if a portal is too narrow. The
+    labels are those of the floor, so on an edited mesh it always does that.
     """
 
     mesh: Triangles
@@ -32,8 +34,12 @@ class PreparedSearch:
     walk: LineWalk
     in_sight: Ints
     work: i32
+    floor: MeshSurveyor
 
-    def __init__(self, regions: MeshRegions, labels: FaceLabels, walk: LineWalk) -> None:
+    def __init__(
+        self, regions: MeshRegions, labels: FaceLabels, walk: LineWalk, floor: MeshSurveyor
+    ) -> None:
+        self.floor = floor
         self.mesh, self.regions, self.labels, self.walk = regions.mesh, regions, labels, walk
         self.in_sight = zeroed("i32", np.diff(labels.first_views.base).max() + 1)
         self.meeting = HubMeeting(labels.hubs, labels.ways)
@@ -44,13 +50,36 @@ class PreparedSearch:
     def find(self, start: Spot, goal: Spot, radius: f64) -> Bool:
         self.meeting.nodes.count = self.work = 0
         straight = distance(start.point, goal.point) + self.mesh.tolerance
-        if not (self.regions.least_walk(start, goal, 0) <= straight and self._follow(start, goal)):
-            self._look_from(start, True)
-            self._look_from(goal, False)
+        may_see: Bool = self.regions.least_walk(start, goal, 0) <= straight
+        if not (may_see and self._follow(start, goal)):
+            origin = self._on_floor(start)
+            if may_see and self._sees_over_floor(origin, goal.point):
+                return False  # an obstacle is in the way, which the labels know nothing of
+            self._look_from(origin, True)
+            self._look_from(self._on_floor(goal), False)
             self.meeting.end()
-            if self.meeting.nodes.count == 0 or (radius > 0 and not self._follow(start, goal)):
+            is_in_doubt: Bool = radius > 0 or self.mesh.index is not None
+            if self.meeting.nodes.count == 0 or (is_in_doubt and not self._follow(start, goal)):
                 return False
         return radius == 0 or self.walk.narrowest() >= self.mesh.least_width(radius)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _sees_over_floor(self, origin: Spot, goal: Vec) -> Bool:
+        if self.mesh.index is None or origin.cell == NOWHERE:
+            return False
+        return self.floor.cast(origin, goal, 0).fraction == 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _on_floor(self, spot: Spot) -> Spot:
+        if self.mesh.index is None:
+            return spot
+        return self.floor.locate(spot.point, self.mesh.middle(spot.cell))
 
     @cython.cfunc
     @cython.nogil
@@ -67,6 +96,8 @@ class PreparedSearch:
     @cython.nogil
     @cython.exceptval(check=False)
     def _look_from(self, end: Spot, is_start: Bool) -> cython.void:
+        if end.cell == NOWHERE:
+            return
         first, stop = self.labels.first_views[end.cell], self.labels.first_views[end.cell + 1]
         count: i32 = 0
         for index in range(first, stop):  # a branch here would be mispredicted half the time
@@ -93,7 +124,8 @@ class PreparedSearch:
         self.walk.begin(start)
         for index in range(self.meeting.nodes.count):
             corner = self.meeting.nodes.items[index]
-            if not self.walk.go_to(self.labels.points[corner], self.labels.corners[corner]):
+            vertex: i32 = self.labels.corners[corner] if self.mesh.index is None else -1
+            if not self.walk.go_to(self.labels.points[corner], vertex):
                 return False
         self.work += self.walk.trail.count // 2
         return self.walk.go_to(goal.point, -1)

@@ -21,6 +21,15 @@ ROUTED = 9
 
 NO_STEP = -1  # the step before the first
 
+ALL_RANKS = 0x7FFFFFFF  # the `rank_count` of a portal that may lead anywhere
+
+# What is known of a `Stretch`. These are bits.
+GROUND_ON_LEFT = 1
+GROUND_ON_RIGHT = 2
+ON_BORDER = 4  # of a shape: it is a wall if there is ground on one side only
+ON_FLOOR_WALL = 8
+ON_THIN_WALL = 16
+
 
 class Edge(Struct):
     """One side of one face. Face f has edges 3f, 3f + 1 and 3f + 2, running anticlockwise."""
@@ -130,6 +139,40 @@ class Stroll(Struct):
     face: i64
 
 
+class FaceCopy(Struct):
+    first: Edge
+    second: Edge
+    third: Edge
+    face: i32
+    rank: i32
+
+
+class VertexCopy(Struct):
+    record: Vertex
+    vertex: i32
+    blur: i32
+
+
+class Stretch(Struct):
+    """A straight line between two numbered points, which may turn out to be a wall."""
+
+    start: i32
+    end: i32
+    facts: i32
+
+
+class Shore(Struct):
+    """An edge with ground on its left that no face covers yet."""
+
+    start: i32
+    end: i32
+    twin: i32  # WALL, an edge of the new faces, or below WALL for one of the mesh
+
+
+FaceCopyArray = Array[FaceCopy]
+VertexCopyArray = Array[VertexCopy]
+StretchArray = Array[Stretch]
+ShoreArray = Array[Shore]
 EdgeArray = Array[Edge]
 VertexArray = Array[Vertex]
 RegionLinkArray = Array[RegionLink]

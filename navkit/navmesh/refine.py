@@ -5,25 +5,33 @@ middle of a wall becomes one when the foot of the corner's perpendicular is made
 can then cross an edge exactly when the edge is as long as its diameter.
 """
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, doubled
+    from navkit.geometry.arrays import IntList, Marks, doubled
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import (
         along,
         cross,
         distance,
+        distance_squared,
         dot,
+        left_of,
         norm,
         orient,
         rough_norm,
+        scale,
+        segment_distance_squared,
         sub,
         unit,
     )
     from navkit.native import Bool, check_signals, fabs, i32, i64, sqrt
+    from navkit.navmesh.cavity import UNMEASURED
+    from navkit.navmesh.journal import Journal
     from navkit.navmesh.records import WALL, Edge, Vertex
-    from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
+    from navkit.navmesh.triangles import Triangles, edge_stop, face_of, next_edge, previous_edge
 
 # A prime stride visits the corners in scattered order. In wall order the flips are quadratic.
 SCATTER = cython.declare(i64, 2654435761)
@@ -39,6 +47,16 @@ def in_circumcircle(a: Vec, b: Vec, c: Vec, point: Vec) -> Bool:
     return first + second + third > 1e-13 * (fabs(first) + fabs(second) + fabs(third))
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def circumcircle_meets(a: Vec, b: Vec, c: Vec, start: Vec, end: Vec) -> Bool:
+    first, second = sub(b, a), sub(c, a)
+    weighted = sub(scale(first, dot(second, second)), scale(second, dot(first, first)))
+    center = along(a, left_of(weighted), 0.5 / cross(first, second))
+    return segment_distance_squared(start, end, center) <= distance_squared(a, center)
+
+
 @cython.final
 @cython.cclass
 class Refiner:
@@ -46,10 +64,15 @@ class Refiner:
 
     mesh: Triangles
     waiting: IntList
+    journal: Journal  # None while the mesh is being built
+    suspects: IntList  # corners that an edit may have given a bottleneck
+    is_suspect: Marks
+    is_searched: Marks
 
-    def __init__(self, mesh: Triangles) -> None:
-        self.mesh = mesh
-        self.waiting = IntList()
+    def __init__(self, mesh: Triangles, journal: Any = None) -> None:
+        self.mesh, self.journal = mesh, journal
+        self.waiting, self.suspects = IntList(), IntList()
+        self.is_suspect, self.is_searched = Marks(0), Marks(0)
 
     def refine(self) -> None:
         count = self.mesh.vertex_count
@@ -57,6 +80,78 @@ class Refiner:
             corner = cython.cast(i32, index * SCATTER % count)
             while self.mesh.vertices[corner].juts and self._drop_foot(corner):
                 check_signals()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def refine_noted(self) -> cython.void:
+        """Round the faces in the journal, which need not be Delaunay with their neighbours."""
+        self.waiting.count = 0
+        for index in range(self.journal.noted_faces):
+            face = self.journal.live_face(index)
+            for edge in range(3 * face, edge_stop(face)):
+                if self.mesh.edges[edge].rank_count == 0:  # it is new
+                    self.waiting.push(edge)
+        while self.waiting.count > 0:
+            edge = self.waiting.pop()
+            twin = self.mesh.edges[edge].twin
+            if self._restore_delaunay(edge):
+                self.waiting.push(twin)
+                self.waiting.push(previous_edge(edge))
+        self._list_suspects()
+        for index in range(self.suspects.count):
+            while self._drop_foot(self.suspects.items[index]):
+                pass
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _list_suspects(self) -> cython.void:
+        self.is_suspect.fit(self.mesh.vertex_count)
+        self.is_searched.fit(self.mesh.face_count)
+        self.is_suspect.clear()
+        self.suspects.count = 0
+        for index in range(self.journal.noted_faces):
+            face = self.journal.live_face(index)
+            for edge in range(3 * face, edge_stop(face)):
+                self._suspect(edge)
+                if self.mesh.edges[edge].twin == WALL:
+                    self._suspect_those_facing(edge)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _suspect(self, edge: i32) -> cython.void:
+        corner = self.mesh.edges[edge].vertex
+        if self.mesh.vertices[corner].juts and not self.is_suspect.has(corner):
+            self.is_suspect.mark(corner)
+            self.suspects.push(corner)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _suspect_those_facing(self, wall: i32) -> cython.void:
+        """A corner's foot lies in the circumcircle of every face on the way to it."""
+        start, end = self.mesh.start(wall), self.mesh.end(wall)
+        self.is_searched.clear()
+        self.is_searched.mark(face_of(wall))
+        self.waiting.push(next_edge(wall))
+        self.waiting.push(previous_edge(wall))
+        while self.waiting.count > 0:
+            edge = self.mesh.edges[self.waiting.pop()].twin
+            if edge == WALL or self.is_searched.has(face_of(edge)):
+                continue
+            self.is_searched.mark(face_of(edge))
+            a, b, c = (
+                self.mesh.start(edge),
+                self.mesh.end(edge),
+                self.mesh.start(previous_edge(edge)),
+            )
+            if circumcircle_meets(a, b, c, start, end):
+                self._suspect(previous_edge(edge))
+                self.waiting.push(next_edge(edge))
+                self.waiting.push(previous_edge(edge))
 
     @cython.cfunc
     @cython.nogil
@@ -124,6 +219,10 @@ class Refiner:
     @cython.nogil
     @cython.exceptval(check=False)
     def _split_wall(self, wall: i32, foot: Vec) -> cython.void:
+        if self.journal is not None:
+            self.journal.note_face(self.mesh.face_count)
+            self.journal.note_vertex(self.mesh.vertex_count)
+            self.journal.landmarks.blurs[self.mesh.vertex_count] = UNMEASURED
         if self.mesh.vertex_count == self.mesh.vertices.shape[0]:
             self._grow_vertices()
         if 3 * self.mesh.face_count == self.mesh.edges.shape[0]:
@@ -147,16 +246,16 @@ class Refiner:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _restore_delaunay(self, edge: i32) -> cython.void:
+    def _restore_delaunay(self, edge: i32) -> Bool:
         """Flip `edge`, which faces the new vertex, if the vertex beyond it is too near."""
         twin = self.mesh.edges[edge].twin
         if twin == WALL:
-            return
+            return False
         a, b = self.mesh.start(edge), self.mesh.end(edge)
         near, far = self.mesh.start(previous_edge(edge)), self.mesh.start(previous_edge(twin))
         is_convex: Bool = orient(near, a, far) > 0 and orient(near, far, b) > 0
         if not (is_convex and in_circumcircle(a, b, near, far)):
-            return
+            return False
         b_to_near, a_to_far = self.mesh.edges[next_edge(edge)], self.mesh.edges[next_edge(twin)]
         near_vertex = self.mesh.edges[previous_edge(edge)].vertex
         far_vertex = self.mesh.edges[previous_edge(twin)].vertex
@@ -166,11 +265,18 @@ class Refiner:
         self._set(next_edge(twin), near_vertex, next_edge(edge))
         self.waiting.push(edge)
         self.waiting.push(previous_edge(twin))
+        return True
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _set(self, edge: i32, vertex: i32, twin: i32) -> cython.void:
+        if self.journal is not None:
+            self.journal.note_face(face_of(edge))
+            if twin == WALL:
+                self.journal.note_vertex(vertex)
+            else:
+                self.journal.note_face(face_of(twin))
         self.mesh.edges[edge] = Edge(vertex, twin, 0, 0, 0)
         if twin == WALL:
             self.mesh.vertices[vertex].wall = edge

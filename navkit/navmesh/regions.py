@@ -7,11 +7,18 @@ if not cython.compiled:
     from navkit.geometry.arrays import zeroed
     from navkit.geometry.vectors import distance, distance_squared
     from navkit.native import INFINITY, Bool, Ints, f64, i32
+    from navkit.navmesh.journal import Journal
     from navkit.navmesh.records import RegionLink, RegionLinkArray
     from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.navmesh.zones import Rezoner, Zoning
     from navkit.search.landmarks import Landmarks
     from navkit.space.parts import Regions
     from navkit.space.records import NOWHERE, Spot
+
+
+MOST_ZONINGS = cython.declare(i32, 8)
+LONGEST_IDLE_ZONING = cython.declare(i32, 1024)  # edits
+SPARE_ZONES = cython.declare(i32, 4096)  # unused ones, beyond the number of faces
 
 
 @cython.final
@@ -21,22 +28,72 @@ class MeshRegions(Regions):
 
     Faces were joined from the widest portal to the narrowest, so links narrow toward a root,
     and a body's region is named by the last face it can climb to.
+
+    An edit makes the forest stale. The few widths that are then asked about get a `Zoning` each,
+    which edits mend. If there are more than a few, the forest is grown again.
     """
 
     mesh: Triangles
     links: RegionLinkArray
     landmarks: Landmarks  # set once they are placed, which takes the regions
+    is_stale: Bool
+    zonings: Zoning  # the first of the chain, or None
+    zoning_count: i32
+    rezoner: Rezoner
 
     def __init__(self, mesh: Triangles) -> None:
-        self.mesh = mesh
-        self.links = zeroed("RegionLink", mesh.face_count)
-        for face in range(mesh.face_count):
-            self.links[face] = RegionLink(-1, face, 1)
-        edges = mesh.edges.base
+        self.mesh, self.is_stale = mesh, True
+        self._grow_forest()
+
+    @cython.cfunc
+    def _grow_forest(self) -> cython.void:
+        edges = self.mesh.edges.base[: 3 * self.mesh.face_count]
         portals = np.flatnonzero(edges["twin"] > np.arange(len(edges))).astype(np.int32)
         widest_first: Ints = portals[np.argsort(-edges["width"][portals])]
+        links: RegionLinkArray = zeroed("RegionLink", self.mesh.face_count)
+        if not self.is_stale:  # another thread has done it meanwhile
+            return
+        self.links = links
+        for face in range(self.mesh.face_count):
+            self.links[face] = RegionLink(-1, face, 1)
         for index in range(widest_first.shape[0]):
             self._join(widest_first[index])
+        self.is_stale = False
+
+    @cython.cfunc
+    def follow(self, journal: Journal) -> cython.void:
+        """After the faces in the journal have changed."""
+        self.is_stale = True
+        if self.rezoner is None:
+            self.rezoner = Rezoner(self.mesh)
+        zoning, self.zonings, self.zoning_count = self.zonings, cython.cast(Zoning, None), 0
+        while zoning is not None:
+            following = zoning.following
+            zoning.idle_edits += 1
+            is_bloated: Bool = zoning.parents.count > self.mesh.face_count + SPARE_ZONES
+            if zoning.idle_edits < LONGEST_IDLE_ZONING and not is_bloated:
+                self.rezoner.rezone(zoning, journal)
+                self._keep(zoning)
+            zoning = following
+
+    @cython.cfunc
+    def _keep(self, zoning: Zoning) -> cython.void:
+        zoning.following, self.zonings = self.zonings, zoning
+        self.zoning_count += 1
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _learn(self, width: f64) -> cython.void:
+        if self.zoning_count < MOST_ZONINGS:
+            self._keep(Zoning(self.mesh, width))
+        else:
+            self._grow_forest()
+
+    @cython.cfunc
+    def expect(self, radius: f64) -> cython.void:
+        if self.mesh.face_count > 0:
+            self.connected(0, 0, radius)
 
     @cython.cfunc
     @cython.nogil
@@ -65,6 +122,11 @@ class MeshRegions(Regions):
     @cython.exceptval(check=False)
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
         width = self.mesh.least_width(radius)
+        while self.is_stale:
+            answer: i32 = -1 if self.zonings is None else self.zonings.compare(cell, other, width)
+            if answer >= 0:
+                return answer == 1
+            self._learn(width)
         return self.region(cell, width) == self.region(other, width)
 
     @cython.cfunc

@@ -1,12 +1,15 @@
 """Locating points on a mesh, and spreading from face to face to find nearby walls."""
 
+from typing import Any
+
 import cython
 import numpy as np
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks
+    from navkit.geometry.arrays import IntList, Marks, as_vecs, zeroed
     from navkit.geometry.box_tree import BoxTree
-    from navkit.geometry.records import Strip, Vec
+    from navkit.geometry.extents import extent_grown
+    from navkit.geometry.records import Extent, Strip, Vec, VecArray
     from navkit.geometry.sweeps import strip_coordinates, strip_touches
     from navkit.geometry.vectors import (
         add,
@@ -20,7 +23,7 @@ if not cython.compiled:
         scale,
         sub,
     )
-    from navkit.native import INFINITY, f64, i32
+    from navkit.native import INFINITY, Bool, Ints, f64, i32
     from navkit.navmesh.records import WALL
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.space.records import NOWHERE, Spot
@@ -69,7 +72,18 @@ class MeshSurveyor(Surveyor):
     @cython.exceptval(check=False)
     def _collect(self, point: Vec) -> cython.void:
         self.nearby.count = 0
-        self.tree.collect(self.tree.root, point, self.tolerance, self.nearby)
+        if self.mesh.index is None:
+            self.tree.collect(self.tree.root, point, self.tolerance, self.nearby)
+        else:
+            self.mesh.index.collect(
+                0, extent_grown(Extent(point, point), self.tolerance), self.nearby
+            )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def still_holds(self, spot: Spot) -> Bool:
+        return 0 <= spot.cell < self.mesh.face_count and self.mesh.holds(spot.cell, spot.point, 0)
 
     @cython.cfunc
     @cython.nogil
@@ -97,6 +111,7 @@ class MeshSurveyor(Surveyor):
     @cython.exceptval(check=False)
     def gather(self, cell: i32, strip: Strip) -> i32:
         self.walls.count = self.spread.count = 0
+        self.seen.fit(self.mesh.face_count)
         self.seen.clear()
         self.seen.mark(cell)
         self.spread.push(cell)
@@ -151,3 +166,10 @@ class MeshSurveyor(Surveyor):
         center = along(a, weighted, 1 / perimeter)
         inradius = orient(a, b, c) / perimeter
         return lerp(spot.point, center, clamp(HAIR * self.tolerance / inradius, 0, 1))
+
+    def cells_at(self, points: Any) -> Any:
+        vecs: VecArray = as_vecs(points)
+        faces: Ints = zeroed("i32", len(points))
+        for index in range(vecs.shape[0]):
+            faces[index] = self.locate(vecs[index], vecs[index]).cell
+        return faces.base

@@ -32,7 +32,9 @@ def measure_costs(overlay: Overlay, regions: MeshRegions, tariff: Tariff) -> cyt
     flood = TerrainSearch(toll, regions.mesh, regions.landmarks)
     whole = overlay.tree.nodes[overlay.tree.root]
     spacing = distance(whole.low, whole.high) / FLOOD_SLOTS
-    walks = regions.landmarks.steps.base.reshape(-1, LANDMARK_COUNT)
+    walks = regions.landmarks.steps.base[: regions.mesh.vertex_count * LANDMARK_COUNT].reshape(
+        -1, LANDMARK_COUNT
+    )
     vertex: i32
     for landmark in range(LANDMARK_COUNT):
         if not walks[:, landmark].any():

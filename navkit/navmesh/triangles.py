@@ -6,12 +6,15 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import as_vecs, zeroed
-    from navkit.geometry.records import Vec, Wall
+    from navkit.geometry.extents import extent_round, extent_with
+    from navkit.geometry.quadtree import Quadtree
+    from navkit.geometry.records import Extent, Vec, Wall
     from navkit.geometry.vectors import (
         cross,
         distance,
         distance_squared,
         juts_out,
+        lerp,
         nearest_on_segment,
         rough_norm,
         segment_distance_squared,
@@ -45,6 +48,15 @@ def previous_edge(edge: i32) -> i32:
     return edge + 2 if edge % 3 == 0 else edge - 1
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def edge_stop(face: i32) -> i32:
+    """Where the range of its edges ends. That is empty for a negative face, which is none."""
+    return 3 * face + 3 * (face >= 0)
+
+
 @cython.final
 @cython.cclass
 class Triangles:
@@ -54,6 +66,7 @@ class Triangles:
     face_count: i32
     vertex_count: i32
     tolerance: f64
+    index: Quadtree  # None until it is edited: the box tree serves until then
 
     def __init__(self, points: Any, faces: Any, twins: Any, tolerance: f64) -> None:
         """Takes anticlockwise faces whose corners are all on walls, and each edge's twin."""
@@ -78,6 +91,15 @@ class Triangles:
         points = self.vertices.base["point"][: self.vertex_count].copy().view("f8").reshape(-1, 2)
         return points, edges["vertex"].copy(), edges["twin"].copy()
 
+    @cython.cfunc
+    def alias(self) -> "Triangles":
+        """Another with the same arrays, which keeps them when this one takes new ones."""
+        other: Triangles = Triangles.__new__(Triangles)
+        other.edges, other.vertices, other.ranks = self.edges, self.vertices, self.ranks
+        other.face_count, other.vertex_count = self.face_count, self.vertex_count
+        other.tolerance = self.tolerance
+        return other
+
     def corners(self, faces: Any) -> list[Any]:
         """The first, second and third corners of the given faces, as three (n, 2) arrays."""
         points = self.vertices.base.view("f8").reshape(self.vertices.shape[0], -1)[:, :2]
@@ -94,17 +116,49 @@ class Triangles:
                 self.edges[edge].vertex = vertex
                 edge = self.edges[previous_edge(edge)].twin
         for edge in range(3 * self.face_count):
-            start, end = self.edges[edge].vertex, self.edges[next_edge(edge)].vertex
-            if self.edges[edge].twin == WALL:
-                self.edges[edge].width = -1
-                self.vertices[start].after = end
-                self.vertices[end].before = start
-            else:
-                self.edges[edge].width = distance(self.start(edge), self.end(edge))
+            self.measure_edge(edge)
         for vertex in range(self.vertex_count):
-            corner = cython.address(self.vertices[vertex])
-            before, after = self.vertices[corner.before].point, self.vertices[corner.after].point
-            corner.juts = juts_out(before, corner.point, after, self.tolerance)
+            self.measure_corner(vertex)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def measure_edge(self, edge: i32) -> cython.void:
+        """Give it its width and, if it is a wall, tell its ends of each other."""
+        start, end = self.edges[edge].vertex, self.edges[next_edge(edge)].vertex
+        if self.edges[edge].twin == WALL:
+            self.edges[edge].width = -1
+            self.vertices[start].wall, self.vertices[start].after = edge, end
+            self.vertices[end].before = start
+        else:
+            self.edges[edge].width = distance(self.start(edge), self.end(edge))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def measure_corner(self, vertex: i32) -> cython.void:
+        corner = cython.address(self.vertices[vertex])
+        before, after = self.vertices[corner.before].point, self.vertices[corner.after].point
+        corner.juts = juts_out(before, corner.point, after, self.tolerance)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def extent(self, face: i32) -> Extent:
+        side = extent_round(self.start(3 * face), self.start(3 * face + 1))
+        return extent_with(side, self.start(3 * face + 2))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def middle(self, face: i32) -> Vec:
+        return lerp(
+            self.start(3 * face), lerp(self.start(3 * face + 1), self.end(3 * face + 1), 0.5), 0.5
+        )
 
     @cython.cfunc
     @cython.inline

@@ -6,6 +6,8 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, check_signals, f64, i32, i64, perf_counter
 
 WORK_PER_CLOCK_READ = cython.declare(i32, 64)
+# Work that has had to start over this often is finished in one go, so that nothing starves it.
+MOST_RESTARTS = 3
 WORK_PER_SIGNAL_CHECK = cython.declare(i64, 200_000)
 
 
@@ -20,6 +22,7 @@ class Budget:
     work_left: i64
     deadline: f64
     work_until_clock: i64
+    forfeited: i64  # what was left when the deadline came
 
     def __init__(self, work: i64 = 1 << 62, deadline: f64 = INFINITY) -> None:
         self.work_left = work
@@ -42,7 +45,16 @@ class Budget:
     @cython.exceptval(check=False)
     def read_clock(self) -> cython.void:
         if self.deadline < INFINITY and perf_counter() >= self.deadline:
+            self.forfeited += self.work_left
             self.work_left = 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def unspent(self) -> i64:
+        """It falls by just the work that is done."""
+        return self.work_left + self.forfeited
 
     @cython.cfunc
     @cython.inline

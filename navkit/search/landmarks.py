@@ -4,7 +4,7 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
-    from navkit.native import IntLanes, Ints, f64, i32, i64
+    from navkit.native import Bool, IntLanes, Ints, f64, i32, i64
     from navkit.search.records import LANDMARK_COUNT
 
 # Distances are whole numbers of small steps: integer maxima vectorise on every processor.
@@ -18,10 +18,27 @@ class Landmarks:
 
     steps: Ints
     step: f64
+    trusted_step: f64  # 0 while walks may be shorter than they were measured to be
+    blurs: Ints  # how many steps each place's distances may be out by, if `is_blurred`
+    is_blurred: Bool
 
     def __init__(self, place_count: i64, longest_walk: f64) -> None:
         self.steps = zeroed("i32", place_count * LANDMARK_COUNT)
-        self.step = longest_walk / LANDMARK_STEPS
+        self.step = self.trusted_step = longest_walk / LANDMARK_STEPS
+
+    @cython.cfunc
+    def alias(self) -> "Landmarks":
+        """Another with the same array, which may take a new one without this one's knowing."""
+        other: Landmarks = Landmarks.__new__(Landmarks)
+        other.steps, other.step, other.trusted_step = self.steps, self.step, self.step
+        return other
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def blur(self, place: i64) -> i32:
+        return self.blurs[place] if self.is_blurred else 0
 
     @cython.cfunc
     @cython.inline
@@ -42,7 +59,7 @@ class Landmarks:
                 - self.steps[other * LANDMARK_COUNT + landmark]
             )
             bound = max(bound, max(gap, -gap))
-        return (bound - 2) * self.step
+        return (bound - 2 - self.blur(place) - self.blur(other)) * self.trusted_step
 
 
 @cython.final
@@ -70,7 +87,8 @@ class LandmarkGoal:
     @cython.exceptval(check=False)
     def lies_near(self, place: i64, walk: f64) -> cython.void:
         """Narrow the bounds, knowing that the goal is within `walk` of `place`."""
-        slack = cython.cast(i32, walk / self.landmarks.step) + 3  # for the three roundings
+        steps = walk / self.landmarks.step + self.landmarks.blur(place)
+        slack = cython.cast(i32, min(steps, LANDMARK_STEPS)) + 3  # for the three roundings
         for landmark in range(LANDMARK_COUNT):
             known = self.landmarks.steps[place * LANDMARK_COUNT + landmark]
             self.least[landmark] = max(self.least[landmark], known - slack)
@@ -96,4 +114,6 @@ class LandmarkGoal:
         for landmark in range(LANDMARK_COUNT):
             known = self.landmarks.steps[place * LANDMARK_COUNT + landmark]
             bound = max(bound, max(known - self.most[landmark], self.least[landmark] - known))
-        return bound * self.landmarks.step
+        if self.landmarks.is_blurred:
+            bound = max(bound - self.landmarks.blurs[place], 0)
+        return bound * self.landmarks.trusted_step

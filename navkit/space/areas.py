@@ -2,8 +2,10 @@
 
 import math
 import reprlib
+import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -12,6 +14,9 @@ from navkit._kernels import Ground, Tariff, as_number
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.shapes import Shape, read_shapes
+
+if TYPE_CHECKING:
+    from navkit.space.editing import EditableMap
 
 MOST_AREAS = 100_000
 # Each set of forbidden areas has a ground of its own, which is as large as the map's.
@@ -27,6 +32,30 @@ class Area:
     name: str
     cost: float
     """What a unit of length costs in it, unless a query says otherwise."""
+    id: int
+    _map: "weakref.ref[EditableMap]" = field(repr=False)
+
+    @property
+    def is_removed(self) -> bool:
+        map = self._map()
+        return map is not None and self not in map._terrain.areas
+
+    def remove(self) -> None:
+        """Its name may still be given in `costs`. Removing it again does nothing."""
+        if (map := self._map()) and not self.is_removed:
+            map._editor.remove_area(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from navkit.space.editing import find_part
+
+        return find_part, (self._map(), self.id)
+
+
+def read_region(shape: Shape) -> shapely.Geometry:
+    parts = read_shapes(shape, "shape")
+    if len(parts.lines) and not len(parts.polygons):
+        raise InputError("shape has no area; give a polygon, a ring of points or a rectangle")
+    return shapely.union_all(parts.polygons) if len(parts.polygons) else shapely.Polygon()
 
 
 def as_cost(value: object, name: str) -> float:
@@ -44,34 +73,45 @@ def area_numbers(areas: Sequence[Area], points: FloatArray) -> IntArray:
     return numbers
 
 
+class TerrainState(NamedTuple):
+    areas: tuple[Area, ...]
+    tariffs: dict[object, Tariff]
+    restricted: dict[bytes, Ground]
+    charts: dict[Ground, object]
+
+
 class Terrain:
     """A map's areas, and the tariff for each table of costs that has been asked for."""
 
     def __init__(self, ground: Ground) -> None:
         self.areas: list[Area] = []
         self._ground = ground
-        self._names: set[str] = set()
+        self.names: set[str] = set()  # of the areas that it has ever had
         self.forget()
+        ground.terrain = weakref.ref(self)
 
     def forget(self) -> None:
         """Drop all that was derived from the ground and the areas."""
         self._tariffs: dict[object, Tariff] = {}
         self._restricted: dict[bytes, Ground] = {}
         self._charts: dict[Ground, object] = {}
+        self._frozen_areas: tuple[Area, ...] | None = None
 
-    def add(self, shape: Shape, name: str, cost: float) -> Area:
-        if not isinstance(name, str):
-            raise InputError(f"name must be a string, not {reprlib.repr(name)}")
-        parts = read_shapes(shape, "shape")
-        if len(parts.lines) and not len(parts.polygons):
-            raise InputError("shape has no area; give a polygon, a ring of points or a rectangle")
-        if len(self.areas) >= MOST_AREAS:
-            raise InputError(f"a map holds at most {MOST_AREAS:,} areas")
-        region = shapely.union_all(parts.polygons) if len(parts.polygons) else shapely.Polygon()
-        self.areas.append(Area(region, name, as_cost(cost, "cost")))
-        self._names.add(name)
-        self.forget()
-        return self.areas[-1]
+    def add(self, area: Area) -> None:
+        self.areas.append(area)
+        self.names.add(area.name)
+
+    def remove(self, area: Area) -> None:
+        self.areas.remove(area)
+
+    def state(self) -> TerrainState:
+        if self._frozen_areas is None:
+            self._frozen_areas = tuple(self.areas)
+        return TerrainState(self._frozen_areas, self._tariffs, self._restricted, self._charts)
+
+    def return_to(self, state: TerrainState) -> None:
+        self._frozen_areas, self._tariffs, self._restricted, self._charts = state
+        self.areas = list(state.areas)
 
     def tariff(self, costs: Mapping[str, float] | None) -> Tariff:
         try:
@@ -90,8 +130,8 @@ class Terrain:
         if not isinstance(costs, Mapping):
             raise InputError(f"costs must map names of areas to numbers, not {reprlib.repr(costs)}")
         for name in costs:
-            if name not in self._names:
-                known = reprlib.repr(sorted(self._names)) if self._names else "none"
+            if name not in self.names:
+                known = reprlib.repr(sorted(self.names)) if self.names else "none"
                 raise InputError(f"costs names the area {name!r}, but this map's areas are {known}")
         return {name: as_cost(cost, f"costs[{name!r}]") for name, cost in costs.items()}
 
@@ -107,7 +147,7 @@ class Terrain:
             self._restricted[key] = ground
         rates[is_forbidden] = 1
         if (rates == 1).all():
-            return Tariff(ground, None, rates)
+            return Tariff(ground, None, rates, overrides or None)
         chart = self._charts.get(ground) or ground.chart(self.areas)
         self._charts[ground] = chart
-        return Tariff(ground, chart, rates)
+        return Tariff(ground, chart, rates, overrides or None)

@@ -38,6 +38,8 @@ class PathBatch(Task):
     def solve(self) -> list[Path]:
         ground = self.options.tariff.ground
         self.search = self.options.borrow_search()
+        self.search.regions.expect(0)
+        self.search.regions.expect(self.options.values.radius)
         self._begin_next()
         budget = Budget()
         done: Bool = False
@@ -46,12 +48,12 @@ class PathBatch(Task):
             budget.work_left = WORK_PER_SIGNAL_CHECK
             with cython.nogil:
                 done = self.advance(budget)
-        ground.give_back(self.search)
         paths = []
         for index in range(self.answered):
             paths.append(
-                new_path(self.answers[index], self.points, self.cells, self.crossings, ground)
+                new_path(self.answers[index], self.points, self.cells, self.crossings, self.search)
             )
+        ground.give_back(self.search)
         return paths
 
     @cython.cfunc

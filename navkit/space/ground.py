@@ -6,7 +6,7 @@ import cython
 import numpy as np
 
 if not cython.compiled:
-    from navkit.native import INFINITY, Floats, f64, i64
+    from navkit.native import INFINITY, Anything, Floats, f64, i64
     from navkit.space.parts import Regions, Router, SpotSearch
     from navkit.space.path_search import PathSearch
     from navkit.space.preparing import Precomputation, PrepareRequest
@@ -19,13 +19,16 @@ LEAST_RADIUS = cython.declare(f64, 1000)
 
 @cython.cclass
 class Ground:
-    """The compiled side of a map. Searches share only what never changes, and copy the links."""
+    """The compiled side of a map. Edits change it in place, which voids the searches under way."""
 
     tolerance: f64
     widest_radius: f64  # for a wider body, the map's terrain has another ground
     idle_searches: list[Any]
-    links: list[Any]
-    version: i64  # of the map's own ground: it counts additions
+    links = cython.declare(list, visibility="public")  # replaced, and never changed
+    version = cython.declare(i64, visibility="public")  # a rollback brings an old one back
+    last_version: i64
+    prepared = cython.declare(Anything, visibility="public")  # what `prepare` has made, or None
+    terrain = cython.declare(Anything, visibility="public")  # a weak reference to the `Terrain`
     whole: Any  # the map's own `Ground`, if this is that less some forbidden areas
 
     def __init__(self, tolerance: f64, whole: Any = None) -> None:
@@ -33,6 +36,19 @@ class Ground:
         self.links = [] if whole is None else cython.cast(Ground, whole).links
         self.idle_searches = []
         self.give_back(self.borrow_search())
+
+    @cython.cfunc
+    def own(self) -> Ground:  # noqa: F821
+        """The map's own ground, which has the version and the terrain."""
+        return self if self.whole is None else cython.cast(Ground, self.whole)
+
+    @cython.ccall
+    def note_change(self) -> cython.void:
+        self.last_version = self.version = max(self.last_version, self.version) + 1
+
+    @property
+    def precision(self) -> float:
+        return self.tolerance
 
     @cython.cfunc
     def new_search(self) -> Any:
@@ -54,15 +70,15 @@ class Ground:
             if self.whole is not None:
                 search.whole = cython.cast(Ground, self.whole).new_surveyor()
         search.ground = self
-        search.router.charge(None)
+        search.charge(None)
         self.update(search)
         return search
 
     @cython.cfunc
     def update(self, search: Any) -> cython.void:
-        """Tell a search what has been added to the map since it was last used."""
-        if cython.cast(PathSearch, search).links_known < len(self.links):
-            search.learn_links(self.links)
+        """Tell a search what has changed on the map since it was last used."""
+        if cython.cast(PathSearch, search).version != self.version:
+            cython.cast(PathSearch, search).learn_links(self.links, self.version)
 
     @cython.cfunc
     def give_back(self, search: Any) -> cython.void:
@@ -117,11 +133,18 @@ class Ground:
 class Tariff:
     """One table of costs: the ground that it leaves, and what each area costs there."""
 
-    ground: Ground
+    ground = cython.declare(Ground, visibility="readonly")
     chart: Any  # None if every area costs 1
     rates: Floats  # by area, counted from 1; open ground is the first
     least: f64
+    costs = cython.declare(Anything, visibility="readonly")  # as they were asked for, or None
 
-    def __init__(self, ground: Ground, chart: Any = None, rates: Any = (1.0,)) -> None:
-        self.ground, self.chart = ground, chart
+    def __init__(
+        self, ground: Ground, chart: Any = None, rates: Any = (1.0,), costs: Any = None
+    ) -> None:
+        self.ground, self.chart, self.costs = ground, chart, costs
         self.rates, self.least = np.array(rates), min(rates)
+
+    @property
+    def map_version(self) -> int:
+        return self.ground.own().version

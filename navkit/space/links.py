@@ -1,6 +1,11 @@
 """Ladders, jumps, teleporters and drops."""
 
-from dataclasses import dataclass
+import weakref
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from navkit.space.editing import EditableMap
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,3 +20,20 @@ class Link:
     name: str | None
     manual: bool
     """Whether agents wait on it until the game calls `finish_link`."""
+    id: int
+    _map: "weakref.ref[EditableMap]" = field(repr=False)
+
+    @property
+    def is_removed(self) -> bool:
+        map = self._map()
+        return map is not None and self not in map._ground.links
+
+    def remove(self) -> None:
+        """Agents that are on it still get across. Removing it again does nothing."""
+        if (map := self._map()) and not self.is_removed:
+            map._editor.remove_link(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from navkit.space.editing import find_part
+
+        return find_part, (self._map(), self.id)

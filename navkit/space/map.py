@@ -10,22 +10,19 @@ import numpy as np
 
 from navkit._kernels import (
     Budget,
-    Ground,
     Legend,
     MapWatch,
     Path,
     PathBatch,
     PathRequest,
-    Queries,
     as_number,
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
 from navkit.geometry.shapes import Shape
 from navkit.search.stepping import Stepper
-from navkit.space.areas import Area, Terrain
+from navkit.space.editing import EditableMap
 from navkit.space.fleeing import flee
-from navkit.space.links import Link
 from navkit.space.records import MOST_GOALS
 from navkit.space.results import Hit, Nearest, Paths
 
@@ -46,20 +43,20 @@ def _as_goals(points: PointsLike, name: str) -> FloatArray:
     return goals
 
 
-class Map(ABC):
+class Map(EditableMap, ABC):
     """Walkable ground. Queries change nothing, and may come from several threads at once."""
 
     _legend = Legend()
 
-    area: float
-    """The walkable area."""
-    bounds: tuple[float, float, float, float]
-    """The least x and y of the ground, then the greatest."""
+    if TYPE_CHECKING:
 
-    def __init__(self, ground: Ground, terrain: Terrain | None = None) -> None:
-        self._ground = ground
-        self._terrain = terrain or Terrain(ground)
-        self._queries = Queries(ground, self._terrain)
+        @property
+        def area(self) -> float:
+            """The walkable area."""
+
+        @property
+        def bounds(self) -> tuple[float, float, float, float]:
+            """The least x and y of the ground, then the greatest."""
 
     def find_path(
         self,
@@ -119,11 +116,12 @@ class Map(ABC):
             return PathBatch(firsts[rows], lasts[rows], options).solve()
 
         offsets = range(0, len(firsts), size)
-        if workers == 1:
-            batches = list(map(solve, offsets))
-        else:
-            with ThreadPoolExecutor(workers) as pool:
-                batches = list(pool.map(solve, offsets))
+        with self._editor.gate.readers:
+            if workers == 1:
+                batches = list(map(solve, offsets))
+            else:
+                with ThreadPoolExecutor(workers) as pool:
+                    batches = list(pool.map(solve, offsets))
         return Paths([path for batch in batches for path in batch])
 
     def find_nearest(
@@ -177,41 +175,6 @@ class Map(ABC):
         """
         dangers, reach = _as_goals(threats, "threats"), as_number(distance, "distance")
         return flee(self, as_points([start], "start")[0], dangers, reach, radius)
-
-    def add_area(self, shape: Shape, name: str, *, cost: float = 1) -> Area:
-        """Make each unit of length inside `shape` cost `cost`; `math.inf` forbids it.
-
-        Areas may share a name, by which a query's `costs` overrides them. Where they overlap, the
-        one added last counts.
-        """
-        area = self._terrain.add(shape, name, cost)
-        self._queries.forget_tariff()
-        return area
-
-    @property
-    def areas(self) -> list[Area]:
-        return list(self._terrain.areas)
-
-    @property
-    def links(self) -> list[Link]:
-        return self._queries.links()
-
-    def add_link(
-        self,
-        start: PointLike,
-        end: PointLike,
-        *,
-        cost: float | None = None,
-        two_way: bool = True,
-        name: str | None = None,
-        manual: bool = False,
-    ) -> Link:
-        """Join two points of the ground by a ladder, jump or teleporter, for later searches.
-
-        `cost` is by default the straight distance, and may be anything from 0. An agent crosses
-        by itself, in the time that a walk of that length takes, unless the link is `manual`.
-        """
-        return self._queries.add_link(start, end, cost, two_way, name, manual)
 
     def prepare(self, progress: Callable[[float], object] | None = None) -> None:
         """Precompute, so that shortest paths come sooner. `progress` is told the share done.

@@ -89,6 +89,10 @@ class Router(Task):
 @cython.cclass
 class Regions:
     @cython.cfunc
+    def expect(self, radius: f64) -> cython.void:
+        """Get ready for threads without the GIL to ask about this radius."""
+
+    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:

@@ -14,9 +14,11 @@ if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.scalars import as_number
     from navkit.geometry.vectors import along, distance, norm, same, segment_distance_squared, sub
-    from navkit.native import f64, i32, i64
+    from navkit.native import Bool, f64, i32, i64
     from navkit.space.ground import Ground
+    from navkit.space.path_search import PathSearch
     from navkit.space.records import Answer
+    from navkit.space.validity import is_still_open
 
 STATUSES = tuple(PathStatus)
 
@@ -32,7 +34,12 @@ class Path:
     packed_points: bytes
     packed_cells: bytes
     packed_crossings: bytes  # pairs of a point and a link
-    ground: Ground  # that was searched
+    ground: Ground  # the map's own
+    map_links: list[Any]  # as they were
+    version: i64  # of the map that it was found on
+    has_own_cells: Bool  # and not those of the map less some forbidden areas
+    radius: f64
+    costs: Any
     total_length: f64
     total_cost: f64
     stretch: f64
@@ -117,8 +124,8 @@ class Path:
 
     @property
     def is_valid(self) -> bool:
-        """Whether the path can be walked on the map as it is now."""
-        return self.point_count > 0
+        """Whether the path can be walked on the map as it is now. A better one may have opened."""
+        return self.point_count > 0 and (self.version == self.ground.version or is_still_open(self))
 
     def __bool__(self) -> bool:
         return self.point_count > 0
@@ -143,7 +150,8 @@ class Path:
         path.packed_points, path.packed_cells = self.packed_points, self.packed_cells
         path.packed_crossings, path.expansions = self.packed_crossings, self.expansions
         path.total_length, path.total_cost = self.total_length, self.total_cost
-        path.stretch = stretch
+        path.map_links, path.version, path.costs = self.map_links, self.version, self.costs
+        path.has_own_cells, path.radius, path.stretch = self.has_own_cells, self.radius, stretch
         return path
 
     @cython.cfunc
@@ -155,12 +163,12 @@ class Path:
 
     @cython.cfunc
     def link(self, number: i32) -> Any:
-        return self.ground.links[memoryview(self.packed_crossings).cast("i")[2 * number + 1]]
+        return self.map_links[memoryview(self.packed_crossings).cast("i")[2 * number + 1]]
 
 
 @cython.cfunc
 def new_path(
-    answer: Answer, points: VecList, cells: IntList, crossings: IntList, ground: Ground
+    answer: Answer, points: VecList, cells: IntList, crossings: IntList, search: PathSearch
 ) -> Path:
     path: Path = Path.__new__(Path)
     path.outcome = answer.status
@@ -168,7 +176,9 @@ def new_path(
     path.packed_points = points.packed(answer.first_point, answer.stop_point)
     path.packed_cells = cells.packed(answer.first_cell, answer.stop_cell)
     path.packed_crossings = crossings.packed(answer.first_crossing, answer.stop_crossing)
-    path.ground, path.stretch = ground, answer.stretch
+    path.ground, path.has_own_cells = search.ground.own(), search.ground.whole is None
+    path.map_links, path.version = search.ground.links, path.ground.version
+    path.radius, path.costs, path.stretch = search.options.radius, search.costs, answer.stretch
     path.total_length, path.total_cost = answer.length, answer.cost
     path.expansions = answer.expanded
     return path

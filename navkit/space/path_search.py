@@ -8,9 +8,9 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.scalars import as_vec
-    from navkit.native import INFINITY, Bool, f64, i32
+    from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.scheduler.budget import Budget, Task
-    from navkit.space.ground import Ground
+    from navkit.space.ground import Ground, Tariff
     from navkit.space.itinerary import Itinerary
     from navkit.space.parts import Regions, Router, SpotSearch
     from navkit.space.path import Path, new_path, polyline_length
@@ -49,7 +49,9 @@ class PathSearch(Task):
     itinerary: Itinerary
     ground: Ground
     whole: Surveyor  # of the map with its forbidden areas; None if that is this one
-    links_known: i32
+    version: i64  # of the ground, when it learnt the links
+    costs: Any  # that it was charged with
+    spent: i64  # since it began. As much work on the same inputs brings another to the same point
     crossings: IntList
     is_touring: Bool  # there are links, or several goals
     limit: f64  # see `Itinerary.begin`
@@ -71,19 +73,25 @@ class PathSearch(Task):
         self.surveyor, self.regions, self.router = surveyor, regions, router
         self.on_foot, self.in_line = on_foot, in_line
         self.itinerary = Itinerary(regions, router, on_foot)
-        self.crossings = IntList()
+        self.crossings, self.version = IntList(), -1
 
-    def learn_links(self, links: list[Any]) -> None:
-        """Links are only ever added, so this search's copy needs only the new ones."""
-        while self.links_known < len(links):
-            link = links[self.links_known]
+    @cython.cfunc
+    def charge(self, tariff: Any) -> cython.void:
+        self.costs = None if tariff is None else cython.cast(Tariff, tariff).costs
+        self.router.charge(tariff)
+
+    @cython.cfunc
+    def learn_links(self, links: list[Any], version: i64) -> cython.void:
+        """One that has an end built over is left out."""
+        self.version = version
+        self.itinerary.stops.count = self.itinerary.stops.link_count = 0
+        for number, link in enumerate(links):
             start, end = as_vec(link.start, "start"), as_vec(link.end, "end")
             first, last = self.surveyor.locate(start, start), self.surveyor.locate(end, end)
             if NOWHERE not in (first.cell, last.cell):
-                self.itinerary.stops.add_link(first, last, link.cost, self.links_known)
+                self.itinerary.stops.add_link(first, last, link.cost, number)
                 if link.two_way:
-                    self.itinerary.stops.add_link(last, first, link.cost, self.links_known)
-            self.links_known += 1
+                    self.itinerary.stops.add_link(last, first, link.cost, number)
 
     @cython.cfunc
     @cython.nogil
@@ -140,7 +148,7 @@ class PathSearch(Task):
     @cython.exceptval(check=False)
     def _reset(self, options: Options) -> cython.void:
         self.options = options
-        self.status, self.limit = COMPLETE, -1
+        self.status, self.limit, self.spent = COMPLETE, -1, 0
         self.is_touring = options.takes_links != 0 and self.itinerary.stops.link_count > 0
         self.router.points.count = self.router.cells.count = self.router.expanded = 0
         self.crossings.count = self.itinerary.fitted = 0
@@ -150,10 +158,11 @@ class PathSearch(Task):
     @cython.nogil
     @cython.exceptval(check=False)
     def advance(self, budget: Budget) -> Bool:
-        while self.stage != ANSWERED:
-            if not self._advance_stage(budget):
-                return False
-        return True
+        self.spent += budget.unspent()
+        while self.stage != ANSWERED and self._advance_stage(budget):
+            pass
+        self.spent -= budget.unspent()
+        return self.stage == ANSWERED
 
     @cython.cfunc
     @cython.inline
@@ -216,9 +225,7 @@ class PathSearch(Task):
 
     @cython.cfunc
     def path(self) -> Path:
-        return new_path(
-            self.answer(), self.router.points, self.router.cells, self.crossings, self.ground
-        )
+        return new_path(self.answer(), self.router.points, self.router.cells, self.crossings, self)
 
     @cython.cfunc
     @cython.nogil

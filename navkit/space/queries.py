@@ -5,7 +5,6 @@ from typing import Any
 import cython
 
 from navkit.errors import InputError
-from navkit.space.links import Link
 
 if not cython.compiled:
     from navkit.geometry.arrays import as_vecs, zeroed
@@ -17,7 +16,7 @@ if not cython.compiled:
     from navkit.space.parts import plain_options
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import COMPLETE, MOST_LINKS, NO_ROUTE, NOWHERE, Spot
+    from navkit.space.records import COMPLETE, NO_ROUTE, NOWHERE, Spot
     from navkit.space.requests import PathOptions
 
 
@@ -38,7 +37,6 @@ class Queries:
 
     def forget_tariff(self) -> None:
         self.usual_tariff = cython.cast(Tariff, None)
-        self.ground.version += 1
 
     @cython.ccall
     def tariff(self, costs: Any, radius: f64 = 0) -> Tariff:
@@ -65,7 +63,8 @@ class Queries:
         values.weight = as_number(weight, "weight", 1)
         values.partial, values.smooth = as_flag(partial, "partial"), as_flag(smooth, "smooth")
         options: PathOptions = PathOptions.__new__(PathOptions)
-        options.tariff = self.tariff(costs, values.radius)
+        options.tariff, options.queries = self.tariff(costs, values.radius), self
+        options.algorithm, options.heuristic = algorithm, heuristic
         options.values = self.ground.choose_method(algorithm, heuristic, options.tariff, values)
         return options
 
@@ -136,27 +135,10 @@ class Queries:
         self.ground.give_back(search)
         return clearance
 
-    def links(self) -> list[Link]:
-        return list(self.ground.links)
-
-    def add_link(
-        self, start: Any, end: Any, cost: Any, two_way: Any, name: Any, manual: Any
-    ) -> Link:
-        first, last = self._link_end(start, "start"), self._link_end(end, "end")
-        toll = distance(first.point, last.point) if cost is None else as_number(cost, "cost")
-        if len(self.ground.links) >= MOST_LINKS:
-            raise InputError(f"a map holds at most {MOST_LINKS:,} links")
-        link = Link(
-            (first.point.x, first.point.y),
-            (last.point.x, last.point.y),
-            toll,
-            as_flag(two_way, "two_way"),
-            name,
-            as_flag(manual, "manual"),
-        )
-        self.ground.links.append(link)
-        self.ground.version += 1
-        return link
+    def link_ends(self, start: Any, end: Any) -> tuple[Any, Any, float]:
+        """Both as points, and how far apart they are."""
+        first, last = self._link_end(start, "start").point, self._link_end(end, "end").point
+        return (first.x, first.y), (last.x, last.y), distance(first, last)
 
     @cython.cfunc
     def _link_end(self, point: Any, name: str) -> Spot:

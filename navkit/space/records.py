@@ -1,6 +1,6 @@
 """What queries on any kind of map pass around."""
 
-from navkit.geometry.records import Vec
+from navkit.geometry.records import Extent, Vec
 from navkit.native import Array, Struct, f64, i32, i64
 
 NOWHERE = -1  # the cell of a point that is off the ground
@@ -33,6 +33,16 @@ TO_THE_POINTS = 2
 
 LEFT = 1
 RIGHT = -1
+
+# What a shape that is put on a map makes of the ground under it.
+UNSTAMPED = -1
+OBSTRUCTED = 0
+PAVED = 1
+DUG_OUT = 2
+
+# What a change may do to a walk that goes through it. These are bits.
+CLOSES = 1
+OPENS = 2
 
 
 class Spot(Struct):
@@ -106,6 +116,25 @@ class Curve(Struct):
     radius: f64
 
 
+class Imprint(Struct):
+    """A shape on a map. Its segments bound an area, up to `first_line`, and then are walls."""
+
+    extent: Extent
+    shift: Vec
+    key: i64  # of two that overlap, the greater counts, unless either is an obstacle
+    kind: i32
+    first: i32  # this and the next two count points, two to a segment
+    first_line: i32
+    stop: i32
+
+
+class Change(Struct):
+    extent: Extent
+    effects: i64
+
+
+ImprintArray = Array[Imprint]
+ChangeArray = Array[Change]
 StopArray = Array[Stop]
 AnswerArray = Array[Answer]
 PivotArray = Array[Pivot]

@@ -7,11 +7,12 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.scalars import as_flag, as_vec
-    from navkit.native import Bool, f64
-    from navkit.scheduler.budget import Budget
+    from navkit.native import Bool, f64, i64
+    from navkit.scheduler.budget import MOST_RESTARTS, Budget
     from navkit.space.ground import Tariff
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
+    from navkit.space.queries import Queries
     from navkit.space.records import Options
 
 FIRST_ANYTIME_WEIGHT = cython.declare(f64, 3)
@@ -26,12 +27,28 @@ LAST_ANYTIME_WEIGHT = cython.declare(f64, 1.05)
 class PathOptions:
     tariff: Tariff
     values: Options
+    algorithm: Any  # this and the next are as they were named
+    heuristic: Any
+    queries: Queries
+
+    @cython.cfunc
+    def renewed(self) -> "PathOptions":
+        """The same for the map as it is now."""
+        return self.queries.options(
+            self.values.radius,
+            self.algorithm,
+            self.values.weight,
+            self.tariff.costs,
+            self.values.partial,
+            self.values.smooth,
+            self.heuristic,
+        )
 
     @cython.cfunc
     def borrow_search(self) -> PathSearch:
         """Give it back to `tariff.ground`."""
         search: PathSearch = self.tariff.ground.borrow_search()
-        search.router.charge(self.tariff)
+        search.charge(self.tariff)
         return search
 
 
@@ -41,7 +58,8 @@ class PathOptions:
 class PathRequest:
     """It holds scratch space only from its first slice to its last.
 
-    An anytime request goes on after its first answer, in rounds of falling weight.
+    An anytime request goes on after its first answer, in rounds of falling weight. An edit
+    makes it start over.
     """
 
     options: PathOptions
@@ -53,12 +71,31 @@ class PathRequest:
     is_running: Bool
     is_done: Bool
     path: Path
+    version: i64  # of the map that `options` are for
+    restarts: i64
 
     def __init__(self, start: Any, goal: Any, options: PathOptions, anytime: Any = False) -> None:
         self.start = as_vec(start, "start")
         self.goal = as_vec(goal, "goal")
         self.options, self.is_anytime = options, as_flag(anytime, "anytime")
-        self.weight = options.values.weight
+        self.version = options.queries.ground.version
+        self._forget_rounds()
+
+    @cython.cfunc
+    def follow_map(self) -> Bool:
+        """Returns whether it has had to start over."""
+        if self.is_done or self.version == self.options.queries.ground.version:
+            return False
+        self.restarts += self.is_running
+        self.close()
+        self.options = self.options.renewed()
+        self.version = self.options.queries.ground.version
+        self._forget_rounds()
+        return True
+
+    @cython.cfunc
+    def _forget_rounds(self) -> cython.void:
+        self.weight, self.path = self.options.values.weight, cython.cast(Path, None)
         if self.is_anytime and self.weight == 1:
             self.weight = FIRST_ANYTIME_WEIGHT
 
@@ -67,6 +104,9 @@ class PathRequest:
         return self.path
 
     def run(self, budget: Budget) -> bool:
+        self.follow_map()
+        if self.restarts >= MOST_RESTARTS:
+            self.result()
         while not self.is_done:
             self._start()
             if not self.search.advance(budget):
@@ -77,6 +117,7 @@ class PathRequest:
 
     def result(self) -> Path:
         """Does what is left of the work."""
+        self.follow_map()
         while not self.is_done:
             self._start()
             self.search.finish()

@@ -75,6 +75,13 @@ class Surveyor:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def still_holds(self, spot: Spot) -> Bool:
+        """Whether a spot from before an edit surely has the right cell."""
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def nearest_wall(self, spot: Spot, reach: f64) -> i32:
         """The index in `walls` of the nearest wall closer than `reach`, or -1."""
         self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, reach))

@@ -62,9 +62,20 @@ class MapWatch:
     left_open: dict[Any, Any]  # when the search last paused
 
     def __init__(self, request: PathRequest, legend: Legend) -> None:
-        self.request, self.legend, self.closed, self.left_open = request, legend, {}, {}
+        self.request, self.legend = request, legend
+        self._begin()
+
+    @cython.cfunc
+    def _follow_map(self) -> cython.void:
+        if self.request.follow_map():
+            self._begin()
+
+    @cython.cfunc
+    def _begin(self) -> cython.void:
+        self.closed, self.left_open, self.last, self.count = {}, {}, None, 0
+        self.search, self.request.restarts = cython.cast(BestFirst, None), 0
         self._find_search()
-        while self.search is None and not request.is_done:
+        while self.search is None and not self.request.is_done:
             self.run(Budget(1))
 
     @property
@@ -72,6 +83,7 @@ class MapWatch:
         return self.count
 
     def run(self, budget: Budget) -> bool:
+        self._follow_map()
         search, before = self.search, 0
         if search is not None and search.least_key() < search.best:
             count, before = search.ties.count, search.expanded
@@ -92,6 +104,7 @@ class MapWatch:
         return self.last
 
     def visits(self) -> Iterator[tuple[Any, bool, float, float, float, Any]]:
+        self._follow_map()
         waiting = self._open_entries()
         for name, g, h, f, parent in self.closed.values():
             if name not in waiting:

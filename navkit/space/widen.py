@@ -70,10 +70,21 @@ class CornerSides:
 
     known: Marks
     on_left: Marks
+    corner_count: i32
 
     def __init__(self, corner_count: i32) -> None:
+        self.corner_count = corner_count
         self.known = Marks(corner_count)
         self.on_left = Marks(corner_count)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def fit(self, corner_count: i32) -> cython.void:
+        self.corner_count = corner_count
+        self.known.fit(corner_count)
+        self.on_left.fit(corner_count)
 
     @cython.cfunc
     @cython.nogil
@@ -134,7 +145,7 @@ class Widener(Task):
         for index in range(self.next_taut):
             self.belt.push(self.taut.items[index])
         # Rounding could make a corner come and go for ever. No corner needs dropping this often.
-        self.drops_left = 64 + 4 * self.sides.known.stamps.shape[0]
+        self.drops_left = 64 + 4 * self.sides.corner_count
 
     @cython.cfunc
     @cython.nogil

@@ -217,6 +217,6 @@ class Bypass(BestFirst):
             self.points.items[last - index] = swapped
         drop_needless_points(self.points, self.surveyor.tolerance)
         detour: Path = Path.__new__(Path)
-        detour.point_count = self.points.count
+        detour.point_count, detour.packed_crossings = self.points.count, b""
         detour.packed_points = self.points.packed(0, self.points.count)
         return detour

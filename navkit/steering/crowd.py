@@ -102,7 +102,8 @@ class Crowd:
         return 1 - coasted / cython.cast(f64, max(walking, 1))
 
     def constraints(self, slot: i32, serial: i64) -> list[tuple[float, float, float]]:
-        if not self.roster.walkers[self.roster.living(slot, serial)].quirks & UNYIELDING:
+        quirks = self.roster.walkers[self.roster.living(slot, serial)].quirks
+        if not (quirks & UNYIELDING or self.roster.is_behind()):
             for index in range(self.activity.count if self.roster.tiles[slot] == AWAKE else 0):
                 if self.grid.bodies[index].slot == slot:
                     return cython.cast(Shift, self.shifts[0]).pilot.planes_of(index)

@@ -93,6 +93,7 @@ class Orders:
         return distance(walker.position, progress.target) <= jostle
 
     def follow(self, slots: Ints, quarry: i32, gap: Any) -> None:
+        self.roster.follow_map()
         asked, target = as_number(gap, "distance"), self.roster.walkers[quarry]
         for index in range(slots.shape[0]):
             slot = slots[index]
@@ -130,15 +131,18 @@ class Orders:
 
     def refresh(self, slots: Ints) -> None:
         """After their settings have changed."""
+        self.roster.follow_map()
         for index in range(slots.shape[0]):
             if self.roster.traits[slots[index]].controlled:
                 self._stop(slots[index])
             self.roster.note_quirks(slots[index])
 
     def finish_link(self, slot: i32, serial: i64) -> None:
+        self.roster.follow_map()
         self.crossings.finish(slot, serial)
 
     def teleport(self, slot: i32, serial: i64, position: Any) -> None:
+        self.roster.follow_map()
         walker = cython.address(self.roster.walkers[self.roster.living(slot, serial)])
         point = as_vec(position, "position")
         spot = self.roster.stand(point, point, walker.radius, walker.realm)
@@ -163,6 +167,7 @@ class Orders:
     @cython.cfunc
     def _place(self, slot: i32, point: Vec) -> cython.void:
         """The game has moved it. It keeps its course, and finds its way back if need be."""
+        self.roster.follow_map()
         walker = cython.address(self.roster.walkers[slot])
         moved = distance(point, walker.position)
         if moved == 0:

@@ -6,7 +6,7 @@ if not cython.compiled:
     from navkit.fields.field import Field
     from navkit.geometry.records import Vec
     from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget
+    from navkit.scheduler.budget import MOST_RESTARTS, Budget
     from navkit.space.ground import Tariff
     from navkit.space.parts import plain_options
     from navkit.space.path import Path
@@ -65,6 +65,7 @@ class Planner:
     field: Field
     spot: Spot
     tariff: Tariff
+    restarts: i32  # of the plan that is under way or next
 
     def __init__(self, orders: Orders) -> None:
         self.roster, self.courses = orders.roster, orders.courses
@@ -89,13 +90,29 @@ class Planner:
             if self.slot < 0:
                 budget.spend(self._begin_next())
             elif self._is_still_wanted():
-                self._advance(budget)
+                self._advance(budget if self.restarts < MOST_RESTARTS else Budget())
             else:
                 self._end()
         return True
 
     def result(self) -> None:
         self.run(Budget())
+
+    @cython.cfunc
+    def interrupt(self) -> cython.void:
+        """The map has changed. The plan under way starts over, ahead of all others."""
+        slot, restarts = self.slot, self.restarts + (self.stage != SPREADING)
+        self._give_back()
+        if slot < 0:
+            return
+        if self._is_still_wanted() and self.roster.errands[slot].wants & ~QUEUED == WANTS_NOTHING:
+            self.roster.want(slot, self.wish)
+        self._end()
+        if self.roster.errands[slot].wants & QUEUED:
+            self.roster.queue.remove(slot)
+            self.roster.queue.appendleft(slot)
+            self.restarts = restarts
+            self.round_left = min(self.round_left + 1, len(self.roster.queue))
 
     def close(self) -> None:
         if self.slot < 0:
@@ -146,7 +163,7 @@ class Planner:
         if self.search is None or self.search.ground is not self.tariff.ground:
             self._give_back()
             self.search = self.tariff.ground.borrow_search()
-        self.search.router.charge(self.tariff)
+        self.search.charge(self.tariff)
         self.search.begin_from(
             start, end, walking_options(self.tariff, felt, self.wish == WANTS_PATH)
         )
@@ -209,7 +226,7 @@ class Planner:
 
     @cython.cfunc
     def _end(self) -> cython.void:
-        self.slot = -1
+        self.slot, self.restarts = -1, 0
         self.party, self.field = cython.cast(Party, None), cython.cast(Field, None)
 
     @cython.cfunc

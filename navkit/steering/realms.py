@@ -62,10 +62,20 @@ class Realms:
 
     @cython.cfunc
     def renew(self) -> dict[int, int]:
-        """After areas were added. Returns the new number for each old one."""
-        before, self.numbers, self.tariffs = self.numbers, {}, {}
+        """After an edit. Returns the new number for each old one."""
         self.version = self.queries.ground.version
+        if list(self.tariffs.values()) == [
+            self.queries.tariff(dict(key) or None) for key in self.numbers
+        ]:
+            return {number: number for number in self.tariffs}
+        before, self.numbers, self.tariffs = self.numbers, {}, {}
         renewed = {}
         for key, number in before.items():
             renewed[number] = self.number_of(dict(key[0]) or None, key[1], list)
         return renewed
+
+    @cython.cfunc
+    def tariff_like(self, old: Tariff) -> Tariff:
+        """The one for the same costs, on the map as it is now."""
+        number = self.numbers.get(tuple(sorted((old.costs or {}).items())))
+        return self.queries.tariff(old.costs) if number is None else self.tariff(number)

@@ -11,6 +11,7 @@ ARRIVED = 4
 BLOCKED = 5
 NO_PATH = 6
 REMOVED = 7
+DISPLACED = 8  # an event, and no state
 
 MOST_AGENTS = 2_000_000
 HORIZON_IN_RADII = 6  # ORCA looks as far ahead as this takes at top speed

@@ -74,6 +74,8 @@ class Roster:
     queue: Any  # slots that want a path or a detour
     wanting: i32  # how many of them still do
     events: list[tuple[int, int, int]]  # slot, serial and the state entered
+    changes: list[Any]  # of the map, which `catch_up` has yet to follow; see `Upkeep`
+    catch_up: Any
 
     def __init__(self, queries: Queries) -> None:
         self.ground, self.realms = queries.ground, Realms(queries)
@@ -147,13 +149,13 @@ class Roster:
 
     @cython.ccall
     def follow_map(self) -> cython.void:
-        """If areas have been added, stand everybody on their new ground, and plan again."""
-        if self.realms.version == self.ground.version:
-            return
-        renewed = self.realms.renew()
-        for slot in range(self.slot_count):
-            if self.walkers[slot].state != REMOVED:
-                self._move_to_realm(slot, renewed[self.walkers[slot].realm])
+        """Call before using any agent's cell."""
+        if self.is_behind():
+            self.catch_up()
+
+    @cython.cfunc
+    def is_behind(self) -> Bool:
+        return self.realms.version != self.ground.version or len(self.changes) > 0
 
     def set_costs(self, slots: Ints, costs: Any) -> None:
         realms: Ints = self._realms_for(costs, self.table["radius"][slots.base])

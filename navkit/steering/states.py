@@ -22,9 +22,11 @@ class AgentState(IntEnum):
 
 
 class EventKind(IntEnum):
-    """Each equals the `AgentState` that the agent has just entered."""
+    """All but the last equal the `AgentState` that the agent has just entered."""
 
     ON_LINK = records.ON_LINK
     ARRIVED = records.ARRIVED
     BLOCKED = records.BLOCKED
     NO_PATH = records.NO_PATH
+    DISPLACED = records.DISPLACED
+    """It was built over, and has been moved to the nearest place where it fits."""

@@ -1,0 +1,101 @@
+"""Upright rectangles."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.records import Extent, Vec
+    from navkit.geometry.vectors import add, clamp, distance, orient, sub
+    from navkit.native import Bool, f64
+
+
+@cython.cfunc
+def as_extent(bounds: Any) -> Extent:
+    return Extent(Vec(bounds[0], bounds[1]), Vec(bounds[2], bounds[3]))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def extent_round(a: Vec, b: Vec) -> Extent:
+    return Extent(Vec(min(a.x, b.x), min(a.y, b.y)), Vec(max(a.x, b.x), max(a.y, b.y)))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def extent_with(extent: Extent, point: Vec) -> Extent:
+    low = Vec(min(extent.low.x, point.x), min(extent.low.y, point.y))
+    return Extent(low, Vec(max(extent.high.x, point.x), max(extent.high.y, point.y)))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def extent_grown(extent: Extent, margin: f64) -> Extent:
+    return Extent(sub(extent.low, Vec(margin, margin)), add(extent.high, Vec(margin, margin)))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def extents_meet(a: Extent, b: Extent) -> Bool:
+    return max(a.low.x - b.high.x, b.low.x - a.high.x, a.low.y - b.high.y, b.low.y - a.high.y) <= 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def extent_holds(extent: Extent, point: Vec) -> Bool:
+    return extents_meet(extent, Extent(point, point))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def extent_distance(extent: Extent, point: Vec) -> f64:
+    x, y = clamp(point.x, extent.low.x, extent.high.x), clamp(point.y, extent.low.y, extent.high.y)
+    return distance(Vec(x, y), point)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_wholly_right(extent: Extent, start: Vec, end: Vec) -> Bool:
+    """Whether all of the extent is to the right of the line."""
+    x = extent.low.x if end.y > start.y else extent.high.x
+    y = extent.high.y if end.x > start.x else extent.low.y
+    return orient(start, end, Vec(x, y)) < 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def segment_meets_extent(extent: Extent, start: Vec, end: Vec) -> Bool:
+    return extents_meet(extent, extent_round(start, end)) and not (
+        is_wholly_right(extent, start, end) or is_wholly_right(extent, end, start)
+    )
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def pulled_into(extent: Extent, point: Vec, other: Vec) -> Vec:
+    """The first point in the extent on the way to `other`. That way must meet it."""
+    span = sub(other, point)
+    x = clamp(point.x, extent.low.x, extent.high.x)
+    if x != point.x:
+        point = Vec(x, point.y + span.y * (x - point.x) / span.x)
+    y = clamp(point.y, extent.low.y, extent.high.y)
+    if y != point.y:
+        point = Vec(point.x + span.x * (y - point.y) / span.y, y)
+    return point

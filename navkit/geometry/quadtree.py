@@ -1,0 +1,149 @@
+"""A loose quadtree of numbered boxes that come and go.
+
+Its shape and the order of its items follow from what it holds, and not from how they came there.
+"""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, doubled, enlarged, zeroed
+    from navkit.geometry.extents import extent_grown, extents_meet
+    from navkit.geometry.records import Extent, Filing, FilingArray, Quad, QuadArray, Vec
+    from navkit.geometry.vectors import add, lerp, sub
+    from navkit.native import Ints, f64, fabs, i32, i64
+
+DEEPEST_QUAD = cython.declare(i32, 24)
+
+
+@cython.final
+@cython.cclass
+class Quadtree:
+    """The root is quad 0, and keeps the items that lie outside it."""
+
+    quads: QuadArray
+    children: Ints  # four for each quad; 0 where there is none
+    quad_count: i32
+    free_quads: IntList
+    filings: FilingArray
+
+    def __init__(self, x: f64, y: f64, half: f64) -> None:
+        self.quads, self.children = zeroed("Quad", 64), zeroed("i32", 4 * 64)
+        self.filings, self.free_quads = zeroed("Filing", 64), IntList()
+        self.quads[0], self.quad_count = Quad(Vec(x, y), half, -1, -1), 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def insert(self, item: i32, extent: Extent) -> cython.void:
+        if item >= self.filings.shape[0]:
+            self._grow_filings(item + 1)
+        quad = self._home(extent)
+        before: i32 = -1
+        following = self.quads[quad].head
+        while following > item:
+            before, following = following, self.filings[following].following
+        self.filings[item] = Filing(extent, quad, following)
+        if before < 0:
+            self.quads[quad].head = item
+        else:
+            self.filings[before].following = item
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def remove(self, item: i32) -> cython.void:
+        filing = self.filings[item]
+        before = self.quads[filing.quad].head
+        if before == item:
+            self.quads[filing.quad].head = filing.following
+            self._prune(filing.quad)
+            return
+        while self.filings[before].following != item:
+            before = self.filings[before].following
+        self.filings[before].following = filing.following
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def collect(self, quad: i32, extent: Extent, items: IntList) -> cython.void:
+        """Append the items under `quad` whose boxes meet the extent."""
+        item = self.quads[quad].head
+        while item >= 0:
+            if extents_meet(self.filings[item].extent, extent):
+                items.push(item)
+            item = self.filings[item].following
+        for place in range(4 * quad, 4 * quad + 4):
+            child = self.children[place]
+            if child != 0 and extents_meet(self.reach(child), extent):
+                self.collect(child, extent, items)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def reach(self, quad: i32) -> Extent:
+        """All that is under a quad lies in this, unless it is the root."""
+        center = self.quads[quad].center
+        return extent_grown(Extent(center, center), 2 * self.quads[quad].half)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _home(self, extent: Extent) -> i32:
+        """The smallest quad that holds the box's middle, and is twice as large as it."""
+        middle = lerp(extent.low, extent.high, 0.5)
+        size = max(extent.high.x - extent.low.x, extent.high.y - extent.low.y)
+        offset = sub(middle, self.quads[0].center)
+        quad: i32 = 0
+        if max(fabs(offset.x), fabs(offset.y)) > self.quads[0].half:
+            return quad
+        for _ in range(DEEPEST_QUAD):
+            if 2 * size > self.quads[quad].half:
+                break
+            quad = self._child_toward(quad, middle)
+        return quad
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _child_toward(self, quad: i32, point: Vec) -> i32:
+        center, half = self.quads[quad].center, self.quads[quad].half / 2
+        place: i32 = 4 * quad + (point.x >= center.x) + 2 * (point.y >= center.y)
+        if self.children[place] == 0:
+            if self.free_quads.count == 0:
+                if self.quad_count == self.quads.shape[0]:
+                    self._grow_quads()
+                self.free_quads.push(self.quad_count)
+                self.quad_count += 1
+            child = self.free_quads.pop()
+            step = Vec(half if place & 1 else -half, half if place & 2 else -half)
+            self.quads[child], self.children[place] = Quad(add(center, step), half, quad, -1), child
+        return self.children[place]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _prune(self, quad: i32) -> cython.void:
+        while quad != 0 and self.quads[quad].head < 0:
+            for place in range(4 * quad, 4 * quad + 4):
+                if self.children[place] != 0:
+                    return
+            parent = self.quads[quad].parent
+            for place in range(4 * parent, 4 * parent + 4):
+                if self.children[place] == quad:
+                    self.children[place] = 0
+            self.free_quads.push(quad)
+            quad = parent
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow_quads(self) -> cython.void:
+        self.quads, self.children = doubled(self.quads.base), doubled(self.children.base)
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow_filings(self, count: i64) -> cython.void:
+        self.filings = enlarged(self.filings.base, count)

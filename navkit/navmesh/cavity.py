@@ -1,0 +1,249 @@
+"""Takes the faces that an edit touches out of a mesh, and sews new ones in."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, Marks
+    from navkit.geometry.extents import is_wholly_right
+    from navkit.geometry.quadtree import Quadtree
+    from navkit.geometry.records import Extent, Vec
+    from navkit.native import Bool, i32
+    from navkit.navmesh.filling import Filler
+    from navkit.navmesh.journal import Journal
+    from navkit.navmesh.new_walls import is_straight
+    from navkit.navmesh.records import WALL, Edge
+    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+    from navkit.search.records import LANDMARK_COUNT
+
+NO_VERTEX = cython.declare(i32, -1)
+UNMEASURED = cython.declare(i32, -1)  # the blur of a new vertex
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def outer_twin(edge: i32) -> i32:
+    """An edge of the mesh as the twin of a `Shore`, and back again."""
+    return WALL - 1 - edge
+
+
+@cython.final
+@cython.cclass
+class Cavity:
+    """The arrays stay packed: a number that falls free goes to the last face or vertex."""
+
+    mesh: Triangles
+    journal: Journal
+    faces: IntList
+    has_face: Marks
+    is_listed: Marks  # vertices on the rim, or in `free_vertices`
+    free_vertices: IntList
+
+    def __init__(self, journal: Journal) -> None:
+        self.mesh, self.journal = journal.mesh, journal
+        self.faces, self.free_vertices = IntList(), IntList()
+        self.has_face, self.is_listed = Marks(0), Marks(0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def choose(self, index: Quadtree, extent: Extent) -> cython.void:
+        """The faces that meet the extent, and those round their feet, which may not be needed."""
+        self.has_face.fit(self.mesh.face_count)
+        self.has_face.clear()
+        self.faces.count = 0
+        index.collect(0, extent, self.faces)
+        candidates, self.faces.count = self.faces.count, 0
+        for place in range(candidates):
+            if self._meets(self.faces.items[place], extent):
+                self._add(self.faces.items[place])
+        met = self.faces.count
+        for place in range(3 * met):
+            corner = self.mesh.vertices[self.mesh.edges[self.edge_at(place)].vertex]
+            before, after = (
+                self.mesh.vertices[corner.before].point,
+                self.mesh.vertices[corner.after].point,
+            )
+            edge = (
+                corner.wall
+                if is_straight(before, corner.point, after, self.mesh.tolerance)
+                else WALL
+            )
+            while edge != WALL:
+                self._add(face_of(edge))
+                edge = self.mesh.edges[previous_edge(edge)].twin
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def edge_at(self, place: i32) -> i32:
+        """The cavity's edges are counted three to a face."""
+        return 3 * self.faces.items[place // 3] + place % 3
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_rim(self, edge: i32) -> Bool:
+        twin = self.mesh.edges[edge].twin
+        return twin != WALL and not self.has_face.has(face_of(twin))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _meets(self, face: i32, extent: Extent) -> Bool:
+        for edge in range(3 * face, 3 * face + 3):
+            if is_wholly_right(extent, self.mesh.start(edge), self.mesh.end(edge)):
+                return False
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add(self, face: i32) -> cython.void:
+        if not self.has_face.has(face):
+            self.has_face.mark(face)
+            self.faces.push(face)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def refill(self, filler: Filler) -> cython.void:
+        """Widths and the links along walls are left stale."""
+        self._free_inner_vertices()
+        count = filler.corners.count
+        while 3 * self.faces.count < count:
+            self.faces.push(self.mesh.face_count)
+            self.mesh.face_count += 1
+        for place in range(self.faces.count):
+            self.journal.note_face(self.faces.items[place])
+        for place in range(count):
+            self._sew(place, filler.twins.items[place])
+        for place in range(count):
+            if self.mesh.edges[self.edge_at(place)].vertex == NO_VERTEX:
+                self._name_fan(
+                    self.edge_at(place), filler.points.items[filler.corners.items[place]]
+                )
+        self._pack_vertices()
+        self._pack_faces(count // 3)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _free_inner_vertices(self) -> cython.void:
+        self.is_listed.fit(self.mesh.vertex_count)
+        self.is_listed.clear()
+        self.free_vertices.count = 0
+        for place in range(3 * self.faces.count):
+            edge = self.edge_at(place)
+            if self.is_rim(edge):
+                self.is_listed.mark(self.mesh.edges[edge].vertex)
+                self.is_listed.mark(self.mesh.edges[next_edge(edge)].vertex)
+        for place in range(3 * self.faces.count):
+            vertex = self.mesh.edges[self.edge_at(place)].vertex
+            self.journal.note_vertex(vertex)
+            if not self.is_listed.has(vertex):
+                self.is_listed.mark(vertex)
+                self.free_vertices.push(vertex)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _sew(self, place: i32, twin: i32) -> cython.void:
+        edge = self.edge_at(place)
+        if twin >= 0:
+            twin = self.edge_at(twin)
+        elif twin != WALL:
+            twin = outer_twin(twin)
+            self.journal.note_face(face_of(twin))
+            self.mesh.edges[twin].twin = edge
+        self.mesh.edges[edge] = Edge(NO_VERTEX, twin, 0, 0, 0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _name_fan(self, edge: i32, point: Vec) -> cython.void:
+        """The faces between two walls share a vertex: one that any of them has, or a new one."""
+        while self.mesh.edges[edge].twin != WALL:
+            edge = next_edge(self.mesh.edges[edge].twin)
+        wall, vertex = edge, NO_VERTEX
+        while edge != WALL:
+            vertex = max(vertex, self.mesh.edges[edge].vertex)
+            edge = self.mesh.edges[previous_edge(edge)].twin
+        if vertex == NO_VERTEX:
+            vertex = self._new_vertex(point)
+        self.mesh.vertices[vertex].wall = wall
+        self._rename(vertex)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _new_vertex(self, point: Vec) -> i32:
+        if self.free_vertices.count == 0:
+            self.free_vertices.push(self.mesh.vertex_count)
+            self.mesh.vertex_count += 1
+        vertex = self.free_vertices.pop()
+        self.journal.note_vertex(vertex)
+        self.mesh.vertices[vertex].point = point
+        self.journal.landmarks.blurs[vertex] = UNMEASURED
+        return vertex
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _rename(self, vertex: i32) -> cython.void:
+        """Tell the faces round a vertex its number."""
+        edge = self.mesh.vertices[vertex].wall
+        while edge != WALL:
+            if self.mesh.edges[edge].vertex != vertex:
+                self.journal.note_face(face_of(edge))
+                self.mesh.edges[edge].vertex = vertex
+            edge = self.mesh.edges[previous_edge(edge)].twin
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _pack_vertices(self) -> cython.void:
+        while self.free_vertices.count > 0:
+            hole = take_greatest(self.free_vertices, 0)
+            self.mesh.vertex_count -= 1
+            last = self.mesh.vertex_count
+            if hole != last:
+                self.journal.note_vertex(last)
+                self.mesh.vertices[hole] = self.mesh.vertices[last]
+                self.journal.landmarks.blurs[hole] = self.journal.landmarks.blurs[last]
+                for landmark in range(LANDMARK_COUNT):
+                    steps = self.journal.landmarks.steps[last * LANDMARK_COUNT + landmark]
+                    self.journal.landmarks.steps[hole * LANDMARK_COUNT + landmark] = steps
+                self._rename(hole)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _pack_faces(self, kept: i32) -> cython.void:
+        while self.faces.count > kept:
+            hole = take_greatest(self.faces, kept)
+            self.mesh.face_count -= 1
+            last = self.mesh.face_count
+            self.journal.note_face(last)
+            for side in range(3 if hole != last else 0):
+                edge = self.mesh.edges[3 * last + side]
+                self.mesh.edges[3 * hole + side] = edge
+                if edge.twin != WALL:
+                    self.journal.note_face(face_of(edge.twin))
+                    self.mesh.edges[edge.twin].twin = 3 * hole + side
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def take_greatest(numbers: IntList, first: i32) -> i32:
+    """Remove the greatest of those from `first` on."""
+    greatest = numbers.pop()
+    for index in range(first, numbers.count):
+        other = numbers.items[index]
+        numbers.items[index], greatest = min(other, greatest), max(other, greatest)
+    return greatest

@@ -1,0 +1,162 @@
+"""Fills a small piece of ground with Delaunay triangles, from its shores inward."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, Marks, VecList, doubled, zeroed
+    from navkit.geometry.extents import extent_grown, extent_round, extent_with, extents_meet
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import dot, orient, rough_norm, sub
+    from navkit.native import INFINITY, Bool, f64, i32
+    from navkit.navmesh.new_walls import straddles
+    from navkit.navmesh.records import WALL, Shore, ShoreArray
+
+
+@cython.final
+@cython.cclass
+class Filler:
+    """Each triangle stands on a shore, and has the visible point that sees it widest as apex."""
+
+    points: VecList
+    tolerance: f64
+    shores: ShoreArray
+    shore_count: i32
+    used: IntList  # the points that shores end at
+    is_used: Marks
+    refused: Marks  # as the apex for the shore in hand
+    corners: IntList  # of the new faces, three each
+    twins: IntList  # likewise; see `Shore`
+
+    def __init__(self, points: VecList, tolerance: f64) -> None:
+        self.points, self.tolerance = points, tolerance
+        self.shores = zeroed("Shore", 64)
+        self.used, self.corners, self.twins = IntList(), IntList(), IntList()
+        self.is_used, self.refused = Marks(64), Marks(64)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_shore(self, start: i32, end: i32, twin: i32) -> cython.void:
+        if self.shore_count == self.shores.shape[0]:
+            self._grow()
+        self.shores[self.shore_count] = Shore(start, end, twin)
+        self.shore_count += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def fill(self) -> Bool:
+        """False if the shores do not enclose any ground properly, which rounding can cause."""
+        self._list_points()
+        self.corners.count = self.twins.count = 0
+        most_corners = 9 * self.shore_count
+        while self.shore_count > 0:
+            self.shore_count -= 1
+            shore = self.shores[self.shore_count]
+            apex = self._apex_for(shore)
+            if apex < 0 or self.corners.count > most_corners:
+                return False
+            self._add_edge(shore.start, shore.twin)
+            self._add_side(shore.end, apex)
+            self._add_side(apex, shore.start)
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _list_points(self) -> cython.void:
+        self.is_used.fit(self.points.count)
+        self.refused.fit(self.points.count)
+        self.is_used.clear()
+        self.used.count = 0
+        for index in range(self.shore_count):
+            if not self.is_used.has(self.shores[index].start):
+                self.is_used.mark(self.shores[index].start)
+                self.used.push(self.shores[index].start)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_side(self, start: i32, end: i32) -> cython.void:
+        for index in range(self.shore_count):
+            if self.shores[index].start == start and self.shores[index].end == end:
+                self._add_edge(start, self.shores[index].twin)
+                self.shore_count -= 1
+                self.shores[index] = self.shores[self.shore_count]
+                return
+        self.add_shore(end, start, self.corners.count)
+        self._add_edge(start, WALL)  # until the face beyond it is made
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_edge(self, start: i32, twin: i32) -> cython.void:
+        if twin >= 0:
+            self.twins.items[twin] = self.corners.count
+        self.corners.push(start)
+        self.twins.push(twin)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _apex_for(self, shore: Shore) -> i32:
+        a, b = self.points.items[shore.start], self.points.items[shore.end]
+        least_area = self.tolerance * rough_norm(sub(b, a)) / 2
+        self.refused.clear()
+        while True:
+            apex: i32 = -1
+            least = INFINITY
+            for index in range(self.used.count):
+                number = self.used.items[index]
+                point = self.points.items[number]
+                area = orient(a, b, point)
+                if area > least_area and not self.refused.has(number):
+                    cotangent = dot(sub(a, point), sub(b, point)) / area
+                    if cotangent < least:
+                        apex, least = number, cotangent
+            if apex < 0 or self._is_empty(shore, apex):
+                return apex
+            self.refused.mark(apex)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_empty(self, base: Shore, apex: i32) -> Bool:
+        a, b, c = (
+            self.points.items[base.start],
+            self.points.items[base.end],
+            self.points.items[apex],
+        )
+        margin = self.tolerance / 4
+        around = extent_grown(extent_with(extent_round(a, b), c), margin)
+        for index in range(self.shore_count):
+            shore = self.shores[index]
+            start, end = self.points.items[shore.start], self.points.items[shore.end]
+            if not extents_meet(around, extent_round(start, end)):
+                continue
+            if straddles(b, c, start, end, margin) and straddles(start, end, b, c, margin):
+                return False
+            if straddles(c, a, start, end, margin) and straddles(start, end, c, a, margin):
+                return False
+            if shore.start not in (base.start, base.end, apex) and (
+                self._is_left(a, b, start)
+                and self._is_left(b, c, start)
+                and self._is_left(c, a, start)
+            ):
+                return False
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_left(self, start: Vec, end: Vec, point: Vec) -> Bool:
+        """Or on the line."""
+        return orient(start, end, point) >= -self.tolerance * rough_norm(sub(end, start)) / 2
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.shores = doubled(self.shores.base)

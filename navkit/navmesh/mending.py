@@ -1,0 +1,228 @@
+"""Brings a mesh up to date with the shapes on its floor, one small rectangle at a time."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.extents import as_extent
+    from navkit.geometry.quadtree import Quadtree
+    from navkit.geometry.vectors import distance, lerp, same, sub
+    from navkit.native import Bool, f64, fabs, i32
+    from navkit.navmesh.cavity import UNMEASURED, Cavity, outer_twin
+    from navkit.navmesh.dead_ends import DeadEnds
+    from navkit.navmesh.filling import Filler
+    from navkit.navmesh.ground import MeshGround
+    from navkit.navmesh.journal import Journal, MeshPatch
+    from navkit.navmesh.new_walls import WallFinder
+    from navkit.navmesh.records import ALL_RANKS, GROUND_ON_LEFT, GROUND_ON_RIGHT, WALL
+    from navkit.navmesh.refine import Refiner
+    from navkit.navmesh.regions import MeshRegions
+    from navkit.navmesh.survey import MeshSurveyor
+    from navkit.navmesh.triangles import Triangles, edge_stop, face_of, next_edge
+    from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
+    from navkit.search.records import LANDMARK_COUNT
+    from navkit.space.imprints import Imprints
+    from navkit.space.records import NOWHERE
+
+# Mending takes time by the square of its segments. Past this, a whole build is sooner done.
+SQUARED_SEGMENTS_PER_FACE = cython.declare(f64, 400)
+FACES_IN_AN_EMPTY_BUILD = cython.declare(f64, 400)
+
+
+@cython.final
+@cython.cclass
+class Mender:
+    """The floor is the mesh as it was built. Each change returns the patch that undoes it."""
+
+    mesh: Triangles
+    floor: MeshSurveyor
+    floor_landmarks: Landmarks
+    regions: MeshRegions
+    imprints: Imprints
+    index: Quadtree
+    journal: Journal
+    cavity: Cavity
+    walls: WallFinder
+    filler: Filler
+    refiner: Refiner
+
+    def __init__(self, ground: MeshGround, imprints: Imprints) -> None:
+        self.mesh, self.regions, self.imprints = ground.mesh, ground.regions, imprints
+        self.floor, self.floor_landmarks = (
+            MeshSurveyor(ground.floor, ground.tree),
+            ground.floor_landmarks,
+        )
+        self.journal = Journal(self.mesh, self.regions.landmarks)
+        self.cavity, self.walls = Cavity(self.journal), WallFinder(self.floor, imprints)
+        self.filler = Filler(self.walls.points, self.mesh.tolerance)
+        self.refiner = Refiner(self.mesh, self.journal)
+        whole = ground.tree.nodes[ground.tree.root]
+        middle, size = lerp(whole.low, whole.high, 0.5), sub(whole.high, whole.low)
+        self.index = Quadtree(middle.x, middle.y, max(size.x, size.y) / 2)
+        for face in range(self.mesh.face_count):
+            self.index.insert(face, self.mesh.extent(face))
+
+    def mend(self, bounds: Any) -> Any:
+        """None, with nothing changed, if there is too much in the bounds or rounding defeats it."""
+        extent = as_extent(bounds)
+        self.cavity.choose(self.index, extent)
+        self.walls.begin(extent)
+        segments: f64 = self.walls.facts.count + self.cavity.faces.count
+        faces = self.mesh.face_count + FACES_IN_AN_EMPTY_BUILD
+        if segments * segments > SQUARED_SEGMENTS_PER_FACE * faces or not self._fill_cavity():
+            return None
+        self.journal.begin()
+        self.cavity.refill(self.filler)
+        self._measure()
+        self.refiner.refine_noted()
+        self._measure()
+        self._open_dead_ends()
+        self._place_among_landmarks()
+        return self._finish(True)
+
+    def replace(self, fresh: Triangles) -> Any:
+        DeadEnds(fresh).label()
+        self.journal.begin()
+        self.journal.overwrite(fresh)
+        self.regions.landmarks.blurs.base[: fresh.vertex_count] = UNMEASURED
+        self._place_among_landmarks()
+        return self._finish(True)
+
+    def reinstate(self, saved: Triangles, steps: Any, blurs: Any) -> None:
+        self.journal.begin()
+        self.journal.overwrite(saved)
+        self.regions.landmarks.steps.base[: len(steps)] = steps
+        self.regions.landmarks.blurs.base[: len(blurs)] = blurs
+        self._finish(True)
+
+    def swap(self, patch: MeshPatch) -> Any:
+        self.journal.begin()
+        self.journal.apply(patch)
+        return self._finish(patch.is_edited)
+
+    def are_on_floor(self, points: Any) -> Any:
+        return self.floor.cells_at(points) != NOWHERE
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fill_cavity(self) -> Bool:
+        self.filler.shore_count = 0
+        for place in range(3 * self.cavity.faces.count):
+            edge = self.cavity.edge_at(place)
+            start, end, twin = (
+                self.mesh.start(edge),
+                self.mesh.end(edge),
+                self.mesh.edges[edge].twin,
+            )
+            if twin == WALL:
+                self.walls.keep_outside(start, end)
+            elif self.cavity.is_rim(edge):
+                first = self.walls.number_of(start)
+                self.filler.add_shore(first, self.walls.number_of(end), outer_twin(twin))
+        self.walls.find()
+        for index in range(self.walls.stretch_count):
+            stretch = self.walls.stretches[index]
+            if stretch.facts & GROUND_ON_LEFT:
+                self.filler.add_shore(stretch.start, stretch.end, WALL)
+            if stretch.facts & GROUND_ON_RIGHT:
+                self.filler.add_shore(stretch.end, stretch.start, WALL)
+        return self.filler.fill()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _measure(self) -> cython.void:
+        for index in range(self.journal.noted_faces):
+            face = self.journal.live_face(index)
+            for edge in range(3 * face, edge_stop(face)):
+                if self.mesh.edges[edge].twin == WALL:
+                    self.journal.note_vertex(self.mesh.edges[edge].vertex)
+                    self.journal.note_vertex(self.mesh.edges[next_edge(edge)].vertex)
+                self.mesh.measure_edge(edge)
+        for index in range(self.journal.noted_vertices):
+            if self.journal.vertices[index].vertex < self.mesh.vertex_count:
+                self.mesh.measure_corner(self.journal.vertices[index].vertex)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _open_dead_ends(self) -> cython.void:
+        """No dead end that leads to a changed face is one any more. Opening one notes its face."""
+        index: i32 = 0
+        while index < self.journal.noted_faces:
+            face = self.journal.live_face(index)
+            index += 1
+            if face < 0:
+                continue
+            self.mesh.ranks[face] = 0  # no dead end holds this rank
+            for edge in range(3 * face, 3 * face + 3):
+                twin = self.mesh.edges[edge].twin
+                if self.mesh.edges[edge].rank_count == 0:
+                    self.mesh.edges[edge].rank_count = ALL_RANKS
+                if twin != WALL and self.mesh.edges[twin].first_rank > 0:
+                    self.journal.note_face(face_of(twin))
+                    self.mesh.edges[twin].first_rank, self.mesh.edges[twin].rank_count = (
+                        0,
+                        ALL_RANKS,
+                    )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _place_among_landmarks(self) -> cython.void:
+        for index in range(self.journal.noted_vertices):
+            vertex = self.journal.vertices[index].vertex
+            if (
+                vertex < self.mesh.vertex_count
+                and self.regions.landmarks.blurs[vertex] == UNMEASURED
+            ):
+                self._interpolate(vertex)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _interpolate(self, vertex: i32) -> cython.void:
+        """Its distances over the floor are within a straight walk of those of the corners near."""
+        corner = self.mesh.vertices[vertex]
+        face = self.floor.locate(corner.point, self.mesh.middle(face_of(corner.wall))).cell
+        blur: i32 = 0
+        for landmark in range(LANDMARK_COUNT):
+            least: f64 = 0
+            most: f64 = LANDMARK_STEPS
+            for edge in range(3 * face, edge_stop(face)):
+                near = self.floor.mesh.edges[edge].vertex
+                known = self.floor_landmarks.steps[near * LANDMARK_COUNT + landmark]
+                walk = (
+                    distance(self.floor.mesh.start(edge), corner.point) / self.floor_landmarks.step
+                )
+                least, most = max(least, known - walk), min(most, known + walk)
+            middle = cython.cast(i32, (least + most) / 2)
+            self.regions.landmarks.steps[vertex * LANDMARK_COUNT + landmark] = middle
+            blur = max(blur, cython.cast(i32, fabs(most - least) / 2) + 2)
+        self.regions.landmarks.blurs[vertex] = blur
+
+    @cython.cfunc
+    def _finish(self, is_edited: Bool) -> MeshPatch:
+        self.mesh.index = self.index if is_edited else cython.cast(Quadtree, None)
+        for index in range(self.journal.noted_faces):
+            self._refile(self.journal.faces[index].face)
+        self.regions.follow(self.journal)
+        # Landmarks hold as long as all the ground lies on the floor.
+        landmarks = self.regions.landmarks
+        landmarks.trusted_step = landmarks.step if self.imprints.paved_count == 0 else 0.0
+        return self.journal.patch()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _refile(self, face: i32) -> cython.void:
+        if face < min(self.journal.face_count, self.mesh.face_count):
+            filed, extent = self.index.filings[face].extent, self.mesh.extent(face)
+            if same(filed.low, extent.low) and same(filed.high, extent.high):
+                return
+        if face < self.journal.face_count:
+            self.index.remove(face)
+        if face < self.mesh.face_count:
+            self.index.insert(face, self.mesh.extent(face))

@@ -1,0 +1,333 @@
+"""Works out the walls inside a small rectangle from the floor and the shapes that lie on it.
+
+Every segment there is cut wherever it meets another, and each stretch is a wall if the ground
+ends at it. Nothing depends on the walls that the rectangle had before, so no error builds up.
+"""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, VecList, doubled, zeroed
+    from navkit.geometry.extents import (
+        extent_grown,
+        extent_holds,
+        extent_round,
+        pulled_into,
+        segment_meets_extent,
+    )
+    from navkit.geometry.records import Extent, Vec
+    from navkit.geometry.vectors import (
+        add,
+        distance,
+        distance_squared,
+        dot,
+        left_of,
+        lerp,
+        orient,
+        rough_norm,
+        scale,
+        segment_distance_squared,
+        sub,
+        unit,
+    )
+    from navkit.native import Bool, f64, fabs, i32
+    from navkit.navmesh.records import (
+        GROUND_ON_LEFT,
+        GROUND_ON_RIGHT,
+        ON_BORDER,
+        ON_FLOOR_WALL,
+        ON_THIN_WALL,
+        WALL,
+        Stretch,
+        StretchArray,
+    )
+    from navkit.navmesh.survey import MeshSurveyor
+    from navkit.space.imprints import Imprints
+    from navkit.space.records import NOWHERE, PAVED, UNSTAMPED
+
+# In tolerances: points this near are one, and the ground is tested this far from a stretch.
+WELDING_REACH = cython.declare(f64, 4)
+PROBING_REACH = cython.declare(f64, 12)
+BOTH_SIDES = cython.declare(i32, GROUND_ON_LEFT | GROUND_ON_RIGHT)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def turned_round(stretch: Stretch) -> Stretch:
+    sides = (stretch.facts & GROUND_ON_LEFT) << 1 | (stretch.facts & GROUND_ON_RIGHT) >> 1
+    return Stretch(stretch.end, stretch.start, stretch.facts & ~BOTH_SIDES | sides)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def straddles(start: Vec, end: Vec, a: Vec, b: Vec, margin: f64) -> Bool:
+    """Whether `a` and `b` are on opposite sides of the line, and over `margin` from it."""
+    first, second = orient(start, end, a), orient(start, end, b)
+    return min(max(first, second), -min(first, second)) > margin * rough_norm(sub(end, start))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_straight(before: Vec, point: Vec, after: Vec, tolerance: f64) -> Bool:
+    bulge = fabs(orient(before, after, point))
+    return (
+        bulge <= tolerance * rough_norm(sub(after, before)) / 4
+        and dot(sub(before, point), sub(after, point)) < 0
+    )
+
+
+@cython.final
+@cython.cclass
+class WallFinder:
+    floor: MeshSurveyor
+    imprints: Imprints
+    tolerance: f64
+    extent: Extent
+    points: VecList
+    pinned: i32  # this many of the first points must stay
+    ends: VecList  # two for each segment
+    facts: IntList  # of each segment
+    stretches: StretchArray
+    stretch_count: i32
+    stops: IntList  # the points along one segment
+    meeting: IntList  # three for each point: how many walls meet there, and two of them
+
+    def __init__(self, floor: MeshSurveyor, imprints: Imprints) -> None:
+        self.floor, self.imprints, self.tolerance = floor, imprints, floor.tolerance
+        self.points, self.ends = VecList(), VecList()
+        self.facts, self.stops, self.meeting = IntList(), IntList(), IntList()
+        self.stretches = zeroed("Stretch", 64)
+
+    @cython.cfunc
+    def begin(self, extent: Extent) -> cython.void:
+        """Takes in the segments that meet the extent."""
+        self.extent = extent
+        self.points.count = self.ends.count = self.facts.count = self.stretch_count = 0
+        self.imprints.gather(extent_grown(extent, 2 * PROBING_REACH * self.tolerance))
+        self._add_floor_walls()
+        for index in range(self.imprints.near_count):
+            imprint = self.imprints.near[index]
+            for first in range(imprint.first, imprint.stop, 2):
+                self._add_within(
+                    self.imprints.points.items[first],
+                    self.imprints.points.items[first + 1],
+                    ON_BORDER if first < imprint.first_line else ON_BORDER | ON_THIN_WALL,
+                )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def number_of(self, point: Vec) -> i32:
+        reach = WELDING_REACH * self.tolerance
+        for index in range(self.points.count):
+            if distance_squared(self.points.items[index], point) <= reach * reach:
+                return index
+        self.points.push(point)
+        return self.points.count - 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def keep_outside(self, start: Vec, end: Vec) -> cython.void:
+        """A wall of the mesh, which stands wherever it is outside the extent."""
+        if not (extent_holds(self.extent, start) and extent_holds(self.extent, end)):
+            self._add_segment(start, end, GROUND_ON_LEFT)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def find(self) -> cython.void:
+        """Leaves stretches whose facts are the sides on which they are walls, if any."""
+        self.pinned = self.points.count
+        for index in range(self.ends.count):
+            point = self.ends.items[index]
+            if self.facts.items[index // 2] & ON_BORDER or not extent_holds(self.extent, point):
+                self.number_of(point)
+        for segment in range(self.facts.count):
+            for other in range(segment if self.facts.items[segment] & ON_BORDER else 0):
+                self._add_crossing(segment, other)
+        for segment in range(self.facts.count):
+            self._cut(segment)
+        for index in range(self.stretch_count):
+            self.stretches[index].facts = self._walled_sides(self.stretches[index])
+        self._straighten()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_floor_walls(self) -> cython.void:
+        middle = lerp(self.extent.low, self.extent.high, 0.5)
+        self.floor.nearby.count = 0
+        self.floor.tree.collect(
+            self.floor.tree.root, middle, distance(middle, self.extent.low), self.floor.nearby
+        )
+        for index in range(self.floor.nearby.count):
+            face = self.floor.nearby.items[index]
+            for edge in range(3 * face, 3 * face + 3):
+                if self.floor.mesh.edges[edge].twin == WALL:
+                    start, end = self.floor.mesh.start(edge), self.floor.mesh.end(edge)
+                    self._add_within(start, end, ON_BORDER | ON_FLOOR_WALL)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_within(self, start: Vec, end: Vec, facts: i32) -> cython.void:
+        if segment_meets_extent(self.extent, start, end):
+            first = pulled_into(self.extent, start, end)
+            self._add_segment(first, pulled_into(self.extent, end, start), facts)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_segment(self, start: Vec, end: Vec, facts: i32) -> cython.void:
+        self.ends.push(start)
+        self.ends.push(end)
+        self.facts.push(facts)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_crossing(self, segment: i32, other: i32) -> cython.void:
+        a, b = self.ends.items[2 * segment], self.ends.items[2 * segment + 1]
+        c, d = self.ends.items[2 * other], self.ends.items[2 * other + 1]
+        if straddles(a, b, c, d, self.tolerance) and straddles(c, d, a, b, self.tolerance):
+            point = lerp(a, b, orient(c, d, a) / (orient(c, d, a) - orient(c, d, b)))
+            # Upright walls stay exactly upright.
+            self.number_of(Vec(c.x if c.x == d.x else point.x, c.y if c.y == d.y else point.y))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cut(self, segment: i32) -> cython.void:
+        start, end = self.ends.items[2 * segment], self.ends.items[2 * segment + 1]
+        span, reach = sub(end, start), WELDING_REACH * self.tolerance
+        around = extent_grown(extent_round(start, end), reach)
+        self.stops.count = 0
+        for number in range(self.points.count):
+            point = self.points.items[number]
+            if (
+                extent_holds(around, point)
+                and segment_distance_squared(start, end, point) <= reach * reach
+            ):
+                self._insert_stop(number, span)
+        for index in range(1, self.stops.count):
+            stretch = Stretch(
+                self.stops.items[index - 1], self.stops.items[index], self.facts.items[segment]
+            )
+            middle = lerp(self.points.items[stretch.start], self.points.items[stretch.end], 0.5)
+            if stretch.facts & ON_BORDER or not extent_holds(self.extent, middle):
+                self._add_stretch(stretch if stretch.start < stretch.end else turned_round(stretch))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _insert_stop(self, number: i32, span: Vec) -> cython.void:
+        place = self.stops.count
+        self.stops.push(number)
+        while place > 0:
+            before = self.stops.items[place - 1]
+            if dot(sub(self.points.items[number], self.points.items[before]), span) >= 0:
+                break
+            self.stops.items[place], self.stops.items[place - 1] = before, number
+            place -= 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_stretch(self, stretch: Stretch) -> cython.void:
+        for index in range(self.stretch_count):
+            known = cython.address(self.stretches[index])
+            if known.start == stretch.start and known.end == stretch.end:
+                known.facts |= stretch.facts
+                return
+        if self.stretch_count == self.stretches.shape[0]:
+            self._grow()
+        self.stretches[self.stretch_count] = stretch
+        self.stretch_count += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _walled_sides(self, stretch: Stretch) -> i32:
+        if not stretch.facts & ON_BORDER:
+            return stretch.facts
+        start, end = self.points.items[stretch.start], self.points.items[stretch.end]
+        middle = lerp(start, end, 0.5)
+        aside = scale(left_of(unit(sub(end, start))), PROBING_REACH * self.tolerance)
+        left, right = (
+            self.imprints.kind_at(add(middle, aside)),
+            self.imprints.kind_at(sub(middle, aside)),
+        )
+        sides: i32 = GROUND_ON_LEFT if self._is_ground(add(middle, aside), left) else 0
+        sides |= GROUND_ON_RIGHT if self._is_ground(sub(middle, aside), right) else 0
+        is_thin_wall: Bool = stretch.facts & ON_THIN_WALL != 0 or (
+            stretch.facts & ON_FLOOR_WALL != 0 and left != PAVED and right != PAVED
+        )
+        return sides if sides != BOTH_SIDES or is_thin_wall else 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_ground(self, point: Vec, kind: i32) -> Bool:
+        if kind == UNSTAMPED:
+            return self.floor.locate(point, point).cell != NOWHERE
+        return kind == PAVED
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _straighten(self) -> cython.void:
+        """Join walls that carry on in one line."""
+        self.meeting.count = 0
+        for _ in range(3 * self.points.count):
+            self.meeting.push(0)
+        for index in range(self.stretch_count):
+            if self.stretches[index].facts != 0:
+                self._meet(self.stretches[index].start, index)
+                self._meet(self.stretches[index].end, index)
+        for point in range(self.pinned, self.points.count):
+            if self.meeting.items[3 * point] == 2:
+                self._join_at(
+                    point, self.meeting.items[3 * point + 1], self.meeting.items[3 * point + 2]
+                )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _meet(self, point: i32, stretch: i32) -> cython.void:
+        self.meeting.items[3 * point + 1 + self.meeting.items[3 * point] % 2] = stretch
+        self.meeting.items[3 * point] += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _join_at(self, point: i32, first: i32, second: i32) -> cython.void:
+        into, onward = self.stretches[first], self.stretches[second]
+        into = into if into.end == point else turned_round(into)
+        onward = onward if onward.start == point else turned_round(onward)
+        before, after = self.points.items[into.start], self.points.items[onward.end]
+        if into.facts == onward.facts and is_straight(
+            before, self.points.items[point], after, self.tolerance
+        ):
+            self.stretches[first] = Stretch(into.start, onward.end, into.facts)
+            self.stretches[second].facts = 0
+            for place in range(3 * onward.end + 1, 3 * onward.end + 3):
+                if self.meeting.items[place] == second:
+                    self.meeting.items[place] = first
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.stretches = doubled(self.stretches.base)

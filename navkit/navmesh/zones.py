@@ -1,0 +1,198 @@
+"""The regions of an edited mesh for bodies of one width, kept up to date where it changes."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, Marks, enlarged, zeroed
+    from navkit.native import Ints, f64, i32
+    from navkit.navmesh.journal import Journal
+    from navkit.navmesh.triangles import Triangles, face_of
+
+NO_ZONE = cython.declare(i32, -1)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def root_in(parents: IntList, item: i32) -> i32:
+    while parents.items[item] != item:
+        item = parents.items[item]
+    return item
+
+
+@cython.final
+@cython.cclass
+class Zoning:
+    """One of a chain, each for its own width. Zones that have been joined point to the oldest."""
+
+    width: f64
+    zones: Ints  # by face
+    parents: IntList  # by zone
+    idle_edits: i32  # since it was last asked
+    following: Zoning  # noqa: F821
+
+    def __init__(self, mesh: Triangles, width: f64) -> None:
+        self.width, self.parents = width, IntList()
+        self.zones = zeroed("i32", mesh.ranks.shape[0]) + NO_ZONE
+        waiting = IntList()
+        for seed in range(mesh.face_count):
+            if self.zones[seed] == NO_ZONE:
+                self.zones[seed] = self.new_zone()
+                waiting.push(seed)
+                self._flood(mesh, waiting)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _flood(self, mesh: Triangles, waiting: IntList) -> cython.void:
+        while waiting.count > 0:
+            face = waiting.pop()
+            for edge in range(3 * face, 3 * face + 3):
+                beyond = face_of(mesh.edges[edge].twin)
+                if mesh.edges[edge].width >= self.width and self.zones[beyond] == NO_ZONE:
+                    self.zones[beyond] = self.zones[face]
+                    waiting.push(beyond)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def new_zone(self) -> i32:
+        self.parents.push(self.parents.count)
+        return self.parents.count - 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def join(self, zone: i32, other: i32) -> i32:
+        """Returns the zone that both now are. The first may be NO_ZONE."""
+        other = root_in(self.parents, other)
+        if zone == NO_ZONE:
+            return other
+        self.parents.items[max(zone, other)] = min(zone, other)
+        return min(zone, other)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def compare(self, face: i32, other: i32, width: f64) -> i32:
+        """1 if the faces are in one zone and 0 if not; -1 if the chain lacks that width."""
+        if width != self.width:
+            return -1 if self.following is None else self.following.compare(face, other, width)
+        if self.idle_edits != 0:
+            self.idle_edits = 0
+        return root_in(self.parents, self.zones[face]) == root_in(self.parents, self.zones[other])
+
+
+@cython.final
+@cython.cclass
+class Rezoner:
+    """Floods from all the changed faces at once, until at most one flood still spreads.
+
+    A flood that has run dry is a whole zone. The last need not be finished, so the work is that
+    of the parts that were cut off, or of the shortest way round.
+    """
+
+    mesh: Triangles
+    reached: IntList
+    is_reached: Marks
+    floods: Ints  # by face
+    parents: IntList  # by flood: those that have met are one
+    waiting: IntList  # by flood: how many of its faces are still to be spread from
+    new_zones: IntList  # by flood
+    spreading: i32
+
+    def __init__(self, mesh: Triangles) -> None:
+        self.mesh, self.is_reached, self.floods = mesh, Marks(0), zeroed("i32", 0)
+        self.reached, self.parents = IntList(), IntList()
+        self.waiting, self.new_zones = IntList(), IntList()
+
+    @cython.cfunc
+    def rezone(self, zoning: Zoning, journal: Journal) -> cython.void:
+        count = self.mesh.face_count
+        if self.floods.shape[0] < count:
+            self.floods = enlarged(self.floods.base, count)
+        if zoning.zones.shape[0] < count:
+            zoning.zones = enlarged(zoning.zones.base, count)
+        self.is_reached.fit(count)
+        self._begin(journal)
+        changed = self.reached.count
+        done: i32 = 0
+        while done < changed or self.spreading > 1:
+            self._spread_from(self.reached.items[done], zoning.width)
+            done += 1
+        self._name_zones(zoning, changed)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _begin(self, journal: Journal) -> cython.void:
+        self.is_reached.clear()
+        self.reached.count = self.parents.count = self.waiting.count = self.new_zones.count = 0
+        for index in range(journal.noted_faces):
+            if journal.live_face(index) >= 0:
+                self.parents.push(self.parents.count)
+                self.waiting.push(0)
+                self.new_zones.push(NO_ZONE)
+                self._reach(journal.live_face(index), self.parents.count - 1)
+        self.spreading = self.parents.count
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _reach(self, face: i32, flood: i32) -> cython.void:
+        self.is_reached.mark(face)
+        self.reached.push(face)
+        self.floods[face] = flood
+        self.waiting.items[flood] += 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _flood_of(self, face: i32) -> i32:
+        flood = root_in(self.parents, self.floods[face])
+        self.parents.items[self.floods[face]] = flood
+        return flood
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _spread_from(self, face: i32, width: f64) -> cython.void:
+        flood = self._flood_of(face)
+        for edge in range(3 * face, 3 * face + 3):
+            if self.mesh.edges[edge].width < width:
+                continue
+            beyond = face_of(self.mesh.edges[edge].twin)
+            if not self.is_reached.has(beyond):
+                self._reach(beyond, flood)
+                continue
+            other = self._flood_of(beyond)
+            if other != flood:
+                flood, other = min(flood, other), max(flood, other)
+                self.parents.items[other] = flood
+                self.waiting.items[flood] += self.waiting.items[other]
+                self.spreading -= 1
+        self.waiting.items[flood] -= 1
+        self.spreading -= self.waiting.items[flood] == 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _name_zones(self, zoning: Zoning, changed: i32) -> cython.void:
+        """The unfinished flood joins all the zones that it has entered."""
+        for index in range(changed, self.reached.count):
+            face = self.reached.items[index]
+            flood = self._flood_of(face)
+            if self.waiting.items[flood] > 0:
+                self.new_zones.items[flood] = zoning.join(
+                    self.new_zones.items[flood], zoning.zones[face]
+                )
+        for index in range(self.reached.count):
+            face = self.reached.items[index]
+            flood = self._flood_of(face)
+            if self.new_zones.items[flood] == NO_ZONE:
+                self.new_zones.items[flood] = zoning.new_zone()
+            zoning.zones[face] = self.new_zones.items[flood]

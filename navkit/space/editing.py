@@ -1,0 +1,169 @@
+"""The edits that every kind of map takes."""
+
+import functools
+import reprlib
+import weakref
+from collections.abc import Mapping
+
+from navkit._kernels import Ground, Imprints, Queries, as_flag, as_number
+from navkit.errors import InputError, NavkitError
+from navkit.geometry.arguments import PointLike, PointsLike, as_floats, as_points
+from navkit.geometry.shapes import Shape
+from navkit.space.areas import MOST_AREAS, Area, Terrain, as_cost, read_region
+from navkit.space.editor import Editor, Mason
+from navkit.space.footprints import Placement, read_footprint
+from navkit.space.links import Link
+from navkit.space.obstacles import Obstacle
+from navkit.space.records import DUG_OUT, MOST_LINKS, OBSTRUCTED, PAVED
+
+MOST_SHAPES = 1_000_000
+TRIAL_KEY = 0  # of the obstacle that `would_block` tries; ids start at 1
+
+
+class EditableMap:
+    """An edit is made by the time it returns. Agents and requests follow in the next tick."""
+
+    def __init__(self, ground: Ground) -> None:
+        self._ground = ground
+        self._terrain = Terrain(ground)
+        self._queries = Queries(ground, self._terrain)
+        # Held weakly, so that a map is freed without waiting for a collection.
+        hire = functools.partial(type(self)._new_mason, weakref.proxy(self))
+        self._editor = Editor(ground, self._terrain, self._queries, hire)
+        self._obstacles: weakref.WeakValueDictionary[int, Obstacle] = weakref.WeakValueDictionary()
+
+    def _new_mason(self, imprints: Imprints) -> Mason:
+        raise NavkitError(f"a {type(self).__name__} takes no obstacles")
+
+    def _check_new_ground(self, placement: Placement) -> None:
+        """Raise if the map cannot take ground there."""
+
+    def add_obstacle(self, shape: Shape, *, enabled: bool = True) -> Obstacle:
+        """Block the ground under `shape`. A line is a wall of no thickness."""
+        footprint = read_footprint(shape)
+        placement = Placement(footprint, footprint.center, OBSTRUCTED, as_flag(enabled, "enabled"))
+        return self._handle(self._place_new(placement))
+
+    def add_ground(self, shape: Shape) -> None:
+        """Make all of `shape` walkable for good: a bridge, or a hole in a wall. Obstacles stay."""
+        placement = _earthwork(shape, PAVED)
+        self._check_new_ground(placement)
+        self._place_new(placement)
+
+    def remove_ground(self, shape: Shape) -> None:
+        """Dig out all of `shape`. Only `add_ground` brings it back."""
+        self._place_new(_earthwork(shape, DUG_OUT))
+
+    def _place_new(self, placement: Placement) -> int:
+        if len(self._editor.placements) >= MOST_SHAPES:
+            raise InputError(f"a map holds at most {MOST_SHAPES:,} obstacles and changes of ground")
+        self._editor.place(self._editor.last_id + 1, placement)
+        return self._editor.new_id()
+
+    def would_block(
+        self,
+        shape: Shape,
+        start: PointLike | PointsLike,
+        goal: PointLike,
+        *,
+        radius: float = 0,
+        costs: Mapping[str, float] | None = None,
+    ) -> bool:
+        """Whether `reachable` would be false with this obstacle, for any of one or more starts.
+
+        The map is left exactly as it was. Like an edit, it must not overlap other threads' queries.
+        """
+        footprint, numbers = read_footprint(shape), as_floats(start, "start")
+        starts = as_points([numbers] if numbers.shape == (2,) else numbers, "start").tolist()
+        mark = self._editor.mark()
+        try:
+            trial = Placement(footprint, footprint.center, OBSTRUCTED)
+            self._editor.place(TRIAL_KEY, trial, tells=False)
+            return not all(self._queries.reachable(point, goal, radius, costs) for point in starts)
+        finally:
+            self._editor.return_to(mark, tells=False)
+
+    def add_area(self, shape: Shape, name: str, *, cost: float = 1) -> Area:
+        """Make each unit of length inside `shape` cost `cost`; `math.inf` forbids it.
+
+        Areas may share a name, by which a query's `costs` overrides them. Where they overlap, the
+        one added last counts.
+        """
+        if not isinstance(name, str):
+            raise InputError(f"name must be a string, not {reprlib.repr(name)}")
+        region, rate = read_region(shape), as_cost(cost, "cost")
+        if len(self._terrain.areas) >= MOST_AREAS:
+            raise InputError(f"a map holds at most {MOST_AREAS:,} areas")
+        area = Area(region, name, rate, self._editor.new_id(), weakref.ref(self))
+        self._editor.add_area(area)
+        return area
+
+    def add_link(
+        self,
+        start: PointLike,
+        end: PointLike,
+        *,
+        cost: float | None = None,
+        two_way: bool = True,
+        name: str | None = None,
+        manual: bool = False,
+    ) -> Link:
+        """Join two points of the ground by a ladder, jump or teleporter.
+
+        `cost` is by default the straight distance, and may be anything from 0. An agent crosses
+        by itself, in the time that a walk of that length takes, unless the link is `manual`.
+        """
+        first, last, length = self._queries.link_ends(start, end)
+        toll = length if cost is None else as_number(cost, "cost")
+        if not isinstance(name, str | None):
+            raise InputError(f"name must be a string or None, not {reprlib.repr(name)}")
+        both_ways, waits = as_flag(two_way, "two_way"), as_flag(manual, "manual")
+        if len(self._ground.links) >= MOST_LINKS:
+            raise InputError(f"a map holds at most {MOST_LINKS:,} links")
+        link = Link(
+            first, last, toll, both_ways, name, waits, self._editor.new_id(), weakref.ref(self)
+        )
+        self._editor.add_link(link)
+        return link
+
+    @property
+    def obstacles(self) -> list[Obstacle]:
+        """In the order added."""
+        placements = self._editor.placements
+        return [self._handle(id) for id in sorted(placements) if placements[id].kind == OBSTRUCTED]
+
+    @property
+    def areas(self) -> list[Area]:
+        return list(self._terrain.areas)
+
+    @property
+    def links(self) -> list[Link]:
+        return list(self._ground.links)
+
+    def find_obstacle(self, id: int) -> Obstacle:
+        """The one with that `id`."""
+        if not isinstance(id, int) or self._handle(id).is_removed:
+            raise InputError(f"this map has no obstacle with the id {reprlib.repr(id)}")
+        return self._handle(id)
+
+    def _handle(self, id: int) -> Obstacle:
+        obstacle = self._obstacles.get(id)
+        if obstacle is None:
+            obstacle = self._obstacles[id] = Obstacle(self, id)
+        return obstacle
+
+
+def _earthwork(shape: Shape, kind: int) -> Placement:
+    footprint = read_footprint(shape)
+    if footprint.has_lines:
+        raise InputError("shape has a line, which has no area; a thin wall is an obstacle")
+    return Placement(footprint, footprint.center, kind)
+
+
+def find_part(map: EditableMap | None, id: int) -> Area | Link:
+    """A copied area or link is that of the copied map."""
+    parts: list[Area | Link] = [] if map is None else [*map.areas, *map.links]
+    for part in parts:
+        if part.id == id:
+            return part
+    raise InputError("an area or a link cannot be copied once it is removed, or its map is gone")

@@ -1,0 +1,167 @@
+"""Second thoughts: after an edit, looks for a better way for each agent that it might help.
+
+The agent walks on meanwhile, and notices nothing unless one is found.
+"""
+
+from collections import deque
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import distance
+    from navkit.native import Bool, f64, i32, i64
+    from navkit.scheduler.budget import MOST_RESTARTS, Budget
+    from navkit.space.path import Path
+    from navkit.space.path_search import PathSearch
+    from navkit.space.records import NOWHERE, Spot
+    from navkit.steering.courses import Courses
+    from navkit.steering.orders import Orders
+    from navkit.steering.party import misses_goal
+    from navkit.steering.planning import walking_options
+    from navkit.steering.records import BLOCKED, BY_PATH, MOVING, NO_PATH, WANTS_NOTHING
+    from navkit.steering.roster import Roster
+
+# A new way is taken if it saves this share of what is left, and half a radius more.
+LEAST_SAVING = cython.declare(f64, 0.005)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def is_thwarted(roster: Roster, slot: i32) -> Bool:
+    """Whether it stands at, or is heading for, a place short of its goal."""
+    state = roster.walkers[slot].state
+    return state == NO_PATH or (
+        state in (MOVING, BLOCKED) and roster.errands[slot].falls_short != 0
+    )
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def may_reconsider(roster: Roster, slot: i32) -> Bool:
+    if roster.errands[slot].is_second_best or roster.walkers[slot].cell == NOWHERE:
+        return False
+    return is_thwarted(roster, slot) or (
+        roster.walkers[slot].state in (MOVING, BLOCKED)
+        and roster.walkers[slot].course == BY_PATH
+        and roster.progress[slot].stop_distance >= 0
+    )
+
+
+@cython.final
+@cython.cclass
+class Reviewer:
+    roster: Roster
+    courses: Courses
+    queue: Any
+    queued: set[int]
+    slot: i32  # whose search is under way, or -1
+    order: i64  # the number of the order that it is for
+    search: PathSearch
+    restarts: i32
+
+    def __init__(self, orders: Orders) -> None:
+        self.roster, self.courses = orders.roster, orders.courses
+        self.queue, self.queued, self.slot = deque(), set(), -1
+
+    @property
+    def waiting(self) -> int:
+        return len(self.queued) + (self.slot >= 0)
+
+    @cython.cfunc
+    def add(self, slot: i32) -> cython.void:
+        if slot not in self.queued:
+            self.queued.add(slot)
+            self.queue.append(slot)
+
+    @cython.cfunc
+    def interrupt(self) -> cython.void:
+        """The map has changed under the search."""
+        if self.slot >= 0:
+            if self.slot in self.queued:
+                self.queue.remove(self.slot)
+            self.queued.add(self.slot)
+            self.queue.appendleft(self.slot)
+            self.restarts += 1
+            self.close()
+
+    def run(self, budget: Budget) -> None:
+        self.roster.follow_map()
+        while (self.slot >= 0 or self.queued) and not budget.is_spent():
+            if self.slot < 0:
+                self._begin_next()
+                budget.spend(1)
+            elif self.search.advance(budget if self.restarts < MOST_RESTARTS else Budget()):
+                self._judge(self.search.path())
+                self.restarts = 0
+                self.close()
+
+    @cython.cfunc
+    def close(self) -> cython.void:
+        if self.slot >= 0:
+            self.search.ground.give_back(self.search)
+        self.slot, self.search = -1, cython.cast(PathSearch, None)
+
+    @cython.cfunc
+    def _begin_next(self) -> cython.void:
+        slot: i32 = self.queue.popleft()
+        self.queued.remove(slot)
+        if may_reconsider(self.roster, slot):
+            self.begin(slot, self.courses.follower.spot(slot), self.roster.errands[slot].goal)
+        else:
+            self.restarts = 0
+
+    @cython.cfunc
+    def begin(self, slot: i32, start: Spot, goal: Vec) -> cython.void:
+        tariff = self.roster.realms.tariff(self.roster.walkers[slot].realm)
+        self.slot, self.order = slot, self.roster.errands[slot].number
+        options = walking_options(
+            tariff, tariff.ground.felt_radius(self.roster.walkers[slot].radius), True
+        )
+        options.partial = False  # so that a goal which is still cut off takes no search
+        self.search = tariff.ground.borrow_search()
+        self.search.charge(tariff)
+        self.search.begin_from(start, goal, options)
+
+    @cython.cfunc
+    def _judge(self, path: Path) -> cython.void:
+        slot, radius = self.slot, self.roster.walkers[self.slot].radius
+        if self.roster.errands[slot].number != self.order or not may_reconsider(self.roster, slot):
+            return
+        if path.point_count == 0 or misses_goal(path, self.roster.errands[slot].goal, radius):
+            return
+        if is_thwarted(self.roster, slot) or (
+            path.total_cost + radius / 2 < (1 - LEAST_SAVING) * self._cost_left(slot)
+        ):
+            self.roster.want(slot, WANTS_NOTHING)
+            self.roster.errands[slot].rests += 1
+            self.roster.errands[slot].falls_short = False
+            self.roster.walkers[slot].state = MOVING
+            self.courses.start_path(slot, path)
+
+    @cython.cfunc
+    def _cost_left(self, slot: i32) -> f64:
+        """Of its path, at today's prices."""
+        path: Path = self.roster.paths[slot]
+        point, crossed = self.roster.walkers[slot].position, self.roster.errands[slot].links_crossed
+        cost = 0.0
+        for index in range(self.roster.errands[slot].waypoint, path.point_count):
+            end = path.point(index)
+            if index > 0 and index - 1 == path.link_point(crossed):
+                cost, crossed = cost + path.link(crossed).cost, crossed + 1
+            else:
+                cost += self._line_cost(point, end)
+            point = end
+        return cost
+
+    @cython.cfunc
+    def _line_cost(self, start: Vec, end: Vec) -> f64:
+        spot = self.search.surveyor.locate(start, end)
+        return (
+            distance(start, end)
+            if spot.cell == NOWHERE
+            else self.search.router.line_cost(spot, end)
+        )

@@ -65,13 +65,13 @@ class Field(BestFirst):
         return self.goals.base.view("f8").reshape(-1, 2), self.head_starts.base, self.furthest_shift
 
     def present_tariff(self) -> Any:
-        return self.terrain.tariff(self.tariff.costs)
+        return self.terrain.renewed(self.tariff)
 
     def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
         """Call once. The links are those that the map has now."""
         self.goals, self.head_starts = as_vecs(goals), head_starts
         self.furthest_shift = furthest_shift
-        self.seeded = -len(self.tariff.ground.links)
+        self.seeded = -len(self.tariff.ground.own().links)
 
     @property
     def most_bytes(self) -> int:
@@ -191,7 +191,7 @@ class Field(BestFirst):
 
     @cython.cfunc
     def _add_link(self, search: PathSearch, number: i32) -> cython.void:
-        link, shift = self.tariff.ground.links[number], FURTHEST_LINK_SHIFT * self.radius
+        link, shift = self.tariff.ground.own().links[number], FURTHEST_LINK_SHIFT * self.radius
         start = self._fit(search, as_vec(link.start, "start"), shift)
         end = self._fit(search, as_vec(link.end, "end"), shift)
         for _ in range(0 if NOWHERE in (start.cell, end.cell) else 1 + link.two_way):

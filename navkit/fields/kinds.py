@@ -1,11 +1,11 @@
 """Which kind of field a ground takes."""
 
-from navkit._kernels import Field, MeshField, MeshGround, Tariff
+from navkit._kernels import Field, Ground, MeshField, Tariff
 
 
 def blank_field(tariff: Tariff, radius: float) -> Field:
     """The base class serves where no ground is left."""
-    return (MeshField if isinstance(tariff.ground, MeshGround) else Field)(tariff, radius)
+    return (Field if type(tariff.ground) is Ground else MeshField)(tariff, radius)
 
 
 def field_like(old: Field, tariff: Tariff) -> Field:

@@ -161,7 +161,7 @@ class FieldReader:
         return (
             None
             if stop == NO_LINK
-            else self.field.tariff.ground.links[self.field.stops.items[stop].number]
+            else self.field.tariff.ground.own().links[self.field.stops.items[stop].number]
         )
 
     def distances(self, points: Any) -> Any:

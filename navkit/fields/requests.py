@@ -111,8 +111,7 @@ class FieldCache:
         return None
 
     def _key(self, tariff: Tariff, goals: Goals, radius: float) -> Hashable:
-        costs = tuple(sorted((tariff.costs or {}).items()))
-        return costs, goals.points.tobytes(), goals.area is None, radius
+        return tariff.terms, goals.points.tobytes(), goals.area is None, radius
 
     def _keep(self, key: Hashable, field: Field) -> None:
         self._fields[key] = field
@@ -134,7 +133,7 @@ class FieldRequest:
     def _started(self) -> Field:
         if self._field is None or self._field.is_stale:
             self._restarts += self._field is not None
-            tariff = self._cache.map._queries.tariff(self._costs)
+            tariff = self._cache.map._queries.tariff(self._costs, self._radius)
             self._field = self._cache.fetch(tariff, self._goals, self._radius)
         return self._field
 

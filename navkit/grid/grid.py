@@ -1,14 +1,15 @@
 """The public face of a grid."""
 
+import contextlib
 import math
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navkit._kernels import GridGround, GridLegend, PathRequest, as_flag, as_number
+from navkit._kernels import GridGround, GridLegend, Imprints, PathRequest, as_flag, as_number
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names
@@ -17,6 +18,7 @@ from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, Point, PointLike, as_count, as_points
 from navkit.grid.coarse import CoarseRoute
 from navkit.grid.layers import CellArray, Layers, inner
+from navkit.grid.mason import GridMason, change_ground, write_cells
 from navkit.grid.preparing import GridPreparation
 from navkit.grid.reading import as_costs, as_states, read_text, read_walkable
 from navkit.grid.replanner import GridReplanner
@@ -24,6 +26,7 @@ from navkit.grid.terrain import GridTerrain
 from navkit.grid.wide import cost_areas
 from navkit.navmesh.outline import Outline, outline_cells
 from navkit.space.areas import Area
+from navkit.space.footprints import Placement
 from navkit.space.map import Map
 
 ROOT_TWO = math.sqrt(2)
@@ -65,7 +68,6 @@ class Grid(Map):
         terrain = GridTerrain(layers)
         self._whole = terrain.whole
         super().__init__(terrain.whole, terrain)
-        self.bounds = layers.bounds
 
     @classmethod
     def from_text(cls, text: str | Iterable[str], *, solid: str = "#", **options: Any) -> Self:
@@ -133,7 +135,11 @@ class Grid(Map):
         return self._layers.origin
 
     @property
-    def area(self) -> float:  # type: ignore[override]
+    def bounds(self) -> tuple[float, float, float, float]:
+        return self._layers.bounds
+
+    @property
+    def area(self) -> float:
         return self._terrain.open_count * self.cell_size**2
 
     @property
@@ -178,12 +184,25 @@ class Grid(Map):
         return GridPreparation(self._queries.tariff(None))
 
     def _set_states(self, cells: IntArray, states: Any) -> None:
-        if self._terrain.set_walkable(cells, states):
-            self._queries.forget_tariff()
+        write_cells(self._editor, self._terrain, self._layers.walkable, cells, states)
 
     def _set_costs(self, cells: IntArray, costs: FloatArray) -> None:
-        if self._terrain.set_costs(cells, costs):
-            self._queries.forget_tariff()
+        if not self._layers.is_uniform or (costs != self._layers.least_cost).any():
+            write_cells(self._editor, self._terrain, self._terrain.own_costs(), cells, costs)
+
+    def _new_mason(self, imprints: Imprints) -> GridMason:
+        return GridMason(self._terrain, imprints)
+
+    def _change_ground(self, placement: Placement) -> None:
+        change_ground(self._editor, self._terrain, placement)
+
+    @contextlib.contextmanager
+    def _trying(self) -> Iterator[None]:
+        self._terrain.is_trying = True
+        try:
+            yield
+        finally:
+            self._terrain.is_trying = False
 
     def _outline(self) -> Outline:
         return outline_cells(inner(self._whole.open_cells()), self.cell_size, self.origin)

@@ -91,16 +91,17 @@ class GridGround(Ground):
     def edit_count(self) -> int:
         return self.cells_table.edit_count
 
-    def edit(self, cells: Ints, states: Bytes) -> int:
+    def edit(self, cells: Ints, states: Bytes, is_trial: Bool = False) -> int:
         """Open or close cells. One that stays as it was is taken to have a new cost.
 
-        Returns the change in the number of open cells.
+        Returns the change in the number of open cells. A trial, and its undoing, leave no trace.
         """
         table, gain = self.cells_table, 0
         is_local: Bool = cells.shape[0] * CELLS_PER_LOCAL_EDIT <= table.count()
         for index in range(cells.shape[0]):
             cell = cells[index]
-            table.note_edit(cell)
+            if not is_trial:
+                table.note_edit(cell)
             if table.is_open[cell] != states[index]:
                 table.is_open[cell] = states[index]
                 gain += 1 if states[index] else -1
@@ -108,7 +109,8 @@ class GridGround(Ground):
                     self._follow_edit(cell)
         if not is_local:
             self._follow_edits()
-        self.subgoals = cython.cast(Subgoals, None)
+        if not is_trial:
+            self.subgoals = cython.cast(Subgoals, None)
         return gain
 
     @cython.cfunc
@@ -183,15 +185,12 @@ class GridGround(Ground):
     def update(self, search: Any) -> cython.void:
         own = cython.cast(PathSearch, search)
         router = cython.cast(GridRouter, own.router)
-        if router.links_edit != self.cells_table.edit_count:  # their ends may have come or gone
-            router.links_edit = self.cells_table.edit_count
-            own.links_known = own.itinerary.stops.link_count = own.itinerary.stops.count = 0
         Ground.update(self, search)
         if self.subgoals is None:
             router.hops = cython.cast(SubgoalSearch, None)
         elif router.hops is None or not router.hops.is_for(self.subgoals):
             router.hops = SubgoalSearch(self.subgoals, router.steps.ledger)
-            router.hops_edit = self.cells_table.edit_count
+        router.hops_edit = self.cells_table.edit_count
 
     @cython.cfunc
     def choose_method(

@@ -39,6 +39,7 @@ class Layers:
         self.column_numbers = np.broadcast_to(columns, walkable.shape)
         self.cost: FloatArray | None = None  # while all cells cost `least_cost`
         self.least_cost = 1.0
+        self.blocked: BoolArray | None = None  # by obstacles, once there are any; by cell number
         if cost is not None:
             self._set_costs(np.broadcast_to(cost, walkable.shape))
 
@@ -66,6 +67,8 @@ class Layers:
     def is_open(self, cells: Any = slice(None)) -> BoolArray:
         """Of cells by number."""
         walkable = self.walkable.reshape(-1)[cells]
+        if self.blocked is not None:
+            walkable = walkable > self.blocked[cells]
         if self.cost is None:
             return np.array(walkable)
         return np.asarray(walkable & (self.cost.reshape(-1)[cells] < math.inf))

@@ -69,7 +69,6 @@ class GridRouter(Router):
     node: i32
     edits_seen: i64
     hops_edit: i64  # the table's `edit_count` when the subgoals were found
-    links_edit: i64  # and when its search placed the links
 
     def __init__(self, boards: Boards, ledger: Ledger, plain_costs: CellCosts) -> None:
         Router.__init__(self)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import shapely
 
-from navkit._kernels import CellCosts, GridGround, Ground, Tariff
+from navkit._kernels import CellCosts, GridGround, Ground, Tariff, set_speedups, speedups_of
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.grid.layers import Layers, inner
 from navkit.grid.preparing import find_subgoals
@@ -17,12 +18,14 @@ from navkit.space.areas import MOST_RESTRICTED_GROUNDS, Area, Terrain
 class GridTerrain(Terrain):
     def __init__(self, layers: Layers) -> None:
         self.layers = layers
+        self.is_trying = False  # an edit that will be undone before anything else sees it
         is_open = layers.is_open()
         self.open_count = int(np.count_nonzero(is_open))
         self.whole = layers.new_ground(is_open)
         if layers.is_uniform:
             find_subgoals(self.whole)
         super().__init__(self.whole)
+        self.plain = Tariff(self.whole)
 
     def forget(self) -> None:
         super().forget()
@@ -34,39 +37,52 @@ class GridTerrain(Terrain):
         self._meshes: dict[Ground, Ground] = {}
         self._widened: dict[Tariff, Tariff] = {}
 
-    def set_walkable(self, cells: IntArray, states: BoolArray) -> bool:
-        """Returns whether anything changed."""
-        walkable = self.layers.walkable.reshape(-1)
-        changed = cells[walkable[cells] != states]
-        walkable[cells] = states
-        return self.refresh(changed)
+    def follow_ground(self) -> None:
+        """`refresh` has done that."""
 
-    def set_costs(self, cells: IntArray, costs: FloatArray) -> bool:
-        layers = self.layers
-        if layers.cost is None:
-            if (costs == layers.least_cost).all():
-                return False
-            layers.cost = np.array(layers.costs(), order="C")
-            self._tariffs = {}
-        own = layers.cost.reshape(-1)
-        changed = cells[own[cells] != costs]
-        own[cells] = costs
-        return self.refresh(changed)
+    def renewed(self, tariff: Tariff) -> Tariff:
+        narrow = self.tariff(tariff.costs)
+        return self.widened(narrow) if tariff.is_wide else narrow
 
-    def refresh(self, cells: IntArray) -> bool:
+    def state(self) -> Any:
+        speedups = {tariff: speedups_of(tariff) for tariff in (self.plain, *self._tariffs.values())}
+        costs = self.layers.cost, self.layers.least_cost, self._tariffs.copy()
+        return super().state(), costs, self._zones, self._fenced.copy(), speedups
+
+    def return_to(self, state: Any) -> None:
+        """The cells have been put back already, in all the grounds that are now in use."""
+        shared, costs, self._zones, fenced, speedups = state
+        super().return_to(shared)
+        self.layers.cost, self.layers.least_cost, tariffs = costs
+        self._tariffs = tariffs.copy()
+        for key, (ground, is_allowed) in fenced.items():
+            if self._fenced.get(key, (None,))[0] is not ground:
+                states = self.layers.is_open() & is_allowed[self._zoned()]
+                cells = np.flatnonzero(states != ground.open_cells().ravel()).astype(np.int32)
+                ground.edit(cells, states[cells].view(np.uint8))
+        self._fenced = fenced.copy()
+        self._forget_meshes()
+        for tariff, its_own in speedups.items():
+            set_speedups(tariff, its_own)
+
+    def own_costs(self) -> FloatArray:
+        """A cost for each cell, even if they have all been alike so far."""
+        if self.layers.cost is None:
+            self.layers.cost, self._tariffs = np.array(self.layers.costs(), order="C"), {}
+        return self.layers.cost
+
+    def refresh(self, cells: IntArray) -> None:
         """Pass on what the layers now say of these cells."""
-        if len(cells) == 0:
-            return False
         states = self.layers.is_open(cells)
         if self.layers.cost is not None and states.any():
             least = float(self.layers.cost.reshape(-1)[cells[states]].min())
             if least < self.layers.least_cost:
                 self.layers.least_cost, self._tariffs = least, {}
-        self.open_count += self.whole.edit(cells, states.view(np.uint8))
+        self.open_count += self.whole.edit(cells, states.view(np.uint8), self.is_trying)
         for ground, is_allowed in self._fenced.values():
-            ground.edit(cells, (states & is_allowed[self._zoned()[cells]]).view(np.uint8))
+            allowed = states & is_allowed[self._zoned()[cells]]
+            ground.edit(cells, allowed.view(np.uint8), self.is_trying)
         self._forget_meshes()
-        return True
 
     def wide_ground(self, ground: GridGround) -> Ground:
         """The same ground as a mesh, for bodies that are wider than a cell."""
@@ -80,7 +96,8 @@ class GridTerrain(Terrain):
                 self._widened = {}
             ground, costs = GridGround.parts_of(tariff)
             mesh = self.wide_ground(ground)
-            self._widened[tariff] = wide_tariff(self.layers, mesh, ground.open_costs(costs))
+            wide = self._widened[tariff] = wide_tariff(self.layers, mesh, ground.open_costs(costs))
+            wide.costs, wide.is_wide = tariff.costs, True
         return self._widened[tariff]
 
     def _new_tariff(self, overrides: dict[str, float]) -> Tariff:
@@ -106,7 +123,8 @@ class GridTerrain(Terrain):
                 self.forget()
             is_open = self.layers.is_open() & is_allowed[self._zoned()]
             self._fenced[key] = self.layers.new_ground(is_open, self.whole), is_allowed
-            if self.layers.is_uniform:
+            # As if it had always been there: when a query asked for it must make no difference.
+            if self.layers.is_uniform and self.whole.subgoals is not None:
                 find_subgoals(self._fenced[key][0])
         return self._fenced[key][0]
 

@@ -82,7 +82,7 @@ class MeshGround(Ground):
     @cython.ccall
     def is_sped_up(self) -> Bool:
         """Ground that is added may make ways shorter than the labels know of."""
-        return self.prepared is not None and self.regions.landmarks.trusted_step > 0
+        return self.prepared is not None and not self.regions.landmarks.is_void
 
     @cython.cfunc
     def choose_method(

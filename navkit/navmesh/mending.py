@@ -209,9 +209,7 @@ class Mender:
         for index in range(self.journal.noted_faces):
             self._refile(self.journal.faces[index].face)
         self.regions.follow(self.journal)
-        # Landmarks hold as long as all the ground lies on the floor.
-        landmarks = self.regions.landmarks
-        landmarks.trusted_step = landmarks.step if self.imprints.paved_count == 0 else 0.0
+        self.regions.landmarks.is_void = self.imprints.paved_count > 0
         return self.journal.patch()
 
     @cython.cfunc

@@ -25,6 +25,7 @@ from navkit.navmesh.overlay import AreaGround
 from navkit.navmesh.triangulate import triangulate
 from navkit.space.footprints import Bounds, Placement, bounds_round
 from navkit.space.map import Map
+from navkit.space.records import PAVED
 
 if TYPE_CHECKING:
     from navkit.grid.grid import Grid
@@ -56,6 +57,11 @@ class NavMesh(Map):
 
     def _new_mason(self, imprints: Imprints) -> MeshMason:
         return MeshMason(self._mesh_ground, self._floor_bounds, imprints, self._editor.placements)
+
+    def _change_ground(self, placement: Placement) -> None:
+        if placement.kind == PAVED:
+            self._check_new_ground(placement)
+        self._place_new(placement)
 
     def _check_new_ground(self, placement: Placement) -> None:
         left, top, right, bottom = bounds_round(self._floor_bounds, placement.bounds)

@@ -18,19 +18,19 @@ class Landmarks:
 
     steps: Ints
     step: f64
-    trusted_step: f64  # 0 while walks may be shorter than they were measured to be
     blurs: Ints  # how many steps each place's distances may be out by, if `is_blurred`
     is_blurred: Bool
+    is_void: Bool  # as well as blurred: walks may be shorter than they were measured to be
 
     def __init__(self, place_count: i64, longest_walk: f64) -> None:
         self.steps = zeroed("i32", place_count * LANDMARK_COUNT)
-        self.step = self.trusted_step = longest_walk / LANDMARK_STEPS
+        self.step = longest_walk / LANDMARK_STEPS
 
     @cython.cfunc
     def alias(self) -> "Landmarks":
         """Another with the same array, which may take a new one without this one's knowing."""
         other: Landmarks = Landmarks.__new__(Landmarks)
-        other.steps, other.step, other.trusted_step = self.steps, self.step, self.step
+        other.steps, other.step = self.steps, self.step
         return other
 
     @cython.cfunc
@@ -38,7 +38,9 @@ class Landmarks:
     @cython.nogil
     @cython.exceptval(check=False)
     def blur(self, place: i64) -> i32:
-        return self.blurs[place] if self.is_blurred else 0
+        if not self.is_blurred:
+            return 0
+        return LANDMARK_STEPS + 1 if self.is_void else self.blurs[place]
 
     @cython.cfunc
     @cython.inline
@@ -59,7 +61,7 @@ class Landmarks:
                 - self.steps[other * LANDMARK_COUNT + landmark]
             )
             bound = max(bound, max(gap, -gap))
-        return (bound - 2 - self.blur(place) - self.blur(other)) * self.trusted_step
+        return (bound - 2 - self.blur(place) - self.blur(other)) * self.step
 
 
 @cython.final
@@ -115,5 +117,5 @@ class LandmarkGoal:
             known = self.landmarks.steps[place * LANDMARK_COUNT + landmark]
             bound = max(bound, max(known - self.most[landmark], self.least[landmark] - known))
         if self.landmarks.is_blurred:
-            bound = max(bound - self.landmarks.blurs[place], 0)
-        return bound * self.landmarks.trusted_step
+            bound = max(bound - self.landmarks.blur(place), 0)
+        return bound * self.landmarks.step

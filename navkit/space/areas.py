@@ -3,7 +3,7 @@
 import math
 import reprlib
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -32,8 +32,8 @@ class Area:
     name: str
     cost: float
     """What a unit of length costs in it, unless a query says otherwise."""
-    id: int
-    _map: "weakref.ref[EditableMap]" = field(repr=False)
+    id: int = 0
+    _map: "Callable[[], EditableMap | None]" = field(default=lambda: None, repr=False)  # weak
 
     @property
     def is_removed(self) -> bool:
@@ -97,6 +97,15 @@ class Terrain:
         self._charts: dict[Ground, object] = {}
         self._frozen_areas: tuple[Area, ...] | None = None
 
+    def follow_ground(self) -> None:
+        """After the ground has changed."""
+        if self.areas:
+            self.forget()
+
+    def renewed(self, tariff: Tariff) -> Tariff:
+        """The same for the map as it is now."""
+        return self.tariff(tariff.costs)
+
     def add(self, area: Area) -> None:
         self.areas.append(area)
         self.names.add(area.name)
@@ -104,12 +113,12 @@ class Terrain:
     def remove(self, area: Area) -> None:
         self.areas.remove(area)
 
-    def state(self) -> TerrainState:
+    def state(self) -> Any:
         if self._frozen_areas is None:
             self._frozen_areas = tuple(self.areas)
         return TerrainState(self._frozen_areas, self._tariffs, self._restricted, self._charts)
 
-    def return_to(self, state: TerrainState) -> None:
+    def return_to(self, state: Any) -> None:
         self._frozen_areas, self._tariffs, self._restricted, self._charts = state
         self.areas = list(state.areas)
 
@@ -119,6 +128,7 @@ class Terrain:
         except (KeyError, TypeError, AttributeError):
             overrides = self._checked(costs)
         tariff = self._new_tariff(overrides)
+        tariff.costs = overrides or None
         if len(self._tariffs) >= MOST_TARIFFS:
             self._tariffs = {}
         self._tariffs[None if costs is None else tuple(overrides.items())] = tariff
@@ -147,7 +157,7 @@ class Terrain:
             self._restricted[key] = ground
         rates[is_forbidden] = 1
         if (rates == 1).all():
-            return Tariff(ground, None, rates, overrides or None)
+            return Tariff(ground, None, rates)
         chart = self._charts.get(ground) or ground.chart(self.areas)
         self._charts[ground] = chart
-        return Tariff(ground, chart, rates, overrides or None)
+        return Tariff(ground, chart, rates)

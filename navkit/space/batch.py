@@ -9,7 +9,7 @@ if not cython.compiled:
     from navkit.geometry.records import VecArray
     from navkit.native import Bool, check_signals, i32
     from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
-    from navkit.space.path import Path, new_path
+    from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
     from navkit.space.records import AnswerArray
     from navkit.space.requests import PathOptions
@@ -51,7 +51,7 @@ class PathBatch(Task):
         paths = []
         for index in range(self.answered):
             paths.append(
-                new_path(self.answers[index], self.points, self.cells, self.crossings, self.search)
+                self.search.path_of(self.answers[index], self.points, self.cells, self.crossings)
             )
         ground.give_back(self.search)
         return paths

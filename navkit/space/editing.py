@@ -3,10 +3,12 @@
 import functools
 import reprlib
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 
 from navkit._kernels import Ground, Imprints, Queries, as_flag, as_number
-from navkit.errors import InputError, NavkitError
+from navkit.errors import InputError
 from navkit.geometry.arguments import PointLike, PointsLike, as_floats, as_points
 from navkit.geometry.shapes import Shape
 from navkit.space.areas import MOST_AREAS, Area, Terrain, as_cost, read_region
@@ -20,23 +22,28 @@ MOST_SHAPES = 1_000_000
 TRIAL_KEY = 0  # of the obstacle that `would_block` tries; ids start at 1
 
 
-class EditableMap:
+class EditableMap(ABC):
     """An edit is made by the time it returns. Agents and requests follow in the next tick."""
 
-    def __init__(self, ground: Ground) -> None:
+    def __init__(self, ground: Ground, terrain: Terrain | None = None) -> None:
         self._ground = ground
-        self._terrain = Terrain(ground)
+        self._terrain = terrain or Terrain(ground)
         self._queries = Queries(ground, self._terrain)
         # Held weakly, so that a map is freed without waiting for a collection.
         hire = functools.partial(type(self)._new_mason, weakref.proxy(self))
         self._editor = Editor(ground, self._terrain, self._queries, hire)
         self._obstacles: weakref.WeakValueDictionary[int, Obstacle] = weakref.WeakValueDictionary()
 
-    def _new_mason(self, imprints: Imprints) -> Mason:
-        raise NavkitError(f"a {type(self).__name__} takes no obstacles")
+    @abstractmethod
+    def _new_mason(self, imprints: Imprints) -> Mason: ...
 
-    def _check_new_ground(self, placement: Placement) -> None:
-        """Raise if the map cannot take ground there."""
+    @abstractmethod
+    def _change_ground(self, placement: Placement) -> None:
+        """Add ground, or dig it out."""
+
+    def _trying(self) -> AbstractContextManager[None]:
+        """Round an edit that is undone before anything else sees it."""
+        return nullcontext()
 
     def add_obstacle(self, shape: Shape, *, enabled: bool = True) -> Obstacle:
         """Block the ground under `shape`. A line is a wall of no thickness."""
@@ -46,13 +53,11 @@ class EditableMap:
 
     def add_ground(self, shape: Shape) -> None:
         """Make all of `shape` walkable for good: a bridge, or a hole in a wall. Obstacles stay."""
-        placement = _earthwork(shape, PAVED)
-        self._check_new_ground(placement)
-        self._place_new(placement)
+        self._change_ground(_earthwork(shape, PAVED))
 
     def remove_ground(self, shape: Shape) -> None:
         """Dig out all of `shape`. Only `add_ground` brings it back."""
-        self._place_new(_earthwork(shape, DUG_OUT))
+        self._change_ground(_earthwork(shape, DUG_OUT))
 
     def _place_new(self, placement: Placement) -> int:
         if len(self._editor.placements) >= MOST_SHAPES:
@@ -75,13 +80,13 @@ class EditableMap:
         """
         footprint, numbers = read_footprint(shape), as_floats(start, "start")
         starts = as_points([numbers] if numbers.shape == (2,) else numbers, "start").tolist()
-        mark = self._editor.mark()
-        try:
-            trial = Placement(footprint, footprint.center, OBSTRUCTED)
-            self._editor.place(TRIAL_KEY, trial, tells=False)
-            return not all(self._queries.reachable(point, goal, radius, costs) for point in starts)
-        finally:
-            self._editor.return_to(mark, tells=False)
+        mark, trial = self._editor.mark(), Placement(footprint, footprint.center, OBSTRUCTED)
+        with self._trying():
+            try:
+                self._editor.place(TRIAL_KEY, trial, tells=False)
+                return not all(self._queries.reachable(one, goal, radius, costs) for one in starts)
+            finally:
+                self._editor.return_to(mark, tells=False)
 
     def add_area(self, shape: Shape, name: str, *, cost: float = 1) -> Area:
         """Make each unit of length inside `shape` cost `cost`; `math.inf` forbids it.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import shapely
 
 from navkit._kernels import LARGEST_NUMBER, Ground, Imprints, Queries
-from navkit.space.areas import Area, Terrain, TerrainState
+from navkit.space.areas import Area, Terrain
 from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round
 from navkit.space.gate import Gate
 from navkit.space.links import Link
@@ -55,7 +55,7 @@ class Mark(NamedTuple):
     revision: Revision
     version: int
     last_id: int
-    terrain: TerrainState
+    terrain: object
     links: list[Link]
     prepared: object
 
@@ -156,12 +156,12 @@ class Editor:
 
     def note_change(self) -> None:
         self.ground.note_change()
-        if self.terrain.areas:
-            self._forget_tariffs()
-
-    def _forget_tariffs(self) -> None:
-        self.terrain.forget()
+        self.terrain.follow_ground()
         self._queries.forget_tariff()
+
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._watchers)
 
     def tell(self, bounds: Bounds, effects: int) -> None:
         for reference in self._watchers:
@@ -178,19 +178,20 @@ class Editor:
 
     def _note_area(self, area: Area) -> None:
         self.ground.note_change()
-        self._forget_tariffs()
+        self.terrain.forget()
+        self._queries.forget_tariff()
         if not shapely.is_empty(area.shape):
             self.tell(tuple(shapely.bounds(area.shape).tolist()), ANY_EFFECT)
 
     def add_link(self, link: Link) -> None:
         self.ground.links = [*self.ground.links, link]
         self.tell(EVERYWHERE, OPENS)
-        self.note_change()
+        self.ground.note_change()
 
     def remove_link(self, link: Link) -> None:
         self.ground.links = [other for other in self.ground.links if other is not link]
         self.tell((*link.start, *link.start), CLOSES)
-        self.note_change()
+        self.ground.note_change()
 
     def mark(self) -> Mark:
         ground = self.ground

@@ -6,7 +6,7 @@ import cython
 import numpy as np
 
 if not cython.compiled:
-    from navkit.native import INFINITY, Anything, Floats, f64, i64
+    from navkit.native import INFINITY, Anything, Bool, Floats, f64, i64
     from navkit.space.parts import Regions, Router, SpotSearch
     from navkit.space.path_search import PathSearch
     from navkit.space.preparing import Precomputation, PrepareRequest
@@ -33,13 +33,13 @@ class Ground:
 
     def __init__(self, tolerance: f64, whole: Any = None) -> None:
         self.tolerance, self.whole, self.widest_radius = tolerance, whole, INFINITY
-        self.links = [] if whole is None else cython.cast(Ground, whole).links
+        self.links = []
         self.idle_searches = []
         self.give_back(self.borrow_search())
 
     @cython.cfunc
     def own(self) -> Ground:  # noqa: F821
-        """The map's own ground, which has the version and the terrain."""
+        """The map's own ground, which alone has the links, the version and the terrain."""
         return self if self.whole is None else cython.cast(Ground, self.whole)
 
     @cython.ccall
@@ -77,8 +77,9 @@ class Ground:
     @cython.cfunc
     def update(self, search: Any) -> cython.void:
         """Tell a search what has changed on the map since it was last used."""
-        if cython.cast(PathSearch, search).version != self.version:
-            cython.cast(PathSearch, search).learn_links(self.links, self.version)
+        version = self.version if self.whole is None else cython.cast(Ground, self.whole).version
+        if cython.cast(PathSearch, search).version != version:
+            cython.cast(PathSearch, search).learn_links(self.own().links, version)
 
     @cython.cfunc
     def give_back(self, search: Any) -> cython.void:
@@ -137,14 +138,14 @@ class Tariff:
     chart: Any  # None if every area costs 1
     rates: Floats  # by area, counted from 1; open ground is the first
     least: f64
-    costs = cython.declare(Anything, visibility="readonly")  # as they were asked for, or None
+    costs = cython.declare(Anything, visibility="public")  # as they were asked for, or None
+    is_wide = cython.declare(Bool, visibility="public")  # for bodies over the widest radius
 
-    def __init__(
-        self, ground: Ground, chart: Any = None, rates: Any = (1.0,), costs: Any = None
-    ) -> None:
-        self.ground, self.chart, self.costs = ground, chart, costs
+    def __init__(self, ground: Ground, chart: Any = None, rates: Any = (1.0,)) -> None:
+        self.ground, self.chart = ground, chart
         self.rates, self.least = np.array(rates), min(rates)
 
     @property
-    def map_version(self) -> int:
-        return self.ground.own().version
+    def terms(self) -> tuple[Any, float]:
+        """Its name from edit to edit: the costs as sorted pairs, and a radius that it serves."""
+        return tuple(sorted((self.costs or {}).items())), INFINITY if self.is_wide else 0.0

@@ -1,7 +1,7 @@
 """The queries that every kind of map answers."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
@@ -43,7 +43,7 @@ def _as_goals(points: PointsLike, name: str) -> FloatArray:
     return goals
 
 
-class Map(EditableMap, ABC):
+class Map(EditableMap):
     """Walkable ground. Queries change nothing, and may come from several threads at once."""
 
     _legend = Legend()

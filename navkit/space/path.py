@@ -16,7 +16,6 @@ if not cython.compiled:
     from navkit.geometry.vectors import along, distance, norm, same, segment_distance_squared, sub
     from navkit.native import Bool, f64, i32, i64
     from navkit.space.ground import Ground
-    from navkit.space.path_search import PathSearch
     from navkit.space.records import Answer
     from navkit.space.validity import is_still_open
 
@@ -168,7 +167,7 @@ class Path:
 
 @cython.cfunc
 def new_path(
-    answer: Answer, points: VecList, cells: IntList, crossings: IntList, search: PathSearch
+    answer: Answer, points: VecList, cells: IntList, crossings: IntList, ground: Ground
 ) -> Path:
     path: Path = Path.__new__(Path)
     path.outcome = answer.status
@@ -176,9 +175,9 @@ def new_path(
     path.packed_points = points.packed(answer.first_point, answer.stop_point)
     path.packed_cells = cells.packed(answer.first_cell, answer.stop_cell)
     path.packed_crossings = crossings.packed(answer.first_crossing, answer.stop_crossing)
-    path.ground, path.has_own_cells = search.ground.own(), search.ground.whole is None
-    path.map_links, path.version = search.ground.links, path.ground.version
-    path.radius, path.costs, path.stretch = search.options.radius, search.costs, answer.stretch
+    path.ground, path.has_own_cells = ground.own(), ground.whole is None
+    path.map_links, path.version = path.ground.links, path.ground.version
+    path.stretch = answer.stretch
     path.total_length, path.total_cost = answer.length, answer.cost
     path.expansions = answer.expanded
     return path

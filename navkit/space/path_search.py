@@ -5,7 +5,7 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList
+    from navkit.geometry.arrays import IntList, VecList
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.scalars import as_vec
     from navkit.native import INFINITY, Bool, f64, i32, i64
@@ -225,7 +225,13 @@ class PathSearch(Task):
 
     @cython.cfunc
     def path(self) -> Path:
-        return new_path(self.answer(), self.router.points, self.router.cells, self.crossings, self)
+        return self.path_of(self.answer(), self.router.points, self.router.cells, self.crossings)
+
+    @cython.cfunc
+    def path_of(self, answer: Answer, points: VecList, cells: IntList, crossings: IntList) -> Path:
+        path = new_path(answer, points, cells, crossings, self.ground)
+        path.radius, path.costs = self.options.radius, self.costs
+        return path
 
     @cython.cfunc
     @cython.nogil

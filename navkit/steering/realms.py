@@ -65,7 +65,7 @@ class Realms:
         """After an edit. Returns the new number for each old one."""
         self.version = self.queries.ground.version
         if list(self.tariffs.values()) == [
-            self.queries.tariff(dict(key) or None) for key in self.numbers
+            self.queries.tariff(dict(key[0]) or None, key[1]) for key in self.numbers
         ]:
             return {number: number for number in self.tariffs}
         before, self.numbers, self.tariffs = self.numbers, {}, {}
@@ -77,5 +77,7 @@ class Realms:
     @cython.cfunc
     def tariff_like(self, old: Tariff) -> Tariff:
         """The one for the same costs, on the map as it is now."""
-        number = self.numbers.get(tuple(sorted((old.costs or {}).items())))
-        return self.queries.tariff(old.costs) if number is None else self.tariff(number)
+        number = self.numbers.get(old.terms)
+        return (
+            self.queries.tariff(old.costs, old.terms[1]) if number is None else self.tariff(number)
+        )

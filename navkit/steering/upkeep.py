@@ -265,8 +265,8 @@ class Upkeep:
             party = self.roster.parties[slot]
             if (
                 party.field is not None
-                and party.tariff.costs
-                == self.roster.realms.tariff(self.roster.walkers[slot].realm).costs
+                and party.tariff.terms
+                == self.roster.realms.tariff(self.roster.walkers[slot].realm).terms
             ):
                 self._successor(party.field, slot)
         for party in parties_of(self.orders):

@@ -1,0 +1,86 @@
+"""A grid's edits as patches that can be undone."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from navkit._kernels import Imprints, Stamper
+from navkit.geometry.arguments import IntArray
+from navkit.grid.layers import Layers
+from navkit.grid.terrain import GridTerrain
+from navkit.space.editor import ANY_EFFECT, Editor, Step
+from navkit.space.footprints import Bounds, Placement
+from navkit.space.records import CLOSES, OPENS, PAVED
+
+
+class CellPatch(NamedTuple):
+    """Other values for some cells of one of the layers' arrays."""
+
+    layer: Any
+    cells: IntArray
+    values: Any
+
+
+class GridMason:
+    """An obstacle blocks every cell that it enters."""
+
+    def __init__(self, terrain: GridTerrain, imprints: Imprints) -> None:
+        self._terrain, self._layers = terrain, terrain.layers
+        self._stamper = Stamper(terrain.whole, imprints)
+        self._blocked = terrain.layers.blocked = np.zeros(terrain.layers.walkable.size, bool)
+
+    def mend(self, bounds: Bounds) -> CellPatch | None:
+        cells = self._stamper.changes(bounds, self._blocked.view(np.uint8))
+        return (
+            self.swap(CellPatch(self._blocked, cells, ~self._blocked[cells]))
+            if len(cells)
+            else None
+        )
+
+    def swap(self, patch: CellPatch) -> CellPatch:
+        return swap_cells(self._terrain, patch)
+
+
+def swap_cells(terrain: GridTerrain, patch: CellPatch) -> CellPatch:
+    layer, cells, values = patch
+    if layer.dtype != bool:
+        terrain.layers.cost = layer  # a rollback may have taken it away
+    flat = layer.reshape(-1)
+    replaced, flat[cells] = flat[cells], values
+    terrain.refresh(cells)
+    return CellPatch(layer, cells, replaced)
+
+
+def write_cells(
+    editor: Editor, terrain: GridTerrain, layer: Any, cells: IntArray, values: Any
+) -> None:
+    """Into the layer of what is walkable, or that of the costs."""
+    is_changed = layer.reshape(-1)[cells] != values
+    cells, values = cells[is_changed], values[is_changed]
+    if len(cells) == 0:
+        return
+    with editor.gate:
+        editor.record([Step(None, None, swap_cells(terrain, CellPatch(layer, cells, values)))])
+        editor.note_change()
+    if editor.is_watched:
+        is_one_way = layer.dtype == bool and (len(values) == 1 or values.all() == values.any())
+        effects = ANY_EFFECT if not is_one_way else OPENS if values[0] else CLOSES
+        editor.tell(_bounds_of(terrain.layers, cells), effects)
+
+
+def change_ground(editor: Editor, terrain: GridTerrain, placement: Placement) -> None:
+    """A cell is walkable only if all of it is."""
+    imprints, adds = Imprints(), placement.kind == PAVED
+    imprints.put(1, placement.kind, placement.footprint, placement.shift, placement.bounds)
+    cells = Stamper(terrain.whole, imprints).cells_under(placement.bounds, adds)
+    write_cells(editor, terrain, terrain.layers.walkable, cells, np.full(len(cells), adds))
+
+
+def _bounds_of(layers: Layers, cells: IntArray) -> Bounds:
+    stride, (x, y), size = layers.columns + 2, layers.origin, layers.size
+    if len(cells) == 1:
+        top, left = bottom, right = divmod(int(cells[0]), stride)
+    else:
+        rows, columns = np.divmod(cells, stride)
+        top, left, bottom, right = map(int, (rows.min(), columns.min(), rows.max(), columns.max()))
+    return x + (left - 1) * size, y + (top - 1) * size, x + right * size, y + bottom * size

@@ -1,0 +1,189 @@
+"""Which cells the shapes on a grid cover, and what a rollback has to bring back of its tables."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.geometry.extents import as_extent, extent_grown
+    from navkit.geometry.records import Extent, Vec
+    from navkit.geometry.vectors import add, clamp
+    from navkit.grid.cells import CellCosts, CellTable
+    from navkit.grid.ground import GridGround
+    from navkit.grid.records import Tile
+    from navkit.native import Bool, Bytes, f64, i32, u8
+    from navkit.space.ground import Tariff
+    from navkit.space.imprints import Imprints
+    from navkit.space.records import Imprint
+
+# What a shape does to a cell. These are bits.
+HOLDS_CENTER = cython.declare(u8, 1)
+CROSSES = cython.declare(u8, 2)
+
+
+@cython.final
+@cython.cclass
+class Stamper:
+    """Works on a window of cells, in coordinates whose whole parts are a `Tile`."""
+
+    table: CellTable
+    imprints: Imprints
+    slack: f64  # a shape that enters a cell by less does not count
+    first: Tile
+    last: Tile
+    columns: i32
+    marks: Bytes  # for the shape in hand
+    covered: Bytes  # by any so far
+    cells: IntList
+
+    def __init__(self, ground: GridGround, imprints: Imprints) -> None:
+        self.table, self.imprints = ground.cells_table, imprints
+        self.slack = 4 * ground.tolerance / self.table.size
+        self.marks, self.covered, self.cells = zeroed("u8", 256), zeroed("u8", 256), IntList()
+
+    def changes(self, bounds: Any, blocked: Bytes) -> Any:
+        """The cells round the bounds that a shape enters and are not `blocked`, or the reverse."""
+        self._cover(as_extent(bounds), False)
+        self.cells.count = 0
+        for y in range(self.first.y, self.last.y + 1):
+            for x in range(self.first.x, self.last.x + 1):
+                if self.covered[self._place(x, y)] != blocked[self.table.cell(Tile(x, y))]:
+                    self.cells.push(self.table.cell(Tile(x, y)))
+        return self.cells.items.base[: self.cells.count].copy()
+
+    def cells_under(self, bounds: Any, wholly: Bool) -> Any:
+        self._cover(as_extent(bounds), wholly)
+        self.cells.count = 0
+        for y in range(self.first.y, self.last.y + 1):
+            for x in range(self.first.x, self.last.x + 1):
+                if self.covered[self._place(x, y)]:
+                    self.cells.push(self.table.cell(Tile(x, y)))
+        return self.cells.items.base[: self.cells.count].copy()
+
+    @cython.cfunc
+    def _cover(self, extent: Extent, wholly: Bool) -> cython.void:
+        low, high = self.table.in_cells(extent.low), self.table.in_cells(extent.high)
+        first, last = (
+            self.table.tile_at(low.x - 1, low.y - 1),
+            self.table.tile_at(high.x + 1, high.y + 1),
+        )
+        self.first = Tile(max(first.x, 1), max(first.y, 1))
+        self.last = Tile(min(last.x, self.table.stride - 2), min(last.y, self.table.height - 2))
+        self.columns = self.last.x - self.first.x + 1
+        count = self.columns * (self.last.y - self.first.y + 1)
+        if count > self.marks.shape[0]:
+            self.marks, self.covered = zeroed("u8", count), zeroed("u8", count)
+        for place in range(count):
+            self.covered[place] = 0
+        self.imprints.gather(extent_grown(extent, 3 * self.table.size))
+        for index in range(self.imprints.near_count if count > 0 else 0):
+            self._add(self.imprints.near[index], wholly)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _place(self, x: i32, y: i32) -> i32:
+        return (y - self.first.y) * self.columns + x - self.first.x
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _column_at(self, x: f64) -> i32:
+        """At most one outside the window."""
+        return cython.cast(i32, clamp(x, self.first.x - 1, self.last.x + 1))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _row_at(self, y: f64) -> i32:
+        return cython.cast(i32, clamp(y, self.first.y - 1, self.last.y + 1))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add(self, imprint: Imprint, wholly: Bool) -> cython.void:
+        for index in range(imprint.first, imprint.stop, 2):
+            a = self.table.in_cells(self.imprints.points.items[index])
+            b = self.table.in_cells(self.imprints.points.items[index + 1])
+            if a.y > b.y:
+                a, b = b, a
+            if index < imprint.first_line:
+                self._flip_beyond(a, b)
+                self._cross(a, b, self.slack)
+            else:  # a wall along a border takes the cells after it, as a point does
+                nudge = Vec(
+                    2 * self.slack if a.x == b.x else 0.0, 2 * self.slack if a.y == b.y else 0.0
+                )
+                self._cross(add(a, nudge), add(b, nudge), self.slack)
+        top = self._row_at(self.table.in_cells(imprint.extent.low).y - 1)
+        bottom = self._row_at(self.table.in_cells(imprint.extent.high).y + 1)
+        for y in range(max(top, self.first.y), min(bottom, self.last.y) + 1):
+            inside: u8 = 0
+            for place in range(self._place(self.first.x, y), self._place(self.last.x, y) + 1):
+                inside ^= self.marks[place] & HOLDS_CENTER
+                mark, self.marks[place] = inside | self.marks[place] & CROSSES, 0
+                self.covered[place] |= (mark == HOLDS_CENTER) if wholly else (mark != 0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _flip_beyond(self, a: Vec, b: Vec) -> cython.void:
+        """In each row, at the first centre after the segment. Summed, these fill a shape."""
+        for y in range(
+            max(self._row_at(a.y), self.first.y), min(self._row_at(b.y), self.last.y) + 1
+        ):
+            if a.y <= y + 0.5 < b.y:
+                x = max(self._column_at(x_at(a, b, y + 0.5) + 0.5), self.first.x)
+                if x <= self.last.x:
+                    self.marks[self._place(x, y)] ^= HOLDS_CENTER
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cross(self, a: Vec, b: Vec, slack: f64) -> cython.void:
+        for y in range(
+            max(self._row_at(a.y), self.first.y), min(self._row_at(b.y), self.last.y) + 1
+        ):
+            top, bottom = max(a.y, y + slack), min(b.y, y + 1 - slack)
+            if top > bottom:
+                continue
+            one, other = (a.x, b.x) if a.y == b.y else (x_at(a, b, top), x_at(a, b, bottom))
+            left = max(self._column_at(min(one, other) + slack), self.first.x)
+            right = min(self._column_at(max(one, other) - slack), self.last.x)
+            for x in range(left, right + 1):
+                self.marks[self._place(x, y)] |= CROSSES
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def x_at(a: Vec, b: Vec, y: f64) -> f64:
+    return a.x + (b.x - a.x) * ((y - a.y) / (b.y - a.y))
+
+
+def speedups_of(tariff: Tariff) -> tuple[Any, ...]:
+    """What edits take from a tariff's ground and costs, and `prepare` gives."""
+    ground: GridGround
+    costs: CellCosts
+    ground, costs = GridGround.parts_of(tariff)
+    labels = None if ground.subgoals is None else ground.subgoals.labels
+    is_measured = costs.prefers_landmarks and costs.has_landmarks(ground.cells_table)
+    return ground.subgoals, labels, costs.landmarks if is_measured else None
+
+
+def set_speedups(tariff: Tariff, speedups: tuple[Any, ...]) -> None:
+    """The cells must be as they were when those were made."""
+    ground: GridGround
+    costs: CellCosts
+    ground, costs = GridGround.parts_of(tariff)
+    ground.subgoals, labels, landmarks = speedups
+    if ground.subgoals is not None:
+        ground.subgoals.labels = labels
+    costs.prefers_landmarks = landmarks is not None
+    if landmarks is not None:
+        costs.landmarks, costs.landmarks_edit = landmarks, ground.cells_table.edit_count

@@ -39,8 +39,9 @@ def load(name):
     return np.array(Grid.load(data_file(f"grids/{name}.map")).walkable)
 
 
-def ours(grid, pairs, **options):
-    return [grid.find_path(start, goal, **options).points for start, goal in pairs]
+def ours(grid, pairs, algorithm="auto"):
+    for start, goal in pairs:
+        _ = grid.find_path(start, goal, algorithm=algorithm).points
 
 
 def w9(walkable, pairs, cost=1):
@@ -48,7 +49,12 @@ def w9(walkable, pairs, cost=1):
     grid.diagonal_movement = DiagonalMovement.only_when_no_obstacle
     grid.diagonal_movement_cost_multiplier = math.sqrt(2)
     finder = AStar(grid)
-    return lambda: [finder.find_path(start, goal) for start, goal in pairs]
+
+    def search():
+        for start, goal in pairs:
+            finder.find_path(start, goal)
+
+    return search
 
 
 def with_tcod(walkable, pairs):

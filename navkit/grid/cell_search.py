@@ -1,7 +1,10 @@
 """BFS, Dijkstra, greedy, A*, weighted A* and Theta*: one search from cell to cell."""
 
+from typing import Any
+
 import cython
 
+EXPANSIONS_BEFORE_SHELVING = cython.declare(i64, 256)  # a power of two
 if not cython.compiled:
     from navkit.geometry.arrays import Marks
     from navkit.geometry.records import Vec
@@ -27,9 +30,11 @@ if not cython.compiled:
         Tile,
     )
     from navkit.native import INFINITY, Bool, f64, i32, i64, sqrt
+    from navkit.search.best_first import BestFirst
+    from navkit.search.calendar import Calendar
     from navkit.search.dstar_lite import REAL_GAIN, TIE_STRETCH
     from navkit.search.landmarks import LANDMARK_STEPS, LandmarkGoal, Landmarks
-    from navkit.search.records import LANDMARK_COUNT
+    from navkit.search.records import LANDMARK_COUNT, Shelved
     from navkit.space.records import Options
 
 # Keys that differ by less than this factor are a tie that `TIE_STRETCH` has broken.
@@ -40,6 +45,7 @@ TIE_WIDTH = cython.declare(f64, 1 + 1e-9)
 @cython.cclass
 class CellSearch(GridSearch):
     costs: CellCosts
+    calendar: Calendar
     landmarks: LandmarkGoal
     fence: Marks  # the clusters that it may spread over, if `is_fenced`
     is_fenced: Bool
@@ -57,7 +63,7 @@ class CellSearch(GridSearch):
 
     def __init__(self, table: CellTable, ledger: Ledger) -> None:
         GridSearch.__init__(self, table, ledger)
-        self.fence = Marks(cluster_count(table))
+        self.calendar, self.fence = Calendar(), Marks(cluster_count(table))
         self.landmarks = LandmarkGoal(Landmarks(0, 1))
 
     @cython.cfunc
@@ -66,6 +72,7 @@ class CellSearch(GridSearch):
     def begin(self, start: i32, goal: i32, options: Options) -> cython.void:
         """With a goal of 0, which is in the border, it floods all that it can."""
         self.head_for(goal)
+        self.calendar.close()
         self.algorithm, self.radius, self.is_fenced = options.algorithm, options.radius, False
         self.has_costs = not self.costs.is_uniform and self.algorithm != BY_BFS
         self.cost_share = self.algorithm != BY_GREEDY
@@ -99,16 +106,16 @@ class CellSearch(GridSearch):
         elif self.heuristic == CHEBYSHEV:
             self.short_rate = 0
         elif self.heuristic == LANDMARKS:
-            self._aim_landmarks()
+            self.aim_landmarks(self.goal_cell)
 
     @cython.cfunc
     @cython.with_gil
     @cython.exceptval(check=False)
-    def _aim_landmarks(self) -> cython.void:
+    def aim_landmarks(self, goal: i32) -> cython.void:
         self.landmarks.landmarks = self.costs.landmarks
         self.landmarks.forget()
-        self.landmarks.lies_near(self.goal_cell, 0)
-        if self.has_costs:  # a way back costs differently, so it bounds nothing
+        self.landmarks.lies_near(goal, 0)
+        if not self.costs.is_uniform:  # a way back costs differently, so it bounds nothing
             for landmark in range(LANDMARK_COUNT):
                 self.landmarks.most[landmark] = LANDMARK_STEPS
 
@@ -130,8 +137,34 @@ class CellSearch(GridSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def expand(self, node: i32) -> i32:
-        if not self.close(node):
-            return 1
+        work = self._visit(node) if self.close(node) else 1
+        if self.calendar.rate != 0:
+            self._fetch_due()
+        elif self.expanded & (EXPANSIONS_BEFORE_SHELVING - 1) == 0:
+            self.calendar.open(self.frontier)
+        return work
+
+    @cython.cfunc
+    def waiting(self) -> list[Any]:
+        return BestFirst.waiting(self) + self.calendar.listed()
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fetch_due(self) -> cython.void:
+        while self.calendar.is_due(self.frontier.least_key()):
+            entry = Shelved(0, 0, 1)
+            while entry.later != 0:
+                entry = self.calendar.take()
+                if not self.ledger.is_closed(entry.node):
+                    self.frontier.push(entry.key, entry.node)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _visit(self, node: i32) -> i32:
         tile = self.table.tile(node)
         if self.algorithm == BY_THETA:
             return self._expand_any_angle(node, tile)
@@ -197,10 +230,10 @@ class CellSearch(GridSearch):
             return
         self.ledger.open(cell, cost, parent, 0)
         key = self.cost_share * cost + self._estimate(cell, tile)
-        if key * TIE_WIDTH < self.level:  # an inconsistent key has to be sorted
+        if key <= self.level <= key * TIE_WIDTH:  # one that is lower still has to be sorted
+            self.ties.push(cell)
+        elif not self.calendar.shelve(key, cell):
             self.frontier.push(key, cell)
-        else:
-            self.push(key, cell)
 
     @cython.cfunc
     @cython.nogil

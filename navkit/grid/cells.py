@@ -198,6 +198,46 @@ class CellTable:
             return 4 if dx > 0 else 5
         return 7 if dx > 0 else 6
 
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def bend(self, start: Tile, end: Tile) -> Tile:
+        """The direct way runs diagonally to here, and then straight."""
+        dx, dy = end.x - start.x, end.y - start.y
+        steps = min(magnitude(dx), magnitude(dy))
+        return Tile(
+            start.x + (steps if dx > 0 else -steps), start.y + (steps if dy > 0 else -steps)
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def last_move(self, start: Tile, end: Tile) -> i32:
+        """Of a direct way that ends with a straight run."""
+        dx, dy = end.x - start.x, end.y - start.y
+        return self.direction(dx, 0) if magnitude(dx) > magnitude(dy) else self.direction(0, dy)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_direct(self, start: Tile, end: Tile) -> Bool:
+        bend = self.bend(start, end)
+        return self.is_free(start, bend) and self.is_free(bend, end)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_free(self, start: Tile, end: Tile) -> Bool:
+        """Of a run in one direction."""
+        move, last = self.direction(end.x - start.x, end.y - start.y), self.cell(end)
+        cell = self.cell(start)
+        while cell != last and self.moves(cell) >> move & 1:
+            cell += self.offsets[move]
+        return cell == last
+
 
 @cython.final
 @cython.cclass
@@ -214,7 +254,7 @@ class CellCosts:
     clusters: Clusters  # None until a query asks for them, as are the landmarks
     landmarks: Landmarks
     landmarks_edit: i64  # the table's `edit_count` when they were measured
-    prefers_landmarks: Bool
+    usual_landmarks: i32  # how many there are, if searches are to use them unasked
 
     def __init__(
         self, least: f64 = 1, own: Any = None, zones: Any = None, rates: Any = None
@@ -242,3 +282,11 @@ class CellCosts:
     @cython.exceptval(check=False)
     def has_landmarks(self, table: CellTable) -> Bool:
         return self.landmarks is not None and self.landmarks_edit == table.edit_count
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def prefers_landmarks(self, table: CellTable) -> Bool:
+        """Those that one query asked for must not change the work of another."""
+        return self.usual_landmarks > 0 and self.has_landmarks(table)

@@ -20,7 +20,6 @@ if not cython.compiled:
     from navkit.search.dstar_lite import TIE_STRETCH
     from navkit.space.parts import plain_options
 
-GATE_SPACING = cython.declare(i32, 8)  # a wide opening has a gate for each this many cells
 LEAST_TOLL = cython.declare(f32, 1e-30)  # 0 stands for one that is not known
 WORK_PER_GATE = cython.declare(i32, 16)  # known or not, so that history changes no count
 
@@ -129,7 +128,7 @@ class Clusters:
                 and tile.y < self.table.height
                 and self.table.around[self.table.cell(tile)] >> side & 1 != 0
             )
-            if width > 0 and (not is_passable or place % GATE_SPACING == 0):
+            if width > 0 and (not is_passable or place == CLUSTER_SIDE):
                 back = (width + 1) // 2
                 gate = (4 * cluster + side) * GATES_A_SIDE + count
                 self.gate_cells[gate] = self.table.cell(
@@ -152,6 +151,7 @@ class GateSearch(GridSearch):
     start_cell: i32
     goal_cluster: i32
     rate: f64
+    has_landmarks: Bool
     is_flooded: Bool  # from the node in hand
 
     def __init__(self, flood: CellSearch) -> None:
@@ -166,6 +166,9 @@ class GateSearch(GridSearch):
         self.head_for(goal)
         self.start_cell, self.goal_cluster = start, cluster_of(self.table, self.goal)
         self.rate = weight * TIE_STRETCH * (self.flood.costs.least if self._has_costs() else 1.0)
+        self.has_landmarks = self.flood.costs.prefers_landmarks(self.table)
+        if self.has_landmarks:
+            self.flood.aim_landmarks(goal)
         self._offer(self.start_node, 0, -1)
 
     @cython.cfunc
@@ -244,8 +247,11 @@ class GateSearch(GridSearch):
     def _offer(self, node: i32, cost: f64, parent: i32) -> cython.void:
         if cost < self.ledger.cost(node) and not self.ledger.is_closed(node):
             self.ledger.open(node, cost, parent, 0)
-            tile = self.table.tile(self.cell_of(node))
-            self.frontier.push(cost + self.rate * self.table.span(tile, self.goal), node)
+            cell = self.cell_of(node)
+            estimate = self.rate * self.table.span(self.table.tile(cell), self.goal)
+            if self.has_landmarks:
+                estimate = max(estimate, self.flood.landmarks.estimate(cell))
+            self.frontier.push(cost + estimate, node)
 
     @cython.cfunc
     @cython.nogil

@@ -149,7 +149,7 @@ class Grid(Map):
 
     def cell_at(self, point: PointLike) -> tuple[int, int]:
         """The (x, y) of the cell that holds the point, which may be a wall or off the grid."""
-        return self._whole.cell_at(point, "point")
+        return self._whole.cell_at(point)
 
     def center_of(self, cell: Iterable[int]) -> Point:
         try:
@@ -165,7 +165,7 @@ class Grid(Map):
         self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
     ) -> GridReplanner:
         """A search (D* Lite) that repairs itself as cells change. It takes no links."""
-        return GridReplanner(self, start, goal, costs)
+        return GridReplanner(self._queries, self._whole, (start, goal), costs)
 
     def coarse_route(
         self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None

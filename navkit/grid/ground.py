@@ -1,5 +1,6 @@
 """A grid behind the interface that queries and steering use."""
 
+import math
 from typing import Any
 
 import cython
@@ -9,7 +10,9 @@ from navkit.errors import InputError
 
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
+    from navkit.geometry.records import Vec
     from navkit.geometry.scalars import as_choice, as_vec
+    from navkit.geometry.vectors import add
     from navkit.grid.boards import Boards
     from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
     from navkit.grid.ledger import Ledger
@@ -35,10 +38,11 @@ if not cython.compiled:
     )
     from navkit.grid.regions import CellRegions
     from navkit.grid.router import GridRouter
-    from navkit.grid.subgoals import Subgoals, SubgoalSearch
+    from navkit.grid.subgoals import Subgoals
     from navkit.grid.survey import CellSurveyor, RoomInCell, RoomInLine
     from navkit.native import Bool, Bytes, Floats, Ints, f64, i32, i64
     from navkit.navmesh.records import EXACT
+    from navkit.search.records import LANDMARK_COUNT
     from navkit.space.clearance import Clearance
     from navkit.space.ground import Ground, Tariff
     from navkit.space.path import Path
@@ -163,7 +167,7 @@ class GridGround(Ground):
     def is_prepared_for(self, costs: CellCosts) -> bool:
         if self.suits_subgoals(costs):
             return self.subgoals is not None and self.subgoals.labels is not None
-        return costs.prefers_landmarks and costs.has_landmarks(self.cells_table)
+        return costs.usual_landmarks == LANDMARK_COUNT and costs.has_landmarks(self.cells_table)
 
     @cython.cfunc
     def new_surveyor(self) -> Any:
@@ -186,11 +190,9 @@ class GridGround(Ground):
         own = cython.cast(PathSearch, search)
         router = cython.cast(GridRouter, own.router)
         Ground.update(self, search)
-        if self.subgoals is None:
-            router.hops = cython.cast(SubgoalSearch, None)
-        elif router.hops is None or not router.hops.is_for(self.subgoals):
-            router.hops = SubgoalSearch(self.subgoals, router.steps.ledger)
-        router.hops_edit = self.cells_table.edit_count
+        if router.subgoals is not self.subgoals:
+            router.adopt(self.subgoals)
+        router.subgoals_edit = self.cells_table.edit_count
 
     @cython.cfunc
     def choose_method(
@@ -253,7 +255,7 @@ class GridGround(Ground):
         costs: CellCosts
         ground, costs = GridGround.parts_of(tariff)
         if not costs.has_landmarks(ground.cells_table):
-            measuring = MeasuringCells(ground, costs)
+            measuring = MeasuringCells(ground, costs, LANDMARK_COUNT)
             measuring.complete()
             measuring.hand_over(False)
 
@@ -262,16 +264,27 @@ class GridGround(Ground):
         options.values.algorithm, options.values.takes_links = BY_GATES, False
         return options
 
-    def cell_at(self, point: Any, name: str) -> tuple[int, int]:
-        asked = as_vec(point, name)
+    def cell_at(self, point: Any) -> tuple[int, int]:
+        place = self._place_of(as_vec(point, "point"))
+        return math.floor(place.x) - 1, math.floor(place.y) - 1
+
+    @cython.ccall
+    def cell_number(self, point: Any, name: str) -> i32:
+        table, place = self.cells_table, self._place_of(as_vec(point, name))
+        if not (1 <= place.x < table.stride - 1 and 1 <= place.y < table.height - 1):
+            raise InputError(f"{name} is off the grid")
+        return table.cell(table.tile_at(place.x, place.y))
+
+    @cython.cfunc
+    def _place_of(self, point: Vec) -> Vec:
+        """In cells, and inside the cell that holds it."""
         search: PathSearch = self.borrow_search()
-        cell = search.surveyor.locate(asked, asked).cell
+        cell = search.surveyor.locate(point, point).cell
         self.give_back(search)
         if cell == NOWHERE:
-            place, slack = self.cells_table.in_cells(asked), self.tolerance / self.cells_table.size
-            return int(np.floor(place.x + slack)) - 1, int(np.floor(place.y + slack)) - 1
+            return self.cells_table.in_cells(add(point, Vec(self.tolerance, self.tolerance)))
         tile = self.cells_table.tile(cell)
-        return tile.x - 1, tile.y - 1
+        return Vec(tile.x, tile.y)
 
     def cells(self, path: Any) -> Any:
         route: Path = path

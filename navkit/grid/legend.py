@@ -8,7 +8,7 @@ if not cython.compiled:
     from navkit.grid.cell_search import CellSearch
     from navkit.grid.clusters import GateSearch
     from navkit.grid.ledger import GridSearch
-    from navkit.grid.records import BY_BFS, HOPPING, JUMPING, SKETCHING, STEPPING
+    from navkit.grid.records import BY_BFS, JUMPING, LEAPING, SKETCHING, STEPPING
     from navkit.grid.router import GridRouter
     from navkit.native import f64, i32
     from navkit.navmesh.legend import MeshLegend
@@ -29,7 +29,7 @@ class GridLegend(MeshLegend):
         searches = {
             STEPPING: own.steps,
             JUMPING: own.jumps,
-            HOPPING: own.hops,
+            LEAPING: own.leaps,
             SKETCHING: own.gates,
         }
         return searches.get(own.stage)

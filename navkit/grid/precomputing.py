@@ -6,15 +6,16 @@ import cython
 import numpy as np
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.geometry.arrays import zeroed
     from navkit.geometry.vectors import clamp
+    from navkit.grid.boards import Boards
     from navkit.grid.cell_search import CellSearch
     from navkit.grid.cells import CellCosts
     from navkit.grid.ground import GridGround
     from navkit.grid.ledger import Ledger
-    from navkit.grid.records import BY_DIJKSTRA
+    from navkit.grid.records import ALL_MOVES, BY_DIJKSTRA, Tile
     from navkit.grid.regions import CellRegions
-    from navkit.grid.subgoals import Subgoals
+    from navkit.grid.subgoals import Lookout, Subgoals
     from navkit.native import DTYPES, INFINITY, Bool, Ints, ShortFloats, f64, i32, i64
     from navkit.scheduler.budget import Budget
     from navkit.search.best_first import BestFirst
@@ -29,9 +30,9 @@ MOST_SUBGOALS = cython.declare(i32, 500_000)
 MOST_EDGES_EACH = cython.declare(i64, 256)
 MOST_SUBGOAL_EDGES = cython.declare(i64, 6_000_000)
 # Joining may take this much work for each cell, and landmarks this many edge visits.
-JOINING_WORK_PER_CELL = cython.declare(i64, 4)
+JOINING_WORK_PER_CELL = cython.declare(i64, 8)
 LANDMARK_WORK_PER_CELL = cython.declare(f64, 12)
-FEWEST_LANDMARKS = cython.declare(i32, 3)
+FEWEST_LANDMARKS = cython.declare(i32, 4)
 PLACES_PER_WORK = cython.declare(i32, 16)
 
 
@@ -53,10 +54,12 @@ class Stage(Precomputation):
 @cython.cclass
 class FindingSubgoals(Stage):
     subgoals = cython.declare(Subgoals, visibility="readonly")
+    boards: Boards  # a scan stops at a wall or a subgoal
     row: i32
 
     def __init__(self, ground: GridGround) -> None:
-        self.subgoals = Subgoals(ground.cells_table)
+        self.subgoals = Subgoals(ground.regions)
+        self.boards = Boards(ground.cells_table, self.subgoals.rule)
 
     @cython.cfunc
     @cython.nogil
@@ -66,7 +69,7 @@ class FindingSubgoals(Stage):
         while self.row < self.subgoals.table.height and not self.has_failed:
             if budget.is_spent():
                 return False
-            self.subgoals.boards.fill_row(self.row)
+            self.boards.fill_row(self.row)
             for cell in range(self.row * stride, (self.row + 1) * stride):
                 if self.subgoals.is_at(cell):
                     self.subgoals.numbers[cell] = self.subgoals.cells.count
@@ -81,16 +84,21 @@ class FindingSubgoals(Stage):
 @cython.cclass
 class JoiningSubgoals(Stage):
     subgoals: Subgoals
-    found: IntList
+    lookout: Lookout
+    jump_lookout: Lookout
+    graph: WeightedGraph
     node: i32
     work_left: i64
 
-    def __init__(self, subgoals: Subgoals) -> None:
-        self.subgoals, self.found = subgoals, IntList()
-        count = subgoals.cells.count
-        rows, columns = np.divmod(subgoals.cells.items.base[:count], subgoals.table.stride)
+    def __init__(self, ground: GridGround, finding: FindingSubgoals) -> None:
+        self.subgoals = subgoals = finding.subgoals
+        self.lookout = Lookout(subgoals, finding.boards, True)
+        self.jump_lookout = Lookout(subgoals, ground.boards, False)
+        cells = subgoals.cells.items.base[: subgoals.cells.count]
+        rows, columns = np.divmod(cells, subgoals.table.stride)
         subgoals.tiles = np.column_stack([columns, rows]).reshape(-1).view(DTYPES["Tile"])
-        subgoals.graph = WeightedGraph(1 + min(MOST_EDGES_EACH * count, MOST_SUBGOAL_EDGES))
+        most_edges = min(MOST_EDGES_EACH * subgoals.cells.count, MOST_SUBGOAL_EDGES)
+        self.graph = WeightedGraph(1 + most_edges)
         self.work_left = JOINING_WORK_PER_CELL * subgoals.table.count()
 
     @cython.cfunc
@@ -100,9 +108,10 @@ class JoiningSubgoals(Stage):
         while self.node < self.subgoals.cells.count and not self.has_failed:
             if budget.is_spent():
                 return False
-            work = self._join(self.node)
+            work = self._join(self.node) + self._list_leaps(self.node)
             self.work_left -= work
-            self.has_failed = self.work_left < 0 or self.subgoals.graph.is_full()
+            self.has_failed = self.work_left < 0 or self.graph.is_full()
+            self.has_failed |= self.subgoals.leaps.count > MOST_SUBGOAL_EDGES
             self.node += 1
             budget.spend(work)
         return True
@@ -111,21 +120,46 @@ class JoiningSubgoals(Stage):
     @cython.nogil
     @cython.exceptval(check=False)
     def _join(self, node: i32) -> i64:
-        work: i64 = 0
-        self.found.count = 0
-        for quarter in range(4):
-            work += self.subgoals.look_round(self.subgoals.cells.items[node], quarter, self.found)
-        for index in range(self.found.count):
-            other = self.found.items[index]
-            length = self.subgoals.table.span(self.subgoals.tiles[node], self.subgoals.tiles[other])
-            self.subgoals.graph.add_edge(other, length, 0, 0)
-        self.subgoals.graph.end_node()
+        work = self.lookout.follow(self.subgoals.cells.items[node], ALL_MOVES)
+        tile = self.subgoals.tile(node)
+        for index in range(self.lookout.found.count):
+            other = self.lookout.found.items[index]
+            length = self.subgoals.table.span(tile, self.subgoals.tile(other))
+            self.graph.add_edge(other, length, 0, 0)
+        self.graph.end_node()
         return work
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _list_leaps(self, node: i32) -> i64:
+        cell, work = self.subgoals.cells.items[node], 0
+        around = self.subgoals.table.around[cell]
+        for arrival in range(4):
+            is_forced: Bool = self.subgoals.table.jump_rule[around] >> arrival & 1 != 0
+            if is_forced and around >> (arrival ^ 2) & 1:
+                onward = self.subgoals.table.onward_rule[arrival << 8 | around]
+                work += self.jump_lookout.follow(cell, onward)
+                self._keep_leaps(self.subgoals.tile(node))
+            self.subgoals.first_leaps.push(self.subgoals.leaps.count)
+        return work
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _keep_leaps(self, tile: Tile) -> cython.void:
+        for index in range(self.jump_lookout.found.count):
+            other = self.jump_lookout.found.items[index]
+            arrival = self.subgoals.table.last_move(tile, self.subgoals.tile(other))
+            self.subgoals.leaps.push(4 * other + arrival)
 
 
 @cython.cclass
 class Measuring(Stage):
-    """Landmarks for one region, each as far as can be from those before. A first flood scouts."""
+    """Landmarks for one region, each as far as can be from those before.
+
+    The first flood is read twice: once to learn the scale, and once to record it.
+    """
 
     flood: BestFirst
     landmarks: Landmarks
@@ -197,13 +231,13 @@ class Measuring(Stage):
             self.landmarks.step = (2 * self.widest_gap + 1) / LANDMARK_STEPS
         self.landmark += 1
         self.place, self.widest_gap = 0, 0
-        if self.landmark < self.landmark_count:
+        if 0 < self.landmark < self.landmark_count:
             self.flood_from(self.furthest)
 
 
 @cython.cfunc
 def in_largest_region(regions: CellRegions, cells: Any) -> i32:
-    """The index of one of the cells, from the region that has most of them."""
+    """The index of one of the first cells of the region that has most of them."""
     sample: Ints = np.ascontiguousarray(cells[:: 1 + len(cells) // 1024], np.int32)
     found = [regions.region(sample[index]) for index in range(sample.shape[0])]
     _, firsts, counts = np.unique(found, return_index=True, return_counts=True)
@@ -213,13 +247,16 @@ def in_largest_region(regions: CellRegions, cells: Any) -> i32:
 @cython.final
 @cython.cclass
 class MeasuringSubgoals(Measuring):
+    subgoals: Subgoals
     graph_flood: GraphFlood
 
-    def __init__(self, ground: GridGround, subgoals: Subgoals) -> None:
+    def __init__(self, ground: GridGround, joining: JoiningSubgoals, is_thorough: Bool) -> None:
+        self.subgoals = subgoals = joining.subgoals
         count = subgoals.cells.count
-        self.graph_flood = GraphFlood(subgoals.graph, count)
-        floods = LANDMARK_WORK_PER_CELL * subgoals.table.count() / (subgoals.graph.edge_count + 1)
-        landmark_count = int(clamp(floods, FEWEST_LANDMARKS, LANDMARK_COUNT))
+        self.graph_flood = GraphFlood(joining.graph, count)
+        floods = LANDMARK_WORK_PER_CELL * subgoals.table.count() / (joining.graph.edge_count + 1)
+        fewest = LANDMARK_COUNT if is_thorough else FEWEST_LANDMARKS
+        landmark_count = int(clamp(floods, fewest, LANDMARK_COUNT))
         root = in_largest_region(ground.regions, subgoals.cells.items.base[:count])
         Measuring.__init__(self, self.graph_flood, count, landmark_count, root)
         subgoals.landmarks = self.landmarks
@@ -228,6 +265,7 @@ class MeasuringSubgoals(Measuring):
     @cython.nogil
     @cython.exceptval(check=False)
     def flood_from(self, root: i32) -> cython.void:
+        self.subgoals.landmark_cells.push(self.subgoals.cells.items[root])
         self.graph_flood.reset()
         self.graph_flood.reach(root, -1, 0)
 
@@ -243,18 +281,18 @@ class MeasuringSubgoals(Measuring):
 class MeasuringCells(Measuring):
     search: CellSearch
 
-    def __init__(self, ground: GridGround, costs: CellCosts) -> None:
+    def __init__(self, ground: GridGround, costs: CellCosts, landmark_count: i32) -> None:
         table = ground.cells_table
         self.search = CellSearch(table, Ledger(table.count()))
         self.search.costs = costs
         cells = np.flatnonzero(table.is_open.base)
         root = cells[in_largest_region(ground.regions, cells)] if len(cells) else 1
-        Measuring.__init__(self, self.search, table.count(), LANDMARK_COUNT, root)
+        Measuring.__init__(self, self.search, table.count(), landmark_count, root)
 
     def hand_over(self, is_preferred: Bool) -> None:
         costs = self.search.costs
         costs.landmarks, costs.landmarks_edit = self.landmarks, self.search.table.edit_count
-        costs.prefers_landmarks = is_preferred
+        costs.usual_landmarks = self.landmark_count if is_preferred else 0
 
     @cython.cfunc
     @cython.nogil
@@ -275,10 +313,10 @@ class LabellingSubgoals(Stage):
     subgoals: Subgoals
     labelling: Labelling
 
-    def __init__(self, subgoals: Subgoals) -> None:
+    def __init__(self, joining: JoiningSubgoals) -> None:
+        self.subgoals = subgoals = joining.subgoals
         longest_walk = 2 * (subgoals.table.stride + subgoals.table.height)
-        self.subgoals = subgoals
-        self.labelling = Labelling(subgoals.graph, subgoals.cells.count, longest_walk)
+        self.labelling = Labelling(joining.graph, subgoals.cells.count, longest_walk)
 
     @cython.cfunc
     def progress(self) -> f64:

@@ -15,6 +15,10 @@ from navkit._kernels import (
     Stage,
     Tariff,
 )
+from navkit.search.records import LANDMARK_COUNT
+
+FIRST_LANDMARKS = 4
+MOST_CELLS_MEASURED_UNASKED = 1 << 20  # it takes about half a second
 
 
 class Step(NamedTuple):
@@ -25,38 +29,47 @@ class Step(NamedTuple):
     after: float = 0
 
 
-def _subgoal_steps(ground: GridGround) -> Iterator[Step]:
+def _subgoal_steps(ground: GridGround, is_thorough: bool) -> Iterator[Step]:
     finding = FindingSubgoals(ground)
     yield Step(finding)
     if finding.has_failed:
         return
-    joining = JoiningSubgoals(finding.subgoals)
+    joining = JoiningSubgoals(ground, finding)
     yield Step(joining)
-    if not joining.has_failed:
-        yield Step(MeasuringSubgoals(ground, finding.subgoals), 0, 0.1)
-        ground.adopt(finding.subgoals)
+    if joining.has_failed:
+        return
+    yield Step(MeasuringSubgoals(ground, joining, is_thorough), 0, 0.1)
+    if is_thorough:
+        labelling = LabellingSubgoals(joining)
+        yield Step(labelling, 0.1, 1)
+        labelling.hand_over()
+    ground.adopt(finding.subgoals)
 
 
 def _all_steps(ground: GridGround, costs: CellCosts) -> Iterator[Step]:
     if ground.is_prepared_for(costs):
         return
     if ground.suits_subgoals(costs):
-        if ground.subgoals is None:
-            yield from _subgoal_steps(ground)
-        if ground.subgoals is not None:
-            labelling = LabellingSubgoals(ground.subgoals)
-            yield Step(labelling, 0.1, 1)
-            labelling.hand_over()
+        yield from _subgoal_steps(ground, True)
     elif ground.has_room_for_landmarks():
-        measuring = MeasuringCells(ground, costs)
+        measuring = MeasuringCells(ground, costs, LANDMARK_COUNT)
         yield Step(measuring, 0, 1)
         measuring.hand_over(True)
 
 
 def find_subgoals(ground: GridGround) -> None:
     if ground.suits_subgoals(CellCosts()):
-        for step in _subgoal_steps(ground):
+        for step in _subgoal_steps(ground, False):
             step.stage.complete()
+
+
+def place_first_landmarks(tariff: Tariff, cell_count: int) -> None:
+    """Where costs vary, the distance in a straight line says little."""
+    if cell_count <= MOST_CELLS_MEASURED_UNASKED:
+        ground, costs = GridGround.parts_of(tariff)
+        measuring = MeasuringCells(ground, costs, FIRST_LANDMARKS)
+        measuring.complete()
+        measuring.hand_over(True)
 
 
 class GridPreparation:

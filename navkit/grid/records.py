@@ -29,12 +29,13 @@ LANDMARKS = 5
 SETTING_OUT = 0
 STEPPING = 1
 JUMPING = 2
-HOPPING = 3
-SKETCHING = 4
-UNWINDING = 5
-LAYING = 6
-SMOOTHING = 7
-LAID = 8
+SCANNING_ENDS = 3
+LEAPING = 4
+SKETCHING = 5
+UNWINDING = 6
+LAYING = 7
+SMOOTHING = 8
+LAID = 9
 
 # The low bits of `Reached.mark`; the rest tell one search from the next.
 ARRIVAL_BITS = 0x0F

@@ -1,5 +1,7 @@
 """D* Lite's view of a grid."""
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
@@ -8,7 +10,7 @@ if not cython.compiled:
     from navkit.grid.ground import GridGround
     from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL
     from navkit.grid.track import Track
-    from navkit.native import INFINITY, f64, i32, i64
+    from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.search.dstar_lite import DStarLite
     from navkit.space.ground import Tariff
     from navkit.space.path import Path, new_path, polyline_length
@@ -29,7 +31,8 @@ class GridRepair(DStarLite):
         self.edits_seen = self.table.edit_count
         DStarLite.__init__(self, self.table.count(), 8, start, goal)
 
-    def catch_up(self) -> bool:
+    @cython.ccall
+    def catch_up(self) -> Bool:
         """Returns false if it has missed too many edits to follow."""
         missed = self.table.edit_count - self.edits_seen
         if missed > self.table.edited.count:
@@ -38,12 +41,41 @@ class GridRepair(DStarLite):
             cell = self.table.edited.items[index]
             self.touch(cell)
             for move in range(8):
-                if self.table.is_open[cell + self.table.offsets[move]]:
+                if self._is_affected(cell + self.table.offsets[move], cell):
                     self.touch(cell + self.table.offsets[move])
         self.edits_seen = self.table.edit_count
         return True
 
-    def is_connected(self) -> bool:
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_affected(self, neighbor: i32, edited: i32) -> Bool:
+        """A new wall matters only to those whose next step it blocks."""
+        if self.table.is_open[edited] or not self.table.is_open[neighbor]:
+            return self.table.is_open[neighbor] != 0
+        if self.cost_from(neighbor) == INFINITY:
+            return False
+        return not self.table.is_free(
+            self.table.tile(neighbor), self.table.tile(self.onward(neighbor))
+        )
+
+    def move_to(self, point: Any) -> int:
+        """Returns the cell."""
+        self.move_start(self.ground.cell_number(point, "point"))
+        return self.start
+
+    def whole_cost(self) -> float:
+        return self.cost_from(self.start) if self.is_connected() else INFINITY
+
+    def next_step(self) -> tuple[float, float] | None:
+        if not self.is_connected():
+            return None
+        center = self.table.center(self.table.tile(self.onward(self.start)))
+        return center.x, center.y
+
+    @cython.ccall
+    def is_connected(self) -> Bool:
         return self.ground.regions.connected(self.start, self.goal, 0)
 
     def path(self) -> Path:

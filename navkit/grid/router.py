@@ -21,18 +21,20 @@ if not cython.compiled:
         BY_JUMPS,
         BY_THETA,
         FITTING_ESTIMATE,
-        HOPPING,
         JUMPING,
         LAID,
         LANDMARKS,
         LAYING,
+        LEAPING,
+        SCANNING_ENDS,
         SETTING_OUT,
         SKETCHING,
         SMOOTHING,
         STEPPING,
         UNWINDING,
     )
-    from navkit.grid.subgoals import SubgoalSearch
+    from navkit.grid.shortcuts import Ends, LeapSearch, LookUp
+    from navkit.grid.subgoals import Subgoals
     from navkit.grid.track import Track
     from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.scheduler.budget import Budget
@@ -41,8 +43,10 @@ if not cython.compiled:
     from navkit.space.path import drop_needless_points
     from navkit.space.records import TO_THE_POINTS, WORK_PER_QUERY, Options, Spot
 
-# A goal this near is first tried by a few jumps, since joining the subgoals scans the whole room.
-NEAR_GOAL = cython.declare(f64, 24)
+
+# A near goal is first tried by a few jumps, since finding the ends scans two whole rooms.
+NEAR_GOAL = cython.declare(f64, 16)  # in cells, and a share of the grid's longer side
+NEAR_SHARE = cython.declare(f64, 1 / 32)
 JUMPS_TRIED = cython.declare(i64, 24)
 
 
@@ -54,9 +58,12 @@ class GridRouter(Router):
     costs: CellCosts
     steps: CellSearch
     jumps: JumpSearch
-    hops: SubgoalSearch  # None while the grid has no subgoals
-    gates: GateSearch  # None until first needed
+    subgoals: Subgoals  # None while the grid has none
+    ends: Ends
+    leaps: LeapSearch
+    look_up: LookUp  # None unless they have labels
     allowance: Budget
+    gates: GateSearch  # None until first needed
     turns: IntList  # cells, from the goal back
     track: Track
     rough_track: Track
@@ -68,7 +75,7 @@ class GridRouter(Router):
     searched: i32  # the stage of the search whose way is being traced
     node: i32
     edits_seen: i64
-    hops_edit: i64  # the table's `edit_count` when the subgoals were found
+    subgoals_edit: i64  # the table's `edit_count` when the subgoals were last known to hold
 
     def __init__(self, boards: Boards, ledger: Ledger, plain_costs: CellCosts) -> None:
         Router.__init__(self)
@@ -88,6 +95,18 @@ class GridRouter(Router):
             self.costs = self.steps.costs = self.smoother.costs = costs
             self.track.costs = self.rough_track.costs = costs
             self.least_rate = costs.least * min(self.table.diagonal_cost / ROOT_TWO, 1.0)
+
+    @cython.cfunc
+    def adopt(self, found: Any) -> cython.void:
+        """The grid's `Subgoals`, or None."""
+        self.subgoals = found
+        self.ends, self.leaps = cython.cast(Ends, None), cython.cast(LeapSearch, None)
+        self.look_up = cython.cast(LookUp, None)
+        if found is not None:
+            self.ends = Ends(found, self.jumps.boards)
+            self.leaps = LeapSearch(found, self.ends, self.jumps.ledger)
+            if self.subgoals.labels is not None:
+                self.look_up = LookUp(found, self.ends, self.turns)
 
     @cython.cfunc
     @cython.nogil
@@ -123,12 +142,14 @@ class GridRouter(Router):
             self._sketched()
         if self.stage == STEPPING and self.steps.advance(budget):
             self._found(self.steps)
-        if self.stage == HOPPING and self.hops_edit != self.table.edit_count:
+        if self.stage in (SCANNING_ENDS, LEAPING) and self.subgoals_edit != self.table.edit_count:
             self._begin_jumps()  # subgoals say nothing of a grid that has been edited
         if self.stage == JUMPING and self.jumps.advance(budget):
             self._found(self.jumps)
-        if self.stage == HOPPING and self.hops.advance(budget):
-            self._found(self.hops)
+        if self.stage == SCANNING_ENDS and self.ends.advance(budget):
+            budget.spend(self._use_subgoals())
+        if self.stage == LEAPING and self.leaps.advance(budget):
+            self._found(self.leaps)
         if self.stage == UNWINDING:
             self._unwind_search(budget)
         if self.stage == LAYING and self.options.smooth:
@@ -150,26 +171,39 @@ class GridRouter(Router):
         start, goal = self.table.tile(self.start.cell), self.table.tile(self.goal.cell)
         if not self.costs.is_uniform or (self.table.cuts_corners and self.options.radius > 0):
             self._begin_steps()
-        elif self.track.is_direct(start, goal):
+        elif self.table.is_direct(start, goal):
             self.turns.push(self.goal.cell)
             self._begin_laying()
-        elif self.hops is None or self.hops_edit != self.table.edit_count:
+        elif self.subgoals is None or self.subgoals_edit != self.table.edit_count:
             self._begin_jumps()
-        elif self.table.span(start, goal) > NEAR_GOAL or not self._try_jumps():
-            self.hops.begin(self.start.cell, self.goal.cell)
-            self.stage = HOPPING
+        elif not self._is_near(self.table.span(start, goal)):
+            self.ends.begin(start, goal)
+            self.stage = SCANNING_ENDS
         return 1 + self.expanded
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _try_jumps(self) -> Bool:
+    def _is_near(self, span: f64) -> Bool:
+        """Whether a few jumps reach the goal."""
+        if span > NEAR_GOAL + NEAR_SHARE * max(self.table.stride, self.table.height):
+            return False
         self._begin_jumps()
         self.allowance.work_left = JUMPS_TRIED
         if self.jumps.advance(self.allowance):
             return True
         self.expanded = self.jumps.expanded
         return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _use_subgoals(self) -> i64:
+        if self.look_up is None:
+            self.stage = LEAPING
+            return self.leaps.begin()
+        self._begin_laying()
+        return self.look_up.find()
 
     @cython.cfunc
     @cython.nogil
@@ -183,7 +217,7 @@ class GridRouter(Router):
     @cython.exceptval(check=False)
     def _begin_steps(self) -> cython.void:
         options = self.options
-        if options.heuristic == FITTING_ESTIMATE and self.costs.prefers_landmarks:
+        if options.heuristic == FITTING_ESTIMATE and self.costs.prefers_landmarks(self.table):
             options.heuristic = LANDMARKS
         self.steps.begin(self.start.cell, self.goal.cell, options)
         self.stage = STEPPING
@@ -232,8 +266,8 @@ class GridRouter(Router):
     @cython.nogil
     @cython.exceptval(check=False)
     def _unwind_search(self, budget: Budget) -> cython.void:
-        if self.searched == HOPPING:
-            self._unwind(self.hops, budget)
+        if self.searched == LEAPING:
+            self._unwind(self.leaps, budget)
         elif self.searched == SKETCHING:
             self._unwind(self.gates, budget)
         else:  # steps and jumps share a ledger

@@ -171,9 +171,8 @@ def speedups_of(tariff: Tariff) -> tuple[Any, ...]:
     ground: GridGround
     costs: CellCosts
     ground, costs = GridGround.parts_of(tariff)
-    labels = None if ground.subgoals is None else ground.subgoals.labels
-    is_measured = costs.prefers_landmarks and costs.has_landmarks(ground.cells_table)
-    return ground.subgoals, labels, costs.landmarks if is_measured else None
+    is_measured = costs.prefers_landmarks(ground.cells_table)
+    return ground.subgoals, costs.usual_landmarks * is_measured, costs.landmarks
 
 
 def set_speedups(tariff: Tariff, speedups: tuple[Any, ...]) -> None:
@@ -181,9 +180,6 @@ def set_speedups(tariff: Tariff, speedups: tuple[Any, ...]) -> None:
     ground: GridGround
     costs: CellCosts
     ground, costs = GridGround.parts_of(tariff)
-    ground.subgoals, labels, landmarks = speedups
-    if ground.subgoals is not None:
-        ground.subgoals.labels = labels
-    costs.prefers_landmarks = landmarks is not None
-    if landmarks is not None:
+    ground.subgoals, costs.usual_landmarks, landmarks = speedups
+    if costs.usual_landmarks > 0:
         costs.landmarks, costs.landmarks_edit = landmarks, ground.cells_table.edit_count

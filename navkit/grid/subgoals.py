@@ -9,17 +9,14 @@ import cython
 from navkit.grid.rules import rules_for
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, zeroed
+    from navkit.geometry.arrays import IntList, zeroed
     from navkit.grid.boards import Boards
     from navkit.grid.cells import CellTable
-    from navkit.grid.ledger import GridSearch, Ledger
-    from navkit.grid.records import FIRST_DIAGONAL, TileArray
-    from navkit.native import Bool, Ints, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.best_first import BestFirst
-    from navkit.search.hub_labels import HubLabels, HubMeeting
-    from navkit.search.landmarks import LandmarkGoal, Landmarks
-    from navkit.search.weighted_graph import WeightedGraph
+    from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, Tile, TileArray
+    from navkit.grid.regions import CellRegions
+    from navkit.native import Bool, Bytes, Ints, i32, i64
+    from navkit.search.hub_labels import HubLabels
+    from navkit.search.landmarks import Landmarks
 
 FAR_SCAN = cython.declare(i64, 1 << 30)
 SCANS_PER_WORK = cython.declare(i64, 8)
@@ -29,17 +26,24 @@ SCANS_PER_WORK = cython.declare(i64, 8)
 @cython.cclass
 class Subgoals:
     table: CellTable
-    boards: Boards  # a scan stops at a wall or a subgoal
+    regions: CellRegions
+    rule: Bytes
     numbers: Ints  # by cell
     cells: IntList  # by number
     tiles: TileArray
-    graph: WeightedGraph
+    # What JPS would find from each, by its direction of arrival: a number times 4, plus the next.
+    leaps: IntList
+    first_leaps: IntList
     landmarks: Landmarks
+    landmark_cells: IntList
     labels: HubLabels  # None until prepared
 
-    def __init__(self, table: CellTable) -> None:
-        self.table, self.boards = table, Boards(table, rules_for(False).corner_stops)
+    def __init__(self, regions: CellRegions) -> None:
+        self.table = table = regions.table
+        self.regions, self.rule = regions, rules_for(False).corner_stops
         self.numbers, self.cells = zeroed("i32", table.count()), IntList()
+        self.leaps, self.first_leaps, self.landmark_cells = IntList(), IntList(), IntList()
+        self.first_leaps.push(0)
 
     @cython.cfunc
     @cython.inline
@@ -47,180 +51,94 @@ class Subgoals:
     @cython.exceptval(check=False)
     def is_at(self, cell: i32) -> Bool:
         around = self.table.around[cell]
-        return around != 0 and self.boards.rule[around] != 0
+        return around != 0 and self.rule[around] != 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def tile(self, number: i32) -> Tile:
+        return self.tiles[number]
+
+
+@cython.final
+@cython.cclass
+class Lookout:
+    """Finds the subgoals that are reached from a cell by going diagonally, and then straight.
+
+    On the boards of subgoals it finds the edges of the graph: those with no other in between. On
+    the boards of JPS it finds the far fewer at which a shortest path from the cell may first bend.
+    """
+
+    table: CellTable
+    subgoals: Subgoals
+    boards: Boards
+    finds_edges: Bool
+    found: IntList  # their numbers
+
+    def __init__(self, subgoals: Subgoals, boards: Boards, finds_edges: Bool) -> None:
+        self.table, self.subgoals, self.boards = subgoals.table, subgoals, boards
+        self.finds_edges, self.found = finds_edges, IntList()
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def look_round(self, cell: i32, quarter: i32, found: IntList) -> i64:
-        """Add the subgoals to which every shortest way over open ground is free. Returns the work.
+    def follow(self, cell: i32, moves: i32) -> i64:
+        """Start afresh, and look wherever those moves lead. Returns the work done."""
+        self.found.count = 0
+        scans: i64 = 0
+        for quarter in range(4):
+            scans += self._look(cell, quarter, moves)
+        return 1 + scans // SCANS_PER_WORK
 
-        A quarter runs from that straight direction up to the next, which it leaves out.
-        """
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def look(self, cell: i32, quarter: i32) -> i64:
+        """One quarter of `follow`, for all moves."""
+        if quarter == 0:
+            self.found.count = 0
+        return 1 + self._look(cell, quarter, ALL_MOVES) // SCANS_PER_WORK
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _look(self, cell: i32, quarter: i32, moves: i32) -> i64:
+        """From that straight direction up to the next, which is left out. Counts the scans."""
         first, second, move = quarter, (quarter + 1) & 3, FIRST_DIAGONAL + quarter
         tile = self.table.tile(cell)
         first_position = self.boards.position(tile, first)
         second_position = self.boards.position(tile, second)
         first_shift, second_shift = self.boards.shift(first, move), self.boards.shift(second, move)
-        first_reach = self._scan(cell, first, first_position, FAR_SCAN, found)
+        first_reach = FAR_SCAN
+        if moves >> first & 1:
+            first_reach = self._scan(cell, first, first_position, FAR_SCAN)
         second_reach = self.boards.run(second_position, FAR_SCAN) - 1
-        scans: i64 = SCANS_PER_WORK
-        while self.table.moves(cell) >> move & 1:
+        scans: i64 = 1
+        while (self.table.moves(cell) & moves) >> move & 1:
             cell += self.table.offsets[move]
-            if self.is_at(cell):
-                found.push(self.numbers[cell])
+            if not self.finds_edges:
+                first_reach = second_reach = FAR_SCAN
+            elif self.subgoals.is_at(cell):
+                self.found.push(self.subgoals.numbers[cell])
                 break
             first_position += first_shift
             second_position += second_shift
-            first_reach = self._scan(cell, first, first_position, first_reach, found)
-            second_reach = self._scan(cell, second, second_position, second_reach, found)
+            first_reach = self._scan(cell, first, first_position, first_reach)
+            second_reach = self._scan(cell, second, second_position, second_reach)
             scans += 2 + ((first_reach + second_reach) >> 8)
-        return scans // SCANS_PER_WORK
+        return scans
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _scan(self, cell: i32, move: i32, position: i64, reach: i64, found: IntList) -> i64:
-        """Returns how far the next line may be scanned."""
+    def _scan(self, cell: i32, move: i32, position: i64, reach: i64) -> i64:
+        """Returns how far the next line of the graph's may be scanned."""
         steps = self.boards.run(position, reach)
         if steps > reach:
             return reach
         cell += steps * self.table.offsets[move]
         if self.table.around[cell] != 0:
-            found.push(self.numbers[cell])
+            self.found.push(self.subgoals.numbers[cell])
         return steps - 1
-
-
-@cython.final
-@cython.cclass
-class SubgoalSearch(GridSearch):
-    """Joins the two ends to the graph, and then runs A* over it, or looks the way up."""
-
-    subgoals: Subgoals
-    landmarks: LandmarkGoal
-    meeting: HubMeeting  # None unless the graph has labels
-    exits: IntList  # the subgoals that the start sees
-    entries: IntList  # and the goal
-    is_entry: Marks
-    start_cell: i32
-    quarters_seen: i32
-
-    def __init__(self, subgoals: Subgoals, ledger: Ledger) -> None:
-        GridSearch.__init__(self, subgoals.table, ledger)
-        self.subgoals, self.landmarks = subgoals, LandmarkGoal(subgoals.landmarks)
-        self.exits, self.entries = IntList(), IntList()
-        self.is_entry = Marks(subgoals.cells.count + 1)
-        if subgoals.labels is not None:
-            self.meeting = HubMeeting(subgoals.labels, subgoals.labels.ways)
-
-    @cython.cfunc
-    def is_for(self, subgoals: Subgoals) -> Bool:
-        return self.subgoals is subgoals and (self.meeting is None) == (subgoals.labels is None)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: i32, goal: i32) -> cython.void:
-        self.head_for(goal)
-        self.start_cell = start
-        self.exits.count = self.entries.count = self.quarters_seen = 0
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def cell_of(self, node: i32) -> i32:
-        return self.subgoals.cells.items[node]
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def advance(self, budget: Budget) -> Bool:
-        while self.quarters_seen < 4:
-            if budget.is_spent():
-                return False
-            budget.spend(self._look_from(self.start_cell, self.exits))
-            budget.spend(self._look_from(self.goal_cell, self.entries))
-            self.quarters_seen += 1
-            if self.quarters_seen == 4:
-                budget.spend(self._set_out() if self.meeting is None else self._look_up())
-        return BestFirst.advance(self, budget)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_from(self, cell: i32, found: IntList) -> i64:
-        if not self.subgoals.is_at(cell):
-            return self.subgoals.look_round(cell, self.quarters_seen, found)
-        if found.count == 0:
-            found.push(self.subgoals.numbers[cell])
-        return 0
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _set_out(self) -> i64:
-        self.is_entry.clear()
-        self.landmarks.forget()
-        for index in range(self.entries.count):
-            node = self.entries.items[index]
-            self.is_entry.mark(node)
-            self.landmarks.lies_beyond(node, self.table.span(self.subgoals.tiles[node], self.goal))
-        start = self.table.tile(self.start_cell)
-        for index in range(self.exits.count):
-            node = self.exits.items[index]
-            self._offer(node, self.table.span(start, self.subgoals.tiles[node]), -1)
-        return (self.entries.count + self.exits.count) // 4
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_up(self) -> i64:
-        """Leaves the way in the ledger, as a search would."""
-        start = self.table.tile(self.start_cell)
-        for index in range(self.exits.count):
-            node = self.exits.items[index]
-            first, stop = self.meeting.hubs.firsts[node], self.meeting.hubs.firsts[node + 1]
-            self.meeting.leave(node, self.table.span(start, self.subgoals.tiles[node]), first, stop)
-        for index in range(self.entries.count):
-            node = self.entries.items[index]
-            first, stop = self.meeting.hubs.firsts[node], self.meeting.hubs.firsts[node + 1]
-            walk = self.table.span(self.goal, self.subgoals.tiles[node])
-            self.meeting.arrive(node, walk, first, stop)
-        self.meeting.end()
-        for index in range(self.meeting.nodes.count):
-            node = self.meeting.nodes.items[index]
-            if not self.ledger.has(node):
-                self.ledger.open(node, 0, self.last, 0)
-            self.last = node
-        return self.entries.count + self.exits.count
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def expand(self, node: i32) -> i32:
-        if not self.close(node):
-            return 1
-        cost = self.ledger.nodes[node].cost
-        if self.is_entry.has(node):
-            whole = cost + self.table.span(self.subgoals.tiles[node], self.goal)
-            if whole < self.best:
-                self.best, self.last = whole, node
-        first, stop = (
-            self.subgoals.graph.stops.items[node],
-            self.subgoals.graph.stops.items[node + 1],
-        )
-        for edge in range(first, stop):
-            road = cython.address(self.subgoals.graph.edges[edge])
-            self._offer(road.target, cost + road.length, node)
-        return 1 + (stop - first) // 8
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _offer(self, node: i32, cost: f64, parent: i32) -> cython.void:
-        if cost < self.ledger.cost(node):
-            self.ledger.open(node, cost, parent, 0)
-            straight = self.table.span(self.subgoals.tiles[node], self.goal)
-            self.push(cost + max(straight, self.landmarks.estimate(node)), node)

@@ -10,7 +10,7 @@ import shapely
 from navkit._kernels import CellCosts, GridGround, Ground, Tariff, set_speedups, speedups_of
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.grid.layers import Layers, inner
-from navkit.grid.preparing import find_subgoals
+from navkit.grid.preparing import find_subgoals, place_first_landmarks
 from navkit.grid.wide import wide_ground, wide_tariff
 from navkit.space.areas import MOST_RESTRICTED_GROUNDS, Area, Terrain
 
@@ -26,6 +26,8 @@ class GridTerrain(Terrain):
             find_subgoals(self.whole)
         super().__init__(self.whole)
         self.plain = Tariff(self.whole)
+        if not layers.is_uniform:
+            place_first_landmarks(self.tariff(None), layers.rows * layers.columns)
 
     def forget(self) -> None:
         super().forget()

@@ -7,7 +7,7 @@ if not cython.compiled:
     from navkit.grid.cells import CellCosts, CellTable, magnitude
     from navkit.grid.lines import CELLS_PER_WORK, cost_of_line, is_in_sight
     from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, FROM_NOWHERE, Tile
-    from navkit.native import Bool, f64, i32
+    from navkit.native import Bool, f64, i32, i64
 
 
 @cython.final
@@ -37,31 +37,15 @@ class Track:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def is_direct(self, start: Tile, end: Tile) -> Bool:
-        """Whether the way that `step_to` takes is free."""
-        dx, dy = end.x - start.x, end.y - start.y
-        slanted = min(magnitude(dx), magnitude(dy))
-        cell, move = self.table.cell(start), self.table.direction(dx, dy)
-        bend = cell + slanted * self.table.offsets[move]
-        return self._is_free(cell, move, slanted) and self._is_free(
-            bend, self._straight_move(dx, dy), magnitude(magnitude(dx) - magnitude(dy))
-        )
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def step_to(self, end: Tile) -> i32:
-        """Diagonally first, and then straight. Returns the work done."""
-        dx, dy = end.x - self.tile.x, end.y - self.tile.y
-        slanted, move = min(magnitude(dx), magnitude(dy)), self.table.direction(dx, dy)
+        """By the direct way. Returns the work done."""
+        bend, work = self.table.bend(self.tile, end), self.table.span(self.tile, end)
         if self.table.allowed_moves == ALL_MOVES:
-            self._run(move, slanted)
-        else:
-            for step in range(slanted):  # taking the two halves in turn makes fewer bends
-                self._run((move + (step & 1)) & 3, 1)
-                self._run((move + 1 - (step & 1)) & 3, 1)
-        self._run(self._straight_move(dx, dy), magnitude(magnitude(dx) - magnitude(dy)))
-        return (magnitude(dx) + magnitude(dy)) // CELLS_PER_WORK
+            self._run_to(bend)
+        while self.tile.x != bend.x:
+            self._step_square(1 if bend.x > self.tile.x else -1, 1 if bend.y > self.tile.y else -1)
+        self._run_to(end)
+        return cython.cast(i64, work) // CELLS_PER_WORK
 
     @cython.cfunc
     @cython.nogil
@@ -76,34 +60,24 @@ class Track:
         return 1
 
     @cython.cfunc
-    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _straight_move(self, dx: i32, dy: i32) -> i32:
-        return (
-            self.table.direction(dx, 0)
-            if magnitude(dx) > magnitude(dy)
-            else self.table.direction(0, dy)
-        )
+    def _step_square(self, dx: i32, dy: i32) -> cython.void:
+        """A diagonal as two straight steps, in the order that makes fewer bends."""
+        end = Tile(self.tile.x + dx, self.tile.y + dy)
+        self._run_to(Tile(self.tile.x, end.y) if self.last_move & 1 else Tile(end.x, self.tile.y))
+        self._run_to(end)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _is_free(self, cell: i32, move: i32, steps: i32) -> Bool:
-        for step in range(steps):
-            if not self.table.moves(cell + step * self.table.offsets[move]) >> move & 1:
-                return False
-        return True
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _run(self, move: i32, steps: i32) -> cython.void:
+    def _run_to(self, end: Tile) -> cython.void:
+        dx, dy = end.x - self.tile.x, end.y - self.tile.y
+        move, steps = self.table.direction(dx, dy), max(magnitude(dx), magnitude(dy))
         if steps == 0:
             return
-        if self.is_wary and not self._is_free(self.table.cell(self.tile), move, steps):
+        if self.is_wary and not self.table.is_free(self.tile, end):
             self.is_blocked = True
         if self.costs.is_uniform and not self.keeps_every_cell:
             self._stride(move, steps)

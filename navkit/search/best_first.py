@@ -1,5 +1,7 @@
 """The one best-first loop. A subclass is an expansion rule, and chooses the keys."""
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
@@ -51,6 +53,14 @@ class BestFirst(Task):
     def least_key(self) -> f64:
         """No answer that is still to be found is cheaper than this."""
         return self.level if self.ties.count > 0 else self.frontier.least_key()
+
+    @cython.cfunc
+    def waiting(self) -> list[Any]:
+        """Each entry of the frontier, as its node and its key."""
+        pairs = [(self.ties.items[index], self.level) for index in range(self.ties.count)]
+        for index in range(self.frontier.count):
+            pairs.append((self.frontier.entries[index].node, self.frontier.entries[index].key))
+        return pairs
 
     @cython.cfunc
     @cython.nogil

@@ -42,6 +42,12 @@ class HeapEntry(Struct):
     node: i64
 
 
+class Shelved(Struct):
+    key: f64
+    node: i32
+    later: i32  # the next entry on its shelf, or 0
+
+
 class Label(Struct):
     cost: f64
     hub: i32
@@ -73,6 +79,7 @@ class Twig(Struct):
     namesake: i32  # the same node in an earlier tree
 
 
+ShelvedArray = Array[Shelved]
 LabelArray = Array[Label]
 RoadArray = Array[Road]
 HopArray = Array[Hop]

@@ -154,14 +154,9 @@ class MapWatch:
     def _open_entries(self) -> dict[Any, Any]:
         if self.search is None:
             return self.left_open
-        entries = []
-        for index in range(self.search.ties.count):
-            entries.append(self._entry(self.search.ties.items[index], self.search.level))
-        for index in range(self.search.frontier.count):
-            queued = self.search.frontier.entries[index]
-            entries.append(self._entry(queued.node, queued.key))
         waiting: dict[Any, Any] = {}
-        for entry in entries:
+        for node, key in self.search.waiting():
+            entry = self._entry(node, key)
             if entry is not None and (entry[0] not in waiting or entry[3] < waiting[entry[0]][3]):
                 waiting[entry[0]] = entry
         return waiting

@@ -75,6 +75,18 @@ def test_weighted_grids_agree_with_scipy(rule):
         assert_cheapest(grid, steps, asked)
 
 
+@pytest.mark.parametrize("density", [0.1, 0.25])
+def test_landmarks_mislead_nobody_in_any_region(density):
+    walkable = np.random.default_rng(7).random((60, 130)) > density
+    walkable[:, 55] = False
+    grid = Grid(walkable)
+    ends = grid.random_points(4000, seed=1)
+    plain = grid.find_paths(ends[:2000], ends[2000:], algorithm="jps").lengths
+    for _ in range(2):
+        np.testing.assert_allclose(grid.find_paths(ends[:2000], ends[2000:]).lengths, plain)
+        grid.prepare()
+
+
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_published_optima(data, name):
     grid = Grid.load(data / "grids" / f"{name}.map")

@@ -1,0 +1,126 @@
+"""Keeps a large frontier out of the heap until its turn is near."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import doubled, zeroed
+    from navkit.native import Bool, Ints, f64, i32, i64
+    from navkit.search.heap import Heap
+    from navkit.search.records import Shelved, ShelvedArray
+
+SHELF_COUNT = cython.declare(i32, 1024)  # a power of two
+SHELVES_IN_USE = cython.declare(f64, 256)  # by the frontier that a calendar opens with
+
+
+@cython.final
+@cython.cclass
+class Calendar:
+    """A ring of unsorted shelves, each for one short range of keys.
+
+    It suits keys that rise steadily. Any entry that it declines goes in the heap as usual, so the
+    order stays exact.
+    """
+
+    entries: ShelvedArray  # the first is not used
+    firsts: Ints  # by shelf
+    used: i32
+    spare: i32  # the first of a chain of entries to use again
+    count: i32
+    today: i64  # the next shelf to be emptied
+    rate: f64  # shelves to a unit of key; 0 while it is closed
+
+    def __init__(self) -> None:
+        self.entries, self.firsts = zeroed("Shelved", 256), zeroed("i32", SHELF_COUNT)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def close(self) -> cython.void:
+        for shelf in range(SHELF_COUNT if self.count > 0 else 0):
+            self.firsts[shelf] = 0
+        self.rate, self.today, self.count, self.spare, self.used = 0, 1, 0, 0, 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def open(self, heap: Heap) -> cython.void:
+        """With shelves to suit the spread of the keys that are waiting."""
+        least = most = heap.least_key()
+        for index in range(heap.count):
+            most = max(most, heap.entries[index].key)
+        if most > least * (1 + 1e-6):
+            self.rate = SHELVES_IN_USE / (most - least)
+            self.today = cython.cast(i64, least * self.rate) + 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def shelve(self, key: f64, node: i32) -> Bool:
+        ahead = key * self.rate - self.today
+        if not 0 <= ahead < SHELF_COUNT:
+            return False
+        shelf = (self.today + cython.cast(i64, ahead)) & (SHELF_COUNT - 1)
+        entry = self.spare
+        if entry != 0:
+            self.spare = self.entries[entry].later
+        else:
+            entry = self._new_entry()
+        self.entries[entry] = Shelved(key, node, self.firsts[shelf])
+        self.firsts[shelf] = entry
+        self.count += 1
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_due(self, least_key: f64) -> Bool:
+        """Whether something on the shelves may come before the heap's least key."""
+        if self.count == 0 and least_key * self.rate < 1e15:
+            self.today = cython.cast(i64, least_key * self.rate) + 1
+        return self.count > 0 and least_key * self.rate >= self.today
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def take(self) -> Shelved:
+        """One entry of the next shelf that has any. Take them all, until one has no `later`."""
+        while self.firsts[self.today & (SHELF_COUNT - 1)] == 0:
+            self.today += 1
+        entry = self.firsts[self.today & (SHELF_COUNT - 1)]
+        taken = self.entries[entry]
+        self.firsts[self.today & (SHELF_COUNT - 1)] = taken.later
+        self.entries[entry].later, self.spare = self.spare, entry
+        self.count -= 1
+        self.today += taken.later == 0
+        return taken
+
+    @cython.cfunc
+    def listed(self) -> list[Any]:
+        """Pairs of a node and its key."""
+        pairs = []
+        for shelf in range(SHELF_COUNT if self.count > 0 else 0):
+            entry = self.firsts[shelf]
+            while entry != 0:
+                pairs.append((self.entries[entry].node, self.entries[entry].key))
+                entry = self.entries[entry].later
+        return pairs
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _new_entry(self) -> i32:
+        if self.used == self.entries.shape[0]:
+            self._grow()
+        self.used += 1
+        return self.used - 1
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.entries = doubled(self.entries.base)

@@ -152,6 +152,7 @@ include "steering/upkeep.py"
 include "steering/activity.py"
 include "steering/pilot.py"
 include "steering/shift.py"
+include "steering/crew.py"
 include "steering/crowd.py"
 
 include "graphs/node_search.py"

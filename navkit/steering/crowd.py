@@ -1,6 +1,5 @@
 """One step of all the agents: follow, avoid, keep out of walls, resolve contacts, take stock."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cython
@@ -12,6 +11,7 @@ if not cython.compiled:
     from navkit.steering.activity import Activity
     from navkit.steering.body_grid import BodyGrid
     from navkit.steering.contacts import DEEPEST_OVERLAP, IGNORED_OVERLAP, Contacts
+    from navkit.steering.crew import Crew
     from navkit.steering.orders import Orders
     from navkit.steering.pilot import SHOVE
     from navkit.steering.records import (
@@ -47,14 +47,14 @@ class Crowd:
     shifts: list[Any]
     on_duty: list[Any]  # those that this step needs
     workers: i32
-    pool: Any
+    crew: Crew
     moves_agents: Bool
     finishing_time: f64  # for one body: all that follows the steering
 
     def __init__(self, orders: Orders, workers: i32, moves_agents: Bool) -> None:
         self.roster, self.orders = orders.roster, orders
         self.workers, self.moves_agents = workers, moves_agents
-        self.pool = ThreadPoolExecutor(workers - 1, "navkit") if workers > 1 else None
+        self.crew = Crew(workers - 1)
         self._allocate(16)
 
     def make_room(self) -> None:
@@ -81,17 +81,25 @@ class Crowd:
         self.make_room()
         self.roster.follow_map()
         self.orders.advance(dt)
+        try:
+            self.crew.call_in(self._shifts_for(self.activity.count) - 1)  # going by the last step
+            return self._step(dt, deadline)
+        finally:
+            self.crew.dismiss()
+
+    @cython.cfunc
+    def _step(self, dt: f64, deadline: f64) -> f64:
         self.activity.muster()
         if self.activity.count == 0:
             return 1
         self.roster.steps += 1
         self._sort()
         self._share_out(dt, deadline - self.finishing_time * self.activity.count)
-        self._run(Shift.describe)
-        self._run(Shift.steer)
+        self.crew.run(Shift.describe, self.on_duty)
+        self.crew.run(Shift.steer, self.on_duty)
         began = perf_counter()
         self._resolve_contacts(dt)
-        self._run(Shift.move)
+        self.crew.run(Shift.move, self.on_duty)
         walking = coasted = 0
         shift: Shift
         for shift in self.on_duty:
@@ -127,13 +135,6 @@ class Crowd:
             shift: Shift = self.on_duty[part]
             shift.first, shift.stop = count * part // parts, count * (part + 1) // parts
             shift.dt, shift.deadline = dt, deadline
-
-    @cython.cfunc
-    def _run(self, phase: Any) -> cython.void:
-        others = [self.pool.submit(phase, shift) for shift in self.on_duty[1:]]
-        phase(self.on_duty[0])
-        for other in others:
-            other.result()
 
     @cython.cfunc
     def _resolve_contacts(self, dt: f64) -> cython.void:

@@ -30,7 +30,7 @@ if not cython.compiled:
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.surveyor import Surveyor
     from navkit.steering.limits import manageable_speed
-    from navkit.steering.manners import polite_heading
+    from navkit.steering.manners import polite_heading, walking_weight
     from navkit.steering.records import LIMITED, Progress
     from navkit.steering.roster import Roster
 
@@ -240,7 +240,8 @@ class Follower:
         ahead = distance(walker.position, guide.target)
         progress.beyond, progress.link = max(guide.cost - ahead, 0.0), guide.link
         progress.onward = Vec(0, 0) if guide.is_end else sub(guide.target, walker.position)
-        progress.leash = DRIFT * max(walker.radius, min(walker.room, ahead))
+        # Leashes differ, or an army that set off together would consult its field all in one step.
+        progress.leash = DRIFT * max(walker.radius, min(walker.room, ahead)) / walking_weight(slot)
         return True
 
     @cython.cfunc

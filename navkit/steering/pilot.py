@@ -7,6 +7,7 @@ if not cython.compiled:
     from navkit.geometry.vectors import (
         add,
         along,
+        clamp,
         distance,
         distance_squared,
         dot,
@@ -17,7 +18,7 @@ if not cython.compiled:
         scale,
         sub,
     )
-    from navkit.native import INFINITY, f64, i32
+    from navkit.native import INFINITY, f64, i32, i64, sqrt
     from navkit.space.records import NOWHERE
     from navkit.steering.activity import Activity
     from navkit.steering.avoidance import Avoidance
@@ -59,6 +60,7 @@ WALL_SLACK = cython.declare(f64, 0.98)
 # Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
 LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
 IDLE_HORIZON = cython.declare(f64, 0.1)  # of the usual: resting bodies need hardly dodge each other
+LONGEST_QUIET = cython.declare(i64, 16)  # in steps
 # A body up to this many times the smallest may doze: the others then look out for touching it.
 LARGEST_DOZER = cython.declare(f64, 2)
 
@@ -121,13 +123,10 @@ class Pilot:
         self.contacts.ends[index], self.contacts.end_cells[index] = body.position, NOWHERE
         if body.quirks & DOZES:
             return
-        touching = self._touching_reach(body)
-        self.nearby.find_within(index, touching)
-        self.pairs.note(self.nearby, index, touching)
-        if body.quirks & CONTROLLED and not same(body.velocity, Vec(0, 0)):
-            self.nearby.find_within(index, HORIZON_IN_RADII * body.radius + self.grid.largest)
-        if self.activity.resting_count > 0:
-            rouse_those_in_the_way(self.nearby, index)
+        if body.quiet_steps > 0 and not body.quirks & FIRM:
+            body.quiet_steps -= 1
+        else:
+            self._feel_about(index)
         if body.quirks & FIRM:
             return
         velocity = body.velocity
@@ -137,13 +136,42 @@ class Pilot:
         self.keep_out_of_walls(index)
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _feel_about(self, index: i32) -> cython.void:
+        """Note whom it may touch, and how long it will be before it can touch anybody."""
+        body = cython.address(self.grid.bodies[index])
+        touching, closing = self._touching_reach(body), self._closing(body)
+        steps = LONGEST_QUIET - (body.slot + self.roster.steps) % LONGEST_QUIET  # not all at once
+        reach = min(touching + steps * closing, touching + 2 * body.radius)
+        self.nearby.find_within(index, reach)
+        self.pairs.note(self.nearby, index, touching)
+        nearest = reach * reach
+        for near in range(self.nearby.count):
+            nearest = min(nearest, self.nearby.squares[near])
+        body.quiet_steps = cython.cast(
+            i32,
+            clamp((sqrt(nearest) - touching) / (closing + self.roster.ground.tolerance), 0, steps),
+        )
+        if body.quirks & CONTROLLED and not same(body.velocity, Vec(0, 0)):
+            self.nearby.find_within(index, HORIZON_IN_RADII * body.radius + self.grid.largest)
+        if self.activity.resting_count > 0:
+            rouse_those_in_the_way(self.nearby, index)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _closing(self, body: cython.pointer[Body]) -> f64:
+        return SHOVE * (body.max_speed + self.activity.fastest) * self.dt
+
+    @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _touching_reach(self, body: cython.pointer[Body]) -> f64:
-        closing = SHOVE * (body.max_speed + self.activity.fastest) * self.dt
         other = max(body.radius, min(self.grid.largest, LARGEST_DOZER * self.activity.smallest))
-        return body.radius + other + min(closing, SIGHT_IN_RADII * body.radius)
+        return body.radius + other + min(self._closing(body), SIGHT_IN_RADII * body.radius)
 
     @cython.cfunc
     @cython.inline
@@ -154,7 +182,7 @@ class Pilot:
         touching = self._touching_reach(body)
         limit = max(SIGHT_IN_RADII * body.radius, touching) + self.grid.largest - body.radius
         reach = self.nearby.find_at_least(index, NEIGHBORS, max(body.sight, touching), limit)
-        first_pair = self.pairs.count
+        first_pair, body.quiet_steps = self.pairs.count, -1
         self.pairs.note(self.nearby, index, touching)
         if self.activity.resting_count > 0:
             rouse_those_in_the_way(self.nearby, index)

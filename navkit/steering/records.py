@@ -78,6 +78,7 @@ class Walker(Struct):
     quirks: i32
     realm: i32  # whose ground `cell` is on
     field_number: i32  # of the field that it follows
+    quiet_steps: i64  # see `Body`
     serial: i64  # tells this agent from earlier ones in the slot
 
 
@@ -156,7 +157,8 @@ class Body(Struct):
     room: f64
     insistence: f64  # how far it forces its preferred velocity on others, from 0 to 1
     leeway: f64  # how far that may take it in this step
-    convoy: i64  # the same for all who were sent to one point together; else 0
+    quiet_steps: i32  # it may coast this many before anybody can touch it; -1 if it is not coasting
+    convoy: i32  # the same for all who were sent to one point together; else 0
     weight: f64  # the lighter of two gives more of the way
 
 

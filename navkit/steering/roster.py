@@ -12,7 +12,7 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, doubled, zeroed
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.scalars import LARGEST, as_number, as_vec
-    from navkit.geometry.vectors import unit
+    from navkit.geometry.vectors import scale, unit
     from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, i32, i64
     from navkit.space.ground import Ground
     from navkit.space.path_search import PathSearch
@@ -238,7 +238,7 @@ class Roster:
     def put(self, slot: i32, spot: Spot) -> cython.void:
         walker = cython.address(self.walkers[slot])
         walker.position = walker.located = spot.point
-        walker.cell, walker.room = spot.cell, 0
+        walker.cell, walker.room, walker.quiet_steps = spot.cell, 0, 0
         walker.quirks = walker.quirks & ~STRANDED | (STRANDED if spot.cell == NOWHERE else 0)
         self.wake(slot)
 
@@ -260,7 +260,9 @@ class Roster:
             walker.quirks |= RANKED
         if min(traits.max_acceleration, traits.max_turn_rate) < INFINITY:
             walker.quirks |= LIMITED
-        walker.heading = unit(walker.heading)
+        walker.heading = scale(
+            unit(walker.heading), 1.0 if walker.quirks & LIMITED else walker.radius / 2
+        )
         self.wake(slot)
 
     @cython.ccall

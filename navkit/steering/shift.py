@@ -110,6 +110,7 @@ class Shift:
         )
         body.weight *= walker.radius * walker.radius
         body.radius, body.max_speed = walker.radius, walker.max_speed
+        body.quiet_steps = walker.quiet_steps
         body.sight, body.room, body.slot = walker.sight, walker.room, slot
         if self.grid.is_ranked:
             self._rank(slot, index)
@@ -176,7 +177,7 @@ class Shift:
         walker.velocity = (
             body.velocity if body.quirks & CONTROLLED else scale(step, self.pilot.step_rate)
         )
-        walker.sight, walker.room = body.sight, body.room
+        walker.sight, walker.room, walker.quiet_steps = body.sight, body.room, body.quiet_steps
         if length > 0 and self.moves_agents:
             walker.position, walker.room = self.contacts.ends[index], body.room - length
             if self.contacts.end_cells[index] != NOWHERE:
@@ -184,12 +185,13 @@ class Shift:
         if body.quirks & (LIMITED | CONTROLLED):
             self._face(slot)
         elif body.is_walking:
-            walker.heading = along(walker.heading, step, 1 / (HEADING_LAG * walker.radius))
-            walker.heading = scale(
-                walker.heading, HEADING_LAG * walker.radius / (HEADING_LAG * walker.radius + length)
-            )
+            fading = min(length / (HEADING_LAG * walker.radius), 1.0)
+            walker.heading = along(step, walker.heading, 1 - fading)
         if body.is_walking:
-            self.stocktaking.take(slot, index, self.dt)
+            if body.quiet_steps <= 0:
+                self.stocktaking.take(slot, index, self.dt)
+            elif (self.roster.steps + slot // 64) % 2 == 0:  # when time is short, and nobody near
+                self.stocktaking.take(slot, index, 2 * self.dt)
         elif body.is_needed or length > 0 or not same(body.velocity, Vec(0, 0)):
             self.roster.tiles[slot] = AWAKE
         elif self.roster.tiles[slot] == AWAKE:

@@ -1,0 +1,91 @@
+"""Threads that take a shift each through the phases of a step."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.native import f64, i32, perf_counter
+
+# Waking a thread takes as long as a phase can, so they wait for each other without sleeping.
+LONGEST_SPIN = cython.declare(f64, 2e-3)  # in seconds
+SPIN = cython.declare(f64, 2e-6)
+
+
+@cython.cfunc
+def wait_for(lock: Any) -> cython.void:
+    give_up = perf_counter() + LONGEST_SPIN
+    while not lock.acquire(False):
+        now = perf_counter()
+        if now > give_up:
+            lock.acquire()
+            return
+        with cython.nogil:
+            while perf_counter() < now + SPIN:
+                pass
+
+
+class Hand:
+    """One helper thread, for one step."""
+
+    def __init__(self, pool: ThreadPoolExecutor) -> None:
+        self.task: Any = None
+        self.error: BaseException | None = None
+        self.given, self.done = threading.Lock(), threading.Lock()
+        self.given.acquire()
+        self.done.acquire()
+        pool.submit(self._serve)
+
+    def _serve(self) -> None:
+        wait_for(self.given)
+        while (task := self.task) is not None:
+            try:
+                task[0](task[1])
+            except BaseException as error:
+                self.error = error
+            self.done.release()
+            wait_for(self.given)
+
+    def give(self, task: Any) -> None:
+        """A function and its argument; None sends it home."""
+        self.task = task
+        if self.given.locked():
+            self.given.release()
+
+
+@cython.final
+@cython.cclass
+class Crew:
+    pool: Any
+    hands: list[Any]
+
+    def __init__(self, helpers: i32) -> None:
+        self.pool = ThreadPoolExecutor(helpers, "navkit") if helpers > 0 else None
+        self.hands = []
+
+    @cython.cfunc
+    def call_in(self, count: i32) -> cython.void:
+        while len(self.hands) < count:
+            self.hands.append(Hand(self.pool))
+
+    @cython.cfunc
+    def run(self, phase: Any, shifts: list[Any]) -> cython.void:
+        """The caller's own thread takes the first shift."""
+        self.call_in(len(shifts) - 1)
+        for index in range(1, len(shifts)):
+            self.hands[index - 1].give((phase, shifts[index]))
+        try:
+            phase(shifts[0])
+        finally:
+            for index in range(1, len(shifts)):
+                wait_for(self.hands[index - 1].done)
+        for hand in self.hands:
+            if hand.error is not None:
+                raise hand.error
+
+    @cython.cfunc
+    def dismiss(self) -> cython.void:
+        while self.hands:
+            self.hands.pop().give(None)

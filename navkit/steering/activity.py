@@ -6,7 +6,7 @@ if not cython.compiled:
     from navkit.geometry.arrays import Marks, zeroed
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.vectors import clamp
-    from navkit.native import INFINITY, Ints, f64, i32, i64
+    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
     from navkit.steering.records import AWAKE, AWAY, NO_COURSE
     from navkit.steering.roster import Roster
 
@@ -68,9 +68,10 @@ class Activity:
             return
         if self.tile_size != TILE_IN_RADII * self.roster.largest_ever:
             self._resize_tiles()
-        if asleep > 0:
+        is_sifted: Bool = asleep > awake  # a few sleepers cost less than finding out which matter
+        if is_sifted:
             self._mark_tiles()
-        self._list()
+        self._list(is_sifted)
 
     @cython.cfunc
     @cython.nogil
@@ -100,7 +101,7 @@ class Activity:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _list(self) -> cython.void:
+    def _list(self, is_sifted: Bool) -> cython.void:
         count: i32 = 0
         resting_count: i32 = 0
         quirks: i32 = 0
@@ -108,7 +109,7 @@ class Activity:
         smallest = INFINITY
         for slot in range(self.roster.slot_count):
             tile = self.roster.tiles[slot]
-            if tile != AWAKE and (tile == AWAY or not self.near.has(tile)):
+            if tile == AWAY or (is_sifted and tile != AWAKE and not self.near.has(tile)):
                 continue
             walker = cython.address(self.roster.walkers[slot])
             self.slots[count], self.positions[count] = slot, walker.position

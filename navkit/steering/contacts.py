@@ -27,6 +27,7 @@ if not cython.compiled:
 
 DEEPEST_OVERLAP = cython.declare(f64, 0.04)  # as a share of the two radii
 IGNORED_OVERLAP = cython.declare(f64, 0.005)  # so that a crowd at rest is still
+PILED = cython.declare(f64, 0.75)  # of the least distance allowed, both squared
 CLOSE = cython.declare(f64, 1.08)
 
 
@@ -190,7 +191,8 @@ class Contacts:
             if dot(after, after) >= least and not tunnels:
                 continue
             # Bodies put down on top of each other must be free to jostle their way out.
-            if dot(before, before) < least:
+            was = dot(before, before)
+            if was < least and (was < PILED * least or dot(after, after) >= was):
                 continue
             if (self.grid.bodies[first].quirks | self.grid.bodies[second].quirks) & CONTROLLED:
                 continue  # standing still is no escape from a body that the game moves

@@ -38,7 +38,8 @@ TIME_TO_RETREAT = cython.declare(f64, 4)
 RETREAT_CYCLE = cython.declare(f64, 73.5)
 RETREAT = cython.declare(f64, 0.6)
 # Past this frustration it forces its preferred velocity on others, more and more.
-PATIENCE = cython.declare(f64, 0.35)
+PATIENCE = cython.declare(f64, 0.6)
+PATIENCE_IN_CONVOY = cython.declare(f64, 0.35)
 PATIENCE_BY_WALL = cython.declare(f64, 0.1)  # there is less hope of a way round
 TEMPER = cython.declare(f64, 4)
 SQUEEZE = cython.declare(f64, 0.06)  # it stops forcing at this overlap, in radii
@@ -103,7 +104,8 @@ def grow_frustrated(progress: cython.pointer[Progress], pace: f64, elapsed: f64)
 @cython.nogil
 @cython.exceptval(check=False)
 def insistence_of(progress: cython.pointer[Progress], is_by_wall: Bool) -> f64:
-    patience = PATIENCE_BY_WALL if is_by_wall else PATIENCE
+    patience = PATIENCE if progress.convoy == 0 else PATIENCE_IN_CONVOY
+    patience = PATIENCE_BY_WALL if is_by_wall else patience
     return min((progress.frustration - patience) * TEMPER, 1.0)
 
 
@@ -121,33 +123,24 @@ def walking_weight(slot: i64) -> f64:
 @cython.exceptval(check=False)
 def size_up_neighbors(nearby: Neighbors, index: i32, progress: cython.pointer[Progress]) -> f64:
     """Notes oncoming traffic among those found. Returns how far the body may force."""
-    body = cython.address(nearby.grid.bodies[index])
-    head_on = -0.5 * body.max_speed * body.max_speed
-    is_opposed: Bool = False
-    is_outweighed: Bool = False
-    nearest: i64 = 1 << 40  # in thousandths of a radius squared: integer minima need no branch
-    fineness = 1000 / (body.radius * body.radius)
+    body = nearby.grid.bodies[index]
+    head_on, ahead = -0.5 * body.max_speed * body.max_speed, AHEAD * body.max_speed
+    convoy: i32 = body.convoy if body.convoy != 0 else -1
+    heaviest = 0.0  # of those oncoming
+    nearest = INFINITY  # the square of a distance, less that of the two radii
     for near in range(nearby.count):
         other = cython.address(nearby.grid.bodies[nearby.found[near]])
         touching = body.radius + other.radius
-        if (
-            dot(sub(other.position, body.position), body.preferred)
-            < AHEAD * touching * body.max_speed
-        ):
-            touching *= 1 - SQUEEZE_ASIDE
-        nearest = min(
-            nearest, cython.cast(i64, (nearby.squares[near] - touching * touching) * fineness)
-        )
-        is_stranger: Bool = (other.is_walking != 0) & (
-            (body.convoy == 0) | (body.convoy != other.convoy)
-        )
-        is_oncoming: Bool = (dot(body.preferred, other.preferred) < head_on) & is_stranger
-        is_opposed |= is_oncoming
-        is_outweighed |= is_oncoming & (other.weight > body.weight)
-    if is_opposed:
-        progress.since_oncoming, progress.is_outweighed = 0, is_outweighed
-    gap = nearest / 4000.0  # in radii; close enough when it is small
-    return max(gap + SQUEEZE, 0.0) * body.radius
+        is_aside: Bool = dot(sub(other.position, body.position), body.preferred) < ahead * touching
+        touching *= 1 - SQUEEZE_ASIDE * is_aside
+        nearest = min(nearest, nearby.squares[near] - touching * touching)
+        is_stranger: Bool = other.is_walking & (other.convoy != convoy)
+        is_oncoming: Bool = is_stranger & (dot(body.preferred, other.preferred) < head_on)
+        heaviest = max(heaviest, other.weight * is_oncoming)
+    if heaviest > 0:
+        progress.since_oncoming, progress.is_outweighed = 0, heaviest > body.weight
+    gap = nearest / (4 * body.radius)  # close enough when it is small
+    return max(gap + SQUEEZE * body.radius, 0.0)
 
 
 @cython.cfunc

@@ -5,7 +5,7 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
     from navkit.geometry.vectors import distance_squared
-    from navkit.native import Floats, Ints, f64, i32, i64, sqrt
+    from navkit.native import Bool, Floats, Ints, f64, i32, i64, sqrt
     from navkit.steering.body_grid import FULLEST_CELL, BodyGrid
 
 PILE_SAMPLE = cython.declare(i32, 12)  # how many of a pile each body looks at
@@ -146,3 +146,13 @@ class Neighbors:
             furthest = index if self.squares[index] > most else furthest
             most = max(most, self.squares[index])
         return furthest
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def has_resting(self) -> Bool:
+        all_walk: i32 = 1
+        for near in range(self.count):
+            all_walk &= self.grid.bodies[self.found[near]].is_walking
+        return all_walk == 0

@@ -7,7 +7,6 @@ if not cython.compiled:
     from navkit.geometry.vectors import (
         add,
         along,
-        clamp,
         distance,
         distance_squared,
         dot,
@@ -18,7 +17,7 @@ if not cython.compiled:
         scale,
         sub,
     )
-    from navkit.native import INFINITY, f64, i32, i64, sqrt
+    from navkit.native import INFINITY, Bool, f64, i32, i64, sqrt
     from navkit.space.records import NOWHERE
     from navkit.steering.activity import Activity
     from navkit.steering.avoidance import Avoidance
@@ -30,6 +29,7 @@ if not cython.compiled:
         CREEP,
         INERTIA,
         SMALLEST_PILE,
+        TRAFFIC_MEMORY,
         count_deep_overlaps,
         is_near_traffic,
         rouse_those_in_the_way,
@@ -60,6 +60,8 @@ WALL_SLACK = cython.declare(f64, 0.98)
 # Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
 LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
 IDLE_HORIZON = cython.declare(f64, 0.1)  # of the usual: resting bodies need hardly dodge each other
+CROWDED_COAST = cython.declare(f64, 5)  # with a shorter sight, somebody is sure to be close
+COASTING_OVERLAP = cython.declare(f64, 0.15)  # a coasting body risks this much to look less often
 LONGEST_QUIET = cython.declare(i64, 16)  # in steps
 # A body up to this many times the smallest may doze: the others then look out for touching it.
 LARGEST_DOZER = cython.declare(f64, 2)
@@ -143,15 +145,16 @@ class Pilot:
         body = cython.address(self.grid.bodies[index])
         touching, closing = self._touching_reach(body), self._closing(body)
         steps = LONGEST_QUIET - (body.slot + self.roster.steps) % LONGEST_QUIET  # not all at once
-        reach = min(touching + steps * closing, touching + 2 * body.radius)
+        is_crowded: Bool = body.sight < CROWDED_COAST * body.radius
+        reach = touching if is_crowded else touching + min(steps * closing, 2 * body.radius)
         self.nearby.find_within(index, reach)
         self.pairs.note(self.nearby, index, touching)
         nearest = reach * reach
         for near in range(self.nearby.count):
             nearest = min(nearest, self.nearby.squares[near])
+        gap = max(sqrt(nearest) - touching + closing + COASTING_OVERLAP * body.radius, 0.0)
         body.quiet_steps = cython.cast(
-            i32,
-            clamp((sqrt(nearest) - touching) / (closing + self.roster.ground.tolerance), 0, steps),
+            i32, min(gap / (closing + self.roster.ground.tolerance), steps)
         )
         if body.quirks & CONTROLLED and not same(body.velocity, Vec(0, 0)):
             self.nearby.find_within(index, HORIZON_IN_RADII * body.radius + self.grid.largest)
@@ -184,7 +187,7 @@ class Pilot:
         reach = self.nearby.find_at_least(index, NEIGHBORS, max(body.sight, touching), limit)
         first_pair, body.quiet_steps = self.pairs.count, -1
         self.pairs.note(self.nearby, index, touching)
-        if self.activity.resting_count > 0:
+        if self.activity.resting_count > 0 and self.nearby.has_resting():
             rouse_those_in_the_way(self.nearby, index)
         if body.insistence > 0:
             progress = cython.address(self.roster.progress[body.slot])
@@ -246,7 +249,7 @@ class Pilot:
         if body.insistence > 0:
             forced = scale(sub(body.preferred, velocity), body.insistence)
             velocity = add(velocity, limited(forced, body.leeway * self.step_rate))
-            if body.is_walking:
+            if body.is_walking and self.roster.progress[body.slot].since_oncoming > TRAFFIC_MEMORY:
                 velocity = lerp(
                     body.velocity,
                     velocity,

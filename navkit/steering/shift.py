@@ -190,7 +190,7 @@ class Shift:
         if body.is_walking:
             if body.quiet_steps <= 0:
                 self.stocktaking.take(slot, index, self.dt)
-            elif (self.roster.steps + slot // 64) % 2 == 0:  # when time is short, and nobody near
+            elif (self.roster.steps + slot // 64) % 2 == 0:  # when time is short
                 self.stocktaking.take(slot, index, 2 * self.dt)
         elif body.is_needed or length > 0 or not same(body.velocity, Vec(0, 0)):
             self.roster.tiles[slot] = AWAKE

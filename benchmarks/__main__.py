@@ -2,10 +2,12 @@ import argparse
 import platform
 
 from benchmarks import (
+    armies,
     budget,
     building,
     calls,
     crowds,
+    fields,
     graphs,
     grids,
     loading,
@@ -18,7 +20,9 @@ SUITES = {
     "paths": paths,
     "terrain": terrain,
     "grids": grids,
+    "fields": fields,
     "crowds": crowds,
+    "armies": armies,
     "budget": budget,
     "building": building,
     "memory": memory,

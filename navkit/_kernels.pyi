@@ -1,12 +1,17 @@
 # What plain Python takes from the extension, typed by the kernels' own source.
+from navkit.fields.dijkstra import StepField as StepField
 from navkit.fields.field import Field as Field
-from navkit.fields.mesh_field import MeshField as MeshField
+from navkit.fields.kinds import field_like as field_like
+from navkit.fields.kinds import field_on as field_on
+from navkit.fields.kinds import grain_of_fields as grain_of_fields
+from navkit.fields.kinds import work_of_field as work_of_field
 from navkit.fields.reader import FieldReader as FieldReader
 from navkit.geometry.arrays import as_vecs as as_vecs
 from navkit.geometry.arrays import zeroed as zeroed
 from navkit.geometry.box_tree import BoxTree as BoxTree
 from navkit.geometry.box_tree import hilbert_order as hilbert_order
 from navkit.geometry.scalars import LARGEST_NUMBER as LARGEST_NUMBER
+from navkit.geometry.scalars import as_choice as as_choice
 from navkit.geometry.scalars import as_flag as as_flag
 from navkit.geometry.scalars import as_number as as_number
 from navkit.geometry.scalars import as_point as as_point

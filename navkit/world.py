@@ -212,9 +212,11 @@ class World:
         on_done: Callable[[Job[FlowField]], object] | None = None,
         radius: float = 0,
         costs: Mapping[str, float] | None = None,
+        algorithm: str = "auto",
     ) -> Job[FlowField]:
         """`flow_field`, spread over ticks. It shares its work with orders and requests alike."""
-        return self._submit(FieldRequest(self._fields, goals, radius, costs), priority, on_done)
+        request = FieldRequest(self._fields, goals, radius, costs, algorithm)
+        return self._submit(request, priority, on_done)
 
     def request_prepare(
         self, *, priority: float = -1, on_done: Callable[[Job[None]], object] | None = None

@@ -4,10 +4,11 @@ import itertools
 from typing import Any
 
 import cython
+import numpy as np
 
 if not cython.compiled:
-    from navkit.fields.records import NO_LINK, Guide
-    from navkit.geometry.arrays import IntList, as_vecs
+    from navkit.fields.records import NO_LINK, Gate, Guide
+    from navkit.geometry.arrays import IntList, as_vecs, zeroed
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.scalars import as_vec
     from navkit.native import INFINITY, Bool, Floats, check_signals, f64, i32, i64
@@ -39,6 +40,8 @@ class Field(BestFirst):
     stops: Stops
     blur: f64  # its lines may miss a corner by this much, on the wrong side
     known: f64  # no cost below this will change
+    gate: Gate  # no way leads through it, if `has_gate`
+    has_gate = cython.declare(Bool, visibility="readonly")
     allowance: Budget
     scratch: IntList
     version: i64  # of the map. After an edit it must not be read or spread
@@ -73,6 +76,12 @@ class Field(BestFirst):
         self.furthest_shift = furthest_shift
         self.seeded = -len(self.tariff.ground.own().links)
 
+    @cython.cfunc
+    def aim_past(self, goal: Vec, gate: Gate) -> cython.void:
+        """In place of `aim`: lead to the goal on foot, and not through the gate."""
+        self.aim([(goal.x, goal.y)], zeroed("f64", 1), INFINITY)
+        self.seeded, self.gate, self.has_gate = 0, gate, True
+
     @property
     def most_bytes(self) -> int:
         """About how much memory it takes when complete."""
@@ -88,6 +97,13 @@ class Field(BestFirst):
 
     def refuges(self) -> Any:
         """The points at which a flight may end."""
+        return np.empty((0, 2))
+
+    def cell_costs(self) -> Any:
+        """As `[row, column]`; None unless it lies on cells."""
+
+    def centers(self, rows: Any, columns: Any) -> Any:
+        """Of those cells."""
 
     @cython.cfunc
     def add_source(self, spot: Spot, cost: f64) -> cython.void:
@@ -103,6 +119,13 @@ class Field(BestFirst):
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
         """For a point, however near to walls. The cost may still fall if it is above `known`."""
         return no_guide(spot.point)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cost(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> f64:
+        """That of its `guide`."""
+        return self.guide(spot, surveyor, scratch).cost
 
     @cython.cfunc
     @cython.nogil
@@ -124,7 +147,7 @@ class Field(BestFirst):
         while self.known < INFINITY:
             if budget.is_spent():
                 return False
-            self._spread_a_little(budget)
+            self.spread_a_little(budget)
         return True
 
     def complete(self) -> None:
@@ -135,22 +158,19 @@ class Field(BestFirst):
     def spread_to(self, spot: Spot, surveyor: Surveyor, budget: Budget) -> Bool:
         """Returns whether it has got well past the spot, or never will."""
         while self.known < INFINITY:
-            if (
-                self.guide(spot, surveyor, self.scratch).cost + SPREAD_MARGIN * self.radius
-                < self.known
-            ):
+            if self.cost(spot, surveyor, self.scratch) + SPREAD_MARGIN * self.radius < self.known:
                 break
             if budget.is_spent():
                 return False
-            self._spread_a_little(budget)
+            self.spread_a_little(budget)
         return True
 
     @cython.cfunc
     def covers(self, spot: Spot, surveyor: Surveyor) -> Bool:
-        return self.guide(spot, surveyor, self.scratch).cost < self.known
+        return self.cost(spot, surveyor, self.scratch) < self.known
 
     @cython.cfunc
-    def _spread_a_little(self, budget: Budget) -> cython.void:
+    def spread_a_little(self, budget: Budget) -> cython.void:
         """In slices of its own, so that how far it gets does not depend on the budgets."""
         self.slices += 1
         if self.seeded < self.goals.shape[0]:

@@ -3,8 +3,8 @@
 import numpy as np
 import shapely
 
-from navkit._kernels import Field, FieldReader, as_number
-from navkit.fields.kinds import field_like
+from navkit._kernels import Field, FieldReader, as_number, field_like
+from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_points
 from navkit.space.links import Link
 
@@ -61,6 +61,19 @@ class FlowField:
         if self._area is not None:
             directions[shapely.intersects_xy(self._area, *asked.T)] = 0
         return directions
+
+    def cell_distances(self) -> FloatArray:
+        """On a grid, the distance from the centre of every cell, as `[row, column]`."""
+        costs: FloatArray | None = self._field.cell_costs()
+        if costs is None:
+            raise InputError(
+                "only a field on a grid, for a body no wider than a cell, has cells; "
+                "use distances(points)"
+            )
+        if self._area is not None:
+            reached = np.isfinite(costs)
+            costs[reached] = self.distances(self._field.centers(*np.nonzero(reached)))
+        return costs
 
     def link(self, point: PointLike) -> Link | None:
         """The link whose near end the direction at this point leads straight to, to cross it."""

@@ -14,6 +14,7 @@ if not cython.compiled:
     from navkit.fields.records import NO_LINK, FieldWay, FieldWayArray, Guide
     from navkit.geometry.arrays import IntList, doubled, zeroed
     from navkit.geometry.records import Vec
+    from navkit.geometry.sweeps import strip_coordinates, strip_round
     from navkit.geometry.vectors import (
         cross,
         distance,
@@ -24,7 +25,7 @@ if not cython.compiled:
         same,
         sub,
     )
-    from navkit.native import Bool, Ints, f64, i32, i64
+    from navkit.native import Bool, Ints, f64, fabs, i32, i64
     from navkit.navmesh.ground import MeshGround
     from navkit.navmesh.pieces import Overlay
     from navkit.navmesh.triangles import Triangles, face_of
@@ -104,11 +105,6 @@ class MeshField(Field):
     @property
     def most_bytes(self) -> int:
         return BYTES_PER_FACE * self.mesh.face_count
-
-    @staticmethod
-    def work_on(tariff: Tariff) -> float:
-        """About how much a whole field takes."""
-        return WORK_PER_FACE * cython.cast(MeshGround, tariff.ground).mesh.face_count
 
     def refuges(self) -> Any:
         return self.mesh.tables()[0]
@@ -193,7 +189,7 @@ class MeshField(Field):
         self._cross_links(way, face, rate)
         work: i32 = 1
         for edge in range(3 * face, 3 * face + 3):
-            if self.mesh.edges[edge].width < self.width:
+            if self.mesh.edges[edge].width < self.width or (self.has_gate and self._is_shut(edge)):
                 continue
             beyond = self._rate(face_of(self.mesh.edges[edge].twin))
             if beyond == rate and edge != way.edge:
@@ -201,6 +197,20 @@ class MeshField(Field):
             elif edge != way.edge or beyond > rate:  # it may go along a border's cheap side
                 work += self._cross_border(way, edge, rate)
         return work
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_shut(self, edge: i32) -> Bool:
+        """Whether it lies on the gate, as a bottleneck's edge does, or crosses it."""
+        gate = strip_round(self.gate.start, self.gate.end, 0)
+        a = strip_coordinates(gate, self.mesh.start(edge))
+        b = strip_coordinates(gate, self.mesh.end(edge))
+        if max(fabs(a.y), fabs(b.y)) < self.blur:
+            return 0 < (a.x + b.x) / 2 < gate.length
+        if min(a.y, b.y) > -self.blur or max(a.y, b.y) < self.blur:
+            return False
+        return 0 < lerp(a, b, a.y / (a.y - b.y)).x < gate.length
 
     @cython.cfunc
     @cython.inline

@@ -36,6 +36,17 @@ SHORTEST_LEAD = cython.declare(f64, 3)
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
+def cost_at(field: Field, surveyor: Surveyor, scratch: IntList, point: Vec) -> f64:
+    spot = surveyor.locate(point, point)
+    if spot.cell == NOWHERE:
+        return INFINITY
+    cost = field.cost(spot, surveyor, scratch)
+    return cost if cost < field.known else INFINITY
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
 def guide_body(
     field: Field, surveyor: Surveyor, scratch: IntList, spot: Spot, radius: f64, room: f64
 ) -> Guide:
@@ -128,11 +139,7 @@ class FieldReader:
 
     @cython.cfunc
     def _cost(self, point: Vec) -> f64:
-        spot = self.surveyor.locate(point, point)
-        if spot.cell == NOWHERE:
-            return INFINITY
-        cost = self.field.guide(spot, self.surveyor, self.scratch).cost
-        return cost if cost < self.field.known else INFINITY
+        return cost_at(self.field, self.surveyor, self.scratch, point)
 
     @cython.cfunc
     def _direction(self, point: Vec) -> Vec:

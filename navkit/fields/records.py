@@ -16,6 +16,13 @@ class Guide(Struct):
     is_end: i32  # the target is a goal, or such an entrance
 
 
+class Gate(Struct):
+    """A line across a passage, from wall to wall."""
+
+    start: Vec
+    end: Vec
+
+
 class FieldWay(Struct):
     """Leads from a face to a goal, through the stretch of an edge that `root` is seen through."""
 
@@ -30,4 +37,21 @@ class FieldWay(Struct):
     is_end: i32
 
 
+class Source(Struct):
+    """Where a flood over cells starts: a goal, or the entrance of a link."""
+
+    point: Vec
+    cost: f64
+    cell: i32
+    link: i32
+
+
+class Sightlines(Struct):
+    """The two rays, from one point, between which a line passes all the gaps met so far."""
+
+    left: Vec
+    right: Vec
+
+
+SourceArray = Array[Source]
 FieldWayArray = Array[FieldWay]

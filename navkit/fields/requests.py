@@ -1,73 +1,44 @@
-"""Making fields: reading their goals, and keeping the recent ones for other orders."""
+"""Making fields, and keeping the recent ones for other orders."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
-import shapely
 
-from navkit._kernels import MOST_RESTARTS, Budget, Field, MeshField, Tariff, as_number
-from navkit.errors import InputError
+from navkit._kernels import (
+    MOST_RESTARTS,
+    Budget,
+    Field,
+    StepField,
+    Tariff,
+    as_number,
+    field_like,
+    field_on,
+    work_of_field,
+)
 from navkit.fields.flow import FlowField
-from navkit.fields.kinds import blank_field
-from navkit.geometry.arguments import FloatArray, Point, as_count, as_floats, as_points
-from navkit.geometry.shapes import read_shapes
+from navkit.fields.goals import Goals, read_goals
+from navkit.geometry.arguments import Point
 from navkit.space.map import Map
-from navkit.space.records import MOST_GOALS
 
-POINTS_ROUND_AN_AREA = 256
 FURTHEST_RIM_SHIFT = 2  # in radii: a point of an area's rim that is deeper in a gap is left out
 CACHE_BYTES = 64 << 20
 LEAST_FIELD_BYTES = 1 << 16
 
 
-class Goals(NamedTuple):
-    points: FloatArray
-    area: shapely.Geometry | None = None
-
-
-def read_goals(map: Map, goals: Any) -> Goals:
-    """One point, several, or a shape with an area."""
-    if (
-        isinstance(goals, Iterable)
-        and not hasattr(goals, "left")
-        and not isinstance(goals, np.ndarray | str)
-    ):
-        goals = list(goals)
-    first = goals[0] if isinstance(goals, list) and goals else goals
-    if not (
-        isinstance(first, shapely.Geometry) or hasattr(first, "left") or hasattr(first, "rect")
-    ):
-        numbers = as_floats(goals, "goals")
-        points = as_points([numbers] if numbers.shape == (2,) else numbers, "goals")
-        as_count(len(points), "the number of goals", 0, MOST_GOALS)
-        return Goals(points)
-    polygons = read_shapes(goals, "goals").polygons
-    if len(polygons) == 0:
-        raise InputError("goals must be points, or a shape with an area")
-    area = shapely.union_all(polygons)
-    shapely.prepare(area)
-    rim = shapely.intersection(area.boundary, shapely.box(*map.bounds))
-    points = shapely.get_coordinates(
-        shapely.segmentize(rim, rim.length / POINTS_ROUND_AN_AREA or 1)
-    )
-    # A passage may be narrower than the gaps between those, so its walls get points too.
-    walls = shapely.multilinestrings(map.walls)  # type: ignore[attr-defined]
-    crossings = shapely.get_coordinates(shapely.intersection(rim, walls))
-    return Goals(np.unique(np.vstack([points, crossings]), axis=0), area)
-
-
 def new_field(tariff: Tariff, goals: Goals, radius: float) -> Field:
-    field = blank_field(tariff, radius)
+    field = StepField(tariff, radius) if goals.by_steps else field_on(tariff, radius)
     shift = np.inf if goals.area is None else FURTHEST_RIM_SHIFT * radius
     field.aim(goals.points, np.zeros(len(goals.points)), shift)
     return field
 
 
-def flow_field(map: Map, goals: Any, radius: float, costs: Any) -> FlowField:
-    ends = read_goals(map, goals)
-    field = new_field(map._queries.tariff(costs), ends, as_number(radius, "radius"))
+def flow_field(map: Map, goals: Any, radius: float, costs: Any, algorithm: str) -> FlowField:
+    radius = as_number(radius, "radius")
+    tariff = map._queries.tariff(costs, radius)
+    ends = read_goals(map, tariff, goals, algorithm)
+    field = new_field(tariff, ends, radius)
     field.complete()
     return FlowField(field, ends.area)
 
@@ -87,6 +58,8 @@ class FieldCache:
 
     def successor(self, old: Field, tariff: Tariff) -> Field:
         """For agents whose field an edit has voided."""
+        if old.has_gate:
+            return field_like(old, tariff)
         return self.fetch(tariff, Goals(old.recipe[0]), old.body_radius)
 
     def fetch(self, tariff: Tariff, goals: Goals, radius: float) -> Field:
@@ -105,13 +78,13 @@ class FieldCache:
         goals = Goals(np.array([goal]))
         left, top, right, bottom = self.map.bounds
         share = min(2 * cost * cost / ((right - left) * (bottom - top)), 1)
-        is_cheap = share * MeshField.work_on(tariff) <= worth
+        is_cheap = share * work_of_field(tariff) <= worth
         if is_cheap or self._key(tariff, goals, radius) in self._fields:
             return self.fetch(tariff, goals, radius)
         return None
 
     def _key(self, tariff: Tariff, goals: Goals, radius: float) -> Hashable:
-        return tariff.terms, goals.points.tobytes(), goals.area is None, radius
+        return tariff.terms, goals.points.tobytes(), goals.area is None, goals.by_steps, radius
 
     def _keep(self, key: Hashable, field: Field) -> None:
         self._fields[key] = field
@@ -123,10 +96,12 @@ class FieldCache:
 class FieldRequest:
     """A field as work for a scheduler. It takes no memory until it starts."""
 
-    def __init__(self, cache: FieldCache, goals: Any, radius: float, costs: Any) -> None:
-        self._cache, self._goals = cache, read_goals(cache.map, goals)
-        self._radius = as_number(radius, "radius")
-        self._costs = cache.map._queries.tariff(costs).costs
+    def __init__(
+        self, cache: FieldCache, goals: Any, radius: float, costs: Any, algorithm: str
+    ) -> None:
+        self._cache, self._radius = cache, as_number(radius, "radius")
+        tariff = cache.map._queries.tariff(costs, self._radius)
+        self._goals, self._costs = read_goals(cache.map, tariff, goals, algorithm), tariff.costs
         self._field: Field | None = None
         self._restarts = 0
 

@@ -159,11 +159,15 @@ class Map(EditableMap):
         *,
         radius: float = 0,
         costs: Mapping[str, float] | None = None,
+        algorithm: str = "auto",
     ) -> "FlowField":
-        """The way to the nearest goal from everywhere. `goals` is a point, several, or an area."""
+        """The way to the nearest goal from everywhere. `goals` is a point, several, or an area.
+
+        Its ways run at any angle. On a grid, `algorithm="dijkstra"` keeps to the grid's own moves.
+        """
         from navkit.fields.requests import flow_field  # fields are built on the kinds of map
 
-        return flow_field(self, goals, radius, costs)
+        return flow_field(self, goals, radius, costs, algorithm)
 
     def flee_point(
         self, start: PointLike, threats: PointsLike, distance: float, *, radius: float = 0

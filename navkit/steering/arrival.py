@@ -8,13 +8,15 @@ if not cython.compiled:
     from navkit.native import Bool, f64, i32
     from navkit.steering.following import Follower
     from navkit.steering.neighbors import Neighbors
-    from navkit.steering.records import ARRIVED, NO_PATH, PLANNING, Body
+    from navkit.steering.records import ARRIVED, NO_PATH, PLANNING, UNYIELDING, Body
     from navkit.steering.roster import Roster
 
 TIME_TO_JOIN = cython.declare(f64, 2)  # in the time that the agent takes to walk its radius
-LOOSE_PACKING = cython.declare(f64, 1.18)  # the crowd's radius over that of its bodies' area
+LOOSE_PACKING = cython.declare(f64, 1.08)  # the crowd's radius over that of its bodies' area
 TIME_TO_SPRAWL = cython.declare(f64, 60)  # waiting this long lets it join twice as far out
-JOINING_GAP = cython.declare(f64, 1)  # this and the next are in radii
+TIME_TO_SETTLE = cython.declare(f64, 6)  # for each radius that strangers keep it from its goal
+FURTHEST_SETTLING = cython.declare(f64, 10)  # this and the rest are in radii
+JOINING_GAP = cython.declare(f64, 1)
 CROWD_GROWTH = cython.declare(f64, 8)  # how much further out than those it touches one may join
 
 
@@ -49,6 +51,8 @@ class Arrivals:
         progress = cython.address(self.roster.progress[slot])
         if walker.state == PLANNING or progress.link >= 0 or progress.stop_distance < 0:
             return False
+        if progress.rejoins_at > 0:
+            return False
         if progress.gathering > 0 and left > progress.stop_distance + progress.gathering * (
             LOOSE_PACKING + progress.waited / TIME_TO_SPRAWL
         ):
@@ -75,8 +79,10 @@ class Arrivals:
         settled = cython.address(self.roster.errands[other.slot])
         offset = sub(other.position, walker.position)
         rim = settled.crowd_reach + CROWD_GROWTH * walker.radius + other.radius
+        settling = min(progress.stalled / TIME_TO_SETTLE, FURTHEST_SETTLING) * walker.radius
+        is_shut_out: Bool = left < settling and not other.quirks & UNYIELDING
         return (
-            distance(settled.goal, errand.goal) < walker.radius
+            (distance(settled.goal, errand.goal) < walker.radius or is_shut_out)
             and norm(offset) < (1 + JOINING_GAP) * walker.radius + other.radius
             and (
                 left < LOOSE_PACKING * progress.gathering

@@ -37,4 +37,5 @@ class Avoidance:
         if walls.count > 0:
             self.wall_planes.add(walls, body.position, body.velocity, radius, horizon)
         self.neighbors.choose(member, body.velocity)
-        return self.program.solve(body.preferred)
+        # A crowd with one goal flows faster for the care; others force their way in any case.
+        return self.program.solve(body.preferred, body.insistence > 0 and body.convoy == 0)

@@ -17,6 +17,8 @@ if not cython.compiled:
         MOVING,
         NO_PATH,
         PLANNING,
+        QUEUED,
+        WANTS_BYPASS,
         WANTS_DETOUR,
         WANTS_NOTHING,
     )
@@ -36,6 +38,8 @@ class Courses:
     @cython.cfunc
     def _begin(self, slot: i32, course: i32) -> cython.void:
         progress = cython.address(self.roster.progress[slot])
+        if progress.rejoins_at > 0:
+            self.roster.gather(slot, progress.gathering)
         self.roster.drop_course(slot)
         self.roster.walkers[slot].course = course
         self.roster.wake(slot)
@@ -43,7 +47,10 @@ class Courses:
         progress.detour_waypoint, progress.link = 0, -1
         self.follower.attend(slot)
         progress.weighs_costs = self.follower.router is not None
-        progress.stalled = progress.waited = progress.beyond = progress.bend = 0
+        progress.stalled = progress.waited = progress.beyond = progress.bend = (
+            progress.rejoins_at
+        ) = 0
+        progress.withdrawing = 0
         progress.closest = progress.least_left = progress.since_oncoming = INFINITY
 
     @cython.cfunc
@@ -144,13 +151,23 @@ class Courses:
     def seek(self, slot: i32, wish: i32) -> cython.void:
         """Ask for a detour or a bypass. Only an agent with a path can be given a bypass."""
         walker = cython.address(self.roster.walkers[slot])
-        if walker.state == PLANNING:
+        if walker.state == PLANNING or self.roster.errands[slot].wants & ~QUEUED == WANTS_BYPASS:
             return
         if walker.course == BY_PATH or (walker.course == BY_FIELD and wish == WANTS_DETOUR):
             self.roster.want(slot, wish)
         else:
             self.roster.parties[slot] = None
             self.roster.replan(slot)
+
+    @cython.cfunc
+    def rejoin(self, slot: i32) -> cython.void:
+        """It keeps to the diversion until its own way is ready, but not to the very end."""
+        progress = cython.address(self.roster.progress[slot])
+        left = distance(self.roster.walkers[slot].position, progress.target) + progress.beyond
+        if self.roster.walkers[slot].state != PLANNING:
+            self.roster.replan(slot)
+        elif left < progress.rejoins_at / 2:
+            self.roster.drop_course(slot)
 
     @cython.cfunc
     def arrive(self, slot: i32) -> cython.void:

@@ -21,12 +21,17 @@ if not cython.compiled:
         ENTER_LINK,
         MOVING,
         PASS_WAYPOINT,
+        QUEUED,
         RANKED,
+        REJOIN,
         REPORT_BLOCKED,
         SEEK_DETOUR,
+        SEEK_DIVERSION,
         UNYIELDING,
         WANTS_BYPASS,
         WANTS_DETOUR,
+        WANTS_DIVERSION,
+        WANTS_NOTHING,
     )
     from navkit.steering.roster import Roster
     from navkit.steering.shift import Shift, revised
@@ -169,6 +174,11 @@ class Crowd:
                 self.orders.crossings.begin(slot)
             elif chore == ARRIVE:
                 self.orders.courses.arrive(slot)
+            elif chore == REJOIN:
+                self.orders.courses.rejoin(slot)
+            elif chore == SEEK_DIVERSION:
+                if self.roster.errands[slot].wants & ~QUEUED == WANTS_NOTHING:
+                    self.roster.want(slot, WANTS_DIVERSION)
             elif chore == REPORT_BLOCKED:
                 if self.roster.walkers[slot].state == MOVING:
                     self.roster.enter(slot, BLOCKED)

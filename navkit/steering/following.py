@@ -36,6 +36,7 @@ if not cython.compiled:
 
 # Lengths are in radii.
 NEAR_WAYPOINT = cython.declare(f64, 0.3)
+CROWDED_WAYPOINT = cython.declare(f64, 3)  # near enough, if others keep it from there
 DRIFT = cython.declare(f64, 0.5)  # pushed this far off its line it looks again; further in the open
 SLIM = cython.declare(f64, 0.75)  # the body used for that check: the rest slides past
 BERTH = cython.declare(f64, 0.4)  # that a crowd gives a corner, as a share of its own radius
@@ -160,7 +161,8 @@ class Follower:
             and dot(offset, sub(progress.target, progress.sighted_from)) > 0
         ):
             return True
-        if norm(offset) < walker.max_speed * dt:
+        crowded = min(progress.frustration * progress.stalled, CROWDED_WAYPOINT) * walker.radius
+        if norm(offset) < max(walker.max_speed * dt, crowded):
             return self.can_go_straight(slot, add(progress.target, progress.onward))
         return False
 

@@ -8,6 +8,7 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.steering.arrival import Arrivals
     from navkit.steering.bypass import STANDING_REACH, stands_against
+    from navkit.steering.diversion import may_be_diverted
     from navkit.steering.following import Follower, is_on_last_leg
     from navkit.steering.manners import grow_frustrated
     from navkit.steering.neighbors import Neighbors
@@ -20,9 +21,11 @@ if not cython.compiled:
         MOVING,
         PASS_WAYPOINT,
         PLANNING,
+        REJOIN,
         REPORT_BLOCKED,
         SEEK_BYPASS,
         SEEK_DETOUR,
+        SEEK_DIVERSION,
     )
     from navkit.steering.roster import Roster
 
@@ -31,6 +34,17 @@ CROWDED_GOAL = cython.declare(f64, 4)  # near enough, once others have long kept
 HEADWAY = cython.declare(f64, 0.2)
 TIME_TO_RETHINK = cython.declare(f64, 6)
 TIME_TO_BLOCKED = cython.declare(f64, 60)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def has_just_passed(time: f64, elapsed: f64) -> Bool:
+    """Whether another `TIME_TO_RETHINK` has gone by."""
+    if time < TIME_TO_RETHINK:
+        return False
+    return cython.cast(i64, time / TIME_TO_RETHINK) * TIME_TO_RETHINK > time - elapsed
 
 
 @cython.final
@@ -57,7 +71,10 @@ class Stocktaking:
         progress = cython.address(self.roster.progress[slot])
         remaining = distance(progress.target, walker.position)
         left = remaining + progress.beyond
-        if self._is_at_end(slot, remaining):
+        if left < progress.rejoins_at:
+            self._leave(slot, REJOIN)
+            self._look_ahead(slot, dt)
+        elif self._is_at_end(slot, remaining):
             is_link: Bool = progress.link >= 0 and walker.state != PLANNING
             self._leave(slot, ENTER_LINK if is_link else ARRIVE)
         elif self.arrivals.joins(slot, index, left):
@@ -88,9 +105,11 @@ class Stocktaking:
         near = 1.0 if progress.gathering > radius else self.near_goal
         if progress.stalled >= TIME_TO_RETHINK:
             near = min(progress.stalled / TIME_TO_RETHINK, CROWDED_GOAL)
+        if progress.goes_on:  # nobody rests there for the others to join
+            near = max(near, progress.gathering / radius)
         if left > progress.stop_distance + near * radius:
             return False
-        if progress.stop_distance < 0 or progress.detour_waypoint > 0:
+        if progress.stop_distance < 0 or progress.detour_waypoint > 0 or progress.rejoins_at > 0:
             return False
         is_exact: Bool = near == self.near_goal and progress.stop_distance == 0
         self.roster.errands[slot].crowd_reach = 0.0 if is_exact else left
@@ -115,8 +134,10 @@ class Stocktaking:
         if remaining < progress.closest - HEADWAY * walker.radius:
             progress.closest, progress.stalled = remaining, 0
         elif not (walker.quirks & LIMITED and pace > 0.9):
-            self._stall(slot, index, min(elapsed, 1.0))
+            self._stall(slot, min(elapsed, 1.0))
         self._note_headway(slot, remaining + progress.beyond, min(elapsed, 1.0))
+        if self.nearby.grid.is_ranked and has_just_passed(progress.waited, min(elapsed, 1.0)):
+            self._look_for_standing(slot, index)
 
     @cython.cfunc
     @cython.inline
@@ -138,23 +159,40 @@ class Stocktaking:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _stall(self, slot: i32, index: i32, elapsed: f64) -> cython.void:
+    def _stall(self, slot: i32, elapsed: f64) -> cython.void:
         progress = cython.address(self.roster.progress[slot])
-        rethinks = cython.cast(i64, progress.stalled / TIME_TO_RETHINK)
         progress.stalled += elapsed
-        if progress.stalled >= (rethinks + 1) * TIME_TO_RETHINK:
-            self._rethink(slot, index)
+        if has_just_passed(progress.stalled, elapsed):
+            self._rethink(slot)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _rethink(self, slot: i32, index: i32) -> cython.void:
-        walker = cython.address(self.roster.walkers[slot])
+    def _look_for_standing(self, slot: i32, index: i32) -> cython.void:
         is_due: Bool = self.roster.progress[slot].waited >= self.roster.errands[slot].bypass_after
-        if self.nearby.grid.is_ranked and is_due and self._meets_standing(index):
+        if is_due and self._meets_standing(index):
             self._leave(slot, SEEK_BYPASS)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _rethink(self, slot: i32) -> cython.void:
+        walker = cython.address(self.roster.walkers[slot])
+        if self._may_ask_for_diversion(slot):
+            self._leave(slot, SEEK_DIVERSION)
         elif walker.room < 2 * walker.radius and self.roster.progress[slot].detour_waypoint == 0:
             self._leave(slot, SEEK_DETOUR)  # it may be wedged where only a slimmer body passes
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _may_ask_for_diversion(self, slot: i32) -> Bool:
+        walker = cython.address(self.roster.walkers[slot])
+        errand = cython.address(self.roster.errands[slot])
+        errand.calm_spells = max(errand.calm_spells - 1, 0)
+        if errand.calm_spells > 0 or walker.state == PLANNING:
+            return False
+        return may_be_diverted(walker.course, cython.address(self.roster.progress[slot]))
 
     @cython.cfunc
     @cython.nogil

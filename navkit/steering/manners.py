@@ -23,12 +23,12 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
     from navkit.steering.contacts import DEEPEST_OVERLAP
     from navkit.steering.neighbors import Neighbors
-    from navkit.steering.records import CONTROLLED, MOST_AGENTS, Body, Progress
+    from navkit.steering.records import CONTROLLED, MOST_AGENTS, WITHDRAWS, Body, Progress
 
-FRUSTRATION_RATE = cython.declare(f64, 0.67)
+FRUSTRATION_RATE = cython.declare(f64, 0.9)
 # The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
-VEER = cython.declare(f64, 0.6)
-VEER_IN_TRAFFIC = cython.declare(f64, 1.1)
+VEER = cython.declare(f64, 0.9)
+VEER_IN_TRAFFIC = cython.declare(f64, 1.2)
 VEER_IN_CONVOY = cython.declare(f64, 0.1)  # more would wind a queue round its door
 VEER_OFF_CORNER = cython.declare(f64, 0.2)
 CORNER_REACH = cython.declare(f64, 16)  # in radii
@@ -37,16 +37,22 @@ TRAFFIC_MEMORY = cython.declare(f64, 6)
 TIME_TO_RETREAT = cython.declare(f64, 4)
 RETREAT_CYCLE = cython.declare(f64, 73.5)
 RETREAT = cython.declare(f64, 0.6)
+RETREAT_MEMORY = cython.declare(f64, 12)  # it backs off no longer than this from oncoming traffic
+# In a deadlock those in front have no room for that, so one whole side withdraws.
+TIME_TO_DEADLOCK = cython.declare(f64, 20)
+TIME_TO_FOLLOW_SUIT = cython.declare(f64, 6)
+WITHDRAWAL = cython.declare(f64, 10)
+WITHDRAWAL_VEER = cython.declare(f64, 0.6)
 # Past this frustration it forces its preferred velocity on others, more and more.
-PATIENCE = cython.declare(f64, 0.6)
-PATIENCE_IN_CONVOY = cython.declare(f64, 0.35)
+PATIENCE = cython.declare(f64, 0.3)
+PATIENCE_IN_TRAFFIC = cython.declare(f64, 0.6)  # those who cross its way will soon have gone
 PATIENCE_BY_WALL = cython.declare(f64, 0.1)  # there is less hope of a way round
 TEMPER = cython.declare(f64, 4)
 SQUEEZE = cython.declare(f64, 0.06)  # it stops forcing at this overlap, in radii
 AHEAD = cython.declare(f64, 0.2)  # a cosine: forcing hardly nears a body that is further aside
 SQUEEZE_ASIDE = cython.declare(f64, 0.2)  # so this share of their two radii is not counted
-INERTIA = cython.declare(f64, 0.3)  # it takes this long to change a forced velocity, or it shakes
-HASTE = cython.declare(f64, 0.5)  # how much less far ahead it looks at a standstill
+INERTIA = cython.declare(f64, 0.2)  # it takes this long to change a forced velocity, or it shakes
+HASTE = cython.declare(f64, 0.7)  # how much less far ahead it looks at a standstill
 RESTING_WEIGHT = cython.declare(f64, 0.5)
 CREEP = cython.declare(f64, 0.02)  # the share of top speed below which a resting agent stays put
 BRUSHING = cython.declare(f64, 1.25)  # of the two radii: passing closer than this wakes a sleeper
@@ -61,6 +67,8 @@ SIDESTEP = cython.declare(f64, 0.5)  # as a share of the walker's speed
 @cython.exceptval(check=False)
 def polite_heading(progress: cython.pointer[Progress], offset: Vec, radius: f64) -> Vec:
     """The way to set off, of any length, for a target at `offset`."""
+    if progress.withdrawing > 0:
+        return along(scale(offset, -1), left_of(offset), -WITHDRAWAL_VEER)
     if progress.stalled > TIME_TO_RETREAT and is_retreating(progress):
         return along(scale(offset, -RETREAT), left_of(offset), -1)
     veer = VEER if progress.convoy == 0 else VEER_IN_CONVOY
@@ -79,7 +87,7 @@ def polite_heading(progress: cython.pointer[Progress], offset: Vec, radius: f64)
 def is_retreating(progress: cython.pointer[Progress]) -> Bool:
     """Spells of trying and of retreating take turns, each longer, and then start short again."""
     spell = cython.cast(i64, 2 * sqrt(progress.stalled % RETREAT_CYCLE / TIME_TO_RETREAT))
-    if progress.since_oncoming < 3 * TRAFFIC_MEMORY:
+    if progress.since_oncoming < RETREAT_MEMORY:
         return progress.is_outweighed != 0 and spell > 0 and spell % 2 == 0
     return (
         progress.convoy == 0 and spell == 4 and progress.stalled < RETREAT_CYCLE
@@ -97,6 +105,9 @@ def grow_frustrated(progress: cython.pointer[Progress], pace: f64, elapsed: f64)
         elapsed * FRUSTRATION_RATE, 1.0
     )
     progress.since_oncoming += elapsed
+    if progress.withdrawing > 0:
+        progress.withdrawing -= elapsed
+        progress.closest = INFINITY  # it then has to be held up anew to withdraw again
 
 
 @cython.cfunc
@@ -104,7 +115,8 @@ def grow_frustrated(progress: cython.pointer[Progress], pace: f64, elapsed: f64)
 @cython.nogil
 @cython.exceptval(check=False)
 def insistence_of(progress: cython.pointer[Progress], is_by_wall: Bool) -> f64:
-    patience = PATIENCE if progress.convoy == 0 else PATIENCE_IN_CONVOY
+    is_in_traffic: Bool = progress.since_oncoming < TRAFFIC_MEMORY and progress.convoy == 0
+    patience = PATIENCE_IN_TRAFFIC if is_in_traffic else PATIENCE
     patience = PATIENCE_BY_WALL if is_by_wall else patience
     return min((progress.frustration - patience) * TEMPER, 1.0)
 
@@ -121,24 +133,60 @@ def walking_weight(slot: i64) -> f64:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def size_up_neighbors(nearby: Neighbors, index: i32, progress: cython.pointer[Progress]) -> f64:
-    """Notes oncoming traffic among those found. Returns how far the body may force."""
+def note_oncoming(nearby: Neighbors, index: i32, progress: cython.pointer[Progress]) -> cython.void:
+    """Among those found."""
     body = nearby.grid.bodies[index]
-    head_on, ahead = -0.5 * body.max_speed * body.max_speed, AHEAD * body.max_speed
+    head_on = -0.5 * body.max_speed * body.max_speed
     convoy: i32 = body.convoy if body.convoy != 0 else -1
-    heaviest = 0.0  # of those oncoming
-    nearest = INFINITY  # the square of a distance, less that of the two radii
+    heaviest = 0.0
     for near in range(nearby.count):
         other = cython.address(nearby.grid.bodies[nearby.found[near]])
-        touching = body.radius + other.radius
-        is_aside: Bool = dot(sub(other.position, body.position), body.preferred) < ahead * touching
-        touching *= 1 - SQUEEZE_ASIDE * is_aside
-        nearest = min(nearest, nearby.squares[near] - touching * touching)
-        is_stranger: Bool = other.is_walking & (other.convoy != convoy)
+        is_stranger: Bool = (other.is_walking != 0) & (other.convoy != convoy)
         is_oncoming: Bool = is_stranger & (dot(body.preferred, other.preferred) < head_on)
         heaviest = max(heaviest, other.weight * is_oncoming)
     if heaviest > 0:
         progress.since_oncoming, progress.is_outweighed = 0, heaviest > body.weight
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def must_withdraw(nearby: Neighbors, index: i32, stalled: f64) -> Bool:
+    """Whether it is on the side that gives way in a deadlock, or next to one that already does."""
+    body = cython.address(nearby.grid.bodies[index])
+    for near in range(nearby.count):
+        other = cython.address(nearby.grid.bodies[nearby.found[near]])
+        is_opposed: Bool = (
+            dot(body.preferred, other.preferred) < -0.5 * body.max_speed * other.max_speed
+        )
+        is_alike: Bool = body.convoy == other.convoy
+        if other.quirks & WITHDRAWS:
+            if is_alike and (body.convoy != 0 or is_opposed):
+                return True
+        elif other.is_walking and is_opposed and stalled > TIME_TO_DEADLOCK:
+            bearing = dot(sub(body.preferred, other.preferred), Vec(7, 3))  # any fixed line will do
+            if (body.convoy == 0 and bearing < 0) if is_alike else body.convoy < other.convoy:
+                return True
+    return False
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def leeway_among(nearby: Neighbors, index: i32, reach: f64) -> f64:
+    """How far the body may force its way. Only those found within `reach` can limit that."""
+    body = cython.address(nearby.grid.bodies[index])
+    nearest = INFINITY  # the square of a distance, less that of the two radii
+    for near in range(nearby.count):
+        if nearby.squares[near] >= reach * reach:
+            continue
+        other = cython.address(nearby.grid.bodies[nearby.found[near]])
+        touching = body.radius + other.radius
+        ahead = dot(sub(other.position, body.position), body.preferred)
+        is_aside: Bool = ahead < AHEAD * body.max_speed * touching
+        touching *= 1 - SQUEEZE_ASIDE * is_aside
+        nearest = min(nearest, nearby.squares[near] - touching * touching)
     gap = nearest / (4 * body.radius)  # close enough when it is small
     return max(gap + SQUEEZE * body.radius, 0.0)
 

@@ -71,8 +71,10 @@ class Orders:
             return  # it may be selected with the rest
         if is_queued and self.roster.is_under_way(slot) and not self.pursuits.is_following(slot):
             self.roster.later_orders.setdefault(slot, deque()).append((goal.x, goal.y, terms))
+            self.roster.progress[slot].goes_on = True
         elif self._has_order(slot, goal, terms):  # games repeat one while a button is held
             self.roster.later_orders.pop(slot, None)
+            self.roster.progress[slot].goes_on = False
         else:
             self.roster.forget_orders(slot)
             self.roster.take_up(slot, goal, terms)

@@ -8,11 +8,13 @@ if not cython.compiled:
     from navkit.fields.field import Field
     from navkit.geometry.records import Vec
     from navkit.geometry.scalars import as_vec
-    from navkit.geometry.vectors import distance
-    from navkit.native import INFINITY, Bool, f64, i32
+    from navkit.geometry.vectors import distance, same
+    from navkit.native import INFINITY, Bool, f64, i32, sqrt
     from navkit.space.ground import Tariff
     from navkit.space.path import Path
     from navkit.space.records import COMPLETE, WORK_PER_QUERY, Spot
+    from navkit.steering.records import PLANNING
+    from navkit.steering.roster import Roster
 
 SMALLEST_ARMY = cython.declare(i32, 32)  # from this size on, a party always takes a field
 # A goal that had to move further than this many radii to give the body room was not reached.
@@ -23,6 +25,30 @@ FURTHEST_GOAL_SHIFT = cython.declare(f64, 4)
 def misses_goal(path: Path, goal: Vec, radius: f64) -> Bool:
     shift = distance(path.point(path.point_count - 1), goal)
     return path.outcome != COMPLETE or shift > FURTHEST_GOAL_SHIFT * radius
+
+
+@cython.cfunc
+def form_company(roster: Roster, first: i32) -> cython.void:
+    """Those who were sent to one point one after the other walk and arrive as a group does."""
+    if not is_sent_alone(roster, first):
+        return
+    goal, members = roster.errands[first].goal, [first]
+    squares = roster.walkers[first].radius * roster.walkers[first].radius
+    slot: i32
+    for slot in roster.queue:
+        if not (same(roster.errands[slot].goal, goal) and is_sent_alone(roster, slot)):
+            break
+        members.append(slot)
+        squares += roster.walkers[slot].radius * roster.walkers[slot].radius
+    for slot in members if len(members) > 1 else ():
+        roster.gather(slot, sqrt(squares))
+
+
+@cython.cfunc
+def is_sent_alone(roster: Roster, slot: i32) -> Bool:
+    progress = cython.address(roster.progress[slot])
+    is_plain: Bool = progress.gathering == 0 and progress.stop_distance >= 0
+    return is_plain and roster.walkers[slot].state == PLANNING and roster.parties[slot] is None
 
 
 @cython.cclass

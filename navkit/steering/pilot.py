@@ -29,11 +29,15 @@ if not cython.compiled:
         CREEP,
         INERTIA,
         SMALLEST_PILE,
+        TIME_TO_FOLLOW_SUIT,
         TRAFFIC_MEMORY,
+        WITHDRAWAL,
         count_deep_overlaps,
         is_near_traffic,
+        leeway_among,
+        must_withdraw,
+        note_oncoming,
         rouse_those_in_the_way,
-        size_up_neighbors,
         step_aside,
         way_out_of_pile,
     )
@@ -63,6 +67,7 @@ IDLE_HORIZON = cython.declare(f64, 0.1)  # of the usual: resting bodies need har
 CROWDED_COAST = cython.declare(f64, 5)  # with a shorter sight, somebody is sure to be close
 COASTING_OVERLAP = cython.declare(f64, 0.15)  # a coasting body risks this much to look less often
 LONGEST_QUIET = cython.declare(i64, 16)  # in steps
+STEPS_A_GLANCE = cython.declare(i64, 4)  # for oncoming traffic, which is long remembered
 # A body up to this many times the smallest may doze: the others then look out for touching it.
 LARGEST_DOZER = cython.declare(f64, 2)
 
@@ -190,8 +195,7 @@ class Pilot:
         if self.activity.resting_count > 0 and self.nearby.has_resting():
             rouse_those_in_the_way(self.nearby, index)
         if body.insistence > 0:
-            progress = cython.address(self.roster.progress[body.slot])
-            body.leeway = size_up_neighbors(self.nearby, index, progress)
+            self._size_up(index)
         elif not body.is_walking:
             self._make_way(index, first_pair)
         spare = self.nearby.count - NEIGHBORS
@@ -199,6 +203,24 @@ class Pilot:
             body.sight = reach * (1 + SIGHT_FEEDBACK * (0.8 - spare))
         else:
             body.sight = (1 + 3 * SIGHT_FEEDBACK) * self.nearby.keep_nearest(NEIGHBORS, limit)
+        if body.insistence >= 1 and body.leeway >= 2 * body.max_speed * self.dt:
+            self.nearby.count = 0  # it would override whatever ORCA said
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _size_up(self, index: i32) -> cython.void:
+        body = cython.address(self.grid.bodies[index])
+        reach = body.radius + self.grid.largest + self._closing(body)
+        body.leeway = leeway_among(self.nearby, index, reach)
+        if (self.roster.steps + body.slot // 64) % STEPS_A_GLANCE == 0:
+            progress = cython.address(self.roster.progress[body.slot])
+            note_oncoming(self.nearby, index, progress)
+            if progress.stalled > TIME_TO_FOLLOW_SUIT and must_withdraw(
+                self.nearby, index, progress.stalled
+            ):
+                progress.withdrawing = WITHDRAWAL
 
     @cython.cfunc
     @cython.nogil

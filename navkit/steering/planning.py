@@ -11,16 +11,18 @@ if not cython.compiled:
     from navkit.space.parts import plain_options
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE, TO_THE_POINTS, Options, Spot
+    from navkit.space.records import NOWHERE, TO_THE_POINTS, WORK_PER_QUERY, Options, Spot
     from navkit.steering.bypass import Bypass
     from navkit.steering.courses import Courses
+    from navkit.steering.diversion import CALM_SPELLS, Diversion, may_be_diverted
     from navkit.steering.headway import TIME_TO_RETHINK
     from navkit.steering.orders import Orders
-    from navkit.steering.party import Party, misses_goal
+    from navkit.steering.party import Party, form_company, misses_goal
     from navkit.steering.records import (
         BLOCKED,
         BY_FIELD,
         BYPASSING,
+        DIVERTING,
         MOVING,
         NO_PATH,
         PATHFINDING,
@@ -30,6 +32,7 @@ if not cython.compiled:
         SPREADING,
         WANTS_BYPASS,
         WANTS_DETOUR,
+        WANTS_DIVERSION,
         WANTS_NOTHING,
         WANTS_PATH,
         Errand,
@@ -56,6 +59,7 @@ class Planner:
     courses: Courses
     search: PathSearch
     bypass: Bypass  # made when first needed
+    diversion: Diversion
     round_left: i64
     slot: i32  # whose plan is under way, or -1
     wish: i32
@@ -134,6 +138,10 @@ class Planner:
         self.roster.errands[slot].wants = WANTS_NOTHING
         if self.wish == WANTS_NOTHING:
             return 1
+        if self.wish == WANTS_DIVERSION and not self._is_worth_asking(slot):
+            return 1
+        if self.wish == WANTS_PATH:
+            form_company(self.roster, slot)
         self.slot, self.errand = slot, self.roster.errands[slot]
         self.spot, self.party = self.courses.follower.spot(slot), self.roster.parties[slot]
         self.tariff = self.roster.realms.tariff(self.roster.walkers[slot].realm)
@@ -141,6 +149,10 @@ class Planner:
             self.party = cython.cast(Party, None)
         if self.spot.cell == NOWHERE:
             self._give_up()
+        elif self.wish == WANTS_DIVERSION:
+            self.roster.errands[slot].calm_spells = CALM_SPELLS
+            self.diversion, self.stage = Diversion(self.courses, slot), DIVERTING
+            return WORK_PER_QUERY
         elif self.wish == WANTS_BYPASS:
             self.bypass = Bypass(self.roster) if self.bypass is None else self.bypass
             self.bypass.begin(slot, self.courses.follower.surveyor)
@@ -156,6 +168,13 @@ class Planner:
         else:
             self._join_party()
         return 1
+
+    @cython.cfunc
+    def _is_worth_asking(self, slot: i32) -> Bool:
+        """Not if another has asked for it meanwhile."""
+        progress = cython.address(self.roster.progress[slot])
+        is_due: Bool = self.roster.errands[slot].calm_spells == 0
+        return is_due and may_be_diverted(self.roster.walkers[slot].course, progress)
 
     @cython.cfunc
     def _search(self, start: Spot, end: Vec, radius: f64) -> cython.void:
@@ -203,6 +222,8 @@ class Planner:
         state = self.roster.walkers[self.slot].state
         if errand.rests != self.errand.rests:
             return False
+        if self.wish == WANTS_DIVERSION:
+            return True
         if self.wish == WANTS_PATH:
             return state == PLANNING
         return state in (MOVING, BLOCKED) and errand.waypoint == self.errand.waypoint
@@ -213,6 +234,9 @@ class Planner:
             self.spot = self.courses.follower.spot(self.slot)
             if self.field.spread_to(self.spot, self.courses.follower.surveyor, budget):
                 self._deliver_field()
+        elif self.stage == DIVERTING:
+            if self.diversion.run(budget):
+                self._end()
         elif self.stage == BYPASSING:
             if self.bypass.advance(budget):
                 self._deliver_bypass()
@@ -226,7 +250,7 @@ class Planner:
 
     @cython.cfunc
     def _end(self) -> cython.void:
-        self.slot, self.restarts = -1, 0
+        self.slot, self.restarts, self.diversion = -1, 0, cython.cast(Diversion, None)
         self.party, self.field = cython.cast(Party, None), cython.cast(Field, None)
 
     @cython.cfunc

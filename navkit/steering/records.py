@@ -33,6 +33,7 @@ DOZES = 8  # only a body has this: it is asleep, and in the step only for others
 RANKED = 16  # it has layers or a priority
 LIMITED = 32  # in acceleration or turning
 STRANDED = 64  # all the ground is forbidden to it
+WITHDRAWS = 128  # only a body has this: see `Progress.withdrawing`
 UNYIELDING = HOLDS | CONTROLLED | ROOTED | STRANDED
 FIRM = UNYIELDING | DOZES
 
@@ -44,13 +45,15 @@ WANTS_NOTHING = 0
 WANTS_PATH = 1
 WANTS_DETOUR = 2
 WANTS_BYPASS = 3
-QUEUED = 4  # stays set while the slot is in the queue, even if the wish is withdrawn
+WANTS_DIVERSION = 4
+QUEUED = 8  # stays set while the slot is in the queue, even if the wish is withdrawn
 
 # What the planner is doing for an agent.
 PATHFINDING = 0
 SCOUTING = 1
 SPREADING = 2
 BYPASSING = 3
+DIVERTING = 4
 
 # What a step leaves to be done for an agent, on one thread and in order.
 PASS_WAYPOINT = 0
@@ -59,6 +62,8 @@ ARRIVE = 2
 REPORT_BLOCKED = 3
 SEEK_DETOUR = 4
 SEEK_BYPASS = 5
+SEEK_DIVERSION = 6
+REJOIN = 7
 
 
 class Walker(Struct):
@@ -97,10 +102,13 @@ class Progress(Struct):
     waited: f64  # time since that improved; unlike `stalled`, detours do not reset it
     frustration: f64  # 0 at full speed, 1 at a standstill; smoothed
     since_oncoming: f64  # time since it was held up by someone coming the other way
+    withdrawing: f64  # how much longer it backs out of a deadlock
     gathering: f64  # the radius of the crowd that was sent to this goal
     stop_distance: f64  # negative while the goal itself moves, so that it does not arrive
     speed_limit: f64
-    is_outweighed: i64  # by one of those
+    rejoins_at: f64  # on a diversion, it takes its own way again with this much left; else 0
+    is_outweighed: i32  # by one of those
+    goes_on: i32  # another order is queued after this one
     convoy: i32  # see `Body`
     weighs_costs: i32  # its ground does not all cost the same
     link: i32  # where on the path the next link begins, or its number in the field; else -1
@@ -119,6 +127,7 @@ class Errand(Struct):
     bypass_after: f64  # it seeks no way round standing bodies before it has waited this long
     number: i64  # grows with each order
     rests: i64  # how often it has stopped, which voids a search under way
+    calm_spells: i64  # it may be held up this often before it asks for another route
     after_link: i32  # the state that it will land in
     is_second_best: i32  # the goal stands in for one that cannot be reached
     links_crossed: i32

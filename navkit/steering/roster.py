@@ -371,12 +371,19 @@ class Roster:
     def take_up(self, slot: i32, goal: Vec, terms: Any) -> cython.void:
         """Start on an order. The terms are its party, gathering and stopping distance."""
         errand, progress = cython.address(self.errands[slot]), cython.address(self.progress[slot])
-        self.parties[slot], progress.gathering, progress.stop_distance = terms
-        progress.speed_limit = INFINITY
-        progress.convoy = hash((goal.x, goal.y)) & 0x7FFFFFFF | 1 if progress.gathering > 0 else 0
+        self.parties[slot], gathering, progress.stop_distance = terms
+        progress.speed_limit, progress.goes_on = INFINITY, slot in self.later_orders
         errand.goal = errand.aimed_at = goal
         errand.number, errand.is_second_best = errand.number + 1, False
+        errand.calm_spells = 2  # a hold-up may pass by itself
+        self.gather(slot, gathering)
         self.replan(slot)
+
+    @cython.cfunc
+    def gather(self, slot: i32, gathering: f64) -> cython.void:
+        goal, progress = self.errands[slot].goal, cython.address(self.progress[slot])
+        progress.gathering = gathering
+        progress.convoy = hash((goal.x, goal.y)) & 0x7FFFFFFF | 1 if gathering > 0 else 0
 
     @cython.cfunc
     def take_up_next(self, slot: i32) -> Bool:
@@ -387,7 +394,10 @@ class Roster:
             del self.later_orders[slot]
         self.drop_course(slot)
         self.errands[slot].rests += 1
+        convoy = self.progress[slot].convoy
         self.take_up(slot, Vec(x, y), terms)
+        if convoy != 0 and self.progress[slot].convoy != 0:
+            self.progress[slot].convoy = convoy  # those still behind it are no strangers
         return True
 
     def take_events(self) -> list[tuple[int, int, int]]:

@@ -22,6 +22,7 @@ if not cython.compiled:
         LIMITED,
         NO_COURSE,
         UNYIELDING,
+        WITHDRAWS,
         Rank,
     )
     from navkit.steering.roster import Roster
@@ -92,6 +93,8 @@ class Shift:
             body.insistence = insistence_of(progress, walker.room < 2 * walker.radius)
             body.weight = walking_weight(slot)
             body.convoy = progress.convoy
+            if progress.withdrawing > 0:
+                body.quirks, body.weight = body.quirks | WITHDRAWS, RESTING_WEIGHT
             lookahead *= 1 - HASTE * progress.frustration
             away = distance_squared(walker.position, progress.target)
             if (

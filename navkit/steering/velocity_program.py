@@ -57,13 +57,14 @@ class VelocityProgram:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def solve(self, preferred: Vec) -> Vec:
+    def solve(self, preferred: Vec, is_lenient: Bool) -> Vec:
+        """If nothing suits every plane, a lenient answer suits just the most violated."""
         self.velocity = limited(preferred, self.max_speed)
         for taken in range(self.hard_count + self.neighbors.count):
             if not (self._bind_worst_hard(taken) or self._bind_worst_neighbor(taken)):
                 break
             if not self._best_on_border(taken, preferred, False):
-                return self._least_offence()
+                return self.velocity if is_lenient else self._least_offence()
         return self.velocity
 
     @cython.cfunc

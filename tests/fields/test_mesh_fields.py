@@ -8,22 +8,11 @@ from hypothesis import strategies as st
 
 import navkit
 from navkit import InputError, NavMesh, World
+from tests.fields.walking import walk
 from tests.scenes import random_scene
 from tests.shapes import GATE, R, box_less
 
 approx = pytest.approx
-
-
-def walk(field, ground, start, step, radius=0):
-    """The trail of a unit that does as the field says."""
-    trail = [tuple(start)]
-    while field.distance(trail[-1]) > step and len(trail) < 20_000:
-        trail.append(
-            ground.slide(
-                trail[-1], trail[-1] + step * np.array(field.direction(trail[-1])), radius=radius
-            )
-        )
-    return np.array(trail)
 
 
 @given(st.integers(0, 10**6), st.booleans(), st.sampled_from([1, 4]))

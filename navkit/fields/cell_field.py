@@ -1,0 +1,221 @@
+"""What the fields on a grid share: a cost for each cell, and a flood in nearly that order."""
+
+from typing import Any
+
+import cython
+import numpy as np
+
+if not cython.compiled:
+    from navkit.fields.buckets import BucketQueue
+    from navkit.fields.field import Field
+    from navkit.fields.records import NO_LINK, Gate, Source, SourceArray
+    from navkit.geometry.arrays import IntList, doubled, zeroed
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import segment_distance_squared
+    from navkit.grid.cells import CellCosts, CellTable
+    from navkit.grid.ground import GridGround
+    from navkit.grid.records import Tile
+    from navkit.native import Bool, Bytes, Floats, Ints, Words, f64, i32, i64, memcpy, u64
+    from navkit.scheduler.budget import Budget
+    from navkit.space.ground import Tariff
+    from navkit.space.records import Spot
+    from navkit.space.surveyor import Surveyor
+
+BUCKETS_A_STEP = cython.declare(f64, 8)
+FRONT_DEPTH = cython.declare(f64, 2)  # in steps: costs this near to the front may still fall
+GATE_THICKNESS = cython.declare(f64, 0.51)  # in cells, each way: no step gets over it
+FREE_RATE = cython.declare(f64, 1e-9)  # for cells that cost nothing, which still need a slope
+INFINITY_BITS = cython.declare(u64, 0x7FF0000000000000)
+
+
+@cython.cclass
+class CellField(Field):
+    """A subclass supplies `plant`, `expand` and `guide`."""
+
+    table: CellTable
+    rates: CellCosts
+    least_rate: f64
+    is_open: Bytes  # the table's own, unless there is a gate
+    # Each cost's bits, flipped where infinity's are set. Fresh memory then reads as unreached, so
+    # a field pays only for the pages that it spreads over.
+    coded_costs: Words
+    queue: BucketQueue
+    sources: SourceArray
+    source_count: i32
+    has_origins: Bool  # not with one source
+    origins: Ints  # by cell, the source that it leads to
+    landings: Ints  # by cell, one more than the first stop that lands there; only with stops
+
+    def __init__(self, tariff: Tariff, radius: f64) -> None:
+        Field.__init__(self, tariff, radius)
+        ground: GridGround
+        ground, self.rates = GridGround.parts_of(tariff)
+        self.table, self.is_open = ground.cells_table, ground.cells_table.is_open
+        self.coded_costs = zeroed("u64", self.table.count())
+        self.sources = zeroed("Source", 4)
+        self.least_rate = self.rates.least or FREE_RATE
+        width = self.least_rate * self.table.size / BUCKETS_A_STEP
+        self.queue = BucketQueue(width, self.table.stride + self.table.height | 16)
+
+    def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
+        Field.aim(self, goals, head_starts, furthest_shift)
+        self.has_origins = self.goals.shape[0] - self.seeded > 1
+        self.origins = zeroed("i32", self.table.count() if self.has_origins else 1)
+        self.landings = zeroed("i32", self.table.count() if self.seeded < 0 else 1)
+
+    @cython.cfunc
+    def aim_past(self, goal: Vec, gate: Gate) -> cython.void:
+        Field.aim_past(self, goal, gate)
+        self.is_open = self.is_open.base.copy()
+        a, b = self.table.in_cells(gate.start), self.table.in_cells(gate.end)
+        first = self.table.tile_at(min(a.x, b.x) - 1, min(a.y, b.y) - 1)
+        last = self.table.tile_at(max(a.x, b.x) + 1, max(a.y, b.y) + 1)
+        for y in range(first.y, last.y + 1):
+            for x in range(first.x, last.x + 1):
+                squared = segment_distance_squared(a, b, Vec(x + 0.5, y + 0.5))
+                if squared < GATE_THICKNESS * GATE_THICKNESS:
+                    self.is_open[self.table.cell(Tile(x, y))] = False
+
+    @property
+    def most_bytes(self) -> int:
+        arrays = [
+            self.coded_costs.base,
+            self.origins.base,
+            self.landings.base,
+            self.queue.nodes.base,
+        ]
+        return int(np.sum([array.nbytes for array in arrays]))
+
+    def cell_costs(self) -> Any:
+        return self._padded_costs()[1 : self.table.height - 1, 1 : self.table.stride - 1].copy()
+
+    def _padded_costs(self) -> Any:
+        costs = (self.coded_costs.base ^ np.uint64(INFINITY_BITS)).view(np.float64)
+        return np.where(costs < self.known, costs, np.inf).reshape(self.table.height, -1)
+
+    def refuges(self) -> Any:
+        """The centres of the cells from which no step to the side leads further away."""
+        costs = np.nan_to_num(self._padded_costs(), posinf=-1).reshape(-1)
+        is_peak = costs >= 0
+        for side in range(4):
+            is_peak &= costs >= np.roll(costs, self.table.offsets[side])
+        rows, columns = np.divmod(np.flatnonzero(is_peak), self.table.stride)
+        return self.centers(rows - 1, columns - 1)
+
+    def centers(self, rows: Any, columns: Any) -> Any:
+        origin = self.table.origin
+        return (np.column_stack([columns, rows]) + 0.5) * self.table.size + (origin.x, origin.y)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def rate_of(self, cell: i64) -> f64:
+        return (
+            self.least_rate if self.rates.is_uniform else max(self.rates.of(cell), self.least_rate)
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cost_of(self, cell: i64) -> f64:
+        bits: u64 = self.coded_costs[cell] ^ INFINITY_BITS
+        cost = 0.0
+        memcpy(cython.address(cost), cython.address(bits), 8)
+        return cost
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def origin_of(self, cell: i64) -> i32:
+        return self.origins[cell] if self.has_origins else 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def lower(self, cell: i64, cost: f64, origin: i32) -> cython.void:
+        bits: u64 = 0
+        memcpy(cython.address(bits), cython.address(cost), 8)
+        self.coded_costs[cell] = bits ^ INFINITY_BITS
+        if self.has_origins:
+            self.origins[cell] = origin
+        self.queue.push(cost, cell)
+
+    @cython.cfunc
+    def add_source(self, spot: Spot, cost: f64) -> cython.void:
+        self._start_at(spot, cost, NO_LINK)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _start_at(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+        if self.source_count == self.sources.shape[0]:
+            self._grow()
+        self.sources[self.source_count] = Source(spot.point, cost, spot.cell, link)
+        self.source_count += 1
+        self.plant(self.source_count - 1)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def plant(self, origin: i32) -> cython.void:
+        """Lower the first cells of a new source."""
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cost_from(self, spot: Spot) -> f64:
+        return self.cost_of(spot.cell)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cost(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> f64:
+        return self.cost_from(spot)
+
+    @cython.cfunc
+    def watch(self, stop: i32) -> cython.void:
+        cell = self.stops.items[stop].landing.cell
+        self.stops.items[stop].origin, self.landings[cell] = self.landings[cell], stop + 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self, budget: Budget) -> Bool:
+        for _ in range(budget.work_left):
+            cell = self.queue.pop()
+            if cell < 0:
+                return True
+            if self.stops.count > 0 and self.landings[cell] != 0:
+                self._cross_links(cell)
+            self.expand(cell)
+        budget.spend(budget.work_left)
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def front(self) -> f64:
+        return self.queue.level() - FRONT_DEPTH * self.least_rate * self.table.size
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cross_links(self, cell: i32) -> cython.void:
+        index: i32 = self.landings[cell] - 1
+        while index >= 0:
+            stop = cython.address(self.stops.items[index])
+            if self.gains_by(
+                index, self.cost_from(stop.landing), self.sources[self.origin_of(cell)].link
+            ):
+                self._start_at(stop.entrance, stop.cost, index)
+            index = stop.origin - 1
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _grow(self) -> cython.void:
+        self.sources = doubled(self.sources.base)

@@ -1,0 +1,77 @@
+"""A field of the grid's own moves, from centre to centre: what `find_path` would cost."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.fields.cell_field import CellField
+    from navkit.fields.field import no_guide
+    from navkit.fields.records import NO_LINK, Guide
+    from navkit.geometry.arrays import IntList
+    from navkit.grid.records import FIRST_DIAGONAL
+    from navkit.native import Bool, f64, i32
+    from navkit.space.records import Spot
+    from navkit.space.surveyor import Surveyor
+
+
+@cython.final
+@cython.cclass
+class StepField(CellField):
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def plant(self, origin: i32) -> cython.void:
+        source = self.sources[origin]
+        if source.cost < self.cost_of(source.cell):
+            self.lower(source.cell, source.cost, origin)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _can_step(self, cell: i32, direction: i32) -> Bool:
+        """Every move can be made both ways. A body with a radius cuts no corner."""
+        if not (self.table.moves(cell) & self.table.allowed_moves) >> direction & 1:
+            return False
+        if direction < FIRST_DIAGONAL or self.radius == 0:
+            return True
+        around: i32 = self.table.around[cell]
+        return (around >> (direction & 3)) & (around >> ((direction + 1) & 3)) & 1 != 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _cost_by(self, cell: i32, direction: i32) -> f64:
+        """Of the way that enters this cell along that line."""
+        length = 1.0 if direction < FIRST_DIAGONAL else self.table.diagonal_cost
+        return self.cost_of(cell) + length * self.table.size * self.rate_of(cell)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def expand(self, node: i32) -> i32:
+        for direction in range(8):
+            other, cost = node + self.table.offsets[direction], self._cost_by(node, direction)
+            if self._can_step(node, direction) and cost < self.cost_of(other):
+                self.lower(other, cost, self.origin_of(node))
+        return 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
+        guide, source = no_guide(spot.point), self.sources[self.origin_of(spot.cell)]
+        cost = self.cost_of(spot.cell)
+        if source.cell == spot.cell:
+            end = spot.point if source.link == NO_LINK else source.point
+            return Guide(end, end, cost, source.link, True)
+        for direction in range(8):
+            other = spot.cell + self.table.offsets[direction]
+            if (
+                self._can_step(spot.cell, direction)
+                and self._cost_by(other, direction) < guide.cost
+            ):
+                center = self.table.center(self.table.tile(other))
+                guide = Guide(center, center, self._cost_by(other, direction), NO_LINK, False)
+        guide.cost = cost
+        return guide

@@ -1,0 +1,80 @@
+"""Reading what a field is to lead to."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+
+from navkit._kernels import Tariff, as_choice, grain_of_fields
+from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, as_count, as_floats, as_points
+from navkit.geometry.shapes import read_shapes
+from navkit.space.map import Map
+from navkit.space.records import MOST_GOALS
+
+ALGORITHMS = {"auto": 0, "dijkstra": 1}
+POINTS_ROUND_AN_AREA = 256
+
+
+class Goals(NamedTuple):
+    points: FloatArray
+    area: shapely.Geometry | None = None  # if the points are its rim
+    by_steps: bool = False  # they are to be reached by a grid's own moves
+
+
+def read_goals(map: Map, tariff: Tariff, goals: Any, algorithm: str) -> Goals:
+    """One point, several, or a shape with an area."""
+    by_steps, cell_size = (
+        bool(as_choice(algorithm, "algorithm", ALGORITHMS)),
+        grain_of_fields(tariff),
+    )
+    if by_steps and cell_size == 0:
+        raise InputError(
+            "algorithm 'dijkstra' needs a grid, and a body no wider than a cell; use 'auto'"
+        )
+    if isinstance(goals, Iterable) and not (
+        hasattr(goals, "left") or isinstance(goals, np.ndarray | str)
+    ):
+        goals = list(goals)
+    if not _is_shape(goals[0] if isinstance(goals, list) and goals else goals):
+        numbers = as_floats(goals, "goals")
+        points = as_points([numbers] if numbers.shape == (2,) else numbers, "goals")
+        as_count(len(points), "the number of goals", 0, MOST_GOALS)
+        return Goals(points, None, by_steps)
+    polygons = read_shapes(goals, "goals").polygons
+    if len(polygons) == 0:
+        raise InputError("goals must be points, or a shape with an area")
+    area = shapely.union_all(polygons)
+    shapely.prepare(area)
+    if by_steps:
+        return Goals(_centers_in(area, map, cell_size), None, True)
+    return Goals(_rim_of(area, map, cell_size), area)
+
+
+def _is_shape(value: object) -> bool:
+    return isinstance(value, shapely.Geometry) or hasattr(value, "left") or hasattr(value, "rect")
+
+
+def _rim_of(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
+    """Points along it, with at least one in every passage that it crosses."""
+    rim = shapely.intersection(area.boundary, shapely.box(*map.bounds))
+    gap = min(rim.length / POINTS_ROUND_AN_AREA or 1, cell_size or np.inf)
+    points = shapely.get_coordinates(shapely.segmentize(rim, gap))
+    if cell_size == 0:
+        walls = shapely.multilinestrings(map.walls)  # type: ignore[attr-defined]
+        points = np.vstack([points, shapely.get_coordinates(shapely.intersection(rim, walls))])
+    return np.asarray(np.unique(points, axis=0))
+
+
+def _centers_in(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
+    """Of the cells. An area too small to cover any stands for the cell that it lies in."""
+    low, high = np.reshape(area.bounds, (2, 2))
+    lines = [np.arange(map.bounds[n] + cell_size / 2, map.bounds[n + 2], cell_size) for n in (0, 1)]
+    xs, ys = np.meshgrid(
+        *(line[(line >= low[n]) & (line <= high[n])] for n, line in enumerate(lines))
+    )
+    is_covered = shapely.intersects_xy(area, xs, ys)
+    if not is_covered.any():
+        return np.asarray(shapely.get_coordinates(shapely.point_on_surface(area)))
+    return np.column_stack([xs[is_covered], ys[is_covered]])

@@ -1,0 +1,301 @@
+"""A field on a grid by fast marching (Sethian, 1996), whose ways run at any angle.
+
+A cell's cost solves the eikonal equation from its cheapest neighbour along each axis. The slope
+of those costs is a few degrees off, and wide of corners, so a reading follows it for some cells
+and pulls that stretch tight.
+"""
+
+import cython
+
+if not cython.compiled:
+    from navkit.fields.cell_field import CellField
+    from navkit.fields.field import no_guide
+    from navkit.fields.records import NO_LINK, Guide, Sightlines, Source
+    from navkit.geometry.arrays import IntList
+    from navkit.geometry.records import Vec
+    from navkit.geometry.sweeps import strip_round
+    from navkit.geometry.vectors import (
+        along,
+        clamp,
+        cross,
+        distance,
+        dot,
+        left_of,
+        same,
+        sub,
+        unit,
+    )
+    from navkit.grid.lines import cost_of_line, is_in_sight, share_to_border
+    from navkit.grid.records import FIRST_DIAGONAL, Tile
+    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
+    from navkit.space.records import Spot
+    from navkit.space.surveyor import Surveyor
+
+# Marching errs most where the front is most curved, so cells near a source get their exact cost.
+EXACT_REACH = cython.declare(f64, 16)  # this and the next three are in cells
+CELLS_FOLLOWED = cython.declare(i32, 14)
+MARCHING_ERROR = cython.declare(f64, 2)  # the most that a straight way's cost is too high by
+INSIDE = cython.declare(f64, 1e-7)
+MARCHING_ERROR_SHARE = cython.declare(f64, 0.04)  # the same, for a short way
+STRAIGHT_SLACK = cython.declare(f64, 0.01)  # the share of a straight stretch that may be wasted
+
+
+@cython.final
+@cython.cclass
+class MarchingField(CellField):
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def plant(self, origin: i32) -> cython.void:
+        crowding = sqrt(1 + (self.goals.shape[0] + self.stops.count) // 16)
+        reach = 1 + cython.cast(i32, EXACT_REACH / crowding)
+        for quadrant in range(FIRST_DIAGONAL, 8):
+            self._plant_quadrant(origin, self.table.dx[quadrant], self.table.dy[quadrant], reach)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _plant_quadrant(self, origin: i32, dx: i32, dy: i32, reach: i32) -> cython.void:
+        """The cells that span an open rectangle of one rate with the source."""
+        source, width = self.sources[origin], reach
+        home, rate = self.table.tile(source.cell), self.rate_of(source.cell)
+        for row in range(reach):
+            for column in range(width):
+                tile = Tile(home.x + dx * column, home.y + dy * row)
+                cell = self.table.cell(tile)
+                if not self.is_open[cell] or self.rate_of(cell) != rate:
+                    width = column
+                    break
+                cost = straight_cost(source, self.table.center(tile), rate)
+                if cost < self.cost_of(cell):
+                    self.lower(cell, cost, origin)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def expand(self, node: i32) -> i32:
+        cost, origin = self.cost_of(node), self.origin_of(node)
+        self._march_to(node + 1, cost, origin)
+        self._march_to(node - 1, cost, origin)
+        self._march_to(node + self.table.stride, cost, origin)
+        self._march_to(node - self.table.stride, cost, origin)
+        return 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _march_to(self, cell: i64, behind: f64, origin: i32) -> cython.void:
+        """Once is enough: when its cheapest neighbour is expanded, the others have their costs."""
+        step = self.table.size * self.rate_of(cell)
+        if not (self.is_open[cell] and self.cost_of(cell) > behind + step):
+            return
+        stride: i64 = self.table.stride
+        across = min(self.cost_of(cell - 1), self.cost_of(cell + 1))
+        down = min(self.cost_of(cell - stride), self.cost_of(cell + stride))
+        gap = min(fabs(across - down), step)
+        rise = min((gap + sqrt(2 * step * step - gap * gap)) / 2, step)
+        self.lower(cell, min(across, down) + rise, origin)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _sees_source(self, cell: i32, center: Vec) -> Bool:
+        """Whether it has its exact cost, so that all of it sees its source."""
+        source = self.sources[self.origin_of(cell)]
+        return self.cost_of(cell) == straight_cost(source, center, self.rate_of(cell))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fall(self, cell: i64, offset: i64) -> f64:
+        """How much cheaper its cheaper neighbour on one axis is; negative for the one before."""
+        before, after = self.cost_of(cell - offset), self.cost_of(cell + offset)
+        fall = max(self.cost_of(cell) - min(before, after), 0.0)
+        return -fall if before < after else fall
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _descent(self, cell: i64) -> Vec:
+        stride: i64 = self.table.stride
+        fall = Vec(self._fall(cell, 1), self._fall(cell, stride))
+        if self.is_open[cell + (1 if fall.x > 0 else -1) + (stride if fall.y > 0 else -stride)]:
+            return fall
+        return Vec(fall.x, 0) if fabs(fall.x) > fabs(fall.y) else Vec(0, fall.y)  # round the corner
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def cost_from(self, spot: Spot) -> f64:
+        cell: i32 = spot.cell
+        center = self.table.center(self.table.tile(cell))
+        if self.cost_of(cell) == INFINITY:
+            return INFINITY
+        if self._sees_source(cell, center):
+            return straight_cost(self.sources[self.origin_of(cell)], spot.point, self.rate_of(cell))
+        gained = dot(self._descent(cell), sub(spot.point, center)) / self.table.size
+        return max(self.cost_of(cell) - gained, 0.0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
+        cost, source = self.cost_from(spot), self.sources[self.origin_of(spot.cell)]
+        if cost == INFINITY:
+            return no_guide(spot.point)
+        if self._sees_source(spot.cell, self.table.center(self.table.tile(spot.cell))):
+            return Guide(source.point, source.point, cost, source.link, True)
+        line = strip_round(spot.point, source.point, 0)
+        end = along(spot.point, line.axis, min(line.length, CELLS_FOLLOWED * self.table.size))
+        if not self._leads_straight(spot, cost, end):
+            return self._follow_slope(spot, cost)
+        if line.length <= CELLS_FOLLOWED * self.table.size:
+            return Guide(source.point, source.point, cost, source.link, True)
+        return Guide(end, source.point, cost, NO_LINK, False)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _leads_straight(self, spot: Spot, cost: f64, end: Vec) -> Bool:
+        """Whether the way costs what a line to the source would, and that is good up to `end`."""
+        source, rate = self.sources[self.origin_of(spot.cell)], self.rate_of(spot.cell)
+        straight = straight_cost(source, spot.point, rate)
+        error = min(
+            MARCHING_ERROR * rate * self.table.size, MARCHING_ERROR_SHARE * (straight - source.cost)
+        )
+        if fabs(cost - straight) > error or not is_in_sight(self.table, spot.point, end, 0):
+            return False
+        place = self.table.in_cells(end)
+        onward = Spot(end, self.table.cell(self.table.tile_at(place.x, place.y)))
+        walk = max(
+            cost_of_line(self.table, self.rates, spot.point, end), rate * distance(spot.point, end)
+        )
+        return self.cost_from(onward) + (1 - STRAIGHT_SLACK) * walk <= cost
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _follow_slope(self, spot: Spot, cost: f64) -> Guide:
+        """The funnel algorithm as far as its first corner, over the borders that the slope meets."""
+        cell: i32 = spot.cell
+        tile, rate = self.table.tile(cell), self.rate_of(cell)
+        place = self.table.in_cells(spot.point)
+        start = place = Vec(
+            clamp(place.x, tile.x + INSIDE, tile.x + 1 - INSIDE),
+            clamp(place.y, tile.y + INSIDE, tile.y + 1 - INSIDE),
+        )
+        sight = Sightlines(Vec(0, 0), Vec(0, 0))
+        for _ in range(CELLS_FOLLOWED):
+            descent = self._descent(cell)
+            if same(descent, Vec(0, 0)):
+                return self._guide_to_source(spot, cost, cell, start, sight)
+            if self.rate_of(cell) != rate:  # the way bends here, so no line cuts it short
+                place = along(place, unit(descent), 0.5)
+                break
+            side = leave_square(cython.address(place), tile, descent)
+            if not narrow(cython.address(sight), self._gap(cell, tile, side, rate), start):
+                break
+            cell += self.table.offsets[side]
+            tile = Tile(tile.x + self.table.dx[side], tile.y + self.table.dy[side])
+        return self._guide_within(sub(place, start), cost, start, sight)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _gap(self, cell: i32, tile: Tile, side: i32, rate: f64) -> Sightlines:
+        """The ends of that side, each a cell further out if the ground there is as good."""
+        ahead = Vec(self.table.dx[side], self.table.dy[side])
+        middle = along(Vec(tile.x + 0.5, tile.y + 0.5), ahead, 0.5)
+        beyond, leftward = cell + self.table.offsets[side], self.table.offsets[(side + 1) & 3]
+        left = self._is_as_good(cell + leftward, rate) & self._is_as_good(beyond + leftward, rate)
+        right = self._is_as_good(cell - leftward, rate) & self._is_as_good(beyond - leftward, rate)
+        return Sightlines(
+            along(middle, left_of(ahead), 0.5 + left), along(middle, left_of(ahead), -0.5 - right)
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_as_good(self, cell: i64, rate: f64) -> i32:
+        return self.is_open[cell] & (self.rate_of(cell) <= rate)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _guide_to_source(
+        self, spot: Spot, cost: f64, cell: i32, start: Vec, sight: Sightlines
+    ) -> Guide:
+        source = self.sources[self.origin_of(cell)]
+        aim = sub(self.table.in_cells(source.point), start)
+        if is_between(sight, aim):
+            return Guide(source.point, source.point, cost, source.link, True)
+        return self._guide_within(aim, cost, start, sight)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _guide_within(self, aim: Vec, cost: f64, start: Vec, sight: Sightlines) -> Guide:
+        """To the aim if it is in sight, and else to the corner that hides it."""
+        bend = aim
+        if not is_between(sight, aim):
+            is_left: Bool = dot(unit(sight.left), aim) > dot(unit(sight.right), aim)
+            bend = sight.left if is_left else sight.right
+        target = self.table.in_world(start.x + bend.x, start.y + bend.y)
+        after = self.table.in_world(start.x + aim.x, start.y + aim.y)
+        return Guide(target, after, cost, NO_LINK, False)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def straight_cost(source: Source, point: Vec, rate: f64) -> f64:
+    return source.cost + rate * distance(source.point, point)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def leave_square(place: cython.pointer[Vec], tile: Tile, heading: Vec) -> i32:
+    """Move the place to where that heading leaves the cell, and return the side."""
+    across = share_to_border(place.x, tile.x, heading.x)
+    down = share_to_border(place.y, tile.y, heading.y)
+    place[0] = along(place[0], heading, min(across, down))
+    if across < down:
+        return 0 if heading.x > 0 else 2
+    return 1 if heading.y > 0 else 3
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_between(sight: Sightlines, ray: Vec) -> Bool:
+    return cross(sight.left, ray) <= 0 <= cross(sight.right, ray)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def narrow(sight: cython.pointer[Sightlines], gap: Sightlines, start: Vec) -> Bool:
+    """Take in the two ends of a gap, unless no line from `start` passes that too."""
+    left, right = sub(gap.left, start), sub(gap.right, start)
+    if cross(sight.right, left) < 0 and cross(sight.left, left) < 0:
+        return False
+    if cross(sight.left, right) > 0 and cross(sight.right, right) > 0:
+        return False
+    if is_between(sight[0], left):  # as any ray is, before the first gap
+        sight.left = left
+    if is_between(sight[0], right):
+        sight.right = right
+    return True

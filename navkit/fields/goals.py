@@ -58,7 +58,7 @@ def _is_shape(value: object) -> bool:
 
 def _rim_of(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
     """Points along it, with at least one in every passage that it crosses."""
-    rim = shapely.intersection(area.boundary, shapely.box(*map.bounds))
+    rim = shapely.intersection(shapely.boundary(area), shapely.box(*map.bounds))
     gap = min(rim.length / POINTS_ROUND_AN_AREA or 1, cell_size or np.inf)
     points = shapely.get_coordinates(shapely.segmentize(rim, gap))
     if cell_size == 0:
@@ -69,7 +69,7 @@ def _rim_of(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
 
 def _centers_in(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
     """Of the cells. An area too small to cover any stands for the cell that it lies in."""
-    low, high = np.reshape(area.bounds, (2, 2))
+    low, high = np.reshape(shapely.bounds(area), (2, 2))
     lines = [np.arange(map.bounds[n] + cell_size / 2, map.bounds[n + 2], cell_size) for n in (0, 1)]
     xs, ys = np.meshgrid(
         *(line[(line >= low[n]) & (line <= high[n])] for n, line in enumerate(lines))

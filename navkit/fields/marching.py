@@ -181,7 +181,7 @@ class MarchingField(CellField):
     @cython.nogil
     @cython.exceptval(check=False)
     def _follow_slope(self, spot: Spot, cost: f64) -> Guide:
-        """The funnel algorithm as far as its first corner, over the borders that the slope meets."""
+        """The funnel algorithm up to its first corner, over the borders that the slope meets."""
         cell: i32 = spot.cell
         tile, rate = self.table.tile(cell), self.rate_of(cell)
         place = self.table.in_cells(spot.point)
@@ -269,7 +269,8 @@ def leave_square(place: cython.pointer[Vec], tile: Tile, heading: Vec) -> i32:
     """Move the place to where that heading leaves the cell, and return the side."""
     across = share_to_border(place.x, tile.x, heading.x)
     down = share_to_border(place.y, tile.y, heading.y)
-    place[0] = along(place[0], heading, min(across, down))
+    place.x += heading.x * min(across, down)
+    place.y += heading.y * min(across, down)
     if across < down:
         return 0 if heading.x > 0 else 2
     return 1 if heading.y > 0 else 3
@@ -294,8 +295,8 @@ def narrow(sight: cython.pointer[Sightlines], gap: Sightlines, start: Vec) -> Bo
         return False
     if cross(sight.left, right) > 0 and cross(sight.right, right) > 0:
         return False
-    if is_between(sight[0], left):  # as any ray is, before the first gap
+    if is_between(Sightlines(sight.left, sight.right), left):  # as any ray is, before the first gap
         sight.left = left
-    if is_between(sight[0], right):
+    if is_between(Sightlines(sight.left, sight.right), right):
         sight.right = right
     return True

@@ -217,7 +217,9 @@ class GridRouter(Router):
     @cython.exceptval(check=False)
     def _begin_steps(self) -> cython.void:
         options = self.options
-        if options.heuristic == FITTING_ESTIMATE and self.costs.prefers_landmarks(self.table):
+        is_fenced: Bool = options.algorithm == BY_CLUSTERS  # which does what landmarks would
+        may_choose: Bool = options.heuristic == FITTING_ESTIMATE and not is_fenced
+        if may_choose and self.costs.prefers_landmarks(self.table):
             options.heuristic = LANDMARKS
         self.steps.begin(self.start.cell, self.goal.cell, options)
         self.stage = STEPPING

@@ -96,3 +96,13 @@ def test_errors_take_one_line(tmp_path, arguments, status, cause):
     assert (ended.returncode, ended.stderr.count("\n"), ended.stdout) == (status, 1, "")
     assert cause in ended.stderr
     assert os.listdir(tmp_path) == ["room.wkt"]
+
+
+def test_a_level_can_be_read_as_a_grid(tmp_path, capsys):
+    level = tmp_path / "bend.map"
+    level.write_text("type octile\nheight 2\nwidth 3\nmap\n..@\n@..\n")
+    picture = tmp_path / "path.svg"
+    ends = ["0.5", "0.5", "2.5", "1.5"]
+    assert main(["path", str(level), *ends, "--grid", "--algorithm=jps", f"--out={picture}"]) == 0
+    assert "length 3," in capsys.readouterr().out
+    assert "<svg" in picture.read_text()

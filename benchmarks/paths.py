@@ -30,7 +30,8 @@ MAPS = [
 
 
 def ask(mesh, pairs, **options):
-    return [mesh.find_path(start, goal, **options).points for start, goal in pairs]
+    for start, goal in pairs:
+        _ = mesh.find_path(start, goal, **options).points
 
 
 def prepared_copy(path):

@@ -19,7 +19,10 @@ LONGEST_RUN = cython.declare(i32, 48)
 @cython.final
 @cython.cclass
 class Trail:
-    """Every portal that a search has crossed, as a tree that leads back to its start."""
+    """Every portal that a search has crossed, as a tree that leads back to its start.
+
+    A search that needs no corridor notes its corners instead.
+    """
 
     steps: StepArray
     count: i32
@@ -102,6 +105,7 @@ class CorridorSearch(BestFirst):
     width: f64
     weight: f64
     last_step: i32
+    notes_corners: Bool
 
     def __init__(self, mesh: Triangles, landmarks: Landmarks, trail: Trail) -> None:
         BestFirst.__init__(self)
@@ -114,7 +118,7 @@ class CorridorSearch(BestFirst):
     @cython.exceptval(check=False)
     def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
         self.reset()
-        self.goal = goal
+        self.goal, self.notes_corners = goal, self.finds_corners(options)
         self.goal_rank = self.mesh.ranks[goal.cell]
         self.rank_mask = -1
         self.width = self.mesh.least_width(options.radius)
@@ -138,6 +142,13 @@ class CorridorSearch(BestFirst):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def finds_corners(self, options: Options) -> Bool:
+        """Whether the corners that it passes are the path, with nothing to pull or widen."""
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def set_out(self, start: Spot) -> cython.void:
         """Push the first nodes."""
 
@@ -154,7 +165,8 @@ class CorridorSearch(BestFirst):
     @cython.exceptval(check=False)
     def cross_edge(self, cone: cython.pointer[Cone], edge: i32) -> cython.void:
         cone.edge = self.mesh.edges[edge].twin
-        cone.step = self.trail.extend(cone.step, cone.edge)
+        if not self.notes_corners:
+            cone.step = self.trail.extend(cone.step, cone.edge)
 
     @cython.cfunc
     @cython.inline

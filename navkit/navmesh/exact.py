@@ -31,7 +31,7 @@ if not cython.compiled:
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
     from navkit.navmesh.views import Sightings
     from navkit.search.landmarks import Landmarks
-    from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
+    from navkit.space.records import LEFT, NOWHERE, RIGHT, Options, Spot
 
 
 @cython.final
@@ -68,7 +68,7 @@ class ExactSearch(CorridorSearch):
     def begin_flood(self) -> cython.void:
         """Follow with `set_out` from each source. Leaves every distance in `arrivals`."""
         self.reset()
-        self.is_flooding = True
+        self.is_flooding = self.notes_corners = True
         self.goal = Spot(Vec(0, 0), NOWHERE)
         self.width = self.weight = self.goal_rank = self.rank_mask = 0
 
@@ -84,6 +84,12 @@ class ExactSearch(CorridorSearch):
         heading = sub(corner.point, behind.point)
         self.arrivals[vertex] = Arrival(0, heading, edge, NO_STEP, turn, self.stamp)
         self.push(0, ~vertex)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def finds_corners(self, options: Options) -> Bool:
+        return options.radius == 0 and options.weight == 1
 
     @cython.cfunc
     @cython.nogil
@@ -275,7 +281,7 @@ class ExactSearch(CorridorSearch):
         known = cython.address(self.arrivals[vertex])
         if known.stamp == self.stamp and known.cost <= arrival.cost + self.mesh.tolerance / 1024:
             return
-        if not self.is_flooding and not self._reaches_shadow(arrival):
+        if self.width > 0 and not self._reaches_shadow(arrival):
             return
         self.arrivals[vertex] = arrival
         if arrival.turn != 0 and self.sightings is not None:
@@ -311,7 +317,7 @@ class ExactSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def _reaches_shadow(self, arrival: Arrival) -> Bool:
-        """A closed portal can part a corner's faces. Arriving on the wrong side must not count."""
+        """A narrow portal can part a corner's faces. Arriving on the wrong side must not count."""
         corner = self.mesh.start(arrival.edge)
         edge = arrival.edge
         while not self._is_in_shadow(arrival, sub(self._leading_point(edge, arrival.turn), corner)):
@@ -350,6 +356,8 @@ class ExactSearch(CorridorSearch):
         rightward: Bool = arrival.turn == RIGHT
         corner = self.mesh.vertices[vertex].point
         cone = Cone(corner, arrival.heading, arrival.heading, arrival.cost, 0, arrival.step)
+        if self.notes_corners:
+            cone.step = self.trail.extend(cone.step, vertex)
         edge = arrival.edge
         trailing = arrival.heading
         is_shaded: Bool = False

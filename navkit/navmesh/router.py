@@ -60,6 +60,7 @@ class MeshRouter(Router):
     options: Options
     stage: i32
     step: i32
+    has_corners: Bool  # in place of portals
 
     def __init__(self, clearance: Clearance, regions: MeshRegions) -> None:
         Router.__init__(self)
@@ -148,9 +149,7 @@ class MeshRouter(Router):
             self.widener.begin(self.options.radius)
             self.stage = WIDENING
         if self.stage == WIDENING and self.widener.advance(budget):
-            self.stage = ROUTED if self.is_uniform else MEASURING
-            if not self.is_uniform:
-                self.terrain.begin_measuring(self.start)
+            self._end_walk()
         if not (self.stage == ROUTED or (self.stage == MEASURING and self.terrain.advance(budget))):
             return False
         drop_needless_points(self.points, self.mesh.tolerance)
@@ -164,6 +163,7 @@ class MeshRouter(Router):
     def _search(self, search: CorridorSearch, budget: Budget) -> cython.void:
         if search.advance(budget):
             self._begin_trace(search.last_step, search.expanded)
+            self.has_corners = search.notes_corners
 
     @cython.cfunc
     @cython.nogil
@@ -185,7 +185,7 @@ class MeshRouter(Router):
     @cython.exceptval(check=False)
     def _begin_trace(self, last_step: i32, expanded: i64) -> cython.void:
         self.step, self.expanded = last_step, expanded
-        self.portals.count = 0
+        self.portals.count, self.has_corners = 0, False
         self.stage = TRACING
 
     @cython.cfunc
@@ -198,8 +198,31 @@ class MeshRouter(Router):
             self.portals.push(self.trail.steps[self.step].edge)
             self.step = self.trail.steps[self.step].previous
             budget.spend(self.portals.count % 8 == 0)
+        if self.has_corners:
+            self._join_corners()
+            return
         self.funnel.begin(self.start, self.goal)
         self.cells.push(self.funnel.pivots.items[0].cell)
         for index in range(self.portals.count - 1, self.funnel.spared - 1, -1):
             self.cells.push(face_of(self.portals.items[index]))
         self.stage = PULLING
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _join_corners(self) -> cython.void:
+        self.points.count = 0
+        self.points.push(self.start.point)
+        while self.portals.count > 0:
+            self.points.push(self.mesh.vertices[self.portals.pop()].point)
+        self.points.push(self.goal.point)
+        self.cells.push(NOWHERE)
+        self._end_walk()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _end_walk(self) -> cython.void:
+        self.stage = ROUTED if self.is_uniform else MEASURING
+        if not self.is_uniform:
+            self.terrain.begin_measuring(self.start)

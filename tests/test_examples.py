@@ -41,6 +41,14 @@ def test_tiled_rpg(play):
     assert world.agents[0].position == pytest.approx((200, 190), abs=40)
 
 
+def test_tower_defence_never_lets_the_way_be_sealed(play):
+    wall = [[click((420, y))] for y in range(20, 600, 40)]
+    game = play("tower_defence.py", *[[]] * 60, *wall, *[[]] * 450)
+    assert len(game.towers) == len(wall) - 1
+    assert game.leaks > 0
+    assert game.grid.reachable((20, 300), (860, 300))
+
+
 def test_pymunk_bodies(play):
     bodies = play("pymunk_bodies.py", [click((720, 400))], *[[]] * 900)
     assert max(body.position.get_distance((720, 400)) for body in bodies) < 120

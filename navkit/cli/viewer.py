@@ -5,11 +5,13 @@ import math
 
 import numpy as np
 import pygame
+import shapely
 
 from navkit.cli.scenes import Scene
 from navkit.cli.window import Window, draw_panel
 from navkit.debug import Drawing, on_pygame, palette
 from navkit.debug.marks import Color, Discs, View
+from navkit.geometry.shapes import rect
 from navkit.navmesh.mesh import NavMesh
 from navkit.steering.agents import Agent
 from navkit.steering.states import AgentState
@@ -22,6 +24,7 @@ HELP = {
     "wheel": "zoom",
     "right": "pick an agent",
     "N": "add agents here",
+    "W": "drop or lift a wall",
     "C": "remove everyone",
     "F": "fit the level",
     "space": "pause",
@@ -29,6 +32,7 @@ HELP = {
 ZOOM_STEP, LEAST_ZOOM, MOST_ZOOM = 1.25, 0.25, 200  # the last two of the fitted view's
 SHORTEST_DRAG = 5  # pixels; less is a click
 SQUAD = 20
+WALL_SIDE = 48  # pixels
 MOST_PATHS = 200
 TICKS_SHOWN, CHART_HEIGHT = 226, 90
 
@@ -48,7 +52,7 @@ class Viewer(Window):
         self._is_dragging = False
         self._times: collections.deque[float] = collections.deque([0.0], TICKS_SHOWN)
         self._pending = 0
-        self._level = {faces: Drawing().map(scene.map, faces=faces) for faces in (False, True)}
+        self._levels: dict[bool, Drawing] = {}  # with and without its faces
         self._backdrop: tuple[object, pygame.Surface] | None = None
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -89,6 +93,8 @@ class Viewer(Window):
             self._is_paused = not self._is_paused
         elif key == pygame.K_f:
             self.view = self._fitted
+        elif key == pygame.K_w:
+            self._toggle_wall(*self.view.to_map(self._pointer))
         elif key == pygame.K_c:
             self.world.agents.remove()
             self.picked = None
@@ -100,6 +106,15 @@ class Viewer(Window):
             )
             self.picked = self.picked or squad[0]
 
+    def _toggle_wall(self, x: float, y: float) -> None:
+        map, side = self.world.map, WALL_SIDE / self.view.zoom
+        pointed = [wall for wall in map.obstacles if shapely.intersects_xy(wall.shape, x, y)]
+        if pointed:
+            pointed[-1].remove()
+        else:
+            map.add_obstacle(rect(x - side / 2, y - side / 2, side, side))
+        self._levels, self._backdrop = {}, None
+
     def advance(self, dt: float) -> None:
         dt = 0 if self._is_paused else min(dt, LONGEST_MEASURED_DT)
         report = self.world.tick(self._budget_ms, dt=dt)
@@ -109,10 +124,12 @@ class Viewer(Window):
 
     def draw(self, screen: pygame.Surface) -> None:
         faces = "faces" in self.overlays
+        if faces not in self._levels:
+            self._levels[faces] = Drawing().map(self.world.map, faces=faces)
         if self._backdrop is None or self._backdrop[0] != (self.view, faces):
             self._backdrop = (self.view, faces), pygame.Surface(self.view.size)
             self._backdrop[1].fill(palette.SOLID)
-            on_pygame.draw(self._level[faces].marks, self.view, self._backdrop[1])
+            on_pygame.draw(self._levels[faces].marks, self.view, self._backdrop[1])
         screen.blit(self._backdrop[1], (0, 0))
         on_pygame.draw(self._describe().marks, self.view, screen)
         self._draw_chart(screen, draw_panel(screen, self._rows()))

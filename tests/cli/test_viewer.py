@@ -67,6 +67,15 @@ def test_clearing_spawning_picking_and_pausing(viewer):
     assert np.array_equal(viewer.world.agents.positions, places)
 
 
+def test_a_wall_is_dropped_and_lifted(viewer):
+    send(viewer, pygame.KEYDOWN, key=pygame.K_c)
+    send(viewer, pygame.MOUSEMOTION, pos=(88, 208))
+    for is_dropped in True, False:
+        send(viewer, pygame.KEYDOWN, key=pygame.K_w)
+        assert viewer.world.map.contains((20, 50)) != is_dropped
+        assert (tuple(picture(viewer)[90, 205]) == palette.SOLID[:3]) == is_dropped
+
+
 @pytest.mark.parametrize("overlay", OVERLAYS)
 def test_each_overlay_changes_the_picture(viewer, overlay):
     drag(viewer, (88, 208), (88, 208))

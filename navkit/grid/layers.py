@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from navkit._kernels import CellTable, GridGround
@@ -83,7 +84,7 @@ def inner(padded: NDArray[Any]) -> NDArray[Any]:
     return padded[1:-1, 1:-1]
 
 
-class CellArray:
+class CellArray(NDArrayOperatorsMixin):
     """One value for each cell, indexed `[row, column]` like an array. Assigning edits the grid."""
 
     def __init__(
@@ -127,6 +128,18 @@ class CellArray:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self[...], dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
+        if any(isinstance(out, CellArray) for out in options.get("out", ())):
+            raise InputError(f"edit a grid's {self._name} by assigning to it with an index")
+        arrays = [given[...] if isinstance(given, CellArray) else given for given in inputs]
+        return getattr(ufunc, method)(*arrays, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        """Whatever reads an array, such as `sum` or `dtype`."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self[...], name)
 
     def __iter__(self) -> Iterator[Any]:
         yield from self[...]

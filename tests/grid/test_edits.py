@@ -97,6 +97,15 @@ def test_a_replanner_walks_a_map_as_it_is_discovered():
     assert replanner.expanded < fresh_work
 
 
+def test_layers_read_like_arrays():
+    grid = Grid([[1, 0, 1]], cost=[[1, 2, 3]])
+    grid.walkable[grid.cost > 2] = False
+    assert (~grid.walkable).tolist() == [[False, True, True]]
+    assert (grid.walkable.sum(), grid.cost.max(), grid.cost.shape) == (1, 3, (1, 3))
+    with pytest.raises(InputError, match="assigning"):
+        grid.cost *= 2
+
+
 def test_a_bad_edit_changes_nothing():
     grid = Grid(np.ones((3, 4)))
     for layer, key, value, cause in [

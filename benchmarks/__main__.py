@@ -7,12 +7,14 @@ from benchmarks import (
     building,
     calls,
     crowds,
+    edits,
     fields,
     graphs,
     grids,
     loading,
     memory,
     paths,
+    saving,
     terrain,
 )
 
@@ -29,6 +31,8 @@ SUITES = {
     "calls": calls,
     "graphs": graphs,
     "loading": loading,
+    "edits": edits,
+    "saving": saving,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

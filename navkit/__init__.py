@@ -21,7 +21,9 @@ from navkit.graphs.puzzles import solve, step_solve
 from navkit.graphs.route import Route
 from navkit.grid.coarse import CoarseRoute
 from navkit.grid.grid import Grid
+from navkit.map_jobs import MapJob, request_map
 from navkit.navmesh.mesh import NavMesh
+from navkit.saving.memento import Checkpoint
 from navkit.scheduler.jobs import Job
 from navkit.search.replanner import Replanner
 from navkit.search.stepping import Stepper, Visit
@@ -42,6 +44,7 @@ __all__ = [
     "AgentState",
     "Area",
     "CancelledError",
+    "Checkpoint",
     "CoarseRoute",
     "Event",
     "EventKind",
@@ -56,6 +59,7 @@ __all__ = [
     "Job",
     "Link",
     "Map",
+    "MapJob",
     "NavMesh",
     "NavkitError",
     "Nearest",
@@ -75,6 +79,7 @@ __all__ = [
     "max_of",
     "orca_velocities",
     "rect",
+    "request_map",
     "solve",
     "step_solve",
     "sum_of",

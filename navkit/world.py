@@ -31,9 +31,12 @@ from navkit.geometry.shapes import Shape
 from navkit.graphs.graph import Graph, route_request
 from navkit.graphs.puzzles import Successors, solve_request
 from navkit.graphs.route import Route
-from navkit.scheduler.jobs import Job, Scheduler, Work
+from navkit.saving.memento import Workings
+from navkit.saving.saved_world import SavedWorld
+from navkit.scheduler.jobs import Job, Scheduler, Work, check_callback
 from navkit.search.replanner import Replanner, ReplanRequest
 from navkit.space.map import Map
+from navkit.space.preparation import Preparation
 from navkit.steering.agents import Agent, Event, Handles
 from navkit.steering.groups import Group
 from navkit.steering.settings import Settings, checked_settings
@@ -75,7 +78,7 @@ def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> t
     return max(as_count(work, "work", -ENDLESS), 1), math.inf
 
 
-class World:
+class World(SavedWorld):
     """Owns no loop: call `tick` once a frame, always from the same thread.
 
     `max_requests_per_tick` caps how many requests finish, and so call back, in one tick.
@@ -110,7 +113,14 @@ class World:
         self._reviewer = Reviewer(orders)
         self._reviews = 0
         self._watcher = map._editor.new_watcher()
-        Upkeep(orders, self._planner, self._reviewer, self._fields, self._watcher.changes)
+        upkeep = Upkeep(orders, self._planner, self._reviewer, self._fields, self._watcher.changes)
+        self._workings = Workings(upkeep, self._crowd, self._fields, self._scheduler)
+        self._handles.world = self
+        self._settings = {
+            "max_requests_per_tick": None if max_requests_per_tick is None else self._most_requests,
+            "workers": workers,
+            "moves_agents": bool(moves_agents),
+        }
         self._is_planning = False
         self._everyone: Group | None = None
         self._events: list[Event] = []
@@ -164,7 +174,9 @@ class World:
         self._handles.configure(slots, checked)
         self._everyone = None
         self._crowd.make_room()
-        return Group(self._handles, slots)
+        id = int(self._roster.table["serial"][slots[0]]) if len(slots) else None
+        self._roster.traits_table["group"][slots] = id or 0
+        return Group(self._handles, slots, id)
 
     def group(self, agents: Iterable[Agent]) -> Group:
         """Any selection of this world's agents, in the order given and without repeats."""
@@ -222,7 +234,7 @@ class World:
         self, *, priority: float = -1, on_done: Callable[[Job[None]], object] | None = None
     ) -> Job[None]:
         """The map's `prepare`, spread over ticks. By default it yields to other requests."""
-        return self._submit(self._map._preparation(), priority, on_done)
+        return self._submit(Preparation(self._map), priority, on_done)
 
     def request_route(
         self,
@@ -263,8 +275,7 @@ class World:
     def _submit(
         self, work: Work[Result], priority: float, on_done: Callable[[Job[Result]], object] | None
     ) -> Job[Result]:
-        if on_done is not None and not callable(on_done):
-            raise InputError(f"on_done must be a function that takes the job, not {on_done!r}")
+        check_callback(on_done)
         priority = as_number(priority, "priority", -LARGEST_NUMBER)
         self._queue_planner()  # orders given before this request go before it
         return self._scheduler.submit(work, priority, on_done)

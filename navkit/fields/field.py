@@ -31,7 +31,7 @@ class Field(BestFirst):
     """A kind of map supplies `add_source`, `guide` and the flood. Reading it changes nothing."""
 
     number: i32
-    tariff: Tariff
+    tariff = cython.declare(Tariff, visibility="readonly")
     radius: f64
     goals: VecArray
     head_starts: Floats  # what each goal costs
@@ -44,10 +44,12 @@ class Field(BestFirst):
     has_gate = cython.declare(Bool, visibility="readonly")
     allowance: Budget
     scratch: IntList
-    version: i64  # of the map. After an edit it must not be read or spread
+    version = cython.declare(i64, visibility="public")  # of the map. A stale field is not read
     terrain: Any
-    slices: i64  # as many bring another with the same goals to the same point
-    setbacks: i32  # how many before it were voided while somebody waited for them
+    # As many slices bring another with the same goals to the same point.
+    slices = cython.declare(i64, visibility="readonly")
+    # How many before it were voided while somebody waited for them.
+    setbacks = cython.declare(i32, visibility="public")
 
     def __init__(self, tariff: Tariff, radius: f64) -> None:
         BestFirst.__init__(self)
@@ -149,6 +151,11 @@ class Field(BestFirst):
                 return False
             self.spread_a_little(budget)
         return True
+
+    def spread_slices(self, slices: i64) -> None:
+        while self.slices < slices and self.known < INFINITY:
+            self.spread_a_little(Budget())
+            check_signals()
 
     def complete(self) -> None:
         while not self.spread(Budget(WORK_PER_SIGNAL_CHECK)):

@@ -1,5 +1,7 @@
 """Which kind of field a ground takes."""
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
@@ -7,6 +9,8 @@ if not cython.compiled:
     from navkit.fields.field import Field
     from navkit.fields.marching import MarchingField
     from navkit.fields.mesh_field import WORK_PER_FACE, MeshField
+    from navkit.fields.records import Gate
+    from navkit.geometry.scalars import as_number, as_vec
     from navkit.grid.ground import GridGround
     from navkit.native import f64
     from navkit.navmesh.ground import MeshGround
@@ -27,14 +31,29 @@ def field_on(tariff: Tariff, radius: f64) -> Field:
 
 def field_like(old: Field, tariff: Tariff) -> Field:
     """With the same goals, and not yet spread."""
-    radius = old.body_radius
-    field: Field = (
-        StepField(tariff, radius) if isinstance(old, StepField) else field_on(tariff, radius)
-    )
-    if old.has_gate:
-        field.aim_past(old.goals[0], old.gate)
+    return field_from(tariff, describe_field(old))
+
+
+def describe_field(field: Field) -> dict[str, Any]:
+    start, end = field.gate.start, field.gate.end
+    return {
+        "radius": field.radius,
+        "by_steps": isinstance(field, StepField),
+        "recipe": field.recipe,
+        "gate": ((start.x, start.y), (end.x, end.y)) if field.has_gate else None,
+    }
+
+
+@cython.ccall
+def field_from(tariff: Tariff, saved: dict[str, Any]) -> Field:
+    radius, gate = as_number(saved["radius"], "radius"), saved["gate"]
+    by_steps = saved["by_steps"] and isinstance(tariff.ground, GridGround)
+    field: Field = StepField(tariff, radius) if by_steps else field_on(tariff, radius)
+    if gate is None:
+        field.aim(*saved["recipe"])
     else:
-        field.aim(*old.recipe)
+        line = Gate(as_vec(gate[0], "a gate"), as_vec(gate[1], "a gate"))
+        field.aim_past(as_vec(saved["recipe"][0][0], "a goal"), line)
     return field
 
 

@@ -56,6 +56,17 @@ class FieldCache:
         if self._version != self.map._ground.version:
             self._fields, self._bytes, self._version = OrderedDict(), 0, self.map._ground.version
 
+    def bookmark(self) -> tuple[list[tuple[Any, Field]], int]:
+        self._follow_map()
+        return list(self._fields.items()), self._bytes
+
+    def return_to(self, fields: list[tuple[Any, Field]], size: int) -> None:
+        self._fields, self._bytes, self._version = (
+            OrderedDict(fields),
+            size,
+            self.map._ground.version,
+        )
+
     def successor(self, old: Field, tariff: Tariff) -> Field:
         """For agents whose field an edit has voided."""
         if old.has_gate:
@@ -101,7 +112,8 @@ class FieldRequest:
     ) -> None:
         self._cache, self._radius = cache, as_number(radius, "radius")
         tariff = cache.map._queries.tariff(costs, self._radius)
-        self._goals, self._costs = read_goals(cache.map, tariff, goals, algorithm), tariff.costs
+        self._costs, is_read = tariff.costs, isinstance(goals, Goals)
+        self._goals: Goals = goals if is_read else read_goals(cache.map, tariff, goals, algorithm)
         self._field: Field | None = None
         self._restarts = 0
 
@@ -111,6 +123,15 @@ class FieldRequest:
             tariff = self._cache.map._queries.tariff(self._costs, self._radius)
             self._field = self._cache.fetch(tariff, self._goals, self._radius)
         return self._field
+
+    def bookmark(self) -> tuple[Field | None, int]:
+        return self._field, self._restarts
+
+    def return_to(self, bookmark: tuple[Field | None, int]) -> None:
+        self._field, self._restarts = bookmark
+
+    def describe(self) -> tuple[Goals, float, Any]:
+        return self._goals, self._radius, self._costs
 
     def run(self, budget: Budget) -> bool:
         field = self._started()

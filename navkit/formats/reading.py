@@ -18,6 +18,7 @@ from navkit.errors import FormatError, InputError, NavkitError
 from navkit.formats.files import blaming, parse_json, read_bytes, read_text
 from navkit.formats.layers import ChoiceError, Document
 from navkit.formats.level import Faces, Level, Name, Names, level_of_cells
+from navkit.geometry.arguments import as_path
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -40,7 +41,7 @@ def read_level(
     scale: float = 1,
 ) -> Level:
     """See `LevelOptions`."""
-    path = _as_path(file)
+    path = as_path(file)
     solids, floors = _as_names(solid, "solid"), _as_names(walkable, "walkable")
     prices = _as_costs(costs)
     if as_number(scale, "scale") == 0:
@@ -62,7 +63,7 @@ def read_level(
 
 def read_choices(file: File, *, level: str | None = None) -> dict[str, list[str]]:
     """The names that `solid`, `walkable` and `costs` can take for this file, by kind."""
-    path = _as_path(file)
+    path = as_path(file)
     if path.suffix.lower() not in (".tmx", *JSON, *IMAGES):
         return {}
     with _reading(path):
@@ -160,16 +161,6 @@ def _reading(path: pathlib.Path) -> Iterator[None]:
         shapely.errors.ShapelyError,
     ) as error:
         raise FormatError(f"{path}: it is damaged: {str(error).strip()}") from error
-
-
-def _as_path(file: File) -> pathlib.Path:
-    try:
-        path = pathlib.Path(file)
-    except TypeError:
-        raise InputError(f"file must be a path, not {type(file).__name__}") from None
-    if "\0" in str(path):
-        raise InputError(f"file must be a path, not {str(path)!r}")
-    return path
 
 
 def _as_names(names: Names | None, option: str) -> list[Name] | None:

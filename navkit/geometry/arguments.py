@@ -1,6 +1,7 @@
 """Checks on arrays and counts that come from callers."""
 
 import operator
+import pathlib
 import reprlib
 from collections.abc import Iterable
 from typing import Any, TypeAlias
@@ -75,3 +76,13 @@ def as_count(value: Any, name: str, least: int = 0, most: int = 1 << 62) -> int:
     if count > most:
         raise InputError(f"{name} must be at most {most:,}, not {count:,}")
     return count
+
+
+def as_path(file: Any) -> pathlib.Path:
+    try:
+        path = pathlib.Path(file)
+    except TypeError:
+        raise InputError(f"file must be a path, not {type(file).__name__}") from None
+    if "\0" in str(path):
+        raise InputError(f"file must be a path, not {str(path)!r}")
+    return path

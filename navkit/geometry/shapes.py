@@ -1,5 +1,6 @@
 """Reads whatever a game calls a shape into shapely polygons and lines."""
 
+import functools
 import numbers
 import reprlib
 from collections.abc import Iterable, Mapping
@@ -20,6 +21,7 @@ Shape: TypeAlias = Any
 Geometries: TypeAlias = NDArray[Any]
 
 DEEPEST_NESTING = 32
+LAST_SERIES_POWER = 18
 RECTANGLE_SIDES = ("left", "top", "right", "bottom")
 
 
@@ -31,9 +33,23 @@ def rect(x: float, y: float, w: float, h: float) -> shapely.Polygon:
 
 def circle(center: PointLike, radius: float, *, sides: int = 32) -> shapely.Polygon:
     """A regular polygon with its corners on the circle."""
-    angles = np.linspace(0, 2 * np.pi, as_count(sides, "sides", 3, 100_000), endpoint=False)
-    rim = as_number(radius, "radius") * np.column_stack([np.cos(angles), np.sin(angles)])
+    rim = as_number(radius, "radius") * _unit_circle(as_count(sides, "sides", 3, 100_000))
     return shapely.Polygon(as_points([center], "center") + rim)
+
+
+@functools.lru_cache(maxsize=16)
+def _unit_circle(sides: int) -> FloatArray:
+    """By Taylor's series, since each platform's sine rounds in its own way."""
+    quarters = 4 * np.arange(sides) / sides
+    nearest = np.rint(quarters)
+    angles = (quarters - nearest) * (np.pi / 2)
+    cosines, sines = np.ones(sides), np.ones(sides)
+    for power in range(LAST_SERIES_POWER, 0, -2):
+        cosines = 1 - cosines * angles * angles / (power * (power - 1))
+        sines = 1 - sines * angles * angles / (power * (power + 1))
+    turned = np.stack([cosines, -sines * angles, -cosines, sines * angles])
+    quarter, corners = nearest.astype(int), np.arange(sides)
+    return np.column_stack([turned[quarter % 4, corners], turned[(quarter - 1) % 4, corners]])
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from typing import Any
 
 import cython
 
-EXPANSIONS_BEFORE_SHELVING = cython.declare(i64, 256)  # a power of two
 if not cython.compiled:
     from navkit.geometry.arrays import Marks
     from navkit.geometry.records import Vec
@@ -37,6 +36,7 @@ if not cython.compiled:
     from navkit.search.records import LANDMARK_COUNT, Shelved
     from navkit.space.records import Options
 
+EXPANSIONS_BEFORE_SHELVING = cython.declare(i64, 256)  # a power of two
 # Keys that differ by less than this factor are a tie that `TIE_STRETCH` has broken.
 TIE_WIDTH = cython.declare(f64, 1 + 1e-9)
 

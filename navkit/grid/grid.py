@@ -9,13 +9,22 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navkit._kernels import GridGround, GridLegend, Imprints, PathRequest, as_flag, as_number
+from navkit._kernels import (
+    GridGround,
+    GridLegend,
+    Imprints,
+    PathRequest,
+    as_flag,
+    as_number,
+    speedups_of,
+)
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names
 from navkit.formats.raster import level_cells
 from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, Point, PointLike, as_count, as_points
+from navkit.grid import saving
 from navkit.grid.coarse import CoarseRoute
 from navkit.grid.layers import CellArray, Layers, inner
 from navkit.grid.mason import GridMason, change_ground, write_cells
@@ -24,7 +33,9 @@ from navkit.grid.reading import as_costs, as_states, read_text, read_walkable
 from navkit.grid.replanner import GridReplanner
 from navkit.grid.terrain import GridTerrain
 from navkit.grid.wide import cost_areas
+from navkit.navmesh.loading import load_saved
 from navkit.navmesh.outline import Outline, outline_cells
+from navkit.space.archive import Document
 from navkit.space.areas import Area
 from navkit.space.footprints import Placement
 from navkit.space.map import Map
@@ -43,6 +54,8 @@ class Grid(Map):
     """
 
     _legend = GridLegend()
+    _kind = "grid"
+    _edits_undo_preparing = True
     _terrain: GridTerrain
 
     def __init__(
@@ -64,9 +77,10 @@ class Grid(Map):
         x, y = as_points([origin], "origin")[0].tolist()
         slant = _diagonal_cost(diagonal_cost) if as_flag(diagonal, "diagonal") else FOUR_WAYS
         cuts = as_flag(cut_corners, "cut_corners") and slant != FOUR_WAYS
-        self._layers = layers = Layers(states, costs, float(cell_size), (x, y), slant, cuts)
-        terrain = GridTerrain(layers)
-        self._whole = terrain.whole
+        self._set_up(GridTerrain(Layers(states, costs, float(cell_size), (x, y), slant, cuts)))
+
+    def _set_up(self, terrain: GridTerrain) -> None:
+        self._layers, self._whole = terrain.layers, terrain.whole
         super().__init__(terrain.whole, terrain)
 
     @classmethod
@@ -88,10 +102,19 @@ class Grid(Map):
         cut_corners: bool = False,
         **options: Unpack[LevelOptions],
     ) -> Self:
-        """Read a level, as `NavMesh.load` does. A cell is walkable only if all of it is.
+        """Read a saved grid, or a level as `NavMesh.load` does.
 
+        A cell is walkable only if all of it is.
         The cells are the level's own tiles, or squares of `cell_size` in its units.
         """
+        own = {
+            "solid": solid,
+            "cell_size": cell_size,
+            "diagonal": diagonal,
+            "cut_corners": cut_corners,
+        }
+        if saved := load_saved(cls, file, {**own, "diagonal_cost": diagonal_cost, **options}):
+            return saved
         level = read_level(file, solid=solid, **options)
         with blaming(file):
             cells = level_cells(level, cell_size)
@@ -189,6 +212,33 @@ class Grid(Map):
     def _set_costs(self, cells: IntArray, costs: FloatArray) -> None:
         if not self._layers.is_uniform or (costs != self._layers.least_cost).any():
             write_cells(self._editor, self._terrain, self._terrain.own_costs(), cells, costs)
+
+    def _speedups(self) -> object:
+        return speedups_of(self._queries.tariff(None))
+
+    def _describe_floor(self) -> Document:
+        return saving.describe_layers(self._layers)
+
+    def _digest_floor(self) -> bytes:
+        return saving.digest_layers(self._layers)
+
+    def _describe_tables(self) -> Document:
+        tariffs = {"plain": self._terrain.plain, "usual": self._queries.tariff(None)}
+        tables = {name: saving.describe_speedups(tariff) for name, tariff in tariffs.items()}
+        if tariffs["usual"].ground is self._whole:
+            tables["plain"]["subgoals"] = None  # they are the same
+        return tables
+
+    def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
+        layers = saving.read_layers(floor, (1, ROOT_TWO, FOUR_WAYS))
+        self._set_up(GridTerrain(layers, precomputes=tables is None))
+
+    def _lay_shapes(self, tables: Document | None) -> None:
+        if self._editor.placements:
+            self._editor.mason.mend(self.bounds)
+        if tables is not None:
+            saving.read_speedups(tables["plain"], self._terrain.plain, self._layers)
+            saving.read_speedups(tables["usual"], self._queries.tariff(None), self._layers)
 
     def _new_mason(self, imprints: Imprints) -> GridMason:
         return GridMason(self._terrain, imprints)

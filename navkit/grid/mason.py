@@ -1,5 +1,6 @@
 """A grid's edits as patches that can be undone."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +37,17 @@ class GridMason:
             if len(cells)
             else None
         )
+
+    def reach(self, placement: Placement) -> Bounds:
+        """Whole cells. A line along a border takes those after it."""
+        (x, y), size = self._layers.origin, self._layers.size
+        bounds, slack = placement.bounds, 0.5 if placement.footprint.has_lines else 0
+        left, top = math.floor((bounds[0] - x) / size), math.floor((bounds[1] - y) / size)
+        right, bottom = (
+            math.ceil((bounds[2] - x) / size + slack),
+            math.ceil((bounds[3] - y) / size + slack),
+        )
+        return x + left * size, y + top * size, x + right * size, y + bottom * size
 
     def swap(self, patch: CellPatch) -> CellPatch:
         return swap_cells(self._terrain, patch)

@@ -16,8 +16,18 @@ if not cython.compiled:
     from navkit.grid.records import ALL_MOVES, BY_DIJKSTRA, Tile
     from navkit.grid.regions import CellRegions
     from navkit.grid.subgoals import Lookout, Subgoals
-    from navkit.native import DTYPES, INFINITY, Bool, Ints, ShortFloats, f64, i32, i64
-    from navkit.scheduler.budget import Budget
+    from navkit.native import (
+        DTYPES,
+        INFINITY,
+        Bool,
+        Ints,
+        ShortFloats,
+        check_signals,
+        f64,
+        i32,
+        i64,
+    )
+    from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
     from navkit.search.best_first import BestFirst
     from navkit.search.labelling import Labelling
     from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
@@ -44,7 +54,14 @@ class Stage(Precomputation):
         return self.advance(budget)
 
     def complete(self) -> None:
-        self.finish()
+        """Other threads run meanwhile."""
+        budget = Budget(0)
+        is_done: Bool = False
+        while not is_done:
+            check_signals()
+            budget.work_left = WORK_PER_SIGNAL_CHECK
+            with cython.nogil:
+                is_done = self.advance(budget)
 
     def share_done(self) -> float:
         return self.progress()

@@ -12,6 +12,7 @@ if not cython.compiled:
     from navkit.grid.cells import CellCosts, CellTable
     from navkit.grid.ground import GridGround
     from navkit.grid.records import Tile
+    from navkit.grid.subgoals import Subgoals
     from navkit.native import Bool, Bytes, f64, i32, u8
     from navkit.space.ground import Tariff
     from navkit.space.imprints import Imprints
@@ -171,8 +172,8 @@ def speedups_of(tariff: Tariff) -> tuple[Any, ...]:
     ground: GridGround
     costs: CellCosts
     ground, costs = GridGround.parts_of(tariff)
-    is_measured = costs.prefers_landmarks(ground.cells_table)
-    return ground.subgoals, costs.usual_landmarks * is_measured, costs.landmarks
+    is_measured: Bool = costs.prefers_landmarks(ground.cells_table)
+    return ground.subgoals, costs.usual_landmarks if is_measured else 0, costs.landmarks
 
 
 def set_speedups(tariff: Tariff, speedups: tuple[Any, ...]) -> None:
@@ -183,3 +184,15 @@ def set_speedups(tariff: Tariff, speedups: tuple[Any, ...]) -> None:
     ground.subgoals, costs.usual_landmarks, landmarks = speedups
     if costs.usual_landmarks > 0:
         costs.landmarks, costs.landmarks_edit = landmarks, ground.cells_table.edit_count
+
+
+def measures_of(subgoals: Subgoals) -> tuple[Any, ...]:
+    """How many there are, their landmarks, the cells of those, and their labels."""
+    cells = subgoals.landmark_cells.items.base[: subgoals.landmark_cells.count]
+    return subgoals.cells.count, subgoals.landmarks, cells, subgoals.labels
+
+
+def set_measures(subgoals: Subgoals, landmarks: Any, cells: Any, labels: Any) -> None:
+    subgoals.landmarks, subgoals.labels = landmarks, labels
+    for cell in cells:
+        subgoals.landmark_cells.push(cell)

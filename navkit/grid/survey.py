@@ -11,7 +11,7 @@ if not cython.compiled:
     from navkit.grid.ledger import Ledger
     from navkit.grid.records import FROM_NOWHERE, Tile
     from navkit.grid.regions import CellRegions
-    from navkit.native import INFINITY, Bool, f64, i32
+    from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.navmesh.survey import HAIR
     from navkit.space.clearance import Clearance
     from navkit.space.parts import SpotSearch
@@ -31,6 +31,10 @@ class CellSurveyor(Surveyor):
         Surveyor.__init__(self, tolerance)
         self.table, self.slack = table, tolerance / table.size
         self.spread, self.seen = IntList(), Marks(table.count())
+
+    @cython.ccall
+    def has_cell(self, cell: i64) -> Bool:
+        return 0 <= cell < self.table.count() and self.table.is_open[cell] != 0
 
     @cython.cfunc
     @cython.nogil

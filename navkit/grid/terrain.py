@@ -16,17 +16,17 @@ from navkit.space.areas import MOST_RESTRICTED_GROUNDS, Area, Terrain
 
 
 class GridTerrain(Terrain):
-    def __init__(self, layers: Layers) -> None:
+    def __init__(self, layers: Layers, precomputes: bool = True) -> None:
         self.layers = layers
         self.is_trying = False  # an edit that will be undone before anything else sees it
         is_open = layers.is_open()
         self.open_count = int(np.count_nonzero(is_open))
         self.whole = layers.new_ground(is_open)
-        if layers.is_uniform:
+        if layers.is_uniform and precomputes:
             find_subgoals(self.whole)
         super().__init__(self.whole)
         self.plain = Tariff(self.whole)
-        if not layers.is_uniform:
+        if precomputes and not layers.is_uniform:
             place_first_landmarks(self.tariff(None), layers.rows * layers.columns)
 
     def forget(self) -> None:

@@ -49,6 +49,9 @@ class MeshMason:
                 return patch
         return self.rebuild()
 
+    def reach(self, placement: Placement) -> Bounds:
+        return placement.bounds
+
     def swap(self, patch: Any) -> Any:
         return self.mender.swap(patch)
 

@@ -1,7 +1,8 @@
 """The public face of a navigation mesh."""
 
+import hashlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from navkit.formats.level import LevelOptions, Names
 from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_floats, as_points
 from navkit.geometry.shapes import Shape
+from navkit.navmesh import saving
+from navkit.navmesh.loading import load_saved
 from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.outline import (
     Outline,
@@ -23,6 +26,7 @@ from navkit.navmesh.outline import (
 )
 from navkit.navmesh.overlay import AreaGround
 from navkit.navmesh.triangulate import triangulate
+from navkit.space.archive import Document
 from navkit.space.footprints import Bounds, Placement, bounds_round
 from navkit.space.map import Map
 from navkit.space.records import PAVED
@@ -41,6 +45,8 @@ class NavMesh(Map):
     """
 
     _legend = MeshLegend()
+    _kind = "mesh"
+    _floor_digest = b""
 
     def __init__(self, outline: Outline) -> None:
         if not isinstance(outline, Outline):
@@ -57,6 +63,31 @@ class NavMesh(Map):
 
     def _new_mason(self, imprints: Imprints) -> MeshMason:
         return MeshMason(self._mesh_ground, self._floor_bounds, imprints, self._editor.placements)
+
+    def _describe_floor(self) -> Document:
+        return saving.describe_triangles(self._mesh_ground.floor)
+
+    def _digest_floor(self) -> bytes:
+        if not self._floor_digest:
+            self._floor_digest = hashlib.blake2b(walls_of(self._mesh_ground.floor).data).digest()
+        return self._floor_digest
+
+    def _describe_tables(self) -> Document:
+        return saving.describe_tables(self._mesh_ground, self._triangles)
+
+    def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
+        self._set_up(*saving.read_floor(floor, tables))
+
+    def _lay_shapes(self, tables: Document | None) -> None:
+        for placement in self._editor.placements.values():
+            if placement.kind == PAVED:
+                self._check_new_ground(placement)
+        if tables is not None and tables["edited"] is not None:
+            saving.read_edited(tables["edited"], cast(MeshMason, self._editor.mason).mender)
+        elif tables is None and self._editor.placements:
+            cast(MeshMason, self._editor.mason).rebuild()
+        if tables is not None and tables["labels"] is not None:
+            self._ground.prepared = saving.read_labels(tables["labels"], self._mesh_ground.floor)
 
     def _change_ground(self, placement: Placement) -> None:
         if placement.kind == PAVED:
@@ -145,10 +176,12 @@ class NavMesh(Map):
     def load(
         cls, file: File, *, solid: Names | None = None, **options: Unpack[LevelOptions]
     ) -> "NavMesh":
-        """Read a level: Tiled, LDtk, GeoJSON, WKT, an image, OBJ, glTF or Moving AI.
+        """Read a saved mesh, or a level: Tiled, LDtk, GeoJSON, WKT, image, OBJ, glTF, Moving AI.
 
         `solid` names the layer or layers that block. See `LevelOptions` for the rest.
         """
+        if saved := load_saved(cls, file, {"solid": solid, **options}):
+            return saved
         level = read_level(file, solid=solid, **options)
         with blaming(file):
             mesh = cls(outline_level(level))

@@ -42,7 +42,8 @@ def place_landmarks(regions: MeshRegions) -> Landmarks:
         allowance = min(work_left, WORK_PER_FACE_IN_ONE_FLOOD * (mesh.face_count + SMALL_MAP))
         budget = Budget(allowance)
         start_flood(flood, homes, remoteness)
-        flood.advance(budget)
+        with cython.nogil:
+            flood.advance(budget)
         check_signals()
         work_left -= allowance - budget.work_left
         reached = clamp(flood.least_key(), 0, perimeter)

@@ -35,6 +35,7 @@ if not cython.compiled:
 
 # A prime stride visits the corners in scattered order. In wall order the flips are quadratic.
 SCATTER = cython.declare(i64, 2654435761)
+CORNERS_PER_SIGNAL_CHECK = cython.declare(i32, 16384)
 
 
 @cython.cfunc
@@ -76,10 +77,19 @@ class Refiner:
 
     def refine(self) -> None:
         count = self.mesh.vertex_count
-        for index in range(count):
+        for first in range(0, count, CORNERS_PER_SIGNAL_CHECK):
+            check_signals()
+            with cython.nogil:
+                self._refine_some(first, count)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _refine_some(self, first: i32, count: i32) -> cython.void:
+        for index in range(first, min(first + CORNERS_PER_SIGNAL_CHECK, count)):
             corner = cython.cast(i32, index * SCATTER % count)
             while self.mesh.vertices[corner].juts and self._drop_foot(corner):
-                check_signals()
+                pass
 
     @cython.cfunc
     @cython.nogil

@@ -23,7 +23,7 @@ if not cython.compiled:
         scale,
         sub,
     )
-    from navkit.native import INFINITY, Bool, Ints, f64, i32
+    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
     from navkit.navmesh.records import WALL
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.space.records import NOWHERE, Spot
@@ -173,3 +173,7 @@ class MeshSurveyor(Surveyor):
         for index in range(vecs.shape[0]):
             faces[index] = self.locate(vecs[index], vecs[index]).cell
         return faces.base
+
+    @cython.ccall
+    def has_cell(self, cell: i64) -> Bool:
+        return 0 <= cell < self.mesh.face_count

@@ -63,6 +63,10 @@ class Budget:
     def is_spent(self) -> Bool:
         return self.work_left <= 0
 
+    @property
+    def work_unspent(self) -> int:
+        return self.unspent()
+
     def remains(self) -> bool:
         """Reads the clock afresh, for callers whose own time is not counted as work."""
         self.read_clock()

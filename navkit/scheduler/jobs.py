@@ -4,10 +4,10 @@ import heapq
 import math
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from navkit._kernels import Budget
-from navkit.errors import CancelledError
+from navkit.errors import CancelledError, InputError
 
 Result_co = TypeVar("Result_co", covariant=True)
 
@@ -58,6 +58,21 @@ class Job(Generic[Result_co]):
         self._is_capped = is_capped
         self._error: Exception | None = None
         self._number, self._round = scheduler.submitted, scheduler.round
+
+    @property
+    def id(self) -> int:
+        """It stays the same in a restored world, whose `find_job` finds it again."""
+        return self._number
+
+    @property
+    def on_done(self) -> Callable[["Job[Result_co]"], object] | None:
+        """What is called when it finishes. A restored job has none until this is set."""
+        return self._on_done
+
+    @on_done.setter
+    def on_done(self, on_done: Callable[["Job[Result_co]"], object] | None) -> None:
+        check_callback(on_done)
+        self._on_done = on_done
 
     @property
     def done(self) -> bool:
@@ -113,6 +128,22 @@ class Job(Generic[Result_co]):
         return f"<Job {'cancelled' if self.cancelled else 'done' if self.done else 'waiting'}>"
 
 
+def check_callback(on_done: object) -> None:
+    if on_done is not None and not callable(on_done):
+        raise InputError(f"on_done must be a function that takes the job, not {on_done!r}")
+
+
+class Agenda(NamedTuple):
+    """All that a scheduler knows, apart from how far each piece of work has got."""
+
+    jobs: list[tuple[Job[Any], Any, float, Any]]  # each with its work, priority and callback
+    queue: list[tuple[float, int]]
+    started: list[Job[Any]]
+    submitted: int
+    round: int
+    overtakers: int
+
+
 class Scheduler:
     """Higher priority first, and first come first served among equals."""
 
@@ -143,6 +174,34 @@ class Scheduler:
         if not is_capped:
             self._uncapped.append(job)
         return job
+
+    def requests(self) -> list[Job[Any]]:
+        return [job for job in self._unfinished.values() if job._is_capped]
+
+    def agenda(self) -> Agenda:
+        jobs = [(job, job._work, job._priority, job._on_done) for job in self._unfinished.values()]
+        counts = self.submitted, self.round, self._overtakers
+        return Agenda(jobs, self._queue.copy(), self._started.copy(), *counts)
+
+    def return_to(self, agenda: Agenda) -> None:
+        """Its jobs are unfinished again, and all others are cancelled."""
+        jobs = OrderedDict((job._number, job) for job, *_ in agenda.jobs)
+        for job in list(self._unfinished.values()):
+            if jobs.get(job._number) is not job:
+                job.cancel()
+        for job, work, priority, on_done in agenda.jobs:
+            job._work, job._priority, job._on_done, job._error = work, priority, on_done, None
+        self._unfinished, self._queue, self._started = (
+            jobs,
+            agenda.queue.copy(),
+            agenda.started.copy(),
+        )
+        self._uncapped = [job for job in jobs.values() if not job._is_capped]
+        self.submitted, self.round, self._overtakers = (
+            agenda.submitted,
+            agenda.round,
+            agenda.overtakers,
+        )
 
     def forget(self, job: Job[Any]) -> None:
         del self._unfinished[job._number]

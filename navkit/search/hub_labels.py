@@ -50,8 +50,10 @@ class HubLabels:
     def walk_to_hub(self, node: i32, hub: i64, nodes: IntList) -> cython.void:
         """Append the nodes from this one to one of its hubs."""
         label = self.firsts[node]
-        while self.ways[label] & HUB_MASK != hub:
+        while label < self.firsts[node + 1] and self.ways[label] & HUB_MASK != hub:
             label += 1
+        if label == self.firsts[node + 1]:  # only labels from a forged file lead here
+            return
         while label >= 0:
             nodes.push(self.hops[label].node)
             label = self.hops[label].onward

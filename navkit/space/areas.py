@@ -75,6 +75,7 @@ def area_numbers(areas: Sequence[Area], points: FloatArray) -> IntArray:
 
 class TerrainState(NamedTuple):
     areas: tuple[Area, ...]
+    names: frozenset[str]
     tariffs: dict[object, Tariff]
     restricted: dict[bytes, Ground]
     charts: dict[Ground, object]
@@ -87,6 +88,7 @@ class Terrain:
         self.areas: list[Area] = []
         self._ground = ground
         self.names: set[str] = set()  # of the areas that it has ever had
+        self._undone_names: set[str] = set()  # paths and other worlds may still have these
         self.forget()
         ground.terrain = weakref.ref(self)
 
@@ -95,7 +97,7 @@ class Terrain:
         self._tariffs: dict[object, Tariff] = {}
         self._restricted: dict[bytes, Ground] = {}
         self._charts: dict[Ground, object] = {}
-        self._frozen_areas: tuple[Area, ...] | None = None
+        self._frozen: tuple[tuple[Area, ...], frozenset[str]] | None = None
 
     def follow_ground(self) -> None:
         """After the ground has changed."""
@@ -114,13 +116,14 @@ class Terrain:
         self.areas.remove(area)
 
     def state(self) -> Any:
-        if self._frozen_areas is None:
-            self._frozen_areas = tuple(self.areas)
-        return TerrainState(self._frozen_areas, self._tariffs, self._restricted, self._charts)
+        if self._frozen is None:
+            self._frozen = tuple(self.areas), frozenset(self.names)
+        return TerrainState(*self._frozen, self._tariffs, self._restricted, self._charts)
 
     def return_to(self, state: Any) -> None:
-        self._frozen_areas, self._tariffs, self._restricted, self._charts = state
-        self.areas = list(state.areas)
+        areas, names, self._tariffs, self._restricted, self._charts = state
+        self._undone_names |= self.names - names
+        self._frozen, self.areas, self.names = (areas, names), list(areas), set(names)
 
     def tariff(self, costs: Mapping[str, float] | None) -> Tariff:
         try:
@@ -140,7 +143,7 @@ class Terrain:
         if not isinstance(costs, Mapping):
             raise InputError(f"costs must map names of areas to numbers, not {reprlib.repr(costs)}")
         for name in costs:
-            if name not in self.names:
+            if name not in self.names and name not in self._undone_names:
                 known = reprlib.repr(sorted(self.names)) if self.names else "none"
                 raise InputError(f"costs names the area {name!r}, but this map's areas are {known}")
         return {name: as_cost(cost, f"costs[{name!r}]") for name, cost in costs.items()}

@@ -26,6 +26,9 @@ class Mason(Protocol):
     def mend(self, bounds: Bounds) -> Any:
         """Make the ground agree with the imprints, which have changed inside the bounds."""
 
+    def reach(self, placement: Placement) -> Bounds:
+        """The bounds of the ground that a shape can change."""
+
     def swap(self, patch: Any) -> Any:
         """Undo exactly, and return the patch that undoes that."""
 
@@ -44,7 +47,7 @@ class Revision:
     Nothing leads to an earlier one, so history is kept only while some mark holds it.
     """
 
-    __slots__ = ("later", "steps")
+    __slots__ = ("__weakref__", "later", "steps")
 
     def __init__(self) -> None:
         self.later: Revision | None = None
@@ -82,7 +85,7 @@ class Editor:
         self.imprints = Imprints()
         self.placements: dict[int, Placement] = {}
         self.last_id = 0
-        self._revision = Revision()
+        self.revision = Revision()
         self._watchers: list[weakref.ref[Watcher]] = []
         self.gate = Gate()
 
@@ -112,10 +115,12 @@ class Editor:
                 self.record(self._take_steps(key, (placement, both)))
             if lifted or laid:
                 self.note_change()
-        if lifted and tells:
-            self.tell(lifted, OPENS)
-        if placement and laid and tells:
-            self.tell(laid, OPENS if placement.kind == PAVED else CLOSES)
+        if not (tells and self.is_watched):
+            return
+        if before and lifted:
+            self.tell(self.mason.reach(before), OPENS)
+        if placement and laid:
+            self.tell(self.mason.reach(placement), OPENS if placement.kind == PAVED else CLOSES)
 
     def _take_steps(self, key: int, *stages: tuple[Placement | None, Bounds | None]) -> list[Step]:
         steps: list[Step] = []
@@ -151,8 +156,8 @@ class Editor:
         return redo
 
     def record(self, steps: list[Step]) -> None:
-        earlier, self._revision = self._revision, Revision()
-        earlier.later, earlier.steps = self._revision, steps
+        earlier, self.revision = self.revision, Revision()
+        earlier.later, earlier.steps = self.revision, steps
 
     def note_change(self) -> None:
         self.ground.note_change()
@@ -197,7 +202,7 @@ class Editor:
         ground = self.ground
         terrain = self.terrain.state()
         return Mark(
-            self._revision, ground.version, self.last_id, terrain, ground.links, ground.prepared
+            self.revision, ground.version, self.last_id, terrain, ground.links, ground.prepared
         )
 
     def return_to(self, mark: Mark, *, tells: bool = True) -> None:
@@ -218,6 +223,6 @@ class Editor:
         while (later := chain[-1].later) is not None:
             chain.append(later)
         for revision in reversed(chain[:-1]):
-            left, self._revision = self._revision, revision
+            left, self.revision = self.revision, revision
             left.later, left.steps = revision, self._undo(revision.steps)
             revision.later, revision.steps = None, []

@@ -8,7 +8,7 @@ import shapely
 from navkit._kernels import LARGEST_NUMBER, as_vecs
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point
-from navkit.geometry.shapes import Shape, read_shapes, segments_of
+from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of
 
 Bounds = tuple[float, float, float, float]
 
@@ -48,8 +48,13 @@ def read_footprint(shape: Shape) -> Footprint:
     polygons = parts.polygons
     if len(polygons) > 1:
         polygons = shapely.get_parts(shapely.union_all(polygons))
+    return footprint_of(polygons, parts.lines)
+
+
+def footprint_of(polygons: Geometries, lines: Geometries) -> Footprint:
+    """The polygons must not overlap."""
     borders = segments_of(shapely.get_rings(polygons))
-    return Footprint([*polygons, *parts.lines], borders, segments_of(parts.lines))
+    return Footprint([*polygons, *lines], borders, segments_of(lines))
 
 
 def _plain_footprint(polygon: shapely.Polygon) -> Footprint | None:

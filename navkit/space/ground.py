@@ -46,6 +46,12 @@ class Ground:
     def note_change(self) -> cython.void:
         self.last_version = self.version = max(self.last_version, self.version) + 1
 
+    def has_cells(self, cells: Any) -> bool:
+        search: PathSearch = self.borrow_search()
+        known = [search.surveyor.has_cell(cell) for cell in cells]
+        self.give_back(search)
+        return all(known)
+
     @property
     def precision(self) -> float:
         return self.tolerance

@@ -21,10 +21,11 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
 from navkit.geometry.shapes import Shape
 from navkit.search.stepping import Stepper
-from navkit.space.editing import EditableMap
 from navkit.space.fleeing import flee
+from navkit.space.preparation import WORK_PER_SLICE, Preparation
 from navkit.space.records import MOST_GOALS
 from navkit.space.results import Hit, Nearest, Paths
+from navkit.space.saving import SavedMap
 
 if TYPE_CHECKING:
     from navkit.fields.flow import FlowField
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 MOST_WORKERS = 256
 MOST_RANDOM_POINTS = 100_000_000
 QUERIES_PER_BATCH = 256
-WORK_PER_PROGRESS_CALL = 200_000
 # Below this share of usable ground, drawing again is given up for moving the draws clear.
 RAREST_ROOM = 1 / 500
 
@@ -43,10 +43,11 @@ def _as_goals(points: PointsLike, name: str) -> FloatArray:
     return goals
 
 
-class Map(EditableMap):
+class Map(SavedMap):
     """Walkable ground. Queries change nothing, and may come from several threads at once."""
 
     _legend = Legend()
+    _edits_undo_preparing = False
 
     if TYPE_CHECKING:
 
@@ -188,9 +189,9 @@ class Map(EditableMap):
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function that takes a number, not {progress!r}")
         self._queries.tariff(None)
-        work, is_done = self._preparation(), False
+        work, is_done = Preparation(self), False
         while not is_done:
-            is_done = work.run(Budget(WORK_PER_PROGRESS_CALL))
+            is_done = work.run(Budget(WORK_PER_SLICE))
             if progress is not None:
                 progress(work.progress)
 
@@ -258,8 +259,12 @@ class Map(EditableMap):
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         """Points spread evenly over the ground."""
 
+    def _speedups(self) -> object:
+        """What `prepare` changes."""
+        return self._ground.prepared
+
     def _preparation(self) -> Any:
-        """`prepare` as work for a scheduler."""
+        """The work that a `Preparation` does."""
         return self._ground.new_preparation()
 
     def _request(

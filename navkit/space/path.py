@@ -165,6 +165,42 @@ class Path:
         return self.map_links[memoryview(self.packed_crossings).cast("i")[2 * number + 1]]
 
 
+def describe_path(path: Path) -> dict[str, Any]:
+    """A way round standing bodies is only points, and belongs to no map."""
+    return {
+        "status": path.outcome,
+        "points": path.array,
+        "cells": np.frombuffer(path.packed_cells or b"", np.int32),
+        "links": path.links,
+        "length": path.total_length,
+        "cost": path.total_cost,
+        "bound": path.stretch,
+        "expanded": path.expansions,
+        "radius": path.radius,
+        "costs": path.costs,
+        "is_current": path.ground is not None and path.version == path.ground.version,
+        "has_own_cells": path.has_own_cells,
+    }
+
+
+def path_from(saved: dict[str, Any], ground: Ground) -> Path:
+    path: Path = Path.__new__(Path)
+    path.outcome, path.point_count = STATUSES[saved["status"]].value, len(saved["points"])
+    path.packed_points, path.packed_cells = saved["points"].tobytes(), saved["cells"].tobytes()
+    crossings = [(point, number) for number, (point, _) in enumerate(saved["links"])]
+    path.packed_crossings = np.array(crossings, np.int32).tobytes()
+    path.ground, path.map_links = ground, [link for _, link in saved["links"]]
+    path.total_length, path.total_cost = saved["length"], saved["cost"]
+    path.stretch, path.expansions = saved["bound"], saved["expanded"]
+    path.radius, path.costs, path.has_own_cells = (
+        saved["radius"],
+        saved["costs"],
+        saved["has_own_cells"],
+    )
+    path.version = ground.version if saved["is_current"] else -1
+    return path
+
+
 @cython.cfunc
 def new_path(
     answer: Answer, points: VecList, cells: IntList, crossings: IntList, ground: Ground

@@ -36,7 +36,6 @@ class PrepareRequest:
                 self.progress = self.task.progress()
                 return False
             self.ground.end_preparing(self.task)
-            self.ground.note_change()
         self.is_done, self.progress, self.task = True, 1, cython.cast(Precomputation, None)
         return True
 

@@ -73,6 +73,9 @@ class PathRequest:
     path: Path
     version: i64  # of the map that `options` are for
     restarts: i64
+    first_weight: f64  # this and the next are as they were when it took its scratch space
+    first_path: Path
+    spent: i64  # since then
 
     def __init__(self, start: Any, goal: Any, options: PathOptions, anytime: Any = False) -> None:
         self.start = as_vec(start, "start")
@@ -109,9 +112,12 @@ class PathRequest:
             self.result()
         while not self.is_done:
             self._start()
-            if not self.search.advance(budget):
+            self.spent += budget.unspent()
+            has_ended: Bool = self.search.advance(budget)
+            budget.spend(has_ended)
+            self.spent -= budget.unspent()
+            if not has_ended:
                 return False
-            budget.spend(1)
             self._end_round()
         return True
 
@@ -124,6 +130,46 @@ class PathRequest:
             self._end_round()
         return self.path
 
+    def bookmark(self) -> tuple[Any, ...]:
+        """Whether it is current, its restarts, a weight and a path, and the work since those."""
+        if self.version != self.options.queries.ground.version:
+            return False, self.restarts + self.is_running, 1.0, None, -1
+        if self.is_running:
+            return True, self.restarts, self.first_weight, self.first_path, self.spent
+        return True, self.restarts, self.weight, self.path, -1
+
+    def return_to(self, bookmark: tuple[Any, ...]) -> None:
+        """The map must be as it was at the bookmark."""
+        if not self.is_done and bookmark[0] and bookmark == self.bookmark():
+            return
+        self.close()
+        self.is_done, self.version, self.path = False, -1, cython.cast(Path, None)
+        is_current, self.restarts, weight, path, spent = bookmark
+        if is_current:
+            self.follow_map()
+            self.weight, self.path = weight, path
+        if spent >= 0:
+            self.run(Budget(spent))
+
+    def describe(self) -> dict[str, Any]:
+        values = self.options.values
+        return {
+            "start": (self.start.x, self.start.y),
+            "goal": (self.goal.x, self.goal.y),
+            "anytime": self.is_anytime,
+            "radius": values.radius,
+            "weight": values.weight,
+            "costs": self.options.tariff.costs,
+            "partial": values.partial != 0,
+            "smooth": values.smooth != 0,
+            "algorithm": self.options.algorithm,
+            "heuristic": self.options.heuristic,
+        }
+
+    def name_method(self, algorithm: Any, heuristic: Any) -> None:
+        """Whether they suit the map is found out when it next runs."""
+        self.options.algorithm, self.options.heuristic, self.version = algorithm, heuristic, -1
+
     @cython.ccall
     def close(self) -> cython.void:
         if self.is_running:
@@ -134,7 +180,8 @@ class PathRequest:
     def _start(self) -> cython.void:
         if not self.is_running:
             self.search = self.options.borrow_search()
-            self.is_running = True
+            self.is_running, self.spent = True, 0
+            self.first_weight, self.first_path = self.weight, self.path
             options = self.options.values
             options.weight, options.is_anytime = self.weight, self.is_anytime
             self.search.begin(self.start, self.goal, options)

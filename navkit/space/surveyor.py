@@ -19,7 +19,7 @@ if not cython.compiled:
         sub,
         unit,
     )
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, sqrt
+    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
     from navkit.space.records import NOWHERE, Spot
 
 # Each turn of a slide meets a new wall; what is left after this many is given up.
@@ -77,6 +77,11 @@ class Surveyor:
     @cython.exceptval(check=False)
     def still_holds(self, spot: Spot) -> Bool:
         """Whether a spot from before an edit surely has the right cell."""
+        return False
+
+    @cython.ccall
+    def has_cell(self, cell: i64) -> Bool:
+        """Whether a number from a file is that of a cell."""
         return False
 
     @cython.cfunc

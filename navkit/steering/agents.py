@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,6 +90,14 @@ class Agent:
         """The link that it is on."""
         link: Link | None = self._roster.link(self._slot, self._serial)
         return link
+
+    @property
+    def id(self) -> int:
+        """It stays the same in a restored world, whose `find_agent` finds it again."""
+        return self._serial
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _agent_in, (self._handles.world, self._slot, self._serial)
 
     @property
     def is_removed(self) -> bool:
@@ -187,6 +196,11 @@ class Agent:
         return f"<Agent {self._serial} at ({x:.6g}, {y:.6g}), {self.state.name}>"
 
 
+def _agent_in(world: Any, slot: int, serial: int) -> Agent:
+    handles: Handles = world._handles
+    return handles.agent(slot, serial)
+
+
 class Event(NamedTuple):
     """Something that happened to an agent during a tick."""
 
@@ -199,14 +213,18 @@ class Handles:
 
     def __init__(self, roster: Roster, orders: Orders, crowd: Crowd, fields: FieldCache) -> None:
         self.roster, self.orders, self.crowd, self.fields = roster, orders, crowd, fields
+        self.world: Any = None  # that a copy of a handle belongs to a copy of
         self._by_slot: dict[int, Agent] = {}
+        self._displaced: WeakValueDictionary[tuple[int, int], Agent] = WeakValueDictionary()
 
     def agent(self, slot: int, serial: int) -> Agent:
-        agent = self._by_slot.get(slot)
+        agent = known = self._by_slot.get(slot)
         if agent is None or agent._serial != serial:
-            agent = Agent(self, slot, serial)
+            agent = self._displaced.get((slot, serial)) or Agent(self, slot, serial)
             if not agent.is_removed:
                 self._by_slot[slot] = agent
+                if known is not None:  # a rollback may bring it back
+                    self._displaced[slot, known._serial] = known
         return agent
 
     def slot_of(self, agent: Agent, name: str) -> int:

@@ -58,19 +58,23 @@ class Bypass(BestFirst):
 
     @cython.cfunc
     def begin(self, slot: i32, surveyor: Surveyor) -> cython.void:
-        self.surveyor = surveyor
-        self.restart()
-        self.center, self.radius = (
-            self.roster.walkers[slot].position,
-            self.roster.walkers[slot].radius,
-        )
-        self.blocked.clear()
-        self.surveyed.clear()
-        self.reached.clear()
+        self.clear(self.roster.walkers[slot].position, self.roster.walkers[slot].radius, surveyor)
         for other in range(self.roster.slot_count):
             if self.roster.tiles[other] != AWAY and self.roster.walkers[other].course == NO_COURSE:
                 self._stamp(other, slot)
         self._choose_goal(slot)
+        self.set_out()
+
+    @cython.cfunc
+    def clear(self, center: Vec, radius: f64, surveyor: Surveyor) -> cython.void:
+        self.restart()
+        self.center, self.radius, self.surveyor = center, radius, surveyor
+        self.blocked.clear()
+        self.surveyed.clear()
+        self.reached.clear()
+
+    @cython.cfunc
+    def set_out(self) -> cython.void:
         if self.goal >= 0:
             self._reach(self._node_at(self.center), -1, 0)
 

@@ -5,7 +5,6 @@ follow that until they are half way round, from where their own way no longer le
 Times are given as the length that could be walked in them.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import cython
@@ -20,6 +19,7 @@ if not cython.compiled:
     from navkit.geometry.vectors import distance
     from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.scheduler.budget import Budget
+    from navkit.space.ground import Tariff
     from navkit.space.path import Path
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.surveyor import Surveyor
@@ -30,8 +30,16 @@ if not cython.compiled:
         BY_FIELD,
         BY_PATH,
         BY_SIGHT,
+        CONCLUDED,
+        COUNTING_JAM,
+        COUNTING_OTHER,
+        FLOODING,
         MOVING,
         NO_COURSE,
+        OFFERING,
+        SCOUTING_JAM,
+        SCOUTING_OTHER,
+        SENDING,
         WANTS_NOTHING,
         Progress,
     )
@@ -58,71 +66,102 @@ class Diversion:
     roster: Roster
     courses: Courses
     realm: i32
+    tariff: Tariff
     radius: f64
     surveyor: Surveyor
     scratch: IntList
     field: Field  # the way round
     jam: GateFinder
-    load: f64  # this and the next two are of the latest `_count`: the sum of the radii squared,
+    other: GateFinder  # on that way
+    stage: i32  # all its state is in these fields, so that a world can be saved at any point
+    cursor: i32  # how far through the slots, the queue or the offers that stage is
+    load: f64  # this and the next two are of the latest count: the sum of the radii squared,
     standstill: f64  # the shortest time that any has made no headway,
     queuing: list[tuple[int, int]]  # and their slots and order numbers
-    steps: Any
+    jam_load: f64
+    delay: f64  # at the jam
+    offers: list[Any]  # what the way round adds and costs, a slot, and its order's number
+    moved: f64  # the load of those who have been sent
 
     def __init__(self, courses: Courses, slot: i32) -> None:
         self.roster, self.courses, self.scratch = courses.roster, courses, IntList()
         self.realm, self.radius = self.roster.walkers[slot].realm, self.roster.walkers[slot].radius
+        self.tariff = self.roster.realms.tariff(self.realm)
         spot = courses.follower.spot(slot)
         self.surveyor = courses.follower.surveyor
         self.jam = self._gate_search(spot)
         self.jam.field, self.jam.path = self.roster.fields[slot], self.roster.paths[slot]
         self.jam.waypoint = self.roster.errands[slot].waypoint
-        self.steps = self._inquire()
+        self.queuing, self.offers = [], []
 
     @cython.cfunc
     def run(self, budget: Budget) -> Bool:
-        for work in self.steps:
-            budget.spend(work)
+        while self.stage != CONCLUDED:
             if budget.is_spent():
                 return False
+            budget.spend(self._step())
         return True
 
     @cython.cfunc
     def _gate_search(self, spot: Spot) -> GateFinder:
-        grain = grain_of_fields(self.roster.realms.tariff(self.realm))
+        grain = grain_of_fields(self.tariff)
         search: GateFinder = GateFinder(self.surveyor, self.radius, grain)
         search.spot = spot
         return search
 
-    def _inquire(self) -> Iterator[int]:
-        """This and the other generators yield the work that they have done."""
-        yield from self._scout(self.jam, QUEUE_REACH * self.radius)
-        if self.jam.width == INFINITY:
-            return
-        yield from self._count(self.jam)
-        queuing, load = self.queuing, self.load
+    @cython.cfunc
+    def _step(self) -> i64:
+        """This and the steps of each stage return the work that they have done."""
+        if self.stage == SCOUTING_JAM:
+            return self._scout(self.jam, QUEUE_REACH * self.radius, CONCLUDED)
+        if self.stage == SCOUTING_OTHER:
+            reach = min(0.75 * self.offers[0][1], LONGEST_SCOUTING * self.radius)
+            return self._scout(self.other, reach, SENDING)
+        if self.stage in (COUNTING_JAM, COUNTING_OTHER):
+            return self._count()
+        if self.stage == FLOODING:
+            return self._spread()
+        return self._offer_next() if self.stage == OFFERING else self._send_next()
+
+    @cython.cfunc
+    def _enter(self, stage: i32) -> cython.void:
+        self.stage, self.cursor = stage, 0
+
+    @cython.cfunc
+    def _scout(self, search: GateFinder, reach: f64, stage_without_gate: i32) -> i64:
+        work: i64 = search.stride_on() if search.walked < reach else 0
+        if work == 0:
+            self.load, self.standstill, self.queuing = 0, INFINITY, []
+            self._enter(stage_without_gate if search.width == INFINITY else self.stage + 1)
+        return work
+
+    @cython.cfunc
+    def _count(self) -> i64:
+        if self.cursor < self.roster.slot_count:
+            self.cursor += SLOTS_A_SLICE
+            gate = self.jam.gate if self.stage == COUNTING_JAM else self.other.gate
+            return self._count_some(gate, self.cursor - SLOTS_A_SLICE)
+        if self.stage == COUNTING_JAM:
+            self._weigh_jam()
+        else:
+            self._enter(SENDING)
+        return 0
+
+    @cython.cfunc
+    def _weigh_jam(self) -> cython.void:
         slot: i32
-        for slot, _ in queuing:
+        for slot, _ in self.queuing:
             self.roster.errands[slot].calm_spells = CALM_SPELLS
-        delay = max(GATE_TIME * load / self.jam.width, STANDSTILL_WEIGHT * self.standstill)
-        if not queuing or delay < 2 * LEAST_TIME_SAVED * self.radius:
+        self.jam_load = self.load
+        self.delay = max(
+            GATE_TIME * self.load / self.jam.width, STANDSTILL_WEIGHT * self.standstill
+        )
+        if not self.queuing or self.delay < 2 * LEAST_TIME_SAVED * self.radius:
+            self._enter(CONCLUDED)
             return
-        yield from self._spread(delay + self._direct(self.jam.past) + QUEUE_REACH * self.radius)
-        offers: list[Any] = []
-        for slot, number in queuing:
-            self._make_offer(slot, number, offers)
-            yield 2
-        if offers:
-            offers.sort()
-            yield from self._share_out(offers, delay, load)
-
-    def _scout(self, search: GateFinder, reach: f64) -> Iterator[int]:
-        while search.walked < reach and (work := search.stride_on()):
-            yield work
-
-    def _count(self, search: GateFinder) -> Iterator[int]:
-        self.load, self.standstill, self.queuing = 0, INFINITY, []
-        for first in range(0, self.roster.slot_count, SLOTS_A_SLICE):
-            yield self._count_some(search.gate, first)
+        self.field = field_on(self.tariff, self.radius)
+        self.field.aim_past(self.jam.past, self.jam.gate)
+        self._enter(FLOODING)
 
     @cython.cfunc
     def _count_some(self, gate: Gate, first: i32) -> i64:
@@ -160,14 +199,14 @@ class Diversion:
             point = path.point(waypoint)
         return False
 
-    def _spread(self, furthest: f64) -> Iterator[int]:
-        self.field = field_on(self.roster.realms.tariff(self.realm), self.radius)
-        self.field.aim_past(self.jam.past, self.jam.gate)
-        allowance: Budget = Budget()
-        while self.field.known < furthest:
-            allowance.work_left = 0
+    @cython.cfunc
+    def _spread(self) -> i64:
+        allowance: Budget = Budget(0)
+        if self.field.known < self.delay + self._direct(self.jam.past) + QUEUE_REACH * self.radius:
             self.field.spread_a_little(allowance)
-            yield -allowance.work_left
+        else:
+            self._enter(OFFERING)
+        return -allowance.work_left
 
     @cython.cfunc
     def _direct(self, point: Vec) -> f64:
@@ -194,29 +233,38 @@ class Diversion:
             if self._direct(point) < cost < INFINITY:
                 offers.append((cost - self._direct(point), cost, slot, number))
 
-    def _share_out(self, offers: list[Any], delay: f64, load: f64) -> Iterator[int]:
+    @cython.cfunc
+    def _offer_next(self) -> i64:
+        if self.cursor < len(self.queuing):
+            slot, number = self.queuing[self.cursor]
+            self._make_offer(slot, number, self.offers)
+            self.cursor += 1
+            return 2
+        self._enter(CONCLUDED)
+        if self.offers:
+            self.offers.sort()
+            point = self.roster.walkers[cython.cast(i32, self.offers[0][2])].position
+            self.other = self._gate_search(self.surveyor.locate(point, point))
+            self.other.field = self.field
+            self._enter(CONCLUDED if self.other.spot.cell == NOWHERE else SCOUTING_OTHER)
+        return 0
+
+    @cython.cfunc
+    def _send_next(self) -> i64:
         """Send them, from the one who loses least, for as long as the next would gain by it."""
         slot: i32
-        _, soonest, slot, _ = offers[0]
-        point = self.roster.walkers[slot].position
-        other = self._gate_search(self.surveyor.locate(point, point))
-        if other.spot.cell == NOWHERE:
-            return
-        other.field, self.load = self.field, 0
-        yield from self._scout(other, min(0.75 * soonest, LONGEST_SCOUTING * self.radius))
-        if other.width < INFINITY:
-            yield from self._count(other)
-        rejoins_at = offers[len(offers) - 1][0] / 2 + self._direct(middle_of(self.jam.gate))
-        passage, moved = self.jam.left_at - self.jam.entered_at, 0.0
-        for extra, cost, slot, number in offers:
-            waiting = max(cost - extra, delay * (1 - moved / load) + passage)
-            going = max(cost, soonest + TURNING_GATE_TIME * (self.load + moved) / other.width)
-            if going + LEAST_TIME_SAVED * self.radius < waiting and self._is_free_to_go(
-                slot, number
-            ):
-                self._send(slot, rejoins_at)
-                moved += self.roster.walkers[slot].radius * self.roster.walkers[slot].radius
-            yield 4
+        extra, cost, slot, number = self.offers[self.cursor]
+        passage, soonest = self.jam.left_at - self.jam.entered_at, self.offers[0][1]
+        waiting = max(cost - extra, self.delay * (1 - self.moved / self.jam_load) + passage)
+        going = max(cost, soonest + TURNING_GATE_TIME * (self.load + self.moved) / self.other.width)
+        if going + LEAST_TIME_SAVED * self.radius < waiting and self._is_free_to_go(slot, number):
+            most_extra = self.offers[len(self.offers) - 1][0]
+            self._send(slot, most_extra / 2 + self._direct(middle_of(self.jam.gate)))
+            self.moved += self.roster.walkers[slot].radius * self.roster.walkers[slot].radius
+        self.cursor += 1
+        if self.cursor == len(self.offers):
+            self._enter(CONCLUDED)
+        return 4
 
     @cython.cfunc
     def _send(self, slot: i32, rejoins_at: f64) -> cython.void:

@@ -26,6 +26,7 @@ class Layout:
     """Places about their middle: ahead and to the left, or for "keep" in the map's own axes."""
 
     def __init__(self, formation: str, positions: FloatArray, spacing: float) -> None:
+        self.recipe = formation, positions, spacing
         self.turns = formation != "keep"
         if self.turns:
             self._rows = _row_sizes(formation, len(positions))

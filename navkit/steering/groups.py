@@ -43,13 +43,22 @@ class Group(Sequence[Agent]):
     Indexing with a slice, a mask or a list of rows gives another group.
     """
 
-    __slots__ = ("_all_slots", "_handles", "_removals", "_roster", "_serials")
+    __slots__ = ("_all_slots", "_given", "_handles", "_id", "_roster", "_serials", "_turnover")
 
-    def __init__(self, handles: Handles, slots: IntArray) -> None:
-        self._handles, self._roster = handles, handles.roster
+    def __init__(self, handles: Handles, slots: IntArray, id: int | None = None) -> None:
+        self._handles, self._roster, self._id = handles, handles.roster, id
         self._all_slots = np.ascontiguousarray(slots, np.int32)
         self._serials: IntArray = self._roster.table["serial"][self._all_slots]
-        self._removals = self._roster.removals
+        self._given = self._all_slots, self._serials  # a rollback may bring any of them back
+        self._turnover = self._roster.turnover
+
+    @property
+    def id(self) -> int | None:
+        """For `World.find_group`. None unless the group came from `add_agents`."""
+        return self._id
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _group_in, (self._handles.world, self._slots, self._id)
 
     @classmethod
     def of_everyone(cls, handles: Handles) -> "Group":
@@ -66,10 +75,11 @@ class Group(Sequence[Agent]):
 
     @property
     def _slots(self) -> IntArray:
-        if self._removals != self._roster.removals:
-            is_alive = self._roster.table["serial"][self._all_slots] == self._serials
-            self._all_slots, self._serials = self._all_slots[is_alive], self._serials[is_alive]
-            self._removals = self._roster.removals
+        if self._turnover != self._roster.turnover:
+            slots, serials = self._given
+            is_alive = self._roster.all_serials[slots] == serials
+            self._all_slots, self._serials = slots[is_alive], serials[is_alive]
+            self._turnover = self._roster.turnover
         return self._all_slots
 
     def move_to(
@@ -215,3 +225,7 @@ class Group(Sequence[Agent]):
 
     def __repr__(self) -> str:
         return f"<Group of {len(self)} agents>"
+
+
+def _group_in(world: Any, slots: IntArray, id: int | None) -> Group:
+    return Group(world._handles, slots, id)

@@ -89,17 +89,21 @@ class March(Party):
         self.route = route
         if route.point_count == 0:
             return
-        self.milestones = zeroed("f64", route.point_count)
-        for index in range(1, route.point_count):
-            leg = distance(route.point(index - 1), route.point(index))
-            self.milestones[index] = self.milestones[index - 1] + leg
-        self.half_width = self.lay_out.half_width + self.radius
-        ahead, self.turns = self._direction_at(0), self.lay_out.turns
+        self.measure_route()
+        ahead = self._direction_at(0)
         starts, offsets = self.lay_out.assign(self._positions(), (ahead.x, ahead.y))
         self.offsets = as_vecs(offsets)
         if self.turns:
             uncross(as_vecs(starts), self.offsets)
-        self.surveyed_at = -INFINITY
+        self.travelled, self.surveyed_at = 0, -INFINITY
+
+    @cython.cfunc
+    def measure_route(self) -> cython.void:
+        self.milestones = zeroed("f64", self.route.point_count)
+        for index in range(1, self.route.point_count):
+            leg = distance(self.route.point(index - 1), self.route.point(index))
+            self.milestones[index] = self.milestones[index - 1] + leg
+        self.half_width, self.turns = self.lay_out.half_width + self.radius, self.lay_out.turns
 
     @cython.cfunc
     def admit(self, slot: i32) -> Bool:

@@ -55,6 +55,16 @@ SPREADING = 2
 BYPASSING = 3
 DIVERTING = 4
 
+# The stages of a `Diversion`, in order.
+SCOUTING_JAM = 0
+COUNTING_JAM = 1
+FLOODING = 2
+OFFERING = 3
+SCOUTING_OTHER = 4
+COUNTING_OTHER = 5
+SENDING = 6
+CONCLUDED = 7
+
 # What a step leaves to be done for an agent, on one thread and in order.
 PASS_WAYPOINT = 0
 ENTER_LINK = 1
@@ -147,6 +157,7 @@ class Traits(Struct):
     layers: i32
     avoids: i32
     controlled: i64
+    group: i64  # the id of the group that it was added in, or 0
 
 
 class Body(Struct):

@@ -13,6 +13,7 @@ if not cython.compiled:
     from navkit.geometry.vectors import distance
     from navkit.native import Bool, f64, i32, i64
     from navkit.scheduler.budget import MOST_RESTARTS, Budget
+    from navkit.space.ground import Tariff
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
     from navkit.space.records import NOWHERE, Spot
@@ -60,6 +61,7 @@ class Reviewer:
     queued: set[int]
     slot: i32  # whose search is under way, or -1
     order: i64  # the number of the order that it is for
+    tariff: Tariff
     search: PathSearch
     restarts: i32
 
@@ -101,7 +103,7 @@ class Reviewer:
 
     @cython.cfunc
     def close(self) -> cython.void:
-        if self.slot >= 0:
+        if self.search is not None:
             self.search.ground.give_back(self.search)
         self.slot, self.search = -1, cython.cast(PathSearch, None)
 
@@ -110,17 +112,17 @@ class Reviewer:
         slot: i32 = self.queue.popleft()
         self.queued.remove(slot)
         if may_reconsider(self.roster, slot):
-            self.begin(slot, self.courses.follower.spot(slot), self.roster.errands[slot].goal)
+            walker, errand = self.roster.walkers[slot], cython.address(self.roster.errands[slot])
+            self.slot, self.order = slot, errand.number
+            self.tariff = self.roster.realms.tariff(walker.realm)
+            self.begin(self.courses.follower.spot(slot), errand.goal, walker.radius)
         else:
             self.restarts = 0
 
     @cython.cfunc
-    def begin(self, slot: i32, start: Spot, goal: Vec) -> cython.void:
-        tariff = self.roster.realms.tariff(self.roster.walkers[slot].realm)
-        self.slot, self.order = slot, self.roster.errands[slot].number
-        options = walking_options(
-            tariff, tariff.ground.felt_radius(self.roster.walkers[slot].radius), True
-        )
+    def begin(self, start: Spot, goal: Vec, radius: f64) -> cython.void:
+        tariff = self.tariff
+        options = walking_options(tariff, tariff.ground.felt_radius(radius), True)
         options.partial = False  # so that a goal which is still cut off takes no search
         self.search = tariff.ground.borrow_search()
         self.search.charge(tariff)

@@ -69,6 +69,7 @@ class Roster:
     slot_count: i32
     free_slots: IntList
     last_serial: i64
+    turnover = cython.declare(i64, visibility="readonly")  # grows whenever anybody comes or goes
     largest_ever: f64
     steps: i64
     queue: Any  # slots that want a path or a detour
@@ -88,13 +89,14 @@ class Roster:
         self.queue = deque()
 
     @property
-    def removals(self) -> int:
-        return self.last_serial - self.slot_count + self.free_slots.count
-
-    @property
     def table(self) -> Any:
         """The walkers as a NumPy record array, good until the next is added."""
         return self.walkers.base[: self.slot_count]
+
+    @property
+    def all_serials(self) -> Any:
+        """Of every slot that there has ever been; 0 where it is free."""
+        return self.walkers.base["serial"]
 
     @property
     def traits_table(self) -> Any:
@@ -208,13 +210,15 @@ class Roster:
     @cython.cfunc
     def _enlist(self, spot: Spot, radius: f64, max_speed: f64, realm: i32) -> i32:
         slot = self._free_slot()
-        self.last_serial += 1
+        self.last_serial, self.turnover = self.last_serial + 1, self.turnover + 1
         walker = cython.address(self.walkers[slot])
         walker.velocity, walker.heading = Vec(0, 0), Vec(1, 0)
         walker.radius, walker.max_speed, walker.sight = radius, max_speed, 0
         walker.realm = realm
         walker.state, walker.quirks, walker.serial = IDLE, 0, self.last_serial
-        self.traits[slot] = Traits(INFINITY, INFINITY, 0, Vec(0, 0), spot.point, 1, ALL_LAYERS, 0)
+        self.traits[slot] = Traits(
+            INFINITY, INFINITY, 0, Vec(0, 0), spot.point, 1, ALL_LAYERS, 0, 0
+        )
         self.progress[slot].frustration = 0
         self.largest_ever = max(self.largest_ever, radius)
         self.put(slot, spot)
@@ -226,13 +230,17 @@ class Roster:
         if self.free_slots.count > 0:
             return self.free_slots.pop()
         if self.slot_count == self.walkers.shape[0]:
-            self.walkers, self.progress = doubled(self.walkers.base), doubled(self.progress.base)
-            self.errands, self.traits = doubled(self.errands.base), doubled(self.traits.base)
-            self.tiles = doubled(self.tiles.base)
+            self.grow()
         for column in (self.paths, self.detours, self.fields, self.parties):
             column.append(None)
         self.slot_count += 1
         return self.slot_count - 1
+
+    @cython.cfunc
+    def grow(self) -> cython.void:
+        self.walkers, self.progress = doubled(self.walkers.base), doubled(self.progress.base)
+        self.errands, self.traits = doubled(self.errands.base), doubled(self.traits.base)
+        self.tiles = doubled(self.tiles.base)
 
     @cython.cfunc
     def put(self, slot: i32, spot: Spot) -> cython.void:
@@ -314,7 +322,7 @@ class Roster:
         self.rest(slot, REMOVED)
         self.links_in_use.pop(slot, None)
         self.paths[slot] = None
-        self.walkers[slot].serial = 0
+        self.walkers[slot].serial, self.turnover = 0, self.turnover + 1
         self.free_slots.push(slot)
 
     @cython.cfunc

@@ -13,6 +13,7 @@ if not cython.compiled:
         extent_distance,
         extent_grown,
         extent_round,
+        extent_with,
         extents_meet,
     )
     from navkit.geometry.records import Extent, Vec
@@ -24,6 +25,7 @@ if not cython.compiled:
     from navkit.space.records import CLOSES, NOWHERE, OPENS, Change, ChangeArray, Spot
     from navkit.space.surveyor import Surveyor
     from navkit.space.validity import is_open_within
+    from navkit.steering.eviction import way_out
     from navkit.steering.following import Follower
     from navkit.steering.march import March
     from navkit.steering.orders import Orders
@@ -154,10 +156,30 @@ class Upkeep:
         return False
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _built_round(self, point: Vec, radius: f64) -> Extent:
+        built = Extent(point, point)
+        for index in range(self.change_count):
+            extent = self.changes[index].extent
+            if self.changes[index].effects & CLOSES and extent_distance(extent, point) <= radius:
+                built = extent_with(extent_with(built, extent.low), extent.high)
+        return built
+
+    @cython.cfunc
     def _move_clear(self, slot: i32) -> cython.void:
         walker = cython.address(self.roster.walkers[slot])
         origin = walker.position
-        self.roster.put_near(slot, origin)
+        ground = self.roster.realms.tariff(walker.realm).ground
+        search: PathSearch = ground.borrow_search()
+        spot = way_out(
+            search,
+            origin,
+            ground.felt_radius(walker.radius),
+            self._built_round(origin, walker.radius),
+        )
+        ground.give_back(search)
+        self.roster.put(slot, Spot(origin if spot.cell == NOWHERE else spot.point, spot.cell))
         if not same(origin, walker.position):
             self.roster.events.append((slot, walker.serial, DISPLACED))
         if self.roster.is_under_way(slot):

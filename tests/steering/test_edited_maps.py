@@ -44,6 +44,28 @@ def test_one_who_is_built_over_is_moved_clear_and_carries_on():
     assert run(world, 5) == [(EventKind.ARRIVED, agent)]
 
 
+@pytest.mark.parametrize("kind", ["mesh", "grid"])
+def test_one_who_is_built_over_stays_on_its_side_of_a_wall(kind):
+    map = (
+        NavMesh.from_polygons(R(0, 0, 20, 20)) if kind == "mesh" else navkit.Grid(np.ones((20, 20)))
+    )
+    map.remove_ground(R(10, 0, 11, 20))
+    world = World(map)
+    agent = world.add_agent((9.5, 9), radius=0.4, max_speed=1)
+    map.add_obstacle(R(2, 5, 10, 15))
+    world.tick(work=1, dt=0)
+    assert agent.position == pytest.approx((9.5, 4.6), abs=1e-4)
+
+
+def test_on_a_grid_the_whole_cell_of_a_small_obstacle_is_in_the_way():
+    world = World(navkit.Grid(np.ones((3, 3)), cell_size=10))
+    agent = walker(world, (1, 18), (29, 18))
+    run(world, 0.1)
+    world.map.add_obstacle(R(15, 11, 16, 12))
+    run(world, 0.1)
+    assert len(agent.path.points) > 2
+
+
 def test_only_those_whom_a_door_concerns_change_their_way():
     world, door = two_rooms()
     through, beside = walker(world, (2, 6), (28, 6)), walker(world, (2, 28), (28, 28))

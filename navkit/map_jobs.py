@@ -1,0 +1,84 @@
+"""Making a map on a thread of its own, so that a loading screen can go on drawing."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from navkit._kernels import Budget, as_flag
+from navkit.errors import CancelledError, InputError
+from navkit.space.map import Map
+from navkit.space.preparation import Preparation
+
+Kind = TypeVar("Kind", bound=Map)
+
+WORK_PER_SLICE = 5000  # other threads get their turn between slices
+BUILDING_SHARE = 0.1  # of the progress, if the map is prepared as well
+
+
+class MapJob(Generic[Kind]):
+    """It comes from `request_map`, and needs no ticks."""
+
+    def __init__(self, make: Callable[[], Kind], prepares: bool) -> None:
+        self.progress = 0.0
+        """The share that is done. It moves only once the map is built."""
+        self._map: Kind
+        self._error: BaseException | None = None
+        self._ended, self._ending = threading.Event(), threading.Lock()
+        threading.Thread(
+            target=self._run, args=(make, prepares), name="navkit", daemon=True
+        ).start()
+
+    @property
+    def done(self) -> bool:
+        """Whether it has finished, failed or been cancelled."""
+        return self._ended.is_set()
+
+    @property
+    def cancelled(self) -> bool:
+        return isinstance(self._error, CancelledError)
+
+    def result(self) -> Kind:
+        """The map, or the exception that making it raised. It waits if need be."""
+        self._ended.wait()
+        if self._error is not None:
+            raise self._error
+        return self._map
+
+    def cancel(self) -> bool:
+        """Returns whether it was unfinished. Preparing stops; a build runs on, and is dropped."""
+        return self._end(CancelledError("this job was cancelled, and has no result"))
+
+    def _run(self, make: Callable[[], Kind], prepares: bool) -> None:
+        try:
+            map = make()
+            if not isinstance(map, Map):
+                raise InputError(f"make must return a NavMesh or a Grid, not {type(map).__name__}")
+            work = Preparation(map)
+            while prepares and not (self.done or work.run(Budget(WORK_PER_SLICE))):
+                self.progress = BUILDING_SHARE + (1 - BUILDING_SHARE) * work.progress
+        except BaseException as error:
+            self._end(error)
+        else:
+            if not self.done:
+                self._map, self.progress = map, 1.0
+                self._end(None)
+
+    def _end(self, error: BaseException | None) -> bool:
+        with self._ending:
+            if self.done:
+                return False
+            self._error = error
+            self._ended.set()
+            return True
+
+
+def request_map(
+    make: Callable[..., Kind], *args: Any, prepare: bool = False, **options: Any
+) -> MapJob[Kind]:
+    """Start on `make(*args, **options)`, such as `NavMesh.load` or `Grid`, and return at once.
+
+    Leave the arguments unchanged until the job is done.
+    """
+    if not callable(make):
+        raise InputError(f"make must be a function such as NavMesh.load, not {type(make).__name__}")
+    return MapJob(lambda: make(*args, **options), as_flag(prepare, "prepare"))

@@ -1,0 +1,150 @@
+"""A mesh as plain arrays. Whatever is read is checked before a kernel follows its indexes."""
+
+from typing import Any
+
+import numpy as np
+
+from navkit._kernels import (
+    Mender,
+    MeshGround,
+    Triangles,
+    as_number,
+    chains_end,
+    corners_of,
+    dead_ends_of,
+    edited_landmarks_of,
+    floor_landmarks_of,
+    hubs_from,
+    hubs_of,
+    labels_from,
+    labels_of,
+    landmarks_from_steps,
+    mesh_from_tables,
+    set_dead_ends,
+    steps_of,
+    zeroed,
+)
+from navkit.geometry.arguments import as_points
+from navkit.navmesh.outline import signed_areas
+from navkit.navmesh.records import ALL_RANKS, WALL
+from navkit.navmesh.triangulate import TOLERANCE_OF_EXTENT
+from navkit.search.records import HUB_BITS, HUB_MASK, LANDMARK_COUNT
+from navkit.space.archive import Document, columns_of, fill_columns, indexes, require
+
+MOST_STEPS = 1 << 30  # twice what a landmark's distance can be
+MOST_LABEL_STEPS = 1 << 41  # likewise for a label's
+
+
+def describe_triangles(mesh: Triangles) -> Document:
+    points, starts, twins = mesh.tables()
+    return {"points": points, "corners": starts, "twins": twins, "tolerance": mesh.precision}
+
+
+def read_triangles(saved: Document) -> Triangles:
+    points = as_points(saved["points"], "the vertices")
+    starts = indexes(saved["corners"], 0, len(points), "a face")
+    twins = indexes(saved["twins"], WALL, len(starts), "a face's neighbour", len(starts))
+    faces = starts.reshape(-1, 3)
+    ends = np.roll(faces, -1, axis=1).ravel()
+    portals = np.flatnonzero(twins != WALL)
+    beyond = twins[portals]
+    require(
+        (twins[beyond] == portals).all() and (starts[beyond] == ends[portals]).all(), "a portal"
+    )
+    require((np.bincount(starts[twins == WALL], minlength=len(points)) == 1).all(), "a wall")
+    require((signed_areas(points, faces) > 0).all(), "a face's area")
+    mesh: Triangles = mesh_from_tables(
+        points, starts, twins, as_number(saved["tolerance"], "the tolerance")
+    )
+    require(mesh is not None, "a vertex")
+    return mesh
+
+
+def read_floor(saved: Document, tables: Document | None) -> tuple[Triangles, Any]:
+    """And its landmarks, or None."""
+    floor = read_triangles(saved)
+    extent = np.ptp(saved["points"], axis=0).max()
+    require(extent * TOLERANCE_OF_EXTENT / 2 <= floor.precision <= extent / 100, "the tolerance")
+    if tables is None:
+        return floor, None
+    return floor, read_landmarks(tables["landmarks"], len(saved["points"]))
+
+
+def read_landmarks(saved: Any, place_count: int) -> Any:
+    steps, step = saved
+    require(0 < step < np.inf, "a landmark")
+    return landmarks_from_steps(
+        indexes(steps, 0, MOST_STEPS, "a landmark", LANDMARK_COUNT * place_count), step
+    )
+
+
+def describe_tables(ground: MeshGround, mesh: Triangles) -> Document:
+    tables: Document = {
+        "landmarks": steps_of(floor_landmarks_of(ground)),
+        "edited": None,
+        "labels": None,
+    }
+    if (landmarks := edited_landmarks_of(ground)) is not None:
+        tables["edited"] = describe_triangles(mesh)
+        tables["edited"] |= {"landmarks": landmarks, "dead_ends": dead_ends_of(mesh)}
+    if ground.prepared is not None:
+        hubs, first_views, views, ways = labels_of(ground.prepared)
+        tables["labels"] = describe_hubs(hubs), first_views, columns_of(views), ways
+    return tables
+
+
+def read_edited(saved: Document, mender: Mender) -> None:
+    mesh = read_triangles(saved)
+    edge_count, vertex_count = len(saved["twins"]), len(saved["points"])
+    ranks, first_ranks, rank_counts = saved["dead_ends"]
+    set_dead_ends(
+        mesh,
+        indexes(ranks, 0, ALL_RANKS, "a rank", edge_count // 3),
+        indexes(first_ranks, 0, ALL_RANKS, "a rank", edge_count),
+        indexes(rank_counts, 1, ALL_RANKS + 1, "a rank", edge_count),
+    )
+    steps, blurs = saved["landmarks"]
+    mender.reinstate(
+        mesh,
+        indexes(steps, 0, MOST_STEPS, "a landmark", LANDMARK_COUNT * vertex_count),
+        indexes(blurs, 0, MOST_STEPS, "a landmark", vertex_count),
+    )
+
+
+def read_labels(saved: Any, floor: Triangles) -> Any:
+    points, starts, _ = floor.tables()
+    count, (hubs, first_views, columns, ways) = len(corners_of(floor)), saved
+    views = fill_columns(zeroed("View", len(columns["corner"])), columns)
+    _check_ways(ways, count)
+    _check_ranges(first_views, 1, len(views) + 1, len(starts) // 3 + 1)
+    _check_ranges(views["extra"], 0, len(ways), len(views))
+    indexes(views["corner"][1:], 0, count, "a view")
+    hubs = read_hubs(hubs, count, np.ptp(points, axis=0).max())
+    return labels_from(floor, hubs, first_views, views, ways)
+
+
+def describe_hubs(hubs: Any) -> tuple[Any, ...]:
+    step, firsts, ways, hops = hubs_of(hubs)
+    return step, firsts, ways, columns_of(hops)
+
+
+def read_hubs(saved: Any, node_count: int, extent: float) -> Any:
+    """Each array of ways has one to spare at its end."""
+    step, firsts, ways, columns = saved
+    hops = fill_columns(zeroed("Hop", len(ways)), columns)
+    require(extent / MOST_LABEL_STEPS <= step < np.inf, "a label's step")
+    _check_ways(ways, node_count)
+    _check_ranges(firsts, 0, len(ways), node_count + 1)
+    indexes(hops["node"][:-1], 0, node_count, "a hop")
+    require(chains_end(indexes(hops["onward"][:-1].copy(), -1, len(hops) - 1, "a hop")), "a hop")
+    return hubs_from(step, firsts, ways, hops)
+
+
+def _check_ways(ways: Any, node_count: int) -> None:
+    require(ways.dtype == np.int64 and ways.ndim == 1, "a label")
+    require(ways.min() >= 0 and ways.max() >> HUB_BITS < MOST_LABEL_STEPS, "a label")
+    require((ways[:-1] & HUB_MASK).max(initial=-1) < node_count, "a label's hub")
+
+
+def _check_ranges(firsts: Any, least: int, stop: int, count: int) -> None:
+    require((np.diff(indexes(firsts, least, stop, "a range", count)) >= 0).all(), "a range")

@@ -1,0 +1,1 @@
+"""A whole world's state: kept in memory, written as bytes, and summed up."""

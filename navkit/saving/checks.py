@@ -1,0 +1,245 @@
+"""What must hold of a crowd from a file before a kernel follows its indexes."""
+
+from typing import Any
+
+import numpy as np
+
+from navkit._kernels import LARGEST_NUMBER, as_number
+from navkit.geometry.arguments import as_floats, as_points
+from navkit.space.archive import Document, columns_of, indexes, require, whole
+from navkit.space.records import NOWHERE
+from navkit.space.saving import LAST_ID
+from navkit.steering import records
+from navkit.steering.formations import check_formation
+from navkit.steering.states import EventKind
+
+FURTHEST = 1e9 * LARGEST_NUMBER  # a controlled body's velocity can be this much
+MAY_BE_INFINITE = ("swung_at.x",)  # of the columns of points
+
+
+def check_crowd(crowd: Document, tables: Document) -> None:
+    count, walkers = len(crowd["paths"]), tables["walkers"]
+    require(count <= records.MOST_AGENTS, "the number of agents")
+    _check_numbers(tables)
+    _check_slots(crowd, tables)
+    is_alive = walkers["state"] != records.REMOVED
+    indexes(walkers["realm"][is_alive], 1, len(crowd["realms"]) + 1, "an agent's costs")
+    require(len({key for key, _, _ in crowd["realms"]}) == len(crowd["realms"]), "a table of costs")
+    require(
+        walkers["radius"].max(initial=0) <= as_number(crowd["largest_ever"], "a radius"), "a radius"
+    )
+    as_number(crowd["dt"], "dt")
+    for bounds, _ in crowd["changes"]:
+        require(len(bounds) == 4 and np.isfinite(bounds).all(), "a change")
+    for slot in np.flatnonzero(is_alive).tolist():
+        _check_course(crowd, slot, walkers[slot], tables["progress"][slot], tables["errands"][slot])
+    for march in crowd["marches"]:
+        require("offsets" in crowd["party_states"][march], "a formation")
+    _check_planner(crowd, tables)
+    _check_reviewer(crowd)
+    if not crowd["is_behind"]:
+        _check_against_map(crowd, walkers)
+
+
+def _check_numbers(tables: Document) -> None:
+    for table in tables.values():
+        for name, column in columns_of(table).items():
+            if column.dtype.kind == "f":
+                is_bounded = name.endswith((".x", ".y")) and name not in MAY_BE_INFINITE
+                require(
+                    (np.abs(column) <= (FURTHEST if is_bounded else np.inf)).all(),
+                    f"an agent's {name}",
+                )
+    walkers = tables["walkers"]
+    require((as_floats(walkers["radius"], "a radius") > 0).all(), "a radius")
+    require((as_floats(walkers["max_speed"], "max_speed") >= 0).all(), "a speed")
+    require((tables["traits"]["max_acceleration"] > 0).all(), "an acceleration")
+    require((tables["traits"]["max_turn_rate"] > 0).all(), "a turn rate")
+    indexes(walkers["state"], 0, records.REMOVED + 1, "a state")
+    indexes(walkers["course"], 0, records.BY_SIGHT + 1, "a course")
+    indexes(tables["errands"]["wants"], 0, 2 * records.QUEUED, "a wish")
+    indexes(tables["errands"]["wants"] & ~records.QUEUED, 0, records.WANTS_DIVERSION + 1, "a wish")
+    indexes(tables["tiles"], records.AWAY, LAST_ID, "a tile")
+
+
+def _is_just(slots: Any, is_listed: Any) -> bool:
+    listed: list[int] = np.flatnonzero(is_listed).tolist()
+    return all(type(slot) is int for slot in slots) and sorted(slots) == listed
+
+
+def _check_slots(crowd: Document, tables: Document) -> None:
+    states, serials = tables["walkers"]["state"], tables["walkers"]["serial"]
+    last = len(states) - 1
+    require(_is_just(crowd["free_slots"], states == records.REMOVED), "a free slot")
+    require(_is_just(crowd["links_in_use"], states == records.ON_LINK), "an agent on a link")
+    require(_is_just(crowd["queue"], tables["errands"]["wants"] & records.QUEUED), "the queue")
+    wishes = tables["errands"]["wants"]
+    require(((wishes == 0) | (wishes & records.QUEUED != 0)).all(), "the queue")
+    require(((serials > 0) == (states != records.REMOVED)).all(), "an agent's id")
+    whole(crowd["last_serial"], serials.max(initial=0), LAST_ID, "an agent's id")
+    is_away = np.isin(states, (records.ON_LINK, records.REMOVED))
+    is_halted = (tables["walkers"]["cell"] == NOWHERE).all()  # see `set_down_afresh`
+    require(is_halted or (tables["tiles"][is_away] == records.AWAY).all(), "an agent's tile")
+    for slot in (*crowd["later_orders"], *crowd["quarries"], *crowd["reviewer"]["queue"]):
+        whole(slot, 0, last, "an order")
+    for slot, (number, quarry, serial, gap) in crowd["quarries"].items():
+        whole(quarry, 0, last, "an order to follow")
+        whole(number, 0, LAST_ID, "an order to follow")
+        require(whole(serial, 1, LAST_ID, "an id") and as_number(gap, "distance") >= 0, "an order")
+        require(number != tables["errands"]["number"][slot] or serials[slot] > 0, "an order")
+    for slot, serial, kind in crowd["events"]:
+        whole(slot, 0, last, "an event")
+        whole(serial, 1, LAST_ID, "an event")
+        EventKind(kind)
+
+
+def _check_course(crowd: Document, slot: int, walker: Any, progress: Any, errand: Any) -> None:
+    path, detour, course = crowd["paths"][slot], crowd["detours"][slot], walker["course"]
+    points, waypoint = 0 if path is None else len(path.points), errand["waypoint"]
+    require((crowd["fields"][slot] is not None) == (course == records.BY_FIELD), "an agent's field")
+    if walker["state"] == records.ON_LINK:
+        require(errand["after_link"] in (records.IDLE, records.PLANNING, records.MOVING), "a link")
+        require(errand["after_link"] != records.MOVING or 0 <= waypoint < points - 1, "a link")
+    elif course == records.BY_PATH:
+        require(
+            0 <= waypoint < points and 0 <= errand["links_crossed"] <= len(path.links), "a waypoint"
+        )
+        ahead = [*path.links, (-1, None)][errand["links_crossed"]][0]
+        require(progress["link"] == ahead and (ahead < 0 or waypoint <= ahead), "a link")
+        require(
+            waypoint < points - 1
+            or progress["detour_waypoint"] > 0
+            or not any(progress["onward"].item()),
+            "a waypoint",
+        )
+        corners = 1 if detour is None else len(detour.points)
+        require(0 <= progress["detour_waypoint"] < corners, "a detour")
+    elif course == records.BY_SIGHT:
+        require(
+            progress["link"] < 0 and not any(progress["onward"].item()) and path is None, "a course"
+        )
+    else:
+        require(
+            path is None or walker["state"] not in (records.MOVING, records.BLOCKED), "a course"
+        )
+    _check_wish(errand["wants"] & ~records.QUEUED, course)
+
+
+def _check_wish(wish: int, course: int) -> None:
+    if wish in (records.WANTS_DETOUR, records.WANTS_BYPASS):
+        is_on_field = course == records.BY_FIELD and wish == records.WANTS_DETOUR
+        require(course == records.BY_PATH or is_on_field, "a wish")
+
+
+def _check_planner(crowd: Document, tables: Document) -> None:
+    planner = crowd["planner"]
+    whole(planner["round_left"], 0, len(crowd["queue"]), "the agents' turns")
+    slot = whole(planner["slot"], -1, len(crowd["paths"]) - 1, "a plan")
+    if slot < 0:
+        return
+    wish = whole(planner["wish"], records.WANTS_PATH, records.WANTS_DIVERSION, "a plan")
+    stage = whole(planner["stage"], records.PATHFINDING, records.DIVERTING, "a plan")
+    require((stage == records.DIVERTING) == (wish == records.WANTS_DIVERSION), "a plan")
+    require(
+        ("diversion" in planner) == (stage == records.DIVERTING and not crowd["is_behind"]),
+        "a plan",
+    )
+    require(planner["tariff"] is not None, "a plan")
+    if (
+        tables["errands"][slot]["rests"] == planner["errand"][0]["rests"]
+        and wish != records.WANTS_PATH
+    ):
+        _check_wish(wish, tables["walkers"][slot]["course"])
+    if stage == records.SPREADING:
+        require(planner["field"] is not None, "a plan")
+    if stage == records.SCOUTING or (stage == records.SPREADING and wish == records.WANTS_PATH):
+        require(planner["party"] is not None, "a plan")
+        require(stage == records.SCOUTING or planner["party_state"]["route"], "a plan")
+    if crowd["is_behind"]:
+        require("search" not in planner and "bypass" not in planner, "a plan")
+    elif stage == records.DIVERTING:
+        _check_diversion(planner["diversion"], len(crowd["paths"]))
+    elif stage == records.BYPASSING:
+        bypass, path = planner["bypass"], crowd["paths"][slot]
+        require(
+            wish == records.WANTS_BYPASS and as_number(bypass["radius"], "a radius") > 0, "a plan"
+        )
+        is_wanted = tables["errands"][slot]["rests"] == planner["errand"][0]["rests"]
+        require(
+            bypass["goal"] < 0 or not is_wanted or 0 <= bypass["waypoint"] < len(path.points),
+            "a plan",
+        )
+    elif stage != records.SPREADING:
+        _check_search(planner)
+        require(wish == records.WANTS_PATH or stage == records.PATHFINDING, "a plan")
+
+
+def _check_diversion(state: Document, count: int) -> None:
+    stage = whole(state["stage"], 0, records.SENDING, "a diversion")
+    ground, path, (jam_field, field) = state["tariff"].ground, state["path"], state["fields"]
+    last = len(state["offers"]) - 1 if stage == records.SENDING else LAST_ID
+    whole(state["cursor"], 0, last, "a diversion")
+    require(as_number(state["radius"], "a radius") > 0 and (jam_field or path), "a diversion")
+    require((field is not None) == (stage >= records.FLOODING), "a diversion")
+    require(len(state["scouts"]) == 1 + (stage >= records.SCOUTING_OTHER), "a diversion")
+    require(state["offers"] or stage < records.SCOUTING_OTHER, "a diversion")
+    for one in filter(None, state["fields"]):
+        require(one.tariff.ground is ground and not one.is_stale, "a diversion")
+    for scout in state["scouts"]:
+        require(ground.has_cells([scout["cell"]]), "a diversion")
+    if jam_field is None:
+        whole(state["scouts"][0]["waypoint"], 0, len(path.points) - 1, "a diversion")
+    require(all(len(offer) == 4 for offer in state["offers"]), "a diversion")
+    for *costs, slot, number in (*state["queuing"], *state["offers"]):
+        whole(slot, 0, count - 1, "a diversion")
+        require(type(number) is int and np.isfinite(costs).all(), "a diversion")
+
+
+def _check_reviewer(crowd: Document) -> None:
+    reviewer = crowd["reviewer"]
+    require(len(set(reviewer["queue"])) == len(reviewer["queue"]), "the queue")
+    is_searching = whole(reviewer["slot"], -1, len(crowd["paths"]) - 1, "a plan") >= 0
+    require(("search" in reviewer) == (is_searching and not crowd["is_behind"]), "a plan")
+    if "search" in reviewer:
+        _check_search(reviewer)
+
+
+def _check_search(plan: Document) -> None:
+    require(
+        "bypass" not in plan and plan["tariff"].ground.has_cells([plan["search"]["cell"]]),
+        "a search",
+    )
+    as_number(plan["search"]["radius"], "a radius")
+
+
+def _check_against_map(crowd: Document, walkers: Any) -> None:
+    """Only those who are on the ground and move by themselves keep track of their cells."""
+    is_tracked = ~np.isin(walkers["state"], (records.ON_LINK, records.REMOVED))
+    is_tracked &= walkers["quirks"] & records.CONTROLLED == 0
+    is_placed = is_tracked & (walkers["cell"] != NOWHERE)
+    for _, number, tariff in crowd["realms"]:
+        cells = walkers["cell"][is_placed & (walkers["realm"] == number)]
+        require(tariff.ground.has_cells(cells.tolist()), "an agent's cell")
+    is_stranded = walkers["quirks"] & records.STRANDED != 0
+    require((is_placed | is_stranded | ~is_tracked).all(), "an agent's cell")
+    require(not crowd["changes"], "a change")
+    for field, realm in dict.fromkeys(zip(crowd["fields"], walkers["realm"].tolist(), strict=True)):
+        if field is not None:
+            is_its_own = field.tariff.ground is crowd["realms"][realm - 1][2].ground
+            require(is_its_own and not field.is_stale, "an agent's field")
+
+
+def check_march(recipe: Any, state: Document, size: int, radius: float) -> tuple[Any, Any, float]:
+    """Returns the arguments of its `Layout`."""
+    formation, positions, spacing = recipe
+    check_formation(formation, size)
+    require(radius > 0 and state["numbers"].shape == (size,), "a formation")
+    state["places"] = as_points(state["places"].reshape(-1, 2), "a formation", size)
+    require(("offsets" in state) == bool(state["route"]), "a formation")
+    if state["route"]:
+        state["offsets"] = as_points(state["offsets"].reshape(-1, 2), "a formation", size)
+        require(
+            state["tariff"] is not None and as_number(state["travelled"], "a distance") >= 0,
+            "a formation",
+        )
+    return formation, as_points(positions, "a formation", size), as_number(spacing, "spacing")

@@ -1,0 +1,19 @@
+"""One number for the state of a world, which peers compare to detect a desync."""
+
+import hashlib
+import struct
+
+import numpy as np
+
+from navkit._kernels import Roster, digest_agents
+from navkit.scheduler.jobs import Scheduler
+from navkit.space.map import Map
+
+DIGEST_BYTES = 8
+
+
+def checksum_of(map: Map, roster: Roster, scheduler: Scheduler) -> int:
+    agents = digest_agents(roster)
+    ids = np.array([job.id for job in scheduler.requests()], "<i8")
+    summed = b"".join([map._digest(), struct.pack("<Q", agents), ids.tobytes()])
+    return int.from_bytes(hashlib.blake2b(summed, digest_size=DIGEST_BYTES).digest(), "little")

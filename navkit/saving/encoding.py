@@ -1,0 +1,220 @@
+"""A memento as a document, in which objects that are shared are named by number."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import shapely
+
+from navkit._kernels import (
+    ROSTER_TABLES,
+    Field,
+    Path,
+    PathRequest,
+    Planner,
+    Tariff,
+    describe_field,
+    describe_party,
+    describe_path,
+    zeroed,
+)
+from navkit.fields.requests import FieldRequest
+from navkit.saving.memento import Memento
+from navkit.space.archive import TABLES_VERSION, Document, columns_of
+from navkit.space.map import Map
+from navkit.space.preparation import Preparation
+from navkit.space.saving import describe_link, describe_parts
+
+# What a crowd's memento holds that needs no translating.
+PLAIN_ENTRIES = (
+    "free_slots",
+    "queue",
+    "events",
+    "changes",
+    "last_serial",
+    "largest_ever",
+    "steps",
+    "dt",
+    "is_behind",
+)
+
+
+def pairs_of(costs: Any) -> list[tuple[str, float]]:
+    return sorted((costs or {}).items())
+
+
+class Register:
+    """Numbers the objects of one kind, and describes each once. None is -1."""
+
+    def __init__(self, describe: Callable[[Any], Document]) -> None:
+        self._describe = describe
+        self._numbers: dict[Any, int] = {None: -1}
+        self.entries: list[Document] = []
+
+    def __call__(self, thing: Any) -> int:
+        if thing not in self._numbers:
+            self._numbers[thing] = len(self.entries)
+            self.entries.append(self._describe(thing))
+        return self._numbers[thing]
+
+    def each(self, things: list[Any]) -> Any:
+        return np.array([self(thing) for thing in things], np.int32)
+
+
+class Encoder:
+    def __init__(self, map: Map, memento: Memento) -> None:
+        self._map, self._memento, self._crowd = map, memento, memento.crowd
+        self._links, self._paths = Register(describe_link), Register(self._describe_path)
+        self._fields, self._parties = Register(self._describe_field), Register(self._describe_party)
+
+    def document(self) -> Document:
+        return {
+            "tables_version": TABLES_VERSION,
+            "crowd": self._describe_crowd(),
+            "cache": [(self._fields(field), key[2:]) for key, field in self._memento.cache],
+            "cache_size": self._memento.cache_size,
+            "agenda": self._describe_agenda(),
+            "parties": self._parties.entries,
+            "fields": self._fields.entries,
+            "paths": self._paths.entries,
+            "links": self._links.entries,
+        }
+
+    def _describe_crowd(self) -> Document:
+        crowd = self._crowd
+        return {name: crowd[name] for name in PLAIN_ENTRIES} | {
+            "tables": self._describe_tables(),
+            "realms": [self._describe_tariff(tariff) for _, _, tariff in crowd["realms"]],
+            "paths": self._paths.each(crowd["paths"]),
+            "detours": self._paths.each(crowd["detours"]),
+            "fields": self._fields.each(crowd["fields"]),
+            "parties": self._parties.each(crowd["parties"]),
+            "marches": self._parties.each(crowd["marches"]),
+            "later_orders": [
+                (slot, (x, y), self._parties(party), gathering, stop_distance)
+                for slot, orders in crowd["later_orders"].items()
+                for x, y, (party, gathering, stop_distance) in orders
+            ],
+            "links_in_use": [
+                (slot, self._links(link)) for slot, link in crowd["links_in_use"].items()
+            ],
+            "quarries": list(crowd["quarries"].items()),
+            "planner": self._describe_plan(crowd["planner"]),
+            "reviewer": self._describe_plan(crowd["reviewer"]),
+        }
+
+    def _describe_tables(self) -> Document:
+        """Numbers that mean something only in this process are left out, or counted afresh."""
+        tables = {
+            name: columns_of(np.frombuffer(self._crowd["tables"][name], zeroed(kind, 0).dtype))
+            for name, kind in ROSTER_TABLES.items()
+        }
+        walkers = tables["walkers"]
+        places = {number: place for place, (_, number, _) in enumerate(self._crowd["realms"])}
+        walkers["realm"] = np.array(
+            [places.get(n, -1) for n in walkers["realm"].tolist()], np.int32
+        )
+        walkers["realm"][walkers["serial"] == 0] = -1
+        walkers["field_number"] = np.zeros_like(walkers["field_number"])
+        return tables
+
+    def _describe_tariff(self, tariff: Tariff | None) -> Document | None:
+        if tariff is None:
+            return None
+        return {
+            "costs": pairs_of(tariff.costs),
+            "is_wide": tariff.is_wide,
+            "is_whole": tariff.ground is self._map._ground,
+        }
+
+    def _describe_path(self, path: Path) -> Document:
+        saved = describe_path(path)
+        links = [(point, self._links(link)) for point, link in saved["links"]]
+        return saved | {"links": links, "costs": pairs_of(saved["costs"])}
+
+    def _describe_field(self, field: Field) -> Document:
+        slices, setbacks = self._memento.fields[field]
+        return describe_field(field) | {
+            "tariff": self._describe_tariff(field.tariff),
+            "slices": -1 if field.is_stale else slices,
+            "setbacks": setbacks,
+        }
+
+    def _describe_party(self, party: Any) -> Document:
+        state = self._crowd["party_states"].get(party) or self._crowd["planner"]["party_state"]
+        saved = describe_party(party)
+        if "layout" in saved:
+            saved["layout"] = saved["layout"].recipe
+        saved["state"] = state | {
+            "tariff": self._describe_tariff(state["tariff"]),
+            "route": self._paths(state["route"]),
+            "field": self._fields(state["field"]),
+        }
+        return saved
+
+    def _describe_plan(self, state: Document) -> Document:
+        """The planner's or the reviewer's."""
+        saved = state.copy()
+        saved.pop("party_state", None)
+        for name, describe in (
+            ("errand", columns_of),
+            ("diversion", self._describe_diversion),
+            ("party", self._parties),
+            ("field", self._fields),
+            ("tariff", self._describe_tariff),
+        ):
+            if name in saved:
+                saved[name] = describe(saved[name])
+        return saved
+
+    def _describe_diversion(self, state: Document) -> Document:
+        return state | {
+            "tariff": self._describe_tariff(state["tariff"]),
+            "path": self._paths(state["path"]),
+            "fields": self._fields.each(state["fields"]),
+        }
+
+    def _describe_agenda(self) -> Document:
+        agenda, jobs = self._memento.agenda, {}
+        for job, work, priority, _ in agenda.jobs:
+            if (saved := self._describe_work(work)) is not None:
+                jobs[job.id] = {
+                    "id": job.id,
+                    "priority": float(priority),
+                    "round": job._round,
+                    **saved,
+                }
+        return {
+            "jobs": list(jobs.values()),
+            "queue": sorted((float(key), id) for key, id in agenda.queue if id in jobs),
+            "started": [job.id for job in agenda.started if job.id in jobs],
+            "counts": (agenda.submitted, agenda.round, agenda.overtakers),
+        }
+
+    def _describe_work(self, work: object) -> Document | None:
+        """None for work on the game's own graphs and functions."""
+        bookmark: Any = self._memento.bookmarks.get(work)
+        if isinstance(work, PathRequest):
+            asked = work.describe()
+            asked["costs"] = pairs_of(asked["costs"])
+            is_current, restarts, weight, path, spent = bookmark
+            bookmark = is_current, restarts, weight, self._paths(path), spent
+            return {"kind": "path", "asked": asked, "bookmark": bookmark}
+        if isinstance(work, FieldRequest):
+            (points, area, by_steps), radius, costs = work.describe()
+            parts = None if area is None else describe_parts(shapely.get_parts(area))
+            asked = {
+                "points": points,
+                "area": parts,
+                "by_steps": by_steps,
+                "radius": radius,
+                "costs": pairs_of(costs),
+            }
+            return {
+                "kind": "field",
+                "asked": asked,
+                "bookmark": (self._fields(bookmark[0]), bookmark[1]),
+            }
+        if isinstance(work, Preparation):
+            return {"kind": "prepare", "bookmark": bookmark}
+        return {"kind": "agents"} if isinstance(work, Planner) else None

@@ -56,7 +56,7 @@ def cost_areas(layers: Layers, costs: FloatArray) -> list[Area]:
         )
     areas = []
     for cost in np.unique(costs[(costs != 1) & ~np.isnan(costs)]).tolist():
-        squares = shapely.multipolygons(Patch.of_squares(costs == cost, 1).polygons())
+        squares = shapely.MultiPolygon(list(Patch.of_squares(costs == cost, 1).polygons()))
         shape = shapely.transform(squares, lambda points: points * layers.size + layers.origin)
         areas.append(Area(shape, f"cost {cost:g}", cost))
     return areas

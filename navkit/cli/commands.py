@@ -6,6 +6,8 @@ import time
 from argparse import Namespace
 from typing import Any
 
+from tqdm import tqdm
+
 from navkit.cli.film import film
 from navkit.cli.report import Report
 from navkit.cli.scenes import Scene, demo_scene, scatter_scene
@@ -87,6 +89,18 @@ def path(options: Namespace) -> Report:
     if options.out:
         lines.append(_save(Drawing(map, route), options))
     return Report(facts, lines)
+
+
+def bake(options: Namespace) -> Report:
+    _check_output(options.out, (".navkit",))
+    map = _load(options)
+    with tqdm(total=1, desc="preparing", bar_format="{l_bar}{bar}| {elapsed}") as bar:
+        map.prepare(lambda share: bar.update(share - bar.n))
+    map.save(options.out)
+    size = options.out.stat().st_size
+    facts = {"file": str(options.out), "bytes": size, "is_prepared": map.is_prepared}
+    state = "prepared" if map.is_prepared else "too large to prepare"
+    return Report(facts, [f"wrote {options.out}: {size:,} bytes, {state}"])
 
 
 def view(options: Namespace) -> None:

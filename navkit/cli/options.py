@@ -25,9 +25,10 @@ def make_parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help="film a crowd on your own level")
     info = commands.add_parser("info", help="say what a level holds, and draw it")
     path = commands.add_parser("path", help="find one path on a level")
+    bake = commands.add_parser("bake", help="build and prepare a level, and save it")
     view = commands.add_parser("view", help="try a level in a window")
 
-    for command in (run, info, path):
+    for command in (run, info, path, bake):
         command.add_argument("file", metavar="LEVEL", help="a level file of any kind")
     view.add_argument("file", metavar="LEVEL", nargs="?", help="default: the bundled level")
     view.add_argument("--searches", action="store_true", help="watch four searches side by side")
@@ -52,9 +53,10 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument("--out", type=pathlib.Path, default=out, help=f"default: {out}")
     for command in (info, path):
         command.add_argument("--out", type=pathlib.Path, help="draw it to a .png or .svg file")
-    for command in (demo, run, info, path):
+    bake.add_argument("--out", type=pathlib.Path, required=True, help="a .navkit file")
+    for command in (demo, run, info, path, bake):
         command.add_argument("--json", action="store_true", help="print the result as JSON")
-    for command in (run, info, path, view):
+    for command in (run, info, path, bake, view):
         _add_level(command.add_argument_group("reading the level"))
     return parser
 

@@ -106,3 +106,16 @@ def test_a_level_can_be_read_as_a_grid(tmp_path, capsys):
     assert main(["path", str(level), *ends, "--grid", "--algorithm=jps", f"--out={picture}"]) == 0
     assert "length 3," in capsys.readouterr().out
     assert "<svg" in picture.read_text()
+
+
+@pytest.mark.parametrize("flags", [[], ["--grid"]])
+def test_a_baked_level_gives_the_same_path(tmp_path, capsys, flags):
+    level, baked = tmp_path / "bend.map", tmp_path / "bend.navkit"
+    level.write_text("type octile\nheight 2\nwidth 3\nmap\n..@\n@..\n")
+    assert main(["bake", str(level), "--out", str(baked), "--json", *flags]) == 0
+    assert json.loads(capsys.readouterr().out)["is_prepared"]
+    answers = []
+    for file in level, baked:
+        assert main(["path", str(file), "0.1", "0.9", "2.5", "1.9", "--json", *flags]) == 0
+        answers.append(json.loads(capsys.readouterr().out)["points"])
+    assert answers[0] == answers[1] != []

@@ -1,8 +1,8 @@
 """A field on a grid by fast marching (Sethian, 1996), whose ways run at any angle.
 
-A cell's cost solves the eikonal equation from its cheapest neighbour along each axis. The slope
-of those costs is a few degrees off, and wide of corners, so a reading follows it for some cells
-and pulls that stretch tight.
+A cell's cost solves the eikonal equation on the triangle that it makes with its cheapest side
+neighbour and a diagonal one, which errs far less than two side neighbours do. The slope of the
+costs is still wide of corners, so a reading follows it for some cells and pulls that stretch tight.
 """
 
 import cython
@@ -74,28 +74,27 @@ class MarchingField(CellField):
     @cython.nogil
     @cython.exceptval(check=False)
     def expand(self, node: i32) -> i32:
-        cost, origin = self.cost_of(node), self.origin_of(node)
-        self._march_to(node + 1, cost, origin)
-        self._march_to(node - 1, cost, origin)
-        self._march_to(node + self.table.stride, cost, origin)
-        self._march_to(node - self.table.stride, cost, origin)
+        cell: i64 = node
+        stride: i64 = self.table.stride
+        cost, origin = self.cost_of(cell), self.origin_of(cell)
+        across = cost - min(self.cost_of(cell - 1), self.cost_of(cell + 1), cost)
+        down = cost - min(self.cost_of(cell - stride), self.cost_of(cell + stride), cost)
+        self._march_to(cell + 1, cost, down, origin)
+        self._march_to(cell - 1, cost, down, origin)
+        self._march_to(cell + stride, cost, across, origin)
+        self._march_to(cell - stride, cost, across, origin)
         return 1
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _march_to(self, cell: i64, behind: f64, origin: i32) -> cython.void:
-        """Once is enough: when its cheapest neighbour is expanded, the others have their costs."""
+    def _march_to(self, cell: i64, behind: f64, sideways: f64, origin: i32) -> cython.void:
+        """From its cheapest neighbour, where the cost changes by `sideways` across the step."""
         step = self.table.size * self.rate_of(cell)
-        if not (self.is_open[cell] and self.cost_of(cell) > behind + step):
-            return
-        stride: i64 = self.table.stride
-        across = min(self.cost_of(cell - 1), self.cost_of(cell + 1))
-        down = min(self.cost_of(cell - stride), self.cost_of(cell + stride))
-        gap = min(fabs(across - down), step)
-        rise = min((gap + sqrt(2 * step * step - gap * gap)) / 2, step)
-        self.lower(cell, min(across, down) + rise, origin)
+        if self.is_open[cell] and self.cost_of(cell) > behind + step:
+            rise = sqrt(max(step * step - sideways * sideways, step * step / 2))
+            self.lower(cell, behind + min(rise, step), origin)
 
     @cython.cfunc
     @cython.inline

@@ -23,7 +23,7 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
     from navkit.steering.contacts import DEEPEST_OVERLAP
     from navkit.steering.neighbors import Neighbors
-    from navkit.steering.records import CONTROLLED, MOST_AGENTS, WITHDRAWS, Body, Progress
+    from navkit.steering.records import CONTROLLED, MOST_AGENTS, Body, Progress
 
 FRUSTRATION_RATE = cython.declare(f64, 0.9)
 # The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
@@ -40,9 +40,9 @@ RETREAT = cython.declare(f64, 0.6)
 RETREAT_MEMORY = cython.declare(f64, 12)  # it backs off no longer than this from oncoming traffic
 # In a deadlock those in front have no room for that, so one whole side withdraws.
 TIME_TO_DEADLOCK = cython.declare(f64, 20)
-TIME_TO_FOLLOW_SUIT = cython.declare(f64, 6)
-WITHDRAWAL = cython.declare(f64, 10)
-WITHDRAWAL_VEER = cython.declare(f64, 0.6)
+TIME_TO_FOLLOW_SUIT = cython.declare(f64, 1)
+WITHDRAWAL = cython.declare(f64, 30)
+WITHDRAWAL_VEER = cython.declare(f64, 0.1)
 # Past this frustration it forces its preferred velocity on others, more and more.
 PATIENCE = cython.declare(f64, 0.3)
 PATIENCE_IN_TRAFFIC = cython.declare(f64, 0.6)  # those who cross its way will soon have gone
@@ -151,23 +151,24 @@ def note_oncoming(nearby: Neighbors, index: i32, progress: cython.pointer[Progre
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def must_withdraw(nearby: Neighbors, index: i32, stalled: f64) -> Bool:
-    """Whether it is on the side that gives way in a deadlock, or next to one that already does."""
+def time_to_withdraw(nearby: Neighbors, index: i32, stalled: f64) -> f64:
+    """One side of a deadlock gives way, and its neighbours follow suit until the same moment."""
     body = cython.address(nearby.grid.bodies[index])
+    time = 0.0
     for near in range(nearby.count):
         other = cython.address(nearby.grid.bodies[nearby.found[near]])
         is_opposed: Bool = (
             dot(body.preferred, other.preferred) < -0.5 * body.max_speed * other.max_speed
         )
         is_alike: Bool = body.convoy == other.convoy
-        if other.quirks & WITHDRAWS:
+        if other.withdrawing > 0:
             if is_alike and (body.convoy != 0 or is_opposed):
-                return True
+                return other.withdrawing * (body.max_speed / body.radius)
         elif other.is_walking and is_opposed and stalled > TIME_TO_DEADLOCK:
             bearing = dot(sub(body.preferred, other.preferred), Vec(7, 3))  # any fixed line will do
             if (body.convoy == 0 and bearing < 0) if is_alike else body.convoy < other.convoy:
-                return True
-    return False
+                time = WITHDRAWAL
+    return time
 
 
 @cython.cfunc

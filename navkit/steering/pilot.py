@@ -31,14 +31,13 @@ if not cython.compiled:
         SMALLEST_PILE,
         TIME_TO_FOLLOW_SUIT,
         TRAFFIC_MEMORY,
-        WITHDRAWAL,
         count_deep_overlaps,
         is_near_traffic,
         leeway_among,
-        must_withdraw,
         note_oncoming,
         rouse_those_in_the_way,
         step_aside,
+        time_to_withdraw,
         way_out_of_pile,
     )
     from navkit.steering.neighbors import Neighbors
@@ -217,10 +216,8 @@ class Pilot:
         if (self.roster.steps + body.slot // 64) % STEPS_A_GLANCE == 0:
             progress = cython.address(self.roster.progress[body.slot])
             note_oncoming(self.nearby, index, progress)
-            if progress.stalled > TIME_TO_FOLLOW_SUIT and must_withdraw(
-                self.nearby, index, progress.stalled
-            ):
-                progress.withdrawing = WITHDRAWAL
+            if progress.stalled > TIME_TO_FOLLOW_SUIT and body.withdrawing == 0:
+                progress.withdrawing = time_to_withdraw(self.nearby, index, progress.stalled)
 
     @cython.cfunc
     @cython.nogil

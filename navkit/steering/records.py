@@ -33,7 +33,6 @@ DOZES = 8  # only a body has this: it is asleep, and in the step only for others
 RANKED = 16  # it has layers or a priority
 LIMITED = 32  # in acceleration or turning
 STRANDED = 64  # all the ground is forbidden to it
-WITHDRAWS = 128  # only a body has this: see `Progress.withdrawing`
 UNYIELDING = HOLDS | CONTROLLED | ROOTED | STRANDED
 FIRM = UNYIELDING | DOZES
 
@@ -179,6 +178,7 @@ class Body(Struct):
     leeway: f64  # how far that may take it in this step
     quiet_steps: i32  # it may coast this many before anybody can touch it; -1 if it is not coasting
     convoy: i32  # the same for all who were sent to one point together; else 0
+    withdrawing: f64  # as in `Progress`, but in seconds
     weight: f64  # the lighter of two gives more of the way
 
 

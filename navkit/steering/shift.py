@@ -22,7 +22,6 @@ if not cython.compiled:
         LIMITED,
         NO_COURSE,
         UNYIELDING,
-        WITHDRAWS,
         Rank,
     )
     from navkit.steering.roster import Roster
@@ -84,7 +83,7 @@ class Shift:
         body = cython.address(self.grid.bodies[index])
         lookahead = HORIZON_IN_RADII * walker.radius
         body.preferred, body.insistence, body.weight = Vec(0, 0), 0, RESTING_WEIGHT
-        body.is_walking, body.is_needed = walker.course != NO_COURSE, False
+        body.is_walking, body.is_needed, body.withdrawing = walker.course != NO_COURSE, False, 0
         body.position, body.velocity, body.quirks = walker.position, walker.velocity, walker.quirks
         if body.is_walking:
             self.walking += 1
@@ -93,8 +92,9 @@ class Shift:
             body.insistence = insistence_of(progress, walker.room < 2 * walker.radius)
             body.weight = walking_weight(slot)
             body.convoy = progress.convoy
-            if progress.withdrawing > 0:
-                body.quirks, body.weight = body.quirks | WITHDRAWS, RESTING_WEIGHT
+            if progress.withdrawing > 0 and walker.max_speed > 0:
+                body.withdrawing = progress.withdrawing * walker.radius / walker.max_speed
+                body.weight = RESTING_WEIGHT
             lookahead *= 1 - HASTE * progress.frustration
             away = distance_squared(walker.position, progress.target)
             if (

@@ -129,6 +129,7 @@ include "fields/marching.py"
 include "fields/dijkstra.py"
 include "fields/kinds.py"
 include "fields/reader.py"
+include "fields/lookout.py"
 
 include "steering/body_grid.py"
 include "steering/neighbors.py"

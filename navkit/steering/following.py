@@ -6,6 +6,7 @@ import cython
 
 if not cython.compiled:
     from navkit.fields.field import Field
+    from navkit.fields.lookout import lookout_for
     from navkit.fields.reader import guide_body, swing_off_corners
     from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Vec
@@ -71,16 +72,17 @@ def shift_target(progress: cython.pointer[Progress], position: Vec, target: Vec)
 @cython.cclass
 class Follower:
     roster: Roster
-    realm: i32  # of the agent last attended to. The next two are for that realm
+    realm: i32  # of the agent last attended to. The next three are for that realm
     surveyor: Surveyor
+    lookout: Surveyor
     router: Router  # None if its ground all costs the same
-    tools: dict[int, Any]  # those two, for each realm
+    tools: dict[int, Any]  # those three, for each realm
     field: Field  # the one last consulted
     scratch: IntList
 
     def __init__(self, roster: Roster) -> None:
         self.roster, self.tools, self.scratch = roster, {}, IntList()
-        self.surveyor = Surveyor(roster.ground.tolerance)
+        self.surveyor = self.lookout = Surveyor(roster.ground.tolerance)
 
     @cython.cfunc
     @cython.inline
@@ -102,8 +104,9 @@ class Follower:
                 search: PathSearch = tariff.ground.new_search()
                 search.router.charge(tariff)
                 router = search.router
-            self.tools[realm] = tariff.ground.new_surveyor(), router
-        self.surveyor, self.router = self.tools[realm]
+            surveyor = tariff.ground.new_surveyor()
+            self.tools[realm] = surveyor, lookout_for(surveyor), router
+        self.surveyor, self.lookout, self.router = self.tools[realm]
         self.realm = realm
 
     @cython.cfunc
@@ -260,7 +263,7 @@ class Follower:
         line = strip_round(spot.point, target, berth)
         if distance(spot.point, errand.swung_at) > SWING_STRIDE * berth:
             line.length = min(line.length + walker.radius, SWING_LOOKAHEAD * berth)
-            self.surveyor.gather(spot.cell, line)
+            self.lookout.gather(spot.cell, line)
             errand.swung_at, errand.swing = (
                 spot.point,
                 swing_off_corners(self.surveyor.walls, line, self.field.blur),

@@ -251,7 +251,7 @@ class Pilot:
             # Beside a wall there is no use in looking further than it matters.
             lookout = LOOKOUT * reach if body.room > 0.8 * reach or body.room == 0 else reach
             spot = self.follower.spot(body.slot)
-            body.room = self.follower.surveyor.clearance(spot, lookout)
+            body.room = self.follower.lookout.clearance(spot, lookout)
         if body.room >= reach:
             self.follower.surveyor.walls.count = 0
         radius = WALL_SLACK * body.radius

@@ -15,6 +15,7 @@ from benchmarks import (
     memory,
     paths,
     saving,
+    scenes,
     terrain,
 )
 
@@ -25,6 +26,7 @@ SUITES = {
     "fields": fields,
     "crowds": crowds,
     "armies": armies,
+    "scenes": scenes,
     "budget": budget,
     "building": building,
     "memory": memory,

@@ -202,15 +202,21 @@ class MeshField(Field):
     @cython.nogil
     @cython.exceptval(check=False)
     def _is_shut(self, edge: i32) -> Bool:
-        """Whether it lies on the gate, as a bottleneck's edge does, or crosses it."""
+        """Whether it lies on the gate, as a bottleneck does, or leads to a face across it."""
         gate = strip_round(self.gate.start, self.gate.end, 0)
         a = strip_coordinates(gate, self.mesh.start(edge))
         b = strip_coordinates(gate, self.mesh.end(edge))
         if max(fabs(a.y), fabs(b.y)) < self.blur:
             return 0 < (a.x + b.x) / 2 < gate.length
-        if min(a.y, b.y) > -self.blur or max(a.y, b.y) < self.blur:
-            return False
-        return 0 < lerp(a, b, a.y / (a.y - b.y)).x < gate.length
+        face = face_of(self.mesh.edges[edge].twin)
+        for side in range(3 * face, 3 * face + 3):
+            a = strip_coordinates(gate, self.mesh.start(side))
+            b = strip_coordinates(gate, self.mesh.end(side))
+            if min(a.y, b.y) < -self.blur and max(a.y, b.y) > self.blur:
+                crossing = lerp(a, b, a.y / (a.y - b.y)).x
+                if -self.blur < crossing < gate.length + self.blur:
+                    return True
+        return False
 
     @cython.cfunc
     @cython.inline

@@ -53,6 +53,7 @@ GATE_TIME = cython.declare(f64, 5.4)
 TURNING_GATE_TIME = cython.declare(f64, 7.5)  # for those who come to it along a wall
 DIVERTED = cython.declare(i32, 2)  # the convoy of those who had none; the others are odd
 STANDSTILL_WEIGHT = cython.declare(f64, 4)  # a queue that stands is taken to stand so much longer
+LEAST_REJOINING = cython.declare(f64, 12)  # in radii
 CALM_SPELLS = cython.declare(i64, 4)
 SLOTS_A_SLICE = cython.declare(i32, 32)
 POINTS_TO_A_GATE = cython.declare(i32, 64)
@@ -268,11 +269,13 @@ class Diversion:
 
     @cython.cfunc
     def _send(self, slot: i32, rejoins_at: f64) -> cython.void:
+        if rejoins_at < LEAST_REJOINING * self.radius:
+            return  # so small a way round is the work of avoidance, and its end could be missed
         if self.field.covers(self.courses.follower.spot(slot), self.surveyor):
             self.roster.want(slot, WANTS_NOTHING)
             self.courses.start_field(slot, self.field)
             progress = cython.address(self.roster.progress[slot])
-            progress.rejoins_at = max(rejoins_at, 2 * self.jam.stride)
+            progress.rejoins_at = rejoins_at
             progress.convoy = progress.convoy or DIVERTED
             self.roster.walkers[slot].state = MOVING
 

@@ -153,7 +153,7 @@ class Stocktaking:
             progress.least_left, progress.waited = left, 0
             walker.state = MOVING if walker.state == BLOCKED else walker.state
         elif progress.waited > TIME_TO_BLOCKED and walker.state == MOVING:
-            self._leave(slot, REPORT_BLOCKED)
+            self._leave(slot, REJOIN if progress.rejoins_at > 0 else REPORT_BLOCKED)
 
     @cython.cfunc
     @cython.inline

@@ -28,7 +28,7 @@ if not cython.compiled:
 FRUSTRATION_RATE = cython.declare(f64, 0.9)
 # The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
 VEER = cython.declare(f64, 0.9)
-VEER_IN_TRAFFIC = cython.declare(f64, 1.2)
+VEER_IN_TRAFFIC = cython.declare(f64, 1.6)
 VEER_IN_CONVOY = cython.declare(f64, 0.1)  # more would wind a queue round its door
 VEER_OFF_CORNER = cython.declare(f64, 0.2)
 CORNER_REACH = cython.declare(f64, 16)  # in radii
@@ -39,9 +39,10 @@ RETREAT_CYCLE = cython.declare(f64, 73.5)
 RETREAT = cython.declare(f64, 0.6)
 RETREAT_MEMORY = cython.declare(f64, 12)  # it backs off no longer than this from oncoming traffic
 # In a deadlock those in front have no room for that, so one whole side withdraws.
-TIME_TO_DEADLOCK = cython.declare(f64, 20)
+TIME_TO_DEADLOCK = cython.declare(f64, 80)  # any sooner, and it breaks up lanes that would form
 TIME_TO_FOLLOW_SUIT = cython.declare(f64, 1)
-WITHDRAWAL = cython.declare(f64, 30)
+WITHDRAWAL = cython.declare(f64, 0.5)  # as a share of the time that it has got no further
+LONGEST_WITHDRAWAL = cython.declare(f64, 35)
 WITHDRAWAL_VEER = cython.declare(f64, 0.1)
 # Past this frustration it forces its preferred velocity on others, more and more.
 PATIENCE = cython.declare(f64, 0.3)
@@ -51,7 +52,7 @@ TEMPER = cython.declare(f64, 4)
 SQUEEZE = cython.declare(f64, 0.06)  # it stops forcing at this overlap, in radii
 AHEAD = cython.declare(f64, 0.2)  # a cosine: forcing hardly nears a body that is further aside
 SQUEEZE_ASIDE = cython.declare(f64, 0.2)  # so this share of their two radii is not counted
-INERTIA = cython.declare(f64, 0.2)  # it takes this long to change a forced velocity, or it shakes
+INERTIA = cython.declare(f64, 0.3)  # it takes this long to change a forced velocity, or it shakes
 HASTE = cython.declare(f64, 0.7)  # how much less far ahead it looks at a standstill
 RESTING_WEIGHT = cython.declare(f64, 0.5)
 CREEP = cython.declare(f64, 0.02)  # the share of top speed below which a resting agent stays put
@@ -151,7 +152,7 @@ def note_oncoming(nearby: Neighbors, index: i32, progress: cython.pointer[Progre
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def time_to_withdraw(nearby: Neighbors, index: i32, stalled: f64) -> f64:
+def time_to_withdraw(nearby: Neighbors, index: i32, progress: cython.pointer[Progress]) -> f64:
     """One side of a deadlock gives way, and its neighbours follow suit until the same moment."""
     body = cython.address(nearby.grid.bodies[index])
     time = 0.0
@@ -164,10 +165,10 @@ def time_to_withdraw(nearby: Neighbors, index: i32, stalled: f64) -> f64:
         if other.withdrawing > 0:
             if is_alike and (body.convoy != 0 or is_opposed):
                 return other.withdrawing * (body.max_speed / body.radius)
-        elif other.is_walking and is_opposed and stalled > TIME_TO_DEADLOCK:
+        elif other.is_walking and is_opposed and progress.stalled > TIME_TO_DEADLOCK:
             bearing = dot(sub(body.preferred, other.preferred), Vec(7, 3))  # any fixed line will do
             if (body.convoy == 0 and bearing < 0) if is_alike else body.convoy < other.convoy:
-                time = WITHDRAWAL
+                time = clamp(WITHDRAWAL * progress.waited, 0, LONGEST_WITHDRAWAL)
     return time
 
 

@@ -52,7 +52,7 @@ if not cython.compiled:
     )
     from navkit.steering.roster import Roster
 
-NEIGHBORS = cython.declare(i32, 10)
+NEIGHBORS = cython.declare(i32, 7)
 SPARE_NEIGHBORS = cython.declare(i32, 2)  # heeding these too is cheaper than weeding them out
 SIGHT_FEEDBACK = cython.declare(f64, 0.01)  # how fast the search radius settles on one spare
 # Lengths are in radii, and times in the time that an agent takes to walk its radius.
@@ -63,7 +63,7 @@ WALL_SLACK = cython.declare(f64, 0.98)
 # Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
 LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
 IDLE_HORIZON = cython.declare(f64, 0.1)  # of the usual: resting bodies need hardly dodge each other
-CROWDED_COAST = cython.declare(f64, 5)  # with a shorter sight, somebody is sure to be close
+CROWDED_COAST = cython.declare(f64, 4.2)  # with a shorter sight, somebody is sure to be close
 COASTING_OVERLAP = cython.declare(f64, 0.15)  # a coasting body risks this much to look less often
 LONGEST_QUIET = cython.declare(i64, 16)  # in steps
 STEPS_A_GLANCE = cython.declare(i64, 4)  # for oncoming traffic, which is long remembered
@@ -217,7 +217,7 @@ class Pilot:
             progress = cython.address(self.roster.progress[body.slot])
             note_oncoming(self.nearby, index, progress)
             if progress.stalled > TIME_TO_FOLLOW_SUIT and body.withdrawing == 0:
-                progress.withdrawing = time_to_withdraw(self.nearby, index, progress.stalled)
+                progress.withdrawing = time_to_withdraw(self.nearby, index, progress)
 
     @cython.cfunc
     @cython.nogil

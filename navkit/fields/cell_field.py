@@ -23,7 +23,7 @@ if not cython.compiled:
 
 BUCKETS_A_STEP = cython.declare(f64, 8)
 FRONT_DEPTH = cython.declare(f64, 2)  # in steps: costs this near to the front may still fall
-GATE_THICKNESS = cython.declare(f64, 0.51)  # in cells, each way: no step gets over it
+GATE_THICKNESS = cython.declare(f64, 1.01)  # in cells: no step gets over it
 FREE_RATE = cython.declare(f64, 1e-9)  # for cells that cost nothing, which still need a slope
 INFINITY_BITS = cython.declare(u64, 0x7FF0000000000000)
 
@@ -68,12 +68,14 @@ class CellField(Field):
         Field.aim_past(self, goal, gate)
         self.is_open = self.is_open.base.copy()
         a, b = self.table.in_cells(gate.start), self.table.in_cells(gate.end)
+        beyond = orient(a, b, self.table.in_cells(goal))  # the queue's own side stays open
         first = self.table.tile_at(min(a.x, b.x) - 1, min(a.y, b.y) - 1)
         last = self.table.tile_at(max(a.x, b.x) + 1, max(a.y, b.y) + 1)
         for y in range(first.y, last.y + 1):
             for x in range(first.x, last.x + 1):
-                squared = segment_distance_squared(a, b, Vec(x + 0.5, y + 0.5))
-                if squared < GATE_THICKNESS * GATE_THICKNESS:
+                center = Vec(x + 0.5, y + 0.5)
+                squared = segment_distance_squared(a, b, center)
+                if orient(a, b, center) * beyond >= 0 and squared < GATE_THICKNESS * GATE_THICKNESS:
                     self.is_open[self.table.cell(Tile(x, y))] = False
 
     @property

@@ -62,7 +62,7 @@ SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top 
 WALL_SLACK = cython.declare(f64, 0.98)
 # Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
 LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
-IDLE_HORIZON = cython.declare(f64, 0.1)  # of the usual: resting bodies need hardly dodge each other
+IDLE_HORIZON = cython.declare(f64, 0.3)  # of the usual: resting bodies need hardly dodge each other
 CROWDED_COAST = cython.declare(f64, 4.2)  # with a shorter sight, somebody is sure to be close
 COASTING_OVERLAP = cython.declare(f64, 0.15)  # a coasting body risks this much to look less often
 LONGEST_QUIET = cython.declare(i64, 16)  # in steps

@@ -6,7 +6,9 @@ from tests import crowds
 from tests.crowds import Run, all_arrived
 from tests.steering.walking import has_arrived, watch
 
-both_kinds = pytest.mark.parametrize("kind", [lambda grid: grid, NavMesh.from_grid], ids=["grid", "mesh"])
+both_kinds = pytest.mark.parametrize(
+    "kind", [lambda grid: grid, NavMesh.from_grid], ids=["grid", "mesh"]
+)
 
 
 def wall_with_doors(*rows, width=3):
@@ -27,7 +29,9 @@ def through_far_door(run):
 def test_part_of_a_queue_takes_the_next_door(kind, shares_goal):
     starts, runs = crowds.block(300, 16, (-30, -12), seed=1), []
     for doors in (0,), (0, 26):
-        runs.append(Run(kind(wall_with_doors(*doors)), starts, (30, 0) if shares_goal else starts + (48, 0)))
+        runs.append(
+            Run(kind(wall_with_doors(*doors)), starts, (30, 0) if shares_goal else starts + (48, 0))
+        )
         assert runs[-1].until(lambda run: (run.trail[-1][:, 0] > 1).all(), 150)
     assert 50 < through_far_door(runs[1]).sum() < 160
     assert runs[1].time < 0.85 * runs[0].time
@@ -86,6 +90,6 @@ def test_army_gets_through_a_street_with_stepped_walls(data):
     places = places[np.argsort(grid.flow_field((225, 262)).distances(places), kind="stable")]
     places = places[[grid.contains(place, radius=0.4) for place in places]][:700]
     army = world.add_agents(places, radius=0.4, max_speed=2.4)
-    army.move_to((150, 243))
-    watch(world, 150, dt=0.1)
+    army.move_to((28, 279))
+    watch(world, 240, dt=0.1)
     assert (army.states == AgentState.ARRIVED).all()

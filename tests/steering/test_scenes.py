@@ -11,10 +11,18 @@ SIDES = np.repeat([1, -1], 100)
 # How each is made, when it is over, and in how many seconds at most.
 SCENES = {
     "small circle": (lambda seed: crowds.ring(20, 10), lambda run, places: all_arrived(run), 20),
-    "large circle": (lambda seed: crowds.ring(250, 250 / np.pi), lambda run, places: all_arrived(run), 159),
+    "large circle": (
+        lambda seed: crowds.ring(250, 250 / np.pi),
+        lambda run, places: all_arrived(run),
+        159,
+    ),
     "door": (crowds.door, lambda run, places: (places.real > 0).all(), 70),
     "counterflow": (crowds.counterflow, lambda run, places: (places.real * SIDES > 35).all(), 95),
-    "one point": (crowds.one_point, lambda run, places: all_arrived(run) and np.abs(places).max() < 10, 40),
+    "one point": (
+        crowds.one_point,
+        lambda run, places: all_arrived(run) and np.abs(places).max() < 10,
+        40,
+    ),
 }
 
 
@@ -29,7 +37,9 @@ def play(name, seed, dt):
         return (np.array(points, float).view(complex) * turn + shift).view(float)
 
     mesh = NavMesh.from_triangles(placed(plain.mesh.vertices), plain.mesh.faces)
-    run = Run(mesh, placed(plain.starts), placed(plain.goals), plain.radius * size, plain.speed * size, dt)
+    run = Run(
+        mesh, placed(plain.starts), placed(plain.goals), plain.radius * size, plain.speed * size, dt
+    )
     return run, run.until(lambda run: is_over(run, (run.trail[-1] @ (1, 1j) - shift) / turn), limit)
 
 

@@ -11,7 +11,7 @@ if not cython.compiled:
     from navkit.fields.records import NO_LINK, Gate, Source, SourceArray
     from navkit.geometry.arrays import IntList, doubled, zeroed
     from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import segment_distance_squared
+    from navkit.geometry.vectors import orient, segment_distance_squared
     from navkit.grid.cells import CellCosts, CellTable
     from navkit.grid.ground import GridGround
     from navkit.grid.records import Tile

@@ -3,7 +3,7 @@
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.records import Strip, Wall
+    from navkit.geometry.records import Strip, Vec, Wall
     from navkit.geometry.sweeps import strip_coordinates, strip_touches
     from navkit.geometry.vectors import along, orient, rough_norm
     from navkit.grid.cells import CellTable
@@ -15,7 +15,7 @@ if not cython.compiled:
 
 @cython.ccall
 def lookout_for(surveyor: Surveyor) -> Surveyor:
-    """Good for `gather` and `clearance` alone. It leaves its answer in the surveyor's `walls`."""
+    """For finding walls, which it leaves in the surveyor's `walls`, and not for moving past them."""
     return CellLookout(surveyor) if isinstance(surveyor, CellSurveyor) else surveyor
 
 
@@ -46,6 +46,12 @@ class CellLookout(Surveyor):
             if not self._is_in_the_open(start, stop):
                 self._scan(start, stop, strip)
         return last.y - first.y
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gathered_cell(self, point: Vec) -> i32:
+        return self.cells.locate(point, point).cell
 
     @cython.cfunc
     @cython.inline

@@ -12,7 +12,7 @@ if not cython.compiled:
     from navkit.steering.roster import Roster
 
 TIME_TO_JOIN = cython.declare(f64, 2)  # in the time that the agent takes to walk its radius
-LOOSE_PACKING = cython.declare(f64, 1.08)  # the crowd's radius over that of its bodies' area
+LOOSE_PACKING = cython.declare(f64, 1.04)  # the crowd's radius over that of its bodies' area
 TIME_TO_SPRAWL = cython.declare(f64, 60)  # waiting this long lets it join twice as far out
 TIME_TO_SETTLE = cython.declare(f64, 6)  # for each radius that strangers keep it from its goal
 FURTHEST_SETTLING = cython.declare(f64, 10)  # this and the rest are in radii

@@ -117,10 +117,10 @@ class Follower:
         walker = cython.address(self.roster.walkers[slot])
         self.attend(slot)
         if walker.cell != NOWHERE and not same(walker.located, walker.position):
-            self.surveyor.gather(
+            self.lookout.gather(
                 walker.cell, strip_round(walker.located, walker.position, self.surveyor.tolerance)
             )
-            cell = self.surveyor.gathered_cell(walker.position)
+            cell = self.lookout.gathered_cell(walker.position)
             if cell == NOWHERE:  # only rounding leads here
                 walker.position = walker.located
             else:
@@ -236,7 +236,7 @@ class Follower:
         progress.sighted_from = walker.position
         radius = self.roster.ground.felt_radius(walker.radius)
         spot = self.spot(slot)
-        guide = guide_body(self.field, self.surveyor, self.scratch, spot, radius, walker.room)
+        guide = guide_body(self.field, self.lookout, self.scratch, spot, radius, walker.room)
         if guide.cost == INFINITY:
             return False
         if progress.convoy != 0 and not guide.is_end:

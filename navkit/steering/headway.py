@@ -73,7 +73,7 @@ class Stocktaking:
         left = remaining + progress.beyond
         if left < progress.rejoins_at:
             self._leave(slot, REJOIN)
-            self._look_ahead(slot, dt)
+            self._look_ahead(slot, index, dt)
         elif self._is_at_end(slot, remaining):
             is_link: Bool = progress.link >= 0 and walker.state != PLANNING
             self._leave(slot, ENTER_LINK if is_link else ARRIVE)
@@ -81,7 +81,7 @@ class Stocktaking:
             self._leave(slot, ARRIVE)
         else:
             self._note_pace(slot, index, remaining, dt)
-            self._look_ahead(slot, dt)
+            self._look_ahead(slot, index, dt)
 
     @cython.cfunc
     @cython.inline
@@ -210,10 +210,12 @@ class Stocktaking:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _look_ahead(self, slot: i32, dt: f64) -> cython.void:
+    def _look_ahead(self, slot: i32, index: i32, dt: f64) -> cython.void:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         if walker.course == BY_FIELD:
+            if self.nearby.grid.bodies[index].quiet_steps >= 0:
+                return  # it is coasting, and would not turn
             strayed = distance_squared(walker.position, progress.sighted_from)
             if strayed >= progress.leash * progress.leash and not self.follower.consult_field(slot):
                 self._leave(slot, SEEK_DETOUR)

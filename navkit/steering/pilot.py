@@ -62,9 +62,9 @@ SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top 
 WALL_SLACK = cython.declare(f64, 0.98)
 # Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
 LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
-IDLE_HORIZON = cython.declare(f64, 0.3)  # of the usual: resting bodies need hardly dodge each other
-CROWDED_COAST = cython.declare(f64, 4.2)  # with a shorter sight, somebody is sure to be close
-COASTING_OVERLAP = cython.declare(f64, 0.15)  # a coasting body risks this much to look less often
+IDLE_HORIZON = cython.declare(f64, 0.1)  # of the usual: resting bodies need hardly dodge each other
+CROWDED_COAST = cython.declare(f64, 3.5)  # with a shorter sight, somebody is sure to be close
+COASTING_OVERLAP = cython.declare(f64, 0.22)  # a coasting body risks this much to look less often
 LONGEST_QUIET = cython.declare(i64, 16)  # in steps
 STEPS_A_GLANCE = cython.declare(i64, 4)  # for oncoming traffic, which is long remembered
 # A body up to this many times the smallest may doze: the others then look out for touching it.
@@ -236,6 +236,8 @@ class Pilot:
             body.preferred = step_aside(self.nearby, index)
             if not is_near_traffic(self.nearby):
                 body.horizon = max(body.horizon * IDLE_HORIZON, self.dt)
+        elif deep > 0:  # it may be hemmed in, and a longer step would be cancelled again
+            body.max_speed = min(body.max_speed, DEEPEST_OVERLAP * body.radius * self.step_rate)
 
     @cython.cfunc
     @cython.inline

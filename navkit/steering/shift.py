@@ -5,7 +5,7 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import along, distance_squared, norm, same, scale, sub, unit
-    from navkit.native import INFINITY, Bool, f64, i32, perf_counter, sqrt
+    from navkit.native import INFINITY, Bool, f64, i32, i64, perf_counter, sqrt
     from navkit.space.records import NOWHERE
     from navkit.steering.activity import Activity
     from navkit.steering.body_grid import BodyGrid
@@ -28,7 +28,9 @@ if not cython.compiled:
 
 HEADING_LAG = cython.declare(f64, 0.5)  # in radii walked: it smooths out the jostling
 LONGEST_COAST = cython.declare(f64, 1)  # in radii walked without avoidance, however short the time
-LEAST_AVOIDED = cython.declare(f64, 1 / 16)
+LEAST_AVOIDED = cython.declare(f64, 1 / 32)
+COASTING_STOCKTAKE = cython.declare(i64, 8)  # a coasting body takes stock once in so many steps,
+SHORT_STEP = cython.declare(f64, 0.125)  # if they are up to this many radii long
 FEWEST_AVOIDED = cython.declare(i32, 128)
 
 
@@ -191,10 +193,10 @@ class Shift:
             fading = min(length / (HEADING_LAG * walker.radius), 1.0)
             walker.heading = along(step, walker.heading, 1 - fading)
         if body.is_walking:
-            if body.quiet_steps <= 0:
+            if body.quiet_steps < 0 or body.max_speed * self.dt > SHORT_STEP * body.radius:
                 self.stocktaking.take(slot, index, self.dt)
-            elif (self.roster.steps + slot // 64) % 2 == 0:  # when time is short
-                self.stocktaking.take(slot, index, 2 * self.dt)
+            elif (self.roster.steps + slot // 64) % COASTING_STOCKTAKE == 0:
+                self.stocktaking.take(slot, index, COASTING_STOCKTAKE * self.dt)
         elif body.is_needed or length > 0 or not same(body.velocity, Vec(0, 0)):
             self.roster.tiles[slot] = AWAKE
         elif self.roster.tiles[slot] == AWAKE:

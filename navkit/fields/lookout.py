@@ -15,7 +15,7 @@ if not cython.compiled:
 
 @cython.ccall
 def lookout_for(surveyor: Surveyor) -> Surveyor:
-    """For finding walls, which it leaves in the surveyor's `walls`, and not for moving past them."""
+    """For finding walls, which it leaves in the surveyor's `walls`, but not for moving."""
     return CellLookout(surveyor) if isinstance(surveyor, CellSurveyor) else surveyor
 
 
@@ -58,10 +58,9 @@ class CellLookout(Surveyor):
     @cython.nogil
     @cython.exceptval(check=False)
     def _is_in_the_open(self, start: i64, stop: i64) -> Bool:
-        around: cython.pointer[u8] = cython.address(self.table.around[0])
         common: u8 = ALL_MOVES
         for cell in range(start, stop):
-            common &= around[cell]
+            common &= self.table.around[cell]
         return common == ALL_MOVES
 
     @cython.cfunc

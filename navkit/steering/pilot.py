@@ -22,7 +22,7 @@ if not cython.compiled:
     from navkit.steering.activity import Activity
     from navkit.steering.avoidance import Avoidance
     from navkit.steering.body_grid import BodyGrid
-    from navkit.steering.contacts import Contacts, PairList
+    from navkit.steering.contacts import DEEPEST_OVERLAP, Contacts, PairList
     from navkit.steering.following import Follower
     from navkit.steering.limits import within_limits
     from navkit.steering.manners import (

@@ -30,7 +30,11 @@ def test_part_of_a_queue_takes_the_next_door(kind, shares_goal):
     starts, runs = crowds.block(300, 16, (-30, -12), seed=1), []
     for doors in (0,), (0, 26):
         runs.append(
-            Run(kind(wall_with_doors(*doors)), starts, (30, 0) if shares_goal else starts + (48, 0))
+            Run(
+                kind(wall_with_doors(*doors)),
+                starts,
+                (30, 0) if shares_goal else np.add(starts, (48, 0)),
+            )
         )
         assert runs[-1].until(lambda run: (run.trail[-1][:, 0] > 1).all(), 150)
     assert 50 < through_far_door(runs[1]).sum() < 160

@@ -124,6 +124,7 @@ def under_a_crowd(kind, make, shares_goal):
     )
     for _ in range(STANDING):
         next(edits)
+    world.tick(BUDGET_MS, 0)  # the level has been set up
     army.move_to(ends[0, 1] if shares_goal else ends[:, 1])
     times, crossings = [], 0
     for frame in range(FRAMES):

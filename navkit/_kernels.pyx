@@ -99,6 +99,8 @@ include "navmesh/legend.py"
 include "navmesh/new_walls.py"
 include "navmesh/filling.py"
 include "navmesh/cavity.py"
+include "navmesh/gauge.py"
+include "navmesh/wear.py"
 include "navmesh/mending.py"
 include "navmesh/tables.py"
 

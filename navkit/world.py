@@ -51,6 +51,8 @@ SHORTEST_DT = 1e-9
 WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
 # Steering leaves this much of the budget to waiting plans. If it overruns, they get it on top.
 LEAST_PLANNING_SHARE = 0.1
+# What edits have taken since the last tick comes out of the budget, up to this share of it.
+MOST_EDITING_SHARE = 0.4
 MOST_WORKERS = 64
 # Second thoughts take what other planning leaves, but go first in one tick of this many.
 TICKS_PER_EARLY_REVIEW = 4
@@ -296,6 +298,8 @@ class World(SavedWorld):
         if self._is_ticking:
             raise NavkitError("tick was called during a tick: from a callback, or a second thread")
         self._last_tick, self._is_ticking = began, True
+        if seconds > 0:
+            seconds -= min(self._watcher.seconds, MOST_EDITING_SHARE * seconds)
         try:
             self._roster.follow_map()
             avoided = self._steer(dt, began, seconds) if dt >= SHORTEST_DT else 1.0
@@ -306,7 +310,7 @@ class World(SavedWorld):
             ]
             self._plan(units, began, seconds)
         finally:
-            self._is_ticking = False
+            self._is_ticking, self._watcher.seconds = False, 0
         # Events outlive a callback's exception, and come with the next report.
         reported, self._events = self._events, []
         pending = len(self._scheduler) - self._is_planning

@@ -229,6 +229,7 @@ class Cavity:
             self.mesh.face_count -= 1
             last = self.mesh.face_count
             self.journal.note_face(last)
+            self.mesh.ranks[hole] = self.mesh.ranks[last]
             for side in range(3 if hole != last else 0):
                 edge = self.mesh.edges[3 * last + side]
                 self.mesh.edges[3 * hole + side] = edge

@@ -22,6 +22,8 @@ class MeshPatch:
     face_count: i32
     vertex_count: i32
     is_edited: Bool
+    reshaped_faces: i32
+    wear: i32
 
 
 @cython.cfunc
@@ -41,12 +43,15 @@ class Journal:
     landmarks: Landmarks
     faces: FaceCopyArray
     noted_faces: i32
+    reshaped_faces: i32  # in those noted after this many, only the dead ends differ
+    wear: i32  # how many faces have lost their dead ends
     has_face: Marks
     vertices: VertexCopyArray
     noted_vertices: i32
     has_vertex: Marks
     steps: IntList
-    face_count: i32  # this and the next two are as they were at `begin`
+    first_wear: i32  # this and the next three are as they were at `begin`
+    face_count: i32
     vertex_count: i32
     is_edited: Bool
 
@@ -65,7 +70,7 @@ class Journal:
         self.has_face.clear()
         self.has_vertex.clear()
         self.face_count, self.vertex_count = self.mesh.face_count, self.mesh.vertex_count
-        self.is_edited = self.mesh.index is not None
+        self.is_edited, self.first_wear = self.mesh.index is not None, self.wear
 
     @cython.cfunc
     @cython.nogil
@@ -124,7 +129,8 @@ class Journal:
         patch.vertices = bytes_at(vertices, self.noted_vertices * cython.sizeof(VertexCopy))
         patch.steps = self.steps.packed(0, self.steps.count)
         patch.face_count, patch.vertex_count = self.face_count, self.vertex_count
-        patch.is_edited = self.is_edited
+        patch.is_edited, patch.wear = self.is_edited, self.first_wear
+        patch.reshaped_faces = self.reshaped_faces
         return patch
 
     @cython.cfunc
@@ -149,6 +155,7 @@ class Journal:
                 cython.cast(Address, row), patch.steps, index, LANDMARK_COUNT * cython.sizeof(i32)
             )
         self.mesh.face_count, self.mesh.vertex_count = patch.face_count, patch.vertex_count
+        self.reshaped_faces, self.wear = patch.reshaped_faces, patch.wear
 
     @cython.cfunc
     def overwrite(self, source: Triangles) -> cython.void:
@@ -158,6 +165,7 @@ class Journal:
         for vertex in range(max(source.vertex_count, self.mesh.vertex_count)):
             self.note_vertex(vertex)
         self.mesh.face_count, self.mesh.vertex_count = source.face_count, source.vertex_count
+        self.reshaped_faces, self.wear = self.noted_faces, 0
         for edge in range(3 * source.face_count):
             self.mesh.edges[edge] = source.edges[edge]
             self.mesh.ranks[face_of(edge)] = source.ranks[face_of(edge)]

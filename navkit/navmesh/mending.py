@@ -7,21 +7,21 @@ import cython
 if not cython.compiled:
     from navkit.geometry.extents import as_extent
     from navkit.geometry.quadtree import Quadtree
-    from navkit.geometry.vectors import distance, lerp, same, sub
-    from navkit.native import Bool, f64, fabs, i32
+    from navkit.geometry.vectors import lerp, same, sub
+    from navkit.native import Bool, f64, i32
     from navkit.navmesh.cavity import UNMEASURED, Cavity, outer_twin
     from navkit.navmesh.dead_ends import DeadEnds
     from navkit.navmesh.filling import Filler
+    from navkit.navmesh.gauge import LandmarkGauge
     from navkit.navmesh.ground import MeshGround
     from navkit.navmesh.journal import Journal, MeshPatch
     from navkit.navmesh.new_walls import WallFinder
-    from navkit.navmesh.records import ALL_RANKS, GROUND_ON_LEFT, GROUND_ON_RIGHT, WALL
+    from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, WALL
     from navkit.navmesh.refine import Refiner
     from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.survey import MeshSurveyor
-    from navkit.navmesh.triangles import Triangles, edge_stop, face_of, next_edge
-    from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
-    from navkit.search.records import LANDMARK_COUNT
+    from navkit.navmesh.triangles import Triangles, edge_stop, next_edge
+    from navkit.navmesh.wear import open_dead_ends, renew_worn_dead_ends
     from navkit.space.imprints import Imprints
     from navkit.space.records import NOWHERE
 
@@ -37,7 +37,7 @@ class Mender:
 
     mesh: Triangles
     floor: MeshSurveyor
-    floor_landmarks: Landmarks
+    gauge: LandmarkGauge
     regions: MeshRegions
     imprints: Imprints
     index: Quadtree
@@ -49,10 +49,8 @@ class Mender:
 
     def __init__(self, ground: MeshGround, imprints: Imprints) -> None:
         self.mesh, self.regions, self.imprints = ground.mesh, ground.regions, imprints
-        self.floor, self.floor_landmarks = (
-            MeshSurveyor(ground.floor, ground.tree),
-            ground.floor_landmarks,
-        )
+        self.floor = MeshSurveyor(ground.floor, ground.tree)
+        self.gauge = LandmarkGauge(ground, self.floor)
         self.journal = Journal(self.mesh, self.regions.landmarks)
         self.cavity, self.walls = Cavity(self.journal), WallFinder(self.floor, imprints)
         self.filler = Filler(self.walls.points, self.mesh.tolerance)
@@ -77,7 +75,9 @@ class Mender:
         self._measure()
         self.refiner.refine_noted()
         self._measure()
-        self._open_dead_ends()
+        self.journal.reshaped_faces = self.journal.noted_faces
+        open_dead_ends(self.journal, self.refiner.waiting)
+        renew_worn_dead_ends(self.journal)
         self._place_among_landmarks()
         return self._finish(True)
 
@@ -89,9 +89,10 @@ class Mender:
         self._place_among_landmarks()
         return self._finish(True)
 
-    def reinstate(self, saved: Triangles, steps: Any, blurs: Any) -> None:
+    def reinstate(self, saved: Triangles, steps: Any, blurs: Any, wear: i32) -> None:
         self.journal.begin()
         self.journal.overwrite(saved)
+        self.journal.wear = wear
         self.regions.landmarks.steps.base[: len(steps)] = steps
         self.regions.landmarks.blurs.base[: len(blurs)] = blurs
         self._finish(True)
@@ -100,6 +101,10 @@ class Mender:
         self.journal.begin()
         self.journal.apply(patch)
         return self._finish(patch.is_edited)
+
+    @property
+    def wear(self) -> int:
+        return self.journal.wear
 
     def are_on_floor(self, points: Any) -> Any:
         return self.floor.cells_at(points) != NOWHERE
@@ -148,29 +153,6 @@ class Mender:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _open_dead_ends(self) -> cython.void:
-        """No dead end that leads to a changed face is one any more. Opening one notes its face."""
-        index: i32 = 0
-        while index < self.journal.noted_faces:
-            face = self.journal.live_face(index)
-            index += 1
-            if face < 0:
-                continue
-            self.mesh.ranks[face] = 0  # no dead end holds this rank
-            for edge in range(3 * face, 3 * face + 3):
-                twin = self.mesh.edges[edge].twin
-                if self.mesh.edges[edge].rank_count == 0:
-                    self.mesh.edges[edge].rank_count = ALL_RANKS
-                if twin != WALL and self.mesh.edges[twin].first_rank > 0:
-                    self.journal.note_face(face_of(twin))
-                    self.mesh.edges[twin].first_rank, self.mesh.edges[twin].rank_count = (
-                        0,
-                        ALL_RANKS,
-                    )
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _place_among_landmarks(self) -> cython.void:
         for index in range(self.journal.noted_vertices):
             vertex = self.journal.vertices[index].vertex
@@ -178,35 +160,12 @@ class Mender:
                 vertex < self.mesh.vertex_count
                 and self.regions.landmarks.blurs[vertex] == UNMEASURED
             ):
-                self._interpolate(vertex)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _interpolate(self, vertex: i32) -> cython.void:
-        """Its distances over the floor are within a straight walk of those of the corners near."""
-        corner = self.mesh.vertices[vertex]
-        face = self.floor.locate(corner.point, self.mesh.middle(face_of(corner.wall))).cell
-        blur: i32 = 0
-        for landmark in range(LANDMARK_COUNT):
-            least: f64 = 0
-            most: f64 = LANDMARK_STEPS
-            for edge in range(3 * face, edge_stop(face)):
-                near = self.floor.mesh.edges[edge].vertex
-                known = self.floor_landmarks.steps[near * LANDMARK_COUNT + landmark]
-                walk = (
-                    distance(self.floor.mesh.start(edge), corner.point) / self.floor_landmarks.step
-                )
-                least, most = max(least, known - walk), min(most, known + walk)
-            middle = cython.cast(i32, (least + most) / 2)
-            self.regions.landmarks.steps[vertex * LANDMARK_COUNT + landmark] = middle
-            blur = max(blur, cython.cast(i32, fabs(most - least) / 2) + 2)
-        self.regions.landmarks.blurs[vertex] = blur
+                self.gauge.measure(vertex)
 
     @cython.cfunc
     def _finish(self, is_edited: Bool) -> MeshPatch:
         self.mesh.index = self.index if is_edited else cython.cast(Quadtree, None)
-        for index in range(self.journal.noted_faces):
+        for index in range(self.journal.reshaped_faces):
             self._refile(self.journal.faces[index].face)
         self.regions.follow(self.journal)
         self.regions.landmarks.is_void = self.imprints.paved_count > 0

@@ -73,7 +73,10 @@ class NavMesh(Map):
         return self._floor_digest
 
     def _describe_tables(self) -> Document:
-        return saving.describe_tables(self._mesh_ground, self._triangles)
+        tables = saving.describe_tables(self._mesh_ground, self._triangles)
+        if tables["edited"] is not None:
+            tables["edited"]["wear"] = cast(MeshMason, self._editor.mason).mender.wear
+        return tables
 
     def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
         self._set_up(*saving.read_floor(floor, tables))

@@ -29,7 +29,7 @@ from navkit.navmesh.outline import signed_areas
 from navkit.navmesh.records import ALL_RANKS, WALL
 from navkit.navmesh.triangulate import TOLERANCE_OF_EXTENT
 from navkit.search.records import HUB_BITS, HUB_MASK, LANDMARK_COUNT
-from navkit.space.archive import Document, columns_of, fill_columns, indexes, require
+from navkit.space.archive import Document, columns_of, fill_columns, indexes, require, whole
 
 MOST_STEPS = 1 << 30  # twice what a landmark's distance can be
 MOST_LABEL_STEPS = 1 << 41  # likewise for a label's
@@ -108,6 +108,7 @@ def read_edited(saved: Document, mender: Mender) -> None:
         mesh,
         indexes(steps, 0, MOST_STEPS, "a landmark", LANDMARK_COUNT * vertex_count),
         indexes(blurs, 0, MOST_STEPS, "a landmark", vertex_count),
+        whole(saved.get("wear", 0), 0, MOST_STEPS, "a count"),
     )
 
 

@@ -130,7 +130,7 @@ class Rezoner:
     def _begin(self, journal: Journal) -> cython.void:
         self.is_reached.clear()
         self.reached.count = self.parents.count = self.waiting.count = self.new_zones.count = 0
-        for index in range(journal.noted_faces):
+        for index in range(journal.reshaped_faces):
             if journal.live_face(index) >= 0:
                 self.parents.push(self.parents.count)
                 self.waiting.push(0)

@@ -135,7 +135,7 @@ class Encoder:
     def _describe_field(self, field: Field) -> Document:
         slices, setbacks = self._memento.fields[field]
         return describe_field(field) | {
-            "tariff": self._describe_tariff(field.tariff),
+            "tariff": {"costs": pairs_of(field.tariff.costs), "is_wide": field.tariff.is_wide},
             "slices": -1 if field.is_stale else slices,
             "setbacks": setbacks,
         }

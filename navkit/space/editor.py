@@ -1,6 +1,7 @@
 """Makes a map's edits, tells its worlds of them, and can go back to any state that is marked."""
 
 import functools
+import time
 import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
@@ -68,6 +69,7 @@ class Watcher:
 
     def __init__(self) -> None:
         self.changes: list[tuple[Bounds, int]] = []
+        self.seconds = 0.0  # that they took to make
 
     def tell(self, bounds: Bounds, effects: int) -> None:
         if len(self.changes) >= MOST_CHANGES:
@@ -104,7 +106,7 @@ class Editor:
 
     def place(self, key: int, placement: Placement | None, *, tells: bool = True) -> None:
         """Add a shape, change it or, with None, take it away. If that fails, nothing changes."""
-        before = self.placements.get(key)
+        began, before = time.perf_counter(), self.placements.get(key)
         lifted = before.bounds if before and before.enabled else None
         laid = placement.bounds if placement and placement.enabled else None
         with self.gate:
@@ -117,6 +119,7 @@ class Editor:
                 self.note_change()
         if not (tells and self.is_watched):
             return
+        self.charge(time.perf_counter() - began)
         if before and lifted:
             self.tell(self.mason.reach(before), OPENS)
         if placement and laid:
@@ -167,6 +170,11 @@ class Editor:
     @property
     def is_watched(self) -> bool:
         return bool(self._watchers)
+
+    def charge(self, seconds: float) -> None:
+        for reference in self._watchers:
+            if watcher := reference():
+                watcher.seconds += seconds
 
     def tell(self, bounds: Bounds, effects: int) -> None:
         for reference in self._watchers:

@@ -51,7 +51,7 @@ class Preparation:
 
     def return_to(self, bookmark: int | None) -> None:
         """Going back means starting over."""
-        is_in_step = not self._is_done and self._version == self._map._ground.version
+        is_in_step = not (self._is_done or self._map._edits_undo_preparing)
         if is_in_step and bookmark == self.bookmark():
             return
         self._work, self._is_done, self.progress = None, False, 0.0

@@ -50,6 +50,17 @@ def test_thousands_of_edits_leave_no_clutter():
     assert len(scene.mesh.faces) <= 1.2 * len(fresh.faces)
 
 
+def test_searches_stay_short_on_a_much_edited_mesh():
+    rng = np.random.default_rng(1)
+    cells = np.kron(rng.random((16, 16)) > 0.25, np.ones((6, 6))) * (rng.random((96, 96)) > 0.01)
+    mesh = NavMesh.from_grid(navkit.Grid(cells))
+    ends = mesh.random_points(200, seed=1).reshape(2, -1, 2)
+    before = sum(path.expanded for path in mesh.find_paths(*ends))
+    for x, y in mesh.random_points(1000, seed=2):
+        mesh.add_obstacle(R(x, y, x + 1, y + 1)).remove()
+    assert sum(path.expanded for path in mesh.find_paths(*ends)) < 1.5 * before
+
+
 @settings(max_examples=15)
 @given(seeds)
 def test_ground_is_added_and_dug_out_as_shapely_does_it(seed):

@@ -37,7 +37,7 @@ if not cython.compiled:
     from navkit.steering.shift import Shift, revised
 
 CELL_SIZE = cython.declare(f64, 5)  # in radii
-PUSH_ROUNDS = cython.declare(i32, 8)
+PUSH_ROUNDS = cython.declare(i32, 14)
 SMALLEST_SHIFT = cython.declare(i32, 1000)  # fewer bodies are not worth waking a thread for
 
 

@@ -39,7 +39,7 @@ RETREAT_CYCLE = cython.declare(f64, 73.5)
 RETREAT = cython.declare(f64, 0.6)
 RETREAT_MEMORY = cython.declare(f64, 12)  # it backs off no longer than this from oncoming traffic
 # In a deadlock those in front have no room for that, so one whole side withdraws.
-TIME_TO_DEADLOCK = cython.declare(f64, 80)  # any sooner, and it breaks up lanes that would form
+TIME_TO_DEADLOCK = cython.declare(f64, 120)  # any sooner, and it breaks up lanes that would form
 TIME_TO_FOLLOW_SUIT = cython.declare(f64, 1)
 WITHDRAWAL = cython.declare(f64, 0.5)  # as a share of the time that it has got no further
 LONGEST_WITHDRAWAL = cython.declare(f64, 35)
@@ -66,11 +66,11 @@ SIDESTEP = cython.declare(f64, 0.5)  # as a share of the walker's speed
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def polite_heading(progress: cython.pointer[Progress], offset: Vec, radius: f64) -> Vec:
+def polite_heading(progress: cython.pointer[Progress], offset: Vec, radius: f64, is_hemmed_in: Bool) -> Vec:
     """The way to set off, of any length, for a target at `offset`."""
     if progress.withdrawing > 0:
         return along(scale(offset, -1), left_of(offset), -WITHDRAWAL_VEER)
-    if progress.stalled > TIME_TO_RETREAT and is_retreating(progress):
+    if is_hemmed_in and progress.stalled > TIME_TO_RETREAT and is_retreating(progress):
         return along(scale(offset, -RETREAT), left_of(offset), -1)
     veer = VEER if progress.convoy == 0 else VEER_IN_CONVOY
     veer = VEER_IN_TRAFFIC if progress.since_oncoming < TRAFFIC_MEMORY else veer

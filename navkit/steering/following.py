@@ -142,7 +142,9 @@ class Follower:
             speed = min(speed, manageable_speed(traits, walker.heading, offset, left, dt))
         if dot(offset, offset) <= speed * dt * speed * dt:
             return scale(offset, 1 / dt)
-        is_hemmed_in: Bool = (walker.sight < CROWDED_SIGHT * walker.radius) | (walker.room < 2 * walker.radius)
+        is_hemmed_in: Bool = (walker.sight < CROWDED_SIGHT * walker.radius) | (
+            walker.room < 2 * walker.radius
+        )
         heading = polite_heading(progress, offset, walker.radius, is_hemmed_in)
         return scale(heading, speed / norm(heading))
 

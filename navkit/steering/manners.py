@@ -66,7 +66,9 @@ SIDESTEP = cython.declare(f64, 0.5)  # as a share of the walker's speed
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def polite_heading(progress: cython.pointer[Progress], offset: Vec, radius: f64, is_hemmed_in: Bool) -> Vec:
+def polite_heading(
+    progress: cython.pointer[Progress], offset: Vec, radius: f64, is_hemmed_in: Bool
+) -> Vec:
     """The way to set off, of any length, for a target at `offset`."""
     if progress.withdrawing > 0:
         return along(scale(offset, -1), left_of(offset), -WITHDRAWAL_VEER)

@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 SOURCES := setup.py navkit/_kernels.pyx $(wildcard navkit/*/*.py navkit/*/*/*.py)
 CHECKED := build/checked/lib
 
-.PHONY: build demo test lint bench clean
+.PHONY: build demo test test-released test-checked lint bench clean
 
 build: .venv/built
 
@@ -13,8 +13,13 @@ demo: .venv/built
 	$(BIN)/navkit demo
 
 # Once as users get it, and once with every array index checked.
-test: .venv/built .venv/testing $(CHECKED)/built
+test: .venv/testing
+	@$(MAKE) --no-print-directory -j2 test-released test-checked
+
+test-released: .venv/built .venv/testing
 	$(BIN)/python -m pytest
+
+test-checked: $(CHECKED)/built .venv/testing
 	PYTHONPATH=$(abspath $(CHECKED)) $(BIN)/python -P -m pytest
 
 lint: .venv/linting .venv/testing
@@ -47,7 +52,9 @@ install = $(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.
 
 $(CHECKED)/built: .venv/ready $(SOURCES) $(wildcard navkit/*.py)
 	rm -rf $(CHECKED)/navkit
-	NAVKIT_CHECKED=1 $(BIN)/python setup.py --quiet build --build-lib $(CHECKED)
+	mkdir -p $(CHECKED)
+	NAVKIT_CHECKED=1 $(BIN)/python setup.py --quiet \
+		egg_info --egg-base $(CHECKED)/.. build --build-lib $(CHECKED)
 	touch $@
 
 # pyrvo is C++. Where it cannot be built, the tests that compare with it skip and say why.

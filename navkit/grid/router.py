@@ -46,7 +46,7 @@ if not cython.compiled:
 
 # A near goal is first tried by a few jumps, since finding the ends scans two whole rooms.
 NEAR_GOAL = cython.declare(f64, 16)  # in cells, and a share of the grid's longer side
-NEAR_SHARE = cython.declare(f64, 1 / 32)
+NEAR_SHARE = cython.declare(f64, 0.03)
 JUMPS_TRIED = cython.declare(i64, 24)
 
 

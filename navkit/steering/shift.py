@@ -28,7 +28,6 @@ if not cython.compiled:
 
 HEADING_LAG = cython.declare(f64, 0.5)  # in radii walked: it smooths out the jostling
 LONGEST_COAST = cython.declare(f64, 1)  # in radii walked without avoidance, however short the time
-LEAST_AVOIDED = cython.declare(f64, 1 / 32)
 COASTING_STOCKTAKE = cython.declare(i64, 8)  # a coasting body takes stock once in so many steps,
 SHORT_STEP = cython.declare(f64, 0.125)  # if they are up to this many radii long
 FEWEST_AVOIDED = cython.declare(i32, 128)
@@ -141,7 +140,7 @@ class Shift:
         is_timed: Bool = self.deadline < INFINITY
         start = cython.cast(i32, self.turn * size) if is_timed else 0
         stride = self.activity.fastest * self.dt / self.activity.smallest
-        least = max(max(stride / LONGEST_COAST, LEAST_AVOIDED) * size, FEWEST_AVOIDED)
+        least = max(stride / LONGEST_COAST * size, FEWEST_AVOIDED)
         done: i32 = 0
         while done < size:
             if (

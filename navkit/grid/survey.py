@@ -226,7 +226,7 @@ class RoomInLine(RoomInCell):
         for direction in range(4):
             x, y = tile.x + self.table.dx[direction], tile.y + self.table.dy[direction]
             self._reach(self.table.tile_at(x, y))
-        if not (self.table.is_open[node] and self._is_at_home(node)):
+        if not (self.table.is_open[node] and self.is_at_home(self.regions, node)):
             return 1
         spot = self.clear_point(node)
         if spot.cell != NOWHERE and distance(spot.point, self.origin.point) < self.best:
@@ -242,13 +242,3 @@ class RoomInLine(RoomInCell):
         if not self.ledger.has(cell):
             self.ledger.open(cell, 0, -1, FROM_NOWHERE)
             self.push(distance(self.nearest_point(cell), self.origin.point), cell)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _is_at_home(self, cell: i32) -> Bool:
-        for index in range(self.homes.count):
-            if self.regions.connected(self.homes.items[index], cell, self.radius):
-                return True
-        return self.homes.count == 0

@@ -99,7 +99,7 @@ class NearestInLine(FaceSearch):
             if node >= self.tree.leaf_count:
                 gap = sqrt(box_distance_squared(self.tree.nodes[child], self.origin.point))
                 self.push(gap, child)
-            elif self._is_at_home(child):
+            elif self.is_at_home(self.regions, child):
                 work += self.try_face(child, self.origin.point, 0)
         return work + self.homes.count // 2
 
@@ -111,7 +111,7 @@ class NearestInLine(FaceSearch):
         face = index.quads[quad].head
         while face >= 0:
             gap = extent_distance(index.filings[face].extent, self.origin.point)
-            if gap < self.best and self._is_at_home(face):
+            if gap < self.best and self.is_at_home(self.regions, face):
                 work += self.try_face(face, self.origin.point, 0)
             face = index.filings[face].following
         for place in range(4 * quad, 4 * quad + 4):
@@ -119,16 +119,6 @@ class NearestInLine(FaceSearch):
             if child != 0:
                 self.push(extent_distance(index.reach(child), self.origin.point), child)
         return work + self.homes.count // 2
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _is_at_home(self, face: i32) -> Bool:
-        for index in range(self.homes.count):
-            if self.regions.connected(self.homes.items[index], face, self.radius):
-                return True
-        return self.homes.count == 0
 
 
 @cython.final

@@ -23,6 +23,34 @@ def plain_options(radius: f64, algorithm: i32, partial: Bool, takes_links: Bool)
 
 
 @cython.cclass
+class Regions:
+    @cython.cfunc
+    def expect(self, radius: f64) -> cython.void:
+        """Get ready for threads without the GIL to ask about this radius."""
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
+        """Whether a body can get from one cell to the other, answered without a search."""
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_line(self, spot: Spot, other: Spot) -> f64:
+        """How long a path between them would be with no wall in the way."""
+        return distance(spot.point, other.point)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def least_walk(self, spot: Spot, other: Spot, radius: f64) -> f64:
+        """A lower bound, with no search. It is infinite if either is NOWHERE or they are apart."""
+        return INFINITY
+
+
+@cython.cclass
 class SpotSearch(BestFirst):
     """Looks for a place where a body fits."""
 
@@ -43,6 +71,17 @@ class SpotSearch(BestFirst):
         self.origin = origin
         self.radius = radius
         self.found = Spot(origin.point, NOWHERE)
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_at_home(self, regions: Regions, cell: i32) -> Bool:
+        for index in range(self.homes.count):
+            if regions.connected(self.homes.items[index], cell, self.radius):
+                return True
+        return self.homes.count == 0
 
 
 @cython.cclass
@@ -84,31 +123,3 @@ class Router(Task):
     def line_cost(self, start: Spot, end: Vec) -> f64:
         """What it costs to walk a straight line that crosses no wall."""
         return distance(start.point, end)
-
-
-@cython.cclass
-class Regions:
-    @cython.cfunc
-    def expect(self, radius: f64) -> cython.void:
-        """Get ready for threads without the GIL to ask about this radius."""
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
-        """Whether a body can get from one cell to the other, answered without a search."""
-        return False
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def least_line(self, spot: Spot, other: Spot) -> f64:
-        """How long a path between them would be with no wall in the way."""
-        return distance(spot.point, other.point)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def least_walk(self, spot: Spot, other: Spot, radius: f64) -> f64:
-        """A lower bound, with no search. It is infinite if either is NOWHERE or they are apart."""
-        return INFINITY

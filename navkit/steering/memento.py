@@ -110,8 +110,7 @@ def reinstate_crowd(
 
 @cython.cfunc
 def _reinstate_tables(roster: Roster, tables: dict[str, Any], count: i32) -> cython.void:
-    while roster.walkers.shape[0] < count:
-        roster.grow()
+    roster.reserve(count)
     for name, table in zip(ROSTER_TABLES, tables_of(roster), strict=True):
         raw, size = table.view(np.uint8), table.itemsize
         raw[: count * size] = np.frombuffer(tables[name], np.uint8)

@@ -9,7 +9,7 @@ import numpy as np
 from navkit.errors import InputError
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, as_vecs, doubled, zeroed
+    from navkit.geometry.arrays import IntList, as_vecs, enlarged, zeroed
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.scalars import LARGEST, as_number, as_vec
     from navkit.geometry.vectors import scale, unit
@@ -134,6 +134,7 @@ class Roster:
     def _check_room(self, count: i64) -> cython.void:
         if self.slot_count - self.free_slots.count + count > MOST_AGENTS:
             raise InputError(f"a world holds at most {MOST_AGENTS:,} agents")
+        self.reserve(self.slot_count - self.free_slots.count + count)
 
     @cython.cfunc
     def realm_for(self, costs: Any, radius: f64) -> i32:
@@ -229,18 +230,23 @@ class Roster:
     def _free_slot(self) -> i32:
         if self.free_slots.count > 0:
             return self.free_slots.pop()
-        if self.slot_count == self.walkers.shape[0]:
-            self.grow()
+        self.reserve(self.slot_count + 1)
         for column in (self.paths, self.detours, self.fields, self.parties):
             column.append(None)
         self.slot_count += 1
         return self.slot_count - 1
 
     @cython.cfunc
-    def grow(self) -> cython.void:
-        self.walkers, self.progress = doubled(self.walkers.base), doubled(self.progress.base)
-        self.errands, self.traits = doubled(self.errands.base), doubled(self.traits.base)
-        self.tiles = doubled(self.tiles.base)
+    def reserve(self, count: i64) -> cython.void:
+        """Records are large, so little is kept spare."""
+        if count <= self.walkers.shape[0]:
+            return
+        count = max(count, self.walkers.shape[0] * 5 // 4)
+        self.walkers = enlarged(self.walkers.base, count)
+        self.progress = enlarged(self.progress.base, count)
+        self.errands = enlarged(self.errands.base, count)
+        self.traits = enlarged(self.traits.base, count)
+        self.tiles = enlarged(self.tiles.base, count)
 
     @cython.cfunc
     def put(self, slot: i32, spot: Spot) -> cython.void:

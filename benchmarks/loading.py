@@ -14,6 +14,7 @@ from PIL import Image
 
 import navkit
 from benchmarks.common import best_of, data_file, print_table
+from navkit.formats.level import Surface
 from navkit.formats.reading import read_level
 from navkit.navmesh.outline import outline_level
 
@@ -79,12 +80,18 @@ def large_levels(folder):
     yield write_tmx(folder / "10,000 objects.tmx", 500, 500, layer), "Walls"
 
 
+def build_from(level):
+    if isinstance(level.ground, Surface):
+        return navkit.SurfaceMesh(level.ground)
+    return navkit.NavMesh(outline_level(level))
+
+
 def measure(path, solid, rounds):
     level = read_level(path, solid=solid)
     parse, build, load = 1000 * best_of(
         rounds,
         lambda: PARSERS[path.suffix](path),
-        lambda: navkit.NavMesh(outline_level(level)),
+        lambda: build_from(level),
         lambda: navkit.NavMesh.load(path, solid=solid),
     )
     return [

@@ -1,4 +1,4 @@
-"""Guards patrol among crates in a 3D scene. Needs `pip install panda3d`."""
+"""Guards patrol among crates on two floors. Needs `pip install panda3d`."""
 
 import random
 
@@ -8,17 +8,24 @@ from panda3d.core import ClockObject, PointLight
 import navkit
 from navkit.debug import Drawing
 
-CRATES = [(6, 4, 3, 12), (14, 0, 2, 9), (14, 13, 2, 11), (22, 6, 8, 3), (23, 15, 4, 4)]
+# Each floor is four corners. The ramps stand on the yard, and one can walk under the gallery.
+YARD = [(0, 0, 0), (36, 0, 0), (36, 24, 0), (0, 24, 0)]
+GALLERY = [(10, 14, 4), (26, 14, 4), (26, 24, 4), (10, 24, 4)]
+WEST_RAMP = [(2, 19, 0), (10, 19, 4), (10, 24, 4), (2, 24, 0)]
+EAST_RAMP = [(21, 4, 0), (26, 4, 0), (26, 14, 4), (21, 14, 4)]
+CRATES = [(6, 4, 0, 3, 8), (14, 0, 0, 2, 9), (29, 12, 0, 4, 4), (16, 18, 4, 3, 3)]
 
 
 class Patrol(ShowBase):
-    """Panda3D has z up, so navkit's (x, y) is the floor as it stands."""
+    """Panda3D has z up, and so has the mesh: its points go straight into `set_pos`."""
 
     def __init__(self):
         super().__init__()
-        yard = navkit.NavMesh.from_polygons(
-            navkit.rect(0, 0, 36, 24), obstacles=[navkit.rect(*crate) for crate in CRATES]
-        )
+        corners = [*YARD, *GALLERY, *WEST_RAMP, *EAST_RAMP]
+        faces = [(n, n + side, n + side + 1) for n in range(0, len(corners), 4) for side in (1, 2)]
+        yard = navkit.NavMesh.from_triangles(corners, faces, up="z")
+        for x, y, z, width, depth in CRATES:
+            yard.add_obstacle(navkit.rect(x, y, width, depth), elevation=z)
         self.world = navkit.World(yard)
         self.posts = yard.random_points(40, radius=0.6, seed=1)
         self.guards = self.world.add_agents(self.posts[:16], radius=0.6, max_speed=4)
@@ -27,12 +34,12 @@ class Patrol(ShowBase):
 
         self.lamp = self.render.attach_new_node(PointLight("lamp"))
         self.lamp.set_pos(10, -20, 40)
-        Drawing(yard).to_panda3d().reparent_to(self.render)
-        for x, y, width, depth in CRATES:
-            self.model("models/box", (width, depth, 2), (0.6, 0.4, 0.2, 1)).set_pos(x, y, 0)
+        Drawing().map(yard, faces=False).to_panda3d().reparent_to(self.render)
+        for x, y, z, width, depth in CRATES:
+            self.model("models/box", (width, depth, 2), (0.6, 0.4, 0.2, 1)).set_pos(x, y, z)
         self.bodies = [self.model("models/smiley", 0.6, (0.2, 0.5, 0.9, 1)) for _ in self.guards]
         self.disable_mouse()
-        self.camera.set_pos(18, -30, 42)
+        self.camera.set_pos(12, -40, 32)
         self.camera.look_at(18, 11, 0)
         self.task_mgr.add(self.step)
 
@@ -51,7 +58,8 @@ class Patrol(ShowBase):
             if event.kind == navkit.EventKind.ARRIVED:
                 event.agent.move_to(random.choice(self.posts))
         for body, guard in zip(self.bodies, self.guards, strict=True):
-            body.set_pos(*guard.position, guard.radius)
+            x, y, z = guard.position
+            body.set_pos(x, y, z + guard.radius)
         return task.cont
 
 

@@ -23,6 +23,7 @@ from navkit.grid.coarse import CoarseRoute
 from navkit.grid.grid import Grid
 from navkit.map_jobs import MapJob, request_map
 from navkit.navmesh.mesh import NavMesh
+from navkit.navmesh.surfaces.mesh import SurfaceMesh
 from navkit.saving.memento import Checkpoint
 from navkit.scheduler.jobs import Job
 from navkit.search.replanner import Replanner
@@ -72,6 +73,7 @@ __all__ = [
     "Replanner",
     "Route",
     "Stepper",
+    "SurfaceMesh",
     "TickReport",
     "Visit",
     "World",

@@ -12,11 +12,11 @@ from navkit.geometry.arrays import as_vecs as as_vecs
 from navkit.geometry.arrays import zeroed as zeroed
 from navkit.geometry.box_tree import BoxTree as BoxTree
 from navkit.geometry.box_tree import hilbert_order as hilbert_order
+from navkit.geometry.places import as_point as as_point
 from navkit.geometry.scalars import LARGEST_NUMBER as LARGEST_NUMBER
 from navkit.geometry.scalars import as_choice as as_choice
 from navkit.geometry.scalars import as_flag as as_flag
 from navkit.geometry.scalars import as_number as as_number
-from navkit.geometry.scalars import as_point as as_point
 from navkit.graphs.network import Network as Network
 from navkit.graphs.network import Places as Places
 from navkit.graphs.network_search import Chart as Chart
@@ -55,6 +55,12 @@ from navkit.navmesh.legend import MeshLegend as MeshLegend
 from navkit.navmesh.mending import Mender as Mender
 from navkit.navmesh.pieces import Overlay as Overlay
 from navkit.navmesh.refine import Refiner as Refiner
+from navkit.navmesh.surfaces.relief import Altimeter as Altimeter
+from navkit.navmesh.surfaces.relief import Relief as Relief
+from navkit.navmesh.surfaces.relief import anchors_of as anchors_of
+from navkit.navmesh.surfaces.relief import lay_on as lay_on
+from navkit.navmesh.surfaces.thinning import Thinner as Thinner
+from navkit.navmesh.surfaces.thinning import number_fans as number_fans
 from navkit.navmesh.tables import chains_end as chains_end
 from navkit.navmesh.tables import corners_of as corners_of
 from navkit.navmesh.tables import dead_ends_of as dead_ends_of

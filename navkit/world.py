@@ -150,7 +150,7 @@ class World(SavedWorld):
         **settings: Unpack[Settings],
     ) -> Agent:
         """A body that would overlap a wall is put at the nearest place where it fits."""
-        checked = checked_settings(settings, 1)
+        checked = checked_settings(settings, 1, self._map._ground.up)
         slot, serial = self._roster.add_one(position, radius, max_speed, costs)
         self._handles.configure([slot], checked)
         agent = self._handles.agent(slot, serial)
@@ -168,10 +168,10 @@ class World(SavedWorld):
         **settings: Unpack[Settings],
     ) -> Group:
         """`radius`, `max_speed` and each setting are one value, or one for each agent."""
-        points = as_points(positions, "positions")
+        points = as_points(positions, "positions", up=self._map._ground.up)
         radii = as_sizes(radius, "radius", len(points))
         speeds = as_sizes(max_speed, "max_speed", len(points), zero_allowed=True)
-        checked = checked_settings(settings, len(points))
+        checked = checked_settings(settings, len(points), self._map._ground.up)
         slots = self._roster.add(points, radii, speeds, costs)
         self._handles.configure(slots, checked)
         self._everyone = None

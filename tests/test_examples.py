@@ -91,6 +91,6 @@ clock.mode, clock.dt = ClockObject.M_non_real_time, 0.1
 for frame in range(20):
     game.task_mgr.step()
 pairs = zip(game.bodies, game.posts)
-print(sum((body.get_pos().xy - tuple(post)).length() > 2 for body, post in pairs))
+print(sum((body.get_pos() - tuple(post)).length() > 2 for body, post in pairs))
 """
     assert int(run_in_engine(code, tmp_path).split()[-1]) >= 8

@@ -53,9 +53,10 @@ def info(options: Namespace) -> Report:
         "choices": choices,
     }
     left, top, right, bottom = map.bounds
+    across = "z" if map.up == "y" else "y"
     lines = [
         f"{count:,} {pieces}, loaded in {load_ms:.1f} ms",
-        f"x from {left:.8g} to {right:.8g}, y from {top:.8g} to {bottom:.8g}",
+        f"x from {left:.8g} to {right:.8g}, {across} from {top:.8g} to {bottom:.8g}",
         f"walkable area {map.area:.8g}",
         *(f"{kind}: {_some(names)}" for kind, names in choices.items()),
         *["nothing blocks: name a layer with --solid"] * is_unchosen,
@@ -68,9 +69,13 @@ def info(options: Namespace) -> Report:
 def path(options: Namespace) -> Report:
     _check_output(options.out, PICTURES)
     map = _load(options)
+    size = 3 if map.up else 2
+    ends = [options.x1, options.y1, options.x2, options.y2, *options.more]
+    if len(ends) != 2 * size:
+        raise InputError(f"the start and the goal take {size} numbers each on this level")
     route = map.find_path(
-        (options.x1, options.y1),
-        (options.x2, options.y2),
+        ends[:size],
+        ends[size:],
         radius=options.radius,
         algorithm=options.algorithm,
         partial=options.partial,
@@ -85,7 +90,7 @@ def path(options: Namespace) -> Report:
     lines = [
         route.status.name + (f": length {route.length:.8g}, cost {route.cost:.8g}" * bool(route))
     ]
-    lines += [f"{x:.10g} {y:.10g}" for x, y in route.points]
+    lines += [" ".join(f"{number:.10g}" for number in point) for point in route.points]
     if options.out:
         lines.append(_save(Drawing(map, route), options))
     return Report(facts, lines)
@@ -120,7 +125,7 @@ def view(options: Namespace) -> None:
 def _load(options: Namespace) -> NavMesh | Grid:
     common: dict[str, Any] = {
         name: getattr(options, name)
-        for name in ("solid", "walkable", "level", "up", "y_up", "scale")
+        for name in ("solid", "walkable", "level", "up", "max_slope", "y_up", "scale")
     }
     common["costs"] = dict(options.cost or ())
     common["tile_shapes"] = {"yes": True, "no": False, "only": "only"}[options.tile_shapes]

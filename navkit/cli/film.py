@@ -12,6 +12,7 @@ from navkit.cli.scenes import Scene
 from navkit.debug import Drawing, palette, png
 from navkit.debug.marks import Discs, View
 from navkit.geometry.arguments import FloatArray
+from navkit.geometry.axes import plan_of
 from navkit.steering.states import AgentState
 from navkit.world import World
 
@@ -66,6 +67,7 @@ def _write_gif(scene: Scene, shots: list[FloatArray], out: pathlib.Path) -> None
     teams = [(scene.teams == team, color) for team, color in enumerate(palette.TEAMS)]
 
     def frame(shot: FloatArray) -> Image.Image:
+        shot = plan_of(shot, scene.map._ground.up)
         return png.draw(
             [Discs(shot[rows, None], color, radii[rows]) for rows, color in teams], view, level
         )

@@ -34,6 +34,9 @@ def make_parser() -> argparse.ArgumentParser:
     view.add_argument("--searches", action="store_true", help="watch four searches side by side")
     for name in ("x1", "y1", "x2", "y2"):
         path.add_argument(name, metavar=name.upper(), type=float)
+    path.add_argument(
+        "more", metavar="N", nargs="*", type=float, help="on a 3D mesh, give X1 Y1 Z1 X2 Y2 Z2"
+    )
     path.add_argument("--radius", type=float, default=0, help="of the body; default: 0")
     path.add_argument("--algorithm", default="auto", help="default: auto")
     path.add_argument("--partial", action="store_true", help="go as near as possible")
@@ -79,6 +82,7 @@ def _add_level(group: Any) -> None:
     add("--level", metavar="NAME", help="one level of an LDtk project")
     add("--tile-shapes", choices=("yes", "no", "only"), default="yes", help="Tiled's, of collision")
     add("--up", choices=("y", "z"), help="in a 3D file; default: y")
+    add("--max-slope", type=float, metavar="DEGREES", help="in a 3D file; default: 60")
     add("--y-up", action="store_true", help="measure y up from the bottom of the map")
     add("--scale", type=_positive(float), default=1.0, help="default: 1")
 

@@ -8,6 +8,7 @@ import shapely
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.axes import plan_of
 from navkit.geometry.shapes import circle, rect
 from navkit.navmesh.mesh import NavMesh
 from navkit.space.map import Map
@@ -57,14 +58,15 @@ def scatter_scene(
     goals = starts.copy()
     for members in _by_region(map, starts, radius):
         goals[members] = starts[np.roll(members, 1)]
-    teams = 2 * (goals[:, 0] > (left + right) / 2) + (goals[:, 1] > (top + bottom) / 2)
+    xs, ys = plan_of(goals, map._ground.up).T
+    teams = 2 * (xs > (left + right) / 2) + (ys > (top + bottom) / 2)
     speed = speed or min(extent / SECONDS_TO_CROSS, MOST_RADII_A_SECOND * radius)
     return Scene(map, starts, goals, teams, radius, speed)
 
 
 def _suitable_radius(map: Map, radius: float) -> float:
     """Shrunk until two can pass through most of the doors that a point passes."""
-    pairs = map.random_points(400, seed=0).reshape(-1, 2, 2)
+    pairs = map.random_points(400, seed=0).reshape(200, 2, -1)
     pairs = pairs[[map.reachable(start, goal) for start, goal in pairs]]
     while sum(map.reachable(start, goal, radius=2 * radius) for start, goal in pairs) < 0.8 * len(
         pairs
@@ -77,9 +79,8 @@ def _spread(map: Map, count: int, radius: float, seed: int) -> FloatArray:
     """Random places where bodies do not overlap."""
     if count * math.pi * radius**2 < map.area:
         points = map.random_points(6 * count, radius=radius, seed=seed)
-        earlier, later = shapely.STRtree(np.asarray(shapely.points(points))).query(
-            np.asarray(shapely.points(points)), "dwithin", 2 * radius
-        )
+        spots = np.asarray(shapely.points(plan_of(points, map._ground.up)))
+        earlier, later = shapely.STRtree(spots).query(spots, "dwithin", 2 * radius)
         is_kept = np.ones(len(points), bool)
         for first, second in sorted(
             zip(earlier[earlier < later].tolist(), later[earlier < later].tolist(), strict=True)

@@ -11,8 +11,11 @@ from navkit.cli.scenes import Scene
 from navkit.cli.window import Window, draw_panel
 from navkit.debug import Drawing, on_pygame, palette
 from navkit.debug.marks import Color, Discs, View
+from navkit.geometry.arguments import FloatArray
+from navkit.geometry.axes import lifted, plan_of
 from navkit.geometry.shapes import rect
 from navkit.navmesh.mesh import NavMesh
+from navkit.navmesh.surfaces.mesh import SurfaceMesh
 from navkit.steering.agents import Agent
 from navkit.steering.states import AgentState
 from navkit.world import LONGEST_MEASURED_DT, World
@@ -73,12 +76,18 @@ class Viewer(Window):
             if event.button == pygame.BUTTON_LEFT:
                 self._pressed_at, self._is_dragging = event.pos, False
             elif event.button == pygame.BUTTON_RIGHT and (agents := self.world.agents):
-                gaps = np.linalg.norm(agents.positions - self.view.to_map(event.pos), axis=1)
+                gaps = np.linalg.norm(agents.positions - self._pointed(event.pos), axis=1)
                 self.picked = agents[int(gaps.argmin())]
         elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
             if self._pressed_at is not None and not self._is_dragging:
-                self.world.agents.move_to(self.view.to_map(event.pos))
+                self.world.agents.move_to(self._pointed(event.pos))
             self._pressed_at = None
+
+    def _pointed(self, pixel: tuple[int, int]) -> FloatArray:
+        """On a 3D mesh, it is on the highest floor there."""
+        map, point = self._scene.map, self.view.to_map(pixel)
+        heights = map.heights_at(point) if isinstance(map, SurfaceMesh) else []
+        return lifted(np.array(point), max(heights, default=0), map._ground.up)
 
     def _move_pointer(self, pixel: tuple[int, int]) -> None:
         if self._pressed_at is not None:
@@ -100,7 +109,8 @@ class Viewer(Window):
             self.picked = None
         elif key == pygame.K_n:
             lattice = np.column_stack(np.divmod(np.arange(SQUAD), 4)) - (2, 1.5)
-            places = self.view.to_map(self._pointer) + 2.4 * self._scene.radius * lattice
+            offsets = lifted(2.4 * self._scene.radius * lattice, 0, self._scene.map._ground.up)
+            places = self._pointed(self._pointer) + offsets
             squad = self.world.add_agents(
                 places, radius=self._scene.radius, max_speed=self._scene.speed
             )
@@ -153,7 +163,9 @@ class Viewer(Window):
             drawing.constraints(picked).velocities(picked)
         if picked:
             halo = np.array([picked.radius + 3 / self.view.zoom])
-            drawing.add(Discs(np.array([[picked.position]]), palette.RED, halo))
+            drawing.add(
+                Discs(plan_of(np.array([[picked.position]]), map._ground.up), palette.RED, halo)
+            )
         drawing.agents(agents)
         return drawing.velocities(agents) if "velocities" in self.overlays else drawing
 

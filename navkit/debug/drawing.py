@@ -11,13 +11,19 @@ import shapely
 
 from navkit._kernels import Path, as_number
 from navkit.debug import palette
-from navkit.debug.marks import Color, Discs, Fills, Label, Lines, Mark, View
+from navkit.debug.marks import Color, Discs, Fills, Label, Lines, Mark, View, between, in_plan
 from navkit.errors import InputError, UnreadableFileError
 from navkit.extras import needing
 from navkit.fields.flow import FlowField
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_floats, as_points
+from navkit.geometry.axes import height_last, lifted
+from navkit.geometry.prisms import Heights
+from navkit.geometry.records import FLAT, Z_UP
+from navkit.geometry.shapes import segments_of
 from navkit.grid.grid import Grid
 from navkit.navmesh.mesh import NavMesh
+from navkit.navmesh.surfaces.ground import SurfaceGround
+from navkit.navmesh.surfaces.mesh import SurfaceMesh
 from navkit.space.map import Map
 from navkit.steering.agents import Agent
 from navkit.steering.groups import Group
@@ -39,10 +45,15 @@ class Drawing:
     """Marks in the map's own units. Each method adds some, and returns the drawing.
 
     `Drawing(mesh, path, agents)` starts with those things, drawn in the default way.
+    A 3D mesh is seen from above, and `heights`, a least and a greatest, picks out one floor.
     """
 
-    def __init__(self, *things: Map | World | Path | Group | Agent) -> None:
+    def __init__(
+        self, *things: Map | World | Path | Group | Agent, heights: PointLike | None = None
+    ) -> None:
         self.marks: list[Mark] = []
+        self._heights = None if heights is None else as_points([heights], "heights")[0]
+        self._up = FLAT
         for thing in things:
             if isinstance(thing, World):
                 self.map(thing.map).paths(thing.agents).agents(thing.agents)
@@ -56,8 +67,18 @@ class Drawing:
                 kind = type(thing).__name__
                 raise InputError(f"a Drawing starts with maps, worlds, paths or agents, not {kind}")
 
+    def _height_last(self, points: Any, up: int) -> FloatArray:
+        self._up = up or self._up
+        return height_last(np.asarray(points, np.float64), up)
+
+    def _places_of(self, agents: Group | Agent) -> FloatArray:
+        points = [agents.position] if isinstance(agents, Agent) else agents.positions
+        return self._height_last(points, agents._handles.up)
+
     def add(self, mark: Mark) -> Self:
-        if len(mark.points):
+        if self._heights is not None and mark.points.shape[-1] == 3 and mark.points.size:
+            mark = between(mark, *self._heights)
+        if mark.points.size:
             self.marks.append(mark)
         return self
 
@@ -65,19 +86,49 @@ class Drawing:
         """Walls, areas and links. Leave out the `ground` to draw over the game's own picture."""
         if not isinstance(map, NavMesh | Grid):
             raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
-        triangles = _ground_triangles(map)
-        if ground:
+        up = map._ground.up
+        triangles = self._height_last(_ground_triangles(map), up)
+        if ground and up:
+            self._floors(map, triangles)
+        elif ground:
             self.add(Fills(triangles, palette.GROUND))
         if faces and isinstance(map, Grid):
             self._cells(map)
         elif faces:
-            self.add(Lines(triangles[:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2, 2), palette.EDGE))
+            self.add(
+                Lines(
+                    np.concatenate([triangles[:, side] for side in ([0, 1], [1, 2], [2, 0])]),
+                    palette.EDGE,
+                )
+            )
         labels = self._areas(map)
-        self.add(Lines(map.walls, palette.INK if ground else palette.RED))
-        links = np.array([(link.start, link.end) for link in map.links]).reshape(-1, 2, 2)
+        walls = map._borders if isinstance(map, SurfaceMesh) else map.walls
+        self.add(Lines(walls, palette.INK if ground else palette.RED))
+        links = self._height_last(
+            np.reshape([(link.start, link.end) for link in map.links], (-1, 2, walls.shape[-1])), up
+        )
         self.add(Lines(links, palette.PURPLE, 2))
-        self.marks += labels
+        for label in labels:
+            self.add(label)
         return self
+
+    def _floors(self, mesh: Map, triangles: FloatArray) -> None:
+        """From the lowest, in deepening shades, and then the obstacles."""
+        heights = triangles[..., 2].mean(axis=1)
+        shades = np.rint(
+            (len(palette.FLOORS) - 1) * (heights - heights.min()) / (np.ptp(heights) or 1)
+        )
+        for shade, color in enumerate(palette.FLOORS):
+            self.add(Fills(triangles[shades == shade], color))
+        for placed in mesh._editor.placements.values():
+            for part in shapely.get_parts(placed.shape) if placed.enabled else ():
+                heights_of_part = placed.footprint.heights
+                if part.area:
+                    self.add(Fills(_raised(_triangles(part), heights_of_part), palette.SOLID))
+                else:
+                    self.add(
+                        Lines(_raised(segments_of(np.array([part])), heights_of_part), palette.INK)
+                    )
 
     def _cells(self, grid: Grid) -> None:
         """Their outlines, and a shade for those that are dearer than the cheapest."""
@@ -94,52 +145,75 @@ class Drawing:
         self.add(Lines(squares[:, [(0, 1), (0, 3)]].reshape(-1, 2, 2), palette.EDGE))
 
     def _areas(self, map: Map) -> list[Mark]:
-        by_name: dict[str, list[shapely.Geometry]] = {}
+        by_name: dict[tuple[str, Heights], list[shapely.Geometry]] = {}
         for area in map.areas:
-            by_name.setdefault(area.name, []).extend(shapely.get_parts(area.shape))
+            by_name.setdefault((area.name, area.heights), []).extend(shapely.get_parts(area.shape))
         labels: list[Mark] = []
-        for index, (name, polygons) in enumerate(by_name.items()):
-            color = palette.tint(palette.AREAS[index % len(palette.AREAS)])
-            self.add(Fills(np.concatenate([_triangles(polygon) for polygon in polygons]), color))
+        names = {
+            name: index for index, name in enumerate(dict.fromkeys(name for name, _ in by_name))
+        }
+        for (name, heights), polygons in by_name.items():
+            color = palette.tint(palette.AREAS[names[name] % len(palette.AREAS)])
+            self.add(
+                Fills(
+                    _raised(np.concatenate([_triangles(polygon) for polygon in polygons]), heights),
+                    color,
+                )
+            )
             middle = shapely.point_on_surface(max(polygons, key=shapely.area))
-            labels.append(Label(shapely.get_coordinates(middle)[None], palette.INK, name))
+            labels.append(
+                Label(_raised(shapely.get_coordinates(middle)[None], heights), palette.INK, name)
+            )
         return labels
 
     def path(self, path: Path) -> Self:
-        points = path.array
+        points = self._height_last(path.array, path._up)
         self.add(Lines(_legs(points), palette.RED, 2))
         return self.add(Discs(points[:, None], palette.RED, np.zeros(len(points))))
 
     def corridor(self, mesh: NavMesh, path: Path) -> Self:
         """The faces that the search for `path` went through."""
         faces = mesh.faces[np.array(path.corridor, np.intp)]
-        return self.add(Fills(mesh.vertices[faces], palette.tint(palette.RED, 45)))
+        return self.add(
+            Fills(
+                self._height_last(mesh.vertices[faces], mesh._ground.up),
+                palette.tint(palette.RED, 45),
+            )
+        )
 
     def agents(self, agents: Group | Agent) -> Self:
         """Each in the colour of its state."""
         if isinstance(agents, Agent):
-            centers, radii = np.array([agents.position]), np.array([agents.radius])
-            states = np.array([agents.state])
+            radii, states = np.array([agents.radius]), np.array([agents.state])
         else:
-            centers, radii, states = agents.positions, agents.radii, agents.states
+            radii, states = agents.radii, agents.states
+        centers = self._places_of(agents)
         for state, color in palette.STATES.items():
             self.add(Discs(centers[states == state, None], color, radii[states == state]))
         return self
 
     def paths(self, agents: Iterable[Agent] | Agent) -> Self:
         """The paths that these agents follow."""
-        legs = [_legs(path.array) for agent in _each(agents) if (path := agent.path)]
+        legs = [
+            _legs(self._height_last(path.array, path._up))
+            for agent in _each(agents)
+            if (path := agent.path)
+        ]
         return self.add(Lines(np.concatenate(legs), palette.GREY)) if legs else self
 
     def velocities(self, agents: Iterable[Agent] | Agent) -> Self:
         """An arrow three radii long is an agent's top speed."""
-        rows = [(*a.position, *a.velocity, _arrow_scale(a)) for a in _each(agents)]
-        table = np.reshape(rows, (-1, 5))
-        return self._arrows(table[:, :2], table[:, 2:4] * table[:, 4:], palette.INK)
+        movers = list(_each(agents))
+        if not movers:
+            return self
+        spans = [np.multiply(a.velocity, _arrow_scale(a)) for a in movers]
+        up = movers[0]._handles.up
+        tails = self._height_last([a.position for a in movers], up)
+        return self._arrows(tails, self._height_last(spans, up), palette.INK)
 
     def constraints(self, agent: Agent) -> Self:
         """The velocities that ORCA forbade in the last step, to the scale of `velocities`."""
-        center, reach = np.array([[agent.position]]), ARROW_IN_RADII * agent.radius
+        center, reach = self._places_of(agent)[None], ARROW_IN_RADII * agent.radius
         planes = agent.constraints
         planes = planes[planes[:, 2] > -agent.max_speed]  # the others forbid nothing within reach
         if agent.max_speed == 0:
@@ -149,7 +223,13 @@ class Drawing:
         angles = np.arctan2(-planes[:, 1:2], -planes[:, :1]) + halves * np.linspace(
             -1, 1, ARC_POINTS
         )
-        arcs = center + reach * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+        arcs = (
+            center
+            + reach
+            * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=-1)[
+                ..., : center.shape[-1]
+            ]
+        )
         self.add(Discs(center, palette.tint(palette.GREEN), np.array([reach])))
         return self.add(Fills(arcs, palette.tint(palette.RED, 120))).add(
             Lines(arcs[:, [0, -1]], palette.RED)
@@ -163,14 +243,20 @@ class Drawing:
         step = (box[2:] - box[:2]).max() / as_count(across, "across", 1, MOST_ARROWS_ACROSS)
         xs, ys = (np.arange(low + step / 2, high, step) for low, high in box.reshape(2, 2).T)
         points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-        return self._arrows(points, 0.7 * step * field.directions(points), palette.GREEN)
+        ground = field._field.tariff.ground
+        if isinstance(ground, SurfaceGround):
+            points = ground.on_every_floor(points)
+        spans = self._height_last(0.7 * step * field.directions(points), ground.up)
+        return self._arrows(self._height_last(points, ground.up), spans, palette.GREEN)
 
     def label(self, point: PointLike, text: str) -> Self:
-        return self.add(Label(as_points([point], "point")[None], palette.INK, str(text)))
+        middle = self._height_last(as_points([point], "point", up=self._up), self._up)
+        return self.add(Label(middle[None], palette.INK, str(text)))
 
     def _arrows(self, tails: FloatArray, spans: FloatArray, color: Color) -> Self:
         tails, spans = tails[spans.any(axis=1)], spans[spans.any(axis=1)]
-        tips, across = tails + spans, 0.15 * spans[:, ::-1] * (1, -1)
+        tips, across = tails + spans, np.zeros_like(spans)
+        across[:, :2] = 0.15 * spans[:, 1::-1] * (1, -1)
         starts = np.concatenate([tails, tips - 0.3 * spans + across, tips - 0.3 * spans - across])
         return self.add(Lines(np.stack([starts, np.tile(tips, (3, 1))], axis=1), color))
 
@@ -217,17 +303,17 @@ class Drawing:
         on_arcade.draw(self.marks)
 
     def to_panda3d(self) -> Any:
-        """A new `NodePath` in the plane z = 0, to be attached to the scene."""
+        """A new `NodePath` to attach to the scene: in a 3D mesh's own axes, or else at z = 0."""
         with needing("panda3d", "drawing with Panda3D"):
             from navkit.debug import on_panda3d
 
-        return on_panda3d.draw(self.marks, float(np.ptp(self.bounds, axis=0).max()))
+        return on_panda3d.draw(self.marks, float(np.ptp(self.bounds, axis=0).max()), self._up)
 
     @property
     def bounds(self) -> FloatArray:
         """The least corner of all the marks, and the greatest."""
         corners = []
-        for mark in self.marks:
+        for mark in map(in_plan, self.marks):
             reach = mark.radii[:, None, None] if isinstance(mark, Discs) else 0
             corners += [(mark.points - reach).min((0, 1)), (mark.points + reach).max((0, 1))]
         return np.sort(corners or np.zeros((1, 2)), axis=0)[[0, -1]]
@@ -240,10 +326,16 @@ class Drawing:
 
 
 def _ground_triangles(map: NavMesh | Grid) -> FloatArray:
+    if isinstance(map, SurfaceMesh):
+        return map.surface
     if map.area == 0:
         return np.empty((0, 3, 2))
     mesh = NavMesh(map._outline()) if isinstance(map, Grid) else map
     return mesh.vertices[mesh.faces]
+
+
+def _raised(points: FloatArray, heights: Heights) -> FloatArray:
+    return points if heights is None else lifted(points, sum(heights) / 2, Z_UP)
 
 
 def _each(agents: Iterable[Agent] | Agent) -> Iterable[Agent]:

@@ -44,6 +44,20 @@ class Label(NamedTuple):
 Mark: TypeAlias = Fills | Lines | Discs | Label
 
 
+def in_plan(mark: Mark) -> Mark:
+    """On a 3D mesh, a mark's points have their height as a third number."""
+    return mark._replace(points=mark.points[..., :2])
+
+
+def between(mark: Mark, low: float, high: float) -> Mark:
+    """The parts whose middles are at those heights."""
+    heights = mark.points[..., 2].mean(axis=1)
+    is_kept = (low <= heights) & (heights <= high)
+    if isinstance(mark, Discs):
+        mark = mark._replace(radii=mark.radii[is_kept])
+    return mark._replace(points=mark.points[is_kept])
+
+
 class View(NamedTuple):
     """Which part of the map a picture shows."""
 
@@ -80,7 +94,7 @@ class View(NamedTuple):
 
     def shown(self, mark: Mark) -> Mark:
         """The part of a mark that is in view, in pixels."""
-        pixels = (mark.points - self.corner) * self._factors
+        pixels = (in_plan(mark).points - self.corner) * self._factors
         reach = np.zeros((len(pixels), 1)) + 4 * TEXT_SIZE
         if isinstance(mark, Discs):
             reach = np.maximum(mark.radii * self.zoom, SMALLEST_DOT)[:, None]
@@ -93,10 +107,12 @@ class View(NamedTuple):
 def fans(polygons: FloatArray) -> FloatArray:
     """Convex polygons as (n, 3, 2) triangles."""
     corners = [(0, corner, corner + 1) for corner in range(1, polygons.shape[1] - 1)]
-    return polygons[:, corners].reshape(-1, 3, 2)
+    return polygons[:, corners].reshape(-1, 3, polygons.shape[-1])
 
 
 def rims(discs: Discs, sides: int = 16) -> FloatArray:
     angles = np.linspace(0, 2 * np.pi, sides, endpoint=False)
-    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    circle = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])[
+        :, : discs.points.shape[-1]
+    ]
     return np.asarray(discs.points + discs.radii[:, None, None] * circle)

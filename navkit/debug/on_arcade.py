@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import arcade
 import arcade.shape_list
 
-from navkit.debug.marks import TEXT_SIZE, Discs, Fills, Label, Lines, Mark, fans, rims
+from navkit.debug.marks import TEXT_SIZE, Discs, Fills, Label, Lines, Mark, fans, in_plan, rims
 
 
 def draw(marks: Iterable[Mark]) -> None:
     """Each mark is one call, since arcade's cost is by the call."""
-    for mark in marks:
+    for mark in map(in_plan, marks):
         match mark:
             case Fills() | Discs():
                 corners = fans(rims(mark) if isinstance(mark, Discs) else mark.points)

@@ -5,6 +5,7 @@ from navkit.steering.states import AgentState
 
 SOLID: Color = (57, 64, 78, 255)
 GROUND: Color = (244, 241, 234, 255)
+FLOORS = [(244 - 16 * shade, 241 - 10 * shade, 234 - 2 * shade, 255) for shade in range(6)]
 EDGE: Color = (214, 207, 190, 255)
 INK: Color = (28, 32, 41, 255)
 GREY: Color = (138, 143, 153, 255)

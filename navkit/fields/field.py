@@ -8,9 +8,9 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.fields.records import NO_LINK, Gate, Guide
-    from navkit.geometry.arrays import IntList, as_vecs, zeroed
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.scalars import as_vec
+    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.geometry.places import as_place, as_places, point_of, points_of
+    from navkit.geometry.records import Place, PlaceArray, Vec
     from navkit.native import INFINITY, Bool, Floats, check_signals, f64, i32, i64
     from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
     from navkit.search.best_first import BestFirst
@@ -33,7 +33,7 @@ class Field(BestFirst):
     number: i32
     tariff = cython.declare(Tariff, visibility="readonly")
     radius: f64
-    goals: VecArray
+    goals: PlaceArray
     head_starts: Floats  # what each goal costs
     furthest_shift: f64  # a goal that has to move further to give a body room is left out
     seeded: i32  # the links and goals that have been placed
@@ -67,21 +67,27 @@ class Field(BestFirst):
     @property
     def recipe(self) -> tuple[Any, Any, float]:
         """What `aim` was given."""
-        return self.goals.base.view("f8").reshape(-1, 2), self.head_starts.base, self.furthest_shift
+        return (
+            points_of(self.goals.base, self.tariff.ground.up),
+            self.head_starts.base,
+            self.furthest_shift,
+        )
 
     def present_tariff(self) -> Any:
         return self.terrain.renewed(self.tariff)
 
     def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
         """Call once. The links are those that the map has now."""
-        self.goals, self.head_starts = as_vecs(goals), head_starts
+        self.goals, self.head_starts = as_places(goals, self.tariff.ground.up), head_starts
         self.furthest_shift = furthest_shift
         self.seeded = -len(self.tariff.ground.own().links)
 
     @cython.cfunc
     def aim_past(self, goal: Vec, gate: Gate) -> cython.void:
         """In place of `aim`: lead to the goal on foot, and not through the gate."""
-        self.aim([(goal.x, goal.y)], zeroed("f64", 1), INFINITY)
+        self.aim(
+            np.array([point_of(Place(goal, 0), self.tariff.ground.up)]), zeroed("f64", 1), INFINITY
+        )
         self.seeded, self.gate, self.has_gate = 0, gate, True
 
     @property
@@ -99,7 +105,7 @@ class Field(BestFirst):
 
     def refuges(self) -> Any:
         """The points at which a flight may end."""
-        return np.empty((0, 2))
+        return points_of(zeroed("Place", 0), self.tariff.ground.up)
 
     def cell_costs(self) -> Any:
         """As `[row, column]`; None unless it lies on cells."""
@@ -207,8 +213,8 @@ class Field(BestFirst):
         self.seeded += 1
 
     @cython.cfunc
-    def _fit(self, search: PathSearch, point: Vec, furthest_shift: f64) -> Spot:
-        spot = search.surveyor.locate(point, point)
+    def _fit(self, search: PathSearch, place: Place, furthest_shift: f64) -> Spot:
+        spot = search.surveyor.locate_at(place, place.point)
         if spot.cell == NOWHERE:
             return spot
         search.on_foot.begin(spot, self.radius)
@@ -219,8 +225,8 @@ class Field(BestFirst):
     @cython.cfunc
     def _add_link(self, search: PathSearch, number: i32) -> cython.void:
         link, shift = self.tariff.ground.own().links[number], FURTHEST_LINK_SHIFT * self.radius
-        start = self._fit(search, as_vec(link.start, "start"), shift)
-        end = self._fit(search, as_vec(link.end, "end"), shift)
+        start = self._fit(search, as_place(link.start, "start", search.ground.up), shift)
+        end = self._fit(search, as_place(link.end, "end", search.ground.up), shift)
         for _ in range(0 if NOWHERE in (start.cell, end.cell) else 1 + link.two_way):
             self.stops.add_link(start, end, link.cost, number)
             self.stops.items[self.stops.count - 1].cost = INFINITY

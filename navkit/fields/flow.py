@@ -5,7 +5,9 @@ import shapely
 
 from navkit._kernels import Field, FieldReader, as_number, field_like
 from navkit.errors import InputError
-from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_points
+from navkit.geometry.arguments import BoolArray, FloatArray, Point, PointLike, PointsLike, as_points
+from navkit.geometry.axes import plan_of
+from navkit.geometry.prisms import Heights, height_band
 from navkit.space.links import Link
 
 
@@ -15,8 +17,13 @@ class FlowField:
     The first time that it is read after an edit, it is worked out again.
     """
 
-    def __init__(self, field: Field, area: shapely.Geometry | None = None) -> None:
+    def __init__(
+        self, field: Field, area: shapely.Geometry | None = None, heights: Heights = None
+    ) -> None:
         self._last_field, self._last_reader, self._area = field, FieldReader(field), area
+        ground = field.tariff.ground
+        self._up = ground.up
+        self._band = height_band(heights if ground.is_stacked else None, ground.floor_reach)
         self._fleeing: tuple[FlowField, float] | None = None  # from what, and how daringly
 
     @property
@@ -41,10 +48,10 @@ class FlowField:
         return float(self.distances([point])[0])
 
     def distances(self, points: PointsLike) -> FloatArray:
-        asked = as_points(points, "points")
+        asked = as_points(points, "points", up=self._up)
         distances: FloatArray = self._reader.distances(asked)
         if self._area is not None:
-            inside = np.flatnonzero(shapely.intersects_xy(self._area, *asked.T))
+            inside = np.flatnonzero(self._are_in(self._area, asked))
             distances[inside[self._reader.are_on_ground(asked[inside])]] = 0
         return distances
 
@@ -52,15 +59,20 @@ class FlowField:
         """Which way to walk, of unit length; `(0, 0)` at a goal, and where none can be reached."""
         if self._area is None:
             return self._reader.direction(point)
-        x, y = self.directions([point])[0].tolist()
-        return x, y
+        return tuple(self.directions([point])[0].tolist())
 
     def directions(self, points: PointsLike) -> FloatArray:
-        asked = as_points(points, "points")
+        asked = as_points(points, "points", up=self._up)
         directions: FloatArray = self._reader.directions(asked)
         if self._area is not None:
-            directions[shapely.intersects_xy(self._area, *asked.T)] = 0
+            directions[self._are_in(self._area, asked)] = 0
         return directions
+
+    def _are_in(self, area: shapely.Geometry, points: FloatArray) -> BoolArray:
+        are_in: BoolArray = np.asarray(shapely.intersects_xy(area, *plan_of(points, self._up).T))
+        if self._up:
+            are_in &= (self._band[0] < points[:, self._up]) & (points[:, self._up] <= self._band[1])
+        return are_in
 
     def cell_distances(self) -> FloatArray:
         """On a grid, the distance from the centre of every cell, as `[row, column]`."""

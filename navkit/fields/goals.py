@@ -9,7 +9,10 @@ import shapely
 from navkit._kernels import Tariff, as_choice, grain_of_fields
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, as_count, as_floats, as_points
+from navkit.geometry.axes import plan_of
+from navkit.geometry.prisms import Heights, read_prism
 from navkit.geometry.shapes import read_shapes
+from navkit.navmesh.surfaces.ground import SurfaceGround
 from navkit.space.map import Map
 from navkit.space.records import MOST_GOALS
 
@@ -21,6 +24,7 @@ class Goals(NamedTuple):
     points: FloatArray
     area: shapely.Geometry | None = None  # if the points are its rim
     by_steps: bool = False  # they are to be reached by a grid's own moves
+    heights: Heights = None  # of the area, on a 3D mesh
 
 
 def read_goals(map: Map, tariff: Tariff, goals: Any, algorithm: str) -> Goals:
@@ -39,17 +43,23 @@ def read_goals(map: Map, tariff: Tariff, goals: Any, algorithm: str) -> Goals:
         goals = list(goals)
     if not _is_shape(goals[0] if isinstance(goals, list) and goals else goals):
         numbers = as_floats(goals, "goals")
-        points = as_points([numbers] if numbers.shape == (2,) else numbers, "goals")
+        points = as_points(
+            [numbers] if numbers.ndim == 1 and numbers.size else numbers, "goals", up=map._ground.up
+        )
         as_count(len(points), "the number of goals", 0, MOST_GOALS)
         return Goals(points, None, by_steps)
-    polygons = read_shapes(goals, "goals").polygons
+    plan, heights = read_prism(goals, map._ground.up)
+    polygons = read_shapes(plan, "goals").polygons
     if len(polygons) == 0:
         raise InputError("goals must be points, or a shape with an area")
     area = shapely.union_all(polygons)
     shapely.prepare(area)
     if by_steps:
         return Goals(_centers_in(area, map, cell_size), None, True)
-    return Goals(_rim_of(area, map, cell_size), area)
+    rim = _rim_of(area, map, cell_size)
+    if isinstance(map._ground, SurfaceGround):
+        rim = map._ground.rim_in_space(rim, (area, heights))
+    return Goals(rim, area, False, heights)
 
 
 def _is_shape(value: object) -> bool:
@@ -62,7 +72,7 @@ def _rim_of(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
     gap = min(rim.length / POINTS_ROUND_AN_AREA or 1, cell_size or np.inf)
     points = shapely.get_coordinates(shapely.segmentize(rim, gap))
     if cell_size == 0:
-        walls = shapely.multilinestrings(map.walls)  # type: ignore[attr-defined]
+        walls = shapely.multilinestrings(plan_of(map.walls, map._ground.up))  # type: ignore[attr-defined]
         points = np.vstack([points, shapely.get_coordinates(shapely.intersection(rim, walls))])
     return np.asarray(np.unique(points, axis=0))
 

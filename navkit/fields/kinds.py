@@ -10,6 +10,7 @@ if not cython.compiled:
     from navkit.fields.marching import MarchingField
     from navkit.fields.mesh_field import WORK_PER_FACE, MeshField
     from navkit.fields.records import Gate
+    from navkit.geometry.places import as_place
     from navkit.geometry.scalars import as_number, as_vec
     from navkit.grid.ground import GridGround
     from navkit.native import f64
@@ -53,7 +54,7 @@ def field_from(tariff: Tariff, saved: dict[str, Any]) -> Field:
         field.aim(*saved["recipe"])
     else:
         line = Gate(as_vec(gate[0], "a gate"), as_vec(gate[1], "a gate"))
-        field.aim_past(as_vec(saved["recipe"][0][0], "a goal"), line)
+        field.aim_past(as_place(saved["recipe"][0][0], "a goal", tariff.ground.up).point, line)
     return field
 
 

@@ -8,12 +8,13 @@ and the parts that must bend. It goes on only where it is cheapest at one of a p
 from typing import Any
 
 import cython
+import numpy as np
 
 if not cython.compiled:
     from navkit.fields.field import Field, no_guide
     from navkit.fields.records import NO_LINK, FieldWay, FieldWayArray, Guide
     from navkit.geometry.arrays import IntList, doubled, zeroed
-    from navkit.geometry.records import Vec
+    from navkit.geometry.records import FLAT, Vec
     from navkit.geometry.sweeps import strip_coordinates, strip_round
     from navkit.geometry.vectors import (
         cross,
@@ -107,7 +108,14 @@ class MeshField(Field):
         return BYTES_PER_FACE * self.mesh.face_count
 
     def refuges(self) -> Any:
-        return self.mesh.tables()[0]
+        points, starts, _ = self.mesh.tables()
+        ground: Any = self.tariff.ground
+        if ground.up == FLAT:
+            return points
+        faces = np.unique(starts, return_index=True)[1] // 3
+        return ground.lift(
+            points, faces if self.overlay is None else self.overlay.bases.base[faces]
+        )
 
     @cython.cfunc
     @cython.inline

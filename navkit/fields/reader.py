@@ -7,23 +7,25 @@ import cython
 if not cython.compiled:
     from navkit.fields.field import Field, no_guide
     from navkit.fields.records import NO_LINK, Guide
-    from navkit.geometry.arrays import IntList, WallList, as_vecs, zeroed
-    from navkit.geometry.records import Strip, Vec, VecArray, Wall
-    from navkit.geometry.scalars import as_vec
+    from navkit.geometry.arrays import IntList, WallList, zeroed
+    from navkit.geometry.places import as_place, as_places, point_of, points_of
+    from navkit.geometry.records import FLAT, Place, PlaceArray, Strip, Vec, Wall
     from navkit.geometry.sweeps import strip_coordinates, strip_round
     from navkit.geometry.vectors import (
         add,
         along,
         cross,
         distance,
+        dot,
         juts_out,
         norm,
         same,
+        scale,
         sub,
         tangent_heading,
         unit,
     )
-    from navkit.native import INFINITY, Bool, Floats, Ints, f64, fabs
+    from navkit.native import INFINITY, Bool, Floats, Ints, f64, fabs, i32, sqrt
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.surveyor import Surveyor
 
@@ -37,7 +39,13 @@ SHORTEST_LEAD = cython.declare(f64, 3)
 @cython.nogil
 @cython.exceptval(check=False)
 def cost_at(field: Field, surveyor: Surveyor, scratch: IntList, point: Vec) -> f64:
-    spot = surveyor.locate(point, point)
+    return cost_of_spot(field, surveyor, scratch, surveyor.locate(point, point))
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def cost_of_spot(field: Field, surveyor: Surveyor, scratch: IntList, spot: Spot) -> f64:
     if spot.cell == NOWHERE:
         return INFINITY
     cost = field.cost(spot, surveyor, scratch)
@@ -132,34 +140,45 @@ class FieldReader:
     field = cython.declare(Field, visibility="readonly")
     surveyor: Surveyor
     scratch: IntList
+    up: i32
 
     def __init__(self, field: Field) -> None:
         self.field, self.surveyor = field, field.tariff.ground.new_surveyor()
-        self.scratch = IntList()
+        self.scratch, self.up = IntList(), field.tariff.ground.up
 
     @cython.cfunc
-    def _cost(self, point: Vec) -> f64:
-        return cost_at(self.field, self.surveyor, self.scratch, point)
+    def _locate(self, place: Place) -> Spot:
+        return self.surveyor.locate_at(place, place.point)
 
     @cython.cfunc
-    def _direction(self, point: Vec) -> Vec:
-        spot = self.surveyor.locate(point, point)
+    def _cost(self, place: Place) -> f64:
+        return cost_of_spot(self.field, self.surveyor, self.scratch, self._locate(place))
+
+    @cython.cfunc
+    def _direction(self, place: Place) -> Place:
+        spot = self._locate(place)
         if spot.cell == NOWHERE:
-            return Vec(0, 0)
+            return Place(Vec(0, 0), 0)
         guide = guide_body(self.field, self.surveyor, self.scratch, spot, self.field.radius, 0)
-        offset = sub(guide.target, point)
-        return unit(offset) if norm(offset) > self.surveyor.tolerance else Vec(0, 0)
+        offset = sub(guide.target, place.point)
+        if not norm(offset) > self.surveyor.tolerance:
+            return Place(Vec(0, 0), 0)
+        if self.up == FLAT:
+            return Place(unit(offset), 0)
+        rise = dot(self.surveyor.footing(spot).gradient, offset)
+        length = sqrt(dot(offset, offset) + rise * rise)
+        return Place(scale(offset, 1 / length), rise / length)
 
     def distance(self, point: Any) -> float:
-        return self._cost(as_vec(point, "point"))
+        return self._cost(as_place(point, "point", self.up))
 
-    def direction(self, point: Any) -> tuple[float, float]:
-        direction = self._direction(as_vec(point, "point"))
-        return direction.x, direction.y
+    def direction(self, point: Any) -> tuple[Any, ...]:
+        direction = self._direction(as_place(point, "point", self.up))
+        return point_of(direction, self.up)
 
     def link(self, point: Any) -> Any:
-        asked = as_vec(point, "point")
-        spot = self.surveyor.locate(asked, asked)
+        asked = as_place(point, "point", self.up)
+        spot = self._locate(asked)
         stop = (
             NO_LINK
             if spot.cell == NOWHERE
@@ -172,22 +191,22 @@ class FieldReader:
         )
 
     def distances(self, points: Any) -> Any:
-        vecs: VecArray = as_vecs(points)
-        costs: Floats = zeroed("f64", vecs.shape[0])
-        for index in range(vecs.shape[0]):
-            costs[index] = self._cost(vecs[index])
+        places: PlaceArray = as_places(points, self.up)
+        costs: Floats = zeroed("f64", places.shape[0])
+        for index in range(places.shape[0]):
+            costs[index] = self._cost(places[index])
         return costs.base
 
     def are_on_ground(self, points: Any) -> Any:
-        vecs: VecArray = as_vecs(points)
-        cells: Ints = zeroed("i32", vecs.shape[0])
-        for index in range(vecs.shape[0]):
-            cells[index] = self.surveyor.locate(vecs[index], vecs[index]).cell
+        places: PlaceArray = as_places(points, self.up)
+        cells: Ints = zeroed("i32", places.shape[0])
+        for index in range(places.shape[0]):
+            cells[index] = self._locate(places[index]).cell
         return cells.base != NOWHERE
 
     def directions(self, points: Any) -> Any:
-        vecs: VecArray = as_vecs(points)
-        directions: VecArray = zeroed("Vec", vecs.shape[0])
-        for index in range(vecs.shape[0]):
-            directions[index] = self._direction(vecs[index])
-        return directions.base.view("f8").reshape(-1, 2)
+        places: PlaceArray = as_places(points, self.up)
+        directions: PlaceArray = zeroed("Place", places.shape[0])
+        for index in range(places.shape[0]):
+            directions[index] = self._direction(places[index])
+        return points_of(directions.base, self.up)

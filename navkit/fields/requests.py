@@ -40,7 +40,7 @@ def flow_field(map: Map, goals: Any, radius: float, costs: Any, algorithm: str) 
     ends = read_goals(map, tariff, goals, algorithm)
     field = new_field(tariff, ends, radius)
     field.complete()
-    return FlowField(field, ends.area)
+    return FlowField(field, ends.area, ends.heights)
 
 
 class FieldCache:
@@ -139,7 +139,7 @@ class FieldRequest:
 
     def result(self) -> FlowField:
         self._started().complete()
-        return FlowField(self._started(), self._goals.area)
+        return FlowField(self._started(), self._goals.area, self._goals.heights)
 
     def close(self) -> None:
         """The cache keeps its progress, unless there is no room."""

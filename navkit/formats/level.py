@@ -7,11 +7,14 @@ from typing import NamedTuple, TypeAlias, TypedDict
 import numpy as np
 import shapely
 
-from navkit.errors import FormatError
+from navkit._kernels import as_number
+from navkit.errors import FormatError, InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
+from navkit.geometry.axes import UP_AXES, height_last
 from navkit.geometry.shapes import Geometries
 
 MOST_CELLS = 1 << 26
+STEEPEST_DEGREES = 60
 
 Bounds: TypeAlias = tuple[float, float, float, float]
 Name: TypeAlias = str | int
@@ -31,6 +34,10 @@ class LevelOptions(TypedDict, total=False):
     """Whether a solid tile with collision shapes blocks by those; "only" also frees the rest."""
     up: str | None
     """The axis of a 3D file that points up: "y", the default, or "z"."""
+    max_slope: float | None
+    """In degrees: steeper faces of a 3D file are left out. 60 by default."""
+    headroom: float | None
+    """The height between the floors of a 3D file, after `scale`. It is measured by default."""
     y_up: bool
     """Measure y up from the bottom of a map that was drawn with y down, as arcade does."""
     scale: float
@@ -56,6 +63,29 @@ class Faces(NamedTuple):
     """Pairs of vertices between which nothing passes."""
 
 
+class Surface(NamedTuple):
+    corners: FloatArray
+    """(n, 3, 3), with the height last whichever axis is `up`."""
+    up: str
+    max_slope: float
+    headroom: float | None
+
+    @classmethod
+    def asked(
+        cls, up: str, max_slope: float | None = None, headroom: float | None = None
+    ) -> "Surface":
+        """With no faces yet."""
+        slope = STEEPEST_DEGREES if max_slope is None else as_number(max_slope, "max_slope")
+        if slope >= 90:
+            raise InputError(f"max_slope must be under 90 degrees, not {slope:g}")
+        if headroom is not None and as_number(headroom, "headroom") == 0:
+            raise InputError("headroom must be above zero")
+        return cls(np.empty((0, 3, 3)), up, slope, headroom and float(headroom))
+
+    def filled(self, vertices: FloatArray, faces: IntArray) -> "Surface":
+        return self._replace(corners=height_last(vertices, UP_AXES[self.up])[faces])
+
+
 class Area(NamedTuple):
     name: str
     cost: float
@@ -64,9 +94,9 @@ class Area(NamedTuple):
 
 @dataclass(frozen=True)
 class Level:
-    ground: Cells | Faces | Geometries
+    ground: Cells | Faces | Surface | Geometries
     obstacles: Geometries = field(default_factory=lambda: np.empty(0, object))
-    """Polygons and lines. There are none where the ground is `Cells` or `Faces`."""
+    """Polygons and lines. There are none where the ground is `Cells`, `Faces` or a `Surface`."""
     areas: tuple[Area, ...] = ()
     frame: Bounds | None = None
     """The map as it was drawn, in a file whose y runs down."""
@@ -86,10 +116,12 @@ class Level:
             left, low, right, high = np.sort(move(np.reshape(bounds, (2, 2))), axis=0).flat
             return float(left), float(low), float(right), float(high)
 
-        ground: Cells | Faces | Geometries
+        ground: Cells | Faces | Surface | Geometries
         if isinstance(self.ground, Cells):
             rows = self.ground.walkable[::-1] if y_up else self.ground.walkable
             ground = Cells(rows, self.ground.size * scale, move_box(self.ground.bounds)[:2])
+        elif isinstance(self.ground, Surface):
+            ground = self.ground._replace(corners=self.ground.corners * scale)
         elif isinstance(self.ground, Faces):
             ground = self.ground._replace(vertices=move(self.ground.vertices))
         else:
@@ -100,7 +132,7 @@ class Level:
             obstacles=shapely.transform(self.obstacles, move),
             areas=tuple(a._replace(shape=shapely.transform(a.shape, move)) for a in self.areas),
             frame=self.frame and move_box(self.frame),
-            tile=self.tile and (move_box(self.tile[0] * 2)[:2], self.tile[1] * scale),
+            tile=self.tile and (tuple(move(np.array(self.tile[0])).tolist()), self.tile[1] * scale),
         )
 
 

@@ -5,8 +5,9 @@ import shapely
 
 from navkit._kernels import as_number
 from navkit.errors import InputError
+from navkit.formats.flattening import lay_flat
 from navkit.formats.lattices import Patch
-from navkit.formats.level import MOST_CELLS, Cells, Faces, Level
+from navkit.formats.level import MOST_CELLS, Cells, Faces, Level, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.shapes import Geometries, read_shapes, segments_of
 
@@ -43,7 +44,7 @@ def level_cells(level: Level, cell_size: float | None = None) -> Cells:
 
 
 def _shapes(level: Level) -> tuple[Geometries, Geometries]:
-    ground = level.ground
+    ground = lay_flat(level.ground) if isinstance(level.ground, Surface) else level.ground
     if isinstance(ground, Cells):
         squares = Patch.of_squares(ground.walkable, 1).polygons()
         return shapely.transform(

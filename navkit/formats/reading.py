@@ -17,7 +17,7 @@ from navkit._kernels import as_number
 from navkit.errors import FormatError, InputError, NavkitError
 from navkit.formats.files import blaming, parse_json, read_bytes, read_text
 from navkit.formats.layers import ChoiceError, Document
-from navkit.formats.level import Faces, Level, Name, Names, level_of_cells
+from navkit.formats.level import Faces, Level, Name, Names, Surface, level_of_cells
 from navkit.geometry.arguments import as_path
 
 File: TypeAlias = str | os.PathLike[str]
@@ -37,6 +37,8 @@ def read_level(
     level: str | None = None,
     tile_shapes: bool | str = True,
     up: str | None = None,
+    max_slope: float | None = None,
+    headroom: float | None = None,
     y_up: bool = False,
     scale: float = 1,
 ) -> Level:
@@ -49,8 +51,12 @@ def read_level(
     _check_choice(y_up, "y_up", (False, True))
     _check_choice(tile_shapes, "tile_shapes", (True, False, "only"))
     _check_choice(up, "up", (None, "y", "z"))
+    for name, value in (("up", up), ("max_slope", max_slope), ("headroom", headroom)):
+        if value is not None and path.suffix.lower() not in SURFACES:
+            raise InputError(f"{path}: {name} is for {', '.join(SURFACES)} files")
+    blank = Surface.asked(up or "y", max_slope, headroom)
     with _reading(path):
-        content = _open(path, level, tile_shapes, up)
+        content = _open(path, level, tile_shapes, blank)
         if isinstance(content, Document):
             content = content.level(solids, floors, prices)
         elif solids or floors is not None or prices:
@@ -67,13 +73,13 @@ def read_choices(file: File, *, level: str | None = None) -> dict[str, list[str]
     if path.suffix.lower() not in (".tmx", *JSON, *IMAGES):
         return {}
     with _reading(path):
-        content = _open(path, level, True, None)
+        content = _open(path, level, True, Surface.asked("y"))
         choices = content.choices() if isinstance(content, Document) else {}
         return {kind: names for kind, names in choices.items() if names}
 
 
 def _open(
-    path: pathlib.Path, level: str | None, tile_shapes: bool | str, up: str | None
+    path: pathlib.Path, level: str | None, tile_shapes: bool | str, blank: Surface
 ) -> Level | Document:
     suffix = path.suffix.lower()
     if suffix not in EXTENSIONS:
@@ -84,8 +90,7 @@ def _open(
         raise ChoiceError("level is for LDtk projects")
     if tile_shapes is not True and kind != "Tiled":
         raise ChoiceError("tile_shapes is for Tiled maps")
-    if up is not None and kind not in SURFACES:
-        raise ChoiceError(f"up is for {', '.join(SURFACES)} files")
+
     match kind:
         case "Tiled":
             from navkit.formats.tiled.documents import read_document
@@ -113,11 +118,10 @@ def _open(
 
             return Level(Faces(*read_mesh(read_text(path))))
         case ".obj" | ".gltf" | ".glb":
-            from navkit.formats.flattening import lay_flat
             from navkit.formats.surfaces import read_gltf, read_obj
 
             surface = read_obj(read_text(path)) if kind == ".obj" else read_gltf(path)
-            return Level(lay_flat(*surface, up or "y"))
+            return Level(blank.filled(*surface))
         case _:
             from navkit.formats.image import Mask
 

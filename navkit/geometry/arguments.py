@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from navkit._kernels import LARGEST_NUMBER
 from navkit.errors import InputError
 
-Point: TypeAlias = tuple[float, float]
+Point: TypeAlias = tuple[float, ...]  # two numbers, or three on a 3D mesh
 PointLike: TypeAlias = Iterable[float]
 PointsLike: TypeAlias = Iterable[Iterable[float]]
 FloatArray: TypeAlias = NDArray[np.float64]
@@ -43,13 +43,16 @@ def as_floats(values: Any, name: str) -> FloatArray:
     return array
 
 
-def as_points(values: Any, name: str, count: int | None = None) -> FloatArray:
-    """An (n, 2) array, with `count` rows if that is given."""
+def as_points(values: Any, name: str, count: int | None = None, *, up: int = 0) -> FloatArray:
+    """An (n, 2) array, or (n, 3) if an axis is `up`; with `count` rows if that is given."""
+    width = 3 if up else 2
     array = as_floats(values, name)
     if array.shape == (0,):
-        array = array.reshape(0, 2)
-    if array.ndim != 2 or array.shape[1] != 2:
-        raise InputError(f"{name} must be points, of shape (n, 2), not of shape {array.shape}")
+        array = array.reshape(0, width)
+    if array.ndim != 2 or array.shape[1] != width:
+        raise InputError(
+            f"{name} must be points, of shape (n, {width}), not of shape {array.shape}"
+        )
     if count is not None and len(array) != count:
         raise InputError(f"{name} must have {count} points, not {len(array)}")
     return array

@@ -2,10 +2,29 @@
 
 from navkit.native import Array, Struct, f64, i32
 
+# The axis of a game's points that is their height.
+FLAT = 0  # they have none
+Y_UP = 1
+Z_UP = 2
+
 
 class Vec(Struct):
     x: f64
     y: f64
+
+
+class Place(Struct):
+    """A point in plan, and a height that tells which floor is meant. On a flat map that is 0."""
+
+    point: Vec
+    height: f64
+
+
+class Footing(Struct):
+    """The ground at a point."""
+
+    height: f64
+    gradient: Vec
 
 
 class Wall(Struct):
@@ -67,6 +86,8 @@ class BoxNode(Struct):
 
 
 VecArray = Array[Vec]
+PlaceArray = Array[Place]
+FootingArray = Array[Footing]
 QuadArray = Array[Quad]
 FilingArray = Array[Filing]
 WallArray = Array[Wall]

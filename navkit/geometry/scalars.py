@@ -56,8 +56,3 @@ def as_choice(value: Any, name: str, numbers: dict[str, int]) -> int:
         names = ", ".join(map(repr, numbers))
         raise InputError(f"{name} must be one of {names}, not {reprlib.repr(value)}")
     return number
-
-
-def as_point(value: Any, name: str) -> tuple[float, float]:
-    point = as_vec(value, name)
-    return point.x, point.y

@@ -86,13 +86,13 @@ def _collect(
 ) -> None:
     if isinstance(shape, shapely.Geometry):
         geometries.append(shape)
-    elif (outline := _engine_outline(shape)) is not None:
+    elif (outline := engine_outline(shape)) is not None:
         rings.append(as_points(outline, name))
     elif isinstance(shape, Iterable) and not isinstance(shape, str | bytes | Mapping):
         if depth > DEEPEST_NESTING or getattr(shape, "ndim", 1) == 0:
             raise InputError(f"{name} is not a shape, or is nested over {DEEPEST_NESTING} deep")
         members = list(shape)
-        if members and _is_point(members[0]):
+        if members and is_point(members[0]):
             rings.append(_ring(members, name))
         else:
             for index, member in enumerate(members):
@@ -104,7 +104,7 @@ def _collect(
         )
 
 
-def _engine_outline(shape: Any) -> Any:
+def engine_outline(shape: Any) -> Any:
     """Read by attribute, because engines order a rectangle's numbers differently."""
     if isinstance(shape, list | np.ndarray) or type(shape) is tuple:
         return None
@@ -117,9 +117,9 @@ def _engine_outline(shape: Any) -> Any:
     return None
 
 
-def _is_point(member: Any) -> bool:
+def is_point(member: Any) -> bool:
     try:
-        return isinstance(member[0], numbers.Real) and _engine_outline(member) is None
+        return isinstance(member[0], numbers.Real) and engine_outline(member) is None
     except (TypeError, LookupError):
         return False
 

@@ -31,7 +31,7 @@ class Layers:
         self.diagonal_cost, self.cuts_corners = diagonal_cost, cuts_corners
         self.rows, self.columns = len(walkable), len(walkable[0])
         far = origin[0] + self.columns * size, origin[1] + self.rows * size
-        self.bounds = (*origin, *far)
+        self.bounds = (origin[0], origin[1], *far)
         self.tolerance = tolerance_for(np.array([[origin, far]]))
         self.walkable = np.pad(np.ascontiguousarray(walkable), 1)
         # A cell's number is the sum of these two, which take no memory.

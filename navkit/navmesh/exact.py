@@ -89,7 +89,8 @@ class ExactSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def finds_corners(self, options: Options) -> Bool:
-        return options.radius == 0 and options.weight == 1
+        """Not on a surface, where a path gets its heights from its faces."""
+        return options.radius == 0 and options.weight == 1 and self.mesh.relief is None
 
     @cython.cfunc
     @cython.nogil

@@ -13,7 +13,7 @@ if not cython.compiled:
     from navkit.navmesh.triangles import Triangles, edge_stop, face_of, next_edge, previous_edge
     from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
     from navkit.search.records import LANDMARK_COUNT
-    from navkit.space.records import NOWHERE
+    from navkit.space.records import NOWHERE, Spot
 
 ROUNDING_BLUR = cython.declare(i32, 2)
 
@@ -42,7 +42,7 @@ class LandmarkGauge:
     @cython.exceptval(check=False)
     def measure(self, vertex: i32) -> cython.void:
         corner = self.mesh.vertices[vertex]
-        face = self.floor.locate(corner.point, self.mesh.middle(face_of(corner.wall))).cell
+        face = self.floor.spot_like(self.mesh, Spot(corner.point, face_of(corner.wall))).cell
         self.origin = corner.point
         for landmark in range(LANDMARK_COUNT):
             self.least[landmark] = self.ceilings[landmark]

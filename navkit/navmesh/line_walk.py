@@ -148,17 +148,17 @@ class LineWalk:
 
     @cython.cfunc
     def faces_along(self, path: Path, surveyor: Surveyor) -> list[int]:
-        jumps = {index for index, _ in path.links}
+        jumps = {index for index, _ in path.jumps()}
         faces: list[int] = []
         self.face = NOWHERE
         for index in range(max(path.point_count - 1, min(path.point_count, 1))):
-            point, onward = path.point(index), path.point(min(index + 1, path.point_count - 1))
+            point, onward = path.place(index), path.point(min(index + 1, path.point_count - 1))
             if index in jumps:
                 self.face = NOWHERE
                 continue
             # It may have come along the wrong side of a wall of no thickness.
             if self.face == NOWHERE or not self.go_to(onward, -1):
-                self.begin(surveyor.locate(point, onward))
+                self.begin(surveyor.locate_at(point, onward))
                 if self.face == NOWHERE:
                     continue
                 faces.append(self.face)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Unpack, cast
 
 import numpy as np
 
-from navkit._kernels import Imprints, MeshLegend, Triangles
+from navkit._kernels import Imprints, MeshLegend, Triangles, as_choice
 from navkit.errors import InputError
 from navkit.formats.files import blaming
-from navkit.formats.level import LevelOptions, Names
+from navkit.formats.level import LevelOptions, Names, Surface
 from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_floats, as_points
+from navkit.geometry.axes import UP_AXES
 from navkit.geometry.shapes import Shape
 from navkit.navmesh import saving
 from navkit.navmesh.loading import load_saved
@@ -55,11 +56,14 @@ class NavMesh(Map):
 
     def _set_up(self, triangles: Triangles, landmarks: object = None) -> None:
         self._triangles = triangles
-        self._mesh_ground = AreaGround(triangles, None, landmarks)
+        self._mesh_ground = self._new_ground(triangles, landmarks)
         super().__init__(self._mesh_ground)
-        xs, ys = self.vertices.T
+        xs, ys = triangles.tables()[0].T
         self._floor_bounds = (float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max()))
         self._summed_areas: tuple[int, FloatArray] = (-1, np.empty(0))
+
+    def _new_ground(self, triangles: Triangles, landmarks: object) -> AreaGround:
+        return AreaGround(triangles, None, landmarks)
 
     def _new_mason(self, imprints: Imprints) -> MeshMason:
         return MeshMason(self._mesh_ground, self._floor_bounds, imprints, self._editor.placements)
@@ -123,7 +127,7 @@ class NavMesh(Map):
     @property
     def _area_up_to(self) -> FloatArray:
         if self._summed_areas[0] != self._ground.version:
-            sums = np.cumsum(signed_areas(self.vertices, self.faces))
+            sums = np.cumsum(signed_areas(self._triangles.tables()[0], self.faces))
             self._summed_areas = self._ground.version, sums
         return self._summed_areas[1]
 
@@ -134,12 +138,28 @@ class NavMesh(Map):
 
     @classmethod
     def from_triangles(
-        cls, vertices: PointsLike, faces: Iterable[Iterable[int]], *, up: str | None = None
+        cls,
+        vertices: PointsLike,
+        faces: Iterable[Iterable[int]],
+        *,
+        up: str | None = None,
+        max_slope: float | None = None,
+        headroom: float | None = None,
     ) -> "NavMesh":
-        """The ground that the faces cover. Each is three rows of `vertices`, either way round."""
-        if up is not None:
-            raise InputError("up is for 3D surfaces, which navkit does not take; give 2D vertices")
-        points = as_points(vertices, "vertices")
+        """The ground that the faces cover. Each is three rows of `vertices`, either way round.
+
+        With `up`, "y" or "z", the vertices have three numbers and the mesh has heights. Faces
+        steeper than `max_slope` degrees, by default 60, are left out. `headroom` is the height
+        between floors, which is otherwise measured.
+        """
+        numbers = as_floats(vertices, "vertices")
+        if up is None and (numbers.shape[1:] == (3,) or (max_slope, headroom) != (None, None)):
+            raise InputError(
+                'a 3D surface needs up="y" or "z"; a flat one takes only vertices of shape (n, 2)'
+            )
+        points = as_points(
+            numbers, "vertices", up=0 if up is None else as_choice(up, "up", UP_AXES)
+        )
         corners = as_floats(faces, "faces")
         if corners.ndim != 2 or corners.shape[1] != 3:
             raise InputError(f"faces must be of shape (n, 3), not {corners.shape}")
@@ -149,6 +169,10 @@ class NavMesh(Map):
             raise InputError(
                 f"faces[{face}] indexes vertex {corners[face, corner]:g}, "
                 f"but there are {len(points)} vertices, counted from 0"
+            )
+        if up is not None:
+            return _mesh_in_space(
+                Surface.asked(up, max_slope, headroom).filled(points, corners.astype(np.intp))
             )
         return cls(outline_triangles(points, corners.astype(np.intp)))
 
@@ -187,6 +211,8 @@ class NavMesh(Map):
             return saved
         level = read_level(file, solid=solid, **options)
         with blaming(file):
+            if isinstance(level.ground, Surface):
+                return _mesh_in_space(level.ground)
             mesh = cls(outline_level(level))
             for area in level.areas:
                 mesh.add_area(area.shape, area.name, cost=area.cost)
@@ -208,10 +234,19 @@ class NavMesh(Map):
         return walls_of(self._triangles)
 
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
-        faces = np.searchsorted(self._area_up_to, generator.random(n) * self.area)
+        faces = np.searchsorted(self._area_up_to, generator.random(n) * self._area_up_to[-1:].sum())
         a, b, c = self._triangles.corners(faces)
         first, second = np.sort(generator.random((2, n, 1)), axis=0)
-        return np.asarray(a + (second - first) * (b - a) + first * (c - a))
+        return self._on_faces(a + (second - first) * (b - a) + first * (c - a), faces)
+
+    def _on_faces(self, points: FloatArray, faces: IntArray) -> FloatArray:
+        return points
 
     def __repr__(self) -> str:
         return f"<NavMesh of {len(self._area_up_to)} faces, area {self.area:.6g}>"
+
+
+def _mesh_in_space(surface: Surface) -> NavMesh:
+    from navkit.navmesh.surfaces.mesh import SurfaceMesh  # it builds on NavMesh
+
+    return SurfaceMesh(surface)

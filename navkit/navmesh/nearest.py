@@ -6,10 +6,11 @@ if not cython.compiled:
     from navkit.geometry.arrays import Marks, doubled, zeroed
     from navkit.geometry.box_tree import BoxTree, box_distance_squared
     from navkit.geometry.extents import extent_distance
+    from navkit.geometry.places import distance_in_space
     from navkit.geometry.quadtree import Quadtree
-    from navkit.geometry.records import Vec
+    from navkit.geometry.records import Place, Vec
     from navkit.geometry.vectors import distance, distance_squared, nearest_on_segment, orient
-    from navkit.native import Bool, f64, i32, sqrt
+    from navkit.native import INFINITY, Bool, f64, fabs, i32, sqrt
     from navkit.navmesh.records import WALL, Stroll, StrollArray
     from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.triangles import Triangles, face_of
@@ -42,6 +43,12 @@ class FaceSearch(SpotSearch):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def gap_to(self, spot: Spot, origin: Vec) -> f64:
+        return distance(spot.point, origin)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def try_face(self, face: i32, origin: Vec, walked: f64) -> i32:
         """Keep the face's nearest clear point if it is the best yet. Returns the work done."""
         spot = Spot(self.mesh.nearest_in_face(face, origin), face)
@@ -53,9 +60,9 @@ class FaceSearch(SpotSearch):
                 self.clearance, self.mesh, face, origin, self.radius, self.best - walked
             )
             work += self.clearance.work
-        if spot.cell != NOWHERE and walked + distance(spot.point, origin) < self.best:
-            self.best = walked + distance(spot.point, origin)
-            self.found = spot
+        gap = INFINITY if spot.cell == NOWHERE else walked + self.gap_to(spot, origin)
+        if gap < self.best:
+            self.best, self.found = gap, spot
         return work
 
     @cython.cfunc
@@ -87,6 +94,22 @@ class NearestInLine(FaceSearch):
     def begin(self, origin: Spot, radius: f64) -> cython.void:
         SpotSearch.begin(self, origin, radius)
         self.push(0, self.tree.root if self.mesh.index is None else 0)
+        height = self.clearance.surveyor.floor_height(Place(origin.point, self.height))
+        self.keeps_floor &= self.mesh.is_stacked
+        self.height = height if height < INFINITY else self.height
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gap_to(self, spot: Spot, origin: Vec) -> f64:
+        if self.mesh.relief is None:
+            return distance(spot.point, origin)
+        place = self.clearance.surveyor.place_of(spot)
+        gap = distance_in_space(place, Place(origin, self.height))
+        if self.keeps_floor and fabs(place.height - self.height) > self.mesh.relief.reach:
+            whole = self.tree.nodes[self.tree.root]
+            gap += distance(whole.low, whole.high)
+        return gap
 
     @cython.cfunc
     @cython.nogil

@@ -8,7 +8,8 @@ import shapely
 
 from navkit._kernels import Triangles
 from navkit.errors import InputError
-from navkit.formats.level import Cells, Faces, Level
+from navkit.formats.flattening import lay_flat
+from navkit.formats.level import Cells, Faces, Level, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
 from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of
 from navkit.navmesh.records import WALL
@@ -34,6 +35,8 @@ def check_size(corner_count: int) -> None:
 def outline_level(level: Level) -> Outline:
     if isinstance(level.ground, Cells):
         return outline_cells(*level.ground)
+    if isinstance(level.ground, Surface):
+        return outline_triangles(*lay_flat(level.ground))
     if isinstance(level.ground, Faces):
         return outline_triangles(*level.ground)
     return outline_polygons(level.ground, level.obstacles)

@@ -44,25 +44,31 @@ class AreaGround(MeshGround):
         # Only areas that come later can leave part of a forbidden one open.
         borders = _borders(areas[int(np.argmax(is_forbidden)) - 1 :], walls)
         try:
-            return AreaGround(triangulate(Outline(borders, is_ground, walls)), self)
+            return self._part(triangulate(Outline(borders, is_ground, walls)))
         except NoGroundError:
             return Ground(self._mesh.precision, self)
 
+    def _part(self, mesh: Triangles) -> Ground:
+        return AreaGround(mesh, self)
+
     def chart(self, areas: Sequence[Area]) -> Overlay | None:
-        edges, twins = self._edges()
-        if len(edges) == 0:
+        if len(self._edges()[0]) == 0:
             return None
+        overlay = self._overlay(areas)
+        rates = np.array([1.0, *(area.cost for area in areas)])
+        self.measure(overlay, np.where(np.isinf(rates), 1, rates))
+        return overlay
+
+    def _overlay(self, areas: Sequence[Area]) -> Overlay:
+        edges, twins = self._edges()
         edges = edges[twins < np.arange(len(twins))]
-        tiling = _tile_together(edges, _borders(areas, edges), self._mesh.precision)
+        tiling = tile_together(edges, _borders(areas, edges), self._mesh.precision)
         pieces, middles = tiling.pieces()
         bases = self.faces_at(middles)[pieces]
         kept = np.argsort(bases, kind="stable")[np.count_nonzero(bases == NOWHERE) :]
         faces, twins = tiling.faces[kept], twins_among(tiling.twins, kept)
         numbers = area_numbers(areas, middles)[pieces[kept]]
-        overlay = Overlay(self._mesh, tiling.points, faces, twins, bases[kept], numbers)
-        rates = np.array([1.0, *(area.cost for area in areas)])
-        self.measure(overlay, np.where(np.isinf(rates), 1, rates))
-        return overlay
+        return Overlay(self._mesh, tiling.points, faces, twins, bases[kept], numbers)
 
     def _edges(self) -> tuple[FloatArray, IntArray]:
         points, starts, twins = self._mesh.tables()
@@ -79,7 +85,7 @@ def _borders(areas: Sequence[Area], walls: FloatArray) -> FloatArray:
     return segments_of(shapely.get_parts(outlines))
 
 
-def _tile_together(edges: FloatArray, borders: FloatArray, tolerance: float) -> Tiling:
+def tile_together(edges: FloatArray, borders: FloatArray, tolerance: float) -> Tiling:
     if len(borders) == 0:
         return tile_soundly(edges, tolerance)
     tree = shapely.STRtree(np.asarray(shapely.linestrings(edges)))

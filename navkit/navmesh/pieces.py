@@ -5,7 +5,7 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, as_vecs, zeroed
+    from navkit.geometry.arrays import IntList, zeroed
     from navkit.geometry.box_tree import BoxTree
     from navkit.geometry.records import Strip, Vec
     from navkit.geometry.sweeps import strip_coordinates, strip_round
@@ -14,7 +14,7 @@ if not cython.compiled:
     from navkit.navmesh.dead_ends import DeadEnds
     from navkit.navmesh.records import WALL
     from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
-    from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.navmesh.triangles import Triangles, face_of, loose_triangles
     from navkit.search.landmarks import Landmarks
     from navkit.space.ground import Tariff
     from navkit.space.records import NOWHERE, Spot
@@ -41,11 +41,7 @@ class Overlay:
     ) -> None:
         self.bases, self.areas = bases, areas
         self.base_edges = zeroed("i32", len(twins)) - 1
-        edges, vertices = zeroed("Edge", len(twins)), zeroed("Vertex", len(points))
-        edges["vertex"], edges["twin"], vertices["point"] = faces.ravel(), twins, as_vecs(points)
-        mesh: Triangles = Triangles.__new__(Triangles)
-        mesh.edges, mesh.vertices, mesh.tolerance = edges, vertices, base.tolerance
-        mesh.face_count, mesh.vertex_count = len(bases), len(points)
+        mesh = loose_triangles(points, faces.ravel(), twins, base.tolerance)
         self.mesh, self.tree = mesh, tree_of_faces(mesh)
         dead_ends = DeadEnds(mesh)
         for edge in range(3 * mesh.face_count):

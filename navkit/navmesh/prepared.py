@@ -58,9 +58,13 @@ class PreparedSearch:
             self._look_from(origin, True)
             self._look_from(self._on_floor(goal), False)
             self.meeting.end()
-            is_in_doubt: Bool = radius > 0 or self.mesh.index is not None
+            is_in_doubt: Bool = (
+                radius > 0 or self.mesh.index is not None or self.mesh.relief is not None
+            )
             if self.meeting.nodes.count == 0 or (is_in_doubt and not self._follow(start, goal)):
                 return False
+        if self.mesh.relief is not None and self.walk.face != goal.cell:
+            return False  # the walk may have ended on another floor
         return radius == 0 or self.walk.narrowest() >= self.mesh.least_width(radius)
 
     @cython.cfunc
@@ -79,7 +83,7 @@ class PreparedSearch:
     def _on_floor(self, spot: Spot) -> Spot:
         if self.mesh.index is None:
             return spot
-        return self.floor.locate(spot.point, self.mesh.middle(spot.cell))
+        return self.floor.spot_like(self.mesh, spot)
 
     @cython.cfunc
     @cython.nogil

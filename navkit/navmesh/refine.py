@@ -75,6 +75,11 @@ class Refiner:
         self.waiting, self.suspects = IntList(), IntList()
         self.is_suspect, self.is_searched = Marks(0), Marks(0)
 
+    def make_delaunay(self) -> None:
+        for edge in range(3 * self.mesh.face_count):
+            self.waiting.push(edge)
+        self._flip_waiting()
+
     def refine(self) -> None:
         count = self.mesh.vertex_count
         for first in range(0, count, CORNERS_PER_SIGNAL_CHECK):
@@ -102,16 +107,22 @@ class Refiner:
             for edge in range(3 * face, edge_stop(face)):
                 if self.mesh.edges[edge].rank_count == 0:  # it is new
                     self.waiting.push(edge)
+        self._flip_waiting()
+        self._list_suspects()
+        for index in range(self.suspects.count):
+            while self._drop_foot(self.suspects.items[index]):
+                pass
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _flip_waiting(self) -> cython.void:
         while self.waiting.count > 0:
             edge = self.waiting.pop()
             twin = self.mesh.edges[edge].twin
             if self._restore_delaunay(edge):
                 self.waiting.push(twin)
                 self.waiting.push(previous_edge(edge))
-        self._list_suspects()
-        for index in range(self.suspects.count):
-            while self._drop_foot(self.suspects.items[index]):
-                pass
 
     @cython.cfunc
     @cython.nogil

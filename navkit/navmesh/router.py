@@ -172,7 +172,7 @@ class MeshRouter(Router):
         if not self.prepared.find(self.start, self.goal, self.options.radius):
             self.stage = SEARCHING
             self.exact.begin(self.start, self.goal, self.options)
-        elif self.options.radius > 0:
+        elif self.options.radius > 0 or self.mesh.relief is not None:
             self._begin_trace(self.walk.step, 0)
         else:
             self.prepared.write_points(self.start.point, self.goal.point, self.points)

@@ -6,31 +6,47 @@ import cython
 import numpy as np
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, as_vecs, zeroed
+    from navkit.geometry.arrays import IntList, Marks, VecList, as_vecs, zeroed
     from navkit.geometry.box_tree import BoxTree
     from navkit.geometry.extents import extent_grown
-    from navkit.geometry.records import Extent, Strip, Vec, VecArray
+    from navkit.geometry.records import Extent, Footing, Place, Strip, Vec, VecArray
     from navkit.geometry.sweeps import strip_coordinates, strip_touches
     from navkit.geometry.vectors import (
         add,
         along,
         clamp,
+        cross,
         distance,
         distance_squared,
         lerp,
         limited,
         orient,
+        rough_norm,
         scale,
         sub,
     )
-    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
+    from navkit.native import INFINITY, Bool, Ints, f64, fabs, i32, i64
     from navkit.navmesh.records import WALL
+    from navkit.navmesh.surfaces.draping import Draper
+    from navkit.navmesh.surfaces.relief import Altimeter
     from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.space.drape import Drape, drape_of
     from navkit.space.records import NOWHERE, Spot
+    from navkit.space.stops import Stops
     from navkit.space.surveyor import Surveyor
 
 # How far, in tolerances, a point is kept off a wall that has ground on both sides.
 HAIR = cython.declare(f64, 64)
+SIDESTEP_SHARE = cython.declare(f64, 0.01)  # enough to tell the two sides of a ledge apart
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def _leads_back(start: Vec, end: Vec, length: f64, back: f64) -> Bool:
+    """Whether both ends of a strip's line are beyond an edge, given in the strip's coordinates."""
+    side = max(cross(start, end), orient(start, end, Vec(length, 0)))
+    return side < back * rough_norm(sub(end, start))
 
 
 @cython.cfunc
@@ -47,12 +63,15 @@ class MeshSurveyor(Surveyor):
     nearby: IntList  # from the tree
     spread: IntList  # from the latest `gather`
     seen: Marks
+    altimeter: Altimeter  # None on a flat map
 
     def __init__(self, mesh: Triangles, tree: BoxTree) -> None:
         Surveyor.__init__(self, mesh.tolerance)
         self.mesh, self.tree = mesh, tree
         self.nearby, self.spread = IntList(), IntList()
         self.seen = Marks(mesh.face_count)
+        if mesh.relief is not None:
+            self.altimeter = Altimeter(mesh.relief)
 
     @cython.cfunc
     @cython.nogil
@@ -60,6 +79,104 @@ class MeshSurveyor(Surveyor):
     def locate(self, point: Vec, toward: Vec) -> Spot:
         self._collect(point)
         return Spot(point, self._holder(self.nearby, point, toward))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def locate_at(self, place: Place, toward: Vec) -> Spot:
+        if self.altimeter is None:
+            return self.locate(place.point, toward)
+        height = self.floor_height(place)
+        self._collect(place.point)
+        kept: i32 = 0
+        for index in range(self.nearby.count):
+            spot = Spot(place.point, self.nearby.items[index])
+            self.nearby.items[kept] = spot.cell
+            kept += self.mesh.touches(spot.cell, spot.point) and self._is_at(spot, height)
+        self.nearby.count = kept
+        return Spot(place.point, self._holder(self.nearby, place.point, toward))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def spot_like(self, other: Triangles, spot: Spot) -> Spot:
+        """The same as a spot of another mesh on this one's relief."""
+        place = Place(spot.point, 0)
+        if self.altimeter is not None:
+            face = self.altimeter.face_under(other, spot)
+            place.height = self.altimeter.relief.footing(face, spot.point).height
+        return self.locate_at(place, other.middle(spot.cell))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def footing(self, spot: Spot) -> Footing:
+        if self.altimeter is None or spot.cell == NOWHERE:
+            return Footing(0, Vec(0, 0))
+        return self.altimeter.relief.footing(self.altimeter.face_under(self.mesh, spot), spot.point)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def floor_height(self, place: Place) -> f64:
+        if self.altimeter is None:
+            return 0
+        face = self.altimeter.floor_at(place, self.altimeter.relief.reach)
+        return (
+            INFINITY if face == NOWHERE else self.altimeter.relief.footing(face, place.point).height
+        )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_at(self, spot: Spot, height: f64) -> Bool:
+        return fabs(self.footing(spot).height - height) <= self.altimeter.relief.slack
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_on_floor(self, spot: Spot, height: f64) -> Bool:
+        if self.altimeter is None or spot.cell == NOWHERE:
+            return True
+        height = self.floor_height(Place(spot.point, height))
+        return height == INFINITY or self._is_at(spot, height)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gathered_floor(self, place: Place) -> Bool:
+        if self.altimeter is None:
+            return True
+        return self.is_on_floor(Spot(place.point, self.gathered_cell(place.point)), place.height)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_across_floors(self, start: Spot, aside: Vec, end: Spot) -> Bool:
+        if not self.mesh.is_stacked:
+            return False
+        beside = lerp(start.point, aside, SIDESTEP_SHARE)
+        face = self.altimeter.walk(self.altimeter.face_under(self.mesh, start), start.point, beside)
+        face = self.altimeter.walk(face, beside, end.point)
+        if not self.altimeter.relief.mesh.touches(face, end.point):
+            return False
+        return not self._is_at(end, self.altimeter.relief.footing(face, end.point).height)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def place_toward(self, start: Spot, end: Vec) -> Place:
+        if self.altimeter is None:
+            return Place(end, 0)
+        face = self.altimeter.walk(self.altimeter.face_under(self.mesh, start), start.point, end)
+        return Place(end, self.altimeter.relief.footing(face, end).height)
+
+    @cython.cfunc
+    def drape(self, walks: Stops, points: VecList, cells: IntList, radius: f64) -> Drape:
+        draper: Draper = Draper(self, cells if radius == 0 else None)
+        for index in range(walks.count - 1, -1, -1):
+            draper.add_walk(walks.items[index], points)
+        return drape_of(draper.rows, draper.bends)
 
     @cython.cfunc
     @cython.nogil
@@ -83,6 +200,8 @@ class MeshSurveyor(Surveyor):
     @cython.nogil
     @cython.exceptval(check=False)
     def still_holds(self, spot: Spot) -> Bool:
+        if self.mesh.is_stacked:  # its number may have gone to a face of another floor
+            return False
         return 0 <= spot.cell < self.mesh.face_count and self.mesh.holds(spot.cell, spot.point, 0)
 
     @cython.cfunc
@@ -110,6 +229,22 @@ class MeshSurveyor(Surveyor):
     @cython.nogil
     @cython.exceptval(check=False)
     def gather(self, cell: i32, strip: Strip) -> i32:
+        if self.mesh.is_stacked and self.mesh.touches(cell, strip.origin):
+            return self.gather_ahead(cell, strip)
+        return self._gather(cell, strip, -INFINITY)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gather_ahead(self, cell: i32, strip: Strip) -> i32:
+        """Never back toward the strip's line: round a corner, that can lead to another floor."""
+        return self._gather(cell, strip, -2 * self.tolerance)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _gather(self, cell: i32, strip: Strip, back: f64) -> i32:
         self.walls.count = self.spread.count = 0
         self.seen.fit(self.mesh.face_count)
         self.seen.clear()
@@ -121,9 +256,9 @@ class MeshSurveyor(Surveyor):
             a = strip_coordinates(strip, self.mesh.start(edge))
             b = strip_coordinates(strip, self.mesh.start(edge + 1))
             c = strip_coordinates(strip, self.mesh.start(edge + 2))
-            self._spread_over(edge, strip, a, b)
-            self._spread_over(edge + 1, strip, b, c)
-            self._spread_over(edge + 2, strip, c, a)
+            self._spread_over(edge, strip, a, b, back)
+            self._spread_over(edge + 1, strip, b, c, back)
+            self._spread_over(edge + 2, strip, c, a, back)
             done += 1
         return done
 
@@ -131,12 +266,14 @@ class MeshSurveyor(Surveyor):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _spread_over(self, edge: i32, strip: Strip, start: Vec, end: Vec) -> cython.void:
+    def _spread_over(self, edge: i32, strip: Strip, start: Vec, end: Vec, back: f64) -> cython.void:
         twin = self.mesh.edges[edge].twin
         if twin == WALL:
             if strip_touches(strip, start, end):
                 self.walls.push(self.mesh.wall(edge))
         elif not self.seen.has(face_of(twin)) and strip_touches(strip, start, end):
+            if back > -INFINITY and _leads_back(start, end, strip.length, back):
+                return
             self.seen.mark(face_of(twin))
             self.spread.push(face_of(twin))
 

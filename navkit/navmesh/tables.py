@@ -5,12 +5,12 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import as_vecs, zeroed
+    from navkit.geometry.arrays import zeroed
     from navkit.native import Ints, f64, i32, i64
     from navkit.navmesh.ground import MeshGround
     from navkit.navmesh.prepare import FaceLabels
     from navkit.navmesh.records import WALL
-    from navkit.navmesh.triangles import Triangles, previous_edge
+    from navkit.navmesh.triangles import Triangles, loose_triangles, previous_edge
     from navkit.search.hub_labels import HubLabels
     from navkit.search.landmarks import Landmarks
     from navkit.search.records import LANDMARK_COUNT
@@ -18,11 +18,7 @@ if not cython.compiled:
 
 def mesh_from_tables(points: Any, starts: Any, twins: Any, tolerance: f64) -> Any:
     """Keeps the numbering. None unless the faces round each vertex lead from wall to wall."""
-    mesh: Triangles = Triangles.__new__(Triangles)
-    edges, vertices = zeroed("Edge", len(twins)), zeroed("Vertex", len(points))
-    edges["vertex"], edges["twin"], vertices["point"] = starts, twins, as_vecs(points)
-    mesh.edges, mesh.vertices, mesh.tolerance = edges, vertices, tolerance
-    mesh.face_count, mesh.vertex_count = len(twins) // 3, len(points)
+    mesh = loose_triangles(points, starts, twins, tolerance)
     for edge in range(3 * mesh.face_count):
         mesh.measure_edge(edge)
     in_fans: i64 = 0

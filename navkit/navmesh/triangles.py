@@ -22,6 +22,7 @@ if not cython.compiled:
     )
     from navkit.native import Bool, Ints, f64, i32
     from navkit.navmesh.records import WALL, EdgeArray, VertexArray
+    from navkit.navmesh.surfaces.relief import Relief
 
 
 @cython.cfunc
@@ -57,6 +58,17 @@ def edge_stop(face: i32) -> i32:
     return 3 * face + 3 * (face >= 0)
 
 
+@cython.cfunc
+def loose_triangles(points: Any, starts: Any, twins: Any, tolerance: f64) -> "Triangles":
+    """With only their points and neighbours filled in, so vertices may lie in the open."""
+    mesh: Triangles = Triangles.__new__(Triangles)
+    edges, vertices = zeroed("Edge", len(twins)), zeroed("Vertex", len(points))
+    edges["vertex"], edges["twin"], vertices["point"] = starts, twins, as_vecs(points)
+    mesh.edges, mesh.vertices, mesh.tolerance = edges, vertices, tolerance
+    mesh.face_count, mesh.vertex_count = len(twins) // 3, len(points)
+    return mesh
+
+
 @cython.final
 @cython.cclass
 class Triangles:
@@ -67,6 +79,10 @@ class Triangles:
     vertex_count: i32
     tolerance: f64
     index: Quadtree  # None until it is edited: the box tree serves until then
+
+    relief: Relief  # None on a flat map
+    is_stacked: Bool  # whether faces overlap in plan
+    anchors: Ints  # if so, the relief's face under the middle of each
 
     def __init__(self, points: Any, faces: Any, twins: Any, tolerance: f64) -> None:
         """Takes anticlockwise faces whose corners are all on walls, and each edge's twin."""
@@ -97,7 +113,13 @@ class Triangles:
         other: Triangles = Triangles.__new__(Triangles)
         other.edges, other.vertices, other.ranks = self.edges, self.vertices, self.ranks
         other.face_count, other.vertex_count = self.face_count, self.vertex_count
-        other.tolerance = self.tolerance
+        other.tolerance, other.relief, other.is_stacked = (
+            self.tolerance,
+            self.relief,
+            self.is_stacked,
+        )
+        if self.is_stacked:
+            other.anchors = self.anchors
         return other
 
     def corners(self, faces: Any) -> list[Any]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from navkit._kernels import LARGEST_NUMBER, as_number
+from navkit._kernels import LARGEST_NUMBER, as_number, describe_path
 from navkit.geometry.arguments import as_floats, as_points
 from navkit.space.archive import Document, columns_of, indexes, require, whole
 from navkit.space.records import NOWHERE
@@ -93,18 +93,24 @@ def _check_slots(crowd: Document, tables: Document) -> None:
         EventKind(kind)
 
 
+def _plan(path: Any) -> Document:
+    """Agents count a path's points in plan, without those where only its slope changes."""
+    return describe_path(path)
+
+
 def _check_course(crowd: Document, slot: int, walker: Any, progress: Any, errand: Any) -> None:
     path, detour, course = crowd["paths"][slot], crowd["detours"][slot], walker["course"]
-    points, waypoint = 0 if path is None else len(path.points), errand["waypoint"]
+    points, waypoint = 0 if path is None else len(_plan(path)["points"]), errand["waypoint"]
     require((crowd["fields"][slot] is not None) == (course == records.BY_FIELD), "an agent's field")
     if walker["state"] == records.ON_LINK:
         require(errand["after_link"] in (records.IDLE, records.PLANNING, records.MOVING), "a link")
         require(errand["after_link"] != records.MOVING or 0 <= waypoint < points - 1, "a link")
     elif course == records.BY_PATH:
         require(
-            0 <= waypoint < points and 0 <= errand["links_crossed"] <= len(path.links), "a waypoint"
+            0 <= waypoint < points and 0 <= errand["links_crossed"] <= len(_plan(path)["links"]),
+            "a waypoint",
         )
-        ahead = [*path.links, (-1, None)][errand["links_crossed"]][0]
+        ahead = [*_plan(path)["links"], (-1, None)][errand["links_crossed"]][0]
         require(progress["link"] == ahead and (ahead < 0 or waypoint <= ahead), "a link")
         require(
             waypoint < points - 1
@@ -112,7 +118,7 @@ def _check_course(crowd: Document, slot: int, walker: Any, progress: Any, errand
             or not any(progress["onward"].item()),
             "a waypoint",
         )
-        corners = 1 if detour is None else len(detour.points)
+        corners = 1 if detour is None else len(_plan(detour)["points"])
         require(0 <= progress["detour_waypoint"] < corners, "a detour")
     elif course == records.BY_SIGHT:
         require(
@@ -166,7 +172,9 @@ def _check_planner(crowd: Document, tables: Document) -> None:
         )
         is_wanted = tables["errands"][slot]["rests"] == planner["errand"][0]["rests"]
         require(
-            bypass["goal"] < 0 or not is_wanted or 0 <= bypass["waypoint"] < len(path.points),
+            bypass["goal"] < 0
+            or not is_wanted
+            or 0 <= bypass["waypoint"] < len(_plan(path)["points"]),
             "a plan",
         )
     elif stage != records.SPREADING:
@@ -188,7 +196,7 @@ def _check_diversion(state: Document, count: int) -> None:
     for scout in state["scouts"]:
         require(ground.has_cells([scout["cell"]]), "a diversion")
     if jam_field is None:
-        whole(state["scouts"][0]["waypoint"], 0, len(path.points) - 1, "a diversion")
+        whole(state["scouts"][0]["waypoint"], 0, len(_plan(path)["points"]) - 1, "a diversion")
     require(all(len(offer) == 4 for offer in state["offers"]), "a diversion")
     for *costs, slot, number in (*state["queuing"], *state["offers"]):
         whole(slot, 0, count - 1, "a diversion")

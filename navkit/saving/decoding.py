@@ -29,6 +29,7 @@ from navkit._kernels import (
 from navkit.fields.goals import Goals
 from navkit.fields.requests import FieldRequest
 from navkit.geometry.arguments import as_floats, as_points
+from navkit.geometry.records import Z_UP
 from navkit.saving import checks
 from navkit.saving.encoding import PLAIN_ENTRIES
 from navkit.saving.memento import Memento, Workings
@@ -36,7 +37,7 @@ from navkit.saving.outdated import has_present_tables, keep_what_was_given
 from navkit.scheduler.jobs import Agenda, Job
 from navkit.space.archive import Document, fill_columns, indexes, require, whole
 from navkit.space.preparation import Preparation
-from navkit.space.saving import LAST_ID, read_link, read_region
+from navkit.space.saving import LAST_ID, read_heights, read_link, read_region
 from navkit.steering.formations import Layout
 from navkit.steering.records import QUEUED
 
@@ -47,7 +48,11 @@ class Decoder:
     ) -> None:
         self._workings, self._orders, self._planner = workings, orders, planner
         self._map = workings.cache.map
-        self.under_way = None if has_present_tables(document) else keep_what_was_given(document)
+        self.under_way = (
+            None
+            if has_present_tables(document)
+            else keep_what_was_given(document, self._map._ground.up)
+        )
         self._document, self._crowd = document, document["crowd"]
         self._count = len(self._crowd["paths"])
         self._tariffs: dict[Any, Tariff] = {}
@@ -115,7 +120,9 @@ class Decoder:
                 as_number(gathering, "a crowd's size"),
                 as_number(stop_distance, "stop_distance"),
             )
-            orders.setdefault(slot, []).append((*as_point(goal, "a goal"), terms))
+            orders.setdefault(slot, []).append(
+                (as_point(goal, "a goal", self._map._ground.up), terms)
+            )
         return orders
 
     def _read_tariff(self, saved: Document | None) -> Any:
@@ -141,12 +148,15 @@ class Decoder:
         as_number(saved["radius"], "a path's radius")
         checked = {"points": points, "links": links, "costs": self._present_tariff(saved).costs}
         checked["cells"] = indexes(saved["cells"], -LAST_ID, LAST_ID, "a path's cells")
+        if self._map._ground.up:
+            places, bends = saved["drape"]
+            indexes(bends, 0, len(as_points(places, "a path", up=Z_UP)), "a path", len(points))
         return path_from(saved | checked, self._map._ground)
 
     def _read_field(self, saved: Document) -> Field:
         points, head_starts, furthest_shift = saved["recipe"]
         goals, costs = (
-            as_points(points, "a field's goals"),
+            as_points(points, "a field's goals", up=self._map._ground.up),
             as_floats(head_starts, "a field's costs"),
         )
         require(costs.shape == (len(goals),) and furthest_shift >= 0, "a field")
@@ -247,7 +257,12 @@ class Decoder:
     def _read_field_request(self, asked: Document) -> FieldRequest:
         area = None if asked["area"] is None else read_region(asked["area"])
         shapely.prepare(area)
-        goals = Goals(as_points(asked["points"], "a field's goals"), area, bool(asked["by_steps"]))
+        goals = Goals(
+            as_points(asked["points"], "a field's goals", up=self._map._ground.up),
+            area,
+            bool(asked["by_steps"]),
+            read_heights(asked),
+        )
         costs = dict(asked["costs"]) or None
         tariff = self._map._queries.tariff(costs, asked["radius"])
         require(not goals.by_steps or grain_of_fields(tariff) > 0, "a field")

@@ -91,9 +91,9 @@ class Encoder:
             "parties": self._parties.each(crowd["parties"]),
             "marches": self._parties.each(crowd["marches"]),
             "later_orders": [
-                (slot, (x, y), self._parties(party), gathering, stop_distance)
+                (slot, goal, self._parties(party), gathering, stop_distance)
                 for slot, orders in crowd["later_orders"].items()
-                for x, y, (party, gathering, stop_distance) in orders
+                for goal, (party, gathering, stop_distance) in orders
             ],
             "links_in_use": [
                 (slot, self._links(link)) for slot, link in crowd["links_in_use"].items()
@@ -201,11 +201,12 @@ class Encoder:
             bookmark = is_current, restarts, weight, self._paths(path), spent
             return {"kind": "path", "asked": asked, "bookmark": bookmark}
         if isinstance(work, FieldRequest):
-            (points, area, by_steps), radius, costs = work.describe()
+            (points, area, by_steps, heights), radius, costs = work.describe()
             parts = None if area is None else describe_parts(shapely.get_parts(area))
             asked = {
                 "points": points,
                 "area": parts,
+                "heights": heights,
                 "by_steps": by_steps,
                 "radius": radius,
                 "costs": pairs_of(costs),

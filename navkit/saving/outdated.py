@@ -23,7 +23,7 @@ LASTING_FIELDS = {
         "quirks",
     ),
     "progress": ("target", "gathering", "stop_distance", "convoy"),
-    "errands": ("goal", "aimed_at", "number", "crowd_reach"),
+    "errands": ("goal", "goal_height", "aimed_at", "number", "crowd_reach"),
     "traits": (
         "max_acceleration",
         "max_turn_rate",
@@ -33,6 +33,7 @@ LASTING_FIELDS = {
         "avoids",
         "controlled",
         "group",
+        "footing",
     ),
 }
 UNSTARTED = {"path": (False, 0, 1.0, -1, -1), "field": (-1, 0), "prepare": None}
@@ -46,10 +47,10 @@ def has_present_tables(document: Document) -> bool:
     )
 
 
-def keep_what_was_given(document: Document) -> Any:
+def keep_what_was_given(document: Document, up: int) -> Any:
     """Strips the document of all planning. Returns which agents have to plan again."""
     crowd, agenda = document["crowd"], document["agenda"]
-    under_way = _halt(crowd, document["parties"])
+    under_way = _halt(crowd, document["parties"], up)
     crowd["tables"] = {
         name: {
             column: values
@@ -94,7 +95,7 @@ def keep_what_was_given(document: Document) -> Any:
     return under_way
 
 
-def _halt(crowd: Document, parties: list[Document]) -> Any:
+def _halt(crowd: Document, parties: list[Document], up: int) -> Any:
     """Those on links land, and members of a formation each head for its goal."""
     walkers, progress, errands = (
         crowd["tables"][name] for name in ("walkers", "progress", "errands")
@@ -108,10 +109,17 @@ def _halt(crowd: Document, parties: list[Document]) -> Any:
     progress["stop_distance"] = np.maximum(progress["stop_distance"], 0)
     for axis in "xy":
         walkers[f"position.{axis}"][is_on_link] = progress[f"target.{axis}"][is_on_link]
+    if "footing.height" in crowd["tables"]["traits"]:
+        crowd["tables"]["traits"]["footing.height"][is_on_link] = errands["target_height"][
+            is_on_link
+        ]
     for party in parties:
         if "slots" in party:
             is_member = party["state"]["numbers"] == errands["number"][party["slots"]]
             members = party["slots"][is_member]
-            errands["goal.x"][members], errands["goal.y"][members] = party["goal"]
+            goal = list(party["goal"])
+            if up:
+                errands["goal_height"][members] = goal.pop(up)
+            errands["goal.x"][members], errands["goal.y"][members] = goal
             progress["gathering"][members] = party["radius"] * np.sqrt(party["size"])
     return under_way

@@ -13,6 +13,7 @@ import shapely
 from navkit._kernels import Ground, Tariff, as_number
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.prisms import Heights
 from navkit.geometry.shapes import Shape, read_shapes
 
 if TYPE_CHECKING:
@@ -34,6 +35,8 @@ class Area:
     """What a unit of length costs in it, unless a query says otherwise."""
     id: int = 0
     _map: "Callable[[], EditableMap | None]" = field(default=lambda: None, repr=False)  # weak
+    heights: Heights = None
+    """On a 3D mesh, the least and greatest that it was given. `shape` is its plan."""
 
     @property
     def is_removed(self) -> bool:

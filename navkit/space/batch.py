@@ -5,8 +5,9 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs, as_vecs, zeroed
-    from navkit.geometry.records import VecArray
+    from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs, zeroed
+    from navkit.geometry.places import as_places
+    from navkit.geometry.records import FLAT, PlaceArray
     from navkit.native import Bool, check_signals, i32
     from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
     from navkit.space.path import Path
@@ -20,8 +21,10 @@ if not cython.compiled:
 class PathBatch(Task):
     search: PathSearch
     options: PathOptions
-    starts: VecArray
-    goals: VecArray
+    starts: PlaceArray
+    goals: PlaceArray
+    draped: list[Any]  # on a surface, each path is made at once
+    is_flat: Bool
     answers: AnswerArray
     answered: i32
     points: VecList
@@ -29,7 +32,9 @@ class PathBatch(Task):
     crossings: IntList
 
     def __init__(self, starts: Any, goals: Any, options: PathOptions) -> None:
-        self.starts, self.goals = as_vecs(starts), as_vecs(goals)
+        up = options.tariff.ground.up
+        self.starts, self.goals = as_places(starts, up), as_places(goals, up)
+        self.draped, self.is_flat = [], up == FLAT
         self.options = options
         self.answers = zeroed("Answer", len(starts))
         self.points = VecList()
@@ -48,8 +53,8 @@ class PathBatch(Task):
             budget.work_left = WORK_PER_SIGNAL_CHECK
             with cython.nogil:
                 done = self.advance(budget)
-        paths = []
-        for index in range(self.answered):
+        paths = self.draped
+        for index in range(len(paths), self.answered):
             paths.append(
                 self.search.path_of(self.answers[index], self.points, self.cells, self.crossings)
             )
@@ -81,6 +86,9 @@ class PathBatch(Task):
     @cython.nogil
     @cython.exceptval(check=False)
     def _keep_answer(self) -> cython.void:
+        if not self.is_flat:
+            self._keep_path()
+            return
         answer = self.search.answer()
         answer.first_point, answer.first_cell = self.points.count, self.cells.count
         answer.first_crossing = self.crossings.count
@@ -90,4 +98,11 @@ class PathBatch(Task):
         answer.stop_point, answer.stop_cell = self.points.count, self.cells.count
         answer.stop_crossing = self.crossings.count
         self.answers[self.answered] = answer
+        self.answered += 1
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _keep_path(self) -> cython.void:
+        self.draped.append(self.search.path())
         self.answered += 1

@@ -10,10 +10,11 @@ from contextlib import AbstractContextManager, nullcontext
 from navkit._kernels import Ground, Imprints, Queries, as_flag, as_number
 from navkit.errors import InputError
 from navkit.geometry.arguments import PointLike, PointsLike, as_floats, as_points
+from navkit.geometry.prisms import read_prism
 from navkit.geometry.shapes import Shape
 from navkit.space.areas import MOST_AREAS, Area, Terrain, as_cost, read_region
 from navkit.space.editor import Editor, Mason
-from navkit.space.footprints import Placement, read_footprint
+from navkit.space.footprints import Footprint, Placement, read_footprint
 from navkit.space.links import Link
 from navkit.space.obstacles import Obstacle
 from navkit.space.records import DUG_OUT, MOST_LINKS, OBSTRUCTED, PAVED
@@ -45,19 +46,24 @@ class EditableMap(ABC):
         """Round an edit that is undone before anything else sees it."""
         return nullcontext()
 
-    def add_obstacle(self, shape: Shape, *, enabled: bool = True) -> Obstacle:
-        """Block the ground under `shape`. A line is a wall of no thickness."""
-        footprint = read_footprint(shape)
+    def add_obstacle(
+        self, shape: Shape, *, enabled: bool = True, elevation: float | None = None
+    ) -> Obstacle:
+        """Block the ground under `shape`. A line is a wall of no thickness.
+
+        On a 3D mesh, a shape with heights or an `elevation` blocks that floor, and any other all.
+        """
+        footprint = read_footprint(shape, self._ground.up, elevation)
         placement = Placement(footprint, footprint.center, OBSTRUCTED, as_flag(enabled, "enabled"))
         return self._handle(self._place_new(placement))
 
     def add_ground(self, shape: Shape) -> None:
         """Make all of `shape` walkable for good: a bridge, or a hole in a wall. Obstacles stay."""
-        self._change_ground(_earthwork(shape, PAVED))
+        self._change_ground(_earthwork(read_footprint(shape, self._ground.up), PAVED))
 
     def remove_ground(self, shape: Shape) -> None:
         """Dig out all of `shape`. Only `add_ground` brings it back."""
-        self._change_ground(_earthwork(shape, DUG_OUT))
+        self._change_ground(_earthwork(read_footprint(shape, self._ground.up), DUG_OUT))
 
     def _place_new(self, placement: Placement) -> int:
         if len(self._editor.placements) >= MOST_SHAPES:
@@ -73,13 +79,17 @@ class EditableMap(ABC):
         *,
         radius: float = 0,
         costs: Mapping[str, float] | None = None,
+        elevation: float | None = None,
     ) -> bool:
         """Whether `reachable` would be false with this obstacle, for any of one or more starts.
 
         The map is left exactly as it was. Like an edit, it must not overlap other threads' queries.
         """
-        footprint, numbers = read_footprint(shape), as_floats(start, "start")
-        starts = as_points([numbers] if numbers.shape == (2,) else numbers, "start").tolist()
+        up = self._ground.up
+        footprint, numbers = read_footprint(shape, up, elevation), as_floats(start, "start")
+        starts = as_points(
+            [numbers] if numbers.ndim == 1 and numbers.size else numbers, "start", up=up
+        ).tolist()
         mark, trial = self._editor.mark(), Placement(footprint, footprint.center, OBSTRUCTED)
         with self._trying():
             try:
@@ -88,7 +98,9 @@ class EditableMap(ABC):
             finally:
                 self._editor.return_to(mark, tells=False)
 
-    def add_area(self, shape: Shape, name: str, *, cost: float = 1) -> Area:
+    def add_area(
+        self, shape: Shape, name: str, *, cost: float = 1, elevation: float | None = None
+    ) -> Area:
         """Make each unit of length inside `shape` cost `cost`; `math.inf` forbids it.
 
         Areas may share a name, by which a query's `costs` overrides them. Where they overlap, the
@@ -96,10 +108,11 @@ class EditableMap(ABC):
         """
         if not isinstance(name, str):
             raise InputError(f"name must be a string, not {reprlib.repr(name)}")
-        region, rate = read_region(shape), as_cost(cost, "cost")
+        plan, heights = read_prism(shape, self._ground.up, elevation)
+        region, rate = read_region(plan), as_cost(cost, "cost")
         if len(self._terrain.areas) >= MOST_AREAS:
             raise InputError(f"a map holds at most {MOST_AREAS:,} areas")
-        area = Area(region, name, rate, self._editor.new_id(), weakref.ref(self))
+        area = Area(region, name, rate, self._editor.new_id(), weakref.ref(self), heights)
         self._editor.add_area(area)
         return area
 
@@ -158,8 +171,7 @@ class EditableMap(ABC):
         return obstacle
 
 
-def _earthwork(shape: Shape, kind: int) -> Placement:
-    footprint = read_footprint(shape)
+def _earthwork(footprint: Footprint, kind: int) -> Placement:
     if footprint.has_lines:
         raise InputError("shape has a line, which has no area; a thin wall is an obstacle")
     return Placement(footprint, footprint.center, kind)

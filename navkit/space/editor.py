@@ -6,9 +6,11 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import shapely
 
 from navkit._kernels import LARGEST_NUMBER, Ground, Imprints, Queries
+from navkit.geometry.axes import plan_of
 from navkit.space.areas import Area, Terrain
 from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round
 from navkit.space.gate import Gate
@@ -203,7 +205,8 @@ class Editor:
 
     def remove_link(self, link: Link) -> None:
         self.ground.links = [other for other in self.ground.links if other is not link]
-        self.tell((*link.start, *link.start), CLOSES)
+        x, y = plan_of(np.array(link.start), self.ground.up).tolist()
+        self.tell((x, y, x, y), CLOSES)
         self.ground.note_change()
 
     def mark(self) -> Mark:

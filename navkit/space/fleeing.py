@@ -7,6 +7,7 @@ import numpy as np
 
 from navkit._kernels import LARGEST_NUMBER, Path
 from navkit.geometry.arguments import FloatArray, Point
+from navkit.geometry.axes import lifted
 
 if TYPE_CHECKING:
     from navkit.space.map import Map
@@ -19,7 +20,9 @@ AIMS = np.vstack([(0, 0), RING, 3 * RING])
 def flee(
     ground: "Map", start: FloatArray, threats: FloatArray, reach: float, radius: float
 ) -> Point | None:
-    aims = np.clip(start + reach * AIMS, -LARGEST_NUMBER, LARGEST_NUMBER)
+    aims = np.clip(
+        start + reach * lifted(AIMS, 0, ground._ground.up), -LARGEST_NUMBER, LARGEST_NUMBER
+    )
     best, safest = None, (-math.inf, -math.inf)
     for path in ground.find_paths(
         np.tile(start, (len(aims), 1)), aims, radius=radius, partial=True
@@ -29,7 +32,7 @@ def flee(
         place = place and ground.nearest(place, radius=radius)
         if place is not None:
             lead = ground.find_nearest(place, threats, radius=radius).path.cost
-            safety = (lead, float(np.hypot(*(threats - place).T).min(initial=math.inf)))
+            safety = (lead, float(np.hypot.reduce(threats - place, axis=1).min(initial=math.inf)))
             if lead >= walk and safety > safest:
                 best, safest = place, safety
     return best
@@ -38,4 +41,4 @@ def flee(
 def _length_on_foot(path: Path) -> float:
     """Up to its first link, or its end."""
     stop = path.links[0][0] + 1 if path.links else None
-    return float(np.hypot(*np.diff(path.array[:stop], axis=0).T).sum())
+    return float(np.hypot.reduce(np.diff(path.array[:stop], axis=0), axis=1).sum())

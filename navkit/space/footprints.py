@@ -1,5 +1,6 @@
 """A shape in the form that edits use: its segments, and where it has been put."""
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import shapely
 from navkit._kernels import LARGEST_NUMBER, as_vecs
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point
+from navkit.geometry.prisms import Heights, read_prism
 from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of
 
 Bounds = tuple[float, float, float, float]
@@ -18,12 +20,13 @@ MOST_SEGMENTS = 1_000_000
 class Footprint:
     """The first segments bound its area, by the even-odd rule. The rest are thin walls."""
 
-    __slots__ = ("bounds", "center", "ends", "first_line", "parts", "segments")
+    __slots__ = ("bounds", "center", "ends", "first_line", "heights", "parts", "segments")
 
     def __init__(self, parts: list[Any], borders: FloatArray, lines: FloatArray) -> None:
         if len(borders) + len(lines) > MOST_SEGMENTS:
             raise InputError(f"shape has over {MOST_SEGMENTS:,} sides")
         self.parts = parts
+        self.heights: Heights = None
         self.segments = np.concatenate([borders, lines]) if len(lines) else borders
         self.ends, self.first_line = as_vecs(self.segments), 2 * len(borders)
         numbers = self.segments.ravel().tolist()
@@ -35,11 +38,23 @@ class Footprint:
     def has_lines(self) -> bool:
         return self.first_line < len(self.ends)
 
+    def raised(self, rise: float) -> "Footprint":
+        other = copy.copy(self)
+        other.heights = self.heights and (self.heights[0] + rise, self.heights[1] + rise)
+        return other
+
 
 NO_LINES = np.empty((0, 2, 2))
 
 
-def read_footprint(shape: Shape) -> Footprint:
+def read_footprint(shape: Shape, up: int, elevation: float | None = None) -> Footprint:
+    plan, heights = read_prism(shape, up, elevation)
+    footprint = _read_plan(plan)
+    footprint.heights = heights
+    return footprint
+
+
+def _read_plan(shape: Shape) -> Footprint:
     if type(shape) is shapely.Polygon and (plain := _plain_footprint(shape)):
         return plain
     parts = read_shapes(shape, "shape")

@@ -6,7 +6,7 @@ import cython
 import numpy as np
 
 if not cython.compiled:
-    from navkit.native import INFINITY, Anything, Bool, Floats, f64, i64
+    from navkit.native import INFINITY, Anything, Bool, Floats, f64, i32, i64
     from navkit.space.parts import Regions, Router, SpotSearch
     from navkit.space.path_search import PathSearch
     from navkit.space.preparing import Precomputation, PrepareRequest
@@ -24,6 +24,9 @@ class Ground:
     tolerance: f64
     widest_radius: f64  # for a wider body, the map's terrain has another ground
     idle_searches: list[Any]
+    up = cython.declare(i32, visibility="public")  # the axis of height in the game's points
+    is_stacked = cython.declare(Bool, visibility="public")  # some floors lie over others
+    floor_reach = cython.declare(f64, visibility="public")  # half the height between floors
     links = cython.declare(list, visibility="public")  # replaced, and never changed
     version = cython.declare(i64, visibility="public")  # a rollback brings an old one back
     last_version: i64
@@ -34,6 +37,8 @@ class Ground:
     def __init__(self, tolerance: f64, whole: Any = None) -> None:
         self.tolerance, self.whole, self.widest_radius = tolerance, whole, INFINITY
         self.links = []
+        if whole is not None:
+            self.up, self.floor_reach = whole.up, whole.floor_reach
         self.idle_searches = []
         self.give_back(self.borrow_search())
 

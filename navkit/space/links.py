@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 class Link:
     """A way between two points that is not walked. It comes from a map's `add_link`."""
 
-    start: tuple[float, float]
-    end: tuple[float, float]
+    start: tuple[float, ...]
+    end: tuple[float, ...]
     cost: float
     """In the units of a walk's length."""
     two_way: bool

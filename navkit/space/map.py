@@ -19,6 +19,7 @@ from navkit._kernels import (
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
+from navkit.geometry.axes import lifted
 from navkit.geometry.shapes import Shape
 from navkit.search.stepping import Stepper
 from navkit.space.fleeing import flee
@@ -37,8 +38,8 @@ QUERIES_PER_BATCH = 256
 RAREST_ROOM = 1 / 500
 
 
-def _as_goals(points: PointsLike, name: str) -> FloatArray:
-    goals = as_points(points, name)
+def _as_goals(points: PointsLike, name: str, up: int) -> FloatArray:
+    goals = as_points(points, name, up=up)
     as_count(len(goals), f"the number of {name}", 0, MOST_GOALS)
     return goals
 
@@ -102,8 +103,8 @@ class Map(SavedMap):
         heuristic: str = "auto",
     ) -> Paths:
         """`find_path` for each pair of rows, on `workers` threads."""
-        firsts = as_points(starts, "starts")
-        lasts = as_points(goals, "goals", len(firsts))
+        firsts = as_points(starts, "starts", up=self._ground.up)
+        lasts = as_points(goals, "goals", len(firsts), up=self._ground.up)
         workers = as_count(workers, "workers", 1, MOST_WORKERS)
         options = self._queries.options(
             radius, algorithm, weight, costs, partial, smooth, heuristic
@@ -136,7 +137,9 @@ class Map(SavedMap):
     ) -> Nearest:
         """The goal that is cheapest to get to, and the path there."""
         options = self._queries.options(radius, algorithm, costs=costs)
-        return Nearest(*self._queries.find_nearest(start, _as_goals(goals, "goals"), options))
+        return Nearest(
+            *self._queries.find_nearest(start, _as_goals(goals, "goals", self._ground.up), options)
+        )
 
     def walking_distances(
         self,
@@ -151,7 +154,9 @@ class Map(SavedMap):
         limit = math.inf if within is None else as_number(within, "within")
         options = self._queries.options(radius, costs=costs)
         return np.asarray(
-            self._queries.distances(start, _as_goals(points, "points"), limit, options)
+            self._queries.distances(
+                start, _as_goals(points, "points", self._ground.up), limit, options
+            )
         )
 
     def flow_field(
@@ -178,8 +183,13 @@ class Map(SavedMap):
         It is the best of a few dozen that it reaches before a threat can, so it may be `start`
         itself. None if `start` is off the ground.
         """
-        dangers, reach = _as_goals(threats, "threats"), as_number(distance, "distance")
-        return flee(self, as_points([start], "start")[0], dangers, reach, radius)
+        dangers, reach = (
+            _as_goals(threats, "threats", self._ground.up),
+            as_number(distance, "distance"),
+        )
+        return flee(
+            self, as_points([start], "start", up=self._ground.up)[0], dangers, reach, radius
+        )
 
     def prepare(self, progress: Callable[[float], object] | None = None) -> None:
         """Precompute, so that shortest paths come sooner. `progress` is told the share done.
@@ -194,6 +204,11 @@ class Map(SavedMap):
             is_done = work.run(Budget(WORK_PER_SLICE))
             if progress is not None:
                 progress(work.progress)
+
+    @property
+    def up(self) -> str | None:
+        """The axis of height on a 3D mesh, "y" or "z". None on a flat map."""
+        return None
 
     @property
     def is_prepared(self) -> bool:
@@ -237,18 +252,21 @@ class Map(SavedMap):
         generator = np.random.default_rng(
             None if seed is None else as_count(seed, "seed", 0, 1 << 128)
         )
-        if self.nearest(self.bounds[:2], radius=radius) is None and n > 0:
+        corner = lifted(np.array(self.bounds[:2]), 0, self._ground.up)
+        if self.nearest(corner, radius=radius) is None and n > 0:
             raise InputError(f"a body of radius {radius} fits nowhere on this map")
         if radius == 0:
             return self._sample(n, generator)
-        kept = [np.empty((0, 2))]
+        kept = [np.empty((0, len(corner)))]
         drawn = found = 0
         while found < n and (found + 20) > drawn * RAREST_ROOM:
             draws = self._sample(max(n - found, 256), generator)
             kept.append(draws[self._queries.contains_each(draws, radius)])
             drawn, found = drawn + len(draws), found + len(kept[-1])
         moved = [self.nearest(p, radius=radius) for p in self._sample(max(n - found, 0), generator)]
-        return np.concatenate([*kept, np.array(moved, dtype=np.float64).reshape(-1, 2)])[:n]
+        return np.concatenate([*kept, np.array(moved, dtype=np.float64).reshape(-1, len(corner))])[
+            :n
+        ]
 
     def _repr_svg_(self) -> str:
         from navkit.debug import Drawing

@@ -27,16 +27,26 @@ class Obstacle:
 
     @property
     def position(self) -> Point:
-        """The centre of its bounds. Setting it moves the obstacle."""
-        return self._placement().position
+        """The centre of its bounds. Setting it moves the obstacle.
+
+        One that stands on every floor of a 3D mesh has a height of 0, and keeps it.
+        """
+        footprint, position, _, _ = self._placement()
+        up, height = self._map._ground.up, sum(footprint.heights or ()) / 2
+        return (*position[:up], height, *position[up:]) if up else position
 
     @position.setter
     def position(self, position: PointLike) -> None:
-        footprint, before, kind, enabled = self._placement()
-        moved = Placement(footprint, as_point(position, "position"), kind, enabled)
+        footprint, _, kind, enabled = self._placement()
+        up = self._map._ground.up
+        point = list(as_point(position, "position", up))
+        rise = point.pop(up) - self.position[up] if up else 0
+        if rise and footprint.heights:
+            footprint = footprint.raised(rise)
+        moved = Placement(footprint, tuple(point), kind, enabled)
         if max(map(abs, moved.bounds)) > LARGEST_NUMBER:
             raise InputError(f"position must keep the obstacle within ±{LARGEST_NUMBER:g}")
-        if moved.position != before:
+        if moved != self._placement():
             self._editor.place(self._id, moved)
 
     @property
@@ -76,8 +86,8 @@ class Obstacle:
     def __repr__(self) -> str:
         if self.is_removed:
             return f"<Obstacle {self._id}, removed>"
-        x, y = self.position
-        return f"<Obstacle {self._id} at ({x:.6g}, {y:.6g}){'' if self.enabled else ', disabled'}>"
+        where = ", ".join(f"{number:.6g}" for number in self.position)
+        return f"<Obstacle {self._id} at ({where}){'' if self.enabled else ', disabled'}>"
 
 
 def _handle_in(map: "EditableMap", id: int) -> Obstacle:

@@ -57,6 +57,8 @@ class SpotSearch(BestFirst):
     origin: Spot
     radius: f64
     found: Spot
+    height: f64  # of the origin, for a search in a straight line
+    keeps_floor: Bool  # such a search takes another floor only as a last resort
     homes: IntList  # if there are any, a search in a straight line keeps to their regions
 
     def __init__(self) -> None:

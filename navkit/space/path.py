@@ -11,10 +11,12 @@ from navkit.space.status import PathStatus
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList, unpack_vec
-    from navkit.geometry.records import Vec
+    from navkit.geometry.places import distance_in_space, place_between, point_of, points_of
+    from navkit.geometry.records import FLAT, Z_UP, Place, Vec
     from navkit.geometry.scalars import as_number
-    from navkit.geometry.vectors import along, distance, norm, same, segment_distance_squared, sub
+    from navkit.geometry.vectors import distance, same, segment_distance_squared
     from navkit.native import Bool, f64, i32, i64
+    from navkit.space.drape import Drape, drape_of
     from navkit.space.ground import Ground
     from navkit.space.records import Answer
     from navkit.space.validity import is_still_open
@@ -44,6 +46,7 @@ class Path:
     stretch: f64
     expansions: i64
     listed: Any
+    drape: Drape  # None on a flat map
 
     def __init__(self) -> None:
         raise TypeError("a Path comes from find_path, find_paths or request_path")
@@ -53,26 +56,36 @@ class Path:
         return STATUSES[self.outcome]
 
     @property
-    def points(self) -> list[tuple[float, float]]:
+    def points(self) -> list[tuple[float, ...]]:
         """Both ends and every bend between them. Empty if there is no route."""
-        if self.listed is None:
+        if self.listed is None and self.drape is not None:
+            self.listed = list(map(tuple, self.array.tolist()))
+        elif self.listed is None:
             listed = []
             for index in range(self.point_count):
                 point = self.point(index)
                 listed.append((point.x, point.y))
             self.listed = listed
-        points: list[tuple[float, float]] = self.listed
+        points: list[tuple[float, ...]] = self.listed
         return points
 
     @property
     def array(self) -> NDArray[np.float64]:
-        """The points as a new (n, 2) array."""
+        """The points as a new (n, 2) array, or (n, 3) on a 3D mesh."""
+        if self.drape is not None:
+            return np.asarray(points_of(self.drape.places.base, self.ground.up))
         return np.frombuffer(bytearray(self.packed_points)).reshape(-1, 2)
 
     @property
     def length(self) -> float:
         """The distance along the points; `inf` if there is no route."""
+        if self.drape is not None and self.point_count > 0:
+            return self.drape.length()
         return self.total_length
+
+    @property
+    def _up(self) -> int:
+        return FLAT if self.ground is None else self.ground.up
 
     @property
     def cost(self) -> float:
@@ -88,23 +101,25 @@ class Path:
     def links(self) -> list[tuple[int, Link]]:
         """Each link taken, after the index of the point where it begins. It ends at the next."""
         return [
-            (self.link_point(number), self.link(number))
+            (self.listed_index(self.link_point(number)), self.link(number))
             for number in range(len(self.packed_crossings) // 8)
         ]
 
-    def point_at(self, distance: Any) -> tuple[float, float] | None:
+    def point_at(self, distance: Any) -> tuple[float, ...] | None:
         """The point that far along the path, or its end if it is shorter. None if it is empty."""
         left = as_number(distance, "distance")
         if self.point_count == 0:
             return None
-        point = self.point(0)
-        for index in range(1, self.point_count):
-            leg = sub(self.point(index), point)
-            if left < norm(leg):
-                point = along(point, leg, left / norm(leg))
+        place = self.place(0)
+        for index in range(1, self.listed_index(self.point_count - 1) + 1):
+            ahead = self.place(index) if self.drape is None else self.drape.places[index]
+            leg = distance_in_space(place, ahead)
+            if left < leg:
+                place = place_between(place, ahead, left / leg)
                 break
-            point, left = self.point(index), left - norm(leg)
-        return point.x, point.y
+            place, left = ahead, left - leg
+        point: tuple[float, ...] = point_of(place, self._up)
+        return point
 
     @property
     def expanded(self) -> int:
@@ -135,12 +150,33 @@ class Path:
         return Drawing(self)._repr_svg_()
 
     def __repr__(self) -> str:
-        return f"<Path {self.status.name}, {self.point_count} points, length {self.length:.6g}>"
+        return f"<Path {self.status.name}, {len(self.points)} points, length {self.length:.6g}>"
 
     @cython.cfunc
     @cython.inline
     def point(self, index: i32) -> Vec:
         return unpack_vec(self.packed_points, index)
+
+    @cython.cfunc
+    def listed_index(self, index: i32) -> i32:
+        """Where a point of the plan is among `points`."""
+        return index if self.drape is None else self.drape.bends[index]
+
+    @cython.cfunc
+    def place(self, index: i32) -> Place:
+        if self.drape is None:
+            return Place(self.point(index), 0)
+        return self.drape.places[self.drape.bends[index]]
+
+    @cython.cfunc
+    def place_on_leg(self, leg: i32, point: Vec) -> Place:
+        return Place(point, 0.0 if self.drape is None else self.drape.height_on_leg(leg, point))
+
+    @cython.cfunc
+    def jumps(self) -> list[Any]:
+        """Like `links`, with the indexes of points in plan."""
+        count = len(self.packed_crossings) // 8
+        return [(self.link_point(number), self.link(number)) for number in range(count)]
 
     @cython.cfunc
     def with_bound(self, stretch: f64) -> Any:
@@ -151,6 +187,7 @@ class Path:
         path.total_length, path.total_cost = self.total_length, self.total_cost
         path.map_links, path.version, path.costs = self.map_links, self.version, self.costs
         path.has_own_cells, path.radius, path.stretch = self.has_own_cells, self.radius, stretch
+        path.drape = self.drape
         return path
 
     @cython.cfunc
@@ -169,9 +206,12 @@ def describe_path(path: Path) -> dict[str, Any]:
     """A way round standing bodies is only points, and belongs to no map."""
     return {
         "status": path.outcome,
-        "points": path.array,
+        "points": np.frombuffer(path.packed_points).reshape(-1, 2),
+        "drape": None
+        if path.drape is None
+        else (points_of(path.drape.places.base, Z_UP), path.drape.bends.base),
         "cells": np.frombuffer(path.packed_cells or b"", np.int32),
-        "links": path.links,
+        "links": path.jumps(),
         "length": path.total_length,
         "cost": path.total_cost,
         "bound": path.stretch,
@@ -198,6 +238,8 @@ def path_from(saved: dict[str, Any], ground: Ground) -> Path:
         saved["has_own_cells"],
     )
     path.version = ground.version if saved["is_current"] else -1
+    if ground.up != FLAT:
+        path.drape = drape_of(saved["drape"][0].tolist(), saved["drape"][1])
     return path
 
 

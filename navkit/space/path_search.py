@@ -6,10 +6,11 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.scalars import as_vec
+    from navkit.geometry.places import as_place
+    from navkit.geometry.records import FLAT, Place, PlaceArray, Vec
     from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.scheduler.budget import Budget, Task
+    from navkit.space.drape import drape_of
     from navkit.space.ground import Ground, Tariff
     from navkit.space.itinerary import Itinerary
     from navkit.space.parts import Regions, Router, SpotSearch
@@ -35,6 +36,7 @@ if not cython.compiled:
         Options,
         Spot,
     )
+    from navkit.space.stops import Stops
     from navkit.space.surveyor import Surveyor
 
 
@@ -56,6 +58,8 @@ class PathSearch(Task):
     is_touring: Bool  # there are links, or several goals
     limit: f64  # see `Itinerary.begin`
     given_start: Spot
+    start_height: f64  # this and the next are as they were given
+    goal_height: f64
     start: Spot
     goal: Spot
     options: Options
@@ -86,8 +90,10 @@ class PathSearch(Task):
         self.version = version
         self.itinerary.stops.count = self.itinerary.stops.link_count = 0
         for number, link in enumerate(links):
-            start, end = as_vec(link.start, "start"), as_vec(link.end, "end")
-            first, last = self.surveyor.locate(start, start), self.surveyor.locate(end, end)
+            start = as_place(link.start, "start", self.ground.up)
+            end = as_place(link.end, "end", self.ground.up)
+            first = self.surveyor.locate_at(start, start.point)
+            last = self.surveyor.locate_at(end, end.point)
             if NOWHERE not in (first.cell, last.cell):
                 self.itinerary.stops.add_link(first, last, link.cost, number)
                 if link.two_way:
@@ -96,20 +102,21 @@ class PathSearch(Task):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def begin(self, start: Vec, goal: Vec, options: Options) -> cython.void:
-        self.begin_from(self.surveyor.locate(start, goal), goal, options)
+    def begin(self, start: Place, goal: Place, options: Options) -> cython.void:
+        self.start_height = start.height
+        self.begin_from(self.surveyor.locate_at(start, goal.point), goal, options)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def begin_from(self, start: Spot, goal: Vec, options: Options) -> cython.void:
+    def begin_from(self, start: Spot, goal: Place, options: Options) -> cython.void:
         self.start = self.given_start = start
-        self.goal = self.surveyor.locate(goal, start.point)
+        self.goal, self.goal_height = self.surveyor.locate_at(goal, start.point), goal.height
         if self.surveyor.had_choice and start.cell != NOWHERE:
             self._prefer_side_in_sight()
         self._reset(options)
         if start.cell == NOWHERE:
-            self._fail_outside(start.point, START_OUTSIDE)
+            self._fail_outside(Place(start.point, self.start_height), START_OUTSIDE)
         elif self.goal.cell == NOWHERE and not options.partial:
             self._fail_outside(goal, GOAL_OUTSIDE)
         else:
@@ -117,18 +124,18 @@ class PathSearch(Task):
             self.on_foot.begin(start, options.radius)
 
     @cython.cfunc
-    def begin_many(self, start: Vec, goals: VecArray, options: Options) -> cython.void:
+    def begin_many(self, start: Place, goals: PlaceArray, options: Options) -> cython.void:
         """Toward the nearest of the goals. The ends are placed here, outside any budget."""
         self._reset(options)
         self.is_touring = True
-        self.start = self.surveyor.locate(start, start)
+        self.start = self.surveyor.locate_at(start, start.point)
         if self.start.cell == NOWHERE:
             self._fail_outside(start, START_OUTSIDE)
             return
         self.start = self._clear(self.start, options.radius)
         self.itinerary.stops.count = self.itinerary.stops.link_count
         for number in range(goals.shape[0]):
-            goal = self._clear(self.surveyor.locate(goals[number], start), options.radius)
+            goal = self._clear(self.surveyor.locate_at(goals[number], start.point), options.radius)
             self.itinerary.stops.add_goal(goal, number)
         self.stage = FITTING_LINKS
 
@@ -141,7 +148,13 @@ class PathSearch(Task):
         if not self.is_touring and self.router.tighten(weight):
             self.stage = ROUTING
         else:
-            self.begin_from(self.given_start, self.goal.point, self.options)
+            self.begin_from(self.given_start, self.goal_place(), self.options)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def goal_place(self) -> Place:
+        return Place(self.goal.point, self.goal_height)
 
     @cython.cfunc
     @cython.nogil
@@ -201,7 +214,9 @@ class PathSearch(Task):
     def _end_walk(self) -> cython.void:
         self.stage = ANSWERED
         if self.router.is_stale:
-            self.begin(self.given_start.point, self.goal.point, self.options)
+            self.begin(
+                Place(self.given_start.point, self.start_height), self.goal_place(), self.options
+            )
 
     @cython.cfunc
     @cython.nogil
@@ -225,7 +240,32 @@ class PathSearch(Task):
 
     @cython.cfunc
     def path(self) -> Path:
-        return self.path_of(self.answer(), self.router.points, self.router.cells, self.crossings)
+        path = self.path_of(self.answer(), self.router.points, self.router.cells, self.crossings)
+        if self.ground.up != FLAT and path.point_count == 0:
+            path.drape = drape_of([], [])
+        elif self.ground.up != FLAT:
+            path.drape = self.surveyor.drape(
+                self._walks(), self.router.points, self.router.cells, self.options.radius
+            )
+        return path
+
+    @cython.cfunc
+    def _walks(self) -> Stops:
+        """The parts of the answer between its links, the last first."""
+        walks = Stops()
+        point_count, cell_count = self.router.points.count, self.router.cells.count
+        index = self.itinerary.goal
+        while point_count > 0:
+            walks.add_goal(self.start, 0)
+            walk = cython.address(walks.items[walks.count - 1])
+            walk.stop_point, walk.stop_cell = point_count, cell_count
+            if self.is_touring:
+                leg = self.itinerary.stops.items[index]
+                walk.entrance, index = self.itinerary._departure(leg.origin), leg.origin
+                walk.first_point = point_count - (leg.stop_point - leg.first_point)
+                walk.first_cell = cell_count - (leg.stop_cell - leg.first_cell)
+            point_count, cell_count = walk.first_point, walk.first_cell
+        return walks
 
     @cython.cfunc
     def path_of(self, answer: Answer, points: VecList, cells: IntList, crossings: IntList) -> Path:
@@ -238,7 +278,9 @@ class PathSearch(Task):
     @cython.exceptval(check=False)
     def _prefer_side_in_sight(self) -> cython.void:
         """A goal on a wall of no thickness is on both sides of it."""
-        if self.surveyor.cast(self.start, self.goal.point, 0).fraction == 1:
+        if self.surveyor.cast(
+            self.start, self.goal.point, 0
+        ).fraction == 1 and self.surveyor.gathered_floor(self.goal_place()):
             self.goal.cell = self.surveyor.gathered_cell(self.goal.point)
 
     @cython.cfunc
@@ -306,6 +348,7 @@ class PathSearch(Task):
     def _approach(self) -> cython.void:
         """Look for the point nearest the goal in the regions that the start leads to."""
         self.status, self.stage = PARTIAL, APPROACHING
+        self.in_line.height, self.in_line.keeps_floor = self.goal_height, False
         self.in_line.begin(Spot(self.goal.point, NOWHERE), self.options.radius)
         self.in_line.homes.count = 0
         self._add_home(self.start.cell)
@@ -332,29 +375,30 @@ class PathSearch(Task):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _fail_outside(self, point: Vec, status: i32) -> cython.void:
+    def _fail_outside(self, place: Place, status: i32) -> cython.void:
         """A forbidden area cannot be reached, but it is on the ground."""
-        if self.whole is not None and self.whole.locate(point, point).cell != NOWHERE:
+        if self.whole is not None and self.whole.locate_at(place, place.point).cell != NOWHERE:
             status = UNREACHABLE
         self._fail(status)
 
     @cython.cfunc
-    def nearest(self, point: Vec, radius: f64) -> Spot:
+    def nearest(self, place: Place, radius: f64, keeps_floor: Bool) -> Spot:
         """The nearest place in a straight line where a body fits."""
-        spot = self.surveyor.locate(point, point)
+        spot = self.surveyor.locate_at(place, place.point)
         if self.surveyor.fits(spot, radius):
             return spot
-        self.in_line.begin(Spot(point, NOWHERE), radius)
+        self.in_line.height, self.in_line.keeps_floor = place.height, keeps_floor
+        self.in_line.begin(Spot(place.point, NOWHERE), radius)
         self.in_line.homes.count = 0
         self.in_line.finish()
         spot = self.in_line.found
         return spot if spot.cell == NOWHERE else self.surveyor.settle(spot)
 
     @cython.cfunc
-    def stand(self, point: Vec, toward: Vec, radius: f64) -> Spot:
-        """Where a body put down at `point` ends up: it is not pushed through a wall."""
-        spot = self._clear(self.surveyor.locate(point, toward), radius)
-        return self.nearest(point, radius) if spot.cell == NOWHERE else spot
+    def stand(self, place: Place, toward: Vec, radius: f64) -> Spot:
+        """Where a body put down at `place` ends up: it is not pushed through a wall."""
+        spot = self._clear(self.surveyor.locate_at(place, toward), radius)
+        return self.nearest(place, radius, True) if spot.cell == NOWHERE else spot
 
     @cython.cfunc
     def _clear(self, spot: Spot, radius: f64) -> Spot:

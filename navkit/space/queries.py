@@ -7,10 +7,11 @@ import cython
 from navkit.errors import InputError
 
 if not cython.compiled:
-    from navkit.geometry.arrays import as_vecs, zeroed
-    from navkit.geometry.records import Hit, Vec, VecArray
-    from navkit.geometry.scalars import as_flag, as_number, as_vec
-    from navkit.geometry.vectors import distance, lerp, sub, unit
+    from navkit.geometry.arrays import zeroed
+    from navkit.geometry.places import as_place, as_places, distance_in_space, point_of
+    from navkit.geometry.records import Hit, Place, PlaceArray, Vec
+    from navkit.geometry.scalars import as_flag, as_number
+    from navkit.geometry.vectors import lerp, sub, unit
     from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64
     from navkit.space.ground import Ground, Tariff
     from navkit.space.parts import plain_options
@@ -80,7 +81,7 @@ class Queries:
         smooth: Any,
         heuristic: Any,
     ) -> Path:
-        first, last = as_vec(start, "start"), as_vec(goal, "goal")
+        first, last = self._place(start, "start"), self._place(goal, "goal")
         options = self.options(radius, algorithm, weight, costs, partial, smooth, heuristic)
         search = options.borrow_search()
         search.begin(first, last, options.values)
@@ -91,7 +92,7 @@ class Queries:
 
     def reachable(self, start: Any, goal: Any, radius: Any, costs: Any) -> bool:
         options = plain_options(self._radius(radius), NO_ROUTE, False, True)
-        first, last = as_vec(start, "start"), as_vec(goal, "goal")
+        first, last = self._place(start, "start"), self._place(goal, "goal")
         search: PathSearch = self.tariff(costs, options.radius).ground.borrow_search()
         search.begin(first, last, options)
         search.finish()
@@ -99,9 +100,9 @@ class Queries:
         return search.status == COMPLETE
 
     def find_nearest(self, start: Any, goals: Any, options: PathOptions) -> tuple[int | None, Path]:
-        first = as_vec(start, "start")
+        first = self._place(start, "start")
         search = options.borrow_search()
-        search.begin_many(first, as_vecs(goals), options.values)
+        search.begin_many(first, as_places(goals, self.ground.up), options.values)
         search.finish()
         number = None
         if search.status == COMPLETE:
@@ -111,10 +112,10 @@ class Queries:
         return number, path
 
     def distances(self, start: Any, goals: Any, limit: f64, options: PathOptions) -> Any:
-        first = as_vec(start, "start")
+        first = self._place(start, "start")
         costs: Floats = zeroed("f64", len(goals)) + INFINITY
         search = options.borrow_search()
-        search.begin_many(first, as_vecs(goals), options.values)
+        search.begin_many(first, as_places(goals, self.ground.up), options.values)
         search.limit = limit + self.ground.tolerance
         search.finish()
         stops = search.itinerary.stops
@@ -125,9 +126,9 @@ class Queries:
         return costs.base
 
     def wall_distance(self, point: Any) -> float:
-        asked = as_vec(point, "point")
+        asked = self._place(point, "point")
         search: PathSearch = self.ground.borrow_search()
-        spot = search.surveyor.locate(asked, asked)
+        spot = search.surveyor.locate_at(asked, asked.point)
         reach = clearance = 0.0
         while spot.cell != NOWHERE and clearance >= reach:
             reach = 2 * reach + FIRST_WALL_REACH * self.ground.tolerance
@@ -137,67 +138,92 @@ class Queries:
 
     def link_ends(self, start: Any, end: Any) -> tuple[Any, Any, float]:
         """Both as points, and how far apart they are."""
-        first, last = self._link_end(start, "start").point, self._link_end(end, "end").point
-        return (first.x, first.y), (last.x, last.y), distance(first, last)
+        first, last = self._link_end(start, "start"), self._link_end(end, "end")
+        return self._point(first), self._point(last), distance_in_space(first, last)
 
     @cython.cfunc
-    def _link_end(self, point: Any, name: str) -> Spot:
-        asked = as_vec(point, name)
+    def _link_end(self, point: Any, name: str) -> Place:
+        asked = self._place(point, name)
         search: PathSearch = self.ground.borrow_search()
-        spot = search.surveyor.locate(asked, asked)
+        spot = search.surveyor.locate_at(asked, asked.point)
+        place = search.surveyor.place_of(spot)
         self.ground.give_back(search)
         if spot.cell == NOWHERE:
+            where = ", ".join([f"{number:g}" for number in self._point(asked)])
             raise InputError(
-                f"the link's {name} ({asked.x:g}, {asked.y:g}) is off the ground; "
-                "`nearest` finds a point on it"
+                f"the link's {name} ({where}) is off the ground; `nearest` finds a point on it"
             )
-        return spot
+        return place
+
+    @cython.cfunc
+    def _place(self, point: Any, name: str) -> Place:
+        return as_place(point, name, self.ground.up)
+
+    @cython.cfunc
+    def _point(self, place: Place) -> tuple[Any, ...]:
+        return point_of(place, self.ground.up)
 
     def contains(self, point: Any, radius: Any) -> bool:
-        return self._fits(as_vec(point, "point"), self._radius(radius))
+        return self._fits(self._place(point, "point"), self._radius(radius))
 
     def contains_each(self, points: Any, radius: Any) -> Any:
-        vecs: VecArray = as_vecs(points)
+        places: PlaceArray = as_places(points, self.ground.up)
         felt = self._radius(radius)
-        fitting: Ints = zeroed("i32", vecs.shape[0])
-        for index in range(vecs.shape[0]):
-            fitting[index] = self._fits(vecs[index], felt)
+        fitting: Ints = zeroed("i32", places.shape[0])
+        for index in range(places.shape[0]):
+            fitting[index] = self._fits(places[index], felt)
             check_signals()
         return fitting.base != 0
 
-    def nearest(self, point: Any, radius: Any) -> tuple[float, float] | None:
-        asked, felt = as_vec(point, "point"), self._radius(radius)
+    def nearest(self, point: Any, radius: Any) -> tuple[Any, ...] | None:
+        asked, felt = self._place(point, "point"), self._radius(radius)
         search: PathSearch = self._ground_for(felt).borrow_search()
-        spot = search.nearest(asked, felt)
+        spot = search.nearest(asked, felt, False)
+        place = search.surveyor.place_of(spot)
         search.ground.give_back(search)
-        return None if spot.cell == NOWHERE else (spot.point.x, spot.point.y)
+        return None if spot.cell == NOWHERE else self._point(place)
 
     def raycast(self, start: Any, end: Any, radius: Any) -> Any:
         """None, or the point, the normal and the fraction."""
-        first, last, felt = as_vec(start, "start"), as_vec(end, "end"), self._radius(radius)
+        first, last, felt = (
+            self._place(start, "start"),
+            self._place(end, "end"),
+            self._radius(radius),
+        )
         search: PathSearch = self.ground.borrow_search()
-        spot = search.surveyor.locate(first, last)
-        hit = Hit(0, unit(sub(first, last)))
-        if spot.cell != NOWHERE:
-            hit = search.surveyor.cast(spot, last, felt)
-            spot.point = lerp(first, last, hit.fraction)
+        surveyor, place = search.surveyor, first
+        origin = surveyor.locate_at(first, last.point)
+        hit, rise = Hit(0, unit(sub(first.point, last.point))), 0.0
+        if origin.cell != NOWHERE:
+            hit = surveyor.cast(origin, last.point, felt)
+            is_astray: Bool = hit.fraction == 1 and not surveyor.gathered_floor(last)
+            spot = Spot(lerp(first.point, last.point, hit.fraction), NOWHERE)
             if felt == 0 and hit.fraction < 1:
-                spot.cell = search.surveyor.gathered_cell(spot.point)
-                spot = spot if spot.cell == NOWHERE else search.surveyor.settle(spot)
+                spot.cell = surveyor.gathered_cell(spot.point)
+                spot = spot if spot.cell == NOWHERE else surveyor.settle(spot)
+            place = surveyor.place_toward(origin, spot.point)
+            if is_astray:  # it ends over or under `end`
+                rise = 1.0 if place.height > last.height else -1.0
         self.ground.give_back(search)
-        if hit.fraction == 1:
+        if hit.fraction == 1 and rise == 0:
             return None
-        return (spot.point.x, spot.point.y), (hit.normal.x + 0, hit.normal.y + 0), hit.fraction
+        normal = Place(Vec(hit.normal.x + 0, hit.normal.y + 0), rise)
+        return self._point(place), self._point(normal), hit.fraction
 
-    def slide(self, start: Any, end: Any, radius: Any) -> tuple[float, float]:
-        first, last, felt = as_vec(start, "start"), as_vec(end, "end"), self._radius(radius)
+    def slide(self, start: Any, end: Any, radius: Any) -> tuple[Any, ...]:
+        first, last, felt = (
+            self._place(start, "start"),
+            self._place(end, "end"),
+            self._radius(radius),
+        )
         search: PathSearch = self._ground_for(felt).borrow_search()
-        spot = search.stand(first, last, felt)
+        spot = search.stand(first, last.point, felt)
         if spot.cell != NOWHERE:
-            spot = search.surveyor.slide(spot, last, felt)
+            spot = search.surveyor.slide(spot, last.point, felt)
             spot = search.surveyor.settle(spot) if felt == 0 else spot
+        place = first if spot.cell == NOWHERE else search.surveyor.place_of(spot)
         search.ground.give_back(search)
-        return spot.point.x, spot.point.y
+        return self._point(place)
 
     @cython.cfunc
     def _ground_for(self, radius: f64) -> Ground:
@@ -210,8 +236,8 @@ class Queries:
         return self.ground.felt_radius(as_number(radius, "radius"))
 
     @cython.cfunc
-    def _fits(self, point: Vec, radius: f64) -> Bool:
+    def _fits(self, place: Place, radius: f64) -> Bool:
         search: PathSearch = self.ground.borrow_search()
-        fits: Bool = search.surveyor.fits(search.surveyor.locate(point, point), radius)
+        fits: Bool = search.surveyor.fits(search.surveyor.locate_at(place, place.point), radius)
         self.ground.give_back(search)
         return fits

@@ -5,8 +5,9 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.geometry.scalars import as_flag, as_vec
+    from navkit.geometry.places import as_place, point_of
+    from navkit.geometry.records import Place
+    from navkit.geometry.scalars import as_flag
     from navkit.native import Bool, f64, i64
     from navkit.scheduler.budget import MOST_RESTARTS, Budget
     from navkit.space.ground import Tariff
@@ -63,8 +64,8 @@ class PathRequest:
     """
 
     options: PathOptions
-    start: Vec
-    goal: Vec
+    start: Place
+    goal: Place
     is_anytime: Bool
     weight: f64
     search: PathSearch
@@ -78,8 +79,8 @@ class PathRequest:
     spent: i64  # since then
 
     def __init__(self, start: Any, goal: Any, options: PathOptions, anytime: Any = False) -> None:
-        self.start = as_vec(start, "start")
-        self.goal = as_vec(goal, "goal")
+        self.start = as_place(start, "start", options.tariff.ground.up)
+        self.goal = as_place(goal, "goal", options.tariff.ground.up)
         self.options, self.is_anytime = options, as_flag(anytime, "anytime")
         self.version = options.queries.ground.version
         self._forget_rounds()
@@ -154,8 +155,8 @@ class PathRequest:
     def describe(self) -> dict[str, Any]:
         values = self.options.values
         return {
-            "start": (self.start.x, self.start.y),
-            "goal": (self.goal.x, self.goal.y),
+            "start": point_of(self.start, self.options.tariff.ground.up),
+            "goal": point_of(self.goal, self.options.tariff.ground.up),
             "anytime": self.is_anytime,
             "radius": values.radius,
             "weight": values.weight,

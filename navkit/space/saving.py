@@ -15,6 +15,7 @@ import shapely
 from navkit._kernels import LARGEST_NUMBER, as_flag, as_number, as_point
 from navkit.errors import FormatError
 from navkit.geometry.arguments import as_path, as_points
+from navkit.geometry.prisms import Heights
 from navkit.space.archive import (
     MAGIC,
     TABLES_VERSION,
@@ -89,9 +90,11 @@ class SavedMap(EditableMap):
             for id, (footprint, position, kind, enabled) in sorted(editor.placements.items()):
                 digest.update(struct.pack("<qddq?", id, *position, kind, enabled))
                 digest.update(footprint.segments.data)
+                digest.update(struct.pack("<dd", *footprint.heights) if footprint.heights else b"")
             for area in self._terrain.areas:
                 digest.update(ascii((area.id, area.name, area.cost)).encode())
                 digest.update(shapely.get_coordinates(area.shape).data)
+                digest.update(struct.pack("<dd", *area.heights) if area.heights else b"")
             digest.update(ascii([describe_link(link) for link in self._ground.links]).encode())
             digest.update(bytes([self.is_prepared]))
             self._digested = state, digest.digest()
@@ -176,6 +179,7 @@ def _describe_shape(id: int, placement: Placement) -> Document:
         "role": ROLE_NAMES[placement.kind],
         "parts": describe_parts(placement.footprint.parts),
         "position": placement.position,
+        "heights": placement.footprint.heights,
         "enabled": placement.enabled,
     }
 
@@ -190,8 +194,16 @@ def _read_placement(shape: Document) -> Placement:
         ROLES[shape["role"]],
         as_flag(shape["enabled"], "enabled"),
     )
+    placement.footprint.heights = read_heights(shape)
     require(max(map(abs, placement.bounds)) <= LARGEST_NUMBER, "a position")
     return placement
+
+
+def read_heights(part: Document) -> Heights:
+    if part.get("heights") is None:
+        return None
+    low, high = as_point(part["heights"], "a shape's heights")
+    return low, high
 
 
 def _read_name(name: object) -> str:
@@ -201,7 +213,13 @@ def _read_name(name: object) -> str:
 
 def _describe_area(area: Area) -> Document:
     parts = describe_parts(shapely.get_parts(area.shape))
-    return {"id": area.id, "name": area.name, "cost": area.cost, "parts": parts}
+    return {
+        "id": area.id,
+        "name": area.name,
+        "cost": area.cost,
+        "parts": parts,
+        "heights": area.heights,
+    }
 
 
 def read_region(saved: list[Document]) -> shapely.Geometry:
@@ -213,7 +231,9 @@ def read_region(saved: list[Document]) -> shapely.Geometry:
 
 def _read_area(area: Document, map: EditableMap) -> Area:
     shape, cost = read_region(area["parts"]), as_cost(area["cost"], "a cost")
-    return Area(shape, _read_name(area["name"]), cost, area["id"], weakref.ref(map))
+    return Area(
+        shape, _read_name(area["name"]), cost, area["id"], weakref.ref(map), read_heights(area)
+    )
 
 
 def describe_link(link: Link) -> Document:
@@ -223,8 +243,8 @@ def describe_link(link: Link) -> Document:
 
 def read_link(link: Document, map: EditableMap) -> Link:
     return Link(
-        as_point(link["start"], "a link's start"),
-        as_point(link["end"], "a link's end"),
+        as_point(link["start"], "a link's start", map._ground.up),
+        as_point(link["end"], "a link's end", map._ground.up),
         as_number(link["cost"], "a link's cost"),
         as_flag(link["two_way"], "two_way"),
         None if link["name"] is None else _read_name(link["name"]),

@@ -3,8 +3,8 @@
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import WallList
-    from navkit.geometry.records import Hit, Strip, Vec
+    from navkit.geometry.arrays import IntList, VecList, WallList
+    from navkit.geometry.records import Footing, Hit, Place, Strip, Vec
     from navkit.geometry.sweeps import disc_meets_corner, disc_meets_face, strip_round
     from navkit.geometry.vectors import (
         along,
@@ -20,7 +20,9 @@ if not cython.compiled:
         unit,
     )
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
+    from navkit.space.drape import Drape
     from navkit.space.records import NOWHERE, Spot
+    from navkit.space.stops import Stops
 
 # Each turn of a slide meets a new wall; what is left after this many is given up.
 MOST_SLIDE_TURNS = cython.declare(i32, 8)
@@ -47,6 +49,65 @@ class Surveyor:
     def locate(self, point: Vec, toward: Vec) -> Spot:
         """Where several cells hold the point, takes the one that faces `toward`."""
         return Spot(point, NOWHERE)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def locate_at(self, place: Place, toward: Vec) -> Spot:
+        """On the floor that the height names, where `locate` would take any."""
+        return self.locate(place.point, toward)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def footing(self, spot: Spot) -> Footing:
+        return Footing(0, Vec(0, 0))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def place_of(self, spot: Spot) -> Place:
+        return Place(spot.point, self.footing(spot).height)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def floor_height(self, place: Place) -> f64:
+        """Of the floor that it names, obstacles or not; infinite if there is none."""
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_on_floor(self, spot: Spot, height: f64) -> Bool:
+        """False if that height names another floor there."""
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gathered_floor(self, place: Place) -> Bool:
+        """False if the latest `gather` has met the point on another floor."""
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_across_floors(self, start: Spot, aside: Vec, end: Spot) -> Bool:
+        """Whether a walk from just beside a corner, toward `aside`, gets over or under `end`."""
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def place_toward(self, start: Spot, end: Vec) -> Place:
+        """With the height at which a straight walk gets there."""
+        return Place(end, 0)
+
+    @cython.cfunc
+    def drape(self, walks: Stops, points: VecList, cells: IntList, radius: f64) -> Drape:
+        """For a surface. Each walk has an `entrance`, and ranges of the points and the cells."""
+        return cython.cast(Drape, None)
 
     @cython.cfunc
     @cython.nogil

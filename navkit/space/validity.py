@@ -71,7 +71,9 @@ def _is_leg_open(
 ) -> Bool:
     radius = ROOM_ON_A_PATH * path.radius
     if radius > 0 or same(start, end) or not (is_bend or bends_next):
-        return _is_line_open(surveyor, surveyor.locate(start, end), end, radius)
+        return _is_line_open(
+            surveyor, surveyor.locate_at(path.place_on_leg(index, start), end), end, radius
+        )
     # A point may be on two sides of a wall. It is tried from the outside of each of its bends.
     if is_bend and not _is_line_open(surveyor, _outside_bend(path, surveyor, index), end, 0):
         return False
@@ -84,7 +86,9 @@ def _is_leg_open(
 def _outside_bend(path: Path, surveyor: Surveyor, index: i32) -> Spot:
     point = path.point(index)
     outward = add(unit(sub(point, path.point(index - 1))), unit(sub(point, path.point(index + 1))))
-    return surveyor.locate(point, along(point, outward, distance(point, path.point(index - 1))))
+    return surveyor.locate_at(
+        path.place(index), along(point, outward, distance(point, path.point(index - 1)))
+    )
 
 
 @cython.cfunc

@@ -25,7 +25,7 @@ if not cython.compiled:
     )
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
     from navkit.scheduler.budget import Budget, Task
-    from navkit.space.records import LEFT, NOWHERE, RIGHT, Pivot, PivotArray
+    from navkit.space.records import LEFT, NOWHERE, RIGHT, Pivot, PivotArray, Spot
     from navkit.space.surveyor import Surveyor
 
 # Arcs are drawn outside their circle in steps of 15 degrees, which bulge by 0.86% of the radius.
@@ -215,7 +215,12 @@ class Widener(Task):
             if fabs(aside) <= tolerance:
                 side = self.sides.side(self.surveyor.walls.items[index], line.axis)
             cuts: Bool = side * place.y < self.radius - 4 * tolerance
-            if cuts and juts_out(wall.before, wall.start, wall.end, tolerance):
+            if not (cuts and juts_out(wall.before, wall.start, wall.end, tolerance)):
+                continue
+            # Round a pivot, the walls gathered can be those of the floor above or below.
+            if not self.surveyor.is_across_floors(
+                Spot(last.point, last.cell), run.origin, Spot(wall.start, wall.cell)
+            ):
                 least = fabs(aside)
                 cutter = Pivot(wall.start, run.axis, wall.corner, wall.cell, side)
         return cutter

@@ -187,13 +187,15 @@ class Agent:
         return self._roster.living(self._slot, self._serial)
 
     def _configure(self, name: str, value: object) -> None:
-        self._handles.configure([self._living_slot()], checked_settings({name: value}, 1))
+        self._handles.configure(
+            [self._living_slot()], checked_settings({name: value}, 1, self._handles.up)
+        )
 
     def __repr__(self) -> str:
         if self.is_removed:
             return f"<Agent {self._serial}, removed>"
-        x, y = self.position
-        return f"<Agent {self._serial} at ({x:.6g}, {y:.6g}), {self.state.name}>"
+        where = ", ".join(f"{number:.6g}" for number in self.position)
+        return f"<Agent {self._serial} at ({where}), {self.state.name}>"
 
 
 def _agent_in(world: Any, slot: int, serial: int) -> Agent:
@@ -215,6 +217,7 @@ class Handles:
         self.roster, self.orders, self.crowd, self.fields = roster, orders, crowd, fields
         self.world: Any = None  # that a copy of a handle belongs to a copy of
         self._by_slot: dict[int, Agent] = {}
+        self.up = fields.map._ground.up
         self._displaced: WeakValueDictionary[tuple[int, int], Agent] = WeakValueDictionary()
 
     def agent(self, slot: int, serial: int) -> Agent:

@@ -5,7 +5,7 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import distance, dot, norm, sub
-    from navkit.native import Bool, f64, i32
+    from navkit.native import Bool, f64, fabs, i32
     from navkit.steering.following import Follower
     from navkit.steering.neighbors import Neighbors
     from navkit.steering.records import ARRIVED, NO_PATH, PLANNING, UNYIELDING, Body
@@ -80,9 +80,13 @@ class Arrivals:
         offset = sub(other.position, walker.position)
         rim = settled.crowd_reach + CROWD_GROWTH * walker.radius + other.radius
         settling = min(progress.stalled / TIME_TO_SETTLE, FURTHEST_SETTLING) * walker.radius
+        is_same_goal: Bool = (
+            distance(settled.goal, errand.goal) < walker.radius
+            and fabs(settled.goal_height - errand.goal_height) <= self.roster.ground.floor_reach
+        )
         is_shut_out: Bool = left < settling and not other.quirks & UNYIELDING
         return (
-            (distance(settled.goal, errand.goal) < walker.radius or is_shut_out)
+            (is_same_goal or is_shut_out)
             and norm(offset) < (1 + JOINING_GAP) * walker.radius + other.radius
             and (
                 left < LOOSE_PACKING * progress.gathering

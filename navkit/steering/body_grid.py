@@ -6,11 +6,12 @@ if not cython.compiled:
     from navkit.geometry.arrays import zeroed
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.vectors import rough_norm, sub
-    from navkit.native import Bool, Ints, f64, i32, i64
-    from navkit.steering.records import BodyArray, RankArray
+    from navkit.native import Bool, Ints, f64, fabs, i32, i64
+    from navkit.steering.records import BodyArray, RankArray, StoreyArray
 
 # More than this in one cell means that bodies are piled up, and each looks at only a few.
 FULLEST_CELL = cython.declare(i32, 96)
+BODY_HEIGHT = cython.declare(f64, 4)  # in radii
 
 
 @cython.final
@@ -33,6 +34,9 @@ class BodyGrid:
     largest: f64  # radius
     is_ranked: Bool
     has_layers: Bool
+    storeys: StoreyArray  # filled in only if `has_floors`
+    has_floors: Bool
+    floor_reach: f64
 
     def __init__(self, capacity: i32) -> None:
         self.bodies = zeroed("Body", capacity)
@@ -40,6 +44,7 @@ class BodyGrid:
         self.places = zeroed("i32", capacity)
         self.firsts = zeroed("i32", 8 * capacity + 66)
         self.ranks = zeroed("Rank", capacity)
+        self.storeys = zeroed("Storey", capacity)
 
     @cython.cfunc
     @cython.nogil
@@ -133,6 +138,15 @@ class BodyGrid:
 
     @cython.cfunc
     @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def shares_floor(self, index: i64, other: i64) -> Bool:
+        own, its = self.storeys[index], self.storeys[other]
+        touching = self.bodies[index].radius + self.bodies[other].radius
+        gap = fabs(own.height - its.height) - touching * max(own.steepness, its.steepness)
+        return gap <= min(BODY_HEIGHT * touching / 2, self.floor_reach)
+
+    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def heeds(self, index: i64, other: i64) -> Bool:

@@ -4,10 +4,12 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import Marks, VecList, zeroed
-    from navkit.geometry.records import Vec
+    from navkit.geometry.places import point_of
+    from navkit.geometry.records import FLAT, Z_UP, Place, Vec
     from navkit.geometry.vectors import add, along, clamp, distance, lerp, norm, scale, sub
     from navkit.native import Bool, Floats, Ints, f64, fabs, i32, i64, sqrt
     from navkit.search.best_first import BestFirst
+    from navkit.space.drape import drape_of
     from navkit.space.path import Path, drop_needless_points
     from navkit.space.surveyor import Surveyor
     from navkit.steering.records import AWAY, NO_COURSE, UNYIELDING
@@ -38,6 +40,7 @@ class Bypass(BestFirst):
     roster: Roster
     surveyor: Surveyor
     center: Vec
+    height: f64
     radius: f64
     blocked: Marks
     surveyed: Marks
@@ -59,6 +62,7 @@ class Bypass(BestFirst):
     @cython.cfunc
     def begin(self, slot: i32, surveyor: Surveyor) -> cython.void:
         self.clear(self.roster.walkers[slot].position, self.roster.walkers[slot].radius, surveyor)
+        self.height = self.roster.traits[slot].footing.height
         for other in range(self.roster.slot_count):
             if self.roster.tiles[other] != AWAY and self.roster.walkers[other].course == NO_COURSE:
                 self._stamp(other, slot)
@@ -108,7 +112,8 @@ class Bypass(BestFirst):
         reach = sqrt(touching * touching + 0.5)
         if max(fabs(place.x), fabs(place.y)) > LATTICE_REACH + reach:
             return
-        if not stands_against(self.roster, other, slot):
+        rise = fabs(self.roster.traits[other].footing.height - self.height)
+        if rise > self.roster.ground.floor_reach or not stands_against(self.roster, other, slot):
             return
         place = add(place, Vec(LATTICE_REACH, LATTICE_REACH))
         for row in range(self._line(place.y - reach), self._line(place.y + reach) + 1):
@@ -151,7 +156,7 @@ class Bypass(BestFirst):
     @cython.exceptval(check=False)
     def _has_room(self, node: i32) -> Bool:
         point = self._point_of(node)
-        spot = self.surveyor.locate(point, point)
+        spot = self.surveyor.locate_at(Place(point, self.height), point)
         return self.surveyor.fits(spot, LATTICE_CLEARANCE * self.radius)
 
     @cython.cfunc
@@ -202,10 +207,10 @@ class Bypass(BestFirst):
         return True
 
     @cython.cfunc
-    def detour_to(self, end: Vec) -> Path:
+    def detour_to(self, end: Place) -> Path:
         """The way found, pulled tight, and from there to `end`."""
         self.points.count = 0
-        self.points.push(end)
+        self.points.push(end.point)
         self.points.push(self._point_of(self.goal))
         bend = node = self.goal
         while self.parents[node] >= 0:
@@ -223,4 +228,11 @@ class Bypass(BestFirst):
         detour: Path = Path.__new__(Path)
         detour.point_count, detour.packed_crossings = self.points.count, b""
         detour.packed_points = self.points.packed(0, self.points.count)
+        if self.roster.ground.up != FLAT:
+            rows = [
+                point_of(Place(self.points.items[index], self.height), Z_UP)
+                for index in range(self.points.count - 1)
+            ]
+            detour.drape = drape_of([*rows, point_of(end, Z_UP)], range(self.points.count))
+            detour.ground = self.roster.ground
         return detour

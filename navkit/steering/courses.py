@@ -4,7 +4,7 @@ import cython
 
 if not cython.compiled:
     from navkit.fields.field import Field
-    from navkit.geometry.records import Vec
+    from navkit.geometry.records import Place, Vec
     from navkit.geometry.vectors import cross, distance, same, sub
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.space.path import Path
@@ -63,7 +63,7 @@ class Courses:
         self.follower.consult_field(slot)
 
     @cython.cfunc
-    def start_line(self, slot: i32, target: Vec) -> cython.void:
+    def start_line(self, slot: i32, target: Place) -> cython.void:
         """Straight to a point in sight, which takes no planning."""
         progress = cython.address(self.roster.progress[slot])
         self._begin(slot, BY_SIGHT)
@@ -71,7 +71,8 @@ class Courses:
         self.roster.errands[slot].rests += 1
         self.roster.errands[slot].falls_short = False
         self.roster.paths[slot], self.roster.walkers[slot].state = None, MOVING
-        progress.target, progress.onward = target, Vec(0, 0)
+        progress.target, progress.onward = target.point, Vec(0, 0)
+        self.roster.errands[slot].target_height = target.height
         progress.sighted_from = self.roster.walkers[slot].position
 
     @cython.cfunc
@@ -138,6 +139,7 @@ class Courses:
     @cython.cfunc
     def _aim(self, slot: i32, path: Path, waypoint: i32, behind: Vec) -> cython.void:
         progress = cython.address(self.roster.progress[slot])
+        self.roster.errands[slot].target_height = path.place(waypoint).height
         if not same(progress.target, path.point(waypoint)):
             progress.target = path.point(waypoint)
             progress.closest = distance(self.roster.walkers[slot].position, progress.target)

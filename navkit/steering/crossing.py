@@ -6,8 +6,8 @@ from navkit.errors import InputError
 
 if not cython.compiled:
     from navkit.fields.field import Field
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import add, scale, sub
+    from navkit.geometry.records import Place, Vec
+    from navkit.geometry.vectors import add, dot, scale, sub
     from navkit.native import INFINITY, f64, i32, i64
     from navkit.space.path import Path
     from navkit.steering.courses import Courses
@@ -32,10 +32,13 @@ class Crossings:
             stop = cython.cast(Field, self.roster.fields[slot]).stops.items[progress.link]
             link = self.roster.ground.links[stop.number]
             progress.target, errand.after_link = stop.landing.point, PLANNING
+            self.courses.follower.attend(slot)
+            errand.target_height = self.courses.follower.surveyor.footing(stop.landing).height
         else:
             path: Path = self.roster.paths[slot]
             link = path.link(errand.links_crossed)
             progress.target, errand.after_link = path.point(errand.waypoint + 1), MOVING
+            errand.target_height = path.place(errand.waypoint + 1).height
         self.roster.rest(slot, ON_LINK)
         self.roster.walkers[slot].velocity = Vec(0, 0)
         self.roster.links_in_use[slot] = link
@@ -62,6 +65,10 @@ class Crossings:
             sub(self.roster.progress[slot].target, walker.position), paid / errand.toll_left
         )
         walker.position, walker.velocity = add(walker.position, step), scale(step, 1 / dt)
+        footing = cython.address(self.roster.traits[slot].footing)
+        rise = (errand.target_height - footing.height) * (paid / errand.toll_left)
+        footing.height += rise
+        footing.gradient = scale(step, rise / dot(step, step) if dot(step, step) > 0 else 0.0)
         errand.toll_left -= paid
 
     def finish(self, slot: i32, serial: i64) -> None:
@@ -71,7 +78,7 @@ class Crossings:
 
     @cython.cfunc
     def _land(self, slot: i32) -> cython.void:
-        landing = self.roster.progress[slot].target
+        landing = Place(self.roster.progress[slot].target, self.roster.errands[slot].target_height)
         errand = cython.address(self.roster.errands[slot])
         self.leave(slot, landing)
         if errand.after_link == MOVING:
@@ -79,11 +86,11 @@ class Crossings:
             self.courses.set_off_from(slot, errand.waypoint + 1)
 
     @cython.cfunc
-    def leave(self, slot: i32, point: Vec) -> cython.void:
+    def leave(self, slot: i32, place: Place) -> cython.void:
         walker = cython.address(self.roster.walkers[slot])
         del self.roster.links_in_use[slot]
         walker.velocity, walker.state = Vec(0, 0), self.roster.errands[slot].after_link
-        self.roster.put_near(slot, point)
+        self.roster.put_near(slot, place)
         if walker.state == PLANNING:
             self.roster.replan(slot)
         elif walker.state == IDLE:

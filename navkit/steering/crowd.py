@@ -6,6 +6,7 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList
+    from navkit.geometry.records import FLAT
     from navkit.geometry.vectors import add, limited, sub
     from navkit.native import Bool, f64, i32, i64, perf_counter
     from navkit.steering.activity import Activity
@@ -128,6 +129,8 @@ class Crowd:
         cell_size = CELL_SIZE * activity.total_radius / activity.count
         self.grid.sort(activity.positions, activity.count, cell_size, 2 * activity.smallest)
         self.grid.largest = activity.largest
+        self.grid.has_floors = self.roster.ground.up != FLAT
+        self.grid.floor_reach = self.roster.ground.floor_reach
         self.grid.is_ranked = activity.quirks & (RANKED | UNYIELDING) != 0
         self.grid.has_layers = activity.quirks & RANKED != 0
 

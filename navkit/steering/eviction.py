@@ -4,7 +4,7 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.extents import extent_grown, extent_holds
-    from navkit.geometry.records import Extent, Vec
+    from navkit.geometry.records import Extent, Place, Vec
     from navkit.geometry.vectors import distance, lerp
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.space.ground import LEAST_RADIUS
@@ -16,16 +16,17 @@ PLACES_A_SIDE = cython.declare(i32, 8)
 
 
 @cython.cfunc
-def way_out(search: PathSearch, origin: Vec, radius: f64, built: Extent) -> Spot:
+def way_out(search: PathSearch, start: Place, radius: f64, built: Extent) -> Spot:
     """The nearest place where it fits, unless that is beyond a wall and another is not."""
-    nearest = search.stand(origin, origin, radius)
+    origin = start.point
+    nearest = search.stand(start, origin, radius)
     built = extent_grown(built, LEAST_RADIUS * search.surveyor.tolerance)
     if nearest.cell == NOWHERE or _is_on_this_side(search.surveyor, nearest, origin, built):
         return nearest
     least = INFINITY
     for place in range(4 * (PLACES_A_SIDE + 1)):
         point = _point_round(extent_grown(built, radius), place, origin)
-        spot = search._clear(search.surveyor.locate(point, origin), radius)
+        spot = search._clear(search.surveyor.locate_at(Place(point, start.height), origin), radius)
         is_nearer: Bool = spot.cell != NOWHERE and distance(spot.point, origin) < least
         if is_nearer and _is_on_this_side(search.surveyor, spot, origin, built):
             nearest, least = spot, distance(spot.point, origin)

@@ -9,7 +9,7 @@ if not cython.compiled:
     from navkit.fields.lookout import lookout_for
     from navkit.fields.reader import guide_body, swing_off_corners
     from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import Vec
+    from navkit.geometry.records import Place, Vec
     from navkit.geometry.sweeps import strip_round
     from navkit.geometry.vectors import (
         add,
@@ -188,7 +188,7 @@ class Follower:
         if drift * drift < allowed * allowed * dot(line, line):
             return False
         behind, progress.sighted_from = progress.sighted_from, walker.position
-        if not self.sees(slot, progress.target):
+        if not self.sees_target(slot):
             return True
         return progress.weighs_costs != 0 and self._is_dearer(slot, behind)
 
@@ -199,7 +199,7 @@ class Follower:
         """Whether going straight to the target costs more than going back to its line first."""
         start, target = self.spot(slot), self.roster.progress[slot].target
         back = nearest_on_segment(behind, target, start.point)
-        rejoined = self.surveyor.locate(back, start.point)
+        rejoined = self.surveyor.locate_at(self.surveyor.place_toward(start, back), start.point)
         if rejoined.cell == NOWHERE:
             return False
         planned = self.router.line_cost(start, back) + self.router.line_cost(rejoined, target)
@@ -218,6 +218,15 @@ class Follower:
         if self.router is None or length < SHORT_CUT * self.roster.walkers[slot].radius:
             return True
         return self.router.line_cost(start, point) <= COST_SLACK * self.router.least_rate * length
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def sees_target(self, slot: i32) -> Bool:
+        target = self.roster.progress[slot].target
+        return self.sees(slot, target) and self.surveyor.gathered_floor(
+            Place(target, self.roster.errands[slot].target_height)
+        )
 
     @cython.cfunc
     @cython.nogil

@@ -17,6 +17,7 @@ from navkit.geometry.arguments import (
     as_floats,
     as_points,
 )
+from navkit.geometry.axes import lifted, plan_of
 from navkit.steering.agents import Agent, Handles
 from navkit.steering.formations import Layout, check_formation
 from navkit.steering.records import REMOVED
@@ -98,8 +99,9 @@ class Group(Sequence[Agent]):
         """
         goals, within = as_floats(goal, "goal"), as_number(stop_distance, "stop_distance")
         is_shared = goals.ndim < 2 and goals.size > 0
-        if is_shared and goals.shape != (2,):
-            raise InputError(f"goal must be a point (x, y) or one for each agent, not {goals}")
+        if is_shared and goals.shape != (3 if self._handles.up else 2,):
+            point = "(x, y, z)" if self._handles.up else "(x, y)"
+            raise InputError(f"goal must be a point {point} or one for each agent, not {goals}")
         if formation is not None:
             if not is_shared or within > 0:
                 raise InputError("a formation takes one goal for all, and no stop_distance")
@@ -109,7 +111,7 @@ class Group(Sequence[Agent]):
         elif is_shared:
             self._gather(goals, within, queue)
         else:
-            goals = as_points(goals, "goal", len(self))
+            goals = as_points(goals, "goal", len(self), up=self._handles.up)
             self._handles.orders.send_all(self._slots, goals, (None, 0.0, within), queue)
 
     def _gather(self, goal: FloatArray, within: float, queue: bool) -> None:
@@ -131,13 +133,15 @@ class Group(Sequence[Agent]):
             else as_number(spacing, "spacing", 2 * radius)
         )
         if len(self):
-            layout = Layout(formation, self.positions, gap)
+            layout = Layout(formation, self._vectors("position"), gap)
             party = self._handles.orders.new_march(goal, radius, self._slots, layout)
             self._send(self._slots, goal, (party, 0.0, 0.0), queue)
 
     def _send(self, slots: IntArray, goal: FloatArray, terms: object, queue: bool) -> None:
         """The nearest go first: a field reaches them first."""
-        offsets = self._roster.table["position"].view(np.complex128)[slots] - complex(*goal)
+        offsets = self._roster.table["position"].view(np.complex128)[slots] - complex(
+            *plan_of(goal, self._handles.up)
+        )
         order = np.argsort(offsets.real**2 + offsets.imag**2, kind="stable")
         self._handles.orders.send_all(slots[order], np.tile(goal, (len(slots), 1)), terms, queue)
 
@@ -166,7 +170,7 @@ class Group(Sequence[Agent]):
     ) -> None:
         """Change any of the settings that `add_agents` takes, but for the radius."""
         changes = settings if max_speed is None else {**settings, "max_speed": max_speed}
-        checked = checked_settings(changes, len(self))
+        checked = checked_settings(changes, len(self), self._handles.up)
         if costs is not None:
             self._roster.set_costs(self._slots, costs)
         self._handles.configure(self._slots, checked)
@@ -174,21 +178,36 @@ class Group(Sequence[Agent]):
     @property
     def positions(self) -> FloatArray:
         """Setting them is setting each `Agent.position`."""
-        return self._vectors("position")
+        if not self._handles.up:
+            return self._vectors("position")
+        return lifted(self._vectors("position"), self._footings["height"], self._handles.up)
 
     @positions.setter
     def positions(self, positions: PointsLike) -> None:
-        self._handles.orders.place_all(self._slots, as_points(positions, "positions", len(self)))
+        self._handles.orders.place_all(
+            self._slots, as_points(positions, "positions", len(self), up=self._handles.up)
+        )
 
     @property
     def velocities(self) -> FloatArray:
-        return self._vectors("velocity")
+        velocities = self._vectors("velocity")
+        if not self._handles.up:
+            return velocities
+        gradients = self._footings["gradient"]
+        climbs = velocities[:, 0] * gradients["x"] + velocities[:, 1] * gradients["y"]
+        return lifted(velocities, climbs, self._handles.up)
+
+    @property
+    def _footings(self) -> NDArray[Any]:
+        return np.asarray(self._roster.traits_table["footing"][self._slots])
 
     @property
     def headings(self) -> FloatArray:
         headings = self._vectors("heading")
         headings[~headings.any(axis=1)] = (1, 0)
-        return np.asarray(headings / np.linalg.norm(headings, axis=1, keepdims=True))
+        return lifted(
+            headings / np.linalg.norm(headings, axis=1, keepdims=True), 0, self._handles.up
+        )
 
     @property
     def radii(self) -> FloatArray:

@@ -190,7 +190,8 @@ class Stocktaking:
         walker = cython.address(self.roster.walkers[slot])
         errand = cython.address(self.roster.errands[slot])
         errand.calm_spells = max(errand.calm_spells - 1, 0)
-        if errand.calm_spells > 0 or walker.state == PLANNING:
+        # A gate is a line in plan, which would shut every floor.
+        if errand.calm_spells > 0 or walker.state == PLANNING or self.roster.ground.is_stacked:
             return False
         return may_be_diverted(walker.course, cython.address(self.roster.progress[slot]))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.geometry.arrays import as_vecs, zeroed
-    from navkit.geometry.records import Vec, VecArray
+    from navkit.geometry.records import Place, Vec, VecArray
     from navkit.geometry.vectors import (
         add,
         along,
@@ -62,7 +62,7 @@ class March(Party):
     def __init__(
         self, goal: Any, radius: f64, slots: Ints, lay_out: Any, pursuits: Pursuits, under_way: Any
     ) -> None:
-        Party.__init__(self, goal, radius, slots.shape[0])
+        Party.__init__(self, goal, radius, slots.shape[0], pursuits.roster.ground.up)
         self.roster, self.pursuits = pursuits.roster, pursuits
         self.slots, self.lay_out, self.under_way = slots, lay_out, under_way
         self.numbers, self.places = zeroed("i64", self.size), zeroed("Vec", self.size)
@@ -114,22 +114,29 @@ class March(Party):
             self.under_way.append(self)
         self.numbers[member] = self.roster.errands[slot].number
         self.roster.progress[slot].stop_distance = -1
-        self.places[member] = self.roster.errands[slot].goal = self._place_of(member)
+        place = self._place_of(member)
+        self.places[member] = place.point
+        self.roster.set_goal(slot, place)
         self.pursuits.aim(slot)
         return True
 
     @cython.cfunc
     def _point_at(self, travelled: f64) -> Vec:
+        return self._on_route(travelled).point
+
+    @cython.cfunc
+    def _on_route(self, travelled: f64) -> Place:
         low: i32 = 0
         high: i32 = self.route.point_count - 1
         if travelled <= 0 or travelled >= self.milestones[high]:
-            return self.route.point(low if travelled <= 0 else high)
+            return self.route.place(low if travelled <= 0 else high)
         while high - low > 1:
             middle: i32 = (low + high) // 2
             low, high = (middle, high) if self.milestones[middle] <= travelled else (low, middle)
         leg = self.milestones[high] - self.milestones[low]
-        return lerp(
-            self.route.point(low), self.route.point(high), (travelled - self.milestones[low]) / leg
+        share = (travelled - self.milestones[low]) / leg
+        return self.route.place_on_leg(
+            low, lerp(self.route.point(low), self.route.point(high), share)
         )
 
     @cython.cfunc
@@ -149,26 +156,28 @@ class March(Party):
         return offset if self.turns else Vec(dot(ahead, offset), cross(ahead, offset))
 
     @cython.cfunc
-    def _place_of(self, member: i32) -> Vec:
+    def _place_of(self, member: i32) -> Place:
         """Its row keeps to the route, shifts away from a wall, and closes up between two."""
         offset = self._offset_of(member, self._direction_at(self.travelled))
         travelled = self.travelled + offset.x + CARROT * self.radius
         ahead, middle = self._direction_at(travelled), self._point_at(travelled)
-        spine = self.surveyor.locate(middle, middle)
+        spine = self.surveyor.locate_at(self._on_route(travelled), middle)
         if spine.cell == NOWHERE:  # the route is on a link here
-            return self.places[member] if self.surveyed_at > -INFINITY else self.route.point(0)
+            last = Place(self.places[member], self.roster.errands[self.slots[member]].goal_height)
+            return last if self.surveyed_at > -INFINITY else self.route.place(0)
         radius = self.roster.ground.felt_radius(self.radius)
         overrun = travelled - clamp(travelled, 0, self.route.total_length)
         if overrun != 0:
             spine = self.surveyor.slide(spine, along(middle, ahead, overrun), radius)
         width = 2 * self.lay_out.half_width
         if width == 0:
-            return spine.point
+            return self.surveyor.place_of(spine)
         left = self._room(spine, scale(left_of(ahead), width), radius) * width
         right = self._room(spine, scale(left_of(ahead), -width), radius) * width
         squeeze = min((left + right) / width, 1.0)
         shift = min(max(0.0, squeeze * width / 2 - right), left - squeeze * width / 2)
-        return along(spine.point, left_of(ahead), clamp(shift + squeeze * offset.y, -right, left))
+        aside = clamp(shift + squeeze * offset.y, -right, left)
+        return self.surveyor.place_toward(spine, along(spine.point, left_of(ahead), aside))
 
     @cython.cfunc
     def _room(self, spine: Spot, reach: Vec, radius: f64) -> f64:
@@ -194,8 +203,9 @@ class March(Party):
                 continue
             slot = self.slots[member]
             if is_due:
-                self.places[member] = self._place_of(member)
-                self.pursuits.pursue(slot, self.places[member])
+                place = self._place_of(member)
+                self.places[member] = place.point
+                self.pursuits.pursue(slot, place)
             since = 0.0 if is_due else self.travelled - self.surveyed_at
             gap = distance(self.roster.walkers[slot].position, self.places[member]) + since
             eagerness = gap / (CARROT * self.radius)
@@ -229,17 +239,19 @@ class March(Party):
     def _disband(self) -> cython.void:
         """Each is sent to its last place, as if alone."""
         end, ahead = self._point_at(INFINITY), self._direction_at(INFINITY)
-        center = self.surveyor.locate(end, self._point_at(self.route.total_length - self.radius))
+        center = self.surveyor.locate_at(
+            self._on_route(INFINITY), self._point_at(self.route.total_length - self.radius)
+        )
         radius = self.roster.ground.felt_radius(self.radius)
         slowest = self._slowest()
-        falls_short = misses_goal(self.route, self.goal, self.radius)
+        falls_short = misses_goal(self.route, self.goal.point, self.radius)
         for member in range(self.size):
             if not self._is_present(member):
                 continue
             slot, offset = self.slots[member], self._offset_of(member, ahead)
             place = along(along(end, ahead, offset.x), left_of(ahead), offset.y)
-            place = self.surveyor.slide(center, place, radius).point
-            self.roster.take_up(slot, place, (None, 0.0, 0.0))
+            spot = self.surveyor.slide(center, place, radius)
+            self.roster.take_up(slot, self.surveyor.place_of(spot), (None, 0.0, 0.0))
             self.roster.progress[slot].speed_limit = slowest
             self.roster.errands[slot].is_second_best = falls_short
 

@@ -11,7 +11,7 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.fields.field import Field
-    from navkit.geometry.records import Vec
+    from navkit.geometry.records import FLAT, Vec
     from navkit.native import INFINITY, Bool, f64, i32, memcpy, u64
     from navkit.steering.crowd import Crowd
     from navkit.steering.plan_memento import (
@@ -150,7 +150,7 @@ def set_down_afresh(roster: Roster, under_way: Any) -> None:
             roster.wake(slot)
             continue
         if not roster.traits[slot].controlled:
-            roster.put_near(slot, roster.walkers[slot].position)
+            roster.put_near(slot, roster.whereabouts(slot))
         roster.note_quirks(slot)
         if under_way[slot]:
             roster.progress[slot].speed_limit = INFINITY
@@ -192,4 +192,8 @@ def digest_agents(roster: Roster) -> int:
         digest = _with_pair(digest, Vec(walker.state, walker.quirks))
         digest = stirred_in(_with_pair(digest, Vec(traits.layers, traits.avoids)), traits.priority)
         digest = stirred_in(digest, walker.serial)
+        if roster.ground.up != FLAT:
+            digest = _with_pair(
+                digest, Vec(traits.footing.height, roster.errands[slot].goal_height)
+            )
     return digest

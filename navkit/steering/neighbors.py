@@ -55,6 +55,18 @@ class Neighbors:
                 self._scan_cells(index, reach, start, start + wrapped)
         if self.grid.has_layers:
             self._drop_unheeded(index)
+        if self.grid.has_floors:
+            self._drop_other_floors(index)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _drop_other_floors(self, index: i32) -> cython.void:
+        kept: i32 = 0
+        for near in range(self.count):
+            self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
+            kept += self.grid.shares_floor(index, self.found[near])
+        self.count = kept
 
     @cython.cfunc
     @cython.nogil

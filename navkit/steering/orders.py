@@ -6,10 +6,10 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import as_vecs
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.scalars import as_number, as_vec
-    from navkit.geometry.vectors import distance, same
+    from navkit.geometry.places import as_place, as_places, point_of, same_place
+    from navkit.geometry.records import FLAT, Footing, Place, PlaceArray, Vec
+    from navkit.geometry.scalars import as_number
+    from navkit.geometry.vectors import distance
     from navkit.native import Bool, Ints, f64, i32, i64
     from navkit.space.records import NOWHERE
     from navkit.steering.courses import Courses
@@ -57,20 +57,27 @@ class Orders:
 
     def send(self, slot: i32, serial: i64, goal: Any, stop_distance: Any, is_queued: Bool) -> None:
         terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
-        self._send(self.roster.living(slot, serial), as_vec(goal, "goal"), terms, is_queued)
+        self._send(
+            self.roster.living(slot, serial),
+            as_place(goal, "goal", self.roster.ground.up),
+            terms,
+            is_queued,
+        )
 
     def send_all(self, slots: Ints, goals: Any, terms: Any, is_queued: Bool) -> None:
         """The terms are those of `Roster.take_up`."""
-        points: VecArray = as_vecs(goals)
+        points: PlaceArray = as_places(goals, self.roster.ground.up)
         for index in range(slots.shape[0]):
             self._send(slots[index], points[index], terms, is_queued)
 
     @cython.cfunc
-    def _send(self, slot: i32, goal: Vec, terms: Any, is_queued: Bool) -> cython.void:
+    def _send(self, slot: i32, goal: Place, terms: Any, is_queued: Bool) -> cython.void:
         if self.roster.walkers[slot].quirks & CONTROLLED:
             return  # it may be selected with the rest
         if is_queued and self.roster.is_under_way(slot) and not self.pursuits.is_following(slot):
-            self.roster.later_orders.setdefault(slot, deque()).append((goal.x, goal.y, terms))
+            self.roster.later_orders.setdefault(slot, deque()).append(
+                (point_of(goal, self.roster.ground.up), terms)
+            )
             self.roster.progress[slot].goes_on = True
         elif self._has_order(slot, goal, terms):  # games repeat one while a button is held
             self.roster.later_orders.pop(slot, None)
@@ -80,14 +87,14 @@ class Orders:
             self.roster.take_up(slot, goal, terms)
 
     @cython.cfunc
-    def _has_order(self, slot: i32, goal: Vec, terms: Any) -> Bool:
+    def _has_order(self, slot: i32, goal: Place, terms: Any) -> Bool:
         """Whether it is on its way to this goal, or still where that order brought it."""
         walker = cython.address(self.roster.walkers[slot])
         errand = cython.address(self.roster.errands[slot])
         progress = cython.address(self.roster.progress[slot])
         if isinstance(terms[0], March) or self.pursuits.is_following(slot):
             return False
-        if not same(goal, errand.goal) or terms[2] != progress.stop_distance:
+        if not same_place(goal, self.roster.goal(slot)) or terms[2] != progress.stop_distance:
             return False
         if walker.state not in (ARRIVED, NO_PATH):
             return self.roster.is_under_way(slot)
@@ -106,17 +113,20 @@ class Orders:
                 continue
             if self.pursuits.quarries.get(slot) != pursuit:
                 self.roster.forget_orders(slot)
-                self.roster.take_up(slot, target.position, (None, 0.0, kept))
+                self.roster.take_up(slot, self.roster.whereabouts(quarry), (None, 0.0, kept))
                 self.pursuits.quarries[slot] = (self.roster.errands[slot].number, *pursuit[1:])
                 if walker.state != ON_LINK:
                     self.pursuits.aim(slot)
 
-    def waypoints(self, slot: i32, serial: i64) -> list[tuple[float, float]]:
+    def waypoints(self, slot: i32, serial: i64) -> list[Any]:
         if not self.roster.is_under_way(self.roster.living(slot, serial)):
             return []
         party: Party = self.roster.parties[slot]
-        goal = self.roster.errands[slot].goal if party is None else party.goal
-        return [(goal.x, goal.y), *(order[:2] for order in self.roster.later_orders.get(slot, ()))]
+        goal = self.roster.goal(slot) if party is None else party.goal
+        return [
+            point_of(goal, self.roster.ground.up),
+            *[order[0] for order in self.roster.later_orders.get(slot, ())],
+        ]
 
     def stop(self, slot: i32, serial: i64, holds: Bool) -> None:
         self._stop(self.roster.living(slot, serial))
@@ -146,12 +156,12 @@ class Orders:
     def teleport(self, slot: i32, serial: i64, position: Any) -> None:
         self.roster.follow_map()
         walker = cython.address(self.roster.walkers[self.roster.living(slot, serial)])
-        point = as_vec(position, "position")
-        spot = self.roster.stand(point, point, walker.radius, walker.realm)
+        point = as_place(position, "position", self.roster.ground.up)
+        spot = self.roster.stand(point, point.point, walker.radius, walker.realm)
         is_under_way = self.roster.is_under_way(slot)
         if walker.state == ON_LINK:
             self.roster.errands[slot].after_link = IDLE
-            self.crossings.leave(slot, spot.point)
+            self.crossings.leave(slot, Place(spot.point, point.height))
         self.roster.put(slot, spot)
         self.roster.traits[slot].moved_from, walker.velocity = spot.point, Vec(0, 0)
         if is_under_way:
@@ -159,28 +169,33 @@ class Orders:
             self.roster.replan(slot)
 
     def place(self, slot: i32, serial: i64, position: Any) -> None:
-        self._place(self.roster.living(slot, serial), as_vec(position, "position"))
+        self._place(
+            self.roster.living(slot, serial), as_place(position, "position", self.roster.ground.up)
+        )
 
     def place_all(self, slots: Ints, positions: Any) -> None:
-        points: VecArray = as_vecs(positions)
+        points: PlaceArray = as_places(positions, self.roster.ground.up)
         for index in range(slots.shape[0]):
             self._place(slots[index], points[index])
 
     @cython.cfunc
-    def _place(self, slot: i32, point: Vec) -> cython.void:
+    def _place(self, slot: i32, place: Place) -> cython.void:
         """The game has moved it. It keeps its course, and finds its way back if need be."""
         self.roster.follow_map()
         walker = cython.address(self.roster.walkers[slot])
+        point, before = place.point, self.roster.whereabouts(slot)
         moved = distance(point, walker.position)
-        if moved == 0:
+        if same_place(place, before):
             return
-        if moved < walker.room or walker.quirks & CONTROLLED or walker.state == ON_LINK:
+        is_free: Bool = moved < walker.room and self.roster.ground.up == FLAT
+        if is_free or walker.quirks & CONTROLLED or walker.state == ON_LINK:
+            self.roster.traits[slot].footing = Footing(place.height, Vec(0, 0))
             walker.position, walker.room = point, walker.room - moved
             self.roster.wake(slot)
             return
         self.courses.follower.attend(slot)
-        spot = self.courses.follower.surveyor.locate(point, walker.position)
+        spot = self.courses.follower.surveyor.locate_at(place, walker.position)
         if spot.cell == NOWHERE:
-            self.roster.put_near(slot, point)
+            self.roster.put_near(slot, place)
         else:
             self.roster.put(slot, spot)

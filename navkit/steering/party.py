@@ -6,9 +6,9 @@ import cython
 
 if not cython.compiled:
     from navkit.fields.field import Field
-    from navkit.geometry.records import Vec
-    from navkit.geometry.scalars import as_vec
-    from navkit.geometry.vectors import distance, same
+    from navkit.geometry.places import as_place, point_of, same_place
+    from navkit.geometry.records import Place, Vec
+    from navkit.geometry.vectors import distance
     from navkit.native import INFINITY, Bool, f64, i32, sqrt
     from navkit.space.ground import Tariff
     from navkit.space.path import Path
@@ -32,11 +32,11 @@ def form_company(roster: Roster, first: i32) -> cython.void:
     """Those who were sent to one point one after the other walk and arrive as a group does."""
     if not is_sent_alone(roster, first):
         return
-    goal, members = roster.errands[first].goal, [first]
+    goal, members = roster.goal(first), [first]
     squares = roster.walkers[first].radius * roster.walkers[first].radius
     slot: i32
     for slot in roster.queue:
-        if not (same(roster.errands[slot].goal, goal) and is_sent_alone(roster, slot)):
+        if not (same_place(roster.goal(slot), goal) and is_sent_alone(roster, slot)):
             break
         members.append(slot)
         squares += roster.walkers[slot].radius * roster.walkers[slot].radius
@@ -55,15 +55,17 @@ def is_sent_alone(roster: Roster, slot: i32) -> Bool:
 class Party:
     """The first member to be planned for scouts a route, from which the party decides."""
 
-    goal: Vec
+    goal: Place
+    up: i32
     radius: f64  # of its largest member
     size: i32
     tariff: Tariff  # of its scout. Members with other costs plan alone
     route: Path
     field: Field  # None if its members are led some other way
 
-    def __init__(self, goal: Any, radius: f64, size: i32) -> None:
-        self.goal, self.radius, self.size = as_vec(goal, "goal"), radius, size
+    def __init__(self, goal: Any, radius: f64, size: i32, up: i32) -> None:
+        self.goal, self.radius, self.size = as_place(goal, "goal", up), radius, size
+        self.up = up
 
     @cython.cfunc
     def serves(self, tariff: Tariff) -> Bool:
@@ -93,16 +95,16 @@ class Convoy(Party):
     cache: Any
 
     def __init__(self, goal: Any, radius: f64, size: i32, cache: Any) -> None:
-        Party.__init__(self, goal, radius, size)
+        Party.__init__(self, goal, radius, size, cache.map._ground.up)
         self.cache = cache
 
     @cython.cfunc
     def adopt(self, route: Path) -> cython.void:
         self.route = route
         if route.point_count > 0:
-            end = route.point(route.point_count - 1)
+            end = route.place(route.point_count - 1)
             work = (self.size - 1) * (route.expansions + WORK_PER_QUERY)
             worth = INFINITY if self.size >= SMALLEST_ARMY else work
             self.field = self.cache.field_to(
-                self.tariff, (end.x, end.y), self.radius, route.total_cost, worth
+                self.tariff, point_of(end, self.up), self.radius, route.total_cost, worth
             )

@@ -8,7 +8,9 @@ import numpy as np
 if not cython.compiled:
     from navkit.fields.records import Gate
     from navkit.geometry.arrays import IntList, as_vecs, zeroed
-    from navkit.geometry.scalars import as_vec
+    from navkit.geometry.places import point_of
+    from navkit.geometry.records import Place
+    from navkit.geometry.scalars import LARGEST, as_number, as_vec
     from navkit.native import Bool
     from navkit.scheduler.budget import Budget
     from navkit.space.path_search import PathSearch
@@ -40,7 +42,7 @@ def capture_party(party: Party) -> dict[str, Any]:
 
 def describe_party(party: Party) -> dict[str, Any]:
     """What it was made with."""
-    saved = {"goal": (party.goal.x, party.goal.y), "radius": party.radius, "size": party.size}
+    saved = {"goal": point_of(party.goal, party.up), "radius": party.radius, "size": party.size}
     if isinstance(party, March):
         saved["slots"] = cython.cast(March, party).slots.base
         saved["layout"] = cython.cast(March, party).lay_out
@@ -72,9 +74,16 @@ def capture_search(search: PathSearch) -> dict[str, Any]:
         "start": (start.point.x, start.point.y),
         "cell": start.cell,
         "goal": (goal.x, goal.y),
+        "goal_height": search.goal_height,
         "radius": search.options.radius,
         "spent": search.spent,
     }
+
+
+@cython.cfunc
+def goal_of(search: dict[str, Any]) -> Place:
+    height = as_number(search["goal_height"], "a goal's height", -LARGEST)
+    return Place(as_vec(search["goal"], "a goal"), height)
 
 
 @cython.cfunc
@@ -135,7 +144,7 @@ def reinstate_planner(
         reinstate_bypass(planner.bypass, state["bypass"], planner.courses.follower.surveyor)
     elif "search" in state:
         search = state["search"]
-        planner._search(start_of(search), as_vec(search["goal"], "a goal"), search["radius"])
+        planner._search(start_of(search), goal_of(search), search["radius"])
         planner.search.advance(Budget(search["spent"]))
 
 
@@ -144,6 +153,7 @@ def capture_bypass(bypass: Bypass) -> dict[str, Any]:
     return {
         "center": (bypass.center.x, bypass.center.y),
         "radius": bypass.radius,
+        "height": bypass.height,
         "blocked": np.flatnonzero(bypass.blocked.stamps.base == bypass.blocked.stamp),
         "goal": bypass.goal,
         "waypoint": bypass.waypoint,
@@ -158,6 +168,7 @@ def reinstate_bypass(bypass: Bypass, state: dict[str, Any], surveyor: Surveyor) 
     if not -1 <= state["goal"] < LATTICE_SIDE * LATTICE_SIDE:
         raise ValueError("a way round standing bodies ends off its lattice")
     bypass.goal, bypass.waypoint = state["goal"], state["waypoint"]
+    bypass.height = state["height"]
     bypass.set_out()
     bypass.advance(Budget(state["expanded"] * WORK_PER_LATTICE_POINT))
 
@@ -191,7 +202,7 @@ def reinstate_reviewer(reviewer: Reviewer, state: dict[str, Any]) -> cython.void
     if "search" in state:
         search = state["search"]
         reviewer.order, reviewer.tariff = state["order"], state["tariff"]
-        reviewer.begin(start_of(search), as_vec(search["goal"], "a goal"), search["radius"])
+        reviewer.begin(start_of(search), goal_of(search), search["radius"])
         reviewer.search.advance(Budget(search["spent"]))
 
 

@@ -4,7 +4,7 @@ import cython
 
 if not cython.compiled:
     from navkit.fields.field import Field
-    from navkit.geometry.records import Vec
+    from navkit.geometry.records import Place
     from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.scheduler.budget import MOST_RESTARTS, Budget
     from navkit.space.ground import Tariff
@@ -177,7 +177,7 @@ class Planner:
         return is_due and may_be_diverted(self.roster.walkers[slot].course, progress)
 
     @cython.cfunc
-    def _search(self, start: Spot, end: Vec, radius: f64) -> cython.void:
+    def _search(self, start: Spot, end: Place, radius: f64) -> cython.void:
         felt = self.roster.ground.felt_radius(radius)
         if self.search is None or self.search.ground is not self.tariff.ground:
             self._give_back()
@@ -189,9 +189,9 @@ class Planner:
 
     @cython.cfunc
     def _go_alone(self) -> cython.void:
-        end = self.errand.goal
+        end = Place(self.errand.goal, self.errand.goal_height)
         if self.wish == WANTS_DETOUR:
-            end = cython.cast(Path, self.roster.paths[self.slot]).point(self.errand.waypoint)
+            end = cython.cast(Path, self.roster.paths[self.slot]).place(self.errand.waypoint)
         self._search(self.spot, end, self.roster.walkers[self.slot].radius)
         self.stage = PATHFINDING
 
@@ -212,7 +212,9 @@ class Planner:
         """Whether it might reach a goal that the party's larger scout could not."""
         if not misses_goal(self.party.route, self.errand.goal, self.party.radius):
             return False
-        goal = self.courses.follower.surveyor.locate(self.errand.goal, self.errand.goal)
+        goal = self.courses.follower.surveyor.locate_at(
+            Place(self.errand.goal, self.errand.goal_height), self.errand.goal
+        )
         return goal.cell != NOWHERE and self.roster.walkers[self.slot].radius < self.party.radius
 
     @cython.cfunc
@@ -301,7 +303,7 @@ class Planner:
         if self.bypass.best < INFINITY:
             if is_first:
                 progress.waited = -self.bypass.best / self.bypass.radius
-            end = cython.cast(Path, self.roster.paths[self.slot]).point(self.bypass.waypoint)
+            end = cython.cast(Path, self.roster.paths[self.slot]).place(self.bypass.waypoint)
             self.courses.skip_to(self.slot, self.bypass.waypoint)
             self.courses.start_detour(self.slot, self.bypass.detour_to(end))
         self._end()

@@ -3,7 +3,8 @@
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.records import Vec
+    from navkit.geometry.places import distance_in_space
+    from navkit.geometry.records import Place, Vec
     from navkit.geometry.vectors import distance, dot, same, sub, unit
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.steering.courses import Courses
@@ -56,7 +57,8 @@ class Pursuits:
         is_fleeing: Bool = quarry.course != NO_COURSE or (
             quarry.quirks & CONTROLLED != 0 and not same(quarry.velocity, Vec(0, 0))
         )
-        excess = distance(walker.position, quarry.position) - gap
+        place = self.roster.whereabouts(quarry_slot)
+        excess = distance_in_space(self.roster.whereabouts(slot), place) - gap
         progress.stop_distance, progress.speed_limit = gap, INFINITY
         if is_fleeing:
             progress.stop_distance = -1
@@ -65,29 +67,37 @@ class Pursuits:
             receding = dot(quarry.velocity, unit(sub(quarry.position, walker.position)))
             progress.speed_limit = max(receding + closing, 0.0)
         if walker.course != NO_COURSE or excess > walker.radius:
-            self.pursue(slot, quarry.position)
+            self.pursue(slot, place)
 
     @cython.cfunc
-    def pursue(self, slot: i32, goal: Vec) -> cython.void:
+    def pursue(self, slot: i32, place: Place) -> cython.void:
         walker = cython.address(self.roster.walkers[slot])
         errand = cython.address(self.roster.errands[slot])
-        errand.goal = goal
+        goal = place.point
+        self.roster.set_goal(slot, place)
         if walker.course == BY_SIGHT and walker.state != PLANNING:
             progress = cython.address(self.roster.progress[slot])
             progress.least_left += distance(goal, progress.target)
             shift_target(progress, walker.position, goal)
+            errand.target_height = place.height
         stale = STALE_LINE if walker.course == BY_SIGHT else STALE_PATH
         slack = max(walker.radius, stale * distance(walker.position, goal))
-        if walker.state != ON_LINK and distance(goal, errand.aimed_at) > slack:
+        if (
+            walker.state != ON_LINK
+            and distance_in_space(place, Place(errand.aimed_at, errand.aimed_height)) > slack
+        ):
             self.aim(slot)
 
     @cython.cfunc
     def aim(self, slot: i32) -> cython.void:
         walker = cython.address(self.roster.walkers[slot])
         errand = cython.address(self.roster.errands[slot])
-        errand.aimed_at = errand.goal
+        errand.aimed_at, errand.aimed_height = errand.goal, errand.goal_height
         is_held_up: Bool = walker.course == BY_PATH and errand.bypass_after > 0
-        if is_held_up or not self.courses.follower.can_go_straight(slot, errand.goal):
+        follower, goal = self.courses.follower, self.roster.goal(slot)
+        if is_held_up or not (
+            follower.can_go_straight(slot, goal.point) and follower.surveyor.gathered_floor(goal)
+        ):
             self.roster.replan(slot)
         elif walker.course != BY_SIGHT or walker.state == PLANNING:
-            self.courses.start_line(slot, errand.goal)
+            self.courses.start_line(slot, goal)

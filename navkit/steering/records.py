@@ -1,6 +1,6 @@
 """What steering keeps about each agent."""
 
-from navkit.geometry.records import Vec
+from navkit.geometry.records import Footing, Vec
 from navkit.native import Array, Struct, f64, i32, i64
 
 IDLE = 0
@@ -128,6 +128,9 @@ class Errand(Struct):
     """The order that an agent is carrying out: what is read only now and then."""
 
     goal: Vec
+    goal_height: f64
+    aimed_height: f64
+    target_height: f64  # that of `Progress.target`, unless it follows a field
     aimed_at: Vec  # where a moving goal was when the way to it was last chosen
     swung_at: Vec  # where `swing` was worked out
     swing: f64  # the tangent of its turn to the left of its field, away from corners
@@ -156,6 +159,7 @@ class Traits(Struct):
     layers: i32
     avoids: i32
     controlled: i64
+    footing: Footing  # under it; not a setting, but as seldom read on a flat map
     group: i64  # the id of the group that it was added in, or 0
 
 
@@ -190,6 +194,13 @@ class Rank(Struct):
     avoids: i32
 
 
+class Storey(Struct):
+    """Where a body is among the floors."""
+
+    height: f64
+    steepness: f64
+
+
 class Plane(Struct):
     """Allows the velocities whose component along `normal` is at least `offset`."""
 
@@ -215,6 +226,7 @@ ProgressArray = Array[Progress]
 ErrandArray = Array[Errand]
 TraitsArray = Array[Traits]
 RankArray = Array[Rank]
+StoreyArray = Array[Storey]
 BodyArray = Array[Body]
 PlaneArray = Array[Plane]
 PairArray = Array[Pair]

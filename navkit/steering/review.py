@@ -9,7 +9,7 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.records import Vec
+    from navkit.geometry.records import Place, Vec
     from navkit.geometry.vectors import distance
     from navkit.native import Bool, f64, i32, i64
     from navkit.scheduler.budget import MOST_RESTARTS, Budget
@@ -115,12 +115,12 @@ class Reviewer:
             walker, errand = self.roster.walkers[slot], cython.address(self.roster.errands[slot])
             self.slot, self.order = slot, errand.number
             self.tariff = self.roster.realms.tariff(walker.realm)
-            self.begin(self.courses.follower.spot(slot), errand.goal, walker.radius)
+            self.begin(self.courses.follower.spot(slot), self.roster.goal(slot), walker.radius)
         else:
             self.restarts = 0
 
     @cython.cfunc
-    def begin(self, start: Spot, goal: Vec, radius: f64) -> cython.void:
+    def begin(self, start: Spot, goal: Place, radius: f64) -> cython.void:
         tariff = self.tariff
         options = walking_options(tariff, tariff.ground.felt_radius(radius), True)
         options.partial = False  # so that a goal which is still cut off takes no search
@@ -155,15 +155,15 @@ class Reviewer:
             if index > 0 and index - 1 == path.link_point(crossed):
                 cost, crossed = cost + path.link(crossed).cost, crossed + 1
             else:
-                cost += self._line_cost(point, end)
+                cost += self._line_cost(path.place_on_leg(max(index - 1, 0), point), end)
             point = end
         return cost
 
     @cython.cfunc
-    def _line_cost(self, start: Vec, end: Vec) -> f64:
-        spot = self.search.surveyor.locate(start, end)
+    def _line_cost(self, start: Place, end: Vec) -> f64:
+        spot = self.search.surveyor.locate_at(start, end)
         return (
-            distance(start, end)
+            distance(start.point, end)
             if spot.cell == NOWHERE
             else self.search.router.line_cost(spot, end)
         )

@@ -9,10 +9,11 @@ import numpy as np
 from navkit.errors import InputError
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, as_vecs, enlarged, zeroed
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.scalars import LARGEST, as_number, as_vec
-    from navkit.geometry.vectors import scale, unit
+    from navkit.geometry.arrays import IntList, enlarged, zeroed
+    from navkit.geometry.places import as_place, as_places, point_of
+    from navkit.geometry.records import FLAT, Footing, Place, PlaceArray, Vec
+    from navkit.geometry.scalars import LARGEST, as_number
+    from navkit.geometry.vectors import dot, scale, unit
     from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, i32, i64
     from navkit.space.ground import Ground
     from navkit.space.path_search import PathSearch
@@ -105,28 +106,31 @@ class Roster:
 
     def add_one(self, position: Any, radius: Any, max_speed: Any, costs: Any) -> tuple[int, int]:
         """Returns the slot and the serial."""
-        point, size = as_vec(position, "position"), as_number(radius, "radius", -LARGEST)
+        point, size = (
+            as_place(position, "position", self.ground.up),
+            as_number(radius, "radius", -LARGEST),
+        )
         if size <= 0:
             raise InputError(f"radius must be above zero, not {size}")
         speed = as_number(max_speed, "max_speed")
         self._check_room(1)
         realm = self.realm_for(costs, size)
         return self._enlist(
-            self.stand(point, point, size, realm), size, speed, realm
+            self.stand(point, point.point, size, realm), size, speed, realm
         ), self.last_serial
 
     def add(self, positions: Any, radii: Floats, max_speeds: Floats, costs: Any) -> Any:
         """Returns the slots. If any body fits nowhere, none is added."""
-        points: VecArray = as_vecs(positions)
+        points: PlaceArray = as_places(positions, self.ground.up)
         self._check_room(points.shape[0])
         realms: Ints = self._realms_for(costs, radii.base)
         slots: Ints = zeroed("i32", points.shape[0])  # at first, the cells
         for index in range(points.shape[0]):
-            spot = self.stand(points[index], points[index], radii[index], realms[index])
-            points[index], slots[index] = spot.point, spot.cell
+            spot = self.stand(points[index], points[index].point, radii[index], realms[index])
+            points[index].point, slots[index] = spot.point, spot.cell
             check_signals()
         for index in range(points.shape[0]):
-            spot = Spot(points[index], slots[index])
+            spot = Spot(points[index].point, slots[index])
             slots[index] = self._enlist(spot, radii[index], max_speeds[index], realms[index])
         return slots.base
 
@@ -174,7 +178,7 @@ class Roster:
         walker = cython.address(self.walkers[slot])
         walker.realm = realm
         if not (walker.state == ON_LINK or walker.quirks & CONTROLLED):
-            self.put_near(slot, walker.position)
+            self.put_near(slot, self.whereabouts(slot))
         if self.is_under_way(slot):
             if walker.state != ON_LINK:
                 self.rest(slot, IDLE)
@@ -187,23 +191,24 @@ class Roster:
         return self.walkers[slot].state in (PLANNING, MOVING, BLOCKED)
 
     @cython.cfunc
-    def _room_for(self, point: Vec, toward: Vec, radius: f64, realm: i32) -> Spot:
+    def _room_for(self, place: Place, toward: Vec, radius: f64, realm: i32) -> Spot:
         ground = self.realms.tariff(realm).ground
         search: PathSearch = ground.borrow_search()
-        spot = search.stand(point, toward, ground.felt_radius(radius))
+        spot = search.stand(place, toward, ground.felt_radius(radius))
         ground.give_back(search)
         return spot
 
     @cython.cfunc
-    def put_near(self, slot: i32, point: Vec) -> cython.void:
+    def put_near(self, slot: i32, place: Place) -> cython.void:
         """If its costs leave it no room anywhere, it stays at the point and cannot move."""
         walker = cython.address(self.walkers[slot])
-        spot = self._room_for(point, walker.position, walker.radius, walker.realm)
-        self.put(slot, Spot(point if spot.cell == NOWHERE else spot.point, spot.cell))
+        spot = self._room_for(place, walker.position, walker.radius, walker.realm)
+        self.traits[slot].footing.height = place.height
+        self.put(slot, Spot(place.point if spot.cell == NOWHERE else spot.point, spot.cell))
 
     @cython.cfunc
-    def stand(self, point: Vec, toward: Vec, radius: f64, realm: i32) -> Spot:
-        spot = self._room_for(point, toward, radius, realm)
+    def stand(self, place: Place, toward: Vec, radius: f64, realm: i32) -> Spot:
+        spot = self._room_for(place, toward, radius, realm)
         if spot.cell == NOWHERE:
             raise InputError(f"an agent of radius {radius:g} fits nowhere on this map")
         return spot
@@ -218,7 +223,7 @@ class Roster:
         walker.realm = realm
         walker.state, walker.quirks, walker.serial = IDLE, 0, self.last_serial
         self.traits[slot] = Traits(
-            INFINITY, INFINITY, 0, Vec(0, 0), spot.point, 1, ALL_LAYERS, 0, 0
+            INFINITY, INFINITY, 0, Vec(0, 0), spot.point, 1, ALL_LAYERS, 0, Footing(0, Vec(0, 0)), 0
         )
         self.progress[slot].frustration = 0
         self.largest_ever = max(self.largest_ever, radius)
@@ -252,9 +257,26 @@ class Roster:
     def put(self, slot: i32, spot: Spot) -> cython.void:
         walker = cython.address(self.walkers[slot])
         walker.position = walker.located = spot.point
+        if self.ground.up != FLAT and spot.cell != NOWHERE:
+            ground = self.realms.tariff(walker.realm).ground
+            search: PathSearch = ground.borrow_search()
+            self.traits[slot].footing = search.surveyor.footing(spot)
+            ground.give_back(search)
         walker.cell, walker.room, walker.quiet_steps = spot.cell, 0, 0
         walker.quirks = walker.quirks & ~STRANDED | (STRANDED if spot.cell == NOWHERE else 0)
         self.wake(slot)
+
+    @cython.cfunc
+    def whereabouts(self, slot: i32) -> Place:
+        return Place(self.walkers[slot].position, self.traits[slot].footing.height)
+
+    @cython.cfunc
+    def goal(self, slot: i32) -> Place:
+        return Place(self.errands[slot].goal, self.errands[slot].goal_height)
+
+    @cython.cfunc
+    def set_goal(self, slot: i32, goal: Place) -> cython.void:
+        self.errands[slot].goal, self.errands[slot].goal_height = goal.point, goal.height
 
     @cython.cfunc
     def wake(self, slot: i32) -> cython.void:
@@ -264,7 +286,7 @@ class Roster:
     def note_quirks(self, slot: i32) -> cython.void:
         walker, traits = cython.address(self.walkers[slot]), cython.address(self.traits[slot])
         if walker.quirks & CONTROLLED and not traits.controlled:
-            self.put_near(slot, walker.position)
+            self.put_near(slot, self.whereabouts(slot))
         elif not walker.quirks & CONTROLLED:
             traits.moved_from = walker.position
         walker.quirks &= HOLDS | STRANDED
@@ -289,17 +311,17 @@ class Roster:
             raise InputError("this agent has been removed from its world")
         return slot
 
-    def position(self, slot: i32, serial: i64) -> tuple[float, float]:
-        point = self.walkers[self.living(slot, serial)].position
-        return point.x, point.y
+    def position(self, slot: i32, serial: i64) -> tuple[Any, ...]:
+        return point_of(self.whereabouts(self.living(slot, serial)), self.ground.up)
 
-    def velocity(self, slot: i32, serial: i64) -> tuple[float, float]:
+    def velocity(self, slot: i32, serial: i64) -> tuple[Any, ...]:
         velocity = self.walkers[self.living(slot, serial)].velocity
-        return velocity.x, velocity.y
+        climb = dot(velocity, self.traits[slot].footing.gradient)
+        return point_of(Place(velocity, climb), self.ground.up)
 
-    def heading(self, slot: i32, serial: i64) -> tuple[float, float]:
+    def heading(self, slot: i32, serial: i64) -> tuple[Any, ...]:
         heading = unit(self.walkers[self.living(slot, serial)].heading)
-        return heading.x, heading.y
+        return point_of(Place(heading, 0), self.ground.up)
 
     def state(self, slot: i32, serial: i64) -> int:
         return self.walkers[self.living(slot, serial)].state
@@ -382,12 +404,13 @@ class Roster:
             self.queue.append(slot)
 
     @cython.cfunc
-    def take_up(self, slot: i32, goal: Vec, terms: Any) -> cython.void:
+    def take_up(self, slot: i32, goal: Place, terms: Any) -> cython.void:
         """Start on an order. The terms are its party, gathering and stopping distance."""
         errand, progress = cython.address(self.errands[slot]), cython.address(self.progress[slot])
         self.parties[slot], gathering, progress.stop_distance = terms
         progress.speed_limit, progress.goes_on = INFINITY, slot in self.later_orders
-        errand.goal = errand.aimed_at = goal
+        errand.goal = errand.aimed_at = goal.point
+        errand.goal_height = errand.aimed_height = goal.height
         errand.number, errand.is_second_best = errand.number + 1, False
         errand.calm_spells = 2  # a hold-up may pass by itself
         self.gather(slot, gathering)
@@ -403,13 +426,13 @@ class Roster:
     def take_up_next(self, slot: i32) -> Bool:
         if slot not in self.later_orders:
             return False
-        x, y, terms = self.later_orders[slot].popleft()
+        goal, terms = self.later_orders[slot].popleft()
         if not self.later_orders[slot]:
             del self.later_orders[slot]
         self.drop_course(slot)
         self.errands[slot].rests += 1
         convoy = self.progress[slot].convoy
-        self.take_up(slot, Vec(x, y), terms)
+        self.take_up(slot, as_place(goal, "goal", self.ground.up), terms)
         if convoy != 0 and self.progress[slot].convoy != 0:
             self.progress[slot].convoy = convoy  # those still behind it are no strangers
         return True

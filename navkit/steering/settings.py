@@ -9,6 +9,7 @@ import numpy as np
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, as_floats, as_points, as_sizes
+from navkit.geometry.axes import plan_of
 from navkit.steering.records import ALL_LAYERS
 
 
@@ -84,9 +85,13 @@ CHECKS: dict[str, Callable[[Any, str, int], Any]] = {
 }
 
 
-def checked_settings(settings: Mapping[str, Any], count: int) -> dict[str, Any]:
+def checked_settings(settings: Mapping[str, Any], count: int, up: int) -> dict[str, Any]:
     """A value for each of `count` agents, by the name of the setting."""
     for name in settings:
         if name not in CHECKS:
             raise InputError(f"an agent has no setting {name!r}; it has {', '.join(CHECKS)}")
+    if up and "heading" in settings:
+        heading = as_floats(settings["heading"], "heading")
+        rows = as_points(np.atleast_2d(heading), "heading", up=up)
+        settings = {**settings, "heading": plan_of(rows.reshape(heading.shape), up)}
     return {name: CHECKS[name](values, name, count) for name, values in settings.items()}

@@ -23,6 +23,7 @@ if not cython.compiled:
         NO_COURSE,
         UNYIELDING,
         Rank,
+        Storey,
     )
     from navkit.steering.roster import Roster
 
@@ -116,6 +117,9 @@ class Shift:
         body.radius, body.max_speed = walker.radius, walker.max_speed
         body.quiet_steps = walker.quiet_steps
         body.sight, body.room, body.slot = walker.sight, walker.room, slot
+        if self.grid.has_floors:
+            footing = self.roster.traits[slot].footing
+            self.grid.storeys[index] = Storey(footing.height, norm(footing.gradient))
         if self.grid.is_ranked:
             self._rank(slot, index)
 
@@ -186,6 +190,9 @@ class Shift:
             walker.position, walker.room = self.contacts.ends[index], body.room - length
             if self.contacts.end_cells[index] != NOWHERE:
                 walker.located, walker.cell = walker.position, self.contacts.end_cells[index]
+            if self.grid.has_floors:
+                spot = self.pilot.follower.spot(slot)
+                self.roster.traits[slot].footing = self.pilot.follower.surveyor.footing(spot)
         if body.quirks & (LIMITED | CONTROLLED):
             self._face(slot)
         elif body.is_walking:

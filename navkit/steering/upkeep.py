@@ -16,6 +16,7 @@ if not cython.compiled:
         extent_with,
         extents_meet,
     )
+    from navkit.geometry.places import point_of
     from navkit.geometry.records import Extent, Vec
     from navkit.geometry.vectors import distance, nearest_on_segment, same
     from navkit.native import Bool, f64, i32, i64
@@ -136,7 +137,7 @@ class Upkeep:
             Spot(walker.located, walker.cell)
         ):
             return
-        spot = self.follower.surveyor.locate(walker.position, walker.located)
+        spot = self.follower.surveyor.locate_at(self.roster.whereabouts(slot), walker.located)
         radius = self.roster.ground.felt_radius(ROOM_TO_STAY * walker.radius) if is_near else 0.0
         if walker.cell != NOWHERE and self.follower.surveyor.fits(spot, radius):
             walker.located, walker.cell = spot.point, spot.cell
@@ -174,7 +175,7 @@ class Upkeep:
         search: PathSearch = ground.borrow_search()
         spot = way_out(
             search,
-            origin,
+            self.roster.whereabouts(slot),
             ground.felt_radius(walker.radius),
             self._built_round(origin, walker.radius),
         )
@@ -199,7 +200,7 @@ class Upkeep:
     def _is_line_open(self, slot: i32, target: Vec) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         line = extent_grown(extent_round(walker.position, target), walker.radius)
-        return not self._is_closed_in(line) or self.follower.sees(slot, target)
+        return not self._is_closed_in(line) or self.follower.sees_target(slot)
 
     @cython.cfunc
     def _is_path_cut(self, slot: i32) -> Bool:
@@ -302,7 +303,10 @@ class Upkeep:
         tariff = self.roster.realms.tariff_like(party.tariff)
         is_outdated: Bool = party.route is not None and (
             party.route.point_count == 0
-            or (self.effects & OPENS != 0 and misses_goal(party.route, party.goal, party.radius))
+            or (
+                self.effects & OPENS != 0
+                and misses_goal(party.route, party.goal.point, party.radius)
+            )
         )
         if isinstance(party, March):
             self._renew_march(party, tariff, is_outdated)
@@ -326,7 +330,7 @@ class Upkeep:
             return
         if march in self.orders.marches:
             self.orders.marches.remove(march)
-        goal = (march.goal.x, march.goal.y)
+        goal = point_of(march.goal, march.up)
         fresh = self.orders.new_march(goal, march.radius, march.slots, march.lay_out)
         march.route = cython.cast(Path, None)  # for those who have it among their later orders
         for member in range(march.size):
@@ -341,7 +345,7 @@ def parties_of(orders: Orders) -> list[Any]:
     parties = dict.fromkeys(orders.roster.parties)
     for queue in orders.roster.later_orders.values():
         for order in queue:
-            parties[order[2][0]] = None
+            parties[order[1][0]] = None
     parties.update(dict.fromkeys(orders.marches))
     parties.pop(None, None)
     return list(parties)

@@ -119,3 +119,11 @@ def test_a_baked_level_gives_the_same_path(tmp_path, capsys, flags):
         assert main(["path", str(file), "0.1", "0.9", "2.5", "1.9", "--json", *flags]) == 0
         answers.append(json.loads(capsys.readouterr().out)["points"])
     assert answers[0] == answers[1] != []
+
+
+def test_path_on_a_surface_takes_three_numbers(tmp_path, ask, capsys):
+    level = tmp_path / "ramp.obj"
+    level.write_text("v 0 0 0\nv 4 3 0\nv 4 3 4\nv 0 0 4\nf 1 2 3 4\n")
+    assert ask("path", level, 0, 0, 2, 4, 3, 2)["length"] == 5
+    assert main(["path", str(level), "0", "2", "4", "2"]) != 0
+    assert "3 numbers" in capsys.readouterr().err

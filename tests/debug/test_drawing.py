@@ -13,6 +13,7 @@ import navkit
 from navkit.debug import Drawing, palette
 from navkit.debug.marks import View
 from tests.engines import run_in_engine
+from tests.surfaces import HOUSE, mesh_of, walk
 
 SCENE = """
 import navkit
@@ -170,3 +171,15 @@ def test_constraints_shade_exactly_the_forbidden_velocities(scene):
     is_forbidden = (velocities @ agent.constraints[:, :2].T < agent.constraints[:, 2]).any(axis=1)
     assert 0 < is_forbidden.mean() < 1
     assert (shapely.contains_xy(shaded, agent.position + 3.6 * velocities) == is_forbidden).all()
+
+
+def test_heights_pick_out_one_floor():
+    world = navkit.World(mesh_of(HOUSE, "y"))
+    pair = world.add_agents([(5, 0, 5), (15, 3, 5)], radius=1, max_speed=1)
+    pair.move_to((10, 3, 2))
+    walk(world, 0.1)
+    for heights, middle in (((-1, 1), 5), ((2, 4), 15)):
+        drawing = Drawing(world, heights=heights).velocities(pair)
+        drawing.field(world.map.flow_field((10, 3, 2)), world.map.bounds, across=4)
+        blue = np.all(np.array(drawing.to_image(size=416))[..., :3] == palette.BLUE[:3], axis=2)
+        assert (np.nonzero(blue)[1].mean() - 8) / 20 == pytest.approx(middle, abs=0.5)

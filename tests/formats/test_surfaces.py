@@ -5,7 +5,7 @@ import pytest
 import shapely
 import trimesh
 
-from navkit import FormatError, NavMesh
+from navkit import FormatError, Grid, NavMesh
 
 
 def slab(x0, z0, x1, z1, y0=0, y1=None):
@@ -33,17 +33,20 @@ def test_a_ledge_is_a_wall_and_a_ramp_is_not(tmp_path):
     low, high = slab(0, 0, 4, 10), slab(8, 0, 12, 10, 2)
     shelf, ramp = slab(4, 0, 8, 8, 2), slab(4, 8, 8, 10, 0, 2)
     mesh = load(tmp_path, low + high + shelf + ramp)
-    assert mesh.area == pytest.approx(120)
-    assert mesh.find_path((3, 1), (5, 1)).array == pytest.approx(
-        np.array([(3, 1), (4, 8), (8, 8), (5, 1)])
-    )
-    assert not load(tmp_path, low + high + shelf).reachable((3, 1), (5, 1))
+    assert mesh.area == pytest.approx(112 + 2 * 20**0.5)
+    route = [(3, 0, 1), (4, 0, 8), (8, 2, 8), (5, 2, 1)]
+    assert mesh.find_path(route[0], route[-1]).array == pytest.approx(np.array(route))
+    assert Grid.load(tmp_path / "a.obj", cell_size=0.5).find_path((3, 1), (5, 1)).length > 18
+    assert not load(tmp_path, low + high + shelf).reachable(route[0], route[-1])
 
 
-def test_bridge_is_refused_but_overlap_on_one_floor_is_not(tmp_path):
-    with pytest.raises(FormatError, match="one floor above another, at heights 0 and 3"):
-        load(tmp_path, slab(0, 4, 10, 6) + slab(4, 0, 6, 10, 3))
+def test_a_bridge_is_a_second_floor_but_overlap_on_one_floor_is_not(tmp_path):
+    bridge = load(tmp_path, slab(0, 4, 10, 6) + slab(4, 0, 6, 10, 3), scale=2)
+    assert (bridge.area, bridge.heights_at((10, 10))) == (160, [0, 6])
+    with pytest.raises(FormatError, match="one floor above another"):
+        Grid.load(tmp_path / "a.obj", cell_size=1)
     assert load(tmp_path, slab(0, 4, 10, 6) + slab(4, 0, 6, 10)).area == pytest.approx(36)
+    assert NavMesh.load(tmp_path / "a.obj").reachable((0, 0, 5), (5, 0, 0), radius=0.9)
 
 
 @pytest.mark.parametrize(
@@ -97,15 +100,12 @@ def test_gltf_with_its_buffer_beside_it(tmp_path, scene):
         load_with(accessors=[each | {"count": 10**10} for each in header["accessors"]])
 
 
-def test_public_surfaces_load_unless_their_faces_overlap_from_above(data):
+def test_public_surfaces_have_the_plan_of_their_gentle_faces(data):
     paths = [p for p in (data / "levels3d").rglob("*") if p.suffix in (".obj", ".glb", ".gltf")]
     assert len(paths) == 8
     for path in paths:
-        plans = shapely.polygons(trimesh.load_mesh(path, skip_materials=True).triangles[..., ::2])
-        plans = plans[shapely.area(plans) > 0]
-        covered = shapely.union_all(plans).area
-        if covered == pytest.approx(shapely.area(plans).sum()):
-            assert NavMesh.load(path).area == pytest.approx(covered)
-        else:
-            with pytest.raises(FormatError, match="one floor above another"):
-                NavMesh.load(path)
+        source, mesh = trimesh.load_mesh(path, skip_materials=True), NavMesh.load(path)
+        gentle = source.triangles[abs(source.face_normals[:, 1]) >= 0.5]
+        plans = [shapely.polygons(faces[..., ::2]) for faces in (gentle, mesh.vertices[mesh.faces])]
+        expected, covered = (shapely.union_all(plan).area for plan in plans)
+        assert covered == pytest.approx(expected, rel=1e-3)

@@ -34,3 +34,13 @@ def test_a_world_of_version_1():
     assert set(world.agents.states) == {AgentState.ARRIVED}
     assert scout.position == pytest.approx((2, 5), abs=0.01)
     assert abs(squad.positions - (8, 2)).max() < 1
+
+
+def test_a_surface_of_version_1():
+    mesh = NavMesh.load(VERSION_1 / "surface.navkit")
+    assert (mesh.up, mesh.headroom, mesh.obstacles[0].position) == ("z", 3, (10, 2, 3))
+    assert (mesh.contains((10, 2, 0)), mesh.contains((10, 2, 3))) == (True, False)
+    assert mesh.find_path((2, 2, 0), (2, 2, 3)).cost == 3
+    assert [mesh.find_path((15, 1, z), (15, 9, z)).cost for z in (0, 3)] == pytest.approx(
+        [2 + 2 * 13**0.5, 8]
+    )

@@ -1,0 +1,130 @@
+"""From any triangles in space to a walkable surface. A corner's third number is its height."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from navkit._kernels import number_fans
+from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.overlaps import (
+    gaps_between,
+    gradients,
+    heights_on,
+    overlapping_pairs,
+    plan_areas,
+)
+from navkit.geometry.sewing import HEIGHT_REACH, number_corners, pair_edges, sew, wider_than
+
+# Files hold single precision, or six decimals.
+ROUNDING_OF_EXTENT, ROUNDING_OF_OFFSET, COARSEST_ROUNDING = 5e-6, 2e-7, 1e-4
+SLOPE_SLACK = 1e-6  # radians: a face exactly at the limit is walkable on every platform
+FULL_TURN = 2 * math.pi + 1e-10
+PARALLEL_GRADIENT = 0.05
+
+
+class Floors(NamedTuple):
+    corners: FloatArray  # (n, 3, 3), anticlockwise in plan
+    twins: IntArray
+    slack: float  # heights that differ by less are the same
+
+
+def walkable_floors(corners: FloatArray, max_slope: float) -> Floors:
+    if not np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).any():
+        raise InputError("the faces have no area")
+    extent = float(np.ptp(corners[..., :2], axis=(0, 1)).max())
+    rounding = min(ROUNDING_OF_OFFSET * np.abs(corners).max(), COARSEST_ROUNDING * extent)
+    tolerance = float(max(ROUNDING_OF_EXTENT * extent, rounding))
+    corners = np.where((plan_areas(corners) < 0)[:, None, None], corners[:, ::-1], corners)
+    corners = wider_than(corners, tolerance)
+    steepness = np.sqrt((gradients(corners) ** 2).sum(axis=1))
+    corners = corners[np.arctan(steepness) <= math.radians(max_slope) + SLOPE_SLACK]
+    distinct = np.unique(number_corners(np.sort(number_corners(corners))), return_index=True)[1]
+    corners = _bury(corners[np.sort(distinct)], tolerance)
+    corners, twins = _unwind(*sew(corners, tolerance))
+    if len(corners) == 0:
+        raise InputError(
+            f"every face slopes by over {max_slope:g}°; check up=, or raise max_slope="
+        )
+    return Floors(corners, twins, HEIGHT_REACH * tolerance)
+
+
+def _bury(corners: FloatArray, tolerance: float) -> FloatArray:
+    """Where a face stands on another or sinks through it, the ground beneath it goes."""
+    pairs, slack = overlapping_pairs(corners, tolerance), HEIGHT_REACH * tolerance
+    lows, highs = corners[..., 2].min(axis=1), corners[..., 2].max(axis=1)
+    pairs = pairs[:, lows[pairs].max(axis=0) <= highs[pairs].min(axis=0) + slack]
+    least, most, _ = gaps_between(corners, pairs)
+    covers: dict[int, list[shapely.Geometry]] = {}
+    for index in np.flatnonzero((least <= slack) & (most >= -slack)):
+        first, second = pairs[:, index].tolist()
+        if least[index] >= -slack:
+            covers.setdefault(first, []).append(shapely.Polygon(corners[second, :, :2]))
+        elif most[index] <= slack:
+            covers.setdefault(second, []).append(shapely.Polygon(corners[first, :, :2]))
+        else:
+            for lower, upper in ((first, second), (second, first)):
+                covers.setdefault(lower, []).append(_part_above(corners[upper], corners[lower]))
+    rests = [_uncovered(corners[face], cover, tolerance) for face, cover in covers.items()]
+    return np.concatenate([np.delete(corners, list(covers), axis=0), *rests])
+
+
+def _part_above(face: FloatArray, other: FloatArray) -> shapely.Geometry:
+    """In plan. The face passes through the other's plane."""
+    gaps, ring = face[:, 2] - heights_on(other[None], face), []
+    for start, end in ((0, 1), (1, 2), (2, 0)):
+        if gaps[start] > 0:
+            ring.append(face[start])
+        if (gaps[start] > 0) != (gaps[end] > 0):
+            ring.append(
+                face[start] + (face[end] - face[start]) * gaps[start] / (gaps[start] - gaps[end])
+            )
+    return shapely.MultiPoint(np.reshape(ring, (-1, 3))[:, :2]).convex_hull
+
+
+def _uncovered(face: FloatArray, covers: list[shapely.Geometry], tolerance: float) -> FloatArray:
+    rest = shapely.difference(shapely.Polygon(face[:, :2]), shapely.union_all(covers))
+    pieces = shapely.get_parts(shapely.constrained_delaunay_triangles(rest))
+    plan = (
+        shapely.get_coordinates(shapely.orient_polygons(pieces))
+        .reshape(-1, 4, 2)[:, :3]
+        .reshape(-1, 2)
+    )
+    return wider_than(
+        np.column_stack([plan, heights_on(face[None], plan)]).reshape(-1, 3, 3), tolerance
+    )
+
+
+def _unwind(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]:
+    """No search could turn round a corner whose faces make over a full turn, as slivers can."""
+    while True:
+        plan = corners[..., :2]
+        forth, back = np.roll(plan, -1, axis=1) - plan, np.roll(plan, 1, axis=1) - plan
+        areas, fans = np.repeat(plan_areas(corners), 3), number_fans(twins)
+        angles = np.arctan2(2 * areas, (forth * back).sum(axis=2).ravel())
+        wound = np.flatnonzero((np.bincount(fans, angles) > FULL_TURN)[fans])
+        if len(wound) == 0:
+            return corners, twins
+        wound = wound[np.argsort(areas[wound], kind="stable")]
+        smallest = wound[np.unique(fans[wound], return_index=True)[1]]
+        corners = np.delete(corners, smallest // 3, axis=0)
+        twins = pair_edges(corners)
+
+
+def measure_headroom(floors: Floors, pairs: IntArray) -> float:
+    """The least gap between parallel faces, or the usual gap if that is less.
+
+    The least of all is no guide, since it tapers to nothing under a ramp.
+    """
+    least, most, areas = gaps_between(floors.corners, pairs)
+    is_apart = (areas > floors.slack**2) & ((least > floors.slack) | (most < -floors.slack))
+    if not is_apart.any():
+        return math.inf
+    gaps, areas = np.abs(least[is_apart] + most[is_apart]) / 2, areas[is_apart]
+    order = np.argsort(gaps, kind="stable")
+    usual = gaps[order][np.searchsorted(np.cumsum(areas[order]), areas.sum() / 2)]
+    first, second = gradients(floors.corners)[pairs[:, is_apart]]
+    is_parallel = np.abs(first - second).max(axis=1) < PARALLEL_GRADIENT
+    return float(gaps[is_parallel].min(initial=usual))

@@ -1,0 +1,80 @@
+"""Between the game's axes and a plan with heights. `up` is the axis of height, or FLAT."""
+
+import reprlib
+from typing import Any
+
+import cython
+
+from navkit.errors import InputError
+
+if not cython.compiled:
+    from navkit.geometry.arrays import zeroed
+    from navkit.geometry.records import FLAT, Y_UP, Place
+    from navkit.geometry.scalars import LARGEST, as_number, as_vec
+    from navkit.geometry.vectors import distance_squared, lerp, same
+    from navkit.native import Bool, f64, i32, sqrt
+
+
+@cython.cfunc
+def as_place(value: Any, name: str, up: i32) -> Place:
+    if up == FLAT:
+        return Place(as_vec(value, name), 0)
+    try:
+        x, y, z = value
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} must be a point (x, y, z) on a 3D mesh, not {reprlib.repr(value)}"
+        ) from None
+    height = as_number(y if up == Y_UP else z, f"the height of {name}", -LARGEST)
+    return Place(as_vec((x, z if up == Y_UP else y), name), height)
+
+
+@cython.cfunc
+def point_of(place: Place, up: i32) -> tuple[Any, ...]:
+    if up == FLAT:
+        return place.point.x, place.point.y
+    if up == Y_UP:
+        return place.point.x, place.height, place.point.y
+    return place.point.x, place.point.y, place.height
+
+
+def as_point(value: Any, name: str, up: i32 = 0) -> tuple[Any, ...]:
+    return point_of(as_place(value, name, up), up)
+
+
+def as_places(points: Any, up: i32) -> Any:
+    """Rows in the game's axes as new `Place` records."""
+    places = zeroed("Place", len(points))
+    numbers = places.view("f8").reshape(-1, 3)
+    numbers[:, 0], numbers[:, 1] = points[:, 0], points[:, 2 if up == Y_UP else 1]
+    if up != FLAT:
+        numbers[:, 2] = points[:, up]
+    return places
+
+
+def points_of(places: Any, up: i32) -> Any:
+    """The reverse of `as_places`."""
+    numbers = places.view("f8").reshape(-1, 3)
+    return numbers.take([0, 1] if up == FLAT else [0, 2, 1] if up == Y_UP else [0, 1, 2], axis=1)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def distance_in_space(a: Place, b: Place) -> f64:
+    rise = b.height - a.height
+    return sqrt(distance_squared(a.point, b.point) + rise * rise)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def same_place(a: Place, b: Place) -> Bool:
+    return same(a.point, b.point) and a.height == b.height
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def place_between(a: Place, b: Place, fraction: f64) -> Place:
+    return Place(lerp(a.point, b.point, fraction), a.height + (b.height - a.height) * fraction)

@@ -1,0 +1,142 @@
+"""Cuts the faces of a stacked mesh along lines in plan, a layer that lies flat at a time."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from navkit._kernels import Triangles
+from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.overlaps import overlapping_pairs
+from navkit.geometry.sewing import following, split_edges
+from navkit.navmesh.overlay import tile_together
+from navkit.navmesh.records import WALL
+
+NEAR = 8  # tolerances
+
+
+class Pieces(NamedTuple):
+    corners: FloatArray  # (n, 3, 2)
+    twins: IntArray
+    bases: IntArray  # the face that each is part of, in order
+    witnesses: FloatArray  # a point of that face, on the same side of every line
+
+
+def cut(mesh: Triangles, lines: FloatArray) -> Pieces:
+    points, starts, twins = mesh.tables()
+    faces, tolerance = points[starts].reshape(-1, 3, 2), mesh.precision
+    tree = shapely.STRtree(np.asarray(shapely.polygons(faces)))
+    line_of, face_of = tree.query(
+        np.asarray(shapely.linestrings(lines)), "dwithin", NEAR * tolerance
+    )
+    met = np.unique(face_of)
+    whole = np.setdiff1d(np.arange(len(faces)), met)
+    parts = [(faces[whole], whole, faces[whole].mean(axis=1))]
+    for layer in _layers(faces, met, tolerance):
+        near = lines[np.unique(line_of[np.isin(face_of, layer)])]
+        parts.append(_cut_layer(faces, layer, near, tolerance))
+    corners, bases, witnesses = map(np.concatenate, zip(*parts, strict=True))
+
+    seams = _Seams(faces, twins, tolerance)
+    corners, parents = split_edges(corners, *seams.missing_stops(corners, bases))
+    order = np.argsort(bases[parents], kind="stable")
+    corners, parents = corners[order], parents[order]
+    return Pieces(corners, seams.twins(corners, bases[parents]), bases[parents], witnesses[parents])
+
+
+def _layers(faces: FloatArray, chosen: IntArray, tolerance: float) -> list[IntArray]:
+    """Each takes the first layer in which it overlaps nothing."""
+    numbers = [0] * len(chosen)
+    pairs = sorted(overlapping_pairs(faces[chosen], tolerance)[::-1].T.tolist())
+    for face, its_pairs in itertools.groupby(pairs, lambda pair: pair[0]):
+        taken = {numbers[earlier] for _, earlier in its_pairs}
+        numbers[face] = min(set(range(len(taken) + 1)) - taken)
+    return [chosen[np.equal(numbers, number)] for number in sorted(set(numbers))]
+
+
+def _cut_layer(
+    faces: FloatArray, layer: IntArray, lines: FloatArray, tolerance: float
+) -> tuple[FloatArray, IntArray, FloatArray]:
+    edges = faces[layer][:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2, 2)
+    tiling = tile_together(edges, lines, tolerance)
+    regions, middles = tiling.pieces()
+    tree = shapely.STRtree(np.asarray(shapely.polygons(faces[layer])))
+    inside, holders = tree.query(np.asarray(shapely.points(middles)), "intersects")
+    bases = np.full(len(middles), -1)
+    bases[inside] = layer[holders]
+    bases[regions[np.flatnonzero(tiling.twins == WALL) // 3]] = -1
+    kept = bases[regions] >= 0
+    return tiling.points[tiling.faces[kept]], bases[regions[kept]], middles[regions[kept]]
+
+
+def _pair(starts: IntArray, ends: IntArray) -> IntArray:
+    keys, wanted = starts << 32 | ends, ends << 32 | starts
+    order = np.argsort(keys, kind="stable")
+    found = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
+    is_paired = (keys[found] == wanted) & (found[found] == np.arange(len(keys))) & (starts != ends)
+    return np.where(is_paired, found, WALL).astype(np.int32)
+
+
+class _Seams:
+    """Joins pieces across the mesh's portals, whose two sides may have been cut apart."""
+
+    def __init__(self, faces: FloatArray, twins: IntArray, tolerance: float) -> None:
+        self._points, self._twins, self._tolerance = faces.reshape(-1, 2), twins, tolerance
+
+    def missing_stops(self, corners: FloatArray, bases: IntArray) -> tuple[IntArray, FloatArray]:
+        """The edges that pass a corner of the other side, and those corners."""
+        edges, stops, places = self._stops(corners, bases, self._inner_twins(corners, bases))
+        is_long = np.abs(stops[:, 0] - stops[:, 1]) > 1
+        missing = [
+            (edge, stop)
+            for edge, (first, last) in zip(
+                edges[is_long].tolist(), stops[is_long].tolist(), strict=True
+            )
+            for stop in range(first, last, 1 if last > first else -1)[1:]
+        ]
+        split, cuts = np.array(missing, np.intp).reshape(-1, 2).T
+        return split, places[cuts]
+
+    def twins(self, corners: FloatArray, bases: IntArray) -> IntArray:
+        twins = self._inner_twins(corners, bases)
+        edges, stops, _ = self._stops(corners, bases, twins)
+        beyond = _pair(*stops.T)
+        twins[edges] = np.where(beyond == WALL, WALL, edges[beyond])
+        return twins
+
+    def _inner_twins(self, corners: FloatArray, bases: IntArray) -> IntArray:
+        _, plan = np.unique(corners[..., 0] + 1j * corners[..., 1], return_inverse=True)
+        starts = np.unique(np.repeat(bases, 3) << 32 | plan.ravel(), return_inverse=True)[1]
+        return _pair(starts, starts[following(np.arange(len(starts)))])
+
+    def _stops(
+        self, corners: FloatArray, bases: IntArray, inner_twins: IntArray
+    ) -> tuple[IntArray, IntArray, FloatArray]:
+        """The edges on portals; their ends, numbered along each portal; and each number's point."""
+        edges = np.flatnonzero(inner_twins == WALL)
+        ends = corners.reshape(-1, 2)[np.column_stack([edges, following(edges)])]
+        sides = self._side_under(ends, bases[edges // 3])
+        is_open = self._twins[sides] != WALL
+        edges, ends, sides = edges[is_open], ends[is_open].reshape(-1, 2), sides[is_open]
+        portals = np.repeat(np.minimum(sides, self._twins[sides]), 2)
+        runs = ((ends - self._points[portals]) * self._headings(portals)).sum(axis=1)
+        order = np.lexsort((runs, portals))
+        is_new = np.diff(portals[order], prepend=-1) != 0
+        is_new[1:] |= np.diff(runs[order]) > NEAR * self._tolerance
+        stops = np.empty(len(order), np.intp)
+        stops[order] = np.cumsum(is_new) - 1
+        return edges, stops.reshape(-1, 2), ends[order][is_new]
+
+    def _headings(self, sides: IntArray) -> FloatArray:
+        spans = self._points[following(sides)] - self._points[sides]
+        return np.asarray(spans / np.sqrt((spans * spans).sum(axis=-1, keepdims=True)))
+
+    def _side_under(self, ends: FloatArray, bases: IntArray) -> IntArray:
+        sides = 3 * bases[:, None] + np.arange(3)
+        offsets, headings = (
+            ends[:, :, None] - self._points[sides][:, None],
+            self._headings(sides)[:, None],
+        )
+        asides = offsets[..., 0] * headings[..., 1] - offsets[..., 1] * headings[..., 0]
+        return np.asarray(3 * bases + np.abs(asides).max(axis=1).argmin(axis=1))

@@ -1,0 +1,208 @@
+"""The public face of a mesh in space."""
+
+import hashlib
+import math
+from typing import Any
+
+import numpy as np
+import shapely
+
+from navkit._kernels import (
+    Altimeter,
+    Imprints,
+    Relief,
+    Triangles,
+    anchors_of,
+    as_number,
+    lay_on,
+)
+from navkit.errors import InputError
+from navkit.formats.level import Surface
+from navkit.geometry.arguments import FloatArray, IntArray, as_floats, as_points
+from navkit.geometry.axes import UP_AXES, height_last
+from navkit.geometry.floors import Floors, measure_headroom, walkable_floors
+from navkit.geometry.overlaps import gradients, heights_on, overlapping_pairs, plan_areas
+from navkit.geometry.sewing import following
+from navkit.navmesh import saving
+from navkit.navmesh.mason import MeshMason
+from navkit.navmesh.mesh import NavMesh
+from navkit.navmesh.outline import check_size
+from navkit.navmesh.records import WALL
+from navkit.navmesh.surfaces.building import Patchwork, mesh_of
+from navkit.navmesh.surfaces.ground import StackedGround, SurfaceGround
+from navkit.navmesh.surfaces.mason import StackedMason
+from navkit.navmesh.triangulate import tolerance_for
+from navkit.space.archive import Document, indexes, require
+from navkit.space.footprints import Placement
+
+
+class SurfaceMesh(NavMesh):
+    """A mesh with ramps, bridges or stacked floors. Its points have three numbers.
+
+    It comes from `NavMesh.from_triangles` with `up`, or from `NavMesh.load`.
+    """
+
+    _kind = "surface"
+    _mesh_ground: SurfaceGround
+    _measured: tuple[int, float] = (-1, 0.0)  # the area, after the version that it is of
+
+    def __init__(self, surface: Surface) -> None:
+        if not isinstance(surface, Surface):
+            raise InputError("make a 3D mesh with NavMesh.from_triangles or NavMesh.load")
+        check_size(len(surface.corners))
+        floors = walkable_floors(surface.corners, surface.max_slope)
+        plan = floors.corners[..., :2]
+        tolerance = tolerance_for(plan)
+        pairs = overlapping_pairs(floors.corners, tolerance)
+        self._take_up(
+            floors, surface.up, surface.headroom or measure_headroom(floors, pairs), tolerance
+        )
+        patchwork = Patchwork(plan, floors.twins, floors.corners[..., 2].mean(axis=1))
+        self._set_up(mesh_of(patchwork, self._relief, tolerance, pairs.size > 0))
+
+    def _take_up(self, floors: Floors, up: str, headroom: float, tolerance: float) -> None:
+        self._floors, self._up, self._headroom = floors, up, headroom
+        planes = np.column_stack([floors.corners[:, 0, 2], gradients(floors.corners)])
+        self._relief = Relief(
+            floors.corners, floors.twins, planes, tolerance, floors.slack, headroom / 2
+        )
+
+    def _new_ground(self, triangles: Triangles, landmarks: object) -> SurfaceGround:
+        if anchors_of(triangles) is None:
+            ground = SurfaceGround(triangles, self._relief, None, landmarks)
+        else:
+            ground = StackedGround(triangles, self._relief, self._floors, None, landmarks)
+        ground.up, ground.floor_reach = UP_AXES[self._up], self._headroom / 2
+        return ground
+
+    def _new_mason(self, imprints: Imprints) -> MeshMason:
+        if isinstance(self._mesh_ground, StackedGround):
+            return StackedMason(
+                self._mesh_ground, self._floor_bounds, imprints, self._editor.placements
+            )
+        return super()._new_mason(imprints)
+
+    def _check_new_ground(self, placement: Placement) -> None:
+        raise InputError(
+            "a 3D mesh cannot grow; build it with that ground, and shut it with an obstacle"
+        )
+
+    @property
+    def up(self) -> str:
+        return self._up
+
+    @property
+    def headroom(self) -> float:
+        """The height between floors. A point counts as on a floor within half of that."""
+        return self._headroom
+
+    @property
+    def surface(self) -> FloatArray:
+        """The walkable triangles as (n, 3, 3) corners, with every slope and no obstacle."""
+        return height_last(self._floors.corners, self._ground.up).copy()
+
+    @property
+    def vertices(self) -> FloatArray:
+        """A copy of the corners of walls. `faces` join them straight, over any hills between."""
+        points, starts, _ = self._triangles.tables()
+        return self._mesh_ground.lift(points, np.unique(starts, return_index=True)[1] // 3)
+
+    @property
+    def walls(self) -> FloatArray:
+        """The (n, 2, 3) segments that bound the ground, straight from corner to corner."""
+        _, starts, twins = self._triangles.tables()
+        walls = np.flatnonzero(twins == WALL)
+        return np.asarray(self.vertices[starts[np.column_stack([walls, following(walls)])]])
+
+    @property
+    def _borders(self) -> FloatArray:
+        """Those of the surface, with the height last."""
+        edges = np.flatnonzero(self._floors.twins == WALL)
+        return self._floors.corners.reshape(-1, 3)[np.column_stack([edges, following(edges)])]
+
+    @property
+    def area(self) -> float:
+        """The walkable area, measured along the slopes."""
+        if self._measured[0] != self._ground.version:
+            self._measured = self._ground.version, super().area + self._area_of_slopes()
+        return self._measured[1]
+
+    def _area_of_slopes(self) -> float:
+        """What they add to the area in plan."""
+        corners = self._floors.corners
+        stretches = np.sqrt(1 + (gradients(corners) ** 2).sum(axis=1)) - 1
+        if not self._editor.placements:
+            return float((stretches * plan_areas(corners)).sum())
+        corners, stretches = corners[stretches > 0], stretches[stretches > 0]
+        slopes = np.asarray(shapely.polygons(corners[..., :2]))
+        faces = np.asarray(shapely.polygons(self._triangles.tables()[0][self.faces]))
+        face, slope = shapely.STRtree(slopes).query(faces, "intersects")
+        shared = shapely.intersection(faces[face], slopes[slope])
+        has_area = shapely.area(shared) > 0
+        face, slope, shared = face[has_area], slope[has_area], shared[has_area]
+        middles = shapely.get_coordinates(shapely.centroid(shared))
+        gaps = self._mesh_ground.heights(middles, face) - heights_on(corners[slope], middles)
+        return float(
+            (shapely.area(shared) * stretches[slope])[np.abs(gaps) <= self._floors.slack].sum()
+        )
+
+    def heights_at(self, point: Any) -> list[float]:
+        """The height of each floor at a point of the plan, from the lowest, obstacles or not."""
+        plan = as_points([point], "point")
+        heights = np.sort(Altimeter(self._relief).floors_at(plan)[1])
+        return list(heights[np.diff(heights, prepend=-math.inf) > self._floors.slack].tolist())
+
+    def _on_faces(self, points: FloatArray, faces: IntArray) -> FloatArray:
+        return self._mesh_ground.lift(points, faces)
+
+    def _digest_floor(self) -> bytes:
+        if not self._floor_digest:
+            self._floor_digest = hashlib.blake2b(
+                self.surface.tobytes() + repr(self._headroom).encode()
+            ).digest()
+        return self._floor_digest
+
+    def _describe_floor(self) -> Document:
+        return super()._describe_floor() | {
+            "surface": self._floors._asdict(),
+            "up": self._up,
+            "headroom": self._headroom,
+            "anchors": anchors_of(self._mesh_ground.floor),
+        }
+
+    def _describe_tables(self) -> Document:
+        return super()._describe_tables() | {"anchors": anchors_of(self._triangles)}
+
+    def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
+        triangles, landmarks = saving.read_floor(floor, tables)
+        require(floor["up"] in UP_AXES and floor["headroom"] > 0, "the surface")
+        self._take_up(
+            _read_floors(floor["surface"]),
+            floor["up"],
+            float(floor["headroom"]),
+            triangles.precision,
+        )
+        lay_on(
+            triangles,
+            self._relief,
+            None if floor["anchors"] is None else self._read_anchors(floor["anchors"], floor),
+        )
+        self._set_up(triangles, landmarks)
+
+    def _lay_shapes(self, tables: Document | None) -> None:
+        if isinstance(self._mesh_ground, StackedGround) and tables and tables["edited"]:
+            self._mesh_ground.trade_anchors(self._read_anchors(tables["anchors"], tables["edited"]))
+        super()._lay_shapes(tables)
+
+    def _read_anchors(self, anchors: Any, mesh: Document) -> Any:
+        return indexes(anchors, 0, len(self._floors.corners), "an anchor", len(mesh["twins"]) // 3)
+
+
+def _read_floors(saved: Document) -> Floors:
+    corners = as_floats(saved["corners"], "the surface")
+    require(
+        corners.shape[1:] == (3, 3) and len(corners) and (plan_areas(corners) > 0).all(),
+        "the surface",
+    )
+    twins = indexes(saved["twins"], WALL, 3 * len(corners), "the surface", 3 * len(corners))
+    return Floors(corners, twins, as_number(saved["slack"], "the surface's slack"))

@@ -1,0 +1,136 @@
+"""Leaves only the corners of walls as vertices, which is what the searches need."""
+
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
+    from navkit.geometry.records import VecArray
+    from navkit.native import Bool, Ints, check_signals, f64, i32, i64
+    from navkit.navmesh.cavity import NO_VERTEX, outer_twin
+    from navkit.navmesh.filling import Filler
+    from navkit.navmesh.new_walls import is_straight
+    from navkit.navmesh.records import WALL
+    from navkit.navmesh.refine import SCATTER
+    from navkit.navmesh.triangles import face_of, next_edge, previous_edge
+
+
+def number_fans(twins: Ints) -> Any:
+    """A number for the start of each edge, shared by the faces that join round that corner."""
+    fans: Ints = zeroed("i32", twins.shape[0]) - 1
+    count: i32 = 0
+    first: i32
+    for is_open in (True, False):
+        for first in range(twins.shape[0]):
+            if fans[first] < 0 and (twins[first] == WALL or not is_open):
+                edge = first
+                while edge != WALL and fans[edge] < 0:
+                    fans[edge] = count
+                    edge = twins[previous_edge(edge)]
+                count += 1
+    return fans.base
+
+
+@cython.final
+@cython.cclass
+class Thinner:
+    """Works in place. A face that is no longer needed gets corners of NO_VERTEX."""
+
+    points: VecArray
+    corners: Ints  # as `number_fans` numbers them
+    twins: Ints
+    spokes: Ints  # an edge from each vertex: its wall, if it has one
+    fan: IntList
+    ring: IntList  # the vertices that are the filler's points
+    filler: Filler
+
+    def __init__(self, points: Any, corners: Ints, twins: Ints, tolerance: f64) -> None:
+        self.points, self.corners, self.twins = as_vecs(points), corners, twins
+        self.spokes = zeroed("i32", len(points))
+        self.fan, self.ring, self.filler = IntList(), IntList(), Filler(VecList(), tolerance)
+        for edge in range(corners.shape[0]):
+            self._note_spoke(edge, True)
+        for edge in range(corners.shape[0]):
+            self._note_spoke(edge, twins[edge] == WALL)
+
+    def thin(self) -> bool:
+        """False if rounding has left a vertex in the open."""
+        count: i64 = self.points.shape[0]
+        waiting = [index * SCATTER % count for index in range(count)]
+        while True:
+            stuck = [vertex for vertex in waiting if not self.remove(vertex)]
+            if len(stuck) in (0, len(waiting)):
+                return not stuck
+            waiting = stuck
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _note_spoke(self, edge: i32, is_wanted: Bool) -> cython.void:
+        if is_wanted:
+            self.spokes[self.corners[edge]] = edge
+
+    @cython.ccall
+    def remove(self, vertex: i32) -> Bool:
+        """Returns whether it is gone or on a wall."""
+        check_signals()
+        is_on_wall: Bool = self.twins[self.spokes[vertex]] == WALL
+        self._list_fan(vertex)
+        if is_on_wall:
+            before = self.corners[previous_edge(self.fan.items[self.fan.count - 1])]
+            after, tolerance = self.ring.items[0], self.filler.tolerance
+            if not is_straight(
+                self.points[before], self.points[vertex], self.points[after], tolerance
+            ):
+                return True
+            self.ring.push(before)
+            self.filler.points.push(self.points[before])
+            self.filler.add_shore(self.fan.count, 0, WALL)
+        for index in range(self.fan.count):
+            beyond = self.twins[next_edge(self.fan.items[index])]
+            twin: i32 = WALL if beyond == WALL else outer_twin(beyond)
+            self.filler.add_shore(index, (index + 1) % self.ring.count, twin)
+        if (
+            self.ring.count < 3
+            or not self.filler.fill()
+            or self.filler.corners.count != 3 * (self.ring.count - 2)
+        ):
+            return is_on_wall
+        self._refill()
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _list_fan(self, vertex: i32) -> cython.void:
+        self.fan.count = self.ring.count = self.filler.points.count = self.filler.shore_count = 0
+        edge = self.spokes[vertex]
+        while edge != WALL and (self.fan.count == 0 or edge != self.spokes[vertex]):
+            self.fan.push(edge)
+            self.ring.push(self.corners[next_edge(edge)])
+            self.filler.points.push(self.points[self.corners[next_edge(edge)]])
+            edge = self.twins[previous_edge(edge)]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _edge_at(self, place: i32) -> i32:
+        return 3 * face_of(self.fan.items[place // 3]) + place % 3
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _refill(self) -> cython.void:
+        for place in range(3 * self.fan.count):
+            self.corners[self._edge_at(place)] = NO_VERTEX
+        for place in range(self.filler.corners.count):
+            edge, twin = self._edge_at(place), self.filler.twins.items[place]
+            if twin >= 0:
+                twin = self._edge_at(twin)
+            elif twin != WALL:
+                twin = outer_twin(twin)
+                self.twins[twin] = edge
+            vertex = self.ring.items[self.filler.corners.items[place]]
+            self.corners[edge], self.twins[edge] = vertex, twin
+            self._note_spoke(edge, twin == WALL or self.corners[self.spokes[vertex]] != vertex)

@@ -20,7 +20,7 @@ test-released: .venv/built .venv/testing
 	$(BIN)/python -m pytest
 
 test-checked: $(CHECKED)/built .venv/testing
-	PYTHONPATH=$(abspath $(CHECKED)) $(BIN)/python -P -m pytest
+	PYTHONPATH=$(abspath $(CHECKED)):$(CURDIR) $(BIN)/python -P -m pytest
 
 lint: .venv/linting .venv/testing
 	$(BIN)/ruff check .

@@ -19,7 +19,7 @@ ROOMS = ("geometry", "search", "space", "navmesh", "grid", "fields", "steering",
 NUMPY_TYPES = {"f64": "f8", "f32": "f4", "i32": "i4", "i64": "i8", "u8": "u1", "u64": "u8"}
 
 GCC_FLAGS = [
-    "-O3",
+    "-O1" if CHECKED else "-O3",
     "-g0",
     "-ffp-contract=off",  # fused multiply-add would give other corners on other processors
     "-fno-math-errno",  # this and the next let loops with square roots and choices vectorise

@@ -52,7 +52,7 @@ if not cython.compiled:
     )
     from navkit.steering.roster import Roster
 
-NEIGHBORS = cython.declare(i32, 7)
+NEIGHBORS = cython.declare(i32, 10)
 SPARE_NEIGHBORS = cython.declare(i32, 2)  # heeding these too is cheaper than weeding them out
 SIGHT_FEEDBACK = cython.declare(f64, 0.01)  # how fast the search radius settles on one spare
 # Lengths are in radii, and times in the time that an agent takes to walk its radius.

@@ -57,10 +57,11 @@ $(CHECKED)/built: .venv/ready $(SOURCES) $(wildcard navkit/*.py)
 		egg_info --egg-base $(CHECKED)/.. build --build-lib $(CHECKED)
 	touch $@
 
-# pyrvo is C++. Where it cannot be built, the tests that compare with it skip and say why.
+# These oracles are C++. Where one cannot be built, the tests that compare with it skip and say why.
 .venv/testing: .venv/ready
 	@$(call install,["project"]["optional-dependencies"]["test"])
 	$(PIP) install --no-deps pyrvo || echo "pyrvo could not be built"
+	$(PIP) install --no-deps scikit-fmm || echo "scikit-fmm could not be built"
 	touch $@
 
 .venv/peers: .venv/ready

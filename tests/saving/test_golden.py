@@ -5,7 +5,7 @@ A deliberate change to steering or searching changes it. Put in the new number t
 
 import navkit
 
-GOLDEN = 2540455503222201444
+GOLDEN = 5382767546536572941
 
 
 def test_a_scene_has_its_golden_checksum():

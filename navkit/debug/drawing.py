@@ -21,6 +21,7 @@ from navkit.geometry.prisms import Heights
 from navkit.geometry.records import FLAT, Z_UP
 from navkit.geometry.shapes import segments_of
 from navkit.grid.grid import Grid
+from navkit.grid.layers import inner
 from navkit.navmesh.mesh import NavMesh
 from navkit.navmesh.surfaces.ground import SurfaceGround
 from navkit.navmesh.surfaces.mesh import SurfaceMesh
@@ -135,7 +136,7 @@ class Drawing:
         if not 0 < grid.area <= MOST_CELLS_DRAWN * grid.cell_size**2:
             return
         costs = np.array(grid.cost)
-        rows, columns = np.nonzero(np.array(grid.walkable) & np.isfinite(costs))
+        rows, columns = np.nonzero(inner(grid._whole.open_cells()))
         corners = np.column_stack([columns, rows])[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]
         squares, costs = corners * grid.cell_size + grid.origin, costs[rows, columns]
         shades = np.ceil(COST_SHADES * (costs - costs.min()) / (np.ptp(costs) or 1))

@@ -8,7 +8,7 @@ import numpy as np
 if not cython.compiled:
     from navkit.fields.buckets import BucketQueue
     from navkit.fields.field import Field
-    from navkit.fields.records import NO_LINK, Gate, Source, SourceArray
+    from navkit.fields.records import Gate, Source, SourceArray
     from navkit.geometry.arrays import IntList, doubled, zeroed
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import orient, segment_distance_squared
@@ -147,13 +147,9 @@ class CellField(Field):
         self.queue.push(cost, cell)
 
     @cython.cfunc
-    def add_source(self, spot: Spot, cost: f64) -> cython.void:
-        self._start_at(spot, cost, NO_LINK)
-
-    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _start_at(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
         if self.source_count == self.sources.shape[0]:
             self._grow()
         self.sources[self.source_count] = Source(spot.point, cost, spot.cell, link)
@@ -213,7 +209,7 @@ class CellField(Field):
             if self.gains_by(
                 index, self.cost_from(stop.landing), self.sources[self.origin_of(cell)].link
             ):
-                self._start_at(stop.entrance, stop.cost, index)
+                self.add_source(stop.entrance, stop.cost, index)
             index = stop.origin - 1
 
     @cython.cfunc

@@ -114,8 +114,10 @@ class Field(BestFirst):
         """Of those cells."""
 
     @cython.cfunc
-    def add_source(self, spot: Spot, cost: f64) -> cython.void:
-        pass
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+        """A goal, or the entrance of a link that leads to one."""
 
     @cython.cfunc
     def watch(self, stop: i32) -> cython.void:
@@ -208,7 +210,7 @@ class Field(BestFirst):
         else:
             spot = self._fit(search, self.goals[self.seeded], self.furthest_shift)
             if spot.cell != NOWHERE:
-                self.add_source(spot, self.head_starts[self.seeded])
+                self.add_source(spot, self.head_starts[self.seeded], NO_LINK)
         self.tariff.ground.give_back(search)
         self.seeded += 1
 

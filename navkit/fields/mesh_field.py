@@ -152,13 +152,9 @@ class MeshField(Field):
         return guide
 
     @cython.cfunc
-    def add_source(self, spot: Spot, cost: f64) -> cython.void:
-        self._start_at(spot, cost, NO_LINK)
-
-    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _start_at(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
         face, point = self._face_at(spot, self.scratch), spot.point
         if face != NOWHERE:  # an edge's complement marks a way that came through no portal
             self._queue(
@@ -237,7 +233,7 @@ class MeshField(Field):
             if self.gains_by(
                 index, cost_by(cython.address(way), stop.landing.point, rate), way.link
             ):
-                self._start_at(stop.entrance, stop.cost, index)
+                self.add_source(stop.entrance, stop.cost, index)
             index = stop.origin - 1
 
     @cython.cfunc

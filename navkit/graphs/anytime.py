@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import cast
 
 from navkit._kernels import Budget, NodeSearch
-from navkit.graphs.route import WORK_PER_SLICE, Route, RouteRequest, finish, route_of
+from navkit.graphs.route import Route, RouteRequest, route_of
+from navkit.scheduler.draining import WORK_PER_SLICE, finish
 
 LEAST_WEIGHT = 1.02  # the round after this one is plain A*
 

@@ -9,7 +9,8 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import as_count
 from navkit.graphs.puzzles import MOST_KEPT_MOVES, Successors
 from navkit.graphs.records import CHEAPEST_FIRST, MARTELLI
-from navkit.graphs.route import Heuristic, check_callable, finish
+from navkit.graphs.route import Heuristic, check_callable
+from navkit.scheduler.draining import finish
 
 
 class PatternDatabase:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from navkit._kernels import Budget, as_number
 from navkit.errors import InputError
 from navkit.graphs import records
+from navkit.scheduler.draining import finish
 from navkit.space.status import PathStatus
 
 Heuristic = Callable[[Any], float]
@@ -23,7 +24,6 @@ ORDERS = {
 ALGORITHMS = (*ORDERS, "ida", "rbfs", "sma")
 BLIND = ("dijkstra", "bfs")
 REMEDIES = {"martelli": records.MARTELLI, "pathmax": records.PATHMAX, "none": records.REOPENING}
-WORK_PER_SLICE = 200_000
 
 
 @dataclass(slots=True, repr=False)
@@ -91,11 +91,6 @@ class Search(Protocol):
     def least_possible(self) -> float: ...
     def visits(self) -> Iterable[tuple[Any, bool, float, float, float, Any]]: ...
     def release(self) -> None: ...
-
-
-def finish(search: "Search | RouteRequest") -> None:
-    while not search.run(Budget(WORK_PER_SLICE)):
-        pass
 
 
 def route_of(search: Search, bound: float | None) -> Route:

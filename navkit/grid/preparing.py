@@ -93,10 +93,3 @@ class GridPreparation:
             self._step = next(self._steps, None)
         self.progress = 1.0
         return True
-
-    def result(self) -> None:
-        while not self.run(Budget(200_000)):
-            pass
-
-    def close(self) -> None:
-        """It borrows nothing, so it keeps its progress."""

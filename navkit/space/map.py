@@ -21,9 +21,10 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
 from navkit.geometry.axes import lifted
 from navkit.geometry.shapes import Shape
+from navkit.scheduler.draining import WORK_PER_SLICE
 from navkit.search.stepping import Stepper
 from navkit.space.fleeing import flee
-from navkit.space.preparation import WORK_PER_SLICE, Preparation
+from navkit.space.preparation import Preparation
 from navkit.space.records import MOST_GOALS
 from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.saving import SavedMap

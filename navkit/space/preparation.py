@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 from navkit._kernels import Budget
+from navkit.scheduler.draining import finish
 
 if TYPE_CHECKING:
     from navkit.space.map import Map
 
-WORK_PER_SLICE = 200_000
 ENDED_BY_AN_EDIT = -1
 
 
@@ -37,8 +37,7 @@ class Preparation:
         return self._is_done
 
     def result(self) -> None:
-        while not self.run(Budget(WORK_PER_SLICE)):
-            pass
+        finish(self)
 
     def close(self) -> None:
         """It borrows nothing, so it keeps its progress."""

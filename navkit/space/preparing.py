@@ -3,8 +3,8 @@
 import cython
 
 if not cython.compiled:
-    from navkit.native import Bool, check_signals, f64
-    from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
+    from navkit.native import Bool, f64
+    from navkit.scheduler.budget import Budget, Task
     from navkit.space.ground import Ground
 
 
@@ -38,10 +38,3 @@ class PrepareRequest:
             self.ground.end_preparing(self.task)
         self.is_done, self.progress, self.task = True, 1, cython.cast(Precomputation, None)
         return True
-
-    def result(self) -> None:
-        while not self.run(Budget(WORK_PER_SIGNAL_CHECK)):
-            check_signals()
-
-    def close(self) -> None:
-        """It borrows nothing, so it keeps its progress."""

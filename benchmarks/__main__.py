@@ -5,7 +5,6 @@ from benchmarks import (
     armies,
     budget,
     building,
-    calls,
     crowds,
     edits,
     fields,
@@ -16,6 +15,7 @@ from benchmarks import (
     paths,
     saving,
     scenes,
+    sweep,
     terrain,
 )
 
@@ -30,7 +30,7 @@ SUITES = {
     "budget": budget,
     "building": building,
     "memory": memory,
-    "calls": calls,
+    "sweep": sweep,
     "graphs": graphs,
     "loading": loading,
     "edits": edits,

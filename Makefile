@@ -4,8 +4,10 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 SOURCES := setup.py navkit/_kernels.pyx $(wildcard navkit/*/*.py navkit/*/*/*.py)
 CHECKED := build/checked/lib
+SANITIZED := build/sanitized/lib
+ROUNDS ?= 100
 
-.PHONY: build demo test test-released test-checked lint bench clean
+.PHONY: build demo test test-released test-checked test-long test-sanitized lint bench clean
 
 build: .venv/built
 
@@ -21,6 +23,17 @@ test-released: .venv/built .venv/testing
 
 test-checked: $(CHECKED)/built .venv/testing
 	PYTHONPATH=$(abspath $(CHECKED)):$(CURDIR) $(BIN)/python -P -m pytest
+
+test-long: $(CHECKED)/built .venv/testing
+	NAVKIT_ROUNDS=$(ROUNDS) PYTHONPATH=$(abspath $(CHECKED)):$(CURDIR) \
+		$(BIN)/python -P -m pytest tests/reliability
+
+# Under AddressSanitizer, with GCC on Linux. Python never frees some memory, so leaks are not sought.
+test-sanitized: $(SANITIZED)/built .venv/testing
+	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
+		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+		PYTHONPATH=$(abspath $(SANITIZED)):$(CURDIR) \
+		$(BIN)/python -P -m pytest --capture=sys tests/reliability
 
 lint: .venv/linting .venv/testing
 	$(BIN)/ruff check .
@@ -50,11 +63,12 @@ install = $(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.
 	@$(PIP) install --no-build-isolation --no-deps --editable .
 	@touch $@
 
-$(CHECKED)/built: .venv/ready $(SOURCES) $(wildcard navkit/*.py)
-	rm -rf $(CHECKED)/navkit
-	mkdir -p $(CHECKED)
-	NAVKIT_CHECKED=1 $(BIN)/python setup.py --quiet \
-		egg_info --egg-base $(CHECKED)/.. build --build-lib $(CHECKED)
+$(CHECKED)/built: KIND = NAVKIT_CHECKED=1
+$(SANITIZED)/built: KIND = NAVKIT_SANITIZED=1
+build/%/lib/built: .venv/ready $(SOURCES) $(wildcard navkit/*.py)
+	rm -rf $(@D)/navkit
+	mkdir -p $(@D)
+	$(KIND) $(BIN)/python setup.py --quiet egg_info --egg-base $(@D)/.. build --build-lib $(@D)
 	touch $@
 
 # These oracles are C++. Where one cannot be built, the tests that compare with it skip and say why.

@@ -1,6 +1,7 @@
 """Compiles the kernels into the one extension, `navkit._kernels`.
 
-NAVKIT_CHECKED=1 builds it with every array index checked, for the tests.
+For the tests, NAVKIT_CHECKED=1 builds it with every array index checked, and NAVKIT_SANITIZED=1
+with none checked but under AddressSanitizer.
 """
 
 import ast
@@ -14,12 +15,13 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 CHECKED = os.environ.get("NAVKIT_CHECKED") == "1"
-GENERATED = Path("build", "checked" if CHECKED else "release")
+SANITIZED = os.environ.get("NAVKIT_SANITIZED") == "1"
+GENERATED = Path("build", "checked" if CHECKED else "sanitized" if SANITIZED else "release")
 ROOMS = ("geometry", "search", "space", "navmesh", "grid", "fields", "steering", "graphs")
 NUMPY_TYPES = {"f64": "f8", "f32": "f4", "i32": "i4", "i64": "i8", "u8": "u1", "u64": "u8"}
 
 GCC_FLAGS = [
-    "-O1" if CHECKED else "-O3",
+    "-O1" if CHECKED else "-O0" if SANITIZED else "-O3",
     "-g0",
     "-ffp-contract=off",  # fused multiply-add would give other corners on other processors
     "-fno-math-errno",  # this and the next let loops with square roots and choices vectorise
@@ -30,6 +32,8 @@ GCC_FLAGS = [
 ]
 if CHECKED:
     GCC_FLAGS.append("-w")  # a failed check returns no value, which the compiler remarks on
+if SANITIZED:
+    GCC_FLAGS += ["-fsanitize=address", "-g1"]  # its library is preloaded, and not linked
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 
 

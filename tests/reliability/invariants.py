@@ -1,4 +1,4 @@
-"""What must hold of a game at any moment. These only read it, so they must not change its course."""
+"""What must hold of a game at any moment. These only read it, and must not change its course."""
 
 import contextlib
 import math
@@ -14,6 +14,7 @@ from tests.reliability.turns import RADII, pick
 # Two triangulations of the same ground may give these a different way.
 MARGIN_WITH_COSTS, MARGIN_WITH_RADIUS, MARGIN_OF_FIELDS = 0.08, 0.3, 0.08
 MOST_KEPT = 3
+FLIGHTS = (EventKind.DISPLACED, EventKind.ON_LINK)
 
 
 class Referee:

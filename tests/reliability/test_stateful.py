@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from navkit import World
+from tests.editing import random_shape
 from tests.reliability.blueprints import BLUEPRINTS
 from tests.reliability.effort import seeds
 from tests.reliability.invariants import Referee
@@ -41,7 +42,7 @@ class Twins:
         game = self.busy
         self.referee.check_answers(rng)
         start, goal = game.place(rng), game.place(rng)
-        game.map.would_block([(0, 0), (start[0], 0), start[:2]], start, goal, radius=0.3)
+        game.map.would_block(random_shape(rng, "mixed"), start, goal, radius=0.3)
         agent = game.agent(rng)
         assert agent.path is None or np.isfinite(agent.path.array).all()
         assert agent.field is None or agent.field.distance(start) >= 0

@@ -14,6 +14,7 @@ from navkit.geometry.box_tree import BoxTree as BoxTree
 from navkit.geometry.box_tree import hilbert_order as hilbert_order
 from navkit.geometry.places import as_point as as_point
 from navkit.geometry.scalars import LARGEST_NUMBER as LARGEST_NUMBER
+from navkit.geometry.scalars import are_in_range as are_in_range
 from navkit.geometry.scalars import as_choice as as_choice
 from navkit.geometry.scalars import as_flag as as_flag
 from navkit.geometry.scalars import as_number as as_number
@@ -78,7 +79,7 @@ from navkit.navmesh.triangles import Triangles as Triangles
 from navkit.scheduler.budget import MOST_RESTARTS as MOST_RESTARTS
 from navkit.scheduler.budget import Budget as Budget
 from navkit.search.dstar_lite import DStarLite as DStarLite
-from navkit.space.batch import PathBatch as PathBatch
+from navkit.space.batch import solve_batch as solve_batch
 from navkit.space.ground import Ground as Ground
 from navkit.space.ground import Tariff as Tariff
 from navkit.space.imprints import Imprints as Imprints
@@ -91,6 +92,8 @@ from navkit.space.watch import Legend as Legend
 from navkit.space.watch import MapWatch as MapWatch
 from navkit.steering.bare_step import BareStep as BareStep
 from navkit.steering.crowd import Crowd as Crowd
+from navkit.steering.handles import AgentHandle as AgentHandle
+from navkit.steering.handles import HandleTable as HandleTable
 from navkit.steering.memento import ROSTER_TABLES as ROSTER_TABLES
 from navkit.steering.memento import capture_crowd as capture_crowd
 from navkit.steering.memento import digest_agents as digest_agents
@@ -103,4 +106,7 @@ from navkit.steering.plan_memento import describe_party as describe_party
 from navkit.steering.planning import Planner as Planner
 from navkit.steering.review import Reviewer as Reviewer
 from navkit.steering.roster import Roster as Roster
+from navkit.steering.traits import SETTINGS as SETTINGS
+from navkit.steering.traits import checked_traits as checked_traits
+from navkit.steering.traits import set_traits as set_traits
 from navkit.steering.upkeep import Upkeep as Upkeep

@@ -11,6 +11,7 @@ from navkit._kernels import (
     Crowd,
     Orders,
     Path,
+    PathRequest,
     Planner,
     Reviewer,
     Roster,
@@ -38,7 +39,7 @@ from navkit.search.replanner import Replanner, ReplanRequest
 from navkit.space.map import Map
 from navkit.space.preparation import Preparation
 from navkit.steering.agents import Agent, Event, Handles
-from navkit.steering.groups import Group
+from navkit.steering.groups import Everyone, Group, group_of
 from navkit.steering.settings import Settings, checked_settings
 from navkit.steering.states import EventKind
 
@@ -110,7 +111,7 @@ class World(SavedWorld):
         workers = as_count(workers, "workers", 1, MOST_WORKERS)
         self._crowd = Crowd(orders, workers, bool(moves_agents))
         self._fields = FieldCache(map)
-        self._handles = Handles(self._roster, orders, self._crowd, self._fields)
+        self._handles = Handles(orders, self._crowd, self._fields)
         self._planner = Planner(orders)
         self._reviewer = Reviewer(orders)
         self._reviews = 0
@@ -137,7 +138,7 @@ class World(SavedWorld):
     def agents(self) -> Group:
         """Everyone who is in the world now, in the order added."""
         if self._everyone is None:
-            self._everyone = Group.of_everyone(self._handles)
+            self._everyone = Everyone(self._handles)
         return self._everyone
 
     def add_agent(
@@ -150,10 +151,11 @@ class World(SavedWorld):
         **settings: Unpack[Settings],
     ) -> Agent:
         """A body that would overlap a wall is put at the nearest place where it fits."""
-        checked = checked_settings(settings, 1, self._map._ground.up)
-        slot, serial = self._roster.add_one(position, radius, max_speed, costs)
-        self._handles.configure([slot], checked)
-        agent = self._handles.agent(slot, serial)
+        checked = checked_settings(settings, 1, self._map._ground.up) if settings else None
+        slot = self._roster.add_one(position, radius, max_speed, costs)
+        if checked:
+            self._handles.configure([slot], checked)
+        agent: Agent = self._handles.agent_in(slot)
         self._crowd.make_room()
         self._everyone = None
         return agent
@@ -182,7 +184,7 @@ class World(SavedWorld):
 
     def group(self, agents: Iterable[Agent]) -> Group:
         """Any selection of this world's agents, in the order given and without repeats."""
-        return Group.of_agents(self._handles, agents)
+        return group_of(self._handles, agents)
 
     def request_path(
         self,
@@ -204,19 +206,10 @@ class World(SavedWorld):
 
         An `anytime` request has a path in `best_so_far` early, and improves it until it is done.
         """
-        request = self._map._request(
-            start,
-            goal,
-            anytime,
-            radius=radius,
-            algorithm=algorithm,
-            weight=weight,
-            costs=costs,
-            partial=partial,
-            smooth=smooth,
-            heuristic=heuristic,
+        options = self._map._queries.options(
+            radius, algorithm, weight, costs, partial, smooth, heuristic
         )
-        return self._submit(request, priority, on_done)
+        return self._submit(PathRequest(start, goal, options, anytime), priority, on_done)
 
     def request_flow_field(
         self,

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from navkit._kernels import LARGEST_NUMBER
+from navkit._kernels import LARGEST_NUMBER, are_in_range
 from navkit.errors import InputError
 
 Point: TypeAlias = tuple[float, ...]  # two numbers, or three on a 3D mesh
@@ -19,11 +19,13 @@ FloatArray: TypeAlias = NDArray[np.float64]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
 BoolArray: TypeAlias = NDArray[np.bool_]
 
+READ_AS_THEY_ARE = (np.ndarray, list, tuple, float, int, str, bytes)
+
 
 def as_floats(values: Any, name: str) -> FloatArray:
     """Finite numbers in an array of any shape."""
     try:
-        is_lazy = isinstance(values, Iterable) and not isinstance(values, np.ndarray | str | bytes)
+        is_lazy = not isinstance(values, READ_AS_THEY_ARE) and isinstance(values, Iterable)
         raw = np.asarray(list(values) if is_lazy else values)
         if raw.dtype.kind not in "fiubO" or values is None:
             raise TypeError
@@ -32,8 +34,8 @@ def as_floats(values: Any, name: str) -> FloatArray:
         raise InputError(
             f"{name} must be numbers, in rows of equal length, not {reprlib.repr(values)}"
         ) from None
-    is_sound = np.abs(array) <= LARGEST_NUMBER
-    if not is_sound.all():
+    if not are_in_range(array.ravel()):
+        is_sound = np.abs(array) <= LARGEST_NUMBER
         index = np.argwhere(~np.atleast_1d(is_sound))[0][0]
         where = f"{name}[{index}]" if array.ndim else name
         raise InputError(
@@ -63,9 +65,10 @@ def as_sizes(values: Any, name: str, count: int, *, zero_allowed: bool = False) 
     array = as_floats(values, name)
     if array.shape not in ((), (count,)):
         raise InputError(f"{name} must be one number or {count}, not of shape {array.shape}")
-    if array.size and (array.min() < 0 or (array.min() == 0 and not zero_allowed)):
+    least = array.min(initial=1) if array.ndim else float(array)
+    if least < 0 or (least == 0 and not zero_allowed):
         need = "zero or more" if zero_allowed else "above zero"
-        raise InputError(f"{name} must be {need}, not {array.min()}")
+        raise InputError(f"{name} must be {need}, not {least}")
     return np.full(count, array)
 
 

@@ -9,7 +9,7 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, zeroed
     from navkit.geometry.records import BoxNode, BoxNodeArray, Vec, VecArray
     from navkit.geometry.vectors import clamp, distance_squared, scale, sub
-    from navkit.native import LongInts, f64, i32, i64
+    from navkit.native import Bool, LongInts, f64, i32, i64
 
 BRANCHING = cython.declare(i32, 4)
 HILBERT_BITS = cython.declare(i32, 16)
@@ -54,6 +54,15 @@ def box_distance_squared(node: BoxNode, point: Vec) -> f64:
     return distance_squared(nearest, point)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def box_holds(node: BoxNode, point: Vec, slack: f64) -> Bool:
+    beside = max(node.low.x - point.x, point.x - node.high.x)
+    return (beside <= slack) & (max(node.low.y - point.y, point.y - node.high.y) <= slack)
+
+
 @cython.final
 @cython.cclass
 class BoxTree:
@@ -92,3 +101,22 @@ class BoxTree:
                 items.push(child)
             elif box_distance_squared(self.nodes[child], point) <= reach * reach:
                 self.collect(child, point, reach, items)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def collect_at(self, point: Vec, slack: f64, items: IntList, waiting: IntList) -> cython.void:
+        """The same for a point itself. It does not branch on the boxes, which is hard to predict."""
+        waiting.count = 0
+        waiting.push(self.root)
+        done: i32 = 0
+        while done < waiting.count:
+            node = cython.address(self.nodes[waiting.items[done]])
+            is_leaf: Bool = waiting.items[done] < self.leaf_count
+            for child in range(node.first, node.stop):
+                if is_leaf:
+                    items.push(child)
+                else:
+                    waiting.push(child)
+                    waiting.count -= not box_holds(self.nodes[child], point, slack)
+            done += 1

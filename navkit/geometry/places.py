@@ -4,15 +4,16 @@ import reprlib
 from typing import Any
 
 import cython
+import numpy as np
 
 from navkit.errors import InputError
 
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
-    from navkit.geometry.records import FLAT, Y_UP, Place
+    from navkit.geometry.records import FLAT, Y_UP, Place, Vec
     from navkit.geometry.scalars import LARGEST, as_number, as_vec
     from navkit.geometry.vectors import distance_squared, lerp, same
-    from navkit.native import Bool, f64, i32, sqrt
+    from navkit.native import Bool, Floats, f64, i32, i64, sqrt
 
 
 @cython.cfunc
@@ -42,13 +43,26 @@ def as_point(value: Any, name: str, up: i32 = 0) -> tuple[Any, ...]:
     return point_of(as_place(value, name, up), up)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def place_in_row(numbers: Floats, row: i64, up: i32) -> Place:
+    """Of points in the game's axes, laid end to end."""
+    if up == FLAT:
+        return Place(Vec(numbers[2 * row], numbers[2 * row + 1]), 0)
+    return Place(Vec(numbers[3 * row], numbers[3 * row + 3 - up]), numbers[3 * row + up])
+
+
 def as_places(points: Any, up: i32) -> Any:
     """Rows in the game's axes as new `Place` records."""
     places = zeroed("Place", len(points))
-    numbers = places.view("f8").reshape(-1, 3)
-    numbers[:, 0], numbers[:, 1] = points[:, 0], points[:, 2 if up == Y_UP else 1]
-    if up != FLAT:
-        numbers[:, 2] = points[:, up]
+    numbers: Floats = np.array(points, np.float64, order="C").ravel()
+    ordered: Floats = places.view("f8")
+    for row in range(ordered.shape[0] // 3):
+        place = place_in_row(numbers, row, up)
+        ordered[3 * row], ordered[3 * row + 1] = place.point.x, place.point.y
+        ordered[3 * row + 2] = place.height
     return places
 
 

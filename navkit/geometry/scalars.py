@@ -10,7 +10,7 @@ from navkit.errors import InputError
 
 if not cython.compiled:
     from navkit.geometry.records import Vec
-    from navkit.native import Bool, f64, fabs
+    from navkit.native import Bool, Floats, f64, fabs
 
 FLAGS = (int, np.bool_)
 LARGEST_NUMBER = 1e12
@@ -56,3 +56,10 @@ def as_choice(value: Any, name: str, numbers: dict[str, int]) -> int:
         names = ", ".join(map(repr, numbers))
         raise InputError(f"{name} must be one of {names}, not {reprlib.repr(value)}")
     return number
+
+
+def are_in_range(numbers: Floats) -> bool:
+    is_sound: Bool = True
+    for index in range(numbers.shape[0]):
+        is_sound &= fabs(numbers[index]) <= LARGEST
+    return is_sound

@@ -30,7 +30,7 @@ if not cython.compiled:
     from navkit.navmesh.surfaces.draping import Draper
     from navkit.navmesh.surfaces.relief import Altimeter
     from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.space.drape import Drape, drape_of
+    from navkit.space.drape import Drape
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.stops import Stops
     from navkit.space.surveyor import Surveyor
@@ -60,18 +60,21 @@ def tree_of_faces(mesh: Triangles) -> BoxTree:
 class MeshSurveyor(Surveyor):
     mesh: Triangles
     tree: BoxTree
+    boxes: IntList  # that the tree goes through
     nearby: IntList  # from the tree
     spread: IntList  # from the latest `gather`
     seen: Marks
-    altimeter: Altimeter  # None on a flat map
+    altimeter: Altimeter  # this and the next are None on a flat map
+    draper: Draper
 
     def __init__(self, mesh: Triangles, tree: BoxTree) -> None:
         Surveyor.__init__(self, mesh.tolerance)
-        self.mesh, self.tree = mesh, tree
-        self.nearby, self.spread = IntList(), IntList()
+        self.mesh, self.tree, self.misses_far_sides = mesh, tree, mesh.is_stacked
+        self.boxes, self.nearby, self.spread = IntList(), IntList(), IntList()
         self.seen = Marks(mesh.face_count)
         if mesh.relief is not None:
             self.altimeter = Altimeter(mesh.relief)
+            self.draper = Draper(mesh, self.altimeter)
 
     @cython.cfunc
     @cython.nogil
@@ -173,10 +176,7 @@ class MeshSurveyor(Surveyor):
 
     @cython.cfunc
     def drape(self, walks: Stops, points: VecList, cells: IntList, radius: f64) -> Drape:
-        draper: Draper = Draper(self, cells if radius == 0 else None)
-        for index in range(walks.count - 1, -1, -1):
-            draper.add_walk(walks.items[index], points)
-        return drape_of(draper.rows, draper.bends)
+        return self.draper.drape(walks, points, cells, radius)
 
     @cython.cfunc
     @cython.nogil
@@ -190,7 +190,7 @@ class MeshSurveyor(Surveyor):
     def _collect(self, point: Vec) -> cython.void:
         self.nearby.count = 0
         if self.mesh.index is None:
-            self.tree.collect(self.tree.root, point, self.tolerance, self.nearby)
+            self.tree.collect_at(point, self.tolerance, self.nearby, self.boxes)
         else:
             self.mesh.index.collect(
                 0, extent_grown(Extent(point, point), self.tolerance), self.nearby

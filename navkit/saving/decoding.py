@@ -17,6 +17,7 @@ from navkit._kernels import (
     Ground,
     Orders,
     Path,
+    PathRequest,
     Planner,
     Tariff,
     as_number,
@@ -248,9 +249,8 @@ class Decoder:
     def _read_path_request(self, asked: Document) -> Any:
         options = {name: asked[name] for name in ("radius", "weight", "partial", "smooth")}
         costs = dict(asked["costs"]) or None
-        request = self._map._request(
-            asked["start"], asked["goal"], asked["anytime"], costs=costs, **options
-        )
+        checked = self._map._queries.options(costs=costs, **options)
+        request = PathRequest(asked["start"], asked["goal"], checked, asked["anytime"])
         request.name_method(asked["algorithm"], asked["heuristic"])
         return request
 

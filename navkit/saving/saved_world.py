@@ -100,7 +100,8 @@ class SavedWorld(ABC):
 
     def find_agent(self, id: int) -> Agent:
         slots = self._slots_where(self._roster.table["serial"], id, "agent")
-        return self._handles.agent(int(slots[0]), int(id))
+        agent: Agent = self._handles.agent(int(slots[0]), int(id))
+        return agent
 
     def find_group(self, id: int) -> Group:
         """Those who are left of the group that `add_agents` returned."""

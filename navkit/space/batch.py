@@ -6,45 +6,47 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs, zeroed
-    from navkit.geometry.places import as_places
-    from navkit.geometry.records import FLAT, PlaceArray
-    from navkit.native import Bool, check_signals, i32
+    from navkit.geometry.places import place_in_row
+    from navkit.geometry.records import FLAT
+    from navkit.native import Bool, Floats, check_signals, i32
     from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
-    from navkit.space.records import AnswerArray
+    from navkit.space.records import QUERIES_PER_BATCH, AnswerArray, Options
     from navkit.space.requests import PathOptions
 
 
 @cython.final
 @cython.cclass
 class PathBatch(Task):
+    """It is used again and again, since its arrays take as long to make as many short queries."""
+
     search: PathSearch
-    options: PathOptions
-    starts: PlaceArray
-    goals: PlaceArray
-    draped: list[Any]  # on a surface, each path is made at once
-    is_flat: Bool
+    options: Options
+    starts: Floats  # this and the next are as `place_in_row` reads them
+    goals: Floats
+    up: i32
+    paths: list[Any]  # on a surface, each is made at once
     answers: AnswerArray
+    asked: i32
     answered: i32
     points: VecList
     cells: IntList
     crossings: IntList
 
-    def __init__(self, starts: Any, goals: Any, options: PathOptions) -> None:
-        up = options.tariff.ground.up
-        self.starts, self.goals = as_places(starts, up), as_places(goals, up)
-        self.draped, self.is_flat = [], up == FLAT
-        self.options = options
-        self.answers = zeroed("Answer", len(starts))
+    def __init__(self) -> None:
+        self.answers = zeroed("Answer", QUERIES_PER_BATCH)
         self.points = VecList()
         self.cells, self.crossings = IntList(), IntList()
 
-    def solve(self) -> list[Path]:
-        ground = self.options.tariff.ground
-        self.search = self.options.borrow_search()
+    @cython.cfunc
+    def solve(self, starts: Any, goals: Any, options: PathOptions) -> list[Any]:
+        self.search, self.options = options.borrow_search(), options.values
+        self.starts, self.goals, self.up = starts.ravel(), goals.ravel(), self.search.ground.up
+        self.paths, self.asked, self.answered = [], len(starts), 0
+        self.points.count = self.cells.count = self.crossings.count = 0
         self.search.regions.expect(0)
-        self.search.regions.expect(self.options.values.radius)
+        self.search.regions.expect(self.options.radius)
         self._begin_next()
         budget = Budget()
         done: Bool = False
@@ -53,22 +55,24 @@ class PathBatch(Task):
             budget.work_left = WORK_PER_SIGNAL_CHECK
             with cython.nogil:
                 done = self.advance(budget)
-        paths = self.draped
+        paths, search = self.paths, self.search
         for index in range(len(paths), self.answered):
             paths.append(
-                self.search.path_of(self.answers[index], self.points, self.cells, self.crossings)
+                search.path_of(self.answers[index], self.points, self.cells, self.crossings)
             )
-        ground.give_back(self.search)
+        self.paths, self.search = [], cython.cast(PathSearch, None)
+        search.ground.give_back(search)
         return paths
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def advance(self, budget: Budget) -> Bool:
-        while self.answered < self.answers.shape[0]:
+        while self.answered < self.asked:
             if budget.is_spent() or not self.search.advance(budget):
                 return False
             self._keep_answer()
+            self.answered += 1
             self._begin_next()
             budget.spend(1)
         return True
@@ -77,16 +81,15 @@ class PathBatch(Task):
     @cython.nogil
     @cython.exceptval(check=False)
     def _begin_next(self) -> cython.void:
-        if self.answered < self.answers.shape[0]:
-            self.search.begin(
-                self.starts[self.answered], self.goals[self.answered], self.options.values
-            )
+        if self.answered < self.asked:
+            start = place_in_row(self.starts, self.answered, self.up)
+            self.search.begin(start, place_in_row(self.goals, self.answered, self.up), self.options)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _keep_answer(self) -> cython.void:
-        if not self.is_flat:
+        if self.up != FLAT:
             self._keep_path()
             return
         answer = self.search.answer()
@@ -98,11 +101,17 @@ class PathBatch(Task):
         answer.stop_point, answer.stop_cell = self.points.count, self.cells.count
         answer.stop_crossing = self.crossings.count
         self.answers[self.answered] = answer
-        self.answered += 1
 
     @cython.cfunc
     @cython.with_gil
     @cython.exceptval(check=False)
     def _keep_path(self) -> cython.void:
-        self.draped.append(self.search.path())
-        self.answered += 1
+        self.paths.append(self.search.path())
+
+
+def solve_batch(starts: Any, goals: Any, options: PathOptions, idle: list[Any]) -> list[Path]:
+    """At most `QUERIES_PER_BATCH`, by one of the `idle` batches."""
+    batch: PathBatch = idle.pop() if idle else PathBatch()
+    paths: list[Path] = batch.solve(starts, goals, options)
+    idle.append(batch)
+    return paths

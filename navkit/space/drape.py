@@ -3,31 +3,61 @@
 from typing import Any
 
 import cython
-import numpy as np
 
 if not cython.compiled:
-    from navkit.geometry.places import as_places, distance_in_space, place_between
-    from navkit.geometry.records import Z_UP, PlaceArray, Vec
+    from navkit.geometry.places import distance_in_space, place_between
+    from navkit.geometry.records import Place, Vec
     from navkit.geometry.vectors import distance
-    from navkit.native import Ints, f64, i32
+    from navkit.native import DTYPES, Address, f64, i32, i64, memcpy
+import numpy as np
 
 
 @cython.final
+@cython.no_gc
 @cython.cclass
 class Drape:
-    places: PlaceArray  # the path's own points, and those where its slope changes
-    bends: Ints  # where each of its own points is among them
+    packed_places: bytes  # the path's own points, and those where its slope changes
+    packed_bends: bytes  # where each of its own points is among them
+    places_at: Address
+    bends_at: Address
+    count: i32
 
-    def __init__(self, places: Any, bends: Any) -> None:
-        self.places, self.bends = places, np.array(bends, np.int32)
+    def __init__(self, packed_places: bytes, packed_bends: bytes) -> None:
+        self.packed_places, self.packed_bends = packed_places, packed_bends
+        self.places_at, self.bends_at = packed_places, packed_bends
+        self.count = len(packed_places) // cython.sizeof(Place)
+
+    @cython.cfunc
+    def places(self) -> Any:
+        return np.frombuffer(self.packed_places, DTYPES["Place"])
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def place(self, index: i64) -> Place:
+        place = Place(Vec(0, 0), 0)
+        size: i64 = cython.sizeof(Place)
+        memcpy(cython.address(place), cython.address(self.places_at[index * size]), size)
+        return place
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def bend(self, index: i64) -> i32:
+        bend: i32 = 0
+        size: i64 = cython.sizeof(i32)
+        memcpy(cython.address(bend), cython.address(self.bends_at[index * size]), size)
+        return bend
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def length(self) -> f64:
         length = 0.0
-        for index in range(1, self.places.shape[0]):
-            length += distance_in_space(self.places[index - 1], self.places[index])
+        for index in range(1, self.count):
+            length += distance_in_space(self.place(index - 1), self.place(index))
         return length
 
     @cython.cfunc
@@ -35,13 +65,14 @@ class Drape:
     @cython.exceptval(check=False)
     def height_on_leg(self, leg: i32, point: Vec) -> f64:
         """At a point between that bend and the next."""
-        place = self.places[self.bends[leg]]
+        first = self.bend(leg)
+        place = self.place(first)
         left = distance(place.point, point)
-        for index in range(self.bends[leg], self.bends[min(leg + 1, self.bends.shape[0] - 1)]):
-            place = self.places[index + 1]
-            run = distance(self.places[index].point, place.point)
+        for index in range(first, first if first == self.count - 1 else self.bend(leg + 1)):
+            place, before = self.place(index + 1), place
+            run = distance(before.point, place.point)
             if left < run:
-                return place_between(self.places[index], place, left / run).height
+                return place_between(before, place, left / run).height
             left -= run
         return place.height
 
@@ -49,4 +80,4 @@ class Drape:
 @cython.cfunc
 def drape_of(rows: list[Any], bends: Any) -> Drape:
     """Each row is a point of the plan, and then its height."""
-    return Drape(as_places(np.array(rows, np.float64).reshape(-1, 3), Z_UP), bends)
+    return Drape(np.array(rows, np.float64).tobytes(), np.array(bends, np.int32).tobytes())

@@ -24,6 +24,7 @@ def flee(
         start + reach * lifted(AIMS, 0, ground._ground.up), -LARGEST_NUMBER, LARGEST_NUMBER
     )
     best, safest = None, (-math.inf, -math.inf)
+    options, dangers = ground._queries.options(radius), threats.tolist()
     for path in ground.find_paths(
         np.tile(start, (len(aims), 1)), aims, radius=radius, partial=True
     ):
@@ -31,8 +32,10 @@ def flee(
         place = path.point_at(walk)
         place = place and ground.nearest(place, radius=radius)
         if place is not None:
-            lead = ground.find_nearest(place, threats, radius=radius).path.cost
-            safety = (lead, float(np.hypot.reduce(threats - place, axis=1).min(initial=math.inf)))
+            lead = ground._queries.find_nearest(place, threats, options)[1].cost
+            if lead < safest[0]:
+                continue
+            safety = (lead, min((math.dist(place, threat) for threat in dangers), default=math.inf))
             if lead >= walk and safety > safest:
                 best, safest = place, safety
     return best
@@ -40,5 +43,5 @@ def flee(
 
 def _length_on_foot(path: Path) -> float:
     """Up to its first link, or its end."""
-    stop = path.links[0][0] + 1 if path.links else None
-    return float(np.hypot.reduce(np.diff(path.array[:stop], axis=0), axis=1).sum())
+    points = path.points[: path.links[0][0] + 1] if path.links else path.points
+    return sum(map(math.dist, points, points[1:]))

@@ -1,5 +1,6 @@
 """The queries that every kind of map answers."""
 
+import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -13,9 +14,9 @@ from navkit._kernels import (
     Legend,
     MapWatch,
     Path,
-    PathBatch,
     PathRequest,
     as_number,
+    solve_batch,
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
@@ -25,7 +26,7 @@ from navkit.scheduler.draining import WORK_PER_SLICE
 from navkit.search.stepping import Stepper
 from navkit.space.fleeing import flee
 from navkit.space.preparation import Preparation
-from navkit.space.records import MOST_GOALS
+from navkit.space.records import MOST_GOALS, QUERIES_PER_BATCH
 from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.saving import SavedMap
 
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
 
 MOST_WORKERS = 256
 MOST_RANDOM_POINTS = 100_000_000
-QUERIES_PER_BATCH = 256
 # Below this share of usable ground, drawing again is given up for moving the draws clear.
 RAREST_ROOM = 1 / 500
 
@@ -87,7 +87,8 @@ class Map(SavedMap):
 
     def step_path(self, start: PointLike, goal: PointLike, **options: Any) -> Stepper[Path]:
         """`find_path`, with the same options, one expansion at a time."""
-        return Stepper(MapWatch(self._request(start, goal, False, **options), self._legend))
+        request = PathRequest(start, goal, self._queries.options(**options))
+        return Stepper(MapWatch(request, self._legend))
 
     def find_paths(
         self,
@@ -116,7 +117,7 @@ class Map(SavedMap):
 
         def solve(first: int) -> list[Path]:
             rows = slice(first, first + size)
-            return PathBatch(firsts[rows], lasts[rows], options).solve()
+            return solve_batch(firsts[rows], lasts[rows], options, self._queries.idle_batches)
 
         offsets = range(0, len(firsts), size)
         with self._editor.gate.readers:
@@ -125,7 +126,7 @@ class Map(SavedMap):
             else:
                 with ThreadPoolExecutor(workers) as pool:
                     batches = list(pool.map(solve, offsets))
-        return Paths([path for batch in batches for path in batch])
+        return Paths(list(itertools.chain.from_iterable(batches)))
 
     def find_nearest(
         self,
@@ -285,9 +286,3 @@ class Map(SavedMap):
     def _preparation(self) -> Any:
         """The work that a `Preparation` does."""
         return self._ground.new_preparation()
-
-    def _request(
-        self, start: PointLike, goal: PointLike, anytime: bool = False, **options: Any
-    ) -> PathRequest:
-        """`find_path` as work for a scheduler."""
-        return PathRequest(start, goal, self._queries.options(**options), anytime)

@@ -59,7 +59,8 @@ class Path:
     def points(self) -> list[tuple[float, ...]]:
         """Both ends and every bend between them. Empty if there is no route."""
         if self.listed is None and self.drape is not None:
-            self.listed = list(map(tuple, self.array.tolist()))
+            up: i32 = self._up
+            self.listed = [point_of(self.drape.place(row), up) for row in range(self.drape.count)]
         elif self.listed is None:
             listed = []
             for index in range(self.point_count):
@@ -73,7 +74,7 @@ class Path:
     def array(self) -> NDArray[np.float64]:
         """The points as a new (n, 2) array, or (n, 3) on a 3D mesh."""
         if self.drape is not None:
-            return np.asarray(points_of(self.drape.places.base, self.ground.up))
+            return np.asarray(points_of(self.drape.places(), self.ground.up))
         return np.frombuffer(bytearray(self.packed_points)).reshape(-1, 2)
 
     @property
@@ -112,7 +113,7 @@ class Path:
             return None
         place = self.place(0)
         for index in range(1, self.listed_index(self.point_count - 1) + 1):
-            ahead = self.place(index) if self.drape is None else self.drape.places[index]
+            ahead = self.place(index) if self.drape is None else self.drape.place(index)
             leg = distance_in_space(place, ahead)
             if left < leg:
                 place = place_between(place, ahead, left / leg)
@@ -160,13 +161,13 @@ class Path:
     @cython.cfunc
     def listed_index(self, index: i32) -> i32:
         """Where a point of the plan is among `points`."""
-        return index if self.drape is None else self.drape.bends[index]
+        return index if self.drape is None else self.drape.bend(index)
 
     @cython.cfunc
     def place(self, index: i32) -> Place:
         if self.drape is None:
             return Place(self.point(index), 0)
-        return self.drape.places[self.drape.bends[index]]
+        return self.drape.place(self.drape.bend(index))
 
     @cython.cfunc
     def place_on_leg(self, leg: i32, point: Vec) -> Place:
@@ -209,7 +210,10 @@ def describe_path(path: Path) -> dict[str, Any]:
         "points": np.frombuffer(path.packed_points).reshape(-1, 2),
         "drape": None
         if path.drape is None
-        else (points_of(path.drape.places.base, Z_UP), path.drape.bends.base),
+        else (
+            points_of(path.drape.places(), Z_UP),
+            np.frombuffer(path.drape.packed_bends, np.int32),
+        ),
         "cells": np.frombuffer(path.packed_cells or b"", np.int32),
         "links": path.jumps(),
         "length": path.total_length,

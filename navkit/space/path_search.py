@@ -55,6 +55,7 @@ class PathSearch(Task):
     costs: Any  # that it was charged with
     spent: i64  # since it began. As much work on the same inputs brings another to the same point
     crossings: IntList
+    walks: Stops
     is_touring: Bool  # there are links, or several goals
     limit: f64  # see `Itinerary.begin`
     given_start: Spot
@@ -77,7 +78,7 @@ class PathSearch(Task):
         self.surveyor, self.regions, self.router = surveyor, regions, router
         self.on_foot, self.in_line = on_foot, in_line
         self.itinerary = Itinerary(regions, router, on_foot)
-        self.crossings, self.version = IntList(), -1
+        self.crossings, self.walks, self.version = IntList(), Stops(), -1
 
     @cython.cfunc
     def charge(self, tariff: Any) -> cython.void:
@@ -252,7 +253,8 @@ class PathSearch(Task):
     @cython.cfunc
     def _walks(self) -> Stops:
         """The parts of the answer between its links, the last first."""
-        walks = Stops()
+        walks = self.walks
+        walks.count = 0
         point_count, cell_count = self.router.points.count, self.router.cells.count
         index = self.itinerary.goal
         while point_count > 0:

@@ -32,9 +32,10 @@ class Queries:
     ground: Ground
     terrain: Any
     usual_tariff: Tariff  # None until it is next needed
+    idle_batches = cython.declare(list, visibility="readonly")
 
     def __init__(self, ground: Ground, terrain: Any) -> None:
-        self.ground, self.terrain = ground, terrain
+        self.ground, self.terrain, self.idle_batches = ground, terrain, []
 
     def forget_tariff(self) -> None:
         self.usual_tariff = cython.cast(Tariff, None)

@@ -24,6 +24,7 @@ ANSWERED = 8
 
 MOST_LINKS = 4096
 MOST_GOALS = 100_000  # with the above, keeps the number of a leg within 31 bits
+QUERIES_PER_BATCH = 256
 
 NO_ROUTE = -1  # the algorithm that stops once the status is known
 WORK_PER_QUERY = 16  # locating the ends and handing over the answer

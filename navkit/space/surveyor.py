@@ -38,6 +38,7 @@ class Surveyor:
     tolerance: f64  # lengths below this are rounding
     walls: WallList  # left by the latest `gather`
     had_choice: Bool  # whether several cells held the point last located
+    misses_far_sides: Bool  # whether `gather` may meet only one of a corner's two walls
 
     def __init__(self, tolerance: f64) -> None:
         self.tolerance = tolerance
@@ -209,6 +210,10 @@ class Surveyor:
             hit = disc_meets_corner(start, end, radius, wall.start, self.tolerance)
             if hit.fraction < first.fraction:
                 first = hit
+            if self.misses_far_sides:
+                hit = disc_meets_corner(start, end, radius, wall.end, self.tolerance)
+                if hit.fraction < first.fraction:
+                    first = hit
         return first
 
     @cython.cfunc

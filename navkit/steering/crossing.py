@@ -72,7 +72,7 @@ class Crossings:
         errand.toll_left -= paid
 
     def finish(self, slot: i32, serial: i64) -> None:
-        if self.roster.state(slot, serial) != ON_LINK:
+        if self.roster.walkers[self.roster.living(slot, serial)].state != ON_LINK:
             raise InputError("this agent is not on a link")
         self._land(slot)
 

@@ -1,7 +1,7 @@
 """Many agents, seen and ordered at once."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Unpack, overload
+from typing import Any, Unpack, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,6 @@ from navkit.geometry.arguments import (
 from navkit.geometry.axes import lifted, plan_of
 from navkit.steering.agents import Agent, Handles
 from navkit.steering.formations import Layout, check_formation
-from navkit.steering.records import REMOVED
 from navkit.steering.settings import Settings, checked_settings
 
 # Up to this many sizes get a field each. More are put in classes, each led by its largest.
@@ -44,14 +43,15 @@ class Group(Sequence[Agent]):
     Indexing with a slice, a mask or a list of rows gives another group.
     """
 
-    __slots__ = ("_all_slots", "_given", "_handles", "_id", "_roster", "_serials", "_turnover")
+    __slots__ = ("_agents", "_given", "_handles", "_id", "_living", "_roster", "_turnover")
+    _agents: list[Agent] | None
 
     def __init__(self, handles: Handles, slots: IntArray, id: int | None = None) -> None:
         self._handles, self._roster, self._id = handles, handles.roster, id
-        self._all_slots = np.ascontiguousarray(slots, np.int32)
-        self._serials: IntArray = self._roster.table["serial"][self._all_slots]
-        self._given = self._all_slots, self._serials  # a rollback may bring any of them back
-        self._turnover = self._roster.turnover
+        self._living: IntArray = np.ascontiguousarray(slots, np.int32)
+        # A rollback may bring any of them back.
+        self._given: tuple[IntArray, IntArray] = self._living, self._roster.all_serials[slots]
+        self._agents, self._turnover = None, self._roster.turnover
 
     @property
     def id(self) -> int | None:
@@ -61,27 +61,21 @@ class Group(Sequence[Agent]):
     def __reduce__(self) -> tuple[Any, ...]:
         return _group_in, (self._handles.world, self._slots, self._id)
 
-    @classmethod
-    def of_everyone(cls, handles: Handles) -> "Group":
-        table = handles.roster.table
-        slots = np.flatnonzero(table["state"] != REMOVED)
-        return cls(handles, slots[np.argsort(table["serial"][slots], kind="stable")])
-
-    @classmethod
-    def of_agents(cls, handles: Handles, agents: Iterable[Agent]) -> "Group":
-        if not isinstance(agents, Iterable):
-            raise InputError(f"agents must be a list of agents, not {agents!r}")
-        slots = dict.fromkeys(handles.slot_of(agent, "each of agents") for agent in agents)
-        return cls(handles, np.array(list(slots), np.int32))
-
     @property
     def _slots(self) -> IntArray:
         if self._turnover != self._roster.turnover:
-            slots, serials = self._given
-            is_alive = self._roster.all_serials[slots] == serials
-            self._all_slots, self._serials = slots[is_alive], serials[is_alive]
+            self._living, self._agents = self._find_living(), None
             self._turnover = self._roster.turnover
-        return self._all_slots
+        return self._living
+
+    def _find_living(self) -> IntArray:
+        slots, serials = self._given
+        return np.asarray(slots[self._roster.all_serials[slots] == serials])
+
+    def _members(self) -> list[Agent]:
+        if self._agents is None or self._turnover != self._roster.turnover:
+            self._agents = self._handles.agents(self._slots)
+        return self._agents
 
     def move_to(
         self,
@@ -150,16 +144,13 @@ class Group(Sequence[Agent]):
         self._handles.follow(self._slots, target, distance)
 
     def stop(self) -> None:
-        for slot, serial in self._members():
-            self._handles.orders.stop(slot, serial, False)
+        self._handles.orders.stop_all(self._slots, False)
 
     def hold(self) -> None:
-        for slot, serial in self._members():
-            self._handles.orders.stop(slot, serial, True)
+        self._handles.orders.stop_all(self._slots, True)
 
     def remove(self) -> None:
-        for slot, serial in self._members():
-            self._roster.remove(slot, serial)
+        self._roster.remove_all(self._slots)
 
     def configure(
         self,
@@ -222,28 +213,53 @@ class Group(Sequence[Agent]):
         column = self._roster.table[field].view(np.complex128)
         return np.asarray(column[self._slots]).view(np.float64).reshape(-1, 2)
 
-    def _members(self) -> Iterable[tuple[int, int]]:
-        return zip(self._slots.tolist(), self._serials.tolist(), strict=True)
-
     def __len__(self) -> int:
         return len(self._slots)
 
     def __iter__(self) -> Iterator[Agent]:
-        return (self._handles.agent(slot, serial) for slot, serial in self._members())
+        return iter(self._members())
 
     @overload
     def __getitem__(self, index: int) -> Agent: ...
     @overload
     def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Group": ...
     def __getitem__(self, index: Any) -> "Agent | Group":
+        if type(index) is int and self._agents and self._turnover == self._roster.turnover:
+            return self._agents[index]
         slots = self._slots[list(index) if isinstance(index, tuple) else index]
         if slots.ndim == 0:
-            return self._handles.agent(int(slots), int(self._serials[index]))
+            return cast(Agent, self._handles.agent_in(int(slots)))
         firsts = np.unique(slots, return_index=True)[1]
         return Group(self._handles, slots.ravel()[np.sort(firsts)])
 
     def __repr__(self) -> str:
         return f"<Group of {len(self)} agents>"
+
+
+class Everyone(Group):
+    """All who have been added so far. They are listed only when that is needed."""
+
+    __slots__ = ("_count", "_counted_at", "_last_serial")
+
+    def __init__(self, handles: Handles) -> None:
+        self._handles, self._roster, self._id = handles, handles.roster, None
+        self._last_serial, self._count = self._roster.last_serial, self._roster.count
+        self._agents, self._turnover, self._counted_at = None, -1, self._roster.turnover
+
+    def _find_living(self) -> IntArray:
+        serials = self._roster.all_serials.copy()
+        slots = np.flatnonzero((serials > 0) & (serials <= self._last_serial))
+        return slots[np.argsort(serials[slots], kind="stable")].astype(np.int32)
+
+    def __len__(self) -> int:
+        return self._count if self._counted_at == self._roster.turnover else len(self._slots)
+
+
+def group_of(handles: Handles, agents: Iterable[Agent]) -> Group:
+    if not isinstance(agents, Iterable):
+        raise InputError(f"agents must be a list of agents, not {agents!r}")
+    slots = dict.fromkeys(handles.slot_of(agent, "each of agents") for agent in agents)
+    return Group(handles, np.array(list(slots), np.int32))
 
 
 def _group_in(world: Any, slots: IntArray, id: int | None) -> Group:

@@ -47,7 +47,7 @@ class Orders:
         self.crossings.advance_all(dt)
         if self.pursuits.quarries:
             for slot in self.pursuits.advance():
-                self._stop(slot)
+                self.stop(slot)
         for index in range(len(self.marches) - 1, -1, -1):
             if not cython.cast(March, self.marches[index]).advance(dt):
                 del self.marches[index]
@@ -55,23 +55,14 @@ class Orders:
     def new_march(self, goal: Any, radius: f64, slots: Ints, lay_out: Any) -> Any:
         return March(goal, radius, slots, lay_out, self.pursuits, self.marches)
 
-    def send(self, slot: i32, serial: i64, goal: Any, stop_distance: Any, is_queued: Bool) -> None:
-        terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
-        self._send(
-            self.roster.living(slot, serial),
-            as_place(goal, "goal", self.roster.ground.up),
-            terms,
-            is_queued,
-        )
-
     def send_all(self, slots: Ints, goals: Any, terms: Any, is_queued: Bool) -> None:
         """The terms are those of `Roster.take_up`."""
         points: PlaceArray = as_places(goals, self.roster.ground.up)
         for index in range(slots.shape[0]):
-            self._send(slots[index], points[index], terms, is_queued)
+            self.send(slots[index], points[index], terms, is_queued)
 
     @cython.cfunc
-    def _send(self, slot: i32, goal: Place, terms: Any, is_queued: Bool) -> cython.void:
+    def send(self, slot: i32, goal: Place, terms: Any, is_queued: Bool) -> cython.void:
         if self.roster.walkers[slot].quirks & CONTROLLED:
             return  # it may be selected with the rest
         if is_queued and self.roster.is_under_way(slot) and not self.pursuits.is_following(slot):
@@ -128,12 +119,8 @@ class Orders:
             *[order[0] for order in self.roster.later_orders.get(slot, ())],
         ]
 
-    def stop(self, slot: i32, serial: i64, holds: Bool) -> None:
-        self._stop(self.roster.living(slot, serial))
-        self.roster.walkers[slot].quirks |= HOLDS if holds else 0
-
     @cython.cfunc
-    def _stop(self, slot: i32) -> cython.void:
+    def stop(self, slot: i32) -> cython.void:
         self.roster.forget_orders(slot)
         if self.roster.walkers[slot].state == ON_LINK:
             self.roster.errands[slot].after_link = IDLE
@@ -141,13 +128,17 @@ class Orders:
             self.roster.rest(slot, IDLE)
             self.roster.paths[slot] = None
 
-    def refresh(self, slots: Ints) -> None:
-        """After their settings have changed."""
-        self.roster.follow_map()
+    @cython.cfunc
+    def hold(self, slot: i32) -> cython.void:
+        self.stop(slot)
+        self.roster.walkers[slot].quirks |= HOLDS
+
+    def stop_all(self, slots: Ints, holds: Bool) -> None:
         for index in range(slots.shape[0]):
-            if self.roster.traits[slots[index]].controlled:
-                self._stop(slots[index])
-            self.roster.note_quirks(slots[index])
+            if holds:
+                self.hold(slots[index])
+            else:
+                self.stop(slots[index])
 
     def finish_link(self, slot: i32, serial: i64) -> None:
         self.roster.follow_map()
@@ -168,18 +159,13 @@ class Orders:
             self.roster.rest(slot, IDLE)
             self.roster.replan(slot)
 
-    def place(self, slot: i32, serial: i64, position: Any) -> None:
-        self._place(
-            self.roster.living(slot, serial), as_place(position, "position", self.roster.ground.up)
-        )
-
     def place_all(self, slots: Ints, positions: Any) -> None:
         points: PlaceArray = as_places(positions, self.roster.ground.up)
         for index in range(slots.shape[0]):
-            self._place(slots[index], points[index])
+            self.place(slots[index], points[index])
 
     @cython.cfunc
-    def _place(self, slot: i32, place: Place) -> cython.void:
+    def place(self, slot: i32, place: Place) -> cython.void:
         """The game has moved it. It keeps its course, and finds its way back if need be."""
         self.roster.follow_map()
         walker = cython.address(self.roster.walkers[slot])

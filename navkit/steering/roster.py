@@ -10,10 +10,10 @@ from navkit.errors import InputError
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, enlarged, zeroed
-    from navkit.geometry.places import as_place, as_places, point_of
+    from navkit.geometry.places import as_place, as_places
     from navkit.geometry.records import FLAT, Footing, Place, PlaceArray, Vec
     from navkit.geometry.scalars import LARGEST, as_number
-    from navkit.geometry.vectors import dot, scale, unit
+    from navkit.geometry.vectors import scale, unit
     from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, i32, i64
     from navkit.space.ground import Ground
     from navkit.space.path_search import PathSearch
@@ -69,7 +69,7 @@ class Roster:
     links_in_use: dict[int, Any]  # by the slot that is on it
     slot_count: i32
     free_slots: IntList
-    last_serial: i64
+    last_serial = cython.declare(i64, visibility="readonly")
     turnover = cython.declare(i64, visibility="readonly")  # grows whenever anybody comes or goes
     largest_ever: f64
     steps: i64
@@ -95,6 +95,10 @@ class Roster:
         return self.walkers.base[: self.slot_count]
 
     @property
+    def count(self) -> int:
+        return self.slot_count - self.free_slots.count
+
+    @property
     def all_serials(self) -> Any:
         """Of every slot that there has ever been; 0 where it is free."""
         return self.walkers.base["serial"]
@@ -104,8 +108,8 @@ class Roster:
         """Likewise. Follow a change with `note_quirks`."""
         return self.traits.base[: self.slot_count]
 
-    def add_one(self, position: Any, radius: Any, max_speed: Any, costs: Any) -> tuple[int, int]:
-        """Returns the slot and the serial."""
+    def add_one(self, position: Any, radius: Any, max_speed: Any, costs: Any) -> int:
+        """Returns the slot."""
         point, size = (
             as_place(position, "position", self.ground.up),
             as_number(radius, "radius", -LARGEST),
@@ -115,9 +119,7 @@ class Roster:
         speed = as_number(max_speed, "max_speed")
         self._check_room(1)
         realm = self.realm_for(costs, size)
-        return self._enlist(
-            self.stand(point, point.point, size, realm), size, speed, realm
-        ), self.last_serial
+        return self._enlist(self.stand(point, point.point, size, realm), size, speed, realm)
 
     def add(self, positions: Any, radii: Floats, max_speeds: Floats, costs: Any) -> Any:
         """Returns the slots. If any body fits nowhere, none is added."""
@@ -169,9 +171,6 @@ class Roster:
         for index in range(slots.shape[0]):
             if self.walkers[slots[index]].realm != realms[index]:
                 self._move_to_realm(slots[index], realms[index])
-
-    def costs(self, slot: i32, serial: i64) -> Any:
-        return self.realms.costs_of(self.walkers[self.living(slot, serial)].realm)
 
     @cython.cfunc
     def _move_to_realm(self, slot: i32, realm: i32) -> cython.void:
@@ -311,42 +310,13 @@ class Roster:
             raise InputError("this agent has been removed from its world")
         return slot
 
-    def position(self, slot: i32, serial: i64) -> tuple[Any, ...]:
-        return point_of(self.whereabouts(self.living(slot, serial)), self.ground.up)
+    def remove_all(self, slots: Ints) -> None:
+        for index in range(slots.shape[0]):
+            self.remove(slots[index])
 
-    def velocity(self, slot: i32, serial: i64) -> tuple[Any, ...]:
-        velocity = self.walkers[self.living(slot, serial)].velocity
-        climb = dot(velocity, self.traits[slot].footing.gradient)
-        return point_of(Place(velocity, climb), self.ground.up)
-
-    def heading(self, slot: i32, serial: i64) -> tuple[Any, ...]:
-        heading = unit(self.walkers[self.living(slot, serial)].heading)
-        return point_of(Place(heading, 0), self.ground.up)
-
-    def state(self, slot: i32, serial: i64) -> int:
-        return self.walkers[self.living(slot, serial)].state
-
-    def radius(self, slot: i32, serial: i64) -> float:
-        return self.walkers[self.living(slot, serial)].radius
-
-    def max_speed(self, slot: i32, serial: i64) -> float:
-        return self.walkers[self.living(slot, serial)].max_speed
-
-    def set_max_speed(self, slot: i32, serial: i64, speed: Any) -> None:
-        self.walkers[self.living(slot, serial)].max_speed = as_number(speed, "max_speed")
-        self.note_quirks(slot)
-
-    def path(self, slot: i32, serial: i64) -> Any:
-        return self.paths[self.living(slot, serial)]
-
-    def field(self, slot: i32, serial: i64) -> Any:
-        return self.fields[self.living(slot, serial)]
-
-    def link(self, slot: i32, serial: i64) -> Any:
-        return self.links_in_use.get(self.living(slot, serial))
-
-    def remove(self, slot: i32, serial: i64) -> None:
-        self.forget_orders(self.living(slot, serial))
+    @cython.cfunc
+    def remove(self, slot: i32) -> cython.void:
+        self.forget_orders(slot)
         self.rest(slot, REMOVED)
         self.links_in_use.pop(slot, None)
         self.paths[slot] = None

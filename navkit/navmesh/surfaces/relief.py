@@ -11,7 +11,7 @@ if not cython.compiled:
     from navkit.geometry.records import Footing, FootingArray, Place, Vec, VecArray
     from navkit.geometry.sweeps import strip_coordinates, strip_round
     from navkit.geometry.vectors import distance_squared, dot, lerp, sub
-    from navkit.native import DTYPES, INFINITY, Floats, Ints, f64, fabs, i32
+    from navkit.native import DTYPES, INFINITY, Bool, Floats, Ints, f64, fabs, i32
     from navkit.navmesh.records import WALL
     from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
     from navkit.navmesh.triangles import Triangles, face_of, loose_triangles
@@ -120,7 +120,13 @@ class Altimeter:
     def walk(self, face: i32, start: Vec, end: Vec) -> i32:
         """The face where a straight walk ends."""
         self.walker.gather_ahead(face, strip_round(start, end, self.walker.tolerance))
-        least = INFINITY
+        return self.nearest_gathered(end)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def nearest_gathered(self, end: Vec) -> i32:
+        face, least = self.walker.spread.items[0], INFINITY
         for index in range(self.walker.spread.count - 1, -1, -1):
             other = self.walker.spread.items[index]
             miss = distance_squared(self.relief.mesh.nearest_in_face(other, end), end)
@@ -133,8 +139,12 @@ class Altimeter:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def list_crossings(self, face: i32, start: Vec, end: Vec) -> cython.void:
-        """Leaves in `crossings` how far along each edge is met, and its face."""
+    def list_crossings(self, face: i32, start: Vec, end: Vec) -> Bool:
+        """Leaves in `crossings` how far along each edge is met, and its face.
+
+        Returns whether the line runs along a border, where two floors may meet.
+        """
+        is_on_border: Bool = False
         line = strip_round(start, end, self.walker.tolerance)
         self.walker.gather_ahead(face, line)
         for index in range(self.walker.spread.count):
@@ -145,10 +155,13 @@ class Altimeter:
                 run = -1.0
                 if fabs(a.y) <= line.margin:
                     run = a.x
+                    if fabs(b.y) <= line.margin and self.relief.mesh.edges[edge].twin == WALL:
+                        is_on_border = True
                 elif a.y > 0 and b.y < -line.margin:
                     run = lerp(a, b, a.y / (a.y - b.y)).x
                 if line.margin < run < line.length - line.margin:
                     self.crossings.push(run, face)
+        return is_on_border
 
     def floors_at(self, points: Any) -> tuple[Any, Any]:
         """For every floor over or under each point: the point's row, and the height."""

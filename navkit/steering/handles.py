@@ -1,0 +1,222 @@
+"""What a game reads or sets on every agent in every frame, and which object stands for each."""
+
+import weakref
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.places import as_place, point_of
+    from navkit.geometry.records import Place
+    from navkit.geometry.scalars import as_number
+    from navkit.geometry.vectors import dot, unit
+    from navkit.native import Anything, Bool, Ints, i32, i64
+    from navkit.steering.orders import Orders
+    from navkit.steering.roster import Roster
+    from navkit.steering.traits import checked_trait, set_trait
+
+from navkit.steering.states import AgentState
+
+AGENT_STATES = tuple(AgentState)
+
+
+@cython.cclass
+class AgentHandle:
+    """The compiled part of `Agent`."""
+
+    roster: Roster
+    orders: Orders
+    _slot = cython.declare(i32, visibility="readonly")
+    _serial = cython.declare(i64, visibility="readonly")
+    _handles = cython.declare(Anything, visibility="readonly")
+
+    def __cinit__(self, handles: Any, slot: i32, serial: i64) -> None:
+        self._handles, self.roster, self.orders = handles, handles.roster, handles.orders
+        self._slot, self._serial = slot, serial
+
+    @cython.ccall
+    def _living_slot(self) -> i32:
+        return self.roster.living(self._slot, self._serial)
+
+    def move_to(self, goal: Any, *, stop_distance: Any = 0, queue: Bool = False) -> None:
+        """Walk to `goal`, or as near as it can. The path is found in the next ticks.
+
+        It arrives with `stop_distance` of the walk left. With `queue`, its earlier orders go first.
+        """
+        terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
+        point = as_place(goal, "goal", self.roster.ground.up)
+        self.orders.send(self._living_slot(), point, terms, queue)
+
+    def stop(self) -> None:
+        """Forget all orders and stand still. It still steps aside for others."""
+        self.orders.stop(self._living_slot())
+
+    def hold(self) -> None:
+        """Stop, and let nobody move it until its next order."""
+        self.orders.hold(self._living_slot())
+
+    def remove(self) -> None:
+        self.roster.remove(self._living_slot())
+
+    @property
+    def id(self) -> int:
+        """It stays the same in a restored world, whose `find_agent` finds it again."""
+        return self._serial
+
+    @property
+    def is_removed(self) -> bool:
+        return not self.roster.is_alive(self._slot, self._serial)
+
+    @property
+    def position(self) -> tuple[float, ...]:
+        """Setting it says that the game has moved the body a little. It keeps to its course."""
+        return point_of(self.roster.whereabouts(self._living_slot()), self.roster.ground.up)
+
+    @position.setter
+    def position(self, position: Any) -> None:
+        place = as_place(position, "position", self.roster.ground.up)
+        self.orders.place(self._living_slot(), place)
+
+    @property
+    def velocity(self) -> tuple[float, ...]:
+        velocity = self.roster.walkers[self._living_slot()].velocity
+        climb = dot(velocity, self.roster.traits[self._slot].footing.gradient)
+        return point_of(Place(velocity, climb), self.roster.ground.up)
+
+    @property
+    def heading(self) -> tuple[float, ...]:
+        """The direction that it faces, of unit length. It follows the walk, and can be set."""
+        heading = unit(self.roster.walkers[self._living_slot()].heading)
+        return point_of(Place(heading, 0), self.roster.ground.up)
+
+    @heading.setter
+    def heading(self, direction: Any) -> None:
+        self._set("heading", direction)
+
+    @property
+    def state(self) -> AgentState:
+        return AGENT_STATES[self.roster.walkers[self._living_slot()].state]
+
+    @property
+    def radius(self) -> float:
+        return self.roster.walkers[self._living_slot()].radius
+
+    @property
+    def link(self) -> Any:
+        """The link that it is on."""
+        return self.roster.links_in_use.get(self._living_slot())
+
+    @property
+    def max_speed(self) -> float:
+        """In map units a second. It can be set at any time, as can the settings below."""
+        return self.roster.walkers[self._living_slot()].max_speed
+
+    @max_speed.setter
+    def max_speed(self, speed: Any) -> None:
+        self._set("max_speed", speed)
+
+    @property
+    def max_acceleration(self) -> float:
+        return self.roster.traits[self._living_slot()].max_acceleration
+
+    @max_acceleration.setter
+    def max_acceleration(self, limit: Any) -> None:
+        self._set("max_acceleration", limit)
+
+    @property
+    def max_turn_rate(self) -> float:
+        return self.roster.traits[self._living_slot()].max_turn_rate
+
+    @max_turn_rate.setter
+    def max_turn_rate(self, limit: Any) -> None:
+        self._set("max_turn_rate", limit)
+
+    @property
+    def priority(self) -> float:
+        return self.roster.traits[self._living_slot()].priority
+
+    @priority.setter
+    def priority(self, priority: Any) -> None:
+        self._set("priority", priority)
+
+    @property
+    def layers(self) -> int:
+        return self.roster.traits[self._living_slot()].layers
+
+    @layers.setter
+    def layers(self, bits: Any) -> None:
+        self._set("layers", bits)
+
+    @property
+    def avoids(self) -> int:
+        return self.roster.traits[self._living_slot()].avoids
+
+    @avoids.setter
+    def avoids(self, bits: Any) -> None:
+        self._set("avoids", bits)
+
+    @property
+    def controlled(self) -> bool:
+        return self.roster.traits[self._living_slot()].controlled != 0
+
+    @controlled.setter
+    def controlled(self, is_controlled: Any) -> None:
+        self._set("controlled", is_controlled)
+
+    @cython.final
+    @cython.cfunc
+    def _set(self, name: str, value: Any) -> cython.void:
+        checked = checked_trait(name, value, self.roster.ground.up)
+        set_trait(self.orders, self._living_slot(), name, checked)
+
+    def _course(self) -> tuple[Any, Any]:
+        """Its path and its field."""
+        return self.roster.paths[self._living_slot()], self.roster.fields[self._slot]
+
+    def _costs(self) -> Any:
+        return self.roster.realms.costs_of(self.roster.walkers[self._living_slot()].realm)
+
+
+@cython.cclass
+class HandleTable:
+    """Gives each agent one object for life."""
+
+    roster = cython.declare(Roster, visibility="readonly")
+    orders = cython.declare(Orders, visibility="readonly")
+    kind: Any
+    by_slot: list[Any]
+    displaced: dict[Any, Any]  # weak references to removed agents, which a rollback may bring back
+    most_displaced: i64
+
+    def __init__(self, orders: Orders, kind: Any) -> None:
+        self.roster, self.orders, self.kind = orders.roster, orders, kind
+        self.by_slot, self.displaced = [], {}
+
+    @cython.ccall
+    def agent(self, slot: i32, serial: i64) -> Any:
+        known: Any = self.by_slot[slot] if 0 <= slot < len(self.by_slot) else None
+        if known is not None and cython.cast(AgentHandle, known)._serial == serial:
+            return known
+        reference = self.displaced.get((slot, serial))
+        agent = (reference and reference()) or self.kind(self, slot, serial)
+        if self.roster.is_alive(slot, serial):
+            while len(self.by_slot) <= slot:
+                self.by_slot.append(None)
+            self.by_slot[slot] = agent
+            if known is not None:
+                self._displace(known)
+        return agent
+
+    @cython.ccall
+    def agent_in(self, slot: i32) -> Any:
+        return self.agent(slot, self.roster.walkers[slot].serial)
+
+    def agents(self, slots: Ints) -> list[Any]:
+        return [self.agent_in(slots[row]) for row in range(slots.shape[0])]
+
+    @cython.cfunc
+    def _displace(self, agent: AgentHandle) -> cython.void:
+        if len(self.displaced) > self.most_displaced:
+            self.displaced = {key: held for key, held in self.displaced.items() if held()}
+            self.most_displaced = 2 * len(self.displaced) + 64
+        self.displaced[agent._slot, agent._serial] = weakref.ref(agent)

@@ -1,0 +1,110 @@
+"""Checks and sets what a game can set on an agent. Any value is held as a pair of numbers."""
+
+import reprlib
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import zeroed
+    from navkit.geometry.places import as_place
+    from navkit.geometry.records import Vec, VecArray
+    from navkit.geometry.scalars import LARGEST, as_number
+    from navkit.native import INFINITY, Ints, f64, fabs, i32, i64
+    from navkit.steering.orders import Orders
+    from navkit.steering.records import ALL_LAYERS
+import numpy as np
+
+from navkit.errors import InputError
+
+SETTINGS = (
+    "max_acceleration",
+    "max_turn_rate",
+    "heading",
+    "priority",
+    "layers",
+    "avoids",
+    "controlled",
+    "max_speed",
+)
+FLOATS = (float, np.floating)
+
+
+@cython.cfunc
+def checked_trait(name: str, value: Any, up: i32) -> Vec:
+    if name == "priority":
+        return Vec(as_number(value, name, -LARGEST), 0)
+    if name == "max_speed":
+        return Vec(as_number(value, name), 0)
+    if name == "heading":
+        return _as_direction(value, up)
+    if name in ("max_acceleration", "max_turn_rate"):
+        return Vec(_as_limit(value, name), 0)
+    return Vec(_as_bits(value, name, 1 if name == "controlled" else ALL_LAYERS), 0)
+
+
+def checked_traits(name: str, values: list[Any], up: i32) -> Any:
+    checked: VecArray = zeroed("Vec", len(values))
+    for row, value in enumerate(values):
+        checked[row] = checked_trait(name, value, up)
+    return checked.base
+
+
+@cython.cfunc
+def _as_direction(value: Any, up: i32) -> Vec:
+    direction = as_place(value, "heading", up).point
+    longest = max(fabs(direction.x), fabs(direction.y))
+    if longest == 0:
+        raise InputError("heading must be a direction, not (0, 0)")
+    return Vec(direction.x / longest, direction.y / longest)
+
+
+@cython.cfunc
+def _as_limit(value: Any, name: str) -> f64:
+    if isinstance(value, FLOATS) and value == INFINITY:
+        return INFINITY
+    limit = as_number(value, name, -LARGEST)
+    if limit <= 0:
+        raise InputError(f"{name} must be above zero, not {limit}")
+    return limit
+
+
+@cython.cfunc
+def _as_bits(value: Any, name: str, most: i64) -> f64:
+    number = as_number(value, name, -LARGEST)
+    if not (0 <= number <= most and number == cython.cast(i64, number)):
+        kind = "True or False" if most == 1 else f"a whole number from 0 to {most:#x}"
+        raise InputError(f"{name} must be {kind}, not {reprlib.repr(value)}")
+    return number
+
+
+@cython.cfunc
+def set_trait(orders: Orders, slot: i32, name: str, value: Vec) -> cython.void:
+    orders.roster.follow_map()
+    walker = cython.address(orders.roster.walkers[slot])
+    traits = cython.address(orders.roster.traits[slot])
+    if name == "priority":
+        traits.priority = value.x
+    elif name == "max_speed":
+        walker.max_speed = value.x
+    elif name == "heading":
+        walker.heading = value
+    elif name == "max_acceleration":
+        traits.max_acceleration = value.x
+    elif name == "max_turn_rate":
+        traits.max_turn_rate = value.x
+    elif name == "layers":
+        traits.layers = cython.cast(i32, value.x)
+    elif name == "avoids":
+        traits.avoids = cython.cast(i32, value.x)
+    else:
+        traits.controlled = value.x != 0
+        if traits.controlled:
+            orders.stop(slot)
+    orders.roster.note_quirks(slot)
+
+
+def set_traits(orders: Orders, slots: Ints, name: str, values: VecArray) -> None:
+    """There is one value for all, or one for each."""
+    for row in range(slots.shape[0]):
+        set_trait(orders, slots[row], name, values[min(row, values.shape[0] - 1)])

@@ -10,11 +10,13 @@ from benchmarks import (
     fields,
     graphs,
     grids,
+    interrupts,
     loading,
     memory,
     paths,
     saving,
     scenes,
+    soak,
     sweep,
     terrain,
 )
@@ -35,6 +37,8 @@ SUITES = {
     "loading": loading,
     "edits": edits,
     "saving": saving,
+    "soak": soak,
+    "interrupts": interrupts,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

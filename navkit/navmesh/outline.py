@@ -11,7 +11,7 @@ from navkit.errors import InputError
 from navkit.formats.flattening import lay_flat
 from navkit.formats.level import Cells, Faces, Level, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
-from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of
+from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of, sliver_rims
 from navkit.navmesh.records import WALL
 
 MOST_CORNERS = 4_000_000
@@ -47,7 +47,8 @@ def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
     if len(floors.polygons) == 0:
         raise InputError("walkable has no area; give it a polygon, a ring of points or a rectangle")
     check_size(sum(shapely.get_num_coordinates(parts.polygons).sum() for parts in (floors, solids)))
-    ground = shapely.difference(_union(floors.polygons), _union(solids.polygons))
+    floor = _union(floors.polygons)
+    ground = shapely.difference(floor, _union(solids.polygons))
     if ground.is_empty:
         raise InputError("the obstacles cover all of walkable")
     rings = shapely.get_rings(shapely.get_parts(ground))
@@ -56,10 +57,11 @@ def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
         if len(solids.lines)
         else solids.lines
     )
+    rims = shapely.get_parts(shapely.intersection(sliver_rims(solids.polygons), floor))
     return Outline(
         _straightened(segments_of(rings)),
         lambda points: _times_covered(points, rings) % 2 == 1,
-        segments_of(lines),
+        segments_of(np.concatenate([lines, rims])),
     )
 
 

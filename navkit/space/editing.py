@@ -14,7 +14,7 @@ from navkit.geometry.prisms import read_prism
 from navkit.geometry.shapes import Shape
 from navkit.space.areas import MOST_AREAS, Area, Terrain, as_cost, read_region
 from navkit.space.editor import Editor, Mason
-from navkit.space.footprints import Footprint, Placement, read_footprint
+from navkit.space.footprints import Placement, read_footprint
 from navkit.space.links import Link
 from navkit.space.obstacles import Obstacle
 from navkit.space.records import DUG_OUT, MOST_LINKS, OBSTRUCTED, PAVED
@@ -59,11 +59,11 @@ class EditableMap(ABC):
 
     def add_ground(self, shape: Shape) -> None:
         """Make all of `shape` walkable for good: a bridge, or a hole in a wall. Obstacles stay."""
-        self._change_ground(_earthwork(read_footprint(shape, self._ground.up), PAVED))
+        self._change_ground(_earthwork(shape, self._ground.up, PAVED))
 
     def remove_ground(self, shape: Shape) -> None:
         """Dig out all of `shape`. Only `add_ground` brings it back."""
-        self._change_ground(_earthwork(read_footprint(shape, self._ground.up), DUG_OUT))
+        self._change_ground(_earthwork(shape, self._ground.up, DUG_OUT))
 
     def _place_new(self, placement: Placement) -> int:
         if len(self._editor.placements) >= MOST_SHAPES:
@@ -171,7 +171,8 @@ class EditableMap(ABC):
         return obstacle
 
 
-def _earthwork(footprint: Footprint, kind: int) -> Placement:
+def _earthwork(shape: Shape, up: int, kind: int) -> Placement:
+    footprint = read_footprint(shape, up, is_obstacle=False)
     if footprint.has_lines:
         raise InputError("shape has a line, which has no area; a thin wall is an obstacle")
     return Placement(footprint, footprint.center, kind)

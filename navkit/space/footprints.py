@@ -10,7 +10,14 @@ from navkit._kernels import LARGEST_NUMBER, as_vecs
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point
 from navkit.geometry.prisms import Heights, read_prism
-from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of
+from navkit.geometry.shapes import (
+    Geometries,
+    Shape,
+    is_sliver,
+    read_shapes,
+    segments_of,
+    sliver_rims,
+)
 
 Bounds = tuple[float, float, float, float]
 
@@ -47,14 +54,16 @@ class Footprint:
 NO_LINES = np.empty((0, 2, 2))
 
 
-def read_footprint(shape: Shape, up: int, elevation: float | None = None) -> Footprint:
+def read_footprint(
+    shape: Shape, up: int, elevation: float | None = None, *, is_obstacle: bool = True
+) -> Footprint:
     plan, heights = read_prism(shape, up, elevation)
-    footprint = _read_plan(plan)
+    footprint = _read_plan(plan, is_obstacle)
     footprint.heights = heights
     return footprint
 
 
-def _read_plan(shape: Shape) -> Footprint:
+def _read_plan(shape: Shape, is_obstacle: bool) -> Footprint:
     if type(shape) is shapely.Polygon and (plain := _plain_footprint(shape)):
         return plain
     parts = read_shapes(shape, "shape")
@@ -63,13 +72,14 @@ def _read_plan(shape: Shape) -> Footprint:
     polygons = parts.polygons
     if len(polygons) > 1:
         polygons = shapely.get_parts(shapely.union_all(polygons))
-    return footprint_of(polygons, parts.lines)
+    return footprint_of(polygons, parts.lines, is_obstacle)
 
 
-def footprint_of(polygons: Geometries, lines: Geometries) -> Footprint:
+def footprint_of(polygons: Geometries, lines: Geometries, is_obstacle: bool) -> Footprint:
     """The polygons must not overlap."""
     borders = segments_of(shapely.get_rings(polygons))
-    return Footprint([*polygons, *lines], borders, segments_of(lines))
+    thin_walls = np.concatenate([lines, sliver_rims(polygons)]) if is_obstacle else lines
+    return Footprint([*polygons, *lines], borders, segments_of(thin_walls))
 
 
 def _plain_footprint(polygon: shapely.Polygon) -> Footprint | None:
@@ -80,7 +90,8 @@ def _plain_footprint(polygon: shapely.Polygon) -> Footprint | None:
         return None
     if shapely.get_num_interior_rings(polygon) > 0:
         return None
-    return Footprint([polygon], ring.repeat(2, axis=0)[1:-1].reshape(-1, 2, 2), NO_LINES)
+    footprint = Footprint([polygon], ring.repeat(2, axis=0)[1:-1].reshape(-1, 2, 2), NO_LINES)
+    return None if is_sliver(polygon.area, footprint.bounds) else footprint
 
 
 class Placement(NamedTuple):

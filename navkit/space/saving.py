@@ -189,7 +189,7 @@ def _read_placement(shape: Document) -> Placement:
     require(shapely.is_valid(parts).all(), "a shape")
     is_polygon = shapely.get_dimensions(parts) == 2
     placement = Placement(
-        footprint_of(parts[is_polygon], parts[~is_polygon]),
+        footprint_of(parts[is_polygon], parts[~is_polygon], shape["role"] == "obstacle"),
         as_point(shape["position"], "a position"),
         ROLES[shape["role"]],
         as_flag(shape["enabled"], "enabled"),

@@ -142,4 +142,12 @@ def _is_free(map, path):
         return all(map.contains(point) for point in path.points)
     flights = {index for index, _ in path.links}
     legs = (leg for index, leg in enumerate(pairwise(path.points)) if index not in flights)
-    return all(map.raycast(*leg) is None for leg in legs)
+    return all(any(map.raycast(*ray) is None for ray in _rays_along(*leg)) for leg in legs)
+
+
+def _rays_along(start, end):
+    """A leg on a wall of no thickness may be on either side of it."""
+    ends, (x, y) = np.array([start, end]), 1e-6 * np.subtract(end, start)
+    yield ends
+    for side in (1, -1):
+        yield ends + [(x, y), (-x, -y)] + side * np.array([-y, x]) / 100

@@ -113,9 +113,8 @@ def edit_links(game, rng):
         pick(rng, game.map.links).remove()
     elif game.seed % 2:
         cost, (two_way, manual) = pick(rng, [None, 0, 2]), rng.random(2) < (0.7, 0.2)
-        game.map.add_link(
-            game.place(rng), game.place(rng), cost=cost, two_way=two_way, manual=manual
-        )
+        ends = game.place(rng, 0.01), game.place(rng, 0.01)  # on a fence, either side is right
+        game.map.add_link(*ends, cost=cost, two_way=two_way, manual=manual)
 
 
 @turn(1)

@@ -1,0 +1,68 @@
+"""Fields, paths and bodies on random piles of floors and ramps, against each other."""
+
+import numpy as np
+import pytest
+
+from tests.reliability.effort import seeds
+from tests.surfaces import gaps_to, mesh_of, samples_of, slab, spiral
+
+
+def pile(rng):
+    """Slabs on a lattice, which join, overhang and sink through each other."""
+    triangles = slab(0, 0, 12, 12)
+    for _ in range(rng.integers(2, 9)):
+        (x, y), (width, depth) = rng.integers(0, 6, 2) * 2, rng.integers(1, 4, 2) * 2
+        low, high = rng.choice([(0, 2), (2, 0), (2, 2), (2, 4), (4, 2), (4, 4)])
+        piece = np.array(slab(x, y, x + width, y + depth, low, high), float)
+        triangles += list(piece[..., [1, 0, 2]] if rng.random() < 0.5 else piece)
+    return triangles
+
+
+def hills(rng):
+    """The steepest faces are left out, and leave holes and pinches."""
+    points = np.stack([*np.indices((9, 9)), rng.normal(0, 0.5, (9, 9))], axis=-1)
+    points[..., :2] += rng.uniform(-0.3, 0.3, (9, 9, 2)) * rng.integers(2)
+    a, b, c, d = points[:-1, :-1], points[1:, :-1], points[1:, 1:], points[:-1, 1:]
+    return np.stack([a, b, c, a, c, d], axis=2).reshape(-1, 3, 3)
+
+
+def shards(rng):
+    corners = rng.uniform(0, 1, (rng.integers(3, 14), 3, 3)) * (6, 6, 1)
+    return [*slab(0, 0, 6, 6, 0.3), *corners]
+
+
+def tower(rng):
+    ramp = spiral(rng.integers(1, 4), rng.integers(5, 14), rng.uniform(0.05, 2))
+    return [*ramp, *slab(-5, -5, 5, 5, rng.choice([0, 1]))]
+
+
+KINDS = (pile, hills, shards, tower)
+
+
+def random_surface(seed):
+    triangles = KINDS[seed % len(KINDS)](np.random.default_rng(seed))
+    return triangles, mesh_of(triangles)
+
+
+@seeds(2 * len(KINDS))
+def test_a_field_knows_what_a_path_costs(seed, record_property):
+    _, mesh = random_surface(seed)
+    points = mesh.random_points(150, seed=seed)
+    for goal in points[:6]:
+        costs = [path.cost for path in mesh.find_paths(points, np.tile(goal, (len(points), 1)))]
+        distances = mesh.flow_field(goal).distances(points)
+        assert distances == pytest.approx(costs, rel=0.03, abs=1e-6)
+        assert (distances >= np.multiply(costs, 1 - 1e-6)).all()
+        record_property("queries", len(points))
+
+
+@seeds(2 * len(KINDS))
+def test_paths_and_slides_keep_to_the_surface_and_off_its_edges(seed):
+    (triangles, mesh), radius = random_surface(seed), 0.2
+    starts, goals = mesh.random_points(60, radius=radius, seed=seed).reshape(2, -1, 3)
+    for path in filter(None, mesh.find_paths(starts, goals, radius=radius)):
+        samples = samples_of(path.points)
+        assert gaps_to(triangles, samples).max() < 1e-2
+        assert min(map(mesh.wall_distance, samples)) > 0.98 * radius
+    for start, goal in zip(starts, goals, strict=True):
+        assert mesh.contains(mesh.slide(start, goal, radius=radius), radius=0.99 * radius)

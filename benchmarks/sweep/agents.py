@@ -92,7 +92,20 @@ def stepping(town):
     bare = each(
         navkit.orca_velocities, [(places, headings, headings)], radius=0.5, max_speed=1.5, dt=DT
     )
-    yield Case("orca_velocities", count, bare, "RVO2, no walls", rvo.simulator.do_step)
+    simulator, rows = (
+        rvo.simulator,
+        list(enumerate(zip(places.tolist(), headings.tolist(), strict=True))),
+    )
+
+    def by_rvo():
+        for number, (place, heading) in rows:
+            simulator.set_agent_position(number, place)
+            simulator.set_agent_velocity(number, heading)
+            simulator.set_agent_pref_velocity(number, heading)
+        simulator.do_step()
+        return [simulator.get_agent_velocity(number) for number in range(count)]
+
+    yield Case("orca_velocities", count, bare, "RVO2, set, stepped and read", by_rvo)
 
 
 def cases(town):

@@ -1,44 +1,96 @@
-"""Drawing, beside a plain pygame loop; and commands, beside a bare start of Python."""
+"""Drawing, beside plain loops that draw the same; and commands, beside a bare start of Python."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import pygame
+from PIL import Image, ImageDraw
 
-from benchmarks.sweep.town import RADIUS, Case
-from navkit.debug import Drawing
+import navkit
+from benchmarks.sweep.town import Case
+from navkit.debug import Drawing, palette
+from navkit.debug.png import OVERSAMPLING
 
 SIDE = 800
 
 
+def plain_pygame(mesh, screen, zoom):
+    for triangle in (mesh.vertices[mesh.faces] * zoom).tolist():
+        pygame.draw.polygon(screen, palette.GROUND, triangle)
+        pygame.draw.polygon(screen, palette.EDGE, triangle, 1)
+    for start, end in (mesh.walls * zoom).tolist():
+        pygame.draw.line(screen, palette.INK, start, end)
+
+
+def plain_image(mesh, zoom):
+    image, zoom = Image.new("RGB", (SIDE * OVERSAMPLING,) * 2, "grey"), zoom * OVERSAMPLING
+    pen = ImageDraw.Draw(image)
+    for corners in (mesh.vertices[mesh.faces] * zoom).reshape(-1, 6).tolist():
+        pen.polygon(corners, palette.GROUND)
+        pen.line(corners + corners[:2], palette.EDGE, OVERSAMPLING)
+    for ends in (mesh.walls * zoom).reshape(-1, 4).tolist():
+        pen.line(ends, palette.INK, OVERSAMPLING)
+    return image.reduce(OVERSAMPLING)
+
+
+def plain_svg(mesh, zoom):
+    """Each face is written once, for both its fill and its outline."""
+    triangles = (mesh.vertices[mesh.faces] * zoom).reshape(-1, 6).tolist()
+    faces = "".join("M{:.2f} {:.2f} {:.2f} {:.2f} {:.2f} {:.2f}Z".format(*t) for t in triangles)
+    segments = (mesh.walls * zoom).reshape(-1, 4).tolist()
+    walls = "".join("M{:.2f} {:.2f} {:.2f} {:.2f}".format(*ends) for ends in segments)
+    return f'<svg><path stroke="grey" d="{faces}"/><path stroke="black" d="{walls}"/></svg>'
+
+
+def plain_agents(agents, screen, zoom):
+    for agent in agents:
+        (x, y), (dx, dy), radius = agent.position, agent.velocity, agent.radius * zoom
+        x, y, scale = x * zoom, y * zoom, 3 * radius / agent.max_speed
+        pygame.draw.circle(screen, palette.STATES[agent.state], (x, y), max(radius, 1.5))
+        if dx or dy:
+            dx, dy = dx * scale, dy * scale
+            tip = x + dx, y + dy
+            pygame.draw.line(screen, palette.INK, (x, y), tip)
+            for side in (0.15, -0.15):
+                barb = x + 0.7 * dx + side * dy, y + 0.7 * dy - side * dx
+                pygame.draw.line(screen, palette.INK, barb, tip)
+
+
 def drawing(town):
     world, mesh, zoom = town.walking(), town.mesh, SIDE / town.side
-    screen = pygame.Surface((SIDE, SIDE))
-
-    def plain_map():
-        for triangle in (mesh.vertices[mesh.faces] * zoom).tolist():
-            pygame.draw.polygon(screen, "white", triangle)
-            pygame.draw.polygon(screen, "grey", triangle, 1)
-        for start, end in (mesh.walls * zoom).tolist():
-            pygame.draw.line(screen, "black", start, end)
-
-    def plain_agents():
-        for agent in world.agents:
-            (x, y), (across, down) = agent.position, agent.velocity
-            center = x * zoom, y * zoom
-            pygame.draw.circle(screen, "blue", center, max(RADIUS * zoom, 1.5))
-            pygame.draw.line(screen, "black", center, ((x + across) * zoom, (y + down) * zoom))
-
-    def agents():
-        Drawing(world.agents).velocities(world.agents).to_pygame(screen, zoom=zoom)
-
-    loop = "A pygame loop", plain_map
-    yield Case("A map, by pygame", 1, lambda: Drawing(mesh).to_pygame(screen, zoom=zoom), *loop)
-    yield Case("A map, as an image", 1, lambda: Drawing(mesh).to_image(), *loop)
-    yield Case("A map, as SVG", 1, lambda: Drawing(mesh).to_svg(), *loop)
-    yield Case("Agents and velocities", town.agents, agents, "A pygame loop", plain_agents)
+    world.tick(work=0, dt=1 / 60)  # so that they have velocities
+    crowd, screen = world.agents, pygame.Surface((SIDE, SIDE))
+    yield Case(
+        "A map, by pygame",
+        1,
+        lambda: Drawing(mesh).to_pygame(screen, zoom=zoom),
+        "A pygame loop",
+        lambda: plain_pygame(mesh, screen, zoom),
+    )
+    yield Case(
+        "A map, as an image",
+        1,
+        lambda: Drawing(mesh).to_image(size=SIDE),
+        "A Pillow loop",
+        lambda: plain_image(mesh, zoom),
+    )
+    yield Case(
+        "A map, as SVG",
+        1,
+        lambda: Drawing(mesh).to_svg(size=SIDE),
+        "A loop of f-strings",
+        lambda: plain_svg(mesh, zoom),
+    )
+    yield Case(
+        "Agents and velocities",
+        town.agents,
+        lambda: Drawing(crowd).velocities(crowd).to_pygame(screen, zoom=zoom),
+        "A pygame loop",
+        lambda: plain_agents(crowd, screen, zoom),
+    )
 
 
 def python(*arguments):
@@ -47,6 +99,7 @@ def python(*arguments):
 
 
 def commands(town, level):
+    compileall.compile_dir(Path(navkit.__file__).parent, quiet=1)  # as installing it does
     level.write_text(town.ground.wkt)
     (x, y), goal = town.pairs[0]
     bare = "Importing NumPy and shapely", python("-c", "import numpy, shapely")

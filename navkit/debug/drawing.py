@@ -2,32 +2,39 @@
 
 import os
 import pathlib
+import reprlib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
-import mapbox_earcut
 import numpy as np
-import shapely
 
 from navkit._kernels import Path, as_number
 from navkit.debug import palette
-from navkit.debug.marks import Color, Discs, Fills, Label, Lines, Mark, View, between, in_plan
+from navkit.debug.map_marks import map_marks
+from navkit.debug.marks import (
+    Discs,
+    Fills,
+    Label,
+    Lines,
+    Mark,
+    View,
+    arrows,
+    between,
+    bounds_of,
+)
 from navkit.errors import InputError, UnreadableFileError
 from navkit.extras import needing
 from navkit.fields.flow import FlowField
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_floats, as_points
-from navkit.geometry.axes import height_last, lifted
-from navkit.geometry.prisms import Heights
-from navkit.geometry.records import FLAT, Z_UP
-from navkit.geometry.shapes import segments_of
+from navkit.geometry.axes import height_last
+from navkit.geometry.records import FLAT
 from navkit.grid.grid import Grid
-from navkit.grid.layers import inner
 from navkit.navmesh.mesh import NavMesh
 from navkit.navmesh.surfaces.ground import SurfaceGround
-from navkit.navmesh.surfaces.mesh import SurfaceMesh
 from navkit.space.map import Map
 from navkit.steering.agents import Agent
-from navkit.steering.groups import Group
+from navkit.steering.groups import Group, group_of
+from navkit.steering.states import AgentState
 from navkit.world import World
 
 if TYPE_CHECKING:
@@ -36,8 +43,6 @@ if TYPE_CHECKING:
 
 LARGEST_PICTURE = 8192
 MOST_ARROWS_ACROSS = 1024
-MOST_CELLS_DRAWN = 20_000  # more would be a blur
-COST_SHADES = 4
 ARC_POINTS = 17
 ARROW_IN_RADII = 3  # how long an agent's arrow is at its top speed
 
@@ -72,9 +77,8 @@ class Drawing:
         self._up = up or self._up
         return height_last(np.asarray(points, np.float64), up)
 
-    def _places_of(self, agents: Group | Agent) -> FloatArray:
-        points = [agents.position] if isinstance(agents, Agent) else agents.positions
-        return self._height_last(points, agents._handles.up)
+    def _places_of(self, group: Group) -> FloatArray:
+        return self._height_last(group.positions, group._handles.up)
 
     def add(self, mark: Mark) -> Self:
         if self._heights is not None and mark.points.shape[-1] == 3 and mark.points.size:
@@ -87,85 +91,10 @@ class Drawing:
         """Walls, areas and links. Leave out the `ground` to draw over the game's own picture."""
         if not isinstance(map, NavMesh | Grid):
             raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
-        up = map._ground.up
-        triangles = self._height_last(_ground_triangles(map), up)
-        if ground and up:
-            self._floors(map, triangles)
-        elif ground:
-            self.add(Fills(triangles, palette.GROUND))
-        if faces and isinstance(map, Grid):
-            self._cells(map)
-        elif faces:
-            self.add(
-                Lines(
-                    np.concatenate([triangles[:, side] for side in ([0, 1], [1, 2], [2, 0])]),
-                    palette.EDGE,
-                )
-            )
-        labels = self._areas(map)
-        walls = map._borders if isinstance(map, SurfaceMesh) else map.walls
-        self.add(Lines(walls, palette.INK if ground else palette.RED))
-        links = self._height_last(
-            np.reshape([(link.start, link.end) for link in map.links], (-1, 2, walls.shape[-1])), up
-        )
-        self.add(Lines(links, palette.PURPLE, 2))
-        for label in labels:
-            self.add(label)
+        self._up = map._ground.up or self._up
+        for mark in map_marks(map, ground, faces):
+            self.add(mark)
         return self
-
-    def _floors(self, mesh: Map, triangles: FloatArray) -> None:
-        """From the lowest, in deepening shades, and then the obstacles."""
-        heights = triangles[..., 2].mean(axis=1)
-        shades = np.rint(
-            (len(palette.FLOORS) - 1) * (heights - heights.min()) / (np.ptp(heights) or 1)
-        )
-        for shade, color in enumerate(palette.FLOORS):
-            self.add(Fills(triangles[shades == shade], color))
-        for placed in mesh._editor.placements.values():
-            for part in shapely.get_parts(placed.shape) if placed.enabled else ():
-                heights_of_part = placed.footprint.heights
-                if part.area:
-                    self.add(Fills(_raised(_triangles(part), heights_of_part), palette.SOLID))
-                else:
-                    self.add(
-                        Lines(_raised(segments_of(np.array([part])), heights_of_part), palette.INK)
-                    )
-
-    def _cells(self, grid: Grid) -> None:
-        """Their outlines, and a shade for those that are dearer than the cheapest."""
-        if not 0 < grid.area <= MOST_CELLS_DRAWN * grid.cell_size**2:
-            return
-        costs = np.array(grid.cost)
-        rows, columns = np.nonzero(inner(grid._whole.open_cells()))
-        corners = np.column_stack([columns, rows])[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]
-        squares, costs = corners * grid.cell_size + grid.origin, costs[rows, columns]
-        shades = np.ceil(COST_SHADES * (costs - costs.min()) / (np.ptp(costs) or 1))
-        for shade in range(1, COST_SHADES + 1):
-            halves = squares[shades == shade][:, [(0, 1, 2), (0, 2, 3)]].reshape(-1, 3, 2)
-            self.add(Fills(halves, palette.tint(palette.YELLOW, 160 * shade // COST_SHADES)))
-        self.add(Lines(squares[:, [(0, 1), (0, 3)]].reshape(-1, 2, 2), palette.EDGE))
-
-    def _areas(self, map: Map) -> list[Mark]:
-        by_name: dict[tuple[str, Heights], list[shapely.Geometry]] = {}
-        for area in map.areas:
-            by_name.setdefault((area.name, area.heights), []).extend(shapely.get_parts(area.shape))
-        labels: list[Mark] = []
-        names = {
-            name: index for index, name in enumerate(dict.fromkeys(name for name, _ in by_name))
-        }
-        for (name, heights), polygons in by_name.items():
-            color = palette.tint(palette.AREAS[names[name] % len(palette.AREAS)])
-            self.add(
-                Fills(
-                    _raised(np.concatenate([_triangles(polygon) for polygon in polygons]), heights),
-                    color,
-                )
-            )
-            middle = shapely.point_on_surface(max(polygons, key=shapely.area))
-            labels.append(
-                Label(_raised(shapely.get_coordinates(middle)[None], heights), palette.INK, name)
-            )
-        return labels
 
     def path(self, path: Path) -> Self:
         points = self._height_last(path.array, path._up)
@@ -174,67 +103,46 @@ class Drawing:
 
     def corridor(self, mesh: NavMesh, path: Path) -> Self:
         """The faces that the search for `path` went through."""
-        faces = mesh.faces[np.array(path.corridor, np.intp)]
-        return self.add(
-            Fills(
-                self._height_last(mesh.vertices[faces], mesh._ground.up),
-                palette.tint(palette.RED, 45),
-            )
-        )
+        corners = mesh.vertices[mesh.faces[np.array(path.corridor, np.intp)]]
+        return self.add(Fills(self._height_last(corners, mesh._ground.up), palette.CORRIDOR))
 
     def agents(self, agents: Group | Agent) -> Self:
         """Each in the colour of its state."""
-        if isinstance(agents, Agent):
-            radii, states = np.array([agents.radius]), np.array([agents.state])
-        else:
-            radii, states = agents.radii, agents.states
-        centers = self._places_of(agents)
-        for state, color in palette.STATES.items():
-            self.add(Discs(centers[states == state, None], color, radii[states == state]))
+        group = _as_group(agents)
+        centers, radii, states = self._places_of(group)[:, None], group.radii, group.states
+        for state in map(AgentState, np.bincount(states).nonzero()[0].tolist()):
+            rows = np.flatnonzero(states == state)
+            self.add(Discs(centers.take(rows, axis=0), palette.STATES[state], radii[rows]))
         return self
 
     def paths(self, agents: Iterable[Agent] | Agent) -> Self:
         """The paths that these agents follow."""
         legs = [
             _legs(self._height_last(path.array, path._up))
-            for agent in _each(agents)
+            for agent in ([agents] if isinstance(agents, Agent) else agents)
             if (path := agent.path)
         ]
         return self.add(Lines(np.concatenate(legs), palette.GREY)) if legs else self
 
     def velocities(self, agents: Iterable[Agent] | Agent) -> Self:
         """An arrow three radii long is an agent's top speed."""
-        movers = list(_each(agents))
-        if not movers:
+        if not isinstance(agents, Group | Agent) and not (agents := list(agents)):
             return self
-        spans = [np.multiply(a.velocity, _arrow_scale(a)) for a in movers]
-        up = movers[0]._handles.up
-        tails = self._height_last([a.position for a in movers], up)
-        return self._arrows(tails, self._height_last(spans, up), palette.INK)
+        group = _as_group(agents)
+        speeds = group._roster.table["max_speed"][group._slots]
+        scales = ARROW_IN_RADII * group.radii / np.where(speeds > 0, speeds, np.inf)
+        spans = self._height_last(group.velocities * scales[:, None], group._handles.up)
+        return self.add(arrows(self._places_of(group), spans, palette.INK))
 
     def constraints(self, agent: Agent) -> Self:
         """The velocities that ORCA forbade in the last step, to the scale of `velocities`."""
-        center, reach = self._places_of(agent)[None], ARROW_IN_RADII * agent.radius
-        planes = agent.constraints
-        planes = planes[planes[:, 2] > -agent.max_speed]  # the others forbid nothing within reach
         if agent.max_speed == 0:
             return self
-        # Each cuts an arc off the circle of speeds, opposite its normal.
-        halves = np.arccos(np.maximum(-planes[:, 2:] / agent.max_speed, -1))
-        angles = np.arctan2(-planes[:, 1:2], -planes[:, :1]) + halves * np.linspace(
-            -1, 1, ARC_POINTS
-        )
-        arcs = (
-            center
-            + reach
-            * np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=-1)[
-                ..., : center.shape[-1]
-            ]
-        )
+        center, reach = self._places_of(_as_group(agent))[None], ARROW_IN_RADII * agent.radius
+        arcs = center + reach * _forbidden_arcs(agent)[..., : center.shape[-1]]
         self.add(Discs(center, palette.tint(palette.GREEN), np.array([reach])))
-        return self.add(Fills(arcs, palette.tint(palette.RED, 120))).add(
-            Lines(arcs[:, [0, -1]], palette.RED)
-        )
+        self.add(Fills(arcs, palette.FORBIDDEN))
+        return self.add(Lines(arcs[:, [0, -1]], palette.RED))
 
     def field(self, field: FlowField, bounds: Iterable[float], *, across: int = 48) -> Self:
         """A lattice of arrows over `bounds`, such as a map's, with `across` on the longer side."""
@@ -248,18 +156,11 @@ class Drawing:
         if isinstance(ground, SurfaceGround):
             points = ground.on_every_floor(points)
         spans = self._height_last(0.7 * step * field.directions(points), ground.up)
-        return self._arrows(self._height_last(points, ground.up), spans, palette.GREEN)
+        return self.add(arrows(self._height_last(points, ground.up), spans, palette.GREEN))
 
     def label(self, point: PointLike, text: str) -> Self:
         middle = self._height_last(as_points([point], "point", up=self._up), self._up)
         return self.add(Label(middle[None], palette.INK, str(text)))
-
-    def _arrows(self, tails: FloatArray, spans: FloatArray, color: Color) -> Self:
-        tails, spans = tails[spans.any(axis=1)], spans[spans.any(axis=1)]
-        tips, across = tails + spans, np.zeros_like(spans)
-        across[:, :2] = 0.15 * spans[:, 1::-1] * (1, -1)
-        starts = np.concatenate([tails, tips - 0.3 * spans + across, tips - 0.3 * spans - across])
-        return self.add(Lines(np.stack([starts, np.tile(tips, (3, 1))], axis=1), color))
 
     def to_image(self, *, size: int = 800, y_up: bool = False) -> "Image.Image":
         """A Pillow image whose longer side is `size`."""
@@ -313,10 +214,7 @@ class Drawing:
     @property
     def bounds(self) -> FloatArray:
         """The least corner of all the marks, and the greatest."""
-        corners = []
-        for mark in map(in_plan, self.marks):
-            reach = mark.radii[:, None, None] if isinstance(mark, Discs) else 0
-            corners += [(mark.points - reach).min((0, 1)), (mark.points + reach).max((0, 1))]
+        corners = [corner for mark in self.marks for corner in bounds_of(mark)]
         return np.sort(corners or np.zeros((1, 2)), axis=0)[[0, -1]]
 
     def _fitted(self, size: int, y_up: bool) -> View:
@@ -326,33 +224,24 @@ class Drawing:
         return self.to_svg(size=600)
 
 
-def _ground_triangles(map: NavMesh | Grid) -> FloatArray:
-    if isinstance(map, SurfaceMesh):
-        return map.surface
-    if map.area == 0:
-        return np.empty((0, 3, 2))
-    mesh = NavMesh(map._outline()) if isinstance(map, Grid) else map
-    return mesh.vertices[mesh.faces]
+def _as_group(agents: Group | Agent | list[Agent]) -> Group:
+    if isinstance(agents, Group):
+        return agents
+    members = agents if isinstance(agents, list) else [agents]
+    if not members or not isinstance(members[0], Agent):
+        raise InputError(f"agents must be a group or an agent, not {reprlib.repr(agents)}")
+    return group_of(members[0]._handles, members)
 
 
-def _raised(points: FloatArray, heights: Heights) -> FloatArray:
-    return points if heights is None else lifted(points, sum(heights) / 2, Z_UP)
-
-
-def _each(agents: Iterable[Agent] | Agent) -> Iterable[Agent]:
-    return [agents] if isinstance(agents, Agent) else agents
-
-
-def _arrow_scale(agent: Agent) -> float:
-    return ARROW_IN_RADII * agent.radius / agent.max_speed if agent.max_speed else 0
+def _forbidden_arcs(agent: Agent) -> FloatArray:
+    """What each half-plane cuts off the unit circle of speeds, as (n, ARC_POINTS, 3) points."""
+    planes = agent.constraints
+    planes = planes[planes[:, 2] > -agent.max_speed]  # the others forbid nothing within reach
+    middles = np.arctan2(-planes[:, 1:2], -planes[:, :1])
+    halves = np.arccos(np.maximum(-planes[:, 2:] / agent.max_speed, -1))
+    angles = middles + halves * np.linspace(-1, 1, ARC_POINTS)
+    return np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=-1)
 
 
 def _legs(points: FloatArray) -> FloatArray:
     return np.stack([points[:-1], points[1:]], axis=1)
-
-
-def _triangles(polygon: Any) -> FloatArray:
-    rings = shapely.get_rings(polygon)
-    points = shapely.get_coordinates(rings)
-    ends = np.cumsum(shapely.get_num_coordinates(rings)).astype(np.uint32)
-    return np.asarray(points[mapbox_earcut.triangulate_float64(points, ends)]).reshape(-1, 3, 2)

@@ -1,16 +1,18 @@
 """The few kinds of mark that every back end draws, and the view that puts them on a screen."""
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from navkit.geometry.arguments import FloatArray, Point
+from navkit.geometry.arguments import BoolArray, FloatArray, Point
 
 Color: TypeAlias = tuple[int, int, int, int]
 
 MARGIN = 8
 SMALLEST_DOT = 1.5  # a radius, in pixels
 TEXT_SIZE = 14
+BARB_LENGTH, BARB_WIDTH = 0.3, 0.15  # of an arrow's length
 
 
 class Fills(NamedTuple):
@@ -42,6 +44,25 @@ class Label(NamedTuple):
 
 
 Mark: TypeAlias = Fills | Lines | Discs | Label
+
+
+def arrows(tails: FloatArray, spans: FloatArray, color: Color) -> Lines:
+    """All the shafts, and then the barbs. An arrow of no length is left out."""
+    rows = np.flatnonzero(np.einsum("ij,ij->i", spans, spans))
+    tails, spans = tails.take(rows, axis=0), spans.take(rows, axis=0)
+    tips, across = tails + spans, np.zeros(spans.shape)
+    across[:, 0], across[:, 1] = BARB_WIDTH * spans[:, 1], -BARB_WIDTH * spans[:, 0]
+    necks = tips - BARB_LENGTH * spans
+    segments = np.empty((3, len(rows), 2, spans.shape[1]))
+    segments[:, :, 0], segments[:, :, 1] = (tails, necks + across, necks - across), tips
+    return Lines(segments.reshape(-1, 2, spans.shape[1]), color)
+
+
+def bounds_of(mark: Mark) -> tuple[Point, Point]:
+    """Its least corner in plan, and its greatest."""
+    xs, ys = mark.points[..., 0], mark.points[..., 1]
+    reach = mark.radii[:, None] if isinstance(mark, Discs) else 0
+    return ((xs - reach).min(), (ys - reach).min()), ((xs + reach).max(), (ys + reach).max())
 
 
 def in_plan(mark: Mark) -> Mark:
@@ -94,14 +115,28 @@ class View(NamedTuple):
 
     def shown(self, mark: Mark) -> Mark:
         """The part of a mark that is in view, in pixels."""
-        pixels = (in_plan(mark).points - self.corner) * self._factors
-        reach = np.zeros((len(pixels), 1)) + 4 * TEXT_SIZE
+        pixels = np.empty((*mark.points.shape[:2], 2))
+        for axis, factor in enumerate(self._factors):  # NumPy is slow along rows this short
+            pixels[..., axis] = (mark.points[..., axis] - self.corner[axis]) * factor
         if isinstance(mark, Discs):
-            reach = np.maximum(mark.radii * self.zoom, SMALLEST_DOT)[:, None]
-        is_in = ((pixels.max(axis=1) >= -reach) & (pixels.min(axis=1) - reach <= self.size)).all(1)
-        if isinstance(mark, Discs):
-            return Discs(pixels[is_in], mark.color, reach[is_in, 0])
-        return mark._replace(points=pixels[is_in])
+            radii = np.maximum(mark.radii * self.zoom, SMALLEST_DOT)
+            is_in = self._meets(pixels, radii)
+            return Discs(pixels[is_in], mark.color, radii[is_in])
+        return mark._replace(points=pixels[self._meets(pixels, 4 * TEXT_SIZE)])
+
+    def _meets(self, pixels: FloatArray, reach: FloatArray | float) -> BoolArray | slice:
+        """Picks the rows whose boxes come within `reach` of the picture."""
+        if pixels.min(initial=0) >= 0 and pixels.max(initial=0) <= min(self.size):
+            return slice(None)
+        xs, ys = pixels.T.copy()
+        beside = np.maximum(-xs.max(axis=0), xs.min(axis=0) - self.size[0])
+        beyond = np.maximum(-ys.max(axis=0), ys.min(axis=0) - self.size[1])
+        return np.asarray(np.maximum(beside, beyond) <= reach)
+
+
+def in_rows(items: Iterable[Any], width: int) -> Iterator[tuple[Any, ...]]:
+    """Tuples made as they are needed: nested lists of them all keep the garbage collector busy."""
+    return zip(*[iter(items)] * width, strict=True)
 
 
 def fans(polygons: FloatArray) -> FloatArray:
@@ -112,7 +147,6 @@ def fans(polygons: FloatArray) -> FloatArray:
 
 def rims(discs: Discs, sides: int = 16) -> FloatArray:
     angles = np.linspace(0, 2 * np.pi, sides, endpoint=False)
-    circle = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])[
-        :, : discs.points.shape[-1]
-    ]
-    return np.asarray(discs.points + discs.radii[:, None, None] * circle)
+    circle = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    offsets = discs.radii[:, None, None] * circle[:, : discs.points.shape[-1]]
+    return np.asarray(discs.points + offsets)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pygame
 
-from navkit.debug.marks import TEXT_SIZE, Color, Discs, Fills, Label, Lines, Mark, View
+from navkit.debug.marks import TEXT_SIZE, Color, Discs, Fills, Label, Lines, Mark, View, in_rows
 
 
 def draw(marks: Iterable[Mark], view: View, surface: pygame.Surface) -> None:
@@ -23,18 +23,18 @@ def lettering(text: str, color: Color) -> pygame.Surface:
 
 
 def _paint(surface: pygame.Surface, mark: Mark) -> None:
-    rows = mark.points.tolist()
+    points, color = in_rows(mark.points.ravel().tolist(), 2), pygame.Color(mark.color)
     match mark:
         case Fills():
-            for polygon in rows:
-                pygame.draw.polygon(surface, mark.color, polygon)
-        case Lines():
-            for start, end in rows:
-                pygame.draw.line(surface, mark.color, start, end, mark.width)
+            for polygon in in_rows(points, mark.points.shape[1]):
+                pygame.draw.polygon(surface, color, polygon)
+        case Lines(width=width):
+            for start, end in in_rows(points, 2):
+                pygame.draw.line(surface, color, start, end, width)
         case Discs():
-            for (center,), radius in zip(rows, mark.radii.tolist(), strict=True):
-                pygame.draw.circle(surface, mark.color, center, radius)
+            for center, radius in zip(points, mark.radii.tolist(), strict=True):
+                pygame.draw.circle(surface, color, center, radius)
         case Label():
-            for (center,) in rows:
+            for center in points:
                 text = lettering(mark.text, mark.color)
                 surface.blit(text, text.get_rect(center=center))

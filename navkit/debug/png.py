@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from PIL import Image, ImageDraw
 
-from navkit.debug.marks import TEXT_SIZE, Discs, Fills, Label, Lines, Mark, View
+from navkit.debug.marks import TEXT_SIZE, Discs, Fills, Label, Lines, Mark, View, in_rows
 from navkit.debug.palette import SOLID
 
 OVERSAMPLING = 2
@@ -29,7 +29,7 @@ def draw_large(marks: Iterable[Mark], view: View, over: Image.Image | None = Non
 
 
 def _paint(pen: ImageDraw.ImageDraw, mark: Mark, ink: tuple[int, ...] | int) -> None:
-    rows = (mark.points * OVERSAMPLING).reshape(-1, 2 * mark.points.shape[1]).tolist()
+    rows = in_rows((mark.points * OVERSAMPLING).ravel().tolist(), 2 * mark.points.shape[1])
     match mark:
         case Fills():
             for polygon in rows:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from navkit.debug.marks import TEXT_SIZE, Color, Discs, Fills, Label, Lines, Mark, View
 from navkit.debug.palette import SOLID
 
+STEPS = 100  # to a pixel. Whole numbers of them are quicker to write than decimals.
+
 
 def draw(marks: Iterable[Mark], view: View) -> str:
     width, height = view.size
@@ -25,16 +27,15 @@ def _paint(part: str, color: Color) -> str:
 
 
 def _element(mark: Mark) -> str:
-    rows = mark.points.round(2).reshape(-1, 2 * mark.points.shape[1]).tolist()
     fill = _paint("fill", mark.color)
     match mark:
         case Fills():  # one path, so that no seams show between the pieces
-            return f'<path {fill} d="{_strokes(rows)}"/>'
+            return _path(mark, fill)
         case Lines():
             stroke = _paint("stroke", mark.color)
-            return f'<path {stroke} stroke-width="{mark.width}" d="{_strokes(rows)}"/>'
+            return _path(mark, f'{stroke} stroke-width="{mark.width * STEPS}"')
         case Discs():
-            discs = zip(rows, mark.radii.tolist(), strict=True)
+            discs = zip(_middles(mark), mark.radii.tolist(), strict=True)
             circles = "".join(f'<circle cx="{x}" cy="{y}" r="{r:.2f}"/>' for (x, y), r in discs)
             return f"<g {fill}>{circles}</g>"
         case Label():
@@ -42,9 +43,15 @@ def _element(mark: Mark) -> str:
             text = html.escape("".join(c if c.isprintable() else " " for c in mark.text))
             style = f'{fill} font-family="sans-serif" font-size="{TEXT_SIZE}" text-anchor="middle"'
             return "".join(
-                f'<text x="{x}" y="{y}" dy=".35em" {style}>{text}</text>' for x, y in rows
+                f'<text x="{x}" y="{y}" dy=".35em" {style}>{text}</text>' for x, y in _middles(mark)
             )
 
 
-def _strokes(rows: list[list[float]]) -> str:
-    return "".join("M" + " ".join(map(str, row)) for row in rows)
+def _middles(mark: Discs | Label) -> list[list[float]]:
+    return list(mark.points[:, 0].round(2).tolist())
+
+
+def _path(mark: Fills | Lines, style: str) -> str:
+    steps = (mark.points * STEPS).round().astype(int).ravel().tolist()
+    pattern = ("M" + " ".join(["%d %d"] * mark.points.shape[1])) * len(mark.points)
+    return f'<path {style} transform="scale({1 / STEPS})" d="{pattern % tuple(steps)}"/>'

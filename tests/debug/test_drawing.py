@@ -11,7 +11,7 @@ from PIL import Image
 
 import navkit
 from navkit.debug import Drawing, palette
-from navkit.debug.marks import View
+from navkit.debug.marks import Discs, Lines, View
 from tests.engines import run_in_engine
 from tests.surfaces import HOUSE, mesh_of, walk
 
@@ -93,7 +93,9 @@ def test_svg_holds_the_ground_and_names_stay_text(scene):
     assert [text.text for text in root.findall(".//{*}text")] == ["mud", name + " "]
     assert root.find(".//{*}script") is None
     assert root.find(".//{*}circle").attrib == {"cx": "38.0", "cy": "38.0", "r": "12.00"}
-    corners = np.array(root.find("{*}path").get("d").replace("M", " ").split(), float)
+    ground = root.find("{*}path")
+    assert ground.get("transform") == "scale(0.01)"
+    corners = np.array(ground.get("d").replace("M", " ").split(), float) / 100
     assert shapely.area(shapely.polygons(corners.reshape(-1, 3, 2))).sum() == scene["mesh"].area
 
 
@@ -113,6 +115,24 @@ def test_paths_corridors_and_velocities(scene):
     legs, arrows = Drawing().paths(agent).velocities(agent).marks
     assert legs.points.tolist() == [[[30, 30], [30, 85]]]
     assert arrows.points[0, 1] - agent.position == pytest.approx((0, 36))
+
+
+def test_each_edge_of_a_mesh_is_drawn_once(scene):
+    mesh = scene["mesh"]
+    lines = [mark.points for mark in Drawing(mesh).marks if isinstance(mark, Lines)]
+    drawn = [frozenset(map(tuple, ends)) for ends in np.concatenate(lines).tolist()]
+    sides = mesh.vertices[mesh.faces[:, [(0, 1), (1, 2), (2, 0)]]].reshape(-1, 2, 2)
+    assert len(drawn) == len(set(drawn))
+    assert set(drawn) == {frozenset(map(tuple, ends)) for ends in sides.tolist()}
+
+
+def test_a_view_keeps_what_reaches_into_it():
+    view = View((100, 50), corner=(10, 0), zoom=2)
+    segments = np.array([[(-900, 9), (900, 9)], [(20, 300), (30, 300)], [(20, 5), (30, 5)]], float)
+    kept = view.shown(Lines(segments, palette.INK)).points
+    assert kept.tolist() == [[[-1820, 18], [1780, 18]], [[20, 10], [40, 10]]]
+    discs = Discs(np.array([[(0, 9)], [(0, 9)]], float), palette.INK, np.array([9, 11]))
+    assert view.shown(discs).radii.tolist() == [22]
 
 
 def test_nothing_to_draw_gives_a_blank_picture(scene):

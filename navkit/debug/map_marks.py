@@ -1,0 +1,122 @@
+"""The marks that picture a map. On a 3D mesh, each point has its height last."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import mapbox_earcut
+import numpy as np
+import shapely
+
+from navkit.debug import palette
+from navkit.debug.marks import Fills, Label, Lines, Mark
+from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.axes import height_last, lifted
+from navkit.geometry.prisms import Heights
+from navkit.geometry.records import Z_UP
+from navkit.geometry.sewing import following
+from navkit.geometry.shapes import segments_of
+from navkit.grid.grid import Grid
+from navkit.grid.layers import inner
+from navkit.navmesh.mesh import NavMesh
+from navkit.navmesh.surfaces.mesh import SurfaceMesh
+from navkit.navmesh.triangulate import triangulate
+
+MOST_CELLS_DRAWN = 20_000  # more would be a blur
+COST_SHADES = 4
+DEEPEST_COST_OPACITY = 160
+
+
+def map_marks(map: NavMesh | Grid, ground: bool, faces: bool) -> Iterator[Mark]:
+    """From the bottom up."""
+    triangles, twins = _triangles_and_twins(map)
+    if ground and isinstance(map, SurfaceMesh):
+        yield from _floors(triangles)
+        yield from _obstacles(map)
+    elif ground:
+        yield Fills(triangles, palette.GROUND)
+    if faces:
+        yield from _cells(map) if isinstance(map, Grid) else [_portals(triangles, twins)]
+    areas = list(_areas(map))
+    yield from (fill for fill, _ in areas)
+    walls = map._borders if isinstance(map, SurfaceMesh) else map.walls
+    yield Lines(walls, palette.INK if ground else palette.RED)
+    if links := [(link.start, link.end) for link in map.links]:
+        yield Lines(height_last(np.array(links), map._ground.up), palette.PURPLE, 2)
+    yield from (label for _, label in areas)
+
+
+def _triangles_and_twins(map: NavMesh | Grid) -> tuple[FloatArray, IntArray]:
+    if isinstance(map, SurfaceMesh):
+        return map._floors.corners, map._floors.twins
+    if map.area == 0:
+        return np.empty((0, 3, 2)), np.empty(0, np.intp)
+    mesh = triangulate(map._outline()) if isinstance(map, Grid) else map._triangles
+    points, starts, twins = mesh.tables()
+    return points.take(starts, axis=0).reshape(-1, 3, 2), twins
+
+
+def _portals(triangles: FloatArray, twins: IntArray) -> Lines:
+    """Each edge between two faces, once."""
+    edges = np.flatnonzero(twins > np.arange(len(twins)))
+    corners = triangles.reshape(-1, triangles.shape[-1])
+    return Lines(corners.take(np.column_stack([edges, following(edges)]), axis=0), palette.EDGE)
+
+
+def _floors(triangles: FloatArray) -> Iterator[Mark]:
+    """From the lowest, in deepening shades."""
+    heights = triangles[..., 2].mean(axis=1)
+    shares = (heights - heights.min()) / (np.ptp(heights) or 1)
+    shades = np.rint((len(palette.FLOORS) - 1) * shares)
+    for shade, color in enumerate(palette.FLOORS):
+        yield Fills(triangles[shades == shade], color)
+
+
+def _obstacles(mesh: SurfaceMesh) -> Iterator[Mark]:
+    for placed in mesh._editor.placements.values():
+        heights = placed.footprint.heights
+        for part in shapely.get_parts(placed.shape) if placed.enabled else ():
+            if part.area:
+                yield Fills(_raised(_triangles_of(part), heights), palette.SOLID)
+            else:
+                yield Lines(_raised(segments_of(np.array([part])), heights), palette.INK)
+
+
+def _cells(grid: Grid) -> Iterator[Mark]:
+    """Their outlines, and a shade for those that are dearer than the cheapest."""
+    if not 0 < grid.area <= MOST_CELLS_DRAWN * grid.cell_size**2:
+        return
+    rows, columns = np.nonzero(inner(grid._whole.open_cells()))
+    corners = np.column_stack([columns, rows])[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]
+    squares, costs = corners * grid.cell_size + grid.origin, np.array(grid.cost)[rows, columns]
+    shades = np.ceil(COST_SHADES * (costs - costs.min()) / (np.ptp(costs) or 1))
+    for shade in range(1, COST_SHADES + 1):
+        opacity = DEEPEST_COST_OPACITY * shade // COST_SHADES
+        yield Fills(squares[shades == shade], palette.tint(palette.YELLOW, opacity))
+    yield Lines(squares[:, [(0, 1), (0, 3)]].reshape(-1, 2, 2), palette.EDGE)
+
+
+def _areas(map: NavMesh | Grid) -> Iterator[tuple[Fills, Label]]:
+    """Those of one name share a colour, and on each floor a label."""
+    parts: dict[tuple[str, Heights], list[shapely.Geometry]] = {}
+    for area in map.areas:
+        parts.setdefault((area.name, area.heights), []).extend(shapely.get_parts(area.shape))
+    numbers: dict[str, int] = {}
+    for (name, heights), polygons in parts.items():
+        color = palette.AREAS[numbers.setdefault(name, len(numbers)) % len(palette.AREAS)]
+        triangles = np.concatenate([_triangles_of(polygon) for polygon in polygons])
+        middle = shapely.get_coordinates(shapely.point_on_surface(max(polygons, key=shapely.area)))
+        yield (
+            Fills(_raised(triangles, heights), palette.tint(color)),
+            Label(_raised(middle[None], heights), palette.INK, name),
+        )
+
+
+def _raised(points: FloatArray, heights: Heights) -> FloatArray:
+    return points if heights is None else lifted(points, sum(heights) / 2, Z_UP)
+
+
+def _triangles_of(polygon: Any) -> FloatArray:
+    rings = shapely.get_rings(polygon)
+    points = shapely.get_coordinates(rings)
+    ends = np.cumsum(shapely.get_num_coordinates(rings)).astype(np.uint32)
+    return np.asarray(points[mapbox_earcut.triangulate_float64(points, ends)]).reshape(-1, 3, 2)

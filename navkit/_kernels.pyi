@@ -12,12 +12,17 @@ from navkit.geometry.arrays import as_vecs as as_vecs
 from navkit.geometry.arrays import zeroed as zeroed
 from navkit.geometry.box_tree import BoxTree as BoxTree
 from navkit.geometry.box_tree import hilbert_order as hilbert_order
+from navkit.geometry.pairing import first_equals as first_equals
+from navkit.geometry.pairing import overlapping_pairs as overlapping_pairs
+from navkit.geometry.pairing import points_near_segments as points_near_segments
 from navkit.geometry.places import as_point as as_point
 from navkit.geometry.scalars import LARGEST_NUMBER as LARGEST_NUMBER
 from navkit.geometry.scalars import are_in_range as are_in_range
 from navkit.geometry.scalars import as_choice as as_choice
 from navkit.geometry.scalars import as_flag as as_flag
 from navkit.geometry.scalars import as_number as as_number
+from navkit.graphs.edge_list import as_edge_cost as as_edge_cost
+from navkit.graphs.edge_list import number_edges as number_edges
 from navkit.graphs.network import Network as Network
 from navkit.graphs.network import Places as Places
 from navkit.graphs.network_search import Chart as Chart

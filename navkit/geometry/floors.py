@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import number_fans
+from navkit._kernels import first_equals, number_fans, overlapping_pairs
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.overlaps import (
     gaps_between,
     gradients,
     heights_on,
-    overlapping_pairs,
+    normals,
     plan_areas,
 )
 from navkit.geometry.sewing import HEIGHT_REACH, number_corners, pair_edges, sew, wider_than
@@ -32,17 +32,17 @@ class Floors(NamedTuple):
 
 
 def walkable_floors(corners: FloatArray, max_slope: float) -> Floors:
-    if not np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]).any():
+    if not np.any(normals(corners)):
         raise InputError("the faces have no area")
-    extent = float(np.ptp(corners[..., :2], axis=(0, 1)).max())
+    extent = float(max(np.ptp(corners[..., 0]), np.ptp(corners[..., 1])))
     rounding = min(ROUNDING_OF_OFFSET * np.abs(corners).max(), COARSEST_ROUNDING * extent)
     tolerance = float(max(ROUNDING_OF_EXTENT * extent, rounding))
     corners = np.where((plan_areas(corners) < 0)[:, None, None], corners[:, ::-1], corners)
     corners = wider_than(corners, tolerance)
     steepness = np.sqrt((gradients(corners) ** 2).sum(axis=1))
     corners = corners[np.arctan(steepness) <= math.radians(max_slope) + SLOPE_SLACK]
-    distinct = np.unique(number_corners(np.sort(number_corners(corners))), return_index=True)[1]
-    corners = _bury(corners[np.sort(distinct)], tolerance)
+    originals = first_equals(np.sort(number_corners(corners).reshape(-1, 3)))
+    corners = _bury(corners[originals == np.arange(len(corners))], tolerance)
     corners, twins = _unwind(*sew(corners, tolerance))
     if len(corners) == 0:
         raise InputError(
@@ -54,6 +54,8 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> Floors:
 def _bury(corners: FloatArray, tolerance: float) -> FloatArray:
     """Where a face stands on another or sinks through it, the ground beneath it goes."""
     pairs, slack = overlapping_pairs(corners, tolerance), HEIGHT_REACH * tolerance
+    if pairs.size == 0:
+        return corners
     lows, highs = corners[..., 2].min(axis=1), corners[..., 2].max(axis=1)
     pairs = pairs[:, lows[pairs].max(axis=0) <= highs[pairs].min(axis=0) + slack]
     least, most, _ = gaps_between(corners, pairs)
@@ -118,6 +120,8 @@ def measure_headroom(floors: Floors, pairs: IntArray) -> float:
 
     The least of all is no guide, since it tapers to nothing under a ramp.
     """
+    if pairs.size == 0:
+        return math.inf
     least, most, areas = gaps_between(floors.corners, pairs)
     is_apart = (areas > floors.slack**2) & ((least > floors.slack) | (most < -floors.slack))
     if not is_apart.any():

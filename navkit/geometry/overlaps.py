@@ -5,8 +5,6 @@ import shapely
 
 from navkit.geometry.arguments import FloatArray, IntArray
 
-FACES_AT_ONCE = 1024
-
 
 def plan_areas(corners: FloatArray) -> FloatArray:
     """Negative for those that run clockwise."""
@@ -14,36 +12,24 @@ def plan_areas(corners: FloatArray) -> FloatArray:
     return (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
 
 
+def normals(corners: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Each of their three numbers. NumPy's own cross product is slower."""
+    (ax, ay, az), (bx, by, bz) = (
+        (corners[:, 1] - corners[:, 0]).T,
+        (corners[:, 2] - corners[:, 0]).T,
+    )
+    return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+
+
 def gradients(corners: FloatArray) -> FloatArray:
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    return np.asarray(-normals[:, :2] / normals[:, 2:])
+    x, y, z = normals(corners)
+    return np.column_stack([-x / z, -y / z])
 
 
 def heights_on(corners: FloatArray, points: FloatArray) -> FloatArray:
     """Of each face's plane, at the point in its row."""
     rise = ((points[:, :2] - corners[:, 0, :2]) * gradients(corners)).sum(axis=1)
     return np.asarray(corners[:, 0, 2] + rise)
-
-
-def overlapping_pairs(corners: FloatArray, depth: float) -> IntArray:
-    """Two rows of indexes, the lower first, of anticlockwise faces that overlap by over `depth`."""
-    plan = corners[..., :2]
-    boxes = np.asarray(shapely.linestrings(np.stack([plan.min(axis=1), plan.max(axis=1)], axis=1)))
-    tree = shapely.STRtree(boxes)
-    xs, ys = plan.T.copy()
-    runs, rises = np.roll(xs, -1, axis=0) - xs, np.roll(ys, -1, axis=0) - ys
-    margins = depth * np.sqrt(runs * runs + rises * rises)
-    found = [np.empty((2, 0), np.intp)]
-    for first in range(0, len(boxes), FACES_AT_ONCE):
-        pairs = tree.query(boxes[first : first + FACES_AT_ONCE]) + np.array([[first], [0]])
-        pairs = pairs[:, pairs[0] < pairs[1]]
-        for side in (0, 1, 2) * 2:  # with the swap, that is each side of each triangle
-            own, other = pairs = pairs[::-1]
-            inward = runs[side, own] * (ys[:, other] - ys[side, own])
-            inward -= rises[side, own] * (xs[:, other] - xs[side, own])
-            pairs = pairs[:, inward.max(axis=0) > margins[side, own]]
-        found.append(pairs)
-    return np.concatenate(found, axis=1)
 
 
 def gaps_between(corners: FloatArray, pairs: IntArray) -> tuple[FloatArray, FloatArray, FloatArray]:

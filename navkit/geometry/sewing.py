@@ -1,8 +1,8 @@
 """Joins triangles in space along their edges. A corner's third number is its height."""
 
 import numpy as np
-import shapely
 
+from navkit._kernels import first_equals, points_near_segments
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.overlaps import plan_areas
 
@@ -14,10 +14,8 @@ LEAST_KEPT_WIDTH = 1e-3
 
 
 def number_corners(corners: FloatArray) -> IntArray:
-    """Equal corners get equal numbers. NumPy's own way for rows is slower."""
-    rows = corners.reshape(-1, 3)
-    _, plan = np.unique(rows[:, 0] + 1j * rows[:, 1], return_inverse=True)
-    return np.unique(plan + 1j * rows[:, 2], return_inverse=True)[1].reshape(corners.shape[:-1])
+    """For corner 3f + n, the first corner that is at the same place."""
+    return np.asarray(first_equals(corners.reshape(-1, 3)))
 
 
 def following(edges: IntArray) -> IntArray:
@@ -26,20 +24,18 @@ def following(edges: IntArray) -> IntArray:
 
 def pair_edges(corners: FloatArray) -> IntArray:
     """For edge 3f + n of anticlockwise faces, the one that runs the other way, or NO_TWIN."""
-    starts = number_corners(corners).ravel()
-    ends = starts[following(np.arange(len(starts)))]
-    keys, firsts = np.unique(starts * len(starts) + ends, return_index=True)
-    wanted = ends[firsts] * len(starts) + starts[firsts]
-    places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    twins = np.full(len(starts), NO_TWIN, np.int32)
-    twins[firsts] = np.where(keys[places] == wanted, firsts[places], NO_TWIN)
-    return twins
+    starts = number_corners(corners)
+    edges = np.arange(len(starts))
+    ends = starts[following(edges)]
+    both_ways = np.column_stack([np.append(starts, ends), np.append(ends, starts)])
+    same, opposite = first_equals(both_ways).reshape(2, -1)
+    return np.where((same == edges) & (opposite < len(edges)), opposite, NO_TWIN)
 
 
 def wider_than(corners: FloatArray, width: float) -> FloatArray:
     """Those that run anticlockwise and are no slivers in plan."""
-    sides = corners[..., :2] - np.roll(corners[..., :2], 1, axis=1)
-    longest = np.sqrt((sides * sides).sum(axis=2).max(axis=1))
+    runs, rises = (numbers - numbers[[2, 0, 1]] for numbers in corners.T[:2].copy())
+    longest = np.sqrt((runs * runs + rises * rises).max(axis=0))
     return np.asarray(corners[2 * plan_areas(corners) > width * longest])
 
 
@@ -64,12 +60,15 @@ def sew(corners: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
 
 
 def _weld(corners: FloatArray, twins: IntArray, tolerance: float) -> FloatArray:
-    points, numbers = corners.reshape(-1, 3), number_corners(corners).ravel()
-    borders = np.flatnonzero(twins == NO_TWIN)
-    loose, firsts = np.unique(numbers[borders], return_index=True)
-    places = points[borders[firsts]]
-    spots = np.asarray(shapely.points(places[:, :2]))
-    own, near = shapely.STRtree(spots).query(spots, "dwithin", WELDING_REACH * tolerance)
+    points, numbers = corners.reshape(-1, 3), number_corners(corners)
+    loose = np.flatnonzero(np.bincount(numbers[twins == NO_TWIN]))
+    spots = points[loose, :2]
+    own, near = points_near_segments(spots, spots, spots, WELDING_REACH * tolerance)
+    if len(own) == len(loose):  # each is near only itself
+        return corners
+    order = np.lexsort(points[loose].T[::-1])  # so that the order of the faces does not matter
+    loose, (own, near) = loose[order], np.argsort(order)[[own, near]]
+    places = points[loose]
     leaders = np.arange(len(loose))
     np.minimum.at(leaders, own, near)
     while (leaders != leaders[leaders]).any():
@@ -77,8 +76,7 @@ def _weld(corners: FloatArray, twins: IntArray, tolerance: float) -> FloatArray:
     order = np.lexsort((places[:, 2], leaders))
     is_first = np.diff(leaders[order], prepend=-1) != 0
     is_first[1:] |= np.diff(places[order, 2]) > HEIGHT_REACH * tolerance
-    welded = np.empty((numbers.max() + 1, 3))
-    welded[numbers] = points
+    welded = points.copy()
     welded[loose, :2] = places[leaders, :2]
     welded[loose[order], 2] = places[order, 2][is_first][np.cumsum(is_first) - 1]
     return np.asarray(welded[numbers].reshape(-1, 3, 3))
@@ -88,10 +86,9 @@ def _split_borders(corners: FloatArray, twins: IntArray, tolerance: float) -> Fl
     """At each corner of another border that they pass in plan."""
     points, borders = corners.reshape(-1, 3), np.flatnonzero(twins == NO_TWIN)
     starts, ends = points[borders], points[following(borders)]
-    stops = np.unique(starts[:, 0] + 1j * starts[:, 1]).view(np.float64).reshape(-1, 2)
-    lines = np.asarray(shapely.linestrings(np.stack([starts, ends], axis=1)[..., :2]))
-    tree = shapely.STRtree(np.asarray(shapely.points(stops)))
-    edges, met = tree.query(lines, "dwithin", SPLITTING_REACH * tolerance)
+    tails, heads = starts[:, :2], ends[:, :2]
+    stops = tails[first_equals(tails) == np.arange(len(tails))]
+    edges, met = points_near_segments(tails, heads, stops, SPLITTING_REACH * tolerance)
     spans = (ends - starts)[edges]
     lengths = np.sqrt((spans[:, :2] ** 2).sum(axis=1))
     runs = ((stops[met] - starts[edges, :2]) * spans[:, :2]).sum(axis=1) / lengths
@@ -108,7 +105,7 @@ def split_edges(
     sides: dict[int, list[list[FloatArray]]] = {}
     for edge, cut in zip(edges.tolist(), cuts, strict=True):
         sides.setdefault(edge // 3, [[], [], []])[edge % 3].append(cut)
-    whole = np.setdiff1d(np.arange(len(corners)), edges // 3)
+    whole = np.delete(np.arange(len(corners)), edges // 3)
     pieces, parents = [corners[whole]], whole.tolist()
     for face, stops in sides.items():
         pieces.append(np.array(_fan_out(corners[face], stops)))

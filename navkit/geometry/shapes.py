@@ -71,8 +71,9 @@ def read_shapes(shapes: Shape, name: str) -> Parts:
     if (shapely.get_dimensions(parts) == 0).any():
         raise InputError(f"{name} holds a lone point, which has no extent; use navkit.circle")
     broken = ~shapely.is_valid(parts)
-    parts[broken] = shapely.make_valid(parts[broken], method="structure", keep_collapsed=True)
-    parts = _single_parts(parts)
+    if broken.any():
+        parts[broken] = shapely.make_valid(parts[broken], method="structure", keep_collapsed=True)
+        parts = _single_parts(parts)
     dimensions = shapely.get_dimensions(parts)
     return Parts(parts[dimensions == 2], parts[dimensions == 1])
 
@@ -107,7 +108,9 @@ def _collect(
         if depth > DEEPEST_NESTING or getattr(shape, "ndim", 1) == 0:
             raise InputError(f"{name} is not a shape, or is nested over {DEEPEST_NESTING} deep")
         members = list(shape)
-        if members and is_point(members[0]):
+        if all(isinstance(member, shapely.Geometry) for member in members):
+            geometries += members
+        elif is_point(members[0]):
             rings.append(_ring(members, name))
         else:
             for index, member in enumerate(members):

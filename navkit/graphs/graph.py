@@ -14,6 +14,7 @@ from navkit._kernels import (
     Places,
     Potentials,
     Puzzle,
+    as_edge_cost,
     as_flag,
 )
 from navkit.errors import InputError
@@ -155,7 +156,7 @@ class Graph:
 
     def set_cost(self, u: Hashable, v: Hashable, cost: float) -> None:
         """Change an edge, both ways unless the graph is directed. `math.inf` closes it."""
-        tail, head, cost = self._number(u, "u"), self._number(v, "v"), sources.as_cost(cost, u, v)
+        tail, head, cost = self._number(u, "u"), self._number(v, "v"), as_edge_cost(cost, u, v)
         arc = self._network.find_arc(tail, head)
         if arc < 0 or not self._is_edge[arc]:
             raise InputError(f"there is no edge from {reprlib.repr(u)} to {reprlib.repr(v)}")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit._kernels import LARGEST_NUMBER, Network, hilbert_order
+from navkit._kernels import LARGEST_NUMBER, Network, as_edge_cost, hilbert_order, number_edges
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, as_count, as_floats
 
@@ -31,20 +31,6 @@ class EdgeTable(NamedTuple):
     costs: FloatArray
 
 
-def as_cost(value: Any, tail: Any, head: Any) -> float:
-    try:
-        if not isinstance(value, str | bytes):
-            cost = float(value)
-            if abs(cost) <= LARGEST_NUMBER or cost == np.inf:
-                return cost
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise InputError(
-        f"the edge from {reprlib.repr(tail)} to {reprlib.repr(head)} must cost a number within "
-        f"±{LARGEST_NUMBER:g}, or inf, not {reprlib.repr(value)}"
-    )
-
-
 def read_edges(source: Any, nodes: Iterable[Any] = ()) -> EdgeTable:
     if hasattr(source, "tocoo"):
         return _from_sparse(source)
@@ -60,19 +46,7 @@ def read_edges(source: Any, nodes: Iterable[Any] = ()) -> EdgeTable:
             f"a networkx graph, not {reprlib.repr(source)}"
         )
     numbers = {node: number for number, node in enumerate(nodes)}
-    tails, heads, costs = [], [], []
-    for edge in source:
-        try:
-            tail, head, cost = edge if len(edge) != 2 else (*edge, 1)
-            tails.append(numbers.setdefault(tail, len(numbers)))
-            heads.append(numbers.setdefault(head, len(numbers)))
-        except (TypeError, ValueError):
-            raise InputError(
-                f"an edge must be (u, v, cost) or (u, v), with hashable u and v, "
-                f"not {reprlib.repr(edge)}"
-            ) from None
-        costs.append(as_cost(cost, tail, head))
-    return EdgeTable(numbers, np.array(tails, int), np.array(heads, int), np.array(costs, float))
+    return EdgeTable(numbers, *number_edges(source, numbers))
 
 
 def _is_pair_with_cost(item: Any, node: Any) -> bool:
@@ -108,7 +82,7 @@ def _from_sparse(matrix: Any) -> EdgeTable:
     entries = matrix.tocsr().tocoo()  # repeated entries add up, as they do in SciPy
     costs = entries.data.astype(float)
     for index in np.flatnonzero(~(np.abs(costs) <= LARGEST_NUMBER)).tolist():
-        as_cost(costs[index].item(), int(entries.row[index]), int(entries.col[index]))
+        as_edge_cost(costs[index].item(), int(entries.row[index]), int(entries.col[index]))
     numbers = dict(zip(range(count), range(count), strict=True))
     return EdgeTable(numbers, entries.row.astype(int), entries.col.astype(int), costs)
 

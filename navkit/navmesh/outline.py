@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 import shapely
@@ -47,16 +48,18 @@ def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
     if len(floors.polygons) == 0:
         raise InputError("walkable has no area; give it a polygon, a ring of points or a rectangle")
     check_size(sum(shapely.get_num_coordinates(parts.polygons).sum() for parts in (floors, solids)))
-    floor = _union(floors.polygons)
-    ground = shapely.difference(floor, _union(solids.polygons))
-    if ground.is_empty:
+    floor, blocks = _union(floors.polygons), shapely.get_parts(_union(solids.polygons))
+    # Most blocks stand clear of the floor's edge. Their own rings are borders, and need no cutting.
+    shapely.prepare(floor)
+    is_island = shapely.contains_properly(floor, blocks)
+    mainland = shapely.difference(floor, _collected(blocks[~is_island]))
+    if mainland.is_empty:
         raise InputError("the obstacles cover all of walkable")
-    rings = shapely.get_rings(shapely.get_parts(ground))
-    lines = (
-        shapely.get_parts(shapely.intersection(shapely.union_all(solids.lines), ground))
-        if len(solids.lines)
-        else solids.lines
-    )
+    rings = shapely.get_rings(np.append(shapely.get_parts(mainland), blocks[is_island]))
+    lines = solids.lines
+    if len(lines):
+        ground = shapely.difference(mainland, _collected(blocks[is_island]))
+        lines = shapely.get_parts(shapely.intersection(shapely.union_all(lines), ground))
     rims = shapely.get_parts(shapely.intersection(sliver_rims(solids.polygons), floor))
     return Outline(
         _straightened(segments_of(rings)),
@@ -73,11 +76,16 @@ def _times_covered(points: FloatArray, rings: Geometries | FloatArray) -> IntArr
 
 
 def _union(polygons: Geometries) -> shapely.Geometry:
-    """Most obstacles meet no other, and a union is dear: only those that do go through one."""
-    asked, met = shapely.STRtree(polygons).query(polygons[:0] if len(polygons) < 2 else polygons)
-    is_alone = np.bincount(asked[asked != met], minlength=len(polygons)) == 0
-    merged = shapely.get_parts(shapely.union_all(polygons[~is_alone]))
-    return shapely.MultiPolygon([*polygons[is_alone], *merged])
+    """Cluster by cluster, since most obstacles meet few others or none."""
+    if len(polygons) < 2:
+        return _collected(polygons)
+    return shapely.disjoint_subset_union_all(polygons)
+
+
+def _collected(polygons: Geometries) -> shapely.Geometry:
+    if len(polygons) == 0:
+        return shapely.MultiPolygon()
+    return cast(shapely.Geometry, shapely.multipolygons(polygons))
 
 
 def _straightened(segments: FloatArray) -> FloatArray:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import Triangles
+from navkit._kernels import Triangles, overlapping_pairs
 from navkit.geometry.arguments import FloatArray, IntArray
-from navkit.geometry.overlaps import overlapping_pairs
 from navkit.geometry.sewing import following, split_edges
 from navkit.navmesh.overlay import tile_together
 from navkit.navmesh.records import WALL

@@ -15,13 +15,14 @@ from navkit._kernels import (
     anchors_of,
     as_number,
     lay_on,
+    overlapping_pairs,
 )
 from navkit.errors import InputError
 from navkit.formats.level import Surface
 from navkit.geometry.arguments import FloatArray, IntArray, as_floats, as_points
 from navkit.geometry.axes import UP_AXES, height_last
 from navkit.geometry.floors import Floors, measure_headroom, walkable_floors
-from navkit.geometry.overlaps import gradients, heights_on, overlapping_pairs, plan_areas
+from navkit.geometry.overlaps import gradients, heights_on, plan_areas
 from navkit.geometry.sewing import following
 from navkit.navmesh import saving
 from navkit.navmesh.mason import MeshMason

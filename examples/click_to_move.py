@@ -43,7 +43,7 @@ def main():
             if event.type == pygame.QUIT:
                 pygame.quit()
                 return world
-            if event.type == pygame.MOUSEBUTTONDOWN:
+            if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
                 goal = event.pos
                 crowd.move_to(goal)
         report = world.tick(budget_ms=2, dt=clock.tick(60) / 1000)

@@ -39,7 +39,7 @@ class Patrol(ShowBase):
             self.model("models/box", (width, depth, 2), (0.6, 0.4, 0.2, 1)).set_pos(x, y, z)
         self.bodies = [self.model("models/smiley", 0.6, (0.2, 0.5, 0.9, 1)) for _ in self.guards]
         self.disable_mouse()
-        self.camera.set_pos(12, -40, 32)
+        self.camera.set_pos(12, -46, 36)
         self.camera.look_at(18, 11, 0)
         self.task_mgr.add(self.step)
 

@@ -54,7 +54,7 @@ def main():
             if event.type == pygame.QUIT:
                 pygame.quit()
                 return bodies
-            if event.type == pygame.MOUSEBUTTONDOWN:
+            if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
                 goal = event.pos
         velocities = navkit.orca_velocities(
             [body.position for body in bodies],

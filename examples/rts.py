@@ -49,8 +49,8 @@ class Game:
         selection = self.army[self.is_selected]
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             self.drag_start = event.pos
-        elif event.type == pygame.MOUSEBUTTONUP and self.drag_start:
-            low, high = np.sort([self.drag_start, event.pos], axis=0)
+        elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
+            low, high = np.sort([self.drag_start or event.pos, event.pos], axis=0)
             places = self.army.positions
             self.is_selected = ((low - RADIUS <= places) & (places <= high + RADIUS)).all(axis=1)
             self.drag_start = None
@@ -89,7 +89,7 @@ class Game:
 
 def main():
     pygame.init()
-    pygame.display.set_caption("Drag to select, right-click to send")
+    pygame.display.set_caption("Drag to select, right-click to send. A: all, S: stop, H: hold")
     game, clock = Game(pygame.display.set_mode((1280, 720))), pygame.time.Clock()
     while True:
         for event in pygame.event.get():

@@ -33,7 +33,7 @@ def main():
             if event.type == pygame.QUIT:
                 pygame.quit()
                 return world
-            if event.type == pygame.MOUSEBUTTONDOWN:
+            if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
                 hero.move_to(pygame.Vector2(event.pos) + camera.topleft)
         for villager in villagers:
             if villager.state != navkit.AgentState.MOVING and random.random() < 0.01:

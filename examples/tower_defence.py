@@ -17,14 +17,17 @@ class Game:
         self.grid = navkit.Grid(np.ones((ROWS, COLUMNS)), cell_size=TILE)
         self.world = navkit.World(self.grid)
         self.towers, self.health = {}, {}  # by centre, and by creep
-        self.leaks, self.wait = 0, 0
+        self.leaks, self.wait, self.hint = 0, 0, ""
 
     def click(self, point):
         x, y = center = self.grid.center_of(self.grid.cell_at(point))
         plot = navkit.rect(x - TILE / 2, y - TILE / 2, TILE, TILE)
+        self.hint = ""
         if center in self.towers:
             self.towers.pop(center).remove()
-        elif not self.grid.would_block(plot, [GATE, *self.world.agents.positions], KEEP):
+        elif self.grid.would_block(plot, [GATE, *self.world.agents.positions], KEEP):
+            self.hint = "A tower there would shut a creep in."
+        else:
             self.towers[center] = self.grid.add_obstacle(plot)
 
     def update(self, dt):
@@ -56,7 +59,7 @@ class Game:
                 pygame.draw.aaline(screen, "#e8a317", tower, creep.position)
             pygame.draw.circle(screen, "#d9483b", creep.position, 4 + 6 * health / HEALTH)
         pygame.draw.circle(screen, "#2e9e6b", KEEP, TILE / 2, 4)
-        pygame.display.set_caption(f"Click to build. {self.leaks} got through")
+        pygame.display.set_caption(f"Click to build or sell. {self.leaks} got through. {self.hint}")
         pygame.display.flip()
 
 
@@ -69,7 +72,7 @@ def main():
             if event.type == pygame.QUIT:
                 pygame.quit()
                 return game
-            if event.type == pygame.MOUSEBUTTONDOWN:
+            if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
                 game.click(event.pos)
         game.update(min(clock.tick(60) / 1000, 0.1))
         game.draw(screen)

@@ -13,8 +13,8 @@ from tests.engines import run_in_engine
 EXAMPLES = ROOT / "examples"
 
 
-def click(position):
-    return pygame.event.Event(pygame.MOUSEBUTTONDOWN, pos=position)
+def click(position, button=pygame.BUTTON_LEFT):
+    return pygame.event.Event(pygame.MOUSEBUTTONDOWN, pos=position, button=button)
 
 
 @pytest.fixture
@@ -43,7 +43,8 @@ def test_tiled_rpg(play):
 
 def test_tower_defence_never_lets_the_way_be_sealed(play):
     wall = [[click((420, y))] for y in range(20, 600, 40)]
-    game = play("tower_defence.py", *[[]] * 60, *wall, *[[]] * 450)
+    scroll = [click((600, 100), pygame.BUTTON_WHEELUP)]
+    game = play("tower_defence.py", *[[]] * 60, *wall, scroll, *[[]] * 450)
     assert len(game.towers) == len(wall) - 1
     assert game.leaks > 0
     assert game.grid.reachable((20, 300), (860, 300))

@@ -68,9 +68,8 @@ def _suitable_radius(map: Map, radius: float) -> float:
     """Shrunk until two can pass through most of the doors that a point passes."""
     pairs = map.random_points(400, seed=0).reshape(200, 2, -1)
     pairs = pairs[[map.reachable(start, goal) for start, goal in pairs]]
-    while sum(map.reachable(start, goal, radius=2 * radius) for start, goal in pairs) < 0.8 * len(
-        pairs
-    ):
+    most = 0.8 * len(pairs)
+    while sum(map.reachable(start, goal, radius=2 * radius) for start, goal in pairs) < most:
         radius *= 0.8
     return radius
 
@@ -82,9 +81,7 @@ def _spread(map: Map, count: int, radius: float, seed: int) -> FloatArray:
         spots = np.asarray(shapely.points(plan_of(points, map._ground.up)))
         earlier, later = shapely.STRtree(spots).query(spots, "dwithin", 2 * radius)
         is_kept = np.ones(len(points), bool)
-        for first, second in sorted(
-            zip(earlier[earlier < later].tolist(), later[earlier < later].tolist(), strict=True)
-        ):
+        for first, second in sorted(np.column_stack([earlier, later])[earlier < later].tolist()):
             is_kept[second] &= ~is_kept[first]
         if is_kept.sum() >= count:
             return points[is_kept][:count]

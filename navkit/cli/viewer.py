@@ -34,8 +34,8 @@ HELP = {
 }
 ZOOM_STEP, LEAST_ZOOM, MOST_ZOOM = 1.25, 0.25, 200  # the last two of the fitted view's
 SHORTEST_DRAG = 5  # pixels; less is a click
-SQUAD = 20
-WALL_SIDE = 48  # pixels
+SQUAD, SQUAD_SPACING = (5, 4), 2.4  # columns and rows; radii
+WALL_SIDE, HALO = 48, 3  # pixels
 MOST_PATHS = 200
 TICKS_SHOWN, CHART_HEIGHT = 226, 90
 
@@ -71,7 +71,7 @@ class Viewer(Window):
             self.view = self.view.holding(self.view.to_map(self._pointer), self._pointer, zoom)
         elif event.type == pygame.MOUSEMOTION:
             self._move_pointer(event.pos)
-        elif event.type == pygame.MOUSEBUTTONDOWN and event.pos[0] < self.view.size[0]:
+        elif event.type == pygame.MOUSEBUTTONDOWN and self._is_on_level(event.pos):
             self._pointer = event.pos
             if event.button == pygame.BUTTON_LEFT:
                 self._pressed_at, self._is_dragging = event.pos, False
@@ -102,19 +102,24 @@ class Viewer(Window):
             self._is_paused = not self._is_paused
         elif key == pygame.K_f:
             self.view = self._fitted
-        elif key == pygame.K_w:
-            self._toggle_wall(*self.view.to_map(self._pointer))
         elif key == pygame.K_c:
             self.world.agents.remove()
             self.picked = None
-        elif key == pygame.K_n:
-            lattice = np.column_stack(np.divmod(np.arange(SQUAD), 4)) - (2, 1.5)
-            offsets = lifted(2.4 * self._scene.radius * lattice, 0, self._scene.map._ground.up)
-            places = self._pointed(self._pointer) + offsets
-            squad = self.world.add_agents(
-                places, radius=self._scene.radius, max_speed=self._scene.speed
-            )
-            self.picked = self.picked or squad[0]
+        elif key == pygame.K_w and self._is_on_level(self._pointer):
+            self._toggle_wall(*self.view.to_map(self._pointer))
+        elif key == pygame.K_n and self._is_on_level(self._pointer):
+            self._add_squad()
+
+    def _is_on_level(self, pixel: tuple[int, int]) -> bool:
+        """And not on the panel."""
+        return pixel[0] < self.view.size[0]
+
+    def _add_squad(self) -> None:
+        radius, up = self._scene.radius, self._scene.map._ground.up
+        lattice = np.indices(SQUAD).reshape(2, -1).T - np.subtract(SQUAD, 1) / 2
+        places = self._pointed(self._pointer) + lifted(SQUAD_SPACING * radius * lattice, 0, up)
+        squad = self.world.add_agents(places, radius=radius, max_speed=self._scene.speed)
+        self.picked = self.picked or squad[0]
 
     def _toggle_wall(self, x: float, y: float) -> None:
         map, side = self.world.map, WALL_SIDE / self.view.zoom
@@ -145,29 +150,25 @@ class Viewer(Window):
         self._draw_chart(screen, draw_panel(screen, self._rows()))
 
     def _describe(self) -> Drawing:
-        drawing, agents, picked = Drawing(), self.world.agents, self.picked
-        map = self.world.map
+        drawing, agents = Drawing(), self.world.agents
         if "paths" in self.overlays:  # on a field, each costs a search
             drawing.paths(agents[:MOST_PATHS])
-        if (
-            "corridor" in self.overlays
-            and picked
-            and isinstance(map, NavMesh)
-            and (path := picked.path)
-        ):
-            drawing.corridor(map, path).path(path)
-        if "field" in self.overlays and picked and (field := picked.field):
-            corners = np.sort([self.view.to_map((0, 0)), self.view.to_map(self.view.size)], axis=0)
-            drawing.field(field, corners.ravel())
-        if "avoidance" in self.overlays and picked:
-            drawing.constraints(picked).velocities(picked)
-        if picked:
-            halo = np.array([picked.radius + 3 / self.view.zoom])
-            drawing.add(
-                Discs(plan_of(np.array([[picked.position]]), map._ground.up), palette.RED, halo)
-            )
+        if self.picked:
+            self._describe_picked(drawing, self.picked)
         drawing.agents(agents)
         return drawing.velocities(agents) if "velocities" in self.overlays else drawing
+
+    def _describe_picked(self, drawing: Drawing, picked: Agent) -> None:
+        map = self.world.map
+        if "corridor" in self.overlays and isinstance(map, NavMesh) and (path := picked.path):
+            drawing.corridor(map, path).path(path)
+        if "field" in self.overlays and (field := picked.field):
+            corners = np.sort([self.view.to_map((0, 0)), self.view.to_map(self.view.size)], axis=0)
+            drawing.field(field, corners.ravel())
+        if "avoidance" in self.overlays:
+            drawing.constraints(picked).velocities(picked)
+        center = plan_of(np.array([[picked.position]]), map._ground.up)
+        drawing.add(Discs(center, palette.RED, np.array([picked.radius + HALO / self.view.zoom])))
 
     def _rows(self) -> list[tuple[str, str, Color]]:
         plain, dim = palette.GROUND, palette.GREY
@@ -179,7 +180,7 @@ class Viewer(Window):
                 (str(number), name, plain if name in self.overlays else dim)
                 for number, name in enumerate(OVERLAYS, 1)
             ),
-            ("", "", plain),
+            ("", "PAUSED" if self._is_paused else "", palette.YELLOW),
             ("", f"pointer {x:.6g}, {y:.6g}", plain),
             *(
                 ("", f"{counts[state]:,} {state.name}", plain if color == palette.INK else color)

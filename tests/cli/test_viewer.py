@@ -67,6 +67,13 @@ def test_clearing_spawning_picking_and_pausing(viewer):
     assert np.array_equal(viewer.world.agents.positions, places)
 
 
+def test_keys_over_the_panel_put_nothing_on_the_level(viewer):
+    send(viewer, pygame.MOUSEMOTION, pos=(420, 208))
+    for key in pygame.K_n, pygame.K_w:
+        send(viewer, pygame.KEYDOWN, key=key)
+    assert (len(viewer.world.agents), viewer.world.map.obstacles) == (12, [])
+
+
 def test_a_wall_is_dropped_and_lifted(viewer):
     send(viewer, pygame.KEYDOWN, key=pygame.K_c)
     send(viewer, pygame.MOUSEMOTION, pos=(88, 208))

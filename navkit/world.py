@@ -16,6 +16,7 @@ from navkit._kernels import (
     Reviewer,
     Roster,
     Upkeep,
+    as_flag,
     as_number,
 )
 from navkit.errors import InputError, NavkitError
@@ -109,7 +110,7 @@ class World(SavedWorld):
         self._roster = Roster(map._queries)
         orders = Orders(self._roster)
         workers = as_count(workers, "workers", 1, MOST_WORKERS)
-        self._crowd = Crowd(orders, workers, bool(moves_agents))
+        self._crowd = Crowd(orders, workers, as_flag(moves_agents, "moves_agents"))
         self._fields = FieldCache(map)
         self._handles = Handles(orders, self._crowd, self._fields)
         self._planner = Planner(orders)

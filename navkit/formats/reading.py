@@ -7,7 +7,7 @@ import contextlib
 import math
 import os
 import pathlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -170,7 +170,7 @@ def _reading(path: pathlib.Path) -> Iterator[None]:
 def _as_names(names: Names | None, option: str) -> list[Name] | None:
     if names is None:
         return None
-    many = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    many: list[Any] = list(names) if np.iterable(names) and not isinstance(names, str) else [names]
     if not all(isinstance(n, str | int | np.integer) and not isinstance(n, bool) for n in many):
         raise InputError(f"{option} must be a layer's name, or several, not {names!r}")
     return many

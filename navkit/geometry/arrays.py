@@ -29,7 +29,8 @@ def doubled(array: Any) -> Any:
 def enlarged(array: Any, count: i64) -> Any:
     """A copy with room for at least `count`, and for half as many again as it had."""
     larger = np.zeros(max(count, 3 * len(array) // 2), array.dtype)
-    larger.view(np.uint8)[: array.nbytes] = array.view(np.uint8)
+    # Not by `view`, which runs Python code. Ctrl-C could land there, and kernels cannot raise it.
+    np.frombuffer(larger, np.uint8)[: array.nbytes] = np.frombuffer(array, np.uint8)
     return larger
 
 

@@ -106,7 +106,7 @@ class BoxTree:
     @cython.nogil
     @cython.exceptval(check=False)
     def collect_at(self, point: Vec, slack: f64, items: IntList, waiting: IntList) -> cython.void:
-        """The same for a point itself. It does not branch on the boxes, which is hard to predict."""
+        """The same for a point itself, with no hard-to-predict branch on the boxes."""
         waiting.count = 0
         waiting.push(self.root)
         done: i32 = 0

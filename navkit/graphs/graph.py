@@ -131,7 +131,7 @@ class Graph:
 
     def find_nearest(self, start: Hashable, goals: Iterable[Hashable]) -> Route:
         """The route to whichever of the `goals` is cheapest to get to."""
-        if not isinstance(goals, Iterable):
+        if not np.iterable(goals):
             raise InputError(f"goals must be a collection of nodes, not {reprlib.repr(goals)}")
         first, lasts = self._number(start, "start"), [self._number(g, "a goal") for g in goals]
         method = as_method("dijkstra", None, 1, "martelli")

@@ -111,8 +111,8 @@ class Cavity:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def refill(self, filler: Filler) -> cython.void:
-        """Widths and the links along walls are left stale."""
+    def refill(self, filler: Filler) -> Bool:
+        """Widths and the links along walls are left stale. False if a vertex is left off walls."""
         self._free_inner_vertices()
         count = filler.corners.count
         while 3 * self.faces.count < count:
@@ -124,11 +124,13 @@ class Cavity:
             self._sew(place, filler.twins.items[place])
         for place in range(count):
             if self.mesh.edges[self.edge_at(place)].vertex == NO_VERTEX:
-                self._name_fan(
-                    self.edge_at(place), filler.points.items[filler.corners.items[place]]
-                )
+                wall = self._wall_of_fan(self.edge_at(place))
+                if wall == WALL:
+                    return False
+                self._name_fan(wall, filler.points.items[filler.corners.items[place]])
         self._pack_vertices()
         self._pack_faces(count // 3)
+        return True
 
     @cython.cfunc
     @cython.nogil
@@ -165,11 +167,21 @@ class Cavity:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _name_fan(self, edge: i32, point: Vec) -> cython.void:
-        """The faces between two walls share a vertex: one that any of them has, or a new one."""
+    def _wall_of_fan(self, first: i32) -> i32:
+        """The wall that starts where this edge does, or WALL if faces go all round that point."""
+        edge = first
         while self.mesh.edges[edge].twin != WALL:
             edge = next_edge(self.mesh.edges[edge].twin)
-        wall, vertex = edge, NO_VERTEX
+            if edge == first:
+                return WALL
+        return edge
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _name_fan(self, wall: i32, point: Vec) -> cython.void:
+        """The faces between two walls share a vertex: one that any of them has, or a new one."""
+        edge, vertex = wall, NO_VERTEX
         while edge != WALL:
             vertex = max(vertex, self.mesh.edges[edge].vertex)
             edge = self.mesh.edges[previous_edge(edge)].twin

@@ -89,7 +89,7 @@ class MeshGround(Ground):
         self, algorithm: Any, heuristic: Any, tariff: Any, options: Options
     ) -> Options:
         options.algorithm = as_choice(algorithm, "algorithm", MESH_ALGORITHMS)
-        if heuristic != "auto":
+        if not (isinstance(heuristic, str) and heuristic == "auto"):
             raise InputError(f"a mesh has only the heuristic 'auto', not {heuristic!r}")
         return options
 

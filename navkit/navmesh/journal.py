@@ -158,6 +158,13 @@ class Journal:
         self.reshaped_faces, self.wear = patch.reshaped_faces, patch.wear
 
     @cython.cfunc
+    def undo(self) -> cython.void:
+        """All that has been written since `begin`."""
+        patch = self.patch()
+        self.begin()
+        self.apply(patch)
+
+    @cython.cfunc
     def overwrite(self, source: Triangles) -> cython.void:
         """With all of another mesh. It leaves the landmarks to the caller."""
         for face in range(max(source.face_count, self.mesh.face_count)):

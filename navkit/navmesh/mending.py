@@ -71,7 +71,9 @@ class Mender:
         if segments * segments > SQUARED_SEGMENTS_PER_FACE * faces or not self._fill_cavity():
             return None
         self.journal.begin()
-        self.cavity.refill(self.filler)
+        if not self.cavity.refill(self.filler):
+            self.journal.undo()
+            return None
         self._measure()
         self.refiner.refine_noted()
         self._measure()

@@ -153,7 +153,8 @@ class NavMesh(Map):
         between floors, which is otherwise measured.
         """
         numbers = as_floats(vertices, "vertices")
-        if up is None and (numbers.shape[1:] == (3,) or (max_slope, headroom) != (None, None)):
+        has_limits = max_slope is not None or headroom is not None
+        if up is None and (numbers.shape[1:] == (3,) or has_limits):
             raise InputError(
                 'a 3D surface needs up="y" or "z"; a flat one takes only vertices of shape (n, 2)'
             )

@@ -7,7 +7,7 @@ import numpy as np
 from navkit._kernels import LARGEST_NUMBER, as_number, describe_path
 from navkit.geometry.arguments import as_floats, as_points
 from navkit.space.archive import Document, columns_of, indexes, require, whole
-from navkit.space.records import NOWHERE
+from navkit.space.records import CLOSES, NOWHERE, OPENS
 from navkit.space.saving import LAST_ID
 from navkit.steering import records
 from navkit.steering.formations import check_formation
@@ -29,7 +29,8 @@ def check_crowd(crowd: Document, tables: Document) -> None:
         walkers["radius"].max(initial=0) <= as_number(crowd["largest_ever"], "a radius"), "a radius"
     )
     as_number(crowd["dt"], "dt")
-    for bounds, _ in crowd["changes"]:
+    for bounds, effects in crowd["changes"]:
+        whole(effects, 0, CLOSES | OPENS, "a change")
         require(len(bounds) == 4 and np.isfinite(bounds).all(), "a change")
     for slot in np.flatnonzero(is_alive).tolist():
         _check_course(crowd, slot, walkers[slot], tables["progress"][slot], tables["errands"][slot])

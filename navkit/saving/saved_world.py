@@ -3,6 +3,7 @@
 import os
 import reprlib
 from abc import ABC, abstractmethod
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -121,7 +122,7 @@ class SavedWorld(ABC):
 
     def find_job(self, id: int) -> Job[Any]:
         for job in self.jobs:
-            if job.id == id:
+            if isinstance(id, Integral) and job.id == id:
                 return job
         raise InputError(f"this world has no unfinished job with the id {reprlib.repr(id)}")
 

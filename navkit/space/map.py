@@ -124,8 +124,11 @@ class Map(SavedMap):
             if workers == 1:
                 batches = list(map(solve, offsets))
             else:
-                with ThreadPoolExecutor(workers) as pool:
+                pool = ThreadPoolExecutor(workers)
+                try:
                     batches = list(pool.map(solve, offsets))
+                finally:
+                    pool.shutdown(cancel_futures=True)
         return Paths(list(itertools.chain.from_iterable(batches)))
 
     def find_nearest(

@@ -44,10 +44,9 @@ class Agent(AgentHandle):
 
         On a field, it is the way from where it stands, which takes a search to read.
         """
-        path: Path | None
         path, field = self._course()
         if field is None:
-            return path
+            return cast(Path | None, path)
         map: Map = self._handles.fields.map
         return map.find_path(
             self.position, self.waypoints[0], radius=self.radius, costs=self.costs, partial=True

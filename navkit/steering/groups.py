@@ -6,7 +6,7 @@ from typing import Any, Unpack, cast, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from navkit._kernels import Convoy, as_number
+from navkit._kernels import Convoy, as_flag, as_number
 from navkit.errors import InputError
 from navkit.geometry.arguments import (
     BoolArray,
@@ -92,7 +92,7 @@ class Group(Sequence[Agent]):
         ("line", "box", "wedge" or "keep") marches there with its members `spacing` apart.
         """
         goals, within = as_floats(goal, "goal"), as_number(stop_distance, "stop_distance")
-        is_shared = goals.ndim < 2 and goals.size > 0
+        queue, is_shared = as_flag(queue, "queue"), goals.ndim < 2 and goals.size > 0
         if is_shared and goals.shape != (3 if self._handles.up else 2,):
             point = "(x, y, z)" if self._handles.up else "(x, y)"
             raise InputError(f"goal must be a point {point} or one for each agent, not {goals}")
@@ -256,7 +256,7 @@ class Everyone(Group):
 
 
 def group_of(handles: Handles, agents: Iterable[Agent]) -> Group:
-    if not isinstance(agents, Iterable):
+    if not np.iterable(agents):
         raise InputError(f"agents must be a list of agents, not {agents!r}")
     slots = dict.fromkeys(handles.slot_of(agent, "each of agents") for agent in agents)
     return Group(handles, np.array(list(slots), np.int32))

@@ -8,9 +8,9 @@ import cython
 if not cython.compiled:
     from navkit.geometry.places import as_place, point_of
     from navkit.geometry.records import Place
-    from navkit.geometry.scalars import as_number
+    from navkit.geometry.scalars import as_flag, as_number
     from navkit.geometry.vectors import dot, unit
-    from navkit.native import Anything, Bool, Ints, i32, i64
+    from navkit.native import Anything, Ints, i32, i64
     from navkit.steering.orders import Orders
     from navkit.steering.roster import Roster
     from navkit.steering.traits import checked_trait, set_trait
@@ -38,14 +38,14 @@ class AgentHandle:
     def _living_slot(self) -> i32:
         return self.roster.living(self._slot, self._serial)
 
-    def move_to(self, goal: Any, *, stop_distance: Any = 0, queue: Bool = False) -> None:
+    def move_to(self, goal: Any, *, stop_distance: Any = 0, queue: Any = False) -> None:
         """Walk to `goal`, or as near as it can. The path is found in the next ticks.
 
         It arrives with `stop_distance` of the walk left. With `queue`, its earlier orders go first.
         """
         terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
         point = as_place(goal, "goal", self.roster.ground.up)
-        self.orders.send(self._living_slot(), point, terms, queue)
+        self.orders.send(self._living_slot(), point, terms, as_flag(queue, "queue"))
 
     def stop(self) -> None:
         """Forget all orders and stand still. It still steps aside for others."""

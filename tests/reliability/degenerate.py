@@ -14,7 +14,9 @@ from tests.scenes import lattice_line
 SIDE = 12
 FLOOR = shapely.box(0, 0, SIDE, SIDE)
 HAIR = 1e-7
-NUDGE = 20 * HAIR  # a point on a wall stands for those this near to it
+# A point on a wall stands for those this near to it. That reaches into the narrowest of wedges.
+NUDGE = 400 * HAIR
+ON_WALL = 1e-12
 
 
 def pinches(rng):
@@ -100,14 +102,16 @@ class Level:
             mesh.add_obstacle(obstacle)
         return mesh
 
-    def _grown(self, margin, **style):
-        # As sides and insides apart: the buffer of a needle can be lost in rounding.
+    def _sides(self):
         sides = [shape.boundary if shape.area else shape for shape in (FLOOR, *self.obstacles)]
         sides = [shapely.get_coordinates(side) for side in sides]
-        segments = np.concatenate([np.stack([xy[:-1], xy[1:]], axis=1) for xy in sides])
+        return np.concatenate([np.stack([xy[:-1], xy[1:]], axis=1) for xy in sides])
+
+    def _grown(self, margin, **style):
+        # As sides and insides apart: the buffer of a needle can be lost in rounding.
         insides = [shape for shape in self.obstacles if shape.area > HAIR]
         rims = shapely.buffer(
-            shapely.linestrings(segments), margin, **style or {"cap_style": "square"}
+            shapely.linestrings(self._sides()), margin, **style or {"cap_style": "square"}
         )
         return shapely.union_all([*rims, *insides])
 
@@ -122,12 +126,14 @@ class Level:
         return points[shapely.contains_xy(self.free, *points.T)][:count]
 
     def awkward_points(self, rng, count):
-        """On corners, on walls and in line with them. Each comes with a point on each of its sides."""
+        """On corners, on walls and in line with them. Each comes with a point on every side."""
         points = rng.integers(0, 2 * SIDE + 1, (count, 2)) / rng.choice([1, 2, 2], (count, 1))
         points[: count // 2] = rng.choice(shapely.get_coordinates(self.obstacles), count // 2)
         for solid in (shape for shape in self.obstacles if shape.area):
             depths = shapely.distance(solid.boundary, shapely.points(points))
-            points = points[~shapely.contains_xy(solid, *points.T) | (depths < 1e-12)]
+            points = points[~shapely.contains_xy(solid, *points.T) | (depths < ON_WALL)]
+        gaps = shapely.distance(shapely.points(points)[:, None], shapely.linestrings(self._sides()))
+        points = points[((gaps < ON_WALL) | (gaps > NUDGE)).all(axis=1)]  # others are in doubt
         around = shapely.intersection(
             shapely.buffer(shapely.points(points), NUDGE, quad_segs=2), self.free
         )

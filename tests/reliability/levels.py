@@ -24,7 +24,8 @@ TEMPLATE = (
     '<object gid="2" width="3" height="2"/></template>'
 )
 OBJECTS = (
-    '<object x="5" y="1" width="2" height="1" rotation="30"/><object template="box.tx" x="8" y="8"/>'
+    '<object x="5" y="1" width="2" height="1" rotation="30"/>'
+    '<object template="box.tx" x="8" y="8"/>'
     '<object x="1" y="6"><polyline points="0,0 3,1 4,0"/></object>'
     '<object x="9" y="2" width="3" height="1"><capsule/></object>'
 )

@@ -1,4 +1,4 @@
-"""The blocking calls that can take long, on a scene of any size. Each returns numbers to compare."""
+"""Blocking calls that can take long, on a scene of any size. Each returns numbers to compare."""
 
 from functools import cached_property
 

@@ -17,6 +17,7 @@ MAPS = {
     "surface": lambda: mesh_of(HOUSE),
 }
 SEARCH_OPTIONS = ("algorithm", "heuristic", "weight")
+SETTABLE = ("position", "max_speed", *Settings.__annotations__)  # a compiled property does not say
 # What the calls that take `**options` pass on.
 KEYWORDS = {
     "add_agent": Settings.__annotations__,
@@ -129,7 +130,11 @@ def calls_of(subject):
         member = inspect.getattr_static(type(subject), name)
         if name.startswith("_") or name in ("count", "index"):  # as any sequence has
             continue
-        if getattr(member, "fset", None) or isinstance(member, navkit.steering.agents.Setting):
+        if isinstance(member, classmethod) and getattr(subject, "up", None):
+            continue  # the flat mesh has the same
+        if getattr(member, "fset", None) or (
+            inspect.isgetsetdescriptor(member) and name in SETTABLE
+        ):
             yield _setter(subject, name)
         elif inspect.isroutine(member) and not inspect.isdatadescriptor(member):
             yield getattr(subject, name)

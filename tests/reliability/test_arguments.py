@@ -13,16 +13,20 @@ from navkit import InputError, MapJob, NavkitError
 from tests.reliability.stage import MAPS, Stage, bound, calls_of, parameters_of
 
 NAN, INF = math.nan, math.inf
-NONSENSE = [NAN, object(), 1j, (NAN, NAN), (1, NAN, 0), [(1, 1), (2, 1), (2, INF)], {"mud": NAN}]
+POINTS = ("position", "heading")
+NONSENSE = [NAN, object(), 1j, (NAN, NAN), (1, NAN, 0), [(1, 1), (2, 1), (2, NAN)], {"mud": NAN}]
 ODD = [
     *(None, True, -1, 0, 0.5, 1e-300, 1e12, 1e300, INF, -INF, 10**30, 10**400),
     *("", "x\0", "12", b"12", [], {}, {1: 2}, {"mud": -1}, [[]], [None, None], ("1", "2")),
     *((1,), (1, 2, 3, 4), [(1, 2), (3,)], (1e12, -1e12), (1e12, 1, -1e12), (10**400, 0)),
-    *(np.array(1.0), np.zeros((0, 2)), np.ones((2, 2, 2)), np.array(["a", "b"]), np.ones(2, "c8")),
+    *(np.array(1.0), np.zeros((0, 2)), np.ones((2, 2, 2)), np.array(["a", "b"])),
+    *(np.ones((2, 2), "c8"), [(1, 1), (2, 1), (2, INF)]),
     *(shapely.Polygon(), shapely.Point(1, 1), shapely.box(-1e12, -1e12, 1e12, 1e12), len),
 ]
-# A state of a puzzle is anything hashable, and these flags are anything true or false.
-TAKE_ANYTHING = ("solve", "PatternDatabase goal", "queue", "moves_agents")
+# A node or a state of a puzzle is anything hashable, and text is any collection of lines.
+TAKE_ANYTHING = ("solve", "PatternDatabase goal", "Graph edges", "Graph positions", "text text")
+CALLBACKS = ("on_done", "heuristic", "progress", "goal", "make")
+CALLBACKS += ("successors", "predecessors", "abstraction")
 
 
 def attempt(stage, call, arguments):
@@ -49,7 +53,7 @@ def faults_of(stage, call):
         is_strict = not any(words in title for words in TAKE_ANYTHING)
         must_refuse = [*NONSENSE, *stage.strangers]
         for number, value in enumerate([*must_refuse, *ODD]):
-            if value is len and name in ("on_done", "heuristic", "progress", "goal", "make"):
+            if value is len and name in CALLBACKS:
                 continue  # the game's own exceptions come out as they are
             try:
                 is_taken = attempt(stage, call, sound | {name: value})
@@ -87,12 +91,12 @@ def test_a_removed_handle_refuses_everything(kind, tmp_path):
     stage = Stage(kind, tmp_path)
     for handle in stage.on_map[3:5]:
         handle.remove()
-        heir = stage.world.add_agent(stage.point(3, 3), radius=0.2, max_speed=1)
+        stage.world.add_agent(stage.point(3, 3), radius=0.2, max_speed=1)  # it takes the slot
         before = stage.fingerprint()
         for call in calls_of(handle):
             arguments = stage.sound_arguments(call)
             if "value" in parameters_of(call):
-                arguments["value"] = stage.point(1, 1) if hasattr(heir, "x") else 1
+                arguments["value"] = stage.point(1, 1) if call.__name__ in POINTS else 1
             if call.__qualname__ != "Obstacle.remove":
                 with pytest.raises(InputError, match="removed"):
                     call(**arguments)

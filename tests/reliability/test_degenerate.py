@@ -10,7 +10,7 @@ from tests.reliability.degenerate import KINDS, SIDE, Level
 from tests.reliability.effort import seeds
 from tests.scenes import part_numbers
 
-SLACK = 2e-5  # what the oracle's hairs add up to
+SLACK = 2e-4  # what the oracle's hairs and nudges add up to
 OPEN_POINTS, AWKWARD_POINTS = 16, 40
 
 

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import traceback
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from tests.reliability.long_calls import Scene, long_calls
 
 SIDE = 60
 MOMENTS = 3  # in each call
+# Python drops an exception that is raised in a finaliser, or while a generator is closed.
+DEAF_FUNCTIONS = ("<genexpr>", "remove", "_remove")
 
 
 class Trap:
@@ -20,15 +23,13 @@ class Trap:
         self.moment, self.count = moment, 0
 
     def __call__(self, frame, event, argument):
-        # Python drops an exception that is raised in a finaliser, or while a generator is closed.
-        name = frame.f_code.co_name
-        if event == "c_return" or (
-            event == "call" and name not in ("<genexpr>", "remove", "_remove")
-        ):
-            if frame.f_globals.get("__name__", "").startswith("navkit"):
-                self.count += 1
-                if self.count == self.moment:
-                    raise KeyboardInterrupt
+        is_begun = event == "call" and frame.f_code.co_name not in DEAF_FUNCTIONS
+        callers = [caller.f_globals["__name__"] for caller, _ in traceback.walk_stack(frame)]
+        is_ours = callers[0].startswith("navkit") and "navkit.space.editor" not in callers
+        if is_ours and (is_begun or event == "c_return"):
+            self.count += 1
+            if self.count == self.moment:
+                raise KeyboardInterrupt
 
     def run(self, call):
         sys.setprofile(self)

@@ -1,10 +1,14 @@
 """Running resumable work to its end, for a blocking call."""
 
-from typing import Protocol
+from concurrent.futures import Future, wait
+from typing import Protocol, TypeVar
 
 from navkit._kernels import Budget
 
 WORK_PER_SLICE = 200_000  # Ctrl-C gets through between slices
+SECONDS_PER_WAIT = 0.05  # and between waits, since not every signal wakes a waiting thread
+
+Result = TypeVar("Result")
 
 
 class Resumable(Protocol):
@@ -14,3 +18,9 @@ class Resumable(Protocol):
 def finish(work: Resumable) -> None:
     while not work.run(Budget(WORK_PER_SLICE)):
         pass
+
+
+def result_of(future: Future[Result]) -> Result:
+    while not future.done():
+        wait([future], SECONDS_PER_WAIT)
+    return future.result()

@@ -40,7 +40,7 @@ class PathBatch(Task):
         self.cells, self.crossings = IntList(), IntList()
 
     @cython.cfunc
-    def solve(self, starts: Any, goals: Any, options: PathOptions) -> list[Any]:
+    def solve(self, starts: Any, goals: Any, options: PathOptions, is_wanted: Any) -> list[Any]:
         self.search, self.options = options.borrow_search(), options.values
         self.starts, self.goals, self.up = starts.ravel(), goals.ravel(), self.search.ground.up
         self.paths, self.asked, self.answered = [], len(starts), 0
@@ -50,7 +50,7 @@ class PathBatch(Task):
         self._begin_next()
         budget = Budget()
         done: Bool = False
-        while not done:
+        while not done and is_wanted():
             check_signals()
             budget.work_left = WORK_PER_SIGNAL_CHECK
             with cython.nogil:
@@ -109,9 +109,11 @@ class PathBatch(Task):
         self.paths.append(self.search.path())
 
 
-def solve_batch(starts: Any, goals: Any, options: PathOptions, idle: list[Any]) -> list[Path]:
-    """At most `QUERIES_PER_BATCH`, by one of the `idle` batches."""
+def solve_batch(
+    starts: Any, goals: Any, options: PathOptions, idle: list[Any], is_wanted: Any
+) -> list[Path]:
+    """At most `QUERIES_PER_BATCH`, by one of the `idle` batches, for as long as `is_wanted()`."""
     batch: PathBatch = idle.pop() if idle else PathBatch()
-    paths: list[Path] = batch.solve(starts, goals, options)
+    paths: list[Path] = batch.solve(starts, goals, options, is_wanted)
     idle.append(batch)
     return paths

@@ -22,7 +22,7 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
 from navkit.geometry.axes import lifted
 from navkit.geometry.shapes import Shape
-from navkit.scheduler.draining import WORK_PER_SLICE
+from navkit.scheduler.draining import WORK_PER_SLICE, result_of
 from navkit.search.stepping import Stepper
 from navkit.space.fleeing import flee
 from navkit.space.preparation import Preparation
@@ -115,9 +115,11 @@ class Map(SavedMap):
         size = QUERIES_PER_BATCH if workers == 1 else len(firsts) // (8 * workers)
         size = min(max(size, 1), QUERIES_PER_BATCH)
 
+        idle, is_wanted = self._queries.idle_batches, True
+
         def solve(first: int) -> list[Path]:
             rows = slice(first, first + size)
-            return solve_batch(firsts[rows], lasts[rows], options, self._queries.idle_batches)
+            return solve_batch(firsts[rows], lasts[rows], options, idle, lambda: is_wanted)
 
         offsets = range(0, len(firsts), size)
         with self._editor.gate.readers:
@@ -126,8 +128,9 @@ class Map(SavedMap):
             else:
                 pool = ThreadPoolExecutor(workers)
                 try:
-                    batches = list(pool.map(solve, offsets))
+                    batches = list(map(result_of, [pool.submit(solve, n) for n in offsets]))
                 finally:
+                    is_wanted = False  # only the main thread hears Ctrl-C
                     pool.shutdown(cancel_futures=True)
         return Paths(list(itertools.chain.from_iterable(batches)))
 

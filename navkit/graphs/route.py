@@ -4,9 +4,9 @@ import math
 import reprlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-from navkit._kernels import Budget, as_number
+from navkit._kernels import Budget, as_choice, as_number
 from navkit.errors import InputError
 from navkit.graphs import records
 from navkit.scheduler.draining import finish
@@ -21,7 +21,7 @@ ORDERS = {
     "bfs": records.SHALLOWEST_FIRST,
     "greedy": records.NEAREST_FIRST,
 }
-ALGORITHMS = (*ORDERS, "ida", "rbfs", "sma")
+ALGORITHMS = dict.fromkeys([*ORDERS, "ida", "rbfs", "sma"], 0)  # only the names are read
 BLIND = ("dijkstra", "bfs")
 REMEDIES = {"martelli": records.MARTELLI, "pathmax": records.PATHMAX, "none": records.REOPENING}
 
@@ -48,7 +48,8 @@ class Route:
         return f"<Route {self.status.name}, {len(self.nodes)} nodes, cost {self.cost:.6g}>"
 
 
-class Method(NamedTuple):
+@dataclass(slots=True)
+class Method:
     """The checked options that graphs and puzzles share."""
 
     algorithm: str
@@ -66,21 +67,15 @@ def check_callable(value: object, name: str) -> None:
         raise InputError(f"{name} must be a function, not {reprlib.repr(value)}")
 
 
-def _check_choice(value: object, name: str, choices: Iterable[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        names = ", ".join(map(repr, choices))
-        raise InputError(f"{name} must be one of {names}, not {reprlib.repr(value)}")
-
-
 def as_method(algorithm: str, heuristic: Heuristic | None, weight: float, remedy: str) -> Method:
-    _check_choice(algorithm, "algorithm", ALGORITHMS)
-    _check_choice(remedy, "remedy", REMEDIES)
+    as_choice(algorithm, "algorithm", ALGORITHMS)
+    cure = as_choice(remedy, "remedy", REMEDIES)
     if heuristic is not None:
         check_callable(heuristic, "heuristic")
     weight = as_number(weight, "weight", 1)
     if weight != 1 and algorithm in (*BLIND, "greedy"):
         raise InputError(f"weight has no meaning for {algorithm!r}: use 'astar', or leave it at 1")
-    return Method(algorithm, None if algorithm in BLIND else heuristic, weight, REMEDIES[remedy])
+    return Method(algorithm, None if algorithm in BLIND else heuristic, weight, cure)
 
 
 class Search(Protocol):

@@ -136,9 +136,8 @@ class Searches(Window):
             dx, dy = np.sign(np.subtract((x, y), _bend(visit.parent or (x, y), (x, y)))).tolist()
             if abs(dx) + abs(dy) == 1:
                 for side_x, side_y in (x + dy, y + dx), (x - dy, y - dx):
-                    if self._is_open(side_x, side_y) and not self._is_open(
-                        side_x - dx, side_y - dy
-                    ):
+                    is_past_wall = not self._is_open(side_x - dx, side_y - dy)
+                    if is_past_wall and self._is_open(side_x, side_y):
                         yield side_x, side_y
 
     def _is_open(self, x: int, y: int) -> bool:

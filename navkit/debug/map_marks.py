@@ -13,7 +13,7 @@ from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.axes import height_last, lifted
 from navkit.geometry.prisms import Heights
 from navkit.geometry.records import Z_UP
-from navkit.geometry.sewing import following
+from navkit.geometry.sewing import both_ends
 from navkit.geometry.shapes import segments_of
 from navkit.grid.grid import Grid
 from navkit.grid.layers import inner
@@ -59,7 +59,7 @@ def _portals(triangles: FloatArray, twins: IntArray) -> Lines:
     """Each edge between two faces, once."""
     edges = np.flatnonzero(twins > np.arange(len(twins)))
     corners = triangles.reshape(-1, triangles.shape[-1])
-    return Lines(corners.take(np.column_stack([edges, following(edges)]), axis=0), palette.EDGE)
+    return Lines(corners.take(both_ends(edges), axis=0), palette.EDGE)
 
 
 def _floors(triangles: FloatArray) -> Iterator[Mark]:

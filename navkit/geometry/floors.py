@@ -80,23 +80,18 @@ def _part_above(face: FloatArray, other: FloatArray) -> shapely.Geometry:
         if gaps[start] > 0:
             ring.append(face[start])
         if (gaps[start] > 0) != (gaps[end] > 0):
-            ring.append(
-                face[start] + (face[end] - face[start]) * gaps[start] / (gaps[start] - gaps[end])
-            )
+            span = face[end] - face[start]
+            ring.append(face[start] + span * gaps[start] / (gaps[start] - gaps[end]))
     return shapely.MultiPoint(np.reshape(ring, (-1, 3))[:, :2]).convex_hull
 
 
 def _uncovered(face: FloatArray, covers: list[shapely.Geometry], tolerance: float) -> FloatArray:
     rest = shapely.difference(shapely.Polygon(face[:, :2]), shapely.union_all(covers))
     pieces = shapely.get_parts(shapely.constrained_delaunay_triangles(rest))
-    plan = (
-        shapely.get_coordinates(shapely.orient_polygons(pieces))
-        .reshape(-1, 4, 2)[:, :3]
-        .reshape(-1, 2)
-    )
-    return wider_than(
-        np.column_stack([plan, heights_on(face[None], plan)]).reshape(-1, 3, 3), tolerance
-    )
+    rings = shapely.get_coordinates(shapely.orient_polygons(pieces)).reshape(-1, 4, 2)
+    plan = rings[:, :3].reshape(-1, 2)
+    corners = np.column_stack([plan, heights_on(face[None], plan)]).reshape(-1, 3, 3)
+    return wider_than(corners, tolerance)
 
 
 def _unwind(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]:

@@ -22,6 +22,11 @@ def following(edges: IntArray) -> IntArray:
     return np.asarray(edges + np.array([1, 1, -2])[edges % 3])
 
 
+def both_ends(edges: IntArray) -> IntArray:
+    """Edge 3f + n runs from the corner of that number to the one that follows it."""
+    return np.column_stack([edges, following(edges)])
+
+
 def pair_edges(corners: FloatArray) -> IntArray:
     """For edge 3f + n of anticlockwise faces, the one that runs the other way, or NO_TWIN."""
     starts = number_corners(corners)

@@ -12,6 +12,8 @@ from navkit.errors import InputError
 from navkit.formats.flattening import lay_flat
 from navkit.formats.level import Cells, Faces, Level, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
+from navkit.geometry.overlaps import plan_areas
+from navkit.geometry.sewing import both_ends
 from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of, sliver_rims
 from navkit.navmesh.records import WALL
 
@@ -152,13 +154,10 @@ def _runs(padded: BoolArray) -> FloatArray:
 
 
 def signed_areas(points: FloatArray, faces: IntArray) -> FloatArray:
-    a, b, c = (points.take(faces[:, corner], axis=0) for corner in range(3))
-    first, second = b - a, c - a
-    return (first[:, 0] * second[:, 1] - first[:, 1] * second[:, 0]) / 2
+    return plan_areas(points.take(faces, axis=0))
 
 
 def walls_of(mesh: Triangles) -> FloatArray:
     """As (n, 2, 2) segments with the ground on their left."""
     points, starts, twins = mesh.tables()
-    ends = np.roll(starts.reshape(-1, 3), -1, axis=1).ravel()
-    return np.asarray(points[np.column_stack([starts, ends])[twins == WALL]])
+    return np.asarray(points.take(starts[both_ends(np.flatnonzero(twins == WALL))], axis=0))

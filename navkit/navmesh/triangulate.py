@@ -15,9 +15,11 @@ from navkit._kernels import (
     find_twins,
     hilbert_order,
     label_components,
+    points_near_segments,
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.geometry.sewing import both_ends
 from navkit.geometry.shapes import segments_of
 from navkit.navmesh.outline import Outline, check_size, signed_areas
 from navkit.navmesh.records import WALL
@@ -38,8 +40,7 @@ class Tiling:
     is_wall: BoolArray  # for each edge
 
     def segments(self, edges: IntArray) -> FloatArray:
-        following = edges + np.array([1, 1, -2]).take(edges % 3)
-        return self.points.take(self.faces.take(np.column_stack([edges, following])), axis=0)
+        return self.points.take(self.faces.take(both_ends(edges)), axis=0)
 
     def pieces(self) -> tuple[IntArray, FloatArray]:
         """Each face's walled-off set, and for each set the middle of its largest face."""
@@ -120,10 +121,9 @@ def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]
 
 def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
     points, pairs = _weld(segments, tolerance)
-    tree = shapely.STRtree(np.asarray(shapely.points(points)))
-    lines = np.asarray(shapely.linestrings(points[pairs]))
-    owners, stops = tree.query(lines, predicate="dwithin", distance=2 * tolerance)
-    starts, spans = points[pairs[owners, 0]], points[pairs[owners, 1]] - points[pairs[owners, 0]]
+    tails, heads = points[pairs.T]
+    owners, stops = points_near_segments(tails, heads, points, 2 * tolerance)
+    starts, spans = tails[owners], (heads - tails)[owners]
     order = np.lexsort((((points[stops] - starts) * spans).sum(axis=1), owners))
     owners, stops = owners[order], stops[order]
     return np.asarray(points[np.column_stack([stops[:-1], stops[1:]])[owners[:-1] == owners[1:]]])
@@ -177,9 +177,10 @@ def _seams(
     is_seam: BoolArray = tiling.is_wall & np.repeat(is_ground, 3) & is_ground[tiling.twins // 3]
     suspects = np.flatnonzero(is_seam)
     if len(suspects) and len(thin_walls):
-        middles = shapely.points(tiling.segments(suspects).mean(axis=1))
-        tree = shapely.STRtree(np.asarray(shapely.linestrings(thin_walls)))
-        walled, _ = tree.query(np.asarray(middles), predicate="dwithin", distance=16 * tolerance)
+        middles = tiling.segments(suspects).mean(axis=1)
+        _, walled = points_near_segments(
+            thin_walls[:, 0], thin_walls[:, 1], middles, 16 * tolerance
+        )
         is_seam[suspects[walled]] = False
     return is_seam
 

@@ -1,14 +1,12 @@
-"""One function for each command."""
+"""One function for each command. What only some of them need is imported late, to start sooner."""
 
 import os
 import pathlib
 import time
 from argparse import Namespace
+from collections.abc import Callable
 from typing import Any
 
-from tqdm import tqdm
-
-from navkit.cli.film import film
 from navkit.cli.report import Report
 from navkit.cli.scenes import Scene, demo_scene, scatter_scene
 from navkit.debug import Drawing
@@ -24,13 +22,18 @@ MOST_PRINTED = 30
 
 
 def demo(options: Namespace) -> Report:
-    _check_output(options.out, (".gif",))
-    return film(demo_scene(), options.budget_ms, options.seconds, options.out)
+    return _film(demo_scene, options)
 
 
 def run(options: Namespace) -> Report:
+    return _film(lambda: _scene(options), options)
+
+
+def _film(make_scene: Callable[[], Scene], options: Namespace) -> Report:
+    from navkit.cli.film import film
+
     _check_output(options.out, (".gif",))
-    return film(_scene(options), options.budget_ms, options.seconds, options.out)
+    return film(make_scene(), options.budget_ms, options.seconds, options.out)
 
 
 def info(options: Namespace) -> Report:
@@ -97,6 +100,8 @@ def path(options: Namespace) -> Report:
 
 
 def bake(options: Namespace) -> Report:
+    from tqdm import tqdm
+
     _check_output(options.out, (".navkit",))
     map = _load(options)
     with tqdm(total=1, desc="preparing", bar_format="{l_bar}{bar}| {elapsed}") as bar:

@@ -1,6 +1,6 @@
 """Every public feature through each interface, on towns of three sizes, beside a peer.
 
-Nothing was tuned on these towns. `SWEEP=word` keeps to the rows whose title holds that word.
+`SWEEP=word` keeps to the rows whose title holds that word.
 """
 
 import math

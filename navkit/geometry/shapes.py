@@ -20,6 +20,7 @@ Shape: TypeAlias = Any
 
 Geometries: TypeAlias = NDArray[Any]
 
+MOST_CORNERS = 4_000_000
 DEEPEST_NESTING = 32
 LAST_SERIES_POWER = 18
 # A polygon this thin, for its extent or for how far out it lies, may be lost in a map's rounding.
@@ -67,7 +68,8 @@ def read_shapes(shapes: Shape, name: str) -> Parts:
     rings: list[FloatArray] = []
     _collect(shapes, name, geometries, rings, depth=0)
     parts = _single_parts(np.array(geometries + _ring_polygons(rings), dtype=object))
-    as_points(shapely.get_coordinates(parts), f"{name}: coordinates")
+    corners = as_points(shapely.get_coordinates(parts), f"{name}: coordinates")
+    as_count(len(corners), f"the number of corners in {name}", 0, MOST_CORNERS)
     if (shapely.get_dimensions(parts) == 0).any():
         raise InputError(f"{name} holds a lone point, which has no extent; use navkit.circle")
     broken = ~shapely.is_valid(parts)
@@ -105,7 +107,7 @@ def _collect(
     elif (outline := engine_outline(shape)) is not None:
         rings.append(as_points(outline, name))
     elif isinstance(shape, Iterable) and not isinstance(shape, str | bytes | Mapping):
-        if depth > DEEPEST_NESTING or getattr(shape, "ndim", 1) == 0:
+        if depth >= DEEPEST_NESTING or getattr(shape, "ndim", 1) == 0:
             raise InputError(f"{name} is not a shape, or is nested over {DEEPEST_NESTING} deep")
         members = list(shape)
         if all(isinstance(member, shapely.Geometry) for member in members):

@@ -79,6 +79,7 @@ def _from_sparse(matrix: Any) -> EdgeTable:
     if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind == "c":
         raise InputError(f"a matrix of edges must be square and real, not {matrix!r}")
     count = as_count(matrix.shape[0], "the number of nodes", 0, MOST_NODES)
+    as_count(matrix.nnz, "the number of edges", 0, MOST_EDGES)
     entries = matrix.tocsr().tocoo()  # repeated entries add up, as they do in SciPy
     costs = entries.data.astype(float)
     for index in np.flatnonzero(~(np.abs(costs) <= LARGEST_NUMBER)).tolist():

@@ -14,10 +14,15 @@ from navkit.formats.level import Cells, Faces, Level, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
 from navkit.geometry.overlaps import plan_areas
 from navkit.geometry.sewing import both_ends
-from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of, sliver_rims
+from navkit.geometry.shapes import (
+    MOST_CORNERS,
+    Geometries,
+    Shape,
+    read_shapes,
+    segments_of,
+    sliver_rims,
+)
 from navkit.navmesh.records import WALL
-
-MOST_CORNERS = 4_000_000
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from navkit import FormatError, Grid, InputError, NavMesh, World
+from navkit.errors import UnreadableFileError
 from tests.reliability.blueprints import BLUEPRINTS
 from tests.reliability.damage import check_sound, forge, spoil
 from tests.reliability.effort import seeds
@@ -34,7 +35,7 @@ def test_a_spoiled_level(name, seed, tmp_path):
         print(kind.__name__, files[victim])
         try:
             map = load(tmp_path, name, files, kind)
-        except FormatError:
+        except (FormatError, UnreadableFileError):  # it may name another tileset
             continue
         except InputError as error:
             if not any(words in str(error) for words in UNSUITED_OPTIONS):

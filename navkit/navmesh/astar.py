@@ -92,13 +92,13 @@ class PortalSearch(CorridorSearch):
         kept = cone.left if side == LEFT else cone.right
         moved = cone.right if side == LEFT else cone.left
         sight = sub(apex, cone.root)
-        if side * cross(kept, sight) > 0:
+        if self._is_past(kept, sight, side):
             cone.root = add(cone.root, kept)
             cone.cost += norm(kept)
             kept = sub(self.mesh.start(cone.edge if side == LEFT else edge), cone.root)
             kept = kept if rough_norm(kept) > self.mesh.tolerance else Vec(0, 0)
             moved = sub(apex, cone.root)
-        elif side * cross(moved, sight) >= 0:
+        elif not self._is_past(moved, sight, -side):
             moved = sight
         cone.left = kept if side == LEFT else moved
         cone.right = moved if side == LEFT else kept
@@ -109,11 +109,20 @@ class PortalSearch(CorridorSearch):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
+    def _is_past(self, bound: Vec, sight: Vec, side: f64) -> Bool:
+        """By more than rounding, which would send the way from a start on an edge round its end."""
+        turn = side * cross(bound, sight)
+        return turn > 0 and turn > self.mesh.tolerance * (rough_norm(bound) + rough_norm(sight))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def _cost_to(self, cone: Cone, point: Vec) -> f64:
         sight = sub(point, cone.root)
-        if cross(cone.left, sight) > 0:
+        if self._is_past(cone.left, sight, LEFT):
             return cone.cost + norm(cone.left) + distance(cone.left, sight)
-        if cross(cone.right, sight) < 0:
+        if self._is_past(cone.right, sight, RIGHT):
             return cone.cost + norm(cone.right) + distance(cone.right, sight)
         return cone.cost + norm(sight)
 

@@ -34,6 +34,10 @@ if not cython.compiled:
     from navkit.space.records import LEFT, NOWHERE, RIGHT, Options, Spot
 
 
+# Of the usual slack. A turn that is lost in a short wall adds up over those that continue it.
+SLACK_AHEAD = cython.declare(f64, 0.001)
+
+
 @cython.final
 @cython.cclass
 class ExactSearch(CorridorSearch):
@@ -306,6 +310,10 @@ class ExactSearch(CorridorSearch):
             return RIGHT
         if back_side > slack and forth_side >= -slack - tolerance * rough_norm(forth):
             return LEFT
+        if forth_side > slack and back_side > SLACK_AHEAD * slack and dot(heading, back) > 0:
+            return LEFT
+        if back_side < -slack and forth_side < -SLACK_AHEAD * slack and dot(heading, forth) > 0:
+            return RIGHT
         if forth_side < -slack or back_side > slack:
             return 0
         if dot(heading, back) < 0 and dot(heading, forth) < 0:
@@ -343,6 +351,7 @@ class ExactSearch(CorridorSearch):
     @cython.exceptval(check=False)
     def _is_in_shadow(self, arrival: Arrival, sight: Vec) -> Bool:
         slack = self.mesh.tolerance * rough_norm(arrival.heading)
+        slack *= SLACK_AHEAD if dot(arrival.heading, sight) > 0 else 1.0
         return arrival.turn * cross(arrival.heading, sight) > slack
 
     @cython.cfunc

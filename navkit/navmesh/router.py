@@ -8,7 +8,7 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import distance
-    from navkit.native import Bool, f64, i32, i64
+    from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.navmesh.astar import PortalSearch
     from navkit.navmesh.corridor import CorridorSearch, Trail
     from navkit.navmesh.exact import ExactSearch
@@ -161,7 +161,14 @@ class MeshRouter(Router):
     @cython.nogil
     @cython.exceptval(check=False)
     def _search(self, search: CorridorSearch, budget: Budget) -> cython.void:
-        if search.advance(budget):
+        if not search.advance(budget):
+            return
+        is_lost: Bool = search.best == INFINITY and self.start.cell != self.goal.cell
+        if is_lost and self.options.algorithm != ASTAR:
+            # Rounding has hidden a corner. Portals need no sight, and so cannot be missed.
+            self.options.algorithm = ASTAR
+            self._begin_search()
+        else:
             self._begin_trace(search.last_step, search.expanded)
             self.has_corners = search.notes_corners
 

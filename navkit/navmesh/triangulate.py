@@ -119,8 +119,17 @@ def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]
     return ends.take(firsts, axis=0), np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
 
 
+def _gathered(points: FloatArray, reach: float) -> FloatArray:
+    """Each moved to the first within reach: welding leaves those that a cell's border parts."""
+    owners, near = points_near_segments(points, points, points, reach)
+    firsts = np.arange(len(points))
+    np.minimum.at(firsts, owners, near)
+    return points[firsts[firsts]]
+
+
 def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
     points, pairs = _weld(segments, tolerance)
+    points, pairs = _weld(_gathered(points, 2 * tolerance)[pairs], tolerance)
     tails, heads = points[pairs.T]
     owners, stops = points_near_segments(tails, heads, points, 2 * tolerance)
     starts, spans = tails[owners], (heads - tails)[owners]
@@ -154,7 +163,7 @@ def _has_slivers(tiling: Tiling, tolerance: float) -> bool:
     walls = np.flatnonzero(tiling.is_wall)
     lengths = np.hypot(*np.diff(tiling.segments(walls), axis=1)[:, 0].T)
     heights = 2 * signed_areas(tiling.points, tiling.faces).take(walls // 3) / lengths
-    return bool((heights < tolerance).any())
+    return bool((np.minimum(heights, lengths / 2) < tolerance).any())
 
 
 def _centroids(points: FloatArray, faces: IntArray) -> FloatArray:

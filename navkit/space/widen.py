@@ -125,6 +125,7 @@ class Widener(Task):
     belt: PivotList  # settled so far
     drawn: i32
     drops_left: i64
+    finds_left: i64
     radius: f64
     points: VecList  # the output
 
@@ -146,6 +147,7 @@ class Widener(Task):
             self.belt.push(self.taut.items[index])
         # Rounding could make a corner come and go for ever. No corner needs dropping this often.
         self.drops_left = 64 + 4 * self.sides.corner_count
+        self.finds_left = 2 * self.drops_left
 
     @cython.cfunc
     @cython.nogil
@@ -179,8 +181,9 @@ class Widener(Task):
         run = Strip(leaves, heading, dot(offset, heading), self.radius + self.surveyor.tolerance)
         work = self.surveyor.gather(last.cell, run)
         cutter = self._cutting_corner(run, last, ahead)
-        if cutter.side != 0:
+        if cutter.side != 0 and self.finds_left > 0:
             self.found.push(cutter)
+            self.finds_left -= 1
         elif self.drops_left > 0 and self._is_slack(last, ahead, heading):
             self.belt.count -= 1
             self.drops_left -= 1

@@ -12,6 +12,7 @@ _first, _, _stop = os.environ.get("NAVKIT_ROUNDS", "1").rpartition(":")
 ROUNDS = range(int(_first or 0), int(_stop))
 
 
-def seeds(per_round):
-    """Runs a test once for each `seed`."""
-    return pytest.mark.parametrize("seed", range(per_round * ROUNDS.start, per_round * ROUNDS.stop))
+def seeds(per_round, *, hard=()):
+    """Runs a test once for each `seed`. The `hard` ones have found faults, and always run."""
+    drawn = range(per_round * ROUNDS.start, per_round * ROUNDS.stop)
+    return pytest.mark.parametrize("seed", sorted({*drawn, *hard}))

@@ -24,7 +24,7 @@ def assert_between(least, found, most, ends):
     assert is_right.all(), [(*(end[n].tolist() for end in ends), least[n], found[n]) for n in wrong]
 
 
-@seeds(len(KINDS))
+@seeds(len(KINDS), hard=(18, 40, 52, 83, 86))
 def test_paths_are_the_shortest(seed, record_property):
     level, rng = Level(seed), np.random.default_rng(seed)
     plain = level.open_points(rng, OPEN_POINTS)
@@ -54,7 +54,7 @@ def test_paths_are_the_shortest(seed, record_property):
     check(built.find_paths(starts, goals).lengths)
 
 
-@seeds(len(KINDS))
+@seeds(len(KINDS), hard=(18,))
 def test_bodies_pass_the_gaps_that_fit_them(seed, record_property):
     level, rng = Level(seed), np.random.default_rng(seed)
     mesh, radius = level.mesh(by_edits=seed % 2), rng.choice([0.004, 0.1, 0.25, 0.5])

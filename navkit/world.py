@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar, Unpack
 from navkit._kernels import (
     LARGEST_NUMBER,
     Budget,
+    Cordon,
     Crowd,
     Orders,
     Path,
@@ -53,8 +54,9 @@ SHORTEST_DT = 1e-9
 WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
 # Steering leaves this much of the budget to waiting plans. If it overruns, they get it on top.
 LEAST_PLANNING_SHARE = 0.1
-# What edits have taken since the last tick comes out of the budget, up to this share of it.
-MOST_EDITING_SHARE = 0.4
+# Edits go first, and begin no further stage after this share of the budget.
+MOST_EDITING_SHARE = 0.3
+WORK_PER_EDIT, FREE_EDITS = 256, 4  # of a tick by work: what a stage counts as, after so many
 MOST_WORKERS = 64
 # Second thoughts take what other planning leaves, but go first in one tick of this many.
 TICKS_PER_EARLY_REVIEW = 4
@@ -63,7 +65,7 @@ TICKS_PER_EARLY_REVIEW = 4
 class TickReport(NamedTuple):
     elapsed_ms: float
     pending: int
-    """Unfinished work: requests, and agents that wait for a path or look for a better one."""
+    """Unfinished work: requests, edits, and agents that wait for a path or seek a better one."""
     avoided: float
     """The share of moving agents whose avoidance was solved afresh."""
     events: list[Event]
@@ -106,7 +108,8 @@ class World(SavedWorld):
             if max_requests_per_tick is None
             else as_count(max_requests_per_tick, "max_requests_per_tick", 1)
         )
-        self._scheduler = Scheduler()
+        self._watcher = map._editor.new_watcher()
+        self._scheduler = Scheduler(map._ground.settle)
         self._roster = Roster(map._queries)
         orders = Orders(self._roster)
         workers = as_count(workers, "workers", 1, MOST_WORKERS)
@@ -116,7 +119,6 @@ class World(SavedWorld):
         self._planner = Planner(orders)
         self._reviewer = Reviewer(orders)
         self._reviews = 0
-        self._watcher = map._editor.new_watcher()
         upkeep = Upkeep(orders, self._planner, self._reviewer, self._fields, self._watcher.changes)
         self._workings = Workings(upkeep, self._crowd, self._fields, self._scheduler)
         self._handles.world = self
@@ -207,10 +209,13 @@ class World(SavedWorld):
 
         An `anytime` request has a path in `best_so_far` early, and improves it until it is done.
         """
+        self._map._editor.withdraw()
         options = self._map._queries.options(
             radius, algorithm, weight, costs, partial, smooth, heuristic
         )
-        return self._submit(PathRequest(start, goal, options, anytime), priority, on_done)
+        job = self._submit(PathRequest(start, goal, options, anytime), priority, on_done)
+        options.tariff.ground.keep()
+        return job
 
     def request_flow_field(
         self,
@@ -292,30 +297,41 @@ class World(SavedWorld):
         if self._is_ticking:
             raise NavkitError("tick was called during a tick: from a callback, or a second thread")
         self._last_tick, self._is_ticking = began, True
-        if seconds > 0:
-            seconds -= min(self._watcher.seconds, MOST_EDITING_SHARE * seconds)
         try:
-            self._roster.follow_map()
-            avoided = self._steer(dt, began, seconds) if dt >= SHORTEST_DT else 1.0
-            events = self._roster.take_events()
-            self._events += [
-                Event(EventKind(kind), self._handles.agent(slot, serial))
-                for slot, serial, kind in events
-            ]
-            self._plan(units, began, seconds)
+            with self._map._editor.working():
+                units = self._edit(units, began, seconds)
+                avoided = self._steer(dt, began, seconds) if dt >= SHORTEST_DT else 1.0
+                self._events += [
+                    Event(EventKind(kind), self._handles.agent(slot, serial))
+                    for slot, serial, kind in self._roster.take_events()
+                ]
+                self._plan(units, began, seconds)
         finally:
-            self._is_ticking, self._watcher.seconds = False, 0
+            self._is_ticking = False
         # Events outlive a callback's exception, and come with the next report.
         reported, self._events = self._events, []
         pending = len(self._scheduler) - self._is_planning
         pending += self._planner.waiting + self._reviewer.waiting
+        pending += len(self._map._editor.backlog) if self._map._ground.has_backlog else 0
         return TickReport((time.perf_counter() - began) * 1000, pending, avoided, reported)
+
+    def _edit(self, units: int, began: float, seconds: float) -> int:
+        """Returns the work that is left."""
+        most, deadline = FREE_EDITS + units // WORK_PER_EDIT, began + MOST_EDITING_SHARE * seconds
+        stages = self._map._editor.run(most, deadline, units == ENDLESS)
+        self._roster.follow_map()
+        return max(units - WORK_PER_EDIT * max(stages - FREE_EDITS, 0), 1)
 
     def _steer(self, dt: float, began: float, seconds: float) -> float:
         is_planning = bool(self._scheduler or self._planner.waiting or self._reviewer.waiting)
         share = 1 - WIND_DOWN_SHARE - LEAST_PLANNING_SHARE * is_planning
-        with self._map._editor.gate.readers:
-            return self._crowd.step(dt, began + share * seconds)
+        editor = self._map._editor
+        cordon = Cordon(self._roster, editor.backlog.awaited) if editor.ground.has_backlog else None
+        with editor.gate.readers:
+            avoided = self._crowd.step(dt, began + share * seconds)
+        if cordon is not None:
+            cordon.enforce()
+        return avoided
 
     def _queue_planner(self) -> None:
         """Agents' own plans take their turn among the requests, a round at a time."""
@@ -339,5 +355,6 @@ class World(SavedWorld):
         if self._reviews % TICKS_PER_EARLY_REVIEW == 0:
             self._reviewer.run(budget)
         if self._scheduler:
-            self._scheduler.run(budget, self._most_requests)
+            awaits_edits = self._map._editor.backlog.due > 0
+            self._scheduler.run(budget, 0 if awaits_edits else self._most_requests)
         self._reviewer.run(budget)

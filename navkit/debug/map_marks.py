@@ -72,7 +72,7 @@ def _floors(triangles: FloatArray) -> Iterator[Mark]:
 
 
 def _obstacles(mesh: SurfaceMesh) -> Iterator[Mark]:
-    for placed in mesh._editor.placements.values():
+    for placed in mesh._editor.backlog.placements().values():
         heights = placed.footprint.heights
         for part in shapely.get_parts(placed.shape) if placed.enabled else ():
             if part.area:

@@ -8,14 +8,14 @@ import numpy as np
 if not cython.compiled:
     from navkit.fields.buckets import BucketQueue
     from navkit.fields.field import Field
-    from navkit.fields.records import Gate, Source, SourceArray
+    from navkit.fields.records import Gate, Lead, Source, SourceArray
     from navkit.geometry.arrays import IntList, doubled, zeroed
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import orient, segment_distance_squared
     from navkit.grid.cells import CellCosts, CellTable
     from navkit.grid.ground import GridGround
     from navkit.grid.records import Tile
-    from navkit.native import Bool, Bytes, Floats, Ints, Words, f64, i32, i64, memcpy, u64
+    from navkit.native import INFINITY, Bool, Bytes, Floats, Ints, Words, f64, i32, i64, memcpy, u64
     from navkit.scheduler.budget import Budget
     from navkit.space.ground import Tariff
     from navkit.space.records import Spot
@@ -24,17 +24,22 @@ if not cython.compiled:
 BUCKETS_A_STEP = cython.declare(f64, 8)
 FRONT_DEPTH = cython.declare(f64, 2)  # in steps: costs this near to the front may still fall
 GATE_THICKNESS = cython.declare(f64, 1.01)  # in cells: no step gets over it
+# In steps: a cell costs at least this much more than those that its cost follows from. That is
+# several buckets, so their rough order gives the same bits as an exact one would.
+LEAST_RISE = cython.declare(f64, 0.7)
 FREE_RATE = cython.declare(f64, 1e-9)  # for cells that cost nothing, which still need a slope
 INFINITY_BITS = cython.declare(u64, 0x7FF0000000000000)
 
 
 @cython.cclass
 class CellField(Field):
-    """A subclass supplies `plant`, `expand` and `guide`."""
+    """A subclass supplies `plant`, `expand`, `best_way` and `guide`."""
 
     table: CellTable
     rates: CellCosts
     least_rate: f64
+    planted: f64  # no dearer cell was offered a cost straight from a source
+    edits_seen: i64  # the table's `edit_count` when it was made or repaired
     is_open: Bytes  # the table's own, unless there is a gate
     # Each cost's bits, flipped where infinity's are set. Fresh memory then reads as unreached, so
     # a field pays only for the pages that it spreads over.
@@ -52,7 +57,7 @@ class CellField(Field):
         ground, self.rates = GridGround.parts_of(tariff)
         self.table, self.is_open = ground.cells_table, ground.cells_table.is_open
         self.coded_costs = zeroed("u64", self.table.count())
-        self.sources = zeroed("Source", 4)
+        self.sources, self.edits_seen = zeroed("Source", 4), self.table.edit_count
         self.least_rate = self.rates.least or FREE_RATE
         width = self.least_rate * self.table.size / BUCKETS_A_STEP
         self.queue = BucketQueue(width, self.table.stride + self.table.height | 16)
@@ -138,13 +143,40 @@ class CellField(Field):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def lower(self, cell: i64, cost: f64, origin: i32) -> cython.void:
+    def write(self, cell: i64, cost: f64, origin: i32) -> cython.void:
         bits: u64 = 0
         memcpy(cython.address(bits), cython.address(cost), 8)
         self.coded_costs[cell] = bits ^ INFINITY_BITS
         if self.has_origins:
             self.origins[cell] = origin
-        self.queue.push(cost, cell)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def reach(self, cell: i64, cost: f64, origin: i32) -> cython.void:
+        """Of equal ways, the earliest source's counts, so the order of offers does not matter."""
+        if cost < self.cost_of(cell):
+            self.write(cell, cost, origin)
+            self.queue.push(cost, cell)
+        elif self.has_origins and cost == self.cost_of(cell):
+            self.origins[cell] = min(self.origins[cell], origin)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def best_way(self, cell: i32) -> Lead:
+        """The least that its neighbours offer it when they are expanded."""
+        return Lead(INFINITY, 0)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def better_of(self, lead: Lead, cost: f64, neighbor: i64) -> Lead:
+        origin = self.origin_of(neighbor)
+        is_better: Bool = cost < lead.cost or (cost == lead.cost and origin < lead.origin)
+        return Lead(cost, origin) if is_better else lead
 
     @cython.cfunc
     @cython.nogil

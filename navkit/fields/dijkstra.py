@@ -5,10 +5,10 @@ import cython
 if not cython.compiled:
     from navkit.fields.cell_field import CellField
     from navkit.fields.field import no_guide
-    from navkit.fields.records import NO_LINK, Guide
+    from navkit.fields.records import NO_LINK, Guide, Lead
     from navkit.geometry.arrays import IntList
     from navkit.grid.records import FIRST_DIAGONAL
-    from navkit.native import Bool, f64, i32
+    from navkit.native import INFINITY, Bool, f64, i32
     from navkit.space.records import Spot
     from navkit.space.surveyor import Surveyor
 
@@ -21,8 +21,8 @@ class StepField(CellField):
     @cython.exceptval(check=False)
     def plant(self, origin: i32) -> cython.void:
         source = self.sources[origin]
-        if source.cost < self.cost_of(source.cell):
-            self.lower(source.cell, source.cost, origin)
+        self.planted = max(self.planted, source.cost)
+        self.reach(source.cell, source.cost, origin)
 
     @cython.cfunc
     @cython.inline
@@ -51,17 +51,28 @@ class StepField(CellField):
     @cython.exceptval(check=False)
     def expand(self, node: i32) -> i32:
         for direction in range(8):
-            other, cost = node + self.table.offsets[direction], self._cost_by(node, direction)
-            if self._can_step(node, direction) and cost < self.cost_of(other):
-                self.lower(other, cost, self.origin_of(node))
+            if self._can_step(node, direction):
+                other = node + self.table.offsets[direction]
+                self.reach(other, self._cost_by(node, direction), self.origin_of(node))
         return 1
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def best_way(self, cell: i32) -> Lead:
+        lead = Lead(INFINITY, 0)
+        for direction in range(8):
+            if self._can_step(cell, direction):
+                other = cell + self.table.offsets[direction]
+                lead = self.better_of(lead, self._cost_by(other, direction), other)
+        return lead
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
-        guide, source = no_guide(spot.point), self.sources[self.origin_of(spot.cell)]
-        cost = self.cost_of(spot.cell)
+        guide, cost = no_guide(spot.point), self.cost_of(spot.cell)
+        source = self.sources[self.origin_of(spot.cell)]
         if source.cell == spot.cell:
             end = spot.point if source.link == NO_LINK else source.point
             return Guide(end, end, cost, source.link, True)

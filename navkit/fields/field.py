@@ -65,6 +65,11 @@ class Field(BestFirst):
         return self.version != self.tariff.ground.own().version
 
     @property
+    def is_renumbered(self) -> bool:
+        """Whether the map has come back to this field's version with other names for its parts."""
+        return False
+
+    @property
     def recipe(self) -> tuple[Any, Any, float]:
         """What `aim` was given."""
         return (

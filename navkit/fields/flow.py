@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from navkit._kernels import Field, FieldReader, as_number, field_like
+from navkit._kernels import Field, FieldReader, as_number, field_like, repaired
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, Point, PointLike, PointsLike, as_points
 from navkit.geometry.axes import plan_of
@@ -14,7 +14,7 @@ from navkit.space.links import Link
 class FlowField:
     """The way to the nearest goal from every point. It comes from a map's `flow_field`.
 
-    The first time that it is read after an edit, it is worked out again.
+    The first time that it is read after an edit, it is brought up to date.
     """
 
     def __init__(
@@ -22,20 +22,29 @@ class FlowField:
     ) -> None:
         self._last_field, self._last_reader, self._area = field, FieldReader(field), area
         ground = field.tariff.ground
-        self._up = ground.up
+        self._map_ground, self._up = ground.own(), ground.up
+        self._is_shared = True  # a world may have the same field
         self._band = height_band(heights if ground.is_stacked else None, ground.floor_reach)
         self._fleeing: tuple[FlowField, float] | None = None  # from what, and how daringly
 
     @property
     def _reader(self) -> FieldReader:
-        if self._last_field.is_stale:
+        self._map_ground.preview()
+        if self._last_field.is_stale or self._last_field.is_renumbered:
             if self._fleeing is None:
-                field = field_like(self._last_field, self._last_field.present_tariff())
-                field.complete()
+                field = self._renewed()
             else:
                 field = self._fleeing[0]._flight(self._fleeing[1])
-            self._last_field, self._last_reader = field, FieldReader(field)
+            self._last_field, self._last_reader, self._is_shared = field, FieldReader(field), False
         return self._last_reader
+
+    def _renewed(self) -> Field:
+        old = self._last_field
+        field: Field | None = repaired(old, old.present_tariff(), self._is_shared)
+        if field is None:
+            field = field_like(old, old.present_tariff())
+            field.complete()
+        return field
 
     @property
     def _field(self) -> Field:

@@ -1,6 +1,6 @@
 """A field on a grid by fast marching (Sethian, 1996), whose ways run at any angle.
 
-A cell's cost solves the eikonal equation on the triangle that it makes with its cheapest side
+A cell's cost solves the eikonal equation on the best triangle that it makes with a side
 neighbour and a diagonal one, which errs far less than two side neighbours do. The slope of the
 costs is still wide of corners, so a reading follows it for some cells and pulls that stretch tight.
 """
@@ -8,9 +8,9 @@ costs is still wide of corners, so a reading follows it for some cells and pulls
 import cython
 
 if not cython.compiled:
-    from navkit.fields.cell_field import CellField
+    from navkit.fields.cell_field import LEAST_RISE, CellField
     from navkit.fields.field import no_guide
-    from navkit.fields.records import NO_LINK, Guide, Sightlines, Source
+    from navkit.fields.records import NO_LINK, Guide, Lead, Sightlines, Source
     from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Vec
     from navkit.geometry.sweeps import strip_round
@@ -36,6 +36,7 @@ EXACT_REACH = cython.declare(f64, 16)  # this and the next three are in cells
 CELLS_FOLLOWED = cython.declare(i32, 14)
 MARCHING_ERROR = cython.declare(f64, 2)  # the most that a straight way's cost is too high by
 INSIDE = cython.declare(f64, 1e-7)
+ABOVE_ROUNDING = cython.declare(f64, 1 + 1e-10)  # so that no exact cost is undercut
 MARCHING_ERROR_SHARE = cython.declare(f64, 0.04)  # the same, for a short way
 STRAIGHT_SLACK = cython.declare(f64, 0.01)  # the share of a straight stretch that may be wasted
 
@@ -67,8 +68,8 @@ class MarchingField(CellField):
                     width = column
                     break
                 cost = straight_cost(source, self.table.center(tile), rate)
-                if cost < self.cost_of(cell):
-                    self.lower(cell, cost, origin)
+                self.planted = max(self.planted, cost)
+                self.reach(cell, cost, origin)
 
     @cython.cfunc
     @cython.nogil
@@ -77,8 +78,7 @@ class MarchingField(CellField):
         cell: i64 = node
         stride: i64 = self.table.stride
         cost, origin = self.cost_of(cell), self.origin_of(cell)
-        across = cost - min(self.cost_of(cell - 1), self.cost_of(cell + 1), cost)
-        down = cost - min(self.cost_of(cell - stride), self.cost_of(cell + stride), cost)
+        across, down = self._drop_beside(cell, 1), self._drop_beside(cell, stride)
         self._march_to(cell + 1, cost, down, origin)
         self._march_to(cell - 1, cost, down, origin)
         self._march_to(cell + stride, cost, across, origin)
@@ -90,11 +90,29 @@ class MarchingField(CellField):
     @cython.nogil
     @cython.exceptval(check=False)
     def _march_to(self, cell: i64, behind: f64, sideways: f64, origin: i32) -> cython.void:
-        """From its cheapest neighbour, where the cost changes by `sideways` across the step."""
         step = self.table.size * self.rate_of(cell)
-        if self.is_open[cell] and self.cost_of(cell) > behind + step:
-            rise = sqrt(max(step * step - sideways * sideways, step * step / 2))
-            self.lower(cell, behind + min(rise, step), origin)
+        if self.is_open[cell] and self.cost_of(cell) > behind + LEAST_RISE * step:
+            self.reach(cell, behind + rise_over(step, sideways), origin)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _drop_beside(self, cell: i64, offset: i64) -> f64:
+        cost = self.cost_of(cell)
+        return cost - min(self.cost_of(cell - offset), self.cost_of(cell + offset), cost)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def best_way(self, cell: i32) -> Lead:
+        lead, step = Lead(INFINITY, 0), self.table.size * self.rate_of(cell)
+        for side in range(4 if self.is_open[cell] else 0):
+            other = cell + self.table.offsets[side]
+            if self.cost_of(other) + LEAST_RISE * step < lead.cost:
+                sideways = self._drop_beside(other, self.table.offsets[side ^ 1])
+                lead = self.better_of(lead, self.cost_of(other) + rise_over(step, sideways), other)
+        return lead
 
     @cython.cfunc
     @cython.inline
@@ -250,6 +268,15 @@ class MarchingField(CellField):
         target = self.table.in_world(start.x + bend.x, start.y + bend.y)
         after = self.table.in_world(start.x + aim.x, start.y + aim.y)
         return Guide(target, after, cost, NO_LINK, False)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def rise_over(step: f64, sideways: f64) -> f64:
+    """From a neighbour at which the cost changes by `sideways` across the step."""
+    return sqrt(max(step * step - sideways * sideways, step * step / 2)) * ABOVE_ROUNDING
 
 
 @cython.cfunc

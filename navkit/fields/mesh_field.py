@@ -27,6 +27,7 @@ if not cython.compiled:
         sub,
     )
     from navkit.native import Bool, Ints, f64, fabs, i32, i64
+    from navkit.navmesh.carving import comes_before
     from navkit.navmesh.ground import MeshGround
     from navkit.navmesh.pieces import Overlay
     from navkit.navmesh.triangles import Triangles, face_of
@@ -84,6 +85,7 @@ def rooted_at(way: FieldWay, point: Vec, rate: f64) -> FieldWay:
 class MeshField(Field):
     mesh: Triangles
     overlay: Overlay  # None on uniform ground; else `mesh` is its pieces
+    revision: i64  # of the overlay
     width: f64
     ways: FieldWayArray
     way_count: i32
@@ -97,7 +99,7 @@ class MeshField(Field):
         self.width = self.mesh.least_width(self.radius)
         self.overlay = tariff.chart
         if self.overlay is not None:
-            self.mesh = self.overlay.mesh
+            self.mesh, self.revision = self.overlay.mesh, self.overlay.revision
         self.ways, self.way_count = zeroed("FieldWay", 2 * self.mesh.face_count + 16), 1
         self.last_ways = zeroed("i32", self.mesh.face_count)
         self.landings = zeroed("i32", self.mesh.face_count)
@@ -105,17 +107,22 @@ class MeshField(Field):
 
     @property
     def most_bytes(self) -> int:
-        return BYTES_PER_FACE * self.mesh.face_count
+        count = self.mesh.face_count if self.overlay is None else self.overlay.piece_count
+        return BYTES_PER_FACE * count
+
+    @property
+    def is_renumbered(self) -> bool:
+        return self.overlay is not None and self.overlay.revision != self.revision
 
     def refuges(self) -> Any:
         points, starts, _ = self.mesh.tables()
-        ground: Any = self.tariff.ground
-        if ground.up == FLAT:
-            return points
         faces = np.unique(starts, return_index=True)[1] // 3
-        return ground.lift(
-            points, faces if self.overlay is None else self.overlay.bases.base[faces]
-        )
+        if self.overlay is not None:
+            faces = self.overlay.bases.base[faces]
+            points, faces = points[faces != NOWHERE], faces[faces != NOWHERE]
+        ground: Any = self.tariff.ground
+        places = points if ground.up == FLAT else ground.lift(points, faces)
+        return places if self.overlay is None else np.unique(places, axis=0)
 
     @cython.cfunc
     @cython.inline
@@ -128,14 +135,23 @@ class MeshField(Field):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _face_at(self, spot: Spot, scratch: IntList) -> i32:
-        return spot.cell if self.overlay is None else self.overlay.piece_at(spot, scratch).cell
+    def _portal_of(self, edge: i32) -> i32:
+        """One of its two sides, whichever way the faces are numbered."""
+        is_first: Bool = comes_before(self.mesh.start(edge), self.mesh.end(edge))
+        return edge if is_first else self.mesh.edges[edge].twin
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _face_at(self, spot: Spot) -> i32:
+        return spot.cell if self.overlay is None else self.overlay.piece_at(spot).cell
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
-        guide, face = no_guide(spot.point), self._face_at(spot, scratch)
+        guide, face = no_guide(spot.point), self._face_at(spot)
         index: i32 = 0 if face == NOWHERE else self.last_ways[face]
         while index != 0:
             way = cython.address(self.ways[index])
@@ -155,7 +171,7 @@ class MeshField(Field):
     @cython.nogil
     @cython.exceptval(check=False)
     def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
-        face, point = self._face_at(spot, self.scratch), spot.point
+        face, point = self._face_at(spot), spot.point
         if face != NOWHERE:  # an edge's complement marks a way that came through no portal
             self._queue(
                 FieldWay(point, point, point, point, cost, ~(3 * face), 0, link, True), cost
@@ -163,7 +179,7 @@ class MeshField(Field):
 
     @cython.cfunc
     def watch(self, stop: i32) -> cython.void:
-        face = self._face_at(self.stops.items[stop].landing, self.scratch)
+        face = self._face_at(self.stops.items[stop].landing)
         if face != NOWHERE:
             self.stops.items[stop].origin, self.landings[face] = self.landings[face], stop + 1
 
@@ -183,9 +199,7 @@ class MeshField(Field):
     @cython.exceptval(check=False)
     def expand(self, node: i32) -> i32:
         way = self.ways[node]
-        if way.edge >= 0 and not self.slots.is_held(
-            min(way.edge, self.mesh.edges[way.edge].twin), node
-        ):
+        if way.edge >= 0 and not self.slots.is_held(self._portal_of(way.edge), node):
             return 1
         face = face_of(way.edge if way.edge >= 0 else ~way.edge)
         rate = self._rate(face)
@@ -311,7 +325,7 @@ class MeshField(Field):
             is_on_edge: Bool = distance(nearest, way.root) <= 4 * self.mesh.tolerance
             way = rooted_at(way, way.root if is_on_edge else nearest, rate)
         key = way.cost + rate * distance(nearest, way.root)
-        portal = min(edge, way.edge)
+        portal = self._portal_of(edge)
         first = self._slots_of(portal, SLOT_DENSITY * length / (key + length), 3)
         count, is_needed = self.slots.items[first].siblings, 0
         for index in range(count):
@@ -327,7 +341,7 @@ class MeshField(Field):
     def _cross_border(self, way: FieldWay, edge: i32, rate: f64) -> i32:
         """Each slot that it wins is a new root, from which all the next face is in sight."""
         twin = self.mesh.edges[edge].twin
-        portal, length = min(edge, twin), distance(self.mesh.start(edge), self.mesh.end(edge))
+        portal, length = self._portal_of(edge), distance(self.mesh.start(edge), self.mesh.end(edge))
         dearer = max(rate, self._rate(face_of(twin))) * length
         near = cost_by(cython.address(way), self.mesh.start(edge), rate)
         first = self._slots_of(

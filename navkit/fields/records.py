@@ -46,6 +46,13 @@ class Source(Struct):
     link: i32
 
 
+class Lead(Struct):
+    """What a way from a cell costs, and the source that it ends at."""
+
+    cost: f64
+    origin: i32
+
+
 class Sightlines(Struct):
     """The two rays, from one point, between which a line passes all the gaps met so far."""
 

@@ -75,6 +75,7 @@ class FieldCache:
 
     def fetch(self, tariff: Tariff, goals: Goals, radius: float) -> Field:
         self._follow_map()
+        tariff.ground.keep()
         key = self._key(tariff, goals, radius)
         if key not in self._fields:
             self._keep(key, new_field(tariff, goals, radius))
@@ -87,7 +88,7 @@ class FieldCache:
         """None if it is not there yet, and spreading it to `cost` is more work than it is worth."""
         self._follow_map()
         goals = Goals(np.array([goal]))
-        left, top, right, bottom = self.map.bounds
+        left, top, right, bottom = self.map._editor.groundwork.bounds
         share = min(2 * cost * cost / ((right - left) * (bottom - top)), 1)
         is_cheap = share * work_of_field(tariff) <= worth
         if is_cheap or self._key(tariff, goals, radius) in self._fields:

@@ -72,6 +72,15 @@ class IntList:
         return self.items[self.count]
 
     @cython.cfunc
+    def array(self) -> Any:
+        return self.items.base[: self.count]
+
+    @cython.cfunc
+    def take(self, array: Any) -> cython.void:
+        """In place of what it has."""
+        self.items, self.count = enlarged(array, len(array) + 1), len(array)
+
+    @cython.cfunc
     def packed(self, first: i32, stop: i32) -> bytes:
         if first == stop:
             return b""

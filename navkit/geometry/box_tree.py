@@ -7,7 +7,8 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, zeroed
-    from navkit.geometry.records import BoxNode, BoxNodeArray, Vec, VecArray
+    from navkit.geometry.extents import extents_meet
+    from navkit.geometry.records import BoxNode, BoxNodeArray, Extent, Vec, VecArray
     from navkit.geometry.vectors import clamp, distance_squared, scale, sub
     from navkit.native import Bool, LongInts, f64, i32, i64
 
@@ -101,6 +102,17 @@ class BoxTree:
                 items.push(child)
             elif box_distance_squared(self.nodes[child], point) <= reach * reach:
                 self.collect(child, point, reach, items)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def collect_within(self, node: i32, extent: Extent, items: IntList) -> cython.void:
+        """The same for the boxes that meet an extent."""
+        for child in range(self.nodes[node].first, self.nodes[node].stop):
+            if node < self.leaf_count:
+                items.push(child)
+            elif extents_meet(Extent(self.nodes[child].low, self.nodes[child].high), extent):
+                self.collect_within(child, extent, items)
 
     @cython.cfunc
     @cython.nogil

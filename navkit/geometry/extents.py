@@ -7,12 +7,21 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Extent, Vec
     from navkit.geometry.vectors import add, clamp, distance, orient, sub
-    from navkit.native import Bool, f64
+    from navkit.native import INFINITY, Bool, f64
 
 
 @cython.cfunc
 def as_extent(bounds: Any) -> Extent:
     return Extent(Vec(bounds[0], bounds[1]), Vec(bounds[2], bounds[3]))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def no_extent() -> Extent:
+    """It meets nothing, and `extent_with` makes it a point."""
+    return Extent(Vec(INFINITY, INFINITY), Vec(-INFINITY, -INFINITY))
 
 
 @cython.cfunc

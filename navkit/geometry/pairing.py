@@ -8,6 +8,7 @@ import numpy as np
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, zeroed
     from navkit.geometry.box_tree import BoxTree, hilbert_order
+    from navkit.geometry.extents import extent_grown, extent_round, extent_with
     from navkit.geometry.records import Vec, VecArray
     from navkit.geometry.vectors import distance, orient, segment_distance_squared
     from navkit.native import Bool, Ints, Words, check_signals, f64, i32, i64, u64
@@ -76,25 +77,11 @@ class BoxIndex:
     @cython.exceptval(check=False)
     def look(self, a: Vec, b: Vec, c: Vec, reach: f64) -> cython.void:
         """Within `reach` of the box round these points."""
-        low = Vec(min(a.x, b.x, c.x) - reach, min(a.y, b.y, c.y) - reach)
-        high = Vec(max(a.x, b.x, c.x) + reach, max(a.y, b.y, c.y) + reach)
+        around = extent_grown(extent_with(extent_round(a, b), c), reach)
         self.found.count = 0
-        self._descend(self.tree.root, low, high)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _descend(self, parent: i32, low: Vec, high: Vec) -> cython.void:
-        for child in range(self.tree.nodes[parent].first, self.tree.nodes[parent].stop):
-            if parent < self.tree.leaf_count:
-                self.found.push(self.order[child])
-                continue
-            box = self.tree.nodes[child]
-            if (
-                max(box.low.x - high.x, low.x - box.high.x, box.low.y - high.y, low.y - box.high.y)
-                <= 0
-            ):
-                self._descend(child, low, high)
+        self.tree.collect_within(self.tree.root, around, self.found)
+        for index in range(self.found.count):
+            self.found.items[index] = self.order[self.found.items[index]]
 
 
 @cython.cfunc

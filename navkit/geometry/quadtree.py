@@ -3,14 +3,16 @@
 Its shape and the order of its items follow from what it holds, and not from how they came there.
 """
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, doubled, enlarged, zeroed
-    from navkit.geometry.extents import extent_grown, extents_meet
+    from navkit.geometry.extents import as_extent, extent_grown, extents_meet
     from navkit.geometry.records import Extent, Filing, FilingArray, Quad, QuadArray, Vec
     from navkit.geometry.vectors import add, lerp, sub
-    from navkit.native import Ints, f64, fabs, i32, i64
+    from navkit.native import Ints, fabs, i32, i64
 
 DEEPEST_QUAD = cython.declare(i32, 24)
 
@@ -26,10 +28,12 @@ class Quadtree:
     free_quads: IntList
     filings: FilingArray
 
-    def __init__(self, x: f64, y: f64, half: f64) -> None:
+    def __init__(self, bounds: Any) -> None:
+        whole = as_extent(bounds)
+        middle, size = lerp(whole.low, whole.high, 0.5), sub(whole.high, whole.low)
         self.quads, self.children = zeroed("Quad", 64), zeroed("i32", 4 * 64)
         self.filings, self.free_quads = zeroed("Filing", 64), IntList()
-        self.quads[0], self.quad_count = Quad(Vec(x, y), half, -1, -1), 1
+        self.quads[0], self.quad_count = Quad(middle, max(size.x, size.y) / 2, -1, -1), 1
 
     @cython.cfunc
     @cython.nogil
@@ -76,6 +80,22 @@ class Quadtree:
             child = self.children[place]
             if child != 0 and extents_meet(self.reach(child), extent):
                 self.collect(child, extent, items)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def count_within(self, quad: i32, extent: Extent, most: i32) -> i32:
+        """How many items `collect` would give. It stops once there are over `most`."""
+        count: i32 = 0
+        item = self.quads[quad].head
+        while item >= 0 and count <= most:
+            count += extents_meet(self.filings[item].extent, extent)
+            item = self.filings[item].following
+        for place in range(4 * quad, 4 * quad + 4):
+            child = self.children[place]
+            if count <= most and child != 0 and extents_meet(self.reach(child), extent):
+                count += self.count_within(child, extent, most - count)
+        return count
 
     @cython.cfunc
     @cython.inline

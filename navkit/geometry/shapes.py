@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from navkit._kernels import LARGEST_NUMBER, as_number
+from navkit._kernels import LARGEST_NUMBER, as_number, is_sliver
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_points
 
@@ -23,8 +23,6 @@ Geometries: TypeAlias = NDArray[Any]
 MOST_CORNERS = 4_000_000
 DEEPEST_NESTING = 32
 LAST_SERIES_POWER = 18
-# A polygon this thin, for its extent or for how far out it lies, may be lost in a map's rounding.
-SLIVER_OF_EXTENT, SLIVER_OF_OFFSET = 1e-6, 1e-13
 RECTANGLE_SIDES = ("left", "top", "right", "bottom")
 
 
@@ -78,13 +76,6 @@ def read_shapes(shapes: Shape, name: str) -> Parts:
         parts = _single_parts(parts)
     dimensions = shapely.get_dimensions(parts)
     return Parts(parts[dimensions == 2], parts[dimensions == 1])
-
-
-def is_sliver(area: Any, bounds: Any) -> Any:
-    """Whether a polygon is all but a line. For several, each of the five numbers is an array."""
-    left, top, right, bottom = bounds
-    extent, offset = right - left + bottom - top, abs(left) + abs(top)
-    return area < (SLIVER_OF_EXTENT * extent + SLIVER_OF_OFFSET * offset) * extent
 
 
 def sliver_rims(polygons: Geometries) -> Geometries:

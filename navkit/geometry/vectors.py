@@ -199,3 +199,23 @@ def juts_out(before: Vec, corner: Vec, after: Vec, tolerance: f64) -> Bool:
         # Zero but for rounding at the tip of a wall of no thickness.
         return bulge >= -tolerance * rough_norm(add(back, forth)) / 4
     return bulge > tolerance * rough_norm(sub(after, before)) / 4
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def straddles(start: Vec, end: Vec, a: Vec, b: Vec, margin: f64) -> Bool:
+    """Whether `a` and `b` are on opposite sides of the line, and over `margin` from it."""
+    first, second = orient(start, end, a), orient(start, end, b)
+    return min(max(first, second), -min(first, second)) > margin * rough_norm(sub(end, start))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def crossing_of(a: Vec, b: Vec, c: Vec, d: Vec) -> Vec:
+    """Where the segment from `a` to `b` crosses the other. Upright lines stay exactly upright."""
+    point = lerp(a, b, orient(c, d, a) / (orient(c, d, a) - orient(c, d, b)))
+    return Vec(c.x if c.x == d.x else point.x, c.y if c.y == d.y else point.y)

@@ -75,6 +75,12 @@ class CellTable:
         self.survey(self.stride + 1, self.count() - self.stride - 1)
 
     @cython.cfunc
+    def copy(self) -> Any:
+        is_open = self.is_open.base.reshape(self.height, self.stride).copy()
+        origin = self.origin.x, self.origin.y
+        return CellTable(is_open, self.size, origin, self.diagonal_cost, self.cuts_corners)
+
+    @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)

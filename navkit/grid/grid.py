@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from navkit._kernels import (
     GridGround,
     GridLegend,
-    Imprints,
     PathRequest,
     as_flag,
     as_number,
@@ -38,6 +37,7 @@ from navkit.navmesh.outline import Outline, outline_cells
 from navkit.space.archive import Document
 from navkit.space.areas import Area
 from navkit.space.footprints import Placement
+from navkit.space.groundwork import Groundwork
 from navkit.space.map import Map
 
 ROOT_TWO = math.sqrt(2)
@@ -81,7 +81,7 @@ class Grid(Map):
 
     def _set_up(self, terrain: GridTerrain) -> None:
         self._layers, self._whole = terrain.layers, terrain.whole
-        super().__init__(terrain.whole, terrain)
+        super().__init__(terrain.whole, terrain.layers.bounds, terrain)
 
     @classmethod
     def from_text(cls, text: str | Iterable[str], *, solid: str = "#", **options: Any) -> Self:
@@ -163,6 +163,7 @@ class Grid(Map):
 
     @property
     def area(self) -> float:
+        self._ground.preview()
         return self._terrain.open_count * self.cell_size**2
 
     @property
@@ -172,6 +173,7 @@ class Grid(Map):
 
     def cell_at(self, point: PointLike) -> tuple[int, int]:
         """The (x, y) of the cell that holds the point, which may be a wall or off the grid."""
+        self._ground.preview()
         return self._whole.cell_at(point)
 
     def center_of(self, cell: Iterable[int]) -> Point:
@@ -188,18 +190,18 @@ class Grid(Map):
         self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
     ) -> GridReplanner:
         """A search (D* Lite) that repairs itself as cells change. It takes no links."""
+        self._ground.preview()
         return GridReplanner(self._queries, self._whole, (start, goal), costs)
 
     def coarse_route(
         self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
     ) -> CoarseRoute:
         """The first half of `algorithm="hierarchical"`: waypoints now, and the legs on demand."""
-        options = self._queries.options(algorithm="hierarchical", costs=costs)
+        options = self._options(algorithm="hierarchical", costs=costs)
         sketch = PathRequest(start, goal, self._whole.sketch_options(options)).result()
         return CoarseRoute(self, sketch, costs)
 
-    @property
-    def is_prepared(self) -> bool:
+    def _has_speedups(self) -> bool:
         ground, costs = GridGround.parts_of(self._queries.tariff(None))
         return bool(ground.is_prepared_for(costs))
 
@@ -211,6 +213,7 @@ class Grid(Map):
 
     def _set_costs(self, cells: IntArray, costs: FloatArray) -> None:
         if not self._layers.is_uniform or (costs != self._layers.least_cost).any():
+            self._editor.finish_backlog()
             write_cells(self._editor, self._terrain, self._terrain.own_costs(), cells, costs)
 
     def _speedups(self) -> object:
@@ -234,14 +237,14 @@ class Grid(Map):
         self._set_up(GridTerrain(layers, precomputes=tables is None))
 
     def _lay_shapes(self, tables: Document | None) -> None:
-        if self._editor.placements:
-            self._editor.mason.mend(self.bounds)
+        if self._editor.groundwork.laid:
+            self._editor.groundwork.mason.mend(self.bounds)
         if tables is not None:
             saving.read_speedups(tables["plain"], self._terrain.plain, self._layers)
             saving.read_speedups(tables["usual"], self._queries.tariff(None), self._layers)
 
-    def _new_mason(self, imprints: Imprints) -> GridMason:
-        return GridMason(self._terrain, imprints)
+    def _new_mason(self, groundwork: Groundwork) -> GridMason:
+        return GridMason(self._terrain, groundwork.imprints)
 
     def _change_ground(self, placement: Placement) -> None:
         change_ground(self._editor, self._terrain, placement)
@@ -255,6 +258,7 @@ class Grid(Map):
             self._terrain.is_trying = False
 
     def _outline(self) -> Outline:
+        self._ground.preview()
         return outline_cells(inner(self._whole.open_cells()), self.cell_size, self.origin)
 
     def _cost_areas(self) -> list[Area]:

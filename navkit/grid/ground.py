@@ -4,13 +4,13 @@ import math
 from typing import Any
 
 import cython
-import numpy as np
 
 from navkit.errors import InputError
 
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
-    from navkit.geometry.records import Vec
+    from navkit.geometry.extents import extent_with, no_extent
+    from navkit.geometry.records import Extent, Vec
     from navkit.geometry.scalars import as_choice, as_vec
     from navkit.geometry.vectors import add
     from navkit.grid.boards import Boards
@@ -81,7 +81,9 @@ class GridGround(Ground):
     regions: CellRegions
     boards: Boards
     plain_costs: CellCosts
-    subgoals = cython.declare(Subgoals, visibility="readonly")  # None after an edit
+    subgoals = cython.declare(Subgoals, visibility="readonly")  # or None
+    drift: i64  # how many cells differ from those that the subgoals were found on
+    opened: Extent  # in cells: round those that have been opened since
 
     def __init__(self, table: CellTable, tolerance: f64, whole: Any = None) -> None:
         self.cells_table, self.regions = table, CellRegions(table)
@@ -102,6 +104,10 @@ class GridGround(Ground):
         """
         table, gain = self.cells_table, 0
         is_local: Bool = cells.shape[0] * CELLS_PER_LOCAL_EDIT <= table.count()
+        if not (is_local and self.whole is None) and not is_trial:
+            self.subgoals = cython.cast(Subgoals, None)
+        elif self.has_fresh_subgoals() and not is_trial:
+            self.subgoals = self.subgoals.freeze()
         for index in range(cells.shape[0]):
             cell = cells[index]
             if not is_trial:
@@ -109,13 +115,31 @@ class GridGround(Ground):
             if table.is_open[cell] != states[index]:
                 table.is_open[cell] = states[index]
                 gain += 1 if states[index] else -1
+                if self.subgoals is not None and not is_trial:
+                    self._note_drift(cell)
                 if is_local:
                     self._follow_edit(cell)
         if not is_local:
             self._follow_edits()
-        if not is_trial:
-            self.subgoals = cython.cast(Subgoals, None)
+        if self.drift * CELLS_PER_LOCAL_EDIT > table.count():
+            self.subgoals, self.drift = cython.cast(Subgoals, None), 0
         return gain
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _note_drift(self, cell: i32) -> cython.void:
+        is_open, tile = self.cells_table.is_open[cell], self.cells_table.tile(cell)
+        differs: Bool = is_open != self.subgoals.table.is_open[cell]
+        self.drift += 1 if differs else -1
+        if self.drift == 0:
+            self.opened = no_extent()
+        elif differs and is_open:
+            self.opened = extent_with(self.opened, Vec(tile.x, tile.y))
+
+    @cython.ccall
+    def has_fresh_subgoals(self) -> Bool:
+        return self.subgoals is not None and self.subgoals.table is self.cells_table
 
     @cython.cfunc
     @cython.nogil
@@ -140,7 +164,7 @@ class GridGround(Ground):
         self.regions.relabel()
 
     def adopt(self, subgoals: Subgoals) -> None:
-        self.subgoals = subgoals
+        self.subgoals, self.drift, self.opened = subgoals, 0, no_extent()
 
     @staticmethod
     def parts_of(tariff: Tariff) -> tuple[Any, Any]:
@@ -151,12 +175,12 @@ class GridGround(Ground):
         """With the border. It must not be changed."""
         return self.cells_table.is_open.base.view(bool).reshape(self.cells_table.height, -1)
 
-    def open_costs(self, costs: CellCosts) -> Any:
-        """Likewise. A wall's is NaN."""
+    def all_costs(self, costs: CellCosts) -> Any:
+        """Likewise."""
         values: Floats = zeroed("f64", self.cells_table.count())
         for cell in range(self.cells_table.count()):
             values[cell] = costs.of(cell)
-        return np.where(self.open_cells(), values.base.reshape(self.cells_table.height, -1), np.nan)
+        return values.base.reshape(self.cells_table.height, -1)
 
     def has_room_for_landmarks(self) -> bool:
         return self.cells_table.count() <= MOST_LANDMARK_CELLS
@@ -192,7 +216,7 @@ class GridGround(Ground):
         Ground.update(self, search)
         if router.subgoals is not self.subgoals:
             router.adopt(self.subgoals)
-        router.subgoals_edit = self.cells_table.edit_count
+        router.subgoals_edit, router.opened = self.cells_table.edit_count, self.opened
 
     @cython.cfunc
     def choose_method(

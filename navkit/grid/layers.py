@@ -13,6 +13,7 @@ from navkit._kernels import CellTable, GridGround
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
 from navkit.navmesh.triangulate import tolerance_for
+from navkit.space.footprints import Bounds
 
 
 class Layers:
@@ -73,6 +74,20 @@ class Layers:
         if self.cost is None:
             return np.array(walkable)
         return np.asarray(walkable & (self.cost.reshape(-1)[cells] < math.inf))
+
+    def window_round(self, bounds: Bounds) -> tuple[slice, slice]:
+        """The rows and columns that meet the bounds, and one more on every side."""
+        left, top, right, bottom = (
+            min(max(math.floor((edge - self.origin[side % 2]) / self.size), -2), 1 << 30)
+            for side, edge in enumerate(bounds)
+        )
+        return slice(max(top - 1, 0), bottom + 2), slice(max(left - 1, 0), right + 2)
+
+    def open_within(self, window: tuple[slice, slice], heeds_obstacles: bool = True) -> BoolArray:
+        is_open: BoolArray = inner(self.walkable)[window]
+        if heeds_obstacles and self.blocked is not None:
+            is_open = is_open > inner(self.blocked.reshape(self.walkable.shape))[window]
+        return is_open if self.cost is None else is_open & (inner(self.cost)[window] < math.inf)
 
     def new_ground(self, is_open: BoolArray, whole: GridGround | None = None) -> GridGround:
         shaped = is_open.reshape(self.walkable.shape)

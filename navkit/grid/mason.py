@@ -9,9 +9,11 @@ from navkit._kernels import Imprints, Stamper
 from navkit.geometry.arguments import IntArray
 from navkit.grid.layers import Layers
 from navkit.grid.terrain import GridTerrain
-from navkit.space.editor import ANY_EFFECT, Editor, Step
-from navkit.space.footprints import Bounds, Placement
+from navkit.space.editor import ANY_EFFECT, Editor
+from navkit.space.footprints import Bounds, Placement, bounds_within
 from navkit.space.records import CLOSES, OPENS, PAVED
+
+MOST_CELLS_AT_ONCE = 1024
 
 
 class CellPatch(NamedTuple):
@@ -22,11 +24,30 @@ class CellPatch(NamedTuple):
     values: Any
 
 
-class GridMason:
+class CellWriter:
+    """Swaps patches into a grid's layers."""
+
+    def __init__(self, terrain: GridTerrain) -> None:
+        self._terrain, self._layers = terrain, terrain.layers
+
+    def swap(self, patch: CellPatch) -> CellPatch:
+        layer, cells, values = patch
+        if layer.dtype != bool:
+            self._layers.cost = layer  # a rollback may have taken it away
+        if layer is not self._layers.blocked:
+            self._terrain.forget_costs()
+        flat = layer.reshape(-1)
+        replaced, flat[cells] = flat[cells], values
+        self._terrain.refresh(cells)
+        return CellPatch(layer, cells, replaced)
+
+
+class GridMason(CellWriter):
     """An obstacle blocks every cell that it enters."""
 
     def __init__(self, terrain: GridTerrain, imprints: Imprints) -> None:
-        self._terrain, self._layers = terrain, terrain.layers
+        super().__init__(terrain)
+        self.frame = terrain.layers.bounds
         self._stamper = Stamper(terrain.whole, imprints)
         self._blocked = terrain.layers.blocked = np.zeros(terrain.layers.walkable.size, bool)
 
@@ -49,18 +70,13 @@ class GridMason:
         )
         return x + left * size, y + top * size, x + right * size, y + bottom * size
 
-    def swap(self, patch: CellPatch) -> CellPatch:
-        return swap_cells(self._terrain, patch)
-
-
-def swap_cells(terrain: GridTerrain, patch: CellPatch) -> CellPatch:
-    layer, cells, values = patch
-    if layer.dtype != bool:
-        terrain.layers.cost = layer  # a rollback may have taken it away
-    flat = layer.reshape(-1)
-    replaced, flat[cells] = flat[cells], values
-    terrain.refresh(cells)
-    return CellPatch(layer, cells, replaced)
+    def is_large(self, placement: Placement, is_sliced: bool) -> bool:
+        """In one go, many cells are sooner changed together."""
+        if not is_sliced:
+            return False
+        left, top, right, bottom = bounds_within(placement.bounds, self.frame)
+        across, down = (right - left) / self._layers.size, (bottom - top) / self._layers.size
+        return min(across, down) >= 0 and (across + 1) * (down + 1) > MOST_CELLS_AT_ONCE
 
 
 def write_cells(
@@ -71,19 +87,16 @@ def write_cells(
     cells, values = cells[is_changed], values[is_changed]
     if len(cells) == 0:
         return
-    with editor.gate:
-        editor.record([Step(None, None, swap_cells(terrain, CellPatch(layer, cells, values)))])
-        editor.note_change()
-    if editor.is_watched:
-        is_one_way = layer.dtype == bool and (len(values) == 1 or values.all() == values.any())
-        effects = ANY_EFFECT if not is_one_way else OPENS if values[0] else CLOSES
-        editor.tell(_bounds_of(terrain.layers, cells), effects)
+    is_one_way = layer.dtype == bool and (len(values) == 1 or values.all() == values.any())
+    effects = ANY_EFFECT if not is_one_way else OPENS if values[0] else CLOSES
+    change = _bounds_of(terrain.layers, cells), effects
+    editor.amend(CellWriter(terrain), CellPatch(layer, cells, values), change)
 
 
 def change_ground(editor: Editor, terrain: GridTerrain, placement: Placement) -> None:
     """A cell is walkable only if all of it is."""
-    imprints, adds = Imprints(), placement.kind == PAVED
-    imprints.put(1, placement.kind, placement.footprint, placement.shift, placement.bounds)
+    imprints, adds = Imprints(placement.bounds), placement.kind == PAVED
+    imprints.put(1, placement.kind, placement.footprint.contour, placement.shift)
     cells = Stamper(terrain.whole, imprints).cells_under(placement.bounds, adds)
     write_cells(editor, terrain, terrain.layers.walkable, cells, np.full(len(cells), adds))
 

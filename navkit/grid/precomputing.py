@@ -17,7 +17,6 @@ if not cython.compiled:
     from navkit.grid.regions import CellRegions
     from navkit.grid.subgoals import Lookout, Subgoals
     from navkit.native import (
-        DTYPES,
         INFINITY,
         Bool,
         Ints,
@@ -75,8 +74,12 @@ class FindingSubgoals(Stage):
     row: i32
 
     def __init__(self, ground: GridGround) -> None:
-        self.subgoals = Subgoals(ground.regions)
+        self.subgoals = Subgoals(ground.regions, ground.boards)
         self.boards = Boards(ground.cells_table, self.subgoals.rule)
+
+    @property
+    def count(self) -> int:
+        return self.subgoals.cells.count
 
     @cython.cfunc
     @cython.nogil
@@ -111,9 +114,7 @@ class JoiningSubgoals(Stage):
         self.subgoals = subgoals = finding.subgoals
         self.lookout = Lookout(subgoals, finding.boards, True)
         self.jump_lookout = Lookout(subgoals, ground.boards, False)
-        cells = subgoals.cells.items.base[: subgoals.cells.count]
-        rows, columns = np.divmod(cells, subgoals.table.stride)
-        subgoals.tiles = np.column_stack([columns, rows]).reshape(-1).view(DTYPES["Tile"])
+        subgoals.list_tiles()
         most_edges = min(MOST_EDGES_EACH * subgoals.cells.count, MOST_SUBGOAL_EDGES)
         self.graph = WeightedGraph(1 + most_edges)
         self.work_left = JOINING_WORK_PER_CELL * subgoals.table.count()

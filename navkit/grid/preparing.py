@@ -47,7 +47,8 @@ def _subgoal_steps(ground: GridGround, is_thorough: bool) -> Iterator[Step]:
 
 
 def _all_steps(ground: GridGround, costs: CellCosts) -> Iterator[Step]:
-    if ground.is_prepared_for(costs):
+    is_outdated = ground.suits_subgoals(costs) and not ground.has_fresh_subgoals()
+    if ground.is_prepared_for(costs) and not is_outdated:
         return
     if ground.suits_subgoals(costs):
         yield from _subgoal_steps(ground, True)

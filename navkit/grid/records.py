@@ -33,9 +33,10 @@ SCANNING_ENDS = 3
 LEAPING = 4
 SKETCHING = 5
 UNWINDING = 6
-LAYING = 7
-SMOOTHING = 8
-LAID = 9
+CHECKING = 7
+LAYING = 8
+SMOOTHING = 9
+LAID = 10
 
 # The low bits of `Reached.mark`; the rest tell one search from the next.
 ARRIVAL_BITS = 0x0F

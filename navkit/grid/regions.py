@@ -1,9 +1,11 @@
 """Which cells can be walked between, kept right through edits."""
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, zeroed
+    from navkit.geometry.arrays import IntList, Marks, append_ints, zeroed
     from navkit.geometry.vectors import distance
     from navkit.grid.cells import CellTable
     from navkit.native import INFINITY, Bool, Bytes, IntLanes, Ints, f64, i32, i64
@@ -30,6 +32,13 @@ class CellRegions(Regions):
         self.table, self.labels = table, zeroed("i32", table.count())
         self.merged, self.queue = IntList(), IntList()
         self.relabel()
+
+    @cython.cfunc
+    def copy(self, table: CellTable) -> Any:
+        other: CellRegions = CellRegions.__new__(CellRegions)
+        other.table, other.labels, other.merged = table, self.labels.base.copy(), IntList()
+        append_ints(other.merged, self.merged, 0, self.merged.count)
+        return other
 
     @cython.cfunc
     @cython.nogil

@@ -50,6 +50,7 @@ class GridReplanner(Replanner[Path]):
         return self._search.path()
 
     def _catch_up(self) -> None:
+        self._queries.ground.preview()
         tariff = self._queries.tariff(self._costs)
         if tariff is not self._tariff or not self._search.catch_up():
             self._earlier_expansions = self.expanded

@@ -6,7 +6,9 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import Vec
+    from navkit.geometry.extents import extent_grown
+    from navkit.geometry.records import Extent, Vec
+    from navkit.geometry.vectors import clamp
     from navkit.grid.boards import Boards
     from navkit.grid.cell_search import CellSearch
     from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
@@ -20,6 +22,7 @@ if not cython.compiled:
         BY_GATES,
         BY_JUMPS,
         BY_THETA,
+        CHECKING,
         FITTING_ESTIMATE,
         JUMPING,
         LAID,
@@ -32,6 +35,7 @@ if not cython.compiled:
         SMOOTHING,
         STEPPING,
         UNWINDING,
+        Tile,
     )
     from navkit.grid.shortcuts import Ends, LeapSearch, LookUp
     from navkit.grid.subgoals import Subgoals
@@ -75,7 +79,8 @@ class GridRouter(Router):
     searched: i32  # the stage of the search whose way is being traced
     node: i32
     edits_seen: i64
-    subgoals_edit: i64  # the table's `edit_count` when the subgoals were last known to hold
+    subgoals_edit: i64  # the table's `edit_count` when it was told of the subgoals
+    opened: Extent  # see `GridGround`
 
     def __init__(self, boards: Boards, ledger: Ledger, plain_costs: CellCosts) -> None:
         Router.__init__(self)
@@ -103,7 +108,7 @@ class GridRouter(Router):
         self.ends, self.leaps = cython.cast(Ends, None), cython.cast(LeapSearch, None)
         self.look_up = cython.cast(LookUp, None)
         if found is not None:
-            self.ends = Ends(found, self.jumps.boards)
+            self.ends = Ends(found, self.subgoals.boards)
             self.leaps = LeapSearch(found, self.ends, self.jumps.ledger)
             if self.subgoals.labels is not None:
                 self.look_up = LookUp(found, self.ends, self.turns)
@@ -143,7 +148,7 @@ class GridRouter(Router):
         if self.stage == STEPPING and self.steps.advance(budget):
             self._found(self.steps)
         if self.stage in (SCANNING_ENDS, LEAPING) and self.subgoals_edit != self.table.edit_count:
-            self._begin_jumps()  # subgoals say nothing of a grid that has been edited
+            self._begin_jumps()
         if self.stage == JUMPING and self.jumps.advance(budget):
             self._found(self.jumps)
         if self.stage == SCANNING_ENDS and self.ends.advance(budget):
@@ -152,6 +157,9 @@ class GridRouter(Router):
             self._found(self.leaps)
         if self.stage == UNWINDING:
             self._unwind_search(budget)
+        if self.stage == CHECKING:
+            self._check_turns()
+            return self.advance(budget)
         if self.stage == LAYING and self.options.smooth:
             self._lay(self.rough_track, budget)
         elif self.stage == LAYING:
@@ -174,12 +182,62 @@ class GridRouter(Router):
         elif self.table.is_direct(start, goal):
             self.turns.push(self.goal.cell)
             self._begin_laying()
-        elif self.subgoals is None or self.subgoals_edit != self.table.edit_count:
+        elif not self._may_use_subgoals(start, goal):
             self._begin_jumps()
         elif not self._is_near(self.table.span(start, goal)):
             self.ends.begin(start, goal)
             self.stage = SCANNING_ENDS
         return 1 + self.expanded
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _may_use_subgoals(self, start: Tile, goal: Tile) -> Bool:
+        if self.subgoals is None or self.subgoals_edit != self.table.edit_count:
+            return False
+        if self.subgoals.table is self.table:
+            return True
+        is_joined: Bool = self.subgoals.regions.connected(self.start.cell, self.goal.cell, 0)
+        is_hopeful: Bool = self._least_by_openings() > self.table.span(start, goal)
+        return is_joined and is_hopeful and not self.subgoals.table.is_direct(start, goal)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _least_by_openings(self) -> f64:
+        """An open cell also frees the diagonals that pass its corners."""
+        if self.opened.low.x > self.opened.high.x:
+            return INFINITY
+        around = extent_grown(self.opened, 1)
+        start, goal = self.table.tile(self.start.cell), self.table.tile(self.goal.cell)
+        return self.table.span(start, nearest_tile(around, start)) + self.table.span(
+            goal, nearest_tile(around, goal)
+        )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _check_turns(self) -> cython.void:
+        """They are the best on the cells as they were. If they are not now, JPS finds those."""
+        tile, length = self.table.tile(self.start.cell), 0.0
+        for index in range(self.turns.count - 1, -1, -1):
+            turn = self.table.tile(self.turns.items[index])
+            length += self.table.span(tile, turn) if self.table.is_direct(tile, turn) else INFINITY
+            tile = turn
+        if length < self._least_by_openings():
+            self._begin_laying()
+        else:
+            self.turns.count = 0
+            self._begin_jumps()
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _take_turns_of_subgoals(self) -> cython.void:
+        self.stage = CHECKING
+        if self.subgoals.table is self.table:
+            self._begin_laying()
 
     @cython.cfunc
     @cython.nogil
@@ -202,7 +260,7 @@ class GridRouter(Router):
         if self.look_up is None:
             self.stage = LEAPING
             return self.leaps.begin()
-        self._begin_laying()
+        self._take_turns_of_subgoals()
         return self.look_up.find()
 
     @cython.cfunc
@@ -253,7 +311,10 @@ class GridRouter(Router):
         self.expanded += search.expanded
         self.node, self.searched, self.stage = search.last, self.stage, UNWINDING
         self.turns.push(self.goal.cell)
-        if search.last < 0:
+        if search.last < 0 and self.searched == LEAPING:  # only a forged file leads here
+            self.turns.count = 0
+            self._begin_jumps()
+        elif search.last < 0:
             self._give_up()
 
     @cython.cfunc
@@ -285,7 +346,10 @@ class GridRouter(Router):
             self.turns.push(search.cell_of(self.node))
             self.node = search.ledger.nodes[self.node].parent
             budget.spend(self.turns.count % 8 == 0)
-        self._begin_laying()
+        if self.searched == LEAPING:
+            self._take_turns_of_subgoals()
+        else:
+            self._begin_laying()
 
     @cython.cfunc
     @cython.nogil
@@ -325,3 +389,12 @@ class GridRouter(Router):
             self.stage = SMOOTHING
         elif self.options.algorithm == BY_THETA:
             drop_needless_points(self.points, LEAST_BERTH * self.table.size)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def nearest_tile(extent: Extent, tile: Tile) -> Tile:
+    x, y = clamp(tile.x, extent.low.x, extent.high.x), clamp(tile.y, extent.low.y, extent.high.y)
+    return Tile(cython.cast(i32, x), cython.cast(i32, y))

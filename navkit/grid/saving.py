@@ -7,22 +7,24 @@ import numpy as np
 
 from navkit._kernels import (
     FindingSubgoals,
-    JoiningSubgoals,
+    GridGround,
     Tariff,
     as_flag,
     as_number,
     as_point,
-    measures_of,
-    set_measures,
+    fill_subgoals,
     set_speedups,
     speedups_of,
     steps_of,
+    tables_of_subgoals,
 )
 from navkit.grid.layers import Layers, inner
 from navkit.grid.reading import as_costs, read_walkable
 from navkit.navmesh.saving import describe_hubs, read_hubs, read_landmarks
 from navkit.search.records import LANDMARK_COUNT
 from navkit.space.archive import Document, indexes, require, whole
+
+NOTHING_OPENED = (np.inf, np.inf, -np.inf, -np.inf)
 
 
 def describe_layers(layers: Layers) -> Document:
@@ -57,9 +59,11 @@ def digest_layers(layers: Layers) -> bytes:
 
 
 def describe_speedups(tariff: Tariff) -> Document:
-    subgoals, landmark_count, landmarks = speedups_of(tariff)
+    (subgoals, _, opened), landmark_count, landmarks = speedups_of(tariff)
+    ground = GridGround.parts_of(tariff)[0]
     return {
-        "subgoals": None if subgoals is None else _describe_subgoals(subgoals),
+        "subgoals": None if subgoals is None else _describe_subgoals(subgoals, ground),
+        "opened": opened if subgoals is not None else NOTHING_OPENED,
         "landmark_count": landmark_count,
         "landmarks": steps_of(landmarks) if landmark_count else None,
     }
@@ -67,31 +71,46 @@ def describe_speedups(tariff: Tariff) -> Document:
 
 def read_speedups(saved: Document, tariff: Tariff, layers: Layers) -> None:
     subgoals = landmarks = None
+    ground, opened = GridGround.parts_of(tariff)[0], tuple(saved["opened"])
+    found_on = ground
     if saved["subgoals"] is not None:
-        subgoals = _read_subgoals(saved["subgoals"], tariff.ground, layers)
+        if (cells := saved["subgoals"]["cells"]) is not None:
+            is_open = np.pad(cells.reshape(layers.rows, layers.columns) != 0, 1)
+            found_on = layers.new_ground(is_open)
+        subgoals = _read_subgoals(saved["subgoals"], found_on, layers)
     if count := whole(saved["landmark_count"], 0, LANDMARK_COUNT, "a landmark"):
         landmarks = read_landmarks(saved["landmarks"], layers.walkable.size)
-    set_speedups(tariff, (subgoals, count, landmarks))
+    is_within = all(0 <= edge <= max(layers.walkable.shape) for edge in opened)
+    require(len(opened) == 4 and (is_within or opened == NOTHING_OPENED), "the subgoals")
+    drift = int(np.count_nonzero(found_on.open_cells() != ground.open_cells()))
+    set_speedups(tariff, ((subgoals, drift, opened), count, landmarks))
 
 
-def _describe_subgoals(subgoals: Any) -> Document:
-    _, landmarks, cells, labels = measures_of(subgoals)
-    hubs = None if labels is None else describe_hubs(labels)
-    return {"landmarks": steps_of(landmarks), "landmark_cells": cells, "labels": hubs}
+def _describe_subgoals(subgoals: Any, ground: GridGround) -> Document:
+    tables = tables_of_subgoals(subgoals)
+    cells = inner(tables["cells"].reshape(ground.open_cells().shape))
+    return tables | {
+        "cells": None if ground.has_fresh_subgoals() else cells,
+        "landmarks": steps_of(tables["landmarks"]),
+        "labels": tables["labels"] and describe_hubs(tables["labels"]),
+    }
 
 
-def _read_subgoals(saved: Document, ground: Any, layers: Layers) -> Any:
-    """They are found and joined again, which takes no longer than checking them would."""
+def _read_subgoals(saved: Document, ground: GridGround, layers: Layers) -> Any:
     finding = FindingSubgoals(ground)
     finding.complete()
-    require(not finding.has_failed, "the subgoals")
-    joining = JoiningSubgoals(ground, finding)
-    joining.complete()
-    require(not joining.has_failed, "the subgoals")
-    count, labels = measures_of(finding.subgoals)[0], None
-    if saved["labels"] is not None:
-        labels = read_hubs(saved["labels"], count, layers.rows + layers.columns)
+    count, leaps = whole(saved["count"], 0, layers.walkable.size, "a count"), saved["leaps"]
+    require(not finding.has_failed and count == finding.count, "the subgoals")
+    firsts = indexes(saved["first_leaps"], 0, len(leaps) + 1, "the subgoals", 4 * count + 1)
     cells = indexes(saved["landmark_cells"], 0, layers.walkable.size, "a landmark")
     require(len(cells) <= LANDMARK_COUNT and (len(cells) > 0 or count == 0), "a landmark")
-    set_measures(finding.subgoals, read_landmarks(saved["landmarks"], count), cells, labels)
+    extent = layers.rows + layers.columns
+    tables = {
+        "leaps": indexes(leaps, 0, 4 * count, "the subgoals"),
+        "first_leaps": firsts,
+        "landmarks": read_landmarks(saved["landmarks"], count),
+        "landmark_cells": cells,
+        "labels": saved["labels"] and read_hubs(saved["labels"], count, extent),
+    }
+    fill_subgoals(finding.subgoals, tables)
     return finding.subgoals

@@ -1,4 +1,4 @@
-"""Which cells the shapes on a grid cover, and what a rollback has to bring back of its tables."""
+"""Which cells the shapes on a grid cover."""
 
 from typing import Any
 
@@ -9,12 +9,10 @@ if not cython.compiled:
     from navkit.geometry.extents import as_extent, extent_grown
     from navkit.geometry.records import Extent, Vec
     from navkit.geometry.vectors import add, clamp
-    from navkit.grid.cells import CellCosts, CellTable
+    from navkit.grid.cells import CellTable
     from navkit.grid.ground import GridGround
     from navkit.grid.records import Tile
-    from navkit.grid.subgoals import Subgoals
     from navkit.native import Bool, Bytes, f64, i32, u8
-    from navkit.space.ground import Tariff
     from navkit.space.imprints import Imprints
     from navkit.space.records import Imprint
 
@@ -51,7 +49,7 @@ class Stamper:
             for x in range(self.first.x, self.last.x + 1):
                 if self.covered[self._place(x, y)] != blocked[self.table.cell(Tile(x, y))]:
                     self.cells.push(self.table.cell(Tile(x, y)))
-        return self.cells.items.base[: self.cells.count].copy()
+        return self.cells.array().copy()
 
     def cells_under(self, bounds: Any, wholly: Bool) -> Any:
         self._cover(as_extent(bounds), wholly)
@@ -60,7 +58,7 @@ class Stamper:
             for x in range(self.first.x, self.last.x + 1):
                 if self.covered[self._place(x, y)]:
                     self.cells.push(self.table.cell(Tile(x, y)))
-        return self.cells.items.base[: self.cells.count].copy()
+        return self.cells.array().copy()
 
     @cython.cfunc
     def _cover(self, extent: Extent, wholly: Bool) -> cython.void:
@@ -165,34 +163,3 @@ class Stamper:
 @cython.exceptval(check=False)
 def x_at(a: Vec, b: Vec, y: f64) -> f64:
     return a.x + (b.x - a.x) * ((y - a.y) / (b.y - a.y))
-
-
-def speedups_of(tariff: Tariff) -> tuple[Any, ...]:
-    """What edits take from a tariff's ground and costs, and `prepare` gives."""
-    ground: GridGround
-    costs: CellCosts
-    ground, costs = GridGround.parts_of(tariff)
-    is_measured: Bool = costs.prefers_landmarks(ground.cells_table)
-    return ground.subgoals, costs.usual_landmarks if is_measured else 0, costs.landmarks
-
-
-def set_speedups(tariff: Tariff, speedups: tuple[Any, ...]) -> None:
-    """The cells must be as they were when those were made."""
-    ground: GridGround
-    costs: CellCosts
-    ground, costs = GridGround.parts_of(tariff)
-    ground.subgoals, costs.usual_landmarks, landmarks = speedups
-    if costs.usual_landmarks > 0:
-        costs.landmarks, costs.landmarks_edit = landmarks, ground.cells_table.edit_count
-
-
-def measures_of(subgoals: Subgoals) -> tuple[Any, ...]:
-    """How many there are, their landmarks, the cells of those, and their labels."""
-    cells = subgoals.landmark_cells.items.base[: subgoals.landmark_cells.count]
-    return subgoals.cells.count, subgoals.landmarks, cells, subgoals.labels
-
-
-def set_measures(subgoals: Subgoals, landmarks: Any, cells: Any, labels: Any) -> None:
-    subgoals.landmarks, subgoals.labels = landmarks, labels
-    for cell in cells:
-        subgoals.landmark_cells.push(cell)

@@ -4,7 +4,10 @@ A shortest path needs to bend nowhere else (simple subgoal graphs: Uras, Koenig 
 2013). It holds for cells that all cost the same, and diagonals that cut no corners.
 """
 
+from typing import Any
+
 import cython
+import numpy as np
 
 from navkit.grid.rules import rules_for
 
@@ -14,7 +17,7 @@ if not cython.compiled:
     from navkit.grid.cells import CellTable
     from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, Tile, TileArray
     from navkit.grid.regions import CellRegions
-    from navkit.native import Bool, Bytes, Ints, i32, i64
+    from navkit.native import DTYPES, Bool, Bytes, Ints, i32, i64
     from navkit.search.hub_labels import HubLabels
     from navkit.search.landmarks import Landmarks
 
@@ -27,6 +30,8 @@ SCANS_PER_WORK = cython.declare(i64, 8)
 class Subgoals:
     table: CellTable
     regions: CellRegions
+    boards: Boards  # those of JPS
+    frozen: Any  # the same on a copy of the cells, once the grid has been edited
     rule: Bytes
     numbers: Ints  # by cell
     cells: IntList  # by number
@@ -38,12 +43,35 @@ class Subgoals:
     landmark_cells: IntList
     labels: HubLabels  # None until prepared
 
-    def __init__(self, regions: CellRegions) -> None:
+    def __init__(self, regions: CellRegions, boards: Boards) -> None:
         self.table = table = regions.table
+        self.boards = boards
         self.regions, self.rule = regions, rules_for(False).corner_stops
         self.numbers, self.cells = zeroed("i32", table.count()), IntList()
         self.leaps, self.first_leaps, self.landmark_cells = IntList(), IntList(), IntList()
         self.first_leaps.push(0)
+
+    @cython.cfunc
+    def list_tiles(self) -> cython.void:
+        rows, columns = np.divmod(self.cells.items.base[: self.cells.count], self.table.stride)
+        self.tiles = np.column_stack([columns, rows]).reshape(-1).view(DTYPES["Tile"])
+
+    @cython.cfunc
+    def freeze(self) -> Any:
+        """Call it while the cells are as they were."""
+        if self.frozen is None:
+            twin: Subgoals = Subgoals.__new__(Subgoals)
+            twin.table = self.table.copy()
+            twin.regions, twin.boards = (
+                self.regions.copy(twin.table),
+                Boards(twin.table, self.boards.rule),
+            )
+            twin.boards.words = self.boards.words.base.copy()
+            twin.rule, twin.numbers, twin.cells = self.rule, self.numbers, self.cells
+            twin.tiles, twin.leaps, twin.first_leaps = self.tiles, self.leaps, self.first_leaps
+            twin.landmarks, twin.landmark_cells = self.landmarks, self.landmark_cells
+            twin.labels, self.frozen = self.labels, twin
+        return self.frozen
 
     @cython.cfunc
     @cython.inline

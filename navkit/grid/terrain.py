@@ -1,7 +1,7 @@
 """A grid's tariffs, and the edits that have to reach every one of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from navkit._kernels import CellCosts, GridGround, Ground, Tariff, set_speedups,
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.grid.layers import Layers, inner
 from navkit.grid.preparing import find_subgoals, place_first_landmarks
-from navkit.grid.wide import wide_ground, wide_tariff
-from navkit.space.areas import MOST_RESTRICTED_GROUNDS, Area, Terrain
+from navkit.grid.wide import cost_areas, wide_annex
+from navkit.space.areas import Area
+from navkit.space.masons import Annex
+from navkit.space.terrain import MOST_ANNEXES, Fence, Terrain, TerrainState, split_fence
 
 
 class GridTerrain(Terrain):
@@ -29,32 +31,41 @@ class GridTerrain(Terrain):
         if precomputes and not layers.is_uniform:
             place_first_landmarks(self.tariff(None), layers.rows * layers.columns)
 
-    def forget(self) -> None:
-        super().forget()
+    def _forget_areas(self) -> None:
+        super()._forget_areas()
         self._zones: IntArray | None = None
         self._fenced: dict[bytes, tuple[GridGround, BoolArray]] = {}  # with the areas left open
-        self._forget_meshes()
-
-    def _forget_meshes(self) -> None:
-        self._meshes: dict[Ground, Ground] = {}
         self._widened: dict[Tariff, Tariff] = {}
+        self.forget_costs()
+
+    def forget_costs(self) -> None:
+        """Of the cells, as areas on their mesh."""
+        self._cost_charts: dict[tuple[Tariff, Ground], tuple[Any, tuple[Area, ...]]] = {}
+
+    def survey(self, count: int) -> bool:
+        return False
 
     def follow_ground(self) -> None:
-        """`refresh` has done that."""
+        """`refresh` has done that for the cells' own grounds."""
+        if self._is_watched and self._casual:
+            self._drop_outdated(False)
+        self._widened = {}
 
     def renewed(self, tariff: Tariff) -> Tariff:
         narrow = self.tariff(tariff.costs)
         return self.widened(narrow) if tariff.is_wide else narrow
 
-    def state(self) -> Any:
+    def state(self) -> TerrainState:
         speedups = {tariff: speedups_of(tariff) for tariff in (self.plain, *self._tariffs.values())}
         costs = self.layers.cost, self.layers.least_cost, self._tariffs.copy()
-        return super().state(), costs, self._zones, self._fenced.copy(), speedups
+        wide = self._widened, self._cost_charts
+        own = costs, self._zones, self._fenced.copy(), wide, speedups
+        return super().state()._replace(own=own)
 
-    def return_to(self, state: Any) -> None:
+    def return_to(self, state: TerrainState) -> None:
         """The cells have been put back already, in all the grounds that are now in use."""
-        shared, costs, self._zones, fenced, speedups = state
-        super().return_to(shared)
+        super().return_to(state)
+        costs, self._zones, fenced, (self._widened, self._cost_charts), speedups = state.own
         self.layers.cost, self.layers.least_cost, tariffs = costs
         self._tariffs = tariffs.copy()
         for key, (ground, is_allowed) in fenced.items():
@@ -63,7 +74,9 @@ class GridTerrain(Terrain):
                 cells = np.flatnonzero(states != ground.open_cells().ravel()).astype(np.int32)
                 ground.edit(cells, states[cells].view(np.uint8))
         self._fenced = fenced.copy()
-        self._forget_meshes()
+        for (narrow, _), (chart, areas) in self._cost_charts.items():
+            if chart is not None and narrow in self._widened:
+                chart.follow(areas)
         for tariff, its_own in speedups.items():
             set_speedups(tariff, its_own)
 
@@ -84,27 +97,46 @@ class GridTerrain(Terrain):
         for ground, is_allowed in self._fenced.values():
             allowed = states & is_allowed[self._zoned()[cells]]
             ground.edit(cells, allowed.view(np.uint8), self.is_trying)
-        self._forget_meshes()
 
-    def wide_ground(self, ground: GridGround) -> Ground:
-        """The same ground as a mesh, for bodies that are wider than a cell."""
-        if ground not in self._meshes:
-            self._meshes[ground] = wide_ground(self.layers, ground, self.whole)
-        return self._meshes[ground]
+    def ground_for(self, costs: Mapping[str, float] | None, is_wide: bool) -> Ground:
+        if is_wide:
+            return self._annex(self._fence(self._rates(self._checked(costs)))).ground
+        return self.tariff(costs).ground
 
-    def widened(self, tariff: Tariff) -> Tariff:
-        if tariff not in self._widened:
-            if len(self._widened) >= MOST_RESTRICTED_GROUNDS:
+    def wide_ground(self) -> Ground:
+        """The whole ground as a mesh, for bodies that are wider than a cell."""
+        return self._annex(()).ground
+
+    def new_annex(self, fence: Fence, saved: Any) -> Annex:
+        areas, is_forbidden = split_fence(fence)
+        allowed = ~is_forbidden[inner(_zones_of(self.layers, areas))]
+        return wide_annex(self.layers, self.whole, allowed, saved)
+
+    def widened(self, narrow: Tariff) -> Tariff:
+        if narrow not in self._widened:
+            if len(self._widened) >= MOST_ANNEXES:
                 self._widened = {}
-            ground, costs = GridGround.parts_of(tariff)
-            mesh = self.wide_ground(ground)
-            wide = self._widened[tariff] = wide_tariff(self.layers, mesh, ground.open_costs(costs))
-            wide.costs, wide.is_wide = tariff.costs, True
-        return self._widened[tariff]
+            mesh = self.ground_for(narrow.costs, True)
+            chart, areas = self._chart_costs(narrow, mesh)
+            rates = [1.0, *(area.cost for area in areas)]
+            wide = self._widened[narrow] = Tariff(mesh, chart and chart.follow(areas), rates)
+            wide.costs, wide.is_wide = narrow.costs, True
+        return self._widened[narrow]
 
-    def _new_tariff(self, overrides: dict[str, float]) -> Tariff:
-        layers = self.layers
-        rates = np.array([1.0, *(overrides.get(area.name, area.cost) for area in self.areas)])
+    def _chart_costs(self, narrow: Tariff, mesh: Ground) -> tuple[Any, tuple[Area, ...]]:
+        if narrow.is_uniform:
+            return None, ()
+        if (narrow, mesh) not in self._cost_charts:
+            if len(self._cost_charts) >= MOST_ANNEXES:
+                self.forget_costs()
+            costs = inner(self.whole.all_costs(GridGround.parts_of(narrow)[1]))
+            is_open = self.layers.open_within(np.s_[:, :], heeds_obstacles=False)
+            areas = tuple(cost_areas(self.layers, np.where(is_open, costs, np.nan)))
+            self._cost_charts[narrow, mesh] = mesh.chart(areas) if areas else None, areas
+        return self._cost_charts[narrow, mesh]
+
+    def _new_tariff(self, listed: list[float]) -> Tariff:
+        layers, rates = self.layers, np.array(listed)
         is_allowed = rates < math.inf
         ground = self.whole if is_allowed.all() else self._without(is_allowed)
         rates[~is_allowed] = 1
@@ -121,12 +153,12 @@ class GridTerrain(Terrain):
     def _without(self, is_allowed: BoolArray) -> GridGround:
         key = is_allowed.tobytes()
         if key not in self._fenced:
-            if len(self._fenced) >= MOST_RESTRICTED_GROUNDS:
-                self.forget()
+            if len(self._fenced) >= MOST_ANNEXES:
+                self._forget_areas()
             is_open = self.layers.is_open() & is_allowed[self._zoned()]
             self._fenced[key] = self.layers.new_ground(is_open, self.whole), is_allowed
             # As if it had always been there: when a query asked for it must make no difference.
-            if self.layers.is_uniform and self.whole.subgoals is not None:
+            if self.layers.is_uniform and self.whole.has_fresh_subgoals():
                 find_subgoals(self._fenced[key][0])
         return self._fenced[key][0]
 

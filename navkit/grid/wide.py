@@ -5,16 +5,22 @@ from typing import Any
 import numpy as np
 import shapely
 
-from navkit._kernels import GridGround, Ground, Tariff, Triangles
+from navkit._kernels import GridGround, Ground, Imprints, Triangles
 from navkit.errors import InputError
 from navkit.formats.lattices import Patch
-from navkit.geometry.arguments import FloatArray
-from navkit.grid.layers import Layers, inner
-from navkit.navmesh.outline import outline_cells
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.grid.layers import Layers
+from navkit.navmesh.mason import MeshMason
+from navkit.navmesh.outline import Outline, outline_cells
 from navkit.navmesh.overlay import AreaGround
-from navkit.navmesh.triangulate import triangulate
+from navkit.navmesh.triangulate import NoGroundError, triangulate
+from navkit.space.archive import Document, require
 from navkit.space.areas import Area
+from navkit.space.footprints import Bounds, contour_of
+from navkit.space.masons import Annex
+from navkit.space.records import DUG_OUT, PAVED
 
+BLOCK = 16  # cells a side
 MOST_COST_LEVELS = 64
 MOST_COST_BORDERS = 500_000
 
@@ -31,18 +37,81 @@ class WideGround(AreaGround):
         return self._grid.cells(path)
 
 
-def wide_ground(layers: Layers, ground: GridGround, whole: GridGround) -> Ground:
-    is_open = inner(ground.open_cells())
-    if not is_open.any():
-        return Ground(layers.tolerance, whole)
-    return WideGround(triangulate(outline_cells(is_open, layers.size, layers.origin)), whole)
+class WideMason(MeshMason):
+    """The cells that differ from the mesh's floor are shapes on it, two to a block."""
+
+    def __init__(self, ground: WideGround, layers: Layers, allowed: Any, floor: BoolArray) -> None:
+        super().__init__(ground, Imprints(layers.bounds), {})
+        self._layers, self._allowed = layers, allowed
+        self._floor, self._cells = floor, floor.copy()
+
+    def mend(self, bounds: Bounds) -> Any:
+        window = self._layers.window_round(bounds)
+        cells = self._layers.open_within(window) & self._allowed[window]
+        rows, columns = np.nonzero(cells != self._cells[window])
+        if len(rows) == 0:
+            return None
+        rows, columns = rows + window[0].start, columns + window[1].start
+        self._flip(rows, columns)
+        corners = np.array([[columns.min(), rows.min()], [columns.max() + 1, rows.max() + 1]])
+        try:
+            changed = (corners * self._layers.size + self._layers.origin).ravel().tolist()
+            return rows, columns, super().mend(tuple(changed))
+        except BaseException:
+            self._flip(rows, columns)
+            raise
+
+    def swap(self, patch: Any) -> Any:
+        rows, columns, mesh_patch = patch
+        self._flip(rows, columns)
+        return rows, columns, mesh_patch and super().swap(mesh_patch)
+
+    def describe(self) -> Document:
+        return super().describe() | {"floor": self._floor}
+
+    def reinstate(self, saved: Document) -> None:
+        cells = self._layers.open_within(np.s_[:, :]) & self._allowed
+        self._flip(*np.nonzero(cells != self._cells))
+        super().reinstate(saved)
+
+    def _flip(self, rows: IntArray, columns: IntArray) -> None:
+        self._cells[rows, columns] ^= True
+        across = self._layers.columns // BLOCK + 1
+        for block in set((rows // BLOCK * across + columns // BLOCK).tolist()):
+            top, left = (BLOCK * index for index in divmod(block, across))
+            window = np.s_[top : top + BLOCK, left : left + BLOCK]
+            cells, floor = self._cells[window], self._floor[window]
+            self._imprint(2 * block + 1, DUG_OUT, cells < floor, (left, top))
+            self._imprint(2 * block + 2, PAVED, cells > floor, (left, top))
+
+    def _imprint(self, key: int, kind: int, cells: BoolArray, first: tuple[int, int]) -> None:
+        if cells.any():
+            borders = (outline_cells(cells).borders + first) * self._layers.size
+            self._imprints.put(key, kind, contour_of(borders + self._layers.origin))
+        else:
+            self._imprints.discard(key)
+
+    def _outline(self) -> Outline:
+        if not self._cells.any():
+            raise NoGroundError("no cell is walkable")
+        return outline_cells(self._cells, self._layers.size, self._layers.origin)
 
 
-def wide_tariff(layers: Layers, mesh: Ground, costs: FloatArray) -> Tariff:
-    areas = cost_areas(layers, inner(costs))
-    if not areas:
-        return Tariff(mesh)
-    return Tariff(mesh, mesh.chart(areas), [1.0, *(area.cost for area in areas)])
+def wide_annex(layers: Layers, whole: GridGround, allowed: BoolArray, saved: Any) -> Annex:
+    """Its floor has no obstacles, so that lifting one adds no ground."""
+    floor = layers.open_within(np.s_[:, :], heeds_obstacles=False) & allowed
+    if saved is not None:
+        require(saved["floor"].shape == floor.shape, "a mesh")
+        floor = saved["floor"] != 0
+    if not floor.any():
+        return Annex(Ground(layers.tolerance, whole))
+    ground = WideGround(triangulate(outline_cells(floor, layers.size, layers.origin)), whole)
+    annex = Annex(ground, lambda: WideMason(ground, layers, allowed, floor))
+    if saved is not None:
+        annex.patcher.reinstate(saved)
+    elif layers.blocked is not None and layers.blocked.any():
+        annex.patcher.mend(layers.bounds)
+    return annex
 
 
 def cost_areas(layers: Layers, costs: FloatArray) -> list[Area]:
@@ -54,11 +123,11 @@ def cost_areas(layers: Layers, costs: FloatArray) -> list[Area]:
             f"the cost changes at {borders:,} borders between cells; a mesh of the grid, which a "
             f"body wider than a cell needs too, takes at most {MOST_COST_BORDERS:,}"
         )
-    areas = []
+    areas: list[Area] = []
     for cost in np.unique(costs[(costs != 1) & ~np.isnan(costs)]).tolist():
         squares = shapely.MultiPolygon(list(Patch.of_squares(costs == cost, 1).polygons()))
         shape = shapely.transform(squares, lambda points: points * layers.size + layers.origin)
-        areas.append(Area(shape, f"cost {cost:g}", cost))
+        areas.append(Area(shape, f"cost {cost:g}", cost, len(areas) + 1))
     return areas
 
 

@@ -4,10 +4,11 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, Marks
-    from navkit.geometry.extents import is_wholly_right
+    from navkit.geometry.extents import extents_meet, is_wholly_right
     from navkit.geometry.quadtree import Quadtree
     from navkit.geometry.records import Extent, Vec
     from navkit.native import Bool, i32
+    from navkit.navmesh.decks import Deck, do_overlap
     from navkit.navmesh.filling import Filler
     from navkit.navmesh.journal import Journal
     from navkit.navmesh.new_walls import is_straight
@@ -48,7 +49,7 @@ class Cavity:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def choose(self, index: Quadtree, extent: Extent) -> cython.void:
+    def choose(self, index: Quadtree, extent: Extent, deck: Deck) -> cython.void:
         """The faces that meet the extent, and those round their feet, which may not be needed."""
         self.has_face.fit(self.mesh.face_count)
         self.has_face.clear()
@@ -56,8 +57,9 @@ class Cavity:
         index.collect(0, extent, self.faces)
         candidates, self.faces.count = self.faces.count, 0
         for place in range(candidates):
-            if self._meets(self.faces.items[place], extent):
-                self._add(self.faces.items[place])
+            face = self.faces.items[place]
+            if self._meets(face, extent) and deck.has(self.mesh, face):
+                self._add(face)
         met = self.faces.count
         for place in range(3 * met):
             corner = self.mesh.vertices[self.mesh.edges[self.edge_at(place)].vertex]
@@ -73,6 +75,16 @@ class Cavity:
             while edge != WALL:
                 self._add(face_of(edge))
                 edge = self.mesh.edges[previous_edge(edge)].twin
+
+    @cython.cfunc
+    def lies_flat(self, extent: Extent, deck: Deck) -> Bool:
+        """Whether it can be filled in plan, though the mesh is stacked."""
+        for index in range(self.faces.count):
+            face = self.faces.items[index]
+            is_in: Bool = extents_meet(self.mesh.extent(face), extent) and self._meets(face, extent)
+            if is_in and not deck.has(self.mesh, face):
+                return False
+        return not do_overlap(self.mesh, self.faces.array())
 
     @cython.cfunc
     @cython.inline
@@ -242,6 +254,7 @@ class Cavity:
             last = self.mesh.face_count
             self.journal.note_face(last)
             self.mesh.ranks[hole] = self.mesh.ranks[last]
+            self.mesh.set_anchor(hole, self.mesh.anchor_of(last))
             for side in range(3 if hole != last else 0):
                 edge = self.mesh.edges[3 * last + side]
                 self.mesh.edges[3 * hole + side] = edge

@@ -6,9 +6,8 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList, Marks, VecList, doubled, zeroed
     from navkit.geometry.extents import extent_grown, extent_round, extent_with, extents_meet
     from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import dot, orient, rough_norm, sub
+    from navkit.geometry.vectors import dot, orient, rough_norm, straddles, sub
     from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.navmesh.new_walls import straddles
     from navkit.navmesh.records import WALL, Shore, ShoreArray
 
 

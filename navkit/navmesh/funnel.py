@@ -5,8 +5,8 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import orient
-    from navkit.native import Bool, i32
+    from navkit.geometry.vectors import orient, same
+    from navkit.native import INFINITY, Bool, i32
     from navkit.navmesh.triangles import Triangles, face_of, next_edge
     from navkit.scheduler.budget import Budget, Task
     from navkit.space.records import LEFT, RIGHT, Pivot, Spot
@@ -26,8 +26,8 @@ class Funnel(Task):
     right: PivotList
     left_first: i32  # the apex has moved past the corners before these
     right_first: i32
-    left_vertex: i32
-    right_vertex: i32
+    last_left: Vec  # this and the next are the ends of the portal before
+    last_right: Vec
     goal: Spot
     spared: i32  # how many of the last portals are left out
 
@@ -52,7 +52,7 @@ class Funnel(Task):
             start.cell = face_of(self.portals.pop())
         self.pivots.count = self.left.count = self.right.count = 0
         self.left_first = self.right_first = 0
-        self.left_vertex = self.right_vertex = -1
+        self.last_left = self.last_right = Vec(INFINITY, INFINITY)
         self.goal = goal
         self.sides.fit(self.mesh.vertex_count)
         self.sides.clear()
@@ -79,11 +79,11 @@ class Funnel(Task):
     @cython.exceptval(check=False)
     def _take_portal(self, edge: i32) -> cython.void:
         left, right = self.mesh.edges[edge].vertex, self.mesh.edges[next_edge(edge)].vertex
-        if left != self.left_vertex:
-            self.left_vertex = left
+        if not same(self.mesh.vertices[left].point, self.last_left):
+            self.last_left = self.mesh.vertices[left].point
             self._extend(self._corner(left, face_of(edge), LEFT), LEFT)
-        if right != self.right_vertex:
-            self.right_vertex = right
+        if not same(self.mesh.vertices[right].point, self.last_right):
+            self.last_right = self.mesh.vertices[right].point
             self._extend(self._corner(right, face_of(edge), RIGHT), RIGHT)
 
     @cython.cfunc

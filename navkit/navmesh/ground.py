@@ -11,6 +11,7 @@ if not cython.compiled:
     from navkit.geometry.scalars import as_choice
     from navkit.geometry.vectors import distance
     from navkit.native import Bool
+    from navkit.navmesh.change_log import ChangeLog
     from navkit.navmesh.dead_ends import DeadEnds
     from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
     from navkit.navmesh.pieces import Overlay
@@ -21,11 +22,12 @@ if not cython.compiled:
     from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.router import MeshRouter
     from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
-    from navkit.navmesh.terrain_landmarks import measure_costs
+    from navkit.navmesh.terrain_landmarks import Survey
     from navkit.navmesh.triangles import Triangles
     from navkit.search.landmarks import Landmarks
     from navkit.space.clearance import Clearance
     from navkit.space.ground import Ground, Tariff
+    from navkit.space.imprints import Imprints
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
     from navkit.space.records import NOWHERE, Options
@@ -36,15 +38,16 @@ MESH_ALGORITHMS = {"auto": EXACT, "exact": EXACT, "astar": ASTAR}
 
 @cython.cclass
 class MeshGround(Ground):
-    mesh: Triangles
+    mesh = cython.declare(Triangles, visibility="readonly")
     tree: BoxTree
     regions: MeshRegions
     # The mesh as it was built, which the tree and the labels are for.
     floor = cython.declare(Triangles, visibility="readonly")
     floor_landmarks: Landmarks
+    changes: ChangeLog
 
     def __init__(self, mesh: Triangles, whole: Any = None, landmarks: Any = None) -> None:
-        self.mesh = mesh
+        self.mesh, self.changes = mesh, ChangeLog()
         self.tree = tree_of_faces(mesh)
         self.regions = MeshRegions(mesh)
         DeadEnds(mesh).label()
@@ -73,16 +76,11 @@ class MeshGround(Ground):
     def update(self, search: Any) -> cython.void:
         Ground.update(self, search)
         router = cython.cast(MeshRouter, cython.cast(PathSearch, search).router)
-        if not self.is_sped_up():
+        if self.prepared is None:
             router.prepared = cython.cast(PreparedSearch, None)
         elif router.prepared is None or router.prepared.labels is not self.prepared:
             floor = MeshSurveyor(self.floor, self.tree)
             router.prepared = PreparedSearch(self.regions, self.prepared, router.walk, floor)
-
-    @cython.ccall
-    def is_sped_up(self) -> Bool:
-        """Ground that is added may make ways shorter than the labels know of."""
-        return self.prepared is not None and not self.regions.landmarks.is_void
 
     @cython.cfunc
     def choose_method(
@@ -93,11 +91,25 @@ class MeshGround(Ground):
             raise InputError(f"a mesh has only the heuristic 'auto', not {heuristic!r}")
         return options
 
-    def measure(self, overlay: Overlay, rates: Any) -> None:
-        measure_costs(overlay, self.regions, Tariff(self, overlay, rates))
+    def new_overlay(self, areas: Imprints, tile: Any, is_on_floor: Bool) -> Any:
+        if is_on_floor:
+            return Overlay(MeshSurveyor(self.floor, self.tree), ChangeLog(), areas, tile)
+        return Overlay(self.new_surveyor(), self.changes, areas, tile)
 
-    def faces_at(self, points: Any) -> Any:
-        return self.new_surveyor().cells_at(points)
+    def survey(self, overlay: Overlay, rates: Any) -> Any:
+        return Survey(overlay, self.floor_landmarks, Tariff(self, overlay, rates))
+
+    def faces_at(self, points: Any, is_on_floor: Bool) -> Any:
+        return MeshSurveyor(self.floor if is_on_floor else self.mesh, self.tree).cells_at(points)
+
+    @property
+    def floor_face_count(self) -> int:
+        return self.floor.face_count
+
+    @property
+    def floor_bounds(self) -> tuple[float, float, float, float]:
+        whole = self.tree.nodes[self.tree.root]
+        return whole.low.x, whole.low.y, whole.high.x, whole.high.y
 
     def corridor(self, path: Any) -> Any:
         """Where the search kept none, or searched another mesh, it is traced along the points."""

@@ -89,6 +89,8 @@ class Journal:
             self.mesh.edges[3 * face + 2],
             face,
             self.mesh.ranks[face],
+            self.mesh.anchor_of(face),
+            0,
         )
         self.noted_faces += 1
 
@@ -144,6 +146,7 @@ class Journal:
             self.mesh.edges[3 * face.face + 1] = face.second
             self.mesh.edges[3 * face.face + 2] = face.third
             self.mesh.ranks[face.face] = face.rank
+            self.mesh.set_anchor(face.face, face.anchor)
         size = cython.sizeof(VertexCopy)
         for index in range(len(patch.vertices) // size):
             copy_item(cython.cast(Address, cython.address(vertex)), patch.vertices, index, size)
@@ -176,6 +179,7 @@ class Journal:
         for edge in range(3 * source.face_count):
             self.mesh.edges[edge] = source.edges[edge]
             self.mesh.ranks[face_of(edge)] = source.ranks[face_of(edge)]
+            self.mesh.set_anchor(face_of(edge), source.anchor_of(face_of(edge)))
         for vertex in range(source.vertex_count):
             self.mesh.vertices[vertex] = source.vertices[vertex]
 
@@ -185,6 +189,8 @@ class Journal:
     def _grow_faces(self, count: i32) -> cython.void:
         self.mesh.ranks = enlarged(self.mesh.ranks.base, count)
         self.mesh.edges = enlarged(self.mesh.edges.base, 3 * self.mesh.ranks.shape[0])
+        if self.mesh.is_stacked:
+            self.mesh.anchors = enlarged(self.mesh.anchors.base, self.mesh.ranks.shape[0])
         self.has_face.fit(self.mesh.ranks.shape[0])
 
     @cython.cfunc

@@ -1,17 +1,19 @@
 """Edits a mesh where it has changed, or builds it again if that is most of it."""
 
+import math
 from typing import Any
 
 import numpy as np
 import shapely
 
-from navkit._kernels import Imprints, Mender, Triangles
+from navkit._kernels import Imprints, Mender, MeshGround, Triangles
 from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.geometry.shapes import segments_of
 from navkit.navmesh.outline import Outline, walls_of
-from navkit.navmesh.overlay import AreaGround
+from navkit.navmesh.saving import describe_edited, read_edited, read_triangles
 from navkit.navmesh.triangulate import NoGroundError, triangulate
-from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round
+from navkit.space.archive import Document
+from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round, bounds_within
 from navkit.space.records import PAVED, UNSTAMPED
 
 # A rectangle is mended this much wider than a shape. The odd share keeps its sides off the
@@ -23,31 +25,70 @@ MARGINS_TO_TRY = (1, 2.718281828)
 PROBE_IN_TOLERANCES = 12
 
 
+# A shape with more segments than this, or with more faces in its bounds, is laid in halves.
+MOST_SEGMENTS_AT_ONCE, MOST_FACES_AT_ONCE = 64, 96
+FEWEST_PIECES_ACROSS = 4
+
+
 class MeshMason:
     def __init__(
-        self,
-        ground: AreaGround,
-        bounds: Bounds,
-        imprints: Imprints,
-        placements: dict[int, Placement],
+        self, ground: MeshGround, imprints: Imprints, placements: dict[int, Placement]
     ) -> None:
         self.mender = Mender(ground, imprints)
         self._ground, self._imprints, self._placements = ground, imprints, placements
-        self._floor_bounds, self._tolerance = bounds, ground.precision
+        left, top, right, bottom = self._floor_bounds = ground.floor_bounds
+        self._tolerance, face_count = ground.precision, ground.floor_face_count
+        # Long faces crowd any bounds, so there must be an end to halving.
+        across = max(FEWEST_PIECES_ACROSS, math.sqrt(face_count))
+        self._smallest_half = max(right - left, bottom - top) / across
+        self._most_segments = face_count // 4 + 8 * MOST_SEGMENTS_AT_ONCE
+
+    @property
+    def frame(self) -> Bounds:
+        paved = self._imprints.paved_bounds
+        return self._floor_bounds if paved is None else bounds_round(self._floor_bounds, paved)
+
+    def is_large(self, placement: Placement, is_sliced: bool) -> bool:
+        """One with about as many corners as the map is sooner laid by building all anew."""
+        left, top, right, bottom = bounds = placement.bounds
+        if max(right - left, bottom - top) <= self._smallest_half:
+            return False
+        left, top, right, bottom = bounds_within(bounds, self._floor_bounds)
+        sides, segments = (right - left, bottom - top), placement.footprint.contour.count
+        if min(sides) < 0 or max(sides) <= self._smallest_half or segments > self._most_segments:
+            return False
+        return segments > MOST_SEGMENTS_AT_ONCE or self.mender.is_crowded(
+            bounds, MOST_FACES_AT_ONCE
+        )
+
+    def describe(self) -> Document:
+        return {"edited": describe_edited(self._ground, self.mender)}
+
+    def reinstate(self, saved: Document) -> None:
+        if saved["edited"] is not None:
+            read_edited(saved["edited"], self._read_mesh(saved), self.mender)
+
+    def _read_mesh(self, saved: Document) -> Triangles:
+        return read_triangles(saved["edited"])
 
     def mend(self, bounds: Bounds) -> Any:
-        frame = self._frame()
+        frame = self.frame
         if not bounds_meet(bounds, frame):
             return None
-        left, top = max(bounds[0], frame[0]), max(bounds[1], frame[1])
-        right, bottom = min(bounds[2], frame[2]), min(bounds[3], frame[3])
+        left, top, right, bottom = bounds_within(bounds, frame)
         least = MARGIN_OF_SIZE * max(right - left, bottom - top)
         for factor in MARGINS_TO_TRY:
             margin = factor * (least + MARGIN_IN_TOLERANCES * self._tolerance)
-            patch = self.mender.mend((left - margin, top - margin, right + margin, bottom + margin))
+            patch = self._mend_within(
+                (left - margin, top - margin, right + margin, bottom + margin)
+            )
             if patch is not None:
                 return patch
         return self.rebuild()
+
+    def _mend_within(self, bounds: Bounds) -> Any:
+        """None if that cannot be done."""
+        return self.mender.mend(bounds)
 
     def reach(self, placement: Placement) -> Bounds:
         return placement.bounds
@@ -63,25 +104,21 @@ class MeshMason:
             fresh = Triangles(np.empty((0, 2)), nothing, nothing, self._tolerance)
         return self.mender.replace(fresh)
 
-    def _frame(self) -> Bounds:
-        """No ground is outside this."""
-        paved = self._imprints.paved_bounds
-        return self._floor_bounds if paved is None else bounds_round(self._floor_bounds, paved)
-
     def _outline(self) -> Outline:
         placed = [placed for _, placed in sorted(self._placements.items()) if placed.enabled]
         walls = walls_of(self._ground.floor)
         borders, lines = [np.empty((0, 2, 2))], [np.empty((0, 2, 2))]
         for placement in placed:
-            segments = placement.footprint.segments + placement.shift
-            borders.append(segments[: placement.footprint.first_line // 2])
-            lines.append(segments[placement.footprint.first_line // 2 :])
+            contour = placement.footprint.contour
+            segments = contour.segments + placement.shift
+            borders.append(segments[: contour.border_count])
+            lines.append(segments[contour.border_count :])
         paving = [placement.shape for placement in placed if placement.kind == PAVED]
         return Outline(
-            np.concatenate([walls, self._within_frame(np.concatenate(borders))]),
+            np.concatenate([walls, within(self.frame, np.concatenate(borders))]),
             self._is_ground,
             np.concatenate(
-                [self._thin_walls(walls, paving), self._within_frame(np.concatenate(lines))]
+                [self._thin_walls(walls, paving), within(self.frame, np.concatenate(lines))]
             ),
         )
 
@@ -89,15 +126,6 @@ class MeshMason:
         kinds = self._imprints.kinds_at(points)
         return np.asarray(
             (kinds == PAVED) | (kinds == UNSTAMPED) & self.mender.are_on_floor(points)
-        )
-
-    def _within_frame(self, segments: FloatArray) -> FloatArray:
-        """Cut off a little beyond it, since the tolerance suits only the map's own extent."""
-        left, top, right, bottom = self._frame()
-        margin = MARGIN_OF_SIZE * max(right - left, bottom - top)
-        frame = shapely.box(left - margin, top - margin, right + margin, bottom + margin)
-        return segments_of(
-            shapely.get_parts(shapely.intersection(shapely.linestrings(segments), frame))
         )
 
     def _thin_walls(self, walls: FloatArray, paving: list[shapely.Geometry]) -> FloatArray:
@@ -118,3 +146,11 @@ class MeshMason:
             spans[:, ::-1] * (-side, side) / np.sqrt((spans * spans).sum(axis=1, keepdims=True))
         )
         return np.asarray(segments.mean(axis=1) + PROBE_IN_TOLERANCES * self._tolerance * normals)
+
+
+def within(frame: Bounds, segments: FloatArray) -> FloatArray:
+    """Cut off a little beyond a map, since the tolerance suits only its own extent."""
+    left, top, right, bottom = frame
+    margin = MARGIN_OF_SIZE * max(right - left, bottom - top)
+    box = shapely.box(left - margin, top - margin, right + margin, bottom + margin)
+    return segments_of(shapely.get_parts(shapely.intersection(shapely.linestrings(segments), box)))

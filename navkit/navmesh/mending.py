@@ -7,10 +7,12 @@ import cython
 if not cython.compiled:
     from navkit.geometry.extents import as_extent
     from navkit.geometry.quadtree import Quadtree
-    from navkit.geometry.vectors import lerp, same, sub
+    from navkit.geometry.vectors import same
     from navkit.native import Bool, f64, i32
     from navkit.navmesh.cavity import UNMEASURED, Cavity, outer_twin
+    from navkit.navmesh.change_log import ChangeLog
     from navkit.navmesh.dead_ends import DeadEnds
+    from navkit.navmesh.decks import Deck
     from navkit.navmesh.filling import Filler
     from navkit.navmesh.gauge import LandmarkGauge
     from navkit.navmesh.ground import MeshGround
@@ -35,6 +37,7 @@ FACES_IN_AN_EMPTY_BUILD = cython.declare(f64, 400)
 class Mender:
     """The floor is the mesh as it was built. Each change returns the patch that undoes it."""
 
+    changes: ChangeLog
     mesh: Triangles
     floor: MeshSurveyor
     gauge: LandmarkGauge
@@ -42,6 +45,7 @@ class Mender:
     imprints: Imprints
     index: Quadtree
     journal: Journal
+    deck: Deck
     cavity: Cavity
     walls: WallFinder
     filler: Filler
@@ -50,22 +54,32 @@ class Mender:
     def __init__(self, ground: MeshGround, imprints: Imprints) -> None:
         self.mesh, self.regions, self.imprints = ground.mesh, ground.regions, imprints
         self.floor = MeshSurveyor(ground.floor, ground.tree)
-        self.gauge = LandmarkGauge(ground, self.floor)
+        self.gauge, self.changes = LandmarkGauge(ground, self.floor), ground.changes
         self.journal = Journal(self.mesh, self.regions.landmarks)
-        self.cavity, self.walls = Cavity(self.journal), WallFinder(self.floor, imprints)
+        self.cavity, self.deck = Cavity(self.journal), Deck(self.mesh)
+        self.walls = WallFinder(self.floor, imprints, self.deck)
         self.filler = Filler(self.walls.points, self.mesh.tolerance)
         self.refiner = Refiner(self.mesh, self.journal)
-        whole = ground.tree.nodes[ground.tree.root]
-        middle, size = lerp(whole.low, whole.high, 0.5), sub(whole.high, whole.low)
-        self.index = Quadtree(middle.x, middle.y, max(size.x, size.y) / 2)
+        self.index = Quadtree(ground.floor_bounds)
         for face in range(self.mesh.face_count):
             self.index.insert(face, self.mesh.extent(face))
 
-    def mend(self, bounds: Any) -> Any:
-        """None, with nothing changed, if there is too much in the bounds or rounding defeats it."""
+    def decks_within(self, bounds: Any) -> Any:
+        return self.deck.list_within(as_extent(bounds))
+
+    def mend(self, bounds: Any, heights: Any = None) -> Any:
+        """None, with nothing changed, if there is too much in the bounds or rounding defeats it.
+
+        A stacked mesh needs the `heights` of one of the `decks_within` those bounds.
+        """
         extent = as_extent(bounds)
-        self.cavity.choose(self.index, extent)
-        self.walls.begin(extent)
+        if heights is not None:
+            self.deck.low, self.deck.high = heights
+        self.cavity.choose(self.index, extent, self.deck)
+        if not self.walls.begin(extent):
+            return None
+        if self.mesh.is_stacked and not self.cavity.lies_flat(extent, self.deck):
+            return None
         segments: f64 = self.walls.facts.count + self.cavity.faces.count
         faces = self.mesh.face_count + FACES_IN_AN_EMPTY_BUILD
         if segments * segments > SQUARED_SEGMENTS_PER_FACE * faces or not self._fill_cavity():
@@ -77,11 +91,23 @@ class Mender:
         self._measure()
         self.refiner.refine_noted()
         self._measure()
+        if self.mesh.is_stacked and not self.deck.anchor(self.mesh, self.journal):
+            self.journal.undo()
+            return None
         self.journal.reshaped_faces = self.journal.noted_faces
         open_dead_ends(self.journal, self.refiner.waiting)
         renew_worn_dead_ends(self.journal)
         self._place_among_landmarks()
         return self._finish(True)
+
+    def is_crowded(self, bounds: Any, most: i32) -> bool:
+        """Whether over so many faces or shapes lie in the bounds, or would without those shapes."""
+        extent = as_extent(bounds)
+        if self.index.count_within(0, extent, most) > most:
+            return True
+        self.floor.collect(extent)
+        shapes = self.imprints.index.count_within(0, extent, most)
+        return self.floor.nearby.count // 2 + 4 * shapes > most
 
     def replace(self, fresh: Triangles) -> Any:
         DeadEnds(fresh).label()
@@ -156,6 +182,7 @@ class Mender:
     @cython.nogil
     @cython.exceptval(check=False)
     def _place_among_landmarks(self) -> cython.void:
+        self.gauge.begin()
         for index in range(self.journal.noted_vertices):
             vertex = self.journal.vertices[index].vertex
             if (
@@ -169,8 +196,9 @@ class Mender:
         self.mesh.index = self.index if is_edited else cython.cast(Quadtree, None)
         for index in range(self.journal.reshaped_faces):
             self._refile(self.journal.faces[index].face)
+            self.changes.note(self.journal.faces[index].face, self.mesh.face_count)
         self.regions.follow(self.journal)
-        self.regions.landmarks.is_void = self.imprints.paved_count > 0
+        self.gauge.allow_for(self.imprints.paving())
         return self.journal.patch()
 
     @cython.cfunc

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 
-from navkit._kernels import Imprints, MeshLegend, Triangles, as_choice
+from navkit._kernels import MeshLegend, Triangles, as_choice, edited_landmarks_of
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names, Surface
@@ -29,6 +29,7 @@ from navkit.navmesh.overlay import AreaGround
 from navkit.navmesh.triangulate import triangulate
 from navkit.space.archive import Document
 from navkit.space.footprints import Bounds, Placement, bounds_round
+from navkit.space.groundwork import Groundwork
 from navkit.space.map import Map
 from navkit.space.records import PAVED
 
@@ -57,16 +58,24 @@ class NavMesh(Map):
     def _set_up(self, triangles: Triangles, landmarks: object = None) -> None:
         self._triangles = triangles
         self._mesh_ground = self._new_ground(triangles, landmarks)
-        super().__init__(self._mesh_ground)
-        xs, ys = triangles.tables()[0].T
-        self._floor_bounds = (float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max()))
+        self._floor_bounds: Bounds = self._mesh_ground.floor_bounds
+        super().__init__(self._mesh_ground, self._floor_bounds)
         self._summed_areas: tuple[int, FloatArray] = (-1, np.empty(0))
 
     def _new_ground(self, triangles: Triangles, landmarks: object) -> AreaGround:
         return AreaGround(triangles, None, landmarks)
 
-    def _new_mason(self, imprints: Imprints) -> MeshMason:
-        return MeshMason(self._mesh_ground, self._floor_bounds, imprints, self._editor.placements)
+    def _new_mason(self, groundwork: Groundwork) -> MeshMason:
+        return MeshMason(self._mesh_ground, groundwork.imprints, groundwork.laid)
+
+    @property
+    def _mason(self) -> MeshMason:
+        return cast(MeshMason, self._editor.groundwork.mason)
+
+    def _tables(self) -> tuple[Any, Any, Any]:
+        """As a query sees them."""
+        self._ground.preview()
+        return self._triangles.tables()
 
     def _describe_floor(self) -> Document:
         return saving.describe_triangles(self._mesh_ground.floor)
@@ -77,22 +86,22 @@ class NavMesh(Map):
         return self._floor_digest
 
     def _describe_tables(self) -> Document:
-        tables = saving.describe_tables(self._mesh_ground, self._triangles)
-        if tables["edited"] is not None:
-            tables["edited"]["wear"] = cast(MeshMason, self._editor.mason).mender.wear
-        return tables
+        is_edited = edited_landmarks_of(self._mesh_ground) is not None
+        edits = self._mason.describe() if is_edited else None
+        return saving.describe_tables(self._mesh_ground) | {"edits": edits}
 
     def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
         self._set_up(*saving.read_floor(floor, tables))
 
     def _lay_shapes(self, tables: Document | None) -> None:
-        for placement in self._editor.placements.values():
+        laid = self._editor.groundwork.laid
+        for placement in (*laid.values(), *self._editor.backlog.placements().values()):
             if placement.kind == PAVED:
                 self._check_new_ground(placement)
-        if tables is not None and tables["edited"] is not None:
-            saving.read_edited(tables["edited"], cast(MeshMason, self._editor.mason).mender)
-        elif tables is None and self._editor.placements:
-            cast(MeshMason, self._editor.mason).rebuild()
+        if tables is not None and tables["edits"] is not None:
+            self._mason.reinstate(tables["edits"])
+        elif tables is None and laid:
+            self._mason.rebuild()
         if tables is not None and tables["labels"] is not None:
             self._ground.prepared = saving.read_labels(tables["labels"], self._mesh_ground.floor)
 
@@ -117,15 +126,13 @@ class NavMesh(Map):
     @property
     def bounds(self) -> Bounds:
         """The least x and y, then the greatest, of all that has ever been ground."""
-        paved = self._editor.imprints.paved_bounds
+        self._ground.preview()
+        paved = self._editor.groundwork.imprints.paved_bounds
         return self._floor_bounds if paved is None else bounds_round(self._floor_bounds, paved)
 
     @property
-    def is_prepared(self) -> bool:
-        return self._mesh_ground.is_sped_up()
-
-    @property
     def _area_up_to(self) -> FloatArray:
+        self._ground.preview()
         if self._summed_areas[0] != self._ground.version:
             sums = np.cumsum(signed_areas(self._triangles.tables()[0], self.faces))
             self._summed_areas = self._ground.version, sums
@@ -222,16 +229,17 @@ class NavMesh(Map):
     @property
     def vertices(self) -> FloatArray:
         """A copy of the corners. Where walls touch, each side has its own."""
-        return np.asarray(self._triangles.tables()[0])
+        return np.asarray(self._tables()[0])
 
     @property
     def faces(self) -> IntArray:
         """A copy of the triangles, as (n, 3) rows of `vertices`."""
-        return np.asarray(self._triangles.tables()[1]).reshape(-1, 3)
+        return np.asarray(self._tables()[1]).reshape(-1, 3)
 
     @property
     def walls(self) -> FloatArray:
         """The (n, 2, 2) segments that bound the ground."""
+        self._ground.preview()
         return walls_of(self._triangles)
 
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:

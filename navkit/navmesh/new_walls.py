@@ -18,7 +18,7 @@ if not cython.compiled:
     from navkit.geometry.records import Extent, Vec
     from navkit.geometry.vectors import (
         add,
-        distance,
+        crossing_of,
         distance_squared,
         dot,
         left_of,
@@ -27,10 +27,12 @@ if not cython.compiled:
         rough_norm,
         scale,
         segment_distance_squared,
+        straddles,
         sub,
         unit,
     )
     from navkit.native import Bool, f64, fabs, i32
+    from navkit.navmesh.decks import Deck
     from navkit.navmesh.records import (
         GROUND_ON_LEFT,
         GROUND_ON_RIGHT,
@@ -64,16 +66,6 @@ def turned_round(stretch: Stretch) -> Stretch:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def straddles(start: Vec, end: Vec, a: Vec, b: Vec, margin: f64) -> Bool:
-    """Whether `a` and `b` are on opposite sides of the line, and over `margin` from it."""
-    first, second = orient(start, end, a), orient(start, end, b)
-    return min(max(first, second), -min(first, second)) > margin * rough_norm(sub(end, start))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
 def is_straight(before: Vec, point: Vec, after: Vec, tolerance: f64) -> Bool:
     bulge = fabs(orient(before, after, point))
     return (
@@ -87,6 +79,8 @@ def is_straight(before: Vec, point: Vec, after: Vec, tolerance: f64) -> Bool:
 class WallFinder:
     floor: MeshSurveyor
     imprints: Imprints
+    deck: Deck
+    floor_faces: IntList  # round the extent
     tolerance: f64
     extent: Extent
     points: VecList
@@ -98,18 +92,22 @@ class WallFinder:
     stops: IntList  # the points along one segment
     meeting: IntList  # three for each point: how many walls meet there, and two of them
 
-    def __init__(self, floor: MeshSurveyor, imprints: Imprints) -> None:
+    def __init__(self, floor: MeshSurveyor, imprints: Imprints, deck: Deck) -> None:
+        self.deck, self.floor_faces = deck, IntList()
         self.floor, self.imprints, self.tolerance = floor, imprints, floor.tolerance
         self.points, self.ends = VecList(), VecList()
         self.facts, self.stops, self.meeting = IntList(), IntList(), IntList()
         self.stretches = zeroed("Stretch", 64)
 
     @cython.cfunc
-    def begin(self, extent: Extent) -> cython.void:
-        """Takes in the segments that meet the extent."""
+    def begin(self, extent: Extent) -> Bool:
+        """Takes in the segments that meet the extent. False if a shape ends within the deck."""
         self.extent = extent
         self.points.count = self.ends.count = self.facts.count = self.stretch_count = 0
         self.imprints.gather(extent_grown(extent, 2 * PROBING_REACH * self.tolerance))
+        deck = self.deck
+        if deck.altimeter is not None and not self.imprints.keep_between(deck.low, deck.high):
+            return False
         self._add_floor_walls()
         for index in range(self.imprints.near_count):
             imprint = self.imprints.near[index]
@@ -119,6 +117,8 @@ class WallFinder:
                     self.imprints.points.items[first + 1],
                     ON_BORDER if first < imprint.first_line else ON_BORDER | ON_THIN_WALL,
                 )
+
+        return True
 
     @cython.cfunc
     @cython.nogil
@@ -162,13 +162,13 @@ class WallFinder:
     @cython.nogil
     @cython.exceptval(check=False)
     def _add_floor_walls(self) -> cython.void:
-        middle = lerp(self.extent.low, self.extent.high, 0.5)
-        self.floor.nearby.count = 0
-        self.floor.tree.collect(
-            self.floor.tree.root, middle, distance(middle, self.extent.low), self.floor.nearby
-        )
+        self.floor.collect(extent_grown(self.extent, 2 * PROBING_REACH * self.tolerance))
+        self.floor_faces.count = 0
         for index in range(self.floor.nearby.count):
             face = self.floor.nearby.items[index]
+            if not self.deck.has(self.floor.mesh, face):
+                continue
+            self.floor_faces.push(face)
             for edge in range(3 * face, 3 * face + 3):
                 if self.floor.mesh.edges[edge].twin == WALL:
                     start, end = self.floor.mesh.start(edge), self.floor.mesh.end(edge)
@@ -199,9 +199,7 @@ class WallFinder:
         a, b = self.ends.items[2 * segment], self.ends.items[2 * segment + 1]
         c, d = self.ends.items[2 * other], self.ends.items[2 * other + 1]
         if straddles(a, b, c, d, self.tolerance) and straddles(c, d, a, b, self.tolerance):
-            point = lerp(a, b, orient(c, d, a) / (orient(c, d, a) - orient(c, d, b)))
-            # Upright walls stay exactly upright.
-            self.number_of(Vec(c.x if c.x == d.x else point.x, c.y if c.y == d.y else point.y))
+            self.number_of(crossing_of(a, b, c, d))
 
     @cython.cfunc
     @cython.nogil
@@ -280,7 +278,7 @@ class WallFinder:
     @cython.exceptval(check=False)
     def _is_ground(self, point: Vec, kind: i32) -> Bool:
         if kind == UNSTAMPED:
-            return self.floor.locate(point, point).cell != NOWHERE
+            return self.floor._holder(self.floor_faces, point, point) != NOWHERE
         return kind == PAVED
 
     @cython.cfunc

@@ -1,25 +1,23 @@
-"""Cuts a mesh's faces along the borders of its areas."""
+"""A mesh with areas: its chart of them, and the mesh that is left without those forbidden."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import shapely
 
-from navkit._kernels import Ground, MeshGround, Overlay, Triangles
-from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit._kernels import Ground, Imprints, MeshGround, Triangles
+from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.geometry.shapes import segments_of
-from navkit.navmesh.outline import Outline
-from navkit.navmesh.records import WALL
-from navkit.navmesh.triangulate import (
-    NoGroundError,
-    Tiling,
-    join_crossings,
-    tile_soundly,
-    triangulate,
-    twins_among,
-)
+from navkit.navmesh.charts import Chart
+from navkit.navmesh.mason import MeshMason, within
+from navkit.navmesh.outline import Outline, walls_of
+from navkit.navmesh.triangulate import NoGroundError, triangulate
 from navkit.space.areas import Area, area_numbers
-from navkit.space.records import NOWHERE
+from navkit.space.footprints import contour_of
+from navkit.space.masons import Annex
+from navkit.space.records import NOWHERE, OBSTRUCTED
+from navkit.space.terrain import Fence, split_fence
 
 
 class AreaGround(MeshGround):
@@ -31,66 +29,47 @@ class AreaGround(MeshGround):
         super().__init__(mesh, whole, landmarks)
         self._mesh = mesh
 
-    def without(self, areas: Sequence[Area], is_forbidden: BoolArray) -> Ground:
-        edges, twins = self._edges()
-        walls = edges[twins == WALL]
+    def chart(self, surveyed: Sequence[Area]) -> Chart:
+        return Chart(self, self._imprint, surveyed)
+
+    def _imprint(self, imprints: Imprints, area: Area) -> None:
+        imprints.put(area.id, OBSTRUCTED, contour_of(borders_of(area)))
+
+    def without(self, fence: Fence, shapes: Any, saved: Any) -> Annex:
+        """Added ground would cover forbidden areas, so with any, it cannot follow edits."""
+        imprints, placements = shapes
+        if imprints.paved_bounds is not None:
+            return Annex(self._fenced(fence, False))
+        ground = self._fenced(fence, True)
+        if not isinstance(ground, AreaGround):
+            return Annex(ground)
+        annex = Annex(ground, lambda: MeshMason(ground, imprints, placements))
+        if saved is not None:
+            annex.patcher.reinstate(saved)
+        elif any(placement.enabled for placement in placements.values()):
+            annex.patcher.rebuild()
+        return annex
+
+    def _fenced(self, fence: Fence, is_floor: bool) -> Ground:
+        areas, is_forbidden = split_fence(fence)
+        walls = walls_of(self.floor if is_floor else self._mesh)
         if len(walls) == 0:
-            return Ground(self._mesh.precision, self)
+            return Ground(self.precision, self)
 
         def is_ground(points: FloatArray) -> BoolArray:
             is_open = ~is_forbidden[area_numbers(areas, points)]
-            return np.asarray(is_open & (self.faces_at(points) != NOWHERE))
+            return np.asarray(is_open & (self.faces_at(points, is_floor) != NOWHERE))
 
-        # Only areas that come later can leave part of a forbidden one open.
-        borders = _borders(areas[int(np.argmax(is_forbidden)) - 1 :], walls)
+        borders = np.concatenate([borders_of(area) for area in areas])
+        bounds = (*walls.min(axis=(0, 1)), *walls.max(axis=(0, 1)))
         try:
-            return self._part(triangulate(Outline(borders, is_ground, walls)))
+            return self._part(triangulate(Outline(within(bounds, borders), is_ground, walls)))
         except NoGroundError:
-            return Ground(self._mesh.precision, self)
+            return Ground(self.precision, self)
 
     def _part(self, mesh: Triangles) -> Ground:
         return AreaGround(mesh, self)
 
-    def chart(self, areas: Sequence[Area]) -> Overlay | None:
-        if len(self._edges()[0]) == 0:
-            return None
-        overlay = self._overlay(areas)
-        rates = np.array([1.0, *(area.cost for area in areas)])
-        self.measure(overlay, np.where(np.isinf(rates), 1, rates))
-        return overlay
 
-    def _overlay(self, areas: Sequence[Area]) -> Overlay:
-        edges, twins = self._edges()
-        edges = edges[twins < np.arange(len(twins))]
-        tiling = tile_together(edges, _borders(areas, edges), self._mesh.precision)
-        pieces, middles = tiling.pieces()
-        bases = self.faces_at(middles)[pieces]
-        kept = np.argsort(bases, kind="stable")[np.count_nonzero(bases == NOWHERE) :]
-        faces, twins = tiling.faces[kept], twins_among(tiling.twins, kept)
-        numbers = area_numbers(areas, middles)[pieces[kept]]
-        return Overlay(self._mesh, tiling.points, faces, twins, bases[kept], numbers)
-
-    def _edges(self) -> tuple[FloatArray, IntArray]:
-        points, starts, twins = self._mesh.tables()
-        ends = np.roll(starts.reshape(-1, 3), -1, axis=1).ravel()
-        return points[np.column_stack([starts, ends])], twins
-
-
-def _borders(areas: Sequence[Area], walls: FloatArray) -> FloatArray:
-    """Cut off a little beyond the walls, since the tolerance suits only the map's own extent."""
-    low, high = walls.min(axis=(0, 1)), walls.max(axis=(0, 1))
-    margin = (high - low).max() / 8
-    frame = shapely.box(*(low - margin), *(high + margin))
-    outlines = shapely.intersection(shapely.boundary([area.shape for area in areas]), frame)
-    return segments_of(shapely.get_parts(outlines))
-
-
-def tile_together(edges: FloatArray, borders: FloatArray, tolerance: float) -> Tiling:
-    if len(borders) == 0:
-        return tile_soundly(edges, tolerance)
-    tree = shapely.STRtree(np.asarray(shapely.linestrings(edges)))
-    lines = np.asarray(shapely.linestrings(borders))
-    is_met = np.zeros(len(edges), bool)
-    is_met[tree.query(lines, predicate="dwithin", distance=8 * tolerance)[1]] = True
-    joined = join_crossings(np.concatenate([edges[is_met], borders]), tolerance)
-    return tile_soundly(np.concatenate([edges[~is_met], joined]), tolerance)
+def borders_of(area: Area) -> FloatArray:
+    return segments_of(shapely.get_rings(shapely.get_parts(area.shape)))

@@ -5,6 +5,7 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.geometry.arrays import VecList, zeroed
+    from navkit.geometry.extents import extent_distance
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import distance, norm, sub
     from navkit.native import Bool, Ints, f64, i32
@@ -63,9 +64,26 @@ class PreparedSearch:
             )
             if self.meeting.nodes.count == 0 or (is_in_doubt and not self._follow(start, goal)):
                 return False
+            if self._may_be_beaten(start.point, goal.point):
+                return False
         if self.mesh.relief is not None and self.walk.face != goal.cell:
             return False  # the walk may have ended on another floor
         return radius == 0 or self.walk.narrowest() >= self.mesh.least_width(radius)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _may_be_beaten(self, start: Vec, goal: Vec) -> Bool:
+        """By a way over ground that has been added, which the labels know nothing of."""
+        paving = self.regions.landmarks.paving
+        if paving.low.x > paving.high.x:
+            return False
+        length, point = 0.0, start
+        for index in range(self.meeting.nodes.count):
+            corner = self.labels.points[self.meeting.nodes.items[index]]
+            length, point = length + distance(point, corner), corner
+        by_paving = extent_distance(paving, start) + extent_distance(paving, goal)
+        return by_paving < length + distance(point, goal)
 
     @cython.cfunc
     @cython.inline

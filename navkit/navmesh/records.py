@@ -145,6 +145,8 @@ class FaceCopy(Struct):
     third: Edge
     face: i32
     rank: i32
+    anchor: i32
+    spare: i32
 
 
 class VertexCopy(Struct):
@@ -169,6 +171,37 @@ class Shore(Struct):
     twin: i32  # WALL, an edge of the new faces, or below WALL for one of the mesh
 
 
+class Carving(Struct):
+    """The pieces of one face, and all about the face that they depend on."""
+
+    a: Vec
+    b: Vec
+    c: Vec
+    walls: i32  # a bit for each side
+    anchor: i32
+    first: i32  # piece
+    count: i32
+
+
+class Contact(Struct):
+    """Where a border meets a side of a face."""
+
+    point: Vec
+    chord: i64
+
+
+class Chord(Struct):
+    """The part of a border that is in a face. It runs between two numbered points."""
+
+    start: Vec  # this and the next are of the whole segment
+    end: Vec
+    first: i32  # -1 while it is not known to meet the face
+    last: i32
+
+
+CarvingArray = Array[Carving]
+ContactArray = Array[Contact]
+ChordArray = Array[Chord]
 FaceCopyArray = Array[FaceCopy]
 VertexCopyArray = Array[VertexCopy]
 StretchArray = Array[Stretch]

@@ -78,23 +78,22 @@ def read_landmarks(saved: Any, place_count: int) -> Any:
     )
 
 
-def describe_tables(ground: MeshGround, mesh: Triangles) -> Document:
-    tables: Document = {
-        "landmarks": steps_of(floor_landmarks_of(ground)),
-        "edited": None,
-        "labels": None,
-    }
-    if (landmarks := edited_landmarks_of(ground)) is not None:
-        tables["edited"] = describe_triangles(mesh)
-        tables["edited"] |= {"landmarks": landmarks, "dead_ends": dead_ends_of(mesh)}
+def describe_tables(ground: MeshGround) -> Document:
+    tables: Document = {"landmarks": steps_of(floor_landmarks_of(ground)), "labels": None}
     if ground.prepared is not None:
         hubs, first_views, views, ways = labels_of(ground.prepared)
         tables["labels"] = describe_hubs(hubs), first_views, columns_of(views), ways
     return tables
 
 
-def read_edited(saved: Document, mender: Mender) -> None:
-    mesh = read_triangles(saved)
+def describe_edited(ground: MeshGround, mender: Mender) -> Document | None:
+    if (landmarks := edited_landmarks_of(ground)) is None:
+        return None
+    tables = {"landmarks": landmarks, "dead_ends": dead_ends_of(ground.mesh), "wear": mender.wear}
+    return describe_triangles(ground.mesh) | tables
+
+
+def read_edited(saved: Document, mesh: Triangles, mender: Mender) -> None:
     edge_count, vertex_count = len(saved["twins"]), len(saved["points"])
     ranks, first_ranks, rank_counts = saved["dead_ends"]
     set_dead_ends(
@@ -108,7 +107,7 @@ def read_edited(saved: Document, mender: Mender) -> None:
         mesh,
         indexes(steps, 0, MOST_STEPS, "a landmark", LANDMARK_COUNT * vertex_count),
         indexes(blurs, 0, MOST_STEPS, "a landmark", vertex_count),
-        whole(saved.get("wear", 0), 0, MOST_STEPS, "a count"),
+        whole(saved["wear"], 0, MOST_STEPS, "a count"),
     )
 
 

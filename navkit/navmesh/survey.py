@@ -199,6 +199,17 @@ class MeshSurveyor(Surveyor):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def collect(self, extent: Extent) -> cython.void:
+        """Leaves in `nearby` at least the faces that meet the extent."""
+        self.nearby.count = 0
+        if self.mesh.index is None:
+            self.tree.collect_within(self.tree.root, extent, self.nearby)
+        else:
+            self.mesh.index.collect(0, extent, self.nearby)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def still_holds(self, spot: Spot) -> Bool:
         if self.mesh.is_stacked:  # its number may have gone to a face of another floor
             return False

@@ -1,52 +1,80 @@
-"""Measures what it costs to get from a mesh's landmarks to the corners of an overlay's pieces."""
+"""What it costs to get from a mesh's landmarks to any point of its floor."""
 
 import cython
 import numpy as np
 
 if not cython.compiled:
     from navkit.geometry.vectors import clamp, distance
-    from navkit.native import check_signals, f64, i32, i64
-    from navkit.navmesh.pieces import Overlay, Toll
+    from navkit.native import INFINITY, check_signals, f64, i32, i64
+    from navkit.navmesh.pieces import Overlay
     from navkit.navmesh.placement import SMALL_MAP
-    from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.terrain_search import TerrainSearch
-    from navkit.navmesh.triangles import face_of
+    from navkit.navmesh.toll import Toll
+    from navkit.navmesh.triangles import Triangles, edge_stop, face_of
     from navkit.scheduler.budget import Budget
     from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
     from navkit.search.records import LANDMARK_COUNT
     from navkit.space.ground import Tariff
-    from navkit.space.records import NOWHERE, Spot
+    from navkit.space.records import Spot
 
 FLOOD_SLOTS = cython.declare(f64, 64)  # across the map
 FLOOD_WORK_PER_PIECE = cython.declare(i64, 64)
 
 
-@cython.cfunc
-def measure_costs(overlay: Overlay, regions: MeshRegions, tariff: Tariff) -> cython.void:
-    """A flood that is cut short leaves its costs capped, which still gives sound estimates."""
-    edge_count = 3 * overlay.mesh.face_count
-    dearest: f64 = regions.landmarks.step * LANDMARK_STEPS * tariff.rates.base.max()
-    overlay.landmarks, overlay.usual_rates = Landmarks(edge_count, dearest), tariff.rates
-    toll = Toll(overlay)
-    toll.charge(tariff)
-    flood = TerrainSearch(toll, regions.mesh, regions.landmarks)
-    whole = overlay.tree.nodes[overlay.tree.root]
-    spacing = distance(whole.low, whole.high) / FLOOD_SLOTS
-    walks = regions.landmarks.steps.base[: regions.mesh.vertex_count * LANDMARK_COUNT].reshape(
-        -1, LANDMARK_COUNT
-    )
-    vertex: i32
-    for landmark in range(LANDMARK_COUNT):
-        if not walks[:, landmark].any():
-            continue  # the mesh's own flood had no work left for this one
-        flood.begin_flood(spacing)
-        for vertex in np.flatnonzero(walks[:, landmark] == 0).tolist():
-            corner = regions.mesh.vertices[vertex]
-            source = toll.piece_at(Spot(corner.point, face_of(corner.wall)))
-            if source.cell != NOWHERE:
-                flood.set_out(source)
-        flood.advance(Budget(FLOOD_WORK_PER_PIECE * (overlay.mesh.face_count + SMALL_MAP)))
+@cython.final
+@cython.cclass
+class Survey:
+    """Obstacles and dearer areas only add to these costs, so they stay sound estimates."""
+
+    overlay: Overlay  # of the floor
+
+    def __init__(self, overlay: Overlay, walks: Landmarks, tariff: Tariff) -> None:
+        self.overlay = overlay
+        dearest: f64 = walks.step * LANDMARK_STEPS * tariff.rates.base.max()
+        overlay.landmarks = Landmarks(3 * overlay.mesh.face_count, dearest)
+        overlay.usual_rates = tariff.rates
+        toll = Toll(overlay)
+        toll.charge(tariff)
+        flood = TerrainSearch(toll, overlay.base, walks)
+        columns = walks.steps.base.reshape(-1, LANDMARK_COUNT)
+        for landmark in range(LANDMARK_COUNT):
+            if columns[:, landmark].any():  # or else the mesh's own flood had no work left for it
+                self._flood_from(flood, np.flatnonzero(columns[:, landmark] == 0).tolist())
+                reached = clamp(flood.least_key(), 0, dearest)
+                for edge in range(3 * overlay.mesh.face_count):
+                    overlay.landmarks.record(edge, landmark, min(flood.flooded[edge], reached))
+
+    @cython.cfunc
+    def _flood_from(self, flood: TerrainSearch, vertices: list[int]) -> cython.void:
+        """One that is cut short leaves its costs capped, which still gives sound estimates."""
+        tree = self.overlay.surveyor.tree
+        flood.begin_flood(
+            distance(tree.nodes[tree.root].low, tree.nodes[tree.root].high) / FLOOD_SLOTS
+        )
+        vertex: i32
+        for vertex in vertices:
+            corner = self.overlay.base.vertices[vertex]
+            flood.set_out(self.overlay.piece_at(Spot(corner.point, face_of(corner.wall))))
+        flood.advance(Budget(FLOOD_WORK_PER_PIECE * (self.overlay.mesh.face_count + SMALL_MAP)))
         check_signals()
-        reached = clamp(flood.least_key(), 0, dearest)
-        for edge in range(edge_count):
-            overlay.landmarks.record(edge, landmark, min(flood.flooded[edge], reached))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def estimate(
+        self, mesh: Triangles, spot: Spot, landmarks: Landmarks, place: i32
+    ) -> cython.void:
+        """Give a place of other landmarks the costs of a spot of the edited mesh."""
+        piece: i32 = self.overlay.piece_at(self.overlay.surveyor.spot_like(mesh, spot)).cell
+        landmarks.blurs[place] = LANDMARK_STEPS
+        least = INFINITY
+        for edge in range(3 * piece, edge_stop(piece)):
+            walk = distance(self.overlay.mesh.start(edge), spot.point)
+            if walk < least:
+                least, cost = walk, walk * self.overlay.usual_rates[self.overlay.areas[piece]]
+                landmarks.blurs[place] = cython.cast(
+                    i32, min(cost / landmarks.step, LANDMARK_STEPS)
+                )
+                for landmark in range(LANDMARK_COUNT):
+                    steps = self.overlay.landmarks.steps[edge * LANDMARK_COUNT + landmark]
+                    landmarks.steps[place * LANDMARK_COUNT + landmark] = steps

@@ -11,7 +11,7 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.navmesh.funnel import Funnel
     from navkit.navmesh.nearest import clear_point_of_face
-    from navkit.navmesh.pieces import Overlay, Toll
+    from navkit.navmesh.pieces import Overlay
     from navkit.navmesh.records import (
         MEASURING,
         NO_STEP,
@@ -24,6 +24,7 @@ if not cython.compiled:
     )
     from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.terrain_search import TerrainSearch
+    from navkit.navmesh.toll import Toll
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.scheduler.budget import Budget, Task
     from navkit.space.clearance import Clearance

@@ -15,8 +15,8 @@ if not cython.compiled:
     from navkit.geometry.vectors import along, distance, lerp
     from navkit.native import INFINITY, Bool, Floats, f64, i32
     from navkit.navmesh.corridor import LONGEST_RUN
-    from navkit.navmesh.pieces import Toll
     from navkit.navmesh.records import NO_STEP, Way
+    from navkit.navmesh.toll import Toll
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
     from navkit.navmesh.ways import Slots, Ways
     from navkit.search.best_first import BestFirst
@@ -63,6 +63,7 @@ class TerrainSearch(BestFirst):
     @cython.exceptval(check=False)
     def _reset(self, goal: Spot, spacing: f64) -> cython.void:
         self.restart()
+        self.slots.fit(3 * self.mesh.face_count)
         self.slots.met.clear()
         self.slots.count = self.ways.count = self.ways.bend_count = 0
         self.goal, self.spacing, self.last_way = goal, spacing + self.mesh.tolerance, NO_STEP
@@ -80,17 +81,19 @@ class TerrainSearch(BestFirst):
     def begin(self, start: Spot, goal: Spot, options: Options, least_walk: f64) -> cython.void:
         """Both ends are on pieces."""
         self._reset(goal, least_walk / SLOTS_PER_JOURNEY)
-        self.goal_rank, self.rank_mask = self.mesh.ranks[goal.cell], -1
+        self.goal_rank, self.rank_mask = self.base.ranks[self.toll.overlay.bases[goal.cell]], -1
         self.width, self.weight = self.mesh.least_width(options.radius), options.weight * GREED
-        self.trusts_costs = self.toll.share >= 0.8 * self.toll.tariff.least
+        paving = self.walk_bounds.landmarks.paving
+        is_surveyed: Bool = self.toll.overlay.survey is not None and paving.low.x > paving.high.x
+        self.trusts_costs = is_surveyed and self.toll.share >= 0.8 * self.toll.tariff.least
         self.walk_bounds.forget()
         self.cost_bounds.forget()
         usual_rate = self.toll.overlay.usual_rates[self.toll.overlay.areas[goal.cell]]
         for corner in range(3):
             edge = 3 * goal.cell + corner
-            self.cost_bounds.lies_near(
-                edge, usual_rate * distance(self.mesh.start(edge), goal.point)
-            )
+            if self.trusts_costs:
+                cost = usual_rate * distance(self.mesh.start(edge), goal.point)
+                self.cost_bounds.lies_near(edge, cost)
             edge = 3 * self.toll.overlay.bases[goal.cell] + corner
             walk = distance(self.base.start(edge), goal.point)
             self.walk_bounds.lies_near(self.base.edges[edge].vertex, walk)
@@ -116,7 +119,14 @@ class TerrainSearch(BestFirst):
     @cython.nogil
     @cython.exceptval(check=False)
     def _is_open(self, edge: i32) -> Bool:
-        return self.mesh.admits(edge, self.width, self.goal_rank, self.rank_mask)
+        """A dead end may hold a short cut, unless nothing is cheaper than its entrance."""
+        if (
+            self.toll.overlay.is_whole_portal(edge)
+            and self.toll.rate(face_of(edge)) == self.toll.tariff.least
+        ):
+            portal = self.toll.overlay.base_edges[edge]
+            return self.base.admits(portal, self.width, self.goal_rank, self.rank_mask)
+        return self.mesh.edges[edge].width >= self.width
 
     @cython.cfunc
     @cython.inline

@@ -169,6 +169,21 @@ class Triangles:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
+    def anchor_of(self, face: i32) -> i32:
+        return self.anchors[face] if self.is_stacked else 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def set_anchor(self, face: i32, anchor: i32) -> cython.void:
+        if self.is_stacked:
+            self.anchors[face] = anchor
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def extent(self, face: i32) -> Extent:
         side = extent_round(self.start(3 * face), self.start(3 * face + 1))
         return extent_with(side, self.start(3 * face + 2))

@@ -3,7 +3,7 @@
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import Marks, doubled, zeroed
+    from navkit.geometry.arrays import Marks, doubled, enlarged, zeroed
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import cross, distance, rough_norm, sub
     from navkit.native import INFINITY, Bool, Ints, f64, i32
@@ -115,6 +115,21 @@ class Slots:
     def __init__(self, edge_count: i32) -> None:
         self.firsts, self.met = zeroed("i32", edge_count), Marks(edge_count)
         self.items = zeroed("Slot", 1024)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def fit(self, edge_count: i32) -> cython.void:
+        if edge_count > self.firsts.shape[0]:
+            self._take_more_edges(edge_count)
+
+    @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(check=False)
+    def _take_more_edges(self, edge_count: i32) -> cython.void:
+        self.firsts = enlarged(self.firsts.base, edge_count)
+        self.met.fit(self.firsts.shape[0])
 
     @cython.cfunc
     @cython.inline

@@ -8,7 +8,7 @@ from navkit._kernels import LARGEST_NUMBER, as_number, describe_path
 from navkit.geometry.arguments import as_floats, as_points
 from navkit.space.archive import Document, columns_of, indexes, require, whole
 from navkit.space.records import CLOSES, NOWHERE, OPENS
-from navkit.space.saving import LAST_ID
+from navkit.space.saved_parts import LAST_ID
 from navkit.steering import records
 from navkit.steering.formations import check_formation
 from navkit.steering.states import EventKind

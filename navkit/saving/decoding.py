@@ -38,7 +38,7 @@ from navkit.saving.outdated import has_present_tables, keep_what_was_given
 from navkit.scheduler.jobs import Agenda, Job
 from navkit.space.archive import Document, fill_columns, indexes, require, whole
 from navkit.space.preparation import Preparation
-from navkit.space.saving import LAST_ID, read_heights, read_link, read_region
+from navkit.space.saved_parts import LAST_ID, read_heights, read_link, read_region
 from navkit.steering.formations import Layout
 from navkit.steering.records import QUEUED
 

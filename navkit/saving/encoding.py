@@ -23,7 +23,7 @@ from navkit.saving.memento import Memento
 from navkit.space.archive import TABLES_VERSION, Document, columns_of
 from navkit.space.map import Map
 from navkit.space.preparation import Preparation
-from navkit.space.saving import describe_link, describe_parts
+from navkit.space.saved_parts import describe_link, describe_parts
 
 # What a crowd's memento holds that needs no translating.
 PLAIN_ENTRIES = (

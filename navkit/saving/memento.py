@@ -80,7 +80,7 @@ def _rewind_fields(fields: dict[Field, tuple[int, int]]) -> dict[Field, Field]:
     """A flood cannot be drawn back, so one that has spread too far is made again."""
     remade = {}
     for field, (slices, setbacks) in fields.items():
-        if field.slices > slices and not field.is_stale:
+        if (field.slices > slices or field.is_renumbered) and not field.is_stale:
             remade[field] = field_like(field, field.tariff)
         present = remade.get(field, field)
         present.setbacks = setbacks

@@ -27,7 +27,7 @@ from navkit.space.archive import (
     write_atomically,
 )
 from navkit.space.map import Map
-from navkit.space.saving import LAST_ID
+from navkit.space.saved_parts import LAST_ID
 from navkit.steering.agents import Agent, Event, Handles
 from navkit.steering.groups import Group
 from navkit.steering.states import EventKind
@@ -55,7 +55,8 @@ class SavedWorld(ABC):
     def checkpoint(self) -> Checkpoint:
         """This moment, for `rollback`. It shares the map, and all else that stays unchanged."""
         own = self._is_planning, self._reviews, self._events.copy()
-        return Checkpoint(self, self._map._editor.mark(), capture(self._workings), own)
+        mark = self._map._editor.mark()
+        return Checkpoint(self, mark, capture(self._workings), own)
 
     def rollback(self, checkpoint: Checkpoint) -> None:
         """Put the agents, the requests and the map back as they were.
@@ -69,7 +70,8 @@ class SavedWorld(ABC):
         if self._is_ticking:
             raise NavkitError("rollback was called during a tick; call it once the tick is over")
         self._map._editor.return_to(checkpoint._mark)
-        reinstate(self._workings, checkpoint._memento)
+        with self._map._editor.working():
+            reinstate(self._workings, checkpoint._memento)
         self._is_planning, self._reviews, events = checkpoint._own
         self._events, self._everyone = events.copy(), None
 
@@ -130,6 +132,7 @@ class SavedWorld(ABC):
         return _unpickle, (type(self), self._map, pack(self._describe()))
 
     def _describe(self) -> Document:
+        self._map._editor.withdraw()
         events = [(agent._slot, agent._serial, int(kind)) for kind, agent in self._events]
         own = {
             "content": "world",
@@ -152,7 +155,8 @@ class SavedWorld(ABC):
         memento = decoder.memento(world._end_round)
         rounds = sum(work is world._planner for _, work, _, _ in memento.agenda.jobs)
         require(rounds <= 1, "the queue of jobs")
-        reinstate(world._workings, memento)
+        with map._editor.working():
+            reinstate(world._workings, memento)
         require(has_sound_links(world._roster), "an agent's link")
         if decoder.under_way is not None:
             set_down_afresh(world._roster, decoder.under_way)

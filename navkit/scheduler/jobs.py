@@ -109,6 +109,7 @@ class Job(Generic[Result_co]):
         work, on_done = self._work, self._on_done
         if work is None:
             return
+        self._scheduler.get_ready()
         try:
             if budget is not None and not work.run(budget):
                 return
@@ -147,7 +148,9 @@ class Agenda(NamedTuple):
 class Scheduler:
     """Higher priority first, and first come first served among equals."""
 
-    def __init__(self) -> None:
+    def __init__(self, get_ready: Callable[[], None]) -> None:
+        """`get_ready` is called whenever a job is about to work."""
+        self.get_ready = get_ready
         self.submitted = 0
         self.round = 0
         self._unfinished: OrderedDict[int, Job[Any]] = OrderedDict()  # oldest first

@@ -4,6 +4,8 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import zeroed
+    from navkit.geometry.extents import no_extent
+    from navkit.geometry.records import Extent
     from navkit.native import Bool, IntLanes, Ints, f64, i32, i64
     from navkit.search.records import LANDMARK_COUNT
 
@@ -20,17 +22,22 @@ class Landmarks:
     step: f64
     blurs: Ints  # how many steps each place's distances may be out by, if `is_blurred`
     is_blurred: Bool
-    is_void: Bool  # as well as blurred: walks may be shorter than they were measured to be
+    # Ground that has been added since may lead from any distance in a landmark's gap to any other.
+    # With the gap cut out of them, the distances still differ by no more than a walk's length.
+    paving: Extent  # round that ground; inside out if there is none
+    gap_starts: IntLanes
+    gap_ends: IntLanes
+    has_gaps: Bool
 
     def __init__(self, place_count: i64, longest_walk: f64) -> None:
         self.steps = zeroed("i32", place_count * LANDMARK_COUNT)
-        self.step = longest_walk / LANDMARK_STEPS
+        self.step, self.paving = longest_walk / LANDMARK_STEPS, no_extent()
 
     @cython.cfunc
     def alias(self) -> "Landmarks":
         """Another with the same array, which may take a new one without this one's knowing."""
         other: Landmarks = Landmarks.__new__(Landmarks)
-        other.steps, other.step = self.steps, self.step
+        other.steps, other.step, other.paving = self.steps, self.step, no_extent()
         return other
 
     @cython.cfunc
@@ -38,9 +45,18 @@ class Landmarks:
     @cython.nogil
     @cython.exceptval(check=False)
     def blur(self, place: i64) -> i32:
-        if not self.is_blurred:
-            return 0
-        return LANDMARK_STEPS + 1 if self.is_void else self.blurs[place]
+        return self.blurs[place] if self.is_blurred else 0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def known(self, place: i64, landmark: i32) -> i32:
+        steps = self.steps[place * LANDMARK_COUNT + landmark]
+        if self.has_gaps:
+            start = self.gap_starts[landmark]
+            steps -= max(min(steps, self.gap_ends[landmark]) - start, 0)
+        return steps
 
     @cython.cfunc
     @cython.inline
@@ -56,10 +72,7 @@ class Landmarks:
     def least_between(self, place: i64, other: i64) -> f64:
         bound: i32 = 0
         for landmark in range(LANDMARK_COUNT):
-            gap = (
-                self.steps[place * LANDMARK_COUNT + landmark]
-                - self.steps[other * LANDMARK_COUNT + landmark]
-            )
+            gap = self.known(place, landmark) - self.known(other, landmark)
             bound = max(bound, max(gap, -gap))
         return (bound - 2 - self.blur(place) - self.blur(other)) * self.step
 
@@ -92,7 +105,7 @@ class LandmarkGoal:
         steps = walk / self.landmarks.step + self.landmarks.blur(place)
         slack = cython.cast(i32, min(steps, LANDMARK_STEPS)) + 3  # for the three roundings
         for landmark in range(LANDMARK_COUNT):
-            known = self.landmarks.steps[place * LANDMARK_COUNT + landmark]
+            known = self.landmarks.known(place, landmark)
             self.least[landmark] = max(self.least[landmark], known - slack)
             self.most[landmark] = min(self.most[landmark], known + slack)
 
@@ -103,7 +116,7 @@ class LandmarkGoal:
         """Call it for each of some places, one of which every shortest way to the goal passes."""
         steps = cython.cast(i32, min(walk / self.landmarks.step, LANDMARK_STEPS))
         for landmark in range(LANDMARK_COUNT):
-            known = self.landmarks.steps[place * LANDMARK_COUNT + landmark]
+            known = self.landmarks.known(place, landmark)
             self.most[landmark] = min(self.most[landmark], known + steps + 2)
             self.least[landmark] = self.most[landmark] - 3
 
@@ -114,7 +127,7 @@ class LandmarkGoal:
     def estimate(self, place: i64) -> f64:
         bound: i32 = 0
         for landmark in range(LANDMARK_COUNT):
-            known = self.landmarks.steps[place * LANDMARK_COUNT + landmark]
+            known = self.landmarks.known(place, landmark)
             bound = max(bound, max(known - self.most[landmark], self.least[landmark] - known))
         if self.landmarks.is_blurred:
             bound = max(bound - self.landmarks.blur(place), 0)

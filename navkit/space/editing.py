@@ -7,36 +7,38 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 
-from navkit._kernels import Ground, Imprints, Queries, as_flag, as_number
+from navkit._kernels import Ground, Queries, as_flag, as_number
 from navkit.errors import InputError
 from navkit.geometry.arguments import PointLike, PointsLike, as_floats, as_points
 from navkit.geometry.prisms import read_prism
 from navkit.geometry.shapes import Shape
-from navkit.space.areas import MOST_AREAS, Area, Terrain, as_cost, read_region
-from navkit.space.editor import Editor, Mason
-from navkit.space.footprints import Placement, read_footprint
+from navkit.space.areas import MOST_AREAS, Area, as_cost, read_region
+from navkit.space.editor import Editor
+from navkit.space.footprints import Bounds, Placement, read_footprint
+from navkit.space.groundwork import Groundwork
 from navkit.space.links import Link
+from navkit.space.masons import Mason
 from navkit.space.obstacles import Obstacle
 from navkit.space.records import DUG_OUT, MOST_LINKS, OBSTRUCTED, PAVED
+from navkit.space.terrain import Terrain
 
 MOST_SHAPES = 1_000_000
-TRIAL_KEY = 0  # of the obstacle that `would_block` tries; ids start at 1
 
 
 class EditableMap(ABC):
-    """An edit is made by the time it returns. Agents and requests follow in the next tick."""
+    """Queries see an edit at once. Agents and requests follow it from the next tick."""
 
-    def __init__(self, ground: Ground, terrain: Terrain | None = None) -> None:
+    def __init__(self, ground: Ground, bounds: Bounds, terrain: Terrain | None = None) -> None:
         self._ground = ground
         self._terrain = terrain or Terrain(ground)
         self._queries = Queries(ground, self._terrain)
         # Held weakly, so that a map is freed without waiting for a collection.
         hire = functools.partial(type(self)._new_mason, weakref.proxy(self))
-        self._editor = Editor(ground, self._terrain, self._queries, hire)
+        self._editor = Editor(self._queries, bounds, hire)
         self._obstacles: weakref.WeakValueDictionary[int, Obstacle] = weakref.WeakValueDictionary()
 
     @abstractmethod
-    def _new_mason(self, imprints: Imprints) -> Mason: ...
+    def _new_mason(self, groundwork: Groundwork) -> Mason: ...
 
     @abstractmethod
     def _change_ground(self, placement: Placement) -> None:
@@ -66,10 +68,10 @@ class EditableMap(ABC):
         self._change_ground(_earthwork(shape, self._ground.up, DUG_OUT))
 
     def _place_new(self, placement: Placement) -> int:
-        if len(self._editor.placements) >= MOST_SHAPES:
+        editor = self._editor
+        if len(editor.groundwork.laid) + len(editor.backlog) >= MOST_SHAPES:
             raise InputError(f"a map holds at most {MOST_SHAPES:,} obstacles and changes of ground")
-        self._editor.place(self._editor.last_id + 1, placement)
-        return self._editor.new_id()
+        return editor.add(placement)
 
     def would_block(
         self,
@@ -90,13 +92,14 @@ class EditableMap(ABC):
         starts = as_points(
             [numbers] if numbers.ndim == 1 and numbers.size else numbers, "start", up=up
         ).tolist()
-        mark, trial = self._editor.mark(), Placement(footprint, footprint.center, OBSTRUCTED)
+        self._ground.preview()
         with self._trying():
-            try:
-                self._editor.place(TRIAL_KEY, trial, tells=False)
-                return not all(self._queries.reachable(one, goal, radius, costs) for one in starts)
-            finally:
-                self._editor.return_to(mark, tells=False)
+            return self._editor.try_out(
+                Placement(footprint, footprint.center, OBSTRUCTED),
+                lambda: (
+                    not all(self._queries.reachable(one, goal, radius, costs) for one in starts)
+                ),
+            )
 
     def add_area(
         self, shape: Shape, name: str, *, cost: float = 1, elevation: float | None = None
@@ -113,7 +116,7 @@ class EditableMap(ABC):
         if len(self._terrain.areas) >= MOST_AREAS:
             raise InputError(f"a map holds at most {MOST_AREAS:,} areas")
         area = Area(region, name, rate, self._editor.new_id(), weakref.ref(self), heights)
-        self._editor.add_area(area)
+        self._editor.change_area(self._terrain.add, area)
         return area
 
     def add_link(
@@ -147,8 +150,8 @@ class EditableMap(ABC):
     @property
     def obstacles(self) -> list[Obstacle]:
         """In the order added."""
-        placements = self._editor.placements
-        return [self._handle(id) for id in sorted(placements) if placements[id].kind == OBSTRUCTED]
+        placements = self._editor.backlog.placements()
+        return [self._handle(id) for id, one in placements.items() if one.kind == OBSTRUCTED]
 
     @property
     def areas(self) -> list[Area]:
@@ -160,7 +163,8 @@ class EditableMap(ABC):
 
     def find_obstacle(self, id: int) -> Obstacle:
         """The one with that `id`."""
-        if not isinstance(id, int) or self._handle(id).is_removed:
+        is_id = isinstance(id, int) and 0 < id <= self._editor.last_id
+        if not is_id or self._handle(id).is_removed:
             raise InputError(f"this map has no obstacle with the id {reprlib.repr(id)}")
         return self._handle(id)
 

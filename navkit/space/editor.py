@@ -1,77 +1,51 @@
-"""Makes a map's edits, tells its worlds of them, and can go back to any state that is marked."""
+"""Decides when a map's edits reach its ground, tells its worlds, and goes back to marks.
 
-import functools
+Until a world first ticks, an edit is made at once. From then on edits wait for the next tick. A
+blocking query has a preview of those that wait, which is withdrawn before a tick by work goes on,
+so that asking changes nothing.
+"""
+
+import contextlib
+import threading
 import time
 import weakref
-from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from navkit._kernels import LARGEST_NUMBER, Ground, Imprints, Queries
+from navkit._kernels import LARGEST_NUMBER, Queries
 from navkit.geometry.axes import plan_of
-from navkit.space.areas import Area, Terrain
-from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round
+from navkit.space.areas import Area
+from navkit.space.backlog import NO_BACKLOG, Backlog, BacklogMark
+from navkit.space.footprints import Bounds, Placement, bounds_round
 from navkit.space.gate import Gate
+from navkit.space.groundwork import Change, GroundMark, Groundwork
 from navkit.space.links import Link
-from navkit.space.records import CLOSES, OPENS, PAVED
+from navkit.space.masons import Mason
+from navkit.space.records import CLOSES, OPENS
 
 EVERYWHERE = (-LARGEST_NUMBER, -LARGEST_NUMBER, LARGEST_NUMBER, LARGEST_NUMBER)
 ANY_EFFECT = CLOSES | OPENS
 # A world that has more changes than this to catch up with takes them for one.
 MOST_CHANGES = 64
-
-
-class Mason(Protocol):
-    """What a kind of map does for its editor. A patch is whatever it needs to undo a change."""
-
-    def mend(self, bounds: Bounds) -> Any:
-        """Make the ground agree with the imprints, which have changed inside the bounds."""
-
-    def reach(self, placement: Placement) -> Bounds:
-        """The bounds of the ground that a shape can change."""
-
-    def swap(self, patch: Any) -> Any:
-        """Undo exactly, and return the patch that undoes that."""
-
-
-class Step(NamedTuple):
-    """What one shape, or with no key the map's own cells, were like before a change."""
-
-    key: int | None
-    placement: Placement | None
-    patch: Any
-
-
-class Revision:
-    """A state of the ground. Each but the present one knows the steps to it from its `later`.
-
-    Nothing leads to an earlier one, so history is kept only while some mark holds it.
-    """
-
-    __slots__ = ("__weakref__", "later", "steps")
-
-    def __init__(self) -> None:
-        self.later: Revision | None = None
-        self.steps: list[Step] = []
+# If this many edits come with no tick between, they are made there and then.
+MOST_RECENT_EDITS = 65_536
 
 
 class Mark(NamedTuple):
-    revision: Revision
-    version: int
+    ground: GroundMark
+    backlog: BacklogMark
     last_id: int
-    terrain: object
-    links: list[Link]
-    prepared: object
+    defers: bool
 
 
 class Watcher:
-    """The changes that one world has yet to follow: bounds, and what may have happened there."""
+    """The changes that one world has yet to follow."""
 
     def __init__(self) -> None:
-        self.changes: list[tuple[Bounds, int]] = []
-        self.seconds = 0.0  # that they took to make
+        self.changes: list[Change] = []
 
     def tell(self, bounds: Bounds, effects: int) -> None:
         if len(self.changes) >= MOST_CHANGES:
@@ -83,157 +57,250 @@ class Watcher:
 
 class Editor:
     def __init__(
-        self, ground: Ground, terrain: Terrain, queries: Queries, hire: Callable[[Imprints], Mason]
+        self, queries: Queries, bounds: Bounds, hire: Callable[[Groundwork], Mason]
     ) -> None:
-        self.ground, self.terrain, self._queries, self._hire = ground, terrain, queries, hire
-        self.imprints = Imprints()
-        self.placements: dict[int, Placement] = {}
+        self.groundwork = Groundwork(queries, bounds, hire)
+        self.backlog = Backlog(self.groundwork, bounds)
+        self.ground, self.terrain = self.groundwork.ground, self.groundwork.terrain
+        self.ground.editor = weakref.ref(self)
         self.last_id = 0
-        self.revision = Revision()
-        self._watchers: list[weakref.ref[Watcher]] = []
+        self.edit_count = 0  # it never goes back
+        self.defers = False
+        self.is_ticking = False
         self.gate = Gate()
-
-    @functools.cached_property
-    def mason(self) -> Mason:
-        return self._hire(self.imprints)
+        self.turn = threading.RLock()  # a tick holds it, so that no other thread's preview cuts in
+        self._is_clocked = False  # the last tick was, so nothing has to repeat to the bit
+        self._before_preview: GroundMark | None = None
+        self._previewed = 0
+        self._watchers: list[weakref.ref[Watcher]] = []
 
     def new_watcher(self) -> Watcher:
         watcher = Watcher()
         self._watchers = [*(known for known in self._watchers if known()), weakref.ref(watcher)]
+        if self.groundwork.changes is None:
+            self.withdraw()
+            self.groundwork.changes = []
+            self.terrain.keep_only_for_worlds()
+            self.groundwork.forget_tariff()
         return watcher
 
     def new_id(self) -> int:
         self.last_id += 1
         return self.last_id
 
-    def place(self, key: int, placement: Placement | None, *, tells: bool = True) -> None:
-        """Add a shape, change it or, with None, take it away. If that fails, nothing changes."""
-        began, before = time.perf_counter(), self.placements.get(key)
-        lifted = before.bounds if before and before.enabled else None
-        laid = placement.bounds if placement and placement.enabled else None
-        with self.gate:
-            if lifted and laid and not bounds_meet(lifted, laid):
-                self.record(self._take_steps(key, (None, lifted), (placement, laid)))
+    def add(self, placement: Placement) -> int:
+        """Returns its key, which is used up only if the shape is on the map."""
+        with self.turn:
+            key = self.last_id + 1
+            try:
+                self.place(key, placement)
+            finally:
+                self.last_id += self.backlog.placement(key) is not None
+        return key
+
+    def place(self, key: int, placement: Placement | None) -> None:
+        """Add a shape, change it or, with None, take it away."""
+        with self.turn:
+            self.edit_count += 1
+            if self.defers and not (self.is_ticking and not self.ground.has_backlog):
+                self.ground.has_backlog = self.ground.lags = True
+                self.backlog.add(key, placement)
+                if len(self.backlog.recent) >= MOST_RECENT_EDITS:
+                    self.settle()
             else:
-                both = bounds_round(lifted, laid) if lifted and laid else lifted or laid
-                self.record(self._take_steps(key, (placement, both)))
-            if lifted or laid:
-                self.note_change()
-        if not (tells and self.is_watched):
+                with self.gate:
+                    self._make(key, placement)
+                self._report()
+
+    def _make(self, key: int, placement: Placement | None) -> None:
+        """At once. If that fails, nothing changes."""
+        groundwork = self.groundwork
+        revision = groundwork.revision
+        groundwork.begin(key, placement)
+        if groundwork.transition is not None:
+            mark = groundwork.mark()._replace(revision=revision, transition=None)
+            try:
+                self._end_transition()
+            except BaseException:
+                groundwork.return_to(mark)
+                raise
+
+    def _end_transition(self) -> None:
+        while self.groundwork.transition is not None:
+            self.groundwork.go_on()
+
+    def try_out(self, placement: Placement, question: Callable[[], bool]) -> bool:
+        """Ask with one more shape on the ground, and leave no trace."""
+        with self.turn:
+            groundwork = self.groundwork
+            mark, changes, groundwork.changes = groundwork.mark(), groundwork.changes, None
+            try:
+                with self.gate:
+                    self._make(self.last_id + 1, placement)
+                return question()
+            finally:
+                with self.gate:
+                    groundwork.return_to(mark)
+                groundwork.changes = changes
+
+    def preview(self) -> None:
+        """For a blocking query: make the ground show every edit, until `withdraw`."""
+        with self.turn, self.gate:
+            self._before_preview = self._before_preview or self.groundwork.mark()
+            self._end_transition()
+            for key, placement in self.backlog.edits_from(self._previewed):
+                self._make(key, placement)
+                self._previewed += 1
+            self.ground.lags = False
+
+    def withdraw(self) -> None:
+        """End any preview. If ticks go by the clock, its work is kept."""
+        if self._before_preview is None:
             return
-        self.charge(time.perf_counter() - began)
-        if before and lifted:
-            self.tell(self.mason.reach(before), OPENS)
-        if placement and laid:
-            self.tell(self.mason.reach(placement), OPENS if placement.kind == PAVED else CLOSES)
+        with self.turn:
+            if self._is_clocked:
+                self.preview()
+                self.backlog.return_to(NO_BACKLOG)
+                self._before_preview, self._previewed = None, 0
+                self._report()
+            else:
+                self._undo_preview()
+            self.note_backlog()
 
-    def _take_steps(self, key: int, *stages: tuple[Placement | None, Bounds | None]) -> list[Step]:
-        steps: list[Step] = []
+    def _undo_preview(self) -> None:
+        if self._before_preview is not None:
+            with self.gate:
+                self.groundwork.return_to(self._before_preview)
+            self._before_preview, self._previewed = None, 0
+            if self.groundwork.changes:
+                self.groundwork.changes.clear()
+
+    def note_backlog(self) -> None:
+        self.ground.has_backlog = self.ground.lags = len(self.backlog) > 0
+
+    def settle(self) -> None:
+        """For a call that changes a world. Outside a tick, it makes all the edits that wait."""
+        with self.turn:
+            if self.is_ticking:
+                self.withdraw()
+            else:
+                self._catch_up(lambda stages: True)
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """Round a world's own work, which leaves the edits that wait as they are."""
+        with self.turn:
+            before, self.is_ticking = self.is_ticking, True
+            try:
+                yield
+            finally:
+                self.is_ticking = before
+
+    def run(self, most_stages: int, deadline: float, is_clocked: bool) -> int:
+        """A tick's share of the edits, which is at least one stage. Returns how many it took."""
+        self.withdraw()
+        self._is_clocked, self.defers = is_clocked, True
+        if not self.ground.has_backlog:
+            return 0
+        due = self.backlog.due
+
+        def may_go_on(stages: int) -> bool:
+            requests_wait = due > 0 and self.backlog.due == 0
+            has_time = stages < most_stages and time.perf_counter() < deadline
+            return stages == 0 or (has_time and not requests_wait)
+
+        self.groundwork.is_sliced = True
         try:
-            for placement, bounds in stages:
-                steps.append(Step(key, self.set_placement(key, placement), None))
-                if bounds:
-                    steps[-1] = Step(key, steps[-1].placement, self.mason.mend(bounds))
-        except BaseException:
-            self._undo(steps)
-            raise
-        return steps
+            return self._catch_up(may_go_on)
+        finally:
+            self.groundwork.is_sliced = False
 
-    def set_placement(self, key: int, placement: Placement | None) -> Placement | None:
-        """Leaves the ground to the caller, and returns what it replaces."""
-        before = self.placements.pop(key, None)
-        if placement is not None:
-            self.placements[key] = placement
-        if placement is not None and placement.enabled:
-            self.imprints.put(
-                key, placement.kind, placement.footprint, placement.shift, placement.bounds
-            )
-        else:
-            self.imprints.discard(key)
-        return before
+    def _catch_up(self, may_go_on: Callable[[int], bool]) -> int:
+        self.withdraw()
+        if not self.ground.has_backlog:
+            return 0
+        stages, version = 0, self.ground.version
+        try:
+            with self.gate:
+                self.backlog.merge()
+                while self.backlog and may_go_on(stages):
+                    self.backlog.take_stage()
+                    stages += 1
+        finally:
+            if version == self.ground.version:
+                self.groundwork.note_change()  # searches start over, whether previewed or not
+            self.note_backlog()
+            self._report()
+        return stages
 
-    def _undo(self, steps: list[Step]) -> list[Step]:
-        """Returns the steps that undo this."""
-        redo = []
-        for key, placement, patch in reversed(steps):
-            replaced = None if key is None else self.set_placement(key, placement)
-            redo.append(Step(key, replaced, None if patch is None else self.mason.swap(patch)))
-        return redo
+    def _report(self) -> None:
+        if changes := self.groundwork.changes:
+            for change in changes:
+                self._tell(*change)
+            changes.clear()
 
-    def record(self, steps: list[Step]) -> None:
-        earlier, self.revision = self.revision, Revision()
-        earlier.later, earlier.steps = self.revision, steps
-
-    def note_change(self) -> None:
-        self.ground.note_change()
-        self.terrain.follow_ground()
-        self._queries.forget_tariff()
-
-    @property
-    def is_watched(self) -> bool:
-        return bool(self._watchers)
-
-    def charge(self, seconds: float) -> None:
-        for reference in self._watchers:
-            if watcher := reference():
-                watcher.seconds += seconds
-
-    def tell(self, bounds: Bounds, effects: int) -> None:
+    def _tell(self, bounds: Bounds, effects: int) -> None:
         for reference in self._watchers:
             if watcher := reference():
                 watcher.tell(bounds, effects)
 
-    def add_area(self, area: Area) -> None:
-        self.terrain.add(area)
-        self._note_area(area)
+    def finish_backlog(self) -> None:
+        """Before an edit that cannot wait."""
+        self.edit_count += 1
+        if self.ground.has_backlog:
+            self._catch_up(lambda stages: True)
 
-    def remove_area(self, area: Area) -> None:
-        self.terrain.remove(area)
-        self._note_area(area)
+    def amend(self, patcher: Any, patch: Any, change: Change) -> None:
+        """Change the ground itself."""
+        with self.turn:
+            self.finish_backlog()
+            with self.gate:
+                self.groundwork.amend(patcher, patch, change)
+            self._report()
 
-    def _note_area(self, area: Area) -> None:
-        self.ground.note_change()
-        self.terrain.forget()
-        self._queries.forget_tariff()
-        if not shapely.is_empty(area.shape):
-            self.tell(tuple(shapely.bounds(area.shape).tolist()), ANY_EFFECT)
+    def change_area(self, change: Callable[[Area, bool], None], area: Area) -> None:
+        """By the terrain's `add` or `remove`."""
+        with self.turn:
+            self.finish_backlog()
+            with self.gate:
+                change(area, self.defers)
+                self.groundwork.note_change()
+            if not shapely.is_empty(area.shape):
+                self._tell(tuple(shapely.bounds(area.shape).tolist()), ANY_EFFECT)
+
+    def survey_areas(self) -> None:
+        """Let searches be guided by the costs of all the areas that there are now."""
+        self.finish_backlog()
+        if self.terrain.survey(len(self.terrain.areas)):
+            self.groundwork.note_change()
 
     def add_link(self, link: Link) -> None:
-        self.ground.links = [*self.ground.links, link]
-        self.tell(EVERYWHERE, OPENS)
-        self.ground.note_change()
+        with self.turn:
+            self.finish_backlog()
+            self.ground.links = [*self.ground.links, link]
+            self._tell(EVERYWHERE, OPENS)
+            self.ground.note_change()
 
     def remove_link(self, link: Link) -> None:
-        self.ground.links = [other for other in self.ground.links if other is not link]
-        x, y = plan_of(np.array(link.start), self.ground.up).tolist()
-        self.tell((x, y, x, y), CLOSES)
-        self.ground.note_change()
+        with self.turn:
+            self.finish_backlog()
+            self.ground.links = [other for other in self.ground.links if other is not link]
+            x, y = plan_of(np.array(link.start), self.ground.up).tolist()
+            self._tell((x, y, x, y), CLOSES)
+            self.ground.note_change()
 
     def mark(self) -> Mark:
-        ground = self.ground
-        terrain = self.terrain.state()
-        return Mark(
-            self.revision, ground.version, self.last_id, terrain, ground.links, ground.prepared
-        )
+        self.withdraw()
+        return Mark(self.groundwork.mark(), self.backlog.mark(), self.last_id, self.defers)
 
-    def return_to(self, mark: Mark, *, tells: bool = True) -> None:
-        """Back to a mark, or forward to one that has been left by going back."""
-        with self.gate:
-            self._revert(mark.revision)
-        self.last_id = mark.last_id
-        if mark.version != self.ground.version:
-            self.ground.version, self.ground.links = mark.version, mark.links
-            self.ground.prepared = mark.prepared
-            self.terrain.return_to(mark.terrain)
-            self._queries.forget_tariff()
-            if tells:
-                self.tell(EVERYWHERE, ANY_EFFECT)
-
-    def _revert(self, wanted: Revision) -> None:
-        chain = [wanted]
-        while (later := chain[-1].later) is not None:
-            chain.append(later)
-        for revision in reversed(chain[:-1]):
-            left, self.revision = self.revision, revision
-            left.later, left.steps = revision, self._undo(revision.steps)
-            revision.later, revision.steps = None, []
+    def return_to(self, mark: Mark) -> None:
+        with self.turn:
+            self._undo_preview()
+            with self.gate:
+                differs = self.groundwork.return_to(mark.ground)
+            self.backlog.return_to(mark.backlog)
+            self.last_id, self.defers, self._is_clocked = mark.last_id, mark.defers, False
+            self.edit_count += 1
+            self.note_backlog()
+            if differs:
+                self._tell(EVERYWHERE, ANY_EFFECT)

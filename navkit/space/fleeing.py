@@ -24,7 +24,7 @@ def flee(
         start + reach * lifted(AIMS, 0, ground._ground.up), -LARGEST_NUMBER, LARGEST_NUMBER
     )
     best, safest = None, (-math.inf, -math.inf)
-    options, dangers = ground._queries.options(radius), threats.tolist()
+    options, dangers = ground._options(radius), threats.tolist()
     for path in ground.find_paths(
         np.tile(start, (len(aims), 1)), aims, radius=radius, partial=True
     ):

@@ -1,97 +1,70 @@
 """A shape in the form that edits use: its segments, and where it has been put."""
 
-import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
 
-from navkit._kernels import LARGEST_NUMBER, as_vecs
+from navkit._kernels import Contour, convex_contour
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point
 from navkit.geometry.prisms import Heights, read_prism
-from navkit.geometry.shapes import (
-    Geometries,
-    Shape,
-    is_sliver,
-    read_shapes,
-    segments_of,
-    sliver_rims,
-)
+from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of, sliver_rims
+from navkit.space.records import OBSTRUCTED
 
 Bounds = tuple[float, float, float, float]
 
 MOST_SEGMENTS = 1_000_000
+# The odd share keeps a cut off the corners of shapes that are drawn in round numbers.
+SHARE_OF_FIRST_HALF = 0.4903571
 
 
 class Footprint:
-    """The first segments bound its area, by the even-odd rule. The rest are thin walls."""
+    __slots__ = ("bounds", "center", "contour", "heights", "parts")
 
-    __slots__ = ("bounds", "center", "ends", "first_line", "heights", "parts", "segments")
-
-    def __init__(self, parts: list[Any], borders: FloatArray, lines: FloatArray) -> None:
-        if len(borders) + len(lines) > MOST_SEGMENTS:
-            raise InputError(f"shape has over {MOST_SEGMENTS:,} sides")
-        self.parts = parts
-        self.heights: Heights = None
-        self.segments = np.concatenate([borders, lines]) if len(lines) else borders
-        self.ends, self.first_line = as_vecs(self.segments), 2 * len(borders)
-        numbers = self.segments.ravel().tolist()
-        xs, ys = numbers[::2], numbers[1::2]
-        left, top, right, bottom = self.bounds = min(xs), min(ys), max(xs), max(ys)
+    def __init__(self, parts: list[Any], contour: Contour, heights: Heights = None) -> None:
+        self.parts, self.contour, self.heights = parts, contour, heights
+        left, top, right, bottom = self.bounds = contour.bounds
         self.center: Point = (left + right) / 2, (top + bottom) / 2
 
     @property
     def has_lines(self) -> bool:
-        return self.first_line < len(self.ends)
+        return self.contour.border_count < self.contour.count
 
     def raised(self, rise: float) -> "Footprint":
-        other = copy.copy(self)
-        other.heights = self.heights and (self.heights[0] + rise, self.heights[1] + rise)
-        return other
-
-
-NO_LINES = np.empty((0, 2, 2))
+        heights = self.heights and (self.heights[0] + rise, self.heights[1] + rise)
+        return Footprint(self.parts, self.contour, heights)
 
 
 def read_footprint(
     shape: Shape, up: int, elevation: float | None = None, *, is_obstacle: bool = True
 ) -> Footprint:
     plan, heights = read_prism(shape, up, elevation)
-    footprint = _read_plan(plan, is_obstacle)
-    footprint.heights = heights
-    return footprint
-
-
-def _read_plan(shape: Shape, is_obstacle: bool) -> Footprint:
-    if type(shape) is shapely.Polygon and (plain := _plain_footprint(shape)):
-        return plain
-    parts = read_shapes(shape, "shape")
+    # Most shapes are convex, and need none of the cleaning.
+    if type(plan) is shapely.Polygon and (contour := convex_contour(shapely.get_coordinates(plan))):
+        return Footprint([plan], contour, heights)
+    parts = read_shapes(plan, "shape")
     if len(parts.polygons) + len(parts.lines) == 0:
         raise InputError("shape is empty; give a polygon, a ring of points, a rectangle or a line")
     polygons = parts.polygons
     if len(polygons) > 1:
         polygons = shapely.get_parts(shapely.union_all(polygons))
-    return footprint_of(polygons, parts.lines, is_obstacle)
+    return footprint_of(polygons, parts.lines, is_obstacle, heights)
 
 
-def footprint_of(polygons: Geometries, lines: Geometries, is_obstacle: bool) -> Footprint:
+def footprint_of(
+    polygons: Geometries, lines: Geometries, is_obstacle: bool, heights: Heights
+) -> Footprint:
     """The polygons must not overlap."""
-    borders = segments_of(shapely.get_rings(polygons))
     thin_walls = np.concatenate([lines, sliver_rims(polygons)]) if is_obstacle else lines
-    return Footprint([*polygons, *lines], borders, segments_of(thin_walls))
+    contour = contour_of(segments_of(shapely.get_rings(polygons)), segments_of(thin_walls))
+    if contour.count > MOST_SEGMENTS:
+        raise InputError(f"shape has over {MOST_SEGMENTS:,} sides")
+    return Footprint([*polygons, *lines], contour, heights)
 
 
-def _plain_footprint(polygon: shapely.Polygon) -> Footprint | None:
-    """Most shapes are one sound ring, and need none of the cleaning."""
-    ring = shapely.get_coordinates(polygon)
-    is_one_ring = len(ring) > 0 and ring[0].tolist() == ring[-1].tolist()
-    if not (is_one_ring and np.abs(ring).max() <= LARGEST_NUMBER and shapely.is_valid(polygon)):
-        return None
-    if shapely.get_num_interior_rings(polygon) > 0:
-        return None
-    footprint = Footprint([polygon], ring.repeat(2, axis=0)[1:-1].reshape(-1, 2, 2), NO_LINES)
-    return None if is_sliver(polygon.area, footprint.bounds) else footprint
+def contour_of(borders: FloatArray, *lines: FloatArray) -> Contour:
+    return Contour(np.concatenate([borders, *lines]).reshape(-1), len(borders))
 
 
 class Placement(NamedTuple):
@@ -116,6 +89,39 @@ class Placement(NamedTuple):
         whole = parts[0] if len(parts) == 1 else shapely.GeometryCollection(parts)
         return shapely.transform(whole, lambda points: points + shift)
 
+    def halves(self, frame: Bounds) -> list["Placement"]:
+        """Cut across the longer side of what is in the frame. One that is empty is left out."""
+        left, top, right, bottom = bounds_within(self.bounds, frame)
+        x, y = (
+            low + SHARE_OF_FIRST_HALF * (high - low) for low, high in ((left, right), (top, bottom))
+        )
+        first, second = list(self.bounds), list(self.bounds)
+        if right - left > bottom - top:
+            first[2] = second[0] = x
+        else:
+            first[3] = second[1] = y
+        margin = max(right - left, bottom - top)  # so that only the cut touches the shape
+        for side in range(4):
+            for half in (first, second):
+                if half[side] == self.bounds[side]:
+                    half[side] += margin if side >= 2 else -margin
+        shift = self.shift
+        parts = shapely.transform(np.array(self.footprint.parts), lambda points: points + shift)
+        return [piece for half in (first, second) if (piece := self._piece(parts, half))]
+
+    def _piece(self, parts: Geometries, bounds: list[float]) -> "Placement | None":
+        left, top, right, bottom = bounds
+        cut, owners = shapely.get_parts(
+            shapely.intersection(parts, shapely.box(left, top, right, bottom)), return_index=True
+        )
+        dimensions = shapely.get_dimensions(cut)
+        is_kept = (dimensions == shapely.get_dimensions(parts)[owners]) & ~shapely.is_empty(cut)
+        if not is_kept.any():
+            return None
+        polygons, lines = cut[is_kept & (dimensions == 2)], cut[is_kept & (dimensions == 1)]
+        piece = footprint_of(polygons, lines, self.kind == OBSTRUCTED, self.footprint.heights)
+        return Placement(piece, piece.center, self.kind)
+
 
 def bounds_round(first: Bounds, second: Bounds) -> Bounds:
     return (
@@ -123,6 +129,16 @@ def bounds_round(first: Bounds, second: Bounds) -> Bounds:
         min(first[1], second[1]),
         max(first[2], second[2]),
         max(first[3], second[3]),
+    )
+
+
+def bounds_within(first: Bounds, second: Bounds) -> Bounds:
+    """What they have in common. They must meet."""
+    return (
+        max(first[0], second[0]),
+        max(first[1], second[1]),
+        min(first[2], second[2]),
+        min(first[3], second[3]),
     )
 
 

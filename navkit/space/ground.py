@@ -33,6 +33,9 @@ class Ground:
     prepared = cython.declare(Anything, visibility="public")  # what `prepare` has made, or None
     terrain = cython.declare(Anything, visibility="public")  # a weak reference to the `Terrain`
     whole: Any  # the map's own `Ground`, if this is that less some forbidden areas
+    editor = cython.declare(Anything, visibility="public")  # a weak reference to the `Editor`
+    has_backlog = cython.declare(Bool, visibility="public")  # some edits wait for a tick
+    lags = cython.declare(Bool, visibility="public")  # and not all of them are previewed
 
     def __init__(self, tolerance: f64, whole: Any = None) -> None:
         self.tolerance, self.whole, self.widest_radius = tolerance, whole, INFINITY
@@ -40,9 +43,11 @@ class Ground:
         if whole is not None:
             self.up, self.floor_reach = whole.up, whole.floor_reach
         self.idle_searches = []
-        self.give_back(self.borrow_search())
+        search: PathSearch = self.borrow_search()  # so that the first query is quick
+        search.version = -1  # shapes may yet be laid before that
+        self.give_back(search)
 
-    @cython.cfunc
+    @cython.ccall
     def own(self) -> Ground:  # noqa: F821
         """The map's own ground, which alone has the links, the version and the terrain."""
         return self if self.whole is None else cython.cast(Ground, self.whole)
@@ -50,6 +55,24 @@ class Ground:
     @cython.ccall
     def note_change(self) -> cython.void:
         self.last_version = self.version = max(self.last_version, self.version) + 1
+
+    @cython.ccall
+    def preview(self) -> cython.void:
+        """Call before a blocking query reads the ground."""
+        if self.lags and (editor := self.editor()) is not None:
+            editor.preview()
+
+    @cython.ccall
+    def settle(self) -> cython.void:
+        """Call before a world reads the ground."""
+        if self.has_backlog:
+            self.editor().settle()
+
+    @cython.ccall
+    def keep(self) -> cython.void:
+        """A world walks on this ground, which should therefore follow the map's edits."""
+        if self.whole is not None:
+            self.whole.terrain().keep(self)
 
     def has_cells(self, cells: Any) -> bool:
         search: PathSearch = self.borrow_search()
@@ -104,11 +127,11 @@ class Ground:
         """The options with those two names as numbers. Raises if they do not suit the query."""
         return options
 
-    def without(self, areas: Any, is_forbidden: Any) -> Any:
-        """A `Ground` in which these areas, counted from 1, are walls."""
+    def without(self, fence: Any, shapes: Any, saved: Any) -> Any:
+        """An `Annex` in which the fence's forbidden areas are walls. See `Terrain.new_annex`."""
 
-    def chart(self, areas: Any) -> Any:
-        """Where the areas lie, in the form that this kind of map searches."""
+    def chart(self, surveyed: Any) -> Any:
+        """What keeps track of where areas lie, for this kind of map to search."""
 
     def corridor(self, path: Any) -> Any:
         """The faces that a path crosses."""
@@ -155,6 +178,10 @@ class Tariff:
     def __init__(self, ground: Ground, chart: Any = None, rates: Any = (1.0,)) -> None:
         self.ground, self.chart = ground, chart
         self.rates, self.least = np.array(rates), min(rates)
+
+    @property
+    def is_uniform(self) -> bool:
+        return self.chart is None
 
     @property
     def terms(self) -> tuple[Any, float]:

@@ -5,11 +5,13 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import VecList, as_vecs, doubled, zeroed
-    from navkit.geometry.extents import as_extent, extent_holds, extent_with, extents_meet
-    from navkit.geometry.records import Extent, Vec, VecArray
+    from navkit.geometry.arrays import IntList, VecList, as_vecs, doubled, zeroed
+    from navkit.geometry.contours import Contour
+    from navkit.geometry.extents import extent_holds, extent_with, no_extent
+    from navkit.geometry.quadtree import Quadtree
+    from navkit.geometry.records import Extent, Place, Vec, VecArray
     from navkit.geometry.vectors import add, orient
-    from navkit.native import INFINITY, Bool, Ints, i32, i64
+    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
     from navkit.space.records import OBSTRUCTED, PAVED, UNSTAMPED, Imprint, ImprintArray
 
 
@@ -17,8 +19,10 @@ if not cython.compiled:
 @cython.cclass
 class Imprints:
     all: ImprintArray
-    segments: list[Any]  # of each, as `Vec` records, before its shift
+    contours: list[Any]  # of each, before its shift
     places: dict[int, int]  # in those two, by key
+    index: Quadtree
+    found: IntList
     paved_count: i32
     paved_extent: Extent  # round all that is paved, if `is_paving_measured`
     is_paving_measured: Bool
@@ -26,44 +30,48 @@ class Imprints:
     near_count: i32
     points: VecList  # of their segments
 
-    def __init__(self) -> None:
+    def __init__(self, bounds: Any) -> None:
+        """Most of the shapes should lie within the bounds."""
         self.all, self.near = zeroed("Imprint", 16), zeroed("Imprint", 16)
-        self.segments, self.places, self.points = [], {}, VecList()
+        self.contours, self.places, self.points = [], {}, VecList()
+        self.index, self.found = Quadtree(bounds), IntList()
 
-    def put(self, key: i64, kind: i32, footprint: Any, shift: Any, bounds: Any) -> None:
+    def put(
+        self, key: i64, kind: i32, contour: Contour, shift: Any = (0, 0), band: Any = None
+    ) -> None:
+        """On a stacked mesh, the `band` is the heights between which it covers the ground."""
         self.discard(key)
-        place: i32 = len(self.segments)
+        place: i32 = len(self.contours)
         if place == self.all.shape[0]:
             self.all = doubled(self.all.base)
-        self.all[place] = Imprint(
-            as_extent(bounds),
-            Vec(shift[0], shift[1]),
-            key,
-            kind,
-            0,
-            footprint.first_line,
-            len(footprint.ends),
-        )
-        self.segments.append(footprint.ends)
+        offset = Vec(shift[0], shift[1])
+        extent = Extent(add(contour.extent.low, offset), add(contour.extent.high, offset))
+        self.all[place] = Imprint(extent, offset, -INFINITY, INFINITY, key, kind, 0, 0, 0)
+        if band is not None:
+            self.all[place].lowest, self.all[place].highest = band
+        self.contours.append(contour)
         self.places[key] = place
+        self.index.insert(place, extent)
         if kind == PAVED:
             self.is_paving_measured &= self.paved_count > 0
             self.paved_count += 1
-            self._pave(self.all[place].extent)
+            self._pave(extent)
 
     @property
     def paved_bounds(self) -> Any:
         """None if no ground has been added."""
-        if self.paved_count == 0:
-            return None
+        paved = self.paving()
+        return (paved.low.x, paved.low.y, paved.high.x, paved.high.y) if self.paved_count else None
+
+    @cython.cfunc
+    def paving(self) -> Extent:
         if not self.is_paving_measured:
-            self.paved_extent = Extent(Vec(INFINITY, INFINITY), Vec(-INFINITY, -INFINITY))
-            for place in range(len(self.segments)):
+            self.paved_extent = no_extent()
+            for place in range(len(self.contours) if self.paved_count else 0):
                 if self.all[place].kind == PAVED:
                     self._pave(self.all[place].extent)
             self.is_paving_measured = True
-        low, high = self.paved_extent.low, self.paved_extent.high
-        return low.x, low.y, high.x, high.y
+        return self.paved_extent
 
     @cython.cfunc
     def _pave(self, extent: Extent) -> cython.void:
@@ -76,34 +84,58 @@ class Imprints:
             return
         if self.all[place].kind == PAVED:
             self.paved_count, self.is_paving_measured = self.paved_count - 1, False
-        last_segments = self.segments.pop()
-        if place < len(self.segments):
-            self.all[place], self.segments[place] = self.all[len(self.segments)], last_segments
+        last_contour = self.contours.pop()
+        last: i32 = len(self.contours)
+        self.index.remove(last)
+        if place < last:
+            self.all[place], self.contours[place] = self.all[last], last_contour
             self.places[self.all[place].key] = place
+            self.index.remove(place)
+            self.index.insert(place, self.all[place].extent)
 
     @cython.cfunc
     def gather(self, extent: Extent) -> cython.void:
-        self.near_count = self.points.count = 0
-        keys = []
-        for place in range(len(self.segments)):
-            if extents_meet(self.all[place].extent, extent):
-                keys.append(self.all[place].key)
-        for key in sorted(keys):
-            self._bring_near(self.places[key])
+        """Of a large shape, it may leave out the segments that are level with none of this."""
+        self.near_count = self.points.count = self.found.count = 0
+        self.index.collect(0, extent, self.found)
+        if self.found.count > 0:
+            keys = [self.all[self.found.items[n]].key for n in range(self.found.count)]
+            keys.sort()
+            for key in keys:
+                self._bring_near(self.places[key], extent)
 
     @cython.cfunc
-    def _bring_near(self, place: i32) -> cython.void:
+    def _bring_near(self, place: i32, extent: Extent) -> cython.void:
         imprint = self.all[place]
-        ends: VecArray = self.segments[place]
-        imprint.first = self.points.count
-        imprint.first_line += imprint.first
-        imprint.stop += imprint.first
-        for index in range(ends.shape[0]):
-            self.points.push(add(ends[index], imprint.shift))
+        contour: Contour = self.contours[place]
+        top, bottom = extent.low.y - imprint.shift.y, extent.high.y - imprint.shift.y
+        contour.list_between(top, bottom, self.found)
+        imprint.first = imprint.first_line = self.points.count
+        for index in range(self.found.count):
+            segment = self.found.items[index]
+            self.points.push(add(contour.end(2 * segment), imprint.shift))
+            self.points.push(add(contour.end(2 * segment + 1), imprint.shift))
+            imprint.first_line += 2 * (segment < contour.border_count)
+        imprint.stop = self.points.count
         if self.near_count == self.near.shape[0]:
             self.near = doubled(self.near.base)
         self.near[self.near_count] = imprint
         self.near_count += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def keep_between(self, low: f64, high: f64) -> Bool:
+        """Of those gathered. False if one covers only some of these heights."""
+        count, self.near_count = self.near_count, 0
+        for index in range(count):
+            imprint = self.near[index]
+            if imprint.lowest < low and high <= imprint.highest:
+                self.near[self.near_count] = imprint
+                self.near_count += 1
+            elif imprint.lowest < high and low <= imprint.highest:
+                return False
+        return True
 
     @cython.cfunc
     @cython.nogil
@@ -117,6 +149,17 @@ class Imprints:
                 if kind == OBSTRUCTED:
                     break
         return kind
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def last_key_at(self, place: Place) -> i64:
+        """Likewise. 0 if no shape covers it."""
+        for index in range(self.near_count - 1, -1, -1):
+            imprint = cython.address(self.near[index])
+            if imprint.lowest < place.height <= imprint.highest and self.covers(index, place.point):
+                return imprint.key
+        return 0
 
     @cython.cfunc
     @cython.inline
@@ -135,7 +178,7 @@ class Imprints:
     def kinds_at(self, points: Any) -> Any:
         vecs: VecArray = as_vecs(points)
         kinds: Ints = zeroed("i32", vecs.shape[0])
-        self.gather(Extent(Vec(-INFINITY, -INFINITY), Vec(INFINITY, INFINITY)))
         for index in range(vecs.shape[0]):
+            self.gather(Extent(vecs[index], vecs[index]))
             kinds[index] = self.kind_at(vecs[index])
         return kinds.base

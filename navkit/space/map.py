@@ -87,7 +87,7 @@ class Map(SavedMap):
 
     def step_path(self, start: PointLike, goal: PointLike, **options: Any) -> Stepper[Path]:
         """`find_path`, with the same options, one expansion at a time."""
-        request = PathRequest(start, goal, self._queries.options(**options))
+        request = PathRequest(start, goal, self._options(**options))
         return Stepper(MapWatch(request, self._legend))
 
     def find_paths(
@@ -108,9 +108,7 @@ class Map(SavedMap):
         firsts = as_points(starts, "starts", up=self._ground.up)
         lasts = as_points(goals, "goals", len(firsts), up=self._ground.up)
         workers = as_count(workers, "workers", 1, MOST_WORKERS)
-        options = self._queries.options(
-            radius, algorithm, weight, costs, partial, smooth, heuristic
-        )
+        options = self._options(radius, algorithm, weight, costs, partial, smooth, heuristic)
         # Several batches a worker, so that none is left waiting for a slow one.
         size = QUERIES_PER_BATCH if workers == 1 else len(firsts) // (8 * workers)
         size = min(max(size, 1), QUERIES_PER_BATCH)
@@ -144,7 +142,7 @@ class Map(SavedMap):
         costs: Mapping[str, float] | None = None,
     ) -> Nearest:
         """The goal that is cheapest to get to, and the path there."""
-        options = self._queries.options(radius, algorithm, costs=costs)
+        options = self._options(radius, algorithm, costs=costs)
         return Nearest(
             *self._queries.find_nearest(start, _as_goals(goals, "goals", self._ground.up), options)
         )
@@ -160,7 +158,7 @@ class Map(SavedMap):
     ) -> FloatArray:
         """What it costs to get to each point; `inf` where that is impossible or over `within`."""
         limit = math.inf if within is None else as_number(within, "within")
-        options = self._queries.options(radius, costs=costs)
+        options = self._options(radius, costs=costs)
         return np.asarray(
             self._queries.distances(
                 start, _as_goals(points, "points", self._ground.up), limit, options
@@ -181,6 +179,7 @@ class Map(SavedMap):
         """
         from navkit.fields.requests import flow_field  # fields are built on the kinds of map
 
+        self._ground.preview()
         return flow_field(self, goals, radius, costs, algorithm)
 
     def flee_point(
@@ -206,6 +205,7 @@ class Map(SavedMap):
         """
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function that takes a number, not {progress!r}")
+        self._editor.survey_areas()
         self._queries.tariff(None)
         work, is_done = Preparation(self), False
         while not is_done:
@@ -220,6 +220,10 @@ class Map(SavedMap):
 
     @property
     def is_prepared(self) -> bool:
+        self._ground.preview()
+        return self._has_speedups()
+
+    def _has_speedups(self) -> bool:
         return self._ground.is_prepared()
 
     def wall_distance(self, point: PointLike) -> float:
@@ -284,6 +288,11 @@ class Map(SavedMap):
     @abstractmethod
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         """Points spread evenly over the ground."""
+
+    def _options(self, *arguments: Any, **keywords: Any) -> Any:
+        """Those of a blocking query."""
+        self._ground.preview()
+        return self._queries.options(*arguments, **keywords)
 
     def _speedups(self) -> object:
         """What `prepare` changes."""

@@ -67,7 +67,7 @@ class Obstacle:
 
     @property
     def is_removed(self) -> bool:
-        placement = self._editor.placements.get(self._id)
+        placement = self._editor.backlog.placement(self._id)
         return placement is None or placement.kind != OBSTRUCTED
 
     def remove(self) -> None:
@@ -76,9 +76,10 @@ class Obstacle:
             self._editor.place(self._id, None)
 
     def _placement(self) -> Placement:
-        if self.is_removed:
+        placement = self._editor.backlog.placement(self._id)
+        if placement is None or placement.kind != OBSTRUCTED:
             raise InputError("this obstacle has been removed from its map")
-        return self._editor.placements[self._id]
+        return placement
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _handle_in, (self._map, self._id)

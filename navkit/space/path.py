@@ -130,6 +130,7 @@ class Path:
     @property
     def corridor(self) -> list[int]:
         """On a mesh: the faces that it goes through, in order, as rows of `mesh.faces`."""
+        self.ground.preview()
         return list(self.ground.corridor(self))
 
     @property
@@ -140,7 +141,10 @@ class Path:
     @property
     def is_valid(self) -> bool:
         """Whether the path can be walked on the map as it is now. A better one may have opened."""
-        return self.point_count > 0 and (self.version == self.ground.version or is_still_open(self))
+        if self.point_count == 0:
+            return False
+        self.ground.preview()
+        return self.version == self.ground.version or is_still_open(self)
 
     def __bool__(self) -> bool:
         return self.point_count > 0

@@ -12,7 +12,7 @@ if not cython.compiled:
     from navkit.geometry.records import Hit, Place, PlaceArray, Vec
     from navkit.geometry.scalars import as_flag, as_number
     from navkit.geometry.vectors import lerp, sub, unit
-    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64
+    from navkit.native import INFINITY, Anything, Bool, Floats, Ints, check_signals, f64
     from navkit.space.ground import Ground, Tariff
     from navkit.space.parts import plain_options
     from navkit.space.path import Path
@@ -29,8 +29,8 @@ FIRST_WALL_REACH = cython.declare(f64, 1e7)  # in tolerances: about a thousandth
 class Queries:
     """A search that is lost to an exception is simply made anew when next needed."""
 
-    ground: Ground
-    terrain: Any
+    ground = cython.declare(Ground, visibility="readonly")
+    terrain = cython.declare(Anything, visibility="readonly")
     usual_tariff: Tariff  # None until it is next needed
     idle_batches = cython.declare(list, visibility="readonly")
 
@@ -94,7 +94,7 @@ class Queries:
     def reachable(self, start: Any, goal: Any, radius: Any, costs: Any) -> bool:
         options = plain_options(self._radius(radius), NO_ROUTE, False, True)
         first, last = self._place(start, "start"), self._place(goal, "goal")
-        search: PathSearch = self.tariff(costs, options.radius).ground.borrow_search()
+        search: PathSearch = self._ground_for(options.radius, costs).borrow_search()
         search.begin(first, last, options)
         search.finish()
         search.ground.give_back(search)
@@ -158,6 +158,8 @@ class Queries:
 
     @cython.cfunc
     def _place(self, point: Any, name: str) -> Place:
+        """Every blocking query reads a point first, and from then on sees all edits."""
+        self.ground.preview()
         return as_place(point, name, self.ground.up)
 
     @cython.cfunc
@@ -170,6 +172,7 @@ class Queries:
     def contains_each(self, points: Any, radius: Any) -> Any:
         places: PlaceArray = as_places(points, self.ground.up)
         felt = self._radius(radius)
+        self.ground.preview()
         fitting: Ints = zeroed("i32", places.shape[0])
         for index in range(places.shape[0]):
             fitting[index] = self._fits(places[index], felt)
@@ -178,7 +181,7 @@ class Queries:
 
     def nearest(self, point: Any, radius: Any) -> tuple[Any, ...] | None:
         asked, felt = self._place(point, "point"), self._radius(radius)
-        search: PathSearch = self._ground_for(felt).borrow_search()
+        search: PathSearch = self._room_for(felt).borrow_search()
         spot = search.nearest(asked, felt, False)
         place = search.surveyor.place_of(spot)
         search.ground.give_back(search)
@@ -217,7 +220,7 @@ class Queries:
             self._place(end, "end"),
             self._radius(radius),
         )
-        search: PathSearch = self._ground_for(felt).borrow_search()
+        search: PathSearch = self._room_for(felt).borrow_search()
         spot = search.stand(first, last.point, felt)
         if spot.cell != NOWHERE:
             spot = search.surveyor.slide(spot, last.point, felt)
@@ -227,9 +230,18 @@ class Queries:
         return self._point(place)
 
     @cython.cfunc
-    def _ground_for(self, radius: f64) -> Ground:
+    def _ground_for(self, radius: f64, costs: Any) -> Ground:
+        """That of the tariff, which is not worked out if it is not there yet."""
+        is_wide: Bool = radius > self.ground.widest_radius
+        if costs is None and self.usual_tariff is not None and not is_wide:
+            return self.usual_tariff.ground
+        return cython.cast(Ground, self.terrain.ground_for(costs, is_wide))
+
+    @cython.cfunc
+    def _room_for(self, radius: f64) -> Ground:
+        """With no area forbidden."""
         if radius > self.ground.widest_radius:
-            return cython.cast(Ground, self.terrain.wide_ground(self.ground))
+            return cython.cast(Ground, self.terrain.wide_ground())
         return self.ground
 
     @cython.cfunc

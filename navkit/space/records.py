@@ -122,6 +122,8 @@ class Imprint(Struct):
 
     extent: Extent
     shift: Vec
+    lowest: f64  # it covers the ground above this height, and up to the next
+    highest: f64
     key: i64  # of two that overlap, the greater counts, unless either is an obstacle
     kind: i32
     first: i32  # this and the next two count points, two to a segment

@@ -26,7 +26,7 @@ LAST_ANYTIME_WEIGHT = cython.declare(f64, 1.05)
 @cython.no_gc
 @cython.cclass
 class PathOptions:
-    tariff: Tariff
+    tariff = cython.declare(Tariff, visibility="readonly")
     values: Options
     algorithm: Any  # this and the next are as they were named
     heuristic: Any
@@ -73,6 +73,7 @@ class PathRequest:
     is_done: Bool
     path: Path
     version: i64  # of the map that `options` are for
+    last_version: i64  # that the map had had when it took its scratch space
     restarts: i64
     first_weight: f64  # this and the next are as they were when it took its scratch space
     first_path: Path
@@ -141,7 +142,8 @@ class PathRequest:
 
     def return_to(self, bookmark: tuple[Any, ...]) -> None:
         """The map must be as it was at the bookmark."""
-        if not self.is_done and bookmark[0] and bookmark == self.bookmark():
+        is_undisturbed: Bool = self.last_version == self.options.queries.ground.last_version
+        if is_undisturbed and not self.is_done and bookmark[0] and bookmark == self.bookmark():
             return
         self.close()
         self.is_done, self.version, self.path = False, -1, cython.cast(Path, None)
@@ -182,6 +184,7 @@ class PathRequest:
         if not self.is_running:
             self.search = self.options.borrow_search()
             self.is_running, self.spent = True, 0
+            self.last_version = self.options.queries.ground.last_version
             self.first_weight, self.first_path = self.weight, self.path
             options = self.options.values
             options.weight, options.is_anytime = self.weight, self.is_anytime

@@ -8,7 +8,7 @@ if not cython.compiled:
     from navkit.geometry.scalars import LARGEST
     from navkit.geometry.vectors import add, along, distance, same, sub, unit
     from navkit.native import Bool, f64, i32
-    from navkit.space.ground import Tariff
+    from navkit.space.ground import Ground
     from navkit.space.path import Path
     from navkit.space.path_search import PathSearch
     from navkit.space.records import Spot
@@ -21,9 +21,7 @@ ROOM_ON_A_PATH = cython.declare(f64, 0.985)
 @cython.cfunc
 def is_still_open(path: Path) -> Bool:
     terrain = path.ground.terrain()
-    ground = (
-        path.ground if terrain is None else cython.cast(Tariff, terrain.tariff(path.costs)).ground
-    )
+    ground: Ground = path.ground if terrain is None else terrain.ground_for(path.costs, False)
     search: PathSearch = ground.borrow_search()
     everywhere = Extent(Vec(-LARGEST, -LARGEST), Vec(LARGEST, LARGEST))
     is_open: Bool = is_open_within(path, search.surveyor, everywhere, 0, path.point(0))

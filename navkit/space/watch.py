@@ -67,6 +67,7 @@ class MapWatch:
 
     @cython.cfunc
     def _follow_map(self) -> cython.void:
+        self.request.options.queries.ground.preview()
         if self.request.follow_map():
             self._begin()
 

@@ -253,7 +253,10 @@ class March(Party):
             spot = self.surveyor.slide(center, place, radius)
             self.roster.take_up(slot, self.surveyor.place_of(spot), (None, 0.0, 0.0))
             self.roster.progress[slot].speed_limit = slowest
-            self.roster.errands[slot].is_second_best = falls_short
+            if falls_short:
+                errand = cython.address(self.roster.errands[slot])
+                errand.stopped_short = self.size
+                errand.aimed_at, errand.aimed_height = self.goal.point, self.goal.height
 
 
 @cython.cfunc

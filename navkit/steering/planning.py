@@ -94,7 +94,8 @@ class Planner:
             if self.slot < 0:
                 budget.spend(self._begin_next())
             elif self._is_still_wanted():
-                self._advance(budget if self.restarts < MOST_RESTARTS else Budget())
+                is_search: Bool = self.stage not in (SPREADING, DIVERTING)
+                self._advance(Budget() if is_search and self.restarts >= MOST_RESTARTS else budget)
             else:
                 self._end()
         return True
@@ -109,7 +110,9 @@ class Planner:
         self._give_back()
         if slot < 0:
             return
-        if self._is_still_wanted() and self.roster.errands[slot].wants & ~QUEUED == WANTS_NOTHING:
+        is_futile: Bool = self.wish == WANTS_DIVERSION and restarts >= MOST_RESTARTS
+        has_other_wish: Bool = self.roster.errands[slot].wants & ~QUEUED != WANTS_NOTHING
+        if self._is_still_wanted() and not (is_futile or has_other_wish):
             self.roster.want(slot, self.wish)
         self._end()
         if self.roster.errands[slot].wants & QUEUED:
@@ -263,7 +266,7 @@ class Planner:
 
     @cython.cfunc
     def _set_moving(self, falls_short: Bool) -> cython.void:
-        self.roster.errands[self.slot].falls_short = falls_short or self.errand.is_second_best
+        self.roster.errands[self.slot].falls_short = falls_short or self.errand.stopped_short != 0
         if self.roster.errands[self.slot].wants & ~QUEUED != WANTS_PATH:
             self.roster.walkers[self.slot].state = MOVING
 

@@ -141,7 +141,7 @@ class Errand(Struct):
     rests: i64  # how often it has stopped, which voids a search under way
     calm_spells: i64  # it may be held up this often before it asks for another route
     after_link: i32  # the state that it will land in
-    is_second_best: i32  # the goal stands in for one that cannot be reached
+    stopped_short: i32  # the size of its formation, if the goal stands in for that one's; else 0
     links_crossed: i32
     waypoint: i32
     wants: i32  # what it is queued for

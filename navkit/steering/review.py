@@ -11,7 +11,7 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Place, Vec
     from navkit.geometry.vectors import distance
-    from navkit.native import Bool, f64, i32, i64
+    from navkit.native import Bool, f64, i32, i64, sqrt
     from navkit.scheduler.budget import MOST_RESTARTS, Budget
     from navkit.space.ground import Tariff
     from navkit.space.path import Path
@@ -43,7 +43,7 @@ def is_thwarted(roster: Roster, slot: i32) -> Bool:
 @cython.nogil
 @cython.exceptval(check=False)
 def may_reconsider(roster: Roster, slot: i32) -> Bool:
-    if roster.errands[slot].is_second_best or roster.walkers[slot].cell == NOWHERE:
+    if roster.walkers[slot].cell == NOWHERE:
         return False
     return is_thwarted(roster, slot) or (
         roster.walkers[slot].state in (MOVING, BLOCKED)
@@ -115,7 +115,7 @@ class Reviewer:
             walker, errand = self.roster.walkers[slot], cython.address(self.roster.errands[slot])
             self.slot, self.order = slot, errand.number
             self.tariff = self.roster.realms.tariff(walker.realm)
-            self.begin(self.courses.follower.spot(slot), self.roster.goal(slot), walker.radius)
+            self.begin(self.courses.follower.spot(slot), self.roster.true_goal(slot), walker.radius)
         else:
             self.restarts = 0
 
@@ -133,9 +133,12 @@ class Reviewer:
         slot, radius = self.slot, self.roster.walkers[self.slot].radius
         if self.roster.errands[slot].number != self.order or not may_reconsider(self.roster, slot):
             return
-        if path.point_count == 0 or misses_goal(path, self.roster.errands[slot].goal, radius):
+        goal, company = self.roster.true_goal(slot), self.roster.errands[slot].stopped_short
+        if path.point_count == 0 or misses_goal(path, goal.point, radius):
             return
-        if is_thwarted(self.roster, slot) or (
+        if company > 0:
+            self.roster.take_up(slot, goal, (None, radius * sqrt(company), 0.0))
+        elif is_thwarted(self.roster, slot) or (
             path.total_cost + radius / 2 < (1 - LEAST_SAVING) * self._cost_left(slot)
         ):
             self.roster.want(slot, WANTS_NOTHING)

@@ -159,6 +159,7 @@ class Roster:
     @cython.ccall
     def follow_map(self) -> cython.void:
         """Call before using any agent's cell."""
+        self.ground.settle()
         if self.is_behind():
             self.catch_up()
 
@@ -274,6 +275,13 @@ class Roster:
         return Place(self.errands[slot].goal, self.errands[slot].goal_height)
 
     @cython.cfunc
+    def true_goal(self, slot: i32) -> Place:
+        errand = cython.address(self.errands[slot])
+        if errand.stopped_short:
+            return Place(errand.aimed_at, errand.aimed_height)
+        return self.goal(slot)
+
+    @cython.cfunc
     def set_goal(self, slot: i32, goal: Place) -> cython.void:
         self.errands[slot].goal, self.errands[slot].goal_height = goal.point, goal.height
 
@@ -381,7 +389,7 @@ class Roster:
         progress.speed_limit, progress.goes_on = INFINITY, slot in self.later_orders
         errand.goal = errand.aimed_at = goal.point
         errand.goal_height = errand.aimed_height = goal.height
-        errand.number, errand.is_second_best = errand.number + 1, False
+        errand.number, errand.stopped_short = errand.number + 1, 0
         errand.calm_spells = 2  # a hold-up may pass by itself
         self.gather(slot, gathering)
         self.replan(slot)

@@ -42,7 +42,8 @@ class Referee:
             events = world.tick(**options).events
             for numbers in (world.agents.positions, world.agents.velocities, world.agents.headings):
                 assert np.isfinite(numbers).all()
-            if not self._has_called_back:  # a callback may have put anyone anywhere
+            # A callback may have put anyone anywhere, and an edit that waits may cover anyone.
+            if not (self._has_called_back or self.game.map._ground.has_backlog):
                 flown = {
                     a for kind, a in events if kind in (EventKind.DISPLACED, EventKind.ON_LINK)
                 }

@@ -93,6 +93,13 @@ def edit_obstacles(game, rng):
         obstacle.position = (x + rng.integers(-2, 3), y + rng.integers(-2, 3), *height)
 
 
+@turn(1)
+def edit_many_obstacles(game, rng):
+    """More than a tick takes."""
+    for _ in range(12):
+        edit_obstacles(game, rng)
+
+
 @turn(4)
 def edit_ground(game, rng):
     game.blueprint = game.blueprint.dig(game.map, rng)

@@ -157,7 +157,7 @@ class Chore:
 
 
 def test_raising_job_loses_no_other():
-    scheduler, holding = Scheduler(), set()
+    scheduler, holding = Scheduler(lambda: None), set()
     broken, sound = (
         scheduler.submit(Chore(1, holding, KeyError("boom"))),
         scheduler.submit(Chore(1, holding)),
@@ -169,7 +169,7 @@ def test_raising_job_loses_no_other():
 
 
 def test_few_jobs_hold_scratch_space_at_once():
-    scheduler, holding, jobs = Scheduler(), set(), []
+    scheduler, holding, jobs = Scheduler(lambda: None), set(), []
     for priority in itertools.islice(itertools.cycle(range(23)), 200):
         jobs.append(scheduler.submit(Chore(4, holding), priority))
         scheduler.run(Budget(), 10)

@@ -195,3 +195,16 @@ def test_among_random_edits_nobody_stands_in_a_wall_or_walks_through_one(seed):
         walls = shapely.GeometryCollection([scene.walls, *standing])
         assert shapely.distance(shapely.points(army.positions), walls).min() > 0.19
         assert not shapely.intersects(steps, walls)[[agent not in moved for agent in army]].any()
+
+
+def test_a_formation_that_has_stopped_short_goes_on_when_the_door_opens():
+    mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 40, 12))
+    door, world = mesh.add_obstacle(navkit.rect(20, 0, 1, 12)), navkit.World(mesh)
+    squad = world.add_agents([(2, 2 + row) for row in range(6)], radius=0.4, max_speed=4)
+    squad.move_to((35, 6), formation="line")
+    for state in (AgentState.NO_PATH, AgentState.ARRIVED):
+        for _ in range(400):
+            world.tick(work=500, dt=0.05)
+        assert set(squad.states) == {state}
+        door.enabled = False
+    assert abs(squad.positions - (35, 6)).max() < 3

@@ -9,8 +9,8 @@ import shapely
 from navkit._kernels import Triangles, overlapping_pairs
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.sewing import following, split_edges
-from navkit.navmesh.overlay import tile_together
 from navkit.navmesh.records import WALL
+from navkit.navmesh.triangulate import Tiling, join_crossings, tile_soundly
 
 NEAR = 8  # tolerances
 
@@ -139,3 +139,14 @@ class _Seams:
         )
         asides = offsets[..., 0] * headings[..., 1] - offsets[..., 1] * headings[..., 0]
         return np.asarray(3 * bases + np.abs(asides).max(axis=1).argmin(axis=1))
+
+
+def tile_together(edges: FloatArray, borders: FloatArray, tolerance: float) -> Tiling:
+    if len(borders) == 0:
+        return tile_soundly(edges, tolerance)
+    tree = shapely.STRtree(np.asarray(shapely.linestrings(edges)))
+    lines = np.asarray(shapely.linestrings(borders))
+    is_met = np.zeros(len(edges), bool)
+    is_met[tree.query(lines, predicate="dwithin", distance=NEAR * tolerance)[1]] = True
+    joined = join_crossings(np.concatenate([edges[is_met], borders]), tolerance)
+    return tile_soundly(np.concatenate([edges[~is_met], joined]), tolerance)

@@ -1,21 +1,35 @@
 """A mesh with heights behind the interface that queries and steering use."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import shapely
 
-from navkit._kernels import Altimeter, Ground, Overlay, Relief, Triangles, anchors_of, lay_on
+from navkit._kernels import (
+    Altimeter,
+    Ground,
+    Imprints,
+    Relief,
+    Triangles,
+    lay_on,
+)
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.axes import lifted
 from navkit.geometry.floors import Floors
 from navkit.geometry.overlaps import level_crossings
 from navkit.geometry.prisms import Heights, height_band
 from navkit.geometry.shapes import segments_of
-from navkit.navmesh.overlay import AreaGround
-from navkit.navmesh.surfaces.building import Patchwork, mesh_of, shared_corners
+from navkit.navmesh.mason import within
+from navkit.navmesh.outline import walls_of
+from navkit.navmesh.overlay import AreaGround, borders_of
+from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.cutting import Pieces, cut
 from navkit.space.areas import Area
+from navkit.space.footprints import contour_of
+from navkit.space.masons import Annex
+from navkit.space.records import OBSTRUCTED
+from navkit.space.terrain import Fence, split_fence
 
 Prism = tuple[shapely.Geometry, Heights]
 POINTS_ON_A_CONTOUR = 9
@@ -65,25 +79,27 @@ class StackedGround(SurfaceGround):
         landmarks: object = None,
     ) -> None:
         super().__init__(mesh, relief, whole, landmarks)
-        self._floors = floors
+        self.floors = floors
         self.is_stacked, self.floor_reach = True, relief.reach
 
-    def without(self, areas: Sequence[Area], is_forbidden: BoolArray) -> Ground:
-        if len(self._edges()[0]) == 0:
+    def without(self, fence: Fence, shapes: Any, saved: Any) -> Annex:
+        return Annex(self._fenced(fence, False))
+
+    def _fenced(self, fence: Fence, is_floor: bool) -> Ground:
+        areas, is_forbidden = split_fence(fence)
+        if len(walls_of(self._mesh)) == 0:
             return Ground(self.precision, self)
         pieces, heights, numbers = self.divide(self._mesh, _prisms(areas))
         kept = np.flatnonzero(~is_forbidden[numbers])
         if len(kept) == 0:
             return Ground(self.precision, self)
         mesh = self.join(Patchwork(pieces.corners, pieces.twins, heights).only(kept))
-        return StackedGround(mesh, self._relief, self._floors, self)
+        return StackedGround(mesh, self._relief, self.floors, self)
 
-    def _overlay(self, areas: Sequence[Area]) -> Overlay:
-        pieces, _, numbers = self.divide(self._mesh, _prisms(areas))
-        points, starts = shared_corners(pieces.corners, pieces.twins)
-        return Overlay(
-            self._mesh, points, starts, pieces.twins, pieces.bases.astype(np.int32), numbers
-        )
+    def _imprint(self, imprints: Imprints, area: Area) -> None:
+        contour = contour_of(borders_of(area), self.contours((area.shape, area.heights)))
+        band = height_band(area.heights, self.floor_reach)
+        imprints.put(area.id, OBSTRUCTED, contour, (0, 0), band)
 
     def rim_in_space(self, rim: FloatArray, prism: Prism) -> FloatArray:
         lines = self.contours(prism)
@@ -91,14 +107,11 @@ class StackedGround(SurfaceGround):
         points = super().rim_in_space(
             np.vstack([rim, stops[shapely.intersects_xy(prism[0], *stops.T)]]), prism
         )
-        low, high = height_band(prism[1], self.floor_reach + self._floors.slack)
+        low, high = height_band(prism[1], self.floor_reach + self.floors.slack)
         return np.asarray(points[(low <= points[:, self.up]) & (points[:, self.up] <= high)])
 
-    def trade_anchors(self, anchors: IntArray | None) -> IntArray:
-        """For those of the faces that its mesh is about to have. Returns the old ones."""
-        before: IntArray = anchors_of(self._mesh)
-        lay_on(self._mesh, self._relief, np.empty(0, np.int32) if anchors is None else anchors)
-        return before
+    def lay(self, mesh: Triangles, anchors: IntArray) -> None:
+        lay_on(mesh, self._relief, anchors)
 
     def join(self, patchwork: Patchwork) -> Triangles:
         return mesh_of(patchwork, self._relief, self.precision, True)
@@ -130,7 +143,7 @@ class StackedGround(SurfaceGround):
     def contours(self, prism: Prism) -> FloatArray:
         """Where slopes leave it through its top or bottom."""
         shape, heights = prism
-        corners, (low, high) = self._floors.corners, np.reshape(shapely.bounds(shape), (2, 2))
+        corners, (low, high) = self.floors.corners, np.reshape(shapely.bounds(shape), (2, 2))
         is_near = (corners[..., :2].max(axis=1) >= low) & (corners[..., :2].min(axis=1) <= high)
         near = corners[is_near.all(axis=1)]
         return np.concatenate(
@@ -138,13 +151,9 @@ class StackedGround(SurfaceGround):
         )
 
     def _lines_of(self, prism: Prism) -> FloatArray:
-        """Cut off a little beyond the map, since the tolerance suits only its own extent."""
-        plan = self._floors.corners[..., :2]
-        margin = np.ptp(plan, axis=(0, 1)).max() / 8
-        frame = shapely.box(*(plan.min(axis=(0, 1)) - margin), *(plan.max(axis=(0, 1)) + margin))
         shape = prism[0]
         outline = shapely.boundary(shape) if shapely.get_dimensions(shape) == 2 else shape
-        borders = segments_of(shapely.get_parts(shapely.intersection(outline, frame)))
+        borders = within(self.floor_bounds, segments_of(shapely.get_parts(outline)))
         return np.concatenate([borders, self.contours(prism)])
 
 

@@ -1,4 +1,4 @@
-"""Edits a stacked mesh, by building it again from its floor."""
+"""Edits a stacked mesh a deck at a time, or else builds it again from its floor."""
 
 from typing import Any
 
@@ -7,37 +7,51 @@ import shapely
 
 from navkit._kernels import Imprints, Triangles, anchors_of
 from navkit.geometry.arguments import IntArray
+from navkit.geometry.floors import Floors
 from navkit.geometry.sewing import following
 from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surfaces.building import Patchwork
 from navkit.navmesh.surfaces.cutting import NEAR, Pieces
 from navkit.navmesh.surfaces.ground import Prism, StackedGround
+from navkit.space.archive import Document, indexes
 from navkit.space.footprints import Bounds, Placement
 
 
 class StackedMason(MeshMason):
-    """A patch is the mender's, and the anchors that go with it."""
+    """A patch is a list of the mender's, the latest last."""
 
     def __init__(
-        self,
-        ground: StackedGround,
-        bounds: Bounds,
-        imprints: Imprints,
-        placements: dict[int, Placement],
+        self, ground: StackedGround, imprints: Imprints, placements: dict[int, Placement]
     ) -> None:
-        super().__init__(ground, bounds, imprints, placements)
+        super().__init__(ground, imprints, placements)
         self._stack = ground
 
-    def mend(self, bounds: Bounds) -> Any:
-        return self.rebuild()
+    def is_large(self, placement: Placement, is_sliced: bool) -> bool:
+        return False
+
+    def describe(self) -> Document:
+        return super().describe() | {"anchors": anchors_of(self._stack.mesh)}
+
+    def _read_mesh(self, saved: Document) -> Triangles:
+        mesh = super()._read_mesh(saved)
+        self._stack.lay(mesh, read_anchors(saved["anchors"], saved["edited"], self._stack.floors))
+        return mesh
+
+    def _mend_within(self, bounds: Bounds) -> Any:
+        decks, patches = self.mender.decks_within(bounds), []
+        for heights in decks or ():
+            patches.append(self.mender.mend(bounds, heights))
+            if patches[-1] is None:
+                self.swap(patches[:-1])
+                return None
+        return None if decks is None else patches
 
     def swap(self, patch: Any) -> Any:
-        return self._stack.trade_anchors(patch[0]), self.mender.swap(patch[1])
+        return [self.mender.swap(one) for one in reversed(patch)]
 
     def rebuild(self) -> Any:
-        fresh = self._build()
-        return self._stack.trade_anchors(anchors_of(fresh)), self.mender.replace(fresh)
+        return [self.mender.replace(self._build())]
 
     def _build(self) -> Triangles:
         prisms = [
@@ -66,3 +80,7 @@ class StackedMason(MeshMason):
         owners, met = tree.query([line for line, _ in lines], "dwithin", NEAR * self._tolerance)
         levels = self._stack.heights(middles[met], pieces.bases[edges[met] // 3], self._stack.floor)
         return np.asarray(edges[met[self._stack.are_within(lines, owners, levels)]])
+
+
+def read_anchors(anchors: Any, mesh: Document, floors: Floors) -> Any:
+    return indexes(anchors, 0, len(floors.corners), "an anchor", len(mesh["twins"]) // 3)

@@ -9,7 +9,6 @@ import shapely
 
 from navkit._kernels import (
     Altimeter,
-    Imprints,
     Relief,
     Triangles,
     anchors_of,
@@ -31,10 +30,11 @@ from navkit.navmesh.outline import check_size
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.ground import StackedGround, SurfaceGround
-from navkit.navmesh.surfaces.mason import StackedMason
+from navkit.navmesh.surfaces.mason import StackedMason, read_anchors
 from navkit.navmesh.triangulate import tolerance_for
 from navkit.space.archive import Document, indexes, require
 from navkit.space.footprints import Placement
+from navkit.space.groundwork import Groundwork
 
 
 class SurfaceMesh(NavMesh):
@@ -76,12 +76,10 @@ class SurfaceMesh(NavMesh):
         ground.up, ground.floor_reach = UP_AXES[self._up], self._headroom / 2
         return ground
 
-    def _new_mason(self, imprints: Imprints) -> MeshMason:
+    def _new_mason(self, groundwork: Groundwork) -> MeshMason:
         if isinstance(self._mesh_ground, StackedGround):
-            return StackedMason(
-                self._mesh_ground, self._floor_bounds, imprints, self._editor.placements
-            )
-        return super()._new_mason(imprints)
+            return StackedMason(self._mesh_ground, groundwork.imprints, groundwork.laid)
+        return super()._new_mason(groundwork)
 
     def _check_new_ground(self, placement: Placement) -> None:
         raise InputError(
@@ -105,13 +103,13 @@ class SurfaceMesh(NavMesh):
     @property
     def vertices(self) -> FloatArray:
         """A copy of the corners of walls. `faces` join them straight, over any hills between."""
-        points, starts, _ = self._triangles.tables()
+        points, starts, _ = self._tables()
         return self._mesh_ground.lift(points, np.unique(starts, return_index=True)[1] // 3)
 
     @property
     def walls(self) -> FloatArray:
         """The (n, 2, 3) segments that bound the ground, straight from corner to corner."""
-        _, starts, twins = self._triangles.tables()
+        _, starts, twins = self._tables()
         walls = np.flatnonzero(twins == WALL)
         return np.asarray(self.vertices[starts[np.column_stack([walls, following(walls)])]])
 
@@ -124,6 +122,7 @@ class SurfaceMesh(NavMesh):
     @property
     def area(self) -> float:
         """The walkable area, measured along the slopes."""
+        self._ground.preview()
         if self._measured[0] != self._ground.version:
             self._measured = self._ground.version, super().area + self._area_of_slopes()
         return self._measured[1]
@@ -132,7 +131,7 @@ class SurfaceMesh(NavMesh):
         """What they add to the area in plan."""
         corners = self._floors.corners
         stretches = np.sqrt(1 + (gradients(corners) ** 2).sum(axis=1)) - 1
-        if not self._editor.placements:
+        if not self._editor.groundwork.laid:
             return float((stretches * plan_areas(corners)).sum())
         corners, stretches = corners[stretches > 0], stretches[stretches > 0]
         slopes = np.asarray(shapely.polygons(corners[..., :2]))
@@ -171,9 +170,6 @@ class SurfaceMesh(NavMesh):
             "anchors": anchors_of(self._mesh_ground.floor),
         }
 
-    def _describe_tables(self) -> Document:
-        return super()._describe_tables() | {"anchors": anchors_of(self._triangles)}
-
     def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
         triangles, landmarks = saving.read_floor(floor, tables)
         require(floor["up"] in UP_AXES and floor["headroom"] > 0, "the surface")
@@ -186,17 +182,11 @@ class SurfaceMesh(NavMesh):
         lay_on(
             triangles,
             self._relief,
-            None if floor["anchors"] is None else self._read_anchors(floor["anchors"], floor),
+            None
+            if floor["anchors"] is None
+            else read_anchors(floor["anchors"], floor, self._floors),
         )
         self._set_up(triangles, landmarks)
-
-    def _lay_shapes(self, tables: Document | None) -> None:
-        if isinstance(self._mesh_ground, StackedGround) and tables and tables["edited"]:
-            self._mesh_ground.trade_anchors(self._read_anchors(tables["anchors"], tables["edited"]))
-        super()._lay_shapes(tables)
-
-    def _read_anchors(self, anchors: Any, mesh: Document) -> Any:
-        return indexes(anchors, 0, len(self._floors.corners), "an anchor", len(mesh["twins"]) // 3)
 
 
 def _read_floors(saved: Document) -> Floors:

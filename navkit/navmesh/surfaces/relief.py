@@ -62,10 +62,11 @@ class Altimeter:
     relief: Relief
     walker: MeshSurveyor  # of the relief's own faces
     crossings: Heap
+    waiting: IntList
 
     def __init__(self, relief: Relief) -> None:
         self.relief, self.walker = relief, MeshSurveyor(relief.mesh, relief.tree)
-        self.crossings = Heap()
+        self.crossings, self.waiting = Heap(), IntList()
 
     @cython.cfunc
     @cython.nogil
@@ -197,23 +198,29 @@ class Altimeter:
     def anchor(self, mesh: Triangles, vertex_faces: Ints) -> Any:
         """The relief's face under the middle of each face, given one at the first vertices."""
         anchors: Ints = zeroed("i32", mesh.face_count) + NOWHERE
-        waiting = IntList()
         for vertex in range(vertex_faces.shape[0]):
             seed = face_of(mesh.vertices[vertex].wall)
             if anchors[seed] == NOWHERE:
                 corner = mesh.vertices[vertex].point
                 anchors[seed] = self.walk(vertex_faces[vertex], corner, mesh.middle(seed))
-                waiting.push(seed)
-            while waiting.count > 0:
-                face = waiting.pop()
-                for edge in range(3 * face, 3 * face + 3):
-                    beyond = face_of(mesh.edges[edge].twin)
-                    if mesh.edges[edge].twin != WALL and anchors[beyond] == NOWHERE:
-                        door = lerp(mesh.start(edge), mesh.end(edge), 0.5)
-                        under = self.walk(anchors[face], mesh.middle(face), door)
-                        anchors[beyond] = self.walk(under, door, mesh.middle(beyond))
-                        waiting.push(beyond)
+                self.anchor_from(mesh, anchors, seed)
         return anchors.base
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def anchor_from(self, mesh: Triangles, anchors: Ints, seed: i32) -> cython.void:
+        """Spread from a face that has an anchor, over those that have none."""
+        self.waiting.push(seed)
+        while self.waiting.count > 0:
+            face = self.waiting.pop()
+            for edge in range(3 * face, 3 * face + 3):
+                beyond = face_of(mesh.edges[edge].twin)
+                if mesh.edges[edge].twin != WALL and anchors[beyond] == NOWHERE:
+                    door = lerp(mesh.start(edge), mesh.end(edge), 0.5)
+                    under = self.walk(anchors[face], mesh.middle(face), door)
+                    anchors[beyond] = self.walk(under, door, mesh.middle(beyond))
+                    self.waiting.push(beyond)
 
 
 def lay_on(mesh: Triangles, relief: Relief, anchors: Any) -> None:
@@ -224,4 +231,4 @@ def lay_on(mesh: Triangles, relief: Relief, anchors: Any) -> None:
 
 
 def anchors_of(mesh: Triangles) -> Any:
-    return mesh.anchors.base if mesh.is_stacked else None
+    return mesh.anchors.base[: mesh.face_count] if mesh.is_stacked else None

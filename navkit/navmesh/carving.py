@@ -1,0 +1,312 @@
+"""Cuts one face along the borders of areas.
+
+The pieces follow from the face's corners and the areas alone. Where borders cross a side follows
+from that side alone, so the faces on its two sides agree.
+"""
+
+from typing import Any
+
+import cython
+import numpy as np
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, VecList, zeroed
+    from navkit.geometry.extents import extent_grown, segment_meets_extent
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import (
+        crossing_of,
+        distance,
+        dot,
+        nearest_on_segment,
+        orient,
+        same,
+        segment_distance_squared,
+        straddles,
+        sub,
+    )
+    from navkit.native import Bool, Floats, Ints, f64, i32
+    from navkit.navmesh.records import WALL, Chord, ChordArray, Contact, ContactArray
+    from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
+    from navkit.search.heap import Heap
+    from navkit.space.imprints import Imprints
+
+CARVING_REACH = cython.declare(f64, 8)  # in tolerances: a border this near to a side touches it
+
+
+@cython.final
+@cython.cclass
+class Carver:
+    base: Triangles
+    areas: Imprints
+    tile: Any  # see `tile_face`
+    reach: f64
+    face: i32
+    points: VecList  # those on the rim come first, anticlockwise
+    sides: IntList  # for each of those, a bit for each side that it is on
+    numbers: dict[Any, int]  # of the points within
+    chords: ChordArray
+    chord_count: i32
+    contacts: ContactArray
+    order: Heap
+    stack: IntList
+    late: IntList  # chords that pass the corner which is to be numbered next
+    corners: IntList  # this and the next are the output: three for each piece
+    twins: IntList
+
+    def __init__(self, base: Triangles, areas: Imprints, tile: Any) -> None:
+        self.base, self.areas, self.tile = base, areas, tile
+        self.reach, self.points, self.order = CARVING_REACH * base.tolerance, VecList(), Heap()
+        self.sides, self.stack, self.late = IntList(), IntList(), IntList()
+        self.corners, self.twins = IntList(), IntList()
+        self.chords, self.contacts = zeroed("Chord", 16), zeroed("Contact", 32)
+
+    @cython.cfunc
+    def carve(self, face: i32) -> cython.void:
+        self.face, self.points.count, self.sides.count = face, 0, 0
+        self._list_chords()
+        for side in range(3):
+            self._add_side(side)
+        self._note_late(0)
+        pairs = self._pairs() if self.chord_count > 0 else []
+        if self.points.count == 3:
+            self.corners.count = self.twins.count = 0
+            for corner in range(3):
+                self._add_edge(corner, WALL)
+        elif not (self._try_tiling(pairs, False) or self._try_tiling(pairs, True)):
+            self._fan_out()
+
+    @cython.cfunc
+    def _list_chords(self) -> cython.void:
+        extent = extent_grown(self.base.extent(self.face), 2 * self.reach)
+        self.areas.gather(extent)
+        self.chord_count = 0
+        if self.areas.points.count > self.contacts.shape[0]:
+            self.chords = zeroed("Chord", self.areas.points.count)
+            self.contacts = zeroed("Contact", 2 * self.areas.points.count)
+        for first in range(0, self.areas.points.count, 2):
+            start, end = self.areas.points.items[first], self.areas.points.items[first + 1]
+            if segment_meets_extent(extent, start, end) and not same(start, end):
+                self.chords[self.chord_count] = Chord(start, end, -1, -1)
+                self.chord_count += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_side(self, side: i32) -> cython.void:
+        """The corner that it starts at, and the points where borders meet it."""
+        start, end = self.base.start(3 * self.face + side), self.base.end(3 * self.face + side)
+        self._add_to_rim(start, 1 << side | 1 << (side + 2) % 3)
+        self._note_late(self.points.count - 1)
+        for chord in range(self.chord_count):
+            line = self.chords[chord]
+            if segment_distance_squared(line.start, line.end, start) <= self.reach * self.reach:
+                self._note_end(chord, self.points.count - 1)
+        is_backward: Bool = comes_before(end, start)
+        self._order_contacts(end if is_backward else start, start if is_backward else end)
+        corner = self.points.count - 1
+        for index in range(self.stack.count):
+            contact = self.contacts[
+                self.stack.items[self.stack.count - 1 - index if is_backward else index]
+            ]
+            if same(contact.point, end):
+                self.late.push(contact.chord)
+            elif same(contact.point, start):
+                self._note_end(contact.chord, corner)
+            else:
+                if not same(contact.point, self.points.items[self.points.count - 1]):
+                    self._add_to_rim(contact.point, 1 << side)
+                self._note_end(contact.chord, self.points.count - 1)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _order_contacts(self, low: Vec, high: Vec) -> cython.void:
+        """Leaves them on the stack. Those that all but coincide are given the same point."""
+        self.stack.count = 0
+        for chord in range(self.chord_count):
+            self._add_contacts(chord, low, high)
+        point = low
+        while self.order.count > 0:
+            number = self.order.pop()
+            if distance(self.contacts[number].point, high) <= 2 * self.reach:
+                point = high
+            elif distance(self.contacts[number].point, point) > 2 * self.reach:
+                point = self.contacts[number].point
+            self.contacts[number].point = point
+            self.stack.push(number)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_contacts(self, chord: i32, low: Vec, high: Vec) -> cython.void:
+        a, b, count = self.chords[chord].start, self.chords[chord].end, self.order.count
+        for turn in range(2):
+            end = b if turn else a
+            if segment_distance_squared(low, high, end) <= self.reach * self.reach:
+                self._add_contact(chord, nearest_on_segment(low, high, end), low)
+        if (
+            self.order.count == count
+            and straddles(low, high, a, b, 0)
+            and straddles(a, b, low, high, self.reach / 2)
+        ):
+            self._add_contact(chord, crossing_of(low, high, a, b), low)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_contact(self, chord: i32, point: Vec, low: Vec) -> cython.void:
+        self.contacts[self.order.count] = Contact(point, chord)
+        self.order.push(distance(point, low), self.order.count)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_to_rim(self, point: Vec, sides: i32) -> cython.void:
+        self.points.push(point)
+        self.sides.push(sides)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _note_late(self, corner: i32) -> cython.void:
+        while self.late.count > 0:
+            self._note_end(self.late.pop(), corner)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _note_end(self, chord: i32, number: i32) -> cython.void:
+        """The chord passes that point."""
+        line = cython.address(self.chords[chord])
+        if line.first < 0:
+            line.first = line.last = number
+        point, heading = self.points.items[number], sub(line.end, line.start)
+        if dot(sub(point, self.points.items[line.first]), heading) < 0:
+            line.first = number
+        elif dot(sub(point, self.points.items[line.last]), heading) > 0:
+            line.last = number
+
+    @cython.cfunc
+    def _pairs(self) -> list[Any]:
+        """The two ends of each chord that does not run along a side."""
+        self.numbers = {}
+        pairs: dict[Any, Any] = {}
+        for chord in range(self.chord_count):
+            self._note_inner_end(chord, self.chords[chord].start)
+            self._note_inner_end(chord, self.chords[chord].end)
+            first, last = self.chords[chord].first, self.chords[chord].last
+            is_on_rim: Bool = max(first, last) < self.sides.count
+            if first != last and not (
+                is_on_rim and self.sides.items[first] & self.sides.items[last]
+            ):
+                pairs[min(first, last), max(first, last)] = None
+        return list(pairs)
+
+    @cython.cfunc
+    def _note_inner_end(self, chord: i32, end: Vec) -> cython.void:
+        if not self.base.holds(self.face, end, 0):
+            return
+        for edge in range(3 * self.face, 3 * self.face + 3):
+            start, stop = self.base.start(edge), self.base.end(edge)
+            low, high = (stop, start) if comes_before(stop, start) else (start, stop)
+            if segment_distance_squared(low, high, end) <= self.reach * self.reach:
+                return
+        number: i32 = self.numbers.setdefault((end.x, end.y), self.points.count)
+        if number == self.points.count:
+            self.points.push(end)
+        self._note_end(chord, number)
+
+    @cython.cfunc
+    def _try_tiling(self, pairs: list[Any], is_thorough: Bool) -> Bool:
+        given = np.frombuffer(self.points.packed(0, self.points.count)).reshape(-1, 2)
+        tiling = self.tile(given, self.sides.count, pairs, is_thorough)
+        if tiling is None:
+            return False
+        numbers: Floats = tiling[0]
+        corners: Ints = tiling[1]
+        twins: Ints = tiling[2]
+        kept = self.points.count
+        self.points.count = self.sides.count
+        for index in range(2 * self.sides.count, numbers.shape[0], 2):
+            self.points.push(Vec(numbers[index], numbers[index + 1]))
+        self.corners.count = self.twins.count = 0
+        for edge in range(corners.shape[0]):
+            self._add_edge(corners[edge], twins[edge])
+        if self._keeps_rim() and (is_thorough or not self._has_slivers()):
+            return True
+        self.points.count = kept
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _keeps_rim(self) -> Bool:
+        count: i32 = 0
+        for edge in range(self.corners.count):
+            if self.twins.items[edge] == WALL:
+                start, end = self.corners.items[edge], self.corners.items[next_edge(edge)]
+                if start >= self.sides.count or end != (start + 1) % self.sides.count:
+                    return False
+                count += 1
+        return count == self.sides.count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _has_slivers(self) -> Bool:
+        for edge in range(self.corners.count):
+            a, b = self.corner(edge), self.corner(next_edge(edge))
+            if orient(a, b, self.corner(previous_edge(edge))) < self.base.tolerance * distance(
+                a, b
+            ):
+                return True
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _fan_out(self) -> cython.void:
+        """Rounding has defeated the borders. The pieces must still join those of other faces."""
+        rim = self.points.count = self.sides.count
+        self.points.push(self.base.middle(self.face))
+        self.corners.count = self.twins.count = 0
+        for piece in range(rim):
+            following = (piece + 1) % rim
+            self._add_edge(piece, WALL)
+            self._add_edge(following, 3 * following + 2)
+            self._add_edge(rim, 3 * ((piece + rim - 1) % rim) + 1)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_edge(self, start: i32, twin: i32) -> cython.void:
+        self.corners.push(start)
+        self.twins.push(twin)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def corner(self, edge: i32) -> Vec:
+        return self.points.items[self.corners.items[edge]]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def side_after(self, number: i32) -> i32:
+        """Which side the rim goes on along from that point."""
+        both = self.sides.items[number] & self.sides.items[(number + 1) % self.sides.count]
+        return both >> 1
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def comes_before(a: Vec, b: Vec) -> Bool:
+    return a.x < b.x or (a.x == b.x and a.y < b.y)

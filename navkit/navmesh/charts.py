@@ -1,0 +1,105 @@
+"""Keeps a mesh's overlay up to date with a list of areas."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pythoncdt
+import shapely
+from pythoncdt import IntersectingConstraintEdges as Crossings
+
+from navkit._kernels import Imprints, MeshGround, find_twins
+from navkit.geometry.arguments import FloatArray
+from navkit.navmesh.triangulate import join_crossings
+from navkit.space.areas import Area
+from navkit.space.footprints import Bounds
+
+Imprinter = Callable[[Imprints, Area], None]
+
+
+class Chart:
+    """Searches are guided by the costs of the `surveyed` areas, which later ones come after."""
+
+    def __init__(self, ground: MeshGround, imprint: Imprinter, surveyed: Sequence[Area]) -> None:
+        self._imprint, self._imprints = imprint, Imprints(ground.floor_bounds)
+        self._areas: tuple[Area, ...] = ()
+        self._untouched: list[Bounds] = []  # where the overlay has yet to follow the areas
+        self._rates = [1.0, *(1.0 if area.cost == np.inf else area.cost for area in surveyed)]
+        self._surveyed = shapely.STRtree([area.shape for area in surveyed])
+        tile = functools.partial(tile_face, ground.precision)
+        self._overlay = ground.new_overlay(self._imprints, tile, False)
+        if surveyed:
+            self._take_up(tuple(surveyed))
+            floor = ground.new_overlay(self._imprints, tile, True)
+            floor.numbers = self._overlay.numbers
+            floor.follow([])
+            self._overlay.guide_by(ground.survey(floor, self._rates))
+            self._untouched = []
+
+    def follow(self, areas: tuple[Area, ...]) -> Any:
+        """Returns the overlay, for those areas and the mesh as it is now."""
+        if areas is not self._areas:
+            self._take_up(areas)
+        self._overlay.follow(self._untouched)
+        self._untouched = []
+        return self._overlay
+
+    def _take_up(self, areas: tuple[Area, ...]) -> None:
+        numbers = {area: number for number, area in enumerate(areas, 1)}
+        known = set(self._areas)
+        for area in known - numbers.keys():
+            self._imprints.discard(area.id)
+        for area in numbers.keys() - known:
+            if not shapely.is_empty(area.shape):
+                self._imprint(self._imprints, area)
+        changed = [
+            area.shape for area in known ^ numbers.keys() if not shapely.is_empty(area.shape)
+        ]
+        self._untouched += shapely.bounds(changed).tolist() if changed else []
+        self._overlay.name_areas(
+            {area.id: number for area, number in numbers.items()},
+            np.array([0, *(numbers.get(area, 0) for area in self._areas)], np.int32),
+            self._usual_rates(areas),
+        )
+        self._areas = areas
+
+    def _usual_rates(self, areas: Sequence[Area]) -> FloatArray:
+        """For each area, the most that the survey took its ground to cost."""
+        rates, first = np.ones(1 + len(areas)), len(self._rates)
+        rates[:first] = self._rates
+        if later := [area.shape for area in areas[first - 1 :]]:
+            over, under = self._surveyed.query(later)
+            np.maximum.at(rates, first + over, rates[1 + under])
+        return rates
+
+
+def tile_face(
+    tolerance: float, points: FloatArray, rim_count: int, chords: list[Any], is_thorough: bool
+) -> tuple[Any, Any, Any] | None:
+    """The flat points, corners and twins of the triangles inside the first points, or None.
+
+    Chords may cross, or all but touch, only if it `is_thorough`.
+    """
+    if is_thorough and chords:
+        points, chords = _joined(points[:rim_count], points[np.array(chords)], tolerance)
+    rim = [(number, (number + 1) % rim_count) for number in range(rim_count)]
+    crossings = Crossings.TRY_RESOLVE if is_thorough else Crossings.NOT_ALLOWED
+    cdt: Any = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
+    with contextlib.suppress(RuntimeError):  # two chords cross, or two points coincide
+        cdt.insert_vertices(points)
+        cdt.insert_edges(np.array(rim + chords, np.uint32))
+        cdt.erase_outer_triangles()
+        triangles = cdt.triangles_array()
+        corners = triangles["vertices"].astype(np.int32).ravel()
+        twins = find_twins(corners, triangles["neighbors"].astype(np.int32).ravel())
+        return cdt.vertices_array().view(np.float64), corners, twins
+    return None
+
+
+def _joined(rim: FloatArray, chords: FloatArray, tolerance: float) -> tuple[FloatArray, list[Any]]:
+    numbers = {point: number for number, point in enumerate(map(tuple, rim.tolist()))}
+    ends = map(tuple, join_crossings(chords, tolerance).reshape(-1, 2).tolist())
+    pairs = np.reshape([numbers.setdefault(end, len(numbers)) for end in ends], (-1, 2))
+    return np.array(list(numbers)), pairs.tolist()

@@ -1,0 +1,43 @@
+"""What a kind of map does for the edits that are made to it."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from navkit._kernels import Ground
+from navkit.space.footprints import Bounds, Placement
+
+
+class Patcher(Protocol):
+    """A patch is whatever it needs to undo a change."""
+
+    def mend(self, bounds: Bounds) -> Any:
+        """Follow a change inside the bounds. Returns the patch, or None if nothing changed."""
+
+    def swap(self, patch: Any) -> Any:
+        """Undo exactly, and return the patch that undoes that."""
+
+
+class Mason(Patcher, Protocol):
+    """It makes a map's own ground agree with the imprints."""
+
+    @property
+    def frame(self) -> Bounds:
+        """No ground is outside this."""
+
+    def reach(self, placement: Placement) -> Bounds:
+        """The bounds of the ground that a shape can change."""
+
+    def is_large(self, placement: Placement, is_sliced: bool) -> bool:
+        """Whether laying or lifting it is better done in halves."""
+
+
+class Annex:
+    """Another ground, derived from a map's own. With a patcher it can follow the map's edits."""
+
+    def __init__(self, ground: Ground, hire: Callable[[], Patcher] | None = None) -> None:
+        self.ground, self._hire, self.can_follow = ground, hire, hire is not None
+
+    @functools.cached_property
+    def patcher(self) -> Any:
+        return self._hire and self._hire()

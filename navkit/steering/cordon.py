@@ -1,0 +1,54 @@
+"""Keeps agents out of the shapes that are still waiting to be laid."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.extents import extent_grown, extent_round
+    from navkit.geometry.records import Vec
+    from navkit.geometry.vectors import same, segment_distance_squared, straddles
+    from navkit.native import Bool, f64
+    from navkit.space.imprints import Imprints
+    from navkit.steering.records import ON_LINK, TraitsArray, WalkerArray
+    from navkit.steering.roster import Roster
+
+
+@cython.final
+@cython.cclass
+class Cordon:
+    """Make it before a step, and call `enforce` after."""
+
+    roster: Roster
+    awaited: Imprints
+    walkers: WalkerArray  # this and the next are as they were
+    traits: TraitsArray
+
+    def __init__(self, roster: Roster, awaited: Imprints) -> None:
+        self.roster, self.awaited = roster, awaited
+        self.walkers, self.traits = roster.table.copy(), roster.traits_table.copy()
+
+    def enforce(self) -> None:
+        for slot in range(self.walkers.shape[0]):
+            before, walker = self.walkers[slot], cython.address(self.roster.walkers[slot])
+            is_on_foot: Bool = ON_LINK not in (before.state, walker.state)
+            if is_on_foot and self._runs_in(before.position, walker.position, walker.radius):
+                walker.position, walker.velocity = before.position, Vec(0, 0)
+                walker.located, walker.cell, walker.room = before.located, before.cell, before.room
+                self.roster.traits[slot].footing = self.traits[slot].footing
+                self.roster.wake(slot)
+
+    @cython.cfunc
+    def _runs_in(self, start: Vec, end: Vec, radius: f64) -> Bool:
+        if same(start, end):
+            return False
+        self.awaited.gather(extent_grown(extent_round(start, end), radius))
+        for first in range(0, self.awaited.points.count, 2):
+            a, b = self.awaited.points.items[first], self.awaited.points.items[first + 1]
+            gap = min(segment_distance_squared(a, b, start), radius * radius)
+            passing = min(
+                segment_distance_squared(a, b, end),
+                segment_distance_squared(start, end, a),
+                segment_distance_squared(start, end, b),
+            )
+            if passing < gap or (straddles(a, b, start, end, 0) and straddles(start, end, a, b, 0)):
+                return True
+        return False

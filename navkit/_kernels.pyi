@@ -86,6 +86,8 @@ from navkit.navmesh.tables import steps_of as steps_of
 from navkit.navmesh.triangles import Triangles as Triangles
 from navkit.scheduler.budget import MOST_RESTARTS as MOST_RESTARTS
 from navkit.scheduler.budget import Budget as Budget
+from navkit.scheduler.turn import Turn as Turn
+from navkit.scheduler.turn import in_turn as in_turn
 from navkit.search.dstar_lite import DStarLite as DStarLite
 from navkit.space.batch import solve_batch as solve_batch
 from navkit.space.ground import Ground as Ground
@@ -95,6 +97,7 @@ from navkit.space.path import Path as Path
 from navkit.space.path import describe_path as describe_path
 from navkit.space.path import path_from as path_from
 from navkit.space.queries import Queries as Queries
+from navkit.space.requests import PathOptions as PathOptions
 from navkit.space.requests import PathRequest as PathRequest
 from navkit.space.watch import Legend as Legend
 from navkit.space.watch import MapWatch as MapWatch

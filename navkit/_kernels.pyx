@@ -4,6 +4,7 @@
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize as bytes_at
 from cpython.exc cimport PyErr_CheckSignals as check_signals
+from cpython.pythread cimport PyThread_get_thread_ident as thread_id
 from cpython.time cimport perf_counter
 from libc.math cimport INFINITY, copysignf, fabs, fabsf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
@@ -45,6 +46,7 @@ include "geometry/places.py"
 include "geometry/contours.py"
 
 include "scheduler/budget.py"
+include "scheduler/turn.py"
 
 include "search/heap.py"
 include "search/calendar.py"

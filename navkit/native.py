@@ -4,6 +4,7 @@
 """
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar, dataclass_transform
@@ -55,6 +56,7 @@ fabsf = math.fabs
 sqrt = math.sqrt
 sqrtf = math.sqrt
 perf_counter = time.perf_counter
+thread_id = threading.get_ident
 memcpy: Callable[[Any, Any, int], None]
 bytes_at: Callable[[Address, int], bytes]  # a copy of that many
 

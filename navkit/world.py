@@ -37,6 +37,7 @@ from navkit.graphs.route import Route
 from navkit.saving.memento import Workings
 from navkit.saving.saved_world import SavedWorld
 from navkit.scheduler.jobs import Job, Scheduler, Work, check_callback
+from navkit.scheduler.sharing import takes_turns
 from navkit.search.replanner import Replanner, ReplanRequest
 from navkit.space.map import Map
 from navkit.space.preparation import Preparation
@@ -84,8 +85,9 @@ def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> t
     return max(as_count(work, "work", -ENDLESS), 1), math.inf
 
 
+@takes_turns
 class World(SavedWorld):
-    """Owns no loop: call `tick` once a frame, always from the same thread.
+    """Owns no loop: call `tick` once a frame.
 
     `max_requests_per_tick` caps how many requests finish, and so call back, in one tick.
     `workers` threads share the steering of large crowds, with the same result as one. Without
@@ -102,14 +104,15 @@ class World(SavedWorld):
     ) -> None:
         if not isinstance(map, Map):
             raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
-        self._map = map
+        self._map, self._turn = map, map._turn
         self._most_requests = (
             math.inf
             if max_requests_per_tick is None
             else as_count(max_requests_per_tick, "max_requests_per_tick", 1)
         )
-        self._watcher = map._editor.new_watcher()
-        self._scheduler = Scheduler(map._ground.settle)
+        with self._turn:
+            self._watcher = map._editor.new_watcher()
+        self._scheduler = Scheduler(map._ground.settle, self._turn)
         self._roster = Roster(map._queries)
         orders = Orders(self._roster)
         workers = as_count(workers, "workers", 1, MOST_WORKERS)
@@ -295,7 +298,7 @@ class World(SavedWorld):
             dt = 0 if self._last_tick is None else min(began - self._last_tick, LONGEST_MEASURED_DT)
         dt = as_number(dt, "dt")
         if self._is_ticking:
-            raise NavkitError("tick was called during a tick: from a callback, or a second thread")
+            raise NavkitError("tick was called during a tick, from a callback")
         self._last_tick, self._is_ticking = began, True
         try:
             with self._map._editor.working():
@@ -327,8 +330,7 @@ class World(SavedWorld):
         share = 1 - WIND_DOWN_SHARE - LEAST_PLANNING_SHARE * is_planning
         editor = self._map._editor
         cordon = Cordon(self._roster, editor.backlog.awaited) if editor.ground.has_backlog else None
-        with editor.gate.readers:
-            avoided = self._crowd.step(dt, began + share * seconds)
+        avoided = self._crowd.step(dt, began + share * seconds)
         if cordon is not None:
             cordon.enforce()
         return avoided

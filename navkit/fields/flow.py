@@ -8,9 +8,11 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, Point, PointLike, PointsLike, as_points
 from navkit.geometry.axes import plan_of
 from navkit.geometry.prisms import Heights, height_band
+from navkit.scheduler.sharing import takes_turns
 from navkit.space.links import Link
 
 
+@takes_turns
 class FlowField:
     """The way to the nearest goal from every point. It comes from a map's `flow_field`.
 
@@ -22,8 +24,8 @@ class FlowField:
     ) -> None:
         self._last_field, self._last_reader, self._area = field, FieldReader(field), area
         ground = field.tariff.ground
-        self._map_ground, self._up = ground.own(), ground.up
         self._is_shared = True  # a world may have the same field
+        self._map_ground, self._up, self._turn = ground.own(), ground.up, ground.turn
         self._band = height_band(heights if ground.is_stacked else None, ground.floor_reach)
         self._fleeing: tuple[FlowField, float] | None = None  # from what, and how daringly
 
@@ -53,7 +55,8 @@ class FlowField:
     def distance(self, point: PointLike) -> float:
         """What it costs to get to a goal; `inf` if none can be reached."""
         if self._area is None:
-            return self._reader.distance(point)
+            with self._turn:
+                return self._reader.distance(point)
         return float(self.distances([point])[0])
 
     def distances(self, points: PointsLike) -> FloatArray:
@@ -67,7 +70,8 @@ class FlowField:
     def direction(self, point: PointLike) -> Point:
         """Which way to walk, of unit length; `(0, 0)` at a goal, and where none can be reached."""
         if self._area is None:
-            return self._reader.direction(point)
+            with self._turn:
+                return self._reader.direction(point)
         return tuple(self.directions([point])[0].tolist())
 
     def directions(self, points: PointsLike) -> FloatArray:

@@ -34,6 +34,7 @@ from navkit.grid.terrain import GridTerrain
 from navkit.grid.wide import cost_areas
 from navkit.navmesh.loading import load_saved
 from navkit.navmesh.outline import Outline, outline_cells
+from navkit.scheduler.sharing import takes_turns
 from navkit.space.archive import Document
 from navkit.space.areas import Area
 from navkit.space.footprints import Placement
@@ -45,6 +46,7 @@ FOUR_WAYS = 2  # as the cost of a diagonal
 FURTHEST_CELL = 1 << 40
 
 
+@takes_turns
 class Grid(Map):
     """Square cells, each walkable or not, and each with a cost.
 

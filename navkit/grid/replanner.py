@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 from navkit._kernels import Budget, GridGround, GridRepair, Path, Queries
 from navkit.geometry.arguments import Point, PointLike
+from navkit.scheduler.sharing import takes_turns
 from navkit.search.replanner import Replanner
 
 
+@takes_turns
 class GridReplanner(Replanner[Path]):
     """From `Grid.replanner`. It hears of every edit by itself."""
 
@@ -19,7 +21,7 @@ class GridReplanner(Replanner[Path]):
         ends: tuple[PointLike, PointLike],
         costs: Mapping[str, float] | None,
     ) -> None:
-        self._queries, self._tariff = queries, queries.tariff(costs)
+        self._queries, self._tariff, self._turn = queries, queries.tariff(costs), ground.turn
         self._start = ground.cell_number(ends[0], "start")
         self._goal = ground.cell_number(ends[1], "goal")
         self._costs = None if costs is None else dict(costs)

@@ -27,6 +27,7 @@ from navkit.navmesh.outline import (
 )
 from navkit.navmesh.overlay import AreaGround
 from navkit.navmesh.triangulate import triangulate
+from navkit.scheduler.sharing import takes_turns
 from navkit.space.archive import Document
 from navkit.space.footprints import Bounds, Placement, bounds_round
 from navkit.space.groundwork import Groundwork
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 FURTHEST_NEW_GROUND = 100
 
 
+@takes_turns
 class NavMesh(Map):
     """Walkable ground of any shape, as triangles. One mesh serves bodies of every radius.
 

@@ -17,6 +17,7 @@ from navkit.saving.decoding import Decoder
 from navkit.saving.encoding import Encoder
 from navkit.saving.memento import Checkpoint, Workings, capture, reinstate
 from navkit.scheduler.jobs import Job
+from navkit.scheduler.sharing import takes_turns
 from navkit.space.archive import (
     Document,
     pack,
@@ -33,6 +34,7 @@ from navkit.steering.groups import Group
 from navkit.steering.states import EventKind
 
 
+@takes_turns
 class SavedWorld(ABC):
     _map: Map
     _workings: Workings

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from navkit._kernels import Budget
+from navkit._kernels import Budget, Turn
 from navkit.errors import CancelledError, InputError
 
 Result_co = TypeVar("Result_co", covariant=True)
@@ -92,17 +92,20 @@ class Job(Generic[Result_co]):
 
     def result(self) -> Result_co:
         """The answer. An unfinished job is finished here and now, outside any budget."""
-        self._advance(None)
+        if self._work is not None:
+            with self._scheduler.turn:
+                self._advance(None)
         if self._error is not None:
             raise self._error.with_traceback(None) if self.cancelled else self._error
         return self._result
 
     def cancel(self) -> bool:
         """Drop an unfinished job; its callback is not called. Returns whether it was unfinished."""
-        if self._work is None:
-            return False
-        self._error = CancelledError("this job was cancelled, and has no result")
-        self._end(self._work)
+        with self._scheduler.turn:
+            if self._work is None:
+                return False
+            self._error = CancelledError("this job was cancelled, and has no result")
+            self._end(self._work)
         return True
 
     def _advance(self, budget: Budget | None) -> None:
@@ -148,9 +151,9 @@ class Agenda(NamedTuple):
 class Scheduler:
     """Higher priority first, and first come first served among equals."""
 
-    def __init__(self, get_ready: Callable[[], None]) -> None:
+    def __init__(self, get_ready: Callable[[], None], turn: Turn | None = None) -> None:
         """`get_ready` is called whenever a job is about to work."""
-        self.get_ready = get_ready
+        self.get_ready, self.turn = get_ready, turn or Turn()
         self.submitted = 0
         self.round = 0
         self._unfinished: OrderedDict[int, Job[Any]] = OrderedDict()  # oldest first

@@ -6,8 +6,9 @@ Nothing is recorded as it runs: its own tables are read when somebody asks.
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from navkit._kernels import Budget
+from navkit._kernels import Budget, Turn
 from navkit.geometry.arguments import as_count
+from navkit.scheduler.sharing import takes_turns
 
 Result_co = TypeVar("Result_co", covariant=True)
 
@@ -42,11 +43,12 @@ class Watched(Protocol[Result_co]):
         """Finish, whatever it takes."""
 
 
+@takes_turns
 class Stepper(Generic[Result_co]):
     """A search that waits to be advanced. Iterating over it yields each node as it is expanded."""
 
-    def __init__(self, search: Watched[Result_co]) -> None:
-        self._search = search
+    def __init__(self, search: Watched[Result_co], turn: Turn | None = None) -> None:
+        self._search, self._turn = search, turn or Turn()
         self._is_done = False
         self._sets: tuple[dict[Any, Visit], dict[Any, Visit]] | None = None
 

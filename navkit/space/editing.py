@@ -12,6 +12,7 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import PointLike, PointsLike, as_floats, as_points
 from navkit.geometry.prisms import read_prism
 from navkit.geometry.shapes import Shape
+from navkit.scheduler.sharing import takes_turns
 from navkit.space.areas import MOST_AREAS, Area, as_cost, read_region
 from navkit.space.editor import Editor
 from navkit.space.footprints import Bounds, Placement, read_footprint
@@ -25,11 +26,12 @@ from navkit.space.terrain import Terrain
 MOST_SHAPES = 1_000_000
 
 
+@takes_turns
 class EditableMap(ABC):
     """Queries see an edit at once. Agents and requests follow it from the next tick."""
 
     def __init__(self, ground: Ground, bounds: Bounds, terrain: Terrain | None = None) -> None:
-        self._ground = ground
+        self._ground, self._turn = ground, ground.turn
         self._terrain = terrain or Terrain(ground)
         self._queries = Queries(ground, self._terrain)
         # Held weakly, so that a map is freed without waiting for a collection.

@@ -6,7 +6,6 @@ so that asking changes nothing.
 """
 
 import contextlib
-import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
@@ -67,12 +66,15 @@ class Editor:
         self.edit_count = 0  # it never goes back
         self.defers = False
         self.is_ticking = False
-        self.gate = Gate()
-        self.turn = threading.RLock()  # a tick holds it, so that no other thread's preview cuts in
+        self.turn = self.ground.turn
         self._is_clocked = False  # the last tick was, so nothing has to repeat to the bit
         self._before_preview: GroundMark | None = None
         self._previewed = 0
         self._watchers: list[weakref.ref[Watcher]] = []
+
+    @property
+    def gate(self) -> Gate:
+        return Gate(self.turn)
 
     def new_watcher(self) -> Watcher:
         watcher = Watcher()

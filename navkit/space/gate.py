@@ -1,37 +1,33 @@
-"""Keeps edits apart from the work that other threads do without the GIL."""
+"""Round a change to a map's ground: no search is reading it, and Ctrl-C waits for it to end."""
 
+# `signal` wraps this one, and takes as long as a small edit to turn handlers into enums.
+import _signal  # type: ignore[import-not-found]
 import threading
-import time
+from typing import Any
 
-POLLING_SECONDS = 1e-4
-
-
-class Readers:
-    """Any number of threads may be inside at once."""
-
-    def __init__(self, lock: "threading.RLock") -> None:
-        self._lock = lock
-        self.threads: set[int] = set()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self.threads.add(threading.get_ident())
-
-    def __exit__(self, *error: object) -> None:
-        self.threads.discard(threading.get_ident())
+from navkit._kernels import Turn
 
 
 class Gate:
-    """Enter it to edit, and its `readers` to read."""
+    """Enter it once, while holding the turn."""
 
-    def __init__(self) -> None:
-        self._lock = threading.RLock()  # Ctrl-C may leave it held
-        self.readers = Readers(self._lock)
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._handler: Any = None  # the game's own, while this one stands in for it
+        self._is_pressed = False
 
     def __enter__(self) -> None:
-        self._lock.acquire()
-        while self.readers.threads - {threading.get_ident()}:
-            time.sleep(POLLING_SECONDS)
+        self._turn.see_guests_out()
+        handler = _signal.getsignal(_signal.SIGINT)
+        if callable(handler) and threading.get_ident() == threading.main_thread().ident:
+            self._handler = handler
+            _signal.signal(_signal.SIGINT, self._hear)
 
     def __exit__(self, *error: object) -> None:
-        self._lock.release()
+        if self._handler is not None:
+            _signal.signal(_signal.SIGINT, self._handler)
+            if self._is_pressed:
+                _signal.raise_signal(_signal.SIGINT)
+
+    def _hear(self, number: int, frame: Any) -> None:
+        self._is_pressed = True

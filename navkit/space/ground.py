@@ -7,6 +7,7 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.native import INFINITY, Anything, Bool, Floats, f64, i32, i64
+    from navkit.scheduler.turn import Turn
     from navkit.space.parts import Regions, Router, SpotSearch
     from navkit.space.path_search import PathSearch
     from navkit.space.preparing import Precomputation, PrepareRequest
@@ -37,7 +38,10 @@ class Ground:
     has_backlog = cython.declare(Bool, visibility="public")  # some edits wait for a tick
     lags = cython.declare(Bool, visibility="public")  # and not all of them are previewed
 
+    turn = cython.declare(Turn, visibility="readonly")
+
     def __init__(self, tolerance: f64, whole: Any = None) -> None:
+        self.turn = Turn() if whole is None else whole.turn
         self.tolerance, self.whole, self.widest_radius = tolerance, whole, INFINITY
         self.links = []
         if whole is not None:

@@ -1,10 +1,8 @@
 """The queries that every kind of map answers."""
 
-import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,19 +14,20 @@ from navkit._kernels import (
     Path,
     PathRequest,
     as_number,
-    solve_batch,
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
 from navkit.geometry.axes import lifted
 from navkit.geometry.shapes import Shape
-from navkit.scheduler.draining import WORK_PER_SLICE, result_of
+from navkit.scheduler.draining import WORK_PER_SLICE
+from navkit.scheduler.sharing import takes_turns
 from navkit.search.stepping import Stepper
 from navkit.space.fleeing import flee
 from navkit.space.preparation import Preparation
-from navkit.space.records import MOST_GOALS, QUERIES_PER_BATCH
+from navkit.space.records import MOST_GOALS
 from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.saving import SavedMap
+from navkit.space.workers import solve_all
 
 if TYPE_CHECKING:
     from navkit.fields.flow import FlowField
@@ -45,6 +44,7 @@ def _as_goals(points: PointsLike, name: str, up: int) -> FloatArray:
     return goals
 
 
+@takes_turns
 class Map(SavedMap):
     """Walkable ground. Queries change nothing, and may come from several threads at once."""
 
@@ -81,14 +81,16 @@ class Map(SavedMap):
         answers sooner, with a path at most that many times too long. `costs` overrides those of
         named areas. `smooth` and `heuristic` are for grids: a mesh's paths are always smooth.
         """
-        return self._queries.find_path(
-            start, goal, radius, algorithm, weight, costs, partial, smooth, heuristic
-        )
+        with self._turn:
+            return self._queries.find_path(
+                start, goal, radius, algorithm, weight, costs, partial, smooth, heuristic
+            )
 
     def step_path(self, start: PointLike, goal: PointLike, **options: Any) -> Stepper[Path]:
         """`find_path`, with the same options, one expansion at a time."""
-        request = PathRequest(start, goal, self._options(**options))
-        return Stepper(MapWatch(request, self._legend))
+        with self._turn:
+            request = PathRequest(start, goal, self._options(**options))
+            return Stepper(MapWatch(request, self._legend), self._turn)
 
     def find_paths(
         self,
@@ -108,29 +110,10 @@ class Map(SavedMap):
         firsts = as_points(starts, "starts", up=self._ground.up)
         lasts = as_points(goals, "goals", len(firsts), up=self._ground.up)
         workers = as_count(workers, "workers", 1, MOST_WORKERS)
-        options = self._options(radius, algorithm, weight, costs, partial, smooth, heuristic)
-        # Several batches a worker, so that none is left waiting for a slow one.
-        size = QUERIES_PER_BATCH if workers == 1 else len(firsts) // (8 * workers)
-        size = min(max(size, 1), QUERIES_PER_BATCH)
-
-        idle, is_wanted = self._queries.idle_batches, True
-
-        def solve(first: int) -> list[Path]:
-            rows = slice(first, first + size)
-            return solve_batch(firsts[rows], lasts[rows], options, idle, lambda: is_wanted)
-
-        offsets = range(0, len(firsts), size)
-        with self._editor.gate.readers:
-            if workers == 1:
-                batches = list(map(solve, offsets))
-            else:
-                pool = ThreadPoolExecutor(workers)
-                try:
-                    batches = list(map(result_of, [pool.submit(solve, n) for n in offsets]))
-                finally:
-                    is_wanted = False  # only the main thread hears Ctrl-C
-                    pool.shutdown(cancel_futures=True)
-        return Paths(list(itertools.chain.from_iterable(batches)))
+        idle = self._queries.idle_batches
+        with self._turn:
+            options = self._options(radius, algorithm, weight, costs, partial, smooth, heuristic)
+            return Paths(self._turn.lend(lambda: solve_all(firsts, lasts, options, idle, workers)))
 
     def find_nearest(
         self,
@@ -205,11 +188,14 @@ class Map(SavedMap):
         """
         if progress is not None and not callable(progress):
             raise InputError(f"progress must be a function that takes a number, not {progress!r}")
-        self._editor.survey_areas()
-        self._queries.tariff(None)
+        with self._turn:
+            self._editor.survey_areas()
+            self._queries.tariff(None)
         work, is_done = Preparation(self), False
         while not is_done:
-            is_done = work.run(Budget(WORK_PER_SLICE))
+            with self._turn:
+                self._turn.see_guests_out()
+                is_done = work.run(Budget(WORK_PER_SLICE))
             if progress is not None:
                 progress(work.progress)
 
@@ -228,15 +214,18 @@ class Map(SavedMap):
 
     def wall_distance(self, point: PointLike) -> float:
         """How far the nearest wall is; 0 from inside one."""
-        return self._queries.wall_distance(point)
+        with self._turn:
+            return self._queries.wall_distance(point)
 
     def contains(self, point: PointLike, *, radius: float = 0) -> bool:
         """Whether a body of `radius` can stand at `point`."""
-        return self._queries.contains(point, radius)
+        with self._turn:
+            return self._queries.contains(point, radius)
 
     def nearest(self, point: PointLike, *, radius: float = 0) -> Point | None:
         """The closest point at which a body of `radius` can stand; None if it fits nowhere."""
-        return self._queries.nearest(point, radius)
+        with self._turn:
+            return self._queries.nearest(point, radius)
 
     def reachable(
         self,
@@ -247,16 +236,19 @@ class Map(SavedMap):
         costs: Mapping[str, float] | None = None,
     ) -> bool:
         """Whether `find_path` would reach the goal. Takes no search."""
-        return self._queries.reachable(start, goal, radius, costs)
+        with self._turn:
+            return self._queries.reachable(start, goal, radius, costs)
 
     def raycast(self, start: PointLike, end: PointLike, *, radius: float = 0) -> Hit | None:
         """What stops a straight move, or None if it is free. From a wall, it stops at once."""
-        hit = self._queries.raycast(start, end, radius)
+        with self._turn:
+            hit = self._queries.raycast(start, end, radius)
         return None if hit is None else Hit(*hit)
 
     def slide(self, start: PointLike, end: PointLike, *, radius: float = 0) -> Point:
         """Where a body gets to when it moves toward `end`, gliding along the walls it meets."""
-        return self._queries.slide(start, end, radius)
+        with self._turn:
+            return self._queries.slide(start, end, radius)
 
     def random_points(self, n: int, *, radius: float = 0, seed: int | None = None) -> FloatArray:
         """`n` points spread evenly over where a body of `radius` can stand."""

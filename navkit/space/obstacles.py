@@ -7,6 +7,7 @@ import shapely
 from navkit._kernels import LARGEST_NUMBER, as_flag, as_point
 from navkit.errors import InputError
 from navkit.geometry.arguments import Point, PointLike
+from navkit.scheduler.sharing import takes_turns
 from navkit.space.footprints import Placement
 from navkit.space.records import OBSTRUCTED
 
@@ -14,11 +15,12 @@ if TYPE_CHECKING:
     from navkit.space.editing import EditableMap
 
 
+@takes_turns
 class Obstacle:
     """It comes from a map's `add_obstacle`. Once it is removed, using it raises."""
 
     def __init__(self, map: "EditableMap", id: int) -> None:
-        self._map, self._editor, self._id = map, map._editor, id
+        self._map, self._editor, self._turn, self._id = map, map._editor, map._turn, id
 
     @property
     def id(self) -> int:

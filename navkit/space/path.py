@@ -130,21 +130,24 @@ class Path:
     @property
     def corridor(self) -> list[int]:
         """On a mesh: the faces that it goes through, in order, as rows of `mesh.faces`."""
-        self.ground.preview()
-        return list(self.ground.corridor(self))
+        with self.ground.turn:
+            self.ground.preview()
+            return list(self.ground.corridor(self))
 
     @property
     def cells(self) -> list[tuple[int, int]]:
         """On a grid: the (x, y) of each cell that it goes through, in order."""
-        return list(self.ground.cells(self))
+        with self.ground.turn:
+            return list(self.ground.cells(self))
 
     @property
     def is_valid(self) -> bool:
         """Whether the path can be walked on the map as it is now. A better one may have opened."""
         if self.point_count == 0:
             return False
-        self.ground.preview()
-        return self.version == self.ground.version or is_still_open(self)
+        with self.ground.turn:
+            self.ground.preview()
+            return self.version == self.ground.version or is_still_open(self)
 
     def __bool__(self) -> bool:
         return self.point_count > 0

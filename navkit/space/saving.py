@@ -11,6 +11,7 @@ import shapely
 
 from navkit.errors import FormatError
 from navkit.geometry.arguments import as_path
+from navkit.scheduler.sharing import takes_turns
 from navkit.space.archive import (
     MAGIC,
     TABLES_VERSION,
@@ -39,6 +40,7 @@ from navkit.space.saved_parts import (
 from navkit.space.saved_works import describe_works, read_annexes, read_backlog
 
 
+@takes_turns
 class SavedMap(EditableMap):
     """Tables that only speed things up, or that fix ties, are saved apart from the rest."""
 

@@ -12,10 +12,12 @@ from navkit.errors import InputError
 from navkit.fields.flow import FlowField
 from navkit.fields.requests import FieldCache
 from navkit.geometry.arguments import FloatArray, Point, PointLike
+from navkit.scheduler.sharing import takes_turns
 from navkit.space.map import Map
 from navkit.steering.states import EventKind
 
 
+@takes_turns
 class Agent(AgentHandle):
     """A disc that walks. It comes from `World.add_agent`; once removed, using it raises."""
 
@@ -104,6 +106,7 @@ class Handles(HandleTable):
     def __init__(self, orders: Orders, crowd: Crowd, fields: FieldCache) -> None:
         super().__init__(orders, Agent)
         self.crowd, self.fields, self.up = crowd, fields, fields.map._ground.up
+        self.turn = fields.map._turn
         self.world: Any = None  # that a copy of a handle belongs to a copy of
 
     def slot_of(self, agent: Agent, name: str) -> int:

@@ -18,6 +18,7 @@ from navkit.geometry.arguments import (
     as_points,
 )
 from navkit.geometry.axes import lifted, plan_of
+from navkit.scheduler.sharing import takes_turns
 from navkit.steering.agents import Agent, Handles
 from navkit.steering.formations import Layout, check_formation
 from navkit.steering.settings import Settings, checked_settings
@@ -37,17 +38,19 @@ def _size_classes(radii: FloatArray) -> Iterator[tuple[float, BoolArray]]:
         sizes = sizes[sizes < largest / ratio]
 
 
+@takes_turns
 class Group(Sequence[Agent]):
     """Agents in the order added. Arrays are copies, and their rows close up after a removal.
 
     Indexing with a slice, a mask or a list of rows gives another group.
     """
 
-    __slots__ = ("_agents", "_given", "_handles", "_id", "_living", "_roster", "_turnover")
+    __slots__ = ("_agents", "_given", "_handles", "_id", "_living", "_roster", "_turn", "_turnover")
     _agents: list[Agent] | None
 
     def __init__(self, handles: Handles, slots: IntArray, id: int | None = None) -> None:
         self._handles, self._roster, self._id = handles, handles.roster, id
+        self._turn = handles.turn
         self._living: IntArray = np.ascontiguousarray(slots, np.int32)
         # A rollback may bring any of them back.
         self._given: tuple[IntArray, IntArray] = self._living, self._roster.all_serials[slots]
@@ -243,6 +246,7 @@ class Everyone(Group):
 
     def __init__(self, handles: Handles) -> None:
         self._handles, self._roster, self._id = handles, handles.roster, None
+        self._turn = handles.turn
         self._last_serial, self._count = self._roster.last_serial, self._roster.count
         self._agents, self._turnover, self._counted_at = None, -1, self._roster.turnover
 

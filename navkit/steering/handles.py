@@ -11,6 +11,7 @@ if not cython.compiled:
     from navkit.geometry.scalars import as_flag, as_number
     from navkit.geometry.vectors import dot, unit
     from navkit.native import Anything, Ints, i32, i64
+    from navkit.scheduler.turn import Turn
     from navkit.steering.orders import Orders
     from navkit.steering.roster import Roster
     from navkit.steering.traits import checked_trait, set_trait
@@ -29,10 +30,11 @@ class AgentHandle:
     _slot = cython.declare(i32, visibility="readonly")
     _serial = cython.declare(i64, visibility="readonly")
     _handles = cython.declare(Anything, visibility="readonly")
+    _turn = cython.declare(Turn, visibility="readonly")  # a plain reading needs none
 
     def __cinit__(self, handles: Any, slot: i32, serial: i64) -> None:
         self._handles, self.roster, self.orders = handles, handles.roster, handles.orders
-        self._slot, self._serial = slot, serial
+        self._slot, self._serial, self._turn = slot, serial, self.roster.ground.turn
 
     @cython.ccall
     def _living_slot(self) -> i32:
@@ -45,18 +47,25 @@ class AgentHandle:
         """
         terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
         point = as_place(goal, "goal", self.roster.ground.up)
-        self.orders.send(self._living_slot(), point, terms, as_flag(queue, "queue"))
+        self._turn.take()  # a `with` would take as long as the order
+        try:
+            self.orders.send(self._living_slot(), point, terms, as_flag(queue, "queue"))
+        finally:
+            self._turn.give()
 
     def stop(self) -> None:
         """Forget all orders and stand still. It still steps aside for others."""
-        self.orders.stop(self._living_slot())
+        with self._turn:
+            self.orders.stop(self._living_slot())
 
     def hold(self) -> None:
         """Stop, and let nobody move it until its next order."""
-        self.orders.hold(self._living_slot())
+        with self._turn:
+            self.orders.hold(self._living_slot())
 
     def remove(self) -> None:
-        self.roster.remove(self._living_slot())
+        with self._turn:
+            self.roster.remove(self._living_slot())
 
     @property
     def id(self) -> int:
@@ -75,7 +84,8 @@ class AgentHandle:
     @position.setter
     def position(self, position: Any) -> None:
         place = as_place(position, "position", self.roster.ground.up)
-        self.orders.place(self._living_slot(), place)
+        with self._turn:
+            self.orders.place(self._living_slot(), place)
 
     @property
     def velocity(self) -> tuple[float, ...]:
@@ -167,7 +177,8 @@ class AgentHandle:
     @cython.cfunc
     def _set(self, name: str, value: Any) -> cython.void:
         checked = checked_trait(name, value, self.roster.ground.up)
-        set_trait(self.orders, self._living_slot(), name, checked)
+        with self._turn:
+            set_trait(self.orders, self._living_slot(), name, checked)
 
     def _course(self) -> tuple[Any, Any]:
         """Its path and its field."""

@@ -82,6 +82,7 @@ class Stage:
             **{"target": group[1], "agents": list(group), "checkpoint": self.checkpoint},
             **{"replanner": self.elsewhere[-1], "data": world.snapshot(), "make": MAPS["grid"]},
             "file": folder / "saved",
+            "value": 1,
         }
 
     def point(self, x, y):
@@ -99,6 +100,8 @@ class Stage:
             "SavedWorld.find_job": {"id": self.job.id},
             "SurfaceMesh.heights_at": {"point": (1, 1)},
             "World.tick": {"work": 10, "dt": 0.1},
+            "position": {"value": self.point(1, 1)},
+            "heading": {"value": self.point(1, 1)},
             "orca_velocities": {"positions": [(0, 0), (1, 0)]},
         }.get(title, {})
         sound = self._sound | (nodes if is_on_nodes else {})

@@ -13,7 +13,6 @@ from navkit import InputError, MapJob, NavkitError
 from tests.reliability.stage import MAPS, Stage, bound, calls_of, parameters_of
 
 NAN, INF = math.nan, math.inf
-POINTS = ("position", "heading")
 NONSENSE = [NAN, object(), 1j, (NAN, NAN), (1, NAN, 0), [(1, 1), (2, 1), (2, NAN)], {"mud": NAN}]
 ODD = [
     *(None, True, -1, 0, 0.5, 1e-300, 1e12, 1e300, INF, -INF, 10**30, 10**400),
@@ -94,10 +93,7 @@ def test_a_removed_handle_refuses_everything(kind, tmp_path):
         stage.world.add_agent(stage.point(3, 3), radius=0.2, max_speed=1)  # it takes the slot
         before = stage.fingerprint()
         for call in calls_of(handle):
-            arguments = stage.sound_arguments(call)
-            if "value" in parameters_of(call):
-                arguments["value"] = stage.point(1, 1) if call.__name__ in POINTS else 1
             if call.__qualname__ != "Obstacle.remove":
                 with pytest.raises(InputError, match="removed"):
-                    call(**arguments)
+                    call(**stage.sound_arguments(call))
         assert stage.fingerprint() == before

@@ -2,7 +2,6 @@
 
 import signal
 import sys
-import traceback
 
 import numpy as np
 import pytest
@@ -12,8 +11,17 @@ from tests.reliability.long_calls import Scene, long_calls
 
 SIDE = 60
 MOMENTS = 3  # in each call
+PACKAGES = ("navkit", "numpy")  # a kernel may call NumPy's Python code
 # Python drops an exception that is raised in a finaliser, or while a generator is closed.
 DEAF_FUNCTIONS = ("<genexpr>", "remove", "_remove")
+
+
+@pytest.fixture(autouse=True)
+def usual_handler():
+    """A process that runs in the background ignores Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
 
 
 class Trap:
@@ -24,12 +32,11 @@ class Trap:
 
     def __call__(self, frame, event, argument):
         is_begun = event == "call" and frame.f_code.co_name not in DEAF_FUNCTIONS
-        callers = [caller.f_globals["__name__"] for caller, _ in traceback.walk_stack(frame)]
-        is_ours = callers[0].startswith("navkit") and "navkit.space.editor" not in callers
+        is_ours = frame.f_globals.get("__name__", "").startswith(PACKAGES)
         if is_ours and (is_begun or event == "c_return"):
             self.count += 1
             if self.count == self.moment:
-                raise KeyboardInterrupt
+                signal.raise_signal(signal.SIGINT)
 
     def run(self, call):
         sys.setprofile(self)

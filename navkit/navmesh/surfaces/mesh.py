@@ -32,11 +32,13 @@ from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.ground import StackedGround, SurfaceGround
 from navkit.navmesh.surfaces.mason import StackedMason, read_anchors
 from navkit.navmesh.triangulate import tolerance_for
+from navkit.scheduler.sharing import takes_turns
 from navkit.space.archive import Document, indexes, require
 from navkit.space.footprints import Placement
 from navkit.space.groundwork import Groundwork
 
 
+@takes_turns
 class SurfaceMesh(NavMesh):
     """A mesh with ramps, bridges or stacked floors. Its points have three numbers.
 

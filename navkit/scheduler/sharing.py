@@ -1,0 +1,27 @@
+"""Makes a class safe to use from several threads."""
+
+import inspect
+from typing import Any, TypeVar
+
+from navkit._kernels import in_turn
+
+Kind = TypeVar("Kind", bound=type)
+
+
+def takes_turns(kind: Kind) -> Kind:
+    """Its public methods and properties hold `self._turn`.
+
+    A method that names `_turn` itself is left as it is: a plain `with` is a little quicker.
+    """
+    for name, member in list(vars(kind).items()):
+        if name == "__reduce__" or not name.startswith("_"):
+            setattr(kind, name, _guarded(member))
+    return kind
+
+
+def _guarded(member: Any) -> Any:
+    if isinstance(member, property):
+        return property(_guarded(member.fget), _guarded(member.fset), doc=member.__doc__)
+    if inspect.isfunction(member) and "_turn" not in member.__code__.co_names:
+        return in_turn(member)
+    return member

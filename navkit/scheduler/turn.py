@@ -1,0 +1,105 @@
+"""Lets one thread at a time use a map and the worlds on it.
+
+It is compiled, so that the GIL guards its counts and Ctrl-C cannot land between them.
+"""
+
+import functools
+import threading
+import time
+from typing import Any
+
+import cython
+
+if not cython.compiled:
+    from navkit.native import i32, thread_id, u64
+
+POLLING_SECONDS = 1e-4
+
+
+@cython.final
+@cython.cclass
+class Turn:
+    """A lock that its holder may take again. Threads get it in the order in which they asked."""
+
+    holder: u64
+    depth: i32
+    guests: i32  # batches of searches, which go on without it
+    waiting = cython.declare(list, visibility="readonly")  # each thread, with a lock to wake it
+
+    def __init__(self) -> None:
+        self.waiting = []
+
+    @cython.cfunc
+    @cython.inline
+    def take(self) -> cython.void:
+        if self.depth == 0:
+            self.holder, self.depth = thread_id(), 1
+        elif self.holder == thread_id():
+            self.depth += 1
+        else:
+            self._wait()
+
+    @cython.cfunc
+    @cython.inline
+    def give(self) -> cython.void:
+        if self.holder != thread_id():  # Ctrl-C has ended a wait to get it back
+            return
+        self.depth -= 1
+        if self.depth == 0 and self.waiting:
+            (self.holder, alarm), self.depth = self.waiting.pop(0), 1
+            alarm.release()
+        elif self.depth == 0:
+            self.holder = 0
+
+    @cython.cfunc
+    def _wait(self) -> cython.void:
+        alarm = threading.Lock()
+        alarm.acquire()
+        place = thread_id(), alarm
+        self.waiting.append(place)
+        try:
+            if self.depth == 0:  # a finaliser has let the holder run meanwhile
+                self.waiting.remove(place)
+                self.take()
+            else:
+                alarm.acquire()
+        except BaseException:
+            if place in self.waiting:
+                self.waiting.remove(place)
+            self.give()
+            raise
+
+    def __enter__(self) -> None:
+        self.take()
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        self.give()
+
+    def lend(self, reading: Any) -> Any:
+        """Returns `reading()`. Meanwhile other threads may do anything but change the ground."""
+        self.guests += 1
+        self.give()
+        try:
+            return reading()
+        finally:
+            self.guests -= 1
+            self.take()
+
+    def see_guests_out(self) -> None:
+        """The holder calls this before it changes the ground."""
+        while self.guests > 0:
+            time.sleep(POLLING_SECONDS)
+
+
+def in_turn(method: Any) -> Any:
+    """The method, holding its object's `_turn`."""
+
+    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+        turn: Turn = self._turn
+        turn.take()
+        try:
+            return method(self, *arguments, **options)
+        finally:
+            turn.give()
+
+    return functools.update_wrapper(call, method)

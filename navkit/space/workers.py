@@ -1,0 +1,34 @@
+"""Many path queries, shared out among threads."""
+
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from navkit._kernels import Path, PathOptions, solve_batch
+from navkit.geometry.arguments import FloatArray
+from navkit.scheduler.draining import result_of
+from navkit.space.records import QUERIES_PER_BATCH
+
+
+def solve_all(
+    starts: FloatArray, goals: FloatArray, options: PathOptions, idle: list[Any], workers: int
+) -> list[Path]:
+    """By the `idle` batches, or new ones."""
+    # Several batches a worker, so that none is left waiting for a slow one.
+    size = QUERIES_PER_BATCH if workers == 1 else len(starts) // (8 * workers)
+    size = min(max(size, 1), QUERIES_PER_BATCH)
+    offsets, is_wanted = range(0, len(starts), size), True
+
+    def solve(first: int) -> list[Path]:
+        rows = slice(first, first + size)
+        return solve_batch(starts[rows], goals[rows], options, idle, lambda: is_wanted)
+
+    if workers == 1:
+        return list(itertools.chain.from_iterable(map(solve, offsets)))
+    pool = ThreadPoolExecutor(workers)
+    try:
+        batches = [pool.submit(solve, first) for first in offsets]
+        return list(itertools.chain.from_iterable(map(result_of, batches)))
+    finally:
+        is_wanted = False  # only the main thread hears Ctrl-C
+        pool.shutdown(cancel_futures=True)

@@ -56,7 +56,7 @@ def describe_shape(id: int, placement: Placement) -> Document:
 
 def read_placement(shape: Document) -> Placement:
     parts = np.array([_read_part(part) for part in shape["parts"]], dtype=object)
-    require(shapely.is_valid(parts).all(), "a shape")
+    require(len(parts) and (shapely.is_valid(parts) & ~shapely.is_empty(parts)).all(), "a shape")
     is_polygon = shapely.get_dimensions(parts) == 2
     placement = Placement(
         footprint_of(

@@ -45,8 +45,7 @@ def add_agents(count):
 def obstacles(count):
     """Adding them all would take a minute."""
     map = room()
-    placements = map._editor.placements
-    placements.update(dict.fromkeys(range(1, count), placements.get(0)))
+    map._editor.groundwork.laid.update(dict.fromkeys(range(1, count)))
     map.add_obstacle(navkit.rect(1, 1, 1, 1))
 
 

@@ -36,6 +36,7 @@ if not cython.compiled:
 
 # Of the usual slack. A turn that is lost in a short wall adds up over those that continue it.
 SLACK_AHEAD = cython.declare(f64, 0.001)
+COST_OF_MISS = cython.declare(f64, 3)  # more than any way round by that much adds
 
 
 @cython.final
@@ -156,11 +157,11 @@ class ExactSearch(CorridorSearch):
             if cross(sight, cone.left) <= tolerance * rough_norm(cone.left):
                 edge = right_edge
                 if self._covers(cone, sight):
-                    self._see(cone, left_edge)
+                    self._glimpse(cone, left_edge, sight)
             elif cross(cone.right, sight) <= tolerance * rough_norm(cone.right):
                 edge = left_edge
                 if self._covers(cone, sight):
-                    self._see(cone, left_edge)
+                    self._glimpse(cone, left_edge, sight)
             else:
                 self._see(cone, left_edge)
                 if not self.is_open(left_edge):
@@ -196,6 +197,18 @@ class ExactSearch(CorridorSearch):
         beyond_left = cross(cone.left, sight) - self.mesh.tolerance * rough_norm(cone.left)
         beyond_right = cross(sight, cone.right) - self.mesh.tolerance * rough_norm(cone.right)
         return max(beyond_left, beyond_right) <= self.mesh.tolerance / 32 * rough_norm(sight)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _glimpse(self, cone: Cone, edge: i32, sight: Vec) -> cython.void:
+        """A corner that may be just outside the cone must not displace a true way to it."""
+        miss = max(
+            cross(cone.left, sight) / rough_norm(cone.left),
+            cross(sight, cone.right) / rough_norm(cone.right),
+        )
+        cone.cost += COST_OF_MISS * miss if miss > self.mesh.tolerance else 0.0
+        self._see(cone, edge)
 
     @cython.cfunc
     @cython.nogil

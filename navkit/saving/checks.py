@@ -36,6 +36,7 @@ def check_crowd(crowd: Document, tables: Document) -> None:
         _check_course(crowd, slot, walkers[slot], tables["progress"][slot], tables["errands"][slot])
     for march in crowd["marches"]:
         require("offsets" in crowd["party_states"][march], "a formation")
+    _check_parties(crowd, is_alive)
     _check_planner(crowd, tables)
     _check_reviewer(crowd)
     if not crowd["is_behind"]:
@@ -92,6 +93,15 @@ def _check_slots(crowd: Document, tables: Document) -> None:
         whole(slot, 0, last, "an event")
         whole(serial, 1, LAST_ID, "an event")
         EventKind(kind)
+
+
+def _check_parties(crowd: Document, is_alive: Any) -> None:
+    places = list(enumerate(crowd["parties"]))
+    for slot, orders in crowd["later_orders"].items():
+        places += [(slot, party) for _, (party, *_) in orders]
+    for slot, party in places:
+        require(party is None or is_alive[slot], "a party")
+        require(party not in crowd["lineups"] or slot in crowd["lineups"][party], "a formation")
 
 
 def _plan(path: Any) -> Document:

@@ -59,6 +59,7 @@ class Decoder:
         self._tariffs: dict[Any, Tariff] = {}
         self._progress: dict[Field, tuple[int, int]] = {}
         self._party_states: dict[Any, Document] = {}
+        self._lineups: dict[Any, set[int]] = {}  # the slots of each march
         self._bookmarks: dict[Any, Any] = {}
         present = {link.id: link for link in self._map.links}
         self._links = [
@@ -104,7 +105,7 @@ class Decoder:
             "planner": self._read_plan(saved["planner"]),
             "reviewer": self._read_plan(saved["reviewer"]),
         }
-        checks.check_crowd(crowd, tables)
+        checks.check_crowd(crowd | {"lineups": self._lineups}, tables)
         return crowd | {"tables": {name: table.tobytes() for name, table in tables.items()}}
 
     @staticmethod
@@ -179,6 +180,7 @@ class Decoder:
             slots = indexes(saved["slots"], 0, self._count, "a formation")
             layout = Layout(*checks.check_march(saved["layout"], state, len(slots), radius))
             party = self._orders.new_march(saved["goal"], radius, slots, layout)
+            self._lineups[party] = set(slots.tolist())
         else:
             party = Convoy(saved["goal"], radius, saved["size"], self._workings.cache)
         self._party_states[party] = state

@@ -19,6 +19,7 @@ if not cython.compiled:
     from navkit.space.path_search import PathSearch
     from navkit.space.records import COMPLETE, NO_ROUTE, NOWHERE, Spot
     from navkit.space.requests import PathOptions
+    from navkit.space.surveyor import Surveyor
 
 
 FIRST_WALL_REACH = cython.declare(f64, 1e7)  # in tolerances: about a thousandth of the map
@@ -145,10 +146,9 @@ class Queries:
     @cython.cfunc
     def _link_end(self, point: Any, name: str) -> Place:
         asked = self._place(point, name)
-        search: PathSearch = self.ground.borrow_search()
-        spot = search.surveyor.locate_at(asked, asked.point)
-        place = search.surveyor.place_of(spot)
-        self.ground.give_back(search)
+        surveyor: Surveyor = self.ground.new_surveyor()  # a search would learn all the links again
+        spot = surveyor.locate_at(asked, asked.point)
+        place = surveyor.place_of(spot)
         if spot.cell == NOWHERE:
             where = ", ".join([f"{number:g}" for number in self._point(asked)])
             raise InputError(

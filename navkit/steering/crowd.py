@@ -21,6 +21,7 @@ if not cython.compiled:
         BLOCKED,
         ENTER_LINK,
         MOVING,
+        NO_COURSE,
         PASS_WAYPOINT,
         QUEUED,
         RANKED,
@@ -171,6 +172,11 @@ class Crowd:
     def _do_chores(self, chores: IntList) -> cython.void:
         for index in range(0, chores.count, 2):
             slot, chore = chores.items[index], chores.items[index + 1]
+            if (
+                chore in (PASS_WAYPOINT, ENTER_LINK)
+                and self.roster.walkers[slot].course == NO_COURSE
+            ):
+                continue  # an earlier chore has ended its walk
             if chore == PASS_WAYPOINT:
                 self.orders.courses.pass_waypoints(slot)
             elif chore == ENTER_LINK:

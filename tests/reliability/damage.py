@@ -71,7 +71,8 @@ def alter(document, rng):
         places.setdefault(path, []).append((node, key))
     if not places:
         return document
-    node, key = pick(rng, pick(rng, list(places.values())))
+    path = pick(rng, list(places))
+    node, key = pick(rng, places[path])
     value, choice = node[key], rng.random()
     if isinstance(value, np.ndarray) and value.size and choice < 0.95:
         node[key] = _alter_array(value, rng)
@@ -85,6 +86,7 @@ def alter(document, rng):
         node[key] = value + pick(rng, [-1, 1, 5])
     else:
         node[key] = json.loads(json.dumps(pick(rng, VALUES)))
+    print(f"altered {path}: {node!r:.200}")
     return document
 
 

@@ -1,23 +1,21 @@
-"""Editing a map: beside Detour's tile cache, as the map grows, and under a crowd."""
+"""Editing a map: beside Detour's tile cache, as the map grows, and after thousands of edits."""
 
 import ctypes
 import functools
 import subprocess
-import time
 import tracemalloc
 
 import numpy as np
 import shapely
 
 import navkit
-from benchmarks.common import ROOT, best_of, connected_pairs, data_file, print_table
+from benchmarks.common import ROOT, best_of, connected_pairs, data_file, print_table, seconds
 from benchmarks.detour import pointer
 from navkit.formats.movingai import read_map
 
 MAPS = ["grids/Berlin_0_512.map", "grids/den520d.map", "grids/BigGameHunters.map"]
 TILE_SIDES = (32, 48)  # in cells; Recast's own sample uses 48
 BOXES, BOX_SIDE, RADIUS = 200, 2, 0.4
-AGENTS, EDITS_A_SECOND, BUDGET_MS, FRAMES = 1000, 20, 2, 1200
 MANY_EDITS, STANDING = 10_000, 200
 
 
@@ -114,35 +112,15 @@ def churn(map, boxes):
             yield
 
 
-def under_a_crowd(kind, make, shares_goal):
-    map = make(cells_of(MAPS[0]))
-    world, ends = navkit.World(map), np.array(connected_pairs(map, AGENTS, RADIUS))
-    army = world.add_agents(ends[:, 0], radius=RADIUS, max_speed=4)
-    edits, walls = (
-        churn(map, boxes_on(map, FRAMES)),
-        shapely.STRtree(shapely.linestrings(map.walls)),
-    )
-    for _ in range(STANDING):
-        next(edits)
-    world.tick(BUDGET_MS, 0)  # the level has been set up
-    army.move_to(ends[0, 1] if shares_goal else ends[:, 1])
-    times, crossings = [], 0
-    for frame in range(FRAMES):
-        before, began = army.positions, time.thread_time()
-        if frame % (60 // EDITS_A_SECOND) == 0:
-            next(edits)
-        world.tick(BUDGET_MS, 1 / 60)
-        times.append((time.thread_time() - began) * 1000)
-        steps = shapely.linestrings(np.stack([before, army.positions], axis=1))
-        crossings += walls.query(steps, predicate="intersects").shape[1]
-        crossings += np.count_nonzero(~map._queries.contains_each(army.positions, 0.99 * RADIUS))
-    figures = np.median(times), np.percentile(times, 99), max(times)
-    return [
-        kind,
-        "one" if shares_goal else "each its own",
-        *(f"{ms:.2f}" for ms in figures),
-        crossings,
-    ]
+def field_repair(name):
+    grid = navkit.Grid(cells_of(name))
+    start, goal = connected_pairs(grid, 1)[0]
+    field, edits, times = grid.flow_field(goal), churn(grid, boxes_on(grid, BOXES)), []
+    for _ in edits:
+        times.append(seconds(lambda: field.distance(start)))
+    [whole] = best_of(3, lambda: grid.flow_field(goal))
+    figures = whole, np.median(times), np.mean(times), max(times)
+    return [data_file(name).stem, *(f"{1000 * one:.2f}" for one in figures)]
 
 
 def after_many_edits(name):
@@ -184,10 +162,9 @@ def run():
         [growth(*kind) for kind in kinds.items()],
     )
     print_table(
-        f"{AGENTS:,} agents, {EDITS_A_SECOND} edits a second, budget_ms={BUDGET_MS}: "
-        "ms of thread CPU time a frame, the edit included",
-        ["Kind", "Goal", "Median", "p99", "Worst", "In or through a wall"],
-        [under_a_crowd(*kind, shared) for kind in kinds.items() for shared in (False, True)],
+        "A field on a grid, read after each such edit: ms",
+        ["Map", "A fresh one", "Median", "Mean", "Worst"],
+        [field_repair(name) for name in MAPS],
     )
     print_table(
         f"A mesh after {MANY_EDITS:,} edits, over a fresh build of the same ground",

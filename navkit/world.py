@@ -34,6 +34,7 @@ from navkit.geometry.shapes import Shape
 from navkit.graphs.graph import Graph, route_request
 from navkit.graphs.puzzles import Successors, solve_request
 from navkit.graphs.route import Route
+from navkit.pacing import EditPacer
 from navkit.saving.memento import Workings
 from navkit.saving.saved_world import SavedWorld
 from navkit.scheduler.jobs import Job, Scheduler, Work, check_callback
@@ -55,9 +56,6 @@ SHORTEST_DT = 1e-9
 WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
 # Steering leaves this much of the budget to waiting plans. If it overruns, they get it on top.
 LEAST_PLANNING_SHARE = 0.1
-# Edits go first, and begin no further stage after this share of the budget.
-MOST_EDITING_SHARE = 0.3
-WORK_PER_EDIT, FREE_EDITS = 256, 4  # of a tick by work: what a stage counts as, after so many
 MOST_WORKERS = 64
 # Second thoughts take what other planning leaves, but go first in one tick of this many.
 TICKS_PER_EARLY_REVIEW = 4
@@ -122,6 +120,7 @@ class World(SavedWorld):
         self._planner = Planner(orders)
         self._reviewer = Reviewer(orders)
         self._reviews = 0
+        self._pacer = EditPacer(map._editor, self._roster, self._planner, self._reviewer)
         upkeep = Upkeep(orders, self._planner, self._reviewer, self._fields, self._watcher.changes)
         self._workings = Workings(upkeep, self._crowd, self._fields, self._scheduler)
         self._handles.world = self
@@ -302,7 +301,10 @@ class World(SavedWorld):
         self._last_tick, self._is_ticking = began, True
         try:
             with self._map._editor.working():
-                units = self._edit(units, began, seconds)
+                if work is None:
+                    self._pacer.by_clock(began, seconds)
+                else:
+                    units = self._pacer.by_work(units)
                 avoided = self._steer(dt, began, seconds) if dt >= SHORTEST_DT else 1.0
                 self._events += [
                     Event(EventKind(kind), self._handles.agent(slot, serial))
@@ -317,13 +319,6 @@ class World(SavedWorld):
         pending += self._planner.waiting + self._reviewer.waiting
         pending += len(self._map._editor.backlog) if self._map._ground.has_backlog else 0
         return TickReport((time.perf_counter() - began) * 1000, pending, avoided, reported)
-
-    def _edit(self, units: int, began: float, seconds: float) -> int:
-        """Returns the work that is left."""
-        most, deadline = FREE_EDITS + units // WORK_PER_EDIT, began + MOST_EDITING_SHARE * seconds
-        stages = self._map._editor.run(most, deadline, units == ENDLESS)
-        self._roster.follow_map()
-        return max(units - WORK_PER_EDIT * max(stages - FREE_EDITS, 0), 1)
 
     def _steer(self, dt: float, began: float, seconds: float) -> float:
         is_planning = bool(self._scheduler or self._planner.waiting or self._reviewer.waiting)

@@ -43,6 +43,8 @@ ARRIVAL_BITS = 0x0F
 IS_CLOSED = 0x10
 MARK_STEP = 0x20
 
+ROOM_BLOCK = 4  # cells a side: see `RoomInLine`
+
 CLUSTER_SHIFT = 4
 CLUSTER_SIDE = 1 << CLUSTER_SHIFT
 GATES_A_SIDE = CLUSTER_SIDE // 2  # one for each opening, if every other cell is a wall

@@ -4,12 +4,13 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, Marks
-    from navkit.geometry.records import Strip, Vec, Wall
+    from navkit.geometry.extents import extent_distance
+    from navkit.geometry.records import Extent, Strip, Vec, Wall
     from navkit.geometry.sweeps import strip_coordinates, strip_touches
     from navkit.geometry.vectors import add, clamp, distance, left_of, limited, scale, sub
     from navkit.grid.cells import CellTable
     from navkit.grid.ledger import Ledger
-    from navkit.grid.records import FROM_NOWHERE, Tile
+    from navkit.grid.records import FROM_NOWHERE, ROOM_BLOCK, Tile
     from navkit.grid.regions import CellRegions
     from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.navmesh.survey import HAIR
@@ -200,7 +201,10 @@ class RoomInCell(SpotSearch):
 @cython.final
 @cython.cclass
 class RoomInLine(RoomInCell):
-    """Spreads over walls and ground alike, nearest cells first."""
+    """Spreads over walls and ground alike, a block at a time, and tries the nearest cells first.
+
+    A block's node is the complement of its first cell.
+    """
 
     regions: CellRegions
     ledger: Ledger
@@ -222,23 +226,38 @@ class RoomInLine(RoomInCell):
     @cython.nogil
     @cython.exceptval(check=False)
     def expand(self, node: i32) -> i32:
-        tile = self.table.tile(node)
-        for direction in range(4):
-            x, y = tile.x + self.table.dx[direction], tile.y + self.table.dy[direction]
-            self._reach(self.table.tile_at(x, y))
-        if not (self.table.is_open[node] and self.is_at_home(self.regions, node)):
-            return 1
+        if node < 0:
+            return self._open_block(self.table.tile(~node))
         spot = self.clear_point(node)
         if spot.cell != NOWHERE and distance(spot.point, self.origin.point) < self.best:
             self.best, self.found = distance(spot.point, self.origin.point), spot
         return 1 + (self.clearance.work if self.radius > 0 else 0)
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _open_block(self, first: Tile) -> i32:
+        for direction in range(4):
+            x = first.x + ROOM_BLOCK * self.table.dx[direction]
+            self._reach(self.table.tile_at(x, first.y + ROOM_BLOCK * self.table.dy[direction]))
+        for y in range(first.y, min(first.y + ROOM_BLOCK, self.table.height)):
+            for x in range(first.x, min(first.x + ROOM_BLOCK, self.table.stride)):
+                cell = self.table.cell(Tile(x, y))
+                if self.table.is_open[cell] and self.is_at_home(self.regions, cell):
+                    self.push(distance(self.nearest_point(cell), self.origin.point), cell)
+        return 2
+
+    @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _reach(self, tile: Tile) -> cython.void:
-        cell = self.table.cell(tile)
+        """The block that holds it."""
+        x, y = tile.x - tile.x % ROOM_BLOCK, tile.y - tile.y % ROOM_BLOCK
+        cell = self.table.cell(Tile(x, y))
         if not self.ledger.has(cell):
             self.ledger.open(cell, 0, -1, FROM_NOWHERE)
-            self.push(distance(self.nearest_point(cell), self.origin.point), cell)
+            block = Extent(
+                self.table.in_world(x, y), self.table.in_world(x + ROOM_BLOCK, y + ROOM_BLOCK)
+            )
+            self.push(extent_distance(block, self.origin.point), ~cell)

@@ -1,17 +1,17 @@
 """A grid's tariffs, and the edits that have to reach every one of them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import shapely
 
 from navkit._kernels import CellCosts, GridGround, Ground, Tariff, set_speedups, speedups_of
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.grid.layers import Layers, inner
 from navkit.grid.preparing import find_subgoals, place_first_landmarks
 from navkit.grid.wide import cost_areas, wide_annex
+from navkit.grid.zoning import Zones
 from navkit.space.areas import Area
 from navkit.space.masons import Annex
 from navkit.space.terrain import MOST_ANNEXES, Fence, Terrain, TerrainState, split_fence
@@ -19,7 +19,7 @@ from navkit.space.terrain import MOST_ANNEXES, Fence, Terrain, TerrainState, spl
 
 class GridTerrain(Terrain):
     def __init__(self, layers: Layers, precomputes: bool = True) -> None:
-        self.layers = layers
+        self.layers, self._zones = layers, Zones(layers)
         self.is_trying = False  # an edit that will be undone before anything else sees it
         is_open = layers.is_open()
         self.open_count = int(np.count_nonzero(is_open))
@@ -33,7 +33,6 @@ class GridTerrain(Terrain):
 
     def _forget_areas(self) -> None:
         super()._forget_areas()
-        self._zones: IntArray | None = None
         self._fenced: dict[bytes, tuple[GridGround, BoolArray]] = {}  # with the areas left open
         self._widened: dict[Tariff, Tariff] = {}
         self.forget_costs()
@@ -59,13 +58,13 @@ class GridTerrain(Terrain):
         speedups = {tariff: speedups_of(tariff) for tariff in (self.plain, *self._tariffs.values())}
         costs = self.layers.cost, self.layers.least_cost, self._tariffs.copy()
         wide = self._widened, self._cost_charts
-        own = costs, self._zones, self._fenced.copy(), wide, speedups
+        own = costs, self._fenced.copy(), wide, speedups
         return super().state()._replace(own=own)
 
     def return_to(self, state: TerrainState) -> None:
         """The cells have been put back already, in all the grounds that are now in use."""
         super().return_to(state)
-        costs, self._zones, fenced, (self._widened, self._cost_charts), speedups = state.own
+        costs, fenced, (self._widened, self._cost_charts), speedups = state.own
         self.layers.cost, self.layers.least_cost, tariffs = costs
         self._tariffs = tariffs.copy()
         for key, (ground, is_allowed) in fenced.items():
@@ -109,7 +108,7 @@ class GridTerrain(Terrain):
 
     def new_annex(self, fence: Fence, saved: Any) -> Annex:
         areas, is_forbidden = split_fence(fence)
-        allowed = ~is_forbidden[inner(_zones_of(self.layers, areas))]
+        allowed = ~is_forbidden[inner(Zones(self.layers).of(tuple(areas)))]
         return wide_annex(self.layers, self.whole, allowed, saved)
 
     def widened(self, narrow: Tariff) -> Tariff:
@@ -163,22 +162,4 @@ class GridTerrain(Terrain):
         return self._fenced[key][0]
 
     def _zoned(self) -> IntArray:
-        if self._zones is None:
-            self._zones = _zones_of(self.layers, self.areas).reshape(-1)
-        return self._zones
-
-
-def _zones_of(layers: Layers, areas: Sequence[Area]) -> IntArray:
-    """For each cell, the last area that covers its centre, counted from 1; or 0."""
-    zones = np.zeros(layers.walkable.shape, np.int32)
-    xs = layers.origin[0] + (np.arange(layers.columns) + 0.5) * layers.size
-    ys = layers.origin[1] + (np.arange(layers.rows) + 0.5) * layers.size
-    for number, area in enumerate(areas, 1):
-        for part in shapely.get_parts(area.shape):
-            left, top, right, bottom = part.bounds
-            columns = slice(np.searchsorted(xs, left), np.searchsorted(xs, right, "right"))
-            rows = slice(np.searchsorted(ys, top), np.searchsorted(ys, bottom, "right"))
-            shapely.prepare(part)
-            is_covered = shapely.intersects_xy(part, xs[columns], ys[rows, None])
-            inner(zones)[rows, columns][is_covered] = number
-    return zones
+        return self._zones.of(self.frozen_areas).reshape(-1)

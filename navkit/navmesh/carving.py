@@ -4,6 +4,7 @@ The pieces follow from the face's corners and the areas alone. Where borders cro
 from that side alone, so the faces on its two sides agree.
 """
 
+import itertools
 from typing import Any
 
 import cython
@@ -24,13 +25,14 @@ if not cython.compiled:
         straddles,
         sub,
     )
-    from navkit.native import Bool, Floats, Ints, f64, i32
+    from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32
     from navkit.navmesh.records import WALL, Chord, ChordArray, Contact, ContactArray
     from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
     from navkit.search.heap import Heap
     from navkit.space.imprints import Imprints
 
 CARVING_REACH = cython.declare(f64, 8)  # in tolerances: a border this near to a side touches it
+MOST_CHORDS_CROSSED = cython.declare(i32, 64)  # in pairs, which takes time by the square
 
 
 @cython.final
@@ -203,7 +205,31 @@ class Carver:
                 is_on_rim and self.sides.items[first] & self.sides.items[last]
             ):
                 pairs[min(first, last), max(first, last)] = None
-        return list(pairs)
+        return list(pairs) if len(pairs) > MOST_CHORDS_CROSSED else self._crossed(list(pairs))
+
+    @cython.cfunc
+    def _crossed(self, pairs: list[Any]) -> list[Any]:
+        """Cut where they plainly cross. The thorough tiling does the same, but takes far longer."""
+        stops: list[Any] = [[(0.0, first), (INFINITY, last)] for first, last in pairs]
+        for one in range(len(pairs)):
+            a, b = self._point(pairs[one][0]), self._point(pairs[one][1])
+            for other in range(one):
+                c, d = self._point(pairs[other][0]), self._point(pairs[other][1])
+                if straddles(a, b, c, d, self.reach) and straddles(c, d, a, b, self.reach):
+                    point = crossing_of(a, b, c, d)
+                    stops[one].append((distance(a, point), self.points.count))
+                    stops[other].append((distance(c, point), self.points.count))
+                    self.points.push(point)
+        return [
+            (near[1], far[1]) for line in stops for near, far in itertools.pairwise(sorted(line))
+        ]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _point(self, number: i32) -> Vec:
+        return self.points.items[number]
 
     @cython.cfunc
     def _note_inner_end(self, chord: i32, end: Vec) -> cython.void:
@@ -228,7 +254,6 @@ class Carver:
         numbers: Floats = tiling[0]
         corners: Ints = tiling[1]
         twins: Ints = tiling[2]
-        kept = self.points.count
         self.points.count = self.sides.count
         for index in range(2 * self.sides.count, numbers.shape[0], 2):
             self.points.push(Vec(numbers[index], numbers[index + 1]))
@@ -237,7 +262,9 @@ class Carver:
             self._add_edge(corners[edge], twins[edge])
         if self._keeps_rim() and (is_thorough or not self._has_slivers()):
             return True
-        self.points.count = kept
+        self.points.count = 0
+        for index in range(len(given)):
+            self.points.push(Vec(given[index, 0], given[index, 1]))
         return False
 
     @cython.cfunc

@@ -9,6 +9,7 @@ import cython
 import numpy as np
 
 if not cython.compiled:
+    from navkit.geometry.extents import extent_grown, extent_round
     from navkit.geometry.records import Strip, Vec
     from navkit.geometry.refraction import refraction_point
     from navkit.geometry.sweeps import strip_round
@@ -119,14 +120,25 @@ class TerrainSearch(BestFirst):
     @cython.nogil
     @cython.exceptval(check=False)
     def _is_open(self, edge: i32) -> Bool:
-        """A dead end may hold a short cut, unless nothing is cheaper than its entrance."""
-        if (
-            self.toll.overlay.is_whole_portal(edge)
-            and self.toll.rate(face_of(edge)) == self.toll.tariff.least
-        ):
-            portal = self.toll.overlay.base_edges[edge]
-            return self.base.admits(portal, self.width, self.goal_rank, self.rank_mask)
-        return self.mesh.edges[edge].width >= self.width
+        if self.mesh.edges[edge].width < self.width:
+            return False
+        portal = self.toll.overlay.base_edges[edge]
+        if portal < 0 or self.base.admits(portal, self.width, self.goal_rank, self.rank_mask):
+            return True
+        return self._may_hold_short_cut(edge)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _may_hold_short_cut(self, edge: i32) -> Bool:
+        """Of the dead end beyond it. Cheaper ground must be nearer than half its entrance."""
+        if not self.toll.overlay.is_whole_portal(edge):
+            return True
+        if self.toll.rate(face_of(edge)) == self.toll.tariff.least:
+            return False
+        start, end = self.mesh.start(edge), self.mesh.end(edge)
+        around = extent_grown(extent_round(start, end), distance(start, end) / 2)
+        return self.toll.overlay.imprints.index.count_within(0, around, 0) > 0
 
     @cython.cfunc
     @cython.inline

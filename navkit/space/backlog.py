@@ -62,6 +62,11 @@ class Backlog:
             yield from list(self._queue.items())[count:]
         yield from self.recent[max(count - len(self._queue), 0) :]
 
+    def drop(self, count: int) -> None:
+        """The first of `edits_from`, which have been made some other way."""
+        queue, recent, _ = self.mark()
+        self.return_to(BacklogMark(queue[count:], recent[max(count - len(queue), 0) :], 0))
+
     def merge(self) -> None:
         for key, placement in self._latest.items():
             self._queue[key] = placement
@@ -105,6 +110,3 @@ class Backlog:
         for key, placement in mark.queue:
             self._await(key, placement)
         self._await_transition()
-
-
-NO_BACKLOG = BacklogMark((), (), 0)

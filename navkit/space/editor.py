@@ -17,7 +17,7 @@ import shapely
 from navkit._kernels import LARGEST_NUMBER, Queries
 from navkit.geometry.axes import plan_of
 from navkit.space.areas import Area
-from navkit.space.backlog import NO_BACKLOG, Backlog, BacklogMark
+from navkit.space.backlog import Backlog, BacklogMark
 from navkit.space.footprints import Bounds, Placement, bounds_round
 from navkit.space.gate import Gate
 from navkit.space.groundwork import Change, GroundMark, Groundwork
@@ -161,8 +161,7 @@ class Editor:
             return
         with self.turn:
             if self._is_clocked:
-                self.preview()
-                self.backlog.return_to(NO_BACKLOG)
+                self.backlog.drop(self._previewed)
                 self._before_preview, self._previewed = None, 0
                 self._report()
             else:
@@ -198,9 +197,14 @@ class Editor:
             finally:
                 self.is_ticking = before
 
-    def run(self, most_stages: int, deadline: float, is_clocked: bool) -> int:
-        """A tick's share of the edits, which is at least one stage. Returns how many it took."""
+    def run(self, most_stages: float, deadline: float, is_clocked: bool) -> int:
+        """A tick's share of the edits: one stage, if it may take any, and more while there is time.
+
+        Returns how many it took.
+        """
         self.withdraw()
+        if is_clocked and not self._is_clocked and self.ground.has_backlog:
+            self.groundwork.note_change()  # as a tick by work would have: see `_catch_up`
         self._is_clocked, self.defers = is_clocked, True
         if not self.ground.has_backlog:
             return 0
@@ -209,7 +213,7 @@ class Editor:
         def may_go_on(stages: int) -> bool:
             requests_wait = due > 0 and self.backlog.due == 0
             has_time = stages < most_stages and time.perf_counter() < deadline
-            return stages == 0 or (has_time and not requests_wait)
+            return stages == 0 < most_stages or (has_time and not requests_wait)
 
         self.groundwork.is_sliced = True
         try:
@@ -229,7 +233,7 @@ class Editor:
                     self.backlog.take_stage()
                     stages += 1
         finally:
-            if version == self.ground.version:
+            if version == self.ground.version and not self._is_clocked:
                 self.groundwork.note_change()  # searches start over, whether previewed or not
             self.note_backlog()
             self._report()

@@ -131,11 +131,23 @@ class Terrain:
         if self.areas:
             self._tariffs = {}
 
-    def state(self) -> TerrainState:
+    @property
+    def frozen_areas(self) -> tuple[Area, ...]:
+        return self._frozen_parts()[0]
+
+    def _frozen_parts(self) -> tuple[tuple[Area, ...], frozenset[str]]:
         if self._frozen is None:
             self._frozen = tuple(self.areas), frozenset(self.names)
+        return self._frozen
+
+    def state(self) -> TerrainState:
         return TerrainState(
-            *self._frozen, self.surveyed, self._tariffs, self.kept, self._casual, self._charts
+            *self._frozen_parts(),
+            self.surveyed,
+            self._tariffs,
+            self.kept,
+            self._casual,
+            self._charts,
         )
 
     def return_to(self, state: TerrainState) -> None:
@@ -195,7 +207,7 @@ class Terrain:
         if ground not in self._charts:
             self._charts[ground] = ground.chart(self.areas[: self.surveyed])
         chart = self._charts[ground]
-        return Tariff(ground, chart and chart.follow(self.state().areas), rates)
+        return Tariff(ground, chart and chart.follow(self.frozen_areas), rates)
 
     def _ground_left_by(self, rates: list[float]) -> Ground:
         return self._annex(self._fence(rates)).ground if math.inf in rates else self._ground

@@ -12,6 +12,7 @@ if not cython.compiled:
         along,
         clamp,
         cross,
+        distance,
         dot,
         left_of,
         norm,
@@ -24,6 +25,7 @@ if not cython.compiled:
     from navkit.steering.contacts import DEEPEST_OVERLAP
     from navkit.steering.neighbors import Neighbors
     from navkit.steering.records import CONTROLLED, MOST_AGENTS, Body, Progress
+    from navkit.steering.roster import Roster
 
 FRUSTRATION_RATE = cython.declare(f64, 0.9)
 # The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
@@ -44,6 +46,7 @@ TIME_TO_FOLLOW_SUIT = cython.declare(f64, 1)
 WITHDRAWAL = cython.declare(f64, 0.5)  # as a share of the time that it has got no further
 LONGEST_WITHDRAWAL = cython.declare(f64, 35)
 WITHDRAWAL_VEER = cython.declare(f64, 0.1)
+WIDEST_QUEUED_GAP = cython.declare(f64, 6)  # in radii
 # Past this frustration it forces its preferred velocity on others, more and more.
 PATIENCE = cython.declare(f64, 0.3)
 PATIENCE_IN_TRAFFIC = cython.declare(f64, 0.6)  # those who cross its way will soon have gone
@@ -154,10 +157,10 @@ def note_oncoming(nearby: Neighbors, index: i32, progress: cython.pointer[Progre
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def time_to_withdraw(nearby: Neighbors, index: i32, progress: cython.pointer[Progress]) -> f64:
+def time_to_withdraw(nearby: Neighbors, index: i32, roster: Roster) -> f64:
     """One side of a deadlock gives way, and its neighbours follow suit until the same moment."""
     body = cython.address(nearby.grid.bodies[index])
-    time = 0.0
+    progress, time = cython.address(roster.progress[body.slot]), 0.0
     for near in range(nearby.count):
         other = cython.address(nearby.grid.bodies[nearby.found[near]])
         is_opposed: Bool = (
@@ -169,9 +172,26 @@ def time_to_withdraw(nearby: Neighbors, index: i32, progress: cython.pointer[Pro
                 return other.withdrawing * (body.max_speed / body.radius)
         elif other.is_walking and is_opposed and progress.stalled > TIME_TO_DEADLOCK:
             bearing = dot(sub(body.preferred, other.preferred), Vec(7, 3))  # any fixed line will do
-            if (body.convoy == 0 and bearing < 0) if is_alike else body.convoy < other.convoy:
+            yields: Bool = (
+                (body.convoy == 0 and bearing < 0) if is_alike else body.convoy < other.convoy
+            )
+            if yields and not share_queue(
+                progress, cython.address(roster.progress[other.slot]), body.radius
+            ):
                 time = clamp(WITHDRAWAL * progress.waited, 0, LONGEST_WITHDRAWAL)
     return time
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def share_queue(
+    one: cython.pointer[Progress], other: cython.pointer[Progress], radius: f64
+) -> Bool:
+    """Those who come to a door from its two sides face each other, but go on the same way."""
+    is_one_gap: Bool = distance(one.target, other.target) < WIDEST_QUEUED_GAP * radius
+    return is_one_gap and dot(one.onward, other.onward) > 0
 
 
 @cython.cfunc

@@ -217,7 +217,7 @@ class Pilot:
             progress = cython.address(self.roster.progress[body.slot])
             note_oncoming(self.nearby, index, progress)
             if progress.stalled > TIME_TO_FOLLOW_SUIT and body.withdrawing == 0:
-                progress.withdrawing = time_to_withdraw(self.nearby, index, progress)
+                progress.withdrawing = time_to_withdraw(self.nearby, index, self.roster)
 
     @cython.cfunc
     @cython.nogil

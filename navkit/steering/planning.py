@@ -70,6 +70,7 @@ class Planner:
     spot: Spot
     tariff: Tariff
     restarts: i32  # of the plan that is under way or next
+    is_patient = cython.declare(Bool, visibility="public")  # edits will wait if it starves
 
     def __init__(self, orders: Orders) -> None:
         self.roster, self.courses = orders.roster, orders.courses
@@ -83,6 +84,15 @@ class Planner:
             count += 0 if self.roster.errands[self.slot].wants & ~QUEUED else 1
         return count
 
+    @property
+    def is_starved(self) -> bool:
+        return self._starves()
+
+    @cython.cfunc
+    def _starves(self) -> Bool:
+        is_search: Bool = self.slot >= 0 and self.stage not in (SPREADING, DIVERTING)
+        return is_search and self.restarts >= MOST_RESTARTS
+
     def begin_round(self) -> None:
         self.round_left = min(len(self.roster.queue), AGENTS_A_ROUND)
 
@@ -94,8 +104,7 @@ class Planner:
             if self.slot < 0:
                 budget.spend(self._begin_next())
             elif self._is_still_wanted():
-                is_search: Bool = self.stage not in (SPREADING, DIVERTING)
-                self._advance(Budget() if is_search and self.restarts >= MOST_RESTARTS else budget)
+                self._advance(Budget() if self._starves() and not self.is_patient else budget)
             else:
                 self._end()
         return True

@@ -64,6 +64,7 @@ class Reviewer:
     tariff: Tariff
     search: PathSearch
     restarts: i32
+    is_patient = cython.declare(Bool, visibility="public")  # edits will wait if it starves
 
     def __init__(self, orders: Orders) -> None:
         self.roster, self.courses = orders.roster, orders.courses
@@ -72,6 +73,10 @@ class Reviewer:
     @property
     def waiting(self) -> int:
         return len(self.queued) + (self.slot >= 0)
+
+    @property
+    def is_starved(self) -> bool:
+        return self.slot >= 0 and self.restarts >= MOST_RESTARTS
 
     @cython.cfunc
     def add(self, slot: i32) -> cython.void:
@@ -96,7 +101,9 @@ class Reviewer:
             if self.slot < 0:
                 self._begin_next()
                 budget.spend(1)
-            elif self.search.advance(budget if self.restarts < MOST_RESTARTS else Budget()):
+            elif self.search.advance(
+                Budget() if self.is_starved and not self.is_patient else budget
+            ):
                 self._judge(self.search.path())
                 self.restarts = 0
                 self.close()

@@ -98,6 +98,27 @@ WEIGHTS = {
 STEP_KINDS = [step for step, weight in WEIGHTS.items() for _ in range(weight)]
 
 
+@pytest.fixture(autouse=True)
+def small_pieces(seed, monkeypatch):
+    """In half of the games, even these small shapes are laid in pieces."""
+    if seed % 4 in (1, 2):
+        monkeypatch.setattr("navkit.navmesh.mason.MOST_FACES_AT_ONCE", 12)
+        monkeypatch.setattr("navkit.grid.mason.MOST_CELLS_AT_ONCE", 16)
+
+
+@seeds(2)
+@pytest.mark.parametrize("kind", BLUEPRINTS)
+def test_a_game_by_the_clock_keeps_the_invariants(kind, seed):
+    game, rng = Game(seed, kind), np.random.default_rng(seed)
+    referee = Referee(game)
+    for number in range(STEPS):
+        print(number, game.take_turn(rng))
+        if rng.random() < 0.1:
+            referee.check_answers(rng)
+        referee.tick(rng.integers(3), budget_ms=pick(rng, [0, 0, 1e3]), dt=0.05)
+    referee.check_that_all_ends()
+
+
 @seeds(2)
 @pytest.mark.parametrize("kind", BLUEPRINTS)
 def test_any_game_keeps_the_invariants(kind, seed):

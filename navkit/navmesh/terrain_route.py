@@ -7,7 +7,7 @@ if not cython.compiled:
     from navkit.geometry.records import Strip, Vec
     from navkit.geometry.refraction import refraction_point
     from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import distance
+    from navkit.geometry.vectors import along, distance
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.navmesh.funnel import Funnel
     from navkit.navmesh.nearest import clear_point_of_face
@@ -40,6 +40,7 @@ CROSSING_PRECISION = cython.declare(f64, 1e-5)  # of the distance between its ne
 # A bend moves clear of walls by at most this many radii, and faces. Past that, it is left out.
 FURTHEST_PIN_SHIFT = cython.declare(f64, 2)
 PIN_FACES = cython.declare(i32, 4)
+SWERVE = cython.declare(f64, 2.5)  # in radii: beside dearer ground, a body turns out this late
 
 
 @cython.final
@@ -301,6 +302,7 @@ class TerrainRoute(Task):
     def _pin_bend(self) -> i32:
         """Widening finds the walls' corners again by itself, but no bend that costs have made."""
         bend = self.bends.items[self.turn]
+        self._hold_leg(self.bends.items[self.turn - 1], bend.point)
         self.turn += 1
         if self.turn == self.bends.count:
             self.coarse.pin(
@@ -313,12 +315,39 @@ class TerrainRoute(Task):
         while self.cells.items[self.passed] != face and self.passed < self.cells.count - 1:
             self.passed += 1
         if self.clearance.surveyor.fits(Spot(bend.point, face), self.radius):
-            earliest = self.coarse.pins.items[self.coarse.pins.count - 1].corner
-            if self.passed >= earliest:
-                self.coarse.pin(Spot(bend.point, face), self.passed)
+            self._pin_at(bend.point)
         elif not self._is_wall_corner(face, bend.point):
             return self._pin_clear_of_walls(bend.point)
         return 2
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _hold_leg(self, start: Pivot, end: Vec) -> cython.void:
+        """Or else a corner at one end would push all of it into the dearer ground beside it."""
+        leg, swerve = strip_round(start.point, end, 0), SWERVE * self.radius
+        if leg.length <= 3 * swerve:
+            return
+        place = Spot(start.point, start.cell)
+        first, last = along(start.point, leg.axis, swerve), along(end, leg.axis, -swerve)
+        self.toll.line_cost(cython.address(place), first)
+        if self.toll.varies_along(place, last, self.radius):
+            self._pin_at(first)
+            self._pin_at(last)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _pin_at(self, point: Vec) -> cython.void:
+        """If the body fits there."""
+        for index in range(
+            self.coarse.pins.items[self.coarse.pins.count - 1].corner, self.cells.count
+        ):
+            spot = Spot(point, self.cells.items[index])
+            if self.search.base.touches(spot.cell, point):
+                if self.clearance.surveyor.fits(spot, self.radius):
+                    self.coarse.pin(spot, index)
+                return
 
     @cython.cfunc
     @cython.nogil

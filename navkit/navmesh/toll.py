@@ -5,7 +5,7 @@ import cython
 if not cython.compiled:
     from navkit.geometry.records import Strip, Vec
     from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.native import INFINITY, f64, fabs, i32, i64
+    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
     from navkit.navmesh.pieces import Overlay
     from navkit.navmesh.records import WALL
     from navkit.navmesh.survey import MeshSurveyor
@@ -66,6 +66,17 @@ class Toll:
         if piece != NOWHERE:
             start.cell = piece
         return max(cost, 0.0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def varies_along(self, start: Spot, end: Vec, margin: f64) -> Bool:
+        """Whether the ground within the margin of a line has more than one rate."""
+        self.surveyor.gather(start.cell, strip_round(start.point, end, margin))
+        for index in range(self.surveyor.spread.count):
+            if self.rate(self.surveyor.spread.items[index]) != self.rate(start.cell):
+                return True
+        return False
 
     @cython.cfunc
     @cython.nogil

@@ -162,3 +162,10 @@ def test_bad_input(call, cause):
     with pytest.raises(navkit.InputError, match=cause):
         call(mesh)
     assert [area.name for area in mesh.areas] == ["mud"]
+
+
+def test_a_body_keeps_to_a_border_until_the_corner_that_pushes_it_in():
+    mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 40, 20), navkit.rect(4, 0, 1, 5))
+    mesh.add_area(navkit.rect(0, 5, 30, 15), "mud", cost=5)
+    point, body = (mesh.find_path((35, 9), (1, 1), radius=radius).cost for radius in (0, 0.2))
+    assert point < body < 1.3 * point

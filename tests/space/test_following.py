@@ -98,21 +98,18 @@ def test_areas_cut_face_by_face_give_the_bits_of_areas_cut_at_once(seed):
     mesh = play(True)
     assert overlay_costs(mesh) == overlay_costs(play(False))
     for points, cost in overlay_costs(mesh)[0]:
-        assert not points or cost == pytest.approx(cost_along(mesh, points), rel=0.02)
+        assert not points or cost == pytest.approx(price_of(mesh, points), rel=0.02)
 
 
-def cost_along(mesh, points):
-    """The cheaper side of a border counts."""
-    line = shapely.segmentize(shapely.LineString(points), 0.004)
-    stops = shapely.get_coordinates(line)
+def price_of(mesh, points):
+    """By sampling. The cheaper side of a border counts, unless it is a wall."""
+    stops = shapely.get_coordinates(shapely.segmentize(shapely.LineString(points), 0.004))
     middles, steps = (stops[1:] + stops[:-1]) / 2, np.diff(stops, axis=0)
     rates = np.ones((2, len(middles)))
-    for side, area in ((side, area) for side in (0, 1) for area in mesh.areas):
-        beside = middles + (side - 0.5) * 1e-4 * steps[:, ::-1] * (1, -1)
-        is_in = shapely.intersects_xy(area.shape, *beside.T)
-        rates[side, is_in] = area.cost
-    for side in (0, 1):
-        beside = middles + (side - 0.5) * 1e-4 * steps[:, ::-1] * (1, -1)
+    for side, sign in enumerate((1e-4, -1e-4)):
+        beside = middles + sign * steps[:, ::-1] * (1, -1)
+        for area in mesh.areas:
+            rates[side, shapely.intersects_xy(area.shape, *beside.T)] = area.cost
         rates[side, ~mesh._queries.contains_each(beside, 0)] = np.inf
     return (rates.min(axis=0) * np.hypot(*steps.T)).sum()
 

@@ -1,6 +1,6 @@
 """Navigation for Python games: navmeshes, shortest paths and crowds inside a frame budget."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 try:
     from navkit._kernels import Path

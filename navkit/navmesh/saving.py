@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from navkit._kernels import (
+    LARGEST_NUMBER,
     Mender,
     MeshGround,
     Triangles,
@@ -72,7 +73,7 @@ def read_floor(saved: Document, tables: Document | None) -> tuple[Triangles, Any
 
 def read_landmarks(saved: Any, place_count: int) -> Any:
     steps, step = saved
-    require(0 < step < np.inf, "a landmark")
+    require(0 < step <= LARGEST_NUMBER**2, "a landmark")
     return landmarks_from_steps(
         indexes(steps, 0, MOST_STEPS, "a landmark", LANDMARK_COUNT * place_count), step
     )

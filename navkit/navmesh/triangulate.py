@@ -115,7 +115,7 @@ def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]
     _, firsts, welded = np.unique(cells, return_index=True, return_inverse=True)
     starts, stops = welded[0::2], welded[1::2]
     keys = np.sort((np.minimum(starts, stops) << 32 | np.maximum(starts, stops))[starts != stops])
-    keys = keys[np.append(True, keys[1:] != keys[:-1])]
+    keys = keys[np.diff(keys, prepend=-1) != 0]
     return ends.take(firsts, axis=0), np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
 
 

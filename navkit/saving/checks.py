@@ -35,7 +35,7 @@ def check_crowd(crowd: Document, tables: Document) -> None:
     for slot in np.flatnonzero(is_alive).tolist():
         _check_course(crowd, slot, walkers[slot], tables["progress"][slot], tables["errands"][slot])
     for march in crowd["marches"]:
-        require("offsets" in crowd["party_states"][march], "a formation")
+        require(march in crowd["lineups"] and "offsets" in crowd["party_states"][march], "a march")
     _check_parties(crowd, is_alive)
     _check_planner(crowd, tables)
     _check_reviewer(crowd)
@@ -96,6 +96,7 @@ def _check_slots(crowd: Document, tables: Document) -> None:
 
 
 def _check_parties(crowd: Document, is_alive: Any) -> None:
+    require(is_alive[[field is not None for field in crowd["fields"]]].all(), "an agent's field")
     places = list(enumerate(crowd["parties"]))
     for slot, orders in crowd["later_orders"].items():
         places += [(slot, party) for _, (party, *_) in orders]
@@ -170,7 +171,7 @@ def _check_planner(crowd: Document, tables: Document) -> None:
     if stage == records.SPREADING:
         require(planner["field"] is not None, "a plan")
     if stage == records.SCOUTING or (stage == records.SPREADING and wish == records.WANTS_PATH):
-        require(planner["party"] is not None, "a plan")
+        require(planner["party"] is not None and planner["party_state"]["tariff"], "a plan")
         require(stage == records.SCOUTING or planner["party_state"]["route"], "a plan")
     if crowd["is_behind"]:
         require("search" not in planner and "bypass" not in planner, "a plan")

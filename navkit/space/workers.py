@@ -17,18 +17,25 @@ def solve_all(
     # Several batches a worker, so that none is left waiting for a slow one.
     size = QUERIES_PER_BATCH if workers == 1 else len(starts) // (8 * workers)
     size = min(max(size, 1), QUERIES_PER_BATCH)
-    offsets, is_wanted = range(0, len(starts), size), True
+    offsets, is_wanted = iter(range(0, len(starts), size)), True
+    batches: dict[int, list[Path]] = {}
 
-    def solve(first: int) -> list[Path]:
-        rows = slice(first, first + size)
-        return solve_batch(starts[rows], goals[rows], options, idle, lambda: is_wanted)
+    def work() -> None:
+        while is_wanted and (first := next(offsets, None)) is not None:
+            rows = slice(first, first + size)
+            batches[first] = solve_batch(
+                starts[rows], goals[rows], options, idle, lambda: is_wanted
+            )
 
     if workers == 1:
-        return list(itertools.chain.from_iterable(map(solve, offsets)))
-    pool = ThreadPoolExecutor(workers)
-    try:
-        batches = [pool.submit(solve, first) for first in offsets]
-        return list(itertools.chain.from_iterable(map(result_of, batches)))
-    finally:
-        is_wanted = False  # only the main thread hears Ctrl-C
-        pool.shutdown(cancel_futures=True)
+        work()
+    else:
+        with ThreadPoolExecutor(workers - 1) as pool:
+            try:
+                helpers = [pool.submit(work) for _ in range(workers - 1)]
+                work()
+                for helper in helpers:
+                    result_of(helper)
+            finally:
+                is_wanted = False  # only the main thread hears Ctrl-C
+    return list(itertools.chain.from_iterable(batches[first] for first in sorted(batches)))

@@ -15,12 +15,14 @@ BEAT_SECONDS = 0.002
 def deafness(call):
     """Signals come all the time. Returns the call's time, and the longest gap between two heard."""
     heard = [time.perf_counter()]
-    signal.signal(signal.SIGALRM, lambda *_: heard.append(time.perf_counter()))
+    usual = signal.signal(signal.SIGINT, lambda *_: heard.append(time.perf_counter()))
+    signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.setitimer(signal.ITIMER_REAL, BEAT_SECONDS, BEAT_SECONDS)
     try:
         call()
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGINT, usual)
     heard.append(time.perf_counter())
     return heard[-1] - heard[0], np.diff(heard).max()
 

@@ -25,7 +25,7 @@ if not cython.compiled:
         tangent_heading,
         unit,
     )
-    from navkit.native import INFINITY, Bool, Floats, Ints, f64, fabs, i32, sqrt
+    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, fabs, i32, sqrt
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.surveyor import Surveyor
 
@@ -195,6 +195,7 @@ class FieldReader:
         costs: Floats = zeroed("f64", places.shape[0])
         for index in range(places.shape[0]):
             costs[index] = self._cost(places[index])
+            check_signals()
         return costs.base
 
     def are_on_ground(self, points: Any) -> Any:
@@ -209,4 +210,5 @@ class FieldReader:
         directions: PlaceArray = zeroed("Place", places.shape[0])
         for index in range(places.shape[0]):
             directions[index] = self._direction(places[index])
+            check_signals()
         return points_of(directions.base, self.up)

@@ -19,7 +19,7 @@ from navkit.geometry.axes import plan_of
 from navkit.space.areas import Area
 from navkit.space.backlog import Backlog, BacklogMark
 from navkit.space.footprints import Bounds, Placement, bounds_round
-from navkit.space.gate import Gate
+from navkit.space.gate import Gate, let_ctrl_c_through
 from navkit.space.groundwork import Change, GroundMark, Groundwork
 from navkit.space.links import Link
 from navkit.space.masons import Mason
@@ -130,6 +130,7 @@ class Editor:
     def _end_transition(self) -> None:
         while self.groundwork.transition is not None:
             self.groundwork.go_on()
+            let_ctrl_c_through()
 
     def try_out(self, placement: Placement, question: Callable[[], bool]) -> bool:
         """Ask with one more shape on the ground, and leave no trace."""
@@ -153,6 +154,7 @@ class Editor:
             for key, placement in self.backlog.edits_from(self._previewed):
                 self._make(key, placement)
                 self._previewed += 1
+                let_ctrl_c_through()
             self.ground.lags = False
 
     def withdraw(self) -> None:
@@ -232,6 +234,7 @@ class Editor:
                 while self.backlog and may_go_on(stages):
                     self.backlog.take_stage()
                     stages += 1
+                    let_ctrl_c_through()
         finally:
             if version == self.ground.version and not self._is_clocked:
                 self.groundwork.note_change()  # searches start over, whether previewed or not

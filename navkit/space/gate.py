@@ -8,6 +8,18 @@ from typing import Any
 from navkit._kernels import Turn
 
 
+def _is_main_thread() -> bool:
+    return threading.get_ident() == threading.main_thread().ident
+
+
+def let_ctrl_c_through() -> None:
+    """From inside a gate, between two stages of a long edit."""
+    gate = getattr(_signal.getsignal(_signal.SIGINT), "__self__", None)
+    if isinstance(gate, Gate) and gate._is_pressed and _is_main_thread():
+        gate._is_pressed = False
+        gate._handler(_signal.SIGINT, None)
+
+
 class Gate:
     """Enter it once, while holding the turn."""
 
@@ -19,7 +31,7 @@ class Gate:
     def __enter__(self) -> None:
         self._turn.see_guests_out()
         handler = _signal.getsignal(_signal.SIGINT)
-        if callable(handler) and threading.get_ident() == threading.main_thread().ident:
+        if callable(handler) and _is_main_thread():
             self._handler = handler
             _signal.signal(_signal.SIGINT, self._hear)
 

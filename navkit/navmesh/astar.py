@@ -29,6 +29,10 @@ if not cython.compiled:
     from navkit.search.landmarks import Landmarks
     from navkit.space.records import LEFT, RIGHT, Spot
 
+# A walk among scattered obstacles is about this much longer than its estimate. Allowing for that
+# spares most of the near-ties, and the funnel makes up for nearly all that it costs.
+USUAL_DETOUR = cython.declare(f64, 1.04)
+
 
 @cython.final
 @cython.cclass
@@ -45,6 +49,7 @@ class PortalSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def set_out(self, start: Spot) -> cython.void:
+        self.weight *= USUAL_DETOUR
         while self.reached.count > 0:
             self.costs[self.reached.pop()] = 0
         if self.costs.shape[0] < 3 * self.mesh.face_count:
@@ -92,14 +97,14 @@ class PortalSearch(CorridorSearch):
         kept = cone.left if side == LEFT else cone.right
         moved = cone.right if side == LEFT else cone.left
         sight = sub(apex, cone.root)
-        if self._is_past(kept, sight, side):
+        if self._is_past(kept, sight, side) or not self._is_past(moved, sight, -side):
+            moved = sight
+        while self._is_past(kept, sight, side):  # round that bound, then the portal's end
             cone.root = add(cone.root, kept)
             cone.cost += norm(kept)
             kept = sub(self.mesh.start(cone.edge if side == LEFT else edge), cone.root)
             kept = kept if rough_norm(kept) > self.mesh.tolerance else Vec(0, 0)
-            moved = sub(apex, cone.root)
-        elif not self._is_past(moved, sight, -side):
-            moved = sight
+            moved = sight = sub(apex, cone.root)
         cone.left = kept if side == LEFT else moved
         cone.right = moved if side == LEFT else kept
         self.cross_edge(cython.address(cone), edge)
@@ -130,6 +135,9 @@ class PortalSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def _defer(self, cone: Cone) -> cython.void:
+        if face_of(cone.edge) == self.goal.cell:
+            self.offer(self._cost_to(cone, self.goal.point), cone.step)
+            return
         left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
         cost = self._cost_to(cone, lerp(left, right, 0.5))
         if self.costs[cone.edge] == 0:

@@ -19,7 +19,6 @@ if not cython.compiled:
         distance,
         dot,
         left_of,
-        lerp,
         norm,
         rough_norm,
         scale,
@@ -28,15 +27,15 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
     from navkit.navmesh.records import NO_STEP, Arrival, ArrivalArray, Cone
+    from navkit.navmesh.shadows import is_in_shadow, leading_point, turn_round
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
     from navkit.navmesh.views import Sightings
     from navkit.search.landmarks import Landmarks
-    from navkit.space.records import LEFT, NOWHERE, RIGHT, Options, Spot
+    from navkit.space.records import NOWHERE, RIGHT, Options, Spot
 
 
-# Of the usual slack. A turn that is lost in a short wall adds up over those that continue it.
-SLACK_AHEAD = cython.declare(f64, 0.001)
 COST_OF_MISS = cython.declare(f64, 3)  # more than any way round by that much adds
+CLEAR_LEAD = cython.declare(f64, 1024)  # in tolerances: far more than rounding can explain
 
 
 @cython.final
@@ -222,9 +221,51 @@ class ExactSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def _defer(self, cone: Cone) -> cython.void:
-        key = cone.cost if self.is_flooding else cone.cost + self.weight * self._least_left(cone)
+        if self.is_flooding and self.sightings is None and self._is_beaten(cone):
+            return
+        key = cone.cost if self.is_flooding else cone.cost + self._least_left(cone)
         if key < self.best * self.slack:
-            self.push(key, self.pool.put(cone))
+            self._enqueue(key, self.pool.put(cone))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _enqueue(self, key: f64, node: i32) -> cython.void:
+        if self.weight > 1:  # keys then fall along a way, so none may be taken for a tie
+            self.level = -INFINITY
+        self.push(key, node)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_beaten(self, cone: Cone) -> Bool:
+        """Whether a known way by one end of its edge is shorter to all of the cone's part.
+
+        That way does worst at the part's far end (Xin and Wang's filter). It pays only in a
+        flood, where no estimate holds a cone back.
+        """
+        left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
+        span = sub(right, left)
+        depth = cross(span, sub(left, cone.root))
+        if depth <= CLEAR_LEAD * self.mesh.tolerance * rough_norm(span):
+            return False  # the rays graze the edge, and where they cross it is not known
+        return self._beats(cone.edge, cone, cone.right, depth / cross(span, cone.right)) or (
+            self._beats(next_edge(cone.edge), cone, cone.left, depth / cross(span, cone.left))
+        )
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _beats(self, edge: i32, cone: Cone, ray: Vec, reach: f64) -> Bool:
+        known = cython.address(self.arrivals[self.mesh.edges[edge].vertex])
+        if known.stamp != self.stamp or reach <= 0:
+            return False
+        sight = scale(ray, reach)
+        rival = known.cost + distance(sub(self.mesh.start(edge), cone.root), sight)
+        return rival + CLEAR_LEAD * self.mesh.tolerance < cone.cost + norm(sight)
 
     @cython.cfunc
     @cython.inline
@@ -257,7 +298,10 @@ class ExactSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def _least_left(self, cone: Cone) -> f64:
-        """A lower bound on the way from the root, through the cone's part of its edge, on."""
+        """A lower bound on the way from the root, through the cone's part of its edge, on.
+
+        Only what lies beyond the edge is a guess, so only that is weighted.
+        """
         left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
         span = sub(right, left)
         goal = sub(self.goal.point, cone.root)
@@ -269,11 +313,15 @@ class ExactSearch(CorridorSearch):
         bend = Vec(0, 0)
         if (cross(cone.left, goal) > 0 or cross(goal, cone.right) > 0) and cross(span, ray) > 0:
             bend = scale(ray, depth / cross(span, ray))
-        direct = norm(bend) + distance(bend, goal)
+        to_edge = norm(bend)
+        direct = to_edge + distance(bend, goal)
+        if self.weight > 1 and to_edge == 0 and cross(span, goal) > depth > 0:
+            to_edge = direct * depth / cross(span, goal)
         ends = self.bounds.estimate(self.mesh.edges[cone.edge].vertex)
         ends += self.bounds.estimate(self.mesh.edges[next_edge(cone.edge)].vertex)
         ends += distance(cone.root, left) + distance(cone.root, right)
-        return max(direct, ends / 2 - self.mesh.edges[cone.edge].width)
+        least = max(direct, ends / 2 - self.mesh.edges[cone.edge].width)
+        return least + (self.weight - 1) * (least - to_edge)
 
     @cython.cfunc
     @cython.inline
@@ -285,7 +333,7 @@ class ExactSearch(CorridorSearch):
         if not (self.mesh.vertices[vertex].juts or self.is_flooding):
             return
         heading = sub(self.mesh.vertices[vertex].point, cone.root)
-        turn = self._turn_round(edge, heading) if self.mesh.vertices[vertex].juts else 0
+        turn = turn_round(self.mesh, edge, heading) if self.mesh.vertices[vertex].juts else 0
         if turn != 0 or self.is_flooding:
             self._arrive(
                 vertex,
@@ -297,75 +345,36 @@ class ExactSearch(CorridorSearch):
     @cython.exceptval(check=False)
     def _arrive(self, vertex: i32, arrival: Arrival) -> cython.void:
         known = cython.address(self.arrivals[vertex])
-        if known.stamp == self.stamp and known.cost <= arrival.cost + self.mesh.tolerance / 1024:
-            return
-        if self.width > 0 and not self._reaches_shadow(arrival):
-            return
+        if known.stamp == self.stamp:
+            if known.cost <= arrival.cost + self.mesh.tolerance / 1024:
+                if known.turn == 0 or self._reaches_shadow(self.arrivals[vertex]):
+                    return
+            elif not self._reaches_shadow(arrival):
+                return
         self.arrivals[vertex] = arrival
         if arrival.turn != 0 and self.sightings is not None:
             self.sightings.add_sight(vertex, arrival)
         elif arrival.turn != 0:
-            self.push(self._corner_key(vertex), ~vertex)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _turn_round(self, edge: i32, heading: Vec) -> i32:
-        """The side to which a line of sight can wrap the corner, or 0 if it meets it head on."""
-        corner = self.mesh.vertices[self.mesh.edges[edge].vertex]
-        back = sub(self.mesh.vertices[corner.before].point, corner.point)
-        forth = sub(self.mesh.vertices[corner.after].point, corner.point)
-        back_side, forth_side = cross(heading, back), cross(heading, forth)
-        tolerance = self.mesh.tolerance
-        slack = tolerance * rough_norm(heading)
-        if forth_side < -slack and back_side <= slack + tolerance * rough_norm(back):
-            return RIGHT
-        if back_side > slack and forth_side >= -slack - tolerance * rough_norm(forth):
-            return LEFT
-        if forth_side > slack and back_side > SLACK_AHEAD * slack and dot(heading, back) > 0:
-            return LEFT
-        if back_side < -slack and forth_side < -SLACK_AHEAD * slack and dot(heading, forth) > 0:
-            return RIGHT
-        if forth_side < -slack or back_side > slack:
-            return 0
-        if dot(heading, back) < 0 and dot(heading, forth) < 0:
-            # Along a wall of no thickness to its tip: the way round is away from this face.
-            inside = lerp(self.mesh.end(edge), self.mesh.start(previous_edge(edge)), 0.5)
-            return RIGHT if cross(heading, sub(inside, corner.point)) > 0 else LEFT
-        return 0
+            self._enqueue(self._corner_key(vertex), ~vertex)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _reaches_shadow(self, arrival: Arrival) -> Bool:
-        """A narrow portal can part a corner's faces. Arriving on the wrong side must not count."""
+        """A narrow portal can part a corner's faces. A way to the wrong side must oust no other."""
+        if self.width == 0:
+            return True
         corner = self.mesh.start(arrival.edge)
         edge = arrival.edge
-        while not self._is_in_shadow(arrival, sub(self._leading_point(edge, arrival.turn), corner)):
+        while not is_in_shadow(
+            self.mesh, arrival, sub(leading_point(self.mesh, edge, arrival.turn), corner)
+        ):
             spoke = edge if arrival.turn == RIGHT else previous_edge(edge)
             if not self.is_open(spoke):
                 return False
             twin = self.mesh.edges[spoke].twin
             edge = next_edge(twin) if arrival.turn == RIGHT else twin
         return True
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _leading_point(self, edge: i32, turn: i32) -> Vec:
-        """The far corner that one meets last in this face, turning round the start of `edge`."""
-        return self.mesh.start(next_edge(edge) if turn == RIGHT else previous_edge(edge))
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _is_in_shadow(self, arrival: Arrival, sight: Vec) -> Bool:
-        slack = self.mesh.tolerance * rough_norm(arrival.heading)
-        slack *= SLACK_AHEAD if dot(arrival.heading, sight) > 0 else 1.0
-        return arrival.turn * cross(arrival.heading, sight) > slack
 
     @cython.cfunc
     @cython.nogil
@@ -386,8 +395,8 @@ class ExactSearch(CorridorSearch):
         is_shaded: Bool = False
         work: i32 = 1
         while True:
-            leading = sub(self._leading_point(edge, arrival.turn), corner)
-            is_shaded = is_shaded or self._is_in_shadow(arrival, leading)
+            leading = sub(leading_point(self.mesh, edge, arrival.turn), corner)
+            is_shaded = is_shaded or is_in_shadow(self.mesh, arrival, leading)
             if face_of(edge) == self.goal.cell:
                 self.offer(cone.cost + distance(corner, self.goal.point), cone.step)
             if is_shaded:
@@ -398,12 +407,14 @@ class ExactSearch(CorridorSearch):
                 self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
                 work += self._leave_fan(cone, next_edge(edge))
                 trailing = leading
-            elif dot(leading, arrival.heading) > 0 and not self._is_in_shadow(
-                arrival, scale(leading, -1)
+            elif dot(leading, arrival.heading) > 0 and not is_in_shadow(
+                self.mesh, arrival, scale(leading, -1)
             ):
                 self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
             spoke = edge if rightward else previous_edge(edge)
             if not self.is_open(spoke):
+                if self.width > 0 and not is_shaded:
+                    self.arrivals[vertex].stamp = 0  # see `_reaches_shadow`
                 return work
             self.cross_edge(cython.address(cone), spoke)
             edge = next_edge(cone.edge) if rightward else cone.edge

@@ -18,7 +18,7 @@ if not cython.compiled:
     from navkit.navmesh.placement import place_landmarks
     from navkit.navmesh.prepare import Preparation
     from navkit.navmesh.prepared import PreparedSearch
-    from navkit.navmesh.records import ASTAR, EXACT
+    from navkit.navmesh.records import ASTAR, AUTOMATIC, EXACT
     from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.router import MeshRouter
     from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
@@ -33,7 +33,7 @@ if not cython.compiled:
     from navkit.space.records import NOWHERE, Options
 
 
-MESH_ALGORITHMS = {"auto": EXACT, "exact": EXACT, "astar": ASTAR}
+MESH_ALGORITHMS = {"auto": AUTOMATIC, "exact": EXACT, "astar": ASTAR}
 
 
 @cython.cclass

@@ -5,8 +5,9 @@ from navkit.native import Array, Struct, f64, i32, i64
 
 WALL = -1  # the twin of an edge that has no face beyond it
 
-EXACT = 0
+AUTOMATIC = 0
 ASTAR = 1
+EXACT = 2
 
 SEARCHING = 0
 TRACING = 1

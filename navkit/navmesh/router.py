@@ -17,6 +17,7 @@ if not cython.compiled:
     from navkit.navmesh.prepared import PreparedSearch
     from navkit.navmesh.records import (
         ASTAR,
+        AUTOMATIC,
         LOOKING_UP,
         MEASURING,
         NO_STEP,
@@ -37,6 +38,12 @@ if not cython.compiled:
     from navkit.space.path import drop_needless_points, polyline_length
     from navkit.space.records import NOWHERE, WORK_PER_QUERY, Options, Spot
     from navkit.space.widen import Widener
+
+# The least weight of "auto" for a body. On open ground, most of an exact search goes on telling
+# apart routes that differ by less than this.
+BODY_WEIGHT = cython.declare(f64, 1.03)
+# In radii. A shorter way has few rivals, and each needless bend would add a large share to it.
+LONG_WAY = cython.declare(f64, 128)
 
 
 @cython.final
@@ -111,6 +118,9 @@ class MeshRouter(Router):
     @cython.exceptval(check=False)
     def _begin_search(self) -> cython.void:
         self.stage = SEARCHING
+        span = distance(self.start.point, self.goal.point)
+        if self.options.algorithm == AUTOMATIC and 0 < LONG_WAY * self.options.radius < span:
+            self.options.weight = max(self.options.weight, BODY_WEIGHT)
         if self.options.algorithm == ASTAR:
             self.astar.begin(self.start, self.goal, self.options)
         elif self.prepared is not None and self.is_uniform:

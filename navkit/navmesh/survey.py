@@ -29,7 +29,7 @@ if not cython.compiled:
     from navkit.navmesh.records import WALL
     from navkit.navmesh.surfaces.draping import Draper
     from navkit.navmesh.surfaces.relief import Altimeter
-    from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
     from navkit.space.drape import Drape
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.stops import Stops
@@ -287,6 +287,76 @@ class MeshSurveyor(Surveyor):
                 return
             self.seen.mark(face_of(twin))
             self.spread.push(face_of(twin))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gather_corners(self, cell: i32, strip: Strip) -> i32:
+        if self.mesh.is_stacked:
+            return self.gather(cell, strip)
+        self.walls.count = self.spread.count = 0
+        self.seen.fit(self.mesh.face_count)
+        self.seen.clear()
+        self.seen.mark(cell)
+        for edge in range(3 * cell, 3 * cell + 3):
+            left = strip_coordinates(strip, self.mesh.end(edge))
+            right = strip_coordinates(strip, self.mesh.start(edge))
+            self._note_corner(edge, strip, right)
+            if self._leads_on(edge, strip, left, right):
+                self.spread.push(self.mesh.edges[edge].twin)
+        work: i32 = 1
+        while self.spread.count > 0:
+            work += self._run_along(self.spread.pop(), strip)
+        return work
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _run_along(self, edge: i32, strip: Strip) -> i32:
+        """From face to face, each with one new corner. Branches are left waiting in `spread`."""
+        left = strip_coordinates(strip, self.mesh.start(edge))
+        right = strip_coordinates(strip, self.mesh.end(edge))
+        work: i32 = 0
+        while not self.seen.has(face_of(edge)):
+            self.seen.mark(face_of(edge))
+            work += 1
+            left_edge, right_edge = previous_edge(edge), next_edge(edge)
+            apex = strip_coordinates(strip, self.mesh.start(left_edge))
+            self._note_corner(left_edge, strip, apex)
+            goes_right: Bool = self._leads_on(right_edge, strip, apex, right)
+            if self._leads_on(left_edge, strip, left, apex):
+                if goes_right:
+                    self.spread.push(self.mesh.edges[right_edge].twin)
+                edge, right = self.mesh.edges[left_edge].twin, apex
+            elif goes_right:
+                edge, left = self.mesh.edges[right_edge].twin, apex
+            else:
+                break
+        return work
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _leads_on(self, edge: i32, strip: Strip, left: Vec, right: Vec) -> Bool:
+        """Whether it is a portal that meets the strip. Most are settled before the full test."""
+        if self.mesh.edges[edge].twin == WALL:
+            return False
+        if min(left.y, right.y) > strip.margin or max(left.y, right.y) < -strip.margin:
+            return False
+        is_level: Bool = min(left.x, right.x) >= 0 and max(left.x, right.x) <= strip.length
+        return is_level or strip_touches(strip, left, right)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _note_corner(self, edge: i32, strip: Strip, place: Vec) -> cython.void:
+        corner = cython.address(self.mesh.vertices[self.mesh.edges[edge].vertex])
+        is_level: Bool = (place.x > 0) & (place.x < strip.length)
+        if is_level & (fabs(place.y) <= strip.margin) & (corner.juts != 0):
+            self.walls.push(self.mesh.wall(corner.wall))
 
     @cython.cfunc
     @cython.nogil

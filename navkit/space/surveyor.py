@@ -123,6 +123,13 @@ class Surveyor:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def gather_corners(self, cell: i32, strip: Strip) -> i32:
+        """The same, but it need only give the walls that start at a jutting corner in the strip."""
+        return self.gather(cell, strip)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def gathered_cell(self, point: Vec) -> i32:
         """The cell that holds `point` among those of the latest `gather`, or NOWHERE."""
         return NOWHERE

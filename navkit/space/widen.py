@@ -179,7 +179,7 @@ class Widener(Task):
         heading = tangent_heading(offset, (ahead.side - last.side) * self.radius)
         leaves = along(last.point, left_of(heading), -last.side * self.radius)
         run = Strip(leaves, heading, dot(offset, heading), self.radius + self.surveyor.tolerance)
-        work = self.surveyor.gather(last.cell, run)
+        work = self.surveyor.gather_corners(last.cell, run)
         cutter = self._cutting_corner(run, last, ahead)
         if cutter.side != 0 and self.finds_left > 0:
             self.found.push(cutter)

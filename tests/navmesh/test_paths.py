@@ -119,6 +119,7 @@ def test_astar_is_near_the_published_optima(iron_harvest):
     ratios = mesh.find_paths(starts, goals, algorithm="astar").lengths / optima
     assert ratios.min() > 1 - 1e-9
     assert ratios.mean() < 1.01
+    assert ratios.max() < 1.1
 
 
 @pytest.mark.parametrize("weight", [1.05, 1.5])

@@ -8,6 +8,7 @@ import shapely
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from navkit import NavMesh, circle, rect
 from tests.scenes import Scene, part_numbers, random_scene, shortest_lengths, trace
 from tests.shapes import FENCE, box_less
 
@@ -28,7 +29,7 @@ def check_against_erosion(scene, radius, seed, count=60):
         part_numbers(strict, starts) >= 0
     )
     may = part_numbers(generous, starts) == part_numbers(generous, goals)
-    for algorithm in ("exact", "astar"):
+    for algorithm in ("auto", "exact", "astar"):
         paths = mesh.find_paths(starts, goals, radius=radius, algorithm=algorithm)
         found = np.isfinite(paths.lengths)
         assert found[must].all()
@@ -92,6 +93,22 @@ def test_lengths_are_near_the_shortest():
         )
     assert np.mean(ratios) < 1.002
     assert 0.9999 < min(ratios) <= max(ratios) < 1.06
+
+
+def test_auto_spares_most_of_the_search_on_open_ground():
+    middles = np.random.default_rng(1).uniform(0, 600, (2000, 2))
+    huts = [circle(middle, 4, sides=5) for middle in middles]
+    mesh = NavMesh.from_polygons(rect(0, 0, 600, 600), huts)
+    ends = mesh.random_points(200, radius=1, seed=1).reshape(2, -1, 2)
+    auto, exact = (mesh.find_paths(*ends, radius=0.4, algorithm=name) for name in ("auto", "exact"))
+    found = np.isfinite(exact.lengths)
+    ratios = auto.lengths[found] / exact.lengths[found]
+    assert ratios.mean() < 1.004
+    assert ratios.max() < 1.03
+    assert sum(path.expanded for path in auto) < sum(path.expanded for path in exact) / 2
+    assert np.array_equal(
+        mesh.find_paths(*ends).lengths, mesh.find_paths(*ends, algorithm="exact").lengths
+    )
 
 
 def test_half_turn_round_a_thin_wall():

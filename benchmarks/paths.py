@@ -81,7 +81,7 @@ def run():
     speed, rest, ratios = [], [], []
     for name, result in results.items():
         peer, astar, exact, wide = result["times"]
-        ratios.append((peer / astar, peer / exact))
+        ratios.append((peer / astar, peer / exact, peer / wide))
         excess = [
             f"{result[key].mean() - 1:.2%} / {result[key].max() - 1:.0%}"
             for key in ("detour", "astar")
@@ -92,6 +92,7 @@ def run():
                 f"{peer:.0f}",
                 f"{astar:.1f} ({peer / astar:.1f}x)",
                 f"{exact:.1f} ({peer / exact:.1f}x)",
+                f"{wide:.1f} ({peer / wide:.1f}x)",
                 *excess,
             ]
         )
@@ -99,7 +100,6 @@ def run():
             [
                 name,
                 f"{result['first']:.0f}",
-                f"{wide:.1f} ({wide / exact:.2f} of radius 0)",
                 f"{result['batch']:.1f}",
                 f"{result['scaling']:.2f}x",
             ]
@@ -107,12 +107,20 @@ def run():
     means = [f"{geometric_mean(column):.1f}x" for column in zip(*ratios, strict=True)]
     print_table(
         "Paths: µs a query, and how much longer than the shortest (mean / worst)",
-        ["Map", "Detour", "astar", "exact", "Detour too long", "astar too long"],
+        [
+            "Map",
+            "Detour",
+            "astar",
+            "exact",
+            f"Radius {RADIUS}",
+            "Detour too long",
+            "astar too long",
+        ],
         [*speed, ["geometric mean", "", *means, "", ""]],
     )
     print_table(
         "Exact paths: µs a query",
-        ["Map", "First query", f"Radius {RADIUS}", "find_paths", "Two workers"],
+        ["Map", "First query", "find_paths", "Two workers"],
         rest,
     )
     mean = geometric_mean([result["prepared"][1] for result in results.values()])

@@ -100,8 +100,8 @@ class VecList:
     items: VecArray
     count: i32
 
-    def __init__(self) -> None:
-        self.items = zeroed("Vec", 256)
+    def __init__(self, capacity: i32 = 256) -> None:
+        self.items = zeroed("Vec", capacity)
 
     @cython.cfunc
     @cython.inline

@@ -31,8 +31,8 @@ class Quadtree:
     def __init__(self, bounds: Any) -> None:
         whole = as_extent(bounds)
         middle, size = lerp(whole.low, whole.high, 0.5), sub(whole.high, whole.low)
-        self.quads, self.children = zeroed("Quad", 64), zeroed("i32", 4 * 64)
-        self.filings, self.free_quads = zeroed("Filing", 64), IntList()
+        self.quads, self.children = zeroed("Quad", 2), zeroed("i32", 4 * 2)
+        self.filings, self.free_quads = zeroed("Filing", 2), IntList(2)
         self.quads[0], self.quad_count = Quad(middle, max(size.x, size.y) / 2, -1, -1), 1
 
     @cython.cfunc

@@ -16,7 +16,7 @@ class ChangeLog:
     forgotten: i64  # how many came before those
 
     def __init__(self) -> None:
-        self.faces = IntList()
+        self.faces = IntList(2)
 
     @cython.cfunc
     @cython.inline

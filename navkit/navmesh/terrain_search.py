@@ -27,9 +27,8 @@ if not cython.compiled:
 SLOTS_PER_JOURNEY = cython.declare(f64, 16)
 MOST_SLOTS = cython.declare(f64, 24)  # of one portal
 DEAR_FINENESS = cython.declare(f64, 2)  # a miss costs more where dearer ground begins
-LEAST_GAIN = cython.declare(f64, 0.02)  # of a slot's cost; keeps near ties from being redone
-KEY_SLACK = cython.declare(f64, 0.1)  # of a slot's cost: the best way may pass between samples
-GREED = cython.declare(f64, 1.06)  # halves the work, and adds about 0.1% to the cost
+LEAST_GAIN = cython.declare(f64, 0.05)  # of a slot's cost; keeps near ties from being redone
+GREED = cython.declare(f64, 1.1)  # more than halves the work, and adds about 0.2% to the cost
 
 
 @cython.final
@@ -51,6 +50,9 @@ class TerrainSearch(BestFirst):
     spacing: f64
     flooded: Floats  # if there is no goal: the least cost found to the start of each edge
     last_way: i32
+    estimated: i32  # the portal whose ends the next two are for
+    from_start: f64
+    from_end: f64
 
     def __init__(self, toll: Toll, base: Triangles, landmarks: Landmarks) -> None:
         BestFirst.__init__(self)
@@ -66,6 +68,7 @@ class TerrainSearch(BestFirst):
         self.restart()
         self.slots.fit(3 * self.mesh.face_count)
         self.slots.met.clear()
+        self.estimated = -1
         self.slots.count = self.ways.count = self.ways.bend_count = 0
         self.goal, self.spacing, self.last_way = goal, spacing + self.mesh.tolerance, NO_STEP
 
@@ -220,16 +223,16 @@ class TerrainSearch(BestFirst):
         first, gap_cost = self.slots.first(way.edge, gaps + 1), rate * length / gaps
         key = INFINITY
         if self._wins(first, left.cost, gap_cost):
-            key = left.cost + self._least_from_corner(way.edge, left.point)
+            key = left.cost + self._least_from_corner(way.edge, False, left.point)
         if self._wins(first + gaps, right.cost, gap_cost):
-            key = min(key, right.cost + self._least_from_corner(next_edge(way.edge), right.point))
+            key = min(key, right.cost + self._least_from_corner(way.edge, True, right.point))
         for index in range(1, gaps):
             point = lerp(left.point, right.point, index / cython.cast(f64, gaps))
             cost = self.ways.cost_to(way, point, rate)
             if self._wins(first + index, cost, gap_cost):
                 key = min(key, cost + self._least_left(way.edge, point))
         if key < INFINITY:
-            self.frontier.push(key - KEY_SLACK * gap_cost, self.ways.add(way))
+            self.frontier.push(key, self.ways.add(way))
 
     @cython.cfunc
     @cython.nogil
@@ -254,10 +257,21 @@ class TerrainSearch(BestFirst):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _least_from_corner(self, edge: i32, point: Vec) -> f64:
+    def _estimate_ends(self, edge: i32) -> cython.void:
+        """Under the usual costs. Every slot of the portal asks."""
+        if edge != self.estimated:
+            self.estimated, self.from_start = edge, self.cost_bounds.estimate(edge)
+            self.from_end = self.cost_bounds.estimate(next_edge(edge))
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _least_from_corner(self, edge: i32, is_end: Bool, point: Vec) -> f64:
         if self.weight == 0 or not self.trusts_costs:
             return self._least_left(edge, point)
-        known = self.toll.share * (self.cost_bounds.estimate(edge))
+        self._estimate_ends(edge)
+        known = self.toll.share * (self.from_end if is_end else self.from_start)
         return self.weight * max(known, self.toll.tariff.least * distance(point, self.goal.point))
 
     @cython.cfunc
@@ -324,13 +338,12 @@ class TerrainSearch(BestFirst):
         least = self.toll.tariff.least * distance(point, self.goal.point)
         if self.trusts_costs:
             rate = self.toll.overlay.usual_rates[self.toll.overlay.areas[face_of(edge)]]
-            for turn in range(2):
-                end = next_edge(edge) if turn else edge
-                known = self.cost_bounds.estimate(end)
-                least = max(
-                    least, self.toll.share * (known - rate * distance(self.mesh.start(end), point))
-                )
-            return self.weight * least
+            self._estimate_ends(edge)
+            by_start = self.from_start - rate * distance(self.mesh.vertices[edge].point, point)
+            by_end = self.from_end - rate * distance(
+                self.mesh.vertices[next_edge(edge)].point, point
+            )
+            return self.weight * max(least, self.toll.share * max(by_start, by_end))
         face = self.toll.overlay.bases[face_of(edge)]
         for side in range(3 * face, 3 * face + 3):
             known = self.walk_bounds.estimate(self.base.edges[side].vertex)

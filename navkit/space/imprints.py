@@ -32,9 +32,9 @@ class Imprints:
 
     def __init__(self, bounds: Any) -> None:
         """Most of the shapes should lie within the bounds."""
-        self.all, self.near = zeroed("Imprint", 16), zeroed("Imprint", 16)
-        self.contours, self.places, self.points = [], {}, VecList()
-        self.index, self.found = Quadtree(bounds), IntList()
+        self.all, self.near = zeroed("Imprint", 2), zeroed("Imprint", 2)
+        self.contours, self.places, self.points = [], {}, VecList(2)
+        self.index, self.found = Quadtree(bounds), IntList(2)
 
     def put(
         self, key: i64, kind: i32, contour: Contour, shift: Any = (0, 0), band: Any = None

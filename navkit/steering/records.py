@@ -1,7 +1,7 @@
 """What steering keeps about each agent."""
 
 from navkit.geometry.records import Footing, Vec
-from navkit.native import Array, Struct, f64, i32, i64
+from navkit.native import Array, Struct, f32, f64, i32, i64
 
 IDLE = 0
 PLANNING = 1
@@ -133,13 +133,13 @@ class Errand(Struct):
     target_height: f64  # that of `Progress.target`, unless it follows a field
     aimed_at: Vec  # where a moving goal was when the way to it was last chosen
     swung_at: Vec  # where `swing` was worked out
-    swing: f64  # the tangent of its turn to the left of its field, away from corners
     crowd_reach: f64  # once at rest: how far from the goal the crowd is known to extend
     toll_left: f64  # on a link; infinite if the game decides when it is crossed
-    bypass_after: f64  # it seeks no way round standing bodies before it has waited this long
     number: i64  # grows with each order
-    rests: i64  # how often it has stopped, which voids a search under way
-    calm_spells: i64  # it may be held up this often before it asks for another route
+    swing: f32  # the tangent of its turn to the left of its field, away from corners
+    bypass_after: f32  # it seeks no way round standing bodies before it has waited this long
+    rests: i32  # how often it has stopped, which voids a search under way
+    calm_spells: i32  # it may be held up this often before it asks for another route
     after_link: i32  # the state that it will land in
     stopped_short: i32  # the size of its formation, if the goal stands in for that one's; else 0
     links_crossed: i32

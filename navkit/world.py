@@ -110,7 +110,7 @@ class World(SavedWorld):
         )
         with self._turn:
             self._watcher = map._editor.new_watcher()
-        self._scheduler = Scheduler(map._ground.settle, self._turn)
+        self._scheduler = Scheduler(map._editor)
         self._roster = Roster(map._queries)
         orders = Orders(self._roster)
         workers = as_count(workers, "workers", 1, MOST_WORKERS)
@@ -281,7 +281,9 @@ class World(SavedWorld):
         check_callback(on_done)
         priority = as_number(priority, "priority", -LARGEST_NUMBER)
         self._queue_planner()  # orders given before this request go before it
-        return self._scheduler.submit(work, priority, on_done)
+        job = self._scheduler.submit(work, priority, on_done)
+        job._edits_before = self._map._editor.backlog.count
+        return job
 
     def tick(
         self, budget_ms: float | None = None, dt: float | None = None, *, work: int | None = None
@@ -352,6 +354,5 @@ class World(SavedWorld):
         if self._reviews % TICKS_PER_EARLY_REVIEW == 0:
             self._reviewer.run(budget)
         if self._scheduler:
-            awaits_edits = self._map._editor.backlog.due > 0
-            self._scheduler.run(budget, 0 if awaits_edits else self._most_requests)
+            self._scheduler.run(budget, self._most_requests, self._map._editor.backlog.answerable)
         self._reviewer.run(budget)

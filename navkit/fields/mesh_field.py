@@ -29,7 +29,7 @@ if not cython.compiled:
     from navkit.native import Bool, Ints, f64, fabs, i32, i64
     from navkit.navmesh.carving import comes_before
     from navkit.navmesh.ground import MeshGround
-    from navkit.navmesh.pieces import Overlay
+    from navkit.navmesh.overlay import Overlay
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.navmesh.ways import Slots
     from navkit.space.ground import Tariff

@@ -219,3 +219,13 @@ def crossing_of(a: Vec, b: Vec, c: Vec, d: Vec) -> Vec:
     """Where the segment from `a` to `b` crosses the other. Upright lines stay exactly upright."""
     point = lerp(a, b, orient(c, d, a) / (orient(c, d, a) - orient(c, d, b)))
     return Vec(c.x if c.x == d.x else point.x, c.y if c.y == d.y else point.y)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def segments_gap_squared(a: Vec, b: Vec, c: Vec, d: Vec) -> f64:
+    if straddles(a, b, c, d, 0) and straddles(c, d, a, b, 0):
+        return 0
+    from_first = min(segment_distance_squared(a, b, c), segment_distance_squared(a, b, d))
+    return min(from_first, segment_distance_squared(c, d, a), segment_distance_squared(c, d, b))

@@ -9,9 +9,10 @@ from navkit._kernels import Imprints, Stamper
 from navkit.geometry.arguments import IntArray
 from navkit.grid.layers import Layers
 from navkit.grid.terrain import GridTerrain
-from navkit.space.editor import ANY_EFFECT, Editor
+from navkit.space.editor import Editor
 from navkit.space.footprints import Bounds, Placement, bounds_within
 from navkit.space.records import CLOSES, OPENS, PAVED
+from navkit.space.watchers import ANY_EFFECT
 
 MOST_CELLS_AT_ONCE = 1024
 

@@ -12,9 +12,9 @@ from navkit.grid.layers import Layers, inner
 from navkit.grid.preparing import find_subgoals, place_first_landmarks
 from navkit.grid.wide import cost_areas, wide_annex
 from navkit.grid.zoning import Zones
+from navkit.space.annexes import MOST_ANNEXES, Annex, Fence, split_fence
 from navkit.space.areas import Area
-from navkit.space.masons import Annex
-from navkit.space.terrain import MOST_ANNEXES, Fence, Terrain, TerrainState, split_fence
+from navkit.space.terrain import Terrain, TerrainState
 
 
 class GridTerrain(Terrain):
@@ -46,8 +46,6 @@ class GridTerrain(Terrain):
 
     def follow_ground(self) -> None:
         """`refresh` has done that for the cells' own grounds."""
-        if self._is_watched and self._casual:
-            self._drop_outdated(False)
         self._widened = {}
 
     def renewed(self, tariff: Tariff) -> Tariff:

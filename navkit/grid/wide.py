@@ -10,14 +10,14 @@ from navkit.errors import InputError
 from navkit.formats.lattices import Patch
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.grid.layers import Layers
+from navkit.navmesh.area_ground import AreaGround
 from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.outline import Outline, outline_cells
-from navkit.navmesh.overlay import AreaGround
 from navkit.navmesh.triangulate import NoGroundError, triangulate
+from navkit.space.annexes import Annex
 from navkit.space.archive import Document, require
 from navkit.space.areas import Area
 from navkit.space.footprints import Bounds, contour_of
-from navkit.space.masons import Annex
 from navkit.space.records import DUG_OUT, PAVED
 
 BLOCK = 16  # cells a side

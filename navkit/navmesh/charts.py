@@ -25,7 +25,8 @@ class Chart:
     def __init__(self, ground: MeshGround, imprint: Imprinter, surveyed: Sequence[Area]) -> None:
         self._imprint, self._imprints = imprint, Imprints(ground.floor_bounds)
         self._areas: tuple[Area, ...] = ()
-        self._untouched: list[Bounds] = []  # where the overlay has yet to follow the areas
+        self._touched: list[Bounds] = []  # where the overlay has yet to follow the areas
+        self._first = tuple(surveyed)
         self._rates = [1.0, *(1.0 if area.cost == np.inf else area.cost for area in surveyed)]
         self._surveyed = shapely.STRtree([area.shape for area in surveyed])
         tile = functools.partial(tile_face, ground.precision)
@@ -36,14 +37,14 @@ class Chart:
             floor.numbers = self._overlay.numbers
             floor.follow([])
             self._overlay.guide_by(ground.survey(floor, self._rates))
-            self._untouched = []
+            self._touched = []
 
     def follow(self, areas: tuple[Area, ...]) -> Any:
         """Returns the overlay, for those areas and the mesh as it is now."""
         if areas is not self._areas:
             self._take_up(areas)
-        self._overlay.follow(self._untouched)
-        self._untouched = []
+        self._overlay.follow(self._touched)
+        self._touched = []
         return self._overlay
 
     def _take_up(self, areas: tuple[Area, ...]) -> None:
@@ -57,7 +58,8 @@ class Chart:
         changed = [
             area.shape for area in known ^ numbers.keys() if not shapely.is_empty(area.shape)
         ]
-        self._untouched += shapely.bounds(changed).tolist() if changed else []
+        self._touched += shapely.bounds(changed).tolist() if changed else []
+        self._overlay.is_guided = bool(self._first) and areas[: len(self._first)] == self._first
         self._overlay.name_areas(
             {area.id: number for area, number in numbers.items()},
             np.array([0, *(numbers.get(area, 0) for area in self._areas)], np.int32),
@@ -68,6 +70,8 @@ class Chart:
     def _usual_rates(self, areas: Sequence[Area]) -> FloatArray:
         """For each area, the most that the survey took its ground to cost."""
         rates, first = np.ones(1 + len(areas)), len(self._rates)
+        if not self._overlay.is_guided:
+            return rates
         rates[:first] = self._rates
         if later := [area.shape for area in areas[first - 1 :]]:
             over, under = self._surveyed.query(later)

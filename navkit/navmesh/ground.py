@@ -14,7 +14,7 @@ if not cython.compiled:
     from navkit.navmesh.change_log import ChangeLog
     from navkit.navmesh.dead_ends import DeadEnds
     from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
-    from navkit.navmesh.pieces import Overlay
+    from navkit.navmesh.overlay import Overlay
     from navkit.navmesh.placement import place_landmarks
     from navkit.navmesh.prepare import Preparation
     from navkit.navmesh.prepared import PreparedSearch

@@ -15,6 +15,7 @@ from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_float
 from navkit.geometry.axes import UP_AXES
 from navkit.geometry.shapes import Shape
 from navkit.navmesh import saving
+from navkit.navmesh.area_ground import AreaGround
 from navkit.navmesh.loading import load_saved
 from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.outline import (
@@ -25,7 +26,6 @@ from navkit.navmesh.outline import (
     signed_areas,
     walls_of,
 )
-from navkit.navmesh.overlay import AreaGround
 from navkit.navmesh.triangulate import triangulate
 from navkit.scheduler.sharing import takes_turns
 from navkit.space.archive import Document

@@ -50,6 +50,7 @@ if not cython.compiled:
 # In tolerances: points this near are one, and the ground is tested this far from a stretch.
 WELDING_REACH = cython.declare(f64, 4)
 PROBING_REACH = cython.declare(f64, 12)
+SMALLEST_HEAP = cython.declare(i32, 3)  # of shapes: from there on, buried segments are sought
 BOTH_SIDES = cython.declare(i32, GROUND_ON_LEFT | GROUND_ON_RIGHT)
 
 
@@ -179,8 +180,12 @@ class WallFinder:
     @cython.exceptval(check=False)
     def _add_within(self, start: Vec, end: Vec, facts: i32) -> cython.void:
         if segment_meets_extent(self.extent, start, end):
-            first = pulled_into(self.extent, start, end)
-            self._add_segment(first, pulled_into(self.extent, end, start), facts)
+            start, end = pulled_into(self.extent, start, end), pulled_into(self.extent, end, start)
+            is_heaped: Bool = self.imprints.near_count >= SMALLEST_HEAP
+            if not (
+                is_heaped and self.imprints.buries(start, end, self.tolerance * 2 * PROBING_REACH)
+            ):
+                self._add_segment(start, end, facts)
 
     @cython.cfunc
     @cython.inline

@@ -1,75 +1,346 @@
-"""A mesh with areas: its chart of them, and the mesh that is left without those forbidden."""
+"""A mesh whose faces are cut into pieces of one area each. It follows both, face by face."""
 
-from collections.abc import Sequence
 from typing import Any
 
+import cython
 import numpy as np
-import shapely
 
-from navkit._kernels import Ground, Imprints, MeshGround, Triangles
-from navkit.geometry.arguments import BoolArray, FloatArray
-from navkit.geometry.shapes import segments_of
-from navkit.navmesh.charts import Chart
-from navkit.navmesh.mason import MeshMason, within
-from navkit.navmesh.outline import Outline, walls_of
-from navkit.navmesh.triangulate import NoGroundError, triangulate
-from navkit.space.areas import Area, area_numbers
-from navkit.space.footprints import contour_of
-from navkit.space.masons import Annex
-from navkit.space.records import NOWHERE, OBSTRUCTED
-from navkit.space.terrain import Fence, split_fence
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, Marks, enlarged, zeroed
+    from navkit.geometry.extents import as_extent, extent_grown
+    from navkit.geometry.records import Extent, Place, Vec
+    from navkit.geometry.vectors import distance, orient, rough_norm, same, sub
+    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, i32, i64
+    from navkit.navmesh.carving import Carver
+    from navkit.navmesh.change_log import ChangeLog
+    from navkit.navmesh.records import WALL, Carving, CarvingArray, Edge, Vertex
+    from navkit.navmesh.survey import MeshSurveyor
+    from navkit.navmesh.terrain_landmarks import Survey
+    from navkit.navmesh.triangles import Triangles, edge_stop, face_of, loose_triangles, next_edge
+    from navkit.search.landmarks import Landmarks
+    from navkit.search.records import LANDMARK_COUNT
+    from navkit.space.imprints import Imprints
+    from navkit.space.records import NOWHERE, Spot
+
+# With more segments than this round a face, each of its pieces looks up those level with it.
+MOST_SEGMENTS_SCANNED = cython.declare(i32, 128)
 
 
-class AreaGround(MeshGround):
-    """Adds what takes shapely and a triangulation."""
+@cython.final
+@cython.cclass
+class Overlay:
+    """Each piece has three vertices of its own, which know nothing of walls.
+
+    Their `juts` is above 2 where a border meets a wall or other borders. How pieces are numbered
+    depends on the overlay's past, so no result may depend on it.
+    """
+
+    base: Triangles
+    changes: ChangeLog
+    changes_seen: i64
+    surveyor: MeshSurveyor
+    imprints: Imprints  # of the areas
+    numbers = cython.declare(dict, visibility="public")  # of the areas, by key and counted from 1
+    carver: Carver
+    carvings: CarvingArray  # by face
+    first_rims: Ints  # by edge of the base: the first edge of a piece along it
+    face_count: i32  # when it last followed the base
+    dirty: IntList
+    is_dirty: Marks
+    mesh: Triangles
+    piece_count: i32
+    free_pieces: IntList
+    pieces: IntList  # of the face in hand
+    scratch: IntList
+    bases: Ints  # by piece, as are the next two
+    areas: Ints
+    following: Ints  # the next of the same face
+    base_edges: Ints  # by edge: the edge of the base that it is part of, or -1
+    next_rims: Ints  # by edge: the next along that
+    revision = cython.declare(i64, visibility="readonly")  # grows when pieces are renumbered
+    survey: Survey  # None if costs have not been measured
+    is_guided = cython.declare(Bool, visibility="public")  # all the areas it measured are there
+    landmarks: Landmarks  # at the start of each edge: costs under `usual_rates`
+    usual_rates: Floats
 
     def __init__(
-        self, mesh: Triangles, whole: Ground | None = None, landmarks: object = None
+        self, base: MeshSurveyor, changes: ChangeLog, imprints: Imprints, tile: Any
     ) -> None:
-        super().__init__(mesh, whole, landmarks)
-        self._mesh = mesh
+        self.base, self.surveyor, self.imprints = base.mesh, base, imprints
+        self.changes, self.changes_seen, self.numbers = changes, -1, {}
+        self.carver = Carver(base.mesh, imprints, tile)
+        self.carvings, self.first_rims = zeroed("Carving", 0), zeroed("i32", 0)
+        self.dirty, self.is_dirty = IntList(), Marks(0)
+        self.free_pieces, self.pieces, self.scratch = IntList(), IntList(), IntList()
+        nothing = zeroed("i32", 0)
+        self.mesh = loose_triangles(np.empty((0, 2)), nothing, nothing, base.tolerance)
+        self.bases = self.areas = self.following = self.base_edges = self.next_rims = nothing
+        self.landmarks = Landmarks(0, 1)
+        self.landmarks.blurs, self.landmarks.is_blurred = nothing, True
 
-    def chart(self, surveyed: Sequence[Area]) -> Chart:
-        return Chart(self, self._imprint, surveyed)
+    def guide_by(self, survey: Survey) -> None:
+        """Call before the first `follow`."""
+        self.survey, self.landmarks.step = survey, survey.overlay.landmarks.step
 
-    def _imprint(self, imprints: Imprints, area: Area) -> None:
-        imprints.put(area.id, OBSTRUCTED, contour_of(borders_of(area)))
+    def name_areas(self, numbers: dict[int, int], renumbered: Any, usual_rates: Floats) -> None:
+        """`renumbered` has each area's new number, by its old one."""
+        self.numbers, self.usual_rates = numbers, usual_rates
+        self.areas.base[:] = renumbered[self.areas.base]
 
-    def without(self, fence: Fence, shapes: Any, saved: Any) -> Annex:
-        """Added ground would cover forbidden areas, so with any, it cannot follow edits."""
-        imprints, placements = shapes
-        if imprints.paved_bounds is not None:
-            return Annex(self._fenced(fence, False))
-        ground = self._fenced(fence, True)
-        if not isinstance(ground, AreaGround):
-            return Annex(ground)
-        annex = Annex(ground, lambda: MeshMason(ground, imprints, placements))
-        if saved is not None:
-            annex.patcher.reinstate(saved)
-        elif any(placement.enabled for placement in placements.values()):
-            annex.patcher.rebuild()
-        return annex
+    def follow(self, touched: list[Any]) -> None:
+        """Cut again the faces that have changed, and those that meet any of the bounds."""
+        self._make_room_for_faces()
+        self.is_dirty.clear()
+        self.dirty.count = 0
+        for bounds in touched:
+            self._touch(extent_grown(as_extent(bounds), 4 * self.carver.reach))
+        if self.changes_seen < self.changes.forgotten:
+            for face in range(max(self.face_count, self.base.face_count)):
+                self._note(face)
+        else:
+            for index in range(
+                self.changes_seen - self.changes.forgotten, self.changes.faces.count
+            ):
+                self._note(self.changes.faces.items[index])
+        self.face_count = max(self.face_count, self.base.face_count)
+        for index in range(self.dirty.count):
+            self._renew(self.dirty.items[index])
+            check_signals()
+        for index in range(self.dirty.count):
+            face = self.dirty.items[index]
+            for edge in range(3 * face, edge_stop(face) if face < self.base.face_count else 0):
+                self._sew(edge)
+        self.changes_seen = self.changes.forgotten + self.changes.faces.count
 
-    def _fenced(self, fence: Fence, is_floor: bool) -> Ground:
-        areas, is_forbidden = split_fence(fence)
-        walls = walls_of(self.floor if is_floor else self._mesh)
-        if len(walls) == 0:
-            return Ground(self.precision, self)
+    @cython.cfunc
+    def _touch(self, extent: Extent) -> cython.void:
+        self.surveyor.collect(extent)
+        for index in range(self.surveyor.nearby.count):
+            self._note(self.surveyor.nearby.items[index])
+            self.carvings[self.surveyor.nearby.items[index]].walls = -1  # unlike any face's
 
-        def is_ground(points: FloatArray) -> BoolArray:
-            is_open = ~is_forbidden[area_numbers(areas, points)]
-            return np.asarray(is_open & (self.faces_at(points, is_floor) != NOWHERE))
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _note(self, face: i32) -> cython.void:
+        if face < self.carvings.shape[0] and not self.is_dirty.has(face):
+            self.is_dirty.mark(face)
+            self.dirty.push(face)
 
-        borders = np.concatenate([borders_of(area) for area in areas])
-        bounds = (*walls.min(axis=(0, 1)), *walls.max(axis=(0, 1)))
-        try:
-            return self._part(triangulate(Outline(within(bounds, borders), is_ground, walls)))
-        except NoGroundError:
-            return Ground(self.precision, self)
+    @cython.cfunc
+    def _renew(self, face: i32) -> cython.void:
+        known = self.carvings[face]
+        if face >= self.base.face_count:
+            self._free(face)
+            return
+        fresh = self._carving_for(face)
+        is_same: Bool = same(fresh.a, known.a) and same(fresh.b, known.b) and same(fresh.c, known.c)
+        is_same = is_same and fresh.walls == known.walls and fresh.anchor == known.anchor
+        if known.count == 0 or not is_same:
+            self._free(face)
+            self.carver.carve(face)
+            self._add_pieces(face, fresh)
 
-    def _part(self, mesh: Triangles) -> Ground:
-        return AreaGround(mesh, self)
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _carving_for(self, face: i32) -> Carving:
+        edge = 3 * face
+        walls: i32 = 0
+        for side in range(3):
+            walls |= (self.base.edges[edge + side].twin == WALL) << side
+        a, b, c = self.base.start(edge), self.base.start(edge + 1), self.base.start(edge + 2)
+        return Carving(a, b, c, walls, self.base.anchor_of(face), 0, 0)
 
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _free(self, face: i32) -> cython.void:
+        piece, count = self.carvings[face].first, self.carvings[face].count
+        for _ in range(count):
+            self.free_pieces.push(piece)
+            self.bases[piece], piece = NOWHERE, self.following[piece]
+        self.carvings[face].count, self.piece_count = 0, self.piece_count - count
+        self.revision += count
 
-def borders_of(area: Area) -> FloatArray:
-    return segments_of(shapely.get_rings(shapely.get_parts(area.shape)))
+    @cython.cfunc
+    def _add_pieces(self, face: i32, carving: Carving) -> cython.void:
+        carver = self.carver
+        self.pieces.count = 0
+        for _ in range(carver.corners.count // 3):
+            self.pieces.push(self._new_piece())
+        carving.first, carving.count = self.pieces.items[0], self.pieces.count
+        self.carvings[face], self.piece_count = carving, self.piece_count + carving.count
+        for local in range(carver.corners.count):
+            edge, twin = self._edge_of(local), carver.twins.items[local]
+            self.mesh.vertices[edge] = Vertex(carver.corner(local), 0, 0, 0, 0)
+            self.mesh.edges[edge] = Edge(
+                edge, WALL if twin == WALL else self._edge_of(twin), INFINITY, 0, 0
+            )
+            self.base_edges[edge] = -1
+        is_crowded: Bool = self.imprints.points.count > 2 * MOST_SEGMENTS_SCANNED
+        for index in range(self.pieces.count):
+            piece = self.pieces.items[index]
+            self.bases[piece], self.following[piece] = (
+                face,
+                self.pieces.items[(index + 1) % self.pieces.count],
+            )
+            self.areas[piece] = self._area_at(Spot(self.mesh.middle(piece), face), is_crowded)
+            for edge in range(3 * piece, 3 * piece if self.survey is None else 3 * piece + 3):
+                self.survey.estimate(
+                    self.base, Spot(self.mesh.start(edge), face), self.landmarks, edge
+                )
+        self._thread_rim(face)
+        self._mark_junctions(carving.walls)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _edge_of(self, local: i32) -> i32:
+        """From the carver's numbering."""
+        return 3 * self.pieces.items[local // 3] + local % 3
+
+    @cython.cfunc
+    def _area_at(self, spot: Spot, is_crowded: Bool) -> i32:
+        if is_crowded:
+            self.imprints.gather(Extent(spot.point, spot.point))
+        height = self.surveyor.footing(spot).height if self.base.is_stacked else 0.0
+        key = self.imprints.last_key_at(Place(spot.point, height))
+        return 0 if key == 0 else self.numbers[key]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _thread_rim(self, face: i32) -> cython.void:
+        """Chain the edges along each side, in order."""
+        self.scratch.count = 0
+        for _ in range(self.carver.sides.count):
+            self.scratch.push(0)
+        for local in range(self.carver.corners.count):
+            if self.carver.twins.items[local] == WALL:
+                self.scratch.items[self.carver.corners.items[local]] = self._edge_of(local)
+        for side in range(3 * face, 3 * face + 3):
+            self.first_rims[side] = -1
+        for number in range(self.scratch.count - 1, -1, -1):
+            edge, side = self.scratch.items[number], 3 * face + self.carver.side_after(number)
+            self.base_edges[edge], self.next_rims[edge] = side, self.first_rims[side]
+            self.first_rims[side] = edge
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _mark_junctions(self, walls: i32) -> cython.void:
+        self.scratch.count = 0
+        for number in range(self.carver.points.count):
+            sides: i32 = self.carver.sides.items[number] if number < self.carver.sides.count else 0
+            is_corner: Bool = sides & (sides - 1) != 0
+            self.scratch.push(3 if is_corner or sides & walls else 0)
+        for local in range(self.carver.corners.count):
+            edge = self._edge_of(local)
+            twin = self.mesh.edges[edge].twin
+            if twin != WALL and self.areas[face_of(edge)] != self.areas[face_of(twin)]:
+                self.scratch.items[self.carver.corners.items[local]] += 1
+        for local in range(self.carver.corners.count):
+            borders = self.scratch.items[self.carver.corners.items[local]]
+            self.mesh.vertices[self._edge_of(local)].juts = borders
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _sew(self, side: i32) -> cython.void:
+        """A short edge is no bottleneck here, and each piece of a bottleneck is one."""
+        portal = self.base.edges[side]
+        self.pieces.count = 0
+        edge: i32 = -1 if portal.twin == WALL else self.first_rims[portal.twin]
+        while edge >= 0:
+            self.pieces.push(edge)
+            edge = self.next_rims[edge]
+        edge = self.first_rims[side]
+        while edge >= 0:
+            twin: i32 = self.pieces.pop() if self.pieces.count > 0 else WALL
+            self.mesh.edges[edge].twin = twin
+            self.mesh.edges[edge].width = -1.0 if twin == WALL else portal.width
+            if twin != WALL:
+                self.mesh.edges[twin].twin, self.mesh.edges[twin].width = edge, portal.width
+            edge = self.next_rims[edge]
+        while self.pieces.count > 0:
+            edge = self.pieces.pop()
+            self.mesh.edges[edge].twin, self.mesh.edges[edge].width = WALL, -1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_whole_portal(self, edge: i32) -> Bool:
+        side = self.base_edges[edge]
+        return side >= 0 and self.first_rims[side] == edge and self.next_rims[edge] < 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def piece_at(self, spot: Spot) -> Spot:
+        """The same point among the pieces of its face."""
+        if not 0 <= spot.cell < self.base.face_count:
+            return Spot(spot.point, NOWHERE)
+        carving = cython.address(self.carvings[spot.cell])
+        piece = carving.first
+        for _ in range(carving.count):
+            onward = self._step_toward(piece, spot.point)
+            if onward == piece:
+                return Spot(spot.point, piece)
+            piece = onward
+        # The walk has gone round in a circle.
+        nearest, least = piece, INFINITY
+        for _ in range(carving.count):
+            miss = distance(self.mesh.nearest_in_face(piece, spot.point), spot.point)
+            if miss < least:
+                nearest, least = piece, miss
+            piece = self.following[piece]
+        return Spot(spot.point, nearest)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _step_toward(self, piece: i32, point: Vec) -> i32:
+        for edge in range(3 * piece, 3 * piece + 3):
+            start, end = self.mesh.vertices[edge].point, self.mesh.vertices[next_edge(edge)].point
+            slack = self.mesh.tolerance * rough_norm(sub(end, start))
+            if self.base_edges[edge] < 0 and orient(start, end, point) < -slack:
+                return face_of(self.mesh.edges[edge].twin)
+        return piece
+
+    @cython.cfunc
+    def _make_room_for_faces(self) -> cython.void:
+        if self.base.face_count > self.carvings.shape[0]:
+            self.carvings = enlarged(self.carvings.base, self.base.face_count)
+            self.first_rims = enlarged(self.first_rims.base, 3 * self.carvings.shape[0])
+            self.is_dirty.fit(self.carvings.shape[0])
+
+    @cython.cfunc
+    def _new_piece(self) -> i32:
+        if self.free_pieces.count > 0:
+            return self.free_pieces.pop()
+        if self.mesh.face_count == self.bases.shape[0]:
+            self._grow(self.base.face_count + self.mesh.face_count * 5 // 4)
+        self.mesh.face_count += 1
+        self.mesh.vertex_count += 3
+        return self.mesh.face_count - 1
+
+    @cython.cfunc
+    def _grow(self, count: i64) -> cython.void:
+        self.bases = enlarged(self.bases.base, count)
+        count = self.bases.shape[0]
+        self.areas, self.following = (
+            enlarged(self.areas.base, count),
+            enlarged(self.following.base, count),
+        )
+        self.base_edges = enlarged(self.base_edges.base, 3 * count)
+        self.next_rims = enlarged(self.next_rims.base, 3 * count)
+        self.mesh.edges = enlarged(self.mesh.edges.base, 3 * count)
+        self.mesh.vertices = enlarged(self.mesh.vertices.base, 3 * count)
+        if self.survey is not None:
+            self.landmarks.steps = enlarged(self.landmarks.steps.base, 3 * count * LANDMARK_COUNT)
+            self.landmarks.blurs = enlarged(self.landmarks.blurs.base, 3 * count)

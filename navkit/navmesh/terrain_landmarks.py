@@ -6,7 +6,7 @@ import numpy as np
 if not cython.compiled:
     from navkit.geometry.vectors import clamp, distance
     from navkit.native import INFINITY, check_signals, f64, i32, i64
-    from navkit.navmesh.pieces import Overlay
+    from navkit.navmesh.overlay import Overlay
     from navkit.navmesh.placement import SMALL_MAP
     from navkit.navmesh.terrain_search import TerrainSearch
     from navkit.navmesh.toll import Toll

@@ -11,7 +11,7 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, f64, i32
     from navkit.navmesh.funnel import Funnel
     from navkit.navmesh.nearest import clear_point_of_face
-    from navkit.navmesh.pieces import Overlay
+    from navkit.navmesh.overlay import Overlay
     from navkit.navmesh.records import (
         MEASURING,
         NO_STEP,

@@ -88,7 +88,7 @@ class TerrainSearch(BestFirst):
         self.goal_rank, self.rank_mask = self.base.ranks[self.toll.overlay.bases[goal.cell]], -1
         self.width, self.weight = self.mesh.least_width(options.radius), options.weight * GREED
         paving = self.walk_bounds.landmarks.paving
-        is_surveyed: Bool = self.toll.overlay.survey is not None and paving.low.x > paving.high.x
+        is_surveyed: Bool = self.toll.overlay.is_guided and paving.low.x > paving.high.x
         self.trusts_costs = is_surveyed and self.toll.share >= 0.8 * self.toll.tariff.least
         self.walk_bounds.forget()
         self.cost_bounds.forget()

@@ -6,7 +6,7 @@ if not cython.compiled:
     from navkit.geometry.records import Strip, Vec
     from navkit.geometry.sweeps import strip_coordinates, strip_round
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
-    from navkit.navmesh.pieces import Overlay
+    from navkit.navmesh.overlay import Overlay
     from navkit.navmesh.records import WALL
     from navkit.navmesh.survey import MeshSurveyor
     from navkit.navmesh.triangles import Triangles, face_of

@@ -214,6 +214,7 @@ class Decoder:
             job = Job(self._workings.scheduler, work, priority, on_done, on_done is None)
             job._number = whole(entry["id"], 1, submitted, "a job's id")
             job._round = whole(entry["round"], 0, round, "a job's turn")
+            job._edits_before = whole(entry["edits_before"], 0, LAST_ID, "a count")
             entries[job.id] = job, work, priority, on_done
         queue = sorted(
             (float(key), whole(id, 1, submitted, "a job's id")) for key, id in saved["queue"]

@@ -182,6 +182,7 @@ class Encoder:
                     "id": job.id,
                     "priority": float(priority),
                     "round": job._round,
+                    "edits_before": job._edits_before,
                     **saved,
                 }
         return {

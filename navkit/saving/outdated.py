@@ -83,7 +83,7 @@ def keep_what_was_given(document: Document, up: int) -> Any:
         "links": [],
     }
     jobs = [
-        job | {"bookmark": UNSTARTED[job["kind"]]}
+        job | {"bookmark": UNSTARTED[job["kind"]], "edits_before": 0}
         for job in agenda["jobs"]
         if job["kind"] != "agents"
     ]

@@ -28,10 +28,21 @@ class Work(Protocol[Result_co]):
         """Give back any scratch space. If it is run again, it starts over."""
 
 
+class Host(Protocol):
+    """Whatever the jobs work on, which has edits of its own to make."""
+
+    turn: Turn
+    is_world_working: bool
+
+    def settle(self) -> None:
+        """Called whenever a job is about to work."""
+
+
 class Job(Generic[Result_co]):
     """A request that ticks are working on."""
 
     __slots__ = (
+        "_edits_before",
         "_error",
         "_is_capped",
         "_number",
@@ -58,6 +69,7 @@ class Job(Generic[Result_co]):
         self._is_capped = is_capped
         self._error: Exception | None = None
         self._number, self._round = scheduler.submitted, scheduler.round
+        self._edits_before = 0
 
     @property
     def id(self) -> int:
@@ -112,7 +124,8 @@ class Job(Generic[Result_co]):
         work, on_done = self._work, self._on_done
         if work is None:
             return
-        self._scheduler.get_ready()
+        host = self._scheduler.host
+        host.settle()
         try:
             if budget is not None and not work.run(budget):
                 return
@@ -121,7 +134,11 @@ class Job(Generic[Result_co]):
             self._error = error
         self._end(work)
         if on_done is not None:
-            on_done(self)
+            was_working, host.is_world_working = host.is_world_working, not self._is_capped
+            try:
+                on_done(self)
+            finally:
+                host.is_world_working = was_working
 
     def _end(self, work: Work[Result_co]) -> None:
         self._work = self._on_done = None
@@ -151,9 +168,8 @@ class Agenda(NamedTuple):
 class Scheduler:
     """Higher priority first, and first come first served among equals."""
 
-    def __init__(self, get_ready: Callable[[], None], turn: Turn | None = None) -> None:
-        """`get_ready` is called whenever a job is about to work."""
-        self.get_ready, self.turn = get_ready, turn or Turn()
+    def __init__(self, host: Host) -> None:
+        self.host, self.turn = host, host.turn
         self.submitted = 0
         self.round = 0
         self._unfinished: OrderedDict[int, Job[Any]] = OrderedDict()  # oldest first
@@ -219,11 +235,17 @@ class Scheduler:
             self._queue = [entry for entry in self._queue if entry[1] in self._unfinished]
             heapq.heapify(self._queue)
 
-    def run(self, budget: Budget, most_finished: float) -> None:
-        """Does at least one slice. A callback's exception comes out; the rest keep their turn."""
+    def run(self, budget: Budget, most_finished: float, answerable: Callable[[], float]) -> None:
+        """Does at least one slice. A callback's exception comes out; the rest keep their turn.
+
+        A capped job waits unless its count of earlier edits is below what `answerable` gives.
+        """
         self.round += 1
         while self._unfinished and (most_finished > 0 or self._uncapped):
             job = self._next_job() if most_finished > 0 else self._uncapped[0]
+            if job._is_capped and job._edits_before >= answerable():
+                most_finished = 0
+                continue
             job._advance(budget)
             most_finished -= job._is_capped
             if not (job.done and budget.remains()):

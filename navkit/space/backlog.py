@@ -1,5 +1,6 @@
 """The edits that a game has made, and that the ground has yet to follow."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,10 +16,16 @@ Edit = tuple[int, Placement | None]
 UNDER_WAY = 0  # among those that are awaited, the key of the shape in transition
 
 
+# Requests wait for all edits, but after this many ticks only for those that came before them.
+MOST_TICKS_AWAITED = 16
+
+
 class BacklogMark(NamedTuple):
     queue: tuple[Edit, ...]
     recent: tuple[Edit, ...]
-    due: int
+    numbers: tuple[tuple[int, int], ...]
+    edit_count: int
+    ticks_behind: int
 
 
 class Backlog:
@@ -30,7 +37,9 @@ class Backlog:
         self.recent: list[Edit] = []  # since they were last merged
         self._latest: dict[int, Placement | None] = {}  # of those
         self.awaited = Imprints(bounds)  # the queue's shapes, for agents to keep out of
-        self.due = 0  # how many more must be done before requests get a turn
+        self.count = 0  # of all that have been added
+        self._numbers: OrderedDict[int, int] = OrderedDict()  # by key: its earliest that waits
+        self._ticks_behind = 0
 
     def __len__(self) -> int:
         return len(self._queue) + len(self._latest) + (self._groundwork.transition is not None)
@@ -38,6 +47,19 @@ class Backlog:
     def add(self, key: int, placement: Placement | None) -> None:
         self.recent.append((key, placement))
         self._latest[key] = placement
+        self.count += 1
+        self._numbers.setdefault(key, self.count)
+
+    def note_tick(self) -> None:
+        self._ticks_behind += len(self) > 0
+
+    def answerable(self) -> float:
+        """A request may be answered if `count` was below this when it was made."""
+        if not self._numbers:
+            return math.inf
+        if self._ticks_behind < MOST_TICKS_AWAITED:
+            return 0
+        return next(iter(self._numbers.values()))
 
     def placement(self, key: int) -> Placement | None:
         """As the game has left it."""
@@ -62,18 +84,11 @@ class Backlog:
             yield from list(self._queue.items())[count:]
         yield from self.recent[max(count - len(self._queue), 0) :]
 
-    def drop(self, count: int) -> None:
-        """The first of `edits_from`, which have been made some other way."""
-        queue, recent, _ = self.mark()
-        self.return_to(BacklogMark(queue[count:], recent[max(count - len(queue), 0) :], 0))
-
     def merge(self) -> None:
         for key, placement in self._latest.items():
             self._queue[key] = placement
             self._await(key, placement)
         self.recent, self._latest = [], {}
-        # Twice, for a request that is made while these are under way.
-        self.due = self.due or 2 * len(self)
 
     def take_stage(self) -> None:
         """Of what has been merged."""
@@ -84,11 +99,14 @@ class Backlog:
             del self._queue[key]
             self.awaited.discard(key)
             self._await_transition()
+            self._numbers[UNDER_WAY] = self._numbers.pop(key)
+            self._numbers.move_to_end(UNDER_WAY, last=False)
         else:
             groundwork.go_on()
         if groundwork.transition is None:
             self.awaited.discard(UNDER_WAY)
-            self.due = max(self.due - 1, 0) if self._queue else 0
+            del self._numbers[UNDER_WAY]
+            self._ticks_behind *= len(self._queue) > 0
 
     def _await(self, key: int, placement: Placement | None) -> None:
         closes = placement is not None and placement.kind != PAVED
@@ -99,13 +117,15 @@ class Backlog:
             self._await(UNDER_WAY, self._groundwork.transition.placement)
 
     def mark(self) -> BacklogMark:
-        return BacklogMark(tuple(self._queue.items()), tuple(self.recent), self.due)
+        queue, numbers = tuple(self._queue.items()), tuple(self._numbers.items())
+        return BacklogMark(queue, tuple(self.recent), numbers, self.count, self._ticks_behind)
 
     def return_to(self, mark: BacklogMark) -> None:
         """The groundwork must be there already."""
         for key in (UNDER_WAY, *self._queue):
             self.awaited.discard(key)
-        self._queue, self.due = OrderedDict(mark.queue), mark.due
+        self._queue, self._numbers = OrderedDict(mark.queue), OrderedDict(mark.numbers)
+        self.count, self._ticks_behind = mark.edit_count, mark.ticks_behind
         self.recent, self._latest = list(mark.recent), dict(mark.recent)
         for key, placement in mark.queue:
             self._await(key, placement)

@@ -76,7 +76,7 @@ class Ground:
     def keep(self) -> cython.void:
         """A world walks on this ground, which should therefore follow the map's edits."""
         if self.whole is not None:
-            self.whole.terrain().keep(self)
+            self.whole.terrain().annexes.keep(self)
 
     def has_cells(self, cells: Any) -> bool:
         search: PathSearch = self.borrow_search()

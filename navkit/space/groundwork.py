@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 from navkit._kernels import Ground, Imprints, Queries
 from navkit.geometry.prisms import height_band
 from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round
+from navkit.space.gate import let_ctrl_c_through
 from navkit.space.links import Link
 from navkit.space.masons import Mason, Patcher
 from navkit.space.records import CLOSES, OPENS, PAVED
 from navkit.space.terrain import Terrain, TerrainState
+from navkit.space.watchers import Notice
 
 # The pieces of a shape that is being laid have keys from here up, and so count as the newest.
 # Those of one that is being lifted count down from -1.
 FIRST_PIECE = (1 << 62) + 1
 
-Change = tuple[Bounds, int]
-"""Where something has happened, and whether it `CLOSES` or `OPENS` ground."""
+
+def standing(placement: Placement | None) -> Placement | None:
+    return placement if placement and placement.enabled else None
 
 
 class Step(NamedTuple):
@@ -73,12 +76,29 @@ class Groundwork:
         self.transition: Transition | None = None
         self.is_sliced = False  # other work may come between the stages
         self.revision = Revision()
-        self.changes: list[Change] | None = None  # they are noted once somebody watches
+        self.notices: list[Notice] | None = None  # they are noted once somebody watches
         self._steps: list[Step] = []
 
     @functools.cached_property
     def mason(self) -> Mason:
         return self._hire(self)
+
+    def make(self, key: int, placement: Placement | None) -> None:
+        """All the stages of one edit. If that fails, nothing changes."""
+        revision = self.revision
+        self.begin(key, placement)
+        if self.transition is not None:
+            mark = self.mark()._replace(revision=revision, transition=None)
+            try:
+                self.end_transition()
+            except BaseException:
+                self.return_to(mark)
+                raise
+
+    def end_transition(self) -> None:
+        while self.transition is not None:
+            self.go_on()
+            let_ctrl_c_through()
 
     def begin(self, key: int, placement: Placement | None) -> None:
         """The first stage of adding a shape, changing it or, with None, taking it away."""
@@ -88,9 +108,9 @@ class Groundwork:
         """The next stage of the transition."""
         self._take_stage(self._go_on, self.transition)
 
-    def amend(self, patcher: Patcher, patch: Any, change: Change) -> None:
-        """Change the ground itself, by swapping in a patch."""
-        self._take_stage(self._amend, patcher, patch, change)
+    def amend(self, patcher: Patcher, patch: Any, notice: Notice) -> None:
+        """Notice the ground itself, by swapping in a patch."""
+        self._take_stage(self._amend, patcher, patch, notice)
 
     def _take_stage(self, stage: Callable[..., Transition | None], *arguments: Any) -> None:
         """If it fails, nothing changes."""
@@ -109,8 +129,7 @@ class Groundwork:
 
     def _begin(self, key: int, placement: Placement | None) -> Transition | None:
         before = self.laid.get(key)
-        lifted = before if before and before.enabled else None
-        laid = placement if placement and placement.enabled else None
+        lifted, laid = standing(before), standing(placement)
         if lifted == laid:
             self._set(key, placement)
         elif self._is_large(lifted) or self._is_large(laid):
@@ -146,11 +165,11 @@ class Groundwork:
             self._set(FIRST_PIECE + number, None)
         return None
 
-    def _amend(self, patcher: Patcher, patch: Any, change: Change) -> Transition | None:
+    def _amend(self, patcher: Patcher, patch: Any, notice: Notice) -> Transition | None:
         self._steps.append(Step(None, None, [(patcher, patcher.swap(patch))]))
-        self._mend(self.terrain.followers(), change[0])
-        if self.changes is not None:
-            self.changes.append(change)
+        self._mend(self.terrain.annexes.followers(), notice[0])
+        if self.notices is not None:
+            self.notices.append(notice)
         return self.transition
 
     def _is_large(self, placement: Placement | None) -> bool:
@@ -163,14 +182,14 @@ class Groundwork:
 
     def _replace(self, key: int, lifted: Placement | None, placement: Placement | None) -> None:
         self._set(key, placement)
-        laid = placement if placement and placement.enabled else None
+        laid = standing(placement)
         bounds = functools.reduce(bounds_round, [one.bounds for one in (lifted, laid) if one])
         paves = laid is not None and laid.kind == PAVED
-        self._mend([self.mason, *self.terrain.followers(paves)], bounds)
-        if self.changes is not None and lifted:
-            self.changes.append((self.mason.reach(lifted), OPENS))
-        if self.changes is not None and laid:
-            self.changes.append((self.mason.reach(laid), OPENS if paves else CLOSES))
+        self._mend([self.mason, *self.terrain.annexes.followers(paves)], bounds)
+        if self.notices is not None and lifted:
+            self.notices.append((self.mason.reach(lifted), OPENS))
+        if self.notices is not None and laid:
+            self.notices.append((self.mason.reach(laid), OPENS if paves else CLOSES))
 
     def _mend(self, patchers: list[Patcher], bounds: Bounds) -> None:
         for patcher in patchers:
@@ -228,5 +247,5 @@ class Groundwork:
             self.terrain.return_to(mark.terrain)
             self.forget_tariff()
         else:
-            self.terrain.kept = mark.terrain.kept
+            self.terrain.annexes.kept = mark.terrain.kept
         return differs

@@ -7,10 +7,17 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList, as_vecs, doubled, zeroed
     from navkit.geometry.contours import Contour
-    from navkit.geometry.extents import extent_holds, extent_with, no_extent
+    from navkit.geometry.extents import (
+        extent_grown,
+        extent_holds,
+        extent_round,
+        extent_with,
+        extents_meet,
+        no_extent,
+    )
     from navkit.geometry.quadtree import Quadtree
     from navkit.geometry.records import Extent, Place, Vec, VecArray
-    from navkit.geometry.vectors import add, orient
+    from navkit.geometry.vectors import add, orient, segments_gap_squared
     from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
     from navkit.space.records import OBSTRUCTED, PAVED, UNSTAMPED, Imprint, ImprintArray
 
@@ -149,6 +156,30 @@ class Imprints:
                 if kind == OBSTRUCTED:
                     break
         return kind
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def buries(self, start: Vec, end: Vec, depth: f64) -> Bool:
+        """Likewise. Whether all of the segment is at least that deep in one obstacle."""
+        for index in range(self.near_count):
+            is_over: Bool = self.near[index].kind == OBSTRUCTED and self.covers(index, start)
+            if is_over and not self._borders_on(index, start, end, depth):
+                return True
+        return False
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _borders_on(self, index: i32, start: Vec, end: Vec, reach: f64) -> Bool:
+        around = extent_grown(extent_round(start, end), reach)
+        for first in range(self.near[index].first, self.near[index].first_line, 2):
+            a, b = self.points.items[first], self.points.items[first + 1]
+            is_near: Bool = extents_meet(around, extent_round(a, b))
+            if is_near and segments_gap_squared(a, b, start, end) <= reach * reach:
+                return True
+        return False
 
     @cython.cfunc
     @cython.nogil

@@ -1,10 +1,7 @@
 """What a kind of map does for the edits that are made to it."""
 
-import functools
-from collections.abc import Callable
 from typing import Any, Protocol
 
-from navkit._kernels import Ground
 from navkit.space.footprints import Bounds, Placement
 
 
@@ -30,14 +27,3 @@ class Mason(Patcher, Protocol):
 
     def is_large(self, placement: Placement, is_sliced: bool) -> bool:
         """Whether laying or lifting it is better done in halves."""
-
-
-class Annex:
-    """Another ground, derived from a map's own. With a patcher it can follow the map's edits."""
-
-    def __init__(self, ground: Ground, hire: Callable[[], Patcher] | None = None) -> None:
-        self.ground, self._hire, self.can_follow = ground, hire, hire is not None
-
-    @functools.cached_property
-    def patcher(self) -> Any:
-        return self._hire and self._hire()

@@ -4,19 +4,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from navkit._kernels import as_flag
+from navkit.space.annexes import MOST_ANNEXES
 from navkit.space.archive import Document, require, whole
-from navkit.space.backlog import BacklogMark
+from navkit.space.backlog import UNDER_WAY, BacklogMark
 from navkit.space.editor import Editor
 from navkit.space.footprints import MOST_SEGMENTS, Placement
 from navkit.space.groundwork import FIRST_PIECE, Groundwork, Transition
 from navkit.space.saved_parts import LAST_ID, describe_shape, read_placement
-from navkit.space.terrain import MOST_ANNEXES, Terrain
+from navkit.space.terrain import Terrain
 
 
 def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document:
     """`placements` are the shapes as the game has left them, which are saved anyway."""
     laid, transition, terrain = editor.groundwork.laid, editor.groundwork.transition, editor.terrain
-    queue, recent, due = editor.backlog.mark()
+    queue, recent, numbers, count, ticks_behind = editor.backlog.mark()
     keys = sorted(
         key for key in laid.keys() | placements.keys() if laid.get(key) != placements.get(key)
     )
@@ -30,12 +31,13 @@ def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document
             transition.laid_count,
             transition.unlifted_count,
         ),
-        "due": due,
+        "numbers": numbers,
+        "counts": (count, ticks_behind),
         "defers": editor.defers,
     }
     annexes = [
         ([(area.id, flag) for area, flag in fence], annex.patcher.describe(), is_kept)
-        for fence, annex, is_kept in terrain.following()
+        for fence, annex, is_kept in terrain.annexes.following()
     ]
     return {"backlog": backlog, "annexes": annexes, "surveyed": terrain.surveyed}
 
@@ -66,7 +68,11 @@ def read_backlog(editor: Editor, saved: Document) -> None:
         require(key > 0 and (unlaid or unlifted), "an edit")
     _check_pieces(groundwork, editor.last_id)
     queue, recent = (read(saved[name], 1, editor.last_id) for name in ("queue", "recent"))
-    editor.backlog.return_to(BacklogMark(queue, recent, whole(saved["due"], 0, LAST_ID, "a count")))
+    count, ticks_behind = (whole(number, 0, LAST_ID, "a count") for number in saved["counts"])
+    numbers = tuple((key, whole(number, 1, count, "an edit")) for key, number in saved["numbers"])
+    keys = {key for key, _ in queue + recent} | ({UNDER_WAY} if groundwork.transition else set())
+    require(dict(numbers).keys() == keys, "an edit")
+    editor.backlog.return_to(BacklogMark(queue, recent, numbers, count, ticks_behind))
     require(editor.backlog.placements().keys() == wanted.keys(), "an edit")
     editor.defers = as_flag(saved["defers"], "a flag")
     editor.note_backlog()
@@ -97,4 +103,4 @@ def read_annexes(terrain: Terrain, tables: Document) -> None:
         fence = tuple((areas[id], bool(flag)) for id, flag in entries)
         annex = terrain.new_annex(fence, saved)
         require(annex.can_follow, "a mesh")
-        terrain.adopt(fence, annex, is_kept)
+        terrain.annexes.adopt(fence, annex, is_kept)

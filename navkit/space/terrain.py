@@ -3,7 +3,7 @@
 import math
 import reprlib
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,17 +11,10 @@ import shapely
 
 from navkit._kernels import Ground, Tariff
 from navkit.errors import InputError
-from navkit.geometry.arguments import BoolArray
+from navkit.space.annexes import Annex, Annexes, Fence
 from navkit.space.areas import Area, as_cost
-from navkit.space.footprints import bounds_meet
-from navkit.space.masons import Annex, Patcher
 
-# Each set of forbidden areas has a ground of its own, which is as large as the map's.
-MOST_ANNEXES = 16
 MOST_TARIFFS = 256
-
-Fence = tuple[tuple[Area, bool], ...]
-"""The forbidden areas, marked true, and the later ones that may leave part of those open."""
 
 
 class TerrainState(NamedTuple):
@@ -36,23 +29,16 @@ class TerrainState(NamedTuple):
 
 
 class Terrain:
-    """An annex that has followed edits differs in its faces from one that is made afresh.
-
-    So once a world watches the map, only those that worlds have asked to `keep` follow. They are
-    part of the map's state. The casual ones, which queries have made, last until the next edit.
-    A mark shares these dictionaries, so an edit replaces them.
-    """
+    """A mark shares its dictionaries, so an edit replaces those whose entries it outdates."""
 
     def __init__(self, ground: Ground) -> None:
         self.areas: list[Area] = []
         self.names: set[str] = set()  # of the areas that it has ever had
         self.surveyed = 0  # this many of the first areas guide searches by their costs
         self.shapes: Any = None  # the imprints and the placements that are laid on the ground
-        self.kept: dict[Fence, Annex] = {}
+        self.annexes = Annexes()
         self._ground = ground
         self._undone_names: set[str] = set()  # paths and other worlds may still have these
-        self._casual: dict[Fence, Annex] = {}
-        self._is_watched = False
         self._charts: dict[Ground, Any] = {}
         self._forget_areas()
         ground.terrain = weakref.ref(self)
@@ -65,17 +51,19 @@ class Terrain:
     def add(self, area: Area, is_in_play: bool) -> None:
         self.areas.append(area)
         self.names.add(area.name)
-        self._follow_area(area, self.surveyed if is_in_play else len(self.areas))
+        self._follow_area(area, is_in_play)
 
     def remove(self, area: Area, is_in_play: bool) -> None:
-        surveyed = self.surveyed if self.areas.index(area) >= self.surveyed else 0
+        if is_in_play and self.areas.index(area) < self.surveyed:
+            self.surveyed = 0  # the charts notice that by themselves
         self.areas.remove(area)
-        self._follow_area(area, surveyed if is_in_play else len(self.areas))
+        self._follow_area(area, is_in_play)
 
-    def _follow_area(self, area: Area, surveyed: int) -> None:
+    def _follow_area(self, area: Area, is_in_play: bool) -> None:
         self._forget_areas()
-        self._drop_annexes(lambda fence, _: _bears_on(area, fence))
-        self.survey(surveyed)
+        self.annexes.follow_area(area)
+        if not is_in_play:
+            self.survey(len(self.areas))
 
     def survey(self, count: int) -> bool:
         """Returns whether that is a change."""
@@ -85,50 +73,16 @@ class Terrain:
         return True
 
     def keep_only_for_worlds(self) -> None:
-        self._is_watched = True
-        if self._casual:
-            self._drop_outdated(False)
+        self.annexes.is_watched = True
+        if self.annexes.casual:
+            self.annexes.casual = {}
             self._forget_areas()
 
-    def keep(self, ground: Ground) -> None:
-        for fence, annex in self._casual.items():
-            if annex.ground is ground and annex.can_follow and fence not in self.kept:
-                self.kept = dict([*self.kept.items(), (fence, annex)][-MOST_ANNEXES:])
-
-    def followers(self, paves: bool = False) -> list[Patcher]:
-        """Of the edit that is being made. The other annexes are dropped."""
-        if not (self.kept or self._casual):
-            return []
-        self._drop_outdated(paves)
-        return [annex.patcher for annex in (self._casual | self.kept).values()]
-
-    def following(self) -> list[tuple[Fence, Annex, bool]]:
-        """The annexes that the next edit would mend, and whether each is kept."""
-        casual = {} if self._is_watched else self._casual
-        annexes = (casual | self.kept).items()
-        return [(fence, one, fence in self.kept) for fence, one in annexes if one.can_follow]
-
-    def adopt(self, fence: Fence, annex: Annex, is_kept: bool) -> None:
-        (self.kept if is_kept else self._casual)[fence] = annex
-
-    def _drop_outdated(self, paves: bool) -> None:
-        if self._is_watched:
-            self._casual = {}
-        self._drop_annexes(lambda _, annex: paves or not annex.can_follow)
-
-    def _drop_annexes(self, is_dropped: Callable[[Fence, Annex], bool]) -> None:
-        self.kept, self._casual = (
-            {fence: annex for fence, annex in annexes.items() if not is_dropped(fence, annex)}
-            for annexes in (self.kept, self._casual)
-        )
-        left = {self._ground, *(annex.ground for annex in (self._casual | self.kept).values())}
-        self._charts = {ground: chart for ground, chart in self._charts.items() if ground in left}
-
     def follow_ground(self) -> None:
-        """After any change."""
-        if self._is_watched and self._casual:
-            self._drop_outdated(False)
-        if self.areas:
+        """After any change, and after the annexes have followed it."""
+        if self.areas or self._charts:
+            left = {self._ground, *self.annexes.grounds()}
+            self._charts = {key: chart for key, chart in self._charts.items() if key in left}
             self._tariffs = {}
 
     @property
@@ -141,13 +95,9 @@ class Terrain:
         return self._frozen
 
     def state(self) -> TerrainState:
+        kept, casual = self.annexes.kept, self.annexes.casual
         return TerrainState(
-            *self._frozen_parts(),
-            self.surveyed,
-            self._tariffs,
-            self.kept,
-            self._casual,
-            self._charts,
+            *self._frozen_parts(), self.surveyed, self._tariffs, kept, casual, self._charts
         )
 
     def return_to(self, state: TerrainState) -> None:
@@ -160,7 +110,8 @@ class Terrain:
             self.areas, self.names = list(state.areas), set(state.names)
             self._fences, self._charts, self.surveyed = {}, state.charts, state.surveyed
         self._frozen = state.areas, state.names
-        self._tariffs, self.kept, self._casual = state.tariffs, state.kept, state.casual
+        self._tariffs = state.tariffs
+        self.annexes.kept, self.annexes.casual = state.kept, state.casual
         for chart in state.charts.values():
             if chart is not None:
                 chart.follow(state.areas)
@@ -182,6 +133,7 @@ class Terrain:
         return tariff
 
     def ground_for(self, costs: Mapping[str, float] | None, is_wide: bool) -> Ground:
+        """That of the tariff. Only a grid has another for wide bodies."""
         return self._ground_left_by(self._rates(self._checked(costs)))
 
     def _checked(self, costs: Mapping[str, float] | None) -> dict[str, float]:
@@ -228,34 +180,9 @@ class Terrain:
         return self._fences[key]
 
     def _annex(self, fence: Fence) -> Annex:
-        annex = self.kept.get(fence) or self._casual.get(fence)
-        if annex is None:
-            annex = self.new_annex(fence, None)
-            if len(self._casual) >= MOST_ANNEXES:
-                self._casual = {}
-                self._drop_annexes(lambda *_: False)
-            self._casual[fence] = annex
-        return annex
+        return self.annexes.get(fence, self.new_annex)
 
     def new_annex(self, fence: Fence, saved: Any) -> Annex:
         """`saved` is None, or what its patcher has described."""
         annex: Annex = self._ground.without(fence, self.shapes, saved)
         return annex
-
-
-def _bears_on(area: Area, fence: Fence) -> bool:
-    """Whether tables of costs that had this fence may have another once the area comes or goes."""
-    return any(
-        area.cost == math.inf or area.name == other.name or _may_overlap(area, other)
-        for other, is_forbidden in fence
-        if is_forbidden
-    )
-
-
-def _may_overlap(area: Area, other: Area) -> bool:
-    return bounds_meet(*shapely.bounds([area.shape, other.shape]).tolist())
-
-
-def split_fence(fence: Fence) -> tuple[list[Area], BoolArray]:
-    """Its areas, and which are forbidden, counted from 1."""
-    return [area for area, _ in fence], np.array([False, *(flag for _, flag in fence)])

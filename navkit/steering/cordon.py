@@ -4,8 +4,12 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.extents import extent_grown, extent_round
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import same, segment_distance_squared, straddles
+    from navkit.geometry.records import Place, Vec
+    from navkit.geometry.vectors import (
+        same,
+        segment_distance_squared,
+        segments_gap_squared,
+    )
     from navkit.native import Bool, f64
     from navkit.space.imprints import Imprints
     from navkit.steering.records import ON_LINK, TraitsArray, WalkerArray
@@ -30,25 +34,25 @@ class Cordon:
         for slot in range(self.walkers.shape[0]):
             before, walker = self.walkers[slot], cython.address(self.roster.walkers[slot])
             is_on_foot: Bool = ON_LINK not in (before.state, walker.state)
-            if is_on_foot and self._runs_in(before.position, walker.position, walker.radius):
+            start = Place(before.position, self.traits[slot].footing.height)
+            if is_on_foot and self._runs_in(start, walker.position, walker.radius):
                 walker.position, walker.velocity = before.position, Vec(0, 0)
                 walker.located, walker.cell, walker.room = before.located, before.cell, before.room
                 self.roster.traits[slot].footing = self.traits[slot].footing
                 self.roster.wake(slot)
 
     @cython.cfunc
-    def _runs_in(self, start: Vec, end: Vec, radius: f64) -> Bool:
+    def _runs_in(self, place: Place, end: Vec, radius: f64) -> Bool:
+        start = place.point
         if same(start, end):
             return False
         self.awaited.gather(extent_grown(extent_round(start, end), radius))
-        for first in range(0, self.awaited.points.count, 2):
-            a, b = self.awaited.points.items[first], self.awaited.points.items[first + 1]
-            gap = min(segment_distance_squared(a, b, start), radius * radius)
-            passing = min(
-                segment_distance_squared(a, b, end),
-                segment_distance_squared(start, end, a),
-                segment_distance_squared(start, end, b),
-            )
-            if passing < gap or (straddles(a, b, start, end, 0) and straddles(start, end, a, b, 0)):
-                return True
+        if self.roster.ground.is_stacked:
+            self.awaited.keep_between(place.height, place.height)
+        for index in range(self.awaited.near_count):
+            for first in range(self.awaited.near[index].first, self.awaited.near[index].stop, 2):
+                a, b = self.awaited.points.items[first], self.awaited.points.items[first + 1]
+                gap = min(segment_distance_squared(a, b, start), radius * radius)
+                if segments_gap_squared(a, b, start, end) < gap:
+                    return True
         return False

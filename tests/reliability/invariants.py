@@ -56,7 +56,7 @@ class Referee:
 
     def check_answer(self, job):
         self._has_called_back = True
-        if job.id in self.game.asked:
+        if job.id in self.game.asked and not self.game.map._ground.has_backlog:
             ends, options = self.game.asked[job.id]
             self._check_path(self.fresh_map(), job.result(), ends, options)
 

@@ -2,6 +2,7 @@ import itertools
 
 import pytest
 
+import navkit
 from navkit import CancelledError, InputError, NavkitError, World
 from navkit._kernels import Budget
 from navkit.scheduler.jobs import MOST_STARTED, Scheduler
@@ -157,25 +158,25 @@ class Chore:
 
 
 def test_raising_job_loses_no_other():
-    scheduler, holding = Scheduler(lambda: None), set()
+    scheduler, holding = Scheduler(World(navkit.Grid([[1]])).map._editor), set()
     broken, sound = (
         scheduler.submit(Chore(1, holding, KeyError("boom"))),
         scheduler.submit(Chore(1, holding)),
     )
-    scheduler.run(Budget(), 10)
+    scheduler.run(Budget(), 10, lambda: 1)
     assert (broken.done, sound.done, sound.result(), holding) == (True, True, "done", set())
     with pytest.raises(KeyError, match="boom"):
         broken.result()
 
 
 def test_few_jobs_hold_scratch_space_at_once():
-    scheduler, holding, jobs = Scheduler(lambda: None), set(), []
+    scheduler, holding, jobs = Scheduler(World(navkit.Grid([[1]])).map._editor), set(), []
     for priority in itertools.islice(itertools.cycle(range(23)), 200):
         jobs.append(scheduler.submit(Chore(4, holding), priority))
-        scheduler.run(Budget(), 10)
+        scheduler.run(Budget(), 10, lambda: 1)
         assert len(holding) <= MOST_STARTED
     while scheduler:
-        scheduler.run(Budget(), 10)
+        scheduler.run(Budget(), 10, lambda: 1)
     assert all(job.done for job in jobs)
 
 

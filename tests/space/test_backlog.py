@@ -1,5 +1,6 @@
 """Edits that wait for a tick: merged, laid in pieces, previewed, saved and kept clear of."""
 
+import copy
 import math
 
 import numpy as np
@@ -166,3 +167,66 @@ def test_queries_snapshots_and_rollbacks_in_mid_edit_change_nothing(kind, radius
         play(quiet, tick), play(busy, tick)
         assert quiet.checksum() == busy.checksum()
     assert quiet.map.find_path(START, GOAL).points == busy.map.find_path(START, GOAL).points
+
+
+def test_a_request_waits_for_a_second_burst_of_edits():
+    world = in_play("mesh")
+    for burst in crates(100), [*crates(90), LONG_WALLS["band"]]:
+        world.tick(work=1, dt=0)
+        for shape in burst:
+            world.map.add_obstacle(shape)
+    job = world.request_path(START, GOAL)
+    ticks_to_settle(world)
+    assert not job.result()
+
+
+def test_a_callback_sees_its_own_edit_which_otherwise_waits():
+    world, answers = in_play("mesh"), []
+
+    def build(job):
+        world.map.add_obstacle(LONG_WALLS["band"])
+
+    def build_and_ask(job):
+        world.map.add_obstacle(LONG_WALLS["line"])
+        answers.append(bool(world.request_path(START, GOAL).result()))
+
+    world.request_path(START, START, on_done=build)
+    assert world.tick(work=100, dt=0).pending == 1
+    world.map.obstacles[0].remove()
+    world.request_path(START, START, on_done=build_and_ask)
+    ticks_to_settle(world)
+    assert answers == [False]
+
+
+@both_kinds
+def test_a_derived_mesh_does_not_outlive_a_trial_or_a_rollback(kind):
+    world = World(town(kind))
+    map, options = world.map, {"radius": 0.7}
+    map.add_area(navkit.rect(0, 0, 2, 2), "lava", cost=math.inf)
+    assert map.would_block(LONG_WALLS["band"], START, GOAL, **options)
+    assert map.reachable(START, GOAL, **options)
+    door = map.add_obstacle(LONG_WALLS["band"])
+    checkpoint, door.enabled = world.checkpoint(), False
+    assert map.reachable(START, GOAL, **options)
+    world.rollback(checkpoint)
+    assert not map.reachable(START, GOAL, **options)
+
+
+def test_a_copy_without_its_world_makes_edits_at_once():
+    world = in_play("mesh")
+    world.map.add_obstacle(navkit.rect(0, 0, 1, 1))
+    twin = copy.deepcopy(world.map)
+    twin.add_obstacle(navkit.rect(1, 0, 1, 1))
+    assert not twin._ground.has_backlog
+    assert twin.area == pytest.approx(town("mesh").area - 2)
+
+
+def test_a_heap_of_obstacles_leaves_the_ground_of_their_union():
+    mesh = NavMesh.from_polygons(navkit.rect(0, 0, 20, 20))
+    discs = [
+        navkit.circle(center, 3) for center in np.random.default_rng(0).uniform(8, 11, (60, 2))
+    ]
+    obstacles = [mesh.add_obstacle(disc) for disc in discs]
+    for obstacle in obstacles[:30]:
+        obstacle.remove()
+    assert mesh.area == pytest.approx(400 - shapely.union_all(discs[30:]).area)

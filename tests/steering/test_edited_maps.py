@@ -168,7 +168,9 @@ def test_a_callback_may_edit():
     world, door = two_rooms()
     world.request_path((2, 6), (28, 6), on_done=lambda job: door.remove())
     agent, later = walker(world, (2, 6), (28, 6)), world.request_path((2, 6), (28, 6))
-    world.tick(work=10_000, dt=0)
+    for _ in range(2):  # the second takes up the edit
+        world.tick(work=10_000, dt=0)
+    assert later.done
     assert later.result().length == agent.path.length == 26
 
 

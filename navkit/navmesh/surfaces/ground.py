@@ -20,16 +20,15 @@ from navkit.geometry.floors import Floors
 from navkit.geometry.overlaps import level_crossings
 from navkit.geometry.prisms import Heights, height_band
 from navkit.geometry.shapes import segments_of
+from navkit.navmesh.area_ground import AreaGround, borders_of
 from navkit.navmesh.mason import within
 from navkit.navmesh.outline import walls_of
-from navkit.navmesh.overlay import AreaGround, borders_of
 from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.cutting import Pieces, cut
+from navkit.space.annexes import Annex, Fence, split_fence
 from navkit.space.areas import Area
 from navkit.space.footprints import contour_of
-from navkit.space.masons import Annex
 from navkit.space.records import OBSTRUCTED
-from navkit.space.terrain import Fence, split_fence
 
 Prism = tuple[shapely.Geometry, Heights]
 POINTS_ON_A_CONTOUR = 9

@@ -11,7 +11,7 @@ if not cython.compiled:
     from navkit.geometry.records import Footing, FootingArray, Place, Vec, VecArray
     from navkit.geometry.sweeps import strip_coordinates, strip_round
     from navkit.geometry.vectors import distance_squared, dot, lerp, sub
-    from navkit.native import DTYPES, INFINITY, Bool, Floats, Ints, f64, fabs, i32
+    from navkit.native import DTYPES, INFINITY, Bool, Floats, Ints, check_signals, f64, fabs, i32
     from navkit.navmesh.records import WALL
     from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
     from navkit.navmesh.triangles import Triangles, face_of, loose_triangles
@@ -182,6 +182,7 @@ class Altimeter:
         stops: VecArray = as_vecs(ends)
         faces: Ints = zeroed("i32", starts.shape[0])
         for row in range(starts.shape[0]):
+            check_signals()
             face = max(self.floor_at(Place(starts[row], heights[row]), INFINITY), 0)
             faces[row] = self.walk(face, starts[row], stops[row])
         return faces.base

@@ -312,8 +312,10 @@ class TerrainRoute(Task):
             self.coarse.begin_leg(0)
             return 1
         face = self.toll.overlay.bases[bend.cell]
-        while self.cells.items[self.passed] != face and self.passed < self.cells.count - 1:
-            self.passed += 1
+        for index in range(self.passed, self.cells.count):
+            if self.cells.items[index] == face:  # it may have been passed for the other side's sake
+                self.passed = index
+                break
         if self.clearance.surveyor.fits(Spot(bend.point, face), self.radius):
             self._pin_at(bend.point)
         elif not self._is_wall_corner(face, bend.point):
@@ -339,10 +341,9 @@ class TerrainRoute(Task):
     @cython.nogil
     @cython.exceptval(check=False)
     def _pin_at(self, point: Vec) -> cython.void:
-        """If the body fits there."""
-        for index in range(
-            self.coarse.pins.items[self.coarse.pins.count - 1].corner, self.cells.count
-        ):
+        """If the body fits there. An earlier face may lie over the point, on another floor."""
+        earliest = self.coarse.pins.items[self.coarse.pins.count - 1].corner
+        for index in range(max(earliest, self.passed), self.cells.count):
             spot = Spot(point, self.cells.items[index])
             if self.search.base.touches(spot.cell, point):
                 if self.clearance.surveyor.fits(spot, self.radius):

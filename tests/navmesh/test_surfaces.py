@@ -6,6 +6,7 @@ import pytest
 import shapely
 import trimesh
 
+import navkit
 from navkit import InputError, NavMesh, PathStatus, circle, rect
 from tests.surfaces import BRIDGE, HOUSE, RAMP, gaps_to, mesh_of, samples_of, slab, spiral
 
@@ -214,3 +215,11 @@ def test_public_navmeshes_join_as_their_faces_do(data, name):
             assert path.array[[0, -1]] == pytest.approx(np.array([start, goal]), abs=1e-3)
             points = samples_of(path.points)[:, (0, 2, 1)]
             assert gaps_to(source.triangles[..., (0, 2, 1)], points).max() < 0.01
+
+
+def test_a_bend_round_an_area_is_made_on_its_own_floor():
+    mesh = mesh_of(HOUSE)
+    mesh.add_area(navkit.rect(3, 3, 5, 4), "mud", cost=2)
+    ends = (5.4, 4, 3), (2.5, 1, 0)
+    point, body = (mesh.find_path(*ends, radius=radius).cost for radius in (0, 0.3))
+    assert point <= body < 1.1 * point

@@ -44,3 +44,15 @@ def test_a_surface_of_version_1():
     assert [mesh.find_path((15, 1, z), (15, 9, z)).cost for z in (0, 3)] == pytest.approx(
         [2 + 2 * 13**0.5, 8]
     )
+
+
+def test_a_world_in_mid_edit_with_tables_of_version_2():
+    world = World.load(VERSION_1 / "tables2.navkit")
+    squad, (job,) = world.find_group(1), world.jobs
+    assert [obstacle.id for obstacle in world.map.obstacles] == list(range(3, 13))
+    for _ in range(400):
+        world.tick(work=100, dt=0.05)
+    assert world.map.area == 190
+    assert job.result().points == [(1, 9), (19, 9)]
+    assert set(squad.states) == {AgentState.ARRIVED}
+    assert abs(squad.positions - (18, 8)).max() < 1

@@ -114,7 +114,7 @@ def churn(map, boxes):
 
 def field_repair(name):
     grid = navkit.Grid(cells_of(name))
-    start, goal = connected_pairs(grid, 1)[0]
+    start, goal = connected_pairs(grid, 1, seed=2)[0]  # the boxes' seed would bury the goal
     field, edits, times = grid.flow_field(goal), churn(grid, boxes_on(grid, BOXES)), []
     for _ in edits:
         times.append(seconds(lambda: field.distance(start)))

@@ -36,6 +36,7 @@ class Field(BestFirst):
     goals: PlaceArray
     head_starts: Floats  # what each goal costs
     furthest_shift: f64  # a goal that has to move further to give a body room is left out
+    seeds_far_sides: Bool  # a goal on a thin wall, or in a pinch, is reached from every side
     seeded: i32  # the links and goals that have been placed
     stops: Stops
     blur: f64  # its lines may miss a corner by this much, on the wrong side
@@ -85,6 +86,10 @@ class Field(BestFirst):
         """Call once. The links are those that the map has now."""
         self.goals, self.head_starts = as_places(goals, self.tariff.ground.up), head_starts
         self.furthest_shift = furthest_shift
+        # An area's rim, and a flight's head starts, hold for one side only.
+        self.seeds_far_sides = (
+            self.radius == 0 and furthest_shift == INFINITY and not head_starts.base.any()
+        )
         self.seeded = -len(self.tariff.ground.own().links)
 
     @cython.cfunc
@@ -213,11 +218,21 @@ class Field(BestFirst):
         if self.seeded < 0:
             self._add_link(search, ~self.seeded)
         else:
-            spot = self._fit(search, self.goals[self.seeded], self.furthest_shift)
-            if spot.cell != NOWHERE:
-                self.add_source(spot, self.head_starts[self.seeded], NO_LINK)
+            self._add_goal(search, self.goals[self.seeded], self.head_starts[self.seeded])
         self.tariff.ground.give_back(search)
         self.seeded += 1
+
+    @cython.cfunc
+    def _add_goal(self, search: PathSearch, goal: Place, head_start: f64) -> cython.void:
+        spot = self._fit(search, goal, self.furthest_shift)
+        if spot.cell == NOWHERE:
+            return
+        self.add_source(spot, head_start, NO_LINK)
+        if self.seeds_far_sides:
+            self.scratch.count = 0
+            search.surveyor.add_far_sides(goal, self.scratch)
+            for index in range(self.scratch.count):
+                self.add_source(Spot(goal.point, self.scratch.items[index]), head_start, NO_LINK)
 
     @cython.cfunc
     def _fit(self, search: PathSearch, place: Place, furthest_shift: f64) -> Spot:

@@ -373,6 +373,17 @@ class MeshSurveyor(Surveyor):
         return spot
 
     @cython.cfunc
+    def add_far_sides(self, place: Place, cells: IntList) -> cython.void:
+        spot = self.locate_at(place, place.point)
+        if spot.cell == NOWHERE or not self.had_choice:
+            return
+        self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, 2 * self.tolerance))
+        for index in range(self.nearby.count):
+            face = self.nearby.items[index]
+            if not self.seen.has(face) and self.mesh.touches(face, spot.point):
+                cells.push(face)
+
+    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _inward(self, spot: Spot) -> Vec:

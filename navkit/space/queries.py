@@ -25,6 +25,27 @@ if not cython.compiled:
 FIRST_WALL_REACH = cython.declare(f64, 1e7)  # in tolerances: about a thousandth of the map
 
 
+@cython.cfunc
+def _room_round(surveyor: Surveyor, spot: Spot) -> f64:
+    reach = clearance = 0.0
+    while clearance >= reach:
+        reach = 2 * reach + FIRST_WALL_REACH * surveyor.tolerance
+        clearance = surveyor.clearance(spot, reach)
+    if (
+        not surveyor.misses_far_sides
+        or surveyor.nearest_wall(spot, clearance + surveyor.tolerance) >= 0
+    ):
+        return clearance
+    # That wall is another floor's, met round a corner. Find the widest look that meets none.
+    while reach - clearance > surveyor.tolerance:
+        middle = (clearance + reach) / 2
+        if surveyor.nearest_wall(spot, middle) >= 0:
+            reach = middle
+        else:
+            clearance = middle
+    return clearance
+
+
 @cython.final
 @cython.cclass
 class Queries:
@@ -131,10 +152,7 @@ class Queries:
         asked = self._place(point, "point")
         search: PathSearch = self.ground.borrow_search()
         spot = search.surveyor.locate_at(asked, asked.point)
-        reach = clearance = 0.0
-        while spot.cell != NOWHERE and clearance >= reach:
-            reach = 2 * reach + FIRST_WALL_REACH * self.ground.tolerance
-            clearance = search.surveyor.clearance(spot, reach)
+        clearance = 0.0 if spot.cell == NOWHERE else _room_round(search.surveyor, spot)
         self.ground.give_back(search)
         return clearance
 

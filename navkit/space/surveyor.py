@@ -142,6 +142,10 @@ class Surveyor:
         return spot
 
     @cython.cfunc
+    def add_far_sides(self, place: Place, cells: IntList) -> cython.void:
+        """The cells that hold it too, but are walled off from the one that `locate_at` gives."""
+
+    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def still_holds(self, spot: Spot) -> Bool:

@@ -56,6 +56,14 @@ def test_radius_closes_a_gap():
     )
 
 
+@pytest.mark.parametrize(
+    "obstacles", [[shapely.LineString([(5, 0), (5, 8)])], [R(2, 2, 5, 5), R(5, 5, 8, 8)]]
+)
+def test_a_goal_on_a_thin_wall_or_in_a_pinch_is_reached_from_both_sides(obstacles):
+    field = box_less(*obstacles).flow_field((5, 5))
+    assert field.distances([(4, 6), (6, 4)]) == approx([math.sqrt(2)] * 2)
+
+
 def test_goal_area():
     mesh = NavMesh.from_polygons(R(0, 0, 40, 40), R(10, 10, 12, 12))
     area = navkit.circle((30, 30), 6)

@@ -24,7 +24,7 @@ def assert_between(least, found, most, ends):
     assert is_right.all(), [(*(end[n].tolist() for end in ends), least[n], found[n]) for n in wrong]
 
 
-@seeds(len(KINDS), hard=(18, 40, 52, 83, 86, 235, 368))
+@seeds(len(KINDS), hard=(18, 40, 52, 83, 86, 235, 368, 443))
 def test_paths_are_the_shortest(seed, record_property):
     level, rng = Level(seed), np.random.default_rng(seed)
     plain = level.open_points(rng, OPEN_POINTS)

@@ -140,19 +140,34 @@ class FieldReader:
     field = cython.declare(Field, visibility="readonly")
     surveyor: Surveyor
     scratch: IntList
+    far_sides: IntList
     up: i32
 
     def __init__(self, field: Field) -> None:
         self.field, self.surveyor = field, field.tariff.ground.new_surveyor()
-        self.scratch, self.up = IntList(), field.tariff.ground.up
+        self.scratch, self.far_sides, self.up = IntList(), IntList(), field.tariff.ground.up
 
     @cython.cfunc
     def _locate(self, place: Place) -> Spot:
-        return self.surveyor.locate_at(place, place.point)
+        """On a thin wall or in a pinch, it takes the cheapest side."""
+        spot = self.surveyor.locate_at(place, place.point)
+        if self.surveyor.had_choice:
+            self.far_sides.count = 0
+            self.surveyor.add_far_sides(place, self.far_sides)
+            for index in range(self.far_sides.count):
+                other = Spot(place.point, self.far_sides.items[index])
+                if self._cost_from(other) < self._cost_from(spot):
+                    spot = other
+        return spot
+
+    @cython.cfunc
+    @cython.inline
+    def _cost_from(self, spot: Spot) -> f64:
+        return cost_of_spot(self.field, self.surveyor, self.scratch, spot)
 
     @cython.cfunc
     def _cost(self, place: Place) -> f64:
-        return cost_of_spot(self.field, self.surveyor, self.scratch, self._locate(place))
+        return self._cost_from(self._locate(place))
 
     @cython.cfunc
     def _direction(self, place: Place) -> Place:

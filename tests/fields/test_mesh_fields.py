@@ -59,9 +59,11 @@ def test_radius_closes_a_gap():
 @pytest.mark.parametrize(
     "obstacles", [[shapely.LineString([(5, 0), (5, 8)])], [R(2, 2, 5, 5), R(5, 5, 8, 8)]]
 )
-def test_a_goal_on_a_thin_wall_or_in_a_pinch_is_reached_from_both_sides(obstacles):
-    field = box_less(*obstacles).flow_field((5, 5))
-    assert field.distances([(4, 6), (6, 4)]) == approx([math.sqrt(2)] * 2)
+def test_a_point_on_a_thin_wall_or_in_a_pinch_is_on_both_sides(obstacles):
+    mesh = box_less(*obstacles)
+    for side in (4, 6), (6, 4):
+        assert mesh.flow_field((5, 5)).distance(side) == approx(math.sqrt(2))
+        assert mesh.flow_field(side).distance((5, 5)) == approx(math.sqrt(2))
 
 
 def test_goal_area():

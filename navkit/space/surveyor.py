@@ -264,6 +264,9 @@ class Surveyor:
             hit = self.cast(start, end, radius)
             reached = end if hit.fraction == 1 else lerp(start.point, end, hit.fraction)
             cell = self.gathered_cell(reached)
+            if self.misses_far_sides and radius > 0 and hit.fraction < 1:
+                # The sweep may have spread round a corner, to the floor above or below.
+                cell = self.locate_at(self.place_toward(start, reached), start.point).cell
             if cell == NOWHERE:
                 break
             start = Spot(reached, cell)

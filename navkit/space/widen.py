@@ -18,6 +18,7 @@ if not cython.compiled:
         juts_out,
         left_of,
         orient,
+        rough_norm,
         scale,
         sub,
         tangent_heading,
@@ -239,7 +240,11 @@ class Widener(Task):
             return True
         # Half a turn or more round the corner looks the same as a sharp turn away from it.
         behind = self.belt.items[self.belt.count - 2]
-        return last.side * orient(behind.point, last.point, ahead.point) < 0
+        turn = last.side * orient(behind.point, last.point, ahead.point)
+        if not self.surveyor.misses_far_sides:
+            return turn < 0
+        # Under a ramp, a half turn that was dropped for rounding would not be found again.
+        return turn < -4 * self.surveyor.tolerance * rough_norm(sub(last.point, behind.point))
 
     @cython.cfunc
     @cython.nogil

@@ -56,7 +56,7 @@ def test_a_field_knows_what_a_path_costs(seed, record_property):
         record_property("queries", len(points))
 
 
-@seeds(2 * len(KINDS), hard=(87,))
+@seeds(2 * len(KINDS), hard=(87, 127, 151))
 def test_paths_and_slides_keep_to_the_surface_and_off_its_edges(seed):
     (triangles, mesh), radius = random_surface(seed), 0.2
     starts, goals = mesh.random_points(60, radius=radius, seed=seed).reshape(2, -1, 3)

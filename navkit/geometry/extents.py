@@ -69,9 +69,17 @@ def extent_holds(extent: Extent, point: Vec) -> Bool:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def extent_distance(extent: Extent, point: Vec) -> f64:
+def nearest_in_extent(extent: Extent, point: Vec) -> Vec:
     x, y = clamp(point.x, extent.low.x, extent.high.x), clamp(point.y, extent.low.y, extent.high.y)
-    return distance(Vec(x, y), point)
+    return Vec(x, y)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def extent_distance(extent: Extent, point: Vec) -> f64:
+    return distance(nearest_in_extent(extent, point), point)
 
 
 @cython.cfunc

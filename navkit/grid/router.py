@@ -6,9 +6,8 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList
-    from navkit.geometry.extents import extent_grown
+    from navkit.geometry.extents import extent_grown, nearest_in_extent
     from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.vectors import clamp
     from navkit.grid.boards import Boards
     from navkit.grid.cell_search import CellSearch
     from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
@@ -396,5 +395,5 @@ class GridRouter(Router):
 @cython.nogil
 @cython.exceptval(check=False)
 def nearest_tile(extent: Extent, tile: Tile) -> Tile:
-    x, y = clamp(tile.x, extent.low.x, extent.high.x), clamp(tile.y, extent.low.y, extent.high.y)
-    return Tile(cython.cast(i32, x), cython.cast(i32, y))
+    nearest = nearest_in_extent(extent, Vec(tile.x, tile.y))
+    return Tile(cython.cast(i32, nearest.x), cython.cast(i32, nearest.y))

@@ -13,7 +13,7 @@ if not cython.compiled:
     from navkit.navmesh.journal import Journal
     from navkit.navmesh.new_walls import is_straight
     from navkit.navmesh.records import WALL, Edge
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+    from navkit.navmesh.triangles import Triangles, edge_among, face_of, next_edge, previous_edge
     from navkit.search.records import LANDMARK_COUNT
 
 NO_VERTEX = cython.declare(i32, -1)
@@ -91,8 +91,7 @@ class Cavity:
     @cython.nogil
     @cython.exceptval(check=False)
     def edge_at(self, place: i32) -> i32:
-        """The cavity's edges are counted three to a face."""
-        return 3 * self.faces.items[place // 3] + place % 3
+        return edge_among(self.faces, place)
 
     @cython.cfunc
     @cython.inline

@@ -16,7 +16,14 @@ if not cython.compiled:
     from navkit.navmesh.records import WALL, Carving, CarvingArray, Edge, Vertex
     from navkit.navmesh.survey import MeshSurveyor
     from navkit.navmesh.terrain_landmarks import Survey
-    from navkit.navmesh.triangles import Triangles, edge_stop, face_of, loose_triangles, next_edge
+    from navkit.navmesh.triangles import (
+        Triangles,
+        edge_among,
+        edge_stop,
+        face_of,
+        loose_triangles,
+        next_edge,
+    )
     from navkit.search.landmarks import Landmarks
     from navkit.search.records import LANDMARK_COUNT
     from navkit.space.imprints import Imprints
@@ -200,7 +207,7 @@ class Overlay:
     @cython.exceptval(check=False)
     def _edge_of(self, local: i32) -> i32:
         """From the carver's numbering."""
-        return 3 * self.pieces.items[local // 3] + local % 3
+        return edge_among(self.pieces, local)
 
     @cython.cfunc
     def _area_at(self, spot: Spot, is_crowded: Bool) -> i32:

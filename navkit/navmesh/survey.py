@@ -367,8 +367,7 @@ class MeshSurveyor(Surveyor):
             return spot
         self._collect(spot.point)
         for index in range(self.nearby.count):
-            face = self.nearby.items[index]
-            if not self.seen.has(face) and self.mesh.touches(face, spot.point):
+            if self._is_far_side(self.nearby.items[index], spot.point):
                 return Spot(self._inward(spot), spot.cell)
         return spot
 
@@ -379,9 +378,16 @@ class MeshSurveyor(Surveyor):
             return
         self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, 2 * self.tolerance))
         for index in range(self.nearby.count):
-            face = self.nearby.items[index]
-            if not self.seen.has(face) and self.mesh.touches(face, spot.point):
-                cells.push(face)
+            if self._is_far_side(self.nearby.items[index], spot.point):
+                cells.push(self.nearby.items[index])
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_far_side(self, face: i32, point: Vec) -> Bool:
+        """Whether it touches the point, though the latest `gather` from there did not reach it."""
+        return not self.seen.has(face) and self.mesh.touches(face, point)
 
     @cython.cfunc
     @cython.nogil

@@ -5,7 +5,7 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import as_vecs, zeroed
+    from navkit.geometry.arrays import IntList, as_vecs, zeroed
     from navkit.geometry.extents import extent_round, extent_with
     from navkit.geometry.quadtree import Quadtree
     from navkit.geometry.records import Extent, Vec, Wall
@@ -23,6 +23,15 @@ if not cython.compiled:
     from navkit.native import Bool, Ints, f64, i32
     from navkit.navmesh.records import WALL, EdgeArray, VertexArray
     from navkit.navmesh.surfaces.relief import Relief
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def edge_among(faces: IntList, place: i32) -> i32:
+    """The edges of a list of faces are counted three to a face."""
+    return 3 * faces.items[place // 3] + place % 3
 
 
 @cython.cfunc

@@ -49,14 +49,18 @@ def long_wall(map):
         wall.enabled = not wall.enabled
 
 
-def fires(map):
+def fires(map, cost=5):
     burning = []
     for box in boxes_on(map, FRAMES):
-        burning.append(map.add_area(box.buffer(2, quad_segs=2), "fire", cost=5))
+        burning.append(map.add_area(box.buffer(2, quad_segs=2), "fire", cost=cost))
         yield
         if len(burning) > PATCHES:
             burning.pop(0).remove()
             yield
+
+
+def floods(map):
+    return fires(map, math.inf)
 
 
 def play(title, map, edits=boxes, radius=RADIUS, shares_goal=False):
@@ -95,6 +99,7 @@ def run():
             play(f"{kind}, dear areas", with_patches(make(cells), 3)),
             play(f"{kind}, forbidden areas", with_patches(make(cells), math.inf)),
             play(f"{kind}, areas come and go", with_patches(make(cells), 3), fires),
+            play(f"{kind}, forbidden ones do", with_patches(make(cells), math.inf), floods),
             play(f"{kind}, {BURST} boxes at once", make(cells), bursts),
             play(f"{kind}, a long wall", make(cells), long_wall),
         ]

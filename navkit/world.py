@@ -120,7 +120,8 @@ class World(SavedWorld):
         self._planner = Planner(orders)
         self._reviewer = Reviewer(orders)
         self._reviews = 0
-        self._pacer = EditPacer(map._editor, self._roster, self._planner, self._reviewer)
+        searchers = self._planner, self._reviewer, self._scheduler
+        self._pacer = EditPacer(map._editor, self._roster, *searchers)
         upkeep = Upkeep(orders, self._planner, self._reviewer, self._fields, self._watcher.changes)
         self._workings = Workings(upkeep, self._crowd, self._fields, self._scheduler)
         self._handles.world = self
@@ -216,7 +217,7 @@ class World(SavedWorld):
             radius, algorithm, weight, costs, partial, smooth, heuristic
         )
         job = self._submit(PathRequest(start, goal, options, anytime), priority, on_done)
-        options.tariff.ground.keep()
+        options.tariff.keep()
         return job
 
     def request_flow_field(
@@ -350,6 +351,7 @@ class World(SavedWorld):
             return
         deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
         budget = Budget(units, max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds))
+        budget.is_patient = self._pacer.is_patient
         self._reviews += self._reviewer.waiting > 0
         if self._reviews % TICKS_PER_EARLY_REVIEW == 0:
             self._reviewer.run(budget)

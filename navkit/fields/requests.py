@@ -75,7 +75,7 @@ class FieldCache:
 
     def fetch(self, tariff: Tariff, goals: Goals, radius: float) -> Field:
         self._follow_map()
-        tariff.ground.keep()
+        tariff.keep()
         key = self._key(tariff, goals, radius)
         if key not in self._fields:
             self._keep(key, new_field(tariff, goals, radius))

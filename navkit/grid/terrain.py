@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,23 @@ from navkit.grid.layers import Layers, inner
 from navkit.grid.preparing import find_subgoals, place_first_landmarks
 from navkit.grid.wide import cost_areas, wide_annex
 from navkit.grid.zoning import Zones
-from navkit.space.annexes import MOST_ANNEXES, Annex, Fence, split_fence
-from navkit.space.areas import Area
+from navkit.space.annexes import MOST_ANNEXES, Annex, Costs, Fence
+from navkit.space.areas import Area, area_bounds
 from navkit.space.terrain import Terrain, TerrainState
+
+
+class Fenced(NamedTuple):
+    """The cells that some forbidden areas leave. They do not depend on the edits' order."""
+
+    ground: GridGround
+    is_allowed: BoolArray  # by area, counted from 1
+    costs: Costs  # when areas come and go, it takes the cells that these leave
 
 
 class GridTerrain(Terrain):
     def __init__(self, layers: Layers, precomputes: bool = True) -> None:
         self.layers, self._zones = layers, Zones(layers)
+        self._fenced: dict[bytes, Fenced] = {}
         self.is_trying = False  # an edit that will be undone before anything else sees it
         is_open = layers.is_open()
         self.open_count = int(np.count_nonzero(is_open))
@@ -33,7 +42,6 @@ class GridTerrain(Terrain):
 
     def _forget_areas(self) -> None:
         super()._forget_areas()
-        self._fenced: dict[bytes, tuple[GridGround, BoolArray]] = {}  # with the areas left open
         self._widened: dict[Tariff, Tariff] = {}
         self.forget_costs()
 
@@ -41,8 +49,29 @@ class GridTerrain(Terrain):
         """Of the cells, as areas on their mesh."""
         self._cost_charts: dict[tuple[Tariff, Ground], tuple[Any, tuple[Area, ...]]] = {}
 
-    def survey(self, count: int) -> bool:
-        return False
+    def toggle(self, area: Area, patches: list[Any]) -> None:
+        super().toggle(area, patches)
+        self.surveyed = 0
+        fenced, self._fenced = self._fenced, {}
+        for ground, _, costs in fenced.values():
+            is_allowed = np.isfinite(self._rates(costs))
+            one = Fenced(ground, is_allowed, costs)
+            if self._fenced.setdefault(is_allowed.tobytes(), one) is one:
+                self._refence(one, self._cells_round(area))
+
+    def _cells_round(self, area: Area) -> IntArray:
+        bounds = area_bounds(area)
+        window = self.layers.window_round(bounds) if bounds else np.s_[:0, :0]
+        return np.ravel(self.layers.row_numbers[window] + self.layers.column_numbers[window])
+
+    def _refence(self, fenced: Fenced, cells: IntArray) -> None:
+        states = self.layers.is_open(cells) & fenced.is_allowed[self._zoned()[cells]]
+        differs = states != fenced.ground.open_cells().reshape(-1)[cells]
+        fenced.ground.edit(cells[differs], states[differs].view(np.uint8))
+
+    def _forget_guidance(self) -> None:
+        self._fenced = {}
+        self._forget_areas()
 
     def follow_ground(self) -> None:
         """`refresh` has done that for the cells' own grounds."""
@@ -61,15 +90,14 @@ class GridTerrain(Terrain):
 
     def return_to(self, state: TerrainState) -> None:
         """The cells have been put back already, in all the grounds that are now in use."""
+        in_step = self._fenced if self.frozen_areas == state.areas else {}
         super().return_to(state)
         costs, fenced, (self._widened, self._cost_charts), speedups = state.own
         self.layers.cost, self.layers.least_cost, tariffs = costs
         self._tariffs = tariffs.copy()
-        for key, (ground, is_allowed) in fenced.items():
-            if self._fenced.get(key, (None,))[0] is not ground:
-                states = self.layers.is_open() & is_allowed[self._zoned()]
-                cells = np.flatnonzero(states != ground.open_cells().ravel()).astype(np.int32)
-                ground.edit(cells, states[cells].view(np.uint8))
+        for key, one in fenced.items():
+            if key not in in_step or in_step[key].ground is not one.ground:
+                self._refence(one, np.arange(self.layers.walkable.size, dtype=np.int32))
         self._fenced = fenced.copy()
         for (narrow, _), (chart, areas) in self._cost_charts.items():
             if chart is not None and narrow in self._widened:
@@ -91,13 +119,13 @@ class GridTerrain(Terrain):
             if least < self.layers.least_cost:
                 self.layers.least_cost, self._tariffs = least, {}
         self.open_count += self.whole.edit(cells, states.view(np.uint8), self.is_trying)
-        for ground, is_allowed in self._fenced.values():
+        for ground, is_allowed, _ in self._fenced.values():
             allowed = states & is_allowed[self._zoned()[cells]]
             ground.edit(cells, allowed.view(np.uint8), self.is_trying)
 
     def ground_for(self, costs: Mapping[str, float] | None, is_wide: bool) -> Ground:
         if is_wide:
-            return self._annex(self._fence(self._rates(self._checked(costs)))).ground
+            return self._annex(self.fence_of(self.checked(costs))).ground
         return self.tariff(costs).ground
 
     def wide_ground(self) -> Ground:
@@ -105,9 +133,7 @@ class GridTerrain(Terrain):
         return self._annex(()).ground
 
     def new_annex(self, fence: Fence, saved: Any) -> Annex:
-        areas, is_forbidden = split_fence(fence)
-        allowed = ~is_forbidden[inner(Zones(self.layers).of(tuple(areas)))]
-        return wide_annex(self.layers, self.whole, allowed, saved)
+        return wide_annex(self.layers, self.whole, fence, saved)
 
     def widened(self, narrow: Tariff) -> Tariff:
         if narrow not in self._widened:
@@ -132,10 +158,10 @@ class GridTerrain(Terrain):
             self._cost_charts[narrow, mesh] = mesh.chart(areas) if areas else None, areas
         return self._cost_charts[narrow, mesh]
 
-    def _new_tariff(self, listed: list[float]) -> Tariff:
-        layers, rates = self.layers, np.array(listed)
+    def _new_tariff(self, overrides: Costs) -> Tariff:
+        layers, rates = self.layers, np.array(self._rates(overrides))
         is_allowed = rates < math.inf
-        ground = self.whole if is_allowed.all() else self._without(is_allowed)
+        ground = self.whole if is_allowed.all() else self._without(is_allowed, overrides)
         rates[~is_allowed] = 1
         least = layers.least_cost * rates.min()
         if not (rates == 1).all():
@@ -147,17 +173,19 @@ class GridTerrain(Terrain):
             chart = CellCosts(least, layers.cost)
         return Tariff(ground, chart, [least])
 
-    def _without(self, is_allowed: BoolArray) -> GridGround:
+    def _without(self, is_allowed: BoolArray, costs: Costs) -> GridGround:
         key = is_allowed.tobytes()
         if key not in self._fenced:
             if len(self._fenced) >= MOST_ANNEXES:
-                self._forget_areas()
+                self._forget_guidance()
             is_open = self.layers.is_open() & is_allowed[self._zoned()]
-            self._fenced[key] = self.layers.new_ground(is_open, self.whole), is_allowed
+            ground = self.layers.new_ground(is_open, self.whole)
+            self._fenced[key] = Fenced(ground, is_allowed, costs)
             # As if it had always been there: when a query asked for it must make no difference.
-            if self.layers.is_uniform and self.whole.has_fresh_subgoals():
-                find_subgoals(self._fenced[key][0])
-        return self._fenced[key][0]
+            is_unedited = self.whole.has_fresh_subgoals() and self.surveyed == len(self.areas)
+            if self.layers.is_uniform and is_unedited:
+                find_subgoals(ground)
+        return self._fenced[key].ground
 
     def _zoned(self) -> IntArray:
         return self._zones.of(self.frozen_areas).reshape(-1)

@@ -9,12 +9,13 @@ from navkit._kernels import GridGround, Ground, Imprints, Triangles
 from navkit.errors import InputError
 from navkit.formats.lattices import Patch
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
-from navkit.grid.layers import Layers
+from navkit.grid.layers import Layers, inner
+from navkit.grid.zoning import Zones
 from navkit.navmesh.area_ground import AreaGround
 from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.outline import Outline, outline_cells
 from navkit.navmesh.triangulate import NoGroundError, triangulate
-from navkit.space.annexes import Annex
+from navkit.space.annexes import Annex, Fence, split_fence
 from navkit.space.archive import Document, require
 from navkit.space.areas import Area
 from navkit.space.footprints import Bounds, contour_of
@@ -66,9 +67,6 @@ class WideMason(MeshMason):
         self._flip(rows, columns)
         return rows, columns, mesh_patch and super().swap(mesh_patch)
 
-    def describe(self) -> Document:
-        return super().describe() | {"floor": self._floor}
-
     def reinstate(self, saved: Document) -> None:
         cells = self._layers.open_within(np.s_[:, :]) & self._allowed
         self._flip(*np.nonzero(cells != self._cells))
@@ -97,20 +95,42 @@ class WideMason(MeshMason):
         return outline_cells(self._cells, self._layers.size, self._layers.origin)
 
 
-def wide_annex(layers: Layers, whole: GridGround, allowed: BoolArray, saved: Any) -> Annex:
-    """Its floor has no obstacles, so that lifting one adds no ground."""
-    floor = layers.open_within(np.s_[:, :], heeds_obstacles=False) & allowed
+class WideFencing:
+    """It keeps track of the cells that a fence allows."""
+
+    def __init__(self, layers: Layers, fence: Fence) -> None:
+        self._layers, self._zones = layers, Zones(layers)
+        self._allowed = np.ones((layers.rows, layers.columns), bool)
+        self.take_up(fence, layers.bounds)
+        # Without obstacles, so that lifting one adds no ground.
+        self.floor = layers.open_within(np.s_[:, :], heeds_obstacles=False) & self._allowed
+        self.ground: Any = None
+
+    def hire(self) -> WideMason:
+        return WideMason(self.ground, self._layers, self._allowed, self.floor)
+
+    def take_up(self, fence: Fence, bounds: Bounds) -> None:
+        (areas, is_forbidden), window = split_fence(fence), self._layers.window_round(bounds)
+        self._allowed[window] = ~is_forbidden[inner(self._zones.of(tuple(areas)))[window]]
+
+    def describe(self) -> Document:
+        return {"floor": self.floor}
+
+
+def wide_annex(layers: Layers, whole: GridGround, fence: Fence, saved: Any) -> Annex:
+    fencing = WideFencing(layers, fence)
     if saved is not None:
-        require(saved["floor"].shape == floor.shape, "a mesh")
-        floor = saved["floor"] != 0
-    if not floor.any():
+        require(saved["floor"].shape == fencing.floor.shape, "a mesh")
+        fencing.floor = saved["floor"] != 0
+    if not fencing.floor.any():
         return Annex(Ground(layers.tolerance, whole))
-    ground = WideGround(triangulate(outline_cells(floor, layers.size, layers.origin)), whole)
-    annex = Annex(ground, lambda: WideMason(ground, layers, allowed, floor))
+    outline = outline_cells(fencing.floor, layers.size, layers.origin)
+    fencing.ground = WideGround(triangulate(outline), whole)
+    annex = Annex(fencing.ground, fence, fencing)
     if saved is not None:
-        annex.patcher.reinstate(saved)
+        annex.mason.reinstate(saved)
     elif layers.blocked is not None and layers.blocked.any():
-        annex.patcher.mend(layers.bounds)
+        annex.mend(layers.bounds)
     return annex
 
 

@@ -1,22 +1,25 @@
 """A mesh with areas: its chart of them, and the mesh that is left without those forbidden."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import shapely
 
 from navkit._kernels import Ground, Imprints, MeshGround, Triangles
 from navkit.geometry.arguments import BoolArray, FloatArray
-from navkit.geometry.shapes import segments_of
 from navkit.navmesh.charts import Chart
+from navkit.navmesh.fencing import MeshFencing, borders_of, read_built_in
 from navkit.navmesh.mason import MeshMason, within
 from navkit.navmesh.outline import Outline, walls_of
 from navkit.navmesh.triangulate import NoGroundError, triangulate
 from navkit.space.annexes import Annex, Fence, split_fence
-from navkit.space.areas import Area, area_numbers
-from navkit.space.footprints import contour_of
+from navkit.space.areas import Area, area_bounds, area_numbers
+from navkit.space.footprints import Placement, contour_of
 from navkit.space.records import NOWHERE, OBSTRUCTED
+
+# An annex with more areas to lay than this is built anew.
+MOST_AREAS_LAID = 8
 
 
 class AreaGround(MeshGround):
@@ -26,7 +29,7 @@ class AreaGround(MeshGround):
         self, mesh: Triangles, whole: Ground | None = None, landmarks: object = None
     ) -> None:
         super().__init__(mesh, whole, landmarks)
-        self._mesh = mesh
+        self._mesh = self.mesh
 
     def chart(self, surveyed: Sequence[Area]) -> Chart:
         return Chart(self, self._imprint, surveyed)
@@ -35,40 +38,46 @@ class AreaGround(MeshGround):
         imprints.put(area.id, OBSTRUCTED, contour_of(borders_of(area)))
 
     def without(self, fence: Fence, shapes: Any, saved: Any) -> Annex:
-        """Added ground would cover forbidden areas, so with any, it cannot follow edits."""
-        imprints, placements = shapes
-        if imprints.paved_bounds is not None:
-            return Annex(self._fenced(fence, False))
-        ground = self._fenced(fence, True)
-        if not isinstance(ground, AreaGround):
-            return Annex(ground)
-        annex = Annex(ground, lambda: MeshMason(ground, imprints, placements))
+        """The areas that guide searches are cut out of its floor, and the others laid on that."""
+        imprints, placements, last_surveyed = shapes
+        built_in = tuple(entry for entry in fence if entry[0].id <= last_surveyed)
+        built_in = built_in if saved is None else read_built_in(saved, fence)
+        floor = self._floor_without(built_in) if any(flag for _, flag in built_in) else None
+        ground, built_in = (self._part(self.floor), ()) if floor is None else (floor, built_in)
+        hire = functools.partial(ground.new_mason, whole=self)
+        annex = Annex(ground, built_in, MeshFencing(self, (imprints, placements), built_in, hire))
+        if saved is None and floor is None and len(fence) <= MOST_AREAS_LAID:
+            annex.mason.mender.copy(self)
+            for count, (area, _) in enumerate(fence, 1):
+                annex.refence(fence[:count], area_bounds(area) or self.floor_bounds)
+            return annex
+        annex.take_up(fence, self.floor_bounds)
         if saved is not None:
-            annex.patcher.reinstate(saved)
-        elif any(placement.enabled for placement in placements.values()):
-            annex.patcher.rebuild()
+            annex.mason.reinstate(saved)
+        elif fence != built_in or any(placement.enabled for placement in placements.values()):
+            annex.mason.rebuild()
         return annex
 
-    def _fenced(self, fence: Fence, is_floor: bool) -> Ground:
+    def new_mason(
+        self, imprints: Imprints, placements: Mapping[int, Placement], whole: "AreaGround"
+    ) -> MeshMason:
+        return MeshMason(self, imprints, placements, whole)
+
+    def _floor_without(self, fence: Fence) -> "AreaGround | None":
+        """None if nothing is left of it."""
         areas, is_forbidden = split_fence(fence)
-        walls = walls_of(self.floor if is_floor else self._mesh)
-        if len(walls) == 0:
-            return Ground(self.precision, self)
+        walls = walls_of(self.floor)
 
         def is_ground(points: FloatArray) -> BoolArray:
             is_open = ~is_forbidden[area_numbers(areas, points)]
-            return np.asarray(is_open & (self.faces_at(points, is_floor) != NOWHERE))
+            return np.asarray(is_open & (self.floor_faces_at(points) != NOWHERE))
 
         borders = np.concatenate([borders_of(area) for area in areas])
         bounds = (*walls.min(axis=(0, 1)), *walls.max(axis=(0, 1)))
         try:
             return self._part(triangulate(Outline(within(bounds, borders), is_ground, walls)))
         except NoGroundError:
-            return Ground(self.precision, self)
+            return None
 
-    def _part(self, mesh: Triangles) -> Ground:
+    def _part(self, mesh: Triangles) -> "AreaGround":
         return AreaGround(mesh, self)
-
-
-def borders_of(area: Area) -> FloatArray:
-    return segments_of(shapely.get_rings(shapely.get_parts(area.shape)))

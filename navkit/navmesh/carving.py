@@ -26,6 +26,7 @@ if not cython.compiled:
         sub,
     )
     from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32
+    from navkit.navmesh.filling import Filler
     from navkit.navmesh.records import WALL, Chord, ChordArray, Contact, ContactArray
     from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
     from navkit.search.heap import Heap
@@ -33,6 +34,7 @@ if not cython.compiled:
 
 CARVING_REACH = cython.declare(f64, 8)  # in tolerances: a border this near to a side touches it
 MOST_CHORDS_CROSSED = cython.declare(i32, 64)  # in pairs, which takes time by the square
+MOST_POINTS_FILLED = cython.declare(i32, 48)  # likewise; the library is sooner done with more
 
 
 @cython.final
@@ -40,6 +42,7 @@ MOST_CHORDS_CROSSED = cython.declare(i32, 64)  # in pairs, which takes time by t
 class Carver:
     base: Triangles
     areas: Imprints
+    filler: Filler
     tile: Any  # see `tile_face`
     reach: f64
     face: i32
@@ -59,7 +62,8 @@ class Carver:
         self.base, self.areas, self.tile = base, areas, tile
         self.reach, self.points, self.order = CARVING_REACH * base.tolerance, VecList(), Heap()
         self.sides, self.stack, self.late = IntList(), IntList(), IntList()
-        self.corners, self.twins = IntList(), IntList()
+        self.filler = Filler(self.points, base.tolerance)
+        self.corners, self.twins = self.filler.corners, self.filler.twins
         self.chords, self.contacts = zeroed("Chord", 16), zeroed("Contact", 32)
 
     @cython.cfunc
@@ -74,7 +78,7 @@ class Carver:
             self.corners.count = self.twins.count = 0
             for corner in range(3):
                 self._add_edge(corner, WALL)
-        elif not (self._try_tiling(pairs, False) or self._try_tiling(pairs, True)):
+        elif not (self._try_plainly(pairs) or self._try_tiling(pairs, True)):
             self._fan_out()
 
     @cython.cfunc
@@ -244,6 +248,35 @@ class Carver:
         if number == self.points.count:
             self.points.push(end)
         self._note_end(chord, number)
+
+    @cython.cfunc
+    def _try_plainly(self, pairs: list[Any]) -> Bool:
+        """It fails where chords all but touch."""
+        if self.points.count > MOST_POINTS_FILLED:
+            return self._try_tiling(pairs, False)
+        self.filler.shore_count = 0
+        for first, last in pairs:
+            self.filler.add_shore(first, last, WALL)
+            self.filler.add_shore(last, first, WALL)
+        for number in range(self.sides.count):
+            self.filler.add_shore(number, (number + 1) % self.sides.count, WALL)
+        if not self.filler.fill():
+            return False
+        self._sew_chords()
+        return self._keeps_rim() and not self._has_slivers()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _sew_chords(self) -> cython.void:
+        corners, twins = self.corners.items, self.twins.items
+        for edge in range(self.corners.count):
+            start, end = corners[edge], corners[next_edge(edge)]
+            for other in range(edge if twins[edge] == WALL else 0):
+                is_opposite: Bool = corners[other] == end and corners[next_edge(other)] == start
+                if twins[other] == WALL and is_opposite:
+                    twins[edge], twins[other] = other, edge
+                    break
 
     @cython.cfunc
     def _try_tiling(self, pairs: list[Any], is_thorough: Bool) -> Bool:

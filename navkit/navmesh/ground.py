@@ -47,11 +47,16 @@ class MeshGround(Ground):
     changes: ChangeLog
 
     def __init__(self, mesh: Triangles, whole: Any = None, landmarks: Any = None) -> None:
-        self.mesh, self.changes = mesh, ChangeLog()
-        self.tree = tree_of_faces(mesh)
-        self.regions = MeshRegions(mesh)
-        DeadEnds(mesh).label()
-        self.floor = mesh.alias()
+        """If the mesh is the floor of the `whole`, the two share its indexes."""
+        self.changes = ChangeLog()
+        if isinstance(whole, MeshGround) and mesh is whole.floor:
+            self.mesh, self.floor = mesh.alias(), mesh
+            twin = cython.cast(MeshGround, whole)
+            self.tree, landmarks = twin.tree, twin.floor_landmarks
+        else:
+            DeadEnds(mesh).label()
+            self.mesh, self.floor, self.tree = mesh, mesh.alias(), tree_of_faces(mesh)
+        self.regions = MeshRegions(self.mesh)
         self.floor_landmarks = place_landmarks(self.regions) if landmarks is None else landmarks
         self.regions.landmarks = self.floor_landmarks.alias()
         Ground.__init__(self, mesh.tolerance, whole)
@@ -99,8 +104,8 @@ class MeshGround(Ground):
     def survey(self, overlay: Overlay, rates: Any) -> Any:
         return Survey(overlay, self.floor_landmarks, Tariff(self, overlay, rates))
 
-    def faces_at(self, points: Any, is_on_floor: Bool) -> Any:
-        return MeshSurveyor(self.floor if is_on_floor else self.mesh, self.tree).cells_at(points)
+    def floor_faces_at(self, points: Any) -> Any:
+        return MeshSurveyor(self.floor, self.tree).cells_at(points)
 
     @property
     def floor_face_count(self) -> int:

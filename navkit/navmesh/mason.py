@@ -1,6 +1,7 @@
 """Edits a mesh where it has changed, or builds it again if that is most of it."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,17 @@ FEWEST_PIECES_ACROSS = 4
 
 class MeshMason:
     def __init__(
-        self, ground: MeshGround, imprints: Imprints, placements: dict[int, Placement]
+        self,
+        ground: MeshGround,
+        imprints: Imprints,
+        placements: Mapping[int, Placement],
+        whole: MeshGround | None = None,
     ) -> None:
-        self.mender = Mender(ground, imprints)
-        self._ground, self._imprints, self._placements = ground, imprints, placements
-        left, top, right, bottom = self._floor_bounds = ground.floor_bounds
+        """The shapes lie on the floor of the `whole`, if the ground is an annex of that."""
+        self._ground, self._whole = ground, whole or ground
+        self.mender = Mender(ground, imprints, self._whole)
+        self._imprints, self._placements = imprints, placements
+        left, top, right, bottom = self._floor_bounds = self._whole.floor_bounds
         self._tolerance, face_count = ground.precision, ground.floor_face_count
         # Long faces crowd any bounds, so there must be an end to halving.
         across = max(FEWEST_PIECES_ACROSS, math.sqrt(face_count))
@@ -106,7 +113,7 @@ class MeshMason:
 
     def _outline(self) -> Outline:
         placed = [placed for _, placed in sorted(self._placements.items()) if placed.enabled]
-        walls = walls_of(self._ground.floor)
+        walls = walls_of(self._whole.floor)
         borders, lines = [np.empty((0, 2, 2))], [np.empty((0, 2, 2))]
         for placement in placed:
             contour = placement.footprint.contour

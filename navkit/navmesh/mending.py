@@ -24,6 +24,7 @@ if not cython.compiled:
     from navkit.navmesh.survey import MeshSurveyor
     from navkit.navmesh.triangles import Triangles, edge_stop, next_edge
     from navkit.navmesh.wear import open_dead_ends, renew_worn_dead_ends
+    from navkit.search.records import LANDMARK_COUNT
     from navkit.space.imprints import Imprints
     from navkit.space.records import NOWHERE
 
@@ -51,16 +52,17 @@ class Mender:
     filler: Filler
     refiner: Refiner
 
-    def __init__(self, ground: MeshGround, imprints: Imprints) -> None:
+    def __init__(self, ground: MeshGround, imprints: Imprints, whole: MeshGround) -> None:
+        """The shapes lie on the floor of the `whole`, which may be the ground itself."""
         self.mesh, self.regions, self.imprints = ground.mesh, ground.regions, imprints
-        self.floor = MeshSurveyor(ground.floor, ground.tree)
-        self.gauge, self.changes = LandmarkGauge(ground, self.floor), ground.changes
+        self.floor, self.changes = MeshSurveyor(whole.floor, whole.tree), ground.changes
+        self.gauge = LandmarkGauge(ground, MeshSurveyor(ground.floor, ground.tree))
         self.journal = Journal(self.mesh, self.regions.landmarks)
         self.cavity, self.deck = Cavity(self.journal), Deck(self.mesh)
         self.walls = WallFinder(self.floor, imprints, self.deck)
         self.filler = Filler(self.walls.points, self.mesh.tolerance)
         self.refiner = Refiner(self.mesh, self.journal)
-        self.index = Quadtree(ground.floor_bounds)
+        self.index = Quadtree(whole.floor_bounds)
         for face in range(self.mesh.face_count):
             self.index.insert(face, self.mesh.extent(face))
 
@@ -124,6 +126,13 @@ class Mender:
         self.regions.landmarks.steps.base[: len(steps)] = steps
         self.regions.landmarks.blurs.base[: len(blurs)] = blurs
         self._finish(True)
+
+    def copy(self, other: MeshGround) -> None:
+        """Take up the edits of another ground with the same floor."""
+        if other.mesh.index is not None:
+            landmarks, count = other.regions.landmarks, other.mesh.vertex_count
+            steps = landmarks.steps.base[: count * LANDMARK_COUNT]
+            self.reinstate(other.mesh, steps, landmarks.blurs.base[:count], 0)
 
     def swap(self, patch: MeshPatch) -> Any:
         self.journal.begin()

@@ -6,7 +6,7 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, check_signals, f64, i32, i64, perf_counter
 
 WORK_PER_CLOCK_READ = cython.declare(i32, 64)
-# Work that has had to start over this often is finished in one go, so that nothing starves it.
+# Work that has had to start over this often is starved. Edits wait for it, or it ends in one go.
 MOST_RESTARTS = 3
 WORK_PER_SIGNAL_CHECK = cython.declare(i64, 200_000)
 
@@ -23,6 +23,7 @@ class Budget:
     deadline: f64
     work_until_clock: i64
     forfeited: i64  # what was left when the deadline came
+    is_patient = cython.declare(Bool, visibility="public")  # edits will wait for starved work
 
     def __init__(self, work: i64 = 1 << 62, deadline: f64 = INFINITY) -> None:
         self.work_left = work

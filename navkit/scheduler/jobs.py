@@ -102,6 +102,10 @@ class Job(Generic[Result_co]):
             return getattr(self._work, "best_so_far", None)
         return self._result if self._error is None else None
 
+    @property
+    def _is_starved(self) -> bool:
+        return getattr(self._work, "is_starved", False)
+
     def result(self) -> Result_co:
         """The answer. An unfinished job is finished here and now, outside any budget."""
         if self._work is not None:
@@ -197,6 +201,11 @@ class Scheduler:
             self._uncapped.append(job)
         return job
 
+    @property
+    def is_starved(self) -> bool:
+        """Whether edits keep making the job in hand start over."""
+        return bool(self._started) and self._started[-1]._is_starved
+
     def requests(self) -> list[Job[Any]]:
         return [job for job in self._unfinished.values() if job._is_capped]
 
@@ -238,12 +247,14 @@ class Scheduler:
     def run(self, budget: Budget, most_finished: float, answerable: Callable[[], float]) -> None:
         """Does at least one slice. A callback's exception comes out; the rest keep their turn.
 
-        A capped job waits unless its count of earlier edits is below what `answerable` gives.
+        A capped job waits unless its count of earlier edits is below what `answerable` gives, or
+        the edits are waiting for it.
         """
         self.round += 1
         while self._unfinished and (most_finished > 0 or self._uncapped):
             job = self._next_job() if most_finished > 0 else self._uncapped[0]
-            if job._is_capped and job._edits_before >= answerable():
+            is_early = job._is_capped and job._edits_before >= answerable()
+            if is_early and not (budget.is_patient and job._is_starved):
                 most_finished = 0
                 continue
             job._advance(budget)

@@ -33,7 +33,7 @@ MAGIC = b"\x89NAVKIT\n"
 FORMAT_VERSION = 1
 # Raise this when a saved table changes its meaning. Those of other versions are then left unread,
 # and made again from the rest.
-TABLES_VERSION = 2
+TABLES_VERSION = 3
 HEADER, HEADER_CHECK = struct.Struct("<8sIQII"), struct.Struct("<I")
 BODY_START = HEADER.size + HEADER_CHECK.size
 ARRAY_TYPES = ("<f8", "<f4", "<i8", "<i4", "|u1", "|b1")

@@ -13,6 +13,7 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.prisms import Heights
 from navkit.geometry.shapes import Shape, read_shapes
+from navkit.space.footprints import Bounds
 
 if TYPE_CHECKING:
     from navkit.space.editing import EditableMap
@@ -36,17 +37,25 @@ class Area:
     @property
     def is_removed(self) -> bool:
         map = self._map()
-        return map is not None and self not in map._terrain.areas
+        return map is not None and map._editor.backlog.wish(self.id) is not self
 
     def remove(self) -> None:
         """Its name may still be given in `costs`. Removing it again does nothing."""
-        if (map := self._map()) and not self.is_removed:
-            map._editor.change_area(map._terrain.remove, self)
+        if map := self._map():
+            with map._turn:
+                if not self.is_removed:
+                    map._editor.change_area(self.id, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from navkit.space.editing import find_part
 
         return find_part, (self._map(), self.id)
+
+
+def area_bounds(area: Area) -> Bounds | None:
+    """None if it is empty."""
+    left, top, right, bottom = shapely.bounds(area.shape).tolist()
+    return None if math.isnan(left) else (left, top, right, bottom)
 
 
 def read_region(shape: Shape) -> shapely.Geometry:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from navkit._kernels import Imprints
-from navkit.space.footprints import Bounds, Placement
-from navkit.space.groundwork import FIRST_PIECE, Groundwork
+from navkit.space.areas import Area
+from navkit.space.footprints import Bounds, Placement, imprint
+from navkit.space.groundwork import FIRST_PIECE, Groundwork, Wish
 from navkit.space.records import PAVED
 
-Edit = tuple[int, Placement | None]
-"""A shape's key and its new placement, which is None if it has been removed."""
+Edit = tuple[int, Wish]
 
 UNDER_WAY = 0  # among those that are awaited, the key of the shape in transition
 
@@ -33,9 +33,9 @@ class Backlog:
 
     def __init__(self, groundwork: Groundwork, bounds: Bounds) -> None:
         self._groundwork = groundwork
-        self._queue: OrderedDict[int, Placement | None] = OrderedDict()
+        self._queue: OrderedDict[int, Wish] = OrderedDict()
         self.recent: list[Edit] = []  # since they were last merged
-        self._latest: dict[int, Placement | None] = {}  # of those
+        self._latest: dict[int, Wish] = {}  # of those
         self.awaited = Imprints(bounds)  # the queue's shapes, for agents to keep out of
         self.count = 0  # of all that have been added
         self._numbers: OrderedDict[int, int] = OrderedDict()  # by key: its earliest that waits
@@ -44,9 +44,9 @@ class Backlog:
     def __len__(self) -> int:
         return len(self._queue) + len(self._latest) + (self._groundwork.transition is not None)
 
-    def add(self, key: int, placement: Placement | None) -> None:
-        self.recent.append((key, placement))
-        self._latest[key] = placement
+    def add(self, key: int, wish: Wish) -> None:
+        self.recent.append((key, wish))
+        self._latest[key] = wish
         self.count += 1
         self._numbers.setdefault(key, self.count)
 
@@ -61,7 +61,7 @@ class Backlog:
             return 0
         return next(iter(self._numbers.values()))
 
-    def placement(self, key: int) -> Placement | None:
+    def wish(self, key: int) -> Wish:
         """As the game has left it."""
         for edits in (self._latest, self._queue):
             if key in edits:
@@ -69,14 +69,24 @@ class Backlog:
         transition = self._groundwork.transition
         if transition is not None and transition.key == key:
             return transition.placement
-        return self._groundwork.laid.get(key)
+        return self._groundwork.laid.get(key) or self._groundwork.terrain.area(key)
 
     def placements(self) -> dict[int, Placement]:
-        """All of them, in order of key."""
+        """Likewise, in order of key."""
         transition = self._groundwork.transition
         under_way = {transition.key: transition.placement} if transition else {}
         every = self._groundwork.laid | under_way | self._queue | self._latest
-        return {key: one for key, one in sorted(every.items()) if one and 0 < key < FIRST_PIECE}
+        return {
+            key: one
+            for key, one in sorted(every.items())
+            if isinstance(one, Placement) and 0 < key < FIRST_PIECE
+        }
+
+    def areas(self) -> list[Area]:
+        """Likewise."""
+        every = {area.id: area for area in self._groundwork.terrain.areas}
+        wishes = sorted((every | self._queue | self._latest).items())
+        return [one for _, one in wishes if isinstance(one, Area)]
 
     def edits_from(self, count: int) -> Iterator[Edit]:
         """In an order that later edits only add to."""
@@ -85,17 +95,17 @@ class Backlog:
         yield from self.recent[max(count - len(self._queue), 0) :]
 
     def merge(self) -> None:
-        for key, placement in self._latest.items():
-            self._queue[key] = placement
-            self._await(key, placement)
+        for key, wish in self._latest.items():
+            self._queue[key] = wish
+            self._await(key, wish)
         self.recent, self._latest = [], {}
 
     def take_stage(self) -> None:
         """Of what has been merged."""
         groundwork = self._groundwork
         if groundwork.transition is None:
-            key, placement = next(iter(self._queue.items()))
-            groundwork.begin(key, placement)
+            key, wish = next(iter(self._queue.items()))
+            groundwork.begin(key, wish)
             del self._queue[key]
             self.awaited.discard(key)
             self._await_transition()
@@ -108,9 +118,9 @@ class Backlog:
             del self._numbers[UNDER_WAY]
             self._ticks_behind *= len(self._queue) > 0
 
-    def _await(self, key: int, placement: Placement | None) -> None:
-        closes = placement is not None and placement.kind != PAVED
-        self._groundwork.imprint(self.awaited, key, placement if closes else None)
+    def _await(self, key: int, wish: Wish) -> None:
+        closing = wish if isinstance(wish, Placement) and wish.kind != PAVED else None
+        imprint(self.awaited, key, closing, self._groundwork.ground.floor_reach)
 
     def _await_transition(self) -> None:
         if self._groundwork.transition is not None:
@@ -127,6 +137,6 @@ class Backlog:
         self._queue, self._numbers = OrderedDict(mark.queue), OrderedDict(mark.numbers)
         self.count, self._ticks_behind = mark.edit_count, mark.ticks_behind
         self.recent, self._latest = list(mark.recent), dict(mark.recent)
-        for key, placement in mark.queue:
-            self._await(key, placement)
+        for key, wish in mark.queue:
+            self._await(key, wish)
         self._await_transition()

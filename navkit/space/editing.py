@@ -115,10 +115,12 @@ class EditableMap(ABC):
             raise InputError(f"name must be a string, not {reprlib.repr(name)}")
         plan, heights = read_prism(shape, self._ground.up, elevation)
         region, rate = read_region(plan), as_cost(cost, "cost")
-        if len(self._terrain.areas) >= MOST_AREAS:
+        backlog = self._editor.backlog
+        may_be_full = len(self._terrain.areas) + len(backlog) >= MOST_AREAS
+        if may_be_full and len(backlog.areas() if backlog else self._terrain.areas) >= MOST_AREAS:
             raise InputError(f"a map holds at most {MOST_AREAS:,} areas")
         area = Area(region, name, rate, self._editor.new_id(), weakref.ref(self), heights)
-        self._editor.change_area(self._terrain.add, area)
+        self._editor.change_area(area.id, area)
         return area
 
     def add_link(
@@ -157,7 +159,7 @@ class EditableMap(ABC):
 
     @property
     def areas(self) -> list[Area]:
-        return list(self._terrain.areas)
+        return self._editor.backlog.areas()
 
     @property
     def links(self) -> list[Link]:

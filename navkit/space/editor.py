@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import shapely
 
 from navkit._kernels import Queries
 from navkit.geometry.axes import plan_of
@@ -22,7 +21,7 @@ from navkit.space.areas import Area
 from navkit.space.backlog import Backlog, BacklogMark
 from navkit.space.footprints import Bounds, Placement
 from navkit.space.gate import Gate, let_ctrl_c_through
-from navkit.space.groundwork import GroundMark, Groundwork
+from navkit.space.groundwork import GroundMark, Groundwork, Wish
 from navkit.space.links import Link
 from navkit.space.masons import Mason
 from navkit.space.records import CLOSES, OPENS
@@ -77,23 +76,22 @@ class Editor:
         try:
             self.place(key, placement)
         finally:
-            self.last_id += self.backlog.placement(key) is not None
+            self.last_id += self.backlog.wish(key) is not None
         return key
 
-    def place(self, key: int, placement: Placement | None) -> None:
-        """Add a shape, change it or, with None, take it away."""
+    def place(self, key: int, wish: Wish) -> None:
         self.edit_count += 1
         if self.defers and self.groundwork.notices is None:  # it was copied without its world
             self.finish_backlog()
             self.defers = False
         if self.defers:
             self.ground.has_backlog = self.ground.lags = True
-            self.backlog.add(key, placement)
+            self.backlog.add(key, wish)
             if len(self.backlog.recent) >= MOST_RECENT_EDITS:
                 self.finish_backlog()
         else:
             with Gate(self.turn):
-                self.groundwork.make(key, placement)
+                self.groundwork.make(key, wish)
             self._report()
 
     def try_out(self, placement: Placement, question: Callable[[], bool]) -> bool:
@@ -118,8 +116,8 @@ class Editor:
             with Gate(self.turn):
                 self._before_preview = self._before_preview or self.groundwork.mark()
                 self.groundwork.end_transition()
-                for key, placement in self.backlog.edits_from(self._previewed):
-                    self.groundwork.make(key, placement)
+                for key, wish in self.backlog.edits_from(self._previewed):
+                    self.groundwork.make(key, wish)
                     self._previewed += 1
                     let_ctrl_c_through()
                 self.ground.lags = False
@@ -218,13 +216,15 @@ class Editor:
             self.groundwork.amend(patcher, patch, notice)
             self._report()
 
-    def change_area(self, change: Callable[[Area, bool], None], area: Area) -> None:
-        """By the terrain's `add` or `remove`."""
-        with self._at_once():
-            change(area, self.defers)
-            self.groundwork.note_change()
-            if not shapely.is_empty(area.shape):
-                self._watchers.tell(tuple(shapely.bounds(area.shape).tolist()), ANY_EFFECT)
+    def change_area(self, id: int, area: Area | None) -> None:
+        """Add one or, with None, take it away. Out of play, searches are guided by them all."""
+        with Gate(self.turn):
+            if area is not None and area.name not in self.terrain.names:
+                self.withdraw()  # or ending the preview would forget the name
+                self.terrain.add_names(area.name)
+            self.place(id, area)
+            if not self.defers:
+                self.terrain.survey(len(self.terrain.areas))
 
     def survey_areas(self) -> None:
         """Let searches be guided by the costs of all the areas that there are now."""

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import Contour, convex_contour
+from navkit._kernels import Contour, Imprints, convex_contour
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point
-from navkit.geometry.prisms import Heights, read_prism
+from navkit.geometry.prisms import Heights, height_band, read_prism
 from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of, sliver_rims
 from navkit.space.records import OBSTRUCTED
 
@@ -121,6 +121,15 @@ class Placement(NamedTuple):
         polygons, lines = cut[is_kept & (dimensions == 2)], cut[is_kept & (dimensions == 1)]
         piece = footprint_of(polygons, lines, self.kind == OBSTRUCTED, self.footprint.heights)
         return Placement(piece, piece.center, self.kind)
+
+
+def imprint(imprints: Imprints, key: int, placement: Placement | None, floor_reach: float) -> None:
+    if placement is not None and placement.enabled:
+        heights = placement.footprint.heights
+        band = heights and height_band(heights, floor_reach)
+        imprints.put(key, placement.kind, placement.footprint.contour, placement.shift, band)
+    else:
+        imprints.discard(key)
 
 
 def bounds_round(first: Bounds, second: Bounds) -> Bounds:

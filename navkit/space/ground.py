@@ -72,12 +72,6 @@ class Ground:
         if self.has_backlog:
             self.editor().settle()
 
-    @cython.ccall
-    def keep(self) -> cython.void:
-        """A world walks on this ground, which should therefore follow the map's edits."""
-        if self.whole is not None:
-            self.whole.terrain().annexes.keep(self)
-
     def has_cells(self, cells: Any) -> bool:
         search: PathSearch = self.borrow_search()
         known = [search.surveyor.has_cell(cell) for cell in cells]
@@ -182,6 +176,12 @@ class Tariff:
     def __init__(self, ground: Ground, chart: Any = None, rates: Any = (1.0,)) -> None:
         self.ground, self.chart = ground, chart
         self.rates, self.least = np.array(rates), min(rates)
+
+    @cython.ccall
+    def keep(self) -> cython.void:
+        """A world walks on its ground, which should therefore follow the map's edits."""
+        if self.ground.whole is not None:
+            self.ground.whole.terrain().annexes.keep(self.ground, self.costs or {})
 
     @property
     def is_uniform(self) -> bool:

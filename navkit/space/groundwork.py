@@ -5,18 +5,22 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from navkit._kernels import Ground, Imprints, Queries
-from navkit.geometry.prisms import height_band
-from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round
+from navkit.space.areas import Area, area_bounds
+from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round, imprint
 from navkit.space.gate import let_ctrl_c_through
 from navkit.space.links import Link
 from navkit.space.masons import Mason, Patcher
 from navkit.space.records import CLOSES, OPENS, PAVED
 from navkit.space.terrain import Terrain, TerrainState
-from navkit.space.watchers import Notice
+from navkit.space.watchers import ANY_EFFECT, Notice
 
 # The pieces of a shape that is being laid have keys from here up, and so count as the newest.
 # Those of one that is being lifted count down from -1.
 FIRST_PIECE = (1 << 62) + 1
+
+
+Wish = Placement | Area | None
+"""What the game wants under a key: a shape's placement, an area, or nothing."""
 
 
 def standing(placement: Placement | None) -> Placement | None:
@@ -83,10 +87,10 @@ class Groundwork:
     def mason(self) -> Mason:
         return self._hire(self)
 
-    def make(self, key: int, placement: Placement | None) -> None:
+    def make(self, key: int, wish: Wish) -> None:
         """All the stages of one edit. If that fails, nothing changes."""
         revision = self.revision
-        self.begin(key, placement)
+        self.begin(key, wish)
         if self.transition is not None:
             mark = self.mark()._replace(revision=revision, transition=None)
             try:
@@ -100,9 +104,14 @@ class Groundwork:
             self.go_on()
             let_ctrl_c_through()
 
-    def begin(self, key: int, placement: Placement | None) -> None:
-        """The first stage of adding a shape, changing it or, with None, taking it away."""
-        self._take_stage(self._begin, key, placement)
+    def begin(self, key: int, wish: Wish) -> None:
+        """The first stage of adding a shape or an area, changing it, or taking it away."""
+        present = None if isinstance(wish, Placement) else self.terrain.area(key)
+        if present is None and not isinstance(wish, Area):
+            self._take_stage(self._begin, key, wish)
+        elif present is not wish:
+            self._take_stage(self._toggle, present or wish)
+            self.note_change()
 
     def go_on(self) -> None:
         """The next stage of the transition."""
@@ -165,6 +174,19 @@ class Groundwork:
             self._set(FIRST_PIECE + number, None)
         return None
 
+    def _toggle(self, area: Area) -> Transition | None:
+        self._steps.append(Step(None, None, []))
+        before = self.terrain.state() if self.terrain.annexes.kept else None
+        try:
+            self.terrain.toggle(area, self._steps[-1].patches)
+        except BaseException:
+            if before is not None:  # only mending an annex can fail
+                self.terrain.return_to(before)
+            raise
+        if self.notices is not None and (bounds := area_bounds(area)):
+            self.notices.append((bounds, ANY_EFFECT))
+        return self.transition
+
     def _amend(self, patcher: Patcher, patch: Any, notice: Notice) -> Transition | None:
         self._steps.append(Step(None, None, [(patcher, patcher.swap(patch))]))
         self._mend(self.terrain.annexes.followers(), notice[0])
@@ -185,7 +207,7 @@ class Groundwork:
         laid = standing(placement)
         bounds = functools.reduce(bounds_round, [one.bounds for one in (lifted, laid) if one])
         paves = laid is not None and laid.kind == PAVED
-        self._mend([self.mason, *self.terrain.annexes.followers(paves)], bounds)
+        self._mend([self.mason, *self.terrain.annexes.followers()], bounds)
         if self.notices is not None and lifted:
             self.notices.append((self.mason.reach(lifted), OPENS))
         if self.notices is not None and laid:
@@ -200,16 +222,8 @@ class Groundwork:
         before = self.laid.pop(key, None)
         if placement is not None:
             self.laid[key] = placement
-        self.imprint(self.imprints, key, placement)
+        imprint(self.imprints, key, placement, self.ground.floor_reach)
         return before
-
-    def imprint(self, imprints: Imprints, key: int, placement: Placement | None) -> None:
-        if placement is not None and placement.enabled:
-            heights = placement.footprint.heights
-            band = heights and height_band(heights, self.ground.floor_reach)
-            imprints.put(key, placement.kind, placement.footprint.contour, placement.shift, band)
-        else:
-            imprints.discard(key)
 
     def _undo(self, steps: list[Step]) -> list[Step]:
         """Returns the steps that undo this."""

@@ -8,6 +8,7 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList, as_vecs, doubled, zeroed
     from navkit.geometry.contours import Contour
     from navkit.geometry.extents import (
+        as_extent,
         extent_grown,
         extent_holds,
         extent_round,
@@ -19,12 +20,22 @@ if not cython.compiled:
     from navkit.geometry.records import Extent, Place, Vec, VecArray
     from navkit.geometry.vectors import add, orient, segments_gap_squared
     from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
-    from navkit.space.records import OBSTRUCTED, PAVED, UNSTAMPED, Imprint, ImprintArray
+    from navkit.space.records import (
+        ALLOWED,
+        FORBIDDEN,
+        OBSTRUCTED,
+        PAVED,
+        UNSTAMPED,
+        Imprint,
+        ImprintArray,
+    )
 
 
 @cython.final
 @cython.cclass
 class Imprints:
+    under: Imprints  # noqa: F821
+    reopened: Extent  # counts as paved, in those that have others under them
     all: ImprintArray
     contours: list[Any]  # of each, before its shift
     places: dict[int, int]  # in those two, by key
@@ -37,8 +48,9 @@ class Imprints:
     near_count: i32
     points: VecList  # of their segments
 
-    def __init__(self, bounds: Any) -> None:
-        """Most of the shapes should lie within the bounds."""
+    def __init__(self, bounds: Any, under: Any = None) -> None:
+        """Most of the shapes should lie within the bounds. Those `under` are gathered with them."""
+        self.under, self.reopened = under, no_extent()
         self.all, self.near = zeroed("Imprint", 2), zeroed("Imprint", 2)
         self.contours, self.places, self.points = [], {}, VecList(2)
         self.index, self.found = Quadtree(bounds), IntList(2)
@@ -68,10 +80,19 @@ class Imprints:
     def paved_bounds(self) -> Any:
         """None if no ground has been added."""
         paved = self.paving()
-        return (paved.low.x, paved.low.y, paved.high.x, paved.high.y) if self.paved_count else None
+        bounds = paved.low.x, paved.low.y, paved.high.x, paved.high.y
+        return bounds if paved.low.x <= paved.high.x else None
+
+    def reopen(self, bounds: Any) -> None:
+        self.reopened = no_extent() if bounds is None else as_extent(bounds)
 
     @cython.cfunc
     def paving(self) -> Extent:
+        if self.under is not None:
+            paved = self.under.paving()
+            if self.reopened.low.x > self.reopened.high.x:
+                return paved
+            return extent_with(extent_with(paved, self.reopened.low), self.reopened.high)
         if not self.is_paving_measured:
             self.paved_extent = no_extent()
             for place in range(len(self.contours) if self.paved_count else 0):
@@ -103,18 +124,27 @@ class Imprints:
     @cython.cfunc
     def gather(self, extent: Extent) -> cython.void:
         """Of a large shape, it may leave out the segments that are level with none of this."""
-        self.near_count = self.points.count = self.found.count = 0
-        self.index.collect(0, extent, self.found)
-        if self.found.count > 0:
-            keys = [self.all[self.found.items[n]].key for n in range(self.found.count)]
-            keys.sort()
-            for key in keys:
-                self._bring_near(self.places[key], extent)
+        self.near_count = self.points.count = 0
+        if self.under is not None:
+            self._gather_from(self.under, extent)
+        self._gather_from(self, extent)
 
     @cython.cfunc
-    def _bring_near(self, place: i32, extent: Extent) -> cython.void:
-        imprint = self.all[place]
-        contour: Contour = self.contours[place]
+    def _gather_from(self, layer: "Imprints", extent: Extent) -> cython.void:
+        self.found.count = 0
+        layer.index.collect(0, extent, self.found)
+        if self.found.count == 1:
+            place: i32 = self.found.items[0]
+            self._bring_near(layer.all[place], layer.contours[place], extent)
+        elif self.found.count > 1:
+            keys = [layer.all[self.found.items[n]].key for n in range(self.found.count)]
+            keys.sort()
+            for key in keys:
+                place = layer.places[key]
+                self._bring_near(layer.all[place], layer.contours[place], extent)
+
+    @cython.cfunc
+    def _bring_near(self, imprint: Imprint, contour: Contour, extent: Extent) -> cython.void:
         top, bottom = extent.low.y - imprint.shift.y, extent.high.y - imprint.shift.y
         contour.list_between(top, bottom, self.found)
         imprint.first = imprint.first_line = self.points.count
@@ -150,12 +180,17 @@ class Imprints:
     def kind_at(self, point: Vec) -> i32:
         """For a point in the extent last gathered."""
         kind: i32 = UNSTAMPED
+        is_forbidden: Bool = False
         for index in range(self.near_count):
-            if self.covers(index, point):
+            if not self.covers(index, point):
+                continue
+            if self.near[index].kind == OBSTRUCTED:
+                return OBSTRUCTED
+            if self.near[index].kind in (FORBIDDEN, ALLOWED):
+                is_forbidden = self.near[index].kind == FORBIDDEN
+            else:
                 kind = self.near[index].kind
-                if kind == OBSTRUCTED:
-                    break
-        return kind
+        return OBSTRUCTED if is_forbidden else kind
 
     @cython.cfunc
     @cython.nogil

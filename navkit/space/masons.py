@@ -2,6 +2,7 @@
 
 from typing import Any, Protocol
 
+from navkit.space.archive import Document
 from navkit.space.footprints import Bounds, Placement
 
 
@@ -13,6 +14,10 @@ class Patcher(Protocol):
 
     def swap(self, patch: Any) -> Any:
         """Undo exactly, and return the patch that undoes that."""
+
+
+class SavedPatcher(Patcher, Protocol):
+    def describe(self) -> Document: ...
 
 
 class Mason(Patcher, Protocol):

@@ -69,8 +69,8 @@ class Obstacle:
 
     @property
     def is_removed(self) -> bool:
-        placement = self._editor.backlog.placement(self._id)
-        return placement is None or placement.kind != OBSTRUCTED
+        wish = self._editor.backlog.wish(self._id)
+        return not isinstance(wish, Placement) or wish.kind != OBSTRUCTED
 
     def remove(self) -> None:
         """Removing it again does nothing."""
@@ -78,8 +78,8 @@ class Obstacle:
             self._editor.place(self._id, None)
 
     def _placement(self) -> Placement:
-        placement = self._editor.backlog.placement(self._id)
-        if placement is None or placement.kind != OBSTRUCTED:
+        placement = self._editor.backlog.wish(self._id)
+        if not isinstance(placement, Placement) or placement.kind != OBSTRUCTED:
             raise InputError("this obstacle has been removed from its map")
         return placement
 

@@ -40,6 +40,8 @@ UNSTAMPED = -1
 OBSTRUCTED = 0
 PAVED = 1
 DUG_OUT = 2
+FORBIDDEN = 3  # this and the next are areas, which bear only on each other
+ALLOWED = 4
 
 # What a change may do to a walk that goes through it. These are bits.
 CLOSES = 1

@@ -108,9 +108,13 @@ class PathRequest:
     def best_so_far(self) -> Any:
         return self.path
 
+    @property
+    def is_starved(self) -> bool:
+        return self.restarts >= MOST_RESTARTS
+
     def run(self, budget: Budget) -> bool:
         self.follow_map()
-        if self.restarts >= MOST_RESTARTS:
+        if self.restarts >= MOST_RESTARTS and not budget.is_patient:
             self.result()
         while not self.is_done:
             self._start()

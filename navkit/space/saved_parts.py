@@ -1,7 +1,7 @@
 """Shapes, areas and links as documents, and back."""
 
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 import numpy as np
@@ -100,11 +100,10 @@ def read_region(saved: list[Document]) -> shapely.Geometry:
     return cast(shapely.Geometry, shape)
 
 
-def read_area(area: Document, map: EditableMap) -> Area:
+def read_area(area: Document, map: Callable[[], EditableMap | None]) -> Area:
     shape, cost = read_region(area["parts"]), as_cost(area["cost"], "a cost")
-    return Area(
-        shape, read_name(area["name"]), cost, area["id"], weakref.ref(map), read_heights(area)
-    )
+    id = whole(area["id"], 1, LAST_ID, "an id")
+    return Area(shape, read_name(area["name"]), cost, id, map, read_heights(area))
 
 
 def describe_link(link: Link) -> Document:

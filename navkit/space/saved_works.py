@@ -1,16 +1,26 @@
 """Saving the edits that a map has under way, and the annexes that follow it."""
 
+import weakref
 from collections.abc import Iterable
+from itertools import starmap
 from typing import Any
 
 from navkit._kernels import as_flag
 from navkit.space.annexes import MOST_ANNEXES
 from navkit.space.archive import Document, require, whole
-from navkit.space.backlog import UNDER_WAY, BacklogMark
+from navkit.space.areas import Area
+from navkit.space.backlog import UNDER_WAY, BacklogMark, Edit
+from navkit.space.editing import EditableMap
 from navkit.space.editor import Editor
 from navkit.space.footprints import MOST_SEGMENTS, Placement
 from navkit.space.groundwork import FIRST_PIECE, Groundwork, Transition
-from navkit.space.saved_parts import LAST_ID, describe_shape, read_placement
+from navkit.space.saved_parts import (
+    LAST_ID,
+    describe_area,
+    describe_shape,
+    read_area,
+    read_placement,
+)
 from navkit.space.terrain import Terrain
 
 
@@ -21,7 +31,10 @@ def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document
     keys = sorted(
         key for key in laid.keys() | placements.keys() if laid.get(key) != placements.get(key)
     )
+    wanted = set(editor.backlog.areas())
     backlog = {
+        "areas_to_come": sorted(area.id for area in wanted.difference(terrain.areas)),
+        "areas_to_go": [describe_area(area) for area in terrain.areas if area not in wanted],
         "laid": _describe_edits((key, laid.get(key)) for key in keys),
         "queue": _describe_edits(queue),
         "recent": _describe_edits(recent),
@@ -36,27 +49,42 @@ def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document
         "defers": editor.defers,
     }
     annexes = [
-        ([(area.id, flag) for area, flag in fence], annex.patcher.describe(), is_kept)
-        for fence, annex, is_kept in terrain.annexes.following()
+        (
+            [(area.id, flag) for area, flag in annex.fence],
+            annex.describe(),
+            None if costs is None else sorted(costs.items()),
+        )
+        for annex, costs in terrain.annexes.following()
     ]
     return {"backlog": backlog, "annexes": annexes, "surveyed": terrain.surveyed}
 
 
-def _describe_edits(edits: Iterable[tuple[int, Placement | None]]) -> list[Any]:
-    return [(key, placement and describe_shape(key, placement)) for key, placement in edits]
+def _describe_edits(edits: Iterable[Edit]) -> list[Any]:
+    return [
+        (key, describe_area(wish) if isinstance(wish, Area) else wish and describe_shape(key, wish))
+        for key, wish in edits
+    ]
 
 
-def read_backlog(editor: Editor, saved: Document) -> None:
-    """The shapes have been laid as the game left them, and the ground is still to follow."""
-    groundwork = editor.groundwork
+def read_backlog(map: EditableMap, saved: Document) -> None:
+    """The shapes and areas have been laid as the game left them. The ground is still to follow."""
+    editor, groundwork = map._editor, map._editor.groundwork
     known: dict[bytes, Placement] = {}
-    wanted = dict(groundwork.laid)
+    wanted, wanted_areas = dict(groundwork.laid), map.areas
+    areas = _read_laid_areas(map, saved)
 
     def read(edits: list[Any], least: int, most: int) -> tuple[tuple[int, Placement | None], ...]:
         return tuple(
             (whole(key, least, most, "an id"), shape and _read_shared(shape, known))
             for key, shape in edits
         )
+
+    def read_wish(key: int, wish: Document | None) -> Edit:
+        if wish is None or "role" in wish:
+            return read([(key, wish)], 1, editor.last_id)[0]
+        area = read_area(wish, weakref.ref(map))
+        require(area.id == key <= editor.last_id, "an id")
+        return key, areas.setdefault(key, area)
 
     for key, placement in read(saved["laid"], -LAST_ID, FIRST_PIECE + MOST_SEGMENTS):
         groundwork.set_placement(key, placement)
@@ -67,16 +95,27 @@ def read_backlog(editor: Editor, saved: Document) -> None:
         groundwork.transition = Transition(key, placement, unlaid, laid_count, unlifted)
         require(key > 0 and (unlaid or unlifted), "an edit")
     _check_pieces(groundwork, editor.last_id)
-    queue, recent = (read(saved[name], 1, editor.last_id) for name in ("queue", "recent"))
+    queue, recent = (tuple(starmap(read_wish, saved[name])) for name in ("queue", "recent"))
+    shapes = {key for key, wish in queue + recent if isinstance(wish, Placement)}
+    require(areas.keys().isdisjoint([*shapes, *groundwork.laid]), "an id")
     count, ticks_behind = (whole(number, 0, LAST_ID, "a count") for number in saved["counts"])
     numbers = tuple((key, whole(number, 1, count, "an edit")) for key, number in saved["numbers"])
     keys = {key for key, _ in queue + recent} | ({UNDER_WAY} if groundwork.transition else set())
     require(dict(numbers).keys() == keys, "an edit")
     editor.backlog.return_to(BacklogMark(queue, recent, numbers, count, ticks_behind))
     require(editor.backlog.placements().keys() == wanted.keys(), "an edit")
+    require(map.areas == wanted_areas, "an edit")
     editor.defers = as_flag(saved["defers"], "a flag")
     editor.note_backlog()
     require(editor.defers or not editor.ground.has_backlog, "an edit")
+
+
+def _read_laid_areas(map: EditableMap, saved: Document) -> dict[int, Area]:
+    """Gives the terrain those that it had. Returns them and those to come, by id."""
+    to_go = [read_area(area, weakref.ref(map)) for area in saved["areas_to_go"]]
+    areas, to_come = {area.id: area for area in (*to_go, *map.areas)}, set(saved["areas_to_come"])
+    map._terrain.set_areas([area for id, area in sorted(areas.items()) if id not in to_come])
+    return areas
 
 
 def _read_shared(shape: Document, known: dict[bytes, Placement]) -> Placement:
@@ -95,12 +134,13 @@ def _check_pieces(groundwork: Groundwork, last_id: int) -> None:
     require(pieces == expected and all(groundwork.laid[key].enabled for key in pieces), "an edit")
 
 
-def read_annexes(terrain: Terrain, tables: Document) -> None:
-    terrain.survey(whole(tables["surveyed"], 0, len(terrain.areas), "a count"))
+def read_annexes(terrain: Terrain, annexes: list[Any]) -> None:
     areas = {area.id: area for area in terrain.areas}
-    require(len(tables["annexes"]) <= 2 * MOST_ANNEXES, "the number of meshes")
-    for entries, saved, is_kept in tables["annexes"]:
+    require(len(annexes) <= 2 * MOST_ANNEXES, "the number of meshes")
+    for entries, saved, costs in annexes:
         fence = tuple((areas[id], bool(flag)) for id, flag in entries)
+        overrides = None if costs is None else terrain.checked(dict(costs))
+        require(overrides is None or terrain.fence_of(overrides) == fence, "a mesh")
         annex = terrain.new_annex(fence, saved)
         require(annex.can_follow, "a mesh")
-        terrain.annexes.adopt(fence, annex, is_kept)
+        terrain.annexes.adopt(annex, overrides)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import pathlib
 import struct
+import weakref
 from abc import abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -94,7 +95,7 @@ class SavedMap(EditableMap):
                 digest.update(struct.pack("<qddq?", id, *position, kind, enabled))
                 digest.update(footprint.contour.segments.data)
                 digest.update(struct.pack("<dd", *footprint.heights) if footprint.heights else b"")
-            for area in self._terrain.areas:
+            for area in self.areas:
                 digest.update(ascii((area.id, area.name, area.cost)).encode())
                 digest.update(shapely.get_coordinates(area.shape).data)
                 digest.update(struct.pack("<dd", *area.heights) if area.heights else b"")
@@ -116,7 +117,7 @@ class SavedMap(EditableMap):
                 "kind": self._kind,
                 "floor": self._describe_floor(),
                 "shapes": [describe_shape(*entry) for entry in placements.items()],
-                "areas": [describe_area(area) for area in self._terrain.areas],
+                "areas": [describe_area(area) for area in self.areas],
                 "area_names": sorted(self._terrain.names),
                 "links": [describe_link(link) for link in self._ground.links],
                 "last_id": editor.last_id,
@@ -136,10 +137,13 @@ class SavedMap(EditableMap):
             map._set_up_floor(document["floor"], tables)
             map._take_up_parts(document)
             if tables is not None:
-                read_backlog(map._editor, tables["backlog"])
+                read_backlog(map, tables["backlog"])
+                map._terrain.survey(
+                    whole(tables["surveyed"], 0, len(map._terrain.areas), "a count")
+                )
             map._lay_shapes(tables)
             if tables is not None:
-                read_annexes(map._terrain, tables)
+                read_annexes(map._terrain, tables["annexes"])
             map._editor.groundwork.note_change()
             if document["is_prepared"] and not map._has_speedups():
                 map.prepare()
@@ -155,11 +159,10 @@ class SavedMap(EditableMap):
         require(len(document["links"]) <= MOST_LINKS, "the number of links")
         for shape in document["shapes"]:
             editor.groundwork.set_placement(shape["id"], read_placement(shape))
-        self._terrain.names.update(map(read_name, document["area_names"]))
+        self._terrain.add_names(*map(read_name, document["area_names"]))
         area_ids = [area["id"] for area in document["areas"]]
         require(area_ids == sorted(area_ids), "the order of the areas")
-        for area in document["areas"]:
-            self._terrain.add(read_area(area, self), False)
+        self._terrain.set_areas([read_area(area, weakref.ref(self)) for area in document["areas"]])
         self._ground.links = [read_link(link, self) for link in document["links"]]
 
 

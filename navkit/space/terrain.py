@@ -1,5 +1,6 @@
 """A map's areas, and the ground and rates that each table of costs leaves."""
 
+import bisect
 import math
 import reprlib
 import weakref
@@ -11,7 +12,7 @@ import shapely
 
 from navkit._kernels import Ground, Tariff
 from navkit.errors import InputError
-from navkit.space.annexes import Annex, Annexes, Fence
+from navkit.space.annexes import Annex, Annexes, Costs, Fence, Kept
 from navkit.space.areas import Area, as_cost
 
 MOST_TARIFFS = 256
@@ -22,7 +23,7 @@ class TerrainState(NamedTuple):
     names: frozenset[str]
     surveyed: int
     tariffs: dict[object, Tariff]
-    kept: dict[Fence, Annex]
+    kept: dict[Fence, Kept]
     casual: dict[Fence, Annex]
     charts: dict[Ground, Any]
     own: Any = None  # whatever a subclass adds
@@ -48,29 +49,49 @@ class Terrain:
         self._fences: dict[bytes, Fence] = {}
         self._frozen: tuple[tuple[Area, ...], frozenset[str]] | None = None
 
-    def add(self, area: Area, is_in_play: bool) -> None:
-        self.areas.append(area)
-        self.names.add(area.name)
-        self._follow_area(area, is_in_play)
+    def area(self, id: int) -> Area | None:
+        place = self._place_for(id)
+        return self.areas[place] if place < len(self.areas) and self.areas[place].id == id else None
 
-    def remove(self, area: Area, is_in_play: bool) -> None:
-        if is_in_play and self.areas.index(area) < self.surveyed:
+    def _place_for(self, id: int) -> int:
+        return bisect.bisect_left(self.areas, id, key=lambda area: area.id)
+
+    def add_names(self, *names: str) -> None:
+        if not self.names.issuperset(names):
+            self.names.update(names)
+            self._frozen = None
+
+    def set_areas(self, areas: list[Area]) -> None:
+        """Of a map that is being loaded, in order of id."""
+        if areas != self.areas:
+            self.areas, self.surveyed = areas, len(areas)
+            self.add_names(*(area.name for area in areas))
+            self._forget_areas()
+
+    def toggle(self, area: Area, patches: list[Any]) -> None:
+        """Add it, or take it away if it is there. The annexes add their patches to the list."""
+        place = self._place_for(area.id)
+        if place < self.surveyed:
             self.surveyed = 0  # the charts notice that by themselves
-        self.areas.remove(area)
-        self._follow_area(area, is_in_play)
-
-    def _follow_area(self, area: Area, is_in_play: bool) -> None:
+        if self.area(area.id):
+            del self.areas[place]
+        else:
+            self.areas.insert(place, area)
+            self.add_names(area.name)
         self._forget_areas()
-        self.annexes.follow_area(area)
-        if not is_in_play:
-            self.survey(len(self.areas))
+        self.annexes.follow_area(area, self.fence_of, patches)
 
     def survey(self, count: int) -> bool:
         """Returns whether that is a change."""
         if count == self.surveyed:
             return False
-        self.surveyed, self._charts = count, {}
+        self.surveyed = count
+        self._forget_guidance()
         return True
+
+    def _forget_guidance(self) -> None:
+        self._charts = {}
+        self.annexes.drop(lambda annex: annex.fence != annex.first_fence)
 
     def keep_only_for_worlds(self) -> None:
         self.annexes.is_watched = True
@@ -124,8 +145,8 @@ class Terrain:
         try:
             return self._tariffs[None if costs is None else tuple(costs.items())]
         except (KeyError, TypeError, AttributeError):
-            overrides = self._checked(costs)
-        tariff = self._new_tariff(self._rates(overrides))
+            overrides = self.checked(costs)
+        tariff = self._new_tariff(overrides)
         tariff.costs = overrides or None
         if len(self._tariffs) >= MOST_TARIFFS:
             self._tariffs = {}
@@ -134,9 +155,9 @@ class Terrain:
 
     def ground_for(self, costs: Mapping[str, float] | None, is_wide: bool) -> Ground:
         """That of the tariff. Only a grid has another for wide bodies."""
-        return self._ground_left_by(self._rates(self._checked(costs)))
+        return self._ground_left_by(self._rates(self.checked(costs)))
 
-    def _checked(self, costs: Mapping[str, float] | None) -> dict[str, float]:
+    def checked(self, costs: Mapping[str, float] | None) -> Costs:
         if costs is None:
             return {}
         if not isinstance(costs, Mapping):
@@ -147,11 +168,12 @@ class Terrain:
                 raise InputError(f"costs names the area {name!r}, but this map's areas are {known}")
         return {name: as_cost(cost, f"costs[{name!r}]") for name, cost in costs.items()}
 
-    def _rates(self, overrides: dict[str, float]) -> list[float]:
+    def _rates(self, overrides: Costs) -> list[float]:
         """That of open ground, and then of each area."""
         return [1.0, *(overrides.get(area.name, area.cost) for area in self.areas)]
 
-    def _new_tariff(self, rates: list[float]) -> Tariff:
+    def _new_tariff(self, overrides: Costs) -> Tariff:
+        rates = self._rates(overrides)
         ground = self._ground_left_by(rates)
         rates = [1.0 if rate == math.inf else rate for rate in rates]
         if set(rates) == {1}:
@@ -162,7 +184,11 @@ class Terrain:
         return Tariff(ground, chart and chart.follow(self.frozen_areas), rates)
 
     def _ground_left_by(self, rates: list[float]) -> Ground:
-        return self._annex(self._fence(rates)).ground if math.inf in rates else self._ground
+        fence = self._fence(rates)
+        return self._annex(fence).ground if fence else self._ground
+
+    def fence_of(self, overrides: Costs) -> Fence:
+        return self._fence(self._rates(overrides))
 
     def _fence(self, rates: list[float]) -> Fence:
         if math.inf not in rates:
@@ -171,7 +197,7 @@ class Terrain:
         key = is_forbidden.tobytes()
         if key not in self._fences:
             shapes = np.array([area.shape for area in self.areas], dtype=object)
-            forbidden = np.flatnonzero(is_forbidden)
+            forbidden = np.flatnonzero(is_forbidden & ~shapely.is_empty(shapes))
             under, over = shapely.STRtree(shapes).query(shapes[forbidden])
             numbers = np.union1d(forbidden, over[over > forbidden[under]]).tolist()
             if len(self._fences) >= MOST_TARIFFS:
@@ -183,6 +209,7 @@ class Terrain:
         return self.annexes.get(fence, self.new_annex)
 
     def new_annex(self, fence: Fence, saved: Any) -> Annex:
-        """`saved` is None, or what its patcher has described."""
-        annex: Annex = self._ground.without(fence, self.shapes, saved)
+        """`saved` is None, or what such an annex has described."""
+        last_surveyed = self.areas[self.surveyed - 1].id if self.surveyed else 0
+        annex: Annex = self._ground.without(fence, (*self.shapes, last_surveyed), saved)
         return annex

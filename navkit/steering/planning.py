@@ -70,7 +70,6 @@ class Planner:
     spot: Spot
     tariff: Tariff
     restarts: i32  # of the plan that is under way or next
-    is_patient = cython.declare(Bool, visibility="public")  # edits will wait if it starves
 
     def __init__(self, orders: Orders) -> None:
         self.roster, self.courses = orders.roster, orders.courses
@@ -104,7 +103,7 @@ class Planner:
             if self.slot < 0:
                 budget.spend(self._begin_next())
             elif self._is_still_wanted():
-                self._advance(Budget() if self._starves() and not self.is_patient else budget)
+                self._advance(Budget() if self._starves() and not budget.is_patient else budget)
             else:
                 self._end()
         return True

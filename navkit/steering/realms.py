@@ -35,7 +35,7 @@ class Realms:
         """`in_use` gives the numbers that agents have, and is called only when room runs out."""
         radius = INFINITY if radius > self.queries.ground.widest_radius else 0
         tariff = self.queries.tariff(costs, radius)
-        tariff.ground.keep()
+        tariff.keep()
         key = () if costs is None else tuple(sorted(costs.items())), radius
         if key not in self.numbers:
             if len(self.numbers) >= MOST_REALMS:

@@ -64,7 +64,6 @@ class Reviewer:
     tariff: Tariff
     search: PathSearch
     restarts: i32
-    is_patient = cython.declare(Bool, visibility="public")  # edits will wait if it starves
 
     def __init__(self, orders: Orders) -> None:
         self.roster, self.courses = orders.roster, orders.courses
@@ -102,7 +101,7 @@ class Reviewer:
                 self._begin_next()
                 budget.spend(1)
             elif self.search.advance(
-                Budget() if self.is_starved and not self.is_patient else budget
+                Budget() if self.is_starved and not budget.is_patient else budget
             ):
                 self._judge(self.search.path())
                 self.restarts = 0

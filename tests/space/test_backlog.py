@@ -230,3 +230,21 @@ def test_a_heap_of_obstacles_leaves_the_ground_of_their_union():
     for obstacle in obstacles[:30]:
         obstacle.remove()
     assert mesh.area == pytest.approx(400 - shapely.union_all(discs[30:]).area)
+
+
+@both_kinds
+@pytest.mark.parametrize("edits_areas", [False, True])
+def test_edits_wait_for_a_request_that_they_keep_restarting(kind, edits_areas, monkeypatch):
+    monkeypatch.setattr("navkit.pacing.MOST_TICKS_HELD", 10_000)
+    world = in_play(kind)
+    world.map.add_area(navkit.rect(30, 30, 20, 20), "mud", cost=3)
+    job, backlogs = world.request_path(START, GOAL), []
+    for crate in crates(1000):
+        world.tick(budget_ms=0, dt=0)
+        backlogs.append(len(world.map._editor.backlog))
+        if job.done:
+            break
+        world.map.add_area(crate, "fire", cost=2) if edits_areas else world.map.add_obstacle(crate)
+    assert job.done
+    assert job.result()
+    assert backlogs[-3:] == list(range(backlogs[-3], backlogs[-3] + 3))

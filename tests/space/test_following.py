@@ -8,8 +8,6 @@ import shapely
 
 import navkit
 from navkit import Grid, NavMesh
-from navkit.navmesh import mason
-from navkit.navmesh.surfaces.mason import StackedMason
 from tests.editing import edit_at_random, random_shape
 from tests.scenes import random_scene
 from tests.surfaces import HOUSE, mesh_of
@@ -112,16 +110,6 @@ def price_of(mesh, points):
             rates[side, shapely.intersects_xy(area.shape, *beside.T)] = area.cost
         rates[side, ~mesh._queries.contains_each(beside, 0)] = np.inf
     return (rates.min(axis=0) * np.hypot(*steps.T)).sum()
-
-
-@pytest.fixture
-def rebuilds(monkeypatch):
-    calls = []
-    for kind in (mason.MeshMason, StackedMason):
-        monkeypatch.setattr(
-            kind, "rebuild", lambda self, own=kind.rebuild: calls.append(self) or own(self)
-        )
-    return calls
 
 
 def test_the_mesh_for_wide_bodies_is_mended(rebuilds):

@@ -1,0 +1,102 @@
+"""Makes the forbidden areas of a mesh's annex into shapes that can be laid and lifted."""
+
+import functools
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+
+import shapely
+
+from navkit._kernels import Imprints, MeshGround
+from navkit.geometry.arguments import FloatArray
+from navkit.geometry.shapes import segments_of
+from navkit.navmesh.mason import MeshMason
+from navkit.space.annexes import Fence
+from navkit.space.archive import Document
+from navkit.space.areas import Area, area_bounds
+from navkit.space.footprints import (
+    Bounds,
+    Footprint,
+    Placement,
+    bounds_meet,
+    bounds_round,
+    bounds_within,
+    contour_of,
+    imprint,
+)
+from navkit.space.records import ALLOWED, FORBIDDEN
+from navkit.space.saved_parts import describe_area, read_area
+
+Hire = Callable[[Imprints, Mapping[int, Placement]], MeshMason]
+
+
+class MeshFencing:
+    """Walls are worked out from the map's own floor, with every area of the fence laid on it.
+
+    The annex's floor, which its landmarks are for, has the `built_in` areas cut out already. So
+    where one of those has gone or been covered, the ground counts as added.
+    """
+
+    def __init__(
+        self,
+        whole: MeshGround,
+        shapes: tuple[Imprints, dict[int, Placement]],
+        built_in: Fence,
+        hire: Hire,
+    ) -> None:
+        self._frame, self._floor_reach = whole.floor_bounds, whole.floor_reach
+        self._imprints, self._placements = Imprints(self._frame, shapes[0]), shapes[1]
+        self._areas: dict[int, Placement] = {}
+        self._built_in, self._hire = built_in, hire
+
+    def hire(self) -> MeshMason:
+        return self._hire(self._imprints, ChainMap(self._areas, self._placements))
+
+    def take_up(self, fence: Fence, bounds: Bounds) -> None:
+        for id in self._areas.keys() - {area.id for area, _ in fence}:
+            del self._areas[id]
+            self._imprints.discard(id)
+        for area, is_forbidden in fence:
+            if area.id not in self._areas:
+                self._areas[area.id] = _placement_of(area, FORBIDDEN if is_forbidden else ALLOWED)
+                imprint(self._imprints, area.id, self._areas[area.id], self._floor_reach)
+        self._imprints.reopen(self._reopened())
+
+    def _reopened(self) -> Bounds | None:
+        built_in = {area.id for area, _ in self._built_in}
+        covers = [
+            placed.bounds
+            for id, placed in self._areas.items()
+            if placed.kind == ALLOWED and id not in built_in
+        ]
+        openings = []
+        for area, is_forbidden in self._built_in:
+            is_gone = area.id not in self._areas
+            if is_forbidden and (is_gone or covers) and (bounds := area_bounds(area)):
+                openings += _clipped([bounds] if is_gone else covers, bounds)
+        openings = _clipped(openings, self._frame)
+        return functools.reduce(bounds_round, openings) if openings else None
+
+    def describe(self) -> Document:
+        return {"built_in": [(describe_area(area), flag) for area, flag in self._built_in]}
+
+
+def read_built_in(saved: Document, fence: Fence) -> Fence:
+    present = {area.id: area for area, _ in fence}
+    return tuple(
+        (present.get(area["id"]) or read_area(area, lambda: None), bool(flag))
+        for area, flag in saved["built_in"]
+    )
+
+
+def _clipped(many: list[Bounds], frame: Bounds) -> list[Bounds]:
+    return [bounds_within(bounds, frame) for bounds in many if bounds_meet(bounds, frame)]
+
+
+def _placement_of(area: Area, kind: int) -> Placement:
+    parts = list(shapely.get_parts(area.shape))
+    footprint = Footprint(parts, contour_of(borders_of(area)), area.heights)
+    return Placement(footprint, footprint.center, kind)
+
+
+def borders_of(area: Area) -> FloatArray:
+    return segments_of(shapely.get_rings(shapely.get_parts(area.shape)))

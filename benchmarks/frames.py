@@ -50,9 +50,13 @@ def long_wall(map):
 
 
 def fires(map, cost=5):
+    return burn(map, shapely.buffer(boxes_on(map, FRAMES), 2, quad_segs=2), cost)
+
+
+def burn(map, shapes, cost):
     burning = []
-    for box in boxes_on(map, FRAMES):
-        burning.append(map.add_area(box.buffer(2, quad_segs=2), "fire", cost=cost))
+    for shape in shapes:
+        burning.append(map.add_area(shape, "fire", cost=cost))
         yield
         if len(burning) > PATCHES:
             burning.pop(0).remove()

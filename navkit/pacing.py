@@ -24,6 +24,7 @@ class EditPacer:
     def __init__(self, editor: Editor, roster: Roster, *searchers: Searcher) -> None:
         self._editor, self._roster, self._searchers = editor, roster, searchers
         self.is_patient = False  # edits will wait for a starved search
+        self.has_overrun = False  # in this tick, and not in the one before
         self._ticks_held = 0
         self._last_stages = 0
         self._following_time = 0.0  # that the agents have lately taken over one stage
@@ -45,8 +46,10 @@ class EditPacer:
         stages = self._last_stages = self._editor.run(most, began + share / 2, True)
         edited = time.perf_counter()
         self._roster.follow_map()
+        followed = time.perf_counter()
+        self.has_overrun = followed > began + share and not self.has_overrun
         if stages:
-            self._following_time = (time.perf_counter() - edited) / stages
+            self._following_time = (followed - edited) / stages
 
     def _most_stages(self, seconds: float) -> float:
         """Those of a new burst may be dearer to follow than the last were, so it starts slowly."""

@@ -54,7 +54,8 @@ ENDLESS = 1 << 62
 SHORTEST_DT = 1e-9
 # The end of a budget is left for the last slice to overrun into, and for the report.
 WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
-# Steering leaves this much of the budget to waiting plans. If it overruns, they get it on top.
+# Steering leaves this much of the budget to waiting plans. If it overruns, they get it on top,
+# unless a dear edit is the cause.
 LEAST_PLANNING_SHARE = 0.1
 MOST_WORKERS = 64
 # Second thoughts take what other planning leaves, but go first in one tick of this many.
@@ -350,7 +351,9 @@ class World(SavedWorld):
         if not (self._scheduler or self._reviewer.waiting):
             return
         deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
-        budget = Budget(units, max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds))
+        if not self._pacer.has_overrun:
+            deadline = max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds)
+        budget = Budget(units, deadline)
         budget.is_patient = self._pacer.is_patient
         self._reviews += self._reviewer.waiting > 0
         if self._reviews % TICKS_PER_EARLY_REVIEW == 0:

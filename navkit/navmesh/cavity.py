@@ -14,6 +14,7 @@ if not cython.compiled:
     from navkit.navmesh.new_walls import is_straight
     from navkit.navmesh.records import WALL, Edge
     from navkit.navmesh.triangles import Triangles, edge_among, face_of, next_edge, previous_edge
+    from navkit.search.landmarks import Landmarks
     from navkit.search.records import LANDMARK_COUNT
 
 NO_VERTEX = cython.declare(i32, -1)
@@ -27,6 +28,28 @@ UNMEASURED = cython.declare(i32, -1)  # the blur of a new vertex
 def outer_twin(edge: i32) -> i32:
     """An edge of the mesh as the twin of a `Shore`, and back again."""
     return WALL - 1 - edge
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def face_meets(mesh: Triangles, face: i32, extent: Extent) -> Bool:
+    """Given that its bounds do."""
+    for edge in range(3 * face, 3 * face + 3):
+        if is_wholly_right(extent, mesh.start(edge), mesh.end(edge)):
+            return False
+    return True
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def copy_distances(landmarks: Landmarks, place: i32, source: i32) -> cython.void:
+    landmarks.blurs[place] = landmarks.blurs[source]
+    for landmark in range(LANDMARK_COUNT):
+        steps = landmarks.steps[source * LANDMARK_COUNT + landmark]
+        landmarks.steps[place * LANDMARK_COUNT + landmark] = steps
 
 
 @cython.final
@@ -58,7 +81,7 @@ class Cavity:
         candidates, self.faces.count = self.faces.count, 0
         for place in range(candidates):
             face = self.faces.items[place]
-            if self._meets(face, extent) and deck.has(self.mesh, face):
+            if face_meets(self.mesh, face, extent) and deck.has(self.mesh, face):
                 self._add(face)
         met = self.faces.count
         for place in range(3 * met):
@@ -81,7 +104,9 @@ class Cavity:
         """Whether it can be filled in plan, though the mesh is stacked."""
         for index in range(self.faces.count):
             face = self.faces.items[index]
-            is_in: Bool = extents_meet(self.mesh.extent(face), extent) and self._meets(face, extent)
+            is_in: Bool = extents_meet(self.mesh.extent(face), extent) and face_meets(
+                self.mesh, face, extent
+            )
             if is_in and not deck.has(self.mesh, face):
                 return False
         return not do_overlap(self.mesh, self.faces.array())
@@ -100,15 +125,6 @@ class Cavity:
     def is_rim(self, edge: i32) -> Bool:
         twin = self.mesh.edges[edge].twin
         return twin != WALL and not self.has_face.has(face_of(twin))
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _meets(self, face: i32, extent: Extent) -> Bool:
-        for edge in range(3 * face, 3 * face + 3):
-            if is_wholly_right(extent, self.mesh.start(edge), self.mesh.end(edge)):
-                return False
-        return True
 
     @cython.cfunc
     @cython.inline
@@ -237,10 +253,7 @@ class Cavity:
             if hole != last:
                 self.journal.note_vertex(last)
                 self.mesh.vertices[hole] = self.mesh.vertices[last]
-                self.journal.landmarks.blurs[hole] = self.journal.landmarks.blurs[last]
-                for landmark in range(LANDMARK_COUNT):
-                    steps = self.journal.landmarks.steps[last * LANDMARK_COUNT + landmark]
-                    self.journal.landmarks.steps[hole * LANDMARK_COUNT + landmark] = steps
+                copy_distances(self.journal.landmarks, hole, last)
                 self._rename(hole)
 
     @cython.cfunc

@@ -12,6 +12,7 @@ if not cython.compiled:
     from navkit.geometry.vectors import distance, orient, rough_norm, same, sub
     from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, i32, i64
     from navkit.navmesh.carving import Carver
+    from navkit.navmesh.cavity import copy_distances, face_meets
     from navkit.navmesh.change_log import ChangeLog
     from navkit.navmesh.records import WALL, Carving, CarvingArray, Edge, Vertex
     from navkit.navmesh.survey import MeshSurveyor
@@ -123,8 +124,10 @@ class Overlay:
     def _touch(self, extent: Extent) -> cython.void:
         self.surveyor.collect(extent)
         for index in range(self.surveyor.nearby.count):
-            self._note(self.surveyor.nearby.items[index])
-            self.carvings[self.surveyor.nearby.items[index]].walls = -1  # unlike any face's
+            face = self.surveyor.nearby.items[index]
+            if face_meets(self.base, face, extent):
+                self._note(face)
+                self.carvings[face].walls = -1  # unlike any face's
 
     @cython.cfunc
     @cython.inline
@@ -194,10 +197,8 @@ class Overlay:
                 self.pieces.items[(index + 1) % self.pieces.count],
             )
             self.areas[piece] = self._area_at(Spot(self.mesh.middle(piece), face), is_crowded)
-            for edge in range(3 * piece, 3 * piece if self.survey is None else 3 * piece + 3):
-                self.survey.estimate(
-                    self.base, Spot(self.mesh.start(edge), face), self.landmarks, edge
-                )
+        if self.survey is not None:
+            self._estimate_corners(face)
         self._thread_rim(face)
         self._mark_junctions(carving.walls)
 
@@ -208,6 +209,23 @@ class Overlay:
     def _edge_of(self, local: i32) -> i32:
         """From the carver's numbering."""
         return edge_among(self.pieces, local)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _estimate_corners(self, face: i32) -> cython.void:
+        """Each point is looked up once, for all the pieces round it."""
+        self.scratch.count = 0
+        for _ in range(self.carver.points.count):
+            self.scratch.push(-1)
+        for local in range(self.carver.corners.count):
+            edge, number = self._edge_of(local), self.carver.corners.items[local]
+            known = self.scratch.items[number]
+            if known < 0:
+                spot, self.scratch.items[number] = Spot(self.mesh.start(edge), face), edge
+                self.survey.estimate(self.base, spot, self.landmarks, edge)
+            else:
+                copy_distances(self.landmarks, edge, known)
 
     @cython.cfunc
     def _area_at(self, spot: Spot, is_crowded: Bool) -> i32:

@@ -1,17 +1,16 @@
-"""The cheapest way along a corridor of pieces: taut within each area, refracted between them."""
+"""A walk over ground whose cost varies: find a corridor of pieces, pull it, fit a body to it."""
 
 import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList, append_vecs
-    from navkit.geometry.records import Strip, Vec
-    from navkit.geometry.refraction import refraction_point
+    from navkit.geometry.records import Vec
     from navkit.geometry.sweeps import strip_round
     from navkit.geometry.vectors import along, distance
     from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.navmesh.funnel import Funnel
     from navkit.navmesh.nearest import clear_point_of_face
     from navkit.navmesh.overlay import Overlay
+    from navkit.navmesh.pinned_corridor import PinnedCorridor
     from navkit.navmesh.records import (
         MEASURING,
         NO_STEP,
@@ -23,9 +22,10 @@ if not cython.compiled:
         WIDENING,
     )
     from navkit.navmesh.regions import MeshRegions
+    from navkit.navmesh.terrain_pull import TerrainPull
     from navkit.navmesh.terrain_search import TerrainSearch
     from navkit.navmesh.toll import Toll
-    from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.navmesh.triangles import face_of
     from navkit.scheduler.budget import Budget, Task
     from navkit.space.clearance import Clearance
     from navkit.space.parts import Router
@@ -33,56 +33,10 @@ if not cython.compiled:
     from navkit.space.records import NOWHERE, Options, Pivot, Spot
     from navkit.space.widen import PivotList, Widener
 
-MOST_PULLS = cython.declare(i32, 6)  # the crossings slide between one and the next
-SETTLED_GAIN = cython.declare(f64, 1e-4)
-SLIDES_PER_PULL = cython.declare(i32, 3)
-CROSSING_PRECISION = cython.declare(f64, 1e-5)  # of the distance between its neighbours
 # A bend moves clear of walls by at most this many radii, and faces. Past that, it is left out.
 FURTHEST_PIN_SHIFT = cython.declare(f64, 2)
 PIN_FACES = cython.declare(i32, 4)
 SWERVE = cython.declare(f64, 2.5)  # in radii: beside dearer ground, a body turns out this late
-
-
-@cython.final
-@cython.cclass
-class PinnedCorridor:
-    """A corridor, and points in it that a path must pass. The first and last are its ends.
-
-    A pin's `corner` is the number of portals before its face.
-    """
-
-    portals: IntList
-    pins: PivotList
-    funnel: Funnel
-
-    def __init__(self, mesh: Triangles) -> None:
-        self.portals, self.pins = IntList(), PivotList()
-        self.funnel = Funnel(mesh, IntList())
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def pin(self, spot: Spot, passed: i32) -> cython.void:
-        self.pins.push(Pivot(spot.point, Vec(0, 0), passed, spot.cell, 0))
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin_leg(self, leg: i32) -> cython.void:
-        """Set the funnel on the way from that pin to the next."""
-        first, last = self.pins.items[leg], self.pins.items[leg + 1]
-        self.funnel.portals.count = 0
-        for index in range(last.corner - 1, first.corner - 1, -1):
-            edge, count = self.portals.items[index], self.funnel.portals.count
-            if (
-                count > 0
-                and self.funnel.portals.items[count - 1] == self.funnel.mesh.edges[edge].twin
-            ):
-                self.funnel.portals.count -= 1  # there and back, to a pin that was left out
-            else:
-                self.funnel.portals.push(edge)
-        self.funnel.begin(Spot(first.point, first.cell), Spot(last.point, last.cell))
 
 
 @cython.final
@@ -93,7 +47,8 @@ class TerrainRoute(Task):
     clearance: Clearance
     fine: PinnedCorridor  # of pieces, pinned at the borders
     coarse: PinnedCorridor  # of the map's faces, pinned at the bends
-    bends: PivotList  # of the taut path; a pin among them has no side
+    pull: TerrainPull
+    bends: PivotList  # of the taut path
     steps: IntList
     widener: Widener
     points: VecList  # this and the next two are the output
@@ -106,8 +61,6 @@ class TerrainRoute(Task):
     stage: i32
     turn: i32  # the leg, bend or point that is next
     passed: i32  # portals before that bend
-    pulls: i32
-    last_cost: f64
 
     def __init__(
         self, overlay: Overlay, clearance: Clearance, regions: MeshRegions, router: Router
@@ -115,7 +68,8 @@ class TerrainRoute(Task):
         self.toll, self.clearance = Toll(overlay), clearance
         self.search = TerrainSearch(self.toll, regions.mesh, regions.landmarks)
         self.fine, self.coarse = PinnedCorridor(overlay.mesh), PinnedCorridor(regions.mesh)
-        self.bends, self.steps = PivotList(), IntList()
+        self.pull, self.steps = TerrainPull(self.toll, self.fine), IntList()
+        self.bends = self.pull.bends
         funnel = self.coarse.funnel
         self.widener = Widener(clearance.surveyor, funnel.sides, funnel.pivots, VecList())
         self.points, self.cells = router.points, router.cells
@@ -150,8 +104,8 @@ class TerrainRoute(Task):
                 return False
             if self.stage == SEARCHING and self.search.advance(budget):
                 budget.spend(self._trace())
-            elif self.stage == PULLING and self.fine.funnel.advance(budget):
-                budget.spend(self._take_taut_leg())
+            elif self.stage == PULLING and self.pull.advance(budget):
+                self._end_pulling()
             elif self.stage == PINNING:
                 budget.spend(self._pin_bend())
             elif self.stage == PULLING_AGAIN and self.coarse.funnel.advance(budget):
@@ -170,8 +124,7 @@ class TerrainRoute(Task):
         if self.search.best == INFINITY:
             self.stage = ROUTED
             return 1
-        self.fine.portals.count = self.fine.pins.count = self.pulls = 0
-        self.last_cost = INFINITY
+        self.fine.portals.count = self.fine.pins.count = 0
         number = self.search.last_way
         while number != NO_STEP:
             self.steps.push(number)
@@ -186,95 +139,9 @@ class TerrainRoute(Task):
                 self.fine.pin(crossing, self.fine.portals.count)
             face = face_of(way.edge)
         self.fine.pin(self.goal, self.fine.portals.count)
-        self._begin_pull()
+        self.pull.begin(self.search.width)
+        self.stage = PULLING
         return 1 + self.fine.portals.count // 8
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin_pull(self) -> cython.void:
-        self.bends.count = self.turn = 0
-        self.bends.push(self.fine.pins.items[0])
-        self.fine.begin_leg(0)
-        self.cost, self.stage = 0, PULLING
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _take_taut_leg(self) -> i32:
-        rate = self.toll.rate(self.fine.pins.items[self.turn].cell)
-        for index in range(1, self.fine.funnel.pivots.count):
-            self.cost += rate * distance(
-                self.fine.funnel.pivots.items[index - 1].point,
-                self.fine.funnel.pivots.items[index].point,
-            )
-            self.bends.push(self.fine.funnel.pivots.items[index])
-        self.turn += 1
-        if self.turn < self.fine.pins.count - 1:
-            self.fine.begin_leg(self.turn)
-            return 1
-        self.pulls += 1
-        is_settled: Bool = self.cost >= self.last_cost * (1 - SETTLED_GAIN)
-        self.last_cost = self.cost
-        if self.pulls < MOST_PULLS and self.fine.pins.count > 2 and not is_settled:
-            self._straighten()
-            for _ in range(SLIDES_PER_PULL):
-                self._slide_crossings()
-            self._begin_pull()
-        else:
-            self._end_pulling()
-        return 1 + self.bends.count
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _straighten(self) -> cython.void:
-        """Sliding one crossing at a time only creeps toward a straight line, so that is tried."""
-        if self.bends.count != self.fine.pins.count:
-            return
-        cost = 0.0
-        for index in range(1, self.bends.count):
-            leg = distance(self._straight_pin(index - 1), self._straight_pin(index))
-            cost += leg * self.toll.rate(self.fine.pins.items[index - 1].cell)
-        for index in range(self.bends.count if cost <= self.cost else 0):
-            self.bends.items[index].point = self._straight_pin(index)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _straight_pin(self, number: i32) -> Vec:
-        if number in (0, self.fine.pins.count - 1):
-            return self.fine.pins.items[number].point
-        border = self._border(number)
-        return refraction_point(border, self.start.point, 1, self.goal.point, 1, 0)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _border(self, pin: i32) -> Strip:
-        edge = self.fine.portals.items[self.fine.pins.items[pin].corner - 1]
-        return strip_round(self.toll.mesh.start(edge), self.toll.mesh.end(edge), 0)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _slide_crossings(self) -> cython.void:
-        number: i32 = 0
-        for index in range(1, self.bends.count - 1):
-            if self.bends.items[index].side != 0:
-                continue
-            number += 1
-            pin = cython.address(self.fine.pins.items[number])
-            before, after = self.bends.items[index - 1].point, self.bends.items[index + 1].point
-            pin.point = self.bends.items[index].point = refraction_point(
-                self._border(number),
-                before,
-                self.toll.rate(self.fine.pins.items[number - 1].cell),
-                after,
-                self.toll.rate(pin.cell),
-                CROSSING_PRECISION * distance(before, after) + self.toll.mesh.tolerance,
-            )
 
     @cython.cfunc
     @cython.nogil
@@ -288,6 +155,7 @@ class TerrainRoute(Task):
             if portal >= 0:
                 self.coarse.portals.push(portal)
                 self.cells.push(face_of(portal))
+        self.cost = self.pull.cost
         if self.radius > 0:
             self.coarse.pin(Spot(self.start.point, self.cells.items[0]), 0)
             self.turn, self.passed, self.stage = 1, 0, PINNING

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import shapely
 
-from navkit._kernels import as_number
+from navkit._kernels import as_number, convex_contour
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.prisms import Heights
@@ -58,7 +58,13 @@ def area_bounds(area: Area) -> Bounds | None:
     return None if math.isnan(left) else (left, top, right, bottom)
 
 
+def _is_convex(polygon: shapely.Polygon) -> bool:
+    return convex_contour(shapely.get_coordinates(polygon)) is not None
+
+
 def read_region(shape: Shape) -> shapely.Geometry:
+    if type(shape) is shapely.Polygon and not shape.has_z and _is_convex(shape):
+        return shape  # most are convex, and need none of the cleaning
     parts = read_shapes(shape, "shape")
     if len(parts.lines) and not len(parts.polygons):
         raise InputError("shape has no area; give a polygon, a ring of points or a rectangle")

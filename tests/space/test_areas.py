@@ -28,10 +28,13 @@ def painted_scene(seed, kind=None, **options):
     return scene, areas
 
 
-def test_a_path_refracts_at_a_border():
-    path = box_with(((5, -1, 11, 11), "mud", 2)).find_path((0, 0), (10, 10))
+@pytest.mark.parametrize("flipped", [False, True])
+def test_a_path_refracts_at_a_border(flipped):
+    """One way up or the other, the straight line runs along an edge that splits the border."""
+    low, high = (10, 0) if flipped else (0, 10)
+    path = box_with(((5, -1, 11, 11), "mud", 2)).find_path((0, low), (10, high))
     assert path.cost == pytest.approx(20.188216, rel=1e-6)
-    assert path.points[1] == pytest.approx((5, 7.69), abs=0.01)
+    assert path.points[1] == pytest.approx((5, abs(low - 7.69)), abs=0.01)
     assert len(path.points) == 3
 
 
@@ -169,3 +172,12 @@ def test_a_body_keeps_to_a_border_until_the_corner_that_pushes_it_in():
     mesh.add_area(navkit.rect(0, 5, 30, 15), "mud", cost=5)
     point, body = (mesh.find_path((35, 9), (1, 1), radius=radius).cost for radius in (0, 0.2))
     assert point < body < 1.3 * point
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_path_does_not_bend_at_an_area_that_costs_what_the_ground_does(seed):
+    mesh, rng = box_with(((9.5, 9.5, 11, 11), "mud", 2)), np.random.default_rng(seed)
+    for center in rng.uniform(1, 8, (4, 2)):
+        mesh.add_area(navkit.circle(center, 1.5), "rug")
+    for start, goal in rng.uniform(0, 9, (40, 2, 2)):
+        assert mesh.find_path(start, goal).cost == pytest.approx(math.dist(start, goal), rel=1e-9)

@@ -52,8 +52,14 @@ def read_text(path: pathlib.Path) -> str:
     return text
 
 
+def _read_number(text: str) -> float:
+    """Some writers give every number a decimal point, even a count or an index."""
+    number = float(text)
+    return int(number) if number.is_integer() and abs(number) < 1 << 32 else number
+
+
 def parse_json(text: str | bytes) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=_read_number)
     except ValueError as error:
         raise FormatError(f"it is cut off, or not JSON: {error}") from None

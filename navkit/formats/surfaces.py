@@ -1,6 +1,7 @@
 """Triangles in space, from OBJ and glTF files."""
 
 import io
+import json
 import pathlib
 import struct
 import urllib.parse
@@ -15,7 +16,8 @@ from navkit.formats.movingai import split_face
 from navkit.geometry.arguments import FloatArray, IntArray, as_floats
 
 MOST_VERTICES = 12_000_000
-GLB_HEADER = struct.Struct("<4s8xI4x")  # the magic word, and the length of the JSON that follows
+# The magic word, the version, the file's length, and the length and the name of the JSON chunk.
+GLB_HEADER = struct.Struct("<4sIII4s")
 COMPRESSIONS = ("KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression")
 
 
@@ -59,9 +61,11 @@ def read_gltf(path: pathlib.Path) -> tuple[FloatArray, IntArray]:
         import trimesh
 
     is_binary = path.suffix.lower() == ".glb"
-    content = read_bytes(path) if is_binary else read_text(path).encode()
-    header = parse_json(_glb_header(content) if is_binary else content)
+    text, chunks = _split_glb(read_bytes(path)) if is_binary else (read_text(path), b"")
+    header = parse_json(text)
     _check_header(header)
+    content = json.dumps(header).encode()  # trimesh takes no 2.0 for an index
+    content = _join_glb(content, chunks) if is_binary else content
     uris = {buffer.get("uri", "data:") for buffer in header.get("buffers", [])}
     buffers = {}
     for uri in sorted(uri for uri in uris if not uri.startswith("data:")):
@@ -82,10 +86,20 @@ def read_gltf(path: pathlib.Path) -> tuple[FloatArray, IntArray]:
     return vertices, faces
 
 
-def _glb_header(content: bytes) -> bytes:
+def _split_glb(content: bytes) -> tuple[bytes, bytes]:
+    """Its JSON, and the chunks after that."""
     if len(content) < GLB_HEADER.size or not content.startswith(b"glTF"):
         raise FormatError("it does not start as a GLB file does")
-    return content[GLB_HEADER.size :][: GLB_HEADER.unpack_from(content)[1]]
+    _, version, _, length, _ = GLB_HEADER.unpack_from(content)
+    if version != 2:
+        raise FormatError(f"it is glTF {version}; export it as glTF 2")
+    return content[GLB_HEADER.size :][:length], content[GLB_HEADER.size + length :]
+
+
+def _join_glb(text: bytes, chunks: bytes) -> bytes:
+    text += b" " * (-len(text) % 4)
+    length = GLB_HEADER.size + len(text) + len(chunks)
+    return GLB_HEADER.pack(b"glTF", 2, length, len(text), b"JSON") + text + chunks
 
 
 def _check_header(header: dict[str, Any]) -> None:

@@ -125,3 +125,9 @@ def test_separate_level_files(data):
     ).ground.walkable
     assert (world.shape, (~alone).sum()) == ((15, 45), 20)
     assert (world[:, 15:30] == alone).all()
+
+
+def test_whole_numbers_may_have_a_decimal_point(tmp_path):
+    file = project(tmp_path, room("A"))
+    file.write_text(json.dumps(json.loads(file.read_text(), parse_int=float)))
+    assert_same(blocked_of(file, solid=3), box(0, 16, 16, 32))

@@ -94,6 +94,7 @@ def test_gltf_with_its_buffer_beside_it(tmp_path, scene):
         return NavMesh.load(tmp_path / "a.gltf")
 
     assert load_with().area == 6
+    assert load_with(**json.loads(json.dumps(header), parse_int=float)).area == 6
     with pytest.raises(FormatError, match="without compression"):
         load_with(extensionsRequired=["KHR_draco_mesh_compression"])
     with pytest.raises(FormatError, match="limit"):

@@ -14,7 +14,10 @@ from navkit.grid.wide import cost_areas, wide_annex
 from navkit.grid.zoning import Zones
 from navkit.space.annexes import MOST_ANNEXES, Annex, Costs, Fence
 from navkit.space.areas import Area, area_bounds
+from navkit.space.footprints import Bounds
 from navkit.space.terrain import Terrain, TerrainState
+
+CELLS_ACROSS_A_PART = 64
 
 
 class Fenced(NamedTuple):
@@ -48,6 +51,9 @@ class GridTerrain(Terrain):
     def forget_costs(self) -> None:
         """Of the cells, as areas on their mesh."""
         self._cost_charts: dict[tuple[Tariff, Ground], tuple[Any, tuple[Area, ...]]] = {}
+
+    def part_side(self, frame: Bounds) -> float:
+        return CELLS_ACROSS_A_PART * self.layers.size
 
     def toggle(self, area: Area, patches: list[Any]) -> None:
         super().toggle(area, patches)

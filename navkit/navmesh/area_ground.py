@@ -14,7 +14,7 @@ from navkit.navmesh.mason import MeshMason, within
 from navkit.navmesh.outline import Outline, walls_of
 from navkit.navmesh.triangulate import NoGroundError, triangulate
 from navkit.space.annexes import Annex, Fence, split_fence
-from navkit.space.areas import Area, area_bounds, area_numbers
+from navkit.space.areas import Area, area_bounds, area_numbers, key_of
 from navkit.space.footprints import Placement, contour_of
 from navkit.space.records import NOWHERE, OBSTRUCTED
 
@@ -35,7 +35,7 @@ class AreaGround(MeshGround):
         return Chart(self, self._imprint, surveyed)
 
     def _imprint(self, imprints: Imprints, area: Area) -> None:
-        imprints.put(area.id, OBSTRUCTED, contour_of(borders_of(area)))
+        imprints.put(key_of(area), OBSTRUCTED, contour_of(borders_of(area)))
 
     def without(self, fence: Fence, shapes: Any, saved: Any) -> Annex:
         """The areas that guide searches are cut out of its floor, and the others laid on that."""

@@ -13,7 +13,7 @@ from pythoncdt import IntersectingConstraintEdges as Crossings
 from navkit._kernels import Imprints, MeshGround, find_twins
 from navkit.geometry.arguments import FloatArray
 from navkit.navmesh.triangulate import join_crossings
-from navkit.space.areas import Area
+from navkit.space.areas import Area, key_of
 from navkit.space.footprints import Bounds
 
 Imprinter = Callable[[Imprints, Area], None]
@@ -51,7 +51,7 @@ class Chart:
         numbers = {area: number for number, area in enumerate(areas, 1)}
         known = set(self._areas)
         for area in known - numbers.keys():
-            self._imprints.discard(area.id)
+            self._imprints.discard(key_of(area))
         for area in numbers.keys() - known:
             if not shapely.is_empty(area.shape):
                 self._imprint(self._imprints, area)
@@ -61,7 +61,7 @@ class Chart:
         self._touched += shapely.bounds(changed).tolist() if changed else []
         self._overlay.is_guided = bool(self._first) and areas[: len(self._first)] == self._first
         self._overlay.name_areas(
-            {area.id: number for area, number in numbers.items()},
+            {key_of(area): number for area, number in numbers.items()},
             np.array([0, *(numbers.get(area, 0) for area in self._areas)], np.int32),
             self._usual_rates(areas),
         )

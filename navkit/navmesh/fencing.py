@@ -12,7 +12,7 @@ from navkit.geometry.shapes import segments_of
 from navkit.navmesh.mason import MeshMason
 from navkit.space.annexes import Fence
 from navkit.space.archive import Document
-from navkit.space.areas import Area, area_bounds
+from navkit.space.areas import Area, area_bounds, key_of
 from navkit.space.footprints import (
     Bounds,
     Footprint,
@@ -24,9 +24,11 @@ from navkit.space.footprints import (
     imprint,
 )
 from navkit.space.records import ALLOWED, FORBIDDEN
-from navkit.space.saved_parts import describe_area, read_area
+from navkit.space.saved_parts import describe_area_part, read_area_part
 
 Hire = Callable[[Imprints, Mapping[int, Placement]], MeshMason]
+
+BEFORE_SHAPES = -(1 << 64)  # added to its key, this lists an area before the map's shapes
 
 
 class MeshFencing:
@@ -46,46 +48,47 @@ class MeshFencing:
         self._frame, self._floor_reach = whole.floor_bounds, whole.floor_reach
         self._imprints, self._placements = Imprints(self._frame, shapes[0]), shapes[1]
         self._areas: dict[int, Placement] = {}
+        self._fence: dict[Area, bool] = {}
         self._built_in, self._hire = built_in, hire
 
     def hire(self) -> MeshMason:
         return self._hire(self._imprints, ChainMap(self._areas, self._placements))
 
     def take_up(self, fence: Fence, bounds: Bounds) -> None:
-        for id in self._areas.keys() - {area.id for area, _ in fence}:
-            del self._areas[id]
-            self._imprints.discard(id)
+        before, self._fence = self._fence, dict(fence)
+        for area in before.keys() - self._fence.keys():
+            del self._areas[BEFORE_SHAPES + key_of(area)]
+            self._imprints.discard(key_of(area))
         for area, is_forbidden in fence:
-            if area.id not in self._areas:
-                self._areas[area.id] = _placement_of(area, FORBIDDEN if is_forbidden else ALLOWED)
-                imprint(self._imprints, area.id, self._areas[area.id], self._floor_reach)
+            if area not in before:
+                placement = _placement_of(area, FORBIDDEN if is_forbidden else ALLOWED)
+                self._areas[BEFORE_SHAPES + key_of(area)] = placement
+                imprint(self._imprints, key_of(area), placement, self._floor_reach)
         self._imprints.reopen(self._reopened())
 
     def _reopened(self) -> Bounds | None:
-        built_in = {area.id for area, _ in self._built_in}
+        built_in = dict(self._built_in)
         covers = [
-            placed.bounds
-            for id, placed in self._areas.items()
-            if placed.kind == ALLOWED and id not in built_in
+            self._areas[BEFORE_SHAPES + key_of(area)].bounds
+            for area, is_forbidden in self._fence.items()
+            if not is_forbidden and area not in built_in
         ]
         openings = []
         for area, is_forbidden in self._built_in:
-            is_gone = area.id not in self._areas
+            is_gone = area not in self._fence
             if is_forbidden and (is_gone or covers) and (bounds := area_bounds(area)):
                 openings += _clipped([bounds] if is_gone else covers, bounds)
         openings = _clipped(openings, self._frame)
         return functools.reduce(bounds_round, openings) if openings else None
 
     def describe(self) -> Document:
-        return {"built_in": [(describe_area(area), flag) for area, flag in self._built_in]}
+        return {"built_in": [(describe_area_part(area), flag) for area, flag in self._built_in]}
 
 
 def read_built_in(saved: Document, fence: Fence) -> Fence:
-    present = {area.id: area for area, _ in fence}
-    return tuple(
-        (present.get(area["id"]) or read_area(area, lambda: None), bool(flag))
-        for area, flag in saved["built_in"]
-    )
+    present = {key_of(area): area for area, _ in fence}
+    read = [(read_area_part(one, lambda: None, None), flag) for one, flag in saved["built_in"]]
+    return tuple((present.get(key_of(area), area), bool(flag)) for area, flag in read)
 
 
 def _clipped(many: list[Bounds], frame: Bounds) -> list[Bounds]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from navkit.space.editing import EditableMap
 
 MOST_AREAS = 100_000
+MOST_PARTS = 1 << 12  # of one area
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,9 @@ class Area:
     _map: "Callable[[], EditableMap | None]" = field(default=lambda: None, repr=False)  # weak
     heights: Heights = None
     """On a 3D mesh, the least and greatest that it was given. `shape` is its plan."""
+
+    _part: int = field(default=0, repr=False)  # from 1, if this is only a part of the `_whole`
+    _whole: "Area | None" = field(default=None, repr=False)
 
     @property
     def is_removed(self) -> bool:
@@ -50,6 +54,16 @@ class Area:
         from navkit.space.editing import find_part
 
         return find_part, (self._map(), self.id)
+
+
+def key_of(area: Area) -> int:
+    """Of two areas or parts that overlap, the one with the greater key counts."""
+    return area.id * MOST_PARTS + area._part
+
+
+def whole_of(area: Area) -> Area | None:
+    """None for a saved part of one that has been removed."""
+    return area._whole if area._part else area
 
 
 def area_bounds(area: Area) -> Bounds | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from navkit._kernels import Imprints
-from navkit.space.areas import Area
+from navkit.space.areas import Area, whole_of
 from navkit.space.footprints import Bounds, Placement, imprint
 from navkit.space.groundwork import FIRST_PIECE, Groundwork, Wish
 from navkit.space.records import PAVED
@@ -69,7 +69,10 @@ class Backlog:
         transition = self._groundwork.transition
         if transition is not None and transition.key == key:
             return transition.placement
-        return self._groundwork.laid.get(key) or self._groundwork.terrain.area(key)
+        if key in self._groundwork.laid:
+            return self._groundwork.laid[key]
+        part = self._groundwork.terrain.last_part(key)
+        return part and whole_of(part)
 
     def placements(self) -> dict[int, Placement]:
         """Likewise, in order of key."""
@@ -84,7 +87,7 @@ class Backlog:
 
     def areas(self) -> list[Area]:
         """Likewise."""
-        every = {area.id: area for area in self._groundwork.terrain.areas}
+        every = {area.id: whole_of(area) for area in self._groundwork.terrain.areas}
         wishes = sorted((every | self._queue | self._latest).items())
         return [one for _, one in wishes if isinstance(one, Area)]
 
@@ -105,7 +108,8 @@ class Backlog:
         groundwork = self._groundwork
         if groundwork.transition is None:
             key, wish = next(iter(self._queue.items()))
-            groundwork.begin(key, wish)
+            if not groundwork.begin(key, wish):
+                return
             del self._queue[key]
             self.awaited.discard(key)
             self._await_transition()

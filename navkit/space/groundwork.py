@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from navkit._kernels import Ground, Imprints, Queries
+from navkit.space.area_parts import Tiling
 from navkit.space.areas import Area, area_bounds
 from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round, imprint
 from navkit.space.gate import let_ctrl_c_through
@@ -82,6 +83,7 @@ class Groundwork:
         self.revision = Revision()
         self.notices: list[Notice] | None = None  # they are noted once somebody watches
         self._steps: list[Step] = []
+        self._tiling: Tiling | None = None  # the last that was needed
 
     @functools.cached_property
     def mason(self) -> Mason:
@@ -90,7 +92,8 @@ class Groundwork:
     def make(self, key: int, wish: Wish) -> None:
         """All the stages of one edit. If that fails, nothing changes."""
         revision = self.revision
-        self.begin(key, wish)
+        while not self.begin(key, wish):
+            let_ctrl_c_through()
         if self.transition is not None:
             mark = self.mark()._replace(revision=revision, transition=None)
             try:
@@ -104,14 +107,38 @@ class Groundwork:
             self.go_on()
             let_ctrl_c_through()
 
-    def begin(self, key: int, wish: Wish) -> None:
-        """The first stage of adding a shape or an area, changing it, or taking it away."""
-        present = None if isinstance(wish, Placement) else self.terrain.area(key)
-        if present is None and not isinstance(wish, Area):
+    def begin(self, key: int, wish: Wish) -> bool:
+        """The first stage of adding a shape, changing it or taking it away; or any of an area's.
+
+        Returns false if it has to be called again, for another part of the area.
+        """
+        last = None if isinstance(wish, Placement) else self.terrain.last_part(key)
+        if isinstance(wish, Area):
+            return self._lay_part(wish, last)
+        if last is None:
             self._take_stage(self._begin, key, wish)
-        elif present is not wish:
-            self._take_stage(self._toggle, present or wish)
-            self.note_change()
+            return True
+        self._toggle_part(last)
+        return self.terrain.last_part(key) is None
+
+    def _lay_part(self, area: Area, last: Area | None) -> bool:
+        count = len(self._tiling_of(area)) if self.is_sliced or last else 0
+        laid = last._part if last else 0
+        if last is None and count == 0:
+            self._toggle_part(area)
+        elif last is not area and laid < count:
+            self._toggle_part(self._tiling_of(area).part(laid + 1))
+            return laid + 1 == count
+        return True
+
+    def _tiling_of(self, area: Area) -> Tiling:
+        if self._tiling is None or self._tiling.area is not area:
+            self._tiling = Tiling(area, self.bounds, self.terrain.part_side(self.bounds))
+        return self._tiling
+
+    def _toggle_part(self, area: Area) -> None:
+        self._take_stage(self._toggle, area)
+        self.note_change()
 
     def go_on(self) -> None:
         """The next stage of the transition."""

@@ -1,5 +1,6 @@
 """Shapes, areas and links as documents, and back."""
 
+import dataclasses
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, cast
@@ -15,7 +16,7 @@ from navkit.space.archive import (
     require,
     whole,
 )
-from navkit.space.areas import Area, as_cost
+from navkit.space.areas import MOST_PARTS, Area, as_cost
 from navkit.space.editing import EditableMap
 from navkit.space.footprints import Placement, footprint_of
 from navkit.space.links import Link
@@ -102,8 +103,20 @@ def read_region(saved: list[Document]) -> shapely.Geometry:
 
 def read_area(area: Document, map: Callable[[], EditableMap | None]) -> Area:
     shape, cost = read_region(area["parts"]), as_cost(area["cost"], "a cost")
-    id = whole(area["id"], 1, LAST_ID, "an id")
+    id = whole(area["id"], 1, LAST_ID // MOST_PARTS, "an id")
     return Area(shape, read_name(area["name"]), cost, id, map, read_heights(area))
+
+
+def describe_area_part(area: Area) -> Document:
+    return describe_area(area) | {"part": area._part}
+
+
+def read_area_part(
+    part: Document, map: Callable[[], EditableMap | None], owner: Area | None
+) -> Area:
+    """It may be all of one."""
+    number = whole(part["part"], 0, MOST_PARTS - 1, "a part")
+    return dataclasses.replace(read_area(part, map), _part=number, _whole=owner)
 
 
 def describe_link(link: Link) -> Document:

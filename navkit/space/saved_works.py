@@ -8,7 +8,7 @@ from typing import Any
 from navkit._kernels import as_flag
 from navkit.space.annexes import MOST_ANNEXES
 from navkit.space.archive import Document, require, whole
-from navkit.space.areas import Area
+from navkit.space.areas import MOST_AREAS, Area, key_of
 from navkit.space.backlog import UNDER_WAY, BacklogMark, Edit
 from navkit.space.editing import EditableMap
 from navkit.space.editor import Editor
@@ -17,8 +17,10 @@ from navkit.space.groundwork import FIRST_PIECE, Groundwork, Transition
 from navkit.space.saved_parts import (
     LAST_ID,
     describe_area,
+    describe_area_part,
     describe_shape,
     read_area,
+    read_area_part,
     read_placement,
 )
 from navkit.space.terrain import Terrain
@@ -33,8 +35,8 @@ def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document
     )
     wanted = set(editor.backlog.areas())
     backlog = {
-        "areas_to_come": sorted(area.id for area in wanted.difference(terrain.areas)),
-        "areas_to_go": [describe_area(area) for area in terrain.areas if area not in wanted],
+        "unlaid_areas": sorted(area.id for area in wanted.difference(terrain.areas)),
+        "other_areas": [describe_area_part(area) for area in terrain.areas if area not in wanted],
         "laid": _describe_edits((key, laid.get(key)) for key in keys),
         "queue": _describe_edits(queue),
         "recent": _describe_edits(recent),
@@ -50,7 +52,7 @@ def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document
     }
     annexes = [
         (
-            [(area.id, flag) for area, flag in annex.fence],
+            [(key_of(area), flag) for area, flag in annex.fence],
             annex.describe(),
             None if costs is None else sorted(costs.items()),
         )
@@ -104,18 +106,23 @@ def read_backlog(map: EditableMap, saved: Document) -> None:
     require(dict(numbers).keys() == keys, "an edit")
     editor.backlog.return_to(BacklogMark(queue, recent, numbers, count, ticks_behind))
     require(editor.backlog.placements().keys() == wanted.keys(), "an edit")
-    require(map.areas == wanted_areas, "an edit")
+    leaving = {area.id for area in map._terrain.areas} - {area.id for area in wanted_areas}
+    require(map.areas == wanted_areas and leaving <= keys, "an edit")
     editor.defers = as_flag(saved["defers"], "a flag")
     editor.note_backlog()
     require(editor.defers or not editor.ground.has_backlog, "an edit")
 
 
 def _read_laid_areas(map: EditableMap, saved: Document) -> dict[int, Area]:
-    """Gives the terrain those that it had. Returns them and those to come, by id."""
-    to_go = [read_area(area, weakref.ref(map)) for area in saved["areas_to_go"]]
-    areas, to_come = {area.id: area for area in (*to_go, *map.areas)}, set(saved["areas_to_come"])
-    map._terrain.set_areas([area for id, area in sorted(areas.items()) if id not in to_come])
-    return areas
+    """Gives the terrain those that it had, and their parts. Returns every whole one, by id."""
+    wanted, unlaid = {area.id: area for area in map.areas}, set(saved["unlaid_areas"])
+    others = [
+        read_area_part(one, weakref.ref(map), wanted.get(one["id"])) for one in saved["other_areas"]
+    ]
+    laid = sorted([*others, *(area for id, area in wanted.items() if id not in unlaid)], key=key_of)
+    require(len(laid) == len({key_of(area) for area in laid}) <= 2 * MOST_AREAS, "an id")
+    map._terrain.set_areas(laid)
+    return {area.id: area for area in others if not area._part} | wanted
 
 
 def _read_shared(shape: Document, known: dict[bytes, Placement]) -> Placement:
@@ -135,10 +142,10 @@ def _check_pieces(groundwork: Groundwork, last_id: int) -> None:
 
 
 def read_annexes(terrain: Terrain, annexes: list[Any]) -> None:
-    areas = {area.id: area for area in terrain.areas}
+    areas = {key_of(area): area for area in terrain.areas}
     require(len(annexes) <= 2 * MOST_ANNEXES, "the number of meshes")
     for entries, saved, costs in annexes:
-        fence = tuple((areas[id], bool(flag)) for id, flag in entries)
+        fence = tuple((areas[key], bool(flag)) for key, flag in entries)
         overrides = None if costs is None else terrain.checked(dict(costs))
         require(overrides is None or terrain.fence_of(overrides) == fence, "a mesh")
         annex = terrain.new_annex(fence, saved)

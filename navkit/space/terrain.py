@@ -13,9 +13,11 @@ import shapely
 from navkit._kernels import Ground, Tariff
 from navkit.errors import InputError
 from navkit.space.annexes import Annex, Annexes, Costs, Fence, Kept
-from navkit.space.areas import Area, as_cost
+from navkit.space.areas import Area, as_cost, key_of
+from navkit.space.footprints import Bounds
 
 MOST_TARIFFS = 256
+FACES_PER_PART = 48  # of a large area, if they were spread evenly
 
 
 class TerrainState(NamedTuple):
@@ -33,7 +35,7 @@ class Terrain:
     """A mark shares its dictionaries, so an edit replaces those whose entries it outdates."""
 
     def __init__(self, ground: Ground) -> None:
-        self.areas: list[Area] = []
+        self.areas: list[Area] = []  # in order of key; a large one may be laid in parts
         self.names: set[str] = set()  # of the areas that it has ever had
         self.surveyed = 0  # this many of the first areas guide searches by their costs
         self.shapes: Any = None  # the imprints and the placements that are laid on the ground
@@ -49,12 +51,17 @@ class Terrain:
         self._fences: dict[bytes, Fence] = {}
         self._frozen: tuple[tuple[Area, ...], frozenset[str]] | None = None
 
-    def area(self, id: int) -> Area | None:
-        place = self._place_for(id)
-        return self.areas[place] if place < len(self.areas) and self.areas[place].id == id else None
+    def last_part(self, id: int) -> Area | None:
+        """Of those that are laid of the area with that id, which may be all of it."""
+        place = bisect.bisect_right(self.areas, id, key=lambda area: area.id)
+        return self.areas[place - 1] if place and self.areas[place - 1].id == id else None
 
-    def _place_for(self, id: int) -> int:
-        return bisect.bisect_left(self.areas, id, key=lambda area: area.id)
+    def part_side(self, frame: Bounds) -> float:
+        """About how wide the parts of a large area should be."""
+        mesh: Any = self._ground
+        left, top, right, bottom = frame
+        share = FACES_PER_PART / max(mesh.floor_face_count, 1)
+        return math.sqrt((right - left) * (bottom - top) * share) if share < 1 / 4 else math.inf
 
     def add_names(self, *names: str) -> None:
         if not self.names.issuperset(names):
@@ -62,7 +69,7 @@ class Terrain:
             self._frozen = None
 
     def set_areas(self, areas: list[Area]) -> None:
-        """Of a map that is being loaded, in order of id."""
+        """Of a map that is being loaded."""
         if areas != self.areas:
             self.areas, self.surveyed = areas, len(areas)
             self.add_names(*(area.name for area in areas))
@@ -70,10 +77,10 @@ class Terrain:
 
     def toggle(self, area: Area, patches: list[Any]) -> None:
         """Add it, or take it away if it is there. The annexes add their patches to the list."""
-        place = self._place_for(area.id)
+        place = bisect.bisect_left(self.areas, key_of(area), key=key_of)
         if place < self.surveyed:
             self.surveyed = 0  # the charts notice that by themselves
-        if self.area(area.id):
+        if self.areas[place : place + 1] == [area]:
             del self.areas[place]
         else:
             self.areas.insert(place, area)

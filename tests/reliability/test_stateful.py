@@ -104,6 +104,8 @@ def small_pieces(seed, monkeypatch):
     if seed % 4 in (1, 2):
         monkeypatch.setattr("navkit.navmesh.mason.MOST_FACES_AT_ONCE", 12)
         monkeypatch.setattr("navkit.grid.mason.MOST_CELLS_AT_ONCE", 16)
+        monkeypatch.setattr("navkit.space.terrain.FACES_PER_PART", 1)
+        monkeypatch.setattr("navkit.grid.terrain.CELLS_ACROSS_A_PART", 2)
 
 
 @seeds(2)

@@ -128,3 +128,34 @@ def test_the_mesh_without_forbidden_areas_follows_added_ground(rebuilds):
     world.tick(work=5000, dt=0)
     assert map.find_path((40, 1), (55, 1)).points == [(40, 1), (40, 5), (55, 5), (55, 1)]
     assert (map._queries.tariff(None).ground, rebuilds) == (ground, [])
+
+
+@pytest.mark.parametrize(("kind", "radius"), [("mesh", 0), ("grid", 0), ("grid", 0.8)])
+@pytest.mark.parametrize("cost", [3, math.inf])
+def test_a_large_area_comes_and_goes_in_parts(kind, radius, cost, monkeypatch):
+    monkeypatch.setattr("navkit.grid.terrain.CELLS_ACROSS_A_PART", 20)
+    monkeypatch.setattr("navkit.space.terrain.FACES_PER_PART", 16)
+    world, rng = in_play(town(kind), radius or 0.3), np.random.default_rng(0)
+    map, ends = world.map, rng.uniform(0, SIDE, (2, 60, 2))
+    flood = map.add_area(
+        navkit.circle((70, 60), 45) - navkit.circle((60, 50), 9), "flood", cost=cost
+    )
+    map.add_area(navkit.rect(20, 48, 35, 4), "causeway")
+    for _ in range(2):
+        world.tick(work=1, dt=0)
+        checkpoint, restored = world.checkpoint(), World.restore(world.snapshot())
+        ticks = next(count for count in range(1, 99) if not world.tick(work=1, dt=0).pending)
+        saved = world.snapshot()
+        world.rollback(checkpoint)
+        assert ticks > 1
+        for twin in (world, restored):
+            for _ in range(ticks):
+                twin.tick(work=1, dt=0)
+            assert twin.snapshot() == saved
+        found, fresh = (
+            [path.cost for path in one.find_paths(*ends, radius=radius)]
+            for one in (World.restore(saved).map, set_up_like(map, kind, 0))
+        )
+        assert found == pytest.approx(fresh, rel=0.05 if radius or cost == 3 else 1e-9)
+        assert (flood in map.areas) != flood.is_removed
+        flood.remove()

@@ -26,7 +26,7 @@ from navkit.navmesh.outline import walls_of
 from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.cutting import Pieces, cut
 from navkit.space.annexes import Annex, Fence, split_fence
-from navkit.space.areas import Area
+from navkit.space.areas import Area, key_of
 from navkit.space.footprints import contour_of
 from navkit.space.records import OBSTRUCTED
 
@@ -98,7 +98,7 @@ class StackedGround(SurfaceGround):
     def _imprint(self, imprints: Imprints, area: Area) -> None:
         contour = contour_of(borders_of(area), self.contours((area.shape, area.heights)))
         band = height_band(area.heights, self.floor_reach)
-        imprints.put(area.id, OBSTRUCTED, contour, (0, 0), band)
+        imprints.put(key_of(area), OBSTRUCTED, contour, (0, 0), band)
 
     def rim_in_space(self, rim: FloatArray, prism: Prism) -> FloatArray:
         lines = self.contours(prism)

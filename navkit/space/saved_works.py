@@ -71,8 +71,9 @@ def _describe_edits(edits: Iterable[Edit]) -> list[Any]:
 def read_backlog(map: EditableMap, saved: Document) -> None:
     """The shapes and areas have been laid as the game left them. The ground is still to follow."""
     editor, groundwork = map._editor, map._editor.groundwork
-    known: dict[bytes, Placement] = {}
     wanted, wanted_areas = dict(groundwork.laid), map.areas
+    waiting = {key for key, _ in (*saved["queue"], *saved["recent"])} & wanted.keys()
+    known = {_likeness(key, wanted[key]): wanted[key] for key in waiting}
     areas = _read_laid_areas(map, saved)
 
     def read(edits: list[Any], least: int, most: int) -> tuple[tuple[int, Placement | None], ...]:
@@ -128,9 +129,13 @@ def _read_laid_areas(map: EditableMap, saved: Document) -> dict[int, Area]:
 def _read_shared(shape: Document, known: dict[bytes, Placement]) -> Placement:
     """Placements that were equal must be so again: an edit that changes nothing is skipped."""
     placement = read_placement(shape)
+    first = known.setdefault(_likeness(shape["id"], placement), placement)
+    return placement._replace(footprint=first.footprint)
+
+
+def _likeness(key: int, placement: Placement) -> bytes:
     footprint = placement.footprint
-    key = repr((shape["id"], footprint.heights)).encode() + footprint.contour.segments.tobytes()
-    return placement._replace(footprint=known.setdefault(key, placement).footprint)
+    return repr((key, footprint.heights)).encode() + bytes(footprint.contour.segments.tobytes())
 
 
 def _check_pieces(groundwork: Groundwork, last_id: int) -> None:

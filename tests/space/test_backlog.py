@@ -248,3 +248,17 @@ def test_edits_wait_for_a_request_that_they_keep_restarting(kind, edits_areas, m
     assert job.done
     assert job.result()
     assert backlogs[-3:] == list(range(backlogs[-3], backlogs[-3] + 3))
+
+
+@both_kinds
+def test_a_restored_world_skips_the_edits_that_cancel_out(kind):
+    world = in_play(kind)
+    door = world.map.add_obstacle(navkit.rect(4.2, 4.2, 1, 3))
+    ticks_to_settle(world)
+    door.enabled = False
+    door.enabled = True
+    restored = World.restore(world.snapshot())
+    assert restored.snapshot() == world.snapshot()
+    for one in (world, restored):
+        ticks_to_settle(one)
+    assert restored.snapshot() == world.snapshot()

@@ -64,7 +64,8 @@ class Crowd:
         self.crew = Crew(workers - 1)
         self._allocate(16)
 
-    def make_room(self) -> None:
+    @cython.ccall
+    def make_room(self) -> cython.void:
         """Call after adding agents, so that a step never has to allocate."""
         capacity = self.activity.slots.shape[0]
         if self.roster.slot_count > capacity:

@@ -10,7 +10,7 @@ if not cython.compiled:
     from navkit.geometry.records import Place
     from navkit.geometry.scalars import as_flag, as_number
     from navkit.geometry.vectors import dot, unit
-    from navkit.native import Anything, Ints, i32, i64
+    from navkit.native import Anything, Bool, Ints, i32, i64
     from navkit.scheduler.turn import Turn
     from navkit.steering.orders import Orders
     from navkit.steering.roster import Roster
@@ -19,6 +19,8 @@ if not cython.compiled:
 from navkit.steering.states import AgentState
 
 AGENT_STATES = tuple(AgentState)
+ALL_THE_WAY = cython.declare(tuple, (None, 0.0, 0.0))  # the terms of most orders
+ZERO = cython.declare(Anything, 0)
 
 
 @cython.cclass
@@ -32,9 +34,10 @@ class AgentHandle:
     _handles = cython.declare(Anything, visibility="readonly")
     _turn = cython.declare(Turn, visibility="readonly")  # a plain reading needs none
 
-    def __cinit__(self, handles: Any, slot: i32, serial: i64) -> None:
-        self._handles, self.roster, self.orders = handles, handles.roster, handles.orders
-        self._slot, self._serial, self._turn = slot, serial, self.roster.ground.turn
+    def __cinit__(self, handles: Any) -> None:
+        table: HandleTable = handles
+        self._handles, self.roster, self.orders = table, table.roster, table.orders
+        self._turn = self.roster.ground.turn
 
     @cython.ccall
     def _living_slot(self) -> i32:
@@ -45,11 +48,14 @@ class AgentHandle:
 
         It arrives with `stop_distance` of the walk left. With `queue`, its earlier orders go first.
         """
-        terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
+        terms = ALL_THE_WAY
+        if stop_distance is not ZERO:
+            terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
+        is_queued: Bool = queue is not False and as_flag(queue, "queue")
         point = as_place(goal, "goal", self.roster.ground.up)
         self._turn.take()  # a `with` would take as long as the order
         try:
-            self.orders.send(self._living_slot(), point, terms, as_flag(queue, "queue"))
+            self.orders.send(self._living_slot(), point, terms, is_queued)
         finally:
             self._turn.give()
 
@@ -64,8 +70,11 @@ class AgentHandle:
             self.orders.hold(self._living_slot())
 
     def remove(self) -> None:
-        with self._turn:
+        self._turn.take()
+        try:
             self.roster.remove(self._living_slot())
+        finally:
+            self._turn.give()
 
     @property
     def id(self) -> int:
@@ -208,14 +217,21 @@ class HandleTable:
         known: Any = self.by_slot[slot] if 0 <= slot < len(self.by_slot) else None
         if known is not None and cython.cast(AgentHandle, known)._serial == serial:
             return known
-        reference = self.displaced.get((slot, serial))
-        agent = (reference and reference()) or self.kind(self, slot, serial)
+        reference = self.displaced.get((slot, serial)) if self.displaced else None
+        agent = (reference and reference()) or self._new_handle(slot, serial)
         if self.roster.is_alive(slot, serial):
             while len(self.by_slot) <= slot:
                 self.by_slot.append(None)
             self.by_slot[slot] = agent
             if known is not None:
-                self._displace(known)
+                reference, known = weakref.ref(known), None
+                self._displace(reference)
+        return agent
+
+    @cython.cfunc
+    def _new_handle(self, slot: i32, serial: i64) -> AgentHandle:
+        agent: AgentHandle = self.kind(self)
+        agent._slot, agent._serial = slot, serial
         return agent
 
     @cython.ccall
@@ -226,8 +242,11 @@ class HandleTable:
         return [self.agent_in(slots[row]) for row in range(slots.shape[0])]
 
     @cython.cfunc
-    def _displace(self, agent: AgentHandle) -> cython.void:
+    def _displace(self, reference: Any) -> cython.void:
+        agent: AgentHandle = reference()
+        if agent is None:  # the game did not hold it
+            return
         if len(self.displaced) > self.most_displaced:
             self.displaced = {key: held for key, held in self.displaced.items() if held()}
             self.most_displaced = 2 * len(self.displaced) + 64
-        self.displaced[agent._slot, agent._serial] = weakref.ref(agent)
+        self.displaced[agent._slot, agent._serial] = reference

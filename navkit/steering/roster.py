@@ -10,11 +10,10 @@ from navkit.errors import InputError
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, enlarged, zeroed
-    from navkit.geometry.places import as_place, as_places
-    from navkit.geometry.records import FLAT, Footing, Place, PlaceArray, Vec
-    from navkit.geometry.scalars import LARGEST, as_number
+    from navkit.geometry.places import as_place
+    from navkit.geometry.records import FLAT, Place, Vec
     from navkit.geometry.vectors import scale, unit
-    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, i32, i64
+    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
     from navkit.space.ground import Ground
     from navkit.space.path_search import PathSearch
     from navkit.space.queries import Queries
@@ -30,7 +29,6 @@ if not cython.compiled:
         HOLDS,
         IDLE,
         LIMITED,
-        MOST_AGENTS,
         MOVING,
         NO_COURSE,
         NO_PATH,
@@ -45,10 +43,11 @@ if not cython.compiled:
         WANTS_PATH,
         ErrandArray,
         ProgressArray,
-        Traits,
         TraitsArray,
         WalkerArray,
     )
+
+USUAL_TERMS = cython.declare(tuple, ((), 0.0))  # the `Tariff.terms` of most agents
 
 
 @cython.final
@@ -108,47 +107,17 @@ class Roster:
         """Likewise. Follow a change with `note_quirks`."""
         return self.traits.base[: self.slot_count]
 
-    def add_one(self, position: Any, radius: Any, max_speed: Any, costs: Any) -> int:
-        """Returns the slot."""
-        point, size = (
-            as_place(position, "position", self.ground.up),
-            as_number(radius, "radius", -LARGEST),
-        )
-        if size <= 0:
-            raise InputError(f"radius must be above zero, not {size}")
-        speed = as_number(max_speed, "max_speed")
-        self._check_room(1)
-        realm = self.realm_for(costs, size)
-        return self._enlist(self.stand(point, point.point, size, realm), size, speed, realm)
-
-    def add(self, positions: Any, radii: Floats, max_speeds: Floats, costs: Any) -> Any:
-        """Returns the slots. If any body fits nowhere, none is added."""
-        points: PlaceArray = as_places(positions, self.ground.up)
-        self._check_room(points.shape[0])
-        realms: Ints = self._realms_for(costs, radii.base)
-        slots: Ints = zeroed("i32", points.shape[0])  # at first, the cells
-        for index in range(points.shape[0]):
-            spot = self.stand(points[index], points[index].point, radii[index], realms[index])
-            points[index].point, slots[index] = spot.point, spot.cell
-            check_signals()
-        for index in range(points.shape[0]):
-            spot = Spot(points[index].point, slots[index])
-            slots[index] = self._enlist(spot, radii[index], max_speeds[index], realms[index])
-        return slots.base
-
-    @cython.cfunc
-    def _check_room(self, count: i64) -> cython.void:
-        if self.slot_count - self.free_slots.count + count > MOST_AGENTS:
-            raise InputError(f"a world holds at most {MOST_AGENTS:,} agents")
-        self.reserve(self.slot_count - self.free_slots.count + count)
-
     @cython.cfunc
     def realm_for(self, costs: Any, radius: f64) -> i32:
         self.follow_map()
+        if costs is None and radius <= self.ground.widest_radius:
+            number = self.realms.numbers.get(USUAL_TERMS)
+            if number is not None:
+                return number
         return self.realms.number_of(costs, radius, self._realms_in_use)
 
     @cython.cfunc
-    def _realms_for(self, costs: Any, radii: Any) -> Any:
+    def realms_for(self, costs: Any, radii: Any) -> Any:
         """A grid has one ground for bodies that fit in a cell, and another for the rest."""
         narrow, widest = self.realm_for(costs, 0), self.realm_for(costs, radii.max(initial=0))
         return np.where(radii > self.ground.widest_radius, widest, narrow).astype(np.int32)
@@ -168,7 +137,7 @@ class Roster:
         return self.realms.version != self.ground.version or len(self.changes) > 0
 
     def set_costs(self, slots: Ints, costs: Any) -> None:
-        realms: Ints = self._realms_for(costs, self.table["radius"][slots.base])
+        realms: Ints = self.realms_for(costs, self.table["radius"][slots.base])
         for index in range(slots.shape[0]):
             if self.walkers[slots[index]].realm != realms[index]:
                 self._move_to_realm(slots[index], realms[index])
@@ -212,34 +181,6 @@ class Roster:
         if spot.cell == NOWHERE:
             raise InputError(f"an agent of radius {radius:g} fits nowhere on this map")
         return spot
-
-    @cython.cfunc
-    def _enlist(self, spot: Spot, radius: f64, max_speed: f64, realm: i32) -> i32:
-        slot = self._free_slot()
-        self.last_serial, self.turnover = self.last_serial + 1, self.turnover + 1
-        walker = cython.address(self.walkers[slot])
-        walker.velocity, walker.heading = Vec(0, 0), Vec(1, 0)
-        walker.radius, walker.max_speed, walker.sight = radius, max_speed, 0
-        walker.realm = realm
-        walker.state, walker.quirks, walker.serial = IDLE, 0, self.last_serial
-        self.traits[slot] = Traits(
-            INFINITY, INFINITY, 0, Vec(0, 0), spot.point, 1, ALL_LAYERS, 0, Footing(0, Vec(0, 0)), 0
-        )
-        self.progress[slot].frustration = 0
-        self.largest_ever = max(self.largest_ever, radius)
-        self.put(slot, spot)
-        self.note_quirks(slot)
-        return slot
-
-    @cython.cfunc
-    def _free_slot(self) -> i32:
-        if self.free_slots.count > 0:
-            return self.free_slots.pop()
-        self.reserve(self.slot_count + 1)
-        for column in (self.paths, self.detours, self.fields, self.parties):
-            column.append(None)
-        self.slot_count += 1
-        return self.slot_count - 1
 
     @cython.cfunc
     def reserve(self, count: i64) -> cython.void:
@@ -326,7 +267,8 @@ class Roster:
     def remove(self, slot: i32) -> cython.void:
         self.forget_orders(slot)
         self.rest(slot, REMOVED)
-        self.links_in_use.pop(slot, None)
+        if self.links_in_use:
+            self.links_in_use.pop(slot, None)
         self.paths[slot] = None
         self.walkers[slot].serial, self.turnover = 0, self.turnover + 1
         self.free_slots.push(slot)
@@ -386,7 +328,8 @@ class Roster:
         """Start on an order. The terms are its party, gathering and stopping distance."""
         errand, progress = cython.address(self.errands[slot]), cython.address(self.progress[slot])
         self.parties[slot], gathering, progress.stop_distance = terms
-        progress.speed_limit, progress.goes_on = INFINITY, slot in self.later_orders
+        progress.speed_limit = INFINITY
+        progress.goes_on = len(self.later_orders) > 0 and slot in self.later_orders
         errand.goal = errand.aimed_at = goal.point
         errand.goal_height = errand.aimed_height = goal.height
         errand.number, errand.stopped_short = errand.number + 1, 0

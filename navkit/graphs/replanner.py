@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from navkit._kernels import NetworkRepair
+from navkit._kernels import Budget, NetworkRepair
 from navkit.graphs.route import Route
 from navkit.search.replanner import Replanner
 from navkit.space.status import PathStatus
@@ -16,16 +16,23 @@ if TYPE_CHECKING:
 class GraphReplanner(Replanner[Route]):
     """From `Graph.replanner`. It hears of every `set_cost` by itself."""
 
-    _search: NetworkRepair
-
     def __init__(self, graph: "Graph", start: int, goal: int) -> None:
         self._graph = graph
         self._search = NetworkRepair(graph._network, graph._places, start, goal)
-        self._catch_up()
+        self._check_costs()
 
     def move_to(self, node: Hashable) -> None:
         """The unit is now at `node`, which may be anywhere."""
         self._search.move_start(self._graph._number(node, "node"))
+
+    @property
+    def cost(self) -> float:
+        self._settle()
+        return self._search.start_cost()
+
+    @property
+    def expanded(self) -> int:
+        return self._search.expansions()
 
     @property
     def next_step(self) -> Any:
@@ -41,5 +48,13 @@ class GraphReplanner(Replanner[Route]):
         nodes = [self._graph._names[node] for node in self._search.way()]
         return Route(PathStatus.COMPLETE, nodes, cost, self.expanded, 0, 1.0)
 
-    def _catch_up(self) -> None:
+    def _run(self, budget: Budget) -> bool:
+        self._check_costs()
+        return self._search.run(budget)
+
+    def _settle(self) -> None:
+        self._check_costs()
+        self._search.settle()
+
+    def _check_costs(self) -> None:
         self._graph._refuse_negative_costs("a replanner")

@@ -193,7 +193,8 @@ class Grid(Map):
     ) -> GridReplanner:
         """A search (D* Lite) that repairs itself as cells change. It takes no links."""
         self._ground.preview()
-        return GridReplanner(self._queries, self._whole, (start, goal), costs)
+        first, last = self._whole.cell_number(start, "start"), self._whole.cell_number(goal, "goal")
+        return GridReplanner(self._queries, first, last, costs)
 
     def coarse_route(
         self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None

@@ -11,9 +11,12 @@ if not cython.compiled:
     from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL
     from navkit.grid.track import Track
     from navkit.native import INFINITY, Bool, f64, i32, i64
+    from navkit.scheduler.budget import Budget
+    from navkit.scheduler.turn import Turn
     from navkit.search.dstar_lite import DStarLite
     from navkit.space.ground import Tariff
     from navkit.space.path import Path, new_path, polyline_length
+    from navkit.space.queries import Queries
     from navkit.space.records import COMPLETE, GOAL_OUTSIDE, START_OUTSIDE, UNREACHABLE, Answer
 
 
@@ -31,7 +34,7 @@ class GridRepair(DStarLite):
         self.edits_seen = self.table.edit_count
         DStarLite.__init__(self, self.table.count(), 8, start, goal)
 
-    @cython.ccall
+    @cython.cfunc
     def catch_up(self) -> Bool:
         """Returns false if it has missed too many edits to follow."""
         missed = self.table.edit_count - self.edits_seen
@@ -39,10 +42,10 @@ class GridRepair(DStarLite):
             return False
         for index in range(self.table.edited.count - missed, self.table.edited.count):
             cell = self.table.edited.items[index]
-            self.touch(cell)
-            for move in range(8):
-                if self._is_affected(cell + self.table.offsets[move], cell):
-                    self.touch(cell + self.table.offsets[move])
+            if self.table.is_open[cell]:
+                self._follow_change(cell)
+            else:
+                self._follow_closing(cell)
         self.edits_seen = self.table.edit_count
         return True
 
@@ -50,34 +53,31 @@ class GridRepair(DStarLite):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _is_affected(self, neighbor: i32, edited: i32) -> Bool:
+    def _follow_change(self, cell: i32) -> cython.void:
+        self.touch(cell)
+        for move in range(8):
+            if self.table.is_open[cell + self.table.offsets[move]]:
+                self.touch(cell + self.table.offsets[move])
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _follow_closing(self, cell: i32) -> cython.void:
         """A new wall matters only to those whose next step it blocks."""
-        if self.table.is_open[edited] or not self.table.is_open[neighbor]:
-            return self.table.is_open[neighbor] != 0
-        if self.cost_from(neighbor) == INFINITY:
-            return False
-        return not self.table.is_free(
-            self.table.tile(neighbor), self.table.tile(self.onward(neighbor))
-        )
+        self.hinder(cell)
+        for move in range(8):
+            other = cell + self.table.offsets[move]
+            if self.cost_from(other) < INFINITY and not self.table.is_free(
+                self.table.tile(other), self.table.tile(self.onward(other))
+            ):
+                self.hinder(other)
 
-    def move_to(self, point: Any) -> int:
-        """Returns the cell."""
-        self.move_start(self.ground.cell_number(point, "point"))
-        return self.start
-
-    def whole_cost(self) -> float:
-        return self.cost_from(self.start) if self.is_connected() else INFINITY
-
-    def next_step(self) -> tuple[float, float] | None:
-        if not self.is_connected():
-            return None
-        center = self.table.center(self.table.tile(self.onward(self.start)))
-        return center.x, center.y
-
-    @cython.ccall
+    @cython.cfunc
     def is_connected(self) -> Bool:
         return self.ground.regions.connected(self.start, self.goal, 0)
 
+    @cython.cfunc
     def path(self) -> Path:
         """The search must be settled, unless the ends are not connected."""
         points, nothing = VecList(), IntList()
@@ -121,3 +121,82 @@ class GridRepair(DStarLite):
         across, down = magnitude(first.x - last.x), magnitude(first.y - last.y)
         steps = max(across, down) + (self.table.diagonal_cost - 1) * min(across, down)
         return steps * self.table.size * self.costs.least
+
+
+@cython.cclass
+class RepairHandle:
+    """The compiled part of `GridReplanner`, which a game calls at every step."""
+
+    queries: Queries
+    costs: Any
+    tariff: Tariff
+    search: GridRepair
+    earlier_expansions: i64
+    turn: Turn
+
+    def __init__(self, queries: Queries, start: i32, goal: i32, costs: Any) -> None:
+        self.queries, self.tariff, self.turn = queries, queries.tariff(costs), queries.ground.turn
+        self.costs = None if costs is None else dict(costs)
+        self.search = GridRepair(self.tariff, start, goal)
+
+    def move_to(self, point: Any) -> None:
+        """The unit is now at `point`, which may be anywhere on the grid."""
+        self.turn.take()
+        try:
+            self.search.move_start(self.search.ground.cell_number(point, "point"))
+        finally:
+            self.turn.give()
+
+    @property
+    def next_step(self) -> tuple[float, ...] | None:
+        """The centre of the cell to go to next: at the goal, the goal's. None without a route."""
+        self.turn.take()
+        try:
+            if not self._repair():
+                return None
+            table = self.search.table
+            center = table.center(table.tile(self.search.onward(self.search.start)))
+            return center.x, center.y
+        finally:
+            self.turn.give()
+
+    @property
+    def cost(self) -> float:
+        """Of the cheapest route from where the unit is; `inf` if there is none."""
+        with self.turn:
+            return self.search.cost_from(self.search.start) if self._repair() else INFINITY
+
+    @property
+    def expanded(self) -> int:
+        """How many nodes it has expanded since it was made."""
+        return self.earlier_expansions + self.search.expanded
+
+    def path(self) -> Path:
+        """The cheapest route from where the unit is."""
+        with self.turn:
+            self._repair()
+            return self.search.path()
+
+    def _run(self, budget: Budget) -> bool:
+        self._catch_up()
+        return not self.search.is_connected() or self.search.advance(budget)
+
+    @cython.final
+    @cython.cfunc
+    def _catch_up(self) -> cython.void:
+        self.queries.ground.preview()
+        tariff = self.queries.tariff(self.costs)
+        if tariff is not self.tariff or not self.search.catch_up():
+            self.earlier_expansions += self.search.expanded
+            self.search = GridRepair(tariff, self.search.start, self.search.goal)
+            self.tariff = tariff
+
+    @cython.final
+    @cython.cfunc
+    def _repair(self) -> Bool:
+        """Returns whether there is a route."""
+        self._catch_up()
+        if not self.search.is_connected():
+            return False
+        self.search.finish()
+        return True

@@ -28,14 +28,16 @@ TIE_STRETCH = cython.declare(f64, 1 + 1e-10)
 # A way that is not this much cheaper is the same sum, added up in another order.
 REAL_GAIN = cython.declare(f64, 1 - 1e-13)
 SPARE_ENTRIES = cython.declare(i32, 1024)
+MOST_STEPS_VOUCHED_FOR = cython.declare(i32, 64)
 
 
 @cython.cclass
 class DStarLite(BestFirst):
     """A subclass supplies `list_adjacent` and `least_cost`.
 
-    `move_start`, `touch` and `revise_estimates` may come at any time, even between slices. Once
-    `advance` is true, `cost_from(start)` is the least, and `onward` leads to the goal at that cost.
+    `move_start`, `touch`, `hinder` and `revise_estimates` may come at any time, even between
+    slices. Once `advance` is true, `cost_from(start)` is the least, and `onward` leads from there
+    to the goal at that cost.
     """
 
     nodes: TreeNodeArray
@@ -49,6 +51,10 @@ class DStarLite(BestFirst):
     touched: IntList
     cut: IntList  # their children are still to be cut
     loose: IntList  # still to look for a parent
+    # The way from the start was the cheapest, and nothing has got cheaper. Unless a node on it has
+    # been touched, the repair can wait.
+    is_vouched_for: Bool
+    least_touched: f64  # the lowest cost among the nodes touched since that way was checked
 
     def __init__(self, node_count: i64, most_adjacent: i64, start: i32, goal: i32) -> None:
         BestFirst.__init__(self)
@@ -107,7 +113,9 @@ class DStarLite(BestFirst):
             nodes.append(node)
         return nodes
 
+    @cython.ccall
     def move_start(self, start: i32) -> cython.void:
+        self.is_vouched_for &= start in (self.start, self.onward(self.start))
         self.drift += TIE_STRETCH * self.least_cost(self.start, start)
         self.start = start
 
@@ -118,6 +126,26 @@ class DStarLite(BestFirst):
     @cython.exceptval(check=False)
     def touch(self, node: i32) -> cython.void:
         """Some edge that leaves the node has changed its cost, appeared or gone."""
+        self.is_vouched_for = False
+        self._list_touched(node)
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def hinder(self, node: i32) -> cython.void:
+        """The same, where it has only got dearer or gone."""
+        if self.nodes[node].flags & IN_TREE:
+            self.least_touched = min(self.least_touched, self.nodes[node].cost)
+            self._list_touched(node)
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _list_touched(self, node: i32) -> cython.void:
         if not self.nodes[node].flags & TOUCHED:
             self.nodes[node].flags |= TOUCHED
             self.touched.push(node)
@@ -151,6 +179,12 @@ class DStarLite(BestFirst):
     @cython.nogil
     @cython.exceptval(check=False)
     def advance(self, budget: Budget) -> Bool:
+        if self.is_vouched_for and self._is_way_untouched():
+            return True
+        self.is_vouched_for = False
+        if self.touched.count > 0 or self.must_rebuild:
+            while self.ties.count > 0:
+                self.frontier.push(self.level, self.ties.pop())
         while self.touched.count + self.cut.count + self.loose.count > 0:
             if budget.is_spent():
                 return False
@@ -164,7 +198,27 @@ class DStarLite(BestFirst):
         if self.must_rebuild:
             self._rebuild_frontier()
         self.best = self.cost_from(self.start) + self.drift
-        return BestFirst.advance(self, budget)
+        if not BestFirst.advance(self, budget):
+            return False
+        self.is_vouched_for, self.least_touched = self.best < INFINITY, INFINITY
+        return True
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_way_untouched(self) -> Bool:
+        """Costs fall along it, so only its beginning need be read if the changes are near."""
+        node = self.start
+        for _ in range(MOST_STEPS_VOUCHED_FOR):
+            if self.nodes[node].flags & TOUCHED:
+                return False
+            if node == self.goal or self.nodes[node].cost < self.least_touched:
+                self.least_touched = INFINITY
+                return True
+            node = self.onward(node)
+        return False
 
     @cython.cfunc
     @cython.nogil
@@ -183,7 +237,8 @@ class DStarLite(BestFirst):
         self._look_round(node)
         for index in range(self.adjacent_count):
             other = self.adjacent[index]
-            self._offer(other.node, known.cost + other.cost_back, node)
+            if self._improves(other.node, known.cost + other.cost_back, node):
+                self._line_up(other.node)
         self.best = self.cost_from(self.start) + self.drift
         return 1
 
@@ -209,12 +264,28 @@ class DStarLite(BestFirst):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _offer(self, node: i32, cost: f64, parent: i32) -> cython.void:
-        if cost < self.cost_from(node) * REAL_GAIN:
-            known = cython.address(self.nodes[node])
-            self.open_count += not known.flags & IN_FRONTIER
-            known.cost, known.parent, known.flags = cost, parent, IN_FRONTIER
-            self._enqueue(node)
+    def _improves(self, node: i32, cost: f64, parent: i32) -> Bool:
+        """If that is a gain, it is taken, and the node needs an entry in the frontier."""
+        if not cost < self.cost_from(node) * REAL_GAIN:
+            return False
+        known = cython.address(self.nodes[node])
+        self.open_count += not known.flags & IN_FRONTIER
+        known.cost, known.parent, known.flags = cost, parent, IN_FRONTIER
+        return True
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _line_up(self, node: i32) -> cython.void:
+        """A child of the node that is being expanded. If it ties, it needs no sorting."""
+        key = self._key(node)
+        self.nodes[node].key = max(key, self.level)
+        if key <= self.level:
+            self.ties.push(node)
+        else:
+            self.frontier.push(key, node)
 
     @cython.final
     @cython.cfunc
@@ -291,7 +362,8 @@ class DStarLite(BestFirst):
             known = cython.address(self.nodes[other.node])
             if known.flags == EXPANDED and known.cost + other.cost_there < least:
                 least, parent = known.cost + other.cost_there, other.node
-        self._offer(node, least, parent)
+        if self._improves(node, least, parent):
+            self._enqueue(node)
 
     @cython.final
     @cython.cfunc

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from navkit._kernels import Budget, DStarLite
+from navkit._kernels import Budget
 from navkit.errors import InputError
 
 Result_co = TypeVar("Result_co", covariant=True)
@@ -15,34 +15,23 @@ class Replanner(ABC, Generic[Result_co]):
     The repair is done when something is next read.
     """
 
-    _search: DStarLite
-
     @property
+    @abstractmethod
     def cost(self) -> float:
         """Of the cheapest route from where the unit is; `inf` if there is none."""
-        self._settle()
-        return self._search.start_cost()
 
     @property
+    @abstractmethod
     def expanded(self) -> int:
         """How many nodes it has expanded since it was made."""
-        return self._search.expansions()
 
     @abstractmethod
     def path(self) -> Result_co:
         """The cheapest route from where the unit is."""
 
     @abstractmethod
-    def _catch_up(self) -> None:
-        """Tell the search of any edits that it has not heard of."""
-
     def _run(self, budget: Budget) -> bool:
-        self._catch_up()
-        return self._search.run(budget)
-
-    def _settle(self) -> None:
-        self._catch_up()
-        self._search.settle()
+        """Hear of any edits, and go on with the repair. Returns whether it is done."""
 
 
 class ReplanRequest(Generic[Result_co]):

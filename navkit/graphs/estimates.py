@@ -4,11 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit._kernels import Chart, Network, flood_network, heuristic_values, landmarks_from
+from navkit._kernels import Chart, Network, flood_network, heuristic_values
 from navkit.graphs.route import Heuristic
-from navkit.search.records import LANDMARK_COUNT
 
-SEEDS = 8  # floods that look for the largest connected part
 TOLERANCE = 1e-9
 
 
@@ -17,34 +15,6 @@ class HeuristicReport(NamedTuple):
     """Each node that is overestimated, with its estimate and its true cost. Worst first."""
     inconsistent: list[tuple[Any, Any, float, float]]
     """Each edge (u, v) over which the estimate drops too far, with that drop and its cost."""
-
-
-def place_landmarks(network: Network) -> Any:
-    """Each as far as can be from those before. Edges count both ways, which keeps bounds sound."""
-    _, twins, costs = network.arrays()
-    if not len(costs):
-        return None
-    both_ways = network.with_costs(np.minimum(costs, costs[twins]))
-    nearest = _flood_largest_part(both_ways)
-    is_reached = np.isfinite(nearest)
-    rows = np.empty((LANDMARK_COUNT, network.node_count))
-    for landmark in range(LANDMARK_COUNT):
-        farthest = int(np.where(is_reached, nearest, -1).argmax())
-        rows[landmark] = np.where(is_reached, flood_network(both_ways, farthest), 0)
-        nearest = rows[: landmark + 1].min(axis=0)
-    is_usable = rows.max() > 1e-200
-    return landmarks_from(rows.reshape(-1), network.node_count, rows.max()) if is_usable else None
-
-
-def _flood_largest_part(network: Network) -> Any:
-    largest, most = None, 0
-    for seed in np.linspace(0, network.node_count - 1, SEEDS).astype(int).tolist():
-        costs = flood_network(network, seed)
-        if (reached := int(np.isfinite(costs).sum())) > most:
-            largest, most = costs, reached
-        if 2 * most >= network.node_count:
-            break
-    return largest
 
 
 def check_heuristic(

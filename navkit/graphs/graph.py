@@ -16,12 +16,13 @@ from navkit._kernels import (
     Puzzle,
     as_edge_cost,
     as_flag,
+    landmarks_of_network,
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray
 from navkit.graphs import sources
 from navkit.graphs.anytime import AnytimeRequest
-from navkit.graphs.estimates import HeuristicReport, check_heuristic, place_landmarks
+from navkit.graphs.estimates import HeuristicReport, check_heuristic
 from navkit.graphs.puzzles import DEFAULT_LIMIT, DEFAULT_MEMORY, puzzle_search
 from navkit.graphs.replanner import GraphReplanner
 from navkit.graphs.route import (
@@ -179,7 +180,7 @@ class Graph:
     def prepare(self) -> None:
         """Place the landmarks again. They serve until a cost falls below what it is now."""
         self._refuse_negative_costs("prepare")
-        self._landmarks = place_landmarks(self._network)
+        self._landmarks = landmarks_of_network(self._network)
         self._chart.set_landmarks(self._landmarks)
         self._prepared_costs = self._network.arrays()[2].copy()
 

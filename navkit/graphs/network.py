@@ -3,9 +3,23 @@
 from typing import Any
 
 import cython
+import numpy as np
 
 if not cython.compiled:
-    from navkit.native import INFINITY, Bool, Floats, Ints, f64, fabs, i32, i64, sqrt
+    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.native import (
+        INFINITY,
+        Bool,
+        Bytes,
+        Floats,
+        Ints,
+        LongInts,
+        f64,
+        fabs,
+        i32,
+        i64,
+        sqrt,
+    )
 
 
 @cython.final
@@ -42,6 +56,41 @@ class Network:
                 return middle
             low, high = (middle + 1, high) if self.heads[middle] < head else (low, middle)
         return -1
+
+
+def network_of(count: i64, tails: Ints, heads: Ints, costs: Floats, is_directed: Bool) -> Any:
+    """And which of its arcs are edges. Of edges that join the same nodes, the cheapest counts."""
+    codes: LongInts = zeroed("i64", 2 * costs.shape[0])  # each edge forth, then back
+    for edge in range(costs.shape[0]):
+        codes[2 * edge] = tails[edge] * count + heads[edge]
+        codes[2 * edge + 1] = heads[edge] * count + tails[edge]
+    order: LongInts = codes.base.argsort().astype(np.int64, copy=False)
+    arcs: Ints = zeroed("i32", codes.shape[0])
+    network = _empty_network(count, codes, order, arcs)
+    is_edge: Bytes = zeroed("u8", network.heads.shape[0])
+    for way in range(codes.shape[0]):
+        arc = arcs[way]
+        network.twins[arc] = arcs[way ^ 1]
+        if not (is_directed and way & 1):
+            network.costs[arc], is_edge[arc] = min(network.costs[arc], costs[way >> 1]), True
+    return network, is_edge.base.view(bool)
+
+
+@cython.cfunc
+def _empty_network(count: i64, codes: LongInts, order: LongInts, arcs: Ints) -> Network:
+    """An arc for each different code, with no twin or cost yet. Notes each code's in `arcs`."""
+    first_arcs: Ints = zeroed("i32", count + 1)
+    heads = IntList(codes.shape[0] + 1)
+    for index in range(codes.shape[0]):
+        code = codes[order[index]]
+        if index == 0 or code != codes[order[index - 1]]:
+            heads.push(code % count)
+            first_arcs[code // count + 1] += 1
+        arcs[order[index]] = heads.count - 1
+    for node in range(count):
+        first_arcs[node + 1] += first_arcs[node]
+    twins, costs = zeroed("i32", heads.count), zeroed("f64", heads.count) + INFINITY
+    return Network(first_arcs.base, heads.array().copy(), twins, costs)
 
 
 @cython.final

@@ -9,12 +9,11 @@ if not cython.compiled:
     from navkit.geometry.arrays import Marks
     from navkit.graphs.network import Network, Places
     from navkit.graphs.node_search import NodeSearch
-    from navkit.graphs.records import CHEAPEST_FIRST, MARTELLI, NO_NODE, UNMET_NODE
+    from navkit.graphs.records import NO_NODE
     from navkit.graphs.state_search import checked_estimate
     from navkit.native import INFINITY, Bool, Floats, f64, i32, i64
     from navkit.search.dstar_lite import DStarLite
     from navkit.search.landmarks import Landmarks
-    from navkit.search.records import LANDMARK_COUNT
 
 
 @cython.final
@@ -147,25 +146,6 @@ class NetworkSearch(NodeSearch):
     @cython.cfunc
     def height_of(self, node: i32) -> f64:
         return self.heights[node] - self.start_height if self.is_reweighted else 0.0
-
-
-def flood_network(network: Network, source: i32) -> Any:
-    """The least cost from `source` to each node. No cost may be negative."""
-    search = NetworkSearch(network.node_count, [])
-    search.aim(Chart(network, None, Places(np.empty(0), False), [], True), [], None, False)
-    search.set_out(source, CHEAPEST_FIRST, 1, MARTELLI)
-    search.finish()
-    records = search.records.base
-    return np.where(records["stage"] == UNMET_NODE, np.inf, records["cost"])
-
-
-def landmarks_from(distances: Floats, node_count: i64, longest: f64) -> Any:
-    """`distances` holds a row for each landmark."""
-    landmarks = Landmarks(node_count, longest)
-    for landmark in range(LANDMARK_COUNT):
-        for node in range(node_count):
-            landmarks.record(node, landmark, distances[landmark * node_count + node])
-    return landmarks
 
 
 @cython.final

@@ -54,8 +54,11 @@ def solve_request(
     check_callable(successors, "successors")
     if algorithm == "greedy" and heuristic is None:
         raise InputError("algorithm='greedy' needs a heuristic")
-    limit = as_count(limit, "limit", 0, MOST_KEPT_MOVES if algorithm in ORDERS else 1 << 62)
-    memory, reversible = as_count(memory, "memory", 2), as_flag(reversible, "reversible")
+    if limit is not DEFAULT_LIMIT:  # on a small puzzle, even the checks show
+        limit = as_count(limit, "limit", 0, MOST_KEPT_MOVES if algorithm in ORDERS else 1 << 62)
+    if memory is not DEFAULT_MEMORY:
+        memory = as_count(memory, "memory", 2)
+    reversible = as_flag(reversible, "reversible")
     check_hashable(start)
     if not callable(goal):
         check_hashable(goal)

@@ -23,6 +23,7 @@ ORDERS = {
 }
 ALGORITHMS = dict.fromkeys([*ORDERS, "ida", "rbfs", "sma"], 0)  # only the names are read
 BLIND = ("dijkstra", "bfs")
+COMPLETE = PathStatus.COMPLETE  # an enum is slow to read
 REMEDIES = {"martelli": records.MARTELLI, "pathmax": records.PATHMAX, "none": records.REOPENING}
 
 
@@ -56,10 +57,7 @@ class Method:
     heuristic: Heuristic | None
     weight: float
     remedy: int
-
-    @property
-    def bound(self) -> float:
-        return math.inf if self.algorithm in ("bfs", "greedy") else self.weight
+    bound: float  # see `Route`
 
 
 def check_callable(value: object, name: str) -> None:
@@ -75,7 +73,8 @@ def as_method(algorithm: str, heuristic: Heuristic | None, weight: float, remedy
     weight = as_number(weight, "weight", 1)
     if weight != 1 and algorithm in (*BLIND, "greedy"):
         raise InputError(f"weight has no meaning for {algorithm!r}: use 'astar', or leave it at 1")
-    return Method(algorithm, None if algorithm in BLIND else heuristic, weight, cure)
+    bound = math.inf if algorithm in ("bfs", "greedy") else weight
+    return Method(algorithm, None if algorithm in BLIND else heuristic, weight, cure, bound)
 
 
 class Search(Protocol):
@@ -98,7 +97,7 @@ def route_of(search: Search, bound: float | None) -> Route:
     if bound is None:
         least = search.least_possible()
         bound = 1.0 if cost <= least * (1 + 1e-12) else cost / least if least > 0 else math.inf
-    return Route(PathStatus.COMPLETE, nodes, cost, expanded, reopened, bound)
+    return Route(COMPLETE, nodes, cost, expanded, reopened, bound)
 
 
 class RouteRequest:
@@ -123,9 +122,12 @@ class RouteRequest:
 
     def result(self) -> Route:
         finish(self)
-        route = route_of(self.search, self._method.bound)
+        return self._route_of(self.search)
+
+    def _route_of(self, search: Search) -> Route:
+        route = route_of(search, self._method.bound)
         if self._method.algorithm == "sma":  # cheaper routes may have been too long to hold
-            route.bound = max(route.bound, route_of(self.search, None).bound)
+            route.bound = max(route.bound, route_of(search, None).bound)
         return route
 
     def close(self) -> None:
@@ -134,9 +136,13 @@ class RouteRequest:
             search.release()
 
     def answer(self) -> Route:
-        route = self.result()
-        self.close()
-        return route
+        """`result` and `close` for a blocking call, which nothing else can have begun."""
+        search = self._begin()
+        try:
+            finish(search)
+            return self._route_of(search)
+        finally:
+            search.release()
 
     @property
     def expanded(self) -> int:

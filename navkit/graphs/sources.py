@@ -7,7 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit._kernels import LARGEST_NUMBER, Network, as_edge_cost, hilbert_order, number_edges
+from navkit._kernels import (
+    LARGEST_NUMBER,
+    Network,
+    as_edge_cost,
+    hilbert_order,
+    network_of,
+    number_edges,
+)
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, as_count, as_floats
 
@@ -138,16 +145,6 @@ def build_network(table: EdgeTable, directed: bool) -> tuple[Network, BoolArray]
     """Of edges that join the same nodes, the cheapest counts. Also says which arcs are edges."""
     count = as_count(len(table.numbers), "the number of nodes", 0, MOST_NODES)
     as_count(len(table.costs), "the number of edges", 0, MOST_EDGES)
-    both_ways = np.concatenate(
-        [table.tails * count + table.heads, table.heads * count + table.tails]
-    )
-    codes, arcs = np.unique(both_ways, return_inverse=True)
-    forth, back = np.split(arcs, 2)
-    costs, is_edge = np.full(len(codes), np.inf), np.zeros(len(codes), bool)
-    for given in (forth,) if directed else (forth, back):
-        np.minimum.at(costs, given, table.costs)
-        is_edge[given] = True
-    twins = np.empty(len(codes), np.int32)
-    twins[forth], twins[back] = back, forth
-    first_arcs = np.searchsorted(codes, np.arange(count + 1) * count).astype(np.int32)
-    return Network(first_arcs, (codes % max(count, 1)).astype(np.int32), twins, costs), is_edge
+    tails, heads = (np.array(ends, np.int32) for ends in (table.tails, table.heads))
+    network, is_edge = network_of(count, tails, heads, table.costs, directed)
+    return network, is_edge

@@ -1,5 +1,7 @@
 """Scanning along a row or a column, 64 cells at a time."""
 
+from typing import Any
+
 import cython
 
 if not cython.compiled:
@@ -81,8 +83,24 @@ class Boards:
         """Of boards that are still blank."""
         first = y * self.table.stride
         for x in range(self.table.stride):
-            if self.rule[self.table.around[first + x]] != 0:
-                self.refresh(Tile(x, y))
+            stops = self.rule[self.table.around[first + x]]
+            if stops != 0:
+                self.add_stops(Tile(x, y), stops)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_stops(self, tile: Tile, directions: u64) -> cython.void:
+        for direction in range(4):
+            position = self.position(tile, direction)
+            self.words[position >> 6] |= (directions >> direction & 1) << (position & 63)
+
+    @cython.cfunc
+    def copy(self, table: CellTable) -> Any:
+        other = Boards(table, self.rule)
+        other.words = self.words.base.copy()
+        return other
 
     @cython.cfunc
     @cython.inline

@@ -52,6 +52,7 @@ class CellTable:
     dx: IntLanes  # by direction
     dy: IntLanes
     offsets: IntLanes
+    directions: IntLanes  # by step, row by row
     edited: IntList  # the cells of the latest edits
     edit_count: i64
 
@@ -71,6 +72,7 @@ class CellTable:
         for direction, (dx, dy) in enumerate(steps):
             self.dx[direction], self.dy[direction] = dx, dy
             self.offsets[direction] = dx + dy * self.stride
+            self.directions[4 + dx + 3 * dy] = direction
         self.edited = IntList()
         self.survey(self.stride + 1, self.count() - self.stride - 1)
 
@@ -196,13 +198,7 @@ class CellTable:
     @cython.exceptval(check=False)
     def direction(self, dx: i32, dy: i32) -> i32:
         """The one with those signs."""
-        if dy == 0:
-            return 0 if dx > 0 else 2
-        if dx == 0:
-            return 1 if dy > 0 else 3
-        if dy > 0:
-            return 4 if dx > 0 else 5
-        return 7 if dx > 0 else 6
+        return self.directions[4 + (dx > 0) - (dx < 0) + 3 * ((dy > 0) - (dy < 0))]
 
     @cython.cfunc
     @cython.inline
@@ -223,7 +219,8 @@ class CellTable:
     def last_move(self, start: Tile, end: Tile) -> i32:
         """Of a direct way that ends with a straight run."""
         dx, dy = end.x - start.x, end.y - start.y
-        return self.direction(dx, 0) if magnitude(dx) > magnitude(dy) else self.direction(0, dy)
+        is_across: Bool = magnitude(dx) > magnitude(dy)
+        return self.direction(dx * is_across, dy * (not is_across))
 
     @cython.cfunc
     @cython.nogil

@@ -17,7 +17,7 @@ if not cython.compiled:
     from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
     from navkit.grid.ledger import Ledger
     from navkit.grid.lines import begin_crossing, leave_cell
-    from navkit.grid.precomputing import MeasuringCells
+    from navkit.grid.measuring import MeasuringCells
     from navkit.grid.records import (
         BY_ANY,
         BY_ASTAR,

@@ -6,19 +6,25 @@ from typing import NamedTuple
 from navkit._kernels import (
     Budget,
     CellCosts,
+    ContractingSubgoals,
     FindingSubgoals,
     GridGround,
     JoiningSubgoals,
     LabellingSubgoals,
     MeasuringCells,
     MeasuringSubgoals,
+    Prospecting,
     Stage,
     Tariff,
+    WeighingEdges,
 )
 from navkit.search.records import LANDMARK_COUNT
 
 FIRST_LANDMARKS = 4
 MOST_CELLS_MEASURED_UNASKED = 1 << 20  # it takes about half a second
+MOST_LABELLED_WHOLE = 64_000  # subgoals
+LARGEST_CORE = 16_000
+SUBGOALS_PER_CORE_NODE = 4  # at least
 
 
 class Step(NamedTuple):
@@ -34,16 +40,38 @@ def _subgoal_steps(ground: GridGround, is_thorough: bool) -> Iterator[Step]:
     yield Step(finding)
     if finding.has_failed:
         return
-    joining = JoiningSubgoals(ground, finding)
+    if is_thorough:
+        prospecting = Prospecting(finding.subgoals)
+        yield Step(prospecting)
+        prospecting.hand_over()
+    joining = JoiningSubgoals(finding)
     yield Step(joining)
     if joining.has_failed:
         return
-    yield Step(MeasuringSubgoals(ground, joining, is_thorough), 0, 0.1)
+    yield Step(MeasuringSubgoals(ground, joining, is_thorough), 0, 0.05)
     if is_thorough:
-        labelling = LabellingSubgoals(joining)
-        yield Step(labelling, 0.1, 1)
-        labelling.hand_over()
+        yield from _labelling_steps(finding, joining)
     ground.adopt(finding.subgoals)
+
+
+def _labelling_steps(finding: FindingSubgoals, joining: JoiningSubgoals) -> Iterator[Step]:
+    """Labels for all the subgoals are quickest. Where those are too large, a core has them."""
+    weighing = WeighingEdges(joining)
+    yield Step(weighing, 0.05, 0.05)
+    if finding.count <= MOST_LABELLED_WHOLE:
+        labelling = LabellingSubgoals(finding.subgoals, weighing.graph)
+        yield Step(labelling, 0.05, 1)
+        if not labelling.has_failed:
+            labelling.hand_over()
+            return
+    core_size = min(finding.count // SUBGOALS_PER_CORE_NODE, LARGEST_CORE)
+    contracting = ContractingSubgoals(weighing.graph, core_size)
+    yield Step(contracting, 0.05, 0.3)
+    if not contracting.has_failed:
+        labelling = LabellingSubgoals(finding.subgoals, weighing.graph, contracting)
+        yield Step(labelling, 0.3, 1)
+        if not labelling.has_failed:
+            labelling.hand_over()
 
 
 def _all_steps(ground: GridGround, costs: CellCosts) -> Iterator[Step]:

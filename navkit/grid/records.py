@@ -1,6 +1,6 @@
 """What a grid and its searches keep."""
 
-from navkit.native import Array, Struct, f64, i32
+from navkit.native import Array, Struct, f64, i32, i64
 
 # Directions 0 to 3 are +x, +y, -x and -y. Direction 4 + n is the diagonal between n and n + 1.
 FIRST_DIAGONAL = 4
@@ -64,6 +64,13 @@ class Reached(Struct):
     mark: i32
 
 
+class Flooded(Struct):
+    """A subgoal in a flood."""
+
+    cost: i64
+    tile: Tile
+
+
 class Crossing(Struct):
     """A straight line's way over the cells. Distances along it are shares of its length."""
 
@@ -79,4 +86,5 @@ class Crossing(Struct):
 
 
 TileArray = Array[Tile]
+FloodedArray = Array[Flooded]
 ReachedArray = Array[Reached]

@@ -107,7 +107,7 @@ class GridRouter(Router):
         self.ends, self.leaps = cython.cast(Ends, None), cython.cast(LeapSearch, None)
         self.look_up = cython.cast(LookUp, None)
         if found is not None:
-            self.ends = Ends(found, self.subgoals.boards)
+            self.ends = Ends(found)
             self.leaps = LeapSearch(found, self.ends, self.jumps.ledger)
             if self.subgoals.labels is not None:
                 self.look_up = LookUp(found, self.ends, self.turns)

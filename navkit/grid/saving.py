@@ -17,12 +17,13 @@ from navkit._kernels import (
     speedups_of,
     steps_of,
     tables_of_subgoals,
+    zeroed,
 )
 from navkit.grid.layers import Layers, inner
 from navkit.grid.reading import as_costs, read_walkable
 from navkit.navmesh.saving import describe_hubs, read_hubs, read_landmarks
 from navkit.search.records import LANDMARK_COUNT
-from navkit.space.archive import Document, indexes, require, whole
+from navkit.space.archive import Document, columns_of, fill_columns, indexes, require, whole
 
 NOTHING_OPENED = (np.inf, np.inf, -np.inf, -np.inf)
 
@@ -89,7 +90,9 @@ def read_speedups(saved: Document, tariff: Tariff, layers: Layers) -> None:
 def _describe_subgoals(subgoals: Any, ground: GridGround) -> Document:
     tables = tables_of_subgoals(subgoals)
     cells = inner(tables["cells"].reshape(ground.open_cells().shape))
+    hierarchy = tables["hierarchy"]
     return tables | {
+        "hierarchy": hierarchy and hierarchy | {"arcs": columns_of(hierarchy["arcs"])},
         "cells": None if ground.has_fresh_subgoals() else cells,
         "landmarks": steps_of(tables["landmarks"]),
         "labels": tables["labels"] and describe_hubs(tables["labels"]),
@@ -104,13 +107,39 @@ def _read_subgoals(saved: Document, ground: GridGround, layers: Layers) -> Any:
     firsts = indexes(saved["first_leaps"], 0, len(leaps) + 1, "the subgoals", 4 * count + 1)
     cells = indexes(saved["landmark_cells"], 0, layers.walkable.size, "a landmark")
     require(len(cells) <= LANDMARK_COUNT and (len(cells) > 0 or count == 0), "a landmark")
-    extent = layers.rows + layers.columns
+    extent, prospects = layers.rows + layers.columns, saved["prospects"]
+    is_for_cells = prospects.shape in ((0,), (layers.walkable.size,))
+    require(prospects.dtype == np.uint8 and is_for_cells, "the subgoals")
+    hierarchy = (
+        None if saved["hierarchy"] is None else _read_hierarchy(saved["hierarchy"], count, extent)
+    )
+    labelled = count if hierarchy is None else len(hierarchy["members"])
     tables = {
         "leaps": indexes(leaps, 0, 4 * count, "the subgoals"),
         "first_leaps": firsts,
         "landmarks": read_landmarks(saved["landmarks"], count),
         "landmark_cells": cells,
-        "labels": saved["labels"] and read_hubs(saved["labels"], count, extent),
+        "labels": saved["labels"] and read_hubs(saved["labels"], labelled, extent),
+        "hierarchy": hierarchy,
+        "prospects": prospects,
     }
     fill_subgoals(finding.subgoals, tables)
     return finding.subgoals
+
+
+def _read_hierarchy(saved: Document, count: int, extent: int) -> Document:
+    """Its arcs have one to spare at their end."""
+    arcs = fill_columns(zeroed("Arc", len(saved["arcs"]["target"])), saved["arcs"])
+    inners = indexes(saved["inners"], 0, count, "a shortcut")
+    first_inners = indexes(saved["first_inners"], 0, len(inners) + 1, "a shortcut")
+    indexes(arcs["target"], 0, count, "an arc")
+    indexes(arcs["shortcut"], 0, len(first_inners) - 1, "an arc")
+    lengths = arcs["length"][:-1]
+    require(len(arcs) > 0 and ((lengths >= 1) & (lengths <= extent**2)).all(), "an arc")
+    return {
+        "firsts": indexes(saved["firsts"], 0, len(arcs), "an arc", count + 1),
+        "arcs": arcs,
+        "members": indexes(saved["members"], 0, count, "the core"),
+        "first_inners": first_inners,
+        "inners": inners,
+    }

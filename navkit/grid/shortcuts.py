@@ -4,8 +4,8 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList
-    from navkit.grid.boards import Boards
     from navkit.grid.cells import CellTable
+    from navkit.grid.climbing import Climb, CoreMeeting
     from navkit.grid.ledger import GridSearch, Ledger
     from navkit.grid.records import ARRIVAL_BITS, Tile
     from navkit.grid.subgoals import Lookout, Subgoals
@@ -13,7 +13,7 @@ if not cython.compiled:
     from navkit.scheduler.budget import Budget, Task
     from navkit.search.hub_labels import HubMeeting
     from navkit.search.landmarks import LandmarkGoal
-    from navkit.search.records import HUB_BITS, LANDMARK_COUNT
+    from navkit.search.records import LANDMARK_COUNT
 
 
 @cython.final
@@ -28,10 +28,9 @@ class Ends(Task):
     goal: Tile
     quarters_seen: i32
 
-    def __init__(self, subgoals: Subgoals, boards: Boards) -> None:
+    def __init__(self, subgoals: Subgoals) -> None:
         self.table = subgoals.table
-        self.exits = Lookout(subgoals, boards, False)
-        self.entries = Lookout(subgoals, boards, False)
+        self.exits, self.entries = Lookout(subgoals), Lookout(subgoals)
 
     @cython.cfunc
     @cython.nogil
@@ -46,8 +45,8 @@ class Ends(Task):
         while self.quarters_seen < 4:
             if budget.is_spent():
                 return False
-            budget.spend(self.exits.look(self.table.cell(self.start), self.quarters_seen))
-            budget.spend(self.entries.look(self.table.cell(self.goal), self.quarters_seen))
+            budget.spend(self.exits.look(self.start, self.quarters_seen))
+            budget.spend(self.entries.look(self.goal, self.quarters_seen))
             self.quarters_seen += 1
         return True
 
@@ -144,20 +143,26 @@ class LookUp:
     subgoals: Subgoals
     ends: Ends
     meeting: HubMeeting
+    core: CoreMeeting  # None if every subgoal has labels
+    nodes: IntList  # what either has found
     turns: IntList  # the output: cells, from the goal back
 
     def __init__(self, subgoals: Subgoals, ends: Ends, turns: IntList) -> None:
         self.table, self.subgoals, self.ends, self.turns = subgoals.table, subgoals, ends, turns
         self.meeting = HubMeeting(subgoals.labels, subgoals.labels.ways)
+        if subgoals.hierarchy is not None:
+            self.core = CoreMeeting(subgoals.hierarchy, self.meeting)
+        self.nodes = self.meeting.nodes if self.core is None else self.core.nodes
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def find(self) -> i64:
         """Once the ends are found. Returns the work done."""
-        self._prefer_one_bend(self._meet())
+        self._prefer_one_bend(self._meet() if self.core is None else self._climb())
         self._write_turns()
-        return self.ends.exits.found.count + self.ends.entries.found.count + self.turns.count // 8
+        work = self.ends.exits.found.count + self.ends.entries.found.count + self.turns.count // 8
+        return work if self.core is None else work + self.core.work()
 
     @cython.cfunc
     @cython.nogil
@@ -166,15 +171,30 @@ class LookUp:
         """Returns the length of the way."""
         for index in range(self.ends.exits.found.count):
             node = self.ends.exits.found.items[index]
-            first, stop = self.meeting.hubs.firsts[node], self.meeting.hubs.firsts[node + 1]
-            self.meeting.leave(node, self._span(self.ends.start, node), first, stop)
+            self.meeting.leave_by(node, self._span(self.ends.start, node))
         for index in range(self.ends.entries.found.count):
             node = self.ends.entries.found.items[index]
-            first, stop = self.meeting.hubs.firsts[node], self.meeting.hubs.firsts[node + 1]
-            self.meeting.arrive(node, self._span(self.ends.goal, node), first, stop)
-        length = (self.meeting.best >> HUB_BITS) * self.meeting.hubs.step
+            self.meeting.arrive_by(node, self._span(self.ends.goal, node))
+        length = self.meeting.length()
         self.meeting.end()
         return length
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _climb(self) -> f64:
+        """Likewise."""
+        self._begin_climb(self.core.outward, self.ends.start, self.ends.exits.found)
+        self._begin_climb(self.core.inward, self.ends.goal, self.ends.entries.found)
+        return self.core.find()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _begin_climb(self, climb: Climb, end: Tile, seen: IntList) -> cython.void:
+        climb.begin()
+        for index in range(seen.count):
+            climb.offer(seen.items[index], self._span(end, seen.items[index]), -1)
 
     @cython.cfunc
     @cython.nogil
@@ -185,22 +205,20 @@ class LookUp:
             node = self.ends.exits.found.items[index]
             length = self._span(self.ends.start, node) + self._span(self.ends.goal, node)
             if length < shortest and self.table.is_direct(self.ends.goal, self.subgoals.tile(node)):
-                shortest, self.meeting.nodes.count = length, 0
-                self.meeting.nodes.push(node)
+                shortest, self.nodes.count = length, 0
+                self.nodes.push(node)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _write_turns(self) -> cython.void:
-        last = self.meeting.nodes.count - 1
+        last = self.nodes.count - 1
         self.turns.push(self.table.cell(self.ends.goal))
         if last >= 0:
-            bend = self.table.bend(
-                self.ends.goal, self.subgoals.tile(self.meeting.nodes.items[last])
-            )
+            bend = self.table.bend(self.ends.goal, self.subgoals.tile(self.nodes.items[last]))
             self.turns.push(self.table.cell(bend))
         for index in range(last, -1, -1):
-            self.turns.push(self.subgoals.cells.items[self.meeting.nodes.items[index]])
+            self.turns.push(self.subgoals.cells.items[self.nodes.items[index]])
 
     @cython.cfunc
     @cython.inline

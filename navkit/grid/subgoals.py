@@ -7,7 +7,6 @@ A shortest path needs to bend nowhere else (simple subgoal graphs: Uras, Koenig 
 from typing import Any
 
 import cython
-import numpy as np
 
 from navkit.grid.rules import rules_for
 
@@ -17,12 +16,16 @@ if not cython.compiled:
     from navkit.grid.cells import CellTable
     from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, Tile, TileArray
     from navkit.grid.regions import CellRegions
-    from navkit.native import DTYPES, Bool, Bytes, Ints, i32, i64
+    from navkit.native import Bool, Bytes, Ints, i32, i64
+    from navkit.search.contraction import Hierarchy
     from navkit.search.hub_labels import HubLabels
     from navkit.search.landmarks import Landmarks
 
 FAR_SCAN = cython.declare(i64, 1 << 30)
-SCANS_PER_WORK = cython.declare(i64, 8)
+# Work is counted in cells scanned. To begin a scan, or take a diagonal step, is worth many.
+SCANNED_PER_WORK = cython.declare(i64, 2048)
+SCAN_IN_CELLS = cython.declare(i64, 224)
+STEP_IN_CELLS = cython.declare(i64, 64)
 
 
 @cython.final
@@ -42,6 +45,9 @@ class Subgoals:
     landmarks: Landmarks
     landmark_cells: IntList
     labels: HubLabels  # None until prepared
+    hierarchy: Hierarchy  # None unless the labels are only those of its core
+    # By cell: the moves by which a `Lookout` will find something. Empty until prepared.
+    prospects: Bytes
 
     def __init__(self, regions: CellRegions, boards: Boards) -> None:
         self.table = table = regions.table
@@ -49,12 +55,13 @@ class Subgoals:
         self.regions, self.rule = regions, rules_for(False).corner_stops
         self.numbers, self.cells = zeroed("i32", table.count()), IntList()
         self.leaps, self.first_leaps, self.landmark_cells = IntList(), IntList(), IntList()
-        self.first_leaps.push(0)
+        self.prospects = zeroed("u8", 0)
 
     @cython.cfunc
     def list_tiles(self) -> cython.void:
-        rows, columns = np.divmod(self.cells.items.base[: self.cells.count], self.table.stride)
-        self.tiles = np.column_stack([columns, rows]).reshape(-1).view(DTYPES["Tile"])
+        self.tiles = zeroed("Tile", self.cells.count)
+        for number in range(self.cells.count):
+            self.tiles[number] = self.table.tile(self.cells.items[number])
 
     @cython.cfunc
     def freeze(self) -> Any:
@@ -62,15 +69,12 @@ class Subgoals:
         if self.frozen is None:
             twin: Subgoals = Subgoals.__new__(Subgoals)
             twin.table = self.table.copy()
-            twin.regions, twin.boards = (
-                self.regions.copy(twin.table),
-                Boards(twin.table, self.boards.rule),
-            )
-            twin.boards.words = self.boards.words.base.copy()
+            twin.regions, twin.boards = self.regions.copy(twin.table), self.boards.copy(twin.table)
             twin.rule, twin.numbers, twin.cells = self.rule, self.numbers, self.cells
             twin.tiles, twin.leaps, twin.first_leaps = self.tiles, self.leaps, self.first_leaps
             twin.landmarks, twin.landmark_cells = self.landmarks, self.landmark_cells
-            twin.labels, self.frozen = self.labels, twin
+            twin.labels, twin.hierarchy = self.labels, self.hierarchy
+            twin.prospects, self.frozen = self.prospects, twin
         return self.frozen
 
     @cython.cfunc
@@ -79,7 +83,7 @@ class Subgoals:
     @cython.exceptval(check=False)
     def is_at(self, cell: i32) -> Bool:
         around = self.table.around[cell]
-        return around != 0 and self.rule[around] != 0
+        return (around != 0) & (self.rule[around] != 0)
 
     @cython.cfunc
     @cython.inline
@@ -88,85 +92,93 @@ class Subgoals:
     def tile(self, number: i32) -> Tile:
         return self.tiles[number]
 
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def note(self, cell: i32, numbers: IntList) -> cython.void:
+        """Where a scan stopped, unless that is a wall. A branch would often be mispredicted."""
+        is_open: Bool = self.table.around[cell] != 0
+        numbers.push(self.numbers[cell * is_open])
+        numbers.count -= not is_open
+
 
 @cython.final
 @cython.cclass
 class Lookout:
-    """Finds the subgoals that are reached from a cell by going diagonally, and then straight.
+    """Finds the subgoals at which a shortest path from a cell may first bend.
 
-    On the boards of subgoals it finds the edges of the graph: those with no other in between. On
-    the boards of JPS it finds the far fewer at which a shortest path from the cell may first bend.
+    They are those that JPS comes to by going diagonally, and then straight.
     """
 
     table: CellTable
     subgoals: Subgoals
     boards: Boards
-    finds_edges: Bool
     found: IntList  # their numbers
 
-    def __init__(self, subgoals: Subgoals, boards: Boards, finds_edges: Bool) -> None:
-        self.table, self.subgoals, self.boards = subgoals.table, subgoals, boards
-        self.finds_edges, self.found = finds_edges, IntList()
+    def __init__(self, subgoals: Subgoals) -> None:
+        self.table, self.subgoals, self.boards = subgoals.table, subgoals, subgoals.boards
+        self.found = IntList()
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def follow(self, cell: i32, moves: i32) -> i64:
+    def follow(self, tile: Tile, moves: i32) -> i64:
         """Start afresh, and look wherever those moves lead. Returns the work done."""
         self.found.count = 0
-        scans: i64 = 0
+        scanned: i64 = 0
         for quarter in range(4):
-            scans += self._look(cell, quarter, moves)
-        return 1 + scans // SCANS_PER_WORK
+            if moves >> quarter & 1:  # JPS takes no diagonal without both of its sides
+                scanned += self._look(tile, quarter, moves)
+        return 1 + scanned // SCANNED_PER_WORK
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def look(self, cell: i32, quarter: i32) -> i64:
+    def look(self, tile: Tile, quarter: i32) -> i64:
         """One quarter of `follow`, for all moves."""
         if quarter == 0:
             self.found.count = 0
-        return 1 + self._look(cell, quarter, ALL_MOVES) // SCANS_PER_WORK
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look(self, cell: i32, quarter: i32, moves: i32) -> i64:
-        """From that straight direction up to the next, which is left out. Counts the scans."""
-        first, second, move = quarter, (quarter + 1) & 3, FIRST_DIAGONAL + quarter
-        tile = self.table.tile(cell)
-        first_position = self.boards.position(tile, first)
-        second_position = self.boards.position(tile, second)
-        first_shift, second_shift = self.boards.shift(first, move), self.boards.shift(second, move)
-        first_reach = FAR_SCAN
-        if moves >> first & 1:
-            first_reach = self._scan(cell, first, first_position, FAR_SCAN)
-        second_reach = self.boards.run(second_position, FAR_SCAN) - 1
-        scans: i64 = 1
-        while (self.table.moves(cell) & moves) >> move & 1:
-            cell += self.table.offsets[move]
-            if not self.finds_edges:
-                first_reach = second_reach = FAR_SCAN
-            elif self.subgoals.is_at(cell):
-                self.found.push(self.subgoals.numbers[cell])
-                break
-            first_position += first_shift
-            second_position += second_shift
-            first_reach = self._scan(cell, first, first_position, first_reach)
-            second_reach = self._scan(cell, second, second_position, second_reach)
-            scans += 2 + ((first_reach + second_reach) >> 8)
-        return scans
+        return 1 + self._look(tile, quarter, ALL_MOVES) // SCANNED_PER_WORK
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _scan(self, cell: i32, move: i32, position: i64, reach: i64) -> i64:
-        """Returns how far the next line of the graph's may be scanned."""
-        steps = self.boards.run(position, reach)
-        if steps > reach:
-            return reach
-        cell += steps * self.table.offsets[move]
-        if self.table.around[cell] != 0:
-            self.found.push(self.subgoals.numbers[cell])
-        return steps - 1
+    def _look(self, tile: Tile, quarter: i32, moves: i32) -> i64:
+        """From that straight direction up to the next, which is left out."""
+        first, second, move = quarter, (quarter + 1) & 3, FIRST_DIAGONAL + quarter
+        cell, position = self.table.cell(tile), self.boards.position(tile, first)
+        hopeful = self._hopeful(cell)
+        scanned = self._scan(cell, first, position) if hopeful >> first & 1 else 0
+        if not (moves & hopeful) >> move & 1:
+            return scanned
+        second_position = self.boards.position(tile, second)
+        shift, second_shift = self.boards.shift(first, move), self.boards.shift(second, move)
+        while hopeful >> move & 1:
+            cell += self.table.offsets[move]
+            position, second_position = position + shift, second_position + second_shift
+            hopeful, scanned = self._hopeful(cell), scanned + STEP_IN_CELLS
+            if hopeful >> first & 1:
+                scanned += self._scan(cell, first, position)
+            if hopeful >> second & 1:
+                scanned += self._scan(cell, second, second_position)
+        return scanned
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _hopeful(self, cell: i32) -> i32:
+        if self.subgoals.prospects.shape[0] == 0:
+            return self.table.moves(cell)
+        return self.subgoals.prospects[cell]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _scan(self, cell: i32, move: i32, position: i64) -> i64:
+        steps = self.boards.run(position, FAR_SCAN)
+        self.subgoals.note(cell + steps * self.table.offsets[move], self.found)
+        return SCAN_IN_CELLS + steps

@@ -3,6 +3,7 @@
 from typing import Any
 
 import cython
+import numpy as np
 
 if not cython.compiled:
     from navkit.geometry.extents import as_extent
@@ -10,6 +11,7 @@ if not cython.compiled:
     from navkit.grid.ground import GridGround
     from navkit.grid.subgoals import Subgoals
     from navkit.native import Bool
+    from navkit.search.contraction import Hierarchy
     from navkit.space.ground import Tariff
 
 
@@ -44,7 +46,34 @@ def tables_of_subgoals(subgoals: Subgoals) -> dict[str, Any]:
         "landmarks": subgoals.landmarks,
         "landmark_cells": subgoals.landmark_cells.array(),
         "labels": subgoals.labels,
+        "hierarchy": None
+        if subgoals.hierarchy is None
+        else _tables_of_hierarchy(subgoals.hierarchy),
+        "prospects": subgoals.prospects.base,
     }
+
+
+@cython.cfunc
+def _tables_of_hierarchy(hierarchy: Hierarchy) -> dict[str, Any]:
+    return {
+        "firsts": hierarchy.firsts.base,
+        "arcs": hierarchy.arcs.base,
+        "members": hierarchy.members.array(),
+        "first_inners": hierarchy.first_inners.array(),
+        "inners": hierarchy.inners.array(),
+    }
+
+
+@cython.cfunc
+def _hierarchy_from(tables: dict[str, Any]) -> Hierarchy:
+    hierarchy = Hierarchy(len(tables["firsts"]) - 1, 0)
+    hierarchy.firsts, hierarchy.arcs = tables["firsts"], tables["arcs"]
+    hierarchy.members.take(tables["members"])
+    hierarchy.first_inners.take(tables["first_inners"])
+    hierarchy.inners.take(tables["inners"])
+    hierarchy.seats.base.fill(-1)
+    hierarchy.seats.base[tables["members"]] = np.arange(hierarchy.members.count)
+    return hierarchy
 
 
 def fill_subgoals(subgoals: Subgoals, tables: dict[str, Any]) -> None:
@@ -54,3 +83,8 @@ def fill_subgoals(subgoals: Subgoals, tables: dict[str, Any]) -> None:
     subgoals.first_leaps.take(tables["first_leaps"])
     subgoals.landmark_cells.take(tables["landmark_cells"])
     subgoals.landmarks, subgoals.labels = tables["landmarks"], tables["labels"]
+    subgoals.prospects = tables["prospects"]
+    for cell in range(subgoals.prospects.shape[0]):  # a forged file must not lead off the grid
+        subgoals.prospects[cell] &= subgoals.table.moves(cell)
+    if tables["hierarchy"] is not None:
+        subgoals.hierarchy = _hierarchy_from(tables["hierarchy"])

@@ -4,8 +4,8 @@ import cython
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, shrunk, zeroed
-    from navkit.native import Ints, LongInts, f64, i32, i64
-    from navkit.search.records import HUB_BITS, HUB_MASK, HopArray
+    from navkit.native import INFINITY, Ints, LongInts, f64, i32, i64
+    from navkit.search.records import HUB_BITS, HUB_MASK, SURE_WAYS, WIDEST_GAP, HopArray
 
 COST_STEPS = cython.declare(f64, 2.0**40)  # so that four costs and a hub fit in 63 bits
 NO_WAY = cython.declare(i64, 1 << 62)
@@ -38,13 +38,6 @@ class HubLabels:
         return cython.cast(i64, cost / self.step) << HUB_BITS | tag
 
     @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def cost(self, label: i64) -> f64:
-        return (self.ways[label] >> HUB_BITS) * self.step
-
-    @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def walk_to_hub(self, node: i32, hub: i64, nodes: IntList) -> cython.void:
@@ -67,7 +60,7 @@ class HubMeeting:
     hubs: HubLabels
     ways: LongInts  # the hubs' own, or a selection of them
     costs: LongInts  # by hub: from the start, above the node left by
-    ranges: IntList  # of the ways that were left by
+    ranges: IntList  # that hold the ways that were left by
     best: i64
     hub: i64
     last: i32
@@ -84,24 +77,73 @@ class HubMeeting:
     @cython.nogil
     @cython.exceptval(check=False)
     def leave(self, node: i32, walk: f64, first: i32, stop: i32) -> cython.void:
+        if first >= stop:
+            return
         offset = self.hubs.pack(walk, node)
-        for way in range(first, stop):
-            hub = self.ways[way] & HUB_MASK
-            self.costs[hub] = min(self.costs[hub], self.ways[way] - hub + offset)
-        self.ranges.push(first)
-        self.ranges.push(stop)
+        for way in range(SURE_WAYS):
+            self._leave(min(first + way, stop - 1), offset)
+        for way in range(first + SURE_WAYS, stop):
+            self._leave(way, offset)
+        last = self.ranges.count - 1
+        if last > 0 and 0 <= first - self.ranges.items[last] < WIDEST_GAP:
+            self.ranges.items[last] = stop
+        else:
+            self.ranges.push(first)
+            self.ranges.push(stop)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _leave(self, way: i32, offset: i64) -> cython.void:
+        hub = self.ways[way] & HUB_MASK
+        self.costs[hub] = min(self.costs[hub], self.ways[way] - hub + offset)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def arrive(self, node: i32, walk: f64, first: i32, stop: i32) -> cython.void:
+        if first >= stop:
+            return
         least = NO_WAY
-        for way in range(first, stop):
-            least = min(least, (self.costs[self.ways[way] & HUB_MASK] & ~HUB_MASK) + self.ways[way])
+        for way in range(SURE_WAYS):
+            least = min(least, self._through(min(first + way, stop - 1)))
+        for way in range(first + SURE_WAYS, stop):
+            least = min(least, self._through(way))
         least += self.hubs.pack(walk, 0)
         if least < self.best:
             self.best, self.hub, self.last = least, least & HUB_MASK, node
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _through(self, way: i32) -> i64:
+        return (self.costs[self.ways[way] & HUB_MASK] & ~HUB_MASK) + self.ways[way]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def leave_by(self, node: i32, walk: f64) -> cython.void:
+        """With all of its labels."""
+        self.leave(node, walk, self.hubs.firsts[node], self.hubs.firsts[node + 1])
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def arrive_by(self, node: i32, walk: f64) -> cython.void:
+        self.arrive(node, walk, self.hubs.firsts[node], self.hubs.firsts[node + 1])
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def length(self) -> f64:
+        """Of the shortest way so far, until the `end`."""
+        return (self.best >> HUB_BITS) * self.hubs.step if self.best < NO_WAY else INFINITY
 
     @cython.cfunc
     @cython.nogil

@@ -119,9 +119,11 @@ class Labelling(Task):
     round_trees: i32
     has_failed: Bool
 
-    def __init__(self, graph: WeightedGraph, node_count: i32, longest_walk: f64) -> None:
+    def __init__(
+        self, graph: WeightedGraph, node_count: i32, longest_walk: f64, labels_each: i64
+    ) -> None:
         self.node_count, self.longest_walk = node_count, longest_walk
-        self.most_labels = min(LABELS_PER_NODE * node_count, MOST_LABELS)
+        self.most_labels = min(labels_each * node_count, MOST_LABELS)
         self.flood = PrunedFlood(graph, node_count, self.most_labels)
         self.forest = SampleForest(node_count, (TWIGS_PER_NODE + 1) * node_count)
         self.result = HubLabels(node_count, self.most_labels + 1)

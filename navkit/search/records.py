@@ -6,6 +6,10 @@ LANDMARK_COUNT = 8
 HUB_BITS = 20
 HUB_MASK = (1 << HUB_BITS) - 1
 SAMPLE_GROUPS = 4
+# Most ranges of ways are short, and the end of a loop over one is mispredicted. So this many are
+# read in any case, some of them twice, and ranges with less than this between them are one.
+SURE_WAYS = 3
+WIDEST_GAP = 24
 
 ROOTING = 0
 GROWING = 1
@@ -62,6 +66,14 @@ class Road(Struct):
     spare: i32  # a struct in an array may not end in padding
 
 
+class Arc(Struct):
+    """An edge of a `Hierarchy`."""
+
+    length: f64
+    target: i32
+    shortcut: i32  # 0 for an edge of the graph itself
+
+
 class Hop(Struct):
     node: i32
     onward: i32  # the same hub's label at the next node; -1 at the hub
@@ -82,6 +94,7 @@ class Twig(Struct):
 ShelvedArray = Array[Shelved]
 LabelArray = Array[Label]
 RoadArray = Array[Road]
+ArcArray = Array[Arc]
 HopArray = Array[Hop]
 TwigArray = Array[Twig]
 HeapEntryArray = Array[HeapEntry]

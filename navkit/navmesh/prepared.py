@@ -9,8 +9,8 @@ if not cython.compiled:
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import distance, norm, sub
     from navkit.native import Bool, Ints, f64, i32
+    from navkit.navmesh.face_labels import FaceLabels
     from navkit.navmesh.line_walk import LineWalk
-    from navkit.navmesh.prepare import FaceLabels
     from navkit.navmesh.regions import MeshRegions
     from navkit.navmesh.survey import MeshSurveyor
     from navkit.navmesh.triangles import Triangles
@@ -42,7 +42,7 @@ class PreparedSearch:
     ) -> None:
         self.floor = floor
         self.mesh, self.regions, self.labels, self.walk = regions.mesh, regions, labels, walk
-        self.in_sight = zeroed("i32", np.diff(labels.first_views.base).max() + 1)
+        self.in_sight = zeroed("i32", np.diff(labels.first_views.array()).max() + 1)
         self.meeting = HubMeeting(labels.hubs, labels.ways)
 
     @cython.cfunc
@@ -120,7 +120,8 @@ class PreparedSearch:
     def _look_from(self, end: Spot, is_start: Bool) -> cython.void:
         if end.cell == NOWHERE:
             return
-        first, stop = self.labels.first_views[end.cell], self.labels.first_views[end.cell + 1]
+        piece = self.labels.piece_at(end)
+        first, stop = self.labels.first_views.items[piece], self.labels.first_views.items[piece + 1]
         count: i32 = 0
         for index in range(first, stop):  # a branch here would be mispredicted half the time
             view = self.labels.views[index]

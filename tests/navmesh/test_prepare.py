@@ -5,6 +5,7 @@ import pytest
 import shapely
 
 import navkit
+from navkit.space import archive
 from tests.scenes import random_scene
 
 
@@ -70,3 +71,39 @@ def test_a_map_with_no_corner_to_turn():
     mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 4, 4))
     mesh.prepare()
     assert mesh.find_path((0, 0), (3, 4)).length == 5
+
+
+def square_among_pillars(seed):
+    """Its few large faces see many corners, and so are cut into pieces."""
+    places = np.random.default_rng(seed).uniform(0, 100, (260, 2))
+    places = places[abs(places - 50).max(axis=1) > 30]
+    pillars = shapely.buffer(shapely.points(places), 1.2, quad_segs=1 + seed % 2)
+    return navkit.NavMesh.from_polygons(navkit.rect(0, 0, 100, 100), pillars)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_large_faces_that_are_cut_into_pieces(seed, tmp_path):
+    mesh = square_among_pillars(seed)
+    sides = mesh.vertices[mesh.faces[:, :2]].mean(axis=1)  # where cuts end
+    starts = np.concatenate([mesh.random_points(1500, seed=1), sides, mesh.vertices])
+    goals = mesh.random_points(len(starts), seed=2)
+    before = mesh.find_paths(starts, goals).lengths
+    mesh.prepare()
+    mesh.save(tmp_path / "mesh")
+    for one in mesh, navkit.NavMesh.load(tmp_path / "mesh"):
+        after = one.find_paths(starts, goals)
+        assert after.lengths == pytest.approx(before, rel=1e-9)
+        assert not any(path.expanded for path in after)
+
+
+def test_a_cut_that_leads_back_to_itself_is_refused(tmp_path):
+    mesh = square_among_pillars(0)
+    mesh.prepare()
+    mesh.save(tmp_path / "mesh")
+    document = archive.unpack((tmp_path / "mesh").read_bytes(), "map")
+    branches, cuts, _ = document["tables"]["labels"][1]
+    assert len(cuts) > 0
+    branches[len(mesh.faces)] = ~0
+    (tmp_path / "mesh").write_bytes(archive.pack(document))
+    with pytest.raises(navkit.FormatError, match="a cut"):
+        navkit.NavMesh.load(tmp_path / "mesh")

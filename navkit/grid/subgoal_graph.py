@@ -113,7 +113,9 @@ class SubgoalGraph:
         steps = self.boards.run(position, reach)
         if steps > reach:
             return reach
-        self.subgoals.note(cell + steps * self.table.offsets[move], self.targets)
+        cell += steps * self.table.offsets[move]
+        if self.table.around[cell] != 0:
+            self.targets.push(self.subgoals.numbers[cell])
         return steps - 1
 
 

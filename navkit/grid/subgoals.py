@@ -92,16 +92,6 @@ class Subgoals:
     def tile(self, number: i32) -> Tile:
         return self.tiles[number]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def note(self, cell: i32, numbers: IntList) -> cython.void:
-        """Where a scan stopped, unless that is a wall. A branch would often be mispredicted."""
-        is_open: Bool = self.table.around[cell] != 0
-        numbers.push(self.numbers[cell * is_open])
-        numbers.count -= not is_open
-
 
 @cython.final
 @cython.cclass
@@ -180,5 +170,7 @@ class Lookout:
     @cython.exceptval(check=False)
     def _scan(self, cell: i32, move: i32, position: i64) -> i64:
         steps = self.boards.run(position, FAR_SCAN)
-        self.subgoals.note(cell + steps * self.table.offsets[move], self.found)
+        cell += steps * self.table.offsets[move]
+        if self.table.around[cell] != 0:
+            self.found.push(self.subgoals.numbers[cell])
         return SCAN_IN_CELLS + steps

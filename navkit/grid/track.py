@@ -75,7 +75,8 @@ class Track:
     def _run_to(self, end: Tile) -> cython.void:
         dx, dy = end.x - self.tile.x, end.y - self.tile.y
         move, steps = self.table.direction(dx, dy), max(magnitude(dx), magnitude(dy))
-        move = move if steps > 0 else self.last_move  # an early return would be mispredicted
+        if steps == 0:
+            return
         if self.is_wary and not self.table.is_free(self.tile, end):
             self.is_blocked = True
         if self.costs.is_uniform and not self.keeps_every_cell:

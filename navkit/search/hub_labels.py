@@ -38,18 +38,26 @@ class HubLabels:
         return cython.cast(i64, cost / self.step) << HUB_BITS | tag
 
     @cython.cfunc
+    @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def walk_to_hub(self, node: i32, hub: i64, nodes: IntList) -> cython.void:
-        """Append the nodes from this one to one of its hubs."""
-        label = self.firsts[node]
-        while label < self.firsts[node + 1] and self.ways[label] & HUB_MASK != hub:
-            label += 1
-        if label == self.firsts[node + 1]:  # only labels from a forged file lead here
-            return
-        while label >= 0:
-            nodes.push(self.hops[label].node)
-            label = self.hops[label].onward
+    def label_of(self, node: i32, hub: i64) -> i32:
+        """-1 only if the labels are from a forged file."""
+        for label in range(self.firsts[node], self.firsts[node + 1]):
+            if self.ways[label] & HUB_MASK == hub:
+                return label
+        return -1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def hop(self, label: i32, nodes: IntList) -> i32:
+        """Append the label's node, and return the next label toward its hub, or -1."""
+        if label < 0:
+            return -1
+        nodes.push(self.hops[label].node)
+        return self.hops[label].onward
 
 
 @cython.final
@@ -152,8 +160,10 @@ class HubMeeting:
         """List the nodes of the shortest way; none if no hub was shared."""
         self.nodes.count = self.returning.count = 0
         if self.best < NO_WAY:
-            self.hubs.walk_to_hub(self.costs[self.hub] & HUB_MASK, self.hub, self.nodes)
-            self.hubs.walk_to_hub(self.last, self.hub, self.returning)
+            there = self.hubs.label_of(self.costs[self.hub] & HUB_MASK, self.hub)
+            back = self.hubs.label_of(self.last, self.hub)
+            while max(there, back) >= 0:  # each hop misses the cache, so two are made at once
+                there, back = self.hubs.hop(there, self.nodes), self.hubs.hop(back, self.returning)
             for index in range(self.returning.count - 2, -1, -1):
                 self.nodes.push(self.returning.items[index])
         self.best = NO_WAY

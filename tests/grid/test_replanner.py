@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from navkit import Grid
+from navkit import Grid, World
 from tests.grids import RULES, random_centers
 
 
@@ -13,15 +13,17 @@ def test_walls_beside_the_way_cost_nothing_until_it_is_blocked():
     grid, goal = Grid(np.ones((9, 30))), (29.5, 4.5)
     grid.walkable[1:8, 20] = False
     replanner = grid.replanner((0.5, 4.5), goal)
-    way, before = replanner.path(), replanner.expanded
+    way = replanner.path()
     beside = np.ones((9, 30), bool)
     for x, y in way.cells:
         beside[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] = False
     beside[:, 19:] = beside[:, :8] = False
-    for y, x in np.argwhere(beside):
-        grid.walkable[y, x] = False
-        assert replanner.cost == pytest.approx(way.cost)
-    assert replanner.expanded == before
+    grid.walkable[beside] = False
+    world = World(grid)
+    job = world.request_replan(replanner)
+    world.tick(work=1, dt=0)
+    assert job.done
+    assert job.result().points == way.points
     x, y = way.cells[3]
     grid.walkable[y, x] = False
     assert replanner.cost == pytest.approx(grid.find_path((0.5, 4.5), goal).cost)

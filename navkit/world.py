@@ -14,6 +14,7 @@ from navkit._kernels import (
     Path,
     PathRequest,
     Planner,
+    Recruiter,
     Reviewer,
     Roster,
     Upkeep,
@@ -118,6 +119,7 @@ class World(SavedWorld):
         self._crowd = Crowd(orders, workers, as_flag(moves_agents, "moves_agents"))
         self._fields = FieldCache(map)
         self._handles = Handles(orders, self._crowd, self._fields)
+        self._recruiter = Recruiter(self._handles, self._crowd)
         self._planner = Planner(orders)
         self._reviewer = Reviewer(orders)
         self._reviews = 0
@@ -159,12 +161,11 @@ class World(SavedWorld):
     ) -> Agent:
         """A body that would overlap a wall is put at the nearest place where it fits."""
         checked = checked_settings(settings, 1, self._map._ground.up) if settings else None
-        slot = self._roster.add_one(position, radius, max_speed, costs)
-        if checked:
-            self._handles.configure([slot], checked)
-        agent: Agent = self._handles.agent_in(slot)
-        self._crowd.make_room()
-        self._everyone = None
+        with self._turn:
+            agent: Agent = self._recruiter.add_one(position, radius, max_speed, costs)
+            if checked:
+                self._handles.configure([agent._slot], checked)
+            self._everyone = None
         return agent
 
     def add_agents(
@@ -181,10 +182,9 @@ class World(SavedWorld):
         radii = as_sizes(radius, "radius", len(points))
         speeds = as_sizes(max_speed, "max_speed", len(points), zero_allowed=True)
         checked = checked_settings(settings, len(points), self._map._ground.up)
-        slots = self._roster.add(points, radii, speeds, costs)
+        slots = self._recruiter.add(points, radii, speeds, costs)
         self._handles.configure(slots, checked)
         self._everyone = None
-        self._crowd.make_room()
         id = int(self._roster.table["serial"][slots[0]]) if len(slots) else None
         self._roster.traits_table["group"][slots] = id or 0
         return Group(self._handles, slots, id)

@@ -1,7 +1,7 @@
 """What a mesh and its searches are made of."""
 
 from navkit.geometry.records import Vec
-from navkit.native import Array, Struct, f64, i32, i64
+from navkit.native import Array, Struct, f32, f64, i32, i64
 
 WALL = -1  # the twin of an edge that has no face beyond it
 
@@ -104,6 +104,26 @@ class Ceiling(Struct):
     a: f64
     b: f64
     c: f64
+
+
+class Piece(Struct):
+    """A face or a part of one, with the range of views that may matter there."""
+
+    a: Vec
+    b: Vec
+    c: Vec
+    first_view: i32
+    stop_view: i32
+    branch: i32  # where `FaceLabels.branches` is to name it
+    is_whole: i32
+
+
+class Approach(Struct):
+    """The shortest way from a hub to a corner."""
+
+    cost: f64
+    hub: i32
+    bearing: f32  # of its last leg; negative if the corner is the hub
 
 
 class Bend(Struct):
@@ -215,6 +235,8 @@ ConeArray = Array[Cone]
 ArrivalArray = Array[Arrival]
 ViewArray = Array[View]
 CeilingArray = Array[Ceiling]
+PieceArray = Array[Piece]
+ApproachArray = Array[Approach]
 BendArray = Array[Bend]
 WayArray = Array[Way]
 SlotArray = Array[Slot]

@@ -82,8 +82,8 @@ def read_landmarks(saved: Any, place_count: int) -> Any:
 def describe_tables(ground: MeshGround) -> Document:
     tables: Document = {"landmarks": steps_of(floor_landmarks_of(ground)), "labels": None}
     if ground.prepared is not None:
-        hubs, first_views, views, ways = labels_of(ground.prepared)
-        tables["labels"] = describe_hubs(hubs), first_views, columns_of(views), ways
+        hubs, pieces, views, ways = labels_of(ground.prepared)
+        tables["labels"] = describe_hubs(hubs), pieces, columns_of(views), ways
     return tables
 
 
@@ -114,14 +114,14 @@ def read_edited(saved: Document, mesh: Triangles, mender: Mender) -> None:
 
 def read_labels(saved: Any, floor: Triangles) -> Any:
     points, starts, _ = floor.tables()
-    count, (hubs, first_views, columns, ways) = len(corners_of(floor)), saved
+    count, (hubs, pieces, columns, ways) = len(corners_of(floor)), saved
     views = fill_columns(zeroed("View", len(columns["corner"])), columns)
     _check_ways(ways, count)
-    _check_ranges(first_views, 1, len(views) + 1, len(starts) // 3 + 1)
+    _check_pieces(pieces, len(starts) // 3, len(views))
     _check_ranges(views["extra"], 0, len(ways), len(views))
     indexes(views["corner"][1:], 0, count, "a view")
     hubs = read_hubs(hubs, count, np.ptp(points, axis=0).max())
-    return labels_from(floor, hubs, first_views, views, ways)
+    return labels_from(floor, hubs, pieces, views, ways)
 
 
 def describe_hubs(hubs: Any) -> tuple[Any, ...]:
@@ -139,6 +139,16 @@ def read_hubs(saved: Any, node_count: int, extent: float) -> Any:
     indexes(hops["node"][:-1], 0, node_count, "a hop")
     require(chains_end(indexes(hops["onward"][:-1].copy(), -1, len(hops) - 1, "a hop")), "a hop")
     return hubs_from(step, firsts, ways, hops)
+
+
+def _check_pieces(pieces: Any, face_count: int, view_count: int) -> None:
+    branches, cuts, first_views = pieces
+    require(cuts.dtype == np.float64 and cuts.ndim == 1 and len(cuts) % 4 == 0, "a cut")
+    cut_count = len(cuts) // 4
+    _check_ranges(first_views, 1, view_count + 1, len(first_views))
+    indexes(branches, -cut_count, len(first_views) - 1, "a piece", face_count + 2 * cut_count)
+    forks = np.flatnonzero(branches < 0)
+    require((face_count + 2 * ~branches[forks] > forks).all(), "a cut")
 
 
 def _check_ways(ways: Any, node_count: int) -> None:

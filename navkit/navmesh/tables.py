@@ -5,10 +5,10 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
+    from navkit.geometry.arrays import as_vecs, zeroed
     from navkit.native import Ints, f64, i32, i64
+    from navkit.navmesh.face_labels import FaceLabels
     from navkit.navmesh.ground import MeshGround
-    from navkit.navmesh.prepare import FaceLabels
     from navkit.navmesh.records import WALL
     from navkit.navmesh.triangles import Triangles, loose_triangles, previous_edge
     from navkit.search.hub_labels import HubLabels
@@ -78,12 +78,18 @@ def hubs_from(step: f64, firsts: Any, ways: Any, hops: Any) -> HubLabels:
 
 
 def labels_of(labels: FaceLabels) -> tuple[Any, Any, Any, Any]:
-    return labels.hubs, labels.first_views.base, labels.views.base, labels.ways.base
+    cuts = labels.cuts.items.base[: labels.cuts.count].view("f8")
+    pieces = labels.branches.array(), cuts, labels.first_views.array()
+    return labels.hubs, pieces, labels.views.base, labels.ways.base
 
 
-def labels_from(floor: Triangles, hubs: HubLabels, first_views: Any, views: Any, ways: Any) -> Any:
+def labels_from(floor: Triangles, hubs: HubLabels, pieces: Any, views: Any, ways: Any) -> Any:
     labels = FaceLabels(floor, corners_of(floor), hubs, 0)
-    labels.first_views, labels.views, labels.ways = first_views, views, ways
+    branches, cuts, first_views = pieces
+    labels.branches.take(branches)
+    labels.cuts.items, labels.cuts.count = as_vecs(cuts), len(cuts) // 2
+    labels.first_views.take(first_views)
+    labels.views, labels.ways = views, ways
     return labels
 
 

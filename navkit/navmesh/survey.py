@@ -1,35 +1,34 @@
-"""Locating points on a mesh, and spreading from face to face to find nearby walls."""
+"""Locating points on a mesh, and finding the walls near them."""
 
 from typing import Any
 
 import cython
-import numpy as np
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, VecList, as_vecs, zeroed
-    from navkit.geometry.box_tree import BoxTree
+    from navkit.geometry.arrays import IntList, VecList, WallList, as_vecs, zeroed
+    from navkit.geometry.box_tree import BoxTree, as_rows
     from navkit.geometry.extents import extent_grown
     from navkit.geometry.records import Extent, Footing, Place, Strip, Vec, VecArray
-    from navkit.geometry.sweeps import strip_coordinates, strip_touches
+    from navkit.geometry.sweeps import strip_round
     from navkit.geometry.vectors import (
         add,
         along,
         clamp,
-        cross,
         distance,
         distance_squared,
         lerp,
         limited,
+        nearest_on_segment,
         orient,
-        rough_norm,
+        same,
         scale,
         sub,
     )
     from navkit.native import INFINITY, Bool, Ints, f64, fabs, i32, i64
-    from navkit.navmesh.records import WALL
+    from navkit.navmesh.spread import Spreader
     from navkit.navmesh.surfaces.draping import Draper
     from navkit.navmesh.surfaces.relief import Altimeter
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+    from navkit.navmesh.triangles import Triangles
     from navkit.space.drape import Drape
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.stops import Stops
@@ -37,22 +36,17 @@ if not cython.compiled:
 
 # How far, in tolerances, a point is kept off a wall that has ground on both sides.
 HAIR = cython.declare(f64, 64)
-SIDESTEP_SHARE = cython.declare(f64, 0.01)  # enough to tell the two sides of a ledge apart
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _leads_back(start: Vec, end: Vec, length: f64, back: f64) -> Bool:
-    """Whether both ends of a strip's line are beyond an edge, given in the strip's coordinates."""
-    side = max(cross(start, end), orient(start, end, Vec(length, 0)))
-    return side < back * rough_norm(sub(end, start))
 
 
 @cython.cfunc
 def tree_of_faces(mesh: Triangles) -> BoxTree:
-    a, b, c = mesh.corners(np.arange(mesh.face_count))
-    return BoxTree(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
+    """The faces must be in Hilbert order, or every box spans the map."""
+    lows: VecArray = zeroed("Vec", mesh.face_count)
+    highs: VecArray = zeroed("Vec", mesh.face_count)
+    for face in range(mesh.face_count):
+        extent = mesh.extent(face)
+        lows[face], highs[face] = extent.low, extent.high
+    return BoxTree(as_rows(lows.base), as_rows(highs.base))
 
 
 @cython.final
@@ -62,16 +56,21 @@ class MeshSurveyor(Surveyor):
     tree: BoxTree
     boxes: IntList  # that the tree goes through
     nearby: IntList  # from the tree
-    spread: IntList  # from the latest `gather`
-    seen: Marks
+    spreader: Spreader
+    spread: IntList  # the faces of the latest `gather`
+    origin: Spot  # where that began, if it may have reached another floor; otherwise NOWHERE
+    sight: Spreader  # follows lines on a stacked mesh; None on any other
     altimeter: Altimeter  # this and the next are None on a flat map
     draper: Draper
 
     def __init__(self, mesh: Triangles, tree: BoxTree) -> None:
         Surveyor.__init__(self, mesh.tolerance)
-        self.mesh, self.tree, self.misses_far_sides = mesh, tree, mesh.is_stacked
-        self.boxes, self.nearby, self.spread = IntList(), IntList(), IntList()
-        self.seen = Marks(mesh.face_count)
+        self.mesh, self.tree = mesh, tree
+        self.boxes, self.nearby = IntList(), IntList()
+        self.spreader = Spreader(mesh, self.walls)
+        self.spread, self.origin = self.spreader.faces, Spot(Vec(0, 0), NOWHERE)
+        if mesh.is_stacked:
+            self.sight = Spreader(mesh, WallList())
         if mesh.relief is not None:
             self.altimeter = Altimeter(mesh.relief)
             self.draper = Draper(mesh, self.altimeter)
@@ -155,15 +154,32 @@ class MeshSurveyor(Surveyor):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def is_across_floors(self, start: Spot, aside: Vec, end: Spot) -> Bool:
-        if not self.mesh.is_stacked:
+    def is_on_other_floor(self, start: Spot, bend: Vec, end: Spot) -> Bool:
+        if not self.mesh.is_stacked or start.cell == end.cell:
             return False
-        beside = lerp(start.point, aside, SIDESTEP_SHARE)
-        face = self.altimeter.walk(self.altimeter.face_under(self.mesh, start), start.point, beside)
-        face = self.altimeter.walk(face, beside, end.point)
-        if not self.altimeter.relief.mesh.touches(face, end.point):
+        if not same(bend, start.point):
+            start = Spot(bend, self._walk(start, bend))
+        if start.cell == NOWHERE:
             return False
-        return not self._is_at(end, self.altimeter.relief.footing(face, end.point).height)
+        self._look(start, end.point)
+        return not self.sight.seen.has(end.cell)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _look(self, start: Spot, end: Vec) -> cython.void:
+        self.sight.cover_ahead(start.cell, strip_round(start.point, end, 2 * self.tolerance))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _walk(self, start: Spot, end: Vec) -> i32:
+        """The face that a straight walk ends in; NOWHERE if a wall is in the way."""
+        if self.mesh.holds(start.cell, end, 0):
+            return start.cell
+        self._look(start, end)
+        return self._holder(self.sight.faces, end, end)
 
     @cython.cfunc
     @cython.nogil
@@ -182,19 +198,20 @@ class MeshSurveyor(Surveyor):
     @cython.nogil
     @cython.exceptval(check=False)
     def gathered_cell(self, point: Vec) -> i32:
+        if self.origin.cell != NOWHERE:
+            return self._walk(self.origin, point)
         return self._holder(self.spread, point, point)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _collect(self, point: Vec) -> cython.void:
+        around = extent_grown(Extent(point, point), self.tolerance)
         self.nearby.count = 0
         if self.mesh.index is None:
-            self.tree.collect_at(point, self.tolerance, self.nearby, self.boxes)
+            self.tree.collect_small(around, self.nearby, self.boxes)
         else:
-            self.mesh.index.collect(
-                0, extent_grown(Extent(point, point), self.tolerance), self.nearby
-            )
+            self.mesh.index.collect(0, around, self.nearby)
 
     @cython.cfunc
     @cython.nogil
@@ -240,123 +257,34 @@ class MeshSurveyor(Surveyor):
     @cython.nogil
     @cython.exceptval(check=False)
     def gather(self, cell: i32, strip: Strip) -> i32:
-        if self.mesh.is_stacked and self.mesh.touches(cell, strip.origin):
-            return self.gather_ahead(cell, strip)
-        return self._gather(cell, strip, -INFINITY)
+        self.origin.cell = NOWHERE
+        if not (self.mesh.is_stacked and self.mesh.touches(cell, strip.origin)):
+            return self.spreader.cover(cell, strip)
+        work = self.spreader.cover_ahead(cell, strip)
+        if self.walls.count > 0 and strip.margin > HAIR * self.tolerance:
+            self.origin = Spot(strip.origin, cell)
+            self.spreader.add_walls_behind(strip)
+        return work
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def gather_ahead(self, cell: i32, strip: Strip) -> i32:
-        """Never back toward the strip's line: round a corner, that can lead to another floor."""
-        return self._gather(cell, strip, -2 * self.tolerance)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _gather(self, cell: i32, strip: Strip, back: f64) -> i32:
-        self.walls.count = self.spread.count = 0
-        self.seen.fit(self.mesh.face_count)
-        self.seen.clear()
-        self.seen.mark(cell)
-        self.spread.push(cell)
-        done: i32 = 0
-        while done < self.spread.count:
-            edge = 3 * self.spread.items[done]
-            a = strip_coordinates(strip, self.mesh.start(edge))
-            b = strip_coordinates(strip, self.mesh.start(edge + 1))
-            c = strip_coordinates(strip, self.mesh.start(edge + 2))
-            self._spread_over(edge, strip, a, b, back)
-            self._spread_over(edge + 1, strip, b, c, back)
-            self._spread_over(edge + 2, strip, c, a, back)
-            done += 1
-        return done
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _spread_over(self, edge: i32, strip: Strip, start: Vec, end: Vec, back: f64) -> cython.void:
-        twin = self.mesh.edges[edge].twin
-        if twin == WALL:
-            if strip_touches(strip, start, end):
-                self.walls.push(self.mesh.wall(edge))
-        elif not self.seen.has(face_of(twin)) and strip_touches(strip, start, end):
-            if back > -INFINITY and _leads_back(start, end, strip.length, back):
-                return
-            self.seen.mark(face_of(twin))
-            self.spread.push(face_of(twin))
+    def gather_round(self, spot: Spot, reach: f64) -> cython.void:
+        self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, reach))
+        if self.origin.cell == NOWHERE:
+            return
+        kept: i32 = 0
+        for index in range(self.walls.count):
+            wall = self.walls.items[kept] = self.walls.items[index]
+            nearest = Spot(nearest_on_segment(wall.start, wall.end, spot.point), wall.cell)
+            kept += not self.is_on_other_floor(spot, spot.point, nearest)
+        self.walls.count = kept
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def gather_corners(self, cell: i32, strip: Strip) -> i32:
-        if self.mesh.is_stacked:
-            return self.gather(cell, strip)
-        self.walls.count = self.spread.count = 0
-        self.seen.fit(self.mesh.face_count)
-        self.seen.clear()
-        self.seen.mark(cell)
-        for edge in range(3 * cell, 3 * cell + 3):
-            left = strip_coordinates(strip, self.mesh.end(edge))
-            right = strip_coordinates(strip, self.mesh.start(edge))
-            self._note_corner(edge, strip, right)
-            if self._leads_on(edge, strip, left, right):
-                self.spread.push(self.mesh.edges[edge].twin)
-        work: i32 = 1
-        while self.spread.count > 0:
-            work += self._run_along(self.spread.pop(), strip)
-        return work
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _run_along(self, edge: i32, strip: Strip) -> i32:
-        """From face to face, each with one new corner. Branches are left waiting in `spread`."""
-        left = strip_coordinates(strip, self.mesh.start(edge))
-        right = strip_coordinates(strip, self.mesh.end(edge))
-        work: i32 = 0
-        while not self.seen.has(face_of(edge)):
-            self.seen.mark(face_of(edge))
-            work += 1
-            left_edge, right_edge = previous_edge(edge), next_edge(edge)
-            apex = strip_coordinates(strip, self.mesh.start(left_edge))
-            self._note_corner(left_edge, strip, apex)
-            goes_right: Bool = self._leads_on(right_edge, strip, apex, right)
-            if self._leads_on(left_edge, strip, left, apex):
-                if goes_right:
-                    self.spread.push(self.mesh.edges[right_edge].twin)
-                edge, right = self.mesh.edges[left_edge].twin, apex
-            elif goes_right:
-                edge, left = self.mesh.edges[right_edge].twin, apex
-            else:
-                break
-        return work
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _leads_on(self, edge: i32, strip: Strip, left: Vec, right: Vec) -> Bool:
-        """Whether it is a portal that meets the strip. Most are settled before the full test."""
-        if self.mesh.edges[edge].twin == WALL:
-            return False
-        if min(left.y, right.y) > strip.margin or max(left.y, right.y) < -strip.margin:
-            return False
-        is_level: Bool = min(left.x, right.x) >= 0 and max(left.x, right.x) <= strip.length
-        return is_level or strip_touches(strip, left, right)
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_corner(self, edge: i32, strip: Strip, place: Vec) -> cython.void:
-        corner = cython.address(self.mesh.vertices[self.mesh.edges[edge].vertex])
-        is_level: Bool = (place.x > 0) & (place.x < strip.length)
-        if is_level & (fabs(place.y) <= strip.margin) & (corner.juts != 0):
-            self.walls.push(self.mesh.wall(corner.wall))
+        return self.spreader.find_corners(cell, strip)
 
     @cython.cfunc
     @cython.nogil
@@ -387,7 +315,7 @@ class MeshSurveyor(Surveyor):
     @cython.exceptval(check=False)
     def _is_far_side(self, face: i32, point: Vec) -> Bool:
         """Whether it touches the point, though the latest `gather` from there did not reach it."""
-        return not self.seen.has(face) and self.mesh.touches(face, point)
+        return not self.spreader.seen.has(face) and self.mesh.touches(face, point)
 
     @cython.cfunc
     @cython.nogil

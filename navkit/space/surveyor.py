@@ -38,7 +38,6 @@ class Surveyor:
     tolerance: f64  # lengths below this are rounding
     walls: WallList  # left by the latest `gather`
     had_choice: Bool  # whether several cells held the point last located
-    misses_far_sides: Bool  # whether `gather` may meet only one of a corner's two walls
 
     def __init__(self, tolerance: f64) -> None:
         self.tolerance = tolerance
@@ -94,8 +93,8 @@ class Surveyor:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def is_across_floors(self, start: Spot, aside: Vec, end: Spot) -> Bool:
-        """Whether a walk from just beside a corner, toward `aside`, gets over or under `end`."""
+    def is_on_other_floor(self, start: Spot, bend: Vec, end: Spot) -> Bool:
+        """Whether floors overlap, and a walk that turns only at `bend` fails to get to `end`."""
         return False
 
     @cython.cfunc
@@ -116,9 +115,17 @@ class Surveyor:
     def gather(self, cell: i32, strip: Strip) -> i32:
         """Fill `walls` with those met by spreading from `cell` without leaving the strip.
 
-        Returns how many cells it spread over.
+        Returns how many cells it spread over. Where floors overlap, a wall or a part of it may be
+        on another floor: ask `is_on_other_floor` about the point that matters.
         """
         return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gather_round(self, spot: Spot, reach: f64) -> cython.void:
+        """The same about a point, less any wall whose nearest point is on another floor."""
+        self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, reach))
 
     @cython.cfunc
     @cython.nogil
@@ -162,7 +169,7 @@ class Surveyor:
     @cython.exceptval(check=False)
     def nearest_wall(self, spot: Spot, reach: f64) -> i32:
         """The index in `walls` of the nearest wall closer than `reach`, or -1."""
-        self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, reach))
+        self.gather_round(spot, reach)
         nearest: i32 = -1
         least = reach * reach
         for index in range(self.walls.count):
@@ -203,7 +210,7 @@ class Surveyor:
         """Where a body moving in a straight line first meets a wall."""
         self.gather(start.cell, strip_round(start.point, end, radius + self.tolerance))
         if radius > 0:
-            return self._first_contact(start.point, end, radius)
+            return self._first_contact(start, end, radius)
         if self.gathered_cell(end) != NOWHERE:
             return Hit(1, Vec(0, 0))
         return self._last_exit(start.point, end)
@@ -211,19 +218,20 @@ class Surveyor:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _first_contact(self, start: Vec, end: Vec, radius: f64) -> Hit:
+    def _first_contact(self, start: Spot, end: Vec, radius: f64) -> Hit:
         first = Hit(1, Vec(0, 0))
         for index in range(self.walls.count):
             wall = self.walls.items[index]
-            hit = disc_meets_face(start, end, radius, wall, self.tolerance)
+            hit = disc_meets_face(start.point, end, radius, wall, self.tolerance)
             if hit.fraction < first.fraction:
-                first = hit
-            hit = disc_meets_corner(start, end, radius, wall.start, self.tolerance)
+                center = lerp(start.point, end, hit.fraction)
+                contact = Spot(nearest_on_segment(wall.start, wall.end, center), wall.cell)
+                if not self.is_on_other_floor(start, center, contact):
+                    first = hit
+            hit = disc_meets_corner(start.point, end, radius, wall.start, self.tolerance)
             if hit.fraction < first.fraction:
-                first = hit
-            if self.misses_far_sides:
-                hit = disc_meets_corner(start, end, radius, wall.end, self.tolerance)
-                if hit.fraction < first.fraction:
+                center = lerp(start.point, end, hit.fraction)
+                if not self.is_on_other_floor(start, center, Spot(wall.start, wall.cell)):
                     first = hit
         return first
 
@@ -264,9 +272,6 @@ class Surveyor:
             hit = self.cast(start, end, radius)
             reached = end if hit.fraction == 1 else lerp(start.point, end, hit.fraction)
             cell = self.gathered_cell(reached)
-            if self.misses_far_sides and radius > 0 and hit.fraction < 1:
-                # The sweep may have spread round a corner, to the floor above or below.
-                cell = self.locate_at(self.place_toward(start, reached), start.point).cell
             if cell == NOWHERE:
                 break
             start = Spot(reached, cell)

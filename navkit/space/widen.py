@@ -17,6 +17,7 @@ if not cython.compiled:
         dot,
         juts_out,
         left_of,
+        lerp,
         orient,
         rough_norm,
         scale,
@@ -33,6 +34,7 @@ if not cython.compiled:
 ARC_STEP_COS = cython.declare(f64, 0.9659258262890683)
 ARC_STEP_SIN = cython.declare(f64, 0.25881904510252074)
 STRAIGHT = cython.declare(f64, 1e-9)  # the sine of a bend that is only rounding
+SIDESTEP_SHARE = cython.declare(f64, 0.01)  # of the radius: it tells the two sides of a ledge apart
 
 
 @cython.final
@@ -222,8 +224,9 @@ class Widener(Task):
             if not (cuts and juts_out(wall.before, wall.start, wall.end, tolerance)):
                 continue
             # Round a pivot, the walls gathered can be those of the floor above or below.
-            if not self.surveyor.is_across_floors(
-                Spot(last.point, last.cell), run.origin, Spot(wall.start, wall.cell)
+            beside = lerp(last.point, run.origin, SIDESTEP_SHARE)
+            if not self.surveyor.is_on_other_floor(
+                Spot(last.point, last.cell), beside, Spot(wall.start, wall.cell)
             ):
                 least = fabs(aside)
                 cutter = Pivot(wall.start, run.axis, wall.corner, wall.cell, side)
@@ -241,9 +244,6 @@ class Widener(Task):
         # Half a turn or more round the corner looks the same as a sharp turn away from it.
         behind = self.belt.items[self.belt.count - 2]
         turn = last.side * orient(behind.point, last.point, ahead.point)
-        if not self.surveyor.misses_far_sides:
-            return turn < 0
-        # Under a ramp, a half turn that was dropped for rounding would not be found again.
         return turn < -4 * self.surveyor.tolerance * rough_norm(sub(last.point, behind.point))
 
     @cython.cfunc

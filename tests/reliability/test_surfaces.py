@@ -1,8 +1,13 @@
 """Fields, paths and bodies on random piles of floors and ramps, against each other."""
 
+import math
+
 import numpy as np
 import pytest
+import shapely
 
+import navkit
+from navkit import NavMesh
 from tests.reliability.effort import seeds
 from tests.surfaces import gaps_to, mesh_of, samples_of, slab, spiral
 
@@ -56,7 +61,7 @@ def test_a_field_knows_what_a_path_costs(seed, record_property):
         record_property("queries", len(points))
 
 
-@seeds(2 * len(KINDS), hard=(87, 127, 151))
+@seeds(2 * len(KINDS), hard=(87, 127, 151, 626))
 def test_paths_and_slides_keep_to_the_surface_and_off_its_edges(seed):
     (triangles, mesh), radius = random_surface(seed), 0.2
     starts, goals = mesh.random_points(60, radius=radius, seed=seed).reshape(2, -1, 3)
@@ -66,3 +71,44 @@ def test_paths_and_slides_keep_to_the_surface_and_off_its_edges(seed):
         assert min(map(mesh.wall_distance, samples)) > 0.98 * radius
     for start, goal in zip(starts, goals, strict=True):
         assert mesh.contains(mesh.slide(start, goal, radius=radius), radius=0.99 * radius)
+
+
+@seeds(2 * len(KINDS), hard=(151,))
+def test_a_sweep_stops_where_the_body_first_touches_its_own_floors_wall(seed):
+    (_, mesh), rng = random_surface(seed), np.random.default_rng(seed)
+    for radius in (0.2, 0.6):
+        ends = mesh.random_points(80, radius=radius, seed=seed).reshape(-1, 2, 3)
+        for start, goal in ends:
+            goal = start + (goal - start) * rng.choice([0.2, 1, 3])
+            hit = mesh.raycast(start, goal, radius=radius)
+            stop = goal if hit is None else hit.point
+            if hit is not None and hit.fraction < 1:
+                assert mesh.wall_distance(stop) == pytest.approx(radius, abs=1e-6)
+            else:  # a point gets just as far, and to the same floor
+                assert (mesh.raycast(start, goal) is None) == (hit is None)
+            for share in np.linspace(0.1, 1, 6):
+                passed = mesh.slide(start, start + (stop - start) * share)
+                assert mesh.wall_distance(passed) > radius - 1e-6
+
+
+@seeds(len(KINDS))
+def test_the_nearest_wall_is_the_nearest_that_a_point_can_walk_to(seed):
+    _, mesh = random_surface(seed)
+    walls = mesh.walls
+    lines = shapely.linestrings(walls[..., :2])
+    for point in mesh.random_points(30, seed=seed):
+        shares = shapely.line_locate_point(lines, shapely.Point(point[:2]), normalized=True)
+        feet = walls[:, 0] + (walls[:, 1] - walls[:, 0]) * shares.clip(1e-5, 1 - 1e-5)[:, None]
+        hits = filter(None, (mesh.raycast(point, 2 * foot - point) for foot in feet))
+        least = min(math.dist(point[:2], hit.point[:2]) for hit in hits if hit.fraction < 1)
+        assert mesh.wall_distance(point) == pytest.approx(least, abs=1e-3)
+
+
+@seeds(2 * len(KINDS))
+def test_an_edited_surface_loads_again(seed, tmp_path):
+    (_, mesh), rng = random_surface(seed), np.random.default_rng(seed)
+    for x, y, z in mesh.random_points(4, seed=seed):
+        mesh.save(tmp_path / "map")
+        assert NavMesh.load(tmp_path / "map").area == pytest.approx(mesh.area)
+        x, y = np.round((x, y), rng.choice([0, 9]))
+        mesh.add_obstacle(navkit.rect(x, y, 1, 1), elevation=rng.choice([z, None]))

@@ -6,6 +6,7 @@ import cython
 import numpy as np
 
 if not cython.compiled:
+    from navkit.geometry.arrays import IntList
     from navkit.geometry.extents import extent_grown
     from navkit.geometry.pairing import overlapping_pairs
     from navkit.geometry.records import Extent, Place, Vec
@@ -35,14 +36,14 @@ class Deck:
     @cython.cfunc
     def list_within(self, extent: Extent) -> Any:
         """The heights of each deck there. None if some floors are too near to tell apart."""
-        relief, near = self.altimeter.relief, self.altimeter.walker
+        relief, near = self.altimeter.relief, IntList()
         self.center = lerp(extent.low, extent.high, 0.5)
         self.reach = distance(self.center, extent.low) + 4 * relief.mesh.tolerance
         around = extent_grown(Extent(self.center, self.center), self.reach)
-        near.collect(around)
+        relief.tree.collect_within(relief.tree.root, around, near)
         spans = []
-        for index in range(near.nearby.count):
-            face = near.nearby.items[index]
+        for index in range(near.count):
+            face = near.items[index]
             if self._is_near(relief.mesh, face):
                 spans.append((*self._heights_of(face), face))
         decks: list[Any] = []

@@ -5,11 +5,14 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList, doubled, zeroed
     from navkit.geometry.places import place_between
-    from navkit.geometry.records import Place, PlaceArray, Vec
-    from navkit.geometry.vectors import along, distance, sub, unit
+    from navkit.geometry.records import Place, PlaceArray, Strip, Vec
+    from navkit.geometry.sweeps import strip_coordinates, strip_round
+    from navkit.geometry.vectors import along, distance, lerp, rough_norm, sub
     from navkit.native import Address, Bool, bytes_at, f64, fabs, i32
-    from navkit.navmesh.surfaces.relief import STRAYING, Altimeter
-    from navkit.navmesh.triangles import Triangles
+    from navkit.navmesh.records import NO_STEP, WALL
+    from navkit.navmesh.surfaces.relief import STRAYING, Altimeter, needs_corridor
+    from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.search.heap import Heap
     from navkit.space.drape import Drape
     from navkit.space.records import Spot, Stop
     from navkit.space.stops import Stops
@@ -25,7 +28,11 @@ class Draper:
     mesh: Triangles
     altimeter: Altimeter
     cells: IntList
-    is_point: Bool  # and not a body with a radius, which keeps clear of ledges
+    minds_ledges: Bool  # a body with a radius keeps clear of them
+    leg: Strip
+    first: i32  # the leg's first place
+    portals: IntList  # of the relief, that the leg crosses, the last first
+    crossings: Heap  # or else how far along it each edge is met, and its face
     turn: i32  # how far along the corridor it has got
     last_turn: i32
     face: i32  # of the relief, at the latest bend
@@ -36,11 +43,13 @@ class Draper:
     def __init__(self, mesh: Triangles, altimeter: Altimeter) -> None:
         self.mesh, self.altimeter = mesh, altimeter
         self.places, self.bends = zeroed("Place", 64), IntList(64)
+        self.portals, self.crossings = IntList(), Heap()
 
     @cython.cfunc
     def drape(self, walks: Stops, points: VecList, cells: IntList, radius: f64) -> Drape:
         """The walks come last first."""
-        self.cells, self.is_point, self.count, self.bends.count = cells, radius == 0, 0, 0
+        self.cells, self.count, self.bends.count = cells, 0, 0
+        self.minds_ledges = radius == 0 and needs_corridor(self.mesh)
         for index in range(walks.count - 1, -1, -1):
             self._add_walk(walks.items[index], points)
         start = cython.cast(Address, cython.address(self.places[0]))
@@ -61,17 +70,87 @@ class Draper:
 
     @cython.cfunc
     def _add_leg(self, start: Vec, end: Vec) -> cython.void:
-        is_in_doubt: Bool = self.altimeter.list_crossings(self.face, start, end) and self.is_point
-        last = self.altimeter.nearest_gathered(end)
-        first, heading = self.count, unit(sub(end, start))
-        while self.altimeter.crossings.count > 0:
-            point = along(start, heading, self.altimeter.crossings.least_key())
-            face = self.altimeter.crossings.pop()
-            self._add(point, self._face_at(point, face) if is_in_doubt else face, first)
-        self.face = self._face_at(end, last) if is_in_doubt else last
-        self._add(end, self.face, first)
-        if self.is_point and self._follow_corridor_to(end):
+        self.leg = strip_round(start, end, self.altimeter.relief.mesh.tolerance)
+        self.first = self.count
+        if self._list_portals(end):
+            self._add_portals()
+        else:
+            self._add_crossings(end)
+        self._add(end, self.face)
+        if self.minds_ledges and self._follow_corridor_to(end):
             self._turn_at(end)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _list_portals(self, end: Vec) -> Bool:
+        """False if the leg strays off the surface by a hair, or may be on a ledge."""
+        if not self.altimeter.follow_line(self.face, self.leg.origin, end):
+            return False
+        is_in_doubt: Bool = self._is_on_border(self.face)
+        self.portals.count, step = 0, self.altimeter.line.step
+        while step != NO_STEP:
+            crossed = self.altimeter.line.trail.steps[step]
+            self.portals.push(crossed.edge)
+            is_in_doubt |= self._is_on_border(face_of(crossed.edge))
+            step = crossed.previous
+        return not is_in_doubt
+
+    @cython.cfunc
+    def _add_portals(self) -> cython.void:
+        while self.portals.count > 0:
+            portal = self.portals.pop()
+            run, self.face = self._run_to(portal), face_of(portal)
+            if run > 0:
+                self._add(along(self.leg.origin, self.leg.axis, run), self.face)
+
+    @cython.cfunc
+    def _add_crossings(self, end: Vec) -> cython.void:
+        """Those of all the faces that touch the leg, on whichever side."""
+        spreader = self.altimeter.spreader
+        is_in_doubt: Bool = False
+        for index in range(spreader.cover_ahead(self.face, self.leg)):
+            face = spreader.faces.items[index]
+            is_in_doubt |= self._is_on_border(face)
+            for edge in range(3 * face, 3 * face + 3):
+                run = self._run_to(edge)
+                if run > 0:
+                    self.crossings.push(run, face)
+        last = self.altimeter.nearest_gathered(end)
+        while self.crossings.count > 0:
+            point = along(self.leg.origin, self.leg.axis, self.crossings.least_key())
+            face = self.crossings.pop()
+            self._add(point, self._face_at(point, face) if is_in_doubt else face)
+        self.face = self._face_at(end, last) if is_in_doubt else last
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _run_to(self, edge: i32) -> f64:
+        """How far along the leg the edge meets it; 0 unless at one point, between its ends."""
+        a = strip_coordinates(self.leg, self.altimeter.relief.mesh.start(edge))
+        b = strip_coordinates(self.leg, self.altimeter.relief.mesh.end(edge))
+        margin, run = self.leg.margin, 0.0
+        if min(fabs(a.y), fabs(b.y)) > margin:
+            run = lerp(a, b, a.y / (a.y - b.y)).x if (a.y > 0) != (b.y > 0) else 0.0
+        elif max(fabs(a.y), fabs(b.y)) > margin:
+            run = a.x if fabs(a.y) <= margin else b.x
+        return run if margin < run < self.leg.length - margin else 0.0
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_on_border(self, face: i32) -> Bool:
+        """Whether the leg is in line with a side of the face that may be a ledge."""
+        for edge in range(3 * face, 3 * face + 3 * self.minds_ledges):
+            if self.altimeter.relief.mesh.edges[edge].twin == WALL:
+                a = strip_coordinates(self.leg, self.altimeter.relief.mesh.start(edge))
+                b = strip_coordinates(self.leg, self.altimeter.relief.mesh.end(edge))
+                if max(fabs(a.y), fabs(b.y)) <= self.leg.margin:
+                    return True
+        return False
 
     @cython.cfunc
     @cython.nogil
@@ -112,13 +191,13 @@ class Draper:
         return distance(self.mesh.nearest_in_face(face, point), point) <= reach
 
     @cython.cfunc
-    def _add(self, point: Vec, face: i32, first: i32) -> cython.void:
-        """Places from `first` on give way to it if they add nothing."""
+    def _add(self, point: Vec, face: i32) -> cython.void:
+        """The leg's earlier places give way to it if they add nothing."""
         place = Place(point, self.altimeter.relief.footing(face, point).height)
-        if self.count > max(first, 1):
+        if self.count > max(self.first, 1):
             before, last = self.places[self.count - 2], self.places[self.count - 1]
-            share = distance(before.point, last.point) / (
-                distance(before.point, point) + self.mesh.tolerance
+            share = rough_norm(sub(last.point, before.point)) / (
+                rough_norm(sub(point, before.point)) + self.mesh.tolerance
             )
             kink = fabs(place_between(before, place, share).height - last.height)
             self.count -= kink <= STRAIGHT_IN_SLACKS * self.altimeter.relief.slack

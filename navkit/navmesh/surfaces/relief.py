@@ -6,30 +6,35 @@ import cython
 import numpy as np
 
 if not cython.compiled:
-    from navkit.geometry.arrays import IntList, as_vecs, zeroed
+    from navkit.geometry.arrays import IntList, WallList, as_vecs, zeroed
     from navkit.geometry.box_tree import BoxTree
-    from navkit.geometry.records import Footing, FootingArray, Place, Vec, VecArray
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.geometry.vectors import distance_squared, dot, lerp, sub
+    from navkit.geometry.extents import extent_grown
+    from navkit.geometry.records import Extent, Footing, FootingArray, Place, Vec, VecArray
+    from navkit.geometry.sweeps import strip_round
+    from navkit.geometry.vectors import cross, distance_squared, dot, lerp, same, sub
     from navkit.native import DTYPES, INFINITY, Bool, Floats, Ints, check_signals, f64, fabs, i32
+    from navkit.navmesh.corridor import Trail
+    from navkit.navmesh.line_walk import LineWalk
     from navkit.navmesh.records import WALL
-    from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
-    from navkit.navmesh.triangles import Triangles, face_of, loose_triangles
-    from navkit.search.heap import Heap
+    from navkit.navmesh.spread import Spreader
+    from navkit.navmesh.survey import tree_of_faces
+    from navkit.navmesh.triangles import Triangles, face_of, loose_triangles, previous_edge
     from navkit.space.records import NOWHERE, Spot
 
 # In tolerances: the walls of a mesh may stray this far from the edge of its surface.
 STRAYING = cython.declare(f64, 16)
+LEDGE_SINE = cython.declare(f64, 1e-3)  # borders that part by less may both lie along one line
 
 
 @cython.final
 @cython.cclass
 class Relief:
-    """The sloping faces that a mesh was built from. No edit changes them."""
+    """The sloping faces that a mesh was built from, in Hilbert order. No edit changes them."""
 
     mesh: Triangles
     tree: BoxTree
     planes: FootingArray  # at the first corner of each face
+    has_ledges: Bool  # whether a walk along a line can come to either of two floors
     slack: f64  # heights that differ by less are on one floor
     reach = cython.declare(f64, visibility="readonly")  # further above or below a floor is off it
 
@@ -44,6 +49,20 @@ class Relief:
             slack,
             reach,
         )
+        for edge in range(3 * self.mesh.face_count):
+            self.has_ledges |= self.mesh.edges[edge].twin == WALL and self._starts_ledge(edge)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _starts_ledge(self, border: i32) -> Bool:
+        """Whether the border before it came along the same line, the other way."""
+        before = previous_edge(border)
+        while self.mesh.edges[before].twin != WALL:
+            before = previous_edge(self.mesh.edges[before].twin)
+        corner = self.mesh.start(border)
+        back, forth = sub(self.mesh.start(before), corner), sub(self.mesh.end(border), corner)
+        return fabs(cross(back, forth)) < LEDGE_SINE * dot(back, forth)
 
     @cython.cfunc
     @cython.nogil
@@ -60,24 +79,34 @@ class Altimeter:
     """Holds scratch space, as a surveyor does."""
 
     relief: Relief
-    walker: MeshSurveyor  # of the relief's own faces
-    crossings: Heap
+    line: LineWalk  # this and the next go over the relief's own faces
+    spreader: Spreader
+    point: Vec  # the last looked up, as a query often asks about one several times
+    holders: IntList  # the faces of every floor there
+    boxes: IntList  # that the tree goes through
     waiting: IntList
 
     def __init__(self, relief: Relief) -> None:
-        self.relief, self.walker = relief, MeshSurveyor(relief.mesh, relief.tree)
-        self.crossings, self.waiting = Heap(), IntList()
+        self.relief, self.point = relief, Vec(INFINITY, INFINITY)
+        self.line = LineWalk(relief.mesh, Trail(64))
+        self.spreader = Spreader(relief.mesh, WallList())
+        self.holders, self.boxes, self.waiting = IntList(), IntList(), IntList()
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _faces_at(self, point: Vec) -> i32:
-        """Leaves those of every floor in `walker.nearby`, and returns how many there are."""
-        self.walker._collect(point)
+        """Leaves them in `holders`, and returns how many there are."""
+        if same(point, self.point):
+            return self.holders.count
+        self.point, self.holders.count = point, 0
+        around = extent_grown(Extent(point, point), self.relief.mesh.tolerance)
+        self.relief.tree.collect_small(around, self.holders, self.boxes)
         count: i32 = 0
-        for index in range(self.walker.nearby.count):
-            self.walker.nearby.items[count] = self.walker.nearby.items[index]
-            count += self.relief.mesh.touches(self.walker.nearby.items[index], point)
+        for index in range(self.holders.count):
+            self.holders.items[count] = self.holders.items[index]
+            count += self.relief.mesh.touches(self.holders.items[index], point)
+        self.holders.count = count
         return count
 
     @cython.cfunc
@@ -87,7 +116,7 @@ class Altimeter:
         """The face that is nearest above or below, or NOWHERE."""
         nearest: i32 = NOWHERE
         for index in range(self._faces_at(place.point)):
-            face = self.walker.nearby.items[index]
+            face = self.holders.items[index]
             gap = fabs(self.relief.footing(face, place.point).height - place.height)
             if gap <= reach:
                 nearest, reach = face, gap
@@ -100,7 +129,7 @@ class Altimeter:
         """NOWHERE if there are several."""
         if self._faces_at(point) != 1:
             return NOWHERE
-        return self.walker.nearby.items[0]
+        return self.holders.items[0]
 
     @cython.cfunc
     @cython.nogil
@@ -119,50 +148,32 @@ class Altimeter:
     @cython.nogil
     @cython.exceptval(check=False)
     def walk(self, face: i32, start: Vec, end: Vec) -> i32:
-        """The face where a straight walk ends."""
-        self.walker.gather_ahead(face, strip_round(start, end, self.walker.tolerance))
+        """The face where a straight walk ends, or comes nearest to ending."""
+        if self.follow_line(face, start, end):
+            return self.line.face
+        self.spreader.cover_ahead(face, strip_round(start, end, self.relief.mesh.tolerance))
         return self.nearest_gathered(end)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def follow_line(self, face: i32, start: Vec, end: Vec) -> Bool:
+        self.line.begin(Spot(start, face))
+        return self.line.go_to(end, -1)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def nearest_gathered(self, end: Vec) -> i32:
-        face, least = self.walker.spread.items[0], INFINITY
-        for index in range(self.walker.spread.count - 1, -1, -1):
-            other = self.walker.spread.items[index]
+        face, least = self.spreader.faces.items[0], INFINITY
+        for index in range(self.spreader.faces.count - 1, -1, -1):
+            other = self.spreader.faces.items[index]
             miss = distance_squared(self.relief.mesh.nearest_in_face(other, end), end)
             if miss < least:
                 face, least = other, miss
             if miss == 0:
                 break
         return face
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def list_crossings(self, face: i32, start: Vec, end: Vec) -> Bool:
-        """Leaves in `crossings` how far along each edge is met, and its face.
-
-        Returns whether the line runs along a border, where two floors may meet.
-        """
-        is_on_border: Bool = False
-        line = strip_round(start, end, self.walker.tolerance)
-        self.walker.gather_ahead(face, line)
-        for index in range(self.walker.spread.count):
-            face = self.walker.spread.items[index]
-            for edge in range(3 * face, 3 * face + 3):
-                a = strip_coordinates(line, self.relief.mesh.start(edge))
-                b = strip_coordinates(line, self.relief.mesh.end(edge))
-                run = -1.0
-                if fabs(a.y) <= line.margin:
-                    run = a.x
-                    if fabs(b.y) <= line.margin and self.relief.mesh.edges[edge].twin == WALL:
-                        is_on_border = True
-                elif a.y > 0 and b.y < -line.margin:
-                    run = lerp(a, b, a.y / (a.y - b.y)).x
-                if line.margin < run < line.length - line.margin:
-                    self.crossings.push(run, face)
-        return is_on_border
 
     def floors_at(self, points: Any) -> tuple[Any, Any]:
         """For every floor over or under each point: the point's row, and the height."""
@@ -171,9 +182,7 @@ class Altimeter:
         for row in range(vecs.shape[0]):
             for index in range(self._faces_at(vecs[row])):
                 rows.append(row)
-                heights.append(
-                    self.relief.footing(self.walker.nearby.items[index], vecs[row]).height
-                )
+                heights.append(self.relief.footing(self.holders.items[index], vecs[row]).height)
         return np.array(rows, np.intp), np.array(heights)
 
     def faces_toward(self, middles: Any, heights: Floats, ends: Any) -> Any:
@@ -222,6 +231,15 @@ class Altimeter:
                     under = self.walk(anchors[face], mesh.middle(face), door)
                     anchors[beyond] = self.walk(under, door, mesh.middle(beyond))
                     self.waiting.push(beyond)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def needs_corridor(mesh: Triangles) -> Bool:
+    """Whether the points of a path can leave it in doubt which floor it is on."""
+    return mesh.relief is not None and mesh.relief.has_ledges
 
 
 def lay_on(mesh: Triangles, relief: Relief, anchors: Any) -> None:

@@ -12,13 +12,12 @@ from navkit._kernels import (
     Relief,
     Triangles,
     anchors_of,
-    as_number,
+    deeper_pairs,
     lay_on,
-    overlapping_pairs,
 )
 from navkit.errors import InputError
 from navkit.formats.level import Surface
-from navkit.geometry.arguments import FloatArray, IntArray, as_floats, as_points
+from navkit.geometry.arguments import FloatArray, IntArray, as_points
 from navkit.geometry.axes import UP_AXES, height_last
 from navkit.geometry.floors import Floors, measure_headroom, walkable_floors
 from navkit.geometry.overlaps import gradients, heights_on, plan_areas
@@ -31,9 +30,10 @@ from navkit.navmesh.records import WALL
 from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.ground import StackedGround, SurfaceGround
 from navkit.navmesh.surfaces.mason import StackedMason, read_anchors
+from navkit.navmesh.surfaces.saving import check_fit, check_floor, read_floors
 from navkit.navmesh.triangulate import tolerance_for
 from navkit.scheduler.sharing import takes_turns
-from navkit.space.archive import Document, indexes, require
+from navkit.space.archive import Document, require
 from navkit.space.footprints import Placement
 from navkit.space.groundwork import Groundwork
 
@@ -53,10 +53,10 @@ class SurfaceMesh(NavMesh):
         if not isinstance(surface, Surface):
             raise InputError("make a 3D mesh with NavMesh.from_triangles or NavMesh.load")
         check_size(len(surface.corners))
-        floors = walkable_floors(surface.corners, surface.max_slope)
+        floors, pairs = walkable_floors(surface.corners, surface.max_slope)
         plan = floors.corners[..., :2]
         tolerance = tolerance_for(plan)
-        pairs = overlapping_pairs(floors.corners, tolerance)
+        pairs = deeper_pairs(floors.corners, pairs, tolerance)
         self._take_up(
             floors, surface.up, surface.headroom or measure_headroom(floors, pairs), tolerance
         )
@@ -176,7 +176,7 @@ class SurfaceMesh(NavMesh):
         triangles, landmarks = saving.read_floor(floor, tables)
         require(floor["up"] in UP_AXES and floor["headroom"] > 0, "the surface")
         self._take_up(
-            _read_floors(floor["surface"]),
+            read_floors(floor["surface"]),
             floor["up"],
             float(floor["headroom"]),
             triangles.precision,
@@ -188,14 +188,10 @@ class SurfaceMesh(NavMesh):
             if floor["anchors"] is None
             else read_anchors(floor["anchors"], floor, self._floors),
         )
+        check_floor(triangles, self._floors)
         self._set_up(triangles, landmarks)
 
-
-def _read_floors(saved: Document) -> Floors:
-    corners = as_floats(saved["corners"], "the surface")
-    require(
-        corners.shape[1:] == (3, 3) and len(corners) and (plan_areas(corners) > 0).all(),
-        "the surface",
-    )
-    twins = indexes(saved["twins"], WALL, 3 * len(corners), "the surface", 3 * len(corners))
-    return Floors(corners, twins, as_number(saved["slack"], "the surface's slack"))
+    def _lay_shapes(self, tables: Document | None) -> None:
+        super()._lay_shapes(tables)
+        if tables is not None and tables["edits"] is not None:
+            check_fit(self._triangles)

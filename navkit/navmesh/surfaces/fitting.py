@@ -1,0 +1,92 @@
+"""Whether a mesh from a file lies on the relief that came with it."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import Marks
+    from navkit.geometry.records import Place, Vec
+    from navkit.geometry.vectors import lerp
+    from navkit.native import INFINITY, Bool, check_signals, fabs, i32
+    from navkit.navmesh.surfaces.relief import Altimeter, Relief
+    from navkit.navmesh.triangles import Triangles, face_of
+    from navkit.space.records import NOWHERE
+
+
+def lies_on_relief(mesh: Triangles) -> bool:
+    fitting = ReliefFit(mesh)
+    return fitting.has_true_anchors() and fitting.has_walls_on_relief()
+
+
+@cython.final
+@cython.cclass
+class ReliefFit:
+    mesh: Triangles
+    relief: Relief
+    altimeter: Altimeter
+
+    def __init__(self, mesh: Triangles) -> None:
+        self.mesh, self.relief, self.altimeter = mesh, mesh.relief, Altimeter(mesh.relief)
+
+    @cython.cfunc
+    def has_true_anchors(self) -> Bool:
+        """Each is under its face, and on the floor that the faces next to it lead to."""
+        for face in range(self.mesh.face_count if self.mesh.is_stacked else 0):
+            check_signals()
+            if not self.relief.mesh.touches(self.mesh.anchors[face], self.mesh.middle(face)):
+                return False
+            for edge in range(3 * face, 3 * face + 3):
+                if 0 <= self.mesh.edges[edge].twin < edge and not self._keeps_floor(edge):
+                    return False
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _keeps_floor(self, portal: i32) -> Bool:
+        door = lerp(self.mesh.start(portal), self.mesh.end(portal), 0.5)
+        near = self._under(face_of(portal), door)
+        far = self._under(face_of(self.mesh.edges[portal].twin), door)
+        if NOWHERE in (near, far):
+            return False
+        step = self.relief.footing(near, door).height - self.relief.footing(far, door).height
+        return fabs(step) <= self.relief.slack
+
+    @cython.cfunc
+    def has_walls_on_relief(self) -> Bool:
+        """Going from wall to wall spares looking each one up, which only a ledge then needs."""
+        done = Marks(self.mesh.vertex_count)
+        vertex: i32
+        for first in range(self.mesh.vertex_count):
+            vertex = first
+            under: i32 = NOWHERE
+            while not done.has(vertex):
+                check_signals()
+                done.mark(vertex)
+                wall = self.mesh.vertices[vertex].wall
+                start, end = self.mesh.start(wall), self.mesh.end(wall)
+                under = self._arrival(under, start, end)
+                if under == NOWHERE:
+                    under = self._arrival(self._under(face_of(wall), start), start, end)
+                if under == NOWHERE:
+                    return False
+                vertex = self.mesh.vertices[vertex].after
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _under(self, face: i32, point: Vec) -> i32:
+        """The relief's face at a point of the mesh's face, or NOWHERE."""
+        middle = self.mesh.middle(face)
+        if self.mesh.is_stacked:
+            return self._arrival(self.mesh.anchors[face], middle, point)
+        return self._arrival(self.altimeter.floor_at(Place(middle, 0), INFINITY), middle, point)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _arrival(self, face: i32, start: Vec, end: Vec) -> i32:
+        if face == NOWHERE:
+            return NOWHERE
+        face = self.altimeter.walk(face, start, end)
+        return face if self.relief.mesh.touches(face, end) else NOWHERE

@@ -1,0 +1,47 @@
+"""Reading a saved surface. It and its mesh describe the same ground, and must agree."""
+
+import numpy as np
+
+from navkit._kernels import Triangles, anchors_of, as_number, lies_on_relief, overlapping_pairs
+from navkit.geometry.arguments import as_floats
+from navkit.geometry.floors import Floors
+from navkit.geometry.overlaps import plan_areas
+from navkit.geometry.sewing import following
+from navkit.navmesh.outline import signed_areas
+from navkit.navmesh.records import WALL
+from navkit.space.archive import Document, indexes, require
+
+# In tolerances. It is well over what rounding can do, to a file of any release.
+LEAST_DISAGREEMENT = 64
+
+
+def read_floors(saved: Document) -> Floors:
+    corners = as_floats(saved["corners"], "the surface")
+    require(
+        corners.shape[1:] == (3, 3) and len(corners) and (plan_areas(corners) > 0).all(),
+        "the surface",
+    )
+    twins = indexes(saved["twins"], WALL, 3 * len(corners), "the surface", 3 * len(corners))
+    portals, points = np.flatnonzero(twins != WALL), corners.reshape(-1, 3)
+    beyond = twins[portals]
+    require((twins[beyond] == portals).all(), "the surface")
+    require((points.take(beyond, 0) == points.take(following(portals), 0)).all(), "the surface")
+    return Floors(corners, twins, as_number(saved["slack"], "the surface's slack"))
+
+
+def check_floor(floor: Triangles, floors: Floors) -> None:
+    """The mesh as it was built covers the surface, and has anchors if it needs them."""
+    points, starts, _ = floor.tables()
+    margin = LEAST_DISAGREEMENT * floor.precision
+    surplus = signed_areas(points, starts.reshape(-1, 3)).sum() - plan_areas(floors.corners).sum()
+    require(
+        abs(surplus) <= margin * np.ptp(floors.corners[..., :2] - points[0]) * len(points),
+        "the surface's area",
+    )
+    if anchors_of(floor) is None:
+        require(overlapping_pairs(floors.corners, margin).size == 0, "an anchor")
+    check_fit(floor)
+
+
+def check_fit(mesh: Triangles) -> None:
+    require(lies_on_relief(mesh), "a face's place on the surface")

@@ -7,7 +7,7 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, zeroed
-    from navkit.geometry.extents import extents_meet
+    from navkit.geometry.extents import extent_with, extents_meet, no_extent
     from navkit.geometry.records import BoxNode, BoxNodeArray, Extent, Vec, VecArray
     from navkit.geometry.vectors import clamp, distance_squared, scale, sub
     from navkit.native import Bool, LongInts, f64, i32, i64
@@ -36,11 +36,11 @@ def hilbert_order(points: Any) -> Any:
     """The order that keeps near points together, and so their memory too."""
     vecs: VecArray = as_vecs(points)
     keys: LongInts = zeroed("i64", len(points))
-    low = Vec(points[:, 0].min(), points[:, 1].min())
-    extent: f64 = max(points[:, 0].max() - low.x, points[:, 1].max() - low.y)
+    whole = extent_of(vecs)
+    extent = max(whole.high.x - whole.low.x, whole.high.y - whole.low.y)
     zoom = ((1 << HILBERT_BITS) - 1) / extent if extent > 0 else 0.0
     for index in range(vecs.shape[0]):
-        place = scale(sub(vecs[index], low), zoom)
+        place = scale(sub(vecs[index], whole.low), zoom)
         key = hilbert_key(cython.cast(i64, place.x), cython.cast(i64, place.y))
         keys[index] = key << 31 | index  # distinct, so that any sort gives the same order
     return np.sort(keys.base) & 0x7FFFFFFF
@@ -55,13 +55,27 @@ def box_distance_squared(node: BoxNode, point: Vec) -> f64:
     return distance_squared(nearest, point)
 
 
+def as_rows(vecs: Any) -> Any:
+    """The reverse of `as_vecs`."""
+    return np.frombuffer(vecs).reshape(-1, 2)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def extent_of(points: VecArray) -> Extent:
+    extent = no_extent()
+    for index in range(points.shape[0]):
+        extent = extent_with(extent, points[index])
+    return extent
+
+
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def box_holds(node: BoxNode, point: Vec, slack: f64) -> Bool:
-    beside = max(node.low.x - point.x, point.x - node.high.x)
-    return (beside <= slack) & (max(node.low.y - point.y, point.y - node.high.y) <= slack)
+def parent_count(count: i32) -> i32:
+    return (count + BRANCHING - 1) // BRANCHING
 
 
 @cython.final
@@ -75,22 +89,40 @@ class BoxTree:
 
     def __init__(self, lows: Any, highs: Any) -> None:
         """Takes the opposite corners of at least one box, as two (n, 2) arrays."""
-        levels: list[Any] = []
-        first_child = 0
-        while not levels or len(lows) > 1:
-            firsts = np.arange(0, len(lows), BRANCHING)
-            level = zeroed("BoxNode", len(firsts))
-            level["first"] = first_child + firsts
-            level["stop"] = first_child + np.minimum(firsts + BRANCHING, len(lows))
-            first_child += len(lows) if levels else 0
-            lows = np.minimum.reduceat(lows, firsts)
-            highs = np.maximum.reduceat(highs, firsts)
-            level["low"] = as_vecs(lows)
-            level["high"] = as_vecs(highs)
-            levels.append(level)
-        self.nodes = np.concatenate(levels)
-        self.leaf_count = len(levels[0])
-        self.root = self.nodes.shape[0] - 1
+        self.leaf_count = total = width = parent_count(len(lows))
+        while width > 1:
+            width = parent_count(width)
+            total += width
+        self.nodes, self.root = zeroed("BoxNode", total), total - 1
+        self._box_items(as_vecs(lows), as_vecs(highs))
+        self._box_nodes()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _box_items(self, lows: VecArray, highs: VecArray) -> cython.void:
+        count: i32 = lows.shape[0]
+        for leaf in range(self.leaf_count):
+            first, stop = BRANCHING * leaf, min(BRANCHING * (leaf + 1), count)
+            box = no_extent()
+            for item in range(first, stop):
+                box = extent_with(extent_with(box, lows[item]), highs[item])
+            self.nodes[leaf] = BoxNode(box.low, box.high, first, stop)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _box_nodes(self) -> cython.void:
+        first: i32 = 0
+        level_stop = self.leaf_count
+        for node in range(self.leaf_count, self.root + 1):
+            if first == level_stop:
+                level_stop = node
+            stop = min(first + BRANCHING, level_stop)
+            box = no_extent()
+            for child in range(first, stop):
+                box = extent_with(extent_with(box, self.nodes[child].low), self.nodes[child].high)
+            self.nodes[node], first = BoxNode(box.low, box.high, first, stop), stop
 
     @cython.cfunc
     @cython.nogil
@@ -117,8 +149,8 @@ class BoxTree:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def collect_at(self, point: Vec, slack: f64, items: IntList, waiting: IntList) -> cython.void:
-        """The same for a point itself, with no hard-to-predict branch on the boxes."""
+    def collect_small(self, extent: Extent, items: IntList, waiting: IntList) -> cython.void:
+        """The same, and quicker for a small extent, with no hard-to-predict branch on the boxes."""
         waiting.count = 0
         waiting.push(self.root)
         done: i32 = 0
@@ -130,5 +162,8 @@ class BoxTree:
                     items.push(child)
                 else:
                     waiting.push(child)
-                    waiting.count -= not box_holds(self.nodes[child], point, slack)
+                    box = cython.address(self.nodes[child])
+                    beside = max(box.low.x - extent.high.x, extent.low.x - box.high.x)
+                    above = max(box.low.y - extent.high.y, extent.low.y - box.high.y)
+                    waiting.count -= (beside > 0) | (above > 0)
             done += 1

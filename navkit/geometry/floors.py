@@ -6,11 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import first_equals, number_fans, overlapping_pairs
+from navkit._kernels import (
+    deeper_pairs,
+    first_equals,
+    gaps_between,
+    hilbert_order,
+    number_fans,
+    overlapping_pairs,
+)
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.overlaps import (
-    gaps_between,
     gradients,
     heights_on,
     normals,
@@ -31,7 +37,8 @@ class Floors(NamedTuple):
     slack: float  # heights that differ by less are the same
 
 
-def walkable_floors(corners: FloatArray, max_slope: float) -> Floors:
+def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntArray]:
+    """With near faces near in memory; and the pairs of them that overlap in plan at all."""
     if not np.any(normals(corners)):
         raise InputError("the faces have no area")
     extent = float(max(np.ptp(corners[..., 0]), np.ptp(corners[..., 1])))
@@ -42,23 +49,34 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> Floors:
     steepness = np.sqrt((gradients(corners) ** 2).sum(axis=1))
     corners = corners[np.arctan(steepness) <= math.radians(max_slope) + SLOPE_SLACK]
     originals = first_equals(np.sort(number_corners(corners).reshape(-1, 3)))
-    corners = _bury(corners[originals == np.arange(len(corners))], tolerance)
-    corners, twins = _unwind(*sew(corners, tolerance))
+    given = _in_order(corners[originals == np.arange(len(corners))])
+    pairs = overlapping_pairs(given, 0)
+    corners, twins = sew(_bury(given, deeper_pairs(given, pairs, tolerance), tolerance), tolerance)
+    if corners is not given:
+        corners = _in_order(corners)
+        twins = pair_edges(corners)
+    corners, twins = _unwind(corners, twins)
     if len(corners) == 0:
         raise InputError(
             f"every face slopes by over {max_slope:g}°; check up=, or raise max_slope="
         )
-    return Floors(corners, twins, HEIGHT_REACH * tolerance)
+    floors = Floors(corners, twins, HEIGHT_REACH * tolerance)
+    return floors, pairs if corners is given else overlapping_pairs(corners, 0)
 
 
-def _bury(corners: FloatArray, tolerance: float) -> FloatArray:
+def _in_order(corners: FloatArray) -> FloatArray:
+    order: IntArray = hilbert_order((corners[:, 0] + corners[:, 1] + corners[:, 2])[:, :2])
+    return corners.take(order, axis=0)
+
+
+def _bury(corners: FloatArray, pairs: IntArray, tolerance: float) -> FloatArray:
     """Where a face stands on another or sinks through it, the ground beneath it goes."""
-    pairs, slack = overlapping_pairs(corners, tolerance), HEIGHT_REACH * tolerance
+    slack = HEIGHT_REACH * tolerance
     if pairs.size == 0:
         return corners
     lows, highs = corners[..., 2].min(axis=1), corners[..., 2].max(axis=1)
     pairs = pairs[:, lows[pairs].max(axis=0) <= highs[pairs].min(axis=0) + slack]
-    least, most, _ = gaps_between(corners, pairs)
+    least, most, _ = gaps_between(corners, gradients(corners), pairs)
     covers: dict[int, list[shapely.Geometry]] = {}
     for index in np.flatnonzero((least <= slack) & (most >= -slack)):
         first, second = pairs[:, index].tolist()
@@ -69,6 +87,8 @@ def _bury(corners: FloatArray, tolerance: float) -> FloatArray:
         else:
             for lower, upper in ((first, second), (second, first)):
                 covers.setdefault(lower, []).append(_part_above(corners[upper], corners[lower]))
+    if not covers:
+        return corners
     rests = [_uncovered(corners[face], cover, tolerance) for face, cover in covers.items()]
     return np.concatenate([np.delete(corners, list(covers), axis=0), *rests])
 
@@ -117,13 +137,14 @@ def measure_headroom(floors: Floors, pairs: IntArray) -> float:
     """
     if pairs.size == 0:
         return math.inf
-    least, most, areas = gaps_between(floors.corners, pairs)
+    slopes = gradients(floors.corners)
+    least, most, areas = gaps_between(floors.corners, slopes, pairs)
     is_apart = (areas > floors.slack**2) & ((least > floors.slack) | (most < -floors.slack))
     if not is_apart.any():
         return math.inf
     gaps, areas = np.abs(least[is_apart] + most[is_apart]) / 2, areas[is_apart]
     order = np.argsort(gaps, kind="stable")
     usual = gaps[order][np.searchsorted(np.cumsum(areas[order]), areas.sum() / 2)]
-    first, second = gradients(floors.corners)[pairs[:, is_apart]]
+    first, second = slopes[pairs[:, is_apart]]
     is_parallel = np.abs(first - second).max(axis=1) < PARALLEL_GRADIENT
     return float(gaps[is_parallel].min(initial=usual))

@@ -34,6 +34,16 @@ def first_equals(rows: Any) -> Any:
     return firsts.base
 
 
+def rank_points(points: Any) -> tuple[Any, Any]:
+    """The first row of each distinct point, in order of x and then y; and each row's rank."""
+    equals = first_equals(points)
+    firsts = (equals == np.arange(len(equals))).nonzero()[0]
+    firsts = firsts[points.take(firsts, axis=0).view(np.complex128).ravel().argsort(kind="stable")]
+    ranks = np.empty(len(equals), np.intp)
+    ranks[firsts] = np.arange(len(firsts))
+    return firsts, ranks.take(equals)
+
+
 @cython.cfunc
 @cython.inline
 @cython.nogil
@@ -66,11 +76,12 @@ class BoxIndex:
     tree: BoxTree
     order: Ints
     found: IntList
+    boxes: IntList  # that the tree goes through
 
     def __init__(self, lows: Any, highs: Any) -> None:
         order = hilbert_order(lows + highs)
         self.tree = BoxTree(lows.take(order, axis=0), highs.take(order, axis=0))
-        self.order, self.found = order.astype(np.int32), IntList()
+        self.order, self.found, self.boxes = order.astype(np.int32), IntList(), IntList()
 
     @cython.cfunc
     @cython.nogil
@@ -79,7 +90,7 @@ class BoxIndex:
         """Within `reach` of the box round these points."""
         around = extent_grown(extent_with(extent_round(a, b), c), reach)
         self.found.count = 0
-        self.tree.collect_within(self.tree.root, around, self.found)
+        self.tree.collect_small(around, self.found, self.boxes)
         for index in range(self.found.count):
             self.found.items[index] = self.order[self.found.items[index]]
 
@@ -128,14 +139,32 @@ def overlapping_pairs(corners: Any, depth: f64) -> Any:
         index.look(plan[3 * face], plan[3 * face + 1], plan[3 * face + 2], 0)
         for place in range(index.found.count):
             other = index.found.items[place]
-            if (
-                face < other
-                and passes_every_side(plan, face, other, depth)
-                and passes_every_side(plan, other, face, depth)
-            ):
+            if face < other and faces_overlap(plan, face, other, depth):
                 pairs.push(face)
                 pairs.push(other)
     return as_two_rows(pairs)
+
+
+def deeper_pairs(corners: Any, pairs: Any, depth: f64) -> Any:
+    """Those of the pairs that overlap by over `depth`."""
+    plan: VecArray = as_vecs(corners[..., :2])
+    faces: Ints = pairs.T.astype(np.int32, order="C").ravel()
+    deeper = IntList()
+    for pair in range(faces.shape[0] // 2):
+        if faces_overlap(plan, faces[2 * pair], faces[2 * pair + 1], depth):
+            deeper.push(faces[2 * pair])
+            deeper.push(faces[2 * pair + 1])
+    return as_two_rows(deeper)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def faces_overlap(plan: VecArray, face: i32, other: i32, depth: f64) -> Bool:
+    return passes_every_side(plan, face, other, depth) and (
+        passes_every_side(plan, other, face, depth)
+    )
 
 
 @cython.cfunc

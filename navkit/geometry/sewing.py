@@ -52,6 +52,8 @@ def sew(corners: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
     """
     twins = pair_edges(corners)
     for _ in range(MOST_ROUNDS if len(corners) else 0):
+        if _is_sewn(corners, twins, tolerance):
+            break
         mended = _weld(corners, twins, tolerance)
         if not np.array_equal(mended, corners):
             mended = wider_than(mended, LEAST_KEPT_WIDTH * tolerance)
@@ -62,6 +64,21 @@ def sew(corners: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
         corners = wider_than(mended, LEAST_KEPT_WIDTH * tolerance)
         twins = pair_edges(corners)
     return corners, twins
+
+
+def _is_sewn(corners: FloatArray, twins: IntArray, tolerance: float) -> bool:
+    """Whether borders come near each other only end to end, and there join or make a ledge."""
+    points, borders = corners.reshape(-1, 3), np.flatnonzero(twins == NO_TWIN)
+    starts, ends = points.take(borders, axis=0), points.take(following(borders), axis=0)
+    reach = WELDING_REACH * tolerance
+    edges, met = points_near_segments(starts[:, :2], ends[:, :2], starts[:, :2], reach)
+    near = starts.take(met, axis=0)
+    x, y, rise = (near - starts.take(edges, axis=0)).T
+    beyond_x, beyond_y, _ = (near - ends.take(edges, axis=0)).T
+    is_step = (rise != 0) & (np.abs(rise) <= HEIGHT_REACH * tolerance)
+    is_at_start = (x == 0) & (y == 0) & ~is_step
+    is_at_end = (beyond_x == 0) & (beyond_y == 0) & (x * x + y * y > reach * reach)
+    return bool((is_at_start | is_at_end).all())
 
 
 def _weld(corners: FloatArray, twins: IntArray, tolerance: float) -> FloatArray:

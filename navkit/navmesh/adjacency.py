@@ -61,3 +61,20 @@ def label_components(twin_array: Any) -> Any:
                     waiting.push(face_of(twins[edge]))
         count += 1
     return labels.base
+
+
+def twins_among(twin_array: Any, chosen: Any) -> Any:
+    """For the chosen faces alone, in that order. An edge that leads to any other is a wall."""
+    twins: Ints = np.ascontiguousarray(twin_array, np.int32)
+    faces: Ints = chosen.astype(np.int32)
+    numbers: Ints = np.full(twins.shape[0] // 3, WALL, np.int32)
+    kept: Ints = np.full(3 * faces.shape[0], WALL, np.int32)
+    face: i32
+    for face in range(faces.shape[0]):
+        numbers[faces[face]] = face
+    for face in range(faces.shape[0]):
+        for side in range(3):
+            twin = twins[3 * faces[face] + side]
+            if twin != WALL and numbers[face_of(twin)] != WALL:
+                kept[3 * face + side] = 3 * numbers[face_of(twin)] + twin % 3
+    return kept.base

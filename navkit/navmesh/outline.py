@@ -136,7 +136,8 @@ def outline_cells(walkable: BoolArray, size: float = 1, origin: Point = (0, 0)) 
     """Cell (x, y) is `walkable[y, x]`, and covers the square from `origin + size * (x, y)`."""
     if not walkable.any():
         raise InputError("no cell is walkable")
-    padded = np.pad(walkable, 1)
+    padded = np.zeros(np.add(walkable.shape, 2), bool)
+    padded[1:-1, 1:-1] = walkable
     across = _runs(padded)
     down = _runs(np.ascontiguousarray(padded.T))[:, :, ::-1]
 
@@ -149,7 +150,7 @@ def outline_cells(walkable: BoolArray, size: float = 1, origin: Point = (0, 0)) 
 
 def _runs(padded: BoolArray) -> FloatArray:
     """The longest level segments that have ground on one and the same side."""
-    sides = np.diff(padded.view(np.int8), axis=0)
+    sides = padded[1:].view(np.int8) - padded[:-1].view(np.int8)
     changes = np.flatnonzero(sides[:, 1:] != sides[:, :-1])
     check_size(len(changes))
     rows, columns = np.divmod(changes, sides.shape[1] - 1)

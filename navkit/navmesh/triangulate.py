@@ -11,17 +11,23 @@ from pythoncdt import IntersectingConstraintEdges as Crossings
 from navkit._kernels import (
     Refiner,
     Triangles,
+    centroids,
     find_edges,
     find_twins,
+    has_slivers,
     hilbert_order,
     label_components,
+    middles_of_largest,
     points_near_segments,
+    rank_points,
+    size_and_offset,
+    twins_among,
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.sewing import both_ends
 from navkit.geometry.shapes import segments_of
-from navkit.navmesh.outline import Outline, check_size, signed_areas
+from navkit.navmesh.outline import Outline, check_size
 from navkit.navmesh.records import WALL
 
 TOLERANCE_OF_EXTENT = 1e-10
@@ -45,13 +51,7 @@ class Tiling:
     def pieces(self) -> tuple[IntArray, FloatArray]:
         """Each face's walled-off set, and for each set the middle of its largest face."""
         labels = label_components(np.where(self.is_wall, WALL, self.twins))
-        areas = signed_areas(self.points, self.faces)
-        largest = np.full(labels.max() + 1, -np.inf)
-        np.maximum.at(largest, labels, areas)
-        witnesses = np.flatnonzero(areas == largest[labels])
-        chosen = np.zeros(len(largest), np.intp)
-        chosen[labels[witnesses]] = witnesses
-        return labels, _centroids(self.points, self.faces[chosen])
+        return labels, middles_of_largest(self.points, self.faces.ravel(), labels)
 
 
 class NoGroundError(InputError):
@@ -77,13 +77,12 @@ def triangulate(outline: Outline) -> Triangles:
     Refiner(mesh).refine()
     points, vertices, twins = mesh.tables()
     faces = vertices.reshape(-1, 3)
-    return _select(points, faces, twins, hilbert_order(_centroids(points, faces)), tolerance)
+    return _select(points, faces, twins, hilbert_order(centroids(points, vertices)), tolerance)
 
 
 def tolerance_for(segments: FloatArray) -> float:
-    xs, ys = segments[:, :, 0], segments[:, :, 1]
-    extent = max(np.ptp(xs), np.ptp(ys))
-    tolerance = max(extent * TOLERANCE_OF_EXTENT, np.abs(segments).max() * TOLERANCE_OF_OFFSET)
+    extent, offset = size_and_offset(segments)
+    tolerance = max(extent * TOLERANCE_OF_EXTENT, offset * TOLERANCE_OF_OFFSET)
     if extent < max(SMALLEST_EXTENT, 1e4 * tolerance):
         raise InputError(
             f"the map is only {extent:g} across, which is lost in rounding where it lies"
@@ -95,7 +94,7 @@ def tile_soundly(segments: FloatArray, tolerance: float) -> Tiling:
     """Walls that cross, or that touch but for rounding, get a vertex in common."""
     try:
         tiling = tile(segments, tolerance, Crossings.NOT_ALLOWED)
-        if not _has_slivers(tiling, tolerance):
+        if not has_slivers(tiling.points, tiling.faces.ravel(), tiling.is_wall, tolerance):
             return tiling
     except RuntimeError:  # two segments cross
         pass
@@ -111,8 +110,8 @@ def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]
     """The distinct points, and the distinct segments as sorted pairs of them."""
     ends = segments.reshape(-1, 2)
     # The odd offset keeps round numbers, and so their rounding errors, away from a cell's border.
-    cells = np.floor(ends / (4 * tolerance) + 0.381966).view(np.complex128).ravel()
-    _, firsts, welded = np.unique(cells, return_index=True, return_inverse=True)
+    cells = np.floor(ends / (4 * tolerance) + 0.381966)
+    firsts, welded = rank_points(cells)
     starts, stops = welded[0::2], welded[1::2]
     keys = np.sort((np.minimum(starts, stops) << 32 | np.maximum(starts, stops))[starts != stops])
     keys = keys[np.diff(keys, prepend=-1) != 0]
@@ -158,19 +157,6 @@ def tile(
     return Tiling(points, faces, find_twins(faces.ravel(), neighbors), is_wall)
 
 
-def _has_slivers(tiling: Tiling, tolerance: float) -> bool:
-    """Whether a vertex is within rounding of a wall."""
-    walls = np.flatnonzero(tiling.is_wall)
-    lengths = np.hypot(*np.diff(tiling.segments(walls), axis=1)[:, 0].T)
-    heights = 2 * signed_areas(tiling.points, tiling.faces).take(walls // 3) / lengths
-    return bool((np.minimum(heights, lengths / 2) < tolerance).any())
-
-
-def _centroids(points: FloatArray, faces: IntArray) -> FloatArray:
-    a, b, c = (points.take(faces[:, corner], axis=0) for corner in range(3))
-    return (a + b + c) / 3
-
-
 def _ground_faces(tiling: Tiling, outline: Outline) -> BoolArray:
     labels, middles = tiling.pieces()
     is_ground = np.ones(len(middles), bool)
@@ -199,13 +185,3 @@ def _select(
 ) -> Triangles:
     corners = faces.take(chosen, axis=0).ravel()
     return Triangles(points, corners, twins_among(twins, chosen), tolerance)
-
-
-def twins_among(twins: IntArray, chosen: IntArray) -> IntArray:
-    """For the chosen faces alone, in that order. An edge that leads to any other is a wall."""
-    renumbered = np.full(len(twins) // 3, WALL, np.int32)
-    renumbered[chosen] = np.arange(len(chosen))
-    twins = twins.reshape(-1, 3).take(chosen, axis=0).ravel()
-    neighbors, sides = np.divmod(twins, 3)
-    neighbors = renumbered[neighbors]
-    return np.where((twins == WALL) | (neighbors == WALL), WALL, 3 * neighbors + sides)

@@ -10,14 +10,15 @@ from navkit._kernels import (
     Relief,
     Thinner,
     Triangles,
+    centroids,
     hilbert_order,
     lay_on,
     number_fans,
+    twins_among,
 )
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.navmesh.records import WALL
-from navkit.navmesh.triangulate import twins_among
 
 
 class Patchwork(NamedTuple):
@@ -33,32 +34,36 @@ class Patchwork(NamedTuple):
         )
 
 
-def shared_corners(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]:
-    """The points, and the one at the start of each edge."""
-    fans = number_fans(twins)
-    return corners.reshape(-1, 2)[np.unique(fans, return_index=True)[1]], fans
+def _faces_at_corners(patchwork: Patchwork, firsts: IntArray, altimeter: Altimeter) -> IntArray:
+    """The relief's, at the start of each of those edges."""
+    middles = patchwork.corners[firsts // 3].mean(axis=1)
+    points = patchwork.corners.reshape(-1, 2)[firsts]
+    return np.asarray(altimeter.faces_toward(middles, patchwork.heights[firsts // 3], points))
 
 
 def mesh_of(patchwork: Patchwork, relief: Relief, tolerance: float, is_stacked: bool) -> Triangles:
     """Delaunay, refined for bodies of any radius, and with near faces near in memory."""
-    altimeter, twins = Altimeter(relief), patchwork.twins.copy()
-    points, starts = shared_corners(patchwork.corners, twins)
-    owners = np.unique(starts, return_index=True)[1] // 3
-    under = altimeter.faces_toward(
-        patchwork.corners.mean(axis=1)[owners], patchwork.heights[owners], points
-    )
+    twins = patchwork.twins.copy()
+    starts = number_fans(twins)
+    firsts = np.full(starts.max() + 1, len(starts))
+    np.minimum.at(firsts, starts, np.arange(len(starts)))
+    points = patchwork.corners.reshape(-1, 2).take(firsts, axis=0)
     if not Thinner(points, starts, twins, tolerance).thin():
         raise InputError("some faces are too thin to be joined; move the vertices or shapes apart")
     kept = np.flatnonzero(starts[::3] >= 0)
     starts, twins = starts.reshape(-1, 3)[kept].ravel(), twins_among(twins, kept)
     mesh = Triangles(points, starts, twins, tolerance)
-    Refiner(mesh).make_delaunay()
-    Refiner(mesh).refine()
-    anchors = altimeter.anchor(mesh, under[starts[twins == WALL]]) if is_stacked else None
+    refiner, anchors = Refiner(mesh), None
+    refiner.make_delaunay()
+    refiner.refine()
+    if is_stacked:
+        altimeter = Altimeter(relief)
+        under = _faces_at_corners(patchwork, firsts[starts[twins == WALL]], altimeter)
+        anchors = altimeter.anchor(mesh, under)
 
     points, starts, twins = mesh.tables()
     faces = starts.reshape(-1, 3)
-    order = hilbert_order(points[faces].mean(axis=1))
+    order = hilbert_order(centroids(points, starts))
     mesh = Triangles(points, faces[order].ravel(), twins_among(twins, order), tolerance)
     lay_on(mesh, relief, None if anchors is None else anchors[order])
     return mesh

@@ -7,6 +7,7 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
     from navkit.geometry.records import VecArray
+    from navkit.geometry.vectors import straddles
     from navkit.native import Bool, Ints, check_signals, f64, i32, i64
     from navkit.navmesh.cavity import NO_VERTEX, outer_twin
     from navkit.navmesh.filling import Filler
@@ -14,6 +15,9 @@ if not cython.compiled:
     from navkit.navmesh.records import WALL
     from navkit.navmesh.refine import SCATTER
     from navkit.navmesh.triangles import face_of, next_edge, previous_edge
+
+
+WIDEST_FILLED_FAN = cython.declare(i32, 32)  # filling takes the square of this, or more
 
 
 def number_fans(twins: Ints) -> Any:
@@ -77,13 +81,15 @@ class Thinner:
         check_signals()
         is_on_wall: Bool = self.twins[self.spokes[vertex]] == WALL
         self._list_fan(vertex)
+        before = self.corners[previous_edge(self.fan.items[self.fan.count - 1])]
+        after, tolerance = self.ring.items[0], self.filler.tolerance
+        if is_on_wall and not is_straight(
+            self.points[before], self.points[vertex], self.points[after], tolerance
+        ):
+            return True
+        while self.fan.count > WIDEST_FILLED_FAN and self._halve_fan():
+            self._list_fan(vertex)
         if is_on_wall:
-            before = self.corners[previous_edge(self.fan.items[self.fan.count - 1])]
-            after, tolerance = self.ring.items[0], self.filler.tolerance
-            if not is_straight(
-                self.points[before], self.points[vertex], self.points[after], tolerance
-            ):
-                return True
             self.ring.push(before)
             self.filler.points.push(self.points[before])
             self.filler.add_shore(self.fan.count, 0, WALL)
@@ -115,6 +121,57 @@ class Thinner:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def _halve_fan(self) -> Bool:
+        """Flip away every other spoke that can be. Returns whether any was."""
+        has_flipped: Bool = False
+        index: i32 = 1
+        while index < self.fan.count:
+            is_flipped: Bool = self._flip(self.fan.items[index])
+            has_flipped |= is_flipped
+            index += 1 + is_flipped
+        return has_flipped
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _flip(self, spoke: i32) -> Bool:
+        """Its face becomes an ear outside the fan. The spoke before it keeps its number."""
+        twin = self.twins[spoke]
+        hub, tip = self.corners[spoke], self.corners[twin]
+        before, after = self.corners[previous_edge(twin)], self.corners[previous_edge(spoke)]
+        start, end = self.points[before], self.points[after]
+        if not straddles(start, end, self.points[hub], self.points[tip], self.filler.tolerance):
+            return False
+        rim, onward = self.twins[previous_edge(twin)], self.twins[previous_edge(spoke)]
+        self._join(spoke, before, rim)
+        self._join(twin, after, onward)
+        self._join(previous_edge(spoke), after, previous_edge(twin))
+        for side in range(3):
+            self._repair_spoke(3 * face_of(spoke) + side)
+            self._repair_spoke(3 * face_of(twin) + side)
+        return True
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _join(self, edge: i32, vertex: i32, twin: i32) -> cython.void:
+        self.corners[edge], self.twins[edge] = vertex, twin
+        if twin != WALL:
+            self.twins[twin] = edge
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _repair_spoke(self, edge: i32) -> cython.void:
+        vertex = self.corners[edge]
+        is_lost: Bool = self.corners[self.spokes[vertex]] != vertex
+        self._note_spoke(edge, is_lost or self.twins[edge] == WALL)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def _edge_at(self, place: i32) -> i32:
         return 3 * face_of(self.fan.items[place // 3]) + place % 3
 
@@ -133,4 +190,4 @@ class Thinner:
                 self.twins[twin] = edge
             vertex = self.ring.items[self.filler.corners.items[place]]
             self.corners[edge], self.twins[edge] = vertex, twin
-            self._note_spoke(edge, twin == WALL or self.corners[self.spokes[vertex]] != vertex)
+            self._repair_spoke(edge)

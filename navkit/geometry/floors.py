@@ -48,7 +48,9 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntA
     corners = wider_than(corners, tolerance)
     steepness = np.sqrt((gradients(corners) ** 2).sum(axis=1))
     corners = corners[np.arctan(steepness) <= math.radians(max_slope) + SLOPE_SLACK]
-    originals = first_equals(np.sort(number_corners(corners).reshape(-1, 3)))
+    a, b, c = number_corners(corners).reshape(-1, 3).T
+    least, most = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    originals = first_equals(np.column_stack([least, a + b + c, most]))
     given = _in_order(corners[originals == np.arange(len(corners))])
     pairs = overlapping_pairs(given, 0)
     corners, twins = sew(_bury(given, deeper_pairs(given, pairs, tolerance), tolerance), tolerance)

@@ -8,12 +8,13 @@ import numpy as np
 if not cython.compiled:
     from navkit.geometry.arrays import IntList, as_vecs, zeroed
     from navkit.geometry.box_tree import BoxTree, hilbert_order
-    from navkit.geometry.extents import extent_grown, extent_round, extent_with
-    from navkit.geometry.records import Vec, VecArray
+    from navkit.geometry.extents import extent_with, no_extent
+    from navkit.geometry.records import VecArray
     from navkit.geometry.vectors import distance, orient, segment_distance_squared
     from navkit.native import Bool, Ints, Words, check_signals, f64, i32, i64, u64
 
 STIRRING = cython.declare(u64, 0x5851F42D4C957F2D)  # odd, with its bits well mixed
+BOXES_PER_LOOK = cython.declare(i32, 8)
 
 
 def first_equals(rows: Any) -> Any:
@@ -21,7 +22,7 @@ def first_equals(rows: Any) -> Any:
     words: Words = np.add(rows, 0.0).reshape(-1).view(np.uint64)  # adding turns -0.0 into 0.0
     width: i64 = rows.shape[1]
     firsts: Ints = zeroed("i32", len(rows))
-    table: Ints = zeroed("i32", 2 << len(rows).bit_length()) - 1  # at most half full
+    table: Ints = _empty_table(len(rows))
     mask: i64 = table.shape[0] - 1
     row: i32
     for row in range(firsts.shape[0]):
@@ -32,6 +33,57 @@ def first_equals(rows: Any) -> Any:
             table[slot] = row
         firsts[row] = table[slot]
     return firsts.base
+
+
+@cython.cfunc
+def _empty_table(count: Any) -> Any:
+    """For hashing that many, which leave it at most half full."""
+    return np.full(2 << count.bit_length(), -1, np.int32)
+
+
+def opposite_edges(starts: Ints) -> Any:
+    """From the vertex at the start of each side of each triangle: the side that runs back, or -1.
+
+    Of several sides that run the same way between two vertices, only the first has one.
+    """
+    table: Ints = _empty_table(starts.shape[0])
+    opposites: Ints = np.full(starts.shape[0], -1, np.int32)
+    mask: i64 = table.shape[0] - 1
+    edge: i32
+    for edge in range(starts.shape[0]):
+        start, end = starts[edge], _end_of(starts, edge)
+        low: u64 = min(start, end)
+        high: u64 = max(start, end)
+        slot = cython.cast(i64, _stirred(low << 32 | high) >> 32) & mask
+        while table[slot] >= 0:
+            other = table[slot]
+            if starts[other] == start and _end_of(starts, other) == end:
+                break
+            if starts[other] == end and _end_of(starts, other) == start:
+                if opposites[other] < 0:
+                    opposites[edge], opposites[other] = other, edge
+                break
+            slot = (slot + 1) & mask
+        else:
+            table[slot] = edge
+    return opposites.base
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _end_of(starts: Ints, edge: i32) -> i32:
+    return starts[edge - 2 if edge % 3 == 2 else edge + 1]
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _stirred(word: u64) -> u64:
+    word = (word ^ word >> 32) * STIRRING  # round numbers differ only in their high bits
+    return (word ^ word >> 32) * STIRRING
 
 
 def rank_points(points: Any) -> tuple[Any, Any]:
@@ -51,9 +103,7 @@ def rank_points(points: Any) -> tuple[Any, Any]:
 def hash_of_row(words: Words, row: i64, width: i64) -> i64:
     mixed: u64 = 0
     for index in range(row * width, (row + 1) * width):
-        mixed ^= words[index]
-        mixed = (mixed ^ mixed >> 32) * STIRRING  # round numbers differ only in their high bits
-        mixed = (mixed ^ mixed >> 32) * STIRRING
+        mixed = _stirred(mixed ^ words[index])
     return cython.cast(i64, mixed >> 32)
 
 
@@ -71,28 +121,46 @@ def are_equal_rows(words: Words, row: i64, other: i64, width: i64) -> Bool:
 @cython.final
 @cython.cclass
 class BoxIndex:
-    """At least one box, in any order. `look` leaves in `found` those that may meet another."""
+    """At least one box, in any order."""
 
     tree: BoxTree
-    order: Ints
-    found: IntList
-    boxes: IntList  # that the tree goes through
+    order: Ints  # of their numbers, in the tree
+    lows: VecArray  # this and the next are in that order
+    highs: VecArray
+    near: IntList
+    nodes: IntList  # that the tree goes through
+    found: IntList  # pairs of numbers
 
     def __init__(self, lows: Any, highs: Any) -> None:
         order = hilbert_order(lows + highs)
-        self.tree = BoxTree(lows.take(order, axis=0), highs.take(order, axis=0))
-        self.order, self.found, self.boxes = order.astype(np.int32), IntList(), IntList()
+        lows, highs = lows.take(order, axis=0), highs.take(order, axis=0)
+        self.tree, self.order = BoxTree(lows, highs), order.astype(np.int32)
+        self.lows, self.highs = as_vecs(lows), as_vecs(highs)
+        self.near, self.nodes, self.found = IntList(), IntList(), IntList()
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def look(self, a: Vec, b: Vec, c: Vec, reach: f64) -> cython.void:
-        """Within `reach` of the box round these points."""
-        around = extent_grown(extent_with(extent_round(a, b), c), reach)
-        self.found.count = 0
-        self.tree.collect_small(around, self.found, self.boxes)
-        for index in range(self.found.count):
-            self.found.items[index] = self.order[self.found.items[index]]
+    def look(self, asker: "BoxIndex", first: i32) -> cython.void:
+        """Leaves in `found` each of the asker's next few boxes, and one of these that it meets.
+
+        Those few are neighbours, so one descent of the tree serves them all. If it asks about
+        itself, each pair is found once.
+        """
+        stop = min(first + BOXES_PER_LOOK, asker.order.shape[0])
+        around = no_extent()
+        for own in range(first, stop):
+            around = extent_with(extent_with(around, asker.lows[own]), asker.highs[own])
+        self.near.count = self.found.count = 0
+        self.tree.collect_small(around, self.near, self.nodes)
+        for index in range(self.near.count):
+            other = self.near.items[index]
+            low, high = self.lows[other], self.highs[other]
+            for own in range(first, min(stop, other) if asker is self else stop):
+                is_beside: Bool = (low.x > asker.highs[own].x) | (high.x < asker.lows[own].x)
+                if not (is_beside | (low.y > asker.highs[own].y) | (high.y < asker.lows[own].y)):
+                    self.found.push(asker.order[own])
+                    self.found.push(self.order[other])
 
 
 @cython.cfunc
@@ -101,22 +169,24 @@ def as_two_rows(pairs: IntList) -> Any:
 
 
 def points_near_segments(starts: Any, ends: Any, points: Any, reach: f64) -> Any:
-    """Two rows of indexes: each segment, in order, and a point within `reach` of it."""
+    """Two rows of indexes: a segment, and a point within `reach` of it."""
     pairs = IntList()
-    if len(points) == 0:
+    if len(points) == 0 or len(starts) == 0:
         return as_two_rows(pairs)
     index = BoxIndex(points, points)
+    segments = BoxIndex(np.minimum(starts, ends) - reach, np.maximum(starts, ends) + reach)
     tails: VecArray = as_vecs(starts)
     heads: VecArray = as_vecs(ends)
     spots: VecArray = as_vecs(points)
-    segment: i32
-    for segment in range(tails.shape[0]):
+    first: i32
+    for first in range(0, tails.shape[0], BOXES_PER_LOOK):
         check_signals()
-        tail, head = tails[segment], heads[segment]
-        index.look(tail, head, head, reach)
-        for place in range(index.found.count):
-            point = index.found.items[place]
-            if segment_distance_squared(tail, head, spots[point]) <= reach * reach:
+        index.look(segments, first)
+        while index.found.count > 0:
+            point = index.found.pop()
+            segment = index.found.pop()
+            gap = segment_distance_squared(tails[segment], heads[segment], spots[point])
+            if gap <= reach * reach:
                 pairs.push(segment)
                 pairs.push(point)
     return as_two_rows(pairs)
@@ -133,15 +203,16 @@ def overlapping_pairs(corners: Any, depth: f64) -> Any:
     a, b, c = corners[:, 0, :2], corners[:, 1, :2], corners[:, 2, :2]
     index = BoxIndex(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
     plan: VecArray = as_vecs(corners[..., :2])
-    face: i32
-    for face in range(plan.shape[0] // 3):
+    first: i32
+    for first in range(0, plan.shape[0] // 3, BOXES_PER_LOOK):
         check_signals()
-        index.look(plan[3 * face], plan[3 * face + 1], plan[3 * face + 2], 0)
-        for place in range(index.found.count):
-            other = index.found.items[place]
-            if face < other and faces_overlap(plan, face, other, depth):
-                pairs.push(face)
-                pairs.push(other)
+        index.look(index, first)
+        while index.found.count > 0:
+            face = index.found.pop()
+            other = index.found.pop()
+            if faces_overlap(plan, face, other, depth):
+                pairs.push(min(face, other))
+                pairs.push(max(face, other))
     return as_two_rows(pairs)
 
 

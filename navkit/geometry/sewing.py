@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from navkit._kernels import first_equals, points_near_segments
+from navkit._kernels import first_equals, opposite_edges, points_near_segments
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.overlaps import plan_areas
 
@@ -29,12 +29,7 @@ def both_ends(edges: IntArray) -> IntArray:
 
 def pair_edges(corners: FloatArray) -> IntArray:
     """For edge 3f + n of anticlockwise faces, the one that runs the other way, or NO_TWIN."""
-    starts = number_corners(corners)
-    edges = np.arange(len(starts))
-    ends = starts[following(edges)]
-    both_ways = np.column_stack([np.append(starts, ends), np.append(ends, starts)])
-    same, opposite = first_equals(both_ways).reshape(2, -1)
-    return np.where((same == edges) & (opposite < len(edges)), opposite, NO_TWIN)
+    return np.asarray(opposite_edges(number_corners(corners)))
 
 
 def wider_than(corners: FloatArray, width: float) -> FloatArray:
@@ -52,13 +47,14 @@ def sew(corners: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
     """
     twins = pair_edges(corners)
     for _ in range(MOST_ROUNDS if len(corners) else 0):
-        if _is_sewn(corners, twins, tolerance):
+        flaws = _flawed_places(corners, twins, tolerance)
+        if len(flaws) == 0:
             break
-        mended = _weld(corners, twins, tolerance)
+        mended = _weld(corners, _borders_from(flaws, corners, twins), tolerance)
         if not np.array_equal(mended, corners):
             mended = wider_than(mended, LEAST_KEPT_WIDTH * tolerance)
             twins = pair_edges(mended)
-        mended = _split_borders(mended, twins, tolerance)
+        mended = _split_borders(mended, _borders_from(flaws, mended, twins), tolerance)
         if np.array_equal(mended, corners):
             break
         corners = wider_than(mended, LEAST_KEPT_WIDTH * tolerance)
@@ -66,8 +62,8 @@ def sew(corners: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
     return corners, twins
 
 
-def _is_sewn(corners: FloatArray, twins: IntArray, tolerance: float) -> bool:
-    """Whether borders come near each other only end to end, and there join or make a ledge."""
+def _flawed_places(corners: FloatArray, twins: IntArray, tolerance: float) -> FloatArray:
+    """In plan, the starts of borders that come near others but to join them or make a ledge."""
     points, borders = corners.reshape(-1, 3), np.flatnonzero(twins == NO_TWIN)
     starts, ends = points.take(borders, axis=0), points.take(following(borders), axis=0)
     reach = WELDING_REACH * tolerance
@@ -78,12 +74,21 @@ def _is_sewn(corners: FloatArray, twins: IntArray, tolerance: float) -> bool:
     is_step = (rise != 0) & (np.abs(rise) <= HEIGHT_REACH * tolerance)
     is_at_start = (x == 0) & (y == 0) & ~is_step
     is_at_end = (beyond_x == 0) & (beyond_y == 0) & (x * x + y * y > reach * reach)
-    return bool((is_at_start | is_at_end).all())
+    is_flawed = ~(is_at_start | is_at_end)
+    return np.asarray(starts[np.union1d(edges[is_flawed], met[is_flawed]), :2])
 
 
-def _weld(corners: FloatArray, twins: IntArray, tolerance: float) -> FloatArray:
+def _borders_from(places: FloatArray, corners: FloatArray, twins: IntArray) -> IntArray:
+    borders = np.flatnonzero(twins == NO_TWIN)
+    tails = corners.reshape(-1, 3).take(borders, axis=0)[:, :2]
+    return np.asarray(
+        borders[first_equals(np.vstack([places, tails]))[len(places) :] < len(places)]
+    )
+
+
+def _weld(corners: FloatArray, borders: IntArray, tolerance: float) -> FloatArray:
     points, numbers = corners.reshape(-1, 3), number_corners(corners)
-    loose = np.flatnonzero(np.bincount(numbers[twins == NO_TWIN]))
+    loose = np.unique(numbers[borders])
     spots = points[loose, :2]
     own, near = points_near_segments(spots, spots, spots, WELDING_REACH * tolerance)
     if len(own) == len(loose):  # each is near only itself
@@ -104,9 +109,9 @@ def _weld(corners: FloatArray, twins: IntArray, tolerance: float) -> FloatArray:
     return np.asarray(welded[numbers].reshape(-1, 3, 3))
 
 
-def _split_borders(corners: FloatArray, twins: IntArray, tolerance: float) -> FloatArray:
+def _split_borders(corners: FloatArray, borders: IntArray, tolerance: float) -> FloatArray:
     """At each corner of another border that they pass in plan."""
-    points, borders = corners.reshape(-1, 3), np.flatnonzero(twins == NO_TWIN)
+    points = corners.reshape(-1, 3)
     starts, ends = points[borders], points[following(borders)]
     tails, heads = starts[:, :2], ends[:, :2]
     stops = tails[first_equals(tails) == np.arange(len(tails))]
@@ -124,15 +129,17 @@ def split_edges(
     corners: FloatArray, edges: IntArray, cuts: FloatArray
 ) -> tuple[FloatArray, IntArray]:
     """Put each cut on its edge; they come in order along it. Returns faces, and their parents."""
+    if len(edges) == 0:
+        return corners, np.arange(len(corners))
     sides: dict[int, list[list[FloatArray]]] = {}
     for edge, cut in zip(edges.tolist(), cuts, strict=True):
         sides.setdefault(edge // 3, [[], [], []])[edge % 3].append(cut)
     whole = np.delete(np.arange(len(corners)), edges // 3)
-    pieces, parents = [corners[whole]], whole.tolist()
+    pieces, parents = [corners[whole]], [whole]
     for face, stops in sides.items():
         pieces.append(np.array(_fan_out(corners[face], stops)))
-        parents += [face] * len(pieces[-1])
-    return np.concatenate(pieces), np.array(parents, np.intp)
+        parents.append(np.full(len(pieces[-1]), face))
+    return np.concatenate(pieces), np.concatenate(parents)
 
 
 def _fan_out(face: FloatArray, stops: list[list[FloatArray]]) -> list[list[FloatArray]]:

@@ -1,15 +1,20 @@
 """A damaged file gives a `FormatError` or a sound map, and nothing else."""
 
+import contextlib
+import itertools
+
 import numpy as np
 import pytest
 
-from navkit import FormatError, Grid, InputError, NavMesh, World
+from navkit import FormatError, Grid, InputError, NavMesh, World, rect
 from navkit.errors import UnreadableFileError
+from navkit.space import archive
 from tests.reliability.blueprints import BLUEPRINTS
 from tests.reliability.damage import check_sound, forge, spoil
 from tests.reliability.effort import seeds
 from tests.reliability.levels import COMPANIONS, LEVELS
 from tests.reliability.turns import Game, pick
+from tests.surfaces import BRIDGE, HOUSE, RAMP, mesh_of, slab
 
 SPOILED_LEVELS, FORGERIES = 20, 60
 # The file may be sound, and no longer have what the call names.
@@ -71,6 +76,52 @@ def test_a_forged_map(kind, seed, tmp_path):
         else:
             check_sound(forged)
     assert 0 < refused < FORGERIES
+
+
+def arrays_named(document, names):
+    for key, value in document.items():
+        if isinstance(value, dict):
+            yield from arrays_named(value, names)
+        elif key in names and isinstance(value, np.ndarray):
+            yield document, key
+
+
+def saved_surface(triangles, file):
+    mesh = mesh_of(triangles)
+    mesh.add_obstacle(rect(1, 1, 1, 1), elevation=0)
+    mesh.save(file)
+    return archive.unpack(file.read_bytes(), "map")
+
+
+def loaded_or_none(document, file):
+    file.write_bytes(archive.pack(document))
+    with contextlib.suppress(FormatError):
+        return NavMesh.load(file)
+
+
+@pytest.mark.parametrize("triangles", [RAMP, HOUSE, BRIDGE], ids=["ramp", "house", "bridge"])
+def test_a_surface_with_a_corner_moved_or_anchored_elsewhere(triangles, tmp_path):
+    file, outcomes = tmp_path / "map", set()
+    document = saved_surface(triangles, file)
+    for part, key in arrays_named(document, ("points", "corners", "anchors")):
+        sound = part[key]
+        for place, shift in itertools.product(range(sound.size), (-1, 1)):
+            part[key] = sound.copy()
+            part[key].flat[place] += shift
+            forged = loaded_or_none(document, file)
+            outcomes.add(forged is None)
+            if forged is not None:
+                assert all(map(forged.contains, forged.random_points(500, seed=0)))
+                check_sound(forged)
+        part[key] = sound
+    assert outcomes == {True, False}
+
+
+def test_stacked_floors_without_their_anchors(tmp_path):
+    document = saved_surface(slab(0, 0, 9, 9) + slab(0, 0, 9, 9, 3), tmp_path / "map")
+    for part, key in arrays_named(document, ("anchors",)):
+        part[key] = None
+    assert loaded_or_none(document, tmp_path / "map") is None
 
 
 @seeds(1)

@@ -53,7 +53,7 @@ class ReliefFit:
 
     @cython.cfunc
     def has_walls_on_relief(self) -> Bool:
-        """Going from wall to wall spares looking each one up, which only a ledge then needs."""
+        """Going from wall to wall spares looking each one up, where there is only one floor."""
         done = Marks(self.mesh.vertex_count)
         vertex: i32
         for first in range(self.mesh.vertex_count):
@@ -64,13 +64,25 @@ class ReliefFit:
                 done.mark(vertex)
                 wall = self.mesh.vertices[vertex].wall
                 start, end = self.mesh.start(wall), self.mesh.end(wall)
-                under = self._arrival(under, start, end)
+                under = NOWHERE if self.mesh.is_stacked else self._arrival(under, start, end)
                 if under == NOWHERE:
-                    under = self._arrival(self._under(face_of(wall), start), start, end)
+                    under = self._under_end(wall)
                 if under == NOWHERE:
                     return False
                 vertex = self.mesh.vertices[vertex].after
         return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _under_end(self, wall: i32) -> i32:
+        """From its middle to both ends, as a walk from a corner may set out on another floor."""
+        start, end = self.mesh.start(wall), self.mesh.end(wall)
+        middle = lerp(start, end, 0.5)
+        under = self._under(face_of(wall), middle)
+        if self._arrival(under, middle, start) == NOWHERE:
+            return NOWHERE
+        return self._arrival(under, middle, end)
 
     @cython.cfunc
     @cython.nogil

@@ -14,6 +14,7 @@ if not cython.compiled:
     from navkit.native import INFINITY, Bool, f64, fabs, i32
     from navkit.navmesh.records import WALL
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+    from navkit.space.records import NOWHERE
 
 
 @cython.cfunc
@@ -52,24 +53,32 @@ class Spreader:
     @cython.exceptval(check=False)
     def cover(self, face: i32, strip: Strip) -> i32:
         """Returns how many faces it spread over."""
-        return self._cover(face, strip, -INFINITY)
+        return self._cover(face, strip, -INFINITY, NOWHERE)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def cover_ahead(self, face: i32, strip: Strip) -> i32:
         """Never back toward the strip's line, so it covers little that is not in sight of that."""
-        return self._cover(face, strip, -2 * self.mesh.tolerance)
+        return self._cover(face, strip, -2 * self.mesh.tolerance, NOWHERE)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def reaches(self, face: i32, strip: Strip, goal: i32) -> Bool:
+        """Whether `cover_ahead` would come to that face."""
+        self._cover(face, strip, -2 * self.mesh.tolerance, goal)
+        return self.seen.has(goal)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _cover(self, face: i32, strip: Strip, back: f64) -> i32:
+    def _cover(self, face: i32, strip: Strip, back: f64, goal: i32) -> i32:
         self._begin(face)
         self.faces.push(face)
         done: i32 = 0
-        while done < self.faces.count:
+        while done < self.faces.count and (goal == NOWHERE or not self.seen.has(goal)):
             edge = 3 * self.faces.items[done]
             a = strip_coordinates(strip, self.mesh.start(edge))
             b = strip_coordinates(strip, self.mesh.start(edge + 1))

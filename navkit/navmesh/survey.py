@@ -161,15 +161,14 @@ class MeshSurveyor(Surveyor):
             start = Spot(bend, self._walk(start, bend))
         if start.cell == NOWHERE:
             return False
-        self._look(start, end.point)
-        return not self.sight.seen.has(end.cell)
+        return not self.sight.reaches(start.cell, self._line(start.point, end.point), end.cell)
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _look(self, start: Spot, end: Vec) -> cython.void:
-        self.sight.cover_ahead(start.cell, strip_round(start.point, end, 2 * self.tolerance))
+    def _line(self, start: Vec, end: Vec) -> Strip:
+        return strip_round(start, end, 2 * self.tolerance)
 
     @cython.cfunc
     @cython.nogil
@@ -178,7 +177,7 @@ class MeshSurveyor(Surveyor):
         """The face that a straight walk ends in; NOWHERE if a wall is in the way."""
         if self.mesh.holds(start.cell, end, 0):
             return start.cell
-        self._look(start, end)
+        self.sight.cover_ahead(start.cell, self._line(start.point, end))
         return self._holder(self.sight.faces, end, end)
 
     @cython.cfunc

@@ -9,7 +9,7 @@ if not cython.compiled:
     from navkit.geometry.arrays import IntList
     from navkit.geometry.extents import extent_grown
     from navkit.geometry.pairing import overlapping_pairs
-    from navkit.geometry.records import Extent, Place, Vec
+    from navkit.geometry.records import Extent, Vec
     from navkit.geometry.vectors import distance, lerp, norm
     from navkit.native import Bool, f64, i32
     from navkit.navmesh.journal import Journal
@@ -114,12 +114,16 @@ class Deck:
     @cython.nogil
     @cython.exceptval(check=False)
     def _anchor_island(self, mesh: Triangles, face: i32) -> cython.void:
-        point = lerp(mesh.nearest_in_face(face, self.center), mesh.middle(face), 1e-6)
-        place = Place(point, (self.low + self.high) / 2)
-        under = self.altimeter.floor_at(place, (self.high - self.low) / 2)
-        if under != NOWHERE:
-            mesh.anchors[face] = self.altimeter.walk(under, point, mesh.middle(face))
-            self.altimeter.anchor_from(mesh, mesh.anchors, face)
+        """Beside a ledge the deck has two floors, and only one leads to the face's middle."""
+        middle = mesh.middle(face)
+        point = lerp(mesh.nearest_in_face(face, self.center), middle, 1e-6)
+        for index in range(self.altimeter.faces_at(point)):
+            under = self.altimeter.holders.items[index]
+            if self.low <= self.altimeter.relief.footing(under, point).height <= self.high:
+                mesh.anchors[face] = self.altimeter.arrival(under, point, middle)
+            if mesh.anchors[face] != NOWHERE:
+                self.altimeter.anchor_from(mesh, mesh.anchors, face)
+                return
 
 
 @cython.cfunc

@@ -91,7 +91,7 @@ def test_a_sweep_stops_where_the_body_first_touches_its_own_floors_wall(seed):
                 assert mesh.wall_distance(passed) > radius - 1e-6
 
 
-@seeds(len(KINDS))
+@seeds(len(KINDS), hard=(1215, 1310))
 def test_the_nearest_wall_is_the_nearest_that_a_point_can_walk_to(seed):
     _, mesh = random_surface(seed)
     walls = mesh.walls
@@ -100,11 +100,14 @@ def test_the_nearest_wall_is_the_nearest_that_a_point_can_walk_to(seed):
         shares = shapely.line_locate_point(lines, shapely.Point(point[:2]), normalized=True)
         feet = walls[:, 0] + (walls[:, 1] - walls[:, 0]) * shares.clip(1e-5, 1 - 1e-5)[:, None]
         hits = filter(None, (mesh.raycast(point, 2 * foot - point) for foot in feet))
-        least = min(math.dist(point[:2], hit.point[:2]) for hit in hits if hit.fraction < 1)
+        met = [hit.point for hit in hits if hit.fraction < 1]
+        # A ray only grazes a wall that points at it.
+        met += [end for end in walls[:, 0] if math.dist(mesh.slide(point, end), end) < 1e-6]
+        least = min(math.dist(point[:2], place[:2]) for place in met)
         assert mesh.wall_distance(point) == pytest.approx(least, abs=1e-3)
 
 
-@seeds(2 * len(KINDS))
+@seeds(2 * len(KINDS), hard=(3194,))
 def test_an_edited_surface_loads_again(seed, tmp_path):
     (_, mesh), rng = random_surface(seed), np.random.default_rng(seed)
     for x, y, z in mesh.random_points(4, seed=seed):

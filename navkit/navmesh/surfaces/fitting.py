@@ -64,7 +64,9 @@ class ReliefFit:
                 done.mark(vertex)
                 wall = self.mesh.vertices[vertex].wall
                 start, end = self.mesh.start(wall), self.mesh.end(wall)
-                under = NOWHERE if self.mesh.is_stacked else self._arrival(under, start, end)
+                under = (
+                    NOWHERE if self.mesh.is_stacked else self.altimeter.arrival(under, start, end)
+                )
                 if under == NOWHERE:
                     under = self._under_end(wall)
                 if under == NOWHERE:
@@ -80,9 +82,9 @@ class ReliefFit:
         start, end = self.mesh.start(wall), self.mesh.end(wall)
         middle = lerp(start, end, 0.5)
         under = self._under(face_of(wall), middle)
-        if self._arrival(under, middle, start) == NOWHERE:
+        if self.altimeter.arrival(under, middle, start) == NOWHERE:
             return NOWHERE
-        return self._arrival(under, middle, end)
+        return self.altimeter.arrival(under, middle, end)
 
     @cython.cfunc
     @cython.nogil
@@ -91,14 +93,7 @@ class ReliefFit:
         """The relief's face at a point of the mesh's face, or NOWHERE."""
         middle = self.mesh.middle(face)
         if self.mesh.is_stacked:
-            return self._arrival(self.mesh.anchors[face], middle, point)
-        return self._arrival(self.altimeter.floor_at(Place(middle, 0), INFINITY), middle, point)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _arrival(self, face: i32, start: Vec, end: Vec) -> i32:
-        if face == NOWHERE:
-            return NOWHERE
-        face = self.altimeter.walk(face, start, end)
-        return face if self.relief.mesh.touches(face, end) else NOWHERE
+            return self.altimeter.arrival(self.mesh.anchors[face], middle, point)
+        return self.altimeter.arrival(
+            self.altimeter.floor_at(Place(middle, 0), INFINITY), middle, point
+        )

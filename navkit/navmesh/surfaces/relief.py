@@ -95,7 +95,7 @@ class Altimeter:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _faces_at(self, point: Vec) -> i32:
+    def faces_at(self, point: Vec) -> i32:
         """Leaves them in `holders`, and returns how many there are."""
         if same(point, self.point):
             return self.holders.count
@@ -115,7 +115,7 @@ class Altimeter:
     def floor_at(self, place: Place, reach: f64) -> i32:
         """The face that is nearest above or below, or NOWHERE."""
         nearest: i32 = NOWHERE
-        for index in range(self._faces_at(place.point)):
+        for index in range(self.faces_at(place.point)):
             face = self.holders.items[index]
             gap = fabs(self.relief.footing(face, place.point).height - place.height)
             if gap <= reach:
@@ -127,7 +127,7 @@ class Altimeter:
     @cython.exceptval(check=False)
     def _only_floor_at(self, point: Vec) -> i32:
         """NOWHERE if there are several."""
-        if self._faces_at(point) != 1:
+        if self.faces_at(point) != 1:
             return NOWHERE
         return self.holders.items[0]
 
@@ -157,6 +157,16 @@ class Altimeter:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def arrival(self, face: i32, start: Vec, end: Vec) -> i32:
+        """The same, but NOWHERE if it falls short, or starts from there."""
+        if face == NOWHERE:
+            return NOWHERE
+        face = self.walk(face, start, end)
+        return face if self.relief.mesh.touches(face, end) else NOWHERE
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def follow_line(self, face: i32, start: Vec, end: Vec) -> Bool:
         self.line.begin(Spot(start, face))
         return self.line.go_to(end, -1)
@@ -180,7 +190,7 @@ class Altimeter:
         vecs: VecArray = as_vecs(points)
         rows, heights = [], []
         for row in range(vecs.shape[0]):
-            for index in range(self._faces_at(vecs[row])):
+            for index in range(self.faces_at(vecs[row])):
                 rows.append(row)
                 heights.append(self.relief.footing(self.holders.items[index], vecs[row]).height)
         return np.array(rows, np.intp), np.array(heights)

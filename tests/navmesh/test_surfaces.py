@@ -1,3 +1,4 @@
+import itertools
 import math
 import pickle
 
@@ -223,3 +224,26 @@ def test_a_bend_round_an_area_is_made_on_its_own_floor():
     ends = (5.4, 4, 3), (2.5, 1, 0)
     point, body = (mesh.find_path(*ends, radius=radius).cost for radius in (0, 0.3))
     assert point <= body < 1.1 * point
+
+
+def test_faces_in_any_order_are_stored_near_their_neighbours():
+    """Otherwise each box of their tree spans the map, and finding a point reads every face."""
+    tiles = [face for x, y in np.ndindex(32, 32) for face in slab(x, y, x + 1, y + 1)]
+    middles = mesh_of(np.random.default_rng(0).permutation(tiles)).surface.mean(axis=1)
+    assert np.linalg.norm(np.diff(middles, axis=0), axis=1).max() < 3
+
+
+@pytest.mark.parametrize("raggedness", [0, 0.5])
+@pytest.mark.parametrize("half_turns", [1, 2])
+def test_a_cone_of_many_faces(half_turns, raggedness):
+    count = 600
+    angles = np.linspace(0, half_turns * np.pi, count + 1)
+    reaches = np.resize(np.random.default_rng(0).uniform(1 - raggedness, 1, count), count + 1)
+    rim = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]).round(12) * reaches[:, None]
+    peak = (0, 0, 0.001)
+    mesh = mesh_of([(start, end, peak) for start, end in itertools.pairwise(rim)])
+    plan = shapely.polygons(mesh.vertices[mesh.faces][..., :2])
+    assert shapely.area(plan).sum() == pytest.approx(shapely.Polygon(rim[:, :2]).area)
+    assert shapely.union_all(plan).area == pytest.approx(shapely.area(plan).sum())
+    path = mesh.find_path((-0.4, 0, 0), (0.4, 0, 0))
+    assert (path.cost, path.array[:, 2].max()) == pytest.approx((0.8, 0.001))

@@ -1,8 +1,9 @@
 """Triangles in space as seen from above. A corner's third number is its height."""
 
 import numpy as np
+import shapely
 
-from navkit.geometry.arguments import FloatArray
+from navkit.geometry.arguments import FloatArray, IntArray
 
 
 def plan_areas(corners: FloatArray) -> FloatArray:
@@ -29,6 +30,17 @@ def heights_on(corners: FloatArray, points: FloatArray) -> FloatArray:
     """Of each face's plane, at the point in its row."""
     rise = ((points[:, :2] - corners[:, 0, :2]) * gradients(corners)).sum(axis=1)
     return np.asarray(corners[:, 0, 2] + rise)
+
+
+def gaps_between(corners: FloatArray, pairs: IntArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """The least and most that each second face is above the first, and the area they share."""
+    shared = shapely.intersection(*np.asarray(shapely.polygons(corners[pairs, :, :2])))
+    points, owners = shapely.get_coordinates(shared, return_index=True)
+    first, second = (heights_on(corners[faces[owners]], points) for faces in pairs)
+    least, most = np.full(len(shared), np.inf), np.full(len(shared), -np.inf)
+    np.minimum.at(least, owners, second - first)
+    np.maximum.at(most, owners, second - first)
+    return least, most, shapely.area(shared)
 
 
 def level_crossings(corners: FloatArray, level: float) -> FloatArray:

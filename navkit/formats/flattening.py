@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from navkit._kernels import overlapping_pairs
+from navkit._kernels import deeper_pairs
 from navkit.errors import FormatError
 from navkit.formats.level import Faces, Surface
 from navkit.geometry.floors import measure_headroom, walkable_floors
@@ -11,8 +11,8 @@ from navkit.geometry.sewing import NO_TWIN, following
 
 def lay_flat(surface: Surface) -> Faces:
     """Every border is a wall, so a ledge stays one."""
-    floors = walkable_floors(surface.corners, surface.max_slope)
-    if measure_headroom(floors, overlapping_pairs(floors.corners, floors.slack)) < np.inf:
+    floors, pairs = walkable_floors(surface.corners, surface.max_slope)
+    if measure_headroom(floors, deeper_pairs(floors.corners, pairs, floors.slack)) < np.inf:
         raise FormatError("it has one floor above another, and a grid is flat; use NavMesh.load")
     points = floors.corners[..., :2].reshape(-1, 2)
     borders = np.flatnonzero(floors.twins == NO_TWIN)

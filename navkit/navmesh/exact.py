@@ -28,6 +28,7 @@ if not cython.compiled:
     from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
     from navkit.navmesh.records import NO_STEP, Arrival, ArrivalArray, Cone
     from navkit.navmesh.shadows import is_in_shadow, leading_point, turn_round
+    from navkit.navmesh.surfaces.relief import needs_corridor
     from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
     from navkit.navmesh.views import Sightings
     from navkit.search.landmarks import Landmarks
@@ -93,8 +94,8 @@ class ExactSearch(CorridorSearch):
     @cython.nogil
     @cython.exceptval(check=False)
     def finds_corners(self, options: Options) -> Bool:
-        """Not on a surface, where a path gets its heights from its faces."""
-        return options.radius == 0 and options.weight == 1 and self.mesh.relief is None
+        """Not among ledges, where a path gets its heights from its faces."""
+        return options.radius == 0 and options.weight == 1 and not needs_corridor(self.mesh)
 
     @cython.cfunc
     @cython.nogil

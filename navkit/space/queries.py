@@ -31,18 +31,6 @@ def _room_round(surveyor: Surveyor, spot: Spot) -> f64:
     while clearance >= reach:
         reach = 2 * reach + FIRST_WALL_REACH * surveyor.tolerance
         clearance = surveyor.clearance(spot, reach)
-    if (
-        not surveyor.misses_far_sides
-        or surveyor.nearest_wall(spot, clearance + surveyor.tolerance) >= 0
-    ):
-        return clearance
-    # That wall is another floor's, met round a corner. Find the widest look that meets none.
-    while reach - clearance > surveyor.tolerance:
-        middle = (clearance + reach) / 2
-        if surveyor.nearest_wall(spot, middle) >= 0:
-            reach = middle
-        else:
-            clearance = middle
     return clearance
 
 

@@ -39,6 +39,7 @@ from navkit.pacing import EditPacer
 from navkit.saving.memento import Workings
 from navkit.saving.saved_world import SavedWorld
 from navkit.scheduler.jobs import Job, Scheduler, Work, check_callback
+from navkit.scheduler.rewinding import Rewindable
 from navkit.scheduler.sharing import takes_turns
 from navkit.search.replanner import Replanner, ReplanRequest
 from navkit.space.map import Map
@@ -252,7 +253,8 @@ class World(SavedWorld):
         **options: Any,
     ) -> Job[Route]:
         """`graph.find_path`, or with `anytime=True` its `anytime_paths`, spread over ticks."""
-        return self._submit(route_request(graph, start, goal, **options), priority, on_done)
+        work = Rewindable(lambda: route_request(graph, start, goal, **options))
+        return self._submit(work, priority, on_done)
 
     def request_solve(
         self,
@@ -265,7 +267,8 @@ class World(SavedWorld):
         **options: Any,
     ) -> Job[Route]:
         """`navkit.solve`, with the same options, spread over ticks."""
-        return self._submit(solve_request(start, goal, successors, **options), priority, on_done)
+        work = Rewindable(lambda: solve_request(start, goal, successors, **options))
+        return self._submit(work, priority, on_done)
 
     def request_replan(
         self,

@@ -77,7 +77,6 @@ class GridRouter(Router):
     stage: i32
     searched: i32  # the stage of the search whose way is being traced
     node: i32
-    edits_seen: i64
     subgoals_edit: i64  # the table's `edit_count` when it was told of the subgoals
     opened: Extent  # see `GridGround`
 
@@ -123,7 +122,6 @@ class GridRouter(Router):
     @cython.exceptval(check=False)
     def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
         self.start, self.goal, self.options = start, goal, options
-        self.edits_seen = self.table.edit_count
         self.points.count = self.turns.count = self.expanded = 0
         if options.algorithm == BY_ANY:
             self.stage = SETTING_OUT
@@ -314,15 +312,8 @@ class GridRouter(Router):
             self.turns.count = 0
             self._begin_jumps()
         elif search.last < 0:
-            self._give_up()
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _give_up(self) -> cython.void:
-        """An edit has got in the way."""
-        self.is_stale, self.stage = True, LAID
-        self.points.count, self.cost = 0, INFINITY
+            self.is_stale, self.stage = True, LAID
+            self.points.count, self.cost = 0, INFINITY
 
     @cython.cfunc
     @cython.nogil
@@ -367,7 +358,6 @@ class GridRouter(Router):
     @cython.exceptval(check=False)
     def _lay(self, track: Track, budget: Budget) -> cython.void:
         is_sketch: Bool = self.options.algorithm == BY_GATES
-        track.is_wary = self.edits_seen != self.table.edit_count and not is_sketch
         while self.turns.count > 0:
             if budget.is_spent():
                 return
@@ -375,13 +365,11 @@ class GridRouter(Router):
             if cell == self.table.cell(track.tile):
                 continue
             if self.options.algorithm == BY_THETA or is_sketch:
-                budget.spend(track.line_to(self.table.tile(cell), self.options.radius))
+                budget.spend(track.line_to(self.table.tile(cell)))
             else:
                 budget.spend(track.step_to(self.table.tile(cell)) + (self.turns.count % 8 == 0))
         self.cost, self.stage = track.cost * self.table.size, LAID
-        if track.is_blocked:
-            self._give_up()
-        elif self.options.smooth:
+        if self.options.smooth:
             if self.options.smooth == TO_THE_POINTS:
                 self.smoother.rough.push(self.goal.point)
             self.smoother.begin(self.options.radius)

@@ -5,7 +5,7 @@ import cython
 if not cython.compiled:
     from navkit.geometry.arrays import VecList
     from navkit.grid.cells import CellCosts, CellTable, magnitude
-    from navkit.grid.lines import CELLS_PER_WORK, cost_of_line, is_in_sight
+    from navkit.grid.lines import CELLS_PER_WORK, cost_of_line
     from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, FROM_NOWHERE, Tile
     from navkit.native import Bool, f64, i32, i64
 
@@ -20,8 +20,6 @@ class Track:
     last_move: i32
     cost: f64  # in cells
     keeps_every_cell: Bool  # and not only the bends
-    is_wary: Bool  # the grid has changed since the search began, so each step is checked
-    is_blocked: Bool
 
     def __init__(self, table: CellTable, points: VecList) -> None:
         self.table, self.points = table, points
@@ -31,7 +29,6 @@ class Track:
     @cython.exceptval(check=False)
     def begin(self, tile: Tile) -> cython.void:
         self.tile, self.last_move, self.cost = tile, FROM_NOWHERE, 0
-        self.is_blocked = not self.table.is_open[self.table.cell(tile)]
         self.points.push(self.table.center(tile))
 
     @cython.cfunc
@@ -50,10 +47,8 @@ class Track:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def line_to(self, end: Tile, radius: f64) -> i32:
+    def line_to(self, end: Tile) -> i32:
         start, point = self.table.center(self.tile), self.table.center(end)
-        if self.is_wary and not is_in_sight(self.table, start, point, radius):
-            self.is_blocked = True
         self.cost += cost_of_line(self.table, self.costs, start, point) / self.table.size
         self.points.push(point)
         self.tile = end
@@ -77,8 +72,6 @@ class Track:
         move, steps = self.table.direction(dx, dy), max(magnitude(dx), magnitude(dy))
         if steps == 0:
             return
-        if self.is_wary and not self.table.is_free(self.tile, end):
-            self.is_blocked = True
         if self.costs.is_uniform and not self.keeps_every_cell:
             self._stride(move, steps)
         else:

@@ -123,7 +123,7 @@ def wide_annex(layers: Layers, whole: GridGround, fence: Fence, saved: Any) -> A
         require(saved["floor"].shape == fencing.floor.shape, "a mesh")
         fencing.floor = saved["floor"] != 0
     if not fencing.floor.any():
-        return Annex(Ground(layers.tolerance, whole))
+        return Annex(Ground(layers.tolerance, whole), fence)
     outline = outline_cells(fencing.floor, layers.size, layers.origin)
     fencing.ground = WideGround(triangulate(outline), whole)
     annex = Annex(fencing.ground, fence, fencing)

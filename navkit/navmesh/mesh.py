@@ -68,7 +68,7 @@ class NavMesh(Map):
         return AreaGround(triangles, None, landmarks)
 
     def _new_mason(self, groundwork: Groundwork) -> MeshMason:
-        return MeshMason(self._mesh_ground, groundwork.imprints, groundwork.laid)
+        return self._mesh_ground.new_mason(groundwork.imprints, groundwork.laid, self._mesh_ground)
 
     @property
     def _mason(self) -> MeshMason:

@@ -37,7 +37,7 @@ class Fencing(Protocol):
 class Annex:
     """With a fencing, it is a patcher that follows the map's shapes and areas."""
 
-    def __init__(self, ground: Ground, fence: Fence = (), fencing: Fencing | None = None) -> None:
+    def __init__(self, ground: Ground, fence: Fence, fencing: Fencing | None = None) -> None:
         self.ground, self.can_follow = ground, fencing is not None
         self.fence = self.first_fence = fence  # its landmarks are for the first
         self._fencing: Any = fencing

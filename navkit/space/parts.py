@@ -95,7 +95,7 @@ class Router(Task):
     cost: f64
     expanded: i64
     least_rate: f64  # no unit of length costs less
-    is_stale: Bool  # an edit got in the way, so the query has to start over
+    is_stale: Bool  # an edit that was since undone has spoilt the search, which must start over
 
     def __init__(self) -> None:
         self.least_rate = 1

@@ -93,3 +93,21 @@ def test_mistakes_are_refused_at_once(world, graph):
     ):
         with pytest.raises(InputError, match=cause):
             request()
+
+
+@pytest.mark.parametrize("options", [{}, {"algorithm": "ida"}, {"algorithm": "sma"}, None])
+def test_a_rollback_takes_a_request_back_to_where_it_was(options):
+    world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 1, 1)))
+    if options is None:
+        graph = navkit.Graph([(node, node + step, step) for node in range(90) for step in (1, 2)])
+        job = world.request_route(graph, 0, 90, anytime=True, heuristic=lambda node: 0)
+    else:
+        job = world.request_solve(0, 40, lambda number: [(number + 1, 1)], **options)
+    world.tick(work=7, dt=0)
+    checkpoint, futures = world.checkpoint(), []
+    for _ in range(2):
+        ticks = next(count for count in range(9999) if not world.tick(work=3, dt=0).pending)
+        futures.append((ticks, job.result().nodes, job.result().expanded))
+        world.rollback(checkpoint)
+    assert futures[0] == futures[1]
+    assert futures[0][0] > 3

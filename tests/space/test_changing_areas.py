@@ -8,6 +8,7 @@ import shapely
 
 import navkit
 from navkit import AgentState, Grid, NavMesh, World
+from tests.surfaces import mesh_of, slab
 
 SIDE = 96
 RIVER = navkit.rect(46, -1, 4, SIDE - 8)
@@ -159,3 +160,36 @@ def test_a_large_area_comes_and_goes_in_parts(kind, radius, cost, monkeypatch):
         assert found == pytest.approx(fresh, rel=0.05 if radius or cost == 3 else 1e-9)
         assert (flood in map.areas) != flood.is_removed
         flood.remove()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_forbidden_areas_are_mended_into_stacked_floors(seed):
+    rng, triangles = np.random.default_rng(seed), slab(0, 0, 20, 20) + slab(0, 0, 20, 20, 4)
+    map = mesh_of(triangles)
+    if seed % 2:
+        map.add_area(navkit.rect(9, 2, 2, 16), "river", cost=math.inf, elevation=4)
+    world = World(map)
+    world.add_agent((1, 1, 0), radius=0.2, max_speed=1)
+    world.tick(work=1, dt=0)
+    map.add_area(navkit.rect(18, 18, 1, 1), "patch", cost=math.inf)
+    world.tick(work=1, dt=0)
+    ground, starts = map._queries.tariff(None).ground, map.random_points(40, seed=seed)
+    goals = np.column_stack([rng.uniform(0, 20, (40, 2)), starts[:, 2]])
+    for _ in range(15):
+        shape, elevation = navkit.circle(rng.uniform(0, 20, 2), 3, sides=5), rng.choice([0, 4])
+        if rng.random() < 0.3 and len(map.areas) > 2:
+            map.areas[rng.integers(len(map.areas))].remove()
+        else:
+            map.add_area(
+                shape, "patch", cost=rng.choice([1, math.inf, math.inf]), elevation=elevation
+            )
+        world.tick(work=5000, dt=0)
+        fresh = mesh_of(triangles)
+        for area in map.areas:
+            fresh.add_area(
+                area.shape, "patch", cost=area.cost, elevation=area.heights and area.heights[0]
+            )
+        expected = fresh.find_paths(starts, goals).lengths
+        for one in (map, World.restore(world.snapshot()).map):
+            assert one.find_paths(starts, goals).lengths == pytest.approx(expected)
+    assert map._queries.tariff(None).ground is ground

@@ -1,6 +1,6 @@
 """A mesh with heights behind the interface that queries and steering use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,15 @@ from navkit.geometry.floors import Floors
 from navkit.geometry.overlaps import level_crossings
 from navkit.geometry.prisms import Heights, height_band
 from navkit.geometry.shapes import segments_of
-from navkit.navmesh.area_ground import AreaGround, borders_of
-from navkit.navmesh.mason import within
-from navkit.navmesh.outline import walls_of
+from navkit.navmesh.area_ground import AreaGround
+from navkit.navmesh.fencing import borders_of
+from navkit.navmesh.mason import MeshMason, within
 from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.cutting import Pieces, cut
-from navkit.space.annexes import Annex, Fence, split_fence
+from navkit.navmesh.surfaces.mason import StackedMason
+from navkit.space.annexes import Fence, split_fence
 from navkit.space.areas import Area, key_of
-from navkit.space.footprints import contour_of
+from navkit.space.footprints import Placement, contour_of
 from navkit.space.records import OBSTRUCTED
 
 Prism = tuple[shapely.Geometry, Heights]
@@ -61,7 +62,7 @@ class SurfaceGround(AreaGround):
         rows, heights = Altimeter(self._relief).floors_at(points)
         return np.unique(lifted(points[rows], heights, self.up), axis=0)
 
-    def _part(self, mesh: Triangles) -> Ground:
+    def _part(self, mesh: Triangles) -> AreaGround:
         lay_on(mesh, self._relief, None)
         return SurfaceGround(mesh, self._relief, self)
 
@@ -81,18 +82,20 @@ class StackedGround(SurfaceGround):
         self.floors = floors
         self.is_stacked, self.floor_reach = True, relief.reach
 
-    def without(self, fence: Fence, shapes: Any, saved: Any) -> Annex:
-        return Annex(self._fenced(fence, False))
+    def new_mason(
+        self, imprints: Imprints, placements: Mapping[int, Placement], whole: Any
+    ) -> MeshMason:
+        return StackedMason(self, imprints, placements, whole)
 
-    def _fenced(self, fence: Fence, is_floor: bool) -> Ground:
+    def _floor_without(self, fence: Fence) -> AreaGround | None:
         areas, is_forbidden = split_fence(fence)
-        if len(walls_of(self._mesh)) == 0:
-            return Ground(self.precision, self)
-        pieces, heights, numbers = self.divide(self._mesh, _prisms(areas))
+        pieces, heights, numbers = self.divide(self.floor, _prisms(areas))
         kept = np.flatnonzero(~is_forbidden[numbers])
         if len(kept) == 0:
-            return Ground(self.precision, self)
-        mesh = self.join(Patchwork(pieces.corners, pieces.twins, heights).only(kept))
+            return None
+        return self._part(self.join(Patchwork(pieces.corners, pieces.twins, heights).only(kept)))
+
+    def _part(self, mesh: Triangles) -> AreaGround:
         return StackedGround(mesh, self._relief, self.floors, self)
 
     def _imprint(self, imprints: Imprints, area: Area) -> None:

@@ -1,6 +1,7 @@
 """Edits a stacked mesh a deck at a time, or else builds it again from its floor."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import shapely
@@ -13,25 +14,32 @@ from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surfaces.building import Patchwork
 from navkit.navmesh.surfaces.cutting import NEAR, Pieces
-from navkit.navmesh.surfaces.ground import Prism, StackedGround
 from navkit.space.archive import Document, indexes
 from navkit.space.footprints import Bounds, Placement
+from navkit.space.records import ALLOWED
+
+if TYPE_CHECKING:
+    from navkit.navmesh.surfaces.ground import Prism, StackedGround
 
 
 class StackedMason(MeshMason):
     """A patch is a list of the mender's, the latest last."""
 
     def __init__(
-        self, ground: StackedGround, imprints: Imprints, placements: dict[int, Placement]
+        self,
+        ground: "StackedGround",
+        imprints: Imprints,
+        placements: Mapping[int, Placement],
+        whole: "StackedGround",
     ) -> None:
-        super().__init__(ground, imprints, placements)
-        self._stack = ground
+        super().__init__(ground, imprints, placements, whole)
+        self._stack = whole
 
     def is_large(self, placement: Placement, is_sliced: bool) -> bool:
         return False
 
     def describe(self) -> Document:
-        return super().describe() | {"anchors": anchors_of(self._stack.mesh)}
+        return super().describe() | {"anchors": anchors_of(self._ground.mesh)}
 
     def _read_mesh(self, saved: Document) -> Triangles:
         mesh = super()._read_mesh(saved)
@@ -54,22 +62,24 @@ class StackedMason(MeshMason):
         return [self.mender.replace(self._build())]
 
     def _build(self) -> Triangles:
-        prisms = [
-            (part, placed.footprint.heights)
+        parts = [
+            (part, placed)
             for _, placed in sorted(self._placements.items())
             if placed.enabled
             for part in shapely.get_parts(placed.shape)
         ]
+        prisms = [(part, placed.footprint.heights) for part, placed in parts]
+        is_ground = np.array([True, *(placed.kind == ALLOWED for _, placed in parts)])
         pieces, heights, numbers = self._stack.divide(self._stack.floor, prisms)
         walled = self._edges_under(pieces, [prism for prism in prisms if prism[0].area == 0])
         pieces.twins[np.concatenate([walled, pieces.twins[walled]])] = WALL
-        kept = np.flatnonzero(numbers == 0)
+        kept = np.flatnonzero(is_ground[numbers])
         if len(kept) == 0:
             nothing = np.empty(0, np.int32)
             return Triangles(np.empty((0, 2)), nothing, nothing, self._tolerance)
         return self._stack.join(Patchwork(pieces.corners, pieces.twins, heights).only(kept))
 
-    def _edges_under(self, pieces: Pieces, lines: list[Prism]) -> IntArray:
+    def _edges_under(self, pieces: Pieces, lines: "list[Prism]") -> IntArray:
         """The portals that lie along walls of no thickness."""
         edges = np.flatnonzero(pieces.twins > np.arange(len(pieces.twins)))
         if not lines:

@@ -23,19 +23,17 @@ from navkit.geometry.floors import Floors, measure_headroom, walkable_floors
 from navkit.geometry.overlaps import gradients, heights_on, plan_areas
 from navkit.geometry.sewing import following
 from navkit.navmesh import saving
-from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.mesh import NavMesh
 from navkit.navmesh.outline import check_size
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.ground import StackedGround, SurfaceGround
-from navkit.navmesh.surfaces.mason import StackedMason, read_anchors
+from navkit.navmesh.surfaces.mason import read_anchors
 from navkit.navmesh.surfaces.saving import check_fit, check_floor, read_floors
 from navkit.navmesh.triangulate import tolerance_for
 from navkit.scheduler.sharing import takes_turns
 from navkit.space.archive import Document, require
 from navkit.space.footprints import Placement
-from navkit.space.groundwork import Groundwork
 
 
 @takes_turns
@@ -77,11 +75,6 @@ class SurfaceMesh(NavMesh):
             ground = StackedGround(triangles, self._relief, self._floors, None, landmarks)
         ground.up, ground.floor_reach = UP_AXES[self._up], self._headroom / 2
         return ground
-
-    def _new_mason(self, groundwork: Groundwork) -> MeshMason:
-        if isinstance(self._mesh_ground, StackedGround):
-            return StackedMason(self._mesh_ground, groundwork.imprints, groundwork.laid)
-        return super()._new_mason(groundwork)
 
     def _check_new_ground(self, placement: Placement) -> None:
         raise InputError(

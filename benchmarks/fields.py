@@ -1,11 +1,12 @@
-"""Whole flow fields on grids, beside scikit-fmm and dijkstra3d: time, distances and walks."""
+"""Whole flow fields on grids, beside scikit-fmm and dijkstra3d, and repairs on any map."""
 
 import dijkstra3d
 import numpy as np
 import skfmm
 
 import navkit
-from benchmarks.common import best_of, data_file, print_table
+from benchmarks import edits
+from benchmarks.common import best_of, connected_pairs, data_file, print_table, seconds
 
 # A map, and how many cells each of its own becomes along a side.
 MAPS = [("Berlin_0_512", 1), ("Berlin_0_512", 2), ("BigGameHunters", 1), ("Aurora", 1)]
@@ -69,6 +70,25 @@ def measure(name, zoom):
     ]
 
 
+def field_repair(name, kind, make):
+    map = make(edits.cells_of(name))
+    start, goal = connected_pairs(map, 1, seed=2)[0]  # the boxes' seed would bury the goal
+    field, turns = map.flow_field(goal), edits.churn(map, edits.boxes_on(map, edits.BOXES))
+    times = [seconds(lambda: field.distance(start)) for _ in turns]
+    [whole] = best_of(3, lambda: map.flow_field(goal))
+    figures = whole, np.median(times), np.mean(times), max(times)
+    return [f"{kind}, {data_file(name).stem}", *(f"{1000 * one:.2f}" for one in figures)]
+
+
+def run_repairs():
+    kinds = {"Grid": navkit.Grid, "Mesh": edits.mesh_of}
+    print_table(
+        "Repairing a field after a small box comes or goes: ms",
+        ["Map", "A fresh field", "Median", "Mean", "Worst"],
+        [field_repair(name, *kind) for kind in kinds.items() for name in edits.MAPS],
+    )
+
+
 def run():
     print_table(
         "A whole field: least ms of five",
@@ -83,3 +103,4 @@ def run():
         ],
         [measure(*settings) for settings in MAPS],
     )
+    run_repairs()

@@ -15,6 +15,7 @@ BUCKETS = cython.declare(i64, 64)  # a power of two
 class BucketQueue:
     """A ring of buckets, each first in, first out. What does not fit the ring waits in a heap."""
 
+    width: f64  # of a bucket
     density: f64  # buckets to a unit of key
     capacity: i64  # of each
     nodes: Ints
@@ -25,7 +26,8 @@ class BucketQueue:
     overflow: Heap
 
     def __init__(self, width: f64, capacity: i64) -> None:
-        self.density, self.capacity = 1 / width, capacity
+        """The width must be a power of two, so that a key's bucket is not a matter of rounding."""
+        self.width, self.density, self.capacity = width, 1 / width, capacity
         self.nodes, self.overflow = zeroed("i32", BUCKETS * capacity), Heap()
 
     @cython.cfunc
@@ -34,21 +36,30 @@ class BucketQueue:
     @cython.exceptval(check=False)
     def level(self) -> f64:
         """No key that is waiting is lower, unless it was pushed too late."""
-        return self.current / self.density
+        return self.current * self.width
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _bucket_of(self, key: f64) -> i64:
+    def bucket_of(self, key: f64) -> i64:
         return cython.cast(i64, min(key * self.density, 4e18))
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
+    def bucket_from(self, key: f64) -> i64:
+        """The first that holds no lower key."""
+        bucket = self.bucket_of(key)
+        return bucket + (bucket * self.width < key)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def push(self, key: f64, node: i32) -> cython.void:
-        bucket = max(self._bucket_of(key), self.current)
+        bucket = max(self.bucket_of(key), self.current)
         place = bucket & (BUCKETS - 1)
         count: i64 = self.counts[place]
         if bucket - self.current < BUCKETS and count < self.capacity:
@@ -68,15 +79,18 @@ class BucketQueue:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def pop(self) -> i32:
-        """-1 if it is empty."""
-        while self.taken == self.counts[self.current & (BUCKETS - 1)]:
-            earliest = self._bucket_of(self.overflow.least_key())
+    def pop(self, stop: i64) -> i32:
+        """-1 if nothing waits before the bucket `stop`."""
+        while self.current < stop:
+            place = self.current & (BUCKETS - 1)
+            if self.taken < self.counts[place]:
+                self.taken, self.waiting = self.taken + 1, self.waiting - 1
+                return self.nodes[place * self.capacity + self.taken - 1]
+            earliest = self.bucket_of(self.overflow.least_key())
             if self.overflow.count > 0 and earliest <= self.current:
                 return self.overflow.pop()
+            self.counts[place] = self.taken = 0
             if self.overflow.count == 0 and self.waiting == 0:
-                return -1
-            self.counts[self.current & (BUCKETS - 1)] = self.taken = 0
-            self.current = self.current + 1 if self.waiting > 0 else earliest
-        self.taken, self.waiting = self.taken + 1, self.waiting - 1
-        return self.nodes[(self.current & (BUCKETS - 1)) * self.capacity + self.taken - 1]
+                break
+            self.current = self.current + 1 if self.waiting > 0 else min(earliest, stop)
+        return -1

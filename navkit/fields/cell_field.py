@@ -1,5 +1,6 @@
 """What the fields on a grid share: a cost for each cell, and a flood in nearly that order."""
 
+import math
 from typing import Any
 
 import cython
@@ -10,18 +11,29 @@ if not cython.compiled:
     from navkit.fields.field import Field
     from navkit.fields.records import Gate, Lead, Source, SourceArray
     from navkit.geometry.arrays import IntList, doubled, zeroed
+    from navkit.geometry.bits import bits_of, number_from
     from navkit.geometry.records import Vec
     from navkit.geometry.vectors import orient, segment_distance_squared
     from navkit.grid.cells import CellCosts, CellTable
     from navkit.grid.ground import GridGround
     from navkit.grid.records import Tile
-    from navkit.native import INFINITY, Bool, Bytes, Floats, Ints, Words, f64, i32, i64, memcpy, u64
+    from navkit.native import (
+        INFINITY,
+        Bool,
+        Bytes,
+        Ints,
+        Words,
+        f64,
+        fabs,
+        i32,
+        i64,
+        u64,
+    )
     from navkit.scheduler.budget import Budget
-    from navkit.space.ground import Tariff
     from navkit.space.records import Spot
     from navkit.space.surveyor import Surveyor
 
-BUCKETS_A_STEP = cython.declare(f64, 8)
+BUCKETS_A_STEP = cython.declare(f64, 8)  # or up to twice as many
 FRONT_DEPTH = cython.declare(f64, 2)  # in steps: costs this near to the front may still fall
 GATE_THICKNESS = cython.declare(f64, 1.01)  # in cells: no step gets over it
 # In steps: a cell costs at least this much more than those that its cost follows from. That is
@@ -29,6 +41,13 @@ GATE_THICKNESS = cython.declare(f64, 1.01)  # in cells: no step gets over it
 LEAST_RISE = cython.declare(f64, 0.7)
 FREE_RATE = cython.declare(f64, 1e-9)  # for cells that cost nothing, which still need a slope
 INFINITY_BITS = cython.declare(u64, 0x7FF0000000000000)
+WAITING_BIT = cython.declare(u64, 0x8000000000000000)
+
+
+@cython.cfunc
+def level_width(step: f64) -> f64:
+    """The greatest power of two that is narrow enough."""
+    return math.ldexp(0.5, math.frexp(step / BUCKETS_A_STEP)[1])
 
 
 @cython.cclass
@@ -39,10 +58,9 @@ class CellField(Field):
     rates: CellCosts
     least_rate: f64
     planted: f64  # no dearer cell was offered a cost straight from a source
-    edits_seen: i64  # the table's `edit_count` when it was made or repaired
     is_open: Bytes  # the table's own, unless there is a gate
     # Each cost's bits, flipped where infinity's are set. Fresh memory then reads as unreached, so
-    # a field pays only for the pages that it spreads over.
+    # a field pays only for the pages that it spreads over. The sign is set while a cell waits.
     coded_costs: Words
     queue: BucketQueue
     sources: SourceArray
@@ -51,26 +69,28 @@ class CellField(Field):
     origins: Ints  # by cell, the source that it leads to
     landings: Ints  # by cell, one more than the first stop that lands there; only with stops
 
-    def __init__(self, tariff: Tariff, radius: f64) -> None:
-        Field.__init__(self, tariff, radius)
+    @cython.cfunc
+    def clear(self) -> cython.void:
+        Field.clear(self)
         ground: GridGround
-        ground, self.rates = GridGround.parts_of(tariff)
+        ground, self.rates = GridGround.parts_of(self.tariff)
         self.table, self.is_open = ground.cells_table, ground.cells_table.is_open
         self.coded_costs = zeroed("u64", self.table.count())
-        self.sources, self.edits_seen = zeroed("Source", 4), self.table.edit_count
+        self.sources, self.source_count, self.planted = zeroed("Source", 4), 0, 0
         self.least_rate = self.rates.least or FREE_RATE
-        width = self.least_rate * self.table.size / BUCKETS_A_STEP
-        self.queue = BucketQueue(width, self.table.stride + self.table.height | 16)
-
-    def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
-        Field.aim(self, goals, head_starts, furthest_shift)
-        self.has_origins = self.goals.shape[0] - self.seeded > 1
+        self.depth = FRONT_DEPTH * self.least_rate * self.table.size
+        self.queue = BucketQueue(
+            level_width(self.least_rate * self.table.size),
+            self.table.stride + self.table.height | 16,
+        )
+        self.has_origins = self.goals.shape[0] + len(self.links) > 1
         self.origins = zeroed("i32", self.table.count() if self.has_origins else 1)
-        self.landings = zeroed("i32", self.table.count() if self.seeded < 0 else 1)
+        self.landings = zeroed("i32", self.table.count() if self.links else 1)
+        if self.has_gate:
+            self._shut_gate(self.goals[0].point, self.gate)
 
     @cython.cfunc
-    def aim_past(self, goal: Vec, gate: Gate) -> cython.void:
-        Field.aim_past(self, goal, gate)
+    def _shut_gate(self, goal: Vec, gate: Gate) -> cython.void:
         self.is_open = self.is_open.base.copy()
         a, b = self.table.in_cells(gate.start), self.table.in_cells(gate.end)
         beyond = orient(a, b, self.table.in_cells(goal))  # the queue's own side stays open
@@ -97,7 +117,7 @@ class CellField(Field):
         return self._padded_costs()[1 : self.table.height - 1, 1 : self.table.stride - 1].copy()
 
     def _padded_costs(self) -> Any:
-        costs = (self.coded_costs.base ^ np.uint64(INFINITY_BITS)).view(np.float64)
+        costs = np.abs((self.coded_costs.base ^ np.uint64(INFINITY_BITS)).view(np.float64))
         return np.where(costs < self.known, costs, np.inf).reshape(self.table.height, -1)
 
     def refuges(self) -> Any:
@@ -113,6 +133,7 @@ class CellField(Field):
         origin = self.table.origin
         return (np.column_stack([columns, rows]) + 0.5) * self.table.size + (origin.x, origin.y)
 
+    @cython.final
     @cython.cfunc
     @cython.inline
     @cython.nogil
@@ -122,16 +143,15 @@ class CellField(Field):
             self.least_rate if self.rates.is_uniform else max(self.rates.of(cell), self.least_rate)
         )
 
+    @cython.final
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def cost_of(self, cell: i64) -> f64:
-        bits: u64 = self.coded_costs[cell] ^ INFINITY_BITS
-        cost = 0.0
-        memcpy(cython.address(cost), cython.address(bits), 8)
-        return cost
+        return fabs(number_from(self.coded_costs[cell] ^ INFINITY_BITS))
 
+    @cython.final
     @cython.cfunc
     @cython.inline
     @cython.nogil
@@ -139,17 +159,42 @@ class CellField(Field):
     def origin_of(self, cell: i64) -> i32:
         return self.origins[cell] if self.has_origins else 0
 
+    @cython.final
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def write(self, cell: i64, cost: f64, origin: i32) -> cython.void:
-        bits: u64 = 0
-        memcpy(cython.address(bits), cython.address(cost), 8)
-        self.coded_costs[cell] = bits ^ INFINITY_BITS
+        self.coded_costs[cell] = bits_of(cost) ^ INFINITY_BITS
         if self.has_origins:
             self.origins[cell] = origin
 
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def enqueue(self, cell: i64, cost: f64) -> cython.void:
+        self.coded_costs[cell] |= WAITING_BIT
+        self.queue.push(cost, cell)
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def next_due(self, stop: i64) -> i32:
+        """A cell that waits before that bucket, or -1. Each is due once for each cost it has."""
+        while True:
+            cell = self.queue.pop(stop)
+            if cell < 0:
+                return cell
+            is_waiting: Bool = self.coded_costs[cell] & WAITING_BIT != 0
+            if is_waiting and self.queue.bucket_of(self.cost_of(cell)) <= self.queue.current:
+                self.coded_costs[cell] ^= WAITING_BIT
+                return cell
+
+    @cython.final
     @cython.cfunc
     @cython.inline
     @cython.nogil
@@ -158,7 +203,7 @@ class CellField(Field):
         """Of equal ways, the earliest source's counts, so the order of offers does not matter."""
         if cost < self.cost_of(cell):
             self.write(cell, cost, origin)
-            self.queue.push(cost, cell)
+            self.enqueue(cell, cost)
         elif self.has_origins and cost == self.cost_of(cell):
             self.origins[cell] = min(self.origins[cell], origin)
 
@@ -166,9 +211,10 @@ class CellField(Field):
     @cython.nogil
     @cython.exceptval(check=False)
     def best_way(self, cell: i32) -> Lead:
-        """The least that its neighbours offer it when they are expanded."""
+        """The least that its settled neighbours offer it."""
         return Lead(INFINITY, 0)
 
+    @cython.final
     @cython.cfunc
     @cython.inline
     @cython.nogil
@@ -176,7 +222,7 @@ class CellField(Field):
     def better_of(self, lead: Lead, cost: f64, neighbor: i64) -> Lead:
         origin = self.origin_of(neighbor)
         is_better: Bool = cost < lead.cost or (cost == lead.cost and origin < lead.origin)
-        return Lead(cost, origin) if is_better else lead
+        return Lead(cost, origin) if is_better and self.cost_of(neighbor) < self.reached else lead
 
     @cython.cfunc
     @cython.nogil
@@ -204,7 +250,16 @@ class CellField(Field):
     @cython.nogil
     @cython.exceptval(check=False)
     def cost(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> f64:
-        return self.cost_from(spot)
+        return self.settled_cost(spot)
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def settled_cost(self, spot: Spot) -> f64:
+        """What unsettled cells hold depends on the order in which the last level was taken."""
+        return self.cost_from(spot) if self.cost_of(spot.cell) < self.known else INFINITY
 
     @cython.cfunc
     def watch(self, stop: i32) -> cython.void:
@@ -214,22 +269,31 @@ class CellField(Field):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def advance(self, budget: Budget) -> Bool:
-        for _ in range(budget.work_left):
-            cell = self.queue.pop()
-            if cell < 0:
-                return True
-            if self.stops.count > 0 and self.landings[cell] != 0:
-                self._cross_links(cell)
-            self.expand(cell)
-        budget.spend(budget.work_left)
-        return False
+    def expand(self, cell: i64) -> cython.void:
+        """Make offers to its neighbours."""
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def front(self) -> f64:
-        return self.queue.level() - FRONT_DEPTH * self.least_rate * self.table.size
+    def level_from(self, cost: f64) -> f64:
+        return max(self.queue.bucket_from(cost) * self.queue.width, cost) if cost > 0 else cost
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def flood(self, limit: f64, budget: Budget) -> Bool:
+        stop, count = self.queue.bucket_from(limit), max(budget.work_left, 0)
+        for done in range(count):
+            cell = self.next_due(stop)
+            if cell < 0:
+                budget.spend(done)
+                return True
+            self.note_settled(self.queue.level())
+            if self.stops.count > 0 and self.landings[cell] != 0:
+                self._cross_links(cell)
+            self.expand(cell)
+        budget.spend(count)
+        return False
 
     @cython.cfunc
     @cython.nogil

@@ -3,19 +3,19 @@
 import cython
 
 if not cython.compiled:
-    from navkit.fields.cell_field import CellField
     from navkit.fields.field import no_guide
     from navkit.fields.records import NO_LINK, Guide, Lead
+    from navkit.fields.repair import MendableCells
     from navkit.geometry.arrays import IntList
     from navkit.grid.records import FIRST_DIAGONAL
-    from navkit.native import INFINITY, Bool, f64, i32
+    from navkit.native import INFINITY, Bool, f64, i32, i64
     from navkit.space.records import Spot
     from navkit.space.surveyor import Surveyor
 
 
 @cython.final
 @cython.cclass
-class StepField(CellField):
+class StepField(MendableCells):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
@@ -49,12 +49,11 @@ class StepField(CellField):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def expand(self, node: i32) -> i32:
+    def expand(self, cell: i64) -> cython.void:
         for direction in range(8):
-            if self._can_step(node, direction):
-                other = node + self.table.offsets[direction]
-                self.reach(other, self._cost_by(node, direction), self.origin_of(node))
-        return 1
+            if self._can_step(cell, direction):
+                other = cell + self.table.offsets[direction]
+                self.reach(other, self._cost_by(cell, direction), self.origin_of(cell))
 
     @cython.cfunc
     @cython.nogil

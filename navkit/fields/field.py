@@ -1,104 +1,80 @@
-"""A flood from the goals outward, which can pause, and answers wherever it has got to."""
+"""A flood as its users see it: how far it can be read, and what getting there costs.
+
+How long a repair takes depends on the flood's past, which a restored world does not have. So a tick
+by work pays a set price for it, and nothing else about that past shows. A field is then all in its
+goals and its `progress`.
+"""
 
 import itertools
 from typing import Any
 
 import cython
-import numpy as np
 
 if not cython.compiled:
-    from navkit.fields.records import NO_LINK, Gate, Guide
+    from navkit.fields.flood import Flood, level_closing
+    from navkit.fields.records import NO_LINK, Guide
     from navkit.geometry.arrays import IntList, zeroed
-    from navkit.geometry.places import as_place, as_places, point_of, points_of
-    from navkit.geometry.records import Place, PlaceArray, Vec
+    from navkit.geometry.places import points_of
+    from navkit.geometry.records import Vec
     from navkit.native import INFINITY, Bool, Floats, check_signals, f64, i32, i64
     from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
-    from navkit.search.best_first import BestFirst
     from navkit.space.ground import LEAST_RADIUS, Tariff
-    from navkit.space.itinerary import FURTHEST_LINK_SHIFT
-    from navkit.space.path_search import PathSearch
     from navkit.space.records import NOWHERE, WORK_PER_QUERY, Spot
-    from navkit.space.stops import Stops
     from navkit.space.surveyor import Surveyor
 
 FIELD_NUMBERS = itertools.count(1)
 WORK_PER_FIELD_SLICE = cython.declare(i64, 128)
 SPREAD_MARGIN = cython.declare(f64, 16)  # in radii: how far an agent can be pushed back unnoticed
+REPAIR_DISCOUNT = cython.declare(i64, 4)  # spreading costs this many times a repair's price
+# A repair that has to start afresh half way still fits in its price at this much work to a unit.
+REPAIR_PACE = cython.declare(i64, 6)
 
 
 @cython.cclass
-class Field(BestFirst):
-    """A kind of map supplies `add_source`, `guide` and the flood. Reading it changes nothing."""
+class Field(Flood):
+    """A kind of map supplies `guide`. Reading it changes nothing."""
 
     number: i32
-    tariff = cython.declare(Tariff, visibility="readonly")
-    radius: f64
-    goals: PlaceArray
-    head_starts: Floats  # what each goal costs
-    furthest_shift: f64  # a goal that has to move further to give a body room is left out
-    seeds_far_sides: Bool  # a goal on a thin wall, or in a pinch, is reached from every side
-    seeded: i32  # the links and goals that have been placed
-    stops: Stops
     blur: f64  # its lines may miss a corner by this much, on the wrong side
-    known: f64  # no cost below this will change
-    gate: Gate  # no way leads through it, if `has_gate`
-    has_gate = cython.declare(Bool, visibility="readonly")
-    allowance: Budget
-    scratch: IntList
-    version = cython.declare(i64, visibility="public")  # of the map. A stale field is not read
+    depth: f64  # costs this far below the level that is reached may still fall
+    unit: i64  # the work of settling one thing
+    known = cython.declare(f64, visibility="readonly")  # no cost below this will change
+    version = cython.declare(i64, visibility="readonly")  # of the map. A stale field is not read
     terrain: Any
-    # As many slices bring another with the same goals to the same point.
-    slices = cython.declare(i64, visibility="readonly")
-    # How many before it were voided while somebody waited for them.
+    allowance: Budget
+    is_outdated: Bool  # the flood has yet to hear that the map has changed
+    is_repaired: Bool  # it may have been, since it was last cleared
+    # The flood's `seeded`, `reached` and `overshoot`, or what they will be once it is repaired.
+    placed: i32
+    horizon: f64
+    surplus: i64
+    work_done: i64  # on spreading
+    debt: i64  # what is left to pay for the repair
+    stalls = cython.declare(i64, visibility="readonly")  # edits that it made no headway between
+    # For how many of those in a row agents have waited.
     setbacks = cython.declare(i32, visibility="public")
 
     def __init__(self, tariff: Tariff, radius: f64) -> None:
-        BestFirst.__init__(self)
-        self.restart()
-        self.number, self.tariff = next(FIELD_NUMBERS) & 0x7FFFFFFF, tariff
-        self.radius = tariff.ground.felt_radius(radius)
-        self.stops, self.allowance, self.scratch = Stops(), Budget(), IntList()
-        self.known, self.blur = -INFINITY, LEAST_RADIUS * tariff.ground.tolerance
+        Flood.__init__(self, tariff, radius)
+        self.number, self.allowance = next(FIELD_NUMBERS) & 0x7FFFFFFF, Budget()
+        self.blur, self.unit = LEAST_RADIUS * tariff.ground.tolerance, 1
         self.version, self.terrain = tariff.ground.own().version, tariff.ground.own().terrain()
+
+    def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
+        Flood.aim(self, goals, head_starts, furthest_shift)
+        self._note_flood(False)
+
+    @cython.ccall
+    def is_renumbered(self) -> Bool:
+        """Whether the map has come back to this field's version with other names for its parts."""
+        return False
 
     @property
     def is_stale(self) -> bool:
         return self.version != self.tariff.ground.own().version
 
-    @property
-    def is_renumbered(self) -> bool:
-        """Whether the map has come back to this field's version with other names for its parts."""
-        return False
-
-    @property
-    def recipe(self) -> tuple[Any, Any, float]:
-        """What `aim` was given."""
-        return (
-            points_of(self.goals.base, self.tariff.ground.up),
-            self.head_starts.base,
-            self.furthest_shift,
-        )
-
     def present_tariff(self) -> Any:
         return self.terrain.renewed(self.tariff)
-
-    def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
-        """Call once. The links are those that the map has now."""
-        self.goals, self.head_starts = as_places(goals, self.tariff.ground.up), head_starts
-        self.furthest_shift = furthest_shift
-        # An area's rim, and a flight's head starts, hold for one side only.
-        self.seeds_far_sides = (
-            self.radius == 0 and furthest_shift == INFINITY and not head_starts.base.any()
-        )
-        self.seeded = -len(self.tariff.ground.own().links)
-
-    @cython.cfunc
-    def aim_past(self, goal: Vec, gate: Gate) -> cython.void:
-        """In place of `aim`: lead to the goal on foot, and not through the gate."""
-        self.aim(
-            np.array([point_of(Place(goal, 0), self.tariff.ground.up)]), zeroed("f64", 1), INFINITY
-        )
-        self.seeded, self.gate, self.has_gate = 0, gate, True
 
     @property
     def most_bytes(self) -> int:
@@ -126,16 +102,6 @@ class Field(BestFirst):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
-        """A goal, or the entrance of a link that leads to one."""
-
-    @cython.cfunc
-    def watch(self, stop: i32) -> cython.void:
-        """When the flood gets to that stop's landing, it must call `gains_by`."""
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
         """For a point, however near to walls. The cost may still fall if it is above `known`."""
         return no_guide(spot.point)
@@ -147,113 +113,204 @@ class Field(BestFirst):
         """That of its `guide`."""
         return self.guide(spot, surveyor, scratch).cost
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def gains_by(self, index: i32, cost: f64, last_stop: i32) -> Bool:
-        """Whether a landing that costs this much makes its entrance cheaper. If so, notes that."""
-        stop = cython.address(self.stops.items[index])
-        if last_stop != NO_LINK and self.stops.items[last_stop].number == stop.number:
-            return False  # straight back over the same link
-        cost += stop.toll + LEAST_RADIUS * self.tariff.ground.tolerance
-        if cost >= stop.cost:
-            return False
-        stop.cost = cost
-        return True
+    @property
+    def progress(self) -> tuple[Any, ...]:
+        """With its goals and its map, this is all that its future depends on."""
+        return (
+            self.horizon,
+            self.known == INFINITY,
+            self.placed,
+            self.surplus,
+            self.work_done,
+            self.debt,
+            self.stalls,
+            self.setbacks,
+        )
+
+    def note_progress(self, progress: Any) -> None:
+        """It is stale until it has been told to `follow` the map."""
+        self.horizon, is_complete, self.placed, self.surplus = progress[:4]
+        self.work_done, self.debt, self.stalls, self.setbacks = progress[4:]
+        self.known, self.version = INFINITY if is_complete else -INFINITY, -1
+        self.is_outdated = True
+
+    def return_to(self, progress: Any, tariff: Tariff) -> None:
+        """The map must be as it was then."""
+        is_outdated: Bool = self.is_outdated or self.is_stale or tariff is not self.tariff
+        if progress == self.progress and not (is_outdated or self.is_renumbered()):
+            return
+        self.note_progress(progress)
+        self.tariff, self.version = tariff, tariff.ground.own().version
+        self.is_outdated = is_outdated
+        self._catch_up()
+        if self.debt == 0:
+            self._show(self.known == INFINITY)
+
+    def follow(self, tariff: Tariff) -> None:
+        """After an edit. It cannot be read until the repair has been paid for."""
+        self.tariff, self.version = tariff, tariff.ground.own().version
+        self.horizon, self.surplus = level_closing(self.horizon, self.surplus), 0
+        if -INFINITY < self.horizon < self.repairable_below():
+            self.stalls += self.debt > 0
+            self.debt = 1 + self.work_done // REPAIR_DISCOUNT
+            self.known, self.is_outdated = -INFINITY, True
+        else:
+            self.stalls, self.work_done, self.debt = self.stalls + 1, 0, 0
+            self._start_afresh()
+            self._note_flood(False)
 
     @cython.ccall
     def spread(self, budget: Budget) -> Bool:
         """Returns whether it is complete."""
-        while self.known < INFINITY:
-            if budget.is_spent():
-                return False
+        may_go_on = self._begin_turn(budget)
+        while self.known < INFINITY and may_go_on:
             self.spread_a_little(budget)
-        return True
-
-    def spread_slices(self, slices: i64) -> None:
-        while self.slices < slices and self.known < INFINITY:
-            self.spread_a_little(Budget())
-            check_signals()
+            may_go_on = not budget.is_spent()
+        return self.known == INFINITY
 
     def complete(self) -> None:
+        if self.debt > 0:
+            self._catch_up()
+            self._end_repair()
         while not self.spread(Budget(WORK_PER_SIGNAL_CHECK)):
             check_signals()
 
     @cython.cfunc
     def spread_to(self, spot: Spot, surveyor: Surveyor, budget: Budget) -> Bool:
         """Returns whether it has got well past the spot, or never will."""
+        may_go_on = self._begin_turn(budget)
         while self.known < INFINITY:
-            if self.cost(spot, surveyor, self.scratch) + SPREAD_MARGIN * self.radius < self.known:
+            if (
+                self.known_cost(spot, surveyor, self.scratch) + SPREAD_MARGIN * self.radius
+                < self.known
+            ):
                 break
-            if budget.is_spent():
+            if not may_go_on:
                 return False
             self.spread_a_little(budget)
+            may_go_on = not budget.is_spent()
         return True
 
     @cython.cfunc
     def covers(self, spot: Spot, surveyor: Surveyor) -> Bool:
-        return self.cost(spot, surveyor, self.scratch) < self.known
+        return self.known_cost(spot, surveyor, self.scratch) < INFINITY
+
+    @cython.final
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def known_cost(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> f64:
+        if spot.cell == NOWHERE or self.known == -INFINITY:
+            return INFINITY
+        cost = self.cost(spot, surveyor, scratch)
+        return cost if cost < self.known else INFINITY
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def known_guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
+        if spot.cell == NOWHERE or self.known == -INFINITY:
+            return no_guide(spot.point)
+        guide = self.guide(spot, surveyor, scratch)
+        return guide if guide.cost < self.known else no_guide(spot.point)
 
     @cython.cfunc
     def spread_a_little(self, budget: Budget) -> cython.void:
         """In slices of its own, so that how far it gets does not depend on the budgets."""
-        self.slices += 1
-        if self.seeded < self.goals.shape[0]:
-            self._seed()
-            budget.spend(WORK_PER_QUERY)
+        if not self.is_seeded():
+            self.seed(budget)
+            self.placed, self.work_done = self.seeded, self.work_done + WORK_PER_QUERY
             return
-        self.allowance.work_left = WORK_PER_FIELD_SLICE
-        self.known = INFINITY if self.advance(self.allowance) else self.front()
-        budget.spend(WORK_PER_FIELD_SLICE - self.allowance.work_left)
+        count = WORK_PER_FIELD_SLICE // self.unit
+        is_complete = self.flood(INFINITY, self._allow(count))
+        if self.is_repaired and self.reached >= self.repairable_below():
+            self._start_afresh()  # from here on, the order within a level matters
+            self._catch_up()
+            is_complete = self.flood(INFINITY, self._allow(count))
+        work = (count - self.allowance.work_left) * self.unit
+        self.work_done += work
+        budget.spend(work)
+        self._note_flood(is_complete)
+        if is_complete:  # a repair ends between two levels, so a rollback finds it where it was
+            self.horizon = self.level_from(level_closing(self.horizon, self.surplus))
+            self.surplus = 0
 
     @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def front(self) -> f64:
-        return self.least_key()
+    def _begin_turn(self, budget: Budget) -> Bool:
+        """Returns whether it may spread. It may after a repair, so that edits cannot starve it."""
+        if self.is_renumbered() and self.debt == 0:
+            self._catch_up()
+        if self.debt == 0:
+            return not budget.is_spent()
+        while self.debt > 0 and not budget.is_spent():
+            self._pay(budget)
+        return self.debt == 0
 
     @cython.cfunc
-    def _seed(self) -> cython.void:
-        search: PathSearch = self.tariff.ground.borrow_search()
-        if self.seeded < 0:
-            self._add_link(search, ~self.seeded)
+    def _pay(self, budget: Budget) -> cython.void:
+        """Go on with the repair. Under a clock, that costs just the time that it takes."""
+        if budget.deadline < INFINITY:
+            is_paid = self._mend(self._allow(WORK_PER_FIELD_SLICE))
+            budget.spend(WORK_PER_FIELD_SLICE)
         else:
-            self._add_goal(search, self.goals[self.seeded], self.head_starts[self.seeded])
-        self.tariff.ground.give_back(search)
-        self.seeded += 1
+            payment = min(self.debt, max(budget.work_left, WORK_PER_FIELD_SLICE))
+            self._mend(self._allow(REPAIR_PACE * payment))
+            self.debt -= payment
+            budget.spend(payment)
+            is_paid = self.debt == 0
+        if is_paid:
+            self._catch_up()
+            self._end_repair()
 
     @cython.cfunc
-    def _add_goal(self, search: PathSearch, goal: Place, head_start: f64) -> cython.void:
-        spot = self._fit(search, goal, self.furthest_shift)
-        if spot.cell == NOWHERE:
+    def _end_repair(self) -> cython.void:
+        self.debt = 0
+        self._note_flood(False)
+
+    @cython.cfunc
+    def _mend(self, budget: Budget) -> Bool:
+        if self.is_outdated or self.is_renumbered():
+            self.is_outdated, self.is_repaired = False, True
+            self.resume()
+        return self.mend_to(self.horizon, budget)
+
+    @cython.cfunc
+    def _catch_up(self) -> cython.void:
+        """Bring the flood to where the field has got, whatever that takes."""
+        if not -INFINITY < self.horizon < self.repairable_below():
+            self._start_afresh()
+        if self.horizon == -INFINITY:
+            while self.seeded < self.placed and not self.is_seeded():
+                self.seed(self.allowance)
             return
-        self.add_source(spot, head_start, NO_LINK)
-        if self.seeds_far_sides:
-            self.scratch.count = 0
-            search.surveyor.add_far_sides(goal, self.scratch)
-            for index in range(self.scratch.count):
-                self.add_source(Spot(goal.point, self.scratch.items[index]), head_start, NO_LINK)
+        while not self._mend(self._allow(WORK_PER_SIGNAL_CHECK)):
+            check_signals()
+        if self.overshoot > self.surplus:
+            self._start_afresh()
+            self._catch_up()
+        else:
+            self.flood(INFINITY, self._allow(self.surplus - self.overshoot))
 
     @cython.cfunc
-    def _fit(self, search: PathSearch, place: Place, furthest_shift: f64) -> Spot:
-        spot = search.surveyor.locate_at(place, place.point)
-        if spot.cell == NOWHERE:
-            return spot
-        search.on_foot.begin(spot, self.radius)
-        search.on_foot.best = furthest_shift
-        search.on_foot.finish()
-        return search.on_foot.found
+    def _start_afresh(self) -> cython.void:
+        self.is_outdated = self.is_repaired = False
+        self.clear()
 
     @cython.cfunc
-    def _add_link(self, search: PathSearch, number: i32) -> cython.void:
-        link, shift = self.tariff.ground.own().links[number], FURTHEST_LINK_SHIFT * self.radius
-        start = self._fit(search, as_place(link.start, "start", search.ground.up), shift)
-        end = self._fit(search, as_place(link.end, "end", search.ground.up), shift)
-        for _ in range(0 if NOWHERE in (start.cell, end.cell) else 1 + link.two_way):
-            self.stops.add_link(start, end, link.cost, number)
-            self.stops.items[self.stops.count - 1].cost = INFINITY
-            self.watch(self.stops.count - 1)
-            start, end = end, start
+    def _note_flood(self, is_complete: Bool) -> cython.void:
+        self.placed, self.horizon, self.surplus = self.seeded, self.reached, self.overshoot
+        self._show(is_complete)
+
+    @cython.cfunc
+    def _show(self, is_complete: Bool) -> cython.void:
+        self.known = INFINITY if is_complete else self.horizon - self.depth
+
+    @cython.cfunc
+    def _allow(self, work: i64) -> Budget:
+        self.allowance.work_left = work
+        return self.allowance
 
 
 @cython.cfunc

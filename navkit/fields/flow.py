@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from navkit._kernels import Field, FieldReader, as_number, field_like, repaired
+from navkit._kernels import Field, FieldReader, as_number, field_like, followed
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, Point, PointLike, PointsLike, as_points
 from navkit.geometry.axes import plan_of
@@ -16,15 +16,22 @@ from navkit.space.links import Link
 class FlowField:
     """The way to the nearest goal from every point. It comes from a map's `flow_field`.
 
-    The first time that it is read after an edit, it is brought up to date.
+    The first time that it is read after an edit, it is brought up to date, unless ticks have.
     """
 
     def __init__(
-        self, field: Field, area: shapely.Geometry | None = None, heights: Heights = None
+        self,
+        field: Field,
+        area: shapely.Geometry | None = None,
+        heights: Heights = None,
+        *,
+        is_shared: bool = True,
     ) -> None:
-        self._last_field, self._last_reader, self._area = field, FieldReader(field), area
+        self._last_reader, self._area = FieldReader(field), area
+        # A world's field is only read, since working on it would change that world's ticks.
+        self._shared: Field | None = field if is_shared else None
+        self._own: Field | None = None if is_shared else field
         ground = field.tariff.ground
-        self._is_shared = True  # a world may have the same field
         self._map_ground, self._up, self._turn = ground.own(), ground.up, ground.turn
         self._band = height_band(heights if ground.is_stacked else None, ground.floor_reach)
         self._fleeing: tuple[FlowField, float] | None = None  # from what, and how daringly
@@ -32,21 +39,22 @@ class FlowField:
     @property
     def _reader(self) -> FieldReader:
         self._map_ground.preview()
-        if self._last_field.is_stale or self._last_field.is_renumbered:
-            if self._fleeing is None:
-                field = self._renewed()
-            else:
-                field = self._fleeing[0]._flight(self._fleeing[1])
-            self._last_field, self._last_reader, self._is_shared = field, FieldReader(field), False
+        if not self._last_reader.is_current:
+            self._last_reader = FieldReader(self._renewed())
         return self._last_reader
 
     def _renewed(self) -> Field:
-        old = self._last_field
-        field: Field | None = repaired(old, old.present_tariff(), self._is_shared)
-        if field is None:
-            field = field_like(old, old.present_tariff())
-            field.complete()
-        return field
+        if self._fleeing is not None:
+            self._own = self._fleeing[0]._flight(self._fleeing[1])
+            return self._own
+        shared = self._shared
+        if shared and shared.known == np.inf and not (shared.is_stale or shared.is_renumbered()):
+            return shared
+        last = self._last_reader.field
+        tariff = last.present_tariff()
+        self._own = followed(self._own, tariff) if self._own else field_like(last, tariff)
+        self._own.complete()
+        return self._own
 
     @property
     def _field(self) -> Field:
@@ -112,7 +120,7 @@ class FlowField:
         ends. With more `daring` the gain counts for more, and it passes nearer to the goals.
         """
         gain = 1 + as_number(daring, "daring")
-        flight = FlowField(self._flight(gain))
+        flight = FlowField(self._flight(gain), is_shared=False)
         flight._fleeing = self, gain
         return flight
 
@@ -127,4 +135,4 @@ class FlowField:
         return field
 
     def __repr__(self) -> str:
-        return f"<FlowField, radius {self._last_field.body_radius:g}>"
+        return f"<FlowField, radius {self._last_reader.field.body_radius:g}>"

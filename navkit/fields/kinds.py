@@ -13,21 +13,35 @@ if not cython.compiled:
     from navkit.geometry.places import as_place
     from navkit.geometry.scalars import as_number, as_vec
     from navkit.grid.ground import GridGround
-    from navkit.native import f64
+    from navkit.native import Bool, f64
     from navkit.navmesh.ground import MeshGround
     from navkit.space.ground import Tariff
 
 WORK_PER_CELL = cython.declare(f64, 0.5)  # marching takes less than a search's expansion
 
 
-@cython.ccall
-def field_on(tariff: Tariff, radius: f64) -> Field:
-    """It has no goals yet. The base class serves where no ground is left."""
+@cython.cfunc
+def kind_for(tariff: Tariff, by_steps: Bool) -> Any:
+    """The base class serves where no ground is left."""
     if isinstance(tariff.ground, GridGround):
-        return MarchingField(tariff, radius)
-    if isinstance(tariff.ground, MeshGround):
-        return MeshField(tariff, radius)
-    return Field(tariff, radius)
+        return StepField if by_steps else MarchingField
+    return MeshField if isinstance(tariff.ground, MeshGround) else Field
+
+
+@cython.ccall
+def field_on(tariff: Tariff, radius: f64, by_steps: Bool = False) -> Field:
+    """It has no goals yet."""
+    return cython.cast(Field, kind_for(tariff, by_steps)(tariff, radius))
+
+
+def followed(field: Field, tariff: Tariff) -> Field:
+    """The field for the map as it is now. That is the same one, unless it takes another kind."""
+    if field.is_stale:
+        if type(field) is not kind_for(tariff, isinstance(field, StepField)):
+            progress, field = field.progress, field_like(field, tariff)
+            field.note_progress(progress)
+        field.follow(tariff)
+    return field
 
 
 def field_like(old: Field, tariff: Tariff) -> Field:
@@ -48,8 +62,7 @@ def describe_field(field: Field) -> dict[str, Any]:
 @cython.ccall
 def field_from(tariff: Tariff, saved: dict[str, Any]) -> Field:
     radius, gate = as_number(saved["radius"], "radius"), saved["gate"]
-    by_steps = saved["by_steps"] and isinstance(tariff.ground, GridGround)
-    field: Field = StepField(tariff, radius) if by_steps else field_on(tariff, radius)
+    field = field_on(tariff, radius, bool(saved["by_steps"]))
     if gate is None:
         field.aim(*saved["recipe"])
     else:

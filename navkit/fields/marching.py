@@ -8,9 +8,10 @@ costs is still wide of corners, so a reading follows it for some cells and pulls
 import cython
 
 if not cython.compiled:
-    from navkit.fields.cell_field import LEAST_RISE, CellField
+    from navkit.fields.cell_field import LEAST_RISE
     from navkit.fields.field import no_guide
     from navkit.fields.records import NO_LINK, Guide, Lead, Sightlines, Source
+    from navkit.fields.repair import MendableCells
     from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Vec
     from navkit.geometry.sweeps import strip_round
@@ -25,7 +26,7 @@ if not cython.compiled:
         sub,
         unit,
     )
-    from navkit.grid.lines import cost_of_line, is_in_sight, share_to_border
+    from navkit.grid.lines import cost_of_line, is_in_sight
     from navkit.grid.records import FIRST_DIAGONAL, Tile
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
     from navkit.space.records import Spot
@@ -43,7 +44,7 @@ STRAIGHT_SLACK = cython.declare(f64, 0.01)  # the share of a straight stretch th
 
 @cython.final
 @cython.cclass
-class MarchingField(CellField):
+class MarchingField(MendableCells):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
@@ -74,8 +75,7 @@ class MarchingField(CellField):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def expand(self, node: i32) -> i32:
-        cell: i64 = node
+    def expand(self, cell: i64) -> cython.void:
         stride: i64 = self.table.stride
         cost, origin = self.cost_of(cell), self.origin_of(cell)
         across, down = self._drop_beside(cell, 1), self._drop_beside(cell, stride)
@@ -83,7 +83,6 @@ class MarchingField(CellField):
         self._march_to(cell - 1, cost, down, origin)
         self._march_to(cell + stride, cost, across, origin)
         self._march_to(cell - stride, cost, across, origin)
-        return 1
 
     @cython.cfunc
     @cython.inline
@@ -161,7 +160,7 @@ class MarchingField(CellField):
     @cython.nogil
     @cython.exceptval(check=False)
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
-        cost, source = self.cost_from(spot), self.sources[self.origin_of(spot.cell)]
+        cost, source = self.settled_cost(spot), self.sources[self.origin_of(spot.cell)]
         if cost == INFINITY:
             return no_guide(spot.point)
         if self._sees_source(spot.cell, self.table.center(self.table.tile(spot.cell))):
@@ -192,7 +191,7 @@ class MarchingField(CellField):
         walk = max(
             cost_of_line(self.table, self.rates, spot.point, end), rate * distance(spot.point, end)
         )
-        return self.cost_from(onward) + (1 - STRAIGHT_SLACK) * walk <= cost
+        return self.settled_cost(onward) + (1 - STRAIGHT_SLACK) * walk <= cost
 
     @cython.cfunc
     @cython.nogil
@@ -293,12 +292,12 @@ def straight_cost(source: Source, point: Vec, rate: f64) -> f64:
 @cython.exceptval(check=False)
 def leave_square(place: cython.pointer[Vec], tile: Tile, heading: Vec) -> i32:
     """Move the place to where that heading leaves the cell, and return the side."""
-    across = share_to_border(place.x, tile.x, heading.x)
-    down = share_to_border(place.y, tile.y, heading.y)
-    place.x += heading.x * min(across, down)
-    place.y += heading.y * min(across, down)
-    if across < down:
+    across, down = tile.x + (heading.x > 0) - place.x, tile.y + (heading.y > 0) - place.y
+    # The branch is hard to predict, so it does not wait for a division.
+    if heading.y == 0 or fabs(across * heading.y) < fabs(down * heading.x):
+        place.x, place.y = place.x + across, place.y + across * heading.y / heading.x
         return 0 if heading.x > 0 else 2
+    place.x, place.y = place.x + down * heading.x / heading.y, place.y + down
     return 1 if heading.y > 0 else 3
 
 

@@ -12,26 +12,41 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.fields.field import Field, no_guide
-    from navkit.fields.records import NO_LINK, FieldWay, FieldWayArray, Guide
-    from navkit.geometry.arrays import IntList, doubled, zeroed
+    from navkit.fields.records import (
+        IS_DOUBTED,
+        IS_PROPOSED,
+        NO_LINK,
+        TO_LINKS,
+        FieldWay,
+        Guide,
+    )
+    from navkit.fields.way_book import WayBook, level_of, turn_of
+    from navkit.fields.way_geometry import (
+        bend_of,
+        cost_by,
+        face_of_way,
+        is_shut_by,
+        portal_of,
+        rooted_at,
+        share_short_of,
+    )
+    from navkit.geometry.arrays import IntList, enlarged, zeroed
     from navkit.geometry.records import FLAT, Vec
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
     from navkit.geometry.vectors import (
-        cross,
         distance,
         lerp,
         nearest_on_segment,
         orient,
-        rough_norm,
         same,
-        sub,
     )
-    from navkit.native import Bool, Ints, f64, fabs, i32, i64
-    from navkit.navmesh.carving import comes_before
+    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
+    from navkit.navmesh.change_log import ChangeLog
     from navkit.navmesh.ground import MeshGround
     from navkit.navmesh.overlay import Overlay
+    from navkit.navmesh.records import WALL
     from navkit.navmesh.triangles import Triangles, face_of
     from navkit.navmesh.ways import Slots
+    from navkit.scheduler.budget import Budget
     from navkit.space.ground import Tariff
     from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
     from navkit.space.surveyor import Surveyor
@@ -43,41 +58,10 @@ FEWEST_BORDER_SLOTS = cython.declare(i32, 8)
 LEAST_SLOT_GAIN = cython.declare(f64, 1e-4)  # of a portal's length: near ties are not redone
 BYTES_PER_FACE = cython.declare(i64, 500)
 WORK_PER_FACE = cython.declare(f64, 8)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def bend_of(way: cython.pointer[FieldWay], point: Vec) -> Vec:
-    """Where the way from a point of its face first turns."""
-    sight = sub(point, way.root)
-    if cross(sub(way.left, way.root), sight) > 0:
-        return way.left
-    return way.right if cross(sub(way.right, way.root), sight) < 0 else way.root
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def cost_by(way: cython.pointer[FieldWay], point: Vec, rate: f64) -> f64:
-    bend = bend_of(way, point)
-    if same(bend, way.root):
-        return way.cost + rate * distance(point, bend)
-    return way.cost + rate * (distance(point, bend) + distance(bend, way.root))
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def rooted_at(way: FieldWay, point: Vec, rate: f64) -> FieldWay:
-    if not same(point, way.root):
-        way.cost += rate * distance(point, way.root)
-        way.after, way.is_end = way.root, False
-    way.root = way.left = way.right = point
-    return way
+WORK_PER_WAY = cython.declare(i64, 4)  # that is kept
+WORK_PER_HEARING = cython.declare(i64, 2)  # of a way, in a repair
+SLOTS_PER_FACE = cython.declare(i64, 6)  # that there is room for at first
+FEWEST_SUSPECTS = cython.declare(i64, 512)
 
 
 @cython.final
@@ -86,33 +70,87 @@ class MeshField(Field):
     mesh: Triangles
     overlay: Overlay  # None on uniform ground; else `mesh` is its pieces
     revision: i64  # of the overlay
+    changes: ChangeLog  # of `mesh`
+    changes_seen: i64
     width: f64
-    ways: FieldWayArray
-    way_count: i32
-    last_ways: Ints  # by face
-    slots: Slots  # a portal's two sides share them
+    book: WayBook
+    slots: Slots  # a portal's two sides share them. They are held by tickets
     landings: Ints  # by face, one more than the first stop that lands there
+    landing_faces: IntList
 
     def __init__(self, tariff: Tariff, radius: f64) -> None:
         Field.__init__(self, tariff, radius)
-        self.mesh = cython.cast(MeshGround, tariff.ground).mesh
+        self.unit, self.book, self.slots = WORK_PER_WAY, WayBook(), Slots(0)
+        self.landings, self.landing_faces = zeroed("i32", 0), IntList()
+
+    @cython.cfunc
+    def clear(self) -> cython.void:
+        Field.clear(self)
+        ground = cython.cast(MeshGround, self.tariff.ground)
+        self.mesh, self.changes, self.overlay = ground.mesh, ground.changes, self.tariff.chart
         self.width = self.mesh.least_width(self.radius)
-        self.overlay = tariff.chart
         if self.overlay is not None:
-            self.mesh, self.revision = self.overlay.mesh, self.overlay.revision
-        self.ways, self.way_count = zeroed("FieldWay", 2 * self.mesh.face_count + 16), 1
-        self.last_ways = zeroed("i32", self.mesh.face_count)
-        self.landings = zeroed("i32", self.mesh.face_count)
-        self.slots = Slots(3 * self.mesh.face_count)
+            self.mesh, self.changes = self.overlay.mesh, self.overlay.piece_changes
+        self.book.clear(self.mesh)
+        if self.slots.items.shape[0] <= SLOTS_PER_FACE * self.mesh.face_count // 2:
+            self.slots.items = zeroed("Slot", SLOTS_PER_FACE * self.mesh.face_count)
+        self._begin_hearing()
+
+    @cython.cfunc
+    def repairable_below(self) -> f64:
+        return -INFINITY if self.has_gate else INFINITY
+
+    @cython.cfunc
+    def begin_repair(self) -> Bool:
+        if self.overlay is not self.tariff.chart:
+            return False
+        mesh = cython.cast(MeshGround, self.tariff.ground).mesh
+        if self.overlay is None and self.mesh is not mesh:
+            return False
+        log, first = self.changes.faces, self.changes_seen - self.changes.forgotten
+        if first < 0 or self.book.suspects.count + 3 * (log.count - first) > self._most_suspects():
+            return False
+        self.book.adjourn()
+        for index in range(first, log.count):
+            self.book.forget_face(log.items[index])
+        self._begin_hearing()
+        return True
+
+    @cython.cfunc
+    def _most_suspects(self) -> i64:
+        """With more, a fresh flood is sooner done."""
+        return FEWEST_SUSPECTS + self.mesh.face_count
+
+    @cython.cfunc
+    def _begin_hearing(self) -> cython.void:
+        self.changes_seen = self.changes.forgotten + self.changes.faces.count
+        self.revision = 0 if self.overlay is None else self.overlay.revision
+        self.slots.fit(3 * self.mesh.face_count)
+        self.slots.met.clear()
+        self.slots.count = 0
+        while self.landing_faces.count > 0:
+            self.landings[self.landing_faces.pop()] = 0
+        if self.mesh.face_count > self.landings.shape[0]:
+            self.landings = enlarged(self.landings.base, self.mesh.face_count)
+
+    @cython.cfunc
+    def repair(self, budget: Budget) -> Bool:
+        while not budget.is_spent():
+            if not self.book.reopen_one():
+                return True
+            budget.spend(WORK_PER_HEARING)
+        return False
 
     @property
     def most_bytes(self) -> int:
         count = self.mesh.face_count if self.overlay is None else self.overlay.piece_count
         return BYTES_PER_FACE * count
 
-    @property
-    def is_renumbered(self) -> bool:
-        return self.overlay is not None and self.overlay.revision != self.revision
+    @cython.ccall
+    def is_renumbered(self) -> Bool:
+        if self.overlay is None or self.is_outdated:
+            return False
+        return self.overlay.revision != self.revision
 
     def refuges(self) -> Any:
         points, starts, _ = self.mesh.tables()
@@ -135,15 +173,6 @@ class MeshField(Field):
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _portal_of(self, edge: i32) -> i32:
-        """One of its two sides, whichever way the faces are numbered."""
-        is_first: Bool = comes_before(self.mesh.start(edge), self.mesh.end(edge))
-        return edge if is_first else self.mesh.edges[edge].twin
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
     def _face_at(self, spot: Spot) -> i32:
         return spot.cell if self.overlay is None else self.overlay.piece_at(spot).cell
 
@@ -152,9 +181,9 @@ class MeshField(Field):
     @cython.exceptval(check=False)
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
         guide, face = no_guide(spot.point), self._face_at(spot)
-        index: i32 = 0 if face == NOWHERE else self.last_ways[face]
+        index: i32 = 0 if face == NOWHERE else self.book.last_ways[face]
         while index != 0:
-            way = cython.address(self.ways[index])
+            way = cython.address(self.book.ways[index])
             cost = cost_by(way, spot.point, self._rate(face))
             if cost < guide.cost:
                 bend = bend_of(way, spot.point)
@@ -171,70 +200,94 @@ class MeshField(Field):
     @cython.nogil
     @cython.exceptval(check=False)
     def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+        self._add_source(spot, cost, link, 0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_source(self, spot: Spot, cost: f64, link: i32, turn: i32) -> cython.void:
         face, point = self._face_at(spot), spot.point
-        if face != NOWHERE:  # an edge's complement marks a way that came through no portal
-            self._queue(
-                FieldWay(point, point, point, point, cost, ~(3 * face), 0, link, True), cost
-            )
+        if face != NOWHERE:
+            way = FieldWay(point, point, point, point, cost, 0, turn, 0, ~(3 * face), 0, link, True)
+            self.book.propose(way, cost, 1 + self.seeded)  # two goals may coincide
 
     @cython.cfunc
     def watch(self, stop: i32) -> cython.void:
         face = self._face_at(self.stops.items[stop].landing)
         if face != NOWHERE:
             self.stops.items[stop].origin, self.landings[face] = self.landings[face], stop + 1
+            self.landing_faces.push(face)
+            self.book.recall(face, TO_LINKS, WALL)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def level_from(self, cost: f64) -> f64:
+        turn = turn_of(cost)
+        return level_of(turn + (level_of(turn) < cost)) if cost > 0 else cost
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def flood(self, limit: f64, budget: Budget) -> Bool:
+        is_repair: Bool = limit < INFINITY
+        stop = self.level_from(limit)
+        while not budget.is_spent():
+            if not self.book.agenda.least_key() < stop:
+                return True
+            is_kept = self._take_up(self.book.take())
+            budget.spend(WORK_PER_HEARING if is_repair else is_kept)
+        return False
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def _queue(self, way: FieldWay, key: f64) -> cython.void:
-        if self.way_count == self.ways.shape[0]:
-            self._grow()
-        self.ways[self.way_count] = way
-        self.frontier.push(key, self.way_count)
-        self.way_count += 1
+    def _take_up(self, node: i32) -> Bool:
+        """Returns whether that has given a face another way."""
+        way = cython.address(self.book.ways[node])
+        if way.duties & IS_DOUBTED:
+            self.book.strike_out(node)
+        elif way.duties != IS_PROPOSED:
+            self._pass_on(node)
+        elif self._is_beaten(way) or self.book.confirms(node):
+            self.book.discard(node)
+        else:
+            self.note_settled(level_of(way.turn))
+            if self.book.keep(node):
+                self._pass_on(node)
+            return True
+        return False
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _is_beaten(self, proposal: cython.pointer[FieldWay]) -> Bool:
+        if proposal.edge < 0:
+            return False
+        return not self.slots.is_held(portal_of(self.mesh, proposal.edge), proposal.earlier)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def expand(self, node: i32) -> i32:
-        way = self.ways[node]
-        if way.edge >= 0 and not self.slots.is_held(self._portal_of(way.edge), node):
-            return 1
-        face = face_of(way.edge if way.edge >= 0 else ~way.edge)
+    def _pass_on(self, node: i32) -> cython.void:
+        way = self.book.ways[node]
+        self.book.ways[node].duties = 0
+        face = face_of_way(cython.address(way))
         rate = self._rate(face)
-        self.ways[node].earlier, self.last_ways[face] = self.last_ways[face], node
-        self._cross_links(way, face, rate)
-        work: i32 = 1
+        if way.duties & TO_LINKS:
+            self._cross_links(way, face, rate)
         for edge in range(3 * face, 3 * face + 3):
-            if self.mesh.edges[edge].width < self.width or (self.has_gate and self._is_shut(edge)):
+            if not way.duties >> (edge - 3 * face) & 1 or self.mesh.edges[edge].width < self.width:
+                continue
+            if self.has_gate and is_shut_by(self.gate, self.mesh, edge, self.blur):
                 continue
             beyond = self._rate(face_of(self.mesh.edges[edge].twin))
             if beyond == rate and edge != way.edge:
-                work += self._split(way, edge, rate)
+                self._split(way, edge, rate)
             elif edge != way.edge or beyond > rate:  # it may go along a border's cheap side
-                work += self._cross_border(way, edge, rate)
-        return work
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _is_shut(self, edge: i32) -> Bool:
-        """Whether it lies on the gate, as a bottleneck does, or leads to a face across it."""
-        gate = strip_round(self.gate.start, self.gate.end, 0)
-        a = strip_coordinates(gate, self.mesh.start(edge))
-        b = strip_coordinates(gate, self.mesh.end(edge))
-        if max(fabs(a.y), fabs(b.y)) < self.blur:
-            return 0 < (a.x + b.x) / 2 < gate.length
-        face = face_of(self.mesh.edges[edge].twin)
-        for side in range(3 * face, 3 * face + 3):
-            a = strip_coordinates(gate, self.mesh.start(side))
-            b = strip_coordinates(gate, self.mesh.end(side))
-            if min(a.y, b.y) < -self.blur and max(a.y, b.y) > self.blur:
-                crossing = lerp(a, b, a.y / (a.y - b.y)).x
-                if -self.blur < crossing < gate.length + self.blur:
-                    return True
-        return False
+                self._cross_border(way, edge, rate)
 
     @cython.cfunc
     @cython.inline
@@ -247,44 +300,27 @@ class MeshField(Field):
             if self.gains_by(
                 index, cost_by(cython.address(way), stop.landing.point, rate), way.link
             ):
-                self.add_source(stop.entrance, stop.cost, index)
+                self._add_source(stop.entrance, stop.cost, index, way.turn)
             index = stop.origin - 1
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _split(self, way: FieldWay, edge: i32, rate: f64) -> i32:
-        """Seen from the root, the edge starts on the right. Returns the work."""
+    def _split(self, way: FieldWay, edge: i32, rate: f64) -> cython.void:
+        """Seen from the root, the edge starts on the right."""
         right, left = self.mesh.start(edge), self.mesh.end(edge)
-        last = self._share_short_of(way.root, way.left, right, left, LEFT)
-        first = 1 - self._share_short_of(way.root, way.right, left, right, RIGHT)
+        last = share_short_of(way.root, way.left, right, left, LEFT, self.mesh.tolerance)
+        first = 1 - share_short_of(way.root, way.right, left, right, RIGHT, self.mesh.tolerance)
         first_seen = right if first == 0 else left if first == 1 else lerp(right, left, first)
         last_seen = left if last == 1 else right if last == 0 else lerp(right, left, last)
-        work: i32 = 0
         if first < last:
-            work += self._offer(way, edge, last_seen, first_seen, rate)
+            self._offer(way, edge, last_seen, first_seen, rate)
         if last < 1 and (first < 1 or last > 0):
-            work += self._offer(rooted_at(way, way.left, rate), edge, left, last_seen, rate)
+            self._offer(rooted_at(way, way.left, rate), edge, left, last_seen, rate)
         if first > 0:
-            work += self._offer(rooted_at(way, way.right, rate), edge, first_seen, right, rate)
+            self._offer(rooted_at(way, way.right, rate), edge, first_seen, right, rate)
         if first == 1 and last == 0:  # only rounding leads here
-            work += self._offer(rooted_at(way, way.left, rate), edge, left, right, rate)
-        return work
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _share_short_of(self, root: Vec, bound: Vec, near: Vec, far: Vec, side: f64) -> f64:
-        """How much of the way from `near` to `far` is not past the ray through `bound`."""
-        ray = sub(bound, root)
-        slack = self.mesh.tolerance * rough_norm(ray)
-        at_near, at_far = side * cross(ray, sub(near, root)), side * cross(ray, sub(far, root))
-        if at_near > slack:
-            return 0
-        if at_far <= slack:
-            return 1
-        return 0.0 if at_near >= -slack else at_near / (at_near - at_far)
+            self._offer(rooted_at(way, way.left, rate), edge, left, right, rate)
 
     @cython.cfunc
     @cython.inline
@@ -307,17 +343,17 @@ class MeshField(Field):
     @cython.nogil
     @cython.exceptval(check=False)
     def _wins(self, index: i32, cost: f64, portal_cost: f64) -> Bool:
-        """If so, the slot belongs to the next way that is queued."""
+        """If so, the slot belongs to the next way that is proposed."""
         slot = cython.address(self.slots.items[index])
         if cost + LEAST_SLOT_GAIN * portal_cost + self.mesh.tolerance >= slot.cost:
             return False
-        slot.cost, slot.way = cost, self.way_count
+        slot.cost, slot.way = cost, self.book.tickets
         return True
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _offer(self, way: FieldWay, edge: i32, left: Vec, right: Vec, rate: f64) -> i32:
+    def _offer(self, way: FieldWay, edge: i32, left: Vec, right: Vec, rate: f64) -> cython.void:
         start, end = self.mesh.start(edge), self.mesh.end(edge)
         length, nearest = distance(start, end), nearest_on_segment(right, left, way.root)
         way.left, way.right, way.edge = left, right, self.mesh.edges[edge].twin
@@ -325,23 +361,25 @@ class MeshField(Field):
             is_on_edge: Bool = distance(nearest, way.root) <= 4 * self.mesh.tolerance
             way = rooted_at(way, way.root if is_on_edge else nearest, rate)
         key = way.cost + rate * distance(nearest, way.root)
-        portal = self._portal_of(edge)
+        portal = portal_of(self.mesh, edge)
         first = self._slots_of(portal, SLOT_DENSITY * length / (key + length), 3)
         count, is_needed = self.slots.items[first].siblings, 0
         for index in range(count):
             cost = cost_by(cython.address(way), self._slot_point(portal, index, count), rate)
             is_needed |= self._wins(first + index, cost, rate * length)
         if is_needed:
-            self._queue(way, key)
-        return 1 + count // 8
+            self.book.propose(way, key, 0)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _cross_border(self, way: FieldWay, edge: i32, rate: f64) -> i32:
+    def _cross_border(self, way: FieldWay, edge: i32, rate: f64) -> cython.void:
         """Each slot that it wins is a new root, from which all the next face is in sight."""
         twin = self.mesh.edges[edge].twin
-        portal, length = self._portal_of(edge), distance(self.mesh.start(edge), self.mesh.end(edge))
+        portal, length = (
+            portal_of(self.mesh, edge),
+            distance(self.mesh.start(edge), self.mesh.end(edge)),
+        )
         dearer = max(rate, self._rate(face_of(twin))) * length
         near = cost_by(cython.address(way), self.mesh.start(edge), rate)
         first = self._slots_of(
@@ -355,11 +393,4 @@ class MeshField(Field):
                     rooted_at(way, bend_of(cython.address(way), point), rate), point, rate
                 )
                 onward.edge = twin
-                self._queue(onward, onward.cost)
-        return 1 + count // 8
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.ways = doubled(self.ways.base)
+                self.book.propose(onward, onward.cost, 0)

@@ -5,7 +5,8 @@ from typing import Any
 import cython
 
 if not cython.compiled:
-    from navkit.fields.field import Field, no_guide
+    from navkit.fields.face_lattice import UNDECIDED, FaceLattice
+    from navkit.fields.field import Field
     from navkit.fields.records import NO_LINK, Guide
     from navkit.geometry.arrays import IntList, WallList, zeroed
     from navkit.geometry.places import as_place, as_places, point_of, points_of
@@ -25,7 +26,9 @@ if not cython.compiled:
         tangent_heading,
         unit,
     )
-    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, fabs, i32, sqrt
+    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, fabs, i32, i64, sqrt
+    from navkit.navmesh.survey import MeshSurveyor
+    from navkit.space.ground import Tariff
     from navkit.space.records import NOWHERE, Spot
     from navkit.space.surveyor import Surveyor
 
@@ -33,23 +36,14 @@ if not cython.compiled:
 CORNER_LOOKAHEAD = cython.declare(f64, 6)
 NEAR_ROOT = cython.declare(f64, 0.75)
 SHORTEST_LEAD = cython.declare(f64, 3)
+FACES_PER_READING = cython.declare(i64, 16)  # with more readings, a lattice is worth its memory
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def cost_at(field: Field, surveyor: Surveyor, scratch: IntList, point: Vec) -> f64:
-    return cost_of_spot(field, surveyor, scratch, surveyor.locate(point, point))
-
-
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def cost_of_spot(field: Field, surveyor: Surveyor, scratch: IntList, spot: Spot) -> f64:
-    if spot.cell == NOWHERE:
-        return INFINITY
-    cost = field.cost(spot, surveyor, scratch)
-    return cost if cost < field.known else INFINITY
+    return field.known_cost(surveyor.locate(point, point), surveyor, scratch)
 
 
 @cython.cfunc
@@ -59,12 +53,14 @@ def guide_body(
     field: Field, surveyor: Surveyor, scratch: IntList, spot: Spot, radius: f64, room: f64
 ) -> Guide:
     """A field leads a point. This leads a disc that no wall is nearer to than `room`."""
-    guide = field.guide(spot, surveyor, scratch)
-    if not guide.cost < field.known:
-        return no_guide(spot.point)
+    guide = field.known_guide(spot, surveyor, scratch)
+    if guide.cost == INFINITY:
+        return guide
     near = max(NEAR_ROOT * radius, surveyor.tolerance)
     if not guide.is_end and distance(guide.target, spot.point) <= near:
         guide.target = guide.after
+    if radius == 0:
+        return guide  # a point clears every corner
     line = strip_round(spot.point, guide.target, radius)
     lead = line.length if guide.is_end else max(line.length, SHORTEST_LEAD * radius)
     heading = line.axis
@@ -141,15 +137,32 @@ class FieldReader:
     surveyor: Surveyor
     scratch: IntList
     far_sides: IntList
+    lattice: FaceLattice  # None until it has been given many points, and on all but flat meshes
+    readings: i64
     up: i32
+    tariff: Tariff  # this and the next two are the field's, when it was made
+    version: i64
+    known: f64
 
     def __init__(self, field: Field) -> None:
         self.field, self.surveyor = field, field.tariff.ground.new_surveyor()
         self.scratch, self.far_sides, self.up = IntList(), IntList(), field.tariff.ground.up
+        self.tariff, self.version, self.known = field.tariff, field.version, field.known
+
+    @property
+    def is_current(self) -> bool:
+        """Not after an edit, nor if a rollback has taken some of the field away."""
+        field = self.field
+        is_same: Bool = field.tariff is self.tariff and field.version == self.version
+        is_same = is_same and self.version == self.tariff.ground.own().version
+        return is_same and field.known >= self.known and not field.is_renumbered()
 
     @cython.cfunc
     def _locate(self, place: Place) -> Spot:
         """On a thin wall or in a pinch, it takes the cheapest side."""
+        face: i32 = UNDECIDED if self.lattice is None else self.lattice.face_at(place.point)
+        if face != UNDECIDED:
+            return Spot(place.point, face)
         spot = self.surveyor.locate_at(place, place.point)
         if self.surveyor.had_choice:
             self.far_sides.count = 0
@@ -163,7 +176,7 @@ class FieldReader:
     @cython.cfunc
     @cython.inline
     def _cost_from(self, spot: Spot) -> f64:
-        return cost_of_spot(self.field, self.surveyor, self.scratch, spot)
+        return self.field.known_cost(spot, self.surveyor, self.scratch)
 
     @cython.cfunc
     def _cost(self, place: Place) -> f64:
@@ -184,6 +197,15 @@ class FieldReader:
         length = sqrt(dot(offset, offset) + rise * rise)
         return Place(scale(offset, 1 / length), rise / length)
 
+    @cython.cfunc
+    def _batch_of(self, points: Any) -> Any:
+        self.readings += len(points)
+        if self.lattice is None and self.up == FLAT and isinstance(self.surveyor, MeshSurveyor):
+            faces = cython.cast(MeshSurveyor, self.surveyor).mesh.face_count
+            if self.readings * FACES_PER_READING > faces:
+                self.lattice = FaceLattice(self.surveyor)
+        return as_places(points, self.up)
+
     def distance(self, point: Any) -> float:
         return self._cost(as_place(point, "point", self.up))
 
@@ -194,11 +216,7 @@ class FieldReader:
     def link(self, point: Any) -> Any:
         asked = as_place(point, "point", self.up)
         spot = self._locate(asked)
-        stop = (
-            NO_LINK
-            if spot.cell == NOWHERE
-            else self.field.guide(spot, self.surveyor, self.scratch).link
-        )
+        stop = self.field.known_guide(spot, self.surveyor, self.scratch).link
         return (
             None
             if stop == NO_LINK
@@ -206,7 +224,7 @@ class FieldReader:
         )
 
     def distances(self, points: Any) -> Any:
-        places: PlaceArray = as_places(points, self.up)
+        places: PlaceArray = self._batch_of(points)
         costs: Floats = zeroed("f64", places.shape[0])
         for index in range(places.shape[0]):
             costs[index] = self._cost(places[index])
@@ -214,14 +232,14 @@ class FieldReader:
         return costs.base
 
     def are_on_ground(self, points: Any) -> Any:
-        places: PlaceArray = as_places(points, self.up)
+        places: PlaceArray = self._batch_of(points)
         cells: Ints = zeroed("i32", places.shape[0])
         for index in range(places.shape[0]):
             cells[index] = self._locate(places[index]).cell
         return cells.base != NOWHERE
 
     def directions(self, points: Any) -> Any:
-        places: PlaceArray = as_places(points, self.up)
+        places: PlaceArray = self._batch_of(points)
         directions: PlaceArray = zeroed("Place", places.shape[0])
         for index in range(places.shape[0]):
             directions[index] = self._direction(places[index])

@@ -1,9 +1,17 @@
 """What fields keep, and what they answer."""
 
 from navkit.geometry.records import Vec
-from navkit.native import Array, Struct, f64, i32
+from navkit.native import Array, Struct, f64, i32, u64
 
 NO_LINK = -1
+
+# The bits of a `FieldWay`'s duties. The lowest three are the sides that it is to be offered to.
+TO_LINKS = 8
+ALL_OFFERS = 15
+IS_DOUBTED = 16  # it is struck out unless it is proposed again
+IS_PROPOSED = 32
+IS_SPARE = 64
+IS_CONFIRMED = 128  # it has been, and is still on the agenda
 
 
 class Guide(Struct):
@@ -31,8 +39,11 @@ class FieldWay(Struct):
     right: Vec
     after: Vec
     cost: f64  # from the root
-    edge: i32
-    earlier: i32  # the way that was kept for this face before; 0 if none
+    digest: u64  # of all but the numbers of faces and ways
+    turn: i32  # the level at which it is taken up
+    duties: i32
+    edge: i32  # that it enters by, or the complement of any if it starts in the face
+    earlier: i32  # the face's way before it, or 0. A proposal has its ticket here
     link: i32  # the first stop that it goes over
     is_end: i32
 

@@ -1,101 +1,166 @@
-"""Repairs a whole field on a grid, outward from the cells that have changed.
+"""Repairs a flood on a grid, outward from the cells that have changed.
 
 It ends where the costs come out as they were, and gives the same bits as a fresh flood. The rule is
 that of Lifelong Planning A* (Koenig, Likhachev and Furcy, 2004).
 """
 
-from typing import Any
-
 import cython
 
 if not cython.compiled:
-    from navkit.fields.cell_field import LEAST_RISE, CellField
-    from navkit.fields.field import Field
-    from navkit.fields.kinds import field_like
+    from navkit.fields.cell_field import BUCKETS_A_STEP, LEAST_RISE, CellField
     from navkit.fields.records import Lead
-    from navkit.grid.cells import CellTable
+    from navkit.geometry.arrays import IntList, append_ints
+    from navkit.geometry.vectors import same
+    from navkit.grid.cells import CellCosts
+    from navkit.grid.ground import GridGround
     from navkit.native import INFINITY, Bool, f64, i32, i64
+    from navkit.scheduler.budget import Budget
     from navkit.search.heap import Heap
     from navkit.space.ground import Tariff
+    from navkit.space.records import Spot
 
-# A cell takes several times as long to repair as to flood. Past this share, a flood is sooner done.
-MOST_REPAIRED_SHARE = cython.declare(f64, 0.125)
-FEWEST_REPAIRS = cython.declare(i64, 1024)
-
-
-def repaired(old: Field, tariff: Tariff, is_shared: Bool) -> Any:
-    """The field for the map as it is now, or None. The old one is used up unless it is shared."""
-    if not (isinstance(old, CellField) and _can_repair(old, tariff)):
-        return None
-    field: CellField = _copy_of(old, tariff) if is_shared else old
-    field.version = -1
-    if not FieldRepair(field).run():
-        return None
-    field.tariff, field.version = tariff, tariff.ground.own().version
-    field.edits_seen = field.table.edit_count
-    return field
+CELLS_COMPARED_PER_WORK = cython.declare(i64, 8)
+# Once a repair has taken this share of what flooding did, a fresh flood is the better bet.
+MOST_REPAIRED_SHARE = cython.declare(f64, 0.5)
+FEWEST_DOUBTS = cython.declare(i64, 4096)
+# Beyond this many levels, rounding can swallow a step.
+MOST_REPAIRED_LEVELS = cython.declare(f64, 2.0**44)
 
 
-@cython.cfunc
-def _can_repair(field: CellField, tariff: Tariff) -> Bool:
-    is_alike: Bool = tariff.ground is field.tariff.ground and tariff.chart is field.tariff.chart
-    has_links: Bool = field.stops.count > 0 or len(tariff.ground.own().links) > 0
-    is_plain: Bool = not (has_links or field.has_gate) and field.rates.least > 0
-    is_whole: Bool = field.known == INFINITY and field.source_count == field.goals.shape[0]
-    is_logged: Bool = field.table.edit_count - field.edits_seen <= field.table.edited.count
-    return is_alike and is_plain and is_whole and is_logged and field.version >= 0
-
-
-@cython.cfunc
-def _copy_of(old: CellField, tariff: Tariff) -> CellField:
-    field = cython.cast(CellField, field_like(old, tariff))
-    field.coded_costs, field.origins = old.coded_costs.base.copy(), old.origins.base.copy()
-    field.sources, field.source_count, field.planted = old.sources, old.source_count, old.planted
-    field.seeded, field.known, field.edits_seen = old.seeded, old.known, old.edits_seen
-    return field
-
-
-@cython.final
 @cython.cclass
-class FieldRepair:
-    field: CellField
-    table: CellTable
+class MendableCells(CellField):
+    edits_seen: i64  # the table's `edit_count` when the latest repair began
+    edited: IntList  # cells that have yet to be looked at
+    former_rates: CellCosts
+    uncompared: i64  # this many of the first cells may have had another rate there
     doubtful: Heap  # cells, by the lesser of the cost that they have and the one they are offered
-    least_rise: f64
+    is_repairing: Bool
+    sources_found: i32  # again, while seeding for a repair
+    doubts: i64  # how often it has weighed a cell since it was last in order
     has_failed: Bool
 
-    def __init__(self, field: CellField) -> None:
-        self.field, self.table, self.doubtful = field, field.table, Heap()
-        self.least_rise = LEAST_RISE * field.least_rate * self.table.size
+    def __init__(self, tariff: Tariff, radius: f64) -> None:
+        CellField.__init__(self, tariff, radius)
+        self.edited, self.doubtful = IntList(), Heap()
 
     @cython.cfunc
-    def run(self) -> Bool:
-        edited, missed = self.table.edited, self.table.edit_count - self.field.edits_seen
-        for index in range(edited.count - missed, edited.count):
-            self._doubt(edited.items[index])
-            self._doubt_neighbors(edited.items[index], -INFINITY)
-        left = FEWEST_REPAIRS + cython.cast(i64, MOST_REPAIRED_SHARE * self.table.count())
-        while self.doubtful.count > 0 and left > 0 and not self.has_failed:
+    def clear(self) -> cython.void:
+        CellField.clear(self)
+        self.edits_seen, self.former_rates = self.table.edit_count, self.rates
+        self.edited.count = self.doubtful.count = self.uncompared = 0
+        self.is_repairing = self.has_failed = False
+
+    @cython.cfunc
+    def repairable_below(self) -> f64:
+        ground: GridGround
+        rates: CellCosts
+        ground, rates = GridGround.parts_of(self.tariff)
+        if self.has_gate or ground.own().links or rates.least == 0:
+            return -INFINITY
+        step: f64 = rates.least * ground.cells_table.size
+        return MOST_REPAIRED_LEVELS * step / BUCKETS_A_STEP
+
+    @cython.cfunc
+    def begin_repair(self) -> Bool:
+        ground: GridGround
+        rates: CellCosts
+        ground, rates = GridGround.parts_of(self.tariff)
+        log, missed = self.table.edited, self.table.edit_count - self.edits_seen
+        is_alike: Bool = ground.cells_table is self.table and rates.least == self.least_rate
+        if not is_alike or missed > log.count or self.edited.count > log.count:
+            return False
+        if rates is not self.rates:
+            if self.uncompared > 0:
+                return False
+            self.former_rates, self.rates, self.uncompared = self.rates, rates, self.table.count()
+        append_ints(self.edited, log, log.count - missed, log.count)
+        self.doubts = self.doubts if self.is_repairing else 0
+        self.edits_seen, self.is_repairing, self.sources_found = self.table.edit_count, True, 0
+        # An empty queue has run on past the last level.
+        self.queue.current = min(self.queue.current, self.queue.bucket_from(self.reached))
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+        if not self.is_repairing:
+            CellField.add_source(self, spot, cost, link)
+        elif self.sources_found < self.source_count:
+            source = self.sources[self.sources_found]
+            is_same: Bool = source.cell == spot.cell and same(source.point, spot.point)
+            self.has_failed |= not (is_same and source.cost == cost)
+            self.sources_found += 1
+        else:
+            self.has_failed = True
+
+    @cython.cfunc
+    def repair(self, budget: Budget) -> Bool:
+        most = FEWEST_DOUBTS + MOST_REPAIRED_SHARE * self.work_done
+        while self.is_repairing:
+            if self.has_failed or self.sources_found != self.source_count or self.doubts > most:
+                self.clear()
+            elif budget.is_spent():
+                return False
+            else:
+                before = self.doubts
+                self._take_step()
+                budget.spend(max(self.doubts - before, 1))
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _take_step(self) -> cython.void:
+        # The flood may have stopped in the middle of the last level.
+        unexpanded = self.next_due(self.queue.bucket_from(self.reached))
+        if unexpanded >= 0:
+            self._doubt_neighbors(unexpanded, -INFINITY)
+        elif self.edited.count > 0:
+            self._doubt_round(self.edited.pop())
+        elif self.uncompared > 0:
+            self._compare_rates()
+        elif self.doubtful.count > 0:
             level = self.doubtful.least_key()
-            left -= self._settle(self.doubtful.pop(), level)
-        return self.doubtful.count == 0 and not self.has_failed
+            self._settle(self.doubtful.pop(), level)
+        else:
+            self.is_repairing = False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _compare_rates(self) -> cython.void:
+        first = max(self.uncompared - CELLS_COMPARED_PER_WORK, 0)
+        for cell in range(first, self.uncompared):
+            if self.table.is_open[cell] and self.rates.of(cell) != self.former_rates.of(cell):
+                self._doubt_round(cell)
+        self.uncompared = first
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
     def _is_right(self, cell: i32, lead: Lead) -> Bool:
-        is_same: Bool = lead.cost == self.field.cost_of(cell)
-        return is_same and (lead.cost == INFINITY or lead.origin == self.field.origin_of(cell))
+        is_same: Bool = lead.cost == self.cost_of(cell)
+        return is_same and (lead.cost == INFINITY or lead.origin == self.origin_of(cell))
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def _doubt(self, cell: i32) -> cython.void:
-        lead, cost = self.field.best_way(cell), self.field.cost_of(cell)
-        self.has_failed |= min(lead.cost, cost) <= self.field.planted
+        lead, cost = self.best_way(cell), self.cost_of(cell)
+        self.doubts += 1
+        self.has_failed |= min(lead.cost, cost) <= self.planted
         if not self._is_right(cell, lead):
             self.doubtful.push(min(lead.cost, cost), cell)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _doubt_round(self, cell: i32) -> cython.void:
+        self._doubt(cell)
+        self._doubt_neighbors(cell, -INFINITY)
 
     @cython.cfunc
     @cython.inline
@@ -104,24 +169,27 @@ class FieldRepair:
     def _doubt_neighbors(self, cell: i32, level: f64) -> cython.void:
         for direction in range(8):
             other = cell + self.table.offsets[direction]
-            if self.table.is_open[other] and self.field.cost_of(other) > level:
+            if self.table.is_open[other] and self.cost_of(other) > level:
                 self._doubt(other)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def _settle(self, cell: i32, level: f64) -> i32:
-        """All costs below the level are right. Returns how many cells it has changed."""
-        lead, cost = self.field.best_way(cell), self.field.cost_of(cell)
+    def _settle(self, cell: i32, level: f64) -> cython.void:
+        """All costs below the level are right."""
+        lead, cost = self.best_way(cell), self.cost_of(cell)
+        self.doubts += 1
         if self._is_right(cell, lead):
-            return 0
+            return
         if min(lead.cost, cost) > level:
             self.doubtful.push(min(lead.cost, cost), cell)
-            return 0
-        if lead.cost < level + self.least_rise:
-            self.field.write(cell, lead.cost, lead.origin)
+            return
+        beyond_effect = level + LEAST_RISE * self.least_rate * self.table.size
+        if lead.cost < beyond_effect:
+            self.write(cell, lead.cost, lead.origin)
+            if lead.cost >= self.reached:
+                self.enqueue(cell, lead.cost)
         else:
-            self.field.write(cell, INFINITY, 0)
+            self.write(cell, INFINITY, 0)
             self._doubt(cell)
-        self._doubt_neighbors(cell, level + self.least_rise)
-        return 1
+        self._doubt_neighbors(cell, beyond_effect)

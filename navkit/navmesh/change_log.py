@@ -23,7 +23,11 @@ class ChangeLog:
     @cython.nogil
     @cython.exceptval(check=False)
     def note(self, face: i32, face_count: i32) -> cython.void:
-        """Once it is longer than the mesh, going over all faces is as quick."""
-        if self.faces.count > face_count + FEWEST_REMEMBERED:
-            self.forgotten, self.faces.count = self.forgotten + self.faces.count, 0
+        """It remembers as many as the mesh has faces. Past that, going over all is as quick."""
+        kept = face_count + FEWEST_REMEMBERED
+        if self.faces.count > 2 * kept:
+            dropped = self.faces.count - kept
+            for index in range(kept):
+                self.faces.items[index] = self.faces.items[dropped + index]
+            self.forgotten, self.faces.count = self.forgotten + dropped, kept
         self.faces.push(face)

@@ -14,6 +14,7 @@ from navkit.steering.formations import check_formation
 from navkit.steering.states import EventKind
 
 FURTHEST = 1e9 * LARGEST_NUMBER  # a controlled body's velocity can be this much
+MOST_WORK, MOST_PLACED = 1 << 40, 1 << 30  # on a field
 MAY_BE_INFINITE = ("swung_at.x",)  # of the columns of points
 
 
@@ -247,6 +248,17 @@ def _check_against_map(crowd: Document, walkers: Any) -> None:
         if field is not None:
             is_its_own = field.tariff.ground is crowd["realms"][realm - 1][2].ground
             require(is_its_own and not field.is_stale, "an agent's field")
+
+
+def check_progress(saved: list[Any]) -> tuple[Any, ...]:
+    """Of a field."""
+    horizon, is_complete, placed, *counts, setbacks = saved
+    surplus, work_done, debt, stalls = (whole(n, 0, MOST_WORK, "a field") for n in counts)
+    require(0 <= horizon < np.inf or (horizon == -np.inf and surplus == debt == 0), "a field")
+    require(debt == 0 or not (is_complete or surplus), "a field")
+    whole(placed, -MOST_PLACED, MOST_PLACED, "a field")
+    whole(setbacks, 0, MOST_PLACED, "a field")
+    return float(horizon), bool(is_complete), placed, surplus, work_done, debt, stalls, setbacks
 
 
 def check_march(recipe: Any, state: Document, size: int, radius: float) -> tuple[Any, Any, float]:

@@ -4,6 +4,7 @@ If its tables are another release's, only what the game gave is taken, and all e
 """
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -28,7 +29,7 @@ from navkit._kernels import (
     zeroed,
 )
 from navkit.fields.goals import Goals
-from navkit.fields.requests import FieldRequest
+from navkit.fields.requests import CacheEntry, FieldRequest
 from navkit.geometry.arguments import as_floats, as_points
 from navkit.geometry.records import Z_UP
 from navkit.saving import checks
@@ -57,7 +58,7 @@ class Decoder:
         self._document, self._crowd = document, document["crowd"]
         self._count = len(self._crowd["paths"])
         self._tariffs: dict[Any, Tariff] = {}
-        self._progress: dict[Field, tuple[int, int]] = {}
+        self._progress: dict[Field, tuple[Any, Tariff | None]] = {}
         self._party_states: dict[Any, Document] = {}
         self._lineups: dict[Any, set[int]] = {}  # the slots of each march
         self._bookmarks: dict[Any, Any] = {}
@@ -72,13 +73,15 @@ class Decoder:
 
     def memento(self, end_round: Callable[[Job[None]], None]) -> Memento:
         cache = []
-        for number, manner in self._document["cache"]:
+        for number, size, manner in self._document["cache"]:
             field: Any = self._fields[number]
-            require(not field.is_stale, "a field")
-            cache.append(((field.tariff.terms, field.recipe[0].tobytes(), *manner), field))
-        size = whole(self._document["cache_size"], -LAST_ID, LAST_ID, "a count")
+            entry = CacheEntry(field, whole(size, 0, sys.maxsize, "a count"))
+            cache.append(((field.tariff.terms, field.recipe[0].tobytes(), *manner), entry))
+        tended = [
+            cache[whole(n, 0, len(cache) - 1, "a field")][0] for n in self._document["tended"]
+        ]
         agenda = self._read_agenda(self._document["agenda"], end_round)
-        return Memento(self._read_crowd(), cache, size, agenda, self._bookmarks, self._progress)
+        return Memento(self._read_crowd(), cache, tended, agenda, self._bookmarks, self._progress)
 
     def _read_crowd(self) -> Document:
         saved = self._crowd
@@ -166,9 +169,10 @@ class Decoder:
         if saved["gate"] is not None:
             require(len(as_points(saved["gate"], "a gate", 2)) and len(goals) == 1, "a field")
         field = field_from(self._present_tariff(saved["tariff"]), saved | {"recipe": recipe})
-        if saved["slices"] < 0:
-            field.version = -1
-        self._progress[field] = saved["slices"], saved["setbacks"]
+        progress = checks.check_progress(saved["progress"])
+        if saved["is_stale"]:
+            field.note_progress(progress)
+        self._progress[field] = progress, None if saved["is_stale"] else field.tariff
         return field
 
     def _read_party(self, saved: Document) -> Any:
@@ -241,9 +245,9 @@ class Decoder:
                     self._paths[path],
                     spent,
                 )
-            case "field", (field, restarts):
+            case "field", (field, stalls):
                 work = self._read_field_request(saved["asked"])
-                bookmark = self._fields[field], whole(restarts, 0, LAST_ID, "a count")
+                bookmark = self._fields[field], whole(stalls, 0, LAST_ID, "a count")
             case kind, _:
                 raise KeyError(kind)
         self._bookmarks[work] = bookmark

@@ -68,11 +68,12 @@ class Encoder:
         self._fields, self._parties = Register(self._describe_field), Register(self._describe_party)
 
     def document(self) -> Document:
+        cache = dict(self._memento.cache)
         return {
             "tables_version": TABLES_VERSION,
             "crowd": self._describe_crowd(),
-            "cache": [(self._fields(field), key[2:]) for key, field in self._memento.cache],
-            "cache_size": self._memento.cache_size,
+            "cache": [(self._fields(field), size, key[2:]) for key, (field, size) in cache.items()],
+            "tended": [list(cache).index(key) for key in self._memento.tended],
             "agenda": self._describe_agenda(),
             "parties": self._parties.entries,
             "fields": self._fields.entries,
@@ -133,11 +134,11 @@ class Encoder:
         return saved | {"links": links, "costs": pairs_of(saved["costs"])}
 
     def _describe_field(self, field: Field) -> Document:
-        slices, setbacks = self._memento.fields[field]
+        progress, tariff = self._memento.fields[field]
         return describe_field(field) | {
             "tariff": {"costs": pairs_of(field.tariff.costs), "is_wide": field.tariff.is_wide},
-            "slices": -1 if field.is_stale else slices,
-            "setbacks": setbacks,
+            "progress": progress,
+            "is_stale": tariff is None,
         }
 
     def _describe_party(self, party: Any) -> Document:

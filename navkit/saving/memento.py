@@ -6,12 +6,12 @@ from navkit._kernels import (
     Crowd,
     Field,
     PathRequest,
+    Tariff,
     Upkeep,
     capture_crowd,
-    field_like,
     reinstate_crowd,
 )
-from navkit.fields.requests import FieldCache, FieldRequest
+from navkit.fields.requests import CacheEntry, FieldCache, FieldRequest
 from navkit.scheduler.jobs import Agenda, Scheduler
 from navkit.space.editor import Mark
 from navkit.space.preparation import Preparation
@@ -30,11 +30,11 @@ class Memento(NamedTuple):
     """It shares paths, fields and jobs with the world, and notes how far each has got."""
 
     crowd: dict[str, Any]
-    cache: list[tuple[Any, Field]]
-    cache_size: int
+    cache: list[tuple[Any, CacheEntry]]
+    tended: list[Any]  # keys of the cache
     agenda: Agenda
     bookmarks: dict[Any, Any]  # by the work of a request
-    fields: dict[Field, tuple[int, int]]  # the slices and the setbacks of each
+    fields: dict[Field, tuple[Any, Tariff | None]]  # its progress, and no tariff if it is stale
 
 
 class Checkpoint:
@@ -47,10 +47,10 @@ class Checkpoint:
 
 
 def capture(workings: Workings) -> Memento:
-    crowd, (cache, cache_size) = capture_crowd(workings.upkeep), workings.cache.bookmark()
+    crowd, (cache, tended) = capture_crowd(workings.upkeep), workings.cache.bookmark()
     agenda = workings.scheduler.agenda()
     bookmarks: dict[Any, Any] = {}
-    fields = [*dict.fromkeys(crowd["fields"]), *(field for _, field in cache)]
+    fields = [*dict.fromkeys(crowd["fields"]), *(entry.field for _, entry in cache)]
     fields += [state["field"] for state in crowd["party_states"].values()]
     fields += [crowd["planner"].get("field"), crowd["planner"].get("party_state", {}).get("field")]
     fields += crowd["planner"].get("diversion", {}).get("fields", ())
@@ -58,32 +58,23 @@ def capture(workings: Workings) -> Memento:
         if isinstance(work, PathRequest | FieldRequest | Preparation):
             bookmarks[work] = work.bookmark()
     fields += [mark[0] for work, mark in bookmarks.items() if isinstance(work, FieldRequest)]
-    progress = {field: (field.slices, field.setbacks) for field in fields if field is not None}
-    return Memento(crowd, cache, cache_size, agenda, bookmarks, progress)
+    progress = {
+        field: (field.progress, None if field.is_stale else field.tariff)
+        for field in fields
+        if field is not None
+    }
+    return Memento(crowd, cache, tended, agenda, bookmarks, progress)
 
 
 def reinstate(workings: Workings, memento: Memento) -> None:
     """The map must be as it was when the memento was taken."""
-    remade = _rewind_fields(memento.fields)
-    workings.scheduler.return_to(memento.agenda)
-    cached = [(key, remade.get(field, field)) for key, field in memento.cache]
-    workings.cache.return_to(cached, memento.cache_size)
-    reinstate_crowd(workings.upkeep, workings.crowd, memento.crowd, remade)
-    for work, bookmark in memento.bookmarks.items():
-        if isinstance(work, FieldRequest):
-            work.return_to((remade.get(bookmark[0], bookmark[0]), bookmark[1]))
+    for field, (progress, tariff) in memento.fields.items():
+        if tariff is None:
+            field.note_progress(progress)
         else:
-            work.return_to(bookmark)
-
-
-def _rewind_fields(fields: dict[Field, tuple[int, int]]) -> dict[Field, Field]:
-    """A flood cannot be drawn back, so one that has spread too far is made again."""
-    remade = {}
-    for field, (slices, setbacks) in fields.items():
-        if (field.slices > slices or field.is_renumbered) and not field.is_stale:
-            remade[field] = field_like(field, field.tariff)
-        present = remade.get(field, field)
-        present.setbacks = setbacks
-        if not present.is_stale:
-            present.spread_slices(slices)
-    return remade
+            field.return_to(progress, tariff)
+    workings.scheduler.return_to(memento.agenda)
+    workings.cache.return_to(memento.cache, memento.tended)
+    reinstate_crowd(workings.upkeep, workings.crowd, memento.crowd)
+    for work, bookmark in memento.bookmarks.items():
+        work.return_to(bookmark)

@@ -41,7 +41,8 @@ UNSTARTED = {"path": (False, 0, 1.0, -1, -1), "field": (-1, 0), "prepare": None}
 
 def has_present_tables(document: Document) -> bool:
     tables = document["crowd"]["tables"]
-    return document["tables_version"] == TABLES_VERSION and all(
+    is_present = document["tables_version"] == TABLES_VERSION and "tended" in document
+    return is_present and all(
         tables.get(name, {}).keys() == columns_of(zeroed(kind, 0)).keys()
         for name, kind in ROSTER_TABLES.items()
     )
@@ -76,7 +77,7 @@ def keep_what_was_given(document: Document, up: int) -> Any:
     crowd["reviewer"] = {"queue": [], "restarts": 0, "slot": -1}
     document |= {
         "cache": [],
-        "cache_size": 0,
+        "tended": [],
         "parties": [],
         "fields": [],
         "paths": [],

@@ -6,7 +6,6 @@ import cython
 
 if not cython.compiled:
     from navkit.fields.field import Field
-    from navkit.fields.lookout import lookout_for
     from navkit.fields.reader import guide_body, swing_off_corners
     from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Place, Vec
@@ -25,6 +24,7 @@ if not cython.compiled:
         scale,
         sub,
     )
+    from navkit.grid.lookout import lookout_for
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
     from navkit.space.parts import Router
     from navkit.space.path_search import PathSearch

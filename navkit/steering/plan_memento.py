@@ -50,10 +50,10 @@ def describe_party(party: Party) -> dict[str, Any]:
 
 
 @cython.cfunc
-def reinstate_party(party: Party, state: dict[str, Any], remade: dict[Any, Any]) -> cython.void:
+def reinstate_party(party: Party, state: dict[str, Any]) -> cython.void:
     is_same_route: Bool = party.route is state["route"] and party.tariff is state["tariff"]
     party.tariff, party.route = state["tariff"], state["route"]
-    party.field = remade.get(state["field"], state["field"])
+    party.field = state["field"]
     if not isinstance(party, March):
         return
     march = cython.cast(March, party)
@@ -118,9 +118,7 @@ def capture_planner(planner: Planner) -> dict[str, Any]:
 
 
 @cython.cfunc
-def reinstate_planner(
-    planner: Planner, state: dict[str, Any], remade: dict[Any, Any]
-) -> cython.void:
+def reinstate_planner(planner: Planner, state: dict[str, Any]) -> cython.void:
     planner._give_back()
     planner._end()
     planner.round_left, planner.restarts, planner.slot = (
@@ -133,11 +131,11 @@ def reinstate_planner(
     errand: ErrandArray = state["errand"]
     planner.wish, planner.stage, planner.errand = state["wish"], state["stage"], errand[0]
     planner.party, planner.tariff = state["party"], state["tariff"]
-    planner.field = remade.get(state["field"], state["field"])
+    planner.field = state["field"]
     if planner.party is not None:
-        reinstate_party(planner.party, state["party_state"], remade)
+        reinstate_party(planner.party, state["party_state"])
     if "diversion" in state:
-        planner.diversion = diversion_from(state["diversion"], planner.courses, remade)
+        planner.diversion = diversion_from(state["diversion"], planner.courses)
     elif "bypass" in state:
         planner.bypass = Bypass(planner.roster) if planner.bypass is None else planner.bypass
         planner.courses.follower.attend(planner.slot)
@@ -232,7 +230,7 @@ def capture_diversion(diversion: Diversion) -> dict[str, Any]:
 
 
 @cython.cfunc
-def diversion_from(state: dict[str, Any], courses: Courses, remade: dict[Any, Any]) -> Diversion:
+def diversion_from(state: dict[str, Any], courses: Courses) -> Diversion:
     diversion: Diversion = Diversion.__new__(Diversion)
     diversion.roster, diversion.courses, diversion.scratch = courses.roster, courses, IntList()
     diversion.tariff, diversion.radius = state["tariff"], state["radius"]
@@ -245,7 +243,7 @@ def diversion_from(state: dict[str, Any], courses: Courses, remade: dict[Any, An
     diversion.queuing = [tuple(entry) for entry in state["queuing"]]
     diversion.offers = [tuple(entry) for entry in state["offers"]]
     diversion.jam = scout_from(state["scouts"][0], diversion)
-    diversion.jam.field, diversion.field = [remade.get(field, field) for field in state["fields"]]
+    diversion.jam.field, diversion.field = state["fields"]
     diversion.jam.path = state["path"]
     if len(state["scouts"]) > 1:
         diversion.other = scout_from(state["scouts"][1], diversion)

@@ -6,6 +6,7 @@ import cython
 
 if not cython.compiled:
     from navkit.fields.field import Field
+    from navkit.fields.kinds import followed
     from navkit.fields.records import NO_LINK
     from navkit.geometry.arrays import zeroed
     from navkit.geometry.extents import (
@@ -51,8 +52,8 @@ if not cython.compiled:
 
 # A body that an edit leaves this share of its radius is not worth moving.
 ROOM_TO_STAY = cython.declare(f64, 0.999)
-# Those who have waited in vain for this many fields, each voided by an edit, plan for themselves.
-MOST_SETBACKS = cython.declare(i32, 3)
+# Those whose field has been outrun by more edits than this in a row plan for themselves.
+MOST_SETBACKS = cython.declare(i32, 7)
 
 
 @cython.final
@@ -63,17 +64,17 @@ class Upkeep:
     follower: Follower
     planner: Planner
     reviewer: Reviewer
-    cache: Any
     changes: ChangeArray
     change_count: i32
     effects: i64  # of all the changes together
-    successors: dict[Any, Any]  # of the fields
+    successors: dict[Any, Field]  # of the fields
+    setbacks: dict[Any, int]  # by successor: what it will have if anybody is waiting for it
 
     def __init__(
-        self, orders: Orders, planner: Planner, reviewer: Reviewer, cache: Any, changes: list[Any]
+        self, orders: Orders, planner: Planner, reviewer: Reviewer, changes: list[Any]
     ) -> None:
         self.roster, self.orders, self.follower = orders.roster, orders, orders.courses.follower
-        self.planner, self.reviewer, self.cache = planner, reviewer, cache
+        self.planner, self.reviewer = planner, reviewer
         self.changes = zeroed("Change", 4)
         self.roster.changes, self.roster.catch_up = changes, self.catch_up
 
@@ -252,9 +253,9 @@ class Upkeep:
 
     @cython.cfunc
     def _renew_fields(self) -> cython.void:
-        """Each is spread afresh, as far as its agents need. They keep their heading meanwhile."""
+        """Each is repaired once an agent asks for it. They keep their heading meanwhile."""
         roster = self.roster
-        self.successors = {}
+        self.successors, self.setbacks = {}, {}
         for slot in range(roster.slot_count):
             if roster.fields[slot] is None:
                 continue
@@ -264,16 +265,19 @@ class Upkeep:
 
     @cython.cfunc
     def _successor(self, old: Field, slot: i32) -> Field:
-        """It counts a setback if this agent was still waiting for the old one."""
+        """It counts a setback if this agent was waiting, and the field has got no further."""
+        field: Field
         if old not in self.successors:
             tariff = self.roster.realms.tariff(self.roster.walkers[slot].realm)
-            self.successors[old] = self.cache.successor(old, tariff)
-        field: Field = self.successors[old]
+            stalls, setbacks = old.stalls, old.setbacks
+            field = self.successors[old] = followed(old, tariff)
+            self.setbacks[field], field.setbacks = (setbacks + 1) * (field.stalls > stalls), 0
+        field = self.successors[old]
         if (
             self.roster.errands[slot].wants & ~QUEUED != WANTS_NOTHING
             and self.roster.parties[slot] is not None
         ):
-            field.setbacks = old.setbacks + 1
+            field.setbacks = self.setbacks[field]
             if field.setbacks > MOST_SETBACKS:
                 self.roster.parties[slot] = None
                 self.roster.replan(slot)
@@ -294,7 +298,7 @@ class Upkeep:
                 self._successor(party.field, slot)
         for party in parties_of(self.orders):
             self._renew_party(party)
-        self.successors = {}
+        self.successors, self.setbacks = {}, {}
 
     @cython.cfunc
     def _renew_party(self, party: Party) -> cython.void:

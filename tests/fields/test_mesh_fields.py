@@ -146,3 +146,19 @@ def test_request_is_sliced_shared_and_the_same_as_blocking():
 def test_bad_goals(goals):
     with pytest.raises(InputError, match="goals"):
         box_less().flow_field(goals)
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_many_points_read_as_each_does_alone(seed, is_edited):
+    """Batches locate their points another way, from the second one on."""
+    mesh, rng = random_scene(seed).mesh, np.random.default_rng(seed)
+    if is_edited:
+        mesh.add_obstacle(shapely.LineString(mesh.random_points(2, seed=seed)))
+    low, high = np.reshape(mesh.bounds, (2, 2))
+    anywhere = rng.uniform(low - 1, high + 1, (300, 2))
+    points = np.vstack([anywhere, mesh.vertices, np.mean(mesh.walls, axis=1)])
+    goal = mesh.random_points(1, seed=seed)[0]
+    field, other = mesh.flow_field(goal), mesh.flow_field(goal)
+    for _ in range(2):
+        assert field.distances(points).tolist() == [other.distance(point) for point in points]
+    assert field.directions(points).tolist() == [list(other.direction(point)) for point in points]

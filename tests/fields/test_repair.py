@@ -1,54 +1,243 @@
-"""A field on a grid that is read after edits has the bits of a fresh one."""
+"""A field that is repaired after edits has the bits of a fresh one, however that is sliced."""
+
+import math
 
 import numpy as np
 import pytest
+import shapely
 
 import navkit
-from navkit import Grid
-from navkit._kernels import repaired
+from navkit import AgentState, Grid, NavMesh, World
+from navkit.space.archive import unpack
 
-SIDE = 120
+SIDE = 96
+KINDS = "grid", "dear grid", "linked grid", "mesh", "dear mesh", "linked mesh"
+MAPS = pytest.mark.parametrize("kind", KINDS)
 
 
-def grid_of(rng, has_costs):
+def town(kind, seed):
+    rng = np.random.default_rng(seed)
     cells = np.kron(rng.random((SIDE // 4, SIDE // 4)) > 0.2, np.ones((4, 4), bool))
-    return Grid(cells, cost=rng.choice([0.5, 1, 4], cells.shape) if has_costs else None)
+    cost = rng.choice([0.5, 1, 4], cells.shape) if kind == "dear grid" else None
+    map = Grid(cells, cost=cost) if "grid" in kind else NavMesh.from_grid(Grid(cells))
+    for center in map.random_points(3 * ("dear" in kind), seed=seed):
+        map.add_area(navkit.circle(center, 9, sides=6), "mud", cost=rng.choice([0.5, 3]))
+    for start, end in map.random_points(8 * ("linked" in kind), seed=seed).reshape(-1, 2, 2):
+        map.add_link(start, end, cost=rng.choice([0, 5, 30]) if seed % 2 else 12)
+    return map
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "dijkstra"])
+def edit(map, rng):
+    (x, y), choice = rng.integers(SIDE, size=2), rng.random()
+    if choice < 0.35:
+        map.add_obstacle(navkit.rect(x + rng.choice([0, 0.3]), y, *rng.integers(1, 7, 2)))
+    elif choice < 0.45:
+        map.add_obstacle(shapely.LineString([(x, y), rng.normal((x, y), 12)]))
+    elif choice < 0.7 and map.obstacles:
+        map.obstacles[rng.integers(len(map.obstacles))].remove()
+    elif choice < 0.75 and map.areas:
+        map.add_area(navkit.rect(x, y, 6, 5), "mud", cost=2)
+    elif choice < 0.8 and len(map.areas) > 3:
+        map.areas[-1].remove()
+    elif choice < 0.9 and isinstance(map, Grid) and map.areas:
+        map.cost[y : y + 3, x : x + 3] = rng.choice([0.5, 9])
+    elif choice < 0.95:
+        map.remove_ground(navkit.rect(x, y, 1, 5))
+    else:
+        map.add_ground(navkit.rect(min(x, SIDE - 5), min(y, SIDE - 5), 5, 2))
+
+
+def assert_same(field, fresh, points):
+    np.testing.assert_array_equal(field.distances(points), fresh.distances(points))
+    np.testing.assert_array_equal(field.directions(points), fresh.directions(points))
+
+
+def ticks_to_finish(world, work):
+    return next(ticks for ticks in range(1, 10**5) if world.tick(work=work, dt=0).pending == 0)
+
+
+@MAPS
 @pytest.mark.parametrize("seed", range(6))
-def test_a_repaired_field_equals_a_fresh_one(seed, algorithm, monkeypatch):
-    rng, repairs = np.random.default_rng(seed), []
-    grid = grid_of(rng, seed % 2)
-    goals = np.floor(grid.random_points(1 + seed // 2, seed=seed)) + 0.5
-    field, points = grid.flow_field(goals, algorithm=algorithm), grid.random_points(300, seed=1)
-    monkeypatch.setattr(
-        navkit.fields.flow,
-        "repaired",
-        lambda *given: repairs.append(repaired(*given)) or repairs[-1],
-    )
-    for _ in range(40):
-        (x, y), choice = rng.integers(SIDE, size=2), rng.random()
-        if choice < 0.4:
-            grid.add_obstacle(navkit.rect(x, y, *rng.integers(1, 7, 2)))
-        elif choice < 0.55 and grid.obstacles:
-            grid.obstacles[0].remove()
-        elif choice < 0.7 and seed % 2:
-            grid.cost[y : y + 3, x : x + 3] = rng.choice([0.5, 9])
-        else:
-            grid.walkable[y : y + 5, x] = rng.random() < 0.7
-        fresh = grid.flow_field(goals, algorithm=algorithm)
+def test_a_repaired_field_equals_a_fresh_one(kind, seed):
+    rng, map = np.random.default_rng(seed), town(kind, seed)
+    goals, points = map.random_points(1 + seed // 2, seed=seed + 9), map.random_points(2000, seed=1)
+    by_steps = "grid" in kind and seed % 3 == 1
+    options = {"radius": 0.4 * (seed % 2), "algorithm": "dijkstra" if by_steps else "auto"}
+    field = map.flow_field(goals, **options)
+    for _ in range(30):
+        for _ in range(rng.integers(1, 4)):
+            edit(map, rng)
+        assert_same(field, map.flow_field(goals, **options), points)
+
+
+@MAPS
+@pytest.mark.parametrize("seed", range(4))
+def test_a_request_that_edits_keep_interrupting_equals_a_fresh_field(kind, seed):
+    rng, map = np.random.default_rng(seed), town(kind, seed)
+    goal, *points = map.random_points(1000, seed=seed + 9)
+    world = World(map)
+    for _ in range(12):
+        job = world.request_flow_field(goal)
+        while not job.done:
+            if rng.random() < 0.3:
+                edit(map, rng)
+            if seed % 2:
+                world.tick(work=int(rng.choice([1, 300, 2000])), dt=0)
+            else:
+                world.tick(0, dt=0)
+        assert_same(job.result(), map.flow_field(goal), points)
+        edit(map, rng)
+
+
+@pytest.mark.parametrize("kind", ["grid", "mesh", "dear mesh", "linked mesh"])
+def test_ticks_repair_a_requested_field_for_a_share_of_its_work(kind):
+    map = town(kind, 0)
+    world, (goal, *points) = World(map), map.random_points(500, seed=3)
+    job = world.request_flow_field(goal)
+    spreading = ticks_to_finish(world, 128)
+    before = job.result().distances(points)
+    map.add_obstacle(navkit.rect(40, 40, 12, 3))
+    assert 2 < ticks_to_finish(world, 128) < spreading / 3
+    world.request_flow_field(goal)
+    assert world.tick(work=1, dt=0).pending == 0
+    assert_same(job.result(), map.flow_field(goal), points)
+    assert not np.array_equal(job.result().distances(points), before)
+
+
+@pytest.mark.parametrize("kind", ["grid", "dear grid", "mesh", "dear mesh", "linked mesh"])
+def test_under_a_clock_a_repair_takes_just_the_slices_that_it_needs(kind):
+    """A budget of nothing reads the clock after each slice, so it takes one in a tick."""
+
+    def slices_to_finish():
+        return next(ticks for ticks in range(1, 10**5) if world.tick(0, dt=0).pending == 0)
+
+    map = town(kind, 0)
+    world, (goal, *points) = World(map), map.random_points(500, seed=3)
+    distances = map.flow_field(goal).distances(points)
+    world.request_flow_field(goal)
+    spreading, repairs = slices_to_finish(), []
+    for index in np.argsort(-np.nan_to_num(distances, posinf=0))[:200:20]:
+        map.add_obstacle(navkit.rect(*points[index], 1, 1))
+        repairs.append(slices_to_finish())
+    assert np.median(repairs) < spreading / 6
+
+
+def siege(kind, seed):
+    map = town(kind, seed)
+    world, places = World(map), map.random_points(400, radius=0.3, seed=seed)
+    nearest = places[np.argsort(np.hypot(*(places - places[0]).T))]
+    world.add_agents(nearest[60:100], radius=0.3, max_speed=4).move_to(nearest[0])
+    world.request_flow_field(places[1])
+    return world
+
+
+def play(world, seed, first, stop, between=lambda: None):
+    """Edits come before, during and after repairs. It also notes what the field can tell."""
+    seen, points = [], np.random.default_rng(0).uniform(0, SIDE, (300, 2))
+    for tick in range(first, stop):
+        rng = np.random.default_rng([seed, tick])
+        pending = world.tick(work=int(rng.choice([60, 400, 1500])), dt=0.05).pending
+        has_field = world.agents[0].field is not None and not world.map._ground.has_backlog
+        readings = has_field and world.agents[0].field.directions(points).tobytes()
+        seen.append((world.checksum(), pending, readings))
+        while rng.random() < 0.2:
+            edit(world.map, rng)
+            between()
+    return seen
+
+
+@MAPS
+@pytest.mark.parametrize("seed", range(2))
+def test_a_world_is_restored_in_mid_repair(kind, seed):
+    wanted, world, debts = play(siege(kind, seed), seed, 0, 120), siege(kind, seed), 0
+    for tick in range(0, 120, 3):
+        saved = world.snapshot()
+        debts += any(field["progress"][5] for field in unpack(saved, "world")["fields"])
+        world = World.restore(saved)
+        assert world.snapshot() == saved
+        assert play(world, seed, tick, tick + 3) == wanted[tick : tick + 3]
+    assert debts >= 3 or kind == "linked grid"
+
+
+@MAPS
+@pytest.mark.parametrize("seed", range(2))
+def test_a_world_is_rolled_back_into_a_repair(kind, seed):
+    wanted, world, checkpoints = play(siege(kind, seed), seed, 0, 120), siege(kind, seed), {}
+    for tick in range(0, 120, 4):
+        checkpoints[tick] = world.checkpoint()
+        play(world, seed + 100, tick, tick + 1 + tick % 7)
+        world.rollback(checkpoints[tick])
+        assert play(world, seed, tick, tick + 4) == wanted[tick : tick + 4]
+    for tick in (40, 100, 0, 64):
+        world.rollback(checkpoints[tick])
+        assert play(world, seed, tick, tick + 15) == wanted[tick : tick + 15]
+
+
+@MAPS
+@pytest.mark.parametrize("seed", range(2))
+def test_queries_do_not_change_how_long_a_repair_takes(kind, seed):
+    def ask():
+        world.map.would_block(navkit.rect(40, 40, 9, 9), (5, 5), (90, 90))
+        world.map.find_path((5, 5), (90, 90), partial=True)
+        if field := world.agents[0].field:
+            field.distance((50, 50))
+
+    world = siege(kind, seed)
+    assert play(world, seed, 0, 120, ask) == play(siege(kind, seed), seed, 0, 120)
+
+
+@pytest.mark.parametrize("kind", ["grid", "mesh"])
+def test_an_army_gets_its_field_though_edits_come_before_it_could_be_spread(kind):
+    map = town(kind, 0)
+    world, (goal, *places) = World(map), map.random_points(60, radius=0.3, seed=3)
+    world.request_flow_field(goal, radius=0.3)
+    spreading = ticks_to_finish(world, 256)
+    world, crate = World(map), map.add_obstacle(navkit.rect(90, 90, 1, 1))
+    army = world.add_agents([p for p in places if map.reachable(p, goal)], radius=0.3, max_speed=1)
+    army.move_to(goal)
+    for tick in range(8 * spreading):
+        crate.enabled = tick % spreading < spreading / 2
+        world.tick(work=256, dt=0.001)
+    assert all(agent.field is not None for agent in army)
+    assert set(army.states) == {AgentState.MOVING}
+
+
+def test_costs_so_far_apart_that_rounding_swallows_a_step():
+    cost = np.full((SIDE, SIDE), 1e-4)
+    cost[:, 60] = 1e12
+    grid = Grid(np.ones((SIDE, SIDE)), cost=cost)
+    field = grid.flow_field((1, 1))
+    for y in range(10, 60, 10):
+        grid.add_obstacle(navkit.rect(50, y, 20, 2))
+        fresh = grid.flow_field((1, 1))
         np.testing.assert_array_equal(field.cell_distances(), fresh.cell_distances())
-        np.testing.assert_array_equal(field.directions(points), fresh.directions(points))
-    assert sum(repair is not None for repair in repairs) >= 8
 
 
-def test_repairing_a_requested_field_leaves_the_worlds_own_alone():
-    world = navkit.World(Grid(np.ones((SIDE, SIDE))))
-    field, before = world.request_flow_field((1, 1)).result(), world.checkpoint()
-    straight = field.distance((110, 1.5))
-    world.map.add_obstacle(navkit.rect(105, 0, 1, 6))
-    assert field.distance((110, 1.5)) > straight + 1
-    world.rollback(before)
-    assert world.request_flow_field((1, 1)).result().distance((110, 1.5)) == straight
-    assert field.distance((110, 1.5)) == straight
+@pytest.mark.parametrize("kind", ["grid", "mesh"])
+def test_a_goal_is_buried_and_dug_out_and_all_ground_goes_and_comes_back(kind):
+    map = town(kind, 0)
+    world, (goal, *points) = World(map), map.random_points(200, seed=3)
+    field, first = world.request_flow_field(goal).result(), map.flow_field(goal).distances(points)
+    for size in (3, 1000):
+        lid = map.add_obstacle(navkit.circle(goal, size))
+        ticks_to_finish(world, 5000)
+        assert set(field.distances(points)) == {math.inf}
+        lid.remove()
+        ticks_to_finish(world, 5000)
+        assert field.distances(points) == pytest.approx(first, rel=0.03)
+
+
+@pytest.mark.parametrize("kind", ["grid", "mesh"])
+def test_a_requested_field_outlasts_a_rollback(kind):
+    map = town(kind, 0)
+    world, (goal, *points) = World(map), map.random_points(200, seed=3)
+    job = world.request_flow_field(goal)
+    world.tick(work=500, dt=0)
+    early = world.checkpoint()
+    field, late = job.result(), world.checkpoint()
+    map.add_obstacle(navkit.rect(40, 40, 12, 3))
+    ticks_to_finish(world, 500)
+    for checkpoint in late, early:
+        assert_same(field, map.flow_field(goal), points)
+        world.rollback(checkpoint)
+    assert_same(field, map.flow_field(goal), points)

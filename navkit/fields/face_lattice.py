@@ -1,0 +1,110 @@
+"""Locates many points on a flat mesh that does not change, sooner than its tree does."""
+
+import cython
+
+if not cython.compiled:
+    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.geometry.extents import extent_grown, extents_meet
+    from navkit.geometry.records import Extent, Vec
+    from navkit.geometry.vectors import along, cross, rough_norm, scale, sub
+    from navkit.native import INFINITY, Ints, f64, i32, i64, sqrt
+    from navkit.navmesh.survey import MeshSurveyor
+    from navkit.navmesh.triangles import Triangles
+    from navkit.space.records import NOWHERE
+
+SQUARES_PER_FACE = cython.declare(f64, 4)
+MOST_FACES_IN_A_SQUARE = cython.declare(i32, 16)  # with more, the tree is as quick
+UNDECIDED = cython.declare(i32, -2)
+# What a square has in place of a list, after 0. One that is visited only once is not worth a list.
+VISITED = cython.declare(i32, 1)
+CROWDED = cython.declare(i32, 2)
+
+
+@cython.final
+@cython.cclass
+class FaceLattice:
+    """Each square lists the faces that meet it."""
+
+    surveyor: MeshSurveyor
+    mesh: Triangles
+    corner: Vec
+    side: f64
+    density: f64  # squares to a unit of length
+    columns: i64
+    rows: i64
+    firsts: Ints  # by square: where its list starts
+    lists: IntList  # each ends in NOWHERE
+
+    def __init__(self, surveyor: MeshSurveyor) -> None:
+        self.surveyor, self.mesh = surveyor, surveyor.mesh
+        whole = surveyor.tree.nodes[surveyor.tree.root]
+        span, count = sub(whole.high, whole.low), SQUARES_PER_FACE * (self.mesh.face_count + 1)
+        self.side = max(sqrt(span.x * span.y / count), max(span.x, span.y) / count)
+        self.corner, self.density = whole.low, 1 / self.side
+        self.columns = 1 + cython.cast(i64, span.x * self.density)
+        self.rows = 1 + cython.cast(i64, span.y * self.density)
+        self.firsts, self.lists = zeroed("i32", self.columns * self.rows), IntList()
+        self.lists.count = CROWDED + 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def face_at(self, point: Vec) -> i32:
+        """What the surveyor would find, or UNDECIDED. Points near an edge are left to that."""
+        place = scale(sub(point, self.corner), self.density)
+        if not (0 <= place.x < self.columns and 0 <= place.y < self.rows):
+            return UNDECIDED
+        column, row = cython.cast(i64, place.x), cython.cast(i64, place.y)
+        square = row * self.columns + column
+        if self.firsts[square] == VISITED:
+            self.firsts[square] = self._list_faces(column, row)
+        index = self.firsts[square]
+        if index <= CROWDED:
+            self.firsts[square] = max(index, VISITED)
+            return UNDECIDED
+        answer: i32 = NOWHERE
+        while self.lists.items[index] != NOWHERE:
+            face = self.lists.items[index]
+            depths = self._depths_in(face, point)
+            if depths.x > 0:
+                return face
+            answer = UNDECIDED if depths.y > 0 else answer
+            index += 1
+        return answer
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _depths_in(self, face: i32, point: Vec) -> Vec:
+        """Each is positive if it `holds` the point: by a tolerance, and within one. No branches."""
+        inner = outer = INFINITY
+        start = self.mesh.start(3 * face + 2)
+        for edge in range(3 * face, 3 * face + 3):
+            side = sub(self.mesh.start(edge), start)
+            depth, margin = cross(side, sub(point, start)), self.mesh.tolerance * rough_norm(side)
+            inner, outer = min(inner, depth - margin), min(outer, depth + margin)
+            start = self.mesh.start(edge)
+        return Vec(inner, outer)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _list_faces(self, column: i64, row: i64) -> i32:
+        middle = along(self.corner, Vec(column + 0.5, row + 0.5), self.side)
+        reach, first = self.side / 2 + 4 * self.mesh.tolerance, self.lists.count
+        square = extent_grown(Extent(middle, middle), reach)
+        self.surveyor.collect(square)
+        for index in range(self.surveyor.nearby.count):
+            face = self.surveyor.nearby.items[index]
+            # `holds` measures along the axes, so this is the test for a square.
+            if extents_meet(self.mesh.extent(face), square) and self.mesh.holds(
+                face, middle, -reach
+            ):
+                self.lists.push(face)
+        if self.lists.count - first > MOST_FACES_IN_A_SQUARE:
+            self.lists.count = first
+            return CROWDED
+        self.lists.push(NOWHERE)
+        return first

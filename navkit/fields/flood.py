@@ -1,0 +1,236 @@
+"""A flood from the goals outward, in order of cost, which can pause and can be repaired.
+
+Costs are sorted into narrow levels. All that a flood has settled below a level follows from the map
+and the goals alone, whether it got there afresh or by repairs.
+"""
+
+import math
+from typing import Any
+
+import cython
+import numpy as np
+
+if not cython.compiled:
+    from navkit.fields.records import NO_LINK, Gate
+    from navkit.geometry.arrays import IntList, zeroed
+    from navkit.geometry.places import as_place, as_places, point_of, points_of
+    from navkit.geometry.records import Place, PlaceArray, Vec
+    from navkit.native import INFINITY, Bool, Floats, f64, i32, i64
+    from navkit.scheduler.budget import Budget
+    from navkit.space.ground import LEAST_RADIUS, Tariff
+    from navkit.space.itinerary import FURTHEST_LINK_SHIFT
+    from navkit.space.path_search import PathSearch
+    from navkit.space.records import NOWHERE, WORK_PER_QUERY, Spot
+    from navkit.space.stops import Stops
+
+
+@cython.cclass
+class Flood:
+    """A kind of map supplies the methods from `clear` to `flood`."""
+
+    tariff = cython.declare(Tariff, visibility="readonly")
+    radius: f64
+    goals: PlaceArray
+    head_starts: Floats  # what each goal costs
+    furthest_shift: f64  # a goal that has to move further to give a body room is left out
+    seeds_far_sides: Bool  # a goal on a thin wall, or in a pinch, is reached from every side
+    gate: Gate  # no way leads through it, if `has_gate`
+    has_gate = cython.declare(Bool, visibility="readonly")
+    links: list[Any]  # that it was seeded with
+    stops: Stops
+    seeded: i32  # the goals that have been placed; negative while there are links to place
+    reached: f64  # all below this level is settled
+    overshoot: i64  # how much has been settled at that level
+    scratch: IntList
+
+    def __init__(self, tariff: Tariff, radius: f64) -> None:
+        self.tariff, self.radius = tariff, tariff.ground.felt_radius(radius)
+        self.stops, self.scratch = Stops(), IntList()
+
+    @property
+    def recipe(self) -> tuple[Any, Any, float]:
+        """What `aim` was given."""
+        return (
+            points_of(self.goals.base, self.tariff.ground.up),
+            self.head_starts.base,
+            self.furthest_shift,
+        )
+
+    def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
+        """Call once."""
+        self.goals, self.head_starts = as_places(goals, self.tariff.ground.up), head_starts
+        self.furthest_shift = furthest_shift
+        # An area's rim, and a flight's head starts, hold for one side only.
+        self.seeds_far_sides = (
+            self.radius == 0 and furthest_shift == INFINITY and not head_starts.base.any()
+        )
+        self.clear()
+
+    @cython.cfunc
+    def aim_past(self, goal: Vec, gate: Gate) -> cython.void:
+        """In place of `aim`: lead to the goal on foot, and not through the gate."""
+        self.gate, self.has_gate = gate, True
+        self.aim(
+            np.array([point_of(Place(goal, 0), self.tariff.ground.up)]), zeroed("f64", 1), INFINITY
+        )
+
+    @cython.cfunc
+    def clear(self) -> cython.void:
+        """Start afresh, on the map as it is now."""
+        self.links = [] if self.has_gate else self.tariff.ground.own().links
+        self.reached, self.overshoot = -INFINITY, 0
+        self.unseed()
+
+    @cython.cfunc
+    def repairable_below(self) -> f64:
+        """On the map as it is now, a flood can be repaired up to this level."""
+        return -INFINITY
+
+    @cython.cfunc
+    def begin_repair(self) -> Bool:
+        """Take note of what has changed. False if the flood has to be cleared."""
+        return False
+
+    @cython.cfunc
+    def repair(self, budget: Budget) -> Bool:
+        """Between seeding again and flooding on. Returns whether it is done, or has given up."""
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+        """A goal, or the entrance of a link that leads to one."""
+
+    @cython.cfunc
+    def watch(self, stop: i32) -> cython.void:
+        """When the flood gets to that stop's landing, it must call `gains_by`."""
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def level_from(self, cost: f64) -> f64:
+        """The lowest that is not below it."""
+        return cost
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def flood(self, limit: f64, budget: Budget) -> Bool:
+        """Settle the levels below the limit. Returns whether nothing is left there.
+
+        With no limit, it spends one unit on each thing that it settles, and none otherwise.
+        """
+        return True
+
+    @cython.final
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def note_settled(self, level: f64) -> cython.void:
+        if level > self.reached:
+            self.reached, self.overshoot = level, 0
+        self.overshoot += level == self.reached
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gains_by(self, index: i32, cost: f64, last_stop: i32) -> Bool:
+        """Whether a landing that costs this much makes its entrance cheaper. If so, notes that."""
+        stop = cython.address(self.stops.items[index])
+        if last_stop != NO_LINK and self.stops.items[last_stop].number == stop.number:
+            return False  # straight back over the same link
+        cost += stop.toll + LEAST_RADIUS * self.tariff.ground.tolerance
+        if cost >= stop.cost:
+            return False
+        stop.cost = cost
+        return True
+
+    @cython.cfunc
+    def resume(self) -> cython.void:
+        """The map has changed. Get ready to be repaired, or else to start afresh."""
+        self.reached = self.level_from(level_closing(self.reached, self.overshoot))
+        self.overshoot = 0
+        is_alike: Bool = self.links == self.tariff.ground.own().links
+        if is_alike and -INFINITY < self.reached < self.repairable_below() and self.begin_repair():
+            self.unseed()
+        else:
+            self.clear()
+
+    @cython.cfunc
+    def mend_to(self, level: f64, budget: Budget) -> Bool:
+        """Returns whether it has settled just what lies below the level, which must be finite."""
+        if self.reached > self.level_from(level):
+            self.clear()  # a flood cannot be drawn back
+        while not (self.is_seeded() and self.repair(budget) and self.is_seeded()):
+            if budget.is_spent():
+                return False
+            if not self.is_seeded():
+                self.seed(budget)
+        if not self.flood(level, budget):
+            return False
+        if self.reached < level:
+            self.reached, self.overshoot = self.level_from(level), 0
+        return True
+
+    @cython.cfunc
+    def unseed(self) -> cython.void:
+        self.seeded, self.stops.count, self.stops.link_count = -len(self.links), 0, 0
+
+    @cython.final
+    @cython.cfunc
+    def is_seeded(self) -> Bool:
+        count: i64 = self.goals.shape[0]
+        return self.seeded == count
+
+    @cython.cfunc
+    def seed(self, budget: Budget) -> cython.void:
+        """Place one link or goal."""
+        search: PathSearch = self.tariff.ground.borrow_search()
+        if self.seeded < 0:
+            self._add_link(search, ~self.seeded)
+        else:
+            self._add_goal(search, self.goals[self.seeded], self.head_starts[self.seeded])
+        self.tariff.ground.give_back(search)
+        self.seeded += 1
+        budget.spend(WORK_PER_QUERY)
+
+    @cython.cfunc
+    def _add_goal(self, search: PathSearch, goal: Place, head_start: f64) -> cython.void:
+        spot = self._fit(search, goal, self.furthest_shift)
+        if spot.cell == NOWHERE:
+            return
+        self.add_source(spot, head_start, NO_LINK)
+        if self.seeds_far_sides:
+            self.scratch.count = 0
+            search.surveyor.add_far_sides(goal, self.scratch)
+            for index in range(self.scratch.count):
+                self.add_source(Spot(goal.point, self.scratch.items[index]), head_start, NO_LINK)
+
+    @cython.cfunc
+    def _fit(self, search: PathSearch, place: Place, furthest_shift: f64) -> Spot:
+        spot = search.surveyor.locate_at(place, place.point)
+        if spot.cell == NOWHERE:
+            return spot
+        search.on_foot.begin(spot, self.radius)
+        search.on_foot.best = furthest_shift
+        search.on_foot.finish()
+        return search.on_foot.found
+
+    @cython.cfunc
+    def _add_link(self, search: PathSearch, number: i32) -> cython.void:
+        link, shift = self.links[number], FURTHEST_LINK_SHIFT * self.radius
+        start = self._fit(search, as_place(link.start, "start", search.ground.up), shift)
+        end = self._fit(search, as_place(link.end, "end", search.ground.up), shift)
+        for _ in range(0 if NOWHERE in (start.cell, end.cell) else 1 + link.two_way):
+            self.stops.add_link(start, end, link.cost, number)
+            self.stops.items[self.stops.count - 1].cost = INFINITY
+            self.watch(self.stops.count - 1)
+            start, end = end, start
+
+
+@cython.cfunc
+def level_closing(level: f64, overshoot: i64) -> f64:
+    """A bound below which lies all that has been settled."""
+    return level if overshoot == 0 else math.nextafter(level, INFINITY)

@@ -26,7 +26,7 @@ if not cython.compiled:
         sub,
         unit,
     )
-    from navkit.grid.lines import cost_of_line, is_in_sight
+    from navkit.grid.lines import cost_of_line, is_in_sight, share_to_border
     from navkit.grid.records import FIRST_DIAGONAL, Tile
     from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
     from navkit.space.records import Spot
@@ -292,12 +292,12 @@ def straight_cost(source: Source, point: Vec, rate: f64) -> f64:
 @cython.exceptval(check=False)
 def leave_square(place: cython.pointer[Vec], tile: Tile, heading: Vec) -> i32:
     """Move the place to where that heading leaves the cell, and return the side."""
-    across, down = tile.x + (heading.x > 0) - place.x, tile.y + (heading.y > 0) - place.y
-    # The branch is hard to predict, so it does not wait for a division.
-    if heading.y == 0 or fabs(across * heading.y) < fabs(down * heading.x):
-        place.x, place.y = place.x + across, place.y + across * heading.y / heading.x
+    across = share_to_border(place.x, tile.x, heading.x)
+    down = share_to_border(place.y, tile.y, heading.y)
+    place.x += heading.x * min(across, down)
+    place.y += heading.y * min(across, down)
+    if across < down:
         return 0 if heading.x > 0 else 2
-    place.x, place.y = place.x + down * heading.x / heading.y, place.y + down
     return 1 if heading.y > 0 else 3
 
 

@@ -9,6 +9,7 @@ import shapely
 import navkit
 from navkit import AgentState, Grid, NavMesh, World
 from navkit.space.archive import unpack
+from tests.surfaces import mesh_of, spiral
 
 SIDE = 96
 KINDS = "grid", "dear grid", "linked grid", "mesh", "dear mesh", "linked mesh"
@@ -241,3 +242,15 @@ def test_a_requested_field_outlasts_a_rollback(kind):
         assert_same(field, map.flow_field(goal), points)
         world.rollback(checkpoint)
     assert_same(field, map.flow_field(goal), points)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_field_on_floors_that_overlap(seed):
+    rng, mesh = np.random.default_rng(seed), mesh_of(spiral())
+    goal, *points = mesh.random_points(400, seed=seed)
+    field = mesh.flow_field(goal)
+    for x, y, _ in mesh.random_points(15, seed=seed + 9):
+        mesh.add_obstacle(navkit.rect(x, y, 0.4, 0.3))
+        if rng.random() < 0.4:
+            mesh.obstacles[0].remove()
+        assert_same(field, mesh.flow_field(goal), points)

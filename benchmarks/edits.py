@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 import navkit
-from benchmarks.common import ROOT, best_of, connected_pairs, data_file, print_table, seconds
+from benchmarks.common import ROOT, best_of, connected_pairs, data_file, print_table
 from benchmarks.detour import pointer
 from navkit.formats.movingai import read_map
 
@@ -112,17 +112,6 @@ def churn(map, boxes):
             yield
 
 
-def field_repair(name):
-    grid = navkit.Grid(cells_of(name))
-    start, goal = connected_pairs(grid, 1, seed=2)[0]  # the boxes' seed would bury the goal
-    field, edits, times = grid.flow_field(goal), churn(grid, boxes_on(grid, BOXES)), []
-    for _ in edits:
-        times.append(seconds(lambda: field.distance(start)))
-    [whole] = best_of(3, lambda: grid.flow_field(goal))
-    figures = whole, np.median(times), np.mean(times), max(times)
-    return [data_file(name).stem, *(f"{1000 * one:.2f}" for one in figures)]
-
-
 def after_many_edits(name):
     cells = cells_of(name)
     mesh = mesh_of(cells)
@@ -160,11 +149,6 @@ def run():
         "The same edits on Berlin_0_512, and on sixteen of it: µs",
         ["Kind", "One", "Sixteen", "Growth"],
         [growth(*kind) for kind in kinds.items()],
-    )
-    print_table(
-        "A field on a grid, read after each such edit: ms",
-        ["Map", "A fresh one", "Median", "Mean", "Worst"],
-        [field_repair(name) for name in MAPS],
     )
     print_table(
         f"A mesh after {MANY_EDITS:,} edits, over a fresh build of the same ground",

@@ -1,14 +1,13 @@
 # What plain Python takes from the extension, typed by the kernels' own source.
-from navkit.fields.dijkstra import StepField as StepField
 from navkit.fields.field import Field as Field
 from navkit.fields.kinds import describe_field as describe_field
 from navkit.fields.kinds import field_from as field_from
 from navkit.fields.kinds import field_like as field_like
 from navkit.fields.kinds import field_on as field_on
+from navkit.fields.kinds import followed as followed
 from navkit.fields.kinds import grain_of_fields as grain_of_fields
 from navkit.fields.kinds import work_of_field as work_of_field
 from navkit.fields.reader import FieldReader as FieldReader
-from navkit.fields.repair import repaired as repaired
 from navkit.geometry.arrays import as_vecs as as_vecs
 from navkit.geometry.arrays import zeroed as zeroed
 from navkit.geometry.box_tree import BoxTree as BoxTree

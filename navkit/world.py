@@ -67,7 +67,7 @@ TICKS_PER_EARLY_REVIEW = 4
 class TickReport(NamedTuple):
     elapsed_ms: float
     pending: int
-    """Unfinished work: requests, edits, and agents that wait for a path or seek a better one."""
+    """Unfinished work: requests, edits, fields, and agents that wait for a path or a better one."""
     avoided: float
     """The share of moving agents whose avoidance was solved afresh."""
     events: list[Event]
@@ -126,7 +126,7 @@ class World(SavedWorld):
         self._reviews = 0
         searchers = self._planner, self._reviewer, self._scheduler
         self._pacer = EditPacer(map._editor, self._roster, *searchers)
-        upkeep = Upkeep(orders, self._planner, self._reviewer, self._fields, self._watcher.changes)
+        upkeep = Upkeep(orders, self._planner, self._reviewer, self._watcher.changes)
         self._workings = Workings(upkeep, self._crowd, self._fields, self._scheduler)
         self._handles.world = self
         self._settings = {
@@ -318,12 +318,14 @@ class World(SavedWorld):
                     for slot, serial, kind in self._roster.take_events()
                 ]
                 self._plan(units, began, seconds)
+                unrepaired = len(self._fields.unrepaired())
         finally:
             self._is_ticking = False
         # Events outlive a callback's exception, and come with the next report.
         reported, self._events = self._events, []
         pending = len(self._scheduler) - self._is_planning
         pending += self._planner.waiting + self._reviewer.waiting
+        pending += unrepaired
         pending += len(self._map._editor.backlog) if self._map._ground.has_backlog else 0
         return TickReport((time.perf_counter() - began) * 1000, pending, avoided, reported)
 
@@ -351,7 +353,7 @@ class World(SavedWorld):
 
     def _plan(self, units: int, began: float, seconds: float) -> None:
         self._queue_planner()
-        if not (self._scheduler or self._reviewer.waiting):
+        if not (self._scheduler or self._reviewer.waiting or self._fields.unrepaired()):
             return
         deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
         if not self._pacer.has_overrun:
@@ -364,3 +366,4 @@ class World(SavedWorld):
         if self._scheduler:
             self._scheduler.run(budget, self._most_requests, self._map._editor.backlog.answerable)
         self._reviewer.run(budget)
+        self._fields.repair(budget)

@@ -8,9 +8,10 @@ costs is still wide of corners, so a reading follows it for some cells and pulls
 import cython
 
 if not cython.compiled:
-    from navkit.fields.cell_field import LEAST_RISE, CellField
+    from navkit.fields.cell_field import LEAST_RISE
     from navkit.fields.field import no_guide
     from navkit.fields.records import NO_LINK, Guide, Lead, Sightlines, Source
+    from navkit.fields.repair import MendableCells
     from navkit.geometry.arrays import IntList
     from navkit.geometry.records import Vec
     from navkit.geometry.sweeps import strip_round
@@ -43,7 +44,7 @@ STRAIGHT_SLACK = cython.declare(f64, 0.01)  # the share of a straight stretch th
 
 @cython.final
 @cython.cclass
-class MarchingField(CellField):
+class MarchingField(MendableCells):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
@@ -74,8 +75,7 @@ class MarchingField(CellField):
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def expand(self, node: i32) -> i32:
-        cell: i64 = node
+    def expand(self, cell: i64) -> cython.void:
         stride: i64 = self.table.stride
         cost, origin = self.cost_of(cell), self.origin_of(cell)
         across, down = self._drop_beside(cell, 1), self._drop_beside(cell, stride)
@@ -83,7 +83,6 @@ class MarchingField(CellField):
         self._march_to(cell - 1, cost, down, origin)
         self._march_to(cell + stride, cost, across, origin)
         self._march_to(cell - stride, cost, across, origin)
-        return 1
 
     @cython.cfunc
     @cython.inline
@@ -161,7 +160,7 @@ class MarchingField(CellField):
     @cython.nogil
     @cython.exceptval(check=False)
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
-        cost, source = self.cost_from(spot), self.sources[self.origin_of(spot.cell)]
+        cost, source = self.settled_cost(spot), self.sources[self.origin_of(spot.cell)]
         if cost == INFINITY:
             return no_guide(spot.point)
         if self._sees_source(spot.cell, self.table.center(self.table.tile(spot.cell))):
@@ -192,7 +191,7 @@ class MarchingField(CellField):
         walk = max(
             cost_of_line(self.table, self.rates, spot.point, end), rate * distance(spot.point, end)
         )
-        return self.cost_from(onward) + (1 - STRAIGHT_SLACK) * walk <= cost
+        return self.settled_cost(onward) + (1 - STRAIGHT_SLACK) * walk <= cost
 
     @cython.cfunc
     @cython.nogil

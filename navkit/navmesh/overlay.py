@@ -57,6 +57,7 @@ class Overlay:
     is_dirty: Marks
     mesh: Triangles
     piece_count: i32
+    piece_changes: ChangeLog
     free_pieces: IntList
     pieces: IntList  # of the face in hand
     scratch: IntList
@@ -78,7 +79,7 @@ class Overlay:
         self.changes, self.changes_seen, self.numbers = changes, -1, {}
         self.carver = Carver(base.mesh, imprints, tile)
         self.carvings, self.first_rims = zeroed("Carving", 0), zeroed("i32", 0)
-        self.dirty, self.is_dirty = IntList(), Marks(0)
+        self.dirty, self.is_dirty, self.piece_changes = IntList(), Marks(0), ChangeLog()
         self.free_pieces, self.pieces, self.scratch = IntList(), IntList(), IntList()
         nothing = zeroed("i32", 0)
         self.mesh = loose_triangles(np.empty((0, 2)), nothing, nothing, base.tolerance)
@@ -170,6 +171,7 @@ class Overlay:
         piece, count = self.carvings[face].first, self.carvings[face].count
         for _ in range(count):
             self.free_pieces.push(piece)
+            self.piece_changes.note(piece, self.mesh.face_count)
             self.bases[piece], piece = NOWHERE, self.following[piece]
         self.carvings[face].count, self.piece_count = 0, self.piece_count - count
         self.revision += count
@@ -192,6 +194,7 @@ class Overlay:
         is_crowded: Bool = self.imprints.points.count > 2 * MOST_SEGMENTS_SCANNED
         for index in range(self.pieces.count):
             piece = self.pieces.items[index]
+            self.piece_changes.note(piece, self.mesh.face_count)
             self.bases[piece], self.following[piece] = (
                 face,
                 self.pieces.items[(index + 1) % self.pieces.count],

@@ -46,6 +46,8 @@ class Preparation:
         """The work that it has done; None if it has not begun."""
         if self._work is None:
             return None
+        if not self._map._edits_undo_preparing and self._map._ground.is_prepared():
+            return 0  # another call has got there first, so there is nothing to do again
         return ENDED_BY_AN_EDIT if self._is_ended() else self._spent
 
     def return_to(self, bookmark: int | None) -> None:

@@ -11,8 +11,9 @@ import numpy as np
 
 if not cython.compiled:
     from navkit.fields.field import Field
+    from navkit.geometry.bits import stirred_in, with_pair
     from navkit.geometry.records import FLAT, Vec
-    from navkit.native import INFINITY, Bool, f64, i32, memcpy, u64
+    from navkit.native import INFINITY, Bool, i32, u64
     from navkit.steering.crowd import Crowd
     from navkit.steering.plan_memento import (
         capture_party,
@@ -27,7 +28,6 @@ if not cython.compiled:
     from navkit.steering.roster import Roster
     from navkit.steering.upkeep import Upkeep, parties_of
 
-GOLDEN_MULTIPLIER = cython.declare(u64, 0x9E3779B97F4A7C15)
 # The roster's arrays, and the type of each.
 ROSTER_TABLES = {
     "walkers": "Walker",
@@ -79,10 +79,8 @@ def capture_crowd(upkeep: Upkeep) -> dict[str, Any]:
     }
 
 
-def reinstate_crowd(
-    upkeep: Upkeep, crowd: Crowd, state: dict[str, Any], remade: dict[Any, Any]
-) -> None:
-    """The map must be as it was then. `remade` has the fields that stand in for others."""
+def reinstate_crowd(upkeep: Upkeep, crowd: Crowd, state: dict[str, Any]) -> None:
+    """The map must be as it was then."""
     roster, orders = upkeep.roster, upkeep.orders
     _reinstate_tables(roster, state["tables"], len(state["paths"]))
     roster.paths, roster.detours = state["paths"].copy(), state["detours"].copy()
@@ -98,10 +96,10 @@ def reinstate_crowd(
     orders.pursuits.quarries, orders.courses.dt = state["quarries"].copy(), state["dt"]
     orders.marches[:] = state["marches"]
     _reinstate_realms(roster.realms, state["realms"], state["is_behind"])
-    _reinstate_fields(roster, state["fields"], remade)
+    _reinstate_fields(roster, state["fields"])
     for party, party_state in state["party_states"].items():
-        reinstate_party(party, party_state, remade)
-    reinstate_planner(upkeep.planner, state["planner"], remade)
+        reinstate_party(party, party_state)
+    reinstate_planner(upkeep.planner, state["planner"])
     reinstate_reviewer(upkeep.reviewer, state["reviewer"])
     crowd.make_room()
     crowd.activity.count = 0
@@ -127,8 +125,8 @@ def _reinstate_realms(realms: Realms, saved: list[Any], is_behind: Bool) -> cyth
 
 
 @cython.cfunc
-def _reinstate_fields(roster: Roster, fields: list[Any], remade: dict[Any, Any]) -> cython.void:
-    roster.fields = [remade.get(field, field) for field in fields] if remade else fields.copy()
+def _reinstate_fields(roster: Roster, fields: list[Any]) -> cython.void:
+    roster.fields = fields.copy()
     for slot in range(roster.slot_count):
         if roster.fields[slot] is not None:
             roster.walkers[slot].field_number = cython.cast(Field, roster.fields[slot]).number
@@ -157,27 +155,6 @@ def set_down_afresh(roster: Roster, under_way: Any) -> None:
             roster.replan(slot)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def stirred_in(digest: u64, number: f64) -> u64:
-    """One round of a multiplicative hash. The two zeros count alike."""
-    bits: u64 = 0
-    number += 0.0
-    memcpy(cython.address(bits), cython.address(number), cython.sizeof(u64))
-    digest = (digest ^ bits) * GOLDEN_MULTIPLIER
-    return digest ^ (digest >> 29)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def _with_pair(digest: u64, pair: Vec) -> u64:
-    return stirred_in(stirred_in(digest, pair.x), pair.y)
-
-
 def digest_agents(roster: Roster) -> int:
     """Of what a game can see and set. Any other difference comes to show in these."""
     digest: u64 = 0
@@ -185,15 +162,13 @@ def digest_agents(roster: Roster) -> int:
         walker, traits = cython.address(roster.walkers[slot]), cython.address(roster.traits[slot])
         if walker.state == REMOVED:
             continue
-        digest = _with_pair(_with_pair(digest, walker.position), walker.velocity)
-        digest = _with_pair(_with_pair(digest, walker.heading), roster.errands[slot].goal)
-        digest = _with_pair(digest, Vec(walker.radius, walker.max_speed))
-        digest = _with_pair(digest, Vec(traits.max_acceleration, traits.max_turn_rate))
-        digest = _with_pair(digest, Vec(walker.state, walker.quirks))
-        digest = stirred_in(_with_pair(digest, Vec(traits.layers, traits.avoids)), traits.priority)
+        digest = with_pair(with_pair(digest, walker.position), walker.velocity)
+        digest = with_pair(with_pair(digest, walker.heading), roster.errands[slot].goal)
+        digest = with_pair(digest, Vec(walker.radius, walker.max_speed))
+        digest = with_pair(digest, Vec(traits.max_acceleration, traits.max_turn_rate))
+        digest = with_pair(digest, Vec(walker.state, walker.quirks))
+        digest = stirred_in(with_pair(digest, Vec(traits.layers, traits.avoids)), traits.priority)
         digest = stirred_in(digest, walker.serial)
         if roster.ground.up != FLAT:
-            digest = _with_pair(
-                digest, Vec(traits.footing.height, roster.errands[slot].goal_height)
-            )
+            digest = with_pair(digest, Vec(traits.footing.height, roster.errands[slot].goal_height))
     return digest

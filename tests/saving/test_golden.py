@@ -5,7 +5,7 @@ A deliberate change to steering or searching changes it. Put in the new number t
 
 import navkit
 
-GOLDEN = 5382767546536572941
+GOLDEN = 15266111826295459380
 
 
 def test_a_scene_has_its_golden_checksum():

@@ -56,3 +56,13 @@ def test_a_world_in_mid_edit_with_tables_of_version_2():
     assert job.result().points == [(1, 9), (19, 9)]
     assert set(squad.states) == {AgentState.ARRIVED}
     assert abs(squad.positions - (18, 8)).max() < 1
+
+
+def test_a_world_in_mid_flood_with_tables_of_version_3():
+    world = World.load(VERSION_1 / "tables3.navkit")
+    assert [(area.name, area.shape.area) for area in world.map.areas] == [("flood", 480)]
+    for _ in range(600):
+        world.tick(work=100, dt=0.05)
+    assert not world.map.reachable((1.5, 1.5), (30.5, 10.5))
+    assert set(world.agents.states) == {AgentState.ARRIVED}
+    assert abs(world.agents.positions - (30.5, 1.5)).max() < 1

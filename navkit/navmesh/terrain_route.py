@@ -195,8 +195,9 @@ class TerrainRoute(Task):
     @cython.exceptval(check=False)
     def _hold_leg(self, start: Pivot, end: Vec) -> cython.void:
         """Or else a corner at one end would push all of it into the dearer ground beside it."""
-        leg, swerve = strip_round(start.point, end, 0), SWERVE * self.radius
-        if leg.length <= 3 * swerve:
+        leg = strip_round(start.point, end, 0)
+        swerve = min(SWERVE * self.radius, leg.length / 3)
+        if swerve <= self.radius:
             return
         place = Spot(start.point, start.cell)
         first, last = along(start.point, leg.axis, swerve), along(end, leg.axis, -swerve)

@@ -181,3 +181,10 @@ def test_a_path_does_not_bend_at_an_area_that_costs_what_the_ground_does(seed):
         mesh.add_area(navkit.circle(center, 1.5), "rug")
     for start, goal in rng.uniform(0, 9, (40, 2, 2)):
         assert mesh.find_path(start, goal).cost == pytest.approx(math.dist(start, goal), rel=1e-9)
+
+
+def test_a_corner_does_not_push_all_of_a_short_leg_into_dear_ground():
+    mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 12, 9), [navkit.rect(6, 7, 3, 2)])
+    mesh.add_area(navkit.rect(3, -1, 5, 8), "mud", cost=5)
+    path = mesh.find_path((3.8, 7.03), (8.4, 6.1), radius=0.3)
+    assert path.cost < 17  # 21 if the first two units run through the mud

@@ -62,6 +62,8 @@ class Editor:
         if self.groundwork.notices is None:
             self.withdraw()
             self.groundwork.notices = []
+            if not self.defers:
+                self.terrain.survey(len(self.terrain.areas))
             self.terrain.keep_only_for_worlds()
             self.groundwork.forget_tariff()
         return self._watchers.new_watcher()
@@ -223,7 +225,7 @@ class Editor:
                 self.withdraw()  # or ending the preview would forget the name
                 self.terrain.add_names(area.name)
             self.place(id, area)
-            if not self.defers:
+            if not (self.defers or self.terrain.is_restless):
                 self.terrain.survey(len(self.terrain.areas))
 
     def survey_areas(self) -> None:

@@ -17,6 +17,8 @@ from navkit.space.areas import Area, as_cost, key_of
 from navkit.space.footprints import Bounds
 
 MOST_TARIFFS = 256
+# A map without a world counts as in play once changes of its areas have wasted this many surveys.
+MOST_WASTED_SURVEYS = 3
 FACES_PER_PART = 48  # of a large area, if they were spread evenly
 
 
@@ -43,6 +45,7 @@ class Terrain:
         self._ground = ground
         self._undone_names: set[str] = set()  # paths and other worlds may still have these
         self._charts: dict[Ground, Any] = {}
+        self._wasted_surveys = 0
         self._forget_areas()
         ground.terrain = weakref.ref(self)
 
@@ -96,8 +99,15 @@ class Terrain:
         self._forget_guidance()
         return True
 
+    @property
+    def is_restless(self) -> bool:
+        """Whether its areas keep changing between queries. Those must not sway a world."""
+        return self._wasted_surveys >= MOST_WASTED_SURVEYS and not self.annexes.is_watched
+
     def _forget_guidance(self) -> None:
+        self._wasted_surveys += bool(self._charts)
         self._charts = {}
+        self._forget_areas()
         self.annexes.drop(lambda annex: annex.fence != annex.first_fence)
 
     def keep_only_for_worlds(self) -> None:

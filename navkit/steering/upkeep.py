@@ -94,7 +94,7 @@ class Upkeep:
                 continue
             if walker.realm != realm:
                 realm, new_realm = walker.realm, renewed[walker.realm]
-                # One without its forbidden areas is made anew after each edit.
+                # Whether one without forbidden areas was made anew must make no difference.
                 is_new_ground = not (
                     before[realm].ground is roster.realms.tariff(new_realm).ground is roster.ground
                 )

@@ -193,3 +193,15 @@ def test_forbidden_areas_are_mended_into_stacked_floors(seed):
         for one in (map, World.restore(world.snapshot()).map):
             assert one.find_paths(starts, goals).lengths == pytest.approx(expected)
     assert map._queries.tariff(None).ground is ground
+
+
+def test_a_map_without_a_world_keeps_its_chart_once_its_areas_keep_changing():
+    asked, quiet, charts = town("mesh"), town("mesh"), []
+    for x in range(42, 54):
+        for map in (asked, quiet):
+            map.add_area(navkit.rect(x, -1, 1, SIDE + 2), "mud", cost=2)
+        assert asked.find_path(WEST, EAST).cost == pytest.approx(14 + x - 41)
+        charts.append(asked._terrain._charts[asked._ground])
+    assert charts[0] is not charts[1]
+    assert charts[4] is charts[-1]
+    assert in_play(asked).snapshot() == in_play(quiet).snapshot()

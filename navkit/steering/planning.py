@@ -120,7 +120,9 @@ class Planner:
             return
         is_futile: Bool = self.wish == WANTS_DIVERSION and restarts >= MOST_RESTARTS
         has_other_wish: Bool = self.roster.errands[slot].wants & ~QUEUED != WANTS_NOTHING
-        if self._is_still_wanted() and not (is_futile or has_other_wish):
+        # No other wish is served for one that waits for a path.
+        is_outdone: Bool = has_other_wish and self.wish != WANTS_PATH
+        if self._is_still_wanted() and not (is_futile or is_outdone):
             self.roster.want(slot, self.wish)
         self._end()
         if self.roster.errands[slot].wants & QUEUED:

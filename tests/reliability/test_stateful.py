@@ -108,7 +108,7 @@ def small_pieces(seed, monkeypatch):
         monkeypatch.setattr("navkit.grid.terrain.CELLS_ACROSS_A_PART", 2)
 
 
-@seeds(2)
+@seeds(2, hard=(110,))
 @pytest.mark.parametrize("kind", BLUEPRINTS)
 def test_a_game_by_the_clock_keeps_the_invariants(kind, seed):
     game, rng = Game(seed, kind), np.random.default_rng(seed)

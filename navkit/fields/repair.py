@@ -65,15 +65,15 @@ class MendableCells(CellField):
         ground: GridGround
         rates: CellCosts
         ground, rates = GridGround.parts_of(self.tariff)
-        log, missed = self.table.edited, self.table.edit_count - self.edits_seen
+        log, first = self.table.edited, self.table.first_edit_after(self.edits_seen)
         is_alike: Bool = ground.cells_table is self.table and rates.least == self.least_rate
-        if not is_alike or missed > log.count or self.edited.count > log.count:
+        if not is_alike or first < 0 or self.edited.count > log.count:
             return False
         if rates is not self.rates:
             if self.uncompared > 0:
                 return False
             self.former_rates, self.rates, self.uncompared = self.rates, rates, self.table.count()
-        append_ints(self.edited, log, log.count - missed, log.count)
+        append_ints(self.edited, log, first, log.count)
         self.doubts = self.doubts if self.is_repairing else 0
         self.edits_seen, self.is_repairing, self.sources_found = self.table.edit_count, True, 0
         # An empty queue has run on past the last level.

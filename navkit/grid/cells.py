@@ -121,6 +121,14 @@ class CellTable:
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
+    def first_edit_after(self, seen: i64) -> i64:
+        """Its place in `edited`, given an earlier `edit_count`. Negative if it is forgotten."""
+        return self.edited.count - (self.edit_count - seen)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
     def moves(self, cell: i64) -> i32:
         return self.move_rule[self.around[cell]]
 

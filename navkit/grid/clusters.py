@@ -80,11 +80,11 @@ class Clusters:
     @cython.cfunc
     def catch_up(self) -> cython.void:
         """Redo the clusters that edits have touched."""
-        missed = self.table.edit_count - self.edits_seen
-        if missed > min(self.table.edited.count, cluster_count(self.table)):
+        first = self.table.first_edit_after(self.edits_seen)
+        if first < 0 or self.table.edited.count - first > cluster_count(self.table):
             self._start_afresh()
             return
-        for index in range(self.table.edited.count - missed, self.table.edited.count):
+        for index in range(first, self.table.edited.count):
             tile = self.table.tile(self.table.edited.items[index])
             own = cluster_of(self.table, tile)
             self._redo(own)

@@ -37,10 +37,10 @@ class GridRepair(DStarLite):
     @cython.cfunc
     def catch_up(self) -> Bool:
         """Returns false if it has missed too many edits to follow."""
-        missed = self.table.edit_count - self.edits_seen
-        if missed > self.table.edited.count:
+        first = self.table.first_edit_after(self.edits_seen)
+        if first < 0:
             return False
-        for index in range(self.table.edited.count - missed, self.table.edited.count):
+        for index in range(first, self.table.edited.count):
             cell = self.table.edited.items[index]
             if self.table.is_open[cell]:
                 self._follow_change(cell)

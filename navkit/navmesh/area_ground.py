@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from navkit._kernels import Ground, Imprints, MeshGround, Triangles
+from navkit._kernels import Imprints, MeshGround, Triangles
 from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.navmesh.charts import Chart
 from navkit.navmesh.fencing import MeshFencing, borders_of, read_built_in
@@ -24,12 +24,6 @@ MOST_AREAS_LAID = 8
 
 class AreaGround(MeshGround):
     """Adds what takes shapely and a triangulation."""
-
-    def __init__(
-        self, mesh: Triangles, whole: Ground | None = None, landmarks: object = None
-    ) -> None:
-        super().__init__(mesh, whole, landmarks)
-        self._mesh = self.mesh
 
     def chart(self, surveyed: Sequence[Area]) -> Chart:
         return Chart(self, self._imprint, surveyed)

@@ -41,8 +41,7 @@ UNSTARTED = {"path": (False, 0, 1.0, -1, -1), "field": (-1, 0), "prepare": None}
 
 def has_present_tables(document: Document) -> bool:
     tables = document["crowd"]["tables"]
-    is_present = document["tables_version"] == TABLES_VERSION and "tended" in document
-    return is_present and all(
+    return document["tables_version"] == TABLES_VERSION and all(
         tables.get(name, {}).keys() == columns_of(zeroed(kind, 0)).keys()
         for name, kind in ROSTER_TABLES.items()
     )

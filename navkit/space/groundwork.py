@@ -90,7 +90,7 @@ class Groundwork:
         return self._hire(self)
 
     def make(self, key: int, wish: Wish) -> None:
-        """All the stages of one edit. If that fails, nothing changes."""
+        """All the stages of one edit. If that fails, only an area's finished parts stay."""
         revision = self.revision
         while not self.begin(key, wish):
             let_ctrl_c_through()

@@ -47,7 +47,7 @@ class SurfaceGround(AreaGround):
     def heights(
         self, points: FloatArray, faces: IntArray, mesh: Triangles | None = None
     ) -> FloatArray:
-        return np.asarray(Altimeter(self._relief).heights(mesh or self._mesh, points, faces))
+        return np.asarray(Altimeter(self._relief).heights(mesh or self.mesh, points, faces))
 
     def lift(self, points: FloatArray, faces: IntArray) -> FloatArray:
         """Points of those faces, in the game's axes."""

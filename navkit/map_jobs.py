@@ -1,11 +1,13 @@
 """Making a map on a thread of its own, so that a loading screen can go on drawing."""
 
+import os
 import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from navkit._kernels import Budget, as_flag
-from navkit.errors import CancelledError, InputError
+from navkit.errors import CancelledError, InputError, NavkitError
+from navkit.scheduler.draining import SECONDS_PER_WAIT
 from navkit.space.map import Map
 from navkit.space.preparation import Preparation
 
@@ -24,14 +26,15 @@ class MapJob(Generic[Kind]):
         self._map: Kind
         self._error: BaseException | None = None
         self._ended, self._ending = threading.Event(), threading.Lock()
+        self._process = os.getpid()
         threading.Thread(
             target=self._run, args=(make, prepares), name="navkit", daemon=True
         ).start()
 
     @property
     def done(self) -> bool:
-        """Whether it has finished, failed or been cancelled."""
-        return self._ended.is_set()
+        """Whether it has finished, failed or been cancelled. In the child of a fork, it fails."""
+        return self._ended.is_set() or self._process != os.getpid()
 
     @property
     def cancelled(self) -> bool:
@@ -39,7 +42,10 @@ class MapJob(Generic[Kind]):
 
     def result(self) -> Kind:
         """The map, or the exception that making it raised. It waits if need be."""
-        self._ended.wait()
+        while not self.done:
+            self._ended.wait(SECONDS_PER_WAIT)
+        if not self._ended.is_set():
+            raise NavkitError("the process forked before this map was made; request it again")
         if self._error is not None:
             raise self._error
         return self._map

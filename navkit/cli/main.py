@@ -1,5 +1,6 @@
 """Runs a command, and turns errors into one line and an exit status."""
 
+import io
 import json
 import re
 import sys
@@ -14,6 +15,9 @@ KEYWORD = re.compile(r"\b(solid|level|up)=(?=\.|$)|(?<=give )cell_size")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected on Windows, it has a code page that lacks most of the letters in the world.
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = make_parser().parse_args(arguments)
     try:
         report = getattr(commands, options.command)(options)

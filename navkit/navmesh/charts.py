@@ -12,7 +12,7 @@ from pythoncdt import IntersectingConstraintEdges as Crossings
 
 from navkit._kernels import Imprints, MeshGround, find_twins
 from navkit.geometry.arguments import FloatArray
-from navkit.navmesh.triangulate import join_crossings
+from navkit.navmesh.triangulate import CDT_INDEX, join_crossings
 from navkit.space.areas import Area, key_of
 from navkit.space.footprints import Bounds
 
@@ -50,14 +50,15 @@ class Chart:
     def _take_up(self, areas: tuple[Area, ...]) -> None:
         numbers = {area: number for number, area in enumerate(areas, 1)}
         known = set(self._areas)
-        for area in known - numbers.keys():
+        # Lists, since the order of a set of areas differs from run to run.
+        removed = [area for area in self._areas if area not in numbers]
+        added = [area for area in areas if area not in known]
+        for area in removed:
             self._imprints.discard(key_of(area))
-        for area in numbers.keys() - known:
+        for area in added:
             if not shapely.is_empty(area.shape):
                 self._imprint(self._imprints, area)
-        changed = [
-            area.shape for area in known ^ numbers.keys() if not shapely.is_empty(area.shape)
-        ]
+        changed = [area.shape for area in removed + added if not shapely.is_empty(area.shape)]
         self._touched += shapely.bounds(changed).tolist() if changed else []
         self._overlay.is_guided = bool(self._first) and areas[: len(self._first)] == self._first
         self._overlay.name_areas(
@@ -93,7 +94,7 @@ def tile_face(
     cdt: Any = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
     with contextlib.suppress(RuntimeError):  # two chords cross, or two points coincide
         cdt.insert_vertices(points)
-        cdt.insert_edges(np.array(rim + chords, np.uint32))
+        cdt.insert_edges(np.array(rim + chords, CDT_INDEX))
         cdt.erase_outer_triangles()
         triangles = cdt.triangles_array()
         corners = triangles["vertices"].astype(np.int32).ravel()

@@ -34,6 +34,7 @@ TOLERANCE_OF_EXTENT = 1e-10
 TOLERANCE_OF_OFFSET = 64 * np.finfo(np.float64).eps
 SMALLEST_EXTENT = 1e-12
 SUPER_VERTICES = 3  # pythoncdt starts with a triangle round everything
+CDT_INDEX = np.uintc  # on Windows `np.uint32` is another C type, which pythoncdt refuses
 
 
 @dataclass
@@ -146,7 +147,7 @@ def tile(
     # Its stubs ask for a `Buffer`, which arrays are not declared to be before Python 3.12.
     cdt: Any = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
     cdt.insert_vertices(points)
-    cdt.insert_edges(pairs.astype(np.uint32))
+    cdt.insert_edges(pairs.astype(CDT_INDEX))
     triangles = cdt.triangles_array()
     faces = triangles["vertices"].astype(np.int32)
     neighbors = triangles["neighbors"].astype(np.int32).ravel()

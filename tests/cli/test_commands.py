@@ -98,6 +98,18 @@ def test_errors_take_one_line(tmp_path, arguments, status, cause):
     assert os.listdir(tmp_path) == ["room.wkt"]
 
 
+def test_a_name_that_the_output_cannot_encode_is_escaped(tmp_path):
+    """Windows gives redirected output a code page such as this one."""
+    for file in ROOT.glob("examples/village.*"):
+        (tmp_path / file.name).write_bytes(file.read_bytes().replace(b'"Mud"', '"Ил"'.encode()))
+    printed = subprocess.check_output(
+        [sys.executable, "-m", "navkit", "info", "village.tmx"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+    )
+    assert rb"'\u0418\u043b'" in printed
+
+
 def test_a_level_can_be_read_as_a_grid(tmp_path, capsys):
     level = tmp_path / "bend.map"
     level.write_text("type octile\nheight 2\nwidth 3\nmap\n..@\n@..\n")

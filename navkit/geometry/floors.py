@@ -23,11 +23,12 @@ from navkit.geometry.overlaps import (
     plan_areas,
 )
 from navkit.geometry.sewing import HEIGHT_REACH, number_corners, pair_edges, sew, wider_than
+from navkit.geometry.shapes import unit_vectors
 
 # Files hold single precision, or six decimals.
 ROUNDING_OF_EXTENT, ROUNDING_OF_OFFSET, COARSEST_ROUNDING = 5e-6, 2e-7, 1e-4
-SLOPE_SLACK = 1e-6  # radians: a face exactly at the limit is walkable on every platform
-FULL_TURN = 2 * math.pi + 1e-10
+SLOPE_SLACK = 1e-6  # radians: a face at the limit is walkable, whatever the rounding
+FULL_TURN = 4 + 1e-10  # in the units of `_bearings`
 PARALLEL_GRADIENT = 0.05
 
 
@@ -47,7 +48,8 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntA
     corners = np.where((plan_areas(corners) < 0)[:, None, None], corners[:, ::-1], corners)
     corners = wider_than(corners, tolerance)
     steepness = np.sqrt((gradients(corners) ** 2).sum(axis=1))
-    corners = corners[np.arctan(steepness) <= math.radians(max_slope) + SLOPE_SLACK]
+    [(run, rise)] = unit_vectors(np.array([max_slope / 90]))
+    corners = corners[steepness * (run - rise * SLOPE_SLACK) <= rise + run * SLOPE_SLACK]
     a, b, c = number_corners(corners).reshape(-1, 3).T
     least, most = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     originals = first_equals(np.column_stack([least, a + b + c, most]))
@@ -122,7 +124,7 @@ def _unwind(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]
         plan = corners[..., :2]
         forth, back = np.roll(plan, -1, axis=1) - plan, np.roll(plan, 1, axis=1) - plan
         areas, fans = np.repeat(plan_areas(corners), 3), number_fans(twins)
-        angles = np.arctan2(2 * areas, (forth * back).sum(axis=2).ravel())
+        angles = ((_bearings(back) - _bearings(forth) + 1) % 4 - 1).ravel()
         wound = np.flatnonzero((np.bincount(fans, angles) > FULL_TURN)[fans])
         if len(wound) == 0:
             return corners, twins
@@ -130,6 +132,13 @@ def _unwind(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]
         smallest = wound[np.unique(fans[wound], return_index=True)[1]]
         corners = np.delete(corners, smallest // 3, axis=0)
         twins = pair_edges(corners)
+
+
+def _bearings(spans: FloatArray) -> FloatArray:
+    """Angles of a kind, with 4 to a full turn. `arctan2` would round differently by platform."""
+    x, y = spans[..., 0], spans[..., 1]
+    rises = y / (np.abs(x) + np.abs(y))
+    return np.where(x < 0, 2 - rises, rises)
 
 
 def measure_headroom(floors: Floors, pairs: IntArray) -> float:
@@ -141,7 +150,9 @@ def measure_headroom(floors: Floors, pairs: IntArray) -> float:
         return math.inf
     slopes = gradients(floors.corners)
     least, most, areas = gaps_between(floors.corners, slopes, pairs)
-    is_apart = (areas > floors.slack**2) & ((least > floors.slack) | (most < -floors.slack))
+    is_apart = (areas > floors.slack * floors.slack) & (
+        (least > floors.slack) | (most < -floors.slack)
+    )
     if not is_apart.any():
         return math.inf
     gaps, areas = np.abs(least[is_apart] + most[is_apart]) / 2, areas[is_apart]

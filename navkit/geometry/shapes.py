@@ -40,16 +40,22 @@ def circle(center: PointLike, radius: float, *, sides: int = 32) -> shapely.Poly
 
 @functools.lru_cache(maxsize=16)
 def _unit_circle(sides: int) -> FloatArray:
-    """By Taylor's series, since each platform's sine rounds in its own way."""
-    quarters = 4 * np.arange(sides) / sides
+    return unit_vectors(4 * np.arange(sides) / sides)
+
+
+def unit_vectors(quarters: FloatArray) -> FloatArray:
+    """A row of the cosine and the sine for each angle, which is given in quarter turns.
+
+    By Taylor's series, since each platform's sine rounds in its own way.
+    """
     nearest = np.rint(quarters)
     angles = (quarters - nearest) * (np.pi / 2)
-    cosines, sines = np.ones(sides), np.ones(sides)
+    cosines, sines = np.ones(len(angles)), np.ones(len(angles))
     for power in range(LAST_SERIES_POWER, 0, -2):
         cosines = 1 - cosines * angles * angles / (power * (power - 1))
         sines = 1 - sines * angles * angles / (power * (power + 1))
     turned = np.stack([cosines, -sines * angles, -cosines, sines * angles])
-    quarter, corners = nearest.astype(int), np.arange(sides)
+    quarter, corners = nearest.astype(int), np.arange(len(angles))
     return np.column_stack([turned[quarter % 4, corners], turned[(quarter - 1) % 4, corners]])
 
 

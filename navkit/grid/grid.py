@@ -166,7 +166,7 @@ class Grid(Map):
     @property
     def area(self) -> float:
         self._ground.preview()
-        return self._terrain.open_count * self.cell_size**2
+        return self._terrain.open_count * (self.cell_size * self.cell_size)
 
     @property
     def walls(self) -> FloatArray:

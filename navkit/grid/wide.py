@@ -1,5 +1,6 @@
 """A body wider than a cell has to leave the cells' centres, so it walks on the grid's mesh."""
 
+from decimal import ROUND_HALF_EVEN, Context, Decimal, localcontext
 from typing import Any
 
 import numpy as np
@@ -157,6 +158,13 @@ def _in_levels(costs: FloatArray) -> FloatArray:
     distinct = np.unique(costs[is_priced])
     if len(distinct) <= MOST_COST_LEVELS:
         return costs
-    levels = np.geomspace(distinct[0], distinct[-1], MOST_COST_LEVELS)
+    levels = _geometric_series(float(distinct[0]), float(distinct[-1]), MOST_COST_LEVELS)
     nearest = levels[np.searchsorted(np.sqrt(levels[1:] * levels[:-1]), costs)]
     return np.where(is_priced, nearest, costs)
+
+
+def _geometric_series(first: float, last: float, count: int) -> FloatArray:
+    """In decimal arithmetic, since each platform rounds a power of a float in its own way."""
+    with localcontext(Context(prec=20, rounding=ROUND_HALF_EVEN, traps=[])):
+        ratio = (Decimal(last) / Decimal(first)) ** (Decimal(1) / (count - 1))
+        return np.array([float(Decimal(first) * ratio**power) for power in range(count)])

@@ -56,9 +56,10 @@ class MeshFencing:
 
     def take_up(self, fence: Fence, bounds: Bounds) -> None:
         before, self._fence = self._fence, dict(fence)
-        for area in before.keys() - self._fence.keys():
-            del self._areas[BEFORE_SHAPES + key_of(area)]
-            self._imprints.discard(key_of(area))
+        for area in before:
+            if area not in self._fence:
+                del self._areas[BEFORE_SHAPES + key_of(area)]
+                self._imprints.discard(key_of(area))
         for area, is_forbidden in fence:
             if area not in before:
                 placement = _placement_of(area, FORBIDDEN if is_forbidden else ALLOWED)

@@ -24,7 +24,7 @@ def flee(
         start + reach * lifted(AIMS, 0, ground._ground.up), -LARGEST_NUMBER, LARGEST_NUMBER
     )
     best, safest = None, (-math.inf, -math.inf)
-    options, dangers = ground._options(radius), threats.tolist()
+    options = ground._options(radius)
     for path in ground.find_paths(
         np.tile(start, (len(aims), 1)), aims, radius=radius, partial=True
     ):
@@ -35,7 +35,7 @@ def flee(
             lead = ground._queries.find_nearest(place, threats, options)[1].cost
             if lead < safest[0]:
                 continue
-            safety = (lead, min((math.dist(place, threat) for threat in dangers), default=math.inf))
+            safety = (lead, float(_lengths(threats - place).min(initial=math.inf)))
             if lead >= walk and safety > safest:
                 best, safest = place, safety
     return best
@@ -43,5 +43,10 @@ def flee(
 
 def _length_on_foot(path: Path) -> float:
     """Up to its first link, or its end."""
-    points = path.points[: path.links[0][0] + 1] if path.links else path.points
-    return sum(map(math.dist, points, points[1:]))
+    points = path.array[: path.links[0][0] + 1] if path.links else path.array
+    return float(_lengths(np.diff(points, axis=0)).sum())
+
+
+def _lengths(spans: FloatArray) -> FloatArray:
+    """`math.dist` rounds differently from one version of Python to the next."""
+    return np.asarray(np.linalg.norm(spans, axis=1))

@@ -27,7 +27,7 @@ from navkit.geometry.shapes import unit_vectors
 
 # Files hold single precision, or six decimals.
 ROUNDING_OF_EXTENT, ROUNDING_OF_OFFSET, COARSEST_ROUNDING = 5e-6, 2e-7, 1e-4
-SLOPE_SLACK = 1e-6  # radians: a face at the limit is walkable, whatever the rounding
+SLOPE_SLACK = 6e-5  # degrees: a face at the limit is walkable, whatever the rounding
 FULL_TURN = 4 + 1e-10  # in the units of `_bearings`
 PARALLEL_GRADIENT = 0.05
 
@@ -48,8 +48,8 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntA
     corners = np.where((plan_areas(corners) < 0)[:, None, None], corners[:, ::-1], corners)
     corners = wider_than(corners, tolerance)
     steepness = np.sqrt((gradients(corners) ** 2).sum(axis=1))
-    [(run, rise)] = unit_vectors(np.array([max_slope / 90]))
-    corners = corners[steepness * (run - rise * SLOPE_SLACK) <= rise + run * SLOPE_SLACK]
+    [(run, rise)] = unit_vectors(np.array([(max_slope + SLOPE_SLACK) / 90]))
+    corners = corners[steepness * run <= rise]
     a, b, c = number_corners(corners).reshape(-1, 3).T
     least, most = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     originals = first_equals(np.column_stack([least, a + b + c, most]))
@@ -138,7 +138,7 @@ def _bearings(spans: FloatArray) -> FloatArray:
     """Angles of a kind, with 4 to a full turn. `arctan2` would round differently by platform."""
     x, y = spans[..., 0], spans[..., 1]
     rises = y / (np.abs(x) + np.abs(y))
-    return np.where(x < 0, 2 - rises, rises)
+    return np.asarray(np.where(x < 0, 2 - rises, rises))
 
 
 def measure_headroom(floors: Floors, pairs: IntArray) -> float:
@@ -150,9 +150,8 @@ def measure_headroom(floors: Floors, pairs: IntArray) -> float:
         return math.inf
     slopes = gradients(floors.corners)
     least, most, areas = gaps_between(floors.corners, slopes, pairs)
-    is_apart = (areas > floors.slack * floors.slack) & (
-        (least > floors.slack) | (most < -floors.slack)
-    )
+    slack = floors.slack
+    is_apart = (areas > slack * slack) & ((least > slack) | (most < -slack))
     if not is_apart.any():
         return math.inf
     gaps, areas = np.abs(least[is_apart] + most[is_apart]) / 2, areas[is_apart]

@@ -25,6 +25,7 @@ from navkit.map_jobs import MapJob, request_map
 from navkit.navmesh.mesh import NavMesh
 from navkit.navmesh.surfaces.mesh import SurfaceMesh
 from navkit.saving.memento import Checkpoint
+from navkit.saving.pickling import give_lasting_names as _give_lasting_names
 from navkit.scheduler.jobs import Job
 from navkit.search.replanner import Replanner
 from navkit.search.stepping import Stepper, Visit
@@ -86,3 +87,8 @@ __all__ = [
     "step_solve",
     "sum_of",
 ]
+
+# `Path` is compiled, so it cannot be renamed. Neither can it be pickled.
+_give_lasting_names(
+    kind for kind in map(globals().get, __all__) if isinstance(kind, type) and kind is not Path
+)

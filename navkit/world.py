@@ -137,6 +137,7 @@ class World(SavedWorld):
         self._is_planning = False
         self._everyone: Group | None = None
         self._events: list[Event] = []
+        self._lost_jobs = {}  # the requests that its snapshot could not hold, by id
         self._last_tick: float | None = None
         self._is_ticking = False
 
@@ -254,7 +255,7 @@ class World(SavedWorld):
     ) -> Job[Route]:
         """`graph.find_path`, or with `anytime=True` its `anytime_paths`, spread over ticks."""
         work = Rewindable(lambda: route_request(graph, start, goal, **options))
-        return self._submit(work, priority, on_done)
+        return self._submit(work, priority, on_done, is_external=True)
 
     def request_solve(
         self,
@@ -268,7 +269,7 @@ class World(SavedWorld):
     ) -> Job[Route]:
         """`navkit.solve`, with the same options, spread over ticks."""
         work = Rewindable(lambda: solve_request(start, goal, successors, **options))
-        return self._submit(work, priority, on_done)
+        return self._submit(work, priority, on_done, is_external=True)
 
     def request_replan(
         self,
@@ -278,15 +279,19 @@ class World(SavedWorld):
         on_done: Callable[[Job[Result]], object] | None = None,
     ) -> Job[Result]:
         """The replanner's `path`, with its repair spread over ticks."""
-        return self._submit(ReplanRequest(replanner), priority, on_done)
+        return self._submit(ReplanRequest(replanner), priority, on_done, is_external=True)
 
     def _submit(
-        self, work: Work[Result], priority: float, on_done: Callable[[Job[Result]], object] | None
+        self,
+        work: Work[Result],
+        priority: float,
+        on_done: Callable[[Job[Result]], object] | None,
+        is_external: bool = False,
     ) -> Job[Result]:
         check_callback(on_done)
         priority = as_number(priority, "priority", -LARGEST_NUMBER)
         self._queue_planner()  # orders given before this request go before it
-        job = self._scheduler.submit(work, priority, on_done)
+        job = self._scheduler.submit(work, priority, on_done, is_external=is_external)
         job._edits_before = self._map._editor.backlog.count
         return job
 
@@ -308,6 +313,7 @@ class World(SavedWorld):
         self._last_tick, self._is_ticking = began, True
         try:
             with self._map._editor.working():
+                self._scheduler.set_external_apart(work is not None)
                 if work is None:
                     self._pacer.by_clock(began, seconds)
                 else:

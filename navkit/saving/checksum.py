@@ -14,6 +14,6 @@ DIGEST_BYTES = 8
 
 def checksum_of(map: Map, roster: Roster, scheduler: Scheduler) -> int:
     agents = digest_agents(roster)
-    ids = np.array([job.id for job in scheduler.requests()], "<i8")
+    ids = np.array([job.id for job in scheduler.requests() if not job._is_external], "<i8")
     summed = b"".join([map._digest(), struct.pack("<Q", agents), ids.tobytes()])
     return int.from_bytes(hashlib.blake2b(summed, digest_size=DIGEST_BYTES).digest(), "little")

@@ -35,9 +35,9 @@ from navkit.geometry.records import Z_UP
 from navkit.saving import checks
 from navkit.saving.encoding import PLAIN_ENTRIES
 from navkit.saving.memento import Memento, Workings
-from navkit.saving.outdated import has_present_tables, keep_what_was_given
-from navkit.scheduler.jobs import Agenda, Job
-from navkit.space.archive import Document, fill_columns, indexes, require, whole
+from navkit.saving.outdated import keep_what_was_given
+from navkit.scheduler.jobs import Agenda, Job, Lane
+from navkit.space.archive import Document, fill_columns, has_usable_tables, indexes, require, whole
 from navkit.space.preparation import Preparation
 from navkit.space.saved_parts import LAST_ID, read_heights, read_link, read_region
 from navkit.steering.formations import Layout
@@ -52,7 +52,7 @@ class Decoder:
         self._map = workings.cache.map
         self.under_way = (
             None
-            if has_present_tables(document)
+            if has_usable_tables(document)
             else keep_what_was_given(document, self._map._ground.up)
         )
         self._document, self._crowd = document, document["crowd"]
@@ -226,8 +226,11 @@ class Decoder:
         require(
             {id for _, id in queue} | set(saved["started"]) == set(entries), "the queue of jobs"
         )
-        started = [entries[id][0] for id in dict.fromkeys(saved["started"])]
-        return Agenda(list(entries.values()), queue, started, submitted, round, overtakers)
+        lane = Lane()
+        lane.unfinished.update((id, job) for id, (job, *_) in entries.items())
+        lane.queue, lane.overtakers = queue, overtakers
+        lane.started = [entries[id][0] for id in dict.fromkeys(saved["started"])]
+        return Agenda(list(entries.values()), lane, None, submitted, round)
 
     def _read_work(self, saved: Document) -> Any:
         work: Any

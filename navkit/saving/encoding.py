@@ -188,9 +188,9 @@ class Encoder:
                 }
         return {
             "jobs": list(jobs.values()),
-            "queue": sorted((float(key), id) for key, id in agenda.queue if id in jobs),
-            "started": [job.id for job in agenda.started if job.id in jobs],
-            "counts": (agenda.submitted, agenda.round, agenda.overtakers),
+            "queue": sorted((float(key), id) for key, id in agenda.main.queue if id in jobs),
+            "started": [job.id for job in agenda.main.started if job.id in jobs],
+            "counts": (agenda.submitted, agenda.round, agenda.main.overtakers),
         }
 
     def _describe_work(self, work: object) -> Document | None:

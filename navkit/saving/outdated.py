@@ -5,63 +5,38 @@ from typing import Any
 import numpy as np
 
 from navkit._kernels import ROSTER_TABLES, zeroed
-from navkit.space.archive import TABLES_VERSION, Document, columns_of
+from navkit.space.archive import Document, columns_of, fill_columns
 from navkit.space.records import NOWHERE
 from navkit.steering import records
 
-# The fields of the agents' records whose names and meanings every release keeps.
-LASTING_FIELDS = {
-    "walkers": (
-        "position",
-        "velocity",
-        "heading",
-        "radius",
-        "max_speed",
-        "state",
-        "realm",
-        "serial",
-        "quirks",
-    ),
-    "progress": ("target", "gathering", "stop_distance", "convoy"),
-    "errands": ("goal", "goal_height", "aimed_at", "number", "crowd_reach"),
-    "traits": (
-        "max_acceleration",
-        "max_turn_rate",
-        "priority",
-        "moved_from",
-        "layers",
-        "avoids",
-        "controlled",
-        "group",
-        "footing",
-    ),
-}
+# The columns that files with older tables lack. Their maps were flat, and 0 is right for each.
+LATER_COLUMNS = (
+    "goal_height",
+    "aimed_height",
+    "target_height",
+    "stopped_short",
+    "footing.height",
+    "footing.gradient.x",
+    "footing.gradient.y",
+)
 UNSTARTED = {"path": (False, 0, 1.0, -1, -1), "field": (-1, 0), "prepare": None}
-
-
-def has_present_tables(document: Document) -> bool:
-    tables = document["crowd"]["tables"]
-    return document["tables_version"] == TABLES_VERSION and all(
-        tables.get(name, {}).keys() == columns_of(zeroed(kind, 0)).keys()
-        for name, kind in ROSTER_TABLES.items()
-    )
 
 
 def keep_what_was_given(document: Document, up: int) -> Any:
     """Strips the document of all planning. Returns which agents have to plan again."""
     crowd, agenda = document["crowd"], document["agenda"]
-    under_way = _halt(crowd, document["parties"], up)
-    crowd["tables"] = {
-        name: {
-            column: values
-            for column, values in crowd["tables"].get(name, {}).items()
-            if column.split(".")[0] in LASTING_FIELDS.get(name, ())
-        }
-        for name in ROSTER_TABLES
+    tables = {
+        name: _read_table(zeroed(kind, len(crowd["paths"])), crowd["tables"][name], document)
+        for name, kind in ROSTER_TABLES.items()
     }
+    under_way = _halt(tables)
+    for number, party in enumerate(document["parties"]):
+        party["state"] = {"tariff": None, "route": -1, "field": -1}
+        if "slots" in party:
+            _form_up_again(party, crowd["parties"] == number, tables["errands"], up)
+    crowd["tables"] = {name: columns_of(table) for name, table in _lasting(tables).items()}
     nobody = np.full(len(under_way), NOWHERE, np.int32)
-    crowd["tables"]["walkers"]["cell"] = nobody
-    crowd |= dict.fromkeys(("paths", "detours", "fields", "parties"), nobody)
+    crowd |= dict.fromkeys(("paths", "detours", "fields"), nobody)
     crowd |= {
         "marches": nobody[:0],
         "links_in_use": [],
@@ -69,15 +44,11 @@ def keep_what_was_given(document: Document, up: int) -> Any:
         "changes": [],
         "is_behind": False,
     }
-    crowd["later_orders"] = [
-        (slot, goal, -1, *rest) for slot, goal, _, *rest in crowd["later_orders"]
-    ]
     crowd["planner"] = {"round_left": 0, "restarts": 0, "slot": -1}
     crowd["reviewer"] = {"queue": [], "restarts": 0, "slot": -1}
     document |= {
         "cache": [],
         "tended": [],
-        "parties": [],
         "fields": [],
         "paths": [],
         "links": [],
@@ -95,11 +66,34 @@ def keep_what_was_given(document: Document, up: int) -> Any:
     return under_way
 
 
-def _halt(crowd: Document, parties: list[Document], up: int) -> Any:
-    """Those on links land, and members of a formation each head for its goal."""
-    walkers, progress, errands = (
-        crowd["tables"][name] for name in ("walkers", "progress", "errands")
-    )
+def _read_table(table: Any, columns: Document, document: Document) -> Any:
+    if document["tables_version"] < 2:
+        columns = dict.fromkeys(LATER_COLUMNS, np.zeros(len(table))) | columns
+    return fill_columns(table, columns)
+
+
+def _lasting(saved: Document) -> Document:
+    """Blank tables, but for what the game gave and can see."""
+    tables = {name: np.zeros_like(table) for name, table in saved.items()}
+    tables["traits"] = saved["traits"]
+    new, old = tables["walkers"], saved["walkers"]
+    for name in "position", "velocity", "heading", "radius", "max_speed", "state", "serial":
+        new[name] = old[name]
+    new["realm"], new["quirks"], new["cell"] = old["realm"], old["quirks"], NOWHERE
+    new, old = tables["progress"], saved["progress"]
+    new["target"], new["stop_distance"] = old["target"], old["stop_distance"]
+    new["gathering"], new["convoy"] = old["gathering"], old["convoy"]
+    new["goes_on"] = old["goes_on"]
+    new, old = tables["errands"], saved["errands"]
+    new["goal"], new["goal_height"], new["number"] = old["goal"], old["goal_height"], old["number"]
+    new["aimed_at"], new["aimed_height"] = old["aimed_at"], old["aimed_height"]
+    new["crowd_reach"], new["stopped_short"] = old["crowd_reach"], old["stopped_short"]
+    return tables
+
+
+def _halt(tables: Document) -> Any:
+    """Those on links land."""
+    walkers, progress, errands = (tables[name] for name in ("walkers", "progress", "errands"))
     states = walkers["state"]
     is_on_link = states == records.ON_LINK
     under_way = np.isin(states, (records.PLANNING, records.MOVING, records.BLOCKED))
@@ -107,19 +101,14 @@ def _halt(crowd: Document, parties: list[Document], up: int) -> Any:
     states[under_way | is_on_link] = records.IDLE
     walkers["quirks"] = walkers["quirks"] & records.HOLDS | records.STRANDED  # until it is put down
     progress["stop_distance"] = np.maximum(progress["stop_distance"], 0)
-    for axis in "xy":
-        walkers[f"position.{axis}"][is_on_link] = progress[f"target.{axis}"][is_on_link]
-    if "footing.height" in crowd["tables"]["traits"]:
-        crowd["tables"]["traits"]["footing.height"][is_on_link] = errands["target_height"][
-            is_on_link
-        ]
-    for party in parties:
-        if "slots" in party:
-            is_member = party["state"]["numbers"] == errands["number"][party["slots"]]
-            members = party["slots"][is_member]
-            goal = list(party["goal"])
-            if up:
-                errands["goal_height"][members] = goal.pop(up)
-            errands["goal.x"][members], errands["goal.y"][members] = goal
-            progress["gathering"][members] = party["radius"] * np.sqrt(party["size"])
+    walkers["position"][is_on_link] = progress["target"][is_on_link]
+    tables["traits"]["footing"]["height"][is_on_link] = errands["target_height"][is_on_link]
     return under_way
+
+
+def _form_up_again(party: Document, is_member: Any, errands: Any, up: int) -> None:
+    """The members were heading for their moving places. Now they wait for a new route."""
+    size, goal = len(party["slots"]), list(party["goal"])
+    party["state"] |= {"numbers": np.zeros(size, np.int64), "places": np.zeros(2 * size)}
+    errands["goal_height"][is_member] = goal.pop(up) if up else 0
+    errands["goal"][is_member] = tuple(goal)

@@ -47,6 +47,7 @@ class SavedWorld(ABC):
     _reviews: int
     _events: list[Event]
     _everyone: Group | None
+    _lost_jobs: dict[int, Job[Any]]
 
     @abstractmethod
     def __init__(self, map: Map, **settings: Any) -> None: ...
@@ -125,13 +126,27 @@ class SavedWorld(ABC):
         return self._workings.scheduler.requests()
 
     def find_job(self, id: int) -> Job[Any]:
-        for job in self.jobs:
+        for job in (*self.jobs, *self._lost_jobs.values()):
             if isinstance(id, Integral) and job.id == id:
                 return job
         raise InputError(f"this world has no unfinished job with the id {reprlib.repr(id)}")
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (type(self), self._map, pack(self._describe()))
+    def __getstate__(self) -> tuple[Map, bytes]:
+        with self._map._turn:
+            return self._map, pack(self._describe())
+
+    def __setstate__(self, state: tuple[Map, bytes]) -> None:
+        with trusting_nothing():
+            self._take_up_description(unpack(state[1], "world"), state[0])
+
+    # Pickles hold the names of these two methods, so they must never change.
+
+    def _unpickle_agent(self, slot: int, id: int) -> Agent:
+        agent: Agent = self._handles.agent(slot, id)
+        return agent
+
+    def _unpickle_group(self, slots: list[int], id: int | None) -> Group:
+        return Group(self._handles, np.array(slots, np.int32), id)
 
     def _describe(self) -> Document:
         self._map._editor.withdraw()
@@ -141,6 +156,7 @@ class SavedWorld(ABC):
             "settings": self._settings,
             "reviews": self._reviews,
             "events": events,
+            "lost_jobs": [*self._lost_jobs, *(job.id for job in self.jobs if job._is_external)],
         }
         return own | Encoder(self._map, capture(self._workings)).document()
 
@@ -148,31 +164,30 @@ class SavedWorld(ABC):
     def _from_bytes(cls, data: bytes) -> Self:
         document = unpack(data, "world")
         with trusting_nothing():
-            return cls._from_description(document, Map._from_description(document["map"]))
+            world = object.__new__(cls)
+            world._take_up_description(document, Map._from_description(document["map"]))
+        return world
 
-    @classmethod
-    def _from_description(cls, document: Document, map: Map) -> Self:
-        world = cls(map, **document["settings"])
-        decoder = Decoder(world._workings, world._handles.orders, world._planner, document)
-        memento = decoder.memento(world._end_round)
-        rounds = sum(work is world._planner for _, work, _, _ in memento.agenda.jobs)
+    def _take_up_description(self, document: Document, map: Map) -> None:
+        type(self).__init__(self, map, **document["settings"])
+        decoder = Decoder(self._workings, self._handles.orders, self._planner, document)
+        memento = decoder.memento(self._end_round)
+        rounds = sum(work is self._planner for _, work, _, _ in memento.agenda.jobs)
         require(rounds <= 1, "the queue of jobs")
         with map._editor.working():
-            reinstate(world._workings, memento)
-        require(has_sound_links(world._roster), "an agent's link")
+            reinstate(self._workings, memento)
+        require(has_sound_links(self._roster), "an agent's link")
         if decoder.under_way is not None:
-            set_down_afresh(world._roster, decoder.under_way)
-        world._is_planning, world._reviews = (
+            set_down_afresh(self._roster, decoder.under_way)
+        self._is_planning, self._reviews = (
             rounds == 1,
             whole(document["reviews"], 0, LAST_ID, "a count"),
         )
-        world._events = [
-            Event(EventKind(kind), world._handles.agent(slot, serial))
+        self._lost_jobs = {
+            id: self._workings.scheduler.cancelled_job(whole(id, 1, LAST_ID, "a job's id"))
+            for id in document.get("lost_jobs", ())
+        }
+        self._events = [
+            Event(EventKind(kind), self._handles.agent(slot, serial))
             for slot, serial, kind in document["events"]
         ]
-        return world
-
-
-def _unpickle(kind: type[SavedWorld], map: Map, data: bytes) -> SavedWorld:
-    with trusting_nothing():
-        return kind._from_description(unpack(data, "world"), map)

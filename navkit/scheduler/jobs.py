@@ -45,6 +45,7 @@ class Job(Generic[Result_co]):
         "_edits_before",
         "_error",
         "_is_capped",
+        "_is_external",
         "_number",
         "_on_done",
         "_priority",
@@ -59,14 +60,15 @@ class Job(Generic[Result_co]):
     def __init__(
         self,
         scheduler: "Scheduler",
-        work: Work[Result_co],
+        work: Work[Result_co] | None,
         priority: float,
         on_done: Callable[["Job[Result_co]"], object] | None,
         is_capped: bool,
     ) -> None:
         self._scheduler, self._priority, self._on_done = scheduler, priority, on_done
-        self._work: Work[Result_co] | None = work
+        self._work = work
         self._is_capped = is_capped
+        self._is_external = False  # it works on the game's own objects, which no snapshot holds
         self._error: Exception | None = None
         self._number, self._round = scheduler.submitted, scheduler.round
         self._edits_before = 0
@@ -158,124 +160,60 @@ def check_callback(on_done: object) -> None:
         raise InputError(f"on_done must be a function that takes the job, not {on_done!r}")
 
 
-class Agenda(NamedTuple):
-    """All that a scheduler knows, apart from how far each piece of work has got."""
+class Lane:
+    """Jobs that wait for one budget: higher priority first, and among equals the oldest."""
 
-    jobs: list[tuple[Job[Any], Any, float, Any]]  # each with its work, priority and callback
-    queue: list[tuple[float, int]]
-    started: list[Job[Any]]
-    submitted: int
-    round: int
-    overtakers: int
+    def __init__(self) -> None:
+        self.unfinished: OrderedDict[int, Job[Any]] = OrderedDict()  # by id, oldest first
+        self.queue: list[tuple[float, int]] = []  # a heap; it may name jobs that have left
+        self.started: list[Job[Any]] = []  # the one that runs is last
+        self.overtakers = 0  # latecomers that have gone ahead of the oldest job
 
+    def copy(self) -> "Lane":
+        twin = Lane()
+        if self.unfinished:
+            twin.unfinished, twin.queue = self.unfinished.copy(), self.queue.copy()
+            twin.started = self.started.copy()
+        twin.overtakers = self.overtakers
+        return twin
 
-class Scheduler:
-    """Higher priority first, and first come first served among equals."""
+    def add(self, job: Job[Any]) -> None:
+        self.unfinished[job._number] = job
+        heapq.heappush(self.queue, (-job._priority, job._number))
 
-    def __init__(self, host: Host) -> None:
-        self.host, self.turn = host, host.turn
-        self.submitted = 0
-        self.round = 0
-        self._unfinished: OrderedDict[int, Job[Any]] = OrderedDict()  # oldest first
-        self._queue: list[tuple[float, int]] = []  # may still name jobs that have left it
-        self._started: list[Job[Any]] = []  # the one that runs is last
-        self._uncapped: list[Job[Any]] = []
-        self._overtakers = 0
+    def remove(self, job: Job[Any]) -> None:
+        del self.unfinished[job._number]
+        if job in self.started:
+            self.started.remove(job)
+        if len(self.queue) > 2 * len(self.unfinished) + 64:
+            self._tidy_queue()
 
-    def __len__(self) -> int:
-        return len(self._unfinished)
+    def hand_external_jobs_to(self, other: "Lane") -> None:
+        """They keep their progress."""
+        for job in [job for job in self.unfinished.values() if job._is_external]:
+            self.remove(job)
+            other.add(job)
+        self._tidy_queue()
+        other.unfinished = OrderedDict(sorted(other.unfinished.items()))
 
-    def submit(
-        self,
-        work: Work[Result_co],
-        priority: float = 0,
-        on_done: Callable[[Job[Result_co]], object] | None = None,
-        is_capped: bool = True,
-    ) -> Job[Result_co]:
-        """`is_capped` says whether it counts toward the most that may finish in one run."""
-        self.submitted += 1
-        job = Job(self, work, priority, on_done, is_capped)
-        self._unfinished[job._number] = job
-        heapq.heappush(self._queue, (-priority, job._number))
-        if not is_capped:
-            self._uncapped.append(job)
-        return job
+    def _tidy_queue(self) -> None:
+        self.queue = [entry for entry in self.queue if entry[1] in self.unfinished]
+        heapq.heapify(self.queue)
 
-    @property
-    def is_starved(self) -> bool:
-        """Whether edits keep making the job in hand start over."""
-        return bool(self._started) and self._started[-1]._is_starved
-
-    def requests(self) -> list[Job[Any]]:
-        return [job for job in self._unfinished.values() if job._is_capped]
-
-    def agenda(self) -> Agenda:
-        jobs = [(job, job._work, job._priority, job._on_done) for job in self._unfinished.values()]
-        counts = self.submitted, self.round, self._overtakers
-        return Agenda(jobs, self._queue.copy(), self._started.copy(), *counts)
-
-    def return_to(self, agenda: Agenda) -> None:
-        """Its jobs are unfinished again, and all others are cancelled."""
-        jobs = OrderedDict((job._number, job) for job, *_ in agenda.jobs)
-        for job in list(self._unfinished.values()):
-            if jobs.get(job._number) is not job:
-                job.cancel()
-        for job, work, priority, on_done in agenda.jobs:
-            job._work, job._priority, job._on_done, job._error = work, priority, on_done, None
-        self._unfinished, self._queue, self._started = (
-            jobs,
-            agenda.queue.copy(),
-            agenda.started.copy(),
-        )
-        self._uncapped = [job for job in jobs.values() if not job._is_capped]
-        self.submitted, self.round, self._overtakers = (
-            agenda.submitted,
-            agenda.round,
-            agenda.overtakers,
-        )
-
-    def forget(self, job: Job[Any]) -> None:
-        del self._unfinished[job._number]
-        if job in self._started:
-            self._started.remove(job)
-        if not job._is_capped:
-            self._uncapped.remove(job)
-        if len(self._queue) > 2 * len(self._unfinished) + 64:
-            self._queue = [entry for entry in self._queue if entry[1] in self._unfinished]
-            heapq.heapify(self._queue)
-
-    def run(self, budget: Budget, most_finished: float, answerable: Callable[[], float]) -> None:
-        """Does at least one slice. A callback's exception comes out; the rest keep their turn.
-
-        A capped job waits unless its count of earlier edits is below what `answerable` gives, or
-        the edits are waiting for it.
-        """
-        self.round += 1
-        while self._unfinished and (most_finished > 0 or self._uncapped):
-            job = self._next_job() if most_finished > 0 else self._uncapped[0]
-            is_early = job._is_capped and job._edits_before >= answerable()
-            if is_early and not (budget.is_patient and job._is_starved):
-                most_finished = 0
-                continue
-            job._advance(budget)
-            most_finished -= job._is_capped
-            if not (job.done and budget.remains()):
-                return
-
-    def _next_job(self) -> Job[Any]:
-        queue, started = self._queue, self._started
-        while queue and queue[0][1] not in self._unfinished:
+    def next_job(self) -> Job[Any]:
+        queue, started = self.queue, self.started
+        while queue and queue[0][1] not in self.unfinished:
             heapq.heappop(queue)
         if started and (not queue or -queue[0][0] <= started[-1]._priority):
             return started[-1]
-        job = self._unfinished[queue[0][1]]
-        oldest = next(iter(self._unfinished.values()))
+        job = self.unfinished[queue[0][1]]
+        oldest = next(iter(self.unfinished.values()))
         if job is oldest:
-            self._overtakers = 0
+            self.overtakers = 0
         elif job._round > oldest._round:
-            self._overtakers += 1
-        if self._overtakers > MOST_OVERTAKERS:
-            self._overtakers = 0
+            self.overtakers += 1
+        if self.overtakers > MOST_OVERTAKERS:
+            self.overtakers = 0
             job = oldest
             job._priority = math.inf
         else:
@@ -291,4 +229,140 @@ class Scheduler:
         """It gives up its scratch space, and with that its progress."""
         if job._work is not None:
             job._work.close()
-        heapq.heappush(self._queue, (-job._priority, job._number))
+        heapq.heappush(self.queue, (-job._priority, job._number))
+
+
+class Agenda(NamedTuple):
+    """All that a scheduler knows, apart from how far each piece of work has got."""
+
+    jobs: list[tuple[Job[Any], Any, float, Any]]  # each with its work, priority and callback
+    main: Lane
+    apart: Lane | None
+    submitted: int
+    round: int
+
+
+class Scheduler:
+    """Runs a world's jobs in slices, in the order that a `Lane` gives.
+
+    A snapshot cannot hold an external job: one on the game's own graph, puzzle or replanner. Yet a
+    restored world must repeat the original. So while ticks count work, external jobs wait in a
+    lane of their own, with a budget of their own, and take nothing from the other jobs.
+    """
+
+    def __init__(self, host: Host) -> None:
+        self.host, self.turn = host, host.turn
+        self.submitted = 0
+        self.round = 0
+        self._main = Lane()
+        self._apart: Lane | None = None  # None while external jobs are in the main lane
+        self._uncapped: list[Job[Any]] = []
+
+    def __len__(self) -> int:
+        apart = 0 if self._apart is None else len(self._apart.unfinished)
+        return len(self._main.unfinished) + apart
+
+    def submit(
+        self,
+        work: Work[Result_co],
+        priority: float = 0,
+        on_done: Callable[[Job[Result_co]], object] | None = None,
+        is_capped: bool = True,
+        is_external: bool = False,
+    ) -> Job[Result_co]:
+        """`is_capped` says whether it counts toward the most that may finish in one run."""
+        self.submitted += 1
+        job = Job(self, work, priority, on_done, is_capped)
+        job._is_external = is_external
+        self._lane_of(job).add(job)
+        if not is_capped:
+            self._uncapped.append(job)
+        return job
+
+    def cancelled_job(self, id: int) -> Job[Any]:
+        """Stands for an external job that a snapshot has left out."""
+        job: Job[Any] = Job(self, None, 0, None, True)
+        job._number = id
+        job._error = CancelledError(
+            "this job was cancelled: a snapshot cannot hold a graph, a puzzle or a replanner"
+        )
+        return job
+
+    def set_external_apart(self, is_apart: bool) -> None:
+        if is_apart and self._apart is None:
+            self._apart = Lane()
+            self._main.hand_external_jobs_to(self._apart)
+        elif not is_apart and self._apart is not None:
+            self._apart.hand_external_jobs_to(self._main)
+            self._apart = None
+
+    def _lane_of(self, job: Job[Any]) -> Lane:
+        return self._apart if job._is_external and self._apart is not None else self._main
+
+    @property
+    def is_starved(self) -> bool:
+        """Whether edits keep making the job in hand start over."""
+        return bool(self._main.started) and self._main.started[-1]._is_starved
+
+    def _unfinished(self) -> list[Job[Any]]:
+        if self._apart is None or not self._apart.unfinished:
+            return list(self._main.unfinished.values())
+        return [job for _, job in sorted((self._main.unfinished | self._apart.unfinished).items())]
+
+    def requests(self) -> list[Job[Any]]:
+        return [job for job in self._unfinished() if job._is_capped]
+
+    def agenda(self) -> Agenda:
+        jobs = [(job, job._work, job._priority, job._on_done) for job in self._unfinished()]
+        apart = self._apart and self._apart.copy()
+        return Agenda(jobs, self._main.copy(), apart, self.submitted, self.round)
+
+    def return_to(self, agenda: Agenda) -> None:
+        """Its jobs are unfinished again, and all others are cancelled."""
+        jobs = {job._number: job for job, *_ in agenda.jobs}
+        for job in self._unfinished():
+            if jobs.get(job._number) is not job:
+                job.cancel()
+        for job, work, priority, on_done in agenda.jobs:
+            job._work, job._priority, job._on_done, job._error = work, priority, on_done, None
+        self._main, self._apart = agenda.main.copy(), agenda.apart and agenda.apart.copy()
+        self._uncapped = [job for job in jobs.values() if not job._is_capped]
+        self.submitted, self.round = agenda.submitted, agenda.round
+
+    def forget(self, job: Job[Any]) -> None:
+        self._lane_of(job).remove(job)
+        if not job._is_capped:
+            self._uncapped.remove(job)
+
+    def run(self, budget: Budget, most_finished: float, answerable: Callable[[], float]) -> None:
+        """Does at least one slice. A callback's exception comes out; the rest keep their turn.
+
+        A capped job waits unless its count of earlier edits is below what `answerable` gives, or
+        the edits are waiting for it.
+        """
+        self.round += 1
+        work = budget.work_unspent
+        most_finished = self._run_lane(self._main, budget, most_finished, answerable)
+        if self._apart is not None and self._apart.unfinished:
+            self._run_lane(self._apart, Budget(work), most_finished, answerable)
+
+    def _run_lane(
+        self, lane: Lane, budget: Budget, most_finished: float, answerable: Callable[[], float]
+    ) -> float:
+        """Returns how many more jobs may finish."""
+        uncapped = self._uncapped if lane is self._main else []
+        is_held_up = False
+        while lane.unfinished:
+            may_finish = most_finished > 0 and not is_held_up
+            if not (may_finish or uncapped):
+                break
+            job = lane.next_job() if may_finish else uncapped[0]
+            is_early = job._is_capped and job._edits_before >= answerable()
+            if is_early and not (budget.is_patient and job._is_starved):
+                is_held_up = True
+                continue
+            job._advance(budget)
+            most_finished -= job._is_capped and job.done
+            if not (job.done and budget.remains()):
+                break
+        return most_finished

@@ -30,7 +30,7 @@ from navkit.errors import FormatError, InputError, UnreadableFileError
 Document = dict[str, Any]
 
 MAGIC = b"\x89NAVKIT\n"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Raise this when a saved table changes its meaning. Those of other versions are then left unread,
 # and made again from the rest.
 TABLES_VERSION = 3
@@ -38,6 +38,45 @@ HEADER, HEADER_CHECK = struct.Struct("<8sIQII"), struct.Struct("<I")
 BODY_START = HEADER.size + HEADER_CHECK.size
 ARRAY_TYPES = ("<f8", "<f4", "<i8", "<i4", "|u1", "|b1")
 MOST_WRONG_MAGIC = 2  # bytes, in a file that is still taken for a damaged one of ours
+# The fields of records that version 1 knew by other names.
+RENAMED_FIELDS = {
+    "sight": "neighbor_range",
+    "room": "wall_distance",
+    "located": "cell_position",
+    "quirks": "flags",
+    "realm": "filter_id",
+    "field_number": "field_id",
+    "quiet_steps": "contact_free_steps",
+    "onward": "next_leg",
+    "sighted_from": "line_start",
+    "leash": "resample_distance",
+    "closest": "min_target_distance",
+    "stalled": "stall_time",
+    "beyond": "length_beyond",
+    "least_left": "min_remaining",
+    "waited": "stuck_time",
+    "frustration": "slowdown",
+    "since_oncoming": "time_since_oncoming",
+    "withdrawing": "withdraw_time",
+    "gathering": "gather_radius",
+    "rejoins_at": "rejoin_distance",
+    "goes_on": "has_next_order",
+    "convoy": "goal_group",
+    "weighs_costs": "has_varying_costs",
+    "aimed_height": "planned_goal_height",
+    "aimed_at": "planned_goal",
+    "swung_at": "swing_position",
+    "crowd_reach": "settled_radius",
+    "toll_left": "link_cost_left",
+    "rests": "stop_count",
+    "calm_spells": "diversion_cooldown",
+    "after_link": "state_after_link",
+    "stopped_short": "blocked_formation_size",
+    "wants": "queued_plan",
+    "falls_short": "is_partial",
+    "withheld": "withheld_velocity",
+    "moved_from": "previous_position",
+}
 
 
 def pack(document: Document) -> bytes:
@@ -107,6 +146,10 @@ def _check(data: bytes) -> int:
     return int(text_length)
 
 
+def has_usable_tables(document: Document) -> bool:
+    return bool(document["tables_version"] == TABLES_VERSION)
+
+
 def require(condition: object, what: str) -> None:
     if not condition:
         raise FormatError(f"it is damaged: {what} is not sound")
@@ -158,11 +201,21 @@ def columns_of(table: Any, prefix: str = "") -> Document:
 
 
 def fill_columns(table: Any, columns: Document) -> Any:
+    """Every column must be there."""
+    columns = with_present_names(columns, table)
     for name, column in columns_of(table).items():
-        if name in columns:
-            require(columns[name].shape == column.shape, f"the column {name}")
-            column[:] = columns[name]
+        require(columns[name].shape == column.shape, f"the column {name}")
+        column[:] = columns[name]
     return table
+
+
+def with_present_names(columns: Document, table: Any) -> Document:
+    fields, renamed = table.dtype.names or (), {}
+    for name, column in columns.items():
+        field, dot, rest = name.partition(".")
+        new = RENAMED_FIELDS.get(field)
+        renamed[f"{new}{dot}{rest}" if new in fields and field not in fields else name] = column
+    return renamed
 
 
 def write_atomically(path: pathlib.Path, data: bytes) -> None:

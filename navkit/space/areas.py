@@ -51,9 +51,9 @@ class Area:
                     map._editor.change_area(self.id, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from navkit.space.editing import find_part
-
-        return find_part, (self._map(), self.id)
+        if (map := self._map()) is None:
+            raise InputError("an area cannot be copied once its map is gone")
+        return map._pickle_part(self)
 
 
 def key_of(area: Area) -> int:

@@ -6,9 +6,11 @@ import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from operator import methodcaller
+from typing import Any
 
 from navkit._kernels import Ground, Queries, as_flag, as_number
-from navkit.errors import InputError
+from navkit.errors import FormatError, InputError
 from navkit.geometry.arguments import PointLike, PointsLike, as_floats, as_points
 from navkit.geometry.prisms import read_prism
 from navkit.geometry.shapes import Shape
@@ -178,18 +180,31 @@ class EditableMap(ABC):
             obstacle = self._obstacles[id] = Obstacle(self, id)
         return obstacle
 
+    # Pickles hold the names of the three `_unpickle` methods, so those must never change.
+
+    def _unpickle_obstacle(self, id: int) -> Obstacle:
+        return self._handle(id)
+
+    def _unpickle_part(self, id: int) -> Area | Link:
+        parts: list[Area | Link] = [*self.areas, *self.links]
+        for part in parts:
+            if part.id == id:
+                return part
+        raise FormatError("the pickle holds an area or a link that had been removed")
+
+    def _unpickle_removed_part(self, kind: type[Area | Link], values: Any) -> Area | Link:
+        return kind(**values, _map=weakref.ref(self))
+
+    def _pickle_part(self, part: Area | Link) -> tuple[methodcaller, tuple["EditableMap"]]:
+        """A copied area or link belongs to the copy of this map. A removed one stays removed."""
+        if not part.is_removed:
+            return methodcaller("_unpickle_part", part.id), (self,)
+        values = {name: value for name, value in vars(part).items() if name[0] != "_"}
+        return methodcaller("_unpickle_removed_part", type(part), values), (self,)
+
 
 def _earthwork(shape: Shape, up: int, kind: int) -> Placement:
     footprint = read_footprint(shape, up, is_obstacle=False)
     if footprint.has_lines:
         raise InputError("shape has a line, which has no area; a thin wall is an obstacle")
     return Placement(footprint, footprint.center, kind)
-
-
-def find_part(map: EditableMap | None, id: int) -> Area | Link:
-    """A copied area or link is that of the copied map."""
-    parts: list[Area | Link] = [] if map is None else [*map.areas, *map.links]
-    for part in parts:
-        if part.id == id:
-            return part
-    raise InputError("an area or a link cannot be copied once it is removed, or its map is gone")

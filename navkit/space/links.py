@@ -4,6 +4,8 @@ import weakref
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from navkit.errors import InputError
+
 if TYPE_CHECKING:
     from navkit.space.editing import EditableMap
 
@@ -34,6 +36,6 @@ class Link:
             map._editor.remove_link(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from navkit.space.editing import find_part
-
-        return find_part, (self._map(), self.id)
+        if (map := self._map()) is None:
+            raise InputError("a link cannot be copied once its map is gone")
+        return map._pickle_part(self)

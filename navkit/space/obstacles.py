@@ -1,5 +1,6 @@
 """The handle of a shape that blocks a map for a while."""
 
+from operator import methodcaller
 from typing import TYPE_CHECKING, Any
 
 import shapely
@@ -84,14 +85,10 @@ class Obstacle:
         return placement
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _handle_in, (self._map, self._id)
+        return methodcaller("_unpickle_obstacle", self._id), (self._map,)
 
     def __repr__(self) -> str:
         if self.is_removed:
             return f"<Obstacle {self._id}, removed>"
         where = ", ".join(f"{number:.6g}" for number in self.position)
         return f"<Obstacle {self._id} at ({where}){'' if self.enabled else ', disabled'}>"
-
-
-def _handle_in(map: "EditableMap", id: int) -> Obstacle:
-    return map._handle(id)

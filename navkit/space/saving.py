@@ -6,7 +6,7 @@ import pathlib
 import struct
 import weakref
 from abc import abstractmethod
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import shapely
 
@@ -17,6 +17,7 @@ from navkit.space.archive import (
     MAGIC,
     TABLES_VERSION,
     Document,
+    has_usable_tables,
     is_archive,
     pack,
     require,
@@ -60,8 +61,11 @@ class SavedMap(EditableMap):
         """
         write_atomically(as_path(file), pack(self._describe()))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (type(self), pack(self._describe()))
+    def __getstate__(self) -> tuple[bytes]:
+        return (pack(self._describe()),)
+
+    def __setstate__(self, state: tuple[bytes]) -> None:
+        self._take_up_description(unpack(state[0], "map"))
 
     @abstractmethod
     def prepare(self) -> None: ...
@@ -133,21 +137,25 @@ class SavedMap(EditableMap):
             if not (issubclass(kind, cls) or issubclass(cls, kind)):
                 raise FormatError(f"it holds a {kind.__name__}; use {kind.__name__}.load")
             map: Self = object.__new__(cls if issubclass(cls, kind) else kind)  # type: ignore[assignment]
-            tables = document["tables"] if document["tables_version"] == TABLES_VERSION else None
-            map._set_up_floor(document["floor"], tables)
-            map._take_up_parts(document)
-            if tables is not None:
-                read_backlog(map, tables["backlog"])
-                map._terrain.survey(
-                    whole(tables["surveyed"], 0, len(map._terrain.areas), "a count")
-                )
-            map._lay_shapes(tables)
-            if tables is not None:
-                read_annexes(map._terrain, tables["annexes"])
-            map._editor.groundwork.note_change()
-            if document["is_prepared"] and not map._has_speedups():
-                map.prepare()
+        map._take_up_description(document)
         return map
+
+    def _take_up_description(self, document: Document) -> None:
+        with trusting_nothing():
+            tables = document["tables"] if has_usable_tables(document) else None
+            self._set_up_floor(document["floor"], tables)
+            self._take_up_parts(document)
+            if tables is not None:
+                read_backlog(self, tables["backlog"])
+                self._terrain.survey(
+                    whole(tables["surveyed"], 0, len(self._terrain.areas), "a count")
+                )
+            self._lay_shapes(tables)
+            if tables is not None:
+                read_annexes(self._terrain, tables["annexes"])
+            self._editor.groundwork.note_change()
+            if document["is_prepared"] and not self._has_speedups():
+                self.prepare()
 
     def _take_up_parts(self, document: Document) -> None:
         editor = self._editor
@@ -164,10 +172,6 @@ class SavedMap(EditableMap):
         require(area_ids == sorted(area_ids), "the order of the areas")
         self._terrain.set_areas([read_area(area, weakref.ref(self)) for area in document["areas"]])
         self._ground.links = [read_link(link, self) for link in document["links"]]
-
-
-def _unpickle(kind: type[SavedMap], data: bytes) -> SavedMap:
-    return kind._from_description(unpack(data, "map"))
 
 
 def is_saved_map(path: pathlib.Path) -> bool:

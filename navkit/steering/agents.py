@@ -1,6 +1,7 @@
 """The handle through which a game sees and orders one agent."""
 
 from collections.abc import Mapping
+from operator import methodcaller
 from types import MappingProxyType
 from typing import Any, NamedTuple, cast
 
@@ -38,7 +39,7 @@ class Agent(AgentHandle):
         self._handles.orders.finish_link(self._slot, self._serial)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _agent_in, (self._handles.world, self._slot, self._serial)
+        return methodcaller("_unpickle_agent", self._slot, self._serial), (self._handles.world,)
 
     @property
     def path(self) -> Path | None:
@@ -87,10 +88,6 @@ class Agent(AgentHandle):
             return f"<Agent {self._serial}, removed>"
         where = ", ".join(f"{number:.6g}" for number in self.position)
         return f"<Agent {self._serial} at ({where}), {self.state.name}>"
-
-
-def _agent_in(world: Any, slot: int, serial: int) -> Agent:
-    return cast(Agent, world._handles.agent(slot, serial))
 
 
 class Event(NamedTuple):

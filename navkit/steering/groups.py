@@ -1,6 +1,7 @@
 """Many agents, seen and ordered at once."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import methodcaller
 from typing import Any, Unpack, cast, overload
 
 import numpy as np
@@ -62,7 +63,8 @@ class Group(Sequence[Agent]):
         return self._id
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _group_in, (self._handles.world, self._slots, self._id)
+        find = methodcaller("_unpickle_group", self._slots.tolist(), self._id)
+        return find, (self._handles.world,)
 
     @property
     def _slots(self) -> IntArray:
@@ -264,7 +266,3 @@ def group_of(handles: Handles, agents: Iterable[Agent]) -> Group:
         raise InputError(f"agents must be a list of agents, not {agents!r}")
     slots = dict.fromkeys(handles.slot_of(agent, "each of agents") for agent in agents)
     return Group(handles, np.array(list(slots), np.int32))
-
-
-def _group_in(world: Any, slots: IntArray, id: int | None) -> Group:
-    return Group(world._handles, slots, id)

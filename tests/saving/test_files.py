@@ -136,3 +136,12 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(NavkitError, match="No space"):
         mesh.save(tmp_path / "map")
     assert (NavMesh.load(tmp_path / "map").area, os.listdir(tmp_path)) == (25, ["map"])
+
+
+@pytest.mark.parametrize("tables_version", [archive.TABLES_VERSION, 2])
+def test_a_missing_column_is_named(tables_version):
+    document = archive.unpack(new_game(0, "mesh").snapshot(), "world")
+    document["tables_version"] = tables_version
+    del document["crowd"]["tables"]["progress"]["stop_distance"]
+    with pytest.raises(FormatError, match="'stop_distance' is missing"):
+        World.restore(archive.pack(document))

@@ -184,8 +184,40 @@ def test_a_copy_of_a_game_has_handles_of_its_own(duplicate):
     assert not crate.is_removed
 
 
-def test_requests_on_the_games_own_graphs_are_left_out_of_a_snapshot():
+def external_request(kind, world):
+    graph = navkit.Graph([(node, node + 1, 1) for node in range(300)])
+    if kind == "graph":
+        return world.request_route(graph, 0, 300, priority=5)
+    if kind == "puzzle":
+        return world.request_solve(0, 10**9, lambda number: [(number + 1, 1)])
+    return world.request_replan(graph.replanner(0, 300))
+
+
+@pytest.mark.parametrize("kind", ["graph", "puzzle", "replanner"])
+@pytest.mark.parametrize("first_tick", [None, {"work": 5}, {"budget_ms": 0}])
+def test_a_request_that_no_snapshot_holds_is_cancelled_and_the_game_stays_in_step(kind, first_tick):
+    host = new_game(0, "mesh", max_requests_per_tick=1)
+    job = external_request(kind, host)
+    if first_tick:
+        host.tick(dt=0.05, **first_tick)
+    host.agents.move_to(host.map.random_points(len(host.agents), radius=0.2, seed=9))
+    guest = World.restore(World.restore(host.snapshot()).snapshot())
+    assert (guest.jobs, guest.find_job(job.id).cancelled, job.done) == ([], True, False)
+    with pytest.raises(navkit.CancelledError, match="snapshot cannot hold"):
+        guest.find_job(job.id).result()
+    for seen, wanted in zip(play(guest, 0, 0, 60), play(host, 0, 0, 60), strict=True):
+        assert seen[:2] == wanted[:2]  # the checksum and the positions
+    assert job.done == (kind != "puzzle")
+
+
+def test_priorities_hold_across_kinds_of_request_under_the_clock():
     world, _, _ = small_world()
-    world.request_solve(0, 10**9, lambda number: [(number + 1, 1)])
-    world.tick(work=500, dt=0)
-    assert (len(world.jobs), World.restore(world.snapshot()).jobs) == (1, [])
+    graph, finished = navkit.Graph([(0, 1, 1)]), []
+    world.tick(work=1, dt=0)
+    jobs = [
+        world.request_route(graph, 0, 1, priority=3, on_done=finished.append),
+        world.request_path((1, 1), (2, 2), priority=2, on_done=finished.append),
+        world.request_route(graph, 0, 1, priority=1, on_done=finished.append),
+    ]
+    world.tick(budget_ms=float("inf"), dt=0)
+    assert finished == jobs

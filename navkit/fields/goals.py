@@ -12,6 +12,7 @@ from navkit.geometry.arguments import FloatArray, as_count, as_floats, as_points
 from navkit.geometry.axes import plan_of
 from navkit.geometry.prisms import Heights, read_prism
 from navkit.geometry.shapes import read_shapes
+from navkit.geometry.union import union_of
 from navkit.navmesh.surfaces.ground import SurfaceGround
 from navkit.space.map import Map
 from navkit.space.records import MOST_GOALS
@@ -52,7 +53,7 @@ def read_goals(map: Map, tariff: Tariff, goals: Any, algorithm: str) -> Goals:
     polygons = read_shapes(plan, "goals").polygons
     if len(polygons) == 0:
         raise InputError("goals must be points, or a shape with an area")
-    area = shapely.union_all(polygons)
+    area = union_of(polygons)
     shapely.prepare(area)
     if by_steps:
         return Goals(_centers_in(area, map, cell_size), None, True)

@@ -24,6 +24,7 @@ from navkit.geometry.overlaps import (
 )
 from navkit.geometry.sewing import HEIGHT_REACH, number_corners, pair_edges, sew, wider_than
 from navkit.geometry.shapes import unit_vectors
+from navkit.geometry.union import union_of
 
 # Files hold single precision, or six decimals.
 ROUNDING_OF_EXTENT, ROUNDING_OF_OFFSET, COARSEST_ROUNDING = 5e-6, 2e-7, 1e-4
@@ -110,7 +111,7 @@ def _part_above(face: FloatArray, other: FloatArray) -> shapely.Geometry:
 
 
 def _uncovered(face: FloatArray, covers: list[shapely.Geometry], tolerance: float) -> FloatArray:
-    rest = shapely.difference(shapely.Polygon(face[:, :2]), shapely.union_all(covers))
+    rest = shapely.difference(shapely.Polygon(face[:, :2]), union_of(np.array(covers)))
     pieces = shapely.get_parts(shapely.constrained_delaunay_triangles(rest))
     rings = shapely.get_coordinates(shapely.orient_polygons(pieces)).reshape(-1, 4, 2)
     plan = rings[:, :3].reshape(-1, 2)

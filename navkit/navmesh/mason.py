@@ -10,6 +10,7 @@ import shapely
 from navkit._kernels import Imprints, Mender, MeshGround, Triangles
 from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.geometry.shapes import segments_of
+from navkit.geometry.union import union_of
 from navkit.navmesh.outline import Outline, walls_of
 from navkit.navmesh.saving import describe_edited, read_edited, read_triangles
 from navkit.navmesh.triangulate import NoGroundError, triangulate
@@ -140,7 +141,7 @@ class MeshMason:
         thin: FloatArray = walls[self.mender.are_on_floor(self._beside(walls, -1))]
         if not paving or len(thin) == 0:
             return thin
-        paved, lines = shapely.union_all(paving), shapely.linestrings(thin)
+        paved, lines = union_of(np.array(paving)), shapely.linestrings(thin)
         thin = segments_of(shapely.get_parts(shapely.difference(lines, paved)))
         left, right = (
             shapely.intersects_xy(paved, *self._beside(thin, side).T) for side in (1, -1)

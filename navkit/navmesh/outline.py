@@ -22,6 +22,7 @@ from navkit.geometry.shapes import (
     segments_of,
     sliver_rims,
 )
+from navkit.geometry.union import union_of, union_parts
 from navkit.navmesh.records import WALL
 
 
@@ -55,7 +56,7 @@ def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
     if len(floors.polygons) == 0:
         raise InputError("walkable has no area; give it a polygon, a ring of points or a rectangle")
     check_size(sum(shapely.get_num_coordinates(parts.polygons).sum() for parts in (floors, solids)))
-    floor, blocks = _union(floors.polygons), shapely.get_parts(_union(solids.polygons))
+    floor, blocks = union_of(floors.polygons), union_parts(solids.polygons)
     # Most blocks stand clear of the floor's edge. Their own rings are borders, and need no cutting.
     shapely.prepare(floor)
     is_island = shapely.contains_properly(floor, blocks)
@@ -80,13 +81,6 @@ def _times_covered(points: FloatArray, rings: Geometries | FloatArray) -> IntArr
     tree = shapely.STRtree(np.asarray(shapely.points(points)))
     _, covered = tree.query(np.asarray(shapely.polygons(rings)), predicate="intersects")
     return np.bincount(covered, minlength=len(points))
-
-
-def _union(polygons: Geometries) -> shapely.Geometry:
-    """Cluster by cluster, since most obstacles meet few others or none."""
-    if len(polygons) < 2:
-        return _collected(polygons)
-    return shapely.disjoint_subset_union_all(polygons)
 
 
 def _collected(polygons: Geometries) -> shapely.Geometry:

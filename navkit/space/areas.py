@@ -13,6 +13,7 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.prisms import Heights
 from navkit.geometry.shapes import Shape, read_shapes
+from navkit.geometry.union import union_of
 from navkit.space.footprints import Bounds
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def read_region(shape: Shape) -> shapely.Geometry:
     parts = read_shapes(shape, "shape")
     if len(parts.lines) and not len(parts.polygons):
         raise InputError("shape has no area; give a polygon, a ring of points or a rectangle")
-    return shapely.union_all(parts.polygons) if len(parts.polygons) else shapely.Polygon()
+    return union_of(parts.polygons)
 
 
 def as_cost(value: object, name: str) -> float:

@@ -10,6 +10,7 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point
 from navkit.geometry.prisms import Heights, height_band, read_prism
 from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of, sliver_rims
+from navkit.geometry.union import union_parts
 from navkit.space.records import OBSTRUCTED
 
 Bounds = tuple[float, float, float, float]
@@ -46,10 +47,7 @@ def read_footprint(
     parts = read_shapes(plan, "shape")
     if len(parts.polygons) + len(parts.lines) == 0:
         raise InputError("shape is empty; give a polygon, a ring of points, a rectangle or a line")
-    polygons = parts.polygons
-    if len(polygons) > 1:
-        polygons = shapely.get_parts(shapely.union_all(polygons))
-    return footprint_of(polygons, parts.lines, is_obstacle, heights)
+    return footprint_of(union_parts(parts.polygons), parts.lines, is_obstacle, heights)
 
 
 def footprint_of(

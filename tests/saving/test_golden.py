@@ -264,3 +264,17 @@ def test_the_grid_algorithms_have_their_golden_checksum():
         record.add_path(replanner.path())
     record.add_paths(navkit.NavMesh.from_grid(ruins()), points, radius=0.3)
     assert record.checksum() == "1d9809f72bba4586"
+
+
+def test_shapes_in_rows_have_their_golden_checksum():
+    """Many have the same x or y, and a library that sorts them may break the ties in any way."""
+    record, floor = Record(), navkit.rect(0, 0, 60, 40)
+    tiles = [navkit.rect(x, y, 1, 1) for y, x in np.argwhere(noise(40, 60) < 60)]
+    hedges = [navkit.circle((2 + x * 0.37, y), 0.9, sides=7) for x in range(90) for y in (9, 10.1)]
+    for shapes in tiles, hedges:
+        built = navkit.NavMesh.from_polygons(floor, shapes)
+        edited = navkit.NavMesh.from_polygons(floor)
+        edited.add_obstacle(shapes)
+        for mesh in built, edited:
+            record.add(mesh.vertices, mesh.faces)
+    assert record.checksum() == "104e16a23fe8ae56"

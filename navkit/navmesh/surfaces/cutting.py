@@ -63,7 +63,7 @@ def _cut_layer(
     tree = shapely.STRtree(np.asarray(shapely.polygons(faces[layer])))
     inside, holders = tree.query(np.asarray(shapely.points(middles)), "intersects")
     bases = np.full(len(middles), -1)
-    bases[inside] = layer[holders]
+    np.maximum.at(bases, inside, layer[holders])  # the tree's own order differs by platform
     bases[regions[np.flatnonzero(tiling.twins == WALL) // 3]] = -1
     kept = bases[regions] >= 0
     return tiling.points[tiling.faces[kept]], bases[regions[kept]], middles[regions[kept]]

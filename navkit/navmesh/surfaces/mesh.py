@@ -137,9 +137,8 @@ class SurfaceMesh(NavMesh):
         face, slope, shared = face[has_area], slope[has_area], shared[has_area]
         middles = shapely.get_coordinates(shapely.centroid(shared))
         gaps = self._mesh_ground.heights(middles, face) - heights_on(corners[slope], middles)
-        return float(
-            (shapely.area(shared) * stretches[slope])[np.abs(gaps) <= self._floors.slack].sum()
-        )
+        surplus = (shapely.area(shared) * stretches[slope])[np.abs(gaps) <= self._floors.slack]
+        return math.fsum(surplus)  # which is the same in any order that the tree gives
 
     def heights_at(self, point: Any) -> list[float]:
         """The height of each floor at a point of the plan, from the lowest, obstacles or not."""

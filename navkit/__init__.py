@@ -89,6 +89,4 @@ __all__ = [
 ]
 
 # `Path` is compiled, so it cannot be renamed. Neither can it be pickled.
-_give_lasting_names(
-    kind for kind in map(globals().get, __all__) if isinstance(kind, type) and kind is not Path
-)
+_give_lasting_names(globals()[name] for name in __all__ if name[0].isupper() and name != "Path")

@@ -1,9 +1,14 @@
 """A map, its agents and its waiting requests, advanced by one call a frame."""
 
 import math
+import os
+import reprlib
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeVar, Unpack
+from numbers import Integral
+from typing import Any, NamedTuple, Self, TypeVar, Unpack
+
+import numpy as np
 
 from navkit._kernels import (
     LARGEST_NUMBER,
@@ -24,10 +29,13 @@ from navkit._kernels import (
 from navkit.errors import InputError, NavkitError
 from navkit.fields.flow import FlowField
 from navkit.fields.requests import FieldCache, FieldRequest
+from navkit.formats.files import blaming, read_bytes
 from navkit.geometry.arguments import (
+    IntArray,
     PointLike,
     PointsLike,
     as_count,
+    as_path,
     as_points,
     as_sizes,
 )
@@ -36,14 +44,17 @@ from navkit.graphs.graph import Graph, route_request
 from navkit.graphs.puzzles import Successors, solve_request
 from navkit.graphs.route import Route
 from navkit.pacing import EditPacer
-from navkit.saving.memento import Workings
-from navkit.saving.saved_world import SavedWorld
+from navkit.saving.checksum import checksum_of
+from navkit.saving.memento import Checkpoint, WorldParts
+from navkit.saving.world_file import describe_world, fill_world, roll_back, take_checkpoint
 from navkit.scheduler.jobs import Job, Scheduler, Work, check_callback
 from navkit.scheduler.rewinding import Rewindable
 from navkit.scheduler.sharing import takes_turns
 from navkit.search.replanner import Replanner, ReplanRequest
+from navkit.space.archive import Document, pack, trusting_nothing, unpack, write_atomically
 from navkit.space.map import Map
 from navkit.space.preparation import Preparation
+from navkit.space.saving import describe_map, read_map
 from navkit.steering.agents import Agent, Event, Handles
 from navkit.steering.groups import Everyone, Group, group_of
 from navkit.steering.settings import Settings, checked_settings
@@ -87,7 +98,7 @@ def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> t
 
 
 @takes_turns
-class World(SavedWorld):
+class World:
     """Owns no loop: call `tick` once a frame.
 
     `max_requests_per_tick` caps how many requests finish, and so call back, in one tick.
@@ -123,21 +134,26 @@ class World(SavedWorld):
         self._recruiter = Recruiter(self._handles, self._crowd)
         self._planner = Planner(orders)
         self._reviewer = Reviewer(orders)
-        self._reviews = 0
         searchers = self._planner, self._reviewer, self._scheduler
         self._pacer = EditPacer(map._editor, self._roster, *searchers)
         upkeep = Upkeep(orders, self._planner, self._reviewer, self._watcher.changes)
-        self._workings = Workings(upkeep, self._crowd, self._fields, self._scheduler)
+        self._parts = WorldParts(
+            map,
+            upkeep,
+            self._crowd,
+            self._fields,
+            self._scheduler,
+            self._planner,
+            self._handles,
+            self._end_round,
+        )
         self._handles.world = self
         self._settings = {
             "max_requests_per_tick": None if max_requests_per_tick is None else self._most_requests,
             "workers": workers,
             "moves_agents": bool(moves_agents),
         }
-        self._is_planning = False
         self._everyone: Group | None = None
-        self._events: list[Event] = []
-        self._lost_jobs = {}  # the requests that its snapshot could not hold, by id
         self._last_tick: float | None = None
         self._is_ticking = False
 
@@ -319,7 +335,7 @@ class World(SavedWorld):
                 else:
                     units = self._pacer.by_work(units)
                 avoided = self._steer(dt, began, seconds) if dt >= SHORTEST_DT else 1.0
-                self._events += [
+                self._parts.events += [
                     Event(EventKind(kind), self._handles.agent(slot, serial))
                     for slot, serial, kind in self._roster.take_events()
                 ]
@@ -328,8 +344,8 @@ class World(SavedWorld):
         finally:
             self._is_ticking = False
         # Events outlive a callback's exception, and come with the next report.
-        reported, self._events = self._events, []
-        pending = len(self._scheduler) - self._is_planning
+        reported, self._parts.events = self._parts.events, []
+        pending = len(self._scheduler) - self._parts.is_planning
         pending += self._planner.waiting + self._reviewer.waiting
         pending += unrepaired
         pending += len(self._map._editor.backlog) if self._map._ground.has_backlog else 0
@@ -347,13 +363,13 @@ class World(SavedWorld):
 
     def _queue_planner(self) -> None:
         """Agents' own plans take their turn among the requests, a round at a time."""
-        if not self._is_planning and self._planner.waiting:
-            self._is_planning = True
+        if not self._parts.is_planning and self._planner.waiting:
+            self._parts.is_planning = True
             self._planner.begin_round()
             self._scheduler.submit(self._planner, on_done=self._end_round, is_capped=False)
 
     def _end_round(self, job: Job[None]) -> None:
-        self._is_planning = False
+        self._parts.is_planning = False
         self._queue_planner()
         job.result()
 
@@ -366,10 +382,182 @@ class World(SavedWorld):
             deadline = max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds)
         budget = Budget(units, deadline)
         budget.is_patient = self._pacer.is_patient
-        self._reviews += self._reviewer.waiting > 0
-        if self._reviews % TICKS_PER_EARLY_REVIEW == 0:
+        self._parts.reviews += self._reviewer.waiting > 0
+        if self._parts.reviews % TICKS_PER_EARLY_REVIEW == 0:
             self._reviewer.run(budget)
         if self._scheduler:
             self._scheduler.run(budget, self._most_requests, self._map._editor.backlog.answerable)
         self._reviewer.run(budget)
         self._fields.repair(budget)
+
+    # Saving, and going back in time.
+
+    def checkpoint(self) -> Checkpoint:
+        """Remember this moment, so that `rollback` can return to it.
+
+        It copies the agents' records and shares all else, the map included. So it is cheap enough
+        to call in every frame, and its cost does not grow with the map.
+
+        Examples:
+            >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10)))
+            >>> scout = world.add_agent((1, 1), radius=0.5, max_speed=2)
+            >>> before = world.checkpoint()
+            >>> scout.teleport((8, 8))
+            >>> world.rollback(before)
+            >>> scout.position
+            (1.0, 1.0)
+        """
+        return take_checkpoint(self._parts)
+
+    def rollback(self, checkpoint: Checkpoint) -> None:
+        """Put the agents, the requests and the map back as they were at a checkpoint.
+
+        Agents, groups and obstacles that the game holds work as they did then. Those added since
+        count as removed, and unfinished requests that were made since are cancelled.
+
+        Args:
+            checkpoint: One of this world's. It can be used any number of times, in any order.
+
+        Raises:
+            InputError: The checkpoint is another world's.
+            NavkitError: A callback has called this during a tick.
+        """
+        if not isinstance(checkpoint, Checkpoint) or checkpoint._world is not self._parts:
+            raise InputError(
+                f"checkpoint must come from this world, not {reprlib.repr(checkpoint)}"
+            )
+        if self._is_ticking:
+            raise NavkitError("rollback was called during a tick; call it once the tick is over")
+        roll_back(self._parts, checkpoint)
+        self._everyone = None
+
+    def snapshot(self) -> bytes:
+        """The whole game as bytes for `restore`: the map, the agents and the unfinished requests.
+
+        Callbacks are left out. So are requests on a `Graph`, a puzzle or a replanner, which the
+        restored world's `find_job` gives as cancelled.
+
+        Examples:
+            >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10)))
+            >>> scout = world.add_agent((1, 1), radius=0.5, max_speed=2)
+            >>> navkit.World.restore(world.snapshot()).find_agent(scout.id).position
+            (1.0, 1.0)
+        """
+        return pack(describe_world(self._parts, self._settings) | {"map": describe_map(self._map)})
+
+    @classmethod
+    def restore(cls, data: bytes) -> Self:
+        """Make a new world, with a map of its own, from the bytes of a `snapshot`.
+
+        Given the same calls and `tick(work=)`, it goes on exactly as the original does.
+
+        Raises:
+            FormatError: The bytes are cut off, altered, or from a newer release.
+        """
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise InputError(f"data must be the bytes of a snapshot, not {reprlib.repr(data)}")
+        with blaming("the snapshot"):
+            return cls._from_bytes(bytes(data))
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write a `snapshot` to a file. If that fails, any old file is left as it was.
+
+        Args:
+            file: The path to write to. Its folder must exist.
+
+        Raises:
+            NavkitError: The file cannot be written.
+        """
+        write_atomically(as_path(file), self.snapshot())
+
+    @classmethod
+    def load(cls, file: str | os.PathLike[str]) -> Self:
+        """Make a new world, with a map of its own, from a file that `save` has written.
+
+        Raises:
+            FormatError: The file is cut off, altered, or from a newer release.
+            NavkitError: The file cannot be read.
+        """
+        path = as_path(file)
+        with blaming(path):
+            return cls._from_bytes(read_bytes(path))
+
+    def checksum(self) -> int:
+        """A 64-bit number that sums up the game. Peers compare theirs to detect a desync.
+
+        It covers the map; each agent's motion, goal, state and settings; and which requests on the
+        map are unfinished.
+        """
+        return checksum_of(self._map, self._roster, self._scheduler)
+
+    def find_agent(self, id: int) -> Agent:
+        """The agent with this `Agent.id`, which is the same in a restored world.
+
+        Raises:
+            InputError: There is no such agent, or it has been removed.
+        """
+        slots = self._slots_where(self._roster.table["serial"], id, "agent")
+        agent: Agent = self._handles.agent(int(slots[0]), int(id))
+        return agent
+
+    def find_group(self, id: int) -> Group:
+        """The agents that are left of the group from `add_agents` that has this `Group.id`.
+
+        Raises:
+            InputError: There is no such group, or all its agents have been removed.
+        """
+        slots = self._slots_where(self._roster.traits_table["group"], id, "group")
+        return Group(self._handles, slots[np.argsort(self._roster.table["serial"][slots])], int(id))
+
+    @property
+    def jobs(self) -> list[Job[Any]]:
+        """The unfinished requests, oldest first."""
+        return self._scheduler.requests()
+
+    def find_job(self, id: int) -> Job[Any]:
+        """The unfinished request with this `Job.id`, which is the same in a restored world.
+
+        A request that the snapshot could not hold is found too, as a cancelled job.
+
+        Raises:
+            InputError: There is no such request, or it has finished.
+        """
+        for job in (*self.jobs, *self._parts.lost_jobs.values()):
+            if isinstance(id, Integral) and job.id == id:
+                return job
+        raise InputError(f"this world has no unfinished job with the id {reprlib.repr(id)}")
+
+    def _slots_where(self, ids: IntArray, id: int, kind: str) -> IntArray:
+        slots = np.flatnonzero((ids == as_count(id, "id", 1)) & (self._roster.table["serial"] != 0))
+        if len(slots) == 0:
+            raise InputError(f"this world has no {kind} with the id {id}")
+        return slots
+
+    @classmethod
+    def _from_bytes(cls, data: bytes) -> Self:
+        document, world = unpack(data, "world"), object.__new__(cls)
+        with trusting_nothing():
+            world._set_up_from(document, read_map(Map, document["map"]))  # type: ignore[type-abstract]
+        return world
+
+    def _set_up_from(self, document: Document, map: Map) -> None:
+        type(self).__init__(self, map, **document["settings"])
+        fill_world(self._parts, document)
+
+    def __getstate__(self) -> tuple[Map, bytes]:
+        """The map is pickled by itself, so that the game's other references to it still hold."""
+        with self._turn:
+            return self._map, pack(describe_world(self._parts, self._settings))
+
+    def __setstate__(self, state: tuple[Map, bytes]) -> None:
+        with trusting_nothing():
+            self._set_up_from(unpack(state[1], "world"), state[0])
+
+    # Pickles hold the names of these two methods, so they must never change.
+
+    def _unpickle_agent(self, slot: int, id: int) -> Agent:
+        agent: Agent = self._handles.agent(slot, id)
+        return agent
+
+    def _unpickle_group(self, slots: list[int], id: int | None) -> Group:
+        return Group(self._handles, np.array(slots, np.int32), id)

@@ -8,9 +8,10 @@ from navkit.formats.files import blaming, read_bytes
 from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import as_path
 from navkit.space.archive import unpack
-from navkit.space.saving import SavedMap, is_saved_map
+from navkit.space.map import Map
+from navkit.space.saving import is_saved_map, read_map
 
-Kind = TypeVar("Kind", bound=SavedMap)
+Kind = TypeVar("Kind", bound=Map)
 
 
 def load_saved(kind: type[Kind], file: File, options: Mapping[str, object]) -> Kind | None:
@@ -23,4 +24,4 @@ def load_saved(kind: type[Kind], file: File, options: Mapping[str, object]) -> K
         if value != defaults.get(name) and value != {}:
             raise InputError(f"{name} is for level files, and {path} is a saved map")
     with blaming(path):
-        return kind._from_description(unpack(read_bytes(path), "map"))
+        return read_map(kind, unpack(read_bytes(path), "map"))

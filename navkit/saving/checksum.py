@@ -8,6 +8,7 @@ import numpy as np
 from navkit._kernels import Roster, digest_agents
 from navkit.scheduler.jobs import Scheduler
 from navkit.space.map import Map
+from navkit.space.saving import digest_map
 
 DIGEST_BYTES = 8
 
@@ -15,5 +16,5 @@ DIGEST_BYTES = 8
 def checksum_of(map: Map, roster: Roster, scheduler: Scheduler) -> int:
     agents = digest_agents(roster)
     ids = np.array([job.id for job in scheduler.requests() if not job._is_external], "<i8")
-    summed = b"".join([map._digest(), struct.pack("<Q", agents), ids.tobytes()])
+    summed = b"".join([digest_map(map), struct.pack("<Q", agents), ids.tobytes()])
     return int.from_bytes(hashlib.blake2b(summed, digest_size=DIGEST_BYTES).digest(), "little")

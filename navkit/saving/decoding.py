@@ -34,7 +34,7 @@ from navkit.geometry.arguments import as_floats, as_points
 from navkit.geometry.records import Z_UP
 from navkit.saving import checks
 from navkit.saving.encoding import PLAIN_ENTRIES
-from navkit.saving.memento import Memento, Workings
+from navkit.saving.memento import Memento, WorldParts
 from navkit.saving.outdated import keep_what_was_given
 from navkit.scheduler.jobs import Agenda, Job, Lane
 from navkit.space.archive import Document, fill_columns, has_usable_tables, indexes, require, whole
@@ -46,10 +46,10 @@ from navkit.steering.records import QUEUED
 
 class Decoder:
     def __init__(
-        self, workings: Workings, orders: Orders, planner: Planner, document: Document
+        self, parts: WorldParts, orders: Orders, planner: Planner, document: Document
     ) -> None:
-        self._workings, self._orders, self._planner = workings, orders, planner
-        self._map = workings.cache.map
+        self._parts, self._orders, self._planner = parts, orders, planner
+        self._map = parts.cache.map
         self.under_way = (
             None
             if has_usable_tables(document)
@@ -186,7 +186,7 @@ class Decoder:
             party = self._orders.new_march(saved["goal"], radius, slots, layout)
             self._lineups[party] = set(slots.tolist())
         else:
-            party = Convoy(saved["goal"], radius, saved["size"], self._workings.cache)
+            party = Convoy(saved["goal"], radius, saved["size"], self._parts.cache)
         self._party_states[party] = state
         return party
 
@@ -215,7 +215,7 @@ class Decoder:
         for entry in saved["jobs"]:
             work, priority = self._read_work(entry), float(entry["priority"])
             on_done = end_round if work is self._planner else None
-            job = Job(self._workings.scheduler, work, priority, on_done, on_done is None)
+            job = Job(self._parts.scheduler, work, priority, on_done, on_done is None)
             job._number = whole(entry["id"], 1, submitted, "a job's id")
             job._round = whole(entry["round"], 0, round, "a job's turn")
             job._edits_before = whole(entry["edits_before"], 0, LAST_ID, "a count")
@@ -276,4 +276,4 @@ class Decoder:
         costs = dict(asked["costs"]) or None
         tariff = self._map._queries.tariff(costs, asked["radius"])
         require(not goals.by_steps or grain_of_fields(tariff) > 0, "a field")
-        return FieldRequest(self._workings.cache, goals, asked["radius"], costs, "auto")
+        return FieldRequest(self._parts.cache, goals, asked["radius"], costs, "auto")

@@ -1,30 +1,49 @@
 """Taking a world's state, and putting it back. A checkpoint and a snapshot both hold one."""
 
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from navkit._kernels import (
     Crowd,
     Field,
     PathRequest,
+    Planner,
     Tariff,
     Upkeep,
     capture_crowd,
     reinstate_crowd,
 )
 from navkit.fields.requests import CacheEntry, FieldCache, FieldRequest
-from navkit.scheduler.jobs import Agenda, Scheduler
+from navkit.scheduler.jobs import Agenda, Job, Scheduler
 from navkit.scheduler.rewinding import Rewindable
 from navkit.space.editor import Mark
+from navkit.space.map import Map
 from navkit.space.preparation import Preparation
+from navkit.steering.agents import Event, Handles
 
 
-class Workings(NamedTuple):
-    """The parts of a world that have a state."""
+@dataclass(slots=True, eq=False)
+class WorldParts:
+    """The parts of a world that have a state, and the few values that the world keeps itself."""
 
+    map: Map
     upkeep: Upkeep
     crowd: Crowd
     cache: FieldCache
     scheduler: Scheduler
+    planner: Planner
+    handles: Handles
+    end_round: Callable[[Job[None]], None]  # the callback of the planner's job
+    is_planning: bool = False  # the planner's job is in the scheduler
+    reviews: int = 0  # how many ticks have had paths to optimise
+    events: list[Event] = dataclasses.field(
+        default_factory=list
+    )  # those that no tick has reported yet
+    lost_jobs: dict[int, Job[Any]] = dataclasses.field(
+        default_factory=dict
+    )  # that a snapshot left out, by id
 
 
 class Memento(NamedTuple):
@@ -47,9 +66,9 @@ class Checkpoint:
         self._world, self._mark, self._memento, self._own = world, mark, memento, own
 
 
-def capture(workings: Workings) -> Memento:
-    crowd, (cache, tended) = capture_crowd(workings.upkeep), workings.cache.bookmark()
-    agenda = workings.scheduler.agenda()
+def capture(parts: WorldParts) -> Memento:
+    crowd, (cache, tended) = capture_crowd(parts.upkeep), parts.cache.bookmark()
+    agenda = parts.scheduler.agenda()
     bookmarks: dict[Any, Any] = {}
     fields = [*dict.fromkeys(crowd["fields"]), *(entry.field for _, entry in cache)]
     fields += [state["field"] for state in crowd["party_states"].values()]
@@ -67,15 +86,15 @@ def capture(workings: Workings) -> Memento:
     return Memento(crowd, cache, tended, agenda, bookmarks, progress)
 
 
-def reinstate(workings: Workings, memento: Memento) -> None:
+def reinstate(parts: WorldParts, memento: Memento) -> None:
     """The map must be as it was when the memento was taken."""
     for field, (progress, tariff) in memento.fields.items():
         if tariff is None:
             field.note_progress(progress)
         else:
             field.return_to(progress, tariff)
-    workings.scheduler.return_to(memento.agenda)
-    workings.cache.return_to(memento.cache, memento.tended)
-    reinstate_crowd(workings.upkeep, workings.crowd, memento.crowd)
+    parts.scheduler.return_to(memento.agenda)
+    parts.cache.return_to(memento.cache, memento.tended)
+    reinstate_crowd(parts.upkeep, parts.crowd, memento.crowd)
     for work, bookmark in memento.bookmarks.items():
         work.return_to(bookmark)

@@ -1,9 +1,10 @@
 """The queries that every kind of map answers."""
 
 import math
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -16,17 +17,27 @@ from navkit._kernels import (
     as_number,
 )
 from navkit.errors import InputError
-from navkit.geometry.arguments import FloatArray, Point, PointLike, PointsLike, as_count, as_points
+from navkit.geometry.arguments import (
+    FloatArray,
+    Point,
+    PointLike,
+    PointsLike,
+    as_count,
+    as_path,
+    as_points,
+)
 from navkit.geometry.axes import lifted
 from navkit.geometry.shapes import Shape
 from navkit.scheduler.draining import WORK_PER_SLICE
 from navkit.scheduler.sharing import takes_turns
 from navkit.search.stepping import Stepper
+from navkit.space.archive import Document, pack, unpack, write_atomically
+from navkit.space.editing import EditableMap
 from navkit.space.fleeing import flee
 from navkit.space.preparation import Preparation
 from navkit.space.records import MOST_GOALS
 from navkit.space.results import Hit, Nearest, Paths
-from navkit.space.saving import SavedMap
+from navkit.space.saving import describe_map, fill_map
 from navkit.space.workers import solve_all
 
 if TYPE_CHECKING:
@@ -45,7 +56,7 @@ def _as_goals(points: PointsLike, name: str, up: int) -> FloatArray:
 
 
 @takes_turns
-class Map(SavedMap):
+class Map(EditableMap):
     """Walkable ground. Queries change nothing, and may come from several threads at once."""
 
     _legend = Legend()
@@ -293,3 +304,53 @@ class Map(SavedMap):
     def _preparation(self) -> Any:
         """The work that a `Preparation` does."""
         return self._ground.new_preparation()
+
+    # Saving. Each kind of map supplies the abstract methods, and its name as `_kind`.
+
+    _kind: ClassVar[str]
+    _kinds: ClassVar[dict[str, type["Map"]]] = {}
+    _digested: tuple[object, bytes] = (None, b"")  # the moment of the last digest, and that digest
+
+    def __init_subclass__(cls) -> None:
+        if "_kind" in vars(cls):
+            cls._kinds[cls._kind] = cls
+
+    def save(self, file: str | os.PathLike[str]) -> None:
+        """Write the map to a file, with its obstacles, areas, links and prepared data.
+
+        `NavMesh.load` or `Grid.load` reads it back, whatever the file is called. If writing fails,
+        any old file of that name is left as it was.
+
+        Args:
+            file: The path to write to. Its folder must exist.
+
+        Raises:
+            NavkitError: The file cannot be written.
+        """
+        write_atomically(as_path(file), pack(describe_map(self)))
+
+    def __getstate__(self) -> tuple[bytes]:
+        return (pack(describe_map(self)),)
+
+    def __setstate__(self, state: tuple[bytes]) -> None:
+        fill_map(self, unpack(state[0], "map"))
+
+    @abstractmethod
+    def _describe_floor(self) -> Document:
+        """The ground without any shapes on it."""
+
+    @abstractmethod
+    def _digest_floor(self) -> bytes:
+        """A hash of the ground without any shapes on it."""
+
+    @abstractmethod
+    def _describe_tables(self) -> Document:
+        """What has been worked out from the ground and the shapes."""
+
+    @abstractmethod
+    def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
+        """Stands in for `__init__` when a map is loaded. `tables` is None if they are outdated."""
+
+    @abstractmethod
+    def _lay_shapes(self, tables: Document | None) -> None:
+        """Make the ground agree with the loaded shapes, and take up any prepared data."""

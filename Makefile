@@ -2,38 +2,50 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
-SOURCES := setup.py navkit/_kernels.pyx $(wildcard navkit/*/*.py navkit/*/*/*.py)
-CHECKED := build/checked/lib
-SANITIZED := build/sanitized/lib
 ROUNDS ?= 100
 
-.PHONY: build demo test test-released test-checked test-long test-sanitized lint bench clean
+# Each of these compiles only the folders whose kernels have changed.
+in_place = @NAVKIT_BUILD=$(1) $(BIN)/python setup.py --quiet build_ext --inplace
+# A whole copy of the package, so that its tests can run beside those of the build in place.
+apart = @rm -rf build/$(1)/lib && NAVKIT_BUILD=$(1) \
+	$(BIN)/python setup.py --quiet build --build-lib build/$(1)/lib
+pytest_of = PYTHONPATH=$(CURDIR)/build/$(1)/lib:$(CURDIR) $(BIN)/python -P -m pytest
 
-build: .venv/built
+.PHONY: build release checked demo test test-released test-checked test-long test-sanitized
+.PHONY: lint bench clean
 
-demo: .venv/built
+# Barely optimised, for daily work.
+build: .venv/installed
+	$(call in_place,quick)
+
+release: .venv/installed
+	$(call in_place,release)
+
+checked: .venv/ready
+	$(call apart,checked)
+
+demo: release
 	$(BIN)/navkit demo
 
 # Once as users get it, and once with every array index checked.
-test: .venv/testing
-	@$(MAKE) --no-print-directory -j2 test-released test-checked
+test: .venv/testing release checked
+	@$(MAKE) --no-print-directory -j2 -o release -o checked test-released test-checked
 
-test-released: .venv/built .venv/testing
+test-released: .venv/testing release
 	$(BIN)/python -m pytest
 
-test-checked: $(CHECKED)/built .venv/testing
-	PYTHONPATH=$(abspath $(CHECKED)):$(CURDIR) $(BIN)/python -P -m pytest
+test-checked: .venv/testing checked
+	$(call pytest_of,checked)
 
-test-long: $(CHECKED)/built .venv/testing
-	NAVKIT_ROUNDS=$(ROUNDS) PYTHONPATH=$(abspath $(CHECKED)):$(CURDIR) \
-		$(BIN)/python -P -m pytest tests/reliability
+test-long: .venv/testing checked
+	NAVKIT_ROUNDS=$(ROUNDS) $(call pytest_of,checked) tests/reliability
 
 # Under AddressSanitizer, with GCC on Linux. Python never frees some memory, so leaks are not sought.
-test-sanitized: $(SANITIZED)/built .venv/testing
+test-sanitized: .venv/testing
+	$(call apart,sanitized)
 	LD_PRELOAD="$$(gcc -print-file-name=libasan.so) $$(gcc -print-file-name=libstdc++.so)" \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
-		PYTHONPATH=$(abspath $(SANITIZED)):$(CURDIR) \
-		$(BIN)/python -P -m pytest --capture=sys tests/reliability
+		$(call pytest_of,sanitized) --capture=sys tests/reliability
 
 lint: .venv/linting .venv/testing
 	$(BIN)/ruff check .
@@ -41,11 +53,11 @@ lint: .venv/linting .venv/testing
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/built .venv/testing .venv/peers /usr/include/recastnavigation
+bench: release .venv/testing .venv/peers /usr/include/recastnavigation
 	$(BIN)/python -m benchmarks $(SUITES)
 
 clean:
-	rm -rf .venv build navkit/*.so *.egg-info
+	rm -rf .venv build navkit/_kernels/*.so *.egg-info
 
 # Installs the requirements that pyproject.toml lists under these keys.
 install = $(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))$(1), sep="\n")' \
@@ -58,18 +70,12 @@ install = $(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.
 	@$(call install,["project"]["dependencies"])
 	@touch $@
 
-.venv/built: .venv/ready $(SOURCES)
-	@echo "Compiling the kernels, which takes a few minutes"
-	@$(PIP) install --no-build-isolation --no-deps --editable .
+# Puts the `navkit` command in .venv, and this folder on its path.
+.venv/installed: .venv/ready
+	@echo "Compiling the kernels"
+	@NAVKIT_BUILD=$(if $(filter build,$(or $(MAKECMDGOALS),build)),quick,release) \
+		$(PIP) install --no-build-isolation --no-deps --editable .
 	@touch $@
-
-$(CHECKED)/built: KIND = NAVKIT_CHECKED=1
-$(SANITIZED)/built: KIND = NAVKIT_SANITIZED=1
-build/%/lib/built: .venv/ready $(SOURCES) $(wildcard navkit/*.py)
-	rm -rf $(@D)/navkit
-	mkdir -p $(@D)
-	$(KIND) $(BIN)/python setup.py --quiet egg_info --egg-base $(@D)/.. build --build-lib $(@D)
-	touch $@
 
 # These oracles are C++. Where one cannot be built, the tests that compare with it skip and say why.
 .venv/testing: .venv/ready

@@ -2,15 +2,7 @@
 
 __version__ = "0.2.0"
 
-try:
-    from navkit._kernels import Path
-except ModuleNotFoundError as error:
-    if error.name != "navkit._kernels":
-        raise
-    raise ImportError(
-        "navkit's compiled kernels are missing. In a checkout, run `pip install .` or `make build`."
-    ) from error
-
+from navkit import _kernels  # noqa: F401  (first, so that the imports below find compiled code)
 from navkit.errors import CancelledError, FormatError, InputError, NavkitError
 from navkit.fields.flow import FlowField
 from navkit.geometry.shapes import circle, rect
@@ -33,6 +25,7 @@ from navkit.space.areas import Area
 from navkit.space.links import Link
 from navkit.space.map import Map
 from navkit.space.obstacles import Obstacle
+from navkit.space.path import Path
 from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.status import PathStatus
 from navkit.steering.agents import Agent, Event

@@ -5,8 +5,9 @@ import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from navkit._kernels import Budget, as_flag
 from navkit.errors import CancelledError, InputError, NavkitError
+from navkit.geometry.scalars import as_flag
+from navkit.scheduler.budget import Budget
 from navkit.scheduler.draining import SECONDS_PER_WAIT
 from navkit.space.map import Map
 from navkit.space.preparation import Preparation

@@ -4,8 +4,8 @@ import math
 import time
 from typing import Protocol
 
-from navkit._kernels import Roster
 from navkit.space.editor import Editor
+from navkit.steering.roster import Roster
 
 # Edits go first, and with what they cause may take about this share of the budget.
 MOST_EDITING_SHARE = 0.4

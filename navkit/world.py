@@ -10,22 +10,6 @@ from typing import Any, NamedTuple, Self, TypeVar, Unpack
 
 import numpy as np
 
-from navkit._kernels import (
-    LARGEST_NUMBER,
-    Budget,
-    Cordon,
-    Crowd,
-    Orders,
-    Path,
-    PathRequest,
-    Planner,
-    Recruiter,
-    Reviewer,
-    Roster,
-    Upkeep,
-    as_flag,
-    as_number,
-)
 from navkit.errors import InputError, NavkitError
 from navkit.fields.flow import FlowField
 from navkit.fields.requests import FieldCache, FieldRequest
@@ -39,6 +23,7 @@ from navkit.geometry.arguments import (
     as_points,
     as_sizes,
 )
+from navkit.geometry.scalars import LARGEST_NUMBER, as_flag, as_number
 from navkit.geometry.shapes import Shape
 from navkit.graphs.graph import Graph, route_request
 from navkit.graphs.puzzles import Successors, solve_request
@@ -47,18 +32,29 @@ from navkit.pacing import EditPacer
 from navkit.saving.checksum import checksum_of
 from navkit.saving.memento import Checkpoint, WorldParts
 from navkit.saving.world_file import describe_world, fill_world, roll_back, take_checkpoint
+from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import Job, Scheduler, Work, check_callback
 from navkit.scheduler.rewinding import Rewindable
 from navkit.scheduler.sharing import takes_turns
 from navkit.search.replanner import Replanner, ReplanRequest
 from navkit.space.archive import Document, pack, trusting_nothing, unpack, write_atomically
 from navkit.space.map import Map
+from navkit.space.path import Path
 from navkit.space.preparation import Preparation
+from navkit.space.requests import PathRequest
 from navkit.space.saving import describe_map, read_map
 from navkit.steering.agents import Agent, Event, Handles
+from navkit.steering.cordon import Cordon
+from navkit.steering.crowd import Crowd
 from navkit.steering.groups import Everyone, Group, group_of
+from navkit.steering.orders import Orders
+from navkit.steering.planning import Planner
+from navkit.steering.recruiting import Recruiter
+from navkit.steering.review import Reviewer
+from navkit.steering.roster import Roster
 from navkit.steering.settings import Settings, checked_settings
 from navkit.steering.states import EventKind
+from navkit.steering.upkeep import Upkeep
 
 Result = TypeVar("Result")
 

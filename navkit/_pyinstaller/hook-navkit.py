@@ -1,5 +1,3 @@
-from navkit._pyinstaller import kernel_imports
+"""A game that draws with one of these engines imports it itself. The others stay out."""
 
-hiddenimports = kernel_imports()
-# A game that draws with one of these imports it itself. The others must not come along.
 excludedimports = ["arcade", "panda3d", "pygame"]

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from navkit._kernels import Path, as_number
 from navkit.debug import palette
 from navkit.debug.map_marks import map_marks
 from navkit.debug.marks import (
@@ -28,10 +27,12 @@ from navkit.fields.flow import FlowField
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_floats, as_points
 from navkit.geometry.axes import height_last
 from navkit.geometry.records import FLAT
+from navkit.geometry.scalars import as_number
 from navkit.grid.grid import Grid
 from navkit.navmesh.mesh import NavMesh
 from navkit.navmesh.surfaces.ground import SurfaceGround
 from navkit.space.map import Map
+from navkit.space.path import Path
 from navkit.steering.agents import Agent
 from navkit.steering.groups import Group, group_of
 from navkit.steering.states import AgentState

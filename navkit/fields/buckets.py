@@ -2,16 +2,14 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.native import IntLanes, Ints, f64, i32, i64
-    from navkit.search.heap import Heap
+from navkit.geometry.arrays import zeroed
+from navkit.native import IntLanes, Ints, f64, i32, i64, kernel
+from navkit.search.heap import Heap
 
-BUCKETS = cython.declare(i64, 64)  # a power of two
+BUCKETS: i64 = 64  # a power of two
 
 
-@cython.final
-@cython.cclass
+@kernel
 class BucketQueue:
     """A ring of buckets, each first in, first out. What does not fit the ring waits in a heap."""
 
@@ -30,35 +28,23 @@ class BucketQueue:
         self.width, self.density, self.capacity = width, 1 / width, capacity
         self.nodes, self.overflow = zeroed("i32", BUCKETS * capacity), Heap()
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def level(self) -> f64:
         """No key that is waiting is lower, unless it was pushed too late."""
         return self.current * self.width
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def bucket_of(self, key: f64) -> i64:
         return cython.cast(i64, min(key * self.density, 4e18))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def bucket_from(self, key: f64) -> i64:
         """The first that holds no lower key."""
         bucket = self.bucket_of(key)
         return bucket + (bucket * self.width < key)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def push(self, key: f64, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def push(self, key: f64, node: i32) -> None:
         bucket = max(self.bucket_of(key), self.current)
         place = bucket & (BUCKETS - 1)
         count: i64 = self.counts[place]
@@ -69,16 +55,11 @@ class BucketQueue:
         else:
             self._spill(key, node)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _spill(self, key: f64, node: i32) -> cython.void:
+    @kernel
+    def _spill(self, key: f64, node: i32) -> None:
         self.overflow.push(key, node)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def pop(self, stop: i64) -> i32:
         """-1 if nothing waits before the bucket `stop`."""
         while self.current < stop:

@@ -6,51 +6,52 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.fields.buckets import BucketQueue
-    from navkit.fields.field import Field
-    from navkit.fields.records import Gate, Lead, Source, SourceArray
-    from navkit.geometry.arrays import IntList, doubled, zeroed
-    from navkit.geometry.bits import bits_of, number_from
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import orient, segment_distance_squared
-    from navkit.grid.cells import CellCosts, CellTable
-    from navkit.grid.ground import GridGround
-    from navkit.grid.records import Tile
-    from navkit.native import (
-        INFINITY,
-        Bool,
-        Bytes,
-        Ints,
-        Words,
-        f64,
-        fabs,
-        i32,
-        i64,
-        u64,
-    )
-    from navkit.scheduler.budget import Budget
-    from navkit.space.records import Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.fields.buckets import BucketQueue
+from navkit.fields.field import Field
+from navkit.fields.records import Gate, Lead, Source, SourceArray
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.bits import bits_of, number_from
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import orient, segment_distance_squared
+from navkit.grid.cells import CellCosts, CellTable
+from navkit.grid.ground import GridGround
+from navkit.grid.records import Tile
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Bytes,
+    Ints,
+    Words,
+    f64,
+    fabs,
+    i32,
+    i64,
+    kernel,
+    reserve,
+    u64,
+)
+from navkit.scheduler.budget import Budget
+from navkit.space.records import Spot
+from navkit.space.surveyor import Surveyor
 
-BUCKETS_A_STEP = cython.declare(f64, 8)  # or up to twice as many
-FRONT_DEPTH = cython.declare(f64, 2)  # in steps: costs this near to the front may still fall
-GATE_THICKNESS = cython.declare(f64, 1.01)  # in cells: no step gets over it
+BUCKETS_A_STEP = 8.0  # or up to twice as many
+FRONT_DEPTH = 2.0  # in steps: costs this near to the front may still fall
+GATE_THICKNESS = 1.01  # in cells: no step gets over it
 # In steps: a cell costs at least this much more than those that its cost follows from. That is
 # several buckets, so their rough order gives the same bits as an exact one would.
-LEAST_RISE = cython.declare(f64, 0.7)
-FREE_RATE = cython.declare(f64, 1e-9)  # for cells that cost nothing, which still need a slope
-INFINITY_BITS = cython.declare(u64, 0x7FF0000000000000)
-WAITING_BIT = cython.declare(u64, 0x8000000000000000)
+LEAST_RISE = 0.7
+FREE_RATE = 1e-9  # for cells that cost nothing, which still need a slope
+INFINITY_BITS: u64 = 0x7FF0000000000000
+WAITING_BIT: u64 = 0x8000000000000000
 
 
-@cython.cfunc
+@kernel(gil=True)
 def level_width(step: f64) -> f64:
     """The greatest power of two that is narrow enough."""
     return math.ldexp(0.5, math.frexp(step / BUCKETS_A_STEP)[1])
 
 
-@cython.cclass
+@kernel
 class CellField(Field):
     """A subclass supplies `plant`, `expand`, `best_way` and `guide`."""
 
@@ -69,8 +70,8 @@ class CellField(Field):
     origins: Ints  # by cell, the source that it leads to
     landings: Ints  # by cell, one more than the first stop that lands there; only with stops
 
-    @cython.cfunc
-    def clear(self) -> cython.void:
+    @kernel(gil=True)
+    def clear(self) -> None:
         Field.clear(self)
         ground: GridGround
         ground, self.rates = GridGround.parts_of(self.tariff)
@@ -89,8 +90,8 @@ class CellField(Field):
         if self.has_gate:
             self._shut_gate(self.goals[0].point, self.gate)
 
-    @cython.cfunc
-    def _shut_gate(self, goal: Vec, gate: Gate) -> cython.void:
+    @kernel(gil=True)
+    def _shut_gate(self, goal: Vec, gate: Gate) -> None:
         self.is_open = self.is_open.base.copy()
         a, b = self.table.in_cells(gate.start), self.table.in_cells(gate.end)
         beyond = orient(a, b, self.table.in_cells(goal))  # the queue's own side stays open
@@ -133,56 +134,32 @@ class CellField(Field):
         origin = self.table.origin
         return (np.column_stack([columns, rows]) + 0.5) * self.table.size + (origin.x, origin.y)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def rate_of(self, cell: i64) -> f64:
         return (
             self.least_rate if self.rates.is_uniform else max(self.rates.of(cell), self.least_rate)
         )
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def cost_of(self, cell: i64) -> f64:
         return fabs(number_from(self.coded_costs[cell] ^ INFINITY_BITS))
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def origin_of(self, cell: i64) -> i32:
         return self.origins[cell] if self.has_origins else 0
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def write(self, cell: i64, cost: f64, origin: i32) -> cython.void:
+    @kernel(inline=True)
+    def write(self, cell: i64, cost: f64, origin: i32) -> None:
         self.coded_costs[cell] = bits_of(cost) ^ INFINITY_BITS
         if self.has_origins:
             self.origins[cell] = origin
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def enqueue(self, cell: i64, cost: f64) -> cython.void:
+    @kernel(inline=True)
+    def enqueue(self, cell: i64, cost: f64) -> None:
         self.coded_costs[cell] |= WAITING_BIT
         self.queue.push(cost, cell)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def next_due(self, stop: i64) -> i32:
         """A cell that waits before that bucket, or -1. Each is due once for each cost it has."""
         while True:
@@ -194,12 +171,8 @@ class CellField(Field):
                 self.coded_costs[cell] ^= WAITING_BIT
                 return cell
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def reach(self, cell: i64, cost: f64, origin: i32) -> cython.void:
+    @kernel(inline=True)
+    def reach(self, cell: i64, cost: f64, origin: i32) -> None:
         """Of equal ways, the earliest source's counts, so the order of offers does not matter."""
         if cost < self.cost_of(cell):
             self.write(cell, cost, origin)
@@ -207,80 +180,55 @@ class CellField(Field):
         elif self.has_origins and cost == self.cost_of(cell):
             self.origins[cell] = min(self.origins[cell], origin)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def best_way(self, cell: i32) -> Lead:
         """The least that its settled neighbours offer it."""
         return Lead(INFINITY, 0)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def better_of(self, lead: Lead, cost: f64, neighbor: i64) -> Lead:
         origin = self.origin_of(neighbor)
         is_better: Bool = cost < lead.cost or (cost == lead.cost and origin < lead.origin)
         return Lead(cost, origin) if is_better and self.cost_of(neighbor) < self.reached else lead
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
-        if self.source_count == self.sources.shape[0]:
-            self._grow()
+    @kernel
+    def add_source(self, spot: Spot, cost: f64, link: i32) -> None:
+        reserve(self.sources, self.source_count + 1)
         self.sources[self.source_count] = Source(spot.point, cost, spot.cell, link)
         self.source_count += 1
         self.plant(self.source_count - 1)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def plant(self, origin: i32) -> cython.void:
+    @kernel
+    def plant(self, origin: i32) -> None:
         """Lower the first cells of a new source."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cost_from(self, spot: Spot) -> f64:
         return self.cost_of(spot.cell)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cost(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> f64:
         return self.settled_cost(spot)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def settled_cost(self, spot: Spot) -> f64:
         """What unsettled cells hold depends on the order in which the last level was taken."""
         return self.cost_from(spot) if self.cost_of(spot.cell) < self.known else INFINITY
 
-    @cython.cfunc
-    def watch(self, stop: i32) -> cython.void:
+    @kernel(gil=True)
+    def watch(self, stop: i32) -> None:
         cell = self.stops.items[stop].landing.cell
         self.stops.items[stop].origin, self.landings[cell] = self.landings[cell], stop + 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def expand(self, cell: i64) -> cython.void:
+    @kernel
+    def expand(self, cell: i64) -> None:
         """Make offers to its neighbours."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def level_from(self, cost: f64) -> f64:
         return max(self.queue.bucket_from(cost) * self.queue.width, cost) if cost > 0 else cost
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def flood(self, limit: f64, budget: Budget) -> Bool:
         stop, count = self.queue.bucket_from(limit), max(budget.work_left, 0)
         for done in range(count):
@@ -295,10 +243,8 @@ class CellField(Field):
         budget.spend(count)
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cross_links(self, cell: i32) -> cython.void:
+    @kernel
+    def _cross_links(self, cell: i32) -> None:
         index: i32 = self.landings[cell] - 1
         while index >= 0:
             stop = cython.address(self.stops.items[index])
@@ -307,9 +253,3 @@ class CellField(Field):
             ):
                 self.add_source(stop.entrance, stop.cost, index)
             index = stop.origin - 1
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.sources = doubled(self.sources.base)

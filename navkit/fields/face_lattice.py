@@ -2,26 +2,24 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.geometry.extents import extent_grown, extents_meet
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.vectors import along, cross, rough_norm, scale, sub
-    from navkit.native import INFINITY, Ints, f64, i32, i64, sqrt
-    from navkit.navmesh.survey import MeshSurveyor
-    from navkit.navmesh.triangles import Triangles
-    from navkit.space.records import NOWHERE
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.extents import extent_grown, extents_meet
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.vectors import along, cross, rough_norm, scale, sub
+from navkit.native import INFINITY, Ints, f64, i32, i64, kernel, sqrt
+from navkit.navmesh.survey import MeshSurveyor
+from navkit.navmesh.triangles import Triangles
+from navkit.space.records import NOWHERE
 
-SQUARES_PER_FACE = cython.declare(f64, 4)
-MOST_FACES_IN_A_SQUARE = cython.declare(i32, 16)  # with more, the tree is as quick
-UNDECIDED = cython.declare(i32, -2)
+SQUARES_PER_FACE = 4.0
+MOST_FACES_IN_A_SQUARE = 16  # with more, the tree is as quick
+UNDECIDED = -2
 # What a square has in place of a list, after 0. One that is visited only once is not worth a list.
-VISITED = cython.declare(i32, 1)
-CROWDED = cython.declare(i32, 2)
+VISITED = 1
+CROWDED = 2
 
 
-@cython.final
-@cython.cclass
+@kernel
 class FaceLattice:
     """Each square lists the faces that meet it."""
 
@@ -46,10 +44,7 @@ class FaceLattice:
         self.firsts, self.lists = zeroed("i32", self.columns * self.rows), IntList()
         self.lists.count = CROWDED + 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def face_at(self, point: Vec) -> i32:
         """What the surveyor would find, or UNDECIDED. Points near an edge are left to that."""
         place = scale(sub(point, self.corner), self.density)
@@ -73,10 +68,7 @@ class FaceLattice:
             index += 1
         return answer
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _depths_in(self, face: i32, point: Vec) -> Vec:
         """Each is positive if it `holds` the point: by a tolerance, and within one. No branches."""
         inner = outer = INFINITY
@@ -88,9 +80,7 @@ class FaceLattice:
             start = self.mesh.start(edge)
         return Vec(inner, outer)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _list_faces(self, column: i64, row: i64) -> i32:
         middle = along(self.corner, Vec(column + 0.5, row + 0.5), self.side)
         reach, first = self.side / 2 + 4 * self.mesh.tolerance, self.lists.count

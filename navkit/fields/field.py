@@ -8,29 +8,37 @@ goals and its `progress`.
 import itertools
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.fields.flood import Flood, level_closing
-    from navkit.fields.records import NO_LINK, Guide
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.geometry.places import points_of
-    from navkit.geometry.records import Vec
-    from navkit.native import INFINITY, Bool, Floats, check_signals, f64, i32, i64
-    from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
-    from navkit.space.ground import LEAST_RADIUS, Tariff
-    from navkit.space.records import NOWHERE, WORK_PER_QUERY, Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.fields.flood import Flood, level_closing
+from navkit.fields.records import NO_LINK, Guide
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.places import points_of
+from navkit.geometry.records import Vec
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Floats,
+    Readable,
+    Writable,
+    check_signals,
+    f64,
+    i32,
+    i64,
+    kernel,
+)
+from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
+from navkit.space.ground import LEAST_RADIUS, Tariff
+from navkit.space.records import NOWHERE, WORK_PER_QUERY, Spot
+from navkit.space.surveyor import Surveyor
 
 FIELD_NUMBERS = itertools.count(1)
-WORK_PER_FIELD_SLICE = cython.declare(i64, 128)
-SPREAD_MARGIN = cython.declare(f64, 16)  # in radii: how far an agent can be pushed back unnoticed
-REPAIR_DISCOUNT = cython.declare(i64, 4)  # spreading costs this many times a repair's price
+WORK_PER_FIELD_SLICE: i64 = 128
+SPREAD_MARGIN = 16.0  # in radii: how far an agent can be pushed back unnoticed
+REPAIR_DISCOUNT: i64 = 4  # spreading costs this many times a repair's price
 # A repair that has to start afresh half way still fits in its price at this much work to a unit.
-REPAIR_PACE = cython.declare(i64, 6)
+REPAIR_PACE: i64 = 6
 
 
-@cython.cclass
+@kernel
 class Field(Flood):
     """A kind of map supplies `guide`. Reading it changes nothing."""
 
@@ -38,8 +46,8 @@ class Field(Flood):
     blur: f64  # its lines may miss a corner by this much, on the wrong side
     depth: f64  # costs this far below the level that is reached may still fall
     unit: i64  # the work of settling one thing
-    known = cython.declare(f64, visibility="readonly")  # no cost below this will change
-    version = cython.declare(i64, visibility="readonly")  # of the map. A stale field is not read
+    known: Readable[f64]  # no cost below this will change
+    version: Readable[i64]  # of the map. A stale field is not read
     terrain: Any
     allowance: Budget
     is_outdated: Bool  # the flood has yet to hear that the map has changed
@@ -50,9 +58,9 @@ class Field(Flood):
     surplus: i64
     work_done: i64  # on spreading
     debt: i64  # what is left to pay for the repair
-    stalls = cython.declare(i64, visibility="readonly")  # edits that it made no headway between
+    stalls: Readable[i64]  # edits that it made no headway between
     # For how many of those in a row agents have waited.
-    setbacks = cython.declare(i32, visibility="public")
+    setbacks: Writable[i32]
 
     def __init__(self, tariff: Tariff, radius: f64) -> None:
         Flood.__init__(self, tariff, radius)
@@ -64,7 +72,7 @@ class Field(Flood):
         Flood.aim(self, goals, head_starts, furthest_shift)
         self._note_flood(False)
 
-    @cython.ccall
+    @kernel(public=True)
     def is_renumbered(self) -> Bool:
         """Whether the map has come back to this field's version with other names for its parts."""
         return False
@@ -99,16 +107,12 @@ class Field(Flood):
     def centers(self, rows: Any, columns: Any) -> Any:
         """Of those cells."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
         """For a point, however near to walls. The cost may still fall if it is above `known`."""
         return no_guide(spot.point)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cost(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> f64:
         """That of its `guide`."""
         return self.guide(spot, surveyor, scratch).cost
@@ -159,7 +163,7 @@ class Field(Flood):
             self._start_afresh()
             self._note_flood(False)
 
-    @cython.ccall
+    @kernel(public=True)
     def spread(self, budget: Budget) -> Bool:
         """Returns whether it is complete."""
         may_go_on = self._begin_turn(budget)
@@ -175,7 +179,7 @@ class Field(Flood):
         while not self.spread(Budget(WORK_PER_SIGNAL_CHECK)):
             check_signals()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def spread_to(self, spot: Spot, surveyor: Surveyor, budget: Budget) -> Bool:
         """Returns whether it has got well past the spot, or never will."""
         may_go_on = self._begin_turn(budget)
@@ -191,33 +195,26 @@ class Field(Flood):
             may_go_on = not budget.is_spent()
         return True
 
-    @cython.cfunc
+    @kernel(gil=True)
     def covers(self, spot: Spot, surveyor: Surveyor) -> Bool:
         return self.known_cost(spot, surveyor, self.scratch) < INFINITY
 
-    @cython.final
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def known_cost(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> f64:
         if spot.cell == NOWHERE or self.known == -INFINITY:
             return INFINITY
         cost = self.cost(spot, surveyor, scratch)
         return cost if cost < self.known else INFINITY
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def known_guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
         if spot.cell == NOWHERE or self.known == -INFINITY:
             return no_guide(spot.point)
         guide = self.guide(spot, surveyor, scratch)
         return guide if guide.cost < self.known else no_guide(spot.point)
 
-    @cython.cfunc
-    def spread_a_little(self, budget: Budget) -> cython.void:
+    @kernel(gil=True)
+    def spread_a_little(self, budget: Budget) -> None:
         """In slices of its own, so that how far it gets does not depend on the budgets."""
         if not self.is_seeded():
             self.seed(budget)
@@ -237,7 +234,7 @@ class Field(Flood):
             self.horizon = self.level_from(level_closing(self.horizon, self.surplus))
             self.surplus = 0
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _begin_turn(self, budget: Budget) -> Bool:
         """Returns whether it may spread. It may after a repair, so that edits cannot starve it."""
         if self.is_renumbered() and self.debt == 0:
@@ -248,8 +245,8 @@ class Field(Flood):
             self._pay(budget)
         return self.debt == 0
 
-    @cython.cfunc
-    def _pay(self, budget: Budget) -> cython.void:
+    @kernel(gil=True)
+    def _pay(self, budget: Budget) -> None:
         """Go on with the repair. Under a clock, that costs just the time that it takes."""
         if budget.deadline < INFINITY:
             is_paid = self._mend(self._allow(WORK_PER_FIELD_SLICE))
@@ -264,20 +261,20 @@ class Field(Flood):
             self._catch_up()
             self._end_repair()
 
-    @cython.cfunc
-    def _end_repair(self) -> cython.void:
+    @kernel(gil=True)
+    def _end_repair(self) -> None:
         self.debt = 0
         self._note_flood(False)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _mend(self, budget: Budget) -> Bool:
         if self.is_outdated or self.is_renumbered():
             self.is_outdated, self.is_repaired = False, True
             self.resume()
         return self.mend_to(self.horizon, budget)
 
-    @cython.cfunc
-    def _catch_up(self) -> cython.void:
+    @kernel(gil=True)
+    def _catch_up(self) -> None:
         """Bring the flood to where the field has got, whatever that takes."""
         if not -INFINITY < self.horizon < self.repairable_below():
             self._start_afresh()
@@ -293,29 +290,26 @@ class Field(Flood):
         else:
             self.flood(INFINITY, self._allow(self.surplus - self.overshoot))
 
-    @cython.cfunc
-    def _start_afresh(self) -> cython.void:
+    @kernel(gil=True)
+    def _start_afresh(self) -> None:
         self.is_outdated = self.is_repaired = False
         self.clear()
 
-    @cython.cfunc
-    def _note_flood(self, is_complete: Bool) -> cython.void:
+    @kernel(gil=True)
+    def _note_flood(self, is_complete: Bool) -> None:
         self.placed, self.horizon, self.surplus = self.seeded, self.reached, self.overshoot
         self._show(is_complete)
 
-    @cython.cfunc
-    def _show(self, is_complete: Bool) -> cython.void:
+    @kernel(gil=True)
+    def _show(self, is_complete: Bool) -> None:
         self.known = INFINITY if is_complete else self.horizon - self.depth
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _allow(self, work: i64) -> Budget:
         self.allowance.work_left = work
         return self.allowance
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def no_guide(point: Vec) -> Guide:
     return Guide(point, point, INFINITY, NO_LINK, False)

@@ -10,32 +10,31 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.fields.records import NO_LINK, Gate
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.geometry.places import as_place, as_places, point_of, points_of
-    from navkit.geometry.records import Place, PlaceArray, Vec
-    from navkit.native import INFINITY, Bool, Floats, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.space.ground import LEAST_RADIUS, Tariff
-    from navkit.space.itinerary import FURTHEST_LINK_SHIFT
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE, WORK_PER_QUERY, Spot
-    from navkit.space.stops import Stops
+from navkit.fields.records import NO_LINK, Gate
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.places import as_place, as_places, point_of, points_of
+from navkit.geometry.records import Place, PlaceArray, Vec
+from navkit.native import INFINITY, Bool, Floats, Readable, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.space.ground import LEAST_RADIUS, Tariff
+from navkit.space.itinerary import FURTHEST_LINK_SHIFT
+from navkit.space.path_search import PathSearch
+from navkit.space.records import NOWHERE, WORK_PER_QUERY, Spot
+from navkit.space.stops import Stops
 
 
-@cython.cclass
+@kernel
 class Flood:
     """A kind of map supplies the methods from `clear` to `flood`."""
 
-    tariff = cython.declare(Tariff, visibility="readonly")
+    tariff: Readable[Tariff]
     radius: f64
     goals: PlaceArray
     head_starts: Floats  # what each goal costs
     furthest_shift: f64  # a goal that has to move further to give a body room is left out
     seeds_far_sides: Bool  # a goal on a thin wall, or in a pinch, is reached from every side
     gate: Gate  # no way leads through it, if `has_gate`
-    has_gate = cython.declare(Bool, visibility="readonly")
+    has_gate: Readable[Bool]
     links: list[Any]  # that it was seeded with
     stops: Stops
     seeded: i32  # the goals that have been placed; negative while there are links to place
@@ -66,56 +65,50 @@ class Flood:
         )
         self.clear()
 
-    @cython.cfunc
-    def aim_past(self, goal: Vec, gate: Gate) -> cython.void:
+    @kernel(gil=True)
+    def aim_past(self, goal: Vec, gate: Gate) -> None:
         """In place of `aim`: lead to the goal on foot, and not through the gate."""
         self.gate, self.has_gate = gate, True
         self.aim(
             np.array([point_of(Place(goal, 0), self.tariff.ground.up)]), zeroed("f64", 1), INFINITY
         )
 
-    @cython.cfunc
-    def clear(self) -> cython.void:
+    @kernel(gil=True)
+    def clear(self) -> None:
         """Start afresh, on the map as it is now."""
         self.links = [] if self.has_gate else self.tariff.ground.own().links
         self.reached, self.overshoot = -INFINITY, 0
         self.unseed()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def repairable_below(self) -> f64:
         """On the map as it is now, a flood can be repaired up to this level."""
         return -INFINITY
 
-    @cython.cfunc
+    @kernel(gil=True)
     def begin_repair(self) -> Bool:
         """Take note of what has changed. False if the flood has to be cleared."""
         return False
 
-    @cython.cfunc
+    @kernel(gil=True)
     def repair(self, budget: Budget) -> Bool:
         """Between seeding again and flooding on. Returns whether it is done, or has given up."""
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+    @kernel
+    def add_source(self, spot: Spot, cost: f64, link: i32) -> None:
         """A goal, or the entrance of a link that leads to one."""
 
-    @cython.cfunc
-    def watch(self, stop: i32) -> cython.void:
+    @kernel(gil=True)
+    def watch(self, stop: i32) -> None:
         """When the flood gets to that stop's landing, it must call `gains_by`."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def level_from(self, cost: f64) -> f64:
         """The lowest that is not below it."""
         return cost
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def flood(self, limit: f64, budget: Budget) -> Bool:
         """Settle the levels below the limit. Returns whether nothing is left there.
 
@@ -123,19 +116,13 @@ class Flood:
         """
         return True
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def note_settled(self, level: f64) -> cython.void:
+    @kernel(inline=True)
+    def note_settled(self, level: f64) -> None:
         if level > self.reached:
             self.reached, self.overshoot = level, 0
         self.overshoot += level == self.reached
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gains_by(self, index: i32, cost: f64, last_stop: i32) -> Bool:
         """Whether a landing that costs this much makes its entrance cheaper. If so, notes that."""
         stop = cython.address(self.stops.items[index])
@@ -147,8 +134,8 @@ class Flood:
         stop.cost = cost
         return True
 
-    @cython.cfunc
-    def resume(self) -> cython.void:
+    @kernel(gil=True)
+    def resume(self) -> None:
         """The map has changed. Get ready to be repaired, or else to start afresh."""
         self.reached = self.level_from(level_closing(self.reached, self.overshoot))
         self.overshoot = 0
@@ -158,7 +145,7 @@ class Flood:
         else:
             self.clear()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def mend_to(self, level: f64, budget: Budget) -> Bool:
         """Returns whether it has settled just what lies below the level, which must be finite."""
         if self.reached > self.level_from(level):
@@ -174,18 +161,17 @@ class Flood:
             self.reached, self.overshoot = self.level_from(level), 0
         return True
 
-    @cython.cfunc
-    def unseed(self) -> cython.void:
+    @kernel(gil=True)
+    def unseed(self) -> None:
         self.seeded, self.stops.count, self.stops.link_count = -len(self.links), 0, 0
 
-    @cython.final
-    @cython.cfunc
+    @kernel(gil=True)
     def is_seeded(self) -> Bool:
         count: i64 = self.goals.shape[0]
         return self.seeded == count
 
-    @cython.cfunc
-    def seed(self, budget: Budget) -> cython.void:
+    @kernel(gil=True)
+    def seed(self, budget: Budget) -> None:
         """Place one link or goal."""
         search: PathSearch = self.tariff.ground.borrow_search()
         if self.seeded < 0:
@@ -196,8 +182,8 @@ class Flood:
         self.seeded += 1
         budget.spend(WORK_PER_QUERY)
 
-    @cython.cfunc
-    def _add_goal(self, search: PathSearch, goal: Place, head_start: f64) -> cython.void:
+    @kernel(gil=True)
+    def _add_goal(self, search: PathSearch, goal: Place, head_start: f64) -> None:
         spot = self._fit(search, goal, self.furthest_shift)
         if spot.cell == NOWHERE:
             return
@@ -208,7 +194,7 @@ class Flood:
             for index in range(self.scratch.count):
                 self.add_source(Spot(goal.point, self.scratch.items[index]), head_start, NO_LINK)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _fit(self, search: PathSearch, place: Place, furthest_shift: f64) -> Spot:
         spot = search.surveyor.locate_at(place, place.point)
         if spot.cell == NOWHERE:
@@ -218,8 +204,8 @@ class Flood:
         search.on_foot.finish()
         return search.on_foot.found
 
-    @cython.cfunc
-    def _add_link(self, search: PathSearch, number: i32) -> cython.void:
+    @kernel(gil=True)
+    def _add_link(self, search: PathSearch, number: i32) -> None:
         link, shift = self.links[number], FURTHEST_LINK_SHIFT * self.radius
         start = self._fit(search, as_place(link.start, "start", search.ground.up), shift)
         end = self._fit(search, as_place(link.end, "end", search.ground.up), shift)
@@ -230,7 +216,7 @@ class Flood:
             start, end = end, start
 
 
-@cython.cfunc
+@kernel(gil=True)
 def level_closing(level: f64, overshoot: i64) -> f64:
     """A bound below which lies all that has been settled."""
     return level if overshoot == 0 else math.nextafter(level, INFINITY)

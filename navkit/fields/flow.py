@@ -3,11 +3,14 @@
 import numpy as np
 import shapely
 
-from navkit._kernels import Field, FieldReader, as_number, field_like, followed
 from navkit.errors import InputError
+from navkit.fields.field import Field
+from navkit.fields.kinds import field_like, followed
+from navkit.fields.reader import FieldReader
 from navkit.geometry.arguments import BoolArray, FloatArray, Point, PointLike, PointsLike, as_points
 from navkit.geometry.axes import plan_of
 from navkit.geometry.prisms import Heights, height_band
+from navkit.geometry.scalars import as_number
 from navkit.scheduler.sharing import takes_turns
 from navkit.space.links import Link
 

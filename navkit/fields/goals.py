@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import Tariff, as_choice, grain_of_fields
 from navkit.errors import InputError
+from navkit.fields.kinds import grain_of_fields
 from navkit.geometry.arguments import FloatArray, as_count, as_floats, as_points
 from navkit.geometry.axes import plan_of
 from navkit.geometry.prisms import Heights, read_prism
+from navkit.geometry.scalars import as_choice
 from navkit.geometry.shapes import read_shapes
 from navkit.geometry.union import union_of
 from navkit.navmesh.surfaces.ground import SurfaceGround
+from navkit.space.ground import Tariff
 from navkit.space.map import Map
 from navkit.space.records import MOST_GOALS
 

@@ -4,23 +4,22 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.dijkstra import StepField
-    from navkit.fields.field import Field
-    from navkit.fields.marching import MarchingField
-    from navkit.fields.mesh_field import WORK_PER_FACE, MeshField
-    from navkit.fields.records import Gate
-    from navkit.geometry.places import as_place
-    from navkit.geometry.scalars import as_number, as_vec
-    from navkit.grid.ground import GridGround
-    from navkit.native import Bool, f64
-    from navkit.navmesh.ground import MeshGround
-    from navkit.space.ground import Tariff
+from navkit.fields.dijkstra import StepField
+from navkit.fields.field import Field
+from navkit.fields.marching import MarchingField
+from navkit.fields.mesh_field import WORK_PER_FACE, MeshField
+from navkit.fields.records import Gate
+from navkit.geometry.places import as_place
+from navkit.geometry.scalars import as_number, as_vec
+from navkit.grid.ground import GridGround
+from navkit.native import Bool, f64, kernel
+from navkit.navmesh.ground import MeshGround
+from navkit.space.ground import Tariff
 
-WORK_PER_CELL = cython.declare(f64, 0.5)  # marching takes less than a search's expansion
+WORK_PER_CELL = 0.5  # marching takes less than a search's expansion
 
 
-@cython.cfunc
+@kernel(gil=True)
 def kind_for(tariff: Tariff, by_steps: Bool) -> Any:
     """The base class serves where no ground is left."""
     if isinstance(tariff.ground, GridGround):
@@ -28,7 +27,7 @@ def kind_for(tariff: Tariff, by_steps: Bool) -> Any:
     return MeshField if isinstance(tariff.ground, MeshGround) else Field
 
 
-@cython.ccall
+@kernel(public=True)
 def field_on(tariff: Tariff, radius: f64, by_steps: Bool = False) -> Field:
     """It has no goals yet."""
     return cython.cast(Field, kind_for(tariff, by_steps)(tariff, radius))
@@ -59,7 +58,7 @@ def describe_field(field: Field) -> dict[str, Any]:
     }
 
 
-@cython.ccall
+@kernel(public=True)
 def field_from(tariff: Tariff, saved: dict[str, Any]) -> Field:
     radius, gate = as_number(saved["radius"], "radius"), saved["gate"]
     field = field_on(tariff, radius, bool(saved["by_steps"]))
@@ -80,7 +79,7 @@ def work_of_field(tariff: Tariff) -> float:
     return 0
 
 
-@cython.ccall
+@kernel(public=True)
 def grain_of_fields(tariff: Tariff) -> f64:
     """The size of their cells; 0 if they have none."""
     if isinstance(tariff.ground, GridGround):

@@ -7,57 +7,61 @@ costs is still wide of corners, so a reading follows it for some cells and pulls
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.cell_field import LEAST_RISE
-    from navkit.fields.field import no_guide
-    from navkit.fields.records import NO_LINK, Guide, Lead, Sightlines, Source
-    from navkit.fields.repair import MendableCells
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import Vec
-    from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import (
-        along,
-        clamp,
-        cross,
-        distance,
-        dot,
-        left_of,
-        same,
-        sub,
-        unit,
-    )
-    from navkit.grid.lines import cost_of_line, is_in_sight, share_to_border
-    from navkit.grid.records import FIRST_DIAGONAL, Tile
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
-    from navkit.space.records import Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.fields.cell_field import LEAST_RISE
+from navkit.fields.field import no_guide
+from navkit.fields.records import NO_LINK, Guide, Lead, Sightlines, Source
+from navkit.fields.repair import MendableCells
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.sweeps import strip_round
+from navkit.geometry.vectors import (
+    along,
+    clamp,
+    cross,
+    distance,
+    dot,
+    left_of,
+    same,
+    sub,
+    unit,
+)
+from navkit.grid.lines import cost_of_line, is_in_sight, share_to_border
+from navkit.grid.records import FIRST_DIAGONAL, Tile
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Pointer,
+    f64,
+    fabs,
+    i32,
+    i64,
+    kernel,
+    sqrt,
+)
+from navkit.space.records import Spot
+from navkit.space.surveyor import Surveyor
 
 # Marching errs most where the front is most curved, so cells near a source get their exact cost.
-EXACT_REACH = cython.declare(f64, 16)  # this and the next three are in cells
-CELLS_FOLLOWED = cython.declare(i32, 14)
-MARCHING_ERROR = cython.declare(f64, 2)  # the most that a straight way's cost is too high by
-INSIDE = cython.declare(f64, 1e-7)
-ABOVE_ROUNDING = cython.declare(f64, 1 + 1e-10)  # so that no exact cost is undercut
-MARCHING_ERROR_SHARE = cython.declare(f64, 0.04)  # the same, for a short way
-STRAIGHT_SLACK = cython.declare(f64, 0.01)  # the share of a straight stretch that may be wasted
+EXACT_REACH = 16.0  # this and the next three are in cells
+CELLS_FOLLOWED = 14
+MARCHING_ERROR = 2.0  # the most that a straight way's cost is too high by
+INSIDE = 1e-7
+ABOVE_ROUNDING = 1 + 1e-10  # so that no exact cost is undercut
+MARCHING_ERROR_SHARE = 0.04  # the same, for a short way
+STRAIGHT_SLACK = 0.01  # the share of a straight stretch that may be wasted
 
 
-@cython.final
-@cython.cclass
+@kernel
 class MarchingField(MendableCells):
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def plant(self, origin: i32) -> cython.void:
+    @kernel
+    def plant(self, origin: i32) -> None:
         crowding = sqrt(1 + (self.goals.shape[0] + self.stops.count) // 16)
         reach = 1 + cython.cast(i32, EXACT_REACH / crowding)
         for quadrant in range(FIRST_DIAGONAL, 8):
             self._plant_quadrant(origin, self.table.dx[quadrant], self.table.dy[quadrant], reach)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _plant_quadrant(self, origin: i32, dx: i32, dy: i32, reach: i32) -> cython.void:
+    @kernel
+    def _plant_quadrant(self, origin: i32, dx: i32, dy: i32, reach: i32) -> None:
         """The cells that span an open rectangle of one rate with the source."""
         source, width = self.sources[origin], reach
         home, rate = self.table.tile(source.cell), self.rate_of(source.cell)
@@ -72,10 +76,8 @@ class MarchingField(MendableCells):
                 self.planted = max(self.planted, cost)
                 self.reach(cell, cost, origin)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def expand(self, cell: i64) -> cython.void:
+    @kernel
+    def expand(self, cell: i64) -> None:
         stride: i64 = self.table.stride
         cost, origin = self.cost_of(cell), self.origin_of(cell)
         across, down = self._drop_beside(cell, 1), self._drop_beside(cell, stride)
@@ -84,26 +86,18 @@ class MarchingField(MendableCells):
         self._march_to(cell + stride, cost, across, origin)
         self._march_to(cell - stride, cost, across, origin)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _march_to(self, cell: i64, behind: f64, sideways: f64, origin: i32) -> cython.void:
+    @kernel(inline=True)
+    def _march_to(self, cell: i64, behind: f64, sideways: f64, origin: i32) -> None:
         step = self.table.size * self.rate_of(cell)
         if self.is_open[cell] and self.cost_of(cell) > behind + LEAST_RISE * step:
             self.reach(cell, behind + rise_over(step, sideways), origin)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _drop_beside(self, cell: i64, offset: i64) -> f64:
         cost = self.cost_of(cell)
         return cost - min(self.cost_of(cell - offset), self.cost_of(cell + offset), cost)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def best_way(self, cell: i32) -> Lead:
         lead, step = Lead(INFINITY, 0), self.table.size * self.rate_of(cell)
         for side in range(4 if self.is_open[cell] else 0):
@@ -113,29 +107,20 @@ class MarchingField(MendableCells):
                 lead = self.better_of(lead, self.cost_of(other) + rise_over(step, sideways), other)
         return lead
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _sees_source(self, cell: i32, center: Vec) -> Bool:
         """Whether it has its exact cost, so that all of it sees its source."""
         source = self.sources[self.origin_of(cell)]
         return self.cost_of(cell) == straight_cost(source, center, self.rate_of(cell))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _fall(self, cell: i64, offset: i64) -> f64:
         """How much cheaper its cheaper neighbour on one axis is; negative for the one before."""
         before, after = self.cost_of(cell - offset), self.cost_of(cell + offset)
         fall = max(self.cost_of(cell) - min(before, after), 0.0)
         return -fall if before < after else fall
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _descent(self, cell: i64) -> Vec:
         stride: i64 = self.table.stride
         fall = Vec(self._fall(cell, 1), self._fall(cell, stride))
@@ -143,9 +128,7 @@ class MarchingField(MendableCells):
             return fall
         return Vec(fall.x, 0) if fabs(fall.x) > fabs(fall.y) else Vec(0, fall.y)  # round the corner
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cost_from(self, spot: Spot) -> f64:
         cell: i32 = spot.cell
         center = self.table.center(self.table.tile(cell))
@@ -156,9 +139,7 @@ class MarchingField(MendableCells):
         gained = dot(self._descent(cell), sub(spot.point, center)) / self.table.size
         return max(self.cost_of(cell) - gained, 0.0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
         cost, source = self.settled_cost(spot), self.sources[self.origin_of(spot.cell)]
         if cost == INFINITY:
@@ -173,10 +154,7 @@ class MarchingField(MendableCells):
             return Guide(source.point, source.point, cost, source.link, True)
         return Guide(end, source.point, cost, NO_LINK, False)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _leads_straight(self, spot: Spot, cost: f64, end: Vec) -> Bool:
         """Whether the way costs what a line to the source would, and that is good up to `end`."""
         source, rate = self.sources[self.origin_of(spot.cell)], self.rate_of(spot.cell)
@@ -193,9 +171,7 @@ class MarchingField(MendableCells):
         )
         return self.settled_cost(onward) + (1 - STRAIGHT_SLACK) * walk <= cost
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _follow_slope(self, spot: Spot, cost: f64) -> Guide:
         """The funnel algorithm up to its first corner, over the borders that the slope meets."""
         cell: i32 = spot.cell
@@ -220,10 +196,7 @@ class MarchingField(MendableCells):
             tile = Tile(tile.x + self.table.dx[side], tile.y + self.table.dy[side])
         return self._guide_within(sub(place, start), cost, start, sight)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _gap(self, cell: i32, tile: Tile, side: i32, rate: f64) -> Sightlines:
         """The ends of that side, each a cell further out if the ground there is as good."""
         ahead = Vec(self.table.dx[side], self.table.dy[side])
@@ -235,16 +208,11 @@ class MarchingField(MendableCells):
             along(middle, left_of(ahead), 0.5 + left), along(middle, left_of(ahead), -0.5 - right)
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_as_good(self, cell: i64, rate: f64) -> i32:
         return self.is_open[cell] & (self.rate_of(cell) <= rate)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _guide_to_source(
         self, spot: Spot, cost: f64, cell: i32, start: Vec, sight: Sightlines
     ) -> Guide:
@@ -254,10 +222,7 @@ class MarchingField(MendableCells):
             return Guide(source.point, source.point, cost, source.link, True)
         return self._guide_within(aim, cost, start, sight)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _guide_within(self, aim: Vec, cost: f64, start: Vec, sight: Sightlines) -> Guide:
         """To the aim if it is in sight, and else to the corner that hides it."""
         bend = aim
@@ -269,28 +234,19 @@ class MarchingField(MendableCells):
         return Guide(target, after, cost, NO_LINK, False)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def rise_over(step: f64, sideways: f64) -> f64:
     """From a neighbour at which the cost changes by `sideways` across the step."""
     return sqrt(max(step * step - sideways * sideways, step * step / 2)) * ABOVE_ROUNDING
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def straight_cost(source: Source, point: Vec, rate: f64) -> f64:
     return source.cost + rate * distance(source.point, point)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def leave_square(place: cython.pointer[Vec], tile: Tile, heading: Vec) -> i32:
+@kernel(inline=True)
+def leave_square(place: Pointer[Vec], tile: Tile, heading: Vec) -> i32:
     """Move the place to where that heading leaves the cell, and return the side."""
     across = share_to_border(place.x, tile.x, heading.x)
     down = share_to_border(place.y, tile.y, heading.y)
@@ -301,19 +257,13 @@ def leave_square(place: cython.pointer[Vec], tile: Tile, heading: Vec) -> i32:
     return 1 if heading.y > 0 else 3
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def is_between(sight: Sightlines, ray: Vec) -> Bool:
     return cross(sight.left, ray) <= 0 <= cross(sight.right, ray)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def narrow(sight: cython.pointer[Sightlines], gap: Sightlines, start: Vec) -> Bool:
+@kernel(inline=True)
+def narrow(sight: Pointer[Sightlines], gap: Sightlines, start: Vec) -> Bool:
     """Take in the two ends of a gap, unless no line from `start` passes that too."""
     left, right = sub(gap.left, start), sub(gap.right, start)
     if cross(sight.right, left) < 0 and cross(sight.left, left) < 0:

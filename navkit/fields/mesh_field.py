@@ -10,62 +10,60 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.fields.field import Field, no_guide
-    from navkit.fields.records import (
-        IS_DOUBTED,
-        IS_PROPOSED,
-        NO_LINK,
-        TO_LINKS,
-        FieldWay,
-        Guide,
-    )
-    from navkit.fields.way_book import WayBook, level_of, turn_of
-    from navkit.fields.way_geometry import (
-        bend_of,
-        cost_by,
-        face_of_way,
-        is_shut_by,
-        portal_of,
-        rooted_at,
-        share_short_of,
-    )
-    from navkit.geometry.arrays import IntList, enlarged, zeroed
-    from navkit.geometry.records import FLAT, Vec
-    from navkit.geometry.vectors import (
-        distance,
-        lerp,
-        nearest_on_segment,
-        orient,
-        same,
-    )
-    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
-    from navkit.navmesh.change_log import ChangeLog
-    from navkit.navmesh.ground import MeshGround
-    from navkit.navmesh.overlay import Overlay
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.navmesh.ways import Slots
-    from navkit.scheduler.budget import Budget
-    from navkit.space.ground import Tariff
-    from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.fields.field import Field, no_guide
+from navkit.fields.records import (
+    IS_DOUBTED,
+    IS_PROPOSED,
+    NO_LINK,
+    TO_LINKS,
+    FieldWay,
+    Guide,
+)
+from navkit.fields.way_book import WayBook, level_of, turn_of
+from navkit.fields.way_geometry import (
+    bend_of,
+    cost_by,
+    face_of_way,
+    is_shut_by,
+    portal_of,
+    rooted_at,
+    share_short_of,
+)
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.records import FLAT, Vec
+from navkit.geometry.vectors import (
+    distance,
+    lerp,
+    nearest_on_segment,
+    orient,
+    same,
+)
+from navkit.native import INFINITY, Bool, Ints, Pointer, f64, i32, i64, kernel, reserve
+from navkit.navmesh.change_log import ChangeLog
+from navkit.navmesh.ground import MeshGround
+from navkit.navmesh.overlay import Overlay
+from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import Triangles, face_of
+from navkit.navmesh.ways import Slots
+from navkit.scheduler.budget import Budget
+from navkit.space.ground import Tariff
+from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
+from navkit.space.surveyor import Surveyor
 
 # Slots are this many times closer together than a portal is far from the goal.
-SLOT_DENSITY = cython.declare(f64, 24)
-BORDER_SLOT_DENSITY = cython.declare(f64, 64)
-FEWEST_BORDER_SLOTS = cython.declare(i32, 8)
-LEAST_SLOT_GAIN = cython.declare(f64, 1e-4)  # of a portal's length: near ties are not redone
-BYTES_PER_FACE = cython.declare(i64, 500)
-WORK_PER_FACE = cython.declare(f64, 8)
-WORK_PER_WAY = cython.declare(i64, 4)  # that is kept
-WORK_PER_HEARING = cython.declare(i64, 2)  # of a way, in a repair
-SLOTS_PER_FACE = cython.declare(i64, 6)  # that there is room for at first
-FEWEST_SUSPECTS = cython.declare(i64, 512)
+SLOT_DENSITY = 24.0
+BORDER_SLOT_DENSITY = 64.0
+FEWEST_BORDER_SLOTS = 8
+LEAST_SLOT_GAIN = 1e-4  # of a portal's length: near ties are not redone
+BYTES_PER_FACE: i64 = 500
+WORK_PER_FACE = 8.0
+WORK_PER_WAY: i64 = 4  # that is kept
+WORK_PER_HEARING: i64 = 2  # of a way, in a repair
+SLOTS_PER_FACE: i64 = 6  # that there is room for at first
+FEWEST_SUSPECTS: i64 = 512
 
 
-@cython.final
-@cython.cclass
+@kernel
 class MeshField(Field):
     mesh: Triangles
     overlay: Overlay  # None on uniform ground; else `mesh` is its pieces
@@ -83,8 +81,8 @@ class MeshField(Field):
         self.unit, self.book, self.slots = WORK_PER_WAY, WayBook(), Slots(0)
         self.landings, self.landing_faces = zeroed("i32", 0), IntList()
 
-    @cython.cfunc
-    def clear(self) -> cython.void:
+    @kernel(gil=True)
+    def clear(self) -> None:
         Field.clear(self)
         ground = cython.cast(MeshGround, self.tariff.ground)
         self.mesh, self.changes, self.overlay = ground.mesh, ground.changes, self.tariff.chart
@@ -96,11 +94,11 @@ class MeshField(Field):
             self.slots.items = zeroed("Slot", SLOTS_PER_FACE * self.mesh.face_count)
         self._begin_hearing()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def repairable_below(self) -> f64:
         return -INFINITY if self.has_gate else INFINITY
 
-    @cython.cfunc
+    @kernel(gil=True)
     def begin_repair(self) -> Bool:
         if self.overlay is not self.tariff.chart:
             return False
@@ -116,13 +114,13 @@ class MeshField(Field):
         self._begin_hearing()
         return True
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _most_suspects(self) -> i64:
         """With more, a fresh flood is sooner done."""
         return FEWEST_SUSPECTS + self.mesh.face_count
 
-    @cython.cfunc
-    def _begin_hearing(self) -> cython.void:
+    @kernel(gil=True)
+    def _begin_hearing(self) -> None:
         self.changes_seen = self.changes.forgotten + self.changes.faces.count
         self.revision = 0 if self.overlay is None else self.overlay.revision
         self.slots.fit(3 * self.mesh.face_count)
@@ -130,10 +128,9 @@ class MeshField(Field):
         self.slots.count = 0
         while self.landing_faces.count > 0:
             self.landings[self.landing_faces.pop()] = 0
-        if self.mesh.face_count > self.landings.shape[0]:
-            self.landings = enlarged(self.landings.base, self.mesh.face_count)
+        reserve(self.landings, self.mesh.face_count)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def repair(self, budget: Budget) -> Bool:
         while not budget.is_spent():
             if not self.book.reopen_one():
@@ -146,7 +143,7 @@ class MeshField(Field):
         count = self.mesh.face_count if self.overlay is None else self.overlay.piece_count
         return BYTES_PER_FACE * count
 
-    @cython.ccall
+    @kernel(public=True)
     def is_renumbered(self) -> Bool:
         if self.overlay is None or self.is_outdated:
             return False
@@ -162,23 +159,15 @@ class MeshField(Field):
         places = points if ground.up == FLAT else ground.lift(points, faces)
         return places if self.overlay is None else np.unique(places, axis=0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _rate(self, face: i32) -> f64:
         return 1.0 if self.overlay is None else self.tariff.rates[self.overlay.areas[face]]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _face_at(self, spot: Spot) -> i32:
         return spot.cell if self.overlay is None else self.overlay.piece_at(spot).cell
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
         guide, face = no_guide(spot.point), self._face_at(spot)
         index: i32 = 0 if face == NOWHERE else self.book.last_ways[face]
@@ -196,39 +185,31 @@ class MeshField(Field):
             index = way.earlier
         return guide
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+    @kernel
+    def add_source(self, spot: Spot, cost: f64, link: i32) -> None:
         self._add_source(spot, cost, link, 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_source(self, spot: Spot, cost: f64, link: i32, turn: i32) -> cython.void:
+    @kernel
+    def _add_source(self, spot: Spot, cost: f64, link: i32, turn: i32) -> None:
         face, point = self._face_at(spot), spot.point
         if face != NOWHERE:
             way = FieldWay(point, point, point, point, cost, 0, turn, 0, ~(3 * face), 0, link, True)
             self.book.propose(way, cost, 1 + self.seeded)  # two goals may coincide
 
-    @cython.cfunc
-    def watch(self, stop: i32) -> cython.void:
+    @kernel(gil=True)
+    def watch(self, stop: i32) -> None:
         face = self._face_at(self.stops.items[stop].landing)
         if face != NOWHERE:
             self.stops.items[stop].origin, self.landings[face] = self.landings[face], stop + 1
             self.landing_faces.push(face)
             self.book.recall(face, TO_LINKS, WALL)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def level_from(self, cost: f64) -> f64:
         turn = turn_of(cost)
         return level_of(turn + (level_of(turn) < cost)) if cost > 0 else cost
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def flood(self, limit: f64, budget: Budget) -> Bool:
         is_repair: Bool = limit < INFINITY
         stop = self.level_from(limit)
@@ -239,10 +220,7 @@ class MeshField(Field):
             budget.spend(WORK_PER_HEARING if is_repair else is_kept)
         return False
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _take_up(self, node: i32) -> Bool:
         """Returns whether that has given a face another way."""
         way = cython.address(self.book.ways[node])
@@ -259,19 +237,14 @@ class MeshField(Field):
             return True
         return False
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _is_beaten(self, proposal: cython.pointer[FieldWay]) -> Bool:
+    @kernel(inline=True)
+    def _is_beaten(self, proposal: Pointer[FieldWay]) -> Bool:
         if proposal.edge < 0:
             return False
         return not self.slots.is_held(portal_of(self.mesh, proposal.edge), proposal.earlier)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _pass_on(self, node: i32) -> cython.void:
+    @kernel
+    def _pass_on(self, node: i32) -> None:
         way = self.book.ways[node]
         self.book.ways[node].duties = 0
         face = face_of_way(cython.address(way))
@@ -289,11 +262,8 @@ class MeshField(Field):
             elif edge != way.edge or beyond > rate:  # it may go along a border's cheap side
                 self._cross_border(way, edge, rate)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cross_links(self, way: FieldWay, face: i32, rate: f64) -> cython.void:
+    @kernel(inline=True)
+    def _cross_links(self, way: FieldWay, face: i32, rate: f64) -> None:
         index: i32 = self.landings[face] - 1
         while index >= 0:
             stop = cython.address(self.stops.items[index])
@@ -303,10 +273,8 @@ class MeshField(Field):
                 self._add_source(stop.entrance, stop.cost, index, way.turn)
             index = stop.origin - 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _split(self, way: FieldWay, edge: i32, rate: f64) -> cython.void:
+    @kernel
+    def _split(self, way: FieldWay, edge: i32, rate: f64) -> None:
         """Seen from the root, the edge starts on the right."""
         right, left = self.mesh.start(edge), self.mesh.end(edge)
         last = share_short_of(way.root, way.left, right, left, LEFT, self.mesh.tolerance)
@@ -322,26 +290,17 @@ class MeshField(Field):
         if first == 1 and last == 0:  # only rounding leads here
             self._offer(rooted_at(way, way.left, rate), edge, left, right, rate)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _slots_of(self, portal: i32, wanted: f64, fewest: i32) -> i32:
         return self.slots.first(portal, fewest + cython.cast(i32, wanted))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _slot_point(self, portal: i32, index: i32, count: i32) -> Vec:
         if index == count - 1:
             return self.mesh.end(portal)
         return lerp(self.mesh.start(portal), self.mesh.end(portal), index / (count - 1.0))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _wins(self, index: i32, cost: f64, portal_cost: f64) -> Bool:
         """If so, the slot belongs to the next way that is proposed."""
         slot = cython.address(self.slots.items[index])
@@ -350,10 +309,8 @@ class MeshField(Field):
         slot.cost, slot.way = cost, self.book.tickets
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _offer(self, way: FieldWay, edge: i32, left: Vec, right: Vec, rate: f64) -> cython.void:
+    @kernel
+    def _offer(self, way: FieldWay, edge: i32, left: Vec, right: Vec, rate: f64) -> None:
         start, end = self.mesh.start(edge), self.mesh.end(edge)
         length, nearest = distance(start, end), nearest_on_segment(right, left, way.root)
         way.left, way.right, way.edge = left, right, self.mesh.edges[edge].twin
@@ -370,10 +327,8 @@ class MeshField(Field):
         if is_needed:
             self.book.propose(way, key, 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cross_border(self, way: FieldWay, edge: i32, rate: f64) -> cython.void:
+    @kernel
+    def _cross_border(self, way: FieldWay, edge: i32, rate: f64) -> None:
         """Each slot that it wins is a new root, from which all the next face is in sight."""
         twin = self.mesh.edges[edge].twin
         portal, length = (

@@ -4,51 +4,60 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.face_lattice import UNDECIDED, FaceLattice
-    from navkit.fields.field import Field
-    from navkit.fields.records import NO_LINK, Guide
-    from navkit.geometry.arrays import IntList, WallList, zeroed
-    from navkit.geometry.places import as_place, as_places, point_of, points_of
-    from navkit.geometry.records import FLAT, Place, PlaceArray, Strip, Vec, Wall
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        cross,
-        distance,
-        dot,
-        juts_out,
-        norm,
-        same,
-        scale,
-        sub,
-        tangent_heading,
-        unit,
-    )
-    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, fabs, i32, i64, sqrt
-    from navkit.navmesh.survey import MeshSurveyor
-    from navkit.space.ground import Tariff
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.fields.face_lattice import UNDECIDED, FaceLattice
+from navkit.fields.field import Field
+from navkit.fields.records import NO_LINK, Guide
+from navkit.geometry.arrays import IntList, WallList, zeroed
+from navkit.geometry.places import as_place, as_places, point_of, points_of
+from navkit.geometry.records import FLAT, Place, PlaceArray, Strip, Vec, Wall
+from navkit.geometry.sweeps import strip_coordinates, strip_round
+from navkit.geometry.vectors import (
+    add,
+    along,
+    cross,
+    distance,
+    dot,
+    juts_out,
+    norm,
+    same,
+    scale,
+    sub,
+    tangent_heading,
+    unit,
+)
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Floats,
+    Ints,
+    Pointer,
+    Readable,
+    check_signals,
+    f64,
+    fabs,
+    i32,
+    i64,
+    kernel,
+    sqrt,
+)
+from navkit.navmesh.survey import MeshSurveyor
+from navkit.space.ground import Tariff
+from navkit.space.records import NOWHERE, Spot
+from navkit.space.surveyor import Surveyor
 
 # Lengths are in radii.
-CORNER_LOOKAHEAD = cython.declare(f64, 6)
-NEAR_ROOT = cython.declare(f64, 0.75)
-SHORTEST_LEAD = cython.declare(f64, 3)
-FACES_PER_READING = cython.declare(i64, 16)  # with more readings, a lattice is worth its memory
+CORNER_LOOKAHEAD = 6.0
+NEAR_ROOT = 0.75
+SHORTEST_LEAD = 3.0
+FACES_PER_READING: i64 = 16  # with more readings, a lattice is worth its memory
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def cost_at(field: Field, surveyor: Surveyor, scratch: IntList, point: Vec) -> f64:
     return field.known_cost(surveyor.locate(point, point), surveyor, scratch)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def guide_body(
     field: Field, surveyor: Surveyor, scratch: IntList, spot: Spot, radius: f64, room: f64
 ) -> Guide:
@@ -76,9 +85,7 @@ def guide_body(
     return guide
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def heading_past_corners(walls: WallList, line: Strip, blur: f64, ends_here: Bool) -> Vec:
     """The line's heading, turned just enough to clear the first corner within its margin."""
     heading, nearest = line.axis, line.length if ends_here else line.length + line.margin
@@ -97,11 +104,8 @@ def heading_past_corners(walls: WallList, line: Strip, blur: f64, ends_here: Boo
     return heading
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def side_of_corner(wall: cython.pointer[Wall], line: Strip, aside: f64, blur: f64) -> f64:
+@kernel(inline=True)
+def side_of_corner(wall: Pointer[Wall], line: Strip, aside: f64, blur: f64) -> f64:
     """Positive if the wall's start, which lies `aside` to the left, is to be left on the left."""
     if fabs(aside) >= blur:
         return aside
@@ -110,9 +114,7 @@ def side_of_corner(wall: cython.pointer[Wall], line: Strip, aside: f64, blur: f6
     )
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def swing_off_corners(walls: WallList, line: Strip, blur: f64) -> f64:
     """The tangent of a turn to the left that keeps corners a margin off. Two sides cancel out."""
     leftward = rightward = 0.0
@@ -130,10 +132,9 @@ def swing_off_corners(walls: WallList, line: Strip, blur: f64) -> f64:
     return leftward - rightward
 
 
-@cython.final
-@cython.cclass
+@kernel
 class FieldReader:
-    field = cython.declare(Field, visibility="readonly")
+    field: Readable[Field]
     surveyor: Surveyor
     scratch: IntList
     far_sides: IntList
@@ -157,7 +158,7 @@ class FieldReader:
         is_same = is_same and self.version == self.tariff.ground.own().version
         return is_same and field.known >= self.known and not field.is_renumbered()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _locate(self, place: Place) -> Spot:
         """On a thin wall or in a pinch, it takes the cheapest side."""
         face: i32 = UNDECIDED if self.lattice is None else self.lattice.face_at(place.point)
@@ -173,16 +174,15 @@ class FieldReader:
                     spot = other
         return spot
 
-    @cython.cfunc
-    @cython.inline
+    @kernel(inline=True, gil=True)
     def _cost_from(self, spot: Spot) -> f64:
         return self.field.known_cost(spot, self.surveyor, self.scratch)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _cost(self, place: Place) -> f64:
         return self._cost_from(self._locate(place))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _direction(self, place: Place) -> Place:
         spot = self._locate(place)
         if spot.cell == NOWHERE:
@@ -197,7 +197,7 @@ class FieldReader:
         length = sqrt(dot(offset, offset) + rise * rise)
         return Place(scale(offset, 1 / length), rise / length)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _batch_of(self, points: Any) -> Any:
         self.readings += len(points)
         if self.lattice is None and self.up == FLAT and isinstance(self.surveyor, MeshSurveyor):

@@ -4,30 +4,27 @@ It ends where the costs come out as they were, and gives the same bits as a fres
 that of Lifelong Planning A* (Koenig, Likhachev and Furcy, 2004).
 """
 
-import cython
+from navkit.fields.cell_field import BUCKETS_A_STEP, LEAST_RISE, CellField
+from navkit.fields.records import Lead
+from navkit.geometry.arrays import IntList, append_ints
+from navkit.geometry.vectors import same
+from navkit.grid.cells import CellCosts
+from navkit.grid.ground import GridGround
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.heap import Heap
+from navkit.space.ground import Tariff
+from navkit.space.records import Spot
 
-if not cython.compiled:
-    from navkit.fields.cell_field import BUCKETS_A_STEP, LEAST_RISE, CellField
-    from navkit.fields.records import Lead
-    from navkit.geometry.arrays import IntList, append_ints
-    from navkit.geometry.vectors import same
-    from navkit.grid.cells import CellCosts
-    from navkit.grid.ground import GridGround
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.heap import Heap
-    from navkit.space.ground import Tariff
-    from navkit.space.records import Spot
-
-CELLS_COMPARED_PER_WORK = cython.declare(i64, 8)
+CELLS_COMPARED_PER_WORK: i64 = 8
 # Once a repair has taken this share of what flooding did, a fresh flood is the better bet.
-MOST_REPAIRED_SHARE = cython.declare(f64, 0.5)
-FEWEST_DOUBTS = cython.declare(i64, 4096)
+MOST_REPAIRED_SHARE = 0.5
+FEWEST_DOUBTS: i64 = 4096
 # Beyond this many levels, rounding can swallow a step.
-MOST_REPAIRED_LEVELS = cython.declare(f64, 2.0**44)
+MOST_REPAIRED_LEVELS = 2.0**44
 
 
-@cython.cclass
+@kernel
 class MendableCells(CellField):
     edits_seen: i64  # the table's `edit_count` when the latest repair began
     edited: IntList  # cells that have yet to be looked at
@@ -43,14 +40,14 @@ class MendableCells(CellField):
         CellField.__init__(self, tariff, radius)
         self.edited, self.doubtful = IntList(), Heap()
 
-    @cython.cfunc
-    def clear(self) -> cython.void:
+    @kernel(gil=True)
+    def clear(self) -> None:
         CellField.clear(self)
         self.edits_seen, self.former_rates = self.table.edit_count, self.rates
         self.edited.count = self.doubtful.count = self.uncompared = 0
         self.is_repairing = self.has_failed = False
 
-    @cython.cfunc
+    @kernel(gil=True)
     def repairable_below(self) -> f64:
         ground: GridGround
         rates: CellCosts
@@ -60,7 +57,7 @@ class MendableCells(CellField):
         step: f64 = rates.least * ground.cells_table.size
         return MOST_REPAIRED_LEVELS * step / BUCKETS_A_STEP
 
-    @cython.cfunc
+    @kernel(gil=True)
     def begin_repair(self) -> Bool:
         ground: GridGround
         rates: CellCosts
@@ -80,10 +77,8 @@ class MendableCells(CellField):
         self.queue.current = min(self.queue.current, self.queue.bucket_from(self.reached))
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_source(self, spot: Spot, cost: f64, link: i32) -> cython.void:
+    @kernel
+    def add_source(self, spot: Spot, cost: f64, link: i32) -> None:
         if not self.is_repairing:
             CellField.add_source(self, spot, cost, link)
         elif self.sources_found < self.source_count:
@@ -94,7 +89,7 @@ class MendableCells(CellField):
         else:
             self.has_failed = True
 
-    @cython.cfunc
+    @kernel(gil=True)
     def repair(self, budget: Budget) -> Bool:
         most = FEWEST_DOUBTS + MOST_REPAIRED_SHARE * self.work_done
         while self.is_repairing:
@@ -108,10 +103,8 @@ class MendableCells(CellField):
                 budget.spend(max(self.doubts - before, 1))
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _take_step(self) -> cython.void:
+    @kernel
+    def _take_step(self) -> None:
         # The flood may have stopped in the middle of the last level.
         unexpanded = self.next_due(self.queue.bucket_from(self.reached))
         if unexpanded >= 0:
@@ -126,56 +119,41 @@ class MendableCells(CellField):
         else:
             self.is_repairing = False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _compare_rates(self) -> cython.void:
+    @kernel
+    def _compare_rates(self) -> None:
         first = max(self.uncompared - CELLS_COMPARED_PER_WORK, 0)
         for cell in range(first, self.uncompared):
             if self.table.is_open[cell] and self.rates.of(cell) != self.former_rates.of(cell):
                 self._doubt_round(cell)
         self.uncompared = first
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_right(self, cell: i32, lead: Lead) -> Bool:
         is_same: Bool = lead.cost == self.cost_of(cell)
         return is_same and (lead.cost == INFINITY or lead.origin == self.origin_of(cell))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _doubt(self, cell: i32) -> cython.void:
+    @kernel
+    def _doubt(self, cell: i32) -> None:
         lead, cost = self.best_way(cell), self.cost_of(cell)
         self.doubts += 1
         self.has_failed |= min(lead.cost, cost) <= self.planted
         if not self._is_right(cell, lead):
             self.doubtful.push(min(lead.cost, cost), cell)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _doubt_round(self, cell: i32) -> cython.void:
+    @kernel(inline=True)
+    def _doubt_round(self, cell: i32) -> None:
         self._doubt(cell)
         self._doubt_neighbors(cell, -INFINITY)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _doubt_neighbors(self, cell: i32, level: f64) -> cython.void:
+    @kernel(inline=True)
+    def _doubt_neighbors(self, cell: i32, level: f64) -> None:
         for direction in range(8):
             other = cell + self.table.offsets[direction]
             if self.table.is_open[other] and self.cost_of(other) > level:
                 self._doubt(other)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _settle(self, cell: i32, level: f64) -> cython.void:
+    @kernel
+    def _settle(self, cell: i32, level: f64) -> None:
         """All costs below the level are right."""
         lead, cost = self.best_way(cell), self.cost_of(cell)
         self.doubts += 1

@@ -6,19 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit._kernels import (
-    MOST_RESTARTS,
-    Budget,
-    Field,
-    Tariff,
-    as_number,
-    field_on,
-    followed,
-    work_of_field,
-)
+from navkit.fields.field import Field
 from navkit.fields.flow import FlowField
 from navkit.fields.goals import Goals, read_goals
+from navkit.fields.kinds import field_on, followed, work_of_field
 from navkit.geometry.arguments import Point
+from navkit.geometry.scalars import as_number
+from navkit.scheduler.budget import MOST_RESTARTS, Budget
+from navkit.space.ground import Tariff
 from navkit.space.map import Map
 
 FURTHEST_RIM_SHIFT = 2  # in radii: a point of an area's rim that is deeper in a gap is left out

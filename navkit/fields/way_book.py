@@ -8,56 +8,45 @@ is the same, with nothing to hear again. This is change propagation (Acar, 2005)
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.records import (
-        ALL_OFFERS,
-        IS_CONFIRMED,
-        IS_DOUBTED,
-        IS_PROPOSED,
-        IS_SPARE,
-        FieldWay,
-        FieldWayArray,
-    )
-    from navkit.fields.way_geometry import face_of_way
-    from navkit.geometry.arrays import IntList, Marks, doubled, enlarged, zeroed
-    from navkit.geometry.bits import bits_of, number_from, with_pair
-    from navkit.geometry.records import Vec
-    from navkit.native import Bool, Ints, f64, i32, i64, u64
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.search.heap import Heap
+from navkit.fields.records import (
+    ALL_OFFERS,
+    IS_CONFIRMED,
+    IS_DOUBTED,
+    IS_PROPOSED,
+    IS_SPARE,
+    FieldWay,
+    FieldWayArray,
+)
+from navkit.fields.way_geometry import face_of_way
+from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.geometry.bits import bits_of, number_from, with_pair
+from navkit.geometry.records import Vec
+from navkit.native import Bool, Ints, Pointer, f64, i32, i64, kernel, reserve, u64
+from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import Triangles, face_of
+from navkit.search.heap import Heap
 
 # A turn is the upper half of a cost's bits, so levels are about a millionth apart.
-TURN_SHIFT = cython.declare(u64, 32)
-WAYS_PER_FACE = cython.declare(i64, 2)  # that there is room for at first
+TURN_SHIFT: u64 = 32
+WAYS_PER_FACE: i64 = 2  # that there is room for at first
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def turn_of(cost: f64) -> i32:
     return bits_of(cost) >> TURN_SHIFT
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def level_of(turn: i32) -> f64:
     return number_from(cython.cast(u64, turn) << TURN_SHIFT)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def agenda_key(way: cython.pointer[FieldWay]) -> f64:
+@kernel(inline=True)
+def agenda_key(way: Pointer[FieldWay]) -> f64:
     return number_from(bits_of(level_of(way.turn)) | way.digest >> TURN_SHIFT)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class WayBook:
     mesh: Triangles
     ways: FieldWayArray  # the first is not used
@@ -77,8 +66,8 @@ class WayBook:
         self.agenda, self.is_heard = Heap(), Marks(0)
         self.ties, self.suspects, self.sources = IntList(), IntList(), IntList()
 
-    @cython.cfunc
-    def clear(self, mesh: Triangles) -> cython.void:
+    @kernel(gil=True)
+    def clear(self, mesh: Triangles) -> None:
         self.mesh, self.count, self.spare = mesh, 1, 0
         if self.ways.shape[0] <= WAYS_PER_FACE * mesh.face_count // 2:
             self.ways = zeroed("FieldWay", WAYS_PER_FACE * mesh.face_count + 16)
@@ -86,21 +75,18 @@ class WayBook:
         self.agenda.count = self.suspects.count = self.sources.count = 0
         self.adjourn()
 
-    @cython.cfunc
-    def adjourn(self) -> cython.void:
+    @kernel(gil=True)
+    def adjourn(self) -> None:
         """The mesh has changed. Whatever is unfinished will be heard again."""
         for index in range(self.agenda.count):
             self._put_off(self.agenda.entries[index].node)
         self.agenda.count, self.tickets, self.undoubted = 0, 0, self.sources.count
         self.is_heard.fit(3 * self.mesh.face_count)
         self.is_heard.clear()
-        if self.mesh.face_count > self.last_ways.shape[0]:
-            self.last_ways = enlarged(self.last_ways.base, self.mesh.face_count)
+        reserve(self.last_ways, self.mesh.face_count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _put_off(self, node: i32) -> cython.void:
+    @kernel
+    def _put_off(self, node: i32) -> None:
         way = cython.address(self.ways[node])
         if way.edge >= 0 and way.duties & (IS_PROPOSED | IS_DOUBTED):
             self.suspects.push(way.edge)
@@ -112,10 +98,8 @@ class WayBook:
         else:
             way.duties = 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def forget_face(self, face: i32) -> cython.void:
+    @kernel
+    def forget_face(self, face: i32) -> None:
         """One that has changed, or is gone. Call after `adjourn`."""
         while face < self.last_ways.shape[0] and self.last_ways[face] != 0:
             node = self.last_ways[face]
@@ -124,9 +108,7 @@ class WayBook:
         for edge in range(3 * face, 3 * face + 3):
             self.suspects.push(edge)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def reopen_one(self) -> Bool:
         """False if all that was in doubt is on the agenda."""
         if self.undoubted > 0:
@@ -142,10 +124,8 @@ class WayBook:
             self._hear(edge)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _doubt_source(self, index: i32) -> cython.void:
+    @kernel
+    def _doubt_source(self, index: i32) -> None:
         node = self.sources.items[index]
         way = cython.address(self.ways[node])
         if way.edge < 0 and not way.duties & (IS_DOUBTED | IS_PROPOSED | IS_SPARE):
@@ -153,10 +133,8 @@ class WayBook:
         else:
             self.sources.items[index] = self.sources.pop()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def recall(self, face: i32, duties: i32, entrance: i32) -> cython.void:
+    @kernel
+    def recall(self, face: i32, duties: i32, entrance: i32) -> None:
         """Give the face's ways those duties, and doubt those that came in by that edge."""
         node = self.last_ways[face]
         while node != 0:
@@ -164,11 +142,8 @@ class WayBook:
             self._charge(node, duties | IS_DOUBTED * is_doubted)
             node = self.ways[node].earlier
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _hear(self, edge: i32) -> cython.void:
+    @kernel(inline=True)
+    def _hear(self, edge: i32) -> None:
         twin = self.mesh.edges[edge].twin
         if twin != WALL and not self.is_heard.has(edge):
             self.is_heard.mark(edge)
@@ -176,20 +151,14 @@ class WayBook:
             self.recall(face_of(edge), 1 << edge % 3, edge)
             self.recall(face_of(twin), 1 << twin % 3, twin)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _charge(self, node: i32, duties: i32) -> cython.void:
+    @kernel(inline=True)
+    def _charge(self, node: i32, duties: i32) -> None:
         if self.ways[node].duties == 0:
             self.agenda.push(agenda_key(cython.address(self.ways[node])), node)
         self.ways[node].duties |= duties
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def propose(self, way: FieldWay, least_cost: f64, salt: i32) -> cython.void:
+    @kernel(inline=True)
+    def propose(self, way: FieldWay, least_cost: f64, salt: i32) -> None:
         """It comes after the way that it was made from, whose turn it still has."""
         way.turn = max(turn_of(max(least_cost, self.mesh.tolerance)), way.turn + 1)
         edge = way.edge if way.edge >= 0 else ~way.edge
@@ -201,10 +170,7 @@ class WayBook:
         self.ways[node], self.tickets = way, self.tickets + 1
         self.agenda.push(agenda_key(cython.address(way)), node)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def take(self) -> i32:
         """The first on the agenda, which must not be empty."""
         key = self.agenda.least_key()
@@ -218,10 +184,7 @@ class WayBook:
             self.agenda.push(key, self.ties.pop())
         return first
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _precedes(self, node: i32, other: i32) -> Bool:
         """A proposal goes before the kept way that it would confirm."""
         a, b = cython.address(self.ways[node]), cython.address(self.ways[other])
@@ -229,10 +192,7 @@ class WayBook:
             return a.turn < b.turn
         return a.digest < b.digest or (a.digest == b.digest and a.duties == IS_PROPOSED)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def confirms(self, proposal: i32) -> Bool:
         """Whether its face has kept the same way before, which is then beyond doubt."""
         way = cython.address(self.ways[proposal])
@@ -244,10 +204,7 @@ class WayBook:
             node = self.ways[node].earlier
         return False
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def keep(self, node: i32) -> Bool:
         """Returns whether it is still the first. If not, it is back on the agenda."""
         way = cython.address(self.ways[node])
@@ -265,10 +222,8 @@ class WayBook:
         self.agenda.push(agenda_key(way), node)
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def strike_out(self, node: i32) -> cython.void:
+    @kernel
+    def strike_out(self, node: i32) -> None:
         face = face_of_way(cython.address(self.ways[node]))
         later: i32 = 0
         other = self.last_ways[face]
@@ -278,48 +233,29 @@ class WayBook:
         self.discard(node)
         self._hear_face(face)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _chain(self, face: i32, later: i32, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def _chain(self, face: i32, later: i32, node: i32) -> None:
         if later == 0:
             self.last_ways[face] = node
         else:
             self.ways[later].earlier = node
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _hear_face(self, face: i32) -> cython.void:
+    @kernel(inline=True)
+    def _hear_face(self, face: i32) -> None:
         for edge in range(3 * face, 3 * face + 3):
             self._hear(edge)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def discard(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def discard(self, node: i32) -> None:
         self.ways[node].duties, self.ways[node].earlier = IS_SPARE, self.spare
         self.spare = node
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _new_node(self) -> i32:
         node = self.spare
         if node != 0:
             self.spare = self.ways[node].earlier
             return node
-        if self.count == self.ways.shape[0]:
-            self._grow()
+        reserve(self.ways, self.count + 1)
         self.count += 1
         return self.count - 1
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.ways = doubled(self.ways.base)

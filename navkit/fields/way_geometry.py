@@ -1,22 +1,16 @@
 """The geometry of a way across a face of a mesh."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.fields.records import FieldWay, Gate
-    from navkit.geometry.records import Vec
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.geometry.vectors import cross, distance, lerp, rough_norm, same, sub
-    from navkit.native import Bool, f64, fabs, i32
-    from navkit.navmesh.carving import comes_before
-    from navkit.navmesh.triangles import Triangles, face_of
+from navkit.fields.records import FieldWay, Gate
+from navkit.geometry.records import Vec
+from navkit.geometry.sweeps import strip_coordinates, strip_round
+from navkit.geometry.vectors import cross, distance, lerp, rough_norm, same, sub
+from navkit.native import Bool, Pointer, f64, fabs, i32, kernel
+from navkit.navmesh.carving import comes_before
+from navkit.navmesh.triangles import Triangles, face_of
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def bend_of(way: cython.pointer[FieldWay], point: Vec) -> Vec:
+@kernel(inline=True)
+def bend_of(way: Pointer[FieldWay], point: Vec) -> Vec:
     """Where the way from a point of its face first turns."""
     sight = sub(point, way.root)
     if cross(sub(way.left, way.root), sight) > 0:
@@ -24,21 +18,15 @@ def bend_of(way: cython.pointer[FieldWay], point: Vec) -> Vec:
     return way.right if cross(sub(way.right, way.root), sight) < 0 else way.root
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def cost_by(way: cython.pointer[FieldWay], point: Vec, rate: f64) -> f64:
+@kernel(inline=True)
+def cost_by(way: Pointer[FieldWay], point: Vec, rate: f64) -> f64:
     bend = bend_of(way, point)
     if same(bend, way.root):
         return way.cost + rate * distance(point, bend)
     return way.cost + rate * (distance(point, bend) + distance(bend, way.root))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def rooted_at(way: FieldWay, point: Vec, rate: f64) -> FieldWay:
     if not same(point, way.root):
         way.cost += rate * distance(point, way.root)
@@ -47,10 +35,7 @@ def rooted_at(way: FieldWay, point: Vec, rate: f64) -> FieldWay:
     return way
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def share_short_of(root: Vec, bound: Vec, near: Vec, far: Vec, side: f64, tolerance: f64) -> f64:
     """How much of the way from `near` to `far` is not past the ray through `bound`."""
     ray = sub(bound, root)
@@ -63,9 +48,7 @@ def share_short_of(root: Vec, bound: Vec, near: Vec, far: Vec, side: f64, tolera
     return 0.0 if at_near >= -slack else at_near / (at_near - at_far)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def is_shut_by(gate: Gate, mesh: Triangles, edge: i32, blur: f64) -> Bool:
     """Whether it lies on the gate, as a bottleneck does, or leads to a face across it."""
     line = strip_round(gate.start, gate.end, 0)
@@ -82,18 +65,12 @@ def is_shut_by(gate: Gate, mesh: Triangles, edge: i32, blur: f64) -> Bool:
     return False
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def portal_of(mesh: Triangles, edge: i32) -> i32:
     """One of its two sides, whichever way the faces are numbered."""
     return edge if comes_before(mesh.start(edge), mesh.end(edge)) else mesh.edges[edge].twin
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def face_of_way(way: cython.pointer[FieldWay]) -> i32:
+@kernel(inline=True)
+def face_of_way(way: Pointer[FieldWay]) -> i32:
     return face_of(way.edge if way.edge >= 0 else ~way.edge)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from navkit._kernels import deeper_pairs
 from navkit.errors import FormatError
 from navkit.formats.level import Faces, Surface
 from navkit.geometry.floors import measure_headroom, walkable_floors
+from navkit.geometry.pairing import deeper_pairs
 from navkit.geometry.sewing import NO_TWIN, following
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeAlias, TypedDict
 import numpy as np
 import shapely
 
-from navkit._kernels import as_number
 from navkit.errors import FormatError, InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
 from navkit.geometry.axes import UP_AXES, height_last
+from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes import Geometries
 
 MOST_CELLS = 1 << 26

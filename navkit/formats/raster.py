@@ -3,12 +3,12 @@
 import numpy as np
 import shapely
 
-from navkit._kernels import as_number
 from navkit.errors import InputError
 from navkit.formats.flattening import lay_flat
 from navkit.formats.lattices import Patch
 from navkit.formats.level import MOST_CELLS, Cells, Faces, Level, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes import Geometries, read_shapes, segments_of
 
 SLACK = 0.01  # of a cell: a shape drawn this far over a border does not take the next cell

@@ -13,12 +13,12 @@ from typing import Any, TypeAlias
 import numpy as np
 import shapely
 
-from navkit._kernels import as_number
 from navkit.errors import FormatError, InputError, NavkitError
 from navkit.formats.files import blaming, parse_json, read_bytes, read_text
 from navkit.formats.layers import ChoiceError, Document
 from navkit.formats.level import Faces, Level, Name, Names, Surface, level_of_cells
 from navkit.geometry.arguments import as_path
+from navkit.geometry.scalars import as_number
 
 File: TypeAlias = str | os.PathLike[str]
 

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from navkit._kernels import LARGEST_NUMBER, are_in_range
 from navkit.errors import InputError
+from navkit.geometry.scalars import LARGEST_NUMBER, are_in_range
 
 Point: TypeAlias = tuple[float, ...]  # two numbers, or three on a 3D mesh
 PointLike: TypeAlias = Iterable[float]

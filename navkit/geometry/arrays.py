@@ -5,9 +5,8 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.records import Vec, VecArray, Wall, WallArray
-    from navkit.native import DTYPES, Address, Bool, Ints, bytes_at, i32, i64, memcpy
+from navkit.geometry.records import Vec, VecArray, Wall, WallArray
+from navkit.native import DTYPES, Address, Bool, Ints, bytes_at, i32, i64, kernel, memcpy, reserve
 
 
 def zeroed(kind: str, count: i64) -> Any:
@@ -20,22 +19,16 @@ def as_vecs(points: Any) -> Any:
     return np.require(points, np.float64, ["C", "W", "A"]).reshape(-1).view(DTYPES["Vec"])
 
 
-@cython.cfunc
-def doubled(array: Any) -> Any:
-    return enlarged(array, 2 * len(array))
-
-
-@cython.cfunc
+@kernel(gil=True)
 def enlarged(array: Any, count: i64) -> Any:
     """A copy with room for at least `count`, and for half as many again as it had."""
     larger = np.zeros(max(count, 3 * len(array) // 2), array.dtype)
-    # Not by `view`, which runs Python code. Ctrl-C could land there, and kernels cannot raise it.
+    # Not by `view`, which runs Python code. Ctrl-C could land there, in the middle of a change.
     np.frombuffer(larger, np.uint8)[: array.nbytes] = np.frombuffer(array, np.uint8)
     return larger
 
 
-@cython.cfunc
-@cython.inline
+@kernel(inline=True, gil=True)
 def unpack_vec(packed: bytes, index: i64) -> Vec:
     """One point of what `VecList.packed` returned."""
     vec = Vec(0, 0)
@@ -44,8 +37,7 @@ def unpack_vec(packed: bytes, index: i64) -> Vec:
     return vec
 
 
-@cython.final
-@cython.cclass
+@kernel
 class IntList:
     items: Ints
     count: i32
@@ -53,49 +45,35 @@ class IntList:
     def __init__(self, capacity: i32 = 256) -> None:
         self.items = zeroed("i32", capacity)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def push(self, item: i32) -> cython.void:
-        if self.count == self.items.shape[0]:
-            self._grow()
+    @kernel(inline=True)
+    def push(self, item: i32) -> None:
+        reserve(self.items, self.count + 1)
         self.items[self.count] = item
         self.count += 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def pop(self) -> i32:
         self.count -= 1
         return self.items[self.count]
 
-    @cython.cfunc
+    @kernel(gil=True)
     def array(self) -> Any:
         return self.items.base[: self.count]
 
-    @cython.cfunc
-    def take(self, array: Any) -> cython.void:
+    @kernel(gil=True)
+    def take(self, array: Any) -> None:
         """In place of what it has."""
         self.items, self.count = enlarged(array, len(array) + 1), len(array)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def packed(self, first: i32, stop: i32) -> bytes:
         if first == stop:
             return b""
         start = cython.cast(Address, cython.address(self.items[first]))
         return bytes_at(start, (stop - first) * cython.sizeof(i32))
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.items = doubled(self.items.base)
 
-
-@cython.final
-@cython.cclass
+@kernel
 class VecList:
     items: VecArray
     count: i32
@@ -103,32 +81,21 @@ class VecList:
     def __init__(self, capacity: i32 = 256) -> None:
         self.items = zeroed("Vec", capacity)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def push(self, item: Vec) -> cython.void:
-        if self.count == self.items.shape[0]:
-            self._grow()
+    @kernel(inline=True)
+    def push(self, item: Vec) -> None:
+        reserve(self.items, self.count + 1)
         self.items[self.count] = item
         self.count += 1
 
-    @cython.cfunc
+    @kernel(gil=True)
     def packed(self, first: i32, stop: i32) -> bytes:
         if first == stop:
             return b""
         start = cython.cast(Address, cython.address(self.items[first]))
         return bytes_at(start, (stop - first) * cython.sizeof(Vec))
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.items = doubled(self.items.base)
 
-
-@cython.final
-@cython.cclass
+@kernel
 class WallList:
     items: WallArray
     count: i32
@@ -136,25 +103,14 @@ class WallList:
     def __init__(self) -> None:
         self.items = zeroed("Wall", 64)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def push(self, item: Wall) -> cython.void:
-        if self.count == self.items.shape[0]:
-            self._grow()
+    @kernel(inline=True)
+    def push(self, item: Wall) -> None:
+        reserve(self.items, self.count + 1)
         self.items[self.count] = item
         self.count += 1
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.items = doubled(self.items.base)
 
-
-@cython.final
-@cython.cclass
+@kernel
 class Marks:
     """A set of small integers that empties in constant time."""
 
@@ -165,63 +121,40 @@ class Marks:
         self.stamps = zeroed("i32", size)
         self.stamp = 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def clear(self) -> cython.void:
+    @kernel(inline=True)
+    def clear(self) -> None:
         if self.stamp == 0x7FFFFFFF:
             for index in range(self.stamps.shape[0]):
                 self.stamps[index] = 0
             self.stamp = 0
         self.stamp += 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def has(self, index: i32) -> Bool:
         return self.stamps[index] == self.stamp
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def mark(self, index: i32) -> cython.void:
+    @kernel(inline=True)
+    def mark(self, index: i32) -> None:
         self.stamps[index] = self.stamp
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def fit(self, size: i32) -> cython.void:
-        if size > self.stamps.shape[0]:
-            self._grow(size)
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self, size: i32) -> cython.void:
-        self.stamps = enlarged(self.stamps.base, size)
+    @kernel(inline=True)
+    def fit(self, size: i32) -> None:
+        reserve(self.stamps, size)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def append_ints(target: IntList, source: IntList, first: i32, stop: i32) -> cython.void:
+@kernel
+def append_ints(target: IntList, source: IntList, first: i32, stop: i32) -> None:
     for index in range(first, stop):
         target.push(source.items[index])
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def append_vecs(target: VecList, source: VecList, first: i32, stop: i32) -> cython.void:
+@kernel
+def append_vecs(target: VecList, source: VecList, first: i32, stop: i32) -> None:
     for index in range(first, stop):
         target.push(source.items[index])
 
 
-@cython.cfunc
+@kernel(gil=True)
 def shrunk(array: Any, count: i64) -> Any:
     """In place, so nothing may use the array's old memory afterwards."""
     array.resize(count, refcheck=False)

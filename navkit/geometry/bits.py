@@ -2,46 +2,33 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.native import f64, memcpy, u64
+from navkit.geometry.records import Vec
+from navkit.native import f64, kernel, memcpy, u64
 
-GOLDEN_MULTIPLIER = cython.declare(u64, 0x9E3779B97F4A7C15)
+GOLDEN_MULTIPLIER: u64 = 0x9E3779B97F4A7C15
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def bits_of(number: f64) -> u64:
     bits: u64 = 0
     memcpy(cython.address(bits), cython.address(number), cython.sizeof(u64))
     return bits
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def number_from(bits: u64) -> f64:
     number = 0.0
     memcpy(cython.address(number), cython.address(bits), cython.sizeof(u64))
     return number
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def stirred_in(digest: u64, number: f64) -> u64:
     """One round of a multiplicative hash. The two zeros count alike."""
     digest = (digest ^ bits_of(number + 0.0)) * GOLDEN_MULTIPLIER
     return digest ^ (digest >> 29)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def with_pair(digest: u64, pair: Vec) -> u64:
     return stirred_in(stirred_in(digest, pair.x), pair.y)

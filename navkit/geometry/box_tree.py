@@ -5,20 +5,17 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, as_vecs, zeroed
-    from navkit.geometry.extents import extent_with, extents_meet, no_extent
-    from navkit.geometry.records import BoxNode, BoxNodeArray, Extent, Vec, VecArray
-    from navkit.geometry.vectors import clamp, distance_squared, scale, sub
-    from navkit.native import Bool, LongInts, f64, i32, i64
+from navkit.geometry.arrays import IntList, as_vecs, zeroed
+from navkit.geometry.extents import extent_with, extents_meet, no_extent
+from navkit.geometry.records import BoxNode, BoxNodeArray, Extent, Vec, VecArray
+from navkit.geometry.vectors import clamp, distance_squared, scale, sub
+from navkit.native import Bool, LongInts, f64, i32, i64, kernel
 
-BRANCHING = cython.declare(i32, 4)
-HILBERT_BITS = cython.declare(i32, 16)
+BRANCHING = 4
+HILBERT_BITS = 16
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def hilbert_key(x: i64, y: i64) -> i64:
     key: i64 = 0
     for bit in range(HILBERT_BITS - 1, -1, -1):
@@ -46,10 +43,7 @@ def hilbert_order(points: Any) -> Any:
     return np.sort(keys.base) & 0x7FFFFFFF
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def box_distance_squared(node: BoxNode, point: Vec) -> f64:
     nearest = Vec(clamp(point.x, node.low.x, node.high.x), clamp(point.y, node.low.y, node.high.y))
     return distance_squared(nearest, point)
@@ -60,9 +54,7 @@ def as_rows(vecs: Any) -> Any:
     return np.frombuffer(vecs).reshape(-1, 2)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def extent_of(points: VecArray) -> Extent:
     extent = no_extent()
     for index in range(points.shape[0]):
@@ -70,16 +62,12 @@ def extent_of(points: VecArray) -> Extent:
     return extent
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def parent_count(count: i32) -> i32:
     return (count + BRANCHING - 1) // BRANCHING
 
 
-@cython.final
-@cython.cclass
+@kernel
 class BoxTree:
     """The leaves come first in `nodes` and the root last."""
 
@@ -97,10 +85,8 @@ class BoxTree:
         self._box_items(as_vecs(lows), as_vecs(highs))
         self._box_nodes()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _box_items(self, lows: VecArray, highs: VecArray) -> cython.void:
+    @kernel
+    def _box_items(self, lows: VecArray, highs: VecArray) -> None:
         count: i32 = lows.shape[0]
         for leaf in range(self.leaf_count):
             first, stop = BRANCHING * leaf, min(BRANCHING * (leaf + 1), count)
@@ -109,10 +95,8 @@ class BoxTree:
                 box = extent_with(extent_with(box, lows[item]), highs[item])
             self.nodes[leaf] = BoxNode(box.low, box.high, first, stop)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _box_nodes(self) -> cython.void:
+    @kernel
+    def _box_nodes(self) -> None:
         first: i32 = 0
         level_stop = self.leaf_count
         for node in range(self.leaf_count, self.root + 1):
@@ -124,10 +108,8 @@ class BoxTree:
                 box = extent_with(extent_with(box, self.nodes[child].low), self.nodes[child].high)
             self.nodes[node], first = BoxNode(box.low, box.high, first, stop), stop
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def collect(self, node: i32, point: Vec, reach: f64, items: IntList) -> cython.void:
+    @kernel
+    def collect(self, node: i32, point: Vec, reach: f64, items: IntList) -> None:
         """Append the items of each leaf under `node` whose box is within `reach` of `point`."""
         for child in range(self.nodes[node].first, self.nodes[node].stop):
             if node < self.leaf_count:
@@ -135,10 +117,8 @@ class BoxTree:
             elif box_distance_squared(self.nodes[child], point) <= reach * reach:
                 self.collect(child, point, reach, items)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def collect_within(self, node: i32, extent: Extent, items: IntList) -> cython.void:
+    @kernel
+    def collect_within(self, node: i32, extent: Extent, items: IntList) -> None:
         """The same for the boxes that meet an extent."""
         for child in range(self.nodes[node].first, self.nodes[node].stop):
             if node < self.leaf_count:
@@ -146,10 +126,8 @@ class BoxTree:
             elif extents_meet(Extent(self.nodes[child].low, self.nodes[child].high), extent):
                 self.collect_within(child, extent, items)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def collect_small(self, extent: Extent, items: IntList, waiting: IntList) -> cython.void:
+    @kernel
+    def collect_small(self, extent: Extent, items: IntList, waiting: IntList) -> None:
         """The same, and quicker for a small extent, with no hard-to-predict branch on the boxes."""
         waiting.count = 0
         waiting.push(self.root)

@@ -2,31 +2,28 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.box_tree import BoxTree
-    from navkit.geometry.extents import extent_with
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.scalars import LARGEST
-    from navkit.geometry.vectors import cross, orient, same, sub
-    from navkit.native import INFINITY, Floats, f64, fabs, i32
+from navkit.geometry.arrays import IntList
+from navkit.geometry.box_tree import BoxTree
+from navkit.geometry.extents import extent_with
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.scalars import LARGEST
+from navkit.geometry.vectors import cross, orient, same, sub
+from navkit.native import INFINITY, Floats, Readable, f64, fabs, i32, kernel
 
 # A polygon this thin, for its extent or for how far out it lies, may be lost in a map's rounding.
 SLIVER_OF_EXTENT, SLIVER_OF_OFFSET = 1e-6, 1e-13
-FEWEST_INDEXED_SEGMENTS = cython.declare(i32, 48)
+FEWEST_INDEXED_SEGMENTS = 48
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Contour:
     """The first segments bound an area, by the even-odd rule. The rest are thin walls."""
 
     numbers: Floats  # four for each segment
-    count = cython.declare(i32, visibility="readonly")
-    border_count = cython.declare(i32, visibility="readonly")
+    count: Readable[i32]
+    border_count: Readable[i32]
     extent: Extent
     tree: BoxTree  # None if there are few
 
@@ -46,18 +43,13 @@ class Contour:
     def bounds(self) -> tuple[float, float, float, float]:
         return self.extent.low.x, self.extent.low.y, self.extent.high.x, self.extent.high.y
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def end(self, index: i32) -> Vec:
         """Each segment has two."""
         return Vec(self.numbers[2 * index], self.numbers[2 * index + 1])
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def list_between(self, top: f64, bottom: f64, found: IntList) -> cython.void:
+    @kernel
+    def list_between(self, top: f64, bottom: f64, found: IntList) -> None:
         """In order, at least the segments that lie somewhere between those two values of y."""
         found.count = 0
         if self.tree is None:
@@ -84,7 +76,7 @@ def convex_contour(ring: Any) -> Any:
     return contour if is_closed and not is_sliver(area, contour.bounds) else None
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _convex_area(contour: Contour) -> f64:
     """0 unless the ring goes round once, always turning the same way."""
     least, most, area = INFINITY, -INFINITY, 0.0

@@ -2,90 +2,60 @@
 
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.vectors import add, clamp, distance, orient, sub
-    from navkit.native import INFINITY, Bool, f64
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.vectors import add, clamp, distance, orient, sub
+from navkit.native import INFINITY, Bool, f64, kernel
 
 
-@cython.cfunc
+@kernel(gil=True)
 def as_extent(bounds: Any) -> Extent:
     return Extent(Vec(bounds[0], bounds[1]), Vec(bounds[2], bounds[3]))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def no_extent() -> Extent:
     """It meets nothing, and `extent_with` makes it a point."""
     return Extent(Vec(INFINITY, INFINITY), Vec(-INFINITY, -INFINITY))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def extent_round(a: Vec, b: Vec) -> Extent:
     return Extent(Vec(min(a.x, b.x), min(a.y, b.y)), Vec(max(a.x, b.x), max(a.y, b.y)))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def extent_with(extent: Extent, point: Vec) -> Extent:
     low = Vec(min(extent.low.x, point.x), min(extent.low.y, point.y))
     return Extent(low, Vec(max(extent.high.x, point.x), max(extent.high.y, point.y)))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def extent_grown(extent: Extent, margin: f64) -> Extent:
     return Extent(sub(extent.low, Vec(margin, margin)), add(extent.high, Vec(margin, margin)))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def extents_meet(a: Extent, b: Extent) -> Bool:
     return max(a.low.x - b.high.x, b.low.x - a.high.x, a.low.y - b.high.y, b.low.y - a.high.y) <= 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def extent_holds(extent: Extent, point: Vec) -> Bool:
     return extents_meet(extent, Extent(point, point))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def nearest_in_extent(extent: Extent, point: Vec) -> Vec:
     x, y = clamp(point.x, extent.low.x, extent.high.x), clamp(point.y, extent.low.y, extent.high.y)
     return Vec(x, y)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def extent_distance(extent: Extent, point: Vec) -> f64:
     return distance(nearest_in_extent(extent, point), point)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def is_wholly_right(extent: Extent, start: Vec, end: Vec) -> Bool:
     """Whether all of the extent is to the right of the line."""
     x = extent.low.x if end.y > start.y else extent.high.x
@@ -93,19 +63,14 @@ def is_wholly_right(extent: Extent, start: Vec, end: Vec) -> Bool:
     return orient(start, end, Vec(x, y)) < 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def segment_meets_extent(extent: Extent, start: Vec, end: Vec) -> Bool:
     return extents_meet(extent, extent_round(start, end)) and not (
         is_wholly_right(extent, start, end) or is_wholly_right(extent, end, start)
     )
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def pulled_into(extent: Extent, point: Vec, other: Vec) -> Vec:
     """The first point in the extent on the way to `other`. That way must meet it."""
     span = sub(other, point)

@@ -6,22 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import (
-    deeper_pairs,
-    first_equals,
-    gaps_between,
-    hilbert_order,
-    number_fans,
-    overlapping_pairs,
-)
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.box_tree import hilbert_order
+from navkit.geometry.gaps import gaps_between
 from navkit.geometry.overlaps import (
     gradients,
     heights_on,
     normals,
     plan_areas,
 )
+from navkit.geometry.pairing import deeper_pairs, first_equals, number_fans, overlapping_pairs
 from navkit.geometry.sewing import HEIGHT_REACH, number_corners, pair_edges, sew, wider_than
 from navkit.geometry.shapes import unit_vectors
 from navkit.geometry.union import union_of

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import VecList, as_vecs
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.vectors import dot, lerp, orient, sub
-    from navkit.native import INFINITY, Floats, Ints, i32
+from navkit.geometry.arrays import VecList, as_vecs
+from navkit.geometry.records import Vec, VecArray
+from navkit.geometry.vectors import dot, lerp, orient, sub
+from navkit.native import INFINITY, Floats, Ints, i32, kernel
 
 
 def gaps_between(corners: Any, slopes: Any, pairs: Any) -> tuple[Any, Any, Any]:
@@ -38,12 +36,8 @@ def gaps_between(corners: Any, slopes: Any, pairs: Any) -> tuple[Any, Any, Any]:
     return least.base, most.base, areas.base
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _share_plan(
-    plan: VecArray, first: i32, second: i32, shared: VecList, spare: VecList
-) -> cython.void:
+@kernel
+def _share_plan(plan: VecArray, first: i32, second: i32, shared: VecList, spare: VecList) -> None:
     spare.count = 0
     for corner in range(3 * second, 3 * second + 3):
         spare.push(plan[corner])
@@ -53,10 +47,8 @@ def _share_plan(
     _keep_left(spare, c, a, shared)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def _keep_left(ring: VecList, start: Vec, end: Vec, kept: VecList) -> cython.void:
+@kernel
+def _keep_left(ring: VecList, start: Vec, end: Vec, kept: VecList) -> None:
     """The part of a convex ring that is left of a line."""
     kept.count = 0
     for index in range(ring.count):

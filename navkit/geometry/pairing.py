@@ -5,16 +5,15 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, as_vecs, zeroed
-    from navkit.geometry.box_tree import BoxTree, hilbert_order
-    from navkit.geometry.extents import extent_with, no_extent
-    from navkit.geometry.records import VecArray
-    from navkit.geometry.vectors import distance, orient, segment_distance_squared
-    from navkit.native import Bool, Ints, Words, check_signals, f64, i32, i64, u64
+from navkit.geometry.arrays import IntList, as_vecs, zeroed
+from navkit.geometry.box_tree import BoxTree, hilbert_order
+from navkit.geometry.extents import extent_with, no_extent
+from navkit.geometry.records import VecArray
+from navkit.geometry.vectors import distance, orient, segment_distance_squared
+from navkit.native import Bool, Ints, Words, check_signals, f64, i32, i64, kernel, u64
 
-STIRRING = cython.declare(u64, 0x5851F42D4C957F2D)  # odd, with its bits well mixed
-BOXES_PER_LOOK = cython.declare(i32, 8)
+STIRRING: u64 = 0x5851F42D4C957F2D  # odd, with its bits well mixed
+BOXES_PER_LOOK = 8
 
 
 def first_equals(rows: Any) -> Any:
@@ -35,7 +34,7 @@ def first_equals(rows: Any) -> Any:
     return firsts.base
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _empty_table(count: Any) -> Any:
     """For hashing that many, which leave it at most half full."""
     return np.full(2 << count.bit_length(), -1, np.int32)
@@ -69,18 +68,12 @@ def opposite_edges(starts: Ints) -> Any:
     return opposites.base
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def _end_of(starts: Ints, edge: i32) -> i32:
     return starts[edge - 2 if edge % 3 == 2 else edge + 1]
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def _stirred(word: u64) -> u64:
     word = (word ^ word >> 32) * STIRRING  # round numbers differ only in their high bits
     return (word ^ word >> 32) * STIRRING
@@ -96,10 +89,7 @@ def rank_points(points: Any) -> tuple[Any, Any]:
     return firsts, ranks.take(equals)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def hash_of_row(words: Words, row: i64, width: i64) -> i64:
     mixed: u64 = 0
     for index in range(row * width, (row + 1) * width):
@@ -107,10 +97,7 @@ def hash_of_row(words: Words, row: i64, width: i64) -> i64:
     return cython.cast(i64, mixed >> 32)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def are_equal_rows(words: Words, row: i64, other: i64, width: i64) -> Bool:
     for column in range(width):
         if words[row * width + column] != words[other * width + column]:
@@ -118,8 +105,7 @@ def are_equal_rows(words: Words, row: i64, other: i64, width: i64) -> Bool:
     return True
 
 
-@cython.final
-@cython.cclass
+@kernel
 class BoxIndex:
     """At least one box, in any order."""
 
@@ -138,10 +124,8 @@ class BoxIndex:
         self.lows, self.highs = as_vecs(lows), as_vecs(highs)
         self.near, self.nodes, self.found = IntList(), IntList(), IntList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def look(self, asker: "BoxIndex", first: i32) -> cython.void:
+    @kernel
+    def look(self, asker: "BoxIndex", first: i32) -> None:
         """Leaves in `found` each of the asker's next few boxes, and one of these that it meets.
 
         Those few are neighbours, so one descent of the tree serves them all. If it asks about
@@ -163,7 +147,7 @@ class BoxIndex:
                     self.found.push(self.order[other])
 
 
-@cython.cfunc
+@kernel(gil=True)
 def as_two_rows(pairs: IntList) -> Any:
     return pairs.items.base[: pairs.count].reshape(-1, 2).T.astype(np.intp)
 
@@ -228,20 +212,14 @@ def deeper_pairs(corners: Any, pairs: Any, depth: f64) -> Any:
     return as_two_rows(deeper)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def faces_overlap(plan: VecArray, face: i32, other: i32, depth: f64) -> Bool:
     return passes_every_side(plan, face, other, depth) and (
         passes_every_side(plan, other, face, depth)
     )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def passes_every_side(plan: VecArray, face: i32, other: i32, depth: f64) -> Bool:
     """Whether `other` has a corner over `depth` inside each side of `face`."""
     for side in range(3):
@@ -254,3 +232,19 @@ def passes_every_side(plan: VecArray, face: i32, other: i32, depth: f64) -> Bool
         if inmost <= 0 or inmost <= depth * distance(start, end):
             return False
     return True
+
+
+def number_fans(twins: Ints) -> Any:
+    """A number for the start of each edge, shared by the faces that join round that corner."""
+    fans: Ints = zeroed("i32", twins.shape[0]) - 1
+    count: i32 = 0
+    first: i32
+    for is_open in (True, False):
+        for first in range(twins.shape[0]):
+            if fans[first] < 0 and (twins[first] < 0 or not is_open):
+                edge = first
+                while edge >= 0 and fans[edge] < 0:
+                    fans[edge] = count
+                    edge = twins[edge + 2 if edge % 3 == 0 else edge - 1]
+                count += 1
+    return fans.base

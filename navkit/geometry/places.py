@@ -3,20 +3,17 @@
 import reprlib
 from typing import Any
 
-import cython
 import numpy as np
 
 from navkit.errors import InputError
-
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.records import FLAT, Y_UP, Place, Vec
-    from navkit.geometry.scalars import LARGEST, as_number, as_vec
-    from navkit.geometry.vectors import distance_squared, lerp, same
-    from navkit.native import Bool, Floats, f64, i32, i64, sqrt
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.records import FLAT, Y_UP, Place, Vec
+from navkit.geometry.scalars import LARGEST, as_number, as_vec
+from navkit.geometry.vectors import distance_squared, lerp, same
+from navkit.native import Bool, Floats, f64, i32, i64, kernel, sqrt
 
 
-@cython.cfunc
+@kernel(gil=True)
 def as_place(value: Any, name: str, up: i32) -> Place:
     if up == FLAT:
         return Place(as_vec(value, name), 0)
@@ -30,7 +27,7 @@ def as_place(value: Any, name: str, up: i32) -> Place:
     return Place(as_vec((x, z if up == Y_UP else y), name), height)
 
 
-@cython.cfunc
+@kernel(gil=True)
 def point_of(place: Place, up: i32) -> tuple[Any, ...]:
     if up == FLAT:
         return place.point.x, place.point.y
@@ -43,10 +40,7 @@ def as_point(value: Any, name: str, up: i32 = 0) -> tuple[Any, ...]:
     return point_of(as_place(value, name, up), up)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def place_in_row(numbers: Floats, row: i64, up: i32) -> Place:
     """Of points in the game's axes, laid end to end."""
     if up == FLAT:
@@ -72,23 +66,17 @@ def points_of(places: Any, up: i32) -> Any:
     return numbers.take([0, 1] if up == FLAT else [0, 2, 1] if up == Y_UP else [0, 1, 2], axis=1)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def distance_in_space(a: Place, b: Place) -> f64:
     rise = b.height - a.height
     return sqrt(distance_squared(a.point, b.point) + rise * rise)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def same_place(a: Place, b: Place) -> Bool:
     return same(a.point, b.point) and a.height == b.height
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def place_between(a: Place, b: Place, fraction: f64) -> Place:
     return Place(lerp(a.point, b.point, fraction), a.height + (b.height - a.height) * fraction)

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import shapely
 
-from navkit._kernels import LARGEST_NUMBER, as_number
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, as_points
 from navkit.geometry.axes import plan_of
 from navkit.geometry.records import FLAT
+from navkit.geometry.scalars import LARGEST_NUMBER, as_number
 from navkit.geometry.shapes import DEEPEST_NESTING, Shape, engine_outline, is_point
 
 Heights: TypeAlias = tuple[float, float] | None

@@ -5,20 +5,16 @@ Its shape and the order of its items follow from what it holds, and not from how
 
 from typing import Any
 
-import cython
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.extents import as_extent, extent_grown, extents_meet
+from navkit.geometry.records import Extent, Filing, FilingArray, Quad, QuadArray, Vec
+from navkit.geometry.vectors import add, lerp, sub
+from navkit.native import Ints, fabs, i32, kernel, reserve
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, doubled, enlarged, zeroed
-    from navkit.geometry.extents import as_extent, extent_grown, extents_meet
-    from navkit.geometry.records import Extent, Filing, FilingArray, Quad, QuadArray, Vec
-    from navkit.geometry.vectors import add, lerp, sub
-    from navkit.native import Ints, fabs, i32, i64
-
-DEEPEST_QUAD = cython.declare(i32, 24)
+DEEPEST_QUAD = 24
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Quadtree:
     """The root is quad 0, and keeps the items that lie outside it."""
 
@@ -35,12 +31,9 @@ class Quadtree:
         self.filings, self.free_quads = zeroed("Filing", 2), IntList(2)
         self.quads[0], self.quad_count = Quad(middle, max(size.x, size.y) / 2, -1, -1), 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def insert(self, item: i32, extent: Extent) -> cython.void:
-        if item >= self.filings.shape[0]:
-            self._grow_filings(item + 1)
+    @kernel
+    def insert(self, item: i32, extent: Extent) -> None:
+        reserve(self.filings, item + 1)
         quad = self._home(extent)
         before: i32 = -1
         following = self.quads[quad].head
@@ -52,10 +45,8 @@ class Quadtree:
         else:
             self.filings[before].following = item
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def remove(self, item: i32) -> cython.void:
+    @kernel
+    def remove(self, item: i32) -> None:
         filing = self.filings[item]
         before = self.quads[filing.quad].head
         if before == item:
@@ -66,10 +57,8 @@ class Quadtree:
             before = self.filings[before].following
         self.filings[before].following = filing.following
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def collect(self, quad: i32, extent: Extent, items: IntList) -> cython.void:
+    @kernel
+    def collect(self, quad: i32, extent: Extent, items: IntList) -> None:
         """Append the items under `quad` whose boxes meet the extent."""
         item = self.quads[quad].head
         while item >= 0:
@@ -81,9 +70,7 @@ class Quadtree:
             if child != 0 and extents_meet(self.reach(child), extent):
                 self.collect(child, extent, items)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def count_within(self, quad: i32, extent: Extent, most: i32) -> i32:
         """How many items `collect` would give. It stops once there are over `most`."""
         count: i32 = 0
@@ -97,18 +84,13 @@ class Quadtree:
                 count += self.count_within(child, extent, most - count)
         return count
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def reach(self, quad: i32) -> Extent:
         """All that is under a quad lies in this, unless it is the root."""
         center = self.quads[quad].center
         return extent_grown(Extent(center, center), 2 * self.quads[quad].half)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _home(self, extent: Extent) -> i32:
         """The smallest quad that holds the box's middle, and is twice as large as it."""
         middle = lerp(extent.low, extent.high, 0.5)
@@ -123,17 +105,14 @@ class Quadtree:
             quad = self._child_toward(quad, middle)
         return quad
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _child_toward(self, quad: i32, point: Vec) -> i32:
         center, half = self.quads[quad].center, self.quads[quad].half / 2
         place: i32 = 4 * quad + (point.x >= center.x) + 2 * (point.y >= center.y)
         if self.children[place] == 0:
             if self.free_quads.count == 0:
-                if self.quad_count == self.quads.shape[0]:
-                    self._grow_quads()
+                reserve(self.quads, self.quad_count + 1)
+                reserve(self.children, 4 * self.quad_count + 4)
                 self.free_quads.push(self.quad_count)
                 self.quad_count += 1
             child = self.free_quads.pop()
@@ -141,10 +120,8 @@ class Quadtree:
             self.quads[child], self.children[place] = Quad(add(center, step), half, quad, -1), child
         return self.children[place]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _prune(self, quad: i32) -> cython.void:
+    @kernel
+    def _prune(self, quad: i32) -> None:
         while quad != 0 and self.quads[quad].head < 0:
             for place in range(4 * quad, 4 * quad + 4):
                 if self.children[place] != 0:
@@ -155,15 +132,3 @@ class Quadtree:
                     self.children[place] = 0
             self.free_quads.push(quad)
             quad = parent
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow_quads(self) -> cython.void:
-        self.quads, self.children = doubled(self.quads.base), doubled(self.children.base)
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow_filings(self, count: i64) -> cython.void:
-        self.filings = enlarged(self.filings.base, count)

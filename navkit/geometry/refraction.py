@@ -1,19 +1,14 @@
 """Snell's law, solved on a segment."""
 
-import cython
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.sweeps import strip_coordinates
+from navkit.geometry.vectors import along, clamp, norm
+from navkit.native import INFINITY, f64, fabs, kernel
 
-if not cython.compiled:
-    from navkit.geometry.records import Strip, Vec
-    from navkit.geometry.sweeps import strip_coordinates
-    from navkit.geometry.vectors import along, clamp, norm
-    from navkit.native import INFINITY, f64, fabs, i32
-
-MOST_NEWTON_STEPS = cython.declare(i32, 12)
+MOST_NEWTON_STEPS = 12
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def refraction_point(
     border: Strip, near: Vec, near_rate: f64, far: Vec, far_rate: f64, precision: f64
 ) -> Vec:

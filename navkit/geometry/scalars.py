@@ -3,21 +3,18 @@
 import reprlib
 from typing import Any
 
-import cython
 import numpy as np
 
 from navkit.errors import InputError
-
-if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.native import Bool, Floats, f64, fabs
+from navkit.geometry.records import Vec
+from navkit.native import Bool, Floats, f64, fabs, kernel
 
 FLAGS = (int, np.bool_)
 LARGEST_NUMBER = 1e12
-LARGEST = cython.declare(f64, LARGEST_NUMBER)
+LARGEST = LARGEST_NUMBER
 
 
-@cython.cfunc
+@kernel(gil=True)
 def as_vec(value: Any, name: str) -> Vec:
     x: f64
     y: f64
@@ -30,7 +27,7 @@ def as_vec(value: Any, name: str) -> Vec:
     return Vec(x, y)
 
 
-@cython.ccall
+@kernel(public=True)
 def as_number(value: Any, name: str, least: f64 = 0.0) -> f64:
     """A finite number that is at least `least`."""
     try:
@@ -42,14 +39,14 @@ def as_number(value: Any, name: str, least: f64 = 0.0) -> f64:
     return number
 
 
-@cython.ccall
+@kernel(public=True)
 def as_flag(value: Any, name: str) -> Bool:
     if not isinstance(value, FLAGS):
         raise InputError(f"{name} must be True or False, not {reprlib.repr(value)}")
     return bool(value)
 
 
-@cython.ccall
+@kernel(public=True)
 def as_choice(value: Any, name: str, numbers: dict[str, int]) -> int:
     number = numbers.get(value) if isinstance(value, str) else None
     if number is None:

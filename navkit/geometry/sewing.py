@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from navkit._kernels import first_equals, opposite_edges, points_near_segments
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.overlaps import plan_areas
+from navkit.geometry.pairing import first_equals, opposite_edges, points_near_segments
 
 NO_TWIN = -1
 MOST_ROUNDS = 4

@@ -11,9 +11,10 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from navkit._kernels import LARGEST_NUMBER, as_number, is_sliver
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_points
+from navkit.geometry.contours import is_sliver
+from navkit.geometry.scalars import LARGEST_NUMBER, as_number
 
 Shape: TypeAlias = Any
 """A ring of points, a shapely geometry, an engine's rectangle or sprite, or an iterable of them."""

@@ -1,47 +1,35 @@
 """A moving point or disc against a single segment."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.records import Hit, Strip, Vec, Wall
-    from navkit.geometry.vectors import (
-        along,
-        clamp,
-        cross,
-        dot,
-        left_of,
-        norm,
-        rough_norm,
-        segment_distance_squared,
-        sub,
-        unit,
-    )
-    from navkit.native import Bool, f64, fabs, sqrt
+from navkit.geometry.records import Hit, Strip, Vec, Wall
+from navkit.geometry.vectors import (
+    along,
+    clamp,
+    cross,
+    dot,
+    left_of,
+    norm,
+    rough_norm,
+    segment_distance_squared,
+    sub,
+    unit,
+)
+from navkit.native import Bool, f64, fabs, kernel, sqrt
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def strip_round(start: Vec, end: Vec, margin: f64) -> Strip:
     span = sub(end, start)
     return Strip(start, unit(span), norm(span), margin)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def strip_coordinates(strip: Strip, point: Vec) -> Vec:
     """How far `point` is along the strip from its origin, and how far to the left."""
     offset = sub(point, strip.origin)
     return Vec(dot(strip.axis, offset), cross(strip.axis, offset))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def strip_touches(strip: Strip, a: Vec, b: Vec) -> Bool:
     """Whether a segment, given in the strip's coordinates, meets the strip."""
     margin = strip.margin
@@ -54,9 +42,7 @@ def strip_touches(strip: Strip, a: Vec, b: Vec) -> Bool:
     return max(max(beside, beyond) - margin, off_line - margin * rough_norm(span)) <= 0
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def disc_meets_corner(start: Vec, end: Vec, radius: f64, corner: Vec, graze: f64) -> Hit:
     """A disc that would sink no deeper than `graze` passes."""
     if segment_distance_squared(start, end, corner) >= (radius - graze) * (radius - graze):
@@ -69,9 +55,7 @@ def disc_meets_corner(start: Vec, end: Vec, radius: f64, corner: Vec, graze: f64
     return Hit(travel / strip.length, unit(sub(along(start, strip.axis, travel), corner)))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def disc_meets_face(start: Vec, end: Vec, radius: f64, wall: Wall, graze: f64) -> Hit:
     """Against the wall's flat side alone, from the ground. The radius may be zero."""
     strip = strip_round(wall.start, wall.end, radius)

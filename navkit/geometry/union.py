@@ -9,8 +9,8 @@ from typing import cast
 import numpy as np
 import shapely
 
-from navkit._kernels import hilbert_order
 from navkit.geometry.arguments import IntArray
+from navkit.geometry.box_tree import hilbert_order
 from navkit.geometry.shapes import Geometries
 
 # Polygons in one heap make a square number of pairs, so they are not all listed at once.

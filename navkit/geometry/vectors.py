@@ -1,158 +1,101 @@
 """Arithmetic on points and directions. "Left" and "anticlockwise" assume that y points up."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.native import Bool, f64, fabs, sqrt
+from navkit.geometry.records import Vec
+from navkit.native import Bool, f64, fabs, kernel, sqrt
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def add(a: Vec, b: Vec) -> Vec:
     return Vec(a.x + b.x, a.y + b.y)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def sub(a: Vec, b: Vec) -> Vec:
     return Vec(a.x - b.x, a.y - b.y)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def scale(a: Vec, factor: f64) -> Vec:
     return Vec(a.x * factor, a.y * factor)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def along(origin: Vec, direction: Vec, amount: f64) -> Vec:
     return Vec(origin.x + direction.x * amount, origin.y + direction.y * amount)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def lerp(a: Vec, b: Vec, fraction: f64) -> Vec:
     return along(a, sub(b, a), fraction)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def left_of(a: Vec) -> Vec:
     return Vec(-a.y, a.x)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def dot(a: Vec, b: Vec) -> f64:
     return a.x * b.x + a.y * b.y
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def cross(a: Vec, b: Vec) -> f64:
     """Positive when `b` points to the left of `a`."""
     return a.x * b.y - a.y * b.x
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def orient(a: Vec, b: Vec, point: Vec) -> f64:
     """Positive when `point` is left of the line from `a` to `b`."""
     return cross(sub(b, a), sub(point, a))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def same(a: Vec, b: Vec) -> Bool:
     return a.x == b.x and a.y == b.y
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def norm(a: Vec) -> f64:
     return sqrt(dot(a, a))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def rough_norm(a: Vec) -> f64:
     """Between one and 1.42 times the length: enough to scale a tolerance."""
     return fabs(a.x) + fabs(a.y)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def distance(a: Vec, b: Vec) -> f64:
     return norm(sub(a, b))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def distance_squared(a: Vec, b: Vec) -> f64:
     return dot(sub(a, b), sub(a, b))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def unit(a: Vec) -> Vec:
     """The direction of `a`; the x axis if it has none."""
     length = norm(a)
     return Vec(a.x / length, a.y / length) if length > 0 else Vec(1, 0)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def limited(a: Vec, longest: f64) -> Vec:
     squared = dot(a, a)
     return scale(a, longest / sqrt(squared)) if squared > longest * longest else a
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def clamp(value: f64, low: f64, high: f64) -> f64:
     return min(max(value, low), high)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def nearest_on_segment(a: Vec, b: Vec, point: Vec) -> Vec:
     span = sub(b, a)
     ahead = dot(sub(point, a), span)
@@ -162,18 +105,12 @@ def nearest_on_segment(a: Vec, b: Vec, point: Vec) -> Vec:
     return b if ahead >= squared else along(a, span, ahead / squared)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def segment_distance_squared(a: Vec, b: Vec, point: Vec) -> f64:
     return distance_squared(nearest_on_segment(a, b, point), point)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def tangent_heading(offset: Vec, clearance: f64) -> Vec:
     """The heading that passes the point at `offset` with `clearance` to its left.
 
@@ -186,10 +123,7 @@ def tangent_heading(offset: Vec, clearance: f64) -> Vec:
     return scale(along(scale(offset, run), left_of(offset), -clearance), 1 / squared)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def juts_out(before: Vec, corner: Vec, after: Vec, tolerance: f64) -> Bool:
     """Whether walls with the ground on their left make a corner that a path can turn round."""
     back = sub(before, corner)
@@ -201,29 +135,21 @@ def juts_out(before: Vec, corner: Vec, after: Vec, tolerance: f64) -> Bool:
     return bulge > tolerance * rough_norm(sub(after, before)) / 4
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def straddles(start: Vec, end: Vec, a: Vec, b: Vec, margin: f64) -> Bool:
     """Whether `a` and `b` are on opposite sides of the line, and over `margin` from it."""
     first, second = orient(start, end, a), orient(start, end, b)
     return min(max(first, second), -min(first, second)) > margin * rough_norm(sub(end, start))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def crossing_of(a: Vec, b: Vec, c: Vec, d: Vec) -> Vec:
     """Where the segment from `a` to `b` crosses the other. Upright lines stay exactly upright."""
     point = lerp(a, b, orient(c, d, a) / (orient(c, d, a) - orient(c, d, b)))
     return Vec(c.x if c.x == d.x else point.x, c.y if c.y == d.y else point.y)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def segments_gap_squared(a: Vec, b: Vec, c: Vec, d: Vec) -> f64:
     if straddles(a, b, c, d, 0) and straddles(c, d, a, b, 0):
         return 0

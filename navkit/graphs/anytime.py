@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import cast
 
-from navkit._kernels import Budget, NodeSearch
+from navkit.graphs.node_search import NodeSearch
 from navkit.graphs.route import Route, RouteRequest, route_of
+from navkit.scheduler.budget import Budget
 from navkit.scheduler.draining import WORK_PER_SLICE, finish
 
 LEAST_WEIGHT = 1.02  # the round after this one is plain A*

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
-from navkit._kernels import Budget, Puzzle, spend_slowly
 from navkit.errors import NavkitError
+from navkit.graphs.state_search import Puzzle, spend_slowly
+from navkit.scheduler.budget import Budget
 
 
 class Branch:

@@ -3,19 +3,16 @@
 import reprlib
 from typing import Any
 
-import cython
 import numpy as np
 
 from navkit.errors import InputError
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.pairing import as_two_rows
-    from navkit.geometry.scalars import LARGEST
-    from navkit.native import INFINITY, f64, fabs
+from navkit.geometry.arrays import IntList
+from navkit.geometry.pairing import as_two_rows
+from navkit.geometry.scalars import LARGEST
+from navkit.native import INFINITY, f64, fabs, kernel
 
 
-@cython.ccall
+@kernel(public=True)
 def as_edge_cost(value: Any, tail: Any, head: Any) -> f64:
     try:
         if not isinstance(value, (str, bytes)):

@@ -4,8 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit._kernels import Chart, Network, flood_network, heuristic_values
+from navkit.graphs.flooding import flood_network
+from navkit.graphs.network import Network
+from navkit.graphs.network_search import Chart
 from navkit.graphs.route import Heuristic
+from navkit.graphs.state_search import heuristic_values
 
 TOLERANCE = 1e-9
 

@@ -2,23 +2,20 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.graphs.network import Network, Places
-    from navkit.graphs.network_search import Chart, NetworkSearch
-    from navkit.graphs.records import CHEAPEST_FIRST, MARTELLI, UNMET_NODE
-    from navkit.native import INFINITY, Floats, f64, i32, i64
-    from navkit.search.landmarks import Landmarks
-    from navkit.search.records import LANDMARK_COUNT
+from navkit.geometry.arrays import zeroed
+from navkit.graphs.network import Network, Places
+from navkit.graphs.network_search import Chart, NetworkSearch
+from navkit.graphs.records import CHEAPEST_FIRST, MARTELLI, UNMET_NODE
+from navkit.native import INFINITY, Floats, f64, i32, i64, kernel
+from navkit.search.landmarks import Landmarks
+from navkit.search.records import LANDMARK_COUNT
 
-LANDMARK_SEEDS = cython.declare(i64, 8)  # floods that look for the largest connected part
+LANDMARK_SEEDS: i64 = 8  # floods that look for the largest connected part
 
 
-@cython.final
-@cython.cclass
+@kernel
 class NetworkFlood:
     """No cost may be negative."""
 
@@ -29,27 +26,24 @@ class NetworkFlood:
         chart = Chart(network, None, Places(np.empty(0), False), [], True)
         self.search.aim(chart, [], None, False)
 
-    @cython.cfunc
-    def spread(self, source: i32) -> cython.void:
+    @kernel(gil=True)
+    def spread(self, source: i32) -> None:
         self.search.begin(source, CHEAPEST_FIRST, 1, MARTELLI)
         self.search.finish()
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def cost(self, node: i64) -> f64:
         record = self.search.records[node]
         return INFINITY if record.stage == UNMET_NODE else record.cost
 
-    @cython.cfunc
+    @kernel(gil=True)
     def costs(self) -> Any:
         costs: Floats = zeroed("f64", self.search.records.shape[0])
         for node in range(costs.shape[0]):
             costs[node] = self.cost(node)
         return costs.base
 
-    @cython.cfunc
+    @kernel(gil=True)
     def largest_part(self) -> Any:
         """The costs from one of its nodes."""
         count: i64 = self.search.records.shape[0]
@@ -89,7 +83,7 @@ def landmarks_of_network(network: Network) -> Any:
     return _landmarks_from(rows, count, longest) if longest > 1e-200 else None
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _furthest_reached(gaps: Floats) -> i32:
     furthest: i32 = 0
     widest = -1.0
@@ -99,7 +93,7 @@ def _furthest_reached(gaps: Floats) -> i32:
     return furthest
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _landmarks_from(rows: Floats, node_count: i64, longest: f64) -> Landmarks:
     landmarks = Landmarks(node_count, longest)
     for landmark in range(LANDMARK_COUNT):

@@ -7,22 +7,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from navkit._kernels import (
-    Chart,
-    Network,
-    NetworkSearch,
-    Places,
-    Potentials,
-    Puzzle,
-    as_edge_cost,
-    as_flag,
-    landmarks_of_network,
-)
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray
+from navkit.geometry.scalars import as_flag
 from navkit.graphs import sources
 from navkit.graphs.anytime import AnytimeRequest
+from navkit.graphs.edge_list import as_edge_cost
 from navkit.graphs.estimates import HeuristicReport, check_heuristic
+from navkit.graphs.flooding import landmarks_of_network
+from navkit.graphs.network import Network, Places
+from navkit.graphs.network_search import Chart, NetworkSearch
+from navkit.graphs.potentials import Potentials
 from navkit.graphs.puzzles import DEFAULT_LIMIT, DEFAULT_MEMORY, puzzle_search
 from navkit.graphs.replanner import GraphReplanner
 from navkit.graphs.route import (
@@ -36,6 +31,7 @@ from navkit.graphs.route import (
     as_method,
     check_callable,
 )
+from navkit.graphs.state_search import Puzzle
 from navkit.search.stepping import Stepper
 
 MOST_NODES_SHOWN = 30

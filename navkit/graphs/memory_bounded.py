@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from navkit._kernels import Puzzle
 from navkit.graphs.depth_first import Branch, TreeSearch
+from navkit.graphs.state_search import Puzzle
 
 Rank = tuple[float, int, int]  # the best has the least f, then is the deepest, then the newest
 

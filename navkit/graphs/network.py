@@ -2,32 +2,32 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.native import (
-        INFINITY,
-        Bool,
-        Bytes,
-        Floats,
-        Ints,
-        LongInts,
-        f64,
-        fabs,
-        i32,
-        i64,
-        sqrt,
-    )
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Bytes,
+    Floats,
+    Ints,
+    LongInts,
+    Readable,
+    Writable,
+    f64,
+    fabs,
+    i32,
+    i64,
+    kernel,
+    sqrt,
+)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Network:
     """Arcs in order of tail, then head. Each has a twin that runs back, if only at cost inf."""
 
-    node_count = cython.declare(i32, visibility="readonly")
+    node_count: Readable[i32]
     first_arcs: Ints
     heads: Ints
     twins: Ints
@@ -76,7 +76,7 @@ def network_of(count: i64, tails: Ints, heads: Ints, costs: Floats, is_directed:
     return network, is_edge.base.view(bool)
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _empty_network(count: i64, codes: LongInts, order: LongInts, arcs: Ints) -> Network:
     """An arc for each different code, with no twin or cost yet. Notes each code's in `arcs`."""
     first_arcs: Ints = zeroed("i32", count + 1)
@@ -93,32 +93,25 @@ def _empty_network(count: i64, codes: LongInts, order: LongInts, arcs: Ints) -> 
     return Network(first_arcs.base, heads.array().copy(), twins, costs)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Places:
     """Where the nodes are. No edge costs less than `rate` times its length."""
 
     coordinates: Floats  # three for each node
     is_hexagonal: Bool  # then they are cube coordinates, and lengths are counted in steps
-    rate = cython.declare(f64, visibility="public")
+    rate: Writable[f64]
 
     def __init__(self, coordinates: Any, is_hexagonal: Bool) -> None:
         self.coordinates, self.is_hexagonal = coordinates.reshape(-1), is_hexagonal
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def length(self, node: i64, other: i64) -> f64:
         x = self.coordinates[3 * node] - self.coordinates[3 * other]
         y = self.coordinates[3 * node + 1] - self.coordinates[3 * other + 1]
         z = self.coordinates[3 * node + 2] - self.coordinates[3 * other + 2]
         return max(fabs(x), fabs(y), fabs(z)) if self.is_hexagonal else sqrt(x * x + y * y + z * z)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def least_cost(self, node: i64, other: i64) -> f64:
         return self.rate * self.length(node, other) if self.rate > 0 else 0.0
 

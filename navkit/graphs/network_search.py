@@ -2,29 +2,26 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import Marks
-    from navkit.graphs.network import Network, Places
-    from navkit.graphs.node_search import NodeSearch
-    from navkit.graphs.records import NO_NODE
-    from navkit.graphs.state_search import checked_estimate
-    from navkit.native import INFINITY, Bool, Floats, f64, i32, i64
-    from navkit.search.dstar_lite import DStarLite
-    from navkit.search.landmarks import Landmarks
+from navkit.geometry.arrays import Marks
+from navkit.graphs.network import Network, Places
+from navkit.graphs.node_search import NodeSearch
+from navkit.graphs.records import NO_NODE
+from navkit.graphs.state_search import checked_estimate
+from navkit.native import INFINITY, Bool, Floats, Readable, f64, i32, i64, kernel
+from navkit.search.dstar_lite import DStarLite
+from navkit.search.landmarks import Landmarks
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Chart:
     """All that a search reads. A graph that is edited under a paused search gets a new one."""
 
-    network = cython.declare(Network, visibility="readonly")  # reweighted: no cost is negative
+    network: Readable[Network]  # reweighted: no cost is negative
     heights: Any  # None if nothing was reweighted
     landmarks: Landmarks  # or None
-    readers = cython.declare(i64, visibility="readonly")
+    readers: Readable[i64]
     places: Places
     names: list[Any]
     is_directed: Bool
@@ -35,10 +32,7 @@ class Chart:
         self.network, self.heights, self.places = network, heights, places
         self.names, self.is_directed = names, is_directed
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def least_cost(self, node: i32, goal: i32) -> f64:
         straight = self.places.least_cost(node, goal)
         if self.landmarks is None:
@@ -55,8 +49,7 @@ class Chart:
         return self.least_cost(node, goal)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class NetworkSearch(NodeSearch):
     chart: Chart
     idle: list[Any]  # where it goes back to
@@ -98,24 +91,18 @@ class NetworkSearch(NodeSearch):
             self.heuristic = self.error = None
             self.idle.append(self)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def list_arcs(self, node: i32) -> cython.void:
+    @kernel
+    def list_arcs(self, node: i32) -> None:
         self.first_arc = self.chart.network.first_arcs[node]
         self.stop_arc = self.chart.network.first_arcs[node + 1]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def estimate(self, node: i32) -> f64:
         if not self.is_trusted:
             return max(self._ask(node) + self._height_over_goals(node), 0.0)
         return 0.0 if self.only_goal == NO_NODE else self.chart.least_cost(node, self.only_goal)
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
+    @kernel(takes_gil=True)
     def _ask(self, node: i32) -> f64:
         estimate = 0.0
         try:
@@ -126,30 +113,24 @@ class NetworkSearch(NodeSearch):
         self.heed_clock()
         return estimate
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cost_to_end(self, node: i32) -> f64:
         return self._height_over_goals(node) if self.goals.has(node) else INFINITY
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _height_over_goals(self, node: i32) -> f64:
         return self.heights[node] - self.least_goal_height if self.is_reweighted else 0.0
 
-    @cython.cfunc
+    @kernel(gil=True)
     def name_of(self, node: i32) -> Any:
         return self.chart.names[node]
 
-    @cython.cfunc
+    @kernel(gil=True)
     def height_of(self, node: i32) -> f64:
         return self.heights[node] - self.start_height if self.is_reweighted else 0.0
 
 
-@cython.final
-@cython.cclass
+@kernel
 class NetworkRepair(DStarLite):
     network: Network
     places: Places
@@ -166,16 +147,12 @@ class NetworkRepair(DStarLite):
         if has_new_rate:
             self.revise_estimates()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def list_adjacent(self, node: i32) -> cython.void:
+    @kernel
+    def list_adjacent(self, node: i32) -> None:
         for arc in range(self.network.first_arcs[node], self.network.first_arcs[node + 1]):
             back = self.network.costs[self.network.twins[arc]]
             self.add_adjacent(self.network.heads[arc], self.network.costs[arc], back)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def least_cost(self, origin: i32, target: i32) -> f64:
         return self.places.least_cost(origin, target)

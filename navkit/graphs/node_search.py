@@ -6,34 +6,32 @@ from typing import Any
 import cython
 
 from navkit.errors import NavkitError
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.graphs.records import (
-        CHEAPEST_FIRST,
-        CLOSED_NODE,
-        MARTELLI,
-        NEAREST_FIRST,
-        NO_NODE,
-        OPEN_NODE,
-        PATHMAX,
-        REOPENING,
-        SHALLOWEST_FIRST,
-        SHELVED_NODE,
-        UNMET_NODE,
-        NodeRecord,
-        NodeRecordArray,
-    )
-    from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.best_first import BestFirst
-    from navkit.search.heap import Heap
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.graphs.records import (
+    CHEAPEST_FIRST,
+    CLOSED_NODE,
+    MARTELLI,
+    NEAREST_FIRST,
+    NO_NODE,
+    OPEN_NODE,
+    PATHMAX,
+    REOPENING,
+    SHALLOWEST_FIRST,
+    SHELVED_NODE,
+    UNMET_NODE,
+    NodeRecord,
+    NodeRecordArray,
+)
+from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.best_first import BestFirst
+from navkit.search.heap import Heap
 
 # Sums that differ by less than this share are the same sum, added up in another order.
-SUM_NOISE = cython.declare(f64, 1e-13)
+SUM_NOISE = 1e-13
 
 
-@cython.cclass
+@kernel
 class NodeSearch(BestFirst):
     """A subclass lists a node's edges, estimates what is left, and knows the goals."""
 
@@ -65,28 +63,22 @@ class NodeSearch(BestFirst):
         self.records = zeroed("NodeRecord", node_count)
         self.met, self.behind = IntList(), Heap()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def list_arcs(self, node: i32) -> cython.void:
+    @kernel
+    def list_arcs(self, node: i32) -> None:
         """Set `first_arc` and `stop_arc`."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def estimate(self, node: i32) -> f64:
         """Asked once for each node."""
         return 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cost_to_end(self, node: i32) -> f64:
         """What it costs to end the route here: INFINITY, except at a goal."""
         return INFINITY
 
-    @cython.cfunc
-    def begin(self, start: i32, order: i32, weight: f64, remedy: i32) -> cython.void:
+    @kernel(gil=True)
+    def begin(self, start: i32, order: i32, weight: f64, remedy: i32) -> None:
         while self.met.count > 0:
             self.records[self.met.pop()].stage = UNMET_NODE
         self.restart()
@@ -99,15 +91,15 @@ class NodeSearch(BestFirst):
         self._meet(start)
         self._reach(start, NO_NODE, 0, 0)
 
-    @cython.cfunc
-    def halt(self, error: Any) -> cython.void:
+    @kernel(gil=True)
+    def halt(self, error: Any) -> None:
         """For an exception, or with None for a limit that has been met."""
         self.has_given_up, self.best = True, -INFINITY
         if self.error is None:
             self.error = error
 
-    @cython.cfunc
-    def heed_clock(self) -> cython.void:
+    @kernel(gil=True)
+    def heed_clock(self) -> None:
         """A callback may take any time, so it cannot be counted as work."""
         if self.budget is not None:
             self.budget.read_clock()
@@ -125,9 +117,7 @@ class NodeSearch(BestFirst):
             raise self.error
         return is_done
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         if node == NO_NODE:
             node = self.behind.pop()
@@ -147,22 +137,14 @@ class NodeSearch(BestFirst):
                     self._reach(head, node, move, cost + move)
         return 1 + (self.stop_arc - self.first_arc) // 8
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _meet(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def _meet(self, node: i32) -> None:
         if self.records[node].stage == UNMET_NODE:
             self.met.push(node)
             self.records[node] = NodeRecord(INFINITY, self.estimate(node), 0, NO_NODE, OPEN_NODE)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _reach(self, node: i32, parent: i32, move: f64, cost: f64) -> cython.void:
+    @kernel(inline=True)
+    def _reach(self, node: i32, parent: i32, move: f64, cost: f64) -> None:
         record = cython.address(self.records[node])
         if self.order != CHEAPEST_FIRST and record.cost < INFINITY:
             return
@@ -179,22 +161,14 @@ class NodeSearch(BestFirst):
             record.stage = OPEN_NODE
             self._enqueue(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _key(self, node: i32) -> f64:
         if self.order == NEAREST_FIRST:
             return self.records[node].estimate
         return self.records[node].cost + self.weight * self.records[node].estimate
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _enqueue(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def _enqueue(self, node: i32) -> None:
         key = self._key(node)
         if self.order == SHALLOWEST_FIRST:
             self.frontier.push(self.met.count, node)
@@ -210,11 +184,7 @@ class NodeSearch(BestFirst):
         else:
             self.ties.push(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_premature(self, node: i32) -> Bool:
         """Put back a node whose estimate has been raised since it was queued."""
         if self.is_inconsistent and self._key(node) > self.level * (1 + SUM_NOISE):
@@ -222,11 +192,8 @@ class NodeSearch(BestFirst):
             return True
         return False
 
-    @cython.final
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _sharpen(self, node: i32) -> cython.void:
+    @kernel
+    def _sharpen(self, node: i32) -> None:
         """Pathmax. Where edges can be taken backward, the children raise the parent first: BPMX."""
         for arc in range(self.first_arc, self.stop_arc):
             if self.costs[arc] < INFINITY:
@@ -237,24 +204,20 @@ class NodeSearch(BestFirst):
             if self.costs[arc] < INFINITY:
                 self._raise(self.heads[arc], self.records[node].estimate - self.costs[arc])
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _raise(self, node: i32, estimate: f64) -> cython.void:
+    @kernel(inline=True)
+    def _raise(self, node: i32, estimate: f64) -> None:
         if estimate * (1 - SUM_NOISE) > self.records[node].estimate:
             self.records[node].estimate = estimate
             self.is_inconsistent = True
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _is_unproven(self) -> Bool:
         """Unless estimates are consistent, what was shelved may hide a far cheaper route."""
         if self.shelved_count == 0 or self.has_given_up:
             return False
         return self.weight * self.least_possible() < self.best
 
-    @cython.ccall
+    @kernel(public=True)
     def least_possible(self) -> f64:
         """No route costs less than this, if the estimates are admissible."""
         least = self.found_cost
@@ -264,8 +227,8 @@ class NodeSearch(BestFirst):
                 least = min(least, record.cost + record.estimate)
         return least
 
-    @cython.ccall
-    def begin_round(self, weight: f64) -> cython.void:
+    @kernel(public=True)
+    def begin_round(self, weight: f64) -> None:
         """Go on at a weight no higher than before, reopening what was shelved, as ARA* does."""
         self.weight, self.level = weight, -INFINITY
         self.frontier.count = self.shelved_count = 0
@@ -277,11 +240,11 @@ class NodeSearch(BestFirst):
                 self.records[node].stage = OPEN_NODE
                 self._enqueue(node)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def name_of(self, node: i32) -> Any:
         return node
 
-    @cython.cfunc
+    @kernel(gil=True)
     def height_of(self, node: i32) -> f64:
         """What reweighting has taken off the cost of every way to the node."""
         return 0

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from navkit._kernels import Puzzle, check_hashable, search_states
 from navkit.errors import InputError
 from navkit.geometry.arguments import as_count
 from navkit.graphs.puzzles import MOST_KEPT_MOVES, Successors
 from navkit.graphs.records import CHEAPEST_FIRST, MARTELLI
 from navkit.graphs.route import Heuristic, check_callable
+from navkit.graphs.state_search import Puzzle, check_hashable, search_states
 from navkit.scheduler.draining import finish
 
 

@@ -6,21 +6,17 @@ spares useless passes, and shows a negative cycle as soon as it closes.
 
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, append_ints, zeroed
-    from navkit.graphs.network import Network
-    from navkit.graphs.records import NO_NODE, Descent, DescentArray
-    from navkit.native import Bool, Floats, f64, fabs, i32
-    from navkit.scheduler.budget import Budget, Task
+from navkit.geometry.arrays import IntList, append_ints, zeroed
+from navkit.graphs.network import Network
+from navkit.graphs.records import NO_NODE, Descent, DescentArray
+from navkit.native import Bool, Floats, fabs, i32, kernel
+from navkit.scheduler.budget import Budget, Task
 
 # A cycle such as 0.1 + 0.2 - 0.3 is not negative, whichever way its sum rounds.
-CYCLE_NOISE = cython.declare(f64, 1e-14)
+CYCLE_NOISE = 1e-14
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Potentials(Task):
     network: Network
     heights: Floats
@@ -52,9 +48,7 @@ class Potentials(Task):
         cycle.reverse()
         return self.heights.base, cycle
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.cycle_first == NO_NODE and not budget.is_spent():
             if self.position == self.this_pass.count:
@@ -71,10 +65,8 @@ class Potentials(Task):
             budget.spend(1)
         return self.cycle_first != NO_NODE
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _scan(self, node: i32) -> cython.void:
+    @kernel
+    def _scan(self, node: i32) -> None:
         for arc in range(self.network.first_arcs[node], self.network.first_arcs[node + 1]):
             head, height = self.network.heads[arc], self.heights[node] + self.network.costs[arc]
             noise = CYCLE_NOISE * (fabs(self.heights[node]) + fabs(self.heights[head]))
@@ -88,9 +80,7 @@ class Potentials(Task):
                 self.heights[head] = height
                 self._hang(head, node)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _unhang(self, top: i32, sought: i32) -> Bool:
         """Take a branch out of the tree. Returns whether `sought` was on it."""
         depth = self.tree[top].depth
@@ -106,10 +96,8 @@ class Potentials(Task):
         self.tree[node].before = self.tree[top].before
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _hang(self, node: i32, parent: i32) -> cython.void:
+    @kernel
+    def _hang(self, node: i32, parent: i32) -> None:
         if not self.tree[node].is_queued:
             self.next_pass.push(node)
         after = self.tree[parent].after

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from navkit._kernels import Puzzle, as_flag, check_hashable, search_states
 from navkit.errors import InputError
 from navkit.geometry.arguments import as_count
+from navkit.geometry.scalars import as_flag
 from navkit.graphs.depth_first import IterativeDeepening, RecursiveBestFirst
 from navkit.graphs.memory_bounded import MemoryBounded
 from navkit.graphs.route import (
@@ -18,6 +18,7 @@ from navkit.graphs.route import (
     as_method,
     check_callable,
 )
+from navkit.graphs.state_search import Puzzle, check_hashable, search_states
 from navkit.search.stepping import Stepper
 
 Successors = Callable[[Any], Iterable[tuple[Hashable, float]]]

@@ -4,8 +4,9 @@ import math
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from navkit._kernels import Budget, NetworkRepair
+from navkit.graphs.network_search import NetworkRepair
 from navkit.graphs.route import Route
+from navkit.scheduler.budget import Budget
 from navkit.search.replanner import Replanner
 from navkit.space.status import PathStatus
 

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from navkit._kernels import Budget, as_choice, as_number
 from navkit.errors import InputError
+from navkit.geometry.scalars import as_choice, as_number
 from navkit.graphs import records
+from navkit.scheduler.budget import Budget
 from navkit.scheduler.draining import finish
 from navkit.space.status import PathStatus
 

@@ -7,16 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit._kernels import (
-    LARGEST_NUMBER,
-    Network,
-    as_edge_cost,
-    hilbert_order,
-    network_of,
-    number_edges,
-)
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, as_count, as_floats
+from navkit.geometry.box_tree import hilbert_order
+from navkit.geometry.scalars import LARGEST_NUMBER
+from navkit.graphs.edge_list import as_edge_cost, number_edges
+from navkit.graphs.network import Network, network_of
 
 MOST_NODES = 20_000_000
 MOST_EDGES = 100_000_000

@@ -6,21 +6,18 @@ from typing import Any
 import cython
 
 from navkit.errors import InputError
-
-if not cython.compiled:
-    from navkit.geometry.arrays import doubled, zeroed
-    from navkit.geometry.scalars import LARGEST
-    from navkit.graphs.node_search import NodeSearch
-    from navkit.native import INFINITY, Bool, check_signals, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.scalars import LARGEST
+from navkit.graphs.node_search import NodeSearch
+from navkit.native import INFINITY, Bool, Readable, check_signals, f64, i32, i64, kernel, reserve
+from navkit.scheduler.budget import Budget
 
 # Making a search takes as long as solving a small puzzle, so a small one is kept for the next.
 IDLE_STATE_SEARCHES: list[Any] = []
-MOST_IDLE_RECORDS = cython.declare(i64, 4096)
+MOST_IDLE_RECORDS: i64 = 4096
 
 
-@cython.cfunc
+@kernel(gil=True)
 def checked_estimate(heuristic: Any, state: Any) -> f64:
     value = heuristic(state)
     try:
@@ -46,8 +43,8 @@ def spend_slowly(budget: Budget) -> bool:
     return not budget.is_spent()
 
 
-@cython.ccall
-def check_hashable(state: Any) -> cython.void:
+@kernel(public=True)
+def check_hashable(state: Any) -> None:
     try:
         hash(state)
     except TypeError as error:
@@ -56,12 +53,11 @@ def check_hashable(state: Any) -> cython.void:
         ) from error
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Puzzle:
     """One search's view of a puzzle. It counts the moves that have been looked at."""
 
-    start = cython.declare(object, visibility="readonly")
+    start: Readable[object]
     goal: Any
     has_goal_test: Bool
     successors: Any
@@ -73,15 +69,15 @@ class Puzzle:
         self.start, self.goal, self.has_goal_test = start, goal, callable(goal)
         self.successors, self.heuristic, self.moves_left = successors, heuristic, limit
 
-    @cython.ccall
+    @kernel(public=True)
     def is_goal(self, state: Any) -> Bool:
         return bool(self.goal(state) if self.has_goal_test else state == self.goal)
 
-    @cython.ccall
+    @kernel(public=True)
     def estimate(self, state: Any) -> f64:
         return 0.0 if self.heuristic is None else max(checked_estimate(self.heuristic, state), 0.0)
 
-    @cython.ccall
+    @kernel(public=True)
     def is_spent(self) -> Bool:
         return self.moves_left < 0
 
@@ -97,7 +93,7 @@ class Puzzle:
                 moves.append((following, self.move_cost))
         return moves
 
-    @cython.cfunc
+    @kernel(gil=True)
     def offered_moves(self, state: Any) -> Any:
         offered = self.successors(state)
         try:
@@ -105,7 +101,7 @@ class Puzzle:
         except TypeError as error:
             raise self._bad_move(state, offered) from error
 
-    @cython.cfunc
+    @kernel(gil=True)
     def read_move(self, state: Any, move: Any) -> Any:
         """Returns where it leads, and leaves its cost in `move_cost`."""
         self.moves_left -= 1
@@ -120,7 +116,7 @@ class Puzzle:
             )
         return following
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _bad_move(self, state: Any, given: Any) -> Any:
         return InputError(
             f"successors({reprlib.repr(state)}) must give (next_state, cost) pairs, "
@@ -128,8 +124,7 @@ class Puzzle:
         )
 
 
-@cython.final
-@cython.cclass
+@kernel
 class StateSearch(NodeSearch):
     """States are numbered as they turn up."""
 
@@ -147,10 +142,8 @@ class StateSearch(NodeSearch):
             self.states, self.numbers, self.error = [], {}, None
             IDLE_STATE_SEARCHES[:] = [self]
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def list_arcs(self, node: i32) -> cython.void:
+    @kernel(takes_gil=True)
+    def list_arcs(self, node: i32) -> None:
         self.stop_arc = 0
         try:
             self._number_moves(self.states[node])
@@ -159,21 +152,21 @@ class StateSearch(NodeSearch):
             self.halt(error)
         self.heed_clock()
 
-    @cython.cfunc
-    def _number_moves(self, state: Any) -> cython.void:
+    @kernel(gil=True)
+    def _number_moves(self, state: Any) -> None:
         for move in self.puzzle.offered_moves(state):
             following = self.puzzle.read_move(state, move)
             if self.puzzle.is_spent():
                 self.halt(None)
                 return
-            if self.stop_arc == self.heads.shape[0]:
-                self.heads, self.costs = doubled(self.heads.base), doubled(self.costs.base)
+            reserve(self.heads, self.stop_arc + 1)
+            reserve(self.costs, self.stop_arc + 1)
             if self.puzzle.move_cost < INFINITY:
                 self.heads[self.stop_arc] = self._number(following)
                 self.costs[self.stop_arc] = self.puzzle.move_cost
                 self.stop_arc += 1
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _number(self, state: Any) -> i32:
         try:
             number: i32 = self.numbers.setdefault(state, len(self.states))
@@ -181,14 +174,11 @@ class StateSearch(NodeSearch):
             check_hashable(state)
             raise
         if number == len(self.states):
-            if number == self.records.shape[0]:
-                self.records = doubled(self.records.base)
+            reserve(self.records, number + 1)
             self.states.append(state)
         return number
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
+    @kernel(takes_gil=True)
     def estimate(self, node: i32) -> f64:
         try:
             return 0.0 if self.has_given_up else self.puzzle.estimate(self.states[node])
@@ -196,9 +186,7 @@ class StateSearch(NodeSearch):
             self.halt(error)
             return 0
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
+    @kernel(takes_gil=True)
     def cost_to_end(self, node: i32) -> f64:
         try:
             if not self.has_given_up and self.puzzle.is_goal(self.states[node]):
@@ -207,7 +195,7 @@ class StateSearch(NodeSearch):
             self.halt(error)
         return INFINITY
 
-    @cython.cfunc
+    @kernel(gil=True)
     def name_of(self, node: i32) -> Any:
         return self.states[node]
 

@@ -2,20 +2,16 @@
 
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.grid.cells import CellTable
-    from navkit.grid.records import Tile
-    from navkit.native import Bytes, IntLanes, Words, i32, i64, u64
+from navkit.geometry.arrays import zeroed
+from navkit.grid.cells import CellTable
+from navkit.grid.records import Tile
+from navkit.native import Bytes, IntLanes, Words, i32, i64, kernel, u64
 
 # Multiplying by a power of two brings a different six bits of this to the top for each.
-DE_BRUIJN = cython.declare(u64, 0x03F79D71B4CB0A89)
+DE_BRUIJN: u64 = 0x03F79D71B4CB0A89
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Boards:
     """For each straight direction, a bit for each cell: whether a scan that way stops there.
 
@@ -42,10 +38,7 @@ class Boards:
         for bit in range(64):
             self.bit_numbers[DE_BRUIJN << bit >> 58] = bit
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def position(self, tile: Tile, direction: i32) -> i64:
         return (
             self.origins[direction]
@@ -53,10 +46,7 @@ class Boards:
             + tile.y * self.y_steps[direction]
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def shift(self, direction: i32, move: i32) -> i64:
         """What a move does to a position."""
         return (
@@ -64,11 +54,8 @@ class Boards:
             + self.table.dy[move] * self.y_steps[direction]
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def refresh(self, tile: Tile) -> cython.void:
+    @kernel(inline=True)
+    def refresh(self, tile: Tile) -> None:
         stops: u64 = self.rule[self.table.around[self.table.cell(tile)]]
         one: u64 = 1
         for direction in range(4):
@@ -76,10 +63,8 @@ class Boards:
             index, bit = position >> 6, position & 63
             self.words[index] = self.words[index] & ~(one << bit) | (stops >> direction & 1) << bit
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def fill_row(self, y: i32) -> cython.void:
+    @kernel
+    def fill_row(self, y: i32) -> None:
         """Of boards that are still blank."""
         first = y * self.table.stride
         for x in range(self.table.stride):
@@ -87,25 +72,19 @@ class Boards:
             if stops != 0:
                 self.add_stops(Tile(x, y), stops)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_stops(self, tile: Tile, directions: u64) -> cython.void:
+    @kernel(inline=True)
+    def add_stops(self, tile: Tile, directions: u64) -> None:
         for direction in range(4):
             position = self.position(tile, direction)
             self.words[position >> 6] |= (directions >> direction & 1) << (position & 63)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def copy(self, table: CellTable) -> Any:
         other = Boards(table, self.rule)
         other.words = self.words.base.copy()
         return other
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def run(self, position: i64, reach: i64) -> i64:
         """The number of steps to the next stop; if that is over `reach`, some number that is."""
         index = (position + 1) >> 6

@@ -4,45 +4,43 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import Marks
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import distance, norm
-    from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable, magnitude
-    from navkit.grid.clusters import cluster_count, cluster_of
-    from navkit.grid.ledger import GridSearch, Ledger
-    from navkit.grid.lines import CELLS_PER_WORK, is_in_sight
-    from navkit.grid.records import (
-        BY_BFS,
-        BY_DIJKSTRA,
-        BY_GREEDY,
-        BY_THETA,
-        CHEBYSHEV,
-        EUCLIDEAN,
-        FIRST_DIAGONAL,
-        FITTING_ESTIMATE,
-        FROM_NOWHERE,
-        LANDMARKS,
-        MANHATTAN,
-        OCTILE,
-        STRAIGHT_MOVES,
-        Tile,
-    )
-    from navkit.native import INFINITY, Bool, f64, i32, i64, sqrt
-    from navkit.search.best_first import BestFirst
-    from navkit.search.calendar import Calendar
-    from navkit.search.dstar_lite import REAL_GAIN, TIE_STRETCH
-    from navkit.search.landmarks import LANDMARK_STEPS, LandmarkGoal, Landmarks
-    from navkit.search.records import LANDMARK_COUNT, Shelved
-    from navkit.space.records import Options
+from navkit.geometry.arrays import Marks
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import distance, norm
+from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable, magnitude
+from navkit.grid.clusters import cluster_count, cluster_of
+from navkit.grid.ledger import GridSearch, Ledger
+from navkit.grid.lines import CELLS_PER_WORK, is_in_sight
+from navkit.grid.records import (
+    BY_BFS,
+    BY_DIJKSTRA,
+    BY_GREEDY,
+    BY_THETA,
+    CHEBYSHEV,
+    EUCLIDEAN,
+    FIRST_DIAGONAL,
+    FITTING_ESTIMATE,
+    FROM_NOWHERE,
+    LANDMARKS,
+    MANHATTAN,
+    OCTILE,
+    STRAIGHT_MOVES,
+    Tile,
+)
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, sqrt
+from navkit.search.best_first import BestFirst
+from navkit.search.calendar import Calendar
+from navkit.search.dstar_lite import REAL_GAIN, TIE_STRETCH
+from navkit.search.landmarks import LANDMARK_STEPS, LandmarkGoal, Landmarks
+from navkit.search.records import LANDMARK_COUNT, Shelved
+from navkit.space.records import Options
 
-EXPANSIONS_BEFORE_SHELVING = cython.declare(i64, 256)  # a power of two
+EXPANSIONS_BEFORE_SHELVING: i64 = 256  # a power of two
 # Keys that differ by less than this factor are a tie that `TIE_STRETCH` has broken.
-TIE_WIDTH = cython.declare(f64, 1 + 1e-9)
+TIE_WIDTH = 1 + 1e-9
 
 
-@cython.final
-@cython.cclass
+@kernel
 class CellSearch(GridSearch):
     costs: CellCosts
     calendar: Calendar
@@ -66,10 +64,8 @@ class CellSearch(GridSearch):
         self.calendar, self.fence = Calendar(), Marks(cluster_count(table))
         self.landmarks = LandmarkGoal(Landmarks(0, 1))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: i32, goal: i32, options: Options) -> cython.void:
+    @kernel
+    def begin(self, start: i32, goal: i32, options: Options) -> None:
         """With a goal of 0, which is in the border, it floods all that it can."""
         self.head_for(goal)
         self.calendar.close()
@@ -85,10 +81,8 @@ class CellSearch(GridSearch):
         self.ledger.open(start, 0, -1, FROM_NOWHERE)
         self.frontier.push(self._estimate(start, self.table.tile(start)), start)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _choose_estimate(self, options: Options) -> cython.void:
+    @kernel
+    def _choose_estimate(self, options: Options) -> None:
         self.heuristic = options.heuristic
         self.landmark_rate = options.weight * TIE_STRETCH
         self.long_rate = self.landmark_rate * (self.costs.least if self.has_costs else 1.0)
@@ -108,10 +102,8 @@ class CellSearch(GridSearch):
         elif self.heuristic == LANDMARKS:
             self.aim_landmarks(self.goal_cell)
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def aim_landmarks(self, goal: i32) -> cython.void:
+    @kernel(takes_gil=True)
+    def aim_landmarks(self, goal: i32) -> None:
         self.landmarks.landmarks = self.costs.landmarks
         self.landmarks.forget()
         self.landmarks.lies_near(goal, 0)
@@ -119,10 +111,7 @@ class CellSearch(GridSearch):
             for landmark in range(LANDMARK_COUNT):
                 self.landmarks.most[landmark] = LANDMARK_STEPS
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _estimate(self, cell: i32, tile: Tile) -> f64:
         across: f64 = magnitude(tile.x - self.goal.x)
         down: f64 = magnitude(tile.y - self.goal.y)
@@ -133,9 +122,7 @@ class CellSearch(GridSearch):
             return max(estimate, self.landmark_rate * self.landmarks.estimate(cell))
         return estimate
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         work = self._visit(node) if self.close(node) else 1
         if self.calendar.rate != 0:
@@ -144,15 +131,12 @@ class CellSearch(GridSearch):
             self.calendar.open(self.frontier)
         return work
 
-    @cython.cfunc
+    @kernel(gil=True)
     def waiting(self) -> list[Any]:
         return BestFirst.waiting(self) + self.calendar.listed()
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _fetch_due(self) -> cython.void:
+    @kernel(inline=True)
+    def _fetch_due(self) -> None:
         while self.calendar.is_due(self.frontier.least_key()):
             entry = Shelved(0, 0, 1)
             while entry.later != 0:
@@ -160,10 +144,7 @@ class CellSearch(GridSearch):
                 if not self.ledger.is_closed(entry.node):
                     self.frontier.push(entry.key, entry.node)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _visit(self, node: i32) -> i32:
         tile = self.table.tile(node)
         if self.algorithm == BY_THETA:
@@ -174,10 +155,7 @@ class CellSearch(GridSearch):
             self._step_round(node, tile, self._moves(node))
         return 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _moves(self, cell: i32) -> i32:
         moves = self.table.moves(cell) & self.table.allowed_moves
         if self.table.cuts_corners and self.radius > 0:  # only a point can graze a corner
@@ -185,11 +163,8 @@ class CellSearch(GridSearch):
             moves &= STRAIGHT_MOVES | (straight & (straight >> 1 | straight << 3)) << 4
         return moves
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _step_round(self, cell: i32, tile: Tile, moves: i32) -> cython.void:
+    @kernel(inline=True)
+    def _step_round(self, cell: i32, tile: Tile, moves: i32) -> None:
         cost = self.ledger.nodes[cell].cost
         if moves & 0x01:
             self._step(cell, tile, cost, 1, 0)
@@ -208,21 +183,15 @@ class CellSearch(GridSearch):
         if moves & 0x80:
             self._step(cell, tile, cost, 1, -1)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _step(self, parent: i32, tile: Tile, cost: f64, dx: i32, dy: i32) -> cython.void:
+    @kernel(inline=True)
+    def _step(self, parent: i32, tile: Tile, cost: f64, dx: i32, dy: i32) -> None:
         cell = parent + dx + dy * self.table.stride
         length = self.diagonal if dx != 0 and dy != 0 else 1.0
         cost += length * self.costs.of(cell) if self.has_costs else length
         self._offer(cell, Tile(tile.x + dx, tile.y + dy), cost, parent)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _offer(self, cell: i32, tile: Tile, cost: f64, parent: i32) -> cython.void:
+    @kernel(inline=True)
+    def _offer(self, cell: i32, tile: Tile, cost: f64, parent: i32) -> None:
         if self.ledger.has(cell) and (
             cost >= self.ledger.nodes[cell].cost * REAL_GAIN
             or (self.ledger.is_closed(cell) and not self.reopens)
@@ -235,9 +204,7 @@ class CellSearch(GridSearch):
         elif not self.calendar.shelve(key, cell):
             self.frontier.push(key, cell)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _expand_any_angle(self, cell: i32, tile: Tile) -> i32:
         """Lazy Theta*: a cell takes its parent's parent on trust, and checks in its turn."""
         moves, work = self._moves(cell), 1
@@ -259,9 +226,7 @@ class CellSearch(GridSearch):
                 self._offer(self.table.cell(beside), beside, cost + line, parent)
         return work
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _adopt_neighbor(self, cell: i32, moves: i32) -> i32:
         known = cython.address(self.ledger.nodes[cell])
         known.cost = INFINITY

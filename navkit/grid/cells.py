@@ -4,35 +4,29 @@ from typing import Any
 
 import cython
 
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import clamp
+from navkit.grid.clusters import Clusters
+from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, STRAIGHT_MOVES, Tile
 from navkit.grid.rules import rules_for
+from navkit.native import Bool, Bytes, Floats, IntLanes, Ints, f64, i32, i64, kernel
+from navkit.search.landmarks import Landmarks
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import clamp
-    from navkit.grid.clusters import Clusters
-    from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, STRAIGHT_MOVES, Tile
-    from navkit.native import Bool, Bytes, Floats, IntLanes, Ints, f64, i32, i64
-    from navkit.search.landmarks import Landmarks
-
-ROOT_TWO = cython.declare(f64, 2**0.5)
+ROOT_TWO = 2**0.5
 # Searches see a diagonal as strictly between 1 and 2, which their pruning needs, and as a multiple
 # of this, so that sums are exact and equal routes tie.
-DIAGONAL_GRAIN = cython.declare(f64, 2.0**-32)
-DIAGONAL_MARGIN = cython.declare(f64, 2.0**-24)
-MOST_LOGGED_EDITS = cython.declare(i32, 1 << 16)
+DIAGONAL_GRAIN = 2.0**-32
+DIAGONAL_MARGIN = 2.0**-24
+MOST_LOGGED_EDITS = 1 << 16
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def magnitude(number: i32) -> i32:
     return max(number, -number)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class CellTable:
     """Cells are numbered row by row, with a border of walls, so a step never leaves the table."""
 
@@ -76,23 +70,18 @@ class CellTable:
         self.edited = IntList()
         self.survey(self.stride + 1, self.count() - self.stride - 1)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def copy(self) -> Any:
         is_open = self.is_open.base.reshape(self.height, self.stride).copy()
         origin = self.origin.x, self.origin.y
         return CellTable(is_open, self.size, origin, self.diagonal_cost, self.cuts_corners)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def count(self) -> i32:
         return self.stride * self.height
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def survey(self, first: i64, stop: i64) -> cython.void:
+    @kernel
+    def survey(self, first: i64, stop: i64) -> None:
         """Bring `around` up to date for a range of cells that has a row above and below it."""
         stride: i64 = self.stride
         for cell in range(first, stop):
@@ -107,67 +96,44 @@ class CellTable:
                 | self.is_open[cell - stride + 1] << 7
             )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def note_edit(self, cell: i32) -> cython.void:
+    @kernel
+    def note_edit(self, cell: i32) -> None:
         """A reader who is further behind than `edited` reaches has to start afresh."""
         if self.edited.count == MOST_LOGGED_EDITS:
             self.edited.count = 0
         self.edited.push(cell)
         self.edit_count += 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def first_edit_after(self, seen: i64) -> i64:
         """Its place in `edited`, given an earlier `edit_count`. Negative if it is forgotten."""
         return self.edited.count - (self.edit_count - seen)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def moves(self, cell: i64) -> i32:
         return self.move_rule[self.around[cell]]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def tile(self, cell: i32) -> Tile:
         row = cell // self.stride
         return Tile(cell - row * self.stride, row)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def cell(self, tile: Tile) -> i32:
         return tile.y * self.stride + tile.x
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def in_cells(self, point: Vec) -> Vec:
         """Coordinates whose whole parts are a `Tile`."""
         return Vec(
             (point.x - self.origin.x) / self.size + 1, (point.y - self.origin.y) / self.size + 1
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def in_world(self, x: f64, y: f64) -> Vec:
         return Vec(self.origin.x + (x - 1) * self.size, self.origin.y + (y - 1) * self.size)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def tile_at(self, x: f64, y: f64) -> Tile:
         """Of a point `in_cells`. Whatever is off the grid is in the border."""
         return Tile(
@@ -175,43 +141,28 @@ class CellTable:
             cython.cast(i32, clamp(y, 0, self.height - 1)),
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def center(self, tile: Tile) -> Vec:
         return self.in_world(tile.x + 0.5, tile.y + 0.5)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def corner(self, cell: i32, side: i32) -> Tile:
         """Where that side of the cell ends, going round with the cell on the left."""
         tile, diagonal = self.tile(cell), FIRST_DIAGONAL + side
         return Tile(tile.x + (self.dx[diagonal] > 0), tile.y + (self.dy[diagonal] > 0))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def span(self, tile: Tile, other: Tile) -> f64:
         """The weight of the way between two cells over open ground."""
         across, down = magnitude(tile.x - other.x), magnitude(tile.y - other.y)
         return max(across, down) + (self.diagonal_weight - 1) * min(across, down)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def direction(self, dx: i32, dy: i32) -> i32:
         """The one with those signs."""
         return self.directions[4 + (dx > 0) - (dx < 0) + 3 * ((dy > 0) - (dy < 0))]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def bend(self, start: Tile, end: Tile) -> Tile:
         """The direct way runs diagonally to here, and then straight."""
         dx, dy = end.x - start.x, end.y - start.y
@@ -220,27 +171,19 @@ class CellTable:
             start.x + (steps if dx > 0 else -steps), start.y + (steps if dy > 0 else -steps)
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def last_move(self, start: Tile, end: Tile) -> i32:
         """Of a direct way that ends with a straight run."""
         dx, dy = end.x - start.x, end.y - start.y
         is_across: Bool = magnitude(dx) > magnitude(dy)
         return self.direction(dx * is_across, dy * (not is_across))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def is_direct(self, start: Tile, end: Tile) -> Bool:
         bend = self.bend(start, end)
         return self.is_free(start, bend) and self.is_free(bend, end)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_free(self, start: Tile, end: Tile) -> Bool:
         """Of a run in one direction."""
         move, last = self.direction(end.x - start.x, end.y - start.y), self.cell(end)
@@ -250,8 +193,7 @@ class CellTable:
         return cell == last
 
 
-@cython.final
-@cython.cclass
+@kernel
 class CellCosts:
     """What it costs to enter each cell: its own cost, times that of the area it is in."""
 
@@ -277,27 +219,18 @@ class CellCosts:
         if self.has_zones:
             self.zones, self.rates = zones.reshape(-1), rates
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def of(self, cell: i64) -> f64:
         if not self.has_zones:
             return self.own[cell] if self.has_own else self.least
         rate = self.rates[self.zones[cell]]
         return rate * self.own[cell] if self.has_own else rate
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def has_landmarks(self, table: CellTable) -> Bool:
         return self.landmarks is not None and self.landmarks_edit == table.edit_count
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def prefers_landmarks(self, table: CellTable) -> Bool:
         """Those that one query asked for must not change the work of another."""
         return self.usual_landmarks > 0 and self.has_landmarks(table)

@@ -1,22 +1,18 @@
 """A look-up where only a core of the subgoals has labels: both ends first climb to it."""
 
-import cython
+from navkit.geometry.arrays import IntList, append_ints
+from navkit.grid.cells import DIAGONAL_GRAIN
+from navkit.grid.ledger import Ledger
+from navkit.native import Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.best_first import BestFirst
+from navkit.search.contraction import Hierarchy
+from navkit.search.hub_labels import HubMeeting
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, append_ints
-    from navkit.grid.cells import DIAGONAL_GRAIN
-    from navkit.grid.ledger import Ledger
-    from navkit.native import Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.best_first import BestFirst
-    from navkit.search.contraction import Hierarchy
-    from navkit.search.hub_labels import HubMeeting
-
-WORK_PER_LABEL_SET = cython.declare(i64, 8)
+WORK_PER_LABEL_SET: i64 = 8
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Climb(BestFirst):
     """Dijkstra up a hierarchy, as far as its core."""
 
@@ -30,27 +26,20 @@ class Climb(BestFirst):
         self.hierarchy, self.ledger = hierarchy, Ledger(hierarchy.seats.shape[0])
         self.passed, self.gates = IntList(), IntList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self) -> cython.void:
+    @kernel
+    def begin(self) -> None:
         """Follow with `offer` for each node that the end sees."""
         self.restart()
         self.ledger.clear()
         self.passed.count = self.gates.count = 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def offer(self, node: i32, cost: f64, parent: i32) -> cython.void:
+    @kernel(inline=True)
+    def offer(self, node: i32, cost: f64, parent: i32) -> None:
         if cost < self.ledger.cost(node):
             self.ledger.open(node, cost, parent, 0)
             self.frontier.push(cost, node)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         cost = self.ledger.nodes[node].cost
         if cost < self.level or self._is_outdone(node, cost):
@@ -64,10 +53,7 @@ class Climb(BestFirst):
             self.offer(arc.target, cost + arc.length, node)
         return 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_outdone(self, node: i32, cost: f64) -> Bool:
         """By a way that comes down to it. In the core, one that is as short will do."""
         if self.hierarchy.seats[node] >= 0:
@@ -78,10 +64,8 @@ class Climb(BestFirst):
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def list_descent(self, node: i32, nodes: IntList) -> cython.void:
+    @kernel
+    def list_descent(self, node: i32, nodes: IntList) -> None:
         """Append those below a node that it has reached."""
         node = self.ledger.nodes[node].parent if self.ledger.has(node) else -1  # a forged file
         while node >= 0:
@@ -89,8 +73,7 @@ class Climb(BestFirst):
             node = self.ledger.nodes[node].parent
 
 
-@cython.final
-@cython.cclass
+@kernel
 class CoreMeeting:
     """One query: `begin` both climbs and make them their offers, then `find`."""
 
@@ -107,9 +90,7 @@ class CoreMeeting:
         self.outward, self.inward = Climb(hierarchy), Climb(hierarchy)
         self.summits, self.nodes, self.allowance = IntList(), IntList(), Budget()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def find(self) -> f64:
         """Returns the length of the way."""
         self.outward.advance(self.allowance)
@@ -127,17 +108,12 @@ class CoreMeeting:
             self._unfold()
         return length
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def work(self) -> i64:
         gates = self.outward.gates.count + self.inward.gates.count
         return self.outward.expanded + self.inward.expanded + WORK_PER_LABEL_SET * gates
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _cross_core(self) -> f64:
         """Leaves the nodes of that part in the meeting."""
         for index in range(self.outward.gates.count):
@@ -154,10 +130,8 @@ class CoreMeeting:
             ]
         return length
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _list_summits(self, crest: IntList) -> cython.void:
+    @kernel
+    def _list_summits(self, crest: IntList) -> None:
         self.outward.list_descent(crest.items[0], self.nodes)
         self.summits.count = 0
         while self.nodes.count > 0:
@@ -165,10 +139,8 @@ class CoreMeeting:
         append_ints(self.summits, crest, 0, crest.count)
         self.inward.list_descent(crest.items[crest.count - 1], self.summits)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _unfold(self) -> cython.void:
+    @kernel
+    def _unfold(self) -> None:
         self.nodes.push(self.summits.items[0])
         for index in range(1, self.summits.count):
             start, end = self.summits.items[index - 1], self.summits.items[index]

@@ -1,55 +1,42 @@
 """Hierarchical search (HPA*): square clusters of cells, and the gates between them."""
 
-import cython
+from navkit.geometry.arrays import zeroed
+from navkit.grid.cell_search import CellSearch
+from navkit.grid.cells import CellTable
+from navkit.grid.ledger import GridSearch, Ledger
+from navkit.grid.records import (
+    BY_DIJKSTRA,
+    CLUSTER_SHIFT,
+    CLUSTER_SIDE,
+    GATES_A_CLUSTER,
+    GATES_A_SIDE,
+    Tile,
+)
+from navkit.native import Bool, Bytes, IntLanes, Ints, ShortFloats, f32, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.dstar_lite import TIE_STRETCH
+from navkit.space.parts import plain_options
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.grid.cell_search import CellSearch
-    from navkit.grid.cells import CellTable
-    from navkit.grid.ledger import GridSearch, Ledger
-    from navkit.grid.records import (
-        BY_DIJKSTRA,
-        CLUSTER_SHIFT,
-        CLUSTER_SIDE,
-        GATES_A_CLUSTER,
-        GATES_A_SIDE,
-        Tile,
-    )
-    from navkit.native import Bool, Bytes, IntLanes, Ints, ShortFloats, f32, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.dstar_lite import TIE_STRETCH
-    from navkit.space.parts import plain_options
-
-LEAST_TOLL = cython.declare(f32, 1e-30)  # 0 stands for one that is not known
-WORK_PER_GATE = cython.declare(i32, 16)  # known or not, so that history changes no count
+LEAST_TOLL: f32 = 1e-30  # 0 stands for one that is not known
+WORK_PER_GATE = 16  # known or not, so that history changes no count
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def clusters_across(table: CellTable) -> i32:
     return (table.stride + CLUSTER_SIDE - 1) >> CLUSTER_SHIFT
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def cluster_count(table: CellTable) -> i32:
     return clusters_across(table) * ((table.height + CLUSTER_SIDE - 1) >> CLUSTER_SHIFT)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def cluster_of(table: CellTable, tile: Tile) -> i32:
     return (tile.y >> CLUSTER_SHIFT) * clusters_across(table) + (tile.x >> CLUSTER_SHIFT)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Clusters:
     """A gate is numbered by its cluster, its side, and its place along that side."""
 
@@ -67,8 +54,8 @@ class Clusters:
             self.steps[side] = table.dx[side] + across * table.dy[side]
         self._start_afresh()
 
-    @cython.cfunc
-    def _start_afresh(self) -> cython.void:
+    @kernel(gil=True)
+    def _start_afresh(self) -> None:
         count: i64 = cluster_count(self.table)
         self.gate_counts = zeroed("u8", 4 * count)
         self.gate_cells = zeroed("i32", count * GATES_A_CLUSTER)
@@ -77,8 +64,8 @@ class Clusters:
             self._place_gates(cluster)
         self.edits_seen = self.table.edit_count
 
-    @cython.cfunc
-    def catch_up(self) -> cython.void:
+    @kernel(gil=True)
+    def catch_up(self) -> None:
         """Redo the clusters that edits have touched."""
         first = self.table.first_edit_after(self.edits_seen)
         if first < 0 or self.table.edited.count - first > cluster_count(self.table):
@@ -94,19 +81,15 @@ class Clusters:
                     self._redo(own + self.steps[side])
         self.edits_seen = self.table.edit_count
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _redo(self, cluster: i64) -> cython.void:
+    @kernel
+    def _redo(self, cluster: i64) -> None:
         self._place_gates(cluster)
         size: i64 = GATES_A_CLUSTER * GATES_A_CLUSTER
         for index in range(cluster * size, (cluster + 1) * size):
             self.tolls[index] = 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _place_gates(self, cluster: i32) -> cython.void:
+    @kernel
+    def _place_gates(self, cluster: i32) -> None:
         across = clusters_across(self.table)
         x, y = cluster % across << CLUSTER_SHIFT, cluster // across << CLUSTER_SHIFT
         self._place_side(cluster, 0, Tile(x + CLUSTER_SIDE - 1, y))
@@ -114,10 +97,8 @@ class Clusters:
         self._place_side(cluster, 2, Tile(x, y))
         self._place_side(cluster, 3, Tile(x, y))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _place_side(self, cluster: i32, side: i32, first: Tile) -> cython.void:
+    @kernel
+    def _place_side(self, cluster: i32, side: i32, first: Tile) -> None:
         """One in the middle of each opening. Both clusters see the same openings, in order."""
         dx, dy = side & 1, 1 - (side & 1)
         count = width = 0
@@ -139,8 +120,7 @@ class Clusters:
         self.gate_counts[4 * cluster + side] = count
 
 
-@cython.final
-@cython.cclass
+@kernel
 class GateSearch(GridSearch):
     """A node is a gate, just entered. The two after the last gate are the start and the goal."""
 
@@ -159,10 +139,8 @@ class GateSearch(GridSearch):
         GridSearch.__init__(self, flood.table, Ledger(self.start_node + 2))
         self.flood, self.allowance = flood, Budget()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: i32, goal: i32, weight: f64) -> cython.void:
+    @kernel
+    def begin(self, start: i32, goal: i32, weight: f64) -> None:
         self.head_for(goal)
         self.start_cell, self.goal_cluster = start, cluster_of(self.table, self.goal)
         self.rate = weight * TIE_STRETCH * (self.flood.costs.least if self._has_costs() else 1.0)
@@ -171,24 +149,17 @@ class GateSearch(GridSearch):
             self.flood.aim_landmarks(goal)
         self._offer(self.start_node, 0, -1)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _has_costs(self) -> Bool:
         return not self.flood.costs.is_uniform
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cell_of(self, node: i32) -> i32:
         if node < self.start_node:
             return self.clusters.gate_cells[node]
         return self.start_cell if node == self.start_node else self.goal_cell
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         if not self.close(node):
             return 1
@@ -209,10 +180,7 @@ class GateSearch(GridSearch):
                 self._offer(first_beyond + place, cost + toll, node)
         return WORK_PER_GATE
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _toll(self, node: i64, cluster: i32, gate: i32, side: i32) -> f32:
         """Threads may find the same toll at once, but they write the same number."""
         index = node * GATES_A_CLUSTER + gate % GATES_A_CLUSTER
@@ -225,9 +193,7 @@ class GateSearch(GridSearch):
             self.clusters.tolls[index] = toll
         return toll
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _walk(self, node: i32, cluster: i32, cell: i32) -> f64:
         """The cost from the node to a cell, within their cluster."""
         if not self.is_flooded:
@@ -240,11 +206,8 @@ class GateSearch(GridSearch):
             self.flood.advance(self.allowance)
         return self.flood.ledger.cost(cell)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _offer(self, node: i32, cost: f64, parent: i32) -> cython.void:
+    @kernel(inline=True)
+    def _offer(self, node: i32, cost: f64, parent: i32) -> None:
         if cost < self.ledger.cost(node) and not self.ledger.is_closed(node):
             self.ledger.open(node, cost, parent, 0)
             cell = self.cell_of(node)
@@ -253,10 +216,8 @@ class GateSearch(GridSearch):
                 estimate = max(estimate, self.flood.landmarks.estimate(cell))
             self.frontier.push(cost + estimate, node)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def fence_route(self) -> cython.void:
+    @kernel
+    def fence_route(self) -> None:
         """Keep the search of cells, which has just begun, to the clusters on the way found."""
         self.flood.is_fenced = True
         self.flood.fence.clear()

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from navkit._kernels import Path
 from navkit.geometry.arguments import Point
+from navkit.space.path import Path
 from navkit.space.status import PathStatus
 
 if TYPE_CHECKING:

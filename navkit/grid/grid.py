@@ -9,27 +9,23 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navkit._kernels import (
-    GridGround,
-    GridLegend,
-    PathRequest,
-    as_flag,
-    as_number,
-    speedups_of,
-)
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names
 from navkit.formats.raster import level_cells
 from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, Point, PointLike, as_count, as_points
+from navkit.geometry.scalars import as_flag, as_number
 from navkit.grid import saving
 from navkit.grid.coarse import CoarseRoute
+from navkit.grid.ground import GridGround
 from navkit.grid.layers import CellArray, Layers, inner
+from navkit.grid.legend import GridLegend
 from navkit.grid.mason import GridMason, change_ground, write_cells
 from navkit.grid.preparing import GridPreparation
 from navkit.grid.reading import as_costs, as_states, read_text, read_walkable
 from navkit.grid.replanner import GridReplanner
+from navkit.grid.tables import speedups_of
 from navkit.grid.terrain import GridTerrain
 from navkit.grid.wide import cost_areas
 from navkit.navmesh.loading import load_saved
@@ -40,6 +36,7 @@ from navkit.space.areas import Area
 from navkit.space.footprints import Placement
 from navkit.space.groundwork import Groundwork
 from navkit.space.map import Map
+from navkit.space.requests import PathRequest
 
 ROOT_TWO = math.sqrt(2)
 FOUR_WAYS = 2  # as the cost of a diagonal

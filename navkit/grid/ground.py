@@ -6,49 +6,47 @@ from typing import Any
 import cython
 
 from navkit.errors import InputError
-
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.extents import extent_with, no_extent
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.scalars import as_choice, as_vec
-    from navkit.geometry.vectors import add
-    from navkit.grid.boards import Boards
-    from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
-    from navkit.grid.ledger import Ledger
-    from navkit.grid.lines import begin_crossing, leave_cell
-    from navkit.grid.measuring import MeasuringCells
-    from navkit.grid.records import (
-        BY_ANY,
-        BY_ASTAR,
-        BY_BFS,
-        BY_CLUSTERS,
-        BY_DIJKSTRA,
-        BY_GATES,
-        BY_GREEDY,
-        BY_JUMPS,
-        BY_THETA,
-        CHEBYSHEV,
-        EUCLIDEAN,
-        FITTING_ESTIMATE,
-        LANDMARKS,
-        MANHATTAN,
-        OCTILE,
-        Tile,
-    )
-    from navkit.grid.regions import CellRegions
-    from navkit.grid.router import GridRouter
-    from navkit.grid.subgoals import Subgoals
-    from navkit.grid.survey import CellSurveyor, RoomInCell, RoomInLine
-    from navkit.native import Bool, Bytes, Floats, Ints, f64, i32, i64
-    from navkit.navmesh.records import EXACT
-    from navkit.search.records import LANDMARK_COUNT
-    from navkit.space.clearance import Clearance
-    from navkit.space.ground import Ground, Tariff
-    from navkit.space.path import Path
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE, Options
-    from navkit.space.requests import PathOptions
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.extents import extent_with, no_extent
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.scalars import as_choice, as_vec
+from navkit.geometry.vectors import add
+from navkit.grid.boards import Boards
+from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
+from navkit.grid.ledger import Ledger
+from navkit.grid.lines import begin_crossing, leave_cell
+from navkit.grid.measuring import MeasuringCells
+from navkit.grid.records import (
+    BY_ANY,
+    BY_ASTAR,
+    BY_BFS,
+    BY_CLUSTERS,
+    BY_DIJKSTRA,
+    BY_GATES,
+    BY_GREEDY,
+    BY_JUMPS,
+    BY_THETA,
+    CHEBYSHEV,
+    EUCLIDEAN,
+    FITTING_ESTIMATE,
+    LANDMARKS,
+    MANHATTAN,
+    OCTILE,
+    Tile,
+)
+from navkit.grid.regions import CellRegions
+from navkit.grid.router import GridRouter
+from navkit.grid.subgoals import Subgoals
+from navkit.grid.survey import CellSurveyor, RoomInCell, RoomInLine
+from navkit.native import Bool, Bytes, Floats, Ints, Readable, f64, i32, i64, kernel
+from navkit.navmesh.records import EXACT
+from navkit.search.records import LANDMARK_COUNT
+from navkit.space.clearance import Clearance
+from navkit.space.ground import Ground, Tariff
+from navkit.space.path import Path
+from navkit.space.path_search import PathSearch
+from navkit.space.records import NOWHERE, Options
+from navkit.space.requests import PathOptions
 
 GRID_ALGORITHMS = {
     "auto": BY_ANY,
@@ -69,11 +67,11 @@ GRID_HEURISTICS = {
     "landmarks": LANDMARKS,
 }
 # Past one cell in this many, an edit is quicker done by going over the whole grid.
-CELLS_PER_LOCAL_EDIT = cython.declare(i64, 32)
-MOST_LANDMARK_CELLS = cython.declare(i64, 2050 * 2050)  # they take 32 bytes each
+CELLS_PER_LOCAL_EDIT: i64 = 32
+MOST_LANDMARK_CELLS: i64 = 2050 * 2050  # they take 32 bytes each
 
 
-@cython.cclass
+@kernel
 class GridGround(Ground):
     """Serves bodies up to a cell wide. Edits change it in place."""
 
@@ -81,7 +79,7 @@ class GridGround(Ground):
     regions: CellRegions
     boards: Boards
     plain_costs: CellCosts
-    subgoals = cython.declare(Subgoals, visibility="readonly")  # or None
+    subgoals: Readable[Subgoals]  # or None
     drift: i64  # how many cells differ from those that the subgoals were found on
     opened: Extent  # in cells: round those that have been opened since
 
@@ -125,10 +123,8 @@ class GridGround(Ground):
             self.subgoals, self.drift = cython.cast(Subgoals, None), 0
         return gain
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_drift(self, cell: i32) -> cython.void:
+    @kernel
+    def _note_drift(self, cell: i32) -> None:
         is_open, tile = self.cells_table.is_open[cell], self.cells_table.tile(cell)
         differs: Bool = is_open != self.subgoals.table.is_open[cell]
         self.drift += 1 if differs else -1
@@ -137,14 +133,12 @@ class GridGround(Ground):
         elif differs and is_open:
             self.opened = extent_with(self.opened, Vec(tile.x, tile.y))
 
-    @cython.ccall
+    @kernel(public=True)
     def has_fresh_subgoals(self) -> Bool:
         return self.subgoals is not None and self.subgoals.table is self.cells_table
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _follow_edit(self, cell: i32) -> cython.void:
+    @kernel
+    def _follow_edit(self, cell: i32) -> None:
         tile, stride = self.cells_table.tile(cell), self.cells_table.stride
         for y in range(max(tile.y - 1, 1), min(tile.y + 2, self.cells_table.height - 1)):
             for x in range(max(tile.x - 1, 1), min(tile.x + 2, stride - 1)):
@@ -152,10 +146,8 @@ class GridGround(Ground):
                 self.boards.refresh(Tile(x, y))
         self.regions.follow_edit(cell)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _follow_edits(self) -> cython.void:
+    @kernel
+    def _follow_edits(self) -> None:
         stride = self.cells_table.stride
         self.cells_table.survey(stride + 1, self.cells_table.count() - stride - 1)
         for y in range(self.cells_table.height):
@@ -193,11 +185,11 @@ class GridGround(Ground):
             return self.subgoals is not None and self.subgoals.labels is not None
         return costs.usual_landmarks == LANDMARK_COUNT and costs.has_landmarks(self.cells_table)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def new_surveyor(self) -> Any:
         return CellSurveyor(self.cells_table, self.tolerance)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def new_search(self) -> Any:
         surveyor, ledger = self.new_surveyor(), Ledger(self.cells_table.count())
         clearance = Clearance(surveyor)
@@ -209,8 +201,8 @@ class GridGround(Ground):
             GridRouter(self.boards, ledger, self.plain_costs),
         )
 
-    @cython.cfunc
-    def update(self, search: Any) -> cython.void:
+    @kernel(gil=True)
+    def update(self, search: Any) -> None:
         own = cython.cast(PathSearch, search)
         router = cython.cast(GridRouter, own.router)
         Ground.update(self, search)
@@ -218,7 +210,7 @@ class GridGround(Ground):
             router.adopt(self.subgoals)
         router.subgoals_edit, router.opened = self.cells_table.edit_count, self.opened
 
-    @cython.cfunc
+    @kernel(gil=True)
     def choose_method(
         self, algorithm: Any, heuristic: Any, tariff: Any, options: Options
     ) -> Options:
@@ -237,8 +229,8 @@ class GridGround(Ground):
             self._measure(tariff)
         return options
 
-    @cython.cfunc
-    def _check_wide(self, algorithm: Any, options: Options) -> cython.void:
+    @kernel(gil=True)
+    def _check_wide(self, algorithm: Any, options: Options) -> None:
         wants_shortest: Bool = options.algorithm in (BY_ANY, BY_ASTAR, BY_DIJKSTRA, BY_THETA)
         if options.heuristic != FITTING_ESTIMATE or not wants_shortest:
             what = "a heuristic" if options.heuristic else f"algorithm {algorithm!r}"
@@ -247,8 +239,8 @@ class GridGround(Ground):
                 f"{self.cells_table.size / 2:g}; use 'auto'"
             )
 
-    @cython.cfunc
-    def _check_algorithm(self, algorithm: Any, is_uniform: Bool, options: Options) -> cython.void:
+    @kernel(gil=True)
+    def _check_algorithm(self, algorithm: Any, is_uniform: Bool, options: Options) -> None:
         if options.algorithm in (BY_JUMPS, BY_THETA) and not is_uniform:
             raise InputError(
                 f"algorithm {algorithm!r} needs every cell to cost the same; use 'auto'"
@@ -260,8 +252,8 @@ class GridGround(Ground):
                 "cannot; use 'auto'"
             )
 
-    @cython.cfunc
-    def _check_heuristic(self, algorithm: Any, name: Any, options: Options) -> cython.void:
+    @kernel(gil=True)
+    def _check_heuristic(self, algorithm: Any, name: Any, options: Options) -> None:
         if options.algorithm not in (BY_ASTAR, BY_GREEDY):
             raise InputError(f"algorithm {algorithm!r} takes no heuristic but 'auto'")
         claimed = {MANHATTAN: 2, OCTILE: ROOT_TWO, EUCLIDEAN: ROOT_TWO}.get(options.heuristic, 1)
@@ -273,8 +265,8 @@ class GridGround(Ground):
         if options.heuristic == LANDMARKS and not self.has_room_for_landmarks():
             raise InputError("heuristic 'landmarks' takes a grid of at most 2,048 by 2,048 cells")
 
-    @cython.cfunc
-    def _measure(self, tariff: Tariff) -> cython.void:
+    @kernel(gil=True)
+    def _measure(self, tariff: Tariff) -> None:
         ground: GridGround
         costs: CellCosts
         ground, costs = GridGround.parts_of(tariff)
@@ -292,14 +284,14 @@ class GridGround(Ground):
         place = self._place_of(as_vec(point, "point"))
         return math.floor(place.x) - 1, math.floor(place.y) - 1
 
-    @cython.ccall
+    @kernel(public=True)
     def cell_number(self, point: Any, name: str) -> i32:
         table, place = self.cells_table, self._place_of(as_vec(point, name))
         if not (1 <= place.x < table.stride - 1 and 1 <= place.y < table.height - 1):
             raise InputError(f"{name} is off the grid")
         return table.cell(table.tile_at(place.x, place.y))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _place_of(self, point: Vec) -> Vec:
         """In cells, and inside the cell that holds it."""
         search: PathSearch = self.borrow_search()

@@ -4,24 +4,22 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.grid.cells import CellTable
-    from navkit.grid.precomputing import PLACES_PER_WORK, JoiningSubgoals, Stage
-    from navkit.grid.records import FIRST_DIAGONAL, STRAIGHT_MOVES
-    from navkit.grid.subgoal_graph import SubgoalGraph
-    from navkit.grid.subgoals import Subgoals
-    from navkit.native import Bool, Bytes, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.contraction import Contraction, Hierarchy
-    from navkit.search.labelling import LABELS_PER_NODE, Labelling
-    from navkit.search.weighted_graph import WeightedGraph
+from navkit.geometry.arrays import zeroed
+from navkit.grid.cells import CellTable
+from navkit.grid.precomputing import PLACES_PER_WORK, JoiningSubgoals, Stage
+from navkit.grid.records import FIRST_DIAGONAL, STRAIGHT_MOVES
+from navkit.grid.subgoal_graph import SubgoalGraph
+from navkit.grid.subgoals import Subgoals
+from navkit.native import Bool, Bytes, Readable, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.contraction import Contraction, Hierarchy
+from navkit.search.labelling import LABELS_PER_NODE, Labelling
+from navkit.search.weighted_graph import WeightedGraph
 
-LABELS_PER_CORE_NODE = cython.declare(i64, 512)
+LABELS_PER_CORE_NODE: i64 = 512
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Prospecting(Stage):
     """Works out `Subgoals.prospects`: for each move in turn, against its direction."""
 
@@ -35,9 +33,7 @@ class Prospecting(Stage):
         self.subgoals, self.table = subgoals, subgoals.table
         self.prospects = zeroed("u8", self.table.count())
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.move < 8:
             if budget.is_spent():
@@ -48,11 +44,8 @@ class Prospecting(Stage):
             budget.spend(1 + self.table.stride // PLACES_PER_WORK)
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _sweep_row(self, move: i32) -> cython.void:
+    @kernel(inline=True)
+    def _sweep_row(self, move: i32) -> None:
         offset, bit = self.table.offsets[move], 1 << move
         is_straight: Bool = move < FIRST_DIAGONAL
         sides = 0 if is_straight else 1 << (move & 3) | 1 << ((move + 1) & 3)
@@ -70,19 +63,16 @@ class Prospecting(Stage):
         self.subgoals.prospects = self.prospects
 
 
-@cython.final
-@cython.cclass
+@kernel
 class WeighingEdges(Stage):
     edges: SubgoalGraph
-    graph = cython.declare(WeightedGraph, visibility="readonly")
+    graph: Readable[WeightedGraph]
     node: i32
 
     def __init__(self, joining: JoiningSubgoals) -> None:
         self.edges, self.graph = joining.graph, WeightedGraph(joining.graph.targets.count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.node < self.edges.subgoals.cells.count:
             if budget.is_spent():
@@ -97,29 +87,25 @@ class WeighingEdges(Stage):
         return True
 
 
-@cython.final
-@cython.cclass
+@kernel
 class ContractingSubgoals(Stage):
     contraction: Contraction
 
     def __init__(self, graph: WeightedGraph, core_size: i32) -> None:
         self.contraction = Contraction(graph, core_size)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def progress(self) -> f64:
         return self.contraction.progress()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         is_done = self.contraction.advance(budget)
         self.has_failed = self.contraction.has_failed
         return is_done
 
 
-@cython.final
-@cython.cclass
+@kernel
 class LabellingSubgoals(Stage):
     subgoals: Subgoals
     labelling: Labelling
@@ -137,13 +123,11 @@ class LabellingSubgoals(Stage):
             )
         self.labelling = Labelling(graph, graph.stops.count - 1, longest_walk, labels_each)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def progress(self) -> f64:
         return self.labelling.progress()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         is_done = self.labelling.advance(budget)
         self.has_failed = self.labelling.has_failed

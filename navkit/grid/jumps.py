@@ -6,24 +6,22 @@ way from a node to its successor runs diagonally first, and then straight.
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.vectors import clamp
-    from navkit.grid.boards import Boards
-    from navkit.grid.ledger import GridSearch, Ledger
-    from navkit.grid.records import ARRIVAL_BITS, FIRST_DIAGONAL, FROM_NOWHERE, Tile
-    from navkit.native import IntLanes, f64, i32, i64
+from navkit.geometry.vectors import clamp
+from navkit.grid.boards import Boards
+from navkit.grid.ledger import GridSearch, Ledger
+from navkit.grid.records import ARRIVAL_BITS, FIRST_DIAGONAL, FROM_NOWHERE, Tile
+from navkit.native import IntLanes, f64, i32, i64, kernel
 
-LONGEST_DIAGONAL = cython.declare(i32, 64)  # in one expansion, so that a slice can end
-SHORTEST_REACH = cython.declare(f64, 64)
-LONGEST_REACH = cython.declare(f64, 1024)
+LONGEST_DIAGONAL = 64  # in one expansion, so that a slice can end
+SHORTEST_REACH = 64.0
+LONGEST_REACH = 1024.0
 # A diagonal pauses once it leads this share of the whole way astray: most are never taken up.
-STRAYING_SHARE = cython.declare(f64, 0.125)
-CELLS_SCANNED_PER_WORK = cython.declare(i64, 512)
-SCAN_OVERHEAD = cython.declare(i64, 48)  # in cells
+STRAYING_SHARE = 0.125
+CELLS_SCANNED_PER_WORK: i64 = 512
+SCAN_OVERHEAD: i64 = 48  # in cells
 
 
-@cython.final
-@cython.cclass
+@kernel
 class JumpSearch(GridSearch):
     boards: Boards
     goal_positions: IntLanes  # on each board
@@ -35,19 +33,15 @@ class JumpSearch(GridSearch):
         GridSearch.__init__(self, boards.table, ledger)
         self.boards = boards
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: i32, goal: i32) -> cython.void:
+    @kernel
+    def begin(self, start: i32, goal: i32) -> None:
         self.head_for(goal)
         for direction in range(4):
             self.goal_positions[direction] = self.boards.position(self.goal, direction)
         self.parent = -1
         self._offer(start, self.table.tile(start), 0, FROM_NOWHERE)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         if not self.close(node):
             return 1
@@ -66,11 +60,8 @@ class JumpSearch(GridSearch):
                 self._jump_diagonally(node, tile, known.cost, move)
         return 1 + self.scanned // CELLS_SCANNED_PER_WORK
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _jump(self, cell: i32, tile: Tile, cost: f64, move: i32, position: i64) -> cython.void:
+    @kernel(inline=True)
+    def _jump(self, cell: i32, tile: Tile, cost: f64, move: i32, position: i64) -> None:
         steps = min(self.boards.run(position, self.reach), self.reach)
         self.scanned += SCAN_OVERHEAD + steps
         if 0 < self.goal_positions[move] - position < steps:
@@ -80,10 +71,8 @@ class JumpSearch(GridSearch):
             end = Tile(tile.x + steps * self.table.dx[move], tile.y + steps * self.table.dy[move])
             self._offer(cell, end, cost + steps, move)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _jump_diagonally(self, cell: i32, tile: Tile, cost: f64, move: i32) -> cython.void:
+    @kernel
+    def _jump_diagonally(self, cell: i32, tile: Tile, cost: f64, move: i32) -> None:
         first, second = move & 3, (move + 1) & 3
         first_position = self.boards.position(tile, first)
         second_position = self.boards.position(tile, second)
@@ -109,11 +98,8 @@ class JumpSearch(GridSearch):
             if not self.table.move_rule[around] >> move & 1:
                 return
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _offer(self, cell: i32, tile: Tile, cost: f64, arrival: i32) -> cython.void:
+    @kernel(inline=True)
+    def _offer(self, cell: i32, tile: Tile, cost: f64, arrival: i32) -> None:
         if cost < self.ledger.cost(cell):
             self.ledger.open(cell, cost, self.parent, arrival)
             self.push(cost + self.table.span(tile, self.goal), cell)

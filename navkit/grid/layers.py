@@ -9,9 +9,10 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from navkit._kernels import CellTable, GridGround
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
+from navkit.grid.cells import CellTable
+from navkit.grid.ground import GridGround
 from navkit.navmesh.triangulate import tolerance_for
 from navkit.space.footprints import Bounds
 

@@ -1,17 +1,13 @@
 """What a grid's searches know of each node, and what they have in common."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.grid.cells import CellTable
-    from navkit.grid.records import IS_CLOSED, MARK_STEP, Reached, ReachedArray, Tile
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.search.best_first import BestFirst
+from navkit.geometry.arrays import zeroed
+from navkit.grid.cells import CellTable
+from navkit.grid.records import IS_CLOSED, MARK_STEP, Reached, ReachedArray, Tile
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.search.best_first import BestFirst
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Ledger:
     """It empties in constant time, so a short search on a large grid stays short."""
 
@@ -21,46 +17,32 @@ class Ledger:
     def __init__(self, node_count: i64) -> None:
         self.nodes = zeroed("Reached", node_count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def clear(self) -> cython.void:
+    @kernel
+    def clear(self) -> None:
         if self.stamp > 0x7FFFFFFF - 2 * MARK_STEP:
             for node in range(self.nodes.shape[0]):
                 self.nodes[node].mark = 0
             self.stamp = 0
         self.stamp += MARK_STEP
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def has(self, node: i64) -> Bool:
         return self.nodes[node].mark >= self.stamp
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def cost(self, node: i64) -> f64:
         return self.nodes[node].cost if self.has(node) else INFINITY
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def open(self, node: i64, cost: f64, parent: i32, arrival: i32) -> cython.void:
+    @kernel(inline=True)
+    def open(self, node: i64, cost: f64, parent: i32, arrival: i32) -> None:
         self.nodes[node] = Reached(cost, parent, self.stamp | arrival)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_closed(self, node: i64) -> Bool:
         return self.nodes[node].mark >= self.stamp + IS_CLOSED
 
 
-@cython.cclass
+@kernel
 class GridSearch(BestFirst):
     """Its costs are in cells, not in the map's units."""
 
@@ -74,19 +56,13 @@ class GridSearch(BestFirst):
         BestFirst.__init__(self)
         self.table, self.ledger = table, ledger
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def head_for(self, goal: i32) -> cython.void:
+    @kernel
+    def head_for(self, goal: i32) -> None:
         self.restart()
         self.ledger.clear()
         self.goal, self.goal_cell, self.last = self.table.tile(goal), goal, -1
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def close(self, node: i32) -> Bool:
         """False if a better entry for the node has come out of the frontier already."""
         if self.ledger.nodes[node].mark & IS_CLOSED:
@@ -95,16 +71,10 @@ class GridSearch(BestFirst):
         self.ledger.nodes[node].mark |= IS_CLOSED
         return True
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def stop_at(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def stop_at(self, node: i32) -> None:
         self.last, self.best = node, -INFINITY
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cell_of(self, node: i32) -> i32:
         return node

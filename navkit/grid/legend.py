@@ -4,24 +4,22 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.grid.cell_search import CellSearch
-    from navkit.grid.clusters import GateSearch
-    from navkit.grid.ledger import GridSearch
-    from navkit.grid.records import BY_BFS, JUMPING, LEAPING, SKETCHING, STEPPING
-    from navkit.grid.router import GridRouter
-    from navkit.native import f64, i32
-    from navkit.navmesh.legend import MeshLegend
-    from navkit.search.best_first import BestFirst
-    from navkit.space.parts import Router
+from navkit.grid.cell_search import CellSearch
+from navkit.grid.clusters import GateSearch
+from navkit.grid.ledger import GridSearch
+from navkit.grid.records import BY_BFS, JUMPING, LEAPING, SKETCHING, STEPPING
+from navkit.grid.router import GridRouter
+from navkit.native import f64, i32, kernel
+from navkit.navmesh.legend import MeshLegend
+from navkit.search.best_first import BestFirst
+from navkit.space.parts import Router
 
 
-@cython.final
-@cython.cclass
+@kernel
 class GridLegend(MeshLegend):
     """A wide body's search runs on a mesh, and is described as such."""
 
-    @cython.cfunc
+    @kernel(gil=True)
     def search_of(self, router: Router) -> Any:
         if not isinstance(router, GridRouter):
             return MeshLegend.search_of(self, router)
@@ -34,7 +32,7 @@ class GridLegend(MeshLegend):
         }
         return searches.get(own.stage)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def describe(self, search: BestFirst, node: i32) -> Any:
         if not isinstance(search, GridSearch):
             return MeshLegend.describe(self, search, node)
@@ -45,7 +43,7 @@ class GridLegend(MeshLegend):
         parent = None if known.parent < 0 else self._name(own, known.parent)
         return self._name(own, node), known.cost * self._unit(own), parent
 
-    @cython.cfunc
+    @kernel(gil=True)
     def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Any:
         if not isinstance(search, GridSearch):
             return MeshLegend.estimates(self, search, cost, key, weight)
@@ -54,12 +52,12 @@ class GridLegend(MeshLegend):
             return (key - cython.cast(CellSearch, search).cost_share * cost) / weight, key
         return (key - cost) / (weight if isinstance(search, GateSearch) else 1), key
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _name(self, search: GridSearch, node: i32) -> Any:
         tile = search.table.tile(search.cell_of(node))
         return tile.x - 1, tile.y - 1
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _unit(self, search: GridSearch) -> f64:
         """BFS counts steps."""
         is_bfs = (

@@ -2,23 +2,30 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import VecList
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import along, clamp, distance, sub, unit
-    from navkit.grid.cells import CellCosts, CellTable
-    from navkit.grid.records import Crossing
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
-    from navkit.scheduler.budget import Budget, Task
+from navkit.geometry.arrays import VecList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import along, clamp, distance, sub, unit
+from navkit.grid.cells import CellCosts, CellTable
+from navkit.grid.records import Crossing
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Pointer,
+    f64,
+    fabs,
+    i32,
+    i64,
+    kernel,
+    sqrt,
+)
+from navkit.scheduler.budget import Budget, Task
 
 # In cells: a line keeps at least this far from a corner, so it never passes between two.
-LEAST_BERTH = cython.declare(f64, 1e-7)
-CELLS_PER_WORK = cython.declare(i64, 16)
+LEAST_BERTH = 1e-7
+CELLS_PER_WORK: i64 = 16
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def is_in_sight(table: CellTable, start: Vec, end: Vec, radius: f64) -> Bool:
     """Whether every cell is open that the band between two points touches, row by row."""
     a, b = table.in_cells(start), table.in_cells(end)
@@ -40,17 +47,12 @@ def is_in_sight(table: CellTable, start: Vec, end: Vec, radius: f64) -> Bool:
     return True
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def share_to_border(place: f64, whole: i32, span: f64) -> f64:
     return INFINITY if span == 0 else (whole + (span > 0) - place) / span
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def begin_crossing(table: CellTable, start: Vec, end: Vec) -> Crossing:
     """Both points must be on the grid."""
     a = table.in_cells(start)
@@ -70,11 +72,8 @@ def begin_crossing(table: CellTable, start: Vec, end: Vec) -> Crossing:
     )
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def leave_cell(crossing: cython.pointer[Crossing]) -> f64:
+@kernel(inline=True)
+def leave_cell(crossing: Pointer[Crossing]) -> f64:
     """Go on to the next cell, diagonally at a corner. Returns the share that lay in this one."""
     entered_at = crossing.left_at
     crossing.left_at = min(crossing.next_x, crossing.next_y, 1.0)
@@ -89,9 +88,7 @@ def leave_cell(crossing: cython.pointer[Crossing]) -> f64:
     return crossing.left_at - entered_at
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def cost_of_line(table: CellTable, costs: CellCosts, start: Vec, end: Vec) -> f64:
     if costs.is_uniform:
         return costs.least * distance(start, end)
@@ -104,8 +101,7 @@ def cost_of_line(table: CellTable, costs: CellCosts, start: Vec, end: Vec) -> f6
     return rate * distance(start, end)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Smoother(Task):
     """From each point kept, it finds a far one that a line reaches at no more cost.
 
@@ -125,16 +121,12 @@ class Smoother(Task):
     def __init__(self, table: CellTable, smooth: VecList) -> None:
         self.table, self.rough, self.smooth = table, VecList(), smooth
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, radius: f64) -> cython.void:
+    @kernel
+    def begin(self, radius: f64) -> None:
         self.radius, self.cost, self.smooth.count = radius, 0, 0
         self._keep(0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.anchor < self.rough.count - 1:
             if budget.is_spent():
@@ -151,22 +143,16 @@ class Smoother(Task):
             budget.spend(1 + (length // CELLS_PER_WORK if self.costs.is_uniform else length))
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _keep(self, index: i32) -> cython.void:
+    @kernel
+    def _keep(self, index: i32) -> None:
         self.smooth.push(self.rough.items[index])
         self.anchor, self.reached, self.missed = index, index + 1, self.rough.count
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _line_cost(self, first: i32, last: i32) -> f64:
         return cost_of_line(self.table, self.costs, self.rough.items[first], self.rough.items[last])
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_shortcut(self, probe: i32) -> Bool:
         start, end = self.rough.items[self.anchor], self.rough.items[probe]
         if not is_in_sight(self.table, start, end, self.radius):

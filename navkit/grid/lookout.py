@@ -1,26 +1,22 @@
 """Looking far about for walls. On a grid, spreading cell by cell is too slow for that."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.records import Strip, Vec, Wall
-    from navkit.geometry.sweeps import strip_coordinates, strip_touches
-    from navkit.geometry.vectors import along, orient, rough_norm
-    from navkit.grid.cells import CellTable
-    from navkit.grid.records import ALL_MOVES, STRAIGHT_MOVES, Tile
-    from navkit.grid.survey import CellSurveyor
-    from navkit.native import Bool, i32, i64, u8
-    from navkit.space.surveyor import Surveyor
+from navkit.geometry.records import Strip, Vec, Wall
+from navkit.geometry.sweeps import strip_coordinates, strip_touches
+from navkit.geometry.vectors import along, orient, rough_norm
+from navkit.grid.cells import CellTable
+from navkit.grid.records import ALL_MOVES, STRAIGHT_MOVES, Tile
+from navkit.grid.survey import CellSurveyor
+from navkit.native import Bool, i32, i64, kernel, u8
+from navkit.space.surveyor import Surveyor
 
 
-@cython.ccall
+@kernel(public=True)
 def lookout_for(surveyor: Surveyor) -> Surveyor:
     """For finding walls, which it leaves in the surveyor's `walls`, but not for moving."""
     return CellLookout(surveyor) if isinstance(surveyor, CellSurveyor) else surveyor
 
 
-@cython.final
-@cython.cclass
+@kernel
 class CellLookout(Surveyor):
     """Scans rows, so it also finds walls that others hide, unless they face away."""
 
@@ -31,9 +27,7 @@ class CellLookout(Surveyor):
         Surveyor.__init__(self, cells.tolerance)
         self.cells, self.table, self.walls = cells, cells.table, cells.walls
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gather(self, cell: i32, strip: Strip) -> i32:
         a = self.table.in_cells(strip.origin)
         b = self.table.in_cells(along(strip.origin, strip.axis, strip.length))
@@ -47,26 +41,19 @@ class CellLookout(Surveyor):
                 self._scan(start, stop, strip)
         return last.y - first.y
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gathered_cell(self, point: Vec) -> i32:
         return self.cells.locate(point, point).cell
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_in_the_open(self, start: i64, stop: i64) -> Bool:
         common: u8 = ALL_MOVES
         for cell in range(start, stop):
             common &= self.table.around[cell]
         return common == ALL_MOVES
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _scan(self, start: i32, stop: i32, strip: Strip) -> cython.void:
+    @kernel
+    def _scan(self, start: i32, stop: i32, strip: Strip) -> None:
         for cell in range(start, stop):
             around: i32 = self.table.around[cell]
             if self.table.is_open[cell] and around & STRAIGHT_MOVES != STRAIGHT_MOVES:
@@ -74,11 +61,8 @@ class CellLookout(Surveyor):
                     if not around >> side & 1:
                         self._consider(self.cells._wall(cell, side), strip)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _consider(self, wall: Wall, strip: Strip) -> cython.void:
+    @kernel(inline=True)
+    def _consider(self, wall: Wall, strip: Strip) -> None:
         facing = max(
             orient(wall.start, wall.end, strip.origin),
             orient(wall.before, wall.start, strip.origin),

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit._kernels import Imprints, Stamper
 from navkit.geometry.arguments import IntArray
 from navkit.grid.layers import Layers
+from navkit.grid.stamping import Stamper
 from navkit.grid.terrain import GridTerrain
 from navkit.space.editor import Editor
 from navkit.space.footprints import Bounds, Placement, bounds_within
+from navkit.space.imprints import Imprints
 from navkit.space.records import CLOSES, OPENS, PAVED
 from navkit.space.watchers import ANY_EFFECT
 

@@ -2,33 +2,31 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.vectors import clamp
-    from navkit.grid.cell_search import CellSearch
-    from navkit.grid.cells import CellCosts
-    from navkit.grid.ground import GridGround
-    from navkit.grid.ledger import Ledger
-    from navkit.grid.precomputing import PLACES_PER_WORK, JoiningSubgoals, Stage
-    from navkit.grid.records import BY_DIJKSTRA
-    from navkit.grid.regions import CellRegions
-    from navkit.grid.subgoal_graph import SubgoalFlood
-    from navkit.grid.subgoals import Subgoals
-    from navkit.native import INFINITY, Bool, Ints, ShortFloats, f64, i32, i64
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
-    from navkit.search.records import LANDMARK_COUNT
-    from navkit.space.parts import plain_options
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.vectors import clamp
+from navkit.grid.cell_search import CellSearch
+from navkit.grid.cells import CellCosts
+from navkit.grid.ground import GridGround
+from navkit.grid.ledger import Ledger
+from navkit.grid.precomputing import PLACES_PER_WORK, JoiningSubgoals, Stage
+from navkit.grid.records import BY_DIJKSTRA
+from navkit.grid.regions import CellRegions
+from navkit.grid.subgoal_graph import SubgoalFlood
+from navkit.grid.subgoals import Subgoals
+from navkit.native import INFINITY, Bool, Ints, ShortFloats, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
+from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
+from navkit.search.records import LANDMARK_COUNT
+from navkit.space.parts import plain_options
 
-LANDMARK_WORK_PER_CELL = cython.declare(f64, 8)  # in edge visits
-FEWEST_LANDMARKS = cython.declare(i32, 4)
-REGION_SAMPLES = cython.declare(i64, 1024)
+LANDMARK_WORK_PER_CELL = 8.0  # in edge visits
+FEWEST_LANDMARKS = 4
+REGION_SAMPLES: i64 = 1024
 
 
-@cython.cclass
+@kernel
 class Measuring(Stage):
     """Landmarks for one region, each as far as can be from those before.
 
@@ -51,25 +49,19 @@ class Measuring(Stage):
         if place_count > 0:
             self.flood_from(root)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def flood_from(self, root: i32) -> cython.void:
+    @kernel
+    def flood_from(self, root: i32) -> None:
         pass
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cost_to(self, place: i32) -> f64:
         return INFINITY
 
-    @cython.cfunc
+    @kernel(gil=True)
     def progress(self) -> f64:
         return (self.landmark + 1.0) / (self.landmark_count + 1)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.landmark < self.landmark_count:
             if not self.flood.advance(budget) or budget.is_spent():
@@ -83,10 +75,8 @@ class Measuring(Stage):
             budget.spend(1)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _record(self, place: i32, cost: f64) -> cython.void:
+    @kernel
+    def _record(self, place: i32, cost: f64) -> None:
         if cost == INFINITY:
             return
         if self.landmark >= 0:
@@ -97,10 +87,8 @@ class Measuring(Stage):
         if self.gaps[place] >= self.widest_gap:
             self.furthest, self.widest_gap = place, self.gaps[place]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _next_landmark(self) -> cython.void:
+    @kernel
+    def _next_landmark(self) -> None:
         if self.landmark < 0:
             self.landmarks.step = (2 * self.widest_gap + 1) / LANDMARK_STEPS
         self.landmark += 1
@@ -109,7 +97,7 @@ class Measuring(Stage):
             self.flood_from(self.furthest)
 
 
-@cython.cfunc
+@kernel(gil=True)
 def in_largest_region(regions: CellRegions, cells: Any) -> i32:
     """The index of one of the first cells of the region that has most of them."""
     stride: i32 = 1 + len(cells) // REGION_SAMPLES
@@ -121,8 +109,7 @@ def in_largest_region(regions: CellRegions, cells: Any) -> i32:
     return stride * int((sample.base == np.bincount(sample.base).argmax()).argmax())
 
 
-@cython.final
-@cython.cclass
+@kernel
 class MeasuringSubgoals(Measuring):
     subgoals: Subgoals
     graph_flood: SubgoalFlood
@@ -138,22 +125,17 @@ class MeasuringSubgoals(Measuring):
         Measuring.__init__(self, self.graph_flood, count, landmark_count, root)
         subgoals.landmarks = self.landmarks
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def flood_from(self, root: i32) -> cython.void:
+    @kernel
+    def flood_from(self, root: i32) -> None:
         self.subgoals.landmark_cells.push(self.subgoals.cells.items[root])
         self.graph_flood.begin(root)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cost_to(self, place: i32) -> f64:
         return self.graph_flood.cost(place)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class MeasuringCells(Measuring):
     search: CellSearch
 
@@ -170,14 +152,10 @@ class MeasuringCells(Measuring):
         costs.landmarks, costs.landmarks_edit = self.landmarks, self.search.table.edit_count
         costs.usual_landmarks = self.landmark_count if is_preferred else 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def flood_from(self, root: i32) -> cython.void:
+    @kernel
+    def flood_from(self, root: i32) -> None:
         self.search.begin(root, 0, plain_options(0, BY_DIJKSTRA, False, False))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cost_to(self, place: i32) -> f64:
         return self.search.ledger.cost(place)

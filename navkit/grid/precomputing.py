@@ -2,33 +2,34 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.grid.boards import Boards
-    from navkit.grid.ground import GridGround
-    from navkit.grid.records import STRAIGHT_MOVES, Tile
-    from navkit.grid.subgoal_graph import SubgoalGraph
-    from navkit.grid.subgoals import Lookout, Subgoals
-    from navkit.native import (
-        Bool,
-        Ints,
-        check_signals,
-        i32,
-        i64,
-    )
-    from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
-    from navkit.space.preparing import Precomputation
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.grid.boards import Boards
+from navkit.grid.ground import GridGround
+from navkit.grid.records import STRAIGHT_MOVES, Tile
+from navkit.grid.subgoal_graph import SubgoalGraph
+from navkit.grid.subgoals import Lookout, Subgoals
+from navkit.native import (
+    Bool,
+    Ints,
+    Readable,
+    check_signals,
+    i32,
+    i64,
+    kernel,
+)
+from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
+from navkit.space.preparing import Precomputation
 
-MOST_SUBGOALS = cython.declare(i32, 500_000)
-MOST_EDGES_EACH = cython.declare(i64, 256)
-MOST_SUBGOAL_EDGES = cython.declare(i64, 6_000_000)
-JOINING_WORK_PER_CELL = cython.declare(i64, 8)
-PLACES_PER_WORK = cython.declare(i32, 16)
+MOST_SUBGOALS = 500_000
+MOST_EDGES_EACH: i64 = 256
+MOST_SUBGOAL_EDGES: i64 = 6_000_000
+JOINING_WORK_PER_CELL: i64 = 8
+PLACES_PER_WORK = 16
 
 
-@cython.cclass
+@kernel
 class Stage(Precomputation):
-    has_failed = cython.declare(Bool, visibility="readonly")
+    has_failed: Readable[Bool]
 
     def run(self, budget: Budget) -> bool:
         return self.advance(budget)
@@ -47,10 +48,9 @@ class Stage(Precomputation):
         return self.progress()
 
 
-@cython.final
-@cython.cclass
+@kernel
 class FindingSubgoals(Stage):
-    subgoals = cython.declare(Subgoals, visibility="readonly")
+    subgoals: Readable[Subgoals]
     boards: Boards  # a scan stops at a wall or a subgoal
     row: i32
     columns: Ints  # of the subgoals in that row
@@ -64,9 +64,7 @@ class FindingSubgoals(Stage):
     def count(self) -> int:
         return self.subgoals.cells.count
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         stride = self.subgoals.table.stride
         while self.row < self.subgoals.table.height and not self.has_failed:
@@ -78,11 +76,8 @@ class FindingSubgoals(Stage):
             budget.spend(1 + stride // PLACES_PER_WORK)
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _search_row(self, first: i32, length: i32) -> cython.void:
+    @kernel(inline=True)
+    def _search_row(self, first: i32, length: i32) -> None:
         count: i32 = 0
         for x in range(length):  # on rough ground, a branch here would be mispredicted
             self.columns[count] = x
@@ -94,8 +89,7 @@ class FindingSubgoals(Stage):
             self.boards.add_stops(Tile(x, self.row), STRAIGHT_MOVES)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class JoiningSubgoals(Stage):
     subgoals: Subgoals
     lookout: Lookout
@@ -114,9 +108,7 @@ class JoiningSubgoals(Stage):
         self.most_edges = min(MOST_EDGES_EACH * subgoals.cells.count, MOST_SUBGOAL_EDGES)
         self.work_left = JOINING_WORK_PER_CELL * subgoals.table.count()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.node < self.subgoals.cells.count and not self.has_failed:
             if budget.is_spent():
@@ -129,9 +121,7 @@ class JoiningSubgoals(Stage):
             budget.spend(work)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _list_leaps(self, node: i32) -> i64:
         cell, work = self.subgoals.cells.items[node], 0
         around = self.subgoals.table.around[cell]
@@ -145,10 +135,8 @@ class JoiningSubgoals(Stage):
             self.subgoals.first_leaps.push(self.subgoals.leaps.count)
         return work
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _keep_leaps(self, tile: Tile) -> cython.void:
+    @kernel
+    def _keep_leaps(self, tile: Tile) -> None:
         for index in range(self.lookout.found.count):
             other = self.lookout.found.items[index]
             arrival = self.subgoals.table.last_move(tile, self.subgoals.tile(other))

@@ -3,22 +3,19 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from navkit._kernels import (
-    Budget,
-    CellCosts,
+from navkit.grid.cells import CellCosts
+from navkit.grid.ground import GridGround
+from navkit.grid.hub_stages import (
     ContractingSubgoals,
-    FindingSubgoals,
-    GridGround,
-    JoiningSubgoals,
     LabellingSubgoals,
-    MeasuringCells,
-    MeasuringSubgoals,
     Prospecting,
-    Stage,
-    Tariff,
     WeighingEdges,
 )
+from navkit.grid.measuring import MeasuringCells, MeasuringSubgoals
+from navkit.grid.precomputing import FindingSubgoals, JoiningSubgoals, Stage
+from navkit.scheduler.budget import Budget
 from navkit.search.records import LANDMARK_COUNT
+from navkit.space.ground import Tariff
 
 FIRST_LANDMARKS = 4
 MOST_CELLS_MEASURED_UNASKED = 1 << 20  # it takes about half a second

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from navkit._kernels import LARGEST_NUMBER
 from navkit.errors import InputError
 from navkit.formats.level import MOST_CELLS
 from navkit.geometry.arguments import BoolArray, FloatArray
+from navkit.geometry.scalars import LARGEST_NUMBER
 
 GROUND_LETTERS = ". 1"
 WALL_LETTERS = "#@0"

@@ -2,19 +2,15 @@
 
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, append_ints, zeroed
-    from navkit.geometry.vectors import distance
-    from navkit.grid.cells import CellTable
-    from navkit.native import INFINITY, Bool, Bytes, IntLanes, Ints, f64, i32, i64
-    from navkit.space.parts import Regions
-    from navkit.space.records import NOWHERE, Spot
+from navkit.geometry.arrays import IntList, Marks, append_ints, zeroed
+from navkit.geometry.vectors import distance
+from navkit.grid.cells import CellTable
+from navkit.native import INFINITY, Bool, Bytes, IntLanes, Ints, f64, i32, i64, kernel
+from navkit.space.parts import Regions
+from navkit.space.records import NOWHERE, Spot
 
 
-@cython.final
-@cython.cclass
+@kernel
 class CellRegions(Regions):
     """No corner rule joins cells that touch only at a corner, so a region is joined by sides."""
 
@@ -33,17 +29,15 @@ class CellRegions(Regions):
         self.merged, self.queue = IntList(), IntList()
         self.relabel()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def copy(self, table: CellTable) -> Any:
         other: CellRegions = CellRegions.__new__(CellRegions)
         other.table, other.labels, other.merged = table, self.labels.base.copy(), IntList()
         append_ints(other.merged, self.merged, 0, self.merged.count)
         return other
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def relabel(self) -> cython.void:
+    @kernel
+    def relabel(self) -> None:
         self.merged.count = 0
         self.merged.push(0)
         stride = self.table.stride
@@ -57,22 +51,15 @@ class CellRegions(Regions):
             self.labels[cell] = left or above or self._new_label()
         self.most_labels = self.merged.count + self.table.count() // 8 + 8
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def region(self, cell: i64) -> i32:
         return self._root(self.labels[cell])
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
         return self.labels[cell] != 0 and self.region(cell) == self.region(other)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def least_line(self, spot: Spot, other: Spot) -> f64:
         """A path runs between the centres, and an agent's between the points themselves."""
         if NOWHERE in (spot.cell, other.cell):
@@ -81,18 +68,14 @@ class CellRegions(Regions):
         between_centers = distance(self.table.center(first), self.table.center(last))
         return min(between_centers, distance(spot.point, other.point))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def least_walk(self, spot: Spot, other: Spot, radius: f64) -> f64:
         line = self.least_line(spot, other)
         is_joined: Bool = line < INFINITY and self.connected(spot.cell, other.cell, radius)
         return line if is_joined else INFINITY
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def follow_edit(self, cell: i32) -> cython.void:
+    @kernel
+    def follow_edit(self, cell: i32) -> None:
         """The cell has just been opened or closed."""
         if self.merged.count > self.most_labels:
             self.relabel()
@@ -107,37 +90,26 @@ class CellRegions(Regions):
             self.labels[cell] = 0
             self._split(cell)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _root(self, label: i32) -> i32:
         while self.merged.items[label] != label:
             self.merged.items[label] = self.merged.items[self.merged.items[label]]
             label = self.merged.items[label]
         return label
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _merge(self, label: i32, other: i32) -> i32:
         label, other = self._root(label), self._root(other)
         self.merged.items[max(label, other)] = min(label, other)
         return min(label, other)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _new_label(self) -> i32:
         self.merged.push(self.merged.count)
         return self.merged.count - 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _split(self, closed: i32) -> cython.void:
+    @kernel
+    def _split(self, closed: i32) -> None:
         """Spread from all sides at once, until they have met or all but one have run out."""
         if self.seen is None:
             self._make_scratch()
@@ -157,21 +129,15 @@ class CellRegions(Regions):
             if self.waiting[group] == 0:
                 self._cut_off(group)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _live_groups(self) -> i32:
         live: i32 = 0
         for group in range(4):
             live += self.waiting[group] > 0
         return live
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _visit(self, cell: i32, side: i32) -> cython.void:
+    @kernel(inline=True)
+    def _visit(self, cell: i32, side: i32) -> None:
         if not self.table.is_open[cell]:
             return
         if not self.seen.has(cell):
@@ -182,27 +148,21 @@ class CellRegions(Regions):
         elif self.groups[self.sides[cell]] != self.groups[side]:
             self._join_groups(self.groups[side], self.groups[self.sides[cell]])
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _join_groups(self, kept: i32, lost: i32) -> cython.void:
+    @kernel
+    def _join_groups(self, kept: i32, lost: i32) -> None:
         self.waiting[kept] += self.waiting[lost]
         self.waiting[lost] = 0
         for side in range(4):
             if self.groups[side] == lost:
                 self.groups[side] = kept
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cut_off(self, group: i32) -> cython.void:
+    @kernel
+    def _cut_off(self, group: i32) -> None:
         label = self._new_label()
         for index in range(self.queue.count):
             if self.groups[self.sides[self.queue.items[index]]] == group:
                 self.labels[self.queue.items[index]] = label
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _make_scratch(self) -> cython.void:
+    @kernel(takes_gil=True)
+    def _make_scratch(self) -> None:
         self.seen, self.sides = Marks(self.table.count()), zeroed("u8", self.table.count())

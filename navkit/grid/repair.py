@@ -2,26 +2,22 @@
 
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList
-    from navkit.grid.cells import CellCosts, CellTable, magnitude
-    from navkit.grid.ground import GridGround
-    from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL
-    from navkit.grid.track import Track
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.scheduler.turn import Turn
-    from navkit.search.dstar_lite import DStarLite
-    from navkit.space.ground import Tariff
-    from navkit.space.path import Path, new_path, polyline_length
-    from navkit.space.queries import Queries
-    from navkit.space.records import COMPLETE, GOAL_OUTSIDE, START_OUTSIDE, UNREACHABLE, Answer
+from navkit.geometry.arrays import IntList, VecList
+from navkit.grid.cells import CellCosts, CellTable, magnitude
+from navkit.grid.ground import GridGround
+from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL
+from navkit.grid.track import Track
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.scheduler.turn import Turn
+from navkit.search.dstar_lite import DStarLite
+from navkit.space.ground import Tariff
+from navkit.space.path import Path, new_path, polyline_length
+from navkit.space.queries import Queries
+from navkit.space.records import COMPLETE, GOAL_OUTSIDE, START_OUTSIDE, UNREACHABLE, Answer
 
 
-@cython.final
-@cython.cclass
+@kernel
 class GridRepair(DStarLite):
     ground: GridGround
     table: CellTable
@@ -34,7 +30,7 @@ class GridRepair(DStarLite):
         self.edits_seen = self.table.edit_count
         DStarLite.__init__(self, self.table.count(), 8, start, goal)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def catch_up(self) -> Bool:
         """Returns false if it has missed too many edits to follow."""
         first = self.table.first_edit_after(self.edits_seen)
@@ -49,21 +45,15 @@ class GridRepair(DStarLite):
         self.edits_seen = self.table.edit_count
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _follow_change(self, cell: i32) -> cython.void:
+    @kernel(inline=True)
+    def _follow_change(self, cell: i32) -> None:
         self.touch(cell)
         for move in range(8):
             if self.table.is_open[cell + self.table.offsets[move]]:
                 self.touch(cell + self.table.offsets[move])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _follow_closing(self, cell: i32) -> cython.void:
+    @kernel(inline=True)
+    def _follow_closing(self, cell: i32) -> None:
         """A new wall matters only to those whose next step it blocks."""
         self.hinder(cell)
         for move in range(8):
@@ -73,11 +63,11 @@ class GridRepair(DStarLite):
             ):
                 self.hinder(other)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def is_connected(self) -> Bool:
         return self.ground.regions.connected(self.start, self.goal, 0)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def path(self) -> Path:
         """The search must be settled, unless the ends are not connected."""
         points, nothing = VecList(), IntList()
@@ -99,10 +89,8 @@ class GridRepair(DStarLite):
         answer = Answer(length, cost, 1, self.expanded, 0, points.count, 0, 0, 0, 0, status)
         return new_path(answer, points, nothing, nothing, self.ground)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def list_adjacent(self, node: i32) -> cython.void:
+    @kernel
+    def list_adjacent(self, node: i32) -> None:
         """Closed ways are listed too, since a child may still hang on one."""
         moves, own_cost = self.table.moves(node), self.costs.of(node)
         for move in range(8 if self.table.allowed_moves == ALL_MOVES else 4):
@@ -113,9 +101,7 @@ class GridRepair(DStarLite):
             else:
                 self.add_adjacent(other, INFINITY, INFINITY)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def least_cost(self, origin: i32, target: i32) -> f64:
         first, last = self.table.tile(origin), self.table.tile(target)
         across, down = magnitude(first.x - last.x), magnitude(first.y - last.y)
@@ -123,7 +109,7 @@ class GridRepair(DStarLite):
         return steps * self.table.size * self.costs.least
 
 
-@cython.cclass
+@kernel
 class RepairHandle:
     """The compiled part of `GridReplanner`, which a game calls at every step."""
 
@@ -181,9 +167,8 @@ class RepairHandle:
         self._catch_up()
         return not self.search.is_connected() or self.search.advance(budget)
 
-    @cython.final
-    @cython.cfunc
-    def _catch_up(self) -> cython.void:
+    @kernel(gil=True)
+    def _catch_up(self) -> None:
         self.queries.ground.preview()
         tariff = self.queries.tariff(self.costs)
         if tariff is not self.tariff or not self.search.catch_up():
@@ -191,8 +176,7 @@ class RepairHandle:
             self.search = GridRepair(tariff, self.search.start, self.search.goal)
             self.tariff = tariff
 
-    @cython.final
-    @cython.cfunc
+    @kernel(gil=True)
     def _repair(self) -> Bool:
         """Returns whether there is a route."""
         self._catch_up()

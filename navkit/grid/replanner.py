@@ -1,7 +1,8 @@
 """D* Lite on a grid whose cells change."""
 
-from navkit._kernels import Path, RepairHandle
+from navkit.grid.repair import RepairHandle
 from navkit.search.replanner import Replanner
+from navkit.space.path import Path
 
 
 class GridReplanner(RepairHandle, Replanner[Path]):

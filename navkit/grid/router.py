@@ -4,57 +4,54 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.extents import extent_grown, nearest_in_extent
-    from navkit.geometry.records import Extent, Vec
-    from navkit.grid.boards import Boards
-    from navkit.grid.cell_search import CellSearch
-    from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
-    from navkit.grid.clusters import Clusters, GateSearch
-    from navkit.grid.jumps import JumpSearch
-    from navkit.grid.ledger import GridSearch, Ledger
-    from navkit.grid.lines import LEAST_BERTH, Smoother, cost_of_line
-    from navkit.grid.records import (
-        BY_ANY,
-        BY_CLUSTERS,
-        BY_GATES,
-        BY_JUMPS,
-        BY_THETA,
-        CHECKING,
-        FITTING_ESTIMATE,
-        JUMPING,
-        LAID,
-        LANDMARKS,
-        LAYING,
-        LEAPING,
-        SCANNING_ENDS,
-        SETTING_OUT,
-        SKETCHING,
-        SMOOTHING,
-        STEPPING,
-        UNWINDING,
-        Tile,
-    )
-    from navkit.grid.shortcuts import Ends, LeapSearch, LookUp
-    from navkit.grid.subgoals import Subgoals
-    from navkit.grid.track import Track
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.space.ground import Tariff
-    from navkit.space.parts import Router
-    from navkit.space.path import drop_needless_points
-    from navkit.space.records import TO_THE_POINTS, WORK_PER_QUERY, Options, Spot
-
+from navkit.geometry.arrays import IntList
+from navkit.geometry.extents import extent_grown, nearest_in_extent
+from navkit.geometry.records import Extent, Vec
+from navkit.grid.boards import Boards
+from navkit.grid.cell_search import CellSearch
+from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
+from navkit.grid.clusters import Clusters, GateSearch
+from navkit.grid.jumps import JumpSearch
+from navkit.grid.ledger import GridSearch, Ledger
+from navkit.grid.lines import LEAST_BERTH, Smoother, cost_of_line
+from navkit.grid.records import (
+    BY_ANY,
+    BY_CLUSTERS,
+    BY_GATES,
+    BY_JUMPS,
+    BY_THETA,
+    CHECKING,
+    FITTING_ESTIMATE,
+    JUMPING,
+    LAID,
+    LANDMARKS,
+    LAYING,
+    LEAPING,
+    SCANNING_ENDS,
+    SETTING_OUT,
+    SKETCHING,
+    SMOOTHING,
+    STEPPING,
+    UNWINDING,
+    Tile,
+)
+from navkit.grid.shortcuts import Ends, LeapSearch, LookUp
+from navkit.grid.subgoals import Subgoals
+from navkit.grid.track import Track
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.space.ground import Tariff
+from navkit.space.parts import Router
+from navkit.space.path import drop_needless_points
+from navkit.space.records import TO_THE_POINTS, WORK_PER_QUERY, Options, Spot
 
 # A near goal is first tried by a few jumps, since finding the ends scans two whole rooms.
-NEAR_GOAL = cython.declare(f64, 16)  # in cells, and a share of the grid's longer side
-NEAR_SHARE = cython.declare(f64, 0.03)
-JUMPS_TRIED = cython.declare(i64, 24)
+NEAR_GOAL = 16.0  # in cells, and a share of the grid's longer side
+NEAR_SHARE = 0.03
+JUMPS_TRIED: i64 = 24
 
 
-@cython.final
-@cython.cclass
+@kernel
 class GridRouter(Router):
     table: CellTable
     plain_costs: CellCosts
@@ -90,8 +87,8 @@ class GridRouter(Router):
         self.rough_track = Track(self.table, self.smoother.rough)
         self.rough_track.keeps_every_cell = True
 
-    @cython.cfunc
-    def charge(self, tariff: Any) -> cython.void:
+    @kernel(gil=True)
+    def charge(self, tariff: Any) -> None:
         chart = None if tariff is None else cython.cast(Tariff, tariff).chart
         costs: CellCosts = self.plain_costs if chart is None else chart
         if costs is not self.costs:
@@ -99,8 +96,8 @@ class GridRouter(Router):
             self.track.costs = self.rough_track.costs = costs
             self.least_rate = costs.least * min(self.table.diagonal_cost / ROOT_TWO, 1.0)
 
-    @cython.cfunc
-    def adopt(self, found: Any) -> cython.void:
+    @kernel(gil=True)
+    def adopt(self, found: Any) -> None:
         """The grid's `Subgoals`, or None."""
         self.subgoals = found
         self.ends, self.leaps = cython.cast(Ends, None), cython.cast(LeapSearch, None)
@@ -111,16 +108,12 @@ class GridRouter(Router):
             if self.subgoals.labels is not None:
                 self.look_up = LookUp(found, self.ends, self.turns)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def line_cost(self, start: Spot, end: Vec) -> f64:
         return cost_of_line(self.table, self.costs, start.point, end)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
+    @kernel
+    def begin(self, start: Spot, goal: Spot, options: Options) -> None:
         self.start, self.goal, self.options = start, goal, options
         self.points.count = self.turns.count = self.expanded = 0
         if options.algorithm == BY_ANY:
@@ -134,9 +127,7 @@ class GridRouter(Router):
         else:
             self._begin_steps()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         if self.stage == SETTING_OUT and not budget.is_spent():
             budget.spend(self._set_out())
@@ -168,9 +159,7 @@ class GridRouter(Router):
             budget.spend(WORK_PER_QUERY)
         return self.stage == LAID
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _set_out(self) -> i64:
         """Choose the fastest exact method. Returns the work done."""
         start, goal = self.table.tile(self.start.cell), self.table.tile(self.goal.cell)
@@ -186,9 +175,7 @@ class GridRouter(Router):
             self.stage = SCANNING_ENDS
         return 1 + self.expanded
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _may_use_subgoals(self, start: Tile, goal: Tile) -> Bool:
         if self.subgoals is None or self.subgoals_edit != self.table.edit_count:
             return False
@@ -198,9 +185,7 @@ class GridRouter(Router):
         is_hopeful: Bool = self._least_by_openings() > self.table.span(start, goal)
         return is_joined and is_hopeful and not self.subgoals.table.is_direct(start, goal)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _least_by_openings(self) -> f64:
         """An open cell also frees the diagonals that pass its corners."""
         if self.opened.low.x > self.opened.high.x:
@@ -211,10 +196,8 @@ class GridRouter(Router):
             goal, nearest_tile(around, goal)
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _check_turns(self) -> cython.void:
+    @kernel
+    def _check_turns(self) -> None:
         """They are the best on the cells as they were. If they are not now, JPS finds those."""
         tile, length = self.table.tile(self.start.cell), 0.0
         for index in range(self.turns.count - 1, -1, -1):
@@ -227,18 +210,13 @@ class GridRouter(Router):
             self.turns.count = 0
             self._begin_jumps()
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _take_turns_of_subgoals(self) -> cython.void:
+    @kernel(inline=True)
+    def _take_turns_of_subgoals(self) -> None:
         self.stage = CHECKING
         if self.subgoals.table is self.table:
             self._begin_laying()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_near(self, span: f64) -> Bool:
         """Whether a few jumps reach the goal."""
         if span > NEAR_GOAL + NEAR_SHARE * max(self.table.stride, self.table.height):
@@ -250,9 +228,7 @@ class GridRouter(Router):
         self.expanded = self.jumps.expanded
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _use_subgoals(self) -> i64:
         if self.look_up is None:
             self.stage = LEAPING
@@ -260,17 +236,13 @@ class GridRouter(Router):
         self._take_turns_of_subgoals()
         return self.look_up.find()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin_jumps(self) -> cython.void:
+    @kernel
+    def _begin_jumps(self) -> None:
         self.jumps.begin(self.start.cell, self.goal.cell)
         self.stage = JUMPING
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin_steps(self) -> cython.void:
+    @kernel
+    def _begin_steps(self) -> None:
         options = self.options
         is_fenced: Bool = options.algorithm == BY_CLUSTERS  # which does what landmarks would
         may_choose: Bool = options.heuristic == FITTING_ESTIMATE and not is_fenced
@@ -279,10 +251,8 @@ class GridRouter(Router):
         self.steps.begin(self.start.cell, self.goal.cell, options)
         self.stage = STEPPING
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _ready_gates(self) -> cython.void:
+    @kernel(takes_gil=True)
+    def _ready_gates(self) -> None:
         if self.costs.clusters is None:
             self.costs.clusters = Clusters(self.table)
         if self.gates is None:
@@ -290,10 +260,8 @@ class GridRouter(Router):
         self.costs.clusters.catch_up()
         self.gates.clusters = self.costs.clusters
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _sketched(self) -> cython.void:
+    @kernel
+    def _sketched(self) -> None:
         if self.options.algorithm == BY_GATES or self.gates.last < 0:
             self._found(self.gates)
         else:
@@ -301,10 +269,8 @@ class GridRouter(Router):
             self._begin_steps()
             self.gates.fence_route()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _found(self, search: GridSearch) -> cython.void:
+    @kernel
+    def _found(self, search: GridSearch) -> None:
         self.expanded += search.expanded
         self.node, self.searched, self.stage = search.last, self.stage, UNWINDING
         self.turns.push(self.goal.cell)
@@ -315,10 +281,8 @@ class GridRouter(Router):
             self.is_stale, self.stage = True, LAID
             self.points.count, self.cost = 0, INFINITY
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _unwind_search(self, budget: Budget) -> cython.void:
+    @kernel
+    def _unwind_search(self, budget: Budget) -> None:
         if self.searched == LEAPING:
             self._unwind(self.leaps, budget)
         elif self.searched == SKETCHING:
@@ -326,10 +290,8 @@ class GridRouter(Router):
         else:  # steps and jumps share a ledger
             self._unwind(self.steps, budget)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _unwind(self, search: GridSearch, budget: Budget) -> cython.void:
+    @kernel
+    def _unwind(self, search: GridSearch, budget: Budget) -> None:
         while self.node >= 0:
             if budget.is_spent():
                 return
@@ -341,10 +303,8 @@ class GridRouter(Router):
         else:
             self._begin_laying()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin_laying(self) -> cython.void:
+    @kernel
+    def _begin_laying(self) -> None:
         self.stage, self.smoother.rough.count = LAYING, 0
         if self.options.smooth == TO_THE_POINTS:
             self.smoother.rough.push(self.start.point)
@@ -353,10 +313,8 @@ class GridRouter(Router):
         else:
             self.track.begin(self.table.tile(self.start.cell))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _lay(self, track: Track, budget: Budget) -> cython.void:
+    @kernel
+    def _lay(self, track: Track, budget: Budget) -> None:
         is_sketch: Bool = self.options.algorithm == BY_GATES
         while self.turns.count > 0:
             if budget.is_spent():
@@ -378,10 +336,7 @@ class GridRouter(Router):
             drop_needless_points(self.points, LEAST_BERTH * self.table.size)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def nearest_tile(extent: Extent, tile: Tile) -> Tile:
     nearest = nearest_in_extent(extent, Vec(tile.x, tile.y))
     return Tile(cython.cast(i32, nearest.x), cython.cast(i32, nearest.y))

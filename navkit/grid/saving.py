@@ -5,25 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from navkit._kernels import (
-    FindingSubgoals,
-    GridGround,
-    Tariff,
-    as_flag,
-    as_number,
-    as_point,
-    fill_subgoals,
-    set_speedups,
-    speedups_of,
-    steps_of,
-    tables_of_subgoals,
-    zeroed,
-)
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.places import as_point
+from navkit.geometry.scalars import as_flag, as_number
+from navkit.grid.ground import GridGround
 from navkit.grid.layers import Layers, inner
+from navkit.grid.precomputing import FindingSubgoals
 from navkit.grid.reading import as_costs, read_walkable
+from navkit.grid.tables import fill_subgoals, set_speedups, speedups_of, tables_of_subgoals
 from navkit.navmesh.saving import describe_hubs, read_hubs, read_landmarks
+from navkit.navmesh.tables import steps_of
 from navkit.search.records import LANDMARK_COUNT
 from navkit.space.archive import Document, columns_of, fill_columns, indexes, require, whole
+from navkit.space.ground import Tariff
 
 NOTHING_OPENED = (np.inf, np.inf, -np.inf, -np.inf)
 

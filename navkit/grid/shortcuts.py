@@ -1,23 +1,19 @@
 """Queries over the subgoals: a search of jumps that are known already, or a look-up in labels."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.grid.cells import CellTable
-    from navkit.grid.climbing import Climb, CoreMeeting
-    from navkit.grid.ledger import GridSearch, Ledger
-    from navkit.grid.records import ARRIVAL_BITS, Tile
-    from navkit.grid.subgoals import Lookout, Subgoals
-    from navkit.native import Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.search.hub_labels import HubMeeting
-    from navkit.search.landmarks import LandmarkGoal
-    from navkit.search.records import LANDMARK_COUNT
+from navkit.geometry.arrays import IntList
+from navkit.grid.cells import CellTable
+from navkit.grid.climbing import Climb, CoreMeeting
+from navkit.grid.ledger import GridSearch, Ledger
+from navkit.grid.records import ARRIVAL_BITS, Tile
+from navkit.grid.subgoals import Lookout, Subgoals
+from navkit.native import Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
+from navkit.search.hub_labels import HubMeeting
+from navkit.search.landmarks import LandmarkGoal
+from navkit.search.records import LANDMARK_COUNT
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Ends(Task):
     """Finds the subgoals at which a path may first bend, and last. It has no direct way."""
 
@@ -32,15 +28,11 @@ class Ends(Task):
         self.table = subgoals.table
         self.exits, self.entries = Lookout(subgoals), Lookout(subgoals)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Tile, goal: Tile) -> cython.void:
+    @kernel
+    def begin(self, start: Tile, goal: Tile) -> None:
         self.start, self.goal, self.quarters_seen = start, goal, 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.quarters_seen < 4:
             if budget.is_spent():
@@ -51,8 +43,7 @@ class Ends(Task):
         return True
 
 
-@cython.final
-@cython.cclass
+@kernel
 class LeapSearch(GridSearch):
     """JPS that scans nothing, and is steered by landmarks. A node is a subgoal's number."""
 
@@ -64,9 +55,7 @@ class LeapSearch(GridSearch):
         GridSearch.__init__(self, subgoals.table, ledger)
         self.subgoals, self.ends, self.bounds = subgoals, ends, LandmarkGoal(subgoals.landmarks)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def begin(self) -> i64:
         """Once the ends are found. Returns the work done."""
         self.head_for(self.table.cell(self.ends.goal))
@@ -78,16 +67,12 @@ class LeapSearch(GridSearch):
             self._offer(node, self.table.span(self.ends.start, tile), -1, arrival)
         return (self.ends.exits.found.count + self.ends.entries.found.count) // 4
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cell_of(self, node: i32) -> i32:
         return self.subgoals.cells.items[node]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _place_goal(self) -> cython.void:
+    @kernel
+    def _place_goal(self) -> None:
         """The way from it to a landmark either bends first at one of its entries, or is direct."""
         self.bounds.forget()
         for index in range(self.ends.entries.found.count):
@@ -104,9 +89,7 @@ class LeapSearch(GridSearch):
         for landmark in range(measured, LANDMARK_COUNT):
             self.bounds.least[landmark] = 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         if not self.close(node):
             return 1
@@ -125,19 +108,15 @@ class LeapSearch(GridSearch):
             self._offer(leap >> 2, cost, node, leap & 3)
         return 1 + (stop - first) // 8
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _offer(self, node: i32, cost: f64, parent: i32, arrival: i32) -> cython.void:
+    @kernel(inline=True)
+    def _offer(self, node: i32, cost: f64, parent: i32, arrival: i32) -> None:
         if cost < self.ledger.cost(node):
             self.ledger.open(node, cost, parent, arrival)
             straight = self.table.span(self.subgoals.tile(node), self.goal)
             self.push(cost + max(straight, self.bounds.estimate(node)), node)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class LookUp:
     table: CellTable
     subgoals: Subgoals
@@ -154,9 +133,7 @@ class LookUp:
             self.core = CoreMeeting(subgoals.hierarchy, self.meeting)
         self.nodes = self.meeting.nodes if self.core is None else self.core.nodes
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def find(self) -> i64:
         """Once the ends are found. Returns the work done."""
         self._prefer_one_bend(self._meet() if self.core is None else self._climb())
@@ -164,9 +141,7 @@ class LookUp:
         work = self.ends.exits.found.count + self.ends.entries.found.count + self.turns.count // 8
         return work if self.core is None else work + self.core.work()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _meet(self) -> f64:
         """Returns the length of the way."""
         for index in range(self.ends.exits.found.count):
@@ -179,27 +154,21 @@ class LookUp:
         self.meeting.end()
         return length
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _climb(self) -> f64:
         """Likewise."""
         self._begin_climb(self.core.outward, self.ends.start, self.ends.exits.found)
         self._begin_climb(self.core.inward, self.ends.goal, self.ends.entries.found)
         return self.core.find()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin_climb(self, climb: Climb, end: Tile, seen: IntList) -> cython.void:
+    @kernel
+    def _begin_climb(self, climb: Climb, end: Tile, seen: IntList) -> None:
         climb.begin()
         for index in range(seen.count):
             climb.offer(seen.items[index], self._span(end, seen.items[index]), -1)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _prefer_one_bend(self, shortest: f64) -> cython.void:
+    @kernel
+    def _prefer_one_bend(self, shortest: f64) -> None:
         """The goal may reach the start's first bend directly, with no need to bend there itself."""
         for index in range(self.ends.exits.found.count):
             node = self.ends.exits.found.items[index]
@@ -208,10 +177,8 @@ class LookUp:
                 shortest, self.nodes.count = length, 0
                 self.nodes.push(node)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _write_turns(self) -> cython.void:
+    @kernel
+    def _write_turns(self) -> None:
         last = self.nodes.count - 1
         self.turns.push(self.table.cell(self.ends.goal))
         if last >= 0:
@@ -220,9 +187,6 @@ class LookUp:
         for index in range(last, -1, -1):
             self.turns.push(self.subgoals.cells.items[self.nodes.items[index]])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _span(self, tile: Tile, node: i32) -> f64:
         return self.table.span(tile, self.subgoals.tile(node))

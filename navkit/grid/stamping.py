@@ -4,25 +4,23 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.geometry.extents import as_extent, extent_grown
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.vectors import add, clamp
-    from navkit.grid.cells import CellTable
-    from navkit.grid.ground import GridGround
-    from navkit.grid.records import Tile
-    from navkit.native import Bool, Bytes, f64, i32, u8
-    from navkit.space.imprints import Imprints
-    from navkit.space.records import Imprint
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.extents import as_extent, extent_grown
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.vectors import add, clamp
+from navkit.grid.cells import CellTable
+from navkit.grid.ground import GridGround
+from navkit.grid.records import Tile
+from navkit.native import Bool, Bytes, f64, i32, kernel, reserve, u8
+from navkit.space.imprints import Imprints
+from navkit.space.records import Imprint
 
 # What a shape does to a cell. These are bits.
-HOLDS_CENTER = cython.declare(u8, 1)
-CROSSES = cython.declare(u8, 2)
+HOLDS_CENTER: u8 = 1
+CROSSES: u8 = 2
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Stamper:
     """Works on a window of cells, in coordinates whose whole parts are a `Tile`."""
 
@@ -60,8 +58,8 @@ class Stamper:
                     self.cells.push(self.table.cell(Tile(x, y)))
         return self.cells.array().copy()
 
-    @cython.cfunc
-    def _cover(self, extent: Extent, wholly: Bool) -> cython.void:
+    @kernel(gil=True)
+    def _cover(self, extent: Extent, wholly: Bool) -> None:
         low, high = self.table.in_cells(extent.low), self.table.in_cells(extent.high)
         first, last = (
             self.table.tile_at(low.x - 1, low.y - 1),
@@ -71,40 +69,29 @@ class Stamper:
         self.last = Tile(min(last.x, self.table.stride - 2), min(last.y, self.table.height - 2))
         self.columns = self.last.x - self.first.x + 1
         count = self.columns * (self.last.y - self.first.y + 1)
-        if count > self.marks.shape[0]:
-            self.marks, self.covered = zeroed("u8", count), zeroed("u8", count)
+        reserve(self.marks, count)
+        reserve(self.covered, count)
         for place in range(count):
             self.covered[place] = 0
         self.imprints.gather(extent_grown(extent, 3 * self.table.size))
         for index in range(self.imprints.near_count if count > 0 else 0):
             self._add(self.imprints.near[index], wholly)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _place(self, x: i32, y: i32) -> i32:
         return (y - self.first.y) * self.columns + x - self.first.x
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _column_at(self, x: f64) -> i32:
         """At most one outside the window."""
         return cython.cast(i32, clamp(x, self.first.x - 1, self.last.x + 1))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _row_at(self, y: f64) -> i32:
         return cython.cast(i32, clamp(y, self.first.y - 1, self.last.y + 1))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add(self, imprint: Imprint, wholly: Bool) -> cython.void:
+    @kernel
+    def _add(self, imprint: Imprint, wholly: Bool) -> None:
         for index in range(imprint.first, imprint.stop, 2):
             a = self.table.in_cells(self.imprints.points.items[index])
             b = self.table.in_cells(self.imprints.points.items[index + 1])
@@ -127,10 +114,8 @@ class Stamper:
                 mark, self.marks[place] = inside | self.marks[place] & CROSSES, 0
                 self.covered[place] |= (mark == HOLDS_CENTER) if wholly else (mark != 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _flip_beyond(self, a: Vec, b: Vec) -> cython.void:
+    @kernel
+    def _flip_beyond(self, a: Vec, b: Vec) -> None:
         """In each row, at the first centre after the segment. Summed, these fill a shape."""
         for y in range(
             max(self._row_at(a.y), self.first.y), min(self._row_at(b.y), self.last.y) + 1
@@ -140,10 +125,8 @@ class Stamper:
                 if x <= self.last.x:
                     self.marks[self._place(x, y)] ^= HOLDS_CENTER
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cross(self, a: Vec, b: Vec, slack: f64) -> cython.void:
+    @kernel
+    def _cross(self, a: Vec, b: Vec, slack: f64) -> None:
         for y in range(
             max(self._row_at(a.y), self.first.y), min(self._row_at(b.y), self.last.y) + 1
         ):
@@ -157,9 +140,6 @@ class Stamper:
                 self.marks[self._place(x, y)] |= CROSSES
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def x_at(a: Vec, b: Vec, y: f64) -> f64:
     return a.x + (b.x - a.x) * ((y - a.y) / (b.y - a.y))

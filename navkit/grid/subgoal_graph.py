@@ -4,29 +4,27 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.grid.boards import Boards
-    from navkit.grid.cells import DIAGONAL_GRAIN, CellTable, magnitude
-    from navkit.grid.records import FIRST_DIAGONAL, Flooded, FloodedArray
-    from navkit.grid.subgoals import (
-        FAR_SCAN,
-        SCAN_IN_CELLS,
-        SCANNED_PER_WORK,
-        STEP_IN_CELLS,
-        Subgoals,
-    )
-    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
-    from navkit.scheduler.budget import Budget, Task
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.grid.boards import Boards
+from navkit.grid.cells import DIAGONAL_GRAIN, CellTable, magnitude
+from navkit.grid.records import FIRST_DIAGONAL, Flooded, FloodedArray
+from navkit.grid.subgoals import (
+    FAR_SCAN,
+    SCAN_IN_CELLS,
+    SCANNED_PER_WORK,
+    STEP_IN_CELLS,
+    Subgoals,
+)
+from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
 
-GRAIN_BITS = cython.declare(i32, 32)  # a weight is a whole number of `DIAGONAL_GRAIN`
-UNREACHED = cython.declare(i64, 1 << 62)
-BATCH = cython.declare(i32, 64)  # a flood files its gains once it has this many
-RESETS_PER_WORK = cython.declare(i32, 64)
+GRAIN_BITS = 32  # a weight is a whole number of `DIAGONAL_GRAIN`
+UNREACHED: i64 = 1 << 62
+BATCH = 64  # a flood files its gains once it has this many
+RESETS_PER_WORK = 64
 
 
-@cython.final
-@cython.cclass
+@kernel
 class SubgoalGraph:
     """Joins those that have open ground between them, and no other subgoal.
 
@@ -50,9 +48,7 @@ class SubgoalGraph:
         self.firsts.push(0)
         self.links.push(0)  # so that 0 ends a chain
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def join(self, node: i32) -> i64:
         """Call it for each in order. Returns the work done."""
         first = self.targets.count
@@ -69,18 +65,12 @@ class SubgoalGraph:
         self.firsts.push(self.targets.count)
         return 1 + scanned // SCANNED_PER_WORK
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def length(self, node: i32, edge: i32) -> f64:
         other = self.subgoals.tile(self.targets.items[edge])
         return self.table.span(self.subgoals.tile(node), other)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _look(self, node: i32, quarter: i32) -> i64:
         """From that straight direction up to the next, which is left out."""
         first, second, move = quarter, quarter + 1, FIRST_DIAGONAL + quarter
@@ -104,10 +94,7 @@ class SubgoalGraph:
             scanned += STEP_IN_CELLS + 2 * SCAN_IN_CELLS + reach + second_reach
         return scanned
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _scan(self, cell: i32, move: i32, position: i64, reach: i64) -> i64:
         """Returns how far the next line may be scanned."""
         steps = self.boards.run(position, reach)
@@ -119,8 +106,7 @@ class SubgoalGraph:
         return steps - 1
 
 
-@cython.final
-@cython.cclass
+@kernel
 class SubgoalFlood(Task):
     """Dijkstra with a ring of buckets in place of a heap (Dial, 1969).
 
@@ -146,24 +132,17 @@ class SubgoalFlood(Task):
         self.ring = zeroed("i32", 2 ** longest_edge.bit_length())
         self.links, self.gains = IntList(4 * count + 1), zeroed("i32", BATCH + count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, root: i32) -> cython.void:
+    @kernel
+    def begin(self, root: i32) -> None:
         self.root, self.resets, self.bucket = root, 0, 0
         self.links.count = 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def cost(self, node: i32) -> f64:
         cost = self.nodes[node].cost
         return cost * DIAGONAL_GRAIN if cost < UNREACHED else INFINITY
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.resets < self.nodes.shape[0] or self.waiting > 0:
             if budget.is_spent():
@@ -171,10 +150,7 @@ class SubgoalFlood(Task):
             budget.spend(self._spread() if self.waiting > 0 else self._reset())
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _reset(self) -> i64:
         stop = min(self.resets + RESETS_PER_WORK, self.nodes.shape[0])
         for node in range(self.resets, stop):
@@ -185,10 +161,7 @@ class SubgoalFlood(Task):
             self._file(self.root)
         return 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _spread(self) -> i64:
         """From some of the present bucket. Returns the work done."""
         place = self.bucket & (self.ring.shape[0] - 1)
@@ -205,10 +178,7 @@ class SubgoalFlood(Task):
         self.bucket += link == 0
         return taken + (self.bucket % RESETS_PER_WORK == 0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _relax(self, node: i32, gained: i32) -> i32:
         """A branch on each edge would be mispredicted, so the gains are only listed here."""
         known, slant = self.nodes[node], self.slant
@@ -223,11 +193,8 @@ class SubgoalFlood(Task):
             other.cost = min(other.cost, cost)
         return gained
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _file(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def _file(self, node: i32) -> None:
         place = self.nodes[node].cost >> GRAIN_BITS & (self.ring.shape[0] - 1)
         self.links.push(node)
         self.links.push(self.ring[place])

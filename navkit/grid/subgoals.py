@@ -6,30 +6,25 @@ A shortest path needs to bend nowhere else (simple subgoal graphs: Uras, Koenig 
 
 from typing import Any
 
-import cython
-
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.grid.boards import Boards
+from navkit.grid.cells import CellTable
+from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, Tile, TileArray
+from navkit.grid.regions import CellRegions
 from navkit.grid.rules import rules_for
+from navkit.native import Bool, Bytes, Ints, i32, i64, kernel
+from navkit.search.contraction import Hierarchy
+from navkit.search.hub_labels import HubLabels
+from navkit.search.landmarks import Landmarks
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.grid.boards import Boards
-    from navkit.grid.cells import CellTable
-    from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, Tile, TileArray
-    from navkit.grid.regions import CellRegions
-    from navkit.native import Bool, Bytes, Ints, i32, i64
-    from navkit.search.contraction import Hierarchy
-    from navkit.search.hub_labels import HubLabels
-    from navkit.search.landmarks import Landmarks
-
-FAR_SCAN = cython.declare(i64, 1 << 30)
+FAR_SCAN: i64 = 1 << 30
 # Work is counted in cells scanned. To begin a scan, or take a diagonal step, is worth many.
-SCANNED_PER_WORK = cython.declare(i64, 2048)
-SCAN_IN_CELLS = cython.declare(i64, 224)
-STEP_IN_CELLS = cython.declare(i64, 64)
+SCANNED_PER_WORK: i64 = 2048
+SCAN_IN_CELLS: i64 = 224
+STEP_IN_CELLS: i64 = 64
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Subgoals:
     table: CellTable
     regions: CellRegions
@@ -57,13 +52,13 @@ class Subgoals:
         self.leaps, self.first_leaps, self.landmark_cells = IntList(), IntList(), IntList()
         self.prospects = zeroed("u8", 0)
 
-    @cython.cfunc
-    def list_tiles(self) -> cython.void:
+    @kernel(gil=True)
+    def list_tiles(self) -> None:
         self.tiles = zeroed("Tile", self.cells.count)
         for number in range(self.cells.count):
             self.tiles[number] = self.table.tile(self.cells.items[number])
 
-    @cython.cfunc
+    @kernel(gil=True)
     def freeze(self) -> Any:
         """Call it while the cells are as they were."""
         if self.frozen is None:
@@ -77,24 +72,17 @@ class Subgoals:
             twin.prospects, self.frozen = self.prospects, twin
         return self.frozen
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_at(self, cell: i32) -> Bool:
         around = self.table.around[cell]
         return (around != 0) & (self.rule[around] != 0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def tile(self, number: i32) -> Tile:
         return self.tiles[number]
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Lookout:
     """Finds the subgoals at which a shortest path from a cell may first bend.
 
@@ -110,9 +98,7 @@ class Lookout:
         self.table, self.subgoals, self.boards = subgoals.table, subgoals, subgoals.boards
         self.found = IntList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def follow(self, tile: Tile, moves: i32) -> i64:
         """Start afresh, and look wherever those moves lead. Returns the work done."""
         self.found.count = 0
@@ -122,19 +108,14 @@ class Lookout:
                 scanned += self._look(tile, quarter, moves)
         return 1 + scanned // SCANNED_PER_WORK
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def look(self, tile: Tile, quarter: i32) -> i64:
         """One quarter of `follow`, for all moves."""
         if quarter == 0:
             self.found.count = 0
         return 1 + self._look(tile, quarter, ALL_MOVES) // SCANNED_PER_WORK
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _look(self, tile: Tile, quarter: i32, moves: i32) -> i64:
         """From that straight direction up to the next, which is left out."""
         first, second, move = quarter, (quarter + 1) & 3, FIRST_DIAGONAL + quarter
@@ -155,19 +136,13 @@ class Lookout:
                 scanned += self._scan(cell, second, second_position)
         return scanned
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _hopeful(self, cell: i32) -> i32:
         if self.subgoals.prospects.shape[0] == 0:
             return self.table.moves(cell)
         return self.subgoals.prospects[cell]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _scan(self, cell: i32, move: i32, position: i64) -> i64:
         steps = self.boards.run(position, FAR_SCAN)
         cell += steps * self.table.offsets[move]

@@ -1,27 +1,23 @@
 """Locating points on a grid, finding nearby walls, and the nearest room for a body."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks
-    from navkit.geometry.extents import extent_distance
-    from navkit.geometry.records import Extent, Strip, Vec, Wall
-    from navkit.geometry.sweeps import strip_coordinates, strip_touches
-    from navkit.geometry.vectors import add, clamp, distance, left_of, limited, scale, sub
-    from navkit.grid.cells import CellTable
-    from navkit.grid.ledger import Ledger
-    from navkit.grid.records import FROM_NOWHERE, ROOM_BLOCK, Tile
-    from navkit.grid.regions import CellRegions
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.navmesh.survey import HAIR
-    from navkit.space.clearance import Clearance
-    from navkit.space.parts import SpotSearch
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.geometry.arrays import IntList, Marks
+from navkit.geometry.extents import extent_distance
+from navkit.geometry.records import Extent, Strip, Vec, Wall
+from navkit.geometry.sweeps import strip_coordinates, strip_touches
+from navkit.geometry.vectors import add, clamp, distance, left_of, limited, scale, sub
+from navkit.grid.cells import CellTable
+from navkit.grid.ledger import Ledger
+from navkit.grid.records import FROM_NOWHERE, ROOM_BLOCK, Tile
+from navkit.grid.regions import CellRegions
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.navmesh.survey import HAIR
+from navkit.space.clearance import Clearance
+from navkit.space.parts import SpotSearch
+from navkit.space.records import NOWHERE, Spot
+from navkit.space.surveyor import Surveyor
 
 
-@cython.final
-@cython.cclass
+@kernel
 class CellSurveyor(Surveyor):
     table: CellTable
     slack: f64  # the tolerance, in cells
@@ -33,26 +29,19 @@ class CellSurveyor(Surveyor):
         self.table, self.slack = table, tolerance / table.size
         self.spread, self.seen = IntList(), Marks(table.count())
 
-    @cython.ccall
+    @kernel(public=True)
     def has_cell(self, cell: i64) -> Bool:
         return 0 <= cell < self.table.count() and self.table.is_open[cell] != 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def locate(self, point: Vec, toward: Vec) -> Spot:
         return Spot(point, self._holder(point, False))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gathered_cell(self, point: Vec) -> i32:
         return self._holder(point, True)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _holder(self, point: Vec, must_be_seen: Bool) -> i32:
         """A border belongs to the cell after it if that is open, and else to the one before."""
         place = self.table.in_cells(point)
@@ -65,9 +54,7 @@ class CellSurveyor(Surveyor):
                     return cell
         return NOWHERE
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gather(self, cell: i32, strip: Strip) -> i32:
         self.walls.count = self.spread.count = 0
         self.seen.clear()
@@ -89,11 +76,8 @@ class CellSurveyor(Surveyor):
             done += 1
         return done
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _spread_over(self, cell: i32, side: i32, strip: Strip, start: Vec, end: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _spread_over(self, cell: i32, side: i32, strip: Strip, start: Vec, end: Vec) -> None:
         beyond = cell + self.table.offsets[side]
         if not self.table.is_open[beyond]:
             if strip_touches(strip, start, end):
@@ -102,9 +86,7 @@ class CellSurveyor(Surveyor):
             self.seen.mark(beyond)
             self.spread.push(beyond)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _wall(self, cell: i32, side: i32) -> Wall:
         back, forward = (side + 3) & 3, (side + 1) & 3
         start, end = self.table.corner(cell, back), self.table.corner(cell, side)
@@ -117,10 +99,7 @@ class CellSurveyor(Surveyor):
             cell,
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _turn(self, cell: i32, side: i32, along: i32) -> i32:
         """The direction in which the wall on that side goes on, past the cell."""
         beside = cell + self.table.offsets[along]
@@ -128,18 +107,13 @@ class CellSurveyor(Surveyor):
             return side ^ 2
         return side if self.table.is_open[beside + self.table.offsets[side]] else along
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _next_corner(self, corner: Tile, direction: i32) -> Vec:
         return self.table.in_world(
             corner.x + self.table.dx[direction], corner.y + self.table.dy[direction]
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def settle(self, spot: Spot) -> Spot:
         """Where two walls touch at a corner, the point itself belongs to one side alone."""
         holder = self._holder(spot.point, False)
@@ -155,7 +129,7 @@ class CellSurveyor(Surveyor):
         return Spot(add(spot.point, inward), spot.cell)
 
 
-@cython.cclass
+@kernel
 class RoomInCell(SpotSearch):
     """A body that is no wider than a cell has room in whichever open cell it is put."""
 
@@ -166,28 +140,22 @@ class RoomInCell(SpotSearch):
         SpotSearch.__init__(self)
         self.table, self.clearance = table, clearance
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, origin: Spot, radius: f64) -> cython.void:
+    @kernel
+    def begin(self, origin: Spot, radius: f64) -> None:
         SpotSearch.begin(self, origin, radius)
         if self.clearance.surveyor.fits(origin, radius):
             self.found = origin
         elif self.table.is_open[origin.cell]:
             self.found = self.clear_point(origin.cell)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def nearest_point(self, cell: i32) -> Vec:
         tile = self.table.tile(cell)
         low, high = self.table.in_world(tile.x, tile.y), self.table.in_world(tile.x + 1, tile.y + 1)
         point = self.origin.point
         return Vec(clamp(point.x, low.x, high.x), clamp(point.y, low.y, high.y))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def clear_point(self, cell: i32) -> Spot:
         if self.radius == 0:
             return Spot(self.nearest_point(cell), cell)
@@ -198,8 +166,7 @@ class RoomInCell(SpotSearch):
         return self.clearance.nearest(cell, self.origin.point, self.radius, INFINITY)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class RoomInLine(RoomInCell):
     """Spreads over walls and ground alike, a block at a time, and tries the nearest cells first.
 
@@ -213,18 +180,14 @@ class RoomInLine(RoomInCell):
         RoomInCell.__init__(self, regions.table, clearance)
         self.regions, self.ledger = regions, ledger
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, origin: Spot, radius: f64) -> cython.void:
+    @kernel
+    def begin(self, origin: Spot, radius: f64) -> None:
         SpotSearch.begin(self, origin, radius)
         self.ledger.clear()
         place = self.table.in_cells(origin.point)
         self._reach(self.table.tile_at(place.x, place.y))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         if node < 0:
             return self._open_block(self.table.tile(~node))
@@ -233,9 +196,7 @@ class RoomInLine(RoomInCell):
             self.best, self.found = distance(spot.point, self.origin.point), spot
         return 1 + (self.clearance.work if self.radius > 0 else 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _open_block(self, first: Tile) -> i32:
         for direction in range(4):
             x = first.x + ROOM_BLOCK * self.table.dx[direction]
@@ -247,11 +208,8 @@ class RoomInLine(RoomInCell):
                     self.push(distance(self.nearest_point(cell), self.origin.point), cell)
         return 2
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _reach(self, tile: Tile) -> cython.void:
+    @kernel(inline=True)
+    def _reach(self, tile: Tile) -> None:
         """The block that holds it."""
         x, y = tile.x - tile.x % ROOM_BLOCK, tile.y - tile.y % ROOM_BLOCK
         cell = self.table.cell(Tile(x, y))

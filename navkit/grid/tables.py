@@ -2,17 +2,15 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.extents import as_extent
-    from navkit.grid.cells import CellCosts
-    from navkit.grid.ground import GridGround
-    from navkit.grid.subgoals import Subgoals
-    from navkit.native import Bool
-    from navkit.search.contraction import Hierarchy
-    from navkit.space.ground import Tariff
+from navkit.geometry.extents import as_extent
+from navkit.grid.cells import CellCosts
+from navkit.grid.ground import GridGround
+from navkit.grid.subgoals import Subgoals
+from navkit.native import Bool, kernel
+from navkit.search.contraction import Hierarchy
+from navkit.space.ground import Tariff
 
 
 def speedups_of(tariff: Tariff) -> tuple[Any, ...]:
@@ -53,7 +51,7 @@ def tables_of_subgoals(subgoals: Subgoals) -> dict[str, Any]:
     }
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _tables_of_hierarchy(hierarchy: Hierarchy) -> dict[str, Any]:
     return {
         "firsts": hierarchy.firsts.base,
@@ -64,7 +62,7 @@ def _tables_of_hierarchy(hierarchy: Hierarchy) -> dict[str, Any]:
     }
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _hierarchy_from(tables: dict[str, Any]) -> Hierarchy:
     hierarchy = Hierarchy(len(tables["firsts"]) - 1, 0)
     hierarchy.firsts, hierarchy.arcs = tables["firsts"], tables["arcs"]

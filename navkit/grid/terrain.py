@@ -6,15 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit._kernels import CellCosts, GridGround, Ground, Tariff, set_speedups, speedups_of
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.grid.cells import CellCosts
+from navkit.grid.ground import GridGround
 from navkit.grid.layers import Layers, inner
 from navkit.grid.preparing import find_subgoals, place_first_landmarks
+from navkit.grid.tables import set_speedups, speedups_of
 from navkit.grid.wide import cost_areas, wide_annex
 from navkit.grid.zoning import Zones
 from navkit.space.annexes import MOST_ANNEXES, Annex, Costs, Fence
 from navkit.space.areas import Area, area_bounds
 from navkit.space.footprints import Bounds
+from navkit.space.ground import Ground, Tariff
 from navkit.space.terrain import Terrain, TerrainState
 
 CELLS_ACROSS_A_PART = 64

@@ -2,16 +2,14 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import VecList
-    from navkit.grid.cells import CellCosts, CellTable, magnitude
-    from navkit.grid.lines import CELLS_PER_WORK, cost_of_line
-    from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, FROM_NOWHERE, Tile
-    from navkit.native import Bool, f64, i32, i64
+from navkit.geometry.arrays import VecList
+from navkit.grid.cells import CellCosts, CellTable, magnitude
+from navkit.grid.lines import CELLS_PER_WORK, cost_of_line
+from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, FROM_NOWHERE, Tile
+from navkit.native import Bool, f64, i32, i64, kernel
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Track:
     table: CellTable
     costs: CellCosts
@@ -24,16 +22,12 @@ class Track:
     def __init__(self, table: CellTable, points: VecList) -> None:
         self.table, self.points = table, points
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, tile: Tile) -> cython.void:
+    @kernel
+    def begin(self, tile: Tile) -> None:
         self.tile, self.last_move, self.cost = tile, FROM_NOWHERE, 0
         self.points.push(self.table.center(tile))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def step_to(self, end: Tile) -> i32:
         """By the direct way. Returns the work done."""
         bend, work = self.table.bend(self.tile, end), self.table.span(self.tile, end)
@@ -44,9 +38,7 @@ class Track:
         self._run_to(end)
         return cython.cast(i64, work) // CELLS_PER_WORK
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def line_to(self, end: Tile) -> i32:
         start, point = self.table.center(self.tile), self.table.center(end)
         self.cost += cost_of_line(self.table, self.costs, start, point) / self.table.size
@@ -54,20 +46,15 @@ class Track:
         self.tile = end
         return 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _step_square(self, dx: i32, dy: i32) -> cython.void:
+    @kernel
+    def _step_square(self, dx: i32, dy: i32) -> None:
         """A diagonal as two straight steps, in the order that makes fewer bends."""
         end = Tile(self.tile.x + dx, self.tile.y + dy)
         self._run_to(Tile(self.tile.x, end.y) if self.last_move & 1 else Tile(end.x, self.tile.y))
         self._run_to(end)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _run_to(self, end: Tile) -> cython.void:
+    @kernel(inline=True)
+    def _run_to(self, end: Tile) -> None:
         dx, dy = end.x - self.tile.x, end.y - self.tile.y
         move, steps = self.table.direction(dx, dy), max(magnitude(dx), magnitude(dy))
         if steps == 0:
@@ -78,11 +65,8 @@ class Track:
             for _ in range(steps):
                 self._stride(move, 1)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _stride(self, move: i32, steps: i32) -> cython.void:
+    @kernel(inline=True)
+    def _stride(self, move: i32, steps: i32) -> None:
         self.tile.x += steps * self.table.dx[move]
         self.tile.y += steps * self.table.dy[move]
         length = steps * (1.0 if move < FIRST_DIAGONAL else self.table.diagonal_cost)

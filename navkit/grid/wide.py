@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 import shapely
 
-from navkit._kernels import GridGround, Ground, Imprints, Triangles
 from navkit.errors import InputError
 from navkit.formats.lattices import Patch
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.grid.ground import GridGround
 from navkit.grid.layers import Layers, inner
 from navkit.grid.zoning import Zones
 from navkit.navmesh.area_ground import AreaGround
 from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.outline import Outline, outline_cells
+from navkit.navmesh.triangles import Triangles
 from navkit.navmesh.triangulate import NoGroundError, triangulate
 from navkit.space.annexes import Annex, Fence, split_fence
 from navkit.space.archive import Document, require
 from navkit.space.areas import Area
 from navkit.space.footprints import Bounds, contour_of
+from navkit.space.ground import Ground
+from navkit.space.imprints import Imprints
 from navkit.space.records import DUG_OUT, PAVED
 
 BLOCK = 16  # cells a side

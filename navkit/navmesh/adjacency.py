@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.native import Ints, LongInts, i32
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.triangles import face_of, next_edge
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.native import Ints, LongInts, i32
+from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import face_of, next_edge
 
 
 def find_twins(starts: Ints, neighbors: Ints) -> Any:

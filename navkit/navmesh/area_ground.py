@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from navkit._kernels import Imprints, MeshGround, Triangles
 from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.navmesh.charts import Chart
 from navkit.navmesh.fencing import MeshFencing, borders_of, read_built_in
+from navkit.navmesh.ground import MeshGround
 from navkit.navmesh.mason import MeshMason, within
 from navkit.navmesh.outline import Outline, walls_of
+from navkit.navmesh.triangles import Triangles
 from navkit.navmesh.triangulate import NoGroundError, triangulate
 from navkit.space.annexes import Annex, Fence, split_fence
 from navkit.space.areas import Area, area_bounds, area_numbers, key_of
 from navkit.space.footprints import Placement, contour_of
+from navkit.space.imprints import Imprints
 from navkit.space.records import NOWHERE, OBSTRUCTED
 
 # An annex with more areas to lay than this is built anew.

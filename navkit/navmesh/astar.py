@@ -6,36 +6,34 @@ its cost is close to the taut length, whatever the shape of the faces.
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, enlarged, zeroed
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        clamp,
-        cross,
-        distance,
-        dot,
-        lerp,
-        norm,
-        orient,
-        rough_norm,
-        sub,
-    )
-    from navkit.native import Bool, ShortFloats, f64, fabs, i32
-    from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
-    from navkit.navmesh.records import NO_STEP, Cone
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
-    from navkit.search.landmarks import Landmarks
-    from navkit.space.records import LEFT, RIGHT, Spot
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import (
+    add,
+    along,
+    clamp,
+    cross,
+    distance,
+    dot,
+    lerp,
+    norm,
+    orient,
+    rough_norm,
+    sub,
+)
+from navkit.native import Bool, ShortFloats, f64, fabs, i32, kernel, reserve
+from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
+from navkit.navmesh.records import NO_STEP, Cone
+from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+from navkit.search.landmarks import Landmarks
+from navkit.space.records import LEFT, RIGHT, Spot
 
 # A walk among scattered obstacles is about this much longer than its estimate. Allowing for that
 # spares most of the near-ties, and the funnel makes up for nearly all that it costs.
-USUAL_DETOUR = cython.declare(f64, 1.04)
+USUAL_DETOUR = 1.04
 
 
-@cython.final
-@cython.cclass
+@kernel
 class PortalSearch(CorridorSearch):
     costs: ShortFloats  # to each portal's middle: 0 if not reached, negative once expanded
     reached: IntList
@@ -45,15 +43,12 @@ class PortalSearch(CorridorSearch):
         self.costs = zeroed("f32", 3 * mesh.face_count)
         self.reached = IntList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def set_out(self, start: Spot) -> cython.void:
+    @kernel
+    def set_out(self, start: Spot) -> None:
         self.weight *= USUAL_DETOUR
         while self.reached.count > 0:
             self.costs[self.reached.pop()] = 0
-        if self.costs.shape[0] < 3 * self.mesh.face_count:
-            self._grow()
+        reserve(self.costs, 3 * self.mesh.face_count)
         for edge in range(3 * start.cell, 3 * start.cell + 3):
             if self.is_open(edge):
                 left = sub(self.mesh.end(edge), start.point)
@@ -62,9 +57,7 @@ class PortalSearch(CorridorSearch):
                 self.cross_edge(cython.address(cone), edge)
                 self._defer(cone)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         """Follow the faces that offer no choice, as far as the next fork."""
         cone = self.pool.take(node)
@@ -86,10 +79,7 @@ class PortalSearch(CorridorSearch):
         self._defer(cone)
         return LONGEST_RUN // 2
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _leave(self, cone: Cone, side: i32) -> Cone:
         """Go on through the face's far edge on that side, which has its apex on the other."""
         edge = previous_edge(cone.edge) if side == LEFT else next_edge(cone.edge)
@@ -110,19 +100,13 @@ class PortalSearch(CorridorSearch):
         self.cross_edge(cython.address(cone), edge)
         return cone
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_past(self, bound: Vec, sight: Vec, side: f64) -> Bool:
         """By more than rounding, which would send the way from a start on an edge round its end."""
         turn = side * cross(bound, sight)
         return turn > 0 and turn > self.mesh.tolerance * (rough_norm(bound) + rough_norm(sight))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _cost_to(self, cone: Cone, point: Vec) -> f64:
         sight = sub(point, cone.root)
         if self._is_past(cone.left, sight, LEFT):
@@ -131,10 +115,8 @@ class PortalSearch(CorridorSearch):
             return cone.cost + norm(cone.right) + distance(cone.right, sight)
         return cone.cost + norm(sight)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _defer(self, cone: Cone) -> cython.void:
+    @kernel
+    def _defer(self, cone: Cone) -> None:
         if face_of(cone.edge) == self.goal.cell:
             self.offer(self._cost_to(cone, self.goal.point), cone.step)
             return
@@ -148,10 +130,7 @@ class PortalSearch(CorridorSearch):
         # Estimates here can fall along a way, so that none of them may be taken for a tie.
         self.frontier.push(self._estimate(cone, left, right, cost), self.pool.put(cone))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _estimate(self, cone: Cone, left: Vec, right: Vec, middle_cost: f64) -> f64:
         near, far = fabs(orient(left, right, cone.root)), fabs(orient(left, right, self.goal.point))
         span = sub(right, left)
@@ -162,9 +141,3 @@ class PortalSearch(CorridorSearch):
         ends += self.bounds.estimate(self.mesh.edges[next_edge(cone.edge)].vertex)
         width = self.mesh.edges[cone.edge].width
         return max(direct, middle_cost + self.weight * (ends / 2 - 0.75 * width))
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.costs = enlarged(self.costs.base, 3 * self.mesh.face_count)

@@ -10,35 +10,33 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, zeroed
-    from navkit.geometry.extents import extent_grown, segment_meets_extent
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import (
-        crossing_of,
-        distance,
-        dot,
-        nearest_on_segment,
-        orient,
-        same,
-        segment_distance_squared,
-        straddles,
-        sub,
-    )
-    from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32
-    from navkit.navmesh.filling import Filler
-    from navkit.navmesh.records import WALL, Chord, ChordArray, Contact, ContactArray
-    from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
-    from navkit.search.heap import Heap
-    from navkit.space.imprints import Imprints
+from navkit.geometry.arrays import IntList, VecList, zeroed
+from navkit.geometry.extents import extent_grown, segment_meets_extent
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import (
+    crossing_of,
+    distance,
+    dot,
+    nearest_on_segment,
+    orient,
+    same,
+    segment_distance_squared,
+    straddles,
+    sub,
+)
+from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, kernel, reserve
+from navkit.navmesh.filling import Filler
+from navkit.navmesh.records import WALL, Chord, ChordArray, Contact, ContactArray
+from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
+from navkit.search.heap import Heap
+from navkit.space.imprints import Imprints
 
-CARVING_REACH = cython.declare(f64, 8)  # in tolerances: a border this near to a side touches it
-MOST_CHORDS_CROSSED = cython.declare(i32, 64)  # in pairs, which takes time by the square
-MOST_POINTS_FILLED = cython.declare(i32, 48)  # likewise; the library is sooner done with more
+CARVING_REACH = 8.0  # in tolerances: a border this near to a side touches it
+MOST_CHORDS_CROSSED = 64  # in pairs, which takes time by the square
+MOST_POINTS_FILLED = 48  # likewise; the library is sooner done with more
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Carver:
     base: Triangles
     areas: Imprints
@@ -66,8 +64,8 @@ class Carver:
         self.corners, self.twins = self.filler.corners, self.filler.twins
         self.chords, self.contacts = zeroed("Chord", 16), zeroed("Contact", 32)
 
-    @cython.cfunc
-    def carve(self, face: i32) -> cython.void:
+    @kernel(gil=True)
+    def carve(self, face: i32) -> None:
         self.face, self.points.count, self.sides.count = face, 0, 0
         self._list_chords()
         for side in range(3):
@@ -81,24 +79,21 @@ class Carver:
         elif not (self._try_plainly(pairs) or self._try_tiling(pairs, True)):
             self._fan_out()
 
-    @cython.cfunc
-    def _list_chords(self) -> cython.void:
+    @kernel(gil=True)
+    def _list_chords(self) -> None:
         extent = extent_grown(self.base.extent(self.face), 2 * self.reach)
         self.areas.gather(extent)
         self.chord_count = 0
-        if self.areas.points.count > self.contacts.shape[0]:
-            self.chords = zeroed("Chord", self.areas.points.count)
-            self.contacts = zeroed("Contact", 2 * self.areas.points.count)
+        reserve(self.chords, self.areas.points.count)
+        reserve(self.contacts, 2 * self.areas.points.count)
         for first in range(0, self.areas.points.count, 2):
             start, end = self.areas.points.items[first], self.areas.points.items[first + 1]
             if segment_meets_extent(extent, start, end) and not same(start, end):
                 self.chords[self.chord_count] = Chord(start, end, -1, -1)
                 self.chord_count += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_side(self, side: i32) -> cython.void:
+    @kernel
+    def _add_side(self, side: i32) -> None:
         """The corner that it starts at, and the points where borders meet it."""
         start, end = self.base.start(3 * self.face + side), self.base.end(3 * self.face + side)
         self._add_to_rim(start, 1 << side | 1 << (side + 2) % 3)
@@ -123,10 +118,8 @@ class Carver:
                     self._add_to_rim(contact.point, 1 << side)
                 self._note_end(contact.chord, self.points.count - 1)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _order_contacts(self, low: Vec, high: Vec) -> cython.void:
+    @kernel
+    def _order_contacts(self, low: Vec, high: Vec) -> None:
         """Leaves them on the stack. Those that all but coincide are given the same point."""
         self.stack.count = 0
         for chord in range(self.chord_count):
@@ -141,11 +134,8 @@ class Carver:
             self.contacts[number].point = point
             self.stack.push(number)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_contacts(self, chord: i32, low: Vec, high: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _add_contacts(self, chord: i32, low: Vec, high: Vec) -> None:
         a, b, count = self.chords[chord].start, self.chords[chord].end, self.order.count
         for turn in range(2):
             end = b if turn else a
@@ -158,33 +148,23 @@ class Carver:
         ):
             self._add_contact(chord, crossing_of(low, high, a, b), low)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_contact(self, chord: i32, point: Vec, low: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _add_contact(self, chord: i32, point: Vec, low: Vec) -> None:
         self.contacts[self.order.count] = Contact(point, chord)
         self.order.push(distance(point, low), self.order.count)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_to_rim(self, point: Vec, sides: i32) -> cython.void:
+    @kernel(inline=True)
+    def _add_to_rim(self, point: Vec, sides: i32) -> None:
         self.points.push(point)
         self.sides.push(sides)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_late(self, corner: i32) -> cython.void:
+    @kernel
+    def _note_late(self, corner: i32) -> None:
         while self.late.count > 0:
             self._note_end(self.late.pop(), corner)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_end(self, chord: i32, number: i32) -> cython.void:
+    @kernel
+    def _note_end(self, chord: i32, number: i32) -> None:
         """The chord passes that point."""
         line = cython.address(self.chords[chord])
         if line.first < 0:
@@ -195,7 +175,7 @@ class Carver:
         elif dot(sub(point, self.points.items[line.last]), heading) > 0:
             line.last = number
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _pairs(self) -> list[Any]:
         """The two ends of each chord that does not run along a side."""
         self.numbers = {}
@@ -211,7 +191,7 @@ class Carver:
                 pairs[min(first, last), max(first, last)] = None
         return list(pairs) if len(pairs) > MOST_CHORDS_CROSSED else self._crossed(list(pairs))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _crossed(self, pairs: list[Any]) -> list[Any]:
         """Cut where they plainly cross. The thorough tiling does the same, but takes far longer."""
         stops: list[Any] = [[(0.0, first), (INFINITY, last)] for first, last in pairs]
@@ -228,15 +208,12 @@ class Carver:
             (near[1], far[1]) for line in stops for near, far in itertools.pairwise(sorted(line))
         ]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _point(self, number: i32) -> Vec:
         return self.points.items[number]
 
-    @cython.cfunc
-    def _note_inner_end(self, chord: i32, end: Vec) -> cython.void:
+    @kernel(gil=True)
+    def _note_inner_end(self, chord: i32, end: Vec) -> None:
         if not self.base.holds(self.face, end, 0):
             return
         for edge in range(3 * self.face, 3 * self.face + 3):
@@ -249,7 +226,7 @@ class Carver:
             self.points.push(end)
         self._note_end(chord, number)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _try_plainly(self, pairs: list[Any]) -> Bool:
         """It fails where chords all but touch."""
         if self.points.count > MOST_POINTS_FILLED:
@@ -265,10 +242,8 @@ class Carver:
         self._sew_chords()
         return self._keeps_rim() and not self._has_slivers()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _sew_chords(self) -> cython.void:
+    @kernel
+    def _sew_chords(self) -> None:
         corners, twins = self.corners.items, self.twins.items
         for edge in range(self.corners.count):
             start, end = corners[edge], corners[next_edge(edge)]
@@ -278,7 +253,7 @@ class Carver:
                     twins[edge], twins[other] = other, edge
                     break
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _try_tiling(self, pairs: list[Any], is_thorough: Bool) -> Bool:
         given = np.frombuffer(self.points.packed(0, self.points.count)).reshape(-1, 2)
         tiling = self.tile(given, self.sides.count, pairs, is_thorough)
@@ -300,9 +275,7 @@ class Carver:
             self.points.push(Vec(given[index, 0], given[index, 1]))
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _keeps_rim(self) -> Bool:
         count: i32 = 0
         for edge in range(self.corners.count):
@@ -313,9 +286,7 @@ class Carver:
                 count += 1
         return count == self.sides.count
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _has_slivers(self) -> Bool:
         for edge in range(self.corners.count):
             a, b = self.corner(edge), self.corner(next_edge(edge))
@@ -325,10 +296,8 @@ class Carver:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _fan_out(self) -> cython.void:
+    @kernel
+    def _fan_out(self) -> None:
         """Rounding has defeated the borders. The pieces must still join those of other faces."""
         rim = self.points.count = self.sides.count
         self.points.push(self.base.middle(self.face))
@@ -339,34 +308,22 @@ class Carver:
             self._add_edge(following, 3 * following + 2)
             self._add_edge(rim, 3 * ((piece + rim - 1) % rim) + 1)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_edge(self, start: i32, twin: i32) -> cython.void:
+    @kernel(inline=True)
+    def _add_edge(self, start: i32, twin: i32) -> None:
         self.corners.push(start)
         self.twins.push(twin)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def corner(self, edge: i32) -> Vec:
         return self.points.items[self.corners.items[edge]]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def side_after(self, number: i32) -> i32:
         """Which side the rim goes on along from that point."""
         both = self.sides.items[number] & self.sides.items[(number + 1) % self.sides.count]
         return both >> 1
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def comes_before(a: Vec, b: Vec) -> Bool:
     return a.x < b.x or (a.x == b.x and a.y < b.y)

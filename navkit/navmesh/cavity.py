@@ -1,38 +1,30 @@
 """Takes the faces that an edit touches out of a mesh, and sews new ones in."""
 
-import cython
+from navkit.geometry.arrays import IntList, Marks
+from navkit.geometry.extents import extents_meet, is_wholly_right
+from navkit.geometry.quadtree import Quadtree
+from navkit.geometry.records import Extent, Vec
+from navkit.native import Bool, i32, kernel
+from navkit.navmesh.decks import Deck, do_overlap
+from navkit.navmesh.filling import Filler
+from navkit.navmesh.journal import Journal
+from navkit.navmesh.new_walls import is_straight
+from navkit.navmesh.records import WALL, Edge
+from navkit.navmesh.triangles import Triangles, edge_among, face_of, next_edge, previous_edge
+from navkit.search.landmarks import Landmarks
+from navkit.search.records import LANDMARK_COUNT
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks
-    from navkit.geometry.extents import extents_meet, is_wholly_right
-    from navkit.geometry.quadtree import Quadtree
-    from navkit.geometry.records import Extent, Vec
-    from navkit.native import Bool, i32
-    from navkit.navmesh.decks import Deck, do_overlap
-    from navkit.navmesh.filling import Filler
-    from navkit.navmesh.journal import Journal
-    from navkit.navmesh.new_walls import is_straight
-    from navkit.navmesh.records import WALL, Edge
-    from navkit.navmesh.triangles import Triangles, edge_among, face_of, next_edge, previous_edge
-    from navkit.search.landmarks import Landmarks
-    from navkit.search.records import LANDMARK_COUNT
-
-NO_VERTEX = cython.declare(i32, -1)
-UNMEASURED = cython.declare(i32, -1)  # the blur of a new vertex
+NO_VERTEX = -1
+UNMEASURED = -1  # the blur of a new vertex
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def outer_twin(edge: i32) -> i32:
     """An edge of the mesh as the twin of a `Shore`, and back again."""
     return WALL - 1 - edge
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def face_meets(mesh: Triangles, face: i32, extent: Extent) -> Bool:
     """Given that its bounds do."""
     for edge in range(3 * face, 3 * face + 3):
@@ -41,19 +33,15 @@ def face_meets(mesh: Triangles, face: i32, extent: Extent) -> Bool:
     return True
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def copy_distances(landmarks: Landmarks, place: i32, source: i32) -> cython.void:
+@kernel(inline=True)
+def copy_distances(landmarks: Landmarks, place: i32, source: i32) -> None:
     landmarks.blurs[place] = landmarks.blurs[source]
     for landmark in range(LANDMARK_COUNT):
         steps = landmarks.steps[source * LANDMARK_COUNT + landmark]
         landmarks.steps[place * LANDMARK_COUNT + landmark] = steps
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Cavity:
     """The arrays stay packed: a number that falls free goes to the last face or vertex."""
 
@@ -69,10 +57,8 @@ class Cavity:
         self.faces, self.free_vertices = IntList(), IntList()
         self.has_face, self.is_listed = Marks(0), Marks(0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def choose(self, index: Quadtree, extent: Extent, deck: Deck) -> cython.void:
+    @kernel
+    def choose(self, index: Quadtree, extent: Extent, deck: Deck) -> None:
         """The faces that meet the extent, and those round their feet, which may not be needed."""
         self.has_face.fit(self.mesh.face_count)
         self.has_face.clear()
@@ -99,7 +85,7 @@ class Cavity:
                 self._add(face_of(edge))
                 edge = self.mesh.edges[previous_edge(edge)].twin
 
-    @cython.cfunc
+    @kernel(gil=True)
     def lies_flat(self, extent: Extent, deck: Deck) -> Bool:
         """Whether it can be filled in plan, though the mesh is stacked."""
         for index in range(self.faces.count):
@@ -111,33 +97,22 @@ class Cavity:
                 return False
         return not do_overlap(self.mesh, self.faces.array())
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def edge_at(self, place: i32) -> i32:
         return edge_among(self.faces, place)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_rim(self, edge: i32) -> Bool:
         twin = self.mesh.edges[edge].twin
         return twin != WALL and not self.has_face.has(face_of(twin))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add(self, face: i32) -> cython.void:
+    @kernel(inline=True)
+    def _add(self, face: i32) -> None:
         if not self.has_face.has(face):
             self.has_face.mark(face)
             self.faces.push(face)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def refill(self, filler: Filler) -> Bool:
         """Widths and the links along walls are left stale. False if a vertex is left off walls."""
         self._free_inner_vertices()
@@ -159,10 +134,8 @@ class Cavity:
         self._pack_faces(count // 3)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _free_inner_vertices(self) -> cython.void:
+    @kernel
+    def _free_inner_vertices(self) -> None:
         self.is_listed.fit(self.mesh.vertex_count)
         self.is_listed.clear()
         self.free_vertices.count = 0
@@ -178,10 +151,8 @@ class Cavity:
                 self.is_listed.mark(vertex)
                 self.free_vertices.push(vertex)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _sew(self, place: i32, twin: i32) -> cython.void:
+    @kernel
+    def _sew(self, place: i32, twin: i32) -> None:
         edge = self.edge_at(place)
         if twin >= 0:
             twin = self.edge_at(twin)
@@ -191,9 +162,7 @@ class Cavity:
             self.mesh.edges[twin].twin = edge
         self.mesh.edges[edge] = Edge(NO_VERTEX, twin, 0, 0, 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _wall_of_fan(self, first: i32) -> i32:
         """The wall that starts where this edge does, or WALL if faces go all round that point."""
         edge = first
@@ -203,10 +172,8 @@ class Cavity:
                 return WALL
         return edge
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _name_fan(self, wall: i32, point: Vec) -> cython.void:
+    @kernel
+    def _name_fan(self, wall: i32, point: Vec) -> None:
         """The faces between two walls share a vertex: one that any of them has, or a new one."""
         edge, vertex = wall, NO_VERTEX
         while edge != WALL:
@@ -217,9 +184,7 @@ class Cavity:
         self.mesh.vertices[vertex].wall = wall
         self._rename(vertex)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _new_vertex(self, point: Vec) -> i32:
         if self.free_vertices.count == 0:
             self.free_vertices.push(self.mesh.vertex_count)
@@ -230,10 +195,8 @@ class Cavity:
         self.journal.landmarks.blurs[vertex] = UNMEASURED
         return vertex
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _rename(self, vertex: i32) -> cython.void:
+    @kernel
+    def _rename(self, vertex: i32) -> None:
         """Tell the faces round a vertex its number."""
         edge = self.mesh.vertices[vertex].wall
         while edge != WALL:
@@ -242,10 +205,8 @@ class Cavity:
                 self.mesh.edges[edge].vertex = vertex
             edge = self.mesh.edges[previous_edge(edge)].twin
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _pack_vertices(self) -> cython.void:
+    @kernel
+    def _pack_vertices(self) -> None:
         while self.free_vertices.count > 0:
             hole = take_greatest(self.free_vertices, 0)
             self.mesh.vertex_count -= 1
@@ -256,10 +217,8 @@ class Cavity:
                 copy_distances(self.journal.landmarks, hole, last)
                 self._rename(hole)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _pack_faces(self, kept: i32) -> cython.void:
+    @kernel
+    def _pack_faces(self, kept: i32) -> None:
         while self.faces.count > kept:
             hole = take_greatest(self.faces, kept)
             self.mesh.face_count -= 1
@@ -275,9 +234,7 @@ class Cavity:
                     self.mesh.edges[edge.twin].twin = 3 * hole + side
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def take_greatest(numbers: IntList, first: i32) -> i32:
     """Remove the greatest of those from `first` on."""
     greatest = numbers.pop()

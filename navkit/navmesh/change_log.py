@@ -1,16 +1,12 @@
 """Which faces of a mesh have changed, for whatever follows it at its own pace."""
 
-import cython
+from navkit.geometry.arrays import IntList
+from navkit.native import i32, i64, kernel
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.native import i32, i64
-
-FEWEST_REMEMBERED = cython.declare(i32, 1024)
+FEWEST_REMEMBERED = 1024
 
 
-@cython.final
-@cython.cclass
+@kernel
 class ChangeLog:
     faces: IntList
     forgotten: i64  # how many came before those
@@ -18,11 +14,8 @@ class ChangeLog:
     def __init__(self) -> None:
         self.faces = IntList(2)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def note(self, face: i32, face_count: i32) -> cython.void:
+    @kernel(inline=True)
+    def note(self, face: i32, face_count: i32) -> None:
         """It remembers as many as the mesh has faces. Past that, going over all is as quick."""
         kept = face_count + FEWEST_REMEMBERED
         if self.faces.count > 2 * kept:

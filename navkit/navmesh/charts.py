@@ -10,11 +10,13 @@ import pythoncdt
 import shapely
 from pythoncdt import IntersectingConstraintEdges as Crossings
 
-from navkit._kernels import Imprints, MeshGround, find_twins
 from navkit.geometry.arguments import FloatArray
+from navkit.navmesh.adjacency import find_twins
+from navkit.navmesh.ground import MeshGround
 from navkit.navmesh.triangulate import CDT_INDEX, join_crossings
 from navkit.space.areas import Area, key_of
 from navkit.space.footprints import Bounds
+from navkit.space.imprints import Imprints
 
 Imprinter = Callable[[Imprints, Area], None]
 

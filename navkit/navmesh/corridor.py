@@ -1,23 +1,19 @@
 """What the searches for a corridor of faces share."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, doubled, zeroed
-    from navkit.geometry.vectors import distance
-    from navkit.native import Bool, f64, i32
-    from navkit.navmesh.records import NO_STEP, Cone, ConeArray, Step, StepArray
-    from navkit.navmesh.triangles import Triangles
-    from navkit.search.best_first import BestFirst
-    from navkit.search.landmarks import LandmarkGoal, Landmarks
-    from navkit.space.records import Options, Spot
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.vectors import distance
+from navkit.native import Bool, Pointer, f64, i32, kernel, reserve
+from navkit.navmesh.records import NO_STEP, Cone, ConeArray, Step, StepArray
+from navkit.navmesh.triangles import Triangles
+from navkit.search.best_first import BestFirst
+from navkit.search.landmarks import LandmarkGoal, Landmarks
+from navkit.space.records import Options, Spot
 
 # How many faces one expansion may cross before it gives the budget a say.
-LONGEST_RUN = cython.declare(i32, 48)
+LONGEST_RUN = 48
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Trail:
     """Every portal that a search has crossed, as a tree that leads back to its start.
 
@@ -30,26 +26,15 @@ class Trail:
     def __init__(self, capacity: i32) -> None:
         self.steps = zeroed("Step", capacity)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def extend(self, previous: i32, edge: i32) -> i32:
-        if self.count == self.steps.shape[0]:
-            self._grow()
+        reserve(self.steps, self.count + 1)
         self.steps[self.count] = Step(edge, previous)
         self.count += 1
         return self.count - 1
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.steps = doubled(self.steps.base)
 
-
-@cython.final
-@cython.cclass
+@kernel
 class ConePool:
     """Holds the cones that wait in a frontier."""
 
@@ -61,37 +46,24 @@ class ConePool:
         self.cones = zeroed("Cone", 256)
         self.free = IntList()
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def put(self, cone: Cone) -> i32:
         if self.free.count > 0:
             index = self.free.pop()
         else:
-            if self.count == self.cones.shape[0]:
-                self._grow()
+            reserve(self.cones, self.count + 1)
             index = self.count
             self.count += 1
         self.cones[index] = cone
         return index
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def take(self, index: i32) -> Cone:
         self.free.push(index)
         return self.cones[index]
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.cones = doubled(self.cones.base)
 
-
-@cython.cclass
+@kernel
 class CorridorSearch(BestFirst):
     """Ends with `last_step` at the portal into the goal's face."""
 
@@ -113,10 +85,8 @@ class CorridorSearch(BestFirst):
         self.bounds = LandmarkGoal(landmarks)
         self.pool = ConePool()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
+    @kernel
+    def begin(self, start: Spot, goal: Spot, options: Options) -> None:
         self.reset()
         self.goal, self.notes_corners = goal, self.finds_corners(options)
         self.goal_rank = self.mesh.ranks[goal.cell]
@@ -131,47 +101,32 @@ class CorridorSearch(BestFirst):
         if start.cell != goal.cell:
             self.set_out(start)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def reset(self) -> cython.void:
+    @kernel
+    def reset(self) -> None:
         self.restart()
         self.trail.count = self.pool.count = self.pool.free.count = 0
         self.last_step = NO_STEP
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def finds_corners(self, options: Options) -> Bool:
         """Whether the corners that it passes are the path, with nothing to pull or widen."""
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def set_out(self, start: Spot) -> cython.void:
+    @kernel
+    def set_out(self, start: Spot) -> None:
         """Push the first nodes."""
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_open(self, edge: i32) -> Bool:
         return self.mesh.admits(edge, self.width, self.goal_rank, self.rank_mask)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def cross_edge(self, cone: cython.pointer[Cone], edge: i32) -> cython.void:
+    @kernel(inline=True)
+    def cross_edge(self, cone: Pointer[Cone], edge: i32) -> None:
         cone.edge = self.mesh.edges[edge].twin
         if not self.notes_corners:
             cone.step = self.trail.extend(cone.step, cone.edge)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def offer(self, cost: f64, step: i32) -> cython.void:
+    @kernel(inline=True)
+    def offer(self, cost: f64, step: i32) -> None:
         if cost < self.best:
             self.best, self.last_step = cost, step

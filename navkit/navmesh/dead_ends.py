@@ -5,15 +5,13 @@ Faces are ranked so that each such tree is a range of ranks, and its entrance st
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.native import Ints, i32
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.triangles import Triangles, face_of
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.native import Ints, i32, kernel
+from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import Triangles, face_of
 
 
-@cython.final
-@cython.cclass
+@kernel
 class DeadEnds:
     mesh: Triangles
     exits: Ints  # how many of a face's neighbours are not yet peeled; -1 once it is itself
@@ -37,10 +35,8 @@ class DeadEnds:
             self._peel_from(face)
         self._rank()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _peel_from(self, face: i32) -> cython.void:
+    @kernel
+    def _peel_from(self, face: i32) -> None:
         """List the faces of a dead end, each before the face that it hangs from."""
         while self.exits[face] == 1:
             self.exits[face] = -1
@@ -54,8 +50,8 @@ class DeadEnds:
             self.exits[parent] -= 1
             face = parent
 
-    @cython.cfunc
-    def _rank(self) -> cython.void:
+    @kernel(gil=True)
+    def _rank(self) -> None:
         next_ranks: Ints = zeroed("i32", self.mesh.face_count)  # the first unused under each face
         total: i32 = 0
         for face in range(self.mesh.face_count):

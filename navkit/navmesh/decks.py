@@ -2,24 +2,21 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.extents import extent_grown
-    from navkit.geometry.pairing import overlapping_pairs
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.vectors import distance, lerp, norm
-    from navkit.native import Bool, f64, i32
-    from navkit.navmesh.journal import Journal
-    from navkit.navmesh.surfaces.relief import Altimeter
-    from navkit.navmesh.triangles import Triangles, edge_stop
-    from navkit.space.records import NOWHERE
+from navkit.geometry.arrays import IntList
+from navkit.geometry.extents import extent_grown
+from navkit.geometry.pairing import overlapping_pairs
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.vectors import distance, lerp, norm
+from navkit.native import Bool, f64, i32, kernel
+from navkit.navmesh.journal import Journal
+from navkit.navmesh.surfaces.relief import Altimeter
+from navkit.navmesh.triangles import Triangles, edge_stop
+from navkit.space.records import NOWHERE
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Deck:
     """The ground near a point that lies between two heights. On a flat mesh, that is all of it."""
 
@@ -33,7 +30,7 @@ class Deck:
         if mesh.is_stacked:
             self.altimeter = Altimeter(mesh.relief)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def list_within(self, extent: Extent) -> Any:
         """The heights of each deck there. None if some floors are too near to tell apart."""
         relief, near = self.altimeter.relief, IntList()
@@ -58,14 +55,11 @@ class Deck:
                 return None
         return [(deck[0], deck[1]) for deck in decks]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_near(self, mesh: Triangles, face: i32) -> Bool:
         return distance(mesh.nearest_in_face(face, self.center), self.center) <= self.reach
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _heights_of(self, face: i32) -> tuple[Any, ...]:
         """The least and the greatest, within reach."""
         relief = self.altimeter.relief
@@ -75,9 +69,7 @@ class Deck:
         low, high = max(middle.height - rise, min(corners)), min(middle.height + rise, max(corners))
         return low - relief.slack, high + relief.slack
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def has(self, mesh: Triangles, face: i32) -> Bool:
         """Of a face that comes within reach."""
         if self.altimeter is None:
@@ -87,9 +79,7 @@ class Deck:
         height = self.altimeter.relief.footing(under, point).height
         return self._is_near(mesh, face) and self.low <= height <= self.high
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def anchor(self, mesh: Triangles, journal: Journal) -> Bool:
         """Give the new faces their anchors. False if there is no telling the floor of one."""
         for index in range(journal.noted_faces):
@@ -110,10 +100,8 @@ class Deck:
                 return False
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _anchor_island(self, mesh: Triangles, face: i32) -> cython.void:
+    @kernel
+    def _anchor_island(self, mesh: Triangles, face: i32) -> None:
         """Beside a ledge the deck has two floors, and only one leads to the face's middle."""
         middle = mesh.middle(face)
         point = lerp(mesh.nearest_in_face(face, self.center), middle, 1e-6)
@@ -126,7 +114,7 @@ class Deck:
                 return
 
 
-@cython.cfunc
+@kernel(gil=True)
 def do_overlap(mesh: Triangles, faces: Any) -> Bool:
     """In plan."""
     if len(faces) < 2:

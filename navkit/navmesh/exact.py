@@ -10,37 +10,34 @@ In the frontier, a cone is its index in the pool and a corner is the complement 
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import (
-        along,
-        cross,
-        distance,
-        dot,
-        left_of,
-        norm,
-        rough_norm,
-        scale,
-        sub,
-    )
-    from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
-    from navkit.navmesh.records import NO_STEP, Arrival, ArrivalArray, Cone
-    from navkit.navmesh.shadows import is_in_shadow, leading_point, turn_round
-    from navkit.navmesh.surfaces.relief import needs_corridor
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
-    from navkit.navmesh.views import Sightings
-    from navkit.search.landmarks import Landmarks
-    from navkit.space.records import NOWHERE, RIGHT, Options, Spot
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import (
+    along,
+    cross,
+    distance,
+    dot,
+    left_of,
+    norm,
+    rough_norm,
+    scale,
+    sub,
+)
+from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.navmesh.corridor import LONGEST_RUN, CorridorSearch, Trail
+from navkit.navmesh.records import NO_STEP, Arrival, ArrivalArray, Cone
+from navkit.navmesh.shadows import is_in_shadow, leading_point, turn_round
+from navkit.navmesh.surfaces.relief import needs_corridor
+from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+from navkit.navmesh.views import Sightings
+from navkit.search.landmarks import Landmarks
+from navkit.space.records import NOWHERE, RIGHT, Options, Spot
+
+COST_OF_MISS = 3.0  # more than any way round by that much adds
+CLEAR_LEAD = 1024.0  # in tolerances: far more than rounding can explain
 
 
-COST_OF_MISS = cython.declare(f64, 3)  # more than any way round by that much adds
-CLEAR_LEAD = cython.declare(f64, 1024)  # in tolerances: far more than rounding can explain
-
-
-@cython.final
-@cython.cclass
+@kernel
 class ExactSearch(CorridorSearch):
     arrivals: ArrivalArray
     stamp: i32
@@ -52,35 +49,27 @@ class ExactSearch(CorridorSearch):
         CorridorSearch.__init__(self, mesh, landmarks, trail)
         self.arrivals = zeroed("Arrival", mesh.vertex_count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def reset(self) -> cython.void:
+    @kernel
+    def reset(self) -> None:
         CorridorSearch.reset(self)
         if self.stamp == 0x7FFFFFFF or self.arrivals.shape[0] < self.mesh.vertex_count:
             self._renew_arrivals()
         self.stamp += 1
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _renew_arrivals(self) -> cython.void:
+    @kernel(takes_gil=True)
+    def _renew_arrivals(self) -> None:
         self.arrivals, self.stamp = zeroed("Arrival", self.mesh.vertices.shape[0]), 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin_flood(self) -> cython.void:
+    @kernel
+    def begin_flood(self) -> None:
         """Follow with `set_out` from each source. Leaves every distance in `arrivals`."""
         self.reset()
         self.is_flooding = self.notes_corners = True
         self.goal = Spot(Vec(0, 0), NOWHERE)
         self.width = self.weight = self.goal_rank = self.rank_mask = 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin_shadow(self, vertex: i32, turn: i32) -> cython.void:
+    @kernel
+    def begin_shadow(self, vertex: i32, turn: i32) -> None:
         """The widest on that side: that of a way along the corner's other wall."""
         self.begin_flood()
         corner = self.mesh.vertices[vertex]
@@ -90,17 +79,13 @@ class ExactSearch(CorridorSearch):
         self.arrivals[vertex] = Arrival(0, heading, edge, NO_STEP, turn, self.stamp)
         self.push(0, ~vertex)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def finds_corners(self, options: Options) -> Bool:
         """Not among ledges, where a path gets its heights from its faces."""
         return options.radius == 0 and options.weight == 1 and not needs_corridor(self.mesh)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def set_out(self, start: Spot) -> cython.void:
+    @kernel
+    def set_out(self, start: Spot) -> None:
         if not self.is_flooding:
             self.inner_goal = self.mesh.nearest_in_face(self.goal.cell, self.goal.point)
         for edge in range(3 * start.cell, 3 * start.cell + 3):
@@ -109,10 +94,8 @@ class ExactSearch(CorridorSearch):
         around = Cone(start.point, Vec(0, 0), Vec(0, 0), 0, 3 * start.cell, NO_STEP)
         self._look_round(around, 3)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_round(self, around: Cone, edge_count: i32) -> cython.void:
+    @kernel
+    def _look_round(self, around: Cone, edge_count: i32) -> None:
         """Send cones through the edges of a face that holds the start itself."""
         if face_of(around.edge) == self.goal.cell:
             self.offer(distance(around.root, self.goal.point), around.step)
@@ -129,9 +112,7 @@ class ExactSearch(CorridorSearch):
                 self.cross_edge(cython.address(cone), edge)
                 self.push(0, self.pool.put(cone))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         if node < 0:
             return self._cast_shadow(~node)
@@ -141,9 +122,7 @@ class ExactSearch(CorridorSearch):
             return 1
         return self._follow(cone)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _follow(self, cone: Cone) -> i32:
         """Carry a cone from face to face until it ends at walls or its turn is over."""
         tolerance = self.mesh.tolerance
@@ -177,10 +156,8 @@ class ExactSearch(CorridorSearch):
         self._defer(cone)
         return LONGEST_RUN // 2
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _fork(self, cone: Cone, sight: Vec) -> cython.void:
+    @kernel
+    def _fork(self, cone: Cone, sight: Vec) -> None:
         left = Cone(cone.root, cone.left, sight, cone.cost, cone.edge, cone.step)
         right = Cone(cone.root, sight, cone.right, cone.cost, cone.edge, cone.step)
         self.cross_edge(cython.address(left), previous_edge(cone.edge))
@@ -188,20 +165,15 @@ class ExactSearch(CorridorSearch):
         self._defer(left)
         self._defer(right)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _covers(self, cone: Cone, sight: Vec) -> Bool:
         """Errs toward yes. A short ray's rounding grows with the distance that it is carried."""
         beyond_left = cross(cone.left, sight) - self.mesh.tolerance * rough_norm(cone.left)
         beyond_right = cross(sight, cone.right) - self.mesh.tolerance * rough_norm(cone.right)
         return max(beyond_left, beyond_right) <= self.mesh.tolerance / 32 * rough_norm(sight)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _glimpse(self, cone: Cone, edge: i32, sight: Vec) -> cython.void:
+    @kernel
+    def _glimpse(self, cone: Cone, edge: i32, sight: Vec) -> None:
         """A corner that may be just outside the cone must not displace a true way to it."""
         miss = max(
             cross(cone.left, sight) / rough_norm(cone.left),
@@ -210,37 +182,27 @@ class ExactSearch(CorridorSearch):
         cone.cost += COST_OF_MISS * miss if miss > self.mesh.tolerance else 0.0
         self._see(cone, edge)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_for_goal(self, cone: Cone) -> cython.void:
+    @kernel
+    def _look_for_goal(self, cone: Cone) -> None:
         sight = sub(self.goal.point, cone.root)
         if self._covers(cone, sight) or self._covers(cone, sub(self.inner_goal, cone.root)):
             self.offer(cone.cost + norm(sight), cone.step)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _defer(self, cone: Cone) -> cython.void:
+    @kernel
+    def _defer(self, cone: Cone) -> None:
         if self.is_flooding and self.sightings is None and self._is_beaten(cone):
             return
         key = cone.cost if self.is_flooding else cone.cost + self._least_left(cone)
         if key < self.best * self.slack:
             self._enqueue(key, self.pool.put(cone))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _enqueue(self, key: f64, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def _enqueue(self, key: f64, node: i32) -> None:
         if self.weight > 1:  # keys then fall along a way, so none may be taken for a tie
             self.level = -INFINITY
         self.push(key, node)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_beaten(self, cone: Cone) -> Bool:
         """Whether a known way by one end of its edge is shorter to all of the cone's part.
 
@@ -256,10 +218,7 @@ class ExactSearch(CorridorSearch):
             self._beats(next_edge(cone.edge), cone, cone.left, depth / cross(span, cone.left))
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _beats(self, edge: i32, cone: Cone, ray: Vec, reach: f64) -> Bool:
         known = cython.address(self.arrivals[self.mesh.edges[edge].vertex])
         if known.stamp != self.stamp or reach <= 0:
@@ -268,20 +227,15 @@ class ExactSearch(CorridorSearch):
         rival = known.cost + distance(sub(self.mesh.start(edge), cone.root), sight)
         return rival + CLEAR_LEAD * self.mesh.tolerance < cone.cost + norm(sight)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _corner_key(self, vertex: i32) -> f64:
         if self.is_flooding:
             return self.arrivals[vertex].cost
         left = distance(self.mesh.vertices[vertex].point, self.goal.point)
         return self.arrivals[vertex].cost + self.weight * max(left, self.bounds.estimate(vertex))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def tighten(self, weight: f64) -> cython.void:
+    @kernel
+    def tighten(self, weight: f64) -> None:
         """ARA*: the frontier is keyed afresh, and all that has been found is kept."""
         while self.frontier.count > 0:
             self.frontier.count -= 1
@@ -294,10 +248,7 @@ class ExactSearch(CorridorSearch):
             else:
                 self._defer(self.pool.take(node))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _least_left(self, cone: Cone) -> f64:
         """A lower bound on the way from the root, through the cone's part of its edge, on.
 
@@ -324,11 +275,8 @@ class ExactSearch(CorridorSearch):
         least = max(direct, ends / 2 - self.mesh.edges[cone.edge].width)
         return least + (self.weight - 1) * (least - to_edge)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _see(self, cone: Cone, edge: i32) -> cython.void:
+    @kernel(inline=True)
+    def _see(self, cone: Cone, edge: i32) -> None:
         """The cone has the start of `edge` in sight."""
         vertex = self.mesh.edges[edge].vertex
         if not (self.mesh.vertices[vertex].juts or self.is_flooding):
@@ -341,10 +289,8 @@ class ExactSearch(CorridorSearch):
                 Arrival(cone.cost + norm(heading), heading, edge, cone.step, turn, self.stamp),
             )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _arrive(self, vertex: i32, arrival: Arrival) -> cython.void:
+    @kernel
+    def _arrive(self, vertex: i32, arrival: Arrival) -> None:
         known = cython.address(self.arrivals[vertex])
         if known.stamp == self.stamp:
             if known.cost <= arrival.cost + self.mesh.tolerance / 1024:
@@ -358,9 +304,7 @@ class ExactSearch(CorridorSearch):
         elif arrival.turn != 0:
             self._enqueue(self._corner_key(vertex), ~vertex)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _reaches_shadow(self, arrival: Arrival) -> Bool:
         """A narrow portal can part a corner's faces. A way to the wrong side must oust no other."""
         if self.width == 0:
@@ -377,9 +321,7 @@ class ExactSearch(CorridorSearch):
             edge = next_edge(twin) if arrival.turn == RIGHT else twin
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _cast_shadow(self, vertex: i32) -> i32:
         """Turn round the corner from the face of arrival to its wall, with a cone in each face."""
         arrival = self.arrivals[vertex]
@@ -420,10 +362,7 @@ class ExactSearch(CorridorSearch):
             self.cross_edge(cython.address(cone), spoke)
             edge = next_edge(cone.edge) if rightward else cone.edge
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _leave_fan(self, cone: Cone, rim: i32) -> i32:
         if not self.is_open(rim):
             return 0

@@ -2,23 +2,21 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, shrunk, zeroed
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.vectors import orient
-    from navkit.native import Ints, LongInts, i32, i64
-    from navkit.navmesh.records import View, ViewArray
-    from navkit.navmesh.triangles import Triangles
-    from navkit.search.hub_labels import HubLabels
-    from navkit.space.records import Spot
+from navkit.geometry.arrays import IntList, VecList, shrunk, zeroed
+from navkit.geometry.records import Vec, VecArray
+from navkit.geometry.vectors import orient
+from navkit.native import Ints, LongInts, i32, i64, kernel
+from navkit.navmesh.records import View, ViewArray
+from navkit.navmesh.triangles import Triangles
+from navkit.search.hub_labels import HubLabels
+from navkit.space.records import Spot
 
 # Past these a map is left unprepared.
-KEPT_VIEWS_PER_FACE = cython.declare(i64, 200)
-KEPT_WAYS_PER_FACE = cython.declare(i64, 1500)
+KEPT_VIEWS_PER_FACE: i64 = 200
+KEPT_WAYS_PER_FACE: i64 = 1500
 
 
-@cython.final
-@cython.cclass
+@kernel
 class FaceLabels:
     """A face is one piece or is cut into several. A piece has a range of views, and each view a
     range of ways, packed as `HubLabels` does.
@@ -47,16 +45,13 @@ class FaceLabels:
         self.views, self.view_count = zeroed("View", room * KEPT_VIEWS_PER_FACE), 1
         self.ways = zeroed("i64", room * KEPT_WAYS_PER_FACE)
 
-    @cython.cfunc
-    def trim(self) -> cython.void:
+    @kernel(gil=True)
+    def trim(self) -> None:
         self.views = shrunk(self.views.base, self.view_count)
         self.ways = shrunk(self.ways.base, self.way_count + 1)
         self.hubs.trim()
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def piece_at(self, spot: Spot) -> i32:
         branch: i32 = self.branches.items[spot.cell]
         while branch < 0:
@@ -65,9 +60,7 @@ class FaceLabels:
             branch = self.branches.items[self.face_count + first + (side < 0)]
         return branch
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def add_cut(self, branch: i32, start: Vec, end: Vec) -> i32:
         """Returns the first of its two branches."""
         self.branches.items[branch] = ~(self.cuts.count // 2)
@@ -77,18 +70,13 @@ class FaceLabels:
         self.branches.push(0)
         return self.branches.count - 2
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def end_piece(self, branch: i32) -> cython.void:
+    @kernel
+    def end_piece(self, branch: i32) -> None:
         """It has the views that were added since the last."""
         self.branches.items[branch] = self.first_views.count - 1
         self.first_views.push(self.view_count)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def size(self) -> i64:
         """In bytes, roughly."""
         views: i64 = self.view_count

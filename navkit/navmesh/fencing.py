@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 
 import shapely
 
-from navkit._kernels import Imprints, MeshGround
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.shapes import segments_of
+from navkit.navmesh.ground import MeshGround
 from navkit.navmesh.mason import MeshMason
 from navkit.space.annexes import Fence
 from navkit.space.archive import Document
@@ -23,6 +23,7 @@ from navkit.space.footprints import (
     contour_of,
     imprint,
 )
+from navkit.space.imprints import Imprints
 from navkit.space.records import ALLOWED, FORBIDDEN
 from navkit.space.saved_parts import describe_area_part, read_area_part
 

@@ -1,18 +1,14 @@
 """Fills a small piece of ground with Delaunay triangles, from its shores inward."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, VecList, doubled, zeroed
-    from navkit.geometry.extents import extent_grown, extent_round, extent_with, extents_meet
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import dot, orient, rough_norm, straddles, sub
-    from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.navmesh.records import WALL, Shore, ShoreArray
+from navkit.geometry.arrays import IntList, Marks, VecList, zeroed
+from navkit.geometry.extents import extent_grown, extent_round, extent_with, extents_meet
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import dot, orient, rough_norm, straddles, sub
+from navkit.native import INFINITY, Bool, f64, i32, kernel, reserve
+from navkit.navmesh.records import WALL, Shore, ShoreArray
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Filler:
     """Each triangle stands on a shore, and has the visible point that sees it widest as apex."""
 
@@ -32,18 +28,13 @@ class Filler:
         self.used, self.corners, self.twins = IntList(), IntList(), IntList()
         self.is_used, self.refused = Marks(64), Marks(64)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_shore(self, start: i32, end: i32, twin: i32) -> cython.void:
-        if self.shore_count == self.shores.shape[0]:
-            self._grow()
+    @kernel
+    def add_shore(self, start: i32, end: i32, twin: i32) -> None:
+        reserve(self.shores, self.shore_count + 1)
         self.shores[self.shore_count] = Shore(start, end, twin)
         self.shore_count += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def fill(self) -> Bool:
         """False if the shores do not enclose any ground properly, which rounding can cause."""
         self._list_points()
@@ -60,10 +51,8 @@ class Filler:
             self._add_side(apex, shore.start)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _list_points(self) -> cython.void:
+    @kernel
+    def _list_points(self) -> None:
         self.is_used.fit(self.points.count)
         self.refused.fit(self.points.count)
         self.is_used.clear()
@@ -73,10 +62,8 @@ class Filler:
                 self.is_used.mark(self.shores[index].start)
                 self.used.push(self.shores[index].start)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_side(self, start: i32, end: i32) -> cython.void:
+    @kernel
+    def _add_side(self, start: i32, end: i32) -> None:
         for index in range(self.shore_count):
             if self.shores[index].start == start and self.shores[index].end == end:
                 self._add_edge(start, self.shores[index].twin)
@@ -86,19 +73,14 @@ class Filler:
         self.add_shore(end, start, self.corners.count)
         self._add_edge(start, WALL)  # until the face beyond it is made
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_edge(self, start: i32, twin: i32) -> cython.void:
+    @kernel(inline=True)
+    def _add_edge(self, start: i32, twin: i32) -> None:
         if twin >= 0:
             self.twins.items[twin] = self.corners.count
         self.corners.push(start)
         self.twins.push(twin)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _apex_for(self, shore: Shore) -> i32:
         a, b = self.points.items[shore.start], self.points.items[shore.end]
         least_area = self.tolerance * rough_norm(sub(b, a)) / 2
@@ -118,9 +100,7 @@ class Filler:
                 return apex
             self.refused.mark(apex)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_empty(self, base: Shore, apex: i32) -> Bool:
         a, b, c = (
             self.points.items[base.start],
@@ -146,16 +126,7 @@ class Filler:
                 return False
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_left(self, start: Vec, end: Vec, point: Vec) -> Bool:
         """Or on the line."""
         return orient(start, end, point) >= -self.tolerance * rough_norm(sub(end, start)) / 2
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.shores = doubled(self.shores.base)

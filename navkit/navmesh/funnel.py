@@ -1,20 +1,16 @@
 """Pulls a corridor tight: the funnel algorithm, in time linear in the portals."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import orient, same
-    from navkit.native import INFINITY, Bool, i32
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.space.records import LEFT, RIGHT, Pivot, Spot
-    from navkit.space.widen import CornerSides, PivotList
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import orient, same
+from navkit.native import INFINITY, Bool, i32, kernel
+from navkit.navmesh.triangles import Triangles, face_of, next_edge
+from navkit.scheduler.budget import Budget, Task
+from navkit.space.records import LEFT, RIGHT, Pivot, Spot
+from navkit.space.widen import CornerSides, PivotList
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Funnel(Task):
     """From the apex, which is the last pivot, a chain of corners curves away on each side."""
 
@@ -36,10 +32,8 @@ class Funnel(Task):
         self.pivots, self.left, self.right = PivotList(), PivotList(), PivotList()
         self.sides = CornerSides(mesh.vertex_count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot, goal: Spot) -> cython.void:
+    @kernel
+    def begin(self, start: Spot, goal: Spot) -> None:
         """Portals that an end lies on are left out: they would open the funnel flat."""
         self.spared = 0
         while self.spared < self.portals.count and self.mesh.touches_edge(
@@ -58,9 +52,7 @@ class Funnel(Task):
         self.sides.clear()
         self.pivots.push(Pivot(start.point, Vec(0, 0), -1, start.cell, 0))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.portals.count > self.spared:
             if budget.is_spent():
@@ -73,11 +65,8 @@ class Funnel(Task):
             self.pivots.push(self.left.items[index])
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _take_portal(self, edge: i32) -> cython.void:
+    @kernel(inline=True)
+    def _take_portal(self, edge: i32) -> None:
         left, right = self.mesh.edges[edge].vertex, self.mesh.edges[next_edge(edge)].vertex
         if not same(self.mesh.vertices[left].point, self.last_left):
             self.last_left = self.mesh.vertices[left].point
@@ -86,19 +75,13 @@ class Funnel(Task):
             self.last_right = self.mesh.vertices[right].point
             self._extend(self._corner(right, face_of(edge), RIGHT), RIGHT)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _corner(self, vertex: i32, face: i32, side: i32) -> Pivot:
         self.sides.note(vertex, side)
         return Pivot(self.mesh.vertices[vertex].point, Vec(0, 0), vertex, face, side)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _extend(self, corner: Pivot, side: i32) -> cython.void:
+    @kernel(inline=True)
+    def _extend(self, corner: Pivot, side: i32) -> None:
         if side == LEFT:
             self.right_first = self._join(
                 corner, LEFT, self.left, self.left_first, self.right, self.right_first
@@ -108,10 +91,7 @@ class Funnel(Task):
                 corner, RIGHT, self.right, self.right_first, self.left, self.left_first
             )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _join(
         self, corner: Pivot, side: i32, own: PivotList, first: i32, other: PivotList, crossed: i32
     ) -> i32:

@@ -2,27 +2,33 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.extents import extents_meet
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.vectors import cross, distance, lerp, same, sub
-    from navkit.native import INFINITY, Bool, IntLanes, Ints, f64, i32
-    from navkit.navmesh.corridor import ConePool
-    from navkit.navmesh.ground import MeshGround
-    from navkit.navmesh.records import NO_STEP, WALL, Cone
-    from navkit.navmesh.survey import MeshSurveyor
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
-    from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
-    from navkit.search.records import LANDMARK_COUNT
-    from navkit.space.records import NOWHERE, Spot
+from navkit.geometry.extents import extents_meet
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.vectors import cross, distance, lerp, same, sub
+from navkit.native import (
+    INFINITY,
+    Bool,
+    IntLanes,
+    Ints,
+    f64,
+    i32,
+    kernel,
+)
+from navkit.navmesh.corridor import ConePool
+from navkit.navmesh.ground import MeshGround
+from navkit.navmesh.records import NO_STEP, WALL, Cone
+from navkit.navmesh.survey import MeshSurveyor
+from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
+from navkit.search.records import LANDMARK_COUNT
+from navkit.space.records import NOWHERE, Spot
 
-ROUNDING_BLUR = cython.declare(i32, 2)
+ROUNDING_BLUR = 2
 # A corner this near to one just measured, as a share of the map, borrows its distances.
-NEAR_ENOUGH = cython.declare(f64, 0.005)
+NEAR_ENOUGH = 0.005
 
 
-@cython.final
-@cython.cclass
+@kernel
 class LandmarkGauge:
     """The way to a landmark starts in a straight line to some vertex of the floor."""
 
@@ -44,17 +50,12 @@ class LandmarkGauge:
         whole = ground.tree.nodes[ground.tree.root]
         self.reach = NEAR_ENOUGH * distance(whole.low, whole.high)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self) -> cython.void:
+    @kernel(inline=True)
+    def begin(self) -> None:
         self.measured.cell = NOWHERE
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def measure(self, vertex: i32) -> cython.void:
+    @kernel
+    def measure(self, vertex: i32) -> None:
         corner = self.mesh.vertices[vertex]
         spot = self.floor.spot_like(self.mesh, Spot(corner.point, face_of(corner.wall)))
         blur: i32 = LANDMARK_STEPS
@@ -67,10 +68,7 @@ class LandmarkGauge:
             self.landmarks.steps[vertex * LANDMARK_COUNT + landmark] = steps
         self.landmarks.blurs[vertex] = blur
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _may_borrow(self, spot: Spot) -> Bool:
         if NOWHERE in (spot.cell, self.measured.cell):
             return False
@@ -81,9 +79,7 @@ class LandmarkGauge:
             and self.floor.gathered_cell(spot.point) == spot.cell
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _measure_afresh(self, spot: Spot, is_corner: Bool) -> i32:
         """Returns the blur. No path bends at a vertex that is no corner, so a rough one will do."""
         self.origin, self.measured.cell = spot.point, NOWHERE
@@ -106,9 +102,7 @@ class LandmarkGauge:
         self.measured = spot
         return ROUNDING_BLUR
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _centre_roughly(self, face: i32) -> i32:
         """Between the bounds that the corners of its face give. Returns the blur."""
         blur: i32 = 0
@@ -121,10 +115,8 @@ class LandmarkGauge:
             self.least[landmark], blur = self.least[landmark] - half, max(blur, half)
         return blur + 2 * ROUNDING_BLUR
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def allow_for(self, paving: Extent) -> cython.void:
+    @kernel
+    def allow_for(self, paving: Extent) -> None:
         """Ground added in this extent may join any two distances that the floor has there."""
         before = self.landmarks.paving
         if same(paving.low, before.low) and same(paving.high, before.high):
@@ -139,10 +131,8 @@ class LandmarkGauge:
                 self._widen_gaps(self.floor.nearby.items[index], paving)
         self.landmarks.has_gaps = self.landmarks.gap_ends[0] > 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _widen_gaps(self, face: i32, paving: Extent) -> cython.void:
+    @kernel
+    def _widen_gaps(self, face: i32, paving: Extent) -> None:
         own = self.floor.mesh.extent(face)
         low = Vec(max(own.low.x, paving.low.x), max(own.low.y, paving.low.y))
         high = Vec(min(own.high.x, paving.high.x), min(own.high.y, paving.high.y))
@@ -157,44 +147,30 @@ class LandmarkGauge:
             self.landmarks.gap_starts[landmark] = min(self.landmarks.gap_starts[landmark], lowest)
             self.landmarks.gap_ends[landmark] = max(self.landmarks.gap_ends[landmark], highest)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _known_at(self, edge: i32, landmark: i32) -> i32:
         return self.known.steps[self.floor.mesh.edges[edge].vertex * LANDMARK_COUNT + landmark]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _steps_for(self, walk: f64) -> i32:
         return cython.cast(i32, min(walk / self.known.step, LANDMARK_STEPS))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _see(self, edge: i32) -> cython.void:
+    @kernel(inline=True)
+    def _see(self, edge: i32) -> None:
         seen = self.floor.mesh.edges[edge].vertex
         steps = self._steps_for(distance(self.floor.mesh.start(edge), self.origin))
         for landmark in range(LANDMARK_COUNT):
             by_way = self.known.steps[seen * LANDMARK_COUNT + landmark] + steps
             self.least[landmark] = min(self.least[landmark], by_way)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_through(self, edge: i32, left: Vec, right: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _look_through(self, edge: i32, left: Vec, right: Vec) -> None:
         twin = self.floor.mesh.edges[edge].twin
         if twin != WALL:
             self.cones.put(Cone(self.origin, left, right, 0, twin, NO_STEP))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _follow(self, cone: Cone) -> cython.void:
+    @kernel
+    def _follow(self, cone: Cone) -> None:
         while cone.edge != WALL:
             left_edge, edge = previous_edge(cone.edge), next_edge(cone.edge)
             sight = sub(self.floor.mesh.start(left_edge), self.origin)

@@ -5,44 +5,41 @@ from typing import Any
 import cython
 
 from navkit.errors import InputError
-
-if not cython.compiled:
-    from navkit.geometry.box_tree import BoxTree
-    from navkit.geometry.scalars import as_choice
-    from navkit.geometry.vectors import distance
-    from navkit.native import Bool
-    from navkit.navmesh.change_log import ChangeLog
-    from navkit.navmesh.dead_ends import DeadEnds
-    from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
-    from navkit.navmesh.overlay import Overlay
-    from navkit.navmesh.placement import place_landmarks
-    from navkit.navmesh.prepare import Preparation
-    from navkit.navmesh.prepared import PreparedSearch
-    from navkit.navmesh.records import ASTAR, AUTOMATIC, EXACT
-    from navkit.navmesh.regions import MeshRegions
-    from navkit.navmesh.router import MeshRouter
-    from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
-    from navkit.navmesh.terrain_landmarks import Survey
-    from navkit.navmesh.triangles import Triangles
-    from navkit.search.landmarks import Landmarks
-    from navkit.space.clearance import Clearance
-    from navkit.space.ground import Ground, Tariff
-    from navkit.space.imprints import Imprints
-    from navkit.space.path import Path
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE, Options
-
+from navkit.geometry.box_tree import BoxTree
+from navkit.geometry.scalars import as_choice
+from navkit.geometry.vectors import distance
+from navkit.native import Bool, Readable, kernel
+from navkit.navmesh.change_log import ChangeLog
+from navkit.navmesh.dead_ends import DeadEnds
+from navkit.navmesh.nearest import NearestInLine, NearestOnFoot
+from navkit.navmesh.overlay import Overlay
+from navkit.navmesh.placement import place_landmarks
+from navkit.navmesh.prepare import Preparation
+from navkit.navmesh.prepared import PreparedSearch
+from navkit.navmesh.records import ASTAR, AUTOMATIC, EXACT
+from navkit.navmesh.regions import MeshRegions
+from navkit.navmesh.router import MeshRouter
+from navkit.navmesh.survey import MeshSurveyor, tree_of_faces
+from navkit.navmesh.terrain_landmarks import Survey
+from navkit.navmesh.triangles import Triangles
+from navkit.search.landmarks import Landmarks
+from navkit.space.clearance import Clearance
+from navkit.space.ground import Ground, Tariff
+from navkit.space.imprints import Imprints
+from navkit.space.path import Path
+from navkit.space.path_search import PathSearch
+from navkit.space.records import NOWHERE, Options
 
 MESH_ALGORITHMS = {"auto": AUTOMATIC, "exact": EXACT, "astar": ASTAR}
 
 
-@cython.cclass
+@kernel
 class MeshGround(Ground):
-    mesh = cython.declare(Triangles, visibility="readonly")
+    mesh: Readable[Triangles]
     tree: BoxTree
     regions: MeshRegions
     # The mesh as it was built, which the tree and the labels are for.
-    floor = cython.declare(Triangles, visibility="readonly")
+    floor: Readable[Triangles]
     floor_landmarks: Landmarks
     changes: ChangeLog
 
@@ -61,11 +58,11 @@ class MeshGround(Ground):
         self.regions.landmarks = self.floor_landmarks.alias()
         Ground.__init__(self, mesh.tolerance, whole)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def new_surveyor(self) -> Any:
         return MeshSurveyor(self.mesh, self.tree)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def new_search(self) -> Any:
         surveyor = self.new_surveyor()
         clearance = Clearance(surveyor)
@@ -77,8 +74,8 @@ class MeshGround(Ground):
             MeshRouter(clearance, self.regions),
         )
 
-    @cython.cfunc
-    def update(self, search: Any) -> cython.void:
+    @kernel(gil=True)
+    def update(self, search: Any) -> None:
         Ground.update(self, search)
         router = cython.cast(MeshRouter, cython.cast(PathSearch, search).router)
         if self.prepared is None:
@@ -87,7 +84,7 @@ class MeshGround(Ground):
             floor = MeshSurveyor(self.floor, self.tree)
             router.prepared = PreparedSearch(self.regions, self.prepared, router.walk, floor)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def choose_method(
         self, algorithm: Any, heuristic: Any, tariff: Any, options: Options
     ) -> Options:
@@ -131,13 +128,13 @@ class MeshGround(Ground):
     def is_prepared(self) -> bool:
         return self.prepared is not None
 
-    @cython.cfunc
+    @kernel(gil=True)
     def begin_preparing(self) -> Any:
         whole = self.tree.nodes[self.tree.root]
         return Preparation(self.floor, self.floor_landmarks, distance(whole.low, whole.high))
 
-    @cython.cfunc
-    def end_preparing(self, preparing: Any) -> cython.void:
+    @kernel(gil=True)
+    def end_preparing(self, preparing: Any) -> None:
         preparation: Preparation = preparing
         if not preparation.has_failed:
             preparation.result.trim()

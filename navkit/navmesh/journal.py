@@ -2,17 +2,24 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, doubled, enlarged, zeroed
-    from navkit.native import Address, Bool, bytes_at, i32, i64, memcpy
-    from navkit.navmesh.records import FaceCopy, FaceCopyArray, VertexCopy, VertexCopyArray
-    from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.search.landmarks import Landmarks
-    from navkit.search.records import LANDMARK_COUNT
+from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.native import (
+    Address,
+    Bool,
+    bytes_at,
+    i32,
+    i64,
+    kernel,
+    memcpy,
+    reserve,
+)
+from navkit.navmesh.records import FaceCopy, FaceCopyArray, VertexCopy, VertexCopyArray
+from navkit.navmesh.triangles import Triangles, face_of
+from navkit.search.landmarks import Landmarks
+from navkit.search.records import LANDMARK_COUNT
 
 
-@cython.final
-@cython.cclass
+@kernel
 class MeshPatch:
     """The records in which another state of the mesh differs from the present one."""
 
@@ -26,16 +33,12 @@ class MeshPatch:
     wear: i32
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def copy_item(target: Address, packed: Address, index: i64, size: i64) -> cython.void:
+@kernel(inline=True)
+def copy_item(target: Address, packed: Address, index: i64, size: i64) -> None:
     memcpy(target, cython.address(packed[index * size]), size)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Journal:
     """Note a face or a vertex before writing to it. That also makes room for a new one."""
 
@@ -60,29 +63,26 @@ class Journal:
         self.faces, self.vertices = zeroed("FaceCopy", 64), zeroed("VertexCopy", 64)
         self.has_face, self.has_vertex, self.steps = Marks(0), Marks(0), IntList()
         landmarks.blurs, landmarks.is_blurred = zeroed("i32", 0), True
-        # From here on the mesh has arrays of its own.
-        self._grow_faces(mesh.face_count + 1)
-        self._grow_vertices(mesh.vertex_count + 1)
+        # Outgrowing the present arrays gives the mesh its own, in place of any that it shares.
+        self._make_room_for_faces(max(mesh.ranks.shape[0], mesh.edges.shape[0] // 3) + 1)
+        landmark_rows = landmarks.steps.shape[0] // LANDMARK_COUNT
+        self._make_room_for_vertices(max(mesh.vertices.shape[0], landmark_rows) + 1)
 
-    @cython.cfunc
-    def begin(self) -> cython.void:
+    @kernel(gil=True)
+    def begin(self) -> None:
         self.noted_faces = self.noted_vertices = self.steps.count = 0
         self.has_face.clear()
         self.has_vertex.clear()
         self.face_count, self.vertex_count = self.mesh.face_count, self.mesh.vertex_count
         self.is_edited, self.first_wear = self.mesh.index is not None, self.wear
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def note_face(self, face: i32) -> cython.void:
-        if face >= self.mesh.ranks.shape[0]:
-            self._grow_faces(face + 1)
+    @kernel
+    def note_face(self, face: i32) -> None:
+        self._make_room_for_faces(face + 1)
         if self.has_face.has(face):
             return
         self.has_face.mark(face)
-        if self.noted_faces == self.faces.shape[0]:
-            self._grow_face_copies()
+        reserve(self.faces, self.noted_faces + 1)
         self.faces[self.noted_faces] = FaceCopy(
             self.mesh.edges[3 * face],
             self.mesh.edges[3 * face + 1],
@@ -94,17 +94,13 @@ class Journal:
         )
         self.noted_faces += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def note_vertex(self, vertex: i32) -> cython.void:
-        if vertex >= self.landmarks.blurs.shape[0]:
-            self._grow_vertices(vertex + 1)
+    @kernel
+    def note_vertex(self, vertex: i32) -> None:
+        self._make_room_for_vertices(vertex + 1)
         if self.has_vertex.has(vertex):
             return
         self.has_vertex.mark(vertex)
-        if self.noted_vertices == self.vertices.shape[0]:
-            self._grow_vertex_copies()
+        reserve(self.vertices, self.noted_vertices + 1)
         self.vertices[self.noted_vertices] = VertexCopy(
             self.mesh.vertices[vertex], vertex, self.landmarks.blurs[vertex]
         )
@@ -112,16 +108,13 @@ class Journal:
         for landmark in range(LANDMARK_COUNT):
             self.steps.push(self.landmarks.steps[vertex * LANDMARK_COUNT + landmark])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def live_face(self, index: i32) -> i32:
         """The face that was noted at that turn, or -1 if the mesh no longer has so many."""
         face = self.faces[index].face
         return face if face < self.mesh.face_count else -1
 
-    @cython.cfunc
+    @kernel(gil=True)
     def patch(self) -> MeshPatch:
         """What leads back to the state at `begin`."""
         patch: MeshPatch = MeshPatch.__new__(MeshPatch)
@@ -135,8 +128,8 @@ class Journal:
         patch.reshaped_faces = self.reshaped_faces
         return patch
 
-    @cython.cfunc
-    def apply(self, patch: MeshPatch) -> cython.void:
+    @kernel(gil=True)
+    def apply(self, patch: MeshPatch) -> None:
         face, vertex = self.faces[0], self.vertices[0]
         size: i64 = cython.sizeof(FaceCopy)
         for index in range(len(patch.faces) // size):
@@ -160,15 +153,15 @@ class Journal:
         self.mesh.face_count, self.mesh.vertex_count = patch.face_count, patch.vertex_count
         self.reshaped_faces, self.wear = patch.reshaped_faces, patch.wear
 
-    @cython.cfunc
-    def undo(self) -> cython.void:
+    @kernel(gil=True)
+    def undo(self) -> None:
         """All that has been written since `begin`."""
         patch = self.patch()
         self.begin()
         self.apply(patch)
 
-    @cython.cfunc
-    def overwrite(self, source: Triangles) -> cython.void:
+    @kernel(gil=True)
+    def overwrite(self, source: Triangles) -> None:
         """With all of another mesh. It leaves the landmarks to the caller."""
         for face in range(max(source.face_count, self.mesh.face_count)):
             self.note_face(face)
@@ -183,34 +176,17 @@ class Journal:
         for vertex in range(source.vertex_count):
             self.mesh.vertices[vertex] = source.vertices[vertex]
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow_faces(self, count: i32) -> cython.void:
-        self.mesh.ranks = enlarged(self.mesh.ranks.base, count)
-        self.mesh.edges = enlarged(self.mesh.edges.base, 3 * self.mesh.ranks.shape[0])
+    @kernel
+    def _make_room_for_faces(self, count: i32) -> None:
+        reserve(self.mesh.ranks, count)
+        reserve(self.mesh.edges, 3 * count)
         if self.mesh.is_stacked:
-            self.mesh.anchors = enlarged(self.mesh.anchors.base, self.mesh.ranks.shape[0])
-        self.has_face.fit(self.mesh.ranks.shape[0])
+            reserve(self.mesh.anchors, count)
+        self.has_face.fit(count)
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow_vertices(self, count: i32) -> cython.void:
-        self.mesh.vertices = enlarged(self.mesh.vertices.base, count)
-        room = self.mesh.vertices.shape[0]
-        self.landmarks.blurs = enlarged(self.landmarks.blurs.base, room)[:room].copy()
-        self.landmarks.steps = enlarged(self.landmarks.steps.base, room * LANDMARK_COUNT)
-        self.has_vertex.fit(room)
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow_face_copies(self) -> cython.void:
-        self.faces = doubled(self.faces.base)
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow_vertex_copies(self) -> cython.void:
-        self.vertices = doubled(self.vertices.base)
+    @kernel
+    def _make_room_for_vertices(self, count: i32) -> None:
+        reserve(self.mesh.vertices, count)
+        reserve(self.landmarks.blurs, count)
+        reserve(self.landmarks.steps, count * LANDMARK_COUNT)
+        self.has_vertex.fit(count)

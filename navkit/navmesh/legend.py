@@ -4,30 +4,29 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.vectors import sub
-    from navkit.native import i32
-    from navkit.navmesh.astar import PortalSearch
-    from navkit.navmesh.corridor import CorridorSearch
-    from navkit.navmesh.exact import ExactSearch
-    from navkit.navmesh.records import ASTAR, SEARCHING, WEIGHING
-    from navkit.navmesh.router import MeshRouter
-    from navkit.navmesh.terrain_search import TerrainSearch
-    from navkit.navmesh.triangles import Triangles
-    from navkit.search.best_first import BestFirst
-    from navkit.space.parts import Router
-    from navkit.space.watch import Legend
+from navkit.geometry.vectors import sub
+from navkit.native import i32, kernel
+from navkit.navmesh.astar import PortalSearch
+from navkit.navmesh.corridor import CorridorSearch
+from navkit.navmesh.exact import ExactSearch
+from navkit.navmesh.records import ASTAR, SEARCHING, WEIGHING
+from navkit.navmesh.router import MeshRouter
+from navkit.navmesh.terrain_search import TerrainSearch
+from navkit.navmesh.triangles import Triangles
+from navkit.search.best_first import BestFirst
+from navkit.space.parts import Router
+from navkit.space.watch import Legend
 
 
-@cython.cfunc
+@kernel(gil=True)
 def portal_ends(mesh: Triangles, edge: i32) -> Any:
     start, end = mesh.start(edge), mesh.end(edge)
     return (start.x, start.y), (end.x, end.y)
 
 
-@cython.cclass
+@kernel
 class MeshLegend(Legend):
-    @cython.cfunc
+    @kernel(gil=True)
     def search_of(self, router: Router) -> Any:
         if not isinstance(router, MeshRouter):
             return None
@@ -38,7 +37,7 @@ class MeshLegend(Legend):
             return own.astar if own.options.algorithm == ASTAR else own.exact
         return None
 
-    @cython.cfunc
+    @kernel(gil=True)
     def describe(self, search: BestFirst, node: i32) -> Any:
         if isinstance(search, TerrainSearch):
             return self._describe_way(search, node)
@@ -53,13 +52,13 @@ class MeshLegend(Legend):
             return None
         return portal_ends(corridor.mesh, cone.edge), cone.cost, (cone.root.x, cone.root.y)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _describe_corner(self, search: ExactSearch, vertex: i32) -> Any:
         arrival, point = search.arrivals[vertex], search.mesh.vertices[vertex].point
         root = sub(point, arrival.heading)
         return ((point.x, point.y), arrival.cost, (root.x, root.y)) if arrival.turn != 0 else None
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _describe_way(self, search: TerrainSearch, node: i32) -> Any:
         way = search.ways.items[node]
         if not search.slots.is_held(way.edge, node):

@@ -1,22 +1,18 @@
 """Follows straight lines across the faces, noting the portals that they cross."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.records import Strip, Vec
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.geometry.vectors import cross, norm, sub
-    from navkit.native import INFINITY, Bool, f64, fabs, i32
-    from navkit.navmesh.corridor import Trail
-    from navkit.navmesh.records import NO_STEP, WALL
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
-    from navkit.space.path import Path
-    from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.sweeps import strip_coordinates, strip_round
+from navkit.geometry.vectors import cross, norm, sub
+from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel
+from navkit.navmesh.corridor import Trail
+from navkit.navmesh.records import NO_STEP, WALL
+from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+from navkit.space.path import Path
+from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
+from navkit.space.surveyor import Surveyor
 
 
-@cython.final
-@cython.cclass
+@kernel
 class LineWalk:
     mesh: Triangles
     trail: Trail
@@ -28,16 +24,12 @@ class LineWalk:
     def __init__(self, mesh: Triangles, trail: Trail) -> None:
         self.mesh, self.trail = mesh, trail
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot) -> cython.void:
+    @kernel
+    def begin(self, start: Spot) -> None:
         self.trail.count, self.step = 0, NO_STEP
         self.face, self.point, self.heading = start.cell, start.point, Vec(0, 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def go_to(self, target: Vec, vertex: i32) -> Bool:
         """To a vertex, or to a point if `vertex` is -1. Returns false if a wall is in the way."""
         line = strip_round(self.point, target, 0)
@@ -59,10 +51,7 @@ class LineWalk:
             passed = ahead
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_at(self, target: Vec, vertex: i32) -> Bool:
         if vertex < 0:
             return self.mesh.touches(self.face, target)
@@ -71,10 +60,7 @@ class LineWalk:
             is_corner |= self.mesh.edges[edge].vertex == vertex
         return is_corner
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _way_out(self, line: Strip) -> i32:
         """The edge whose middle the line leaves through, or -1 if it leaves by a corner."""
         first, tolerance = 3 * self.face, self.mesh.tolerance
@@ -87,9 +73,7 @@ class LineWalk:
             return first + is_second + 2 * is_third
         return -1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _furthest_on_line(self, line: Strip) -> i32:
         furthest: i32 = -1
         most = -INFINITY
@@ -99,9 +83,7 @@ class LineWalk:
                 furthest, most = edge, place.x
         return furthest
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _pass(self, edge: i32, target: Vec, turn: i32) -> Bool:
         """Go round the start of `edge` to the face that looks at the target, if there is one."""
         face, step = self.face, self.step
@@ -120,10 +102,7 @@ class LineWalk:
             edge = twin if turn == LEFT else next_edge(twin)
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _cross(self, edge: i32) -> Bool:
         twin = self.mesh.edges[edge].twin
         if twin == WALL:
@@ -135,9 +114,7 @@ class LineWalk:
             self.step = self.trail.extend(self.step, twin)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def narrowest(self) -> f64:
         least = INFINITY
         step = self.step
@@ -146,7 +123,7 @@ class LineWalk:
             step = self.trail.steps[step].previous
         return least
 
-    @cython.cfunc
+    @kernel(gil=True)
     def faces_along(self, path: Path, surveyor: Surveyor) -> list[int]:
         jumps = {index for index, _ in path.jumps()}
         faces: list[int] = []

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 import shapely
 
-from navkit._kernels import Imprints, Mender, MeshGround, Triangles
 from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.geometry.shapes import segments_of
 from navkit.geometry.union import union_of
+from navkit.navmesh.ground import MeshGround
+from navkit.navmesh.mending import Mender
 from navkit.navmesh.outline import Outline, walls_of
 from navkit.navmesh.saving import describe_edited, read_edited, read_triangles
+from navkit.navmesh.triangles import Triangles
 from navkit.navmesh.triangulate import NoGroundError, triangulate
 from navkit.space.archive import Document
 from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round, bounds_within
+from navkit.space.imprints import Imprints
 from navkit.space.records import PAVED, UNSTAMPED
 
 # A rectangle is mended this much wider than a shape. The odd share keeps its sides off the

@@ -5,16 +5,14 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import as_vecs, zeroed
-    from navkit.geometry.box_tree import as_rows, extent_of
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.vectors import add, distance, orient
-    from navkit.native import INFINITY, Bytes, Floats, Ints, f64, i32, i64
-    from navkit.navmesh.triangles import face_of, next_edge
+from navkit.geometry.arrays import as_vecs, zeroed
+from navkit.geometry.box_tree import as_rows, extent_of
+from navkit.geometry.records import Vec, VecArray
+from navkit.geometry.vectors import add, distance, orient
+from navkit.native import INFINITY, Bytes, Floats, Ints, f64, i32, i64, kernel
+from navkit.navmesh.triangles import face_of, next_edge
 
 
 def size_and_offset(points: Any) -> tuple[float, float]:
@@ -24,20 +22,14 @@ def size_and_offset(points: Any) -> tuple[float, float]:
     return size, max(-whole.low.x, -whole.low.y, whole.high.x, whole.high.y)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def _centroid(points: VecArray, starts: Ints, face: i64) -> Vec:
     total = add(points[starts[3 * face]], points[starts[3 * face + 1]])
     total = add(total, points[starts[3 * face + 2]])
     return Vec(total.x / 3, total.y / 3)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def _doubled_area(points: VecArray, starts: Ints, face: i64) -> f64:
     edge = 3 * face
     return orient(points[starts[edge]], points[starts[edge + 1]], points[starts[edge + 2]])

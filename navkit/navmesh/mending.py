@@ -4,37 +4,35 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.extents import as_extent
-    from navkit.geometry.quadtree import Quadtree
-    from navkit.geometry.vectors import same
-    from navkit.native import Bool, f64, i32
-    from navkit.navmesh.cavity import UNMEASURED, Cavity, outer_twin
-    from navkit.navmesh.change_log import ChangeLog
-    from navkit.navmesh.dead_ends import DeadEnds
-    from navkit.navmesh.decks import Deck
-    from navkit.navmesh.filling import Filler
-    from navkit.navmesh.gauge import LandmarkGauge
-    from navkit.navmesh.ground import MeshGround
-    from navkit.navmesh.journal import Journal, MeshPatch
-    from navkit.navmesh.new_walls import WallFinder
-    from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, WALL
-    from navkit.navmesh.refine import Refiner
-    from navkit.navmesh.regions import MeshRegions
-    from navkit.navmesh.survey import MeshSurveyor
-    from navkit.navmesh.triangles import Triangles, edge_stop, next_edge
-    from navkit.navmesh.wear import open_dead_ends, renew_worn_dead_ends
-    from navkit.search.records import LANDMARK_COUNT
-    from navkit.space.imprints import Imprints
-    from navkit.space.records import NOWHERE
+from navkit.geometry.extents import as_extent
+from navkit.geometry.quadtree import Quadtree
+from navkit.geometry.vectors import same
+from navkit.native import Bool, f64, i32, kernel
+from navkit.navmesh.cavity import UNMEASURED, Cavity, outer_twin
+from navkit.navmesh.change_log import ChangeLog
+from navkit.navmesh.dead_ends import DeadEnds
+from navkit.navmesh.decks import Deck
+from navkit.navmesh.filling import Filler
+from navkit.navmesh.gauge import LandmarkGauge
+from navkit.navmesh.ground import MeshGround
+from navkit.navmesh.journal import Journal, MeshPatch
+from navkit.navmesh.new_walls import WallFinder
+from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, WALL
+from navkit.navmesh.refine import Refiner
+from navkit.navmesh.regions import MeshRegions
+from navkit.navmesh.survey import MeshSurveyor
+from navkit.navmesh.triangles import Triangles, edge_stop, next_edge
+from navkit.navmesh.wear import open_dead_ends, renew_worn_dead_ends
+from navkit.search.records import LANDMARK_COUNT
+from navkit.space.imprints import Imprints
+from navkit.space.records import NOWHERE
 
 # Mending takes time by the square of its segments. Past this, a whole build is sooner done.
-SQUARED_SEGMENTS_PER_FACE = cython.declare(f64, 400)
-FACES_IN_AN_EMPTY_BUILD = cython.declare(f64, 400)
+SQUARED_SEGMENTS_PER_FACE = 400.0
+FACES_IN_AN_EMPTY_BUILD = 400.0
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Mender:
     """The floor is the mesh as it was built. Each change returns the patch that undoes it."""
 
@@ -146,9 +144,7 @@ class Mender:
     def are_on_floor(self, points: Any) -> Any:
         return self.floor.cells_at(points) != NOWHERE
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _fill_cavity(self) -> Bool:
         self.filler.shore_count = 0
         for place in range(3 * self.cavity.faces.count):
@@ -172,10 +168,8 @@ class Mender:
                 self.filler.add_shore(stretch.end, stretch.start, WALL)
         return self.filler.fill()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _measure(self) -> cython.void:
+    @kernel
+    def _measure(self) -> None:
         for index in range(self.journal.noted_faces):
             face = self.journal.live_face(index)
             for edge in range(3 * face, edge_stop(face)):
@@ -187,10 +181,8 @@ class Mender:
             if self.journal.vertices[index].vertex < self.mesh.vertex_count:
                 self.mesh.measure_corner(self.journal.vertices[index].vertex)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _place_among_landmarks(self) -> cython.void:
+    @kernel
+    def _place_among_landmarks(self) -> None:
         self.gauge.begin()
         for index in range(self.journal.noted_vertices):
             vertex = self.journal.vertices[index].vertex
@@ -200,7 +192,7 @@ class Mender:
             ):
                 self.gauge.measure(vertex)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _finish(self, is_edited: Bool) -> MeshPatch:
         self.mesh.index = self.index if is_edited else cython.cast(Quadtree, None)
         for index in range(self.journal.reshaped_faces):
@@ -210,10 +202,8 @@ class Mender:
         self.gauge.allow_for(self.imprints.paving())
         return self.journal.patch()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _refile(self, face: i32) -> cython.void:
+    @kernel
+    def _refile(self, face: i32) -> None:
         if face < min(self.journal.face_count, self.mesh.face_count):
             filed, extent = self.index.filings[face].extent, self.mesh.extent(face)
             if same(filed.low, extent.low) and same(filed.high, extent.high):

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 
-from navkit._kernels import MeshLegend, Triangles, as_choice, edited_landmarks_of
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names, Surface
 from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_floats, as_points
 from navkit.geometry.axes import UP_AXES
+from navkit.geometry.scalars import as_choice
 from navkit.geometry.shapes import Shape
 from navkit.navmesh import saving
 from navkit.navmesh.area_ground import AreaGround
+from navkit.navmesh.legend import MeshLegend
 from navkit.navmesh.loading import load_saved
 from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.outline import (
@@ -26,6 +27,8 @@ from navkit.navmesh.outline import (
     signed_areas,
     walls_of,
 )
+from navkit.navmesh.tables import edited_landmarks_of
+from navkit.navmesh.triangles import Triangles
 from navkit.navmesh.triangulate import triangulate
 from navkit.scheduler.sharing import takes_turns
 from navkit.space.archive import Document

@@ -1,27 +1,22 @@
 """Two ways to look for the nearest place on a mesh where a body fits."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import Marks, doubled, zeroed
-    from navkit.geometry.box_tree import BoxTree, box_distance_squared
-    from navkit.geometry.extents import extent_distance
-    from navkit.geometry.places import distance_in_space
-    from navkit.geometry.quadtree import Quadtree
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.vectors import distance, distance_squared, nearest_on_segment, orient
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, sqrt
-    from navkit.navmesh.records import WALL, Stroll, StrollArray
-    from navkit.navmesh.regions import MeshRegions
-    from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.space.clearance import Clearance
-    from navkit.space.parts import SpotSearch
-    from navkit.space.records import NOWHERE, Spot
+from navkit.geometry.arrays import Marks, zeroed
+from navkit.geometry.box_tree import BoxTree, box_distance_squared
+from navkit.geometry.extents import extent_distance
+from navkit.geometry.places import distance_in_space
+from navkit.geometry.quadtree import Quadtree
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.vectors import distance, distance_squared, nearest_on_segment, orient
+from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, reserve, sqrt
+from navkit.navmesh.records import WALL, Stroll, StrollArray
+from navkit.navmesh.regions import MeshRegions
+from navkit.navmesh.triangles import Triangles, face_of
+from navkit.space.clearance import Clearance
+from navkit.space.parts import SpotSearch
+from navkit.space.records import NOWHERE, Spot
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def clear_point_of_face(
     clearance: Clearance, mesh: Triangles, face: i32, origin: Vec, radius: f64, reach: f64
 ) -> Spot:
@@ -31,7 +26,7 @@ def clear_point_of_face(
     return clearance.nearest(face, origin, radius, reach)
 
 
-@cython.cclass
+@kernel
 class FaceSearch(SpotSearch):
     mesh: Triangles
     clearance: Clearance
@@ -40,15 +35,11 @@ class FaceSearch(SpotSearch):
         SpotSearch.__init__(self)
         self.mesh, self.clearance = mesh, clearance
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gap_to(self, spot: Spot, origin: Vec) -> f64:
         return distance(spot.point, origin)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def try_face(self, face: i32, origin: Vec, walked: f64) -> i32:
         """Keep the face's nearest clear point if it is the best yet. Returns the work done."""
         spot = Spot(self.mesh.nearest_in_face(face, origin), face)
@@ -65,9 +56,7 @@ class FaceSearch(SpotSearch):
             self.best, self.found = gap, spot
         return work
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_too_small(self, face: i32) -> Bool:
         """No point of a triangle is further than its longest side over √3 from all corners."""
         longest = 0.0
@@ -76,8 +65,7 @@ class FaceSearch(SpotSearch):
         return longest < 2.99 * self.radius * self.radius
 
 
-@cython.final
-@cython.cclass
+@kernel
 class NearestInLine(FaceSearch):
     """Descends the box tree, or an edited mesh's quadtree."""
 
@@ -88,19 +76,15 @@ class NearestInLine(FaceSearch):
         FaceSearch.__init__(self, regions.mesh, clearance)
         self.regions, self.tree = regions, tree
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, origin: Spot, radius: f64) -> cython.void:
+    @kernel
+    def begin(self, origin: Spot, radius: f64) -> None:
         SpotSearch.begin(self, origin, radius)
         self.push(0, self.tree.root if self.mesh.index is None else 0)
         height = self.clearance.surveyor.floor_height(Place(origin.point, self.height))
         self.keeps_floor &= self.mesh.is_stacked
         self.height = height if height < INFINITY else self.height
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gap_to(self, spot: Spot, origin: Vec) -> f64:
         if self.mesh.relief is None:
             return distance(spot.point, origin)
@@ -111,9 +95,7 @@ class NearestInLine(FaceSearch):
             gap += distance(whole.low, whole.high)
         return gap
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         if self.mesh.index is not None:
             return self._expand_quad(self.mesh.index, node)
@@ -126,9 +108,7 @@ class NearestInLine(FaceSearch):
                 work += self.try_face(child, self.origin.point, 0)
         return work + self.homes.count // 2
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _expand_quad(self, index: Quadtree, quad: i32) -> i32:
         work: i32 = 1
         face = index.quads[quad].head
@@ -144,8 +124,7 @@ class NearestInLine(FaceSearch):
         return work + self.homes.count // 2
 
 
-@cython.final
-@cython.cclass
+@kernel
 class NearestOnFoot(FaceSearch):
     """Spreads from the origin's face, so that room behind a wall counts as far away."""
 
@@ -158,10 +137,8 @@ class NearestOnFoot(FaceSearch):
         self.strolls = zeroed("Stroll", 64)
         self.seen = Marks(mesh.face_count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, origin: Spot, radius: f64) -> cython.void:
+    @kernel
+    def begin(self, origin: Spot, radius: f64) -> None:
         SpotSearch.begin(self, origin, radius)
         if self.clearance.surveyor.fits(origin, radius):
             self.found = origin
@@ -171,9 +148,7 @@ class NearestOnFoot(FaceSearch):
         self.stroll_count = 0
         self._push(0, Stroll(origin.point, 0, origin.cell))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         stroll = self.strolls[node]
         if self.seen.has(stroll.face):
@@ -193,18 +168,9 @@ class NearestOnFoot(FaceSearch):
                 self._push(reach, Stroll(doorway, reach, face_of(twin)))
         return work
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _push(self, key: f64, stroll: Stroll) -> cython.void:
-        if self.stroll_count == self.strolls.shape[0]:
-            self._grow()
+    @kernel
+    def _push(self, key: f64, stroll: Stroll) -> None:
+        reserve(self.strolls, self.stroll_count + 1)
         self.strolls[self.stroll_count] = stroll
         self.push(key, self.stroll_count)
         self.stroll_count += 1
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.strolls = doubled(self.strolls.base)

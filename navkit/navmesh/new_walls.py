@@ -6,67 +6,60 @@ ends at it. Nothing depends on the walls that the rectangle had before, so no er
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, doubled, zeroed
-    from navkit.geometry.extents import (
-        extent_grown,
-        extent_holds,
-        extent_round,
-        pulled_into,
-        segment_meets_extent,
-    )
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.vectors import (
-        add,
-        crossing_of,
-        distance_squared,
-        dot,
-        left_of,
-        lerp,
-        orient,
-        rough_norm,
-        scale,
-        segment_distance_squared,
-        straddles,
-        sub,
-        unit,
-    )
-    from navkit.native import Bool, f64, fabs, i32
-    from navkit.navmesh.decks import Deck
-    from navkit.navmesh.records import (
-        GROUND_ON_LEFT,
-        GROUND_ON_RIGHT,
-        ON_BORDER,
-        ON_FLOOR_WALL,
-        ON_THIN_WALL,
-        WALL,
-        Stretch,
-        StretchArray,
-    )
-    from navkit.navmesh.survey import MeshSurveyor
-    from navkit.space.imprints import Imprints
-    from navkit.space.records import NOWHERE, PAVED, UNSTAMPED
+from navkit.geometry.arrays import IntList, VecList, zeroed
+from navkit.geometry.extents import (
+    extent_grown,
+    extent_holds,
+    extent_round,
+    pulled_into,
+    segment_meets_extent,
+)
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.vectors import (
+    add,
+    crossing_of,
+    distance_squared,
+    dot,
+    left_of,
+    lerp,
+    orient,
+    rough_norm,
+    scale,
+    segment_distance_squared,
+    straddles,
+    sub,
+    unit,
+)
+from navkit.native import Bool, f64, fabs, i32, kernel, reserve
+from navkit.navmesh.decks import Deck
+from navkit.navmesh.records import (
+    GROUND_ON_LEFT,
+    GROUND_ON_RIGHT,
+    ON_BORDER,
+    ON_FLOOR_WALL,
+    ON_THIN_WALL,
+    WALL,
+    Stretch,
+    StretchArray,
+)
+from navkit.navmesh.survey import MeshSurveyor
+from navkit.space.imprints import Imprints
+from navkit.space.records import NOWHERE, PAVED, UNSTAMPED
 
 # In tolerances: points this near are one, and the ground is tested this far from a stretch.
-WELDING_REACH = cython.declare(f64, 4)
-PROBING_REACH = cython.declare(f64, 12)
-SMALLEST_HEAP = cython.declare(i32, 3)  # of shapes: from there on, buried segments are sought
-BOTH_SIDES = cython.declare(i32, GROUND_ON_LEFT | GROUND_ON_RIGHT)
+WELDING_REACH = 4.0
+PROBING_REACH = 12.0
+SMALLEST_HEAP = 3  # of shapes: from there on, buried segments are sought
+BOTH_SIDES = GROUND_ON_LEFT | GROUND_ON_RIGHT
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def turned_round(stretch: Stretch) -> Stretch:
     sides = (stretch.facts & GROUND_ON_LEFT) << 1 | (stretch.facts & GROUND_ON_RIGHT) >> 1
     return Stretch(stretch.end, stretch.start, stretch.facts & ~BOTH_SIDES | sides)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def is_straight(before: Vec, point: Vec, after: Vec, tolerance: f64) -> Bool:
     bulge = fabs(orient(before, after, point))
     return (
@@ -75,8 +68,7 @@ def is_straight(before: Vec, point: Vec, after: Vec, tolerance: f64) -> Bool:
     )
 
 
-@cython.final
-@cython.cclass
+@kernel
 class WallFinder:
     floor: MeshSurveyor
     imprints: Imprints
@@ -100,7 +92,7 @@ class WallFinder:
         self.facts, self.stops, self.meeting = IntList(), IntList(), IntList()
         self.stretches = zeroed("Stretch", 64)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def begin(self, extent: Extent) -> Bool:
         """Takes in the segments that meet the extent. False if a shape ends within the deck."""
         self.extent = extent
@@ -121,9 +113,7 @@ class WallFinder:
 
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def number_of(self, point: Vec) -> i32:
         reach = WELDING_REACH * self.tolerance
         for index in range(self.points.count):
@@ -132,18 +122,14 @@ class WallFinder:
         self.points.push(point)
         return self.points.count - 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def keep_outside(self, start: Vec, end: Vec) -> cython.void:
+    @kernel
+    def keep_outside(self, start: Vec, end: Vec) -> None:
         """A wall of the mesh, which stands wherever it is outside the extent."""
         if not (extent_holds(self.extent, start) and extent_holds(self.extent, end)):
             self._add_segment(start, end, GROUND_ON_LEFT)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def find(self) -> cython.void:
+    @kernel
+    def find(self) -> None:
         """Leaves stretches whose facts are the sides on which they are walls, if any."""
         self.pinned = self.points.count
         for index in range(self.ends.count):
@@ -159,10 +145,8 @@ class WallFinder:
             self.stretches[index].facts = self._walled_sides(self.stretches[index])
         self._straighten()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_floor_walls(self) -> cython.void:
+    @kernel
+    def _add_floor_walls(self) -> None:
         self.floor.collect(extent_grown(self.extent, 2 * PROBING_REACH * self.tolerance))
         self.floor_faces.count = 0
         for index in range(self.floor.nearby.count):
@@ -175,10 +159,8 @@ class WallFinder:
                     start, end = self.floor.mesh.start(edge), self.floor.mesh.end(edge)
                     self._add_within(start, end, ON_BORDER | ON_FLOOR_WALL)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_within(self, start: Vec, end: Vec, facts: i32) -> cython.void:
+    @kernel
+    def _add_within(self, start: Vec, end: Vec, facts: i32) -> None:
         if segment_meets_extent(self.extent, start, end):
             start, end = pulled_into(self.extent, start, end), pulled_into(self.extent, end, start)
             is_heaped: Bool = self.imprints.near_count >= SMALLEST_HEAP
@@ -187,29 +169,21 @@ class WallFinder:
             ):
                 self._add_segment(start, end, facts)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_segment(self, start: Vec, end: Vec, facts: i32) -> cython.void:
+    @kernel(inline=True)
+    def _add_segment(self, start: Vec, end: Vec, facts: i32) -> None:
         self.ends.push(start)
         self.ends.push(end)
         self.facts.push(facts)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_crossing(self, segment: i32, other: i32) -> cython.void:
+    @kernel(inline=True)
+    def _add_crossing(self, segment: i32, other: i32) -> None:
         a, b = self.ends.items[2 * segment], self.ends.items[2 * segment + 1]
         c, d = self.ends.items[2 * other], self.ends.items[2 * other + 1]
         if straddles(a, b, c, d, self.tolerance) and straddles(c, d, a, b, self.tolerance):
             self.number_of(crossing_of(a, b, c, d))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cut(self, segment: i32) -> cython.void:
+    @kernel
+    def _cut(self, segment: i32) -> None:
         start, end = self.ends.items[2 * segment], self.ends.items[2 * segment + 1]
         span, reach = sub(end, start), WELDING_REACH * self.tolerance
         around = extent_grown(extent_round(start, end), reach)
@@ -229,11 +203,8 @@ class WallFinder:
             if stretch.facts & ON_BORDER or not extent_holds(self.extent, middle):
                 self._add_stretch(stretch if stretch.start < stretch.end else turned_round(stretch))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _insert_stop(self, number: i32, span: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _insert_stop(self, number: i32, span: Vec) -> None:
         place = self.stops.count
         self.stops.push(number)
         while place > 0:
@@ -243,23 +214,18 @@ class WallFinder:
             self.stops.items[place], self.stops.items[place - 1] = before, number
             place -= 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_stretch(self, stretch: Stretch) -> cython.void:
+    @kernel
+    def _add_stretch(self, stretch: Stretch) -> None:
         for index in range(self.stretch_count):
             known = cython.address(self.stretches[index])
             if known.start == stretch.start and known.end == stretch.end:
                 known.facts |= stretch.facts
                 return
-        if self.stretch_count == self.stretches.shape[0]:
-            self._grow()
+        reserve(self.stretches, self.stretch_count + 1)
         self.stretches[self.stretch_count] = stretch
         self.stretch_count += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _walled_sides(self, stretch: Stretch) -> i32:
         if not stretch.facts & ON_BORDER:
             return stretch.facts
@@ -277,19 +243,14 @@ class WallFinder:
         )
         return sides if sides != BOTH_SIDES or is_thin_wall else 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_ground(self, point: Vec, kind: i32) -> Bool:
         if kind == UNSTAMPED:
             return self.floor._holder(self.floor_faces, point, point) != NOWHERE
         return kind == PAVED
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _straighten(self) -> cython.void:
+    @kernel
+    def _straighten(self) -> None:
         """Join walls that carry on in one line."""
         self.meeting.count = 0
         for _ in range(3 * self.points.count):
@@ -304,18 +265,13 @@ class WallFinder:
                     point, self.meeting.items[3 * point + 1], self.meeting.items[3 * point + 2]
                 )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _meet(self, point: i32, stretch: i32) -> cython.void:
+    @kernel(inline=True)
+    def _meet(self, point: i32, stretch: i32) -> None:
         self.meeting.items[3 * point + 1 + self.meeting.items[3 * point] % 2] = stretch
         self.meeting.items[3 * point] += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _join_at(self, point: i32, first: i32, second: i32) -> cython.void:
+    @kernel
+    def _join_at(self, point: i32, first: i32, second: i32) -> None:
         into, onward = self.stretches[first], self.stretches[second]
         into = into if into.end == point else turned_round(into)
         onward = onward if onward.start == point else turned_round(onward)
@@ -328,9 +284,3 @@ class WallFinder:
             for place in range(3 * onward.end + 1, 3 * onward.end + 3):
                 if self.meeting.items[place] == second:
                     self.meeting.items[place] = first
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.stretches = doubled(self.stretches.base)

@@ -7,7 +7,6 @@ from typing import cast
 import numpy as np
 import shapely
 
-from navkit._kernels import Triangles
 from navkit.errors import InputError
 from navkit.formats.flattening import lay_flat
 from navkit.formats.level import Cells, Faces, Level, Surface
@@ -24,6 +23,7 @@ from navkit.geometry.shapes import (
 )
 from navkit.geometry.union import union_of, union_parts
 from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import Triangles
 
 
 @dataclass(frozen=True)

@@ -5,37 +5,47 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, enlarged, zeroed
-    from navkit.geometry.extents import as_extent, extent_grown
-    from navkit.geometry.records import Extent, Place, Vec
-    from navkit.geometry.vectors import distance, orient, rough_norm, same, sub
-    from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, i32, i64
-    from navkit.navmesh.carving import Carver
-    from navkit.navmesh.cavity import copy_distances, face_meets
-    from navkit.navmesh.change_log import ChangeLog
-    from navkit.navmesh.records import WALL, Carving, CarvingArray, Edge, Vertex
-    from navkit.navmesh.survey import MeshSurveyor
-    from navkit.navmesh.terrain_landmarks import Survey
-    from navkit.navmesh.triangles import (
-        Triangles,
-        edge_among,
-        edge_stop,
-        face_of,
-        loose_triangles,
-        next_edge,
-    )
-    from navkit.search.landmarks import Landmarks
-    from navkit.search.records import LANDMARK_COUNT
-    from navkit.space.imprints import Imprints
-    from navkit.space.records import NOWHERE, Spot
+from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.geometry.extents import as_extent, extent_grown
+from navkit.geometry.records import Extent, Place, Vec
+from navkit.geometry.vectors import distance, orient, rough_norm, same, sub
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Floats,
+    Ints,
+    Readable,
+    Writable,
+    check_signals,
+    i32,
+    i64,
+    kernel,
+    reserve,
+)
+from navkit.navmesh.carving import Carver
+from navkit.navmesh.cavity import copy_distances, face_meets
+from navkit.navmesh.change_log import ChangeLog
+from navkit.navmesh.records import WALL, Carving, CarvingArray, Edge, Vertex
+from navkit.navmesh.survey import MeshSurveyor
+from navkit.navmesh.terrain_landmarks import Survey
+from navkit.navmesh.triangles import (
+    Triangles,
+    edge_among,
+    edge_stop,
+    face_of,
+    loose_triangles,
+    next_edge,
+)
+from navkit.search.landmarks import Landmarks
+from navkit.search.records import LANDMARK_COUNT
+from navkit.space.imprints import Imprints
+from navkit.space.records import NOWHERE, Spot
 
 # With more segments than this round a face, each of its pieces looks up those level with it.
-MOST_SEGMENTS_SCANNED = cython.declare(i32, 128)
+MOST_SEGMENTS_SCANNED = 128
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Overlay:
     """Each piece has three vertices of its own, which know nothing of walls.
 
@@ -48,7 +58,7 @@ class Overlay:
     changes_seen: i64
     surveyor: MeshSurveyor
     imprints: Imprints  # of the areas
-    numbers = cython.declare(dict, visibility="public")  # of the areas, by key and counted from 1
+    numbers: Writable[dict[Any, Any]]  # of the areas, by key and counted from 1
     carver: Carver
     carvings: CarvingArray  # by face
     first_rims: Ints  # by edge of the base: the first edge of a piece along it
@@ -66,9 +76,9 @@ class Overlay:
     following: Ints  # the next of the same face
     base_edges: Ints  # by edge: the edge of the base that it is part of, or -1
     next_rims: Ints  # by edge: the next along that
-    revision = cython.declare(i64, visibility="readonly")  # grows when pieces are renumbered
+    revision: Readable[i64]  # grows when pieces are renumbered
     survey: Survey  # None if costs have not been measured
-    is_guided = cython.declare(Bool, visibility="public")  # all the areas it measured are there
+    is_guided: Writable[Bool]  # all the areas it measured are there
     landmarks: Landmarks  # at the start of each edge: costs under `usual_rates`
     usual_rates: Floats
 
@@ -121,8 +131,8 @@ class Overlay:
                 self._sew(edge)
         self.changes_seen = self.changes.forgotten + self.changes.faces.count
 
-    @cython.cfunc
-    def _touch(self, extent: Extent) -> cython.void:
+    @kernel(gil=True)
+    def _touch(self, extent: Extent) -> None:
         self.surveyor.collect(extent)
         for index in range(self.surveyor.nearby.count):
             face = self.surveyor.nearby.items[index]
@@ -130,17 +140,14 @@ class Overlay:
                 self._note(face)
                 self.carvings[face].walls = -1  # unlike any face's
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note(self, face: i32) -> cython.void:
+    @kernel(inline=True)
+    def _note(self, face: i32) -> None:
         if face < self.carvings.shape[0] and not self.is_dirty.has(face):
             self.is_dirty.mark(face)
             self.dirty.push(face)
 
-    @cython.cfunc
-    def _renew(self, face: i32) -> cython.void:
+    @kernel(gil=True)
+    def _renew(self, face: i32) -> None:
         known = self.carvings[face]
         if face >= self.base.face_count:
             self._free(face)
@@ -153,9 +160,7 @@ class Overlay:
             self.carver.carve(face)
             self._add_pieces(face, fresh)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _carving_for(self, face: i32) -> Carving:
         edge = 3 * face
         walls: i32 = 0
@@ -164,10 +169,8 @@ class Overlay:
         a, b, c = self.base.start(edge), self.base.start(edge + 1), self.base.start(edge + 2)
         return Carving(a, b, c, walls, self.base.anchor_of(face), 0, 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _free(self, face: i32) -> cython.void:
+    @kernel
+    def _free(self, face: i32) -> None:
         piece, count = self.carvings[face].first, self.carvings[face].count
         for _ in range(count):
             self.free_pieces.push(piece)
@@ -176,8 +179,8 @@ class Overlay:
         self.carvings[face].count, self.piece_count = 0, self.piece_count - count
         self.revision += count
 
-    @cython.cfunc
-    def _add_pieces(self, face: i32, carving: Carving) -> cython.void:
+    @kernel(gil=True)
+    def _add_pieces(self, face: i32, carving: Carving) -> None:
         carver = self.carver
         self.pieces.count = 0
         for _ in range(carver.corners.count // 3):
@@ -205,18 +208,13 @@ class Overlay:
         self._thread_rim(face)
         self._mark_junctions(carving.walls)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _edge_of(self, local: i32) -> i32:
         """From the carver's numbering."""
         return edge_among(self.pieces, local)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _estimate_corners(self, face: i32) -> cython.void:
+    @kernel
+    def _estimate_corners(self, face: i32) -> None:
         """Each point is looked up once, for all the pieces round it."""
         self.scratch.count = 0
         for _ in range(self.carver.points.count):
@@ -230,7 +228,7 @@ class Overlay:
             else:
                 copy_distances(self.landmarks, edge, known)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _area_at(self, spot: Spot, is_crowded: Bool) -> i32:
         if is_crowded:
             self.imprints.gather(Extent(spot.point, spot.point))
@@ -238,10 +236,8 @@ class Overlay:
         key = self.imprints.last_key_at(Place(spot.point, height))
         return 0 if key == 0 else self.numbers[key]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _thread_rim(self, face: i32) -> cython.void:
+    @kernel
+    def _thread_rim(self, face: i32) -> None:
         """Chain the edges along each side, in order."""
         self.scratch.count = 0
         for _ in range(self.carver.sides.count):
@@ -256,10 +252,8 @@ class Overlay:
             self.base_edges[edge], self.next_rims[edge] = side, self.first_rims[side]
             self.first_rims[side] = edge
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _mark_junctions(self, walls: i32) -> cython.void:
+    @kernel
+    def _mark_junctions(self, walls: i32) -> None:
         self.scratch.count = 0
         for number in range(self.carver.points.count):
             sides: i32 = self.carver.sides.items[number] if number < self.carver.sides.count else 0
@@ -274,10 +268,8 @@ class Overlay:
             borders = self.scratch.items[self.carver.corners.items[local]]
             self.mesh.vertices[self._edge_of(local)].juts = borders
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _sew(self, side: i32) -> cython.void:
+    @kernel
+    def _sew(self, side: i32) -> None:
         """A short edge is no bottleneck here, and each piece of a bottleneck is one."""
         portal = self.base.edges[side]
         self.pieces.count = 0
@@ -297,17 +289,12 @@ class Overlay:
             edge = self.pieces.pop()
             self.mesh.edges[edge].twin, self.mesh.edges[edge].width = WALL, -1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_whole_portal(self, edge: i32) -> Bool:
         side = self.base_edges[edge]
         return side >= 0 and self.first_rims[side] == edge and self.next_rims[edge] < 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def piece_at(self, spot: Spot) -> Spot:
         """The same point among the pieces of its face."""
         if not 0 <= spot.cell < self.base.face_count:
@@ -328,10 +315,7 @@ class Overlay:
             piece = self.following[piece]
         return Spot(spot.point, nearest)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _step_toward(self, piece: i32, point: Vec) -> i32:
         for edge in range(3 * piece, 3 * piece + 3):
             start, end = self.mesh.vertices[edge].point, self.mesh.vertices[next_edge(edge)].point
@@ -340,35 +324,30 @@ class Overlay:
                 return face_of(self.mesh.edges[edge].twin)
         return piece
 
-    @cython.cfunc
-    def _make_room_for_faces(self) -> cython.void:
-        if self.base.face_count > self.carvings.shape[0]:
-            self.carvings = enlarged(self.carvings.base, self.base.face_count)
-            self.first_rims = enlarged(self.first_rims.base, 3 * self.carvings.shape[0])
-            self.is_dirty.fit(self.carvings.shape[0])
+    @kernel(gil=True)
+    def _make_room_for_faces(self) -> None:
+        reserve(self.carvings, self.base.face_count)
+        reserve(self.first_rims, 3 * self.base.face_count)
+        self.is_dirty.fit(self.base.face_count)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _new_piece(self) -> i32:
         if self.free_pieces.count > 0:
             return self.free_pieces.pop()
-        if self.mesh.face_count == self.bases.shape[0]:
-            self._grow(self.base.face_count + self.mesh.face_count * 5 // 4)
+        self._make_room_for_pieces(max(self.base.face_count, self.mesh.face_count + 1))
         self.mesh.face_count += 1
         self.mesh.vertex_count += 3
         return self.mesh.face_count - 1
 
-    @cython.cfunc
-    def _grow(self, count: i64) -> cython.void:
-        self.bases = enlarged(self.bases.base, count)
-        count = self.bases.shape[0]
-        self.areas, self.following = (
-            enlarged(self.areas.base, count),
-            enlarged(self.following.base, count),
-        )
-        self.base_edges = enlarged(self.base_edges.base, 3 * count)
-        self.next_rims = enlarged(self.next_rims.base, 3 * count)
-        self.mesh.edges = enlarged(self.mesh.edges.base, 3 * count)
-        self.mesh.vertices = enlarged(self.mesh.vertices.base, 3 * count)
+    @kernel(gil=True)
+    def _make_room_for_pieces(self, count: i64) -> None:
+        reserve(self.bases, count)
+        reserve(self.areas, count)
+        reserve(self.following, count)
+        reserve(self.base_edges, 3 * count)
+        reserve(self.next_rims, 3 * count)
+        reserve(self.mesh.edges, 3 * count)
+        reserve(self.mesh.vertices, 3 * count)
         if self.survey is not None:
-            self.landmarks.steps = enlarged(self.landmarks.steps.base, 3 * count * LANDMARK_COUNT)
-            self.landmarks.blurs = enlarged(self.landmarks.blurs.base, 3 * count)
+            reserve(self.landmarks.steps, 3 * count * LANDMARK_COUNT)
+            reserve(self.landmarks.blurs, 3 * count)

@@ -2,32 +2,27 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import same
-    from navkit.native import Bool, f64, i32
-    from navkit.navmesh.funnel import Funnel
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
-    from navkit.space.records import Pivot, Spot
-    from navkit.space.widen import PivotList
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import same
+from navkit.native import Bool, f64, i32, kernel
+from navkit.navmesh.funnel import Funnel
+from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+from navkit.space.records import Pivot, Spot
+from navkit.space.widen import PivotList
 
 # A corridor is not taken round a vertex that has more faces than this on its other side.
-MOST_FACES_ROUNDED = cython.declare(i32, 64)
+MOST_FACES_ROUNDED = 64
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def portal_after(mesh: Triangles, portal: i32, keeps_end: Bool) -> i32:
     """Out of the face that a portal enters, turning round its end or its start."""
     return mesh.edges[next_edge(portal) if keeps_end else previous_edge(portal)].twin
 
 
-@cython.final
-@cython.cclass
+@kernel
 class PinnedCorridor:
     """The first and last pins are its ends.
 
@@ -49,17 +44,12 @@ class PinnedCorridor:
         self.funnel = Funnel(mesh, IntList())
         self.way_round, self.rest = IntList(), IntList()
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def pin(self, spot: Spot, passed: i32) -> cython.void:
+    @kernel(inline=True)
+    def pin(self, spot: Spot, passed: i32) -> None:
         self.pins.push(Pivot(spot.point, Vec(0, 0), passed, spot.cell, 0))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin_leg(self, leg: i32) -> cython.void:
+    @kernel
+    def begin_leg(self, leg: i32) -> None:
         """Set the funnel on the way from that pin to the next."""
         first, last = self.pins.items[leg], self.pins.items[leg + 1]
         self.funnel.portals.count, self.scanned = 0, first.corner
@@ -71,9 +61,7 @@ class PinnedCorridor:
                 self.funnel.portals.push(edge)
         self.funnel.begin(Spot(first.point, first.cell), Spot(last.point, last.cell))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def find_way_past(self, leg: i32, point: Vec, width: f64) -> Bool:
         """Round the other side of a vertex at which that leg bends. Ask about them in order."""
         for index in range(self.scanned, self.pins.items[leg + 1].corner):
@@ -83,17 +71,13 @@ class PinnedCorridor:
                 return self._find_run(index, is_end, leg, leg + 1) and self._go_round(is_end, width)
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def find_way_on(self, pin: i32, is_end: Bool, width: f64) -> Bool:
         """Round the other side of the end, or the start, of that pin's portal."""
         index = self.pins.items[pin].corner - 1
         return self._find_run(index, is_end, pin - 1, pin + 1) and self._go_round(is_end, width)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _find_run(self, index: i32, is_end: Bool, before: i32, after: i32) -> Bool:
         """Of the portals that share an end with this one. It must lie between the two pins."""
         portals, first, last = self.portals.items, index, index
@@ -109,9 +93,7 @@ class PinnedCorridor:
             is_open_ended or self.pins.items[after].corner > self.run_stop
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _go_round(self, is_end: Bool, width: f64) -> Bool:
         self.way_round.count = 0
         portal = self.mesh.edges[self.portals.items[self.run_start]].twin
@@ -124,10 +106,8 @@ class PinnedCorridor:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def take_way_round(self, next_pin: i32) -> cython.void:
+    @kernel
+    def take_way_round(self, next_pin: i32) -> None:
         self.rest.count = 0
         while self.portals.count > self.run_stop:
             self.rest.push(self.portals.pop())
@@ -139,11 +119,8 @@ class PinnedCorridor:
         while self.rest.count > 0:
             self.portals.push(self.rest.pop())
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def move_pin(self, pin: i32, place: i32, point: Vec) -> cython.void:
+    @kernel(inline=True)
+    def move_pin(self, pin: i32, place: i32, point: Vec) -> None:
         """To a point of the portal that has this place in the way round."""
         self.take_way_round(pin + 1)
         moved = cython.address(self.pins.items[pin])

@@ -2,28 +2,27 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.vectors import clamp, distance
-    from navkit.native import Floats, Ints, check_signals, i64
-    from navkit.navmesh.corridor import Trail
-    from navkit.navmesh.exact import ExactSearch
-    from navkit.navmesh.regions import MeshRegions
-    from navkit.navmesh.triangles import face_of
-    from navkit.scheduler.budget import Budget
-    from navkit.search.landmarks import Landmarks
-    from navkit.search.records import LANDMARK_COUNT
-    from navkit.space.records import Spot
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.vectors import clamp, distance
+from navkit.native import Floats, Ints, check_signals, i64, kernel
+from navkit.navmesh.corridor import Trail
+from navkit.navmesh.exact import ExactSearch
+from navkit.navmesh.regions import MeshRegions
+from navkit.navmesh.triangles import face_of
+from navkit.scheduler.budget import Budget
+from navkit.search.landmarks import Landmarks
+from navkit.search.records import LANDMARK_COUNT
+from navkit.space.records import Spot
 
 # A flood usually takes about 5 units of work a face. Among rows of obstacles lines of sight are
 # long, and its work outgrows the map. It is then cut short: distances capped at what it had
 # reached still give sound estimates.
-WORK_PER_FACE_IN_ONE_FLOOD = cython.declare(i64, 16)
-WORK_PER_FACE_IN_ALL = cython.declare(i64, 64)
-SMALL_MAP = cython.declare(i64, 1000)  # faces; allowed on top of the map's own
+WORK_PER_FACE_IN_ONE_FLOOD: i64 = 16
+WORK_PER_FACE_IN_ALL: i64 = 64
+SMALL_MAP: i64 = 1000  # faces; allowed on top of the map's own
 
 
-@cython.cfunc
+@kernel(gil=True)
 def place_landmarks(regions: MeshRegions) -> Landmarks:
     """Each region gets its own, every one at the vertex furthest from those before it."""
     mesh = regions.mesh
@@ -55,8 +54,8 @@ def place_landmarks(regions: MeshRegions) -> Landmarks:
     return landmarks
 
 
-@cython.cfunc
-def start_flood(flood: ExactSearch, homes: Ints, remoteness: Floats) -> cython.void:
+@kernel(gil=True)
+def start_flood(flood: ExactSearch, homes: Ints, remoteness: Floats) -> None:
     """From the remotest vertex of each region."""
     mesh = flood.mesh
     chosen: Ints = zeroed("i32", mesh.face_count) - 1

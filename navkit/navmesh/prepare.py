@@ -3,44 +3,40 @@
 After Euclidean hub labelling (Du, Shen and Cheema, 2023), with faces in place of a grid's cells.
 """
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.vectors import (
-        distance_squared,
-        lerp,
-        orient,
-    )
-    from navkit.native import Bool, f64, i32, i64
-    from navkit.navmesh.corridor import Trail
-    from navkit.navmesh.exact import ExactSearch
-    from navkit.navmesh.face_labels import FaceLabels
-    from navkit.navmesh.placement import SMALL_MAP
-    from navkit.navmesh.records import Piece, PieceArray
-    from navkit.navmesh.sifting import Sieve, corner_of
-    from navkit.navmesh.triangles import Triangles
-    from navkit.navmesh.views import Sightings
-    from navkit.scheduler.budget import Budget
-    from navkit.search.labelling import LABELS_PER_NODE, Labelling
-    from navkit.search.landmarks import Landmarks
-    from navkit.space.preparing import Precomputation
-    from navkit.space.records import LEFT, RIGHT
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.vectors import (
+    distance_squared,
+    lerp,
+    orient,
+)
+from navkit.native import Bool, f64, i32, i64, kernel
+from navkit.navmesh.corridor import Trail
+from navkit.navmesh.exact import ExactSearch
+from navkit.navmesh.face_labels import FaceLabels
+from navkit.navmesh.placement import SMALL_MAP
+from navkit.navmesh.records import Piece, PieceArray
+from navkit.navmesh.sifting import Sieve, corner_of
+from navkit.navmesh.triangles import Triangles
+from navkit.navmesh.views import Sightings
+from navkit.scheduler.budget import Budget
+from navkit.search.labelling import LABELS_PER_NODE, Labelling
+from navkit.search.landmarks import Landmarks
+from navkit.space.preparing import Precomputation
+from navkit.space.records import LEFT, RIGHT
 
 # Past these a map is left unprepared: very open ones with very many small obstacles are.
-SIGHTED_VIEWS_PER_FACE = cython.declare(i64, 600)
-MOST_PREPARED_FACES = cython.declare(i64, 100_000)
-MOST_WAITING = cython.declare(i32, 32)
+SIGHTED_VIEWS_PER_FACE: i64 = 600
+MOST_PREPARED_FACES: i64 = 100_000
+MOST_WAITING = 32
 # A piece is cut if it is this many times the mean face, and a query there would read this many
 # more ways than it has hubs. Reading a view is worth several ways.
-LARGE_PIECE = cython.declare(f64, 2)
-MOST_SURPLUS_WAYS = cython.declare(i32, 250)
-WAYS_PER_VIEW = cython.declare(i32, 4)
-CUTTING_BYTES_PER_FACE = cython.declare(i64, 8000)  # nothing is cut while the tables take more
+LARGE_PIECE = 2.0
+MOST_SURPLUS_WAYS = 250
+WAYS_PER_VIEW = 4
+CUTTING_BYTES_PER_FACE: i64 = 8000  # nothing is cut while the tables take more
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Preparation(Precomputation):
     mesh: Triangles
     sightings: Sightings
@@ -73,7 +69,7 @@ class Preparation(Precomputation):
             self.large_area += orient(mesh.start(edge), mesh.start(edge + 1), mesh.start(edge + 2))
         self.large_area *= LARGE_PIECE / max(mesh.face_count, 1)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def progress(self) -> f64:
         if self.has_failed:
             return 1
@@ -83,9 +79,7 @@ class Preparation(Precomputation):
             0.15 * self.shadows / corners + 0.2 * labelled + 0.5 * self.faces / self.mesh.face_count
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         if not self.has_failed and not (
             self._cast_shadows(budget) and self.labelling.advance(budget)
@@ -102,9 +96,7 @@ class Preparation(Precomputation):
                 budget.spend(self._label(self._next_piece()))
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _cast_shadows(self, budget: Budget) -> Bool:
         while self.sightings.graph.stops.count <= self.sightings.corners.shape[0]:
             self.has_failed = self.sightings.is_full()
@@ -122,9 +114,7 @@ class Preparation(Precomputation):
         self.has_failed = self.sightings.is_full()
         return not self.has_failed
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _next_piece(self) -> Piece:
         if self.waiting_count > 0:
             self.waiting_count -= 1
@@ -132,9 +122,7 @@ class Preparation(Precomputation):
         self.faces += 1
         return self.sieve.take_face(self.faces - 1, self.sightings)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _label(self, piece: Piece) -> i64:
         """Returns the work done."""
         work = self.sieve.sift(piece)
@@ -147,10 +135,7 @@ class Preparation(Precomputation):
             self._keep(piece)
         return work
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_worth_cutting(self, piece: Piece) -> Bool:
         """Most points are in the few large faces, which also have the most to read."""
         ways = self.sieve.approach_count - self.sieve.views[piece.first_view - 1].extra
@@ -162,10 +147,8 @@ class Preparation(Precomputation):
             and self.waiting_count + 2 <= MOST_WAITING
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cut(self, piece: Piece) -> cython.void:
+    @kernel
+    def _cut(self, piece: Piece) -> None:
         """From a corner to the middle of the longest side."""
         a, b, c = piece.a, piece.b, piece.c
         for _ in range(2):
@@ -178,10 +161,8 @@ class Preparation(Precomputation):
         self.waiting[self.waiting_count + 1] = Piece(a, b, middle, first, stop, left + 1, False)
         self.waiting_count += 2
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _keep(self, piece: Piece) -> cython.void:
+    @kernel
+    def _keep(self, piece: Piece) -> None:
         first = self.sieve.views[piece.first_view - 1].extra
         self.has_failed = (
             self.result.way_count + self.sieve.approach_count - first >= self.result.ways.shape[0]

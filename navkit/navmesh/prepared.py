@@ -1,26 +1,23 @@
 """The shortest path from a prepared mesh's labels, with no search."""
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import VecList, zeroed
-    from navkit.geometry.extents import extent_distance
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import distance, norm, sub
-    from navkit.native import Bool, Ints, f64, i32
-    from navkit.navmesh.face_labels import FaceLabels
-    from navkit.navmesh.line_walk import LineWalk
-    from navkit.navmesh.regions import MeshRegions
-    from navkit.navmesh.survey import MeshSurveyor
-    from navkit.navmesh.triangles import Triangles
-    from navkit.navmesh.views import view_holds
-    from navkit.search.hub_labels import HubMeeting
-    from navkit.space.records import NOWHERE, Spot
+from navkit.geometry.arrays import VecList, zeroed
+from navkit.geometry.extents import extent_distance
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import distance, norm, sub
+from navkit.native import Bool, Ints, f64, i32, kernel
+from navkit.navmesh.face_labels import FaceLabels
+from navkit.navmesh.line_walk import LineWalk
+from navkit.navmesh.regions import MeshRegions
+from navkit.navmesh.survey import MeshSurveyor
+from navkit.navmesh.triangles import Triangles
+from navkit.navmesh.views import view_holds
+from navkit.search.hub_labels import HubMeeting
+from navkit.space.records import NOWHERE, Spot
 
 
-@cython.final
-@cython.cclass
+@kernel
 class PreparedSearch:
     """Looks up the corners of the shortest path for a point.
 
@@ -45,9 +42,7 @@ class PreparedSearch:
         self.in_sight = zeroed("i32", np.diff(labels.first_views.array()).max() + 1)
         self.meeting = HubMeeting(labels.hubs, labels.ways)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def find(self, start: Spot, goal: Spot, radius: f64) -> Bool:
         self.meeting.nodes.count = self.work = 0
         straight = distance(start.point, goal.point) + self.mesh.tolerance
@@ -70,9 +65,7 @@ class PreparedSearch:
             return False  # the walk may have ended on another floor
         return radius == 0 or self.walk.narrowest() >= self.mesh.least_width(radius)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _may_be_beaten(self, start: Vec, goal: Vec) -> Bool:
         """By a way over ground that has been added, which the labels know nothing of."""
         paving = self.regions.landmarks.paving
@@ -85,39 +78,28 @@ class PreparedSearch:
         by_paving = extent_distance(paving, start) + extent_distance(paving, goal)
         return by_paving < length + distance(point, goal)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _sees_over_floor(self, origin: Spot, goal: Vec) -> Bool:
         if self.mesh.index is None or origin.cell == NOWHERE:
             return False
         return self.floor.cast(origin, goal, 0).fraction == 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _on_floor(self, spot: Spot) -> Spot:
         if self.mesh.index is None:
             return spot
         return self.floor.spot_like(self.mesh, spot)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def write_points(self, start: Vec, goal: Vec, points: VecList) -> cython.void:
+    @kernel
+    def write_points(self, start: Vec, goal: Vec, points: VecList) -> None:
         points.count = 0
         points.push(start)
         for index in range(self.meeting.nodes.count):
             points.push(self.labels.points[self.meeting.nodes.items[index]])
         points.push(goal)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_from(self, end: Spot, is_start: Bool) -> cython.void:
+    @kernel(inline=True)
+    def _look_from(self, end: Spot, is_start: Bool) -> None:
         if end.cell == NOWHERE:
             return
         piece = self.labels.piece_at(end)
@@ -140,9 +122,7 @@ class PreparedSearch:
                 self.meeting.arrive(view.corner, norm(sight), first_way, view.extra)
         self.work += stop - first
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _follow(self, start: Spot, goal: Spot) -> Bool:
         self.walk.begin(start)
         for index in range(self.meeting.nodes.count):

@@ -9,38 +9,35 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, doubled
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import (
-        along,
-        cross,
-        distance,
-        distance_squared,
-        dot,
-        left_of,
-        norm,
-        orient,
-        rough_norm,
-        scale,
-        segment_distance_squared,
-        sub,
-        unit,
-    )
-    from navkit.native import Bool, check_signals, fabs, i32, i64, sqrt
-    from navkit.navmesh.cavity import UNMEASURED
-    from navkit.navmesh.journal import Journal
-    from navkit.navmesh.records import WALL, Edge, Vertex
-    from navkit.navmesh.triangles import Triangles, edge_stop, face_of, next_edge, previous_edge
+from navkit.geometry.arrays import IntList, Marks
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import (
+    along,
+    cross,
+    distance,
+    distance_squared,
+    dot,
+    left_of,
+    norm,
+    orient,
+    rough_norm,
+    scale,
+    segment_distance_squared,
+    sub,
+    unit,
+)
+from navkit.native import Bool, check_signals, fabs, i32, i64, kernel, reserve, sqrt
+from navkit.navmesh.cavity import UNMEASURED
+from navkit.navmesh.journal import Journal
+from navkit.navmesh.records import WALL, Edge, Vertex
+from navkit.navmesh.triangles import Triangles, edge_stop, face_of, next_edge, previous_edge
 
 # A prime stride visits the corners in scattered order. In wall order the flips are quadratic.
-SCATTER = cython.declare(i64, 2654435761)
-CORNERS_PER_SIGNAL_CHECK = cython.declare(i32, 16384)
+SCATTER: i64 = 2654435761
+CORNERS_PER_SIGNAL_CHECK = 16384
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def in_circumcircle(a: Vec, b: Vec, c: Vec, point: Vec) -> Bool:
     a, b, c = sub(a, point), sub(b, point), sub(c, point)
     first, second = dot(a, a) * cross(b, c), dot(b, b) * cross(c, a)
@@ -48,9 +45,7 @@ def in_circumcircle(a: Vec, b: Vec, c: Vec, point: Vec) -> Bool:
     return first + second + third > 1e-13 * (fabs(first) + fabs(second) + fabs(third))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def circumcircle_meets(a: Vec, b: Vec, c: Vec, start: Vec, end: Vec) -> Bool:
     first, second = sub(b, a), sub(c, a)
     weighted = sub(scale(first, dot(second, second)), scale(second, dot(first, first)))
@@ -58,8 +53,7 @@ def circumcircle_meets(a: Vec, b: Vec, c: Vec, start: Vec, end: Vec) -> Bool:
     return segment_distance_squared(start, end, center) <= distance_squared(a, center)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Refiner:
     """Leaves widths and the links along walls stale: the result is read through `tables`."""
 
@@ -87,19 +81,15 @@ class Refiner:
             with cython.nogil:
                 self._refine_some(first, count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _refine_some(self, first: i32, count: i32) -> cython.void:
+    @kernel
+    def _refine_some(self, first: i32, count: i32) -> None:
         for index in range(first, min(first + CORNERS_PER_SIGNAL_CHECK, count)):
             corner = cython.cast(i32, index * SCATTER % count)
             while self.mesh.vertices[corner].juts and self._drop_foot(corner):
                 pass
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def refine_noted(self) -> cython.void:
+    @kernel
+    def refine_noted(self) -> None:
         """Round the faces in the journal, which need not be Delaunay with their neighbours."""
         self.waiting.count = 0
         for index in range(self.journal.noted_faces):
@@ -113,10 +103,8 @@ class Refiner:
             while self._drop_foot(self.suspects.items[index]):
                 pass
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _flip_waiting(self) -> cython.void:
+    @kernel
+    def _flip_waiting(self) -> None:
         while self.waiting.count > 0:
             edge = self.waiting.pop()
             twin = self.mesh.edges[edge].twin
@@ -124,10 +112,8 @@ class Refiner:
                 self.waiting.push(twin)
                 self.waiting.push(previous_edge(edge))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _list_suspects(self) -> cython.void:
+    @kernel
+    def _list_suspects(self) -> None:
         self.is_suspect.fit(self.mesh.vertex_count)
         self.is_searched.fit(self.mesh.face_count)
         self.is_suspect.clear()
@@ -139,20 +125,15 @@ class Refiner:
                 if self.mesh.edges[edge].twin == WALL:
                     self._suspect_those_facing(edge)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _suspect(self, edge: i32) -> cython.void:
+    @kernel(inline=True)
+    def _suspect(self, edge: i32) -> None:
         corner = self.mesh.edges[edge].vertex
         if self.mesh.vertices[corner].juts and not self.is_suspect.has(corner):
             self.is_suspect.mark(corner)
             self.suspects.push(corner)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _suspect_those_facing(self, wall: i32) -> cython.void:
+    @kernel
+    def _suspect_those_facing(self, wall: i32) -> None:
         """A corner's foot lies in the circumcircle of every face on the way to it."""
         start, end = self.mesh.start(wall), self.mesh.end(wall)
         self.is_searched.clear()
@@ -174,9 +155,7 @@ class Refiner:
                 self.waiting.push(next_edge(edge))
                 self.waiting.push(previous_edge(edge))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _drop_foot(self, corner: i32) -> Bool:
         edge = self.mesh.vertices[corner].wall
         point = self.mesh.vertices[corner].point
@@ -203,9 +182,7 @@ class Refiner:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_bottleneck(self, corner: i32, foot: Vec, wall: i32) -> Bool:
         """Whether the circle on corner and foot is empty. Touching it is allowed."""
         point = self.mesh.vertices[corner].point
@@ -227,27 +204,20 @@ class Refiner:
             or self._leans_toward(point, vertex.after, foot)
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _leans_toward(self, corner: Vec, neighbor: i32, foot: Vec) -> Bool:
         """If one of the corner's own walls does, it cuts the circle."""
         own, gap = sub(self.mesh.vertices[neighbor].point, corner), sub(foot, corner)
         return dot(own, gap) > 1e-6 * norm(own) * norm(gap)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _split_wall(self, wall: i32, foot: Vec) -> cython.void:
+    @kernel
+    def _split_wall(self, wall: i32, foot: Vec) -> None:
         if self.journal is not None:
             self.journal.note_face(self.mesh.face_count)
             self.journal.note_vertex(self.mesh.vertex_count)
             self.journal.landmarks.blurs[self.mesh.vertex_count] = UNMEASURED
-        if self.mesh.vertex_count == self.mesh.vertices.shape[0]:
-            self._grow_vertices()
-        if 3 * self.mesh.face_count == self.mesh.edges.shape[0]:
-            self._grow_edges()
+        reserve(self.mesh.vertices, self.mesh.vertex_count + 1)
+        reserve(self.mesh.edges, 3 * self.mesh.face_count + 3)
         middle, added = self.mesh.vertex_count, 3 * self.mesh.face_count
         self.mesh.vertex_count += 1
         self.mesh.face_count += 1
@@ -264,9 +234,7 @@ class Refiner:
         while self.waiting.count > 0:
             self._restore_delaunay(self.waiting.pop())
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _restore_delaunay(self, edge: i32) -> Bool:
         """Flip `edge`, which faces the new vertex, if the vertex beyond it is too near."""
         twin = self.mesh.edges[edge].twin
@@ -288,10 +256,8 @@ class Refiner:
         self.waiting.push(previous_edge(twin))
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _set(self, edge: i32, vertex: i32, twin: i32) -> cython.void:
+    @kernel
+    def _set(self, edge: i32, vertex: i32, twin: i32) -> None:
         if self.journal is not None:
             self.journal.note_face(face_of(edge))
             if twin == WALL:
@@ -303,15 +269,3 @@ class Refiner:
             self.mesh.vertices[vertex].wall = edge
         else:
             self.mesh.edges[twin].twin = edge
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow_vertices(self) -> cython.void:
-        self.mesh.vertices = doubled(self.mesh.vertices.base)
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow_edges(self) -> cython.void:
-        self.mesh.edges = doubled(self.mesh.edges.base)

@@ -3,26 +3,23 @@
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.vectors import distance, distance_squared
-    from navkit.native import INFINITY, Bool, Ints, f64, i32
-    from navkit.navmesh.journal import Journal
-    from navkit.navmesh.records import RegionLink, RegionLinkArray
-    from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.navmesh.zones import Rezoner, Zoning
-    from navkit.search.landmarks import Landmarks
-    from navkit.space.parts import Regions
-    from navkit.space.records import NOWHERE, Spot
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.vectors import distance, distance_squared
+from navkit.native import INFINITY, Bool, Ints, f64, i32, kernel
+from navkit.navmesh.journal import Journal
+from navkit.navmesh.records import RegionLink, RegionLinkArray
+from navkit.navmesh.triangles import Triangles, face_of
+from navkit.navmesh.zones import Rezoner, Zoning
+from navkit.search.landmarks import Landmarks
+from navkit.space.parts import Regions
+from navkit.space.records import NOWHERE, Spot
+
+MOST_ZONINGS = 8
+LONGEST_IDLE_ZONING = 1024  # edits
+SPARE_ZONES = 4096  # unused ones, beyond the number of faces
 
 
-MOST_ZONINGS = cython.declare(i32, 8)
-LONGEST_IDLE_ZONING = cython.declare(i32, 1024)  # edits
-SPARE_ZONES = cython.declare(i32, 4096)  # unused ones, beyond the number of faces
-
-
-@cython.final
-@cython.cclass
+@kernel
 class MeshRegions(Regions):
     """The regions of every radius in one forest.
 
@@ -45,8 +42,8 @@ class MeshRegions(Regions):
         self.mesh, self.is_stale = mesh, True
         self._grow_forest()
 
-    @cython.cfunc
-    def _grow_forest(self) -> cython.void:
+    @kernel(gil=True)
+    def _grow_forest(self) -> None:
         edges = self.mesh.edges.base[: 3 * self.mesh.face_count]
         portals = np.flatnonzero(edges["twin"] > np.arange(len(edges))).astype(np.int32)
         widest_first: Ints = portals[np.argsort(-edges["width"][portals])]
@@ -60,8 +57,8 @@ class MeshRegions(Regions):
             self._join(widest_first[index])
         self.is_stale = False
 
-    @cython.cfunc
-    def follow(self, journal: Journal) -> cython.void:
+    @kernel(gil=True)
+    def follow(self, journal: Journal) -> None:
         """After the faces in the journal have changed."""
         self.is_stale = True
         if self.rezoner is None:
@@ -76,29 +73,25 @@ class MeshRegions(Regions):
                 self._keep(zoning)
             zoning = following
 
-    @cython.cfunc
-    def _keep(self, zoning: Zoning) -> cython.void:
+    @kernel(gil=True)
+    def _keep(self, zoning: Zoning) -> None:
         zoning.following, self.zonings = self.zonings, zoning
         self.zoning_count += 1
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _learn(self, width: f64) -> cython.void:
+    @kernel(takes_gil=True)
+    def _learn(self, width: f64) -> None:
         if self.zoning_count < MOST_ZONINGS:
             self._keep(Zoning(self.mesh, width))
         else:
             self._grow_forest()
 
-    @cython.cfunc
-    def expect(self, radius: f64) -> cython.void:
+    @kernel(gil=True)
+    def expect(self, radius: f64) -> None:
         if self.mesh.face_count > 0:
             self.connected(0, 0, radius)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _join(self, portal: i32) -> cython.void:
+    @kernel
+    def _join(self, portal: i32) -> None:
         edge = self.mesh.edges[portal]
         small, large = self.region(face_of(portal), 0), self.region(face_of(edge.twin), 0)
         if self.links[small].size > self.links[large].size:
@@ -108,18 +101,13 @@ class MeshRegions(Regions):
             self.links[small].width = edge.width
             self.links[large].size += self.links[small].size
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def region(self, face: i32, width: f64) -> i32:
         while self.links[face].width >= width:
             face = self.links[face].parent
         return face
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
         width = self.mesh.least_width(radius)
         while self.is_stale:
@@ -129,9 +117,7 @@ class MeshRegions(Regions):
             self._learn(width)
         return self.region(cell, width) == self.region(other, width)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def least_walk(self, spot: Spot, other: Spot, radius: f64) -> f64:
         if NOWHERE in (spot.cell, other.cell) or not self.connected(spot.cell, other.cell, radius):
             return INFINITY
@@ -143,10 +129,7 @@ class MeshRegions(Regions):
             self.landmarks.least_between(near, other_near) - detours,
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _nearest_vertex(self, spot: Spot) -> i32:
         nearest = 3 * spot.cell
         for edge in range(nearest + 1, nearest + 3):

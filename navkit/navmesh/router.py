@@ -4,50 +4,48 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import distance
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.navmesh.astar import PortalSearch
-    from navkit.navmesh.corridor import CorridorSearch, Trail
-    from navkit.navmesh.exact import ExactSearch
-    from navkit.navmesh.funnel import Funnel
-    from navkit.navmesh.line_walk import LineWalk
-    from navkit.navmesh.prepared import PreparedSearch
-    from navkit.navmesh.records import (
-        ASTAR,
-        AUTOMATIC,
-        LOOKING_UP,
-        MEASURING,
-        NO_STEP,
-        PULLING,
-        ROUTED,
-        SEARCHING,
-        TRACING,
-        WEIGHING,
-        WIDENING,
-    )
-    from navkit.navmesh.regions import MeshRegions
-    from navkit.navmesh.terrain_route import TerrainRoute
-    from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.scheduler.budget import Budget
-    from navkit.space.clearance import Clearance
-    from navkit.space.ground import Tariff
-    from navkit.space.parts import Router
-    from navkit.space.path import drop_needless_points, polyline_length
-    from navkit.space.records import NOWHERE, WORK_PER_QUERY, Options, Spot
-    from navkit.space.widen import Widener
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import distance
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.navmesh.astar import PortalSearch
+from navkit.navmesh.corridor import CorridorSearch, Trail
+from navkit.navmesh.exact import ExactSearch
+from navkit.navmesh.funnel import Funnel
+from navkit.navmesh.line_walk import LineWalk
+from navkit.navmesh.prepared import PreparedSearch
+from navkit.navmesh.records import (
+    ASTAR,
+    AUTOMATIC,
+    LOOKING_UP,
+    MEASURING,
+    NO_STEP,
+    PULLING,
+    ROUTED,
+    SEARCHING,
+    TRACING,
+    WEIGHING,
+    WIDENING,
+)
+from navkit.navmesh.regions import MeshRegions
+from navkit.navmesh.terrain_route import TerrainRoute
+from navkit.navmesh.triangles import Triangles, face_of
+from navkit.scheduler.budget import Budget
+from navkit.space.clearance import Clearance
+from navkit.space.ground import Tariff
+from navkit.space.parts import Router
+from navkit.space.path import drop_needless_points, polyline_length
+from navkit.space.records import NOWHERE, WORK_PER_QUERY, Options, Spot
+from navkit.space.widen import Widener
 
 # The least weight of "auto" for a body. On open ground, most of an exact search goes on telling
 # apart routes that differ by less than this.
-BODY_WEIGHT = cython.declare(f64, 1.03)
+BODY_WEIGHT = 1.03
 # In radii. A shorter way has few rivals, and each needless bend would add a large share to it.
-LONG_WAY = cython.declare(f64, 128)
+LONG_WAY = 128.0
 
 
-@cython.final
-@cython.cclass
+@kernel
 class MeshRouter(Router):
     mesh: Triangles
     trail: Trail
@@ -82,8 +80,8 @@ class MeshRouter(Router):
         self.funnel = Funnel(mesh, self.portals)
         self.widener = Widener(surveyor, self.funnel.sides, self.funnel.pivots, self.points)
 
-    @cython.cfunc
-    def charge(self, tariff: Any) -> cython.void:
+    @kernel(gil=True)
+    def charge(self, tariff: Any) -> None:
         table: Tariff = tariff
         self.is_uniform = table is None or table.chart is None
         self.least_rate = 1.0 if self.is_uniform else table.least
@@ -92,19 +90,15 @@ class MeshRouter(Router):
                 self.terrain = TerrainRoute(table.chart, self.clearance, self.regions, self)
             self.terrain.toll.charge(table)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def line_cost(self, start: Spot, end: Vec) -> f64:
         place = Spot(end, NOWHERE) if self.is_uniform else self.terrain.toll.piece_at(start)
         if place.cell == NOWHERE:
             return distance(start.point, end)
         return self.terrain.toll.line_cost(cython.address(place), end)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
+    @kernel
+    def begin(self, start: Spot, goal: Spot, options: Options) -> None:
         self.start, self.goal, self.options = start, goal, options
         self.cells.count = 0
         if self.is_uniform:
@@ -113,10 +107,8 @@ class MeshRouter(Router):
             self.stage = WEIGHING
             self.terrain.begin(start, goal, options, self.regions.least_walk(start, goal, 0))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin_search(self) -> cython.void:
+    @kernel
+    def _begin_search(self) -> None:
         self.stage = SEARCHING
         span = distance(self.start.point, self.goal.point)
         if self.options.algorithm == AUTOMATIC and 0 < LONG_WAY * self.options.radius < span:
@@ -128,9 +120,7 @@ class MeshRouter(Router):
         else:
             self.exact.begin(self.start, self.goal, self.options)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def tighten(self, weight: f64) -> Bool:
         if self.options.algorithm == ASTAR or self.prepared is not None or not self.is_uniform:
             return False
@@ -138,9 +128,7 @@ class MeshRouter(Router):
         self.cells.count, self.stage = 0, SEARCHING
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         if self.stage == WEIGHING and self.terrain.advance(budget):
             self.expanded, self.stage = self.terrain.search.expanded, ROUTED
@@ -167,10 +155,8 @@ class MeshRouter(Router):
         budget.spend(WORK_PER_QUERY + self.points.count // 4)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _search(self, search: CorridorSearch, budget: Budget) -> cython.void:
+    @kernel
+    def _search(self, search: CorridorSearch, budget: Budget) -> None:
         if not search.advance(budget):
             return
         is_lost: Bool = search.best == INFINITY and self.start.cell != self.goal.cell
@@ -182,10 +168,8 @@ class MeshRouter(Router):
             self._begin_trace(search.last_step, search.expanded)
             self.has_corners = search.notes_corners
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_up(self, budget: Budget) -> cython.void:
+    @kernel
+    def _look_up(self, budget: Budget) -> None:
         if not self.prepared.find(self.start, self.goal, self.options.radius):
             self.stage = SEARCHING
             self.exact.begin(self.start, self.goal, self.options)
@@ -197,18 +181,14 @@ class MeshRouter(Router):
             self.stage, self.expanded = ROUTED, 0
         budget.spend(1 + self.prepared.work // 2)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin_trace(self, last_step: i32, expanded: i64) -> cython.void:
+    @kernel
+    def _begin_trace(self, last_step: i32, expanded: i64) -> None:
         self.step, self.expanded = last_step, expanded
         self.portals.count, self.has_corners = 0, False
         self.stage = TRACING
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _trace(self, budget: Budget) -> cython.void:
+    @kernel
+    def _trace(self, budget: Budget) -> None:
         while self.step != NO_STEP:
             if budget.is_spent():
                 return
@@ -224,10 +204,8 @@ class MeshRouter(Router):
             self.cells.push(face_of(self.portals.items[index]))
         self.stage = PULLING
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _join_corners(self) -> cython.void:
+    @kernel
+    def _join_corners(self) -> None:
         self.points.count = 0
         self.points.push(self.start.point)
         while self.portals.count > 0:
@@ -236,10 +214,8 @@ class MeshRouter(Router):
         self.cells.push(NOWHERE)
         self._end_walk()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _end_walk(self) -> cython.void:
+    @kernel
+    def _end_walk(self) -> None:
         self.stage = ROUTED if self.is_uniform else MEASURING
         if not self.is_uniform:
             self.terrain.begin_measuring(self.start)

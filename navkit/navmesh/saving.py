@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from navkit._kernels import (
-    LARGEST_NUMBER,
-    Mender,
-    MeshGround,
-    Triangles,
-    as_number,
+from navkit.geometry.arguments import as_points
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.scalars import LARGEST_NUMBER, as_number
+from navkit.navmesh.ground import MeshGround
+from navkit.navmesh.mending import Mender
+from navkit.navmesh.outline import signed_areas
+from navkit.navmesh.records import ALL_RANKS, WALL
+from navkit.navmesh.tables import (
     chains_end,
     corners_of,
     dead_ends_of,
@@ -23,11 +25,8 @@ from navkit._kernels import (
     mesh_from_tables,
     set_dead_ends,
     steps_of,
-    zeroed,
 )
-from navkit.geometry.arguments import as_points
-from navkit.navmesh.outline import signed_areas
-from navkit.navmesh.records import ALL_RANKS, WALL
+from navkit.navmesh.triangles import Triangles
 from navkit.navmesh.triangulate import TOLERANCE_OF_EXTENT
 from navkit.search.records import HUB_BITS, HUB_MASK, LANDMARK_COUNT
 from navkit.space.archive import Document, columns_of, fill_columns, indexes, require, whole

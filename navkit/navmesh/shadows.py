@@ -1,23 +1,17 @@
 """Which way a line of sight wraps a corner, and what then lies in the corner's shadow."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import cross, dot, lerp, rough_norm, sub
-    from navkit.native import Bool, f64, i32
-    from navkit.navmesh.records import Arrival
-    from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
-    from navkit.space.records import LEFT, RIGHT
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import cross, dot, lerp, rough_norm, sub
+from navkit.native import Bool, i32, kernel
+from navkit.navmesh.records import Arrival
+from navkit.navmesh.triangles import Triangles, next_edge, previous_edge
+from navkit.space.records import LEFT, RIGHT
 
 # Of the usual slack. A turn that is lost in a short wall adds up over those that continue it.
-SLACK_AHEAD = cython.declare(f64, 0.001)
+SLACK_AHEAD = 0.001
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def turn_round(mesh: Triangles, edge: i32, heading: Vec) -> i32:
     """The side to which a line of sight can wrap the corner, or 0 if it meets it head on."""
     corner = mesh.vertices[mesh.edges[edge].vertex]
@@ -43,19 +37,13 @@ def turn_round(mesh: Triangles, edge: i32, heading: Vec) -> i32:
     return 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def leading_point(mesh: Triangles, edge: i32, turn: i32) -> Vec:
     """The far corner that one meets last in this face, turning round the start of `edge`."""
     return mesh.start(next_edge(edge) if turn == RIGHT else previous_edge(edge))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def is_in_shadow(mesh: Triangles, arrival: Arrival, sight: Vec) -> Bool:
     slack = mesh.tolerance * rough_norm(arrival.heading)
     slack *= SLACK_AHEAD if dot(arrival.heading, sight) > 0 else 1.0

@@ -4,48 +4,42 @@ A way is dropped if it would not wrap its corner, or if another to the same hub 
 wherever the corner sees the piece.
 """
 
-import cython
+from navkit.geometry.arrays import Marks, zeroed
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import (
+    add,
+    along,
+    cross,
+    dot,
+    norm,
+    rough_norm,
+    same,
+    scale,
+    sub,
+    unit,
+)
+from navkit.native import INFINITY, Bool, Floats, Ints, f64, fabs, i32, i64, kernel, reserve
+from navkit.navmesh.face_labels import FaceLabels
+from navkit.navmesh.records import (
+    Approach,
+    ApproachArray,
+    Ceiling,
+    CeilingArray,
+    Piece,
+    View,
+    ViewArray,
+)
+from navkit.navmesh.triangles import Triangles
+from navkit.navmesh.views import WRAP_SLACK, Sightings, bearing, view_holds
+from navkit.search.labelling import PrunedFlood
+from navkit.space.records import LEFT, RIGHT
 
-if not cython.compiled:
-    from navkit.geometry.arrays import Marks, doubled, zeroed
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        cross,
-        dot,
-        norm,
-        rough_norm,
-        same,
-        scale,
-        sub,
-        unit,
-    )
-    from navkit.native import INFINITY, Bool, Floats, Ints, f64, fabs, i32, i64
-    from navkit.navmesh.face_labels import FaceLabels
-    from navkit.navmesh.records import (
-        Approach,
-        ApproachArray,
-        Ceiling,
-        CeilingArray,
-        Piece,
-        View,
-        ViewArray,
-    )
-    from navkit.navmesh.triangles import Triangles
-    from navkit.navmesh.views import WRAP_SLACK, Sightings, bearing, view_holds
-    from navkit.search.labelling import PrunedFlood
-    from navkit.space.records import LEFT, RIGHT
-
-CLIP_MARGIN = cython.declare(f64, 8)  # in tolerances: more than `view_holds` allows
+CLIP_MARGIN = 8.0  # in tolerances: more than `view_holds` allows
 # In tolerances. Nearer to a corner than this, a point's bearing is not known to `WRAP_SLACK`.
-LEAST_SIGHT = cython.declare(f64, 1e5)
+LEAST_SIGHT = 1e5
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def ray_at(turned: f64) -> Vec:
     """The reverse of `bearing`, with a `rough_norm` of 1."""
     turned = within_circle(turned, 0)
@@ -53,17 +47,13 @@ def ray_at(turned: f64) -> Vec:
     return Vec(1 - fabs(slope) if turned <= 2 else fabs(slope) - 1, slope)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def within_circle(turned: f64, least: f64) -> f64:
     """The same bearing, from `least` up. It must be less than a whole turn out."""
     return turned + (4.0 if turned < least else 0.0) - (4.0 if turned >= least + 4 else 0.0)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Sieve:
     """A stack of views, each with a range of approaches that `extra` ends.
 
@@ -99,9 +89,7 @@ class Sieve:
         self.patch, self.clipped = zeroed("Ceiling", 8), zeroed("Ceiling", 8)
         self.floors = zeroed("f64", 8)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def list_approaches(self, corner: i32, flood: PrunedFlood) -> i32:
         """Call it for every corner first. Returns the work done."""
         point, first = self.labels.points[corner], self.labels.hubs.firsts[corner]
@@ -112,9 +100,7 @@ class Sieve:
             self.approaches[first + index] = Approach(label.cost, label.hub, heading)
         return 1 + flood.counts[corner] // 16
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def take_face(self, face: i32, sightings: Sightings) -> Piece:
         self.approach_count = self.labels.hubs.firsts[self.labels.corners.shape[0]]
         self.view_count, self.views[0].extra = 1, self.approach_count
@@ -125,9 +111,7 @@ class Sieve:
         a, b = self.mesh.start(3 * face), self.mesh.start(3 * face + 1)
         return Piece(a, b, self.mesh.start(3 * face + 2), 1, self.view_count, face, True)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def sift(self, piece: Piece) -> i64:
         """Leaves what matters on top of the piece's views. Returns the work done."""
         self.view_count = piece.stop_view
@@ -142,10 +126,7 @@ class Sieve:
             work += self._keep_useful(piece, index)
         return work
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _count_of(self, piece: Piece, index: i32) -> i32:
         """The view's approaches."""
         if not piece.is_whole:
@@ -153,18 +134,13 @@ class Sieve:
         corner = corner_of(self.views[index])
         return self.labels.hubs.firsts[corner + 1] - self.labels.hubs.firsts[corner]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _first_of(self, piece: Piece, index: i32) -> i32:
         if not piece.is_whole:
             return self.views[index - 1].extra
         return self.labels.hubs.firsts[corner_of(self.views[index])]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _lower_ceilings(self, piece: Piece, index: i32) -> i32:
         """A corner that sees the whole piece bounds the way from there to each of its hubs."""
         view, tolerance = self.views[index], self.mesh.tolerance
@@ -186,9 +162,7 @@ class Sieve:
                 self.ceilings[hub] = Ceiling(a + cost, b + cost, c + cost)
         return count // 16
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _keep_useful(self, piece: Piece, index: i32) -> i32:
         view, count, before = self.views[index], self._count_of(piece, index), self.approach_count
         first, point = self._first_of(piece, index), self.labels.points[corner_of(view)]
@@ -209,11 +183,8 @@ class Sieve:
             self._push_view(view)
         return 2 + count // 32
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _find_patch(self, piece: Piece, view: View) -> cython.void:
+    @kernel(inline=True)
+    def _find_patch(self, piece: Piece, view: View) -> None:
         """From here on, the piece is given as seen from the view's corner."""
         self.patch[0], self.patch[1] = Ceiling(1, 0, 0), Ceiling(0, 1, 0)
         self.patch[2], self.patch_count = Ceiling(0, 0, 1), 3
@@ -221,10 +192,8 @@ class Sieve:
             self._clip(piece, ray_at(view.first_bearing))
             self._clip(piece, scale(ray_at(view.first_bearing + view.span), -1))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _clip(self, piece: Piece, ray: Vec) -> cython.void:
+    @kernel
+    def _clip(self, piece: Piece, ray: Vec) -> None:
         """Keep what is to its left."""
         margin = CLIP_MARGIN * self.mesh.tolerance
         sides = Ceiling(
@@ -251,19 +220,13 @@ class Sieve:
         for index in range(count):
             self.patch[index] = self.clipped[index]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _patch_corner(self, piece: Piece, index: i32) -> Vec:
         weights = self.patch[index]
         return along(along(scale(piece.a, weights.a), piece.b, weights.b), piece.c, weights.c)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _lay_floor(self, piece: Piece) -> cython.void:
+    @kernel(inline=True)
+    def _lay_floor(self, piece: Piece) -> None:
         """It touches the distance in the middle of the patch."""
         middle = Vec(0, 0)
         for index in range(self.patch_count):
@@ -272,20 +235,14 @@ class Sieve:
         for index in range(self.patch_count):
             self.floors[index] = dot(self._patch_corner(piece, index), slope) - self.mesh.tolerance
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_beaten(self, approach: Approach) -> Bool:
         known, to_beat = self.ceilings[approach.hub], -INFINITY
         for index in range(self.patch_count):
             to_beat = max(to_beat, height_at(known, self.patch[index]) - self.floors[index])
         return self.has_ceiling.has(approach.hub) & (approach.cost > to_beat)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _list_taut(self, piece: Piece, view: View, first: i32, count: i32) -> i32:
         """Those whose heading is between the wall behind the corner and the patch's far side."""
         turn: i32 = RIGHT if view.corner < 0 else LEFT
@@ -301,10 +258,7 @@ class Sieve:
             listed += (heading < 0) | (fabs(fabs(heading - middle) - 2) >= 2 - leeway)
         return listed
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _far_side(self, piece: Piece, view: View, turn: i32) -> f64:
         """The bearing of the patch's corner that is furthest round that way."""
         edge = view.span if turn == LEFT else 0.0
@@ -316,35 +270,19 @@ class Sieve:
             furthest = max(furthest, turn * turned)
         return within_circle(view.first_bearing + turn * furthest, 0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _push_view(self, view: View) -> cython.void:
-        if self.view_count == self.views.shape[0]:
-            self._grow_views()
+    @kernel(inline=True)
+    def _push_view(self, view: View) -> None:
+        reserve(self.views, self.view_count + 1)
         view.extra = self.approach_count
         self.views[self.view_count] = view
         self.view_count += 1
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow_views(self) -> cython.void:
-        self.views = doubled(self.views.base)
 
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def corner_of(view: View) -> i32:
     return max(view.corner, ~view.corner)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def height_at(plane: Ceiling, weights: Ceiling) -> f64:
     return plane.a * weights.a + plane.b * weights.b + plane.c * weights.c

@@ -6,28 +6,24 @@ have kept to one floor only if it met no wall, or if the strip is as thin as a l
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, WallList
-    from navkit.geometry.records import Strip, Vec
-    from navkit.geometry.sweeps import strip_coordinates, strip_touches
-    from navkit.geometry.vectors import cross, orient, rough_norm, sub
-    from navkit.native import INFINITY, Bool, f64, fabs, i32
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
-    from navkit.space.records import NOWHERE
+from navkit.geometry.arrays import IntList, Marks, WallList
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.sweeps import strip_coordinates, strip_touches
+from navkit.geometry.vectors import cross, orient, rough_norm, sub
+from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel
+from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+from navkit.space.records import NOWHERE
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def _leads_back(start: Vec, end: Vec, length: f64, back: f64) -> Bool:
     """Whether both ends of a strip's line are beyond an edge, given in the strip's coordinates."""
     side = max(cross(start, end), orient(start, end, Vec(length, 0)))
     return side < back * rough_norm(sub(end, start))
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Spreader:
     mesh: Triangles
     faces: IntList  # this and the next two are left by the latest spread
@@ -38,42 +34,30 @@ class Spreader:
         self.mesh, self.walls = mesh, walls
         self.faces, self.seen = IntList(), Marks(mesh.face_count)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin(self, face: i32) -> cython.void:
+    @kernel(inline=True)
+    def _begin(self, face: i32) -> None:
         self.walls.count = self.faces.count = 0
         self.seen.fit(self.mesh.face_count)
         self.seen.clear()
         self.seen.mark(face)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cover(self, face: i32, strip: Strip) -> i32:
         """Returns how many faces it spread over."""
         return self._cover(face, strip, -INFINITY, NOWHERE)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cover_ahead(self, face: i32, strip: Strip) -> i32:
         """Never back toward the strip's line, so it covers little that is not in sight of that."""
         return self._cover(face, strip, -2 * self.mesh.tolerance, NOWHERE)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def reaches(self, face: i32, strip: Strip, goal: i32) -> Bool:
         """Whether `cover_ahead` would come to that face."""
         self._cover(face, strip, -2 * self.mesh.tolerance, goal)
         return self.seen.has(goal)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _cover(self, face: i32, strip: Strip, back: f64, goal: i32) -> i32:
         self._begin(face)
         self.faces.push(face)
@@ -89,11 +73,8 @@ class Spreader:
             done += 1
         return done
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _spread_over(self, edge: i32, strip: Strip, start: Vec, end: Vec, back: f64) -> cython.void:
+    @kernel(inline=True)
+    def _spread_over(self, edge: i32, strip: Strip, start: Vec, end: Vec, back: f64) -> None:
         twin = self.mesh.edges[edge].twin
         if twin == WALL:
             if strip_touches(strip, start, end):
@@ -104,10 +85,8 @@ class Spreader:
             self.seen.mark(face_of(twin))
             self.faces.push(face_of(twin))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_walls_behind(self, strip: Strip) -> cython.void:
+    @kernel
+    def add_walls_behind(self, strip: Strip) -> None:
         """After `cover_ahead`, so that a wall starts at each corner that it met."""
         for index in range(self.walls.count):
             corner = self.mesh.vertices[self.mesh.vertices[self.walls.items[index].corner].after]
@@ -115,9 +94,7 @@ class Spreader:
             if not self.seen.has(face_of(corner.wall)) and strip_touches(strip, place, place):
                 self.walls.push(self.mesh.wall(corner.wall))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def find_corners(self, face: i32, strip: Strip) -> i32:
         """Notes no faces, and only the walls that start at a jutting corner in the strip."""
         self._begin(face)
@@ -132,10 +109,7 @@ class Spreader:
             work += self._run_along(self.faces.pop(), strip)
         return work
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _run_along(self, edge: i32, strip: Strip) -> i32:
         """From face to face, each with one new corner. Branches are left waiting in `faces`."""
         left = strip_coordinates(strip, self.mesh.start(edge))
@@ -158,10 +132,7 @@ class Spreader:
                 break
         return work
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _leads_on(self, edge: i32, strip: Strip, left: Vec, right: Vec) -> Bool:
         """Whether it is a portal that meets the strip. Most are settled before the full test."""
         if self.mesh.edges[edge].twin == WALL:
@@ -171,11 +142,8 @@ class Spreader:
         is_level: Bool = min(left.x, right.x) >= 0 and max(left.x, right.x) <= strip.length
         return is_level or strip_touches(strip, left, right)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_corner(self, edge: i32, strip: Strip, place: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _note_corner(self, edge: i32, strip: Strip, place: Vec) -> None:
         corner = cython.address(self.mesh.vertices[self.mesh.edges[edge].vertex])
         is_level: Bool = (place.x > 0) & (place.x < strip.length)
         if is_level & (fabs(place.y) <= strip.margin) & (corner.juts != 0):

@@ -2,43 +2,40 @@
 
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, WallList, as_vecs, zeroed
-    from navkit.geometry.box_tree import BoxTree, as_rows
-    from navkit.geometry.extents import extent_grown
-    from navkit.geometry.records import Extent, Footing, Place, Strip, Vec, VecArray
-    from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        clamp,
-        distance,
-        distance_squared,
-        lerp,
-        limited,
-        nearest_on_segment,
-        orient,
-        same,
-        scale,
-        sub,
-    )
-    from navkit.native import INFINITY, Bool, Ints, f64, fabs, i32, i64
-    from navkit.navmesh.spread import Spreader
-    from navkit.navmesh.surfaces.draping import Draper
-    from navkit.navmesh.surfaces.relief import Altimeter
-    from navkit.navmesh.triangles import Triangles
-    from navkit.space.drape import Drape
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.space.stops import Stops
-    from navkit.space.surveyor import Surveyor
+from navkit.geometry.arrays import IntList, VecList, WallList, as_vecs, zeroed
+from navkit.geometry.box_tree import BoxTree, as_rows
+from navkit.geometry.extents import extent_grown
+from navkit.geometry.records import Extent, Footing, Place, Strip, Vec, VecArray
+from navkit.geometry.sweeps import strip_round
+from navkit.geometry.vectors import (
+    add,
+    along,
+    clamp,
+    distance,
+    distance_squared,
+    lerp,
+    limited,
+    nearest_on_segment,
+    orient,
+    same,
+    scale,
+    sub,
+)
+from navkit.native import INFINITY, Bool, Ints, f64, fabs, i32, i64, kernel
+from navkit.navmesh.spread import Spreader
+from navkit.navmesh.surfaces.draping import Draper
+from navkit.navmesh.surfaces.relief import Altimeter
+from navkit.navmesh.triangles import Triangles
+from navkit.space.drape import Drape
+from navkit.space.records import NOWHERE, Spot
+from navkit.space.stops import Stops
+from navkit.space.surveyor import Surveyor
 
 # How far, in tolerances, a point is kept off a wall that has ground on both sides.
-HAIR = cython.declare(f64, 64)
+HAIR = 64.0
 
 
-@cython.cfunc
+@kernel(gil=True)
 def tree_of_faces(mesh: Triangles) -> BoxTree:
     """The faces must be in Hilbert order, or every box spans the map."""
     lows: VecArray = zeroed("Vec", mesh.face_count)
@@ -49,8 +46,7 @@ def tree_of_faces(mesh: Triangles) -> BoxTree:
     return BoxTree(as_rows(lows.base), as_rows(highs.base))
 
 
-@cython.final
-@cython.cclass
+@kernel
 class MeshSurveyor(Surveyor):
     mesh: Triangles
     tree: BoxTree
@@ -75,16 +71,12 @@ class MeshSurveyor(Surveyor):
             self.altimeter = Altimeter(mesh.relief)
             self.draper = Draper(mesh, self.altimeter)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def locate(self, point: Vec, toward: Vec) -> Spot:
         self._collect(point)
         return Spot(point, self._holder(self.nearby, point, toward))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def locate_at(self, place: Place, toward: Vec) -> Spot:
         if self.altimeter is None:
             return self.locate(place.point, toward)
@@ -98,9 +90,7 @@ class MeshSurveyor(Surveyor):
         self.nearby.count = kept
         return Spot(place.point, self._holder(self.nearby, place.point, toward))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def spot_like(self, other: Triangles, spot: Spot) -> Spot:
         """The same as a spot of another mesh on this one's relief."""
         place = Place(spot.point, 0)
@@ -109,17 +99,13 @@ class MeshSurveyor(Surveyor):
             place.height = self.altimeter.relief.footing(face, spot.point).height
         return self.locate_at(place, other.middle(spot.cell))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def footing(self, spot: Spot) -> Footing:
         if self.altimeter is None or spot.cell == NOWHERE:
             return Footing(0, Vec(0, 0))
         return self.altimeter.relief.footing(self.altimeter.face_under(self.mesh, spot), spot.point)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def floor_height(self, place: Place) -> f64:
         if self.altimeter is None:
             return 0
@@ -128,32 +114,24 @@ class MeshSurveyor(Surveyor):
             INFINITY if face == NOWHERE else self.altimeter.relief.footing(face, place.point).height
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_at(self, spot: Spot, height: f64) -> Bool:
         return fabs(self.footing(spot).height - height) <= self.altimeter.relief.slack
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def is_on_floor(self, spot: Spot, height: f64) -> Bool:
         if self.altimeter is None or spot.cell == NOWHERE:
             return True
         height = self.floor_height(Place(spot.point, height))
         return height == INFINITY or self._is_at(spot, height)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gathered_floor(self, place: Place) -> Bool:
         if self.altimeter is None:
             return True
         return self.is_on_floor(Spot(place.point, self.gathered_cell(place.point)), place.height)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def is_on_other_floor(self, start: Spot, bend: Vec, end: Spot) -> Bool:
         if not self.mesh.is_stacked or start.cell == end.cell:
             return False
@@ -163,16 +141,11 @@ class MeshSurveyor(Surveyor):
             return False
         return not self.sight.reaches(start.cell, self._line(start.point, end.point), end.cell)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _line(self, start: Vec, end: Vec) -> Strip:
         return strip_round(start, end, 2 * self.tolerance)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _walk(self, start: Spot, end: Vec) -> i32:
         """The face that a straight walk ends in; NOWHERE if a wall is in the way."""
         if self.mesh.holds(start.cell, end, 0):
@@ -180,31 +153,25 @@ class MeshSurveyor(Surveyor):
         self.sight.cover_ahead(start.cell, self._line(start.point, end))
         return self._holder(self.sight.faces, end, end)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def place_toward(self, start: Spot, end: Vec) -> Place:
         if self.altimeter is None:
             return Place(end, 0)
         face = self.altimeter.walk(self.altimeter.face_under(self.mesh, start), start.point, end)
         return Place(end, self.altimeter.relief.footing(face, end).height)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def drape(self, walks: Stops, points: VecList, cells: IntList, radius: f64) -> Drape:
         return self.draper.drape(walks, points, cells, radius)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gathered_cell(self, point: Vec) -> i32:
         if self.origin.cell != NOWHERE:
             return self._walk(self.origin, point)
         return self._holder(self.spread, point, point)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _collect(self, point: Vec) -> cython.void:
+    @kernel
+    def _collect(self, point: Vec) -> None:
         around = extent_grown(Extent(point, point), self.tolerance)
         self.nearby.count = 0
         if self.mesh.index is None:
@@ -212,10 +179,8 @@ class MeshSurveyor(Surveyor):
         else:
             self.mesh.index.collect(0, around, self.nearby)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def collect(self, extent: Extent) -> cython.void:
+    @kernel
+    def collect(self, extent: Extent) -> None:
         """Leaves in `nearby` at least the faces that meet the extent."""
         self.nearby.count = 0
         if self.mesh.index is None:
@@ -223,17 +188,13 @@ class MeshSurveyor(Surveyor):
         else:
             self.mesh.index.collect(0, extent, self.nearby)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def still_holds(self, spot: Spot) -> Bool:
         if self.mesh.is_stacked:  # its number may have gone to a face of another floor
             return False
         return 0 <= spot.cell < self.mesh.face_count and self.mesh.holds(spot.cell, spot.point, 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _holder(self, faces: IntList, point: Vec, toward: Vec) -> i32:
         self.had_choice = False
         for index in range(faces.count - 1, -1, -1):
@@ -252,9 +213,7 @@ class MeshSurveyor(Surveyor):
                     holder, least = face, miss
         return holder
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gather(self, cell: i32, strip: Strip) -> i32:
         self.origin.cell = NOWHERE
         if not (self.mesh.is_stacked and self.mesh.touches(cell, strip.origin)):
@@ -265,10 +224,8 @@ class MeshSurveyor(Surveyor):
             self.spreader.add_walls_behind(strip)
         return work
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def gather_round(self, spot: Spot, reach: f64) -> cython.void:
+    @kernel
+    def gather_round(self, spot: Spot, reach: f64) -> None:
         self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, reach))
         if self.origin.cell == NOWHERE:
             return
@@ -279,15 +236,11 @@ class MeshSurveyor(Surveyor):
             kept += not self.is_on_other_floor(spot, spot.point, nearest)
         self.walls.count = kept
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gather_corners(self, cell: i32, strip: Strip) -> i32:
         return self.spreader.find_corners(cell, strip)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def settle(self, spot: Spot) -> Spot:
         self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, 2 * self.tolerance))
         if self.walls.count == 0:
@@ -298,8 +251,8 @@ class MeshSurveyor(Surveyor):
                 return Spot(self._inward(spot), spot.cell)
         return spot
 
-    @cython.cfunc
-    def add_far_sides(self, place: Place, cells: IntList) -> cython.void:
+    @kernel(gil=True)
+    def add_far_sides(self, place: Place, cells: IntList) -> None:
         spot = self.locate_at(place, place.point)
         if spot.cell == NOWHERE or not self.had_choice:
             return
@@ -308,17 +261,12 @@ class MeshSurveyor(Surveyor):
             if self._is_far_side(self.nearby.items[index], spot.point):
                 cells.push(self.nearby.items[index])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_far_side(self, face: i32, point: Vec) -> Bool:
         """Whether it touches the point, though the latest `gather` from there did not reach it."""
         return not self.spreader.seen.has(face) and self.mesh.touches(face, point)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _inward(self, spot: Spot) -> Vec:
         """A hair from every side of the face: on the way to the centre of its incircle."""
         edge = 3 * spot.cell
@@ -336,6 +284,6 @@ class MeshSurveyor(Surveyor):
             faces[index] = self.locate(vecs[index], vecs[index]).cell
         return faces.base
 
-    @cython.ccall
+    @kernel(public=True)
     def has_cell(self, cell: i64) -> Bool:
         return 0 <= cell < self.mesh.face_count

@@ -2,18 +2,15 @@
 
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import as_vecs, zeroed
-    from navkit.native import Ints, f64, i32, i64
-    from navkit.navmesh.face_labels import FaceLabels
-    from navkit.navmesh.ground import MeshGround
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.triangles import Triangles, loose_triangles, previous_edge
-    from navkit.search.hub_labels import HubLabels
-    from navkit.search.landmarks import Landmarks
-    from navkit.search.records import LANDMARK_COUNT
+from navkit.geometry.arrays import as_vecs, zeroed
+from navkit.native import Ints, f64, i32, i64
+from navkit.navmesh.face_labels import FaceLabels
+from navkit.navmesh.ground import MeshGround
+from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import Triangles, loose_triangles, previous_edge
+from navkit.search.hub_labels import HubLabels
+from navkit.search.landmarks import Landmarks
+from navkit.search.records import LANDMARK_COUNT
 
 
 def mesh_from_tables(points: Any, starts: Any, twins: Any, tolerance: f64) -> Any:

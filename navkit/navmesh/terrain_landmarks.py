@@ -3,26 +3,31 @@
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.vectors import clamp, distance
-    from navkit.native import INFINITY, check_signals, f64, i32, i64
-    from navkit.navmesh.overlay import Overlay
-    from navkit.navmesh.placement import SMALL_MAP
-    from navkit.navmesh.terrain_search import TerrainSearch
-    from navkit.navmesh.toll import Toll
-    from navkit.navmesh.triangles import Triangles, edge_stop, face_of
-    from navkit.scheduler.budget import Budget
-    from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
-    from navkit.search.records import LANDMARK_COUNT
-    from navkit.space.ground import Tariff
-    from navkit.space.records import Spot
+from navkit.geometry.vectors import clamp, distance
+from navkit.native import (
+    INFINITY,
+    check_signals,
+    f64,
+    i32,
+    i64,
+    kernel,
+)
+from navkit.navmesh.overlay import Overlay
+from navkit.navmesh.placement import SMALL_MAP
+from navkit.navmesh.terrain_search import TerrainSearch
+from navkit.navmesh.toll import Toll
+from navkit.navmesh.triangles import Triangles, edge_stop, face_of
+from navkit.scheduler.budget import Budget
+from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
+from navkit.search.records import LANDMARK_COUNT
+from navkit.space.ground import Tariff
+from navkit.space.records import Spot
 
-FLOOD_SLOTS = cython.declare(f64, 64)  # across the map
-FLOOD_WORK_PER_PIECE = cython.declare(i64, 64)
+FLOOD_SLOTS = 64.0  # across the map
+FLOOD_WORK_PER_PIECE: i64 = 64
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Survey:
     """Obstacles and dearer areas only add to these costs, so they stay sound estimates."""
 
@@ -44,8 +49,8 @@ class Survey:
                 for edge in range(3 * overlay.mesh.face_count):
                     overlay.landmarks.record(edge, landmark, min(flood.flooded[edge], reached))
 
-    @cython.cfunc
-    def _flood_from(self, flood: TerrainSearch, vertices: list[int]) -> cython.void:
+    @kernel(gil=True)
+    def _flood_from(self, flood: TerrainSearch, vertices: list[int]) -> None:
         """One that is cut short leaves its costs capped, which still gives sound estimates."""
         tree = self.overlay.surveyor.tree
         flood.begin_flood(
@@ -58,12 +63,8 @@ class Survey:
         flood.advance(Budget(FLOOD_WORK_PER_PIECE * (self.overlay.mesh.face_count + SMALL_MAP)))
         check_signals()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def estimate(
-        self, mesh: Triangles, spot: Spot, landmarks: Landmarks, place: i32
-    ) -> cython.void:
+    @kernel
+    def estimate(self, mesh: Triangles, spot: Spot, landmarks: Landmarks, place: i32) -> None:
         """Give a place of other landmarks the costs of a spot of the edited mesh."""
         piece: i32 = self.overlay.piece_at(self.overlay.surveyor.spot_like(mesh, spot)).cell
         landmarks.blurs[place] = LANDMARK_STEPS

@@ -1,28 +1,24 @@
 """The cheapest way along a corridor of pieces: taut within each area, refracted between them."""
 
-import cython
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.refraction import refraction_point
+from navkit.geometry.sweeps import strip_round
+from navkit.geometry.vectors import distance, dot, sub
+from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.navmesh.pinned_corridor import PinnedCorridor
+from navkit.navmesh.toll import Toll
+from navkit.navmesh.triangles import face_of
+from navkit.scheduler.budget import Budget, Task
+from navkit.space.widen import PivotList
 
-if not cython.compiled:
-    from navkit.geometry.records import Strip, Vec
-    from navkit.geometry.refraction import refraction_point
-    from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import distance, dot, sub
-    from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.navmesh.pinned_corridor import PinnedCorridor
-    from navkit.navmesh.toll import Toll
-    from navkit.navmesh.triangles import face_of
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.space.widen import PivotList
-
-MOST_PULLS = cython.declare(i32, 6)  # the crossings slide between one and the next
-SETTLED_GAIN = cython.declare(f64, 1e-4)
-SLIDES_PER_PULL = cython.declare(i32, 3)
-MOST_RELEASES = cython.declare(i32, 32)  # from vertices in open ground; each pulls a leg again
-CROSSING_PRECISION = cython.declare(f64, 1e-5)  # of the distance between its neighbours
+MOST_PULLS = 6  # the crossings slide between one and the next
+SETTLED_GAIN = 1e-4
+SLIDES_PER_PULL = 3
+MOST_RELEASES = 32  # from vertices in open ground; each pulls a leg again
+CROSSING_PRECISION = 1e-5  # of the distance between its neighbours
 
 
-@cython.final
-@cython.cclass
+@kernel
 class TerrainPull(Task):
     toll: Toll
     fine: PinnedCorridor  # the input, pinned at the borders; it may be led round other vertices
@@ -38,34 +34,26 @@ class TerrainPull(Task):
     def __init__(self, toll: Toll, fine: PinnedCorridor) -> None:
         self.toll, self.fine, self.bends = toll, fine, PivotList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, width: f64) -> cython.void:
+    @kernel
+    def begin(self, width: f64) -> None:
         self.width, self.last_cost, self.is_settled = width, INFINITY, False
         self.pulls = self.releases = 0
         self._begin_pull()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while not (self.is_settled or budget.is_spent()) and self.fine.funnel.advance(budget):
             budget.spend(self._take_taut_leg())
         return self.is_settled
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin_pull(self) -> cython.void:
+    @kernel
+    def _begin_pull(self) -> None:
         self.bends.count = self.leg = 0
         self.bends.push(self.fine.pins.items[0])
         self.fine.begin_leg(0)
         self.cost = 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _take_taut_leg(self) -> i32:
         rate = self.toll.rate(self.fine.pins.items[self.leg].cell)
         if self.releases < MOST_RELEASES and self._release_leg(rate):
@@ -94,9 +82,7 @@ class TerrainPull(Task):
             self.is_settled = True
         return 1 + self.bends.count
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _release_leg(self, rate: f64) -> Bool:
         """The search may have passed a vertex on the wrong side, where nothing is in the way."""
         for index in range(1, self.fine.funnel.pivots.count - 1):
@@ -107,10 +93,8 @@ class TerrainPull(Task):
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _straighten(self) -> cython.void:
+    @kernel
+    def _straighten(self) -> None:
         """Sliding one crossing at a time only creeps toward a straight line, so that is tried."""
         if self.bends.count != self.fine.pins.count:
             return
@@ -121,33 +105,23 @@ class TerrainPull(Task):
         for index in range(self.bends.count if cost <= self.cost else 0):
             self.bends.items[index].point = self._straight_pin(index)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _straight_pin(self, number: i32) -> Vec:
         if number in (0, self.fine.pins.count - 1):
             return self.fine.pins.items[number].point
         border, goal = self._border(number), self.fine.pins.items[self.fine.pins.count - 1]
         return refraction_point(border, self.fine.pins.items[0].point, 1, goal.point, 1, 0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _border(self, pin: i32) -> Strip:
         return self._strip_of(self.fine.portals.items[self.fine.pins.items[pin].corner - 1])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _strip_of(self, edge: i32) -> Strip:
         return strip_round(self.toll.mesh.start(edge), self.toll.mesh.end(edge), 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _slide_crossings(self) -> cython.void:
+    @kernel
+    def _slide_crossings(self) -> None:
         number: i32 = 0
         for index in range(1, self.bends.count - 1):
             if self.bends.items[index].side != 0:
@@ -157,11 +131,8 @@ class TerrainPull(Task):
             self._slide_crossing(number, before, after)
             self.bends.items[index].point = self.fine.pins.items[number].point
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _slide_crossing(self, pin: i32, before: Vec, after: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _slide_crossing(self, pin: i32, before: Vec, after: Vec) -> None:
         """One that slides to an end of its border goes on along the next."""
         border = self._border(pin)
         precision = CROSSING_PRECISION * distance(before, after) + self.toll.mesh.tolerance
@@ -181,10 +152,7 @@ class TerrainPull(Task):
             if distance(onward, point) > 2 * precision:
                 self.fine.move_pin(pin, place, onward)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _border_after(self, first: i32, rate: f64) -> i32:
         """The first place in the way round, from that one on, that enters another rate; or -1."""
         for place in range(first, self.fine.way_round.count):

@@ -2,45 +2,43 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, append_vecs
-    from navkit.geometry.records import Vec
-    from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import along, distance
-    from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.navmesh.nearest import clear_point_of_face
-    from navkit.navmesh.overlay import Overlay
-    from navkit.navmesh.pinned_corridor import PinnedCorridor
-    from navkit.navmesh.records import (
-        MEASURING,
-        NO_STEP,
-        PINNING,
-        PULLING,
-        PULLING_AGAIN,
-        ROUTED,
-        SEARCHING,
-        WIDENING,
-    )
-    from navkit.navmesh.regions import MeshRegions
-    from navkit.navmesh.terrain_pull import TerrainPull
-    from navkit.navmesh.terrain_search import TerrainSearch
-    from navkit.navmesh.toll import Toll
-    from navkit.navmesh.triangles import face_of
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.space.clearance import Clearance
-    from navkit.space.parts import Router
-    from navkit.space.path import polyline_length
-    from navkit.space.records import NOWHERE, Options, Pivot, Spot
-    from navkit.space.widen import PivotList, Widener
+from navkit.geometry.arrays import IntList, VecList, append_vecs
+from navkit.geometry.records import Vec
+from navkit.geometry.sweeps import strip_round
+from navkit.geometry.vectors import along, distance
+from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.navmesh.nearest import clear_point_of_face
+from navkit.navmesh.overlay import Overlay
+from navkit.navmesh.pinned_corridor import PinnedCorridor
+from navkit.navmesh.records import (
+    MEASURING,
+    NO_STEP,
+    PINNING,
+    PULLING,
+    PULLING_AGAIN,
+    ROUTED,
+    SEARCHING,
+    WIDENING,
+)
+from navkit.navmesh.regions import MeshRegions
+from navkit.navmesh.terrain_pull import TerrainPull
+from navkit.navmesh.terrain_search import TerrainSearch
+from navkit.navmesh.toll import Toll
+from navkit.navmesh.triangles import face_of
+from navkit.scheduler.budget import Budget, Task
+from navkit.space.clearance import Clearance
+from navkit.space.parts import Router
+from navkit.space.path import polyline_length
+from navkit.space.records import NOWHERE, Options, Pivot, Spot
+from navkit.space.widen import PivotList, Widener
 
 # A bend moves clear of walls by at most this many radii, and faces. Past that, it is left out.
-FURTHEST_PIN_SHIFT = cython.declare(f64, 2)
-PIN_FACES = cython.declare(i32, 4)
-SWERVE = cython.declare(f64, 2.5)  # in radii: beside dearer ground, a body turns out this late
+FURTHEST_PIN_SHIFT = 2.0
+PIN_FACES = 4
+SWERVE = 2.5  # in radii: beside dearer ground, a body turns out this late
 
 
-@cython.final
-@cython.cclass
+@kernel
 class TerrainRoute(Task):
     toll: Toll
     search: TerrainSearch
@@ -74,10 +72,8 @@ class TerrainRoute(Task):
         self.widener = Widener(clearance.surveyor, funnel.sides, funnel.pivots, VecList())
         self.points, self.cells = router.points, router.cells
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot, goal: Spot, options: Options, least_walk: f64) -> cython.void:
+    @kernel
+    def begin(self, start: Spot, goal: Spot, options: Options, least_walk: f64) -> None:
         """It ends with no points if rounding has left the pieces apart."""
         self.start, self.goal = self.toll.piece_at(start), self.toll.piece_at(goal)
         self.radius, self.points.count, self.stage = options.radius, 0, ROUTED
@@ -85,19 +81,15 @@ class TerrainRoute(Task):
             self.search.begin(self.start, self.goal, options, least_walk)
             self.stage = SEARCHING
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin_measuring(self, start: Spot) -> cython.void:
+    @kernel
+    def begin_measuring(self, start: Spot) -> None:
         """Only find the cost of the points."""
         self.place, self.turn, self.cost = self.toll.piece_at(start), 1, 0
         self.stage = MEASURING
         if self.place.cell == NOWHERE:
             self.cost, self.stage = polyline_length(self.points), ROUTED
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.stage != ROUTED:
             if budget.is_spent():
@@ -117,9 +109,7 @@ class TerrainRoute(Task):
                 budget.spend(self._measure())
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _trace(self) -> i32:
         if self.search.best == INFINITY:
             self.stage = ROUTED
@@ -143,10 +133,8 @@ class TerrainRoute(Task):
         self.stage = PULLING
         return 1 + self.fine.portals.count // 8
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _end_pulling(self) -> cython.void:
+    @kernel
+    def _end_pulling(self) -> None:
         """List the map's own faces and portals, and for a point the path itself."""
         self.cells.count = self.coarse.portals.count = self.coarse.pins.count = 0
         self.cells.push(self.toll.overlay.bases[self.start.cell])
@@ -164,9 +152,7 @@ class TerrainRoute(Task):
             self.points.push(self.bends.items[index].point)
         self.stage = ROUTED
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _pin_bend(self) -> i32:
         """Widening finds the walls' corners again by itself, but no bend that costs have made."""
         bend = self.bends.items[self.turn]
@@ -190,10 +176,8 @@ class TerrainRoute(Task):
             return self._pin_clear_of_walls(bend.point)
         return 2
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _hold_leg(self, start: Pivot, end: Vec) -> cython.void:
+    @kernel
+    def _hold_leg(self, start: Pivot, end: Vec) -> None:
         """Or else a corner at one end would push all of it into the dearer ground beside it."""
         leg = strip_round(start.point, end, 0)
         swerve = min(SWERVE * self.radius, leg.length / 3)
@@ -206,10 +190,8 @@ class TerrainRoute(Task):
             self._pin_at(first)
             self._pin_at(last)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _pin_at(self, point: Vec) -> cython.void:
+    @kernel
+    def _pin_at(self, point: Vec) -> None:
         """If the body fits there. An earlier face may lie over the point, on another floor."""
         earliest = self.coarse.pins.items[self.coarse.pins.count - 1].corner
         for index in range(max(earliest, self.passed), self.cells.count):
@@ -219,9 +201,7 @@ class TerrainRoute(Task):
                     self.coarse.pin(spot, index)
                 return
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_wall_corner(self, face: i32, point: Vec) -> Bool:
         for edge in range(3 * face, 3 * face + 3):
             corner = self.search.base.vertices[self.search.base.edges[edge].vertex]
@@ -229,9 +209,7 @@ class TerrainRoute(Task):
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _pin_clear_of_walls(self, point: Vec) -> i32:
         earliest = self.coarse.pins.items[self.coarse.pins.count - 1].corner
         reach = FURTHEST_PIN_SHIFT * self.radius
@@ -250,10 +228,8 @@ class TerrainRoute(Task):
             self.coarse.pins.push(best)
         return work
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _take_wide_leg(self) -> cython.void:
+    @kernel
+    def _take_wide_leg(self) -> None:
         append_vecs(self.points, self.widener.points, 0, self.widener.points.count)
         self.turn += 1
         if self.turn < self.coarse.pins.count - 1:
@@ -262,9 +238,7 @@ class TerrainRoute(Task):
         else:
             self.begin_measuring(Spot(self.start.point, self.cells.items[0]))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _measure(self) -> i32:
         if self.turn >= self.points.count:
             self.stage = ROUTED

@@ -8,31 +8,29 @@ At a border each slot starts a funnel of its own, from the point where the way w
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.extents import extent_grown, extent_round
-    from navkit.geometry.records import Strip, Vec
-    from navkit.geometry.refraction import refraction_point
-    from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import along, distance, lerp
-    from navkit.native import INFINITY, Bool, Floats, f64, i32
-    from navkit.navmesh.corridor import LONGEST_RUN
-    from navkit.navmesh.records import NO_STEP, Way
-    from navkit.navmesh.toll import Toll
-    from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
-    from navkit.navmesh.ways import Slots, Ways
-    from navkit.search.best_first import BestFirst
-    from navkit.search.landmarks import LandmarkGoal, Landmarks
-    from navkit.space.records import LEFT, NOWHERE, RIGHT, Options, Spot
+from navkit.geometry.extents import extent_grown, extent_round
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.refraction import refraction_point
+from navkit.geometry.sweeps import strip_round
+from navkit.geometry.vectors import along, distance, lerp
+from navkit.native import INFINITY, Bool, Floats, f64, i32, kernel
+from navkit.navmesh.corridor import LONGEST_RUN
+from navkit.navmesh.records import NO_STEP, Way
+from navkit.navmesh.toll import Toll
+from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
+from navkit.navmesh.ways import Slots, Ways
+from navkit.search.best_first import BestFirst
+from navkit.search.landmarks import LandmarkGoal, Landmarks
+from navkit.space.records import LEFT, NOWHERE, RIGHT, Options, Spot
 
-SLOTS_PER_JOURNEY = cython.declare(f64, 16)
-MOST_SLOTS = cython.declare(f64, 24)  # of one portal
-DEAR_FINENESS = cython.declare(f64, 2)  # a miss costs more where dearer ground begins
-LEAST_GAIN = cython.declare(f64, 0.05)  # of a slot's cost; keeps near ties from being redone
-GREED = cython.declare(f64, 1.1)  # more than halves the work, and adds about 0.2% to the cost
+SLOTS_PER_JOURNEY = 16.0
+MOST_SLOTS = 24.0  # of one portal
+DEAR_FINENESS = 2.0  # a miss costs more where dearer ground begins
+LEAST_GAIN = 0.05  # of a slot's cost; keeps near ties from being redone
+GREED = 1.1  # more than halves the work, and adds about 0.2% to the cost
 
 
-@cython.final
-@cython.cclass
+@kernel
 class TerrainSearch(BestFirst):
     toll: Toll
     mesh: Triangles
@@ -61,10 +59,8 @@ class TerrainSearch(BestFirst):
         self.walk_bounds = LandmarkGoal(landmarks)
         self.cost_bounds = LandmarkGoal(toll.overlay.landmarks)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _reset(self, goal: Spot, spacing: f64) -> cython.void:
+    @kernel
+    def _reset(self, goal: Spot, spacing: f64) -> None:
         self.restart()
         self.slots.fit(3 * self.mesh.face_count)
         self.slots.met.clear()
@@ -72,17 +68,15 @@ class TerrainSearch(BestFirst):
         self.slots.count = self.ways.count = self.ways.bend_count = 0
         self.goal, self.spacing, self.last_way = goal, spacing + self.mesh.tolerance, NO_STEP
 
-    @cython.cfunc
-    def begin_flood(self, spacing: f64) -> cython.void:
+    @kernel(gil=True)
+    def begin_flood(self, spacing: f64) -> None:
         """Follow with `set_out` from each source."""
         self._reset(Spot(Vec(0, 0), NOWHERE), spacing)
         self.flooded = np.full(3 * self.mesh.face_count, INFINITY)
         self.width = self.weight = self.rank_mask = 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot, goal: Spot, options: Options, least_walk: f64) -> cython.void:
+    @kernel
+    def begin(self, start: Spot, goal: Spot, options: Options, least_walk: f64) -> None:
         """Both ends are on pieces."""
         self._reset(goal, least_walk / SLOTS_PER_JOURNEY)
         self.goal_rank, self.rank_mask = self.base.ranks[self.toll.overlay.bases[goal.cell]], -1
@@ -103,10 +97,8 @@ class TerrainSearch(BestFirst):
             self.walk_bounds.lies_near(self.base.edges[edge].vertex, walk)
         self.set_out(start)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def set_out(self, start: Spot) -> cython.void:
+    @kernel
+    def set_out(self, start: Spot) -> None:
         rate = self.toll.rate(start.cell)
         if start.cell == self.goal.cell:
             self.best = rate * distance(start.point, self.goal.point)
@@ -118,10 +110,7 @@ class TerrainSearch(BestFirst):
             if self._is_open(edge):
                 self._go_through(Way(root, left, right, self.mesh.edges[edge].twin, NO_STEP), rate)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_open(self, edge: i32) -> Bool:
         if self.mesh.edges[edge].width < self.width:
             return False
@@ -130,9 +119,7 @@ class TerrainSearch(BestFirst):
             return True
         return self._may_hold_short_cut(edge)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _may_hold_short_cut(self, edge: i32) -> Bool:
         """Of the dead end beyond it. Cheaper ground must be nearer than half its entrance."""
         if not self.toll.overlay.is_whole_portal(edge):
@@ -143,17 +130,12 @@ class TerrainSearch(BestFirst):
         around = extent_grown(extent_round(start, end), distance(start, end) / 2)
         return self.toll.overlay.imprints.index.count_within(0, around, 0) > 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_cost(self, edge: i32, bend: i32) -> cython.void:
+    @kernel(inline=True)
+    def _note_cost(self, edge: i32, bend: i32) -> None:
         if self.goal.cell == NOWHERE:
             self.flooded[edge] = min(self.flooded[edge], self.ways.bends[bend].cost)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         """Follow the faces that offer no choice, as far as the next fork or border."""
         way = self.ways.items[node]
@@ -181,10 +163,7 @@ class TerrainSearch(BestFirst):
             node = self.ways.add(way)
         return 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _ways_on(self, way: Way, node: i32, rate: f64) -> tuple[Way, Way]:
         """Through the face's two far edges, the left one first."""
         left_edge, right_edge = previous_edge(way.edge), next_edge(way.edge)
@@ -202,21 +181,16 @@ class TerrainSearch(BestFirst):
             Way(on_right, far, way.right, self.mesh.edges[right_edge].twin, node),
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _go_through(self, way: Way, rate: f64) -> cython.void:
+    @kernel(inline=True)
+    def _go_through(self, way: Way, rate: f64) -> None:
         """Compete for the way's portal. `rate` is that of the face before it."""
         if self.toll.rate(face_of(way.edge)) == rate:
             self._go_on(way, rate)
         else:
             self._cross_border(way, rate)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _go_on(self, way: Way, rate: f64) -> cython.void:
+    @kernel
+    def _go_on(self, way: Way, rate: f64) -> None:
         left, right = self.ways.bends[way.left], self.ways.bends[way.right]
         length = distance(left.point, right.point)
         gaps = cython.cast(i32, min(1 + length / self.spacing, MOST_SLOTS))
@@ -234,10 +208,8 @@ class TerrainSearch(BestFirst):
         if key < INFINITY:
             self.frontier.push(key, self.ways.add(way))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cross_border(self, way: Way, rate: f64) -> cython.void:
+    @kernel
+    def _cross_border(self, way: Way, rate: f64) -> None:
         slot = strip_round(self.mesh.start(way.edge), self.mesh.end(way.edge), 0)
         is_dearer: Bool = self.toll.rate(face_of(way.edge)) > rate
         count = cython.cast(
@@ -253,20 +225,14 @@ class TerrainSearch(BestFirst):
             self._refract(way, slot, index, rate)
             slot.origin = along(slot.origin, slot.axis, slot.length)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _estimate_ends(self, edge: i32) -> cython.void:
+    @kernel(inline=True)
+    def _estimate_ends(self, edge: i32) -> None:
         """Under the usual costs. Every slot of the portal asks."""
         if edge != self.estimated:
             self.estimated, self.from_start = edge, self.cost_bounds.estimate(edge)
             self.from_end = self.cost_bounds.estimate(next_edge(edge))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _least_from_corner(self, edge: i32, is_end: Bool, point: Vec) -> f64:
         if self.weight == 0 or not self.trusts_costs:
             return self._least_left(edge, point)
@@ -274,10 +240,7 @@ class TerrainSearch(BestFirst):
         known = self.toll.share * (self.from_end if is_end else self.from_start)
         return self.weight * max(known, self.toll.tariff.least * distance(point, self.goal.point))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _wins(self, index: i32, cost: f64, slot_cost: f64) -> Bool:
         """If so, the slot belongs to the next way that is added."""
         slot = cython.address(self.slots.items[index])
@@ -286,21 +249,16 @@ class TerrainSearch(BestFirst):
         slot.cost, slot.way = cost, self.ways.count
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _try_end(self, way: Way, end: i32, index: i32, rate: f64) -> cython.void:
+    @kernel(inline=True)
+    def _try_end(self, way: Way, end: i32, index: i32, rate: f64) -> None:
         if self.mesh.vertices[self.mesh.edges[end].vertex].juts > 2:
             point = self.mesh.start(end)
             cost = self.ways.cost_to(way, point, rate)
             if self._wins(index, cost, rate * self.spacing):
                 self._start_afresh(way, point, cost)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _refract(self, way: Way, slot: Strip, index: i32, rate: f64) -> cython.void:
+    @kernel
+    def _refract(self, way: Way, slot: Strip, index: i32, rate: f64) -> None:
         middle = along(slot.origin, slot.axis, slot.length / 2)
         bend = self.ways.last_bend(way, middle)
         if (
@@ -317,20 +275,15 @@ class TerrainSearch(BestFirst):
         if self._wins(index, cost + cheaper * distance(point, middle), cheaper * slot.length):
             self._start_afresh(way, point, cost)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _start_afresh(self, way: Way, point: Vec, cost: f64) -> cython.void:
+    @kernel
+    def _start_afresh(self, way: Way, point: Vec, cost: f64) -> None:
         rate = self.toll.rate(face_of(way.edge))
         way.apex = self.ways.add_bend(point, cost, NO_STEP)
         way.left = self.ways.reach(way.apex, self.mesh.start(way.edge), rate)
         way.right = self.ways.reach(way.apex, self.mesh.end(way.edge), rate)
         self.frontier.push(cost + self._least_left(way.edge, point), self.ways.add(way))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _least_left(self, edge: i32, point: Vec) -> f64:
         """From a point of that edge, times the weight."""
         if self.weight == 0:

@@ -1,21 +1,17 @@
 """What a line across an overlay costs."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.records import Strip, Vec
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
-    from navkit.navmesh.overlay import Overlay
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.survey import MeshSurveyor
-    from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.space.ground import Tariff
-    from navkit.space.records import NOWHERE, Spot
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.sweeps import strip_coordinates, strip_round
+from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, i64, kernel
+from navkit.navmesh.overlay import Overlay
+from navkit.navmesh.records import WALL
+from navkit.navmesh.survey import MeshSurveyor
+from navkit.navmesh.triangles import Triangles, face_of
+from navkit.space.ground import Tariff
+from navkit.space.records import NOWHERE, Spot
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Toll:
     """An overlay under one tariff."""
 
@@ -29,32 +25,24 @@ class Toll:
         self.overlay, self.mesh = overlay, overlay.mesh
         self.surveyor = MeshSurveyor(overlay.mesh, overlay.surveyor.tree)  # it locates nothing
 
-    @cython.cfunc
-    def charge(self, tariff: Tariff) -> cython.void:
+    @kernel(gil=True)
+    def charge(self, tariff: Tariff) -> None:
         if tariff is not self.tariff:
             self.tariff, self.share = tariff, 1
             for area in range(tariff.rates.shape[0]):
                 if tariff.rates[area] < self.share * self.overlay.usual_rates[area]:
                     self.share = tariff.rates[area] / self.overlay.usual_rates[area]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def rate(self, piece: i64) -> f64:
         return self.tariff.rates[self.overlay.areas[piece]]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def piece_at(self, spot: Spot) -> Spot:
         return self.overlay.piece_at(spot)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def line_cost(self, start: cython.pointer[Spot], end: Vec) -> f64:
+    @kernel
+    def line_cost(self, start: Pointer[Spot], end: Vec) -> f64:
         """Of a line that crosses no wall. It moves `start`, which is on a piece, to the end."""
         strip = strip_round(start.point, end, 8 * self.mesh.tolerance)
         self.surveyor.gather(start.cell, strip)
@@ -67,9 +55,7 @@ class Toll:
             start.cell = piece
         return max(cost, 0.0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def varies_along(self, start: Spot, end: Vec, margin: f64) -> Bool:
         """Whether the ground within the margin of a line has more than one rate."""
         self.surveyor.gather(start.cell, strip_round(start.point, end, margin))
@@ -78,9 +64,7 @@ class Toll:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _surcharge(self, piece: i32, strip: Strip) -> f64:
         """A line along a border pays the cheaper side, and each side counts half of that."""
         extra = self.rate(piece) - 1
@@ -99,10 +83,7 @@ class Toll:
                 first, last = min(first, crossing), max(last, crossing)
         return extra * max(min(last, strip.length) - max(first, 0.0), 0.0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _share_along(self, edge: i32) -> f64:
         twin, rate = self.mesh.edges[edge].twin, self.rate(face_of(edge))
         other = INFINITY if twin == WALL else self.rate(face_of(twin))

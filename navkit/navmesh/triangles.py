@@ -4,70 +4,54 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, as_vecs, zeroed
-    from navkit.geometry.extents import extent_round, extent_with
-    from navkit.geometry.quadtree import Quadtree
-    from navkit.geometry.records import Extent, Vec, Wall
-    from navkit.geometry.vectors import (
-        cross,
-        distance,
-        distance_squared,
-        juts_out,
-        lerp,
-        nearest_on_segment,
-        rough_norm,
-        segment_distance_squared,
-        sub,
-    )
-    from navkit.native import Bool, Ints, f64, i32
-    from navkit.navmesh.records import WALL, EdgeArray, VertexArray
-    from navkit.navmesh.surfaces.relief import Relief
+from navkit.geometry.arrays import IntList, as_vecs, zeroed
+from navkit.geometry.extents import extent_round, extent_with
+from navkit.geometry.quadtree import Quadtree
+from navkit.geometry.records import Extent, Vec, Wall
+from navkit.geometry.vectors import (
+    cross,
+    distance,
+    distance_squared,
+    juts_out,
+    lerp,
+    nearest_on_segment,
+    rough_norm,
+    segment_distance_squared,
+    sub,
+)
+from navkit.native import Bool, Ints, f64, i32, kernel
+from navkit.navmesh.records import WALL, EdgeArray, VertexArray
+from navkit.navmesh.surfaces.relief import Relief
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def edge_among(faces: IntList, place: i32) -> i32:
     """The edges of a list of faces are counted three to a face."""
     return 3 * faces.items[place // 3] + place % 3
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def face_of(edge: i32) -> i32:
     return edge // 3
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def next_edge(edge: i32) -> i32:
     return edge - 2 if edge % 3 == 2 else edge + 1
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def previous_edge(edge: i32) -> i32:
     return edge + 2 if edge % 3 == 0 else edge - 1
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def edge_stop(face: i32) -> i32:
     """Where the range of its edges ends. That is empty for a negative face, which is none."""
     return 3 * face + 3 * (face >= 0)
 
 
-@cython.cfunc
+@kernel(gil=True)
 def loose_triangles(points: Any, starts: Any, twins: Any, tolerance: f64) -> "Triangles":
     """With only their points and neighbours filled in, so vertices may lie in the open."""
     mesh: Triangles = Triangles.__new__(Triangles)
@@ -78,8 +62,7 @@ def loose_triangles(points: Any, starts: Any, twins: Any, tolerance: f64) -> "Tr
     return mesh
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Triangles:
     edges: EdgeArray
     vertices: VertexArray
@@ -116,7 +99,7 @@ class Triangles:
         points = self.vertices.base["point"][: self.vertex_count].copy().view("f8").reshape(-1, 2)
         return points, edges["vertex"].copy(), edges["twin"].copy()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def alias(self) -> "Triangles":
         """Another with the same arrays, which keeps them when this one takes new ones."""
         other: Triangles = Triangles.__new__(Triangles)
@@ -137,10 +120,8 @@ class Triangles:
         starts = self.edges.base["vertex"]
         return [points[starts[3 * faces + corner]] for corner in range(3)]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _connect(self) -> cython.void:
+    @kernel
+    def _connect(self) -> None:
         for vertex in range(self.vertex_count):
             edge = self.vertices[vertex].wall
             while edge != WALL:
@@ -151,11 +132,8 @@ class Triangles:
         for vertex in range(self.vertex_count):
             self.measure_corner(vertex)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def measure_edge(self, edge: i32) -> cython.void:
+    @kernel(inline=True)
+    def measure_edge(self, edge: i32) -> None:
         """Give it its width and, if it is a wall, tell its ends of each other."""
         start, end = self.edges[edge].vertex, self.edges[next_edge(edge)].vertex
         if self.edges[edge].twin == WALL:
@@ -165,65 +143,41 @@ class Triangles:
         else:
             self.edges[edge].width = distance(self.start(edge), self.end(edge))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def measure_corner(self, vertex: i32) -> cython.void:
+    @kernel(inline=True)
+    def measure_corner(self, vertex: i32) -> None:
         corner = cython.address(self.vertices[vertex])
         before, after = self.vertices[corner.before].point, self.vertices[corner.after].point
         corner.juts = juts_out(before, corner.point, after, self.tolerance)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def anchor_of(self, face: i32) -> i32:
         return self.anchors[face] if self.is_stacked else 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def set_anchor(self, face: i32, anchor: i32) -> cython.void:
+    @kernel(inline=True)
+    def set_anchor(self, face: i32, anchor: i32) -> None:
         if self.is_stacked:
             self.anchors[face] = anchor
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def extent(self, face: i32) -> Extent:
         side = extent_round(self.start(3 * face), self.start(3 * face + 1))
         return extent_with(side, self.start(3 * face + 2))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def middle(self, face: i32) -> Vec:
         return lerp(
             self.start(3 * face), lerp(self.start(3 * face + 1), self.end(3 * face + 1), 0.5), 0.5
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def start(self, edge: i32) -> Vec:
         return self.vertices[self.edges[edge].vertex].point
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def end(self, edge: i32) -> Vec:
         return self.start(next_edge(edge))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def wall(self, edge: i32) -> Wall:
         corner = self.edges[edge].vertex
         start = cython.address(self.vertices[corner])
@@ -231,28 +185,19 @@ class Triangles:
         before, after = self.vertices[start.before].point, self.vertices[end.after].point
         return Wall(before, start.point, end.point, after, corner, face_of(edge))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def least_width(self, radius: f64) -> f64:
         """The narrowest portal that a body passes: a gap of exactly its diameter is open."""
         return max(2 * radius - 2 * self.tolerance, 0.0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def admits(self, edge: i32, width: f64, goal_rank: i32, rank_mask: i32) -> Bool:
         """Whether a body fits through, and its goal may lie beyond. A mask of 0 has no goal."""
         portal = cython.address(self.edges[edge])
         rank = (goal_rank - portal.first_rank) & rank_mask
         return (portal.width >= width) & (rank >= 0) & (rank < portal.rank_count)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def holds(self, face: i32, point: Vec, margin: f64) -> Bool:
         """Whether the point is about `margin` inside every side. A negative one reaches out."""
         for edge in range(3 * face, 3 * face + 3):
@@ -262,26 +207,18 @@ class Triangles:
                 return False
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def touches(self, face: i32, point: Vec) -> Bool:
         if not self.holds(face, point, -self.tolerance):
             return False
         return distance(self.nearest_in_face(face, point), point) <= self.tolerance
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def touches_edge(self, edge: i32, point: Vec) -> Bool:
         gap = segment_distance_squared(self.start(edge), self.end(edge), point)
         return gap <= self.tolerance * self.tolerance
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def nearest_in_face(self, face: i32, point: Vec) -> Vec:
         if self.holds(face, point, 0):
             return point

@@ -8,27 +8,18 @@ import pythoncdt
 import shapely
 from pythoncdt import IntersectingConstraintEdges as Crossings
 
-from navkit._kernels import (
-    Refiner,
-    Triangles,
-    centroids,
-    find_edges,
-    find_twins,
-    has_slivers,
-    hilbert_order,
-    label_components,
-    middles_of_largest,
-    points_near_segments,
-    rank_points,
-    size_and_offset,
-    twins_among,
-)
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.geometry.box_tree import hilbert_order
+from navkit.geometry.pairing import points_near_segments, rank_points
 from navkit.geometry.sewing import both_ends
 from navkit.geometry.shapes import segments_of
+from navkit.navmesh.adjacency import find_edges, find_twins, label_components, twins_among
+from navkit.navmesh.measures import centroids, has_slivers, middles_of_largest, size_and_offset
 from navkit.navmesh.outline import Outline, check_size
 from navkit.navmesh.records import WALL
+from navkit.navmesh.refine import Refiner
+from navkit.navmesh.triangles import Triangles
 
 TOLERANCE_OF_EXTENT = 1e-10
 TOLERANCE_OF_OFFSET = 64 * np.finfo(np.float64).eps

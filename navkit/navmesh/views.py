@@ -1,34 +1,25 @@
 """What can be seen from each corner's shadows: other corners, and parts of faces."""
 
-import cython
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import rough_norm, sub
+from navkit.native import Bool, Ints, f64, i32, i64, kernel
+from navkit.navmesh.records import Arrival, View, ViewArray
+from navkit.navmesh.triangles import Triangles
+from navkit.search.weighted_graph import WIDEST_TURN, WeightedGraph
+from navkit.space.records import LEFT, RIGHT
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import rough_norm, sub
-    from navkit.native import Bool, Ints, f64, i32, i64
-    from navkit.navmesh.records import Arrival, View, ViewArray
-    from navkit.navmesh.triangles import Triangles
-    from navkit.search.weighted_graph import WIDEST_TURN, WeightedGraph
-    from navkit.space.records import LEFT, RIGHT
-
-WRAP_SLACK = cython.declare(f64, 1e-3)
+WRAP_SLACK = 1e-3
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def bearing(direction: Vec) -> f64:
     """Grows anticlockwise from 0 to 4, like an angle but without trigonometry."""
     slope = direction.y / rough_norm(direction)
     return 1 + slope if direction.x >= 0 else 3 - slope
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def view_holds(view: View, sight: Vec, tolerance: f64) -> Bool:
     """Whether the point at `sight` from the view's corner is in it, or within tolerance."""
     nearness = 1 / (rough_norm(sight) + tolerance / 1024)
@@ -38,8 +29,7 @@ def view_holds(view: View, sight: Vec, tolerance: f64) -> Bool:
     return turned <= view.span + 2 * slack
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Sightings:
     """Filled by an `ExactSearch`, one shadow at a time. Corners are numbered from 0."""
 
@@ -62,17 +52,12 @@ class Sightings:
         self.last_views = zeroed("i32", mesh.face_count)
         self.mesh, self.tolerance = mesh, mesh.tolerance
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_full(self) -> Bool:
         return self.view_count == self.views.shape[0] or self.graph.is_full()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_sight(self, vertex: i32, arrival: Arrival) -> cython.void:
+    @kernel
+    def add_sight(self, vertex: i32, arrival: Arrival) -> None:
         source = self.corners[max(self.corner, ~self.corner)]
         self.graph.add_edge(
             self.corner_numbers[vertex],
@@ -81,9 +66,7 @@ class Sightings:
             self._wrap(vertex, arrival.turn, arrival.heading) - WRAP_SLACK,
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _wrap(self, vertex: i32, turn: i32, heading: Vec) -> f64:
         """How far round the corner a way with this heading has got. The two sides lie far apart."""
         corner = self.mesh.vertices[vertex]
@@ -91,10 +74,8 @@ class Sightings:
         turned = turn * (bearing(heading) - bearing(sub(corner.point, behind)))
         return turned + (4.0 if turned < -1 else -4.0 if turned > 3 else 0.0) + turn * WIDEST_TURN
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_view(self, face: i32, left: Vec, right: Vec) -> cython.void:
+    @kernel
+    def add_view(self, face: i32, left: Vec, right: Vec) -> None:
         if self.is_full():
             return
         # A short ray's direction is only roughly known.

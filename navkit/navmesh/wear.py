@@ -1,25 +1,20 @@
 """Keeps the dead ends of an edited mesh true: it opens those that change, and now and then
 finds them all again."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.native import Bool, f64
-    from navkit.navmesh.dead_ends import DeadEnds
-    from navkit.navmesh.journal import Journal
-    from navkit.navmesh.placement import SMALL_MAP
-    from navkit.navmesh.records import ALL_RANKS, WALL
-    from navkit.navmesh.triangles import Triangles, edge_stop, face_of
+from navkit.geometry.arrays import IntList
+from navkit.native import Bool, kernel
+from navkit.navmesh.dead_ends import DeadEnds
+from navkit.navmesh.journal import Journal
+from navkit.navmesh.placement import SMALL_MAP
+from navkit.navmesh.records import ALL_RANKS, WALL
+from navkit.navmesh.triangles import Triangles, edge_stop, face_of
 
 # All are found again once this share of the faces has lost its own. Searches slow down until then.
-MOST_WEAR = cython.declare(f64, 0.125)
+MOST_WEAR = 0.125
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def open_dead_ends(journal: Journal, waiting: IntList) -> cython.void:
+@kernel
+def open_dead_ends(journal: Journal, waiting: IntList) -> None:
     """Open every one that leads to a new face. Those have edges whose `rank_count` is 0."""
     waiting.count = 0
     for index in range(journal.reshaped_faces):
@@ -45,8 +40,8 @@ def open_dead_ends(journal: Journal, waiting: IntList) -> cython.void:
                 waiting.push(face_of(twin))
 
 
-@cython.cfunc
-def renew_worn_dead_ends(journal: Journal) -> cython.void:
+@kernel(gil=True)
+def renew_worn_dead_ends(journal: Journal) -> None:
     mesh = journal.mesh
     if journal.wear < MOST_WEAR * (mesh.face_count + SMALL_MAP):
         return

@@ -1,28 +1,23 @@
 """The regions of an edited mesh for bodies of one width, kept up to date where it changes."""
 
-import cython
+from __future__ import annotations
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, enlarged, zeroed
-    from navkit.native import Ints, f64, i32
-    from navkit.navmesh.journal import Journal
-    from navkit.navmesh.triangles import Triangles, face_of
+from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.native import Ints, f64, i32, kernel, reserve
+from navkit.navmesh.journal import Journal
+from navkit.navmesh.triangles import Triangles, face_of
 
-NO_ZONE = cython.declare(i32, -1)
+NO_ZONE = -1
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def root_in(parents: IntList, item: i32) -> i32:
     while parents.items[item] != item:
         item = parents.items[item]
     return item
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Zoning:
     """One of a chain, each for its own width. Zones that have been joined point to the oldest."""
 
@@ -30,7 +25,7 @@ class Zoning:
     zones: Ints  # by face
     parents: IntList  # by zone
     idle_edits: i32  # since it was last asked
-    following: Zoning  # noqa: F821
+    following: Zoning
 
     def __init__(self, mesh: Triangles, width: f64) -> None:
         self.width, self.parents = width, IntList()
@@ -42,10 +37,12 @@ class Zoning:
                 waiting.push(seed)
                 self._flood(mesh, waiting)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _flood(self, mesh: Triangles, waiting: IntList) -> cython.void:
+    @kernel
+    def fit(self, face_count: i32) -> None:
+        reserve(self.zones, face_count)
+
+    @kernel
+    def _flood(self, mesh: Triangles, waiting: IntList) -> None:
         while waiting.count > 0:
             face = waiting.pop()
             for edge in range(3 * face, 3 * face + 3):
@@ -54,17 +51,12 @@ class Zoning:
                     self.zones[beyond] = self.zones[face]
                     waiting.push(beyond)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def new_zone(self) -> i32:
         self.parents.push(self.parents.count)
         return self.parents.count - 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def join(self, zone: i32, other: i32) -> i32:
         """Returns the zone that both now are. The first may be NO_ZONE."""
         other = root_in(self.parents, other)
@@ -73,9 +65,7 @@ class Zoning:
         self.parents.items[max(zone, other)] = min(zone, other)
         return min(zone, other)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def compare(self, face: i32, other: i32, width: f64) -> i32:
         """1 if the faces are in one zone and 0 if not; -1 if the chain lacks that width."""
         if width != self.width:
@@ -85,8 +75,7 @@ class Zoning:
         return root_in(self.parents, self.zones[face]) == root_in(self.parents, self.zones[other])
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Rezoner:
     """Floods from all the changed faces at once, until at most one flood still spreads.
 
@@ -108,13 +97,11 @@ class Rezoner:
         self.reached, self.parents = IntList(), IntList()
         self.waiting, self.new_zones = IntList(), IntList()
 
-    @cython.cfunc
-    def rezone(self, zoning: Zoning, journal: Journal) -> cython.void:
+    @kernel(gil=True)
+    def rezone(self, zoning: Zoning, journal: Journal) -> None:
         count = self.mesh.face_count
-        if self.floods.shape[0] < count:
-            self.floods = enlarged(self.floods.base, count)
-        if zoning.zones.shape[0] < count:
-            zoning.zones = enlarged(zoning.zones.base, count)
+        reserve(self.floods, count)
+        zoning.fit(count)
         self.is_reached.fit(count)
         self._begin(journal)
         changed = self.reached.count
@@ -124,10 +111,8 @@ class Rezoner:
             done += 1
         self._name_zones(zoning, changed)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin(self, journal: Journal) -> cython.void:
+    @kernel
+    def _begin(self, journal: Journal) -> None:
         self.is_reached.clear()
         self.reached.count = self.parents.count = self.waiting.count = self.new_zones.count = 0
         for index in range(journal.reshaped_faces):
@@ -138,29 +123,21 @@ class Rezoner:
                 self._reach(journal.live_face(index), self.parents.count - 1)
         self.spreading = self.parents.count
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _reach(self, face: i32, flood: i32) -> cython.void:
+    @kernel(inline=True)
+    def _reach(self, face: i32, flood: i32) -> None:
         self.is_reached.mark(face)
         self.reached.push(face)
         self.floods[face] = flood
         self.waiting.items[flood] += 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _flood_of(self, face: i32) -> i32:
         flood = root_in(self.parents, self.floods[face])
         self.parents.items[self.floods[face]] = flood
         return flood
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _spread_from(self, face: i32, width: f64) -> cython.void:
+    @kernel
+    def _spread_from(self, face: i32, width: f64) -> None:
         flood = self._flood_of(face)
         for edge in range(3 * face, 3 * face + 3):
             if self.mesh.edges[edge].width < width:
@@ -178,10 +155,8 @@ class Rezoner:
         self.waiting.items[flood] -= 1
         self.spreading -= self.waiting.items[flood] == 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _name_zones(self, zoning: Zoning, changed: i32) -> cython.void:
+    @kernel
+    def _name_zones(self, zoning: Zoning, changed: i32) -> None:
         """The unfinished flood joins all the zones that it has entered."""
         for index in range(changed, self.reached.count):
             face = self.reached.items[index]

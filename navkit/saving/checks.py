@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from navkit._kernels import LARGEST_NUMBER, as_number, describe_path
 from navkit.geometry.arguments import as_floats, as_points
+from navkit.geometry.scalars import LARGEST_NUMBER, as_number
 from navkit.space.archive import Document, columns_of, indexes, require, whole
+from navkit.space.path import describe_path
 from navkit.space.records import CLOSES, NOWHERE, OPENS
 from navkit.space.saved_parts import LAST_ID
 from navkit.steering import records

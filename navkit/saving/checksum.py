@@ -5,10 +5,11 @@ import struct
 
 import numpy as np
 
-from navkit._kernels import Roster, digest_agents
 from navkit.scheduler.jobs import Scheduler
 from navkit.space.map import Map
 from navkit.space.saving import digest_map
+from navkit.steering.memento import digest_agents
+from navkit.steering.roster import Roster
 
 DIGEST_BYTES = 8
 

@@ -11,36 +11,31 @@ from typing import Any
 import numpy as np
 import shapely
 
-from navkit._kernels import (
-    ROSTER_TABLES,
-    Convoy,
-    Field,
-    Ground,
-    Orders,
-    Path,
-    PathRequest,
-    Planner,
-    Tariff,
-    as_number,
-    as_point,
-    field_from,
-    grain_of_fields,
-    path_from,
-    zeroed,
-)
+from navkit.fields.field import Field
 from navkit.fields.goals import Goals
+from navkit.fields.kinds import field_from, grain_of_fields
 from navkit.fields.requests import CacheEntry, FieldRequest
 from navkit.geometry.arguments import as_floats, as_points
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.places import as_point
 from navkit.geometry.records import Z_UP
+from navkit.geometry.scalars import as_number
 from navkit.saving import checks
 from navkit.saving.encoding import PLAIN_ENTRIES
 from navkit.saving.memento import Memento, WorldParts
 from navkit.saving.outdated import keep_what_was_given
 from navkit.scheduler.jobs import Agenda, Job, Lane
 from navkit.space.archive import Document, fill_columns, has_usable_tables, indexes, require, whole
+from navkit.space.ground import Ground, Tariff
+from navkit.space.path import Path, path_from
 from navkit.space.preparation import Preparation
+from navkit.space.requests import PathRequest
 from navkit.space.saved_parts import LAST_ID, read_heights, read_link, read_region
 from navkit.steering.formations import Layout
+from navkit.steering.memento import ROSTER_TABLES
+from navkit.steering.orders import Orders
+from navkit.steering.party import Convoy
+from navkit.steering.planning import Planner
 from navkit.steering.records import QUEUED
 
 

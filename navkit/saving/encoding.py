@@ -6,24 +6,21 @@ from typing import Any
 import numpy as np
 import shapely
 
-from navkit._kernels import (
-    ROSTER_TABLES,
-    Field,
-    Path,
-    PathRequest,
-    Planner,
-    Tariff,
-    describe_field,
-    describe_party,
-    describe_path,
-    zeroed,
-)
+from navkit.fields.field import Field
+from navkit.fields.kinds import describe_field
 from navkit.fields.requests import FieldRequest
+from navkit.geometry.arrays import zeroed
 from navkit.saving.memento import Memento
 from navkit.space.archive import TABLES_VERSION, Document, columns_of
+from navkit.space.ground import Tariff
 from navkit.space.map import Map
+from navkit.space.path import Path, describe_path
 from navkit.space.preparation import Preparation
+from navkit.space.requests import PathRequest
 from navkit.space.saved_parts import describe_link, describe_parts
+from navkit.steering.memento import ROSTER_TABLES
+from navkit.steering.plan_memento import describe_party
+from navkit.steering.planning import Planner
 
 # What a crowd's memento holds that needs no translating.
 PLAIN_ENTRIES = (

@@ -5,23 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from navkit._kernels import (
-    Crowd,
-    Field,
-    PathRequest,
-    Planner,
-    Tariff,
-    Upkeep,
-    capture_crowd,
-    reinstate_crowd,
-)
+from navkit.fields.field import Field
 from navkit.fields.requests import CacheEntry, FieldCache, FieldRequest
 from navkit.scheduler.jobs import Agenda, Job, Scheduler
 from navkit.scheduler.rewinding import Rewindable
 from navkit.space.editor import Mark
+from navkit.space.ground import Tariff
 from navkit.space.map import Map
 from navkit.space.preparation import Preparation
+from navkit.space.requests import PathRequest
 from navkit.steering.agents import Event, Handles
+from navkit.steering.crowd import Crowd
+from navkit.steering.memento import capture_crowd, reinstate_crowd
+from navkit.steering.planning import Planner
+from navkit.steering.upkeep import Upkeep
 
 
 @dataclass(slots=True, eq=False)

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from navkit._kernels import ROSTER_TABLES, zeroed
+from navkit.geometry.arrays import zeroed
 from navkit.space.archive import Document, columns_of, fill_columns
 from navkit.space.records import NOWHERE
 from navkit.steering import records
+from navkit.steering.memento import ROSTER_TABLES
 
 # The columns that files with older tables lack. Their maps were flat, and 0 is right for each.
 LATER_COLUMNS = (

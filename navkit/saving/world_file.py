@@ -1,6 +1,5 @@
 """A world as a document that an archive can hold, and back."""
 
-from navkit._kernels import has_sound_links, set_down_afresh
 from navkit.saving.decoding import Decoder
 from navkit.saving.encoding import Encoder
 from navkit.saving.memento import Checkpoint, WorldParts, capture, reinstate
@@ -11,6 +10,7 @@ from navkit.space.archive import (
 )
 from navkit.space.saved_parts import LAST_ID
 from navkit.steering.agents import Event
+from navkit.steering.memento import has_sound_links, set_down_afresh
 from navkit.steering.states import EventKind
 
 

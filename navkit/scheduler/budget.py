@@ -1,18 +1,14 @@
 """How much work may still be done, and the base of all work that can pause."""
 
-import cython
+from navkit.native import INFINITY, Bool, Writable, check_signals, f64, i64, kernel, perf_counter
 
-if not cython.compiled:
-    from navkit.native import INFINITY, Bool, check_signals, f64, i32, i64, perf_counter
-
-WORK_PER_CLOCK_READ = cython.declare(i32, 64)
+WORK_PER_CLOCK_READ = 64
 # Work that has had to start over this often is starved. Edits wait for it, or it ends in one go.
 MOST_RESTARTS = 3
-WORK_PER_SIGNAL_CHECK = cython.declare(i64, 200_000)
+WORK_PER_SIGNAL_CHECK: i64 = 200_000
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Budget:
     """A count of work and a deadline on `time.perf_counter`, whichever runs out first.
 
@@ -23,44 +19,33 @@ class Budget:
     deadline: f64
     work_until_clock: i64
     forfeited: i64  # what was left when the deadline came
-    is_patient = cython.declare(Bool, visibility="public")  # edits will wait for starved work
+    is_patient: Writable[Bool]  # edits will wait for starved work
 
     def __init__(self, work: i64 = 1 << 62, deadline: f64 = INFINITY) -> None:
         self.work_left = work
         self.deadline = deadline
         self.work_until_clock = WORK_PER_CLOCK_READ
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def spend(self, work: i64) -> cython.void:
+    @kernel(inline=True)
+    def spend(self, work: i64) -> None:
         self.work_left -= work
         self.work_until_clock -= work
         if self.work_until_clock <= 0:
             self.work_until_clock = WORK_PER_CLOCK_READ
             self.read_clock()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def read_clock(self) -> cython.void:
+    @kernel
+    def read_clock(self) -> None:
         if self.deadline < INFINITY and perf_counter() >= self.deadline:
             self.forfeited += self.work_left
             self.work_left = 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def unspent(self) -> i64:
         """It falls by just the work that is done."""
         return self.work_left + self.forfeited
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_spent(self) -> Bool:
         return self.work_left <= 0
 
@@ -74,19 +59,17 @@ class Budget:
         return not self.is_spent()
 
 
-@cython.cclass
+@kernel
 class Task:
     """Work that can pause after any unit. The answer never depends on where it paused."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         """Work until finished (true) or until the budget is spent (false)."""
         return True
 
-    @cython.cfunc
-    def finish(self) -> cython.void:
+    @kernel(gil=True)
+    def finish(self) -> None:
         """Run to the end, letting Ctrl-C through."""
         budget: Budget = Budget.__new__(Budget)
         budget.deadline = INFINITY

@@ -3,7 +3,7 @@
 from concurrent.futures import Future, wait
 from typing import Protocol, TypeVar
 
-from navkit._kernels import Budget
+from navkit.scheduler.budget import Budget
 
 WORK_PER_SLICE = 200_000  # Ctrl-C gets through between slices
 SECONDS_PER_WAIT = 0.05  # and between waits, since not every signal wakes a waiting thread

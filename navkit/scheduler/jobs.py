@@ -6,8 +6,9 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from navkit._kernels import Budget, Turn
 from navkit.errors import CancelledError, InputError
+from navkit.scheduler.budget import Budget
+from navkit.scheduler.turn import Turn
 
 Result_co = TypeVar("Result_co", covariant=True)
 

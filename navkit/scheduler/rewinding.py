@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
-from navkit._kernels import Budget
+from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import Work
 
 Result = TypeVar("Result")

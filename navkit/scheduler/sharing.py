@@ -3,7 +3,7 @@
 import inspect
 from typing import Any, TypeVar
 
-from navkit._kernels import in_turn
+from navkit.scheduler.turn import in_turn
 
 Kind = TypeVar("Kind", bound=type)
 

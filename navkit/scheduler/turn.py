@@ -8,30 +8,25 @@ import threading
 import time
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.native import i32, thread_id, u64
+from navkit.native import Readable, i32, kernel, thread_id, u64
 
 POLLING_SECONDS = 1e-4
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Turn:
     """A lock that its holder may take again. Threads get it in the order in which they asked."""
 
     holder: u64
     depth: i32
     guests: i32  # batches of searches, which go on without it
-    waiting = cython.declare(list, visibility="readonly")  # each thread, with a lock to wake it
+    waiting: Readable[list[Any]]  # each thread, with a lock to wake it
 
     def __init__(self) -> None:
         self.waiting = []
 
-    @cython.cfunc
-    @cython.inline
-    def take(self) -> cython.void:
+    @kernel(inline=True, gil=True)
+    def take(self) -> None:
         if self.depth == 0:
             self.holder, self.depth = thread_id(), 1
         elif self.holder == thread_id():
@@ -39,9 +34,8 @@ class Turn:
         else:
             self._wait()
 
-    @cython.cfunc
-    @cython.inline
-    def give(self) -> cython.void:
+    @kernel(inline=True, gil=True)
+    def give(self) -> None:
         if self.holder != thread_id():  # Ctrl-C has ended a wait to get it back
             return
         self.depth -= 1
@@ -51,8 +45,8 @@ class Turn:
         elif self.depth == 0:
             self.holder = 0
 
-    @cython.cfunc
-    def _wait(self) -> cython.void:
+    @kernel(gil=True)
+    def _wait(self) -> None:
         alarm = threading.Lock()
         alarm.acquire()
         place = thread_id(), alarm

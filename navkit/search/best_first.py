@@ -2,16 +2,13 @@
 
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.search.heap import Heap
+from navkit.geometry.arrays import IntList
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
+from navkit.search.heap import Heap
 
 
-@cython.cclass
+@kernel
 class BestFirst(Task):
     """Expands nodes in order of key until none can beat `best`, the cheapest answer so far."""
 
@@ -27,34 +24,26 @@ class BestFirst(Task):
         self.ties = IntList()
         self.slack = 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def restart(self) -> cython.void:
+    @kernel
+    def restart(self) -> None:
         self.frontier.count = self.ties.count = 0
         self.level = -INFINITY
         self.best = INFINITY
         self.expanded = 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def push(self, key: f64, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def push(self, key: f64, node: i32) -> None:
         if key <= self.level:
             self.ties.push(node)
         elif key < self.best * self.slack:
             self.frontier.push(key, node)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def least_key(self) -> f64:
         """No answer that is still to be found is cheaper than this."""
         return self.level if self.ties.count > 0 else self.frontier.least_key()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def waiting(self) -> list[Any]:
         """Each entry of the frontier, as its node and its key."""
         pairs = [(self.ties.items[index], self.level) for index in range(self.ties.count)]
@@ -62,16 +51,12 @@ class BestFirst(Task):
             pairs.append((self.frontier.entries[index].node, self.frontier.entries[index].key))
         return pairs
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         """Push the node's successors or lower `best`, and return the work that took."""
         return 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.least_key() < self.best:
             if budget.is_spent():

@@ -4,18 +4,16 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import doubled, zeroed
-    from navkit.native import Bool, Ints, f64, i32, i64
-    from navkit.search.heap import Heap
-    from navkit.search.records import Shelved, ShelvedArray
+from navkit.geometry.arrays import zeroed
+from navkit.native import Bool, Ints, f64, i32, i64, kernel, reserve
+from navkit.search.heap import Heap
+from navkit.search.records import Shelved, ShelvedArray
 
-SHELF_COUNT = cython.declare(i32, 1024)  # a power of two
-SHELVES_IN_USE = cython.declare(f64, 256)  # by the frontier that a calendar opens with
+SHELF_COUNT = 1024  # a power of two
+SHELVES_IN_USE = 256.0  # by the frontier that a calendar opens with
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Calendar:
     """A ring of unsorted shelves, each for one short range of keys.
 
@@ -34,18 +32,14 @@ class Calendar:
     def __init__(self) -> None:
         self.entries, self.firsts = zeroed("Shelved", 256), zeroed("i32", SHELF_COUNT)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def close(self) -> cython.void:
+    @kernel
+    def close(self) -> None:
         for shelf in range(SHELF_COUNT if self.count > 0 else 0):
             self.firsts[shelf] = 0
         self.rate, self.today, self.count, self.spare, self.used = 0, 1, 0, 0, 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def open(self, heap: Heap) -> cython.void:
+    @kernel
+    def open(self, heap: Heap) -> None:
         """With shelves to suit the spread of the keys that are waiting."""
         least = most = heap.least_key()
         for index in range(heap.count):
@@ -54,10 +48,7 @@ class Calendar:
             self.rate = SHELVES_IN_USE / (most - least)
             self.today = cython.cast(i64, least * self.rate) + 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def shelve(self, key: f64, node: i32) -> Bool:
         ahead = key * self.rate - self.today
         if not 0 <= ahead < SHELF_COUNT:
@@ -73,20 +64,14 @@ class Calendar:
         self.count += 1
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_due(self, least_key: f64) -> Bool:
         """Whether something on the shelves may come before the heap's least key."""
         if self.count == 0 and least_key * self.rate < 1e15:
             self.today = cython.cast(i64, least_key * self.rate) + 1
         return self.count > 0 and least_key * self.rate >= self.today
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def take(self) -> Shelved:
         """One entry of the next shelf that has any. Take them all, until one has no `later`."""
         while self.firsts[self.today & (SHELF_COUNT - 1)] == 0:
@@ -99,7 +84,7 @@ class Calendar:
         self.today += taken.later == 0
         return taken
 
-    @cython.cfunc
+    @kernel(gil=True)
     def listed(self) -> list[Any]:
         """Pairs of a node and its key."""
         pairs = []
@@ -110,17 +95,8 @@ class Calendar:
                 entry = self.entries[entry].later
         return pairs
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _new_entry(self) -> i32:
-        if self.used == self.entries.shape[0]:
-            self._grow()
+        reserve(self.entries, self.used + 1)
         self.used += 1
         return self.used - 1
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.entries = doubled(self.entries.base)

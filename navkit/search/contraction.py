@@ -4,24 +4,20 @@ Shortcuts replace the shortest ways that went through it (contraction hierarchie
 Sanders, Schultes and Delling, 2008).
 """
 
-import cython
+from navkit.geometry.arrays import IntList, Marks, shrunk, zeroed
+from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
+from navkit.search.heap import Heap
+from navkit.search.records import Arc, ArcArray
+from navkit.search.weighted_graph import WeightedGraph
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, shrunk, zeroed
-    from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, i64
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.search.heap import Heap
-    from navkit.search.records import Arc, ArcArray
-    from navkit.search.weighted_graph import WeightedGraph
-
-MOST_CONTRACTED_ARCS = cython.declare(i32, 32)  # a node with more stays in the core
-ROOM_PER_EDGE = cython.declare(i64, 10)  # past this, contracting fails
-SHORTCUT_WEIGHT = cython.declare(f64, 4)  # of one for each arc, against one level of depth
-ARCS_PER_WORK = cython.declare(i64, 32)
+MOST_CONTRACTED_ARCS = 32  # a node with more stays in the core
+ROOM_PER_EDGE: i64 = 10  # past this, contracting fails
+SHORTCUT_WEIGHT = 4.0  # of one for each arc, against one level of depth
+ARCS_PER_WORK: i64 = 32
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Hierarchy:
     """A node has arcs to those taken out after it, and to the core, which also has its own.
 
@@ -41,33 +37,25 @@ class Hierarchy:
         self.first_inners, self.inners = IntList(), IntList()
         self.first_inners.count = 2  # shortcut 0 passes nothing
 
-    @cython.cfunc
-    def trim(self) -> cython.void:
+    @kernel(gil=True)
+    def trim(self) -> None:
         self.arcs = shrunk(self.arcs.base, self.firsts[self.seats.shape[0]] + 1)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def unfold(self, start: i32, end: i32, nodes: IntList) -> cython.void:
+    @kernel
+    def unfold(self, start: i32, end: i32, nodes: IntList) -> None:
         """Append the nodes between two that an arc joins."""
         shortcut = self._shortcut(start, end)
         if shortcut < 0:
             shortcut = max(self._shortcut(end, start), 0)
         self.list_inners(shortcut, start < end, nodes)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def list_inners(self, shortcut: i32, is_forward: Bool, nodes: IntList) -> cython.void:
+    @kernel(inline=True)
+    def list_inners(self, shortcut: i32, is_forward: Bool, nodes: IntList) -> None:
         first, stop = self.first_inners.items[shortcut], self.first_inners.items[shortcut + 1]
         for index in range(first, stop):
             nodes.push(self.inners.items[index if is_forward else first + stop - 1 - index])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _shortcut(self, node: i32, target: i32) -> i32:
         for index in range(self.firsts[node], self.firsts[node + 1]):
             if self.arcs[index].target == target:
@@ -75,8 +63,7 @@ class Hierarchy:
         return -1
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Contraction(Task):
     """Each node's arcs are a range of `arcs`, which moves when it is full."""
 
@@ -114,13 +101,11 @@ class Contraction(Task):
         self.costs, self.climbs = zeroed("f64", count), zeroed("f64", count)
         self.order, self.needed, self.near = Heap(), IntList(), Marks(count)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def progress(self) -> f64:
         return 1 - self.excess / (self.node_count + 1.0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.packed < self.node_count and not self.has_failed:
             if budget.is_spent():
@@ -141,10 +126,8 @@ class Contraction(Task):
             budget.spend(1 + arcs_read // ARCS_PER_WORK)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _copy(self, node: i32) -> cython.void:
+    @kernel
+    def _copy(self, node: i32) -> None:
         first, stop = self.graph.stops.items[node], self.graph.stops.items[node + 1]
         self._move(node, 2 * (stop - first))
         for edge in range(first, stop):
@@ -152,17 +135,13 @@ class Contraction(Task):
         self.order.push(0, node)
         self.copied += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _take_next(self) -> cython.void:
+    @kernel
+    def _take_next(self) -> None:
         node = self.order.pop()
         if self.counts[node] <= MOST_CONTRACTED_ARCS:
             self.node, self.turn, self.needed.count = node, 0, 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _seek_other_ways(self, way_in: i32) -> i64:
         """Of up to three arcs, from that neighbour to the later ones. Returns the arcs read."""
         self.near.clear()
@@ -181,10 +160,7 @@ class Contraction(Task):
         self.turn += 1
         return read
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _spread(self, node: i32, cost: f64) -> i64:
         for index in range(self.firsts[node], self.firsts[node] + self.counts[node]):
             arc = self.arcs[index]
@@ -192,17 +168,11 @@ class Contraction(Task):
             self.near.mark(arc.target)
         return self.counts[node]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _cost(self, node: i32) -> f64:
         return self.costs[node] if self.near.has(node) else INFINITY
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_within(self, node: i32, length: f64) -> Bool:
         for index in range(self.firsts[node], self.firsts[node] + self.counts[node]):
             arc = self.arcs[index]
@@ -210,9 +180,7 @@ class Contraction(Task):
                 return True
         return self._cost(node) <= length
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _decide(self, node: i32) -> i64:
         """Those that need few shortcuts go first, and evenly over the graph."""
         self.node = -1
@@ -233,10 +201,8 @@ class Contraction(Task):
         self.result.seats[node], self.excess = -1, self.excess - 1
         return ARCS_PER_WORK * self.needed.count
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _bridge(self, node: i32, low: Arc, high: Arc) -> cython.void:
+    @kernel
+    def _bridge(self, node: i32, low: Arc, high: Arc) -> None:
         if low.target > high.target:
             low, high = high, low
         self.result.list_inners(low.shortcut, low.target < node, self.result.inners)
@@ -250,10 +216,8 @@ class Contraction(Task):
         self._add(high.target, Arc(low.length + high.length, low.target, shortcut))
         self.has_failed |= self.result.inners.count > self.arcs.shape[0]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _drop(self, node: i32, target: i32) -> cython.void:
+    @kernel
+    def _drop(self, node: i32, target: i32) -> None:
         last = self.firsts[node] + self.counts[node] - 1
         for index in range(self.firsts[node], last + 1):
             if self.arcs[index].target == target:
@@ -261,20 +225,16 @@ class Contraction(Task):
                 self.counts[node] -= 1
                 return
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add(self, node: i32, arc: Arc) -> cython.void:
+    @kernel
+    def _add(self, node: i32, arc: Arc) -> None:
         if self.counts[node] == self.rooms[node]:
             self._move(node, 2 * self.counts[node] + 1)
         if not self.has_failed:
             self.arcs[self.firsts[node] + self.counts[node]] = arc
             self.counts[node] += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _move(self, node: i32, room: i32) -> cython.void:
+    @kernel
+    def _move(self, node: i32, room: i32) -> None:
         self.has_failed |= self.used + room > self.arcs.shape[0]
         if not self.has_failed:
             for index in range(self.counts[node]):
@@ -282,19 +242,15 @@ class Contraction(Task):
             self.firsts[node], self.rooms[node] = self.used, room
             self.used += room
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _seat(self, node: i32) -> cython.void:
+    @kernel
+    def _seat(self, node: i32) -> None:
         if self.result.seats[node] >= 0:
             self.result.seats[node] = self.result.members.count
             self.result.members.push(node)
         self.seated += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _pack(self, node: i32) -> cython.void:
+    @kernel
+    def _pack(self, node: i32) -> None:
         first = self.result.firsts[node]
         is_in_core: Bool = self.result.seats[node] >= 0
         self.result.firsts[node + 1] = first + self.counts[node]

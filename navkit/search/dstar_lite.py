@@ -7,31 +7,30 @@ being equal, so rounding and edges of no cost do no harm.
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.best_first import BestFirst
-    from navkit.search.records import (
-        EXPANDED,
-        IN_FRONTIER,
-        IN_TREE,
-        TOUCHED,
-        Adjacent,
-        AdjacentArray,
-        TreeNode,
-        TreeNodeArray,
-    )
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.best_first import BestFirst
+from navkit.search.records import (
+    EXPANDED,
+    IN_FRONTIER,
+    IN_TREE,
+    TOUCHED,
+    Adjacent,
+    AdjacentArray,
+    TreeNode,
+    TreeNodeArray,
+)
 
 # Stretching estimates by this share sends ties to the node nearest the start, despite rounding.
-TIE_STRETCH = cython.declare(f64, 1 + 1e-10)
+TIE_STRETCH = 1 + 1e-10
 # A way that is not this much cheaper is the same sum, added up in another order.
-REAL_GAIN = cython.declare(f64, 1 - 1e-13)
-SPARE_ENTRIES = cython.declare(i32, 1024)
-MOST_STEPS_VOUCHED_FOR = cython.declare(i32, 64)
+REAL_GAIN = 1 - 1e-13
+SPARE_ENTRIES = 1024
+MOST_STEPS_VOUCHED_FOR = 64
 
 
-@cython.cclass
+@kernel
 class DStarLite(BestFirst):
     """A subclass supplies `list_adjacent` and `least_cost`.
 
@@ -66,25 +65,17 @@ class DStarLite(BestFirst):
         self.frontier.push(0, goal)
         self.open_count = 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def list_adjacent(self, node: i32) -> cython.void:
+    @kernel
+    def list_adjacent(self, node: i32) -> None:
         """Call `add_adjacent` once for each node that an edge joins to this one, either way."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def least_cost(self, origin: i32, target: i32) -> f64:
         """A lower bound that obeys the triangle inequality."""
         return 0
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_adjacent(self, other: i32, cost_there: f64, cost_back: f64) -> cython.void:
+    @kernel(inline=True)
+    def add_adjacent(self, other: i32, cost_there: f64, cost_back: f64) -> None:
         """A way that is closed costs INFINITY."""
         self.adjacent[self.adjacent_count] = Adjacent(cost_there, cost_back, other)
         self.adjacent_count += 1
@@ -113,71 +104,46 @@ class DStarLite(BestFirst):
             nodes.append(node)
         return nodes
 
-    @cython.ccall
-    def move_start(self, start: i32) -> cython.void:
+    @kernel(public=True)
+    def move_start(self, start: i32) -> None:
         self.is_vouched_for &= start in (self.start, self.onward(self.start))
         self.drift += TIE_STRETCH * self.least_cost(self.start, start)
         self.start = start
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def touch(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def touch(self, node: i32) -> None:
         """Some edge that leaves the node has changed its cost, appeared or gone."""
         self.is_vouched_for = False
         self._list_touched(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def hinder(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def hinder(self, node: i32) -> None:
         """The same, where it has only got dearer or gone."""
         if self.nodes[node].flags & IN_TREE:
             self.least_touched = min(self.least_touched, self.nodes[node].cost)
             self._list_touched(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _list_touched(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def _list_touched(self, node: i32) -> None:
         if not self.nodes[node].flags & TOUCHED:
             self.nodes[node].flags |= TOUCHED
             self.touched.push(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def revise_estimates(self) -> cython.void:
+    @kernel
+    def revise_estimates(self) -> None:
         """`least_cost` no longer gives what it gave."""
         self.must_rebuild = True
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def cost_from(self, node: i32) -> f64:
         return self.nodes[node].cost if self.nodes[node].flags & IN_TREE else INFINITY
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def onward(self, node: i32) -> i32:
         """The next node on the way from one that has a way. The goal leads to itself."""
         return self.nodes[node].parent
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         if self.is_vouched_for and self._is_way_untouched():
             return True
@@ -203,11 +169,7 @@ class DStarLite(BestFirst):
         self.is_vouched_for, self.least_touched = self.best < INFINITY, INFINITY
         return True
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_way_untouched(self) -> Bool:
         """Costs fall along it, so only its beginning need be read if the changes are near."""
         node = self.start
@@ -220,9 +182,7 @@ class DStarLite(BestFirst):
             node = self.onward(node)
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         known = cython.address(self.nodes[node])
         if not known.flags & IN_FRONTIER or known.key != self.level:
@@ -242,28 +202,16 @@ class DStarLite(BestFirst):
         self.best = self.cost_from(self.start) + self.drift
         return 1
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_round(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def _look_round(self, node: i32) -> None:
         self.adjacent_count = 0
         self.list_adjacent(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _key(self, node: i32) -> f64:
         return self.nodes[node].cost + TIE_STRETCH * self.least_cost(self.start, node) + self.drift
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _improves(self, node: i32, cost: f64, parent: i32) -> Bool:
         """If that is a gain, it is taken, and the node needs an entry in the frontier."""
         if not cost < self.cost_from(node) * REAL_GAIN:
@@ -273,12 +221,8 @@ class DStarLite(BestFirst):
         known.cost, known.parent, known.flags = cost, parent, IN_FRONTIER
         return True
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _line_up(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def _line_up(self, node: i32) -> None:
         """A child of the node that is being expanded. If it ties, it needs no sorting."""
         key = self._key(node)
         self.nodes[node].key = max(key, self.level)
@@ -287,19 +231,13 @@ class DStarLite(BestFirst):
         else:
             self.frontier.push(key, node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _enqueue(self, node: i32) -> cython.void:
+    @kernel
+    def _enqueue(self, node: i32) -> None:
         self.nodes[node].key = self._key(node)
         self.frontier.push(self.nodes[node].key, node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _check(self, node: i32) -> cython.void:
+    @kernel
+    def _check(self, node: i32) -> None:
         """Cut a touched node off if the edge to its parent no longer gives its cost."""
         known = cython.address(self.nodes[node])
         known.flags &= ~TOUCHED
@@ -311,11 +249,7 @@ class DStarLite(BestFirst):
         else:
             self.loose.push(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _cost_through(self, node: i32, parent: i32) -> f64:
         self._look_round(node)
         for index in range(self.adjacent_count):
@@ -323,21 +257,14 @@ class DStarLite(BestFirst):
                 return self.cost_from(parent) + self.adjacent[index].cost_there
         return INFINITY
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cut_off(self, node: i32) -> cython.void:
+    @kernel(inline=True)
+    def _cut_off(self, node: i32) -> None:
         self.open_count -= self.nodes[node].flags & IN_FRONTIER
         self.nodes[node].flags = 0
         self.cut.push(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cut_children(self, node: i32) -> cython.void:
+    @kernel
+    def _cut_children(self, node: i32) -> None:
         self._look_round(node)
         borders_tree: Bool = False
         for index in range(self.adjacent_count):
@@ -348,11 +275,8 @@ class DStarLite(BestFirst):
         if borders_tree:
             self.loose.push(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _adopt(self, node: i32) -> cython.void:
+    @kernel
+    def _adopt(self, node: i32) -> None:
         """Hang the node on the best of its expanded neighbours, if that is a gain."""
         self._look_round(node)
         least: f64 = INFINITY
@@ -365,11 +289,8 @@ class DStarLite(BestFirst):
         if self._improves(node, least, parent):
             self._enqueue(node)
 
-    @cython.final
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _rebuild_frontier(self) -> cython.void:
+    @kernel
+    def _rebuild_frontier(self) -> None:
         """Give each waiting node one entry, with its present key."""
         for index in range(self.frontier.count):
             node = self.frontier.entries[index].node

@@ -1,15 +1,11 @@
 """A binary min-heap of numbered nodes."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import doubled, zeroed
-    from navkit.native import INFINITY, f64, i32, i64
-    from navkit.search.records import HeapEntry, HeapEntryArray
+from navkit.geometry.arrays import zeroed
+from navkit.native import INFINITY, f64, i32, i64, kernel, reserve
+from navkit.search.records import HeapEntry, HeapEntryArray
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Heap:
     entries: HeapEntryArray
     count: i32
@@ -17,27 +13,17 @@ class Heap:
     def __init__(self) -> None:
         self.entries = zeroed("HeapEntry", 256)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def least_key(self) -> f64:
         return self.entries[0].key if self.count > 0 else INFINITY
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def push(self, key: f64, node: i64) -> cython.void:
-        if self.count == self.entries.shape[0]:
-            self._grow()
+    @kernel(inline=True)
+    def push(self, key: f64, node: i64) -> None:
+        reserve(self.entries, self.count + 1)
         self.count += 1
         self._rise(self.count - 1, HeapEntry(key, node))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def pop(self) -> i32:
         # Sinking the hole to the bottom and rising from there mispredicts fewer branches.
         least = self.entries[0].node
@@ -54,18 +40,9 @@ class Heap:
             self._rise(hole, self.entries[count])
         return least
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _rise(self, hole: i64, entry: HeapEntry) -> cython.void:
+    @kernel(inline=True)
+    def _rise(self, hole: i64, entry: HeapEntry) -> None:
         while hole > 0 and entry.key < self.entries[(hole - 1) >> 1].key:
             self.entries[hole] = self.entries[(hole - 1) >> 1]
             hole = (hole - 1) >> 1
         self.entries[hole] = entry
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.entries = doubled(self.entries.base)

@@ -2,17 +2,23 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, shrunk, zeroed
-    from navkit.native import INFINITY, Ints, LongInts, f64, i32, i64
-    from navkit.search.records import HUB_BITS, HUB_MASK, SURE_WAYS, WIDEST_GAP, HopArray
+from navkit.geometry.arrays import IntList, shrunk, zeroed
+from navkit.native import (
+    INFINITY,
+    Ints,
+    LongInts,
+    f64,
+    i32,
+    i64,
+    kernel,
+)
+from navkit.search.records import HUB_BITS, HUB_MASK, SURE_WAYS, WIDEST_GAP, HopArray
 
-COST_STEPS = cython.declare(f64, 2.0**40)  # so that four costs and a hub fit in 63 bits
-NO_WAY = cython.declare(i64, 1 << 62)
+COST_STEPS = 2.0**40  # so that four costs and a hub fit in 63 bits
+NO_WAY: i64 = 1 << 62
 
 
-@cython.final
-@cython.cclass
+@kernel
 class HubLabels:
     """A label is one number, its cost above its hub, so that sums and minima carry the hub."""
 
@@ -25,22 +31,16 @@ class HubLabels:
         self.firsts = zeroed("i32", node_count + 1)
         self.ways, self.hops = zeroed("i64", most_labels), zeroed("Hop", most_labels)
 
-    @cython.cfunc
-    def trim(self) -> cython.void:
+    @kernel(gil=True)
+    def trim(self) -> None:
         count = self.firsts[self.firsts.shape[0] - 1] + 1
         self.ways, self.hops = shrunk(self.ways.base, count), shrunk(self.hops.base, count)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def pack(self, cost: f64, tag: i64) -> i64:
         return cython.cast(i64, cost / self.step) << HUB_BITS | tag
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def label_of(self, node: i32, hub: i64) -> i32:
         """-1 only if the labels are from a forged file."""
         for label in range(self.firsts[node], self.firsts[node + 1]):
@@ -48,10 +48,7 @@ class HubLabels:
                 return label
         return -1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def hop(self, label: i32, nodes: IntList) -> i32:
         """Append the label's node, and return the next label toward its hub, or -1."""
         if label < 0:
@@ -60,8 +57,7 @@ class HubLabels:
         return self.hops[label].onward
 
 
-@cython.final
-@cython.cclass
+@kernel
 class HubMeeting:
     """One query: `leave` by each node the start sees, `arrive` by each of the goal's, `end`."""
 
@@ -80,11 +76,8 @@ class HubMeeting:
         self.costs = zeroed("i64", hubs.firsts.shape[0]) + NO_WAY
         self.ranges, self.nodes, self.returning = IntList(), IntList(), IntList()
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def leave(self, node: i32, walk: f64, first: i32, stop: i32) -> cython.void:
+    @kernel(inline=True)
+    def leave(self, node: i32, walk: f64, first: i32, stop: i32) -> None:
         if first >= stop:
             return
         offset = self.hubs.pack(walk, node)
@@ -99,19 +92,13 @@ class HubMeeting:
             self.ranges.push(first)
             self.ranges.push(stop)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _leave(self, way: i32, offset: i64) -> cython.void:
+    @kernel(inline=True)
+    def _leave(self, way: i32, offset: i64) -> None:
         hub = self.ways[way] & HUB_MASK
         self.costs[hub] = min(self.costs[hub], self.ways[way] - hub + offset)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def arrive(self, node: i32, walk: f64, first: i32, stop: i32) -> cython.void:
+    @kernel(inline=True)
+    def arrive(self, node: i32, walk: f64, first: i32, stop: i32) -> None:
         if first >= stop:
             return
         least = NO_WAY
@@ -123,40 +110,26 @@ class HubMeeting:
         if least < self.best:
             self.best, self.hub, self.last = least, least & HUB_MASK, node
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _through(self, way: i32) -> i64:
         return (self.costs[self.ways[way] & HUB_MASK] & ~HUB_MASK) + self.ways[way]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def leave_by(self, node: i32, walk: f64) -> cython.void:
+    @kernel(inline=True)
+    def leave_by(self, node: i32, walk: f64) -> None:
         """With all of its labels."""
         self.leave(node, walk, self.hubs.firsts[node], self.hubs.firsts[node + 1])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def arrive_by(self, node: i32, walk: f64) -> cython.void:
+    @kernel(inline=True)
+    def arrive_by(self, node: i32, walk: f64) -> None:
         self.arrive(node, walk, self.hubs.firsts[node], self.hubs.firsts[node + 1])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def length(self) -> f64:
         """Of the shortest way so far, until the `end`."""
         return (self.best >> HUB_BITS) * self.hubs.step if self.best < NO_WAY else INFINITY
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def end(self) -> cython.void:
+    @kernel
+    def end(self) -> None:
         """List the nodes of the shortest way; none if no hub was shared."""
         self.nodes.count = self.returning.count = 0
         if self.best < NO_WAY:

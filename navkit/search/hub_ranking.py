@@ -2,15 +2,13 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, zeroed
-    from navkit.native import Ints, LongInts, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.records import SAMPLE_GROUPS, Twig, TwigArray
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.native import Ints, LongInts, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.records import SAMPLE_GROUPS, Twig, TwigArray
 
 
-@cython.final
-@cython.cclass
+@kernel
 class SampleForest:
     """Trees of shortest ways, in groups. A node's best group is ignored: it may hold its tree."""
 
@@ -28,18 +26,14 @@ class SampleForest:
         self.served = zeroed("i64", node_count * SAMPLE_GROUPS)
         self.nodes, self.doomed = IntList(node_count + 1), IntList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def forget(self, node: i32) -> cython.void:
+    @kernel
+    def forget(self, node: i32) -> None:
         self.latest[node] = -1
         for group in range(SAMPLE_GROUPS):
             self.served[node * SAMPLE_GROUPS + group] = 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def grow(self, node: i32, parent_node: i32, group: i32) -> cython.void:
+    @kernel
+    def grow(self, node: i32, parent_node: i32, group: i32) -> None:
         """Parents come first. Once the tree is whole, `weigh` its twigs from the last."""
         parent = -1 if parent_node < 0 else self.latest[parent_node]
         sibling = -1 if parent < 0 else self.twigs[parent].child
@@ -52,18 +46,14 @@ class SampleForest:
         self.count += 1
         self.alive += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def weigh(self, index: i32) -> cython.void:
+    @kernel
+    def weigh(self, index: i32) -> None:
         twig = self.twigs[index]
         self.served[twig.node * SAMPLE_GROUPS + twig.group] += twig.size
         if twig.parent >= 0:
             self.twigs[twig.parent].size += twig.size
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def score(self, node: i32) -> f64:
         total: i64 = 0
         most: i64 = 0
@@ -71,19 +61,14 @@ class SampleForest:
             total, most = total + self.served[index], max(most, self.served[index])
         return total - most + most / (most + 1.0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _lighten(self, index: i32, size: i32) -> cython.void:
+    @kernel(inline=True)
+    def _lighten(self, index: i32, size: i32) -> None:
         twig = cython.address(self.twigs[index])
         twig.size -= size
         self.served[twig.node * SAMPLE_GROUPS + twig.group] -= size
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def cover(self, node: i32) -> cython.void:
+    @kernel
+    def cover(self, node: i32) -> None:
         """Take the node's branches off their trees. Follow with `clear_doomed`."""
         index = self.latest[node]
         while index >= 0:
@@ -94,10 +79,8 @@ class SampleForest:
             self.doomed.push(index)
             index = self.twigs[index].namesake
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def clear_doomed(self, budget: Budget) -> cython.void:
+    @kernel
+    def clear_doomed(self, budget: Budget) -> None:
         while self.doomed.count > 0 and not budget.is_spent():
             index = self.doomed.pop()
             if self.twigs[index].size > 0:

@@ -5,40 +5,36 @@ give the distance (pruned landmark labelling: Akiba, Iwata and Yoshida, 2013). I
 afresh in rounds, by searches pruned in the same way.
 """
 
-import cython
+from navkit.geometry.arrays import zeroed
+from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, i64, kernel, sqrt
+from navkit.scheduler.budget import Budget, Task
+from navkit.search.heap import Heap
+from navkit.search.hub_labels import COST_STEPS, HubLabels
+from navkit.search.hub_ranking import SampleForest
+from navkit.search.records import (
+    CHOOSING,
+    FELLING,
+    GROWING,
+    HUB_MASK,
+    LABELLED,
+    PACKING,
+    RANKING,
+    ROOTING,
+    SAMPLE_GROUPS,
+    Hop,
+    Label,
+    LabelArray,
+)
+from navkit.search.weighted_graph import GraphFlood, WeightedGraph
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, i64, sqrt
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.search.heap import Heap
-    from navkit.search.hub_labels import COST_STEPS, HubLabels
-    from navkit.search.hub_ranking import SampleForest
-    from navkit.search.records import (
-        CHOOSING,
-        FELLING,
-        GROWING,
-        HUB_MASK,
-        LABELLED,
-        PACKING,
-        RANKING,
-        ROOTING,
-        SAMPLE_GROUPS,
-        Hop,
-        Label,
-        LabelArray,
-    )
-    from navkit.search.weighted_graph import GraphFlood, WeightedGraph
-
-LABELS_PER_NODE = cython.declare(i64, 256)  # past this or the next, labelling fails
-MOST_LABELS = cython.declare(i64, 8_000_000)
-TWIGS_PER_NODE = cython.declare(i64, 8)  # in each round's sample
-ROUND_SHARE = cython.declare(f64, 0.35)  # a round ends when this much of its sample is uncovered
-ROOT_STRIDE = cython.declare(i64, 2654435761)  # a prime, so that roots are scattered
+LABELS_PER_NODE: i64 = 256  # past this or the next, labelling fails
+MOST_LABELS: i64 = 8_000_000
+TWIGS_PER_NODE: i64 = 8  # in each round's sample
+ROUND_SHARE = 0.35  # a round ends when this much of its sample is uncovered
+ROOT_STRIDE: i64 = 2654435761  # a prime, so that roots are scattered
 
 
-@cython.final
-@cython.cclass
+@kernel
 class PrunedFlood(GraphFlood):
     """Each node's labels are a range of `labels`, which moves when it fills a power of two."""
 
@@ -58,27 +54,21 @@ class PrunedFlood(GraphFlood):
         self.firsts, self.counts = zeroed("i32", node_count), zeroed("i32", node_count)
         self.root_costs = zeroed("f64", node_count) + INFINITY
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, root: i32, is_labelling: Bool) -> cython.void:
+    @kernel
+    def begin(self, root: i32, is_labelling: Bool) -> None:
         self._note_root(False)
         self.root, self.is_labelling = root, is_labelling
         self._note_root(True)
         self.reset()
         self.reach(root, -1, 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_root(self, is_present: Bool) -> cython.void:
+    @kernel
+    def _note_root(self, is_present: Bool) -> None:
         for index in range(self.counts[self.root]):
             label = self.labels[self.firsts[self.root] + index]
             self.root_costs[label.hub] = label.cost if is_present else INFINITY
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def goes_on_from(self, node: i32) -> Bool:
         first, count, cost = self.firsts[node], self.counts[node], self.costs[node]
         covered = cost * (1 + 1e-14)
@@ -99,8 +89,7 @@ class PrunedFlood(GraphFlood):
         return True
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Labelling(Task):
     """`longest_walk` bounds the way from a query's end to a node."""
 
@@ -130,14 +119,12 @@ class Labelling(Task):
         self.ranks, self.order = zeroed("i32", node_count), Heap()
         self.stage, self.has_failed = ROOTING, node_count > HUB_MASK
 
-    @cython.cfunc
+    @kernel(gil=True)
     def progress(self) -> f64:
         """Early hubs reach far more nodes than late ones."""
         return sqrt(sqrt(self.hub_count / (self.node_count + 1.0)))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.stage != LABELLED and not self.has_failed:
             self.forest.clear_doomed(budget)
@@ -158,10 +145,8 @@ class Labelling(Task):
                 budget.spend(self._pack_node())
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _root_tree(self) -> cython.void:
+    @kernel
+    def _root_tree(self) -> None:
         self.turn = 0
         if self.hub_count == self.node_count:
             self.result.step = (self.flood.longest + self.longest_walk) / COST_STEPS
@@ -179,10 +164,8 @@ class Labelling(Task):
                 self.flood.begin(root, False)
                 self.stage = GROWING
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _grow_tree(self) -> cython.void:
+    @kernel
+    def _grow_tree(self) -> None:
         size = self.flood.settled.count
         stop = min(self.turn + 8, 2 * size)
         for turn in range(self.turn, stop):
@@ -195,10 +178,8 @@ class Labelling(Task):
         if stop == 2 * size:
             self.stage = ROOTING
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _rank_node(self) -> cython.void:
+    @kernel
+    def _rank_node(self) -> None:
         if self.turn == self.forest.nodes.count:
             self.stage = CHOOSING
             return
@@ -206,10 +187,8 @@ class Labelling(Task):
         self.order.push(-self.forest.score(node), node)
         self.turn += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _choose_hub(self) -> cython.void:
+    @kernel
+    def _choose_hub(self) -> None:
         self.has_failed = self.flood.total > self.most_labels
         is_whole: Bool = self.round_trees == self.node_count  # the sample is every way there is
         if self.order.count == 0 or not (
@@ -227,10 +206,8 @@ class Labelling(Task):
             self.forest.cover(node)
             self.flood.begin(node, True)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _fell(self) -> cython.void:
+    @kernel
+    def _fell(self) -> None:
         if self.forest.nodes.count > 0:
             self.forest.forget(self.forest.nodes.pop())
             return
@@ -239,9 +216,7 @@ class Labelling(Task):
         self.forest.count = self.forest.alive = self.order.count = self.round_trees = 0
         self.stage = ROOTING
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _pack_node(self) -> i32:
         """First every node's place, and then its labels."""
         node = self.turn % max(self.node_count, 1)
@@ -259,10 +234,7 @@ class Labelling(Task):
             return self.flood.counts[node] // 2
         return 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _place_of(self, node: i32, hub: i32) -> i32:
         """A node's labels are in order of their hubs' ranks."""
         if node < 0:

@@ -2,19 +2,17 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.extents import no_extent
-    from navkit.geometry.records import Extent
-    from navkit.native import Bool, IntLanes, Ints, f64, i32, i64
-    from navkit.search.records import LANDMARK_COUNT
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.extents import no_extent
+from navkit.geometry.records import Extent
+from navkit.native import Bool, IntLanes, Ints, f64, i32, i64, kernel
+from navkit.search.records import LANDMARK_COUNT
 
 # Distances are whole numbers of small steps: integer maxima vectorise on every processor.
-LANDMARK_STEPS = cython.declare(i32, 1 << 29)
+LANDMARK_STEPS = 1 << 29
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Landmarks:
     """Each place's walking distance to every landmark of its region."""
 
@@ -33,24 +31,18 @@ class Landmarks:
         self.steps = zeroed("i32", place_count * LANDMARK_COUNT)
         self.step, self.paving = longest_walk / LANDMARK_STEPS, no_extent()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def alias(self) -> "Landmarks":
         """Another with the same array, which may take a new one without this one's knowing."""
         other: Landmarks = Landmarks.__new__(Landmarks)
         other.steps, other.step, other.paving = self.steps, self.step, no_extent()
         return other
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def blur(self, place: i64) -> i32:
         return self.blurs[place] if self.is_blurred else 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def known(self, place: i64, landmark: i32) -> i32:
         steps = self.steps[place * LANDMARK_COUNT + landmark]
         if self.has_gaps:
@@ -58,17 +50,11 @@ class Landmarks:
             steps -= max(min(steps, self.gap_ends[landmark]) - start, 0)
         return steps
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def record(self, place: i64, landmark: i32, length: f64) -> cython.void:
+    @kernel(inline=True)
+    def record(self, place: i64, landmark: i32, length: f64) -> None:
         self.steps[place * LANDMARK_COUNT + landmark] = cython.cast(i32, length / self.step)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def least_between(self, place: i64, other: i64) -> f64:
         bound: i32 = 0
         for landmark in range(LANDMARK_COUNT):
@@ -77,8 +63,7 @@ class Landmarks:
         return (bound - 2 - self.blur(place) - self.blur(other)) * self.step
 
 
-@cython.final
-@cython.cclass
+@kernel
 class LandmarkGoal:
     """Bounds on one goal's distance to each landmark, and the estimates that follow."""
 
@@ -89,18 +74,14 @@ class LandmarkGoal:
     def __init__(self, landmarks: Landmarks) -> None:
         self.landmarks = landmarks
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def forget(self) -> cython.void:
+    @kernel
+    def forget(self) -> None:
         for landmark in range(LANDMARK_COUNT):
             self.least[landmark] = 0
             self.most[landmark] = LANDMARK_STEPS
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def lies_near(self, place: i64, walk: f64) -> cython.void:
+    @kernel
+    def lies_near(self, place: i64, walk: f64) -> None:
         """Narrow the bounds, knowing that the goal is within `walk` of `place`."""
         steps = walk / self.landmarks.step + self.landmarks.blur(place)
         slack = cython.cast(i32, min(steps, LANDMARK_STEPS)) + 3  # for the three roundings
@@ -109,10 +90,8 @@ class LandmarkGoal:
             self.least[landmark] = max(self.least[landmark], known - slack)
             self.most[landmark] = min(self.most[landmark], known + slack)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def lies_beyond(self, place: i64, walk: f64) -> cython.void:
+    @kernel
+    def lies_beyond(self, place: i64, walk: f64) -> None:
         """Call it for each of some places, one of which every shortest way to the goal passes."""
         steps = cython.cast(i32, min(walk / self.landmarks.step, LANDMARK_STEPS))
         for landmark in range(LANDMARK_COUNT):
@@ -120,10 +99,7 @@ class LandmarkGoal:
             self.most[landmark] = min(self.most[landmark], known + steps + 2)
             self.least[landmark] = self.most[landmark] - 3
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def estimate(self, place: i64) -> f64:
         bound: i32 = 0
         for landmark in range(LANDMARK_COUNT):

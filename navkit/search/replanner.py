@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
 
-from navkit._kernels import Budget
 from navkit.errors import InputError
+from navkit.scheduler.budget import Budget
 
 Result_co = TypeVar("Result_co", covariant=True)
 

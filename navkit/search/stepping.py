@@ -6,9 +6,10 @@ Nothing is recorded as it runs: its own tables are read when somebody asks.
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from navkit._kernels import Budget, Turn
 from navkit.geometry.arguments import as_count
+from navkit.scheduler.budget import Budget
 from navkit.scheduler.sharing import takes_turns
+from navkit.scheduler.turn import Turn
 
 Result_co = TypeVar("Result_co", covariant=True)
 

@@ -1,18 +1,14 @@
 """A graph in arrays, and Dijkstra over it."""
 
-import cython
+from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.native import Bool, Floats, Ints, ShortFloats, f64, i32, i64, kernel
+from navkit.search.best_first import BestFirst
+from navkit.search.records import Road, RoadArray
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, Marks, zeroed
-    from navkit.native import Bool, Floats, Ints, ShortFloats, f64, i32, i64
-    from navkit.search.best_first import BestFirst
-    from navkit.search.records import Road, RoadArray
-
-WIDEST_TURN = cython.declare(f64, 4)
+WIDEST_TURN = 4.0
 
 
-@cython.final
-@cython.cclass
+@kernel
 class WeightedGraph:
     """Distances must be the same both ways. Add each node's edges, then `end_node`.
 
@@ -28,32 +24,23 @@ class WeightedGraph:
         self.stops, self.edges = IntList(), zeroed("Road", most_edges)
         self.stops.push(0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_full(self) -> Bool:
         most: i64 = self.edges.shape[0]
         return self.edge_count == most
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_edge(self, target: i32, length: f64, departure: f64, arrival: f64) -> cython.void:
+    @kernel(inline=True)
+    def add_edge(self, target: i32, length: f64, departure: f64, arrival: f64) -> None:
         if not self.is_full():
             self.edges[self.edge_count] = Road(length, target, departure, arrival, 0)
             self.edge_count += 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def end_node(self) -> cython.void:
+    @kernel(inline=True)
+    def end_node(self) -> None:
         self.stops.push(self.edge_count)
 
 
-@cython.cclass
+@kernel
 class GraphFlood(BestFirst):
     """From any number of roots. A subclass may stop it at some nodes."""
 
@@ -70,32 +57,23 @@ class GraphFlood(BestFirst):
         self.reached, self.settled = Marks(node_count), IntList(node_count + 1)
         self.costs, self.parents = zeroed("f64", node_count), zeroed("i32", node_count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def reset(self) -> cython.void:
+    @kernel
+    def reset(self) -> None:
         self.restart()
         self.reached.clear()
         self.settled.count = 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def reach(self, node: i32, parent: i32, cost: f64) -> cython.void:
+    @kernel(inline=True)
+    def reach(self, node: i32, parent: i32, cost: f64) -> None:
         self.reached.mark(node)
         self.costs[node], self.parents[node] = cost, parent
         self.push(cost, node)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def goes_on_from(self, node: i32) -> Bool:
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         cost = self.costs[node]
         if cost < self.level or not self.goes_on_from(node):

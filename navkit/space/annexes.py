@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import shapely
 
-from navkit._kernels import Ground
 from navkit.geometry.arguments import BoolArray
 from navkit.space.archive import Document
 from navkit.space.areas import Area, area_bounds
 from navkit.space.footprints import Bounds, bounds_meet
+from navkit.space.ground import Ground
 from navkit.space.masons import Patcher, SavedPatcher
 
 # Each is as large as the map's own ground.

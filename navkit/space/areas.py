@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import shapely
 
-from navkit._kernels import as_number, convex_contour
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.contours import convex_contour
 from navkit.geometry.prisms import Heights
+from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes import Shape, read_shapes
 from navkit.geometry.union import union_of
 from navkit.space.footprints import Bounds

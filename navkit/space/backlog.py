@@ -5,10 +5,10 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from navkit._kernels import Imprints
 from navkit.space.areas import Area, whole_of
 from navkit.space.footprints import Bounds, Placement, imprint
 from navkit.space.groundwork import FIRST_PIECE, Groundwork, Wish
+from navkit.space.imprints import Imprints
 from navkit.space.records import PAVED
 
 Edit = tuple[int, Wish]

@@ -4,20 +4,18 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs, zeroed
-    from navkit.geometry.places import place_in_row
-    from navkit.geometry.records import FLAT
-    from navkit.native import Bool, Floats, check_signals, i32
-    from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
-    from navkit.space.path import Path
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import QUERIES_PER_BATCH, AnswerArray, Options
-    from navkit.space.requests import PathOptions
+from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs, zeroed
+from navkit.geometry.places import place_in_row
+from navkit.geometry.records import FLAT
+from navkit.native import Bool, Floats, check_signals, i32, kernel
+from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
+from navkit.space.path import Path
+from navkit.space.path_search import PathSearch
+from navkit.space.records import QUERIES_PER_BATCH, AnswerArray, Options
+from navkit.space.requests import PathOptions
 
 
-@cython.final
-@cython.cclass
+@kernel
 class PathBatch(Task):
     """It is used again and again, since its arrays take as long to make as many short queries."""
 
@@ -39,7 +37,7 @@ class PathBatch(Task):
         self.points = VecList()
         self.cells, self.crossings = IntList(), IntList()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def solve(self, starts: Any, goals: Any, options: PathOptions, is_wanted: Any) -> list[Any]:
         self.search, self.options = options.borrow_search(), options.values
         self.starts, self.goals, self.up = starts.ravel(), goals.ravel(), self.search.ground.up
@@ -64,9 +62,7 @@ class PathBatch(Task):
         search.ground.give_back(search)
         return paths
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.answered < self.asked:
             if budget.is_spent() or not self.search.advance(budget):
@@ -77,18 +73,14 @@ class PathBatch(Task):
             budget.spend(1)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _begin_next(self) -> cython.void:
+    @kernel
+    def _begin_next(self) -> None:
         if self.answered < self.asked:
             start = place_in_row(self.starts, self.answered, self.up)
             self.search.begin(start, place_in_row(self.goals, self.answered, self.up), self.options)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _keep_answer(self) -> cython.void:
+    @kernel
+    def _keep_answer(self) -> None:
         if self.up != FLAT:
             self._keep_path()
             return
@@ -102,10 +94,8 @@ class PathBatch(Task):
         answer.stop_crossing = self.crossings.count
         self.answers[self.answered] = answer
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _keep_path(self) -> cython.void:
+    @kernel(takes_gil=True)
+    def _keep_path(self) -> None:
         self.paths.append(self.search.path())
 
 

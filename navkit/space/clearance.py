@@ -5,31 +5,27 @@ and corner circles. Few walls matter, so they are taken in one at a time: each i
 the best point so far overlaps.
 """
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import VecList, WallList, doubled, zeroed
-    from navkit.geometry.records import Vec, Wall
-    from navkit.geometry.vectors import (
-        along,
-        cross,
-        distance,
-        distance_squared,
-        dot,
-        left_of,
-        lerp,
-        rough_norm,
-        segment_distance_squared,
-        sub,
-        unit,
-    )
-    from navkit.native import Bool, f64, fabs, i32, sqrt
-    from navkit.space.records import NOWHERE, Curve, CurveArray, Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.geometry.arrays import VecList, WallList, zeroed
+from navkit.geometry.records import Vec, Wall
+from navkit.geometry.vectors import (
+    along,
+    cross,
+    distance,
+    distance_squared,
+    dot,
+    left_of,
+    lerp,
+    rough_norm,
+    segment_distance_squared,
+    sub,
+    unit,
+)
+from navkit.native import Bool, f64, fabs, i32, kernel, reserve, sqrt
+from navkit.space.records import NOWHERE, Curve, CurveArray, Spot
+from navkit.space.surveyor import Surveyor
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Clearance:
     surveyor: Surveyor
     outline: VecList  # the cell's corners, anticlockwise; filled by the caller
@@ -49,9 +45,7 @@ class Clearance:
         self.curves = zeroed("Curve", 64)
         self.candidates = VecList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def nearest(self, cell: i32, origin: Vec, radius: f64, reach: f64) -> Spot:
         """The clear point of the cell nearest `origin`, if there is one within `reach`."""
         self.origin, self.radius, self.reach = origin, radius, reach
@@ -69,9 +63,7 @@ class Clearance:
             self._take(self.surveyor.walls.items[index])
         return Spot(origin, NOWHERE)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _nearest_candidate(self) -> Vec:
         nearest = self.candidates.items[0]
         for index in range(1, self.candidates.count):
@@ -80,10 +72,8 @@ class Clearance:
                 nearest = point
         return nearest
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _take(self, wall: Wall) -> cython.void:
+    @kernel
+    def _take(self, wall: Wall) -> None:
         self.taken.push(wall)
         kept: i32 = 0
         for index in range(self.candidates.count):
@@ -97,10 +87,8 @@ class Clearance:
         self._add_curve(Curve(wall.start, direction, self.radius))
         self._add_curve(Curve(wall.end, direction, self.radius))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_curve(self, curve: Curve) -> cython.void:
+    @kernel
+    def _add_curve(self, curve: Curve) -> None:
         offset = sub(self.origin, curve.point)
         if curve.radius > 0:
             projection = along(curve.point, unit(offset), curve.radius)
@@ -116,25 +104,20 @@ class Clearance:
                 self._cross_circle(curve, self.curves[index])
             else:
                 self._cross_lines(curve, self.curves[index])
-        if self.curve_count == self.curves.shape[0]:
-            self._grow()
+        reserve(self.curves, self.curve_count + 1)
         self.curves[self.curve_count] = curve
         self.curve_count += 1
         self.work += 1 + self.curve_count // 2
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cross_lines(self, line: Curve, other: Curve) -> cython.void:
+    @kernel
+    def _cross_lines(self, line: Curve, other: Curve) -> None:
         slant = cross(line.direction, other.direction)
         if slant != 0:
             run = cross(sub(other.point, line.point), other.direction) / slant
             self._consider(along(line.point, line.direction, run))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _cross_circle(self, curve: Curve, circle: Curve) -> cython.void:
+    @kernel
+    def _cross_circle(self, curve: Curve, circle: Curve) -> None:
         if curve.radius > 0:
             # Equal circles cross on the line half way between them.
             between = left_of(unit(sub(circle.point, curve.point)))
@@ -147,10 +130,8 @@ class Clearance:
             self._consider(along(curve.point, curve.direction, middle - half_chord))
             self._consider(along(curve.point, curve.direction, middle + half_chord))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _consider(self, point: Vec) -> cython.void:
+    @kernel
+    def _consider(self, point: Vec) -> None:
         if not distance_squared(point, self.origin) <= self.reach * self.reach:
             return
         for index in range(self.outline.count):
@@ -166,16 +147,7 @@ class Clearance:
                 return
         self.candidates.push(point)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _clears(self, point: Vec, wall: Wall) -> Bool:
         least = self.radius - self.surveyor.tolerance
         return segment_distance_squared(wall.start, wall.end, point) >= least * least
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.curves = doubled(self.curves.base)

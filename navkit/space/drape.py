@@ -3,18 +3,15 @@
 from typing import Any
 
 import cython
-
-if not cython.compiled:
-    from navkit.geometry.places import distance_in_space, place_between
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.vectors import distance
-    from navkit.native import DTYPES, Address, f64, i32, i64, memcpy
 import numpy as np
 
+from navkit.geometry.places import distance_in_space, place_between
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.vectors import distance
+from navkit.native import DTYPES, Address, f64, i32, i64, kernel, memcpy
 
-@cython.final
-@cython.no_gc
-@cython.cclass
+
+@kernel(gc=False)
 class Drape:
     packed_places: bytes  # the path's own points, and those where its slope changes
     packed_bends: bytes  # where each of its own points is among them
@@ -27,42 +24,32 @@ class Drape:
         self.places_at, self.bends_at = packed_places, packed_bends
         self.count = len(packed_places) // cython.sizeof(Place)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def places(self) -> Any:
         return np.frombuffer(self.packed_places, DTYPES["Place"])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def place(self, index: i64) -> Place:
         place = Place(Vec(0, 0), 0)
         size: i64 = cython.sizeof(Place)
         memcpy(cython.address(place), cython.address(self.places_at[index * size]), size)
         return place
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def bend(self, index: i64) -> i32:
         bend: i32 = 0
         size: i64 = cython.sizeof(i32)
         memcpy(cython.address(bend), cython.address(self.bends_at[index * size]), size)
         return bend
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def length(self) -> f64:
         length = 0.0
         for index in range(1, self.count):
             length += distance_in_space(self.place(index - 1), self.place(index))
         return length
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def height_on_leg(self, leg: i32, point: Vec) -> f64:
         """At a point between that bend and the next."""
         first = self.bend(leg)
@@ -77,7 +64,7 @@ class Drape:
         return place.height
 
 
-@cython.cfunc
+@kernel(gil=True)
 def drape_of(rows: list[Any], bends: Any) -> Drape:
     """Each row is a point of the plan, and then its height."""
     return Drape(np.array(rows, np.float64).tobytes(), np.array(bends, np.int32).tobytes())

@@ -9,19 +9,21 @@ from contextlib import AbstractContextManager, nullcontext
 from operator import methodcaller
 from typing import Any
 
-from navkit._kernels import Ground, Queries, as_flag, as_number
 from navkit.errors import FormatError, InputError
 from navkit.geometry.arguments import PointLike, PointsLike, as_floats, as_points
 from navkit.geometry.prisms import read_prism
+from navkit.geometry.scalars import as_flag, as_number
 from navkit.geometry.shapes import Shape
 from navkit.scheduler.sharing import takes_turns
 from navkit.space.areas import MOST_AREAS, Area, as_cost, read_region
 from navkit.space.editor import Editor
 from navkit.space.footprints import Bounds, Placement, read_footprint
+from navkit.space.ground import Ground
 from navkit.space.groundwork import Groundwork
 from navkit.space.links import Link
 from navkit.space.masons import Mason
 from navkit.space.obstacles import Obstacle
+from navkit.space.queries import Queries
 from navkit.space.records import DUG_OUT, MOST_LINKS, OBSTRUCTED, PAVED
 from navkit.space.terrain import Terrain
 

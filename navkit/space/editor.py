@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit._kernels import Queries
 from navkit.geometry.axes import plan_of
 from navkit.space.areas import Area
 from navkit.space.backlog import Backlog, BacklogMark
@@ -24,6 +23,7 @@ from navkit.space.gate import Gate, let_ctrl_c_through
 from navkit.space.groundwork import GroundMark, Groundwork, Wish
 from navkit.space.links import Link
 from navkit.space.masons import Mason
+from navkit.space.queries import Queries
 from navkit.space.records import CLOSES, OPENS
 from navkit.space.watchers import ANY_EFFECT, EVERYWHERE, Notice, Watcher, Watchers
 

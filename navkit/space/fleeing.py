@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from navkit._kernels import LARGEST_NUMBER, Path
 from navkit.geometry.arguments import FloatArray, Point
 from navkit.geometry.axes import lifted
+from navkit.geometry.scalars import LARGEST_NUMBER
+from navkit.space.path import Path
 
 if TYPE_CHECKING:
     from navkit.space.map import Map

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import Contour, Imprints, convex_contour
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point
+from navkit.geometry.contours import Contour, convex_contour
 from navkit.geometry.prisms import Heights, height_band, read_prism
 from navkit.geometry.shapes import Geometries, Shape, read_shapes, segments_of, sliver_rims
 from navkit.geometry.union import union_parts
+from navkit.space.imprints import Imprints
 from navkit.space.records import OBSTRUCTED
 
 Bounds = tuple[float, float, float, float]

@@ -5,7 +5,7 @@ import _signal  # type: ignore[import-not-found]
 import threading
 from typing import Any
 
-from navkit._kernels import Turn
+from navkit.scheduler.turn import Turn
 
 
 def _is_main_thread() -> bool:

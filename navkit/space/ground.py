@@ -1,44 +1,45 @@
 """Queries and steering see a map through this alone."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.native import INFINITY, Anything, Bool, Floats, f64, i32, i64
-    from navkit.scheduler.turn import Turn
-    from navkit.space.parts import Regions, Router, SpotSearch
-    from navkit.space.path_search import PathSearch
-    from navkit.space.preparing import Precomputation, PrepareRequest
-    from navkit.space.records import Options
-    from navkit.space.surveyor import Surveyor
+from navkit.native import INFINITY, Bool, Floats, Readable, Writable, f64, i32, i64, kernel
+from navkit.scheduler.turn import Turn
+from navkit.space.parts import Regions, Router, SpotSearch
+from navkit.space.path_search import PathSearch
+from navkit.space.preparing import Precomputation, PrepareRequest
+from navkit.space.records import Options
+from navkit.space.surveyor import Surveyor
 
 # A radius below this many tolerances would be lost in rounding, and counts as none.
-LEAST_RADIUS = cython.declare(f64, 1000)
+LEAST_RADIUS = 1000.0
 
 
-@cython.cclass
+@kernel
 class Ground:
     """The compiled side of a map. Edits change it in place, which voids the searches under way."""
 
     tolerance: f64
     widest_radius: f64  # for a wider body, the map's terrain has another ground
     idle_searches: list[Any]
-    up = cython.declare(i32, visibility="public")  # the axis of height in the game's points
-    is_stacked = cython.declare(Bool, visibility="public")  # some floors lie over others
-    floor_reach = cython.declare(f64, visibility="public")  # half the height between floors
-    links = cython.declare(list, visibility="public")  # replaced, and never changed
-    version = cython.declare(i64, visibility="public")  # a rollback brings an old one back
+    up: Writable[i32]  # the axis of height in the game's points
+    is_stacked: Writable[Bool]  # some floors lie over others
+    floor_reach: Writable[f64]  # half the height between floors
+    links: Writable[list[Any]]  # replaced, and never changed
+    version: Writable[i64]  # a rollback brings an old one back
     last_version: i64
-    prepared = cython.declare(Anything, visibility="public")  # what `prepare` has made, or None
-    terrain = cython.declare(Anything, visibility="public")  # a weak reference to the `Terrain`
+    prepared: Writable[Any]  # what `prepare` has made, or None
+    terrain: Writable[Any]  # a weak reference to the `Terrain`
     whole: Any  # the map's own `Ground`, if this is that less some forbidden areas
-    editor = cython.declare(Anything, visibility="public")  # a weak reference to the `Editor`
-    has_backlog = cython.declare(Bool, visibility="public")  # some edits wait for a tick
-    lags = cython.declare(Bool, visibility="public")  # and not all of them are previewed
+    editor: Writable[Any]  # a weak reference to the `Editor`
+    has_backlog: Writable[Bool]  # some edits wait for a tick
+    lags: Writable[Bool]  # and not all of them are previewed
 
-    turn = cython.declare(Turn, visibility="readonly")
+    turn: Readable[Turn]
 
     def __init__(self, tolerance: f64, whole: Any = None) -> None:
         self.turn = Turn() if whole is None else whole.turn
@@ -51,23 +52,23 @@ class Ground:
         search.version = -1  # shapes may yet be laid before that
         self.give_back(search)
 
-    @cython.ccall
-    def own(self) -> Ground:  # noqa: F821
+    @kernel(public=True)
+    def own(self) -> Ground:
         """The map's own ground, which alone has the links, the version and the terrain."""
         return self if self.whole is None else cython.cast(Ground, self.whole)
 
-    @cython.ccall
-    def note_change(self) -> cython.void:
+    @kernel(public=True)
+    def note_change(self) -> None:
         self.last_version = self.version = max(self.last_version, self.version) + 1
 
-    @cython.ccall
-    def preview(self) -> cython.void:
+    @kernel(public=True)
+    def preview(self) -> None:
         """Call before a blocking query reads the ground."""
         if self.lags and (editor := self.editor()) is not None:
             editor.preview()
 
-    @cython.ccall
-    def settle(self) -> cython.void:
+    @kernel(public=True)
+    def settle(self) -> None:
         """Call before a world reads the ground."""
         if self.has_backlog:
             self.editor().settle()
@@ -82,17 +83,17 @@ class Ground:
     def precision(self) -> float:
         return self.tolerance
 
-    @cython.cfunc
+    @kernel(gil=True)
     def new_search(self) -> Any:
         """A `PathSearch` with its own scratch space. This base class is ground with no area."""
         return PathSearch(self.new_surveyor(), Regions(), SpotSearch(), SpotSearch(), Router())
 
-    @cython.cfunc
+    @kernel(gil=True)
     def new_surveyor(self) -> Any:
         """A `Surveyor` with its own scratch space."""
         return Surveyor(self.tolerance)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def borrow_search(self) -> Any:
         search: PathSearch
         if self.idle_searches:
@@ -106,19 +107,19 @@ class Ground:
         self.update(search)
         return search
 
-    @cython.cfunc
-    def update(self, search: Any) -> cython.void:
+    @kernel(gil=True)
+    def update(self, search: Any) -> None:
         """Tell a search what has changed on the map since it was last used."""
         version = self.version if self.whole is None else cython.cast(Ground, self.whole).version
         if cython.cast(PathSearch, search).version != version:
             cython.cast(PathSearch, search).learn_links(self.own().links, version)
 
-    @cython.cfunc
-    def give_back(self, search: Any) -> cython.void:
+    @kernel(gil=True)
+    def give_back(self, search: Any) -> None:
         cython.cast(PathSearch, search).ground = cython.cast(Ground, None)  # no cycle to collect
         self.idle_searches.append(search)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def choose_method(
         self, algorithm: Any, heuristic: Any, tariff: Any, options: Options
     ) -> Options:
@@ -145,40 +146,36 @@ class Ground:
     def new_preparation(self) -> Any:
         return PrepareRequest(self)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def begin_preparing(self) -> Any:
         return Precomputation()
 
-    @cython.cfunc
-    def end_preparing(self, preparing: Any) -> cython.void:
+    @kernel(gil=True)
+    def end_preparing(self, preparing: Any) -> None:
         """Take up the result of what `begin_preparing` returned."""
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def felt_radius(self, radius: f64) -> f64:
         return radius if radius >= LEAST_RADIUS * self.tolerance else 0.0
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Tariff:
     """One table of costs: the ground that it leaves, and what each area costs there."""
 
-    ground = cython.declare(Ground, visibility="readonly")
+    ground: Readable[Ground]
     chart: Any  # None if every area costs 1
     rates: Floats  # by area, counted from 1; open ground is the first
     least: f64
-    costs = cython.declare(Anything, visibility="public")  # as they were asked for, or None
-    is_wide = cython.declare(Bool, visibility="public")  # for bodies over the widest radius
+    costs: Writable[Any]  # as they were asked for, or None
+    is_wide: Writable[Bool]  # for bodies over the widest radius
 
     def __init__(self, ground: Ground, chart: Any = None, rates: Any = (1.0,)) -> None:
         self.ground, self.chart = ground, chart
         self.rates, self.least = np.array(rates), min(rates)
 
-    @cython.ccall
-    def keep(self) -> cython.void:
+    @kernel(public=True)
+    def keep(self) -> None:
         """A world walks on its ground, which should therefore follow the map's edits."""
         if self.ground.whole is not None:
             self.ground.whole.terrain().annexes.keep(self.ground, self.costs or {})

@@ -4,13 +4,15 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from navkit._kernels import Ground, Imprints, Queries
 from navkit.space.area_parts import Tiling
 from navkit.space.areas import Area, area_bounds
 from navkit.space.footprints import Bounds, Placement, bounds_meet, bounds_round, imprint
 from navkit.space.gate import let_ctrl_c_through
+from navkit.space.ground import Ground
+from navkit.space.imprints import Imprints
 from navkit.space.links import Link
 from navkit.space.masons import Mason, Patcher
+from navkit.space.queries import Queries
 from navkit.space.records import CLOSES, OPENS, PAVED
 from navkit.space.terrain import Terrain, TerrainState
 from navkit.space.watchers import ANY_EFFECT, Notice

@@ -1,40 +1,40 @@
 """The shapes that have been put on a map, and what they make of the ground at a point."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, as_vecs, doubled, zeroed
-    from navkit.geometry.contours import Contour
-    from navkit.geometry.extents import (
-        as_extent,
-        extent_grown,
-        extent_holds,
-        extent_round,
-        extent_with,
-        extents_meet,
-        no_extent,
-    )
-    from navkit.geometry.quadtree import Quadtree
-    from navkit.geometry.records import Extent, Place, Vec, VecArray
-    from navkit.geometry.vectors import add, orient, segments_gap_squared
-    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
-    from navkit.space.records import (
-        ALLOWED,
-        FORBIDDEN,
-        OBSTRUCTED,
-        PAVED,
-        UNSTAMPED,
-        Imprint,
-        ImprintArray,
-    )
+from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
+from navkit.geometry.contours import Contour
+from navkit.geometry.extents import (
+    as_extent,
+    extent_grown,
+    extent_holds,
+    extent_round,
+    extent_with,
+    extents_meet,
+    no_extent,
+)
+from navkit.geometry.quadtree import Quadtree
+from navkit.geometry.records import Extent, Place, Vec, VecArray
+from navkit.geometry.vectors import add, orient, segments_gap_squared
+from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel, reserve
+from navkit.space.records import (
+    ALLOWED,
+    FORBIDDEN,
+    OBSTRUCTED,
+    PAVED,
+    UNSTAMPED,
+    Imprint,
+    ImprintArray,
+)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Imprints:
-    under: Imprints  # noqa: F821
+    under: Imprints
     reopened: Extent  # counts as paved, in those that have others under them
     all: ImprintArray
     contours: list[Any]  # of each, before its shift
@@ -61,8 +61,7 @@ class Imprints:
         """On a stacked mesh, the `band` is the heights between which it covers the ground."""
         self.discard(key)
         place: i32 = len(self.contours)
-        if place == self.all.shape[0]:
-            self.all = doubled(self.all.base)
+        reserve(self.all, place + 1)
         offset = Vec(shift[0], shift[1])
         extent = Extent(add(contour.extent.low, offset), add(contour.extent.high, offset))
         self.all[place] = Imprint(extent, offset, -INFINITY, INFINITY, key, kind, 0, 0, 0)
@@ -86,7 +85,7 @@ class Imprints:
     def reopen(self, bounds: Any) -> None:
         self.reopened = no_extent() if bounds is None else as_extent(bounds)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def paving(self) -> Extent:
         if self.under is not None:
             paved = self.under.paving()
@@ -101,12 +100,12 @@ class Imprints:
             self.is_paving_measured = True
         return self.paved_extent
 
-    @cython.cfunc
-    def _pave(self, extent: Extent) -> cython.void:
+    @kernel(gil=True)
+    def _pave(self, extent: Extent) -> None:
         self.paved_extent = extent_with(extent_with(self.paved_extent, extent.low), extent.high)
 
-    @cython.ccall
-    def discard(self, key: i64) -> cython.void:
+    @kernel(public=True)
+    def discard(self, key: i64) -> None:
         place: i32 = self.places.pop(key, -1)
         if place < 0:
             return
@@ -121,16 +120,16 @@ class Imprints:
             self.index.remove(place)
             self.index.insert(place, self.all[place].extent)
 
-    @cython.cfunc
-    def gather(self, extent: Extent) -> cython.void:
+    @kernel(gil=True)
+    def gather(self, extent: Extent) -> None:
         """Of a large shape, it may leave out the segments that are level with none of this."""
         self.near_count = self.points.count = 0
         if self.under is not None:
             self._gather_from(self.under, extent)
         self._gather_from(self, extent)
 
-    @cython.cfunc
-    def _gather_from(self, layer: "Imprints", extent: Extent) -> cython.void:
+    @kernel(gil=True)
+    def _gather_from(self, layer: Imprints, extent: Extent) -> None:
         self.found.count = 0
         layer.index.collect(0, extent, self.found)
         if self.found.count == 1:
@@ -143,8 +142,8 @@ class Imprints:
                 place = layer.places[key]
                 self._bring_near(layer.all[place], layer.contours[place], extent)
 
-    @cython.cfunc
-    def _bring_near(self, imprint: Imprint, contour: Contour, extent: Extent) -> cython.void:
+    @kernel(gil=True)
+    def _bring_near(self, imprint: Imprint, contour: Contour, extent: Extent) -> None:
         top, bottom = extent.low.y - imprint.shift.y, extent.high.y - imprint.shift.y
         contour.list_between(top, bottom, self.found)
         imprint.first = imprint.first_line = self.points.count
@@ -154,14 +153,11 @@ class Imprints:
             self.points.push(add(contour.end(2 * segment + 1), imprint.shift))
             imprint.first_line += 2 * (segment < contour.border_count)
         imprint.stop = self.points.count
-        if self.near_count == self.near.shape[0]:
-            self.near = doubled(self.near.base)
+        reserve(self.near, self.near_count + 1)
         self.near[self.near_count] = imprint
         self.near_count += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def keep_between(self, low: f64, high: f64) -> Bool:
         """Of those gathered. False if one covers only some of these heights."""
         count, self.near_count = self.near_count, 0
@@ -174,9 +170,7 @@ class Imprints:
                 return False
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def kind_at(self, point: Vec) -> i32:
         """For a point in the extent last gathered."""
         kind: i32 = UNSTAMPED
@@ -192,9 +186,7 @@ class Imprints:
                 kind = self.near[index].kind
         return OBSTRUCTED if is_forbidden else kind
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def buries(self, start: Vec, end: Vec, depth: f64) -> Bool:
         """Likewise. Whether all of the segment is at least that deep in one obstacle."""
         for index in range(self.near_count):
@@ -203,10 +195,7 @@ class Imprints:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _borders_on(self, index: i32, start: Vec, end: Vec, reach: f64) -> Bool:
         around = extent_grown(extent_round(start, end), reach)
         for first in range(self.near[index].first, self.near[index].first_line, 2):
@@ -216,9 +205,7 @@ class Imprints:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def last_key_at(self, place: Place) -> i64:
         """Likewise. 0 if no shape covers it."""
         for index in range(self.near_count - 1, -1, -1):
@@ -227,10 +214,7 @@ class Imprints:
                 return imprint.key
         return 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def covers(self, index: i32, point: Vec) -> Bool:
         imprint = cython.address(self.near[index])
         is_inside: Bool = False

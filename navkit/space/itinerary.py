@@ -7,22 +7,20 @@ heuristic need know nothing of links.
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.best_first import BestFirst
-    from navkit.space.parts import Regions, Router, SpotSearch
-    from navkit.space.records import NOWHERE, Options, Spot
-    from navkit.space.stops import StopBounds, Stops
+from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.best_first import BestFirst
+from navkit.space.parts import Regions, Router, SpotSearch
+from navkit.space.records import NOWHERE, Options, Spot
+from navkit.space.stops import StopBounds, Stops
 
-WORK_PER_LEG_SLICE = cython.declare(i64, 48)
+WORK_PER_LEG_SLICE: i64 = 48
 # A link's end moves clear of walls by at most this many radii. Past that, the body does not fit.
-FURTHEST_LINK_SHIFT = cython.declare(f64, 2)
+FURTHEST_LINK_SHIFT = 2.0
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Itinerary(BestFirst):
     """A node is a leg, numbered by its two stops; from a stop to itself, it is that stop's turn."""
 
@@ -50,9 +48,7 @@ class Itinerary(BestFirst):
         self.allowance = Budget()
         self.leg_points, self.leg_cells, self.chain = VecList(), IntList(), IntList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def fit_links(self, radius: f64, budget: Budget) -> Bool:
         """Move the links' ends clear of walls. Set `fitted` to 0 first."""
         while self.fitted < self.stops.link_count:
@@ -69,9 +65,7 @@ class Itinerary(BestFirst):
             budget.spend(1)  # whether or not it was known, so that history changes no count
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _fit(self, spot: Spot, radius: f64) -> Spot:
         if spot.cell == NOWHERE:
             return spot
@@ -81,10 +75,8 @@ class Itinerary(BestFirst):
         self.on_foot.advance(self.allowance)
         return self.on_foot.found
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot, options: Options, limit: f64) -> cython.void:
+    @kernel
+    def begin(self, start: Spot, options: Options, limit: f64) -> None:
         """Follows a backward run of `bounds`. With a `limit` of 0 or more, it costs every goal."""
         self.restart()
         self.wants_all = limit >= 0
@@ -99,39 +91,25 @@ class Itinerary(BestFirst):
             stop.bound = min(stop.bound, self.bounds.best)  # the rest were not settled
         self._offer_legs(self.stops.link_count)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _node(self, origin: i32, stop: i32) -> i32:
         """As an origin, the number after the last link's stands for the start."""
         return origin * self.stops.count + stop
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _departure(self, origin: i32) -> Spot:
         return self.start if origin == self.stops.link_count else self.stops.items[origin].landing
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _cost_so_far(self, origin: i32) -> f64:
         return 0.0 if origin == self.stops.link_count else self.stops.items[origin].cost
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _least_cost(self, origin: i32, stop: i32) -> f64:
         walk = self.bounds.least_cost(self._departure(origin), self.stops.items[stop].entrance)
         return self._cost_so_far(origin) + walk
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _offer_legs(self, origin: i32) -> i32:
         for index in range(self.stops.count):
             cost = self._least_cost(origin, index)
@@ -141,9 +119,7 @@ class Itinerary(BestFirst):
                     self.frontier.push(key, self._node(origin, index))
         return self.stops.count // 2
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         origin, index = node // self.stops.count, node % self.stops.count
         if origin == index < self.stops.link_count:
@@ -161,10 +137,8 @@ class Itinerary(BestFirst):
             self._end_leg(origin, index)
         return 1 + WORK_PER_LEG_SLICE - self.allowance.work_left
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _end_leg(self, origin: i32, index: i32) -> cython.void:
+    @kernel
+    def _end_leg(self, origin: i32, index: i32) -> None:
         self.leg_expansions += self.router.expanded
         stop = cython.address(self.stops.items[index])
         cost = self._cost_so_far(origin) + self.router.cost + stop.toll
@@ -180,9 +154,7 @@ class Itinerary(BestFirst):
         elif cost < self.best and not self.wants_all:
             self.best, self.goal = cost, index
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def write_route(self, crossings: IntList) -> f64:
         """Put the journey in the router's lists, and each crossing's point and link in pairs.
 

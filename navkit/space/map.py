@@ -8,14 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from navkit._kernels import (
-    Budget,
-    Legend,
-    MapWatch,
-    Path,
-    PathRequest,
-    as_number,
-)
 from navkit.errors import InputError
 from navkit.geometry.arguments import (
     FloatArray,
@@ -27,17 +19,22 @@ from navkit.geometry.arguments import (
     as_points,
 )
 from navkit.geometry.axes import lifted
+from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes import Shape
+from navkit.scheduler.budget import Budget
 from navkit.scheduler.draining import WORK_PER_SLICE
 from navkit.scheduler.sharing import takes_turns
 from navkit.search.stepping import Stepper
 from navkit.space.archive import Document, pack, unpack, write_atomically
 from navkit.space.editing import EditableMap
 from navkit.space.fleeing import flee
+from navkit.space.path import Path
 from navkit.space.preparation import Preparation
 from navkit.space.records import MOST_GOALS
+from navkit.space.requests import PathRequest
 from navkit.space.results import Hit, Nearest, Paths
 from navkit.space.saving import describe_map, fill_map
+from navkit.space.watch import Legend, MapWatch
 from navkit.space.workers import solve_all
 
 if TYPE_CHECKING:

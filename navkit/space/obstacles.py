@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import shapely
 
-from navkit._kernels import LARGEST_NUMBER, as_flag, as_point
 from navkit.errors import InputError
 from navkit.geometry.arguments import Point, PointLike
+from navkit.geometry.places import as_point
+from navkit.geometry.scalars import LARGEST_NUMBER, as_flag
 from navkit.scheduler.sharing import takes_turns
 from navkit.space.footprints import Placement
 from navkit.space.records import OBSTRUCTED

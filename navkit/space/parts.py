@@ -2,55 +2,43 @@
 
 from typing import Any
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import distance
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Task
-    from navkit.search.best_first import BestFirst
-    from navkit.space.records import NOWHERE, Options, Spot
+from navkit.geometry.arrays import IntList, VecList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import distance
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Task
+from navkit.search.best_first import BestFirst
+from navkit.space.records import NOWHERE, Options, Spot
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def plain_options(radius: f64, algorithm: i32, partial: Bool, takes_links: Bool) -> Options:
     return Options(radius, 1, algorithm, partial, takes_links, 0, False, False)
 
 
-@cython.cclass
+@kernel
 class Regions:
-    @cython.cfunc
-    def expect(self, radius: f64) -> cython.void:
+    @kernel(gil=True)
+    def expect(self, radius: f64) -> None:
         """Get ready for threads without the GIL to ask about this radius."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
         """Whether a body can get from one cell to the other, answered without a search."""
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def least_line(self, spot: Spot, other: Spot) -> f64:
         """How long a path between them would be with no wall in the way."""
         return distance(spot.point, other.point)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def least_walk(self, spot: Spot, other: Spot, radius: f64) -> f64:
         """A lower bound, with no search. It is infinite if either is NOWHERE or they are apart."""
         return INFINITY
 
 
-@cython.cclass
+@kernel
 class SpotSearch(BestFirst):
     """Looks for a place where a body fits."""
 
@@ -65,20 +53,14 @@ class SpotSearch(BestFirst):
         BestFirst.__init__(self)
         self.homes = IntList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, origin: Spot, radius: f64) -> cython.void:
+    @kernel
+    def begin(self, origin: Spot, radius: f64) -> None:
         self.restart()
         self.origin = origin
         self.radius = radius
         self.found = Spot(origin.point, NOWHERE)
 
-    @cython.final
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_at_home(self, regions: Regions, cell: i32) -> Bool:
         for index in range(self.homes.count):
             if regions.connected(self.homes.items[index], cell, self.radius):
@@ -86,7 +68,7 @@ class SpotSearch(BestFirst):
         return self.homes.count == 0
 
 
-@cython.cclass
+@kernel
 class Router(Task):
     """Finds the walk between two places that are known to be connected."""
 
@@ -102,26 +84,20 @@ class Router(Task):
         self.points = VecList()
         self.cells = IntList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot, goal: Spot, options: Options) -> cython.void:
+    @kernel
+    def begin(self, start: Spot, goal: Spot, options: Options) -> None:
         pass
 
-    @cython.cfunc
-    def charge(self, tariff: Any) -> cython.void:
+    @kernel(gil=True)
+    def charge(self, tariff: Any) -> None:
         """Set the `Tariff` of the searches that follow."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def tighten(self, weight: f64) -> Bool:
         """Go on from a finished search at a lower weight. False if it has to start over."""
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def line_cost(self, start: Spot, end: Vec) -> f64:
         """What it costs to walk a straight line that crosses no wall."""
         return distance(start.point, end)

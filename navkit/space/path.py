@@ -2,31 +2,26 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 from numpy.typing import NDArray
 
+from navkit.geometry.arrays import IntList, VecList, unpack_vec
+from navkit.geometry.places import distance_in_space, place_between, point_of, points_of
+from navkit.geometry.records import FLAT, Z_UP, Place, Vec
+from navkit.geometry.scalars import as_number
+from navkit.geometry.vectors import distance, same, segment_distance_squared
+from navkit.native import Bool, f64, i32, i64, kernel
+from navkit.space.drape import Drape, drape_of
+from navkit.space.ground import Ground
 from navkit.space.links import Link
+from navkit.space.records import Answer
 from navkit.space.status import PathStatus
-
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, unpack_vec
-    from navkit.geometry.places import distance_in_space, place_between, point_of, points_of
-    from navkit.geometry.records import FLAT, Z_UP, Place, Vec
-    from navkit.geometry.scalars import as_number
-    from navkit.geometry.vectors import distance, same, segment_distance_squared
-    from navkit.native import Bool, f64, i32, i64
-    from navkit.space.drape import Drape, drape_of
-    from navkit.space.ground import Ground
-    from navkit.space.records import Answer
-    from navkit.space.validity import is_still_open
+from navkit.space.validity import is_still_open
 
 STATUSES = tuple(PathStatus)
 
 
-@cython.final
-@cython.no_gc
-@cython.cclass
+@kernel(gc=False)
 class Path:
     """A route over a map, or the reason that there is none. It is true when it has points."""
 
@@ -160,33 +155,32 @@ class Path:
     def __repr__(self) -> str:
         return f"<Path {self.status.name}, {len(self.points)} points, length {self.length:.6g}>"
 
-    @cython.cfunc
-    @cython.inline
+    @kernel(inline=True, gil=True)
     def point(self, index: i32) -> Vec:
         return unpack_vec(self.packed_points, index)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def listed_index(self, index: i32) -> i32:
         """Where a point of the plan is among `points`."""
         return index if self.drape is None else self.drape.bend(index)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def place(self, index: i32) -> Place:
         if self.drape is None:
             return Place(self.point(index), 0)
         return self.drape.place(self.drape.bend(index))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def place_on_leg(self, leg: i32, point: Vec) -> Place:
         return Place(point, 0.0 if self.drape is None else self.drape.height_on_leg(leg, point))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def jumps(self) -> list[Any]:
         """Like `links`, with the indexes of points in plan."""
         count = len(self.packed_crossings) // 8
         return [(self.link_point(number), self.link(number)) for number in range(count)]
 
-    @cython.cfunc
+    @kernel(gil=True)
     def with_bound(self, stretch: f64) -> Any:
         path: Path = Path.__new__(Path)
         path.outcome, path.point_count, path.ground = self.outcome, self.point_count, self.ground
@@ -198,14 +192,14 @@ class Path:
         path.drape = self.drape
         return path
 
-    @cython.cfunc
+    @kernel(gil=True)
     def link_point(self, number: i32) -> i32:
         """Where the path takes its link of that number; -1 if it has no more."""
         if 8 * number >= len(self.packed_crossings):
             return -1
         return memoryview(self.packed_crossings).cast("i")[2 * number]
 
-    @cython.cfunc
+    @kernel(gil=True)
     def link(self, number: i32) -> Any:
         return self.map_links[memoryview(self.packed_crossings).cast("i")[2 * number + 1]]
 
@@ -254,7 +248,7 @@ def path_from(saved: dict[str, Any], ground: Ground) -> Path:
     return path
 
 
-@cython.cfunc
+@kernel(gil=True)
 def new_path(
     answer: Answer, points: VecList, cells: IntList, crossings: IntList, ground: Ground
 ) -> Path:
@@ -272,10 +266,8 @@ def new_path(
     return path
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def drop_needless_points(points: VecList, tolerance: f64) -> cython.void:
+@kernel
+def drop_needless_points(points: VecList, tolerance: f64) -> None:
     """Remove repeats, and points that lie on the way from the one before to the one after."""
     kept: i32 = min(points.count, 1)
     for index in range(1, points.count):
@@ -292,9 +284,7 @@ def drop_needless_points(points: VecList, tolerance: f64) -> cython.void:
     points.count = kept
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def polyline_length(points: VecList) -> f64:
     length = 0.0
     for index in range(1, points.count):

@@ -4,44 +4,42 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList
-    from navkit.geometry.places import as_place
-    from navkit.geometry.records import FLAT, Place, PlaceArray, Vec
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.space.drape import drape_of
-    from navkit.space.ground import Ground, Tariff
-    from navkit.space.itinerary import Itinerary
-    from navkit.space.parts import Regions, Router, SpotSearch
-    from navkit.space.path import Path, new_path, polyline_length
-    from navkit.space.records import (
-        ANSWERED,
-        APPROACHING,
-        BOUNDING,
-        CLEARING_GOAL,
-        CLEARING_START,
-        COMPLETE,
-        FITTING_LINKS,
-        GOAL_OUTSIDE,
-        NO_ROUTE,
-        NOWHERE,
-        PARTIAL,
-        RANGING,
-        ROUTING,
-        START_OUTSIDE,
-        TOURING,
-        UNREACHABLE,
-        Answer,
-        Options,
-        Spot,
-    )
-    from navkit.space.stops import Stops
-    from navkit.space.surveyor import Surveyor
+from navkit.geometry.arrays import IntList, VecList
+from navkit.geometry.places import as_place
+from navkit.geometry.records import FLAT, Place, PlaceArray, Vec
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
+from navkit.space.drape import drape_of
+from navkit.space.ground import Ground, Tariff
+from navkit.space.itinerary import Itinerary
+from navkit.space.parts import Regions, Router, SpotSearch
+from navkit.space.path import Path, new_path, polyline_length
+from navkit.space.records import (
+    ANSWERED,
+    APPROACHING,
+    BOUNDING,
+    CLEARING_GOAL,
+    CLEARING_START,
+    COMPLETE,
+    FITTING_LINKS,
+    GOAL_OUTSIDE,
+    NO_ROUTE,
+    NOWHERE,
+    PARTIAL,
+    RANGING,
+    ROUTING,
+    START_OUTSIDE,
+    TOURING,
+    UNREACHABLE,
+    Answer,
+    Options,
+    Spot,
+)
+from navkit.space.stops import Stops
+from navkit.space.surveyor import Surveyor
 
 
-@cython.final
-@cython.cclass
+@kernel
 class PathSearch(Task):
     surveyor: Surveyor
     regions: Regions
@@ -80,13 +78,13 @@ class PathSearch(Task):
         self.itinerary = Itinerary(regions, router, on_foot)
         self.crossings, self.walks, self.version = IntList(), Stops(), -1
 
-    @cython.cfunc
-    def charge(self, tariff: Any) -> cython.void:
+    @kernel(gil=True)
+    def charge(self, tariff: Any) -> None:
         self.costs = None if tariff is None else cython.cast(Tariff, tariff).costs
         self.router.charge(tariff)
 
-    @cython.cfunc
-    def learn_links(self, links: list[Any], version: i64) -> cython.void:
+    @kernel(gil=True)
+    def learn_links(self, links: list[Any], version: i64) -> None:
         """One that has an end built over is left out."""
         self.version = version
         self.itinerary.stops.count = self.itinerary.stops.link_count = 0
@@ -100,17 +98,13 @@ class PathSearch(Task):
                 if link.two_way:
                     self.itinerary.stops.add_link(last, first, link.cost, number)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Place, goal: Place, options: Options) -> cython.void:
+    @kernel
+    def begin(self, start: Place, goal: Place, options: Options) -> None:
         self.start_height = start.height
         self.begin_from(self.surveyor.locate_at(start, goal.point), goal, options)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin_from(self, start: Spot, goal: Place, options: Options) -> cython.void:
+    @kernel
+    def begin_from(self, start: Spot, goal: Place, options: Options) -> None:
         self.start = self.given_start = start
         self.goal, self.goal_height = self.surveyor.locate_at(goal, start.point), goal.height
         if self.surveyor.had_choice and start.cell != NOWHERE:
@@ -124,8 +118,8 @@ class PathSearch(Task):
             self.stage = CLEARING_START
             self.on_foot.begin(start, options.radius)
 
-    @cython.cfunc
-    def begin_many(self, start: Place, goals: PlaceArray, options: Options) -> cython.void:
+    @kernel(gil=True)
+    def begin_many(self, start: Place, goals: PlaceArray, options: Options) -> None:
         """Toward the nearest of the goals. The ends are placed here, outside any budget."""
         self._reset(options)
         self.is_touring = True
@@ -140,10 +134,8 @@ class PathSearch(Task):
             self.itinerary.stops.add_goal(goal, number)
         self.stage = FITTING_LINKS
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def tighten(self, weight: f64) -> cython.void:
+    @kernel
+    def tighten(self, weight: f64) -> None:
         """Search again at a lower weight, from what the last round left if that can be done."""
         self.options.weight = weight
         if not self.is_touring and self.router.tighten(weight):
@@ -151,16 +143,12 @@ class PathSearch(Task):
         else:
             self.begin_from(self.given_start, self.goal_place(), self.options)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def goal_place(self) -> Place:
         return Place(self.goal.point, self.goal_height)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _reset(self, options: Options) -> cython.void:
+    @kernel
+    def _reset(self, options: Options) -> None:
         self.options = options
         self.status, self.limit, self.spent = COMPLETE, -1, 0
         self.is_touring = options.takes_links != 0 and self.itinerary.stops.link_count > 0
@@ -168,9 +156,7 @@ class PathSearch(Task):
         self.crossings.count = self.itinerary.fitted = 0
         self.router.is_stale = False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         self.spent += budget.unspent()
         while self.stage != ANSWERED and self._advance_stage(budget):
@@ -178,10 +164,7 @@ class PathSearch(Task):
         self.spent -= budget.unspent()
         return self.stage == ANSWERED
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _advance_stage(self, budget: Budget) -> Bool:
         """Returns whether the stage ended, in which case the next has begun."""
         stage = self.stage
@@ -208,20 +191,15 @@ class PathSearch(Task):
             self._end_walk()
         return self.stage != stage
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _end_walk(self) -> cython.void:
+    @kernel(inline=True)
+    def _end_walk(self) -> None:
         self.stage = ANSWERED
         if self.router.is_stale:
             self.begin(
                 Place(self.given_start.point, self.start_height), self.goal_place(), self.options
             )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def answer(self) -> Answer:
         point_count, cell_count = self.router.points.count, self.router.cells.count
         length = polyline_length(self.router.points) if point_count > 0 else INFINITY
@@ -239,7 +217,7 @@ class PathSearch(Task):
             self.status,
         )
 
-    @cython.cfunc
+    @kernel(gil=True)
     def path(self) -> Path:
         path = self.path_of(self.answer(), self.router.points, self.router.cells, self.crossings)
         if self.ground.up != FLAT and path.point_count == 0:
@@ -250,7 +228,7 @@ class PathSearch(Task):
             )
         return path
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _walks(self) -> Stops:
         """The parts of the answer between its links, the last first."""
         walks = self.walks
@@ -269,26 +247,22 @@ class PathSearch(Task):
             point_count, cell_count = walk.first_point, walk.first_cell
         return walks
 
-    @cython.cfunc
+    @kernel(gil=True)
     def path_of(self, answer: Answer, points: VecList, cells: IntList, crossings: IntList) -> Path:
         path = new_path(answer, points, cells, crossings, self.ground)
         path.radius, path.costs = self.options.radius, self.costs
         return path
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _prefer_side_in_sight(self) -> cython.void:
+    @kernel
+    def _prefer_side_in_sight(self) -> None:
         """A goal on a wall of no thickness is on both sides of it."""
         if self.surveyor.cast(
             self.start, self.goal.point, 0
         ).fraction == 1 and self.surveyor.gathered_floor(self.goal_place()):
             self.goal.cell = self.surveyor.gathered_cell(self.goal.point)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _start_cleared(self) -> cython.void:
+    @kernel
+    def _start_cleared(self) -> None:
         self.start = self.on_foot.found
         if self.start.cell == NOWHERE:
             self._fail(UNREACHABLE)
@@ -298,16 +272,12 @@ class PathSearch(Task):
         else:
             self._head_for(Spot(self.goal.point, NOWHERE))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_walkable(self, goal: Spot, radius: f64) -> Bool:
         return goal.cell != NOWHERE and self.regions.connected(self.start.cell, goal.cell, radius)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _head_for(self, goal: Spot) -> cython.void:
+    @kernel
+    def _head_for(self, goal: Spot) -> None:
         if self.is_touring:
             self.itinerary.stops.count = self.itinerary.stops.link_count
             self.itinerary.stops.add_goal(goal, 0)
@@ -320,10 +290,8 @@ class PathSearch(Task):
             self.stage = ROUTING
             self.router.begin(self.start, goal, self.options)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _bounded(self) -> cython.void:
+    @kernel
+    def _bounded(self) -> None:
         if self.itinerary.bounds.best == INFINITY:
             self._fall_short()
         elif self.options.algorithm == NO_ROUTE:
@@ -332,10 +300,8 @@ class PathSearch(Task):
             self.stage = TOURING
             self.itinerary.begin(self.start, self.options, self.limit)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _fall_short(self) -> cython.void:
+    @kernel
+    def _fall_short(self) -> None:
         if not self.options.partial or self.status == PARTIAL:
             self._fail(UNREACHABLE)
         elif self.is_touring:
@@ -344,10 +310,8 @@ class PathSearch(Task):
         else:
             self._approach()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _approach(self) -> cython.void:
+    @kernel
+    def _approach(self) -> None:
         """Look for the point nearest the goal in the regions that the start leads to."""
         self.status, self.stage = PARTIAL, APPROACHING
         self.in_line.height, self.in_line.keeps_floor = self.goal_height, False
@@ -358,32 +322,26 @@ class PathSearch(Task):
             if self.itinerary.stops.items[index].bound < INFINITY:
                 self._add_home(self.itinerary.stops.items[index].landing.cell)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_home(self, cell: i32) -> cython.void:
+    @kernel
+    def _add_home(self, cell: i32) -> None:
         for index in range(self.in_line.homes.count):
             if self.regions.connected(self.in_line.homes.items[index], cell, self.options.radius):
                 return
         self.in_line.homes.push(cell)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _fail(self, status: i32) -> cython.void:
+    @kernel
+    def _fail(self, status: i32) -> None:
         self.status = status
         self.stage = ANSWERED
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _fail_outside(self, place: Place, status: i32) -> cython.void:
+    @kernel
+    def _fail_outside(self, place: Place, status: i32) -> None:
         """A forbidden area cannot be reached, but it is on the ground."""
         if self.whole is not None and self.whole.locate_at(place, place.point).cell != NOWHERE:
             status = UNREACHABLE
         self._fail(status)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def nearest(self, place: Place, radius: f64, keeps_floor: Bool) -> Spot:
         """The nearest place in a straight line where a body fits."""
         spot = self.surveyor.locate_at(place, place.point)
@@ -396,13 +354,13 @@ class PathSearch(Task):
         spot = self.in_line.found
         return spot if spot.cell == NOWHERE else self.surveyor.settle(spot)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def stand(self, place: Place, toward: Vec, radius: f64) -> Spot:
         """Where a body put down at `place` ends up: it is not pushed through a wall."""
         spot = self._clear(self.surveyor.locate_at(place, toward), radius)
         return self.nearest(place, radius, True) if spot.cell == NOWHERE else spot
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _clear(self, spot: Spot, radius: f64) -> Spot:
         if spot.cell == NOWHERE:
             return spot

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from navkit._kernels import Budget
+from navkit.scheduler.budget import Budget
 from navkit.scheduler.draining import finish
 
 if TYPE_CHECKING:

@@ -2,27 +2,25 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.native import Bool, f64
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.space.ground import Ground
+from navkit.native import Bool, Readable, f64, kernel
+from navkit.scheduler.budget import Budget, Task
+from navkit.space.ground import Ground
 
 
-@cython.cclass
+@kernel
 class Precomputation(Task):
-    @cython.cfunc
+    @kernel(gil=True)
     def progress(self) -> f64:
         return 1
 
 
-@cython.final
-@cython.cclass
+@kernel
 class PrepareRequest:
     """The map answers as before until it is done."""
 
     ground: Ground
     task: Precomputation
-    progress = cython.declare(f64, visibility="readonly")
+    progress: Readable[f64]
     is_done: Bool
 
     def __init__(self, ground: Ground) -> None:

@@ -5,27 +5,24 @@ from typing import Any
 import cython
 
 from navkit.errors import InputError
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.places import as_place, as_places, distance_in_space, point_of
+from navkit.geometry.records import Hit, Place, PlaceArray, Vec
+from navkit.geometry.scalars import as_flag, as_number
+from navkit.geometry.vectors import lerp, sub, unit
+from navkit.native import INFINITY, Bool, Floats, Ints, Readable, check_signals, f64, kernel
+from navkit.space.ground import Ground, Tariff
+from navkit.space.parts import plain_options
+from navkit.space.path import Path
+from navkit.space.path_search import PathSearch
+from navkit.space.records import COMPLETE, NO_ROUTE, NOWHERE, Spot
+from navkit.space.requests import PathOptions
+from navkit.space.surveyor import Surveyor
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.places import as_place, as_places, distance_in_space, point_of
-    from navkit.geometry.records import Hit, Place, PlaceArray, Vec
-    from navkit.geometry.scalars import as_flag, as_number
-    from navkit.geometry.vectors import lerp, sub, unit
-    from navkit.native import INFINITY, Anything, Bool, Floats, Ints, check_signals, f64
-    from navkit.space.ground import Ground, Tariff
-    from navkit.space.parts import plain_options
-    from navkit.space.path import Path
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import COMPLETE, NO_ROUTE, NOWHERE, Spot
-    from navkit.space.requests import PathOptions
-    from navkit.space.surveyor import Surveyor
-
-
-FIRST_WALL_REACH = cython.declare(f64, 1e7)  # in tolerances: about a thousandth of the map
+FIRST_WALL_REACH = 1e7  # in tolerances: about a thousandth of the map
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _room_round(surveyor: Surveyor, spot: Spot) -> f64:
     reach = clearance = 0.0
     while clearance >= reach:
@@ -34,15 +31,14 @@ def _room_round(surveyor: Surveyor, spot: Spot) -> f64:
     return clearance
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Queries:
     """A search that is lost to an exception is simply made anew when next needed."""
 
-    ground = cython.declare(Ground, visibility="readonly")
-    terrain = cython.declare(Anything, visibility="readonly")
+    ground: Readable[Ground]
+    terrain: Readable[Any]
     usual_tariff: Tariff  # None until it is next needed
-    idle_batches = cython.declare(list, visibility="readonly")
+    idle_batches: Readable[list[Any]]
 
     def __init__(self, ground: Ground, terrain: Any) -> None:
         self.ground, self.terrain, self.idle_batches = ground, terrain, []
@@ -50,7 +46,7 @@ class Queries:
     def forget_tariff(self) -> None:
         self.usual_tariff = cython.cast(Tariff, None)
 
-    @cython.ccall
+    @kernel(public=True)
     def tariff(self, costs: Any, radius: f64 = 0) -> Tariff:
         if radius > self.ground.widest_radius:
             return cython.cast(Tariff, self.terrain.widened(self.tariff(costs)))
@@ -60,7 +56,7 @@ class Queries:
             self.usual_tariff = self.terrain.tariff(None)
         return self.usual_tariff
 
-    @cython.ccall
+    @kernel(public=True)
     def options(
         self,
         radius: Any = 0,
@@ -149,7 +145,7 @@ class Queries:
         first, last = self._link_end(start, "start"), self._link_end(end, "end")
         return self._point(first), self._point(last), distance_in_space(first, last)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _link_end(self, point: Any, name: str) -> Place:
         asked = self._place(point, name)
         surveyor: Surveyor = self.ground.new_surveyor()  # a search would learn all the links again
@@ -162,13 +158,13 @@ class Queries:
             )
         return place
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _place(self, point: Any, name: str) -> Place:
         """Every blocking query reads a point first, and from then on sees all edits."""
         self.ground.preview()
         return as_place(point, name, self.ground.up)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _point(self, place: Place) -> tuple[Any, ...]:
         return point_of(place, self.ground.up)
 
@@ -235,7 +231,7 @@ class Queries:
         search.ground.give_back(search)
         return self._point(place)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _ground_for(self, radius: f64, costs: Any) -> Ground:
         """That of the tariff, which is not worked out if it is not there yet."""
         is_wide: Bool = radius > self.ground.widest_radius
@@ -243,18 +239,18 @@ class Queries:
             return self.usual_tariff.ground
         return cython.cast(Ground, self.terrain.ground_for(costs, is_wide))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _room_for(self, radius: f64) -> Ground:
         """With no area forbidden."""
         if radius > self.ground.widest_radius:
             return cython.cast(Ground, self.terrain.wide_ground())
         return self.ground
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _radius(self, radius: Any) -> f64:
         return self.ground.felt_radius(as_number(radius, "radius"))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _fits(self, place: Place, radius: f64) -> Bool:
         search: PathSearch = self.ground.borrow_search()
         fits: Bool = search.surveyor.fits(search.surveyor.locate_at(place, place.point), radius)

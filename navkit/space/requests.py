@@ -4,35 +4,32 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.places import as_place, point_of
-    from navkit.geometry.records import Place
-    from navkit.geometry.scalars import as_flag
-    from navkit.native import Bool, f64, i64
-    from navkit.scheduler.budget import MOST_RESTARTS, Budget
-    from navkit.space.ground import Tariff
-    from navkit.space.path import Path
-    from navkit.space.path_search import PathSearch
-    from navkit.space.queries import Queries
-    from navkit.space.records import Options
+from navkit.geometry.places import as_place, point_of
+from navkit.geometry.records import Place
+from navkit.geometry.scalars import as_flag
+from navkit.native import Bool, Readable, f64, i64, kernel
+from navkit.scheduler.budget import MOST_RESTARTS, Budget
+from navkit.space.ground import Tariff
+from navkit.space.path import Path
+from navkit.space.path_search import PathSearch
+from navkit.space.queries import Queries
+from navkit.space.records import Options
 
-FIRST_ANYTIME_WEIGHT = cython.declare(f64, 3)
+FIRST_ANYTIME_WEIGHT = 3.0
 # Each round keeps this share of the weight's excess over 1, until too little is left to matter.
-ANYTIME_SHRINK = cython.declare(f64, 0.25)
-LAST_ANYTIME_WEIGHT = cython.declare(f64, 1.05)
+ANYTIME_SHRINK = 0.25
+LAST_ANYTIME_WEIGHT = 1.05
 
 
-@cython.final
-@cython.no_gc
-@cython.cclass
+@kernel(gc=False)
 class PathOptions:
-    tariff = cython.declare(Tariff, visibility="readonly")
+    tariff: Readable[Tariff]
     values: Options
     algorithm: Any  # this and the next are as they were named
     heuristic: Any
     queries: Queries
 
-    @cython.cfunc
+    @kernel(gil=True)
     def renewed(self) -> "PathOptions":
         """The same for the map as it is now."""
         return self.queries.options(
@@ -45,7 +42,7 @@ class PathOptions:
             self.heuristic,
         )
 
-    @cython.cfunc
+    @kernel(gil=True)
     def borrow_search(self) -> PathSearch:
         """Give it back to `tariff.ground`."""
         search: PathSearch = self.tariff.ground.borrow_search()
@@ -53,9 +50,7 @@ class PathOptions:
         return search
 
 
-@cython.final
-@cython.no_gc
-@cython.cclass
+@kernel(gc=False)
 class PathRequest:
     """It holds scratch space only from its first slice to its last.
 
@@ -86,7 +81,7 @@ class PathRequest:
         self.version = options.queries.ground.version
         self._forget_rounds()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def follow_map(self) -> Bool:
         """Returns whether it has had to start over."""
         if self.is_done or self.version == self.options.queries.ground.version:
@@ -98,8 +93,8 @@ class PathRequest:
         self._forget_rounds()
         return True
 
-    @cython.cfunc
-    def _forget_rounds(self) -> cython.void:
+    @kernel(gil=True)
+    def _forget_rounds(self) -> None:
         self.weight, self.path = self.options.values.weight, cython.cast(Path, None)
         if self.is_anytime and self.weight == 1:
             self.weight = FIRST_ANYTIME_WEIGHT
@@ -177,14 +172,14 @@ class PathRequest:
         """Whether they suit the map is found out when it next runs."""
         self.options.algorithm, self.options.heuristic, self.version = algorithm, heuristic, -1
 
-    @cython.ccall
-    def close(self) -> cython.void:
+    @kernel(public=True)
+    def close(self) -> None:
         if self.is_running:
             self.is_running = False
             self.options.tariff.ground.give_back(self.search)
 
-    @cython.cfunc
-    def _start(self) -> cython.void:
+    @kernel(gil=True)
+    def _start(self) -> None:
         if not self.is_running:
             self.search = self.options.borrow_search()
             self.is_running, self.spent = True, 0
@@ -194,8 +189,8 @@ class PathRequest:
             options.weight, options.is_anytime = self.weight, self.is_anytime
             self.search.begin(self.start, self.goal, options)
 
-    @cython.cfunc
-    def _end_round(self) -> cython.void:
+    @kernel(gil=True)
+    def _end_round(self) -> None:
         path = self.search.path()
         if self.path is not None and self.path.total_cost < path.total_cost:
             self.path = self.path.with_bound(path.stretch)

@@ -5,8 +5,8 @@ from typing import NamedTuple, overload
 
 import numpy as np
 
-from navkit._kernels import Path
 from navkit.geometry.arguments import FloatArray, Point
+from navkit.space.path import Path
 
 
 class Hit(NamedTuple):

@@ -8,9 +8,10 @@ from typing import Any, cast
 import numpy as np
 import shapely
 
-from navkit._kernels import LARGEST_NUMBER, as_flag, as_number, as_point
 from navkit.geometry.arguments import as_points
+from navkit.geometry.places import as_point
 from navkit.geometry.prisms import Heights
+from navkit.geometry.scalars import LARGEST_NUMBER, as_flag, as_number
 from navkit.space.archive import (
     Document,
     require,

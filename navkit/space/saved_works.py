@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import starmap
 from typing import Any
 
-from navkit._kernels import as_flag
+from navkit.geometry.scalars import as_flag
 from navkit.space.annexes import MOST_ANNEXES
 from navkit.space.archive import Document, require, whole
 from navkit.space.areas import MOST_AREAS, Area, key_of

@@ -2,16 +2,14 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import doubled, zeroed
-    from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.search.best_first import BestFirst
-    from navkit.space.parts import Regions, Router
-    from navkit.space.records import Spot, Stop, StopArray
+from navkit.geometry.arrays import zeroed
+from navkit.native import INFINITY, Bool, f64, i32, kernel, reserve
+from navkit.search.best_first import BestFirst
+from navkit.space.parts import Regions, Router
+from navkit.space.records import Spot, Stop, StopArray
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Stops:
     """Each way over a link, and after them the goals of the query in hand."""
 
@@ -22,38 +20,24 @@ class Stops:
     def __init__(self) -> None:
         self.items = zeroed("Stop", 4)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def push(self, stop: Stop) -> cython.void:
-        if self.count == self.items.shape[0]:
-            self._grow()
+    @kernel
+    def push(self, stop: Stop) -> None:
+        reserve(self.items, self.count + 1)
         self.items[self.count] = stop
         self.count += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_link(self, entrance: Spot, landing: Spot, toll: f64, link: i32) -> cython.void:
+    @kernel
+    def add_link(self, entrance: Spot, landing: Spot, toll: f64, link: i32) -> None:
         self.count = self.link_count
         self.push(Stop(entrance, landing, entrance, landing, 0, toll, 0, 0, 0, 0, 0, 0, 0, link))
         self.link_count += 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_goal(self, goal: Spot, number: i32) -> cython.void:
+    @kernel
+    def add_goal(self, goal: Spot, number: i32) -> None:
         self.push(Stop(goal, goal, goal, goal, 0, 0, 0, 0, 0, 0, 0, 0, 0, number))
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.items = doubled(self.items.base)
 
-
-@cython.final
-@cython.cclass
+@kernel
 class StopBounds(BestFirst):
     """Dijkstra over the stops, with every walk at its lower bound, so it needs no path search.
 
@@ -72,10 +56,8 @@ class StopBounds(BestFirst):
         BestFirst.__init__(self)
         self.stops, self.regions, self.router = stops, regions, router
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, start: Spot, radius: f64, is_backward: Bool) -> cython.void:
+    @kernel
+    def begin(self, start: Spot, radius: f64, is_backward: Bool) -> None:
         self.restart()
         self.start, self.radius, self.is_backward = start, radius, is_backward
         for index in range(self.stops.count):
@@ -86,9 +68,7 @@ class StopBounds(BestFirst):
         if not is_backward:
             self._relax(start, 0)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         stop = self.stops.items[node]
         if stop.bound < self.level:
@@ -98,10 +78,8 @@ class StopBounds(BestFirst):
         self._relax(stop.entrance if self.is_backward else stop.landing, stop.bound)
         return 1 + self.stops.link_count // 2
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _relax(self, place: Spot, cost: f64) -> cython.void:
+    @kernel
+    def _relax(self, place: Spot, cost: f64) -> None:
         for index in range(self.stops.link_count):
             stop = cython.address(self.stops.items[index])
             other = stop.landing if self.is_backward else stop.entrance
@@ -113,10 +91,7 @@ class StopBounds(BestFirst):
                 stop.bound = bound
                 self.push(bound, index)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def least_cost(self, spot: Spot, other: Spot) -> f64:
         walk = self.regions.least_walk(spot, other, self.radius)
         return walk * self.router.least_rate if walk < INFINITY else walk

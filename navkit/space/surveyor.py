@@ -2,33 +2,41 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, WallList
-    from navkit.geometry.records import Footing, Hit, Place, Strip, Vec
-    from navkit.geometry.sweeps import disc_meets_corner, disc_meets_face, strip_round
-    from navkit.geometry.vectors import (
-        along,
-        clamp,
-        dot,
-        left_of,
-        lerp,
-        nearest_on_segment,
-        norm,
-        scale,
-        segment_distance_squared,
-        sub,
-        unit,
-    )
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
-    from navkit.space.drape import Drape
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.space.stops import Stops
+from navkit.geometry.arrays import IntList, VecList, WallList
+from navkit.geometry.records import Footing, Hit, Place, Strip, Vec
+from navkit.geometry.sweeps import disc_meets_corner, disc_meets_face, strip_round
+from navkit.geometry.vectors import (
+    along,
+    clamp,
+    dot,
+    left_of,
+    lerp,
+    nearest_on_segment,
+    norm,
+    scale,
+    segment_distance_squared,
+    sub,
+    unit,
+)
+from navkit.native import (
+    INFINITY,
+    Bool,
+    f64,
+    fabs,
+    i32,
+    i64,
+    kernel,
+    sqrt,
+)
+from navkit.space.drape import Drape
+from navkit.space.records import NOWHERE, Spot
+from navkit.space.stops import Stops
 
 # Each turn of a slide meets a new wall; what is left after this many is given up.
-MOST_SLIDE_TURNS = cython.declare(i32, 8)
+MOST_SLIDE_TURNS = 8
 
 
-@cython.cclass
+@kernel
 class Surveyor:
     """Holds scratch space, so each thread and each paused search has its own.
 
@@ -43,75 +51,55 @@ class Surveyor:
         self.tolerance = tolerance
         self.walls = WallList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def locate(self, point: Vec, toward: Vec) -> Spot:
         """Where several cells hold the point, takes the one that faces `toward`."""
         return Spot(point, NOWHERE)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def locate_at(self, place: Place, toward: Vec) -> Spot:
         """On the floor that the height names, where `locate` would take any."""
         return self.locate(place.point, toward)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def footing(self, spot: Spot) -> Footing:
         return Footing(0, Vec(0, 0))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def place_of(self, spot: Spot) -> Place:
         return Place(spot.point, self.footing(spot).height)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def floor_height(self, place: Place) -> f64:
         """Of the floor that it names, obstacles or not; infinite if there is none."""
         return 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def is_on_floor(self, spot: Spot, height: f64) -> Bool:
         """False if that height names another floor there."""
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gathered_floor(self, place: Place) -> Bool:
         """False if the latest `gather` has met the point on another floor."""
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def is_on_other_floor(self, start: Spot, bend: Vec, end: Spot) -> Bool:
         """Whether floors overlap, and a walk that turns only at `bend` fails to get to `end`."""
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def place_toward(self, start: Spot, end: Vec) -> Place:
         """With the height at which a straight walk gets there."""
         return Place(end, 0)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def drape(self, walks: Stops, points: VecList, cells: IntList, radius: f64) -> Drape:
         """For a surface. Each walk has an `entrance`, and ranges of the points and the cells."""
         return cython.cast(Drape, None)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gather(self, cell: i32, strip: Strip) -> i32:
         """Fill `walls` with those met by spreading from `cell` without leaving the strip.
 
@@ -120,53 +108,41 @@ class Surveyor:
         """
         return 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def gather_round(self, spot: Spot, reach: f64) -> cython.void:
+    @kernel
+    def gather_round(self, spot: Spot, reach: f64) -> None:
         """The same about a point, less any wall whose nearest point is on another floor."""
         self.gather(spot.cell, Strip(spot.point, Vec(1, 0), 0, reach))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gather_corners(self, cell: i32, strip: Strip) -> i32:
         """The same, but it need only give the walls that start at a jutting corner in the strip."""
         return self.gather(cell, strip)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def gathered_cell(self, point: Vec) -> i32:
         """The cell that holds `point` among those of the latest `gather`, or NOWHERE."""
         return NOWHERE
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def settle(self, spot: Spot) -> Spot:
         """Move a point that lies on a wall of no thickness a hair onto its own side."""
         return spot
 
-    @cython.cfunc
-    def add_far_sides(self, place: Place, cells: IntList) -> cython.void:
+    @kernel(gil=True)
+    def add_far_sides(self, place: Place, cells: IntList) -> None:
         """The cells that hold it too, but are walled off from the one that `locate_at` gives."""
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def still_holds(self, spot: Spot) -> Bool:
         """Whether a spot from before an edit surely has the right cell."""
         return False
 
-    @cython.ccall
+    @kernel(public=True)
     def has_cell(self, cell: i64) -> Bool:
         """Whether a number from a file is that of a cell."""
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def nearest_wall(self, spot: Spot, reach: f64) -> i32:
         """The index in `walls` of the nearest wall closer than `reach`, or -1."""
         self.gather_round(spot, reach)
@@ -179,9 +155,7 @@ class Surveyor:
                 nearest, least = index, squared
         return nearest
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def clearance(self, spot: Spot, reach: f64) -> f64:
         """The distance to the nearest wall, or `reach` if that is less."""
         index = self.nearest_wall(spot, reach)
@@ -190,22 +164,16 @@ class Surveyor:
         wall = cython.address(self.walls.items[index])
         return sqrt(segment_distance_squared(wall.start, wall.end, spot.point))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def overlapped_wall(self, spot: Spot, radius: f64) -> i32:
         """The index in `walls` of the wall that a body here is deepest in, or -1."""
         return self.nearest_wall(spot, radius - 2 * self.tolerance) if radius > 0 else -1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def fits(self, spot: Spot, radius: f64) -> Bool:
         return spot.cell != NOWHERE and self.overlapped_wall(spot, radius) < 0
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def cast(self, start: Spot, end: Vec, radius: f64) -> Hit:
         """Where a body moving in a straight line first meets a wall."""
         self.gather(start.cell, strip_round(start.point, end, radius + self.tolerance))
@@ -215,9 +183,7 @@ class Surveyor:
             return Hit(1, Vec(0, 0))
         return self._last_exit(start.point, end)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _first_contact(self, start: Spot, end: Vec, radius: f64) -> Hit:
         first = Hit(1, Vec(0, 0))
         for index in range(self.walls.count):
@@ -235,9 +201,7 @@ class Surveyor:
                     first = hit
         return first
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _last_exit(self, start: Vec, end: Vec) -> Hit:
         """A point may graze any number of corners: what stops it is the last wall it reaches."""
         span = sub(end, start)
@@ -262,9 +226,7 @@ class Surveyor:
                     last.fraction = clamp(fraction, 0, 1)
         return last
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def slide(self, start: Spot, end: Vec, radius: f64) -> Spot:
         """Move toward `end`, gliding along the walls in the way."""
         wish = sub(end, start.point)

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import Ground, Tariff
 from navkit.errors import InputError
 from navkit.space.annexes import Annex, Annexes, Costs, Fence, Kept
 from navkit.space.areas import Area, as_cost, key_of
 from navkit.space.footprints import Bounds
+from navkit.space.ground import Ground, Tariff
 
 MOST_TARIFFS = 256
 # A map without a world counts as in play once changes of its areas have wasted this many surveys.

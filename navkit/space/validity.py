@@ -1,24 +1,21 @@
 """Whether a path that was found before an edit can still be walked."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.extents import extent_grown, segment_meets_extent
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.scalars import LARGEST
-    from navkit.geometry.vectors import add, along, distance, same, sub, unit
-    from navkit.native import Bool, f64, i32
-    from navkit.space.ground import Ground
-    from navkit.space.path import Path
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.geometry.extents import extent_grown, segment_meets_extent
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.scalars import LARGEST
+from navkit.geometry.vectors import add, along, distance, same, sub, unit
+from navkit.native import Bool, f64, i32, kernel
+from navkit.space.ground import Ground
+from navkit.space.path import Path
+from navkit.space.path_search import PathSearch
+from navkit.space.records import Spot
+from navkit.space.surveyor import Surveyor
 
 # The chords of a path's arcs cut a little into the room that its body needs.
-ROOM_ON_A_PATH = cython.declare(f64, 0.985)
+ROOM_ON_A_PATH = 0.985
 
 
-@cython.cfunc
+@kernel(gil=True)
 def is_still_open(path: Path) -> Bool:
     terrain = path.ground.terrain()
     ground: Ground = path.ground if terrain is None else terrain.ground_for(path.costs, False)
@@ -29,7 +26,7 @@ def is_still_open(path: Path) -> Bool:
     return is_open
 
 
-@cython.cfunc
+@kernel(gil=True)
 def is_open_within(path: Path, surveyor: Surveyor, extent: Extent, first: i32, start: Vec) -> Bool:
     """From `start`, on the leg after point `first`. Only what meets the extent is looked at."""
     last: i32 = path.point_count - 1
@@ -57,7 +54,7 @@ def is_open_within(path: Path, surveyor: Surveyor, extent: Extent, first: i32, s
     return True
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _is_leg_open(
     path: Path,
     surveyor: Surveyor,
@@ -80,7 +77,7 @@ def _is_leg_open(
     )
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _outside_bend(path: Path, surveyor: Surveyor, index: i32) -> Spot:
     point = path.point(index)
     outward = add(unit(sub(point, path.point(index - 1))), unit(sub(point, path.point(index + 1))))
@@ -89,6 +86,6 @@ def _outside_bend(path: Path, surveyor: Surveyor, index: i32) -> Spot:
     )
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _is_line_open(surveyor: Surveyor, start: Spot, end: Vec, radius: f64) -> Bool:
     return surveyor.fits(start, radius) and surveyor.cast(start, end, radius).fraction == 1

@@ -5,36 +5,35 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.native import Bool, check_signals, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.search.best_first import BestFirst
-    from navkit.space.itinerary import Itinerary
-    from navkit.space.parts import Router
-    from navkit.space.path import Path
-    from navkit.space.records import ANSWERED, ROUTING, TOURING
-    from navkit.space.requests import PathRequest
+from navkit.native import Bool, check_signals, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.best_first import BestFirst
+from navkit.space.itinerary import Itinerary
+from navkit.space.parts import Router
+from navkit.space.path import Path
+from navkit.space.records import ANSWERED, ROUTING, TOURING
+from navkit.space.requests import PathRequest
 
 
-@cython.cclass
+@kernel
 class Legend:
     """Says what the nodes of one kind of map's searches stand for."""
 
-    @cython.cfunc
+    @kernel(gil=True)
     def search_of(self, router: Router) -> Any:
         """The `BestFirst` that the router is running, or None."""
 
-    @cython.cfunc
+    @kernel(gil=True)
     def describe(self, search: BestFirst, node: i32) -> Any:
         """The name, g and parent of an entry in the frontier; None if it has been superseded."""
 
-    @cython.cfunc
+    @kernel(gil=True)
     def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Any:
         """Its h and f."""
         return (key - cost) / weight, key
 
 
-@cython.cfunc
+@kernel(gil=True)
 def describe_leg(itinerary: Itinerary, node: i32) -> Any:
     """Where there are links, a node is a walk between them or the crossing of one: two points."""
     origin, index = node // itinerary.stops.count, node % itinerary.stops.count
@@ -48,8 +47,7 @@ def describe_leg(itinerary: Itinerary, node: i32) -> Any:
     )
 
 
-@cython.final
-@cython.cclass
+@kernel
 class MapWatch:
     """A map's search forgets the nodes it has expanded, so each is noted just before that."""
 
@@ -65,14 +63,14 @@ class MapWatch:
         self.request, self.legend = request, legend
         self._begin()
 
-    @cython.cfunc
-    def _follow_map(self) -> cython.void:
+    @kernel(gil=True)
+    def _follow_map(self) -> None:
         self.request.options.queries.ground.preview()
         if self.request.follow_map():
             self._begin()
 
-    @cython.cfunc
-    def _begin(self) -> cython.void:
+    @kernel(gil=True)
+    def _begin(self) -> None:
         self.closed, self.left_open, self.last, self.count = {}, {}, None, 0
         self.search, self.request.restarts = cython.cast(BestFirst, None), 0
         self._find_search()
@@ -118,8 +116,8 @@ class MapWatch:
             check_signals()
         return self.request.result()
 
-    @cython.cfunc
-    def _find_search(self) -> cython.void:
+    @kernel(gil=True)
+    def _find_search(self) -> None:
         """Do all that takes no work, which brings a search to just before its next expansion."""
         if self.request.is_done:
             return
@@ -132,14 +130,14 @@ class MapWatch:
             search = self.legend.search_of(self.request.search.router)
             self.search = self.search if search is None else search
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _is_in_leg(self) -> Bool:
         """A leg is a search of its own, which takes many turns."""
         return (
             self.request.search.stage == TOURING and self.request.search.itinerary.is_leg_under_way
         )
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _entry(self, node: i32, key: f64) -> Any:
         if isinstance(self.search, Itinerary):
             described = describe_leg(self.search, node)
@@ -151,7 +149,7 @@ class MapWatch:
         h, f = self.legend.estimates(self.search, g, key, self.request.weight)
         return name, g, h, f, parent
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _open_entries(self) -> dict[Any, Any]:
         if self.search is None:
             return self.left_open

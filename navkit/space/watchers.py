@@ -2,7 +2,7 @@
 
 import weakref
 
-from navkit._kernels import LARGEST_NUMBER
+from navkit.geometry.scalars import LARGEST_NUMBER
 from navkit.space.footprints import Bounds, bounds_round
 from navkit.space.records import CLOSES, OPENS
 

@@ -6,39 +6,37 @@ becomes a pivot, and a pivot that the belt no longer presses on is dropped.
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import Marks, VecList, doubled, zeroed
-    from navkit.geometry.records import Strip, Vec, Wall
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        cross,
-        dot,
-        juts_out,
-        left_of,
-        lerp,
-        orient,
-        rough_norm,
-        scale,
-        sub,
-        tangent_heading,
-        unit,
-    )
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
-    from navkit.scheduler.budget import Budget, Task
-    from navkit.space.records import LEFT, NOWHERE, RIGHT, Pivot, PivotArray, Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.geometry.arrays import Marks, VecList, zeroed
+from navkit.geometry.records import Strip, Vec, Wall
+from navkit.geometry.sweeps import strip_coordinates, strip_round
+from navkit.geometry.vectors import (
+    add,
+    along,
+    cross,
+    dot,
+    juts_out,
+    left_of,
+    lerp,
+    orient,
+    rough_norm,
+    scale,
+    sub,
+    tangent_heading,
+    unit,
+)
+from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, kernel, reserve
+from navkit.scheduler.budget import Budget, Task
+from navkit.space.records import LEFT, NOWHERE, RIGHT, Pivot, PivotArray, Spot
+from navkit.space.surveyor import Surveyor
 
 # Arcs are drawn outside their circle in steps of 15 degrees, which bulge by 0.86% of the radius.
-ARC_STEP_COS = cython.declare(f64, 0.9659258262890683)
-ARC_STEP_SIN = cython.declare(f64, 0.25881904510252074)
-STRAIGHT = cython.declare(f64, 1e-9)  # the sine of a bend that is only rounding
-SIDESTEP_SHARE = cython.declare(f64, 0.01)  # of the radius: it tells the two sides of a ledge apart
+ARC_STEP_COS = 0.9659258262890683
+ARC_STEP_SIN = 0.25881904510252074
+STRAIGHT = 1e-9  # the sine of a bend that is only rounding
+SIDESTEP_SHARE = 0.01  # of the radius: it tells the two sides of a ledge apart
 
 
-@cython.final
-@cython.cclass
+@kernel
 class PivotList:
     items: PivotArray
     count: i32
@@ -46,25 +44,14 @@ class PivotList:
     def __init__(self) -> None:
         self.items = zeroed("Pivot", 128)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def push(self, item: Pivot) -> cython.void:
-        if self.count == self.items.shape[0]:
-            self._grow()
+    @kernel(inline=True)
+    def push(self, item: Pivot) -> None:
+        reserve(self.items, self.count + 1)
         self.items[self.count] = item
         self.count += 1
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.items = doubled(self.items.base)
 
-
-@cython.final
-@cython.cclass
+@kernel
 class CornerSides:
     """Which side of a route a corner is on when it lies exactly on the route's line.
 
@@ -80,34 +67,24 @@ class CornerSides:
         self.known = Marks(corner_count)
         self.on_left = Marks(corner_count)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def fit(self, corner_count: i32) -> cython.void:
+    @kernel(inline=True)
+    def fit(self, corner_count: i32) -> None:
         self.corner_count = corner_count
         self.known.fit(corner_count)
         self.on_left.fit(corner_count)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def clear(self) -> cython.void:
+    @kernel
+    def clear(self) -> None:
         self.known.clear()
         self.on_left.clear()
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def note(self, corner: i32, side: f64) -> cython.void:
+    @kernel(inline=True)
+    def note(self, corner: i32, side: f64) -> None:
         self.known.mark(corner)
         if side == LEFT:
             self.on_left.mark(corner)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def side(self, wall: Wall, heading: Vec) -> f64:
         outgoing = unit(sub(wall.end, wall.start))
         incoming = unit(sub(wall.start, wall.before))
@@ -117,8 +94,7 @@ class CornerSides:
         return LEFT if cross(heading, into_solid) > 0 else RIGHT
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Widener(Task):
     surveyor: Surveyor
     sides: CornerSides
@@ -139,10 +115,8 @@ class Widener(Task):
         self.found = PivotList()
         self.belt = PivotList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, radius: f64) -> cython.void:
+    @kernel
+    def begin(self, radius: f64) -> None:
         self.radius = radius
         self.found.count = self.belt.count = self.points.count = self.drawn = 0
         self.next_taut = 1 if radius > 0 else self.taut.count
@@ -152,9 +126,7 @@ class Widener(Task):
         self.drops_left = 64 + 4 * self.sides.corner_count
         self.finds_left = 2 * self.drops_left
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def advance(self, budget: Budget) -> Bool:
         while self.next_taut < self.taut.count or self.found.count > 0:
             if budget.is_spent():
@@ -168,9 +140,7 @@ class Widener(Task):
             budget.spend(1)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _lay_run(self) -> i32:
         """Try the straight run from the belt's end to the next pivot."""
         if self.found.count == 0:
@@ -196,9 +166,7 @@ class Widener(Task):
             self.found.count -= 1
         return 1 + work
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _cutting_corner(self, run: Strip, last: Pivot, ahead: Pivot) -> Pivot:
         """Of the corners that cut the run, the nearest to the line between its pivots.
 
@@ -232,9 +200,7 @@ class Widener(Task):
                 cutter = Pivot(wall.start, run.axis, wall.corner, wall.cell, side)
         return cutter
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_slack(self, last: Pivot, ahead: Pivot, heading: Vec) -> Bool:
         """Whether the belt bends away from `last` instead of round it."""
         if last.side == 0 or last.side * cross(last.heading, heading) > STRAIGHT:
@@ -246,10 +212,8 @@ class Widener(Task):
         turn = last.side * orient(behind.point, last.point, ahead.point)
         return turn < -4 * self.surveyor.tolerance * rough_norm(sub(last.point, behind.point))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _draw(self, index: i32) -> cython.void:
+    @kernel
+    def _draw(self, index: i32) -> None:
         pivot = self.belt.items[index]
         if pivot.side == 0 or self.radius == 0:
             self.points.push(pivot.point)
@@ -264,11 +228,8 @@ class Widener(Task):
             heading = turned
         self._draw_bend(pivot, heading, final)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _draw_bend(self, pivot: Pivot, heading: Vec, turned: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _draw_bend(self, pivot: Pivot, heading: Vec, turned: Vec) -> None:
         """Add the point where two tangents to the pivot's circle cross."""
         outward = -pivot.side * self.radius / (1 + dot(heading, turned))
         self.points.push(along(pivot.point, left_of(add(heading, turned)), outward))

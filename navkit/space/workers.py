@@ -4,10 +4,12 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from navkit._kernels import Path, PathOptions, solve_batch
 from navkit.geometry.arguments import FloatArray
 from navkit.scheduler.draining import result_of
+from navkit.space.batch import solve_batch
+from navkit.space.path import Path
 from navkit.space.records import QUERIES_PER_BATCH
+from navkit.space.requests import PathOptions
 
 
 def solve_all(

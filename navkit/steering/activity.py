@@ -2,20 +2,18 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import Marks, zeroed
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.vectors import clamp
-    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
-    from navkit.steering.records import AWAKE, AWAY, NO_COURSE
-    from navkit.steering.roster import Roster
+from navkit.geometry.arrays import Marks, zeroed
+from navkit.geometry.records import Vec, VecArray
+from navkit.geometry.vectors import clamp
+from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
+from navkit.steering.records import AWAKE, AWAY, NO_COURSE
+from navkit.steering.roster import Roster
 
-TILE_IN_RADII = cython.declare(f64, 12)  # of the largest agent: beyond what anybody can see
-TILES_A_SIDE = cython.declare(i64, 256)  # after which they wrap round
+TILE_IN_RADII = 12.0  # of the largest agent: beyond what anybody can see
+TILES_A_SIDE: i64 = 256  # after which they wrap round
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Activity:
     roster: Roster
     slots: Ints  # of those taking part, in order
@@ -37,27 +35,19 @@ class Activity:
         self.stirred = Marks(TILES_A_SIDE * TILES_A_SIDE)
         self.near = Marks(TILES_A_SIDE * TILES_A_SIDE)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def tile_at(self, point: Vec) -> i32:
         # The offset keeps negative coordinates from rounding toward zero.
         column = cython.cast(i64, clamp(point.x / self.tile_size, -1e15, 1e15) + 2e15)
         row = cython.cast(i64, clamp(point.y / self.tile_size, -1e15, 1e15) + 2e15)
         return self._tile(column, row)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _tile(self, column: i64, row: i64) -> i32:
         return (row & (TILES_A_SIDE - 1)) * TILES_A_SIDE + (column & (TILES_A_SIDE - 1))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def muster(self) -> cython.void:
+    @kernel
+    def muster(self) -> None:
         awake: i32 = 0
         asleep: i32 = 0
         for slot in range(self.roster.slot_count):
@@ -73,19 +63,15 @@ class Activity:
             self._mark_tiles()
         self._list(is_sifted)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _resize_tiles(self) -> cython.void:
+    @kernel
+    def _resize_tiles(self) -> None:
         self.tile_size = TILE_IN_RADII * self.roster.largest_ever
         for slot in range(self.roster.slot_count):
             if self.roster.tiles[slot] >= 0:
                 self.roster.tiles[slot] = self.tile_at(self.roster.walkers[slot].position)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _mark_tiles(self) -> cython.void:
+    @kernel
+    def _mark_tiles(self) -> None:
         self.stirred.clear()
         self.near.clear()
         for slot in range(self.roster.slot_count):
@@ -98,10 +84,8 @@ class Activity:
                     for column in range(tile - 1, tile + 2):
                         self.near.mark(self._tile(column, row))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _list(self, is_sifted: Bool) -> cython.void:
+    @kernel
+    def _list(self, is_sifted: Bool) -> None:
         count: i32 = 0
         resting_count: i32 = 0
         quirks: i32 = 0

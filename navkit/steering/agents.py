@@ -8,14 +8,18 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from navkit._kernels import AgentHandle, Crowd, HandleTable, Orders, Path, set_traits
 from navkit.errors import InputError
 from navkit.fields.flow import FlowField
 from navkit.fields.requests import FieldCache
 from navkit.geometry.arguments import FloatArray, Point, PointLike
 from navkit.scheduler.sharing import takes_turns
 from navkit.space.map import Map
+from navkit.space.path import Path
+from navkit.steering.crowd import Crowd
+from navkit.steering.handles import AgentHandle, HandleTable
+from navkit.steering.orders import Orders
 from navkit.steering.states import EventKind
+from navkit.steering.traits import set_traits
 
 
 @takes_turns

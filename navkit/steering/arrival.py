@@ -2,26 +2,24 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import distance, dot, norm, sub
-    from navkit.native import Bool, f64, fabs, i32
-    from navkit.steering.following import Follower
-    from navkit.steering.neighbors import Neighbors
-    from navkit.steering.records import ARRIVED, NO_PATH, PLANNING, UNYIELDING, Body
-    from navkit.steering.roster import Roster
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import distance, dot, norm, sub
+from navkit.native import Bool, Pointer, f64, fabs, i32, kernel
+from navkit.steering.following import Follower
+from navkit.steering.neighbors import Neighbors
+from navkit.steering.records import ARRIVED, NO_PATH, PLANNING, UNYIELDING, Body
+from navkit.steering.roster import Roster
 
-TIME_TO_JOIN = cython.declare(f64, 2)  # in the time that the agent takes to walk its radius
-LOOSE_PACKING = cython.declare(f64, 1.04)  # the crowd's radius over that of its bodies' area
-TIME_TO_SPRAWL = cython.declare(f64, 60)  # waiting this long lets it join twice as far out
-TIME_TO_SETTLE = cython.declare(f64, 6)  # for each radius that strangers keep it from its goal
-FURTHEST_SETTLING = cython.declare(f64, 10)  # this and the rest are in radii
-JOINING_GAP = cython.declare(f64, 1)
-CROWD_GROWTH = cython.declare(f64, 8)  # how much further out than those it touches one may join
+TIME_TO_JOIN = 2.0  # in the time that the agent takes to walk its radius
+LOOSE_PACKING = 1.04  # the crowd's radius over that of its bodies' area
+TIME_TO_SPRAWL = 60.0  # waiting this long lets it join twice as far out
+TIME_TO_SETTLE = 6.0  # for each radius that strangers keep it from its goal
+FURTHEST_SETTLING = 10.0  # this and the rest are in radii
+JOINING_GAP = 1.0
+CROWD_GROWTH = 8.0  # how much further out than those it touches one may join
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Arrivals:
     """Others' states change only after the step, so arrival spreads by one body at a time."""
 
@@ -32,10 +30,7 @@ class Arrivals:
     def __init__(self, follower: Follower, nearby: Neighbors) -> None:
         self.roster, self.follower, self.nearby = follower.roster, follower, nearby
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def joins(self, slot: i32, index: i32, left: f64) -> Bool:
         """An agent may join if it is held up, or within the space that its whole group needs."""
         progress = cython.address(self.roster.progress[slot])
@@ -43,9 +38,7 @@ class Arrivals:
             return False
         return self._finds_arrival(slot, index, left)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _finds_arrival(self, slot: i32, index: i32, left: f64) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
@@ -66,11 +59,8 @@ class Arrivals:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _can_join(self, slot: i32, other: cython.pointer[Body], left: f64) -> Bool:
+    @kernel(inline=True)
+    def _can_join(self, slot: i32, other: Pointer[Body], left: f64) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         errand = cython.address(self.roster.errands[slot])
@@ -96,9 +86,7 @@ class Arrivals:
             and self._is_in_sight(slot, other.position)
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_in_sight(self, slot: i32, point: Vec) -> Bool:
         spot = self.follower.spot(slot)
         return self.follower.surveyor.cast(spot, point, 0).fraction == 1

@@ -1,20 +1,16 @@
 """One body's new velocity, from its neighbours' planes and its walls'."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import WallList
-    from navkit.geometry.records import Vec
-    from navkit.native import f64, i32
-    from navkit.steering.neighbors import Neighbors
-    from navkit.steering.orca import NeighborPlanes
-    from navkit.steering.orca_walls import WallPlanes
-    from navkit.steering.records import Body
-    from navkit.steering.velocity_program import VelocityProgram
+from navkit.geometry.arrays import WallList
+from navkit.geometry.records import Vec
+from navkit.native import Pointer, f64, i32, kernel
+from navkit.steering.neighbors import Neighbors
+from navkit.steering.orca import NeighborPlanes
+from navkit.steering.orca_walls import WallPlanes
+from navkit.steering.records import Body
+from navkit.steering.velocity_program import VelocityProgram
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Avoidance:
     neighbors: NeighborPlanes
     program: VelocityProgram
@@ -25,12 +21,9 @@ class Avoidance:
         self.program = VelocityProgram(self.neighbors)
         self.wall_planes = WallPlanes(self.program)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def choose_velocity(
-        self, body: cython.pointer[Body], member: i32, walls: WallList, radius: f64, horizon: f64
+        self, body: Pointer[Body], member: i32, walls: WallList, radius: f64, horizon: f64
     ) -> Vec:
         """For that member of the neighbours' batch. `radius` and `horizon` are for the walls."""
         self.program.begin(body.max_speed, walls.count)

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 import shapely
 
-from navkit._kernels import BareStep, BoxTree, as_number, as_vecs, hilbert_order, zeroed
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, PointsLike, as_count, as_points, as_sizes
+from navkit.geometry.arrays import as_vecs, zeroed
+from navkit.geometry.box_tree import BoxTree, hilbert_order
+from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes import Shape, read_shapes
+from navkit.steering.bare_step import BareStep
 from navkit.steering.records import HORIZON_IN_RADII, MOST_NEIGHBORS, SIGHT_IN_RADII
 
 Sizes = float | Iterable[float]

@@ -4,18 +4,16 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, WallList, zeroed
-    from navkit.geometry.box_tree import BoxTree
-    from navkit.geometry.records import Vec, VecArray, WallArray
-    from navkit.native import Floats, check_signals, f64, i32
-    from navkit.steering.avoidance import Avoidance
-    from navkit.steering.body_grid import BodyGrid
-    from navkit.steering.neighbors import Neighbors
+from navkit.geometry.arrays import IntList, WallList, zeroed
+from navkit.geometry.box_tree import BoxTree
+from navkit.geometry.records import Vec, VecArray, WallArray
+from navkit.native import Floats, check_signals, f64, i32, kernel
+from navkit.steering.avoidance import Avoidance
+from navkit.steering.body_grid import BodyGrid
+from navkit.steering.neighbors import Neighbors
 
 
-@cython.final
-@cython.cclass
+@kernel
 class BareStep:
     grid: BodyGrid
     nearby: Neighbors
@@ -64,9 +62,7 @@ class BareStep:
             check_signals()
         return velocities.base.view("f8").reshape(-1, 2)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _find_neighbors(self, index: i32, wanted: i32, last_sight: f64) -> f64:
         """The body before is close by, so its sight is a good guess at this one's."""
         self.nearby.count = 0
@@ -77,9 +73,7 @@ class BareStep:
         self.nearby.find_at_least(index, wanted, guess, self.sight_limits[body.slot])
         return self.nearby.keep_nearest(wanted, self.sight_limits[body.slot])
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _choose_velocity(self, index: i32, member: i32) -> Vec:
         body = cython.address(self.grid.bodies[index])
         horizon = self.wall_horizons[body.slot]

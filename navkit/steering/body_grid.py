@@ -2,20 +2,18 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.vectors import rough_norm, sub
-    from navkit.native import Bool, Ints, f64, fabs, i32, i64
-    from navkit.steering.records import BodyArray, RankArray, StoreyArray
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.records import Vec, VecArray
+from navkit.geometry.vectors import rough_norm, sub
+from navkit.native import Bool, Ints, f64, fabs, i32, i64, kernel
+from navkit.steering.records import BodyArray, RankArray, StoreyArray
 
 # More than this in one cell means that bodies are piled up, and each looks at only a few.
-FULLEST_CELL = cython.declare(i32, 96)
-BODY_HEIGHT = cython.declare(f64, 4)  # in radii
+FULLEST_CELL = 96
+BODY_HEIGHT = 4.0  # in radii
 
 
-@cython.final
-@cython.cclass
+@kernel
 class BodyGrid:
     """The grid wraps round at its edges, so it stays small however far the bodies spread."""
 
@@ -46,10 +44,8 @@ class BodyGrid:
         self.ranks = zeroed("Rank", capacity)
         self.storeys = zeroed("Storey", capacity)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def sort(self, unsorted: VecArray, count: i32, cell_size: f64, least_size: f64) -> cython.void:
+    @kernel
+    def sort(self, unsorted: VecArray, count: i32, cell_size: f64, least_size: f64) -> None:
         """Cells shrink from `cell_size` toward `least_size` while any is overfull."""
         self.count = count
         low = high = unsorted[0]
@@ -69,10 +65,8 @@ class BodyGrid:
             self.places[index] = place
             self.points[place] = unsorted[index]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _count_cells(self, unsorted: VecArray, cell_size: f64) -> cython.void:
+    @kernel
+    def _count_cells(self, unsorted: VecArray, cell_size: f64) -> None:
         self.cells_per_unit = 1 / cell_size
         self._choose_shape()
         cell_count = 1 << (self.column_bits + self.row_bits)
@@ -91,10 +85,8 @@ class BodyGrid:
             self.firsts[cell] = total
         self.fullest = fullest
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _choose_shape(self) -> cython.void:
+    @kernel
+    def _choose_shape(self) -> None:
         self.column_bits = self.row_bits = 0
         while self.column_at(self.high.x) >> self.column_bits:
             self.column_bits += 1
@@ -108,54 +100,34 @@ class BodyGrid:
             else:
                 self.row_bits -= 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_piled(self) -> Bool:
         return self.fullest > FULLEST_CELL
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def column_at(self, x: f64) -> i64:
         return cython.cast(i64, (x - self.low.x) * self.cells_per_unit)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def row_at(self, y: f64) -> i64:
         return cython.cast(i64, (y - self.low.y) * self.cells_per_unit)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def row_start(self, row: i64) -> i64:
         return (row & ((1 << self.row_bits) - 1)) << self.column_bits
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def shares_floor(self, index: i64, other: i64) -> Bool:
         own, its = self.storeys[index], self.storeys[other]
         touching = self.bodies[index].radius + self.bodies[other].radius
         gap = fabs(own.height - its.height) - touching * max(own.steepness, its.steepness)
         return gap <= min(BODY_HEIGHT * touching / 2, self.floor_reach)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def heeds(self, index: i64, other: i64) -> Bool:
         return self.ranks[index].avoids & self.ranks[other].layers != 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def share_of_way(self, index: i64, other: i64, among_equals: f64) -> f64:
         """How much of the room between two bodies of a ranked crowd the first has to make."""
         priority, rival = self.ranks[index].priority, self.ranks[other].priority

@@ -2,31 +2,37 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import Marks, VecList, zeroed
-    from navkit.geometry.places import point_of
-    from navkit.geometry.records import FLAT, Z_UP, Place, Vec
-    from navkit.geometry.vectors import add, along, clamp, distance, lerp, norm, scale, sub
-    from navkit.native import Bool, Floats, Ints, f64, fabs, i32, i64, sqrt
-    from navkit.search.best_first import BestFirst
-    from navkit.space.drape import drape_of
-    from navkit.space.path import Path, drop_needless_points
-    from navkit.space.surveyor import Surveyor
-    from navkit.steering.records import AWAY, NO_COURSE, UNYIELDING
-    from navkit.steering.roster import Roster
+from navkit.geometry.arrays import Marks, VecList, zeroed
+from navkit.geometry.places import point_of
+from navkit.geometry.records import FLAT, Z_UP, Place, Vec
+from navkit.geometry.vectors import add, along, clamp, distance, lerp, norm, scale, sub
+from navkit.native import (
+    Bool,
+    Floats,
+    Ints,
+    f64,
+    fabs,
+    i32,
+    i64,
+    kernel,
+    sqrt,
+)
+from navkit.search.best_first import BestFirst
+from navkit.space.drape import drape_of
+from navkit.space.path import Path, drop_needless_points
+from navkit.space.surveyor import Surveyor
+from navkit.steering.records import AWAY, NO_COURSE, UNYIELDING
+from navkit.steering.roster import Roster
 
-STANDING_REACH = cython.declare(f64, 4)  # in radii: a standing body this near may be the hold-up
-LATTICE_REACH = cython.declare(i32, 64)
-LATTICE_SIDE = cython.declare(i32, 129)
+STANDING_REACH = 4.0  # in radii: a standing body this near may be the hold-up
+LATTICE_REACH = 64
+LATTICE_SIDE = 129
 # With this much room at both ends, in radii, no step of the lattice crosses a wall.
-LATTICE_CLEARANCE = cython.declare(f64, 0.75)
-WORK_PER_LATTICE_POINT = cython.declare(i32, 4)
+LATTICE_CLEARANCE = 0.75
+WORK_PER_LATTICE_POINT = 4
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def stands_against(roster: Roster, other: i32, slot: i32) -> Bool:
     """Whether `other`, if it is not walking, stays in the way of the agent in `slot`."""
     own, its = cython.address(roster.traits[slot]), cython.address(roster.traits[other])
@@ -34,8 +40,7 @@ def stands_against(roster: Roster, other: i32, slot: i32) -> Bool:
     return own.avoids & its.layers != 0 and (is_firm or its.avoids & own.layers == 0)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Bypass(BestFirst):
     roster: Roster
     surveyor: Surveyor
@@ -59,8 +64,8 @@ class Bypass(BestFirst):
         self.costs, self.parents = zeroed("f64", size), zeroed("i32", size)
         self.points = VecList()
 
-    @cython.cfunc
-    def begin(self, slot: i32, surveyor: Surveyor) -> cython.void:
+    @kernel(gil=True)
+    def begin(self, slot: i32, surveyor: Surveyor) -> None:
         self.clear(self.roster.walkers[slot].position, self.roster.walkers[slot].radius, surveyor)
         self.height = self.roster.traits[slot].footing.height
         for other in range(self.roster.slot_count):
@@ -69,23 +74,20 @@ class Bypass(BestFirst):
         self._choose_goal(slot)
         self.set_out()
 
-    @cython.cfunc
-    def clear(self, center: Vec, radius: f64, surveyor: Surveyor) -> cython.void:
+    @kernel(gil=True)
+    def clear(self, center: Vec, radius: f64, surveyor: Surveyor) -> None:
         self.restart()
         self.center, self.radius, self.surveyor = center, radius, surveyor
         self.blocked.clear()
         self.surveyed.clear()
         self.reached.clear()
 
-    @cython.cfunc
-    def set_out(self) -> cython.void:
+    @kernel(gil=True)
+    def set_out(self) -> None:
         if self.goal >= 0:
             self._reach(self._node_at(self.center), -1, 0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _node_at(self, point: Vec) -> i32:
         """The nearest, or -1 on or beyond the lattice's rim."""
         place = scale(sub(point, self.center), 1 / self.radius)
@@ -94,18 +96,13 @@ class Bypass(BestFirst):
         row = cython.cast(i32, place.y + LATTICE_REACH + 0.5)
         return row * LATTICE_SIDE + cython.cast(i32, place.x + LATTICE_REACH + 0.5)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _point_of(self, node: i32) -> Vec:
         place = Vec(node % LATTICE_SIDE - LATTICE_REACH, node // LATTICE_SIDE - LATTICE_REACH)
         return along(self.center, place, self.radius)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _stamp(self, other: i32, slot: i32) -> cython.void:
+    @kernel
+    def _stamp(self, other: i32, slot: i32) -> None:
         """Block the points in a standing body, grown so that no step between others cuts it."""
         place = scale(sub(self.roster.walkers[other].position, self.center), 1 / self.radius)
         touching = 1 + self.roster.walkers[other].radius / self.radius
@@ -121,15 +118,12 @@ class Bypass(BestFirst):
                 if distance(Vec(column, row), place) < reach:
                     self.blocked.mark(row * LATTICE_SIDE + column)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _line(self, place: f64) -> i32:
         return cython.cast(i32, clamp(place, 0, LATTICE_SIDE - 1))
 
-    @cython.cfunc
-    def _choose_goal(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def _choose_goal(self, slot: i32) -> None:
         """The first free point of the path after the last blocked one; -1 if there is none."""
         path: Path = self.roster.paths[slot]
         link = self.roster.progress[slot].link
@@ -151,17 +145,13 @@ class Bypass(BestFirst):
                     self.goal, self.waypoint, is_after_block = node, waypoint, False
             point = path.point(waypoint)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _has_room(self, node: i32) -> Bool:
         point = self._point_of(node)
         spot = self.surveyor.locate_at(Place(point, self.height), point)
         return self.surveyor.fits(spot, LATTICE_CLEARANCE * self.radius)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_free(self, node: i32) -> Bool:
         if node >= 0 and not (self.blocked.has(node) or self.surveyed.has(node)):
             self.surveyed.mark(node)
@@ -169,10 +159,8 @@ class Bypass(BestFirst):
                 self.blocked.mark(node)
         return node >= 0 and not self.blocked.has(node)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _reach(self, node: i32, parent: i32, cost: f64) -> cython.void:
+    @kernel
+    def _reach(self, node: i32, parent: i32, cost: f64) -> None:
         if self.reached.has(node) and self.costs[node] <= cost + 1e-6 * self.radius:
             return
         self.reached.mark(node)
@@ -182,9 +170,7 @@ class Bypass(BestFirst):
         else:
             self.push(cost + distance(self._point_of(node), self._point_of(self.goal)), node)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def expand(self, node: i32) -> i32:
         point = self._point_of(node)
         for row in range(-1, 2):
@@ -195,9 +181,7 @@ class Bypass(BestFirst):
                     self._reach(other, node, self.costs[node] + norm(step))
         return WORK_PER_LATTICE_POINT
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_in_line(self, node: i32, other: i32) -> Bool:
         start, end = self._point_of(node), self._point_of(other)
         steps = cython.cast(i64, 2 * distance(start, end) / self.radius) + 1
@@ -206,7 +190,7 @@ class Bypass(BestFirst):
                 return False
         return True
 
-    @cython.cfunc
+    @kernel(gil=True)
     def detour_to(self, end: Place) -> Path:
         """The way found, pulled tight, and from there to `end`."""
         self.points.count = 0

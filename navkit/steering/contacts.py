@@ -6,33 +6,31 @@ always possible, so an overlap can never grow past `DEEPEST_OVERLAP`.
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, doubled, zeroed
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.vectors import (
-        add,
-        distance_squared,
-        dot,
-        norm,
-        same,
-        scale,
-        segment_distance_squared,
-        sub,
-    )
-    from navkit.native import Bool, Ints, f64, i32
-    from navkit.steering.body_grid import BodyGrid
-    from navkit.steering.neighbors import PILE_SAMPLE, Neighbors
-    from navkit.steering.orca import parting_direction
-    from navkit.steering.records import CONTROLLED, DOZES, FIRM, Pair, PairArray
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.records import Vec, VecArray
+from navkit.geometry.vectors import (
+    add,
+    distance_squared,
+    dot,
+    norm,
+    same,
+    scale,
+    segment_distance_squared,
+    sub,
+)
+from navkit.native import Bool, Ints, f64, i32, kernel, reserve
+from navkit.steering.body_grid import BodyGrid
+from navkit.steering.neighbors import PILE_SAMPLE, Neighbors
+from navkit.steering.orca import parting_direction
+from navkit.steering.records import CONTROLLED, DOZES, FIRM, Pair, PairArray
 
-DEEPEST_OVERLAP = cython.declare(f64, 0.04)  # as a share of the two radii
-IGNORED_OVERLAP = cython.declare(f64, 0.005)  # so that a crowd at rest is still
-PILED = cython.declare(f64, 0.75)  # of the least distance allowed, both squared
-CLOSE = cython.declare(f64, 1.08)
+DEEPEST_OVERLAP = 0.04  # as a share of the two radii
+IGNORED_OVERLAP = 0.005  # so that a crowd at rest is still
+PILED = 0.75  # of the least distance allowed, both squared
+CLOSE = 1.08
 
 
-@cython.final
-@cython.cclass
+@kernel
 class PairList:
     """Bodies that are near enough to touch in this step."""
 
@@ -42,22 +40,15 @@ class PairList:
     def __init__(self) -> None:
         self.items = zeroed("Pair", 1024)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def reserve(self, extra: i32) -> cython.void:
-        while self.count + extra >= self.items.shape[0]:
-            self._grow()
+    @kernel(inline=True)
+    def make_room(self, extra: i32) -> None:
+        reserve(self.items, self.count + extra + 1)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def note(self, nearby: Neighbors, index: i32, reach: f64) -> cython.void:
+    @kernel(inline=True)
+    def note(self, nearby: Neighbors, index: i32, reach: f64) -> None:
         """Keep pairs from those last found. Each is left to its larger body, if that is awake."""
         radius = nearby.grid.bodies[index].radius
-        self.reserve(nearby.count)
+        self.make_room(nearby.count)
         count: i32 = self.count
         for near in range(nearby.count):
             if nearby.squares[near] < reach * reach:
@@ -71,15 +62,8 @@ class PairList:
                 count += is_kept and (not nearby.grid.has_layers or nearby.grid.heeds(other, index))
         self.count = min(count, self.count + PILE_SAMPLE) if nearby.grid.is_piled() else count
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.items = doubled(self.items.base)
 
-
-@cython.final
-@cython.cclass
+@kernel
 class Contacts:
     grid: BodyGrid
     ends: VecArray  # where each sorted body will be after this step
@@ -97,19 +81,15 @@ class Contacts:
         self.is_pushed = zeroed("i32", grid.points.shape[0])
         self.pairs = PairList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def take_pairs(self, pairs: PairList) -> cython.void:
-        self.pairs.reserve(pairs.count)
+    @kernel
+    def take_pairs(self, pairs: PairList) -> None:
+        self.pairs.make_room(pairs.count)
         for index in range(pairs.count):
             self.pairs.items[self.pairs.count + index] = pairs.items[index]
         self.pairs.count += pairs.count
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def pick_close_pairs(self) -> cython.void:
+    @kernel
+    def pick_close_pairs(self) -> None:
         """Move to the front the few pairs that pushing is likely to concern."""
         close_count: i32 = 0
         for index in range(self.pairs.count):
@@ -124,9 +104,7 @@ class Contacts:
             )
         self.close_count = close_count
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def push_apart(self, ignored: f64) -> Bool:
         """One sweep over overlaps deeper than `ignored`. Returns whether any wait in `pushed`."""
         for index in range(self.close_count):
@@ -150,11 +128,8 @@ class Contacts:
             self._push(second, scale(direction, (touching - apart) * (1 - share)))
         return self.pushed.count > 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _push(self, index: i32, shift: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _push(self, index: i32, shift: Vec) -> None:
         if self.grid.bodies[index].quirks & FIRM:
             return
         self.ends[index] = add(self.ends[index], shift)
@@ -162,18 +137,13 @@ class Contacts:
             self.is_pushed[index] = True
             self.pushed.push(index)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def take_pushed(self) -> i32:
         index = self.pushed.pop()
         self.is_pushed[index] = False
         return index
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def hold_back(self) -> Bool:
         """One sweep that cancels the moves that leave a pair too deep. Returns whether any did."""
         any_held: Bool = False

@@ -2,22 +2,20 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.extents import extent_grown, extent_round
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.vectors import (
-        same,
-        segment_distance_squared,
-        segments_gap_squared,
-    )
-    from navkit.native import Bool, f64
-    from navkit.space.imprints import Imprints
-    from navkit.steering.records import ON_LINK, TraitsArray, WalkerArray
-    from navkit.steering.roster import Roster
+from navkit.geometry.extents import extent_grown, extent_round
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.vectors import (
+    same,
+    segment_distance_squared,
+    segments_gap_squared,
+)
+from navkit.native import Bool, f64, kernel
+from navkit.space.imprints import Imprints
+from navkit.steering.records import ON_LINK, TraitsArray, WalkerArray
+from navkit.steering.roster import Roster
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Cordon:
     """Make it before a step, and call `enforce` after."""
 
@@ -41,7 +39,7 @@ class Cordon:
                 self.roster.traits[slot].footing = self.traits[slot].footing
                 self.roster.wake(slot)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _runs_in(self, place: Place, end: Vec, radius: f64) -> Bool:
         start = place.point
         if same(start, end):

@@ -2,31 +2,29 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.field import Field
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.vectors import cross, distance, same, sub
-    from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.space.path import Path
-    from navkit.steering.following import Follower
-    from navkit.steering.records import (
-        ARRIVED,
-        BY_FIELD,
-        BY_PATH,
-        BY_SIGHT,
-        MOVING,
-        NO_PATH,
-        PLANNING,
-        QUEUED,
-        WANTS_BYPASS,
-        WANTS_DETOUR,
-        WANTS_NOTHING,
-    )
-    from navkit.steering.roster import Roster
+from navkit.fields.field import Field
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.vectors import cross, distance, same, sub
+from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.space.path import Path
+from navkit.steering.following import Follower
+from navkit.steering.records import (
+    ARRIVED,
+    BY_FIELD,
+    BY_PATH,
+    BY_SIGHT,
+    MOVING,
+    NO_PATH,
+    PLANNING,
+    QUEUED,
+    WANTS_BYPASS,
+    WANTS_DETOUR,
+    WANTS_NOTHING,
+)
+from navkit.steering.roster import Roster
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Courses:
     roster: Roster
     follower: Follower
@@ -35,8 +33,8 @@ class Courses:
     def __init__(self, roster: Roster) -> None:
         self.roster, self.follower = roster, Follower(roster)
 
-    @cython.cfunc
-    def _begin(self, slot: i32, course: i32) -> cython.void:
+    @kernel(gil=True)
+    def _begin(self, slot: i32, course: i32) -> None:
         progress = cython.address(self.roster.progress[slot])
         if progress.rejoins_at > 0:
             self.roster.gather(slot, progress.gathering)
@@ -53,8 +51,8 @@ class Courses:
         progress.withdrawing = 0
         progress.closest = progress.least_left = progress.since_oncoming = INFINITY
 
-    @cython.cfunc
-    def start_field(self, slot: i32, field: Field) -> cython.void:
+    @kernel(gil=True)
+    def start_field(self, slot: i32, field: Field) -> None:
         """The field must have spread to the agent."""
         self._begin(slot, BY_FIELD)
         self.roster.paths[slot], self.roster.fields[slot] = None, field
@@ -62,8 +60,8 @@ class Courses:
         self.roster.errands[slot].swung_at = Vec(INFINITY, 0)
         self.follower.consult_field(slot)
 
-    @cython.cfunc
-    def start_line(self, slot: i32, target: Place) -> cython.void:
+    @kernel(gil=True)
+    def start_line(self, slot: i32, target: Place) -> None:
         """Straight to a point in sight, which takes no planning."""
         progress = cython.address(self.roster.progress[slot])
         self._begin(slot, BY_SIGHT)
@@ -75,14 +73,14 @@ class Courses:
         self.roster.errands[slot].target_height = target.height
         progress.sighted_from = self.roster.walkers[slot].position
 
-    @cython.cfunc
-    def start_path(self, slot: i32, path: Path) -> cython.void:
+    @kernel(gil=True)
+    def start_path(self, slot: i32, path: Path) -> None:
         self.roster.paths[slot] = path
         self.roster.errands[slot].links_crossed = 0
         self.set_off_from(slot, 0)
 
-    @cython.cfunc
-    def set_off_from(self, slot: i32, waypoint: i32) -> cython.void:
+    @kernel(gil=True)
+    def set_off_from(self, slot: i32, waypoint: i32) -> None:
         path: Path = self.roster.paths[slot]
         errand = cython.address(self.roster.errands[slot])
         progress = cython.address(self.roster.progress[slot])
@@ -94,8 +92,8 @@ class Courses:
         self._aim(slot, path, errand.waypoint, path.point(waypoint))
         self.pass_waypoints(slot)
 
-    @cython.cfunc
-    def skip_to(self, slot: i32, waypoint: i32) -> cython.void:
+    @kernel(gil=True)
+    def skip_to(self, slot: i32, waypoint: i32) -> None:
         path: Path = self.roster.paths[slot]
         for passed in range(self.roster.errands[slot].waypoint, waypoint):
             self.roster.progress[slot].beyond -= distance(
@@ -103,16 +101,16 @@ class Courses:
             )
         self.roster.errands[slot].waypoint = waypoint
 
-    @cython.cfunc
-    def start_detour(self, slot: i32, detour: Path) -> cython.void:
+    @kernel(gil=True)
+    def start_detour(self, slot: i32, detour: Path) -> None:
         """It ends at the present waypoint."""
         self.roster.detours[slot] = detour
         self.roster.progress[slot].detour_waypoint = 0
         self._next_on_detour(slot)
         self.pass_waypoints(slot)
 
-    @cython.cfunc
-    def pass_waypoints(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def pass_waypoints(self, slot: i32) -> None:
         while self.follower.is_past_waypoint(slot, self.dt):
             if self.roster.progress[slot].detour_waypoint > 0:
                 self._next_on_detour(slot)
@@ -123,8 +121,8 @@ class Courses:
                     slot, self.roster.paths[slot], waypoint, self.roster.progress[slot].target
                 )
 
-    @cython.cfunc
-    def _next_on_detour(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def _next_on_detour(self, slot: i32) -> None:
         progress = cython.address(self.roster.progress[slot])
         detour: Path = self.roster.detours[slot]
         behind = detour.point(progress.detour_waypoint)
@@ -136,8 +134,8 @@ class Courses:
             progress.detour_waypoint = 0
             self._aim(slot, self.roster.paths[slot], self.roster.errands[slot].waypoint, behind)
 
-    @cython.cfunc
-    def _aim(self, slot: i32, path: Path, waypoint: i32, behind: Vec) -> cython.void:
+    @kernel(gil=True)
+    def _aim(self, slot: i32, path: Path, waypoint: i32, behind: Vec) -> None:
         progress = cython.address(self.roster.progress[slot])
         self.roster.errands[slot].target_height = path.place(waypoint).height
         if not same(progress.target, path.point(waypoint)):
@@ -149,8 +147,8 @@ class Courses:
         progress.bend = cross(sub(progress.target, behind), progress.onward)
         progress.sighted_from = behind
 
-    @cython.cfunc
-    def seek(self, slot: i32, wish: i32) -> cython.void:
+    @kernel(gil=True)
+    def seek(self, slot: i32, wish: i32) -> None:
         """Ask for a detour or a bypass. Only an agent with a path can be given a bypass."""
         walker = cython.address(self.roster.walkers[slot])
         if walker.state == PLANNING or self.roster.errands[slot].wants & ~QUEUED == WANTS_BYPASS:
@@ -161,8 +159,8 @@ class Courses:
             self.roster.parties[slot] = None
             self.roster.replan(slot)
 
-    @cython.cfunc
-    def rejoin(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def rejoin(self, slot: i32) -> None:
         """It keeps to the diversion until its own way is ready, but not to the very end."""
         progress = cython.address(self.roster.progress[slot])
         left = distance(self.roster.walkers[slot].position, progress.target) + progress.beyond
@@ -171,8 +169,8 @@ class Courses:
         elif left < progress.rejoins_at / 2:
             self.roster.drop_course(slot)
 
-    @cython.cfunc
-    def arrive(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def arrive(self, slot: i32) -> None:
         walker = cython.address(self.roster.walkers[slot])
         if walker.state == PLANNING:  # the end of an old order
             self.roster.drop_course(slot)

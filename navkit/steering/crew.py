@@ -6,16 +6,15 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.native import f64, i32, perf_counter
+from navkit.native import i32, kernel, perf_counter
 
 # Waking a thread takes as long as a phase can, so they wait for each other without sleeping.
-LONGEST_SPIN = cython.declare(f64, 2e-3)  # in seconds
-SPIN = cython.declare(f64, 2e-6)
+LONGEST_SPIN = 2e-3  # in seconds
+SPIN = 2e-6
 
 
-@cython.cfunc
-def wait_for(lock: Any) -> cython.void:
+@kernel(gil=True)
+def wait_for(lock: Any) -> None:
     give_up = perf_counter() + LONGEST_SPIN
     while not lock.acquire(False):
         now = perf_counter()
@@ -55,8 +54,7 @@ class Hand:
             self.given.release()
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Crew:
     pool: Any
     hands: list[Any]
@@ -65,13 +63,13 @@ class Crew:
         self.pool = ThreadPoolExecutor(helpers, "navkit") if helpers > 0 else None
         self.hands = []
 
-    @cython.cfunc
-    def call_in(self, count: i32) -> cython.void:
+    @kernel(gil=True)
+    def call_in(self, count: i32) -> None:
         while len(self.hands) < count:
             self.hands.append(Hand(self.pool))
 
-    @cython.cfunc
-    def run(self, phase: Any, shifts: list[Any]) -> cython.void:
+    @kernel(gil=True)
+    def run(self, phase: Any, shifts: list[Any]) -> None:
         """The caller's own thread takes the first shift."""
         self.call_in(len(shifts) - 1)
         for index in range(1, len(shifts)):
@@ -85,7 +83,7 @@ class Crew:
             if hand.error is not None:
                 raise hand.error
 
-    @cython.cfunc
-    def dismiss(self) -> cython.void:
+    @kernel(gil=True)
+    def dismiss(self) -> None:
         while self.hands:
             self.hands.pop().give(None)

@@ -3,20 +3,17 @@
 import cython
 
 from navkit.errors import InputError
-
-if not cython.compiled:
-    from navkit.fields.field import Field
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.vectors import add, dot, scale, sub
-    from navkit.native import INFINITY, f64, i32, i64
-    from navkit.space.path import Path
-    from navkit.steering.courses import Courses
-    from navkit.steering.records import BY_FIELD, IDLE, MOVING, ON_LINK, PLANNING
-    from navkit.steering.roster import Roster
+from navkit.fields.field import Field
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.vectors import add, dot, scale, sub
+from navkit.native import INFINITY, f64, i32, i64, kernel
+from navkit.space.path import Path
+from navkit.steering.courses import Courses
+from navkit.steering.records import BY_FIELD, IDLE, MOVING, ON_LINK, PLANNING
+from navkit.steering.roster import Roster
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Crossings:
     roster: Roster
     courses: Courses
@@ -24,8 +21,8 @@ class Crossings:
     def __init__(self, courses: Courses) -> None:
         self.roster, self.courses = courses.roster, courses
 
-    @cython.cfunc
-    def begin(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def begin(self, slot: i32) -> None:
         errand = cython.address(self.roster.errands[slot])
         progress = cython.address(self.roster.progress[slot])
         if self.roster.walkers[slot].course == BY_FIELD:
@@ -44,14 +41,14 @@ class Crossings:
         self.roster.links_in_use[slot] = link
         errand.toll_left = INFINITY if link.manual else link.cost
 
-    @cython.cfunc
-    def advance_all(self, dt: f64) -> cython.void:
+    @kernel(gil=True)
+    def advance_all(self, dt: f64) -> None:
         if self.roster.links_in_use:
             for slot in list(self.roster.links_in_use):
                 self._advance(slot, dt)
 
-    @cython.cfunc
-    def _advance(self, slot: i32, dt: f64) -> cython.void:
+    @kernel(gil=True)
+    def _advance(self, slot: i32, dt: f64) -> None:
         """In a straight line, in the time that a walk as long as the link's cost would take."""
         walker = cython.address(self.roster.walkers[slot])
         errand = cython.address(self.roster.errands[slot])
@@ -76,8 +73,8 @@ class Crossings:
             raise InputError("this agent is not on a link")
         self._land(slot)
 
-    @cython.cfunc
-    def _land(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def _land(self, slot: i32) -> None:
         landing = Place(self.roster.progress[slot].target, self.roster.errands[slot].target_height)
         errand = cython.address(self.roster.errands[slot])
         self.leave(slot, landing)
@@ -85,8 +82,8 @@ class Crossings:
             errand.links_crossed += 1
             self.courses.set_off_from(slot, errand.waypoint + 1)
 
-    @cython.cfunc
-    def leave(self, slot: i32, place: Place) -> cython.void:
+    @kernel(gil=True)
+    def leave(self, slot: i32, place: Place) -> None:
         walker = cython.address(self.roster.walkers[slot])
         del self.roster.links_in_use[slot]
         walker.velocity, walker.state = Vec(0, 0), self.roster.errands[slot].after_link

@@ -4,47 +4,45 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import FLAT
-    from navkit.geometry.vectors import add, limited, sub
-    from navkit.native import Bool, f64, i32, i64, perf_counter
-    from navkit.steering.activity import Activity
-    from navkit.steering.body_grid import BodyGrid
-    from navkit.steering.contacts import DEEPEST_OVERLAP, IGNORED_OVERLAP, Contacts
-    from navkit.steering.crew import Crew
-    from navkit.steering.orders import Orders
-    from navkit.steering.pilot import SHOVE
-    from navkit.steering.records import (
-        ARRIVE,
-        AWAKE,
-        BLOCKED,
-        ENTER_LINK,
-        MOVING,
-        NO_COURSE,
-        PASS_WAYPOINT,
-        QUEUED,
-        RANKED,
-        REJOIN,
-        REPORT_BLOCKED,
-        SEEK_DETOUR,
-        SEEK_DIVERSION,
-        UNYIELDING,
-        WANTS_BYPASS,
-        WANTS_DETOUR,
-        WANTS_DIVERSION,
-        WANTS_NOTHING,
-    )
-    from navkit.steering.roster import Roster
-    from navkit.steering.shift import Shift, revised
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import FLAT
+from navkit.geometry.vectors import add, limited, sub
+from navkit.native import Bool, f64, i32, i64, kernel, perf_counter
+from navkit.steering.activity import Activity
+from navkit.steering.body_grid import BodyGrid
+from navkit.steering.contacts import DEEPEST_OVERLAP, IGNORED_OVERLAP, Contacts
+from navkit.steering.crew import Crew
+from navkit.steering.orders import Orders
+from navkit.steering.pilot import SHOVE
+from navkit.steering.records import (
+    ARRIVE,
+    AWAKE,
+    BLOCKED,
+    ENTER_LINK,
+    MOVING,
+    NO_COURSE,
+    PASS_WAYPOINT,
+    QUEUED,
+    RANKED,
+    REJOIN,
+    REPORT_BLOCKED,
+    SEEK_DETOUR,
+    SEEK_DIVERSION,
+    UNYIELDING,
+    WANTS_BYPASS,
+    WANTS_DETOUR,
+    WANTS_DIVERSION,
+    WANTS_NOTHING,
+)
+from navkit.steering.roster import Roster
+from navkit.steering.shift import Shift, revised
 
-CELL_SIZE = cython.declare(f64, 5)  # in radii
-PUSH_ROUNDS = cython.declare(i32, 14)
-SMALLEST_SHIFT = cython.declare(i32, 1000)  # fewer bodies are not worth waking a thread for
+CELL_SIZE = 5.0  # in radii
+PUSH_ROUNDS = 14
+SMALLEST_SHIFT = 1000  # fewer bodies are not worth waking a thread for
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Crowd:
     roster: Roster
     orders: Orders
@@ -64,15 +62,15 @@ class Crowd:
         self.crew = Crew(workers - 1)
         self._allocate(16)
 
-    @cython.ccall
-    def make_room(self) -> cython.void:
+    @kernel(public=True)
+    def make_room(self) -> None:
         """Call after adding agents, so that a step never has to allocate."""
         capacity = self.activity.slots.shape[0]
         if self.roster.slot_count > capacity:
             self._allocate(max(self.roster.slot_count, 3 * capacity // 2))
 
-    @cython.cfunc
-    def _allocate(self, capacity: i32) -> cython.void:
+    @kernel(gil=True)
+    def _allocate(self, capacity: i32) -> None:
         self.activity, self.grid = Activity(self.roster, capacity), BodyGrid(capacity)
         self.contacts = Contacts(self.grid)
         self.shifts = [
@@ -80,7 +78,7 @@ class Crowd:
             for _ in range(self._shifts_for(capacity))
         ]
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _shifts_for(self, count: i32) -> i32:
         return max(min(self.workers, count // SMALLEST_SHIFT), 1)
 
@@ -95,7 +93,7 @@ class Crowd:
         finally:
             self.crew.dismiss()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _step(self, dt: f64, deadline: f64) -> f64:
         self.activity.muster()
         if self.activity.count == 0:
@@ -125,8 +123,8 @@ class Crowd:
                     return cython.cast(Shift, self.shifts[0]).pilot.planes_of(index)
         return []
 
-    @cython.cfunc
-    def _sort(self) -> cython.void:
+    @kernel(gil=True)
+    def _sort(self) -> None:
         activity = self.activity
         cell_size = CELL_SIZE * activity.total_radius / activity.count
         self.grid.sort(activity.positions, activity.count, cell_size, 2 * activity.smallest)
@@ -136,8 +134,8 @@ class Crowd:
         self.grid.is_ranked = activity.quirks & (RANKED | UNYIELDING) != 0
         self.grid.has_layers = activity.quirks & RANKED != 0
 
-    @cython.cfunc
-    def _share_out(self, dt: f64, deadline: f64) -> cython.void:
+    @kernel(gil=True)
+    def _share_out(self, dt: f64, deadline: f64) -> None:
         count: i64 = self.activity.count
         parts: i64 = self._shifts_for(count)
         self.on_duty = self.shifts[:parts]
@@ -146,8 +144,8 @@ class Crowd:
             shift.first, shift.stop = count * part // parts, count * (part + 1) // parts
             shift.dt, shift.deadline = dt, deadline
 
-    @cython.cfunc
-    def _resolve_contacts(self, dt: f64) -> cython.void:
+    @kernel(gil=True)
+    def _resolve_contacts(self, dt: f64) -> None:
         self.contacts.pairs.count = 0
         shift: Shift
         for shift in self.on_duty:
@@ -169,8 +167,8 @@ class Crowd:
         while self.contacts.hold_back():
             pass
 
-    @cython.cfunc
-    def _do_chores(self, chores: IntList) -> cython.void:
+    @kernel(gil=True)
+    def _do_chores(self, chores: IntList) -> None:
         for index in range(0, chores.count, 2):
             slot, chore = chores.items[index], chores.items[index + 1]
             if (

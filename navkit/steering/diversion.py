@@ -9,58 +9,56 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.field import Field
-    from navkit.fields.kinds import field_on, grain_of_fields
-    from navkit.fields.reader import cost_at
-    from navkit.fields.records import Gate
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import distance
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import Budget
-    from navkit.space.ground import Tariff
-    from navkit.space.path import Path
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.space.surveyor import Surveyor
-    from navkit.steering.courses import Courses
-    from navkit.steering.gates import GateFinder, middle_of, passes_through
-    from navkit.steering.records import (
-        BLOCKED,
-        BY_FIELD,
-        BY_PATH,
-        BY_SIGHT,
-        CONCLUDED,
-        COUNTING_JAM,
-        COUNTING_OTHER,
-        FLOODING,
-        MOVING,
-        NO_COURSE,
-        OFFERING,
-        SCOUTING_JAM,
-        SCOUTING_OTHER,
-        SENDING,
-        WANTS_NOTHING,
-        Progress,
-    )
-    from navkit.steering.roster import Roster
+from navkit.fields.field import Field
+from navkit.fields.kinds import field_on, grain_of_fields
+from navkit.fields.reader import cost_at
+from navkit.fields.records import Gate
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import distance
+from navkit.native import INFINITY, Bool, Pointer, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.space.ground import Tariff
+from navkit.space.path import Path
+from navkit.space.records import NOWHERE, Spot
+from navkit.space.surveyor import Surveyor
+from navkit.steering.courses import Courses
+from navkit.steering.gates import GateFinder, middle_of, passes_through
+from navkit.steering.records import (
+    BLOCKED,
+    BY_FIELD,
+    BY_PATH,
+    BY_SIGHT,
+    CONCLUDED,
+    COUNTING_JAM,
+    COUNTING_OTHER,
+    FLOODING,
+    MOVING,
+    NO_COURSE,
+    OFFERING,
+    SCOUTING_JAM,
+    SCOUTING_OTHER,
+    SENDING,
+    WANTS_NOTHING,
+    Progress,
+)
+from navkit.steering.roster import Roster
 
-QUEUE_REACH = cython.declare(f64, 100)  # this and the next two are in radii
-LONGEST_SCOUTING = cython.declare(f64, 400)
-LEAST_TIME_SAVED = cython.declare(f64, 16)
+QUEUE_REACH = 100.0  # this and the next two are in radii
+LONGEST_SCOUTING = 400.0
+LEAST_TIME_SAVED = 16.0
 # As measured at doors: a body holds a gate for this many of its radius squared, over the width.
-GATE_TIME = cython.declare(f64, 5.4)
-TURNING_GATE_TIME = cython.declare(f64, 7.5)  # for those who come to it along a wall
-DIVERTED = cython.declare(i32, 2)  # the convoy of those who had none; the others are odd
-STANDSTILL_WEIGHT = cython.declare(f64, 4)  # a queue that stands is taken to stand so much longer
-LEAST_REJOINING = cython.declare(f64, 12)  # in radii
-CALM_SPELLS = cython.declare(i64, 4)
-SLOTS_A_SLICE = cython.declare(i32, 32)
-POINTS_TO_A_GATE = cython.declare(i32, 64)
+GATE_TIME = 5.4
+TURNING_GATE_TIME = 7.5  # for those who come to it along a wall
+DIVERTED = 2  # the convoy of those who had none; the others are odd
+STANDSTILL_WEIGHT = 4.0  # a queue that stands is taken to stand so much longer
+LEAST_REJOINING = 12.0  # in radii
+CALM_SPELLS: i64 = 4
+SLOTS_A_SLICE = 32
+POINTS_TO_A_GATE = 64
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Diversion:
     """One agent's inquiry, on behalf of all who head for the same gate."""
 
@@ -95,7 +93,7 @@ class Diversion:
         self.jam.waypoint = self.roster.errands[slot].waypoint
         self.queuing, self.offers = [], []
 
-    @cython.cfunc
+    @kernel(gil=True)
     def run(self, budget: Budget) -> Bool:
         while self.stage != CONCLUDED:
             if budget.is_spent():
@@ -103,14 +101,14 @@ class Diversion:
             budget.spend(self._step())
         return True
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _gate_search(self, spot: Spot) -> GateFinder:
         grain = grain_of_fields(self.tariff)
         search: GateFinder = GateFinder(self.surveyor, self.radius, grain)
         search.spot = spot
         return search
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _step(self) -> i64:
         """This and the steps of each stage return the work that they have done."""
         if self.stage == SCOUTING_JAM:
@@ -124,11 +122,11 @@ class Diversion:
             return self._spread()
         return self._offer_next() if self.stage == OFFERING else self._send_next()
 
-    @cython.cfunc
-    def _enter(self, stage: i32) -> cython.void:
+    @kernel(gil=True)
+    def _enter(self, stage: i32) -> None:
         self.stage, self.cursor = stage, 0
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _scout(self, search: GateFinder, reach: f64, stage_without_gate: i32) -> i64:
         work: i64 = search.stride_on() if search.walked < reach else 0
         if work == 0:
@@ -136,7 +134,7 @@ class Diversion:
             self._enter(stage_without_gate if search.width == INFINITY else self.stage + 1)
         return work
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _count(self) -> i64:
         if self.cursor < self.roster.slot_count:
             self.cursor += SLOTS_A_SLICE
@@ -148,8 +146,8 @@ class Diversion:
             self._enter(SENDING)
         return 0
 
-    @cython.cfunc
-    def _weigh_jam(self) -> cython.void:
+    @kernel(gil=True)
+    def _weigh_jam(self) -> None:
         slot: i32
         for slot, _ in self.queuing:
             self.roster.errands[slot].calm_spells = CALM_SPELLS
@@ -164,7 +162,7 @@ class Diversion:
         self.field.aim_past(self.jam.past, self.jam.gate)
         self._enter(FLOODING)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _count_some(self, gate: Gate, first: i32) -> i64:
         work: i64 = 1
         for slot in range(first, min(first + SLOTS_A_SLICE, self.roster.slot_count)):
@@ -180,7 +178,7 @@ class Diversion:
                 self.queuing.append((slot, self.roster.errands[slot].number))
         return work
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _heads_for(self, slot: i32, gate: Gate) -> Bool:
         point, progress = self.roster.walkers[slot].position, self.roster.progress[slot]
         if self.roster.walkers[slot].course == BY_FIELD:
@@ -200,7 +198,7 @@ class Diversion:
             point = path.point(waypoint)
         return False
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _spread(self) -> i64:
         allowance: Budget = Budget(0)
         if self.field.known < self.delay + self._direct(self.jam.past) + QUEUE_REACH * self.radius:
@@ -209,13 +207,13 @@ class Diversion:
             self._enter(OFFERING)
         return -allowance.work_left
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _direct(self, point: Vec) -> f64:
         """The way through the gate, if nobody else were there."""
         middle = middle_of(self.jam.gate)
         return distance(point, middle) + distance(middle, self.jam.past)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _is_free_to_go(self, slot: i32, number: i64) -> Bool:
         walker, progress = self.roster.walkers[slot], self.roster.progress[slot]
         is_alike: Bool = walker.realm == self.realm and walker.radius <= self.radius
@@ -226,15 +224,15 @@ class Diversion:
             and may_be_diverted(walker.course, cython.address(progress))
         )
 
-    @cython.cfunc
-    def _make_offer(self, slot: i32, number: i64, offers: list[Any]) -> cython.void:
+    @kernel(gil=True)
+    def _make_offer(self, slot: i32, number: i64, offers: list[Any]) -> None:
         point = self.roster.walkers[slot].position
         if self._is_free_to_go(slot, number):
             cost = cost_at(self.field, self.surveyor, self.scratch, point)
             if self._direct(point) < cost < INFINITY:
                 offers.append((cost - self._direct(point), cost, slot, number))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _offer_next(self) -> i64:
         if self.cursor < len(self.queuing):
             slot, number = self.queuing[self.cursor]
@@ -250,7 +248,7 @@ class Diversion:
             self._enter(CONCLUDED if self.other.spot.cell == NOWHERE else SCOUTING_OTHER)
         return 0
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _send_next(self) -> i64:
         """Send them, from the one who loses least, for as long as the next would gain by it."""
         slot: i32
@@ -267,8 +265,8 @@ class Diversion:
             self._enter(CONCLUDED)
         return 4
 
-    @cython.cfunc
-    def _send(self, slot: i32, rejoins_at: f64) -> cython.void:
+    @kernel(gil=True)
+    def _send(self, slot: i32, rejoins_at: f64) -> None:
         if rejoins_at < LEAST_REJOINING * self.radius:
             return  # so small a way round is the work of avoidance, and its end could be missed
         if self.field.covers(self.courses.follower.spot(slot), self.surveyor):
@@ -280,10 +278,7 @@ class Diversion:
             self.roster.walkers[slot].state = MOVING
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def may_be_diverted(course: i32, progress: cython.pointer[Progress]) -> Bool:
+@kernel(inline=True)
+def may_be_diverted(course: i32, progress: Pointer[Progress]) -> Bool:
     has_fixed_goal: Bool = course in (BY_PATH, BY_FIELD) and progress.stop_distance >= 0
     return has_fixed_goal and progress.rejoins_at == 0

@@ -1,21 +1,18 @@
 """Where a body goes when it is built over: out of the new obstacle, and through no other wall."""
 
-import cython
+from navkit.geometry.extents import extent_grown, extent_holds
+from navkit.geometry.records import Extent, Place, Vec
+from navkit.geometry.vectors import distance, lerp
+from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.space.ground import LEAST_RADIUS
+from navkit.space.path_search import PathSearch
+from navkit.space.records import NOWHERE, Spot
+from navkit.space.surveyor import Surveyor
 
-if not cython.compiled:
-    from navkit.geometry.extents import extent_grown, extent_holds
-    from navkit.geometry.records import Extent, Place, Vec
-    from navkit.geometry.vectors import distance, lerp
-    from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.space.ground import LEAST_RADIUS
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.space.surveyor import Surveyor
-
-PLACES_A_SIDE = cython.declare(i32, 8)
+PLACES_A_SIDE = 8
 
 
-@cython.cfunc
+@kernel(gil=True)
 def way_out(search: PathSearch, start: Place, radius: f64, built: Extent) -> Spot:
     """The nearest place where it fits, unless that is beyond a wall and another is not."""
     origin = start.point
@@ -33,18 +30,14 @@ def way_out(search: PathSearch, start: Place, radius: f64, built: Extent) -> Spo
     return nearest
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def _is_on_this_side(surveyor: Surveyor, spot: Spot, origin: Vec, built: Extent) -> Bool:
     """Whether the first wall on the way back, if any, is one of the new ones."""
     fraction = surveyor.cast(spot, origin, 0).fraction
     return fraction == 1 or extent_holds(built, lerp(spot.point, origin, fraction))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def _point_round(extent: Extent, place: i32, origin: Vec) -> Vec:
     """The first four are straight out from the origin, and the rest are spread along the sides."""
     point = origin

@@ -4,72 +4,64 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.field import Field
-    from navkit.fields.reader import guide_body, swing_off_corners
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        clamp,
-        cross,
-        distance,
-        dot,
-        left_of,
-        nearest_on_segment,
-        norm,
-        same,
-        scale,
-        sub,
-    )
-    from navkit.grid.lookout import lookout_for
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64
-    from navkit.space.parts import Router
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.space.surveyor import Surveyor
-    from navkit.steering.limits import manageable_speed
-    from navkit.steering.manners import polite_heading, walking_weight
-    from navkit.steering.records import LIMITED, Progress
-    from navkit.steering.roster import Roster
+from navkit.fields.field import Field
+from navkit.fields.reader import guide_body, swing_off_corners
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.sweeps import strip_round
+from navkit.geometry.vectors import (
+    add,
+    along,
+    clamp,
+    cross,
+    distance,
+    dot,
+    left_of,
+    nearest_on_segment,
+    norm,
+    same,
+    scale,
+    sub,
+)
+from navkit.grid.lookout import lookout_for
+from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, i64, kernel
+from navkit.space.parts import Router
+from navkit.space.path_search import PathSearch
+from navkit.space.records import NOWHERE, Spot
+from navkit.space.surveyor import Surveyor
+from navkit.steering.limits import manageable_speed
+from navkit.steering.manners import polite_heading, walking_weight
+from navkit.steering.records import LIMITED, Progress
+from navkit.steering.roster import Roster
 
 # Lengths are in radii.
-NEAR_WAYPOINT = cython.declare(f64, 0.3)
-CROWDED_WAYPOINT = cython.declare(f64, 3)  # near enough, if others keep it from there
-DRIFT = cython.declare(f64, 0.5)  # pushed this far off its line it looks again; further in the open
-SLIM = cython.declare(f64, 0.75)  # the body used for that check: the rest slides past
-BERTH = cython.declare(f64, 0.4)  # that a crowd gives a corner, as a share of its own radius
-WIDEST_BERTH = cython.declare(f64, 24)
-CROWDED_SIGHT = cython.declare(f64, 7)  # with its last neighbour further off, it is in no crowd
-SWING_STRIDE = cython.declare(f64, 0.25)  # this and the next are in berths
-SWING_LOOKAHEAD = cython.declare(f64, 4)
-WIDEST_SWING = cython.declare(f64, 0.6)  # a tangent
-SHORT_CUT = cython.declare(f64, 6)  # a line this short is taken whatever it costs
-COST_SLACK = cython.declare(f64, 1.02)
+NEAR_WAYPOINT = 0.3
+CROWDED_WAYPOINT = 3.0  # near enough, if others keep it from there
+DRIFT = 0.5  # pushed this far off its line it looks again; further in the open
+SLIM = 0.75  # the body used for that check: the rest slides past
+BERTH = 0.4  # that a crowd gives a corner, as a share of its own radius
+WIDEST_BERTH = 24.0
+CROWDED_SIGHT = 7.0  # with its last neighbour further off, it is in no crowd
+SWING_STRIDE = 0.25  # this and the next are in berths
+SWING_LOOKAHEAD = 4.0
+WIDEST_SWING = 0.6  # a tangent
+SHORT_CUT = 6.0  # a line this short is taken whatever it costs
+COST_SLACK = 1.02
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def is_on_last_leg(progress: cython.pointer[Progress]) -> Bool:
+@kernel(inline=True)
+def is_on_last_leg(progress: Pointer[Progress]) -> Bool:
     return same(progress.onward, Vec(0, 0))
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def shift_target(progress: cython.pointer[Progress], position: Vec, target: Vec) -> cython.void:
+@kernel(inline=True)
+def shift_target(progress: Pointer[Progress], position: Vec, target: Vec) -> None:
     """Move the target without counting that as headway made or lost."""
     progress.closest += distance(position, target) - distance(position, progress.target)
     progress.target = target
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Follower:
     roster: Roster
     realm: i32  # of the agent last attended to. The next three are for that realm
@@ -84,18 +76,13 @@ class Follower:
         self.roster, self.tools, self.scratch = roster, {}, IntList()
         self.surveyor = self.lookout = Surveyor(roster.ground.tolerance)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def attend(self, slot: i64) -> cython.void:
+    @kernel(inline=True)
+    def attend(self, slot: i64) -> None:
         if self.roster.walkers[slot].realm != self.realm:
             self._enter_realm(self.roster.walkers[slot].realm)
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _enter_realm(self, realm: i32) -> cython.void:
+    @kernel(takes_gil=True)
+    def _enter_realm(self, realm: i32) -> None:
         if realm not in self.tools:
             for stale in self.tools.keys() - self.roster.realms.tariffs.keys():
                 del self.tools[stale]
@@ -109,9 +96,7 @@ class Follower:
         self.surveyor, self.lookout, self.router = self.tools[realm]
         self.realm = realm
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def spot(self, slot: i64) -> Spot:
         """An agent in the open moves without keeping track of its cell. This catches up."""
         walker = cython.address(self.roster.walkers[slot])
@@ -127,10 +112,7 @@ class Follower:
                 walker.located, walker.cell = walker.position, cell
         return Spot(walker.position, walker.cell)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def preferred_velocity(self, slot: i32, dt: f64) -> Vec:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
@@ -148,10 +130,7 @@ class Follower:
         heading = polite_heading(progress, offset, walker.radius, is_hemmed_in)
         return scale(heading, speed / norm(heading))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def is_past_waypoint(self, slot: i32, dt: f64) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
@@ -172,10 +151,7 @@ class Follower:
             return self.can_go_straight(slot, add(progress.target, progress.onward))
         return False
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def has_lost_sight(self, slot: i32) -> Bool:
         """It looks only once it has drifted off the line that it last found free."""
         walker = cython.address(self.roster.walkers[slot])
@@ -192,9 +168,7 @@ class Follower:
             return True
         return progress.weighs_costs != 0 and self._is_dearer(slot, behind)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_dearer(self, slot: i32, behind: Vec) -> Bool:
         """Whether going straight to the target costs more than going back to its line first."""
         start, target = self.spot(slot), self.roster.progress[slot].target
@@ -206,9 +180,7 @@ class Follower:
         spare = self.router.least_rate * self.roster.walkers[slot].radius
         return self.router.line_cost(start, target) > COST_SLACK * planned + spare
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def can_go_straight(self, slot: i32, point: Vec) -> Bool:
         """Whether the line to the point is free, and short or as cheap as any way can be."""
         if not self.sees(slot, point):
@@ -219,26 +191,20 @@ class Follower:
             return True
         return self.router.line_cost(start, point) <= COST_SLACK * self.router.least_rate * length
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def sees_target(self, slot: i32) -> Bool:
         target = self.roster.progress[slot].target
         return self.sees(slot, target) and self.surveyor.gathered_floor(
             Place(target, self.roster.errands[slot].target_height)
         )
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def sees(self, slot: i32, point: Vec) -> Bool:
         radius = self.roster.ground.felt_radius(SLIM * self.roster.walkers[slot].radius)
         start = self.spot(slot)
         return start.cell != NOWHERE and self.surveyor.cast(start, point, radius).fraction == 1
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def consult_field(self, slot: i32) -> Bool:
         """Take a new target from its field. Returns false if that has not spread this far."""
         walker = cython.address(self.roster.walkers[slot])
@@ -261,9 +227,7 @@ class Follower:
         progress.leash = DRIFT * max(walker.radius, min(walker.room, ahead)) / walking_weight(slot)
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _swung_wide(self, slot: i32, spot: Spot, target: Vec) -> Vec:
         """A crowd that aims at a corner runs half its width into the wall, so it aims beside it."""
         walker = cython.address(self.roster.walkers[slot])
@@ -286,8 +250,6 @@ class Follower:
             along(offset, left_of(offset), clamp(errand.swing, -WIDEST_SWING, WIDEST_SWING)),
         )
 
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _fetch_field(self, slot: i32) -> cython.void:
+    @kernel(takes_gil=True)
+    def _fetch_field(self, slot: i32) -> None:
         self.field = self.roster.fields[slot]

@@ -2,43 +2,41 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.field import Field
-    from navkit.fields.reader import guide_body
-    from navkit.fields.records import Gate
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.records import Vec
-    from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import (
-        add,
-        distance,
-        juts_out,
-        left_of,
-        lerp,
-        limited,
-        nearest_on_segment,
-        norm,
-        orient,
-        scale,
-        sub,
-        unit,
-    )
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.space.path import Path
-    from navkit.space.records import Spot
-    from navkit.space.surveyor import Surveyor
+from navkit.fields.field import Field
+from navkit.fields.reader import guide_body
+from navkit.fields.records import Gate
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.sweeps import strip_round
+from navkit.geometry.vectors import (
+    add,
+    distance,
+    juts_out,
+    left_of,
+    lerp,
+    limited,
+    nearest_on_segment,
+    norm,
+    orient,
+    scale,
+    sub,
+    unit,
+)
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.space.path import Path
+from navkit.space.records import Spot
+from navkit.space.surveyor import Surveyor
 
 # Lengths are in radii.
-GATE_STRIDE = cython.declare(f64, 2)
-WIDEST_GATE = cython.declare(f64, 16)
-ALIKE = cython.declare(f64, 1.25)  # gates within this ratio are the two ends of one passage
-OPENING_OUT = cython.declare(f64, 2.5)  # in widths: with this much room, a passage has ended
-STRIDES_PAST_GATE = cython.declare(i32, 2)
-WORK_PER_STRIDE = cython.declare(i64, 8)
+GATE_STRIDE = 2.0
+WIDEST_GATE = 16.0
+ALIKE = 1.25  # gates within this ratio are the two ends of one passage
+OPENING_OUT = 2.5  # in widths: with this much room, a passage has ended
+STRIDES_PAST_GATE = 2
+WORK_PER_STRIDE: i64 = 8
 
 
-@cython.final
-@cython.cclass
+@kernel
 class GateFinder:
     surveyor: Surveyor
     scratch: IntList
@@ -61,7 +59,7 @@ class GateFinder:
         self.surveyor, self.scratch, self.radius = surveyor, IntList(), radius
         self.stride, self.width = max(GATE_STRIDE * radius, grain), INFINITY
 
-    @cython.cfunc
+    @kernel(gil=True)
     def stride_on(self) -> i64:
         """Returns the work that it took, or 0 where the way ends."""
         start = self.spot
@@ -78,7 +76,7 @@ class GateFinder:
         self._survey(start)
         return WORK_PER_STRIDE + self.surveyor.walls.count * self.surveyor.walls.count // 32
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _target(self) -> Vec:
         if self.field is not None:
             body = guide_body(self.field, self.surveyor, self.scratch, self.spot, self.radius, 0)
@@ -90,16 +88,12 @@ class GateFinder:
             self.waypoint += 1
         return self.path.point(self.waypoint)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _room(self, reach: Vec) -> f64:
         return self.surveyor.cast(self.spot, add(self.spot.point, reach), 0).fraction
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _survey(self, start: Spot) -> cython.void:
+    @kernel
+    def _survey(self, start: Spot) -> None:
         """Try each line from a corner to the nearest point of a wall, that the stride crossed."""
         widest = min(WIDEST_GATE * self.radius, ALIKE * self.width)
         self.surveyor.gather(start.cell, strip_round(start.point, self.spot.point, widest))
@@ -117,10 +111,8 @@ class GateFinder:
         if least < widest:
             self._note(best, least)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note(self, gate: Gate, width: f64) -> cython.void:
+    @kernel
+    def _note(self, gate: Gate, width: f64) -> None:
         if ALIKE * width < self.width:
             self.entered_at = self.walked
         elif not self.is_in_passage:
@@ -129,19 +121,13 @@ class GateFinder:
         self.is_in_passage, self.past, self.strides_past = True, self.spot.point, 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def passes_through(gate: Gate, start: Vec, end: Vec) -> Bool:
     if (orient(gate.start, gate.end, start) > 0) == (orient(gate.start, gate.end, end) > 0):
         return False
     return orient(start, end, gate.start) * orient(start, end, gate.end) < 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def middle_of(gate: Gate) -> Vec:
     return lerp(gate.start, gate.end, 0.5)

@@ -7,7 +7,6 @@ from typing import Any, Unpack, cast, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from navkit._kernels import Convoy, as_flag, as_number
 from navkit.errors import InputError
 from navkit.geometry.arguments import (
     BoolArray,
@@ -19,9 +18,11 @@ from navkit.geometry.arguments import (
     as_points,
 )
 from navkit.geometry.axes import lifted, plan_of
+from navkit.geometry.scalars import as_flag, as_number
 from navkit.scheduler.sharing import takes_turns
 from navkit.steering.agents import Agent, Handles
 from navkit.steering.formations import Layout, check_formation
+from navkit.steering.party import Convoy
 from navkit.steering.settings import Settings, checked_settings
 
 # Up to this many sizes get a field each. More are put in classes, each led by its largest.

@@ -1,45 +1,43 @@
 """What a game reads or sets on every agent in every frame, and which object stands for each."""
 
 import weakref
-from typing import Any
+from typing import Any, Final
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.places import as_place, point_of
-    from navkit.geometry.records import Place
-    from navkit.geometry.scalars import as_flag, as_number
-    from navkit.geometry.vectors import dot, unit
-    from navkit.native import Anything, Bool, Ints, i32, i64
-    from navkit.scheduler.turn import Turn
-    from navkit.steering.orders import Orders
-    from navkit.steering.roster import Roster
-    from navkit.steering.traits import checked_trait, set_trait
-
+from navkit.geometry.places import as_place, point_of
+from navkit.geometry.records import Place
+from navkit.geometry.scalars import as_flag, as_number
+from navkit.geometry.vectors import dot, unit
+from navkit.native import Bool, Ints, Readable, i32, i64, kernel
+from navkit.scheduler.turn import Turn
+from navkit.steering.orders import Orders
+from navkit.steering.roster import Roster
 from navkit.steering.states import AgentState
+from navkit.steering.traits import checked_trait, set_trait
 
 AGENT_STATES = tuple(AgentState)
-ALL_THE_WAY = cython.declare(tuple, (None, 0.0, 0.0))  # the terms of most orders
-ZERO = cython.declare(Anything, 0)
+ALL_THE_WAY: Final[tuple[Any, ...]] = (None, 0.0, 0.0)  # the terms of most orders
+ZERO: Final[Any] = 0
 
 
-@cython.cclass
+@kernel
 class AgentHandle:
     """The compiled part of `Agent`."""
 
     roster: Roster
     orders: Orders
-    _slot = cython.declare(i32, visibility="readonly")
-    _serial = cython.declare(i64, visibility="readonly")
-    _handles = cython.declare(Anything, visibility="readonly")
-    _turn = cython.declare(Turn, visibility="readonly")  # a plain reading needs none
+    _slot: Readable[i32]
+    _serial: Readable[i64]
+    _handles: Readable[Any]
+    _turn: Readable[Turn]  # a plain reading needs none
 
     def __cinit__(self, handles: Any) -> None:
         table: HandleTable = handles
         self._handles, self.roster, self.orders = table, table.roster, table.orders
         self._turn = self.roster.ground.turn
 
-    @cython.ccall
+    @kernel(public=True)
     def _living_slot(self) -> i32:
         return self.roster.living(self._slot, self._serial)
 
@@ -182,9 +180,8 @@ class AgentHandle:
     def controlled(self, is_controlled: Any) -> None:
         self._set("controlled", is_controlled)
 
-    @cython.final
-    @cython.cfunc
-    def _set(self, name: str, value: Any) -> cython.void:
+    @kernel(gil=True)
+    def _set(self, name: str, value: Any) -> None:
         checked = checked_trait(name, value, self.roster.ground.up)
         with self._turn:
             set_trait(self.orders, self._living_slot(), name, checked)
@@ -197,12 +194,12 @@ class AgentHandle:
         return self.roster.realms.costs_of(self.roster.walkers[self._living_slot()].realm)
 
 
-@cython.cclass
+@kernel
 class HandleTable:
     """Gives each agent one object for life."""
 
-    roster = cython.declare(Roster, visibility="readonly")
-    orders = cython.declare(Orders, visibility="readonly")
+    roster: Readable[Roster]
+    orders: Readable[Orders]
     kind: Any
     by_slot: list[Any]
     displaced: dict[Any, Any]  # weak references to removed agents, which a rollback may bring back
@@ -212,7 +209,7 @@ class HandleTable:
         self.roster, self.orders, self.kind = orders.roster, orders, kind
         self.by_slot, self.displaced = [], {}
 
-    @cython.ccall
+    @kernel(public=True)
     def agent(self, slot: i32, serial: i64) -> Any:
         known: Any = self.by_slot[slot] if 0 <= slot < len(self.by_slot) else None
         if known is not None and cython.cast(AgentHandle, known)._serial == serial:
@@ -228,21 +225,21 @@ class HandleTable:
                 self._displace(reference)
         return agent
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _new_handle(self, slot: i32, serial: i64) -> AgentHandle:
         agent: AgentHandle = self.kind(self)
         agent._slot, agent._serial = slot, serial
         return agent
 
-    @cython.ccall
+    @kernel(public=True)
     def agent_in(self, slot: i32) -> Any:
         return self.agent(slot, self.roster.walkers[slot].serial)
 
     def agents(self, slots: Ints) -> list[Any]:
         return [self.agent_in(slots[row]) for row in range(slots.shape[0])]
 
-    @cython.cfunc
-    def _displace(self, reference: Any) -> cython.void:
+    @kernel(gil=True)
+    def _displace(self, reference: Any) -> None:
         agent: AgentHandle = reference()
         if agent is None:  # the game did not hold it
             return

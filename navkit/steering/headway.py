@@ -2,44 +2,40 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList
-    from navkit.geometry.vectors import add, clamp, distance, distance_squared, dot, norm, sub
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.steering.arrival import Arrivals
-    from navkit.steering.bypass import STANDING_REACH, stands_against
-    from navkit.steering.diversion import may_be_diverted
-    from navkit.steering.following import Follower, is_on_last_leg
-    from navkit.steering.manners import grow_frustrated
-    from navkit.steering.neighbors import Neighbors
-    from navkit.steering.records import (
-        ARRIVE,
-        BLOCKED,
-        BY_FIELD,
-        ENTER_LINK,
-        LIMITED,
-        MOVING,
-        PASS_WAYPOINT,
-        PLANNING,
-        REJOIN,
-        REPORT_BLOCKED,
-        SEEK_BYPASS,
-        SEEK_DETOUR,
-        SEEK_DIVERSION,
-    )
-    from navkit.steering.roster import Roster
+from navkit.geometry.arrays import IntList
+from navkit.geometry.vectors import add, clamp, distance, distance_squared, dot, norm, sub
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.steering.arrival import Arrivals
+from navkit.steering.bypass import STANDING_REACH, stands_against
+from navkit.steering.diversion import may_be_diverted
+from navkit.steering.following import Follower, is_on_last_leg
+from navkit.steering.manners import grow_frustrated
+from navkit.steering.neighbors import Neighbors
+from navkit.steering.records import (
+    ARRIVE,
+    BLOCKED,
+    BY_FIELD,
+    ENTER_LINK,
+    LIMITED,
+    MOVING,
+    PASS_WAYPOINT,
+    PLANNING,
+    REJOIN,
+    REPORT_BLOCKED,
+    SEEK_BYPASS,
+    SEEK_DETOUR,
+    SEEK_DIVERSION,
+)
+from navkit.steering.roster import Roster
 
 # Lengths are in radii, and times in the time that the agent takes to walk its radius.
-CROWDED_GOAL = cython.declare(f64, 4)  # near enough, once others have long kept it from the spot
-HEADWAY = cython.declare(f64, 0.2)
-TIME_TO_RETHINK = cython.declare(f64, 6)
-TIME_TO_BLOCKED = cython.declare(f64, 60)
+CROWDED_GOAL = 4.0  # near enough, once others have long kept it from the spot
+HEADWAY = 0.2
+TIME_TO_RETHINK = 6.0
+TIME_TO_BLOCKED = 60.0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def has_just_passed(time: f64, elapsed: f64) -> Bool:
     """Whether another `TIME_TO_RETHINK` has gone by."""
     if time < TIME_TO_RETHINK:
@@ -47,8 +43,7 @@ def has_just_passed(time: f64, elapsed: f64) -> Bool:
     return cython.cast(i64, time / TIME_TO_RETHINK) * TIME_TO_RETHINK > time - elapsed
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Stocktaking:
     roster: Roster
     follower: Follower
@@ -62,11 +57,8 @@ class Stocktaking:
         self.arrivals = Arrivals(follower, nearby)
         self.chores, self.near_goal = IntList(), near_goal
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def take(self, slot: i32, index: i32, dt: f64) -> cython.void:
+    @kernel(inline=True)
+    def take(self, slot: i32, index: i32, dt: f64) -> None:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         remaining = distance(progress.target, walker.position)
@@ -83,18 +75,12 @@ class Stocktaking:
             self._note_pace(slot, index, remaining, dt)
             self._look_ahead(slot, index, dt)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _leave(self, slot: i32, chore: i32) -> cython.void:
+    @kernel(inline=True)
+    def _leave(self, slot: i32, chore: i32) -> None:
         self.chores.push(slot)
         self.chores.push(chore)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_at_end(self, slot: i32, remaining: f64) -> Bool:
         radius = self.roster.walkers[slot].radius
         progress = cython.address(self.roster.progress[slot])
@@ -115,11 +101,8 @@ class Stocktaking:
         self.roster.errands[slot].crowd_reach = 0.0 if is_exact else left
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_pace(self, slot: i32, index: i32, remaining: f64, dt: f64) -> cython.void:
+    @kernel(inline=True)
+    def _note_pace(self, slot: i32, index: i32, remaining: f64, dt: f64) -> None:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         speed, velocity = min(walker.max_speed, progress.speed_limit), walker.velocity
@@ -139,11 +122,8 @@ class Stocktaking:
         if self.nearby.grid.is_ranked and has_just_passed(progress.waited, min(elapsed, 1.0)):
             self._look_for_standing(slot, index)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_headway(self, slot: i32, left: f64, elapsed: f64) -> cython.void:
+    @kernel(inline=True)
+    def _note_headway(self, slot: i32, left: f64, elapsed: f64) -> None:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         progress.waited += elapsed
@@ -155,37 +135,28 @@ class Stocktaking:
         elif progress.waited > TIME_TO_BLOCKED and walker.state == MOVING:
             self._leave(slot, REJOIN if progress.rejoins_at > 0 else REPORT_BLOCKED)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _stall(self, slot: i32, elapsed: f64) -> cython.void:
+    @kernel(inline=True)
+    def _stall(self, slot: i32, elapsed: f64) -> None:
         progress = cython.address(self.roster.progress[slot])
         progress.stalled += elapsed
         if has_just_passed(progress.stalled, elapsed):
             self._rethink(slot)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_for_standing(self, slot: i32, index: i32) -> cython.void:
+    @kernel
+    def _look_for_standing(self, slot: i32, index: i32) -> None:
         is_due: Bool = self.roster.progress[slot].waited >= self.roster.errands[slot].bypass_after
         if is_due and self._meets_standing(index):
             self._leave(slot, SEEK_BYPASS)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _rethink(self, slot: i32) -> cython.void:
+    @kernel
+    def _rethink(self, slot: i32) -> None:
         walker = cython.address(self.roster.walkers[slot])
         if self._may_ask_for_diversion(slot):
             self._leave(slot, SEEK_DIVERSION)
         elif walker.room < 2 * walker.radius and self.roster.progress[slot].detour_waypoint == 0:
             self._leave(slot, SEEK_DETOUR)  # it may be wedged where only a slimmer body passes
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _may_ask_for_diversion(self, slot: i32) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         errand = cython.address(self.roster.errands[slot])
@@ -195,9 +166,7 @@ class Stocktaking:
             return False
         return may_be_diverted(walker.course, cython.address(self.roster.progress[slot]))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _meets_standing(self, index: i32) -> Bool:
         body = cython.address(self.nearby.grid.bodies[index])
         self.nearby.find_within(index, STANDING_REACH * body.radius + self.nearby.grid.largest)
@@ -207,11 +176,8 @@ class Stocktaking:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _look_ahead(self, slot: i32, index: i32, dt: f64) -> cython.void:
+    @kernel(inline=True)
+    def _look_ahead(self, slot: i32, index: i32, dt: f64) -> None:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         if walker.course == BY_FIELD:

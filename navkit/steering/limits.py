@@ -1,34 +1,27 @@
 """Limits on acceleration and turning."""
 
-import cython
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import (
+    add,
+    along,
+    cross,
+    dot,
+    left_of,
+    limited,
+    norm,
+    same,
+    scale,
+    sub,
+    unit,
+)
+from navkit.native import INFINITY, Pointer, f64, fabs, kernel, sqrt
+from navkit.steering.records import Traits, Walker
 
-if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        cross,
-        dot,
-        left_of,
-        limited,
-        norm,
-        same,
-        scale,
-        sub,
-        unit,
-    )
-    from navkit.native import INFINITY, f64, fabs, sqrt
-    from navkit.steering.records import Traits, Walker
-
-HALF_TURN = cython.declare(f64, 3.14)
+HALF_TURN = 3.14
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def manageable_speed(
-    traits: cython.pointer[Traits], heading: Vec, offset: Vec, left: f64, dt: f64
-) -> f64:
+@kernel
+def manageable_speed(traits: Pointer[Traits], heading: Vec, offset: Vec, left: f64, dt: f64) -> f64:
     """The most at which it can still stop within `left`, and turn onto a target at `offset`."""
     speed = INFINITY
     if traits.max_acceleration < INFINITY:
@@ -41,9 +34,7 @@ def manageable_speed(
     return speed
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def turned_toward(heading: Vec, wanted: Vec, angle: f64) -> Vec:
     """Both are of unit length. The tangent is a Padé approximant, the same on any platform."""
     if angle >= HALF_TURN:
@@ -58,12 +49,8 @@ def turned_toward(heading: Vec, wanted: Vec, angle: f64) -> Vec:
     return unit(along(scale(heading, cosine), left_of(heading), side))
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def within_limits(
-    walker: cython.pointer[Walker], traits: cython.pointer[Traits], wanted: Vec, dt: f64
-) -> Vec:
+@kernel
+def within_limits(walker: Pointer[Walker], traits: Pointer[Traits], wanted: Vec, dt: f64) -> Vec:
     """The velocity that it can manage. One that must turn goes only forward, and turns here."""
     velocity = wanted
     if traits.max_turn_rate < INFINITY and not same(wanted, Vec(0, 0)):

@@ -5,72 +5,78 @@ Times are in the time that the agent takes to walk its own radius.
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.records import Strip, Vec
-    from navkit.geometry.sweeps import strip_coordinates
-    from navkit.geometry.vectors import (
-        along,
-        clamp,
-        cross,
-        distance,
-        dot,
-        left_of,
-        norm,
-        rough_norm,
-        scale,
-        sub,
-        unit,
-    )
-    from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, sqrt
-    from navkit.steering.contacts import DEEPEST_OVERLAP
-    from navkit.steering.neighbors import Neighbors
-    from navkit.steering.records import CONTROLLED, MOST_AGENTS, Body, Progress
-    from navkit.steering.roster import Roster
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.sweeps import strip_coordinates
+from navkit.geometry.vectors import (
+    along,
+    clamp,
+    cross,
+    distance,
+    dot,
+    left_of,
+    norm,
+    rough_norm,
+    scale,
+    sub,
+    unit,
+)
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Pointer,
+    f64,
+    fabs,
+    i32,
+    i64,
+    kernel,
+    sqrt,
+)
+from navkit.steering.contacts import DEEPEST_OVERLAP
+from navkit.steering.neighbors import Neighbors
+from navkit.steering.records import CONTROLLED, MOST_AGENTS, Body, Progress
+from navkit.steering.roster import Roster
 
-FRUSTRATION_RATE = cython.declare(f64, 0.9)
+FRUSTRATION_RATE = 0.9
 # The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
-VEER = cython.declare(f64, 0.9)
-VEER_IN_TRAFFIC = cython.declare(f64, 1.6)
-VEER_IN_CONVOY = cython.declare(f64, 0.1)  # more would wind a queue round its door
-VEER_OFF_CORNER = cython.declare(f64, 0.2)
-CORNER_REACH = cython.declare(f64, 16)  # in radii
-TRAFFIC_MEMORY = cython.declare(f64, 6)
+VEER = 0.9
+VEER_IN_TRAFFIC = 1.6
+VEER_IN_CONVOY = 0.1  # more would wind a queue round its door
+VEER_OFF_CORNER = 0.2
+CORNER_REACH = 16.0  # in radii
+TRAFFIC_MEMORY = 6.0
 # A jam that lasts loosens: the lighter back off to the right for a while, and try again.
-TIME_TO_RETREAT = cython.declare(f64, 4)
-RETREAT_CYCLE = cython.declare(f64, 73.5)
-RETREAT = cython.declare(f64, 0.6)
-RETREAT_MEMORY = cython.declare(f64, 12)  # it backs off no longer than this from oncoming traffic
+TIME_TO_RETREAT = 4.0
+RETREAT_CYCLE = 73.5
+RETREAT = 0.6
+RETREAT_MEMORY = 12.0  # it backs off no longer than this from oncoming traffic
 # In a deadlock those in front have no room for that, so one whole side withdraws.
-TIME_TO_DEADLOCK = cython.declare(f64, 120)  # any sooner, and it breaks up lanes that would form
-TIME_TO_FOLLOW_SUIT = cython.declare(f64, 1)
-WITHDRAWAL = cython.declare(f64, 0.5)  # as a share of the time that it has got no further
-LONGEST_WITHDRAWAL = cython.declare(f64, 35)
-WITHDRAWAL_VEER = cython.declare(f64, 0.1)
-WIDEST_QUEUED_GAP = cython.declare(f64, 6)  # in radii
+TIME_TO_DEADLOCK = 120.0  # any sooner, and it breaks up lanes that would form
+TIME_TO_FOLLOW_SUIT = 1.0
+WITHDRAWAL = 0.5  # as a share of the time that it has got no further
+LONGEST_WITHDRAWAL = 35.0
+WITHDRAWAL_VEER = 0.1
+WIDEST_QUEUED_GAP = 6.0  # in radii
 # Past this frustration it forces its preferred velocity on others, more and more.
-PATIENCE = cython.declare(f64, 0.3)
-PATIENCE_IN_TRAFFIC = cython.declare(f64, 0.6)  # those who cross its way will soon have gone
-PATIENCE_BY_WALL = cython.declare(f64, 0.1)  # there is less hope of a way round
-TEMPER = cython.declare(f64, 4)
-SQUEEZE = cython.declare(f64, 0.06)  # it stops forcing at this overlap, in radii
-AHEAD = cython.declare(f64, 0.2)  # a cosine: forcing hardly nears a body that is further aside
-SQUEEZE_ASIDE = cython.declare(f64, 0.2)  # so this share of their two radii is not counted
-INERTIA = cython.declare(f64, 0.3)  # it takes this long to change a forced velocity, or it shakes
-HASTE = cython.declare(f64, 0.7)  # how much less far ahead it looks at a standstill
-RESTING_WEIGHT = cython.declare(f64, 0.5)
-CREEP = cython.declare(f64, 0.02)  # the share of top speed below which a resting agent stays put
-BRUSHING = cython.declare(f64, 1.25)  # of the two radii: passing closer than this wakes a sleeper
-PILE_DEPTH = cython.declare(f64, 0.85)  # centres are nearer than this share of the two radii
-SMALLEST_PILE = cython.declare(i32, 3)
-SIDESTEP = cython.declare(f64, 0.5)  # as a share of the walker's speed
+PATIENCE = 0.3
+PATIENCE_IN_TRAFFIC = 0.6  # those who cross its way will soon have gone
+PATIENCE_BY_WALL = 0.1  # there is less hope of a way round
+TEMPER = 4.0
+SQUEEZE = 0.06  # it stops forcing at this overlap, in radii
+AHEAD = 0.2  # a cosine: forcing hardly nears a body that is further aside
+SQUEEZE_ASIDE = 0.2  # so this share of their two radii is not counted
+INERTIA = 0.3  # it takes this long to change a forced velocity, or it shakes
+HASTE = 0.7  # how much less far ahead it looks at a standstill
+RESTING_WEIGHT = 0.5
+CREEP = 0.02  # the share of top speed below which a resting agent stays put
+BRUSHING = 1.25  # of the two radii: passing closer than this wakes a sleeper
+PILE_DEPTH = 0.85  # centres are nearer than this share of the two radii
+SMALLEST_PILE = 3
+SIDESTEP = 0.5  # as a share of the walker's speed
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def polite_heading(
-    progress: cython.pointer[Progress], offset: Vec, radius: f64, is_hemmed_in: Bool
+    progress: Pointer[Progress], offset: Vec, radius: f64, is_hemmed_in: Bool
 ) -> Vec:
     """The way to set off, of any length, for a target at `offset`."""
     if progress.withdrawing > 0:
@@ -87,10 +93,8 @@ def polite_heading(
     return along(offset, left_of(offset), -veer)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def is_retreating(progress: cython.pointer[Progress]) -> Bool:
+@kernel
+def is_retreating(progress: Pointer[Progress]) -> Bool:
     """Spells of trying and of retreating take turns, each longer, and then start short again."""
     spell = cython.cast(i64, 2 * sqrt(progress.stalled % RETREAT_CYCLE / TIME_TO_RETREAT))
     if progress.since_oncoming < RETREAT_MEMORY:
@@ -100,11 +104,8 @@ def is_retreating(progress: cython.pointer[Progress]) -> Bool:
     )  # it is a queue, or a dead end
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def grow_frustrated(progress: cython.pointer[Progress], pace: f64, elapsed: f64) -> cython.void:
+@kernel(inline=True)
+def grow_frustrated(progress: Pointer[Progress], pace: f64, elapsed: f64) -> None:
     """`pace` is the share of top speed at which the agent just neared its target."""
     shortfall = clamp(1 - pace, 0, 1)
     progress.frustration += (shortfall - progress.frustration) * min(
@@ -116,30 +117,22 @@ def grow_frustrated(progress: cython.pointer[Progress], pace: f64, elapsed: f64)
         progress.closest = INFINITY  # it then has to be held up anew to withdraw again
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def insistence_of(progress: cython.pointer[Progress], is_by_wall: Bool) -> f64:
+@kernel(inline=True)
+def insistence_of(progress: Pointer[Progress], is_by_wall: Bool) -> f64:
     is_in_traffic: Bool = progress.since_oncoming < TRAFFIC_MEMORY and progress.convoy == 0
     patience = PATIENCE_IN_TRAFFIC if is_in_traffic else PATIENCE
     patience = PATIENCE_BY_WALL if is_by_wall else patience
     return min((progress.frustration - patience) * TEMPER, 1.0)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def walking_weight(slot: i64) -> f64:
     """From 1 to 2, so that a shoving match has a winner."""
     return 1 + (slot * 40503 & 0xFFFF) * (1.0 / 0x10000)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def note_oncoming(nearby: Neighbors, index: i32, progress: cython.pointer[Progress]) -> cython.void:
+@kernel
+def note_oncoming(nearby: Neighbors, index: i32, progress: Pointer[Progress]) -> None:
     """Among those found."""
     body = nearby.grid.bodies[index]
     head_on = -0.5 * body.max_speed * body.max_speed
@@ -154,9 +147,7 @@ def note_oncoming(nearby: Neighbors, index: i32, progress: cython.pointer[Progre
         progress.since_oncoming, progress.is_outweighed = 0, heaviest > body.weight
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def time_to_withdraw(nearby: Neighbors, index: i32, roster: Roster) -> f64:
     """One side of a deadlock gives way, and its neighbours follow suit until the same moment."""
     body = cython.address(nearby.grid.bodies[index])
@@ -182,22 +173,14 @@ def time_to_withdraw(nearby: Neighbors, index: i32, roster: Roster) -> f64:
     return time
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def share_queue(
-    one: cython.pointer[Progress], other: cython.pointer[Progress], radius: f64
-) -> Bool:
+@kernel(inline=True)
+def share_queue(one: Pointer[Progress], other: Pointer[Progress], radius: f64) -> Bool:
     """Those who come to a door from its two sides face each other, but go on the same way."""
     is_one_gap: Bool = distance(one.target, other.target) < WIDEST_QUEUED_GAP * radius
     return is_one_gap and dot(one.onward, other.onward) > 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def leeway_among(nearby: Neighbors, index: i32, reach: f64) -> f64:
     """How far the body may force its way. Only those found within `reach` can limit that."""
     body = cython.address(nearby.grid.bodies[index])
@@ -215,9 +198,7 @@ def leeway_among(nearby: Neighbors, index: i32, reach: f64) -> f64:
     return max(gap + SQUEEZE * body.radius, 0.0)
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def step_aside(nearby: Neighbors, index: i32) -> Vec:
     """What a resting body prefers. Left to ORCA, it would be driven straight ahead for ever."""
     body = cython.address(nearby.grid.bodies[index])
@@ -235,10 +216,8 @@ def step_aside(nearby: Neighbors, index: i32) -> Vec:
     return sidestep
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def rouse_those_in_the_way(nearby: Neighbors, index: i32) -> cython.void:
+@kernel
+def rouse_those_in_the_way(nearby: Neighbors, index: i32) -> None:
     """Among those found, mark the resting bodies that this one touches or is heading for."""
     body = cython.address(nearby.grid.bodies[index])
     heading = body.preferred if body.is_walking else body.velocity
@@ -254,9 +233,7 @@ def rouse_those_in_the_way(nearby: Neighbors, index: i32) -> cython.void:
             other.is_needed = True
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def count_deep_overlaps(nearby: Neighbors, index: i32) -> i32:
     """Among those found. There are some only if bodies were put down on each other."""
     radius = nearby.grid.bodies[index].radius
@@ -267,10 +244,8 @@ def count_deep_overlaps(nearby: Neighbors, index: i32) -> i32:
     return deep
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
-def way_out_of_pile(body: cython.pointer[Body], step: i64) -> Vec:
+@kernel
+def way_out_of_pile(body: Pointer[Body], step: i64) -> Vec:
     """It goes on until a wall. Velocities are spread evenly over a disc, so a pile thins evenly."""
     if rough_norm(body.velocity) > CREEP * body.max_speed and body.room > 1.01 * body.radius:
         return body.velocity
@@ -284,9 +259,7 @@ def way_out_of_pile(body: cython.pointer[Body], step: i64) -> Vec:
         draw += MOST_AGENTS
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def is_near_traffic(nearby: Neighbors) -> Bool:
     for near in range(nearby.count):
         other = cython.address(nearby.grid.bodies[nearby.found[near]])

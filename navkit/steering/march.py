@@ -5,43 +5,41 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import as_vecs, zeroed
-    from navkit.geometry.records import Place, Vec, VecArray
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        clamp,
-        cross,
-        distance,
-        dot,
-        left_of,
-        lerp,
-        orient,
-        scale,
-        sub,
-        unit,
-    )
-    from navkit.native import INFINITY, Bool, Floats, Ints, LongInts, f64, i32
-    from navkit.space.path import Path
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.space.surveyor import Surveyor
-    from navkit.steering.party import Party, misses_goal
-    from navkit.steering.pursuit import Pursuits
-    from navkit.steering.records import PLANNING
-    from navkit.steering.roster import Roster
+from navkit.geometry.arrays import as_vecs, zeroed
+from navkit.geometry.records import Place, Vec, VecArray
+from navkit.geometry.vectors import (
+    add,
+    along,
+    clamp,
+    cross,
+    distance,
+    dot,
+    left_of,
+    lerp,
+    orient,
+    scale,
+    sub,
+    unit,
+)
+from navkit.native import INFINITY, Bool, Floats, Ints, LongInts, f64, i32, kernel
+from navkit.space.path import Path
+from navkit.space.records import NOWHERE, Spot
+from navkit.space.surveyor import Surveyor
+from navkit.steering.party import Party, misses_goal
+from navkit.steering.pursuit import Pursuits
+from navkit.steering.records import PLANNING
+from navkit.steering.roster import Roster
 
 # Lengths are in the largest member's radii.
-CARROT = cython.declare(f64, 3)  # how far ahead of its place a member aims
-TOLERATED_LAG = cython.declare(f64, 1)
-STOPPING_LAG = cython.declare(f64, 8)  # at which the anchor is down to its least pace
-LEAST_PACE = cython.declare(f64, 0.15)  # so that one who is stuck does not stop the rest
-SURVEY_STRIDE = cython.declare(f64, 0.5)
-MOST_UNCROSSING_ROUNDS = cython.declare(i32, 64)
+CARROT = 3.0  # how far ahead of its place a member aims
+TOLERATED_LAG = 1.0
+STOPPING_LAG = 8.0  # at which the anchor is down to its least pace
+LEAST_PACE = 0.15  # so that one who is stuck does not stop the rest
+SURVEY_STRIDE = 0.5
+MOST_UNCROSSING_ROUNDS = 64
 
 
-@cython.final
-@cython.cclass
+@kernel
 class March(Party):
     roster: Roster
     pursuits: Pursuits
@@ -68,11 +66,11 @@ class March(Party):
         self.numbers, self.places = zeroed("i64", self.size), zeroed("Vec", self.size)
         self.members = {slot: member for member, slot in enumerate(slots.base.tolist())}
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _positions(self) -> Any:
         return self.roster.table["position"][self.slots.base].view("f8").reshape(-1, 2)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def origin(self, scout: i32, spot: Spot) -> Spot:
         """The members' middle, or as near as the one nearest to it can slide."""
         follower, positions = self.pursuits.courses.follower, self._positions()
@@ -84,8 +82,8 @@ class March(Party):
         self.surveyor = follower.surveyor
         return self.surveyor.slide(spot, Vec(x, y), self.roster.ground.felt_radius(self.radius))
 
-    @cython.cfunc
-    def adopt(self, route: Path) -> cython.void:
+    @kernel(gil=True)
+    def adopt(self, route: Path) -> None:
         self.route = route
         if route.point_count == 0:
             return
@@ -97,15 +95,15 @@ class March(Party):
             uncross(as_vecs(starts), self.offsets)
         self.travelled, self.surveyed_at = 0, -INFINITY
 
-    @cython.cfunc
-    def measure_route(self) -> cython.void:
+    @kernel(gil=True)
+    def measure_route(self) -> None:
         self.milestones = zeroed("f64", self.route.point_count)
         for index in range(1, self.route.point_count):
             leg = distance(self.route.point(index - 1), self.route.point(index))
             self.milestones[index] = self.milestones[index - 1] + leg
         self.half_width, self.turns = self.lay_out.half_width + self.radius, self.lay_out.turns
 
-    @cython.cfunc
+    @kernel(gil=True)
     def admit(self, slot: i32) -> Bool:
         member: i32 = self.members[slot]
         if self.route.point_count == 0 or self.numbers[member] != 0:
@@ -120,11 +118,11 @@ class March(Party):
         self.pursuits.aim(slot)
         return True
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _point_at(self, travelled: f64) -> Vec:
         return self._on_route(travelled).point
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _on_route(self, travelled: f64) -> Place:
         low: i32 = 0
         high: i32 = self.route.point_count - 1
@@ -139,7 +137,7 @@ class March(Party):
             low, lerp(self.route.point(low), self.route.point(high), share)
         )
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _direction_at(self, travelled: f64) -> Vec:
         """Averaged over the formation's width, so that a row wheels round a corner."""
         travelled = clamp(travelled, 0, self.route.total_length)
@@ -150,12 +148,12 @@ class March(Party):
             )
         )
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _offset_of(self, member: i32, ahead: Vec) -> Vec:
         offset = self.offsets[member]
         return offset if self.turns else Vec(dot(ahead, offset), cross(ahead, offset))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _place_of(self, member: i32) -> Place:
         """Its row keeps to the route, shifts away from a wall, and closes up between two."""
         offset = self._offset_of(member, self._direction_at(self.travelled))
@@ -179,15 +177,15 @@ class March(Party):
         aside = clamp(shift + squeeze * offset.y, -right, left)
         return self.surveyor.place_toward(spine, along(spine.point, left_of(ahead), aside))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _room(self, spine: Spot, reach: Vec, radius: f64) -> f64:
         return self.surveyor.cast(spine, add(spine.point, reach), radius).fraction
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _is_present(self, member: i32) -> Bool:
         return self.numbers[member] == self.roster.errands[self.slots[member]].number
 
-    @cython.cfunc
+    @kernel(gil=True)
     def advance(self, dt: f64) -> Bool:
         """Returns whether it is still under way."""
         if self.travelled + CARROT * self.radius >= self.route.total_length:
@@ -213,7 +211,7 @@ class March(Party):
         self.surveyed_at = self.travelled if is_due else self.surveyed_at
         return True
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _slowest(self) -> f64:
         """The least top speed among those that can move; infinite if there is none."""
         slowest = INFINITY
@@ -223,7 +221,7 @@ class March(Party):
                 slowest = min(slowest, speed)
         return slowest
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _pace(self) -> f64:
         """Less than 1 while any member lags."""
         lag = 0.0
@@ -235,8 +233,8 @@ class March(Party):
                 )
         return clamp((STOPPING_LAG - lag) / (STOPPING_LAG - TOLERATED_LAG), LEAST_PACE, 1)
 
-    @cython.cfunc
-    def _disband(self) -> cython.void:
+    @kernel(gil=True)
+    def _disband(self) -> None:
         """Each is sent to its last place, as if alone."""
         end, ahead = self._point_at(INFINITY), self._direction_at(INFINITY)
         center = self.surveyor.locate_at(
@@ -259,8 +257,8 @@ class March(Party):
                 errand.aimed_at, errand.aimed_height = self.goal.point, self.goal.height
 
 
-@cython.cfunc
-def uncross(starts: VecArray, ends: VecArray) -> cython.void:
+@kernel(gil=True)
+def uncross(starts: VecArray, ends: VecArray) -> None:
     """Swap ends until no two ways cross. Each swap shortens them, so this comes to an end."""
     for _ in range(MOST_UNCROSSING_ROUNDS):
         is_clear: Bool = True

@@ -9,24 +9,23 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.fields.field import Field
-    from navkit.geometry.bits import stirred_in, with_pair
-    from navkit.geometry.records import FLAT, Vec
-    from navkit.native import INFINITY, Bool, i32, u64
-    from navkit.steering.crowd import Crowd
-    from navkit.steering.plan_memento import (
-        capture_party,
-        capture_planner,
-        capture_reviewer,
-        reinstate_party,
-        reinstate_planner,
-        reinstate_reviewer,
-    )
-    from navkit.steering.realms import Realms
-    from navkit.steering.records import REMOVED
-    from navkit.steering.roster import Roster
-    from navkit.steering.upkeep import Upkeep, parties_of
+from navkit.fields.field import Field
+from navkit.geometry.bits import stirred_in, with_pair
+from navkit.geometry.records import FLAT, Vec
+from navkit.native import INFINITY, Bool, i32, kernel, u64
+from navkit.steering.crowd import Crowd
+from navkit.steering.plan_memento import (
+    capture_party,
+    capture_planner,
+    capture_reviewer,
+    reinstate_party,
+    reinstate_planner,
+    reinstate_reviewer,
+)
+from navkit.steering.realms import Realms
+from navkit.steering.records import REMOVED
+from navkit.steering.roster import Roster
+from navkit.steering.upkeep import Upkeep, parties_of
 
 # The roster's arrays, and the type of each.
 ROSTER_TABLES = {
@@ -38,7 +37,7 @@ ROSTER_TABLES = {
 }
 
 
-@cython.cfunc
+@kernel(gil=True)
 def tables_of(roster: Roster) -> list[Any]:
     return [
         roster.walkers.base,
@@ -106,9 +105,9 @@ def reinstate_crowd(upkeep: Upkeep, crowd: Crowd, state: dict[str, Any]) -> None
     crowd.activity.tile_size = 0  # the sleepers' tiles may be those of another size
 
 
-@cython.cfunc
-def _reinstate_tables(roster: Roster, tables: dict[str, Any], count: i32) -> cython.void:
-    roster.reserve(count)
+@kernel(gil=True)
+def _reinstate_tables(roster: Roster, tables: dict[str, Any], count: i32) -> None:
+    roster.make_room(count)
     for name, table in zip(ROSTER_TABLES, tables_of(roster), strict=True):
         raw, size = table.view(np.uint8), table.itemsize
         raw[: count * size] = np.frombuffer(tables[name], np.uint8)
@@ -116,16 +115,16 @@ def _reinstate_tables(roster: Roster, tables: dict[str, Any], count: i32) -> cyt
     roster.slot_count = count
 
 
-@cython.cfunc
-def _reinstate_realms(realms: Realms, saved: list[Any], is_behind: Bool) -> cython.void:
+@kernel(gil=True)
+def _reinstate_realms(realms: Realms, saved: list[Any], is_behind: Bool) -> None:
     realms.numbers = {key: number for key, number, _ in saved}
     realms.tariffs = {number: tariff for _, number, tariff in saved}
     realms.last_number = max(realms.last_number, max(realms.tariffs, default=0))
     realms.version = -1 if is_behind else realms.queries.ground.version
 
 
-@cython.cfunc
-def _reinstate_fields(roster: Roster, fields: list[Any]) -> cython.void:
+@kernel(gil=True)
+def _reinstate_fields(roster: Roster, fields: list[Any]) -> None:
     roster.fields = fields.copy()
     for slot in range(roster.slot_count):
         if roster.fields[slot] is not None:

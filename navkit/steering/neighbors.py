@@ -1,18 +1,14 @@
 """A body's nearest neighbours."""
 
-import cython
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.vectors import distance_squared
+from navkit.native import Bool, Floats, Ints, f64, i32, i64, kernel, sqrt
+from navkit.steering.body_grid import FULLEST_CELL, BodyGrid
 
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.vectors import distance_squared
-    from navkit.native import Bool, Floats, Ints, f64, i32, i64, sqrt
-    from navkit.steering.body_grid import FULLEST_CELL, BodyGrid
-
-PILE_SAMPLE = cython.declare(i32, 12)  # how many of a pile each body looks at
+PILE_SAMPLE = 12  # how many of a pile each body looks at
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Neighbors:
     """Holds the latest answer, so each thread has its own."""
 
@@ -26,11 +22,8 @@ class Neighbors:
         self.found = zeroed("i32", grid.points.shape[0])
         self.squares = zeroed("f64", grid.points.shape[0])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def find_within(self, index: i32, reach: f64) -> cython.void:
+    @kernel(inline=True)
+    def find_within(self, index: i32, reach: f64) -> None:
         """Every body that it heeds whose centre is nearer than `reach`, in no order."""
         center = self.grid.points[index]
         columns: i64 = 1 << self.grid.column_bits
@@ -58,31 +51,24 @@ class Neighbors:
         if self.grid.has_floors:
             self._drop_other_floors(index)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _drop_other_floors(self, index: i32) -> cython.void:
+    @kernel
+    def _drop_other_floors(self, index: i32) -> None:
         kept: i32 = 0
         for near in range(self.count):
             self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
             kept += self.grid.shares_floor(index, self.found[near])
         self.count = kept
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _drop_unheeded(self, index: i32) -> cython.void:
+    @kernel
+    def _drop_unheeded(self, index: i32) -> None:
         kept: i32 = 0
         for near in range(self.count):
             self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
             kept += self.grid.heeds(index, self.found[near])
         self.count = kept
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _scan_cells(self, index: i32, reach: f64, first_cell: i64, stop_cell: i64) -> cython.void:
+    @kernel(inline=True)
+    def _scan_cells(self, index: i32, reach: f64, first_cell: i64, stop_cell: i64) -> None:
         if not self.grid.is_piled():
             self._scan(index, reach, self.grid.firsts[first_cell], self.grid.firsts[stop_cell])
             return
@@ -93,11 +79,8 @@ class Neighbors:
                 stop = first + PILE_SAMPLE
             self._scan(index, reach, first, stop)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _scan(self, index: i32, reach: f64, first: i64, stop: i64) -> cython.void:
+    @kernel(inline=True)
+    def _scan(self, index: i32, reach: f64, first: i64, stop: i64) -> None:
         """Four at a time, so that loads need not wait to learn where the last store went."""
         center, limit = self.grid.points[index], reach * reach
         count: i64 = self.count
@@ -118,10 +101,7 @@ class Neighbors:
             first += 4
         self.count = count
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def find_at_least(self, index: i32, wanted: i32, guess: f64, limit: f64) -> f64:
         """Widen the search from `guess` until it has `wanted` bodies or reaches `limit`."""
         while True:
@@ -130,10 +110,7 @@ class Neighbors:
                 return min(guess, limit)
             guess *= 1.2 if 2 * self.count > wanted else 2
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def keep_nearest(self, wanted: i32, limit: f64) -> f64:
         """Cut the answer down. Returns the furthest one's distance, or `limit` if too few."""
         if self.count < wanted:
@@ -147,10 +124,7 @@ class Neighbors:
         self.count = wanted
         return sqrt(self.squares[furthest])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _furthest(self, count: i32) -> i64:
         furthest: i64 = 0
         most = self.squares[0]
@@ -159,10 +133,7 @@ class Neighbors:
             most = max(most, self.squares[index])
         return furthest
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def has_resting(self) -> Bool:
         all_walk: i32 = 1
         for near in range(self.count):

@@ -6,19 +6,29 @@ will not touch within the horizon. Each makes half of the change that this needs
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import dot, scale, sub, unit
-    from navkit.native import IntLanes, Lanes, copysignf, f32, f64, fabsf, i32, i64, memcpy, sqrtf
-    from navkit.steering.body_grid import BodyGrid
-    from navkit.steering.neighbors import Neighbors
-    from navkit.steering.records import MOST_NEIGHBORS, Plane
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import dot, scale, sub, unit
+from navkit.native import (
+    IntLanes,
+    Lanes,
+    copysignf,
+    f32,
+    f64,
+    fabsf,
+    i32,
+    i64,
+    kernel,
+    memcpy,
+    sqrtf,
+)
+from navkit.steering.body_grid import BodyGrid
+from navkit.steering.neighbors import Neighbors
+from navkit.steering.records import MOST_NEIGHBORS, Plane
 
-LEAST_SHARE = cython.declare(f64, 0.1)  # even one that outranks another swerves a little
+LEAST_SHARE = 0.1  # even one that outranks another swerves a little
 
 
-@cython.final
-@cython.cclass
+@kernel
 class NeighborPlanes:
     """Works on a batch of bodies at a time, with a single-precision lane for each neighbour.
 
@@ -47,27 +57,19 @@ class NeighborPlanes:
         self.nearby, self.grid = nearby, nearby.grid
         self.share_evenly()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def share_evenly(self) -> cython.void:
+    @kernel
+    def share_evenly(self) -> None:
         for lane in range(MOST_NEIGHBORS + 4):
             self.share[lane] = 0.5
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def begin_batch(self, first: i32, stop: i32, neighbors: i32) -> i32:
         """Returns where the batch that starts at this body stops."""
         self.batch_size = 0
         return min(first + MOST_NEIGHBORS // max(neighbors, 1), stop)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_to_batch(self, index: i32, step_rate: f64) -> cython.void:
+    @kernel(inline=True)
+    def add_to_batch(self, index: i32, step_rate: f64) -> None:
         """Its neighbours are those last found."""
         body = self.grid.bodies[index]
         rate = 1 / body.horizon
@@ -92,11 +94,8 @@ class NeighborPlanes:
         self.batch_size += 1
         self.first_lanes[self.batch_size] = first + count
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def make_planes(self) -> cython.void:
+    @kernel(inline=True)
+    def make_planes(self) -> None:
         """The velocities that collide form a cone with a rounded tip; find the way out of it."""
         # Choices are made by weights of 0 or 1: given conditions, compilers work out both sides.
         zero: f32 = 0  # a literal would widen the arithmetic to double precision
@@ -123,20 +122,14 @@ class NeighborPlanes:
             needed = rate * reach - normal_x * tip_x - normal_y * tip_y
             self.change[lane] = needed * self.share[lane]
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def choose(self, member: i32, velocity: Vec) -> cython.void:
+    @kernel(inline=True)
+    def choose(self, member: i32, velocity: Vec) -> None:
         """Make `worst` and `plane` speak of this member of the batch."""
         self.first = self.first_lanes[member]
         self.count = self.first_lanes[member + 1] - self.first
         self.velocity = velocity
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def worst(self, velocity: Vec, allowed: f32) -> i32:
         """The plane that `velocity` violates most, if by more than `allowed`; else negative."""
         change_x: f32 = velocity.x - self.velocity.x
@@ -155,26 +148,18 @@ class NeighborPlanes:
             highest = max(highest, key)
         return highest if highest < 0 else highest & (MOST_NEIGHBORS - 1)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def plane(self, near: i32) -> Plane:
         normal = Vec(self.normal_x[self.first + near], self.normal_y[self.first + near])
         return Plane(normal, dot(normal, self.velocity) + self.change[self.first + near])
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def whole_vectors(count: i32) -> i32:
     return (count + 3) & ~3
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def parting_direction(slot: i64, other: i64) -> Vec:
     """For two bodies on one spot: arbitrary, but opposite for the two, and the same every run."""
     mixed = (min(slot, other) * 7919 + max(slot, other) * 104729) % 1000003

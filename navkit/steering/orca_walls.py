@@ -7,32 +7,30 @@ each end. The plane touches that region where it is nearest to the present veloc
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import WallList
-    from navkit.geometry.records import Vec, Wall
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.geometry.vectors import (
-        cross,
-        dot,
-        left_of,
-        norm,
-        orient,
-        same,
-        scale,
-        segment_distance_squared,
-        sub,
-        tangent_heading,
-        unit,
-    )
-    from navkit.native import INFINITY, Bool, f64, fabs, i32
-    from navkit.search.heap import Heap
-    from navkit.space.records import LEFT, RIGHT
-    from navkit.steering.records import Flank
-    from navkit.steering.velocity_program import SPEED_ROUNDING, VelocityProgram
+from navkit.geometry.arrays import WallList
+from navkit.geometry.records import Vec, Wall
+from navkit.geometry.sweeps import strip_coordinates, strip_round
+from navkit.geometry.vectors import (
+    cross,
+    dot,
+    left_of,
+    norm,
+    orient,
+    same,
+    scale,
+    segment_distance_squared,
+    sub,
+    tangent_heading,
+    unit,
+)
+from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel
+from navkit.search.heap import Heap
+from navkit.space.records import LEFT, RIGHT
+from navkit.steering.records import Flank
+from navkit.steering.velocity_program import SPEED_ROUNDING, VelocityProgram
 
 
-@cython.final
-@cython.cclass
+@kernel
 class WallPlanes:
     program: VelocityProgram
     nearest_first: Heap
@@ -44,12 +42,8 @@ class WallPlanes:
         self.program = program
         self.nearest_first = Heap()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add(
-        self, walls: WallList, position: Vec, velocity: Vec, radius: f64, horizon: f64
-    ) -> cython.void:
+    @kernel
+    def add(self, walls: WallList, position: Vec, velocity: Vec, radius: f64, horizon: f64) -> None:
         reach = radius + horizon * self.program.max_speed
         for index in range(walls.count):
             wall = cython.address(walls.items[index])
@@ -60,10 +54,7 @@ class WallPlanes:
         while self.nearest_first.count > 0:
             self._add_wall(self._as_velocities(walls.items[self.nearest_first.pop()], horizon))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _as_velocities(self, wall: Wall, horizon: f64) -> Wall:
         rate = 1 / horizon
         wall.before = scale(sub(wall.before, self.position), rate)
@@ -72,9 +63,7 @@ class WallPlanes:
         wall.after = scale(sub(wall.after, self.position), rate)
         return wall
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_shielded(self, wall: Wall) -> Bool:
         """Whether a plane already made rules out every velocity that hits this wall."""
         margin = self.radius - SPEED_ROUNDING * self.program.max_speed
@@ -87,10 +76,8 @@ class WallPlanes:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_wall(self, wall: Wall) -> cython.void:
+    @kernel
+    def _add_wall(self, wall: Wall) -> None:
         if self._is_shielded(wall):
             return
         side = strip_round(wall.start, wall.end, 0)
@@ -119,10 +106,8 @@ class WallPlanes:
         elif place.x > 0 and left_juts:
             self._add_corner(wall.after, wall.end, wall.start)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_corner(self, to_left: Vec, corner: Vec, to_right: Vec) -> cython.void:
+    @kernel
+    def _add_corner(self, to_left: Vec, corner: Vec, to_right: Vec) -> None:
         """The wall is seen end on, so that its near corner hides the rest."""
         if norm(corner) <= self.radius:
             self.program.add_hard(scale(unit(corner), -1), 0)
@@ -130,10 +115,7 @@ class WallPlanes:
             left, right = self._flank(corner, to_left, LEFT), self._flank(corner, to_right, RIGHT)
             self._add_nearest_tangent(left, right, Vec(0, 0))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _flank(self, corner: Vec, onward: Vec, side: i32) -> Flank:
         leg = tangent_heading(corner, -side * self.radius)
         next_wall = sub(onward, corner)
@@ -141,10 +123,8 @@ class WallPlanes:
             return Flank(corner, unit(next_wall), True)
         return Flank(corner, leg, False)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_nearest_tangent(self, left: Flank, right: Flank, normal: Vec) -> cython.void:
+    @kernel
+    def _add_nearest_tangent(self, left: Flank, right: Flank, normal: Vec) -> None:
         from_left, from_right = sub(self.velocity, left.corner), sub(self.velocity, right.corner)
         up_left, up_right = dot(from_left, left.leg), dot(from_right, right.leg)
         span = sub(right.corner, left.corner)
@@ -168,9 +148,6 @@ class WallPlanes:
         elif not right.is_foreign:
             self._add_tangent(right.corner, scale(left_of(right.leg), -1))
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _add_tangent(self, corner: Vec, normal: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _add_tangent(self, corner: Vec, normal: Vec) -> None:
         self.program.add_hard(normal, dot(normal, corner) + self.radius)

@@ -5,29 +5,27 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.places import as_place, as_places, point_of, same_place
-    from navkit.geometry.records import FLAT, Footing, Place, PlaceArray, Vec
-    from navkit.geometry.scalars import as_number
-    from navkit.geometry.vectors import distance
-    from navkit.native import Bool, Ints, f64, i32, i64
-    from navkit.space.records import NOWHERE
-    from navkit.steering.courses import Courses
-    from navkit.steering.crossing import Crossings
-    from navkit.steering.march import March
-    from navkit.steering.party import Party
-    from navkit.steering.pursuit import Pursuits
-    from navkit.steering.records import ARRIVED, CONTROLLED, HOLDS, IDLE, NO_PATH, ON_LINK
-    from navkit.steering.roster import Roster
+from navkit.geometry.places import as_place, as_places, point_of, same_place
+from navkit.geometry.records import FLAT, Footing, Place, PlaceArray, Vec
+from navkit.geometry.scalars import as_number
+from navkit.geometry.vectors import distance
+from navkit.native import Bool, Ints, f64, i32, i64, kernel
+from navkit.space.records import NOWHERE
+from navkit.steering.courses import Courses
+from navkit.steering.crossing import Crossings
+from navkit.steering.march import March
+from navkit.steering.party import Party
+from navkit.steering.pursuit import Pursuits
+from navkit.steering.records import ARRIVED, CONTROLLED, HOLDS, IDLE, NO_PATH, ON_LINK
+from navkit.steering.roster import Roster
 
 # Pushed further than this many radii from where it arrived, an agent obeys the same order again.
-JOSTLE_ALONE = cython.declare(f64, 0.05)
-JOSTLE_IN_CROWD = cython.declare(f64, 4)
-FOLLOWING_GAP = cython.declare(f64, 0.5)  # in radii
+JOSTLE_ALONE = 0.05
+JOSTLE_IN_CROWD = 4.0
+FOLLOWING_GAP = 0.5  # in radii
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Orders:
     roster: Roster
     courses: Courses
@@ -40,8 +38,8 @@ class Orders:
         self.crossings, self.pursuits = Crossings(self.courses), Pursuits(self.courses)
         self.marches = []
 
-    @cython.cfunc
-    def advance(self, dt: f64) -> cython.void:
+    @kernel(gil=True)
+    def advance(self, dt: f64) -> None:
         """Before a step: carry on those on links, and move the goals that move."""
         self.courses.dt = dt
         self.crossings.advance_all(dt)
@@ -61,8 +59,8 @@ class Orders:
         for index in range(slots.shape[0]):
             self.send(slots[index], points[index], terms, is_queued)
 
-    @cython.cfunc
-    def send(self, slot: i32, goal: Place, terms: Any, is_queued: Bool) -> cython.void:
+    @kernel(gil=True)
+    def send(self, slot: i32, goal: Place, terms: Any, is_queued: Bool) -> None:
         if self.roster.walkers[slot].quirks & CONTROLLED:
             return  # it may be selected with the rest
         if is_queued and self.roster.is_under_way(slot) and not self.pursuits.is_following(slot):
@@ -77,7 +75,7 @@ class Orders:
             self.roster.forget_orders(slot)
             self.roster.take_up(slot, goal, terms)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _has_order(self, slot: i32, goal: Place, terms: Any) -> Bool:
         """Whether it is on its way to this goal, or still where that order brought it."""
         walker = cython.address(self.roster.walkers[slot])
@@ -119,8 +117,8 @@ class Orders:
             *[order[0] for order in self.roster.later_orders.get(slot, ())],
         ]
 
-    @cython.cfunc
-    def stop(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def stop(self, slot: i32) -> None:
         self.roster.forget_orders(slot)
         if self.roster.walkers[slot].state == ON_LINK:
             self.roster.errands[slot].after_link = IDLE
@@ -128,8 +126,8 @@ class Orders:
             self.roster.rest(slot, IDLE)
             self.roster.paths[slot] = None
 
-    @cython.cfunc
-    def hold(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def hold(self, slot: i32) -> None:
         self.stop(slot)
         self.roster.walkers[slot].quirks |= HOLDS
 
@@ -164,8 +162,8 @@ class Orders:
         for index in range(slots.shape[0]):
             self.place(slots[index], points[index])
 
-    @cython.cfunc
-    def place(self, slot: i32, place: Place) -> cython.void:
+    @kernel(gil=True)
+    def place(self, slot: i32, place: Place) -> None:
         """The game has moved it. It keeps its course, and finds its way back if need be."""
         self.roster.follow_map()
         walker = cython.address(self.roster.walkers[slot])

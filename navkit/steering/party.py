@@ -4,31 +4,30 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.field import Field
-    from navkit.geometry.places import as_place, point_of, same_place
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.vectors import distance
-    from navkit.native import INFINITY, Bool, f64, i32, sqrt
-    from navkit.space.ground import Tariff
-    from navkit.space.path import Path
-    from navkit.space.records import COMPLETE, WORK_PER_QUERY, Spot
-    from navkit.steering.records import PLANNING
-    from navkit.steering.roster import Roster
+from navkit.fields.field import Field
+from navkit.geometry.places import as_place, point_of, same_place
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.vectors import distance
+from navkit.native import INFINITY, Bool, f64, i32, kernel, sqrt
+from navkit.space.ground import Tariff
+from navkit.space.path import Path
+from navkit.space.records import COMPLETE, WORK_PER_QUERY, Spot
+from navkit.steering.records import PLANNING
+from navkit.steering.roster import Roster
 
-SMALLEST_ARMY = cython.declare(i32, 32)  # from this size on, a party always takes a field
+SMALLEST_ARMY = 32  # from this size on, a party always takes a field
 # A goal that had to move further than this many radii to give the body room was not reached.
-FURTHEST_GOAL_SHIFT = cython.declare(f64, 4)
+FURTHEST_GOAL_SHIFT = 4.0
 
 
-@cython.cfunc
+@kernel(gil=True)
 def misses_goal(path: Path, goal: Vec, radius: f64) -> Bool:
     shift = distance(path.point(path.point_count - 1), goal)
     return path.outcome != COMPLETE or shift > FURTHEST_GOAL_SHIFT * radius
 
 
-@cython.cfunc
-def form_company(roster: Roster, first: i32) -> cython.void:
+@kernel(gil=True)
+def form_company(roster: Roster, first: i32) -> None:
     """Those who were sent to one point one after the other walk and arrive as a group does."""
     if not is_sent_alone(roster, first):
         return
@@ -44,14 +43,14 @@ def form_company(roster: Roster, first: i32) -> cython.void:
         roster.gather(slot, sqrt(squares))
 
 
-@cython.cfunc
+@kernel(gil=True)
 def is_sent_alone(roster: Roster, slot: i32) -> Bool:
     progress = cython.address(roster.progress[slot])
     is_plain: Bool = progress.gathering == 0 and progress.stop_distance >= 0
     return is_plain and roster.walkers[slot].state == PLANNING and roster.parties[slot] is None
 
 
-@cython.cclass
+@kernel
 class Party:
     """The first member to be planned for scouts a route, from which the party decides."""
 
@@ -67,28 +66,27 @@ class Party:
         self.goal, self.radius, self.size = as_place(goal, "goal", up), radius, size
         self.up = up
 
-    @cython.cfunc
+    @kernel(gil=True)
     def serves(self, tariff: Tariff) -> Bool:
         if self.tariff is None:
             self.tariff = tariff
         return self.tariff is tariff
 
-    @cython.cfunc
+    @kernel(gil=True)
     def origin(self, scout: i32, spot: Spot) -> Spot:
         return spot
 
-    @cython.cfunc
-    def adopt(self, route: Path) -> cython.void:
+    @kernel(gil=True)
+    def adopt(self, route: Path) -> None:
         self.route = route
 
-    @cython.cfunc
+    @kernel(gil=True)
     def admit(self, slot: i32) -> Bool:
         """Lead this member from now on, or return false."""
         return False
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Convoy(Party):
     """Takes a field, unless a path for each would be cheaper."""
 
@@ -98,8 +96,8 @@ class Convoy(Party):
         Party.__init__(self, goal, radius, size, cache.map._ground.up)
         self.cache = cache
 
-    @cython.cfunc
-    def adopt(self, route: Path) -> cython.void:
+    @kernel(gil=True)
+    def adopt(self, route: Path) -> None:
         self.route = route
         if route.point_count > 0:
             end = route.place(route.point_count - 1)

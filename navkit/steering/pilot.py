@@ -2,77 +2,75 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import (
-        add,
-        along,
-        distance,
-        distance_squared,
-        dot,
-        lerp,
-        limited,
-        rough_norm,
-        same,
-        scale,
-        sub,
-    )
-    from navkit.native import INFINITY, Bool, f64, i32, i64, sqrt
-    from navkit.space.records import NOWHERE
-    from navkit.steering.activity import Activity
-    from navkit.steering.avoidance import Avoidance
-    from navkit.steering.body_grid import BodyGrid
-    from navkit.steering.contacts import DEEPEST_OVERLAP, Contacts, PairList
-    from navkit.steering.following import Follower
-    from navkit.steering.limits import within_limits
-    from navkit.steering.manners import (
-        CREEP,
-        INERTIA,
-        SMALLEST_PILE,
-        TIME_TO_FOLLOW_SUIT,
-        TRAFFIC_MEMORY,
-        count_deep_overlaps,
-        is_near_traffic,
-        leeway_among,
-        note_oncoming,
-        rouse_those_in_the_way,
-        step_aside,
-        time_to_withdraw,
-        way_out_of_pile,
-    )
-    from navkit.steering.neighbors import Neighbors
-    from navkit.steering.records import (
-        CONTROLLED,
-        DOZES,
-        FIRM,
-        HORIZON_IN_RADII,
-        LIMITED,
-        SIGHT_IN_RADII,
-        Body,
-    )
-    from navkit.steering.roster import Roster
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import (
+    add,
+    along,
+    distance,
+    distance_squared,
+    dot,
+    lerp,
+    limited,
+    rough_norm,
+    same,
+    scale,
+    sub,
+)
+from navkit.native import INFINITY, Bool, Pointer, f64, i32, i64, kernel, sqrt
+from navkit.space.records import NOWHERE
+from navkit.steering.activity import Activity
+from navkit.steering.avoidance import Avoidance
+from navkit.steering.body_grid import BodyGrid
+from navkit.steering.contacts import DEEPEST_OVERLAP, Contacts, PairList
+from navkit.steering.following import Follower
+from navkit.steering.limits import within_limits
+from navkit.steering.manners import (
+    CREEP,
+    INERTIA,
+    SMALLEST_PILE,
+    TIME_TO_FOLLOW_SUIT,
+    TRAFFIC_MEMORY,
+    count_deep_overlaps,
+    is_near_traffic,
+    leeway_among,
+    note_oncoming,
+    rouse_those_in_the_way,
+    step_aside,
+    time_to_withdraw,
+    way_out_of_pile,
+)
+from navkit.steering.neighbors import Neighbors
+from navkit.steering.records import (
+    CONTROLLED,
+    DOZES,
+    FIRM,
+    HORIZON_IN_RADII,
+    LIMITED,
+    SIGHT_IN_RADII,
+    Body,
+)
+from navkit.steering.roster import Roster
 
-NEIGHBORS = cython.declare(i32, 10)
-SPARE_NEIGHBORS = cython.declare(i32, 2)  # heeding these too is cheaper than weeding them out
-SIGHT_FEEDBACK = cython.declare(f64, 0.01)  # how fast the search radius settles on one spare
+NEIGHBORS = 10
+SPARE_NEIGHBORS = 2  # heeding these too is cheaper than weeding them out
+SIGHT_FEEDBACK = 0.01  # how fast the search radius settles on one spare
 # Lengths are in radii, and times in the time that an agent takes to walk its radius.
-LOOKOUT = cython.declare(f64, 8)  # walls are sought this many times further than they matter
-SHOVE = cython.declare(f64, 1.05)  # the most that being pushed adds to the top speed
+LOOKOUT = 8.0  # walls are sought this many times further than they matter
+SHOVE = 1.05  # the most that being pushed adds to the top speed
 # ORCA steers a slightly thinner body past walls, so that a gap of exactly the diameter is open.
-WALL_SLACK = cython.declare(f64, 0.98)
+WALL_SLACK = 0.98
 # Half-planes are too cautious for a longer step round a corner. Sliding alone keeps it out.
-LONGEST_GUIDED_STEP = cython.declare(f64, 1.5)
-IDLE_HORIZON = cython.declare(f64, 0.1)  # of the usual: resting bodies need hardly dodge each other
-CROWDED_COAST = cython.declare(f64, 3.5)  # with a shorter sight, somebody is sure to be close
-COASTING_OVERLAP = cython.declare(f64, 0.22)  # a coasting body risks this much to look less often
-LONGEST_QUIET = cython.declare(i64, 16)  # in steps
-STEPS_A_GLANCE = cython.declare(i64, 4)  # for oncoming traffic, which is long remembered
+LONGEST_GUIDED_STEP = 1.5
+IDLE_HORIZON = 0.1  # of the usual: resting bodies need hardly dodge each other
+CROWDED_COAST = 3.5  # with a shorter sight, somebody is sure to be close
+COASTING_OVERLAP = 0.22  # a coasting body risks this much to look less often
+LONGEST_QUIET: i64 = 16  # in steps
+STEPS_A_GLANCE: i64 = 4  # for oncoming traffic, which is long remembered
 # A body up to this many times the smallest may doze: the others then look out for touching it.
-LARGEST_DOZER = cython.declare(f64, 2)
+LARGEST_DOZER = 2.0
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Pilot:
     roster: Roster
     activity: Activity
@@ -93,17 +91,13 @@ class Pilot:
         self.avoidance = Avoidance(self.nearby)
         self.pairs = PairList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, dt: f64) -> cython.void:
+    @kernel
+    def begin(self, dt: f64) -> None:
         self.dt, self.step_rate = dt, 1 / dt
         self.pairs.count = 0
         self.avoidance.neighbors.share_evenly()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def steer_batch(self, first: i32, stop: i32) -> i32:
         """Steer some bodies from `first` on, and return the next."""
         stop = self.avoidance.neighbors.begin_batch(first, stop, NEIGHBORS + SPARE_NEIGHBORS)
@@ -120,10 +114,8 @@ class Pilot:
                 self._set_off(index, self._choose_velocity(index, index - first))
         return stop
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def coast(self, index: i32) -> cython.void:
+    @kernel
+    def coast(self, index: i32) -> None:
         """Without avoidance: it keeps its velocity, and only contacts and walls stop it."""
         body = cython.address(self.grid.bodies[index])
         self.contacts.ends[index], self.contacts.end_cells[index] = body.position, NOWHERE
@@ -141,10 +133,8 @@ class Pilot:
         self.contacts.ends[index] = along(body.position, limited(velocity, body.max_speed), self.dt)
         self.keep_out_of_walls(index)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _feel_about(self, index: i32) -> cython.void:
+    @kernel
+    def _feel_about(self, index: i32) -> None:
         """Note whom it may touch, and how long it will be before it can touch anybody."""
         body = cython.address(self.grid.bodies[index])
         touching, closing = self._touching_reach(body), self._closing(body)
@@ -165,26 +155,17 @@ class Pilot:
         if self.activity.resting_count > 0:
             rouse_those_in_the_way(self.nearby, index)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _closing(self, body: cython.pointer[Body]) -> f64:
+    @kernel(inline=True)
+    def _closing(self, body: Pointer[Body]) -> f64:
         return SHOVE * (body.max_speed + self.activity.fastest) * self.dt
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _touching_reach(self, body: cython.pointer[Body]) -> f64:
+    @kernel(inline=True)
+    def _touching_reach(self, body: Pointer[Body]) -> f64:
         other = max(body.radius, min(self.grid.largest, LARGEST_DOZER * self.activity.smallest))
         return body.radius + other + min(self._closing(body), SIGHT_IN_RADII * body.radius)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _find_neighbors(self, index: i32) -> cython.void:
+    @kernel(inline=True)
+    def _find_neighbors(self, index: i32) -> None:
         body = cython.address(self.grid.bodies[index])
         touching = self._touching_reach(body)
         limit = max(SIGHT_IN_RADII * body.radius, touching) + self.grid.largest - body.radius
@@ -205,11 +186,8 @@ class Pilot:
         if body.insistence >= 1 and body.leeway >= 2 * body.max_speed * self.dt:
             self.nearby.count = 0  # it would override whatever ORCA said
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _size_up(self, index: i32) -> cython.void:
+    @kernel(inline=True)
+    def _size_up(self, index: i32) -> None:
         body = cython.address(self.grid.bodies[index])
         reach = body.radius + self.grid.largest + self._closing(body)
         body.leeway = leeway_among(self.nearby, index, reach)
@@ -219,10 +197,8 @@ class Pilot:
             if progress.stalled > TIME_TO_FOLLOW_SUIT and body.withdrawing == 0:
                 progress.withdrawing = time_to_withdraw(self.nearby, index, self.roster)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _make_way(self, index: i32, first_pair: i32) -> cython.void:
+    @kernel
+    def _make_way(self, index: i32, first_pair: i32) -> None:
         """What a resting body prefers. Its own pairs start at `first_pair`."""
         body = cython.address(self.grid.bodies[index])
         deep = count_deep_overlaps(self.nearby, index)
@@ -239,10 +215,7 @@ class Pilot:
         elif deep > 0:  # it may be hemmed in, and a longer step would be cancelled again
             body.max_speed = min(body.max_speed, DEEPEST_OVERLAP * body.radius * self.step_rate)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _choose_velocity(self, index: i32, member: i32) -> Vec:
         body = cython.address(self.grid.bodies[index])
         horizon = max(body.horizon * (1.0 / HORIZON_IN_RADII), self.dt)  # walls keep still
@@ -261,11 +234,8 @@ class Pilot:
             body, member, self.follower.surveyor.walls, radius, horizon
         )
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _set_off(self, index: i32, velocity: Vec) -> cython.void:
+    @kernel(inline=True)
+    def _set_off(self, index: i32, velocity: Vec) -> None:
         body = cython.address(self.grid.bodies[index])
         if body.insistence > 0:
             forced = scale(sub(body.preferred, velocity), body.insistence)
@@ -285,21 +255,16 @@ class Pilot:
         self.contacts.ends[index] = along(body.position, velocity, self.dt)
         self.keep_out_of_walls(index)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def keep_out_of_walls(self, index: i32) -> cython.void:
+    @kernel(inline=True)
+    def keep_out_of_walls(self, index: i32) -> None:
         body = cython.address(self.grid.bodies[index])
         free = max(body.room - body.radius, 0.0)
         self.contacts.end_cells[index] = NOWHERE
         if distance_squared(self.contacts.ends[index], body.position) > free * free:
             self._slide(index)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _slide(self, index: i32) -> cython.void:
+    @kernel
+    def _slide(self, index: i32) -> None:
         """A step never bends: a slide that went round a corner would look like a jump over it."""
         body = cython.address(self.grid.bodies[index])
         radius = self.roster.ground.felt_radius(body.radius)
@@ -315,7 +280,7 @@ class Pilot:
         end = self.follower.surveyor.settle(end) if radius == 0 else end
         self.contacts.ends[index], self.contacts.end_cells[index] = end.point, end.cell
 
-    @cython.cfunc
+    @kernel(gil=True)
     def planes_of(self, index: i32) -> list[tuple[float, float, float]]:
         """What bounded a body's velocity in the latest step, worked out again."""
         body = cython.address(self.grid.bodies[index])

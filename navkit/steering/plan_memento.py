@@ -5,29 +5,28 @@ from typing import Any
 import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.fields.records import Gate
-    from navkit.geometry.arrays import IntList, as_vecs, zeroed
-    from navkit.geometry.places import point_of
-    from navkit.geometry.records import Place
-    from navkit.geometry.scalars import LARGEST, as_number, as_vec
-    from navkit.native import Bool
-    from navkit.scheduler.budget import Budget
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import Spot
-    from navkit.space.surveyor import Surveyor
-    from navkit.steering.bypass import LATTICE_SIDE, WORK_PER_LATTICE_POINT, Bypass
-    from navkit.steering.courses import Courses
-    from navkit.steering.diversion import Diversion
-    from navkit.steering.gates import GateFinder
-    from navkit.steering.march import March
-    from navkit.steering.party import Party
-    from navkit.steering.planning import Planner
-    from navkit.steering.records import BYPASSING, DIVERTING, SPREADING, ErrandArray
-    from navkit.steering.review import Reviewer
+from navkit.fields.records import Gate
+from navkit.geometry.arrays import IntList, as_vecs, zeroed
+from navkit.geometry.places import point_of
+from navkit.geometry.records import Place
+from navkit.geometry.scalars import LARGEST, as_number, as_vec
+from navkit.native import Bool, kernel
+from navkit.scheduler.budget import Budget
+from navkit.space.path_search import PathSearch
+from navkit.space.records import Spot
+from navkit.space.surveyor import Surveyor
+from navkit.steering.bypass import LATTICE_SIDE, WORK_PER_LATTICE_POINT, Bypass
+from navkit.steering.courses import Courses
+from navkit.steering.diversion import Diversion
+from navkit.steering.gates import GateFinder
+from navkit.steering.march import March
+from navkit.steering.party import Party
+from navkit.steering.planning import Planner
+from navkit.steering.records import BYPASSING, DIVERTING, SPREADING, ErrandArray
+from navkit.steering.review import Reviewer
 
 
-@cython.cfunc
+@kernel(gil=True)
 def capture_party(party: Party) -> dict[str, Any]:
     state = {"tariff": party.tariff, "route": party.route, "field": party.field}
     if isinstance(party, March):
@@ -49,8 +48,8 @@ def describe_party(party: Party) -> dict[str, Any]:
     return saved
 
 
-@cython.cfunc
-def reinstate_party(party: Party, state: dict[str, Any]) -> cython.void:
+@kernel(gil=True)
+def reinstate_party(party: Party, state: dict[str, Any]) -> None:
     is_same_route: Bool = party.route is state["route"] and party.tariff is state["tariff"]
     party.tariff, party.route = state["tariff"], state["route"]
     party.field = state["field"]
@@ -67,7 +66,7 @@ def reinstate_party(party: Party, state: dict[str, Any]) -> cython.void:
         march.travelled, march.surveyed_at = state["travelled"], state["surveyed_at"]
 
 
-@cython.cfunc
+@kernel(gil=True)
 def capture_search(search: PathSearch) -> dict[str, Any]:
     start, goal = search.given_start, search.goal.point
     return {
@@ -80,18 +79,18 @@ def capture_search(search: PathSearch) -> dict[str, Any]:
     }
 
 
-@cython.cfunc
+@kernel(gil=True)
 def goal_of(search: dict[str, Any]) -> Place:
     height = as_number(search["goal_height"], "a goal's height", -LARGEST)
     return Place(as_vec(search["goal"], "a goal"), height)
 
 
-@cython.cfunc
+@kernel(gil=True)
 def start_of(search: dict[str, Any]) -> Spot:
     return Spot(as_vec(search["start"], "a search's start"), search["cell"])
 
 
-@cython.cfunc
+@kernel(gil=True)
 def capture_planner(planner: Planner) -> dict[str, Any]:
     state: dict[str, Any] = {
         "round_left": planner.round_left,
@@ -117,8 +116,8 @@ def capture_planner(planner: Planner) -> dict[str, Any]:
     return state
 
 
-@cython.cfunc
-def reinstate_planner(planner: Planner, state: dict[str, Any]) -> cython.void:
+@kernel(gil=True)
+def reinstate_planner(planner: Planner, state: dict[str, Any]) -> None:
     planner._give_back()
     planner._end()
     planner.round_left, planner.restarts, planner.slot = (
@@ -146,7 +145,7 @@ def reinstate_planner(planner: Planner, state: dict[str, Any]) -> cython.void:
         planner.search.advance(Budget(search["spent"]))
 
 
-@cython.cfunc
+@kernel(gil=True)
 def capture_bypass(bypass: Bypass) -> dict[str, Any]:
     return {
         "center": (bypass.center.x, bypass.center.y),
@@ -159,8 +158,8 @@ def capture_bypass(bypass: Bypass) -> dict[str, Any]:
     }
 
 
-@cython.cfunc
-def reinstate_bypass(bypass: Bypass, state: dict[str, Any], surveyor: Surveyor) -> cython.void:
+@kernel(gil=True)
+def reinstate_bypass(bypass: Bypass, state: dict[str, Any], surveyor: Surveyor) -> None:
     bypass.clear(as_vec(state["center"], "a centre"), state["radius"], surveyor)
     bypass.blocked.stamps.base[state["blocked"]] = bypass.blocked.stamp
     if not -1 <= state["goal"] < LATTICE_SIDE * LATTICE_SIDE:
@@ -171,7 +170,7 @@ def reinstate_bypass(bypass: Bypass, state: dict[str, Any], surveyor: Surveyor) 
     bypass.advance(Budget(state["expanded"] * WORK_PER_LATTICE_POINT))
 
 
-@cython.cfunc
+@kernel(gil=True)
 def capture_reviewer(reviewer: Reviewer) -> dict[str, Any]:
     state: dict[str, Any] = {
         "queue": list(reviewer.queue),
@@ -187,8 +186,8 @@ def capture_reviewer(reviewer: Reviewer) -> dict[str, Any]:
     return state
 
 
-@cython.cfunc
-def reinstate_reviewer(reviewer: Reviewer, state: dict[str, Any]) -> cython.void:
+@kernel(gil=True)
+def reinstate_reviewer(reviewer: Reviewer, state: dict[str, Any]) -> None:
     reviewer.close()
     reviewer.queue.clear()
     reviewer.queue.extend(state["queue"])
@@ -204,7 +203,7 @@ def reinstate_reviewer(reviewer: Reviewer, state: dict[str, Any]) -> cython.void
         reviewer.search.advance(Budget(search["spent"]))
 
 
-@cython.cfunc
+@kernel(gil=True)
 def capture_diversion(diversion: Diversion) -> dict[str, Any]:
     scouts = [capture_scout(diversion.jam)]
     if diversion.other is not None:
@@ -229,7 +228,7 @@ def capture_diversion(diversion: Diversion) -> dict[str, Any]:
     }
 
 
-@cython.cfunc
+@kernel(gil=True)
 def diversion_from(state: dict[str, Any], courses: Courses) -> Diversion:
     diversion: Diversion = Diversion.__new__(Diversion)
     diversion.roster, diversion.courses, diversion.scratch = courses.roster, courses, IntList()
@@ -251,7 +250,7 @@ def diversion_from(state: dict[str, Any], courses: Courses) -> Diversion:
     return diversion
 
 
-@cython.cfunc
+@kernel(gil=True)
 def capture_scout(scout: GateFinder) -> dict[str, Any]:
     start, end = scout.gate.start, scout.gate.end
     return {
@@ -264,7 +263,7 @@ def capture_scout(scout: GateFinder) -> dict[str, Any]:
     }
 
 
-@cython.cfunc
+@kernel(gil=True)
 def scout_from(state: dict[str, Any], diversion: Diversion) -> GateFinder:
     scout = diversion._gate_search(start_of(state))
     start, end, past = state["points"]

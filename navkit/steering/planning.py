@@ -2,56 +2,54 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.field import Field
-    from navkit.geometry.records import Place
-    from navkit.native import INFINITY, Bool, f64, i32, i64
-    from navkit.scheduler.budget import MOST_RESTARTS, Budget
-    from navkit.space.ground import Tariff
-    from navkit.space.parts import plain_options
-    from navkit.space.path import Path
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE, TO_THE_POINTS, WORK_PER_QUERY, Options, Spot
-    from navkit.steering.bypass import Bypass
-    from navkit.steering.courses import Courses
-    from navkit.steering.diversion import CALM_SPELLS, Diversion, may_be_diverted
-    from navkit.steering.headway import TIME_TO_RETHINK
-    from navkit.steering.orders import Orders
-    from navkit.steering.party import Party, form_company, misses_goal
-    from navkit.steering.records import (
-        BLOCKED,
-        BY_FIELD,
-        BYPASSING,
-        DIVERTING,
-        MOVING,
-        NO_PATH,
-        PATHFINDING,
-        PLANNING,
-        QUEUED,
-        SCOUTING,
-        SPREADING,
-        WANTS_BYPASS,
-        WANTS_DETOUR,
-        WANTS_DIVERSION,
-        WANTS_NOTHING,
-        WANTS_PATH,
-        Errand,
-    )
-    from navkit.steering.roster import Roster
+from navkit.fields.field import Field
+from navkit.geometry.records import Place
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import MOST_RESTARTS, Budget
+from navkit.space.ground import Tariff
+from navkit.space.parts import plain_options
+from navkit.space.path import Path
+from navkit.space.path_search import PathSearch
+from navkit.space.records import NOWHERE, TO_THE_POINTS, WORK_PER_QUERY, Options, Spot
+from navkit.steering.bypass import Bypass
+from navkit.steering.courses import Courses
+from navkit.steering.diversion import CALM_SPELLS, Diversion, may_be_diverted
+from navkit.steering.headway import TIME_TO_RETHINK
+from navkit.steering.orders import Orders
+from navkit.steering.party import Party, form_company, misses_goal
+from navkit.steering.records import (
+    BLOCKED,
+    BY_FIELD,
+    BYPASSING,
+    DIVERTING,
+    MOVING,
+    NO_PATH,
+    PATHFINDING,
+    PLANNING,
+    QUEUED,
+    SCOUTING,
+    SPREADING,
+    WANTS_BYPASS,
+    WANTS_DETOUR,
+    WANTS_DIVERSION,
+    WANTS_NOTHING,
+    WANTS_PATH,
+    Errand,
+)
+from navkit.steering.roster import Roster
 
-AGENTS_A_ROUND = cython.declare(i64, 64)
-SLOTS_PER_WORK = cython.declare(i64, 32)  # looked over for standing bodies
+AGENTS_A_ROUND: i64 = 64
+SLOTS_PER_WORK: i64 = 32  # looked over for standing bodies
 
 
-@cython.cfunc
+@kernel(gil=True)
 def walking_options(tariff: Tariff, radius: f64, takes_links: Bool) -> Options:
     options = plain_options(radius, 0, True, takes_links)
     options.smooth = TO_THE_POINTS
     return tariff.ground.choose_method("auto", "auto", tariff, options)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Planner:
     """Serves the queue in short rounds, so that no request waits behind a whole army."""
 
@@ -87,7 +85,7 @@ class Planner:
     def is_starved(self) -> bool:
         return self._starves()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _starves(self) -> Bool:
         is_search: Bool = self.slot >= 0 and self.stage not in (SPREADING, DIVERTING)
         return is_search and self.restarts >= MOST_RESTARTS
@@ -111,8 +109,8 @@ class Planner:
     def result(self) -> None:
         self.run(Budget())
 
-    @cython.cfunc
-    def interrupt(self) -> cython.void:
+    @kernel(gil=True)
+    def interrupt(self) -> None:
         """The map has changed. The plan under way starts over, ahead of all others."""
         slot, restarts = self.slot, self.restarts + (self.stage != SPREADING)
         self._give_back()
@@ -135,13 +133,13 @@ class Planner:
         if self.slot < 0:
             self._give_back()
 
-    @cython.cfunc
-    def _give_back(self) -> cython.void:
+    @kernel(gil=True)
+    def _give_back(self) -> None:
         if self.search is not None:
             self.search.ground.give_back(self.search)
             self.search = cython.cast(PathSearch, None)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _begin_next(self) -> i64:
         """Returns the work that it took."""
         slot: i32 = self.roster.queue.popleft()
@@ -182,15 +180,15 @@ class Planner:
             self._join_party()
         return 1
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _is_worth_asking(self, slot: i32) -> Bool:
         """Not if another has asked for it meanwhile."""
         progress = cython.address(self.roster.progress[slot])
         is_due: Bool = self.roster.errands[slot].calm_spells == 0
         return is_due and may_be_diverted(self.roster.walkers[slot].course, progress)
 
-    @cython.cfunc
-    def _search(self, start: Spot, end: Place, radius: f64) -> cython.void:
+    @kernel(gil=True)
+    def _search(self, start: Spot, end: Place, radius: f64) -> None:
         felt = self.roster.ground.felt_radius(radius)
         if self.search is None or self.search.ground is not self.tariff.ground:
             self._give_back()
@@ -200,16 +198,16 @@ class Planner:
             start, end, walking_options(self.tariff, felt, self.wish == WANTS_PATH)
         )
 
-    @cython.cfunc
-    def _go_alone(self) -> cython.void:
+    @kernel(gil=True)
+    def _go_alone(self) -> None:
         end = Place(self.errand.goal, self.errand.goal_height)
         if self.wish == WANTS_DETOUR:
             end = cython.cast(Path, self.roster.paths[self.slot]).place(self.errand.waypoint)
         self._search(self.spot, end, self.roster.walkers[self.slot].radius)
         self.stage = PATHFINDING
 
-    @cython.cfunc
-    def _join_party(self) -> cython.void:
+    @kernel(gil=True)
+    def _join_party(self) -> None:
         self.field = self.party.field
         if self.field is not None and not self._may_do_better():
             self.stage = SPREADING
@@ -220,7 +218,7 @@ class Planner:
         else:
             self._go_alone()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _may_do_better(self) -> Bool:
         """Whether it might reach a goal that the party's larger scout could not."""
         if not misses_goal(self.party.route, self.errand.goal, self.party.radius):
@@ -230,7 +228,7 @@ class Planner:
         )
         return goal.cell != NOWHERE and self.roster.walkers[self.slot].radius < self.party.radius
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _is_still_wanted(self) -> Bool:
         """A path to a goal that has since moved is still delivered: it may move every frame."""
         errand = cython.address(self.roster.errands[self.slot])
@@ -243,8 +241,8 @@ class Planner:
             return state == PLANNING
         return state in (MOVING, BLOCKED) and errand.waypoint == self.errand.waypoint
 
-    @cython.cfunc
-    def _advance(self, budget: Budget) -> cython.void:
+    @kernel(gil=True)
+    def _advance(self, budget: Budget) -> None:
         if self.stage == SPREADING:
             self.spot = self.courses.follower.spot(self.slot)
             if self.field.spread_to(self.spot, self.courses.follower.surveyor, budget):
@@ -263,25 +261,25 @@ class Planner:
             else:
                 self._deliver_path(self.search.path())
 
-    @cython.cfunc
-    def _end(self) -> cython.void:
+    @kernel(gil=True)
+    def _end(self) -> None:
         self.slot, self.restarts, self.diversion = -1, 0, cython.cast(Diversion, None)
         self.party, self.field = cython.cast(Party, None), cython.cast(Field, None)
 
-    @cython.cfunc
-    def _give_up(self) -> cython.void:
+    @kernel(gil=True)
+    def _give_up(self) -> None:
         self.roster.forget_orders(self.slot)
         self.roster.rest(self.slot, NO_PATH)
         self._end()
 
-    @cython.cfunc
-    def _set_moving(self, falls_short: Bool) -> cython.void:
+    @kernel(gil=True)
+    def _set_moving(self, falls_short: Bool) -> None:
         self.roster.errands[self.slot].falls_short = falls_short or self.errand.stopped_short != 0
         if self.roster.errands[self.slot].wants & ~QUEUED != WANTS_PATH:
             self.roster.walkers[self.slot].state = MOVING
 
-    @cython.cfunc
-    def _deliver_field(self) -> cython.void:
+    @kernel(gil=True)
+    def _deliver_field(self) -> None:
         if not self.field.covers(self.spot, self.courses.follower.surveyor):
             self.roster.walkers[self.slot].state, self.wish = PLANNING, WANTS_PATH
             self._go_alone()
@@ -293,8 +291,8 @@ class Planner:
             self.courses.follower.consult_field(self.slot)
         self._end()
 
-    @cython.cfunc
-    def _deliver_path(self, path: Path) -> cython.void:
+    @kernel(gil=True)
+    def _deliver_path(self, path: Path) -> None:
         if path.point_count == 0:
             self._give_up()
         elif self.wish == WANTS_DETOUR:
@@ -306,8 +304,8 @@ class Planner:
             )
         self._end()
 
-    @cython.cfunc
-    def _deliver_bypass(self) -> cython.void:
+    @kernel(gil=True)
+    def _deliver_bypass(self) -> None:
         """Each try doubles the wait before the next, and only the first excuses its long walk."""
         errand = cython.address(self.roster.errands[self.slot])
         progress = cython.address(self.roster.progress[self.slot])

@@ -2,24 +2,22 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.places import distance_in_space
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.vectors import distance, dot, same, sub, unit
-    from navkit.native import INFINITY, Bool, f64, i32
-    from navkit.steering.courses import Courses
-    from navkit.steering.following import shift_target
-    from navkit.steering.records import BY_PATH, BY_SIGHT, CONTROLLED, NO_COURSE, ON_LINK, PLANNING
-    from navkit.steering.roster import Roster
+from navkit.geometry.places import distance_in_space
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.vectors import distance, dot, same, sub, unit
+from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.steering.courses import Courses
+from navkit.steering.following import shift_target
+from navkit.steering.records import BY_PATH, BY_SIGHT, CONTROLLED, NO_COURSE, ON_LINK, PLANNING
+from navkit.steering.roster import Roster
 
 # The way is chosen again when the goal has moved a radius, and this share of the distance to it.
-STALE_LINE = cython.declare(f64, 0.1)
-STALE_PATH = cython.declare(f64, 0.25)
-CLOSING_DISTANCE = cython.declare(f64, 2)  # in radii: within this it eases to its quarry's speed
+STALE_LINE = 0.1
+STALE_PATH = 0.25
+CLOSING_DISTANCE = 2.0  # in radii: within this it eases to its quarry's speed
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Pursuits:
     roster: Roster
     courses: Courses
@@ -29,11 +27,11 @@ class Pursuits:
         self.roster, self.courses = courses.roster, courses
         self.quarries = {}
 
-    @cython.cfunc
+    @kernel(gil=True)
     def is_following(self, slot: i32) -> Bool:
         return slot in self.quarries and self.quarries[slot][0] == self.roster.errands[slot].number
 
-    @cython.cfunc
+    @kernel(gil=True)
     def advance(self) -> list[int]:
         """Returns those whose quarry has been removed."""
         ended, bereft = [], []
@@ -49,8 +47,8 @@ class Pursuits:
             del self.quarries[slot]
         return bereft
 
-    @cython.cfunc
-    def _trail(self, slot: i32, quarry_slot: i32, gap: f64) -> cython.void:
+    @kernel(gil=True)
+    def _trail(self, slot: i32, quarry_slot: i32, gap: f64) -> None:
         walker = cython.address(self.roster.walkers[slot])
         progress = cython.address(self.roster.progress[slot])
         quarry = cython.address(self.roster.walkers[quarry_slot])
@@ -69,8 +67,8 @@ class Pursuits:
         if walker.course != NO_COURSE or excess > walker.radius:
             self.pursue(slot, place)
 
-    @cython.cfunc
-    def pursue(self, slot: i32, place: Place) -> cython.void:
+    @kernel(gil=True)
+    def pursue(self, slot: i32, place: Place) -> None:
         walker = cython.address(self.roster.walkers[slot])
         errand = cython.address(self.roster.errands[slot])
         goal = place.point
@@ -88,8 +86,8 @@ class Pursuits:
         ):
             self.aim(slot)
 
-    @cython.cfunc
-    def aim(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def aim(self, slot: i32) -> None:
         walker = cython.address(self.roster.walkers[slot])
         errand = cython.address(self.roster.errands[slot])
         errand.aimed_at, errand.aimed_height = errand.goal, errand.goal_height

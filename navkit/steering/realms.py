@@ -6,17 +6,14 @@ from typing import Any
 import cython
 
 from navkit.errors import InputError
+from navkit.native import INFINITY, f64, i32, i64, kernel
+from navkit.space.ground import Tariff
+from navkit.space.queries import Queries
 
-if not cython.compiled:
-    from navkit.native import INFINITY, f64, i32, i64
-    from navkit.space.ground import Tariff
-    from navkit.space.queries import Queries
-
-MOST_REALMS = cython.declare(i32, 256)
+MOST_REALMS = 256
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Realms:
     """A realm's number is never reused, so it names one tariff for good."""
 
@@ -30,7 +27,7 @@ class Realms:
         self.queries, self.version = queries, queries.ground.version
         self.numbers, self.tariffs = {}, {}
 
-    @cython.cfunc
+    @kernel(gil=True)
     def number_of(self, costs: Any, radius: f64, in_use: Any) -> i32:
         """`in_use` gives the numbers that agents have, and is called only when room runs out."""
         radius = INFINITY if radius > self.queries.ground.widest_radius else 0
@@ -50,18 +47,18 @@ class Realms:
         self.numbers = {key: number for key, number in self.numbers.items() if number in numbers}
         self.tariffs = {number: self.tariffs[number] for number in self.numbers.values()}
 
-    @cython.cfunc
+    @kernel(gil=True)
     def costs_of(self, wanted: i32) -> Mapping[str, float]:
         for key, number in self.numbers.items():
             if number == wanted:
                 return dict(key[0])
         return {}
 
-    @cython.cfunc
+    @kernel(gil=True)
     def tariff(self, number: i32) -> Tariff:
         return cython.cast(Tariff, self.tariffs[number])
 
-    @cython.cfunc
+    @kernel(gil=True)
     def renew(self) -> dict[int, int]:
         """After an edit. Returns the new number for each old one."""
         self.version = self.queries.ground.version
@@ -75,7 +72,7 @@ class Realms:
             renewed[number] = self.number_of(dict(key[0]) or None, key[1], list)
         return renewed
 
-    @cython.cfunc
+    @kernel(gil=True)
     def tariff_like(self, old: Tariff) -> Tariff:
         """The one for the same costs, on the map as it is now."""
         number = self.numbers.get(old.terms)

@@ -5,22 +5,19 @@ from typing import Any
 import cython
 
 from navkit.errors import InputError
-
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.places import as_place, as_places
-    from navkit.geometry.records import Footing, PlaceArray, Vec
-    from navkit.geometry.scalars import LARGEST, as_number
-    from navkit.native import INFINITY, Floats, Ints, check_signals, f64, i32, i64
-    from navkit.space.records import Spot
-    from navkit.steering.crowd import Crowd
-    from navkit.steering.handles import HandleTable
-    from navkit.steering.records import ALL_LAYERS, IDLE, MOST_AGENTS, Traits
-    from navkit.steering.roster import Roster
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.places import as_place, as_places
+from navkit.geometry.records import Footing, PlaceArray, Vec
+from navkit.geometry.scalars import LARGEST, as_number
+from navkit.native import INFINITY, Floats, Ints, check_signals, f64, i32, i64, kernel
+from navkit.space.records import Spot
+from navkit.steering.crowd import Crowd
+from navkit.steering.handles import HandleTable
+from navkit.steering.records import ALL_LAYERS, IDLE, MOST_AGENTS, Traits
+from navkit.steering.roster import Roster
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Recruiter:
     roster: Roster
     handles: HandleTable
@@ -59,14 +56,14 @@ class Recruiter:
         self.crowd.make_room()
         return slots.base
 
-    @cython.cfunc
-    def _reserve(self, newcomers: i64) -> cython.void:
+    @kernel(gil=True)
+    def _reserve(self, newcomers: i64) -> None:
         count = self.roster.slot_count - self.roster.free_slots.count + newcomers
         if count > MOST_AGENTS:
             raise InputError(f"a world holds at most {MOST_AGENTS:,} agents")
-        self.roster.reserve(count)
+        self.roster.make_room(count)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _enlist(self, spot: Spot, radius: f64, max_speed: f64, realm: i32) -> i32:
         roster, slot = self.roster, self._free_slot()
         roster.last_serial, roster.turnover = roster.last_serial + 1, roster.turnover + 1
@@ -84,7 +81,7 @@ class Recruiter:
         roster.note_quirks(slot)
         return slot
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _free_slot(self) -> i32:
         roster = self.roster
         if roster.free_slots.count > 0:

@@ -8,29 +8,26 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.vectors import distance
-    from navkit.native import Bool, f64, i32, i64, sqrt
-    from navkit.scheduler.budget import MOST_RESTARTS, Budget
-    from navkit.space.ground import Tariff
-    from navkit.space.path import Path
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.steering.courses import Courses
-    from navkit.steering.orders import Orders
-    from navkit.steering.party import misses_goal
-    from navkit.steering.planning import walking_options
-    from navkit.steering.records import BLOCKED, BY_PATH, MOVING, NO_PATH, WANTS_NOTHING
-    from navkit.steering.roster import Roster
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.vectors import distance
+from navkit.native import Bool, f64, i32, i64, kernel, sqrt
+from navkit.scheduler.budget import MOST_RESTARTS, Budget
+from navkit.space.ground import Tariff
+from navkit.space.path import Path
+from navkit.space.path_search import PathSearch
+from navkit.space.records import NOWHERE, Spot
+from navkit.steering.courses import Courses
+from navkit.steering.orders import Orders
+from navkit.steering.party import misses_goal
+from navkit.steering.planning import walking_options
+from navkit.steering.records import BLOCKED, BY_PATH, MOVING, NO_PATH, WANTS_NOTHING
+from navkit.steering.roster import Roster
 
 # A new way is taken if it saves this share of what is left, and half a radius more.
-LEAST_SAVING = cython.declare(f64, 0.005)
+LEAST_SAVING = 0.005
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def is_thwarted(roster: Roster, slot: i32) -> Bool:
     """Whether it stands at, or is heading for, a place short of its goal."""
     state = roster.walkers[slot].state
@@ -39,9 +36,7 @@ def is_thwarted(roster: Roster, slot: i32) -> Bool:
     )
 
 
-@cython.cfunc
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel
 def may_reconsider(roster: Roster, slot: i32) -> Bool:
     if roster.walkers[slot].cell == NOWHERE:
         return False
@@ -52,8 +47,7 @@ def may_reconsider(roster: Roster, slot: i32) -> Bool:
     )
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Reviewer:
     roster: Roster
     courses: Courses
@@ -77,14 +71,14 @@ class Reviewer:
     def is_starved(self) -> bool:
         return self.slot >= 0 and self.restarts >= MOST_RESTARTS
 
-    @cython.cfunc
-    def add(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def add(self, slot: i32) -> None:
         if slot not in self.queued:
             self.queued.add(slot)
             self.queue.append(slot)
 
-    @cython.cfunc
-    def interrupt(self) -> cython.void:
+    @kernel(gil=True)
+    def interrupt(self) -> None:
         """The map has changed under the search."""
         if self.slot >= 0:
             if self.slot in self.queued:
@@ -107,14 +101,14 @@ class Reviewer:
                 self.restarts = 0
                 self.close()
 
-    @cython.cfunc
-    def close(self) -> cython.void:
+    @kernel(gil=True)
+    def close(self) -> None:
         if self.search is not None:
             self.search.ground.give_back(self.search)
         self.slot, self.search = -1, cython.cast(PathSearch, None)
 
-    @cython.cfunc
-    def _begin_next(self) -> cython.void:
+    @kernel(gil=True)
+    def _begin_next(self) -> None:
         slot: i32 = self.queue.popleft()
         self.queued.remove(slot)
         if may_reconsider(self.roster, slot):
@@ -125,8 +119,8 @@ class Reviewer:
         else:
             self.restarts = 0
 
-    @cython.cfunc
-    def begin(self, start: Spot, goal: Place, radius: f64) -> cython.void:
+    @kernel(gil=True)
+    def begin(self, start: Spot, goal: Place, radius: f64) -> None:
         tariff = self.tariff
         options = walking_options(tariff, tariff.ground.felt_radius(radius), True)
         options.partial = False  # so that a goal which is still cut off takes no search
@@ -134,8 +128,8 @@ class Reviewer:
         self.search.charge(tariff)
         self.search.begin_from(start, goal, options)
 
-    @cython.cfunc
-    def _judge(self, path: Path) -> cython.void:
+    @kernel(gil=True)
+    def _judge(self, path: Path) -> None:
         slot, radius = self.slot, self.roster.walkers[self.slot].radius
         if self.roster.errands[slot].number != self.order or not may_reconsider(self.roster, slot):
             return
@@ -153,7 +147,7 @@ class Reviewer:
             self.roster.walkers[slot].state = MOVING
             self.courses.start_path(slot, path)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _cost_left(self, slot: i32) -> f64:
         """Of its path, at today's prices."""
         path: Path = self.roster.paths[slot]
@@ -168,7 +162,7 @@ class Reviewer:
             point = end
         return cost
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _line_cost(self, start: Place, end: Vec) -> f64:
         spot = self.search.surveyor.locate_at(start, end)
         return (

@@ -1,57 +1,54 @@
 """Everything about a world's agents, in arrays of slots that are reused after a removal."""
 
 from collections import deque
-from typing import Any
+from typing import Any, Final
 
 import cython
 import numpy as np
 
 from navkit.errors import InputError
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.places import as_place
+from navkit.geometry.records import FLAT, Place, Vec
+from navkit.geometry.vectors import scale, unit
+from navkit.native import INFINITY, Bool, Ints, Readable, f64, i32, i64, kernel, reserve
+from navkit.space.ground import Ground
+from navkit.space.path_search import PathSearch
+from navkit.space.queries import Queries
+from navkit.space.records import NOWHERE, Spot
+from navkit.steering.realms import Realms
+from navkit.steering.records import (
+    ALL_LAYERS,
+    ARRIVED,
+    AWAKE,
+    AWAY,
+    BLOCKED,
+    CONTROLLED,
+    HOLDS,
+    IDLE,
+    LIMITED,
+    MOVING,
+    NO_COURSE,
+    NO_PATH,
+    ON_LINK,
+    PLANNING,
+    QUEUED,
+    RANKED,
+    REMOVED,
+    ROOTED,
+    STRANDED,
+    WANTS_NOTHING,
+    WANTS_PATH,
+    ErrandArray,
+    ProgressArray,
+    TraitsArray,
+    WalkerArray,
+)
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, enlarged, zeroed
-    from navkit.geometry.places import as_place
-    from navkit.geometry.records import FLAT, Place, Vec
-    from navkit.geometry.vectors import scale, unit
-    from navkit.native import INFINITY, Bool, Ints, f64, i32, i64
-    from navkit.space.ground import Ground
-    from navkit.space.path_search import PathSearch
-    from navkit.space.queries import Queries
-    from navkit.space.records import NOWHERE, Spot
-    from navkit.steering.realms import Realms
-    from navkit.steering.records import (
-        ALL_LAYERS,
-        ARRIVED,
-        AWAKE,
-        AWAY,
-        BLOCKED,
-        CONTROLLED,
-        HOLDS,
-        IDLE,
-        LIMITED,
-        MOVING,
-        NO_COURSE,
-        NO_PATH,
-        ON_LINK,
-        PLANNING,
-        QUEUED,
-        RANKED,
-        REMOVED,
-        ROOTED,
-        STRANDED,
-        WANTS_NOTHING,
-        WANTS_PATH,
-        ErrandArray,
-        ProgressArray,
-        TraitsArray,
-        WalkerArray,
-    )
-
-USUAL_TERMS = cython.declare(tuple, ((), 0.0))  # the `Tariff.terms` of most agents
+USUAL_TERMS: Final[tuple[Any, ...]] = ((), 0.0)  # the `Tariff.terms` of most agents
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Roster:
     ground: Ground
     realms: Realms
@@ -68,8 +65,8 @@ class Roster:
     links_in_use: dict[int, Any]  # by the slot that is on it
     slot_count: i32
     free_slots: IntList
-    last_serial = cython.declare(i64, visibility="readonly")
-    turnover = cython.declare(i64, visibility="readonly")  # grows whenever anybody comes or goes
+    last_serial: Readable[i64]
+    turnover: Readable[i64]  # grows whenever anybody comes or goes
     largest_ever: f64
     steps: i64
     queue: Any  # slots that want a path or a detour
@@ -107,7 +104,7 @@ class Roster:
         """Likewise. Follow a change with `note_quirks`."""
         return self.traits.base[: self.slot_count]
 
-    @cython.cfunc
+    @kernel(gil=True)
     def realm_for(self, costs: Any, radius: f64) -> i32:
         self.follow_map()
         if costs is None and radius <= self.ground.widest_radius:
@@ -116,7 +113,7 @@ class Roster:
                 return number
         return self.realms.number_of(costs, radius, self._realms_in_use)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def realms_for(self, costs: Any, radii: Any) -> Any:
         """A grid has one ground for bodies that fit in a cell, and another for the rest."""
         narrow, widest = self.realm_for(costs, 0), self.realm_for(costs, radii.max(initial=0))
@@ -125,14 +122,14 @@ class Roster:
     def _realms_in_use(self) -> Any:
         return self.table["realm"][self.table["serial"] != 0].tolist()
 
-    @cython.ccall
-    def follow_map(self) -> cython.void:
+    @kernel(public=True)
+    def follow_map(self) -> None:
         """Call before using any agent's cell."""
         self.ground.settle()
         if self.is_behind():
             self.catch_up()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def is_behind(self) -> Bool:
         return self.realms.version != self.ground.version or len(self.changes) > 0
 
@@ -142,8 +139,8 @@ class Roster:
             if self.walkers[slots[index]].realm != realms[index]:
                 self._move_to_realm(slots[index], realms[index])
 
-    @cython.cfunc
-    def _move_to_realm(self, slot: i32, realm: i32) -> cython.void:
+    @kernel(gil=True)
+    def _move_to_realm(self, slot: i32, realm: i32) -> None:
         walker = cython.address(self.walkers[slot])
         walker.realm = realm
         if not (walker.state == ON_LINK or walker.quirks & CONTROLLED):
@@ -153,13 +150,13 @@ class Roster:
                 self.rest(slot, IDLE)
             self.replan(slot)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def is_under_way(self, slot: i32) -> Bool:
         if self.walkers[slot].state == ON_LINK:
             return self.errands[slot].after_link != IDLE
         return self.walkers[slot].state in (PLANNING, MOVING, BLOCKED)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _room_for(self, place: Place, toward: Vec, radius: f64, realm: i32) -> Spot:
         ground = self.realms.tariff(realm).ground
         search: PathSearch = ground.borrow_search()
@@ -167,35 +164,31 @@ class Roster:
         ground.give_back(search)
         return spot
 
-    @cython.cfunc
-    def put_near(self, slot: i32, place: Place) -> cython.void:
+    @kernel(gil=True)
+    def put_near(self, slot: i32, place: Place) -> None:
         """If its costs leave it no room anywhere, it stays at the point and cannot move."""
         walker = cython.address(self.walkers[slot])
         spot = self._room_for(place, walker.position, walker.radius, walker.realm)
         self.traits[slot].footing.height = place.height
         self.put(slot, Spot(place.point if spot.cell == NOWHERE else spot.point, spot.cell))
 
-    @cython.cfunc
+    @kernel(gil=True)
     def stand(self, place: Place, toward: Vec, radius: f64, realm: i32) -> Spot:
         spot = self._room_for(place, toward, radius, realm)
         if spot.cell == NOWHERE:
             raise InputError(f"an agent of radius {radius:g} fits nowhere on this map")
         return spot
 
-    @cython.cfunc
-    def reserve(self, count: i64) -> cython.void:
-        """Records are large, so little is kept spare."""
-        if count <= self.walkers.shape[0]:
-            return
-        count = max(count, self.walkers.shape[0] * 5 // 4)
-        self.walkers = enlarged(self.walkers.base, count)
-        self.progress = enlarged(self.progress.base, count)
-        self.errands = enlarged(self.errands.base, count)
-        self.traits = enlarged(self.traits.base, count)
-        self.tiles = enlarged(self.tiles.base, count)
+    @kernel(gil=True)
+    def make_room(self, count: i64) -> None:
+        reserve(self.walkers, count)
+        reserve(self.progress, count)
+        reserve(self.errands, count)
+        reserve(self.traits, count)
+        reserve(self.tiles, count)
 
-    @cython.cfunc
-    def put(self, slot: i32, spot: Spot) -> cython.void:
+    @kernel(gil=True)
+    def put(self, slot: i32, spot: Spot) -> None:
         walker = cython.address(self.walkers[slot])
         walker.position = walker.located = spot.point
         if self.ground.up != FLAT and spot.cell != NOWHERE:
@@ -207,31 +200,31 @@ class Roster:
         walker.quirks = walker.quirks & ~STRANDED | (STRANDED if spot.cell == NOWHERE else 0)
         self.wake(slot)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def whereabouts(self, slot: i32) -> Place:
         return Place(self.walkers[slot].position, self.traits[slot].footing.height)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def goal(self, slot: i32) -> Place:
         return Place(self.errands[slot].goal, self.errands[slot].goal_height)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def true_goal(self, slot: i32) -> Place:
         errand = cython.address(self.errands[slot])
         if errand.stopped_short:
             return Place(errand.aimed_at, errand.aimed_height)
         return self.goal(slot)
 
-    @cython.cfunc
-    def set_goal(self, slot: i32, goal: Place) -> cython.void:
+    @kernel(gil=True)
+    def set_goal(self, slot: i32, goal: Place) -> None:
         self.errands[slot].goal, self.errands[slot].goal_height = goal.point, goal.height
 
-    @cython.cfunc
-    def wake(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def wake(self, slot: i32) -> None:
         self.tiles[slot] = AWAY if self.walkers[slot].state in (ON_LINK, REMOVED) else AWAKE
 
-    @cython.cfunc
-    def note_quirks(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def note_quirks(self, slot: i32) -> None:
         walker, traits = cython.address(self.walkers[slot]), cython.address(self.traits[slot])
         if walker.quirks & CONTROLLED and not traits.controlled:
             self.put_near(slot, self.whereabouts(slot))
@@ -249,11 +242,11 @@ class Roster:
         )
         self.wake(slot)
 
-    @cython.ccall
+    @kernel(public=True)
     def is_alive(self, slot: i32, serial: i64) -> Bool:
         return 0 <= slot < self.slot_count and self.walkers[slot].serial == serial
 
-    @cython.ccall
+    @kernel(public=True)
     def living(self, slot: i32, serial: i64) -> i32:
         if not self.is_alive(slot, serial):
             raise InputError("this agent has been removed from its world")
@@ -263,8 +256,8 @@ class Roster:
         for index in range(slots.shape[0]):
             self.remove(slots[index])
 
-    @cython.cfunc
-    def remove(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def remove(self, slot: i32) -> None:
         self.forget_orders(slot)
         self.rest(slot, REMOVED)
         if self.links_in_use:
@@ -273,21 +266,21 @@ class Roster:
         self.walkers[slot].serial, self.turnover = 0, self.turnover + 1
         self.free_slots.push(slot)
 
-    @cython.cfunc
-    def forget_orders(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def forget_orders(self, slot: i32) -> None:
         self.errands[slot].number += 1
         self.parties[slot] = None
         self.walkers[slot].quirks &= ~HOLDS
         if self.later_orders:
             self.later_orders.pop(slot, None)
 
-    @cython.cfunc
-    def drop_course(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def drop_course(self, slot: i32) -> None:
         self.walkers[slot].course = NO_COURSE
         self.detours[slot] = self.fields[slot] = None
 
-    @cython.cfunc
-    def rest(self, slot: i32, state: i32) -> cython.void:
+    @kernel(gil=True)
+    def rest(self, slot: i32, state: i32) -> None:
         self.want(slot, WANTS_NOTHING)
         self.errands[slot].rests += 1
         self.drop_course(slot)
@@ -296,14 +289,14 @@ class Roster:
         self.enter(slot, state)
         self.wake(slot)
 
-    @cython.cfunc
-    def enter(self, slot: i32, state: i32) -> cython.void:
+    @kernel(gil=True)
+    def enter(self, slot: i32, state: i32) -> None:
         self.walkers[slot].state = state
         if state in (ON_LINK, ARRIVED, BLOCKED, NO_PATH):
             self.events.append((slot, self.walkers[slot].serial, state))
 
-    @cython.cfunc
-    def replan(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def replan(self, slot: i32) -> None:
         """Ask for a new way to the goal. It keeps to any old one meanwhile."""
         if self.walkers[slot].state == ON_LINK:
             self.errands[slot].after_link = PLANNING
@@ -313,8 +306,8 @@ class Roster:
         self.walkers[slot].state = PLANNING
         self.want(slot, WANTS_PATH)
 
-    @cython.cfunc
-    def want(self, slot: i32, wish: i32) -> cython.void:
+    @kernel(gil=True)
+    def want(self, slot: i32, wish: i32) -> None:
         """Replace what the agent waits for. It keeps any place that it has in the queue."""
         before = self.errands[slot].wants
         self.wanting += (wish != WANTS_NOTHING) - (before & ~QUEUED != WANTS_NOTHING)
@@ -323,8 +316,8 @@ class Roster:
             self.errands[slot].wants |= QUEUED
             self.queue.append(slot)
 
-    @cython.cfunc
-    def take_up(self, slot: i32, goal: Place, terms: Any) -> cython.void:
+    @kernel(gil=True)
+    def take_up(self, slot: i32, goal: Place, terms: Any) -> None:
         """Start on an order. The terms are its party, gathering and stopping distance."""
         errand, progress = cython.address(self.errands[slot]), cython.address(self.progress[slot])
         self.parties[slot], gathering, progress.stop_distance = terms
@@ -337,13 +330,13 @@ class Roster:
         self.gather(slot, gathering)
         self.replan(slot)
 
-    @cython.cfunc
-    def gather(self, slot: i32, gathering: f64) -> cython.void:
+    @kernel(gil=True)
+    def gather(self, slot: i32, gathering: f64) -> None:
         goal, progress = self.errands[slot].goal, cython.address(self.progress[slot])
         progress.gathering = gathering
         progress.convoy = hash((goal.x, goal.y)) & 0x7FFFFFFF | 1 if gathering > 0 else 0
 
-    @cython.cfunc
+    @kernel(gil=True)
     def take_up_next(self, slot: i32) -> Bool:
         if slot not in self.later_orders:
             return False

@@ -7,8 +7,8 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from navkit._kernels import SETTINGS, checked_traits
 from navkit.errors import InputError
+from navkit.steering.traits import SETTINGS, checked_traits
 
 
 class Settings(TypedDict, total=False):

@@ -2,40 +2,47 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import along, distance_squared, norm, same, scale, sub, unit
-    from navkit.native import INFINITY, Bool, f64, i32, i64, perf_counter, sqrt
-    from navkit.space.records import NOWHERE
-    from navkit.steering.activity import Activity
-    from navkit.steering.body_grid import BodyGrid
-    from navkit.steering.contacts import Contacts
-    from navkit.steering.following import is_on_last_leg
-    from navkit.steering.headway import Stocktaking
-    from navkit.steering.manners import HASTE, RESTING_WEIGHT, insistence_of, walking_weight
-    from navkit.steering.pilot import LARGEST_DOZER, Pilot
-    from navkit.steering.records import (
-        AWAKE,
-        CONTROLLED,
-        DOZES,
-        HORIZON_IN_RADII,
-        LIMITED,
-        NO_COURSE,
-        UNYIELDING,
-        Rank,
-        Storey,
-    )
-    from navkit.steering.roster import Roster
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import along, distance_squared, norm, same, scale, sub, unit
+from navkit.native import (
+    INFINITY,
+    Bool,
+    f64,
+    i32,
+    i64,
+    kernel,
+    perf_counter,
+    sqrt,
+)
+from navkit.space.records import NOWHERE
+from navkit.steering.activity import Activity
+from navkit.steering.body_grid import BodyGrid
+from navkit.steering.contacts import Contacts
+from navkit.steering.following import is_on_last_leg
+from navkit.steering.headway import Stocktaking
+from navkit.steering.manners import HASTE, RESTING_WEIGHT, insistence_of, walking_weight
+from navkit.steering.pilot import LARGEST_DOZER, Pilot
+from navkit.steering.records import (
+    AWAKE,
+    CONTROLLED,
+    DOZES,
+    HORIZON_IN_RADII,
+    LIMITED,
+    NO_COURSE,
+    UNYIELDING,
+    Rank,
+    Storey,
+)
+from navkit.steering.roster import Roster
 
-HEADING_LAG = cython.declare(f64, 0.5)  # in radii walked: it smooths out the jostling
-LONGEST_COAST = cython.declare(f64, 1)  # in radii walked without avoidance, however short the time
-COASTING_STOCKTAKE = cython.declare(i64, 8)  # a coasting body takes stock once in so many steps,
-SHORT_STEP = cython.declare(f64, 0.125)  # if they are up to this many radii long
-FEWEST_AVOIDED = cython.declare(i32, 128)
+HEADING_LAG = 0.5  # in radii walked: it smooths out the jostling
+LONGEST_COAST = 1.0  # in radii walked without avoidance, however short the time
+COASTING_STOCKTAKE: i64 = 8  # a coasting body takes stock once in so many steps,
+SHORT_STEP = 0.125  # if they are up to this many radii long
+FEWEST_AVOIDED = 128
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Shift:
     roster: Roster
     activity: Activity
@@ -76,11 +83,8 @@ class Shift:
             for member in range(self.first, self.stop):
                 self._move(self.activity.slots[member], self.grid.places[member])
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _describe(self, slot: i32, index: i32) -> cython.void:
+    @kernel(inline=True)
+    def _describe(self, slot: i32, index: i32) -> None:
         walker = cython.address(self.roster.walkers[slot])
         body = cython.address(self.grid.bodies[index])
         lookahead = HORIZON_IN_RADII * walker.radius
@@ -123,10 +127,8 @@ class Shift:
         if self.grid.is_ranked:
             self._rank(slot, index)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _rank(self, slot: i32, index: i32) -> cython.void:
+    @kernel
+    def _rank(self, slot: i32, index: i32) -> None:
         traits = cython.address(self.roster.traits[slot])
         body = cython.address(self.grid.bodies[index])
         priority = INFINITY if body.quirks & UNYIELDING else traits.priority
@@ -135,10 +137,8 @@ class Shift:
             body.velocity = scale(sub(body.position, traits.moved_from), 1 / self.dt)
             body.preferred, traits.moved_from = body.velocity, body.position
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _steer(self) -> cython.void:
+    @kernel
+    def _steer(self) -> None:
         """Avoidance goes on from where it last stopped, for as long as the rest can still coast."""
         size = self.stop - self.first
         is_timed: Bool = self.deadline < INFINITY
@@ -161,10 +161,8 @@ class Shift:
             self.turn = (start + done) % size / cython.cast(f64, size)
             self._coast((start + done) % size, size - done)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _coast(self, place: i32, count: i32) -> cython.void:
+    @kernel
+    def _coast(self, place: i32, count: i32) -> None:
         began = perf_counter()
         index = self.first + place
         for _ in range(count):
@@ -173,11 +171,8 @@ class Shift:
             index = index + 1 if index + 1 < self.stop else self.first
         self.coasting_time = revised(self.coasting_time, (perf_counter() - began) / count)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _move(self, slot: i32, index: i32) -> cython.void:
+    @kernel(inline=True)
+    def _move(self, slot: i32, index: i32) -> None:
         body = cython.address(self.grid.bodies[index])
         walker = cython.address(self.roster.walkers[slot])
         step = sub(self.contacts.ends[index], body.position)
@@ -208,10 +203,8 @@ class Shift:
         elif self.roster.tiles[slot] == AWAKE:
             self.roster.tiles[slot] = self.activity.tile_at(walker.position)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _face(self, slot: i32) -> cython.void:
+    @kernel
+    def _face(self, slot: i32) -> None:
         walker = cython.address(self.roster.walkers[slot])
         turns_itself: Bool = (
             self.roster.traits[slot].max_turn_rate < INFINITY and not walker.quirks & CONTROLLED
@@ -220,10 +213,7 @@ class Shift:
             walker.heading = unit(walker.velocity)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def revised(estimate: f64, took: f64) -> f64:
     """Follows a duration up at once and down slowly, but is not thrown by one interruption."""
     if estimate == 0:

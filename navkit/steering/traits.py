@@ -4,18 +4,16 @@ import reprlib
 from typing import Any
 
 import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.places import as_place
-    from navkit.geometry.records import Vec, VecArray
-    from navkit.geometry.scalars import LARGEST, as_number
-    from navkit.native import INFINITY, Ints, f64, fabs, i32, i64
-    from navkit.steering.orders import Orders
-    from navkit.steering.records import ALL_LAYERS
 import numpy as np
 
 from navkit.errors import InputError
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.places import as_place
+from navkit.geometry.records import Vec, VecArray
+from navkit.geometry.scalars import LARGEST, as_number
+from navkit.native import INFINITY, Ints, f64, fabs, i32, i64, kernel
+from navkit.steering.orders import Orders
+from navkit.steering.records import ALL_LAYERS
 
 SETTINGS = (
     "max_acceleration",
@@ -30,7 +28,7 @@ SETTINGS = (
 FLOATS = (float, np.floating)
 
 
-@cython.cfunc
+@kernel(gil=True)
 def checked_trait(name: str, value: Any, up: i32) -> Vec:
     if name == "priority":
         return Vec(as_number(value, name, -LARGEST), 0)
@@ -50,7 +48,7 @@ def checked_traits(name: str, values: list[Any], up: i32) -> Any:
     return checked.base
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _as_direction(value: Any, up: i32) -> Vec:
     direction = as_place(value, "heading", up).point
     longest = max(fabs(direction.x), fabs(direction.y))
@@ -59,7 +57,7 @@ def _as_direction(value: Any, up: i32) -> Vec:
     return Vec(direction.x / longest, direction.y / longest)
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _as_limit(value: Any, name: str) -> f64:
     if isinstance(value, FLOATS) and value == INFINITY:
         return INFINITY
@@ -69,7 +67,7 @@ def _as_limit(value: Any, name: str) -> f64:
     return limit
 
 
-@cython.cfunc
+@kernel(gil=True)
 def _as_bits(value: Any, name: str, most: i64) -> f64:
     number = as_number(value, name, -LARGEST)
     if not (0 <= number <= most and number == cython.cast(i64, number)):
@@ -78,8 +76,8 @@ def _as_bits(value: Any, name: str, most: i64) -> f64:
     return number
 
 
-@cython.cfunc
-def set_trait(orders: Orders, slot: i32, name: str, value: Vec) -> cython.void:
+@kernel(gil=True)
+def set_trait(orders: Orders, slot: i32, name: str, value: Vec) -> None:
     orders.roster.follow_map()
     walker = cython.address(orders.roster.walkers[slot])
     traits = cython.address(orders.roster.traits[slot])

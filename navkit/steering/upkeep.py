@@ -4,60 +4,58 @@ from typing import Any
 
 import cython
 
-if not cython.compiled:
-    from navkit.fields.field import Field
-    from navkit.fields.kinds import followed
-    from navkit.fields.records import NO_LINK
-    from navkit.geometry.arrays import zeroed
-    from navkit.geometry.extents import (
-        as_extent,
-        extent_distance,
-        extent_grown,
-        extent_round,
-        extent_with,
-        extents_meet,
-    )
-    from navkit.geometry.places import point_of
-    from navkit.geometry.records import Extent, Vec
-    from navkit.geometry.vectors import distance, nearest_on_segment, same
-    from navkit.native import Bool, f64, i32, i64
-    from navkit.space.ground import Tariff
-    from navkit.space.path import Path
-    from navkit.space.path_search import PathSearch
-    from navkit.space.records import CLOSES, NOWHERE, OPENS, Change, ChangeArray, Spot
-    from navkit.space.surveyor import Surveyor
-    from navkit.space.validity import is_open_within
-    from navkit.steering.eviction import way_out
-    from navkit.steering.following import Follower
-    from navkit.steering.march import March
-    from navkit.steering.orders import Orders
-    from navkit.steering.party import Party, misses_goal
-    from navkit.steering.planning import Planner
-    from navkit.steering.records import (
-        BLOCKED,
-        BY_PATH,
-        BY_SIGHT,
-        CONTROLLED,
-        DISPLACED,
-        IDLE,
-        MOVING,
-        ON_LINK,
-        QUEUED,
-        REMOVED,
-        WANTS_DETOUR,
-        WANTS_NOTHING,
-    )
-    from navkit.steering.review import Reviewer, is_thwarted, may_reconsider
-    from navkit.steering.roster import Roster
+from navkit.fields.field import Field
+from navkit.fields.kinds import followed
+from navkit.fields.records import NO_LINK
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.extents import (
+    as_extent,
+    extent_distance,
+    extent_grown,
+    extent_round,
+    extent_with,
+    extents_meet,
+)
+from navkit.geometry.places import point_of
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.vectors import distance, nearest_on_segment, same
+from navkit.native import Bool, f64, i32, i64, kernel, reserve
+from navkit.space.ground import Tariff
+from navkit.space.path import Path
+from navkit.space.path_search import PathSearch
+from navkit.space.records import CLOSES, NOWHERE, OPENS, Change, ChangeArray, Spot
+from navkit.space.surveyor import Surveyor
+from navkit.space.validity import is_open_within
+from navkit.steering.eviction import way_out
+from navkit.steering.following import Follower
+from navkit.steering.march import March
+from navkit.steering.orders import Orders
+from navkit.steering.party import Party, misses_goal
+from navkit.steering.planning import Planner
+from navkit.steering.records import (
+    BLOCKED,
+    BY_PATH,
+    BY_SIGHT,
+    CONTROLLED,
+    DISPLACED,
+    IDLE,
+    MOVING,
+    ON_LINK,
+    QUEUED,
+    REMOVED,
+    WANTS_DETOUR,
+    WANTS_NOTHING,
+)
+from navkit.steering.review import Reviewer, is_thwarted, may_reconsider
+from navkit.steering.roster import Roster
 
 # A body that an edit leaves this share of its radius is not worth moving.
-ROOM_TO_STAY = cython.declare(f64, 0.999)
+ROOM_TO_STAY = 0.999
 # Those whose field has been outrun by more edits than this in a row plan for themselves.
-MOST_SETBACKS = cython.declare(i32, 7)
+MOST_SETBACKS = 7
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Upkeep:
     roster: Roster
     orders: Orders
@@ -103,19 +101,18 @@ class Upkeep:
         self._renew_fields()
         self._renew_parties()
 
-    @cython.cfunc
-    def _read_changes(self) -> cython.void:
+    @kernel(gil=True)
+    def _read_changes(self) -> None:
         self.change_count, self.effects = len(self.roster.changes), 0
-        if self.change_count > self.changes.shape[0]:
-            self.changes = zeroed("Change", 2 * self.change_count)
+        reserve(self.changes, self.change_count)
         for index in range(self.change_count):
             bounds, effects = self.roster.changes[index]
             self.changes[index] = Change(as_extent(bounds), effects)
             self.effects |= self.changes[index].effects
         self.roster.changes.clear()
 
-    @cython.cfunc
-    def _follow(self, slot: i32, is_new_ground: Bool) -> cython.void:
+    @kernel(gil=True)
+    def _follow(self, slot: i32, is_new_ground: Bool) -> None:
         walker = cython.address(self.roster.walkers[slot])
         if walker.quirks & CONTROLLED:
             return
@@ -128,8 +125,8 @@ class Upkeep:
         if self.effects & OPENS and may_reconsider(self.roster, slot) and self._may_gain(slot):
             self.reviewer.add(slot)
 
-    @cython.cfunc
-    def _keep_footing(self, slot: i32, is_new_ground: Bool) -> cython.void:
+    @kernel(gil=True)
+    def _keep_footing(self, slot: i32, is_new_ground: Bool) -> None:
         walker = cython.address(self.roster.walkers[slot])
         reach = max(walker.room, walker.radius) + self.roster.ground.tolerance
         surroundings = extent_grown(extent_round(walker.located, walker.position), reach)
@@ -146,9 +143,7 @@ class Upkeep:
         else:
             self._move_clear(slot)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _is_closed_in(self, extent: Extent) -> Bool:
         for index in range(self.change_count):
             if self.changes[index].effects & CLOSES and extents_meet(
@@ -157,9 +152,7 @@ class Upkeep:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _built_round(self, point: Vec, radius: f64) -> Extent:
         built = Extent(point, point)
         for index in range(self.change_count):
@@ -168,8 +161,8 @@ class Upkeep:
                 built = extent_with(extent_with(built, extent.low), extent.high)
         return built
 
-    @cython.cfunc
-    def _move_clear(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def _move_clear(self, slot: i32) -> None:
         walker = cython.address(self.roster.walkers[slot])
         origin = walker.position
         ground = self.roster.realms.tariff(walker.realm).ground
@@ -188,8 +181,8 @@ class Upkeep:
             self.roster.rest(slot, IDLE)
             self.roster.replan(slot)
 
-    @cython.cfunc
-    def _check_course(self, slot: i32) -> cython.void:
+    @kernel(gil=True)
+    def _check_course(self, slot: i32) -> None:
         walker = cython.address(self.roster.walkers[slot])
         target = self.roster.progress[slot].target
         if self.roster.paths[slot] is not None and self._is_path_cut(slot):
@@ -197,13 +190,13 @@ class Upkeep:
         elif walker.course in (BY_PATH, BY_SIGHT) and not self._is_line_open(slot, target):
             self.orders.courses.seek(slot, WANTS_DETOUR)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _is_line_open(self, slot: i32, target: Vec) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         line = extent_grown(extent_round(walker.position, target), walker.radius)
         return not self._is_closed_in(line) or self.follower.sees_target(slot)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _is_path_cut(self, slot: i32) -> Bool:
         walker = cython.address(self.roster.walkers[slot])
         path: Path = self.roster.paths[slot]
@@ -221,7 +214,7 @@ class Upkeep:
         start = nearest_on_segment(path.point(behind), path.point(errand.waypoint), walker.position)
         return self._is_cut(path, surveyor, behind, start)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _is_cut(self, path: Path, surveyor: Surveyor, first: i32, start: Vec) -> Bool:
         for index in range(self.change_count):
             change = self.changes[index]
@@ -231,7 +224,7 @@ class Upkeep:
                 return True
         return False
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _may_gain(self, slot: i32) -> Bool:
         """Unless straight lines by way of every opening are too long already."""
         walker, progress = (
@@ -251,8 +244,8 @@ class Upkeep:
                 return True
         return False
 
-    @cython.cfunc
-    def _renew_fields(self) -> cython.void:
+    @kernel(gil=True)
+    def _renew_fields(self) -> None:
         """Each is repaired once an agent asks for it. They keep their heading meanwhile."""
         roster = self.roster
         self.successors, self.setbacks = {}, {}
@@ -263,7 +256,7 @@ class Upkeep:
             roster.fields[slot], roster.walkers[slot].field_number = field, field.number
             roster.progress[slot].leash, roster.progress[slot].link = 0, NO_LINK
 
-    @cython.cfunc
+    @kernel(gil=True)
     def _successor(self, old: Field, slot: i32) -> Field:
         """It counts a setback if this agent was waiting, and the field has got no further."""
         field: Field
@@ -283,8 +276,8 @@ class Upkeep:
                 self.roster.replan(slot)
         return field
 
-    @cython.cfunc
-    def _renew_parties(self) -> cython.void:
+    @kernel(gil=True)
+    def _renew_parties(self) -> None:
         party: Party
         for slot in range(self.roster.slot_count):
             if self.roster.parties[slot] is None:
@@ -300,8 +293,8 @@ class Upkeep:
             self._renew_party(party)
         self.successors, self.setbacks = {}, {}
 
-    @cython.cfunc
-    def _renew_party(self, party: Party) -> cython.void:
+    @kernel(gil=True)
+    def _renew_party(self, party: Party) -> None:
         if party.tariff is None:
             return
         tariff = self.roster.realms.tariff_like(party.tariff)
@@ -320,8 +313,8 @@ class Upkeep:
             party.field = cython.cast(Field, self.successors.get(party.field))
         party.tariff = tariff
 
-    @cython.cfunc
-    def _renew_march(self, march: March, tariff: Tariff, is_outdated: Bool) -> cython.void:
+    @kernel(gil=True)
+    def _renew_march(self, march: March, tariff: Tariff, is_outdated: Bool) -> None:
         """One whose route is cut forms up again."""
         if march.route is None or march.route.point_count == 0:
             return
@@ -343,7 +336,7 @@ class Upkeep:
                 self.roster.take_up(slot, march.goal, (fresh, 0.0, 0.0))
 
 
-@cython.cfunc
+@kernel(gil=True)
 def parties_of(orders: Orders) -> list[Any]:
     """All that anybody belongs to or will, each once and in a repeatable order."""
     parties = dict.fromkeys(orders.roster.parties)

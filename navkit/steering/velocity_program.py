@@ -3,23 +3,19 @@
 The most violated plane is taken in each round, so the few that matter are found in a few rounds.
 """
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import doubled, zeroed
-    from navkit.geometry.records import Vec
-    from navkit.geometry.vectors import along, clamp, dot, left_of, limited, norm, scale, sub
-    from navkit.native import Bool, f64, fabs, i32, sqrt
-    from navkit.steering.orca import NeighborPlanes
-    from navkit.steering.records import MOST_NEIGHBORS, Plane, PlaneArray
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import along, clamp, dot, left_of, limited, norm, scale, sub
+from navkit.native import Bool, f64, fabs, i32, kernel, reserve, sqrt
+from navkit.steering.orca import NeighborPlanes
+from navkit.steering.records import MOST_NEIGHBORS, Plane, PlaneArray
 
 # Neighbours' planes come in single precision.
-SPEED_ROUNDING = cython.declare(f64, 1e-6)  # as a share of the top speed
-PARALLEL = cython.declare(f64, 1e-6)  # the sine of an angle
+SPEED_ROUNDING = 1e-6  # as a share of the top speed
+PARALLEL = 1e-6  # the sine of an angle
 
 
-@cython.final
-@cython.cclass
+@kernel
 class VelocityProgram:
     neighbors: NeighborPlanes
     hard: PlaneArray  # never given up; they must all allow standing still
@@ -35,28 +31,19 @@ class VelocityProgram:
         self.binding = zeroed("Plane", 4 * MOST_NEIGHBORS)
         self.offended = zeroed("Plane", MOST_NEIGHBORS)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def begin(self, max_speed: f64, most_hard: i32) -> cython.void:
-        while most_hard + MOST_NEIGHBORS >= self.hard.shape[0]:
-            self._grow()
+    @kernel(inline=True)
+    def begin(self, max_speed: f64, most_hard: i32) -> None:
+        reserve(self.hard, most_hard + MOST_NEIGHBORS + 1)
+        reserve(self.binding, most_hard + MOST_NEIGHBORS + 1)
         self.max_speed = max_speed
         self.hard_count = 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def add_hard(self, normal: Vec, offset: f64) -> cython.void:
+    @kernel(inline=True)
+    def add_hard(self, normal: Vec, offset: f64) -> None:
         self.hard[self.hard_count] = Plane(normal, offset)
         self.hard_count += 1
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def solve(self, preferred: Vec, is_lenient: Bool) -> Vec:
         """If nothing suits every plane, a lenient answer suits just the most violated."""
         self.velocity = limited(preferred, self.max_speed)
@@ -67,10 +54,7 @@ class VelocityProgram:
                 return self.velocity if is_lenient else self._least_offence()
         return self.velocity
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _bind_worst_hard(self, taken: i32) -> Bool:
         least = most = SPEED_ROUNDING * self.max_speed
         for index in range(self.hard_count):
@@ -79,20 +63,14 @@ class VelocityProgram:
                 most, self.binding[taken] = violation, self.hard[index]
         return most > least
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _bind_worst_neighbor(self, taken: i32) -> Bool:
         worst = self.neighbors.worst(self.velocity, SPEED_ROUNDING * self.max_speed)
         if worst >= 0:
             self.binding[taken] = self.neighbors.plane(worst)
         return worst >= 0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _best_on_border(self, taken: i32, wish: Vec, is_direction: Bool) -> Bool:
         """Go as near `wish`, or as far along it, as the newest binding plane's border allows."""
         plane = self.binding[taken]
@@ -119,9 +97,7 @@ class VelocityProgram:
         self.velocity = along(middle, border, clamp(best, low, high))
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _least_offence(self) -> Vec:
         """No velocity suits every neighbour: offend the worst treated as little as can be."""
         settled = Vec(0, 0)
@@ -138,10 +114,7 @@ class VelocityProgram:
             offence = self.offended[taken].offset - dot(self.offended[taken].normal, settled)
         return settled
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _ease(self, newest: i32) -> Bool:
         """Go along the newest offended plane's normal until an earlier one is worse off."""
         plane = self.offended[newest]
@@ -160,10 +133,3 @@ class VelocityProgram:
             is_feasible = self._best_on_border(taken, plane.normal, True)
         self.hard_count = wall_count
         return is_feasible
-
-    @cython.cfunc
-    @cython.with_gil
-    @cython.exceptval(check=False)
-    def _grow(self) -> cython.void:
-        self.hard = doubled(self.hard.base)
-        self.binding = doubled(self.binding.base)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import shapely
 
-from navkit._kernels import first_equals, overlapping_pairs, points_near_segments
 from navkit.geometry.overlaps import plan_areas
+from navkit.geometry.pairing import first_equals, overlapping_pairs, points_near_segments
 
 COUNTS = (0, 1, 5, 300)
 

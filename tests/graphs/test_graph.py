@@ -11,6 +11,7 @@ from scipy.sparse import csgraph
 
 import navkit
 from navkit import Graph, InputError, PathStatus
+from navkit.scheduler.budget import Budget
 from tests.graphs.networks import (
     cost_matrix,
     least_costs,
@@ -217,7 +218,7 @@ def test_edits_reach_searches_landmarks_and_replanners(seed, directed):
             cost = random.choice([math.inf, math.inf, 0, 0.1, math.sqrt(2), 3, 20])
             graph.set_cost(u, v, cost)
             matrix[u, v] = matrix[(u, v) if directed else (v, u)] = cost
-            planner._run(navkit._kernels.Budget(int(random.integers(4))))
+            planner._run(Budget(int(random.integers(4))))
         least = least_costs(matrix, indices=here)[0]
         check_route(planner.path(), matrix, here, 0, least)
         check_route(graph.find_path(here, 0), matrix, here, 0, least)

@@ -4,7 +4,7 @@ import pytest
 
 import navkit
 from navkit import CancelledError, InputError, NavkitError, World
-from navkit._kernels import Budget
+from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import MOST_STARTED, Scheduler
 from tests.scenes import random_scene
 from tests.shapes import FENCE, box_less

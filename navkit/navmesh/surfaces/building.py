@@ -4,21 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navkit._kernels import (
-    Altimeter,
-    Refiner,
-    Relief,
-    Thinner,
-    Triangles,
-    centroids,
-    hilbert_order,
-    lay_on,
-    number_fans,
-    twins_among,
-)
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.box_tree import hilbert_order
+from navkit.geometry.pairing import number_fans
+from navkit.navmesh.adjacency import twins_among
+from navkit.navmesh.measures import centroids
 from navkit.navmesh.records import WALL
+from navkit.navmesh.refine import Refiner
+from navkit.navmesh.surfaces.relief import Altimeter, Relief, lay_on
+from navkit.navmesh.surfaces.thinning import Thinner
+from navkit.navmesh.triangles import Triangles
 
 
 class Patchwork(NamedTuple):

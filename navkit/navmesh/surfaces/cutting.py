@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from navkit._kernels import Triangles, overlapping_pairs
 from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.pairing import overlapping_pairs
 from navkit.geometry.sewing import following, split_edges
 from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import Triangles
 from navkit.navmesh.triangulate import Tiling, join_crossings, tile_soundly
 
 NEAR = 8  # tolerances

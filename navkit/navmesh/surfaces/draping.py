@@ -2,26 +2,33 @@
 
 import cython
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, doubled, zeroed
-    from navkit.geometry.places import place_between
-    from navkit.geometry.records import Place, PlaceArray, Strip, Vec
-    from navkit.geometry.sweeps import strip_coordinates, strip_round
-    from navkit.geometry.vectors import along, distance, lerp, rough_norm, sub
-    from navkit.native import Address, Bool, bytes_at, f64, fabs, i32
-    from navkit.navmesh.records import NO_STEP, WALL
-    from navkit.navmesh.surfaces.relief import STRAYING, Altimeter, needs_corridor
-    from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.search.heap import Heap
-    from navkit.space.drape import Drape
-    from navkit.space.records import Spot, Stop
-    from navkit.space.stops import Stops
+from navkit.geometry.arrays import IntList, VecList, zeroed
+from navkit.geometry.places import place_between
+from navkit.geometry.records import Place, PlaceArray, Strip, Vec
+from navkit.geometry.sweeps import strip_coordinates, strip_round
+from navkit.geometry.vectors import along, distance, lerp, rough_norm, sub
+from navkit.native import (
+    Address,
+    Bool,
+    bytes_at,
+    f64,
+    fabs,
+    i32,
+    kernel,
+    reserve,
+)
+from navkit.navmesh.records import NO_STEP, WALL
+from navkit.navmesh.surfaces.relief import STRAYING, Altimeter, needs_corridor
+from navkit.navmesh.triangles import Triangles, face_of
+from navkit.search.heap import Heap
+from navkit.space.drape import Drape
+from navkit.space.records import Spot, Stop
+from navkit.space.stops import Stops
 
-STRAIGHT_IN_SLACKS = cython.declare(f64, 0.01)  # a lesser kink needs no point
+STRAIGHT_IN_SLACKS = 0.01  # a lesser kink needs no point
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Draper:
     """A point's walk may run along a ledge, and then only its corridor tells on which side."""
 
@@ -45,7 +52,7 @@ class Draper:
         self.places, self.bends = zeroed("Place", 64), IntList(64)
         self.portals, self.crossings = IntList(), Heap()
 
-    @cython.cfunc
+    @kernel(gil=True)
     def drape(self, walks: Stops, points: VecList, cells: IntList, radius: f64) -> Drape:
         """The walks come last first."""
         self.cells, self.count, self.bends.count = cells, 0, 0
@@ -56,8 +63,8 @@ class Draper:
         places = bytes_at(start, self.count * cython.sizeof(Place))
         return Drape(places, self.bends.packed(0, self.bends.count))
 
-    @cython.cfunc
-    def _add_walk(self, walk: Stop, points: VecList) -> cython.void:
+    @kernel(gil=True)
+    def _add_walk(self, walk: Stop, points: VecList) -> None:
         """From its `entrance`, over its ranges of the points and the cells."""
         self.turn, self.last_turn = walk.first_cell, walk.stop_cell - 1
         self.face = self.altimeter.face_under(self.mesh, walk.entrance)
@@ -68,8 +75,8 @@ class Draper:
             self.bends.push(self.count - 1)
             before = point
 
-    @cython.cfunc
-    def _add_leg(self, start: Vec, end: Vec) -> cython.void:
+    @kernel(gil=True)
+    def _add_leg(self, start: Vec, end: Vec) -> None:
         self.leg = strip_round(start, end, self.altimeter.relief.mesh.tolerance)
         self.first = self.count
         if self._list_portals(end):
@@ -80,9 +87,7 @@ class Draper:
         if self.minds_ledges and self._follow_corridor_to(end):
             self._turn_at(end)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _list_portals(self, end: Vec) -> Bool:
         """False if the leg strays off the surface by a hair, or may be on a ledge."""
         if not self.altimeter.follow_line(self.face, self.leg.origin, end):
@@ -96,16 +101,16 @@ class Draper:
             step = crossed.previous
         return not is_in_doubt
 
-    @cython.cfunc
-    def _add_portals(self) -> cython.void:
+    @kernel(gil=True)
+    def _add_portals(self) -> None:
         while self.portals.count > 0:
             portal = self.portals.pop()
             run, self.face = self._run_to(portal), face_of(portal)
             if run > 0:
                 self._add(along(self.leg.origin, self.leg.axis, run), self.face)
 
-    @cython.cfunc
-    def _add_crossings(self, end: Vec) -> cython.void:
+    @kernel(gil=True)
+    def _add_crossings(self, end: Vec) -> None:
         """Those of all the faces that touch the leg, on whichever side."""
         spreader = self.altimeter.spreader
         is_in_doubt: Bool = False
@@ -123,10 +128,7 @@ class Draper:
             self._add(point, self._face_at(point, face) if is_in_doubt else face)
         self.face = self._face_at(end, last) if is_in_doubt else last
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _run_to(self, edge: i32) -> f64:
         """How far along the leg the edge meets it; 0 unless at one point, between its ends."""
         a = strip_coordinates(self.leg, self.altimeter.relief.mesh.start(edge))
@@ -138,10 +140,7 @@ class Draper:
             run = a.x if fabs(a.y) <= margin else b.x
         return run if margin < run < self.leg.length - margin else 0.0
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel(inline=True)
     def _is_on_border(self, face: i32) -> Bool:
         """Whether the leg is in line with a side of the face that may be a ledge."""
         for edge in range(3 * face, 3 * face + 3 * self.minds_ledges):
@@ -152,17 +151,13 @@ class Draper:
                     return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _face_at(self, point: Vec, face: i32) -> i32:
         if not self._follow_corridor_to(point):
             return face
         return self.altimeter.face_under(self.mesh, Spot(point, self.cells.items[self.turn]))
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _follow_corridor_to(self, point: Vec) -> Bool:
         for turn in range(self.turn, self.last_turn + 1):
             if self._touches(turn, point):
@@ -170,10 +165,8 @@ class Draper:
                 return True
         return False
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _turn_at(self, bend: Vec) -> cython.void:
+    @kernel
+    def _turn_at(self, bend: Vec) -> None:
         """On to the last of the faces round it."""
         first = self.turn
         while self.turn < self.last_turn and self._touches(self.turn + 1, bend):
@@ -181,17 +174,15 @@ class Draper:
         if self.turn > first:
             self.face = self._face_at(bend, self.face)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _touches(self, turn: i32, point: Vec) -> Bool:
         face, reach = self.cells.items[turn], 2 * STRAYING * self.mesh.tolerance
         if not self.mesh.holds(face, point, -reach):
             return False
         return distance(self.mesh.nearest_in_face(face, point), point) <= reach
 
-    @cython.cfunc
-    def _add(self, point: Vec, face: i32) -> cython.void:
+    @kernel(gil=True)
+    def _add(self, point: Vec, face: i32) -> None:
         """The leg's earlier places give way to it if they add nothing."""
         place = Place(point, self.altimeter.relief.footing(face, point).height)
         if self.count > max(self.first, 1):
@@ -201,7 +192,6 @@ class Draper:
             )
             kink = fabs(place_between(before, place, share).height - last.height)
             self.count -= kink <= STRAIGHT_IN_SLACKS * self.altimeter.relief.slack
-        if self.count == self.places.shape[0]:
-            self.places = doubled(self.places.base)
+        reserve(self.places, self.count + 1)
         self.places[self.count] = place
         self.count += 1

@@ -1,15 +1,12 @@
 """Whether a mesh from a file lies on the relief that came with it."""
 
-import cython
-
-if not cython.compiled:
-    from navkit.geometry.arrays import Marks
-    from navkit.geometry.records import Place, Vec
-    from navkit.geometry.vectors import lerp
-    from navkit.native import INFINITY, Bool, check_signals, fabs, i32
-    from navkit.navmesh.surfaces.relief import Altimeter, Relief
-    from navkit.navmesh.triangles import Triangles, face_of
-    from navkit.space.records import NOWHERE
+from navkit.geometry.arrays import Marks
+from navkit.geometry.records import Place, Vec
+from navkit.geometry.vectors import lerp
+from navkit.native import INFINITY, Bool, check_signals, fabs, i32, kernel
+from navkit.navmesh.surfaces.relief import Altimeter, Relief
+from navkit.navmesh.triangles import Triangles, face_of
+from navkit.space.records import NOWHERE
 
 
 def lies_on_relief(mesh: Triangles) -> bool:
@@ -17,8 +14,7 @@ def lies_on_relief(mesh: Triangles) -> bool:
     return fitting.has_true_anchors() and fitting.has_walls_on_relief()
 
 
-@cython.final
-@cython.cclass
+@kernel
 class ReliefFit:
     mesh: Triangles
     relief: Relief
@@ -27,7 +23,7 @@ class ReliefFit:
     def __init__(self, mesh: Triangles) -> None:
         self.mesh, self.relief, self.altimeter = mesh, mesh.relief, Altimeter(mesh.relief)
 
-    @cython.cfunc
+    @kernel(gil=True)
     def has_true_anchors(self) -> Bool:
         """Each is under its face, and on the floor that the faces next to it lead to."""
         for face in range(self.mesh.face_count if self.mesh.is_stacked else 0):
@@ -39,9 +35,7 @@ class ReliefFit:
                     return False
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _keeps_floor(self, portal: i32) -> Bool:
         door = lerp(self.mesh.start(portal), self.mesh.end(portal), 0.5)
         near = self._under(face_of(portal), door)
@@ -51,7 +45,7 @@ class ReliefFit:
         step = self.relief.footing(near, door).height - self.relief.footing(far, door).height
         return fabs(step) <= self.relief.slack
 
-    @cython.cfunc
+    @kernel(gil=True)
     def has_walls_on_relief(self) -> Bool:
         """Going from wall to wall spares looking each one up, where there is only one floor."""
         done = Marks(self.mesh.vertex_count)
@@ -74,9 +68,7 @@ class ReliefFit:
                 vertex = self.mesh.vertices[vertex].after
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _under_end(self, wall: i32) -> i32:
         """From its middle to both ends, as a walk from a corner may set out on another floor."""
         start, end = self.mesh.start(wall), self.mesh.end(wall)
@@ -86,9 +78,7 @@ class ReliefFit:
             return NOWHERE
         return self.altimeter.arrival(under, middle, end)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _under(self, face: i32, point: Vec) -> i32:
         """The relief's face at a point of the mesh's face, or NOWHERE."""
         middle = self.mesh.middle(face)

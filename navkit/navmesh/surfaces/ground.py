@@ -6,14 +6,6 @@ from typing import Any
 import numpy as np
 import shapely
 
-from navkit._kernels import (
-    Altimeter,
-    Ground,
-    Imprints,
-    Relief,
-    Triangles,
-    lay_on,
-)
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.axes import lifted
 from navkit.geometry.floors import Floors
@@ -26,9 +18,13 @@ from navkit.navmesh.mason import MeshMason, within
 from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.cutting import Pieces, cut
 from navkit.navmesh.surfaces.mason import StackedMason
+from navkit.navmesh.surfaces.relief import Altimeter, Relief, lay_on
+from navkit.navmesh.triangles import Triangles
 from navkit.space.annexes import Fence, split_fence
 from navkit.space.areas import Area, key_of
 from navkit.space.footprints import Placement, contour_of
+from navkit.space.ground import Ground
+from navkit.space.imprints import Imprints
 from navkit.space.records import OBSTRUCTED
 
 Prism = tuple[shapely.Geometry, Heights]

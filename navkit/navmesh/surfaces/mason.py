@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import shapely
 
-from navkit._kernels import Imprints, Triangles, anchors_of
 from navkit.geometry.arguments import IntArray
 from navkit.geometry.floors import Floors
 from navkit.geometry.sewing import following
@@ -14,8 +13,11 @@ from navkit.navmesh.mason import MeshMason
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surfaces.building import Patchwork
 from navkit.navmesh.surfaces.cutting import NEAR, Pieces
+from navkit.navmesh.surfaces.relief import anchors_of
+from navkit.navmesh.triangles import Triangles
 from navkit.space.archive import Document, indexes
 from navkit.space.footprints import Bounds, Placement
+from navkit.space.imprints import Imprints
 from navkit.space.records import ALLOWED
 
 if TYPE_CHECKING:

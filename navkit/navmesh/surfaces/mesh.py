@@ -7,20 +7,13 @@ from typing import Any
 import numpy as np
 import shapely
 
-from navkit._kernels import (
-    Altimeter,
-    Relief,
-    Triangles,
-    anchors_of,
-    deeper_pairs,
-    lay_on,
-)
 from navkit.errors import InputError
 from navkit.formats.level import Surface
 from navkit.geometry.arguments import FloatArray, IntArray, as_points
 from navkit.geometry.axes import UP_AXES, height_last
 from navkit.geometry.floors import Floors, measure_headroom, walkable_floors
 from navkit.geometry.overlaps import gradients, heights_on, plan_areas
+from navkit.geometry.pairing import deeper_pairs
 from navkit.geometry.sewing import following
 from navkit.navmesh import saving
 from navkit.navmesh.mesh import NavMesh
@@ -29,7 +22,9 @@ from navkit.navmesh.records import WALL
 from navkit.navmesh.surfaces.building import Patchwork, mesh_of
 from navkit.navmesh.surfaces.ground import StackedGround, SurfaceGround
 from navkit.navmesh.surfaces.mason import read_anchors
+from navkit.navmesh.surfaces.relief import Altimeter, Relief, anchors_of, lay_on
 from navkit.navmesh.surfaces.saving import check_fit, check_floor, read_floors
+from navkit.navmesh.triangles import Triangles
 from navkit.navmesh.triangulate import tolerance_for
 from navkit.scheduler.sharing import takes_turns
 from navkit.space.archive import Document, require

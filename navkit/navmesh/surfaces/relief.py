@@ -2,32 +2,41 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, WallList, as_vecs, zeroed
-    from navkit.geometry.box_tree import BoxTree
-    from navkit.geometry.extents import extent_grown
-    from navkit.geometry.records import Extent, Footing, FootingArray, Place, Vec, VecArray
-    from navkit.geometry.sweeps import strip_round
-    from navkit.geometry.vectors import cross, distance_squared, dot, lerp, same, sub
-    from navkit.native import DTYPES, INFINITY, Bool, Floats, Ints, check_signals, f64, fabs, i32
-    from navkit.navmesh.corridor import Trail
-    from navkit.navmesh.line_walk import LineWalk
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.spread import Spreader
-    from navkit.navmesh.survey import tree_of_faces
-    from navkit.navmesh.triangles import Triangles, face_of, loose_triangles, previous_edge
-    from navkit.space.records import NOWHERE, Spot
+from navkit.geometry.arrays import IntList, WallList, as_vecs, zeroed
+from navkit.geometry.box_tree import BoxTree
+from navkit.geometry.extents import extent_grown
+from navkit.geometry.records import Extent, Footing, FootingArray, Place, Vec, VecArray
+from navkit.geometry.sweeps import strip_round
+from navkit.geometry.vectors import cross, distance_squared, dot, lerp, same, sub
+from navkit.native import (
+    DTYPES,
+    INFINITY,
+    Bool,
+    Floats,
+    Ints,
+    Readable,
+    check_signals,
+    f64,
+    fabs,
+    i32,
+    kernel,
+)
+from navkit.navmesh.corridor import Trail
+from navkit.navmesh.line_walk import LineWalk
+from navkit.navmesh.records import WALL
+from navkit.navmesh.spread import Spreader
+from navkit.navmesh.survey import tree_of_faces
+from navkit.navmesh.triangles import Triangles, face_of, loose_triangles, previous_edge
+from navkit.space.records import NOWHERE, Spot
 
 # In tolerances: the walls of a mesh may stray this far from the edge of its surface.
-STRAYING = cython.declare(f64, 16)
-LEDGE_SINE = cython.declare(f64, 1e-3)  # borders that part by less may both lie along one line
+STRAYING = 16.0
+LEDGE_SINE = 1e-3  # borders that part by less may both lie along one line
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Relief:
     """The sloping faces that a mesh was built from, in Hilbert order. No edit changes them."""
 
@@ -36,7 +45,7 @@ class Relief:
     planes: FootingArray  # at the first corner of each face
     has_ledges: Bool  # whether a walk along a line can come to either of two floors
     slack: f64  # heights that differ by less are on one floor
-    reach = cython.declare(f64, visibility="readonly")  # further above or below a floor is off it
+    reach: Readable[f64]  # further above or below a floor is off it
 
     def __init__(
         self, corners: Any, twins: Any, planes: Any, tolerance: f64, slack: f64, reach: f64
@@ -52,9 +61,7 @@ class Relief:
         for edge in range(3 * self.mesh.face_count):
             self.has_ledges |= self.mesh.edges[edge].twin == WALL and self._starts_ledge(edge)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _starts_ledge(self, border: i32) -> Bool:
         """Whether the border before it came along the same line, the other way."""
         before = previous_edge(border)
@@ -64,17 +71,14 @@ class Relief:
         back, forth = sub(self.mesh.start(before), corner), sub(self.mesh.end(border), corner)
         return fabs(cross(back, forth)) < LEDGE_SINE * dot(back, forth)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def footing(self, face: i32, point: Vec) -> Footing:
         plane = self.planes[face]
         rise = dot(plane.gradient, sub(point, self.mesh.start(3 * face)))
         return Footing(plane.height + rise, plane.gradient)
 
 
-@cython.final
-@cython.cclass
+@kernel
 class Altimeter:
     """Holds scratch space, as a surveyor does."""
 
@@ -92,9 +96,7 @@ class Altimeter:
         self.spreader = Spreader(relief.mesh, WallList())
         self.holders, self.boxes, self.waiting = IntList(), IntList(), IntList()
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def faces_at(self, point: Vec) -> i32:
         """Leaves them in `holders`, and returns how many there are."""
         if same(point, self.point):
@@ -109,9 +111,7 @@ class Altimeter:
         self.holders.count = count
         return count
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def floor_at(self, place: Place, reach: f64) -> i32:
         """The face that is nearest above or below, or NOWHERE."""
         nearest: i32 = NOWHERE
@@ -122,18 +122,14 @@ class Altimeter:
                 nearest, reach = face, gap
         return nearest
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _only_floor_at(self, point: Vec) -> i32:
         """NOWHERE if there are several."""
         if self.faces_at(point) != 1:
             return NOWHERE
         return self.holders.items[0]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def face_under(self, mesh: Triangles, spot: Spot) -> i32:
         """The relief's face at a spot of the mesh."""
         face = self._only_floor_at(spot.point)
@@ -144,9 +140,7 @@ class Altimeter:
             return self.walk(mesh.anchors[spot.cell], middle, spot.point)
         return self.walk(max(self.floor_at(Place(middle, 0), INFINITY), 0), middle, spot.point)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def walk(self, face: i32, start: Vec, end: Vec) -> i32:
         """The face where a straight walk ends, or comes nearest to ending."""
         if self.follow_line(face, start, end):
@@ -154,9 +148,7 @@ class Altimeter:
         self.spreader.cover_ahead(face, strip_round(start, end, self.relief.mesh.tolerance))
         return self.nearest_gathered(end)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def arrival(self, face: i32, start: Vec, end: Vec) -> i32:
         """The same, but NOWHERE if it falls short, or starts from there."""
         if face == NOWHERE:
@@ -164,16 +156,12 @@ class Altimeter:
         face = self.walk(face, start, end)
         return face if self.relief.mesh.touches(face, end) else NOWHERE
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def follow_line(self, face: i32, start: Vec, end: Vec) -> Bool:
         self.line.begin(Spot(start, face))
         return self.line.go_to(end, -1)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def nearest_gathered(self, end: Vec) -> i32:
         face, least = self.spreader.faces.items[0], INFINITY
         for index in range(self.spreader.faces.count - 1, -1, -1):
@@ -226,10 +214,8 @@ class Altimeter:
                 self.anchor_from(mesh, anchors, seed)
         return anchors.base
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def anchor_from(self, mesh: Triangles, anchors: Ints, seed: i32) -> cython.void:
+    @kernel
+    def anchor_from(self, mesh: Triangles, anchors: Ints, seed: i32) -> None:
         """Spread from a face that has an anchor, over those that have none."""
         self.waiting.push(seed)
         while self.waiting.count > 0:
@@ -243,10 +229,7 @@ class Altimeter:
                     self.waiting.push(beyond)
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
+@kernel(inline=True)
 def needs_corridor(mesh: Triangles) -> Bool:
     """Whether the points of a path can leave it in doubt which floor it is on."""
     return mesh.relief is not None and mesh.relief.has_ledges

@@ -2,13 +2,17 @@
 
 import numpy as np
 
-from navkit._kernels import Triangles, anchors_of, as_number, lies_on_relief, overlapping_pairs
 from navkit.geometry.arguments import as_floats
 from navkit.geometry.floors import Floors
 from navkit.geometry.overlaps import plan_areas
+from navkit.geometry.pairing import overlapping_pairs
+from navkit.geometry.scalars import as_number
 from navkit.geometry.sewing import following
 from navkit.navmesh.outline import signed_areas
 from navkit.navmesh.records import WALL
+from navkit.navmesh.surfaces.fitting import lies_on_relief
+from navkit.navmesh.surfaces.relief import anchors_of
+from navkit.navmesh.triangles import Triangles
 from navkit.space.archive import Document, indexes, require
 
 # In tolerances. It is well over what rounding can do, to a file of any release.

@@ -2,42 +2,21 @@
 
 from typing import Any
 
-import cython
+from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
+from navkit.geometry.records import VecArray
+from navkit.geometry.vectors import straddles
+from navkit.native import Bool, Ints, check_signals, f64, i32, i64, kernel
+from navkit.navmesh.cavity import NO_VERTEX, outer_twin
+from navkit.navmesh.filling import Filler
+from navkit.navmesh.new_walls import is_straight
+from navkit.navmesh.records import WALL
+from navkit.navmesh.refine import SCATTER
+from navkit.navmesh.triangles import face_of, next_edge, previous_edge
 
-if not cython.compiled:
-    from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
-    from navkit.geometry.records import VecArray
-    from navkit.geometry.vectors import straddles
-    from navkit.native import Bool, Ints, check_signals, f64, i32, i64
-    from navkit.navmesh.cavity import NO_VERTEX, outer_twin
-    from navkit.navmesh.filling import Filler
-    from navkit.navmesh.new_walls import is_straight
-    from navkit.navmesh.records import WALL
-    from navkit.navmesh.refine import SCATTER
-    from navkit.navmesh.triangles import face_of, next_edge, previous_edge
-
-
-WIDEST_FILLED_FAN = cython.declare(i32, 32)  # filling takes the square of this, or more
+WIDEST_FILLED_FAN = 32  # filling takes the square of this, or more
 
 
-def number_fans(twins: Ints) -> Any:
-    """A number for the start of each edge, shared by the faces that join round that corner."""
-    fans: Ints = zeroed("i32", twins.shape[0]) - 1
-    count: i32 = 0
-    first: i32
-    for is_open in (True, False):
-        for first in range(twins.shape[0]):
-            if fans[first] < 0 and (twins[first] == WALL or not is_open):
-                edge = first
-                while edge != WALL and fans[edge] < 0:
-                    fans[edge] = count
-                    edge = twins[previous_edge(edge)]
-                count += 1
-    return fans.base
-
-
-@cython.final
-@cython.cclass
+@kernel
 class Thinner:
     """Works in place. A face that is no longer needed gets corners of NO_VERTEX."""
 
@@ -68,14 +47,12 @@ class Thinner:
                 return not stuck
             waiting = stuck
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _note_spoke(self, edge: i32, is_wanted: Bool) -> cython.void:
+    @kernel
+    def _note_spoke(self, edge: i32, is_wanted: Bool) -> None:
         if is_wanted:
             self.spokes[self.corners[edge]] = edge
 
-    @cython.ccall
+    @kernel(public=True)
     def remove(self, vertex: i32) -> Bool:
         """Returns whether it is gone or on a wall."""
         check_signals()
@@ -106,10 +83,8 @@ class Thinner:
         self._refill()
         return True
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _list_fan(self, vertex: i32) -> cython.void:
+    @kernel
+    def _list_fan(self, vertex: i32) -> None:
         self.fan.count = self.ring.count = self.filler.points.count = self.filler.shore_count = 0
         edge = self.spokes[vertex]
         while edge != WALL and (self.fan.count == 0 or edge != self.spokes[vertex]):
@@ -118,9 +93,7 @@ class Thinner:
             self.filler.points.push(self.points[self.corners[next_edge(edge)]])
             edge = self.twins[previous_edge(edge)]
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _halve_fan(self) -> Bool:
         """Flip away every other spoke that can be. Returns whether any was."""
         has_flipped: Bool = False
@@ -131,9 +104,7 @@ class Thinner:
             index += 1 + is_flipped
         return has_flipped
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _flip(self, spoke: i32) -> Bool:
         """Its face becomes an ear outside the fan. The spoke before it keeps its number."""
         twin = self.twins[spoke]
@@ -151,34 +122,24 @@ class Thinner:
             self._repair_spoke(3 * face_of(twin) + side)
         return True
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _join(self, edge: i32, vertex: i32, twin: i32) -> cython.void:
+    @kernel(inline=True)
+    def _join(self, edge: i32, vertex: i32, twin: i32) -> None:
         self.corners[edge], self.twins[edge] = vertex, twin
         if twin != WALL:
             self.twins[twin] = edge
 
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _repair_spoke(self, edge: i32) -> cython.void:
+    @kernel(inline=True)
+    def _repair_spoke(self, edge: i32) -> None:
         vertex = self.corners[edge]
         is_lost: Bool = self.corners[self.spokes[vertex]] != vertex
         self._note_spoke(edge, is_lost or self.twins[edge] == WALL)
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
+    @kernel
     def _edge_at(self, place: i32) -> i32:
         return 3 * face_of(self.fan.items[place // 3]) + place % 3
 
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _refill(self) -> cython.void:
+    @kernel
+    def _refill(self) -> None:
         for place in range(3 * self.fan.count):
             self.corners[self._edge_at(place)] = NO_VERTEX
         for place in range(self.filler.corners.count):

@@ -86,7 +86,7 @@ def play(title, map, edits=boxes, radius=RADIUS, shares_goal=False):
         moved = {agent for kind, agent in events if kind == navkit.EventKind.DISPLACED}
         crossed = walls.query(steps, predicate="intersects")[0].tolist()
         crossings += sum(army[row] not in moved for row in crossed)
-        if not map._ground.has_backlog:  # or else asking would do the next tick's work
+        if not map._backend.has_queued_edits:  # or else asking would do the next tick's work
             fitting = map._queries.contains_each(army.positions, 0.99 * radius)
             crossings += np.count_nonzero(~fitting)
     figures = np.median(times), np.percentile(times, 99), max(times)

@@ -16,7 +16,7 @@ import navkit
 from benchmarks.common import best_of, data_file, print_table
 from navkit.formats.level import Surface
 from navkit.formats.reading import read_level
-from navkit.navmesh.outline import outline_level
+from navkit.navmesh.building.outline import outline_level
 
 PUBLIC = {
     "tiled/tuxemon/maps/taba_town.tmx": "Collisions",

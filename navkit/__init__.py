@@ -4,32 +4,32 @@ __version__ = "0.2.0"
 
 from navkit import _kernels  # noqa: F401  (first, so that the imports below find compiled code)
 from navkit.errors import CancelledError, FormatError, InputError, NavkitError
-from navkit.fields.flow import FlowField
-from navkit.geometry.shapes import circle, rect
+from navkit.fields.flow_field import FlowField
+from navkit.geometry.shapes.reading import circle, rect
 from navkit.graphs.estimates import HeuristicReport
 from navkit.graphs.graph import Graph, NegativeCycleError
 from navkit.graphs.patterns import PatternDatabase, max_of, sum_of
-from navkit.graphs.puzzles import solve, step_solve
+from navkit.graphs.puzzles.solving import solve, step_solve
 from navkit.graphs.route import Route
-from navkit.grid.coarse import CoarseRoute
+from navkit.grid.coarse_route import CoarseRoute
 from navkit.grid.grid import Grid
+from navkit.map.areas import Area
+from navkit.map.links import Link
+from navkit.map.map import Map
+from navkit.map.obstacles import Obstacle
+from navkit.map.query.path import Path
+from navkit.map.query.results import Hit, Nearest, Paths
+from navkit.map.query.status import PathStatus
 from navkit.map_jobs import MapJob, request_map
 from navkit.navmesh.mesh import NavMesh
-from navkit.navmesh.surfaces.mesh import SurfaceMesh
+from navkit.navmesh.surface.mesh import SurfaceMesh
 from navkit.saving.memento import Checkpoint
 from navkit.saving.pickling import give_lasting_names as _give_lasting_names
 from navkit.scheduler.jobs import Job
 from navkit.search.replanner import Replanner
 from navkit.search.stepping import Stepper, Visit
-from navkit.space.areas import Area
-from navkit.space.links import Link
-from navkit.space.map import Map
-from navkit.space.obstacles import Obstacle
-from navkit.space.path import Path
-from navkit.space.results import Hit, Nearest, Paths
-from navkit.space.status import PathStatus
 from navkit.steering.agents import Agent, Event
-from navkit.steering.bare import orca_velocities
+from navkit.steering.avoid.standalone import orca_velocities
 from navkit.steering.groups import Group
 from navkit.steering.states import AgentState, EventKind
 from navkit.world import TickReport, World

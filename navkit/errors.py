@@ -1,4 +1,10 @@
-"""The exceptions navkit raises."""
+"""The exceptions navkit raises.
+
+Optional parts of navkit, which need packages that it does not install by default.
+"""
+
+import contextlib
+from collections.abc import Iterator
 
 
 class NavkitError(Exception):
@@ -19,3 +25,18 @@ class UnreadableFileError(NavkitError, OSError):
 
 class CancelledError(NavkitError):
     """The result of a cancelled job was asked for."""
+
+
+class MissingExtraError(NavkitError, ImportError):
+    """An optional package is not installed."""
+
+
+@contextlib.contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Goes round the import of a package that `extra` installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'{purpose} needs {error.name}: pip install "navkit[{extra}]"', name=error.name
+        ) from None

@@ -7,10 +7,10 @@ from typing import Any, Generic, TypeVar
 
 from navkit.errors import CancelledError, InputError, NavkitError
 from navkit.geometry.scalars import as_flag
+from navkit.map.map import Map
+from navkit.map.prepare import PrepareRequest
 from navkit.scheduler.budget import Budget
-from navkit.scheduler.draining import SECONDS_PER_WAIT
-from navkit.space.map import Map
-from navkit.space.preparation import Preparation
+from navkit.scheduler.jobs import SECONDS_PER_WAIT
 
 Kind = TypeVar("Kind", bound=Map)
 
@@ -60,7 +60,7 @@ class MapJob(Generic[Kind]):
             map = make()
             if not isinstance(map, Map):
                 raise InputError(f"make must return a NavMesh or a Grid, not {type(map).__name__}")
-            work = Preparation(map)
+            work = PrepareRequest(map)
             while prepares and not (self.done or work.run(Budget(WORK_PER_SLICE))):
                 self.progress = BUILDING_SHARE + (1 - BUILDING_SHARE) * work.progress
         except BaseException as error:

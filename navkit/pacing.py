@@ -4,14 +4,14 @@ import math
 import time
 from typing import Protocol
 
-from navkit.space.editor import Editor
-from navkit.steering.roster import Roster
+from navkit.map.edit.editor import Editor
+from navkit.steering.pool import AgentPool
 
 # Edits go first, and with what they cause may take about this share of the budget.
-MOST_EDITING_SHARE = 0.4
+MAX_EDITING_SHARE = 0.4
 WORK_PER_STAGE, FREE_STAGES = 256, 4  # in a tick by work: what one counts as, after so many
 # Edits keep making a long search start over. They wait for it for this many ticks.
-MOST_TICKS_HELD = 20
+MAX_TICKS_HELD = 20
 SECONDS_PER_UNTRIED_STAGE = 200e-6
 
 
@@ -21,9 +21,9 @@ class Searcher(Protocol):
 
 
 class EditPacer:
-    def __init__(self, editor: Editor, roster: Roster, *searchers: Searcher) -> None:
-        self._editor, self._roster, self._searchers = editor, roster, searchers
-        self.is_patient = False  # edits will wait for a starved search
+    def __init__(self, editor: Editor, pool: AgentPool, *searchers: Searcher) -> None:
+        self._editor, self._pool, self._searchers = editor, pool, searchers
+        self.edits_can_wait = False  # edits will wait for a starved search
         self.has_overrun = False  # in this tick, and not in the one before
         self._ticks_held = 0
         self._last_stages = 0
@@ -31,21 +31,21 @@ class EditPacer:
 
     def by_work(self, units: int) -> int:
         """Returns the work that is left."""
-        self.is_patient = False
+        self.edits_can_wait = False
         stages = self._editor.run(FREE_STAGES + units // WORK_PER_STAGE, math.inf, False)
-        self._roster.follow_map()
+        self._pool.follow_map()
         return max(units - WORK_PER_STAGE * max(stages - FREE_STAGES, 0), 1)
 
     def by_clock(self, began: float, seconds: float) -> None:
         is_starved = any(searcher.is_starved for searcher in self._searchers)
         self._ticks_held = self._ticks_held + 1 if is_starved else 0
-        self.is_patient = self._ticks_held <= MOST_TICKS_HELD
-        share = MOST_EDITING_SHARE * seconds
-        holds = is_starved and self.is_patient and seconds < math.inf
+        self.edits_can_wait = self._ticks_held <= MAX_TICKS_HELD
+        share = MAX_EDITING_SHARE * seconds
+        holds = is_starved and self.edits_can_wait and seconds < math.inf
         most = 0 if holds else self._most_stages(share)
         stages = self._last_stages = self._editor.run(most, began + share / 2, True)
         edited = time.perf_counter()
-        self._roster.follow_map()
+        self._pool.follow_map()
         followed = time.perf_counter()
         self.has_overrun = followed > began + share and not self.has_overrun
         if stages:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self, TypeVar, Unpack
 import numpy as np
 
 from navkit.errors import InputError, NavkitError
-from navkit.fields.flow import FlowField
-from navkit.fields.requests import FieldCache, FieldRequest
+from navkit.fields.cache import FieldCache, FieldRequest
+from navkit.fields.flow_field import FlowField
 from navkit.formats.files import blaming, read_bytes
 from navkit.geometry.arguments import (
     IntArray,
@@ -24,10 +24,16 @@ from navkit.geometry.arguments import (
     as_sizes,
 )
 from navkit.geometry.scalars import LARGEST_NUMBER, as_flag, as_number
-from navkit.geometry.shapes import Shape
+from navkit.geometry.shapes.reading import Shape
 from navkit.graphs.graph import Graph, route_request
-from navkit.graphs.puzzles import Successors, solve_request
+from navkit.graphs.puzzles.solving import Successors, solve_request
 from navkit.graphs.route import Route
+from navkit.map.map import Map
+from navkit.map.prepare import PrepareRequest
+from navkit.map.query.path import Path
+from navkit.map.query.path_request import PathRequest
+from navkit.map.saving.archive import Document, pack, trusting_nothing, unpack, write_atomically
+from navkit.map.saving.map_file import describe_map, read_map
 from navkit.pacing import EditPacer
 from navkit.saving.checksum import checksum_of
 from navkit.saving.memento import Checkpoint, WorldParts
@@ -35,26 +41,20 @@ from navkit.saving.world_file import describe_world, fill_world, roll_back, take
 from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import Job, Scheduler, Work, check_callback
 from navkit.scheduler.rewinding import Rewindable
-from navkit.scheduler.sharing import takes_turns
+from navkit.scheduler.sharing import synchronized
 from navkit.search.replanner import Replanner, ReplanRequest
-from navkit.space.archive import Document, pack, trusting_nothing, unpack, write_atomically
-from navkit.space.map import Map
-from navkit.space.path import Path
-from navkit.space.preparation import Preparation
-from navkit.space.requests import PathRequest
-from navkit.space.saving import describe_map, read_map
 from navkit.steering.agents import Agent, Event, Handles
-from navkit.steering.cordon import Cordon
-from navkit.steering.crowd import Crowd
-from navkit.steering.groups import Everyone, Group, group_of
-from navkit.steering.orders import Orders
-from navkit.steering.planning import Planner
-from navkit.steering.recruiting import Recruiter
-from navkit.steering.review import Reviewer
-from navkit.steering.roster import Roster
+from navkit.steering.command.orders import Orders
+from navkit.steering.groups import AllAgents, Group, group_of
+from navkit.steering.plan.invalidation import PathInvalidator
+from navkit.steering.plan.path_optimizer import PathOptimizer
+from navkit.steering.plan.planner import Planner
+from navkit.steering.pool import AgentPool
 from navkit.steering.settings import Settings, checked_settings
+from navkit.steering.spawner import Spawner
 from navkit.steering.states import EventKind
-from navkit.steering.upkeep import Upkeep
+from navkit.steering.step.crowd import Crowd
+from navkit.steering.step.obstacle_guard import ObstacleGuard
 
 Result = TypeVar("Result")
 
@@ -65,8 +65,8 @@ SHORTEST_DT = 1e-9
 WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
 # Steering leaves this much of the budget to waiting plans. If it overruns, they get it on top,
 # unless a dear edit is the cause.
-LEAST_PLANNING_SHARE = 0.1
-MOST_WORKERS = 64
+MIN_PLANNING_SHARE = 0.1
+MAX_WORKERS = 64
 # Second thoughts take what other planning leaves, but go first in one tick of this many.
 TICKS_PER_EARLY_REVIEW = 4
 
@@ -93,7 +93,7 @@ def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> t
     return max(as_count(work, "work", -ENDLESS), 1), math.inf
 
 
-@takes_turns
+@synchronized
 class World:
     """Owns no loop: call `tick` once a frame.
 
@@ -112,30 +112,32 @@ class World:
     ) -> None:
         if not isinstance(map, Map):
             raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
-        self._map, self._turn = map, map._turn
+        self._map, self._lock = map, map._lock
         self._most_requests = (
             math.inf
             if max_requests_per_tick is None
             else as_count(max_requests_per_tick, "max_requests_per_tick", 1)
         )
-        with self._turn:
-            self._watcher = map._editor.new_watcher()
+        with self._lock:
+            self._listener = map._editor.new_listener()
         self._scheduler = Scheduler(map._editor)
-        self._roster = Roster(map._queries)
-        orders = Orders(self._roster)
-        workers = as_count(workers, "workers", 1, MOST_WORKERS)
+        self._pool = AgentPool(map._queries)
+        orders = Orders(self._pool)
+        workers = as_count(workers, "workers", 1, MAX_WORKERS)
         self._crowd = Crowd(orders, workers, as_flag(moves_agents, "moves_agents"))
         self._fields = FieldCache(map)
         self._handles = Handles(orders, self._crowd, self._fields)
-        self._recruiter = Recruiter(self._handles, self._crowd)
+        self._spawner = Spawner(self._handles, self._crowd)
         self._planner = Planner(orders)
-        self._reviewer = Reviewer(orders)
-        searchers = self._planner, self._reviewer, self._scheduler
-        self._pacer = EditPacer(map._editor, self._roster, *searchers)
-        upkeep = Upkeep(orders, self._planner, self._reviewer, self._watcher.changes)
+        self._optimizer = PathOptimizer(orders)
+        searchers = self._planner, self._optimizer, self._scheduler
+        self._pacer = EditPacer(map._editor, self._pool, *searchers)
+        invalidator = PathInvalidator(
+            orders, self._planner, self._optimizer, self._listener.changes
+        )
         self._parts = WorldParts(
             map,
-            upkeep,
+            invalidator,
             self._crowd,
             self._fields,
             self._scheduler,
@@ -161,7 +163,7 @@ class World:
     def agents(self) -> Group:
         """Everyone who is in the world now, in the order added."""
         if self._everyone is None:
-            self._everyone = Everyone(self._handles)
+            self._everyone = AllAgents(self._handles)
         return self._everyone
 
     def add_agent(
@@ -174,9 +176,9 @@ class World:
         **settings: Unpack[Settings],
     ) -> Agent:
         """A body that would overlap a wall is put at the nearest place where it fits."""
-        checked = checked_settings(settings, 1, self._map._ground.up) if settings else None
-        with self._turn:
-            agent: Agent = self._recruiter.add_one(position, radius, max_speed, costs)
+        checked = checked_settings(settings, 1, self._map._backend.up) if settings else None
+        with self._lock:
+            agent: Agent = self._spawner.add_one(position, radius, max_speed, costs)
             if checked:
                 self._handles.configure([agent._slot], checked)
             self._everyone = None
@@ -192,15 +194,15 @@ class World:
         **settings: Unpack[Settings],
     ) -> Group:
         """`radius`, `max_speed` and each setting are one value, or one for each agent."""
-        points = as_points(positions, "positions", up=self._map._ground.up)
+        points = as_points(positions, "positions", up=self._map._backend.up)
         radii = as_sizes(radius, "radius", len(points))
         speeds = as_sizes(max_speed, "max_speed", len(points), zero_allowed=True)
-        checked = checked_settings(settings, len(points), self._map._ground.up)
-        slots = self._recruiter.add(points, radii, speeds, costs)
+        checked = checked_settings(settings, len(points), self._map._backend.up)
+        slots = self._spawner.add(points, radii, speeds, costs)
         self._handles.configure(slots, checked)
         self._everyone = None
-        id = int(self._roster.table["serial"][slots[0]]) if len(slots) else None
-        self._roster.traits_table["group"][slots] = id or 0
+        id = int(self._pool.table["serial"][slots[0]]) if len(slots) else None
+        self._pool.params_table["group"][slots] = id or 0
         return Group(self._handles, slots, id)
 
     def group(self, agents: Iterable[Agent]) -> Group:
@@ -227,12 +229,12 @@ class World:
 
         An `anytime` request has a path in `best_so_far` early, and improves it until it is done.
         """
-        self._map._editor.withdraw()
+        self._map._editor.end_preview()
         options = self._map._queries.options(
             radius, algorithm, weight, costs, partial, smooth, heuristic
         )
         job = self._submit(PathRequest(start, goal, options, anytime), priority, on_done)
-        options.tariff.keep()
+        options.query_filter.keep()
         return job
 
     def request_flow_field(
@@ -253,7 +255,7 @@ class World:
         self, *, priority: float = -1, on_done: Callable[[Job[None]], object] | None = None
     ) -> Job[None]:
         """The map's `prepare`, spread over ticks. By default it yields to other requests."""
-        return self._submit(Preparation(self._map), priority, on_done)
+        return self._submit(PrepareRequest(self._map), priority, on_done)
 
     def request_route(
         self,
@@ -304,7 +306,7 @@ class World:
         priority = as_number(priority, "priority", -LARGEST_NUMBER)
         self._queue_planner()  # orders given before this request go before it
         job = self._scheduler.submit(work, priority, on_done, is_external=is_external)
-        job._edits_before = self._map._editor.backlog.count
+        job._edits_before = self._map._editor.edit_queue.count
         return job
 
     def tick(
@@ -333,28 +335,32 @@ class World:
                 avoided = self._steer(dt, began, seconds) if dt >= SHORTEST_DT else 1.0
                 self._parts.events += [
                     Event(EventKind(kind), self._handles.agent(slot, serial))
-                    for slot, serial, kind in self._roster.take_events()
+                    for slot, serial, kind in self._pool.take_events()
                 ]
                 self._plan(units, began, seconds)
-                unrepaired = len(self._fields.unrepaired())
+                pending_repairs = len(self._fields.pending_repairs())
         finally:
             self._is_ticking = False
         # Events outlive a callback's exception, and come with the next report.
         reported, self._parts.events = self._parts.events, []
         pending = len(self._scheduler) - self._parts.is_planning
-        pending += self._planner.waiting + self._reviewer.waiting
-        pending += unrepaired
-        pending += len(self._map._editor.backlog) if self._map._ground.has_backlog else 0
+        pending += self._planner.waiting + self._optimizer.waiting
+        pending += pending_repairs
+        pending += len(self._map._editor.edit_queue) if self._map._backend.has_queued_edits else 0
         return TickReport((time.perf_counter() - began) * 1000, pending, avoided, reported)
 
     def _steer(self, dt: float, began: float, seconds: float) -> float:
-        is_planning = bool(self._scheduler or self._planner.waiting or self._reviewer.waiting)
-        share = 1 - WIND_DOWN_SHARE - LEAST_PLANNING_SHARE * is_planning
+        is_planning = bool(self._scheduler or self._planner.waiting or self._optimizer.waiting)
+        share = 1 - WIND_DOWN_SHARE - MIN_PLANNING_SHARE * is_planning
         editor = self._map._editor
-        cordon = Cordon(self._roster, editor.backlog.awaited) if editor.ground.has_backlog else None
+        guard = (
+            ObstacleGuard(self._pool, editor.edit_queue.awaited)
+            if editor.backend.has_queued_edits
+            else None
+        )
         avoided = self._crowd.step(dt, began + share * seconds)
-        if cordon is not None:
-            cordon.enforce()
+        if guard is not None:
+            guard.enforce()
         return avoided
 
     def _queue_planner(self) -> None:
@@ -371,19 +377,21 @@ class World:
 
     def _plan(self, units: int, began: float, seconds: float) -> None:
         self._queue_planner()
-        if not (self._scheduler or self._reviewer.waiting or self._fields.unrepaired()):
+        if not (self._scheduler or self._optimizer.waiting or self._fields.pending_repairs()):
             return
         deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
         if not self._pacer.has_overrun:
-            deadline = max(deadline, time.perf_counter() + LEAST_PLANNING_SHARE * seconds)
+            deadline = max(deadline, time.perf_counter() + MIN_PLANNING_SHARE * seconds)
         budget = Budget(units, deadline)
-        budget.is_patient = self._pacer.is_patient
-        self._parts.reviews += self._reviewer.waiting > 0
+        budget.edits_can_wait = self._pacer.edits_can_wait
+        self._parts.reviews += self._optimizer.waiting > 0
         if self._parts.reviews % TICKS_PER_EARLY_REVIEW == 0:
-            self._reviewer.run(budget)
+            self._optimizer.run(budget)
         if self._scheduler:
-            self._scheduler.run(budget, self._most_requests, self._map._editor.backlog.answerable)
-        self._reviewer.run(budget)
+            self._scheduler.run(
+                budget, self._most_requests, self._map._editor.edit_queue.answerable
+            )
+        self._optimizer.run(budget)
         self._fields.repair(budget)
 
     # Saving, and going back in time.
@@ -484,7 +492,7 @@ class World:
         It covers the map; each agent's motion, goal, state and settings; and which requests on the
         map are unfinished.
         """
-        return checksum_of(self._map, self._roster, self._scheduler)
+        return checksum_of(self._map, self._pool, self._scheduler)
 
     def find_agent(self, id: int) -> Agent:
         """The agent with this `Agent.id`, which is the same in a restored world.
@@ -492,7 +500,7 @@ class World:
         Raises:
             InputError: There is no such agent, or it has been removed.
         """
-        slots = self._slots_where(self._roster.table["serial"], id, "agent")
+        slots = self._slots_where(self._pool.table["serial"], id, "agent")
         agent: Agent = self._handles.agent(int(slots[0]), int(id))
         return agent
 
@@ -502,8 +510,8 @@ class World:
         Raises:
             InputError: There is no such group, or all its agents have been removed.
         """
-        slots = self._slots_where(self._roster.traits_table["group"], id, "group")
-        return Group(self._handles, slots[np.argsort(self._roster.table["serial"][slots])], int(id))
+        slots = self._slots_where(self._pool.params_table["group"], id, "group")
+        return Group(self._handles, slots[np.argsort(self._pool.table["serial"][slots])], int(id))
 
     @property
     def jobs(self) -> list[Job[Any]]:
@@ -524,7 +532,7 @@ class World:
         raise InputError(f"this world has no unfinished job with the id {reprlib.repr(id)}")
 
     def _slots_where(self, ids: IntArray, id: int, kind: str) -> IntArray:
-        slots = np.flatnonzero((ids == as_count(id, "id", 1)) & (self._roster.table["serial"] != 0))
+        slots = np.flatnonzero((ids == as_count(id, "id", 1)) & (self._pool.table["serial"] != 0))
         if len(slots) == 0:
             raise InputError(f"this world has no {kind} with the id {id}")
         return slots
@@ -542,7 +550,7 @@ class World:
 
     def __getstate__(self) -> tuple[Map, bytes]:
         """The map is pickled by itself, so that the game's other references to it still hold."""
-        with self._turn:
+        with self._lock:
             return self._map, pack(describe_world(self._parts, self._settings))
 
     def __setstate__(self, state: tuple[Map, bytes]) -> None:

@@ -20,13 +20,13 @@ TOPICS = {
     "Drawing, and the command line": tools.cases,
 }
 SECONDS_PER_CELL = 0.1
-MOST_ROUNDS = 30
+MAX_ROUNDS = 30
 
 
 def measure(case):
     """navkit's microseconds for one of the case's items, and its lead."""
     first_round = seconds(case.ours) + seconds(case.theirs)
-    rounds = min(math.ceil(SECONDS_PER_CELL / first_round), MOST_ROUNDS)
+    rounds = min(math.ceil(SECONDS_PER_CELL / first_round), MAX_ROUNDS)
     ours, theirs = best_of(rounds, case.ours, case.theirs)
     return f"{ours / case.count * 1e6:,.2f} ({theirs / ours:,.2f}x)"
 

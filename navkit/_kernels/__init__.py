@@ -12,7 +12,7 @@ try:
     import navkit._kernels.geometry
     import navkit._kernels.scheduler
     import navkit._kernels.search
-    import navkit._kernels.space
+    import navkit._kernels.map
     import navkit._kernels.navmesh
     import navkit._kernels.grid
     import navkit._kernels.fields

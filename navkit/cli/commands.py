@@ -10,15 +10,14 @@ from typing import Any
 from navkit.cli.report import Report
 from navkit.cli.scenes import Scene, demo_scene, scatter_scene
 from navkit.debug import Drawing
-from navkit.errors import InputError
-from navkit.extras import needing
+from navkit.errors import InputError, needing
 from navkit.formats.reading import read_choices
 from navkit.grid.grid import Grid
 from navkit.navmesh.mesh import NavMesh
 
 PICTURES = (".png", ".svg")
 PICTURE_SIZE = 1200
-MOST_PRINTED = 30
+MAX_PRINTED = 30
 
 
 def demo(options: Namespace) -> Report:
@@ -30,7 +29,7 @@ def run(options: Namespace) -> Report:
 
 
 def _film(make_scene: Callable[[], Scene], options: Namespace) -> Report:
-    from navkit.cli.film import film
+    from navkit.cli.recording import film
 
     _check_output(options.out, (".gif",))
     return film(make_scene(), options.budget_ms, options.seconds, options.out)
@@ -116,8 +115,8 @@ def bake(options: Namespace) -> Report:
 def view(options: Namespace) -> None:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     with needing("pygame", "navkit view"):
-        from navkit.cli.searches import Searches
-        from navkit.cli.viewer import Viewer
+        from navkit.cli.crowd_viewer import Viewer
+        from navkit.cli.search_viewer import Searches
 
     if options.searches:
         if options.file:
@@ -146,8 +145,8 @@ def _scene(options: Namespace) -> Scene:
 
 
 def _some(names: list[str]) -> str:
-    more = f" and {len(names) - MOST_PRINTED:,} more" if len(names) > MOST_PRINTED else ""
-    return ", ".join(map(repr, names[:MOST_PRINTED])) + more
+    more = f" and {len(names) - MAX_PRINTED:,} more" if len(names) > MAX_PRINTED else ""
+    return ", ".join(map(repr, names[:MAX_PRINTED])) + more
 
 
 def _save(drawing: Drawing, options: Namespace) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 import navkit
-from navkit.steering.records import MOST_AGENTS
+from navkit.steering.records import MAX_AGENTS
 
 LONGEST_RUN = 3600
 
@@ -66,7 +66,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 def _add_crowd(command: argparse.ArgumentParser, count: int) -> None:
     add = command.add_argument
-    add("--agents", type=_positive(int, MOST_AGENTS), default=count, help=f"default: {count}")
+    add("--agents", type=_positive(int, MAX_AGENTS), default=count, help=f"default: {count}")
     add("--radius", type=_positive(float), help="default: to suit the level")
     add("--speed", type=_positive(float), help="default: to suit the level")
     add("--seed", type=int, default=1, help="for starts and goals; default: 1")

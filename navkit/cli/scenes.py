@@ -9,13 +9,13 @@ import shapely
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.axes import plan_of
-from navkit.geometry.shapes import circle, rect
+from navkit.geometry.shapes.reading import circle, rect
+from navkit.map.map import Map
 from navkit.navmesh.mesh import NavMesh
-from navkit.space.map import Map
 
 COVER = 0.03  # the share of the ground that agents take up, unless given a radius
 SECONDS_TO_CROSS = 20
-MOST_RADII_A_SECOND = 30
+MAX_RADII_A_SECOND = 30
 
 
 class Scene(NamedTuple):
@@ -58,9 +58,9 @@ def scatter_scene(
     goals = starts.copy()
     for members in _by_region(map, starts, radius):
         goals[members] = starts[np.roll(members, 1)]
-    xs, ys = plan_of(goals, map._ground.up).T
+    xs, ys = plan_of(goals, map._backend.up).T
     teams = 2 * (xs > (left + right) / 2) + (ys > (top + bottom) / 2)
-    speed = speed or min(extent / SECONDS_TO_CROSS, MOST_RADII_A_SECOND * radius)
+    speed = speed or min(extent / SECONDS_TO_CROSS, MAX_RADII_A_SECOND * radius)
     return Scene(map, starts, goals, teams, radius, speed)
 
 
@@ -78,7 +78,7 @@ def _spread(map: Map, count: int, radius: float, seed: int) -> FloatArray:
     """Random places where bodies do not overlap."""
     if count * math.pi * radius**2 < map.area:
         points = map.random_points(6 * count, radius=radius, seed=seed)
-        spots = np.asarray(shapely.points(plan_of(points, map._ground.up)))
+        spots = np.asarray(shapely.points(plan_of(points, map._backend.up)))
         earlier, later = shapely.STRtree(spots).query(spots, "dwithin", 2 * radius)
         is_kept = np.ones(len(points), bool)
         for first, second in sorted(np.column_stack([earlier, later])[earlier < later].tolist()):

@@ -21,18 +21,17 @@ from navkit.debug.marks import (
     between,
     bounds_of,
 )
-from navkit.errors import InputError, UnreadableFileError
-from navkit.extras import needing
-from navkit.fields.flow import FlowField
+from navkit.errors import InputError, UnreadableFileError, needing
+from navkit.fields.flow_field import FlowField
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_floats, as_points
 from navkit.geometry.axes import height_last
 from navkit.geometry.records import FLAT
 from navkit.geometry.scalars import as_number
 from navkit.grid.grid import Grid
+from navkit.map.map import Map
+from navkit.map.query.path import Path
 from navkit.navmesh.mesh import NavMesh
-from navkit.navmesh.surfaces.ground import SurfaceGround
-from navkit.space.map import Map
-from navkit.space.path import Path
+from navkit.navmesh.surface.backend import SurfaceBackend
 from navkit.steering.agents import Agent
 from navkit.steering.groups import Group, group_of
 from navkit.steering.states import AgentState
@@ -43,7 +42,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 LARGEST_PICTURE = 8192
-MOST_ARROWS_ACROSS = 1024
+MAX_ARROWS_ACROSS = 1024
 ARC_POINTS = 17
 ARROW_IN_RADII = 3  # how long an agent's arrow is at its top speed
 
@@ -92,7 +91,7 @@ class Drawing:
         """Walls, areas and links. Leave out the `ground` to draw over the game's own picture."""
         if not isinstance(map, NavMesh | Grid):
             raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
-        self._up = map._ground.up or self._up
+        self._up = map._backend.up or self._up
         for mark in map_marks(map, ground, faces):
             self.add(mark)
         return self
@@ -105,7 +104,7 @@ class Drawing:
     def corridor(self, mesh: NavMesh, path: Path) -> Self:
         """The faces that the search for `path` went through."""
         corners = mesh.vertices[mesh.faces[np.array(path.corridor, np.intp)]]
-        return self.add(Fills(self._height_last(corners, mesh._ground.up), palette.CORRIDOR))
+        return self.add(Fills(self._height_last(corners, mesh._backend.up), palette.CORRIDOR))
 
     def agents(self, agents: Group | Agent) -> Self:
         """Each in the colour of its state."""
@@ -130,7 +129,7 @@ class Drawing:
         if not isinstance(agents, Group | Agent) and not (agents := list(agents)):
             return self
         group = _as_group(agents)
-        speeds = group._roster.table["max_speed"][group._slots]
+        speeds = group._pool.table["max_speed"][group._slots]
         scales = ARROW_IN_RADII * group.radii / np.where(speeds > 0, speeds, np.inf)
         spans = self._height_last(group.velocities * scales[:, None], group._handles.up)
         return self.add(arrows(self._places_of(group), spans, palette.INK))
@@ -150,11 +149,11 @@ class Drawing:
         box = as_floats(bounds, "bounds")
         if box.shape != (4,) or (box[2:] <= box[:2]).any():
             raise InputError(f"bounds must be the least x and y and then the greatest, not {box}")
-        step = (box[2:] - box[:2]).max() / as_count(across, "across", 1, MOST_ARROWS_ACROSS)
+        step = (box[2:] - box[:2]).max() / as_count(across, "across", 1, MAX_ARROWS_ACROSS)
         xs, ys = (np.arange(low + step / 2, high, step) for low, high in box.reshape(2, 2).T)
         points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-        ground = field._field.tariff.ground
-        if isinstance(ground, SurfaceGround):
+        ground = field._field.query_filter.backend
+        if isinstance(ground, SurfaceBackend):
             points = ground.on_every_floor(points)
         spans = self._height_last(0.7 * step * field.directions(points), ground.up)
         return self.add(arrows(self._height_last(points, ground.up), spans, palette.GREEN))

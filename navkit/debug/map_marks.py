@@ -10,18 +10,18 @@ import shapely
 from navkit.debug import palette
 from navkit.debug.marks import Fills, Label, Lines, Mark
 from navkit.geometry.arguments import FloatArray, IntArray
-from navkit.geometry.axes import height_last, lifted
-from navkit.geometry.prisms import Heights
+from navkit.geometry.axes import height_last, with_heights
 from navkit.geometry.records import Z_UP
-from navkit.geometry.sewing import both_ends
-from navkit.geometry.shapes import segments_of
+from navkit.geometry.shapes.prisms import Heights
+from navkit.geometry.shapes.reading import segments_of
+from navkit.geometry.soup.stitching import edge_corners
+from navkit.grid.cell_arrays import without_border
 from navkit.grid.grid import Grid
-from navkit.grid.layers import inner
+from navkit.navmesh.building.triangulate import triangulate
 from navkit.navmesh.mesh import NavMesh
-from navkit.navmesh.surfaces.mesh import SurfaceMesh
-from navkit.navmesh.triangulate import triangulate
+from navkit.navmesh.surface.mesh import SurfaceMesh
 
-MOST_CELLS_DRAWN = 20_000  # more would be a blur
+MAX_CELLS_DRAWN = 20_000  # more would be a blur
 COST_SHADES = 4
 DEEPEST_COST_OPACITY = 160
 
@@ -41,7 +41,7 @@ def map_marks(map: NavMesh | Grid, ground: bool, faces: bool) -> Iterator[Mark]:
     walls = map._borders if isinstance(map, SurfaceMesh) else map.walls
     yield Lines(walls, palette.INK if ground else palette.RED)
     if links := [(link.start, link.end) for link in map.links]:
-        yield Lines(height_last(np.array(links), map._ground.up), palette.PURPLE, 2)
+        yield Lines(height_last(np.array(links), map._backend.up), palette.PURPLE, 2)
     yield from (label for _, label in areas)
 
 
@@ -59,7 +59,7 @@ def _portals(triangles: FloatArray, twins: IntArray) -> Lines:
     """Each edge between two faces, once."""
     edges = np.flatnonzero(twins > np.arange(len(twins)))
     corners = triangles.reshape(-1, triangles.shape[-1])
-    return Lines(corners.take(both_ends(edges), axis=0), palette.EDGE)
+    return Lines(corners.take(edge_corners(edges), axis=0), palette.EDGE)
 
 
 def _floors(triangles: FloatArray) -> Iterator[Mark]:
@@ -72,7 +72,7 @@ def _floors(triangles: FloatArray) -> Iterator[Mark]:
 
 
 def _obstacles(mesh: SurfaceMesh) -> Iterator[Mark]:
-    for placed in mesh._editor.backlog.placements().values():
+    for placed in mesh._editor.edit_queue.placements().values():
         heights = placed.footprint.heights
         for part in shapely.get_parts(placed.shape) if placed.enabled else ():
             if part.area:
@@ -83,9 +83,9 @@ def _obstacles(mesh: SurfaceMesh) -> Iterator[Mark]:
 
 def _cells(grid: Grid) -> Iterator[Mark]:
     """Their outlines, and a shade for those that are dearer than the cheapest."""
-    if not 0 < grid.area <= MOST_CELLS_DRAWN * grid.cell_size**2:
+    if not 0 < grid.area <= MAX_CELLS_DRAWN * grid.cell_size**2:
         return
-    rows, columns = np.nonzero(inner(grid._whole.open_cells()))
+    rows, columns = np.nonzero(without_border(grid._whole.open_cells()))
     corners = np.column_stack([columns, rows])[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]
     squares, costs = corners * grid.cell_size + grid.origin, np.array(grid.cost)[rows, columns]
     shades = np.ceil(COST_SHADES * (costs - costs.min()) / (np.ptp(costs) or 1))
@@ -112,7 +112,7 @@ def _areas(map: NavMesh | Grid) -> Iterator[tuple[Fills, Label]]:
 
 
 def _raised(points: FloatArray, heights: Heights) -> FloatArray:
-    return points if heights is None else lifted(points, sum(heights) / 2, Z_UP)
+    return points if heights is None else with_heights(points, sum(heights) / 2, Z_UP)
 
 
 def _triangles_of(polygon: Any) -> FloatArray:

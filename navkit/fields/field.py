@@ -8,11 +8,14 @@ goals and its `progress`.
 import itertools
 from typing import Any
 
-from navkit.fields.flood import Flood, level_closing
-from navkit.fields.records import NO_LINK, Guide
+from navkit.fields.flood import Flood, settled_bound
+from navkit.fields.records import NO_LINK, FlowSample
 from navkit.geometry.arrays import IntList, zeroed
-from navkit.geometry.places import points_of
+from navkit.geometry.positions import points_of
 from navkit.geometry.records import Vec
+from navkit.map.backend import MIN_RADIUS, QueryFilter
+from navkit.map.query.wall_query import WallQuery
+from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import (
     INFINITY,
     Bool,
@@ -26,9 +29,6 @@ from navkit.native import (
     kernel,
 )
 from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
-from navkit.space.ground import LEAST_RADIUS, Tariff
-from navkit.space.records import NOWHERE, WORK_PER_QUERY, Spot
-from navkit.space.surveyor import Surveyor
 
 FIELD_NUMBERS = itertools.count(1)
 WORK_PER_FIELD_SLICE: i64 = 128
@@ -40,7 +40,7 @@ REPAIR_PACE: i64 = 6
 
 @kernel
 class Field(Flood):
-    """A kind of map supplies `guide`. Reading it changes nothing."""
+    """A kind of map supplies `sample`. Reading it changes nothing."""
 
     number: i32
     blur: f64  # its lines may miss a corner by this much, on the wrong side
@@ -62,14 +62,17 @@ class Field(Flood):
     # For how many of those in a row agents have waited.
     setbacks: Writable[i32]
 
-    def __init__(self, tariff: Tariff, radius: f64) -> None:
-        Flood.__init__(self, tariff, radius)
+    def __init__(self, query_filter: QueryFilter, radius: f64) -> None:
+        Flood.__init__(self, query_filter, radius)
         self.number, self.allowance = next(FIELD_NUMBERS) & 0x7FFFFFFF, Budget()
-        self.blur, self.unit = LEAST_RADIUS * tariff.ground.tolerance, 1
-        self.version, self.terrain = tariff.ground.own().version, tariff.ground.own().terrain()
+        self.blur, self.unit = MIN_RADIUS * query_filter.backend.tolerance, 1
+        self.version, self.terrain = (
+            query_filter.backend.own().version,
+            query_filter.backend.own().terrain(),
+        )
 
-    def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
-        Flood.aim(self, goals, head_starts, furthest_shift)
+    def aim(self, goals: Any, start_costs: Floats, max_goal_shift: f64) -> None:
+        Flood.aim(self, goals, start_costs, max_goal_shift)
         self._note_flood(False)
 
     @kernel(public=True)
@@ -79,13 +82,13 @@ class Field(Flood):
 
     @property
     def is_stale(self) -> bool:
-        return self.version != self.tariff.ground.own().version
+        return self.version != self.query_filter.backend.own().version
 
-    def present_tariff(self) -> Any:
-        return self.terrain.renewed(self.tariff)
+    def present_filter(self) -> Any:
+        return self.terrain.renewed(self.query_filter)
 
     @property
-    def most_bytes(self) -> int:
+    def estimated_bytes(self) -> int:
         """About how much memory it takes when complete."""
         return 0
 
@@ -95,11 +98,11 @@ class Field(Flood):
 
     def blank(self) -> Any:
         """Another for the same ground and body, with no goals yet."""
-        return type(self)(self.tariff, self.radius)
+        return type(self)(self.query_filter, self.radius)
 
-    def refuges(self) -> Any:
+    def flee_candidates(self) -> Any:
         """The points at which a flight may end."""
-        return points_of(zeroed("Place", 0), self.tariff.ground.up)
+        return points_of(zeroed("Position", 0), self.query_filter.backend.up)
 
     def cell_costs(self) -> Any:
         """As `[row, column]`; None unless it lies on cells."""
@@ -108,14 +111,14 @@ class Field(Flood):
         """Of those cells."""
 
     @kernel
-    def guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
+    def sample(self, location: Location, wall_query: WallQuery, scratch: IntList) -> FlowSample:
         """For a point, however near to walls. The cost may still fall if it is above `known`."""
-        return no_guide(spot.point)
+        return no_sample(location.point)
 
     @kernel
-    def cost(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> f64:
-        """That of its `guide`."""
-        return self.guide(spot, surveyor, scratch).cost
+    def cost(self, location: Location, wall_query: WallQuery, scratch: IntList) -> f64:
+        """That of its `sample`."""
+        return self.sample(location, wall_query, scratch).cost
 
     @property
     def progress(self) -> tuple[Any, ...]:
@@ -138,23 +141,25 @@ class Field(Flood):
         self.known, self.version = INFINITY if is_complete else -INFINITY, -1
         self.is_outdated = True
 
-    def return_to(self, progress: Any, tariff: Tariff) -> None:
+    def return_to(self, progress: Any, query_filter: QueryFilter) -> None:
         """The map must be as it was then."""
-        is_outdated: Bool = self.is_outdated or self.is_stale or tariff is not self.tariff
+        is_outdated: Bool = (
+            self.is_outdated or self.is_stale or query_filter is not self.query_filter
+        )
         if progress == self.progress and not (is_outdated or self.is_renumbered()):
             return
         self.note_progress(progress)
-        self.tariff, self.version = tariff, tariff.ground.own().version
+        self.query_filter, self.version = query_filter, query_filter.backend.own().version
         self.is_outdated = is_outdated
         self._catch_up()
         if self.debt == 0:
-            self._show(self.known == INFINITY)
+            self._publish(self.known == INFINITY)
 
-    def follow(self, tariff: Tariff) -> None:
+    def follow(self, query_filter: QueryFilter) -> None:
         """After an edit. It cannot be read until the repair has been paid for."""
-        self.tariff, self.version = tariff, tariff.ground.own().version
-        self.horizon, self.surplus = level_closing(self.horizon, self.surplus), 0
-        if -INFINITY < self.horizon < self.repairable_below():
+        self.query_filter, self.version = query_filter, query_filter.backend.own().version
+        self.horizon, self.surplus = settled_bound(self.horizon, self.surplus), 0
+        if -INFINITY < self.horizon < self.repair_limit():
             self.stalls += self.debt > 0
             self.debt = 1 + self.work_done // REPAIR_DISCOUNT
             self.known, self.is_outdated = -INFINITY, True
@@ -166,9 +171,9 @@ class Field(Flood):
     @kernel(public=True)
     def spread(self, budget: Budget) -> Bool:
         """Returns whether it is complete."""
-        may_go_on = self._begin_turn(budget)
+        may_go_on = self._begin_slice(budget)
         while self.known < INFINITY and may_go_on:
-            self.spread_a_little(budget)
+            self.spread_one_slice(budget)
             may_go_on = not budget.is_spent()
         return self.known == INFINITY
 
@@ -180,41 +185,43 @@ class Field(Flood):
             check_signals()
 
     @kernel(gil=True)
-    def spread_to(self, spot: Spot, surveyor: Surveyor, budget: Budget) -> Bool:
+    def spread_to(self, location: Location, wall_query: WallQuery, budget: Budget) -> Bool:
         """Returns whether it has got well past the spot, or never will."""
-        may_go_on = self._begin_turn(budget)
+        may_go_on = self._begin_slice(budget)
         while self.known < INFINITY:
             if (
-                self.known_cost(spot, surveyor, self.scratch) + SPREAD_MARGIN * self.radius
+                self.known_cost(location, wall_query, self.scratch) + SPREAD_MARGIN * self.radius
                 < self.known
             ):
                 break
             if not may_go_on:
                 return False
-            self.spread_a_little(budget)
+            self.spread_one_slice(budget)
             may_go_on = not budget.is_spent()
         return True
 
     @kernel(gil=True)
-    def covers(self, spot: Spot, surveyor: Surveyor) -> Bool:
-        return self.known_cost(spot, surveyor, self.scratch) < INFINITY
+    def covers(self, location: Location, wall_query: WallQuery) -> Bool:
+        return self.known_cost(location, wall_query, self.scratch) < INFINITY
 
     @kernel
-    def known_cost(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> f64:
-        if spot.cell == NOWHERE or self.known == -INFINITY:
+    def known_cost(self, location: Location, wall_query: WallQuery, scratch: IntList) -> f64:
+        if location.cell == NOWHERE or self.known == -INFINITY:
             return INFINITY
-        cost = self.cost(spot, surveyor, scratch)
+        cost = self.cost(location, wall_query, scratch)
         return cost if cost < self.known else INFINITY
 
     @kernel(inline=True)
-    def known_guide(self, spot: Spot, surveyor: Surveyor, scratch: IntList) -> Guide:
-        if spot.cell == NOWHERE or self.known == -INFINITY:
-            return no_guide(spot.point)
-        guide = self.guide(spot, surveyor, scratch)
-        return guide if guide.cost < self.known else no_guide(spot.point)
+    def known_sample(
+        self, location: Location, wall_query: WallQuery, scratch: IntList
+    ) -> FlowSample:
+        if location.cell == NOWHERE or self.known == -INFINITY:
+            return no_sample(location.point)
+        sample = self.sample(location, wall_query, scratch)
+        return sample if sample.cost < self.known else no_sample(location.point)
 
     @kernel(gil=True)
-    def spread_a_little(self, budget: Budget) -> None:
+    def spread_one_slice(self, budget: Budget) -> None:
         """In slices of its own, so that how far it gets does not depend on the budgets."""
         if not self.is_seeded():
             self.seed(budget)
@@ -222,7 +229,7 @@ class Field(Flood):
             return
         count = WORK_PER_FIELD_SLICE // self.unit
         is_complete = self.flood(INFINITY, self._allow(count))
-        if self.is_repaired and self.reached >= self.repairable_below():
+        if self.is_repaired and self.reached >= self.repair_limit():
             self._start_afresh()  # from here on, the order within a level matters
             self._catch_up()
             is_complete = self.flood(INFINITY, self._allow(count))
@@ -231,29 +238,29 @@ class Field(Flood):
         budget.spend(work)
         self._note_flood(is_complete)
         if is_complete:  # a repair ends between two levels, so a rollback finds it where it was
-            self.horizon = self.level_from(level_closing(self.horizon, self.surplus))
+            self.horizon = self.level_at_or_above(settled_bound(self.horizon, self.surplus))
             self.surplus = 0
 
     @kernel(gil=True)
-    def _begin_turn(self, budget: Budget) -> Bool:
+    def _begin_slice(self, budget: Budget) -> Bool:
         """Returns whether it may spread. It may after a repair, so that edits cannot starve it."""
         if self.is_renumbered() and self.debt == 0:
             self._catch_up()
         if self.debt == 0:
             return not budget.is_spent()
         while self.debt > 0 and not budget.is_spent():
-            self._pay(budget)
+            self._pay_for_repair(budget)
         return self.debt == 0
 
     @kernel(gil=True)
-    def _pay(self, budget: Budget) -> None:
+    def _pay_for_repair(self, budget: Budget) -> None:
         """Go on with the repair. Under a clock, that costs just the time that it takes."""
         if budget.deadline < INFINITY:
-            is_paid = self._mend(self._allow(WORK_PER_FIELD_SLICE))
+            is_paid = self._continue_repair(self._allow(WORK_PER_FIELD_SLICE))
             budget.spend(WORK_PER_FIELD_SLICE)
         else:
             payment = min(self.debt, max(budget.work_left, WORK_PER_FIELD_SLICE))
-            self._mend(self._allow(REPAIR_PACE * payment))
+            self._continue_repair(self._allow(REPAIR_PACE * payment))
             self.debt -= payment
             budget.spend(payment)
             is_paid = self.debt == 0
@@ -267,22 +274,22 @@ class Field(Flood):
         self._note_flood(False)
 
     @kernel(gil=True)
-    def _mend(self, budget: Budget) -> Bool:
+    def _continue_repair(self, budget: Budget) -> Bool:
         if self.is_outdated or self.is_renumbered():
             self.is_outdated, self.is_repaired = False, True
             self.resume()
-        return self.mend_to(self.horizon, budget)
+        return self.repair_to(self.horizon, budget)
 
     @kernel(gil=True)
     def _catch_up(self) -> None:
         """Bring the flood to where the field has got, whatever that takes."""
-        if not -INFINITY < self.horizon < self.repairable_below():
+        if not -INFINITY < self.horizon < self.repair_limit():
             self._start_afresh()
         if self.horizon == -INFINITY:
             while self.seeded < self.placed and not self.is_seeded():
                 self.seed(self.allowance)
             return
-        while not self._mend(self._allow(WORK_PER_SIGNAL_CHECK)):
+        while not self._continue_repair(self._allow(WORK_PER_SIGNAL_CHECK)):
             check_signals()
         if self.overshoot > self.surplus:
             self._start_afresh()
@@ -298,10 +305,10 @@ class Field(Flood):
     @kernel(gil=True)
     def _note_flood(self, is_complete: Bool) -> None:
         self.placed, self.horizon, self.surplus = self.seeded, self.reached, self.overshoot
-        self._show(is_complete)
+        self._publish(is_complete)
 
     @kernel(gil=True)
-    def _show(self, is_complete: Bool) -> None:
+    def _publish(self, is_complete: Bool) -> None:
         self.known = INFINITY if is_complete else self.horizon - self.depth
 
     @kernel(gil=True)
@@ -311,5 +318,5 @@ class Field(Flood):
 
 
 @kernel(inline=True)
-def no_guide(point: Vec) -> Guide:
-    return Guide(point, point, INFINITY, NO_LINK, False)
+def no_sample(point: Vec) -> FlowSample:
+    return FlowSample(point, point, INFINITY, NO_LINK, False)

@@ -12,76 +12,80 @@ import numpy as np
 
 from navkit.fields.records import NO_LINK, Gate
 from navkit.geometry.arrays import IntList, zeroed
-from navkit.geometry.places import as_place, as_places, point_of, points_of
-from navkit.geometry.records import Place, PlaceArray, Vec
+from navkit.geometry.positions import as_position, as_positions, point_of, points_of
+from navkit.geometry.records import Position, PositionArray, Vec
+from navkit.map.backend import MIN_RADIUS, QueryFilter
+from navkit.map.query.link_search import FURTHEST_LINK_SHIFT, LinkNodes
+from navkit.map.query.path_search import PathSearch
+from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Floats, Readable, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
-from navkit.space.ground import LEAST_RADIUS, Tariff
-from navkit.space.itinerary import FURTHEST_LINK_SHIFT
-from navkit.space.path_search import PathSearch
-from navkit.space.records import NOWHERE, WORK_PER_QUERY, Spot
-from navkit.space.stops import Stops
 
 
 @kernel
 class Flood:
     """A kind of map supplies the methods from `clear` to `flood`."""
 
-    tariff: Readable[Tariff]
+    query_filter: Readable[QueryFilter]
     radius: f64
-    goals: PlaceArray
-    head_starts: Floats  # what each goal costs
-    furthest_shift: f64  # a goal that has to move further to give a body room is left out
-    seeds_far_sides: Bool  # a goal on a thin wall, or in a pinch, is reached from every side
+    goals: PositionArray
+    start_costs: Floats  # what each goal costs
+    max_goal_shift: f64  # a goal that has to move further to give a body room is left out
+    seeds_all_sides: Bool  # a goal on a thin wall, or in a pinch, is reached from every side
     gate: Gate  # no way leads through it, if `has_gate`
     has_gate: Readable[Bool]
     links: list[Any]  # that it was seeded with
-    stops: Stops
+    stops: LinkNodes
     seeded: i32  # the goals that have been placed; negative while there are links to place
     reached: f64  # all below this level is settled
     overshoot: i64  # how much has been settled at that level
     scratch: IntList
 
-    def __init__(self, tariff: Tariff, radius: f64) -> None:
-        self.tariff, self.radius = tariff, tariff.ground.felt_radius(radius)
-        self.stops, self.scratch = Stops(), IntList()
+    def __init__(self, query_filter: QueryFilter, radius: f64) -> None:
+        self.query_filter, self.radius = query_filter, query_filter.backend.effective_radius(radius)
+        self.stops, self.scratch = LinkNodes(), IntList()
 
     @property
     def recipe(self) -> tuple[Any, Any, float]:
         """What `aim` was given."""
         return (
-            points_of(self.goals.base, self.tariff.ground.up),
-            self.head_starts.base,
-            self.furthest_shift,
+            points_of(self.goals.base, self.query_filter.backend.up),
+            self.start_costs.base,
+            self.max_goal_shift,
         )
 
-    def aim(self, goals: Any, head_starts: Floats, furthest_shift: f64) -> None:
+    def aim(self, goals: Any, start_costs: Floats, max_goal_shift: f64) -> None:
         """Call once."""
-        self.goals, self.head_starts = as_places(goals, self.tariff.ground.up), head_starts
-        self.furthest_shift = furthest_shift
+        self.goals, self.start_costs = (
+            as_positions(goals, self.query_filter.backend.up),
+            start_costs,
+        )
+        self.max_goal_shift = max_goal_shift
         # An area's rim, and a flight's head starts, hold for one side only.
-        self.seeds_far_sides = (
-            self.radius == 0 and furthest_shift == INFINITY and not head_starts.base.any()
+        self.seeds_all_sides = (
+            self.radius == 0 and max_goal_shift == INFINITY and not start_costs.base.any()
         )
         self.clear()
 
     @kernel(gil=True)
-    def aim_past(self, goal: Vec, gate: Gate) -> None:
+    def set_gated_goal(self, goal: Vec, gate: Gate) -> None:
         """In place of `aim`: lead to the goal on foot, and not through the gate."""
         self.gate, self.has_gate = gate, True
         self.aim(
-            np.array([point_of(Place(goal, 0), self.tariff.ground.up)]), zeroed("f64", 1), INFINITY
+            np.array([point_of(Position(goal, 0), self.query_filter.backend.up)]),
+            zeroed("f64", 1),
+            INFINITY,
         )
 
     @kernel(gil=True)
     def clear(self) -> None:
         """Start afresh, on the map as it is now."""
-        self.links = [] if self.has_gate else self.tariff.ground.own().links
+        self.links = [] if self.has_gate else self.query_filter.backend.own().links
         self.reached, self.overshoot = -INFINITY, 0
         self.unseed()
 
     @kernel(gil=True)
-    def repairable_below(self) -> f64:
+    def repair_limit(self) -> f64:
         """On the map as it is now, a flood can be repaired up to this level."""
         return -INFINITY
 
@@ -96,15 +100,15 @@ class Flood:
         return True
 
     @kernel
-    def add_source(self, spot: Spot, cost: f64, link: i32) -> None:
+    def add_source(self, location: Location, cost: f64, link: i32) -> None:
         """A goal, or the entrance of a link that leads to one."""
 
     @kernel(gil=True)
     def watch(self, stop: i32) -> None:
-        """When the flood gets to that stop's landing, it must call `gains_by`."""
+        """When the flood gets to that stop's landing, it must call `relax_link`."""
 
     @kernel
-    def level_from(self, cost: f64) -> f64:
+    def level_at_or_above(self, cost: f64) -> f64:
         """The lowest that is not below it."""
         return cost
 
@@ -123,12 +127,12 @@ class Flood:
         self.overshoot += level == self.reached
 
     @kernel
-    def gains_by(self, index: i32, cost: f64, last_stop: i32) -> Bool:
+    def relax_link(self, index: i32, cost: f64, last_stop: i32) -> Bool:
         """Whether a landing that costs this much makes its entrance cheaper. If so, notes that."""
         stop = cython.address(self.stops.items[index])
         if last_stop != NO_LINK and self.stops.items[last_stop].number == stop.number:
             return False  # straight back over the same link
-        cost += stop.toll + LEAST_RADIUS * self.tariff.ground.tolerance
+        cost += stop.link_cost + MIN_RADIUS * self.query_filter.backend.tolerance
         if cost >= stop.cost:
             return False
         stop.cost = cost
@@ -137,18 +141,18 @@ class Flood:
     @kernel(gil=True)
     def resume(self) -> None:
         """The map has changed. Get ready to be repaired, or else to start afresh."""
-        self.reached = self.level_from(level_closing(self.reached, self.overshoot))
+        self.reached = self.level_at_or_above(settled_bound(self.reached, self.overshoot))
         self.overshoot = 0
-        is_alike: Bool = self.links == self.tariff.ground.own().links
-        if is_alike and -INFINITY < self.reached < self.repairable_below() and self.begin_repair():
+        is_alike: Bool = self.links == self.query_filter.backend.own().links
+        if is_alike and -INFINITY < self.reached < self.repair_limit() and self.begin_repair():
             self.unseed()
         else:
             self.clear()
 
     @kernel(gil=True)
-    def mend_to(self, level: f64, budget: Budget) -> Bool:
+    def repair_to(self, level: f64, budget: Budget) -> Bool:
         """Returns whether it has settled just what lies below the level, which must be finite."""
-        if self.reached > self.level_from(level):
+        if self.reached > self.level_at_or_above(level):
             self.clear()  # a flood cannot be drawn back
         while not (self.is_seeded() and self.repair(budget) and self.is_seeded()):
             if budget.is_spent():
@@ -158,7 +162,7 @@ class Flood:
         if not self.flood(level, budget):
             return False
         if self.reached < level:
-            self.reached, self.overshoot = self.level_from(level), 0
+            self.reached, self.overshoot = self.level_at_or_above(level), 0
         return True
 
     @kernel(gil=True)
@@ -173,42 +177,44 @@ class Flood:
     @kernel(gil=True)
     def seed(self, budget: Budget) -> None:
         """Place one link or goal."""
-        search: PathSearch = self.tariff.ground.borrow_search()
+        search: PathSearch = self.query_filter.backend.borrow_search()
         if self.seeded < 0:
             self._add_link(search, ~self.seeded)
         else:
-            self._add_goal(search, self.goals[self.seeded], self.head_starts[self.seeded])
-        self.tariff.ground.give_back(search)
+            self._add_goal(search, self.goals[self.seeded], self.start_costs[self.seeded])
+        self.query_filter.backend.give_back(search)
         self.seeded += 1
         budget.spend(WORK_PER_QUERY)
 
     @kernel(gil=True)
-    def _add_goal(self, search: PathSearch, goal: Place, head_start: f64) -> None:
-        spot = self._fit(search, goal, self.furthest_shift)
-        if spot.cell == NOWHERE:
+    def _add_goal(self, search: PathSearch, goal: Position, head_start: f64) -> None:
+        location = self._fit(search, goal, self.max_goal_shift)
+        if location.cell == NOWHERE:
             return
-        self.add_source(spot, head_start, NO_LINK)
-        if self.seeds_far_sides:
+        self.add_source(location, head_start, NO_LINK)
+        if self.seeds_all_sides:
             self.scratch.count = 0
-            search.surveyor.add_far_sides(goal, self.scratch)
+            search.wall_query.add_far_sides(goal, self.scratch)
             for index in range(self.scratch.count):
-                self.add_source(Spot(goal.point, self.scratch.items[index]), head_start, NO_LINK)
+                self.add_source(
+                    Location(goal.point, self.scratch.items[index]), head_start, NO_LINK
+                )
 
     @kernel(gil=True)
-    def _fit(self, search: PathSearch, place: Place, furthest_shift: f64) -> Spot:
-        spot = search.surveyor.locate_at(place, place.point)
-        if spot.cell == NOWHERE:
-            return spot
-        search.on_foot.begin(spot, self.radius)
-        search.on_foot.best = furthest_shift
+    def _fit(self, search: PathSearch, place: Position, max_goal_shift: f64) -> Location:
+        location = search.wall_query.locate_at(place, place.point)
+        if location.cell == NOWHERE:
+            return location
+        search.on_foot.begin(location, self.radius)
+        search.on_foot.best = max_goal_shift
         search.on_foot.finish()
         return search.on_foot.found
 
     @kernel(gil=True)
     def _add_link(self, search: PathSearch, number: i32) -> None:
         link, shift = self.links[number], FURTHEST_LINK_SHIFT * self.radius
-        start = self._fit(search, as_place(link.start, "start", search.ground.up), shift)
-        end = self._fit(search, as_place(link.end, "end", search.ground.up), shift)
+        start = self._fit(search, as_position(link.start, "start", search.backend.up), shift)
+        end = self._fit(search, as_position(link.end, "end", search.backend.up), shift)
         for _ in range(0 if NOWHERE in (start.cell, end.cell) else 1 + link.two_way):
             self.stops.add_link(start, end, link.cost, number)
             self.stops.items[self.stops.count - 1].cost = INFINITY
@@ -217,6 +223,6 @@ class Flood:
 
 
 @kernel(gil=True)
-def level_closing(level: f64, overshoot: i64) -> f64:
+def settled_bound(level: f64, overshoot: i64) -> f64:
     """A bound below which lies all that has been settled."""
     return level if overshoot == 0 else math.nextafter(level, INFINITY)

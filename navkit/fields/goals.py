@@ -7,20 +7,20 @@ import numpy as np
 import shapely
 
 from navkit.errors import InputError
-from navkit.fields.kinds import grain_of_fields
+from navkit.fields.factory import field_cell_size
 from navkit.geometry.arguments import FloatArray, as_count, as_floats, as_points
 from navkit.geometry.axes import plan_of
-from navkit.geometry.prisms import Heights, read_prism
 from navkit.geometry.scalars import as_choice
-from navkit.geometry.shapes import read_shapes
+from navkit.geometry.shapes.prisms import Heights, read_prism
+from navkit.geometry.shapes.reading import read_shapes
 from navkit.geometry.union import union_of
-from navkit.navmesh.surfaces.ground import SurfaceGround
-from navkit.space.ground import Tariff
-from navkit.space.map import Map
-from navkit.space.records import MOST_GOALS
+from navkit.map.backend import QueryFilter
+from navkit.map.map import Map
+from navkit.map.records import MAX_GOALS
+from navkit.navmesh.surface.backend import SurfaceBackend
 
 ALGORITHMS = {"auto": 0, "dijkstra": 1}
-POINTS_ROUND_AN_AREA = 256
+RIM_POINTS = 256
 
 
 class Goals(NamedTuple):
@@ -30,11 +30,11 @@ class Goals(NamedTuple):
     heights: Heights = None  # of the area, on a 3D mesh
 
 
-def read_goals(map: Map, tariff: Tariff, goals: Any, algorithm: str) -> Goals:
+def read_goals(map: Map, query_filter: QueryFilter, goals: Any, algorithm: str) -> Goals:
     """One point, several, or a shape with an area."""
     by_steps, cell_size = (
         bool(as_choice(algorithm, "algorithm", ALGORITHMS)),
-        grain_of_fields(tariff),
+        field_cell_size(query_filter),
     )
     if by_steps and cell_size == 0:
         raise InputError(
@@ -47,11 +47,13 @@ def read_goals(map: Map, tariff: Tariff, goals: Any, algorithm: str) -> Goals:
     if not _is_shape(goals[0] if isinstance(goals, list) and goals else goals):
         numbers = as_floats(goals, "goals")
         points = as_points(
-            [numbers] if numbers.ndim == 1 and numbers.size else numbers, "goals", up=map._ground.up
+            [numbers] if numbers.ndim == 1 and numbers.size else numbers,
+            "goals",
+            up=map._backend.up,
         )
-        as_count(len(points), "the number of goals", 0, MOST_GOALS)
+        as_count(len(points), "the number of goals", 0, MAX_GOALS)
         return Goals(points, None, by_steps)
-    plan, heights = read_prism(goals, map._ground.up)
+    plan, heights = read_prism(goals, map._backend.up)
     polygons = read_shapes(plan, "goals").polygons
     if len(polygons) == 0:
         raise InputError("goals must be points, or a shape with an area")
@@ -60,8 +62,8 @@ def read_goals(map: Map, tariff: Tariff, goals: Any, algorithm: str) -> Goals:
     if by_steps:
         return Goals(_centers_in(area, map, cell_size), None, True)
     rim = _rim_of(area, map, cell_size)
-    if isinstance(map._ground, SurfaceGround):
-        rim = map._ground.rim_in_space(rim, (area, heights))
+    if isinstance(map._backend, SurfaceBackend):
+        rim = map._backend.outline_points_3d(rim, (area, heights))
     return Goals(rim, area, False, heights)
 
 
@@ -72,10 +74,10 @@ def _is_shape(value: object) -> bool:
 def _rim_of(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
     """Points along it, with at least one in every passage that it crosses."""
     rim = shapely.intersection(shapely.boundary(area), shapely.box(*map.bounds))
-    gap = min(rim.length / POINTS_ROUND_AN_AREA or 1, cell_size or np.inf)
+    gap = min(rim.length / RIM_POINTS or 1, cell_size or np.inf)
     points = shapely.get_coordinates(shapely.segmentize(rim, gap))
     if cell_size == 0:
-        walls = shapely.multilinestrings(plan_of(map.walls, map._ground.up))  # type: ignore[attr-defined]
+        walls = shapely.multilinestrings(plan_of(map.walls, map._backend.up))  # type: ignore[attr-defined]
         points = np.vstack([points, shapely.get_coordinates(shapely.intersection(rim, walls))])
     return np.asarray(np.unique(points, axis=0))
 

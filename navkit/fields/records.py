@@ -5,16 +5,16 @@ from navkit.native import Array, Struct, f64, i32, u64
 
 NO_LINK = -1
 
-# The bits of a `FieldWay`'s duties. The lowest three are the sides that it is to be offered to.
+# The bits of a `FaceLabel`'s duties. The lowest three are the sides that it is to be offered to.
 TO_LINKS = 8
 ALL_OFFERS = 15
-IS_DOUBTED = 16  # it is struck out unless it is proposed again
+IS_UNCONFIRMED = 16  # it is struck out unless it is proposed again
 IS_PROPOSED = 32
 IS_SPARE = 64
 IS_CONFIRMED = 128  # it has been, and is still on the agenda
 
 
-class Guide(Struct):
+class FlowSample(Struct):
     """Where to head from some point."""
 
     target: Vec
@@ -31,7 +31,7 @@ class Gate(Struct):
     end: Vec
 
 
-class FieldWay(Struct):
+class FaceLabel(Struct):
     """Leads from a face to a goal, through the stretch of an edge that `root` is seen through."""
 
     root: Vec
@@ -41,7 +41,7 @@ class FieldWay(Struct):
     cost: f64  # from the root
     digest: u64  # of all but the numbers of faces and ways
     turn: i32  # the level at which it is taken up
-    duties: i32
+    pending: i32
     edge: i32  # that it enters by, or the complement of any if it starts in the face
     earlier: i32  # the face's way before it, or 0. A proposal has its ticket here
     link: i32  # the first stop that it goes over
@@ -57,14 +57,14 @@ class Source(Struct):
     link: i32
 
 
-class Lead(Struct):
+class CellLabel(Struct):
     """What a way from a cell costs, and the source that it ends at."""
 
     cost: f64
     origin: i32
 
 
-class Sightlines(Struct):
+class SightCone(Struct):
     """The two rays, from one point, between which a line passes all the gaps met so far."""
 
     left: Vec
@@ -72,4 +72,4 @@ class Sightlines(Struct):
 
 
 SourceArray = Array[Source]
-FieldWayArray = Array[FieldWay]
+FaceLabelArray = Array[FaceLabel]

@@ -11,7 +11,7 @@ from navkit.formats.layers import Document, listed, tags_of
 from navkit.formats.level import Level, Name
 from navkit.formats.regions import Region
 from navkit.geometry.arguments import FloatArray, as_points
-from navkit.geometry.shapes import read_shapes
+from navkit.geometry.shapes.reading import read_shapes
 
 
 class Features(Document):

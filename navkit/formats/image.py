@@ -9,7 +9,7 @@ from PIL import Image, UnidentifiedImageError
 from navkit.errors import FormatError
 from navkit.formats.lattices import Patch
 from navkit.formats.layers import Document
-from navkit.formats.level import MOST_CELLS, Name, check_cells
+from navkit.formats.level import MAX_CELLS, Name, check_cells
 from navkit.formats.regions import Region
 
 KINDS = ("PNG", "BMP", "GIF", "JPEG", "PPM")
@@ -28,7 +28,7 @@ class Mask(Document):
                 else:
                     is_light, is_opaque = np.moveaxis(np.asarray(image.convert("LA")) >= HALF, 2, 0)
         except Image.DecompressionBombError:
-            raise FormatError(f"it has over the limit of {MOST_CELLS:,} pixels") from None
+            raise FormatError(f"it has over the limit of {MAX_CELLS:,} pixels") from None
         except UnidentifiedImageError:
             raise FormatError(f"it is not a picture of the kinds {', '.join(KINDS)}") from None
         except (OSError, SyntaxError) as error:

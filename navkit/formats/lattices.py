@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from navkit.errors import FormatError
 from navkit.formats.level import Bounds, Cells, check_cells
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
-from navkit.geometry.shapes import Geometries
+from navkit.geometry.shapes.reading import Geometries
 
 Places: TypeAlias = NDArray[np.complex128]
 
-MOST_SIDES = 4_000_000
+MAX_SIDES = 4_000_000
 
 
 def as_pairs(places: Places) -> FloatArray:
@@ -110,8 +110,8 @@ class Patch(NamedTuple):
             if side[0] != side[1]:
                 beyond = padded[1 + down : 1 + down + height, 1 + right : 1 + right + width]
                 is_outer = self.values & ~beyond
-                if (count := count + int(np.count_nonzero(is_outer))) > MOST_SIDES:
-                    raise FormatError(f"its walls are over the limit of {MOST_SIDES:,} cells long")
+                if (count := count + int(np.count_nonzero(is_outer))) > MAX_SIDES:
+                    raise FormatError(f"its walls are over the limit of {MAX_SIDES:,} cells long")
                 rows, columns = np.nonzero(is_outer)
                 steps = self.lattice.steps(columns + self.column, rows + self.row)
                 sides.append(steps[:, None] + side)

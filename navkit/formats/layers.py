@@ -9,12 +9,12 @@ import shapely
 
 from navkit.errors import FormatError, NavkitError
 from navkit.formats.lattices import Patch, merged, overlap
-from navkit.formats.level import MOST_CELLS, Area, Bounds, Level, Name
+from navkit.formats.level import MAX_CELLS, Area, Bounds, Level, Name
 from navkit.formats.regions import Region
-from navkit.geometry.shapes import read_shapes
+from navkit.geometry.shapes.reading import read_shapes
 
-MOST_LISTED = 100
-MOST_CELLS_IN_ALL = 4 * MOST_CELLS
+MAX_LISTED = 100
+MAX_CELLS_IN_ALL = 4 * MAX_CELLS
 
 
 class ChoiceError(NavkitError):
@@ -46,10 +46,8 @@ class Document(ABC):
     def count_cells(self, count: int) -> None:
         """Before they are made: a short file can claim many large layers."""
         self._cells_read += count
-        if self._cells_read > MOST_CELLS_IN_ALL:
-            raise FormatError(
-                f"the chosen layers are over the limit of {MOST_CELLS_IN_ALL:,} cells"
-            )
+        if self._cells_read > MAX_CELLS_IN_ALL:
+            raise FormatError(f"the chosen layers are over the limit of {MAX_CELLS_IN_ALL:,} cells")
 
     def region(self, option: str, names: Sequence[Name]) -> Region:
         region = Region()
@@ -60,8 +58,8 @@ class Document(ABC):
 
     def menu(self) -> str:
         lists = [
-            f"Its {kind}: {', '.join(map(repr, names[:MOST_LISTED]))}"
-            + (f" and {len(names) - MOST_LISTED:,} more." if len(names) > MOST_LISTED else ".")
+            f"Its {kind}: {', '.join(map(repr, names[:MAX_LISTED]))}"
+            + (f" and {len(names) - MAX_LISTED:,} more." if len(names) > MAX_LISTED else ".")
             for kind, names in self.choices().items()
             if names
         ]

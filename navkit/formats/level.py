@@ -11,9 +11,9 @@ from navkit.errors import FormatError, InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
 from navkit.geometry.axes import UP_AXES, height_last
 from navkit.geometry.scalars import as_number
-from navkit.geometry.shapes import Geometries
+from navkit.geometry.shapes.reading import Geometries
 
-MOST_CELLS = 1 << 26
+MAX_CELLS = 1 << 26
 STEEPEST_DEGREES = 60
 
 Bounds: TypeAlias = tuple[float, float, float, float]
@@ -144,5 +144,5 @@ def level_of_cells(walkable: BoolArray) -> Level:
 def check_cells(columns: int, rows: int) -> None:
     if columns < 0 or rows < 0:
         raise FormatError(f"it claims a size of {columns} by {rows}")
-    if max(columns, 1) * max(rows, 1) > MOST_CELLS:
-        raise FormatError(f"it is {columns:,} by {rows:,} cells; the limit is {MOST_CELLS:,}")
+    if max(columns, 1) * max(rows, 1) > MAX_CELLS:
+        raise FormatError(f"it is {columns:,} by {rows:,} cells; the limit is {MAX_CELLS:,}")

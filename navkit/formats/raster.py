@@ -6,10 +6,10 @@ import shapely
 from navkit.errors import InputError
 from navkit.formats.flattening import lay_flat
 from navkit.formats.lattices import Patch
-from navkit.formats.level import MOST_CELLS, Cells, Faces, Level, Surface
+from navkit.formats.level import MAX_CELLS, Cells, Faces, Level, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.scalars import as_number
-from navkit.geometry.shapes import Geometries, read_shapes, segments_of
+from navkit.geometry.shapes.reading import Geometries, read_shapes, segments_of
 
 SLACK = 0.01  # of a cell: a shape drawn this far over a border does not take the next cell
 CROSSINGS_AT_ONCE = 1 << 20
@@ -60,12 +60,12 @@ def _block(level: Level, floor: Geometries, size: float) -> tuple[FloatArray, tu
     """The origin, rows and columns of a grid that holds the level and lines up with its tiles."""
     corners = np.reshape([*shapely.total_bounds(floor), *(level.frame or ())], (-1, 2))
     anchor = np.array(level.tile[0]) if level.tile else corners.min(axis=0)
-    if not np.ptp(corners, axis=0).max() < MOST_CELLS * size:
-        raise InputError(f"cell_size {size:g} makes over the limit of {MOST_CELLS:,} cells")
+    if not np.ptp(corners, axis=0).max() < MAX_CELLS * size:
+        raise InputError(f"cell_size {size:g} makes over the limit of {MAX_CELLS:,} cells")
     first = np.floor((corners.min(axis=0) - anchor) / size + SLACK)
     columns, rows = np.maximum(np.ceil((corners.max(axis=0) - anchor) / size - SLACK) - first, 1)
-    if columns * rows > MOST_CELLS:
-        raise InputError(f"cell_size {size:g} makes over the limit of {MOST_CELLS:,} cells")
+    if columns * rows > MAX_CELLS:
+        raise InputError(f"cell_size {size:g} makes over the limit of {MAX_CELLS:,} cells")
     return anchor + first * size, (int(rows), int(columns))
 
 

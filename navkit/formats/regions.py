@@ -6,9 +6,9 @@ import numpy as np
 import shapely
 
 from navkit.errors import FormatError
-from navkit.formats.lattices import MOST_SIDES, Lattice, Patch, Places, as_pairs, merged
+from navkit.formats.lattices import MAX_SIDES, Lattice, Patch, Places, as_pairs, merged
 from navkit.geometry.arguments import as_points
-from navkit.geometry.shapes import Geometries
+from navkit.geometry.shapes.reading import Geometries
 
 
 class Figure(NamedTuple):
@@ -67,8 +67,8 @@ class Region:
 
     def _count(self, corners: int) -> None:
         self._corners += corners
-        if self._corners > MOST_SIDES:
-            raise FormatError(f"its shapes have over the limit of {MOST_SIDES:,} corners")
+        if self._corners > MAX_SIDES:
+            raise FormatError(f"its shapes have over the limit of {MAX_SIDES:,} corners")
 
     @staticmethod
     def _joined(make: Any, groups: list[Places]) -> Geometries:

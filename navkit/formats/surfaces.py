@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from navkit.errors import FormatError
-from navkit.extras import needing
+from navkit.errors import FormatError, needing
 from navkit.formats.files import blaming, parse_json, read_bytes, read_text
 from navkit.formats.movingai import split_face
 from navkit.geometry.arguments import FloatArray, IntArray, as_floats
 
-MOST_VERTICES = 12_000_000
+MAX_VERTICES = 12_000_000
 # The magic word, the version, the file's length, and the length and the name of the JSON chunk.
 GLB_HEADER = struct.Struct("<4sIII4s")
 COMPRESSIONS = ("KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression")
@@ -120,5 +119,5 @@ def _check_header(header: dict[str, Any]) -> None:
     ]
     placed = sum(sizes[node["mesh"]] for node in header.get("nodes", []) if "mesh" in node)
     claimed = max(placed, sum(sizes), sum(abs(accessor["count"]) for accessor in accessors))
-    if claimed > MOST_VERTICES:
-        raise FormatError(f"it claims {claimed:,} points; the limit is {MOST_VERTICES:,}")
+    if claimed > MAX_VERTICES:
+        raise FormatError(f"it claims {claimed:,} points; the limit is {MAX_VERTICES:,}")

@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from navkit.errors import FormatError
-from navkit.geometry.shapes import Geometries, read_shapes
+from navkit.geometry.shapes.reading import Geometries, read_shapes
 
 DEEPEST_BRACKETS = 64  # GEOS recurses on them
 

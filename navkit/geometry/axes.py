@@ -13,7 +13,7 @@ def plan_of(points: FloatArray, up: int) -> FloatArray:
     return points if up == FLAT else np.delete(points, up, axis=-1)
 
 
-def lifted(plan: FloatArray, heights: ArrayLike, up: int) -> FloatArray:
+def with_heights(plan: FloatArray, heights: ArrayLike, up: int) -> FloatArray:
     if up == FLAT:
         return plan
     column = np.broadcast_to(heights, plan.shape[:-1])[..., None]

@@ -13,18 +13,18 @@ def as_extent(bounds: Any) -> Extent:
 
 
 @kernel(inline=True)
-def no_extent() -> Extent:
-    """It meets nothing, and `extent_with` makes it a point."""
+def empty_extent() -> Extent:
+    """It meets nothing, and `extent_including` makes it a point."""
     return Extent(Vec(INFINITY, INFINITY), Vec(-INFINITY, -INFINITY))
 
 
 @kernel(inline=True)
-def extent_round(a: Vec, b: Vec) -> Extent:
+def extent_around(a: Vec, b: Vec) -> Extent:
     return Extent(Vec(min(a.x, b.x), min(a.y, b.y)), Vec(max(a.x, b.x), max(a.y, b.y)))
 
 
 @kernel(inline=True)
-def extent_with(extent: Extent, point: Vec) -> Extent:
+def extent_including(extent: Extent, point: Vec) -> Extent:
     low = Vec(min(extent.low.x, point.x), min(extent.low.y, point.y))
     return Extent(low, Vec(max(extent.high.x, point.x), max(extent.high.y, point.y)))
 
@@ -35,13 +35,13 @@ def extent_grown(extent: Extent, margin: f64) -> Extent:
 
 
 @kernel(inline=True)
-def extents_meet(a: Extent, b: Extent) -> Bool:
+def extents_overlap(a: Extent, b: Extent) -> Bool:
     return max(a.low.x - b.high.x, b.low.x - a.high.x, a.low.y - b.high.y, b.low.y - a.high.y) <= 0
 
 
 @kernel(inline=True)
-def extent_holds(extent: Extent, point: Vec) -> Bool:
-    return extents_meet(extent, Extent(point, point))
+def extent_contains(extent: Extent, point: Vec) -> Bool:
+    return extents_overlap(extent, Extent(point, point))
 
 
 @kernel(inline=True)
@@ -64,14 +64,14 @@ def is_wholly_right(extent: Extent, start: Vec, end: Vec) -> Bool:
 
 
 @kernel(inline=True)
-def segment_meets_extent(extent: Extent, start: Vec, end: Vec) -> Bool:
-    return extents_meet(extent, extent_round(start, end)) and not (
+def segment_overlaps_extent(extent: Extent, start: Vec, end: Vec) -> Bool:
+    return extents_overlap(extent, extent_around(start, end)) and not (
         is_wholly_right(extent, start, end) or is_wholly_right(extent, end, start)
     )
 
 
 @kernel
-def pulled_into(extent: Extent, point: Vec, other: Vec) -> Vec:
+def clip_to_extent(extent: Extent, point: Vec, other: Vec) -> Vec:
     """The first point in the extent on the way to `other`. That way must meet it."""
     span = sub(other, point)
     x = clamp(point.x, extent.low.x, extent.high.x)

@@ -13,14 +13,14 @@ class Vec(Struct):
     y: f64
 
 
-class Place(Struct):
+class Position(Struct):
     """A point in plan, and a height that tells which floor is meant. On a flat map that is 0."""
 
     point: Vec
     height: f64
 
 
-class Footing(Struct):
+class GroundPlane(Struct):
     """The ground at a point."""
 
     height: f64
@@ -47,7 +47,7 @@ class Strip(Struct):
     margin: f64
 
 
-class Hit(Struct):
+class SweepHit(Struct):
     """Where a move stops: `fraction` is 1 if it meets nothing."""
 
     fraction: f64
@@ -70,7 +70,7 @@ class Quad(Struct):
     head: i32  # its first item, or -1
 
 
-class Filing(Struct):
+class QuadItem(Struct):
     """Where an item is in a `Quadtree`."""
 
     extent: Extent
@@ -86,9 +86,9 @@ class BoxNode(Struct):
 
 
 VecArray = Array[Vec]
-PlaceArray = Array[Place]
-FootingArray = Array[Footing]
+PositionArray = Array[Position]
+GroundPlaneArray = Array[GroundPlane]
 QuadArray = Array[Quad]
-FilingArray = Array[Filing]
+QuadItemArray = Array[QuadItem]
 WallArray = Array[Wall]
 BoxNodeArray = Array[BoxNode]

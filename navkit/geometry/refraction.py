@@ -5,7 +5,7 @@ from navkit.geometry.sweeps import strip_coordinates
 from navkit.geometry.vectors import along, clamp, norm
 from navkit.native import INFINITY, f64, fabs, kernel
 
-MOST_NEWTON_STEPS = 12
+MAX_NEWTON_STEPS = 12
 
 
 @kernel
@@ -18,7 +18,7 @@ def refraction_point(
     high: f64 = clamp(max(a.x, b.x), 0, border.length)
     depth = fabs(a.y) + fabs(b.y)
     place: f64 = clamp(a.x + (b.x - a.x) * (fabs(a.y) / depth if depth > 0 else 0.5), low, high)
-    for _ in range(MOST_NEWTON_STEPS if near_rate != far_rate else 0):
+    for _ in range(MAX_NEWTON_STEPS if near_rate != far_rate else 0):
         if high - low <= precision:
             break
         to_near = 1 / (norm(Vec(place - a.x, a.y)) + precision / 1024)

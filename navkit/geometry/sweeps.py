@@ -1,14 +1,14 @@
 """A moving point or disc against a single segment."""
 
-from navkit.geometry.records import Hit, Strip, Vec, Wall
+from navkit.geometry.records import Strip, SweepHit, Vec, Wall
 from navkit.geometry.vectors import (
     along,
     clamp,
     cross,
     dot,
     left_of,
+    manhattan_norm,
     norm,
-    rough_norm,
     segment_distance_squared,
     sub,
     unit,
@@ -17,7 +17,7 @@ from navkit.native import Bool, f64, fabs, kernel, sqrt
 
 
 @kernel(inline=True)
-def strip_round(start: Vec, end: Vec, margin: f64) -> Strip:
+def strip_around(start: Vec, end: Vec, margin: f64) -> Strip:
     span = sub(end, start)
     return Strip(start, unit(span), norm(span), margin)
 
@@ -39,30 +39,30 @@ def strip_touches(strip: Strip, a: Vec, b: Vec) -> Bool:
     at_origin = cross(a, span)
     at_end = at_origin - strip.length * span.y
     off_line = max(min(at_origin, at_end), -max(at_origin, at_end))
-    return max(max(beside, beyond) - margin, off_line - margin * rough_norm(span)) <= 0
+    return max(max(beside, beyond) - margin, off_line - margin * manhattan_norm(span)) <= 0
 
 
 @kernel
-def disc_meets_corner(start: Vec, end: Vec, radius: f64, corner: Vec, graze: f64) -> Hit:
+def sweep_disc_to_corner(start: Vec, end: Vec, radius: f64, corner: Vec, graze: f64) -> SweepHit:
     """A disc that would sink no deeper than `graze` passes."""
     if segment_distance_squared(start, end, corner) >= (radius - graze) * (radius - graze):
-        return Hit(1, Vec(0, 0))
-    strip = strip_round(start, end, radius)
+        return SweepHit(1, Vec(0, 0))
+    strip = strip_around(start, end, radius)
     place = strip_coordinates(strip, corner)
     if place.x <= 0:
-        return Hit(1, Vec(0, 0))
+        return SweepHit(1, Vec(0, 0))
     travel = max(place.x - sqrt(max(radius * radius - place.y * place.y, 0.0)), 0.0)
-    return Hit(travel / strip.length, unit(sub(along(start, strip.axis, travel), corner)))
+    return SweepHit(travel / strip.length, unit(sub(along(start, strip.axis, travel), corner)))
 
 
 @kernel
-def disc_meets_face(start: Vec, end: Vec, radius: f64, wall: Wall, graze: f64) -> Hit:
+def sweep_disc_to_wall(start: Vec, end: Vec, radius: f64, wall: Wall, graze: f64) -> SweepHit:
     """Against the wall's flat side alone, from the ground. The radius may be zero."""
-    strip = strip_round(wall.start, wall.end, radius)
+    strip = strip_around(wall.start, wall.end, radius)
     before = strip_coordinates(strip, start)
     after = strip_coordinates(strip, end)
     if before.y < -graze or after.y >= min(radius - graze, before.y):
-        return Hit(1, Vec(0, 0))
+        return SweepHit(1, Vec(0, 0))
     fraction = max(before.y - radius, 0.0) / (before.y - after.y)
     contact = before.x + (after.x - before.x) * fraction
     nearest_end = clamp(contact, 0, strip.length)
@@ -71,5 +71,5 @@ def disc_meets_face(start: Vec, end: Vec, radius: f64, wall: Wall, graze: f64) -
         fraction = (nearest_end - before.x) / (after.x - before.x)
         is_later: Bool = (nearest_end - contact) * (after.x - before.x) > 0 and fraction < 1
         if not (is_later and before.y + (after.y - before.y) * fraction >= radius - 2 * graze):
-            return Hit(1, Vec(0, 0))
-    return Hit(fraction, left_of(strip.axis))
+            return SweepHit(1, Vec(0, 0))
+    return SweepHit(fraction, left_of(strip.axis))

@@ -10,11 +10,11 @@ import numpy as np
 import shapely
 
 from navkit.geometry.arguments import IntArray
-from navkit.geometry.box_tree import hilbert_order
-from navkit.geometry.shapes import Geometries
+from navkit.geometry.shapes.reading import Geometries
+from navkit.geometry.spatial.box_tree import hilbert_order
 
 # Polygons in one heap make a square number of pairs, so they are not all listed at once.
-MOST_BATCHES, SMALLEST_BATCH = 64, 256
+MAX_BATCHES, SMALLEST_BATCH = 64, 256
 
 
 def union_parts(polygons: Geometries) -> Geometries:
@@ -51,7 +51,7 @@ def union_of(polygons: Geometries) -> shapely.Geometry:
 def _clusters(polygons: Geometries) -> IntArray:
     """For each polygon, the first of all that are linked to it by bounds that meet."""
     tree, firsts = shapely.STRtree(polygons), np.arange(len(polygons))
-    size = max(SMALLEST_BATCH, len(polygons) // MOST_BATCHES)
+    size = max(SMALLEST_BATCH, len(polygons) // MAX_BATCHES)
     for start in range(0, len(polygons), size):
         own, met = tree.query(polygons[start : start + size])
         one, other = firsts[start + own], firsts[met]

@@ -62,7 +62,7 @@ def norm(a: Vec) -> f64:
 
 
 @kernel(inline=True)
-def rough_norm(a: Vec) -> f64:
+def manhattan_norm(a: Vec) -> f64:
     """Between one and 1.42 times the length: enough to scale a tolerance."""
     return fabs(a.x) + fabs(a.y)
 
@@ -85,7 +85,7 @@ def unit(a: Vec) -> Vec:
 
 
 @kernel(inline=True)
-def limited(a: Vec, longest: f64) -> Vec:
+def clamp_length(a: Vec, longest: f64) -> Vec:
     squared = dot(a, a)
     return scale(a, longest / sqrt(squared)) if squared > longest * longest else a
 
@@ -124,26 +124,26 @@ def tangent_heading(offset: Vec, clearance: f64) -> Vec:
 
 
 @kernel(inline=True)
-def juts_out(before: Vec, corner: Vec, after: Vec, tolerance: f64) -> Bool:
+def is_reflex(before: Vec, corner: Vec, after: Vec, tolerance: f64) -> Bool:
     """Whether walls with the ground on their left make a corner that a path can turn round."""
     back = sub(before, corner)
     forth = sub(after, corner)
     bulge = cross(back, forth)
     if dot(back, forth) > 0:
         # Zero but for rounding at the tip of a wall of no thickness.
-        return bulge >= -tolerance * rough_norm(add(back, forth)) / 4
-    return bulge > tolerance * rough_norm(sub(after, before)) / 4
+        return bulge >= -tolerance * manhattan_norm(add(back, forth)) / 4
+    return bulge > tolerance * manhattan_norm(sub(after, before)) / 4
 
 
 @kernel(inline=True)
 def straddles(start: Vec, end: Vec, a: Vec, b: Vec, margin: f64) -> Bool:
     """Whether `a` and `b` are on opposite sides of the line, and over `margin` from it."""
     first, second = orient(start, end, a), orient(start, end, b)
-    return min(max(first, second), -min(first, second)) > margin * rough_norm(sub(end, start))
+    return min(max(first, second), -min(first, second)) > margin * manhattan_norm(sub(end, start))
 
 
 @kernel(inline=True)
-def crossing_of(a: Vec, b: Vec, c: Vec, d: Vec) -> Vec:
+def segment_intersection(a: Vec, b: Vec, c: Vec, d: Vec) -> Vec:
     """Where the segment from `a` to `b` crosses the other. Upright lines stay exactly upright."""
     point = lerp(a, b, orient(c, d, a) / (orient(c, d, a) - orient(c, d, b)))
     return Vec(c.x if c.x == d.x else point.x, c.y if c.y == d.y else point.y)

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator
 from typing import cast
 
-from navkit.graphs.node_search import NodeSearch
+from navkit.graphs.astar import NodeSearch
 from navkit.graphs.route import Route, RouteRequest, route_of
 from navkit.scheduler.budget import Budget
-from navkit.scheduler.draining import WORK_PER_SLICE, finish
+from navkit.scheduler.jobs import WORK_PER_SLICE, finish
 
-LEAST_WEIGHT = 1.02  # the round after this one is plain A*
+MIN_WEIGHT = 1.02  # the round after this one is plain A*
 
 
 class AnytimeRequest(RouteRequest):
@@ -50,6 +50,6 @@ class AnytimeRequest(RouteRequest):
         if self._is_done or self.best_so_far is None or route.cost <= self.best_so_far.cost:
             self.best_so_far = route
         if not self._is_done:
-            self._weight = math.sqrt(route.bound) if route.bound > LEAST_WEIGHT else 1.0
+            self._weight = math.sqrt(route.bound) if route.bound > MIN_WEIGHT else 1.0
             cast(NodeSearch, self.search).begin_round(self._weight)
         return route

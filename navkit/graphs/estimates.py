@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit.graphs.flooding import flood_network
-from navkit.graphs.network import Network
-from navkit.graphs.network_search import Chart
+from navkit.graphs.explicit.csr import CsrGraph
+from navkit.graphs.explicit.dijkstra import distances_from
+from navkit.graphs.explicit.search import GraphView
+from navkit.graphs.puzzles.state_search import heuristic_values
 from navkit.graphs.route import Heuristic
-from navkit.graphs.state_search import heuristic_values
 
 TOLERANCE = 1e-9
 
@@ -21,12 +21,12 @@ class HeuristicReport(NamedTuple):
 
 
 def check_heuristic(
-    network: Network, chart: Chart, names: list[Any], goal: int, heuristic: Heuristic
+    network: CsrGraph, chart: GraphView, names: list[Any], goal: int, heuristic: Heuristic
 ) -> HeuristicReport:
     estimates = np.array(heuristic_values(heuristic, names))
     heads, twins, costs = network.arrays()
     tails = heads[twins]
-    truths = flood_network(network.with_costs(chart.network.arrays()[2][twins]), goal)
+    truths = distances_from(network.with_costs(chart.network.arrays()[2][twins]), goal)
     if (heights := chart.reweighting()) is not None:
         truths += heights[goal] - heights
     with np.errstate(invalid="ignore"):  # inf less inf is no fault

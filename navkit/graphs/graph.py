@@ -10,15 +10,16 @@ import numpy as np
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.scalars import as_flag
-from navkit.graphs import sources
 from navkit.graphs.anytime import AnytimeRequest
-from navkit.graphs.edge_list import as_edge_cost
 from navkit.graphs.estimates import HeuristicReport, check_heuristic
-from navkit.graphs.flooding import landmarks_of_network
-from navkit.graphs.network import Network, Places
-from navkit.graphs.network_search import Chart, NetworkSearch
-from navkit.graphs.potentials import Potentials
-from navkit.graphs.puzzles import DEFAULT_LIMIT, DEFAULT_MEMORY, puzzle_search
+from navkit.graphs.explicit import reading as sources
+from navkit.graphs.explicit.bellman_ford import BellmanFord
+from navkit.graphs.explicit.csr import CsrGraph, NodePositions
+from navkit.graphs.explicit.dijkstra import place_graph_landmarks
+from navkit.graphs.explicit.edge_list import as_edge_cost
+from navkit.graphs.explicit.search import GraphSearch, GraphView
+from navkit.graphs.puzzles.solving import DEFAULT_LIMIT, DEFAULT_MEMORY, puzzle_search
+from navkit.graphs.puzzles.state_search import Puzzle
 from navkit.graphs.replanner import GraphReplanner
 from navkit.graphs.route import (
     BLIND,
@@ -31,10 +32,9 @@ from navkit.graphs.route import (
     as_method,
     check_callable,
 )
-from navkit.graphs.state_search import Puzzle
 from navkit.search.stepping import Stepper
 
-MOST_NODES_SHOWN = 30
+MAX_NODES_SHOWN = 30
 
 
 class NegativeCycleError(InputError):
@@ -76,13 +76,13 @@ class Graph:
         self._numbers, self._directed = table.numbers, directed
         self._names = sorted(table.numbers, key=table.numbers.__getitem__)
         self._network, self._is_edge = sources.build_network(table, directed)
-        self._places = Places(np.empty(0) if points is None else points, hexagonal)
+        self._places = NodePositions(np.empty(0) if points is None else points, hexagonal)
         if points is not None:
             self._places.fit_rate(self._network)
         self._chart = self._new_chart(self._network)
         self._prepared_costs: FloatArray | None = None
         self._landmarks: object = None
-        self._idle: list[NetworkSearch] = []
+        self._idle: list[GraphSearch] = []
         self._replanners: weakref.WeakSet[GraphReplanner] = weakref.WeakSet()
         if self._chart.reweighting() is None:
             self.prepare()
@@ -176,7 +176,7 @@ class Graph:
     def prepare(self) -> None:
         """Place the landmarks again. They serve until a cost falls below what it is now."""
         self._refuse_negative_costs("prepare")
-        self._landmarks = landmarks_of_network(self._network)
+        self._landmarks = place_graph_landmarks(self._network)
         self._chart.set_landmarks(self._landmarks)
         self._prepared_costs = self._network.arrays()[2].copy()
 
@@ -200,24 +200,24 @@ class Graph:
         if self._chart.reweighting() is not None:
             raise InputError(f"{what} needs costs of 0 or more, and this graph has negative ones")
 
-    def _new_chart(self, network: Network) -> Chart:
+    def _new_chart(self, network: CsrGraph) -> GraphView:
         heads, twins, costs = network.arrays()
         heights = None
         if costs.min(initial=0) < 0:
-            heights, cycle = Potentials(network).solve()
+            heights, cycle = BellmanFord(network).solve()
             if cycle:
                 nodes = [self._names[node] for node in cycle]
-                shown = " -> ".join(map(reprlib.repr, nodes[:MOST_NODES_SHOWN]))
+                shown = " -> ".join(map(reprlib.repr, nodes[:MAX_NODES_SHOWN]))
                 error = NegativeCycleError(
                     f"the graph has a negative cycle: {shown}"
-                    + (" -> ..." if len(nodes) > MOST_NODES_SHOWN else "")
+                    + (" -> ..." if len(nodes) > MAX_NODES_SHOWN else "")
                     + ("" if self._directed else ". Its edges run both ways: see directed=True")
                 )
                 error.cycle = nodes
                 raise error
             reweighted = costs + heights[heads[twins]] - heights[heads]
             network = network.with_costs(np.maximum(reweighted, 0))
-        return Chart(network, heights, self._places, self._names, self._directed)
+        return GraphView(network, heights, self._places, self._names, self._directed)
 
     def _method(
         self, algorithm: str, heuristic: Heuristic | None, weight: float, remedy: str
@@ -257,11 +257,11 @@ class Graph:
         first, last = self._number(start, "start"), self._number(goal, "goal")
         return AnytimeRequest(lambda: self._begin(first, [last], method), method)
 
-    def _begin(self, start: int, goals: list[int], method: Method) -> NetworkSearch:
+    def _begin(self, start: int, goals: list[int], method: Method) -> GraphSearch:
         try:
             search = self._idle.pop()
         except IndexError:
-            search = NetworkSearch(len(self), self._idle)
+            search = GraphSearch(len(self), self._idle)
         search.aim(self._chart, goals, method.heuristic, method.algorithm not in BLIND)
         search.set_out(start, ORDERS[method.algorithm], method.weight, method.remedy)
         return search

@@ -6,11 +6,11 @@ from typing import Any
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import as_count
-from navkit.graphs.puzzles import MOST_KEPT_MOVES, Successors
+from navkit.graphs.puzzles.solving import MAX_KEPT_MOVES, Successors
+from navkit.graphs.puzzles.state_search import Puzzle, check_hashable, search_states
 from navkit.graphs.records import CHEAPEST_FIRST, MARTELLI
 from navkit.graphs.route import Heuristic, check_callable
-from navkit.graphs.state_search import Puzzle, check_hashable, search_states
-from navkit.scheduler.draining import finish
+from navkit.scheduler.jobs import finish
 
 
 class PatternDatabase:
@@ -30,7 +30,7 @@ class PatternDatabase:
     ) -> None:
         check_callable(abstraction, "abstraction")
         check_callable(predecessors, "predecessors")
-        limit = as_count(limit, "limit", 0, MOST_KEPT_MOVES)
+        limit = as_count(limit, "limit", 0, MAX_KEPT_MOVES)
         puzzle = Puzzle(abstraction(goal), object(), predecessors, None, limit)
         check_hashable(puzzle.start)
         search = search_states(puzzle, CHEAPEST_FIRST, 1, MARTELLI, False)

@@ -4,11 +4,11 @@ import math
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from navkit.graphs.network_search import NetworkRepair
+from navkit.graphs.explicit.search import GraphDStarLite
 from navkit.graphs.route import Route
+from navkit.map.query.status import PathStatus
 from navkit.scheduler.budget import Budget
 from navkit.search.replanner import Replanner
-from navkit.space.status import PathStatus
 
 if TYPE_CHECKING:
     from navkit.graphs.graph import Graph
@@ -19,7 +19,7 @@ class GraphReplanner(Replanner[Route]):
 
     def __init__(self, graph: "Graph", start: int, goal: int) -> None:
         self._graph = graph
-        self._search = NetworkRepair(graph._network, graph._places, start, goal)
+        self._search = GraphDStarLite(graph._network, graph._places, start, goal)
         self._check_costs()
 
     def move_to(self, node: Hashable) -> None:

@@ -9,9 +9,9 @@ from typing import Any, Protocol
 from navkit.errors import InputError
 from navkit.geometry.scalars import as_choice, as_number
 from navkit.graphs import records
+from navkit.map.query.status import PathStatus
 from navkit.scheduler.budget import Budget
-from navkit.scheduler.draining import finish
-from navkit.space.status import PathStatus
+from navkit.scheduler.jobs import finish
 
 Heuristic = Callable[[Any], float]
 

@@ -7,18 +7,18 @@ import cython
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import clamp
-from navkit.grid.clusters import Clusters
-from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, STRAIGHT_MOVES, Tile
-from navkit.grid.rules import rules_for
+from navkit.grid.move_tables import move_tables_for
+from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, STRAIGHT_MOVES, Coords
+from navkit.grid.search.hpa import Clusters
 from navkit.native import Bool, Bytes, Floats, IntLanes, Ints, f64, i32, i64, kernel
 from navkit.search.landmarks import Landmarks
 
 ROOT_TWO = 2**0.5
 # Searches see a diagonal as strictly between 1 and 2, which their pruning needs, and as a multiple
 # of this, so that sums are exact and equal routes tie.
-DIAGONAL_GRAIN = 2.0**-32
+DIAGONAL_QUANTUM = 2.0**-32
 DIAGONAL_MARGIN = 2.0**-24
-MOST_LOGGED_EDITS = 1 << 16
+MAX_LOGGED_EDITS = 1 << 16
 
 
 @kernel(inline=True)
@@ -35,10 +35,10 @@ class CellTable:
     origin: Vec
     size: f64
     is_open: Bytes
-    around: Bytes  # which neighbours are open; 0 for a wall
-    move_rule: Bytes  # this and the next two are `Rules`
-    onward_rule: Bytes
-    jump_rule: Bytes
+    open_neighbors: Bytes  # which neighbours are open; 0 for a wall
+    move_table: Bytes  # this and the next two are `MoveTables`
+    successor_table: Bytes
+    stop_table: Bytes
     allowed_moves: i32  # a 4-way grid has diagonals too, which stand for two straight steps
     cuts_corners: Bool
     diagonal_cost: f64
@@ -47,7 +47,7 @@ class CellTable:
     dy: IntLanes
     offsets: IntLanes
     directions: IntLanes  # by step, row by row
-    edited: IntList  # the cells of the latest edits
+    edited_cells: IntList  # the cells of the latest edits
     edit_count: i64
 
     def __init__(
@@ -56,19 +56,22 @@ class CellTable:
         """`is_open` has the border already. A `diagonal_cost` of 2 means four ways."""
         self.height, self.stride = is_open.shape
         self.origin, self.size = Vec(origin[0], origin[1]), size
-        self.is_open, self.around = is_open.reshape(-1).view("u1"), zeroed("u8", is_open.size)
-        self.move_rule, self.onward_rule, self.jump_rule, _ = rules_for(cuts_corners)
+        self.is_open, self.open_neighbors = (
+            is_open.reshape(-1).view("u1"),
+            zeroed("u8", is_open.size),
+        )
+        self.move_table, self.successor_table, self.stop_table, _ = move_tables_for(cuts_corners)
         self.allowed_moves = STRAIGHT_MOVES if diagonal_cost == 2 else ALL_MOVES
         self.cuts_corners, self.diagonal_cost = cuts_corners, diagonal_cost
         weight = clamp(diagonal_cost, 1 + DIAGONAL_MARGIN, 2 - DIAGONAL_MARGIN)
-        self.diagonal_weight = round(weight / DIAGONAL_GRAIN) * DIAGONAL_GRAIN
+        self.diagonal_weight = round(weight / DIAGONAL_QUANTUM) * DIAGONAL_QUANTUM
         steps = (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)
         for direction, (dx, dy) in enumerate(steps):
             self.dx[direction], self.dy[direction] = dx, dy
             self.offsets[direction] = dx + dy * self.stride
             self.directions[4 + dx + 3 * dy] = direction
-        self.edited = IntList()
-        self.survey(self.stride + 1, self.count() - self.stride - 1)
+        self.edited_cells = IntList()
+        self.update_neighbors(self.stride + 1, self.count() - self.stride - 1)
 
     @kernel(gil=True)
     def copy(self) -> Any:
@@ -81,11 +84,11 @@ class CellTable:
         return self.stride * self.height
 
     @kernel
-    def survey(self, first: i64, stop: i64) -> None:
-        """Bring `around` up to date for a range of cells that has a row above and below it."""
+    def update_neighbors(self, first: i64, stop: i64) -> None:
+        """Bring `open_neighbors` up to date for cells that have a row above and below them."""
         stride: i64 = self.stride
         for cell in range(first, stop):
-            self.around[cell] = self.is_open[cell] * (
+            self.open_neighbors[cell] = self.is_open[cell] * (
                 self.is_open[cell + 1]
                 | self.is_open[cell + stride] << 1
                 | self.is_open[cell - 1] << 2
@@ -97,64 +100,64 @@ class CellTable:
             )
 
     @kernel
-    def note_edit(self, cell: i32) -> None:
-        """A reader who is further behind than `edited` reaches has to start afresh."""
-        if self.edited.count == MOST_LOGGED_EDITS:
-            self.edited.count = 0
-        self.edited.push(cell)
+    def log_edit(self, cell: i32) -> None:
+        """A reader who is further behind than `edited_cells` reaches has to start afresh."""
+        if self.edited_cells.count == MAX_LOGGED_EDITS:
+            self.edited_cells.count = 0
+        self.edited_cells.push(cell)
         self.edit_count += 1
 
     @kernel(inline=True)
     def first_edit_after(self, seen: i64) -> i64:
-        """Its place in `edited`, given an earlier `edit_count`. Negative if it is forgotten."""
-        return self.edited.count - (self.edit_count - seen)
+        """The place in `edited_cells` of an earlier `edit_count`. Negative if forgotten."""
+        return self.edited_cells.count - (self.edit_count - seen)
 
     @kernel(inline=True)
     def moves(self, cell: i64) -> i32:
-        return self.move_rule[self.around[cell]]
+        return self.move_table[self.open_neighbors[cell]]
 
     @kernel(inline=True)
-    def tile(self, cell: i32) -> Tile:
+    def coords(self, cell: i32) -> Coords:
         row = cell // self.stride
-        return Tile(cell - row * self.stride, row)
+        return Coords(cell - row * self.stride, row)
 
     @kernel(inline=True)
-    def cell(self, tile: Tile) -> i32:
-        return tile.y * self.stride + tile.x
+    def cell(self, coords: Coords) -> i32:
+        return coords.y * self.stride + coords.x
 
     @kernel(inline=True)
-    def in_cells(self, point: Vec) -> Vec:
-        """Coordinates whose whole parts are a `Tile`."""
+    def to_cell_space(self, point: Vec) -> Vec:
+        """Coordinates whose whole parts are a `Coords`."""
         return Vec(
             (point.x - self.origin.x) / self.size + 1, (point.y - self.origin.y) / self.size + 1
         )
 
     @kernel(inline=True)
-    def in_world(self, x: f64, y: f64) -> Vec:
+    def to_world(self, x: f64, y: f64) -> Vec:
         return Vec(self.origin.x + (x - 1) * self.size, self.origin.y + (y - 1) * self.size)
 
     @kernel(inline=True)
-    def tile_at(self, x: f64, y: f64) -> Tile:
-        """Of a point `in_cells`. Whatever is off the grid is in the border."""
-        return Tile(
+    def coords_at(self, x: f64, y: f64) -> Coords:
+        """Of a point `to_cell_space`. Whatever is off the grid is in the border."""
+        return Coords(
             cython.cast(i32, clamp(x, 0, self.stride - 1)),
             cython.cast(i32, clamp(y, 0, self.height - 1)),
         )
 
     @kernel(inline=True)
-    def center(self, tile: Tile) -> Vec:
-        return self.in_world(tile.x + 0.5, tile.y + 0.5)
+    def center(self, coords: Coords) -> Vec:
+        return self.to_world(coords.x + 0.5, coords.y + 0.5)
 
     @kernel(inline=True)
-    def corner(self, cell: i32, side: i32) -> Tile:
+    def corner(self, cell: i32, side: i32) -> Coords:
         """Where that side of the cell ends, going round with the cell on the left."""
-        tile, diagonal = self.tile(cell), FIRST_DIAGONAL + side
-        return Tile(tile.x + (self.dx[diagonal] > 0), tile.y + (self.dy[diagonal] > 0))
+        coords, diagonal = self.coords(cell), FIRST_DIAGONAL + side
+        return Coords(coords.x + (self.dx[diagonal] > 0), coords.y + (self.dy[diagonal] > 0))
 
     @kernel(inline=True)
-    def span(self, tile: Tile, other: Tile) -> f64:
+    def span(self, coords: Coords, other: Coords) -> f64:
         """The weight of the way between two cells over open ground."""
-        across, down = magnitude(tile.x - other.x), magnitude(tile.y - other.y)
+        across, down = magnitude(coords.x - other.x), magnitude(coords.y - other.y)
         return max(across, down) + (self.diagonal_weight - 1) * min(across, down)
 
     @kernel(inline=True)
@@ -163,28 +166,28 @@ class CellTable:
         return self.directions[4 + (dx > 0) - (dx < 0) + 3 * ((dy > 0) - (dy < 0))]
 
     @kernel(inline=True)
-    def bend(self, start: Tile, end: Tile) -> Tile:
+    def bend(self, start: Coords, end: Coords) -> Coords:
         """The direct way runs diagonally to here, and then straight."""
         dx, dy = end.x - start.x, end.y - start.y
         steps = min(magnitude(dx), magnitude(dy))
-        return Tile(
+        return Coords(
             start.x + (steps if dx > 0 else -steps), start.y + (steps if dy > 0 else -steps)
         )
 
     @kernel(inline=True)
-    def last_move(self, start: Tile, end: Tile) -> i32:
+    def last_move(self, start: Coords, end: Coords) -> i32:
         """Of a direct way that ends with a straight run."""
         dx, dy = end.x - start.x, end.y - start.y
         is_across: Bool = magnitude(dx) > magnitude(dy)
         return self.direction(dx * is_across, dy * (not is_across))
 
     @kernel
-    def is_direct(self, start: Tile, end: Tile) -> Bool:
+    def has_direct_path(self, start: Coords, end: Coords) -> Bool:
         bend = self.bend(start, end)
-        return self.is_free(start, bend) and self.is_free(bend, end)
+        return self.is_run_open(start, bend) and self.is_run_open(bend, end)
 
     @kernel(inline=True)
-    def is_free(self, start: Tile, end: Tile) -> Bool:
+    def is_run_open(self, start: Coords, end: Coords) -> Bool:
         """Of a run in one direction."""
         move, last = self.direction(end.x - start.x, end.y - start.y), self.cell(end)
         cell = self.cell(start)
@@ -198,39 +201,43 @@ class CellCosts:
     """What it costs to enter each cell: its own cost, times that of the area it is in."""
 
     own: Floats
-    zones: Ints  # each cell's area, counted from 1
+    cell_areas: Ints  # each cell's area, counted from 1
     rates: Floats  # by area
-    has_own: Bool
-    has_zones: Bool
+    has_own_costs: Bool
+    has_areas: Bool
     least: f64
     is_uniform: Bool  # every cell costs `least`
     clusters: Clusters  # None until a query asks for them, as are the landmarks
     landmarks: Landmarks
-    landmarks_edit: i64  # the table's `edit_count` when they were measured
-    usual_landmarks: i32  # how many there are, if searches are to use them unasked
+    landmarks_edit_count: i64  # the table's `edit_count` when they were measured
+    default_landmark_count: i32  # how many there are, if searches are to use them unasked
 
     def __init__(
-        self, least: f64 = 1, own: Any = None, zones: Any = None, rates: Any = None
+        self, least: f64 = 1, own: Any = None, cell_areas: Any = None, rates: Any = None
     ) -> None:
-        self.least, self.has_own, self.has_zones = least, own is not None, zones is not None
-        self.is_uniform = not (self.has_own or self.has_zones)
-        if self.has_own:
+        self.least, self.has_own_costs, self.has_areas = (
+            least,
+            own is not None,
+            cell_areas is not None,
+        )
+        self.is_uniform = not (self.has_own_costs or self.has_areas)
+        if self.has_own_costs:
             self.own = own.reshape(-1)
-        if self.has_zones:
-            self.zones, self.rates = zones.reshape(-1), rates
+        if self.has_areas:
+            self.cell_areas, self.rates = cell_areas.reshape(-1), rates
 
     @kernel(inline=True)
     def of(self, cell: i64) -> f64:
-        if not self.has_zones:
-            return self.own[cell] if self.has_own else self.least
-        rate = self.rates[self.zones[cell]]
-        return rate * self.own[cell] if self.has_own else rate
+        if not self.has_areas:
+            return self.own[cell] if self.has_own_costs else self.least
+        rate = self.rates[self.cell_areas[cell]]
+        return rate * self.own[cell] if self.has_own_costs else rate
 
     @kernel(inline=True)
     def has_landmarks(self, table: CellTable) -> Bool:
-        return self.landmarks is not None and self.landmarks_edit == table.edit_count
+        return self.landmarks is not None and self.landmarks_edit_count == table.edit_count
 
     @kernel(inline=True)
     def prefers_landmarks(self, table: CellTable) -> Bool:
         """Those that one query asked for must not change the work of another."""
-        return self.usual_landmarks > 0 and self.has_landmarks(table)
+        return self.default_landmark_count > 0 and self.has_landmarks(table)

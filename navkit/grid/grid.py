@@ -17,33 +17,33 @@ from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, Point, PointLike, as_count, as_points
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.grid import saving
-from navkit.grid.coarse import CoarseRoute
-from navkit.grid.ground import GridGround
-from navkit.grid.layers import CellArray, Layers, inner
-from navkit.grid.legend import GridLegend
-from navkit.grid.mason import GridMason, change_ground, write_cells
-from navkit.grid.preparing import GridPreparation
-from navkit.grid.reading import as_costs, as_states, read_text, read_walkable
+from navkit.grid.areas.filters import GridTerrain
+from navkit.grid.arguments import as_costs, as_states, read_text, read_walkable
+from navkit.grid.backend import GridBackend
+from navkit.grid.cell_arrays import CellArray, GridArrays, without_border
+from navkit.grid.coarse_route import CoarseRoute
+from navkit.grid.edit.patcher import GridPatcher, change_ground, write_cells
+from navkit.grid.precompute.pipeline import GridPreparation
 from navkit.grid.replanner import GridReplanner
+from navkit.grid.search.node_labeller import GridNodeLabeller
 from navkit.grid.tables import speedups_of
-from navkit.grid.terrain import GridTerrain
-from navkit.grid.wide import cost_areas
+from navkit.grid.wide_mesh import cost_areas
+from navkit.map.areas import Area
+from navkit.map.edit.applier import EditApplier
+from navkit.map.edit.footprints import Placement
+from navkit.map.map import Map
+from navkit.map.query.path_request import PathRequest
+from navkit.map.saving.archive import Document
+from navkit.navmesh.building.outline import Outline, outline_cells
 from navkit.navmesh.loading import load_saved
-from navkit.navmesh.outline import Outline, outline_cells
-from navkit.scheduler.sharing import takes_turns
-from navkit.space.archive import Document
-from navkit.space.areas import Area
-from navkit.space.footprints import Placement
-from navkit.space.groundwork import Groundwork
-from navkit.space.map import Map
-from navkit.space.requests import PathRequest
+from navkit.scheduler.sharing import synchronized
 
 ROOT_TWO = math.sqrt(2)
 FOUR_WAYS = 2  # as the cost of a diagonal
-FURTHEST_CELL = 1 << 40
+MAX_CELL_INDEX = 1 << 40
 
 
-@takes_turns
+@synchronized
 class Grid(Map):
     """Square cells, each walkable or not, and each with a cost.
 
@@ -52,7 +52,7 @@ class Grid(Map):
     `diagonal_cost` of √2 or 1; a diagonal passes a wall's corner only with `cut_corners`.
     """
 
-    _legend = GridLegend()
+    _labeller = GridNodeLabeller()
     _kind = "grid"
     _edits_undo_preparing = True
     _terrain: GridTerrain
@@ -76,11 +76,11 @@ class Grid(Map):
         x, y = as_points([origin], "origin")[0].tolist()
         slant = _diagonal_cost(diagonal_cost) if as_flag(diagonal, "diagonal") else FOUR_WAYS
         cuts = as_flag(cut_corners, "cut_corners") and slant != FOUR_WAYS
-        self._set_up(GridTerrain(Layers(states, costs, float(cell_size), (x, y), slant, cuts)))
+        self._set_up(GridTerrain(GridArrays(states, costs, float(cell_size), (x, y), slant, cuts)))
 
     def _set_up(self, terrain: GridTerrain) -> None:
-        self._layers, self._whole = terrain.layers, terrain.whole
-        super().__init__(terrain.whole, terrain.layers.bounds, terrain)
+        self._arrays, self._whole = terrain.arrays, terrain.whole
+        super().__init__(terrain.whole, terrain.arrays.bounds, terrain)
 
     @classmethod
     def from_text(cls, text: str | Iterable[str], *, solid: str = "#", **options: Any) -> Self:
@@ -133,36 +133,36 @@ class Grid(Map):
     @property
     def walkable(self) -> CellArray:
         """`grid.walkable[row, column] = False` builds a wall. Slices and masks work too."""
-        return CellArray("walkable", self._layers, self._layers.states, as_states, self._set_states)
+        return CellArray("walkable", self._arrays, self._arrays.states, as_states, self._set_states)
 
     @property
     def cost(self) -> CellArray:
         """`grid.cost[row, column] = 3` makes a cell dearer. Slices and masks work too."""
-        return CellArray("cost", self._layers, self._layers.costs, as_costs, self._set_costs)
+        return CellArray("cost", self._arrays, self._arrays.costs, as_costs, self._set_costs)
 
     @property
     def rows(self) -> int:
-        return self._layers.rows
+        return self._arrays.rows
 
     @property
     def columns(self) -> int:
-        return self._layers.columns
+        return self._arrays.columns
 
     @property
     def cell_size(self) -> float:
-        return self._layers.size
+        return self._arrays.size
 
     @property
     def origin(self) -> Point:
-        return self._layers.origin
+        return self._arrays.origin
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
-        return self._layers.bounds
+        return self._arrays.bounds
 
     @property
     def area(self) -> float:
-        self._ground.preview()
+        self._backend.preview_edits()
         return self._terrain.open_count * (self.cell_size * self.cell_size)
 
     @property
@@ -172,7 +172,7 @@ class Grid(Map):
 
     def cell_at(self, point: PointLike) -> tuple[int, int]:
         """The (x, y) of the cell that holds the point, which may be a wall or off the grid."""
-        self._ground.preview()
+        self._backend.preview_edits()
         return self._whole.cell_at(point)
 
     def center_of(self, cell: Iterable[int]) -> Point:
@@ -180,16 +180,16 @@ class Grid(Map):
             x, y = cell
         except (TypeError, ValueError):
             raise InputError(f"cell must be (x, y), not {reprlib.repr(cell)}") from None
-        x = as_count(x, "the cell's x", -FURTHEST_CELL, FURTHEST_CELL)
-        y = as_count(y, "the cell's y", -FURTHEST_CELL, FURTHEST_CELL)
-        (left, top), size = self._layers.origin, self._layers.size
+        x = as_count(x, "the cell's x", -MAX_CELL_INDEX, MAX_CELL_INDEX)
+        y = as_count(y, "the cell's y", -MAX_CELL_INDEX, MAX_CELL_INDEX)
+        (left, top), size = self._arrays.origin, self._arrays.size
         return left + (x + 0.5) * size, top + (y + 0.5) * size
 
     def replanner(
         self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
     ) -> GridReplanner:
         """A search (D* Lite) that repairs itself as cells change. It takes no links."""
-        self._ground.preview()
+        self._backend.preview_edits()
         first, last = self._whole.cell_number(start, "start"), self._whole.cell_number(goal, "goal")
         return GridReplanner(self._queries, first, last, costs)
 
@@ -198,73 +198,76 @@ class Grid(Map):
     ) -> CoarseRoute:
         """The first half of `algorithm="hierarchical"`: waypoints now, and the legs on demand."""
         options = self._options(algorithm="hierarchical", costs=costs)
-        sketch = PathRequest(start, goal, self._whole.sketch_options(options)).result()
-        return CoarseRoute(self, sketch, costs)
+        coarse_path = PathRequest(start, goal, self._whole.coarse_options(options)).result()
+        return CoarseRoute(self, coarse_path, costs)
 
     def _has_speedups(self) -> bool:
-        ground, costs = GridGround.parts_of(self._queries.tariff(None))
-        return bool(ground.is_prepared_for(costs))
+        backend, costs = GridBackend.backend_and_costs(self._queries.query_filter(None))
+        return bool(backend.is_prepared_for(costs))
 
     def _preparation(self) -> GridPreparation:
-        return GridPreparation(self._queries.tariff(None))
+        return GridPreparation(self._queries.query_filter(None))
 
     def _set_states(self, cells: IntArray, states: Any) -> None:
-        write_cells(self._editor, self._terrain, self._layers.walkable, cells, states)
+        write_cells(self._editor, self._terrain, self._arrays.walkable, cells, states)
 
     def _set_costs(self, cells: IntArray, costs: FloatArray) -> None:
-        if not self._layers.is_uniform or (costs != self._layers.least_cost).any():
-            self._editor.finish_backlog()
+        if not self._arrays.is_uniform or (costs != self._arrays.least_cost).any():
+            self._editor.flush()
             write_cells(self._editor, self._terrain, self._terrain.own_costs(), cells, costs)
 
     def _speedups(self) -> object:
-        return speedups_of(self._queries.tariff(None))
+        return speedups_of(self._queries.query_filter(None))
 
     def _describe_floor(self) -> Document:
-        return saving.describe_layers(self._layers)
+        return saving.describe_layers(self._arrays)
 
     def _digest_floor(self) -> bytes:
-        return saving.digest_layers(self._layers)
+        return saving.digest_layers(self._arrays)
 
     def _describe_tables(self) -> Document:
-        tariffs = {"plain": self._terrain.plain, "usual": self._queries.tariff(None)}
-        tables = {name: saving.describe_speedups(tariff) for name, tariff in tariffs.items()}
-        if tariffs["usual"].ground is self._whole:
+        query_filters = {"plain": self._terrain.plain, "usual": self._queries.query_filter(None)}
+        tables = {
+            name: saving.describe_speedups(query_filter)
+            for name, query_filter in query_filters.items()
+        }
+        if query_filters["usual"].backend is self._whole:
             tables["plain"]["subgoals"] = None  # they are the same
         return tables
 
     def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
-        layers = saving.read_layers(floor, (1, ROOT_TWO, FOUR_WAYS))
-        self._set_up(GridTerrain(layers, precomputes=tables is None))
+        arrays = saving.read_layers(floor, (1, ROOT_TWO, FOUR_WAYS))
+        self._set_up(GridTerrain(arrays, precomputes=tables is None))
 
     def _lay_shapes(self, tables: Document | None) -> None:
-        if self._editor.groundwork.laid:
-            self._editor.groundwork.mason.mend(self.bounds)
+        if self._editor.applier.laid:
+            self._editor.applier.patcher.update_within(self.bounds)
         if tables is not None:
-            saving.read_speedups(tables["plain"], self._terrain.plain, self._layers)
-            saving.read_speedups(tables["usual"], self._queries.tariff(None), self._layers)
+            saving.read_speedups(tables["plain"], self._terrain.plain, self._arrays)
+            saving.read_speedups(tables["usual"], self._queries.query_filter(None), self._arrays)
 
-    def _new_mason(self, groundwork: Groundwork) -> GridMason:
-        return GridMason(self._terrain, groundwork.imprints)
+    def _new_patcher(self, applier: EditApplier) -> GridPatcher:
+        return GridPatcher(self._terrain, applier.shape_index)
 
     def _change_ground(self, placement: Placement) -> None:
         change_ground(self._editor, self._terrain, placement)
 
     @contextlib.contextmanager
     def _trying(self) -> Iterator[None]:
-        self._terrain.is_trying = True
+        self._terrain.is_trial = True
         try:
             yield
         finally:
-            self._terrain.is_trying = False
+            self._terrain.is_trial = False
 
     def _outline(self) -> Outline:
-        self._ground.preview()
-        return outline_cells(inner(self._whole.open_cells()), self.cell_size, self.origin)
+        self._backend.preview_edits()
+        return outline_cells(without_border(self._whole.open_cells()), self.cell_size, self.origin)
 
     def _cost_areas(self) -> list[Area]:
         """The cells' own costs, as areas."""
-        costs = np.where(self._whole.open_cells(), self._layers.costs(), np.nan)
-        return cost_areas(self._layers, inner(costs))
+        costs = np.where(self._whole.open_cells(), self._arrays.costs(), np.nan)
+        return cost_areas(self._arrays, without_border(costs))
 
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         cells = generator.choice(np.flatnonzero(self._whole.open_cells()), n)

@@ -6,7 +6,7 @@ from navkit.geometry.arrays import VecList
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import along, clamp, distance, sub, unit
 from navkit.grid.cells import CellCosts, CellTable
-from navkit.grid.records import Crossing
+from navkit.grid.records import GridRay
 from navkit.native import (
     INFINITY,
     Bool,
@@ -21,22 +21,22 @@ from navkit.native import (
 from navkit.scheduler.budget import Budget, Task
 
 # In cells: a line keeps at least this far from a corner, so it never passes between two.
-LEAST_BERTH = 1e-7
+MIN_CORNER_GAP = 1e-7
 CELLS_PER_WORK: i64 = 16
 
 
 @kernel
 def is_in_sight(table: CellTable, start: Vec, end: Vec, radius: f64) -> Bool:
     """Whether every cell is open that the band between two points touches, row by row."""
-    a, b = table.in_cells(start), table.in_cells(end)
-    reach = radius / table.size - LEAST_BERTH
-    first = table.tile_at(min(a.x, b.x) - reach, min(a.y, b.y) - reach)
-    last = table.tile_at(max(a.x, b.x) + reach, max(a.y, b.y) + reach)
+    a, b = table.to_cell_space(start), table.to_cell_space(end)
+    reach = radius / table.size - MIN_CORNER_GAP
+    first = table.coords_at(min(a.x, b.x) - reach, min(a.y, b.y) - reach)
+    last = table.coords_at(max(a.x, b.x) + reach, max(a.y, b.y) + reach)
     left, right = min(first.x, last.x), max(first.x, last.x)
     slope, half_width = 0.0, INFINITY
-    if fabs(b.y - a.y) > LEAST_BERTH:
+    if fabs(b.y - a.y) > MIN_CORNER_GAP:
         slope = (b.x - a.x) / (b.y - a.y)
-        half_width = max(reach, LEAST_BERTH) * sqrt(1 + slope * slope) + fabs(slope) / 2
+        half_width = max(reach, MIN_CORNER_GAP) * sqrt(1 + slope * slope) + fabs(slope) / 2
     for y in range(min(first.y, last.y), max(first.y, last.y) + 1):
         middle = a.x + (y + 0.5 - a.y) * slope
         low = cython.cast(i32, clamp(middle - half_width, left, right))
@@ -48,61 +48,61 @@ def is_in_sight(table: CellTable, start: Vec, end: Vec, radius: f64) -> Bool:
 
 
 @kernel(inline=True)
-def share_to_border(place: f64, whole: i32, span: f64) -> f64:
+def fraction_to_border(place: f64, whole: i32, span: f64) -> f64:
     return INFINITY if span == 0 else (whole + (span > 0) - place) / span
 
 
 @kernel
-def begin_crossing(table: CellTable, start: Vec, end: Vec) -> Crossing:
+def begin_ray(table: CellTable, start: Vec, end: Vec) -> GridRay:
     """Both points must be on the grid."""
-    a = table.in_cells(start)
-    span = sub(table.in_cells(end), a)
-    inside = along(a, unit(span), LEAST_BERTH)
-    tile = table.tile_at(inside.x, inside.y)
-    return Crossing(
-        table.cell(tile),
+    a = table.to_cell_space(start)
+    span = sub(table.to_cell_space(end), a)
+    inside = along(a, unit(span), MIN_CORNER_GAP)
+    coords = table.coords_at(inside.x, inside.y)
+    return GridRay(
+        table.cell(coords),
         1 if span.x > 0 else -1,
         table.stride if span.y > 0 else -table.stride,
         False,
         0,
-        share_to_border(a.x, tile.x, span.x),
-        share_to_border(a.y, tile.y, span.y),
+        fraction_to_border(a.x, coords.x, span.x),
+        fraction_to_border(a.y, coords.y, span.y),
         1 / fabs(span.x),
         1 / fabs(span.y),
     )
 
 
 @kernel(inline=True)
-def leave_cell(crossing: Pointer[Crossing]) -> f64:
+def leave_cell(ray: Pointer[GridRay]) -> f64:
     """Go on to the next cell, diagonally at a corner. Returns the share that lay in this one."""
-    entered_at = crossing.left_at
-    crossing.left_at = min(crossing.next_x, crossing.next_y, 1.0)
-    same_place = crossing.left_at + LEAST_BERTH * min(crossing.x_gap, crossing.y_gap)
-    crossing.is_over = same_place >= 1
-    if crossing.next_x <= same_place:
-        crossing.cell += crossing.x_step
-        crossing.next_x += crossing.x_gap
-    if crossing.next_y <= same_place:
-        crossing.cell += crossing.y_step
-        crossing.next_y += crossing.y_gap
-    return crossing.left_at - entered_at
+    entered_at = ray.left_at
+    ray.left_at = min(ray.next_x, ray.next_y, 1.0)
+    same_position = ray.left_at + MIN_CORNER_GAP * min(ray.x_gap, ray.y_gap)
+    ray.is_over = same_position >= 1
+    if ray.next_x <= same_position:
+        ray.cell += ray.x_step
+        ray.next_x += ray.x_gap
+    if ray.next_y <= same_position:
+        ray.cell += ray.y_step
+        ray.next_y += ray.y_gap
+    return ray.left_at - entered_at
 
 
 @kernel
 def cost_of_line(table: CellTable, costs: CellCosts, start: Vec, end: Vec) -> f64:
     if costs.is_uniform:
         return costs.least * distance(start, end)
-    crossing, rate = begin_crossing(table, start, end), 0.0
-    while not crossing.is_over and 0 <= crossing.cell < table.count():
-        cell = crossing.cell
-        share = leave_cell(cython.address(crossing))
+    ray, rate = begin_ray(table, start, end), 0.0
+    while not ray.is_over and 0 <= ray.cell < table.count():
+        cell = ray.cell
+        share = leave_cell(cython.address(ray))
         # A line may run along a wall, whose cost means nothing.
         rate += share * (costs.of(cell) if table.is_open[cell] else costs.least)
     return rate * distance(start, end)
 
 
 @kernel
-class Smoother(Task):
+class LineSmoother(Task):
     """From each point kept, it finds a far one that a line reaches at no more cost.
 
     It doubles its stride until that fails, and then halves it.
@@ -162,4 +162,4 @@ class Smoother(Task):
         detour = self._line_cost(self.anchor, self.reached)
         for index in range(self.reached, probe):
             detour += self._line_cost(index, index + 1)
-        return self._line_cost(self.anchor, probe) <= detour * (1 + LEAST_BERTH)
+        return self._line_cost(self.anchor, probe) <= detour * (1 + MIN_CORNER_GAP)

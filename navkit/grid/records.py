@@ -4,21 +4,21 @@ from navkit.native import Array, Struct, f64, i32, i64
 
 # Directions 0 to 3 are +x, +y, -x and -y. Direction 4 + n is the diagonal between n and n + 1.
 FIRST_DIAGONAL = 4
-FROM_NOWHERE = 8  # how a search arrives at its start
+NO_DIRECTION = 8  # how a search arrives at its start
 STRAIGHT_MOVES = 0x0F
 ALL_MOVES = 0xFF
 
-BY_ANY = 0
+BY_AUTO = 0
 BY_ASTAR = 1
 BY_DIJKSTRA = 2
 BY_BFS = 3
 BY_GREEDY = 4
 BY_THETA = 5
-BY_JUMPS = 6
-BY_CLUSTERS = 7
-BY_GATES = 8  # the coarse half of the last, alone
+BY_JPS = 6
+BY_HPA = 7
+BY_HPA_COARSE = 8  # the coarse half of the last, alone
 
-FITTING_ESTIMATE = 0
+AUTO_HEURISTIC = 0
 MANHATTAN = 1
 OCTILE = 2
 CHEBYSHEV = 3
@@ -26,52 +26,52 @@ EUCLIDEAN = 4
 LANDMARKS = 5
 
 # The stages of a `GridRouter`.
-SETTING_OUT = 0
-STEPPING = 1
-JUMPING = 2
-SCANNING_ENDS = 3
-LEAPING = 4
-SKETCHING = 5
-UNWINDING = 6
-CHECKING = 7
-LAYING = 8
-SMOOTHING = 9
-LAID = 10
+CHOOSING_METHOD = 0
+SEARCHING_CELLS = 1
+SEARCHING_JUMP_POINTS = 2
+SCANNING_ENDPOINTS = 3
+SEARCHING_SUBGOALS = 4
+SEARCHING_CLUSTERS = 5
+TRACING_PARENTS = 6
+CHECKING_TURNS = 7
+BUILDING_PATH = 8
+SMOOTHING_PATH = 9
+PATH_BUILT = 10
 
-# The low bits of `Reached.mark`; the rest tell one search from the next.
+# The low bits of `GridNode.mark`; the rest tell one search from the next.
 ARRIVAL_BITS = 0x0F
 IS_CLOSED = 0x10
-MARK_STEP = 0x20
+STAMP_STEP = 0x20
 
-ROOM_BLOCK = 4  # cells a side: see `RoomInLine`
+NEAREST_BLOCK_SIDE = 4  # cells a side: see `NearestOnGrid`
 
 CLUSTER_SHIFT = 4
 CLUSTER_SIDE = 1 << CLUSTER_SHIFT
-GATES_A_SIDE = CLUSTER_SIDE // 2  # one for each opening, if every other cell is a wall
-GATES_A_CLUSTER = 4 * GATES_A_SIDE
+ENTRANCES_PER_SIDE = CLUSTER_SIDE // 2  # one for each opening, if every other cell is a wall
+ENTRANCES_PER_CLUSTER = 4 * ENTRANCES_PER_SIDE
 
 
-class Tile(Struct):
+class Coords(Struct):
     """A cell's column and row, counting the border of walls that surrounds the grid."""
 
     x: i32
     y: i32
 
 
-class Reached(Struct):
+class GridNode(Struct):
     cost: f64
     parent: i32  # -1 at the start
     mark: i32
 
 
-class Flooded(Struct):
+class FloodNode(Struct):
     """A subgoal in a flood."""
 
     cost: i64
-    tile: Tile
+    coords: Coords
 
 
-class Crossing(Struct):
+class GridRay(Struct):
     """A straight line's way over the cells. Distances along it are shares of its length."""
 
     cell: i32
@@ -85,6 +85,6 @@ class Crossing(Struct):
     y_gap: f64
 
 
-TileArray = Array[Tile]
-FloodedArray = Array[Flooded]
-ReachedArray = Array[Reached]
+CoordsArray = Array[Coords]
+FloodNodeArray = Array[FloodNode]
+GridNodeArray = Array[GridNode]

@@ -1,9 +1,9 @@
 """D* Lite on a grid whose cells change."""
 
-from navkit.grid.repair import RepairHandle
+from navkit.grid.search.dstar import GridReplannerCore
+from navkit.map.query.path import Path
 from navkit.search.replanner import Replanner
-from navkit.space.path import Path
 
 
-class GridReplanner(RepairHandle, Replanner[Path]):
+class GridReplanner(GridReplannerCore, Replanner[Path]):
     """From `Grid.replanner`. It hears of every edit by itself."""

@@ -5,54 +5,58 @@ from typing import Any
 import numpy as np
 
 from navkit.geometry.extents import as_extent
+from navkit.grid.backend import GridBackend
 from navkit.grid.cells import CellCosts
-from navkit.grid.ground import GridGround
-from navkit.grid.subgoals import Subgoals
+from navkit.grid.search.subgoals import Subgoals
+from navkit.map.backend import QueryFilter
 from navkit.native import Bool, kernel
-from navkit.search.contraction import Hierarchy
-from navkit.space.ground import Tariff
+from navkit.search.hub_labels.contraction import ContractionHierarchy
 
 
-def speedups_of(tariff: Tariff) -> tuple[Any, ...]:
+def speedups_of(query_filter: QueryFilter) -> tuple[Any, ...]:
     """What edits take from a tariff's ground and costs, and `prepare` gives."""
-    ground: GridGround
+    backend: GridBackend
     costs: CellCosts
-    ground, costs = GridGround.parts_of(tariff)
-    is_measured: Bool = costs.prefers_landmarks(ground.cells_table)
-    low, high = ground.opened.low, ground.opened.high
-    subgoals = ground.subgoals, ground.drift, (low.x, low.y, high.x, high.y)
-    return subgoals, costs.usual_landmarks if is_measured else 0, costs.landmarks
+    backend, costs = GridBackend.backend_and_costs(query_filter)
+    is_measured: Bool = costs.prefers_landmarks(backend.cell_table)
+    low, high = backend.opened_extent.low, backend.opened_extent.high
+    subgoals = backend.subgoals, backend.changed_cell_count, (low.x, low.y, high.x, high.y)
+    return subgoals, costs.default_landmark_count if is_measured else 0, costs.landmarks
 
 
-def set_speedups(tariff: Tariff, speedups: tuple[Any, ...]) -> None:
+def set_speedups(query_filter: QueryFilter, speedups: tuple[Any, ...]) -> None:
     """The cells must be as they were when those were taken."""
-    ground: GridGround
+    backend: GridBackend
     costs: CellCosts
-    ground, costs = GridGround.parts_of(tariff)
-    (ground.subgoals, ground.drift, opened), costs.usual_landmarks, landmarks = speedups
-    ground.opened = as_extent(opened)
-    if costs.usual_landmarks > 0:
-        costs.landmarks, costs.landmarks_edit = landmarks, ground.cells_table.edit_count
+    backend, costs = GridBackend.backend_and_costs(query_filter)
+    (
+        (backend.subgoals, backend.changed_cell_count, opened_extent),
+        costs.default_landmark_count,
+        landmarks,
+    ) = speedups
+    backend.opened_extent = as_extent(opened_extent)
+    if costs.default_landmark_count > 0:
+        costs.landmarks, costs.landmarks_edit_count = landmarks, backend.cell_table.edit_count
 
 
 def tables_of_subgoals(subgoals: Subgoals) -> dict[str, Any]:
     return {
         "count": subgoals.cells.count,
         "cells": subgoals.table.is_open.base,
-        "leaps": subgoals.leaps.array(),
-        "first_leaps": subgoals.first_leaps.array(),
+        "leaps": subgoals.jump_targets.array(),
+        "first_leaps": subgoals.jump_offsets.array(),
         "landmarks": subgoals.landmarks,
         "landmark_cells": subgoals.landmark_cells.array(),
         "labels": subgoals.labels,
         "hierarchy": None
         if subgoals.hierarchy is None
         else _tables_of_hierarchy(subgoals.hierarchy),
-        "prospects": subgoals.prospects.base,
+        "prospects": subgoals.useful_moves.base,
     }
 
 
 @kernel(gil=True)
-def _tables_of_hierarchy(hierarchy: Hierarchy) -> dict[str, Any]:
+def _tables_of_hierarchy(hierarchy: ContractionHierarchy) -> dict[str, Any]:
     return {
         "firsts": hierarchy.firsts.base,
         "arcs": hierarchy.arcs.base,
@@ -63,26 +67,26 @@ def _tables_of_hierarchy(hierarchy: Hierarchy) -> dict[str, Any]:
 
 
 @kernel(gil=True)
-def _hierarchy_from(tables: dict[str, Any]) -> Hierarchy:
-    hierarchy = Hierarchy(len(tables["firsts"]) - 1, 0)
+def _hierarchy_from(tables: dict[str, Any]) -> ContractionHierarchy:
+    hierarchy = ContractionHierarchy(len(tables["firsts"]) - 1, 0)
     hierarchy.firsts, hierarchy.arcs = tables["firsts"], tables["arcs"]
     hierarchy.members.take(tables["members"])
     hierarchy.first_inners.take(tables["first_inners"])
     hierarchy.inners.take(tables["inners"])
-    hierarchy.seats.base.fill(-1)
-    hierarchy.seats.base[tables["members"]] = np.arange(hierarchy.members.count)
+    hierarchy.core_indices.base.fill(-1)
+    hierarchy.core_indices.base[tables["members"]] = np.arange(hierarchy.members.count)
     return hierarchy
 
 
 def fill_subgoals(subgoals: Subgoals, tables: dict[str, Any]) -> None:
     """Those that have only been found."""
-    subgoals.list_tiles()
-    subgoals.leaps.take(tables["leaps"])
-    subgoals.first_leaps.take(tables["first_leaps"])
+    subgoals.list_coords()
+    subgoals.jump_targets.take(tables["leaps"])
+    subgoals.jump_offsets.take(tables["first_leaps"])
     subgoals.landmark_cells.take(tables["landmark_cells"])
     subgoals.landmarks, subgoals.labels = tables["landmarks"], tables["labels"]
-    subgoals.prospects = tables["prospects"]
-    for cell in range(subgoals.prospects.shape[0]):  # a forged file must not lead off the grid
-        subgoals.prospects[cell] &= subgoals.table.moves(cell)
+    subgoals.useful_moves = tables["prospects"]
+    for cell in range(subgoals.useful_moves.shape[0]):  # a forged file must not lead off the grid
+        subgoals.useful_moves[cell] &= subgoals.table.moves(cell)
     if tables["hierarchy"] is not None:
         subgoals.hierarchy = _hierarchy_from(tables["hierarchy"])

@@ -1,38 +1,38 @@
 """Follows straight lines across the faces, noting the portals that they cross."""
 
 from navkit.geometry.records import Strip, Vec
-from navkit.geometry.sweeps import strip_coordinates, strip_round
+from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import cross, norm, sub
+from navkit.map.query.path import Path
+from navkit.map.query.wall_query import WallQuery
+from navkit.map.records import LEFT, NOWHERE, RIGHT, Location
 from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel
-from navkit.navmesh.corridor import Trail
 from navkit.navmesh.records import NO_STEP, WALL
-from navkit.navmesh.triangles import Triangles, face_of, next_edge, previous_edge
-from navkit.space.path import Path
-from navkit.space.records import LEFT, NOWHERE, RIGHT, Spot
-from navkit.space.surveyor import Surveyor
+from navkit.navmesh.search.corridor_search import ParentTree
+from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
 
 
 @kernel
 class LineWalk:
-    mesh: Triangles
-    trail: Trail
+    mesh: TriangleMesh
+    parents: ParentTree
     step: i32  # the last portal crossed
     face: i32
     point: Vec
     heading: Vec  # of the line before
 
-    def __init__(self, mesh: Triangles, trail: Trail) -> None:
-        self.mesh, self.trail = mesh, trail
+    def __init__(self, mesh: TriangleMesh, parents: ParentTree) -> None:
+        self.mesh, self.parents = mesh, parents
 
     @kernel
-    def begin(self, start: Spot) -> None:
-        self.trail.count, self.step = 0, NO_STEP
+    def begin(self, start: Location) -> None:
+        self.parents.count, self.step = 0, NO_STEP
         self.face, self.point, self.heading = start.cell, start.point, Vec(0, 0)
 
     @kernel
     def go_to(self, target: Vec, vertex: i32) -> Bool:
         """To a vertex, or to a point if `vertex` is -1. Returns false if a wall is in the way."""
-        line = strip_round(self.point, target, 0)
+        line = strip_around(self.point, target, 0)
         turn: i32 = LEFT if cross(self.heading, line.axis) >= 0 else RIGHT
         self.point, self.heading = target, line.axis
         passed = -INFINITY  # how far along the last corner on the line was
@@ -108,10 +108,10 @@ class LineWalk:
         if twin == WALL:
             return False
         self.face = face_of(twin)
-        if self.step != NO_STEP and self.trail.steps[self.step].edge == edge:
-            self.step = self.trail.steps[self.step].previous  # back the way it came
+        if self.step != NO_STEP and self.parents.steps[self.step].edge == edge:
+            self.step = self.parents.steps[self.step].previous  # back the way it came
         else:
-            self.step = self.trail.extend(self.step, twin)
+            self.step = self.parents.extend(self.step, twin)
         return True
 
     @kernel
@@ -119,12 +119,12 @@ class LineWalk:
         least = INFINITY
         step = self.step
         while step != NO_STEP:
-            least = min(least, self.mesh.edges[self.trail.steps[step].edge].width)
-            step = self.trail.steps[step].previous
+            least = min(least, self.mesh.edges[self.parents.steps[step].edge].width)
+            step = self.parents.steps[step].previous
         return least
 
     @kernel(gil=True)
-    def faces_along(self, path: Path, surveyor: Surveyor) -> list[int]:
+    def faces_along(self, path: Path, wall_query: WallQuery) -> list[int]:
         jumps = {index for index, _ in path.jumps()}
         faces: list[int] = []
         self.face = NOWHERE
@@ -135,14 +135,14 @@ class LineWalk:
                 continue
             # It may have come along the wrong side of a wall of no thickness.
             if self.face == NOWHERE or not self.go_to(onward, -1):
-                self.begin(surveyor.locate_at(point, onward))
+                self.begin(wall_query.locate_at(point, onward))
                 if self.face == NOWHERE:
                     continue
                 faces.append(self.face)
                 self.go_to(onward, -1)
             first = len(faces)
             while self.step != NO_STEP:
-                faces.append(face_of(self.trail.steps[self.step].edge))
-                self.step = self.trail.steps[self.step].previous
+                faces.append(face_of(self.parents.steps[self.step].edge))
+                self.step = self.parents.steps[self.step].previous
             faces[first:] = reversed(faces[first:])
         return faces

@@ -7,9 +7,9 @@ from navkit.errors import InputError
 from navkit.formats.files import blaming, read_bytes
 from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import as_path
-from navkit.space.archive import unpack
-from navkit.space.map import Map
-from navkit.space.saving import is_saved_map, read_map
+from navkit.map.map import Map
+from navkit.map.saving.archive import unpack
+from navkit.map.saving.map_file import is_saved_map, read_map
 
 Kind = TypeVar("Kind", bound=Map)
 

@@ -13,13 +13,15 @@ from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_floats, as_points
 from navkit.geometry.axes import UP_AXES
 from navkit.geometry.scalars import as_choice
-from navkit.geometry.shapes import Shape
+from navkit.geometry.shapes.reading import Shape
+from navkit.map.edit.applier import EditApplier
+from navkit.map.edit.footprints import Bounds, Placement, bounds_round
+from navkit.map.map import Map
+from navkit.map.records import ADDED_GROUND
+from navkit.map.saving.archive import Document
 from navkit.navmesh import saving
-from navkit.navmesh.area_ground import AreaGround
-from navkit.navmesh.legend import MeshLegend
-from navkit.navmesh.loading import load_saved
-from navkit.navmesh.mason import MeshMason
-from navkit.navmesh.outline import (
+from navkit.navmesh.areas.backend import AreaMeshBackend
+from navkit.navmesh.building.outline import (
     Outline,
     outline_level,
     outline_polygons,
@@ -27,15 +29,13 @@ from navkit.navmesh.outline import (
     signed_areas,
     walls_of,
 )
+from navkit.navmesh.building.triangulate import triangulate
+from navkit.navmesh.edit.patcher import MeshPatcher
+from navkit.navmesh.loading import load_saved
+from navkit.navmesh.search.node_labeller import MeshNodeLabeller
 from navkit.navmesh.tables import edited_landmarks_of
-from navkit.navmesh.triangles import Triangles
-from navkit.navmesh.triangulate import triangulate
-from navkit.scheduler.sharing import takes_turns
-from navkit.space.archive import Document
-from navkit.space.footprints import Bounds, Placement, bounds_round
-from navkit.space.groundwork import Groundwork
-from navkit.space.map import Map
-from navkit.space.records import PAVED
+from navkit.navmesh.triangles import TriangleMesh
+from navkit.scheduler.sharing import synchronized
 
 if TYPE_CHECKING:
     from navkit.grid.grid import Grid
@@ -44,14 +44,14 @@ if TYPE_CHECKING:
 FURTHEST_NEW_GROUND = 100
 
 
-@takes_turns
+@synchronized
 class NavMesh(Map):
     """Walkable ground of any shape, as triangles. One mesh serves bodies of every radius.
 
     Make one with `from_polygons`, `from_triangles` or `load`.
     """
 
-    _legend = MeshLegend()
+    _labeller = MeshNodeLabeller()
     _kind = "mesh"
     _floor_digest = b""
 
@@ -60,64 +60,64 @@ class NavMesh(Map):
             raise InputError("make a NavMesh with NavMesh.from_polygons, from_triangles or load")
         self._set_up(triangulate(outline))
 
-    def _set_up(self, triangles: Triangles, landmarks: object = None) -> None:
+    def _set_up(self, triangles: TriangleMesh, landmarks: object = None) -> None:
         self._triangles = triangles
-        self._mesh_ground = self._new_ground(triangles, landmarks)
-        self._floor_bounds: Bounds = self._mesh_ground.floor_bounds
-        super().__init__(self._mesh_ground, self._floor_bounds)
+        self._mesh_backend = self._new_backend(triangles, landmarks)
+        self._base_bounds: Bounds = self._mesh_backend.base_bounds
+        super().__init__(self._mesh_backend, self._base_bounds)
         self._summed_areas: tuple[int, FloatArray] = (-1, np.empty(0))
 
-    def _new_ground(self, triangles: Triangles, landmarks: object) -> AreaGround:
-        return AreaGround(triangles, None, landmarks)
+    def _new_backend(self, triangles: TriangleMesh, landmarks: object) -> AreaMeshBackend:
+        return AreaMeshBackend(triangles, None, landmarks)
 
-    def _new_mason(self, groundwork: Groundwork) -> MeshMason:
-        return self._mesh_ground.new_mason(groundwork.imprints, groundwork.laid, self._mesh_ground)
+    def _new_patcher(self, applier: EditApplier) -> MeshPatcher:
+        return self._mesh_backend.new_patcher(applier.shape_index, applier.laid, self._mesh_backend)
 
     @property
-    def _mason(self) -> MeshMason:
-        return cast(MeshMason, self._editor.groundwork.mason)
+    def _patcher(self) -> MeshPatcher:
+        return cast(MeshPatcher, self._editor.applier.patcher)
 
     def _tables(self) -> tuple[Any, Any, Any]:
         """As a query sees them."""
-        self._ground.preview()
+        self._backend.preview_edits()
         return self._triangles.tables()
 
     def _describe_floor(self) -> Document:
-        return saving.describe_triangles(self._mesh_ground.floor)
+        return saving.describe_triangles(self._mesh_backend.floor)
 
     def _digest_floor(self) -> bytes:
         if not self._floor_digest:
-            self._floor_digest = hashlib.blake2b(walls_of(self._mesh_ground.floor).data).digest()
+            self._floor_digest = hashlib.blake2b(walls_of(self._mesh_backend.floor).data).digest()
         return self._floor_digest
 
     def _describe_tables(self) -> Document:
-        is_edited = edited_landmarks_of(self._mesh_ground) is not None
-        edits = self._mason.describe() if is_edited else None
-        return saving.describe_tables(self._mesh_ground) | {"edits": edits}
+        is_edited = edited_landmarks_of(self._mesh_backend) is not None
+        edits = self._patcher.describe() if is_edited else None
+        return saving.describe_tables(self._mesh_backend) | {"edits": edits}
 
     def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
         self._set_up(*saving.read_floor(floor, tables))
 
     def _lay_shapes(self, tables: Document | None) -> None:
-        laid = self._editor.groundwork.laid
-        for placement in (*laid.values(), *self._editor.backlog.placements().values()):
-            if placement.kind == PAVED:
+        laid = self._editor.applier.laid
+        for placement in (*laid.values(), *self._editor.edit_queue.placements().values()):
+            if placement.kind == ADDED_GROUND:
                 self._check_new_ground(placement)
         if tables is not None and tables["edits"] is not None:
-            self._mason.reinstate(tables["edits"])
+            self._patcher.reinstate(tables["edits"])
         elif tables is None and laid:
-            self._mason.rebuild()
+            self._patcher.rebuild()
         if tables is not None and tables["labels"] is not None:
-            self._ground.prepared = saving.read_labels(tables["labels"], self._mesh_ground.floor)
+            self._backend.prepared = saving.read_labels(tables["labels"], self._mesh_backend.floor)
 
     def _change_ground(self, placement: Placement) -> None:
-        if placement.kind == PAVED:
+        if placement.kind == ADDED_GROUND:
             self._check_new_ground(placement)
         self._place_new(placement)
 
     def _check_new_ground(self, placement: Placement) -> None:
-        left, top, right, bottom = bounds_round(self._floor_bounds, placement.bounds)
-        floor = np.reshape(self._floor_bounds, (2, 2))
+        left, top, right, bottom = bounds_round(self._base_bounds, placement.bounds)
+        floor = np.reshape(self._base_bounds, (2, 2))
         if max(right - left, bottom - top) > FURTHEST_NEW_GROUND * (floor[1] - floor[0]).max():
             raise InputError(
                 f"shape would make the map over {FURTHEST_NEW_GROUND} times as wide as it was built"
@@ -126,21 +126,21 @@ class NavMesh(Map):
     @property
     def area(self) -> float:
         """The walkable area."""
-        return float(self._area_up_to[-1]) if len(self._area_up_to) else 0.0
+        return float(self._cumulative_areas[-1]) if len(self._cumulative_areas) else 0.0
 
     @property
     def bounds(self) -> Bounds:
         """The least x and y, then the greatest, of all that has ever been ground."""
-        self._ground.preview()
-        paved = self._editor.groundwork.imprints.paved_bounds
-        return self._floor_bounds if paved is None else bounds_round(self._floor_bounds, paved)
+        self._backend.preview_edits()
+        paved = self._editor.applier.shape_index.added_bounds
+        return self._base_bounds if paved is None else bounds_round(self._base_bounds, paved)
 
     @property
-    def _area_up_to(self) -> FloatArray:
-        self._ground.preview()
-        if self._summed_areas[0] != self._ground.version:
+    def _cumulative_areas(self) -> FloatArray:
+        self._backend.preview_edits()
+        if self._summed_areas[0] != self._backend.version:
             sums = np.cumsum(signed_areas(self._triangles.tables()[0], self.faces))
-            self._summed_areas = self._ground.version, sums
+            self._summed_areas = self._backend.version, sums
         return self._summed_areas[1]
 
     @classmethod
@@ -184,7 +184,7 @@ class NavMesh(Map):
                 f"but there are {len(points)} vertices, counted from 0"
             )
         if up is not None:
-            return _mesh_in_space(
+            return _surface_mesh(
                 Surface.asked(up, max_slope, headroom).filled(points, corners.astype(np.intp))
             )
         return cls(outline_triangles(points, corners.astype(np.intp)))
@@ -225,7 +225,7 @@ class NavMesh(Map):
         level = read_level(file, solid=solid, **options)
         with blaming(file):
             if isinstance(level.ground, Surface):
-                return _mesh_in_space(level.ground)
+                return _surface_mesh(level.ground)
             mesh = cls(outline_level(level))
             for area in level.areas:
                 mesh.add_area(area.shape, area.name, cost=area.cost)
@@ -244,11 +244,13 @@ class NavMesh(Map):
     @property
     def walls(self) -> FloatArray:
         """The (n, 2, 2) segments that bound the ground."""
-        self._ground.preview()
+        self._backend.preview_edits()
         return walls_of(self._triangles)
 
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
-        faces = np.searchsorted(self._area_up_to, generator.random(n) * self._area_up_to[-1:].sum())
+        faces = np.searchsorted(
+            self._cumulative_areas, generator.random(n) * self._cumulative_areas[-1:].sum()
+        )
         a, b, c = self._triangles.corners(faces)
         first, second = np.sort(generator.random((2, n, 1)), axis=0)
         return self._on_faces(a + (second - first) * (b - a) + first * (c - a), faces)
@@ -257,10 +259,10 @@ class NavMesh(Map):
         return points
 
     def __repr__(self) -> str:
-        return f"<NavMesh of {len(self._area_up_to)} faces, area {self.area:.6g}>"
+        return f"<NavMesh of {len(self._cumulative_areas)} faces, area {self.area:.6g}>"
 
 
-def _mesh_in_space(surface: Surface) -> NavMesh:
-    from navkit.navmesh.surfaces.mesh import SurfaceMesh  # it builds on NavMesh
+def _surface_mesh(surface: Surface) -> NavMesh:
+    from navkit.navmesh.surface.mesh import SurfaceMesh  # it builds on NavMesh
 
     return SurfaceMesh(surface)

@@ -11,24 +11,24 @@ EXACT = 2
 
 SEARCHING = 0
 TRACING = 1
-PULLING = 2
+STRING_PULLING = 2
 WIDENING = 3
 LOOKING_UP = 4
 PINNING = 5
-PULLING_AGAIN = 6
+STRING_PULLING_LEG = 6
 MEASURING = 7
-WEIGHING = 8
+SEARCHING_AREAS = 8
 ROUTED = 9
 
 NO_STEP = -1  # the step before the first
 
 ALL_RANKS = 0x7FFFFFFF  # the `rank_count` of a portal that may lead anywhere
 
-# What is known of a `Stretch`. These are bits.
+# What is known of a `WallCandidate`. These are bits.
 GROUND_ON_LEFT = 1
 GROUND_ON_RIGHT = 2
 ON_BORDER = 4  # of a shape: it is a wall if there is ground on one side only
-ON_FLOOR_WALL = 8
+ON_BASE_WALL = 8
 ON_THIN_WALL = 16
 
 
@@ -49,7 +49,7 @@ class Vertex(Struct):
     wall: i32
     before: i32  # along the walls
     after: i32
-    juts: i32  # whether a path can turn round it
+    is_reflex: i32  # whether a path can turn round it
 
 
 class RegionLink(Struct):
@@ -60,7 +60,7 @@ class RegionLink(Struct):
     size: i32
 
 
-class Step(Struct):
+class PathStep(Struct):
     """One portal crossed; following `previous` leads back to the start."""
 
     edge: i32  # in the face that it enters
@@ -78,7 +78,7 @@ class Cone(Struct):
     step: i32
 
 
-class Arrival(Struct):
+class CornerNode(Struct):
     """The cheapest way found to a corner."""
 
     cost: f64
@@ -89,7 +89,7 @@ class Arrival(Struct):
     stamp: i32
 
 
-class View(Struct):
+class CornerView(Struct):
     """The directions, from a corner, in which it sees part of a face."""
 
     first_bearing: f64
@@ -98,7 +98,7 @@ class View(Struct):
     extra: i32
 
 
-class Ceiling(Struct):
+class CornerValues(Struct):
     """A plane over a face, by its height at each corner."""
 
     a: f64
@@ -106,7 +106,7 @@ class Ceiling(Struct):
     c: f64
 
 
-class Piece(Struct):
+class FacePiece(Struct):
     """A face or a part of one, with the range of views that may matter there."""
 
     a: Vec
@@ -118,7 +118,7 @@ class Piece(Struct):
     is_whole: i32
 
 
-class Approach(Struct):
+class HubEntry(Struct):
     """The shortest way from a hub to a corner."""
 
     cost: f64
@@ -134,7 +134,7 @@ class Bend(Struct):
     parent: i64
 
 
-class Way(Struct):
+class FunnelNode(Struct):
     """A funnel: from its apex, a chain of bends leads to each end of the portal."""
 
     apex: i32
@@ -144,15 +144,15 @@ class Way(Struct):
     previous: i32  # the way through the portal before
 
 
-class Slot(Struct):
+class PortalSlot(Struct):
     """Part of a portal, and the cheapest way to it."""
 
     cost: f64
     way: i32
-    siblings: i32  # how many slots the portal has
+    slot_count: i32  # how many slots the portal has
 
 
-class Stroll(Struct):
+class NearestNode(Struct):
     """A face reached on the way to room for a body."""
 
     origin: Vec  # the last bend
@@ -176,15 +176,15 @@ class VertexCopy(Struct):
     blur: i32
 
 
-class Stretch(Struct):
+class WallCandidate(Struct):
     """A straight line between two numbered points, which may turn out to be a wall."""
 
     start: i32
     end: i32
-    facts: i32
+    flags: i32
 
 
-class Shore(Struct):
+class FrontEdge(Struct):
     """An edge with ground on its left that no face covers yet."""
 
     start: i32
@@ -192,7 +192,7 @@ class Shore(Struct):
     twin: i32  # WALL, an edge of the new faces, or below WALL for one of the mesh
 
 
-class Carving(Struct):
+class FaceSplit(Struct):
     """The pieces of one face, and all about the face that they depend on."""
 
     a: Vec
@@ -204,7 +204,7 @@ class Carving(Struct):
     count: i32
 
 
-class Contact(Struct):
+class SideContact(Struct):
     """Where a border meets a side of a face."""
 
     point: Vec
@@ -220,24 +220,24 @@ class Chord(Struct):
     last: i32
 
 
-CarvingArray = Array[Carving]
-ContactArray = Array[Contact]
+FaceSplitArray = Array[FaceSplit]
+SideContactArray = Array[SideContact]
 ChordArray = Array[Chord]
 FaceCopyArray = Array[FaceCopy]
 VertexCopyArray = Array[VertexCopy]
-StretchArray = Array[Stretch]
-ShoreArray = Array[Shore]
+WallCandidateArray = Array[WallCandidate]
+FrontEdgeArray = Array[FrontEdge]
 EdgeArray = Array[Edge]
 VertexArray = Array[Vertex]
 RegionLinkArray = Array[RegionLink]
-StepArray = Array[Step]
+PathStepArray = Array[PathStep]
 ConeArray = Array[Cone]
-ArrivalArray = Array[Arrival]
-ViewArray = Array[View]
-CeilingArray = Array[Ceiling]
-PieceArray = Array[Piece]
-ApproachArray = Array[Approach]
+CornerNodeArray = Array[CornerNode]
+CornerViewArray = Array[CornerView]
+CornerValuesArray = Array[CornerValues]
+FacePieceArray = Array[FacePiece]
+HubEntryArray = Array[HubEntry]
 BendArray = Array[Bend]
-WayArray = Array[Way]
-SlotArray = Array[Slot]
-StrollArray = Array[Stroll]
+FunnelNodeArray = Array[FunnelNode]
+PortalSlotArray = Array[PortalSlot]
+NearestNodeArray = Array[NearestNode]

@@ -7,9 +7,11 @@ import numpy as np
 from navkit.geometry.arguments import as_points
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.scalars import LARGEST_NUMBER, as_number
-from navkit.navmesh.ground import MeshGround
-from navkit.navmesh.mending import Mender
-from navkit.navmesh.outline import signed_areas
+from navkit.map.saving.archive import Document, columns_of, fill_columns, indexes, require, whole
+from navkit.navmesh.backend import MeshBackend
+from navkit.navmesh.building.outline import signed_areas
+from navkit.navmesh.building.triangulate import TOLERANCE_OF_EXTENT
+from navkit.navmesh.edit.retriangulator import Retriangulator
 from navkit.navmesh.records import ALL_RANKS, WALL
 from navkit.navmesh.tables import (
     chains_end,
@@ -26,21 +28,19 @@ from navkit.navmesh.tables import (
     set_dead_ends,
     steps_of,
 )
-from navkit.navmesh.triangles import Triangles
-from navkit.navmesh.triangulate import TOLERANCE_OF_EXTENT
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.records import HUB_BITS, HUB_MASK, LANDMARK_COUNT
-from navkit.space.archive import Document, columns_of, fill_columns, indexes, require, whole
 
-MOST_STEPS = 1 << 30  # twice what a landmark's distance can be
-MOST_LABEL_STEPS = 1 << 41  # likewise for a label's
+MAX_STEPS = 1 << 30  # twice what a landmark's distance can be
+MAX_LABEL_STEPS = 1 << 41  # likewise for a label's
 
 
-def describe_triangles(mesh: Triangles) -> Document:
+def describe_triangles(mesh: TriangleMesh) -> Document:
     points, starts, twins = mesh.tables()
     return {"points": points, "corners": starts, "twins": twins, "tolerance": mesh.precision}
 
 
-def read_triangles(saved: Document) -> Triangles:
+def read_triangles(saved: Document) -> TriangleMesh:
     points = as_points(saved["points"], "the vertices")
     starts = indexes(saved["corners"], 0, len(points), "a face")
     twins = indexes(saved["twins"], WALL, len(starts), "a face's neighbour", len(starts))
@@ -53,14 +53,14 @@ def read_triangles(saved: Document) -> Triangles:
     )
     require((np.bincount(starts[twins == WALL], minlength=len(points)) == 1).all(), "a wall")
     require((signed_areas(points, faces) > 0).all(), "a face's area")
-    mesh: Triangles = mesh_from_tables(
+    mesh: TriangleMesh = mesh_from_tables(
         points, starts, twins, as_number(saved["tolerance"], "the tolerance")
     )
     require(mesh is not None, "a vertex")
     return mesh
 
 
-def read_floor(saved: Document, tables: Document | None) -> tuple[Triangles, Any]:
+def read_floor(saved: Document, tables: Document | None) -> tuple[TriangleMesh, Any]:
     """And its landmarks, or None."""
     floor = read_triangles(saved)
     extent = np.ptp(saved["points"], axis=0).max()
@@ -74,26 +74,30 @@ def read_landmarks(saved: Any, place_count: int) -> Any:
     steps, step = saved
     require(0 < step <= LARGEST_NUMBER**2, "a landmark")
     return landmarks_from_steps(
-        indexes(steps, 0, MOST_STEPS, "a landmark", LANDMARK_COUNT * place_count), step
+        indexes(steps, 0, MAX_STEPS, "a landmark", LANDMARK_COUNT * place_count), step
     )
 
 
-def describe_tables(ground: MeshGround) -> Document:
-    tables: Document = {"landmarks": steps_of(floor_landmarks_of(ground)), "labels": None}
-    if ground.prepared is not None:
-        hubs, pieces, views, ways = labels_of(ground.prepared)
+def describe_tables(backend: MeshBackend) -> Document:
+    tables: Document = {"landmarks": steps_of(floor_landmarks_of(backend)), "labels": None}
+    if backend.prepared is not None:
+        hubs, pieces, views, ways = labels_of(backend.prepared)
         tables["labels"] = describe_hubs(hubs), pieces, columns_of(views), ways
     return tables
 
 
-def describe_edited(ground: MeshGround, mender: Mender) -> Document | None:
-    if (landmarks := edited_landmarks_of(ground)) is None:
+def describe_edited(backend: MeshBackend, retriangulator: Retriangulator) -> Document | None:
+    if (landmarks := edited_landmarks_of(backend)) is None:
         return None
-    tables = {"landmarks": landmarks, "dead_ends": dead_ends_of(ground.mesh), "wear": mender.wear}
-    return describe_triangles(ground.mesh) | tables
+    tables = {
+        "landmarks": landmarks,
+        "dead_ends": dead_ends_of(backend.mesh),
+        "wear": retriangulator.stale_count,
+    }
+    return describe_triangles(backend.mesh) | tables
 
 
-def read_edited(saved: Document, mesh: Triangles, mender: Mender) -> None:
+def read_edited(saved: Document, mesh: TriangleMesh, retriangulator: Retriangulator) -> None:
     edge_count, vertex_count = len(saved["twins"]), len(saved["points"])
     ranks, first_ranks, rank_counts = saved["dead_ends"]
     set_dead_ends(
@@ -102,19 +106,19 @@ def read_edited(saved: Document, mesh: Triangles, mender: Mender) -> None:
         indexes(first_ranks, 0, ALL_RANKS, "a rank", edge_count),
         indexes(rank_counts, 1, ALL_RANKS + 1, "a rank", edge_count),
     )
-    steps, blurs = saved["landmarks"]
-    mender.reinstate(
+    steps, error_bounds = saved["landmarks"]
+    retriangulator.reinstate(
         mesh,
-        indexes(steps, 0, MOST_STEPS, "a landmark", LANDMARK_COUNT * vertex_count),
-        indexes(blurs, 0, MOST_STEPS, "a landmark", vertex_count),
-        whole(saved["wear"], 0, MOST_STEPS, "a count"),
+        indexes(steps, 0, MAX_STEPS, "a landmark", LANDMARK_COUNT * vertex_count),
+        indexes(error_bounds, 0, MAX_STEPS, "a landmark", vertex_count),
+        whole(saved["wear"], 0, MAX_STEPS, "a count"),
     )
 
 
-def read_labels(saved: Any, floor: Triangles) -> Any:
+def read_labels(saved: Any, floor: TriangleMesh) -> Any:
     points, starts, _ = floor.tables()
     count, (hubs, pieces, columns, ways) = len(corners_of(floor)), saved
-    views = fill_columns(zeroed("View", len(columns["corner"])), columns)
+    views = fill_columns(zeroed("CornerView", len(columns["corner"])), columns)
     _check_ways(ways, count)
     _check_pieces(pieces, len(starts) // 3, len(views))
     _check_ranges(views["extra"], 0, len(ways), len(views))
@@ -132,7 +136,7 @@ def read_hubs(saved: Any, node_count: int, extent: float) -> Any:
     """Each array of ways has one to spare at its end."""
     step, firsts, ways, columns = saved
     hops = fill_columns(zeroed("Hop", len(ways)), columns)
-    require(extent / MOST_LABEL_STEPS <= step < np.inf, "a label's step")
+    require(extent / MAX_LABEL_STEPS <= step < np.inf, "a label's step")
     _check_ways(ways, node_count)
     _check_ranges(firsts, 0, len(ways), node_count + 1)
     indexes(hops["node"][:-1], 0, node_count, "a hop")
@@ -152,7 +156,7 @@ def _check_pieces(pieces: Any, face_count: int, view_count: int) -> None:
 
 def _check_ways(ways: Any, node_count: int) -> None:
     require(ways.dtype == np.int64 and ways.ndim == 1, "a label")
-    require(ways.min() >= 0 and ways.max() >> HUB_BITS < MOST_LABEL_STEPS, "a label")
+    require(ways.min() >= 0 and ways.max() >> HUB_BITS < MAX_LABEL_STEPS, "a label")
     require((ways[:-1] & HUB_MASK).max(initial=-1) < node_count, "a label's hub")
 
 

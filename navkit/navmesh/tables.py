@@ -4,18 +4,18 @@ from typing import Any
 
 from navkit.geometry.arrays import as_vecs, zeroed
 from navkit.native import Ints, f64, i32, i64
-from navkit.navmesh.face_labels import FaceLabels
-from navkit.navmesh.ground import MeshGround
+from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.records import WALL
-from navkit.navmesh.triangles import Triangles, loose_triangles, previous_edge
-from navkit.search.hub_labels import HubLabels
+from navkit.navmesh.search.hub_labels import FaceLabels
+from navkit.navmesh.triangles import TriangleMesh, mesh_without_walls, previous_edge
+from navkit.search.hub_labels.labels import HubLabels
 from navkit.search.landmarks import Landmarks
 from navkit.search.records import LANDMARK_COUNT
 
 
 def mesh_from_tables(points: Any, starts: Any, twins: Any, tolerance: f64) -> Any:
     """Keeps the numbering. None unless the faces round each vertex lead from wall to wall."""
-    mesh = loose_triangles(points, starts, twins, tolerance)
+    mesh = mesh_without_walls(points, starts, twins, tolerance)
     for edge in range(3 * mesh.face_count):
         mesh.measure_edge(edge)
     in_fans: i64 = 0
@@ -27,19 +27,19 @@ def mesh_from_tables(points: Any, starts: Any, twins: Any, tolerance: f64) -> An
     return mesh if in_fans == 3 * mesh.face_count else None
 
 
-def dead_ends_of(mesh: Triangles) -> tuple[Any, Any, Any]:
+def dead_ends_of(mesh: TriangleMesh) -> tuple[Any, Any, Any]:
     """Each face's rank, and each edge's first rank and count of them."""
     edges = mesh.edges.base[: 3 * mesh.face_count]
     return mesh.ranks.base[: mesh.face_count], edges["first_rank"], edges["rank_count"]
 
 
-def set_dead_ends(mesh: Triangles, ranks: Any, first_ranks: Any, rank_counts: Any) -> None:
+def set_dead_ends(mesh: TriangleMesh, ranks: Any, first_ranks: Any, rank_counts: Any) -> None:
     mesh.ranks = ranks
     mesh.edges.base["first_rank"], mesh.edges.base["rank_count"] = first_ranks, rank_counts
 
 
-def floor_landmarks_of(ground: MeshGround) -> Any:
-    return ground.floor_landmarks
+def floor_landmarks_of(backend: MeshBackend) -> Any:
+    return backend.base_landmarks
 
 
 def steps_of(landmarks: Landmarks) -> tuple[Any, float]:
@@ -52,16 +52,16 @@ def landmarks_from_steps(steps: Any, step: f64) -> Landmarks:
     return landmarks
 
 
-def edited_landmarks_of(ground: MeshGround) -> Any:
+def edited_landmarks_of(backend: MeshBackend) -> Any:
     """The steps and the blurs; None if the mesh is its floor."""
-    landmarks, count = ground.regions.landmarks, ground.mesh.vertex_count
-    if ground.mesh.index is None:
+    landmarks, count = backend.regions.landmarks, backend.mesh.vertex_count
+    if backend.mesh.index is None:
         return None
-    return landmarks.steps.base[: count * LANDMARK_COUNT], landmarks.blurs.base[:count]
+    return landmarks.steps.base[: count * LANDMARK_COUNT], landmarks.error_bounds.base[:count]
 
 
-def corners_of(mesh: Triangles) -> Any:
-    return mesh.vertices.base["juts"].nonzero()[0].astype("i4")
+def corners_of(mesh: TriangleMesh) -> Any:
+    return mesh.vertices.base["is_reflex"].nonzero()[0].astype("i4")
 
 
 def hubs_of(hubs: HubLabels) -> tuple[float, Any, Any, Any]:
@@ -80,7 +80,7 @@ def labels_of(labels: FaceLabels) -> tuple[Any, Any, Any, Any]:
     return labels.hubs, pieces, labels.views.base, labels.ways.base
 
 
-def labels_from(floor: Triangles, hubs: HubLabels, pieces: Any, views: Any, ways: Any) -> Any:
+def labels_from(floor: TriangleMesh, hubs: HubLabels, pieces: Any, views: Any, ways: Any) -> Any:
     labels = FaceLabels(floor, corners_of(floor), hubs, 0)
     branches, cuts, first_views = pieces
     labels.branches.take(branches)

@@ -5,23 +5,23 @@ from typing import Any
 import cython
 
 from navkit.geometry.arrays import IntList, as_vecs, zeroed
-from navkit.geometry.extents import extent_round, extent_with
-from navkit.geometry.quadtree import Quadtree
+from navkit.geometry.extents import extent_around, extent_including
 from navkit.geometry.records import Extent, Vec, Wall
+from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.geometry.vectors import (
     cross,
     distance,
     distance_squared,
-    juts_out,
+    is_reflex,
     lerp,
+    manhattan_norm,
     nearest_on_segment,
-    rough_norm,
     segment_distance_squared,
     sub,
 )
 from navkit.native import Bool, Ints, f64, i32, kernel
 from navkit.navmesh.records import WALL, EdgeArray, VertexArray
-from navkit.navmesh.surfaces.relief import Relief
+from navkit.navmesh.surface.height_query import DetailMesh
 
 
 @kernel(inline=True)
@@ -52,9 +52,9 @@ def edge_stop(face: i32) -> i32:
 
 
 @kernel(gil=True)
-def loose_triangles(points: Any, starts: Any, twins: Any, tolerance: f64) -> "Triangles":
+def mesh_without_walls(points: Any, starts: Any, twins: Any, tolerance: f64) -> "TriangleMesh":
     """With only their points and neighbours filled in, so vertices may lie in the open."""
-    mesh: Triangles = Triangles.__new__(Triangles)
+    mesh: TriangleMesh = TriangleMesh.__new__(TriangleMesh)
     edges, vertices = zeroed("Edge", len(twins)), zeroed("Vertex", len(points))
     edges["vertex"], edges["twin"], vertices["point"] = starts, twins, as_vecs(points)
     mesh.edges, mesh.vertices, mesh.tolerance = edges, vertices, tolerance
@@ -63,7 +63,7 @@ def loose_triangles(points: Any, starts: Any, twins: Any, tolerance: f64) -> "Tr
 
 
 @kernel
-class Triangles:
+class TriangleMesh:
     edges: EdgeArray
     vertices: VertexArray
     ranks: Ints  # of the faces; see `DeadEnds`
@@ -72,7 +72,7 @@ class Triangles:
     tolerance: f64
     index: Quadtree  # None until it is edited: the box tree serves until then
 
-    relief: Relief  # None on a flat map
+    detail: DetailMesh  # None on a flat map
     is_stacked: Bool  # whether faces overlap in plan
     anchors: Ints  # if so, the relief's face under the middle of each
 
@@ -100,14 +100,14 @@ class Triangles:
         return points, edges["vertex"].copy(), edges["twin"].copy()
 
     @kernel(gil=True)
-    def alias(self) -> "Triangles":
+    def alias(self) -> "TriangleMesh":
         """Another with the same arrays, which keeps them when this one takes new ones."""
-        other: Triangles = Triangles.__new__(Triangles)
+        other: TriangleMesh = TriangleMesh.__new__(TriangleMesh)
         other.edges, other.vertices, other.ranks = self.edges, self.vertices, self.ranks
         other.face_count, other.vertex_count = self.face_count, self.vertex_count
-        other.tolerance, other.relief, other.is_stacked = (
+        other.tolerance, other.detail, other.is_stacked = (
             self.tolerance,
-            self.relief,
+            self.detail,
             self.is_stacked,
         )
         if self.is_stacked:
@@ -147,7 +147,7 @@ class Triangles:
     def measure_corner(self, vertex: i32) -> None:
         corner = cython.address(self.vertices[vertex])
         before, after = self.vertices[corner.before].point, self.vertices[corner.after].point
-        corner.juts = juts_out(before, corner.point, after, self.tolerance)
+        corner.is_reflex = is_reflex(before, corner.point, after, self.tolerance)
 
     @kernel(inline=True)
     def anchor_of(self, face: i32) -> i32:
@@ -160,8 +160,8 @@ class Triangles:
 
     @kernel(inline=True)
     def extent(self, face: i32) -> Extent:
-        side = extent_round(self.start(3 * face), self.start(3 * face + 1))
-        return extent_with(side, self.start(3 * face + 2))
+        side = extent_around(self.start(3 * face), self.start(3 * face + 1))
+        return extent_including(side, self.start(3 * face + 2))
 
     @kernel(inline=True)
     def middle(self, face: i32) -> Vec:
@@ -186,12 +186,12 @@ class Triangles:
         return Wall(before, start.point, end.point, after, corner, face_of(edge))
 
     @kernel(inline=True)
-    def least_width(self, radius: f64) -> f64:
+    def min_portal_width(self, radius: f64) -> f64:
         """The narrowest portal that a body passes: a gap of exactly its diameter is open."""
         return max(2 * radius - 2 * self.tolerance, 0.0)
 
     @kernel(inline=True)
-    def admits(self, edge: i32, width: f64, goal_rank: i32, rank_mask: i32) -> Bool:
+    def can_pass(self, edge: i32, width: f64, goal_rank: i32, rank_mask: i32) -> Bool:
         """Whether a body fits through, and its goal may lie beyond. A mask of 0 has no goal."""
         portal = cython.address(self.edges[edge])
         rank = (goal_rank - portal.first_rank) & rank_mask
@@ -203,7 +203,7 @@ class Triangles:
         for edge in range(3 * face, 3 * face + 3):
             start = self.start(edge)
             side = sub(self.end(edge), start)
-            if cross(side, sub(point, start)) <= margin * rough_norm(side):
+            if cross(side, sub(point, start)) <= margin * manhattan_norm(side):
                 return False
         return True
 

@@ -6,43 +6,46 @@ import numpy as np
 
 from navkit.geometry.arguments import as_floats, as_points
 from navkit.geometry.scalars import LARGEST_NUMBER, as_number
-from navkit.space.archive import Document, columns_of, indexes, require, whole
-from navkit.space.path import describe_path
-from navkit.space.records import CLOSES, NOWHERE, OPENS
-from navkit.space.saved_parts import LAST_ID
+from navkit.map.query.path import describe_path
+from navkit.map.records import CLOSES, NOWHERE, OPENS
+from navkit.map.saving.archive import Document, columns_of, indexes, require, whole
+from navkit.map.saving.parts import LAST_ID
 from navkit.steering import records
-from navkit.steering.formations import check_formation
+from navkit.steering.command.formation_layout import check_formation
 from navkit.steering.states import EventKind
 
 FURTHEST = 1e9 * LARGEST_NUMBER  # a controlled body's velocity can be this much
-MOST_WORK, MOST_PLACED = 1 << 40, 1 << 30  # on a field
-MAY_BE_INFINITE = ("swung_at.x",)  # of the columns of points
+MAX_WORK, MAX_PLACED = 1 << 40, 1 << 30  # on a field
+MAY_BE_INFINITE = ("swing_position.x",)  # of the columns of points
 
 
 def check_crowd(crowd: Document, tables: Document) -> None:
-    count, walkers = len(crowd["paths"]), tables["walkers"]
-    require(count <= records.MOST_AGENTS, "the number of agents")
+    count, agents = len(crowd["paths"]), tables["walkers"]
+    require(count <= records.MAX_AGENTS, "the number of agents")
     _check_numbers(tables)
     _check_slots(crowd, tables)
-    is_alive = walkers["state"] != records.REMOVED
-    indexes(walkers["realm"][is_alive], 1, len(crowd["realms"]) + 1, "an agent's costs")
+    is_alive = agents["state"] != records.REMOVED
+    indexes(agents["filter_id"][is_alive], 1, len(crowd["realms"]) + 1, "an agent's costs")
     require(len({key for key, _, _ in crowd["realms"]}) == len(crowd["realms"]), "a table of costs")
     require(
-        walkers["radius"].max(initial=0) <= as_number(crowd["largest_ever"], "a radius"), "a radius"
+        agents["radius"].max(initial=0) <= as_number(crowd["largest_ever"], "a radius"), "a radius"
     )
     as_number(crowd["dt"], "dt")
     for bounds, effects in crowd["changes"]:
         whole(effects, 0, CLOSES | OPENS, "a change")
         require(len(bounds) == 4 and np.isfinite(bounds).all(), "a change")
     for slot in np.flatnonzero(is_alive).tolist():
-        _check_course(crowd, slot, walkers[slot], tables["progress"][slot], tables["errands"][slot])
-    for march in crowd["marches"]:
-        require(march in crowd["lineups"] and "offsets" in crowd["party_states"][march], "a march")
+        _check_course(crowd, slot, agents[slot], tables["progress"][slot], tables["errands"][slot])
+    for formation in crowd["marches"]:
+        require(
+            formation in crowd["lineups"] and "offsets" in crowd["party_states"][formation],
+            "a march",
+        )
     _check_parties(crowd, is_alive)
     _check_planner(crowd, tables)
     _check_reviewer(crowd)
     if not crowd["is_behind"]:
-        _check_against_map(crowd, walkers)
+        _check_against_map(crowd, agents)
 
 
 def _check_numbers(tables: Document) -> None:
@@ -54,16 +57,18 @@ def _check_numbers(tables: Document) -> None:
                     (np.abs(column) <= (FURTHEST if is_bounded else np.inf)).all(),
                     f"an agent's {name}",
                 )
-    walkers = tables["walkers"]
-    require((as_floats(walkers["radius"], "a radius") > 0).all(), "a radius")
-    require((as_floats(walkers["max_speed"], "max_speed") >= 0).all(), "a speed")
+    agents = tables["walkers"]
+    require((as_floats(agents["radius"], "a radius") > 0).all(), "a radius")
+    require((as_floats(agents["max_speed"], "max_speed") >= 0).all(), "a speed")
     require((tables["traits"]["max_acceleration"] > 0).all(), "an acceleration")
     require((tables["traits"]["max_turn_rate"] > 0).all(), "a turn rate")
-    indexes(walkers["state"], 0, records.REMOVED + 1, "a state")
-    indexes(walkers["course"], 0, records.BY_SIGHT + 1, "a course")
-    indexes(tables["errands"]["wants"], 0, 2 * records.QUEUED, "a wish")
-    indexes(tables["errands"]["wants"] & ~records.QUEUED, 0, records.WANTS_DIVERSION + 1, "a wish")
-    indexes(tables["tiles"], records.AWAY, LAST_ID, "a tile")
+    indexes(agents["state"], 0, records.REMOVED + 1, "a state")
+    indexes(agents["course"], 0, records.BY_SIGHT + 1, "a course")
+    indexes(tables["errands"]["queued_plan"], 0, 2 * records.QUEUED, "a wish")
+    indexes(
+        tables["errands"]["queued_plan"] & ~records.QUEUED, 0, records.PLAN_DIVERSION + 1, "a wish"
+    )
+    indexes(tables["tiles"], records.ABSENT, LAST_ID, "a tile")
 
 
 def _is_just(slots: Any, is_listed: Any) -> bool:
@@ -76,14 +81,16 @@ def _check_slots(crowd: Document, tables: Document) -> None:
     last = len(states) - 1
     require(_is_just(crowd["free_slots"], states == records.REMOVED), "a free slot")
     require(_is_just(crowd["links_in_use"], states == records.ON_LINK), "an agent on a link")
-    require(_is_just(crowd["queue"], tables["errands"]["wants"] & records.QUEUED), "the queue")
-    wishes = tables["errands"]["wants"]
+    require(
+        _is_just(crowd["queue"], tables["errands"]["queued_plan"] & records.QUEUED), "the queue"
+    )
+    wishes = tables["errands"]["queued_plan"]
     require(((wishes == 0) | (wishes & records.QUEUED != 0)).all(), "the queue")
     require(((serials > 0) == (states != records.REMOVED)).all(), "an agent's id")
     whole(crowd["last_serial"], serials.max(initial=0), LAST_ID, "an agent's id")
     is_away = np.isin(states, (records.ON_LINK, records.REMOVED))
     is_halted = (tables["walkers"]["cell"] == NOWHERE).all()  # see `set_down_afresh`
-    require(is_halted or (tables["tiles"][is_away] == records.AWAY).all(), "an agent's tile")
+    require(is_halted or (tables["tiles"][is_away] == records.ABSENT).all(), "an agent's tile")
     for slot in (*crowd["later_orders"], *crowd["quarries"], *crowd["reviewer"]["queue"]):
         whole(slot, 0, last, "an order")
     for slot, (number, quarry, serial, gap) in crowd["quarries"].items():
@@ -101,10 +108,13 @@ def _check_parties(crowd: Document, is_alive: Any) -> None:
     require(is_alive[[field is not None for field in crowd["fields"]]].all(), "an agent's field")
     places = list(enumerate(crowd["parties"]))
     for slot, orders in crowd["later_orders"].items():
-        places += [(slot, party) for _, (party, *_) in orders]
-    for slot, party in places:
-        require(party is None or is_alive[slot], "a party")
-        require(party not in crowd["lineups"] or slot in crowd["lineups"][party], "a formation")
+        places += [(slot, group_order) for _, (group_order, *_) in orders]
+    for slot, group_order in places:
+        require(group_order is None or is_alive[slot], "a party")
+        require(
+            group_order not in crowd["lineups"] or slot in crowd["lineups"][group_order],
+            "a formation",
+        )
 
 
 def _plan(path: Any) -> Document:
@@ -112,42 +122,46 @@ def _plan(path: Any) -> Document:
     return describe_path(path)
 
 
-def _check_course(crowd: Document, slot: int, walker: Any, progress: Any, errand: Any) -> None:
-    path, detour, course = crowd["paths"][slot], crowd["detours"][slot], walker["course"]
-    points, waypoint = 0 if path is None else len(_plan(path)["points"]), errand["waypoint"]
+def _check_course(crowd: Document, slot: int, agent: Any, progress: Any, request: Any) -> None:
+    path, detour, course = crowd["paths"][slot], crowd["detours"][slot], agent["course"]
+    points, waypoint = 0 if path is None else len(_plan(path)["points"]), request["waypoint"]
     require((crowd["fields"][slot] is not None) == (course == records.BY_FIELD), "an agent's field")
-    if walker["state"] == records.ON_LINK:
-        require(errand["after_link"] in (records.IDLE, records.PLANNING, records.MOVING), "a link")
-        require(errand["after_link"] != records.MOVING or 0 <= waypoint < points - 1, "a link")
+    if agent["state"] == records.ON_LINK:
+        require(
+            request["state_after_link"] in (records.IDLE, records.PLANNING, records.MOVING),
+            "a link",
+        )
+        require(
+            request["state_after_link"] != records.MOVING or 0 <= waypoint < points - 1, "a link"
+        )
     elif course == records.BY_PATH:
         require(
-            0 <= waypoint < points and 0 <= errand["links_crossed"] <= len(_plan(path)["links"]),
+            0 <= waypoint < points and 0 <= request["links_crossed"] <= len(_plan(path)["links"]),
             "a waypoint",
         )
-        ahead = [*_plan(path)["links"], (-1, None)][errand["links_crossed"]][0]
+        ahead = [*_plan(path)["links"], (-1, None)][request["links_crossed"]][0]
         require(progress["link"] == ahead and (ahead < 0 or waypoint <= ahead), "a link")
         require(
             waypoint < points - 1
             or progress["detour_waypoint"] > 0
-            or not any(progress["onward"].item()),
+            or not any(progress["next_leg"].item()),
             "a waypoint",
         )
         corners = 1 if detour is None else len(_plan(detour)["points"])
         require(0 <= progress["detour_waypoint"] < corners, "a detour")
     elif course == records.BY_SIGHT:
         require(
-            progress["link"] < 0 and not any(progress["onward"].item()) and path is None, "a course"
+            progress["link"] < 0 and not any(progress["next_leg"].item()) and path is None,
+            "a course",
         )
     else:
-        require(
-            path is None or walker["state"] not in (records.MOVING, records.BLOCKED), "a course"
-        )
-    _check_wish(errand["wants"] & ~records.QUEUED, course)
+        require(path is None or agent["state"] not in (records.MOVING, records.BLOCKED), "a course")
+    _check_wish(request["queued_plan"] & ~records.QUEUED, course)
 
 
-def _check_wish(wish: int, course: int) -> None:
-    if wish in (records.WANTS_DETOUR, records.WANTS_BYPASS):
-        is_on_field = course == records.BY_FIELD and wish == records.WANTS_DETOUR
+def _check_wish(plan_kind: int, course: int) -> None:
+    if plan_kind in (records.PLAN_DETOUR, records.PLAN_BYPASS):
+        is_on_field = course == records.BY_FIELD and plan_kind == records.PLAN_DETOUR
         require(course == records.BY_PATH or is_on_field, "a wish")
 
 
@@ -157,58 +171,64 @@ def _check_planner(crowd: Document, tables: Document) -> None:
     slot = whole(planner["slot"], -1, len(crowd["paths"]) - 1, "a plan")
     if slot < 0:
         return
-    wish = whole(planner["wish"], records.WANTS_PATH, records.WANTS_DIVERSION, "a plan")
-    stage = whole(planner["stage"], records.PATHFINDING, records.DIVERTING, "a plan")
-    require((stage == records.DIVERTING) == (wish == records.WANTS_DIVERSION), "a plan")
+    plan_kind = whole(planner["wish"], records.PLAN_PATH, records.PLAN_DIVERSION, "a plan")
+    stage = whole(planner["stage"], records.SEARCHING_PATH, records.PLANNING_DIVERSION, "a plan")
     require(
-        ("diversion" in planner) == (stage == records.DIVERTING and not crowd["is_behind"]),
+        (stage == records.PLANNING_DIVERSION) == (plan_kind == records.PLAN_DIVERSION), "a plan"
+    )
+    require(
+        ("diversion" in planner)
+        == (stage == records.PLANNING_DIVERSION and not crowd["is_behind"]),
         "a plan",
     )
     require(planner["tariff"] is not None, "a plan")
     if (
-        tables["errands"][slot]["rests"] == planner["errand"][0]["rests"]
-        and wish != records.WANTS_PATH
+        tables["errands"][slot]["stop_count"] == planner["errand"][0]["stop_count"]
+        and plan_kind != records.PLAN_PATH
     ):
-        _check_wish(wish, tables["walkers"][slot]["course"])
-    if stage == records.SPREADING:
+        _check_wish(plan_kind, tables["walkers"][slot]["course"])
+    if stage == records.AWAITING_FIELD:
         require(planner["field"] is not None, "a plan")
-    if stage == records.SCOUTING or (stage == records.SPREADING and wish == records.WANTS_PATH):
+    if stage == records.SEARCHING_GROUP_ROUTE or (
+        stage == records.AWAITING_FIELD and plan_kind == records.PLAN_PATH
+    ):
         require(planner["party"] is not None and planner["party_state"]["tariff"], "a plan")
-        require(stage == records.SCOUTING or planner["party_state"]["route"], "a plan")
+        require(stage == records.SEARCHING_GROUP_ROUTE or planner["party_state"]["route"], "a plan")
     if crowd["is_behind"]:
         require("search" not in planner and "bypass" not in planner, "a plan")
-    elif stage == records.DIVERTING:
+    elif stage == records.PLANNING_DIVERSION:
         _check_diversion(planner["diversion"], len(crowd["paths"]))
-    elif stage == records.BYPASSING:
+    elif stage == records.SEARCHING_BYPASS:
         bypass, path = planner["bypass"], crowd["paths"][slot]
         require(
-            wish == records.WANTS_BYPASS and as_number(bypass["radius"], "a radius") > 0, "a plan"
+            plan_kind == records.PLAN_BYPASS and as_number(bypass["radius"], "a radius") > 0,
+            "a plan",
         )
-        is_wanted = tables["errands"][slot]["rests"] == planner["errand"][0]["rests"]
+        is_wanted = tables["errands"][slot]["stop_count"] == planner["errand"][0]["stop_count"]
         require(
             bypass["goal"] < 0
             or not is_wanted
             or 0 <= bypass["waypoint"] < len(_plan(path)["points"]),
             "a plan",
         )
-    elif stage != records.SPREADING:
+    elif stage != records.AWAITING_FIELD:
         _check_search(planner)
-        require(wish == records.WANTS_PATH or stage == records.PATHFINDING, "a plan")
+        require(plan_kind == records.PLAN_PATH or stage == records.SEARCHING_PATH, "a plan")
 
 
 def _check_diversion(state: Document, count: int) -> None:
-    stage = whole(state["stage"], 0, records.SENDING, "a diversion")
-    ground, path, (jam_field, field) = state["tariff"].ground, state["path"], state["fields"]
-    last = len(state["offers"]) - 1 if stage == records.SENDING else LAST_ID
+    stage = whole(state["stage"], 0, records.SENDING_CANDIDATES, "a diversion")
+    backend, path, (jam_field, field) = state["tariff"].backend, state["path"], state["fields"]
+    last = len(state["offers"]) - 1 if stage == records.SENDING_CANDIDATES else LAST_ID
     whole(state["cursor"], 0, last, "a diversion")
     require(as_number(state["radius"], "a radius") > 0 and (jam_field or path), "a diversion")
-    require((field is not None) == (stage >= records.FLOODING), "a diversion")
-    require(len(state["scouts"]) == 1 + (stage >= records.SCOUTING_OTHER), "a diversion")
-    require(state["offers"] or stage < records.SCOUTING_OTHER, "a diversion")
+    require((field is not None) == (stage >= records.BUILDING_DIVERSION_FIELD), "a diversion")
+    require(len(state["scouts"]) == 1 + (stage >= records.FINDING_OTHER_BOTTLENECK), "a diversion")
+    require(state["offers"] or stage < records.FINDING_OTHER_BOTTLENECK, "a diversion")
     for one in filter(None, state["fields"]):
-        require(one.tariff.ground is ground and not one.is_stale, "a diversion")
+        require(one.query_filter.backend is backend and not one.is_stale, "a diversion")
     for scout in state["scouts"]:
-        require(ground.has_cells([scout["cell"]]), "a diversion")
+        require(backend.has_cells([scout["cell"]]), "a diversion")
     if jam_field is None:
         whole(state["scouts"][0]["waypoint"], 0, len(_plan(path)["points"]) - 1, "a diversion")
     require(all(len(offer) == 4 for offer in state["offers"]), "a diversion")
@@ -218,52 +238,54 @@ def _check_diversion(state: Document, count: int) -> None:
 
 
 def _check_reviewer(crowd: Document) -> None:
-    reviewer = crowd["reviewer"]
-    require(len(set(reviewer["queue"])) == len(reviewer["queue"]), "the queue")
-    is_searching = whole(reviewer["slot"], -1, len(crowd["paths"]) - 1, "a plan") >= 0
-    require(("search" in reviewer) == (is_searching and not crowd["is_behind"]), "a plan")
-    if "search" in reviewer:
-        _check_search(reviewer)
+    optimizer = crowd["reviewer"]
+    require(len(set(optimizer["queue"])) == len(optimizer["queue"]), "the queue")
+    is_searching = whole(optimizer["slot"], -1, len(crowd["paths"]) - 1, "a plan") >= 0
+    require(("search" in optimizer) == (is_searching and not crowd["is_behind"]), "a plan")
+    if "search" in optimizer:
+        _check_search(optimizer)
 
 
 def _check_search(plan: Document) -> None:
     require(
-        "bypass" not in plan and plan["tariff"].ground.has_cells([plan["search"]["cell"]]),
+        "bypass" not in plan and plan["tariff"].backend.has_cells([plan["search"]["cell"]]),
         "a search",
     )
     as_number(plan["search"]["radius"], "a radius")
 
 
-def _check_against_map(crowd: Document, walkers: Any) -> None:
+def _check_against_map(crowd: Document, agents: Any) -> None:
     """Only those who are on the ground and move by themselves keep track of their cells."""
-    is_tracked = ~np.isin(walkers["state"], (records.ON_LINK, records.REMOVED))
-    is_tracked &= walkers["quirks"] & records.CONTROLLED == 0
-    is_placed = is_tracked & (walkers["cell"] != NOWHERE)
-    for _, number, tariff in crowd["realms"]:
-        cells = walkers["cell"][is_placed & (walkers["realm"] == number)]
-        require(tariff.ground.has_cells(cells.tolist()), "an agent's cell")
-    is_stranded = walkers["quirks"] & records.STRANDED != 0
+    is_tracked = ~np.isin(agents["state"], (records.ON_LINK, records.REMOVED))
+    is_tracked &= agents["flags"] & records.CONTROLLED == 0
+    is_placed = is_tracked & (agents["cell"] != NOWHERE)
+    for _, number, query_filter in crowd["realms"]:
+        cells = agents["cell"][is_placed & (agents["filter_id"] == number)]
+        require(query_filter.backend.has_cells(cells.tolist()), "an agent's cell")
+    is_stranded = agents["flags"] & records.STRANDED != 0
     require((is_placed | is_stranded | ~is_tracked).all(), "an agent's cell")
     require(not crowd["changes"], "a change")
-    for field, realm in dict.fromkeys(zip(crowd["fields"], walkers["realm"].tolist(), strict=True)):
+    for field, filter_id in dict.fromkeys(
+        zip(crowd["fields"], agents["filter_id"].tolist(), strict=True)
+    ):
         if field is not None:
-            is_its_own = field.tariff.ground is crowd["realms"][realm - 1][2].ground
+            is_its_own = field.query_filter.backend is crowd["realms"][filter_id - 1][2].backend
             require(is_its_own and not field.is_stale, "an agent's field")
 
 
 def check_progress(saved: list[Any]) -> tuple[Any, ...]:
     """Of a field."""
     horizon, is_complete, placed, *counts, setbacks = saved
-    surplus, work_done, debt, stalls = (whole(n, 0, MOST_WORK, "a field") for n in counts)
+    surplus, work_done, debt, stalls = (whole(n, 0, MAX_WORK, "a field") for n in counts)
     require(0 <= horizon < np.inf or (horizon == -np.inf and surplus == debt == 0), "a field")
     require(debt == 0 or not (is_complete or surplus), "a field")
-    whole(placed, -MOST_PLACED, MOST_PLACED, "a field")
-    whole(setbacks, 0, MOST_PLACED, "a field")
+    whole(placed, -MAX_PLACED, MAX_PLACED, "a field")
+    whole(setbacks, 0, MAX_PLACED, "a field")
     return float(horizon), bool(is_complete), placed, surplus, work_done, debt, stalls, setbacks
 
 
 def check_march(recipe: Any, state: Document, size: int, radius: float) -> tuple[Any, Any, float]:
-    """Returns the arguments of its `Layout`."""
+    """Returns the arguments of its `FormationLayout`."""
     formation, positions, spacing = recipe
     check_formation(formation, size)
     require(radius > 0 and state["numbers"].shape == (size,), "a formation")

@@ -11,31 +11,38 @@ from typing import Any
 import numpy as np
 import shapely
 
+from navkit.fields.cache import CacheEntry, FieldRequest
+from navkit.fields.factory import field_cell_size, field_from
 from navkit.fields.field import Field
 from navkit.fields.goals import Goals
-from navkit.fields.kinds import field_from, grain_of_fields
-from navkit.fields.requests import CacheEntry, FieldRequest
 from navkit.geometry.arguments import as_floats, as_points
 from navkit.geometry.arrays import zeroed
-from navkit.geometry.places import as_point
+from navkit.geometry.positions import as_point
 from navkit.geometry.records import Z_UP
 from navkit.geometry.scalars import as_number
+from navkit.map.backend import Backend, QueryFilter
+from navkit.map.prepare import PrepareRequest
+from navkit.map.query.path import Path, path_from
+from navkit.map.query.path_request import PathRequest
+from navkit.map.saving.archive import (
+    Document,
+    fill_columns,
+    has_usable_tables,
+    indexes,
+    require,
+    whole,
+)
+from navkit.map.saving.parts import LAST_ID, read_heights, read_link, read_region
 from navkit.saving import checks
 from navkit.saving.encoding import PLAIN_ENTRIES
 from navkit.saving.memento import Memento, WorldParts
 from navkit.saving.outdated import keep_what_was_given
 from navkit.scheduler.jobs import Agenda, Job, Lane
-from navkit.space.archive import Document, fill_columns, has_usable_tables, indexes, require, whole
-from navkit.space.ground import Ground, Tariff
-from navkit.space.path import Path, path_from
-from navkit.space.preparation import Preparation
-from navkit.space.requests import PathRequest
-from navkit.space.saved_parts import LAST_ID, read_heights, read_link, read_region
-from navkit.steering.formations import Layout
-from navkit.steering.memento import ROSTER_TABLES
-from navkit.steering.orders import Orders
-from navkit.steering.party import Convoy
-from navkit.steering.planning import Planner
+from navkit.steering.command.formation_layout import FormationLayout
+from navkit.steering.command.orders import Orders
+from navkit.steering.group_order import GatherOrder
+from navkit.steering.memento import POOL_TABLES
+from navkit.steering.plan.planner import Planner
 from navkit.steering.records import QUEUED
 
 
@@ -48,12 +55,12 @@ class Decoder:
         self.under_way = (
             None
             if has_usable_tables(document)
-            else keep_what_was_given(document, self._map._ground.up)
+            else keep_what_was_given(document, self._map._backend.up)
         )
         self._document, self._crowd = document, document["crowd"]
         self._count = len(self._crowd["paths"])
-        self._tariffs: dict[Any, Tariff] = {}
-        self._progress: dict[Field, tuple[Any, Tariff | None]] = {}
+        self._query_filters: dict[Any, QueryFilter] = {}
+        self._progress: dict[Field, tuple[Any, QueryFilter | None]] = {}
         self._party_states: dict[Any, Document] = {}
         self._lineups: dict[Any, set[int]] = {}  # the slots of each march
         self._bookmarks: dict[Any, Any] = {}
@@ -71,7 +78,7 @@ class Decoder:
         for number, size, manner in self._document["cache"]:
             field: Any = self._fields[number]
             entry = CacheEntry(field, whole(size, 0, sys.maxsize, "a count"))
-            cache.append(((field.tariff.terms, field.recipe[0].tobytes(), *manner), entry))
+            cache.append(((field.query_filter.terms, field.recipe[0].tobytes(), *manner), entry))
         tended = [
             cache[whole(n, 0, len(cache) - 1, "a field")][0] for n in self._document["tended"]
         ]
@@ -82,13 +89,13 @@ class Decoder:
         saved = self._crowd
         tables = {
             name: fill_columns(zeroed(kind, self._count), saved["tables"][name])
-            for name, kind in ROSTER_TABLES.items()
+            for name, kind in POOL_TABLES.items()
         }
-        tables["walkers"]["realm"] += 1
+        tables["walkers"]["filter_id"] += 1
         crowd = {name: saved[name] for name in PLAIN_ENTRIES} | {
             "realms": [
-                (tariff.terms, number, tariff)
-                for number, tariff in enumerate(map(self._read_tariff, saved["realms"]), 1)
+                (query_filter.terms, number, query_filter)
+                for number, query_filter in enumerate(map(self._read_filter, saved["realms"]), 1)
             ],
             "paths": self._pick(self._paths, saved["paths"], self._count),
             "detours": self._pick(self._paths, saved["detours"], self._count),
@@ -99,7 +106,7 @@ class Decoder:
             "later_orders": self._read_later_orders(saved["later_orders"]),
             "links_in_use": {slot: self._links[link] for slot, link in saved["links_in_use"]},
             "quarries": {slot: tuple(pursuit) for slot, pursuit in saved["quarries"]},
-            "wanting": np.count_nonzero(tables["errands"]["wants"] & ~QUEUED),
+            "wanting": np.count_nonzero(tables["errands"]["queued_plan"] & ~QUEUED),
             "planner": self._read_plan(saved["planner"]),
             "reviewer": self._read_plan(saved["reviewer"]),
         }
@@ -114,30 +121,36 @@ class Decoder:
 
     def _read_later_orders(self, saved: list[Any]) -> dict[int, list[Any]]:
         orders: dict[int, list[Any]] = {}
-        for slot, goal, party, gathering, stop_distance in saved:
+        for slot, goal, group_order, gather_radius, stop_distance in saved:
             terms = (
-                self._parties[party],
-                as_number(gathering, "a crowd's size"),
+                self._parties[group_order],
+                as_number(gather_radius, "a crowd's size"),
                 as_number(stop_distance, "stop_distance"),
             )
             orders.setdefault(slot, []).append(
-                (as_point(goal, "a goal", self._map._ground.up), terms)
+                (as_point(goal, "a goal", self._map._backend.up), terms)
             )
         return orders
 
-    def _read_tariff(self, saved: Document | None) -> Any:
+    def _read_filter(self, saved: Document | None) -> Any:
         """Agents that have yet to follow an edit get one that only says what they had."""
         if saved is None:
             return None
-        tariff, ground = self._present_tariff(saved), self._map._ground
+        query_filter, backend = self._present_filter(saved), self._map._backend
         if self._crowd["is_behind"]:
-            former = Tariff(ground if saved["is_whole"] else Ground(ground.precision, ground))
-            former.costs, former.is_wide, tariff = tariff.costs, tariff.is_wide, former
-        return self._tariffs.setdefault(tariff.terms, tariff)
+            former = QueryFilter(
+                backend if saved["is_whole"] else Backend(backend.precision, backend)
+            )
+            former.costs, former.is_wide, query_filter = (
+                query_filter.costs,
+                query_filter.is_wide,
+                former,
+            )
+        return self._query_filters.setdefault(query_filter.terms, query_filter)
 
-    def _present_tariff(self, saved: Document) -> Tariff:
+    def _present_filter(self, saved: Document) -> QueryFilter:
         radius = math.inf if saved.get("is_wide") else 0
-        return self._map._queries.tariff(dict(saved["costs"]) or None, radius)
+        return self._map._queries.query_filter(dict(saved["costs"]) or None, radius)
 
     def _read_path(self, saved: Document) -> Path:
         points = as_points(saved["points"], "a path")
@@ -146,57 +159,59 @@ class Decoder:
             for point, link in saved["links"]
         ]
         as_number(saved["radius"], "a path's radius")
-        checked = {"points": points, "links": links, "costs": self._present_tariff(saved).costs}
+        checked = {"points": points, "links": links, "costs": self._present_filter(saved).costs}
         checked["cells"] = indexes(saved["cells"], -LAST_ID, LAST_ID, "a path's cells")
-        if self._map._ground.up:
+        if self._map._backend.up:
             places, bends = saved["drape"]
             indexes(bends, 0, len(as_points(places, "a path", up=Z_UP)), "a path", len(points))
-        return path_from(saved | checked, self._map._ground)
+        return path_from(saved | checked, self._map._backend)
 
     def _read_field(self, saved: Document) -> Field:
-        points, head_starts, furthest_shift = saved["recipe"]
+        points, start_costs, max_goal_shift = saved["recipe"]
         goals, costs = (
-            as_points(points, "a field's goals", up=self._map._ground.up),
-            as_floats(head_starts, "a field's costs"),
+            as_points(points, "a field's goals", up=self._map._backend.up),
+            as_floats(start_costs, "a field's costs"),
         )
-        require(costs.shape == (len(goals),) and furthest_shift >= 0, "a field")
-        recipe = goals, costs, furthest_shift
+        require(costs.shape == (len(goals),) and max_goal_shift >= 0, "a field")
+        recipe = goals, costs, max_goal_shift
         if saved["gate"] is not None:
             require(len(as_points(saved["gate"], "a gate", 2)) and len(goals) == 1, "a field")
-        field = field_from(self._present_tariff(saved["tariff"]), saved | {"recipe": recipe})
+        field = field_from(self._present_filter(saved["tariff"]), saved | {"recipe": recipe})
         progress = checks.check_progress(saved["progress"])
         if saved["is_stale"]:
             field.note_progress(progress)
-        self._progress[field] = progress, None if saved["is_stale"] else field.tariff
+        self._progress[field] = progress, None if saved["is_stale"] else field.query_filter
         return field
 
     def _read_party(self, saved: Document) -> Any:
         radius, state = as_number(saved["radius"], "a party's radius"), saved["state"]
-        state["tariff"] = self._read_tariff(state["tariff"])
+        state["tariff"] = self._read_filter(state["tariff"])
         state["route"], state["field"] = self._paths[state["route"]], self._fields[state["field"]]
         require(state["tariff"] is not None or state["route"] is state["field"] is None, "a party")
         if "layout" in saved:
             slots = indexes(saved["slots"], 0, self._count, "a formation")
-            layout = Layout(*checks.check_march(saved["layout"], state, len(slots), radius))
-            party = self._orders.new_march(saved["goal"], radius, slots, layout)
-            self._lineups[party] = set(slots.tolist())
+            layout = FormationLayout(
+                *checks.check_march(saved["layout"], state, len(slots), radius)
+            )
+            group_order = self._orders.new_formation(saved["goal"], radius, slots, layout)
+            self._lineups[group_order] = set(slots.tolist())
         else:
-            party = Convoy(saved["goal"], radius, saved["size"], self._parts.cache)
-        self._party_states[party] = state
-        return party
+            group_order = GatherOrder(saved["goal"], radius, saved["size"], self._parts.cache)
+        self._party_states[group_order] = state
+        return group_order
 
     def _read_plan(self, saved: Document) -> Document:
         state = saved.copy()
         if "tariff" in saved:
-            state["tariff"] = self._read_tariff(saved["tariff"])
+            state["tariff"] = self._read_filter(saved["tariff"])
         if diversion := saved.get("diversion"):
             diversion["tariff"], diversion["path"] = (
-                self._read_tariff(diversion["tariff"]),
+                self._read_filter(diversion["tariff"]),
                 self._paths[diversion["path"]],
             )
             diversion["fields"] = self._pick(self._fields, diversion["fields"], 2)
         if "errand" in saved:
-            state["errand"] = fill_columns(zeroed("Errand", 1), saved["errand"])
+            state["errand"] = fill_columns(zeroed("MoveRequest", 1), saved["errand"])
             state["party"], state["field"] = (
                 self._parties[saved["party"]],
                 self._fields[saved["field"]],
@@ -233,7 +248,7 @@ class Decoder:
             case "agents", _:
                 return self._planner
             case "prepare", bookmark:
-                work = Preparation(self._map)
+                work = PrepareRequest(self._map)
             case "path", (is_current, restarts, weight, path, spent):
                 work = self._read_path_request(saved["asked"])
                 bookmark = (
@@ -263,12 +278,12 @@ class Decoder:
         area = None if asked["area"] is None else read_region(asked["area"])
         shapely.prepare(area)
         goals = Goals(
-            as_points(asked["points"], "a field's goals", up=self._map._ground.up),
+            as_points(asked["points"], "a field's goals", up=self._map._backend.up),
             area,
             bool(asked["by_steps"]),
             read_heights(asked),
         )
         costs = dict(asked["costs"]) or None
-        tariff = self._map._queries.tariff(costs, asked["radius"])
-        require(not goals.by_steps or grain_of_fields(tariff) > 0, "a field")
+        query_filter = self._map._queries.query_filter(costs, asked["radius"])
+        require(not goals.by_steps or field_cell_size(query_filter) > 0, "a field")
         return FieldRequest(self._parts.cache, goals, asked["radius"], costs, "auto")

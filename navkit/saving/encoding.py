@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 import shapely
 
+from navkit.fields.cache import FieldRequest
+from navkit.fields.factory import describe_field
 from navkit.fields.field import Field
-from navkit.fields.kinds import describe_field
-from navkit.fields.requests import FieldRequest
 from navkit.geometry.arrays import zeroed
+from navkit.map.backend import QueryFilter
+from navkit.map.map import Map
+from navkit.map.prepare import PrepareRequest
+from navkit.map.query.path import Path, describe_path
+from navkit.map.query.path_request import PathRequest
+from navkit.map.saving.archive import TABLES_VERSION, Document, columns_of
+from navkit.map.saving.parts import describe_link, describe_parts
 from navkit.saving.memento import Memento
-from navkit.space.archive import TABLES_VERSION, Document, columns_of
-from navkit.space.ground import Tariff
-from navkit.space.map import Map
-from navkit.space.path import Path, describe_path
-from navkit.space.preparation import Preparation
-from navkit.space.requests import PathRequest
-from navkit.space.saved_parts import describe_link, describe_parts
-from navkit.steering.memento import ROSTER_TABLES
-from navkit.steering.plan_memento import describe_party
-from navkit.steering.planning import Planner
+from navkit.steering.memento import POOL_TABLES
+from navkit.steering.plan.planner import Planner
+from navkit.steering.plan_memento import describe_group_order
 
 # What a crowd's memento holds that needs no translating.
 PLAIN_ENTRIES = (
@@ -82,16 +82,18 @@ class Encoder:
         crowd = self._crowd
         return {name: crowd[name] for name in PLAIN_ENTRIES} | {
             "tables": self._describe_tables(),
-            "realms": [self._describe_tariff(tariff) for _, _, tariff in crowd["realms"]],
+            "realms": [
+                self._describe_filter(query_filter) for _, _, query_filter in crowd["realms"]
+            ],
             "paths": self._paths.each(crowd["paths"]),
             "detours": self._paths.each(crowd["detours"]),
             "fields": self._fields.each(crowd["fields"]),
             "parties": self._parties.each(crowd["parties"]),
             "marches": self._parties.each(crowd["marches"]),
             "later_orders": [
-                (slot, goal, self._parties(party), gathering, stop_distance)
+                (slot, goal, self._parties(group_order), gather_radius, stop_distance)
                 for slot, orders in crowd["later_orders"].items()
-                for goal, (party, gathering, stop_distance) in orders
+                for goal, (group_order, gather_radius, stop_distance) in orders
             ],
             "links_in_use": [
                 (slot, self._links(link)) for slot, link in crowd["links_in_use"].items()
@@ -105,24 +107,24 @@ class Encoder:
         """Numbers that mean something only in this process are left out, or counted afresh."""
         tables = {
             name: columns_of(np.frombuffer(self._crowd["tables"][name], zeroed(kind, 0).dtype))
-            for name, kind in ROSTER_TABLES.items()
+            for name, kind in POOL_TABLES.items()
         }
-        walkers = tables["walkers"]
+        agents = tables["walkers"]
         places = {number: place for place, (_, number, _) in enumerate(self._crowd["realms"])}
-        walkers["realm"] = np.array(
-            [places.get(n, -1) for n in walkers["realm"].tolist()], np.int32
+        agents["filter_id"] = np.array(
+            [places.get(n, -1) for n in agents["filter_id"].tolist()], np.int32
         )
-        walkers["realm"][walkers["serial"] == 0] = -1
-        walkers["field_number"] = np.zeros_like(walkers["field_number"])
+        agents["filter_id"][agents["serial"] == 0] = -1
+        agents["field_id"] = np.zeros_like(agents["field_id"])
         return tables
 
-    def _describe_tariff(self, tariff: Tariff | None) -> Document | None:
-        if tariff is None:
+    def _describe_filter(self, query_filter: QueryFilter | None) -> Document | None:
+        if query_filter is None:
             return None
         return {
-            "costs": pairs_of(tariff.costs),
-            "is_wide": tariff.is_wide,
-            "is_whole": tariff.ground is self._map._ground,
+            "costs": pairs_of(query_filter.costs),
+            "is_wide": query_filter.is_wide,
+            "is_whole": query_filter.backend is self._map._backend,
         }
 
     def _describe_path(self, path: Path) -> Document:
@@ -131,20 +133,25 @@ class Encoder:
         return saved | {"links": links, "costs": pairs_of(saved["costs"])}
 
     def _describe_field(self, field: Field) -> Document:
-        progress, tariff = self._memento.fields[field]
+        progress, query_filter = self._memento.fields[field]
         return describe_field(field) | {
-            "tariff": {"costs": pairs_of(field.tariff.costs), "is_wide": field.tariff.is_wide},
+            "tariff": {
+                "costs": pairs_of(field.query_filter.costs),
+                "is_wide": field.query_filter.is_wide,
+            },
             "progress": progress,
-            "is_stale": tariff is None,
+            "is_stale": query_filter is None,
         }
 
-    def _describe_party(self, party: Any) -> Document:
-        state = self._crowd["party_states"].get(party) or self._crowd["planner"]["party_state"]
-        saved = describe_party(party)
+    def _describe_party(self, group_order: Any) -> Document:
+        state = (
+            self._crowd["party_states"].get(group_order) or self._crowd["planner"]["party_state"]
+        )
+        saved = describe_group_order(group_order)
         if "layout" in saved:
             saved["layout"] = saved["layout"].recipe
         saved["state"] = state | {
-            "tariff": self._describe_tariff(state["tariff"]),
+            "tariff": self._describe_filter(state["tariff"]),
             "route": self._paths(state["route"]),
             "field": self._fields(state["field"]),
         }
@@ -159,7 +166,7 @@ class Encoder:
             ("diversion", self._describe_diversion),
             ("party", self._parties),
             ("field", self._fields),
-            ("tariff", self._describe_tariff),
+            ("tariff", self._describe_filter),
         ):
             if name in saved:
                 saved[name] = describe(saved[name])
@@ -167,7 +174,7 @@ class Encoder:
 
     def _describe_diversion(self, state: Document) -> Document:
         return state | {
-            "tariff": self._describe_tariff(state["tariff"]),
+            "tariff": self._describe_filter(state["tariff"]),
             "path": self._paths(state["path"]),
             "fields": self._fields.each(state["fields"]),
         }
@@ -215,6 +222,6 @@ class Encoder:
                 "asked": asked,
                 "bookmark": (self._fields(bookmark[0]), bookmark[1]),
             }
-        if isinstance(work, Preparation):
+        if isinstance(work, PrepareRequest):
             return {"kind": "prepare", "bookmark": bookmark}
         return {"kind": "agents"} if isinstance(work, Planner) else None

@@ -5,20 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from navkit.fields.cache import CacheEntry, FieldCache, FieldRequest
 from navkit.fields.field import Field
-from navkit.fields.requests import CacheEntry, FieldCache, FieldRequest
+from navkit.map.backend import QueryFilter
+from navkit.map.edit.editor import Mark
+from navkit.map.map import Map
+from navkit.map.prepare import PrepareRequest
+from navkit.map.query.path_request import PathRequest
 from navkit.scheduler.jobs import Agenda, Job, Scheduler
 from navkit.scheduler.rewinding import Rewindable
-from navkit.space.editor import Mark
-from navkit.space.ground import Tariff
-from navkit.space.map import Map
-from navkit.space.preparation import Preparation
-from navkit.space.requests import PathRequest
 from navkit.steering.agents import Event, Handles
-from navkit.steering.crowd import Crowd
 from navkit.steering.memento import capture_crowd, reinstate_crowd
-from navkit.steering.planning import Planner
-from navkit.steering.upkeep import Upkeep
+from navkit.steering.plan.invalidation import PathInvalidator
+from navkit.steering.plan.planner import Planner
+from navkit.steering.step.crowd import Crowd
 
 
 @dataclass(slots=True, eq=False)
@@ -26,7 +26,7 @@ class WorldParts:
     """The parts of a world that have a state, and the few values that the world keeps itself."""
 
     map: Map
-    upkeep: Upkeep
+    invalidator: PathInvalidator
     crowd: Crowd
     cache: FieldCache
     scheduler: Scheduler
@@ -51,7 +51,9 @@ class Memento(NamedTuple):
     tended: list[Any]  # keys of the cache
     agenda: Agenda
     bookmarks: dict[Any, Any]  # by the work of a request
-    fields: dict[Field, tuple[Any, Tariff | None]]  # its progress, and no tariff if it is stale
+    fields: dict[
+        Field, tuple[Any, QueryFilter | None]
+    ]  # its progress, and no tariff if it is stale
 
 
 class Checkpoint:
@@ -64,7 +66,7 @@ class Checkpoint:
 
 
 def capture(parts: WorldParts) -> Memento:
-    crowd, (cache, tended) = capture_crowd(parts.upkeep), parts.cache.bookmark()
+    crowd, (cache, tended) = capture_crowd(parts.invalidator), parts.cache.bookmark()
     agenda = parts.scheduler.agenda()
     bookmarks: dict[Any, Any] = {}
     fields = [*dict.fromkeys(crowd["fields"]), *(entry.field for _, entry in cache)]
@@ -72,11 +74,11 @@ def capture(parts: WorldParts) -> Memento:
     fields += [crowd["planner"].get("field"), crowd["planner"].get("party_state", {}).get("field")]
     fields += crowd["planner"].get("diversion", {}).get("fields", ())
     for _, work, _, _ in agenda.jobs:
-        if isinstance(work, PathRequest | FieldRequest | Preparation | Rewindable):
+        if isinstance(work, PathRequest | FieldRequest | PrepareRequest | Rewindable):
             bookmarks[work] = work.bookmark()
     fields += [mark[0] for work, mark in bookmarks.items() if isinstance(work, FieldRequest)]
     progress = {
-        field: (field.progress, None if field.is_stale else field.tariff)
+        field: (field.progress, None if field.is_stale else field.query_filter)
         for field in fields
         if field is not None
     }
@@ -85,13 +87,13 @@ def capture(parts: WorldParts) -> Memento:
 
 def reinstate(parts: WorldParts, memento: Memento) -> None:
     """The map must be as it was when the memento was taken."""
-    for field, (progress, tariff) in memento.fields.items():
-        if tariff is None:
+    for field, (progress, query_filter) in memento.fields.items():
+        if query_filter is None:
             field.note_progress(progress)
         else:
-            field.return_to(progress, tariff)
+            field.return_to(progress, query_filter)
     parts.scheduler.return_to(memento.agenda)
     parts.cache.return_to(memento.cache, memento.tended)
-    reinstate_crowd(parts.upkeep, parts.crowd, memento.crowd)
+    reinstate_crowd(parts.invalidator, parts.crowd, memento.crowd)
     for work, bookmark in memento.bookmarks.items():
         work.return_to(bookmark)

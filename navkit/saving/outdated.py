@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from navkit.geometry.arrays import zeroed
-from navkit.space.archive import Document, columns_of, fill_columns
-from navkit.space.records import NOWHERE
+from navkit.map.records import NOWHERE
+from navkit.map.saving.archive import Document, columns_of, fill_columns
 from navkit.steering import records
-from navkit.steering.memento import ROSTER_TABLES
+from navkit.steering.memento import POOL_TABLES
 
 # The columns that files with older tables lack. Their maps were flat, and 0 is right for each.
 LATER_COLUMNS = (
@@ -28,13 +28,13 @@ def keep_what_was_given(document: Document, up: int) -> Any:
     crowd, agenda = document["crowd"], document["agenda"]
     tables = {
         name: _read_table(zeroed(kind, len(crowd["paths"])), crowd["tables"][name], document)
-        for name, kind in ROSTER_TABLES.items()
+        for name, kind in POOL_TABLES.items()
     }
     under_way = _halt(tables)
-    for number, party in enumerate(document["parties"]):
-        party["state"] = {"tariff": None, "route": -1, "field": -1}
-        if "slots" in party:
-            _form_up_again(party, crowd["parties"] == number, tables["errands"], up)
+    for number, group_order in enumerate(document["parties"]):
+        group_order["state"] = {"tariff": None, "route": -1, "field": -1}
+        if "slots" in group_order:
+            _form_up_again(group_order, crowd["parties"] == number, tables["errands"], up)
     crowd["tables"] = {name: columns_of(table) for name, table in _lasting(tables).items()}
     nobody = np.full(len(under_way), NOWHERE, np.int32)
     crowd |= dict.fromkeys(("paths", "detours", "fields"), nobody)
@@ -80,36 +80,42 @@ def _lasting(saved: Document) -> Document:
     new, old = tables["walkers"], saved["walkers"]
     for name in "position", "velocity", "heading", "radius", "max_speed", "state", "serial":
         new[name] = old[name]
-    new["realm"], new["quirks"], new["cell"] = old["realm"], old["quirks"], NOWHERE
+    new["filter_id"], new["flags"], new["cell"] = old["filter_id"], old["flags"], NOWHERE
     new, old = tables["progress"], saved["progress"]
     new["target"], new["stop_distance"] = old["target"], old["stop_distance"]
-    new["gathering"], new["convoy"] = old["gathering"], old["convoy"]
-    new["goes_on"] = old["goes_on"]
+    new["gather_radius"], new["goal_group"] = old["gather_radius"], old["goal_group"]
+    new["has_next_order"] = old["has_next_order"]
     new, old = tables["errands"], saved["errands"]
     new["goal"], new["goal_height"], new["number"] = old["goal"], old["goal_height"], old["number"]
-    new["aimed_at"], new["aimed_height"] = old["aimed_at"], old["aimed_height"]
-    new["crowd_reach"], new["stopped_short"] = old["crowd_reach"], old["stopped_short"]
+    new["planned_goal"], new["planned_goal_height"] = (
+        old["planned_goal"],
+        old["planned_goal_height"],
+    )
+    new["settled_radius"], new["blocked_formation_size"] = (
+        old["settled_radius"],
+        old["blocked_formation_size"],
+    )
     return tables
 
 
 def _halt(tables: Document) -> Any:
     """Those on links land."""
-    walkers, progress, errands = (tables[name] for name in ("walkers", "progress", "errands"))
-    states = walkers["state"]
+    agents, progress, requests = (tables[name] for name in ("walkers", "progress", "errands"))
+    states = agents["state"]
     is_on_link = states == records.ON_LINK
     under_way = np.isin(states, (records.PLANNING, records.MOVING, records.BLOCKED))
-    under_way |= is_on_link & (errands["after_link"] != records.IDLE)
+    under_way |= is_on_link & (requests["state_after_link"] != records.IDLE)
     states[under_way | is_on_link] = records.IDLE
-    walkers["quirks"] = walkers["quirks"] & records.HOLDS | records.STRANDED  # until it is put down
+    agents["flags"] = agents["flags"] & records.HOLDING | records.STRANDED  # until it is put down
     progress["stop_distance"] = np.maximum(progress["stop_distance"], 0)
-    walkers["position"][is_on_link] = progress["target"][is_on_link]
-    tables["traits"]["footing"]["height"][is_on_link] = errands["target_height"][is_on_link]
+    agents["position"][is_on_link] = progress["target"][is_on_link]
+    tables["traits"]["footing"]["height"][is_on_link] = requests["target_height"][is_on_link]
     return under_way
 
 
-def _form_up_again(party: Document, is_member: Any, errands: Any, up: int) -> None:
+def _form_up_again(group_order: Document, is_member: Any, requests: Any, up: int) -> None:
     """The members were heading for their moving places. Now they wait for a new route."""
-    size, goal = len(party["slots"]), list(party["goal"])
-    party["state"] |= {"numbers": np.zeros(size, np.int64), "places": np.zeros(2 * size)}
-    errands["goal_height"][is_member] = goal.pop(up) if up else 0
-    errands["goal"][is_member] = tuple(goal)
+    size, goal = len(group_order["slots"]), list(group_order["goal"])
+    group_order["state"] |= {"numbers": np.zeros(size, np.int64), "places": np.zeros(2 * size)}
+    requests["goal_height"][is_member] = goal.pop(up) if up else 0
+    requests["goal"][is_member] = tuple(goal)

@@ -1,14 +1,10 @@
 """A world as a document that an archive can hold, and back."""
 
+from navkit.map.saving.archive import Document, require, whole
+from navkit.map.saving.parts import LAST_ID
 from navkit.saving.decoding import Decoder
 from navkit.saving.encoding import Encoder
 from navkit.saving.memento import Checkpoint, WorldParts, capture, reinstate
-from navkit.space.archive import (
-    Document,
-    require,
-    whole,
-)
-from navkit.space.saved_parts import LAST_ID
 from navkit.steering.agents import Event
 from navkit.steering.memento import has_sound_links, set_down_afresh
 from navkit.steering.states import EventKind
@@ -29,7 +25,7 @@ def roll_back(parts: WorldParts, checkpoint: Checkpoint) -> None:
 
 def describe_world(parts: WorldParts, settings: Document) -> Document:
     """All but the map."""
-    parts.map._editor.withdraw()
+    parts.map._editor.end_preview()
     external = [job.id for job in parts.scheduler.requests() if job._is_external]
     own = {
         "content": "world",
@@ -43,16 +39,16 @@ def describe_world(parts: WorldParts, settings: Document) -> Document:
 
 def fill_world(parts: WorldParts, document: Document) -> None:
     """The parts must be those of a new world on the saved map."""
-    roster = parts.handles.roster
+    pool = parts.handles.pool
     decoder = Decoder(parts, parts.handles.orders, parts.planner, document)
     memento = decoder.memento(parts.end_round)
     rounds = sum(work is parts.planner for _, work, _, _ in memento.agenda.jobs)
     require(rounds <= 1, "the queue of jobs")
     with parts.map._editor.working():
         reinstate(parts, memento)
-    require(has_sound_links(roster), "an agent's link")
+    require(has_sound_links(pool), "an agent's link")
     if decoder.under_way is not None:
-        set_down_afresh(roster, decoder.under_way)
+        set_down_afresh(pool, decoder.under_way)
     parts.is_planning = rounds == 1
     parts.reviews = whole(document["reviews"], 0, LAST_ID, "a count")
     parts.lost_jobs = {

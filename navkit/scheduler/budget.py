@@ -4,7 +4,7 @@ from navkit.native import INFINITY, Bool, Writable, check_signals, f64, i64, ker
 
 WORK_PER_CLOCK_READ = 64
 # Work that has had to start over this often is starved. Edits wait for it, or it ends in one go.
-MOST_RESTARTS = 3
+MAX_RESTARTS = 3
 WORK_PER_SIGNAL_CHECK: i64 = 200_000
 
 
@@ -19,7 +19,7 @@ class Budget:
     deadline: f64
     work_until_clock: i64
     forfeited: i64  # what was left when the deadline came
-    is_patient: Writable[Bool]  # edits will wait for starved work
+    edits_can_wait: Writable[Bool]  # edits will wait for starved work
 
     def __init__(self, work: i64 = 1 << 62, deadline: f64 = INFINITY) -> None:
         self.work_left = work

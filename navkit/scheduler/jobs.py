@@ -1,21 +1,25 @@
-"""Jobs by priority, sliced under a budget, so that none waits for ever."""
+"""Jobs by priority, sliced under a budget, so that none waits for ever.
+
+Running resumable work to its end, for a blocking call.
+"""
 
 import heapq
 import math
 from collections import OrderedDict
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from navkit.errors import CancelledError, InputError
 from navkit.scheduler.budget import Budget
-from navkit.scheduler.turn import Turn
+from navkit.scheduler.lock import MapLock
 
 Result_co = TypeVar("Result_co", covariant=True)
 
 # Each started job holds scratch space the size of the map, so few may be paused at once.
-MOST_STARTED = 3
+MAX_STARTED = 3
 # When this many latecomers have gone ahead of the oldest job, it goes next.
-MOST_OVERTAKERS = 8
+MAX_OVERTAKERS = 8
 
 
 class Work(Protocol[Result_co]):
@@ -32,10 +36,10 @@ class Work(Protocol[Result_co]):
 class Host(Protocol):
     """Whatever the jobs work on, which has edits of its own to make."""
 
-    turn: Turn
+    lock: MapLock
     is_world_working: bool
 
-    def settle(self) -> None:
+    def sync_edits(self) -> None:
         """Called whenever a job is about to work."""
 
 
@@ -112,7 +116,7 @@ class Job(Generic[Result_co]):
     def result(self) -> Result_co:
         """The answer. An unfinished job is finished here and now, outside any budget."""
         if self._work is not None:
-            with self._scheduler.turn:
+            with self._scheduler.lock:
                 self._advance(None)
         if self._error is not None:
             raise self._error.with_traceback(None) if self.cancelled else self._error
@@ -120,7 +124,7 @@ class Job(Generic[Result_co]):
 
     def cancel(self) -> bool:
         """Drop an unfinished job; its callback is not called. Returns whether it was unfinished."""
-        with self._scheduler.turn:
+        with self._scheduler.lock:
             if self._work is None:
                 return False
             self._error = CancelledError("this job was cancelled, and has no result")
@@ -132,7 +136,7 @@ class Job(Generic[Result_co]):
         if work is None:
             return
         host = self._scheduler.host
-        host.settle()
+        host.sync_edits()
         try:
             if budget is not None and not work.run(budget):
                 return
@@ -213,7 +217,7 @@ class Lane:
             self.overtakers = 0
         elif job._round > oldest._round:
             self.overtakers += 1
-        if self.overtakers > MOST_OVERTAKERS:
+        if self.overtakers > MAX_OVERTAKERS:
             self.overtakers = 0
             job = oldest
             job._priority = math.inf
@@ -221,7 +225,7 @@ class Lane:
             heapq.heappop(queue)
         if job in started:
             started.remove(job)
-        if len(started) == MOST_STARTED:
+        if len(started) == MAX_STARTED:
             self._put_back(started.pop(0))
         started.append(job)
         return job
@@ -252,7 +256,7 @@ class Scheduler:
     """
 
     def __init__(self, host: Host) -> None:
-        self.host, self.turn = host, host.turn
+        self.host, self.lock = host, host.lock
         self.submitted = 0
         self.round = 0
         self._main = Lane()
@@ -359,7 +363,7 @@ class Scheduler:
                 break
             job = lane.next_job() if may_finish else uncapped[0]
             is_early = job._is_capped and job._edits_before >= answerable()
-            if is_early and not (budget.is_patient and job._is_starved):
+            if is_early and not (budget.edits_can_wait and job._is_starved):
                 is_held_up = True
                 continue
             job._advance(budget)
@@ -367,3 +371,24 @@ class Scheduler:
             if not (job.done and budget.remains()):
                 break
         return most_finished
+
+
+WORK_PER_SLICE = 200_000  # Ctrl-C gets through between slices
+SECONDS_PER_WAIT = 0.05  # and between waits, since not every signal wakes a waiting thread
+
+Result = TypeVar("Result")
+
+
+class Resumable(Protocol):
+    def run(self, budget: Budget) -> bool: ...
+
+
+def finish(work: Resumable) -> None:
+    while not work.run(Budget(WORK_PER_SLICE)):
+        pass
+
+
+def result_of(future: Future[Result]) -> Result:
+    while not future.done():
+        wait([future], SECONDS_PER_WAIT)
+    return future.result()

@@ -23,19 +23,21 @@ from navkit.search.records import (
 )
 
 # Stretching estimates by this share sends ties to the node nearest the start, despite rounding.
-TIE_STRETCH = 1 + 1e-10
+TIE_BREAK_FACTOR = 1 + 1e-10
 # A way that is not this much cheaper is the same sum, added up in another order.
-REAL_GAIN = 1 - 1e-13
+IMPROVEMENT_FACTOR = 1 - 1e-13
 SPARE_ENTRIES = 1024
-MOST_STEPS_VOUCHED_FOR = 64
+MAX_STEPS_VOUCHED_FOR = 64
 
 
 @kernel
 class DStarLite(BestFirst):
     """A subclass supplies `list_adjacent` and `least_cost`.
 
-    `move_start`, `touch`, `hinder` and `revise_estimates` may come at any time, even between
-    slices. Once `advance` is true, `cost_from(start)` is the least, and `onward` leads from there
+    `move_start`, `note_cost_change`, `note_cost_rise` and `revise_estimates` may come at any time,
+    even between slices.
+    Once `advance` is true, `cost_from(start)` is the least, and `next_on_path` leads
+    from there
     to the goal at that cost.
     """
 
@@ -94,30 +96,30 @@ class DStarLite(BestFirst):
 
     def next_node(self) -> int:
         """-1 if there is no way."""
-        return self.onward(self.start) if self.cost_from(self.start) < INFINITY else -1
+        return self.next_on_path(self.start) if self.cost_from(self.start) < INFINITY else -1
 
     def way(self) -> list[int]:
         """The nodes from the start to the goal, which must be reachable."""
         node, nodes = self.start, [self.start]
         while node != self.goal:
-            node = self.onward(node)
+            node = self.next_on_path(node)
             nodes.append(node)
         return nodes
 
     @kernel(public=True)
     def move_start(self, start: i32) -> None:
-        self.is_vouched_for &= start in (self.start, self.onward(self.start))
-        self.drift += TIE_STRETCH * self.least_cost(self.start, start)
+        self.is_vouched_for &= start in (self.start, self.next_on_path(self.start))
+        self.drift += TIE_BREAK_FACTOR * self.least_cost(self.start, start)
         self.start = start
 
     @kernel(inline=True)
-    def touch(self, node: i32) -> None:
+    def note_cost_change(self, node: i32) -> None:
         """Some edge that leaves the node has changed its cost, appeared or gone."""
         self.is_vouched_for = False
         self._list_touched(node)
 
     @kernel(inline=True)
-    def hinder(self, node: i32) -> None:
+    def note_cost_rise(self, node: i32) -> None:
         """The same, where it has only got dearer or gone."""
         if self.nodes[node].flags & IN_TREE:
             self.least_touched = min(self.least_touched, self.nodes[node].cost)
@@ -139,7 +141,7 @@ class DStarLite(BestFirst):
         return self.nodes[node].cost if self.nodes[node].flags & IN_TREE else INFINITY
 
     @kernel(inline=True)
-    def onward(self, node: i32) -> i32:
+    def next_on_path(self, node: i32) -> i32:
         """The next node on the way from one that has a way. The goal leads to itself."""
         return self.nodes[node].parent
 
@@ -173,13 +175,13 @@ class DStarLite(BestFirst):
     def _is_way_untouched(self) -> Bool:
         """Costs fall along it, so only its beginning need be read if the changes are near."""
         node = self.start
-        for _ in range(MOST_STEPS_VOUCHED_FOR):
+        for _ in range(MAX_STEPS_VOUCHED_FOR):
             if self.nodes[node].flags & TOUCHED:
                 return False
             if node == self.goal or self.nodes[node].cost < self.least_touched:
                 self.least_touched = INFINITY
                 return True
-            node = self.onward(node)
+            node = self.next_on_path(node)
         return False
 
     @kernel
@@ -188,7 +190,7 @@ class DStarLite(BestFirst):
         if not known.flags & IN_FRONTIER or known.key != self.level:
             self.expanded -= 1
             return 1
-        if self._key(node) * REAL_GAIN > self.level:
+        if self._key(node) * IMPROVEMENT_FACTOR > self.level:
             self.expanded -= 1
             self._enqueue(node)
             return 1
@@ -209,12 +211,16 @@ class DStarLite(BestFirst):
 
     @kernel(inline=True)
     def _key(self, node: i32) -> f64:
-        return self.nodes[node].cost + TIE_STRETCH * self.least_cost(self.start, node) + self.drift
+        return (
+            self.nodes[node].cost
+            + TIE_BREAK_FACTOR * self.least_cost(self.start, node)
+            + self.drift
+        )
 
     @kernel(inline=True)
     def _improves(self, node: i32, cost: f64, parent: i32) -> Bool:
         """If that is a gain, it is taken, and the node needs an entry in the frontier."""
-        if not cost < self.cost_from(node) * REAL_GAIN:
+        if not cost < self.cost_from(node) * IMPROVEMENT_FACTOR:
             return False
         known = cython.address(self.nodes[node])
         self.open_count += not known.flags & IN_FRONTIER

@@ -3,7 +3,7 @@
 import cython
 
 from navkit.geometry.arrays import zeroed
-from navkit.geometry.extents import no_extent
+from navkit.geometry.extents import empty_extent
 from navkit.geometry.records import Extent
 from navkit.native import Bool, IntLanes, Ints, f64, i32, i64, kernel
 from navkit.search.records import LANDMARK_COUNT
@@ -18,29 +18,29 @@ class Landmarks:
 
     steps: Ints
     step: f64
-    blurs: Ints  # how many steps each place's distances may be out by, if `is_blurred`
-    is_blurred: Bool
+    error_bounds: Ints  # how many steps each place's distances may be out by, if `has_error_bounds`
+    has_error_bounds: Bool
     # Ground that has been added since may lead from any distance in a landmark's gap to any other.
     # With the gap cut out of them, the distances still differ by no more than a walk's length.
-    paving: Extent  # round that ground; inside out if there is none
+    added_extent: Extent  # round that ground; inside out if there is none
     gap_starts: IntLanes
     gap_ends: IntLanes
     has_gaps: Bool
 
     def __init__(self, place_count: i64, longest_walk: f64) -> None:
         self.steps = zeroed("i32", place_count * LANDMARK_COUNT)
-        self.step, self.paving = longest_walk / LANDMARK_STEPS, no_extent()
+        self.step, self.added_extent = longest_walk / LANDMARK_STEPS, empty_extent()
 
     @kernel(gil=True)
     def alias(self) -> "Landmarks":
         """Another with the same array, which may take a new one without this one's knowing."""
         other: Landmarks = Landmarks.__new__(Landmarks)
-        other.steps, other.step, other.paving = self.steps, self.step, no_extent()
+        other.steps, other.step, other.added_extent = self.steps, self.step, empty_extent()
         return other
 
     @kernel(inline=True)
-    def blur(self, place: i64) -> i32:
-        return self.blurs[place] if self.is_blurred else 0
+    def error_bound(self, place: i64) -> i32:
+        return self.error_bounds[place] if self.has_error_bounds else 0
 
     @kernel(inline=True)
     def known(self, place: i64, landmark: i32) -> i32:
@@ -55,16 +55,16 @@ class Landmarks:
         self.steps[place * LANDMARK_COUNT + landmark] = cython.cast(i32, length / self.step)
 
     @kernel(inline=True)
-    def least_between(self, place: i64, other: i64) -> f64:
+    def lower_bound(self, place: i64, other: i64) -> f64:
         bound: i32 = 0
         for landmark in range(LANDMARK_COUNT):
             gap = self.known(place, landmark) - self.known(other, landmark)
             bound = max(bound, max(gap, -gap))
-        return (bound - 2 - self.blur(place) - self.blur(other)) * self.step
+        return (bound - 2 - self.error_bound(place) - self.error_bound(other)) * self.step
 
 
 @kernel
-class LandmarkGoal:
+class LandmarkHeuristic:
     """Bounds on one goal's distance to each landmark, and the estimates that follow."""
 
     landmarks: Landmarks
@@ -81,9 +81,9 @@ class LandmarkGoal:
             self.most[landmark] = LANDMARK_STEPS
 
     @kernel
-    def lies_near(self, place: i64, walk: f64) -> None:
+    def goal_is_near(self, place: i64, walk: f64) -> None:
         """Narrow the bounds, knowing that the goal is within `walk` of `place`."""
-        steps = walk / self.landmarks.step + self.landmarks.blur(place)
+        steps = walk / self.landmarks.step + self.landmarks.error_bound(place)
         slack = cython.cast(i32, min(steps, LANDMARK_STEPS)) + 3  # for the three roundings
         for landmark in range(LANDMARK_COUNT):
             known = self.landmarks.known(place, landmark)
@@ -91,7 +91,7 @@ class LandmarkGoal:
             self.most[landmark] = min(self.most[landmark], known + slack)
 
     @kernel
-    def lies_beyond(self, place: i64, walk: f64) -> None:
+    def goal_is_beyond(self, place: i64, walk: f64) -> None:
         """Call it for each of some places, one of which every shortest way to the goal passes."""
         steps = cython.cast(i32, min(walk / self.landmarks.step, LANDMARK_STEPS))
         for landmark in range(LANDMARK_COUNT):
@@ -105,6 +105,6 @@ class LandmarkGoal:
         for landmark in range(LANDMARK_COUNT):
             known = self.landmarks.known(place, landmark)
             bound = max(bound, max(known - self.most[landmark], self.least[landmark] - known))
-        if self.landmarks.is_blurred:
-            bound = max(bound - self.landmarks.blur(place), 0)
+        if self.landmarks.has_error_bounds:
+            bound = max(bound - self.landmarks.error_bound(place), 0)
         return bound * self.landmarks.step

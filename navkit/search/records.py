@@ -46,19 +46,19 @@ class HeapEntry(Struct):
     node: i64
 
 
-class Shelved(Struct):
+class CalendarEntry(Struct):
     key: f64
     node: i32
     later: i32  # the next entry on its shelf, or 0
 
 
-class Label(Struct):
+class HubLabel(Struct):
     cost: f64
     hub: i32
     onward: i32  # the next node on the way to the hub; -1 at the hub
 
 
-class Road(Struct):
+class WeightedEdge(Struct):
     length: f64
     target: i32
     departure: f32
@@ -67,7 +67,7 @@ class Road(Struct):
 
 
 class Arc(Struct):
-    """An edge of a `Hierarchy`."""
+    """An edge of a `ContractionHierarchy`."""
 
     length: f64
     target: i32
@@ -79,7 +79,7 @@ class Hop(Struct):
     onward: i32  # the same hub's label at the next node; -1 at the hub
 
 
-class Twig(Struct):
+class SampleNode(Struct):
     """A node in one sample tree. The links are to other twigs, or -1."""
 
     node: i32
@@ -91,12 +91,12 @@ class Twig(Struct):
     namesake: i32  # the same node in an earlier tree
 
 
-ShelvedArray = Array[Shelved]
-LabelArray = Array[Label]
-RoadArray = Array[Road]
+CalendarEntryArray = Array[CalendarEntry]
+HubLabelArray = Array[HubLabel]
+WeightedEdgeArray = Array[WeightedEdge]
 ArcArray = Array[Arc]
 HopArray = Array[Hop]
-TwigArray = Array[Twig]
+SampleNodeArray = Array[SampleNode]
 HeapEntryArray = Array[HeapEntry]
 TreeNodeArray = Array[TreeNode]
 AdjacentArray = Array[Adjacent]

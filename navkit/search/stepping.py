@@ -8,8 +8,8 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from navkit.geometry.arguments import as_count
 from navkit.scheduler.budget import Budget
-from navkit.scheduler.sharing import takes_turns
-from navkit.scheduler.turn import Turn
+from navkit.scheduler.lock import MapLock
+from navkit.scheduler.sharing import synchronized
 
 Result_co = TypeVar("Result_co", covariant=True)
 
@@ -44,12 +44,12 @@ class Watched(Protocol[Result_co]):
         """Finish, whatever it takes."""
 
 
-@takes_turns
+@synchronized
 class Stepper(Generic[Result_co]):
     """A search that waits to be advanced. Iterating over it yields each node as it is expanded."""
 
-    def __init__(self, search: Watched[Result_co], turn: Turn | None = None) -> None:
-        self._search, self._turn = search, turn or Turn()
+    def __init__(self, search: Watched[Result_co], lock: MapLock | None = None) -> None:
+        self._search, self._lock = search, lock or MapLock()
         self._is_done = False
         self._sets: tuple[dict[Any, Visit], dict[Any, Visit]] | None = None
 

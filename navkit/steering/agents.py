@@ -9,20 +9,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from navkit.errors import InputError
-from navkit.fields.flow import FlowField
-from navkit.fields.requests import FieldCache
+from navkit.fields.cache import FieldCache
+from navkit.fields.flow_field import FlowField
 from navkit.geometry.arguments import FloatArray, Point, PointLike
-from navkit.scheduler.sharing import takes_turns
-from navkit.space.map import Map
-from navkit.space.path import Path
-from navkit.steering.crowd import Crowd
+from navkit.map.map import Map
+from navkit.map.query.path import Path
+from navkit.scheduler.sharing import synchronized
+from navkit.steering.command.orders import Orders
 from navkit.steering.handles import AgentHandle, HandleTable
-from navkit.steering.orders import Orders
+from navkit.steering.params import set_params
 from navkit.steering.states import EventKind
-from navkit.steering.traits import set_traits
+from navkit.steering.step.crowd import Crowd
 
 
-@takes_turns
+@synchronized
 class Agent(AgentHandle):
     """A disc that walks. It comes from `World.add_agent`; once removed, using it raises."""
 
@@ -66,7 +66,7 @@ class Agent(AgentHandle):
 
     @costs.setter
     def costs(self, costs: Mapping[str, float] | None) -> None:
-        self._handles.roster.set_costs(np.array([self._living_slot()], np.int32), costs)
+        self._handles.pool.set_costs(np.array([self._living_slot()], np.int32), costs)
 
     @property
     def field(self) -> FlowField | None:
@@ -106,8 +106,8 @@ class Handles(HandleTable):
 
     def __init__(self, orders: Orders, crowd: Crowd, fields: FieldCache) -> None:
         super().__init__(orders, Agent)
-        self.crowd, self.fields, self.up = crowd, fields, fields.map._ground.up
-        self.turn = fields.map._turn
+        self.crowd, self.fields, self.up = crowd, fields, fields.map._backend.up
+        self.lock = fields.map._lock
         self.world: Any = None  # that a copy of a handle belongs to a copy of
 
     def slot_of(self, agent: Agent, name: str) -> int:
@@ -120,4 +120,4 @@ class Handles(HandleTable):
 
     def configure(self, slots: ArrayLike, checked: Mapping[str, Any]) -> None:
         for name, values in checked.items():
-            set_traits(self.orders, np.asarray(slots, np.int32), name, values)
+            set_params(self.orders, np.asarray(slots, np.int32), name, values)

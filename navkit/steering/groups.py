@@ -17,46 +17,46 @@ from navkit.geometry.arguments import (
     as_floats,
     as_points,
 )
-from navkit.geometry.axes import lifted, plan_of
+from navkit.geometry.axes import plan_of, with_heights
 from navkit.geometry.scalars import as_flag, as_number
-from navkit.scheduler.sharing import takes_turns
+from navkit.scheduler.sharing import synchronized
 from navkit.steering.agents import Agent, Handles
-from navkit.steering.formations import Layout, check_formation
-from navkit.steering.party import Convoy
+from navkit.steering.command.formation_layout import FormationLayout, check_formation
+from navkit.steering.group_order import GatherOrder
 from navkit.steering.settings import Settings, checked_settings
 
 # Up to this many sizes get a field each. More are put in classes, each led by its largest.
-MOST_EXACT_SIZES = 4
+MAX_EXACT_SIZES = 4
 SIZE_CLASS_RATIO = 1.25
 SPACING_IN_RADII = 3
 
 
 def _size_classes(radii: FloatArray) -> Iterator[tuple[float, BoolArray]]:
     sizes = np.unique(radii)
-    ratio = 1 if len(sizes) <= MOST_EXACT_SIZES else SIZE_CLASS_RATIO
+    ratio = 1 if len(sizes) <= MAX_EXACT_SIZES else SIZE_CLASS_RATIO
     while len(sizes):
         largest = float(sizes[-1])
         yield largest, (radii <= largest) & (radii >= largest / ratio)
         sizes = sizes[sizes < largest / ratio]
 
 
-@takes_turns
+@synchronized
 class Group(Sequence[Agent]):
     """Agents in the order added. Arrays are copies, and their rows close up after a removal.
 
     Indexing with a slice, a mask or a list of rows gives another group.
     """
 
-    __slots__ = ("_agents", "_given", "_handles", "_id", "_living", "_roster", "_turn", "_turnover")
+    __slots__ = ("_agents", "_given", "_handles", "_id", "_living", "_lock", "_pool", "_turnover")
     _agents: list[Agent] | None
 
     def __init__(self, handles: Handles, slots: IntArray, id: int | None = None) -> None:
-        self._handles, self._roster, self._id = handles, handles.roster, id
-        self._turn = handles.turn
+        self._handles, self._pool, self._id = handles, handles.pool, id
+        self._lock = handles.lock
         self._living: IntArray = np.ascontiguousarray(slots, np.int32)
         # A rollback may bring any of them back.
-        self._given: tuple[IntArray, IntArray] = self._living, self._roster.all_serials[slots]
-        self._agents, self._turnover = None, self._roster.turnover
+        self._given: tuple[IntArray, IntArray] = self._living, self._pool.all_serials[slots]
+        self._agents, self._turnover = None, self._pool.turnover
 
     @property
     def id(self) -> int | None:
@@ -69,17 +69,17 @@ class Group(Sequence[Agent]):
 
     @property
     def _slots(self) -> IntArray:
-        if self._turnover != self._roster.turnover:
+        if self._turnover != self._pool.turnover:
             self._living, self._agents = self._find_living(), None
-            self._turnover = self._roster.turnover
+            self._turnover = self._pool.turnover
         return self._living
 
     def _find_living(self) -> IntArray:
         slots, serials = self._given
-        return np.asarray(slots[self._roster.all_serials[slots] == serials])
+        return np.asarray(slots[self._pool.all_serials[slots] == serials])
 
     def _members(self) -> list[Agent]:
-        if self._agents is None or self._turnover != self._roster.turnover:
+        if self._agents is None or self._turnover != self._pool.turnover:
             self._agents = self._handles.agents(self._slots)
         return self._agents
 
@@ -116,13 +116,13 @@ class Group(Sequence[Agent]):
 
     def _gather(self, goal: FloatArray, within: float, queue: bool) -> None:
         radii = self.radii
-        gathering = float(np.sqrt((radii * radii).sum()))
-        realms = self._roster.table["realm"][self._slots]
-        for realm in np.unique(realms):
-            alike = self._slots[realms == realm]
-            for radius, is_member in _size_classes(radii[realms == realm]):
-                party = Convoy(goal, radius, int(is_member.sum()), self._handles.fields)
-                self._send(alike[is_member], goal, (party, gathering, within), queue)
+        gather_radius = float(np.sqrt((radii * radii).sum()))
+        filters = self._pool.table["filter_id"][self._slots]
+        for filter_id in np.unique(filters):
+            alike = self._slots[filters == filter_id]
+            for radius, is_member in _size_classes(radii[filters == filter_id]):
+                group_order = GatherOrder(goal, radius, int(is_member.sum()), self._handles.fields)
+                self._send(alike[is_member], goal, (group_order, gather_radius, within), queue)
 
     def _march(self, goal: FloatArray, formation: str, spacing: float | None, queue: bool) -> None:
         check_formation(formation, len(self))
@@ -133,13 +133,13 @@ class Group(Sequence[Agent]):
             else as_number(spacing, "spacing", 2 * radius)
         )
         if len(self):
-            layout = Layout(formation, self._vectors("position"), gap)
-            party = self._handles.orders.new_march(goal, radius, self._slots, layout)
-            self._send(self._slots, goal, (party, 0.0, 0.0), queue)
+            layout = FormationLayout(formation, self._vectors("position"), gap)
+            group_order = self._handles.orders.new_formation(goal, radius, self._slots, layout)
+            self._send(self._slots, goal, (group_order, 0.0, 0.0), queue)
 
     def _send(self, slots: IntArray, goal: FloatArray, terms: object, queue: bool) -> None:
         """The nearest go first: a field reaches them first."""
-        offsets = self._roster.table["position"].view(np.complex128)[slots] - complex(
+        offsets = self._pool.table["position"].view(np.complex128)[slots] - complex(
             *plan_of(goal, self._handles.up)
         )
         order = np.argsort(offsets.real**2 + offsets.imag**2, kind="stable")
@@ -156,7 +156,7 @@ class Group(Sequence[Agent]):
         self._handles.orders.stop_all(self._slots, True)
 
     def remove(self) -> None:
-        self._roster.remove_all(self._slots)
+        self._pool.remove_all(self._slots)
 
     def configure(
         self,
@@ -169,7 +169,7 @@ class Group(Sequence[Agent]):
         changes = settings if max_speed is None else {**settings, "max_speed": max_speed}
         checked = checked_settings(changes, len(self), self._handles.up)
         if costs is not None:
-            self._roster.set_costs(self._slots, costs)
+            self._pool.set_costs(self._slots, costs)
         self._handles.configure(self._slots, checked)
 
     @property
@@ -177,7 +177,7 @@ class Group(Sequence[Agent]):
         """Setting them is setting each `Agent.position`."""
         if not self._handles.up:
             return self._vectors("position")
-        return lifted(self._vectors("position"), self._footings["height"], self._handles.up)
+        return with_heights(self._vectors("position"), self._footings["height"], self._handles.up)
 
     @positions.setter
     def positions(self, positions: PointsLike) -> None:
@@ -192,31 +192,31 @@ class Group(Sequence[Agent]):
             return velocities
         gradients = self._footings["gradient"]
         climbs = velocities[:, 0] * gradients["x"] + velocities[:, 1] * gradients["y"]
-        return lifted(velocities, climbs, self._handles.up)
+        return with_heights(velocities, climbs, self._handles.up)
 
     @property
     def _footings(self) -> NDArray[Any]:
-        return np.asarray(self._roster.traits_table["footing"][self._slots])
+        return np.asarray(self._pool.params_table["footing"][self._slots])
 
     @property
     def headings(self) -> FloatArray:
         headings = self._vectors("heading")
         headings[~headings.any(axis=1)] = (1, 0)
-        return lifted(
+        return with_heights(
             headings / np.linalg.norm(headings, axis=1, keepdims=True), 0, self._handles.up
         )
 
     @property
     def radii(self) -> FloatArray:
-        return np.asarray(self._roster.table["radius"][self._slots])
+        return np.asarray(self._pool.table["radius"][self._slots])
 
     @property
     def states(self) -> IntArray:
         """Each agent's `AgentState`, as a number."""
-        return np.asarray(self._roster.table["state"][self._slots])
+        return np.asarray(self._pool.table["state"][self._slots])
 
     def _vectors(self, field: str) -> FloatArray:
-        column = self._roster.table[field].view(np.complex128)
+        column = self._pool.table[field].view(np.complex128)
         return np.asarray(column[self._slots]).view(np.float64).reshape(-1, 2)
 
     def __len__(self) -> int:
@@ -230,7 +230,7 @@ class Group(Sequence[Agent]):
     @overload
     def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Group": ...
     def __getitem__(self, index: Any) -> "Agent | Group":
-        if type(index) is int and self._agents and self._turnover == self._roster.turnover:
+        if type(index) is int and self._agents and self._turnover == self._pool.turnover:
             return self._agents[index]
         slots = self._slots[list(index) if isinstance(index, tuple) else index]
         if slots.ndim == 0:
@@ -242,24 +242,24 @@ class Group(Sequence[Agent]):
         return f"<Group of {len(self)} agents>"
 
 
-class Everyone(Group):
+class AllAgents(Group):
     """All who have been added so far. They are listed only when that is needed."""
 
     __slots__ = ("_count", "_counted_at", "_last_serial")
 
     def __init__(self, handles: Handles) -> None:
-        self._handles, self._roster, self._id = handles, handles.roster, None
-        self._turn = handles.turn
-        self._last_serial, self._count = self._roster.last_serial, self._roster.count
-        self._agents, self._turnover, self._counted_at = None, -1, self._roster.turnover
+        self._handles, self._pool, self._id = handles, handles.pool, None
+        self._lock = handles.lock
+        self._last_serial, self._count = self._pool.last_serial, self._pool.count
+        self._agents, self._turnover, self._counted_at = None, -1, self._pool.turnover
 
     def _find_living(self) -> IntArray:
-        serials = self._roster.all_serials.copy()
+        serials = self._pool.all_serials.copy()
         slots = np.flatnonzero((serials > 0) & (serials <= self._last_serial))
         return slots[np.argsort(serials[slots], kind="stable")].astype(np.int32)
 
     def __len__(self) -> int:
-        return self._count if self._counted_at == self._roster.turnover else len(self._slots)
+        return self._count if self._counted_at == self._pool.turnover else len(self._slots)
 
 
 def group_of(handles: Handles, agents: Iterable[Agent]) -> Group:

@@ -5,16 +5,16 @@ from typing import Any, Final
 
 import cython
 
-from navkit.geometry.places import as_place, point_of
-from navkit.geometry.records import Place
+from navkit.geometry.positions import as_position, point_of
+from navkit.geometry.records import Position
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.geometry.vectors import dot, unit
 from navkit.native import Bool, Ints, Readable, i32, i64, kernel
-from navkit.scheduler.turn import Turn
-from navkit.steering.orders import Orders
-from navkit.steering.roster import Roster
+from navkit.scheduler.lock import MapLock
+from navkit.steering.command.orders import Orders
+from navkit.steering.params import checked_param, set_param
+from navkit.steering.pool import AgentPool
 from navkit.steering.states import AgentState
-from navkit.steering.traits import checked_trait, set_trait
 
 AGENT_STATES = tuple(AgentState)
 ALL_THE_WAY: Final[tuple[Any, ...]] = (None, 0.0, 0.0)  # the terms of most orders
@@ -25,21 +25,21 @@ ZERO: Final[Any] = 0
 class AgentHandle:
     """The compiled part of `Agent`."""
 
-    roster: Roster
+    pool: AgentPool
     orders: Orders
     _slot: Readable[i32]
     _serial: Readable[i64]
     _handles: Readable[Any]
-    _turn: Readable[Turn]  # a plain reading needs none
+    _lock: Readable[MapLock]  # a plain reading needs none
 
     def __cinit__(self, handles: Any) -> None:
         table: HandleTable = handles
-        self._handles, self.roster, self.orders = table, table.roster, table.orders
-        self._turn = self.roster.ground.turn
+        self._handles, self.pool, self.orders = table, table.pool, table.orders
+        self._lock = self.pool.backend.lock
 
     @kernel(public=True)
     def _living_slot(self) -> i32:
-        return self.roster.living(self._slot, self._serial)
+        return self.pool.checked_slot(self._slot, self._serial)
 
     def move_to(self, goal: Any, *, stop_distance: Any = 0, queue: Any = False) -> None:
         """Walk to `goal`, or as near as it can. The path is found in the next ticks.
@@ -50,29 +50,29 @@ class AgentHandle:
         if stop_distance is not ZERO:
             terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
         is_queued: Bool = queue is not False and as_flag(queue, "queue")
-        point = as_place(goal, "goal", self.roster.ground.up)
-        self._turn.take()  # a `with` would take as long as the order
+        point = as_position(goal, "goal", self.pool.backend.up)
+        self._lock.acquire()  # a `with` would take as long as the order
         try:
             self.orders.send(self._living_slot(), point, terms, is_queued)
         finally:
-            self._turn.give()
+            self._lock.release()
 
     def stop(self) -> None:
         """Forget all orders and stand still. It still steps aside for others."""
-        with self._turn:
+        with self._lock:
             self.orders.stop(self._living_slot())
 
     def hold(self) -> None:
         """Stop, and let nobody move it until its next order."""
-        with self._turn:
+        with self._lock:
             self.orders.hold(self._living_slot())
 
     def remove(self) -> None:
-        self._turn.take()
+        self._lock.acquire()
         try:
-            self.roster.remove(self._living_slot())
+            self.pool.remove(self._living_slot())
         finally:
-            self._turn.give()
+            self._lock.release()
 
     @property
     def id(self) -> int:
@@ -81,30 +81,30 @@ class AgentHandle:
 
     @property
     def is_removed(self) -> bool:
-        return not self.roster.is_alive(self._slot, self._serial)
+        return not self.pool.is_alive(self._slot, self._serial)
 
     @property
     def position(self) -> tuple[float, ...]:
         """Setting it says that the game has moved the body a little. It keeps to its course."""
-        return point_of(self.roster.whereabouts(self._living_slot()), self.roster.ground.up)
+        return point_of(self.pool.place_of(self._living_slot()), self.pool.backend.up)
 
     @position.setter
     def position(self, position: Any) -> None:
-        place = as_place(position, "position", self.roster.ground.up)
-        with self._turn:
+        place = as_position(position, "position", self.pool.backend.up)
+        with self._lock:
             self.orders.place(self._living_slot(), place)
 
     @property
     def velocity(self) -> tuple[float, ...]:
-        velocity = self.roster.walkers[self._living_slot()].velocity
-        climb = dot(velocity, self.roster.traits[self._slot].footing.gradient)
-        return point_of(Place(velocity, climb), self.roster.ground.up)
+        velocity = self.pool.agents[self._living_slot()].velocity
+        climb = dot(velocity, self.pool.params[self._slot].footing.gradient)
+        return point_of(Position(velocity, climb), self.pool.backend.up)
 
     @property
     def heading(self) -> tuple[float, ...]:
         """The direction that it faces, of unit length. It follows the walk, and can be set."""
-        heading = unit(self.roster.walkers[self._living_slot()].heading)
-        return point_of(Place(heading, 0), self.roster.ground.up)
+        heading = unit(self.pool.agents[self._living_slot()].heading)
+        return point_of(Position(heading, 0), self.pool.backend.up)
 
     @heading.setter
     def heading(self, direction: Any) -> None:
@@ -112,21 +112,21 @@ class AgentHandle:
 
     @property
     def state(self) -> AgentState:
-        return AGENT_STATES[self.roster.walkers[self._living_slot()].state]
+        return AGENT_STATES[self.pool.agents[self._living_slot()].state]
 
     @property
     def radius(self) -> float:
-        return self.roster.walkers[self._living_slot()].radius
+        return self.pool.agents[self._living_slot()].radius
 
     @property
     def link(self) -> Any:
         """The link that it is on."""
-        return self.roster.links_in_use.get(self._living_slot())
+        return self.pool.links_in_use.get(self._living_slot())
 
     @property
     def max_speed(self) -> float:
         """In map units a second. It can be set at any time, as can the settings below."""
-        return self.roster.walkers[self._living_slot()].max_speed
+        return self.pool.agents[self._living_slot()].max_speed
 
     @max_speed.setter
     def max_speed(self, speed: Any) -> None:
@@ -134,7 +134,7 @@ class AgentHandle:
 
     @property
     def max_acceleration(self) -> float:
-        return self.roster.traits[self._living_slot()].max_acceleration
+        return self.pool.params[self._living_slot()].max_acceleration
 
     @max_acceleration.setter
     def max_acceleration(self, limit: Any) -> None:
@@ -142,7 +142,7 @@ class AgentHandle:
 
     @property
     def max_turn_rate(self) -> float:
-        return self.roster.traits[self._living_slot()].max_turn_rate
+        return self.pool.params[self._living_slot()].max_turn_rate
 
     @max_turn_rate.setter
     def max_turn_rate(self, limit: Any) -> None:
@@ -150,7 +150,7 @@ class AgentHandle:
 
     @property
     def priority(self) -> float:
-        return self.roster.traits[self._living_slot()].priority
+        return self.pool.params[self._living_slot()].priority
 
     @priority.setter
     def priority(self, priority: Any) -> None:
@@ -158,7 +158,7 @@ class AgentHandle:
 
     @property
     def layers(self) -> int:
-        return self.roster.traits[self._living_slot()].layers
+        return self.pool.params[self._living_slot()].layers
 
     @layers.setter
     def layers(self, bits: Any) -> None:
@@ -166,7 +166,7 @@ class AgentHandle:
 
     @property
     def avoids(self) -> int:
-        return self.roster.traits[self._living_slot()].avoids
+        return self.pool.params[self._living_slot()].avoids
 
     @avoids.setter
     def avoids(self, bits: Any) -> None:
@@ -174,7 +174,7 @@ class AgentHandle:
 
     @property
     def controlled(self) -> bool:
-        return self.roster.traits[self._living_slot()].controlled != 0
+        return self.pool.params[self._living_slot()].controlled != 0
 
     @controlled.setter
     def controlled(self, is_controlled: Any) -> None:
@@ -182,23 +182,23 @@ class AgentHandle:
 
     @kernel(gil=True)
     def _set(self, name: str, value: Any) -> None:
-        checked = checked_trait(name, value, self.roster.ground.up)
-        with self._turn:
-            set_trait(self.orders, self._living_slot(), name, checked)
+        checked = checked_param(name, value, self.pool.backend.up)
+        with self._lock:
+            set_param(self.orders, self._living_slot(), name, checked)
 
     def _course(self) -> tuple[Any, Any]:
         """Its path and its field."""
-        return self.roster.paths[self._living_slot()], self.roster.fields[self._slot]
+        return self.pool.paths[self._living_slot()], self.pool.fields[self._slot]
 
     def _costs(self) -> Any:
-        return self.roster.realms.costs_of(self.roster.walkers[self._living_slot()].realm)
+        return self.pool.filters.costs_of(self.pool.agents[self._living_slot()].filter_id)
 
 
 @kernel
 class HandleTable:
     """Gives each agent one object for life."""
 
-    roster: Readable[Roster]
+    pool: Readable[AgentPool]
     orders: Readable[Orders]
     kind: Any
     by_slot: list[Any]
@@ -206,7 +206,7 @@ class HandleTable:
     most_displaced: i64
 
     def __init__(self, orders: Orders, kind: Any) -> None:
-        self.roster, self.orders, self.kind = orders.roster, orders, kind
+        self.pool, self.orders, self.kind = orders.pool, orders, kind
         self.by_slot, self.displaced = [], {}
 
     @kernel(public=True)
@@ -216,7 +216,7 @@ class HandleTable:
             return known
         reference = self.displaced.get((slot, serial)) if self.displaced else None
         agent = (reference and reference()) or self._new_handle(slot, serial)
-        if self.roster.is_alive(slot, serial):
+        if self.pool.is_alive(slot, serial):
             while len(self.by_slot) <= slot:
                 self.by_slot.append(None)
             self.by_slot[slot] = agent
@@ -233,7 +233,7 @@ class HandleTable:
 
     @kernel(public=True)
     def agent_in(self, slot: i32) -> Any:
-        return self.agent(slot, self.roster.walkers[slot].serial)
+        return self.agent(slot, self.pool.agents[slot].serial)
 
     def agents(self, slots: Ints) -> list[Any]:
         return [self.agent_in(slots[row]) for row in range(slots.shape[0])]

@@ -7,63 +7,78 @@ import numpy as np
 
 from navkit.fields.records import Gate
 from navkit.geometry.arrays import IntList, as_vecs, zeroed
-from navkit.geometry.places import point_of
-from navkit.geometry.records import Place
+from navkit.geometry.positions import point_of
+from navkit.geometry.records import Position
 from navkit.geometry.scalars import LARGEST, as_number, as_vec
+from navkit.map.query.path_search import PathSearch
+from navkit.map.query.wall_query import WallQuery
+from navkit.map.records import Location
 from navkit.native import Bool, kernel
 from navkit.scheduler.budget import Budget
-from navkit.space.path_search import PathSearch
-from navkit.space.records import Spot
-from navkit.space.surveyor import Surveyor
-from navkit.steering.bypass import LATTICE_SIDE, WORK_PER_LATTICE_POINT, Bypass
-from navkit.steering.courses import Courses
-from navkit.steering.diversion import Diversion
-from navkit.steering.gates import GateFinder
-from navkit.steering.march import March
-from navkit.steering.party import Party
-from navkit.steering.planning import Planner
-from navkit.steering.records import BYPASSING, DIVERTING, SPREADING, ErrandArray
-from navkit.steering.review import Reviewer
+from navkit.steering.command.formation import Formation
+from navkit.steering.follow.courses import Courses
+from navkit.steering.group_order import GroupOrder
+from navkit.steering.plan.bottleneck import BottleneckFinder
+from navkit.steering.plan.bypass import LATTICE_SIDE, WORK_PER_LATTICE_POINT, BypassSearch
+from navkit.steering.plan.diversion import Diversion
+from navkit.steering.plan.path_optimizer import PathOptimizer
+from navkit.steering.plan.planner import Planner
+from navkit.steering.records import (
+    AWAITING_FIELD,
+    PLANNING_DIVERSION,
+    SEARCHING_BYPASS,
+    MoveRequestArray,
+)
 
 
 @kernel(gil=True)
-def capture_party(party: Party) -> dict[str, Any]:
-    state = {"tariff": party.tariff, "route": party.route, "field": party.field}
-    if isinstance(party, March):
-        march = cython.cast(March, party)
-        state["numbers"] = march.numbers.base.copy()
-        state["places"] = march.places.base.view("f8").copy()
-        if march.route is not None and march.route.point_count > 0:
-            state["offsets"] = march.offsets.base.view("f8")
-            state["travelled"], state["surveyed_at"] = march.travelled, march.surveyed_at
+def capture_group_order(group_order: GroupOrder) -> dict[str, Any]:
+    state = {
+        "tariff": group_order.query_filter,
+        "route": group_order.route,
+        "field": group_order.field,
+    }
+    if isinstance(group_order, Formation):
+        formation = cython.cast(Formation, group_order)
+        state["numbers"] = formation.numbers.base.copy()
+        state["places"] = formation.places.base.view("f8").copy()
+        if formation.route is not None and formation.route.point_count > 0:
+            state["offsets"] = formation.offsets.base.view("f8")
+            state["travelled"], state["surveyed_at"] = formation.travelled, formation.placed_at
     return state
 
 
-def describe_party(party: Party) -> dict[str, Any]:
+def describe_group_order(group_order: GroupOrder) -> dict[str, Any]:
     """What it was made with."""
-    saved = {"goal": point_of(party.goal, party.up), "radius": party.radius, "size": party.size}
-    if isinstance(party, March):
-        saved["slots"] = cython.cast(March, party).slots.base
-        saved["layout"] = cython.cast(March, party).lay_out
+    saved = {
+        "goal": point_of(group_order.goal, group_order.up),
+        "radius": group_order.radius,
+        "size": group_order.size,
+    }
+    if isinstance(group_order, Formation):
+        saved["slots"] = cython.cast(Formation, group_order).slots.base
+        saved["layout"] = cython.cast(Formation, group_order).layout
     return saved
 
 
 @kernel(gil=True)
-def reinstate_party(party: Party, state: dict[str, Any]) -> None:
-    is_same_route: Bool = party.route is state["route"] and party.tariff is state["tariff"]
-    party.tariff, party.route = state["tariff"], state["route"]
-    party.field = state["field"]
-    if not isinstance(party, March):
+def reinstate_group_order(group_order: GroupOrder, state: dict[str, Any]) -> None:
+    is_same_route: Bool = (
+        group_order.route is state["route"] and group_order.query_filter is state["tariff"]
+    )
+    group_order.query_filter, group_order.route = state["tariff"], state["route"]
+    group_order.field = state["field"]
+    if not isinstance(group_order, Formation):
         return
-    march = cython.cast(March, party)
-    march.numbers, march.places = state["numbers"].copy(), as_vecs(state["places"].copy())
-    if party.tariff is not None and not is_same_route:
-        march.surveyor = party.tariff.ground.new_surveyor()
+    formation = cython.cast(Formation, group_order)
+    formation.numbers, formation.places = state["numbers"].copy(), as_vecs(state["places"].copy())
+    if group_order.query_filter is not None and not is_same_route:
+        formation.wall_query = group_order.query_filter.backend.new_wall_query()
     if "offsets" in state:
         if not is_same_route:
-            march.measure_route()
-        march.offsets = as_vecs(state["offsets"])
-        march.travelled, march.surveyed_at = state["travelled"], state["surveyed_at"]
+            formation.measure_route()
+        formation.offsets = as_vecs(state["offsets"])
+        formation.travelled, formation.placed_at = state["travelled"], state["surveyed_at"]
 
 
 @kernel(gil=True)
@@ -80,14 +95,14 @@ def capture_search(search: PathSearch) -> dict[str, Any]:
 
 
 @kernel(gil=True)
-def goal_of(search: dict[str, Any]) -> Place:
+def goal_of(search: dict[str, Any]) -> Position:
     height = as_number(search["goal_height"], "a goal's height", -LARGEST)
-    return Place(as_vec(search["goal"], "a goal"), height)
+    return Position(as_vec(search["goal"], "a goal"), height)
 
 
 @kernel(gil=True)
-def start_of(search: dict[str, Any]) -> Spot:
-    return Spot(as_vec(search["start"], "a search's start"), search["cell"])
+def start_of(search: dict[str, Any]) -> Location:
+    return Location(as_vec(search["start"], "a search's start"), search["cell"])
 
 
 @kernel(gil=True)
@@ -99,19 +114,19 @@ def capture_planner(planner: Planner) -> dict[str, Any]:
     }
     if planner.slot < 0:
         return state
-    errand: ErrandArray = zeroed("Errand", 1)
-    errand[0] = planner.errand
-    state |= {"wish": planner.wish, "stage": planner.stage, "errand": errand.base}
-    state |= {"party": planner.party, "field": planner.field, "tariff": planner.tariff}
-    if planner.party is not None:
-        state["party_state"] = capture_party(planner.party)
-    if planner.roster.is_behind():
+    request: MoveRequestArray = zeroed("MoveRequest", 1)
+    request[0] = planner.request
+    state |= {"wish": planner.plan_kind, "stage": planner.stage, "errand": request.base}
+    state |= {"party": planner.group_order, "field": planner.field, "tariff": planner.query_filter}
+    if planner.group_order is not None:
+        state["party_state"] = capture_group_order(planner.group_order)
+    if planner.pool.is_behind():
         return state  # it will start over
-    if planner.stage == DIVERTING:
+    if planner.stage == PLANNING_DIVERSION:
         state["diversion"] = capture_diversion(planner.diversion)
-    elif planner.stage == BYPASSING:
+    elif planner.stage == SEARCHING_BYPASS:
         state["bypass"] = capture_bypass(planner.bypass)
-    elif planner.stage != SPREADING:
+    elif planner.stage != AWAITING_FIELD:
         state["search"] = capture_search(planner.search)
     return state
 
@@ -127,18 +142,18 @@ def reinstate_planner(planner: Planner, state: dict[str, Any]) -> None:
     )
     if planner.slot < 0:
         return
-    errand: ErrandArray = state["errand"]
-    planner.wish, planner.stage, planner.errand = state["wish"], state["stage"], errand[0]
-    planner.party, planner.tariff = state["party"], state["tariff"]
+    request: MoveRequestArray = state["errand"]
+    planner.plan_kind, planner.stage, planner.request = state["wish"], state["stage"], request[0]
+    planner.group_order, planner.query_filter = state["party"], state["tariff"]
     planner.field = state["field"]
-    if planner.party is not None:
-        reinstate_party(planner.party, state["party_state"])
+    if planner.group_order is not None:
+        reinstate_group_order(planner.group_order, state["party_state"])
     if "diversion" in state:
         planner.diversion = diversion_from(state["diversion"], planner.courses)
     elif "bypass" in state:
-        planner.bypass = Bypass(planner.roster) if planner.bypass is None else planner.bypass
-        planner.courses.follower.attend(planner.slot)
-        reinstate_bypass(planner.bypass, state["bypass"], planner.courses.follower.surveyor)
+        planner.bypass = BypassSearch(planner.pool) if planner.bypass is None else planner.bypass
+        planner.courses.follower.select_filter(planner.slot)
+        reinstate_bypass(planner.bypass, state["bypass"], planner.courses.follower.wall_query)
     elif "search" in state:
         search = state["search"]
         planner._search(start_of(search), goal_of(search), search["radius"])
@@ -146,7 +161,7 @@ def reinstate_planner(planner: Planner, state: dict[str, Any]) -> None:
 
 
 @kernel(gil=True)
-def capture_bypass(bypass: Bypass) -> dict[str, Any]:
+def capture_bypass(bypass: BypassSearch) -> dict[str, Any]:
     return {
         "center": (bypass.center.x, bypass.center.y),
         "radius": bypass.radius,
@@ -159,57 +174,57 @@ def capture_bypass(bypass: Bypass) -> dict[str, Any]:
 
 
 @kernel(gil=True)
-def reinstate_bypass(bypass: Bypass, state: dict[str, Any], surveyor: Surveyor) -> None:
-    bypass.clear(as_vec(state["center"], "a centre"), state["radius"], surveyor)
+def reinstate_bypass(bypass: BypassSearch, state: dict[str, Any], wall_query: WallQuery) -> None:
+    bypass.clear(as_vec(state["center"], "a centre"), state["radius"], wall_query)
     bypass.blocked.stamps.base[state["blocked"]] = bypass.blocked.stamp
     if not -1 <= state["goal"] < LATTICE_SIDE * LATTICE_SIDE:
         raise ValueError("a way round standing bodies ends off its lattice")
     bypass.goal, bypass.waypoint = state["goal"], state["waypoint"]
     bypass.height = state["height"]
-    bypass.set_out()
+    bypass.push_start()
     bypass.advance(Budget(state["expanded"] * WORK_PER_LATTICE_POINT))
 
 
 @kernel(gil=True)
-def capture_reviewer(reviewer: Reviewer) -> dict[str, Any]:
+def capture_optimizer(optimizer: PathOptimizer) -> dict[str, Any]:
     state: dict[str, Any] = {
-        "queue": list(reviewer.queue),
-        "restarts": reviewer.restarts,
-        "slot": reviewer.slot,
+        "queue": list(optimizer.queue),
+        "restarts": optimizer.restarts,
+        "slot": optimizer.slot,
     }
-    if reviewer.slot >= 0 and not reviewer.roster.is_behind():
+    if optimizer.slot >= 0 and not optimizer.pool.is_behind():
         state |= {
-            "order": reviewer.order,
-            "tariff": reviewer.tariff,
-            "search": capture_search(reviewer.search),
+            "order": optimizer.order,
+            "tariff": optimizer.query_filter,
+            "search": capture_search(optimizer.search),
         }
     return state
 
 
 @kernel(gil=True)
-def reinstate_reviewer(reviewer: Reviewer, state: dict[str, Any]) -> None:
-    reviewer.close()
-    reviewer.queue.clear()
-    reviewer.queue.extend(state["queue"])
-    reviewer.queued, reviewer.restarts, reviewer.slot = (
+def reinstate_optimizer(optimizer: PathOptimizer, state: dict[str, Any]) -> None:
+    optimizer.close()
+    optimizer.queue.clear()
+    optimizer.queue.extend(state["queue"])
+    optimizer.queued, optimizer.restarts, optimizer.slot = (
         set(state["queue"]),
         state["restarts"],
         state["slot"],
     )
     if "search" in state:
         search = state["search"]
-        reviewer.order, reviewer.tariff = state["order"], state["tariff"]
-        reviewer.begin(start_of(search), goal_of(search), search["radius"])
-        reviewer.search.advance(Budget(search["spent"]))
+        optimizer.order, optimizer.query_filter = state["order"], state["tariff"]
+        optimizer.begin(start_of(search), goal_of(search), search["radius"])
+        optimizer.search.advance(Budget(search["spent"]))
 
 
 @kernel(gil=True)
 def capture_diversion(diversion: Diversion) -> dict[str, Any]:
-    scouts = [capture_scout(diversion.jam)]
+    scouts = [capture_finder(diversion.jam)]
     if diversion.other is not None:
-        scouts.append(capture_scout(diversion.other))
+        scouts.append(capture_finder(diversion.other))
     return {
-        "tariff": diversion.tariff,
+        "tariff": diversion.query_filter,
         "radius": diversion.radius,
         "stage": diversion.stage,
         "cursor": diversion.cursor,
@@ -220,8 +235,8 @@ def capture_diversion(diversion: Diversion) -> dict[str, Any]:
             diversion.delay,
             diversion.moved,
         ),
-        "queuing": diversion.queuing.copy(),
-        "offers": diversion.offers.copy(),
+        "queuing": diversion.queued_agents.copy(),
+        "offers": diversion.candidates.copy(),
         "path": diversion.jam.path,
         "fields": [diversion.jam.field, diversion.field],
         "scouts": scouts,
@@ -231,44 +246,44 @@ def capture_diversion(diversion: Diversion) -> dict[str, Any]:
 @kernel(gil=True)
 def diversion_from(state: dict[str, Any], courses: Courses) -> Diversion:
     diversion: Diversion = Diversion.__new__(Diversion)
-    diversion.roster, diversion.courses, diversion.scratch = courses.roster, courses, IntList()
-    diversion.tariff, diversion.radius = state["tariff"], state["radius"]
-    diversion.realm = courses.roster.realms.numbers.get(diversion.tariff.terms, -1)
-    diversion.surveyor = diversion.tariff.ground.new_surveyor()
+    diversion.pool, diversion.courses, diversion.scratch = courses.pool, courses, IntList()
+    diversion.query_filter, diversion.radius = state["tariff"], state["radius"]
+    diversion.filter_id = courses.pool.filters.numbers.get(diversion.query_filter.terms, -1)
+    diversion.wall_query = diversion.query_filter.backend.new_wall_query()
     diversion.stage, diversion.cursor = state["stage"], state["cursor"]
     diversion.load, diversion.standstill, diversion.jam_load, diversion.delay, diversion.moved = (
         state["sums"]
     )
-    diversion.queuing = [tuple(entry) for entry in state["queuing"]]
-    diversion.offers = [tuple(entry) for entry in state["offers"]]
-    diversion.jam = scout_from(state["scouts"][0], diversion)
+    diversion.queued_agents = [tuple(entry) for entry in state["queuing"]]
+    diversion.candidates = [tuple(entry) for entry in state["offers"]]
+    diversion.jam = finder_from(state["scouts"][0], diversion)
     diversion.jam.field, diversion.field = state["fields"]
     diversion.jam.path = state["path"]
     if len(state["scouts"]) > 1:
-        diversion.other = scout_from(state["scouts"][1], diversion)
+        diversion.other = finder_from(state["scouts"][1], diversion)
         diversion.other.field = diversion.field
     return diversion
 
 
 @kernel(gil=True)
-def capture_scout(scout: GateFinder) -> dict[str, Any]:
+def capture_finder(scout: BottleneckFinder) -> dict[str, Any]:
     start, end = scout.gate.start, scout.gate.end
     return {
-        "start": (scout.spot.point.x, scout.spot.point.y),
-        "cell": scout.spot.cell,
+        "start": (scout.location.point.x, scout.location.point.y),
+        "cell": scout.location.cell,
         "waypoint": scout.waypoint,
         "points": [(start.x, start.y), (end.x, end.y), (scout.past.x, scout.past.y)],
-        "lengths": (scout.walked, scout.width, scout.entered_at, scout.left_at),
+        "lengths": (scout.walked, scout.width, scout.passage_start, scout.passage_end),
         "passage": (scout.is_in_passage, scout.strides_past),
     }
 
 
 @kernel(gil=True)
-def scout_from(state: dict[str, Any], diversion: Diversion) -> GateFinder:
-    scout = diversion._gate_search(start_of(state))
+def finder_from(state: dict[str, Any], diversion: Diversion) -> BottleneckFinder:
+    scout = diversion._new_finder(start_of(state))
     start, end, past = state["points"]
     scout.gate = Gate(as_vec(start, "a gate"), as_vec(end, "a gate"))
     scout.past, scout.waypoint = as_vec(past, "a point"), state["waypoint"]
-    scout.walked, scout.width, scout.entered_at, scout.left_at = state["lengths"]
+    scout.walked, scout.width, scout.passage_start, scout.passage_end = state["lengths"]
     scout.is_in_passage, scout.strides_past = state["passage"]
     return scout

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from navkit.errors import InputError
-from navkit.steering.traits import SETTINGS, checked_traits
+from navkit.steering.params import SETTINGS, checked_params
 
 
 class Settings(TypedDict, total=False):
@@ -49,6 +49,6 @@ def checked_settings(settings: Mapping[str, Any], count: int, up: int) -> dict[s
         if name not in SETTINGS:
             raise InputError(f"an agent has no setting {name!r}; it has {', '.join(SETTINGS)}")
     return {
-        name: checked_traits(name, _one_each(name, given, count), up)
+        name: checked_params(name, _one_each(name, given, count), up)
         for name, given in settings.items()
     }

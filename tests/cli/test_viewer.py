@@ -3,10 +3,10 @@ import pygame
 import pytest
 
 import navkit
+from navkit.cli.crowd_viewer import OVERLAYS, Viewer
 from navkit.cli.main import main
 from navkit.cli.scenes import scatter_scene
-from navkit.cli.searches import Searches
-from navkit.cli.viewer import OVERLAYS, Viewer
+from navkit.cli.search_viewer import Searches
 from navkit.debug import palette
 
 

@@ -8,7 +8,7 @@ import shapely
 
 import navkit
 from navkit import AgentState, Grid, NavMesh, World
-from navkit.space.archive import unpack
+from navkit.map.saving.archive import unpack
 from tests.surfaces import mesh_of, spiral
 
 SIDE = 96
@@ -138,7 +138,7 @@ def play(world, seed, first, stop, between=lambda: None):
     for tick in range(first, stop):
         rng = np.random.default_rng([seed, tick])
         pending = world.tick(work=int(rng.choice([60, 400, 1500])), dt=0.05).pending
-        has_field = world.agents[0].field is not None and not world.map._ground.has_backlog
+        has_field = world.agents[0].field is not None and not world.map._backend.has_queued_edits
         readings = has_field and world.agents[0].field.directions(points).tobytes()
         seen.append((world.checksum(), pending, readings))
         while rng.random() < 0.2:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import shapely
 
-from navkit.geometry.overlaps import plan_areas
-from navkit.geometry.pairing import first_equals, overlapping_pairs, points_near_segments
+from navkit.geometry.soup.planes import plan_areas
+from navkit.geometry.spatial.pairs import first_equal_rows, overlapping_pairs, points_near_segments
 
 COUNTS = (0, 1, 5, 300)
 
@@ -14,7 +14,7 @@ COUNTS = (0, 1, 5, 300)
 def test_first_equals(count):
     rng = np.random.default_rng(count)
     rows = rng.integers(0, 3, (count, 3)) * rng.choice([-0.5, 0.5], (count, 3))  # with -0.0
-    assert first_equals(rows).tolist() == [rows.tolist().index(row) for row in rows.tolist()]
+    assert first_equal_rows(rows).tolist() == [rows.tolist().index(row) for row in rows.tolist()]
 
 
 @pytest.mark.parametrize("count", COUNTS)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from navkit import FormatError, Grid, World
-from navkit.grid import preparing
-from navkit.space import archive
+from navkit.grid.precompute import pipeline as preparing
+from navkit.map.saving import archive
 from tests.grids import RULES, at, cheapest, random_cells, random_centers, step_costs, walked_cost
 
 UNCUT_RULES = {name: rule for name, rule in RULES.items() if "cut_corners" not in rule}
@@ -13,7 +13,7 @@ UNCUT_RULES = {name: rule for name, rule in RULES.items() if "cut_corners" not i
 
 @pytest.fixture(autouse=True)
 def always_a_core(monkeypatch):
-    monkeypatch.setattr(preparing, "MOST_LABELLED_WHOLE", -1)
+    monkeypatch.setattr(preparing, "MAX_LABELLED_WHOLE", -1)
 
 
 def noise(side=70):

@@ -5,7 +5,7 @@ import pytest
 import shapely
 
 import navkit
-from navkit.space import archive
+from navkit.map.saving import archive
 from tests.scenes import random_scene
 
 

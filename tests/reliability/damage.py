@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import navkit
-from navkit.space import archive
+from navkit.map.saving import archive
 from tests.reliability.turns import pick
 
 # Sizes are either small or far over the limits: a large map that is sound only takes long.

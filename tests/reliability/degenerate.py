@@ -13,9 +13,9 @@ from tests.scenes import lattice_line
 
 SIDE = 12
 FLOOR = shapely.box(0, 0, SIDE, SIDE)
-HAIR = 1e-7
+THIN_WALL_OFFSET = 1e-7
 # A point on a wall stands for those this near to it. That reaches into the narrowest of wedges.
-NUDGE = 400 * HAIR
+NUDGE = 400 * THIN_WALL_OFFSET
 ON_WALL = 1e-12
 
 
@@ -82,8 +82,8 @@ class Level:
         self.scale = rng.choice([1, 1, 1e-6, 1e-3, 32, 1e4])
         self._turn = self.scale * rng.choice([1, np.exp(2j * np.pi * rng.random())])
         self._shift = self.scale * rng.choice([0, 0, 1e3, 1e6]) * (1 - 1j)
-        self.free = self.ground(HAIR)
-        self._walls = self._grown(HAIR / 2)
+        self.free = self.ground(THIN_WALL_OFFSET)
+        self._walls = self._grown(THIN_WALL_OFFSET / 2)
         shapely.prepare([self.free, self._walls])
 
     def placed(self, points):
@@ -109,7 +109,7 @@ class Level:
 
     def _grown(self, margin, **style):
         # As sides and insides apart: the buffer of a needle can be lost in rounding.
-        insides = [shape for shape in self.obstacles if shape.area > HAIR]
+        insides = [shape for shape in self.obstacles if shape.area > THIN_WALL_OFFSET]
         rims = shapely.buffer(
             shapely.linestrings(self._sides()), margin, **style or {"cap_style": "square"}
         )

@@ -13,7 +13,7 @@ from tests.reliability.turns import RADII, pick
 
 # Two triangulations of the same ground may give these a different way.
 MARGIN_WITH_COSTS, MARGIN_WITH_RADIUS, MARGIN_OF_FIELDS = 0.08, 0.3, 0.08
-MOST_KEPT = 3
+MAX_KEPT = 3
 FLIGHTS = (EventKind.DISPLACED, EventKind.ON_LINK)
 
 
@@ -43,7 +43,7 @@ class Referee:
             for numbers in (world.agents.positions, world.agents.velocities, world.agents.headings):
                 assert np.isfinite(numbers).all()
             # A callback may have put anyone anywhere, and an edit that waits may cover anyone.
-            if not (self._has_called_back or self.game.map._ground.has_backlog):
+            if not (self._has_called_back or self.game.map._backend.has_queued_edits):
                 flown = {
                     a for kind, a in events if kind in (EventKind.DISPLACED, EventKind.ON_LINK)
                 }
@@ -56,7 +56,7 @@ class Referee:
 
     def check_answer(self, job):
         self._has_called_back = True
-        if job.id in self.game.asked and not self.game.map._ground.has_backlog:
+        if job.id in self.game.asked and not self.game.map._backend.has_queued_edits:
             ends, options = self.game.asked[job.id]
             self._check_path(self.fresh_map(), job.result(), ends, options)
 
@@ -69,7 +69,7 @@ class Referee:
             path = game.map.find_path(*ends, **options)
             self._check_path(fresh, path, ends, options)
             assert game.map.reachable(*ends, **options) == bool(path)
-            self._paths = [*self._paths, path][-4 * MOST_KEPT :]
+            self._paths = [*self._paths, path][-4 * MAX_KEPT :]
         for path in self._paths:
             assert not path.is_valid or _is_free(fresh, path)
         self._check_fields(fresh, rng)
@@ -98,7 +98,7 @@ class Referee:
             rng.choice([1, 3]), radius=RADII[-1], seed=int(rng.integers(99))
         )
         self._fields = [*self._fields, (game.map.flow_field(goals, **options), goals, options)]
-        self._fields = self._fields[-MOST_KEPT:]
+        self._fields = self._fields[-MAX_KEPT:]
         for field, goals, options in self._fields:
             points = fresh.random_points(30, radius=options["radius"], seed=1)
             wanted = fresh.flow_field(goals, **options).distances(points)
@@ -115,7 +115,7 @@ class Referee:
         assert math.isfinite(rough) == math.isfinite(cost)
         with contextlib.suppress(InputError):  # once costs have varied
             assert grid.find_path(*ends, algorithm="jps").cost == pytest.approx(cost)
-        self._replanners = [*self._replanners, (grid.replanner(*ends), ends)][-MOST_KEPT:]
+        self._replanners = [*self._replanners, (grid.replanner(*ends), ends)][-MAX_KEPT:]
         for link in fresh.links:  # a replanner takes none
             link.remove()
         for replanner, its_ends in self._replanners:

@@ -17,7 +17,7 @@ import navkit
 from navkit import Graph, Grid, NavMesh, World
 from navkit.debug import Drawing
 
-MOST_BYTES, MOST_SECONDS = 2 << 30, 20
+MAX_BYTES, MAX_SECONDS = 2 << 30, 20
 HERE, THERE = (1, 1), (8, 8)
 
 
@@ -45,7 +45,7 @@ def add_agents(count):
 def obstacles(count):
     """Adding them all would take a minute."""
     map = room()
-    map._editor.groundwork.laid.update(dict.fromkeys(range(1, count)))
+    map._editor.applier.laid.update(dict.fromkeys(range(1, count)))
     map.add_obstacle(navkit.rect(1, 1, 1, 1))
 
 
@@ -164,8 +164,8 @@ CALLS = {
 }
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
-    resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
+    resource.setrlimit(resource.RLIMIT_AS, (MAX_BYTES, MAX_BYTES))
+    resource.setrlimit(resource.RLIMIT_CPU, (MAX_SECONDS, MAX_SECONDS))
     (call,) = (call for words, call in CALLS.items() if words in sys.argv[1])
     try:
         call(int(sys.argv[2]))

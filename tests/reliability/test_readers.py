@@ -8,7 +8,7 @@ import pytest
 
 from navkit import FormatError, Grid, InputError, NavMesh, World, rect
 from navkit.errors import UnreadableFileError
-from navkit.space import archive
+from navkit.map.saving import archive
 from tests.reliability.blueprints import BLUEPRINTS
 from tests.reliability.damage import check_sound, forge, spoil
 from tests.reliability.effort import seeds

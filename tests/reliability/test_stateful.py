@@ -102,10 +102,10 @@ STEP_KINDS = [step for step, weight in WEIGHTS.items() for _ in range(weight)]
 def small_pieces(seed, monkeypatch):
     """In half of the games, even these small shapes are laid in pieces."""
     if seed % 4 in (1, 2):
-        monkeypatch.setattr("navkit.navmesh.mason.MOST_FACES_AT_ONCE", 12)
-        monkeypatch.setattr("navkit.grid.mason.MOST_CELLS_AT_ONCE", 16)
-        monkeypatch.setattr("navkit.space.terrain.FACES_PER_PART", 1)
-        monkeypatch.setattr("navkit.grid.terrain.CELLS_ACROSS_A_PART", 2)
+        monkeypatch.setattr("navkit.navmesh.edit.patcher.MAX_FACES_AT_ONCE", 12)
+        monkeypatch.setattr("navkit.grid.edit.patcher.MAX_CELLS_AT_ONCE", 16)
+        monkeypatch.setattr("navkit.map.terrain.FACES_PER_PART", 1)
+        monkeypatch.setattr("navkit.grid.areas.filters.CELLS_ACROSS_A_PART", 2)
 
 
 @seeds(2, hard=(110,))

@@ -20,10 +20,10 @@ CALLS_A_THREAD = 40
 NEED_NO_TURN = {"Path.point_at", "on_done"}
 
 
-def waits(call, turn):
-    with ThreadPoolExecutor(1) as pool, turn:
+def waits(call, lock):
+    with ThreadPoolExecutor(1) as pool, lock:
         future = pool.submit(call)
-        while not (future.done() or turn.waiting):
+        while not (future.done() or lock.waiting):
             time.sleep(1e-4)
         return not future.done()
 
@@ -35,7 +35,7 @@ def test_every_call_waits_its_turn(kind, tmp_path):
         for call in calls_of(subject):
             arguments = stage.sound_arguments(call)
             is_builder = inspect.isclass(getattr(call, "__self__", None))
-            if not (is_builder or waits(bound(call, arguments), stage.map._turn)):
+            if not (is_builder or waits(bound(call, arguments), stage.map._lock)):
                 rude.add(call.__qualname__)
             stage.world.rollback(stage.checkpoint)
     assert rude == NEED_NO_TURN

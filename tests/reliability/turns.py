@@ -10,7 +10,7 @@ from tests.reliability.blueprints import BLUEPRINTS
 from tests.scenes import SIZE
 
 RADII = (0.15, 0.3, 0.3, 0.3, 0.45, 0.6)  # the last is wider than a cell
-MOST_OBSTACLES, MOST_AGENTS, MOST_PARTS = 8, 70, 3
+MAX_OBSTACLES, MAX_AGENTS, MAX_PARTS = 8, 70, 3
 TURNS = []
 
 
@@ -80,7 +80,7 @@ def pick(rng, things):
 @turn(8)
 def edit_obstacles(game, rng):
     obstacles, choice = game.map.obstacles, rng.random()
-    if not obstacles or (choice < 0.4 and len(obstacles) < MOST_OBSTACLES):
+    if not obstacles or (choice < 0.4 and len(obstacles) < MAX_OBSTACLES):
         game.blueprint.random_obstacle(game.map, rng)
         return
     obstacle = pick(rng, obstacles)
@@ -107,7 +107,7 @@ def edit_ground(game, rng):
 
 @turn(1)
 def edit_areas(game, rng):
-    if len(game.map.areas) > rng.integers(1, MOST_PARTS + 1):
+    if len(game.map.areas) > rng.integers(1, MAX_PARTS + 1):
         pick(rng, game.map.areas[1:]).remove()
     elif game.has_terrain:
         shape = navkit.rect(*rng.integers(SIZE, size=2), *rng.integers(1, 6, 2))
@@ -116,7 +116,7 @@ def edit_areas(game, rng):
 
 @turn(1)
 def edit_links(game, rng):
-    if len(game.map.links) > rng.integers(MOST_PARTS):
+    if len(game.map.links) > rng.integers(MAX_PARTS):
         pick(rng, game.map.links).remove()
     elif game.seed % 2:
         cost, (two_way, manual) = pick(rng, [None, 0, 2]), rng.random(2) < (0.7, 0.2)
@@ -194,7 +194,7 @@ def change_setting(game, rng):
 @turn(2)
 def add_agents(game, rng):
     radius, count = pick(rng, RADII), rng.choice([1, 1, 8])
-    if len(game.world.agents) < MOST_AGENTS:
+    if len(game.world.agents) < MAX_AGENTS:
         places = [game.place(rng, radius) for _ in range(count)]
         game.world.add_agents(places, radius=radius, max_speed=2)
 

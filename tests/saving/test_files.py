@@ -11,7 +11,7 @@ import shapely
 
 import navkit
 from navkit import AgentState, FormatError, Grid, InputError, NavkitError, NavMesh, World
-from navkit.space import archive
+from navkit.map.saving import archive
 from tests.editing import edit_at_random
 from tests.games import new_game, new_map, play
 

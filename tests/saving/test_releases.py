@@ -13,7 +13,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from navkit import Grid, NavMesh, World
-from navkit.space import archive
+from navkit.map.saving import archive
 from tests.saving.releases import facts
 
 FILES, KNOWN = {}, {}

@@ -11,7 +11,7 @@ import pytest
 
 import navkit
 from navkit import AgentState, InputError, NavkitError, NavMesh, World
-from navkit.space.archive import unpack
+from navkit.map.saving.archive import unpack
 from tests.conftest import ROOT
 from tests.games import ask_around, new_game, play
 

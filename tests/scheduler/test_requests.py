@@ -5,7 +5,7 @@ import pytest
 import navkit
 from navkit import CancelledError, InputError, NavkitError, World
 from navkit.scheduler.budget import Budget
-from navkit.scheduler.jobs import MOST_STARTED, Scheduler
+from navkit.scheduler.jobs import MAX_STARTED, Scheduler
 from tests.scenes import random_scene
 from tests.shapes import FENCE, box_less
 
@@ -53,7 +53,7 @@ def test_priority_then_arrival_decides_the_order(world):
 
 def test_urgent_request_interrupts_a_running_one(world):
     jobs = []
-    for priority in range(MOST_STARTED + 2):
+    for priority in range(MAX_STARTED + 2):
         jobs.append(world.request_path(*ENDS, priority=priority))
         world.tick(work=1, dt=0)
     while not jobs[-1].done:
@@ -174,7 +174,7 @@ def test_few_jobs_hold_scratch_space_at_once():
     for priority in itertools.islice(itertools.cycle(range(23)), 200):
         jobs.append(scheduler.submit(Chore(4, holding), priority))
         scheduler.run(Budget(), 10, lambda: 1)
-        assert len(holding) <= MOST_STARTED
+        assert len(holding) <= MAX_STARTED
     while scheduler:
         scheduler.run(Budget(), 10, lambda: 1)
     assert all(job.done for job in jobs)

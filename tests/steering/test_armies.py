@@ -135,8 +135,8 @@ def test_sleepers_wake_for_a_walker_and_sleep_again():
 
 
 @pytest.mark.parametrize(("spot", "seconds"), [((0, 0), 25), ((49, 49), 90)])
-def test_pile_spreads(spot, seconds):
+def test_pile_spreads(location, seconds):
     world = open_world()
-    pile = world.add_agents(np.tile(spot, (600, 1)), radius=0.5, max_speed=3)
+    pile = world.add_agents(np.tile(location, (600, 1)), radius=0.5, max_speed=3)
     watch(world, seconds, dt=0.1)
     assert overlap(pile.positions) < 0.05

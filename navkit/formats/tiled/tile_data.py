@@ -7,8 +7,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from navkit.errors import FormatError
-from navkit.extras import needing
+from navkit.errors import FormatError, needing
 from navkit.formats.level import check_cells
 from navkit.formats.tiled.documents import Json
 

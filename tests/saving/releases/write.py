@@ -172,7 +172,7 @@ def jam():
     return world
 
 
-def cordon():
+def guard():
     """An agent that looks for a way round a row of others who hold their ground."""
     world = World(NavMesh.from_polygons(rect(0, 0, 40, 20)))
     world.add_agents([(10, 7 + y) for y in range(7)], radius=0.5, max_speed=3).hold()
@@ -259,7 +259,7 @@ def files():
                 yield f"{kind}.pickle", data, about | {"handles": facts.of_handles(game)}
     for name, world in {
         "jam": caught(jam(), 60, b'"diversion"', b'"offers":[['),
-        "cordon": caught(cordon(), 30, b'"bypass"'),
+        "cordon": caught(guard(), 30, b'"bypass"'),
         "shortcut": caught(shortcut(), 1, b'"order"'),
     }.items():
         yield f"{name}.snapshot", world.snapshot(), about_world(world.snapshot(), [])

@@ -1,0 +1,103 @@
+"""Locates many points on a flat mesh that does not change, sooner than its tree does."""
+
+import cython
+
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.extents import extent_grown, extents_overlap
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.vectors import along, cross, manhattan_norm, scale, sub
+from navkit.map.records import NOWHERE
+from navkit.native import INFINITY, Ints, f64, i32, i64, kernel, sqrt
+from navkit.navmesh.triangles import TriangleMesh
+from navkit.navmesh.wall_query import MeshWallQuery
+
+SQUARES_PER_FACE = 4.0
+MAX_FACES_IN_A_SQUARE = 16  # with more, the tree is as quick
+UNDECIDED = -2
+# What a square has in place of a list, after 0. One that is visited only once is not worth a list.
+VISITED = 1
+CROWDED = 2
+
+
+@kernel
+class FaceLookup:
+    """Each square lists the faces that meet it."""
+
+    wall_query: MeshWallQuery
+    mesh: TriangleMesh
+    corner: Vec
+    side: f64
+    density: f64  # squares to a unit of length
+    columns: i64
+    rows: i64
+    firsts: Ints  # by square: where its list starts
+    lists: IntList  # each ends in NOWHERE
+
+    def __init__(self, wall_query: MeshWallQuery) -> None:
+        self.wall_query, self.mesh = wall_query, wall_query.mesh
+        whole = wall_query.tree.nodes[wall_query.tree.root]
+        span, count = sub(whole.high, whole.low), SQUARES_PER_FACE * (self.mesh.face_count + 1)
+        self.side = max(sqrt(span.x * span.y / count), max(span.x, span.y) / count)
+        self.corner, self.density = whole.low, 1 / self.side
+        self.columns = 1 + cython.cast(i64, span.x * self.density)
+        self.rows = 1 + cython.cast(i64, span.y * self.density)
+        self.firsts, self.lists = zeroed("i32", self.columns * self.rows), IntList()
+        self.lists.count = CROWDED + 1
+
+    @kernel(inline=True)
+    def face_at(self, point: Vec) -> i32:
+        """What the surveyor would find, or UNDECIDED. Points near an edge are left to that."""
+        place = scale(sub(point, self.corner), self.density)
+        if not (0 <= place.x < self.columns and 0 <= place.y < self.rows):
+            return UNDECIDED
+        column, row = cython.cast(i64, place.x), cython.cast(i64, place.y)
+        square = row * self.columns + column
+        if self.firsts[square] == VISITED:
+            self.firsts[square] = self._list_faces(column, row)
+        index = self.firsts[square]
+        if index <= CROWDED:
+            self.firsts[square] = max(index, VISITED)
+            return UNDECIDED
+        answer: i32 = NOWHERE
+        while self.lists.items[index] != NOWHERE:
+            face = self.lists.items[index]
+            depths = self._depths_in(face, point)
+            if depths.x > 0:
+                return face
+            answer = UNDECIDED if depths.y > 0 else answer
+            index += 1
+        return answer
+
+    @kernel(inline=True)
+    def _depths_in(self, face: i32, point: Vec) -> Vec:
+        """Each is positive if it `holds` the point: by a tolerance, and within one. No branches."""
+        inner = outer = INFINITY
+        start = self.mesh.start(3 * face + 2)
+        for edge in range(3 * face, 3 * face + 3):
+            side = sub(self.mesh.start(edge), start)
+            depth, margin = (
+                cross(side, sub(point, start)),
+                self.mesh.tolerance * manhattan_norm(side),
+            )
+            inner, outer = min(inner, depth - margin), min(outer, depth + margin)
+            start = self.mesh.start(edge)
+        return Vec(inner, outer)
+
+    @kernel
+    def _list_faces(self, column: i64, row: i64) -> i32:
+        middle = along(self.corner, Vec(column + 0.5, row + 0.5), self.side)
+        reach, first = self.side / 2 + 4 * self.mesh.tolerance, self.lists.count
+        square = extent_grown(Extent(middle, middle), reach)
+        self.wall_query.collect(square)
+        for index in range(self.wall_query.nearby.count):
+            face = self.wall_query.nearby.items[index]
+            # `holds` measures along the axes, so this is the test for a square.
+            if extents_overlap(self.mesh.extent(face), square) and self.mesh.holds(
+                face, middle, -reach
+            ):
+                self.lists.push(face)
+        if self.lists.count - first > MAX_FACES_IN_A_SQUARE:
+            self.lists.count = first
+            return CROWDED
+        self.lists.push(NOWHERE)
+        return first

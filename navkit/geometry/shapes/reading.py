@@ -1,0 +1,169 @@
+"""Reads whatever a game calls a shape into shapely polygons and lines."""
+
+import functools
+import numbers
+import reprlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_points
+from navkit.geometry.scalars import LARGEST_NUMBER, as_number
+from navkit.geometry.shapes.contours import is_sliver
+
+Shape: TypeAlias = Any
+"""A ring of points, a shapely geometry, an engine's rectangle or sprite, or an iterable of them."""
+
+Geometries: TypeAlias = NDArray[Any]
+
+MAX_CORNERS = 4_000_000
+MAX_NESTING = 32
+LAST_SERIES_POWER = 18
+RECTANGLE_SIDES = ("left", "top", "right", "bottom")
+
+
+def rect(x: float, y: float, w: float, h: float) -> shapely.Polygon:
+    """The rectangle from `(x, y)` to `(x + w, y + h)`."""
+    x, y = as_number(x, "x", -LARGEST_NUMBER), as_number(y, "y", -LARGEST_NUMBER)
+    return shapely.box(x, y, x + as_number(w, "w"), y + as_number(h, "h"))
+
+
+def circle(center: PointLike, radius: float, *, sides: int = 32) -> shapely.Polygon:
+    """A regular polygon with its corners on the circle."""
+    rim = as_number(radius, "radius") * _unit_circle(as_count(sides, "sides", 3, 100_000))
+    return shapely.Polygon(as_points([center], "center") + rim)
+
+
+@functools.lru_cache(maxsize=16)
+def _unit_circle(sides: int) -> FloatArray:
+    return unit_vectors(4 * np.arange(sides) / sides)
+
+
+def unit_vectors(quarters: FloatArray) -> FloatArray:
+    """A row of the cosine and the sine for each angle, which is given in quarter turns.
+
+    By Taylor's series, since each platform's sine rounds in its own way.
+    """
+    nearest = np.rint(quarters)
+    angles = (quarters - nearest) * (np.pi / 2)
+    cosines, sines = np.ones(len(angles)), np.ones(len(angles))
+    for power in range(LAST_SERIES_POWER, 0, -2):
+        cosines = 1 - cosines * angles * angles / (power * (power - 1))
+        sines = 1 - sines * angles * angles / (power * (power + 1))
+    turned = np.stack([cosines, -sines * angles, -cosines, sines * angles])
+    quarter, corners = nearest.astype(int), np.arange(len(angles))
+    return np.column_stack([turned[quarter % 4, corners], turned[(quarter - 1) % 4, corners]])
+
+
+@dataclass(frozen=True)
+class ShapeParts:
+    polygons: Geometries
+    """Each is valid, but they may overlap one another."""
+    lines: Geometries
+    """Walls of no thickness, among them polygons that have collapsed to a line."""
+
+
+def read_shapes(shapes: Shape, name: str) -> ShapeParts:
+    geometries: list[Any] = []
+    rings: list[FloatArray] = []
+    _collect(shapes, name, geometries, rings, depth=0)
+    parts = _single_parts(np.array(geometries + _ring_polygons(rings), dtype=object))
+    corners = as_points(shapely.get_coordinates(parts), f"{name}: coordinates")
+    as_count(len(corners), f"the number of corners in {name}", 0, MAX_CORNERS)
+    if (shapely.get_dimensions(parts) == 0).any():
+        raise InputError(f"{name} holds a lone point, which has no extent; use navkit.circle")
+    broken = ~shapely.is_valid(parts)
+    if broken.any():
+        parts[broken] = shapely.make_valid(parts[broken], method="structure", keep_collapsed=True)
+        parts = _single_parts(parts)
+    dimensions = shapely.get_dimensions(parts)
+    return ShapeParts(parts[dimensions == 2], parts[dimensions == 1])
+
+
+def sliver_outlines(polygons: Geometries) -> Geometries:
+    """The rings of the slivers. As thin walls, they block whatever the rounding."""
+    slivers = polygons[is_sliver(shapely.area(polygons), shapely.bounds(polygons).T)]
+    return np.asarray(shapely.get_rings(slivers))
+
+
+def segments_of(lines: Geometries) -> FloatArray:
+    points, owners = shapely.get_coordinates(lines, return_index=True)
+    segments = np.stack([points[:-1], points[1:]], axis=1)
+    return np.asarray(segments[owners[:-1] == owners[1:]])
+
+
+def _collect(
+    shape: Any, name: str, geometries: list[Any], rings: list[FloatArray], depth: int
+) -> None:
+    if isinstance(shape, shapely.Geometry):
+        geometries.append(shape)
+    elif (outline := engine_outline(shape)) is not None:
+        rings.append(as_points(outline, name))
+    elif isinstance(shape, Iterable) and not isinstance(shape, str | bytes | Mapping):
+        if depth >= MAX_NESTING or getattr(shape, "ndim", 1) == 0:
+            raise InputError(f"{name} is not a shape, or is nested over {MAX_NESTING} deep")
+        members = list(shape)
+        if all(isinstance(member, shapely.Geometry) for member in members):
+            geometries += members
+        elif is_point(members[0]):
+            rings.append(_ring(members, name))
+        else:
+            for index, member in enumerate(members):
+                _collect(member, f"{name}[{index}]", geometries, rings, depth + 1)
+    else:
+        raise InputError(
+            f"{name} is not a shape: {reprlib.repr(shape)}. Give a ring of (x, y) points, "
+            "navkit.rect(x, y, w, h), a shapely geometry, or a rectangle or sprite"
+        )
+
+
+def engine_outline(shape: Any) -> Any:
+    """Read by attribute, because engines order a rectangle's numbers differently."""
+    if isinstance(shape, list | np.ndarray) or type(shape) is tuple:
+        return None
+    if hasattr(getattr(shape, "hit_box", None), "get_adjusted_points"):
+        return shape.hit_box.get_adjusted_points()
+    for box in (shape, getattr(shape, "rect", None)):
+        if all(hasattr(box, side) for side in RECTANGLE_SIDES):
+            left, top, right, bottom = (getattr(box, side) for side in RECTANGLE_SIDES)
+            return [(left, top), (right, top), (right, bottom), (left, bottom)]
+    return None
+
+
+def is_point(member: Any) -> bool:
+    try:
+        return isinstance(member[0], numbers.Real) and engine_outline(member) is None
+    except (TypeError, LookupError):
+        return False
+
+
+def _ring(members: list[Any], name: str) -> FloatArray:
+    if len(members[0]) == 4:
+        raise InputError(f"{name} has rows of four numbers; for rectangles use navkit.rect")
+    ring = as_points(members, name)
+    if len(ring) < 3:
+        raise InputError(
+            f"{name} is a ring of {len(ring)} points and needs 3; "
+            "for a wall of no thickness use shapely.LineString"
+        )
+    return ring
+
+
+def _ring_polygons(rings: list[FloatArray]) -> list[Any]:
+    if not rings:
+        return []
+    owners = np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
+    return list(
+        np.asarray(shapely.polygons(shapely.linearrings(np.concatenate(rings), indices=owners)))
+    )
+
+
+def _single_parts(geometries: Geometries) -> Geometries:
+    while (shapely.get_type_id(geometries) >= shapely.GeometryType.MULTIPOINT).any():
+        geometries = shapely.get_parts(geometries)
+    return geometries[~shapely.is_empty(geometries)]

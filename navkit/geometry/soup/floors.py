@@ -1,0 +1,166 @@
+"""From any triangles in space to a walkable surface. A corner's third number is its height."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.shapes.reading import unit_vectors
+from navkit.geometry.soup.height_gaps import height_gaps
+from navkit.geometry.soup.planes import gradients, heights_on, normals, plan_areas
+from navkit.geometry.soup.stitching import (
+    WELD_HEIGHT,
+    number_corners,
+    pair_edges,
+    stitch,
+    wider_than,
+)
+from navkit.geometry.spatial.box_tree import hilbert_order
+from navkit.geometry.spatial.pairs import (
+    filter_overlapping_pairs,
+    first_equal_rows,
+    number_fans,
+    overlapping_pairs,
+)
+from navkit.geometry.union import union_of
+
+# Files hold single precision, or six decimals.
+ROUNDING_OF_EXTENT, ROUNDING_OF_OFFSET, COARSEST_ROUNDING = 5e-6, 2e-7, 1e-4
+SLOPE_SLACK = 6e-5  # degrees: a face at the limit is walkable, whatever the rounding
+FULL_TURN = 4 + 1e-10  # in the units of `_bearings`
+PARALLEL_GRADIENT = 0.05
+
+
+class Floors(NamedTuple):
+    corners: FloatArray  # (n, 3, 3), anticlockwise in plan
+    twins: IntArray
+    slack: float  # heights that differ by less are the same
+
+
+def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntArray]:
+    """With near faces near in memory; and the pairs of them that overlap in plan at all."""
+    if not np.any(normals(corners)):
+        raise InputError("the faces have no area")
+    extent = float(max(np.ptp(corners[..., 0]), np.ptp(corners[..., 1])))
+    rounding = min(ROUNDING_OF_OFFSET * np.abs(corners).max(), COARSEST_ROUNDING * extent)
+    tolerance = float(max(ROUNDING_OF_EXTENT * extent, rounding))
+    corners = np.where((plan_areas(corners) < 0)[:, None, None], corners[:, ::-1], corners)
+    corners = wider_than(corners, tolerance)
+    steepness = np.sqrt((gradients(corners) ** 2).sum(axis=1))
+    [(run, rise)] = unit_vectors(np.array([(max_slope + SLOPE_SLACK) / 90]))
+    corners = corners[steepness * run <= rise]
+    a, b, c = number_corners(corners).reshape(-1, 3).T
+    least, most = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    originals = first_equal_rows(np.column_stack([least, a + b + c, most]))
+    given = _in_order(corners[originals == np.arange(len(corners))])
+    pairs = overlapping_pairs(given, 0)
+    corners, twins = stitch(
+        _bury(given, filter_overlapping_pairs(given, pairs, tolerance), tolerance), tolerance
+    )
+    if corners is not given:
+        corners = _in_order(corners)
+        twins = pair_edges(corners)
+    corners, twins = _unwind(corners, twins)
+    if len(corners) == 0:
+        raise InputError(
+            f"every face slopes by over {max_slope:g}°; check up=, or raise max_slope="
+        )
+    floors = Floors(corners, twins, WELD_HEIGHT * tolerance)
+    return floors, pairs if corners is given else overlapping_pairs(corners, 0)
+
+
+def _in_order(corners: FloatArray) -> FloatArray:
+    order: IntArray = hilbert_order((corners[:, 0] + corners[:, 1] + corners[:, 2])[:, :2])
+    return corners.take(order, axis=0)
+
+
+def _bury(corners: FloatArray, pairs: IntArray, tolerance: float) -> FloatArray:
+    """Where a face stands on another or sinks through it, the ground beneath it goes."""
+    slack = WELD_HEIGHT * tolerance
+    if pairs.size == 0:
+        return corners
+    lows, highs = corners[..., 2].min(axis=1), corners[..., 2].max(axis=1)
+    pairs = pairs[:, lows[pairs].max(axis=0) <= highs[pairs].min(axis=0) + slack]
+    least, most, _ = height_gaps(corners, gradients(corners), pairs)
+    covers: dict[int, list[shapely.Geometry]] = {}
+    for index in np.flatnonzero((least <= slack) & (most >= -slack)):
+        first, second = pairs[:, index].tolist()
+        if least[index] >= -slack:
+            covers.setdefault(first, []).append(shapely.Polygon(corners[second, :, :2]))
+        elif most[index] <= slack:
+            covers.setdefault(second, []).append(shapely.Polygon(corners[first, :, :2]))
+        else:
+            for lower, upper in ((first, second), (second, first)):
+                covers.setdefault(lower, []).append(_part_above(corners[upper], corners[lower]))
+    if not covers:
+        return corners
+    rests = [_uncovered(corners[face], cover, tolerance) for face, cover in covers.items()]
+    return np.concatenate([np.delete(corners, list(covers), axis=0), *rests])
+
+
+def _part_above(face: FloatArray, other: FloatArray) -> shapely.Geometry:
+    """In plan. The face passes through the other's plane."""
+    gaps, ring = face[:, 2] - heights_on(other[None], face), []
+    for start, end in ((0, 1), (1, 2), (2, 0)):
+        if gaps[start] > 0:
+            ring.append(face[start])
+        if (gaps[start] > 0) != (gaps[end] > 0):
+            span = face[end] - face[start]
+            ring.append(face[start] + span * gaps[start] / (gaps[start] - gaps[end]))
+    return shapely.MultiPoint(np.reshape(ring, (-1, 3))[:, :2]).convex_hull
+
+
+def _uncovered(face: FloatArray, covers: list[shapely.Geometry], tolerance: float) -> FloatArray:
+    rest = shapely.difference(shapely.Polygon(face[:, :2]), union_of(np.array(covers)))
+    pieces = shapely.get_parts(shapely.constrained_delaunay_triangles(rest))
+    rings = shapely.get_coordinates(shapely.orient_polygons(pieces)).reshape(-1, 4, 2)
+    plan = rings[:, :3].reshape(-1, 2)
+    corners = np.column_stack([plan, heights_on(face[None], plan)]).reshape(-1, 3, 3)
+    return wider_than(corners, tolerance)
+
+
+def _unwind(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]:
+    """No search could turn round a corner whose faces make over a full turn, as slivers can."""
+    while True:
+        plan = corners[..., :2]
+        forth, back = np.roll(plan, -1, axis=1) - plan, np.roll(plan, 1, axis=1) - plan
+        areas, fans = np.repeat(plan_areas(corners), 3), number_fans(twins)
+        angles = ((_bearings(back) - _bearings(forth) + 1) % 4 - 1).ravel()
+        wound = np.flatnonzero((np.bincount(fans, angles) > FULL_TURN)[fans])
+        if len(wound) == 0:
+            return corners, twins
+        wound = wound[np.argsort(areas[wound], kind="stable")]
+        smallest = wound[np.unique(fans[wound], return_index=True)[1]]
+        corners = np.delete(corners, smallest // 3, axis=0)
+        twins = pair_edges(corners)
+
+
+def _bearings(spans: FloatArray) -> FloatArray:
+    """Angles of a kind, with 4 to a full turn. `arctan2` would round differently by platform."""
+    x, y = spans[..., 0], spans[..., 1]
+    rises = y / (np.abs(x) + np.abs(y))
+    return np.asarray(np.where(x < 0, 2 - rises, rises))
+
+
+def measure_headroom(floors: Floors, pairs: IntArray) -> float:
+    """The least gap between parallel faces, or the usual gap if that is less.
+
+    The least of all is no guide, since it tapers to nothing under a ramp.
+    """
+    if pairs.size == 0:
+        return math.inf
+    slopes = gradients(floors.corners)
+    least, most, areas = height_gaps(floors.corners, slopes, pairs)
+    slack = floors.slack
+    is_apart = (areas > slack * slack) & ((least > slack) | (most < -slack))
+    if not is_apart.any():
+        return math.inf
+    gaps, areas = np.abs(least[is_apart] + most[is_apart]) / 2, areas[is_apart]
+    order = np.argsort(gaps, kind="stable")
+    usual = gaps[order][np.searchsorted(np.cumsum(areas[order]), areas.sum() / 2)]
+    first, second = slopes[pairs[:, is_apart]]
+    is_parallel = np.abs(first - second).max(axis=1) < PARALLEL_GRADIENT
+    return float(gaps[is_parallel].min(initial=usual))

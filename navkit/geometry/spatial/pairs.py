@@ -1,0 +1,250 @@
+"""Finding which of many points, segments or triangles coincide, come near or overlap."""
+
+from typing import Any
+
+import cython
+import numpy as np
+
+from navkit.geometry.arrays import IntList, as_vecs, zeroed
+from navkit.geometry.extents import empty_extent, extent_including
+from navkit.geometry.records import VecArray
+from navkit.geometry.spatial.box_tree import BoxTree, hilbert_order
+from navkit.geometry.vectors import distance, orient, segment_distance_squared
+from navkit.native import Bool, Ints, Words, check_signals, f64, i32, i64, kernel, u64
+
+STIRRING: u64 = 0x5851F42D4C957F2D  # odd, with its bits well mixed
+BOXES_PER_LOOK = 8
+
+
+def first_equal_rows(rows: Any) -> Any:
+    """For each row of numbers, the index of the first that is equal to it."""
+    words: Words = np.add(rows, 0.0).reshape(-1).view(np.uint64)  # adding turns -0.0 into 0.0
+    width: i64 = rows.shape[1]
+    firsts: Ints = zeroed("i32", len(rows))
+    table: Ints = _empty_table(len(rows))
+    mask: i64 = table.shape[0] - 1
+    row: i32
+    for row in range(firsts.shape[0]):
+        slot = hash_of_row(words, row, width) & mask
+        while table[slot] >= 0 and not are_equal_rows(words, row, table[slot], width):
+            slot = (slot + 1) & mask
+        if table[slot] < 0:
+            table[slot] = row
+        firsts[row] = table[slot]
+    return firsts.base
+
+
+@kernel(gil=True)
+def _empty_table(count: Any) -> Any:
+    """For hashing that many, which leave it at most half full."""
+    return np.full(2 << count.bit_length(), -1, np.int32)
+
+
+def opposite_edges(starts: Ints) -> Any:
+    """From the vertex at the start of each side of each triangle: the side that runs back, or -1.
+
+    Of several sides that run the same way between two vertices, only the first has one.
+    """
+    table: Ints = _empty_table(starts.shape[0])
+    opposites: Ints = np.full(starts.shape[0], -1, np.int32)
+    mask: i64 = table.shape[0] - 1
+    edge: i32
+    for edge in range(starts.shape[0]):
+        start, end = starts[edge], _end_of(starts, edge)
+        low: u64 = min(start, end)
+        high: u64 = max(start, end)
+        slot = cython.cast(i64, _stirred(low << 32 | high) >> 32) & mask
+        while table[slot] >= 0:
+            other = table[slot]
+            if starts[other] == start and _end_of(starts, other) == end:
+                break
+            if starts[other] == end and _end_of(starts, other) == start:
+                if opposites[other] < 0:
+                    opposites[edge], opposites[other] = other, edge
+                break
+            slot = (slot + 1) & mask
+        else:
+            table[slot] = edge
+    return opposites.base
+
+
+@kernel(inline=True)
+def _end_of(starts: Ints, edge: i32) -> i32:
+    return starts[edge - 2 if edge % 3 == 2 else edge + 1]
+
+
+@kernel(inline=True)
+def _stirred(word: u64) -> u64:
+    word = (word ^ word >> 32) * STIRRING  # round numbers differ only in their high bits
+    return (word ^ word >> 32) * STIRRING
+
+
+def rank_points(points: Any) -> tuple[Any, Any]:
+    """The first row of each distinct point, in order of x and then y; and each row's rank."""
+    equals = first_equal_rows(points)
+    firsts = (equals == np.arange(len(equals))).nonzero()[0]
+    firsts = firsts[points.take(firsts, axis=0).view(np.complex128).ravel().argsort(kind="stable")]
+    ranks = np.empty(len(equals), np.intp)
+    ranks[firsts] = np.arange(len(firsts))
+    return firsts, ranks.take(equals)
+
+
+@kernel(inline=True)
+def hash_of_row(words: Words, row: i64, width: i64) -> i64:
+    mixed: u64 = 0
+    for index in range(row * width, (row + 1) * width):
+        mixed = _stirred(mixed ^ words[index])
+    return cython.cast(i64, mixed >> 32)
+
+
+@kernel(inline=True)
+def are_equal_rows(words: Words, row: i64, other: i64, width: i64) -> Bool:
+    for column in range(width):
+        if words[row * width + column] != words[other * width + column]:
+            return False
+    return True
+
+
+@kernel
+class BoxIndex:
+    """At least one box, in any order."""
+
+    tree: BoxTree
+    order: Ints  # of their numbers, in the tree
+    lows: VecArray  # this and the next are in that order
+    highs: VecArray
+    near: IntList
+    nodes: IntList  # that the tree goes through
+    found: IntList  # pairs of numbers
+
+    def __init__(self, lows: Any, highs: Any) -> None:
+        order = hilbert_order(lows + highs)
+        lows, highs = lows.take(order, axis=0), highs.take(order, axis=0)
+        self.tree, self.order = BoxTree(lows, highs), order.astype(np.int32)
+        self.lows, self.highs = as_vecs(lows), as_vecs(highs)
+        self.near, self.nodes, self.found = IntList(), IntList(), IntList()
+
+    @kernel
+    def look(self, asker: "BoxIndex", first: i32) -> None:
+        """Leaves in `found` each of the asker's next few boxes, and one of these that it meets.
+
+        Those few are neighbours, so one descent of the tree serves them all. If it asks about
+        itself, each pair is found once.
+        """
+        stop = min(first + BOXES_PER_LOOK, asker.order.shape[0])
+        around = empty_extent()
+        for own in range(first, stop):
+            around = extent_including(extent_including(around, asker.lows[own]), asker.highs[own])
+        self.near.count = self.found.count = 0
+        self.tree.collect_small(around, self.near, self.nodes)
+        for index in range(self.near.count):
+            other = self.near.items[index]
+            low, high = self.lows[other], self.highs[other]
+            for own in range(first, min(stop, other) if asker is self else stop):
+                is_beside: Bool = (low.x > asker.highs[own].x) | (high.x < asker.lows[own].x)
+                if not (is_beside | (low.y > asker.highs[own].y) | (high.y < asker.lows[own].y)):
+                    self.found.push(asker.order[own])
+                    self.found.push(self.order[other])
+
+
+@kernel(gil=True)
+def as_two_rows(pairs: IntList) -> Any:
+    return pairs.items.base[: pairs.count].reshape(-1, 2).T.astype(np.intp)
+
+
+def points_near_segments(starts: Any, ends: Any, points: Any, reach: f64) -> Any:
+    """Two rows of indexes: a segment, and a point within `reach` of it."""
+    pairs = IntList()
+    if len(points) == 0 or len(starts) == 0:
+        return as_two_rows(pairs)
+    index = BoxIndex(points, points)
+    segments = BoxIndex(np.minimum(starts, ends) - reach, np.maximum(starts, ends) + reach)
+    tails: VecArray = as_vecs(starts)
+    heads: VecArray = as_vecs(ends)
+    spots: VecArray = as_vecs(points)
+    first: i32
+    for first in range(0, tails.shape[0], BOXES_PER_LOOK):
+        check_signals()
+        index.look(segments, first)
+        while index.found.count > 0:
+            point = index.found.pop()
+            segment = index.found.pop()
+            gap = segment_distance_squared(tails[segment], heads[segment], spots[point])
+            if gap <= reach * reach:
+                pairs.push(segment)
+                pairs.push(point)
+    return as_two_rows(pairs)
+
+
+def overlapping_pairs(corners: Any, depth: f64) -> Any:
+    """Two rows of indexes, the lower first, of anticlockwise faces that overlap by over `depth`.
+
+    Only the first two numbers of a corner are read.
+    """
+    pairs = IntList()
+    if len(corners) == 0:
+        return as_two_rows(pairs)
+    a, b, c = corners[:, 0, :2], corners[:, 1, :2], corners[:, 2, :2]
+    index = BoxIndex(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
+    plan: VecArray = as_vecs(corners[..., :2])
+    first: i32
+    for first in range(0, plan.shape[0] // 3, BOXES_PER_LOOK):
+        check_signals()
+        index.look(index, first)
+        while index.found.count > 0:
+            face = index.found.pop()
+            other = index.found.pop()
+            if faces_overlap(plan, face, other, depth):
+                pairs.push(min(face, other))
+                pairs.push(max(face, other))
+    return as_two_rows(pairs)
+
+
+def filter_overlapping_pairs(corners: Any, pairs: Any, depth: f64) -> Any:
+    """Those of the pairs that overlap by over `depth`."""
+    plan: VecArray = as_vecs(corners[..., :2])
+    faces: Ints = pairs.T.astype(np.int32, order="C").ravel()
+    deeper = IntList()
+    for pair in range(faces.shape[0] // 2):
+        if faces_overlap(plan, faces[2 * pair], faces[2 * pair + 1], depth):
+            deeper.push(faces[2 * pair])
+            deeper.push(faces[2 * pair + 1])
+    return as_two_rows(deeper)
+
+
+@kernel(inline=True)
+def faces_overlap(plan: VecArray, face: i32, other: i32, depth: f64) -> Bool:
+    return passes_every_side(plan, face, other, depth) and (
+        passes_every_side(plan, other, face, depth)
+    )
+
+
+@kernel(inline=True)
+def passes_every_side(plan: VecArray, face: i32, other: i32, depth: f64) -> Bool:
+    """Whether `other` has a corner over `depth` inside each side of `face`."""
+    for side in range(3):
+        start, end = plan[3 * face + side], plan[3 * face + (side + 1) % 3]
+        inmost = max(
+            orient(start, end, plan[3 * other]),
+            orient(start, end, plan[3 * other + 1]),
+            orient(start, end, plan[3 * other + 2]),
+        )
+        if inmost <= 0 or inmost <= depth * distance(start, end):
+            return False
+    return True
+
+
+def number_fans(twins: Ints) -> Any:
+    """A number for the start of each edge, shared by the faces that join round that corner."""
+    fans: Ints = zeroed("i32", twins.shape[0]) - 1
+    count: i32 = 0
+    first: i32
+    for is_open in (True, False):
+        for first in range(twins.shape[0]):
+            if fans[first] < 0 and (twins[first] < 0 or not is_open):
+                edge = first
+                while edge >= 0 and fans[edge] < 0:
+                    fans[edge] = count
+                    edge = twins[edge + 2 if edge % 3 == 0 else edge - 1]
+                count += 1
+    return fans.base

@@ -1,0 +1,66 @@
+"""Which area each cell of a grid is in."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from navkit.geometry.arguments import IntArray
+from navkit.grid.cell_arrays import GridArrays, without_border
+from navkit.map.areas import Area
+from navkit.map.edit.footprints import Bounds, bounds_within
+
+# With more areas than this changed, all are painted afresh.
+MAX_REPAINTED = 8
+
+
+class AreaRaster:
+    """For each cell, with the border, the last area that covers its centre, from 1; or 0."""
+
+    def __init__(self, arrays: GridArrays) -> None:
+        self._arrays = arrays
+        self._xs = arrays.origin[0] + (np.arange(arrays.columns) + 0.5) * arrays.size
+        self._ys = arrays.origin[1] + (np.arange(arrays.rows) + 0.5) * arrays.size
+        self._last: tuple[tuple[Area, ...], IntArray] | None = None
+
+    def of(self, areas: tuple[Area, ...]) -> IntArray:
+        """It must not be changed. Only what differs from the last time is painted."""
+        if self._last is None or self._last[0] != areas:
+            self._last = areas, self._painted(areas)
+        return self._last[1]
+
+    def _painted(self, areas: tuple[Area, ...]) -> IntArray:
+        known, cell_areas = self._last or ((), None)
+        changed = set(known) ^ set(areas)
+        if cell_areas is None or len(changed) > MAX_REPAINTED:
+            cell_areas = np.zeros(self._arrays.walkable.shape, np.int32)
+            self._paint(cell_areas, areas, self._arrays.bounds)
+            return cell_areas
+        if areas[: len(known)] == known:
+            cell_areas = cell_areas.copy()
+        else:
+            numbers = {area: number for number, area in enumerate(areas, 1)}
+            cell_areas = np.array([0, *(numbers.get(area, 0) for area in known)], np.int32).take(
+                cell_areas
+            )
+        for area in changed:
+            self._paint(cell_areas, areas, shapely.bounds(area.shape).tolist())
+        return cell_areas
+
+    def _paint(self, cell_areas: IntArray, areas: Sequence[Area], bounds: Bounds) -> None:
+        without_border(cell_areas)[self._window(bounds)] = 0
+        shapes = np.array([area.shape for area in areas], dtype=object)
+        lows, highs = np.split(shapely.bounds(shapes).reshape(-1, 4), 2, axis=1)
+        for index in np.flatnonzero(((lows <= bounds[2:]) & (highs >= bounds[:2])).all(axis=1)):
+            for part in shapely.get_parts(shapes[index]):
+                rows, columns = self._window(bounds_within(part.bounds, bounds))
+                shapely.prepare(part)
+                is_covered = shapely.intersects_xy(part, self._xs[columns], self._ys[rows, None])
+                without_border(cell_areas)[rows, columns][is_covered] = index + 1
+
+    def _window(self, bounds: Bounds) -> tuple[slice, slice]:
+        left, top, right, bottom = bounds
+        return (
+            slice(self._ys.searchsorted(top), self._ys.searchsorted(bottom, "right")),
+            slice(self._xs.searchsorted(left), self._xs.searchsorted(right, "right")),
+        )

@@ -1,0 +1,113 @@
+"""A grid's edits as patches that can be undone."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from navkit.geometry.arguments import IntArray
+from navkit.grid.areas.filters import GridTerrain
+from navkit.grid.cell_arrays import GridArrays
+from navkit.grid.edit.rasterizer import ShapeRasterizer
+from navkit.map.edit.changes import ANY_EFFECT
+from navkit.map.edit.editor import Editor
+from navkit.map.edit.footprints import Bounds, Placement, bounds_within
+from navkit.map.edit.shape_index import ShapeIndex
+from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
+
+MAX_CELLS_AT_ONCE = 1024
+
+
+class CellPatch(NamedTuple):
+    """Other values for some cells of one of the layers' arrays."""
+
+    layer: Any
+    cells: IntArray
+    values: Any
+
+
+class CellWriter:
+    """Swaps patches into a grid's layers."""
+
+    def __init__(self, terrain: GridTerrain) -> None:
+        self._terrain, self._arrays = terrain, terrain.arrays
+
+    def swap(self, patch: CellPatch) -> CellPatch:
+        layer, cells, values = patch
+        if layer.dtype != bool:
+            self._arrays.cost = layer  # a rollback may have taken it away
+        if layer is not self._arrays.blocked:
+            self._terrain.forget_costs()
+        flat = layer.reshape(-1)
+        replaced, flat[cells] = flat[cells], values
+        self._terrain.refresh(cells)
+        return CellPatch(layer, cells, replaced)
+
+
+class GridPatcher(CellWriter):
+    """An obstacle blocks every cell that it enters."""
+
+    def __init__(self, terrain: GridTerrain, shape_index: ShapeIndex) -> None:
+        super().__init__(terrain)
+        self.frame = terrain.arrays.bounds
+        self._rasterizer = ShapeRasterizer(terrain.whole, shape_index)
+        self._blocked = terrain.arrays.blocked = np.zeros(terrain.arrays.walkable.size, bool)
+
+    def update_within(self, bounds: Bounds) -> CellPatch | None:
+        cells = self._rasterizer.changes(bounds, self._blocked.view(np.uint8))
+        return (
+            self.swap(CellPatch(self._blocked, cells, ~self._blocked[cells]))
+            if len(cells)
+            else None
+        )
+
+    def reach(self, placement: Placement) -> Bounds:
+        """Whole cells. A line along a border takes those after it."""
+        (x, y), size = self._arrays.origin, self._arrays.size
+        bounds, slack = placement.bounds, 0.5 if placement.footprint.has_lines else 0
+        left, top = math.floor((bounds[0] - x) / size), math.floor((bounds[1] - y) / size)
+        right, bottom = (
+            math.ceil((bounds[2] - x) / size + slack),
+            math.ceil((bounds[3] - y) / size + slack),
+        )
+        return x + left * size, y + top * size, x + right * size, y + bottom * size
+
+    def is_large(self, placement: Placement, is_sliced: bool) -> bool:
+        """In one go, many cells are sooner changed together."""
+        if not is_sliced:
+            return False
+        left, top, right, bottom = bounds_within(placement.bounds, self.frame)
+        across, down = (right - left) / self._arrays.size, (bottom - top) / self._arrays.size
+        return min(across, down) >= 0 and (across + 1) * (down + 1) > MAX_CELLS_AT_ONCE
+
+
+def write_cells(
+    editor: Editor, terrain: GridTerrain, layer: Any, cells: IntArray, values: Any
+) -> None:
+    """Into the layer of what is walkable, or that of the costs."""
+    is_changed = layer.reshape(-1)[cells] != values
+    cells, values = cells[is_changed], values[is_changed]
+    if len(cells) == 0:
+        return
+    is_one_way = layer.dtype == bool and (len(values) == 1 or values.all() == values.any())
+    effects = ANY_EFFECT if not is_one_way else OPENS if values[0] else CLOSES
+    change = _bounds_of(terrain.arrays, cells), effects
+    editor.amend(CellWriter(terrain), CellPatch(layer, cells, values), change)
+
+
+def change_ground(editor: Editor, terrain: GridTerrain, placement: Placement) -> None:
+    """A cell is walkable only if all of it is."""
+    shape_index, adds = ShapeIndex(placement.bounds), placement.kind == ADDED_GROUND
+    shape_index.put(1, placement.kind, placement.footprint.contour, placement.shift)
+    cells = ShapeRasterizer(terrain.whole, shape_index).cells_under(placement.bounds, adds)
+    write_cells(editor, terrain, terrain.arrays.walkable, cells, np.full(len(cells), adds))
+
+
+def _bounds_of(arrays: GridArrays, cells: IntArray) -> Bounds:
+    stride, (x, y), size = arrays.columns + 2, arrays.origin, arrays.size
+    if len(cells) == 1:
+        top, left = bottom, right = divmod(int(cells[0]), stride)
+    else:
+        rows, columns = np.divmod(cells, stride)
+        top, left, bottom, right = map(int, (rows.min(), columns.min(), rows.max(), columns.max()))
+    return x + (left - 1) * size, y + (top - 1) * size, x + right * size, y + bottom * size

@@ -1,0 +1,85 @@
+"""What a cell's eight neighbours mean under each corner rule, as tables.
+
+Each is indexed by a byte whose bit n says whether the neighbour in direction n is open.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from navkit.grid.records import FIRST_DIAGONAL, STRAIGHT_MOVES
+
+ByteArray = NDArray[np.uint8]
+AROUND = np.arange(256)
+
+
+class MoveTables(NamedTuple):
+    moves: ByteArray
+    """A bit for each direction in which one can step."""
+    onward: ByteArray
+    """By direction of arrival too: the moves that no path which avoids the cell can match."""
+    jump_stops: ByteArray
+    """A bit for each direction of arrival that has a forced neighbour."""
+    corner_stops: ByteArray
+    """All four straight bits, if a shortest path may have to bend here."""
+
+
+def _is_open(direction: int) -> NDArray[np.bool_]:
+    return np.asarray(AROUND >> direction & 1, bool)
+
+
+def _between(first: int, second: int) -> int:
+    return FIRST_DIAGONAL + (first if (first + 1) % 4 == second else second)
+
+
+def _moves(cuts_corners: bool) -> ByteArray:
+    """Even where corners may be cut, nothing squeezes between two walls that touch."""
+    moves = AROUND & STRAIGHT_MOVES
+    for first in range(4):
+        one, other, diagonal = _is_open(first), _is_open((first + 1) % 4), FIRST_DIAGONAL + first
+        is_run_open = one | other if cuts_corners else one & other
+        moves |= (is_run_open & _is_open(diagonal)) * (1 << diagonal)
+    return moves.astype(np.uint8)
+
+
+def _natural(arrival: int) -> int:
+    if arrival < FIRST_DIAGONAL:
+        return 1 << arrival
+    return 1 << arrival | 1 << arrival % 4 | 1 << (arrival + 1) % 4
+
+
+def _forced(arrival: int, cuts_corners: bool) -> ByteArray:
+    forced = np.zeros(256, int)
+    first, second = arrival % 4, (arrival + 1) % 4
+    if arrival < FIRST_DIAGONAL:
+        for side in (second, (arrival + 3) % 4):
+            ahead, behind = _between(arrival, side), _between((arrival + 2) % 4, side)
+            if cuts_corners:
+                forced |= ~_is_open(side) * (1 << ahead)
+            else:
+                forced |= ~_is_open(behind) * (1 << side | 1 << ahead)
+    elif cuts_corners:
+        for back, along in ((first + 2) % 4, second), ((second + 2) % 4, first):
+            forced |= ~_is_open(back) * (1 << _between(back, along))
+    return forced.astype(np.uint8)
+
+
+@cache
+def move_tables_for(cuts_corners: bool) -> MoveTables:
+    moves = _moves(cuts_corners)
+    forced = [_forced(arrival, cuts_corners) & moves for arrival in range(8)]
+    onward = [forced[arrival] | _natural(arrival) & moves for arrival in range(8)]
+    jump_stops = np.sum([(forced[arrival] != 0) << arrival for arrival in range(8)], axis=0)
+    is_corner = np.any(
+        [_is_open(n) & _is_open((n + 1) % 4) & ~_is_open(FIRST_DIAGONAL + n) for n in range(4)], 0
+    )
+    corner_stops = is_corner * STRAIGHT_MOVES
+    jump_stops[0] = corner_stops[0] = STRAIGHT_MOVES  # a wall stops every scan
+    return MoveTables(
+        moves,
+        np.concatenate([*onward, moves]),
+        jump_stops.astype(np.uint8),
+        corner_stops.astype(np.uint8),
+    )

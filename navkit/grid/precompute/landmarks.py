@@ -1,0 +1,161 @@
+"""Places a grid's landmarks, and measures the way to each."""
+
+from typing import Any
+
+import numpy as np
+
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.vectors import clamp
+from navkit.grid.backend import GridBackend
+from navkit.grid.cells import CellCosts
+from navkit.grid.connectivity import CellRegions
+from navkit.grid.precompute.subgoal_graph import SubgoalFlood
+from navkit.grid.precompute.subgoal_stages import PLACES_PER_WORK, ConnectSubgoalsStage, GridStage
+from navkit.grid.records import BY_DIJKSTRA
+from navkit.grid.search.astar import CellSearch
+from navkit.grid.search.node_pool import GridNodePool
+from navkit.grid.search.subgoals import Subgoals
+from navkit.map.query.interfaces import plain_options
+from navkit.native import INFINITY, Bool, Ints, ShortFloats, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
+from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
+from navkit.search.records import LANDMARK_COUNT
+
+LANDMARK_WORK_PER_CELL = 8.0  # in edge visits
+MIN_LANDMARKS = 4
+REGION_SAMPLES: i64 = 1024
+
+
+@kernel
+class LandmarkStage(GridStage):
+    """Landmarks for one region, each as far as can be from those before.
+
+    The first flood is read twice: once to learn the scale, and once to record it.
+    """
+
+    flood: Task
+    landmarks: Landmarks
+    gaps: ShortFloats  # by place: to the nearest landmark
+    landmark_count: i32
+    landmark: i32
+    place: i32
+    furthest: i32
+    widest_gap: f64
+
+    def __init__(self, flood: Task, place_count: i32, landmark_count: i32, root: i32) -> None:
+        self.flood, self.landmarks = flood, Landmarks(place_count, 1)
+        self.gaps, self.landmark_count = zeroed("f32", place_count), landmark_count
+        self.landmark = -1 if place_count > 0 else landmark_count
+        if place_count > 0:
+            self.flood_from(root)
+
+    @kernel
+    def flood_from(self, root: i32) -> None:
+        pass
+
+    @kernel
+    def cost_to(self, place: i32) -> f64:
+        return INFINITY
+
+    @kernel(gil=True)
+    def progress(self) -> f64:
+        return (self.landmark + 1.0) / (self.landmark_count + 1)
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        while self.landmark < self.landmark_count:
+            if not self.flood.advance(budget) or budget.is_spent():
+                return False
+            stop = min(self.place + PLACES_PER_WORK, self.gaps.shape[0])
+            for place in range(self.place, stop):
+                self._record(place, self.cost_to(place))
+            self.place = stop
+            if stop == self.gaps.shape[0]:
+                self._next_landmark()
+            budget.spend(1)
+        return True
+
+    @kernel
+    def _record(self, place: i32, cost: f64) -> None:
+        if cost == INFINITY:
+            return
+        if self.landmark >= 0:
+            longest = self.landmarks.step * LANDMARK_STEPS
+            self.landmarks.record(place, self.landmark, min(cost, longest))
+        if self.landmark <= 0 or cost < self.gaps[place]:
+            self.gaps[place] = cost
+        if self.gaps[place] >= self.widest_gap:
+            self.furthest, self.widest_gap = place, self.gaps[place]
+
+    @kernel
+    def _next_landmark(self) -> None:
+        if self.landmark < 0:
+            self.landmarks.step = (2 * self.widest_gap + 1) / LANDMARK_STEPS
+        self.landmark += 1
+        self.place, self.widest_gap = 0, 0
+        if 0 < self.landmark < self.landmark_count:
+            self.flood_from(self.furthest)
+
+
+@kernel(gil=True)
+def in_largest_region(regions: CellRegions, cells: Any) -> i32:
+    """The index of one of the first cells of the region that has most of them."""
+    stride: i32 = 1 + len(cells) // REGION_SAMPLES
+    sample: Ints = np.array(cells[::stride], np.int32)
+    for index in range(sample.shape[0]):
+        sample[index] = regions.region(sample[index])
+    if sample.shape[0] == 0:
+        return 0
+    return stride * int((sample.base == np.bincount(sample.base).argmax()).argmax())
+
+
+@kernel
+class SubgoalLandmarkStage(LandmarkStage):
+    subgoals: Subgoals
+    graph_flood: SubgoalFlood
+
+    def __init__(self, backend: GridBackend, joining: ConnectSubgoalsStage, is_full: Bool) -> None:
+        self.subgoals = subgoals = joining.subgoals
+        count = subgoals.cells.count
+        self.graph_flood = SubgoalFlood(joining.graph)
+        floods = LANDMARK_WORK_PER_CELL * subgoals.table.count() / (joining.graph.targets.count + 1)
+        fewest = LANDMARK_COUNT if is_full else MIN_LANDMARKS
+        landmark_count = int(clamp(floods, fewest, LANDMARK_COUNT))
+        root = in_largest_region(backend.regions, subgoals.cells.items.base[:count])
+        LandmarkStage.__init__(self, self.graph_flood, count, landmark_count, root)
+        subgoals.landmarks = self.landmarks
+
+    @kernel
+    def flood_from(self, root: i32) -> None:
+        self.subgoals.landmark_cells.push(self.subgoals.cells.items[root])
+        self.graph_flood.begin(root)
+
+    @kernel
+    def cost_to(self, place: i32) -> f64:
+        return self.graph_flood.cost(place)
+
+
+@kernel
+class CellLandmarkStage(LandmarkStage):
+    search: CellSearch
+
+    def __init__(self, backend: GridBackend, costs: CellCosts, landmark_count: i32) -> None:
+        table = backend.cell_table
+        self.search = CellSearch(table, GridNodePool(table.count()))
+        self.search.costs = costs
+        cells = np.flatnonzero(table.is_open.base)
+        root = cells[in_largest_region(backend.regions, cells)] if len(cells) else 1
+        LandmarkStage.__init__(self, self.search, table.count(), landmark_count, root)
+
+    def publish(self, is_preferred: Bool) -> None:
+        costs = self.search.costs
+        costs.landmarks, costs.landmarks_edit_count = self.landmarks, self.search.table.edit_count
+        costs.default_landmark_count = self.landmark_count if is_preferred else 0
+
+    @kernel
+    def flood_from(self, root: i32) -> None:
+        self.search.begin(root, 0, plain_options(0, BY_DIJKSTRA, False, False))
+
+    @kernel
+    def cost_to(self, place: i32) -> f64:
+        return self.search.node_pool.cost(place)

@@ -1,0 +1,121 @@
+"""What a grid precomputes, in order: some when it is made, and the rest in `prepare`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from navkit.grid.backend import GridBackend
+from navkit.grid.cells import CellCosts
+from navkit.grid.precompute.label_stages import (
+    ContractSubgoalsStage,
+    LabelSubgoalsStage,
+    UsefulMovesStage,
+    WeighEdgesStage,
+)
+from navkit.grid.precompute.landmarks import CellLandmarkStage, SubgoalLandmarkStage
+from navkit.grid.precompute.subgoal_stages import ConnectSubgoalsStage, FindSubgoalsStage, GridStage
+from navkit.map.backend import QueryFilter
+from navkit.scheduler.budget import Budget
+from navkit.search.records import LANDMARK_COUNT
+
+FIRST_LANDMARKS = 4
+MAX_CELLS_FOR_FIRST_LANDMARKS = 1 << 20  # it takes about half a second
+MAX_LABELLED_WHOLE = 64_000  # subgoals
+MAX_CORE_SIZE = 16_000
+SUBGOALS_PER_CORE_NODE = 4  # at least
+
+
+class Step(NamedTuple):
+    """A stage, and the share of the whole that is done before it and after it."""
+
+    stage: GridStage
+    before: float = 0
+    after: float = 0
+
+
+def _subgoal_steps(backend: GridBackend, is_full: bool) -> Iterator[Step]:
+    finding = FindSubgoalsStage(backend)
+    yield Step(finding)
+    if finding.has_failed:
+        return
+    if is_full:
+        prospecting = UsefulMovesStage(finding.subgoals)
+        yield Step(prospecting)
+        prospecting.publish()
+    joining = ConnectSubgoalsStage(finding)
+    yield Step(joining)
+    if joining.has_failed:
+        return
+    yield Step(SubgoalLandmarkStage(backend, joining, is_full), 0, 0.05)
+    if is_full:
+        yield from _labelling_steps(finding, joining)
+    backend.adopt(finding.subgoals)
+
+
+def _labelling_steps(finding: FindSubgoalsStage, joining: ConnectSubgoalsStage) -> Iterator[Step]:
+    """Labels for all the subgoals are quickest. Where those are too large, a core has them."""
+    weighing = WeighEdgesStage(joining)
+    yield Step(weighing, 0.05, 0.05)
+    if finding.count <= MAX_LABELLED_WHOLE:
+        labelling = LabelSubgoalsStage(finding.subgoals, weighing.graph)
+        yield Step(labelling, 0.05, 1)
+        if not labelling.has_failed:
+            labelling.publish()
+            return
+    core_size = min(finding.count // SUBGOALS_PER_CORE_NODE, MAX_CORE_SIZE)
+    contracting = ContractSubgoalsStage(weighing.graph, core_size)
+    yield Step(contracting, 0.05, 0.3)
+    if not contracting.has_failed:
+        labelling = LabelSubgoalsStage(finding.subgoals, weighing.graph, contracting)
+        yield Step(labelling, 0.3, 1)
+        if not labelling.has_failed:
+            labelling.publish()
+
+
+def _all_steps(backend: GridBackend, costs: CellCosts) -> Iterator[Step]:
+    is_outdated = backend.suits_subgoals(costs) and not backend.has_fresh_subgoals()
+    if backend.is_prepared_for(costs) and not is_outdated:
+        return
+    if backend.suits_subgoals(costs):
+        yield from _subgoal_steps(backend, True)
+    elif backend.has_room_for_landmarks():
+        measuring = CellLandmarkStage(backend, costs, LANDMARK_COUNT)
+        yield Step(measuring, 0, 1)
+        measuring.publish(True)
+
+
+def find_subgoals(backend: GridBackend) -> None:
+    if backend.suits_subgoals(CellCosts()):
+        for step in _subgoal_steps(backend, False):
+            step.stage.complete()
+
+
+def place_first_landmarks(query_filter: QueryFilter, cell_count: int) -> None:
+    """Where costs vary, the distance in a straight line says little."""
+    if cell_count <= MAX_CELLS_FOR_FIRST_LANDMARKS:
+        backend, costs = GridBackend.backend_and_costs(query_filter)
+        measuring = CellLandmarkStage(backend, costs, FIRST_LANDMARKS)
+        measuring.complete()
+        measuring.publish(True)
+
+
+class GridPreparation:
+    """`prepare` as resumable work. An edit would undo it, and so ends it."""
+
+    def __init__(self, query_filter: QueryFilter) -> None:
+        self._backend, costs = GridBackend.backend_and_costs(query_filter)
+        self._steps = _all_steps(self._backend, costs)
+        self._step: Step | None = Step(GridStage())
+        self._edit_count: int | None = None
+        self.progress = 0.0
+
+    def run(self, budget: Budget) -> bool:
+        if self._edit_count is None:
+            self._edit_count = self._backend.edit_count
+        while self._step is not None and self._edit_count == self._backend.edit_count:
+            stage, before, after = self._step
+            if not stage.run(budget):
+                self.progress = before + (after - before) * stage.share_done()
+                return False
+            self._step = next(self._steps, None)
+        self.progress = 1.0
+        return True

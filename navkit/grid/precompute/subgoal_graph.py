@@ -1,0 +1,202 @@
+"""The edges between subgoals, and the distances along them from one subgoal to all."""
+
+from typing import Any
+
+import cython
+
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.grid.cells import DIAGONAL_QUANTUM, CellTable, magnitude
+from navkit.grid.records import FIRST_DIAGONAL, FloodNode, FloodNodeArray
+from navkit.grid.search.bitboards import Bitboards
+from navkit.grid.search.subgoals import (
+    SCAN_IN_CELLS,
+    SCANNED_PER_WORK,
+    STEP_IN_CELLS,
+    UNLIMITED_SCAN,
+    Subgoals,
+)
+from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
+
+QUANTUM_BITS = 32  # a weight is a whole number of `DIAGONAL_QUANTUM`
+UNREACHED: i64 = 1 << 62
+BATCH = 64  # a flood files its gains once it has this many
+RESETS_PER_WORK = 64
+
+
+@kernel
+class SubgoalGraph:
+    """Joins those that have open ground between them, and no other subgoal.
+
+    That holds both ways, so each looks only for those that come after it, row by row.
+    """
+
+    table: CellTable
+    subgoals: Subgoals
+    bitboards: Bitboards  # a scan stops at a wall or a subgoal
+    firsts: IntList  # by node
+    targets: IntList
+    # By node: a chain of the earlier ones that have found it. A link is a node, then the next link.
+    chains: Ints
+    links: IntList
+
+    def __init__(self, subgoals: Subgoals, bitboards: Bitboards) -> None:
+        self.table, self.subgoals, self.bitboards = subgoals.table, subgoals, bitboards
+        count = subgoals.cells.count
+        self.firsts, self.targets = IntList(count + 1), IntList(8 * count + 1)
+        self.chains, self.links = zeroed("i32", count), IntList(8 * count + 1)
+        self.firsts.push(0)
+        self.links.push(0)  # so that 0 ends a chain
+
+    @kernel
+    def join(self, node: i32) -> i64:
+        """Call it for each in order. Returns the work done."""
+        first = self.targets.count
+        scanned = self._look(node, 0) + self._look(node, 1)
+        for edge in range(first, self.targets.count):
+            other = self.targets.items[edge]
+            self.links.push(node)
+            self.links.push(self.chains[other])
+            self.chains[other] = self.links.count - 2
+        link = self.chains[node]
+        while link != 0:
+            self.targets.push(self.links.items[link])
+            link = self.links.items[link + 1]
+        self.firsts.push(self.targets.count)
+        return 1 + scanned // SCANNED_PER_WORK
+
+    @kernel(inline=True)
+    def length(self, node: i32, edge: i32) -> f64:
+        other = self.subgoals.coords(self.targets.items[edge])
+        return self.table.span(self.subgoals.coords(node), other)
+
+    @kernel(inline=True)
+    def _look(self, node: i32, quadrant: i32) -> i64:
+        """From that straight direction up to the next, which is left out."""
+        first, second, move = quadrant, quadrant + 1, FIRST_DIAGONAL + quadrant
+        coords, cell = self.subgoals.coords(node), self.subgoals.cells.items[node]
+        position = self.bitboards.position(coords, first)
+        second_position = self.bitboards.position(coords, second)
+        shift, second_shift = self.bitboards.shift(first, move), self.bitboards.shift(second, move)
+        reach = self._scan(cell, first, position, UNLIMITED_SCAN)
+        second_reach = self.bitboards.run(second_position, UNLIMITED_SCAN) - 1
+        scanned = SCAN_IN_CELLS
+        while self.table.moves(cell) >> move & 1:
+            cell += self.table.offsets[move]
+            if self.subgoals.is_at(cell):
+                self.targets.push(self.subgoals.numbers[cell])
+                break
+            position, second_position = position + shift, second_position + second_shift
+            if reach > 0:
+                reach = self._scan(cell, first, position, reach)
+            if second_reach > 0:
+                second_reach = self._scan(cell, second, second_position, second_reach)
+            scanned += STEP_IN_CELLS + 2 * SCAN_IN_CELLS + reach + second_reach
+        return scanned
+
+    @kernel(inline=True)
+    def _scan(self, cell: i32, move: i32, position: i64, reach: i64) -> i64:
+        """Returns how far the next line may be scanned."""
+        steps = self.bitboards.run(position, reach)
+        if steps > reach:
+            return reach
+        cell += steps * self.table.offsets[move]
+        if self.table.open_neighbors[cell] != 0:
+            self.targets.push(self.subgoals.numbers[cell])
+        return steps - 1
+
+
+@kernel
+class SubgoalFlood(Task):
+    """Dijkstra with a ring of buckets in place of a heap (Dial, 1969).
+
+    No edge is shorter than a bucket is wide, so a bucket needs no sorting.
+    """
+
+    graph: SubgoalGraph
+    nodes: FloodNodeArray
+    slant: i64  # what a diagonal step weighs more than a straight one
+    ring: Ints  # by bucket: a chain of links as in `SubgoalGraph`
+    links: IntList
+    bucket: i64
+    waiting: i64
+    gains: Ints  # the nodes that have yet to be filed in a nearer bucket
+    root: i32
+    resets: i32
+
+    def __init__(self, graph: SubgoalGraph) -> None:
+        count, table = graph.subgoals.cells.count, graph.table
+        self.graph, self.nodes = graph, zeroed("FloodNode", count)
+        self.slant = round((table.diagonal_weight - 1) / DIAGONAL_QUANTUM)
+        longest_edge: Any = table.stride + table.height
+        self.ring = zeroed("i32", 2 ** longest_edge.bit_length())
+        self.links, self.gains = IntList(4 * count + 1), zeroed("i32", BATCH + count)
+
+    @kernel
+    def begin(self, root: i32) -> None:
+        self.root, self.resets, self.bucket = root, 0, 0
+        self.links.count = 1
+
+    @kernel(inline=True)
+    def cost(self, node: i32) -> f64:
+        cost = self.nodes[node].cost
+        return cost * DIAGONAL_QUANTUM if cost < UNREACHED else INFINITY
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        while self.resets < self.nodes.shape[0] or self.waiting > 0:
+            if budget.is_spent():
+                return False
+            budget.spend(self._spread() if self.waiting > 0 else self._reset())
+        return True
+
+    @kernel(inline=True)
+    def _reset(self) -> i64:
+        stop = min(self.resets + RESETS_PER_WORK, self.nodes.shape[0])
+        for node in range(self.resets, stop):
+            self.nodes[node] = FloodNode(UNREACHED, self.graph.subgoals.coords(node))
+        self.resets = stop
+        if stop == self.nodes.shape[0]:
+            self.nodes[self.root].cost = 0
+            self._file(self.root)
+        return 1
+
+    @kernel(inline=True)
+    def _spread(self) -> i64:
+        """From some of the present bucket. Returns the work done."""
+        place = self.bucket & (self.ring.shape[0] - 1)
+        link = self.ring[place]
+        taken: i32 = 0
+        gained: i32 = 0
+        while link != 0 and max(taken, gained) < BATCH:
+            node, link, taken = self.links.items[link], self.links.items[link + 1], taken + 1
+            if self.nodes[node].cost >> QUANTUM_BITS == self.bucket:
+                gained = self._relax(node, gained)
+        for index in range(gained):
+            self._file(self.gains[index])
+        self.ring[place], self.waiting = link, self.waiting - taken
+        self.bucket += link == 0
+        return taken + (self.bucket % RESETS_PER_WORK == 0)
+
+    @kernel(inline=True)
+    def _relax(self, node: i32, gained: i32) -> i32:
+        """A branch on each edge would be mispredicted, so the gains are only listed here."""
+        known, slant = self.nodes[node], self.slant
+        for edge in range(self.graph.firsts.items[node], self.graph.firsts.items[node + 1]):
+            target = self.graph.targets.items[edge]
+            other = cython.address(self.nodes[target])
+            across: i64 = magnitude(other.coords.x - known.coords.x)
+            down: i64 = magnitude(other.coords.y - known.coords.y)
+            cost = known.cost + (max(across, down) << QUANTUM_BITS) + slant * min(across, down)
+            self.gains[gained] = target
+            gained += cost >> QUANTUM_BITS < other.cost >> QUANTUM_BITS
+            other.cost = min(other.cost, cost)
+        return gained
+
+    @kernel(inline=True)
+    def _file(self, node: i32) -> None:
+        place = self.nodes[node].cost >> QUANTUM_BITS & (self.ring.shape[0] - 1)
+        self.links.push(node)
+        self.links.push(self.ring[place])
+        self.ring[place] = self.links.count - 2
+        self.waiting += 1

@@ -1,0 +1,146 @@
+"""The first stages of a grid's precomputation: its subgoals, and what joins them."""
+
+import cython
+
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.grid.backend import GridBackend
+from navkit.grid.precompute.subgoal_graph import SubgoalGraph
+from navkit.grid.records import STRAIGHT_MOVES, Coords
+from navkit.grid.search.bitboards import Bitboards
+from navkit.grid.search.subgoals import Subgoals, SubgoalScanner
+from navkit.map.backend import Precomputation
+from navkit.native import (
+    Bool,
+    Ints,
+    Readable,
+    check_signals,
+    i32,
+    i64,
+    kernel,
+)
+from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
+
+MAX_SUBGOALS = 500_000
+MAX_EDGES_PER_SUBGOAL: i64 = 256
+MAX_SUBGOAL_EDGES: i64 = 6_000_000
+JOINING_WORK_PER_CELL: i64 = 8
+PLACES_PER_WORK = 16
+
+
+@kernel
+class GridStage(Precomputation):
+    has_failed: Readable[Bool]
+
+    def run(self, budget: Budget) -> bool:
+        return self.advance(budget)
+
+    def complete(self) -> None:
+        """Other threads run meanwhile."""
+        budget = Budget(0)
+        is_done: Bool = False
+        while not is_done:
+            check_signals()
+            budget.work_left = WORK_PER_SIGNAL_CHECK
+            with cython.nogil:
+                is_done = self.advance(budget)
+
+    def share_done(self) -> float:
+        return self.progress()
+
+
+@kernel
+class FindSubgoalsStage(GridStage):
+    subgoals: Readable[Subgoals]
+    bitboards: Bitboards  # a scan stops at a wall or a subgoal
+    row: i32
+    columns: Ints  # of the subgoals in that row
+
+    def __init__(self, backend: GridBackend) -> None:
+        self.subgoals = Subgoals(backend.regions, backend.bitboards)
+        self.bitboards = backend.bitboards.copy(backend.cell_table)
+        self.columns = zeroed("i32", backend.cell_table.stride)
+
+    @property
+    def count(self) -> int:
+        return self.subgoals.cells.count
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        stride = self.subgoals.table.stride
+        while self.row < self.subgoals.table.height and not self.has_failed:
+            if budget.is_spent():
+                return False
+            self._search_row(self.row * stride, stride)
+            self.has_failed = self.subgoals.cells.count > MAX_SUBGOALS
+            self.row += 1
+            budget.spend(1 + stride // PLACES_PER_WORK)
+        return True
+
+    @kernel(inline=True)
+    def _search_row(self, first: i32, length: i32) -> None:
+        count: i32 = 0
+        for x in range(length):  # on rough ground, a branch here would be mispredicted
+            self.columns[count] = x
+            count += self.subgoals.is_at(first + x)
+        for index in range(count):
+            x = self.columns[index]
+            self.subgoals.numbers[first + x] = self.subgoals.cells.count
+            self.subgoals.cells.push(first + x)
+            self.bitboards.add_stops(Coords(x, self.row), STRAIGHT_MOVES)
+
+
+@kernel
+class ConnectSubgoalsStage(GridStage):
+    subgoals: Subgoals
+    scanner: SubgoalScanner
+    graph: SubgoalGraph
+    max_edges: i64
+    node: i32
+    work_left: i64
+
+    def __init__(self, finding: FindSubgoalsStage) -> None:
+        self.subgoals = subgoals = finding.subgoals
+        subgoals.list_coords()
+        subgoals.jump_targets = IntList(8 * subgoals.cells.count + 1)
+        subgoals.jump_offsets = IntList(4 * subgoals.cells.count + 1)
+        subgoals.jump_offsets.push(0)
+        self.scanner, self.graph = (
+            SubgoalScanner(subgoals),
+            SubgoalGraph(subgoals, finding.bitboards),
+        )
+        self.max_edges = min(MAX_EDGES_PER_SUBGOAL * subgoals.cells.count, MAX_SUBGOAL_EDGES)
+        self.work_left = JOINING_WORK_PER_CELL * subgoals.table.count()
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        while self.node < self.subgoals.cells.count and not self.has_failed:
+            if budget.is_spent():
+                return False
+            work = self.graph.join(self.node) + self._list_jumps(self.node)
+            self.work_left -= work
+            self.has_failed = self.work_left < 0 or self.graph.targets.count > self.max_edges
+            self.has_failed |= self.subgoals.jump_targets.count > MAX_SUBGOAL_EDGES
+            self.node += 1
+            budget.spend(work)
+        return True
+
+    @kernel
+    def _list_jumps(self, node: i32) -> i64:
+        cell, work = self.subgoals.cells.items[node], 0
+        open_neighbors = self.subgoals.table.open_neighbors[cell]
+        from_open_cells = (open_neighbors & 0x03) << 2 | (open_neighbors & 0x0C) >> 2
+        arrivals = self.subgoals.table.stop_table[open_neighbors] & from_open_cells
+        for arrival in range(4):
+            if arrivals >> arrival & 1:
+                onward = self.subgoals.table.successor_table[arrival << 8 | open_neighbors]
+                work += self.scanner.follow(self.subgoals.coords(node), onward)
+                self._keep_jumps(self.subgoals.coords(node))
+            self.subgoals.jump_offsets.push(self.subgoals.jump_targets.count)
+        return work
+
+    @kernel
+    def _keep_jumps(self, coords: Coords) -> None:
+        for index in range(self.scanner.found.count):
+            other = self.scanner.found.items[index]
+            arrival = self.subgoals.table.last_move(coords, self.subgoals.coords(other))
+            self.subgoals.jump_targets.push(4 * other + arrival)

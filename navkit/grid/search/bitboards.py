@@ -1,0 +1,99 @@
+"""Scanning along a row or a column, 64 cells at a time."""
+
+from typing import Any
+
+from navkit.geometry.arrays import zeroed
+from navkit.grid.cells import CellTable
+from navkit.grid.records import Coords
+from navkit.native import Bytes, IntLanes, Words, i32, i64, kernel, u64
+
+# Multiplying by a power of two brings a different six bits of this to the top for each.
+DE_BRUIJN: u64 = 0x03F79D71B4CB0A89
+
+
+@kernel
+class Bitboards:
+    """For each straight direction, a bit for each cell: whether a scan that way stops there.
+
+    Each direction's bits are in the order of travel, so every scan looks for a lowest bit.
+    """
+
+    table: CellTable
+    rule: Bytes  # the directions that stop, by a cell's neighbours
+    words: Words
+    origins: IntLanes  # by direction: the position of the first cell, and the steps from there
+    x_steps: IntLanes
+    y_steps: IntLanes
+    bit_numbers: IntLanes
+
+    def __init__(self, table: CellTable, rule: Bytes) -> None:
+        self.table, self.rule = table, rule
+        count = table.count()
+        self.words = zeroed("u64", count // 16 + 2)
+        for direction in range(4):
+            sign = 1 if direction < 2 else -1
+            self.origins[direction] = direction * count + (0 if sign > 0 else count - 1)
+            self.x_steps[direction] = sign * (table.height if direction % 2 else 1)
+            self.y_steps[direction] = sign * (1 if direction % 2 else table.stride)
+        for bit in range(64):
+            self.bit_numbers[DE_BRUIJN << bit >> 58] = bit
+
+    @kernel(inline=True)
+    def position(self, coords: Coords, direction: i32) -> i64:
+        return (
+            self.origins[direction]
+            + coords.x * self.x_steps[direction]
+            + coords.y * self.y_steps[direction]
+        )
+
+    @kernel(inline=True)
+    def shift(self, direction: i32, move: i32) -> i64:
+        """What a move does to a position."""
+        return (
+            self.table.dx[move] * self.x_steps[direction]
+            + self.table.dy[move] * self.y_steps[direction]
+        )
+
+    @kernel(inline=True)
+    def refresh(self, coords: Coords) -> None:
+        stops: u64 = self.rule[self.table.open_neighbors[self.table.cell(coords)]]
+        one: u64 = 1
+        for direction in range(4):
+            position = self.position(coords, direction)
+            index, bit = position >> 6, position & 63
+            self.words[index] = self.words[index] & ~(one << bit) | (stops >> direction & 1) << bit
+
+    @kernel
+    def fill_row(self, y: i32) -> None:
+        """Of boards that are still blank."""
+        first = y * self.table.stride
+        for x in range(self.table.stride):
+            stops = self.rule[self.table.open_neighbors[first + x]]
+            if stops != 0:
+                self.add_stops(Coords(x, y), stops)
+
+    @kernel(inline=True)
+    def add_stops(self, coords: Coords, directions: u64) -> None:
+        for direction in range(4):
+            position = self.position(coords, direction)
+            self.words[position >> 6] |= (directions >> direction & 1) << (position & 63)
+
+    @kernel(gil=True)
+    def copy(self, table: CellTable) -> Any:
+        other = Bitboards(table, self.rule)
+        other.words = self.words.base.copy()
+        return other
+
+    @kernel(inline=True)
+    def run(self, position: i64, reach: i64) -> i64:
+        """The number of steps to the next stop; if that is over `reach`, some number that is."""
+        index = (position + 1) >> 6
+        word: u64 = self.words[index] >> ((position + 1) & 63)
+        passed: i64 = 1
+        while word == 0:
+            index += 1
+            passed = (index << 6) - position
+            if passed > reach:
+                return passed
+            word = self.words[index]
+        return passed + self.bit_numbers[(word & (~word + 1)) * DE_BRUIJN >> 58]

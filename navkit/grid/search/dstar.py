@@ -1,0 +1,190 @@
+"""D* Lite's view of a grid."""
+
+from typing import Any
+
+from navkit.geometry.arrays import IntList, VecList
+from navkit.grid.backend import GridBackend
+from navkit.grid.cells import CellCosts, CellTable, magnitude
+from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL
+from navkit.grid.search.path_builder import CellPathBuilder
+from navkit.map.backend import QueryFilter
+from navkit.map.query.path import Path, new_path, polyline_length
+from navkit.map.query.queries import Queries
+from navkit.map.records import COMPLETE, GOAL_OUTSIDE, START_OUTSIDE, UNREACHABLE, PathRecord
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.scheduler.lock import MapLock
+from navkit.search.dstar_lite import DStarLite
+
+
+@kernel
+class GridDStarLite(DStarLite):
+    backend: GridBackend
+    table: CellTable
+    costs: CellCosts
+    edits_seen: i64
+
+    def __init__(self, query_filter: QueryFilter, start: i32, goal: i32) -> None:
+        self.backend, self.costs = GridBackend.backend_and_costs(query_filter)
+        self.table = self.backend.cell_table
+        self.edits_seen = self.table.edit_count
+        DStarLite.__init__(self, self.table.count(), 8, start, goal)
+
+    @kernel(gil=True)
+    def catch_up(self) -> Bool:
+        """Returns false if it has missed too many edits to follow."""
+        first = self.table.first_edit_after(self.edits_seen)
+        if first < 0:
+            return False
+        for index in range(first, self.table.edited_cells.count):
+            cell = self.table.edited_cells.items[index]
+            if self.table.is_open[cell]:
+                self._follow_change(cell)
+            else:
+                self._follow_closing(cell)
+        self.edits_seen = self.table.edit_count
+        return True
+
+    @kernel(inline=True)
+    def _follow_change(self, cell: i32) -> None:
+        self.note_cost_change(cell)
+        for move in range(8):
+            if self.table.is_open[cell + self.table.offsets[move]]:
+                self.note_cost_change(cell + self.table.offsets[move])
+
+    @kernel(inline=True)
+    def _follow_closing(self, cell: i32) -> None:
+        """A new wall matters only to those whose next step it blocks."""
+        self.note_cost_rise(cell)
+        for move in range(8):
+            other = cell + self.table.offsets[move]
+            if self.cost_from(other) < INFINITY and not self.table.is_run_open(
+                self.table.coords(other), self.table.coords(self.next_on_path(other))
+            ):
+                self.note_cost_rise(other)
+
+    @kernel(gil=True)
+    def is_connected(self) -> Bool:
+        return self.backend.regions.connected(self.start, self.goal, 0)
+
+    @kernel(gil=True)
+    def path(self) -> Path:
+        """The search must be settled, unless the ends are not connected."""
+        points, nothing = VecList(), IntList()
+        builder = CellPathBuilder(self.table, points)
+        builder.costs, builder.cost = self.costs, INFINITY
+        status = UNREACHABLE
+        if self.is_connected():
+            status, cell = COMPLETE, self.start
+            builder.begin(self.table.coords(cell))
+            while cell != self.goal:
+                cell = self.next_on_path(cell)
+                builder.step_to(self.table.coords(cell))
+        elif not self.table.is_open[self.start]:
+            status = START_OUTSIDE
+        elif not self.table.is_open[self.goal]:
+            status = GOAL_OUTSIDE
+        length = polyline_length(points) if points.count else INFINITY
+        cost = builder.cost * self.table.size
+        answer = PathRecord(length, cost, 1, self.expanded, 0, points.count, 0, 0, 0, 0, status)
+        return new_path(answer, points, nothing, nothing, self.backend)
+
+    @kernel
+    def list_adjacent(self, node: i32) -> None:
+        """Closed ways are listed too, since a child may still hang on one."""
+        moves, own_cost = self.table.moves(node), self.costs.of(node)
+        for move in range(8 if self.table.allowed_moves == ALL_MOVES else 4):
+            other = node + self.table.offsets[move]
+            length = self.table.size * (1.0 if move < FIRST_DIAGONAL else self.table.diagonal_cost)
+            if moves >> move & 1:
+                self.add_adjacent(other, length * self.costs.of(other), length * own_cost)
+            else:
+                self.add_adjacent(other, INFINITY, INFINITY)
+
+    @kernel
+    def least_cost(self, origin: i32, target: i32) -> f64:
+        first, last = self.table.coords(origin), self.table.coords(target)
+        across, down = magnitude(first.x - last.x), magnitude(first.y - last.y)
+        steps = max(across, down) + (self.table.diagonal_cost - 1) * min(across, down)
+        return steps * self.table.size * self.costs.least
+
+
+@kernel
+class GridReplannerCore:
+    """The compiled part of `GridReplanner`, which a game calls at every step."""
+
+    queries: Queries
+    costs: Any
+    query_filter: QueryFilter
+    search: GridDStarLite
+    earlier_expansions: i64
+    lock: MapLock
+
+    def __init__(self, queries: Queries, start: i32, goal: i32, costs: Any) -> None:
+        self.queries, self.query_filter, self.lock = (
+            queries,
+            queries.query_filter(costs),
+            queries.backend.lock,
+        )
+        self.costs = None if costs is None else dict(costs)
+        self.search = GridDStarLite(self.query_filter, start, goal)
+
+    def move_to(self, point: Any) -> None:
+        """The unit is now at `point`, which may be anywhere on the grid."""
+        self.lock.acquire()
+        try:
+            self.search.move_start(self.search.backend.cell_number(point, "point"))
+        finally:
+            self.lock.release()
+
+    @property
+    def next_step(self) -> tuple[float, ...] | None:
+        """The centre of the cell to go to next: at the goal, the goal's. None without a route."""
+        self.lock.acquire()
+        try:
+            if not self._repair():
+                return None
+            table = self.search.table
+            center = table.center(table.coords(self.search.next_on_path(self.search.start)))
+            return center.x, center.y
+        finally:
+            self.lock.release()
+
+    @property
+    def cost(self) -> float:
+        """Of the cheapest route from where the unit is; `inf` if there is none."""
+        with self.lock:
+            return self.search.cost_from(self.search.start) if self._repair() else INFINITY
+
+    @property
+    def expanded(self) -> int:
+        """How many nodes it has expanded since it was made."""
+        return self.earlier_expansions + self.search.expanded
+
+    def path(self) -> Path:
+        """The cheapest route from where the unit is."""
+        with self.lock:
+            self._repair()
+            return self.search.path()
+
+    def _run(self, budget: Budget) -> bool:
+        self._catch_up()
+        return not self.search.is_connected() or self.search.advance(budget)
+
+    @kernel(gil=True)
+    def _catch_up(self) -> None:
+        self.queries.backend.preview_edits()
+        query_filter = self.queries.query_filter(self.costs)
+        if query_filter is not self.query_filter or not self.search.catch_up():
+            self.earlier_expansions += self.search.expanded
+            self.search = GridDStarLite(query_filter, self.search.start, self.search.goal)
+            self.query_filter = query_filter
+
+    @kernel(gil=True)
+    def _repair(self) -> Bool:
+        """Returns whether there is a route."""
+        self._catch_up()
+        if not self.search.is_connected():
+            return False
+        self.search.finish()
+        return True

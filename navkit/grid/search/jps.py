@@ -1,0 +1,112 @@
+"""Jump point search, for cells that all cost the same.
+
+A diagonal jump makes no node where it branches (as in JPS2: Harabor and Grastien, 2014), so the
+way from a node to its successor runs diagonally first, and then straight.
+"""
+
+import cython
+
+from navkit.geometry.vectors import clamp
+from navkit.grid.records import ARRIVAL_BITS, FIRST_DIAGONAL, NO_DIRECTION, Coords
+from navkit.grid.search.bitboards import Bitboards
+from navkit.grid.search.node_pool import GridNodePool, GridSearch
+from navkit.native import IntLanes, f64, i32, i64, kernel
+
+MAX_DIAGONAL_JUMP = 64  # in one expansion, so that a slice can end
+MIN_JUMP_LIMIT = 64.0
+MAX_JUMP_LIMIT = 1024.0
+# A diagonal pauses once it leads this share of the whole way astray: most are never taken up.
+MAX_DIAGONAL_DETOUR = 0.125
+CELLS_SCANNED_PER_WORK: i64 = 512
+SCAN_OVERHEAD: i64 = 48  # in cells
+
+
+@kernel
+class JumpPointSearch(GridSearch):
+    bitboards: Bitboards
+    goal_positions: IntLanes  # on each board
+    reach: i64  # a straight jump pauses after this many cells, so a near goal scans little
+    scanned: i64
+    parent: i32
+
+    def __init__(self, bitboards: Bitboards, node_pool: GridNodePool) -> None:
+        GridSearch.__init__(self, bitboards.table, node_pool)
+        self.bitboards = bitboards
+
+    @kernel
+    def begin(self, start: i32, goal: i32) -> None:
+        self.begin_toward(goal)
+        for direction in range(4):
+            self.goal_positions[direction] = self.bitboards.position(self.goal, direction)
+        self.parent = -1
+        self._offer(start, self.table.coords(start), 0, NO_DIRECTION)
+
+    @kernel
+    def expand(self, node: i32) -> i32:
+        if not self.close(node):
+            return 1
+        if node == self.goal_cell:
+            self.finish_at(node)
+            return 1
+        known, coords = self.node_pool.nodes[node], self.table.coords(node)
+        moves = self.table.successor_table[
+            (known.mark & ARRIVAL_BITS) << 8 | self.table.open_neighbors[node]
+        ]
+        self.reach = cython.cast(i64, clamp(4 * self.level, MIN_JUMP_LIMIT, MAX_JUMP_LIMIT))
+        self.parent, self.scanned = node, 0
+        for move in range(4):
+            if moves >> move & 1:
+                self._jump(node, coords, known.cost, move, self.bitboards.position(coords, move))
+        for move in range(FIRST_DIAGONAL, 8):
+            if moves >> move & 1:
+                self._jump_diagonally(node, coords, known.cost, move)
+        return 1 + self.scanned // CELLS_SCANNED_PER_WORK
+
+    @kernel(inline=True)
+    def _jump(self, cell: i32, coords: Coords, cost: f64, move: i32, position: i64) -> None:
+        steps = min(self.bitboards.run(position, self.reach), self.reach)
+        self.scanned += SCAN_OVERHEAD + steps
+        if 0 < self.goal_positions[move] - position < steps:
+            steps = self.goal_positions[move] - position
+        cell += steps * self.table.offsets[move]
+        if self.table.open_neighbors[cell] != 0:
+            end = Coords(
+                coords.x + steps * self.table.dx[move], coords.y + steps * self.table.dy[move]
+            )
+            self._offer(cell, end, cost + steps, move)
+
+    @kernel
+    def _jump_diagonally(self, cell: i32, coords: Coords, cost: f64, move: i32) -> None:
+        first, second = move & 3, (move + 1) & 3
+        first_position = self.bitboards.position(coords, first)
+        second_position = self.bitboards.position(coords, second)
+        first_shift, second_shift = (
+            self.bitboards.shift(first, move),
+            self.bitboards.shift(second, move),
+        )
+        astray = self.level * (1 + MAX_DIAGONAL_DETOUR)
+        for step in range(MAX_DIAGONAL_JUMP):
+            cell += self.table.offsets[move]
+            coords = Coords(coords.x + self.table.dx[move], coords.y + self.table.dy[move])
+            cost += self.table.diagonal_weight
+            open_neighbors = self.table.open_neighbors[cell]
+            if (
+                cell == self.goal_cell
+                or step == MAX_DIAGONAL_JUMP - 1
+                or self.table.stop_table[open_neighbors] >> move & 1
+                or cost + self.table.span(coords, self.goal) > astray
+            ):
+                self._offer(cell, coords, cost, move)
+                return
+            first_position += first_shift
+            second_position += second_shift
+            self._jump(cell, coords, cost, first, first_position)
+            self._jump(cell, coords, cost, second, second_position)
+            if not self.table.move_table[open_neighbors] >> move & 1:
+                return
+
+    @kernel(inline=True)
+    def _offer(self, cell: i32, coords: Coords, cost: f64, arrival: i32) -> None:
+        if cost < self.node_pool.cost(cell):
+            self.node_pool.open(cell, cost, self.parent, arrival)
+            self.push(cost + self.table.span(coords, self.goal), cell)

@@ -1,0 +1,72 @@
+"""The nodes of a grid's searches are named by their cells."""
+
+from typing import Any
+
+import cython
+
+from navkit.grid.records import (
+    BY_BFS,
+    SEARCHING_CELLS,
+    SEARCHING_CLUSTERS,
+    SEARCHING_JUMP_POINTS,
+    SEARCHING_SUBGOALS,
+)
+from navkit.grid.search.astar import CellSearch
+from navkit.grid.search.hpa import EntranceSearch
+from navkit.grid.search.node_pool import GridSearch
+from navkit.grid.search.router import GridRouter
+from navkit.map.query.interfaces import Router
+from navkit.native import f64, i32, kernel
+from navkit.navmesh.search.node_labeller import MeshNodeLabeller
+from navkit.search.best_first import BestFirst
+
+
+@kernel
+class GridNodeLabeller(MeshNodeLabeller):
+    """A wide body's search runs on a mesh, and is described as such."""
+
+    @kernel(gil=True)
+    def search_of(self, router: Router) -> Any:
+        if not isinstance(router, GridRouter):
+            return MeshNodeLabeller.search_of(self, router)
+        own = cython.cast(GridRouter, router)
+        searches = {
+            SEARCHING_CELLS: own.steps,
+            SEARCHING_JUMP_POINTS: own.jumps,
+            SEARCHING_SUBGOALS: own.jump_targets,
+            SEARCHING_CLUSTERS: own.gates,
+        }
+        return searches.get(own.stage)
+
+    @kernel(gil=True)
+    def describe(self, search: BestFirst, node: i32) -> Any:
+        if not isinstance(search, GridSearch):
+            return MeshNodeLabeller.describe(self, search, node)
+        own = cython.cast(GridSearch, search)
+        if own.node_pool.is_closed(node):
+            return None
+        known = own.node_pool.nodes[node]
+        parent = None if known.parent < 0 else self._name(own, known.parent)
+        return self._name(own, node), known.cost * self._unit(own), parent
+
+    @kernel(gil=True)
+    def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Any:
+        if not isinstance(search, GridSearch):
+            return MeshNodeLabeller.estimates(self, search, cost, key, weight)
+        key *= self._unit(search)
+        if isinstance(search, CellSearch):
+            return (key - cython.cast(CellSearch, search).cost_weight * cost) / weight, key
+        return (key - cost) / (weight if isinstance(search, EntranceSearch) else 1), key
+
+    @kernel(gil=True)
+    def _name(self, search: GridSearch, node: i32) -> Any:
+        coords = search.table.coords(search.cell_of(node))
+        return coords.x - 1, coords.y - 1
+
+    @kernel(gil=True)
+    def _unit(self, search: GridSearch) -> f64:
+        """BFS counts steps."""
+        is_bfs = (
+            isinstance(search, CellSearch) and cython.cast(CellSearch, search).algorithm == BY_BFS
+        )
+        return 1.0 if is_bfs else search.table.size

@@ -1,0 +1,359 @@
+"""A walk over a grid: choose a search, trace its way back, lay it out, and smooth it."""
+
+from typing import Any
+
+import cython
+
+from navkit.geometry.arrays import IntList
+from navkit.geometry.extents import extent_grown, nearest_in_extent
+from navkit.geometry.records import Extent, Vec
+from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
+from navkit.grid.lines import MIN_CORNER_GAP, LineSmoother, cost_of_line
+from navkit.grid.records import (
+    AUTO_HEURISTIC,
+    BUILDING_PATH,
+    BY_AUTO,
+    BY_HPA,
+    BY_HPA_COARSE,
+    BY_JPS,
+    BY_THETA,
+    CHECKING_TURNS,
+    CHOOSING_METHOD,
+    LANDMARKS,
+    PATH_BUILT,
+    SCANNING_ENDPOINTS,
+    SEARCHING_CELLS,
+    SEARCHING_CLUSTERS,
+    SEARCHING_JUMP_POINTS,
+    SEARCHING_SUBGOALS,
+    SMOOTHING_PATH,
+    TRACING_PARENTS,
+    Coords,
+)
+from navkit.grid.search.astar import CellSearch
+from navkit.grid.search.bitboards import Bitboards
+from navkit.grid.search.hpa import Clusters, EntranceSearch
+from navkit.grid.search.jps import JumpPointSearch
+from navkit.grid.search.node_pool import GridNodePool, GridSearch
+from navkit.grid.search.path_builder import CellPathBuilder
+from navkit.grid.search.subgoal_search import EndpointScan, LabelLookup, SubgoalSearch
+from navkit.grid.search.subgoals import Subgoals
+from navkit.map.backend import QueryFilter
+from navkit.map.query.interfaces import Router
+from navkit.map.query.path import drop_needless_points
+from navkit.map.records import TO_THE_POINTS, WORK_PER_QUERY, Location, SearchOptions
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+
+# A near goal is first tried by a few jumps, since finding the ends scans two whole rooms.
+NEAR_GOAL = 16.0  # in cells, and a share of the grid's longer side
+NEAR_SHARE = 0.03
+JUMPS_TRIED: i64 = 24
+
+
+@kernel
+class GridRouter(Router):
+    table: CellTable
+    plain_costs: CellCosts
+    costs: CellCosts
+    steps: CellSearch
+    jumps: JumpPointSearch
+    subgoals: Subgoals  # None while the grid has none
+    ends: EndpointScan
+    jump_targets: SubgoalSearch
+    label_lookup: LabelLookup  # None unless they have labels
+    allowance: Budget
+    gates: EntranceSearch  # None until first needed
+    turns: IntList  # cells, from the goal back
+    builder: CellPathBuilder
+    rough_builder: CellPathBuilder
+    smoother: LineSmoother
+    start: Location
+    goal: Location
+    options: SearchOptions
+    stage: i32
+    searched: i32  # the stage of the search whose way is being traced
+    node: i32
+    subgoals_edit_count: i64  # the table's `edit_count` when it was told of the subgoals
+    opened_extent: Extent  # see `GridBackend`
+
+    def __init__(
+        self, bitboards: Bitboards, node_pool: GridNodePool, plain_costs: CellCosts
+    ) -> None:
+        Router.__init__(self)
+        self.table, self.plain_costs = bitboards.table, plain_costs
+        self.steps, self.jumps = (
+            CellSearch(self.table, node_pool),
+            JumpPointSearch(bitboards, node_pool),
+        )
+        self.allowance, self.turns = Budget(), IntList()
+        self.smoother = LineSmoother(self.table, self.points)
+        self.builder = CellPathBuilder(self.table, self.points)
+        self.rough_builder = CellPathBuilder(self.table, self.smoother.rough)
+        self.rough_builder.keeps_every_cell = True
+
+    @kernel(gil=True)
+    def set_filter(self, query_filter: Any) -> None:
+        area_cache = (
+            None if query_filter is None else cython.cast(QueryFilter, query_filter).area_cache
+        )
+        costs: CellCosts = self.plain_costs if area_cache is None else area_cache
+        if costs is not self.costs:
+            self.costs = self.steps.costs = self.smoother.costs = costs
+            self.builder.costs = self.rough_builder.costs = costs
+            self.least_rate = costs.least * min(self.table.diagonal_cost / ROOT_TWO, 1.0)
+
+    @kernel(gil=True)
+    def adopt(self, found: Any) -> None:
+        """The grid's `Subgoals`, or None."""
+        self.subgoals = found
+        self.ends, self.jump_targets = (
+            cython.cast(EndpointScan, None),
+            cython.cast(SubgoalSearch, None),
+        )
+        self.label_lookup = cython.cast(LabelLookup, None)
+        if found is not None:
+            self.ends = EndpointScan(found)
+            self.jump_targets = SubgoalSearch(found, self.ends, self.jumps.node_pool)
+            if self.subgoals.labels is not None:
+                self.label_lookup = LabelLookup(found, self.ends, self.turns)
+
+    @kernel
+    def line_cost(self, start: Location, end: Vec) -> f64:
+        return cost_of_line(self.table, self.costs, start.point, end)
+
+    @kernel
+    def begin(self, start: Location, goal: Location, options: SearchOptions) -> None:
+        self.start, self.goal, self.options = start, goal, options
+        self.points.count = self.turns.count = self.expanded = 0
+        if options.algorithm == BY_AUTO:
+            self.stage = CHOOSING_METHOD
+        elif options.algorithm == BY_JPS:
+            self._begin_jps()
+        elif options.algorithm in (BY_HPA, BY_HPA_COARSE):
+            self._update_clusters()
+            self.gates.begin(start.cell, goal.cell, options.weight)
+            self.stage = SEARCHING_CLUSTERS
+        else:
+            self._begin_cell_search()
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        if self.stage == CHOOSING_METHOD and not budget.is_spent():
+            budget.spend(self._choose_method())
+        if self.stage == SEARCHING_CLUSTERS and self.gates.advance(budget):
+            self._refine_coarse_route()
+        if self.stage == SEARCHING_CELLS and self.steps.advance(budget):
+            self._begin_tracing(self.steps)
+        if (
+            self.stage in (SCANNING_ENDPOINTS, SEARCHING_SUBGOALS)
+            and self.subgoals_edit_count != self.table.edit_count
+        ):
+            self._begin_jps()
+        if self.stage == SEARCHING_JUMP_POINTS and self.jumps.advance(budget):
+            self._begin_tracing(self.jumps)
+        if self.stage == SCANNING_ENDPOINTS and self.ends.advance(budget):
+            budget.spend(self._use_subgoals())
+        if self.stage == SEARCHING_SUBGOALS and self.jump_targets.advance(budget):
+            self._begin_tracing(self.jump_targets)
+        if self.stage == TRACING_PARENTS:
+            self._trace_search(budget)
+        if self.stage == CHECKING_TURNS:
+            self._check_turns()
+            return self.advance(budget)
+        if self.stage == BUILDING_PATH and self.options.smooth:
+            self._build_path(self.rough_builder, budget)
+        elif self.stage == BUILDING_PATH:
+            self._build_path(self.builder, budget)
+        if self.stage == SMOOTHING_PATH and self.smoother.advance(budget):
+            drop_needless_points(self.points, MIN_CORNER_GAP * self.table.size)
+            self.cost, self.stage = self.smoother.cost, PATH_BUILT
+        if self.stage == PATH_BUILT:
+            budget.spend(WORK_PER_QUERY)
+        return self.stage == PATH_BUILT
+
+    @kernel
+    def _choose_method(self) -> i64:
+        """Choose the fastest exact method. Returns the work done."""
+        start, goal = self.table.coords(self.start.cell), self.table.coords(self.goal.cell)
+        if not self.costs.is_uniform or (self.table.cuts_corners and self.options.radius > 0):
+            self._begin_cell_search()
+        elif self.table.has_direct_path(start, goal):
+            self.turns.push(self.goal.cell)
+            self._begin_building()
+        elif not self._may_use_subgoals(start, goal):
+            self._begin_jps()
+        elif not self._is_near(self.table.span(start, goal)):
+            self.ends.begin(start, goal)
+            self.stage = SCANNING_ENDPOINTS
+        return 1 + self.expanded
+
+    @kernel
+    def _may_use_subgoals(self, start: Coords, goal: Coords) -> Bool:
+        if self.subgoals is None or self.subgoals_edit_count != self.table.edit_count:
+            return False
+        if self.subgoals.table is self.table:
+            return True
+        is_joined: Bool = self.subgoals.regions.connected(self.start.cell, self.goal.cell, 0)
+        is_hopeful: Bool = self._min_length_via_opened_cells() > self.table.span(start, goal)
+        return is_joined and is_hopeful and not self.subgoals.table.has_direct_path(start, goal)
+
+    @kernel
+    def _min_length_via_opened_cells(self) -> f64:
+        """An open cell also frees the diagonals that pass its corners."""
+        if self.opened_extent.low.x > self.opened_extent.high.x:
+            return INFINITY
+        open_neighbors = extent_grown(self.opened_extent, 1)
+        start, goal = self.table.coords(self.start.cell), self.table.coords(self.goal.cell)
+        return self.table.span(start, nearest_coords(open_neighbors, start)) + self.table.span(
+            goal, nearest_coords(open_neighbors, goal)
+        )
+
+    @kernel
+    def _check_turns(self) -> None:
+        """They are the best on the cells as they were. If they are not now, JPS finds those."""
+        coords, length = self.table.coords(self.start.cell), 0.0
+        for index in range(self.turns.count - 1, -1, -1):
+            turn = self.table.coords(self.turns.items[index])
+            length += (
+                self.table.span(coords, turn)
+                if self.table.has_direct_path(coords, turn)
+                else INFINITY
+            )
+            coords = turn
+        if length < self._min_length_via_opened_cells():
+            self._begin_building()
+        else:
+            self.turns.count = 0
+            self._begin_jps()
+
+    @kernel(inline=True)
+    def _accept_subgoal_turns(self) -> None:
+        self.stage = CHECKING_TURNS
+        if self.subgoals.table is self.table:
+            self._begin_building()
+
+    @kernel
+    def _is_near(self, span: f64) -> Bool:
+        """Whether a few jumps reach the goal."""
+        if span > NEAR_GOAL + NEAR_SHARE * max(self.table.stride, self.table.height):
+            return False
+        self._begin_jps()
+        self.allowance.work_left = JUMPS_TRIED
+        if self.jumps.advance(self.allowance):
+            return True
+        self.expanded = self.jumps.expanded
+        return False
+
+    @kernel
+    def _use_subgoals(self) -> i64:
+        if self.label_lookup is None:
+            self.stage = SEARCHING_SUBGOALS
+            return self.jump_targets.begin()
+        self._accept_subgoal_turns()
+        return self.label_lookup.find()
+
+    @kernel
+    def _begin_jps(self) -> None:
+        self.jumps.begin(self.start.cell, self.goal.cell)
+        self.stage = SEARCHING_JUMP_POINTS
+
+    @kernel
+    def _begin_cell_search(self) -> None:
+        options = self.options
+        is_confined: Bool = options.algorithm == BY_HPA  # which does what landmarks would
+        may_choose: Bool = options.heuristic == AUTO_HEURISTIC and not is_confined
+        if may_choose and self.costs.prefers_landmarks(self.table):
+            options.heuristic = LANDMARKS
+        self.steps.begin(self.start.cell, self.goal.cell, options)
+        self.stage = SEARCHING_CELLS
+
+    @kernel(takes_gil=True)
+    def _update_clusters(self) -> None:
+        if self.costs.clusters is None:
+            self.costs.clusters = Clusters(self.table)
+        if self.gates is None:
+            self.gates = EntranceSearch(self.steps)
+        self.costs.clusters.catch_up()
+        self.gates.clusters = self.costs.clusters
+
+    @kernel
+    def _refine_coarse_route(self) -> None:
+        if self.options.algorithm == BY_HPA_COARSE or self.gates.last < 0:
+            self._begin_tracing(self.gates)
+        else:
+            self.expanded = self.gates.expanded
+            self._begin_cell_search()
+            self.gates.confine_to_route()
+
+    @kernel
+    def _begin_tracing(self, search: GridSearch) -> None:
+        self.expanded += search.expanded
+        self.node, self.searched, self.stage = search.last, self.stage, TRACING_PARENTS
+        self.turns.push(self.goal.cell)
+        if search.last < 0 and self.searched == SEARCHING_SUBGOALS:  # only a forged file leads here
+            self.turns.count = 0
+            self._begin_jps()
+        elif search.last < 0:
+            self.is_stale, self.stage = True, PATH_BUILT
+            self.points.count, self.cost = 0, INFINITY
+
+    @kernel
+    def _trace_search(self, budget: Budget) -> None:
+        if self.searched == SEARCHING_SUBGOALS:
+            self._trace_parents(self.jump_targets, budget)
+        elif self.searched == SEARCHING_CLUSTERS:
+            self._trace_parents(self.gates, budget)
+        else:  # steps and jumps share a ledger
+            self._trace_parents(self.steps, budget)
+
+    @kernel
+    def _trace_parents(self, search: GridSearch, budget: Budget) -> None:
+        while self.node >= 0:
+            if budget.is_spent():
+                return
+            self.turns.push(search.cell_of(self.node))
+            self.node = search.node_pool.nodes[self.node].parent
+            budget.spend(self.turns.count % 8 == 0)
+        if self.searched == SEARCHING_SUBGOALS:
+            self._accept_subgoal_turns()
+        else:
+            self._begin_building()
+
+    @kernel
+    def _begin_building(self) -> None:
+        self.stage, self.smoother.rough.count = BUILDING_PATH, 0
+        if self.options.smooth == TO_THE_POINTS:
+            self.smoother.rough.push(self.start.point)
+        if self.options.smooth:
+            self.rough_builder.begin(self.table.coords(self.start.cell))
+        else:
+            self.builder.begin(self.table.coords(self.start.cell))
+
+    @kernel
+    def _build_path(self, builder: CellPathBuilder, budget: Budget) -> None:
+        is_coarse: Bool = self.options.algorithm == BY_HPA_COARSE
+        while self.turns.count > 0:
+            if budget.is_spent():
+                return
+            cell = self.turns.pop()
+            if cell == self.table.cell(builder.coords):
+                continue
+            if self.options.algorithm == BY_THETA or is_coarse:
+                budget.spend(builder.line_to(self.table.coords(cell)))
+            else:
+                budget.spend(builder.step_to(self.table.coords(cell)) + (self.turns.count % 8 == 0))
+        self.cost, self.stage = builder.cost * self.table.size, PATH_BUILT
+        if self.options.smooth:
+            if self.options.smooth == TO_THE_POINTS:
+                self.smoother.rough.push(self.goal.point)
+            self.smoother.begin(self.options.radius)
+            self.stage = SMOOTHING_PATH
+        elif self.options.algorithm == BY_THETA:
+            drop_needless_points(self.points, MIN_CORNER_GAP * self.table.size)
+
+
+@kernel(inline=True)
+def nearest_coords(extent: Extent, coords: Coords) -> Coords:
+    nearest = nearest_in_extent(extent, Vec(coords.x, coords.y))
+    return Coords(cython.cast(i32, nearest.x), cython.cast(i32, nearest.y))

@@ -1,0 +1,158 @@
+"""The cells beside convex corners, joined where open ground lies between them.
+
+A shortest path needs to bend nowhere else (simple subgoal graphs: Uras, Koenig and Hernández,
+2013). It holds for cells that all cost the same, and diagonals that cut no corners.
+"""
+
+from typing import Any
+
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.grid.cells import CellTable
+from navkit.grid.connectivity import CellRegions
+from navkit.grid.move_tables import move_tables_for
+from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, Coords, CoordsArray
+from navkit.grid.search.bitboards import Bitboards
+from navkit.native import Bool, Bytes, Ints, i32, i64, kernel
+from navkit.search.hub_labels.contraction import ContractionHierarchy
+from navkit.search.hub_labels.labels import HubLabels
+from navkit.search.landmarks import Landmarks
+
+UNLIMITED_SCAN: i64 = 1 << 30
+# Work is counted in cells scanned. To begin a scan, or take a diagonal step, is worth many.
+SCANNED_PER_WORK: i64 = 2048
+SCAN_IN_CELLS: i64 = 224
+STEP_IN_CELLS: i64 = 64
+
+
+@kernel
+class Subgoals:
+    table: CellTable
+    regions: CellRegions
+    bitboards: Bitboards  # those of JPS
+    frozen: Any  # the same on a copy of the cells, once the grid has been edited
+    rule: Bytes
+    numbers: Ints  # by cell
+    cells: IntList  # by number
+    node_coords: CoordsArray
+    # What JPS would find from each, by its direction of arrival: a number times 4, plus the next.
+    jump_targets: IntList
+    jump_offsets: IntList
+    landmarks: Landmarks
+    landmark_cells: IntList
+    labels: HubLabels  # None until prepared
+    hierarchy: ContractionHierarchy  # None unless the labels are only those of its core
+    # By cell: the moves by which a `SubgoalScanner` will find something. Empty until prepared.
+    useful_moves: Bytes
+
+    def __init__(self, regions: CellRegions, bitboards: Bitboards) -> None:
+        self.table = table = regions.table
+        self.bitboards = bitboards
+        self.regions, self.rule = regions, move_tables_for(False).corner_stops
+        self.numbers, self.cells = zeroed("i32", table.count()), IntList()
+        self.jump_targets, self.jump_offsets, self.landmark_cells = IntList(), IntList(), IntList()
+        self.useful_moves = zeroed("u8", 0)
+
+    @kernel(gil=True)
+    def list_coords(self) -> None:
+        self.node_coords = zeroed("Coords", self.cells.count)
+        for number in range(self.cells.count):
+            self.node_coords[number] = self.table.coords(self.cells.items[number])
+
+    @kernel(gil=True)
+    def freeze(self) -> Any:
+        """Call it while the cells are as they were."""
+        if self.frozen is None:
+            twin: Subgoals = Subgoals.__new__(Subgoals)
+            twin.table = self.table.copy()
+            twin.regions, twin.bitboards = (
+                self.regions.copy(twin.table),
+                self.bitboards.copy(twin.table),
+            )
+            twin.rule, twin.numbers, twin.cells = self.rule, self.numbers, self.cells
+            twin.node_coords, twin.jump_targets, twin.jump_offsets = (
+                self.node_coords,
+                self.jump_targets,
+                self.jump_offsets,
+            )
+            twin.landmarks, twin.landmark_cells = self.landmarks, self.landmark_cells
+            twin.labels, twin.hierarchy = self.labels, self.hierarchy
+            twin.useful_moves, self.frozen = self.useful_moves, twin
+        return self.frozen
+
+    @kernel(inline=True)
+    def is_at(self, cell: i32) -> Bool:
+        open_neighbors = self.table.open_neighbors[cell]
+        return (open_neighbors != 0) & (self.rule[open_neighbors] != 0)
+
+    @kernel(inline=True)
+    def coords(self, number: i32) -> Coords:
+        return self.node_coords[number]
+
+
+@kernel
+class SubgoalScanner:
+    """Finds the subgoals at which a shortest path from a cell may first bend.
+
+    They are those that JPS comes to by going diagonally, and then straight.
+    """
+
+    table: CellTable
+    subgoals: Subgoals
+    bitboards: Bitboards
+    found: IntList  # their numbers
+
+    def __init__(self, subgoals: Subgoals) -> None:
+        self.table, self.subgoals, self.bitboards = subgoals.table, subgoals, subgoals.bitboards
+        self.found = IntList()
+
+    @kernel
+    def follow(self, coords: Coords, moves: i32) -> i64:
+        """Start afresh, and look wherever those moves lead. Returns the work done."""
+        self.found.count = 0
+        scanned: i64 = 0
+        for quadrant in range(4):
+            if moves >> quadrant & 1:  # JPS takes no diagonal without both of its sides
+                scanned += self._look(coords, quadrant, moves)
+        return 1 + scanned // SCANNED_PER_WORK
+
+    @kernel
+    def look(self, coords: Coords, quadrant: i32) -> i64:
+        """One quarter of `follow`, for all moves."""
+        if quadrant == 0:
+            self.found.count = 0
+        return 1 + self._look(coords, quadrant, ALL_MOVES) // SCANNED_PER_WORK
+
+    @kernel(inline=True)
+    def _look(self, coords: Coords, quadrant: i32, moves: i32) -> i64:
+        """From that straight direction up to the next, which is left out."""
+        first, second, move = quadrant, (quadrant + 1) & 3, FIRST_DIAGONAL + quadrant
+        cell, position = self.table.cell(coords), self.bitboards.position(coords, first)
+        useful = self._useful_moves(cell)
+        scanned = self._scan(cell, first, position) if useful >> first & 1 else 0
+        if not (moves & useful) >> move & 1:
+            return scanned
+        second_position = self.bitboards.position(coords, second)
+        shift, second_shift = self.bitboards.shift(first, move), self.bitboards.shift(second, move)
+        while useful >> move & 1:
+            cell += self.table.offsets[move]
+            position, second_position = position + shift, second_position + second_shift
+            useful, scanned = self._useful_moves(cell), scanned + STEP_IN_CELLS
+            if useful >> first & 1:
+                scanned += self._scan(cell, first, position)
+            if useful >> second & 1:
+                scanned += self._scan(cell, second, second_position)
+        return scanned
+
+    @kernel(inline=True)
+    def _useful_moves(self, cell: i32) -> i32:
+        if self.subgoals.useful_moves.shape[0] == 0:
+            return self.table.moves(cell)
+        return self.subgoals.useful_moves[cell]
+
+    @kernel(inline=True)
+    def _scan(self, cell: i32, move: i32, position: i64) -> i64:
+        steps = self.bitboards.run(position, UNLIMITED_SCAN)
+        cell += steps * self.table.offsets[move]
+        if self.table.open_neighbors[cell] != 0:
+            self.found.push(self.subgoals.numbers[cell])
+        return SCAN_IN_CELLS + steps

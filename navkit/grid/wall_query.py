@@ -1,0 +1,310 @@
+"""Locating points on a grid, finding nearby walls, and the nearest room for a body.
+
+Looking far about for walls. On a grid, spreading cell by cell is too slow for that.
+"""
+
+from navkit.geometry.arrays import IntList, Marks
+from navkit.geometry.extents import extent_distance
+from navkit.geometry.records import Extent, Strip, Vec, Wall
+from navkit.geometry.sweeps import strip_coordinates, strip_touches
+from navkit.geometry.vectors import (
+    add,
+    along,
+    clamp,
+    clamp_length,
+    distance,
+    left_of,
+    manhattan_norm,
+    orient,
+    scale,
+    sub,
+)
+from navkit.grid.cells import CellTable
+from navkit.grid.connectivity import CellRegions
+from navkit.grid.records import ALL_MOVES, NEAREST_BLOCK_SIDE, NO_DIRECTION, STRAIGHT_MOVES, Coords
+from navkit.grid.search.node_pool import GridNodePool
+from navkit.map.query.clear_point import ClearPointFinder
+from navkit.map.query.interfaces import NearestSearch
+from navkit.map.query.wall_query import WallQuery
+from navkit.map.records import NOWHERE, Location
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, u8
+from navkit.navmesh.wall_query import THIN_WALL_OFFSET
+
+
+@kernel
+class GridWallQuery(WallQuery):
+    table: CellTable
+    slack: f64  # the tolerance, in cells
+    spread: IntList  # from the latest `gather`
+    seen: Marks
+
+    def __init__(self, table: CellTable, tolerance: f64) -> None:
+        WallQuery.__init__(self, tolerance)
+        self.table, self.slack = table, tolerance / table.size
+        self.spread, self.seen = IntList(), Marks(table.count())
+
+    @kernel(public=True)
+    def has_cell(self, cell: i64) -> Bool:
+        return 0 <= cell < self.table.count() and self.table.is_open[cell] != 0
+
+    @kernel
+    def locate(self, point: Vec, toward: Vec) -> Location:
+        return Location(point, self._cell_holding(point, False))
+
+    @kernel
+    def gathered_cell(self, point: Vec) -> i32:
+        return self._cell_holding(point, True)
+
+    @kernel(inline=True)
+    def _cell_holding(self, point: Vec, must_be_seen: Bool) -> i32:
+        """A border belongs to the cell after it if that is open, and else to the one before."""
+        place = self.table.to_cell_space(point)
+        last = self.table.coords_at(place.x + self.slack, place.y + self.slack)
+        first = self.table.coords_at(place.x - self.slack, place.y - self.slack)
+        for y in range(last.y, first.y - 1, -1):
+            for x in range(last.x, first.x - 1, -1):
+                cell = self.table.cell(Coords(x, y))
+                if self.table.is_open[cell] and (not must_be_seen or self.seen.has(cell)):
+                    return cell
+        return NOWHERE
+
+    @kernel
+    def gather(self, cell: i32, strip: Strip) -> i32:
+        self.walls.count = self.spread.count = 0
+        self.seen.clear()
+        self.seen.mark(cell)
+        self.spread.push(cell)
+        across = scale(Vec(strip.axis.x, -strip.axis.y), self.table.size)
+        down = left_of(across)
+        done: i32 = 0
+        while done < self.spread.count:
+            cell = self.spread.items[done]
+            coords = self.table.coords(cell)
+            least = strip_coordinates(strip, self.table.to_world(coords.x, coords.y))
+            right, below = add(least, across), add(least, down)
+            most = add(right, down)
+            self._spread_over(cell, 0, strip, right, most)
+            self._spread_over(cell, 1, strip, most, below)
+            self._spread_over(cell, 2, strip, below, least)
+            self._spread_over(cell, 3, strip, least, right)
+            done += 1
+        return done
+
+    @kernel(inline=True)
+    def _spread_over(self, cell: i32, side: i32, strip: Strip, start: Vec, end: Vec) -> None:
+        beyond = cell + self.table.offsets[side]
+        if not self.table.is_open[beyond]:
+            if strip_touches(strip, start, end):
+                self.walls.push(self._wall(cell, side))
+        elif not self.seen.has(beyond) and strip_touches(strip, start, end):
+            self.seen.mark(beyond)
+            self.spread.push(beyond)
+
+    @kernel
+    def _wall(self, cell: i32, side: i32) -> Wall:
+        back, forward = (side + 3) & 3, (side + 1) & 3
+        start, end = self.table.corner(cell, back), self.table.corner(cell, side)
+        return Wall(
+            self._next_corner(start, self._turn(cell, side, back)),
+            self.table.to_world(start.x, start.y),
+            self.table.to_world(end.x, end.y),
+            self._next_corner(end, self._turn(cell, side, forward)),
+            self.table.cell(start),
+            cell,
+        )
+
+    @kernel(inline=True)
+    def _turn(self, cell: i32, side: i32, along: i32) -> i32:
+        """The direction in which the wall on that side goes on, past the cell."""
+        beside = cell + self.table.offsets[along]
+        if not self.table.is_open[beside]:
+            return side ^ 2
+        return side if self.table.is_open[beside + self.table.offsets[side]] else along
+
+    @kernel(inline=True)
+    def _next_corner(self, corner: Coords, direction: i32) -> Vec:
+        return self.table.to_world(
+            corner.x + self.table.dx[direction], corner.y + self.table.dy[direction]
+        )
+
+    @kernel
+    def nudge_off_wall(self, location: Location) -> Location:
+        """Where two walls touch at a corner, the point itself belongs to one side alone."""
+        holding_cell = self._cell_holding(location.point, False)
+        if holding_cell == NOWHERE:
+            return location
+        own, other = self.table.coords(location.cell), self.table.coords(holding_cell)
+        if (
+            self.table.is_open[self.table.cell(Coords(own.x, other.y))]
+            or self.table.is_open[self.table.cell(Coords(other.x, own.y))]
+        ):
+            return location
+        inward = clamp_length(
+            sub(self.table.center(own), location.point), THIN_WALL_OFFSET * self.tolerance
+        )
+        return Location(add(location.point, inward), location.cell)
+
+
+@kernel
+class NearestInCell(NearestSearch):
+    """A body that is no wider than a cell has room in whichever open cell it is put."""
+
+    table: CellTable
+    clearance: ClearPointFinder
+
+    def __init__(self, table: CellTable, clearance: ClearPointFinder) -> None:
+        NearestSearch.__init__(self)
+        self.table, self.clearance = table, clearance
+
+    @kernel
+    def begin(self, origin: Location, radius: f64) -> None:
+        NearestSearch.begin(self, origin, radius)
+        if self.clearance.wall_query.fits(origin, radius):
+            self.found = origin
+        elif self.table.is_open[origin.cell]:
+            self.found = self.clear_point(origin.cell)
+
+    @kernel
+    def nearest_point(self, cell: i32) -> Vec:
+        coords = self.table.coords(cell)
+        low, high = (
+            self.table.to_world(coords.x, coords.y),
+            self.table.to_world(coords.x + 1, coords.y + 1),
+        )
+        point = self.origin.point
+        return Vec(clamp(point.x, low.x, high.x), clamp(point.y, low.y, high.y))
+
+    @kernel
+    def clear_point(self, cell: i32) -> Location:
+        if self.radius == 0:
+            return Location(self.nearest_point(cell), cell)
+        self.clearance.outline.count = 0
+        for side in range(4):
+            corner = self.table.corner(cell, side)
+            self.clearance.outline.push(self.table.to_world(corner.x, corner.y))
+        return self.clearance.nearest(cell, self.origin.point, self.radius, INFINITY)
+
+
+@kernel
+class NearestOnGrid(NearestInCell):
+    """Spreads over walls and ground alike, a block at a time, and tries the nearest cells first.
+
+    A block's node is the complement of its first cell.
+    """
+
+    regions: CellRegions
+    node_pool: GridNodePool
+
+    def __init__(
+        self, regions: CellRegions, clearance: ClearPointFinder, node_pool: GridNodePool
+    ) -> None:
+        NearestInCell.__init__(self, regions.table, clearance)
+        self.regions, self.node_pool = regions, node_pool
+
+    @kernel
+    def begin(self, origin: Location, radius: f64) -> None:
+        NearestSearch.begin(self, origin, radius)
+        self.node_pool.clear()
+        place = self.table.to_cell_space(origin.point)
+        self._reach(self.table.coords_at(place.x, place.y))
+
+    @kernel
+    def expand(self, node: i32) -> i32:
+        if node < 0:
+            return self._open_block(self.table.coords(~node))
+        location = self.clear_point(node)
+        if location.cell != NOWHERE and distance(location.point, self.origin.point) < self.best:
+            self.best, self.found = distance(location.point, self.origin.point), location
+        return 1 + (self.clearance.work if self.radius > 0 else 0)
+
+    @kernel
+    def _open_block(self, first: Coords) -> i32:
+        for direction in range(4):
+            x = first.x + NEAREST_BLOCK_SIDE * self.table.dx[direction]
+            self._reach(
+                self.table.coords_at(x, first.y + NEAREST_BLOCK_SIDE * self.table.dy[direction])
+            )
+        for y in range(first.y, min(first.y + NEAREST_BLOCK_SIDE, self.table.height)):
+            for x in range(first.x, min(first.x + NEAREST_BLOCK_SIDE, self.table.stride)):
+                cell = self.table.cell(Coords(x, y))
+                if self.table.is_open[cell] and self.is_at_home(self.regions, cell):
+                    self.push(distance(self.nearest_point(cell), self.origin.point), cell)
+        return 2
+
+    @kernel(inline=True)
+    def _reach(self, coords: Coords) -> None:
+        """The block that holds it."""
+        x, y = coords.x - coords.x % NEAREST_BLOCK_SIDE, coords.y - coords.y % NEAREST_BLOCK_SIDE
+        cell = self.table.cell(Coords(x, y))
+        if not self.node_pool.has(cell):
+            self.node_pool.open(cell, 0, -1, NO_DIRECTION)
+            block = Extent(
+                self.table.to_world(x, y),
+                self.table.to_world(x + NEAREST_BLOCK_SIDE, y + NEAREST_BLOCK_SIDE),
+            )
+            self.push(extent_distance(block, self.origin.point), ~cell)
+
+
+@kernel(public=True)
+def long_range_wall_query(wall_query: WallQuery) -> WallQuery:
+    """For finding walls, which it leaves in the surveyor's `walls`, but not for moving."""
+    return RowScanWallQuery(wall_query) if isinstance(wall_query, GridWallQuery) else wall_query
+
+
+@kernel
+class RowScanWallQuery(WallQuery):
+    """Scans rows, so it also finds walls that others hide, unless they face away."""
+
+    cells: GridWallQuery
+    table: CellTable
+
+    def __init__(self, cells: GridWallQuery) -> None:
+        WallQuery.__init__(self, cells.tolerance)
+        self.cells, self.table, self.walls = cells, cells.table, cells.walls
+
+    @kernel
+    def gather(self, cell: i32, strip: Strip) -> i32:
+        a = self.table.to_cell_space(strip.origin)
+        b = self.table.to_cell_space(along(strip.origin, strip.axis, strip.length))
+        reach = strip.margin * manhattan_norm(strip.axis) / self.table.size
+        first = self.table.coords_at(min(a.x, b.x) - reach, min(a.y, b.y) - reach)
+        last = self.table.coords_at(max(a.x, b.x) + reach, max(a.y, b.y) + reach)
+        self.walls.count = 0
+        for y in range(first.y, last.y + 1):
+            start, stop = (
+                self.table.cell(Coords(first.x, y)),
+                self.table.cell(Coords(last.x, y)) + 1,
+            )
+            if not self._is_in_the_open(start, stop):
+                self._scan(start, stop, strip)
+        return last.y - first.y
+
+    @kernel
+    def gathered_cell(self, point: Vec) -> i32:
+        return self.cells.locate(point, point).cell
+
+    @kernel(inline=True)
+    def _is_in_the_open(self, start: i64, stop: i64) -> Bool:
+        common: u8 = ALL_MOVES
+        for cell in range(start, stop):
+            common &= self.table.open_neighbors[cell]
+        return common == ALL_MOVES
+
+    @kernel
+    def _scan(self, start: i32, stop: i32, strip: Strip) -> None:
+        for cell in range(start, stop):
+            open_neighbors: i32 = self.table.open_neighbors[cell]
+            if self.table.is_open[cell] and open_neighbors & STRAIGHT_MOVES != STRAIGHT_MOVES:
+                for side in range(4):
+                    if not open_neighbors >> side & 1:
+                        self._consider(self.cells._wall(cell, side), strip)
+
+    @kernel(inline=True)
+    def _consider(self, wall: Wall, strip: Strip) -> None:
+        facing = max(
+            orient(wall.start, wall.end, strip.origin),
+            orient(wall.before, wall.start, strip.origin),
+        )
+        a, b = strip_coordinates(strip, wall.start), strip_coordinates(strip, wall.end)
+        if facing >= -self.tolerance * self.table.size and strip_touches(strip, a, b):
+            self.walls.push(wall)

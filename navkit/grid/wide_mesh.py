@@ -1,0 +1,179 @@
+"""A body wider than a cell has to leave the cells' centres, so it walks on the grid's mesh."""
+
+from decimal import ROUND_HALF_EVEN, Context, Decimal, localcontext
+from typing import Any
+
+import numpy as np
+import shapely
+
+from navkit.errors import InputError
+from navkit.formats.lattices import Patch
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.grid.areas.raster import AreaRaster
+from navkit.grid.backend import GridBackend
+from navkit.grid.cell_arrays import GridArrays, without_border
+from navkit.map.areas import Area
+from navkit.map.backend import Backend
+from navkit.map.derived_meshes import DerivedMesh, ExcludedAreas, split_excluded
+from navkit.map.edit.footprints import Bounds, contour_of
+from navkit.map.edit.shape_index import ShapeIndex
+from navkit.map.records import ADDED_GROUND, REMOVED_GROUND
+from navkit.map.saving.archive import Document, require
+from navkit.navmesh.areas.backend import AreaMeshBackend
+from navkit.navmesh.building.outline import Outline, outline_cells
+from navkit.navmesh.building.triangulate import NoGroundError, triangulate
+from navkit.navmesh.edit.patcher import MeshPatcher
+from navkit.navmesh.triangles import TriangleMesh
+
+BLOCK = 16  # cells a side
+MAX_COST_LEVELS = 64
+MAX_COST_BORDERS = 500_000
+
+
+class WideMeshBackend(AreaMeshBackend):
+    def __init__(self, mesh: TriangleMesh, whole: GridBackend) -> None:
+        super().__init__(mesh, whole)
+        self._grid = whole
+
+    def corridor(self, path: Any) -> Any:
+        return []
+
+    def cells(self, path: Any) -> Any:
+        return self._grid.cells(path)
+
+
+class WideMeshPatcher(MeshPatcher):
+    """The cells that differ from the mesh's floor are shapes on it, two to a block."""
+
+    def __init__(
+        self, backend: WideMeshBackend, arrays: GridArrays, allowed: Any, floor: BoolArray
+    ) -> None:
+        super().__init__(backend, ShapeIndex(arrays.bounds), {})
+        self._arrays, self._allowed = arrays, allowed
+        self._floor, self._cells = floor, floor.copy()
+
+    def update_within(self, bounds: Bounds) -> Any:
+        window = self._arrays.window_around(bounds)
+        cells = self._arrays.open_within(window) & self._allowed[window]
+        rows, columns = np.nonzero(cells != self._cells[window])
+        if len(rows) == 0:
+            return None
+        rows, columns = rows + window[0].start, columns + window[1].start
+        self._flip(rows, columns)
+        corners = np.array([[columns.min(), rows.min()], [columns.max() + 1, rows.max() + 1]])
+        try:
+            changed = (corners * self._arrays.size + self._arrays.origin).ravel().tolist()
+            return rows, columns, super().update_within(tuple(changed))
+        except BaseException:
+            self._flip(rows, columns)
+            raise
+
+    def swap(self, patch: Any) -> Any:
+        rows, columns, mesh_patch = patch
+        self._flip(rows, columns)
+        return rows, columns, mesh_patch and super().swap(mesh_patch)
+
+    def reinstate(self, saved: Document) -> None:
+        cells = self._arrays.open_within(np.s_[:, :]) & self._allowed
+        self._flip(*np.nonzero(cells != self._cells))
+        super().reinstate(saved)
+
+    def _flip(self, rows: IntArray, columns: IntArray) -> None:
+        self._cells[rows, columns] ^= True
+        across = self._arrays.columns // BLOCK + 1
+        for block in set((rows // BLOCK * across + columns // BLOCK).tolist()):
+            top, left = (BLOCK * index for index in divmod(block, across))
+            window = np.s_[top : top + BLOCK, left : left + BLOCK]
+            cells, floor = self._cells[window], self._floor[window]
+            self._imprint(2 * block + 1, REMOVED_GROUND, cells < floor, (left, top))
+            self._imprint(2 * block + 2, ADDED_GROUND, cells > floor, (left, top))
+
+    def _imprint(self, key: int, kind: int, cells: BoolArray, first: tuple[int, int]) -> None:
+        if cells.any():
+            borders = (outline_cells(cells).borders + first) * self._arrays.size
+            self._shape_index.put(key, kind, contour_of(borders + self._arrays.origin))
+        else:
+            self._shape_index.discard(key)
+
+    def _outline(self) -> Outline:
+        if not self._cells.any():
+            raise NoGroundError("no cell is walkable")
+        return outline_cells(self._cells, self._arrays.size, self._arrays.origin)
+
+
+class AllowedCells:
+    """It keeps track of the cells that a fence allows."""
+
+    def __init__(self, arrays: GridArrays, excluded: ExcludedAreas) -> None:
+        self._arrays, self._area_raster = arrays, AreaRaster(arrays)
+        self._allowed = np.ones((arrays.rows, arrays.columns), bool)
+        self.set_excluded(excluded, arrays.bounds)
+        # Without obstacles, so that lifting one adds no ground.
+        self.floor = arrays.open_within(np.s_[:, :], heeds_obstacles=False) & self._allowed
+        self.backend: Any = None
+
+    def make_patcher(self) -> WideMeshPatcher:
+        return WideMeshPatcher(self.backend, self._arrays, self._allowed, self.floor)
+
+    def set_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> None:
+        (areas, is_forbidden), window = split_excluded(excluded), self._arrays.window_around(bounds)
+        self._allowed[window] = ~is_forbidden[
+            without_border(self._area_raster.of(tuple(areas)))[window]
+        ]
+
+    def describe(self) -> Document:
+        return {"floor": self.floor}
+
+
+def build_wide_mesh(
+    arrays: GridArrays, whole: GridBackend, excluded: ExcludedAreas, saved: Any
+) -> DerivedMesh:
+    exclusion = AllowedCells(arrays, excluded)
+    if saved is not None:
+        require(saved["floor"].shape == exclusion.floor.shape, "a mesh")
+        exclusion.floor = saved["floor"] != 0
+    if not exclusion.floor.any():
+        return DerivedMesh(Backend(arrays.tolerance, whole), excluded)
+    outline = outline_cells(exclusion.floor, arrays.size, arrays.origin)
+    exclusion.backend = WideMeshBackend(triangulate(outline), whole)
+    derived = DerivedMesh(exclusion.backend, excluded, exclusion)
+    if saved is not None:
+        derived.patcher.reinstate(saved)
+    elif arrays.blocked is not None and arrays.blocked.any():
+        derived.update_within(arrays.bounds)
+    return derived
+
+
+def cost_areas(arrays: GridArrays, costs: FloatArray) -> list[Area]:
+    """An area for each cost but 1. A wall's cost must be NaN."""
+    costs = _in_levels(costs)
+    borders = sum(np.count_nonzero(np.abs(np.diff(costs, axis=axis)) > 0) for axis in (0, 1))
+    if borders > MAX_COST_BORDERS:
+        raise InputError(
+            f"the cost changes at {borders:,} borders between cells; a mesh of the grid, which a "
+            f"body wider than a cell needs too, takes at most {MAX_COST_BORDERS:,}"
+        )
+    areas: list[Area] = []
+    for cost in np.unique(costs[(costs != 1) & ~np.isnan(costs)]).tolist():
+        squares = shapely.MultiPolygon(list(Patch.of_squares(costs == cost, 1).polygons()))
+        shape = shapely.transform(squares, lambda points: points * arrays.size + arrays.origin)
+        areas.append(Area(shape, f"cost {cost:g}", cost, len(areas) + 1))
+    return areas
+
+
+def _in_levels(costs: FloatArray) -> FloatArray:
+    """Where there are too many different costs, each becomes the nearest of a geometric series."""
+    is_priced = costs > 0
+    distinct = np.unique(costs[is_priced])
+    if len(distinct) <= MAX_COST_LEVELS:
+        return costs
+    levels = _geometric_series(float(distinct[0]), float(distinct[-1]), MAX_COST_LEVELS)
+    nearest = levels[np.searchsorted(np.sqrt(levels[1:] * levels[:-1]), costs)]
+    return np.where(is_priced, nearest, costs)
+
+
+def _geometric_series(first: float, last: float, count: int) -> FloatArray:
+    """In decimal arithmetic, since each platform rounds a power of a float in its own way."""
+    with localcontext(Context(prec=20, rounding=ROUND_HALF_EVEN, traps=[])):
+        ratio = (Decimal(last) / Decimal(first)) ** (Decimal(1) / (count - 1))
+        return np.array([float(Decimal(first) * ratio**power) for power in range(count)])

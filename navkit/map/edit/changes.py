@@ -1,0 +1,44 @@
+"""Tells each world of a map where the map has changed."""
+
+import weakref
+
+from navkit.geometry.scalars import LARGEST_NUMBER
+from navkit.map.edit.footprints import Bounds, bounds_round
+from navkit.map.records import CLOSES, OPENS
+
+MapChange = tuple[Bounds, int]
+"""Where something has happened, and whether it `CLOSES` or `OPENS` ground."""
+
+EVERYWHERE = (-LARGEST_NUMBER, -LARGEST_NUMBER, LARGEST_NUMBER, LARGEST_NUMBER)
+ANY_EFFECT = CLOSES | OPENS
+# A world that has more changes than this to catch up with takes them for one.
+MAX_CHANGES = 64
+
+
+class ChangeListener:
+    """The changes that one world has yet to follow."""
+
+    def __init__(self) -> None:
+        self.changes: list[MapChange] = []
+
+    def tell(self, bounds: Bounds, effects: int) -> None:
+        if len(self.changes) >= MAX_CHANGES:
+            for earlier, its_effects in self.changes:
+                bounds, effects = bounds_round(bounds, earlier), effects | its_effects
+            self.changes.clear()
+        self.changes.append((bounds, effects))
+
+
+class ChangeListeners:
+    def __init__(self) -> None:
+        self._references: list[weakref.ref[ChangeListener]] = []
+
+    def new_listener(self) -> ChangeListener:
+        watcher = ChangeListener()
+        self._references = [*(known for known in self._references if known()), weakref.ref(watcher)]
+        return watcher
+
+    def tell(self, bounds: Bounds, effects: int) -> None:
+        for reference in self._references:
+            if watcher := reference():
+                watcher.tell(bounds, effects)

@@ -1,0 +1,95 @@
+"""The handle of a shape that blocks a map for a while."""
+
+from operator import methodcaller
+from typing import TYPE_CHECKING, Any
+
+import shapely
+
+from navkit.errors import InputError
+from navkit.geometry.arguments import Point, PointLike
+from navkit.geometry.positions import as_point
+from navkit.geometry.scalars import LARGEST_NUMBER, as_flag
+from navkit.map.edit.footprints import Placement
+from navkit.map.records import OBSTACLE
+from navkit.scheduler.sharing import synchronized
+
+if TYPE_CHECKING:
+    from navkit.map.editing import EditableMap
+
+
+@synchronized
+class Obstacle:
+    """It comes from a map's `add_obstacle`. Once it is removed, using it raises."""
+
+    def __init__(self, map: "EditableMap", id: int) -> None:
+        self._map, self._editor, self._lock, self._id = map, map._editor, map._lock, id
+
+    @property
+    def id(self) -> int:
+        """It stays the same in a saved map, whose `find_obstacle` finds it again."""
+        return self._id
+
+    @property
+    def position(self) -> Point:
+        """The centre of its bounds. Setting it moves the obstacle.
+
+        One that stands on every floor of a 3D mesh has a height of 0, and keeps it.
+        """
+        footprint, position, _, _ = self._placement()
+        up, height = self._map._backend.up, sum(footprint.heights or ()) / 2
+        return (*position[:up], height, *position[up:]) if up else position
+
+    @position.setter
+    def position(self, position: PointLike) -> None:
+        footprint, _, kind, enabled = self._placement()
+        up = self._map._backend.up
+        point = list(as_point(position, "position", up))
+        rise = point.pop(up) - self.position[up] if up else 0
+        if rise and footprint.heights:
+            footprint = footprint.raised(rise)
+        moved = Placement(footprint, tuple(point), kind, enabled)
+        if max(map(abs, moved.bounds)) > LARGEST_NUMBER:
+            raise InputError(f"position must keep the obstacle within ±{LARGEST_NUMBER:g}")
+        if moved != self._placement():
+            self._editor.place(self._id, moved)
+
+    @property
+    def enabled(self) -> bool:
+        """Whether it blocks. A door is open while this is false."""
+        return self._placement().enabled
+
+    @enabled.setter
+    def enabled(self, enabled: bool) -> None:
+        footprint, position, kind, before = self._placement()
+        if as_flag(enabled, "enabled") != before:
+            self._editor.place(self._id, Placement(footprint, position, kind, not before))
+
+    @property
+    def shape(self) -> shapely.Geometry:
+        """Where it is now."""
+        return self._placement().shape
+
+    @property
+    def is_removed(self) -> bool:
+        desired = self._editor.edit_queue.desired(self._id)
+        return not isinstance(desired, Placement) or desired.kind != OBSTACLE
+
+    def remove(self) -> None:
+        """Removing it again does nothing."""
+        if not self.is_removed:
+            self._editor.place(self._id, None)
+
+    def _placement(self) -> Placement:
+        placement = self._editor.edit_queue.desired(self._id)
+        if not isinstance(placement, Placement) or placement.kind != OBSTACLE:
+            raise InputError("this obstacle has been removed from its map")
+        return placement
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return methodcaller("_unpickle_obstacle", self._id), (self._map,)
+
+    def __repr__(self) -> str:
+        if self.is_removed:
+            return f"<Obstacle {self._id}, removed>"
+        where = ", ".join(f"{number:.6g}" for number in self.position)
+        return f"<Obstacle {self._id} at ({where}){'' if self.enabled else ', disabled'}>"

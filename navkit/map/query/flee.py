@@ -1,0 +1,53 @@
+"""Choosing where to run, from the other queries."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from navkit.geometry.arguments import FloatArray, Point
+from navkit.geometry.axes import with_heights
+from navkit.geometry.scalars import LARGEST_NUMBER
+from navkit.map.query.path import Path
+
+if TYPE_CHECKING:
+    from navkit.map.map import Map
+
+# Staying put, and 24 directions at two ranges: the far ones lead on round bends.
+RING = np.array([(x, y) for x in range(-3, 4) for y in range(-3, 4) if 3 in (abs(x), abs(y))]) / 3
+AIMS = np.vstack([(0, 0), RING, 3 * RING])
+
+
+def flee(
+    backend: "Map", start: FloatArray, threats: FloatArray, reach: float, radius: float
+) -> Point | None:
+    aims = np.clip(
+        start + reach * with_heights(AIMS, 0, backend._backend.up), -LARGEST_NUMBER, LARGEST_NUMBER
+    )
+    best, safest = None, (-math.inf, -math.inf)
+    options = backend._options(radius)
+    for path in backend.find_paths(
+        np.tile(start, (len(aims), 1)), aims, radius=radius, partial=True
+    ):
+        walk = min(reach, _length_on_foot(path))
+        place = path.point_at(walk)
+        place = place and backend.nearest(place, radius=radius)
+        if place is not None:
+            lead = backend._queries.find_nearest(place, threats, options)[1].cost
+            if lead < safest[0]:
+                continue
+            safety = (lead, float(_lengths(threats - place).min(initial=math.inf)))
+            if lead >= walk and safety > safest:
+                best, safest = place, safety
+    return best
+
+
+def _length_on_foot(path: Path) -> float:
+    """Up to its first link, or its end."""
+    points = path.array[: path.links[0][0] + 1] if path.links else path.array
+    return float(_lengths(np.diff(points, axis=0)).sum())
+
+
+def _lengths(spans: FloatArray) -> FloatArray:
+    """`math.dist` rounds differently from one version of Python to the next."""
+    return np.asarray(np.linalg.norm(spans, axis=1))

@@ -1,0 +1,206 @@
+"""A path query's options, and the query as resumable work."""
+
+from typing import Any
+
+import cython
+
+from navkit.geometry.positions import as_position, point_of
+from navkit.geometry.records import Position
+from navkit.geometry.scalars import as_flag
+from navkit.map.backend import QueryFilter
+from navkit.map.query.path import Path
+from navkit.map.query.path_search import PathSearch
+from navkit.map.query.queries import Queries
+from navkit.map.records import SearchOptions
+from navkit.native import Bool, Readable, f64, i64, kernel
+from navkit.scheduler.budget import MAX_RESTARTS, Budget
+
+FIRST_ANYTIME_WEIGHT = 3.0
+# Each round keeps this share of the weight's excess over 1, until too little is left to matter.
+ANYTIME_SHRINK = 0.25
+LAST_ANYTIME_WEIGHT = 1.05
+
+
+@kernel(gc=False)
+class PathOptions:
+    query_filter: Readable[QueryFilter]
+    values: SearchOptions
+    algorithm: Any  # this and the next are as they were named
+    heuristic: Any
+    queries: Queries
+
+    @kernel(gil=True)
+    def renewed(self) -> "PathOptions":
+        """The same for the map as it is now."""
+        return self.queries.options(
+            self.values.radius,
+            self.algorithm,
+            self.values.weight,
+            self.query_filter.costs,
+            self.values.partial,
+            self.values.smooth,
+            self.heuristic,
+        )
+
+    @kernel(gil=True)
+    def borrow_search(self) -> PathSearch:
+        """Give it back to `query_filter.backend`."""
+        search: PathSearch = self.query_filter.backend.borrow_search()
+        search.set_filter(self.query_filter)
+        return search
+
+
+@kernel(gc=False)
+class PathRequest:
+    """It holds scratch space only from its first slice to its last.
+
+    An anytime request goes on after its first answer, in rounds of falling weight. An edit
+    makes it start over.
+    """
+
+    options: PathOptions
+    start: Position
+    goal: Position
+    is_anytime: Bool
+    weight: f64
+    search: PathSearch
+    is_running: Bool
+    is_done: Bool
+    path: Path
+    version: i64  # of the map that `options` are for
+    last_version: i64  # that the map had had when it took its scratch space
+    restarts: i64
+    first_weight: f64  # this and the next are as they were when it took its scratch space
+    first_path: Path
+    spent: i64  # since then
+
+    def __init__(self, start: Any, goal: Any, options: PathOptions, anytime: Any = False) -> None:
+        self.start = as_position(start, "start", options.query_filter.backend.up)
+        self.goal = as_position(goal, "goal", options.query_filter.backend.up)
+        self.options, self.is_anytime = options, as_flag(anytime, "anytime")
+        self.version = options.queries.backend.version
+        self._forget_rounds()
+
+    @kernel(gil=True)
+    def follow_map(self) -> Bool:
+        """Returns whether it has had to start over."""
+        if self.is_done or self.version == self.options.queries.backend.version:
+            return False
+        self.restarts += self.is_running
+        self.close()
+        self.options = self.options.renewed()
+        self.version = self.options.queries.backend.version
+        self._forget_rounds()
+        return True
+
+    @kernel(gil=True)
+    def _forget_rounds(self) -> None:
+        self.weight, self.path = self.options.values.weight, cython.cast(Path, None)
+        if self.is_anytime and self.weight == 1:
+            self.weight = FIRST_ANYTIME_WEIGHT
+
+    @property
+    def best_so_far(self) -> Any:
+        return self.path
+
+    @property
+    def is_starved(self) -> bool:
+        return self.restarts >= MAX_RESTARTS
+
+    def run(self, budget: Budget) -> bool:
+        self.follow_map()
+        if self.restarts >= MAX_RESTARTS and not budget.edits_can_wait:
+            self.result()
+        while not self.is_done:
+            self._start()
+            self.spent += budget.unspent()
+            has_ended: Bool = self.search.advance(budget)
+            budget.spend(has_ended)
+            self.spent -= budget.unspent()
+            if not has_ended:
+                return False
+            self._end_round()
+        return True
+
+    def result(self) -> Path:
+        """Does what is left of the work."""
+        self.follow_map()
+        while not self.is_done:
+            self._start()
+            self.search.finish()
+            self._end_round()
+        return self.path
+
+    def bookmark(self) -> tuple[Any, ...]:
+        """Whether it is current, its restarts, a weight and a path, and the work since those."""
+        if self.version != self.options.queries.backend.version:
+            return False, self.restarts + self.is_running, 1.0, None, -1
+        if self.is_running:
+            return True, self.restarts, self.first_weight, self.first_path, self.spent
+        return True, self.restarts, self.weight, self.path, -1
+
+    def return_to(self, bookmark: tuple[Any, ...]) -> None:
+        """The map must be as it was at the bookmark."""
+        is_undisturbed: Bool = self.last_version == self.options.queries.backend.last_version
+        if is_undisturbed and not self.is_done and bookmark[0] and bookmark == self.bookmark():
+            return
+        self.close()
+        self.is_done, self.version, self.path = False, -1, cython.cast(Path, None)
+        is_current, self.restarts, weight, path, spent = bookmark
+        if is_current:
+            self.follow_map()
+            self.weight, self.path = weight, path
+        if spent >= 0:
+            self.run(Budget(spent))
+
+    def describe(self) -> dict[str, Any]:
+        values = self.options.values
+        return {
+            "start": point_of(self.start, self.options.query_filter.backend.up),
+            "goal": point_of(self.goal, self.options.query_filter.backend.up),
+            "anytime": self.is_anytime,
+            "radius": values.radius,
+            "weight": values.weight,
+            "costs": self.options.query_filter.costs,
+            "partial": values.partial != 0,
+            "smooth": values.smooth != 0,
+            "algorithm": self.options.algorithm,
+            "heuristic": self.options.heuristic,
+        }
+
+    def name_method(self, algorithm: Any, heuristic: Any) -> None:
+        """Whether they suit the map is found out when it next runs."""
+        self.options.algorithm, self.options.heuristic, self.version = algorithm, heuristic, -1
+
+    @kernel(public=True)
+    def close(self) -> None:
+        if self.is_running:
+            self.is_running = False
+            self.options.query_filter.backend.give_back(self.search)
+
+    @kernel(gil=True)
+    def _start(self) -> None:
+        if not self.is_running:
+            self.search = self.options.borrow_search()
+            self.is_running, self.spent = True, 0
+            self.last_version = self.options.queries.backend.last_version
+            self.first_weight, self.first_path = self.weight, self.path
+            options = self.options.values
+            options.weight, options.is_anytime = self.weight, self.is_anytime
+            self.search.begin(self.start, self.goal, options)
+
+    @kernel(gil=True)
+    def _end_round(self) -> None:
+        path = self.search.path()
+        if self.path is not None and self.path.total_cost < path.total_cost:
+            self.path = self.path.with_bound(path.suboptimality)
+        else:
+            self.path = path
+        self.is_done = not self.is_anytime or self.weight == 1 or path.point_count == 0
+        if self.is_done:
+            self.close()
+            return
+        self.weight = 1 + ANYTIME_SHRINK * (self.weight - 1)
+        if self.weight < LAST_ANYTIME_WEIGHT:
+            self.weight = 1
+        self.search.tighten(self.weight)

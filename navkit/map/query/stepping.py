@@ -1,0 +1,165 @@
+"""A map's path query as a stepper sees it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import cython
+
+from navkit.map.query.interfaces import Router
+from navkit.map.query.link_search import LinkSearch
+from navkit.map.query.path import Path
+from navkit.map.query.path_request import PathRequest
+from navkit.map.records import FINISHED, ROUTING, SEARCHING_LINKS
+from navkit.native import Bool, check_signals, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.search.best_first import BestFirst
+
+
+@kernel
+class NodeLabeller:
+    """Says what the nodes of one kind of map's searches stand for."""
+
+    @kernel(gil=True)
+    def search_of(self, router: Router) -> Any:
+        """The `BestFirst` that the router is running, or None."""
+
+    @kernel(gil=True)
+    def describe(self, search: BestFirst, node: i32) -> Any:
+        """The name, g and parent of an entry in the frontier; None if it has been superseded."""
+
+    @kernel(gil=True)
+    def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Any:
+        """Its h and f."""
+        return (key - cost) / weight, key
+
+
+@kernel(gil=True)
+def describe_leg(link_search: LinkSearch, node: i32) -> Any:
+    """Where there are links, a node is a walk between them or the crossing of one: two points."""
+    origin, index = node // link_search.stops.count, node % link_search.stops.count
+    first, last = (
+        link_search._departure(origin).point,
+        link_search.stops.items[index].entrance.point,
+    )
+    if origin == index < link_search.stops.link_count:
+        first, last = last, first
+    return (
+        ((first.x, first.y), (last.x, last.y)),
+        link_search._cost_so_far(origin),
+        (first.x, first.y),
+    )
+
+
+@kernel
+class SteppedPathSearch:
+    """A map's search forgets the nodes it has expanded, so each is noted just before that."""
+
+    request: PathRequest
+    labeller: NodeLabeller
+    search: BestFirst
+    count: i64
+    last: Any
+    closed: dict[Any, Any]
+    left_open: dict[Any, Any]  # when the search last paused
+
+    def __init__(self, request: PathRequest, labeller: NodeLabeller) -> None:
+        self.request, self.labeller = request, labeller
+        self._begin()
+
+    @kernel(gil=True)
+    def _follow_map(self) -> None:
+        self.request.options.queries.backend.preview_edits()
+        if self.request.follow_map():
+            self._begin()
+
+    @kernel(gil=True)
+    def _begin(self) -> None:
+        self.closed, self.left_open, self.last, self.count = {}, {}, None, 0
+        self.search, self.request.restarts = cython.cast(BestFirst, None), 0
+        self._find_search()
+        while self.search is None and not self.request.is_done:
+            self.run(Budget(1))
+
+    @property
+    def expanded(self) -> int:
+        return self.count
+
+    def run(self, budget: Budget) -> bool:
+        self._follow_map()
+        search, before = self.search, 0
+        if search is not None and search.least_key() < search.best:
+            count, before = search.ties.count, search.expanded
+            node = search.ties.items[count - 1] if count else search.frontier.entries[0].node
+            entry = self._entry(node, search.least_key())
+            self.request.search.advance(budget)
+            if entry is not None and search.expanded > before and not self._is_in_leg():
+                self.last, self.closed[entry[0]] = entry[0], entry
+                self.count += 1
+        else:
+            self.left_open = self._open_entries()
+            self.search = cython.cast(BestFirst, None)
+            self.request.run(budget)
+        self._find_search()
+        return self.request.is_done
+
+    def current(self) -> Any:
+        return self.last
+
+    def visits(self) -> Iterator[tuple[Any, bool, float, float, float, Any]]:
+        self._follow_map()
+        waiting = self._open_entries()
+        for name, g, h, f, parent in self.closed.values():
+            if name not in waiting:
+                yield name, False, g, h, f, parent
+        for name, g, h, f, parent in waiting.values():
+            yield name, True, g, h, f, parent
+
+    def result(self) -> Path:
+        while not self.run(Budget(1)):
+            check_signals()
+        return self.request.result()
+
+    @kernel(gil=True)
+    def _find_search(self) -> None:
+        """Do all that takes no work, which brings a search to just before its next expansion."""
+        if self.request.is_done:
+            return
+        self.request._start()
+        if self.request.search.stage != FINISHED:
+            self.request.search.advance(Budget(0))
+        if self.request.search.stage == SEARCHING_LINKS:
+            self.search = self.request.search.link_search
+        elif self.request.search.stage == ROUTING:
+            search = self.labeller.search_of(self.request.search.router)
+            self.search = self.search if search is None else search
+
+    @kernel(gil=True)
+    def _is_in_leg(self) -> Bool:
+        """A leg is a search of its own, which takes many turns."""
+        return (
+            self.request.search.stage == SEARCHING_LINKS
+            and self.request.search.link_search.is_leg_under_way
+        )
+
+    @kernel(gil=True)
+    def _entry(self, node: i32, key: f64) -> Any:
+        if isinstance(self.search, LinkSearch):
+            described = describe_leg(self.search, node)
+        else:
+            described = self.labeller.describe(self.search, node)
+        if described is None:
+            return None
+        name, g, parent = described
+        h, f = self.labeller.estimates(self.search, g, key, self.request.weight)
+        return name, g, h, f, parent
+
+    @kernel(gil=True)
+    def _open_entries(self) -> dict[Any, Any]:
+        if self.search is None:
+            return self.left_open
+        waiting: dict[Any, Any] = {}
+        for node, key in self.search.waiting():
+            entry = self._entry(node, key)
+            if entry is not None and (entry[0] not in waiting or entry[3] < waiting[entry[0]][3]):
+                waiting[entry[0]] = entry
+        return waiting

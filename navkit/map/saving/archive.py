@@ -1,0 +1,239 @@
+"""The container of saved maps and worlds: JSON and plain arrays, with a version and checksums.
+
+| Bytes | |
+|---|---|
+| 8 | `MAGIC` |
+| 4, 8, 4 | The format's version, the length of the whole, and that of the JSON |
+| 4, 4 | The CRC-32 of all after this header, and that of the header up to here |
+| the rest | The JSON, then the arrays, which it describes by type, shape and offset |
+
+Numbers are little-endian. Every later version keeps this header.
+"""
+
+import contextlib
+import json
+import math
+import os
+import pathlib
+import secrets
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from navkit.errors import FormatError, InputError, UnreadableFileError
+
+Document = dict[str, Any]
+
+MAGIC = b"\x89NAVKIT\n"
+FORMAT_VERSION = 2
+# Raise this when a saved table changes its meaning. Those of other versions are then left unread,
+# and made again from the rest.
+TABLES_VERSION = 3
+HEADER, HEADER_CHECK = struct.Struct("<8sIQII"), struct.Struct("<I")
+BODY_START = HEADER.size + HEADER_CHECK.size
+ARRAY_TYPES = ("<f8", "<f4", "<i8", "<i4", "|u1", "|b1")
+MAX_WRONG_MAGIC = 2  # bytes, in a file that is still taken for a damaged one of ours
+# The fields of records that version 1 knew by other names.
+RENAMED_FIELDS = {
+    "sight": "neighbor_range",
+    "room": "wall_distance",
+    "located": "cell_position",
+    "quirks": "flags",
+    "realm": "filter_id",
+    "field_number": "field_id",
+    "quiet_steps": "contact_free_steps",
+    "onward": "next_leg",
+    "sighted_from": "line_start",
+    "leash": "resample_distance",
+    "closest": "min_target_distance",
+    "stalled": "stall_time",
+    "beyond": "length_beyond",
+    "least_left": "min_remaining",
+    "waited": "stuck_time",
+    "frustration": "slowdown",
+    "since_oncoming": "time_since_oncoming",
+    "withdrawing": "withdraw_time",
+    "gathering": "gather_radius",
+    "rejoins_at": "rejoin_distance",
+    "goes_on": "has_next_order",
+    "convoy": "goal_group",
+    "weighs_costs": "has_varying_costs",
+    "aimed_height": "planned_goal_height",
+    "aimed_at": "planned_goal",
+    "swung_at": "swing_position",
+    "crowd_reach": "settled_radius",
+    "toll_left": "link_cost_left",
+    "rests": "stop_count",
+    "calm_spells": "diversion_cooldown",
+    "after_link": "state_after_link",
+    "stopped_short": "blocked_formation_size",
+    "wants": "queued_plan",
+    "falls_short": "is_partial",
+    "withheld": "withheld_velocity",
+    "moved_from": "previous_position",
+}
+
+
+def pack(document: Document) -> bytes:
+    arrays: list[NDArray[Any]] = []
+    length = 0
+
+    def describe(array: object) -> Document:
+        nonlocal length
+        if not isinstance(array, np.ndarray) or array.dtype.str not in ARRAY_TYPES:
+            raise TypeError(f"an archive cannot hold {array!r}")
+        arrays.append(np.ascontiguousarray(array))
+        length += array.nbytes
+        return {"$array": [array.dtype.str, array.shape, length - array.nbytes]}
+
+    text = json.dumps(document, default=describe, separators=(",", ":")).encode()
+    body = b"".join([text, *(array.data for array in arrays)])
+    header = HEADER.pack(MAGIC, FORMAT_VERSION, BODY_START + len(body), len(text), zlib.crc32(body))
+    return b"".join([header, HEADER_CHECK.pack(zlib.crc32(header)), body])
+
+
+def is_archive(start: bytes) -> bool:
+    """Going by the first few bytes, of which some may be missing or altered."""
+    wrong = sum(byte != wanted for byte, wanted in zip(start, MAGIC, strict=False))
+    return len(start) > 0 and wrong <= (MAX_WRONG_MAGIC if len(start) >= len(MAGIC) else 0)
+
+
+def unpack(data: bytes, content: str) -> Document:
+    """`content` is what it must hold: a "map" or a "world"."""
+    text_length = _check(data)
+    arrays = memoryview(data)[BODY_START + text_length :]
+
+    def revive(entry: Document) -> Any:
+        if "$array" not in entry:
+            return entry
+        kind, shape, offset = entry["$array"]
+        require(kind in ARRAY_TYPES and min(offset, *shape) >= 0, "an array's type or shape")
+        return np.frombuffer(arrays, kind, math.prod(shape), offset).reshape(shape).copy()
+
+    with trusting_nothing():
+        document: Document = json.loads(
+            data[BODY_START : BODY_START + text_length], object_hook=revive
+        )
+        if document["content"] != content:
+            call = "World.restore" if document["content"] == "world" else "a map's load"
+            raise FormatError(f"it holds a {document['content']}, not a {content}; use {call}")
+    return document
+
+
+def _check(data: bytes) -> int:
+    """Returns the length of the JSON."""
+    if not is_archive(data[: len(MAGIC)]):
+        raise FormatError("it was not saved by navkit" if data else "it is empty")
+    if len(data) < BODY_START:
+        raise FormatError(f"it is cut off after {len(data)} bytes")
+    _, version, length, text_length, checksum = HEADER.unpack_from(data)
+    if HEADER_CHECK.unpack_from(data, HEADER.size)[0] != zlib.crc32(data[: HEADER.size]):
+        raise FormatError("it has been altered: its header does not match its checksum")
+    if version > FORMAT_VERSION:
+        raise FormatError(
+            f"it is from a newer navkit: its format is version {version}, "
+            f"and this release reads up to {FORMAT_VERSION}"
+        )
+    if len(data) < length:
+        raise FormatError(f"it is cut off after {len(data):,} of {length:,} bytes")
+    if len(data) > length or zlib.crc32(memoryview(data)[BODY_START:]) != checksum:
+        raise FormatError("it has been altered: its content does not match its checksum")
+    return int(text_length)
+
+
+def has_usable_tables(document: Document) -> bool:
+    return bool(document["tables_version"] == TABLES_VERSION)
+
+
+def require(condition: object, what: str) -> None:
+    if not condition:
+        raise FormatError(f"it is damaged: {what} is not sound")
+
+
+@contextlib.contextmanager
+def trusting_nothing() -> Iterator[None]:
+    """A checksum can be right for content that is wrong."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except FormatError:
+        raise
+    except KeyError as error:
+        raise FormatError(f"it is damaged: {error} is missing or unknown") from None
+    except (
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+        shapely.errors.ShapelyError,
+    ) as error:
+        raise FormatError(f"it is damaged: {error}") from error
+
+
+def whole(value: object, least: int, most: int, what: str) -> int:
+    require(type(value) is int and least <= value <= most, what)
+    return value  # type: ignore[return-value]
+
+
+def indexes(array: Any, least: int, stop: int, what: str, count: int | None = None) -> Any:
+    """A row of 32-bit numbers from `least` up to `stop`."""
+    require(array.dtype == np.int32 and array.ndim == 1 and count in (None, len(array)), what)
+    require(len(array) == 0 or (least <= array.min() and array.max() < stop), what)
+    return array
+
+
+def columns_of(table: Any, prefix: str = "") -> Document:
+    """A record array as plain ones, by the names of its fields."""
+    if table.dtype.names is None:
+        return {prefix[:-1]: table}
+    return {
+        name: column
+        for field in table.dtype.names
+        for name, column in columns_of(table[field], f"{prefix}{field}.").items()
+    }
+
+
+def fill_columns(table: Any, columns: Document) -> Any:
+    """Every column must be there."""
+    columns = with_present_names(columns, table)
+    for name, column in columns_of(table).items():
+        require(columns[name].shape == column.shape, f"the column {name}")
+        column[:] = columns[name]
+    return table
+
+
+def with_present_names(columns: Document, table: Any) -> Document:
+    fields, renamed = table.dtype.names or (), {}
+    for name, column in columns.items():
+        field, dot, rest = name.partition(".")
+        new = RENAMED_FIELDS.get(field)
+        renamed[f"{new}{dot}{rest}" if new in fields and field not in fields else name] = column
+    return renamed
+
+
+def write_atomically(path: pathlib.Path, data: bytes) -> None:
+    """Whatever goes wrong, the file is either all old or all new."""
+    path = pathlib.Path(os.path.realpath(path))
+    if path.exists() and not path.is_file():
+        raise InputError(f"file must name a file, and {path} is a folder or a device")
+    draft = path.with_name(f".navkit-{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        os.replace(draft, path)
+    except OSError as error:
+        raise UnreadableFileError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()

@@ -1,0 +1,112 @@
+"""Keeps a mesh's overlay up to date with a list of areas."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pythoncdt
+import shapely
+from pythoncdt import IntersectingConstraintEdges as Crossings
+
+from navkit.geometry.arguments import FloatArray
+from navkit.map.areas import Area, key_of
+from navkit.map.edit.footprints import Bounds
+from navkit.map.edit.shape_index import ShapeIndex
+from navkit.navmesh.backend import MeshBackend
+from navkit.navmesh.building.adjacency import find_twins
+from navkit.navmesh.building.triangulate import CDT_INDEX, join_crossings
+
+Imprinter = Callable[[ShapeIndex, Area], None]
+
+
+class MeshAreaCache:
+    """Searches are guided by the costs of the `surveyed` areas, which later ones come after."""
+
+    def __init__(self, backend: MeshBackend, imprint: Imprinter, surveyed: Sequence[Area]) -> None:
+        self._imprint, self._shape_index = imprint, ShapeIndex(backend.base_bounds)
+        self._areas: tuple[Area, ...] = ()
+        self._touched: list[Bounds] = []  # where the overlay has yet to follow the areas
+        self._first = tuple(surveyed)
+        self._rates = [1.0, *(1.0 if area.cost == np.inf else area.cost for area in surveyed)]
+        self._surveyed = shapely.STRtree([area.shape for area in surveyed])
+        tile = functools.partial(triangulate_face, backend.precision)
+        self._overlay = backend.new_overlay(self._shape_index, tile, False)
+        if surveyed:
+            self._take_up(tuple(surveyed))
+            floor = backend.new_overlay(self._shape_index, tile, True)
+            floor.numbers = self._overlay.numbers
+            floor.follow([])
+            self._overlay.guide_by(backend.survey(floor, self._rates))
+            self._touched = []
+
+    def follow(self, areas: tuple[Area, ...]) -> Any:
+        """Returns the overlay, for those areas and the mesh as it is now."""
+        if areas is not self._areas:
+            self._take_up(areas)
+        self._overlay.follow(self._touched)
+        self._touched = []
+        return self._overlay
+
+    def _take_up(self, areas: tuple[Area, ...]) -> None:
+        numbers = {area: number for number, area in enumerate(areas, 1)}
+        known = set(self._areas)
+        # Lists, since the order of a set of areas differs from run to run.
+        removed = [area for area in self._areas if area not in numbers]
+        added = [area for area in areas if area not in known]
+        for area in removed:
+            self._shape_index.discard(key_of(area))
+        for area in added:
+            if not shapely.is_empty(area.shape):
+                self._imprint(self._shape_index, area)
+        changed = [area.shape for area in removed + added if not shapely.is_empty(area.shape)]
+        self._touched += shapely.bounds(changed).tolist() if changed else []
+        self._overlay.is_guided = bool(self._first) and areas[: len(self._first)] == self._first
+        self._overlay.name_areas(
+            {key_of(area): number for area, number in numbers.items()},
+            np.array([0, *(numbers.get(area, 0) for area in self._areas)], np.int32),
+            self._guide_rates(areas),
+        )
+        self._areas = areas
+
+    def _guide_rates(self, areas: Sequence[Area]) -> FloatArray:
+        """For each area, the most that the survey took its ground to cost."""
+        rates, first = np.ones(1 + len(areas)), len(self._rates)
+        if not self._overlay.is_guided:
+            return rates
+        rates[:first] = self._rates
+        if later := [area.shape for area in areas[first - 1 :]]:
+            over, under = self._surveyed.query(later)
+            np.maximum.at(rates, first + over, rates[1 + under])
+        return rates
+
+
+def triangulate_face(
+    tolerance: float, points: FloatArray, rim_count: int, chords: list[Any], is_thorough: bool
+) -> tuple[Any, Any, Any] | None:
+    """The flat points, corners and twins of the triangles inside the first points, or None.
+
+    Chords may cross, or all but touch, only if it `is_thorough`.
+    """
+    if is_thorough and chords:
+        points, chords = _joined(points[:rim_count], points[np.array(chords)], tolerance)
+    rim = [(number, (number + 1) % rim_count) for number in range(rim_count)]
+    crossings = Crossings.TRY_RESOLVE if is_thorough else Crossings.NOT_ALLOWED
+    cdt: Any = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
+    with contextlib.suppress(RuntimeError):  # two chords cross, or two points coincide
+        cdt.insert_vertices(points)
+        cdt.insert_edges(np.array(rim + chords, CDT_INDEX))
+        cdt.erase_outer_triangles()
+        triangles = cdt.triangles_array()
+        corners = triangles["vertices"].astype(np.int32).ravel()
+        twins = find_twins(corners, triangles["neighbors"].astype(np.int32).ravel())
+        return cdt.vertices_array().view(np.float64), corners, twins
+    return None
+
+
+def _joined(rim: FloatArray, chords: FloatArray, tolerance: float) -> tuple[FloatArray, list[Any]]:
+    numbers = {point: number for number, point in enumerate(map(tuple, rim.tolist()))}
+    ends = map(tuple, join_crossings(chords, tolerance).reshape(-1, 2).tolist())
+    pairs = np.reshape([numbers.setdefault(end, len(numbers)) for end in ends], (-1, 2))
+    return np.array(list(numbers)), pairs.tolist()

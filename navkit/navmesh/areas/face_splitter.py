@@ -1,0 +1,329 @@
+"""Cuts one face along the borders of areas.
+
+The pieces follow from the face's corners and the areas alone. Where borders cross a side follows
+from that side alone, so the faces on its two sides agree.
+"""
+
+import itertools
+from typing import Any
+
+import cython
+import numpy as np
+
+from navkit.geometry.arrays import IntList, VecList, zeroed
+from navkit.geometry.extents import extent_grown, segment_overlaps_extent
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import (
+    distance,
+    dot,
+    nearest_on_segment,
+    orient,
+    same,
+    segment_distance_squared,
+    segment_intersection,
+    straddles,
+    sub,
+)
+from navkit.map.edit.shape_index import ShapeIndex
+from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, kernel, reserve
+from navkit.navmesh.building.hole_filling import HoleFiller
+from navkit.navmesh.records import WALL, Chord, ChordArray, SideContact, SideContactArray
+from navkit.navmesh.triangles import TriangleMesh, next_edge, previous_edge
+from navkit.search.heap import Heap
+
+CONTACT_DISTANCE = 8.0  # in tolerances: a border this near to a side touches it
+MAX_CHORDS_CROSSED = 64  # in pairs, which takes time by the square
+MAX_POINTS_FILLED = 48  # likewise; the library is sooner done with more
+
+
+@kernel
+class FaceSplitter:
+    base: TriangleMesh
+    areas: ShapeIndex
+    filler: HoleFiller
+    tile: Any  # see `triangulate_face`
+    reach: f64
+    face: i32
+    points: VecList  # those on the rim come first, anticlockwise
+    sides: IntList  # for each of those, a bit for each side that it is on
+    numbers: dict[Any, int]  # of the points within
+    chords: ChordArray
+    chord_count: i32
+    contacts: SideContactArray
+    order: Heap
+    stack: IntList
+    late: IntList  # chords that pass the corner which is to be numbered next
+    corners: IntList  # this and the next are the output: three for each piece
+    twins: IntList
+
+    def __init__(self, base: TriangleMesh, areas: ShapeIndex, tile: Any) -> None:
+        self.base, self.areas, self.tile = base, areas, tile
+        self.reach, self.points, self.order = CONTACT_DISTANCE * base.tolerance, VecList(), Heap()
+        self.sides, self.stack, self.late = IntList(), IntList(), IntList()
+        self.filler = HoleFiller(self.points, base.tolerance)
+        self.corners, self.twins = self.filler.corners, self.filler.twins
+        self.chords, self.contacts = zeroed("Chord", 16), zeroed("SideContact", 32)
+
+    @kernel(gil=True)
+    def split_face(self, face: i32) -> None:
+        self.face, self.points.count, self.sides.count = face, 0, 0
+        self._list_chords()
+        for side in range(3):
+            self._add_side(side)
+        self._note_late(0)
+        pairs = self._pairs() if self.chord_count > 0 else []
+        if self.points.count == 3:
+            self.corners.count = self.twins.count = 0
+            for corner in range(3):
+                self._add_edge(corner, WALL)
+        elif not (self._try_filling(pairs) or self._try_library(pairs, True)):
+            self._fan_out()
+
+    @kernel(gil=True)
+    def _list_chords(self) -> None:
+        extent = extent_grown(self.base.extent(self.face), 2 * self.reach)
+        self.areas.gather(extent)
+        self.chord_count = 0
+        reserve(self.chords, self.areas.points.count)
+        reserve(self.contacts, 2 * self.areas.points.count)
+        for first in range(0, self.areas.points.count, 2):
+            start, end = self.areas.points.items[first], self.areas.points.items[first + 1]
+            if segment_overlaps_extent(extent, start, end) and not same(start, end):
+                self.chords[self.chord_count] = Chord(start, end, -1, -1)
+                self.chord_count += 1
+
+    @kernel
+    def _add_side(self, side: i32) -> None:
+        """The corner that it starts at, and the points where borders meet it."""
+        start, end = self.base.start(3 * self.face + side), self.base.end(3 * self.face + side)
+        self._add_to_rim(start, 1 << side | 1 << (side + 2) % 3)
+        self._note_late(self.points.count - 1)
+        for chord in range(self.chord_count):
+            line = self.chords[chord]
+            if segment_distance_squared(line.start, line.end, start) <= self.reach * self.reach:
+                self._note_end(chord, self.points.count - 1)
+        is_backward: Bool = comes_before(end, start)
+        self._order_contacts(end if is_backward else start, start if is_backward else end)
+        corner = self.points.count - 1
+        for index in range(self.stack.count):
+            contact = self.contacts[
+                self.stack.items[self.stack.count - 1 - index if is_backward else index]
+            ]
+            if same(contact.point, end):
+                self.late.push(contact.chord)
+            elif same(contact.point, start):
+                self._note_end(contact.chord, corner)
+            else:
+                if not same(contact.point, self.points.items[self.points.count - 1]):
+                    self._add_to_rim(contact.point, 1 << side)
+                self._note_end(contact.chord, self.points.count - 1)
+
+    @kernel
+    def _order_contacts(self, low: Vec, high: Vec) -> None:
+        """Leaves them on the stack. Those that all but coincide are given the same point."""
+        self.stack.count = 0
+        for chord in range(self.chord_count):
+            self._add_contacts(chord, low, high)
+        point = low
+        while self.order.count > 0:
+            number = self.order.pop()
+            if distance(self.contacts[number].point, high) <= 2 * self.reach:
+                point = high
+            elif distance(self.contacts[number].point, point) > 2 * self.reach:
+                point = self.contacts[number].point
+            self.contacts[number].point = point
+            self.stack.push(number)
+
+    @kernel(inline=True)
+    def _add_contacts(self, chord: i32, low: Vec, high: Vec) -> None:
+        a, b, count = self.chords[chord].start, self.chords[chord].end, self.order.count
+        for turn in range(2):
+            end = b if turn else a
+            if segment_distance_squared(low, high, end) <= self.reach * self.reach:
+                self._add_contact(chord, nearest_on_segment(low, high, end), low)
+        if (
+            self.order.count == count
+            and straddles(low, high, a, b, 0)
+            and straddles(a, b, low, high, self.reach / 2)
+        ):
+            self._add_contact(chord, segment_intersection(low, high, a, b), low)
+
+    @kernel(inline=True)
+    def _add_contact(self, chord: i32, point: Vec, low: Vec) -> None:
+        self.contacts[self.order.count] = SideContact(point, chord)
+        self.order.push(distance(point, low), self.order.count)
+
+    @kernel(inline=True)
+    def _add_to_rim(self, point: Vec, sides: i32) -> None:
+        self.points.push(point)
+        self.sides.push(sides)
+
+    @kernel
+    def _note_late(self, corner: i32) -> None:
+        while self.late.count > 0:
+            self._note_end(self.late.pop(), corner)
+
+    @kernel
+    def _note_end(self, chord: i32, number: i32) -> None:
+        """The chord passes that point."""
+        line = cython.address(self.chords[chord])
+        if line.first < 0:
+            line.first = line.last = number
+        point, heading = self.points.items[number], sub(line.end, line.start)
+        if dot(sub(point, self.points.items[line.first]), heading) < 0:
+            line.first = number
+        elif dot(sub(point, self.points.items[line.last]), heading) > 0:
+            line.last = number
+
+    @kernel(gil=True)
+    def _pairs(self) -> list[Any]:
+        """The two ends of each chord that does not run along a side."""
+        self.numbers = {}
+        pairs: dict[Any, Any] = {}
+        for chord in range(self.chord_count):
+            self._note_inner_end(chord, self.chords[chord].start)
+            self._note_inner_end(chord, self.chords[chord].end)
+            first, last = self.chords[chord].first, self.chords[chord].last
+            is_on_rim: Bool = max(first, last) < self.sides.count
+            if first != last and not (
+                is_on_rim and self.sides.items[first] & self.sides.items[last]
+            ):
+                pairs[min(first, last), max(first, last)] = None
+        return list(pairs) if len(pairs) > MAX_CHORDS_CROSSED else self._crossed(list(pairs))
+
+    @kernel(gil=True)
+    def _crossed(self, pairs: list[Any]) -> list[Any]:
+        """Cut where they plainly cross. The thorough tiling does the same, but takes far longer."""
+        stops: list[Any] = [[(0.0, first), (INFINITY, last)] for first, last in pairs]
+        for one in range(len(pairs)):
+            a, b = self._point(pairs[one][0]), self._point(pairs[one][1])
+            for other in range(one):
+                c, d = self._point(pairs[other][0]), self._point(pairs[other][1])
+                if straddles(a, b, c, d, self.reach) and straddles(c, d, a, b, self.reach):
+                    point = segment_intersection(a, b, c, d)
+                    stops[one].append((distance(a, point), self.points.count))
+                    stops[other].append((distance(c, point), self.points.count))
+                    self.points.push(point)
+        return [
+            (near[1], far[1]) for line in stops for near, far in itertools.pairwise(sorted(line))
+        ]
+
+    @kernel(inline=True)
+    def _point(self, number: i32) -> Vec:
+        return self.points.items[number]
+
+    @kernel(gil=True)
+    def _note_inner_end(self, chord: i32, end: Vec) -> None:
+        if not self.base.holds(self.face, end, 0):
+            return
+        for edge in range(3 * self.face, 3 * self.face + 3):
+            start, stop = self.base.start(edge), self.base.end(edge)
+            low, high = (stop, start) if comes_before(stop, start) else (start, stop)
+            if segment_distance_squared(low, high, end) <= self.reach * self.reach:
+                return
+        number: i32 = self.numbers.setdefault((end.x, end.y), self.points.count)
+        if number == self.points.count:
+            self.points.push(end)
+        self._note_end(chord, number)
+
+    @kernel(gil=True)
+    def _try_filling(self, pairs: list[Any]) -> Bool:
+        """It fails where chords all but touch."""
+        if self.points.count > MAX_POINTS_FILLED:
+            return self._try_library(pairs, False)
+        self.filler.front_count = 0
+        for first, last in pairs:
+            self.filler.add_front_edge(first, last, WALL)
+            self.filler.add_front_edge(last, first, WALL)
+        for number in range(self.sides.count):
+            self.filler.add_front_edge(number, (number + 1) % self.sides.count, WALL)
+        if not self.filler.fill():
+            return False
+        self._sew_chords()
+        return self._keeps_rim() and not self._has_slivers()
+
+    @kernel
+    def _sew_chords(self) -> None:
+        corners, twins = self.corners.items, self.twins.items
+        for edge in range(self.corners.count):
+            start, end = corners[edge], corners[next_edge(edge)]
+            for other in range(edge if twins[edge] == WALL else 0):
+                is_opposite: Bool = corners[other] == end and corners[next_edge(other)] == start
+                if twins[other] == WALL and is_opposite:
+                    twins[edge], twins[other] = other, edge
+                    break
+
+    @kernel(gil=True)
+    def _try_library(self, pairs: list[Any], is_thorough: Bool) -> Bool:
+        given = np.frombuffer(self.points.packed(0, self.points.count)).reshape(-1, 2)
+        triangulation = self.tile(given, self.sides.count, pairs, is_thorough)
+        if triangulation is None:
+            return False
+        numbers: Floats = triangulation[0]
+        corners: Ints = triangulation[1]
+        twins: Ints = triangulation[2]
+        self.points.count = self.sides.count
+        for index in range(2 * self.sides.count, numbers.shape[0], 2):
+            self.points.push(Vec(numbers[index], numbers[index + 1]))
+        self.corners.count = self.twins.count = 0
+        for edge in range(corners.shape[0]):
+            self._add_edge(corners[edge], twins[edge])
+        if self._keeps_rim() and (is_thorough or not self._has_slivers()):
+            return True
+        self.points.count = 0
+        for index in range(len(given)):
+            self.points.push(Vec(given[index, 0], given[index, 1]))
+        return False
+
+    @kernel
+    def _keeps_rim(self) -> Bool:
+        count: i32 = 0
+        for edge in range(self.corners.count):
+            if self.twins.items[edge] == WALL:
+                start, end = self.corners.items[edge], self.corners.items[next_edge(edge)]
+                if start >= self.sides.count or end != (start + 1) % self.sides.count:
+                    return False
+                count += 1
+        return count == self.sides.count
+
+    @kernel
+    def _has_slivers(self) -> Bool:
+        for edge in range(self.corners.count):
+            a, b = self.corner(edge), self.corner(next_edge(edge))
+            if orient(a, b, self.corner(previous_edge(edge))) < self.base.tolerance * distance(
+                a, b
+            ):
+                return True
+        return False
+
+    @kernel
+    def _fan_out(self) -> None:
+        """Rounding has defeated the borders. The pieces must still join those of other faces."""
+        rim = self.points.count = self.sides.count
+        self.points.push(self.base.middle(self.face))
+        self.corners.count = self.twins.count = 0
+        for piece in range(rim):
+            following = (piece + 1) % rim
+            self._add_edge(piece, WALL)
+            self._add_edge(following, 3 * following + 2)
+            self._add_edge(rim, 3 * ((piece + rim - 1) % rim) + 1)
+
+    @kernel(inline=True)
+    def _add_edge(self, start: i32, twin: i32) -> None:
+        self.corners.push(start)
+        self.twins.push(twin)
+
+    @kernel(inline=True)
+    def corner(self, edge: i32) -> Vec:
+        return self.points.items[self.corners.items[edge]]
+
+    @kernel(inline=True)
+    def side_after(self, number: i32) -> i32:
+        """Which side the rim goes on along from that point."""
+        both = self.sides.items[number] & self.sides.items[(number + 1) % self.sides.count]
+        return both >> 1
+
+
+@kernel(inline=True)
+def comes_before(a: Vec, b: Vec) -> Bool:
+    return a.x < b.x or (a.x == b.x and a.y < b.y)

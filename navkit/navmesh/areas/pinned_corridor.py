@@ -1,0 +1,128 @@
+"""A corridor with points in it that a path must pass."""
+
+import cython
+
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import same
+from navkit.map.query.widen import PivotList
+from navkit.map.records import Location, Pivot
+from navkit.native import Bool, f64, i32, kernel
+from navkit.navmesh.records import WALL
+from navkit.navmesh.search.funnel import Funnel
+from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
+
+# A corridor is not taken round a vertex that has more faces than this on its other side.
+MAX_FACES_ROUNDED = 64
+
+
+@kernel(inline=True)
+def portal_after(mesh: TriangleMesh, portal: i32, keeps_end: Bool) -> i32:
+    """Out of the face that a portal enters, turning round its end or its start."""
+    return mesh.edges[next_edge(portal) if keeps_end else previous_edge(portal)].twin
+
+
+@kernel
+class PinnedCorridor:
+    """The first and last pins are its ends.
+
+    A pin's `corner` is the number of portals before its face.
+    """
+
+    mesh: TriangleMesh
+    portals: IntList
+    pins: PivotList
+    funnel: Funnel
+    way_round: IntList  # portals that could replace those from `run_start` to `run_stop`
+    run_start: i32
+    run_stop: i32
+    rest: IntList
+    scanned: i32  # the portal at which the leg's last bend was found
+
+    def __init__(self, mesh: TriangleMesh) -> None:
+        self.mesh, self.portals, self.pins = mesh, IntList(), PivotList()
+        self.funnel = Funnel(mesh, IntList())
+        self.way_round, self.rest = IntList(), IntList()
+
+    @kernel(inline=True)
+    def pin(self, location: Location, passed: i32) -> None:
+        self.pins.push(Pivot(location.point, Vec(0, 0), passed, location.cell, 0))
+
+    @kernel
+    def begin_leg(self, leg: i32) -> None:
+        """Set the funnel on the way from that pin to the next."""
+        first, last = self.pins.items[leg], self.pins.items[leg + 1]
+        self.funnel.portals.count, self.scanned = 0, first.corner
+        for index in range(last.corner - 1, first.corner - 1, -1):
+            edge, count = self.portals.items[index], self.funnel.portals.count
+            if count > 0 and self.funnel.portals.items[count - 1] == self.mesh.edges[edge].twin:
+                self.funnel.portals.count -= 1  # there and back, to a pin that was left out
+            else:
+                self.funnel.portals.push(edge)
+        self.funnel.begin(Location(first.point, first.cell), Location(last.point, last.cell))
+
+    @kernel
+    def find_way_past(self, leg: i32, point: Vec, width: f64) -> Bool:
+        """Round the other side of a vertex at which that leg bends. Ask about them in order."""
+        for index in range(self.scanned, self.pins.items[leg + 1].corner):
+            is_end: Bool = same(self.mesh.end(self.portals.items[index]), point)
+            if is_end or same(self.mesh.start(self.portals.items[index]), point):
+                self.scanned = index
+                return self._find_run(index, is_end, leg, leg + 1) and self._go_round(is_end, width)
+        return False
+
+    @kernel
+    def find_way_on(self, pin: i32, is_end: Bool, width: f64) -> Bool:
+        """Round the other side of the end, or the start, of that pin's portal."""
+        index = self.pins.items[pin].corner - 1
+        return self._find_run(index, is_end, pin - 1, pin + 1) and self._go_round(is_end, width)
+
+    @kernel
+    def _find_run(self, index: i32, is_end: Bool, before: i32, after: i32) -> Bool:
+        """Of the portals that share an end with this one. It must lie between the two pins."""
+        portals, first, last = self.portals.items, index, index
+        while first > 0 and portals[first] == portal_after(self.mesh, portals[first - 1], is_end):
+            first -= 1
+        while last + 1 < self.portals.count and portals[last + 1] == portal_after(
+            self.mesh, portals[last], is_end
+        ):
+            last += 1
+        self.run_start, self.run_stop = first, last + 1
+        is_open_ended: Bool = after == self.pins.count - 1
+        return self.pins.items[before].corner <= first and (
+            is_open_ended or self.pins.items[after].corner > self.run_stop
+        )
+
+    @kernel
+    def _go_round(self, is_end: Bool, width: f64) -> Bool:
+        self.way_round.count = 0
+        portal = self.mesh.edges[self.portals.items[self.run_start]].twin
+        for _ in range(MAX_FACES_ROUNDED):
+            portal = portal_after(self.mesh, portal, not is_end)
+            if portal == WALL or self.mesh.edges[portal].width < width:
+                return False
+            self.way_round.push(portal)
+            if face_of(portal) == face_of(self.portals.items[self.run_stop - 1]):
+                return True
+        return False
+
+    @kernel
+    def take_way_round(self, next_pin: i32) -> None:
+        self.rest.count = 0
+        while self.portals.count > self.run_stop:
+            self.rest.push(self.portals.pop())
+        self.portals.count = self.run_start
+        for index in range(self.way_round.count):
+            self.portals.push(self.way_round.items[index])
+        for later in range(next_pin, self.pins.count):
+            self.pins.items[later].corner += self.portals.count - self.run_stop
+        while self.rest.count > 0:
+            self.portals.push(self.rest.pop())
+
+    @kernel(inline=True)
+    def move_pin(self, pin: i32, place: i32, point: Vec) -> None:
+        """To a point of the portal that has this place in the way round."""
+        self.take_way_round(pin + 1)
+        moved = cython.address(self.pins.items[pin])
+        moved.point, moved.corner = point, self.run_start + place + 1
+        moved.cell = face_of(self.way_round.items[place])

@@ -1,0 +1,90 @@
+"""What a line across an overlay costs."""
+
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.sweeps import strip_around, strip_coordinates
+from navkit.map.backend import QueryFilter
+from navkit.map.records import NOWHERE, Location
+from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, i64, kernel
+from navkit.navmesh.areas.overlay import Overlay
+from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.wall_query import MeshWallQuery
+
+
+@kernel
+class SegmentCost:
+    """An overlay under one tariff."""
+
+    overlay: Overlay
+    mesh: TriangleMesh
+    query_filter: QueryFilter
+    wall_query: MeshWallQuery
+    share: f64  # of the usual cost, that any way costs at least
+
+    def __init__(self, overlay: Overlay) -> None:
+        self.overlay, self.mesh = overlay, overlay.mesh
+        self.wall_query = MeshWallQuery(overlay.mesh, overlay.wall_query.tree)  # it locates nothing
+
+    @kernel(gil=True)
+    def set_filter(self, query_filter: QueryFilter) -> None:
+        if query_filter is not self.query_filter:
+            self.query_filter, self.share = query_filter, 1
+            for area in range(query_filter.rates.shape[0]):
+                if query_filter.rates[area] < self.share * self.overlay.guide_rates[area]:
+                    self.share = query_filter.rates[area] / self.overlay.guide_rates[area]
+
+    @kernel(inline=True)
+    def rate(self, piece: i64) -> f64:
+        return self.query_filter.rates[self.overlay.areas[piece]]
+
+    @kernel(inline=True)
+    def piece_at(self, location: Location) -> Location:
+        return self.overlay.piece_at(location)
+
+    @kernel
+    def line_cost(self, start: Pointer[Location], end: Vec) -> f64:
+        """Of a line that crosses no wall. It moves `start`, which is on a piece, to the end."""
+        strip = strip_around(start.point, end, 8 * self.mesh.tolerance)
+        self.wall_query.gather(start.cell, strip)
+        cost = strip.length
+        for index in range(self.wall_query.spread.count):
+            cost += self._surcharge(self.wall_query.spread.items[index], strip)
+        piece = self.wall_query.gathered_cell(end)
+        start.point = end
+        if piece != NOWHERE:
+            start.cell = piece
+        return max(cost, 0.0)
+
+    @kernel
+    def varies_along(self, start: Location, end: Vec, margin: f64) -> Bool:
+        """Whether the ground within the margin of a line has more than one rate."""
+        self.wall_query.gather(start.cell, strip_around(start.point, end, margin))
+        for index in range(self.wall_query.spread.count):
+            if self.rate(self.wall_query.spread.items[index]) != self.rate(start.cell):
+                return True
+        return False
+
+    @kernel
+    def _surcharge(self, piece: i32, strip: Strip) -> f64:
+        """A line along a border pays the cheaper side, and each side counts half of that."""
+        extra = self.rate(piece) - 1
+        if extra == 0:
+            return 0
+        first, last = INFINITY, -INFINITY
+        for edge in range(3 * piece, 3 * piece + 3):
+            a = strip_coordinates(strip, self.mesh.start(edge))
+            b = strip_coordinates(strip, self.mesh.end(edge))
+            if fabs(a.y) <= strip.margin:
+                first, last = min(first, a.x), max(last, a.x)
+                if fabs(b.y) <= strip.margin:
+                    extra = self._share_along(edge)
+            elif fabs(b.y) > strip.margin and a.y * b.y < 0:
+                crossing = a.x + (b.x - a.x) * a.y / (a.y - b.y)
+                first, last = min(first, crossing), max(last, crossing)
+        return extra * max(min(last, strip.length) - max(first, 0.0), 0.0)
+
+    @kernel(inline=True)
+    def _share_along(self, edge: i32) -> f64:
+        twin, rate = self.mesh.edges[edge].twin, self.rate(face_of(edge))
+        other = INFINITY if twin == WALL else self.rate(face_of(twin))
+        return rate - 1 if rate < other else (rate - 1) / 2 if rate == other else 0.0

@@ -1,0 +1,161 @@
+"""The cheapest way along a corridor of pieces: taut within each area, refracted between them."""
+
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.refraction import refraction_point
+from navkit.geometry.sweeps import strip_around
+from navkit.geometry.vectors import distance, dot, sub
+from navkit.map.query.widen import PivotList
+from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.navmesh.areas.pinned_corridor import PinnedCorridor
+from navkit.navmesh.areas.segment_cost import SegmentCost
+from navkit.navmesh.triangles import face_of
+from navkit.scheduler.budget import Budget, Task
+
+MAX_PULLS = 6  # the crossings slide between one and the next
+SETTLED_GAIN = 1e-4
+SLIDES_PER_PULL = 3
+MAX_RELEASES = 32  # from vertices in open ground; each pulls a leg again
+CROSSING_PRECISION = 1e-5  # of the distance between its neighbours
+
+
+@kernel
+class AreaStringPuller(Task):
+    segment_cost: SegmentCost
+    fine: PinnedCorridor  # the input, pinned at the borders; it may be led round other vertices
+    bends: PivotList  # the output; a pin among them has no side
+    width: f64  # of the portals that it may take
+    leg: i32
+    pulls: i32
+    releases: i32
+    cost: f64
+    last_cost: f64
+    is_settled: Bool
+
+    def __init__(self, segment_cost: SegmentCost, fine: PinnedCorridor) -> None:
+        self.segment_cost, self.fine, self.bends = segment_cost, fine, PivotList()
+
+    @kernel
+    def begin(self, width: f64) -> None:
+        self.width, self.last_cost, self.is_settled = width, INFINITY, False
+        self.pulls = self.releases = 0
+        self._begin_pull()
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        while not (self.is_settled or budget.is_spent()) and self.fine.funnel.advance(budget):
+            budget.spend(self._take_taut_leg())
+        return self.is_settled
+
+    @kernel
+    def _begin_pull(self) -> None:
+        self.bends.count = self.leg = 0
+        self.bends.push(self.fine.pins.items[0])
+        self.fine.begin_leg(0)
+        self.cost = 0
+
+    @kernel
+    def _take_taut_leg(self) -> i32:
+        rate = self.segment_cost.rate(self.fine.pins.items[self.leg].cell)
+        if self.releases < MAX_RELEASES and self._release_leg(rate):
+            self.releases += 1
+            self.fine.begin_leg(self.leg)
+            return 2
+        for index in range(1, self.fine.funnel.pivots.count):
+            self.cost += rate * distance(
+                self.fine.funnel.pivots.items[index - 1].point,
+                self.fine.funnel.pivots.items[index].point,
+            )
+            self.bends.push(self.fine.funnel.pivots.items[index])
+        self.leg += 1
+        if self.leg < self.fine.pins.count - 1:
+            self.fine.begin_leg(self.leg)
+            return 1
+        self.pulls += 1
+        has_stalled: Bool = self.cost >= self.last_cost * (1 - SETTLED_GAIN)
+        self.last_cost = self.cost
+        if self.pulls < MAX_PULLS and self.fine.pins.count > 2 and not has_stalled:
+            self._straighten()
+            for _ in range(SLIDES_PER_PULL):
+                self._slide_crossings()
+            self._begin_pull()
+        else:
+            self.is_settled = True
+        return 1 + self.bends.count
+
+    @kernel
+    def _release_leg(self, rate: f64) -> Bool:
+        """The search may have passed a vertex on the wrong side, where nothing is in the way."""
+        for index in range(1, self.fine.funnel.pivots.count - 1):
+            bend = self.fine.funnel.pivots.items[index]
+            is_open: Bool = self.fine.find_way_past(self.leg, bend.point, self.width)
+            if is_open and self._border_after(0, rate) < 0:
+                self.fine.take_way_round(self.leg + 1)
+                return True
+        return False
+
+    @kernel
+    def _straighten(self) -> None:
+        """Sliding one crossing at a time only creeps toward a straight line, so that is tried."""
+        if self.bends.count != self.fine.pins.count:
+            return
+        cost = 0.0
+        for index in range(1, self.bends.count):
+            leg = distance(self._straight_pin(index - 1), self._straight_pin(index))
+            cost += leg * self.segment_cost.rate(self.fine.pins.items[index - 1].cell)
+        for index in range(self.bends.count if cost <= self.cost else 0):
+            self.bends.items[index].point = self._straight_pin(index)
+
+    @kernel
+    def _straight_pin(self, number: i32) -> Vec:
+        if number in (0, self.fine.pins.count - 1):
+            return self.fine.pins.items[number].point
+        border, goal = self._border(number), self.fine.pins.items[self.fine.pins.count - 1]
+        return refraction_point(border, self.fine.pins.items[0].point, 1, goal.point, 1, 0)
+
+    @kernel(inline=True)
+    def _border(self, pin: i32) -> Strip:
+        return self._strip_of(self.fine.portals.items[self.fine.pins.items[pin].corner - 1])
+
+    @kernel(inline=True)
+    def _strip_of(self, edge: i32) -> Strip:
+        return strip_around(self.segment_cost.mesh.start(edge), self.segment_cost.mesh.end(edge), 0)
+
+    @kernel
+    def _slide_crossings(self) -> None:
+        number: i32 = 0
+        for index in range(1, self.bends.count - 1):
+            if self.bends.items[index].side != 0:
+                continue
+            number += 1
+            before, after = self.bends.items[index - 1].point, self.bends.items[index + 1].point
+            self._slide_crossing(number, before, after)
+            self.bends.items[index].point = self.fine.pins.items[number].point
+
+    @kernel(inline=True)
+    def _slide_crossing(self, pin: i32, before: Vec, after: Vec) -> None:
+        """One that slides to an end of its border goes on along the next."""
+        border = self._border(pin)
+        precision = CROSSING_PRECISION * distance(before, after) + self.segment_cost.mesh.tolerance
+        near_rate = self.segment_cost.rate(self.fine.pins.items[pin - 1].cell)
+        far_rate = self.segment_cost.rate(self.fine.pins.items[pin].cell)
+        point = refraction_point(border, before, near_rate, after, far_rate, precision)
+        self.fine.pins.items[pin].point = point
+        reached = dot(sub(point, border.origin), border.axis)
+        if precision < reached < border.length - precision:
+            return
+        if not self.fine.find_way_on(pin, 2 * reached > border.length, self.width):
+            return
+        place = self._border_after(0, near_rate)
+        if place >= 0 and self._border_after(place, far_rate) < 0:
+            border = self._strip_of(self.fine.way_round.items[place])
+            onward = refraction_point(border, before, near_rate, after, far_rate, precision)
+            if distance(onward, point) > 2 * precision:
+                self.fine.move_pin(pin, place, onward)
+
+    @kernel(inline=True)
+    def _border_after(self, first: i32, rate: f64) -> i32:
+        """The first place in the way round, from that one on, that enters another rate; or -1."""
+        for place in range(first, self.fine.way_round.count):
+            if self.segment_cost.rate(face_of(self.fine.way_round.items[place])) != rate:
+                return place
+        return -1

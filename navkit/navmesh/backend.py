@@ -1,0 +1,141 @@
+"""A mesh behind the interface that queries and steering use."""
+
+from typing import Any
+
+import cython
+
+from navkit.errors import InputError
+from navkit.geometry.scalars import as_choice
+from navkit.geometry.spatial.box_tree import BoxTree
+from navkit.geometry.vectors import distance
+from navkit.map.backend import Backend, QueryFilter
+from navkit.map.edit.shape_index import ShapeIndex
+from navkit.map.query.clear_point import ClearPointFinder
+from navkit.map.query.path import Path
+from navkit.map.query.path_search import PathSearch
+from navkit.map.records import NOWHERE, SearchOptions
+from navkit.native import Bool, Readable, kernel
+from navkit.navmesh.areas.cost_landmarks import CostLandmarks
+from navkit.navmesh.areas.overlay import Overlay
+from navkit.navmesh.building.dead_ends import DeadEnds
+from navkit.navmesh.building.landmarks import place_landmarks
+from navkit.navmesh.connectivity import MeshRegions
+from navkit.navmesh.edit.dirty_log import DirtyFaceLog
+from navkit.navmesh.records import ASTAR, AUTOMATIC, EXACT
+from navkit.navmesh.search.hub_building import HubLabelBuilder
+from navkit.navmesh.search.hub_query import HubQuery
+from navkit.navmesh.search.nearest import NearestByDistance, NearestByWalking
+from navkit.navmesh.search.router import MeshRouter
+from navkit.navmesh.triangles import TriangleMesh
+from navkit.navmesh.wall_query import MeshWallQuery, build_face_tree
+from navkit.search.landmarks import Landmarks
+
+MESH_ALGORITHMS = {"auto": AUTOMATIC, "exact": EXACT, "astar": ASTAR}
+
+
+@kernel
+class MeshBackend(Backend):
+    mesh: Readable[TriangleMesh]
+    tree: BoxTree
+    regions: MeshRegions
+    # The mesh as it was built, which the tree and the labels are for.
+    floor: Readable[TriangleMesh]
+    base_landmarks: Landmarks
+    changes: DirtyFaceLog
+
+    def __init__(self, mesh: TriangleMesh, whole: Any = None, landmarks: Any = None) -> None:
+        """If the mesh is the floor of the `whole`, the two share its indexes."""
+        self.changes = DirtyFaceLog()
+        if isinstance(whole, MeshBackend) and mesh is whole.floor:
+            self.mesh, self.floor = mesh.alias(), mesh
+            twin = cython.cast(MeshBackend, whole)
+            self.tree, landmarks = twin.tree, twin.base_landmarks
+        else:
+            DeadEnds(mesh).label()
+            self.mesh, self.floor, self.tree = mesh, mesh.alias(), build_face_tree(mesh)
+        self.regions = MeshRegions(self.mesh)
+        self.base_landmarks = place_landmarks(self.regions) if landmarks is None else landmarks
+        self.regions.landmarks = self.base_landmarks.alias()
+        Backend.__init__(self, mesh.tolerance, whole)
+
+    @kernel(gil=True)
+    def new_wall_query(self) -> Any:
+        return MeshWallQuery(self.mesh, self.tree)
+
+    @kernel(gil=True)
+    def new_search(self) -> Any:
+        wall_query = self.new_wall_query()
+        clearance = ClearPointFinder(wall_query)
+        return PathSearch(
+            wall_query,
+            self.regions,
+            NearestByWalking(self.mesh, clearance),
+            NearestByDistance(self.regions, self.tree, clearance),
+            MeshRouter(clearance, self.regions),
+        )
+
+    @kernel(gil=True)
+    def update(self, search: Any) -> None:
+        Backend.update(self, search)
+        router = cython.cast(MeshRouter, cython.cast(PathSearch, search).router)
+        if self.prepared is None:
+            router.prepared = cython.cast(HubQuery, None)
+        elif router.prepared is None or router.prepared.labels is not self.prepared:
+            floor = MeshWallQuery(self.floor, self.tree)
+            router.prepared = HubQuery(self.regions, self.prepared, router.walk, floor)
+
+    @kernel(gil=True)
+    def choose_method(
+        self, algorithm: Any, heuristic: Any, query_filter: Any, options: SearchOptions
+    ) -> SearchOptions:
+        options.algorithm = as_choice(algorithm, "algorithm", MESH_ALGORITHMS)
+        if not (isinstance(heuristic, str) and heuristic == "auto"):
+            raise InputError(f"a mesh has only the heuristic 'auto', not {heuristic!r}")
+        return options
+
+    def new_overlay(self, areas: ShapeIndex, tile: Any, is_on_floor: Bool) -> Any:
+        if is_on_floor:
+            return Overlay(MeshWallQuery(self.floor, self.tree), DirtyFaceLog(), areas, tile)
+        return Overlay(self.new_wall_query(), self.changes, areas, tile)
+
+    def survey(self, overlay: Overlay, rates: Any) -> Any:
+        return CostLandmarks(overlay, self.base_landmarks, QueryFilter(self, overlay, rates))
+
+    def base_faces_at(self, points: Any) -> Any:
+        return MeshWallQuery(self.floor, self.tree).cells_at(points)
+
+    @property
+    def base_face_count(self) -> int:
+        return self.floor.face_count
+
+    @property
+    def base_bounds(self) -> tuple[float, float, float, float]:
+        whole = self.tree.nodes[self.tree.root]
+        return whole.low.x, whole.low.y, whole.high.x, whole.high.y
+
+    def corridor(self, path: Any) -> Any:
+        """Where the search kept none, or searched another mesh, it is traced along the points."""
+        route: Path = path
+        faces = memoryview(route.packed_cells).cast("i").tolist()
+        if route.has_own_cells and route.version == self.version and NOWHERE not in faces:
+            return faces
+        search: PathSearch = self.borrow_search()
+        walk = cython.cast(MeshRouter, search.router).walk
+        faces = walk.faces_along(route, search.wall_query)
+        self.give_back(search)
+        return faces
+
+    def is_prepared(self) -> bool:
+        return self.prepared is not None
+
+    @kernel(gil=True)
+    def begin_preparing(self) -> Any:
+        whole = self.tree.nodes[self.tree.root]
+        return HubLabelBuilder(self.floor, self.base_landmarks, distance(whole.low, whole.high))
+
+    @kernel(gil=True)
+    def end_preparing(self, preparing: Any) -> None:
+        preparation: HubLabelBuilder = preparing
+        if not preparation.has_failed:
+            preparation.result.trim()
+            self.prepared = preparation.result

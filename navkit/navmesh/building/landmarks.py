@@ -1,0 +1,71 @@
+"""Chooses a mesh's landmarks and measures the way to them."""
+
+import cython
+
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.vectors import clamp, distance
+from navkit.map.records import Location
+from navkit.native import Floats, Ints, check_signals, i64, kernel
+from navkit.navmesh.connectivity import MeshRegions
+from navkit.navmesh.search.corridor_search import ParentTree
+from navkit.navmesh.search.polyanya import PolyanyaSearch
+from navkit.navmesh.triangles import face_of
+from navkit.scheduler.budget import Budget
+from navkit.search.landmarks import Landmarks
+from navkit.search.records import LANDMARK_COUNT
+
+# A flood usually takes about 5 units of work a face. Among rows of obstacles lines of sight are
+# long, and its work outgrows the map. It is then cut short: distances capped at what it had
+# reached still give sound estimates.
+WORK_PER_FACE_IN_ONE_FLOOD: i64 = 16
+WORK_PER_FACE_IN_ALL: i64 = 64
+SMALL_MAP_FACES: i64 = 1000  # faces; allowed on top of the map's own
+
+
+@kernel(gil=True)
+def place_landmarks(regions: MeshRegions) -> Landmarks:
+    """Each region gets its own, every one at the vertex furthest from those before it."""
+    mesh = regions.mesh
+    homes: Ints = zeroed("i32", mesh.vertex_count)
+    remoteness: Floats = zeroed("f64", mesh.vertex_count)
+    perimeter = 0.0  # a shortest path is shorter than all the walls together
+    for vertex in range(mesh.vertex_count):
+        wall = mesh.vertices[vertex].wall
+        homes[vertex] = regions.region(face_of(wall), 0)
+        remoteness[vertex] = mesh.start(wall).x + mesh.start(wall).y  # the first is in a corner
+        perimeter += distance(mesh.start(wall), mesh.end(wall))
+    landmarks = Landmarks(mesh.vertex_count, perimeter)
+    flood = PolyanyaSearch(mesh, landmarks, ParentTree(1024))
+    work_left = WORK_PER_FACE_IN_ALL * (mesh.face_count + SMALL_MAP_FACES)
+    for landmark in range(LANDMARK_COUNT):
+        allowance = min(work_left, WORK_PER_FACE_IN_ONE_FLOOD * (mesh.face_count + SMALL_MAP_FACES))
+        budget = Budget(allowance)
+        start_flood(flood, homes, remoteness)
+        with cython.nogil:
+            flood.advance(budget)
+        check_signals()
+        work_left -= allowance - budget.work_left
+        reached = clamp(flood.least_key(), 0, perimeter)
+        for vertex in range(mesh.vertex_count):
+            arrival = flood.corner_nodes[vertex]
+            length = min(arrival.cost, reached) if arrival.stamp == flood.stamp else reached
+            landmarks.record(vertex, landmark, length)
+            remoteness[vertex] = min(remoteness[vertex], length) if landmark > 0 else length
+    return landmarks
+
+
+@kernel(gil=True)
+def start_flood(flood: PolyanyaSearch, homes: Ints, remoteness: Floats) -> None:
+    """From the remotest vertex of each region."""
+    mesh = flood.mesh
+    chosen: Ints = zeroed("i32", mesh.face_count) - 1
+    for vertex in range(mesh.vertex_count):
+        rival = chosen[homes[vertex]]
+        if rival < 0 or remoteness[vertex] > remoteness[rival]:
+            chosen[homes[vertex]] = vertex
+    flood.begin_flood()
+    for vertex in range(mesh.vertex_count):
+        if chosen[homes[vertex]] == vertex:
+            flood.push_start(
+                Location(mesh.vertices[vertex].point, face_of(mesh.vertices[vertex].wall))
+            )

@@ -1,0 +1,190 @@
+"""From an outline to the constrained Delaunay triangles of its ground."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pythoncdt
+import shapely
+from pythoncdt import IntersectingConstraintEdges as Crossings
+
+from navkit.errors import InputError
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.geometry.shapes.reading import segments_of
+from navkit.geometry.soup.stitching import edge_corners
+from navkit.geometry.spatial.box_tree import hilbert_order
+from navkit.geometry.spatial.pairs import points_near_segments, rank_points
+from navkit.navmesh.building.adjacency import find_edges, find_twins, label_components, twins_among
+from navkit.navmesh.building.measures import (
+    centroids,
+    has_slivers,
+    middles_of_largest,
+    size_and_offset,
+)
+from navkit.navmesh.building.outline import Outline, check_size
+from navkit.navmesh.building.refine import Refiner
+from navkit.navmesh.records import WALL
+from navkit.navmesh.triangles import TriangleMesh
+
+TOLERANCE_OF_EXTENT = 1e-10
+TOLERANCE_OF_OFFSET = 64 * np.finfo(np.float64).eps
+SMALLEST_EXTENT = 1e-12
+SUPER_VERTICES = 3  # pythoncdt starts with a triangle round everything
+CDT_INDEX = np.uintc  # on Windows `np.uint32` is another C type, which pythoncdt refuses
+
+
+@dataclass
+class Triangulation:
+    """Triangles over the whole plane, on both sides of the walls."""
+
+    points: FloatArray
+    faces: IntArray
+    twins: IntArray
+    is_wall: BoolArray  # for each edge
+
+    def segments(self, edges: IntArray) -> FloatArray:
+        return self.points.take(self.faces.take(edge_corners(edges)), axis=0)
+
+    def pieces(self) -> tuple[IntArray, FloatArray]:
+        """Each face's walled-off set, and for each set the middle of its largest face."""
+        labels = label_components(np.where(self.is_wall, WALL, self.twins))
+        return labels, middles_of_largest(self.points, self.faces.ravel(), labels)
+
+
+class NoGroundError(InputError):
+    pass
+
+
+def triangulate(outline: Outline) -> TriangleMesh:
+    """The ground's faces, refined for bodies of any radius, with near faces near in memory."""
+    segments = np.concatenate([outline.borders, outline.thin_walls])
+    check_size(len(segments))
+    tolerance = tolerance_for(segments)
+    triangulation = triangulate_crossing_segments(segments, tolerance)
+    is_ground = _ground_faces(triangulation, outline)
+    is_seam = _seams(triangulation, is_ground, outline.thin_walls, tolerance)
+    if is_seam.any():
+        kept = triangulation.is_wall & np.repeat(is_ground, 3) & ~is_seam
+        triangulation = tile(triangulation.segments(np.flatnonzero(kept)), tolerance)
+        is_ground = _ground_faces(triangulation, outline)
+    if not is_ground.any():
+        raise NoGroundError("the walkable ground is too thin to stand on")
+    twins = np.where(triangulation.is_wall, WALL, triangulation.twins)
+    mesh = _select(
+        triangulation.points, triangulation.faces, twins, np.flatnonzero(is_ground), tolerance
+    )
+    Refiner(mesh).refine()
+    points, vertices, twins = mesh.tables()
+    faces = vertices.reshape(-1, 3)
+    return _select(points, faces, twins, hilbert_order(centroids(points, vertices)), tolerance)
+
+
+def tolerance_for(segments: FloatArray) -> float:
+    extent, offset = size_and_offset(segments)
+    tolerance = max(extent * TOLERANCE_OF_EXTENT, offset * TOLERANCE_OF_OFFSET)
+    if extent < max(SMALLEST_EXTENT, 1e4 * tolerance):
+        raise InputError(
+            f"the map is only {extent:g} across, which is lost in rounding where it lies"
+        )
+    return float(tolerance)
+
+
+def triangulate_crossing_segments(segments: FloatArray, tolerance: float) -> Triangulation:
+    """Walls that cross, or that touch but for rounding, get a vertex in common."""
+    try:
+        triangulation = tile(segments, tolerance, Crossings.NOT_ALLOWED)
+        if not has_slivers(
+            triangulation.points, triangulation.faces.ravel(), triangulation.is_wall, tolerance
+        ):
+            return triangulation
+    except RuntimeError:  # two segments cross
+        pass
+    return tile(join_crossings(segments, tolerance), tolerance)
+
+
+def join_crossings(segments: FloatArray, tolerance: float) -> FloatArray:
+    noded = shapely.union_all(shapely.linestrings(_split_at_near_points(segments, tolerance)))
+    return _split_at_near_points(segments_of(shapely.get_parts(noded)), tolerance)
+
+
+def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
+    """The distinct points, and the distinct segments as sorted pairs of them."""
+    ends = segments.reshape(-1, 2)
+    # The odd offset keeps round numbers, and so their rounding errors, away from a cell's border.
+    cells = np.floor(ends / (4 * tolerance) + 0.381966)
+    firsts, welded = rank_points(cells)
+    starts, stops = welded[0::2], welded[1::2]
+    keys = np.sort((np.minimum(starts, stops) << 32 | np.maximum(starts, stops))[starts != stops])
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    return ends.take(firsts, axis=0), np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
+
+
+def _gathered(points: FloatArray, reach: float) -> FloatArray:
+    """Each moved to the first within reach: welding leaves those that a cell's border parts."""
+    owners, near = points_near_segments(points, points, points, reach)
+    firsts = np.arange(len(points))
+    np.minimum.at(firsts, owners, near)
+    return points[firsts[firsts]]
+
+
+def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
+    points, pairs = _weld(segments, tolerance)
+    points, pairs = _weld(_gathered(points, 2 * tolerance)[pairs], tolerance)
+    tails, heads = points[pairs.T]
+    owners, stops = points_near_segments(tails, heads, points, 2 * tolerance)
+    starts, spans = tails[owners], (heads - tails)[owners]
+    order = np.lexsort((((points[stops] - starts) * spans).sum(axis=1), owners))
+    owners, stops = owners[order], stops[order]
+    return np.asarray(points[np.column_stack([stops[:-1], stops[1:]])[owners[:-1] == owners[1:]]])
+
+
+def tile(
+    segments: FloatArray,
+    tolerance: float,
+    crossings: Crossings = Crossings.TRY_RESOLVE,
+) -> Triangulation:
+    points, pairs = _weld(segments, tolerance)
+    # Its stubs ask for a `Buffer`, which arrays are not declared to be before Python 3.12.
+    cdt: Any = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
+    cdt.insert_vertices(points)
+    cdt.insert_edges(pairs.astype(CDT_INDEX))
+    triangles = cdt.triangles_array()
+    faces = triangles["vertices"].astype(np.int32)
+    neighbors = triangles["neighbors"].astype(np.int32).ravel()
+    is_wall = find_edges(faces.ravel(), pairs + SUPER_VERTICES)
+    if is_wall.sum() != 2 * len(pairs):  # some were split; asking for the pieces is slow
+        is_wall = find_edges(faces.ravel(), np.array(sorted((e.v1, e.v2) for e in cdt.fixed_edges)))
+    points = cdt.vertices_array().view(np.float64).reshape(-1, 2)
+    return Triangulation(points, faces, find_twins(faces.ravel(), neighbors), is_wall)
+
+
+def _ground_faces(triangulation: Triangulation, outline: Outline) -> BoolArray:
+    labels, middles = triangulation.pieces()
+    is_ground = np.ones(len(middles), bool)
+    is_ground[labels[np.flatnonzero(triangulation.twins == WALL) // 3]] = False
+    is_ground[is_ground] = outline.is_ground(middles[is_ground])
+    return np.asarray(is_ground[labels])
+
+
+def _seams(
+    triangulation: Triangulation, is_ground: BoolArray, thin_walls: FloatArray, tolerance: float
+) -> BoolArray:
+    """The edges where two pieces of ground merely meet."""
+    is_seam: BoolArray = (
+        triangulation.is_wall & np.repeat(is_ground, 3) & is_ground[triangulation.twins // 3]
+    )
+    suspects = np.flatnonzero(is_seam)
+    if len(suspects) and len(thin_walls):
+        middles = triangulation.segments(suspects).mean(axis=1)
+        _, walled = points_near_segments(
+            thin_walls[:, 0], thin_walls[:, 1], middles, 16 * tolerance
+        )
+        is_seam[suspects[walled]] = False
+    return is_seam
+
+
+def _select(
+    points: FloatArray, faces: IntArray, twins: IntArray, chosen: IntArray, tolerance: float
+) -> TriangleMesh:
+    corners = faces.take(chosen, axis=0).ravel()
+    return TriangleMesh(points, corners, twins_among(twins, chosen), tolerance)

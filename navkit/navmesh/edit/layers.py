@@ -1,0 +1,126 @@
+"""Where floors lie over one another, an edit is made on one at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from navkit.geometry.arrays import IntList
+from navkit.geometry.extents import extent_grown
+from navkit.geometry.records import Extent, Vec
+from navkit.geometry.spatial.pairs import overlapping_pairs
+from navkit.geometry.vectors import distance, lerp, norm
+from navkit.map.records import NOWHERE
+from navkit.native import Bool, f64, i32, kernel
+from navkit.navmesh.edit.undo_log import MeshUndoLog
+from navkit.navmesh.surface.height_query import HeightQuery
+from navkit.navmesh.triangles import TriangleMesh, edge_stop
+
+
+@kernel
+class FloorLayer:
+    """The ground near a point that lies between two heights. On a flat mesh, that is all of it."""
+
+    height_query: HeightQuery  # None unless the mesh is stacked
+    center: Vec
+    reach: f64  # of the neighbourhood
+    low: f64
+    high: f64
+
+    def __init__(self, mesh: TriangleMesh) -> None:
+        if mesh.is_stacked:
+            self.height_query = HeightQuery(mesh.detail)
+
+    @kernel(gil=True)
+    def list_within(self, extent: Extent) -> Any:
+        """The heights of each deck there. None if some floors are too near to tell apart."""
+        detail, near = self.height_query.detail, IntList()
+        self.center = lerp(extent.low, extent.high, 0.5)
+        self.reach = distance(self.center, extent.low) + 4 * detail.mesh.tolerance
+        around = extent_grown(Extent(self.center, self.center), self.reach)
+        detail.tree.collect_within(detail.tree.root, around, near)
+        spans = []
+        for index in range(near.count):
+            face = near.items[index]
+            if self._is_near(detail.mesh, face):
+                spans.append((*self._heights_of(face), face))
+        layers: list[Any] = []
+        for low, high, number in sorted(spans):
+            if not layers or low > layers[len(layers) - 1][1]:
+                layers.append([low, high, []])
+            top = layers[len(layers) - 1]
+            top[1] = max(top[1], high)
+            top[2].append(number)
+        for layer in layers:
+            if do_overlap(detail.mesh, layer[2]):
+                return None
+        return [(layer[0], layer[1]) for layer in layers]
+
+    @kernel(inline=True)
+    def _is_near(self, mesh: TriangleMesh, face: i32) -> Bool:
+        return distance(mesh.nearest_in_face(face, self.center), self.center) <= self.reach
+
+    @kernel(gil=True)
+    def _heights_of(self, face: i32) -> tuple[Any, ...]:
+        """The least and the greatest, within reach."""
+        detail = self.height_query.detail
+        middle = detail.footing(face, self.center)
+        rise = norm(middle.gradient) * self.reach
+        corners = [detail.footing(face, detail.mesh.start(3 * face + n)).height for n in range(3)]
+        low, high = max(middle.height - rise, min(corners)), min(middle.height + rise, max(corners))
+        return low - detail.slack, high + detail.slack
+
+    @kernel
+    def has(self, mesh: TriangleMesh, face: i32) -> Bool:
+        """Of a face that comes within reach."""
+        if self.height_query is None:
+            return True
+        point = mesh.nearest_in_face(face, self.center)
+        under = self.height_query.walk(mesh.anchors[face], mesh.middle(face), point)
+        height = self.height_query.detail.footing(under, point).height
+        return self._is_near(mesh, face) and self.low <= height <= self.high
+
+    @kernel
+    def anchor(self, mesh: TriangleMesh, undo_log: MeshUndoLog) -> Bool:
+        """Give the new faces their anchors. False if there is no telling the floor of one."""
+        for index in range(undo_log.logged_faces):
+            face = undo_log.live_face(index)
+            for edge in range(3 * face, edge_stop(face)):
+                if mesh.edges[edge].rank_count == 0:  # it is new
+                    mesh.anchors[face] = NOWHERE
+        for index in range(undo_log.logged_faces):
+            face = undo_log.live_face(index)
+            if face >= 0 and mesh.anchors[face] != NOWHERE:
+                self.height_query.anchor_from(mesh, mesh.anchors, face)
+        for index in range(undo_log.logged_faces):
+            face = undo_log.live_face(index)
+            if face >= 0 and mesh.anchors[face] == NOWHERE and self._is_near(mesh, face):
+                self._anchor_island(mesh, face)
+        for index in range(undo_log.logged_faces):
+            if (
+                undo_log.live_face(index) >= 0
+                and mesh.anchors[undo_log.live_face(index)] == NOWHERE
+            ):
+                return False
+        return True
+
+    @kernel
+    def _anchor_island(self, mesh: TriangleMesh, face: i32) -> None:
+        """Beside a ledge the deck has two floors, and only one leads to the face's middle."""
+        middle = mesh.middle(face)
+        point = lerp(mesh.nearest_in_face(face, self.center), middle, 1e-6)
+        for index in range(self.height_query.faces_at(point)):
+            under = self.height_query.holders.items[index]
+            if self.low <= self.height_query.detail.footing(under, point).height <= self.high:
+                mesh.anchors[face] = self.height_query.arrival(under, point, middle)
+            if mesh.anchors[face] != NOWHERE:
+                self.height_query.anchor_from(mesh, mesh.anchors, face)
+                return
+
+
+@kernel(gil=True)
+def do_overlap(mesh: TriangleMesh, faces: Any) -> Bool:
+    """In plan."""
+    if len(faces) < 2:
+        return False
+    corners = np.stack(mesh.corners(np.asarray(faces)), axis=1)
+    return len(overlapping_pairs(corners, mesh.tolerance)[0]) > 0

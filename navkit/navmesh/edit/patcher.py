@@ -1,0 +1,167 @@
+"""Edits a mesh where it has changed, or builds it again if that is most of it."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import shapely
+
+from navkit.geometry.arguments import BoolArray, FloatArray
+from navkit.geometry.shapes.reading import segments_of
+from navkit.geometry.union import union_of
+from navkit.map.edit.footprints import Bounds, Placement, bounds_meet, bounds_round, bounds_within
+from navkit.map.edit.shape_index import ShapeIndex
+from navkit.map.records import ADDED_GROUND, NO_SHAPE
+from navkit.map.saving.archive import Document
+from navkit.navmesh.backend import MeshBackend
+from navkit.navmesh.building.outline import Outline, walls_of
+from navkit.navmesh.building.triangulate import NoGroundError, triangulate
+from navkit.navmesh.edit.retriangulator import Retriangulator
+from navkit.navmesh.saving import describe_edited, read_edited, read_triangles
+from navkit.navmesh.triangles import TriangleMesh
+
+# A rectangle is mended this much wider than a shape. The odd share keeps its sides off the
+# corners of maps that are drawn in round numbers.
+MARGIN_OF_SIZE = 0.0137035999
+MARGIN_IN_TOLERANCES = 4096
+# Rounding may defeat one rectangle and not another.
+MARGINS_TO_TRY = (1, 2.718281828)
+PROBE_IN_TOLERANCES = 12
+
+
+# A shape with more segments than this, or with more faces in its bounds, is laid in halves.
+MAX_SEGMENTS_AT_ONCE, MAX_FACES_AT_ONCE = 64, 96
+FEWEST_PIECES_ACROSS = 4
+
+
+class MeshPatcher:
+    def __init__(
+        self,
+        backend: MeshBackend,
+        shape_index: ShapeIndex,
+        placements: Mapping[int, Placement],
+        whole: MeshBackend | None = None,
+    ) -> None:
+        """The shapes lie on the floor of the `whole`, if the ground is an annex of that."""
+        self._backend, self._whole = backend, whole or backend
+        self.retriangulator = Retriangulator(backend, shape_index, self._whole)
+        self._shape_index, self._placements = shape_index, placements
+        left, top, right, bottom = self._base_bounds = self._whole.base_bounds
+        self._tolerance, face_count = backend.precision, backend.base_face_count
+        # Long faces crowd any bounds, so there must be an end to halving.
+        across = max(FEWEST_PIECES_ACROSS, math.sqrt(face_count))
+        self._smallest_half = max(right - left, bottom - top) / across
+        self._most_segments = face_count // 4 + 8 * MAX_SEGMENTS_AT_ONCE
+
+    @property
+    def frame(self) -> Bounds:
+        paved = self._shape_index.added_bounds
+        return self._base_bounds if paved is None else bounds_round(self._base_bounds, paved)
+
+    def is_large(self, placement: Placement, is_sliced: bool) -> bool:
+        """One with about as many corners as the map is sooner laid by building all anew."""
+        left, top, right, bottom = bounds = placement.bounds
+        if max(right - left, bottom - top) <= self._smallest_half:
+            return False
+        left, top, right, bottom = bounds_within(bounds, self._base_bounds)
+        sides, segments = (right - left, bottom - top), placement.footprint.contour.count
+        if min(sides) < 0 or max(sides) <= self._smallest_half or segments > self._most_segments:
+            return False
+        return segments > MAX_SEGMENTS_AT_ONCE or self.retriangulator.is_crowded(
+            bounds, MAX_FACES_AT_ONCE
+        )
+
+    def describe(self) -> Document:
+        return {"edited": describe_edited(self._backend, self.retriangulator)}
+
+    def reinstate(self, saved: Document) -> None:
+        if saved["edited"] is not None:
+            read_edited(saved["edited"], self._read_mesh(saved), self.retriangulator)
+
+    def _read_mesh(self, saved: Document) -> TriangleMesh:
+        return read_triangles(saved["edited"])
+
+    def update_within(self, bounds: Bounds) -> Any:
+        frame = self.frame
+        if not bounds_meet(bounds, frame):
+            return None
+        left, top, right, bottom = bounds_within(bounds, frame)
+        least = MARGIN_OF_SIZE * max(right - left, bottom - top)
+        for factor in MARGINS_TO_TRY:
+            margin = factor * (least + MARGIN_IN_TOLERANCES * self._tolerance)
+            patch = self._mend_within(
+                (left - margin, top - margin, right + margin, bottom + margin)
+            )
+            if patch is not None:
+                return patch
+        return self.rebuild()
+
+    def _mend_within(self, bounds: Bounds) -> Any:
+        """None if that cannot be done."""
+        return self.retriangulator.update_within(bounds)
+
+    def reach(self, placement: Placement) -> Bounds:
+        return placement.bounds
+
+    def swap(self, patch: Any) -> Any:
+        return self.retriangulator.swap(patch)
+
+    def rebuild(self) -> Any:
+        try:
+            fresh = triangulate(self._outline())
+        except NoGroundError:
+            nothing = np.empty(0, np.int32)
+            fresh = TriangleMesh(np.empty((0, 2)), nothing, nothing, self._tolerance)
+        return self.retriangulator.replace(fresh)
+
+    def _outline(self) -> Outline:
+        placed = [placed for _, placed in sorted(self._placements.items()) if placed.enabled]
+        walls = walls_of(self._whole.floor)
+        borders, lines = [np.empty((0, 2, 2))], [np.empty((0, 2, 2))]
+        for placement in placed:
+            contour = placement.footprint.contour
+            segments = contour.segments + placement.shift
+            borders.append(segments[: contour.border_count])
+            lines.append(segments[contour.border_count :])
+        added_extent = [placement.shape for placement in placed if placement.kind == ADDED_GROUND]
+        return Outline(
+            np.concatenate([walls, within(self.frame, np.concatenate(borders))]),
+            self._is_ground,
+            np.concatenate(
+                [self._thin_walls(walls, added_extent), within(self.frame, np.concatenate(lines))]
+            ),
+        )
+
+    def _is_ground(self, points: FloatArray) -> BoolArray:
+        kinds = self._shape_index.kinds_at(points)
+        return np.asarray(
+            (kinds == ADDED_GROUND) | (kinds == NO_SHAPE) & self.retriangulator.are_on_base(points)
+        )
+
+    def _thin_walls(self, walls: FloatArray, added_extent: list[shapely.Geometry]) -> FloatArray:
+        """Those of the floor, less what has been paved over on either side."""
+        thin: FloatArray = walls[self.retriangulator.are_on_base(self._beside(walls, -1))]
+        if not added_extent or len(thin) == 0:
+            return thin
+        paved, lines = union_of(np.array(added_extent)), shapely.linestrings(thin)
+        thin = segments_of(shapely.get_parts(shapely.difference(lines, paved)))
+        left, right = (
+            shapely.intersects_xy(paved, *self._beside(thin, side).T) for side in (1, -1)
+        )
+        return np.asarray(thin[~(left | right)])
+
+    def _beside(self, segments: FloatArray, side: int) -> FloatArray:
+        spans = segments[:, 1] - segments[:, 0]
+        normals = (
+            spans[:, ::-1] * (-side, side) / np.sqrt((spans * spans).sum(axis=1, keepdims=True))
+        )
+        return np.asarray(segments.mean(axis=1) + PROBE_IN_TOLERANCES * self._tolerance * normals)
+
+
+def within(frame: Bounds, segments: FloatArray) -> FloatArray:
+    """Cut off a little beyond a map, since the tolerance suits only its own extent."""
+    left, top, right, bottom = frame
+    margin = MARGIN_OF_SIZE * max(right - left, bottom - top)
+    box = shapely.box(left - margin, top - margin, right + margin, bottom + margin)
+    return segments_of(shapely.get_parts(shapely.intersection(shapely.linestrings(segments), box)))

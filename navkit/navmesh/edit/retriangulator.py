@@ -1,0 +1,216 @@
+"""Brings a mesh up to date with the shapes on its floor, one small rectangle at a time."""
+
+from typing import Any
+
+import cython
+
+from navkit.geometry.extents import as_extent
+from navkit.geometry.spatial.quadtree import Quadtree
+from navkit.geometry.vectors import same
+from navkit.map.edit.shape_index import ShapeIndex
+from navkit.map.records import NOWHERE
+from navkit.native import Bool, f64, i32, kernel
+from navkit.navmesh.backend import MeshBackend
+from navkit.navmesh.building.dead_ends import DeadEnds
+from navkit.navmesh.building.hole_filling import HoleFiller
+from navkit.navmesh.building.refine import Refiner
+from navkit.navmesh.connectivity import MeshRegions
+from navkit.navmesh.edit.cavity import UNMEASURED, Cavity, outer_twin
+from navkit.navmesh.edit.dead_end_updater import open_dead_ends, relabel_stale_dead_ends
+from navkit.navmesh.edit.dirty_log import DirtyFaceLog
+from navkit.navmesh.edit.landmark_updater import LandmarkUpdater
+from navkit.navmesh.edit.layers import FloorLayer
+from navkit.navmesh.edit.undo_log import MeshPatch, MeshUndoLog
+from navkit.navmesh.edit.wall_finder import WallFinder
+from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, WALL
+from navkit.navmesh.triangles import TriangleMesh, edge_stop, next_edge
+from navkit.navmesh.wall_query import MeshWallQuery
+from navkit.search.records import LANDMARK_COUNT
+
+# Mending takes time by the square of its segments. Past this, a whole build is sooner done.
+SQUARED_SEGMENTS_PER_FACE = 400.0
+FACES_IN_AN_EMPTY_BUILD = 400.0
+
+
+@kernel
+class Retriangulator:
+    """The floor is the mesh as it was built. Each change returns the patch that undoes it."""
+
+    changes: DirtyFaceLog
+    mesh: TriangleMesh
+    floor: MeshWallQuery
+    landmark_updater: LandmarkUpdater
+    regions: MeshRegions
+    shape_index: ShapeIndex
+    index: Quadtree
+    undo_log: MeshUndoLog
+    layer: FloorLayer
+    cavity: Cavity
+    walls: WallFinder
+    filler: HoleFiller
+    refiner: Refiner
+
+    def __init__(self, backend: MeshBackend, shape_index: ShapeIndex, whole: MeshBackend) -> None:
+        """The shapes lie on the floor of the `whole`, which may be the ground itself."""
+        self.mesh, self.regions, self.shape_index = backend.mesh, backend.regions, shape_index
+        self.floor, self.changes = MeshWallQuery(whole.floor, whole.tree), backend.changes
+        self.landmark_updater = LandmarkUpdater(backend, MeshWallQuery(backend.floor, backend.tree))
+        self.undo_log = MeshUndoLog(self.mesh, self.regions.landmarks)
+        self.cavity, self.layer = Cavity(self.undo_log), FloorLayer(self.mesh)
+        self.walls = WallFinder(self.floor, shape_index, self.layer)
+        self.filler = HoleFiller(self.walls.points, self.mesh.tolerance)
+        self.refiner = Refiner(self.mesh, self.undo_log)
+        self.index = Quadtree(whole.base_bounds)
+        for face in range(self.mesh.face_count):
+            self.index.insert(face, self.mesh.extent(face))
+
+    def layers_within(self, bounds: Any) -> Any:
+        return self.layer.list_within(as_extent(bounds))
+
+    def update_within(self, bounds: Any, heights: Any = None) -> Any:
+        """None, with nothing changed, if there is too much in the bounds or rounding defeats it.
+
+        A stacked mesh needs the `heights` of one of the `layers_within` those bounds.
+        """
+        extent = as_extent(bounds)
+        if heights is not None:
+            self.layer.low, self.layer.high = heights
+        self.cavity.choose(self.index, extent, self.layer)
+        if not self.walls.begin(extent):
+            return None
+        if self.mesh.is_stacked and not self.cavity.lies_flat(extent, self.layer):
+            return None
+        segments: f64 = self.walls.flags.count + self.cavity.faces.count
+        faces = self.mesh.face_count + FACES_IN_AN_EMPTY_BUILD
+        if segments * segments > SQUARED_SEGMENTS_PER_FACE * faces or not self._fill_cavity():
+            return None
+        self.undo_log.begin()
+        if not self.cavity.refill(self.filler):
+            self.undo_log.undo()
+            return None
+        self._measure()
+        self.refiner.refine_logged_faces()
+        self._measure()
+        if self.mesh.is_stacked and not self.layer.anchor(self.mesh, self.undo_log):
+            self.undo_log.undo()
+            return None
+        self.undo_log.reshaped_faces = self.undo_log.logged_faces
+        open_dead_ends(self.undo_log, self.refiner.waiting)
+        relabel_stale_dead_ends(self.undo_log)
+        self._place_among_landmarks()
+        return self._finish(True)
+
+    def is_crowded(self, bounds: Any, most: i32) -> bool:
+        """Whether over so many faces or shapes lie in the bounds, or would without those shapes."""
+        extent = as_extent(bounds)
+        if self.index.count_within(0, extent, most) > most:
+            return True
+        self.floor.collect(extent)
+        shapes = self.shape_index.index.count_within(0, extent, most)
+        return self.floor.nearby.count // 2 + 4 * shapes > most
+
+    def replace(self, fresh: TriangleMesh) -> Any:
+        DeadEnds(fresh).label()
+        self.undo_log.begin()
+        self.undo_log.overwrite(fresh)
+        self.regions.landmarks.error_bounds.base[: fresh.vertex_count] = UNMEASURED
+        self._place_among_landmarks()
+        return self._finish(True)
+
+    def reinstate(
+        self, saved: TriangleMesh, steps: Any, error_bounds: Any, stale_count: i32
+    ) -> None:
+        self.undo_log.begin()
+        self.undo_log.overwrite(saved)
+        self.undo_log.stale_count = stale_count
+        self.regions.landmarks.steps.base[: len(steps)] = steps
+        self.regions.landmarks.error_bounds.base[: len(error_bounds)] = error_bounds
+        self._finish(True)
+
+    def copy(self, other: MeshBackend) -> None:
+        """Take up the edits of another ground with the same floor."""
+        if other.mesh.index is not None:
+            landmarks, count = other.regions.landmarks, other.mesh.vertex_count
+            steps = landmarks.steps.base[: count * LANDMARK_COUNT]
+            self.reinstate(other.mesh, steps, landmarks.error_bounds.base[:count], 0)
+
+    def swap(self, patch: MeshPatch) -> Any:
+        self.undo_log.begin()
+        self.undo_log.apply(patch)
+        return self._finish(patch.is_edited)
+
+    @property
+    def stale_count(self) -> int:
+        return self.undo_log.stale_count
+
+    def are_on_base(self, points: Any) -> Any:
+        return self.floor.cells_at(points) != NOWHERE
+
+    @kernel
+    def _fill_cavity(self) -> Bool:
+        self.filler.front_count = 0
+        for place in range(3 * self.cavity.faces.count):
+            edge = self.cavity.edge_at(place)
+            start, end, twin = (
+                self.mesh.start(edge),
+                self.mesh.end(edge),
+                self.mesh.edges[edge].twin,
+            )
+            if twin == WALL:
+                self.walls.keep_outside(start, end)
+            elif self.cavity.is_rim(edge):
+                first = self.walls.number_of(start)
+                self.filler.add_front_edge(first, self.walls.number_of(end), outer_twin(twin))
+        self.walls.find()
+        for index in range(self.walls.candidate_count):
+            stretch = self.walls.stretches[index]
+            if stretch.flags & GROUND_ON_LEFT:
+                self.filler.add_front_edge(stretch.start, stretch.end, WALL)
+            if stretch.flags & GROUND_ON_RIGHT:
+                self.filler.add_front_edge(stretch.end, stretch.start, WALL)
+        return self.filler.fill()
+
+    @kernel
+    def _measure(self) -> None:
+        for index in range(self.undo_log.logged_faces):
+            face = self.undo_log.live_face(index)
+            for edge in range(3 * face, edge_stop(face)):
+                if self.mesh.edges[edge].twin == WALL:
+                    self.undo_log.log_vertex(self.mesh.edges[edge].vertex)
+                    self.undo_log.log_vertex(self.mesh.edges[next_edge(edge)].vertex)
+                self.mesh.measure_edge(edge)
+        for index in range(self.undo_log.logged_vertices):
+            if self.undo_log.vertices[index].vertex < self.mesh.vertex_count:
+                self.mesh.measure_corner(self.undo_log.vertices[index].vertex)
+
+    @kernel
+    def _place_among_landmarks(self) -> None:
+        self.landmark_updater.begin()
+        for index in range(self.undo_log.logged_vertices):
+            vertex = self.undo_log.vertices[index].vertex
+            if (
+                vertex < self.mesh.vertex_count
+                and self.regions.landmarks.error_bounds[vertex] == UNMEASURED
+            ):
+                self.landmark_updater.measure(vertex)
+
+    @kernel(gil=True)
+    def _finish(self, is_edited: Bool) -> MeshPatch:
+        self.mesh.index = self.index if is_edited else cython.cast(Quadtree, None)
+        for index in range(self.undo_log.reshaped_faces):
+            self._refile(self.undo_log.faces[index].face)
+            self.changes.note(self.undo_log.faces[index].face, self.mesh.face_count)
+        self.regions.follow(self.undo_log)
+        self.landmark_updater.allow_for(self.shape_index.added_extent())
+        return self.undo_log.patch()
+
+    @kernel
+    def _refile(self, face: i32) -> None:
+        if face < min(self.undo_log.face_count, self.mesh.face_count):
+            filed, extent = self.index.quad_items[face].extent, self.mesh.extent(face)
+            if same(filed.low, extent.low) and same(filed.high, extent.high):
+                return
+        if face < self.undo_log.face_count:
+            self.index.remove(face)
+        if face < self.mesh.face_count:
+            self.index.insert(face, self.mesh.extent(face))

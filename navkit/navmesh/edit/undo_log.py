@@ -1,0 +1,192 @@
+"""What an edit overwrites in a mesh, kept so that it can be put back."""
+
+import cython
+
+from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.native import (
+    Address,
+    Bool,
+    bytes_at,
+    i32,
+    i64,
+    kernel,
+    memcpy,
+    reserve,
+)
+from navkit.navmesh.records import FaceCopy, FaceCopyArray, VertexCopy, VertexCopyArray
+from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.search.landmarks import Landmarks
+from navkit.search.records import LANDMARK_COUNT
+
+
+@kernel
+class MeshPatch:
+    """The records in which another state of the mesh differs from the present one."""
+
+    faces: bytes  # `FaceCopy` records
+    vertices: bytes  # `VertexCopy` records
+    steps: bytes  # their distances to the landmarks
+    face_count: i32
+    vertex_count: i32
+    is_edited: Bool
+    reshaped_faces: i32
+    stale_count: i32
+
+
+@kernel(inline=True)
+def copy_item(target: Address, packed: Address, index: i64, size: i64) -> None:
+    memcpy(target, cython.address(packed[index * size]), size)
+
+
+@kernel
+class MeshUndoLog:
+    """Note a face or a vertex before writing to it. That also makes room for a new one."""
+
+    mesh: TriangleMesh
+    landmarks: Landmarks
+    faces: FaceCopyArray
+    logged_faces: i32
+    reshaped_faces: i32  # in those noted after this many, only the dead ends differ
+    stale_count: i32  # how many faces have lost their dead ends
+    has_face: Marks
+    vertices: VertexCopyArray
+    logged_vertices: i32
+    has_vertex: Marks
+    steps: IntList
+    first_stale_count: i32  # this and the next three are as they were at `begin`
+    face_count: i32
+    vertex_count: i32
+    is_edited: Bool
+
+    def __init__(self, mesh: TriangleMesh, landmarks: Landmarks) -> None:
+        self.mesh, self.landmarks = mesh, landmarks
+        self.faces, self.vertices = zeroed("FaceCopy", 64), zeroed("VertexCopy", 64)
+        self.has_face, self.has_vertex, self.steps = Marks(0), Marks(0), IntList()
+        landmarks.error_bounds, landmarks.has_error_bounds = zeroed("i32", 0), True
+        # Outgrowing the present arrays gives the mesh its own, in place of any that it shares.
+        self._make_room_for_faces(max(mesh.ranks.shape[0], mesh.edges.shape[0] // 3) + 1)
+        landmark_rows = landmarks.steps.shape[0] // LANDMARK_COUNT
+        self._make_room_for_vertices(max(mesh.vertices.shape[0], landmark_rows) + 1)
+
+    @kernel(gil=True)
+    def begin(self) -> None:
+        self.logged_faces = self.logged_vertices = self.steps.count = 0
+        self.has_face.clear()
+        self.has_vertex.clear()
+        self.face_count, self.vertex_count = self.mesh.face_count, self.mesh.vertex_count
+        self.is_edited, self.first_stale_count = self.mesh.index is not None, self.stale_count
+
+    @kernel
+    def log_face(self, face: i32) -> None:
+        self._make_room_for_faces(face + 1)
+        if self.has_face.has(face):
+            return
+        self.has_face.mark(face)
+        reserve(self.faces, self.logged_faces + 1)
+        self.faces[self.logged_faces] = FaceCopy(
+            self.mesh.edges[3 * face],
+            self.mesh.edges[3 * face + 1],
+            self.mesh.edges[3 * face + 2],
+            face,
+            self.mesh.ranks[face],
+            self.mesh.anchor_of(face),
+            0,
+        )
+        self.logged_faces += 1
+
+    @kernel
+    def log_vertex(self, vertex: i32) -> None:
+        self._make_room_for_vertices(vertex + 1)
+        if self.has_vertex.has(vertex):
+            return
+        self.has_vertex.mark(vertex)
+        reserve(self.vertices, self.logged_vertices + 1)
+        self.vertices[self.logged_vertices] = VertexCopy(
+            self.mesh.vertices[vertex], vertex, self.landmarks.error_bounds[vertex]
+        )
+        self.logged_vertices += 1
+        for landmark in range(LANDMARK_COUNT):
+            self.steps.push(self.landmarks.steps[vertex * LANDMARK_COUNT + landmark])
+
+    @kernel(inline=True)
+    def live_face(self, index: i32) -> i32:
+        """The face that was noted at that turn, or -1 if the mesh no longer has so many."""
+        face = self.faces[index].face
+        return face if face < self.mesh.face_count else -1
+
+    @kernel(gil=True)
+    def patch(self) -> MeshPatch:
+        """What leads back to the state at `begin`."""
+        patch: MeshPatch = MeshPatch.__new__(MeshPatch)
+        faces = cython.cast(Address, cython.address(self.faces[0]))
+        vertices = cython.cast(Address, cython.address(self.vertices[0]))
+        patch.faces = bytes_at(faces, self.logged_faces * cython.sizeof(FaceCopy))
+        patch.vertices = bytes_at(vertices, self.logged_vertices * cython.sizeof(VertexCopy))
+        patch.steps = self.steps.packed(0, self.steps.count)
+        patch.face_count, patch.vertex_count = self.face_count, self.vertex_count
+        patch.is_edited, patch.stale_count = self.is_edited, self.first_stale_count
+        patch.reshaped_faces = self.reshaped_faces
+        return patch
+
+    @kernel(gil=True)
+    def apply(self, patch: MeshPatch) -> None:
+        face, vertex = self.faces[0], self.vertices[0]
+        size: i64 = cython.sizeof(FaceCopy)
+        for index in range(len(patch.faces) // size):
+            copy_item(cython.cast(Address, cython.address(face)), patch.faces, index, size)
+            self.log_face(face.face)
+            self.mesh.edges[3 * face.face] = face.first
+            self.mesh.edges[3 * face.face + 1] = face.second
+            self.mesh.edges[3 * face.face + 2] = face.third
+            self.mesh.ranks[face.face] = face.rank
+            self.mesh.set_anchor(face.face, face.anchor)
+        size = cython.sizeof(VertexCopy)
+        for index in range(len(patch.vertices) // size):
+            copy_item(cython.cast(Address, cython.address(vertex)), patch.vertices, index, size)
+            self.log_vertex(vertex.vertex)
+            self.mesh.vertices[vertex.vertex] = vertex.record
+            self.landmarks.error_bounds[vertex.vertex] = vertex.blur
+            row = cython.address(self.landmarks.steps[vertex.vertex * LANDMARK_COUNT])
+            copy_item(
+                cython.cast(Address, row), patch.steps, index, LANDMARK_COUNT * cython.sizeof(i32)
+            )
+        self.mesh.face_count, self.mesh.vertex_count = patch.face_count, patch.vertex_count
+        self.reshaped_faces, self.stale_count = patch.reshaped_faces, patch.stale_count
+
+    @kernel(gil=True)
+    def undo(self) -> None:
+        """All that has been written since `begin`."""
+        patch = self.patch()
+        self.begin()
+        self.apply(patch)
+
+    @kernel(gil=True)
+    def overwrite(self, source: TriangleMesh) -> None:
+        """With all of another mesh. It leaves the landmarks to the caller."""
+        for face in range(max(source.face_count, self.mesh.face_count)):
+            self.log_face(face)
+        for vertex in range(max(source.vertex_count, self.mesh.vertex_count)):
+            self.log_vertex(vertex)
+        self.mesh.face_count, self.mesh.vertex_count = source.face_count, source.vertex_count
+        self.reshaped_faces, self.stale_count = self.logged_faces, 0
+        for edge in range(3 * source.face_count):
+            self.mesh.edges[edge] = source.edges[edge]
+            self.mesh.ranks[face_of(edge)] = source.ranks[face_of(edge)]
+            self.mesh.set_anchor(face_of(edge), source.anchor_of(face_of(edge)))
+        for vertex in range(source.vertex_count):
+            self.mesh.vertices[vertex] = source.vertices[vertex]
+
+    @kernel
+    def _make_room_for_faces(self, count: i32) -> None:
+        reserve(self.mesh.ranks, count)
+        reserve(self.mesh.edges, 3 * count)
+        if self.mesh.is_stacked:
+            reserve(self.mesh.anchors, count)
+        self.has_face.fit(count)
+
+    @kernel
+    def _make_room_for_vertices(self, count: i32) -> None:
+        reserve(self.mesh.vertices, count)
+        reserve(self.landmarks.error_bounds, count)
+        reserve(self.landmarks.steps, count * LANDMARK_COUNT)
+        self.has_vertex.fit(count)

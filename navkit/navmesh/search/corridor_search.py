@@ -1,0 +1,132 @@
+"""What the searches for a corridor of faces share."""
+
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.vectors import distance
+from navkit.map.records import Location, SearchOptions
+from navkit.native import Bool, Pointer, f64, i32, kernel, reserve
+from navkit.navmesh.records import NO_STEP, Cone, ConeArray, PathStep, PathStepArray
+from navkit.navmesh.triangles import TriangleMesh
+from navkit.search.best_first import BestFirst
+from navkit.search.landmarks import LandmarkHeuristic, Landmarks
+
+# How many faces one expansion may cross before it gives the budget a say.
+MAX_FACES_PER_EXPANSION = 48
+
+
+@kernel
+class ParentTree:
+    """Every portal that a search has crossed, as a tree that leads back to its start.
+
+    A search that needs no corridor notes its corners instead.
+    """
+
+    steps: PathStepArray
+    count: i32
+
+    def __init__(self, capacity: i32) -> None:
+        self.steps = zeroed("PathStep", capacity)
+
+    @kernel(inline=True)
+    def extend(self, previous: i32, edge: i32) -> i32:
+        reserve(self.steps, self.count + 1)
+        self.steps[self.count] = PathStep(edge, previous)
+        self.count += 1
+        return self.count - 1
+
+
+@kernel
+class ConePool:
+    """Holds the cones that wait in a frontier."""
+
+    cones: ConeArray
+    count: i32
+    free: IntList
+
+    def __init__(self) -> None:
+        self.cones = zeroed("Cone", 256)
+        self.free = IntList()
+
+    @kernel(inline=True)
+    def put(self, cone: Cone) -> i32:
+        if self.free.count > 0:
+            index = self.free.pop()
+        else:
+            reserve(self.cones, self.count + 1)
+            index = self.count
+            self.count += 1
+        self.cones[index] = cone
+        return index
+
+    @kernel(inline=True)
+    def take(self, index: i32) -> Cone:
+        self.free.push(index)
+        return self.cones[index]
+
+
+@kernel
+class CorridorSearch(BestFirst):
+    """Ends with `last_step` at the portal into the goal's face."""
+
+    mesh: TriangleMesh
+    bounds: LandmarkHeuristic
+    parents: ParentTree
+    pool: ConePool
+    goal: Location
+    goal_rank: i32
+    rank_mask: i32  # 0 opens every dead end
+    width: f64
+    weight: f64
+    last_step: i32
+    records_corners: Bool
+
+    def __init__(self, mesh: TriangleMesh, landmarks: Landmarks, parents: ParentTree) -> None:
+        BestFirst.__init__(self)
+        self.mesh, self.parents = mesh, parents
+        self.bounds = LandmarkHeuristic(landmarks)
+        self.pool = ConePool()
+
+    @kernel
+    def begin(self, start: Location, goal: Location, options: SearchOptions) -> None:
+        self.reset()
+        self.goal, self.records_corners = goal, self.finds_corners(options)
+        self.goal_rank = self.mesh.ranks[goal.cell]
+        self.rank_mask = -1
+        self.width = self.mesh.min_portal_width(options.radius)
+        self.weight = options.weight
+        self.slack = options.weight if options.is_anytime else 1.0
+        self.bounds.forget()
+        for edge in range(3 * goal.cell, 3 * goal.cell + 3):
+            walk = distance(self.mesh.start(edge), goal.point)
+            self.bounds.goal_is_near(self.mesh.edges[edge].vertex, walk)
+        if start.cell != goal.cell:
+            self.push_start(start)
+
+    @kernel
+    def reset(self) -> None:
+        self.restart()
+        self.parents.count = self.pool.count = self.pool.free.count = 0
+        self.last_step = NO_STEP
+
+    @kernel
+    def finds_corners(self, options: SearchOptions) -> Bool:
+        """Whether the corners that it passes are the path, with nothing to pull or widen."""
+        return False
+
+    @kernel
+    def push_start(self, start: Location) -> None:
+        """Push the first nodes."""
+
+    @kernel(inline=True)
+    def is_open(self, edge: i32) -> Bool:
+        return self.mesh.can_pass(edge, self.width, self.goal_rank, self.rank_mask)
+
+    @kernel(inline=True)
+    def cross_edge(self, cone: Pointer[Cone], edge: i32) -> None:
+        cone.edge = self.mesh.edges[edge].twin
+        if not self.records_corners:
+            cone.step = self.parents.extend(cone.step, cone.edge)
+
+    @kernel(inline=True)
+    def offer(self, cost: f64, step: i32) -> None:
+        if cost < self.best:
+            self.best, self.last_step = cost, step

@@ -1,0 +1,114 @@
+"""Pulls a corridor tight: the funnel algorithm, in time linear in the portals."""
+
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import orient, same
+from navkit.map.query.widen import CornerSides, PivotList
+from navkit.map.records import LEFT, RIGHT, Location, Pivot
+from navkit.native import INFINITY, Bool, i32, kernel
+from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge
+from navkit.scheduler.budget import Budget, Task
+
+
+@kernel
+class Funnel(Task):
+    """From the apex, which is the last pivot, a chain of corners curves away on each side."""
+
+    mesh: TriangleMesh
+    portals: IntList  # the input, last first; it is used up
+    pivots: PivotList  # the output
+    sides: CornerSides
+    left: PivotList
+    right: PivotList
+    left_first: i32  # the apex has moved past the corners before these
+    right_first: i32
+    last_left: Vec  # this and the next are the ends of the portal before
+    last_right: Vec
+    goal: Location
+    spared: i32  # how many of the last portals are left out
+
+    def __init__(self, mesh: TriangleMesh, portals: IntList) -> None:
+        self.mesh, self.portals = mesh, portals
+        self.pivots, self.left, self.right = PivotList(), PivotList(), PivotList()
+        self.sides = CornerSides(mesh.vertex_count)
+
+    @kernel
+    def begin(self, start: Location, goal: Location) -> None:
+        """Portals that an end lies on are left out: they would open the funnel flat."""
+        self.spared = 0
+        while self.spared < self.portals.count and self.mesh.touches_edge(
+            self.portals.items[self.spared], goal.point
+        ):
+            self.spared += 1
+        while self.portals.count > self.spared and self.mesh.touches_edge(
+            self.portals.items[self.portals.count - 1], start.point
+        ):
+            start.cell = face_of(self.portals.pop())
+        self.pivots.count = self.left.count = self.right.count = 0
+        self.left_first = self.right_first = 0
+        self.last_left = self.last_right = Vec(INFINITY, INFINITY)
+        self.goal = goal
+        self.sides.fit(self.mesh.vertex_count)
+        self.sides.clear()
+        self.pivots.push(Pivot(start.point, Vec(0, 0), -1, start.cell, 0))
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        while self.portals.count > self.spared:
+            if budget.is_spent():
+                return False
+            for _ in range(min(self.portals.count - self.spared, 4)):
+                self._take_portal(self.portals.pop())
+            budget.spend(1)
+        self._extend(Pivot(self.goal.point, Vec(0, 0), -1, self.goal.cell, 0), LEFT)
+        for index in range(self.left_first, self.left.count):
+            self.pivots.push(self.left.items[index])
+        return True
+
+    @kernel(inline=True)
+    def _take_portal(self, edge: i32) -> None:
+        left, right = self.mesh.edges[edge].vertex, self.mesh.edges[next_edge(edge)].vertex
+        if not same(self.mesh.vertices[left].point, self.last_left):
+            self.last_left = self.mesh.vertices[left].point
+            self._extend(self._corner(left, face_of(edge), LEFT), LEFT)
+        if not same(self.mesh.vertices[right].point, self.last_right):
+            self.last_right = self.mesh.vertices[right].point
+            self._extend(self._corner(right, face_of(edge), RIGHT), RIGHT)
+
+    @kernel(inline=True)
+    def _corner(self, vertex: i32, face: i32, side: i32) -> Pivot:
+        self.sides.note(vertex, side)
+        return Pivot(self.mesh.vertices[vertex].point, Vec(0, 0), vertex, face, side)
+
+    @kernel(inline=True)
+    def _extend(self, corner: Pivot, side: i32) -> None:
+        if side == LEFT:
+            self.right_first = self._join(
+                corner, LEFT, self.left, self.left_first, self.right, self.right_first
+            )
+        else:
+            self.left_first = self._join(
+                corner, RIGHT, self.right, self.right_first, self.left, self.left_first
+            )
+
+    @kernel(inline=True)
+    def _join(
+        self, corner: Pivot, side: i32, own: PivotList, first: i32, other: PivotList, crossed: i32
+    ) -> i32:
+        """Add a corner to its own chain. Returns where the other chain now starts."""
+        apex = self.pivots.items[self.pivots.count - 1].point
+        while own.count > first:
+            behind = own.items[own.count - 2].point if own.count > first + 1 else apex
+            if side * orient(behind, own.items[own.count - 1].point, corner.point) > 0:
+                break
+            own.count -= 1
+        if own.count == first:
+            while (
+                crossed < other.count
+                and side * orient(apex, other.items[crossed].point, corner.point) < 0
+            ):
+                self.pivots.push(other.items[crossed])
+                apex = other.items[crossed].point
+                crossed += 1
+        own.push(corner)
+        return crossed

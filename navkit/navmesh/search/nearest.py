@@ -1,0 +1,176 @@
+"""Two ways to look for the nearest place on a mesh where a body fits."""
+
+from navkit.geometry.arrays import Marks, zeroed
+from navkit.geometry.extents import extent_distance
+from navkit.geometry.positions import distance_3d
+from navkit.geometry.records import Position, Vec
+from navkit.geometry.spatial.box_tree import BoxTree, box_distance_squared
+from navkit.geometry.spatial.quadtree import Quadtree
+from navkit.geometry.vectors import distance, distance_squared, nearest_on_segment, orient
+from navkit.map.query.clear_point import ClearPointFinder
+from navkit.map.query.interfaces import NearestSearch
+from navkit.map.records import NOWHERE, Location
+from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, reserve, sqrt
+from navkit.navmesh.connectivity import MeshRegions
+from navkit.navmesh.records import WALL, NearestNode, NearestNodeArray
+from navkit.navmesh.triangles import TriangleMesh, face_of
+
+
+@kernel
+def clear_point_of_face(
+    clearance: ClearPointFinder, mesh: TriangleMesh, face: i32, origin: Vec, radius: f64, reach: f64
+) -> Location:
+    clearance.outline.count = 0
+    for edge in range(3 * face, 3 * face + 3):
+        clearance.outline.push(mesh.start(edge))
+    return clearance.nearest(face, origin, radius, reach)
+
+
+@kernel
+class NearestFaceSearch(NearestSearch):
+    mesh: TriangleMesh
+    clearance: ClearPointFinder
+
+    def __init__(self, mesh: TriangleMesh, clearance: ClearPointFinder) -> None:
+        NearestSearch.__init__(self)
+        self.mesh, self.clearance = mesh, clearance
+
+    @kernel
+    def gap_to(self, location: Location, origin: Vec) -> f64:
+        return distance(location.point, origin)
+
+    @kernel
+    def try_face(self, face: i32, origin: Vec, walked: f64) -> i32:
+        """Keep the face's nearest clear point if it is the best yet. Returns the work done."""
+        location = Location(self.mesh.nearest_in_face(face, origin), face)
+        if walked + distance(location.point, origin) >= self.best or self._is_too_small(face):
+            return 1
+        work: i32 = 1
+        if self.radius > 0:
+            location = clear_point_of_face(
+                self.clearance, self.mesh, face, origin, self.radius, self.best - walked
+            )
+            work += self.clearance.work
+        gap = INFINITY if location.cell == NOWHERE else walked + self.gap_to(location, origin)
+        if gap < self.best:
+            self.best, self.found = gap, location
+        return work
+
+    @kernel
+    def _is_too_small(self, face: i32) -> Bool:
+        """No point of a triangle is further than its longest side over √3 from all corners."""
+        longest = 0.0
+        for edge in range(3 * face, 3 * face + 3):
+            longest = max(longest, distance_squared(self.mesh.start(edge), self.mesh.end(edge)))
+        return longest < 2.99 * self.radius * self.radius
+
+
+@kernel
+class NearestByDistance(NearestFaceSearch):
+    """Descends the box tree, or an edited mesh's quadtree."""
+
+    tree: BoxTree
+    regions: MeshRegions
+
+    def __init__(self, regions: MeshRegions, tree: BoxTree, clearance: ClearPointFinder) -> None:
+        NearestFaceSearch.__init__(self, regions.mesh, clearance)
+        self.regions, self.tree = regions, tree
+
+    @kernel
+    def begin(self, origin: Location, radius: f64) -> None:
+        NearestSearch.begin(self, origin, radius)
+        self.push(0, self.tree.root if self.mesh.index is None else 0)
+        height = self.clearance.wall_query.floor_height(Position(origin.point, self.height))
+        self.keeps_floor &= self.mesh.is_stacked
+        self.height = height if height < INFINITY else self.height
+
+    @kernel
+    def gap_to(self, location: Location, origin: Vec) -> f64:
+        if self.mesh.detail is None:
+            return distance(location.point, origin)
+        place = self.clearance.wall_query.place_of(location)
+        gap = distance_3d(place, Position(origin, self.height))
+        if self.keeps_floor and fabs(place.height - self.height) > self.mesh.detail.reach:
+            whole = self.tree.nodes[self.tree.root]
+            gap += distance(whole.low, whole.high)
+        return gap
+
+    @kernel
+    def expand(self, node: i32) -> i32:
+        if self.mesh.index is not None:
+            return self._expand_quad(self.mesh.index, node)
+        work: i32 = 1
+        for child in range(self.tree.nodes[node].first, self.tree.nodes[node].stop):
+            if node >= self.tree.leaf_count:
+                gap = sqrt(box_distance_squared(self.tree.nodes[child], self.origin.point))
+                self.push(gap, child)
+            elif self.is_at_home(self.regions, child):
+                work += self.try_face(child, self.origin.point, 0)
+        return work + self.homes.count // 2
+
+    @kernel
+    def _expand_quad(self, index: Quadtree, quad: i32) -> i32:
+        work: i32 = 1
+        face = index.quads[quad].head
+        while face >= 0:
+            gap = extent_distance(index.quad_items[face].extent, self.origin.point)
+            if gap < self.best and self.is_at_home(self.regions, face):
+                work += self.try_face(face, self.origin.point, 0)
+            face = index.quad_items[face].following
+        for place in range(4 * quad, 4 * quad + 4):
+            child = index.children[place]
+            if child != 0:
+                self.push(extent_distance(index.reach(child), self.origin.point), child)
+        return work + self.homes.count // 2
+
+
+@kernel
+class NearestByWalking(NearestFaceSearch):
+    """Spreads from the origin's face, so that room behind a wall counts as far away."""
+
+    visits: NearestNodeArray
+    visit_count: i32
+    seen: Marks
+
+    def __init__(self, mesh: TriangleMesh, clearance: ClearPointFinder) -> None:
+        NearestFaceSearch.__init__(self, mesh, clearance)
+        self.visits = zeroed("NearestNode", 64)
+        self.seen = Marks(mesh.face_count)
+
+    @kernel
+    def begin(self, origin: Location, radius: f64) -> None:
+        NearestSearch.begin(self, origin, radius)
+        if self.clearance.wall_query.fits(origin, radius):
+            self.found = origin
+            return
+        self.seen.fit(self.mesh.face_count)
+        self.seen.clear()
+        self.visit_count = 0
+        self._push(0, NearestNode(origin.point, 0, origin.cell))
+
+    @kernel
+    def expand(self, node: i32) -> i32:
+        visit = self.visits[node]
+        if self.seen.has(visit.face):
+            return 1
+        self.seen.mark(visit.face)
+        work = self.try_face(visit.face, visit.origin, visit.walked)
+        for edge in range(3 * visit.face, 3 * visit.face + 3):
+            twin = self.mesh.edges[edge].twin
+            if twin == WALL or self.seen.has(face_of(twin)):
+                continue
+            start, end = self.mesh.start(edge), self.mesh.end(edge)
+            doorway = nearest_on_segment(start, end, visit.origin)
+            reach = visit.walked + distance(doorway, visit.origin)
+            if orient(start, end, visit.origin) >= 0:
+                self._push(reach, NearestNode(visit.origin, visit.walked, face_of(twin)))
+            else:  # the way doubles back
+                self._push(reach, NearestNode(doorway, reach, face_of(twin)))
+        return work
+
+    @kernel
+    def _push(self, key: f64, visit: NearestNode) -> None:
+        reserve(self.visits, self.visit_count + 1)
+        self.visits[self.visit_count] = visit
+        self.push(key, self.visit_count)
+        self.visit_count += 1

@@ -1,0 +1,67 @@
+"""The nodes of a mesh's searches: a corner is named by its point, and a portal by its two ends."""
+
+from typing import Any
+
+import cython
+
+from navkit.geometry.vectors import sub
+from navkit.map.query.interfaces import Router
+from navkit.map.query.stepping import NodeLabeller
+from navkit.native import i32, kernel
+from navkit.navmesh.areas.astar import AreaAStar
+from navkit.navmesh.records import ASTAR, SEARCHING, SEARCHING_AREAS
+from navkit.navmesh.search.astar import PortalAStar
+from navkit.navmesh.search.corridor_search import CorridorSearch
+from navkit.navmesh.search.polyanya import PolyanyaSearch
+from navkit.navmesh.search.router import MeshRouter
+from navkit.navmesh.triangles import TriangleMesh
+from navkit.search.best_first import BestFirst
+
+
+@kernel(gil=True)
+def portal_ends(mesh: TriangleMesh, edge: i32) -> Any:
+    start, end = mesh.start(edge), mesh.end(edge)
+    return (start.x, start.y), (end.x, end.y)
+
+
+@kernel
+class MeshNodeLabeller(NodeLabeller):
+    @kernel(gil=True)
+    def search_of(self, router: Router) -> Any:
+        if not isinstance(router, MeshRouter):
+            return None
+        own = cython.cast(MeshRouter, router)
+        if own.stage == SEARCHING_AREAS and own.terrain.stage == SEARCHING:
+            return own.terrain.search
+        if own.stage == SEARCHING:
+            return own.astar if own.options.algorithm == ASTAR else own.exact
+        return None
+
+    @kernel(gil=True)
+    def describe(self, search: BestFirst, node: i32) -> Any:
+        if isinstance(search, AreaAStar):
+            return self._describe_way(search, node)
+        if node < 0:
+            return self._describe_corner(cython.cast(PolyanyaSearch, search), ~node)
+        corridor = cython.cast(CorridorSearch, search)
+        cone = corridor.pool.cones[node]
+        if (
+            isinstance(search, PortalAStar)
+            and cython.cast(PortalAStar, search).costs[cone.edge] < 0
+        ):
+            return None
+        return portal_ends(corridor.mesh, cone.edge), cone.cost, (cone.root.x, cone.root.y)
+
+    @kernel(gil=True)
+    def _describe_corner(self, search: PolyanyaSearch, vertex: i32) -> Any:
+        arrival, point = search.corner_nodes[vertex], search.mesh.vertices[vertex].point
+        root = sub(point, arrival.heading)
+        return ((point.x, point.y), arrival.cost, (root.x, root.y)) if arrival.turn != 0 else None
+
+    @kernel(gil=True)
+    def _describe_way(self, search: AreaAStar, node: i32) -> Any:
+        way = search.ways.items[node]
+        if not search.slots.is_held(way.edge, node):
+            return None
+        apex = search.ways.bends[way.apex]
+        return portal_ends(search.mesh, way.edge), apex.cost, (apex.point.x, apex.point.y)

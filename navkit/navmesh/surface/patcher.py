@@ -1,0 +1,100 @@
+"""Edits a stacked mesh a deck at a time, or else builds it again from its floor."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import shapely
+
+from navkit.geometry.arguments import IntArray
+from navkit.geometry.soup.floors import Floors
+from navkit.geometry.soup.stitching import following
+from navkit.map.edit.footprints import Bounds, Placement
+from navkit.map.edit.shape_index import ShapeIndex
+from navkit.map.records import ALLOWED
+from navkit.map.saving.archive import Document, indexes
+from navkit.navmesh.edit.patcher import MeshPatcher
+from navkit.navmesh.records import WALL
+from navkit.navmesh.surface.building import FaceSoup
+from navkit.navmesh.surface.cutting import NEAR, Pieces
+from navkit.navmesh.surface.height_query import anchors_of
+from navkit.navmesh.triangles import TriangleMesh
+
+if TYPE_CHECKING:
+    from navkit.navmesh.surface.backend import Prism, StackedBackend
+
+
+class StackedPatcher(MeshPatcher):
+    """A patch is a list of the mender's, the latest last."""
+
+    def __init__(
+        self,
+        backend: "StackedBackend",
+        shape_index: ShapeIndex,
+        placements: Mapping[int, Placement],
+        whole: "StackedBackend",
+    ) -> None:
+        super().__init__(backend, shape_index, placements, whole)
+        self._stack = whole
+
+    def is_large(self, placement: Placement, is_sliced: bool) -> bool:
+        return False
+
+    def describe(self) -> Document:
+        return super().describe() | {"anchors": anchors_of(self._backend.mesh)}
+
+    def _read_mesh(self, saved: Document) -> TriangleMesh:
+        mesh = super()._read_mesh(saved)
+        self._stack.lay(mesh, read_anchors(saved["anchors"], saved["edited"], self._stack.floors))
+        return mesh
+
+    def _mend_within(self, bounds: Bounds) -> Any:
+        layers, patches = self.retriangulator.layers_within(bounds), []
+        for heights in layers or ():
+            patches.append(self.retriangulator.update_within(bounds, heights))
+            if patches[-1] is None:
+                self.swap(patches[:-1])
+                return None
+        return None if layers is None else patches
+
+    def swap(self, patch: Any) -> Any:
+        return [self.retriangulator.swap(one) for one in reversed(patch)]
+
+    def rebuild(self) -> Any:
+        return [self.retriangulator.replace(self._build())]
+
+    def _build(self) -> TriangleMesh:
+        parts = [
+            (part, placed)
+            for _, placed in sorted(self._placements.items())
+            if placed.enabled
+            for part in shapely.get_parts(placed.shape)
+        ]
+        prisms = [(part, placed.footprint.heights) for part, placed in parts]
+        is_ground = np.array([True, *(placed.kind == ALLOWED for _, placed in parts)])
+        pieces, heights, numbers = self._stack.divide(self._stack.floor, prisms)
+        walled = self._edges_under(pieces, [prism for prism in prisms if prism[0].area == 0])
+        pieces.twins[np.concatenate([walled, pieces.twins[walled]])] = WALL
+        kept = np.flatnonzero(is_ground[numbers])
+        if len(kept) == 0:
+            nothing = np.empty(0, np.int32)
+            return TriangleMesh(np.empty((0, 2)), nothing, nothing, self._tolerance)
+        return self._stack.join(FaceSoup(pieces.corners, pieces.twins, heights).only(kept))
+
+    def _edges_under(self, pieces: Pieces, lines: "list[Prism]") -> IntArray:
+        """The portals that lie along walls of no thickness."""
+        edges = np.flatnonzero(pieces.twins > np.arange(len(pieces.twins)))
+        if not lines:
+            return edges[:0]
+        points = pieces.corners.reshape(-1, 2)
+        middles = (points[edges] + points[following(edges)]) / 2
+        tree = shapely.STRtree(np.asarray(shapely.points(middles)))
+        owners, met = tree.query([line for line, _ in lines], "dwithin", NEAR * self._tolerance)
+        levels = self._stack.heights(
+            middles[met], pieces.source_faces[edges[met] // 3], self._stack.floor
+        )
+        return np.asarray(edges[met[self._stack.are_within(lines, owners, levels)]])
+
+
+def read_anchors(anchors: Any, mesh: Document, floors: Floors) -> Any:
+    return indexes(anchors, 0, len(floors.corners), "an anchor", len(mesh["twins"]) // 3)

@@ -1,0 +1,141 @@
+"""A body's nearest neighbours."""
+
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.vectors import distance_squared
+from navkit.native import Bool, Floats, Ints, f64, i32, i64, kernel, sqrt
+from navkit.steering.avoid.body_grid import FULLEST_CELL, BodyGrid
+
+PILE_SAMPLE = 12  # how many of a pile each body looks at
+
+
+@kernel
+class Neighbors:
+    """Holds the latest answer, so each thread has its own."""
+
+    grid: BodyGrid
+    found: Ints  # as indexes of the grid's bodies
+    squares: Floats  # their distances, squared
+    count: i32
+
+    def __init__(self, grid: BodyGrid) -> None:
+        self.grid = grid
+        self.found = zeroed("i32", grid.points.shape[0])
+        self.squares = zeroed("f64", grid.points.shape[0])
+
+    @kernel(inline=True)
+    def find_within(self, index: i32, reach: f64) -> None:
+        """Every body that it heeds whose centre is nearer than `reach`, in no order."""
+        center = self.grid.points[index]
+        columns: i64 = 1 << self.grid.column_bits
+        first_column = self.grid.column_at(max(center.x - reach, self.grid.low.x))
+        span = min(
+            self.grid.column_at(min(center.x + reach, self.grid.high.x)) - first_column + 1, columns
+        )
+        first_column &= columns - 1
+        first_row = self.grid.row_at(max(center.y - reach, self.grid.low.y))
+        last_row = min(
+            self.grid.row_at(min(center.y + reach, self.grid.high.y)),
+            first_row + (1 << self.grid.row_bits) - 1,
+        )
+        wrapped = first_column + span - columns
+        self.count = 0
+        for row in range(first_row, last_row + 1):
+            start = self.grid.row_start(row)
+            self._scan_cells(
+                index, reach, start + first_column, start + min(first_column + span, columns)
+            )
+            if wrapped > 0:
+                self._scan_cells(index, reach, start, start + wrapped)
+        if self.grid.has_layers:
+            self._drop_unheeded(index)
+        if self.grid.has_floors:
+            self._drop_other_floors(index)
+
+    @kernel
+    def _drop_other_floors(self, index: i32) -> None:
+        kept: i32 = 0
+        for near in range(self.count):
+            self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
+            kept += self.grid.shares_floor(index, self.found[near])
+        self.count = kept
+
+    @kernel
+    def _drop_unheeded(self, index: i32) -> None:
+        kept: i32 = 0
+        for near in range(self.count):
+            self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
+            kept += self.grid.heeds(index, self.found[near])
+        self.count = kept
+
+    @kernel(inline=True)
+    def _scan_cells(self, index: i32, reach: f64, first_cell: i64, stop_cell: i64) -> None:
+        if not self.grid.is_piled():
+            self._scan(index, reach, self.grid.firsts[first_cell], self.grid.firsts[stop_cell])
+            return
+        for cell in range(first_cell, stop_cell):
+            first, stop = self.grid.firsts[cell], self.grid.firsts[cell + 1]
+            if stop - first > FULLEST_CELL:
+                first = max(first, min(index - PILE_SAMPLE // 2, stop - PILE_SAMPLE))
+                stop = first + PILE_SAMPLE
+            self._scan(index, reach, first, stop)
+
+    @kernel(inline=True)
+    def _scan(self, index: i32, reach: f64, first: i64, stop: i64) -> None:
+        """Four at a time, so that loads need not wait to learn where the last store went."""
+        center, limit = self.grid.points[index], reach * reach
+        count: i64 = self.count
+        while first < stop:
+            a = distance_squared(self.grid.points[first], center)
+            b = distance_squared(self.grid.points[first + 1], center)
+            c = distance_squared(self.grid.points[first + 2], center)
+            d = distance_squared(self.grid.points[first + 3], center)
+            # Written first and kept or not afterwards: a branch here would be a coin toss.
+            self.found[count], self.squares[count] = first, a
+            count += (a < limit) & (first != index)
+            self.found[count], self.squares[count] = first + 1, b
+            count += (b < limit) & (first + 1 != index) & (first + 1 < stop)
+            self.found[count], self.squares[count] = first + 2, c
+            count += (c < limit) & (first + 2 != index) & (first + 2 < stop)
+            self.found[count], self.squares[count] = first + 3, d
+            count += (d < limit) & (first + 3 != index) & (first + 3 < stop)
+            first += 4
+        self.count = count
+
+    @kernel(inline=True)
+    def find_at_least(self, index: i32, wanted: i32, guess: f64, limit: f64) -> f64:
+        """Widen the search from `guess` until it has `wanted` bodies or reaches `limit`."""
+        while True:
+            self.find_within(index, min(guess, limit))
+            if self.count >= wanted or guess >= limit or self.count == self.grid.count - 1:
+                return min(guess, limit)
+            guess *= 1.2 if 2 * self.count > wanted else 2
+
+    @kernel(inline=True)
+    def keep_nearest(self, wanted: i32, limit: f64) -> f64:
+        """Cut the answer down. Returns the furthest one's distance, or `limit` if too few."""
+        if self.count < wanted:
+            return limit
+        furthest = self._furthest(wanted)
+        for extra in range(wanted, self.count):
+            if self.squares[extra] < self.squares[furthest]:
+                self.squares[furthest] = self.squares[extra]
+                self.found[furthest] = self.found[extra]
+                furthest = self._furthest(wanted)
+        self.count = wanted
+        return sqrt(self.squares[furthest])
+
+    @kernel(inline=True)
+    def _furthest(self, count: i32) -> i64:
+        furthest: i64 = 0
+        most = self.squares[0]
+        for index in range(1, count):
+            furthest = index if self.squares[index] > most else furthest
+            most = max(most, self.squares[index])
+        return furthest
+
+    @kernel(inline=True)
+    def has_resting(self) -> Bool:
+        all_walk: i32 = 1
+        for near in range(self.count):
+            all_walk &= self.grid.bodies[self.found[near]].is_walking
+        return all_walk == 0

@@ -1,0 +1,187 @@
+"""What a game tells its agents to do. Arguments in arrays have been checked."""
+
+from collections import deque
+from typing import Any
+
+import cython
+
+from navkit.geometry.positions import as_position, as_positions, point_of, same_position
+from navkit.geometry.records import FLAT, GroundPlane, Position, PositionArray, Vec
+from navkit.geometry.scalars import as_number
+from navkit.geometry.vectors import distance
+from navkit.map.records import NOWHERE
+from navkit.native import Bool, Ints, f64, i32, i64, kernel
+from navkit.steering.command.formation import Formation
+from navkit.steering.command.pursuit import Pursuits
+from navkit.steering.follow.courses import Courses
+from navkit.steering.follow.link_traversal import LinkTraversal
+from navkit.steering.group_order import GroupOrder
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import ARRIVED, CONTROLLED, HOLDING, IDLE, NO_PATH, ON_LINK
+
+# Pushed further than this many radii from where it arrived, an agent obeys the same order again.
+MAX_DRIFT_ALONE = 0.05
+MAX_DRIFT_IN_CROWD = 4.0
+FOLLOWING_GAP = 0.5  # in radii
+
+
+@kernel
+class Orders:
+    pool: AgentPool
+    courses: Courses
+    link_traversal: LinkTraversal
+    pursuits: Pursuits
+    formations: list[Any]
+
+    def __init__(self, pool: AgentPool) -> None:
+        self.pool, self.courses = pool, Courses(pool)
+        self.link_traversal, self.pursuits = LinkTraversal(self.courses), Pursuits(self.courses)
+        self.formations = []
+
+    @kernel(gil=True)
+    def advance(self, dt: f64) -> None:
+        """Before a step: carry on those on links, and move the goals that move."""
+        self.courses.dt = dt
+        self.link_traversal.advance_all(dt)
+        if self.pursuits.targets:
+            for slot in self.pursuits.advance():
+                self.stop(slot)
+        for index in range(len(self.formations) - 1, -1, -1):
+            if not cython.cast(Formation, self.formations[index]).advance(dt):
+                del self.formations[index]
+
+    def new_formation(self, goal: Any, radius: f64, slots: Ints, layout: Any) -> Any:
+        return Formation(goal, radius, slots, layout, self.pursuits, self.formations)
+
+    def send_all(self, slots: Ints, goals: Any, terms: Any, is_queued: Bool) -> None:
+        """The terms are those of `AgentPool.start_order`."""
+        points: PositionArray = as_positions(goals, self.pool.backend.up)
+        for index in range(slots.shape[0]):
+            self.send(slots[index], points[index], terms, is_queued)
+
+    @kernel(gil=True)
+    def send(self, slot: i32, goal: Position, terms: Any, is_queued: Bool) -> None:
+        if self.pool.agents[slot].flags & CONTROLLED:
+            return  # it may be selected with the rest
+        if is_queued and self.pool.is_under_way(slot) and not self.pursuits.is_following(slot):
+            self.pool.queued_orders.setdefault(slot, deque()).append(
+                (point_of(goal, self.pool.backend.up), terms)
+            )
+            self.pool.progress[slot].has_next_order = True
+        elif self._has_order(slot, goal, terms):  # games repeat one while a button is held
+            self.pool.queued_orders.pop(slot, None)
+            self.pool.progress[slot].has_next_order = False
+        else:
+            self.pool.forget_orders(slot)
+            self.pool.start_order(slot, goal, terms)
+
+    @kernel(gil=True)
+    def _has_order(self, slot: i32, goal: Position, terms: Any) -> Bool:
+        """Whether it is on its way to this goal, or still where that order brought it."""
+        agent = cython.address(self.pool.agents[slot])
+        request = cython.address(self.pool.requests[slot])
+        progress = cython.address(self.pool.progress[slot])
+        if isinstance(terms[0], Formation) or self.pursuits.is_following(slot):
+            return False
+        if not same_position(goal, self.pool.goal(slot)) or terms[2] != progress.stop_distance:
+            return False
+        if agent.state not in (ARRIVED, NO_PATH):
+            return self.pool.is_under_way(slot)
+        jostle = (
+            MAX_DRIFT_IN_CROWD if request.settled_radius > 0 else MAX_DRIFT_ALONE
+        ) * agent.radius
+        return distance(agent.position, progress.target) <= jostle
+
+    def follow(self, slots: Ints, target_slot: i32, gap: Any) -> None:
+        self.pool.follow_map()
+        asked, target = as_number(gap, "distance"), self.pool.agents[target_slot]
+        for index in range(slots.shape[0]):
+            slot = slots[index]
+            agent = cython.address(self.pool.agents[slot])
+            kept = max(asked, (1 + FOLLOWING_GAP) * agent.radius + target.radius)
+            pursuit = (self.pool.requests[slot].number, target_slot, target.serial, kept)
+            if slot == target_slot or agent.flags & CONTROLLED:
+                continue
+            if self.pursuits.targets.get(slot) != pursuit:
+                self.pool.forget_orders(slot)
+                self.pool.start_order(slot, self.pool.place_of(target_slot), (None, 0.0, kept))
+                self.pursuits.targets[slot] = (self.pool.requests[slot].number, *pursuit[1:])
+                if agent.state != ON_LINK:
+                    self.pursuits.aim(slot)
+
+    def waypoints(self, slot: i32, serial: i64) -> list[Any]:
+        if not self.pool.is_under_way(self.pool.checked_slot(slot, serial)):
+            return []
+        group_order: GroupOrder = self.pool.group_orders[slot]
+        goal = self.pool.goal(slot) if group_order is None else group_order.goal
+        return [
+            point_of(goal, self.pool.backend.up),
+            *[order[0] for order in self.pool.queued_orders.get(slot, ())],
+        ]
+
+    @kernel(gil=True)
+    def stop(self, slot: i32) -> None:
+        self.pool.forget_orders(slot)
+        if self.pool.agents[slot].state == ON_LINK:
+            self.pool.requests[slot].state_after_link = IDLE
+        else:
+            self.pool.rest(slot, IDLE)
+            self.pool.paths[slot] = None
+
+    @kernel(gil=True)
+    def hold(self, slot: i32) -> None:
+        self.stop(slot)
+        self.pool.agents[slot].flags |= HOLDING
+
+    def stop_all(self, slots: Ints, holds: Bool) -> None:
+        for index in range(slots.shape[0]):
+            if holds:
+                self.hold(slots[index])
+            else:
+                self.stop(slots[index])
+
+    def finish_link(self, slot: i32, serial: i64) -> None:
+        self.pool.follow_map()
+        self.link_traversal.finish(slot, serial)
+
+    def teleport(self, slot: i32, serial: i64, position: Any) -> None:
+        self.pool.follow_map()
+        agent = cython.address(self.pool.agents[self.pool.checked_slot(slot, serial)])
+        point = as_position(position, "position", self.pool.backend.up)
+        location = self.pool.stand(point, point.point, agent.radius, agent.filter_id)
+        is_under_way = self.pool.is_under_way(slot)
+        if agent.state == ON_LINK:
+            self.pool.requests[slot].state_after_link = IDLE
+            self.link_traversal.leave(slot, Position(location.point, point.height))
+        self.pool.put(slot, location)
+        self.pool.params[slot].previous_position, agent.velocity = location.point, Vec(0, 0)
+        if is_under_way:
+            self.pool.rest(slot, IDLE)
+            self.pool.replan(slot)
+
+    def place_all(self, slots: Ints, positions: Any) -> None:
+        points: PositionArray = as_positions(positions, self.pool.backend.up)
+        for index in range(slots.shape[0]):
+            self.place(slots[index], points[index])
+
+    @kernel(gil=True)
+    def place(self, slot: i32, place: Position) -> None:
+        """The game has moved it. It keeps its course, and finds its way back if need be."""
+        self.pool.follow_map()
+        agent = cython.address(self.pool.agents[slot])
+        point, before = place.point, self.pool.place_of(slot)
+        moved = distance(point, agent.position)
+        if same_position(place, before):
+            return
+        is_free: Bool = moved < agent.wall_distance and self.pool.backend.up == FLAT
+        if is_free or agent.flags & CONTROLLED or agent.state == ON_LINK:
+            self.pool.params[slot].footing = GroundPlane(place.height, Vec(0, 0))
+            agent.position, agent.wall_distance = point, agent.wall_distance - moved
+            self.pool.wake(slot)
+            return
+        self.courses.follower.select_filter(slot)
+        location = self.courses.follower.wall_query.locate_at(place, agent.position)
+        if location.cell == NOWHERE:
+            self.pool.put_near(slot, place)
+        else:
+            self.pool.put(slot, location)

@@ -1,0 +1,85 @@
+"""The tables of costs that a world's agents walk by. Each leaves a ground of its own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import cython
+
+from navkit.errors import InputError
+from navkit.map.backend import QueryFilter
+from navkit.map.query.queries import Queries
+from navkit.native import INFINITY, f64, i32, i64, kernel
+
+MAX_FILTERS = 256
+
+
+@kernel
+class FilterTable:
+    """A realm's number is never reused, so it names one tariff for good."""
+
+    queries: Queries
+    numbers: dict[Any, int]  # by the costs, as sorted pairs, and the radius that chose the ground
+    query_filters: dict[int, Any]
+    last_number: i32
+    version: i64  # of the map, when the tariffs were fetched
+
+    def __init__(self, queries: Queries) -> None:
+        self.queries, self.version = queries, queries.backend.version
+        self.numbers, self.query_filters = {}, {}
+
+    @kernel(gil=True)
+    def number_of(self, costs: Any, radius: f64, in_use: Any) -> i32:
+        """`in_use` gives the numbers that agents have, and is called only when room runs out."""
+        radius = INFINITY if radius > self.queries.backend.widest_radius else 0
+        query_filter = self.queries.query_filter(costs, radius)
+        query_filter.keep()
+        key = () if costs is None else tuple(sorted(costs.items())), radius
+        if key not in self.numbers:
+            if len(self.numbers) >= MAX_FILTERS:
+                self._keep_only(set(in_use()))
+            if len(self.numbers) >= MAX_FILTERS:
+                raise InputError(f"a world's agents can have at most {MAX_FILTERS} different costs")
+            self.last_number += 1
+            self.numbers[key], self.query_filters[self.last_number] = self.last_number, query_filter
+        return self.numbers[key]
+
+    def _keep_only(self, numbers: set[int]) -> None:
+        self.numbers = {key: number for key, number in self.numbers.items() if number in numbers}
+        self.query_filters = {
+            number: self.query_filters[number] for number in self.numbers.values()
+        }
+
+    @kernel(gil=True)
+    def costs_of(self, wanted: i32) -> Mapping[str, float]:
+        for key, number in self.numbers.items():
+            if number == wanted:
+                return dict(key[0])
+        return {}
+
+    @kernel(gil=True)
+    def query_filter(self, number: i32) -> QueryFilter:
+        return cython.cast(QueryFilter, self.query_filters[number])
+
+    @kernel(gil=True)
+    def renew(self) -> dict[int, int]:
+        """After an edit. Returns the new number for each old one."""
+        self.version = self.queries.backend.version
+        if list(self.query_filters.values()) == [
+            self.queries.query_filter(dict(key[0]) or None, key[1]) for key in self.numbers
+        ]:
+            return {number: number for number in self.query_filters}
+        before, self.numbers, self.query_filters = self.numbers, {}, {}
+        renewed = {}
+        for key, number in before.items():
+            renewed[number] = self.number_of(dict(key[0]) or None, key[1], list)
+        return renewed
+
+    @kernel(gil=True)
+    def current_version_of(self, old: QueryFilter) -> QueryFilter:
+        """The one for the same costs, on the map as it is now."""
+        number = self.numbers.get(old.terms)
+        return (
+            self.queries.query_filter(old.costs, old.terms[1])
+            if number is None
+            else self.query_filter(number)
+        )

@@ -1,0 +1,187 @@
+"""Setting an agent on a path, a detour, a field or a straight line, and ending its walk."""
+
+import cython
+
+from navkit.fields.field import Field
+from navkit.geometry.records import Position, Vec
+from navkit.geometry.vectors import cross, distance, same, sub
+from navkit.map.query.path import Path
+from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.steering.follow.follower import PathFollower
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import (
+    ARRIVED,
+    BY_FIELD,
+    BY_PATH,
+    BY_SIGHT,
+    MOVING,
+    NO_PATH,
+    PLAN_BYPASS,
+    PLAN_DETOUR,
+    PLAN_NOTHING,
+    PLANNING,
+    QUEUED,
+)
+
+
+@kernel
+class Courses:
+    pool: AgentPool
+    follower: PathFollower
+    dt: f64  # of the latest step
+
+    def __init__(self, pool: AgentPool) -> None:
+        self.pool, self.follower = pool, PathFollower(pool)
+
+    @kernel(gil=True)
+    def _begin(self, slot: i32, course: i32) -> None:
+        progress = cython.address(self.pool.progress[slot])
+        if progress.rejoin_distance > 0:
+            self.pool.gather(slot, progress.gather_radius)
+        self.pool.drop_course(slot)
+        self.pool.agents[slot].course = course
+        self.pool.wake(slot)
+        self.pool.requests[slot].bypass_after = 0
+        progress.detour_waypoint, progress.link = 0, -1
+        self.follower.select_filter(slot)
+        progress.has_varying_costs = self.follower.router is not None
+        progress.stall_time = progress.stuck_time = progress.length_beyond = progress.bend = (
+            progress.rejoin_distance
+        ) = 0
+        progress.withdraw_time = 0
+        progress.min_target_distance = progress.min_remaining = progress.time_since_oncoming = (
+            INFINITY
+        )
+
+    @kernel(gil=True)
+    def start_field(self, slot: i32, field: Field) -> None:
+        """The field must have spread to the agent."""
+        self._begin(slot, BY_FIELD)
+        self.pool.paths[slot], self.pool.fields[slot] = None, field
+        self.pool.agents[slot].field_id = field.number
+        self.pool.requests[slot].swing_position = Vec(INFINITY, 0)
+        self.follower.sample_field(slot)
+
+    @kernel(gil=True)
+    def start_line(self, slot: i32, target: Position) -> None:
+        """Straight to a point in sight, which takes no planning."""
+        progress = cython.address(self.pool.progress[slot])
+        self._begin(slot, BY_SIGHT)
+        self.pool.queue_plan(slot, PLAN_NOTHING)
+        self.pool.requests[slot].stop_count += 1
+        self.pool.requests[slot].is_partial = False
+        self.pool.paths[slot], self.pool.agents[slot].state = None, MOVING
+        progress.target, progress.next_leg = target.point, Vec(0, 0)
+        self.pool.requests[slot].target_height = target.height
+        progress.line_start = self.pool.agents[slot].position
+
+    @kernel(gil=True)
+    def start_path(self, slot: i32, path: Path) -> None:
+        self.pool.paths[slot] = path
+        self.pool.requests[slot].links_crossed = 0
+        self.resume_path_at(slot, 0)
+
+    @kernel(gil=True)
+    def resume_path_at(self, slot: i32, waypoint: i32) -> None:
+        path: Path = self.pool.paths[slot]
+        request = cython.address(self.pool.requests[slot])
+        progress = cython.address(self.pool.progress[slot])
+        self._begin(slot, BY_PATH)
+        progress.link = path.link_point(request.links_crossed)
+        is_end: Bool = waypoint in (progress.link, path.point_count - 1)
+        request.waypoint, progress.length_beyond = 0, path.total_length
+        self.skip_to(slot, waypoint if is_end else waypoint + 1)
+        self._aim(slot, path, request.waypoint, path.point(waypoint))
+        self.pass_waypoints(slot)
+
+    @kernel(gil=True)
+    def skip_to(self, slot: i32, waypoint: i32) -> None:
+        path: Path = self.pool.paths[slot]
+        for passed in range(self.pool.requests[slot].waypoint, waypoint):
+            self.pool.progress[slot].length_beyond -= distance(
+                path.point(passed), path.point(passed + 1)
+            )
+        self.pool.requests[slot].waypoint = waypoint
+
+    @kernel(gil=True)
+    def start_detour(self, slot: i32, detour: Path) -> None:
+        """It ends at the present waypoint."""
+        self.pool.detours[slot] = detour
+        self.pool.progress[slot].detour_waypoint = 0
+        self._next_on_detour(slot)
+        self.pass_waypoints(slot)
+
+    @kernel(gil=True)
+    def pass_waypoints(self, slot: i32) -> None:
+        while self.follower.is_past_waypoint(slot, self.dt):
+            if self.pool.progress[slot].detour_waypoint > 0:
+                self._next_on_detour(slot)
+            else:
+                waypoint = self.pool.requests[slot].waypoint + 1
+                self.skip_to(slot, waypoint)
+                self._aim(slot, self.pool.paths[slot], waypoint, self.pool.progress[slot].target)
+
+    @kernel(gil=True)
+    def _next_on_detour(self, slot: i32) -> None:
+        progress = cython.address(self.pool.progress[slot])
+        detour: Path = self.pool.detours[slot]
+        behind = detour.point(progress.detour_waypoint)
+        progress.detour_waypoint += 1
+        if progress.detour_waypoint < detour.point_count - 1:
+            self._aim(slot, detour, progress.detour_waypoint, behind)
+        else:
+            self.pool.detours[slot] = None
+            progress.detour_waypoint = 0
+            self._aim(slot, self.pool.paths[slot], self.pool.requests[slot].waypoint, behind)
+
+    @kernel(gil=True)
+    def _aim(self, slot: i32, path: Path, waypoint: i32, behind: Vec) -> None:
+        progress = cython.address(self.pool.progress[slot])
+        self.pool.requests[slot].target_height = path.place(waypoint).height
+        if not same(progress.target, path.point(waypoint)):
+            progress.target = path.point(waypoint)
+            progress.min_target_distance = distance(
+                self.pool.agents[slot].position, progress.target
+            )
+        progress.next_leg = sub(
+            path.point(min(waypoint + 1, path.point_count - 1)), progress.target
+        )
+        if progress.detour_waypoint == 0 and waypoint == progress.link:
+            progress.next_leg = Vec(0, 0)
+        progress.bend = cross(sub(progress.target, behind), progress.next_leg)
+        progress.line_start = behind
+
+    @kernel(gil=True)
+    def seek(self, slot: i32, plan_kind: i32) -> None:
+        """Ask for a detour or a bypass. Only an agent with a path can be given a bypass."""
+        agent = cython.address(self.pool.agents[slot])
+        if agent.state == PLANNING or self.pool.requests[slot].queued_plan & ~QUEUED == PLAN_BYPASS:
+            return
+        if agent.course == BY_PATH or (agent.course == BY_FIELD and plan_kind == PLAN_DETOUR):
+            self.pool.queue_plan(slot, plan_kind)
+        else:
+            self.pool.group_orders[slot] = None
+            self.pool.replan(slot)
+
+    @kernel(gil=True)
+    def rejoin(self, slot: i32) -> None:
+        """It keeps to the diversion until its own way is ready, but not to the very end."""
+        progress = cython.address(self.pool.progress[slot])
+        left = distance(self.pool.agents[slot].position, progress.target) + progress.length_beyond
+        if self.pool.agents[slot].state != PLANNING:
+            self.pool.replan(slot)
+        elif left < progress.rejoin_distance / 2:
+            self.pool.drop_course(slot)
+
+    @kernel(gil=True)
+    def arrive(self, slot: i32) -> None:
+        agent = cython.address(self.pool.agents[slot])
+        if agent.state == PLANNING:  # the end of an old order
+            self.pool.drop_course(slot)
+            self.pool.paths[slot] = None
+        elif not self.pool.start_next_order(slot):
+            if self.pool.requests[slot].settled_radius == 0:
+                agent.velocity = Vec(0, 0)  # it has braked, whatever its limits
+            self.pool.progress[slot].target = agent.position
+            self.pool.group_orders[slot] = None
+            self.pool.rest(slot, NO_PATH if self.pool.requests[slot].is_partial else ARRIVED)

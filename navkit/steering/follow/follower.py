@@ -1,0 +1,264 @@
+"""Where an agent wants to go next, and whether it still can. Each thread has its own follower."""
+
+from typing import Any
+
+import cython
+
+from navkit.fields.field import Field
+from navkit.fields.reader import sample_for_body, turn_from_corners
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Position, Vec
+from navkit.geometry.sweeps import strip_around
+from navkit.geometry.vectors import (
+    add,
+    along,
+    clamp,
+    cross,
+    distance,
+    dot,
+    left_of,
+    nearest_on_segment,
+    norm,
+    same,
+    scale,
+    sub,
+)
+from navkit.grid.wall_query import long_range_wall_query
+from navkit.map.query.interfaces import Router
+from navkit.map.query.path_search import PathSearch
+from navkit.map.query.wall_query import WallQuery
+from navkit.map.records import NOWHERE, Location
+from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, i64, kernel
+from navkit.steering.avoid.deadlock_rules import polite_heading, walking_weight
+from navkit.steering.follow.motion_limits import manageable_speed
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import HAS_MOTION_LIMITS, Progress
+
+# Lengths are in radii.
+NEAR_WAYPOINT = 0.3
+CROWDED_WAYPOINT = 3.0  # near enough, if others keep it from there
+DRIFT = 0.5  # pushed this far off its line it looks again; further in the open
+SLIM = 0.75  # the body used for that check: the rest slides past
+BERTH = 0.4  # that a crowd gives a corner, as a share of its own radius
+WIDEST_BERTH = 24.0
+CROWDED_SIGHT = 7.0  # with its last neighbour further off, it is in no crowd
+SWING_STRIDE = 0.25  # this and the next are in berths
+SWING_LOOKAHEAD = 4.0
+WIDEST_SWING = 0.6  # a tangent
+SHORT_CUT = 6.0  # a line this short is taken whatever it costs
+COST_SLACK = 1.02
+
+
+@kernel(inline=True)
+def is_on_last_leg(progress: Pointer[Progress]) -> Bool:
+    return same(progress.next_leg, Vec(0, 0))
+
+
+@kernel(inline=True)
+def shift_target(progress: Pointer[Progress], position: Vec, target: Vec) -> None:
+    """Move the target without counting that as headway made or lost."""
+    progress.min_target_distance += distance(position, target) - distance(position, progress.target)
+    progress.target = target
+
+
+@kernel
+class PathFollower:
+    pool: AgentPool
+    filter_id: i32  # of the agent last attended to. The next three are for that realm
+    wall_query: WallQuery
+    lookout: WallQuery
+    router: Router  # None if its ground all costs the same
+    tools: dict[int, Any]  # those three, for each realm
+    field: Field  # the one last consulted
+    scratch: IntList
+
+    def __init__(self, pool: AgentPool) -> None:
+        self.pool, self.tools, self.scratch = pool, {}, IntList()
+        self.wall_query = self.lookout = WallQuery(pool.backend.tolerance)
+
+    @kernel(inline=True)
+    def select_filter(self, slot: i64) -> None:
+        if self.pool.agents[slot].filter_id != self.filter_id:
+            self._switch_filter(self.pool.agents[slot].filter_id)
+
+    @kernel(takes_gil=True)
+    def _switch_filter(self, filter_id: i32) -> None:
+        if filter_id not in self.tools:
+            for stale in self.tools.keys() - self.pool.filters.query_filters.keys():
+                del self.tools[stale]
+            query_filter, router = self.pool.filters.query_filter(filter_id), None
+            if query_filter.area_cache is not None:
+                search: PathSearch = query_filter.backend.new_search()
+                search.router.set_filter(query_filter)
+                router = search.router
+            wall_query = query_filter.backend.new_wall_query()
+            self.tools[filter_id] = wall_query, long_range_wall_query(wall_query), router
+        self.wall_query, self.lookout, self.router = self.tools[filter_id]
+        self.filter_id = filter_id
+
+    @kernel
+    def location(self, slot: i64) -> Location:
+        """An agent in the open moves without keeping track of its cell. This catches up."""
+        agent = cython.address(self.pool.agents[slot])
+        self.select_filter(slot)
+        if agent.cell != NOWHERE and not same(agent.cell_position, agent.position):
+            self.lookout.gather(
+                agent.cell,
+                strip_around(agent.cell_position, agent.position, self.wall_query.tolerance),
+            )
+            cell = self.lookout.gathered_cell(agent.position)
+            if cell == NOWHERE:  # only rounding leads here
+                agent.position = agent.cell_position
+            else:
+                agent.cell_position, agent.cell = agent.position, cell
+        return Location(agent.position, agent.cell)
+
+    @kernel(inline=True)
+    def preferred_velocity(self, slot: i32, dt: f64) -> Vec:
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        offset = sub(progress.target, agent.position)
+        speed = min(agent.max_speed, progress.speed_limit)
+        if agent.flags & HAS_MOTION_LIMITS:
+            left = max(
+                norm(offset) + progress.length_beyond - max(progress.stop_distance, 0.0), 0.0
+            )
+            params = cython.address(self.pool.params[slot])
+            speed = min(speed, manageable_speed(params, agent.heading, offset, left, dt))
+        if dot(offset, offset) <= speed * dt * speed * dt:
+            return scale(offset, 1 / dt)
+        is_hemmed_in: Bool = (agent.neighbor_range < CROWDED_SIGHT * agent.radius) | (
+            agent.wall_distance < 2 * agent.radius
+        )
+        heading = polite_heading(progress, offset, agent.radius, is_hemmed_in)
+        return scale(heading, speed / norm(heading))
+
+    @kernel(inline=True)
+    def is_past_waypoint(self, slot: i32, dt: f64) -> Bool:
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        if is_on_last_leg(progress):
+            return False
+        offset = sub(agent.position, progress.target)
+        if norm(offset) <= NEAR_WAYPOINT * agent.radius:
+            return True
+        if progress.bend * cross(progress.next_leg, offset) < 0:
+            return True  # outside the bend, from where the next waypoint cuts no corner
+        if (
+            dot(offset, progress.next_leg) > 0
+            and dot(offset, sub(progress.target, progress.line_start)) > 0
+        ):
+            return True
+        crowded = min(progress.slowdown * progress.stall_time, CROWDED_WAYPOINT) * agent.radius
+        if norm(offset) < max(agent.max_speed * dt, crowded):
+            return self.can_go_straight(slot, add(progress.target, progress.next_leg))
+        return False
+
+    @kernel(inline=True)
+    def has_lost_sight(self, slot: i32) -> Bool:
+        """It looks only once it has drifted off the line that it last found free."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        line = sub(progress.target, progress.line_start)
+        offset = sub(agent.position, progress.line_start)
+        # Aside or back, times the line's length.
+        drift = max(fabs(cross(line, offset)), -dot(line, offset))
+        allowed = DRIFT * max(
+            agent.radius, 0.0 if progress.has_varying_costs else agent.wall_distance
+        )
+        if drift * drift < allowed * allowed * dot(line, line):
+            return False
+        behind, progress.line_start = progress.line_start, agent.position
+        if not self.sees_target(slot):
+            return True
+        return progress.has_varying_costs != 0 and self._is_dearer(slot, behind)
+
+    @kernel
+    def _is_dearer(self, slot: i32, behind: Vec) -> Bool:
+        """Whether going straight to the target costs more than going back to its line first."""
+        start, target = self.location(slot), self.pool.progress[slot].target
+        back = nearest_on_segment(behind, target, start.point)
+        rejoined = self.wall_query.locate_at(self.wall_query.place_toward(start, back), start.point)
+        if rejoined.cell == NOWHERE:
+            return False
+        planned = self.router.line_cost(start, back) + self.router.line_cost(rejoined, target)
+        spare = self.router.least_rate * self.pool.agents[slot].radius
+        return self.router.line_cost(start, target) > COST_SLACK * planned + spare
+
+    @kernel
+    def can_go_straight(self, slot: i32, point: Vec) -> Bool:
+        """Whether the line to the point is free, and short or as cheap as any way can be."""
+        if not self.sees(slot, point):
+            return False
+        start = self.location(slot)
+        length = distance(start.point, point)
+        if self.router is None or length < SHORT_CUT * self.pool.agents[slot].radius:
+            return True
+        return self.router.line_cost(start, point) <= COST_SLACK * self.router.least_rate * length
+
+    @kernel
+    def sees_target(self, slot: i32) -> Bool:
+        target = self.pool.progress[slot].target
+        return self.sees(slot, target) and self.wall_query.gathered_floor(
+            Position(target, self.pool.requests[slot].target_height)
+        )
+
+    @kernel
+    def sees(self, slot: i32, point: Vec) -> Bool:
+        radius = self.pool.backend.effective_radius(SLIM * self.pool.agents[slot].radius)
+        start = self.location(slot)
+        return start.cell != NOWHERE and self.wall_query.cast(start, point, radius).fraction == 1
+
+    @kernel
+    def sample_field(self, slot: i32) -> Bool:
+        """Take a new target from its field. Returns false if that has not spread this far."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        if self.field is None or self.field.number != agent.field_id:
+            self._fetch_field(slot)
+        progress.line_start = agent.position
+        radius = self.pool.backend.effective_radius(agent.radius)
+        location = self.location(slot)
+        guide = sample_for_body(
+            self.field, self.lookout, self.scratch, location, radius, agent.wall_distance
+        )
+        if guide.cost == INFINITY:
+            return False
+        if progress.goal_group != 0 and not guide.is_end:
+            guide.target = self._swung_wide(slot, location, guide.target)
+        shift_target(progress, agent.position, guide.target)
+        ahead = distance(agent.position, guide.target)
+        progress.length_beyond, progress.link = max(guide.cost - ahead, 0.0), guide.link
+        progress.next_leg = Vec(0, 0) if guide.is_end else sub(guide.target, agent.position)
+        # Leashes differ, or an army that set off together would consult its field all in one step.
+        progress.resample_distance = (
+            DRIFT * max(agent.radius, min(agent.wall_distance, ahead)) / walking_weight(slot)
+        )
+        return True
+
+    @kernel
+    def _swung_wide(self, slot: i32, location: Location, target: Vec) -> Vec:
+        """A crowd that aims at a corner runs half its width into the wall, so it aims beside it."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        request = cython.address(self.pool.requests[slot])
+        berth = min(BERTH * progress.gather_radius, WIDEST_BERTH * agent.radius)
+        if agent.neighbor_range > CROWDED_SIGHT * agent.radius or berth < 2 * agent.radius:
+            return target
+        line = strip_around(location.point, target, berth)
+        if distance(location.point, request.swing_position) > SWING_STRIDE * berth:
+            line.length = min(line.length + agent.radius, SWING_LOOKAHEAD * berth)
+            self.lookout.gather(location.cell, line)
+            request.swing_position, request.swing = (
+                location.point,
+                turn_from_corners(self.wall_query.walls, line, self.field.blur),
+            )
+        offset = sub(target, location.point)
+        return add(
+            location.point,
+            along(offset, left_of(offset), clamp(request.swing, -WIDEST_SWING, WIDEST_SWING)),
+        )
+
+    @kernel(takes_gil=True)
+    def _fetch_field(self, slot: i32) -> None:
+        self.field = self.pool.fields[slot]

@@ -1,0 +1,94 @@
+"""Agents on links. They are off the ground, and meet no wall and nobody."""
+
+import cython
+
+from navkit.errors import InputError
+from navkit.fields.field import Field
+from navkit.geometry.records import Position, Vec
+from navkit.geometry.vectors import add, dot, scale, sub
+from navkit.map.query.path import Path
+from navkit.native import INFINITY, f64, i32, i64, kernel
+from navkit.steering.follow.courses import Courses
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import BY_FIELD, IDLE, MOVING, ON_LINK, PLANNING
+
+
+@kernel
+class LinkTraversal:
+    pool: AgentPool
+    courses: Courses
+
+    def __init__(self, courses: Courses) -> None:
+        self.pool, self.courses = courses.pool, courses
+
+    @kernel(gil=True)
+    def begin(self, slot: i32) -> None:
+        request = cython.address(self.pool.requests[slot])
+        progress = cython.address(self.pool.progress[slot])
+        if self.pool.agents[slot].course == BY_FIELD:
+            stop = cython.cast(Field, self.pool.fields[slot]).stops.items[progress.link]
+            link = self.pool.backend.links[stop.number]
+            progress.target, request.state_after_link = stop.landing.point, PLANNING
+            self.courses.follower.select_filter(slot)
+            request.target_height = self.courses.follower.wall_query.footing(stop.landing).height
+        else:
+            path: Path = self.pool.paths[slot]
+            link = path.link(request.links_crossed)
+            progress.target, request.state_after_link = path.point(request.waypoint + 1), MOVING
+            request.target_height = path.place(request.waypoint + 1).height
+        self.pool.rest(slot, ON_LINK)
+        self.pool.agents[slot].velocity = Vec(0, 0)
+        self.pool.links_in_use[slot] = link
+        request.link_cost_left = INFINITY if link.manual else link.cost
+
+    @kernel(gil=True)
+    def advance_all(self, dt: f64) -> None:
+        if self.pool.links_in_use:
+            for slot in list(self.pool.links_in_use):
+                self._advance(slot, dt)
+
+    @kernel(gil=True)
+    def _advance(self, slot: i32, dt: f64) -> None:
+        """In a straight line, in the time that a walk as long as the link's cost would take."""
+        agent = cython.address(self.pool.agents[slot])
+        request = cython.address(self.pool.requests[slot])
+        if request.link_cost_left == INFINITY:
+            return
+        paid = agent.max_speed * dt
+        if paid >= request.link_cost_left:
+            self._land(slot)
+            return
+        step = scale(
+            sub(self.pool.progress[slot].target, agent.position), paid / request.link_cost_left
+        )
+        agent.position, agent.velocity = add(agent.position, step), scale(step, 1 / dt)
+        footing = cython.address(self.pool.params[slot].footing)
+        rise = (request.target_height - footing.height) * (paid / request.link_cost_left)
+        footing.height += rise
+        footing.gradient = scale(step, rise / dot(step, step) if dot(step, step) > 0 else 0.0)
+        request.link_cost_left -= paid
+
+    def finish(self, slot: i32, serial: i64) -> None:
+        if self.pool.agents[self.pool.checked_slot(slot, serial)].state != ON_LINK:
+            raise InputError("this agent is not on a link")
+        self._land(slot)
+
+    @kernel(gil=True)
+    def _land(self, slot: i32) -> None:
+        landing = Position(self.pool.progress[slot].target, self.pool.requests[slot].target_height)
+        request = cython.address(self.pool.requests[slot])
+        self.leave(slot, landing)
+        if request.state_after_link == MOVING:
+            request.links_crossed += 1
+            self.courses.resume_path_at(slot, request.waypoint + 1)
+
+    @kernel(gil=True)
+    def leave(self, slot: i32, place: Position) -> None:
+        agent = cython.address(self.pool.agents[slot])
+        del self.pool.links_in_use[slot]
+        agent.velocity, agent.state = Vec(0, 0), self.pool.requests[slot].state_after_link
+        self.pool.put_near(slot, place)
+        if agent.state == PLANNING:
+            self.pool.replan(slot)
+        elif agent.state == IDLE:
+            self.pool.paths[slot] = None

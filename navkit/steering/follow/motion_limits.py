@@ -1,0 +1,68 @@
+"""Limits on acceleration and turning."""
+
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import (
+    add,
+    along,
+    clamp_length,
+    cross,
+    dot,
+    left_of,
+    norm,
+    same,
+    scale,
+    sub,
+    unit,
+)
+from navkit.native import INFINITY, Pointer, f64, fabs, kernel, sqrt
+from navkit.steering.records import AgentParams, AgentRecord
+
+HALF_TURN = 3.14
+
+
+@kernel
+def manageable_speed(
+    params: Pointer[AgentParams], heading: Vec, offset: Vec, left: f64, dt: f64
+) -> f64:
+    """The most at which it can still stop within `left`, and turn onto a target at `offset`."""
+    speed = INFINITY
+    if params.max_acceleration < INFINITY:
+        half_step = params.max_acceleration * dt / 2
+        speed = sqrt(2 * params.max_acceleration * left + half_step * half_step) - half_step
+    aside = fabs(cross(heading, offset))
+    if aside > 0:
+        turning_circle = dot(offset, offset) / (2 * aside)
+        speed = min(speed, params.max_turn_rate * turning_circle)
+    return speed
+
+
+@kernel
+def turned_toward(heading: Vec, wanted: Vec, angle: f64) -> Vec:
+    """Both are of unit length. The tangent is a Padé approximant, the same on any platform."""
+    if angle >= HALF_TURN:
+        return wanted
+    half = angle / 2
+    tangent = half * (15 - half * half) / (15 - 6 * half * half)
+    cosine = (1 - tangent * tangent) / (1 + tangent * tangent)
+    if dot(heading, wanted) >= cosine:
+        return wanted
+    sine = 2 * tangent / (1 + tangent * tangent)
+    side = sine if cross(heading, wanted) > 0 else -sine
+    return unit(along(scale(heading, cosine), left_of(heading), side))
+
+
+@kernel
+def within_limits(
+    agent: Pointer[AgentRecord], params: Pointer[AgentParams], wanted: Vec, dt: f64
+) -> Vec:
+    """The velocity that it can manage. One that must turn goes only forward, and turns here."""
+    velocity = wanted
+    if params.max_turn_rate < INFINITY and not same(wanted, Vec(0, 0)):
+        agent.heading = turned_toward(agent.heading, unit(wanted), params.max_turn_rate * dt)
+        alignment = max(dot(agent.heading, unit(wanted)), 0.0)
+        velocity = scale(agent.heading, norm(wanted) * alignment * alignment)
+    change = sub(velocity, agent.velocity)
+    if norm(change) > params.max_acceleration * dt:
+        velocity = add(agent.velocity, clamp_length(change, params.max_acceleration * dt))
+    params.withheld_velocity = sub(wanted, velocity)
+    return velocity

@@ -1,0 +1,291 @@
+"""Another route for those in a queue, when it is quicker than waiting.
+
+A field leads to the far side of the jammed gate without passing through it. Those who gain most
+follow that until they are half way round, from where their own way no longer leads back.
+Times are given as the length that could be walked in them.
+"""
+
+from typing import Any
+
+import cython
+
+from navkit.fields.factory import blank_field, field_cell_size
+from navkit.fields.field import Field
+from navkit.fields.reader import cost_at
+from navkit.fields.records import Gate
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import distance
+from navkit.map.backend import QueryFilter
+from navkit.map.query.path import Path
+from navkit.map.query.wall_query import WallQuery
+from navkit.map.records import NOWHERE, Location
+from navkit.native import INFINITY, Bool, Pointer, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.steering.follow.courses import Courses
+from navkit.steering.plan.bottleneck import BottleneckFinder, middle_of, passes_through
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import (
+    BLOCKED,
+    BUILDING_DIVERSION_FIELD,
+    BY_FIELD,
+    BY_PATH,
+    BY_SIGHT,
+    COUNTING_AT_JAM,
+    COUNTING_AT_OTHER,
+    DIVERSION_DONE,
+    FINDING_JAM,
+    FINDING_OTHER_BOTTLENECK,
+    LISTING_CANDIDATES,
+    MOVING,
+    NO_COURSE,
+    PLAN_NOTHING,
+    SENDING_CANDIDATES,
+    Progress,
+)
+
+QUEUE_REACH = 100.0  # this and the next two are in radii
+LONGEST_SCOUTING = 400.0
+MIN_TIME_SAVED = 16.0
+# As measured at doors: a body holds a gate for this many of its radius squared, over the width.
+GATE_TIME = 5.4
+TURNING_GATE_TIME = 7.5  # for those who come to it along a wall
+DIVERTED = 2  # the convoy of those who had none; the others are odd
+STANDSTILL_WEIGHT = 4.0  # a queue that stands is taken to stand so much longer
+MIN_REJOINING = 12.0  # in radii
+DIVERSION_COOLDOWN: i64 = 4
+SLOTS_A_SLICE = 32
+POINTS_TO_A_GATE = 64
+
+
+@kernel
+class Diversion:
+    """One agent's inquiry, on behalf of all who head for the same gate."""
+
+    pool: AgentPool
+    courses: Courses
+    filter_id: i32
+    query_filter: QueryFilter
+    radius: f64
+    wall_query: WallQuery
+    scratch: IntList
+    field: Field  # the way round
+    jam: BottleneckFinder
+    other: BottleneckFinder  # on that way
+    stage: i32  # all its state is in these fields, so that a world can be saved at any point
+    cursor: i32  # how far through the slots, the queue or the offers that stage is
+    load: f64  # this and the next two are of the latest count: the sum of the radii squared,
+    standstill: f64  # the shortest time that any has made no headway,
+    queued_agents: list[tuple[int, int]]  # and their slots and order numbers
+    jam_load: f64
+    delay: f64  # at the jam
+    candidates: list[Any]  # what the way round adds and costs, a slot, and its order's number
+    moved: f64  # the load of those who have been sent
+
+    def __init__(self, courses: Courses, slot: i32) -> None:
+        self.pool, self.courses, self.scratch = courses.pool, courses, IntList()
+        self.filter_id, self.radius = (
+            self.pool.agents[slot].filter_id,
+            self.pool.agents[slot].radius,
+        )
+        self.query_filter = self.pool.filters.query_filter(self.filter_id)
+        location = courses.follower.location(slot)
+        self.wall_query = courses.follower.wall_query
+        self.jam = self._new_finder(location)
+        self.jam.field, self.jam.path = self.pool.fields[slot], self.pool.paths[slot]
+        self.jam.waypoint = self.pool.requests[slot].waypoint
+        self.queued_agents, self.candidates = [], []
+
+    @kernel(gil=True)
+    def run(self, budget: Budget) -> Bool:
+        while self.stage != DIVERSION_DONE:
+            if budget.is_spent():
+                return False
+            budget.spend(self._step())
+        return True
+
+    @kernel(gil=True)
+    def _new_finder(self, location: Location) -> BottleneckFinder:
+        grain = field_cell_size(self.query_filter)
+        search: BottleneckFinder = BottleneckFinder(self.wall_query, self.radius, grain)
+        search.location = location
+        return search
+
+    @kernel(gil=True)
+    def _step(self) -> i64:
+        """This and the steps of each stage return the work that they have done."""
+        if self.stage == FINDING_JAM:
+            return self._scout(self.jam, QUEUE_REACH * self.radius, DIVERSION_DONE)
+        if self.stage == FINDING_OTHER_BOTTLENECK:
+            reach = min(0.75 * self.candidates[0][1], LONGEST_SCOUTING * self.radius)
+            return self._scout(self.other, reach, SENDING_CANDIDATES)
+        if self.stage in (COUNTING_AT_JAM, COUNTING_AT_OTHER):
+            return self._count()
+        if self.stage == BUILDING_DIVERSION_FIELD:
+            return self._spread()
+        return (
+            self._list_next_candidate() if self.stage == LISTING_CANDIDATES else self._send_next()
+        )
+
+    @kernel(gil=True)
+    def _enter(self, stage: i32) -> None:
+        self.stage, self.cursor = stage, 0
+
+    @kernel(gil=True)
+    def _scout(self, search: BottleneckFinder, reach: f64, stage_without_gate: i32) -> i64:
+        work: i64 = search.advance_stride() if search.walked < reach else 0
+        if work == 0:
+            self.load, self.standstill, self.queued_agents = 0, INFINITY, []
+            self._enter(stage_without_gate if search.width == INFINITY else self.stage + 1)
+        return work
+
+    @kernel(gil=True)
+    def _count(self) -> i64:
+        if self.cursor < self.pool.slot_count:
+            self.cursor += SLOTS_A_SLICE
+            gate = self.jam.gate if self.stage == COUNTING_AT_JAM else self.other.gate
+            return self._count_some(gate, self.cursor - SLOTS_A_SLICE)
+        if self.stage == COUNTING_AT_JAM:
+            self._weigh_jam()
+        else:
+            self._enter(SENDING_CANDIDATES)
+        return 0
+
+    @kernel(gil=True)
+    def _weigh_jam(self) -> None:
+        slot: i32
+        for slot, _ in self.queued_agents:
+            self.pool.requests[slot].diversion_cooldown = DIVERSION_COOLDOWN
+        self.jam_load = self.load
+        self.delay = max(
+            GATE_TIME * self.load / self.jam.width, STANDSTILL_WEIGHT * self.standstill
+        )
+        if not self.queued_agents or self.delay < 2 * MIN_TIME_SAVED * self.radius:
+            self._enter(DIVERSION_DONE)
+            return
+        self.field = blank_field(self.query_filter, self.radius)
+        self.field.set_gated_goal(self.jam.past, self.jam.gate)
+        self._enter(BUILDING_DIVERSION_FIELD)
+
+    @kernel(gil=True)
+    def _count_some(self, gate: Gate, first: i32) -> i64:
+        work: i64 = 1
+        for slot in range(first, min(first + SLOTS_A_SLICE, self.pool.slot_count)):
+            agent = cython.address(self.pool.agents[slot])
+            is_near: Bool = distance(agent.position, middle_of(gate)) < QUEUE_REACH * self.radius
+            if not is_near or agent.course == NO_COURSE:
+                continue
+            work += 2
+            if self._heads_for(slot, gate):
+                self.load += agent.radius * agent.radius
+                stuck_time = self.pool.progress[slot].stuck_time * agent.radius
+                self.standstill = min(self.standstill, stuck_time)
+                self.queued_agents.append((slot, self.pool.requests[slot].number))
+        return work
+
+    @kernel(gil=True)
+    def _heads_for(self, slot: i32, gate: Gate) -> Bool:
+        point, progress = self.pool.agents[slot].position, self.pool.progress[slot]
+        if self.pool.agents[slot].course == BY_FIELD:
+            self.courses.follower.select_filter(slot)
+            middle, wall_query = middle_of(gate), self.courses.follower.wall_query
+            rest = cost_at(self.pool.fields[slot], wall_query, self.scratch, middle)
+            left = distance(point, progress.target) + progress.length_beyond
+            width = distance(gate.start, gate.end)
+            return rest < left and rest + distance(point, middle) < left + width
+        if self.pool.agents[slot].course == BY_SIGHT:
+            return passes_through(gate, point, progress.target)
+        path: Path = self.pool.paths[slot]
+        first = self.pool.requests[slot].waypoint
+        for waypoint in range(first, min(first + POINTS_TO_A_GATE, path.point_count)):
+            if passes_through(gate, point, path.point(waypoint)):
+                return True
+            point = path.point(waypoint)
+        return False
+
+    @kernel(gil=True)
+    def _spread(self) -> i64:
+        allowance: Budget = Budget(0)
+        if self.field.known < self.delay + self._direct(self.jam.past) + QUEUE_REACH * self.radius:
+            self.field.spread_one_slice(allowance)
+        else:
+            self._enter(LISTING_CANDIDATES)
+        return -allowance.work_left
+
+    @kernel(gil=True)
+    def _direct(self, point: Vec) -> f64:
+        """The way through the gate, if nobody else were there."""
+        middle = middle_of(self.jam.gate)
+        return distance(point, middle) + distance(middle, self.jam.past)
+
+    @kernel(gil=True)
+    def _is_free_to_go(self, slot: i32, number: i64) -> Bool:
+        agent, progress = self.pool.agents[slot], self.pool.progress[slot]
+        is_alike: Bool = agent.filter_id == self.filter_id and agent.radius <= self.radius
+        return (
+            self.pool.requests[slot].number == number
+            and agent.state in (MOVING, BLOCKED)
+            and is_alike
+            and may_be_diverted(agent.course, cython.address(progress))
+        )
+
+    @kernel(gil=True)
+    def _add_candidate(self, slot: i32, number: i64, candidates: list[Any]) -> None:
+        point = self.pool.agents[slot].position
+        if self._is_free_to_go(slot, number):
+            cost = cost_at(self.field, self.wall_query, self.scratch, point)
+            if self._direct(point) < cost < INFINITY:
+                candidates.append((cost - self._direct(point), cost, slot, number))
+
+    @kernel(gil=True)
+    def _list_next_candidate(self) -> i64:
+        if self.cursor < len(self.queued_agents):
+            slot, number = self.queued_agents[self.cursor]
+            self._add_candidate(slot, number, self.candidates)
+            self.cursor += 1
+            return 2
+        self._enter(DIVERSION_DONE)
+        if self.candidates:
+            self.candidates.sort()
+            point = self.pool.agents[cython.cast(i32, self.candidates[0][2])].position
+            self.other = self._new_finder(self.wall_query.locate(point, point))
+            self.other.field = self.field
+            self._enter(
+                DIVERSION_DONE if self.other.location.cell == NOWHERE else FINDING_OTHER_BOTTLENECK
+            )
+        return 0
+
+    @kernel(gil=True)
+    def _send_next(self) -> i64:
+        """Send them, from the one who loses least, for as long as the next would gain by it."""
+        slot: i32
+        extra, cost, slot, number = self.candidates[self.cursor]
+        passage, soonest = self.jam.passage_end - self.jam.passage_start, self.candidates[0][1]
+        waiting = max(cost - extra, self.delay * (1 - self.moved / self.jam_load) + passage)
+        going = max(cost, soonest + TURNING_GATE_TIME * (self.load + self.moved) / self.other.width)
+        if going + MIN_TIME_SAVED * self.radius < waiting and self._is_free_to_go(slot, number):
+            most_extra = self.candidates[len(self.candidates) - 1][0]
+            self._send(slot, most_extra / 2 + self._direct(middle_of(self.jam.gate)))
+            self.moved += self.pool.agents[slot].radius * self.pool.agents[slot].radius
+        self.cursor += 1
+        if self.cursor == len(self.candidates):
+            self._enter(DIVERSION_DONE)
+        return 4
+
+    @kernel(gil=True)
+    def _send(self, slot: i32, rejoin_distance: f64) -> None:
+        if rejoin_distance < MIN_REJOINING * self.radius:
+            return  # so small a way round is the work of avoidance, and its end could be missed
+        if self.field.covers(self.courses.follower.location(slot), self.wall_query):
+            self.pool.queue_plan(slot, PLAN_NOTHING)
+            self.courses.start_field(slot, self.field)
+            progress = cython.address(self.pool.progress[slot])
+            progress.rejoin_distance = rejoin_distance
+            progress.goal_group = progress.goal_group or DIVERTED
+            self.pool.agents[slot].state = MOVING
+
+
+@kernel(inline=True)
+def may_be_diverted(course: i32, progress: Pointer[Progress]) -> Bool:
+    has_fixed_goal: Bool = course in (BY_PATH, BY_FIELD) and progress.stop_distance >= 0
+    return has_fixed_goal and progress.rejoin_distance == 0

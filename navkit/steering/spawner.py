@@ -1,0 +1,105 @@
+"""Adds agents to a world: finds each a place to stand, a slot and a handle."""
+
+from typing import Any
+
+import cython
+
+from navkit.errors import InputError
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.positions import as_position, as_positions
+from navkit.geometry.records import GroundPlane, PositionArray, Vec
+from navkit.geometry.scalars import LARGEST, as_number
+from navkit.map.records import Location
+from navkit.native import INFINITY, Floats, Ints, check_signals, f64, i32, i64, kernel
+from navkit.steering.handles import HandleTable
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import ALL_LAYERS, IDLE, MAX_AGENTS, AgentParams
+from navkit.steering.step.crowd import Crowd
+
+
+@kernel
+class Spawner:
+    pool: AgentPool
+    handles: HandleTable
+    crowd: Crowd
+
+    def __init__(self, handles: HandleTable, crowd: Crowd) -> None:
+        self.pool, self.handles, self.crowd = handles.pool, handles, crowd
+
+    def add_one(self, position: Any, radius: Any, max_speed: Any, costs: Any) -> Any:
+        """Returns the agent."""
+        point = as_position(position, "position", self.pool.backend.up)
+        size = as_number(radius, "radius", -LARGEST)
+        if size <= 0:
+            raise InputError(f"radius must be above zero, not {size}")
+        speed = as_number(max_speed, "max_speed")
+        self._reserve(1)
+        filter_id = self.pool.filter_id_for(costs, size)
+        slot = self._fill_slot(
+            self.pool.stand(point, point.point, size, filter_id), size, speed, filter_id
+        )
+        self.crowd.make_room()
+        return self.handles.agent_in(slot)
+
+    def add(self, positions: Any, radii: Floats, max_speeds: Floats, costs: Any) -> Any:
+        """Returns the slots. If any body fits nowhere, none is added."""
+        points: PositionArray = as_positions(positions, self.pool.backend.up)
+        self._reserve(points.shape[0])
+        filters: Ints = self.pool.filter_ids_for(costs, radii.base)
+        slots: Ints = zeroed("i32", points.shape[0])  # at first, the cells
+        for index in range(points.shape[0]):
+            place = points[index]
+            location = self.pool.stand(place, place.point, radii[index], filters[index])
+            points[index].point, slots[index] = location.point, location.cell
+            check_signals()
+        for index in range(points.shape[0]):
+            location = Location(points[index].point, slots[index])
+            slots[index] = self._fill_slot(
+                location, radii[index], max_speeds[index], filters[index]
+            )
+        self.crowd.make_room()
+        return slots.base
+
+    @kernel(gil=True)
+    def _reserve(self, newcomers: i64) -> None:
+        count = self.pool.slot_count - self.pool.free_slots.count + newcomers
+        if count > MAX_AGENTS:
+            raise InputError(f"a world holds at most {MAX_AGENTS:,} agents")
+        self.pool.make_room(count)
+
+    @kernel(gil=True)
+    def _fill_slot(self, location: Location, radius: f64, max_speed: f64, filter_id: i32) -> i32:
+        pool, slot = self.pool, self._free_slot()
+        pool.last_serial, pool.turnover = pool.last_serial + 1, pool.turnover + 1
+        agent = cython.address(pool.agents[slot])
+        agent.velocity, agent.heading = Vec(0, 0), Vec(1, 0)
+        agent.radius, agent.max_speed, agent.neighbor_range = radius, max_speed, 0
+        agent.filter_id = filter_id
+        agent.state, agent.flags, agent.serial = IDLE, 0, pool.last_serial
+        pool.params[slot] = AgentParams(
+            INFINITY,
+            INFINITY,
+            0,
+            Vec(0, 0),
+            location.point,
+            1,
+            ALL_LAYERS,
+            0,
+            GroundPlane(0, Vec(0, 0)),
+            0,
+        )
+        pool.progress[slot].slowdown = 0
+        pool.max_radius_ever = max(pool.max_radius_ever, radius)
+        pool.put(slot, location)
+        pool.update_flags(slot)
+        return slot
+
+    @kernel(gil=True)
+    def _free_slot(self) -> i32:
+        pool = self.pool
+        if pool.free_slots.count > 0:
+            return pool.free_slots.pop()
+        for column in (pool.paths, pool.detours, pool.fields, pool.group_orders):
+            column.append(None)
+        pool.slot_count += 1
+        return pool.slot_count - 1

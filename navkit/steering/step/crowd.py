@@ -1,0 +1,198 @@
+"""One step of all the agents: follow, avoid, keep out of walls, resolve contacts, take stock."""
+
+from typing import Any
+
+import cython
+
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import FLAT
+from navkit.geometry.vectors import add, clamp_length, sub
+from navkit.native import Bool, f64, i32, i64, kernel, perf_counter
+from navkit.steering.avoid.body_grid import BodyGrid
+from navkit.steering.avoid.contacts import DEEPEST_OVERLAP, IGNORED_OVERLAP, Contacts
+from navkit.steering.command.orders import Orders
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import (
+    ARRIVE,
+    AWAKE,
+    BLOCKED,
+    ENTER_LINK,
+    IMMOVABLE,
+    MOVING,
+    NO_COURSE,
+    PASS_WAYPOINT,
+    PLAN_BYPASS,
+    PLAN_DETOUR,
+    PLAN_DIVERSION,
+    PLAN_NOTHING,
+    QUEUED,
+    RANKED,
+    REJOIN,
+    REPORT_BLOCKED,
+    SEEK_DETOUR,
+    SEEK_DIVERSION,
+)
+from navkit.steering.step.active_set import ActiveSet
+from navkit.steering.step.chunk import Chunk, revised
+from navkit.steering.step.local_steering import SHOVE
+from navkit.steering.step.thread_pool import StepThreadPool
+
+CELL_SIZE = 5.0  # in radii
+PUSH_ROUNDS = 14
+MIN_CHUNK_SIZE = 1000  # fewer bodies are not worth waking a thread for
+
+
+@kernel
+class Crowd:
+    pool: AgentPool
+    orders: Orders
+    active_set: ActiveSet
+    grid: BodyGrid
+    contacts: Contacts
+    chunks: list[Any]
+    used_chunks: list[Any]  # those that this step needs
+    workers: i32
+    thread_pool: StepThreadPool
+    moves_agents: Bool
+    finishing_time: f64  # for one body: all that follows the steering
+
+    def __init__(self, orders: Orders, workers: i32, moves_agents: Bool) -> None:
+        self.pool, self.orders = orders.pool, orders
+        self.workers, self.moves_agents = workers, moves_agents
+        self.thread_pool = StepThreadPool(workers - 1)
+        self._allocate(16)
+
+    @kernel(public=True)
+    def make_room(self) -> None:
+        """Call after adding agents, so that a step never has to allocate."""
+        capacity = self.active_set.slots.shape[0]
+        if self.pool.slot_count > capacity:
+            self._allocate(max(self.pool.slot_count, 3 * capacity // 2))
+
+    @kernel(gil=True)
+    def _allocate(self, capacity: i32) -> None:
+        self.active_set, self.grid = ActiveSet(self.pool, capacity), BodyGrid(capacity)
+        self.contacts = Contacts(self.grid)
+        self.chunks = [
+            Chunk(self.active_set, self.contacts, self.moves_agents)
+            for _ in range(self._chunks_for(capacity))
+        ]
+
+    @kernel(gil=True)
+    def _chunks_for(self, count: i32) -> i32:
+        return max(min(self.workers, count // MIN_CHUNK_SIZE), 1)
+
+    def step(self, dt: f64, deadline: f64) -> float:
+        """Returns the share of walking agents whose avoidance was solved before the deadline."""
+        self.make_room()
+        self.pool.follow_map()
+        self.orders.advance(dt)
+        try:
+            self.thread_pool.start_threads(
+                self._chunks_for(self.active_set.count) - 1
+            )  # going by the last step
+            return self._step(dt, deadline)
+        finally:
+            self.thread_pool.release_threads()
+
+    @kernel(gil=True)
+    def _step(self, dt: f64, deadline: f64) -> f64:
+        self.active_set.collect()
+        if self.active_set.count == 0:
+            return 1
+        self.pool.steps += 1
+        self._sort()
+        self._share_out(dt, deadline - self.finishing_time * self.active_set.count)
+        self.thread_pool.run(Chunk.describe, self.used_chunks)
+        self.thread_pool.run(Chunk.steer, self.used_chunks)
+        began = perf_counter()
+        self._resolve_contacts(dt)
+        self.thread_pool.run(Chunk.move, self.used_chunks)
+        walking = coasted = 0
+        chunk: Chunk
+        for chunk in self.used_chunks:
+            self._apply_deferred(chunk.monitor.deferred)
+            walking, coasted = walking + chunk.walking, coasted + chunk.coasted
+        took = (perf_counter() - began) / self.active_set.count
+        self.finishing_time = revised(self.finishing_time, took)
+        return 1 - coasted / cython.cast(f64, max(walking, 1))
+
+    def constraints(self, slot: i32, serial: i64) -> list[tuple[float, float, float]]:
+        flags = self.pool.agents[self.pool.checked_slot(slot, serial)].flags
+        if not (flags & IMMOVABLE or self.pool.is_behind()):
+            for index in range(
+                self.active_set.count if self.pool.sleep_tiles[slot] == AWAKE else 0
+            ):
+                if self.grid.bodies[index].slot == slot:
+                    return cython.cast(Chunk, self.chunks[0]).local_steering.planes_of(index)
+        return []
+
+    @kernel(gil=True)
+    def _sort(self) -> None:
+        active_set = self.active_set
+        cell_size = CELL_SIZE * active_set.total_radius / active_set.count
+        self.grid.sort(active_set.positions, active_set.count, cell_size, 2 * active_set.smallest)
+        self.grid.largest = active_set.largest
+        self.grid.has_floors = self.pool.backend.up != FLAT
+        self.grid.floor_reach = self.pool.backend.floor_reach
+        self.grid.is_ranked = active_set.flags & (RANKED | IMMOVABLE) != 0
+        self.grid.has_layers = active_set.flags & RANKED != 0
+
+    @kernel(gil=True)
+    def _share_out(self, dt: f64, deadline: f64) -> None:
+        count: i64 = self.active_set.count
+        parts: i64 = self._chunks_for(count)
+        self.used_chunks = self.chunks[:parts]
+        for part in range(parts):
+            chunk: Chunk = self.used_chunks[part]
+            chunk.first, chunk.stop = count * part // parts, count * (part + 1) // parts
+            chunk.dt, chunk.deadline = dt, deadline
+
+    @kernel(gil=True)
+    def _resolve_contacts(self, dt: f64) -> None:
+        self.contacts.pairs.count = 0
+        chunk: Chunk
+        for chunk in self.used_chunks:
+            self.contacts.take_pairs(chunk.local_steering.pairs)
+        self.contacts.pick_close_pairs()
+        ignored = IGNORED_OVERLAP
+        for _ in range(PUSH_ROUNDS):
+            if not self.contacts.push_apart(ignored):
+                break
+            self.contacts.push_apart(ignored)
+            ignored = DEEPEST_OVERLAP / 3  # the rest can wait for the next step
+            while self.contacts.pushed.count > 0:
+                index = self.contacts.take_pushed()
+                body = cython.address(self.grid.bodies[index])
+                step = sub(self.contacts.ends[index], body.position)
+                step = clamp_length(step, SHOVE * body.max_speed * dt)
+                self.contacts.ends[index] = add(body.position, step)
+                chunk.local_steering.keep_out_of_walls(index)
+        while self.contacts.hold_back():
+            pass
+
+    @kernel(gil=True)
+    def _apply_deferred(self, deferred: IntList) -> None:
+        for index in range(0, deferred.count, 2):
+            slot, action = deferred.items[index], deferred.items[index + 1]
+            if action in (PASS_WAYPOINT, ENTER_LINK) and self.pool.agents[slot].course == NO_COURSE:
+                continue  # an earlier chore has ended its walk
+            if action == PASS_WAYPOINT:
+                self.orders.courses.pass_waypoints(slot)
+            elif action == ENTER_LINK:
+                self.orders.link_traversal.begin(slot)
+            elif action == ARRIVE:
+                self.orders.courses.arrive(slot)
+            elif action == REJOIN:
+                self.orders.courses.rejoin(slot)
+            elif action == SEEK_DIVERSION:
+                if self.pool.requests[slot].queued_plan & ~QUEUED == PLAN_NOTHING:
+                    self.pool.queue_plan(slot, PLAN_DIVERSION)
+            elif action == REPORT_BLOCKED:
+                if self.pool.agents[slot].state == MOVING:
+                    self.pool.enter(slot, BLOCKED)
+            else:
+                self.orders.courses.seek(
+                    slot, PLAN_DETOUR if action == SEEK_DETOUR else PLAN_BYPASS
+                )
+        deferred.count = 0

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -72,25 +73,23 @@ def test_between_any_two_steps(kind, seed):
             np.testing.assert_allclose(calls[name](), wanted, atol=1e-6)
 
 
-@pytest.fixture
-def ctrl_c():
-    """A real signal, after the process has worked for a moment."""
-    if not hasattr(signal, "setitimer"):
-        pytest.skip("needs a timer that sends signals")
-    before = signal.signal(signal.SIGPROF, signal.default_int_handler)
-    yield lambda: signal.setitimer(signal.ITIMER_PROF, 0.02)
-    signal.setitimer(signal.ITIMER_PROF, 0)
-    signal.signal(signal.SIGPROF, before)
+def interrupted(call):
+    """By a real signal, a moment after it begins."""
+    timer = threading.Timer(0.1, signal.raise_signal, [signal.SIGINT])
+    try:
+        timer.start()
+        call()
+    finally:
+        timer.cancel()
 
 
 @pytest.mark.parametrize("workers", [1, 2])
 @pytest.mark.parametrize("kind", ["mesh", "grid"])
-def test_a_signal_stops_a_batch_that_would_take_minutes(kind, workers, ctrl_c):
+def test_a_signal_stops_a_batch_that_would_take_minutes(kind, workers):
     scene = Scene(300)
     map, (start, goal) = getattr(scene, kind), np.array(scene.ends)[:, None].repeat(200_000, 1)
     wanted, algorithm = scene.probe(map), {"mesh": "exact", "grid": "dijkstra"}[kind]
-    ctrl_c()
     with pytest.raises(KeyboardInterrupt):
-        map.find_paths(start, goal, workers=workers, algorithm=algorithm)
+        interrupted(lambda: map.find_paths(start, goal, workers=workers, algorithm=algorithm))
     map.add_obstacle(scene.floor).remove()
     assert scene.probe(map) == pytest.approx(wanted)

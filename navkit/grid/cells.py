@@ -13,7 +13,7 @@ from navkit.grid.search.hpa import Clusters
 from navkit.native import Bool, Bytes, Floats, IntLanes, Ints, f64, i32, i64, kernel
 from navkit.search.landmarks import Landmarks
 
-ROOT_TWO = 2**0.5
+ROOT_TWO = 1.4142135623730951  # written out, since a power may round differently by platform
 # Searches see a diagonal as strictly between 1 and 2, which their pruning needs, and as a multiple
 # of this, so that sums are exact and equal routes tie.
 DIAGONAL_QUANTUM = 2.0**-32

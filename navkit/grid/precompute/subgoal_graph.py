@@ -52,7 +52,9 @@ class SubgoalGraph:
     def join(self, node: i32) -> i64:
         """Call it for each in order. Returns the work done."""
         first = self.targets.count
-        scanned = self._look(node, 0) + self._look(node, 1)
+        # Both add edges, and C may make the calls of one expression in either order.
+        scanned = self._look(node, 0)
+        scanned += self._look(node, 1)
         for edge in range(first, self.targets.count):
             other = self.targets.items[edge]
             self.links.push(node)

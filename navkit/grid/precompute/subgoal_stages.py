@@ -116,7 +116,8 @@ class ConnectSubgoalsStage(GridStage):
         while self.node < self.subgoals.cells.count and not self.has_failed:
             if budget.is_spent():
                 return False
-            work = self.graph.join(self.node) + self._list_jumps(self.node)
+            work = self.graph.join(self.node)
+            work += self._list_jumps(self.node)
             self.work_left -= work
             self.has_failed = self.work_left < 0 or self.graph.targets.count > self.max_edges
             self.has_failed |= self.subgoals.jump_targets.count > MAX_SUBGOAL_EDGES

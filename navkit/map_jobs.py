@@ -10,7 +10,7 @@ from navkit.geometry.scalars import as_flag
 from navkit.map.map import Map
 from navkit.map.prepare import PrepareRequest
 from navkit.scheduler.budget import Budget
-from navkit.scheduler.jobs import SECONDS_PER_WAIT
+from navkit.scheduler.lock import SECONDS_PER_WAIT
 
 Kind = TypeVar("Kind", bound=Map)
 

@@ -12,7 +12,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from navkit.errors import CancelledError, InputError
 from navkit.scheduler.budget import Budget
-from navkit.scheduler.lock import MapLock
+from navkit.scheduler.lock import SECONDS_PER_WAIT, MapLock
 
 Result_co = TypeVar("Result_co", covariant=True)
 
@@ -374,7 +374,6 @@ class Scheduler:
 
 
 WORK_PER_SLICE = 200_000  # Ctrl-C gets through between slices
-SECONDS_PER_WAIT = 0.05  # and between waits, since not every signal wakes a waiting thread
 
 Result = TypeVar("Result")
 

@@ -4,13 +4,21 @@ It is compiled, so that the GIL guards its counts and Ctrl-C cannot land between
 """
 
 import functools
+import os
 import threading
 import time
+import weakref
 from typing import Any
 
-from navkit.native import Readable, i32, kernel, thread_id, u64
+from navkit.errors import NavkitError
+from navkit.native import Readable, check_signals, i32, kernel, thread_id, u64
 
 POLLING_SECONDS = 1e-4
+# On Windows no signal wakes a thread that waits for a lock, so it looks for Ctrl-C this often.
+SECONDS_PER_WAIT = 0.05
+NO_THREAD = 0
+
+ALL_LOCKS: "weakref.WeakSet[Any]" = weakref.WeakSet()
 
 
 @kernel
@@ -21,9 +29,11 @@ class MapLock:
     depth: i32
     readers: i32  # batches of searches, which go on without it
     waiting: Readable[list[Any]]  # each thread, with a lock to wake it
+    __weakref__: Any
 
     def __init__(self) -> None:
         self.waiting = []
+        ALL_LOCKS.add(self)
 
     @kernel(inline=True, gil=True)
     def acquire(self) -> None:
@@ -43,10 +53,15 @@ class MapLock:
             (self.holder, alarm), self.depth = self.waiting.pop(0), 1
             alarm.release()
         elif self.depth == 0:
-            self.holder = 0
+            self.holder = NO_THREAD
 
     @kernel(gil=True)
     def _wait(self) -> None:
+        if self.holder == NO_THREAD:
+            raise NavkitError(
+                "the process forked while another thread was using this map, "
+                "so its copy here may be half changed; fork while the map is idle"
+            )
         alarm = threading.Lock()
         alarm.acquire()
         place = thread_id(), alarm
@@ -56,7 +71,8 @@ class MapLock:
                 self.waiting.remove(place)
                 self.acquire()
             else:
-                alarm.acquire()
+                while not alarm.acquire(timeout=SECONDS_PER_WAIT):
+                    check_signals()
         except BaseException:
             if place in self.waiting:
                 self.waiting.remove(place)
@@ -83,6 +99,23 @@ class MapLock:
         """The holder calls this before it changes the ground."""
         while self.readers > 0:
             time.sleep(POLLING_SECONDS)
+            check_signals()
+
+    def forget_other_threads(self) -> None:
+        """If one of them is the holder, the lock stays taken, and asking for it raises."""
+        self.waiting, self.readers = [], 0
+        if self.holder != thread_id():
+            self.holder = NO_THREAD
+
+
+def _after_fork() -> None:
+    """The child has only the thread that forked."""
+    for lock in ALL_LOCKS:
+        lock.forget_other_threads()
+
+
+if hasattr(os, "register_at_fork"):  # Windows cannot fork
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def locked(method: Any) -> Any:

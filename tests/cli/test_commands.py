@@ -72,7 +72,7 @@ def test_path(ask, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
-        (["run", "none.wkt"], 1, "No such file"),
+        (["run", "none.wkt"], 1, "[Errno 2]"),
         (["demo", "--out", "a.txt"], 1, ".gif"),
         (["demo", "--out", "none/a.gif"], 1, "does not exist"),
         (["run", "room.wkt", "--radius", "1"], 1, "do not fit"),

@@ -154,7 +154,7 @@ def test_mistakes(scene, tmp_path, monkeypatch):
         scene["drawing"].save(tmp_path / "a.jpg")
     with pytest.raises(navkit.InputError, match="size"):
         scene["drawing"].to_image(size=10**6)
-    with pytest.raises(navkit.NavkitError, match="No such file"):
+    with pytest.raises(navkit.NavkitError, match="Errno 2"):
         scene["drawing"].save(tmp_path / "none" / "a.svg")
     monkeypatch.setitem(sys.modules, "arcade", None)
     with pytest.raises(ImportError, match=r'pip install "navkit\[arcade\]"'):

@@ -86,7 +86,7 @@ def test_bad_file_names_its_cause(tmp_path, name, text, cause):
 
 
 def test_missing_and_utf16_files(tmp_path):
-    with pytest.raises(NavkitError, match="No such file"):
+    with pytest.raises(NavkitError, match="Errno 2"):
         NavMesh.load(tmp_path / "a.wkt")
     (tmp_path / "a.wkt").write_text(SAMPLES["level.wkt"][0], encoding="utf-16")
     with pytest.raises(FormatError, match="UTF-8"):

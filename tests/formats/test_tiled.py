@@ -194,7 +194,7 @@ def test_templates_and_tilesets_of_either_form(tmp_path):
     path = write_tmx(tmp_path / "a.tmx", object_layer(item))
     assert blocked_of(path, solid="rock").bounds == (100, 68, 116, 76)
     (tmp_path / "parts" / "é t.tsx").unlink()
-    with pytest.raises(NavkitError, match=r"No such file.*é t\.tsx"):
+    with pytest.raises(NavkitError, match=r"Errno 2.*é t\.tsx"):
         NavMesh.load(path, solid="Walls")
 
 

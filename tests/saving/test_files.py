@@ -118,7 +118,7 @@ def test_the_wrong_call_names_the_right_one(tmp_path):
         (lambda: World.restore(b"PK\3\4 some zip"), FormatError, "not saved by navkit"),
         (lambda: World.restore("game.nav"), InputError, "bytes"),
         (lambda: grid.save(tmp_path), InputError, "folder"),
-        (lambda: grid.save(tmp_path / "no" / "map"), NavkitError, "No such file"),
+        (lambda: grid.save(tmp_path / "no" / "map"), NavkitError, "Errno 2"),
     ]:
         with pytest.raises(error, match=message):
             call()

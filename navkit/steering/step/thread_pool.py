@@ -1,12 +1,13 @@
 """Threads that take a shift each through the phases of a step."""
 
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import cython
 
-from navkit.native import i32, kernel, perf_counter
+from navkit.native import i32, i64, kernel, perf_counter
 
 # Waking a thread takes as long as a phase can, so they wait for each other without sleeping.
 LONGEST_SPIN = 2e-3  # in seconds
@@ -56,16 +57,20 @@ class StepThread:
 
 @kernel
 class StepThreadPool:
+    helpers: i32
     executor: Any
+    process: i64  # that the executor was made in. The child of a fork lacks its threads
     threads: list[Any]
 
     def __init__(self, helpers: i32) -> None:
-        self.executor = ThreadPoolExecutor(helpers, "navkit") if helpers > 0 else None
-        self.threads = []
+        self.helpers, self.threads = helpers, []
 
     @kernel(gil=True)
     def start_threads(self, count: i32) -> None:
         while len(self.threads) < count:
+            if self.process != os.getpid():
+                self.executor = ThreadPoolExecutor(self.helpers, "navkit")
+                self.process = os.getpid()
             self.threads.append(StepThread(self.executor))
 
     @kernel(gil=True)

@@ -1,4 +1,4 @@
-"""A mesh behind the interface that queries and steering use."""
+"""Gives the queries and the steering, which know no kind of map, their searches on a mesh."""
 
 from typing import Any
 
@@ -26,8 +26,8 @@ from navkit.navmesh.search.hub_building import HubLabelBuilder
 from navkit.navmesh.search.hub_query import HubQuery
 from navkit.navmesh.search.nearest import NearestByDistance, NearestByWalking
 from navkit.navmesh.search.router import MeshRouter
-from navkit.navmesh.triangles import TriangleMesh
-from navkit.navmesh.wall_query import MeshWallQuery, build_face_tree
+from navkit.navmesh.triangles import TriangleMesh, build_face_tree
+from navkit.navmesh.wall_query import MeshWallQuery
 from navkit.search.landmarks import Landmarks
 
 MESH_ALGORITHMS = {"auto": AUTOMATIC, "exact": EXACT, "astar": ASTAR}
@@ -35,24 +35,30 @@ MESH_ALGORITHMS = {"auto": AUTOMATIC, "exact": EXACT, "astar": ASTAR}
 
 @kernel
 class MeshBackend(Backend):
-    mesh: Readable[TriangleMesh]
-    tree: BoxTree
+    """A mesh with its indexes, and the factory of the searches that run on it."""
+
+    mesh: Readable[TriangleMesh]  # the present mesh, which edits change in place
+    tree: BoxTree  # of the base mesh's faces
     regions: MeshRegions
-    # The mesh as it was built, which the tree and the labels are for.
-    floor: Readable[TriangleMesh]
-    base_landmarks: Landmarks
-    changes: DirtyFaceLog
+    # The mesh as it was built. The tree, the landmarks and the hub labels describe this one.
+    base_mesh: Readable[TriangleMesh]
+    base_landmarks: Landmarks  # distances on the base mesh, which obstacles can only lengthen
+    changes: DirtyFaceLog  # the faces that edits have changed
 
     def __init__(self, mesh: TriangleMesh, whole: Any = None, landmarks: Any = None) -> None:
-        """If the mesh is the floor of the `whole`, the two share its indexes."""
+        """`whole` is the map's own backend, if this one is for a derived mesh.
+
+        If `mesh` is the base mesh of `whole`, the two share their indexes. Landmarks are placed
+        unless saved ones are given.
+        """
         self.changes = DirtyFaceLog()
-        if isinstance(whole, MeshBackend) and mesh is whole.floor:
-            self.mesh, self.floor = mesh.alias(), mesh
-            twin = cython.cast(MeshBackend, whole)
-            self.tree, landmarks = twin.tree, twin.base_landmarks
+        if isinstance(whole, MeshBackend) and mesh is whole.base_mesh:
+            self.mesh, self.base_mesh = mesh.alias(), mesh
+            owner = cython.cast(MeshBackend, whole)
+            self.tree, landmarks = owner.tree, owner.base_landmarks
         else:
             DeadEnds(mesh).label()
-            self.mesh, self.floor, self.tree = mesh, mesh.alias(), build_face_tree(mesh)
+            self.mesh, self.base_mesh, self.tree = mesh, mesh.alias(), build_face_tree(mesh)
         self.regions = MeshRegions(self.mesh)
         self.base_landmarks = place_landmarks(self.regions) if landmarks is None else landmarks
         self.regions.landmarks = self.base_landmarks.alias()
@@ -81,8 +87,8 @@ class MeshBackend(Backend):
         if self.prepared is None:
             router.prepared = cython.cast(HubQuery, None)
         elif router.prepared is None or router.prepared.labels is not self.prepared:
-            floor = MeshWallQuery(self.floor, self.tree)
-            router.prepared = HubQuery(self.regions, self.prepared, router.walk, floor)
+            base_query = MeshWallQuery(self.base_mesh, self.tree)
+            router.prepared = HubQuery(self.regions, self.prepared, router.walk, base_query)
 
     @kernel(gil=True)
     def choose_method(
@@ -93,20 +99,22 @@ class MeshBackend(Backend):
             raise InputError(f"a mesh has only the heuristic 'auto', not {heuristic!r}")
         return options
 
-    def new_overlay(self, areas: ShapeIndex, tile: Any, is_on_floor: Bool) -> Any:
-        if is_on_floor:
-            return Overlay(MeshWallQuery(self.floor, self.tree), DirtyFaceLog(), areas, tile)
+    def new_overlay(self, areas: ShapeIndex, tile: Any, is_on_base: Bool) -> Any:
+        """An overlay of the areas, on the base mesh or else on the present one."""
+        if is_on_base:
+            return Overlay(MeshWallQuery(self.base_mesh, self.tree), DirtyFaceLog(), areas, tile)
         return Overlay(self.new_wall_query(), self.changes, areas, tile)
 
-    def survey(self, overlay: Overlay, rates: Any) -> Any:
+    def measure_costs(self, overlay: Overlay, rates: Any) -> Any:
         return CostLandmarks(overlay, self.base_landmarks, QueryFilter(self, overlay, rates))
 
     def base_faces_at(self, points: Any) -> Any:
-        return MeshWallQuery(self.floor, self.tree).cells_at(points)
+        """The base mesh's face at each of (n, 2) points, or NOWHERE."""
+        return MeshWallQuery(self.base_mesh, self.tree).cells_at(points)
 
     @property
     def base_face_count(self) -> int:
-        return self.floor.face_count
+        return self.base_mesh.face_count
 
     @property
     def base_bounds(self) -> tuple[float, float, float, float]:
@@ -114,7 +122,10 @@ class MeshBackend(Backend):
         return whole.low.x, whole.low.y, whole.high.x, whole.high.y
 
     def corridor(self, path: Any) -> Any:
-        """Where the search kept none, or searched another mesh, it is traced along the points."""
+        """The faces that a path crosses.
+
+        If its search kept none, or ran on another mesh, they are traced along the path's points.
+        """
         route: Path = path
         faces = memoryview(route.packed_cells).cast("i").tolist()
         if route.has_own_cells and route.version == self.version and NOWHERE not in faces:
@@ -131,11 +142,11 @@ class MeshBackend(Backend):
     @kernel(gil=True)
     def begin_preparing(self) -> Any:
         whole = self.tree.nodes[self.tree.root]
-        return HubLabelBuilder(self.floor, self.base_landmarks, distance(whole.low, whole.high))
+        return HubLabelBuilder(self.base_mesh, self.base_landmarks, distance(whole.low, whole.high))
 
     @kernel(gil=True)
     def end_preparing(self, preparing: Any) -> None:
-        preparation: HubLabelBuilder = preparing
-        if not preparation.has_failed:
-            preparation.result.trim()
-            self.prepared = preparation.result
+        builder: HubLabelBuilder = preparing
+        if not builder.has_failed:
+            builder.result.trim()
+            self.prepared = builder.result

@@ -1,4 +1,7 @@
-"""Follows straight lines across the faces, noting the portals that they cross."""
+"""Follows straight lines from face to face, and records the portals that they cross.
+
+This is Detour's raycast, except that a line may graze corners and run along walls.
+"""
 
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
@@ -14,12 +17,14 @@ from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_
 
 @kernel
 class LineWalk:
+    """A walk along a polyline, which recovers the corridor of a path from its points."""
+
     mesh: TriangleMesh
-    parents: ParentTree
-    step: i32  # the last portal crossed
-    face: i32
-    point: Vec
-    heading: Vec  # of the line before
+    parents: ParentTree  # holds the portals crossed
+    step: i32  # the last portal crossed, or NO_STEP
+    face: i32  # where the walk has got to
+    point: Vec  # the end of the latest line
+    heading: Vec  # the direction of the latest line
 
     def __init__(self, mesh: TriangleMesh, parents: ParentTree) -> None:
         self.mesh, self.parents = mesh, parents
@@ -31,13 +36,13 @@ class LineWalk:
 
     @kernel
     def go_to(self, target: Vec, vertex: i32) -> Bool:
-        """To a vertex, or to a point if `vertex` is -1. Returns false if a wall is in the way."""
+        """Walk to a vertex, or to a point if `vertex` is -1. False if a wall is in the way."""
         line = strip_around(self.point, target, 0)
         turn: i32 = LEFT if cross(self.heading, line.axis) >= 0 else RIGHT
         self.point, self.heading = target, line.axis
         passed = -INFINITY  # how far along the last corner on the line was
         while not self._is_at(target, vertex):
-            edge = self._way_out(line)
+            edge = self._exit_edge(line)
             if edge >= 0:
                 if not self._cross(edge):
                     return False
@@ -45,7 +50,8 @@ class LineWalk:
             edge = self._furthest_on_line(line)
             ahead = strip_coordinates(line, self.mesh.start(edge)).x if edge >= 0 else passed
             if ahead <= passed or not (
-                self._pass(edge, target, turn) or self._pass(edge, target, -turn)
+                self._turn_round_corner(edge, target, turn)
+                or self._turn_round_corner(edge, target, -turn)
             ):
                 return False
             passed = ahead
@@ -61,8 +67,8 @@ class LineWalk:
         return is_corner
 
     @kernel(inline=True)
-    def _way_out(self, line: Strip) -> i32:
-        """The edge whose middle the line leaves through, or -1 if it leaves by a corner."""
+    def _exit_edge(self, line: Strip) -> i32:
+        """The edge through which the line leaves the face, or -1 if it leaves by a corner."""
         first, tolerance = 3 * self.face, self.mesh.tolerance
         a = strip_coordinates(line, self.mesh.start(first)).y
         b = strip_coordinates(line, self.mesh.start(first + 1)).y
@@ -75,6 +81,7 @@ class LineWalk:
 
     @kernel
     def _furthest_on_line(self, line: Strip) -> i32:
+        """The edge that starts at the face's furthest corner on the line, or -1."""
         furthest: i32 = -1
         most = -INFINITY
         for edge in range(3 * self.face, 3 * self.face + 3):
@@ -84,8 +91,8 @@ class LineWalk:
         return furthest
 
     @kernel
-    def _pass(self, edge: i32, target: Vec, turn: i32) -> Bool:
-        """Go round the start of `edge` to the face that looks at the target, if there is one."""
+    def _turn_round_corner(self, edge: i32, target: Vec, turn: i32) -> Bool:
+        """Go round the start of `edge` to the face that looks at the target, if possible."""
         face, step = self.face, self.step
         corner = self.mesh.start(edge)
         sight = sub(target, corner)
@@ -116,6 +123,7 @@ class LineWalk:
 
     @kernel
     def narrowest(self) -> f64:
+        """The width of the narrowest portal crossed."""
         least = INFINITY
         step = self.step
         while step != NO_STEP:
@@ -125,6 +133,7 @@ class LineWalk:
 
     @kernel(gil=True)
     def faces_along(self, path: Path, wall_query: WallQuery) -> list[int]:
+        """The faces that a finished path crosses, in order."""
         jumps = {index for index, _ in path.jumps()}
         faces: list[int] = []
         self.face = NOWHERE
@@ -133,7 +142,7 @@ class LineWalk:
             if index in jumps:
                 self.face = NOWHERE
                 continue
-            # It may have come along the wrong side of a wall of no thickness.
+            # The walk may have come along the wrong side of a wall of no thickness.
             if self.face == NOWHERE or not self.go_to(onward, -1):
                 self.begin(wall_query.locate_at(point, onward))
                 if self.face == NOWHERE:

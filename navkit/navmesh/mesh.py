@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from navkit.grid.grid import Grid
 
 # The tolerance is fixed when a mesh is built, and suits ground this many times its size away.
-FURTHEST_NEW_GROUND = 100
+MAX_GROWTH_FACTOR = 100
 
 
 @synchronized
@@ -83,11 +83,13 @@ class NavMesh(Map):
         return self._triangles.tables()
 
     def _describe_floor(self) -> Document:
-        return saving.describe_triangles(self._mesh_backend.floor)
+        return saving.describe_triangles(self._mesh_backend.base_mesh)
 
     def _digest_floor(self) -> bytes:
         if not self._floor_digest:
-            self._floor_digest = hashlib.blake2b(walls_of(self._mesh_backend.floor).data).digest()
+            self._floor_digest = hashlib.blake2b(
+                walls_of(self._mesh_backend.base_mesh).data
+            ).digest()
         return self._floor_digest
 
     def _describe_tables(self) -> Document:
@@ -108,7 +110,9 @@ class NavMesh(Map):
         elif tables is None and laid:
             self._patcher.rebuild()
         if tables is not None and tables["labels"] is not None:
-            self._backend.prepared = saving.read_labels(tables["labels"], self._mesh_backend.floor)
+            self._backend.prepared = saving.read_labels(
+                tables["labels"], self._mesh_backend.base_mesh
+            )
 
     def _change_ground(self, placement: Placement) -> None:
         if placement.kind == ADDED_GROUND:
@@ -118,9 +122,9 @@ class NavMesh(Map):
     def _check_new_ground(self, placement: Placement) -> None:
         left, top, right, bottom = bounds_round(self._base_bounds, placement.bounds)
         floor = np.reshape(self._base_bounds, (2, 2))
-        if max(right - left, bottom - top) > FURTHEST_NEW_GROUND * (floor[1] - floor[0]).max():
+        if max(right - left, bottom - top) > MAX_GROWTH_FACTOR * (floor[1] - floor[0]).max():
             raise InputError(
-                f"shape would make the map over {FURTHEST_NEW_GROUND} times as wide as it was built"
+                f"shape would make the map over {MAX_GROWTH_FACTOR} times as wide as it was built"
             )
 
     @property
@@ -132,8 +136,8 @@ class NavMesh(Map):
     def bounds(self) -> Bounds:
         """The least x and y, then the greatest, of all that has ever been ground."""
         self._backend.preview_edits()
-        paved = self._editor.applier.shape_index.added_bounds
-        return self._base_bounds if paved is None else bounds_round(self._base_bounds, paved)
+        added = self._editor.applier.shape_index.added_bounds
+        return self._base_bounds if added is None else bounds_round(self._base_bounds, added)
 
     @property
     def _cumulative_areas(self) -> FloatArray:

@@ -1,14 +1,20 @@
-"""What a mesh and its searches are made of."""
+"""The structs and constants that a mesh, its searches and its edits are made of.
+
+Lengths and costs are in the map's units. Faces, edges and vertices are indexes into the arrays of a
+`TriangleMesh`.
+"""
 
 from navkit.geometry.records import Vec
 from navkit.native import Array, Struct, f32, f64, i32, i64
 
 WALL = -1  # the twin of an edge that has no face beyond it
 
+# The values of `SearchOptions.algorithm` on a mesh.
 AUTOMATIC = 0
 ASTAR = 1
 EXACT = 2
 
+# The stages of a `MeshRouter` and an `AreaRouter`, each of which uses some of them.
 SEARCHING = 0
 TRACING = 1
 STRING_PULLING = 2
@@ -20,86 +26,99 @@ MEASURING = 7
 SEARCHING_AREAS = 8
 ROUTED = 9
 
-NO_STEP = -1  # the step before the first
+NO_VERTEX = -1  # of an edge that has not been given its vertex yet
+UNMEASURED = -1  # the error bound of a new vertex that has no landmark distances yet
+NO_STEP = -1  # the parent of the first step or node
 
 ALL_RANKS = 0x7FFFFFFF  # the `rank_count` of a portal that may lead anywhere
 
-# What is known of a `WallCandidate`. These are bits.
+# The bits of `WallCandidate.flags`.
 GROUND_ON_LEFT = 1
 GROUND_ON_RIGHT = 2
-ON_BORDER = 4  # of a shape: it is a wall if there is ground on one side only
-ON_BASE_WALL = 8
-ON_THIN_WALL = 16
+ON_BORDER = 4  # lies on the border of a shape, so is a wall if only one side is ground
+ON_BASE_WALL = 8  # lies on a wall of the base mesh
+ON_THIN_WALL = 16  # lies on an obstacle that is a line
 
 
 class Edge(Struct):
-    """One side of one face. Face f has edges 3f, 3f + 1 and 3f + 2, running anticlockwise."""
+    """A half-edge: one side of one face.
 
-    vertex: i32  # where it starts
-    twin: i32
-    width: f64  # of the widest body that can cross; negative for a wall
-    first_rank: i32  # it leads only to the faces with `rank_count` ranks from this one
-    rank_count: i32
+    Face f has the edges 3f, 3f + 1 and 3f + 2, which run anticlockwise.
+    """
+
+    vertex: i32  # the vertex at which the edge starts
+    twin: i32  # the same edge in the neighbouring face, or WALL
+    width: f64  # the diameter of the widest body that can cross; -1 for a wall
+    # The edge leads only to the `rank_count` faces whose ranks start here. See
+    # `building/dead_ends.py`.
+    first_rank: i32
+    rank_count: i32  # 0 on an edge that an edit has just made
 
 
 class Vertex(Struct):
-    """Exactly one wall starts here: where walls touch, each side has a vertex of its own."""
+    """A point on the walls.
+
+    Exactly one wall starts here. Where walls touch, each side has a vertex of its own.
+    """
 
     point: Vec
-    wall: i32
-    before: i32  # along the walls
-    after: i32
-    is_reflex: i32  # whether a path can turn round it
+    wall: i32  # the wall edge that starts here
+    before: i32  # the previous vertex along the wall
+    after: i32  # the next vertex along the wall
+    is_reflex: i32  # 1 if a path can turn round it, or else 0. An `Overlay` counts borders in it
 
 
 class RegionLink(Struct):
-    """A face's parent in the forest of regions, for bodies no wider than `width`."""
+    """A face's link to its parent in the union-find forest of `MeshRegions`."""
 
-    width: f64
-    parent: i32
-    size: i32
+    width: f64  # the link holds for bodies no wider than this; -1 at a root
+    parent: i32  # a face; a root is its own parent
+    size: i32  # how many faces are in the subtree
 
 
 class PathStep(Struct):
-    """One portal crossed; following `previous` leads back to the start."""
+    """A node of a `ParentTree`: one portal that a search has crossed."""
 
-    edge: i32  # in the face that it enters
-    previous: i32
+    edge: i32  # the portal, as an edge of the face that it enters; or a corner's vertex
+    previous: i32  # the step before, or NO_STEP
 
 
 class Cone(Struct):
-    """Straight lines from `root`, between two rays, that enter a face through `edge`."""
+    """A search node: the straight lines from `root`, between two rays, that enter a face."""
 
-    root: Vec
-    left: Vec
-    right: Vec
-    cost: f64  # to the root
-    edge: i32
-    step: i32
+    root: Vec  # the start, or the last corner that the path turned round
+    left: Vec  # the left ray, as an offset from the root
+    right: Vec  # the right ray
+    cost: f64  # the length of the path to the root
+    edge: i32  # the portal, as an edge of the face that it enters
+    step: i32  # the path so far, in the `ParentTree`
 
 
 class CornerNode(Struct):
-    """The cheapest way found to a corner."""
+    """A search node: the shortest path found so far to a corner."""
 
-    cost: f64
-    heading: Vec
-    edge: i32  # starts at the corner, in the face that the way arrives through
-    step: i32
+    cost: f64  # the path's length
+    heading: Vec  # its last leg, as the offset from the previous bend to the corner
+    edge: i32  # the edge that starts at the corner, in the face that the path arrives through
+    step: i32  # the path, in the `ParentTree`
     turn: i32  # LEFT or RIGHT while the corner waits to be expanded, else 0
-    stamp: i32
+    stamp: i32  # the node is void unless this equals the search's stamp
 
 
 class CornerView(Struct):
-    """The directions, from a corner, in which it sees part of a face."""
+    """The range of directions in which a corner sees part of a face.
 
-    first_bearing: f64
-    span: f64  # anticlockwise
-    corner: i32
-    extra: i32
+    Directions are bearings, from 0 to 4: see `bearing` in `search/visibility.py`.
+    """
+
+    first_bearing: f64  # the clockwise end of the range
+    span: f64  # the size of the range, anticlockwise
+    corner: i32  # the corner's number; until labels are stored, its complement for a right turn
+    extra: i32  # an index, whose meaning each owner of views explains
 
 
 class CornerValues(Struct):
-    """A plane over a face, by its height at each corner."""
+    """A number for each corner of a triangle: a linear function, or barycentric weights."""
 
     a: f64
     b: f64
@@ -107,117 +126,123 @@ class CornerValues(Struct):
 
 
 class FacePiece(Struct):
-    """A face or a part of one, with the range of views that may matter there."""
+    """A triangle that gets one hub label: a face, or a part of a large face."""
 
     a: Vec
     b: Vec
     c: Vec
-    first_view: i32
-    stop_view: i32
-    branch: i32  # where `FaceLabels.branches` is to name it
-    is_whole: i32
+    first_view: i32  # the start of the range of `HubPruner.views` that may matter here
+    stop_view: i32  # the end of that range, exclusive
+    branch: i32  # the entry of `FaceLabels.branches` that is to point to this piece
+    is_whole: i32  # 1 for a face that has not been cut
 
 
 class HubEntry(Struct):
-    """The shortest way from a hub to a corner."""
+    """An entry of a corner's hub label: the shortest path from one hub to that corner."""
 
-    cost: f64
-    hub: i32
-    bearing: f32  # of its last leg; negative if the corner is the hub
+    cost: f64  # the path's length
+    hub: i32  # the hub's number among the corners
+    bearing: f32  # the direction of the last leg, from 0 to 4; -1 if the corner is the hub
 
 
 class Bend(Struct):
-    """A point that a way reaches, in the tree of all such ways."""
+    """A point at which a path may turn. The bends of an `AreaAStar` form a tree."""
 
     point: Vec
-    cost: f64
-    parent: i64
+    cost: f64  # the cost of the path from the start
+    parent: i64  # the bend before, or NO_STEP at the start and where a path enters another area
 
 
 class FunnelNode(Struct):
-    """A funnel: from its apex, a chain of bends leads to each end of the portal."""
+    """A node of an `AreaAStar`: a funnel that opens onto a portal."""
 
-    apex: i32
-    left: i32
-    right: i32
-    edge: i32  # in the face that it enters
-    previous: i32  # the way through the portal before
+    apex: i32  # the last bend that the paths to all points of the portal share
+    left: i32  # the bend at the portal's left end, whose parents lead back to the apex
+    right: i32  # likewise at the right end
+    edge: i32  # the portal, as an edge of the face that it enters
+    previous: i32  # the node at the portal before, or NO_STEP
 
 
 class PortalSlot(Struct):
-    """Part of a portal, and the cheapest way to it."""
+    """A short part of a portal, and the cheapest funnel found to it."""
 
-    cost: f64
-    way: i32
+    cost: f64  # infinite until the slot is reached
+    funnel: i32  # the node that holds the slot, or NO_STEP
     slot_count: i32  # how many slots the portal has
 
 
 class NearestNode(Struct):
-    """A face reached on the way to room for a body."""
+    """A node of `NearestByWalking`: a face that the walk has reached."""
 
-    origin: Vec  # the last bend
-    walked: f64  # up to that bend
+    origin: Vec  # the walk's last bend
+    walked: f64  # the distance to that bend
     face: i64
 
 
 class FaceCopy(Struct):
+    """A face as it was before an edit, in the undo log."""
+
     first: Edge
     second: Edge
     third: Edge
-    face: i32
-    rank: i32
-    anchor: i32
-    spare: i32
+    face: i32  # the face's number
+    rank: i32  # its dead-end rank
+    anchor: i32  # its face of the detail mesh, if the mesh is stacked
+    spare: i32  # always 0, so that the struct has no undefined padding
 
 
 class VertexCopy(Struct):
+    """A vertex as it was before an edit, in the undo log."""
+
     record: Vertex
-    vertex: i32
-    blur: i32
+    vertex: i32  # the vertex's number
+    error_bound: i32  # of its distances to the landmarks, in their steps
 
 
 class WallCandidate(Struct):
-    """A straight line between two numbered points, which may turn out to be a wall."""
+    """A segment that may turn out to be a wall, between two of a `WallFinder`'s points."""
 
     start: i32
     end: i32
+    # GROUND_ON_LEFT and the other bits above.
     flags: i32
 
 
 class FrontEdge(Struct):
-    """An edge with ground on its left that no face covers yet."""
+    """An edge of a `HoleFiller`'s advancing front: the ground on its left has no face yet."""
 
-    start: i32
+    start: i32  # an index into the filler's points
     end: i32
-    twin: i32  # WALL, an edge of the new faces, or below WALL for one of the mesh
+    # WALL, an edge of the new faces, or a mesh's edge after `encode_outer_twin`.
+    twin: i32
 
 
 class FaceSplit(Struct):
-    """The pieces of one face, and all about the face that they depend on."""
+    """How an overlay has split one face, and all about the face that the split depends on."""
 
-    a: Vec
+    a: Vec  # the face's three corners
     b: Vec
     c: Vec
-    walls: i32  # a bit for each side
-    anchor: i32
-    first: i32  # piece
-    count: i32
+    walls: i32  # a bit for each side that is a wall; -1 forces a new split
+    anchor: i32  # the face of the detail mesh, which tells stacked faces apart
+    first: i32  # one of the pieces; `Overlay.next_pieces` leads to the others
+    count: i32  # how many pieces there are; 0 before the face is split
 
 
 class SideContact(Struct):
-    """Where a border meets a side of a face."""
+    """A point where an area's border meets a side of a face."""
 
     point: Vec
-    chord: i64
+    chord: i64  # the index of the border's `Chord`
 
 
 class Chord(Struct):
-    """The part of a border that is in a face. It runs between two numbered points."""
+    """The part of one segment of an area's border that lies in a face."""
 
-    start: Vec  # this and the next are of the whole segment
+    start: Vec  # the ends of the whole segment
     end: Vec
-    first: i32  # -1 while it is not known to meet the face
-    last: i32
+    first: i32  # the splitter's point at which the chord starts; -1 until one is found
+    last: i32  # the point at which it ends
 
 
 FaceSplitArray = Array[FaceSplit]

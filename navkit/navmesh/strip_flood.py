@@ -1,7 +1,10 @@
-"""Spreading from face to face within a strip, and noting the walls that are met.
+"""Floods from face to face without leaving a strip, and lists the walls that it meets.
 
-Where floors overlap, a spread that has gone round a corner may be on another one. It is sure to
-have kept to one floor only if it met no wall, or if the strip is as thin as a line.
+A strip is a segment with a margin: the ground that a moving disc sweeps. In a strip's coordinates,
+x runs along the segment and y to its left.
+
+Where floors overlap, a flood that has gone round a corner may be on another floor. It has surely
+kept to one floor only if it met no wall, or if the strip is as thin as a line.
 """
 
 import cython
@@ -25,10 +28,12 @@ def _leads_back(start: Vec, end: Vec, length: f64, back: f64) -> Bool:
 
 @kernel
 class StripFlood:
+    """A breadth-first flood with its scratch space. Each flood replaces the last's results."""
+
     mesh: TriangleMesh
-    faces: IntList  # this and the next two are left by the latest spread
-    walls: WallList
-    seen: Marks
+    faces: IntList  # the faces reached, in order
+    walls: WallList  # the walls that touch the strip
+    seen: Marks  # marks the faces reached
 
     def __init__(self, mesh: TriangleMesh, walls: WallList) -> None:
         self.mesh, self.walls = mesh, walls
@@ -43,17 +48,20 @@ class StripFlood:
 
     @kernel
     def cover(self, face: i32, strip: Strip) -> i32:
-        """Returns how many faces it spread over."""
+        """Flood all of the strip that can be reached from the face. Returns the number of faces."""
         return self._cover(face, strip, -INFINITY, NOWHERE)
 
     @kernel
     def cover_ahead(self, face: i32, strip: Strip) -> i32:
-        """Never back toward the strip's line, so it covers little that is not in sight of that."""
+        """Like `cover`, but never turns back toward the strip's line.
+
+        So it reaches little that is not in sight of that line.
+        """
         return self._cover(face, strip, -2 * self.mesh.tolerance, NOWHERE)
 
     @kernel
     def reaches(self, face: i32, strip: Strip, goal: i32) -> Bool:
-        """Whether `cover_ahead` would come to that face."""
+        """Whether `cover_ahead` would come to the face `goal`."""
         self._cover(face, strip, -2 * self.mesh.tolerance, goal)
         return self.seen.has(goal)
 
@@ -67,14 +75,14 @@ class StripFlood:
             a = strip_coordinates(strip, self.mesh.start(edge))
             b = strip_coordinates(strip, self.mesh.start(edge + 1))
             c = strip_coordinates(strip, self.mesh.start(edge + 2))
-            self._spread_over(edge, strip, a, b, back)
-            self._spread_over(edge + 1, strip, b, c, back)
-            self._spread_over(edge + 2, strip, c, a, back)
+            self._flood_edge(edge, strip, a, b, back)
+            self._flood_edge(edge + 1, strip, b, c, back)
+            self._flood_edge(edge + 2, strip, c, a, back)
             done += 1
         return done
 
     @kernel(inline=True)
-    def _spread_over(self, edge: i32, strip: Strip, start: Vec, end: Vec, back: f64) -> None:
+    def _flood_edge(self, edge: i32, strip: Strip, start: Vec, end: Vec, back: f64) -> None:
         twin = self.mesh.edges[edge].twin
         if twin == WALL:
             if strip_touches(strip, start, end):
@@ -87,31 +95,34 @@ class StripFlood:
 
     @kernel
     def add_walls_behind(self, strip: Strip) -> None:
-        """After `cover_ahead`, so that a wall starts at each corner that it met."""
+        """After `cover_ahead`, add walls so that one starts at each corner that was met."""
         for index in range(self.walls.count):
             corner = self.mesh.vertices[self.mesh.vertices[self.walls.items[index].corner].after]
-            place = strip_coordinates(strip, corner.point)
-            if not self.seen.has(face_of(corner.wall)) and strip_touches(strip, place, place):
+            local = strip_coordinates(strip, corner.point)
+            if not self.seen.has(face_of(corner.wall)) and strip_touches(strip, local, local):
                 self.walls.push(self.mesh.wall(corner.wall))
 
     @kernel
     def find_corners(self, face: i32, strip: Strip) -> i32:
-        """Notes no faces, and only the walls that start at a jutting corner in the strip."""
+        """List only the walls that start at a reflex corner in the strip, and no faces.
+
+        Returns the work done.
+        """
         self._begin(face)
         for edge in range(3 * face, 3 * face + 3):
             left = strip_coordinates(strip, self.mesh.end(edge))
             right = strip_coordinates(strip, self.mesh.start(edge))
-            self._note_corner(edge, strip, right)
-            if self._leads_on(edge, strip, left, right):
+            self._add_if_reflex(edge, strip, right)
+            if self._is_portal_in_strip(edge, strip, left, right):
                 self.faces.push(self.mesh.edges[edge].twin)
         work: i32 = 1
         while self.faces.count > 0:
-            work += self._run_along(self.faces.pop(), strip)
+            work += self._follow_branch(self.faces.pop(), strip)
         return work
 
     @kernel(inline=True)
-    def _run_along(self, edge: i32, strip: Strip) -> i32:
-        """From face to face, each with one new corner. Branches are left waiting in `faces`."""
+    def _follow_branch(self, edge: i32, strip: Strip) -> i32:
+        """Go from face to face, each with one new corner. Other branches wait in `faces`."""
         left = strip_coordinates(strip, self.mesh.start(edge))
         right = strip_coordinates(strip, self.mesh.end(edge))
         work: i32 = 0
@@ -120,9 +131,9 @@ class StripFlood:
             work += 1
             left_edge, right_edge = previous_edge(edge), next_edge(edge)
             apex = strip_coordinates(strip, self.mesh.start(left_edge))
-            self._note_corner(left_edge, strip, apex)
-            goes_right: Bool = self._leads_on(right_edge, strip, apex, right)
-            if self._leads_on(left_edge, strip, left, apex):
+            self._add_if_reflex(left_edge, strip, apex)
+            goes_right: Bool = self._is_portal_in_strip(right_edge, strip, apex, right)
+            if self._is_portal_in_strip(left_edge, strip, left, apex):
                 if goes_right:
                     self.faces.push(self.mesh.edges[right_edge].twin)
                 edge, right = self.mesh.edges[left_edge].twin, apex
@@ -133,18 +144,18 @@ class StripFlood:
         return work
 
     @kernel(inline=True)
-    def _leads_on(self, edge: i32, strip: Strip, left: Vec, right: Vec) -> Bool:
-        """Whether it is a portal that meets the strip. Most are settled before the full test."""
+    def _is_portal_in_strip(self, edge: i32, strip: Strip, left: Vec, right: Vec) -> Bool:
+        """Takes the edge's ends in the strip's coordinates. Cheap tests settle most edges."""
         if self.mesh.edges[edge].twin == WALL:
             return False
         if min(left.y, right.y) > strip.margin or max(left.y, right.y) < -strip.margin:
             return False
-        is_level: Bool = min(left.x, right.x) >= 0 and max(left.x, right.x) <= strip.length
-        return is_level or strip_touches(strip, left, right)
+        is_alongside: Bool = min(left.x, right.x) >= 0 and max(left.x, right.x) <= strip.length
+        return is_alongside or strip_touches(strip, left, right)
 
     @kernel(inline=True)
-    def _note_corner(self, edge: i32, strip: Strip, place: Vec) -> None:
+    def _add_if_reflex(self, edge: i32, strip: Strip, local: Vec) -> None:
         corner = cython.address(self.mesh.vertices[self.mesh.edges[edge].vertex])
-        is_level: Bool = (place.x > 0) & (place.x < strip.length)
-        if is_level & (fabs(place.y) <= strip.margin) & (corner.is_reflex != 0):
+        is_alongside: Bool = (local.x > 0) & (local.x < strip.length)
+        if is_alongside & (fabs(local.y) <= strip.margin) & (corner.is_reflex != 0):
             self.walls.push(self.mesh.wall(corner.wall))

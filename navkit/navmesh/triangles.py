@@ -1,17 +1,24 @@
-"""A mesh's faces and how they join."""
+"""The half-edge triangle mesh that every search and edit works on, and the heights under it.
+
+Face f owns the edges 3f, 3f + 1 and 3f + 2, so moving round a face is arithmetic, and only an
+edge's twin is stored.
+"""
 
 from typing import Any
 
 import cython
+import numpy as np
 
 from navkit.geometry.arrays import IntList, as_vecs, zeroed
 from navkit.geometry.extents import extent_around, extent_including
-from navkit.geometry.records import Extent, Vec, Wall
+from navkit.geometry.records import Extent, GroundPlane, GroundPlaneArray, Vec, VecArray, Wall
+from navkit.geometry.spatial.box_tree import BoxTree, as_rows
 from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.geometry.vectors import (
     cross,
     distance,
     distance_squared,
+    dot,
     is_reflex,
     lerp,
     manhattan_norm,
@@ -19,14 +26,17 @@ from navkit.geometry.vectors import (
     segment_distance_squared,
     sub,
 )
-from navkit.native import Bool, Ints, f64, i32, kernel
+from navkit.native import DTYPES, Bool, Ints, Readable, f64, fabs, i32, kernel
 from navkit.navmesh.records import WALL, EdgeArray, VertexArray
-from navkit.navmesh.surface.height_query import DetailMesh
+
+# In tolerances: how far a mesh's walls may stray from the edge of its detail mesh.
+DETAIL_TOLERANCE = 16.0
+LEDGE_SINE = 1e-3  # two borders at a smaller angle than this count as lying along one line
 
 
 @kernel(inline=True)
-def edge_among(faces: IntList, place: i32) -> i32:
-    """The edges of a list of faces are counted three to a face."""
+def nth_edge_of(faces: IntList, place: i32) -> i32:
+    """The edge at `place` when the edges of `faces` are counted three to a face."""
     return 3 * faces.items[place // 3] + place % 3
 
 
@@ -47,13 +57,13 @@ def previous_edge(edge: i32) -> i32:
 
 @kernel(inline=True)
 def edge_stop(face: i32) -> i32:
-    """Where the range of its edges ends. That is empty for a negative face, which is none."""
+    """The end of the face's range of edges. The range is empty for a negative face."""
     return 3 * face + 3 * (face >= 0)
 
 
 @kernel(gil=True)
 def mesh_without_walls(points: Any, starts: Any, twins: Any, tolerance: f64) -> "TriangleMesh":
-    """With only their points and neighbours filled in, so vertices may lie in the open."""
+    """A mesh that has only points and twins, so its vertices may lie in open ground."""
     mesh: TriangleMesh = TriangleMesh.__new__(TriangleMesh)
     edges, vertices = zeroed("Edge", len(twins)), zeroed("Vertex", len(points))
     edges["vertex"], edges["twin"], vertices["point"] = starts, twins, as_vecs(points)
@@ -64,20 +74,22 @@ def mesh_without_walls(points: Any, starts: Any, twins: Any, tolerance: f64) -> 
 
 @kernel
 class TriangleMesh:
+    """Triangles and how they join. The arrays may be longer than the counts."""
+
     edges: EdgeArray
     vertices: VertexArray
-    ranks: Ints  # of the faces; see `DeadEnds`
+    ranks: Ints  # by face: its dead-end rank; see `building/dead_ends.py`
     face_count: i32
     vertex_count: i32
-    tolerance: f64
-    index: Quadtree  # None until it is edited: the box tree serves until then
+    tolerance: f64  # lengths below this are rounding
+    index: Quadtree  # of the faces, once the mesh is edited. None while it equals the base mesh
 
-    detail: DetailMesh  # None on a flat map
+    detail: "DetailMesh"  # the heights; None on a flat map
     is_stacked: Bool  # whether faces overlap in plan
-    anchors: Ints  # if so, the relief's face under the middle of each
+    anchors: Ints  # by face, if stacked: the detail mesh's face under its `middle`
 
     def __init__(self, points: Any, faces: Any, twins: Any, tolerance: f64) -> None:
-        """Takes anticlockwise faces whose corners are all on walls, and each edge's twin."""
+        """Takes anticlockwise faces whose corners all lie on walls, and each edge's twin."""
         edges = zeroed("Edge", len(twins))
         edges["twin"] = twins
         walls = (twins == WALL).nonzero()[0]
@@ -91,6 +103,7 @@ class TriangleMesh:
 
     @property
     def precision(self) -> float:
+        """The tolerance, for plain Python."""
         return self.tolerance
 
     def tables(self) -> tuple[Any, Any, Any]:
@@ -101,7 +114,7 @@ class TriangleMesh:
 
     @kernel(gil=True)
     def alias(self) -> "TriangleMesh":
-        """Another with the same arrays, which keeps them when this one takes new ones."""
+        """A shallow copy, which keeps the present arrays when this mesh replaces them."""
         other: TriangleMesh = TriangleMesh.__new__(TriangleMesh)
         other.edges, other.vertices, other.ranks = self.edges, self.vertices, self.ranks
         other.face_count, other.vertex_count = self.face_count, self.vertex_count
@@ -122,6 +135,7 @@ class TriangleMesh:
 
     @kernel
     def _connect(self) -> None:
+        """Give each edge the vertex of its fan, and then measure everything."""
         for vertex in range(self.vertex_count):
             edge = self.vertices[vertex].wall
             while edge != WALL:
@@ -134,7 +148,7 @@ class TriangleMesh:
 
     @kernel(inline=True)
     def measure_edge(self, edge: i32) -> None:
-        """Give it its width and, if it is a wall, tell its ends of each other."""
+        """Set the edge's width and, if it is a wall, link its two vertices."""
         start, end = self.edges[edge].vertex, self.edges[next_edge(edge)].vertex
         if self.edges[edge].twin == WALL:
             self.edges[edge].width = -1
@@ -145,6 +159,7 @@ class TriangleMesh:
 
     @kernel(inline=True)
     def measure_corner(self, vertex: i32) -> None:
+        """Work out whether the vertex is reflex."""
         corner = cython.address(self.vertices[vertex])
         before, after = self.vertices[corner.before].point, self.vertices[corner.after].point
         corner.is_reflex = is_reflex(before, corner.point, after, self.tolerance)
@@ -165,6 +180,7 @@ class TriangleMesh:
 
     @kernel(inline=True)
     def middle(self, face: i32) -> Vec:
+        """A point well inside the face: halfway from its first corner to the opposite side."""
         return lerp(
             self.start(3 * face), lerp(self.start(3 * face + 1), self.end(3 * face + 1), 0.5), 0.5
         )
@@ -179,6 +195,7 @@ class TriangleMesh:
 
     @kernel(inline=True)
     def wall(self, edge: i32) -> Wall:
+        """A wall edge, with the points before and after it."""
         corner = self.edges[edge].vertex
         start = cython.address(self.vertices[corner])
         end = cython.address(self.vertices[start.after])
@@ -192,14 +209,17 @@ class TriangleMesh:
 
     @kernel(inline=True)
     def can_pass(self, edge: i32, width: f64, goal_rank: i32, rank_mask: i32) -> Bool:
-        """Whether a body fits through, and its goal may lie beyond. A mask of 0 has no goal."""
+        """Whether a body fits through the edge, and its goal may lie beyond.
+
+        A `rank_mask` of -1 shuts the dead ends that do not hold the goal, and 0 opens them all.
+        """
         portal = cython.address(self.edges[edge])
         rank = (goal_rank - portal.first_rank) & rank_mask
         return (portal.width >= width) & (rank >= 0) & (rank < portal.rank_count)
 
     @kernel(inline=True)
-    def holds(self, face: i32, point: Vec, margin: f64) -> Bool:
-        """Whether the point is about `margin` inside every side. A negative one reaches out."""
+    def contains(self, face: i32, point: Vec, margin: f64) -> Bool:
+        """Whether the point is about `margin` inside every side. The margin may be negative."""
         for edge in range(3 * face, 3 * face + 3):
             start = self.start(edge)
             side = sub(self.end(edge), start)
@@ -209,7 +229,8 @@ class TriangleMesh:
 
     @kernel(inline=True)
     def touches(self, face: i32, point: Vec) -> Bool:
-        if not self.holds(face, point, -self.tolerance):
+        """Whether the point is in the face, or within the tolerance of it."""
+        if not self.contains(face, point, -self.tolerance):
             return False
         return distance(self.nearest_in_face(face, point), point) <= self.tolerance
 
@@ -220,7 +241,7 @@ class TriangleMesh:
 
     @kernel
     def nearest_in_face(self, face: i32, point: Vec) -> Vec:
-        if self.holds(face, point, 0):
+        if self.contains(face, point, 0):
             return point
         nearest = self.start(3 * face)
         for edge in range(3 * face, 3 * face + 3):
@@ -228,3 +249,68 @@ class TriangleMesh:
             if distance_squared(candidate, point) < distance_squared(nearest, point):
                 nearest = candidate
         return nearest
+
+
+@kernel(gil=True)
+def build_face_tree(mesh: TriangleMesh) -> BoxTree:
+    """A box tree of the faces. They must be in Hilbert order, or each box spans the map."""
+    lows: VecArray = zeroed("Vec", mesh.face_count)
+    highs: VecArray = zeroed("Vec", mesh.face_count)
+    for face in range(mesh.face_count):
+        extent = mesh.extent(face)
+        lows[face], highs[face] = extent.low, extent.high
+    return BoxTree(as_rows(lows.base), as_rows(highs.base))
+
+
+@kernel
+class DetailMesh:
+    """The sloping triangles that a 3D mesh was built from, which give it its heights.
+
+    As in Detour, searches never read the detail mesh. No edit changes it.
+    """
+
+    mesh: TriangleMesh  # the triangles in plan, in Hilbert order
+    tree: BoxTree
+    planes: GroundPlaneArray  # by face: the height at its first corner, and its gradient
+    has_ledges: Bool  # whether a walk along a line can come to either of two floors
+    slack: f64  # heights that differ by less are on one floor
+    reach: Readable[f64]  # a point further than this above or below a floor is off it
+
+    def __init__(
+        self, corners: Any, twins: Any, planes: Any, tolerance: f64, slack: f64, reach: f64
+    ) -> None:
+        points = corners[:, :, :2].reshape(-1, 2)
+        self.mesh = mesh_without_walls(
+            points, np.arange(len(points)), twins, DETAIL_TOLERANCE * tolerance
+        )
+        self.tree = build_face_tree(self.mesh)
+        self.planes, self.slack, self.reach = (
+            planes.reshape(-1).view(DTYPES["GroundPlane"]),
+            slack,
+            reach,
+        )
+        for edge in range(3 * self.mesh.face_count):
+            self.has_ledges |= self.mesh.edges[edge].twin == WALL and self._starts_ledge(edge)
+
+    @kernel
+    def _starts_ledge(self, border: i32) -> Bool:
+        """Whether the border before this one came along the same line, the other way."""
+        before = previous_edge(border)
+        while self.mesh.edges[before].twin != WALL:
+            before = previous_edge(self.mesh.edges[before].twin)
+        corner = self.mesh.start(border)
+        back, forth = sub(self.mesh.start(before), corner), sub(self.mesh.end(border), corner)
+        return fabs(cross(back, forth)) < LEDGE_SINE * dot(back, forth)
+
+    @kernel
+    def footing(self, face: i32, point: Vec) -> GroundPlane:
+        """The height and gradient of a face's plane at a point of the plan."""
+        plane = self.planes[face]
+        rise = dot(plane.gradient, sub(point, self.mesh.start(3 * face)))
+        return GroundPlane(plane.height + rise, plane.gradient)
+
+
+@kernel(inline=True)
+def has_ledges(mesh: TriangleMesh) -> Bool:
+    """Whether the points of a path can leave in doubt which floor it is on."""
+    return mesh.detail is not None and mesh.detail.has_ledges

@@ -1,11 +1,11 @@
-"""Locating points on a mesh, and finding the walls near them."""
+"""Locates points on a mesh, and finds the walls near a point or a line."""
 
 from typing import Any
 
 from navkit.geometry.arrays import IntList, VecList, WallList, as_vecs, zeroed
 from navkit.geometry.extents import extent_grown
 from navkit.geometry.records import Extent, GroundPlane, Position, Strip, Vec, VecArray
-from navkit.geometry.spatial.box_tree import BoxTree, as_rows
+from navkit.geometry.spatial.box_tree import BoxTree
 from navkit.geometry.sweeps import strip_around
 from navkit.geometry.vectors import (
     add,
@@ -31,42 +31,40 @@ from navkit.navmesh.surface.height_query import HeightQuery
 from navkit.navmesh.surface.path_heights import PathHeights
 from navkit.navmesh.triangles import TriangleMesh
 
-# How far, in tolerances, a point is kept off a wall that has ground on both sides.
+# In tolerances: how far a point is kept off a wall that has ground on both sides.
 THIN_WALL_OFFSET = 64.0
-
-
-@kernel(gil=True)
-def build_face_tree(mesh: TriangleMesh) -> BoxTree:
-    """The faces must be in Hilbert order, or every box spans the map."""
-    lows: VecArray = zeroed("Vec", mesh.face_count)
-    highs: VecArray = zeroed("Vec", mesh.face_count)
-    for face in range(mesh.face_count):
-        extent = mesh.extent(face)
-        lows[face], highs[face] = extent.low, extent.high
-    return BoxTree(as_rows(lows.base), as_rows(highs.base))
 
 
 @kernel
 class MeshWallQuery(WallQuery):
+    """The `WallQuery` of a mesh. That class explains the methods.
+
+    Points are located in the box tree, or in the quadtree once the mesh is edited. Walls are found
+    by flooding from a face, so those of other floors are mostly never met.
+    """
+
     mesh: TriangleMesh
-    tree: BoxTree
-    boxes: IntList  # that the tree goes through
-    nearby: IntList  # from the tree
+    tree: BoxTree  # of the base mesh's faces
+    tree_stack: IntList  # scratch space for walking the tree
+    nearby: IntList  # the faces that the latest look-up in an index gave
     flood: StripFlood
-    spread: IntList  # the faces of the latest `gather`
-    origin: Location  # where that began, if it may have reached another floor; otherwise NOWHERE
-    sight: StripFlood  # follows lines on a stacked mesh; None on any other
-    height_query: HeightQuery  # this and the next are None on a flat map
+    gathered: IntList  # the faces that the latest `gather` reached
+    # Where that `gather` began if it may have reached another floor, or else NOWHERE.
+    origin: Location
+    line_flood: StripFlood  # follows lines on a stacked mesh; None on any other
+    # None on a flat map.
+    height_query: HeightQuery
+    # None on a flat map.
     path_heights: PathHeights
 
     def __init__(self, mesh: TriangleMesh, tree: BoxTree) -> None:
         WallQuery.__init__(self, mesh.tolerance)
         self.mesh, self.tree = mesh, tree
-        self.boxes, self.nearby = IntList(), IntList()
+        self.tree_stack, self.nearby = IntList(), IntList()
         self.flood = StripFlood(mesh, self.walls)
-        self.spread, self.origin = self.flood.faces, Location(Vec(0, 0), NOWHERE)
+        self.gathered, self.origin = self.flood.faces, Location(Vec(0, 0), NOWHERE)
         if mesh.is_stacked:
-            self.sight = StripFlood(mesh, WallList())
+            self.line_flood = StripFlood(mesh, WallList())
         if mesh.detail is not None:
             self.height_query = HeightQuery(mesh.detail)
             self.path_heights = PathHeights(mesh, self.height_query)
@@ -94,7 +92,7 @@ class MeshWallQuery(WallQuery):
 
     @kernel
     def locate_from(self, other: TriangleMesh, location: Location) -> Location:
-        """The same as a spot of another mesh on this one's relief."""
+        """Find on this mesh a location of another mesh that has the same detail mesh."""
         place = Position(location.point, 0)
         if self.height_query is not None:
             face = self.height_query.face_under(other, location)
@@ -122,6 +120,7 @@ class MeshWallQuery(WallQuery):
 
     @kernel
     def _is_at(self, location: Location, height: f64) -> Bool:
+        """Whether the ground at the location has this height."""
         return fabs(self.footing(location).height - height) <= self.height_query.detail.slack
 
     @kernel
@@ -147,7 +146,7 @@ class MeshWallQuery(WallQuery):
             start = Location(bend, self._walk(start, bend))
         if start.cell == NOWHERE:
             return False
-        return not self.sight.reaches(start.cell, self._line(start.point, end.point), end.cell)
+        return not self.line_flood.reaches(start.cell, self._line(start.point, end.point), end.cell)
 
     @kernel(inline=True)
     def _line(self, start: Vec, end: Vec) -> Strip:
@@ -156,10 +155,10 @@ class MeshWallQuery(WallQuery):
     @kernel
     def _walk(self, start: Location, end: Vec) -> i32:
         """The face that a straight walk ends in; NOWHERE if a wall is in the way."""
-        if self.mesh.holds(start.cell, end, 0):
+        if self.mesh.contains(start.cell, end, 0):
             return start.cell
-        self.sight.cover_ahead(start.cell, self._line(start.point, end))
-        return self._holder(self.sight.faces, end, end)
+        self.line_flood.cover_ahead(start.cell, self._line(start.point, end))
+        return self._holder(self.line_flood.faces, end, end)
 
     @kernel
     def place_toward(self, start: Location, end: Vec) -> Position:
@@ -180,20 +179,21 @@ class MeshWallQuery(WallQuery):
     def gathered_cell(self, point: Vec) -> i32:
         if self.origin.cell != NOWHERE:
             return self._walk(self.origin, point)
-        return self._holder(self.spread, point, point)
+        return self._holder(self.gathered, point, point)
 
     @kernel
     def _collect(self, point: Vec) -> None:
+        """Fill `nearby` with at least the faces that touch the point."""
         around = extent_grown(Extent(point, point), self.tolerance)
         self.nearby.count = 0
         if self.mesh.index is None:
-            self.tree.collect_small(around, self.nearby, self.boxes)
+            self.tree.collect_small(around, self.nearby, self.tree_stack)
         else:
             self.mesh.index.collect(0, around, self.nearby)
 
     @kernel
     def collect(self, extent: Extent) -> None:
-        """Leaves in `nearby` at least the faces that meet the extent."""
+        """Fill `nearby` with at least the faces that overlap the extent."""
         self.nearby.count = 0
         if self.mesh.index is None:
             self.tree.collect_within(self.tree.root, extent, self.nearby)
@@ -202,17 +202,21 @@ class MeshWallQuery(WallQuery):
 
     @kernel
     def still_holds(self, location: Location) -> Bool:
-        if self.mesh.is_stacked:  # its number may have gone to a face of another floor
+        if self.mesh.is_stacked:  # the face's number may have gone to a face of another floor
             return False
-        return 0 <= location.cell < self.mesh.face_count and self.mesh.holds(
+        return 0 <= location.cell < self.mesh.face_count and self.mesh.contains(
             location.cell, location.point, 0
         )
 
     @kernel
     def _holder(self, faces: IntList, point: Vec, toward: Vec) -> i32:
+        """The one of `faces` that holds the point, or NOWHERE.
+
+        On an edge between several, the face that lies toward `toward` wins.
+        """
         self.had_choice = False
         for index in range(faces.count - 1, -1, -1):
-            if self.mesh.holds(faces.items[index], point, self.tolerance):
+            if self.mesh.contains(faces.items[index], point, self.tolerance):
                 return faces.items[index]
         # The point is on an edge or off the ground.
         nudged = add(point, clamp_length(sub(toward, point), THIN_WALL_OFFSET * self.tolerance))
@@ -262,7 +266,7 @@ class MeshWallQuery(WallQuery):
         self._collect(location.point)
         for index in range(self.nearby.count):
             if self._is_far_side(self.nearby.items[index], location.point):
-                return Location(self._inward(location), location.cell)
+                return Location(self._moved_inward(location), location.cell)
         return location
 
     @kernel(gil=True)
@@ -277,12 +281,12 @@ class MeshWallQuery(WallQuery):
 
     @kernel(inline=True)
     def _is_far_side(self, face: i32, point: Vec) -> Bool:
-        """Whether it touches the point, though the latest `gather` from there did not reach it."""
+        """Whether the face touches the point, though a `gather` from there did not reach it."""
         return not self.flood.seen.has(face) and self.mesh.touches(face, point)
 
     @kernel
-    def _inward(self, location: Location) -> Vec:
-        """A hair from every side of the face: on the way to the centre of its incircle."""
+    def _moved_inward(self, location: Location) -> Vec:
+        """The point moved just off every side of its face, toward the incircle's centre."""
         edge = 3 * location.cell
         a, b, c = self.mesh.start(edge), self.mesh.start(edge + 1), self.mesh.start(edge + 2)
         perimeter = distance(a, b) + distance(b, c) + distance(c, a)
@@ -294,6 +298,7 @@ class MeshWallQuery(WallQuery):
         )
 
     def cells_at(self, points: Any) -> Any:
+        """The face at each of (n, 2) points, or NOWHERE."""
         vecs: VecArray = as_vecs(points)
         faces: Ints = zeroed("i32", len(points))
         for index in range(vecs.shape[0]):

@@ -92,7 +92,7 @@ class FaceLookup:
         for index in range(self.wall_query.nearby.count):
             face = self.wall_query.nearby.items[index]
             # `holds` measures along the axes, so this is the test for a square.
-            if extents_overlap(self.mesh.extent(face), square) and self.mesh.holds(
+            if extents_overlap(self.mesh.extent(face), square) and self.mesh.contains(
                 face, middle, -reach
             ):
                 self.lists.push(face)

@@ -317,7 +317,7 @@ class MeshFlood(Field):
         slot = cython.address(self.slots.items[index])
         if cost + MIN_SLOT_GAIN * portal_cost + self.mesh.tolerance >= slot.cost:
             return False
-        slot.cost, slot.way = cost, self.store.proposal_count
+        slot.cost, slot.funnel = cost, self.store.proposal_count
         return True
 
     @kernel

@@ -1,4 +1,4 @@
-"""Keeps a mesh's overlay up to date with a list of areas."""
+"""Keeps a mesh's overlay in step with the map's list of areas."""
 
 import contextlib
 import functools
@@ -22,34 +22,38 @@ Imprinter = Callable[[ShapeIndex, Area], None]
 
 
 class MeshAreaCache:
-    """Searches are guided by the costs of the `surveyed` areas, which later ones come after."""
+    """An overlay, and the areas that it was last split for.
 
-    def __init__(self, backend: MeshBackend, imprint: Imprinter, surveyed: Sequence[Area]) -> None:
+    The `guiding` areas are the first of the list. Their costs are measured once, from landmarks,
+    and guide searches for as long as all those areas remain.
+    """
+
+    def __init__(self, backend: MeshBackend, imprint: Imprinter, guiding: Sequence[Area]) -> None:
         self._imprint, self._shape_index = imprint, ShapeIndex(backend.base_bounds)
         self._areas: tuple[Area, ...] = ()
         self._touched: list[Bounds] = []  # where the overlay has yet to follow the areas
-        self._first = tuple(surveyed)
-        self._rates = [1.0, *(1.0 if area.cost == np.inf else area.cost for area in surveyed)]
-        self._surveyed = shapely.STRtree([area.shape for area in surveyed])
+        self._guiding = tuple(guiding)
+        self._rates = [1.0, *(1.0 if area.cost == np.inf else area.cost for area in guiding)]
+        self._guiding_tree = shapely.STRtree([area.shape for area in guiding])
         tile = functools.partial(triangulate_face, backend.precision)
         self._overlay = backend.new_overlay(self._shape_index, tile, False)
-        if surveyed:
-            self._take_up(tuple(surveyed))
+        if guiding:
+            self._set_areas(tuple(guiding))
             floor = backend.new_overlay(self._shape_index, tile, True)
             floor.numbers = self._overlay.numbers
             floor.follow([])
-            self._overlay.guide_by(backend.survey(floor, self._rates))
+            self._overlay.guide_by(backend.measure_costs(floor, self._rates))
             self._touched = []
 
     def follow(self, areas: tuple[Area, ...]) -> Any:
-        """Returns the overlay, for those areas and the mesh as it is now."""
+        """Return the overlay, brought up to date for these areas and the present mesh."""
         if areas is not self._areas:
-            self._take_up(areas)
+            self._set_areas(areas)
         self._overlay.follow(self._touched)
         self._touched = []
         return self._overlay
 
-    def _take_up(self, areas: tuple[Area, ...]) -> None:
+    def _set_areas(self, areas: tuple[Area, ...]) -> None:
         numbers = {area: number for number, area in enumerate(areas, 1)}
         known = set(self._areas)
         # Lists, since the order of a set of areas differs from run to run.
@@ -62,7 +66,9 @@ class MeshAreaCache:
                 self._imprint(self._shape_index, area)
         changed = [area.shape for area in removed + added if not shapely.is_empty(area.shape)]
         self._touched += shapely.bounds(changed).tolist() if changed else []
-        self._overlay.is_guided = bool(self._first) and areas[: len(self._first)] == self._first
+        self._overlay.is_guided = (
+            bool(self._guiding) and areas[: len(self._guiding)] == self._guiding
+        )
         self._overlay.name_areas(
             {key_of(area): number for area, number in numbers.items()},
             np.array([0, *(numbers.get(area, 0) for area in self._areas)], np.int32),
@@ -71,13 +77,13 @@ class MeshAreaCache:
         self._areas = areas
 
     def _guide_rates(self, areas: Sequence[Area]) -> FloatArray:
-        """For each area, the most that the survey took its ground to cost."""
+        """For each area, the most that the landmarks took the ground under it to cost."""
         rates, first = np.ones(1 + len(areas)), len(self._rates)
         if not self._overlay.is_guided:
             return rates
         rates[:first] = self._rates
         if later := [area.shape for area in areas[first - 1 :]]:
-            over, under = self._surveyed.query(later)
+            over, under = self._guiding_tree.query(later)
             np.maximum.at(rates, first + over, rates[1 + under])
         return rates
 

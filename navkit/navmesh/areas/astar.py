@@ -1,8 +1,10 @@
 """A* over the portals of an overlay, for ground whose cost varies.
 
-A node is a funnel, so within one area its costs are exact. A portal is divided into slots that are
-short beside the whole journey, and a funnel lives while it is the cheapest to an end of one.
-At a border each slot starts a funnel of its own, from the point where the way would refract.
+This approximates the weighted region problem (Mitchell and Papadimitriou, 1991). A node is a
+funnel, so within one area its costs are exact. A portal is divided into slots that are short beside
+the whole path, and a funnel lives while it is the cheapest to an end of some slot. At the border of
+an area each slot starts a funnel of its own, from the point where the path would refract by Snell's
+law.
 """
 
 import cython
@@ -23,40 +25,44 @@ from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_
 from navkit.search.best_first import BestFirst
 from navkit.search.landmarks import LandmarkHeuristic, Landmarks
 
-SLOTS_PER_JOURNEY = 16.0
+SLOTS_PER_PATH = 16.0  # a slot is about this many times shorter than the whole path
 MAX_SLOTS = 24.0  # of one portal
-COSTLY_BORDER_SLOT_FACTOR = 2.0  # a miss costs more where dearer ground begins
-MIN_GAIN = 0.05  # of a slot's cost; keeps near ties from being redone
+COSTLY_BORDER_SLOT_FACTOR = 2.0  # more slots where costlier ground begins, as a miss costs more
+MIN_GAIN = 0.05  # the share of a slot's own cost that a new funnel must save to take it
 AREA_SEARCH_WEIGHT = 1.1  # more than halves the work, and adds about 0.2% to the cost
 
 
 @kernel
 class AreaAStar(BestFirst):
-    segment_cost: SegmentCost
-    mesh: TriangleMesh
-    base: TriangleMesh
-    ways: FunnelPool
-    slots: PortalSlots
-    walk_bounds: LandmarkHeuristic  # on the map's own faces
-    cost_bounds: LandmarkHeuristic  # on the pieces, under the usual costs
-    trusts_costs: Bool  # whether those are the better guide
-    goal: Location
-    goal_rank: i32
-    rank_mask: i32
-    width: f64
-    weight: f64
-    spacing: f64
-    flooded: Floats  # if there is no goal: the least cost found to the start of each edge
-    last_way: i32
-    estimated: i32  # the portal whose ends the next two are for
-    from_start: f64
-    from_end: f64
+    """The search. With no goal it is a flood, which measures costs from a landmark."""
 
-    def __init__(self, segment_cost: SegmentCost, base: TriangleMesh, landmarks: Landmarks) -> None:
+    segment_cost: SegmentCost
+    mesh: TriangleMesh  # the overlay's pieces
+    source: TriangleMesh  # the mesh that they were cut from
+    funnels: FunnelPool
+    slots: PortalSlots
+    walk_bounds: LandmarkHeuristic  # the landmark heuristic for length, on the source mesh
+    cost_bounds: LandmarkHeuristic  # the one for cost under the guide rates, on the pieces
+    uses_cost_bounds: Bool  # whether the second is the better guide for this query
+    goal: Location  # on a piece; NOWHERE in a flood
+    goal_rank: i32  # the dead-end rank of the goal's source face
+    rank_mask: i32  # -1 skips the dead ends that do not hold the goal; 0 enters them all
+    width: f64  # the narrowest portal that the body can pass
+    weight: f64  # of the heuristic; 0 in a flood
+    spacing: f64  # the length that a slot should have
+    flooded: Floats  # by edge, in a flood: the least cost found to its start
+    last_funnel: i32  # the node of the best path found, or NO_STEP
+    estimated: i32  # the portal that the next two estimates are for, or -1
+    from_start: f64  # the estimated cost to the goal from that portal's start
+    from_end: f64  # likewise from its end
+
+    def __init__(
+        self, segment_cost: SegmentCost, source: TriangleMesh, landmarks: Landmarks
+    ) -> None:
         BestFirst.__init__(self)
-        self.segment_cost, self.mesh, self.base = segment_cost, segment_cost.mesh, base
-        self.ways, self.slots = (
-            FunnelPool(base.tolerance),
+        self.segment_cost, self.mesh, self.source = segment_cost, segment_cost.mesh, source
+        self.funnels, self.slots = (
+            FunnelPool(source.tolerance),
             PortalSlots(3 * segment_cost.mesh.face_count),
         )
         self.walk_bounds = LandmarkHeuristic(landmarks)
@@ -68,12 +74,12 @@ class AreaAStar(BestFirst):
         self.slots.fit(3 * self.mesh.face_count)
         self.slots.met.clear()
         self.estimated = -1
-        self.slots.count = self.ways.count = self.ways.bend_count = 0
-        self.goal, self.spacing, self.last_way = goal, spacing + self.mesh.tolerance, NO_STEP
+        self.slots.count = self.funnels.count = self.funnels.bend_count = 0
+        self.goal, self.spacing, self.last_funnel = goal, spacing + self.mesh.tolerance, NO_STEP
 
     @kernel(gil=True)
     def begin_flood(self, spacing: f64) -> None:
-        """Follow with `push_start` from each source."""
+        """Follow with `push_start` for each source. The costs end up in `flooded`."""
         self._reset(Location(Vec(0, 0), NOWHERE), spacing)
         self.flooded = np.full(3 * self.mesh.face_count, INFINITY)
         self.width = self.weight = self.rank_mask = 0
@@ -82,10 +88,10 @@ class AreaAStar(BestFirst):
     def begin(
         self, start: Location, goal: Location, options: SearchOptions, least_walk: f64
     ) -> None:
-        """Both ends are on pieces."""
-        self._reset(goal, least_walk / SLOTS_PER_JOURNEY)
+        """Both ends are on pieces. `least_walk` is a lower bound on the path's length."""
+        self._reset(goal, least_walk / SLOTS_PER_PATH)
         self.goal_rank, self.rank_mask = (
-            self.base.ranks[self.segment_cost.overlay.source_faces[goal.cell]],
+            self.source.ranks[self.segment_cost.overlay.source_faces[goal.cell]],
             -1,
         )
         self.width, self.weight = (
@@ -93,11 +99,11 @@ class AreaAStar(BestFirst):
             options.weight * AREA_SEARCH_WEIGHT,
         )
         added_extent = self.walk_bounds.landmarks.added_extent
-        is_surveyed: Bool = (
+        is_guided: Bool = (
             self.segment_cost.overlay.is_guided and added_extent.low.x > added_extent.high.x
         )
-        self.trusts_costs = (
-            is_surveyed and self.segment_cost.share >= 0.8 * self.segment_cost.query_filter.least
+        self.uses_cost_bounds = (
+            is_guided and self.segment_cost.share >= 0.8 * self.segment_cost.query_filter.least
         )
         self.walk_bounds.forget()
         self.cost_bounds.forget()
@@ -106,12 +112,12 @@ class AreaAStar(BestFirst):
         ]
         for corner in range(3):
             edge = 3 * goal.cell + corner
-            if self.trusts_costs:
+            if self.uses_cost_bounds:
                 cost = guide_rate * distance(self.mesh.start(edge), goal.point)
                 self.cost_bounds.goal_is_near(edge, cost)
             edge = 3 * self.segment_cost.overlay.source_faces[goal.cell] + corner
-            walk = distance(self.base.start(edge), goal.point)
-            self.walk_bounds.goal_is_near(self.base.edges[edge].vertex, walk)
+            walk = distance(self.source.start(edge), goal.point)
+            self.walk_bounds.goal_is_near(self.source.edges[edge].vertex, walk)
         self.push_start(start)
 
     @kernel
@@ -119,13 +125,13 @@ class AreaAStar(BestFirst):
         rate = self.segment_cost.rate(start.cell)
         if start.cell == self.goal.cell:
             self.best = rate * distance(start.point, self.goal.point)
-        root = self.ways.add_bend(start.point, 0, NO_STEP)
+        root = self.funnels.add_bend(start.point, 0, NO_STEP)
         for edge in range(3 * start.cell, 3 * start.cell + 3):
-            right = self.ways.reach(root, self.mesh.start(edge), rate)
-            left = self.ways.reach(root, self.mesh.end(edge), rate)
+            right = self.funnels.reach(root, self.mesh.start(edge), rate)
+            left = self.funnels.reach(root, self.mesh.end(edge), rate)
             self._note_cost(edge, right)
             if self._is_open(edge):
-                self._go_through(
+                self._relax_portal(
                     FunnelNode(root, left, right, self.mesh.edges[edge].twin, NO_STEP), rate
                 )
 
@@ -134,13 +140,16 @@ class AreaAStar(BestFirst):
         if self.mesh.edges[edge].width < self.width:
             return False
         portal = self.segment_cost.overlay.source_edges[edge]
-        if portal < 0 or self.base.can_pass(portal, self.width, self.goal_rank, self.rank_mask):
+        if portal < 0 or self.source.can_pass(portal, self.width, self.goal_rank, self.rank_mask):
             return True
         return self._may_hold_short_cut(edge)
 
     @kernel
     def _may_hold_short_cut(self, edge: i32) -> Bool:
-        """Of the dead end beyond it. Cheaper ground must be nearer than half its entrance."""
+        """Whether the dead end beyond the edge may be worth a visit for its cheap ground.
+
+        Such ground must be nearer to the entrance than half the entrance's width.
+        """
         if not self.segment_cost.overlay.is_whole_portal(edge):
             return True
         if self.segment_cost.rate(face_of(edge)) == self.segment_cost.query_filter.least:
@@ -152,115 +161,125 @@ class AreaAStar(BestFirst):
     @kernel(inline=True)
     def _note_cost(self, edge: i32, bend: i32) -> None:
         if self.goal.cell == NOWHERE:
-            self.flooded[edge] = min(self.flooded[edge], self.ways.bends[bend].cost)
+            self.flooded[edge] = min(self.flooded[edge], self.funnels.bends[bend].cost)
 
     @kernel
     def expand(self, node: i32) -> i32:
         """Follow the faces that offer no choice, as far as the next fork or border."""
-        way = self.ways.items[node]
-        if not self.slots.is_held(way.edge, node):
+        funnel = self.funnels.items[node]
+        if not self.slots.is_held(funnel.edge, node):
             return 1
-        rate, behind = self.segment_cost.rate(face_of(way.edge)), self.mesh.edges[way.edge].twin
+        rate, behind = (
+            self.segment_cost.rate(face_of(funnel.edge)),
+            self.mesh.edges[funnel.edge].twin,
+        )
         if (
             self.segment_cost.rate(face_of(behind)) > rate
         ):  # along the border's cheap side, and back
-            self._go_through(FunnelNode(way.apex, way.apex, way.apex, behind, node), rate)
+            self._relax_portal(
+                FunnelNode(funnel.apex, funnel.apex, funnel.apex, behind, node), rate
+            )
         for run in range(MAX_FACES_PER_EXPANSION):
-            if face_of(way.edge) == self.goal.cell:
-                cost = self.ways.cost_to(way, self.goal.point, rate)
+            if face_of(funnel.edge) == self.goal.cell:
+                cost = self.funnels.cost_to(funnel, self.goal.point, rate)
                 if cost < self.best:
-                    self.best, self.last_way = cost, node
-            left, right = self._ways_on(way, node, rate)
-            left_open: Bool = self._is_open(previous_edge(way.edge))
-            right_open: Bool = self._is_open(next_edge(way.edge))
-            way = left if left_open else right
+                    self.best, self.last_funnel = cost, node
+            left, right = self._split_funnel(funnel, node, rate)
+            left_open: Bool = self._is_open(previous_edge(funnel.edge))
+            right_open: Bool = self._is_open(next_edge(funnel.edge))
+            funnel = left if left_open else right
             is_last: Bool = left_open == right_open or run == MAX_FACES_PER_EXPANSION - 1
-            if is_last or self.segment_cost.rate(face_of(way.edge)) != rate:
+            if is_last or self.segment_cost.rate(face_of(funnel.edge)) != rate:
                 if left_open:
-                    self._go_through(left, rate)
+                    self._relax_portal(left, rate)
                 if right_open:
-                    self._go_through(right, rate)
+                    self._relax_portal(right, rate)
                 return 3 + run
-            node = self.ways.add(way)
+            node = self.funnels.add(funnel)
         return 1
 
     @kernel(inline=True)
-    def _ways_on(self, way: FunnelNode, node: i32, rate: f64) -> tuple[FunnelNode, FunnelNode]:
-        """Through the face's two far edges, the left one first."""
-        left_edge, right_edge = previous_edge(way.edge), next_edge(way.edge)
+    def _split_funnel(
+        self, funnel: FunnelNode, node: i32, rate: f64
+    ) -> tuple[FunnelNode, FunnelNode]:
+        """The funnels through the face's two far edges, the left one first."""
+        left_edge, right_edge = previous_edge(funnel.edge), next_edge(funnel.edge)
         point = self.mesh.start(left_edge)
-        on_left = self.ways.blocking_bend(way.left, way.apex, LEFT, point)
+        on_left = self.funnels.blocking_bend(funnel.left, funnel.apex, LEFT, point)
         on_right = (
-            way.apex
-            if on_left != way.apex
-            else self.ways.blocking_bend(way.right, way.apex, RIGHT, point)
+            funnel.apex
+            if on_left != funnel.apex
+            else self.funnels.blocking_bend(funnel.right, funnel.apex, RIGHT, point)
         )
-        far = self.ways.reach(on_left if on_left != way.apex else on_right, point, rate)
-        self._note_cost(way.edge, way.left)
-        self._note_cost(right_edge, way.right)
+        far = self.funnels.reach(on_left if on_left != funnel.apex else on_right, point, rate)
+        self._note_cost(funnel.edge, funnel.left)
+        self._note_cost(right_edge, funnel.right)
         self._note_cost(left_edge, far)
         return (
-            FunnelNode(on_left, way.left, far, self.mesh.edges[left_edge].twin, node),
-            FunnelNode(on_right, far, way.right, self.mesh.edges[right_edge].twin, node),
+            FunnelNode(on_left, funnel.left, far, self.mesh.edges[left_edge].twin, node),
+            FunnelNode(on_right, far, funnel.right, self.mesh.edges[right_edge].twin, node),
         )
 
     @kernel(inline=True)
-    def _go_through(self, way: FunnelNode, rate: f64) -> None:
-        """Compete for the way's portal. `rate` is that of the face before it."""
-        if self.segment_cost.rate(face_of(way.edge)) == rate:
-            self._go_on(way, rate)
+    def _relax_portal(self, funnel: FunnelNode, rate: f64) -> None:
+        """Let the funnel compete for its portal's slots. `rate` is that of the face before."""
+        if self.segment_cost.rate(face_of(funnel.edge)) == rate:
+            self._relax_same_rate(funnel, rate)
         else:
-            self._cross_border(way, rate)
+            self._relax_border(funnel, rate)
 
     @kernel
-    def _go_on(self, way: FunnelNode, rate: f64) -> None:
-        left, right = self.ways.bends[way.left], self.ways.bends[way.right]
+    def _relax_same_rate(self, funnel: FunnelNode, rate: f64) -> None:
+        """Queue the funnel if it is the cheapest to any of the portal's evenly spaced points."""
+        left, right = self.funnels.bends[funnel.left], self.funnels.bends[funnel.right]
         length = distance(left.point, right.point)
         gaps = cython.cast(i32, min(1 + length / self.spacing, MAX_SLOTS))
-        first, gap_cost = self.slots.first(way.edge, gaps + 1), rate * length / gaps
+        first, gap_cost = self.slots.first(funnel.edge, gaps + 1), rate * length / gaps
         key = INFINITY
-        if self._wins(first, left.cost, gap_cost):
-            key = left.cost + self._heuristic_at_corner(way.edge, False, left.point)
-        if self._wins(first + gaps, right.cost, gap_cost):
-            key = min(key, right.cost + self._heuristic_at_corner(way.edge, True, right.point))
+        if self._claim_slot(first, left.cost, gap_cost):
+            key = left.cost + self._heuristic_at_corner(funnel.edge, False, left.point)
+        if self._claim_slot(first + gaps, right.cost, gap_cost):
+            key = min(key, right.cost + self._heuristic_at_corner(funnel.edge, True, right.point))
         for index in range(1, gaps):
             point = lerp(left.point, right.point, index / cython.cast(f64, gaps))
-            cost = self.ways.cost_to(way, point, rate)
-            if self._wins(first + index, cost, gap_cost):
-                key = min(key, cost + self._heuristic(way.edge, point))
+            cost = self.funnels.cost_to(funnel, point, rate)
+            if self._claim_slot(first + index, cost, gap_cost):
+                key = min(key, cost + self._heuristic(funnel.edge, point))
         if key < INFINITY:
-            self.frontier.push(key, self.ways.add(way))
+            self.frontier.push(key, self.funnels.add(funnel))
 
     @kernel
-    def _cross_border(self, way: FunnelNode, rate: f64) -> None:
-        slot = strip_around(self.mesh.start(way.edge), self.mesh.end(way.edge), 0)
-        is_dearer: Bool = self.segment_cost.rate(face_of(way.edge)) > rate
+    def _relax_border(self, funnel: FunnelNode, rate: f64) -> None:
+        """Start a new funnel from each slot of the border that this one wins."""
+        slot = strip_around(self.mesh.start(funnel.edge), self.mesh.end(funnel.edge), 0)
+        is_costlier: Bool = self.segment_cost.rate(face_of(funnel.edge)) > rate
         count = cython.cast(
             i32,
             min(
-                1 + (COSTLY_BORDER_SLOT_FACTOR if is_dearer else 1.0) * slot.length / self.spacing,
+                1
+                + (COSTLY_BORDER_SLOT_FACTOR if is_costlier else 1.0) * slot.length / self.spacing,
                 MAX_SLOTS,
             ),
         )
-        first = self.slots.first(way.edge, count + 2 * is_dearer)
-        if is_dearer:  # dear ground is often crossed from the very end of its border
-            self._try_end(way, way.edge, first + count, rate)
-            self._try_end(way, next_edge(way.edge), first + count + 1, rate)
+        first = self.slots.first(funnel.edge, count + 2 * is_costlier)
+        if is_costlier:  # costly ground is often crossed from the very end of its border
+            self._try_end(funnel, funnel.edge, first + count, rate)
+            self._try_end(funnel, next_edge(funnel.edge), first + count + 1, rate)
         slot.length /= count
         for index in range(first, first + count):
-            self._refract(way, slot, index, rate)
+            self._refract(funnel, slot, index, rate)
             slot.origin = along(slot.origin, slot.axis, slot.length)
 
     @kernel(inline=True)
     def _estimate_ends(self, edge: i32) -> None:
-        """Under the usual costs. Every slot of the portal asks."""
+        """Cache the estimates at a portal's two ends, since each of its slots needs them."""
         if edge != self.estimated:
             self.estimated, self.from_start = edge, self.cost_bounds.estimate(edge)
             self.from_end = self.cost_bounds.estimate(next_edge(edge))
 
     @kernel(inline=True)
     def _heuristic_at_corner(self, edge: i32, is_end: Bool, point: Vec) -> f64:
-        if self.weight == 0 or not self.trusts_costs:
+        if self.weight == 0 or not self.uses_cost_bounds:
             return self._heuristic(edge, point)
         self._estimate_ends(edge)
         known = self.segment_cost.share * (self.from_end if is_end else self.from_start)
@@ -269,55 +288,57 @@ class AreaAStar(BestFirst):
         )
 
     @kernel(inline=True)
-    def _wins(self, index: i32, cost: f64, slot_cost: f64) -> Bool:
-        """If so, the slot belongs to the next way that is added."""
+    def _claim_slot(self, index: i32, cost: f64, slot_cost: f64) -> Bool:
+        """If this cost wins the slot, give the slot to the next node that is added."""
         slot = cython.address(self.slots.items[index])
         if cost + MIN_GAIN * slot_cost + self.mesh.tolerance >= slot.cost:
             return False
-        slot.cost, slot.way = cost, self.ways.count
+        slot.cost, slot.funnel = cost, self.funnels.count
         return True
 
     @kernel(inline=True)
-    def _try_end(self, way: FunnelNode, end: i32, index: i32, rate: f64) -> None:
+    def _try_end(self, funnel: FunnelNode, end: i32, index: i32, rate: f64) -> None:
+        """Let the path cross the border at its very end, if that is a junction."""
         if self.mesh.vertices[self.mesh.edges[end].vertex].is_reflex > 2:
             point = self.mesh.start(end)
-            cost = self.ways.cost_to(way, point, rate)
-            if self._wins(index, cost, rate * self.spacing):
-                self._start_afresh(way, point, cost)
+            cost = self.funnels.cost_to(funnel, point, rate)
+            if self._claim_slot(index, cost, rate * self.spacing):
+                self._start_funnel(funnel, point, cost)
 
     @kernel
-    def _refract(self, way: FunnelNode, slot: Strip, index: i32, rate: f64) -> None:
+    def _refract(self, funnel: FunnelNode, slot: Strip, index: i32, rate: f64) -> None:
+        """Cross the border at the point of the slot where Snell's law puts it."""
         middle = along(slot.origin, slot.axis, slot.length / 2)
-        bend = self.ways.last_bend(way, middle)
+        bend = self.funnels.last_bend(funnel, middle)
         if (
-            self.ways.cost_from(bend, middle, rate) - rate * slot.length / 2
+            self.funnels.cost_from(bend, middle, rate) - rate * slot.length / 2
             >= self.slots.items[index].cost
         ):
             return
-        # Dearer ground may be only a thin strip, so it is entered heading straight on.
-        cheaper = min(rate, self.segment_cost.rate(face_of(way.edge)))
-        near = self.ways.bends[bend].point
+        # Costlier ground may be only a thin strip, so it is entered heading straight on.
+        cheaper = min(rate, self.segment_cost.rate(face_of(funnel.edge)))
+        near = self.funnels.bends[bend].point
         far = middle if self.goal.cell == NOWHERE else self.goal.point
         point = refraction_point(slot, near, rate, far, cheaper, slot.length / 32)
-        cost = self.ways.cost_to(way, point, rate)
-        if self._wins(index, cost + cheaper * distance(point, middle), cheaper * slot.length):
-            self._start_afresh(way, point, cost)
+        cost = self.funnels.cost_to(funnel, point, rate)
+        if self._claim_slot(index, cost + cheaper * distance(point, middle), cheaper * slot.length):
+            self._start_funnel(funnel, point, cost)
 
     @kernel
-    def _start_afresh(self, way: FunnelNode, point: Vec, cost: f64) -> None:
-        rate = self.segment_cost.rate(face_of(way.edge))
-        way.apex = self.ways.add_bend(point, cost, NO_STEP)
-        way.left = self.ways.reach(way.apex, self.mesh.start(way.edge), rate)
-        way.right = self.ways.reach(way.apex, self.mesh.end(way.edge), rate)
-        self.frontier.push(cost + self._heuristic(way.edge, point), self.ways.add(way))
+    def _start_funnel(self, funnel: FunnelNode, point: Vec, cost: f64) -> None:
+        rate = self.segment_cost.rate(face_of(funnel.edge))
+        funnel.apex = self.funnels.add_bend(point, cost, NO_STEP)
+        funnel.left = self.funnels.reach(funnel.apex, self.mesh.start(funnel.edge), rate)
+        funnel.right = self.funnels.reach(funnel.apex, self.mesh.end(funnel.edge), rate)
+        self.frontier.push(cost + self._heuristic(funnel.edge, point), self.funnels.add(funnel))
 
     @kernel(inline=True)
     def _heuristic(self, edge: i32, point: Vec) -> f64:
-        """From a point of that edge, times the weight."""
+        """The weighted estimate of the cost to the goal, from a point of the edge."""
         if self.weight == 0:
             return 0
         least = self.segment_cost.query_filter.least * distance(point, self.goal.point)
-        if self.trusts_costs:
+        if self.uses_cost_bounds:
             rate = self.segment_cost.overlay.guide_rates[
                 self.segment_cost.overlay.areas[face_of(edge)]
             ]
@@ -329,10 +350,10 @@ class AreaAStar(BestFirst):
             return self.weight * max(least, self.segment_cost.share * max(by_start, by_end))
         face = self.segment_cost.overlay.source_faces[face_of(edge)]
         for side in range(3 * face, 3 * face + 3):
-            known = self.walk_bounds.estimate(self.base.edges[side].vertex)
+            known = self.walk_bounds.estimate(self.source.edges[side].vertex)
             least = max(
                 least,
                 self.segment_cost.query_filter.least
-                * (known - distance(self.base.start(side), point)),
+                * (known - distance(self.source.start(side), point)),
             )
         return self.weight * least

@@ -17,11 +17,11 @@ from navkit.navmesh.areas.exclusion import MeshExclusion, borders_of, read_built
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.outline import Outline, walls_of
 from navkit.navmesh.building.triangulate import NoGroundError, triangulate
-from navkit.navmesh.edit.patcher import MeshPatcher, within
+from navkit.navmesh.edit.patcher import MeshPatcher, clip_to_map
 from navkit.navmesh.triangles import TriangleMesh
 
 # An annex with more areas to lay than this is built anew.
-MAX_AREAS_LAID = 8
+MAX_AREAS_PATCHED = 8
 
 
 class AreaMeshBackend(MeshBackend):
@@ -39,14 +39,14 @@ class AreaMeshBackend(MeshBackend):
         built_in = tuple(entry for entry in excluded if entry[0].id <= last_surveyed)
         built_in = built_in if saved is None else read_built_in(saved, excluded)
         floor = self._base_without(built_in) if any(flag for _, flag in built_in) else None
-        backend, built_in = (self._part(self.floor), ()) if floor is None else (floor, built_in)
+        backend, built_in = (self._part(self.base_mesh), ()) if floor is None else (floor, built_in)
         make_patcher = functools.partial(backend.new_patcher, whole=self)
         derived = DerivedMesh(
             backend,
             built_in,
             MeshExclusion(self, (shape_index, placements), built_in, make_patcher),
         )
-        if saved is None and floor is None and len(excluded) <= MAX_AREAS_LAID:
+        if saved is None and floor is None and len(excluded) <= MAX_AREAS_PATCHED:
             derived.patcher.retriangulator.copy(self)
             for count, (area, _) in enumerate(excluded, 1):
                 derived.change_excluded(excluded[:count], area_bounds(area) or self.base_bounds)
@@ -66,7 +66,7 @@ class AreaMeshBackend(MeshBackend):
     def _base_without(self, excluded: ExcludedAreas) -> "AreaMeshBackend | None":
         """None if nothing is left of it."""
         areas, is_forbidden = split_excluded(excluded)
-        walls = walls_of(self.floor)
+        walls = walls_of(self.base_mesh)
 
         def is_ground(points: FloatArray) -> BoolArray:
             is_open = ~is_forbidden[area_numbers(areas, points)]
@@ -75,7 +75,7 @@ class AreaMeshBackend(MeshBackend):
         borders = np.concatenate([borders_of(area) for area in areas])
         bounds = (*walls.min(axis=(0, 1)), *walls.max(axis=(0, 1)))
         try:
-            return self._part(triangulate(Outline(within(bounds, borders), is_ground, walls)))
+            return self._part(triangulate(Outline(clip_to_map(bounds, borders), is_ground, walls)))
         except NoGroundError:
             return None
 

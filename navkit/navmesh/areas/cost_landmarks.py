@@ -40,7 +40,7 @@ class CostLandmarks:
         overlay.guide_rates = query_filter.rates
         segment_cost = SegmentCost(overlay)
         segment_cost.set_filter(query_filter)
-        flood = AreaAStar(segment_cost, overlay.base, walks)
+        flood = AreaAStar(segment_cost, overlay.source, walks)
         columns = walks.steps.base.reshape(-1, LANDMARK_COUNT)
         for landmark in range(LANDMARK_COUNT):
             if columns[:, landmark].any():  # or else the mesh's own flood had no work left for it
@@ -58,7 +58,7 @@ class CostLandmarks:
         )
         vertex: i32
         for vertex in vertices:
-            corner = self.overlay.base.vertices[vertex]
+            corner = self.overlay.source.vertices[vertex]
             flood.push_start(self.overlay.piece_at(Location(corner.point, face_of(corner.wall))))
         flood.advance(
             Budget(FLOOD_WORK_PER_PIECE * (self.overlay.mesh.face_count + SMALL_MAP_FACES))

@@ -1,7 +1,10 @@
-"""Cuts one face along the borders of areas.
+"""Splits one face into triangles along the borders of areas.
 
 The pieces follow from the face's corners and the areas alone. Where borders cross a side follows
 from that side alone, so the faces on its two sides agree.
+
+`HoleFiller` makes the triangles if it can. The triangulation library takes over where there are
+many points, or where borders all but touch.
 """
 
 import itertools
@@ -32,35 +35,37 @@ from navkit.navmesh.triangles import TriangleMesh, next_edge, previous_edge
 from navkit.search.heap import Heap
 
 CONTACT_DISTANCE = 8.0  # in tolerances: a border this near to a side touches it
-MAX_CHORDS_CROSSED = 64  # in pairs, which takes time by the square
-MAX_POINTS_FILLED = 48  # likewise; the library is sooner done with more
+MAX_CHORDS_CROSSED = 64  # more are left to the library, since testing all pairs is quadratic
+MAX_POINTS_FILLED = 48  # the library is quicker than `HoleFiller` for more points than this
 
 
 @kernel
 class FaceSplitter:
-    base: TriangleMesh
+    """The scratch space for splitting faces. `split_face` fills `corners` and `twins`."""
+
+    source: TriangleMesh  # the mesh whose faces are split
     areas: ShapeIndex
     filler: HoleFiller
     tile: Any  # see `triangulate_face`
-    reach: f64
-    face: i32
-    points: VecList  # those on the rim come first, anticlockwise
-    sides: IntList  # for each of those, a bit for each side that it is on
-    numbers: dict[Any, int]  # of the points within
+    reach: f64  # `CONTACT_DISTANCE` in the map's units
+    face: i32  # the one in hand
+    points: VecList  # those on the face's rim come first, anticlockwise, and then those inside
+    sides: IntList  # by point of the rim: a bit for each side that it is on
+    numbers: dict[Any, int]  # the index of each point inside the face, by its coordinates
     chords: ChordArray
     chord_count: i32
-    contacts: SideContactArray
-    order: Heap
-    stack: IntList
-    late: IntList  # chords that pass the corner which is to be numbered next
-    corners: IntList  # this and the next are the output: three for each piece
-    twins: IntList
+    contacts: SideContactArray  # of the side in hand
+    order: Heap  # sorts the contacts along that side
+    stack: IntList  # the sorted contacts
+    chords_at_next_corner: IntList  # those through the corner that is to be numbered next
+    corners: IntList  # the output: the point at which each edge starts, three to a piece
+    twins: IntList  # the output: each edge's twin, or WALL on the rim
 
-    def __init__(self, base: TriangleMesh, areas: ShapeIndex, tile: Any) -> None:
-        self.base, self.areas, self.tile = base, areas, tile
-        self.reach, self.points, self.order = CONTACT_DISTANCE * base.tolerance, VecList(), Heap()
-        self.sides, self.stack, self.late = IntList(), IntList(), IntList()
-        self.filler = HoleFiller(self.points, base.tolerance)
+    def __init__(self, source: TriangleMesh, areas: ShapeIndex, tile: Any) -> None:
+        self.source, self.areas, self.tile = source, areas, tile
+        self.reach, self.points, self.order = CONTACT_DISTANCE * source.tolerance, VecList(), Heap()
+        self.sides, self.stack, self.chords_at_next_corner = IntList(), IntList(), IntList()
+        self.filler = HoleFiller(self.points, source.tolerance)
         self.corners, self.twins = self.filler.corners, self.filler.twins
         self.chords, self.contacts = zeroed("Chord", 16), zeroed("SideContact", 32)
 
@@ -70,7 +75,7 @@ class FaceSplitter:
         self._list_chords()
         for side in range(3):
             self._add_side(side)
-        self._note_late(0)
+        self._end_chords_at(0)
         pairs = self._pairs() if self.chord_count > 0 else []
         if self.points.count == 3:
             self.corners.count = self.twins.count = 0
@@ -81,7 +86,7 @@ class FaceSplitter:
 
     @kernel(gil=True)
     def _list_chords(self) -> None:
-        extent = extent_grown(self.base.extent(self.face), 2 * self.reach)
+        extent = extent_grown(self.source.extent(self.face), 2 * self.reach)
         self.areas.gather(extent)
         self.chord_count = 0
         reserve(self.chords, self.areas.points.count)
@@ -94,10 +99,10 @@ class FaceSplitter:
 
     @kernel
     def _add_side(self, side: i32) -> None:
-        """The corner that it starts at, and the points where borders meet it."""
-        start, end = self.base.start(3 * self.face + side), self.base.end(3 * self.face + side)
+        """Add to the rim the side's first corner, and the points where borders meet the side."""
+        start, end = self.source.start(3 * self.face + side), self.source.end(3 * self.face + side)
         self._add_to_rim(start, 1 << side | 1 << (side + 2) % 3)
-        self._note_late(self.points.count - 1)
+        self._end_chords_at(self.points.count - 1)
         for chord in range(self.chord_count):
             line = self.chords[chord]
             if segment_distance_squared(line.start, line.end, start) <= self.reach * self.reach:
@@ -110,7 +115,7 @@ class FaceSplitter:
                 self.stack.items[self.stack.count - 1 - index if is_backward else index]
             ]
             if same(contact.point, end):
-                self.late.push(contact.chord)
+                self.chords_at_next_corner.push(contact.chord)
             elif same(contact.point, start):
                 self._note_end(contact.chord, corner)
             else:
@@ -120,7 +125,7 @@ class FaceSplitter:
 
     @kernel
     def _order_contacts(self, low: Vec, high: Vec) -> None:
-        """Leaves them on the stack. Those that all but coincide are given the same point."""
+        """Sort a side's contacts onto the stack. Those that all but coincide get one point."""
         self.stack.count = 0
         for chord in range(self.chord_count):
             self._add_contacts(chord, low, high)
@@ -159,13 +164,13 @@ class FaceSplitter:
         self.sides.push(sides)
 
     @kernel
-    def _note_late(self, corner: i32) -> None:
-        while self.late.count > 0:
-            self._note_end(self.late.pop(), corner)
+    def _end_chords_at(self, corner: i32) -> None:
+        while self.chords_at_next_corner.count > 0:
+            self._note_end(self.chords_at_next_corner.pop(), corner)
 
     @kernel
     def _note_end(self, chord: i32, number: i32) -> None:
-        """The chord passes that point."""
+        """Extend the chord to a point that it passes through."""
         line = cython.address(self.chords[chord])
         if line.first < 0:
             line.first = line.last = number
@@ -177,7 +182,7 @@ class FaceSplitter:
 
     @kernel(gil=True)
     def _pairs(self) -> list[Any]:
-        """The two ends of each chord that does not run along a side."""
+        """The two ends of each chord that does not run along a side, as indexes of points."""
         self.numbers = {}
         pairs: dict[Any, Any] = {}
         for chord in range(self.chord_count):
@@ -193,7 +198,7 @@ class FaceSplitter:
 
     @kernel(gil=True)
     def _crossed(self, pairs: list[Any]) -> list[Any]:
-        """Cut where they plainly cross. The thorough tiling does the same, but takes far longer."""
+        """Cut chords where they plainly cross. The library can too, but takes far longer."""
         stops: list[Any] = [[(0.0, first), (INFINITY, last)] for first, last in pairs]
         for one in range(len(pairs)):
             a, b = self._point(pairs[one][0]), self._point(pairs[one][1])
@@ -214,10 +219,11 @@ class FaceSplitter:
 
     @kernel(gil=True)
     def _note_inner_end(self, chord: i32, end: Vec) -> None:
-        if not self.base.holds(self.face, end, 0):
+        """Add an end of the chord's segment as a point, if it is well inside the face."""
+        if not self.source.contains(self.face, end, 0):
             return
         for edge in range(3 * self.face, 3 * self.face + 3):
-            start, stop = self.base.start(edge), self.base.end(edge)
+            start, stop = self.source.start(edge), self.source.end(edge)
             low, high = (stop, start) if comes_before(stop, start) else (start, stop)
             if segment_distance_squared(low, high, end) <= self.reach * self.reach:
                 return
@@ -228,7 +234,7 @@ class FaceSplitter:
 
     @kernel(gil=True)
     def _try_filling(self, pairs: list[Any]) -> Bool:
-        """It fails where chords all but touch."""
+        """Triangulate the quick way, which fails where chords all but touch."""
         if self.points.count > MAX_POINTS_FILLED:
             return self._try_library(pairs, False)
         self.filler.front_count = 0
@@ -239,11 +245,12 @@ class FaceSplitter:
             self.filler.add_front_edge(number, (number + 1) % self.sides.count, WALL)
         if not self.filler.fill():
             return False
-        self._sew_chords()
+        self._link_chords()
         return self._keeps_rim() and not self._has_slivers()
 
     @kernel
-    def _sew_chords(self) -> None:
+    def _link_chords(self) -> None:
+        """Make twins of the two sides of each chord, which the filler took for walls."""
         corners, twins = self.corners.items, self.twins.items
         for edge in range(self.corners.count):
             start, end = corners[edge], corners[next_edge(edge)]
@@ -255,6 +262,7 @@ class FaceSplitter:
 
     @kernel(gil=True)
     def _try_library(self, pairs: list[Any], is_thorough: Bool) -> Bool:
+        """Triangulate with the library. On failure the points are left as they were."""
         given = np.frombuffer(self.points.packed(0, self.points.count)).reshape(-1, 2)
         triangulation = self.tile(given, self.sides.count, pairs, is_thorough)
         if triangulation is None:
@@ -277,6 +285,7 @@ class FaceSplitter:
 
     @kernel
     def _keeps_rim(self) -> Bool:
+        """Whether the outer edges of the pieces are exactly the rim's."""
         count: i32 = 0
         for edge in range(self.corners.count):
             if self.twins.items[edge] == WALL:
@@ -290,7 +299,7 @@ class FaceSplitter:
     def _has_slivers(self) -> Bool:
         for edge in range(self.corners.count):
             a, b = self.corner(edge), self.corner(next_edge(edge))
-            if orient(a, b, self.corner(previous_edge(edge))) < self.base.tolerance * distance(
+            if orient(a, b, self.corner(previous_edge(edge))) < self.source.tolerance * distance(
                 a, b
             ):
                 return True
@@ -298,9 +307,9 @@ class FaceSplitter:
 
     @kernel
     def _fan_out(self) -> None:
-        """Rounding has defeated the borders. The pieces must still join those of other faces."""
+        """If rounding defeats the borders, a plain fan still joins the neighbouring faces."""
         rim = self.points.count = self.sides.count
-        self.points.push(self.base.middle(self.face))
+        self.points.push(self.source.middle(self.face))
         self.corners.count = self.twins.count = 0
         for piece in range(rim):
             following = (piece + 1) % rim
@@ -319,11 +328,12 @@ class FaceSplitter:
 
     @kernel(inline=True)
     def side_after(self, number: i32) -> i32:
-        """Which side the rim goes on along from that point."""
+        """The side along which the rim goes on from this point: 0, 1 or 2."""
         both = self.sides.items[number] & self.sides.items[(number + 1) % self.sides.count]
         return both >> 1
 
 
 @kernel(inline=True)
 def comes_before(a: Vec, b: Vec) -> Bool:
+    """Orders points by x and then y, so that two faces can agree on an edge's direction."""
     return a.x < b.x or (a.x == b.x and a.y < b.y)

@@ -1,4 +1,4 @@
-"""What the terrain search keeps: funnels that share their chains, and who holds each slot."""
+"""The storage of an `AreaAStar`: its funnels, and which of them holds each slot of each portal."""
 
 import cython
 
@@ -20,9 +20,11 @@ from navkit.navmesh.records import (
 
 @kernel
 class FunnelPool:
+    """All the funnels of one search. Their chains share one tree of bends, so none is copied."""
+
     bends: BendArray
     bend_count: i32
-    items: FunnelNodeArray
+    items: FunnelNodeArray  # the nodes, which the open list refers to by index
     count: i32
     tolerance: f64
 
@@ -31,9 +33,9 @@ class FunnelPool:
         self.tolerance = tolerance
 
     @kernel(inline=True)
-    def add(self, way: FunnelNode) -> i32:
+    def add(self, funnel: FunnelNode) -> i32:
         reserve(self.items, self.count + 1)
-        self.items[self.count] = way
+        self.items[self.count] = funnel
         self.count += 1
         return self.count - 1
 
@@ -50,11 +52,12 @@ class FunnelPool:
 
     @kernel(inline=True)
     def reach(self, bend: i32, point: Vec, rate: f64) -> i32:
+        """Add a bend at the point, in a straight line from another, and return its index."""
         return self.add_bend(point, self.cost_from(bend, point, rate), bend)
 
     @kernel(inline=True)
     def blocking_bend(self, bend: i32, apex: i32, side: i32, point: Vec) -> i32:
-        """The last bend of one chain that the way to `point` turns round, or else the apex."""
+        """The last bend of one chain that the path to `point` turns round, or else the apex."""
         while bend != apex:
             here = cython.address(self.bends[bend])
             heading = sub(here.point, self.bends[here.parent].point)
@@ -66,21 +69,26 @@ class FunnelPool:
         return bend
 
     @kernel(inline=True)
-    def last_bend(self, way: FunnelNode, point: Vec) -> i32:
-        bend = self.blocking_bend(way.left, way.apex, LEFT, point)
-        return bend if bend != way.apex else self.blocking_bend(way.right, way.apex, RIGHT, point)
+    def last_bend(self, funnel: FunnelNode, point: Vec) -> i32:
+        """The bend from which the funnel's path to the point runs straight."""
+        bend = self.blocking_bend(funnel.left, funnel.apex, LEFT, point)
+        return (
+            bend
+            if bend != funnel.apex
+            else self.blocking_bend(funnel.right, funnel.apex, RIGHT, point)
+        )
 
     @kernel(inline=True)
-    def cost_to(self, way: FunnelNode, point: Vec, rate: f64) -> f64:
-        return self.cost_from(self.last_bend(way, point), point, rate)
+    def cost_to(self, funnel: FunnelNode, point: Vec, rate: f64) -> f64:
+        return self.cost_from(self.last_bend(funnel, point), point, rate)
 
 
 @kernel
 class PortalSlots:
-    """For each slot of each portal met so far, the cheapest way to it: its cost and the way."""
+    """The slots of the portals that a search has met. They are made when first asked for."""
 
-    firsts: Ints  # by edge
-    met: Marks
+    firsts: Ints  # by edge: the index of its first slot
+    met: Marks  # by edge: whether it has slots in this search
     items: PortalSlotArray
     count: i32
 
@@ -95,6 +103,7 @@ class PortalSlots:
 
     @kernel(inline=True)
     def first(self, edge: i32, count: i32) -> i32:
+        """The index of the portal's first slot. A portal that is new gets `count` slots."""
         if not self.met.has(edge):
             self.met.mark(edge)
             self.firsts[edge] = self.count
@@ -105,9 +114,10 @@ class PortalSlots:
         return self.firsts[edge]
 
     @kernel(inline=True)
-    def is_held(self, edge: i32, way: i32) -> Bool:
+    def is_held(self, edge: i32, funnel: i32) -> Bool:
+        """Whether the funnel still holds any slot of the portal."""
         first = self.firsts[edge]
         for index in range(first, first + self.items[first].slot_count):
-            if self.items[index].way == way:
+            if self.items[index].funnel == funnel:
                 return True
         return False

@@ -1,4 +1,8 @@
-"""A mesh whose faces are cut into pieces of one area each. It follows both, face by face."""
+"""The overlay: a mesh whose faces are split into pieces that each lie in one area.
+
+It is kept up to date face by face, as the source mesh is edited and as areas come and go. The
+pieces depend on the present faces and areas alone, so any query may update it.
+"""
 
 from typing import Any
 
@@ -31,128 +35,128 @@ from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import WALL, Edge, FaceSplit, FaceSplitArray, Vertex
 from navkit.navmesh.triangles import (
     TriangleMesh,
-    edge_among,
     edge_stop,
     face_of,
     mesh_without_walls,
     next_edge,
+    nth_edge_of,
 )
 from navkit.navmesh.wall_query import MeshWallQuery
 from navkit.search.landmarks import Landmarks
 from navkit.search.records import LANDMARK_COUNT
 
-# With more segments than this round a face, each of its pieces looks up those level with it.
+# With more border segments than this round a face, each piece looks up those that matter to it.
 MAX_SEGMENTS_SCANNED = 128
 
 
 @kernel
 class Overlay:
-    """Each piece has three vertices of its own, which know nothing of walls.
+    """The pieces, as a `TriangleMesh` of their own, and how they map to the source mesh.
 
-    Their `is_reflex` is above 2 where a border meets a wall or other borders.
-    How pieces are numbered
-    depends on the overlay's past, so no result may depend on it.
+    Each piece has three vertices of its own, numbered like its edges, which know nothing of walls.
+    A vertex's `is_reflex` is above 2 where a border meets a wall or other borders. How pieces are
+    numbered depends on the overlay's past, so no result may depend on their numbers.
     """
 
-    base: TriangleMesh
-    changes: DirtyFaceLog
-    changes_seen: i64
-    wall_query: MeshWallQuery
+    source: TriangleMesh  # the mesh that is split
+    changes: DirtyFaceLog  # the source mesh's log
+    changes_seen: i64  # how many of its entries have been handled; -1 before the first `follow`
+    wall_query: MeshWallQuery  # on the source mesh
     shape_index: ShapeIndex  # of the areas
-    numbers: Writable[dict[Any, Any]]  # of the areas, by key and counted from 1
+    numbers: Writable[dict[Any, Any]]  # each area's number, counted from 1, by its key
     splitter: FaceSplitter
-    splits: FaceSplitArray  # by face
-    first_subedges: Ints  # by edge of the base: the first edge of a piece along it
-    face_count: i32  # when it last followed the base
-    dirty: IntList
-    is_dirty: Marks
-    mesh: TriangleMesh
-    piece_count: i32
-    dirty_pieces: DirtyFaceLog
-    free_pieces: IntList
-    pieces: IntList  # of the face in hand
+    splits: FaceSplitArray  # by source face
+    first_subedges: Ints  # by source edge: the first edge of a piece along it
+    face_count: i32  # the most faces that the source mesh has had
+    dirty: IntList  # the source faces that `follow` has to look at
+    is_dirty: Marks  # by source face
+    mesh: TriangleMesh  # the pieces
+    piece_count: i32  # how many pieces are in use
+    dirty_pieces: DirtyFaceLog  # the pieces that have changed, for flow fields
+    free_pieces: IntList  # numbers that can be used again
+    pieces: IntList  # those of the face in hand
     scratch: IntList
-    source_faces: Ints  # by piece, as are the next two
-    areas: Ints
-    following: Ints  # the next of the same face
-    source_edges: Ints  # by edge: the edge of the base that it is part of, or -1
-    next_subedges: Ints  # by edge: the next along that
+    source_faces: Ints  # by piece: the face that it is part of, or NOWHERE if it is free
+    areas: Ints  # by piece: its area's number, or 0 for plain ground
+    next_pieces: Ints  # by piece: the next of the same face, in a ring
+    source_edges: Ints  # by edge: the source edge that it is part of, or -1
+    next_subedges: Ints  # by edge: the next along that source edge, or -1
     revision: Readable[i64]  # grows when pieces are renumbered
-    survey: CostLandmarks  # None if costs have not been measured
-    is_guided: Writable[Bool]  # all the areas it measured are there
-    landmarks: Landmarks  # at the start of each edge: costs under `guide_rates`
-    guide_rates: Floats
+    guide: CostLandmarks  # None if costs have not been measured
+    is_guided: Writable[Bool]  # whether all the areas that `guide` measured are still there
+    landmarks: Landmarks  # by edge: the cost from its start to each landmark, under `guide_rates`
+    guide_rates: Floats  # by area: the most that `guide` took its ground to cost
 
     def __init__(
-        self, base: MeshWallQuery, changes: DirtyFaceLog, shape_index: ShapeIndex, tile: Any
+        self, source: MeshWallQuery, changes: DirtyFaceLog, shape_index: ShapeIndex, tile: Any
     ) -> None:
-        self.base, self.wall_query, self.shape_index = base.mesh, base, shape_index
+        self.source, self.wall_query, self.shape_index = source.mesh, source, shape_index
         self.changes, self.changes_seen, self.numbers = changes, -1, {}
-        self.splitter = FaceSplitter(base.mesh, shape_index, tile)
+        self.splitter = FaceSplitter(source.mesh, shape_index, tile)
         self.splits, self.first_subedges = zeroed("FaceSplit", 0), zeroed("i32", 0)
         self.dirty, self.is_dirty, self.dirty_pieces = IntList(), Marks(0), DirtyFaceLog()
         self.free_pieces, self.pieces, self.scratch = IntList(), IntList(), IntList()
         nothing = zeroed("i32", 0)
-        self.mesh = mesh_without_walls(np.empty((0, 2)), nothing, nothing, base.tolerance)
-        self.source_faces = self.areas = self.following = self.source_edges = self.next_subedges = (
-            nothing
-        )
+        self.mesh = mesh_without_walls(np.empty((0, 2)), nothing, nothing, source.tolerance)
+        self.source_faces = self.areas = self.next_pieces = self.source_edges = (
+            self.next_subedges
+        ) = nothing
         self.landmarks = Landmarks(0, 1)
         self.landmarks.error_bounds, self.landmarks.has_error_bounds = nothing, True
 
-    def guide_by(self, survey: CostLandmarks) -> None:
-        """Call before the first `follow`."""
-        self.survey, self.landmarks.step = survey, survey.overlay.landmarks.step
+    def guide_by(self, guide: CostLandmarks) -> None:
+        """Take landmark costs from an overlay of the base mesh. Call before the first `follow`."""
+        self.guide, self.landmarks.step = guide, guide.overlay.landmarks.step
 
     def name_areas(self, numbers: dict[int, int], renumbered: Any, guide_rates: Floats) -> None:
-        """`renumbered` has each area's new number, by its old one."""
+        """Number the areas anew. `renumbered` has each area's new number, by its old one."""
         self.numbers, self.guide_rates = numbers, guide_rates
         self.areas.base[:] = renumbered[self.areas.base]
 
     def follow(self, touched: list[Any]) -> None:
-        """Cut again the faces that have changed, and those that meet any of the bounds."""
+        """Split again the faces that have changed, and those that overlap any of the bounds."""
         self._make_room_for_faces()
         self.is_dirty.clear()
         self.dirty.count = 0
         for bounds in touched:
-            self._touch(extent_grown(as_extent(bounds), 4 * self.splitter.reach))
+            self._invalidate_within(extent_grown(as_extent(bounds), 4 * self.splitter.reach))
         if self.changes_seen < self.changes.forgotten:
-            for face in range(max(self.face_count, self.base.face_count)):
-                self._note(face)
+            for face in range(max(self.face_count, self.source.face_count)):
+                self._mark_dirty(face)
         else:
             for index in range(
                 self.changes_seen - self.changes.forgotten, self.changes.faces.count
             ):
-                self._note(self.changes.faces.items[index])
-        self.face_count = max(self.face_count, self.base.face_count)
+                self._mark_dirty(self.changes.faces.items[index])
+        self.face_count = max(self.face_count, self.source.face_count)
         for index in range(self.dirty.count):
-            self._renew(self.dirty.items[index])
+            self._resplit_if_changed(self.dirty.items[index])
             check_signals()
         for index in range(self.dirty.count):
             face = self.dirty.items[index]
-            for edge in range(3 * face, edge_stop(face) if face < self.base.face_count else 0):
-                self._sew(edge)
+            for edge in range(3 * face, edge_stop(face) if face < self.source.face_count else 0):
+                self._link_across(edge)
         self.changes_seen = self.changes.forgotten + self.changes.faces.count
 
     @kernel(gil=True)
-    def _touch(self, extent: Extent) -> None:
+    def _invalidate_within(self, extent: Extent) -> None:
         self.wall_query.collect(extent)
         for index in range(self.wall_query.nearby.count):
             face = self.wall_query.nearby.items[index]
-            if face_meets(self.base, face, extent):
-                self._note(face)
+            if face_meets(self.source, face, extent):
+                self._mark_dirty(face)
                 self.splits[face].walls = -1  # unlike any face's
 
     @kernel(inline=True)
-    def _note(self, face: i32) -> None:
+    def _mark_dirty(self, face: i32) -> None:
         if face < self.splits.shape[0] and not self.is_dirty.has(face):
             self.is_dirty.mark(face)
             self.dirty.push(face)
 
     @kernel(gil=True)
-    def _renew(self, face: i32) -> None:
+    def _resplit_if_changed(self, face: i32) -> None:
         known = self.splits[face]
-        if face >= self.base.face_count:
+        if face >= self.source.face_count:
             self._free(face)
             return
         fresh = self._split_key(face)
@@ -165,12 +169,13 @@ class Overlay:
 
     @kernel
     def _split_key(self, face: i32) -> FaceSplit:
+        """A `FaceSplit` for the face as it is now, with no pieces."""
         edge = 3 * face
         walls: i32 = 0
         for side in range(3):
-            walls |= (self.base.edges[edge + side].twin == WALL) << side
-        a, b, c = self.base.start(edge), self.base.start(edge + 1), self.base.start(edge + 2)
-        return FaceSplit(a, b, c, walls, self.base.anchor_of(face), 0, 0)
+            walls |= (self.source.edges[edge + side].twin == WALL) << side
+        a, b, c = self.source.start(edge), self.source.start(edge + 1), self.source.start(edge + 2)
+        return FaceSplit(a, b, c, walls, self.source.anchor_of(face), 0, 0)
 
     @kernel
     def _free(self, face: i32) -> None:
@@ -178,12 +183,13 @@ class Overlay:
         for _ in range(count):
             self.free_pieces.push(piece)
             self.dirty_pieces.note(piece, self.mesh.face_count)
-            self.source_faces[piece], piece = NOWHERE, self.following[piece]
+            self.source_faces[piece], piece = NOWHERE, self.next_pieces[piece]
         self.splits[face].count, self.piece_count = 0, self.piece_count - count
         self.revision += count
 
     @kernel(gil=True)
     def _add_pieces(self, face: i32, split: FaceSplit) -> None:
+        """Store the pieces that the splitter has just made of the face."""
         splitter = self.splitter
         self.pieces.count = 0
         for _ in range(splitter.corners.count // 3):
@@ -201,24 +207,24 @@ class Overlay:
         for index in range(self.pieces.count):
             piece = self.pieces.items[index]
             self.dirty_pieces.note(piece, self.mesh.face_count)
-            self.source_faces[piece], self.following[piece] = (
+            self.source_faces[piece], self.next_pieces[piece] = (
                 face,
                 self.pieces.items[(index + 1) % self.pieces.count],
             )
             self.areas[piece] = self._area_at(Location(self.mesh.middle(piece), face), is_crowded)
-        if self.survey is not None:
+        if self.guide is not None:
             self._estimate_corners(face)
-        self._thread_rim(face)
+        self._chain_subedges(face)
         self._mark_junctions(split.walls)
 
     @kernel(inline=True)
     def _edge_of(self, local: i32) -> i32:
-        """From the carver's numbering."""
-        return edge_among(self.pieces, local)
+        """The overlay's number for one of the splitter's edges."""
+        return nth_edge_of(self.pieces, local)
 
     @kernel
     def _estimate_corners(self, face: i32) -> None:
-        """Each point is looked up once, for all the pieces round it."""
+        """Give the new pieces landmark costs. Each point is looked up only once."""
         self.scratch.count = 0
         for _ in range(self.splitter.points.count):
             self.scratch.push(-1)
@@ -227,7 +233,7 @@ class Overlay:
             known = self.scratch.items[number]
             if known < 0:
                 location, self.scratch.items[number] = Location(self.mesh.start(edge), face), edge
-                self.survey.estimate(self.base, location, self.landmarks, edge)
+                self.guide.estimate(self.source, location, self.landmarks, edge)
             else:
                 copy_distances(self.landmarks, edge, known)
 
@@ -235,13 +241,13 @@ class Overlay:
     def _area_at(self, location: Location, is_crowded: Bool) -> i32:
         if is_crowded:
             self.shape_index.gather(Extent(location.point, location.point))
-        height = self.wall_query.footing(location).height if self.base.is_stacked else 0.0
+        height = self.wall_query.footing(location).height if self.source.is_stacked else 0.0
         key = self.shape_index.last_key_at(Position(location.point, height))
         return 0 if key == 0 else self.numbers[key]
 
     @kernel
-    def _thread_rim(self, face: i32) -> None:
-        """Chain the edges along each side, in order."""
+    def _chain_subedges(self, face: i32) -> None:
+        """Chain the edges of the pieces along each side of the face, in order."""
         self.scratch.count = 0
         for _ in range(self.splitter.sides.count):
             self.scratch.push(0)
@@ -257,6 +263,7 @@ class Overlay:
 
     @kernel
     def _mark_junctions(self, walls: i32) -> None:
+        """Count the borders at each vertex, with 3 more at a wall or a corner of the face."""
         self.scratch.count = 0
         for number in range(self.splitter.points.count):
             sides: i32 = (
@@ -274,9 +281,12 @@ class Overlay:
             self.mesh.vertices[self._edge_of(local)].is_reflex = borders
 
     @kernel
-    def _sew(self, side: i32) -> None:
-        """A short edge is no bottleneck here, and each piece of a bottleneck is one."""
-        portal = self.base.edges[side]
+    def _link_across(self, side: i32) -> None:
+        """Pair up the pieces on the two sides of a source edge.
+
+        Each gets the width of the whole edge, because a short edge is no bottleneck here.
+        """
+        portal = self.source.edges[side]
         self.pieces.count = 0
         edge: i32 = -1 if portal.twin == WALL else self.first_subedges[portal.twin]
         while edge >= 0:
@@ -296,13 +306,14 @@ class Overlay:
 
     @kernel(inline=True)
     def is_whole_portal(self, edge: i32) -> Bool:
+        """Whether the edge is all of a source edge."""
         side = self.source_edges[edge]
         return side >= 0 and self.first_subedges[side] == edge and self.next_subedges[edge] < 0
 
     @kernel
     def piece_at(self, location: Location) -> Location:
-        """The same point among the pieces of its face."""
-        if not 0 <= location.cell < self.base.face_count:
+        """The same point, with the piece of its face that holds it."""
+        if not 0 <= location.cell < self.source.face_count:
             return Location(location.point, NOWHERE)
         split = cython.address(self.splits[location.cell])
         piece = split.first
@@ -317,11 +328,12 @@ class Overlay:
             miss = distance(self.mesh.nearest_in_face(piece, location.point), location.point)
             if miss < least:
                 nearest, least = piece, miss
-            piece = self.following[piece]
+            piece = self.next_pieces[piece]
         return Location(location.point, nearest)
 
     @kernel(inline=True)
     def _step_toward(self, piece: i32, point: Vec) -> i32:
+        """The neighbouring piece in the point's direction, or this one if it holds the point."""
         for edge in range(3 * piece, 3 * piece + 3):
             start, end = self.mesh.vertices[edge].point, self.mesh.vertices[next_edge(edge)].point
             slack = self.mesh.tolerance * manhattan_norm(sub(end, start))
@@ -331,15 +343,15 @@ class Overlay:
 
     @kernel(gil=True)
     def _make_room_for_faces(self) -> None:
-        reserve(self.splits, self.base.face_count)
-        reserve(self.first_subedges, 3 * self.base.face_count)
-        self.is_dirty.fit(self.base.face_count)
+        reserve(self.splits, self.source.face_count)
+        reserve(self.first_subedges, 3 * self.source.face_count)
+        self.is_dirty.fit(self.source.face_count)
 
     @kernel(gil=True)
     def _new_piece(self) -> i32:
         if self.free_pieces.count > 0:
             return self.free_pieces.pop()
-        self._make_room_for_pieces(max(self.base.face_count, self.mesh.face_count + 1))
+        self._make_room_for_pieces(max(self.source.face_count, self.mesh.face_count + 1))
         self.mesh.face_count += 1
         self.mesh.vertex_count += 3
         return self.mesh.face_count - 1
@@ -348,11 +360,11 @@ class Overlay:
     def _make_room_for_pieces(self, count: i64) -> None:
         reserve(self.source_faces, count)
         reserve(self.areas, count)
-        reserve(self.following, count)
+        reserve(self.next_pieces, count)
         reserve(self.source_edges, 3 * count)
         reserve(self.next_subedges, 3 * count)
         reserve(self.mesh.edges, 3 * count)
         reserve(self.mesh.vertices, 3 * count)
-        if self.survey is not None:
+        if self.guide is not None:
             reserve(self.landmarks.steps, 3 * count * LANDMARK_COUNT)
             reserve(self.landmarks.error_bounds, 3 * count)

@@ -1,4 +1,4 @@
-"""A corridor with points in it that a path must pass."""
+"""A corridor of faces with pins in it: points that the path must pass through."""
 
 import cython
 
@@ -18,31 +18,32 @@ MAX_FACES_ROUNDED = 64
 
 @kernel(inline=True)
 def portal_after(mesh: TriangleMesh, portal: i32, keeps_end: Bool) -> i32:
-    """Out of the face that a portal enters, turning round its end or its start."""
+    """The next portal out of the face that one enters, turning round its end or its start."""
     return mesh.edges[next_edge(portal) if keeps_end else previous_edge(portal)].twin
 
 
 @kernel
 class PinnedCorridor:
-    """The first and last pins are its ends.
+    """The portals and the pins. The first and last pins are the path's ends.
 
-    A pin's `corner` is the number of portals before its face.
+    A pin is a `Pivot` whose `corner` is the number of portals before its face. A leg is the part
+    between two pins. A detour leads round the other side of a vertex.
     """
 
     mesh: TriangleMesh
-    portals: IntList
+    portals: IntList  # in order, each as an edge of the face that it enters
     pins: PivotList
     funnel: Funnel
-    way_round: IntList  # portals that could replace those from `run_start` to `run_stop`
+    detour: IntList  # portals that could replace those from `run_start` up to `run_stop`
     run_start: i32
     run_stop: i32
-    rest: IntList
+    rest: IntList  # scratch space for the portals after those
     scanned: i32  # the portal at which the leg's last bend was found
 
     def __init__(self, mesh: TriangleMesh) -> None:
         self.mesh, self.portals, self.pins = mesh, IntList(), PivotList()
         self.funnel = Funnel(mesh, IntList())
-        self.way_round, self.rest = IntList(), IntList()
+        self.detour, self.rest = IntList(), IntList()
 
     @kernel(inline=True)
     def pin(self, location: Location, passed: i32) -> None:
@@ -50,7 +51,7 @@ class PinnedCorridor:
 
     @kernel
     def begin_leg(self, leg: i32) -> None:
-        """Set the funnel on the way from that pin to the next."""
+        """Start the funnel on the leg from this pin to the next."""
         first, last = self.pins.items[leg], self.pins.items[leg + 1]
         self.funnel.portals.count, self.scanned = 0, first.corner
         for index in range(last.corner - 1, first.corner - 1, -1):
@@ -62,8 +63,8 @@ class PinnedCorridor:
         self.funnel.begin(Location(first.point, first.cell), Location(last.point, last.cell))
 
     @kernel
-    def find_way_past(self, leg: i32, point: Vec, width: f64) -> Bool:
-        """Round the other side of a vertex at which that leg bends. Ask about them in order."""
+    def find_detour_at_bend(self, leg: i32, point: Vec, width: f64) -> Bool:
+        """Look for a detour round a vertex at which the leg bends. Ask in their order."""
         for index in range(self.scanned, self.pins.items[leg + 1].corner):
             is_end: Bool = same(self.mesh.end(self.portals.items[index]), point)
             if is_end or same(self.mesh.start(self.portals.items[index]), point):
@@ -72,14 +73,14 @@ class PinnedCorridor:
         return False
 
     @kernel
-    def find_way_on(self, pin: i32, is_end: Bool, width: f64) -> Bool:
-        """Round the other side of the end, or the start, of that pin's portal."""
+    def find_detour_at_pin(self, pin: i32, is_end: Bool, width: f64) -> Bool:
+        """Look for a detour round the end, or the start, of the pin's portal."""
         index = self.pins.items[pin].corner - 1
         return self._find_run(index, is_end, pin - 1, pin + 1) and self._go_round(is_end, width)
 
     @kernel
     def _find_run(self, index: i32, is_end: Bool, before: i32, after: i32) -> Bool:
-        """Of the portals that share an end with this one. It must lie between the two pins."""
+        """Find the portals that share an end with this one. All must lie between the pins."""
         portals, first, last = self.portals.items, index, index
         while first > 0 and portals[first] == portal_after(self.mesh, portals[first - 1], is_end):
             first -= 1
@@ -95,25 +96,27 @@ class PinnedCorridor:
 
     @kernel
     def _go_round(self, is_end: Bool, width: f64) -> Bool:
-        self.way_round.count = 0
+        """List the detour. False if a wall or a narrow portal is in the way."""
+        self.detour.count = 0
         portal = self.mesh.edges[self.portals.items[self.run_start]].twin
         for _ in range(MAX_FACES_ROUNDED):
             portal = portal_after(self.mesh, portal, not is_end)
             if portal == WALL or self.mesh.edges[portal].width < width:
                 return False
-            self.way_round.push(portal)
+            self.detour.push(portal)
             if face_of(portal) == face_of(self.portals.items[self.run_stop - 1]):
                 return True
         return False
 
     @kernel
-    def take_way_round(self, next_pin: i32) -> None:
+    def take_detour(self, next_pin: i32) -> None:
+        """Put the detour into the corridor, and renumber the pins from `next_pin` on."""
         self.rest.count = 0
         while self.portals.count > self.run_stop:
             self.rest.push(self.portals.pop())
         self.portals.count = self.run_start
-        for index in range(self.way_round.count):
-            self.portals.push(self.way_round.items[index])
+        for index in range(self.detour.count):
+            self.portals.push(self.detour.items[index])
         for later in range(next_pin, self.pins.count):
             self.pins.items[later].corner += self.portals.count - self.run_stop
         while self.rest.count > 0:
@@ -121,8 +124,8 @@ class PinnedCorridor:
 
     @kernel(inline=True)
     def move_pin(self, pin: i32, place: i32, point: Vec) -> None:
-        """To a point of the portal that has this place in the way round."""
-        self.take_way_round(pin + 1)
+        """Take the detour, and move the pin to a point of the detour's portal at index `place`."""
+        self.take_detour(pin + 1)
         moved = cython.address(self.pins.items[pin])
         moved.point, moved.corner = point, self.run_start + place + 1
-        moved.cell = face_of(self.way_round.items[place])
+        moved.cell = face_of(self.detour.items[place])

@@ -1,4 +1,11 @@
-"""A walk over ground whose cost varies: find a corridor of pieces, pull it, fit a body to it."""
+"""Runs one path query where costs vary, in stages that can pause when the budget is spent.
+
+1. SEARCHING: `AreaAStar` finds a corridor of the overlay's pieces.
+2. STRING_PULLING: `AreaStringPuller` finds the cheapest line through it. A point's path ends here.
+3. PINNING: for a body with a radius, the bends that costs have made are pinned clear of walls.
+4. STRING_PULLING_LEG and WIDENING: each leg between pins is pulled tight and widened, in turn.
+5. MEASURING: the cost of the finished path is summed.
+"""
 
 import cython
 
@@ -32,33 +39,36 @@ from navkit.navmesh.search.nearest import clear_point_of_face
 from navkit.navmesh.triangles import face_of
 from navkit.scheduler.budget import Budget, Task
 
-# A bend moves clear of walls by at most this many radii, and faces. Past that, it is left out.
-FURTHEST_PIN_SHIFT = 2.0
+# A bend moves clear of walls by at most this many radii, and `PIN_FACES` faces along the corridor.
+# If that is not enough, it is left out.
+MAX_PIN_SHIFT = 2.0
 PIN_FACES = 4
-SWERVE = 2.5  # in radii: beside dearer ground, a body turns out this late
+SWERVE = 2.5  # in radii: beside costlier ground, a body turns out this far before a bend
 
 
 @kernel
 class AreaRouter(Task):
+    """The task that a `MeshRouter` hands a query to when its costs vary."""
+
     segment_cost: SegmentCost
     search: AreaAStar
     clearance: ClearPointFinder
-    fine: PinnedCorridor  # of pieces, pinned at the borders
-    coarse: PinnedCorridor  # of the map's faces, pinned at the bends
-    pull: AreaStringPuller
-    bends: PivotList  # of the taut path
-    steps: IntList
+    fine: PinnedCorridor  # the corridor of pieces, pinned at the borders of areas
+    coarse: PinnedCorridor  # the corridor of the mesh's own faces, pinned at the bends
+    puller: AreaStringPuller
+    bends: PivotList  # of the path for a point
+    steps: IntList  # scratch space for reversing the search's nodes
     widener: Widener
-    points: VecList  # this and the next two are the output
-    cells: IntList
-    cost: f64
-    start: Location
+    points: VecList  # the output, shared with the `MeshRouter`
+    cells: IntList  # the output faces, likewise
+    cost: f64  # of the finished path
+    start: Location  # on a piece, as is the goal
     goal: Location
     radius: f64
-    place: Location  # how far the cost has been measured
-    stage: i32
-    turn: i32  # the leg, bend or point that is next
-    passed: i32  # portals before that bend
+    measured_to: Location  # how far MEASURING has got
+    stage: i32  # see the top of this file
+    cursor: i32  # the index of the next bend, leg or point, depending on the stage
+    passed: i32  # how many portals of the coarse corridor lie before that bend
 
     def __init__(
         self, overlay: Overlay, clearance: ClearPointFinder, regions: MeshRegions, router: Router
@@ -66,8 +76,8 @@ class AreaRouter(Task):
         self.segment_cost, self.clearance = SegmentCost(overlay), clearance
         self.search = AreaAStar(self.segment_cost, regions.mesh, regions.landmarks)
         self.fine, self.coarse = PinnedCorridor(overlay.mesh), PinnedCorridor(regions.mesh)
-        self.pull, self.steps = AreaStringPuller(self.segment_cost, self.fine), IntList()
-        self.bends = self.pull.bends
+        self.puller, self.steps = AreaStringPuller(self.segment_cost, self.fine), IntList()
+        self.bends = self.puller.bends
         funnel = self.coarse.funnel
         self.widener = Widener(clearance.wall_query, funnel.sides, funnel.pivots, VecList())
         self.points, self.cells = router.points, router.cells
@@ -76,7 +86,7 @@ class AreaRouter(Task):
     def begin(
         self, start: Location, goal: Location, options: SearchOptions, least_walk: f64
     ) -> None:
-        """It ends with no points if rounding has left the pieces apart."""
+        """Start a query. It ends with no points if rounding has left the pieces unconnected."""
         self.start, self.goal = self.segment_cost.piece_at(start), self.segment_cost.piece_at(goal)
         self.radius, self.points.count, self.stage = options.radius, 0, ROUTED
         if NOWHERE not in (self.start.cell, self.goal.cell):
@@ -85,10 +95,10 @@ class AreaRouter(Task):
 
     @kernel
     def begin_measuring(self, start: Location) -> None:
-        """Only find the cost of the points."""
-        self.place, self.turn, self.cost = self.segment_cost.piece_at(start), 1, 0
+        """Only find the cost of the path that is in `points`."""
+        self.measured_to, self.cursor, self.cost = self.segment_cost.piece_at(start), 1, 0
         self.stage = MEASURING
-        if self.place.cell == NOWHERE:
+        if self.measured_to.cell == NOWHERE:
             self.cost, self.stage = polyline_length(self.points), ROUTED
 
     @kernel
@@ -98,7 +108,7 @@ class AreaRouter(Task):
                 return False
             if self.stage == SEARCHING and self.search.advance(budget):
                 budget.spend(self._trace())
-            elif self.stage == STRING_PULLING and self.pull.advance(budget):
+            elif self.stage == STRING_PULLING and self.puller.advance(budget):
                 self._end_pulling()
             elif self.stage == PINNING:
                 budget.spend(self._pin_bend())
@@ -113,31 +123,34 @@ class AreaRouter(Task):
 
     @kernel
     def _trace(self) -> i32:
+        """Read the fine corridor back from the search. Returns the work done."""
         if self.search.best == INFINITY:
             self.stage = ROUTED
             return 1
         self.fine.portals.count = self.fine.pins.count = 0
-        number = self.search.last_way
+        number = self.search.last_funnel
         while number != NO_STEP:
             self.steps.push(number)
-            number = self.search.ways.items[number].previous
+            number = self.search.funnels.items[number].previous
         self.fine.pin(self.start, 0)
         face: i32 = self.start.cell
         while self.steps.count > 0:
-            way = self.search.ways.items[self.steps.pop()]
-            self.fine.portals.push(way.edge)
-            if self.segment_cost.rate(face_of(way.edge)) != self.segment_cost.rate(face):
-                crossing = Location(self.search.ways.bends[way.apex].point, face_of(way.edge))
+            funnel = self.search.funnels.items[self.steps.pop()]
+            self.fine.portals.push(funnel.edge)
+            if self.segment_cost.rate(face_of(funnel.edge)) != self.segment_cost.rate(face):
+                crossing = Location(
+                    self.search.funnels.bends[funnel.apex].point, face_of(funnel.edge)
+                )
                 self.fine.pin(crossing, self.fine.portals.count)
-            face = face_of(way.edge)
+            face = face_of(funnel.edge)
         self.fine.pin(self.goal, self.fine.portals.count)
-        self.pull.begin(self.search.width)
+        self.puller.begin(self.search.width)
         self.stage = STRING_PULLING
         return 1 + self.fine.portals.count // 8
 
     @kernel
     def _end_pulling(self) -> None:
-        """List the map's own faces and portals, and for a point the path itself."""
+        """List the mesh's own faces and portals, and for a point the path itself."""
         self.cells.count = self.coarse.portals.count = self.coarse.pins.count = 0
         self.cells.push(self.segment_cost.overlay.source_faces[self.start.cell])
         for index in range(self.fine.portals.count):
@@ -145,10 +158,10 @@ class AreaRouter(Task):
             if portal >= 0:
                 self.coarse.portals.push(portal)
                 self.cells.push(face_of(portal))
-        self.cost = self.pull.cost
+        self.cost = self.puller.cost
         if self.radius > 0:
             self.coarse.pin(Location(self.start.point, self.cells.items[0]), 0)
-            self.turn, self.passed, self.stage = 1, 0, PINNING
+            self.cursor, self.passed, self.stage = 1, 0, PINNING
             return
         for index in range(self.bends.count):
             self.points.push(self.bends.items[index].point)
@@ -156,20 +169,23 @@ class AreaRouter(Task):
 
     @kernel
     def _pin_bend(self) -> i32:
-        """Widening finds the walls' corners again by itself, but no bend that costs have made."""
-        bend = self.bends.items[self.turn]
-        self._hold_leg(self.bends.items[self.turn - 1], bend.point)
-        self.turn += 1
-        if self.turn == self.bends.count:
+        """Pin the next bend, unless it is at a wall's corner. Returns the work done.
+
+        Widening finds the walls' corners again by itself, but no bend that costs have made.
+        """
+        bend = self.bends.items[self.cursor]
+        self._hold_leg(self.bends.items[self.cursor - 1], bend.point)
+        self.cursor += 1
+        if self.cursor == self.bends.count:
             self.coarse.pin(
                 Location(bend.point, self.cells.items[self.cells.count - 1]), self.cells.count - 1
             )
-            self.turn, self.stage = 0, STRING_PULLING_LEG
+            self.cursor, self.stage = 0, STRING_PULLING_LEG
             self.coarse.begin_leg(0)
             return 1
         face = self.segment_cost.overlay.source_faces[bend.cell]
         for index in range(self.passed, self.cells.count):
-            if self.cells.items[index] == face:  # it may have been passed for the other side's sake
+            if self.cells.items[index] == face:  # the corridor may have gone round it
                 self.passed = index
                 break
         if self.clearance.wall_query.fits(Location(bend.point, face), self.radius):
@@ -180,25 +196,31 @@ class AreaRouter(Task):
 
     @kernel
     def _hold_leg(self, start: Pivot, end: Vec) -> None:
-        """Or else a corner at one end would push all of it into the dearer ground beside it."""
+        """Pin a leg near both ends if it runs beside other ground.
+
+        Otherwise widening at a corner would push the whole leg into the costlier ground.
+        """
         leg = strip_around(start.point, end, 0)
         swerve = min(SWERVE * self.radius, leg.length / 3)
         if swerve <= self.radius:
             return
-        place = Location(start.point, start.cell)
+        measured_to = Location(start.point, start.cell)
         first, last = along(start.point, leg.axis, swerve), along(end, leg.axis, -swerve)
-        self.segment_cost.line_cost(cython.address(place), first)
-        if self.segment_cost.varies_along(place, last, self.radius):
+        self.segment_cost.line_cost(cython.address(measured_to), first)
+        if self.segment_cost.varies_along(measured_to, last, self.radius):
             self._pin_at(first)
             self._pin_at(last)
 
     @kernel
     def _pin_at(self, point: Vec) -> None:
-        """If the body fits there. An earlier face may lie over the point, on another floor."""
+        """Pin the point if the body fits there.
+
+        Faces already passed are skipped, since one may lie over the point on another floor.
+        """
         earliest = self.coarse.pins.items[self.coarse.pins.count - 1].corner
         for index in range(max(earliest, self.passed), self.cells.count):
             location = Location(point, self.cells.items[index])
-            if self.search.base.touches(location.cell, point):
+            if self.search.source.touches(location.cell, point):
                 if self.clearance.wall_query.fits(location, self.radius):
                     self.coarse.pin(location, index)
                 return
@@ -206,21 +228,27 @@ class AreaRouter(Task):
     @kernel
     def _is_wall_corner(self, face: i32, point: Vec) -> Bool:
         for edge in range(3 * face, 3 * face + 3):
-            corner = self.search.base.vertices[self.search.base.edges[edge].vertex]
+            corner = self.search.source.vertices[self.search.source.edges[edge].vertex]
             if corner.is_reflex and distance(corner.point, point) <= self.radius / 16:
                 return True
         return False
 
     @kernel
     def _pin_clear_of_walls(self, point: Vec) -> i32:
+        """Pin the nearest point of the corridor where the body fits, if one is near."""
         earliest = self.coarse.pins.items[self.coarse.pins.count - 1].corner
-        reach = FURTHEST_PIN_SHIFT * self.radius
+        reach = MAX_PIN_SHIFT * self.radius
         best = Pivot(point, Vec(0, 0), -1, NOWHERE, 0)
         work: i32 = 1
         stop = min(self.passed + PIN_FACES + 1, self.cells.count)
         for index in range(max(self.passed - PIN_FACES, earliest), stop):
             location = clear_point_of_face(
-                self.clearance, self.search.base, self.cells.items[index], point, self.radius, reach
+                self.clearance,
+                self.search.source,
+                self.cells.items[index],
+                point,
+                self.radius,
+                reach,
             )
             work += self.clearance.work
             if location.cell != NOWHERE:
@@ -233,20 +261,20 @@ class AreaRouter(Task):
     @kernel
     def _take_wide_leg(self) -> None:
         append_vecs(self.points, self.widener.points, 0, self.widener.points.count)
-        self.turn += 1
-        if self.turn < self.coarse.pins.count - 1:
-            self.coarse.begin_leg(self.turn)
+        self.cursor += 1
+        if self.cursor < self.coarse.pins.count - 1:
+            self.coarse.begin_leg(self.cursor)
             self.stage = STRING_PULLING_LEG
         else:
             self.begin_measuring(Location(self.start.point, self.cells.items[0]))
 
     @kernel
     def _measure(self) -> i32:
-        if self.turn >= self.points.count:
+        if self.cursor >= self.points.count:
             self.stage = ROUTED
             return 1
         self.cost += self.segment_cost.line_cost(
-            cython.address(self.place), self.points.items[self.turn]
+            cython.address(self.measured_to), self.points.items[self.cursor]
         )
-        self.turn += 1
-        return 1 + self.segment_cost.wall_query.spread.count // 2
+        self.cursor += 1
+        return 1 + self.segment_cost.wall_query.gathered.count // 2

@@ -1,4 +1,4 @@
-"""What a line across an overlay costs."""
+"""Prices the pieces of an overlay, and straight lines across them, under one query filter."""
 
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
@@ -13,17 +13,19 @@ from navkit.navmesh.wall_query import MeshWallQuery
 
 @kernel
 class SegmentCost:
-    """An overlay under one tariff."""
+    """An overlay together with the rates of a query filter."""
 
     overlay: Overlay
-    mesh: TriangleMesh
+    mesh: TriangleMesh  # the overlay's pieces
     query_filter: QueryFilter
-    wall_query: MeshWallQuery
-    share: f64  # of the usual cost, that any way costs at least
+    wall_query: MeshWallQuery  # floods over the pieces
+    share: f64  # from 0 to 1: any path costs at least this share of its cost under the guide rates
 
     def __init__(self, overlay: Overlay) -> None:
         self.overlay, self.mesh = overlay, overlay.mesh
-        self.wall_query = MeshWallQuery(overlay.mesh, overlay.wall_query.tree)  # it locates nothing
+        self.wall_query = MeshWallQuery(
+            overlay.mesh, overlay.wall_query.tree
+        )  # the tree is never used
 
     @kernel(gil=True)
     def set_filter(self, query_filter: QueryFilter) -> None:
@@ -35,6 +37,7 @@ class SegmentCost:
 
     @kernel(inline=True)
     def rate(self, piece: i64) -> f64:
+        """The cost of a unit of length in the piece."""
         return self.query_filter.rates[self.overlay.areas[piece]]
 
     @kernel(inline=True)
@@ -43,12 +46,12 @@ class SegmentCost:
 
     @kernel
     def line_cost(self, start: Pointer[Location], end: Vec) -> f64:
-        """Of a line that crosses no wall. It moves `start`, which is on a piece, to the end."""
+        """The cost of a line that crosses no wall. Moves `start`, on a piece, to the line's end."""
         strip = strip_around(start.point, end, 8 * self.mesh.tolerance)
         self.wall_query.gather(start.cell, strip)
         cost = strip.length
-        for index in range(self.wall_query.spread.count):
-            cost += self._surcharge(self.wall_query.spread.items[index], strip)
+        for index in range(self.wall_query.gathered.count):
+            cost += self._surcharge(self.wall_query.gathered.items[index], strip)
         piece = self.wall_query.gathered_cell(end)
         start.point = end
         if piece != NOWHERE:
@@ -59,14 +62,18 @@ class SegmentCost:
     def varies_along(self, start: Location, end: Vec, margin: f64) -> Bool:
         """Whether the ground within the margin of a line has more than one rate."""
         self.wall_query.gather(start.cell, strip_around(start.point, end, margin))
-        for index in range(self.wall_query.spread.count):
-            if self.rate(self.wall_query.spread.items[index]) != self.rate(start.cell):
+        for index in range(self.wall_query.gathered.count):
+            if self.rate(self.wall_query.gathered.items[index]) != self.rate(start.cell):
                 return True
         return False
 
     @kernel
     def _surcharge(self, piece: i32, strip: Strip) -> f64:
-        """A line along a border pays the cheaper side, and each side counts half of that."""
+        """What the line pays in this piece beyond its length.
+
+        A line along a border pays the cheaper side's rate. If the rates are equal, each counts
+        half.
+        """
         extra = self.rate(piece) - 1
         if extra == 0:
             return 0

@@ -1,4 +1,9 @@
-"""The cheapest way along a corridor of pieces: taut within each area, refracted between them."""
+"""Finds the cheapest path through a corridor of pieces: taut within areas, refracted between them.
+
+The corridor is pinned where it crosses borders. The funnel pulls each leg between two pins tight,
+then the pins slide along their borders toward Snell's law, and the two steps repeat until the cost
+stops falling.
+"""
 
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.refraction import refraction_point
@@ -11,24 +16,26 @@ from navkit.navmesh.areas.segment_cost import SegmentCost
 from navkit.navmesh.triangles import face_of
 from navkit.scheduler.budget import Budget, Task
 
-MAX_PULLS = 6  # the crossings slide between one and the next
-SETTLED_GAIN = 1e-4
-SLIDES_PER_PULL = 3
-MAX_RELEASES = 32  # from vertices in open ground; each pulls a leg again
-CROSSING_PRECISION = 1e-5  # of the distance between its neighbours
+MAX_PULLS = 6  # how often the whole path is pulled tight
+SETTLED_GAIN = 1e-4  # a pull that saves less than this share of the cost is the last
+SLIDES_PER_PULL = 3  # how often each crossing slides between two pulls
+MAX_RELEASES = 32  # from vertices in open ground; each release pulls a leg again
+CROSSING_PRECISION = 1e-5  # as a share of the distance between the crossing's two neighbours
 
 
 @kernel
 class AreaStringPuller(Task):
+    """The resumable task."""
+
     segment_cost: SegmentCost
-    fine: PinnedCorridor  # the input, pinned at the borders; it may be led round other vertices
-    bends: PivotList  # the output; a pin among them has no side
-    width: f64  # of the portals that it may take
-    leg: i32
+    fine: PinnedCorridor  # the input, which it may lead round the other side of some vertices
+    bends: PivotList  # the output; a pin among them has a `side` of 0
+    width: f64  # the narrowest portal that the body can pass
+    leg: i32  # the index of the pin that the leg in hand starts at
     pulls: i32
     releases: i32
-    cost: f64
-    last_cost: f64
+    cost: f64  # of this pull so far
+    last_cost: f64  # of the pull before
     is_settled: Bool
 
     def __init__(self, segment_cost: SegmentCost, fine: PinnedCorridor) -> None:
@@ -55,6 +62,7 @@ class AreaStringPuller(Task):
 
     @kernel
     def _take_taut_leg(self) -> i32:
+        """Take the funnel's result, and start the next leg or pull. Returns the work done."""
         rate = self.segment_cost.rate(self.fine.pins.items[self.leg].cell)
         if self.releases < MAX_RELEASES and self._release_leg(rate):
             self.releases += 1
@@ -84,18 +92,21 @@ class AreaStringPuller(Task):
 
     @kernel
     def _release_leg(self, rate: f64) -> Bool:
-        """The search may have passed a vertex on the wrong side, where nothing is in the way."""
+        """Lead the corridor round the other side of a vertex at which the leg bends for nothing.
+
+        The search may have passed a vertex in open ground on the wrong side.
+        """
         for index in range(1, self.fine.funnel.pivots.count - 1):
             bend = self.fine.funnel.pivots.items[index]
-            is_open: Bool = self.fine.find_way_past(self.leg, bend.point, self.width)
+            is_open: Bool = self.fine.find_detour_at_bend(self.leg, bend.point, self.width)
             if is_open and self._border_after(0, rate) < 0:
-                self.fine.take_way_round(self.leg + 1)
+                self.fine.take_detour(self.leg + 1)
                 return True
         return False
 
     @kernel
     def _straighten(self) -> None:
-        """Sliding one crossing at a time only creeps toward a straight line, so that is tried."""
+        """Try the straight line, since sliding one crossing at a time only creeps toward it."""
         if self.bends.count != self.fine.pins.count:
             return
         cost = 0.0
@@ -133,7 +144,7 @@ class AreaStringPuller(Task):
 
     @kernel(inline=True)
     def _slide_crossing(self, pin: i32, before: Vec, after: Vec) -> None:
-        """One that slides to an end of its border goes on along the next."""
+        """Move a pin to its best point. From an end of its portal it goes on along the next."""
         border = self._border(pin)
         precision = CROSSING_PRECISION * distance(before, after) + self.segment_cost.mesh.tolerance
         near_rate = self.segment_cost.rate(self.fine.pins.items[pin - 1].cell)
@@ -143,19 +154,19 @@ class AreaStringPuller(Task):
         reached = dot(sub(point, border.origin), border.axis)
         if precision < reached < border.length - precision:
             return
-        if not self.fine.find_way_on(pin, 2 * reached > border.length, self.width):
+        if not self.fine.find_detour_at_pin(pin, 2 * reached > border.length, self.width):
             return
         place = self._border_after(0, near_rate)
         if place >= 0 and self._border_after(place, far_rate) < 0:
-            border = self._strip_of(self.fine.way_round.items[place])
+            border = self._strip_of(self.fine.detour.items[place])
             onward = refraction_point(border, before, near_rate, after, far_rate, precision)
             if distance(onward, point) > 2 * precision:
                 self.fine.move_pin(pin, place, onward)
 
     @kernel(inline=True)
     def _border_after(self, first: i32, rate: f64) -> i32:
-        """The first place in the way round, from that one on, that enters another rate; or -1."""
-        for place in range(first, self.fine.way_round.count):
-            if self.segment_cost.rate(face_of(self.fine.way_round.items[place])) != rate:
+        """The first portal of the detour, from index `first`, into another rate; or -1."""
+        for place in range(first, self.fine.detour.count):
+            if self.segment_cost.rate(face_of(self.fine.detour.items[place])) != rate:
                 return place
         return -1

@@ -1,6 +1,8 @@
-"""Dead ends: trees of faces with one way in, worth entering only for a goal inside them.
+"""Finds dead ends: trees of faces with one way in, worth entering only for a goal inside them.
 
-Faces are ranked so that each such tree is a range of ranks, and its entrance stores the range.
+Faces with one neighbour are peeled off until only loops are left. They are then ranked in
+depth-first order, so that each tree is a range of ranks, and the edge into it stores that range. A
+search tests its goal's rank against the range in `TriangleMesh.can_pass`.
 """
 
 import cython
@@ -13,11 +15,13 @@ from navkit.navmesh.triangles import TriangleMesh, face_of
 
 @kernel
 class DeadEnds:
+    """The scratch space for ranking one mesh."""
+
     mesh: TriangleMesh
-    exits: Ints  # how many of a face's neighbours are not yet peeled; -1 once it is itself
-    entrances: Ints  # the edge that leads into a peeled face
-    sizes: Ints
-    peeled: IntList
+    exits: Ints  # by face: how many neighbours are not yet peeled; -1 once the face itself is
+    entrances: Ints  # by face: the edge that leads into it, once it is peeled
+    sizes: Ints  # by face: how many faces hang from it, itself included
+    peeled: IntList  # the faces, in the order of peeling
 
     def __init__(self, mesh: TriangleMesh) -> None:
         self.mesh = mesh
@@ -27,6 +31,7 @@ class DeadEnds:
         self.peeled = IntList(mesh.face_count + 1)
 
     def label(self) -> None:
+        """Write the ranks of the mesh's faces and edges."""
         self.mesh.ranks = zeroed("i32", self.mesh.face_count)
         for edge in range(3 * self.mesh.face_count):
             self.mesh.edges[edge].rank_count = self.mesh.face_count

@@ -1,26 +1,47 @@
-"""Fills a small piece of ground with Delaunay triangles, from its shores inward."""
+"""Fills a small hole with constrained Delaunay triangles, by an advancing front.
+
+This is gift wrapping: each new triangle stands on an edge of the front, and its apex is the visible
+point that sees that edge under the widest angle. The time grows with the square of the points or
+faster, but for a few dozen it beats calling the triangulation library.
+"""
 
 from navkit.geometry.arrays import IntList, Marks, VecList, zeroed
 from navkit.geometry.extents import extent_around, extent_grown, extent_including, extents_overlap
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import dot, manhattan_norm, orient, straddles, sub
-from navkit.native import INFINITY, Bool, f64, i32, kernel, reserve
+from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, reserve
 from navkit.navmesh.records import WALL, FrontEdge, FrontEdgeArray
+
+
+@kernel(inline=True)
+def encode_outer_twin(edge: i32) -> i32:
+    """Turn an edge of the surrounding mesh into a `FrontEdge.twin`, or back again."""
+    return WALL - 1 - edge
+
+
+@kernel(inline=True)
+def is_straight(before: Vec, point: Vec, after: Vec, tolerance: f64) -> Bool:
+    """Whether the point lies between the other two, on a line within the tolerance."""
+    bulge = fabs(orient(before, after, point))
+    return (
+        bulge <= tolerance * manhattan_norm(sub(after, before)) / 4
+        and dot(sub(before, point), sub(after, point)) < 0
+    )
 
 
 @kernel
 class HoleFiller:
-    """Each triangle stands on a shore, and has the visible point that sees it widest as apex."""
+    """Add the hole's border with `add_front_edge`, call `fill`, and read the new faces."""
 
-    points: VecList
+    points: VecList  # shared with the caller, who fills it
     tolerance: f64
     front: FrontEdgeArray
     front_count: i32
-    used: IntList  # the points that shores end at
-    is_used: Marks
-    refused: Marks  # as the apex for the shore in hand
-    corners: IntList  # of the new faces, three each
-    twins: IntList  # likewise; see `FrontEdge`
+    used: IntList  # the points that the front passes through
+    is_used: Marks  # by point
+    refused: Marks  # the points that have failed as the apex of the edge in hand
+    corners: IntList  # the output: the point at which each new edge starts, three to a face
+    twins: IntList  # the output: each new edge's twin, as in `FrontEdge`
 
     def __init__(self, points: VecList, tolerance: f64) -> None:
         self.points, self.tolerance = points, tolerance
@@ -36,7 +57,7 @@ class HoleFiller:
 
     @kernel
     def fill(self) -> Bool:
-        """False if the shores do not enclose any ground properly, which rounding can cause."""
+        """False if the front does not properly enclose any ground, which rounding can cause."""
         self._list_points()
         self.corners.count = self.twins.count = 0
         most_corners = 9 * self.front_count
@@ -64,6 +85,7 @@ class HoleFiller:
 
     @kernel
     def _add_side(self, start: i32, end: i32) -> None:
+        """Add a side of a new face, which either closes an edge of the front or becomes one."""
         for index in range(self.front_count):
             if self.front[index].start == start and self.front[index].end == end:
                 self._add_edge(start, self.front[index].twin)
@@ -82,6 +104,7 @@ class HoleFiller:
 
     @kernel
     def _apex_for(self, front_edge: FrontEdge) -> i32:
+        """The point that makes a Delaunay triangle with the edge, or -1."""
         a, b = self.points.items[front_edge.start], self.points.items[front_edge.end]
         least_area = self.tolerance * manhattan_norm(sub(b, a)) / 2
         self.refused.clear()
@@ -102,6 +125,7 @@ class HoleFiller:
 
     @kernel
     def _is_empty(self, base: FrontEdge, apex: i32) -> Bool:
+        """Whether the triangle on `base` and `apex` is free of the rest of the front."""
         a, b, c = (
             self.points.items[base.start],
             self.points.items[base.end],
@@ -128,5 +152,5 @@ class HoleFiller:
 
     @kernel(inline=True)
     def _is_left(self, start: Vec, end: Vec, point: Vec) -> Bool:
-        """Or on the line."""
+        """Whether the point is left of the line, or on it."""
         return orient(start, end, point) >= -self.tolerance * manhattan_norm(sub(end, start)) / 2

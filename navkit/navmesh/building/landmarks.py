@@ -26,12 +26,12 @@ SMALL_MAP_FACES: i64 = 1000  # faces; allowed on top of the map's own
 def place_landmarks(regions: MeshRegions) -> Landmarks:
     """Each region gets its own, every one at the vertex furthest from those before it."""
     mesh = regions.mesh
-    homes: Ints = zeroed("i32", mesh.vertex_count)
+    region_of: Ints = zeroed("i32", mesh.vertex_count)
     remoteness: Floats = zeroed("f64", mesh.vertex_count)
     perimeter = 0.0  # a shortest path is shorter than all the walls together
     for vertex in range(mesh.vertex_count):
         wall = mesh.vertices[vertex].wall
-        homes[vertex] = regions.region(face_of(wall), 0)
+        region_of[vertex] = regions.region(face_of(wall), 0)
         remoteness[vertex] = mesh.start(wall).x + mesh.start(wall).y  # the first is in a corner
         perimeter += distance(mesh.start(wall), mesh.end(wall))
     landmarks = Landmarks(mesh.vertex_count, perimeter)
@@ -40,7 +40,7 @@ def place_landmarks(regions: MeshRegions) -> Landmarks:
     for landmark in range(LANDMARK_COUNT):
         allowance = min(work_left, WORK_PER_FACE_IN_ONE_FLOOD * (mesh.face_count + SMALL_MAP_FACES))
         budget = Budget(allowance)
-        start_flood(flood, homes, remoteness)
+        start_flood(flood, region_of, remoteness)
         with cython.nogil:
             flood.advance(budget)
         check_signals()
@@ -55,17 +55,17 @@ def place_landmarks(regions: MeshRegions) -> Landmarks:
 
 
 @kernel(gil=True)
-def start_flood(flood: PolyanyaSearch, homes: Ints, remoteness: Floats) -> None:
+def start_flood(flood: PolyanyaSearch, region_of: Ints, remoteness: Floats) -> None:
     """From the remotest vertex of each region."""
     mesh = flood.mesh
     chosen: Ints = zeroed("i32", mesh.face_count) - 1
     for vertex in range(mesh.vertex_count):
-        rival = chosen[homes[vertex]]
+        rival = chosen[region_of[vertex]]
         if rival < 0 or remoteness[vertex] > remoteness[rival]:
-            chosen[homes[vertex]] = vertex
+            chosen[region_of[vertex]] = vertex
     flood.begin_flood()
     for vertex in range(mesh.vertex_count):
-        if chosen[homes[vertex]] == vertex:
+        if chosen[region_of[vertex]] == vertex:
             flood.push_start(
                 Location(mesh.vertices[vertex].point, face_of(mesh.vertices[vertex].wall))
             )

@@ -1,6 +1,6 @@
-"""Measuring plain arrays of triangles, while a mesh is being built.
+"""Measures triangles that are still plain arrays, while a mesh is being built.
 
-`starts` has the row of `points` at which each edge starts, three to a face.
+`points` is (n, 2). `starts` has the row of `points` at which each edge starts, three to a face.
 """
 
 from typing import Any
@@ -16,7 +16,7 @@ from navkit.navmesh.triangles import face_of, next_edge
 
 
 def size_and_offset(points: Any) -> tuple[float, float]:
-    """The longer side of their bounds, and the largest of their coordinates."""
+    """The longer side of the points' bounds, and the largest size of a coordinate."""
     whole = extent_of(as_vecs(points))
     size = max(whole.high.x - whole.low.x, whole.high.y - whole.low.y)
     return size, max(-whole.low.x, -whole.low.y, whole.high.x, whole.high.y)

@@ -1,4 +1,4 @@
-"""The one form that every kind of input takes on its way to a mesh."""
+"""Turns polygons, triangles, cells or a level into an `Outline`, the input of `triangulate`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -28,10 +28,12 @@ from navkit.navmesh.triangles import TriangleMesh
 
 @dataclass(frozen=True)
 class Outline:
+    """The walkable ground, as the segments round it and a test for which side is ground."""
+
     borders: FloatArray
-    """(n, 2, 2) segments that include every edge of the ground. Those within it are dropped."""
+    """(n, 2, 2) segments that cover the ground's border. Any inside the ground are dropped."""
     is_ground: Callable[[FloatArray], BoolArray]
-    """Asked about points that are well away from the segments."""
+    """Tests (n, 2) points. It is only given points that are well away from the segments."""
     thin_walls: FloatArray = field(default_factory=lambda: np.empty((0, 2, 2)))
     """Segments that block even with ground on both sides."""
 
@@ -52,6 +54,7 @@ def outline_level(level: Level) -> Outline:
 
 
 def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
+    """The union of `walkable`, less the `obstacles`."""
     floors, solids = read_shapes(walkable, "walkable"), read_shapes(obstacles, "obstacles")
     if len(floors.polygons) == 0:
         raise InputError("walkable has no area; give it a polygon, a ring of points or a rectangle")
@@ -77,7 +80,11 @@ def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
 
 
 def _times_covered(points: FloatArray, rings: Geometries | FloatArray) -> IntArray:
-    """Ring by ring: asking one polygon is quadratic when its holes stand in a row."""
+    """How many rings enclose each point.
+
+    The rings are tested one by one, because testing one polygon is quadratic when its holes stand
+    in a row.
+    """
     tree = shapely.STRtree(np.asarray(shapely.points(points)))
     _, covered = tree.query(np.asarray(shapely.polygons(rings)), predicate="intersects")
     return np.bincount(covered, minlength=len(points))
@@ -143,7 +150,7 @@ def outline_cells(walkable: BoolArray, size: float = 1, origin: Point = (0, 0)) 
 
 
 def _runs(padded: BoolArray) -> FloatArray:
-    """The longest level segments that have ground on one and the same side."""
+    """The longest horizontal segments that have ground on one and the same side."""
     sides = padded[1:].view(np.int8) - padded[:-1].view(np.int8)
     changes = np.flatnonzero(sides[:, 1:] != sides[:, :-1])
     check_size(len(changes))
@@ -154,10 +161,11 @@ def _runs(padded: BoolArray) -> FloatArray:
 
 
 def signed_areas(points: FloatArray, faces: IntArray) -> FloatArray:
+    """The area of each face, which is negative if it runs clockwise."""
     return plan_areas(points.take(faces, axis=0))
 
 
 def walls_of(mesh: TriangleMesh) -> FloatArray:
-    """As (n, 2, 2) segments with the ground on their left."""
+    """The mesh's walls as (n, 2, 2) segments, each with the ground on its left."""
     points, starts, twins = mesh.tables()
     return np.asarray(points.take(starts[edge_corners(np.flatnonzero(twins == WALL))], axis=0))

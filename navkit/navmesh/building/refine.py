@@ -3,6 +3,9 @@
 A gap between two corners is already an edge of a Delaunay mesh. A gap between a corner and the
 middle of a wall becomes one when the foot of the corner's perpendicular is made a vertex. A disc
 can then cross an edge exactly when the edge is as long as its diameter.
+
+The idea is that of Kallmann's local clearance triangulation (2010), except that no clearance is
+stored for a pair of edges. The claim rests on tests against shapely's erosion, not on a proof.
 """
 
 from typing import Any
@@ -27,9 +30,8 @@ from navkit.geometry.vectors import (
     unit,
 )
 from navkit.native import Bool, check_signals, fabs, i32, i64, kernel, reserve, sqrt
-from navkit.navmesh.edit.cavity import UNMEASURED
 from navkit.navmesh.edit.undo_log import MeshUndoLog
-from navkit.navmesh.records import WALL, Edge, Vertex
+from navkit.navmesh.records import UNMEASURED, WALL, Edge, Vertex
 from navkit.navmesh.triangles import TriangleMesh, edge_stop, face_of, next_edge, previous_edge
 
 # A prime stride visits the corners in scattered order. In wall order the flips are quadratic.
@@ -39,6 +41,7 @@ CORNERS_PER_SIGNAL_CHECK = 16384
 
 @kernel
 def in_circumcircle(a: Vec, b: Vec, c: Vec, point: Vec) -> Bool:
+    """Whether the point is inside the circle through a, b and c, by more than rounding."""
     a, b, c = sub(a, point), sub(b, point), sub(c, point)
     first, second = dot(a, a) * cross(b, c), dot(b, b) * cross(c, a)
     third = dot(c, c) * cross(a, b)
@@ -47,6 +50,7 @@ def in_circumcircle(a: Vec, b: Vec, c: Vec, point: Vec) -> Bool:
 
 @kernel
 def circumcircle_meets(a: Vec, b: Vec, c: Vec, start: Vec, end: Vec) -> Bool:
+    """Whether the segment from `start` to `end` touches the disc through a, b and c."""
     first, second = sub(b, a), sub(c, a)
     weighted = sub(scale(first, dot(second, second)), scale(second, dot(first, first)))
     center = along(a, left_of(weighted), 0.5 / cross(first, second))
@@ -55,14 +59,18 @@ def circumcircle_meets(a: Vec, b: Vec, c: Vec, start: Vec, end: Vec) -> Bool:
 
 @kernel
 class Refiner:
-    """Leaves widths and the links along walls stale: the result is read through `tables`."""
+    """Splits walls at bottlenecks, and flips edges to keep the mesh Delaunay.
+
+    It leaves the edges' widths and the links along walls stale, for the caller to measure again.
+    """
 
     mesh: TriangleMesh
-    waiting: IntList
-    undo_log: MeshUndoLog  # None while the mesh is being built
-    suspects: IntList  # corners that an edit may have given a bottleneck
-    is_suspect: Marks
-    is_searched: Marks
+    waiting: IntList  # a stack of edges to look at
+    # None while the mesh is first built.
+    undo_log: MeshUndoLog
+    suspects: IntList  # the corners that an edit may have given a bottleneck
+    is_suspect: Marks  # by vertex
+    is_searched: Marks  # by face
 
     def __init__(self, mesh: TriangleMesh, undo_log: Any = None) -> None:
         self.mesh, self.undo_log = mesh, undo_log
@@ -70,11 +78,13 @@ class Refiner:
         self.is_suspect, self.is_searched = Marks(0), Marks(0)
 
     def make_delaunay(self) -> None:
+        """Flip edges until the whole mesh is Delaunay (Lawson's algorithm)."""
         for edge in range(3 * self.mesh.face_count):
             self.waiting.push(edge)
         self._flip_waiting()
 
     def refine(self) -> None:
+        """Add a vertex for every bottleneck of the whole mesh, which must be Delaunay."""
         count = self.mesh.vertex_count
         for first in range(0, count, CORNERS_PER_SIGNAL_CHECK):
             check_signals()
@@ -85,22 +95,22 @@ class Refiner:
     def _refine_some(self, first: i32, count: i32) -> None:
         for index in range(first, min(first + CORNERS_PER_SIGNAL_CHECK, count)):
             corner = cython.cast(i32, index * SHUFFLE_STRIDE % count)
-            while self.mesh.vertices[corner].is_reflex and self._drop_foot(corner):
+            while self.mesh.vertices[corner].is_reflex and self._split_facing_wall(corner):
                 pass
 
     @kernel
     def refine_logged_faces(self) -> None:
-        """Round the faces in the journal, which need not be Delaunay with their neighbours."""
+        """Refine round the faces in the undo log, which need not be Delaunay yet."""
         self.waiting.count = 0
         for index in range(self.undo_log.logged_faces):
             face = self.undo_log.live_face(index)
             for edge in range(3 * face, edge_stop(face)):
-                if self.mesh.edges[edge].rank_count == 0:  # it is new
+                if self.mesh.edges[edge].rank_count == 0:  # the edge is new
                     self.waiting.push(edge)
         self._flip_waiting()
         self._list_suspects()
         for index in range(self.suspects.count):
-            while self._drop_foot(self.suspects.items[index]):
+            while self._split_facing_wall(self.suspects.items[index]):
                 pass
 
     @kernel
@@ -134,7 +144,11 @@ class Refiner:
 
     @kernel
     def _suspect_those_facing(self, wall: i32) -> None:
-        """A corner's foot lies in the circumcircle of every face on the way to it."""
+        """List the corners whose perpendicular may land on this wall.
+
+        Such a foot lies in the circumcircle of every face on the way to it, which bounds the
+        search.
+        """
         start, end = self.mesh.start(wall), self.mesh.end(wall)
         self.is_searched.clear()
         self.is_searched.mark(face_of(wall))
@@ -156,7 +170,8 @@ class Refiner:
                 self.waiting.push(previous_edge(edge))
 
     @kernel
-    def _drop_foot(self, corner: i32) -> Bool:
+    def _split_facing_wall(self, corner: i32) -> Bool:
+        """Split one wall that forms a bottleneck with the corner. False if there is none."""
         edge = self.mesh.vertices[corner].wall
         point = self.mesh.vertices[corner].point
         self.waiting.count = 0
@@ -184,7 +199,7 @@ class Refiner:
 
     @kernel
     def _is_bottleneck(self, corner: i32, foot: Vec, wall: i32) -> Bool:
-        """Whether the circle on corner and foot is empty. Touching it is allowed."""
+        """Whether the circle with corner and foot as its diameter is empty. Walls may touch it."""
         point = self.mesh.vertices[corner].point
         slack = 4 * self.mesh.tolerance * distance(point, foot)
         edge = wall
@@ -200,18 +215,19 @@ class Refiner:
                 return False
         vertex = self.mesh.vertices[corner]
         return not (
-            self._leans_toward(point, vertex.before, foot)
-            or self._leans_toward(point, vertex.after, foot)
+            self._wall_cuts_circle(point, vertex.before, foot)
+            or self._wall_cuts_circle(point, vertex.after, foot)
         )
 
     @kernel(inline=True)
-    def _leans_toward(self, corner: Vec, neighbor: i32, foot: Vec) -> Bool:
-        """If one of the corner's own walls does, it cuts the circle."""
+    def _wall_cuts_circle(self, corner: Vec, neighbor: i32, foot: Vec) -> Bool:
+        """Whether the corner's own wall to `neighbor` leans toward the foot."""
         own, gap = sub(self.mesh.vertices[neighbor].point, corner), sub(foot, corner)
         return dot(own, gap) > 1e-6 * norm(own) * norm(gap)
 
     @kernel
     def _split_wall(self, wall: i32, foot: Vec) -> None:
+        """Make `foot` a vertex, which cuts the wall's face in two."""
         if self.undo_log is not None:
             self.undo_log.log_face(self.mesh.face_count)
             self.undo_log.log_vertex(self.mesh.vertex_count)
@@ -258,6 +274,7 @@ class Refiner:
 
     @kernel
     def _set(self, edge: i32, vertex: i32, twin: i32) -> None:
+        """Overwrite an edge, and point its twin or its vertex back at it."""
         if self.undo_log is not None:
             self.undo_log.log_face(face_of(edge))
             if twin == WALL:

@@ -1,4 +1,9 @@
-"""From an outline to the constrained Delaunay triangles of its ground."""
+"""Turns an outline into the constrained Delaunay triangulation of its ground.
+
+Points within the tolerance are welded, and pythoncdt triangulates the whole plane. If segments
+cross, or a point all but touches one, they are split there and triangulated again. The faces that
+are not ground are then dropped.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,9 +31,11 @@ from navkit.navmesh.building.refine import Refiner
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangles import TriangleMesh
 
+# The tolerance is this share of the map's size, or the next share of its largest coordinate if that
+# is more.
 TOLERANCE_OF_EXTENT = 1e-10
 TOLERANCE_OF_OFFSET = 64 * np.finfo(np.float64).eps
-SMALLEST_EXTENT = 1e-12
+MIN_MAP_SIZE = 1e-12  # in the map's units
 SUPER_VERTICES = 3  # pythoncdt starts with a triangle round everything
 CDT_INDEX = np.uintc  # on Windows `np.uint32` is another C type, which pythoncdt refuses
 
@@ -37,26 +44,34 @@ CDT_INDEX = np.uintc  # on Windows `np.uint32` is another C type, which pythoncd
 class Triangulation:
     """Triangles over the whole plane, on both sides of the walls."""
 
-    points: FloatArray
-    faces: IntArray
-    twins: IntArray
-    is_wall: BoolArray  # for each edge
+    points: FloatArray  # (n, 2)
+    faces: IntArray  # (m, 3) rows of `points`
+    twins: IntArray  # by edge: the same edge in the next face, or WALL at the outer rim
+    is_wall: BoolArray  # by edge: whether it lies on an input segment
 
     def segments(self, edges: IntArray) -> FloatArray:
         return self.points.take(self.faces.take(edge_corners(edges)), axis=0)
 
-    def pieces(self) -> tuple[IntArray, FloatArray]:
-        """Each face's walled-off set, and for each set the middle of its largest face."""
+    def components(self) -> tuple[IntArray, FloatArray]:
+        """Number the sets of faces that walls divide.
+
+        Returns each face's set, and for each set the centroid of its largest face.
+        """
         labels = label_components(np.where(self.is_wall, WALL, self.twins))
         return labels, middles_of_largest(self.points, self.faces.ravel(), labels)
 
 
 class NoGroundError(InputError):
+    """No face is left to stand on. An edit may cause that, and then catches this."""
+
     pass
 
 
 def triangulate(outline: Outline) -> TriangleMesh:
-    """The ground's faces, refined for bodies of any radius, with near faces near in memory."""
+    """The ground's faces, refined for bodies of any radius.
+
+    They are sorted along a Hilbert curve, so that faces near each other are near in memory.
+    """
     segments = np.concatenate([outline.borders, outline.thin_walls])
     check_size(len(segments))
     tolerance = tolerance_for(segments)
@@ -65,7 +80,9 @@ def triangulate(outline: Outline) -> TriangleMesh:
     is_seam = _seams(triangulation, is_ground, outline.thin_walls, tolerance)
     if is_seam.any():
         kept = triangulation.is_wall & np.repeat(is_ground, 3) & ~is_seam
-        triangulation = tile(triangulation.segments(np.flatnonzero(kept)), tolerance)
+        triangulation = triangulate_segments(
+            triangulation.segments(np.flatnonzero(kept)), tolerance
+        )
         is_ground = _ground_faces(triangulation, outline)
     if not is_ground.any():
         raise NoGroundError("the walkable ground is too thin to stand on")
@@ -80,9 +97,10 @@ def triangulate(outline: Outline) -> TriangleMesh:
 
 
 def tolerance_for(segments: FloatArray) -> float:
+    """The length below which differences count as rounding, on a map with these points."""
     extent, offset = size_and_offset(segments)
     tolerance = max(extent * TOLERANCE_OF_EXTENT, offset * TOLERANCE_OF_OFFSET)
-    if extent < max(SMALLEST_EXTENT, 1e4 * tolerance):
+    if extent < max(MIN_MAP_SIZE, 1e4 * tolerance):
         raise InputError(
             f"the map is only {extent:g} across, which is lost in rounding where it lies"
         )
@@ -90,19 +108,20 @@ def tolerance_for(segments: FloatArray) -> float:
 
 
 def triangulate_crossing_segments(segments: FloatArray, tolerance: float) -> Triangulation:
-    """Walls that cross, or that touch but for rounding, get a vertex in common."""
+    """Segments that cross, or touch but for rounding, get a vertex in common."""
     try:
-        triangulation = tile(segments, tolerance, Crossings.NOT_ALLOWED)
+        triangulation = triangulate_segments(segments, tolerance, Crossings.NOT_ALLOWED)
         if not has_slivers(
             triangulation.points, triangulation.faces.ravel(), triangulation.is_wall, tolerance
         ):
             return triangulation
     except RuntimeError:  # two segments cross
         pass
-    return tile(join_crossings(segments, tolerance), tolerance)
+    return triangulate_segments(join_crossings(segments, tolerance), tolerance)
 
 
 def join_crossings(segments: FloatArray, tolerance: float) -> FloatArray:
+    """Split the segments wherever they cross or all but touch."""
     noded = shapely.union_all(shapely.linestrings(_split_at_near_points(segments, tolerance)))
     return _split_at_near_points(segments_of(shapely.get_parts(noded)), tolerance)
 
@@ -119,8 +138,11 @@ def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]
     return ends.take(firsts, axis=0), np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
 
 
-def _gathered(points: FloatArray, reach: float) -> FloatArray:
-    """Each moved to the first within reach: welding leaves those that a cell's border parts."""
+def _snap_together(points: FloatArray, reach: float) -> FloatArray:
+    """Move each point onto the first within `reach`.
+
+    Welding alone misses two near points that fall in different cells of its grid.
+    """
     owners, near = points_near_segments(points, points, points, reach)
     firsts = np.arange(len(points))
     np.minimum.at(firsts, owners, near)
@@ -129,7 +151,7 @@ def _gathered(points: FloatArray, reach: float) -> FloatArray:
 
 def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
     points, pairs = _weld(segments, tolerance)
-    points, pairs = _weld(_gathered(points, 2 * tolerance)[pairs], tolerance)
+    points, pairs = _weld(_snap_together(points, 2 * tolerance)[pairs], tolerance)
     tails, heads = points[pairs.T]
     owners, stops = points_near_segments(tails, heads, points, 2 * tolerance)
     starts, spans = tails[owners], (heads - tails)[owners]
@@ -138,11 +160,12 @@ def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
     return np.asarray(points[np.column_stack([stops[:-1], stops[1:]])[owners[:-1] == owners[1:]]])
 
 
-def tile(
+def triangulate_segments(
     segments: FloatArray,
     tolerance: float,
     crossings: Crossings = Crossings.TRY_RESOLVE,
 ) -> Triangulation:
+    """Triangulate the plane, with each segment as a constrained edge."""
     points, pairs = _weld(segments, tolerance)
     # Its stubs ask for a `Buffer`, which arrays are not declared to be before Python 3.12.
     cdt: Any = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
@@ -159,7 +182,7 @@ def tile(
 
 
 def _ground_faces(triangulation: Triangulation, outline: Outline) -> BoolArray:
-    labels, middles = triangulation.pieces()
+    labels, middles = triangulation.components()
     is_ground = np.ones(len(middles), bool)
     is_ground[labels[np.flatnonzero(triangulation.twins == WALL) // 3]] = False
     is_ground[is_ground] = outline.is_ground(middles[is_ground])
@@ -169,7 +192,7 @@ def _ground_faces(triangulation: Triangulation, outline: Outline) -> BoolArray:
 def _seams(
     triangulation: Triangulation, is_ground: BoolArray, thin_walls: FloatArray, tolerance: float
 ) -> BoolArray:
-    """The edges where two pieces of ground merely meet."""
+    """Mark the constrained edges that have ground on both sides and are not thin walls."""
     is_seam: BoolArray = (
         triangulation.is_wall & np.repeat(is_ground, 3) & is_ground[triangulation.twins // 3]
     )
@@ -186,5 +209,6 @@ def _seams(
 def _select(
     points: FloatArray, faces: IntArray, twins: IntArray, chosen: IntArray, tolerance: float
 ) -> TriangleMesh:
+    """A mesh of the chosen faces, in that order."""
     corners = faces.take(chosen, axis=0).ravel()
     return TriangleMesh(points, corners, twins_among(twins, chosen), tolerance)

@@ -1,32 +1,22 @@
-"""Takes the faces that an edit touches out of a mesh, and sews new ones in."""
+"""Takes the faces that an edit touches out of a mesh, and links new ones in."""
 
 from navkit.geometry.arrays import IntList, Marks
 from navkit.geometry.extents import extents_overlap, is_wholly_right
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.native import Bool, i32, kernel
-from navkit.navmesh.building.hole_filling import HoleFiller
+from navkit.navmesh.building.hole_filling import HoleFiller, encode_outer_twin, is_straight
 from navkit.navmesh.edit.layers import FloorLayer, do_overlap
 from navkit.navmesh.edit.undo_log import MeshUndoLog
-from navkit.navmesh.edit.wall_finder import is_straight
-from navkit.navmesh.records import WALL, Edge
-from navkit.navmesh.triangles import TriangleMesh, edge_among, face_of, next_edge, previous_edge
+from navkit.navmesh.records import NO_VERTEX, UNMEASURED, WALL, Edge
+from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, nth_edge_of, previous_edge
 from navkit.search.landmarks import Landmarks
 from navkit.search.records import LANDMARK_COUNT
-
-NO_VERTEX = -1
-UNMEASURED = -1  # the blur of a new vertex
-
-
-@kernel(inline=True)
-def outer_twin(edge: i32) -> i32:
-    """An edge of the mesh as the twin of a `FrontEdge`, and back again."""
-    return WALL - 1 - edge
 
 
 @kernel
 def face_meets(mesh: TriangleMesh, face: i32, extent: Extent) -> Bool:
-    """Given that its bounds do."""
+    """Whether the face overlaps the extent, given that its bounding box does."""
     for edge in range(3 * face, 3 * face + 3):
         if is_wholly_right(extent, mesh.start(edge), mesh.end(edge)):
             return False
@@ -35,6 +25,7 @@ def face_meets(mesh: TriangleMesh, face: i32, extent: Extent) -> Bool:
 
 @kernel(inline=True)
 def copy_distances(landmarks: Landmarks, place: i32, source: i32) -> None:
+    """Give `place` the landmark distances of `source`."""
     landmarks.error_bounds[place] = landmarks.error_bounds[source]
     for landmark in range(LANDMARK_COUNT):
         steps = landmarks.steps[source * LANDMARK_COUNT + landmark]
@@ -43,14 +34,17 @@ def copy_distances(landmarks: Landmarks, place: i32, source: i32) -> None:
 
 @kernel
 class Cavity:
-    """The arrays stay packed: a number that falls free goes to the last face or vertex."""
+    """The set of faces that one edit replaces.
+
+    The mesh's arrays stay packed: a number that falls free goes to the last face or vertex.
+    """
 
     mesh: TriangleMesh
     undo_log: MeshUndoLog
-    faces: IntList
-    has_face: Marks
-    is_listed: Marks  # vertices on the rim, or in `free_vertices`
-    free_vertices: IntList
+    faces: IntList  # the old faces, whose numbers the new ones take over
+    has_face: Marks  # by face: whether it is in `faces`
+    is_listed: Marks  # by vertex: whether it is on the rim or in `free_vertices`
+    free_vertices: IntList  # the old vertices inside the cavity, whose numbers can be used again
 
     def __init__(self, undo_log: MeshUndoLog) -> None:
         self.mesh, self.undo_log = undo_log.mesh, undo_log
@@ -59,7 +53,10 @@ class Cavity:
 
     @kernel
     def choose(self, index: Quadtree, extent: Extent, layer: FloorLayer) -> None:
-        """The faces that meet the extent, and those round their feet, which may not be needed."""
+        """Take the faces that overlap the extent, and those round their straight vertices.
+
+        Such a vertex marks a bottleneck, which the edit may remove.
+        """
         self.has_face.fit(self.mesh.face_count)
         self.has_face.clear()
         self.faces.count = 0
@@ -87,7 +84,7 @@ class Cavity:
 
     @kernel(gil=True)
     def lies_flat(self, extent: Extent, layer: FloorLayer) -> Bool:
-        """Whether it can be filled in plan, though the mesh is stacked."""
+        """Whether the cavity can be filled in plan, though the mesh is stacked."""
         for index in range(self.faces.count):
             face = self.faces.items[index]
             is_in: Bool = extents_overlap(self.mesh.extent(face), extent) and face_meets(
@@ -99,10 +96,11 @@ class Cavity:
 
     @kernel(inline=True)
     def edge_at(self, place: i32) -> i32:
-        return edge_among(self.faces, place)
+        return nth_edge_of(self.faces, place)
 
     @kernel(inline=True)
     def is_rim(self, edge: i32) -> Bool:
+        """Whether the edge is a portal to a face outside the cavity."""
         twin = self.mesh.edges[edge].twin
         return twin != WALL and not self.has_face.has(face_of(twin))
 
@@ -114,7 +112,10 @@ class Cavity:
 
     @kernel
     def refill(self, filler: HoleFiller) -> Bool:
-        """Widths and the links along walls are left stale. False if a vertex is left off walls."""
+        """Replace the old faces with the filler's. False if that leaves a vertex off the walls.
+
+        The widths and the links along walls are left stale.
+        """
         self._free_inner_vertices()
         count = filler.corners.count
         while 3 * self.faces.count < count:
@@ -123,13 +124,13 @@ class Cavity:
         for place in range(self.faces.count):
             self.undo_log.log_face(self.faces.items[place])
         for place in range(count):
-            self._sew(place, filler.twins.items[place])
+            self._link_edge(place, filler.twins.items[place])
         for place in range(count):
             if self.mesh.edges[self.edge_at(place)].vertex == NO_VERTEX:
                 wall = self._wall_of_fan(self.edge_at(place))
                 if wall == WALL:
                     return False
-                self._name_fan(wall, filler.points.items[filler.corners.items[place]])
+                self._assign_fan_vertex(wall, filler.points.items[filler.corners.items[place]])
         self._pack_vertices()
         self._pack_faces(count // 3)
         return True
@@ -152,12 +153,12 @@ class Cavity:
                 self.free_vertices.push(vertex)
 
     @kernel
-    def _sew(self, place: i32, twin: i32) -> None:
+    def _link_edge(self, place: i32, twin: i32) -> None:
         edge = self.edge_at(place)
         if twin >= 0:
             twin = self.edge_at(twin)
         elif twin != WALL:
-            twin = outer_twin(twin)
+            twin = encode_outer_twin(twin)
             self.undo_log.log_face(face_of(twin))
             self.mesh.edges[twin].twin = edge
         self.mesh.edges[edge] = Edge(NO_VERTEX, twin, 0, 0, 0)
@@ -173,8 +174,8 @@ class Cavity:
         return edge
 
     @kernel
-    def _name_fan(self, wall: i32, point: Vec) -> None:
-        """The faces between two walls share a vertex: one that any of them has, or a new one."""
+    def _assign_fan_vertex(self, wall: i32, point: Vec) -> None:
+        """Give the faces between two walls one vertex: one that any of them has, or a new one."""
         edge, vertex = wall, NO_VERTEX
         while edge != WALL:
             vertex = max(vertex, self.mesh.edges[edge].vertex)
@@ -182,7 +183,7 @@ class Cavity:
         if vertex == NO_VERTEX:
             vertex = self._new_vertex(point)
         self.mesh.vertices[vertex].wall = wall
-        self._rename(vertex)
+        self._renumber_fan(vertex)
 
     @kernel
     def _new_vertex(self, point: Vec) -> i32:
@@ -196,8 +197,8 @@ class Cavity:
         return vertex
 
     @kernel
-    def _rename(self, vertex: i32) -> None:
-        """Tell the faces round a vertex its number."""
+    def _renumber_fan(self, vertex: i32) -> None:
+        """Write a vertex's number into the edges that start at it."""
         edge = self.mesh.vertices[vertex].wall
         while edge != WALL:
             if self.mesh.edges[edge].vertex != vertex:
@@ -215,7 +216,7 @@ class Cavity:
                 self.undo_log.log_vertex(last)
                 self.mesh.vertices[hole] = self.mesh.vertices[last]
                 copy_distances(self.undo_log.landmarks, hole, last)
-                self._rename(hole)
+                self._renumber_fan(hole)
 
     @kernel
     def _pack_faces(self, kept: i32) -> None:
@@ -236,7 +237,7 @@ class Cavity:
 
 @kernel
 def take_greatest(numbers: IntList, first: i32) -> i32:
-    """Remove the greatest of those from `first` on."""
+    """Remove and return the greatest of the numbers from index `first` on."""
     greatest = numbers.pop()
     for index in range(first, numbers.count):
         other = numbers.items[index]

@@ -1,5 +1,8 @@
-"""Keeps the dead ends of an edited mesh true: it opens those that change, and now and then
-finds them all again."""
+"""Keeps the dead ends of an edited mesh true.
+
+An edit opens the dead ends that it touches, which is always safe. Once many have been opened, all
+are ranked again.
+"""
 
 from navkit.geometry.arrays import IntList
 from navkit.native import Bool, kernel
@@ -9,13 +12,14 @@ from navkit.navmesh.edit.undo_log import MeshUndoLog
 from navkit.navmesh.records import ALL_RANKS, WALL
 from navkit.navmesh.triangles import TriangleMesh, edge_stop, face_of
 
-# All are found again once this share of the faces has lost its own. Searches slow down until then.
+# All dead ends are ranked again once this share of the faces has lost its own. Searches slow down
+# until then.
 MAX_STALE_SHARE = 0.125
 
 
 @kernel
 def open_dead_ends(undo_log: MeshUndoLog, waiting: IntList) -> None:
-    """Open every one that leads to a new face. Those have edges whose `rank_count` is 0."""
+    """Open every dead end that holds a new face: one with an edge whose `rank_count` is 0."""
     waiting.count = 0
     for index in range(undo_log.reshaped_faces):
         face = undo_log.live_face(index)

@@ -1,23 +1,29 @@
-"""Which faces of a mesh have changed, for whatever follows it at its own pace."""
+"""Lists the faces that edits have changed, for readers that catch up at their own pace."""
 
 from navkit.geometry.arrays import IntList
 from navkit.native import i32, i64, kernel
 
-FEWEST_REMEMBERED = 1024
+MIN_LOG_LENGTH = 1024
 
 
 @kernel
 class DirtyFaceLog:
+    """The latest changed faces, oldest first.
+
+    A reader remembers how many entries it has seen. If that is less than `forgotten`, it must treat
+    every face as changed.
+    """
+
     faces: IntList
-    forgotten: i64  # how many came before those
+    forgotten: i64  # how many older entries have been dropped
 
     def __init__(self) -> None:
         self.faces = IntList(2)
 
     @kernel(inline=True)
     def note(self, face: i32, face_count: i32) -> None:
-        """It remembers as many as the mesh has faces. Past that, going over all is as quick."""
-        kept = face_count + FEWEST_REMEMBERED
+        """Add a face. The log keeps as many as the mesh has: past that, a full pass is as quick."""
+        kept = face_count + MIN_LOG_LENGTH
         if self.faces.count > 2 * kept:
             dropped = self.faces.count - kept
             for index in range(kept):

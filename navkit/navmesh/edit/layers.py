@@ -1,4 +1,4 @@
-"""Where floors lie over one another, an edit is made on one at a time."""
+"""Tells apart the floors of a stacked mesh round an edit, so that each is edited as if flat."""
 
 from typing import Any
 
@@ -18,13 +18,14 @@ from navkit.navmesh.triangles import TriangleMesh, edge_stop
 
 @kernel
 class FloorLayer:
-    """The ground near a point that lies between two heights. On a flat mesh, that is all of it."""
+    """The ground near a point that lies between two heights. On a flat mesh, all the ground."""
 
-    height_query: HeightQuery  # None unless the mesh is stacked
-    center: Vec
-    reach: f64  # of the neighbourhood
-    low: f64
-    high: f64
+    # None unless the mesh is stacked.
+    height_query: HeightQuery
+    center: Vec  # of the edited rectangle
+    reach: f64  # the radius round the centre that counts as near
+    low: f64  # the least height of the layer that is being edited
+    high: f64  # its greatest height
 
     def __init__(self, mesh: TriangleMesh) -> None:
         if mesh.is_stacked:
@@ -32,7 +33,7 @@ class FloorLayer:
 
     @kernel(gil=True)
     def list_within(self, extent: Extent) -> Any:
-        """The heights of each deck there. None if some floors are too near to tell apart."""
+        """The range of heights of each layer there. None if some floors are too near to tell."""
         detail, near = self.height_query.detail, IntList()
         self.center = lerp(extent.low, extent.high, 0.5)
         self.reach = distance(self.center, extent.low) + 4 * detail.mesh.tolerance
@@ -61,7 +62,7 @@ class FloorLayer:
 
     @kernel(gil=True)
     def _heights_of(self, face: i32) -> tuple[Any, ...]:
-        """The least and the greatest, within reach."""
+        """The least and the greatest height of a face of the detail mesh, within reach."""
         detail = self.height_query.detail
         middle = detail.footing(face, self.center)
         rise = norm(middle.gradient) * self.reach
@@ -71,7 +72,7 @@ class FloorLayer:
 
     @kernel
     def has(self, mesh: TriangleMesh, face: i32) -> Bool:
-        """Of a face that comes within reach."""
+        """Whether a face of the mesh comes within reach, and lies in this layer."""
         if self.height_query is None:
             return True
         point = mesh.nearest_in_face(face, self.center)
@@ -81,11 +82,11 @@ class FloorLayer:
 
     @kernel
     def anchor(self, mesh: TriangleMesh, undo_log: MeshUndoLog) -> Bool:
-        """Give the new faces their anchors. False if there is no telling the floor of one."""
+        """Find the detail face under each new face. False if the floor of one cannot be told."""
         for index in range(undo_log.logged_faces):
             face = undo_log.live_face(index)
             for edge in range(3 * face, edge_stop(face)):
-                if mesh.edges[edge].rank_count == 0:  # it is new
+                if mesh.edges[edge].rank_count == 0:  # the edge is new
                     mesh.anchors[face] = NOWHERE
         for index in range(undo_log.logged_faces):
             face = undo_log.live_face(index)
@@ -105,13 +106,16 @@ class FloorLayer:
 
     @kernel
     def _anchor_island(self, mesh: TriangleMesh, face: i32) -> None:
-        """Beside a ledge the deck has two floors, and only one leads to the face's middle."""
+        """Anchor a new face that has no anchored neighbour.
+
+        Beside a ledge the layer has two floors, and only one leads to the face's middle.
+        """
         middle = mesh.middle(face)
         point = lerp(mesh.nearest_in_face(face, self.center), middle, 1e-6)
         for index in range(self.height_query.faces_at(point)):
             under = self.height_query.holders.items[index]
             if self.low <= self.height_query.detail.footing(under, point).height <= self.high:
-                mesh.anchors[face] = self.height_query.arrival(under, point, middle)
+                mesh.anchors[face] = self.height_query.walk_exactly(under, point, middle)
             if mesh.anchors[face] != NOWHERE:
                 self.height_query.anchor_from(mesh, mesh.anchors, face)
                 return
@@ -119,7 +123,7 @@ class FloorLayer:
 
 @kernel(gil=True)
 def do_overlap(mesh: TriangleMesh, faces: Any) -> Bool:
-    """In plan."""
+    """Whether any two of the faces overlap in plan."""
     if len(faces) < 2:
         return False
     corners = np.stack(mesh.corners(np.asarray(faces)), axis=1)

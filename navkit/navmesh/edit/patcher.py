@@ -1,4 +1,4 @@
-"""Edits a mesh where it has changed, or builds it again if that is most of it."""
+"""Makes a mesh agree with the shapes on it: locally if it can, or else by building it again."""
 
 import math
 from collections.abc import Mapping
@@ -21,21 +21,24 @@ from navkit.navmesh.edit.retriangulator import Retriangulator
 from navkit.navmesh.saving import describe_edited, read_edited, read_triangles
 from navkit.navmesh.triangles import TriangleMesh
 
-# A rectangle is mended this much wider than a shape. The odd share keeps its sides off the
-# corners of maps that are drawn in round numbers.
+# The rectangle that is retriangulated is wider than the shape by this share of its size, plus
+# `MARGIN_IN_TOLERANCES`. The odd number keeps its sides off the corners of maps that are drawn in
+# round numbers.
 MARGIN_OF_SIZE = 0.0137035999
 MARGIN_IN_TOLERANCES = 4096
-# Rounding may defeat one rectangle and not another.
+# Factors on that margin, since rounding may defeat one rectangle and not another.
 MARGINS_TO_TRY = (1, 2.718281828)
-PROBE_IN_TOLERANCES = 12
+PROBE_IN_TOLERANCES = 12  # how far beside a wall the ground is tested
 
 
-# A shape with more segments than this, or with more faces in its bounds, is laid in halves.
+# A shape with more segments than this, or with more faces in its bounds, is applied in halves.
 MAX_SEGMENTS_AT_ONCE, MAX_FACES_AT_ONCE = 64, 96
-FEWEST_PIECES_ACROSS = 4
+MIN_PIECES_ACROSS = 4  # halving may always go on until this many pieces span the map
 
 
 class MeshPatcher:
+    """The `MapPatcher` of a mesh. That protocol explains the methods."""
+
     def __init__(
         self,
         backend: MeshBackend,
@@ -43,24 +46,27 @@ class MeshPatcher:
         placements: Mapping[int, Placement],
         whole: MeshBackend | None = None,
     ) -> None:
-        """The shapes lie on the floor of the `whole`, if the ground is an annex of that."""
+        """If `backend` is a derived mesh, the shapes lie on the base mesh of `whole`."""
         self._backend, self._whole = backend, whole or backend
         self.retriangulator = Retriangulator(backend, shape_index, self._whole)
         self._shape_index, self._placements = shape_index, placements
         left, top, right, bottom = self._base_bounds = self._whole.base_bounds
         self._tolerance, face_count = backend.precision, backend.base_face_count
         # Long faces crowd any bounds, so there must be an end to halving.
-        across = max(FEWEST_PIECES_ACROSS, math.sqrt(face_count))
+        across = max(MIN_PIECES_ACROSS, math.sqrt(face_count))
         self._smallest_half = max(right - left, bottom - top) / across
         self._most_segments = face_count // 4 + 8 * MAX_SEGMENTS_AT_ONCE
 
     @property
     def frame(self) -> Bounds:
-        paved = self._shape_index.added_bounds
-        return self._base_bounds if paved is None else bounds_round(self._base_bounds, paved)
+        added = self._shape_index.added_bounds
+        return self._base_bounds if added is None else bounds_round(self._base_bounds, added)
 
     def is_large(self, placement: Placement, is_sliced: bool) -> bool:
-        """One with about as many corners as the map is sooner laid by building all anew."""
+        """Whether to apply the shape in halves.
+
+        A shape with about as many corners as the map is not halved, since a rebuild is quicker.
+        """
         left, top, right, bottom = bounds = placement.bounds
         if max(right - left, bottom - top) <= self._smallest_half:
             return False
@@ -90,15 +96,13 @@ class MeshPatcher:
         least = MARGIN_OF_SIZE * max(right - left, bottom - top)
         for factor in MARGINS_TO_TRY:
             margin = factor * (least + MARGIN_IN_TOLERANCES * self._tolerance)
-            patch = self._mend_within(
-                (left - margin, top - margin, right + margin, bottom + margin)
-            )
+            patch = self._try_update((left - margin, top - margin, right + margin, bottom + margin))
             if patch is not None:
                 return patch
         return self.rebuild()
 
-    def _mend_within(self, bounds: Bounds) -> Any:
-        """None if that cannot be done."""
+    def _try_update(self, bounds: Bounds) -> Any:
+        """Retriangulate inside the bounds. None, with nothing changed, if that fails."""
         return self.retriangulator.update_within(bounds)
 
     def reach(self, placement: Placement) -> Bounds:
@@ -108,6 +112,7 @@ class MeshPatcher:
         return self.retriangulator.swap(patch)
 
     def rebuild(self) -> Any:
+        """Triangulate the base mesh's walls and all shapes from scratch, and return the patch."""
         try:
             fresh = triangulate(self._outline())
         except NoGroundError:
@@ -117,7 +122,7 @@ class MeshPatcher:
 
     def _outline(self) -> Outline:
         placed = [placed for _, placed in sorted(self._placements.items()) if placed.enabled]
-        walls = walls_of(self._whole.floor)
+        walls = walls_of(self._whole.base_mesh)
         borders, lines = [np.empty((0, 2, 2))], [np.empty((0, 2, 2))]
         for placement in placed:
             contour = placement.footprint.contour
@@ -126,10 +131,13 @@ class MeshPatcher:
             lines.append(segments[contour.border_count :])
         added_extent = [placement.shape for placement in placed if placement.kind == ADDED_GROUND]
         return Outline(
-            np.concatenate([walls, within(self.frame, np.concatenate(borders))]),
+            np.concatenate([walls, clip_to_map(self.frame, np.concatenate(borders))]),
             self._is_ground,
             np.concatenate(
-                [self._thin_walls(walls, added_extent), within(self.frame, np.concatenate(lines))]
+                [
+                    self._thin_walls(walls, added_extent),
+                    clip_to_map(self.frame, np.concatenate(lines)),
+                ]
             ),
         )
 
@@ -140,18 +148,19 @@ class MeshPatcher:
         )
 
     def _thin_walls(self, walls: FloatArray, added_extent: list[shapely.Geometry]) -> FloatArray:
-        """Those of the floor, less what has been paved over on either side."""
+        """The base mesh's walls of no thickness, less those with added ground on either side."""
         thin: FloatArray = walls[self.retriangulator.are_on_base(self._beside(walls, -1))]
         if not added_extent or len(thin) == 0:
             return thin
-        paved, lines = union_of(np.array(added_extent)), shapely.linestrings(thin)
-        thin = segments_of(shapely.get_parts(shapely.difference(lines, paved)))
+        added, lines = union_of(np.array(added_extent)), shapely.linestrings(thin)
+        thin = segments_of(shapely.get_parts(shapely.difference(lines, added)))
         left, right = (
-            shapely.intersects_xy(paved, *self._beside(thin, side).T) for side in (1, -1)
+            shapely.intersects_xy(added, *self._beside(thin, side).T) for side in (1, -1)
         )
         return np.asarray(thin[~(left | right)])
 
     def _beside(self, segments: FloatArray, side: int) -> FloatArray:
+        """A point just left (1) or right (-1) of the middle of each segment."""
         spans = segments[:, 1] - segments[:, 0]
         normals = (
             spans[:, ::-1] * (-side, side) / np.sqrt((spans * spans).sum(axis=1, keepdims=True))
@@ -159,8 +168,8 @@ class MeshPatcher:
         return np.asarray(segments.mean(axis=1) + PROBE_IN_TOLERANCES * self._tolerance * normals)
 
 
-def within(frame: Bounds, segments: FloatArray) -> FloatArray:
-    """Cut off a little beyond a map, since the tolerance suits only its own extent."""
+def clip_to_map(frame: Bounds, segments: FloatArray) -> FloatArray:
+    """Cut the segments off a little beyond the map, since the tolerance suits only its size."""
     left, top, right, bottom = frame
     margin = MARGIN_OF_SIZE * max(right - left, bottom - top)
     box = shapely.box(left - margin, top - margin, right + margin, bottom + margin)

@@ -1,4 +1,11 @@
-"""Brings a mesh up to date with the shapes on its floor, one small rectangle at a time."""
+"""Retriangulates one small rectangle of a mesh, so that it agrees with the shapes there.
+
+1. `Cavity` chooses the faces that overlap the rectangle.
+2. `WallFinder` works out the walls inside, from the base mesh and the shapes.
+3. `HoleFiller` triangulates the ground between those walls and the cavity's rim.
+4. `Cavity` puts the new faces in place of the old, and `Refiner` adds the bottlenecks.
+5. The dead ends, landmarks, quadtree and regions are brought up to date.
+"""
 
 from typing import Any
 
@@ -12,52 +19,54 @@ from navkit.map.records import NOWHERE
 from navkit.native import Bool, f64, i32, kernel
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.dead_ends import DeadEnds
-from navkit.navmesh.building.hole_filling import HoleFiller
+from navkit.navmesh.building.hole_filling import HoleFiller, encode_outer_twin
 from navkit.navmesh.building.refine import Refiner
 from navkit.navmesh.connectivity import MeshRegions
-from navkit.navmesh.edit.cavity import UNMEASURED, Cavity, outer_twin
+from navkit.navmesh.edit.cavity import Cavity
 from navkit.navmesh.edit.dead_end_updater import open_dead_ends, relabel_stale_dead_ends
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.edit.landmark_updater import LandmarkUpdater
 from navkit.navmesh.edit.layers import FloorLayer
 from navkit.navmesh.edit.undo_log import MeshPatch, MeshUndoLog
 from navkit.navmesh.edit.wall_finder import WallFinder
-from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, WALL
+from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, UNMEASURED, WALL
 from navkit.navmesh.triangles import TriangleMesh, edge_stop, next_edge
 from navkit.navmesh.wall_query import MeshWallQuery
 from navkit.search.records import LANDMARK_COUNT
 
-# Mending takes time by the square of its segments. Past this, a whole build is sooner done.
-SQUARED_SEGMENTS_PER_FACE = 400.0
-FACES_IN_AN_EMPTY_BUILD = 400.0
+# A local change takes time by the square of its segments. Past this, a rebuild is quicker.
+MAX_SQUARED_SEGMENTS_PER_FACE = 400.0
+FACES_IN_AN_EMPTY_BUILD = 400.0  # the fixed cost of a rebuild, counted in faces
 
 
 @kernel
 class Retriangulator:
-    """The floor is the mesh as it was built. Each change returns the patch that undoes it."""
+    """Owns the scratch space for editing one mesh. Each change returns its undoing patch."""
 
     changes: DirtyFaceLog
     mesh: TriangleMesh
-    floor: MeshWallQuery
+    base_query: MeshWallQuery  # on the base mesh that the shapes lie on
     landmark_updater: LandmarkUpdater
     regions: MeshRegions
-    shape_index: ShapeIndex
-    index: Quadtree
+    shape_index: ShapeIndex  # the obstacles and other shapes
+    index: Quadtree  # of the present faces; the mesh has it only while it is edited
     undo_log: MeshUndoLog
-    layer: FloorLayer
+    layer: FloorLayer  # the floor that is being edited
     cavity: Cavity
     walls: WallFinder
     filler: HoleFiller
     refiner: Refiner
 
     def __init__(self, backend: MeshBackend, shape_index: ShapeIndex, whole: MeshBackend) -> None:
-        """The shapes lie on the floor of the `whole`, which may be the ground itself."""
+        """The shapes lie on the base mesh of `whole`, which may be `backend` itself."""
         self.mesh, self.regions, self.shape_index = backend.mesh, backend.regions, shape_index
-        self.floor, self.changes = MeshWallQuery(whole.floor, whole.tree), backend.changes
-        self.landmark_updater = LandmarkUpdater(backend, MeshWallQuery(backend.floor, backend.tree))
+        self.base_query, self.changes = MeshWallQuery(whole.base_mesh, whole.tree), backend.changes
+        self.landmark_updater = LandmarkUpdater(
+            backend, MeshWallQuery(backend.base_mesh, backend.tree)
+        )
         self.undo_log = MeshUndoLog(self.mesh, self.regions.landmarks)
         self.cavity, self.layer = Cavity(self.undo_log), FloorLayer(self.mesh)
-        self.walls = WallFinder(self.floor, shape_index, self.layer)
+        self.walls = WallFinder(self.base_query, shape_index, self.layer)
         self.filler = HoleFiller(self.walls.points, self.mesh.tolerance)
         self.refiner = Refiner(self.mesh, self.undo_log)
         self.index = Quadtree(whole.base_bounds)
@@ -65,12 +74,14 @@ class Retriangulator:
             self.index.insert(face, self.mesh.extent(face))
 
     def layers_within(self, bounds: Any) -> Any:
+        """The lowest and highest height of each floor in the bounds. See `FloorLayer`."""
         return self.layer.list_within(as_extent(bounds))
 
     def update_within(self, bounds: Any, heights: Any = None) -> Any:
-        """None, with nothing changed, if there is too much in the bounds or rounding defeats it.
+        """Retriangulate inside the bounds, and return the patch.
 
-        A stacked mesh needs the `heights` of one of the `layers_within` those bounds.
+        Returns None, with nothing changed, if the bounds hold too much or rounding defeats it. A
+        stacked mesh needs the `heights` of one of the `layers_within` those bounds.
         """
         extent = as_extent(bounds)
         if heights is not None:
@@ -82,7 +93,7 @@ class Retriangulator:
             return None
         segments: f64 = self.walls.flags.count + self.cavity.faces.count
         faces = self.mesh.face_count + FACES_IN_AN_EMPTY_BUILD
-        if segments * segments > SQUARED_SEGMENTS_PER_FACE * faces or not self._fill_cavity():
+        if segments * segments > MAX_SQUARED_SEGMENTS_PER_FACE * faces or not self._fill_cavity():
             return None
         self.undo_log.begin()
         if not self.cavity.refill(self.filler):
@@ -97,24 +108,25 @@ class Retriangulator:
         self.undo_log.reshaped_faces = self.undo_log.logged_faces
         open_dead_ends(self.undo_log, self.refiner.waiting)
         relabel_stale_dead_ends(self.undo_log)
-        self._place_among_landmarks()
+        self._measure_new_vertices()
         return self._finish(True)
 
     def is_crowded(self, bounds: Any, most: i32) -> bool:
-        """Whether over so many faces or shapes lie in the bounds, or would without those shapes."""
+        """Whether over `most` faces or shapes lie in the bounds, or would without the shapes."""
         extent = as_extent(bounds)
         if self.index.count_within(0, extent, most) > most:
             return True
-        self.floor.collect(extent)
+        self.base_query.collect(extent)
         shapes = self.shape_index.index.count_within(0, extent, most)
-        return self.floor.nearby.count // 2 + 4 * shapes > most
+        return self.base_query.nearby.count // 2 + 4 * shapes > most
 
     def replace(self, fresh: TriangleMesh) -> Any:
+        """Overwrite the whole mesh with a newly built one, and return the patch."""
         DeadEnds(fresh).label()
         self.undo_log.begin()
         self.undo_log.overwrite(fresh)
         self.regions.landmarks.error_bounds.base[: fresh.vertex_count] = UNMEASURED
-        self._place_among_landmarks()
+        self._measure_new_vertices()
         return self._finish(True)
 
     def reinstate(
@@ -128,13 +140,14 @@ class Retriangulator:
         self._finish(True)
 
     def copy(self, other: MeshBackend) -> None:
-        """Take up the edits of another ground with the same floor."""
+        """Take over the edits of another backend that has the same base mesh."""
         if other.mesh.index is not None:
             landmarks, count = other.regions.landmarks, other.mesh.vertex_count
             steps = landmarks.steps.base[: count * LANDMARK_COUNT]
             self.reinstate(other.mesh, steps, landmarks.error_bounds.base[:count], 0)
 
     def swap(self, patch: MeshPatch) -> Any:
+        """Apply a patch, and return the patch that undoes that."""
         self.undo_log.begin()
         self.undo_log.apply(patch)
         return self._finish(patch.is_edited)
@@ -144,10 +157,11 @@ class Retriangulator:
         return self.undo_log.stale_count
 
     def are_on_base(self, points: Any) -> Any:
-        return self.floor.cells_at(points) != NOWHERE
+        return self.base_query.cells_at(points) != NOWHERE
 
     @kernel
     def _fill_cavity(self) -> Bool:
+        """Triangulate the cavity in the filler, without touching the mesh. False on failure."""
         self.filler.front_count = 0
         for place in range(3 * self.cavity.faces.count):
             edge = self.cavity.edge_at(place)
@@ -160,18 +174,21 @@ class Retriangulator:
                 self.walls.keep_outside(start, end)
             elif self.cavity.is_rim(edge):
                 first = self.walls.number_of(start)
-                self.filler.add_front_edge(first, self.walls.number_of(end), outer_twin(twin))
+                self.filler.add_front_edge(
+                    first, self.walls.number_of(end), encode_outer_twin(twin)
+                )
         self.walls.find()
         for index in range(self.walls.candidate_count):
-            stretch = self.walls.stretches[index]
-            if stretch.flags & GROUND_ON_LEFT:
-                self.filler.add_front_edge(stretch.start, stretch.end, WALL)
-            if stretch.flags & GROUND_ON_RIGHT:
-                self.filler.add_front_edge(stretch.end, stretch.start, WALL)
+            candidate = self.walls.candidates[index]
+            if candidate.flags & GROUND_ON_LEFT:
+                self.filler.add_front_edge(candidate.start, candidate.end, WALL)
+            if candidate.flags & GROUND_ON_RIGHT:
+                self.filler.add_front_edge(candidate.end, candidate.start, WALL)
         return self.filler.fill()
 
     @kernel
     def _measure(self) -> None:
+        """Renew the widths, wall links and reflex flags of all that the undo log lists."""
         for index in range(self.undo_log.logged_faces):
             face = self.undo_log.live_face(index)
             for edge in range(3 * face, edge_stop(face)):
@@ -184,7 +201,7 @@ class Retriangulator:
                 self.mesh.measure_corner(self.undo_log.vertices[index].vertex)
 
     @kernel
-    def _place_among_landmarks(self) -> None:
+    def _measure_new_vertices(self) -> None:
         self.landmark_updater.begin()
         for index in range(self.undo_log.logged_vertices):
             vertex = self.undo_log.vertices[index].vertex
@@ -196,19 +213,20 @@ class Retriangulator:
 
     @kernel(gil=True)
     def _finish(self, is_edited: Bool) -> MeshPatch:
+        """Tell the indexes what has changed, and return the patch."""
         self.mesh.index = self.index if is_edited else cython.cast(Quadtree, None)
         for index in range(self.undo_log.reshaped_faces):
-            self._refile(self.undo_log.faces[index].face)
+            self._update_index(self.undo_log.faces[index].face)
             self.changes.note(self.undo_log.faces[index].face, self.mesh.face_count)
         self.regions.follow(self.undo_log)
         self.landmark_updater.allow_for(self.shape_index.added_extent())
         return self.undo_log.patch()
 
     @kernel
-    def _refile(self, face: i32) -> None:
+    def _update_index(self, face: i32) -> None:
         if face < min(self.undo_log.face_count, self.mesh.face_count):
-            filed, extent = self.index.quad_items[face].extent, self.mesh.extent(face)
-            if same(filed.low, extent.low) and same(filed.high, extent.high):
+            indexed, extent = self.index.quad_items[face].extent, self.mesh.extent(face)
+            if same(indexed.low, extent.low) and same(indexed.high, extent.high):
                 return
         if face < self.undo_log.face_count:
             self.index.remove(face)

@@ -1,4 +1,4 @@
-"""What an edit overwrites in a mesh, kept so that it can be put back."""
+"""Keeps what an edit overwrites in a mesh, so that the edit can be undone exactly."""
 
 import cython
 
@@ -25,11 +25,11 @@ class MeshPatch:
 
     faces: bytes  # `FaceCopy` records
     vertices: bytes  # `VertexCopy` records
-    steps: bytes  # their distances to the landmarks
-    face_count: i32
+    steps: bytes  # those vertices' distances to the landmarks
+    face_count: i32  # of the other state, as are the rest
     vertex_count: i32
-    is_edited: Bool
-    reshaped_faces: i32
+    is_edited: Bool  # false if that state is the base mesh
+    reshaped_faces: i32  # see `MeshUndoLog`
     stale_count: i32
 
 
@@ -40,19 +40,22 @@ def copy_item(target: Address, packed: Address, index: i64, size: i64) -> None:
 
 @kernel
 class MeshUndoLog:
-    """Note a face or a vertex before writing to it. That also makes room for a new one."""
+    """The old values of the faces and vertices that one edit changes.
+
+    Log a face or a vertex before writing to it. Logging also makes room for a new one.
+    """
 
     mesh: TriangleMesh
     landmarks: Landmarks
     faces: FaceCopyArray
-    logged_faces: i32
-    reshaped_faces: i32  # in those noted after this many, only the dead ends differ
-    stale_count: i32  # how many faces have lost their dead ends
-    has_face: Marks
+    logged_faces: i32  # how many of `faces` are in use
+    reshaped_faces: i32  # in the faces logged after this many, only the dead ends differ
+    stale_count: i32  # how many faces have lost their dead ends since all were last ranked
+    has_face: Marks  # by face: whether it is logged
     vertices: VertexCopyArray
-    logged_vertices: i32
-    has_vertex: Marks
-    steps: IntList
+    logged_vertices: i32  # how many of `vertices` are in use
+    has_vertex: Marks  # by vertex: whether it is logged
+    steps: IntList  # the logged vertices' distances to the landmarks
     first_stale_count: i32  # this and the next three are as they were at `begin`
     face_count: i32
     vertex_count: i32
@@ -70,6 +73,7 @@ class MeshUndoLog:
 
     @kernel(gil=True)
     def begin(self) -> None:
+        """Forget the last edit, and start a new one."""
         self.logged_faces = self.logged_vertices = self.steps.count = 0
         self.has_face.clear()
         self.has_vertex.clear()
@@ -110,13 +114,13 @@ class MeshUndoLog:
 
     @kernel(inline=True)
     def live_face(self, index: i32) -> i32:
-        """The face that was noted at that turn, or -1 if the mesh no longer has so many."""
+        """The face that was logged at this index, or -1 if the mesh no longer has so many."""
         face = self.faces[index].face
         return face if face < self.mesh.face_count else -1
 
     @kernel(gil=True)
     def patch(self) -> MeshPatch:
-        """What leads back to the state at `begin`."""
+        """The patch that leads back to the state at `begin`."""
         patch: MeshPatch = MeshPatch.__new__(MeshPatch)
         faces = cython.cast(Address, cython.address(self.faces[0]))
         vertices = cython.cast(Address, cython.address(self.vertices[0]))
@@ -130,6 +134,7 @@ class MeshUndoLog:
 
     @kernel(gil=True)
     def apply(self, patch: MeshPatch) -> None:
+        """Write a patch into the mesh, and log what it overwrites."""
         face, vertex = self.faces[0], self.vertices[0]
         size: i64 = cython.sizeof(FaceCopy)
         for index in range(len(patch.faces) // size):
@@ -145,7 +150,7 @@ class MeshUndoLog:
             copy_item(cython.cast(Address, cython.address(vertex)), patch.vertices, index, size)
             self.log_vertex(vertex.vertex)
             self.mesh.vertices[vertex.vertex] = vertex.record
-            self.landmarks.error_bounds[vertex.vertex] = vertex.blur
+            self.landmarks.error_bounds[vertex.vertex] = vertex.error_bound
             row = cython.address(self.landmarks.steps[vertex.vertex * LANDMARK_COUNT])
             copy_item(
                 cython.cast(Address, row), patch.steps, index, LANDMARK_COUNT * cython.sizeof(i32)
@@ -155,14 +160,14 @@ class MeshUndoLog:
 
     @kernel(gil=True)
     def undo(self) -> None:
-        """All that has been written since `begin`."""
+        """Put back all that has been written since `begin`."""
         patch = self.patch()
         self.begin()
         self.apply(patch)
 
     @kernel(gil=True)
     def overwrite(self, source: TriangleMesh) -> None:
-        """With all of another mesh. It leaves the landmarks to the caller."""
+        """Replace the whole mesh with another. The landmarks are left to the caller."""
         for face in range(max(source.face_count, self.mesh.face_count)):
             self.log_face(face)
         for vertex in range(max(source.vertex_count, self.mesh.vertex_count)):

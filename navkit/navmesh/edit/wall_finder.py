@@ -1,7 +1,7 @@
-"""Works out the walls inside a small rectangle from the floor and the shapes that lie on it.
+"""Works out the walls inside a small rectangle, from the base mesh and the shapes on it.
 
-Every segment there is cut wherever it meets another, and each stretch is a wall if the ground
-ends at it. Nothing depends on the walls that the rectangle had before, so no error builds up.
+Every segment there is cut wherever it meets another, and each part is a wall if the ground ends at
+it. Nothing depends on the walls that the rectangle had before, so no error builds up over edits.
 """
 
 import cython
@@ -21,8 +21,6 @@ from navkit.geometry.vectors import (
     dot,
     left_of,
     lerp,
-    manhattan_norm,
-    orient,
     scale,
     segment_distance_squared,
     segment_intersection,
@@ -32,7 +30,8 @@ from navkit.geometry.vectors import (
 )
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ADDED_GROUND, NO_SHAPE, NOWHERE
-from navkit.native import Bool, f64, fabs, i32, kernel, reserve
+from navkit.native import Bool, f64, i32, kernel, reserve
+from navkit.navmesh.building.hole_filling import is_straight
 from navkit.navmesh.edit.layers import FloorLayer
 from navkit.navmesh.records import (
     GROUND_ON_LEFT,
@@ -46,77 +45,76 @@ from navkit.navmesh.records import (
 )
 from navkit.navmesh.wall_query import MeshWallQuery
 
-# In tolerances: points this near are one, and the ground is tested this far from a stretch.
-WELD_DISTANCE = 4.0
-PROBING_REACH = 12.0
-SMALLEST_HEAP = 3  # of shapes: from there on, buried segments are sought
+WELD_DISTANCE = 4.0  # in tolerances: points this near are one
+PROBE_DISTANCE = 12.0  # in tolerances: how far beside a candidate the ground is tested
+MIN_SHAPES_TO_CULL = 3  # with this many shapes near, segments buried in others are dropped early
 BOTH_SIDES = GROUND_ON_LEFT | GROUND_ON_RIGHT
 
 
 @kernel(inline=True)
-def turned_round(stretch: WallCandidate) -> WallCandidate:
-    sides = (stretch.flags & GROUND_ON_LEFT) << 1 | (stretch.flags & GROUND_ON_RIGHT) >> 1
-    return WallCandidate(stretch.end, stretch.start, stretch.flags & ~BOTH_SIDES | sides)
-
-
-@kernel(inline=True)
-def is_straight(before: Vec, point: Vec, after: Vec, tolerance: f64) -> Bool:
-    bulge = fabs(orient(before, after, point))
-    return (
-        bulge <= tolerance * manhattan_norm(sub(after, before)) / 4
-        and dot(sub(before, point), sub(after, point)) < 0
-    )
+def reversed_candidate(candidate: WallCandidate) -> WallCandidate:
+    sides = (candidate.flags & GROUND_ON_LEFT) << 1 | (candidate.flags & GROUND_ON_RIGHT) >> 1
+    return WallCandidate(candidate.end, candidate.start, candidate.flags & ~BOTH_SIDES | sides)
 
 
 @kernel
 class WallFinder:
-    floor: MeshWallQuery
+    """Call `begin`, then `number_of` and `keep_outside` for the cavity's border, then `find`."""
+
+    base_query: MeshWallQuery  # on the base mesh
     shape_index: ShapeIndex
     layer: FloorLayer
-    floor_faces: IntList  # round the extent
+    base_faces: IntList  # the base mesh's faces round the extent
     tolerance: f64
-    extent: Extent
-    points: VecList
-    pinned: i32  # this many of the first points must stay
-    ends: VecList  # two for each segment
-    flags: IntList  # of each segment
-    stretches: WallCandidateArray
+    extent: Extent  # the rectangle
+    points: VecList  # the distinct ends and crossings of the segments
+    pinned: i32  # this many of the first points are on the cavity's rim, and must stay
+    ends: VecList  # two points for each input segment
+    flags: IntList  # by input segment, as in `WallCandidate`
+    candidates: WallCandidateArray  # the output
     candidate_count: i32
-    stops: IntList  # the points along one segment
-    meeting: IntList  # three for each point: how many walls meet there, and two of them
+    stops: IntList  # the points along the segment that is being cut, in order
+    junctions: IntList  # three numbers for each point: how many walls meet there, and two of them
 
-    def __init__(self, floor: MeshWallQuery, shape_index: ShapeIndex, layer: FloorLayer) -> None:
-        self.layer, self.floor_faces = layer, IntList()
-        self.floor, self.shape_index, self.tolerance = floor, shape_index, floor.tolerance
+    def __init__(
+        self, base_query: MeshWallQuery, shape_index: ShapeIndex, layer: FloorLayer
+    ) -> None:
+        self.layer, self.base_faces = layer, IntList()
+        self.base_query, self.shape_index, self.tolerance = (
+            base_query,
+            shape_index,
+            base_query.tolerance,
+        )
         self.points, self.ends = VecList(), VecList()
-        self.flags, self.stops, self.meeting = IntList(), IntList(), IntList()
-        self.stretches = zeroed("WallCandidate", 64)
+        self.flags, self.stops, self.junctions = IntList(), IntList(), IntList()
+        self.candidates = zeroed("WallCandidate", 64)
 
     @kernel(gil=True)
     def begin(self, extent: Extent) -> Bool:
-        """Takes in the segments that meet the extent. False if a shape ends within the deck."""
+        """Collect the segments that meet the extent. False if a shape ends within the layer."""
         self.extent = extent
         self.points.count = self.ends.count = self.flags.count = self.candidate_count = 0
-        self.shape_index.gather(extent_grown(extent, 2 * PROBING_REACH * self.tolerance))
+        self.shape_index.gather(extent_grown(extent, 2 * PROBE_DISTANCE * self.tolerance))
         layer = self.layer
         if layer.height_query is not None and not self.shape_index.keep_between(
             layer.low, layer.high
         ):
             return False
-        self._add_floor_walls()
+        self._add_base_walls()
         for index in range(self.shape_index.near_count):
-            imprint = self.shape_index.near[index]
-            for first in range(imprint.first, imprint.stop, 2):
+            shape = self.shape_index.near[index]
+            for first in range(shape.first, shape.stop, 2):
                 self._add_within(
                     self.shape_index.points.items[first],
                     self.shape_index.points.items[first + 1],
-                    ON_BORDER if first < imprint.first_line else ON_BORDER | ON_THIN_WALL,
+                    ON_BORDER if first < shape.first_line else ON_BORDER | ON_THIN_WALL,
                 )
 
         return True
 
     @kernel
     def number_of(self, point: Vec) -> i32:
+        """The index of this point, which is added unless one is near enough."""
         reach = WELD_DISTANCE * self.tolerance
         for index in range(self.points.count):
             if distance_squared(self.points.items[index], point) <= reach * reach:
@@ -126,13 +124,13 @@ class WallFinder:
 
     @kernel
     def keep_outside(self, start: Vec, end: Vec) -> None:
-        """A wall of the mesh, which stands wherever it is outside the extent."""
+        """Add a wall of the present mesh, which stays wherever it is outside the extent."""
         if not (extent_contains(self.extent, start) and extent_contains(self.extent, end)):
             self._add_segment(start, end, GROUND_ON_LEFT)
 
     @kernel
     def find(self) -> None:
-        """Leaves stretches whose facts are the sides on which they are walls, if any."""
+        """Leave in each candidate's flags the sides on which it is a wall, or 0."""
         self.pinned = self.points.count
         for index in range(self.ends.count):
             point = self.ends.items[index]
@@ -144,21 +142,21 @@ class WallFinder:
         for segment in range(self.flags.count):
             self._cut(segment)
         for index in range(self.candidate_count):
-            self.stretches[index].flags = self._walled_sides(self.stretches[index])
+            self.candidates[index].flags = self._walled_sides(self.candidates[index])
         self._straighten()
 
     @kernel
-    def _add_floor_walls(self) -> None:
-        self.floor.collect(extent_grown(self.extent, 2 * PROBING_REACH * self.tolerance))
-        self.floor_faces.count = 0
-        for index in range(self.floor.nearby.count):
-            face = self.floor.nearby.items[index]
-            if not self.layer.has(self.floor.mesh, face):
+    def _add_base_walls(self) -> None:
+        self.base_query.collect(extent_grown(self.extent, 2 * PROBE_DISTANCE * self.tolerance))
+        self.base_faces.count = 0
+        for index in range(self.base_query.nearby.count):
+            face = self.base_query.nearby.items[index]
+            if not self.layer.has(self.base_query.mesh, face):
                 continue
-            self.floor_faces.push(face)
+            self.base_faces.push(face)
             for edge in range(3 * face, 3 * face + 3):
-                if self.floor.mesh.edges[edge].twin == WALL:
-                    start, end = self.floor.mesh.start(edge), self.floor.mesh.end(edge)
+                if self.base_query.mesh.edges[edge].twin == WALL:
+                    start, end = self.base_query.mesh.start(edge), self.base_query.mesh.end(edge)
                     self._add_within(start, end, ON_BORDER | ON_BASE_WALL)
 
     @kernel
@@ -168,10 +166,10 @@ class WallFinder:
                 clip_to_extent(self.extent, start, end),
                 clip_to_extent(self.extent, end, start),
             )
-            is_heaped: Bool = self.shape_index.near_count >= SMALLEST_HEAP
+            is_crowded: Bool = self.shape_index.near_count >= MIN_SHAPES_TO_CULL
             if not (
-                is_heaped
-                and self.shape_index.buries(start, end, self.tolerance * 2 * PROBING_REACH)
+                is_crowded
+                and self.shape_index.buries(start, end, self.tolerance * 2 * PROBE_DISTANCE)
             ):
                 self._add_segment(start, end, flags)
 
@@ -190,6 +188,7 @@ class WallFinder:
 
     @kernel
     def _cut(self, segment: i32) -> None:
+        """Cut a segment into candidates, at every point that lies on it."""
         start, end = self.ends.items[2 * segment], self.ends.items[2 * segment + 1]
         span, reach = sub(end, start), WELD_DISTANCE * self.tolerance
         around = extent_grown(extent_around(start, end), reach)
@@ -202,12 +201,14 @@ class WallFinder:
             ):
                 self._insert_stop(number, span)
         for index in range(1, self.stops.count):
-            stretch = WallCandidate(
+            candidate = WallCandidate(
                 self.stops.items[index - 1], self.stops.items[index], self.flags.items[segment]
             )
-            middle = lerp(self.points.items[stretch.start], self.points.items[stretch.end], 0.5)
-            if stretch.flags & ON_BORDER or not extent_contains(self.extent, middle):
-                self._add_stretch(stretch if stretch.start < stretch.end else turned_round(stretch))
+            middle = lerp(self.points.items[candidate.start], self.points.items[candidate.end], 0.5)
+            if candidate.flags & ON_BORDER or not extent_contains(self.extent, middle):
+                self._add_candidate(
+                    candidate if candidate.start < candidate.end else reversed_candidate(candidate)
+                )
 
     @kernel(inline=True)
     def _insert_stop(self, number: i32, span: Vec) -> None:
@@ -221,72 +222,74 @@ class WallFinder:
             place -= 1
 
     @kernel
-    def _add_stretch(self, stretch: WallCandidate) -> None:
+    def _add_candidate(self, candidate: WallCandidate) -> None:
+        """Add a candidate, or merge its flags into one with the same ends."""
         for index in range(self.candidate_count):
-            known = cython.address(self.stretches[index])
-            if known.start == stretch.start and known.end == stretch.end:
-                known.flags |= stretch.flags
+            known = cython.address(self.candidates[index])
+            if known.start == candidate.start and known.end == candidate.end:
+                known.flags |= candidate.flags
                 return
-        reserve(self.stretches, self.candidate_count + 1)
-        self.stretches[self.candidate_count] = stretch
+        reserve(self.candidates, self.candidate_count + 1)
+        self.candidates[self.candidate_count] = candidate
         self.candidate_count += 1
 
     @kernel
-    def _walled_sides(self, stretch: WallCandidate) -> i32:
-        if not stretch.flags & ON_BORDER:
-            return stretch.flags
-        start, end = self.points.items[stretch.start], self.points.items[stretch.end]
+    def _walled_sides(self, candidate: WallCandidate) -> i32:
+        """The sides from which the candidate is a wall, found by testing the ground there."""
+        if not candidate.flags & ON_BORDER:
+            return candidate.flags
+        start, end = self.points.items[candidate.start], self.points.items[candidate.end]
         middle = lerp(start, end, 0.5)
-        aside = scale(left_of(unit(sub(end, start))), PROBING_REACH * self.tolerance)
+        aside = scale(left_of(unit(sub(end, start))), PROBE_DISTANCE * self.tolerance)
         left, right = (
             self.shape_index.kind_at(add(middle, aside)),
             self.shape_index.kind_at(sub(middle, aside)),
         )
         sides: i32 = GROUND_ON_LEFT if self._is_ground(add(middle, aside), left) else 0
         sides |= GROUND_ON_RIGHT if self._is_ground(sub(middle, aside), right) else 0
-        is_thin_wall: Bool = stretch.flags & ON_THIN_WALL != 0 or (
-            stretch.flags & ON_BASE_WALL != 0 and left != ADDED_GROUND and right != ADDED_GROUND
+        is_thin_wall: Bool = candidate.flags & ON_THIN_WALL != 0 or (
+            candidate.flags & ON_BASE_WALL != 0 and left != ADDED_GROUND and right != ADDED_GROUND
         )
         return sides if sides != BOTH_SIDES or is_thin_wall else 0
 
     @kernel(inline=True)
     def _is_ground(self, point: Vec, kind: i32) -> Bool:
         if kind == NO_SHAPE:
-            return self.floor._holder(self.floor_faces, point, point) != NOWHERE
+            return self.base_query._holder(self.base_faces, point, point) != NOWHERE
         return kind == ADDED_GROUND
 
     @kernel
     def _straighten(self) -> None:
         """Join walls that carry on in one line."""
-        self.meeting.count = 0
+        self.junctions.count = 0
         for _ in range(3 * self.points.count):
-            self.meeting.push(0)
+            self.junctions.push(0)
         for index in range(self.candidate_count):
-            if self.stretches[index].flags != 0:
-                self._meet(self.stretches[index].start, index)
-                self._meet(self.stretches[index].end, index)
+            if self.candidates[index].flags != 0:
+                self._add_to_junction(self.candidates[index].start, index)
+                self._add_to_junction(self.candidates[index].end, index)
         for point in range(self.pinned, self.points.count):
-            if self.meeting.items[3 * point] == 2:
+            if self.junctions.items[3 * point] == 2:
                 self._join_at(
-                    point, self.meeting.items[3 * point + 1], self.meeting.items[3 * point + 2]
+                    point, self.junctions.items[3 * point + 1], self.junctions.items[3 * point + 2]
                 )
 
     @kernel(inline=True)
-    def _meet(self, point: i32, stretch: i32) -> None:
-        self.meeting.items[3 * point + 1 + self.meeting.items[3 * point] % 2] = stretch
-        self.meeting.items[3 * point] += 1
+    def _add_to_junction(self, point: i32, candidate: i32) -> None:
+        self.junctions.items[3 * point + 1 + self.junctions.items[3 * point] % 2] = candidate
+        self.junctions.items[3 * point] += 1
 
     @kernel
     def _join_at(self, point: i32, first: i32, second: i32) -> None:
-        into, onward = self.stretches[first], self.stretches[second]
-        into = into if into.end == point else turned_round(into)
-        onward = onward if onward.start == point else turned_round(onward)
+        into, onward = self.candidates[first], self.candidates[second]
+        into = into if into.end == point else reversed_candidate(into)
+        onward = onward if onward.start == point else reversed_candidate(onward)
         before, after = self.points.items[into.start], self.points.items[onward.end]
         if into.flags == onward.flags and is_straight(
             before, self.points.items[point], after, self.tolerance
         ):
-            self.stretches[first] = WallCandidate(into.start, onward.end, into.flags)
-            self.stretches[second].flags = 0
+            self.candidates[first] = WallCandidate(into.start, onward.end, into.flags)
+            self.candidates[second].flags = 0
             for place in range(3 * onward.end + 1, 3 * onward.end + 3):
-                if self.meeting.items[place] == second:
-                    self.meeting.items[place] = first
+                if self.junctions.items[place] == second:
+                    self.junctions.items[place] = first

@@ -1,6 +1,7 @@
-"""A* over portals: each is crossed once, by the best way found to it in time.
+"""A* over portals, the search behind `algorithm="astar"`. It is quick, but not always shortest.
 
-A node carries the last corner that its way turned round and the two that narrow its view, so
+As in Detour, each portal is crossed once. Detour measures from one edge's midpoint to the next.
+Here a node carries the last corner that its path turned round and the two that narrow its view, so
 its cost is close to the taut length, whatever the shape of the faces.
 """
 
@@ -39,8 +40,10 @@ HEURISTIC_INFLATION = 1.04
 
 @kernel
 class PortalAStar(CorridorSearch):
-    costs: ShortFloats  # to each portal's middle: 0 if not reached, negative once expanded
-    reached: IntList
+    """The search. A node is a `Cone` whose rays point at the corners that narrow its view."""
+
+    costs: ShortFloats  # by edge: the cost to its midpoint; 0 if not reached, and -1 once expanded
+    reached: IntList  # the edges whose costs the next search must clear
 
     def __init__(self, mesh: TriangleMesh, landmarks: Landmarks, parents: ParentTree) -> None:
         CorridorSearch.__init__(self, mesh, landmarks, parents)
@@ -75,17 +78,17 @@ class PortalAStar(CorridorSearch):
             right_open: Bool = self.is_open(next_edge(cone.edge))
             left_open: Bool = self.is_open(previous_edge(cone.edge))
             if left_open and right_open:
-                self._push_cone(self._leave(cone, LEFT))
-                self._push_cone(self._leave(cone, RIGHT))
+                self._push_cone(self._advance_cone(cone, LEFT))
+                self._push_cone(self._advance_cone(cone, RIGHT))
             if left_open == right_open:
                 return 2 + run // 2
-            cone = self._leave(cone, LEFT if left_open else RIGHT)
+            cone = self._advance_cone(cone, LEFT if left_open else RIGHT)
         self._push_cone(cone)
         return MAX_FACES_PER_EXPANSION // 2
 
     @kernel(inline=True)
-    def _leave(self, cone: Cone, side: i32) -> Cone:
-        """Go on through the face's far edge on that side, which has its apex on the other."""
+    def _advance_cone(self, cone: Cone, side: i32) -> Cone:
+        """Move the cone on through the left or the right far edge of its face."""
         edge = previous_edge(cone.edge) if side == LEFT else next_edge(cone.edge)
         apex = self.mesh.start(previous_edge(cone.edge))
         kept = cone.left if side == LEFT else cone.right
@@ -106,7 +109,10 @@ class PortalAStar(CorridorSearch):
 
     @kernel(inline=True)
     def _is_past(self, bound: Vec, sight: Vec, side: f64) -> Bool:
-        """By more than rounding, which would send the way from a start on an edge round its end."""
+        """Whether `sight` lies on that side of `bound`, by more than rounding.
+
+        Without the margin, a path that starts on an edge would go round the edge's end.
+        """
         turn = side * cross(bound, sight)
         return turn > 0 and turn > self.mesh.tolerance * (
             manhattan_norm(bound) + manhattan_norm(sight)
@@ -114,6 +120,7 @@ class PortalAStar(CorridorSearch):
 
     @kernel(inline=True)
     def _cost_to(self, cone: Cone, point: Vec) -> f64:
+        """The path's length to a point of the cone's face, round one of its bounds if need be."""
         sight = sub(point, cone.root)
         if self._is_past(cone.left, sight, LEFT):
             return cone.cost + norm(cone.left) + distance(cone.left, sight)
@@ -123,6 +130,7 @@ class PortalAStar(CorridorSearch):
 
     @kernel
     def _push_cone(self, cone: Cone) -> None:
+        """Put the cone on the open list, unless its portal has been reached more cheaply."""
         if face_of(cone.edge) == self.goal.cell:
             self.offer(self._cost_to(cone, self.goal.point), cone.step)
             return
@@ -133,11 +141,12 @@ class PortalAStar(CorridorSearch):
         elif self.costs[cone.edge] <= cost:
             return
         self.costs[cone.edge] = cost
-        # Estimates here can fall along a way, so that none of them may be taken for a tie.
-        self.frontier.push(self._estimate(cone, left, right, cost), self.pool.put(cone))
+        # Keys can fall along a path, so this bypasses `push`, which would take that for a tie.
+        self.frontier.push(self._key(cone, left, right, cost), self.pool.put(cone))
 
     @kernel(inline=True)
-    def _estimate(self, cone: Cone, left: Vec, right: Vec, middle_cost: f64) -> f64:
+    def _key(self, cone: Cone, left: Vec, right: Vec, middle_cost: f64) -> f64:
+        """A*'s f: the greater of the estimates by straight line and by landmarks."""
         near, far = fabs(orient(left, right, cone.root)), fabs(orient(left, right, self.goal.point))
         span = sub(right, left)
         aim = lerp(cone.root, self.goal.point, near / (near + far) if near > 0 else 0.0)

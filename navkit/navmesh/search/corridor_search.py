@@ -1,4 +1,4 @@
-"""What the searches for a corridor of faces share."""
+"""The base class of the two searches for a corridor of faces, and their node storage."""
 
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.vectors import distance
@@ -9,15 +9,15 @@ from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.best_first import BestFirst
 from navkit.search.landmarks import LandmarkHeuristic, Landmarks
 
-# How many faces one expansion may cross before it gives the budget a say.
+# After crossing this many faces an expansion stops, so that the budget is checked.
 MAX_FACES_PER_EXPANSION = 48
 
 
 @kernel
 class ParentTree:
-    """Every portal that a search has crossed, as a tree that leads back to its start.
+    """Every portal that a search has crossed, as a tree that leads back to the start.
 
-    A search that needs no corridor notes its corners instead.
+    A search that needs no corridor records its corners instead.
     """
 
     steps: PathStepArray
@@ -28,6 +28,7 @@ class ParentTree:
 
     @kernel(inline=True)
     def extend(self, previous: i32, edge: i32) -> i32:
+        """Add a step after `previous`, and return its index."""
         reserve(self.steps, self.count + 1)
         self.steps[self.count] = PathStep(edge, previous)
         self.count += 1
@@ -36,11 +37,11 @@ class ParentTree:
 
 @kernel
 class ConePool:
-    """Holds the cones that wait in a frontier."""
+    """Holds the cones that wait in the open list, which refers to them by index."""
 
     cones: ConeArray
-    count: i32
-    free: IntList
+    count: i32  # how many entries have ever been used
+    free: IntList  # the indexes that can be used again
 
     def __init__(self) -> None:
         self.cones = zeroed("Cone", 256)
@@ -59,25 +60,29 @@ class ConePool:
 
     @kernel(inline=True)
     def take(self, index: i32) -> Cone:
+        """Return a cone, and free its index."""
         self.free.push(index)
         return self.cones[index]
 
 
 @kernel
 class CorridorSearch(BestFirst):
-    """Ends with `last_step` at the portal into the goal's face."""
+    """A best-first search from one face to another, for a body of some width.
+
+    When it ends, `best` is the path's length and `last_step` leads back to the start.
+    """
 
     mesh: TriangleMesh
-    bounds: LandmarkHeuristic
+    bounds: LandmarkHeuristic  # the landmark heuristic for this goal
     parents: ParentTree
     pool: ConePool
     goal: Location
-    goal_rank: i32
-    rank_mask: i32  # 0 opens every dead end
-    width: f64
-    weight: f64
-    last_step: i32
-    records_corners: Bool
+    goal_rank: i32  # the dead-end rank of the goal's face
+    rank_mask: i32  # -1 skips the dead ends that do not hold the goal; 0 enters them all
+    width: f64  # the narrowest portal that the body can pass
+    weight: f64  # of the heuristic: 1 or more, and 0 in a flood
+    last_step: i32  # of the best path found, or NO_STEP
+    records_corners: Bool  # whether `parents` gets corners in place of portals
 
     def __init__(self, mesh: TriangleMesh, landmarks: Landmarks, parents: ParentTree) -> None:
         BestFirst.__init__(self)
@@ -109,12 +114,12 @@ class CorridorSearch(BestFirst):
 
     @kernel
     def finds_corners(self, options: SearchOptions) -> Bool:
-        """Whether the corners that it passes are the path, with nothing to pull or widen."""
+        """Whether the corners that the search passes are the path, with no funnel or widening."""
         return False
 
     @kernel
     def push_start(self, start: Location) -> None:
-        """Push the first nodes."""
+        """Put the first nodes on the open list."""
 
     @kernel(inline=True)
     def is_open(self, edge: i32) -> Bool:
@@ -122,11 +127,13 @@ class CorridorSearch(BestFirst):
 
     @kernel(inline=True)
     def cross_edge(self, cone: Pointer[Cone], edge: i32) -> None:
+        """Move the cone through a portal of its face."""
         cone.edge = self.mesh.edges[edge].twin
         if not self.records_corners:
             cone.step = self.parents.extend(cone.step, cone.edge)
 
     @kernel(inline=True)
     def offer(self, cost: f64, step: i32) -> None:
+        """Keep a path to the goal if it is the best yet."""
         if cost < self.best:
             self.best, self.last_step = cost, step

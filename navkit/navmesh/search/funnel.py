@@ -1,4 +1,8 @@
-"""Pulls a corridor tight: the funnel algorithm, in time linear in the portals."""
+"""The funnel algorithm (Lee and Preparata, 1984): the shortest path through a corridor of faces.
+
+Detour's "simple stupid" funnel scans the portals again from each new apex. This one keeps both
+chains of corners, so its time is linear in the portals. It can pause between portals.
+"""
 
 from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Vec
@@ -15,17 +19,17 @@ class Funnel(Task):
     """From the apex, which is the last pivot, a chain of corners curves away on each side."""
 
     mesh: TriangleMesh
-    portals: IntList  # the input, last first; it is used up
-    pivots: PivotList  # the output
-    sides: CornerSides
-    left: PivotList
-    right: PivotList
-    left_first: i32  # the apex has moved past the corners before these
+    portals: IntList  # the input, last portal first; it is used up
+    pivots: PivotList  # the output: the start, the corners turned round, and the goal
+    sides: CornerSides  # on which side of the corridor each vertex lies, for the widening
+    left: PivotList  # the left chain, from `left_first` on
+    right: PivotList  # the right chain, from `right_first` on
+    left_first: i32  # the apex has moved past the corners before this index
     right_first: i32
-    last_left: Vec  # this and the next are the ends of the portal before
-    last_right: Vec
+    last_left: Vec  # the left end of the previous portal
+    last_right: Vec  # its right end
     goal: Location
-    spared: i32  # how many of the last portals are left out
+    skipped: i32  # how many of the last portals are left out
 
     def __init__(self, mesh: TriangleMesh, portals: IntList) -> None:
         self.mesh, self.portals = mesh, portals
@@ -34,13 +38,13 @@ class Funnel(Task):
 
     @kernel
     def begin(self, start: Location, goal: Location) -> None:
-        """Portals that an end lies on are left out: they would open the funnel flat."""
-        self.spared = 0
-        while self.spared < self.portals.count and self.mesh.touches_edge(
-            self.portals.items[self.spared], goal.point
+        """Portals that either end lies on are left out: they would open the funnel flat."""
+        self.skipped = 0
+        while self.skipped < self.portals.count and self.mesh.touches_edge(
+            self.portals.items[self.skipped], goal.point
         ):
-            self.spared += 1
-        while self.portals.count > self.spared and self.mesh.touches_edge(
+            self.skipped += 1
+        while self.portals.count > self.skipped and self.mesh.touches_edge(
             self.portals.items[self.portals.count - 1], start.point
         ):
             start.cell = face_of(self.portals.pop())
@@ -54,10 +58,10 @@ class Funnel(Task):
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
-        while self.portals.count > self.spared:
+        while self.portals.count > self.skipped:
             if budget.is_spent():
                 return False
-            for _ in range(min(self.portals.count - self.spared, 4)):
+            for _ in range(min(self.portals.count - self.skipped, 4)):
                 self._take_portal(self.portals.pop())
             budget.spend(1)
         self._extend(Pivot(self.goal.point, Vec(0, 0), -1, self.goal.cell, 0), LEFT)
@@ -95,7 +99,10 @@ class Funnel(Task):
     def _join(
         self, corner: Pivot, side: i32, own: PivotList, first: i32, other: PivotList, crossed: i32
     ) -> i32:
-        """Add a corner to its own chain. Returns where the other chain now starts."""
+        """Add a corner to its own chain, and move the apex if it crosses the other chain.
+
+        Returns the index at which the other chain now starts.
+        """
         apex = self.pivots.items[self.pivots.count - 1].point
         while own.count > first:
             behind = own.items[own.count - 2].point if own.count > first + 1 else apex

@@ -1,6 +1,12 @@
-"""Precomputes, for every face, the hubs that its points can reach and by which corners.
+"""Computes a mesh's hub labels, which is the work of `prepare()`.
 
-After Euclidean hub labelling (Du, Shen and Cheema, 2023), with faces in place of a grid's cells.
+This follows Euclidean hub labelling (Du, Shen and Cheema, 2023), with faces in place of the paper's
+grid cells. There are three steps, and each can pause:
+
+1. Flood both shadows of every reflex corner, to find what it sees.
+2. Compute hub labels on the corners' visibility graph.
+3. Give each face the entries of the corners that see it, less those that `HubPruner` drops. A large
+   face with many entries is cut into pieces.
 """
 
 from navkit.geometry.arrays import zeroed
@@ -24,33 +30,36 @@ from navkit.scheduler.budget import Budget
 from navkit.search.hub_labels.building import LABELS_PER_NODE, PrunedLabelling
 from navkit.search.landmarks import Landmarks
 
-# Past these a map is left unprepared: very open ones with very many small obstacles are.
-SIGHTED_VIEWS_PER_FACE: i64 = 600
+# A map that exceeds either of these is left unprepared, as very open maps with very many small
+# obstacles are.
+MAX_RAW_VIEWS_PER_FACE: i64 = 600
 MAX_PREPARED_FACES: i64 = 100_000
-MAX_WAITING = 32
-# A piece is cut if it is this many times the mean face, and a query there would read this many
-# more ways than it has hubs. Reading a view is worth several ways.
+MAX_WAITING_PIECES = 32  # bounds how often one face is cut
+# A piece is cut if its area is this many times the mean face's, and a query there would read
+# `MAX_SURPLUS_ENTRIES` more entries than the piece has hubs.
 LARGE_PIECE = 2.0
-MAX_SURPLUS_WAYS = 250
-WAYS_PER_VIEW = 4
+MAX_SURPLUS_ENTRIES = 250
+ENTRIES_PER_VIEW = 4  # reading a view takes as long as reading this many entries
 CUTTING_BYTES_PER_FACE: i64 = 8000  # nothing is cut while the tables take more
 
 
 @kernel
 class HubLabelBuilder(Precomputation):
+    """The resumable task. Its labels are in `result`, unless it `has_failed`."""
+
     mesh: TriangleMesh
     visibility: CornerVisibility
     search: PolyanyaSearch
-    shadows: i32  # how many have been cast
+    shadows: i32  # how many shadows have been flooded, two for each corner
     labelling: PrunedLabelling
     result: FaceLabels
     pruner: HubPruner
-    listed: i32  # how many corners have their approaches
-    faces: i32  # how many have been taken up
-    waiting: FacePieceArray  # the rest of the last
+    listed: i32  # how many corners have had their entries listed
+    faces: i32  # how many faces have been started
+    waiting: FacePieceArray  # a stack of the current face's pieces that have no label yet
     waiting_count: i32
-    large_area: f64  # doubled, as `orient` gives it
-    has_failed: Bool
+    large_area: f64  # twice the area above which a piece may be cut, as `orient` gives areas
+    has_failed: Bool  # whether the tables would be too large
 
     def __init__(self, mesh: TriangleMesh, landmarks: Landmarks, extent: f64) -> None:
         self.mesh = mesh
@@ -58,7 +67,7 @@ class HubLabelBuilder(Precomputation):
         if self.has_failed:
             return
         room = mesh.face_count + 2 * SMALL_MAP_FACES
-        self.visibility = CornerVisibility(mesh, room * SIGHTED_VIEWS_PER_FACE)
+        self.visibility = CornerVisibility(mesh, room * MAX_RAW_VIEWS_PER_FACE)
         self.search = PolyanyaSearch(mesh, landmarks, ParentTree(1024))
         self.search.visibility = self.visibility
         corner_count = self.visibility.corners.shape[0]
@@ -66,7 +75,10 @@ class HubLabelBuilder(Precomputation):
             self.visibility.graph, corner_count, extent, LABELS_PER_NODE
         )
         self.result = FaceLabels(mesh, self.visibility.corners, self.labelling.result, room)
-        self.pruner, self.waiting = HubPruner(mesh, self.result), zeroed("FacePiece", MAX_WAITING)
+        self.pruner, self.waiting = (
+            HubPruner(mesh, self.result),
+            zeroed("FacePiece", MAX_WAITING_PIECES),
+        )
         for edge in range(0, 3 * mesh.face_count, 3):
             self.large_area += orient(mesh.start(edge), mesh.start(edge + 1), mesh.start(edge + 2))
         self.large_area *= LARGE_PIECE / max(mesh.face_count, 1)
@@ -84,7 +96,7 @@ class HubLabelBuilder(Precomputation):
     @kernel
     def advance(self, budget: Budget) -> Bool:
         if not self.has_failed and not (
-            self._cast_shadows(budget) and self.labelling.advance(budget)
+            self._find_visibility(budget) and self.labelling.advance(budget)
         ):
             return self.has_failed
         self.has_failed = self.has_failed or self.labelling.has_failed
@@ -99,7 +111,7 @@ class HubLabelBuilder(Precomputation):
         return True
 
     @kernel
-    def _cast_shadows(self, budget: Budget) -> Bool:
+    def _find_visibility(self, budget: Budget) -> Bool:
         while self.visibility.graph.stops.count <= self.visibility.corners.shape[0]:
             self.has_failed = self.visibility.is_full()
             if self.has_failed or budget.is_spent() or not self.search.advance(budget):
@@ -126,7 +138,7 @@ class HubLabelBuilder(Precomputation):
 
     @kernel
     def _label(self, piece: FacePiece) -> i64:
-        """Returns the work done."""
+        """Prune the piece's entries, then store them or cut it. Returns the work done."""
         work = self.pruner.prune(piece)
         piece.first_view, piece.stop_view = piece.stop_view, self.pruner.view_count
         if self.pruner.is_full:
@@ -139,21 +151,21 @@ class HubLabelBuilder(Precomputation):
 
     @kernel(inline=True)
     def _is_worth_cutting(self, piece: FacePiece) -> Bool:
-        """Most points are in the few large faces, which also have the most to read."""
+        """Most queries fall in the few large faces, which also have the most to read."""
         ways = self.pruner.entry_count - self.pruner.views[piece.first_view - 1].extra
         surplus = (
-            ways - self.pruner.hub_count + WAYS_PER_VIEW * (piece.stop_view - piece.first_view)
+            ways - self.pruner.hub_count + ENTRIES_PER_VIEW * (piece.stop_view - piece.first_view)
         )
         return (
-            surplus > MAX_SURPLUS_WAYS
+            surplus > MAX_SURPLUS_ENTRIES
             and orient(piece.a, piece.b, piece.c) > self.large_area
             and self.result.size() < CUTTING_BYTES_PER_FACE * (self.faces + SMALL_MAP_FACES)
-            and self.waiting_count + 2 <= MAX_WAITING
+            and self.waiting_count + 2 <= MAX_WAITING_PIECES
         )
 
     @kernel
     def _cut(self, piece: FacePiece) -> None:
-        """From a corner to the middle of the longest side."""
+        """Halve the piece, from the middle of its longest side to the opposite corner."""
         a, b, c = piece.a, piece.b, piece.c
         for _ in range(2):
             if distance_squared(b, c) < max(distance_squared(a, b), distance_squared(c, a)):
@@ -167,6 +179,7 @@ class HubLabelBuilder(Precomputation):
 
     @kernel
     def _keep(self, piece: FacePiece) -> None:
+        """Store the piece's views and entries in the result."""
         first = self.pruner.views[piece.first_view - 1].extra
         self.has_failed = (
             self.result.way_count + self.pruner.entry_count - first >= self.result.ways.shape[0]

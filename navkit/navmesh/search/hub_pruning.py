@@ -1,7 +1,9 @@
-"""Drops the ways that are the shortest to no point of a piece of a face.
+"""Drops the hub label entries that give the shortest path to no point of a piece of a face.
 
-A way is dropped if it would not wrap its corner, or if another to the same hub is shorter
-wherever the corner sees the piece.
+An entry is a path from a hub to a corner that sees the piece. It is dropped if the path would not
+be taut round that corner, or if another entry for the same hub is shorter wherever the corner sees
+the piece. The second test compares linear bounds on the two lengths, so it need only look at the
+corners of the visible part.
 """
 
 from navkit.geometry.arrays import Marks, zeroed
@@ -35,13 +37,14 @@ from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.hub_labels.building import PrunedDijkstra
 
 CLIP_MARGIN = 8.0  # in tolerances: more than `view_holds` allows
-# In tolerances. Nearer to a corner than this, a point's bearing is not known to `WRAP_SLACK`.
+# In tolerances. Nearer to a corner than this, a point's bearing is not known to within
+# `WRAP_SLACK`.
 MIN_SIGHT = 1e5
 
 
 @kernel(inline=True)
 def ray_at(turned: f64) -> Vec:
-    """The reverse of `bearing`, with a `manhattan_norm` of 1."""
+    """The inverse of `bearing`. The ray has a Manhattan length of 1."""
     turned = within_circle(turned, 0)
     slope = turned - 1 if turned <= 2 else 3 - turned
     return Vec(1 - fabs(slope) if turned <= 2 else fabs(slope) - 1, slope)
@@ -49,52 +52,55 @@ def ray_at(turned: f64) -> Vec:
 
 @kernel(inline=True)
 def within_circle(turned: f64, least: f64) -> f64:
-    """The same bearing, from `least` up. It must be less than a whole turn out."""
+    """The same bearing, between `least` and `least + 4`. It must be under one turn out."""
     return turned + (4.0 if turned < least else 0.0) - (4.0 if turned >= least + 4 else 0.0)
 
 
 @kernel
 class HubPruner:
-    """A stack of views, each with a range of approaches that `extra` ends.
+    """Prunes one piece at a time.
 
-    Those of a whole face have none yet, and stand for all of their corner's.
+    The views are a stack: those of a face, then those kept for its piece, and so on down the cuts.
+    A view's `extra` is where its range of entries ends. The views of a whole face have no range
+    yet, and stand for all the entries of their corners.
     """
 
     mesh: TriangleMesh
     labels: FaceLabels
     views: CornerViewArray
     view_count: i32
-    entries: HubEntryArray  # first those of the corners, numbered like their labels
+    entries: HubEntryArray  # first those of the corners, in the order of their labels; then a stack
     entry_count: i32
-    is_full: Bool
-    ceilings: CornerValuesArray  # by hub, for the piece at hand
-    has_ceiling: Marks
-    is_reached: Marks
-    hub_count: i32  # among the approaches that the latest `prune` kept
-    # The part of the piece that one view holds: each corner as weights of the piece's, and from
-    # the view's own.
-    patch: CornerValuesArray
-    patch_count: i32
-    clipped: CornerValuesArray
-    floors: Floats  # at those corners, a plane that lies under the distance from the view's
-    taut: Ints
+    is_full: Bool  # whether `entries` has run out of room
+    upper_bounds: CornerValuesArray  # by hub: a plane above the distance from it, over this piece
+    has_upper_bound: Marks  # by hub
+    is_reached: Marks  # by hub: whether a kept entry leads to it
+    hub_count: i32  # how many hubs the entries that the latest `prune` kept lead to
+    # The polygon of the piece that one view holds. Each corner is given as barycentric weights of
+    # the piece's corners.
+    visible: CornerValuesArray
+    visible_count: i32
+    clipped: CornerValuesArray  # scratch space for clipping that polygon
+    # At that polygon's corners: a plane below the distance from the view's corner.
+    lower_bounds: Floats
+    taut: Ints  # the entries of one view that passed the test of tautness
 
     def __init__(self, mesh: TriangleMesh, labels: FaceLabels) -> None:
         self.mesh, self.labels = mesh, labels
         corner_count = labels.corners.shape[0]
         self.views = zeroed("CornerView", 256)
         self.entries = zeroed("HubEntry", 2 * labels.hubs.ways.shape[0])
-        self.ceilings, self.taut = (
+        self.upper_bounds, self.taut = (
             zeroed("CornerValues", corner_count),
             zeroed("i32", corner_count + 1),
         )
-        self.has_ceiling, self.is_reached = Marks(corner_count), Marks(corner_count)
-        self.patch, self.clipped = zeroed("CornerValues", 8), zeroed("CornerValues", 8)
-        self.floors = zeroed("f64", 8)
+        self.has_upper_bound, self.is_reached = Marks(corner_count), Marks(corner_count)
+        self.visible, self.clipped = zeroed("CornerValues", 8), zeroed("CornerValues", 8)
+        self.lower_bounds = zeroed("f64", 8)
 
     @kernel
     def list_entries(self, corner: i32, flood: PrunedDijkstra) -> i32:
-        """Call it for every corner first. Returns the work done."""
+        """Copy a corner's label. Call this for every corner first. Returns the work done."""
         point, first = self.labels.points[corner], self.labels.hubs.firsts[corner]
         for index in range(flood.counts[corner]):
             label, heading = flood.labels[flood.firsts[corner] + index], -1.0
@@ -105,6 +111,7 @@ class HubPruner:
 
     @kernel
     def take_face(self, face: i32, visibility: CornerVisibility) -> FacePiece:
+        """Start on a face, and return it as one piece with all the views into it."""
         self.entry_count = self.labels.hubs.firsts[self.labels.corners.shape[0]]
         self.view_count, self.views[0].extra = 1, self.entry_count
         index = visibility.last_views[face]
@@ -116,22 +123,22 @@ class HubPruner:
 
     @kernel
     def prune(self, piece: FacePiece) -> i64:
-        """Leaves what matters on top of the piece's views. Returns the work done."""
+        """Push the views and entries that matter above the piece's own. Returns the work done."""
         self.view_count = piece.stop_view
         self.entry_count = self.views[piece.stop_view - 1].extra
-        self.has_ceiling.clear()
+        self.has_upper_bound.clear()
         self.is_reached.clear()
         self.hub_count = 0
         work: i64 = 1
         for index in range(piece.first_view, piece.stop_view):
-            work += self._lower_ceilings(piece, index)
+            work += self._tighten_upper_bounds(piece, index)
         for index in range(piece.first_view, piece.stop_view):
             work += self._keep_useful(piece, index)
         return work
 
     @kernel(inline=True)
     def _count_of(self, piece: FacePiece, index: i32) -> i32:
-        """The view's approaches."""
+        """How many entries the view has."""
         if not piece.is_whole:
             return self.views[index].extra - self.views[index - 1].extra
         corner = corner_of(self.views[index])
@@ -144,8 +151,8 @@ class HubPruner:
         return self.labels.hubs.firsts[corner_of(self.views[index])]
 
     @kernel
-    def _lower_ceilings(self, piece: FacePiece, index: i32) -> i32:
-        """A corner that sees the whole piece bounds the way from there to each of its hubs."""
+    def _tighten_upper_bounds(self, piece: FacePiece, index: i32) -> i32:
+        """A corner that sees the whole piece bounds the distance to each of its hubs."""
         view, tolerance = self.views[index], self.mesh.tolerance
         point = self.labels.points[corner_of(view)]
         to_a, to_b, to_c = sub(piece.a, point), sub(piece.b, point), sub(piece.c, point)
@@ -159,25 +166,29 @@ class HubPruner:
         first, count = self._first_of(piece, index), self._count_of(piece, index)
         for number in range(first, first + count):
             hub, cost = self.entries[number].hub, self.entries[number].cost
-            known = self.ceilings[hub]
-            if not self.has_ceiling.has(hub) or a + b + c + 3 * cost < known.a + known.b + known.c:
-                self.has_ceiling.mark(hub)
-                self.ceilings[hub] = CornerValues(a + cost, b + cost, c + cost)
+            known = self.upper_bounds[hub]
+            if (
+                not self.has_upper_bound.has(hub)
+                or a + b + c + 3 * cost < known.a + known.b + known.c
+            ):
+                self.has_upper_bound.mark(hub)
+                self.upper_bounds[hub] = CornerValues(a + cost, b + cost, c + cost)
         return count // 16
 
     @kernel
     def _keep_useful(self, piece: FacePiece, index: i32) -> i32:
+        """Push the view with those of its entries that pass both tests, if any do."""
         view, count, before = self.views[index], self._count_of(piece, index), self.entry_count
         first, point = self._first_of(piece, index), self.labels.points[corner_of(view)]
         piece.a, piece.b, piece.c = sub(piece.a, point), sub(piece.b, point), sub(piece.c, point)
-        self._find_patch(piece, view)
+        self._find_visible_part(piece, view)
         self.is_full |= self.entry_count + count > self.entries.shape[0]
-        if self.patch_count == 0 or self.is_full:
+        if self.visible_count == 0 or self.is_full:
             return 1
-        self._lay_floor(piece)
+        self._find_lower_bounds(piece)
         for number in range(self._list_taut(piece, view, first, count)):
             entry = self.entries[self.taut[number]]
-            if not self._is_beaten(entry):
+            if not self._is_dominated(entry):
                 self.entries[self.entry_count] = entry
                 self.entry_count += 1
                 self.hub_count += not self.is_reached.has(entry.hub)
@@ -187,17 +198,17 @@ class HubPruner:
         return 2 + count // 32
 
     @kernel(inline=True)
-    def _find_patch(self, piece: FacePiece, view: CornerView) -> None:
-        """From here on, the piece is given as seen from the view's corner."""
-        self.patch[0], self.patch[1] = CornerValues(1, 0, 0), CornerValues(0, 1, 0)
-        self.patch[2], self.patch_count = CornerValues(0, 0, 1), 3
+    def _find_visible_part(self, piece: FacePiece, view: CornerView) -> None:
+        """Clip the piece to the view. From here on the piece is relative to the view's corner."""
+        self.visible[0], self.visible[1] = CornerValues(1, 0, 0), CornerValues(0, 1, 0)
+        self.visible[2], self.visible_count = CornerValues(0, 0, 1), 3
         if view.span < 2:
             self._clip(piece, ray_at(view.first_bearing))
             self._clip(piece, scale(ray_at(view.first_bearing + view.span), -1))
 
     @kernel
     def _clip(self, piece: FacePiece, ray: Vec) -> None:
-        """Keep what is to its left."""
+        """Keep the part of the polygon that is left of the ray."""
         margin = CLIP_MARGIN * self.mesh.tolerance
         sides = CornerValues(
             cross(ray, piece.a) + margin, cross(ray, piece.b) + margin, cross(ray, piece.c) + margin
@@ -205,9 +216,12 @@ class HubPruner:
         if min(sides.a, sides.b, sides.c) >= 0:
             return
         count: i32 = 0
-        for index in range(self.patch_count):
-            start, end = self.patch[index], self.patch[(index + 1) % self.patch_count]
-            start_side, end_side = height_at(sides, start), height_at(sides, end)
+        for index in range(self.visible_count):
+            start, end = self.visible[index], self.visible[(index + 1) % self.visible_count]
+            start_side, end_side = (
+                interpolate_corners(sides, start),
+                interpolate_corners(sides, end),
+            )
             if start_side >= 0:
                 self.clipped[count] = start
                 count += 1
@@ -219,35 +233,42 @@ class HubPruner:
                     start.c + share * (end.c - start.c),
                 )
                 count += 1
-        self.patch_count = count
+        self.visible_count = count
         for index in range(count):
-            self.patch[index] = self.clipped[index]
+            self.visible[index] = self.clipped[index]
 
     @kernel(inline=True)
-    def _patch_corner(self, piece: FacePiece, index: i32) -> Vec:
-        weights = self.patch[index]
+    def _visible_corner(self, piece: FacePiece, index: i32) -> Vec:
+        weights = self.visible[index]
         return along(along(scale(piece.a, weights.a), piece.b, weights.b), piece.c, weights.c)
 
     @kernel(inline=True)
-    def _lay_floor(self, piece: FacePiece) -> None:
-        """It touches the distance in the middle of the patch."""
+    def _find_lower_bounds(self, piece: FacePiece) -> None:
+        """Take the plane that touches the true distance in the middle of the visible part."""
         middle = Vec(0, 0)
-        for index in range(self.patch_count):
-            middle = add(middle, self._patch_corner(piece, index))
+        for index in range(self.visible_count):
+            middle = add(middle, self._visible_corner(piece, index))
         slope = unit(middle)
-        for index in range(self.patch_count):
-            self.floors[index] = dot(self._patch_corner(piece, index), slope) - self.mesh.tolerance
+        for index in range(self.visible_count):
+            self.lower_bounds[index] = (
+                dot(self._visible_corner(piece, index), slope) - self.mesh.tolerance
+            )
 
     @kernel(inline=True)
-    def _is_beaten(self, entry: HubEntry) -> Bool:
-        known, to_beat = self.ceilings[entry.hub], -INFINITY
-        for index in range(self.patch_count):
-            to_beat = max(to_beat, height_at(known, self.patch[index]) - self.floors[index])
-        return self.has_ceiling.has(entry.hub) & (entry.cost > to_beat)
+    def _is_dominated(self, entry: HubEntry) -> Bool:
+        known, to_beat = self.upper_bounds[entry.hub], -INFINITY
+        for index in range(self.visible_count):
+            to_beat = max(
+                to_beat, interpolate_corners(known, self.visible[index]) - self.lower_bounds[index]
+            )
+        return self.has_upper_bound.has(entry.hub) & (entry.cost > to_beat)
 
     @kernel(inline=True)
     def _list_taut(self, piece: FacePiece, view: CornerView, first: i32, count: i32) -> i32:
-        """Those whose heading is between the wall behind the corner and the patch's far side."""
+        """List the entries that can turn round the corner into the visible part, and count them.
+
+        Their heading lies between the wall behind the corner and the visible part's far side.
+        """
         turn: i32 = RIGHT if view.corner < 0 else LEFT
         corner = self.mesh.vertices[self.labels.corners[corner_of(view)]]
         behind = self.mesh.vertices[corner.after if turn == LEFT else corner.before].point
@@ -263,11 +284,11 @@ class HubPruner:
 
     @kernel(inline=True)
     def _far_side(self, piece: FacePiece, view: CornerView, turn: i32) -> f64:
-        """The bearing of the patch's corner that is furthest round that way."""
+        """The bearing of the visible part's corner that is furthest round in that direction."""
         edge = view.span if turn == LEFT else 0.0
         furthest = -INFINITY
-        for index in range(self.patch_count):
-            sight, turned = self._patch_corner(piece, index), edge
+        for index in range(self.visible_count):
+            sight, turned = self._visible_corner(piece, index), edge
             if manhattan_norm(sight) > MIN_SIGHT * self.mesh.tolerance:
                 turned = within_circle(bearing(sight) - view.first_bearing, -1)
             furthest = max(furthest, turn * turned)
@@ -287,5 +308,5 @@ def corner_of(view: CornerView) -> i32:
 
 
 @kernel(inline=True)
-def height_at(plane: CornerValues, weights: CornerValues) -> f64:
+def interpolate_corners(plane: CornerValues, weights: CornerValues) -> f64:
     return plane.a * weights.a + plane.b * weights.b + plane.c * weights.c

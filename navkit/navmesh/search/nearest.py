@@ -1,4 +1,4 @@
-"""Two ways to look for the nearest place on a mesh where a body fits."""
+"""Finds the nearest place on a mesh where a body fits, in a straight line or on foot."""
 
 from navkit.geometry.arrays import Marks, zeroed
 from navkit.geometry.extents import extent_distance
@@ -20,6 +20,7 @@ from navkit.navmesh.triangles import TriangleMesh, face_of
 def clear_point_of_face(
     clearance: ClearPointFinder, mesh: TriangleMesh, face: i32, origin: Vec, radius: f64, reach: f64
 ) -> Location:
+    """The face's nearest point within `reach` where the body fits; or else NOWHERE."""
     clearance.outline.count = 0
     for edge in range(3 * face, 3 * face + 3):
         clearance.outline.push(mesh.start(edge))
@@ -28,6 +29,8 @@ def clear_point_of_face(
 
 @kernel
 class NearestFaceSearch(NearestSearch):
+    """A best-first search that tries face after face. Subclasses choose the order."""
+
     mesh: TriangleMesh
     clearance: ClearPointFinder
 
@@ -37,6 +40,7 @@ class NearestFaceSearch(NearestSearch):
 
     @kernel
     def gap_to(self, location: Location, origin: Vec) -> f64:
+        """The distance that the search minimises."""
         return distance(location.point, origin)
 
     @kernel
@@ -58,7 +62,10 @@ class NearestFaceSearch(NearestSearch):
 
     @kernel
     def _is_too_small(self, face: i32) -> Bool:
-        """No point of a triangle is further than its longest side over √3 from all corners."""
+        """Whether the body fits nowhere in the face, whose corners are all on walls.
+
+        No point of a triangle is further than its longest side over √3 from all three corners.
+        """
         longest = 0.0
         for edge in range(3 * face, 3 * face + 3):
             longest = max(longest, distance_squared(self.mesh.start(edge), self.mesh.end(edge)))
@@ -67,7 +74,7 @@ class NearestFaceSearch(NearestSearch):
 
 @kernel
 class NearestByDistance(NearestFaceSearch):
-    """Descends the box tree, or an edited mesh's quadtree."""
+    """Measures straight through walls. It descends the box tree, or an edited mesh's quadtree."""
 
     tree: BoxTree
     regions: MeshRegions
@@ -126,11 +133,11 @@ class NearestByDistance(NearestFaceSearch):
 
 @kernel
 class NearestByWalking(NearestFaceSearch):
-    """Spreads from the origin's face, so that room behind a wall counts as far away."""
+    """Floods from the origin's face, so that room behind a wall counts as far away."""
 
-    visits: NearestNodeArray
+    visits: NearestNodeArray  # the nodes, which the open list refers to by index
     visit_count: i32
-    seen: Marks
+    seen: Marks  # by face: whether it has been expanded
 
     def __init__(self, mesh: TriangleMesh, clearance: ClearPointFinder) -> None:
         NearestFaceSearch.__init__(self, mesh, clearance)
@@ -164,7 +171,7 @@ class NearestByWalking(NearestFaceSearch):
             reach = visit.walked + distance(doorway, visit.origin)
             if orient(start, end, visit.origin) >= 0:
                 self._push(reach, NearestNode(visit.origin, visit.walked, face_of(twin)))
-            else:  # the way doubles back
+            else:  # the walk doubles back
                 self._push(reach, NearestNode(doorway, reach, face_of(twin)))
         return work
 

@@ -1,4 +1,4 @@
-"""The nodes of a mesh's searches: a corner is named by its point, and a portal by its two ends."""
+"""Describes the nodes of a mesh's searches to `step_path`, in terms that a game can draw."""
 
 from typing import Any
 
@@ -26,13 +26,15 @@ def portal_ends(mesh: TriangleMesh, edge: i32) -> Any:
 
 @kernel
 class MeshNodeLabeller(NodeLabeller):
+    """Names a corner by its point, and any other node by the two ends of its portal."""
+
     @kernel(gil=True)
     def search_of(self, router: Router) -> Any:
         if not isinstance(router, MeshRouter):
             return None
         own = cython.cast(MeshRouter, router)
-        if own.stage == SEARCHING_AREAS and own.terrain.stage == SEARCHING:
-            return own.terrain.search
+        if own.stage == SEARCHING_AREAS and own.area_router.stage == SEARCHING:
+            return own.area_router.search
         if own.stage == SEARCHING:
             return own.astar if own.options.algorithm == ASTAR else own.exact
         return None
@@ -40,7 +42,7 @@ class MeshNodeLabeller(NodeLabeller):
     @kernel(gil=True)
     def describe(self, search: BestFirst, node: i32) -> Any:
         if isinstance(search, AreaAStar):
-            return self._describe_way(search, node)
+            return self._describe_funnel(search, node)
         if node < 0:
             return self._describe_corner(cython.cast(PolyanyaSearch, search), ~node)
         corridor = cython.cast(CorridorSearch, search)
@@ -59,9 +61,9 @@ class MeshNodeLabeller(NodeLabeller):
         return ((point.x, point.y), arrival.cost, (root.x, root.y)) if arrival.turn != 0 else None
 
     @kernel(gil=True)
-    def _describe_way(self, search: AreaAStar, node: i32) -> Any:
-        way = search.ways.items[node]
-        if not search.slots.is_held(way.edge, node):
+    def _describe_funnel(self, search: AreaAStar, node: i32) -> Any:
+        funnel = search.funnels.items[node]
+        if not search.slots.is_held(funnel.edge, node):
             return None
-        apex = search.ways.bends[way.apex]
-        return portal_ends(search.mesh, way.edge), apex.cost, (apex.point.x, apex.point.y)
+        apex = search.funnels.bends[funnel.apex]
+        return portal_ends(search.mesh, funnel.edge), apex.cost, (apex.point.x, apex.point.y)

@@ -1,11 +1,16 @@
 """The shortest path at any angle: A* over corners, which find each other by cones of sight.
 
-A shortest path bends only round corners, and only into a corner's shadow. So expanding a corner
-sends cones through its shadow, face by face. A face's apex splits a cone in two, and is itself
-reached if it is a corner that the line of sight can wrap. Cones only move away from their root,
-and a corner is expanded again only at a lower cost, so the search always ends.
+This follows Polyanya (Cui, Harabor and Grastien, 2017). There a node is an interval of an edge with
+a root, which is our cone. Here corners are nodes of their own too, so each is expanded once for all
+the paths that turn round it, and landmarks can guide the search.
 
-In the frontier, a cone is its index in the pool and a corner is the complement of its vertex.
+A shortest path bends only round reflex corners, and only into a corner's shadow: the ground that
+the corner hides from the previous bend. So expanding a corner sends cones through its shadow, face
+by face. A face's apex splits a cone in two, and is itself reached if it is a corner that the line
+of sight can wrap. Cones only move away from their root, and a corner is expanded again only at a
+lower cost, so the search always ends.
+
+In the open list, a cone is its index in the pool and a corner is the complement of its vertex.
 """
 
 import cython
@@ -33,21 +38,23 @@ from navkit.navmesh.search.corridor_search import (
 )
 from navkit.navmesh.search.shadows import is_in_shadow, leading_point, wrap_side
 from navkit.navmesh.search.visibility import CornerVisibility
-from navkit.navmesh.surface.height_query import needs_corridor
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh, face_of, has_ledges, next_edge, previous_edge
 from navkit.search.landmarks import Landmarks
 
-COST_OF_MISS = 3.0  # more than any way round by that much adds
+MISS_PENALTY = 3.0  # times the distance by which a cone misses a corner; more than a detour adds
 DOMINANCE_MARGIN = 1024.0  # in tolerances: far more than rounding can explain
 
 
 @kernel
 class PolyanyaSearch(CorridorSearch):
-    corner_nodes: CornerNodeArray
-    stamp: i32
-    inner_goal: Vec  # the goal itself may be a tolerance outside its face
-    visibility: CornerVisibility  # if not None, it notes what one shadow holds and goes no further
-    is_flooding: Bool  # measuring the distance to every vertex, with no goal
+    """The search. With no goal it is a flood, which measures landmarks or visibility."""
+
+    corner_nodes: CornerNodeArray  # by vertex
+    stamp: i32  # grows with each search, which voids the nodes of the last
+    inner_goal: Vec  # the goal moved into its face, from which it may be a tolerance away
+    # If set, the search records what one shadow holds, and stops there.
+    visibility: CornerVisibility
+    is_flooding: Bool  # whether it measures the distance to every vertex, with no goal
 
     def __init__(self, mesh: TriangleMesh, landmarks: Landmarks, parents: ParentTree) -> None:
         CorridorSearch.__init__(self, mesh, landmarks, parents)
@@ -66,7 +73,7 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel
     def begin_flood(self) -> None:
-        """Follow with `push_start` from each source. Leaves every distance in `corner_nodes`."""
+        """Follow with `push_start` for each source. The distances end up in `corner_nodes`."""
         self.reset()
         self.is_flooding = self.records_corners = True
         self.goal = Location(Vec(0, 0), NOWHERE)
@@ -74,7 +81,7 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel
     def begin_shadow(self, vertex: i32, turn: i32) -> None:
-        """The widest on that side: that of a way along the corner's other wall."""
+        """Flood a corner's widest shadow on one side: that of a path along its other wall."""
         self.begin_flood()
         corner = self.mesh.vertices[vertex]
         behind = self.mesh.vertices[corner.before if turn == RIGHT else corner.after]
@@ -85,8 +92,8 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel
     def finds_corners(self, options: SearchOptions) -> Bool:
-        """Not among ledges, where a path gets its heights from its faces."""
-        return options.radius == 0 and options.weight == 1 and not needs_corridor(self.mesh)
+        """True for a point's exact path, except among ledges, where heights need the faces."""
+        return options.radius == 0 and options.weight == 1 and not has_ledges(self.mesh)
 
     @kernel
     def push_start(self, start: Location) -> None:
@@ -96,10 +103,10 @@ class PolyanyaSearch(CorridorSearch):
             if distance(self.mesh.start(edge), start.point) <= 4 * self.mesh.tolerance:
                 start.point = self.mesh.start(edge)
         around = Cone(start.point, Vec(0, 0), Vec(0, 0), 0, 3 * start.cell, NO_STEP)
-        self._look_round(around, 3)
+        self._expand_start_face(around, 3)
 
     @kernel
-    def _look_round(self, around: Cone, edge_count: i32) -> None:
+    def _expand_start_face(self, around: Cone, edge_count: i32) -> None:
         """Send cones through the edges of a face that holds the start itself."""
         if face_of(around.edge) == self.goal.cell:
             self.offer(distance(around.root, self.goal.point), around.step)
@@ -119,16 +126,16 @@ class PolyanyaSearch(CorridorSearch):
     @kernel
     def expand(self, node: i32) -> i32:
         if node < 0:
-            return self._cast_shadow(~node)
+            return self._expand_corner(~node)
         cone = self.pool.take(node)
         if manhattan_norm(cone.left) == 0:
-            self._look_round(cone, 2)
+            self._expand_start_face(cone, 2)
             return 1
-        return self._follow(cone)
+        return self._expand_cone(cone)
 
     @kernel
-    def _follow(self, cone: Cone) -> i32:
-        """Carry a cone from face to face until it ends at walls or its turn is over."""
+    def _expand_cone(self, cone: Cone) -> i32:
+        """Carry a cone from face to face, until it ends or forks. Returns the work done."""
         tolerance = self.mesh.tolerance
         for run in range(MAX_FACES_PER_EXPANSION):
             if face_of(cone.edge) == self.goal.cell:
@@ -140,11 +147,11 @@ class PolyanyaSearch(CorridorSearch):
             if cross(sight, cone.left) <= tolerance * manhattan_norm(cone.left):
                 edge = right_edge
                 if self._covers(cone, sight):
-                    self._glimpse(cone, left_edge, sight)
+                    self._see_on_boundary(cone, left_edge, sight)
             elif cross(cone.right, sight) <= tolerance * manhattan_norm(cone.right):
                 edge = left_edge
                 if self._covers(cone, sight):
-                    self._glimpse(cone, left_edge, sight)
+                    self._see_on_boundary(cone, left_edge, sight)
             else:
                 self._see(cone, left_edge)
                 if not self.is_open(left_edge):
@@ -152,7 +159,7 @@ class PolyanyaSearch(CorridorSearch):
                 elif not self.is_open(right_edge):
                     edge, cone.right = left_edge, sight
                 else:
-                    self._fork(cone, sight)
+                    self._split_cone(cone, sight)
                     return 2 + run // 2
             if not self.is_open(edge):
                 return 1 + run // 2
@@ -161,7 +168,8 @@ class PolyanyaSearch(CorridorSearch):
         return MAX_FACES_PER_EXPANSION // 2
 
     @kernel
-    def _fork(self, cone: Cone, sight: Vec) -> None:
+    def _split_cone(self, cone: Cone, sight: Vec) -> None:
+        """Split the cone at the face's apex, which lies at `sight` from the root."""
         left = Cone(cone.root, cone.left, sight, cone.cost, cone.edge, cone.step)
         right = Cone(cone.root, sight, cone.right, cone.cost, cone.edge, cone.step)
         self.cross_edge(cython.address(left), previous_edge(cone.edge))
@@ -171,19 +179,25 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel(inline=True)
     def _covers(self, cone: Cone, sight: Vec) -> Bool:
-        """Errs toward yes. A short ray's rounding grows with the distance that it is carried."""
+        """Whether the offset `sight` lies in the cone. In doubt the answer is yes.
+
+        The margin grows with distance, as the rounding error of a short ray does.
+        """
         beyond_left = cross(cone.left, sight) - self.mesh.tolerance * manhattan_norm(cone.left)
         beyond_right = cross(sight, cone.right) - self.mesh.tolerance * manhattan_norm(cone.right)
         return max(beyond_left, beyond_right) <= self.mesh.tolerance / 32 * manhattan_norm(sight)
 
     @kernel
-    def _glimpse(self, cone: Cone, edge: i32, sight: Vec) -> None:
-        """A corner that may be just outside the cone must not displace a true way to it."""
+    def _see_on_boundary(self, cone: Cone, edge: i32, sight: Vec) -> None:
+        """See a corner that may be just outside the cone.
+
+        It pays for the miss, so that it cannot displace a true path to that corner.
+        """
         miss = max(
             cross(cone.left, sight) / manhattan_norm(cone.left),
             cross(sight, cone.right) / manhattan_norm(cone.right),
         )
-        cone.cost += COST_OF_MISS * miss if miss > self.mesh.tolerance else 0.0
+        cone.cost += MISS_PENALTY * miss if miss > self.mesh.tolerance else 0.0
         self._see(cone, edge)
 
     @kernel
@@ -194,7 +208,7 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel
     def _push_cone(self, cone: Cone) -> None:
-        if self.is_flooding and self.visibility is None and self._is_beaten(cone):
+        if self.is_flooding and self.visibility is None and self._is_dominated(cone):
             return
         key = cone.cost if self.is_flooding else cone.cost + self._heuristic(cone)
         if key < self.best * self.slack:
@@ -202,28 +216,32 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel(inline=True)
     def _enqueue(self, key: f64, node: i32) -> None:
-        if self.weight > 1:  # keys then fall along a way, so none may be taken for a tie
+        if self.weight > 1:  # keys then fall along a path, so none may be taken for a tie
             self.level = -INFINITY
         self.push(key, node)
 
     @kernel(inline=True)
-    def _is_beaten(self, cone: Cone) -> Bool:
-        """Whether a known way by one end of its edge is shorter to all of the cone's part.
+    def _is_dominated(self, cone: Cone) -> Bool:
+        """Whether a known path by one end of the edge is shorter to all of the cone's interval.
 
-        That way does worst at the part's far end (Xin and Wang's filter). It pays only in a
-        flood, where no estimate holds a cone back.
+        Such a path does worst at the interval's far end, so only that is tested (Xin and Wang's
+        filter). The test pays only in a flood, where no heuristic holds cones back.
         """
         left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
         span = sub(right, left)
         depth = cross(span, sub(left, cone.root))
         if depth <= DOMINANCE_MARGIN * self.mesh.tolerance * manhattan_norm(span):
             return False  # the rays graze the edge, and where they cross it is not known
-        return self._beats(cone.edge, cone, cone.right, depth / cross(span, cone.right)) or (
-            self._beats(next_edge(cone.edge), cone, cone.left, depth / cross(span, cone.left))
+        return self._is_dominated_by(
+            cone.edge, cone, cone.right, depth / cross(span, cone.right)
+        ) or (
+            self._is_dominated_by(
+                next_edge(cone.edge), cone, cone.left, depth / cross(span, cone.left)
+            )
         )
 
     @kernel(inline=True)
-    def _beats(self, edge: i32, cone: Cone, ray: Vec, reach: f64) -> Bool:
+    def _is_dominated_by(self, edge: i32, cone: Cone, ray: Vec, reach: f64) -> Bool:
         known = cython.address(self.corner_nodes[self.mesh.edges[edge].vertex])
         if known.stamp != self.stamp or reach <= 0:
             return False
@@ -233,6 +251,7 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel(inline=True)
     def _corner_key(self, vertex: i32) -> f64:
+        """A*'s f for a corner."""
         if self.is_flooding:
             return self.corner_nodes[vertex].cost
         left = distance(self.mesh.vertices[vertex].point, self.goal.point)
@@ -242,7 +261,7 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel
     def tighten(self, weight: f64) -> None:
-        """ARA*: the frontier is keyed afresh, and all that has been found is kept."""
+        """Go on at a lower weight, as in ARA*: the open list is kept, with new keys."""
         while self.frontier.count > 0:
             self.frontier.count -= 1
             self.ties.push(self.frontier.entries[self.frontier.count].node)
@@ -256,16 +275,16 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel(inline=True)
     def _heuristic(self, cone: Cone) -> f64:
-        """A lower bound on the way from the root, through the cone's part of its edge, on.
+        """A lower bound on the path from the root, through the cone's interval, to the goal.
 
-        Only what lies beyond the edge is a guess, so only that is weighted.
+        Only what lies beyond the edge is a guess, so only that part is weighted.
         """
         left, right = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
         span = sub(right, left)
         goal = sub(self.goal.point, cone.root)
         depth = cross(span, sub(left, cone.root))
         beyond = cross(span, goal) - depth
-        if beyond < 0:  # the way has to come back over the edge's line
+        if beyond < 0:  # the path has to come back over the edge's line
             goal = along(goal, left_of(span), -2 * beyond / dot(span, span))
         ray = cone.left if cross(cone.left, goal) > 0 else cone.right
         bend = Vec(0, 0)
@@ -283,20 +302,21 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel(inline=True)
     def _see(self, cone: Cone, edge: i32) -> None:
-        """The cone has the start of `edge` in sight."""
+        """Reach the vertex at the start of `edge`, which the cone has in sight."""
         vertex = self.mesh.edges[edge].vertex
         if not (self.mesh.vertices[vertex].is_reflex or self.is_flooding):
             return
         heading = sub(self.mesh.vertices[vertex].point, cone.root)
         turn = wrap_side(self.mesh, edge, heading) if self.mesh.vertices[vertex].is_reflex else 0
         if turn != 0 or self.is_flooding:
-            self._arrive(
+            self._relax_corner(
                 vertex,
                 CornerNode(cone.cost + norm(heading), heading, edge, cone.step, turn, self.stamp),
             )
 
     @kernel
-    def _arrive(self, vertex: i32, arrival: CornerNode) -> None:
+    def _relax_corner(self, vertex: i32, arrival: CornerNode) -> None:
+        """Keep this path to the corner, and queue the corner, if the path is the best yet."""
         known = cython.address(self.corner_nodes[vertex])
         if known.stamp == self.stamp:
             if known.cost <= arrival.cost + self.mesh.tolerance / 1024:
@@ -312,7 +332,10 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel
     def _reaches_shadow(self, arrival: CornerNode) -> Bool:
-        """A narrow portal can part a corner's faces. A way to the wrong side must oust no other."""
+        """Whether the body can get round the corner from its face of arrival to the shadow.
+
+        A narrow portal can part a corner's faces. A path to the wrong side must displace no other.
+        """
         if self.width == 0:
             return True
         corner = self.mesh.start(arrival.edge)
@@ -328,7 +351,7 @@ class PolyanyaSearch(CorridorSearch):
         return True
 
     @kernel
-    def _cast_shadow(self, vertex: i32) -> i32:
+    def _expand_corner(self, vertex: i32) -> i32:
         """Turn round the corner from the face of arrival to its wall, with a cone in each face."""
         arrival = self.corner_nodes[vertex]
         if arrival.turn == 0:
@@ -354,7 +377,7 @@ class PolyanyaSearch(CorridorSearch):
                 if self.visibility is not None:
                     self.visibility.add_view(face_of(edge), cone.left, cone.right)
                 self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
-                work += self._leave_fan(cone, next_edge(edge))
+                work += self._expand_through(cone, next_edge(edge))
                 trailing = leading
             elif dot(leading, arrival.heading) > 0 and not is_in_shadow(
                 self.mesh, arrival, scale(leading, -1)
@@ -369,8 +392,8 @@ class PolyanyaSearch(CorridorSearch):
             edge = next_edge(cone.edge) if rightward else cone.edge
 
     @kernel(inline=True)
-    def _leave_fan(self, cone: Cone, rim: i32) -> i32:
+    def _expand_through(self, cone: Cone, rim: i32) -> i32:
         if not self.is_open(rim):
             return 0
         self.cross_edge(cython.address(cone), rim)
-        return self._follow(cone)
+        return self._expand_cone(cone)

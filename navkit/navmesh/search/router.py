@@ -1,4 +1,15 @@
-"""A walk over a mesh: find a corridor, pull it tight, widen it."""
+"""Runs one path query on a mesh, in stages that can pause when the budget is spent.
+
+1. SEARCHING: Polyanya or A* finds a corridor of faces. On a prepared mesh, LOOKING_UP tries the hub
+   labels first.
+2. TRACING: the corridor is read back from the search's parents.
+3. STRING_PULLING: the funnel pulls the corridor tight. The exact path of a point skips this and the
+   next, since the corners that it passed are the path.
+4. WIDENING: the path is moved out from its corners by the body's radius.
+
+Where costs vary, SEARCHING_AREAS hands the whole query to an `AreaRouter`. If rounding defeats
+that, the stages above run, and MEASURING finds what their path costs.
+"""
 
 from typing import Any
 
@@ -38,34 +49,39 @@ from navkit.navmesh.search.polyanya import PolyanyaSearch
 from navkit.navmesh.triangles import TriangleMesh, face_of
 from navkit.scheduler.budget import Budget
 
-# The least weight of "auto" for a body. On open ground, most of an exact search goes on telling
-# apart routes that differ by less than this.
+# The least heuristic weight of "auto" for a body with a radius. On open ground, most of an exact
+# search goes on telling apart routes that differ by less than this.
 RADIUS_SEARCH_WEIGHT = 1.03
-# In radii. A shorter way has few rivals, and each needless bend would add a large share to it.
+# A shorter path is searched without that weight. It has few rivals, and each needless bend would
+# add a large share to it.
 LONG_PATH_IN_RADII = 128.0
 
 
 @kernel
 class MeshRouter(Router):
+    """The `Router` of a mesh. It owns all the scratch space of one query."""
+
     mesh: TriangleMesh
-    parents: ParentTree
+    parents: ParentTree  # shared by the two searches and the line walk
     exact: PolyanyaSearch
     astar: PortalAStar
-    prepared: HubQuery  # None until the mesh is
-    terrain: AreaRouter  # None until costs vary
-    is_uniform: Bool
+    # None until the mesh is prepared.
+    prepared: HubQuery
+    # None until a query's costs vary.
+    area_router: AreaRouter
+    is_uniform: Bool  # whether all ground costs the same under the present filter
     clearance: ClearPointFinder
     regions: MeshRegions
     walk: LineWalk
-    portals: IntList
+    portals: IntList  # the corridor, last portal first
     funnel: Funnel
     widener: Widener
     start: Location
     goal: Location
     options: SearchOptions
-    stage: i32
-    step: i32
-    has_corners: Bool  # in place of portals
+    stage: i32  # see the top of this file
+    step: i32  # how far back TRACING has got
+    has_corners: Bool  # whether `portals` holds the path's corners instead
 
     def __init__(self, clearance: ClearPointFinder, regions: MeshRegions) -> None:
         Router.__init__(self)
@@ -82,22 +98,27 @@ class MeshRouter(Router):
 
     @kernel(gil=True)
     def set_filter(self, query_filter: Any) -> None:
-        table: QueryFilter = query_filter
-        self.is_uniform = table is None or table.area_cache is None
-        self.least_rate = 1.0 if self.is_uniform else table.least
+        given: QueryFilter = query_filter
+        self.is_uniform = given is None or given.area_cache is None
+        self.least_rate = 1.0 if self.is_uniform else given.least
         if not self.is_uniform:
-            if self.terrain is None or self.terrain.segment_cost.overlay is not table.area_cache:
-                self.terrain = AreaRouter(table.area_cache, self.clearance, self.regions, self)
-            self.terrain.segment_cost.set_filter(table)
+            if (
+                self.area_router is None
+                or self.area_router.segment_cost.overlay is not given.area_cache
+            ):
+                self.area_router = AreaRouter(given.area_cache, self.clearance, self.regions, self)
+            self.area_router.segment_cost.set_filter(given)
 
     @kernel
     def line_cost(self, start: Location, end: Vec) -> f64:
         place = (
-            Location(end, NOWHERE) if self.is_uniform else self.terrain.segment_cost.piece_at(start)
+            Location(end, NOWHERE)
+            if self.is_uniform
+            else self.area_router.segment_cost.piece_at(start)
         )
         if place.cell == NOWHERE:
             return distance(start.point, end)
-        return self.terrain.segment_cost.line_cost(cython.address(place), end)
+        return self.area_router.segment_cost.line_cost(cython.address(place), end)
 
     @kernel
     def begin(self, start: Location, goal: Location, options: SearchOptions) -> None:
@@ -107,7 +128,7 @@ class MeshRouter(Router):
             self._begin_search()
         else:
             self.stage = SEARCHING_AREAS
-            self.terrain.begin(start, goal, options, self.regions.least_walk(start, goal, 0))
+            self.area_router.begin(start, goal, options, self.regions.least_walk(start, goal, 0))
 
     @kernel
     def _begin_search(self) -> None:
@@ -135,8 +156,8 @@ class MeshRouter(Router):
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
-        if self.stage == SEARCHING_AREAS and self.terrain.advance(budget):
-            self.expanded, self.stage = self.terrain.search.expanded, ROUTED
+        if self.stage == SEARCHING_AREAS and self.area_router.advance(budget):
+            self.expanded, self.stage = self.area_router.search.expanded, ROUTED
             if self.points.count == 0:
                 self._begin_search()
         if self.stage == LOOKING_UP and not budget.is_spent():
@@ -153,10 +174,12 @@ class MeshRouter(Router):
             self.stage = WIDENING
         if self.stage == WIDENING and self.widener.advance(budget):
             self._end_walk()
-        if not (self.stage == ROUTED or (self.stage == MEASURING and self.terrain.advance(budget))):
+        if not (
+            self.stage == ROUTED or (self.stage == MEASURING and self.area_router.advance(budget))
+        ):
             return False
         drop_needless_points(self.points, self.mesh.tolerance)
-        self.cost = polyline_length(self.points) if self.is_uniform else self.terrain.cost
+        self.cost = polyline_length(self.points) if self.is_uniform else self.area_router.cost
         budget.spend(WORK_PER_QUERY + self.points.count // 4)
         return True
 
@@ -205,12 +228,13 @@ class MeshRouter(Router):
             return
         self.funnel.begin(self.start, self.goal)
         self.cells.push(self.funnel.pivots.items[0].cell)
-        for index in range(self.portals.count - 1, self.funnel.spared - 1, -1):
+        for index in range(self.portals.count - 1, self.funnel.skipped - 1, -1):
             self.cells.push(face_of(self.portals.items[index]))
         self.stage = STRING_PULLING
 
     @kernel
     def _join_corners(self) -> None:
+        """Make the path from the corners that the search passed."""
         self.points.count = 0
         self.points.push(self.start.point)
         while self.portals.count > 0:
@@ -223,4 +247,4 @@ class MeshRouter(Router):
     def _end_walk(self) -> None:
         self.stage = ROUTED if self.is_uniform else MEASURING
         if not self.is_uniform:
-            self.terrain.begin_measuring(self.start)
+            self.area_router.begin_measuring(self.start)

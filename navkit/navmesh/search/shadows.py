@@ -1,4 +1,4 @@
-"""Which way a line of sight wraps a corner, and what then lies in the corner's shadow."""
+"""The geometry of the exact search at a corner: which way a path wraps it, and what it hides."""
 
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import cross, dot, lerp, manhattan_norm, sub
@@ -7,13 +7,17 @@ from navkit.native import Bool, i32, kernel
 from navkit.navmesh.records import CornerNode
 from navkit.navmesh.triangles import TriangleMesh, next_edge, previous_edge
 
-# Of the usual slack. A turn that is lost in a short wall adds up over those that continue it.
+# The share of the usual slack that applies straight ahead. It is small because a turn that is lost
+# in one short wall adds up over the walls that continue it.
 SLACK_AHEAD = 0.001
 
 
 @kernel(inline=True)
 def wrap_side(mesh: TriangleMesh, edge: i32, heading: Vec) -> i32:
-    """The side to which a line of sight can wrap the corner, or 0 if it meets it head on."""
+    """The side to which a path with this heading can turn round the start of `edge`.
+
+    Returns LEFT, RIGHT, or 0 if the path meets the corner head on.
+    """
     corner = mesh.vertices[mesh.edges[edge].vertex]
     back = sub(mesh.vertices[corner.before].point, corner.point)
     forth = sub(mesh.vertices[corner.after].point, corner.point)
@@ -39,12 +43,13 @@ def wrap_side(mesh: TriangleMesh, edge: i32, heading: Vec) -> i32:
 
 @kernel(inline=True)
 def leading_point(mesh: TriangleMesh, edge: i32, turn: i32) -> Vec:
-    """The far corner that one meets last in this face, turning round the start of `edge`."""
+    """The corner of this face that is met last when turning round the start of `edge`."""
     return mesh.start(next_edge(edge) if turn == RIGHT else previous_edge(edge))
 
 
 @kernel(inline=True)
 def is_in_shadow(mesh: TriangleMesh, arrival: CornerNode, sight: Vec) -> Bool:
+    """Whether the offset `sight` from a corner lies on the side that the arrival turns to."""
     slack = mesh.tolerance * manhattan_norm(arrival.heading)
     slack *= SLACK_AHEAD if dot(arrival.heading, sight) > 0 else 1.0
     return arrival.turn * cross(arrival.heading, sight) > slack

@@ -1,4 +1,7 @@
-"""What can be seen from each corner's shadows: other corners, and parts of faces."""
+"""Records what each reflex corner sees in its shadows: other corners, and parts of faces.
+
+The corners that see each other form the visibility graph on which hub labels are computed.
+"""
 
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec
@@ -9,19 +12,19 @@ from navkit.navmesh.records import CornerNode, CornerView, CornerViewArray
 from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.hub_labels.graph import MAX_EDGE_TURN, WeightedGraph
 
-WRAP_SLACK = 1e-3
+WRAP_SLACK = 1e-3  # in bearings: how far a path may turn the wrong way and still count as taut
 
 
 @kernel(inline=True)
 def bearing(direction: Vec) -> f64:
-    """Grows anticlockwise from 0 to 4, like an angle but without trigonometry."""
+    """A pseudo-angle, which grows anticlockwise from 0 to 4 and needs no trigonometry."""
     slope = direction.y / manhattan_norm(direction)
     return 1 + slope if direction.x >= 0 else 3 - slope
 
 
 @kernel(inline=True)
 def view_holds(view: CornerView, sight: Vec, tolerance: f64) -> Bool:
-    """Whether the point at `sight` from the view's corner is in it, or within tolerance."""
+    """Whether the offset `sight` from the view's corner is in the view, within the tolerance."""
     nearness = 1 / (manhattan_norm(sight) + tolerance / 1024)
     slope, slack = sight.y * nearness, 2 * tolerance * nearness
     turned = (1 + slope if sight.x >= 0 else 3 - slope) - view.first_bearing + slack
@@ -31,17 +34,17 @@ def view_holds(view: CornerView, sight: Vec, tolerance: f64) -> Bool:
 
 @kernel
 class CornerVisibility:
-    """Filled by an `PolyanyaSearch`, one shadow at a time. Corners are numbered from 0."""
+    """Filled by a `PolyanyaSearch`, one shadow at a time. Corners are numbered from 0."""
 
     corner_numbers: Ints  # by vertex
-    corners: Ints  # their vertices
-    graph: WeightedGraph
-    views: CornerViewArray  # `extra` chains those of one face, from `last_views`; 0 ends the chain
+    corners: Ints  # by corner: its vertex
+    graph: WeightedGraph  # the visibility graph
+    views: CornerViewArray  # a view's `extra` is the previous view of the same face, or 0
     view_count: i32
-    last_views: Ints
+    last_views: Ints  # by face: its latest view, or 0
     mesh: TriangleMesh
     tolerance: f64
-    corner: i32  # whose shadow is being cast: its complement if that turns right
+    corner: i32  # the corner whose shadow is being cast; its complement for a right turn
 
     def __init__(self, mesh: TriangleMesh, most_views: i64) -> None:
         is_reflex = mesh.vertices.base["is_reflex"]
@@ -68,7 +71,11 @@ class CornerVisibility:
 
     @kernel
     def _wrap(self, vertex: i32, turn: i32, heading: Vec) -> f64:
-        """How far round the corner a way with this heading has got. The two sides lie far apart."""
+        """How far round the corner a path with this heading has turned.
+
+        The values for left and right turns lie far apart, so that no path changes sides at a
+        corner.
+        """
         corner = self.mesh.vertices[vertex]
         behind = self.mesh.vertices[corner.before if turn == RIGHT else corner.after].point
         turned = turn * (bearing(heading) - bearing(sub(corner.point, behind)))

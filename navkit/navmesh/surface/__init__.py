@@ -1,1 +1,14 @@
-"""Meshes in space. The search runs in plan, over faces that may lie above one another."""
+"""3D meshes: ramps, bridges and floors over one another.
+
+A 3D mesh is searched in plan, by adjacency, so its faces may overlap. As in Detour, the sloping
+triangles are kept beside it as a detail mesh, which only gives heights.
+
+In reading order:
+
+- `building`, `vertex_removal`: from the sloping triangles to a mesh that can be searched.
+- `height_query`: the height at a point.
+- `path_heights`: the heights along a path.
+- `backend`: areas and shapes on a mesh with heights.
+- `patcher`, `cutting`: edits of a stacked mesh.
+- `validation`, `saving`: checks on a 3D mesh that comes from a file.
+"""

@@ -20,12 +20,12 @@ from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import OBSTACLE
 from navkit.navmesh.areas.backend import AreaMeshBackend
 from navkit.navmesh.areas.exclusion import borders_of
-from navkit.navmesh.edit.patcher import MeshPatcher, within
+from navkit.navmesh.edit.patcher import MeshPatcher, clip_to_map
 from navkit.navmesh.surface.building import FaceSoup, build_surface_mesh
-from navkit.navmesh.surface.cutting import Pieces, cut
-from navkit.navmesh.surface.height_query import DetailMesh, HeightQuery, attach_detail
+from navkit.navmesh.surface.cutting import CutFaces, cut
+from navkit.navmesh.surface.height_query import HeightQuery, attach_detail
 from navkit.navmesh.surface.patcher import StackedPatcher
-from navkit.navmesh.triangles import TriangleMesh
+from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 
 Prism = tuple[shapely.Geometry, Heights]
 POINTS_ON_A_CONTOUR = 9
@@ -89,7 +89,7 @@ class StackedBackend(SurfaceBackend):
 
     def _base_without(self, excluded: ExcludedAreas) -> AreaMeshBackend | None:
         areas, is_forbidden = split_excluded(excluded)
-        pieces, heights, numbers = self.divide(self.floor, _prisms(areas))
+        pieces, heights, numbers = self.divide(self.base_mesh, _prisms(areas))
         kept = np.flatnonzero(~is_forbidden[numbers])
         if len(kept) == 0:
             return None
@@ -120,13 +120,13 @@ class StackedBackend(SurfaceBackend):
 
     def divide(
         self, mesh: TriangleMesh, prisms: Sequence[Prism]
-    ) -> tuple[Pieces, FloatArray, IntArray]:
+    ) -> tuple[CutFaces, FloatArray, IntArray]:
         """The pieces, their heights, and the last prism over each, counted from 1; or 0."""
         pieces = cut(mesh, np.concatenate([np.empty((0, 2, 2)), *map(self._lines_of, prisms)]))
         height_query = HeightQuery(self._detail)
-        levels = height_query.heights(mesh, pieces.witnesses, pieces.source_faces)
+        levels = height_query.heights(mesh, pieces.sample_points, pieces.source_faces)
         shapes = np.array([shape for shape, _ in prisms], dtype=object)
-        tree = shapely.STRtree(np.asarray(shapely.points(pieces.witnesses)))
+        tree = shapely.STRtree(np.asarray(shapely.points(pieces.sample_points)))
         owners, covered = tree.query(shapes, predicate="intersects")
         is_within = self.are_within(prisms, owners, levels[covered])
         is_within &= shapely.get_dimensions(shapes)[owners] == 2
@@ -159,7 +159,7 @@ class StackedBackend(SurfaceBackend):
     def _lines_of(self, prism: Prism) -> FloatArray:
         shape = prism[0]
         outline = shapely.boundary(shape) if shapely.get_dimensions(shape) == 2 else shape
-        borders = within(self.base_bounds, segments_of(shapely.get_parts(outline)))
+        borders = clip_to_map(self.base_bounds, segments_of(shapely.get_parts(outline)))
         return np.concatenate([borders, self.contours(prism)])
 
 

@@ -1,4 +1,4 @@
-"""From sewn faces to a mesh that can be searched."""
+"""Turns the stitched triangles of a 3D surface into a mesh that can be searched."""
 
 from typing import NamedTuple
 
@@ -12,24 +12,25 @@ from navkit.navmesh.building.adjacency import twins_among
 from navkit.navmesh.building.measures import centroids
 from navkit.navmesh.building.refine import Refiner
 from navkit.navmesh.records import WALL
-from navkit.navmesh.surface.height_query import DetailMesh, HeightQuery, attach_detail
+from navkit.navmesh.surface.height_query import HeightQuery, attach_detail
 from navkit.navmesh.surface.vertex_removal import VertexRemover
-from navkit.navmesh.triangles import TriangleMesh
+from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 
 
 class FaceSoup(NamedTuple):
-    """Anticlockwise faces in plan, which may lie over one another."""
+    """Anticlockwise faces in plan with their neighbours. They may lie over one another."""
 
     corners: FloatArray  # (n, 3, 2)
-    twins: IntArray
-    heights: FloatArray  # at the middle of each
+    twins: IntArray  # by edge: the same edge in the next face, or WALL
+    heights: FloatArray  # by face: the height at its centroid
 
     def only(self, chosen: IntArray) -> "FaceSoup":
+        """The chosen faces alone, with walls where the others were."""
         return FaceSoup(self.corners[chosen], twins_among(self.twins, chosen), self.heights[chosen])
 
 
 def _faces_at_corners(soup: FaceSoup, firsts: IntArray, height_query: HeightQuery) -> IntArray:
-    """The relief's, at the start of each of those edges."""
+    """The detail mesh's face at the start of each of the edges `firsts`."""
     middles = soup.corners[firsts // 3].mean(axis=1)
     points = soup.corners.reshape(-1, 2)[firsts]
     return np.asarray(height_query.faces_toward(middles, soup.heights[firsts // 3], points))
@@ -38,13 +39,13 @@ def _faces_at_corners(soup: FaceSoup, firsts: IntArray, height_query: HeightQuer
 def build_surface_mesh(
     soup: FaceSoup, detail: DetailMesh, tolerance: float, is_stacked: bool
 ) -> TriangleMesh:
-    """Delaunay, refined for bodies of any radius, and with near faces near in memory."""
+    """A Delaunay mesh of the same ground, refined and ordered as `triangulate` does it."""
     twins = soup.twins.copy()
     starts = number_fans(twins)
     firsts = np.full(starts.max() + 1, len(starts))
     np.minimum.at(firsts, starts, np.arange(len(starts)))
     points = soup.corners.reshape(-1, 2).take(firsts, axis=0)
-    if not VertexRemover(points, starts, twins, tolerance).thin():
+    if not VertexRemover(points, starts, twins, tolerance).remove_all():
         raise InputError("some faces are too thin to be joined; move the vertices or shapes apart")
     kept = np.flatnonzero(starts[::3] >= 0)
     starts, twins = starts.reshape(-1, 3)[kept].ravel(), twins_among(twins, kept)

@@ -1,4 +1,8 @@
-"""Cuts the faces of a stacked mesh along lines in plan, a layer that lies flat at a time."""
+"""Cuts the faces of a stacked mesh along lines in plan.
+
+The triangulation library works in a plane, so the faces are sorted into layers in which none
+overlap. Each layer is cut by itself, and the pieces are then joined across the old portals.
+"""
 
 import itertools
 from typing import NamedTuple
@@ -17,22 +21,25 @@ from navkit.navmesh.building.triangulate import (
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangles import TriangleMesh
 
-NEAR = 8  # tolerances
+CUT_DISTANCE = 8  # in tolerances: a line this near to a face cuts it
 
 
-class Pieces(NamedTuple):
+class CutFaces(NamedTuple):
+    """The triangles that a mesh has been cut into."""
+
     corners: FloatArray  # (n, 3, 2)
-    twins: IntArray
-    source_faces: IntArray  # the face that each is part of, in order
-    witnesses: FloatArray  # a point of that face, on the same side of every line
+    twins: IntArray  # by edge: the same edge in the next piece, or WALL
+    source_faces: IntArray  # by piece: the face that it is part of, in rising order
+    sample_points: FloatArray  # by piece: a point of that face, on the same side of every line
 
 
-def cut(mesh: TriangleMesh, lines: FloatArray) -> Pieces:
+def cut(mesh: TriangleMesh, lines: FloatArray) -> CutFaces:
+    """Cut every face along the (n, 2, 2) segments that cross it."""
     points, starts, twins = mesh.tables()
     faces, tolerance = points[starts].reshape(-1, 3, 2), mesh.precision
     tree = shapely.STRtree(np.asarray(shapely.polygons(faces)))
     line_of, face_of = tree.query(
-        np.asarray(shapely.linestrings(lines)), "dwithin", NEAR * tolerance
+        np.asarray(shapely.linestrings(lines)), "dwithin", CUT_DISTANCE * tolerance
     )
     met = np.unique(face_of)
     whole = np.setdiff1d(np.arange(len(faces)), met)
@@ -40,22 +47,22 @@ def cut(mesh: TriangleMesh, lines: FloatArray) -> Pieces:
     for layer in _layers(faces, met, tolerance):
         near = lines[np.unique(line_of[np.isin(face_of, layer)])]
         parts.append(_cut_layer(faces, layer, near, tolerance))
-    corners, source_faces, witnesses = map(np.concatenate, zip(*parts, strict=True))
+    corners, source_faces, sample_points = map(np.concatenate, zip(*parts, strict=True))
 
     seams = _Seams(faces, twins, tolerance)
     corners, parents = split_edges(corners, *seams.missing_stops(corners, source_faces))
     order = np.argsort(source_faces[parents], kind="stable")
     corners, parents = corners[order], parents[order]
-    return Pieces(
+    return CutFaces(
         corners,
         seams.twins(corners, source_faces[parents]),
         source_faces[parents],
-        witnesses[parents],
+        sample_points[parents],
     )
 
 
 def _layers(faces: FloatArray, chosen: IntArray, tolerance: float) -> list[IntArray]:
-    """Each takes the first layer in which it overlaps nothing."""
+    """Sort the chosen faces into layers. Each takes the first in which it overlaps nothing."""
     numbers = [0] * len(chosen)
     pairs = sorted(overlapping_pairs(faces[chosen], tolerance)[::-1].T.tolist())
     for face, its_pairs in itertools.groupby(pairs, lambda pair: pair[0]):
@@ -67,9 +74,10 @@ def _layers(faces: FloatArray, chosen: IntArray, tolerance: float) -> list[IntAr
 def _cut_layer(
     faces: FloatArray, layer: IntArray, lines: FloatArray, tolerance: float
 ) -> tuple[FloatArray, IntArray, FloatArray]:
+    """The corners, source faces and sample points of one layer's pieces."""
     edges = faces[layer][:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2, 2)
     triangulation = _triangulate_with_borders(edges, lines, tolerance)
-    regions, middles = triangulation.pieces()
+    regions, middles = triangulation.components()
     tree = shapely.STRtree(np.asarray(shapely.polygons(faces[layer])))
     inside, holders = tree.query(np.asarray(shapely.points(middles)), "intersects")
     source_faces = np.full(len(middles), -1)
@@ -84,6 +92,7 @@ def _cut_layer(
 
 
 def _pair(starts: IntArray, ends: IntArray) -> IntArray:
+    """The twin of each edge from `starts` to `ends`, or WALL."""
     keys, wanted = starts << 32 | ends, ends << 32 | starts
     order = np.argsort(keys, kind="stable")
     found = order[np.searchsorted(keys[order], wanted).clip(max=len(keys) - 1)]
@@ -92,7 +101,7 @@ def _pair(starts: IntArray, ends: IntArray) -> IntArray:
 
 
 class _Seams:
-    """Joins pieces across the mesh's portals, whose two sides may have been cut apart."""
+    """Joins pieces across the mesh's portals, whose two sides may have been cut differently."""
 
     def __init__(self, faces: FloatArray, twins: IntArray, tolerance: float) -> None:
         self._points, self._twins, self._tolerance = faces.reshape(-1, 2), twins, tolerance
@@ -100,7 +109,7 @@ class _Seams:
     def missing_stops(
         self, corners: FloatArray, source_faces: IntArray
     ) -> tuple[IntArray, FloatArray]:
-        """The edges that pass a corner of the other side, and those corners."""
+        """The edges that pass a vertex of the portal's other side, and those vertices."""
         edges, stops, places = self._stops(
             corners, source_faces, self._inner_twins(corners, source_faces)
         )
@@ -123,6 +132,7 @@ class _Seams:
         return twins
 
     def _inner_twins(self, corners: FloatArray, source_faces: IntArray) -> IntArray:
+        """The twins among the pieces of each face."""
         _, plan = np.unique(corners[..., 0] + 1j * corners[..., 1], return_inverse=True)
         starts = np.unique(np.repeat(source_faces, 3) << 32 | plan.ravel(), return_inverse=True)[1]
         return _pair(starts, starts[following(np.arange(len(starts)))])
@@ -140,7 +150,7 @@ class _Seams:
         runs = ((ends - self._points[portals]) * self._headings(portals)).sum(axis=1)
         order = np.lexsort((runs, portals))
         is_new = np.diff(portals[order], prepend=-1) != 0
-        is_new[1:] |= np.diff(runs[order]) > NEAR * self._tolerance
+        is_new[1:] |= np.diff(runs[order]) > CUT_DISTANCE * self._tolerance
         stops = np.empty(len(order), np.intp)
         stops[order] = np.cumsum(is_new) - 1
         return edges, stops.reshape(-1, 2), ends[order][is_new]
@@ -150,6 +160,7 @@ class _Seams:
         return np.asarray(spans / np.sqrt((spans * spans).sum(axis=-1, keepdims=True)))
 
     def _side_under(self, ends: FloatArray, source_faces: IntArray) -> IntArray:
+        """The side of its source face along which each edge lies."""
         sides = 3 * source_faces[:, None] + np.arange(3)
         offsets, headings = (
             ends[:, :, None] - self._points[sides][:, None],
@@ -167,6 +178,6 @@ def _triangulate_with_borders(
     tree = shapely.STRtree(np.asarray(shapely.linestrings(edges)))
     lines = np.asarray(shapely.linestrings(borders))
     is_met = np.zeros(len(edges), bool)
-    is_met[tree.query(lines, predicate="dwithin", distance=NEAR * tolerance)[1]] = True
+    is_met[tree.query(lines, predicate="dwithin", distance=CUT_DISTANCE * tolerance)[1]] = True
     joined = join_crossings(np.concatenate([edges[is_met], borders]), tolerance)
     return triangulate_crossing_segments(np.concatenate([edges[~is_met], joined]), tolerance)

@@ -1,4 +1,9 @@
-"""The surface under a mesh, and reading heights from it."""
+"""Reads heights from the detail mesh.
+
+Where a point of the plan has one floor, the box tree finds it. Where it has several, the right one
+is found by walking there from a place whose floor is known. On a stacked mesh each face has an
+anchor for that: the detail face under its middle.
+"""
 
 from typing import Any
 
@@ -6,18 +11,15 @@ import numpy as np
 
 from navkit.geometry.arrays import IntList, WallList, as_vecs, zeroed
 from navkit.geometry.extents import extent_grown
-from navkit.geometry.records import Extent, GroundPlane, GroundPlaneArray, Position, Vec, VecArray
-from navkit.geometry.spatial.box_tree import BoxTree
+from navkit.geometry.records import Extent, Position, Vec, VecArray
 from navkit.geometry.sweeps import strip_around
-from navkit.geometry.vectors import cross, distance_squared, dot, lerp, same, sub
+from navkit.geometry.vectors import distance_squared, lerp, same
 from navkit.map.records import NOWHERE, Location
 from navkit.native import (
-    DTYPES,
     INFINITY,
     Bool,
     Floats,
     Ints,
-    Readable,
     check_signals,
     f64,
     fabs,
@@ -28,84 +30,39 @@ from navkit.navmesh.line_walk import LineWalk
 from navkit.navmesh.records import WALL
 from navkit.navmesh.search.corridor_search import ParentTree
 from navkit.navmesh.strip_flood import StripFlood
-from navkit.navmesh.triangles import TriangleMesh, face_of, mesh_without_walls, previous_edge
-from navkit.navmesh.wall_query import build_face_tree
-
-# In tolerances: the walls of a mesh may stray this far from the edge of its surface.
-DETAIL_TOLERANCE = 16.0
-LEDGE_SINE = 1e-3  # borders that part by less may both lie along one line
-
-
-@kernel
-class DetailMesh:
-    """The sloping faces that a mesh was built from, in Hilbert order. No edit changes them."""
-
-    mesh: TriangleMesh
-    tree: BoxTree
-    planes: GroundPlaneArray  # at the first corner of each face
-    has_ledges: Bool  # whether a walk along a line can come to either of two floors
-    slack: f64  # heights that differ by less are on one floor
-    reach: Readable[f64]  # further above or below a floor is off it
-
-    def __init__(
-        self, corners: Any, twins: Any, planes: Any, tolerance: f64, slack: f64, reach: f64
-    ) -> None:
-        points = corners[:, :, :2].reshape(-1, 2)
-        self.mesh = mesh_without_walls(
-            points, np.arange(len(points)), twins, DETAIL_TOLERANCE * tolerance
-        )
-        self.tree = build_face_tree(self.mesh)
-        self.planes, self.slack, self.reach = (
-            planes.reshape(-1).view(DTYPES["GroundPlane"]),
-            slack,
-            reach,
-        )
-        for edge in range(3 * self.mesh.face_count):
-            self.has_ledges |= self.mesh.edges[edge].twin == WALL and self._starts_ledge(edge)
-
-    @kernel
-    def _starts_ledge(self, border: i32) -> Bool:
-        """Whether the border before it came along the same line, the other way."""
-        before = previous_edge(border)
-        while self.mesh.edges[before].twin != WALL:
-            before = previous_edge(self.mesh.edges[before].twin)
-        corner = self.mesh.start(border)
-        back, forth = sub(self.mesh.start(before), corner), sub(self.mesh.end(border), corner)
-        return fabs(cross(back, forth)) < LEDGE_SINE * dot(back, forth)
-
-    @kernel
-    def footing(self, face: i32, point: Vec) -> GroundPlane:
-        plane = self.planes[face]
-        rise = dot(plane.gradient, sub(point, self.mesh.start(3 * face)))
-        return GroundPlane(plane.height + rise, plane.gradient)
+from navkit.navmesh.triangles import (
+    DetailMesh,
+    TriangleMesh,
+    face_of,
+)
 
 
 @kernel
 class HeightQuery:
-    """Holds scratch space, as a surveyor does."""
+    """Holds scratch space, so each thread needs its own. Its faces are the detail mesh's."""
 
     detail: DetailMesh
-    line: LineWalk  # this and the next go over the relief's own faces
-    flood: StripFlood
-    point: Vec  # the last looked up, as a query often asks about one several times
-    holders: IntList  # the faces of every floor there
-    boxes: IntList  # that the tree goes through
-    waiting: IntList
+    line: LineWalk  # walks over the detail mesh
+    flood: StripFlood  # takes over when a line strays off the detail mesh by rounding
+    point: Vec  # the last one looked up, since a query often asks about a point several times
+    holders: IntList  # the faces of every floor at that point
+    tree_stack: IntList  # scratch space for walking the tree
+    waiting: IntList  # scratch space for `anchor_from`
 
     def __init__(self, detail: DetailMesh) -> None:
         self.detail, self.point = detail, Vec(INFINITY, INFINITY)
         self.line = LineWalk(detail.mesh, ParentTree(64))
         self.flood = StripFlood(detail.mesh, WallList())
-        self.holders, self.boxes, self.waiting = IntList(), IntList(), IntList()
+        self.holders, self.tree_stack, self.waiting = IntList(), IntList(), IntList()
 
     @kernel
     def faces_at(self, point: Vec) -> i32:
-        """Leaves them in `holders`, and returns how many there are."""
+        """Fill `holders` with the faces at a point of the plan, and return how many there are."""
         if same(point, self.point):
             return self.holders.count
         self.point, self.holders.count = point, 0
         around = extent_grown(Extent(point, point), self.detail.mesh.tolerance)
-        self.detail.tree.collect_small(around, self.holders, self.boxes)
+        self.detail.tree.collect_small(around, self.holders, self.tree_stack)
         count: i32 = 0
         for index in range(self.holders.count):
             self.holders.items[count] = self.holders.items[index]
@@ -115,7 +72,7 @@ class HeightQuery:
 
     @kernel
     def floor_at(self, place: Position, reach: f64) -> i32:
-        """The face that is nearest above or below, or NOWHERE."""
+        """The nearest face above or below the position within `reach`, or NOWHERE."""
         nearest: i32 = NOWHERE
         for index in range(self.faces_at(place.point)):
             face = self.holders.items[index]
@@ -126,14 +83,14 @@ class HeightQuery:
 
     @kernel
     def _only_floor_at(self, point: Vec) -> i32:
-        """NOWHERE if there are several."""
+        """The face at the point, or NOWHERE unless there is exactly one."""
         if self.faces_at(point) != 1:
             return NOWHERE
         return self.holders.items[0]
 
     @kernel
     def face_under(self, mesh: TriangleMesh, location: Location) -> i32:
-        """The relief's face at a spot of the mesh."""
+        """The detail face at a location of the mesh."""
         face = self._only_floor_at(location.point)
         if face != NOWHERE:
             return face
@@ -153,8 +110,8 @@ class HeightQuery:
         return self.nearest_gathered(end)
 
     @kernel
-    def arrival(self, face: i32, start: Vec, end: Vec) -> i32:
-        """The same, but NOWHERE if it falls short, or starts from there."""
+    def walk_exactly(self, face: i32, start: Vec, end: Vec) -> i32:
+        """Like `walk`, but NOWHERE if the walk falls short or `face` is NOWHERE."""
         if face == NOWHERE:
             return NOWHERE
         face = self.walk(face, start, end)
@@ -167,6 +124,7 @@ class HeightQuery:
 
     @kernel
     def nearest_gathered(self, end: Vec) -> i32:
+        """The face of the latest flood that is nearest to the point."""
         face, least = self.flood.faces.items[0], INFINITY
         for index in range(self.flood.faces.count - 1, -1, -1):
             other = self.flood.faces.items[index]
@@ -188,7 +146,7 @@ class HeightQuery:
         return np.array(rows, np.intp), np.array(heights)
 
     def faces_toward(self, middles: Any, heights: Floats, ends: Any) -> Any:
-        """Where a walk to each end gets to, from that point of the floor at that height."""
+        """The face that a walk to each end reaches, from the floor at each middle and height."""
         starts: VecArray = as_vecs(middles)
         stops: VecArray = as_vecs(ends)
         faces: Ints = zeroed("i32", starts.shape[0])
@@ -199,6 +157,7 @@ class HeightQuery:
         return faces.base
 
     def heights(self, mesh: TriangleMesh, points: Any, cells: Any) -> Any:
+        """The height of each of (n, 2) points, given its face of the mesh."""
         vecs: VecArray = as_vecs(points)
         faces: Ints = cells.astype("i4")
         heights: Floats = zeroed("f64", vecs.shape[0])
@@ -208,7 +167,7 @@ class HeightQuery:
         return heights.base
 
     def anchor(self, mesh: TriangleMesh, vertex_faces: Ints) -> Any:
-        """The relief's face under the middle of each face, given one at the first vertices."""
+        """The anchor of each face, given the detail face at the mesh's first vertices."""
         anchors: Ints = zeroed("i32", mesh.face_count) + NOWHERE
         for vertex in range(vertex_faces.shape[0]):
             seed = face_of(mesh.vertices[vertex].wall)
@@ -220,27 +179,21 @@ class HeightQuery:
 
     @kernel
     def anchor_from(self, mesh: TriangleMesh, anchors: Ints, seed: i32) -> None:
-        """Spread from a face that has an anchor, over those that have none."""
+        """Flood from a face that has an anchor, and anchor those that have none."""
         self.waiting.push(seed)
         while self.waiting.count > 0:
             face = self.waiting.pop()
             for edge in range(3 * face, 3 * face + 3):
                 beyond = face_of(mesh.edges[edge].twin)
                 if mesh.edges[edge].twin != WALL and anchors[beyond] == NOWHERE:
-                    door = lerp(mesh.start(edge), mesh.end(edge), 0.5)
-                    under = self.walk(anchors[face], mesh.middle(face), door)
-                    anchors[beyond] = self.walk(under, door, mesh.middle(beyond))
+                    crossing = lerp(mesh.start(edge), mesh.end(edge), 0.5)
+                    under = self.walk(anchors[face], mesh.middle(face), crossing)
+                    anchors[beyond] = self.walk(under, crossing, mesh.middle(beyond))
                     self.waiting.push(beyond)
 
 
-@kernel(inline=True)
-def needs_corridor(mesh: TriangleMesh) -> Bool:
-    """Whether the points of a path can leave it in doubt which floor it is on."""
-    return mesh.detail is not None and mesh.detail.has_ledges
-
-
 def attach_detail(mesh: TriangleMesh, detail: DetailMesh, anchors: Any) -> None:
-    """`anchors` is None unless the faces overlap in plan."""
+    """Give a mesh its heights. `anchors` is None unless its faces overlap in plan."""
     mesh.detail, mesh.is_stacked = detail, anchors is not None
     if anchors is not None:
         mesh.anchors = anchors

@@ -24,10 +24,10 @@ from navkit.navmesh.mesh import NavMesh
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surface.backend import StackedBackend, SurfaceBackend
 from navkit.navmesh.surface.building import FaceSoup, build_surface_mesh
-from navkit.navmesh.surface.height_query import DetailMesh, HeightQuery, anchors_of, attach_detail
+from navkit.navmesh.surface.height_query import HeightQuery, anchors_of, attach_detail
 from navkit.navmesh.surface.patcher import read_anchors
 from navkit.navmesh.surface.saving import check_fit, check_floor, read_floors
-from navkit.navmesh.triangles import TriangleMesh
+from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 from navkit.scheduler.sharing import synchronized
 
 
@@ -156,7 +156,7 @@ class SurfaceMesh(NavMesh):
             "surface": self._floors._asdict(),
             "up": self._up,
             "headroom": self._headroom,
-            "anchors": anchors_of(self._mesh_backend.floor),
+            "anchors": anchors_of(self._mesh_backend.base_mesh),
         }
 
     def _set_up_floor(self, floor: Document, tables: Document | None) -> None:

@@ -1,4 +1,4 @@
-"""Edits a stacked mesh a deck at a time, or else builds it again from its floor."""
+"""Edits a stacked mesh one layer at a time, or else builds it again from its base mesh."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ from navkit.map.saving.archive import Document, indexes
 from navkit.navmesh.edit.patcher import MeshPatcher
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surface.building import FaceSoup
-from navkit.navmesh.surface.cutting import NEAR, Pieces
+from navkit.navmesh.surface.cutting import CUT_DISTANCE, CutFaces
 from navkit.navmesh.surface.height_query import anchors_of
 from navkit.navmesh.triangles import TriangleMesh
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class StackedPatcher(MeshPatcher):
-    """A patch is a list of the mender's, the latest last."""
+    """The patcher of a mesh whose floors overlap. Its patch is a list, one for each layer."""
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class StackedPatcher(MeshPatcher):
         whole: "StackedBackend",
     ) -> None:
         super().__init__(backend, shape_index, placements, whole)
-        self._stack = whole
+        self._stacked = whole
 
     def is_large(self, placement: Placement, is_sliced: bool) -> bool:
         return False
@@ -45,10 +45,12 @@ class StackedPatcher(MeshPatcher):
 
     def _read_mesh(self, saved: Document) -> TriangleMesh:
         mesh = super()._read_mesh(saved)
-        self._stack.lay(mesh, read_anchors(saved["anchors"], saved["edited"], self._stack.floors))
+        self._stacked.lay(
+            mesh, read_anchors(saved["anchors"], saved["edited"], self._stacked.floors)
+        )
         return mesh
 
-    def _mend_within(self, bounds: Bounds) -> Any:
+    def _try_update(self, bounds: Bounds) -> Any:
         layers, patches = self.retriangulator.layers_within(bounds), []
         for heights in layers or ():
             patches.append(self.retriangulator.update_within(bounds, heights))
@@ -64,6 +66,7 @@ class StackedPatcher(MeshPatcher):
         return [self.retriangulator.replace(self._build())]
 
     def _build(self) -> TriangleMesh:
+        """Cut the base mesh along every shape, and keep the pieces that are still ground."""
         parts = [
             (part, placed)
             for _, placed in sorted(self._placements.items())
@@ -72,16 +75,16 @@ class StackedPatcher(MeshPatcher):
         ]
         prisms = [(part, placed.footprint.heights) for part, placed in parts]
         is_ground = np.array([True, *(placed.kind == ALLOWED for _, placed in parts)])
-        pieces, heights, numbers = self._stack.divide(self._stack.floor, prisms)
+        pieces, heights, numbers = self._stacked.divide(self._stacked.base_mesh, prisms)
         walled = self._edges_under(pieces, [prism for prism in prisms if prism[0].area == 0])
         pieces.twins[np.concatenate([walled, pieces.twins[walled]])] = WALL
         kept = np.flatnonzero(is_ground[numbers])
         if len(kept) == 0:
             nothing = np.empty(0, np.int32)
             return TriangleMesh(np.empty((0, 2)), nothing, nothing, self._tolerance)
-        return self._stack.join(FaceSoup(pieces.corners, pieces.twins, heights).only(kept))
+        return self._stacked.join(FaceSoup(pieces.corners, pieces.twins, heights).only(kept))
 
-    def _edges_under(self, pieces: Pieces, lines: "list[Prism]") -> IntArray:
+    def _edges_under(self, pieces: CutFaces, lines: "list[Prism]") -> IntArray:
         """The portals that lie along walls of no thickness."""
         edges = np.flatnonzero(pieces.twins > np.arange(len(pieces.twins)))
         if not lines:
@@ -89,11 +92,13 @@ class StackedPatcher(MeshPatcher):
         points = pieces.corners.reshape(-1, 2)
         middles = (points[edges] + points[following(edges)]) / 2
         tree = shapely.STRtree(np.asarray(shapely.points(middles)))
-        owners, met = tree.query([line for line, _ in lines], "dwithin", NEAR * self._tolerance)
-        levels = self._stack.heights(
-            middles[met], pieces.source_faces[edges[met] // 3], self._stack.floor
+        owners, met = tree.query(
+            [line for line, _ in lines], "dwithin", CUT_DISTANCE * self._tolerance
         )
-        return np.asarray(edges[met[self._stack.are_within(lines, owners, levels)]])
+        levels = self._stacked.heights(
+            middles[met], pieces.source_faces[edges[met] // 3], self._stacked.base_mesh
+        )
+        return np.asarray(edges[met[self._stacked.are_within(lines, owners, levels)]])
 
 
 def read_anchors(anchors: Any, mesh: Document, floors: Floors) -> Any:

@@ -1,4 +1,4 @@
-"""Gives a walk its heights, and a point wherever its slope changes."""
+"""Gives a path its heights, and an extra point wherever its slope changes."""
 
 import cython
 
@@ -21,31 +21,34 @@ from navkit.native import (
     reserve,
 )
 from navkit.navmesh.records import NO_STEP, WALL
-from navkit.navmesh.surface.height_query import DETAIL_TOLERANCE, HeightQuery, needs_corridor
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.surface.height_query import HeightQuery
+from navkit.navmesh.triangles import DETAIL_TOLERANCE, TriangleMesh, face_of, has_ledges
 from navkit.search.heap import Heap
 
-STRAIGHT_IN_SLACKS = 0.01  # a lesser kink needs no point
+MIN_KINK = 0.01  # as a share of the detail mesh's `slack`: a smaller kink gets no point
 
 
 @kernel
 class PathHeights:
-    """A point's walk may run along a ledge, and then only its corridor tells on which side."""
+    """Follows each leg of a path over the detail mesh.
+
+    The path of a point may run along a ledge, and then only its corridor tells on which side.
+    """
 
     mesh: TriangleMesh
     height_query: HeightQuery
-    cells: IntList
-    minds_ledges: Bool  # a body with a radius keeps clear of them
-    leg: Strip
-    first: i32  # the leg's first place
-    portals: IntList  # of the relief, that the leg crosses, the last first
-    crossings: Heap  # or else how far along it each edge is met, and its face
-    turn: i32  # how far along the corridor it has got
-    last_turn: i32
-    face: i32  # of the relief, at the latest bend
-    places: PositionArray
-    count: i32
-    bends: IntList
+    cells: IntList  # the path's corridor
+    minds_ledges: Bool  # false for a body with a radius, which keeps clear of them
+    leg: Strip  # the one in hand
+    first: i32  # the index of the leg's first entry in `places`
+    portals: IntList  # those of the detail mesh that the leg crosses, the last first
+    crossings: Heap  # used instead if in doubt: the faces met, by their distance along the leg
+    cursor: i32  # the index in `cells` that the path has reached
+    last_cell: i32  # the last index in `cells` of the walk in hand
+    face: i32  # the detail face at the latest bend
+    places: PositionArray  # the output
+    count: i32  # how many of those there are
+    bends: IntList  # the output: for each point of the flat path, its index in `places`
 
     def __init__(self, mesh: TriangleMesh, height_query: HeightQuery) -> None:
         self.mesh, self.height_query = mesh, height_query
@@ -56,9 +59,9 @@ class PathHeights:
     def height_profile(
         self, walks: LinkNodes, points: VecList, cells: IntList, radius: f64
     ) -> HeightProfile:
-        """The walks come last first."""
+        """A walk is the part of a path between two links. The walks come last first."""
         self.cells, self.count, self.bends.count = cells, 0, 0
-        self.minds_ledges = radius == 0 and needs_corridor(self.mesh)
+        self.minds_ledges = radius == 0 and has_ledges(self.mesh)
         for index in range(walks.count - 1, -1, -1):
             self._add_walk(walks.items[index], points)
         start = cython.cast(Address, cython.address(self.places[0]))
@@ -67,8 +70,8 @@ class PathHeights:
 
     @kernel(gil=True)
     def _add_walk(self, walk: LinkNode, points: VecList) -> None:
-        """From its `entrance`, over its ranges of the points and the cells."""
-        self.turn, self.last_turn = walk.first_cell, walk.stop_cell - 1
+        """Add one walk, from its `entrance` over its ranges of the points and the cells."""
+        self.cursor, self.last_cell = walk.first_cell, walk.stop_cell - 1
         self.face = self.height_query.face_under(self.mesh, walk.entrance)
         before = walk.entrance.point
         for index in range(walk.first_point, walk.stop_point):
@@ -91,17 +94,17 @@ class PathHeights:
 
     @kernel
     def _list_portals(self, end: Vec) -> Bool:
-        """False if the leg strays off the surface by a hair, or may be on a ledge."""
+        """False if the leg strays off the detail mesh by rounding, or may be on a ledge."""
         if not self.height_query.follow_line(self.face, self.leg.origin, end):
             return False
-        is_in_doubt: Bool = self._is_on_border(self.face)
+        is_uncertain: Bool = self._is_on_border(self.face)
         self.portals.count, step = 0, self.height_query.line.step
         while step != NO_STEP:
             crossed = self.height_query.line.parents.steps[step]
             self.portals.push(crossed.edge)
-            is_in_doubt |= self._is_on_border(face_of(crossed.edge))
+            is_uncertain |= self._is_on_border(face_of(crossed.edge))
             step = crossed.previous
-        return not is_in_doubt
+        return not is_uncertain
 
     @kernel(gil=True)
     def _add_portals(self) -> None:
@@ -113,12 +116,12 @@ class PathHeights:
 
     @kernel(gil=True)
     def _add_crossings(self, end: Vec) -> None:
-        """Those of all the faces that touch the leg, on whichever side."""
+        """Add the points where the leg meets the edges of any face that touches it."""
         flood = self.height_query.flood
-        is_in_doubt: Bool = False
+        is_uncertain: Bool = False
         for index in range(flood.cover_ahead(self.face, self.leg)):
             face = flood.faces.items[index]
-            is_in_doubt |= self._is_on_border(face)
+            is_uncertain |= self._is_on_border(face)
             for edge in range(3 * face, 3 * face + 3):
                 run = self._run_to(edge)
                 if run > 0:
@@ -127,8 +130,8 @@ class PathHeights:
         while self.crossings.count > 0:
             point = along(self.leg.origin, self.leg.axis, self.crossings.least_key())
             face = self.crossings.pop()
-            self._add(point, self._face_at(point, face) if is_in_doubt else face)
-        self.face = self._face_at(end, last) if is_in_doubt else last
+            self._add(point, self._face_at(point, face) if is_uncertain else face)
+        self.face = self._face_at(end, last) if is_uncertain else last
 
     @kernel(inline=True)
     def _run_to(self, edge: i32) -> f64:
@@ -155,37 +158,40 @@ class PathHeights:
 
     @kernel
     def _face_at(self, point: Vec, face: i32) -> i32:
+        """The detail face at the point according to the corridor, or else `face`."""
         if not self._follow_corridor_to(point):
             return face
-        return self.height_query.face_under(self.mesh, Location(point, self.cells.items[self.turn]))
+        return self.height_query.face_under(
+            self.mesh, Location(point, self.cells.items[self.cursor])
+        )
 
     @kernel
     def _follow_corridor_to(self, point: Vec) -> Bool:
-        for turn in range(self.turn, self.last_turn + 1):
-            if self._touches(turn, point):
-                self.turn = turn
+        for cursor in range(self.cursor, self.last_cell + 1):
+            if self._touches(cursor, point):
+                self.cursor = cursor
                 return True
         return False
 
     @kernel
     def _turn_at(self, bend: Vec) -> None:
-        """On to the last of the faces round it."""
-        first = self.turn
-        while self.turn < self.last_turn and self._touches(self.turn + 1, bend):
-            self.turn += 1
-        if self.turn > first:
+        """Move on to the last of the corridor's faces round the bend."""
+        first = self.cursor
+        while self.cursor < self.last_cell and self._touches(self.cursor + 1, bend):
+            self.cursor += 1
+        if self.cursor > first:
             self.face = self._face_at(bend, self.face)
 
     @kernel
-    def _touches(self, turn: i32, point: Vec) -> Bool:
-        face, reach = self.cells.items[turn], 2 * DETAIL_TOLERANCE * self.mesh.tolerance
-        if not self.mesh.holds(face, point, -reach):
+    def _touches(self, cursor: i32, point: Vec) -> Bool:
+        face, reach = self.cells.items[cursor], 2 * DETAIL_TOLERANCE * self.mesh.tolerance
+        if not self.mesh.contains(face, point, -reach):
             return False
         return distance(self.mesh.nearest_in_face(face, point), point) <= reach
 
     @kernel(gil=True)
     def _add(self, point: Vec, face: i32) -> None:
-        """The leg's earlier places give way to it if they add nothing."""
+        """Add a point. It replaces the leg's previous point if the slope does not change there."""
         place = Position(point, self.height_query.detail.footing(face, point).height)
         if self.count > max(self.first, 1):
             before, last = self.places[self.count - 2], self.places[self.count - 1]
@@ -193,7 +199,7 @@ class PathHeights:
                 manhattan_norm(sub(point, before.point)) + self.mesh.tolerance
             )
             kink = fabs(lerp_position(before, place, share).height - last.height)
-            self.count -= kink <= STRAIGHT_IN_SLACKS * self.height_query.detail.slack
+            self.count -= kink <= MIN_KINK * self.height_query.detail.slack
         reserve(self.places, self.count + 1)
         self.places[self.count] = place
         self.count += 1

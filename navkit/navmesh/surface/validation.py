@@ -1,21 +1,23 @@
-"""Whether a mesh from a file lies on the relief that came with it."""
+"""Checks that a mesh from a file lies on the detail mesh that came with it."""
 
 from navkit.geometry.arrays import Marks
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import lerp
 from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Bool, check_signals, fabs, i32, kernel
-from navkit.navmesh.surface.height_query import DetailMesh, HeightQuery
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.surface.height_query import HeightQuery
+from navkit.navmesh.triangles import DetailMesh, TriangleMesh, face_of
 
 
 def lies_on_detail_mesh(mesh: TriangleMesh) -> bool:
-    fitting = DetailMeshCheck(mesh)
-    return fitting.has_true_anchors() and fitting.has_walls_on_detail_mesh()
+    check = DetailMeshCheck(mesh)
+    return check.has_true_anchors() and check.has_walls_on_detail_mesh()
 
 
 @kernel
 class DetailMeshCheck:
+    """The two tests, with their scratch space."""
+
     mesh: TriangleMesh
     detail: DetailMesh
     height_query: HeightQuery
@@ -25,7 +27,7 @@ class DetailMeshCheck:
 
     @kernel(gil=True)
     def has_true_anchors(self) -> Bool:
-        """Each is under its face, and on the floor that the faces next to it lead to."""
+        """Whether each anchor is under its face, and on the floor that the neighbours lead to."""
         for face in range(self.mesh.face_count if self.mesh.is_stacked else 0):
             check_signals()
             if not self.detail.mesh.touches(self.mesh.anchors[face], self.mesh.middle(face)):
@@ -37,17 +39,22 @@ class DetailMeshCheck:
 
     @kernel
     def _keeps_floor(self, portal: i32) -> Bool:
-        door = lerp(self.mesh.start(portal), self.mesh.end(portal), 0.5)
-        near = self._under(face_of(portal), door)
-        far = self._under(face_of(self.mesh.edges[portal].twin), door)
+        crossing = lerp(self.mesh.start(portal), self.mesh.end(portal), 0.5)
+        near = self._under(face_of(portal), crossing)
+        far = self._under(face_of(self.mesh.edges[portal].twin), crossing)
         if NOWHERE in (near, far):
             return False
-        step = self.detail.footing(near, door).height - self.detail.footing(far, door).height
+        step = (
+            self.detail.footing(near, crossing).height - self.detail.footing(far, crossing).height
+        )
         return fabs(step) <= self.detail.slack
 
     @kernel(gil=True)
     def has_walls_on_detail_mesh(self) -> Bool:
-        """Going from wall to wall spares looking each one up, where there is only one floor."""
+        """Whether both ends of every wall can be walked to on the detail mesh.
+
+        Where there is only one floor, going from wall to wall spares looking each one up.
+        """
         done = Marks(self.mesh.vertex_count)
         vertex: i32
         for first in range(self.mesh.vertex_count):
@@ -61,7 +68,7 @@ class DetailMeshCheck:
                 under = (
                     NOWHERE
                     if self.mesh.is_stacked
-                    else self.height_query.arrival(under, start, end)
+                    else self.height_query.walk_exactly(under, start, end)
                 )
                 if under == NOWHERE:
                     under = self._under_end(wall)
@@ -72,20 +79,23 @@ class DetailMeshCheck:
 
     @kernel
     def _under_end(self, wall: i32) -> i32:
-        """From its middle to both ends, as a walk from a corner may set out on another floor."""
+        """The detail face at the wall's end, or NOWHERE if either end is off the surface.
+
+        It walks from the wall's middle, since a walk from a corner may set out on another floor.
+        """
         start, end = self.mesh.start(wall), self.mesh.end(wall)
         middle = lerp(start, end, 0.5)
         under = self._under(face_of(wall), middle)
-        if self.height_query.arrival(under, middle, start) == NOWHERE:
+        if self.height_query.walk_exactly(under, middle, start) == NOWHERE:
             return NOWHERE
-        return self.height_query.arrival(under, middle, end)
+        return self.height_query.walk_exactly(under, middle, end)
 
     @kernel
     def _under(self, face: i32, point: Vec) -> i32:
-        """The relief's face at a point of the mesh's face, or NOWHERE."""
+        """The detail face at a point of the mesh's face, or NOWHERE."""
         middle = self.mesh.middle(face)
         if self.mesh.is_stacked:
-            return self.height_query.arrival(self.mesh.anchors[face], middle, point)
-        return self.height_query.arrival(
+            return self.height_query.walk_exactly(self.mesh.anchors[face], middle, point)
+        return self.height_query.walk_exactly(
             self.height_query.floor_at(Position(middle, 0), INFINITY), middle, point
         )

@@ -1,4 +1,8 @@
-"""Leaves only the corners of walls as vertices, which is what the searches need."""
+"""Removes the vertices in open ground and along straight walls, which searches cannot have.
+
+The faces round such a vertex, its fan, are taken out and the hole is filled again without it. Only
+adjacency is used, so floors that overlap in plan do no harm.
+"""
 
 from typing import Any
 
@@ -6,14 +10,12 @@ from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
 from navkit.geometry.records import VecArray
 from navkit.geometry.vectors import straddles
 from navkit.native import Bool, Ints, check_signals, f64, i32, i64, kernel
-from navkit.navmesh.building.hole_filling import HoleFiller
+from navkit.navmesh.building.hole_filling import HoleFiller, encode_outer_twin, is_straight
 from navkit.navmesh.building.refine import SHUFFLE_STRIDE
-from navkit.navmesh.edit.cavity import NO_VERTEX, outer_twin
-from navkit.navmesh.edit.wall_finder import is_straight
-from navkit.navmesh.records import WALL
+from navkit.navmesh.records import NO_VERTEX, WALL
 from navkit.navmesh.triangles import face_of, next_edge, previous_edge
 
-WIDEST_FILLED_FAN = 32  # filling takes the square of this, or more
+MAX_FILLED_FAN = 32  # a wider fan is first halved by flips, since filling is at least quadratic
 
 
 @kernel
@@ -21,11 +23,11 @@ class VertexRemover:
     """Works in place. A face that is no longer needed gets corners of NO_VERTEX."""
 
     points: VecArray
-    corners: Ints  # as `number_fans` numbers them
-    twins: Ints
-    spokes: Ints  # an edge from each vertex: its wall, if it has one
-    fan: IntList
-    ring: IntList  # the vertices that are the filler's points
+    corners: Ints  # by edge: its first vertex, as `number_fans` numbers them
+    twins: Ints  # by edge
+    spokes: Ints  # by vertex: an edge that starts there, which is its wall if it has one
+    fan: IntList  # the edges that start at the vertex in hand
+    ring: IntList  # their far vertices, which are the filler's points
     filler: HoleFiller
 
     def __init__(self, points: Any, corners: Ints, twins: Ints, tolerance: f64) -> None:
@@ -37,8 +39,8 @@ class VertexRemover:
         for edge in range(corners.shape[0]):
             self._note_spoke(edge, twins[edge] == WALL)
 
-    def thin(self) -> bool:
-        """False if rounding has left a vertex in the open."""
+    def remove_all(self) -> bool:
+        """False if rounding has left a vertex in open ground."""
         count: i64 = self.points.shape[0]
         waiting = [index * SHUFFLE_STRIDE % count for index in range(count)]
         while True:
@@ -54,7 +56,7 @@ class VertexRemover:
 
     @kernel(public=True)
     def remove(self, vertex: i32) -> Bool:
-        """Returns whether it is gone or on a wall."""
+        """Try to remove one vertex. Returns whether it is now gone, or may stay on its wall."""
         check_signals()
         is_on_wall: Bool = self.twins[self.spokes[vertex]] == WALL
         self._list_fan(vertex)
@@ -64,7 +66,7 @@ class VertexRemover:
             self.points[before], self.points[vertex], self.points[after], tolerance
         ):
             return True
-        while self.fan.count > WIDEST_FILLED_FAN and self._halve_fan():
+        while self.fan.count > MAX_FILLED_FAN and self._halve_fan():
             self._list_fan(vertex)
         if is_on_wall:
             self.ring.push(before)
@@ -72,7 +74,7 @@ class VertexRemover:
             self.filler.add_front_edge(self.fan.count, 0, WALL)
         for index in range(self.fan.count):
             beyond = self.twins[next_edge(self.fan.items[index])]
-            twin: i32 = WALL if beyond == WALL else outer_twin(beyond)
+            twin: i32 = WALL if beyond == WALL else encode_outer_twin(beyond)
             self.filler.add_front_edge(index, (index + 1) % self.ring.count, twin)
         if (
             self.ring.count < 3
@@ -106,7 +108,10 @@ class VertexRemover:
 
     @kernel
     def _flip(self, spoke: i32) -> Bool:
-        """Its face becomes an ear outside the fan. The spoke before it keeps its number."""
+        """Flip a spoke, so that its face becomes an ear outside the fan. False if that cannot be.
+
+        The spoke before it keeps its number.
+        """
         twin = self.twins[spoke]
         hub, tip = self.corners[spoke], self.corners[twin]
         before, after = self.corners[previous_edge(twin)], self.corners[previous_edge(spoke)]
@@ -140,6 +145,7 @@ class VertexRemover:
 
     @kernel
     def _refill(self) -> None:
+        """Put the filler's faces in place of the fan's."""
         for place in range(3 * self.fan.count):
             self.corners[self._edge_at(place)] = NO_VERTEX
         for place in range(self.filler.corners.count):
@@ -147,7 +153,7 @@ class VertexRemover:
             if twin >= 0:
                 twin = self._edge_at(twin)
             elif twin != WALL:
-                twin = outer_twin(twin)
+                twin = encode_outer_twin(twin)
                 self.twins[twin] = edge
             vertex = self.ring.items[self.filler.corners.items[place]]
             self.corners[edge], self.twins[edge] = vertex, twin

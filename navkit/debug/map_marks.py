@@ -15,7 +15,7 @@ from navkit.geometry.records import Z_UP
 from navkit.geometry.shapes.prisms import Heights
 from navkit.geometry.shapes.reading import segments_of
 from navkit.geometry.soup.stitching import edge_corners
-from navkit.grid.cell_arrays import without_border
+from navkit.grid.arrays import without_border
 from navkit.grid.grid import Grid
 from navkit.navmesh.building.triangulate import triangulate
 from navkit.navmesh.mesh import NavMesh

@@ -2,8 +2,8 @@
 
 import math
 import reprlib
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence, Sized
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +18,14 @@ WALL_LETTERS = "#@0"
 MAX_GRID_SIDE = 1 << 15
 
 
-def read_walkable(walkable: Any) -> BoolArray:
+def read_walkable(walkable: object) -> BoolArray:
     if isinstance(walkable, Iterable) and not hasattr(walkable, "__array__"):
         walkable = walkable if isinstance(walkable, str) else list(walkable)
     array = (
         None if isinstance(walkable, str) or _is_text(walkable) else _as_array(walkable, "walkable")
     )
     if array is None or array.dtype.kind == "U":
-        return read_text(walkable, None)
+        return read_text(cast(Iterable[str], walkable), None)
     _check_shape(array.shape)
     return as_states(array)
 
@@ -52,14 +52,14 @@ def read_text(text: str | Iterable[Iterable[str]], solid: str | None) -> BoolArr
     return ~is_wall
 
 
-def as_states(values: Any) -> BoolArray:
+def as_states(values: object) -> BoolArray:
     array = _as_array(values, "walkable")
     if array.dtype.kind not in "biuf" or (array.dtype.kind == "f" and np.isnan(array).any()):
         raise InputError(f"walkable must be numbers or booleans, not {reprlib.repr(values)}")
     return array.astype(bool)
 
 
-def as_costs(values: Any) -> FloatArray:
+def as_costs(values: object) -> FloatArray:
     array = _as_array(values, "cost")
     if array.dtype.kind not in "biuf":
         raise InputError(f"cost must be numbers, not {reprlib.repr(values)}")
@@ -74,11 +74,11 @@ def as_costs(values: Any) -> FloatArray:
     return array
 
 
-def _is_text(rows: Any) -> bool:
+def _is_text(rows: object) -> bool:
     return isinstance(rows, list) and len(rows) > 0 and isinstance(rows[0], str)
 
 
-def _as_array(values: Any, name: str) -> NDArray[Any]:
+def _as_array(values: object, name: str) -> NDArray[Any]:
     if isinstance(values, list | tuple) and all(hasattr(row, "__len__") for row in values):
         _check_rows(values, name)
         if values and len(values) * len(values[0]) > MAX_CELLS:
@@ -91,7 +91,7 @@ def _as_array(values: Any, name: str) -> NDArray[Any]:
         ) from None
 
 
-def _check_rows(rows: Any, name: str) -> None:
+def _check_rows(rows: Sequence[Sized], name: str) -> None:
     for number, row in enumerate(rows):
         if len(row) != len(rows[0]):
             raise InputError(

@@ -4,40 +4,40 @@ import math
 from typing import Any
 
 import cython
+import numpy as np
 
 from navkit.errors import InputError
+from navkit.geometry.arguments import BoolArray, FloatArray, PointLike
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.extents import empty_extent, extent_including
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.scalars import as_choice, as_vec
 from navkit.geometry.vectors import add
-from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
-from navkit.grid.connectivity import CellRegions
-from navkit.grid.lines import begin_ray, leave_cell
-from navkit.grid.precompute.landmarks import CellLandmarkStage
-from navkit.grid.records import (
+from navkit.grid.algorithms import (
     AUTO_HEURISTIC,
     BY_ASTAR,
     BY_AUTO,
-    BY_BFS,
-    BY_DIJKSTRA,
-    BY_GREEDY,
-    BY_HPA,
     BY_HPA_COARSE,
-    BY_JPS,
-    BY_THETA,
-    CHEBYSHEV,
-    EUCLIDEAN,
+    GRID_ALGORITHMS,
+    GRID_HEURISTICS,
     LANDMARKS,
-    MANHATTAN,
-    OCTILE,
-    Coords,
+    MAX_LANDMARK_CELLS,
+    check_algorithm,
+    check_heuristic,
+    check_wide_body,
 )
+from navkit.grid.cells import CellTable
+from navkit.grid.connectivity import CellRegions
+from navkit.grid.costs import CellCosts
+from navkit.grid.lines import begin_ray, leave_cell
+from navkit.grid.nearest import NearestInCell, NearestOnGrid
+from navkit.grid.precompute.landmarks import CellLandmarkStage
+from navkit.grid.records import Coords
 from navkit.grid.search.bitboards import Bitboards
 from navkit.grid.search.node_pool import GridNodePool
 from navkit.grid.search.router import GridRouter
 from navkit.grid.search.subgoals import Subgoals
-from navkit.grid.wall_query import GridWallQuery, NearestInCell, NearestOnGrid
+from navkit.grid.wall_query import GridWallQuery
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.clear_point import ClearPointFinder
 from navkit.map.query.path import Path
@@ -48,27 +48,8 @@ from navkit.native import Bool, Bytes, Floats, Ints, Readable, f64, i32, i64, ke
 from navkit.navmesh.records import EXACT
 from navkit.search.records import LANDMARK_COUNT
 
-GRID_ALGORITHMS = {
-    "auto": BY_AUTO,
-    "astar": BY_ASTAR,
-    "jps": BY_JPS,
-    "dijkstra": BY_DIJKSTRA,
-    "bfs": BY_BFS,
-    "greedy": BY_GREEDY,
-    "theta": BY_THETA,
-    "hierarchical": BY_HPA,
-}
-GRID_HEURISTICS = {
-    "auto": AUTO_HEURISTIC,
-    "manhattan": MANHATTAN,
-    "octile": OCTILE,
-    "chebyshev": CHEBYSHEV,
-    "euclidean": EUCLIDEAN,
-    "landmarks": LANDMARKS,
-}
 # Past one cell in this many, an edit is quicker done by going over the whole grid.
 CELLS_PER_LOCAL_EDIT: i64 = 32
-MAX_LANDMARK_CELLS: i64 = 2050 * 2050  # they take 32 bytes each
 
 
 @kernel
@@ -76,7 +57,7 @@ class GridBackend(Backend):
     """Serves bodies up to a cell wide. Edits change it in place."""
 
     cell_table: CellTable
-    regions: CellRegions
+    regions: Readable[CellRegions]
     bitboards: Bitboards
     plain_costs: CellCosts
     subgoals: Readable[Subgoals]  # or None
@@ -100,7 +81,7 @@ class GridBackend(Backend):
 
         Returns the change in the number of open cells. A trial, and its undoing, leave no trace.
         """
-        table, gain = self.cell_table, 0
+        table, open_change = self.cell_table, 0
         is_local: Bool = cells.shape[0] * CELLS_PER_LOCAL_EDIT <= table.count()
         if not (is_local and self.whole is None) and not is_trial:
             self.subgoals = cython.cast(Subgoals, None)
@@ -112,16 +93,16 @@ class GridBackend(Backend):
                 table.log_edit(cell)
             if table.is_open[cell] != states[index]:
                 table.is_open[cell] = states[index]
-                gain += 1 if states[index] else -1
+                open_change += 1 if states[index] else -1
                 if self.subgoals is not None and not is_trial:
                     self._count_changed_cell(cell)
                 if is_local:
-                    self._follow_edit(cell)
+                    self._update_indexes(cell)
         if not is_local:
-            self._follow_edits()
+            self._rebuild_indexes()
         if self.changed_cell_count * CELLS_PER_LOCAL_EDIT > table.count():
             self.subgoals, self.changed_cell_count = cython.cast(Subgoals, None), 0
-        return gain
+        return open_change
 
     @kernel
     def _count_changed_cell(self, cell: i32) -> None:
@@ -138,7 +119,7 @@ class GridBackend(Backend):
         return self.subgoals is not None and self.subgoals.table is self.cell_table
 
     @kernel
-    def _follow_edit(self, cell: i32) -> None:
+    def _update_indexes(self, cell: i32) -> None:
         coords, stride = self.cell_table.coords(cell), self.cell_table.stride
         for y in range(max(coords.y - 1, 1), min(coords.y + 2, self.cell_table.height - 1)):
             for x in range(max(coords.x - 1, 1), min(coords.x + 2, stride - 1)):
@@ -147,7 +128,7 @@ class GridBackend(Backend):
         self.regions.follow_edit(cell)
 
     @kernel
-    def _follow_edits(self) -> None:
+    def _rebuild_indexes(self) -> None:
         stride = self.cell_table.stride
         self.cell_table.update_neighbors(stride + 1, self.cell_table.count() - stride - 1)
         for y in range(self.cell_table.height):
@@ -159,23 +140,24 @@ class GridBackend(Backend):
         self.subgoals, self.changed_cell_count, self.opened_extent = subgoals, 0, empty_extent()
 
     @staticmethod
-    def backend_and_costs(query_filter: QueryFilter) -> tuple[Any, Any]:
+    def backend_and_costs(query_filter: QueryFilter) -> tuple["GridBackend", CellCosts]:
         backend = cython.cast(GridBackend, query_filter.backend)
         return (
             backend,
             backend.plain_costs if query_filter.area_cache is None else query_filter.area_cache,
         )
 
-    def open_cells(self) -> Any:
+    def open_cells(self) -> BoolArray:
         """With the border. It must not be changed."""
-        return self.cell_table.is_open.base.view(bool).reshape(self.cell_table.height, -1)
+        is_open: BoolArray = self.cell_table.is_open.base.view(bool)
+        return is_open.reshape(self.cell_table.height, -1)
 
-    def all_costs(self, costs: CellCosts) -> Any:
+    def all_costs(self, costs: CellCosts) -> FloatArray:
         """Likewise."""
         values: Floats = zeroed("f64", self.cell_table.count())
         for cell in range(self.cell_table.count()):
             values[cell] = costs.of(cell)
-        return values.base.reshape(self.cell_table.height, -1)
+        return np.reshape(values.base, (self.cell_table.height, -1))
 
     def has_room_for_landmarks(self) -> bool:
         return self.cell_table.count() <= MAX_LANDMARK_CELLS
@@ -225,82 +207,46 @@ class GridBackend(Backend):
         options.algorithm = as_choice(algorithm, "algorithm", GRID_ALGORITHMS)
         options.heuristic = as_choice(heuristic, "heuristic", GRID_HEURISTICS)
         if options.radius > self.widest_radius:
-            self._check_wide(algorithm, options)
+            check_wide_body(self.cell_table, algorithm, options)
             options.algorithm = EXACT
             return options
         costs: CellCosts = cython.cast(QueryFilter, query_filter).area_cache
-        self._check_algorithm(algorithm, costs is None or costs.is_uniform, options)
+        check_algorithm(self.cell_table, algorithm, costs is None or costs.is_uniform, options)
         if options.heuristic != AUTO_HEURISTIC:
             options.algorithm = BY_ASTAR if options.algorithm == BY_AUTO else options.algorithm
-            self._check_heuristic(algorithm, heuristic, options)
+            check_heuristic(self.cell_table, algorithm, heuristic, options)
         if options.heuristic == LANDMARKS:
-            self._measure(query_filter)
+            self._place_landmarks(query_filter)
         return options
 
     @kernel(gil=True)
-    def _check_wide(self, algorithm: Any, options: SearchOptions) -> None:
-        wants_shortest: Bool = options.algorithm in (BY_AUTO, BY_ASTAR, BY_DIJKSTRA, BY_THETA)
-        if options.heuristic != AUTO_HEURISTIC or not wants_shortest:
-            what = "a heuristic" if options.heuristic else f"algorithm {algorithm!r}"
-            raise InputError(
-                f"{what} needs a body that fits in a cell, and radius {options.radius:g} is over "
-                f"{self.cell_table.size / 2:g}; use 'auto'"
-            )
-
-    @kernel(gil=True)
-    def _check_algorithm(self, algorithm: Any, is_uniform: Bool, options: SearchOptions) -> None:
-        if options.algorithm in (BY_JPS, BY_THETA) and not is_uniform:
-            raise InputError(
-                f"algorithm {algorithm!r} needs every cell to cost the same; use 'auto'"
-            )
-        grazes: Bool = self.cell_table.cuts_corners and options.radius > 0
-        if options.algorithm in (BY_JPS, BY_HPA) and grazes:
-            raise InputError(
-                f"algorithm {algorithm!r} cuts corners on this grid, which a body with a radius "
-                "cannot; use 'auto'"
-            )
-
-    @kernel(gil=True)
-    def _check_heuristic(self, algorithm: Any, name: Any, options: SearchOptions) -> None:
-        if options.algorithm not in (BY_ASTAR, BY_GREEDY):
-            raise InputError(f"algorithm {algorithm!r} takes no heuristic but 'auto'")
-        claimed = {MANHATTAN: 2, OCTILE: ROOT_TWO, EUCLIDEAN: ROOT_TWO}.get(options.heuristic, 1)
-        if claimed > self.cell_table.diagonal_cost:
-            raise InputError(
-                f"heuristic {name!r} would overestimate: it counts a diagonal step as "
-                f"{claimed:.4g}, and here one costs {self.cell_table.diagonal_cost:.4g}"
-            )
-        if options.heuristic == LANDMARKS and not self.has_room_for_landmarks():
-            raise InputError("heuristic 'landmarks' takes a grid of at most 2,048 by 2,048 cells")
-
-    @kernel(gil=True)
-    def _measure(self, query_filter: QueryFilter) -> None:
+    def _place_landmarks(self, query_filter: QueryFilter) -> None:
         backend: GridBackend
         costs: CellCosts
         backend, costs = GridBackend.backend_and_costs(query_filter)
         if not costs.has_landmarks(backend.cell_table):
-            measuring = CellLandmarkStage(backend, costs, LANDMARK_COUNT)
-            measuring.complete()
-            measuring.publish(False)
+            stage = CellLandmarkStage(backend.regions, costs, LANDMARK_COUNT)
+            stage.complete()
+            stage.publish(False)
 
     def coarse_options(self, options: PathOptions) -> PathOptions:
         """Turn those of a hierarchical query into those of its coarse half."""
         options.values.algorithm, options.values.takes_links = BY_HPA_COARSE, False
         return options
 
-    def cell_at(self, point: Any) -> tuple[int, int]:
-        place = self._place_of(as_vec(point, "point"))
+    def cell_at(self, point: PointLike) -> tuple[int, int]:
+        place = self._cell_space_of(as_vec(point, "point"))
         return math.floor(place.x) - 1, math.floor(place.y) - 1
 
     @kernel(public=True)
-    def cell_number(self, point: Any, name: str) -> i32:
-        table, place = self.cell_table, self._place_of(as_vec(point, name))
+    def cell_number(self, point: PointLike, name: str) -> i32:
+        table, place = self.cell_table, self._cell_space_of(as_vec(point, name))
         if not (1 <= place.x < table.stride - 1 and 1 <= place.y < table.height - 1):
             raise InputError(f"{name} is off the grid")
         return table.cell(table.coords_at(place.x, place.y))
 
     @kernel(gil=True)
-    def _place_of(self, point: Vec) -> Vec:
+    def _cell_space_of(self, point: Vec) -> Vec:
         """In cells, and inside the cell that holds it."""
         search: PathSearch = self.borrow_search()
         cell = search.wall_query.locate(point, point).cell

@@ -1,17 +1,18 @@
 """Which cells are open, and how they join."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import cython
 
+from navkit.geometry.arguments import BoolArray
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import clamp
 from navkit.grid.move_tables import move_tables_for
 from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, STRAIGHT_MOVES, Coords
-from navkit.grid.search.hpa import Clusters
-from navkit.native import Bool, Bytes, Floats, IntLanes, Ints, f64, i32, i64, kernel
-from navkit.search.landmarks import Landmarks
+from navkit.native import Bool, Bytes, IntLanes, f64, i32, i64, kernel
+
+FOUR_WAYS = 2  # the `diagonal_cost` of a grid without diagonals: two straight steps
 
 ROOT_TWO = 1.4142135623730951  # written out, since a power may round differently by platform
 # Searches see a diagonal as strictly between 1 and 2, which their pruning needs, and as a multiple
@@ -51,7 +52,12 @@ class CellTable:
     edit_count: i64
 
     def __init__(
-        self, is_open: Any, size: f64, origin: Any, diagonal_cost: f64, cuts_corners: Bool
+        self,
+        is_open: BoolArray,
+        size: f64,
+        origin: Sequence[float],
+        diagonal_cost: f64,
+        cuts_corners: Bool,
     ) -> None:
         """`is_open` has the border already. A `diagonal_cost` of 2 means four ways."""
         self.height, self.stride = is_open.shape
@@ -61,7 +67,7 @@ class CellTable:
             zeroed("u8", is_open.size),
         )
         self.move_table, self.successor_table, self.stop_table, _ = move_tables_for(cuts_corners)
-        self.allowed_moves = STRAIGHT_MOVES if diagonal_cost == 2 else ALL_MOVES
+        self.allowed_moves = STRAIGHT_MOVES if diagonal_cost == FOUR_WAYS else ALL_MOVES
         self.cuts_corners, self.diagonal_cost = cuts_corners, diagonal_cost
         weight = clamp(diagonal_cost, 1 + DIAGONAL_MARGIN, 2 - DIAGONAL_MARGIN)
         self.diagonal_weight = round(weight / DIAGONAL_QUANTUM) * DIAGONAL_QUANTUM
@@ -74,7 +80,7 @@ class CellTable:
         self.update_neighbors(self.stride + 1, self.count() - self.stride - 1)
 
     @kernel(gil=True)
-    def copy(self) -> Any:
+    def copy(self) -> "CellTable":
         is_open = self.is_open.base.reshape(self.height, self.stride).copy()
         origin = self.origin.x, self.origin.y
         return CellTable(is_open, self.size, origin, self.diagonal_cost, self.cuts_corners)
@@ -155,7 +161,7 @@ class CellTable:
         return Coords(coords.x + (self.dx[diagonal] > 0), coords.y + (self.dy[diagonal] > 0))
 
     @kernel(inline=True)
-    def span(self, coords: Coords, other: Coords) -> f64:
+    def octile(self, coords: Coords, other: Coords) -> f64:
         """The weight of the way between two cells over open ground."""
         across, down = magnitude(coords.x - other.x), magnitude(coords.y - other.y)
         return max(across, down) + (self.diagonal_weight - 1) * min(across, down)
@@ -194,50 +200,3 @@ class CellTable:
         while cell != last and self.moves(cell) >> move & 1:
             cell += self.offsets[move]
         return cell == last
-
-
-@kernel
-class CellCosts:
-    """What it costs to enter each cell: its own cost, times that of the area it is in."""
-
-    own: Floats
-    cell_areas: Ints  # each cell's area, counted from 1
-    rates: Floats  # by area
-    has_own_costs: Bool
-    has_areas: Bool
-    least: f64
-    is_uniform: Bool  # every cell costs `least`
-    clusters: Clusters  # None until a query asks for them, as are the landmarks
-    landmarks: Landmarks
-    landmarks_edit_count: i64  # the table's `edit_count` when they were measured
-    default_landmark_count: i32  # how many there are, if searches are to use them unasked
-
-    def __init__(
-        self, least: f64 = 1, own: Any = None, cell_areas: Any = None, rates: Any = None
-    ) -> None:
-        self.least, self.has_own_costs, self.has_areas = (
-            least,
-            own is not None,
-            cell_areas is not None,
-        )
-        self.is_uniform = not (self.has_own_costs or self.has_areas)
-        if self.has_own_costs:
-            self.own = own.reshape(-1)
-        if self.has_areas:
-            self.cell_areas, self.rates = cell_areas.reshape(-1), rates
-
-    @kernel(inline=True)
-    def of(self, cell: i64) -> f64:
-        if not self.has_areas:
-            return self.own[cell] if self.has_own_costs else self.least
-        rate = self.rates[self.cell_areas[cell]]
-        return rate * self.own[cell] if self.has_own_costs else rate
-
-    @kernel(inline=True)
-    def has_landmarks(self, table: CellTable) -> Bool:
-        return self.landmarks is not None and self.landmarks_edit_count == table.edit_count
-
-    @kernel(inline=True)
-    def prefers_landmarks(self, table: CellTable) -> Bool:
-        """Those that one query asked for must not change the work of another."""
-        return self.default_landmark_count > 0 and self.has_landmarks(table)

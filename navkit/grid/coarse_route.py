@@ -1,14 +1,11 @@
 """A route over clusters of cells, whose details are found as they are needed."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from navkit.geometry.arguments import Point
+from navkit.map.map import Map
 from navkit.map.query.path import Path
 from navkit.map.query.status import PathStatus
-
-if TYPE_CHECKING:
-    from navkit.grid.grid import Grid
 
 ENTRANCES_PER_LEG = 4  # a leg that had to pass through every gate would be some 5% dearer
 
@@ -19,7 +16,7 @@ class CoarseRoute:
     Iterating over it finds one leg after another, each on the grid as it is by then.
     """
 
-    def __init__(self, grid: "Grid", coarse_path: Path, costs: Mapping[str, float] | None) -> None:
+    def __init__(self, grid: Map, coarse_path: Path, costs: Mapping[str, float] | None) -> None:
         self._grid, self._costs = grid, None if costs is None else dict(costs)
         self.status: PathStatus = coarse_path.status
         points = coarse_path.points

@@ -1,10 +1,9 @@
 """The public face of a grid."""
 
 import contextlib
-import math
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Self, Unpack
+from typing import Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,15 +13,17 @@ from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names
 from navkit.formats.raster import level_cells
 from navkit.formats.reading import File, read_level
-from navkit.geometry.arguments import FloatArray, IntArray, Point, PointLike, as_count, as_points
+from navkit.geometry.arguments import FloatArray, Point, PointLike, as_count, as_points
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.grid import saving
 from navkit.grid.areas.filters import GridTerrain
-from navkit.grid.arguments import as_costs, as_states, read_text, read_walkable
+from navkit.grid.arguments import as_costs, read_text, read_walkable
+from navkit.grid.arrays import GridArrays, without_border
 from navkit.grid.backend import GridBackend
-from navkit.grid.cell_arrays import CellArray, GridArrays, without_border
+from navkit.grid.cells import FOUR_WAYS, ROOT_TWO
 from navkit.grid.coarse_route import CoarseRoute
-from navkit.grid.edit.patcher import GridPatcher, change_ground, write_cells
+from navkit.grid.edit.cell_array import CellArray, CostArray, WalkableArray
+from navkit.grid.edit.patcher import GridPatcher, change_ground
 from navkit.grid.precompute.pipeline import GridPreparation
 from navkit.grid.replanner import GridReplanner
 from navkit.grid.search.node_labeller import GridNodeLabeller
@@ -38,9 +39,18 @@ from navkit.navmesh.building.outline import Outline, outline_cells
 from navkit.navmesh.loading import load_saved
 from navkit.scheduler.sharing import synchronized
 
-ROOT_TWO = math.sqrt(2)
-FOUR_WAYS = 2  # as the cost of a diagonal
 MAX_CELL_INDEX = 1 << 40
+
+
+class GridOptions(TypedDict, total=False):
+    """The keyword arguments of `Grid`, which `Grid.from_text` passes on."""
+
+    cost: ArrayLike | None
+    cell_size: float
+    origin: PointLike
+    diagonal: bool
+    diagonal_cost: float
+    cut_corners: bool
 
 
 @synchronized
@@ -74,17 +84,20 @@ class Grid(Map):
         if as_number(cell_size, "cell_size") == 0:
             raise InputError("cell_size must be above zero")
         x, y = as_points([origin], "origin")[0].tolist()
-        slant = _diagonal_cost(diagonal_cost) if as_flag(diagonal, "diagonal") else FOUR_WAYS
-        cuts = as_flag(cut_corners, "cut_corners") and slant != FOUR_WAYS
-        self._set_up(GridTerrain(GridArrays(states, costs, float(cell_size), (x, y), slant, cuts)))
+        step_cost = _diagonal_cost(diagonal_cost) if as_flag(diagonal, "diagonal") else FOUR_WAYS
+        cuts = as_flag(cut_corners, "cut_corners") and step_cost != FOUR_WAYS
+        self._set_up(
+            GridTerrain(GridArrays(states, costs, float(cell_size), (x, y), step_cost, cuts))
+        )
 
     def _set_up(self, terrain: GridTerrain) -> None:
         self._arrays, self._whole = terrain.arrays, terrain.whole
         super().__init__(terrain.whole, terrain.arrays.bounds, terrain)
 
     @classmethod
-    def from_text(cls, text: str | Iterable[str], *, solid: str = "#", **options: Any) -> Self:
-        """A row for each line. The letters of `solid` are walls, and all others are ground."""
+    def from_text(
+        cls, text: str | Iterable[str], *, solid: str = "#", **options: Unpack[GridOptions]
+    ) -> Self:
         if not isinstance(solid, str):
             raise InputError(f"solid must be a string of letters, not {reprlib.repr(solid)}")
         return cls(read_text(text, solid), **options)
@@ -133,12 +146,12 @@ class Grid(Map):
     @property
     def walkable(self) -> CellArray:
         """`grid.walkable[row, column] = False` builds a wall. Slices and masks work too."""
-        return CellArray("walkable", self._arrays, self._arrays.states, as_states, self._set_states)
+        return WalkableArray(self._editor, self._terrain)
 
     @property
     def cost(self) -> CellArray:
         """`grid.cost[row, column] = 3` makes a cell dearer. Slices and masks work too."""
-        return CellArray("cost", self._arrays, self._arrays.costs, as_costs, self._set_costs)
+        return CostArray(self._editor, self._terrain)
 
     @property
     def rows(self) -> int:
@@ -203,18 +216,10 @@ class Grid(Map):
 
     def _has_speedups(self) -> bool:
         backend, costs = GridBackend.backend_and_costs(self._queries.query_filter(None))
-        return bool(backend.is_prepared_for(costs))
+        return backend.is_prepared_for(costs)
 
     def _preparation(self) -> GridPreparation:
         return GridPreparation(self._queries.query_filter(None))
-
-    def _set_states(self, cells: IntArray, states: Any) -> None:
-        write_cells(self._editor, self._terrain, self._arrays.walkable, cells, states)
-
-    def _set_costs(self, cells: IntArray, costs: FloatArray) -> None:
-        if not self._arrays.is_uniform or (costs != self._arrays.least_cost).any():
-            self._editor.flush()
-            write_cells(self._editor, self._terrain, self._terrain.own_costs(), cells, costs)
 
     def _speedups(self) -> object:
         return speedups_of(self._queries.query_filter(None))

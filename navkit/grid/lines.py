@@ -2,15 +2,15 @@
 
 import cython
 
-from navkit.geometry.arrays import VecList
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import along, clamp, distance, sub, unit
-from navkit.grid.cells import CellCosts, CellTable
-from navkit.grid.records import GridRay
+from navkit.grid.cells import CellTable
+from navkit.grid.costs import CellCosts
 from navkit.native import (
     INFINITY,
     Bool,
     Pointer,
+    Struct,
     f64,
     fabs,
     i32,
@@ -18,11 +18,24 @@ from navkit.native import (
     kernel,
     sqrt,
 )
-from navkit.scheduler.budget import Budget, Task
 
 # In cells: a line keeps at least this far from a corner, so it never passes between two.
 MIN_CORNER_GAP = 1e-7
 CELLS_PER_WORK: i64 = 16
+
+
+class GridRay(Struct):
+    """A straight line's way over the cells. Distances along it are shares of its length."""
+
+    cell: i32
+    x_step: i32
+    y_step: i32
+    is_over: i32
+    left_at: f64
+    next_x: f64
+    next_y: f64
+    x_gap: f64
+    y_gap: f64
 
 
 @kernel
@@ -91,75 +104,11 @@ def leave_cell(ray: Pointer[GridRay]) -> f64:
 @kernel
 def cost_of_line(table: CellTable, costs: CellCosts, start: Vec, end: Vec) -> f64:
     if costs.is_uniform:
-        return costs.least * distance(start, end)
+        return costs.min_cost * distance(start, end)
     ray, rate = begin_ray(table, start, end), 0.0
     while not ray.is_over and 0 <= ray.cell < table.count():
         cell = ray.cell
         share = leave_cell(cython.address(ray))
         # A line may run along a wall, whose cost means nothing.
-        rate += share * (costs.of(cell) if table.is_open[cell] else costs.least)
+        rate += share * (costs.of(cell) if table.is_open[cell] else costs.min_cost)
     return rate * distance(start, end)
-
-
-@kernel
-class LineSmoother(Task):
-    """From each point kept, it finds a far one that a line reaches at no more cost.
-
-    It doubles its stride until that fails, and then halves it.
-    """
-
-    table: CellTable
-    costs: CellCosts
-    rough: VecList  # filled by the caller
-    smooth: VecList
-    radius: f64
-    cost: f64
-    anchor: i32
-    reached: i32
-    missed: i32  # past the end, until a line has failed
-
-    def __init__(self, table: CellTable, smooth: VecList) -> None:
-        self.table, self.rough, self.smooth = table, VecList(), smooth
-
-    @kernel
-    def begin(self, radius: f64) -> None:
-        self.radius, self.cost, self.smooth.count = radius, 0, 0
-        self._keep(0)
-
-    @kernel
-    def advance(self, budget: Budget) -> Bool:
-        while self.anchor < self.rough.count - 1:
-            if budget.is_spent():
-                return False
-            probe = min(2 * self.reached - self.anchor, (self.reached + self.missed) // 2)
-            if probe == self.reached:
-                self.cost += self._line_cost(self.anchor, probe)
-                self._keep(probe)
-            elif self._is_shortcut(probe):
-                self.reached = probe
-            else:
-                self.missed = probe
-            length = probe - self.anchor
-            budget.spend(1 + (length // CELLS_PER_WORK if self.costs.is_uniform else length))
-        return True
-
-    @kernel
-    def _keep(self, index: i32) -> None:
-        self.smooth.push(self.rough.items[index])
-        self.anchor, self.reached, self.missed = index, index + 1, self.rough.count
-
-    @kernel
-    def _line_cost(self, first: i32, last: i32) -> f64:
-        return cost_of_line(self.table, self.costs, self.rough.items[first], self.rough.items[last])
-
-    @kernel
-    def _is_shortcut(self, probe: i32) -> Bool:
-        start, end = self.rough.items[self.anchor], self.rough.items[probe]
-        if not is_in_sight(self.table, start, end, self.radius):
-            return False
-        if self.costs.is_uniform:
-            return True
-        detour = self._line_cost(self.anchor, self.reached)
-        for index in range(self.reached, probe):
-            detour += self._line_cost(index, index + 1)
-        return self._line_cost(self.anchor, probe) <= detour * (1 + MIN_CORNER_GAP)

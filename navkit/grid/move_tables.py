@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from navkit.grid.records import FIRST_DIAGONAL, STRAIGHT_MOVES
 
 ByteArray = NDArray[np.uint8]
-AROUND = np.arange(256)
+NEIGHBOR_MASKS = np.arange(256)
 
 
 class MoveTables(NamedTuple):
     moves: ByteArray
     """A bit for each direction in which one can step."""
-    onward: ByteArray
+    successors: ByteArray
     """By direction of arrival too: the moves that no path which avoids the cell can match."""
     jump_stops: ByteArray
     """A bit for each direction of arrival that has a forced neighbour."""
@@ -27,7 +27,7 @@ class MoveTables(NamedTuple):
 
 
 def _is_open(direction: int) -> NDArray[np.bool_]:
-    return np.asarray(AROUND >> direction & 1, bool)
+    return np.asarray(NEIGHBOR_MASKS >> direction & 1, bool)
 
 
 def _between(first: int, second: int) -> int:
@@ -36,7 +36,7 @@ def _between(first: int, second: int) -> int:
 
 def _moves(cuts_corners: bool) -> ByteArray:
     """Even where corners may be cut, nothing squeezes between two walls that touch."""
-    moves = AROUND & STRAIGHT_MOVES
+    moves = NEIGHBOR_MASKS & STRAIGHT_MOVES
     for first in range(4):
         one, other, diagonal = _is_open(first), _is_open((first + 1) % 4), FIRST_DIAGONAL + first
         is_run_open = one | other if cuts_corners else one & other
@@ -70,7 +70,7 @@ def _forced(arrival: int, cuts_corners: bool) -> ByteArray:
 def move_tables_for(cuts_corners: bool) -> MoveTables:
     moves = _moves(cuts_corners)
     forced = [_forced(arrival, cuts_corners) & moves for arrival in range(8)]
-    onward = [forced[arrival] | _natural(arrival) & moves for arrival in range(8)]
+    successors = [forced[arrival] | _natural(arrival) & moves for arrival in range(8)]
     jump_stops = np.sum([(forced[arrival] != 0) << arrival for arrival in range(8)], axis=0)
     is_corner = np.any(
         [_is_open(n) & _is_open((n + 1) % 4) & ~_is_open(FIRST_DIAGONAL + n) for n in range(4)], 0
@@ -79,7 +79,7 @@ def move_tables_for(cuts_corners: bool) -> MoveTables:
     jump_stops[0] = corner_stops[0] = STRAIGHT_MOVES  # a wall stops every scan
     return MoveTables(
         moves,
-        np.concatenate([*onward, moves]),
+        np.concatenate([*successors, moves]),
         jump_stops.astype(np.uint8),
         corner_stops.astype(np.uint8),
     )

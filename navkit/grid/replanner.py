@@ -1,8 +1,99 @@
 """D* Lite on a grid whose cells change."""
 
-from navkit.grid.search.dstar import GridReplannerCore
+from collections.abc import Mapping
+
+from navkit.geometry.arguments import PointLike
+from navkit.grid.search.dstar import GridDStarLite
+from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
+from navkit.map.query.queries import Queries
+from navkit.native import INFINITY, Bool, i32, i64, kernel
+from navkit.scheduler.budget import Budget
+from navkit.scheduler.lock import MapLock
 from navkit.search.replanner import Replanner
+
+
+@kernel
+class GridReplannerCore:
+    """The compiled part of `GridReplanner`, which a game calls at every step."""
+
+    queries: Queries
+    costs: Mapping[str, float] | None
+    query_filter: QueryFilter
+    search: GridDStarLite
+    earlier_expansions: i64
+    lock: MapLock
+
+    def __init__(
+        self, queries: Queries, start: i32, goal: i32, costs: Mapping[str, float] | None
+    ) -> None:
+        self.queries, self.query_filter, self.lock = (
+            queries,
+            queries.query_filter(costs),
+            queries.backend.lock,
+        )
+        self.costs = None if costs is None else dict(costs)
+        self.search = GridDStarLite(self.query_filter, start, goal)
+
+    def move_to(self, point: PointLike) -> None:
+        """The unit is now at `point`, which may be anywhere on the grid."""
+        self.lock.acquire()
+        try:
+            self.search.move_start(self.search.backend.cell_number(point, "point"))
+        finally:
+            self.lock.release()
+
+    @property
+    def next_step(self) -> tuple[float, float] | None:
+        """The centre of the cell to go to next: at the goal, the goal's. None without a route."""
+        self.lock.acquire()
+        try:
+            if not self._repair():
+                return None
+            table = self.search.table
+            center = table.center(table.coords(self.search.next_on_path(self.search.start)))
+            return center.x, center.y
+        finally:
+            self.lock.release()
+
+    @property
+    def cost(self) -> float:
+        """Of the cheapest route from where the unit is; `inf` if there is none."""
+        with self.lock:
+            return self.search.cost_from(self.search.start) if self._repair() else INFINITY
+
+    @property
+    def expanded(self) -> int:
+        """How many nodes it has expanded since it was made."""
+        return self.earlier_expansions + self.search.expanded
+
+    def path(self) -> Path:
+        """The cheapest route from where the unit is."""
+        with self.lock:
+            self._repair()
+            return self.search.path()
+
+    def _run(self, budget: Budget) -> bool:
+        self._catch_up()
+        return not self.search.is_connected() or self.search.advance(budget)
+
+    @kernel(gil=True)
+    def _catch_up(self) -> None:
+        self.queries.backend.preview_edits()
+        query_filter = self.queries.query_filter(self.costs)
+        if query_filter is not self.query_filter or not self.search.catch_up():
+            self.earlier_expansions += self.search.expanded
+            self.search = GridDStarLite(query_filter, self.search.start, self.search.goal)
+            self.query_filter = query_filter
+
+    @kernel(gil=True)
+    def _repair(self) -> Bool:
+        """Returns whether there is a route."""
+        self._catch_up()
+        if not self.search.is_connected():
+            return False
+        self.search.finish()
+        return True
 
 
 class GridReplanner(GridReplannerCore, Replanner[Path]):

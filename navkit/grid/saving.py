@@ -9,8 +9,8 @@ from navkit.geometry.arrays import zeroed
 from navkit.geometry.positions import as_point
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.grid.arguments import as_costs, read_walkable
+from navkit.grid.arrays import GridArrays, without_border
 from navkit.grid.backend import GridBackend
-from navkit.grid.cell_arrays import GridArrays, without_border
 from navkit.grid.precompute.subgoal_stages import FindSubgoalsStage
 from navkit.grid.tables import fill_subgoals, set_speedups, speedups_of, tables_of_subgoals
 from navkit.map.backend import QueryFilter
@@ -26,7 +26,7 @@ def describe_layers(arrays: GridArrays) -> Document:
     return {
         "walkable": without_border(arrays.walkable),
         "cost": None if arrays.cost is None else without_border(arrays.cost),
-        "least_cost": arrays.least_cost,
+        "least_cost": arrays.min_cost,
         "cell_size": arrays.size,
         "origin": arrays.origin,
         "diagonal_cost": arrays.diagonal_cost,
@@ -40,7 +40,7 @@ def read_layers(saved: Document, diagonal_costs: tuple[float, ...]) -> GridArray
     require(size > 0 and slant in diagonal_costs, "a cell's measure")
     cuts = as_flag(saved["cuts_corners"], "cut_corners")
     arrays = GridArrays(walkable, None, size, as_point(saved["origin"], "origin"), slant, cuts)
-    arrays.least_cost = as_number(saved["least_cost"], "the least cost")
+    arrays.min_cost = as_number(saved["least_cost"], "the least cost")
     if saved["cost"] is not None:
         require(saved["cost"].shape == walkable.shape, "the costs")
         arrays.cost = np.pad(as_costs(saved["cost"]), 1, constant_values=1)
@@ -49,7 +49,7 @@ def read_layers(saved: Document, diagonal_costs: tuple[float, ...]) -> GridArray
 
 def digest_layers(arrays: GridArrays) -> bytes:
     costs = (
-        arrays.least_cost
+        arrays.min_cost
         if arrays.cost is None
         else zlib.crc32(without_border(arrays.cost).tobytes())
     )
@@ -75,7 +75,7 @@ def read_speedups(saved: Document, query_filter: QueryFilter, arrays: GridArrays
     if saved["subgoals"] is not None:
         if (cells := saved["subgoals"]["cells"]) is not None:
             is_open = np.pad(cells.reshape(arrays.rows, arrays.columns) != 0, 1)
-            found_on = arrays.new_ground(is_open)
+            found_on = arrays.new_backend(is_open)
         subgoals = _read_subgoals(saved["subgoals"], found_on, arrays)
     if count := whole(saved["landmark_count"], 0, LANDMARK_COUNT, "a landmark"):
         landmarks = read_landmarks(saved["landmarks"], arrays.walkable.size)

@@ -6,7 +6,7 @@ import numpy as np
 
 from navkit.geometry.extents import as_extent
 from navkit.grid.backend import GridBackend
-from navkit.grid.cells import CellCosts
+from navkit.grid.costs import CellCosts
 from navkit.grid.search.subgoals import Subgoals
 from navkit.map.backend import QueryFilter
 from navkit.native import Bool, kernel

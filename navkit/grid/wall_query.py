@@ -4,15 +4,12 @@ Looking far about for walls. On a grid, spreading cell by cell is too slow for t
 """
 
 from navkit.geometry.arrays import IntList, Marks
-from navkit.geometry.extents import extent_distance
-from navkit.geometry.records import Extent, Strip, Vec, Wall
+from navkit.geometry.records import Strip, Vec, Wall
 from navkit.geometry.sweeps import strip_coordinates, strip_touches
 from navkit.geometry.vectors import (
     add,
     along,
-    clamp,
     clamp_length,
-    distance,
     left_of,
     manhattan_norm,
     orient,
@@ -20,14 +17,10 @@ from navkit.geometry.vectors import (
     sub,
 )
 from navkit.grid.cells import CellTable
-from navkit.grid.connectivity import CellRegions
-from navkit.grid.records import ALL_MOVES, NEAREST_BLOCK_SIDE, NO_DIRECTION, STRAIGHT_MOVES, Coords
-from navkit.grid.search.node_pool import GridNodePool
-from navkit.map.query.clear_point import ClearPointFinder
-from navkit.map.query.interfaces import NearestSearch
+from navkit.grid.records import ALL_MOVES, STRAIGHT_MOVES, Coords
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, u8
+from navkit.native import Bool, f64, i32, i64, kernel, u8
 from navkit.navmesh.wall_query import THIN_WALL_OFFSET
 
 
@@ -143,106 +136,6 @@ class GridWallQuery(WallQuery):
             sub(self.table.center(own), location.point), THIN_WALL_OFFSET * self.tolerance
         )
         return Location(add(location.point, inward), location.cell)
-
-
-@kernel
-class NearestInCell(NearestSearch):
-    """A body that is no wider than a cell has room in whichever open cell it is put."""
-
-    table: CellTable
-    clearance: ClearPointFinder
-
-    def __init__(self, table: CellTable, clearance: ClearPointFinder) -> None:
-        NearestSearch.__init__(self)
-        self.table, self.clearance = table, clearance
-
-    @kernel
-    def begin(self, origin: Location, radius: f64) -> None:
-        NearestSearch.begin(self, origin, radius)
-        if self.clearance.wall_query.fits(origin, radius):
-            self.found = origin
-        elif self.table.is_open[origin.cell]:
-            self.found = self.clear_point(origin.cell)
-
-    @kernel
-    def nearest_point(self, cell: i32) -> Vec:
-        coords = self.table.coords(cell)
-        low, high = (
-            self.table.to_world(coords.x, coords.y),
-            self.table.to_world(coords.x + 1, coords.y + 1),
-        )
-        point = self.origin.point
-        return Vec(clamp(point.x, low.x, high.x), clamp(point.y, low.y, high.y))
-
-    @kernel
-    def clear_point(self, cell: i32) -> Location:
-        if self.radius == 0:
-            return Location(self.nearest_point(cell), cell)
-        self.clearance.outline.count = 0
-        for side in range(4):
-            corner = self.table.corner(cell, side)
-            self.clearance.outline.push(self.table.to_world(corner.x, corner.y))
-        return self.clearance.nearest(cell, self.origin.point, self.radius, INFINITY)
-
-
-@kernel
-class NearestOnGrid(NearestInCell):
-    """Spreads over walls and ground alike, a block at a time, and tries the nearest cells first.
-
-    A block's node is the complement of its first cell.
-    """
-
-    regions: CellRegions
-    node_pool: GridNodePool
-
-    def __init__(
-        self, regions: CellRegions, clearance: ClearPointFinder, node_pool: GridNodePool
-    ) -> None:
-        NearestInCell.__init__(self, regions.table, clearance)
-        self.regions, self.node_pool = regions, node_pool
-
-    @kernel
-    def begin(self, origin: Location, radius: f64) -> None:
-        NearestSearch.begin(self, origin, radius)
-        self.node_pool.clear()
-        place = self.table.to_cell_space(origin.point)
-        self._reach(self.table.coords_at(place.x, place.y))
-
-    @kernel
-    def expand(self, node: i32) -> i32:
-        if node < 0:
-            return self._open_block(self.table.coords(~node))
-        location = self.clear_point(node)
-        if location.cell != NOWHERE and distance(location.point, self.origin.point) < self.best:
-            self.best, self.found = distance(location.point, self.origin.point), location
-        return 1 + (self.clearance.work if self.radius > 0 else 0)
-
-    @kernel
-    def _open_block(self, first: Coords) -> i32:
-        for direction in range(4):
-            x = first.x + NEAREST_BLOCK_SIDE * self.table.dx[direction]
-            self._reach(
-                self.table.coords_at(x, first.y + NEAREST_BLOCK_SIDE * self.table.dy[direction])
-            )
-        for y in range(first.y, min(first.y + NEAREST_BLOCK_SIDE, self.table.height)):
-            for x in range(first.x, min(first.x + NEAREST_BLOCK_SIDE, self.table.stride)):
-                cell = self.table.cell(Coords(x, y))
-                if self.table.is_open[cell] and self.is_at_home(self.regions, cell):
-                    self.push(distance(self.nearest_point(cell), self.origin.point), cell)
-        return 2
-
-    @kernel(inline=True)
-    def _reach(self, coords: Coords) -> None:
-        """The block that holds it."""
-        x, y = coords.x - coords.x % NEAREST_BLOCK_SIDE, coords.y - coords.y % NEAREST_BLOCK_SIDE
-        cell = self.table.cell(Coords(x, y))
-        if not self.node_pool.has(cell):
-            self.node_pool.open(cell, 0, -1, NO_DIRECTION)
-            block = Extent(
-                self.table.to_world(x, y),
-                self.table.to_world(x + NEAREST_BLOCK_SIDE, y + NEAREST_BLOCK_SIDE),
-            )
-            self.push(extent_distance(block, self.origin.point), ~cell)
 
 
 @kernel(public=True)

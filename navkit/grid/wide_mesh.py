@@ -10,8 +10,8 @@ from navkit.errors import InputError
 from navkit.formats.lattices import Patch
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.grid.areas.raster import AreaRaster
+from navkit.grid.arrays import GridArrays, without_border
 from navkit.grid.backend import GridBackend
-from navkit.grid.cell_arrays import GridArrays, without_border
 from navkit.map.areas import Area
 from navkit.map.backend import Backend
 from navkit.map.derived_meshes import DerivedMesh, ExcludedAreas, split_excluded
@@ -85,10 +85,10 @@ class WideMeshPatcher(MeshPatcher):
             top, left = (BLOCK * index for index in divmod(block, across))
             window = np.s_[top : top + BLOCK, left : left + BLOCK]
             cells, floor = self._cells[window], self._floor[window]
-            self._imprint(2 * block + 1, REMOVED_GROUND, cells < floor, (left, top))
-            self._imprint(2 * block + 2, ADDED_GROUND, cells > floor, (left, top))
+            self._put_shape(2 * block + 1, REMOVED_GROUND, cells < floor, (left, top))
+            self._put_shape(2 * block + 2, ADDED_GROUND, cells > floor, (left, top))
 
-    def _imprint(self, key: int, kind: int, cells: BoolArray, first: tuple[int, int]) -> None:
+    def _put_shape(self, key: int, kind: int, cells: BoolArray, first: tuple[int, int]) -> None:
         if cells.any():
             borders = (outline_cells(cells).borders + first) * self._arrays.size
             self._shape_index.put(key, kind, contour_of(borders + self._arrays.origin))

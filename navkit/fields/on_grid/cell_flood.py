@@ -14,7 +14,8 @@ from navkit.geometry.hashing import float_from_bits, float_to_bits
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import orient, segment_distance_squared
 from navkit.grid.backend import GridBackend
-from navkit.grid.cells import CellCosts, CellTable
+from navkit.grid.cells import CellTable
+from navkit.grid.costs import CellCosts
 from navkit.grid.records import Coords
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import Location
@@ -78,7 +79,7 @@ class CellFlood(Field):
         self.table, self.is_open = backend.cell_table, backend.cell_table.is_open
         self.coded_costs = zeroed("u64", self.table.count())
         self.sources, self.source_count, self.max_start_cost = zeroed("Source", 4), 0, 0
-        self.least_rate = self.rates.least or FREE_RATE
+        self.least_rate = self.rates.min_cost or FREE_RATE
         self.depth = FRONT_DEPTH * self.least_rate * self.table.size
         self.queue = BucketQueue(
             level_width(self.least_rate * self.table.size),

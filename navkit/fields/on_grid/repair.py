@@ -9,7 +9,7 @@ from navkit.fields.records import CellLabel
 from navkit.geometry.arrays import IntList, append_ints
 from navkit.geometry.vectors import same
 from navkit.grid.backend import GridBackend
-from navkit.grid.cells import CellCosts
+from navkit.grid.costs import CellCosts
 from navkit.map.backend import QueryFilter
 from navkit.map.records import Location
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
@@ -54,9 +54,9 @@ class RepairableCellFlood(CellFlood):
         backend: GridBackend
         rates: CellCosts
         backend, rates = GridBackend.backend_and_costs(self.query_filter)
-        if self.has_gate or backend.own().links or rates.least == 0:
+        if self.has_gate or backend.own().links or rates.min_cost == 0:
             return -INFINITY
-        step: f64 = rates.least * backend.cell_table.size
+        step: f64 = rates.min_cost * backend.cell_table.size
         return MAX_REPAIRED_LEVELS * step / BUCKETS_PER_STEP
 
     @kernel(gil=True)
@@ -65,7 +65,7 @@ class RepairableCellFlood(CellFlood):
         rates: CellCosts
         backend, rates = GridBackend.backend_and_costs(self.query_filter)
         log, first = self.table.edited_cells, self.table.first_edit_after(self.edits_seen)
-        is_alike: Bool = backend.cell_table is self.table and rates.least == self.least_rate
+        is_alike: Bool = backend.cell_table is self.table and rates.min_cost == self.least_rate
         if not is_alike or first < 0 or self.edited_cells.count > log.count:
             return False
         if rates is not self.rates:

@@ -8,9 +8,9 @@ import numpy as np
 
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.grid.areas.raster import AreaRaster
+from navkit.grid.arrays import GridArrays, without_border
 from navkit.grid.backend import GridBackend
-from navkit.grid.cell_arrays import GridArrays, without_border
-from navkit.grid.cells import CellCosts
+from navkit.grid.costs import CellCosts
 from navkit.grid.precompute.pipeline import find_subgoals, place_first_landmarks
 from navkit.grid.tables import set_speedups, speedups_of
 from navkit.grid.wide_mesh import build_wide_mesh, cost_areas
@@ -38,7 +38,7 @@ class GridTerrain(Terrain):
         self.is_trial = False  # an edit that will be undone before anything else sees it
         is_open = arrays.is_open()
         self.open_count = int(np.count_nonzero(is_open))
-        self.whole = arrays.new_ground(is_open)
+        self.whole = arrays.new_backend(is_open)
         if arrays.is_uniform and precomputes:
             find_subgoals(self.whole)
         super().__init__(self.whole)
@@ -95,7 +95,7 @@ class GridTerrain(Terrain):
             query_filter: speedups_of(query_filter)
             for query_filter in (self.plain, *self._query_filters.values())
         }
-        costs = self.arrays.cost, self.arrays.least_cost, self._query_filters.copy()
+        costs = self.arrays.cost, self.arrays.min_cost, self._query_filters.copy()
         wide = self._widened, self._cost_area_caches
         own = costs, self._filtered.copy(), wide, speedups
         return super().state()._replace(own=own)
@@ -105,7 +105,7 @@ class GridTerrain(Terrain):
         in_step = self._filtered if self.frozen_areas == state.areas else {}
         super().return_to(state)
         costs, filtered, (self._widened, self._cost_area_caches), speedups = state.own
-        self.arrays.cost, self.arrays.least_cost, query_filters = costs
+        self.arrays.cost, self.arrays.min_cost, query_filters = costs
         self._query_filters = query_filters.copy()
         for key, one in filtered.items():
             if key not in in_step or in_step[key].backend is not one.backend:
@@ -128,8 +128,8 @@ class GridTerrain(Terrain):
         states = self.arrays.is_open(cells)
         if self.arrays.cost is not None and states.any():
             least = float(self.arrays.cost.reshape(-1)[cells[states]].min())
-            if least < self.arrays.least_cost:
-                self.arrays.least_cost, self._query_filters = least, {}
+            if least < self.arrays.min_cost:
+                self.arrays.min_cost, self._query_filters = least, {}
         self.open_count += self.whole.edit(cells, states.view(np.uint8), self.is_trial)
         for backend, is_allowed, _ in self._filtered.values():
             allowed = states & is_allowed[self._cell_areas()[cells]]
@@ -177,9 +177,9 @@ class GridTerrain(Terrain):
         is_allowed = rates < math.inf
         backend = self.whole if is_allowed.all() else self._without(is_allowed, overrides)
         rates[~is_allowed] = 1
-        least = arrays.least_cost * rates.min()
+        least = arrays.min_cost * rates.min()
         if not (rates == 1).all():
-            factor = arrays.least_cost if arrays.is_uniform else 1
+            factor = arrays.min_cost if arrays.is_uniform else 1
             area_cache = CellCosts(least, arrays.cost, self._cell_areas(), rates * factor)
         elif arrays.is_uniform and least == 1:
             area_cache = None
@@ -193,7 +193,7 @@ class GridTerrain(Terrain):
             if len(self._filtered) >= MAX_DERIVED_MESHES:
                 self._forget_guidance()
             is_open = self.arrays.is_open() & is_allowed[self._cell_areas()]
-            backend = self.arrays.new_ground(is_open, self.whole)
+            backend = self.arrays.new_backend(is_open, self.whole)
             self._filtered[key] = FilteredGrid(backend, is_allowed, costs)
             # As if it had always been there: when a query asked for it must make no difference.
             is_unedited = self.whole.has_fresh_subgoals() and self.guiding_count == len(self.areas)

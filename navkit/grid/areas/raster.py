@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from navkit.geometry.arguments import IntArray
-from navkit.grid.cell_arrays import GridArrays, without_border
+from navkit.grid.arrays import GridArrays, without_border
 from navkit.map.areas import Area
 from navkit.map.edit.footprints import Bounds, bounds_within
 

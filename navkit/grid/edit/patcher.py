@@ -1,13 +1,14 @@
 """A grid's edits as patches that can be undone."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from navkit.geometry.arguments import IntArray
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.grid.areas.filters import GridTerrain
-from navkit.grid.cell_arrays import GridArrays
+from navkit.grid.arrays import GridArrays
 from navkit.grid.edit.rasterizer import ShapeRasterizer
 from navkit.map.edit.changes import ANY_EFFECT
 from navkit.map.edit.editor import Editor
@@ -15,15 +16,17 @@ from navkit.map.edit.footprints import Bounds, Placement, bounds_within
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
 
+CellValues: TypeAlias = NDArray[np.bool_ | np.float64]  # whether cells are open, or their costs
+
 MAX_CELLS_AT_ONCE = 1024
 
 
 class CellPatch(NamedTuple):
     """Other values for some cells of one of the layers' arrays."""
 
-    layer: Any
+    array: CellValues
     cells: IntArray
-    values: Any
+    values: CellValues
 
 
 class CellWriter:
@@ -33,15 +36,15 @@ class CellWriter:
         self._terrain, self._arrays = terrain, terrain.arrays
 
     def swap(self, patch: CellPatch) -> CellPatch:
-        layer, cells, values = patch
-        if layer.dtype != bool:
-            self._arrays.cost = layer  # a rollback may have taken it away
-        if layer is not self._arrays.blocked:
+        array, cells, values = patch
+        if array.dtype != bool:
+            self._arrays.cost = cast(FloatArray, array)  # a rollback may have taken it away
+        if array is not self._arrays.blocked:
             self._terrain.forget_costs()
-        flat = layer.reshape(-1)
+        flat = array.reshape(-1)
         replaced, flat[cells] = flat[cells], values
         self._terrain.refresh(cells)
-        return CellPatch(layer, cells, replaced)
+        return CellPatch(array, cells, replaced)
 
 
 class GridPatcher(CellWriter):
@@ -82,17 +85,17 @@ class GridPatcher(CellWriter):
 
 
 def write_cells(
-    editor: Editor, terrain: GridTerrain, layer: Any, cells: IntArray, values: Any
+    editor: Editor, terrain: GridTerrain, array: CellValues, cells: IntArray, values: CellValues
 ) -> None:
     """Into the layer of what is walkable, or that of the costs."""
-    is_changed = layer.reshape(-1)[cells] != values
+    is_changed = array.reshape(-1)[cells] != values
     cells, values = cells[is_changed], values[is_changed]
     if len(cells) == 0:
         return
-    is_one_way = layer.dtype == bool and (len(values) == 1 or values.all() == values.any())
+    is_one_way = array.dtype == bool and (len(values) == 1 or values.all() == values.any())
     effects = ANY_EFFECT if not is_one_way else OPENS if values[0] else CLOSES
     change = _bounds_of(terrain.arrays, cells), effects
-    editor.amend(CellWriter(terrain), CellPatch(layer, cells, values), change)
+    editor.amend(CellWriter(terrain), CellPatch(array, cells, values), change)
 
 
 def change_ground(editor: Editor, terrain: GridTerrain, placement: Placement) -> None:

@@ -1,9 +1,9 @@
 """Which cells the shapes on a grid cover."""
 
-from typing import Any
-
 import cython
+import numpy as np
 
+from navkit.geometry.arguments import IntArray
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.extents import as_extent, extent_grown
 from navkit.geometry.records import Extent, Vec
@@ -11,6 +11,7 @@ from navkit.geometry.vectors import add, clamp
 from navkit.grid.backend import GridBackend
 from navkit.grid.cells import CellTable
 from navkit.grid.records import Coords
+from navkit.map.edit.footprints import Bounds
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import IndexedShape
 from navkit.native import Bool, Bytes, f64, i32, kernel, reserve, u8
@@ -39,7 +40,7 @@ class ShapeRasterizer:
         self.slack = 4 * backend.tolerance / self.table.size
         self.marks, self.covered, self.cells = zeroed("u8", 256), zeroed("u8", 256), IntList()
 
-    def changes(self, bounds: Any, blocked: Bytes) -> Any:
+    def changes(self, bounds: Bounds, blocked: Bytes) -> IntArray:
         """The cells round the bounds that a shape enters and are not `blocked`, or the reverse."""
         self._cover(as_extent(bounds), False)
         self.cells.count = 0
@@ -47,16 +48,16 @@ class ShapeRasterizer:
             for x in range(self.first.x, self.last.x + 1):
                 if self.covered[self._place(x, y)] != blocked[self.table.cell(Coords(x, y))]:
                     self.cells.push(self.table.cell(Coords(x, y)))
-        return self.cells.array().copy()
+        return np.array(self.cells.array())
 
-    def cells_under(self, bounds: Any, wholly: Bool) -> Any:
+    def cells_under(self, bounds: Bounds, wholly: Bool) -> IntArray:
         self._cover(as_extent(bounds), wholly)
         self.cells.count = 0
         for y in range(self.first.y, self.last.y + 1):
             for x in range(self.first.x, self.last.x + 1):
                 if self.covered[self._place(x, y)]:
                     self.cells.push(self.table.cell(Coords(x, y)))
-        return self.cells.array().copy()
+        return np.array(self.cells.array())
 
     @kernel(gil=True)
     def _cover(self, extent: Extent, wholly: Bool) -> None:
@@ -91,13 +92,13 @@ class ShapeRasterizer:
         return cython.cast(i32, clamp(y, self.first.y - 1, self.last.y + 1))
 
     @kernel
-    def _add(self, imprint: IndexedShape, wholly: Bool) -> None:
-        for index in range(imprint.first, imprint.stop, 2):
+    def _add(self, shape: IndexedShape, wholly: Bool) -> None:
+        for index in range(shape.first, shape.stop, 2):
             a = self.table.to_cell_space(self.shape_index.points.items[index])
             b = self.table.to_cell_space(self.shape_index.points.items[index + 1])
             if a.y > b.y:
                 a, b = b, a
-            if index < imprint.first_line:
+            if index < shape.first_line:
                 self._flip_beyond(a, b)
                 self._cross(a, b, self.slack)
             else:  # a wall along a border takes the cells after it, as a point does
@@ -105,8 +106,8 @@ class ShapeRasterizer:
                     2 * self.slack if a.x == b.x else 0.0, 2 * self.slack if a.y == b.y else 0.0
                 )
                 self._cross(add(a, nudge), add(b, nudge), self.slack)
-        top = self._row_at(self.table.to_cell_space(imprint.extent.low).y - 1)
-        bottom = self._row_at(self.table.to_cell_space(imprint.extent.high).y + 1)
+        top = self._row_at(self.table.to_cell_space(shape.extent.low).y - 1)
+        bottom = self._row_at(self.table.to_cell_space(shape.extent.high).y + 1)
         for y in range(max(top, self.first.y), min(bottom, self.last.y) + 1):
             inside: u8 = 0
             for place in range(self._place(self.first.x, y), self._place(self.last.x, y) + 1):

@@ -1,13 +1,9 @@
 """The stages that only `prepare` goes through, and that make a query a look-up."""
 
-from typing import Any
-
-import cython
-
 from navkit.geometry.arrays import zeroed
 from navkit.grid.cells import CellTable
+from navkit.grid.precompute.stage import PLACES_PER_WORK, GridStage
 from navkit.grid.precompute.subgoal_graph import SubgoalGraph
-from navkit.grid.precompute.subgoal_stages import PLACES_PER_WORK, ConnectSubgoalsStage, GridStage
 from navkit.grid.records import FIRST_DIAGONAL, STRAIGHT_MOVES
 from navkit.grid.search.subgoals import Subgoals
 from navkit.native import Bool, Bytes, Readable, f64, i32, i64, kernel
@@ -71,8 +67,8 @@ class WeighEdgesStage(GridStage):
     graph: Readable[WeightedGraph]
     node: i32
 
-    def __init__(self, joining: ConnectSubgoalsStage) -> None:
-        self.edges, self.graph = joining.graph, WeightedGraph(joining.graph.targets.count)
+    def __init__(self, edges: SubgoalGraph) -> None:
+        self.edges, self.graph = edges, WeightedGraph(edges.targets.count)
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
@@ -113,11 +109,16 @@ class LabelSubgoalsStage(GridStage):
     labelling: PrunedLabelling
     hierarchy: ContractionHierarchy  # None unless the graph is its core
 
-    def __init__(self, subgoals: Subgoals, graph: WeightedGraph, contracting: Any = None) -> None:
+    def __init__(
+        self,
+        subgoals: Subgoals,
+        graph: WeightedGraph,
+        contracting: ContractSubgoalsStage | None = None,
+    ) -> None:
         self.subgoals, labels_each = subgoals, LABELS_PER_NODE
         longest_walk: f64 = 2 * (subgoals.table.stride + subgoals.table.height)
         if contracting is not None:
-            contraction = cython.cast(ContractSubgoalsStage, contracting).contraction
+            contraction = contracting.contraction
             graph, self.hierarchy = contraction.core, contraction.result
             labels_each, longest_walk = (
                 LABELS_PER_CORE_NODE,

@@ -1,17 +1,15 @@
 """Places a grid's landmarks, and measures the way to each."""
 
-from typing import Any
-
 import numpy as np
 
+from navkit.geometry.arguments import IntArray
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.vectors import clamp
-from navkit.grid.backend import GridBackend
-from navkit.grid.cells import CellCosts
+from navkit.grid.algorithms import BY_DIJKSTRA
 from navkit.grid.connectivity import CellRegions
-from navkit.grid.precompute.subgoal_graph import SubgoalFlood
-from navkit.grid.precompute.subgoal_stages import PLACES_PER_WORK, ConnectSubgoalsStage, GridStage
-from navkit.grid.records import BY_DIJKSTRA
+from navkit.grid.costs import CellCosts
+from navkit.grid.precompute.stage import PLACES_PER_WORK, GridStage
+from navkit.grid.precompute.subgoal_graph import SubgoalFlood, SubgoalGraph
 from navkit.grid.search.astar import CellSearch
 from navkit.grid.search.node_pool import GridNodePool
 from navkit.grid.search.subgoals import Subgoals
@@ -98,7 +96,7 @@ class LandmarkStage(GridStage):
 
 
 @kernel(gil=True)
-def in_largest_region(regions: CellRegions, cells: Any) -> i32:
+def in_largest_region(regions: CellRegions, cells: IntArray) -> i32:
     """The index of one of the first cells of the region that has most of them."""
     stride: i32 = 1 + len(cells) // REGION_SAMPLES
     sample: Ints = np.array(cells[::stride], np.int32)
@@ -114,14 +112,14 @@ class SubgoalLandmarkStage(LandmarkStage):
     subgoals: Subgoals
     graph_flood: SubgoalFlood
 
-    def __init__(self, backend: GridBackend, joining: ConnectSubgoalsStage, is_full: Bool) -> None:
-        self.subgoals = subgoals = joining.subgoals
+    def __init__(self, graph: SubgoalGraph, is_full: Bool) -> None:
+        self.subgoals = subgoals = graph.subgoals
         count = subgoals.cells.count
-        self.graph_flood = SubgoalFlood(joining.graph)
-        floods = LANDMARK_WORK_PER_CELL * subgoals.table.count() / (joining.graph.targets.count + 1)
+        self.graph_flood = SubgoalFlood(graph)
+        floods = LANDMARK_WORK_PER_CELL * subgoals.table.count() / (graph.targets.count + 1)
         fewest = LANDMARK_COUNT if is_full else MIN_LANDMARKS
         landmark_count = int(clamp(floods, fewest, LANDMARK_COUNT))
-        root = in_largest_region(backend.regions, subgoals.cells.items.base[:count])
+        root = in_largest_region(subgoals.regions, subgoals.cells.items.base[:count])
         LandmarkStage.__init__(self, self.graph_flood, count, landmark_count, root)
         subgoals.landmarks = self.landmarks
 
@@ -139,12 +137,12 @@ class SubgoalLandmarkStage(LandmarkStage):
 class CellLandmarkStage(LandmarkStage):
     search: CellSearch
 
-    def __init__(self, backend: GridBackend, costs: CellCosts, landmark_count: i32) -> None:
-        table = backend.cell_table
+    def __init__(self, regions: CellRegions, costs: CellCosts, landmark_count: i32) -> None:
+        table = regions.table
         self.search = CellSearch(table, GridNodePool(table.count()))
         self.search.costs = costs
         cells = np.flatnonzero(table.is_open.base)
-        root = cells[in_largest_region(backend.regions, cells)] if len(cells) else 1
+        root = cells[in_largest_region(regions, cells)] if len(cells) else 1
         LandmarkStage.__init__(self, self.search, table.count(), landmark_count, root)
 
     def publish(self, is_preferred: Bool) -> None:

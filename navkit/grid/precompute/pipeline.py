@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from navkit.grid.backend import GridBackend
-from navkit.grid.cells import CellCosts
+from navkit.grid.costs import CellCosts
 from navkit.grid.precompute.label_stages import (
     ContractSubgoalsStage,
     LabelSubgoalsStage,
@@ -12,7 +12,8 @@ from navkit.grid.precompute.label_stages import (
     WeighEdgesStage,
 )
 from navkit.grid.precompute.landmarks import CellLandmarkStage, SubgoalLandmarkStage
-from navkit.grid.precompute.subgoal_stages import ConnectSubgoalsStage, FindSubgoalsStage, GridStage
+from navkit.grid.precompute.stage import GridStage
+from navkit.grid.precompute.subgoal_stages import ConnectSubgoalsStage, FindSubgoalsStage
 from navkit.map.backend import QueryFilter
 from navkit.scheduler.budget import Budget
 from navkit.search.records import LANDMARK_COUNT
@@ -38,22 +39,24 @@ def _subgoal_steps(backend: GridBackend, is_full: bool) -> Iterator[Step]:
     if finding.has_failed:
         return
     if is_full:
-        prospecting = UsefulMovesStage(finding.subgoals)
-        yield Step(prospecting)
-        prospecting.publish()
-    joining = ConnectSubgoalsStage(finding)
-    yield Step(joining)
-    if joining.has_failed:
+        useful_moves = UsefulMovesStage(finding.subgoals)
+        yield Step(useful_moves)
+        useful_moves.publish()
+    connecting = ConnectSubgoalsStage(finding)
+    yield Step(connecting)
+    if connecting.has_failed:
         return
-    yield Step(SubgoalLandmarkStage(backend, joining, is_full), 0, 0.05)
+    yield Step(SubgoalLandmarkStage(connecting.graph, is_full), 0, 0.05)
     if is_full:
-        yield from _labelling_steps(finding, joining)
+        yield from _labelling_steps(finding, connecting)
     backend.adopt(finding.subgoals)
 
 
-def _labelling_steps(finding: FindSubgoalsStage, joining: ConnectSubgoalsStage) -> Iterator[Step]:
+def _labelling_steps(
+    finding: FindSubgoalsStage, connecting: ConnectSubgoalsStage
+) -> Iterator[Step]:
     """Labels for all the subgoals are quickest. Where those are too large, a core has them."""
-    weighing = WeighEdgesStage(joining)
+    weighing = WeighEdgesStage(connecting.graph)
     yield Step(weighing, 0.05, 0.05)
     if finding.count <= MAX_LABELLED_WHOLE:
         labelling = LabelSubgoalsStage(finding.subgoals, weighing.graph)
@@ -78,9 +81,9 @@ def _all_steps(backend: GridBackend, costs: CellCosts) -> Iterator[Step]:
     if backend.suits_subgoals(costs):
         yield from _subgoal_steps(backend, True)
     elif backend.has_room_for_landmarks():
-        measuring = CellLandmarkStage(backend, costs, LANDMARK_COUNT)
-        yield Step(measuring, 0, 1)
-        measuring.publish(True)
+        landmarks = CellLandmarkStage(backend.regions, costs, LANDMARK_COUNT)
+        yield Step(landmarks, 0, 1)
+        landmarks.publish(True)
 
 
 def find_subgoals(backend: GridBackend) -> None:
@@ -93,9 +96,9 @@ def place_first_landmarks(query_filter: QueryFilter, cell_count: int) -> None:
     """Where costs vary, the distance in a straight line says little."""
     if cell_count <= MAX_CELLS_FOR_FIRST_LANDMARKS:
         backend, costs = GridBackend.backend_and_costs(query_filter)
-        measuring = CellLandmarkStage(backend, costs, FIRST_LANDMARKS)
-        measuring.complete()
-        measuring.publish(True)
+        landmarks = CellLandmarkStage(backend.regions, costs, FIRST_LANDMARKS)
+        landmarks.complete()
+        landmarks.publish(True)
 
 
 class GridPreparation:

@@ -70,7 +70,7 @@ class SubgoalGraph:
     @kernel(inline=True)
     def length(self, node: i32, edge: i32) -> f64:
         other = self.subgoals.coords(self.targets.items[edge])
-        return self.table.span(self.subgoals.coords(node), other)
+        return self.table.octile(self.subgoals.coords(node), other)
 
     @kernel(inline=True)
     def _look(self, node: i32, quadrant: i32) -> i64:
@@ -81,7 +81,7 @@ class SubgoalGraph:
         second_position = self.bitboards.position(coords, second)
         shift, second_shift = self.bitboards.shift(first, move), self.bitboards.shift(second, move)
         reach = self._scan(cell, first, position, UNLIMITED_SCAN)
-        second_reach = self.bitboards.run(second_position, UNLIMITED_SCAN) - 1
+        second_reach = self.bitboards.steps_to_stop(second_position, UNLIMITED_SCAN) - 1
         scanned = SCAN_IN_CELLS
         while self.table.moves(cell) >> move & 1:
             cell += self.table.offsets[move]
@@ -99,7 +99,7 @@ class SubgoalGraph:
     @kernel(inline=True)
     def _scan(self, cell: i32, move: i32, position: i64, reach: i64) -> i64:
         """Returns how far the next line may be scanned."""
-        steps = self.bitboards.run(position, reach)
+        steps = self.bitboards.steps_to_stop(position, reach)
         if steps > reach:
             return reach
         cell += steps * self.table.offsets[move]

@@ -1,51 +1,26 @@
 """The first stages of a grid's precomputation: its subgoals, and what joins them."""
 
-import cython
-
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.grid.backend import GridBackend
+from navkit.grid.precompute.stage import PLACES_PER_WORK, GridStage
 from navkit.grid.precompute.subgoal_graph import SubgoalGraph
 from navkit.grid.records import STRAIGHT_MOVES, Coords
 from navkit.grid.search.bitboards import Bitboards
 from navkit.grid.search.subgoals import Subgoals, SubgoalScanner
-from navkit.map.backend import Precomputation
 from navkit.native import (
     Bool,
     Ints,
     Readable,
-    check_signals,
     i32,
     i64,
     kernel,
 )
-from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
+from navkit.scheduler.budget import Budget
 
 MAX_SUBGOALS = 500_000
 MAX_EDGES_PER_SUBGOAL: i64 = 256
 MAX_SUBGOAL_EDGES: i64 = 6_000_000
-JOINING_WORK_PER_CELL: i64 = 8
-PLACES_PER_WORK = 16
-
-
-@kernel
-class GridStage(Precomputation):
-    has_failed: Readable[Bool]
-
-    def run(self, budget: Budget) -> bool:
-        return self.advance(budget)
-
-    def complete(self) -> None:
-        """Other threads run meanwhile."""
-        budget = Budget(0)
-        is_done: Bool = False
-        while not is_done:
-            check_signals()
-            budget.work_left = WORK_PER_SIGNAL_CHECK
-            with cython.nogil:
-                is_done = self.advance(budget)
-
-    def share_done(self) -> float:
-        return self.progress()
+CONNECTING_WORK_PER_CELL: i64 = 8
 
 
 @kernel
@@ -93,7 +68,7 @@ class FindSubgoalsStage(GridStage):
 class ConnectSubgoalsStage(GridStage):
     subgoals: Subgoals
     scanner: SubgoalScanner
-    graph: SubgoalGraph
+    graph: Readable[SubgoalGraph]
     max_edges: i64
     node: i32
     work_left: i64
@@ -109,7 +84,7 @@ class ConnectSubgoalsStage(GridStage):
             SubgoalGraph(subgoals, finding.bitboards),
         )
         self.max_edges = min(MAX_EDGES_PER_SUBGOAL * subgoals.cells.count, MAX_SUBGOAL_EDGES)
-        self.work_left = JOINING_WORK_PER_CELL * subgoals.table.count()
+        self.work_left = CONNECTING_WORK_PER_CELL * subgoals.table.count()
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
@@ -134,7 +109,7 @@ class ConnectSubgoalsStage(GridStage):
         for arrival in range(4):
             if arrivals >> arrival & 1:
                 onward = self.subgoals.table.successor_table[arrival << 8 | open_neighbors]
-                work += self.scanner.follow(self.subgoals.coords(node), onward)
+                work += self.scanner.scan(self.subgoals.coords(node), onward)
                 self._keep_jumps(self.subgoals.coords(node))
             self.subgoals.jump_offsets.push(self.subgoals.jump_targets.count)
         return work

@@ -7,9 +7,7 @@ import cython
 from navkit.geometry.arrays import Marks
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, norm
-from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable, magnitude
-from navkit.grid.lines import CELLS_PER_WORK, is_in_sight
-from navkit.grid.records import (
+from navkit.grid.algorithms import (
     AUTO_HEURISTIC,
     BY_BFS,
     BY_DIJKSTRA,
@@ -17,15 +15,15 @@ from navkit.grid.records import (
     BY_THETA,
     CHEBYSHEV,
     EUCLIDEAN,
-    FIRST_DIAGONAL,
     LANDMARKS,
     MANHATTAN,
-    NO_DIRECTION,
     OCTILE,
-    STRAIGHT_MOVES,
-    Coords,
 )
-from navkit.grid.search.hpa import cluster_count, cluster_of
+from navkit.grid.cells import FOUR_WAYS, ROOT_TWO, CellTable, magnitude
+from navkit.grid.costs import CellCosts
+from navkit.grid.lines import CELLS_PER_WORK, is_in_sight
+from navkit.grid.records import FIRST_DIAGONAL, NO_DIRECTION, STRAIGHT_MOVES, Coords
+from navkit.grid.search.clusters import cluster_count, cluster_of
 from navkit.grid.search.node_pool import GridNodePool, GridSearch
 from navkit.map.records import SearchOptions
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, sqrt
@@ -45,7 +43,7 @@ class CellSearch(GridSearch):
     costs: CellCosts
     calendar: CalendarQueue
     landmarks: LandmarkHeuristic
-    fence: Marks  # the clusters that it may spread over, if `is_confined`
+    allowed_clusters: Marks  # the clusters that it may spread over, if `is_confined`
     is_confined: Bool
     algorithm: i32
     heuristic: i32
@@ -61,7 +59,7 @@ class CellSearch(GridSearch):
 
     def __init__(self, table: CellTable, node_pool: GridNodePool) -> None:
         GridSearch.__init__(self, table, node_pool)
-        self.calendar, self.fence = CalendarQueue(), Marks(cluster_count(table))
+        self.calendar, self.allowed_clusters = CalendarQueue(), Marks(cluster_count(table))
         self.landmarks = LandmarkHeuristic(Landmarks(0, 1))
 
     @kernel
@@ -85,7 +83,9 @@ class CellSearch(GridSearch):
     def _choose_estimate(self, options: SearchOptions) -> None:
         self.heuristic = options.heuristic
         self.landmark_weight = options.weight * TIE_BREAK_FACTOR
-        self.long_axis_weight = self.landmark_weight * (self.costs.least if self.has_costs else 1.0)
+        self.long_axis_weight = self.landmark_weight * (
+            self.costs.min_cost if self.has_costs else 1.0
+        )
         if self.algorithm in (BY_BFS, BY_DIJKSTRA):
             self.long_axis_weight, self.heuristic = 0, AUTO_HEURISTIC
         elif self.algorithm == BY_THETA:
@@ -93,9 +93,9 @@ class CellSearch(GridSearch):
         elif self.heuristic == LANDMARKS and not self.costs.has_landmarks(self.table):
             self.heuristic = AUTO_HEURISTIC
         self.short_axis_weight = self.long_axis_weight * (self.diagonal - 1)
-        if self.heuristic == MANHATTAN or self.table.diagonal_cost == 2:
+        if self.heuristic == MANHATTAN or self.table.diagonal_cost == FOUR_WAYS:
             self.short_axis_weight = self.long_axis_weight
-        if self.heuristic == OCTILE and self.table.diagonal_cost == 2:
+        if self.heuristic == OCTILE and self.table.diagonal_cost == FOUR_WAYS:
             self.short_axis_weight = self.long_axis_weight * (ROOT_TWO - 1)
         elif self.heuristic == CHEBYSHEV:
             self.short_axis_weight = 0
@@ -153,7 +153,7 @@ class CellSearch(GridSearch):
             return self._expand_any_angle(node, coords)
         if node == self.goal_cell:
             self.finish_at(node)
-        elif not self.is_confined or self.fence.has(cluster_of(self.table, coords)):
+        elif not self.is_confined or self.allowed_clusters.has(cluster_of(self.table, coords)):
             self._relax_neighbors(node, coords, self._moves(node))
         return 1
 

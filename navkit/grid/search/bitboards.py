@@ -1,7 +1,5 @@
 """Scanning along a row or a column, 64 cells at a time."""
 
-from typing import Any
-
 from navkit.geometry.arrays import zeroed
 from navkit.grid.cells import CellTable
 from navkit.grid.records import Coords
@@ -19,15 +17,15 @@ class Bitboards:
     """
 
     table: CellTable
-    rule: Bytes  # the directions that stop, by a cell's neighbours
+    stop_table: Bytes  # the directions that stop, by a cell's neighbours
     words: Words
     origins: IntLanes  # by direction: the position of the first cell, and the steps from there
     x_steps: IntLanes
     y_steps: IntLanes
     bit_numbers: IntLanes
 
-    def __init__(self, table: CellTable, rule: Bytes) -> None:
-        self.table, self.rule = table, rule
+    def __init__(self, table: CellTable, stop_table: Bytes) -> None:
+        self.table, self.stop_table = table, stop_table
         count = table.count()
         self.words = zeroed("u64", count // 16 + 2)
         for direction in range(4):
@@ -56,7 +54,7 @@ class Bitboards:
 
     @kernel(inline=True)
     def refresh(self, coords: Coords) -> None:
-        stops: u64 = self.rule[self.table.open_neighbors[self.table.cell(coords)]]
+        stops: u64 = self.stop_table[self.table.open_neighbors[self.table.cell(coords)]]
         one: u64 = 1
         for direction in range(4):
             position = self.position(coords, direction)
@@ -68,7 +66,7 @@ class Bitboards:
         """Of boards that are still blank."""
         first = y * self.table.stride
         for x in range(self.table.stride):
-            stops = self.rule[self.table.open_neighbors[first + x]]
+            stops = self.stop_table[self.table.open_neighbors[first + x]]
             if stops != 0:
                 self.add_stops(Coords(x, y), stops)
 
@@ -79,13 +77,13 @@ class Bitboards:
             self.words[position >> 6] |= (directions >> direction & 1) << (position & 63)
 
     @kernel(gil=True)
-    def copy(self, table: CellTable) -> Any:
-        other = Bitboards(table, self.rule)
+    def copy(self, table: CellTable) -> "Bitboards":
+        other = Bitboards(table, self.stop_table)
         other.words = self.words.base.copy()
         return other
 
     @kernel(inline=True)
-    def run(self, position: i64, reach: i64) -> i64:
+    def steps_to_stop(self, position: i64, reach: i64) -> i64:
         """The number of steps to the next stop; if that is over `reach`, some number that is."""
         index = (position + 1) >> 6
         word: u64 = self.words[index] >> ((position + 1) & 63)

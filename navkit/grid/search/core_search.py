@@ -19,19 +19,19 @@ class UpwardSearch(BestFirst):
     hierarchy: ContractionHierarchy
     node_pool: GridNodePool
     passed: IntList
-    gates: IntList  # the nodes of the core that it came to
+    core_nodes: IntList  # the nodes of the core that it came to
 
     def __init__(self, hierarchy: ContractionHierarchy) -> None:
         BestFirst.__init__(self)
         self.hierarchy, self.node_pool = hierarchy, GridNodePool(hierarchy.core_indices.shape[0])
-        self.passed, self.gates = IntList(), IntList()
+        self.passed, self.core_nodes = IntList(), IntList()
 
     @kernel
     def begin(self) -> None:
         """Follow with `offer` for each node that the end sees."""
         self.restart()
         self.node_pool.clear()
-        self.passed.count = self.gates.count = 0
+        self.passed.count = self.core_nodes.count = 0
 
     @kernel(inline=True)
     def offer(self, node: i32, cost: f64, parent: i32) -> None:
@@ -45,7 +45,7 @@ class UpwardSearch(BestFirst):
         if cost < self.level or self._is_stalled(node, cost):
             return 1
         if self.hierarchy.core_indices[node] >= 0:
-            self.gates.push(node)
+            self.core_nodes.push(node)
             return 1
         self.passed.push(node)
         for index in range(self.hierarchy.firsts[node], self.hierarchy.firsts[node + 1]):
@@ -107,24 +107,24 @@ class CoreQuery:
         self.nodes.count = 0
         if self.meeting.nodes.count > 0:
             self._list_peak_nodes(self.meeting.nodes)
-            self._unfold()
+            self._unpack_shortcuts()
         return length
 
     @kernel(inline=True)
     def work(self) -> i64:
-        gates = self.outward.gates.count + self.inward.gates.count
-        return self.outward.expanded + self.inward.expanded + WORK_PER_LABEL_SET * gates
+        core_nodes = self.outward.core_nodes.count + self.inward.core_nodes.count
+        return self.outward.expanded + self.inward.expanded + WORK_PER_LABEL_SET * core_nodes
 
     @kernel
     def _cross_core(self) -> f64:
         """Leaves the nodes of that part in the meeting."""
-        for index in range(self.outward.gates.count):
-            node = self.outward.gates.items[index]
+        for index in range(self.outward.core_nodes.count):
+            node = self.outward.core_nodes.items[index]
             self.meeting.add_source(
                 self.hierarchy.core_indices[node], self.outward.node_pool.cost(node)
             )
-        for index in range(self.inward.gates.count):
-            node = self.inward.gates.items[index]
+        for index in range(self.inward.core_nodes.count):
+            node = self.inward.core_nodes.items[index]
             self.meeting.add_target(
                 self.hierarchy.core_indices[node], self.inward.node_pool.cost(node)
             )
@@ -137,16 +137,16 @@ class CoreQuery:
         return length
 
     @kernel
-    def _list_peak_nodes(self, crest: IntList) -> None:
-        self.outward.list_descent(crest.items[0], self.nodes)
+    def _list_peak_nodes(self, top_nodes: IntList) -> None:
+        self.outward.list_descent(top_nodes.items[0], self.nodes)
         self.peak_nodes.count = 0
         while self.nodes.count > 0:
             self.peak_nodes.push(self.nodes.pop())
-        append_ints(self.peak_nodes, crest, 0, crest.count)
-        self.inward.list_descent(crest.items[crest.count - 1], self.peak_nodes)
+        append_ints(self.peak_nodes, top_nodes, 0, top_nodes.count)
+        self.inward.list_descent(top_nodes.items[top_nodes.count - 1], self.peak_nodes)
 
     @kernel
-    def _unfold(self) -> None:
+    def _unpack_shortcuts(self) -> None:
         self.nodes.push(self.peak_nodes.items[0])
         for index in range(1, self.peak_nodes.count):
             start, end = self.peak_nodes.items[index - 1], self.peak_nodes.items[index]

@@ -7,9 +7,9 @@ way from a node to its successor runs diagonally first, and then straight.
 import cython
 
 from navkit.geometry.vectors import clamp
-from navkit.grid.records import ARRIVAL_BITS, FIRST_DIAGONAL, NO_DIRECTION, Coords
+from navkit.grid.records import FIRST_DIAGONAL, NO_DIRECTION, Coords
 from navkit.grid.search.bitboards import Bitboards
-from navkit.grid.search.node_pool import GridNodePool, GridSearch
+from navkit.grid.search.node_pool import ARRIVAL_BITS, GridNodePool, GridSearch
 from navkit.native import IntLanes, f64, i32, i64, kernel
 
 MAX_DIAGONAL_JUMP = 64  # in one expansion, so that a slice can end
@@ -25,7 +25,7 @@ SCAN_OVERHEAD: i64 = 48  # in cells
 class JumpPointSearch(GridSearch):
     bitboards: Bitboards
     goal_positions: IntLanes  # on each board
-    reach: i64  # a straight jump pauses after this many cells, so a near goal scans little
+    jump_limit: i64  # a straight jump pauses after this many cells, so a near goal scans little
     scanned: i64
     parent: i32
 
@@ -48,23 +48,23 @@ class JumpPointSearch(GridSearch):
         if node == self.goal_cell:
             self.finish_at(node)
             return 1
-        known, coords = self.node_pool.nodes[node], self.table.coords(node)
+        record, coords = self.node_pool.nodes[node], self.table.coords(node)
         moves = self.table.successor_table[
-            (known.mark & ARRIVAL_BITS) << 8 | self.table.open_neighbors[node]
+            (record.mark & ARRIVAL_BITS) << 8 | self.table.open_neighbors[node]
         ]
-        self.reach = cython.cast(i64, clamp(4 * self.level, MIN_JUMP_LIMIT, MAX_JUMP_LIMIT))
+        self.jump_limit = cython.cast(i64, clamp(4 * self.level, MIN_JUMP_LIMIT, MAX_JUMP_LIMIT))
         self.parent, self.scanned = node, 0
         for move in range(4):
             if moves >> move & 1:
-                self._jump(node, coords, known.cost, move, self.bitboards.position(coords, move))
+                self._jump(node, coords, record.cost, move, self.bitboards.position(coords, move))
         for move in range(FIRST_DIAGONAL, 8):
             if moves >> move & 1:
-                self._jump_diagonally(node, coords, known.cost, move)
+                self._jump_diagonally(node, coords, record.cost, move)
         return 1 + self.scanned // CELLS_SCANNED_PER_WORK
 
     @kernel(inline=True)
     def _jump(self, cell: i32, coords: Coords, cost: f64, move: i32, position: i64) -> None:
-        steps = min(self.bitboards.run(position, self.reach), self.reach)
+        steps = min(self.bitboards.steps_to_stop(position, self.jump_limit), self.jump_limit)
         self.scanned += SCAN_OVERHEAD + steps
         if 0 < self.goal_positions[move] - position < steps:
             steps = self.goal_positions[move] - position
@@ -84,7 +84,7 @@ class JumpPointSearch(GridSearch):
             self.bitboards.shift(first, move),
             self.bitboards.shift(second, move),
         )
-        astray = self.level * (1 + MAX_DIAGONAL_DETOUR)
+        max_key = self.level * (1 + MAX_DIAGONAL_DETOUR)
         for step in range(MAX_DIAGONAL_JUMP):
             cell += self.table.offsets[move]
             coords = Coords(coords.x + self.table.dx[move], coords.y + self.table.dy[move])
@@ -94,7 +94,7 @@ class JumpPointSearch(GridSearch):
                 cell == self.goal_cell
                 or step == MAX_DIAGONAL_JUMP - 1
                 or self.table.stop_table[open_neighbors] >> move & 1
-                or cost + self.table.span(coords, self.goal) > astray
+                or cost + self.table.octile(coords, self.goal) > max_key
             ):
                 self._offer(cell, coords, cost, move)
                 return
@@ -109,4 +109,4 @@ class JumpPointSearch(GridSearch):
     def _offer(self, cell: i32, coords: Coords, cost: f64, arrival: i32) -> None:
         if cost < self.node_pool.cost(cell):
             self.node_pool.open(cell, cost, self.parent, arrival)
-            self.push(cost + self.table.span(coords, self.goal), cell)
+            self.push(cost + self.table.octile(coords, self.goal), cell)

@@ -4,17 +4,17 @@ from typing import Any
 
 import cython
 
-from navkit.grid.records import (
-    BY_BFS,
+from navkit.grid.algorithms import BY_BFS
+from navkit.grid.search.astar import CellSearch
+from navkit.grid.search.hpa import EntranceSearch
+from navkit.grid.search.node_pool import GridSearch
+from navkit.grid.search.router import (
     SEARCHING_CELLS,
     SEARCHING_CLUSTERS,
     SEARCHING_JUMP_POINTS,
     SEARCHING_SUBGOALS,
+    GridRouter,
 )
-from navkit.grid.search.astar import CellSearch
-from navkit.grid.search.hpa import EntranceSearch
-from navkit.grid.search.node_pool import GridSearch
-from navkit.grid.search.router import GridRouter
 from navkit.map.query.interfaces import Router
 from navkit.native import f64, i32, kernel
 from navkit.navmesh.search.node_labeller import MeshNodeLabeller
@@ -31,10 +31,10 @@ class GridNodeLabeller(MeshNodeLabeller):
             return MeshNodeLabeller.search_of(self, router)
         own = cython.cast(GridRouter, router)
         searches = {
-            SEARCHING_CELLS: own.steps,
-            SEARCHING_JUMP_POINTS: own.jumps,
-            SEARCHING_SUBGOALS: own.jump_targets,
-            SEARCHING_CLUSTERS: own.gates,
+            SEARCHING_CELLS: own.cell_search,
+            SEARCHING_JUMP_POINTS: own.jps,
+            SEARCHING_SUBGOALS: own.subgoal_search,
+            SEARCHING_CLUSTERS: own.hpa,
         }
         return searches.get(own.stage)
 
@@ -45,9 +45,9 @@ class GridNodeLabeller(MeshNodeLabeller):
         own = cython.cast(GridSearch, search)
         if own.node_pool.is_closed(node):
             return None
-        known = own.node_pool.nodes[node]
-        parent = None if known.parent < 0 else self._name(own, known.parent)
-        return self._name(own, node), known.cost * self._unit(own), parent
+        record = own.node_pool.nodes[node]
+        parent = None if record.parent < 0 else self._name(own, record.parent)
+        return self._name(own, node), record.cost * self._unit(own), parent
 
     @kernel(gil=True)
     def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Any:

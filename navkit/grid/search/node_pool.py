@@ -2,9 +2,23 @@
 
 from navkit.geometry.arrays import zeroed
 from navkit.grid.cells import CellTable
-from navkit.grid.records import IS_CLOSED, STAMP_STEP, Coords, GridNode, GridNodeArray
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.grid.records import Coords
+from navkit.native import INFINITY, Array, Bool, Struct, f64, i32, i64, kernel
 from navkit.search.best_first import BestFirst
+
+# The low bits of `GridNode.mark`; the rest tell one search from the next.
+ARRIVAL_BITS = 0x0F
+IS_CLOSED = 0x10
+STAMP_STEP = 0x20
+
+
+class GridNode(Struct):
+    cost: f64
+    parent: i32  # -1 at the start
+    mark: i32
+
+
+GridNodeArray = Array[GridNode]
 
 
 @kernel

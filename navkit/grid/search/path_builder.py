@@ -3,10 +3,12 @@
 import cython
 
 from navkit.geometry.arrays import VecList
-from navkit.grid.cells import CellCosts, CellTable, magnitude
-from navkit.grid.lines import CELLS_PER_WORK, cost_of_line
+from navkit.grid.cells import CellTable, magnitude
+from navkit.grid.costs import CellCosts
+from navkit.grid.lines import CELLS_PER_WORK, MIN_CORNER_GAP, cost_of_line, is_in_sight
 from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, NO_DIRECTION, Coords
 from navkit.native import Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
 
 
 @kernel
@@ -30,7 +32,7 @@ class CellPathBuilder:
     @kernel
     def step_to(self, end: Coords) -> i32:
         """By the direct way. Returns the work done."""
-        bend, work = self.table.bend(self.coords, end), self.table.span(self.coords, end)
+        bend, work = self.table.bend(self.coords, end), self.table.octile(self.coords, end)
         if self.table.allowed_moves == ALL_MOVES:
             self._run_to(bend)
         while self.coords.x != bend.x:
@@ -78,3 +80,67 @@ class CellPathBuilder:
         self.points.count -= move == self.last_move and not self.keeps_every_cell
         self.points.push(self.table.center(self.coords))
         self.last_move = move
+
+
+@kernel
+class LineSmoother(Task):
+    """From each point kept, it finds a far one that a line reaches at no more cost.
+
+    It doubles its stride until that fails, and then halves it.
+    """
+
+    table: CellTable
+    costs: CellCosts
+    rough: VecList  # filled by the caller
+    smooth: VecList
+    radius: f64
+    cost: f64
+    anchor: i32
+    reached: i32
+    missed: i32  # past the end, until a line has failed
+
+    def __init__(self, table: CellTable, smooth: VecList) -> None:
+        self.table, self.rough, self.smooth = table, VecList(), smooth
+
+    @kernel
+    def begin(self, radius: f64) -> None:
+        self.radius, self.cost, self.smooth.count = radius, 0, 0
+        self._keep(0)
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        while self.anchor < self.rough.count - 1:
+            if budget.is_spent():
+                return False
+            probe = min(2 * self.reached - self.anchor, (self.reached + self.missed) // 2)
+            if probe == self.reached:
+                self.cost += self._line_cost(self.anchor, probe)
+                self._keep(probe)
+            elif self._is_shortcut(probe):
+                self.reached = probe
+            else:
+                self.missed = probe
+            length = probe - self.anchor
+            budget.spend(1 + (length // CELLS_PER_WORK if self.costs.is_uniform else length))
+        return True
+
+    @kernel
+    def _keep(self, index: i32) -> None:
+        self.smooth.push(self.rough.items[index])
+        self.anchor, self.reached, self.missed = index, index + 1, self.rough.count
+
+    @kernel
+    def _line_cost(self, first: i32, last: i32) -> f64:
+        return cost_of_line(self.table, self.costs, self.rough.items[first], self.rough.items[last])
+
+    @kernel
+    def _is_shortcut(self, probe: i32) -> Bool:
+        start, end = self.rough.items[self.anchor], self.rough.items[probe]
+        if not is_in_sight(self.table, start, end, self.radius):
+            return False
+        if self.costs.is_uniform:
+            return True
+        detour = self._line_cost(self.anchor, self.reached)
+        for index in range(self.reached, probe):
+            detour += self._line_cost(index, index + 1)
+        return self._line_cost(self.anchor, probe) <= detour * (1 + MIN_CORNER_GAP)

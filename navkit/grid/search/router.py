@@ -7,35 +7,26 @@ import cython
 from navkit.geometry.arrays import IntList
 from navkit.geometry.extents import extent_grown, nearest_in_extent
 from navkit.geometry.records import Extent, Vec
-from navkit.grid.cells import ROOT_TWO, CellCosts, CellTable
-from navkit.grid.lines import MIN_CORNER_GAP, LineSmoother, cost_of_line
-from navkit.grid.records import (
+from navkit.grid.algorithms import (
     AUTO_HEURISTIC,
-    BUILDING_PATH,
     BY_AUTO,
     BY_HPA,
     BY_HPA_COARSE,
     BY_JPS,
     BY_THETA,
-    CHECKING_TURNS,
-    CHOOSING_METHOD,
     LANDMARKS,
-    PATH_BUILT,
-    SCANNING_ENDPOINTS,
-    SEARCHING_CELLS,
-    SEARCHING_CLUSTERS,
-    SEARCHING_JUMP_POINTS,
-    SEARCHING_SUBGOALS,
-    SMOOTHING_PATH,
-    TRACING_PARENTS,
-    Coords,
 )
+from navkit.grid.cells import ROOT_TWO, CellTable
+from navkit.grid.costs import CellCosts
+from navkit.grid.lines import MIN_CORNER_GAP, cost_of_line
+from navkit.grid.records import Coords
 from navkit.grid.search.astar import CellSearch
 from navkit.grid.search.bitboards import Bitboards
-from navkit.grid.search.hpa import Clusters, EntranceSearch
+from navkit.grid.search.clusters import Clusters
+from navkit.grid.search.hpa import EntranceSearch
 from navkit.grid.search.jps import JumpPointSearch
 from navkit.grid.search.node_pool import GridNodePool, GridSearch
-from navkit.grid.search.path_builder import CellPathBuilder
+from navkit.grid.search.path_builder import CellPathBuilder, LineSmoother
 from navkit.grid.search.subgoal_search import EndpointScan, LabelLookup, SubgoalSearch
 from navkit.grid.search.subgoals import Subgoals
 from navkit.map.backend import QueryFilter
@@ -45,9 +36,22 @@ from navkit.map.records import TO_THE_POINTS, WORK_PER_QUERY, Location, SearchOp
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 
+# The stages of a `GridRouter`.
+CHOOSING_METHOD = 0
+SEARCHING_CELLS = 1
+SEARCHING_JUMP_POINTS = 2
+SCANNING_ENDPOINTS = 3
+SEARCHING_SUBGOALS = 4
+SEARCHING_CLUSTERS = 5
+TRACING_PARENTS = 6
+CHECKING_TURNS = 7
+BUILDING_PATH = 8
+SMOOTHING_PATH = 9
+PATH_BUILT = 10
+
 # A near goal is first tried by a few jumps, since finding the ends scans two whole rooms.
-NEAR_GOAL = 16.0  # in cells, and a share of the grid's longer side
-NEAR_SHARE = 0.03
+NEAR_GOAL_CELLS = 16.0  # in cells, and a share of the grid's longer side
+NEAR_GOAL_SHARE = 0.03
 JUMPS_TRIED: i64 = 24
 
 
@@ -56,14 +60,14 @@ class GridRouter(Router):
     table: CellTable
     plain_costs: CellCosts
     costs: CellCosts
-    steps: CellSearch
-    jumps: JumpPointSearch
+    cell_search: CellSearch
+    jps: JumpPointSearch
     subgoals: Subgoals  # None while the grid has none
-    ends: EndpointScan
-    jump_targets: SubgoalSearch
+    endpoints: EndpointScan
+    subgoal_search: SubgoalSearch
     label_lookup: LabelLookup  # None unless they have labels
     allowance: Budget
-    gates: EntranceSearch  # None until first needed
+    hpa: EntranceSearch  # None until first needed
     turns: IntList  # cells, from the goal back
     builder: CellPathBuilder
     rough_builder: CellPathBuilder
@@ -72,7 +76,7 @@ class GridRouter(Router):
     goal: Location
     options: SearchOptions
     stage: i32
-    searched: i32  # the stage of the search whose way is being traced
+    traced_stage: i32  # the stage of the search whose way is being traced
     node: i32
     subgoals_edit_count: i64  # the table's `edit_count` when it was told of the subgoals
     opened_extent: Extent  # see `GridBackend`
@@ -82,7 +86,7 @@ class GridRouter(Router):
     ) -> None:
         Router.__init__(self)
         self.table, self.plain_costs = bitboards.table, plain_costs
-        self.steps, self.jumps = (
+        self.cell_search, self.jps = (
             CellSearch(self.table, node_pool),
             JumpPointSearch(bitboards, node_pool),
         )
@@ -99,24 +103,24 @@ class GridRouter(Router):
         )
         costs: CellCosts = self.plain_costs if area_cache is None else area_cache
         if costs is not self.costs:
-            self.costs = self.steps.costs = self.smoother.costs = costs
+            self.costs = self.cell_search.costs = self.smoother.costs = costs
             self.builder.costs = self.rough_builder.costs = costs
-            self.least_rate = costs.least * min(self.table.diagonal_cost / ROOT_TWO, 1.0)
+            self.least_rate = costs.min_cost * min(self.table.diagonal_cost / ROOT_TWO, 1.0)
 
     @kernel(gil=True)
-    def adopt(self, found: Any) -> None:
+    def adopt(self, subgoals: Subgoals) -> None:
         """The grid's `Subgoals`, or None."""
-        self.subgoals = found
-        self.ends, self.jump_targets = (
+        self.subgoals = subgoals
+        self.endpoints, self.subgoal_search = (
             cython.cast(EndpointScan, None),
             cython.cast(SubgoalSearch, None),
         )
         self.label_lookup = cython.cast(LabelLookup, None)
-        if found is not None:
-            self.ends = EndpointScan(found)
-            self.jump_targets = SubgoalSearch(found, self.ends, self.jumps.node_pool)
+        if subgoals is not None:
+            self.endpoints = EndpointScan(subgoals)
+            self.subgoal_search = SubgoalSearch(subgoals, self.endpoints, self.jps.node_pool)
             if self.subgoals.labels is not None:
-                self.label_lookup = LabelLookup(found, self.ends, self.turns)
+                self.label_lookup = LabelLookup(subgoals, self.endpoints, self.turns)
 
     @kernel
     def line_cost(self, start: Location, end: Vec) -> f64:
@@ -132,7 +136,7 @@ class GridRouter(Router):
             self._begin_jps()
         elif options.algorithm in (BY_HPA, BY_HPA_COARSE):
             self._update_clusters()
-            self.gates.begin(start.cell, goal.cell, options.weight)
+            self.hpa.begin(start.cell, goal.cell, options.weight)
             self.stage = SEARCHING_CLUSTERS
         else:
             self._begin_cell_search()
@@ -141,21 +145,21 @@ class GridRouter(Router):
     def advance(self, budget: Budget) -> Bool:
         if self.stage == CHOOSING_METHOD and not budget.is_spent():
             budget.spend(self._choose_method())
-        if self.stage == SEARCHING_CLUSTERS and self.gates.advance(budget):
+        if self.stage == SEARCHING_CLUSTERS and self.hpa.advance(budget):
             self._refine_coarse_route()
-        if self.stage == SEARCHING_CELLS and self.steps.advance(budget):
-            self._begin_tracing(self.steps)
+        if self.stage == SEARCHING_CELLS and self.cell_search.advance(budget):
+            self._begin_tracing(self.cell_search)
         if (
             self.stage in (SCANNING_ENDPOINTS, SEARCHING_SUBGOALS)
             and self.subgoals_edit_count != self.table.edit_count
         ):
             self._begin_jps()
-        if self.stage == SEARCHING_JUMP_POINTS and self.jumps.advance(budget):
-            self._begin_tracing(self.jumps)
-        if self.stage == SCANNING_ENDPOINTS and self.ends.advance(budget):
+        if self.stage == SEARCHING_JUMP_POINTS and self.jps.advance(budget):
+            self._begin_tracing(self.jps)
+        if self.stage == SCANNING_ENDPOINTS and self.endpoints.advance(budget):
             budget.spend(self._use_subgoals())
-        if self.stage == SEARCHING_SUBGOALS and self.jump_targets.advance(budget):
-            self._begin_tracing(self.jump_targets)
+        if self.stage == SEARCHING_SUBGOALS and self.subgoal_search.advance(budget):
+            self._begin_tracing(self.subgoal_search)
         if self.stage == TRACING_PARENTS:
             self._trace_search(budget)
         if self.stage == CHECKING_TURNS:
@@ -183,8 +187,8 @@ class GridRouter(Router):
             self._begin_building()
         elif not self._may_use_subgoals(start, goal):
             self._begin_jps()
-        elif not self._is_near(self.table.span(start, goal)):
-            self.ends.begin(start, goal)
+        elif not self._try_short_jps(self.table.octile(start, goal)):
+            self.endpoints.begin(start, goal)
             self.stage = SCANNING_ENDPOINTS
         return 1 + self.expanded
 
@@ -194,19 +198,23 @@ class GridRouter(Router):
             return False
         if self.subgoals.table is self.table:
             return True
-        is_joined: Bool = self.subgoals.regions.connected(self.start.cell, self.goal.cell, 0)
-        is_hopeful: Bool = self._min_length_via_opened_cells() > self.table.span(start, goal)
-        return is_joined and is_hopeful and not self.subgoals.table.has_direct_path(start, goal)
+        was_connected: Bool = self.subgoals.regions.connected(self.start.cell, self.goal.cell, 0)
+        may_be_shortest: Bool = self._min_length_via_opened_cells() > self.table.octile(start, goal)
+        return (
+            was_connected
+            and may_be_shortest
+            and not self.subgoals.table.has_direct_path(start, goal)
+        )
 
     @kernel
     def _min_length_via_opened_cells(self) -> f64:
         """An open cell also frees the diagonals that pass its corners."""
         if self.opened_extent.low.x > self.opened_extent.high.x:
             return INFINITY
-        open_neighbors = extent_grown(self.opened_extent, 1)
+        opened = extent_grown(self.opened_extent, 1)
         start, goal = self.table.coords(self.start.cell), self.table.coords(self.goal.cell)
-        return self.table.span(start, nearest_coords(open_neighbors, start)) + self.table.span(
-            goal, nearest_coords(open_neighbors, goal)
+        return self.table.octile(start, nearest_coords(opened, start)) + self.table.octile(
+            goal, nearest_coords(opened, goal)
         )
 
     @kernel
@@ -216,7 +224,7 @@ class GridRouter(Router):
         for index in range(self.turns.count - 1, -1, -1):
             turn = self.table.coords(self.turns.items[index])
             length += (
-                self.table.span(coords, turn)
+                self.table.octile(coords, turn)
                 if self.table.has_direct_path(coords, turn)
                 else INFINITY
             )
@@ -234,28 +242,28 @@ class GridRouter(Router):
             self._begin_building()
 
     @kernel
-    def _is_near(self, span: f64) -> Bool:
+    def _try_short_jps(self, length: f64) -> Bool:
         """Whether a few jumps reach the goal."""
-        if span > NEAR_GOAL + NEAR_SHARE * max(self.table.stride, self.table.height):
+        if length > NEAR_GOAL_CELLS + NEAR_GOAL_SHARE * max(self.table.stride, self.table.height):
             return False
         self._begin_jps()
         self.allowance.work_left = JUMPS_TRIED
-        if self.jumps.advance(self.allowance):
+        if self.jps.advance(self.allowance):
             return True
-        self.expanded = self.jumps.expanded
+        self.expanded = self.jps.expanded
         return False
 
     @kernel
     def _use_subgoals(self) -> i64:
         if self.label_lookup is None:
             self.stage = SEARCHING_SUBGOALS
-            return self.jump_targets.begin()
+            return self.subgoal_search.begin()
         self._accept_subgoal_turns()
         return self.label_lookup.find()
 
     @kernel
     def _begin_jps(self) -> None:
-        self.jumps.begin(self.start.cell, self.goal.cell)
+        self.jps.begin(self.start.cell, self.goal.cell)
         self.stage = SEARCHING_JUMP_POINTS
 
     @kernel
@@ -265,33 +273,35 @@ class GridRouter(Router):
         may_choose: Bool = options.heuristic == AUTO_HEURISTIC and not is_confined
         if may_choose and self.costs.prefers_landmarks(self.table):
             options.heuristic = LANDMARKS
-        self.steps.begin(self.start.cell, self.goal.cell, options)
+        self.cell_search.begin(self.start.cell, self.goal.cell, options)
         self.stage = SEARCHING_CELLS
 
     @kernel(takes_gil=True)
     def _update_clusters(self) -> None:
         if self.costs.clusters is None:
             self.costs.clusters = Clusters(self.table)
-        if self.gates is None:
-            self.gates = EntranceSearch(self.steps)
+        if self.hpa is None:
+            self.hpa = EntranceSearch(self.cell_search)
         self.costs.clusters.catch_up()
-        self.gates.clusters = self.costs.clusters
+        self.hpa.clusters = self.costs.clusters
 
     @kernel
     def _refine_coarse_route(self) -> None:
-        if self.options.algorithm == BY_HPA_COARSE or self.gates.last < 0:
-            self._begin_tracing(self.gates)
+        if self.options.algorithm == BY_HPA_COARSE or self.hpa.last < 0:
+            self._begin_tracing(self.hpa)
         else:
-            self.expanded = self.gates.expanded
+            self.expanded = self.hpa.expanded
             self._begin_cell_search()
-            self.gates.confine_to_route()
+            self.hpa.confine_to_route()
 
     @kernel
     def _begin_tracing(self, search: GridSearch) -> None:
         self.expanded += search.expanded
-        self.node, self.searched, self.stage = search.last, self.stage, TRACING_PARENTS
+        self.node, self.traced_stage, self.stage = search.last, self.stage, TRACING_PARENTS
         self.turns.push(self.goal.cell)
-        if search.last < 0 and self.searched == SEARCHING_SUBGOALS:  # only a forged file leads here
+        if (
+            search.last < 0 and self.traced_stage == SEARCHING_SUBGOALS
+        ):  # only a forged file leads here
             self.turns.count = 0
             self._begin_jps()
         elif search.last < 0:
@@ -300,12 +310,12 @@ class GridRouter(Router):
 
     @kernel
     def _trace_search(self, budget: Budget) -> None:
-        if self.searched == SEARCHING_SUBGOALS:
-            self._trace_parents(self.jump_targets, budget)
-        elif self.searched == SEARCHING_CLUSTERS:
-            self._trace_parents(self.gates, budget)
+        if self.traced_stage == SEARCHING_SUBGOALS:
+            self._trace_parents(self.subgoal_search, budget)
+        elif self.traced_stage == SEARCHING_CLUSTERS:
+            self._trace_parents(self.hpa, budget)
         else:  # steps and jumps share a ledger
-            self._trace_parents(self.steps, budget)
+            self._trace_parents(self.cell_search, budget)
 
     @kernel
     def _trace_parents(self, search: GridSearch, budget: Budget) -> None:
@@ -315,7 +325,7 @@ class GridRouter(Router):
             self.turns.push(search.cell_of(self.node))
             self.node = search.node_pool.nodes[self.node].parent
             budget.spend(self.turns.count % 8 == 0)
-        if self.searched == SEARCHING_SUBGOALS:
+        if self.traced_stage == SEARCHING_SUBGOALS:
             self._accept_subgoal_turns()
         else:
             self._begin_building()

@@ -2,9 +2,9 @@
 
 from navkit.geometry.arrays import IntList
 from navkit.grid.cells import CellTable
-from navkit.grid.records import ARRIVAL_BITS, Coords
+from navkit.grid.records import Coords
 from navkit.grid.search.core_search import CoreQuery, UpwardSearch
-from navkit.grid.search.node_pool import GridNodePool, GridSearch
+from navkit.grid.search.node_pool import ARRIVAL_BITS, GridNodePool, GridSearch
 from navkit.grid.search.subgoals import Subgoals, SubgoalScanner
 from navkit.native import Bool, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget, Task
@@ -37,8 +37,8 @@ class EndpointScan(Task):
         while self.quadrants_done < 4:
             if budget.is_spent():
                 return False
-            budget.spend(self.exits.look(self.start, self.quadrants_done))
-            budget.spend(self.entries.look(self.goal, self.quadrants_done))
+            budget.spend(self.exits.scan_quadrant(self.start, self.quadrants_done))
+            budget.spend(self.entries.scan_quadrant(self.goal, self.quadrants_done))
             self.quadrants_done += 1
         return True
 
@@ -48,28 +48,30 @@ class SubgoalSearch(GridSearch):
     """JPS that scans nothing, and is steered by landmarks. A node is a subgoal's number."""
 
     subgoals: Subgoals
-    ends: EndpointScan
-    bounds: LandmarkHeuristic
+    endpoints: EndpointScan
+    heuristic: LandmarkHeuristic
 
-    def __init__(self, subgoals: Subgoals, ends: EndpointScan, node_pool: GridNodePool) -> None:
+    def __init__(
+        self, subgoals: Subgoals, endpoints: EndpointScan, node_pool: GridNodePool
+    ) -> None:
         GridSearch.__init__(self, subgoals.table, node_pool)
-        self.subgoals, self.ends, self.bounds = (
+        self.subgoals, self.endpoints, self.heuristic = (
             subgoals,
-            ends,
+            endpoints,
             LandmarkHeuristic(subgoals.landmarks),
         )
 
     @kernel
     def begin(self) -> i64:
         """Once the ends are found. Returns the work done."""
-        self.begin_toward(self.table.cell(self.ends.goal))
+        self.begin_toward(self.table.cell(self.endpoints.goal))
         self._place_goal()
-        for index in range(self.ends.exits.found.count):
-            node = self.ends.exits.found.items[index]
+        for index in range(self.endpoints.exits.found.count):
+            node = self.endpoints.exits.found.items[index]
             coords = self.subgoals.coords(node)
-            arrival = self.table.last_move(self.ends.start, coords)
-            self._offer(node, self.table.span(self.ends.start, coords), -1, arrival)
-        return (self.ends.exits.found.count + self.ends.entries.found.count) // 4
+            arrival = self.table.last_move(self.endpoints.start, coords)
+            self._offer(node, self.table.octile(self.endpoints.start, coords), -1, arrival)
+        return (self.endpoints.exits.found.count + self.endpoints.entries.found.count) // 4
 
     @kernel
     def cell_of(self, node: i32) -> i32:
@@ -78,37 +80,39 @@ class SubgoalSearch(GridSearch):
     @kernel
     def _place_goal(self) -> None:
         """The way from it to a landmark either bends first at one of its entries, or is direct."""
-        self.bounds.forget()
-        for index in range(self.ends.entries.found.count):
-            node = self.ends.entries.found.items[index]
-            self.bounds.goal_is_beyond(node, self.table.span(self.goal, self.subgoals.coords(node)))
+        self.heuristic.forget()
+        for index in range(self.endpoints.entries.found.count):
+            node = self.endpoints.entries.found.items[index]
+            self.heuristic.goal_is_beyond(
+                node, self.table.octile(self.goal, self.subgoals.coords(node))
+            )
         measured = self.subgoals.landmark_cells.count
         for landmark in range(self.subgoals.landmark_cells.count):
             cell = self.subgoals.landmark_cells.items[landmark]
             if not self.subgoals.regions.connected(cell, self.goal_cell, 0):
                 measured = 0
             elif self.table.has_direct_path(self.goal, self.table.coords(cell)):
-                walk = self.table.span(self.goal, self.table.coords(cell))
-                self.bounds.goal_is_beyond(self.subgoals.numbers[cell], walk)
+                walk = self.table.octile(self.goal, self.table.coords(cell))
+                self.heuristic.goal_is_beyond(self.subgoals.numbers[cell], walk)
         for landmark in range(measured, LANDMARK_COUNT):
-            self.bounds.least[landmark] = 0
+            self.heuristic.least[landmark] = 0
 
     @kernel
     def expand(self, node: i32) -> i32:
         if not self.close(node):
             return 1
-        known, coords = self.node_pool.nodes[node], self.subgoals.coords(node)
-        rest = self.table.span(coords, self.goal)
-        if self.bounds.estimate(node) <= rest and self.table.has_direct_path(coords, self.goal):
-            if known.cost + rest < self.best:
-                self.best, self.last = known.cost + rest, node
+        record, coords = self.node_pool.nodes[node], self.subgoals.coords(node)
+        rest = self.table.octile(coords, self.goal)
+        if self.heuristic.estimate(node) <= rest and self.table.has_direct_path(coords, self.goal):
+            if record.cost + rest < self.best:
+                self.best, self.last = record.cost + rest, node
             return 1
-        way_in = 4 * node + (known.mark & ARRIVAL_BITS)
-        first = self.subgoals.jump_offsets.items[way_in]
-        stop = self.subgoals.jump_offsets.items[way_in + 1]
+        state = 4 * node + (record.mark & ARRIVAL_BITS)
+        first = self.subgoals.jump_offsets.items[state]
+        stop = self.subgoals.jump_offsets.items[state + 1]
         for index in range(first, stop):
             jump = self.subgoals.jump_targets.items[index]
-            cost = known.cost + self.table.span(coords, self.subgoals.coords(jump >> 2))
+            cost = record.cost + self.table.octile(coords, self.subgoals.coords(jump >> 2))
             self._offer(jump >> 2, cost, node, jump & 3)
         return 1 + (stop - first) // 8
 
@@ -116,22 +120,27 @@ class SubgoalSearch(GridSearch):
     def _offer(self, node: i32, cost: f64, parent: i32, arrival: i32) -> None:
         if cost < self.node_pool.cost(node):
             self.node_pool.open(node, cost, parent, arrival)
-            straight = self.table.span(self.subgoals.coords(node), self.goal)
-            self.push(cost + max(straight, self.bounds.estimate(node)), node)
+            straight = self.table.octile(self.subgoals.coords(node), self.goal)
+            self.push(cost + max(straight, self.heuristic.estimate(node)), node)
 
 
 @kernel
 class LabelLookup:
     table: CellTable
     subgoals: Subgoals
-    ends: EndpointScan
+    endpoints: EndpointScan
     meeting: LabelIntersection
     core: CoreQuery  # None if every subgoal has labels
     nodes: IntList  # what either has found
     turns: IntList  # the output: cells, from the goal back
 
-    def __init__(self, subgoals: Subgoals, ends: EndpointScan, turns: IntList) -> None:
-        self.table, self.subgoals, self.ends, self.turns = subgoals.table, subgoals, ends, turns
+    def __init__(self, subgoals: Subgoals, endpoints: EndpointScan, turns: IntList) -> None:
+        self.table, self.subgoals, self.endpoints, self.turns = (
+            subgoals.table,
+            subgoals,
+            endpoints,
+            turns,
+        )
         self.meeting = LabelIntersection(subgoals.labels, subgoals.labels.ways)
         if subgoals.hierarchy is not None:
             self.core = CoreQuery(subgoals.hierarchy, self.meeting)
@@ -140,45 +149,51 @@ class LabelLookup:
     @kernel
     def find(self) -> i64:
         """Once the ends are found. Returns the work done."""
-        self._prefer_one_bend(self._meet() if self.core is None else self._climb())
+        self._prefer_one_bend(self._meet() if self.core is None else self._meet_through_core())
         self._write_turns()
-        work = self.ends.exits.found.count + self.ends.entries.found.count + self.turns.count // 8
+        work = (
+            self.endpoints.exits.found.count
+            + self.endpoints.entries.found.count
+            + self.turns.count // 8
+        )
         return work if self.core is None else work + self.core.work()
 
     @kernel
     def _meet(self) -> f64:
         """Returns the length of the way."""
-        for index in range(self.ends.exits.found.count):
-            node = self.ends.exits.found.items[index]
-            self.meeting.add_source(node, self._span(self.ends.start, node))
-        for index in range(self.ends.entries.found.count):
-            node = self.ends.entries.found.items[index]
-            self.meeting.add_target(node, self._span(self.ends.goal, node))
+        for index in range(self.endpoints.exits.found.count):
+            node = self.endpoints.exits.found.items[index]
+            self.meeting.add_source(node, self._octile_to(self.endpoints.start, node))
+        for index in range(self.endpoints.entries.found.count):
+            node = self.endpoints.entries.found.items[index]
+            self.meeting.add_target(node, self._octile_to(self.endpoints.goal, node))
         length = self.meeting.length()
         self.meeting.end()
         return length
 
     @kernel
-    def _climb(self) -> f64:
+    def _meet_through_core(self) -> f64:
         """Likewise."""
-        self._begin_climb(self.core.outward, self.ends.start, self.ends.exits.found)
-        self._begin_climb(self.core.inward, self.ends.goal, self.ends.entries.found)
+        self._begin_upward(self.core.outward, self.endpoints.start, self.endpoints.exits.found)
+        self._begin_upward(self.core.inward, self.endpoints.goal, self.endpoints.entries.found)
         return self.core.find()
 
     @kernel
-    def _begin_climb(self, climb: UpwardSearch, end: Coords, seen: IntList) -> None:
-        climb.begin()
+    def _begin_upward(self, search: UpwardSearch, end: Coords, seen: IntList) -> None:
+        search.begin()
         for index in range(seen.count):
-            climb.offer(seen.items[index], self._span(end, seen.items[index]), -1)
+            search.offer(seen.items[index], self._octile_to(end, seen.items[index]), -1)
 
     @kernel
     def _prefer_one_bend(self, shortest: f64) -> None:
         """The goal may reach the start's first bend directly, with no need to bend there itself."""
-        for index in range(self.ends.exits.found.count):
-            node = self.ends.exits.found.items[index]
-            length = self._span(self.ends.start, node) + self._span(self.ends.goal, node)
+        for index in range(self.endpoints.exits.found.count):
+            node = self.endpoints.exits.found.items[index]
+            length = self._octile_to(self.endpoints.start, node) + self._octile_to(
+                self.endpoints.goal, node
+            )
             if length < shortest and self.table.has_direct_path(
-                self.ends.goal, self.subgoals.coords(node)
+                self.endpoints.goal, self.subgoals.coords(node)
             ):
                 shortest, self.nodes.count = length, 0
                 self.nodes.push(node)
@@ -186,13 +201,15 @@ class LabelLookup:
     @kernel
     def _write_turns(self) -> None:
         last = self.nodes.count - 1
-        self.turns.push(self.table.cell(self.ends.goal))
+        self.turns.push(self.table.cell(self.endpoints.goal))
         if last >= 0:
-            bend = self.table.bend(self.ends.goal, self.subgoals.coords(self.nodes.items[last]))
+            bend = self.table.bend(
+                self.endpoints.goal, self.subgoals.coords(self.nodes.items[last])
+            )
             self.turns.push(self.table.cell(bend))
         for index in range(last, -1, -1):
             self.turns.push(self.subgoals.cells.items[self.nodes.items[index]])
 
     @kernel(inline=True)
-    def _span(self, coords: Coords, node: i32) -> f64:
-        return self.table.span(coords, self.subgoals.coords(node))
+    def _octile_to(self, coords: Coords, node: i32) -> f64:
+        return self.table.octile(coords, self.subgoals.coords(node))

@@ -4,8 +4,6 @@ A shortest path needs to bend nowhere else (simple subgoal graphs: Uras, Koenig 
 2013). It holds for cells that all cost the same, and diagonals that cut no corners.
 """
 
-from typing import Any
-
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.grid.cells import CellTable
 from navkit.grid.connectivity import CellRegions
@@ -29,8 +27,8 @@ class Subgoals:
     table: CellTable
     regions: CellRegions
     bitboards: Bitboards  # those of JPS
-    frozen: Any  # the same on a copy of the cells, once the grid has been edited
-    rule: Bytes
+    frozen: "Subgoals | None"  # the same on a copy of the cells, once the grid has been edited
+    corner_table: Bytes
     numbers: Ints  # by cell
     cells: IntList  # by number
     node_coords: CoordsArray
@@ -47,7 +45,7 @@ class Subgoals:
     def __init__(self, regions: CellRegions, bitboards: Bitboards) -> None:
         self.table = table = regions.table
         self.bitboards = bitboards
-        self.regions, self.rule = regions, move_tables_for(False).corner_stops
+        self.regions, self.corner_table = regions, move_tables_for(False).corner_stops
         self.numbers, self.cells = zeroed("i32", table.count()), IntList()
         self.jump_targets, self.jump_offsets, self.landmark_cells = IntList(), IntList(), IntList()
         self.useful_moves = zeroed("u8", 0)
@@ -59,30 +57,34 @@ class Subgoals:
             self.node_coords[number] = self.table.coords(self.cells.items[number])
 
     @kernel(gil=True)
-    def freeze(self) -> Any:
+    def freeze(self) -> "Subgoals":
         """Call it while the cells are as they were."""
         if self.frozen is None:
-            twin: Subgoals = Subgoals.__new__(Subgoals)
-            twin.table = self.table.copy()
-            twin.regions, twin.bitboards = (
-                self.regions.copy(twin.table),
-                self.bitboards.copy(twin.table),
+            frozen_copy: Subgoals = Subgoals.__new__(Subgoals)
+            frozen_copy.table = self.table.copy()
+            frozen_copy.regions, frozen_copy.bitboards = (
+                self.regions.copy(frozen_copy.table),
+                self.bitboards.copy(frozen_copy.table),
             )
-            twin.rule, twin.numbers, twin.cells = self.rule, self.numbers, self.cells
-            twin.node_coords, twin.jump_targets, twin.jump_offsets = (
+            frozen_copy.corner_table, frozen_copy.numbers, frozen_copy.cells = (
+                self.corner_table,
+                self.numbers,
+                self.cells,
+            )
+            frozen_copy.node_coords, frozen_copy.jump_targets, frozen_copy.jump_offsets = (
                 self.node_coords,
                 self.jump_targets,
                 self.jump_offsets,
             )
-            twin.landmarks, twin.landmark_cells = self.landmarks, self.landmark_cells
-            twin.labels, twin.hierarchy = self.labels, self.hierarchy
-            twin.useful_moves, self.frozen = self.useful_moves, twin
+            frozen_copy.landmarks, frozen_copy.landmark_cells = self.landmarks, self.landmark_cells
+            frozen_copy.labels, frozen_copy.hierarchy = self.labels, self.hierarchy
+            frozen_copy.useful_moves, self.frozen = self.useful_moves, frozen_copy
         return self.frozen
 
     @kernel(inline=True)
     def is_at(self, cell: i32) -> Bool:
         open_neighbors = self.table.open_neighbors[cell]
-        return (open_neighbors != 0) & (self.rule[open_neighbors] != 0)
+        return (open_neighbors != 0) & (self.corner_table[open_neighbors] != 0)
 
     @kernel(inline=True)
     def coords(self, number: i32) -> Coords:
@@ -106,24 +108,24 @@ class SubgoalScanner:
         self.found = IntList()
 
     @kernel
-    def follow(self, coords: Coords, moves: i32) -> i64:
+    def scan(self, coords: Coords, moves: i32) -> i64:
         """Start afresh, and look wherever those moves lead. Returns the work done."""
         self.found.count = 0
         scanned: i64 = 0
         for quadrant in range(4):
             if moves >> quadrant & 1:  # JPS takes no diagonal without both of its sides
-                scanned += self._look(coords, quadrant, moves)
+                scanned += self._scan_quadrant(coords, quadrant, moves)
         return 1 + scanned // SCANNED_PER_WORK
 
     @kernel
-    def look(self, coords: Coords, quadrant: i32) -> i64:
+    def scan_quadrant(self, coords: Coords, quadrant: i32) -> i64:
         """One quarter of `follow`, for all moves."""
         if quadrant == 0:
             self.found.count = 0
-        return 1 + self._look(coords, quadrant, ALL_MOVES) // SCANNED_PER_WORK
+        return 1 + self._scan_quadrant(coords, quadrant, ALL_MOVES) // SCANNED_PER_WORK
 
     @kernel(inline=True)
-    def _look(self, coords: Coords, quadrant: i32, moves: i32) -> i64:
+    def _scan_quadrant(self, coords: Coords, quadrant: i32, moves: i32) -> i64:
         """From that straight direction up to the next, which is left out."""
         first, second, move = quadrant, (quadrant + 1) & 3, FIRST_DIAGONAL + quadrant
         cell, position = self.table.cell(coords), self.bitboards.position(coords, first)
@@ -151,7 +153,7 @@ class SubgoalScanner:
 
     @kernel(inline=True)
     def _scan(self, cell: i32, move: i32, position: i64) -> i64:
-        steps = self.bitboards.run(position, UNLIMITED_SCAN)
+        steps = self.bitboards.steps_to_stop(position, UNLIMITED_SCAN)
         cell += steps * self.table.offsets[move]
         if self.table.open_neighbors[cell] != 0:
             self.found.push(self.subgoals.numbers[cell])

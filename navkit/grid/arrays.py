@@ -1,20 +1,18 @@
 """The arrays that a game gave its grid, and the handles by which it edits them."""
 
 import math
-import reprlib
-from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
-from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
 from navkit.grid.backend import GridBackend
 from navkit.grid.cells import CellTable
 from navkit.map.edit.footprints import Bounds
 from navkit.navmesh.building.triangulate import tolerance_for
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 class GridArrays:
@@ -40,16 +38,16 @@ class GridArrays:
         rows, columns = (np.arange(1, count + 1, dtype=np.int32) for count in walkable.shape)
         self.row_numbers = np.broadcast_to(rows[:, None] * (self.columns + 2), walkable.shape)
         self.column_numbers = np.broadcast_to(columns, walkable.shape)
-        self.cost: FloatArray | None = None  # while all cells cost `least_cost`
-        self.least_cost = 1.0
+        self.cost: FloatArray | None = None  # while all cells cost `min_cost`
+        self.min_cost = 1.0
         self.blocked: BoolArray | None = None  # by obstacles, once there are any; by cell number
         if cost is not None:
             self._set_costs(np.broadcast_to(cost, walkable.shape))
 
     def _set_costs(self, cost: FloatArray) -> None:
         counted = without_border(self.walkable) & (cost < math.inf)
-        self.least_cost = float(cost.min(where=counted, initial=math.inf)) if counted.any() else 1.0
-        if not (cost == self.least_cost).all():
+        self.min_cost = float(cost.min(where=counted, initial=math.inf)) if counted.any() else 1.0
+        if not (cost == self.min_cost).all():
             self.cost = np.ones(self.walkable.shape)
             without_border(self.cost)[...] = cost
 
@@ -57,17 +55,12 @@ class GridArrays:
     def is_uniform(self) -> bool:
         return self.cost is None
 
-    def states(self) -> BoolArray:
-        return self.walkable
-
     def costs(self) -> FloatArray:
         return (
-            np.broadcast_to(self.least_cost, self.walkable.shape)
-            if self.cost is None
-            else self.cost
+            np.broadcast_to(self.min_cost, self.walkable.shape) if self.cost is None else self.cost
         )
 
-    def is_open(self, cells: Any = slice(None)) -> BoolArray:
+    def is_open(self, cells: IntArray | slice = slice(None)) -> BoolArray:
         """Of cells by number."""
         walkable = self.walkable.reshape(-1)[cells]
         if self.blocked is not None:
@@ -94,78 +87,11 @@ class GridArrays:
             else is_open & (without_border(self.cost)[window] < math.inf)
         )
 
-    def new_ground(self, is_open: BoolArray, whole: GridBackend | None = None) -> GridBackend:
+    def new_backend(self, is_open: BoolArray, whole: GridBackend | None = None) -> GridBackend:
         shaped = is_open.reshape(self.walkable.shape)
         table = CellTable(shaped, self.size, self.origin, self.diagonal_cost, self.cuts_corners)
         return GridBackend(table, self.tolerance, whole)
 
 
-def without_border(padded: NDArray[Any]) -> NDArray[Any]:
+def without_border(padded: NDArray[Scalar]) -> NDArray[Scalar]:
     return padded[1:-1, 1:-1]
-
-
-class CellArray(NDArrayOperatorsMixin):
-    """One value for each cell, indexed `[row, column]` like an array. Assigning edits the grid."""
-
-    def __init__(
-        self,
-        name: str,
-        arrays: GridArrays,
-        read: Callable[[], NDArray[Any]],
-        check: Callable[[Any], NDArray[Any]],
-        write: Callable[[IntArray, NDArray[Any]], None],
-    ) -> None:
-        self._name, self._read, self._check, self._write = name, read, check, write
-        self.shape = arrays.rows, arrays.columns
-        self._firsts, self._columns = arrays.row_numbers, arrays.column_numbers
-
-    def __getitem__(self, key: Any) -> Any:
-        """Slices are read-only views."""
-        values = without_border(self._read())
-        values.flags.writeable = False
-        return self._pick(values, key)
-
-    def __setitem__(self, key: Any, values: Any) -> None:
-        cells = np.asarray(self._pick(self._firsts, key) + self._columns[key])
-        checked = self._check(values)
-        fitted = np.empty(cells.shape, checked.dtype)
-        try:
-            fitted[...] = checked
-        except ValueError:
-            raise InputError(
-                f"those cells of {self._name} have the shape {cells.shape}, not {checked.shape}"
-            ) from None
-        self._write(cells.reshape(-1), fitted.reshape(-1))
-
-    def _pick(self, array: NDArray[Any], key: Any) -> Any:
-        try:
-            return array[key]
-        except (IndexError, TypeError, ValueError):
-            raise InputError(
-                f"{self._name}[row, column] has {self.shape[0]} rows and {self.shape[1]} columns, "
-                f"and no {reprlib.repr(key)}"
-            ) from None
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self[...], dtype)
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *inputs: Any, **options: Any) -> Any:
-        if any(isinstance(out, CellArray) for out in options.get("out", ())):
-            raise InputError(f"edit a grid's {self._name} by assigning to it with an index")
-        arrays = [given[...] if isinstance(given, CellArray) else given for given in inputs]
-        return getattr(ufunc, method)(*arrays, **options)
-
-    def __getattr__(self, name: str) -> Any:
-        """Whatever reads an array, such as `sum` or `dtype`."""
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self[...], name)
-
-    def __iter__(self) -> Iterator[Any]:
-        yield from self[...]
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __repr__(self) -> str:
-        return f"<a grid's {self._name}\n{self[...]}>"

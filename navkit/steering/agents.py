@@ -66,7 +66,7 @@ class Agent(AgentHandle):
 
     @costs.setter
     def costs(self, costs: Mapping[str, float] | None) -> None:
-        self._handles.pool.set_costs(np.array([self._living_slot()], np.int32), costs)
+        self._handles.orders.set_costs(np.array([self._living_slot()], np.int32), costs)
 
     @property
     def field(self) -> FlowField | None:
@@ -120,4 +120,4 @@ class Handles(HandleTable):
 
     def configure(self, slots: ArrayLike, checked: Mapping[str, Any]) -> None:
         for name, values in checked.items():
-            set_params(self.orders, np.asarray(slots, np.int32), name, values)
+            set_params(self.pool, np.asarray(slots, np.int32), name, values)

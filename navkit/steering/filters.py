@@ -5,12 +5,12 @@ from typing import Any
 
 import cython
 
-from navkit.errors import InputError
 from navkit.map.backend import QueryFilter
 from navkit.map.query.queries import Queries
 from navkit.native import INFINITY, f64, i32, i64, kernel
 
 MAX_FILTERS = 256
+NO_FILTER = 0  # ids start at 1
 
 
 @kernel
@@ -28,22 +28,21 @@ class FilterTable:
         self.numbers, self.query_filters = {}, {}
 
     @kernel(gil=True)
-    def number_of(self, costs: Any, radius: f64, in_use: Any) -> i32:
-        """`in_use` gives the numbers that agents have, and is called only when room runs out."""
+    def id_of(self, costs: Mapping[str, float] | None, radius: f64) -> i32:
+        """The id of the filter for these costs and this radius; NO_FILTER if the table is full."""
         radius = INFINITY if radius > self.queries.backend.widest_radius else 0
         query_filter = self.queries.query_filter(costs, radius)
         query_filter.keep()
         key = () if costs is None else tuple(sorted(costs.items())), radius
         if key not in self.numbers:
             if len(self.numbers) >= MAX_FILTERS:
-                self._keep_only(set(in_use()))
-            if len(self.numbers) >= MAX_FILTERS:
-                raise InputError(f"a world's agents can have at most {MAX_FILTERS} different costs")
+                return NO_FILTER
             self.last_number += 1
             self.numbers[key], self.query_filters[self.last_number] = self.last_number, query_filter
         return self.numbers[key]
 
-    def _keep_only(self, numbers: set[int]) -> None:
+    @kernel(gil=True)
+    def keep_only(self, numbers: set[int]) -> None:
         self.numbers = {key: number for key, number in self.numbers.items() if number in numbers}
         self.query_filters = {
             number: self.query_filters[number] for number in self.numbers.values()
@@ -71,7 +70,7 @@ class FilterTable:
         before, self.numbers, self.query_filters = self.numbers, {}, {}
         renewed = {}
         for key, number in before.items():
-            renewed[number] = self.number_of(dict(key[0]) or None, key[1], list)
+            renewed[number] = self.id_of(dict(key[0]) or None, key[1])
         return renewed
 
     @kernel(gil=True)

@@ -1,19 +1,15 @@
 """Agents that were given one order together, and share its planning."""
 
-from typing import Any
-
-import cython
+from typing import Any, TypeAlias
 
 from navkit.fields.field import Field
-from navkit.geometry.positions import as_position, point_of, same_position
+from navkit.geometry.positions import as_position, point_of
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance
 from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
 from navkit.map.records import COMPLETE, WORK_PER_QUERY, Location
-from navkit.native import INFINITY, Bool, f64, i32, kernel, sqrt
-from navkit.steering.pool import AgentPool
-from navkit.steering.records import PLANNING
+from navkit.native import INFINITY, Bool, f64, i32, kernel
 
 MIN_SIZE_FOR_FIELD = 32  # from this size on, a party always takes a field
 # A goal that had to move further than this many radii to give the body room was not reached.
@@ -24,30 +20,6 @@ MAX_GOAL_SHIFT = 4.0
 def misses_goal(path: Path, goal: Vec, radius: f64) -> Bool:
     shift = distance(path.point(path.point_count - 1), goal)
     return path.outcome != COMPLETE or shift > MAX_GOAL_SHIFT * radius
-
-
-@kernel(gil=True)
-def merge_lone_orders(pool: AgentPool, first: i32) -> None:
-    """Those who were sent to one point one after the other walk and arrive as a group does."""
-    if not is_sent_alone(pool, first):
-        return
-    goal, members = pool.goal(first), [first]
-    squares = pool.agents[first].radius * pool.agents[first].radius
-    slot: i32
-    for slot in pool.queue:
-        if not (same_position(pool.goal(slot), goal) and is_sent_alone(pool, slot)):
-            break
-        members.append(slot)
-        squares += pool.agents[slot].radius * pool.agents[slot].radius
-    for slot in members if len(members) > 1 else ():
-        pool.gather(slot, sqrt(squares))
-
-
-@kernel(gil=True)
-def is_sent_alone(pool: AgentPool, slot: i32) -> Bool:
-    progress = cython.address(pool.progress[slot])
-    is_plain: Bool = progress.gather_radius == 0 and progress.stop_distance >= 0
-    return is_plain and pool.agents[slot].state == PLANNING and pool.group_orders[slot] is None
 
 
 @kernel
@@ -106,3 +78,8 @@ class GatherOrder(GroupOrder):
             self.field = self.cache.field_to(
                 self.query_filter, point_of(end, self.up), self.radius, route.total_cost, worth
             )
+
+
+# What an order says besides its goal: the group order that it is part of, and the values of
+# `Progress.gather_radius` and `Progress.stop_distance`. A plain tuple is quick to make and unpack.
+OrderTerms: TypeAlias = tuple[GroupOrder | None, float, float]

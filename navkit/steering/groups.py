@@ -156,7 +156,7 @@ class Group(Sequence[Agent]):
         self._handles.orders.stop_all(self._slots, True)
 
     def remove(self) -> None:
-        self._pool.remove_all(self._slots)
+        self._handles.orders.remove_all(self._slots)
 
     def configure(
         self,
@@ -169,7 +169,7 @@ class Group(Sequence[Agent]):
         changes = settings if max_speed is None else {**settings, "max_speed": max_speed}
         checked = checked_settings(changes, len(self), self._handles.up)
         if costs is not None:
-            self._pool.set_costs(self._slots, costs)
+            self._handles.orders.set_costs(self._slots, costs)
         self._handles.configure(self._slots, checked)
 
     @property

@@ -14,6 +14,7 @@ from navkit.scheduler.lock import MapLock
 from navkit.steering.command.orders import Orders
 from navkit.steering.params import checked_param, set_param
 from navkit.steering.pool import AgentPool
+from navkit.steering.state_machine import remove_agent, stop_agent
 from navkit.steering.states import AgentState
 
 AGENT_STATES = tuple(AgentState)
@@ -60,7 +61,7 @@ class AgentHandle:
     def stop(self) -> None:
         """Forget all orders and stand still. It still steps aside for others."""
         with self._lock:
-            self.orders.stop(self._living_slot())
+            stop_agent(self.pool, self._living_slot())
 
     def hold(self) -> None:
         """Stop, and let nobody move it until its next order."""
@@ -70,7 +71,7 @@ class AgentHandle:
     def remove(self) -> None:
         self._lock.acquire()
         try:
-            self.pool.remove(self._living_slot())
+            remove_agent(self.pool, self._living_slot())
         finally:
             self._lock.release()
 
@@ -184,7 +185,7 @@ class AgentHandle:
     def _set(self, name: str, value: Any) -> None:
         checked = checked_param(name, value, self.pool.backend.up)
         with self._lock:
-            set_param(self.orders, self._living_slot(), name, checked)
+            set_param(self.pool, self._living_slot(), name, checked)
 
     def _course(self) -> tuple[Any, Any]:
         """Its path and its field."""

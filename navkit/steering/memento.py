@@ -25,6 +25,7 @@ from navkit.steering.plan_memento import (
 )
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import REMOVED
+from navkit.steering.state_machine import replan
 from navkit.steering.step.crowd import Crowd
 
 # The roster's arrays, and the type of each.
@@ -155,7 +156,7 @@ def set_down_afresh(pool: AgentPool, under_way: Any) -> None:
         pool.update_flags(slot)
         if under_way[slot]:
             pool.progress[slot].speed_limit = INFINITY
-            pool.replan(slot)
+            replan(pool, slot)
 
 
 def digest_agents(pool: AgentPool) -> int:

@@ -12,8 +12,9 @@ from navkit.geometry.positions import as_position
 from navkit.geometry.records import Vec, VecArray
 from navkit.geometry.scalars import LARGEST, as_number
 from navkit.native import INFINITY, Ints, f64, fabs, i32, i64, kernel
-from navkit.steering.command.orders import Orders
+from navkit.steering.pool import AgentPool
 from navkit.steering.records import ALL_LAYERS
+from navkit.steering.state_machine import stop_agent
 
 SETTINGS = (
     "max_acceleration",
@@ -77,10 +78,10 @@ def _as_bits(value: Any, name: str, most: i64) -> f64:
 
 
 @kernel(gil=True)
-def set_param(orders: Orders, slot: i32, name: str, value: Vec) -> None:
-    orders.pool.follow_map()
-    agent = cython.address(orders.pool.agents[slot])
-    params = cython.address(orders.pool.params[slot])
+def set_param(pool: AgentPool, slot: i32, name: str, value: Vec) -> None:
+    pool.follow_map()
+    agent = cython.address(pool.agents[slot])
+    params = cython.address(pool.params[slot])
     if name == "priority":
         params.priority = value.x
     elif name == "max_speed":
@@ -98,11 +99,11 @@ def set_param(orders: Orders, slot: i32, name: str, value: Vec) -> None:
     else:
         params.controlled = value.x != 0
         if params.controlled:
-            orders.stop(slot)
-    orders.pool.update_flags(slot)
+            stop_agent(pool, slot)
+    pool.update_flags(slot)
 
 
-def set_params(orders: Orders, slots: Ints, name: str, values: VecArray) -> None:
+def set_params(pool: AgentPool, slots: Ints, name: str, values: VecArray) -> None:
     """There is one value for all, or one for each."""
     for row in range(slots.shape[0]):
-        set_param(orders, slots[row], name, values[min(row, values.shape[0] - 1)])
+        set_param(pool, slots[row], name, values[min(row, values.shape[0] - 1)])

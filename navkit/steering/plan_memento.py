@@ -133,7 +133,7 @@ def capture_planner(planner: Planner) -> dict[str, Any]:
 
 @kernel(gil=True)
 def reinstate_planner(planner: Planner, state: dict[str, Any]) -> None:
-    planner._give_back()
+    planner.release_search()
     planner._end()
     planner.round_left, planner.restarts, planner.slot = (
         state["round_left"],
@@ -156,7 +156,7 @@ def reinstate_planner(planner: Planner, state: dict[str, Any]) -> None:
         reinstate_bypass(planner.bypass, state["bypass"], planner.courses.follower.wall_query)
     elif "search" in state:
         search = state["search"]
-        planner._search(start_of(search), goal_of(search), search["radius"])
+        planner.begin_search(start_of(search), goal_of(search), search["radius"])
         planner.search.advance(Budget(search["spent"]))
 
 
@@ -214,7 +214,7 @@ def reinstate_optimizer(optimizer: PathOptimizer, state: dict[str, Any]) -> None
     if "search" in state:
         search = state["search"]
         optimizer.order, optimizer.query_filter = state["order"], state["tariff"]
-        optimizer.begin(start_of(search), goal_of(search), search["radius"])
+        optimizer.begin_search(start_of(search), goal_of(search), search["radius"])
         optimizer.search.advance(Budget(search["spent"]))
 
 

@@ -1,6 +1,7 @@
 """Everything about a world's agents, in arrays of slots that are reused after a removal."""
 
 from collections import deque
+from collections.abc import Mapping
 from typing import Any, Final
 
 import cython
@@ -8,7 +9,6 @@ import numpy as np
 
 from navkit.errors import InputError
 from navkit.geometry.arrays import IntList, zeroed
-from navkit.geometry.positions import as_position
 from navkit.geometry.records import FLAT, Position, Vec
 from navkit.geometry.vectors import scale, unit
 from navkit.map.backend import Backend
@@ -16,11 +16,10 @@ from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import Queries
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Ints, Readable, f64, i32, i64, kernel, reserve
-from navkit.steering.filters import FilterTable
+from navkit.steering.filters import MAX_FILTERS, NO_FILTER, FilterTable
 from navkit.steering.records import (
     ABSENT,
     ALL_LAYERS,
-    ARRIVED,
     AWAKE,
     BLOCKED,
     CONTROLLED,
@@ -29,12 +28,8 @@ from navkit.steering.records import (
     IDLE,
     MOVING,
     NO_COURSE,
-    NO_PATH,
     ON_LINK,
-    PLAN_NOTHING,
-    PLAN_PATH,
     PLANNING,
-    QUEUED,
     RANKED,
     REMOVED,
     STRANDED,
@@ -46,6 +41,15 @@ from navkit.steering.records import (
 )
 
 DEFAULT_FILTER_KEY: Final[tuple[Any, ...]] = ((), 0.0)  # the `QueryFilter.terms` of most agents
+
+
+@kernel
+class EditListener:
+    """What the pool calls when its agents are behind the map. `PathInvalidator` is the one."""
+
+    @kernel(gil=True)
+    def catch_up(self) -> None:
+        raise NotImplementedError
 
 
 @kernel
@@ -73,7 +77,7 @@ class AgentPool:
     waiting_count: i32  # how many of them still do
     events: list[tuple[int, int, int]]  # slot, serial and the state entered
     changes: list[Any]  # of the map, which `catch_up` has yet to follow; see `PathInvalidator`
-    catch_up: Any
+    listener: EditListener
 
     def __init__(self, queries: Queries) -> None:
         self.backend, self.filters = queries.backend, FilterTable(queries)
@@ -105,53 +109,42 @@ class AgentPool:
         return self.params.base[: self.slot_count]
 
     @kernel(gil=True)
-    def filter_id_for(self, costs: Any, radius: f64) -> i32:
+    def filter_id_for(self, costs: Mapping[str, float] | None, radius: f64, reserved: i32) -> i32:
+        """The id of the query filter for a body with these area costs.
+
+        A full table drops the filters that no agent has, except the one that is `reserved`.
+        """
         self.follow_map()
         if costs is None and radius <= self.backend.widest_radius:
-            number = self.filters.numbers.get(DEFAULT_FILTER_KEY)
-            if number is not None:
-                return number
-        return self.filters.number_of(costs, radius, self._filter_ids_in_use)
+            default_id = self.filters.numbers.get(DEFAULT_FILTER_KEY)
+            if default_id is not None:
+                return default_id
+        filter_id = self.filters.id_of(costs, radius)
+        if filter_id == NO_FILTER:
+            in_use = self.table["filter_id"][self.table["serial"] != 0].tolist()
+            self.filters.keep_only({*in_use, reserved})
+            filter_id = self.filters.id_of(costs, radius)
+        if filter_id == NO_FILTER:
+            raise InputError(f"a world's agents can have at most {MAX_FILTERS} different costs")
+        return filter_id
 
     @kernel(gil=True)
     def filter_ids_for(self, costs: Any, radii: Any) -> Any:
         """A grid has one ground for bodies that fit in a cell, and another for the rest."""
-        narrow, widest = (
-            self.filter_id_for(costs, 0),
-            self.filter_id_for(costs, radii.max(initial=0)),
-        )
+        narrow = self.filter_id_for(costs, 0, NO_FILTER)
+        widest = self.filter_id_for(costs, radii.max(initial=0), narrow)
         return np.where(radii > self.backend.widest_radius, widest, narrow).astype(np.int32)
-
-    def _filter_ids_in_use(self) -> Any:
-        return self.table["filter_id"][self.table["serial"] != 0].tolist()
 
     @kernel(public=True)
     def follow_map(self) -> None:
         """Call before using any agent's cell."""
         self.backend.sync_edits()
         if self.is_behind():
-            self.catch_up()
+            self.listener.catch_up()
 
     @kernel(gil=True)
     def is_behind(self) -> Bool:
         return self.filters.version != self.backend.version or len(self.changes) > 0
-
-    def set_costs(self, slots: Ints, costs: Any) -> None:
-        filters: Ints = self.filter_ids_for(costs, self.table["radius"][slots.base])
-        for index in range(slots.shape[0]):
-            if self.agents[slots[index]].filter_id != filters[index]:
-                self._change_filter(slots[index], filters[index])
-
-    @kernel(gil=True)
-    def _change_filter(self, slot: i32, filter_id: i32) -> None:
-        agent = cython.address(self.agents[slot])
-        agent.filter_id = filter_id
-        if not (agent.state == ON_LINK or agent.flags & CONTROLLED):
-            self.put_near(slot, self.place_of(slot))
-        if self.is_under_way(slot):
-            if agent.state != ON_LINK:
-                self.rest(slot, IDLE)
-            self.replan(slot)
 
     @kernel(gil=True)
     def is_under_way(self, slot: i32) -> Bool:
@@ -260,20 +253,6 @@ class AgentPool:
             raise InputError("this agent has been removed from its world")
         return slot
 
-    def remove_all(self, slots: Ints) -> None:
-        for index in range(slots.shape[0]):
-            self.remove(slots[index])
-
-    @kernel(gil=True)
-    def remove(self, slot: i32) -> None:
-        self.forget_orders(slot)
-        self.rest(slot, REMOVED)
-        if self.links_in_use:
-            self.links_in_use.pop(slot, None)
-        self.paths[slot] = None
-        self.agents[slot].serial, self.turnover = 0, self.turnover + 1
-        self.free_slots.push(slot)
-
     @kernel(gil=True)
     def forget_orders(self, slot: i32) -> None:
         self.requests[slot].number += 1
@@ -288,76 +267,10 @@ class AgentPool:
         self.detours[slot] = self.fields[slot] = None
 
     @kernel(gil=True)
-    def rest(self, slot: i32, state: i32) -> None:
-        self.queue_plan(slot, PLAN_NOTHING)
-        self.requests[slot].stop_count += 1
-        self.drop_course(slot)
-        if not self.agents[slot].flags & HAS_MOTION_LIMITS:
-            self.agents[slot].velocity = Vec(0, 0)
-        self.enter(slot, state)
-        self.wake(slot)
-
-    @kernel(gil=True)
-    def enter(self, slot: i32, state: i32) -> None:
-        self.agents[slot].state = state
-        if state in (ON_LINK, ARRIVED, BLOCKED, NO_PATH):
-            self.events.append((slot, self.agents[slot].serial, state))
-
-    @kernel(gil=True)
-    def replan(self, slot: i32) -> None:
-        """Ask for a new way to the goal. It keeps to any old one meanwhile."""
-        if self.agents[slot].state == ON_LINK:
-            self.requests[slot].state_after_link = PLANNING
-            return
-        if self.agents[slot].course == NO_COURSE:
-            self.paths[slot] = None
-        self.agents[slot].state = PLANNING
-        self.queue_plan(slot, PLAN_PATH)
-
-    @kernel(gil=True)
-    def queue_plan(self, slot: i32, plan_kind: i32) -> None:
-        """Replace what the agent waits for. It keeps any place that it has in the queue."""
-        before = self.requests[slot].queued_plan
-        self.waiting_count += (plan_kind != PLAN_NOTHING) - (before & ~QUEUED != PLAN_NOTHING)
-        self.requests[slot].queued_plan = plan_kind | (before & QUEUED)
-        if plan_kind != PLAN_NOTHING and not before & QUEUED:
-            self.requests[slot].queued_plan |= QUEUED
-            self.queue.append(slot)
-
-    @kernel(gil=True)
-    def start_order(self, slot: i32, goal: Position, terms: Any) -> None:
-        """Start on an order. The terms are its party, gathering and stopping distance."""
-        request, progress = cython.address(self.requests[slot]), cython.address(self.progress[slot])
-        self.group_orders[slot], gather_radius, progress.stop_distance = terms
-        progress.speed_limit = INFINITY
-        progress.has_next_order = len(self.queued_orders) > 0 and slot in self.queued_orders
-        request.goal = request.planned_goal = goal.point
-        request.goal_height = request.planned_goal_height = goal.height
-        request.number, request.blocked_formation_size = request.number + 1, 0
-        request.diversion_cooldown = 2  # a hold-up may pass by itself
-        self.gather(slot, gather_radius)
-        self.replan(slot)
-
-    @kernel(gil=True)
-    def gather(self, slot: i32, gather_radius: f64) -> None:
+    def set_gather_radius(self, slot: i32, gather_radius: f64) -> None:
         goal, progress = self.requests[slot].goal, cython.address(self.progress[slot])
         progress.gather_radius = gather_radius
         progress.goal_group = hash((goal.x, goal.y)) & 0x7FFFFFFF | 1 if gather_radius > 0 else 0
-
-    @kernel(gil=True)
-    def start_next_order(self, slot: i32) -> Bool:
-        if slot not in self.queued_orders:
-            return False
-        goal, terms = self.queued_orders[slot].popleft()
-        if not self.queued_orders[slot]:
-            del self.queued_orders[slot]
-        self.drop_course(slot)
-        self.requests[slot].stop_count += 1
-        goal_group = self.progress[slot].goal_group
-        self.start_order(slot, as_position(goal, "goal", self.backend.up), terms)
-        if goal_group != 0 and self.progress[slot].goal_group != 0:
-            self.progress[slot].goal_group = goal_group  # those still behind it are no strangers
-        return True
 
     def take_events(self) -> list[tuple[int, int, int]]:
         events, self.events = self.events, []

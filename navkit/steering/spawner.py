@@ -11,9 +11,11 @@ from navkit.geometry.records import GroundPlane, PositionArray, Vec
 from navkit.geometry.scalars import LARGEST, as_number
 from navkit.map.records import Location
 from navkit.native import INFINITY, Floats, Ints, check_signals, f64, i32, i64, kernel
+from navkit.steering.filters import NO_FILTER
 from navkit.steering.handles import HandleTable
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ALL_LAYERS, IDLE, MAX_AGENTS, AgentParams
+from navkit.steering.records import ALL_LAYERS, MAX_AGENTS, AgentParams
+from navkit.steering.state_machine import mark_spawned
 from navkit.steering.step.crowd import Crowd
 
 
@@ -34,7 +36,7 @@ class Spawner:
             raise InputError(f"radius must be above zero, not {size}")
         speed = as_number(max_speed, "max_speed")
         self._reserve(1)
-        filter_id = self.pool.filter_id_for(costs, size)
+        filter_id = self.pool.filter_id_for(costs, size, NO_FILTER)
         slot = self._fill_slot(
             self.pool.stand(point, point.point, size, filter_id), size, speed, filter_id
         )
@@ -75,7 +77,8 @@ class Spawner:
         agent.velocity, agent.heading = Vec(0, 0), Vec(1, 0)
         agent.radius, agent.max_speed, agent.neighbor_range = radius, max_speed, 0
         agent.filter_id = filter_id
-        agent.state, agent.flags, agent.serial = IDLE, 0, pool.last_serial
+        agent.flags, agent.serial = 0, pool.last_serial
+        mark_spawned(pool, slot)
         pool.params[slot] = AgentParams(
             INFINITY,
             INFINITY,

@@ -134,7 +134,7 @@ def test_sleepers_wake_for_a_walker_and_sleep_again():
     run.check()
 
 
-@pytest.mark.parametrize(("spot", "seconds"), [((0, 0), 25), ((49, 49), 90)])
+@pytest.mark.parametrize(("location", "seconds"), [((0, 0), 25), ((49, 49), 90)])
 def test_pile_spreads(location, seconds):
     world = open_world()
     pile = world.add_agents(np.tile(location, (600, 1)), radius=0.5, max_speed=3)

@@ -4,6 +4,7 @@ import pytest
 from navkit import AgentState, Grid, NavMesh, World
 from tests import crowds
 from tests.crowds import Run, all_arrived
+from tests.shapes import R
 from tests.steering.walking import has_arrived, lattice, watch
 
 
@@ -75,3 +76,14 @@ def test_formation_marches():
     watch(world, 50)
     assert has_arrived(squad)
     assert squad.positions.mean(axis=0) == pytest.approx((50, 10), abs=0.5)
+
+
+@pytest.mark.parametrize("unused", [254, 255, 256])
+def test_mixed_sizes_can_be_added_when_the_table_of_costs_is_nearly_full(unused):
+    grid = Grid(np.ones((12, 12), bool))
+    grid.add_area(R(0, 0, 2, 2), "mud", cost=2)
+    world = World(grid)
+    for cost in range(unused):
+        world.add_agent((6, 6), radius=0.3, max_speed=1, costs={"mud": 3 + cost}).remove()
+    pair = world.add_agents([(4, 4), (8, 8)], radius=[0.3, 1.2], max_speed=1, costs={"mud": 1.5})
+    assert [agent.costs for agent in pair] == [{"mud": 1.5}] * 2

@@ -29,6 +29,7 @@ from navkit.steering.command.pursuit import Pursuits
 from navkit.steering.group_order import GroupOrder, misses_goal
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import PLANNING
+from navkit.steering.state_machine import start_order
 
 # Lengths are in the largest member's radii.
 SLOT_LOOKAHEAD = 3.0  # how far ahead of its place a member aims
@@ -254,7 +255,7 @@ class Formation(GroupOrder):
             slot, offset = self.slots[member], self._offset_of(member, ahead)
             place = along(along(end, ahead, offset.x), left_of(ahead), offset.y)
             location = self.wall_query.slide(center, place, radius)
-            self.pool.start_order(slot, self.wall_query.place_of(location), (None, 0.0, 0.0))
+            start_order(self.pool, slot, self.wall_query.place_of(location), (None, 0.0, 0.0))
             self.pool.progress[slot].speed_limit = slowest
             if is_partial:
                 request = cython.address(self.pool.requests[slot])

@@ -1,6 +1,7 @@
 """What a game tells its agents to do. Arguments in arrays have been checked."""
 
 from collections import deque
+from collections.abc import Mapping
 from typing import Any
 
 import cython
@@ -18,6 +19,13 @@ from navkit.steering.follow.link_traversal import LinkTraversal
 from navkit.steering.group_order import GroupOrder
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import ARRIVED, CONTROLLED, HOLDING, IDLE, NO_PATH, ON_LINK
+from navkit.steering.state_machine import (
+    leave_link,
+    remove_agent,
+    start_order,
+    stop_agent,
+    stop_and_replan,
+)
 
 # Pushed further than this many radii from where it arrived, an agent obeys the same order again.
 MAX_DRIFT_ALONE = 0.05
@@ -45,7 +53,7 @@ class Orders:
         self.link_traversal.advance_all(dt)
         if self.pursuits.targets:
             for slot in self.pursuits.advance():
-                self.stop(slot)
+                stop_agent(self.pool, slot)
         for index in range(len(self.formations) - 1, -1, -1):
             if not cython.cast(Formation, self.formations[index]).advance(dt):
                 del self.formations[index]
@@ -73,7 +81,7 @@ class Orders:
             self.pool.progress[slot].has_next_order = False
         else:
             self.pool.forget_orders(slot)
-            self.pool.start_order(slot, goal, terms)
+            start_order(self.pool, slot, goal, terms)
 
     @kernel(gil=True)
     def _has_order(self, slot: i32, goal: Position, terms: Any) -> Bool:
@@ -81,9 +89,10 @@ class Orders:
         agent = cython.address(self.pool.agents[slot])
         request = cython.address(self.pool.requests[slot])
         progress = cython.address(self.pool.progress[slot])
-        if isinstance(terms[0], Formation) or self.pursuits.is_following(slot):
+        group_order, _, stop_distance = terms
+        if isinstance(group_order, Formation) or self.pursuits.is_following(slot):
             return False
-        if not same_position(goal, self.pool.goal(slot)) or terms[2] != progress.stop_distance:
+        if not same_position(goal, self.pool.goal(slot)) or stop_distance != progress.stop_distance:
             return False
         if agent.state not in (ARRIVED, NO_PATH):
             return self.pool.is_under_way(slot)
@@ -104,7 +113,7 @@ class Orders:
                 continue
             if self.pursuits.targets.get(slot) != pursuit:
                 self.pool.forget_orders(slot)
-                self.pool.start_order(slot, self.pool.place_of(target_slot), (None, 0.0, kept))
+                start_order(self.pool, slot, self.pool.place_of(target_slot), (None, 0.0, kept))
                 self.pursuits.targets[slot] = (self.pool.requests[slot].number, *pursuit[1:])
                 if agent.state != ON_LINK:
                     self.pursuits.aim(slot)
@@ -120,17 +129,8 @@ class Orders:
         ]
 
     @kernel(gil=True)
-    def stop(self, slot: i32) -> None:
-        self.pool.forget_orders(slot)
-        if self.pool.agents[slot].state == ON_LINK:
-            self.pool.requests[slot].state_after_link = IDLE
-        else:
-            self.pool.rest(slot, IDLE)
-            self.pool.paths[slot] = None
-
-    @kernel(gil=True)
     def hold(self, slot: i32) -> None:
-        self.stop(slot)
+        stop_agent(self.pool, slot)
         self.pool.agents[slot].flags |= HOLDING
 
     def stop_all(self, slots: Ints, holds: Bool) -> None:
@@ -138,7 +138,28 @@ class Orders:
             if holds:
                 self.hold(slots[index])
             else:
-                self.stop(slots[index])
+                stop_agent(self.pool, slots[index])
+
+    def remove_all(self, slots: Ints) -> None:
+        for index in range(slots.shape[0]):
+            remove_agent(self.pool, slots[index])
+
+    def set_costs(self, slots: Ints, costs: Mapping[str, float] | None) -> None:
+        """Give the agents the query filter for these area costs."""
+        filter_ids: Ints = self.pool.filter_ids_for(costs, self.pool.table["radius"][slots.base])
+        for index in range(slots.shape[0]):
+            if self.pool.agents[slots[index]].filter_id != filter_ids[index]:
+                self._change_filter(slots[index], filter_ids[index])
+
+    @kernel(gil=True)
+    def _change_filter(self, slot: i32, filter_id: i32) -> None:
+        """The new filter may have a map of its own, so the agent is put down and plans again."""
+        agent = cython.address(self.pool.agents[slot])
+        agent.filter_id = filter_id
+        if not (agent.state == ON_LINK or agent.flags & CONTROLLED):
+            self.pool.put_near(slot, self.pool.place_of(slot))
+        if self.pool.is_under_way(slot):
+            stop_and_replan(self.pool, slot)
 
     def finish_link(self, slot: i32, serial: i64) -> None:
         self.pool.follow_map()
@@ -152,12 +173,11 @@ class Orders:
         is_under_way = self.pool.is_under_way(slot)
         if agent.state == ON_LINK:
             self.pool.requests[slot].state_after_link = IDLE
-            self.link_traversal.leave(slot, Position(location.point, point.height))
+            leave_link(self.pool, slot, Position(location.point, point.height))
         self.pool.put(slot, location)
         self.pool.params[slot].previous_position, agent.velocity = location.point, Vec(0, 0)
         if is_under_way:
-            self.pool.rest(slot, IDLE)
-            self.pool.replan(slot)
+            stop_and_replan(self.pool, slot)
 
     def place_all(self, slots: Ints, positions: Any) -> None:
         points: PositionArray = as_positions(positions, self.pool.backend.up)

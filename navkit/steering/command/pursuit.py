@@ -10,6 +10,7 @@ from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.follower import shift_target
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import BY_PATH, BY_SIGHT, CONTROLLED, NO_COURSE, ON_LINK, PLANNING
+from navkit.steering.state_machine import replan
 
 # The way is chosen again when the goal has moved a radius, and this share of the distance to it.
 STALE_LINE = 0.1
@@ -97,6 +98,6 @@ class Pursuits:
         if is_held_up or not (
             follower.can_go_straight(slot, goal.point) and follower.wall_query.gathered_floor(goal)
         ):
-            self.pool.replan(slot)
+            replan(self.pool, slot)
         elif agent.course != BY_SIGHT or agent.state == PLANNING:
             self.courses.start_line(slot, goal)

@@ -14,13 +14,18 @@ from navkit.steering.records import (
     BY_FIELD,
     BY_PATH,
     BY_SIGHT,
-    MOVING,
     NO_PATH,
     PLAN_BYPASS,
     PLAN_DETOUR,
-    PLAN_NOTHING,
     PLANNING,
-    QUEUED,
+)
+from navkit.steering.state_machine import (
+    come_to_rest,
+    queue_plan,
+    queued_plan_of,
+    replan,
+    start_moving_to_goal,
+    start_next_order,
 )
 
 
@@ -37,7 +42,7 @@ class Courses:
     def _begin(self, slot: i32, course: i32) -> None:
         progress = cython.address(self.pool.progress[slot])
         if progress.rejoin_distance > 0:
-            self.pool.gather(slot, progress.gather_radius)
+            self.pool.set_gather_radius(slot, progress.gather_radius)
         self.pool.drop_course(slot)
         self.pool.agents[slot].course = course
         self.pool.wake(slot)
@@ -67,10 +72,8 @@ class Courses:
         """Straight to a point in sight, which takes no planning."""
         progress = cython.address(self.pool.progress[slot])
         self._begin(slot, BY_SIGHT)
-        self.pool.queue_plan(slot, PLAN_NOTHING)
-        self.pool.requests[slot].stop_count += 1
-        self.pool.requests[slot].is_partial = False
-        self.pool.paths[slot], self.pool.agents[slot].state = None, MOVING
+        start_moving_to_goal(self.pool, slot)
+        self.pool.paths[slot] = None
         progress.target, progress.next_leg = target.point, Vec(0, 0)
         self.pool.requests[slot].target_height = target.height
         progress.line_start = self.pool.agents[slot].position
@@ -155,13 +158,13 @@ class Courses:
     def seek(self, slot: i32, plan_kind: i32) -> None:
         """Ask for a detour or a bypass. Only an agent with a path can be given a bypass."""
         agent = cython.address(self.pool.agents[slot])
-        if agent.state == PLANNING or self.pool.requests[slot].queued_plan & ~QUEUED == PLAN_BYPASS:
+        if agent.state == PLANNING or queued_plan_of(self.pool, slot) == PLAN_BYPASS:
             return
         if agent.course == BY_PATH or (agent.course == BY_FIELD and plan_kind == PLAN_DETOUR):
-            self.pool.queue_plan(slot, plan_kind)
+            queue_plan(self.pool, slot, plan_kind)
         else:
             self.pool.group_orders[slot] = None
-            self.pool.replan(slot)
+            replan(self.pool, slot)
 
     @kernel(gil=True)
     def rejoin(self, slot: i32) -> None:
@@ -169,7 +172,7 @@ class Courses:
         progress = cython.address(self.pool.progress[slot])
         left = distance(self.pool.agents[slot].position, progress.target) + progress.length_beyond
         if self.pool.agents[slot].state != PLANNING:
-            self.pool.replan(slot)
+            replan(self.pool, slot)
         elif left < progress.rejoin_distance / 2:
             self.pool.drop_course(slot)
 
@@ -179,9 +182,11 @@ class Courses:
         if agent.state == PLANNING:  # the end of an old order
             self.pool.drop_course(slot)
             self.pool.paths[slot] = None
-        elif not self.pool.start_next_order(slot):
+        elif not start_next_order(self.pool, slot):
             if self.pool.requests[slot].settled_radius == 0:
                 agent.velocity = Vec(0, 0)  # it has braked, whatever its limits
             self.pool.progress[slot].target = agent.position
             self.pool.group_orders[slot] = None
-            self.pool.rest(slot, NO_PATH if self.pool.requests[slot].is_partial else ARRIVED)
+            come_to_rest(
+                self.pool, slot, NO_PATH if self.pool.requests[slot].is_partial else ARRIVED
+            )

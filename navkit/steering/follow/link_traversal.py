@@ -4,13 +4,14 @@ import cython
 
 from navkit.errors import InputError
 from navkit.fields.field import Field
-from navkit.geometry.records import Position, Vec
+from navkit.geometry.records import Position
 from navkit.geometry.vectors import add, dot, scale, sub
 from navkit.map.query.path import Path
 from navkit.native import INFINITY, f64, i32, i64, kernel
 from navkit.steering.follow.courses import Courses
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import BY_FIELD, IDLE, MOVING, ON_LINK, PLANNING
+from navkit.steering.records import BY_FIELD, MOVING, ON_LINK, PLANNING
+from navkit.steering.state_machine import enter_link, leave_link
 
 
 @kernel
@@ -28,17 +29,15 @@ class LinkTraversal:
         if self.pool.agents[slot].course == BY_FIELD:
             stop = cython.cast(Field, self.pool.fields[slot]).stops.items[progress.link]
             link = self.pool.backend.links[stop.number]
-            progress.target, request.state_after_link = stop.landing.point, PLANNING
+            progress.target, state_after_link = stop.landing.point, PLANNING
             self.courses.follower.select_filter(slot)
             request.target_height = self.courses.follower.wall_query.footing(stop.landing).height
         else:
             path: Path = self.pool.paths[slot]
             link = path.link(request.links_crossed)
-            progress.target, request.state_after_link = path.point(request.waypoint + 1), MOVING
+            progress.target, state_after_link = path.point(request.waypoint + 1), MOVING
             request.target_height = path.place(request.waypoint + 1).height
-        self.pool.rest(slot, ON_LINK)
-        self.pool.agents[slot].velocity = Vec(0, 0)
-        self.pool.links_in_use[slot] = link
+        enter_link(self.pool, slot, link, state_after_link)
         request.link_cost_left = INFINITY if link.manual else link.cost
 
     @kernel(gil=True)
@@ -77,18 +76,7 @@ class LinkTraversal:
     def _land(self, slot: i32) -> None:
         landing = Position(self.pool.progress[slot].target, self.pool.requests[slot].target_height)
         request = cython.address(self.pool.requests[slot])
-        self.leave(slot, landing)
+        leave_link(self.pool, slot, landing)
         if request.state_after_link == MOVING:
             request.links_crossed += 1
             self.courses.resume_path_at(slot, request.waypoint + 1)
-
-    @kernel(gil=True)
-    def leave(self, slot: i32, place: Position) -> None:
-        agent = cython.address(self.pool.agents[slot])
-        del self.pool.links_in_use[slot]
-        agent.velocity, agent.state = Vec(0, 0), self.pool.requests[slot].state_after_link
-        self.pool.put_near(slot, place)
-        if agent.state == PLANNING:
-            self.pool.replan(slot)
-        elif agent.state == IDLE:
-            self.pool.paths[slot] = None

@@ -39,10 +39,10 @@ from navkit.steering.records import (
     LISTING_CANDIDATES,
     MOVING,
     NO_COURSE,
-    PLAN_NOTHING,
     SENDING_CANDIDATES,
     Progress,
 )
+from navkit.steering.state_machine import start_moving
 
 QUEUE_REACH = 100.0  # this and the next two are in radii
 LONGEST_SCOUTING = 400.0
@@ -277,12 +277,11 @@ class Diversion:
         if rejoin_distance < MIN_REJOINING * self.radius:
             return  # so small a way round is the work of avoidance, and its end could be missed
         if self.field.covers(self.courses.follower.location(slot), self.wall_query):
-            self.pool.queue_plan(slot, PLAN_NOTHING)
+            start_moving(self.pool, slot)
             self.courses.start_field(slot, self.field)
             progress = cython.address(self.pool.progress[slot])
             progress.rejoin_distance = rejoin_distance
             progress.goal_group = progress.goal_group or DIVERTED
-            self.pool.agents[slot].state = MOVING
 
 
 @kernel(inline=True)

@@ -32,21 +32,20 @@ from navkit.steering.group_order import GroupOrder, misses_goal
 from navkit.steering.plan.displacement import way_out
 from navkit.steering.plan.path_optimizer import PathOptimizer, has_partial_path, may_be_optimized
 from navkit.steering.plan.planner import Planner
-from navkit.steering.pool import AgentPool
+from navkit.steering.pool import AgentPool, EditListener
 from navkit.steering.records import (
     BLOCKED,
     BY_PATH,
     BY_SIGHT,
     CONTROLLED,
     DISPLACED,
-    IDLE,
     MOVING,
     ON_LINK,
     PLAN_DETOUR,
     PLAN_NOTHING,
-    QUEUED,
     REMOVED,
 )
+from navkit.steering.state_machine import queued_plan_of, replan, start_order, stop_and_replan
 
 # A body that an edit leaves this share of its radius is not worth moving.
 ROOM_TO_STAY = 0.999
@@ -55,7 +54,7 @@ MAX_SETBACKS = 7
 
 
 @kernel
-class PathInvalidator:
+class PathInvalidator(EditListener):
     pool: AgentPool
     orders: Orders
     follower: PathFollower
@@ -73,8 +72,9 @@ class PathInvalidator:
         self.pool, self.orders, self.follower = orders.pool, orders, orders.courses.follower
         self.planner, self.optimizer = planner, optimizer
         self.changes = zeroed("Change", 4)
-        self.pool.changes, self.pool.catch_up = changes, self.catch_up
+        self.pool.changes, self.pool.listener = changes, self
 
+    @kernel(gil=True)
     def catch_up(self) -> None:
         pool = self.pool
         self._read_changes()
@@ -181,15 +181,14 @@ class PathInvalidator:
         if not same(origin, agent.position):
             self.pool.events.append((slot, agent.serial, DISPLACED))
         if self.pool.is_under_way(slot):
-            self.pool.rest(slot, IDLE)
-            self.pool.replan(slot)
+            stop_and_replan(self.pool, slot)
 
     @kernel(gil=True)
     def _check_course(self, slot: i32) -> None:
         agent = cython.address(self.pool.agents[slot])
         target = self.pool.progress[slot].target
         if self.pool.paths[slot] is not None and self._is_path_cut(slot):
-            self.pool.replan(slot)
+            replan(self.pool, slot)
         elif agent.course in (BY_PATH, BY_SIGHT) and not self._is_line_open(slot, target):
             self.orders.courses.seek(slot, PLAN_DETOUR)
 
@@ -274,13 +273,13 @@ class PathInvalidator:
             self.setbacks[field], field.setbacks = (setbacks + 1) * (field.stalls > stalls), 0
         field = self.successors[old]
         if (
-            self.pool.requests[slot].queued_plan & ~QUEUED != PLAN_NOTHING
+            queued_plan_of(self.pool, slot) != PLAN_NOTHING
             and self.pool.group_orders[slot] is not None
         ):
             field.setbacks = self.setbacks[field]
             if field.setbacks > MAX_SETBACKS:
                 self.pool.group_orders[slot] = None
-                self.pool.replan(slot)
+                replan(self.pool, slot)
         return field
 
     @kernel(gil=True)
@@ -342,7 +341,7 @@ class PathInvalidator:
         for member in range(formation.size):
             slot = formation.slots[member]
             if formation._is_present(member) or self.pool.group_orders[slot] is formation:
-                self.pool.start_order(slot, formation.goal, (fresh, 0.0, 0.0))
+                start_order(self.pool, slot, formation.goal, (fresh, 0.0, 0.0))
 
 
 @kernel(gil=True)

@@ -6,22 +6,18 @@ The agent walks on meanwhile, and notices nothing unless one is found.
 from collections import deque
 from typing import Any
 
-import cython
-
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance
-from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
-from navkit.map.query.path_search import PathSearch
-from navkit.map.records import NOWHERE, Location
+from navkit.map.records import NOWHERE
 from navkit.native import Bool, f64, i32, i64, kernel, sqrt
-from navkit.scheduler.budget import MAX_RESTARTS, Budget
+from navkit.scheduler.budget import Budget
 from navkit.steering.command.orders import Orders
-from navkit.steering.follow.courses import Courses
 from navkit.steering.group_order import misses_goal
-from navkit.steering.plan.planner import walking_options
+from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import BLOCKED, BY_PATH, MOVING, NO_PATH, PLAN_NOTHING
+from navkit.steering.records import BLOCKED, BY_PATH, MOVING, NO_PATH
+from navkit.steering.state_machine import start_moving_to_goal, start_order
 
 # A new way is taken if it saves this share of what is left, and half a radius more.
 MIN_SAVING = 0.005
@@ -46,28 +42,18 @@ def may_be_optimized(pool: AgentPool, slot: i32) -> Bool:
 
 
 @kernel
-class PathOptimizer:
-    pool: AgentPool
-    courses: Courses
+class PathOptimizer(AgentSearcher):
     queue: Any
     queued: set[int]
-    slot: i32  # whose search is under way, or -1
     order: i64  # the number of the order that it is for
-    query_filter: QueryFilter
-    search: PathSearch
-    restarts: i32
 
     def __init__(self, orders: Orders) -> None:
-        self.pool, self.courses = orders.pool, orders.courses
-        self.queue, self.queued, self.slot = deque(), set(), -1
+        AgentSearcher.__init__(self, orders)
+        self.queue, self.queued = deque(), set()
 
     @property
     def waiting(self) -> int:
         return len(self.queued) + (self.slot >= 0)
-
-    @property
-    def is_starved(self) -> bool:
-        return self.slot >= 0 and self.restarts >= MAX_RESTARTS
 
     @kernel(gil=True)
     def add(self, slot: i32) -> None:
@@ -92,41 +78,31 @@ class PathOptimizer:
             if self.slot < 0:
                 self._begin_next()
                 budget.spend(1)
-            elif self.search.advance(
-                Budget() if self.is_starved and not budget.edits_can_wait else budget
-            ):
+            elif self.search.advance(self._allowance(budget)):
                 self._adopt_if_better(self.search.path())
                 self.restarts = 0
                 self.close()
 
     @kernel(gil=True)
     def close(self) -> None:
-        if self.search is not None:
-            self.search.backend.give_back(self.search)
-        self.slot, self.search = -1, cython.cast(PathSearch, None)
+        self.release_search()
+        self.slot = -1
 
     @kernel(gil=True)
     def _begin_next(self) -> None:
         slot: i32 = self.queue.popleft()
         self.queued.remove(slot)
         if may_be_optimized(self.pool, slot):
-            agent, request = self.pool.agents[slot], cython.address(self.pool.requests[slot])
-            self.slot, self.order = slot, request.number
-            self.query_filter = self.pool.filters.query_filter(agent.filter_id)
-            self.begin(
-                self.courses.follower.location(slot), self.pool.final_goal(slot), agent.radius
-            )
+            self._serve(slot)
+            self.order = self.pool.requests[slot].number
+            start = self.courses.follower.location(slot)
+            self.begin_search(start, self.pool.final_goal(slot), self.pool.agents[slot].radius)
         else:
             self.restarts = 0
 
     @kernel(gil=True)
-    def begin(self, start: Location, goal: Position, radius: f64) -> None:
-        query_filter = self.query_filter
-        options = walking_options(query_filter, query_filter.backend.effective_radius(radius), True)
-        options.partial = False  # so that a goal which is still cut off takes no search
-        self.search = query_filter.backend.borrow_search()
-        self.search.set_filter(query_filter)
-        self.search.begin_from(start, goal, options)
+    def _allows_partial(self) -> Bool:
+        return False  # so that a goal which is still cut off takes no search
 
     @kernel(gil=True)
     def _adopt_if_better(self, path: Path) -> None:
@@ -137,14 +113,11 @@ class PathOptimizer:
         if path.point_count == 0 or misses_goal(path, goal.point, radius):
             return
         if company > 0:
-            self.pool.start_order(slot, goal, (None, radius * sqrt(company), 0.0))
+            start_order(self.pool, slot, goal, (None, radius * sqrt(company), 0.0))
         elif has_partial_path(self.pool, slot) or (
             path.total_cost + radius / 2 < (1 - MIN_SAVING) * self._cost_left(slot)
         ):
-            self.pool.queue_plan(slot, PLAN_NOTHING)
-            self.pool.requests[slot].stop_count += 1
-            self.pool.requests[slot].is_partial = False
-            self.pool.agents[slot].state = MOVING
+            start_moving_to_goal(self.pool, slot)
             self.courses.start_path(slot, path)
 
     @kernel(gil=True)

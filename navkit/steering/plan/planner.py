@@ -3,17 +3,14 @@
 import cython
 
 from navkit.fields.field import Field
+from navkit.geometry.positions import same_position
 from navkit.geometry.records import Position
-from navkit.map.backend import QueryFilter
-from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path import Path
-from navkit.map.query.path_search import PathSearch
-from navkit.map.records import NOWHERE, TO_THE_POINTS, WORK_PER_QUERY, Location, SearchOptions
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, sqrt
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
-from navkit.steering.command.orders import Orders
-from navkit.steering.follow.courses import Courses
-from navkit.steering.group_order import GroupOrder, merge_lone_orders, misses_goal
+from navkit.steering.group_order import GroupOrder, misses_goal
+from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.plan.bypass import BypassSearch
 from navkit.steering.plan.diversion import DIVERSION_COOLDOWN, Diversion, may_be_diverted
 from navkit.steering.pool import AgentPool
@@ -36,59 +33,46 @@ from navkit.steering.records import (
     SEARCHING_PATH,
     MoveRequest,
 )
+from navkit.steering.state_machine import (
+    await_path,
+    come_to_rest,
+    finish_planning,
+    queue_plan,
+    queued_plan_of,
+    take_queued_plan,
+)
 from navkit.steering.step.progress_monitor import STALL_INTERVAL
 
 AGENTS_A_ROUND: i64 = 64
 SLOTS_PER_WORK: i64 = 32  # looked over for standing bodies
 
 
-@kernel(gil=True)
-def walking_options(query_filter: QueryFilter, radius: f64, takes_links: Bool) -> SearchOptions:
-    options = plain_options(radius, 0, True, takes_links)
-    options.smooth = TO_THE_POINTS
-    return query_filter.backend.choose_method("auto", "auto", query_filter, options)
-
-
 @kernel
-class Planner:
+class Planner(AgentSearcher):
     """Serves the queue in short rounds, so that no request waits behind a whole army."""
 
-    pool: AgentPool
-    courses: Courses
-    search: PathSearch
     bypass: BypassSearch  # made when first needed
     diversion: Diversion
     round_left: i64
-    slot: i32  # whose plan is under way, or -1
     plan_kind: i32
     stage: i32
     request: MoveRequest  # as it was when that began
     group_order: GroupOrder
     field: Field
     location: Location
-    query_filter: QueryFilter
-    restarts: i32  # of the plan that is under way or next
-
-    def __init__(self, orders: Orders) -> None:
-        self.pool, self.courses = orders.pool, orders.courses
-        self.slot = -1
 
     @property
     def waiting(self) -> int:
         """How many agents wait for a path or a detour."""
         count = self.pool.waiting_count
         if self.slot >= 0 and self._is_still_wanted():
-            count += 0 if self.pool.requests[self.slot].queued_plan & ~QUEUED else 1
+            count += 0 if queued_plan_of(self.pool, self.slot) else 1
         return count
-
-    @property
-    def is_starved(self) -> bool:
-        return self._starves()
 
     @kernel(gil=True)
     def _starves(self) -> Bool:
-        is_search: Bool = self.slot >= 0 and self.stage not in (AWAITING_FIELD, PLANNING_DIVERSION)
-        return is_search and self.restarts >= MAX_RESTARTS
+        is_search: Bool = self.stage not in (AWAITING_FIELD, PLANNING_DIVERSION)
+        return is_search and AgentSearcher._starves(self)
 
     def begin_round(self) -> None:
         self.round_left = min(len(self.pool.queue), AGENTS_A_ROUND)
@@ -101,7 +85,7 @@ class Planner:
             if self.slot < 0:
                 budget.spend(self._begin_next())
             elif self._is_still_wanted():
-                self._advance(Budget() if self._starves() and not budget.edits_can_wait else budget)
+                self._advance(self._allowance(budget))
             else:
                 self._end()
         return True
@@ -113,15 +97,15 @@ class Planner:
     def interrupt(self) -> None:
         """The map has changed. The plan under way starts over, ahead of all others."""
         slot, restarts = self.slot, self.restarts + (self.stage != AWAITING_FIELD)
-        self._give_back()
+        self.release_search()
         if slot < 0:
             return
         is_futile: Bool = self.plan_kind == PLAN_DIVERSION and restarts >= MAX_RESTARTS
-        has_other_wish: Bool = self.pool.requests[slot].queued_plan & ~QUEUED != PLAN_NOTHING
+        has_other_wish: Bool = queued_plan_of(self.pool, slot) != PLAN_NOTHING
         # No other wish is served for one that waits for a path.
         is_outdone: Bool = has_other_wish and self.plan_kind != PLAN_PATH
         if self._is_still_wanted() and not (is_futile or is_outdone):
-            self.pool.queue_plan(slot, self.plan_kind)
+            queue_plan(self.pool, slot, self.plan_kind)
         self._end()
         if self.pool.requests[slot].queued_plan & QUEUED:
             self.pool.queue.remove(slot)
@@ -131,34 +115,24 @@ class Planner:
 
     def close(self) -> None:
         if self.slot < 0:
-            self._give_back()
-
-    @kernel(gil=True)
-    def _give_back(self) -> None:
-        if self.search is not None:
-            self.search.backend.give_back(self.search)
-            self.search = cython.cast(PathSearch, None)
+            self.release_search()
 
     @kernel(gil=True)
     def _begin_next(self) -> i64:
         """Returns the work that it took."""
         slot: i32 = self.pool.queue.popleft()
         self.round_left -= 1
-        self.plan_kind = self.pool.requests[slot].queued_plan & ~QUEUED
-        self.pool.queue_plan(slot, PLAN_NOTHING)
-        self.pool.requests[slot].queued_plan = PLAN_NOTHING
+        self.plan_kind = take_queued_plan(self.pool, slot)
         if self.plan_kind == PLAN_NOTHING:
             return 1
         if self.plan_kind == PLAN_DIVERSION and not self._is_worth_asking(slot):
             return 1
         if self.plan_kind == PLAN_PATH:
             merge_lone_orders(self.pool, slot)
-        self.slot, self.request = slot, self.pool.requests[slot]
-        self.location, self.group_order = (
-            self.courses.follower.location(slot),
-            self.pool.group_orders[slot],
-        )
-        self.query_filter = self.pool.filters.query_filter(self.pool.agents[slot].filter_id)
+        self._serve(slot)
+        self.request = self.pool.requests[slot]
+        self.location = self.courses.follower.location(slot)
+        self.group_order = self.pool.group_orders[slot]
         if self.group_order is not None and not self.group_order.serves(self.query_filter):
             self.group_order = cython.cast(GroupOrder, None)
         if self.location.cell == NOWHERE:
@@ -177,7 +151,7 @@ class Planner:
         elif self.plan_kind == PLAN_DETOUR or self.group_order is None:
             self._go_alone()
         elif self.group_order.route is None:
-            self._search(
+            self.begin_search(
                 self.group_order.origin(slot, self.location),
                 self.group_order.goal,
                 self.group_order.radius,
@@ -195,22 +169,15 @@ class Planner:
         return is_due and may_be_diverted(self.pool.agents[slot].course, progress)
 
     @kernel(gil=True)
-    def _search(self, start: Location, end: Position, radius: f64) -> None:
-        felt = self.pool.backend.effective_radius(radius)
-        if self.search is None or self.search.backend is not self.query_filter.backend:
-            self._give_back()
-            self.search = self.query_filter.backend.borrow_search()
-        self.search.set_filter(self.query_filter)
-        self.search.begin_from(
-            start, end, walking_options(self.query_filter, felt, self.plan_kind == PLAN_PATH)
-        )
+    def _takes_links(self) -> Bool:
+        return self.plan_kind == PLAN_PATH  # a detour is always walked
 
     @kernel(gil=True)
     def _go_alone(self) -> None:
         end = Position(self.request.goal, self.request.goal_height)
         if self.plan_kind == PLAN_DETOUR:
             end = cython.cast(Path, self.pool.paths[self.slot]).place(self.request.waypoint)
-        self._search(self.location, end, self.pool.agents[self.slot].radius)
+        self.begin_search(self.location, end, self.pool.agents[self.slot].radius)
         self.stage = SEARCHING_PATH
 
     @kernel(gil=True)
@@ -276,28 +243,27 @@ class Planner:
     @kernel(gil=True)
     def _give_up(self) -> None:
         self.pool.forget_orders(self.slot)
-        self.pool.rest(self.slot, NO_PATH)
+        come_to_rest(self.pool, self.slot, NO_PATH)
         self._end()
 
     @kernel(gil=True)
-    def _set_moving(self, is_partial: Bool) -> None:
-        self.pool.requests[self.slot].is_partial = (
-            is_partial or self.request.blocked_formation_size != 0
+    def _set_moving(self, path: Path, radius: f64) -> None:
+        """The agent has been put on a course that ends where `path` does."""
+        is_partial = misses_goal(path, self.request.goal, radius)
+        finish_planning(
+            self.pool, self.slot, is_partial or self.request.blocked_formation_size != 0
         )
-        if self.pool.requests[self.slot].queued_plan & ~QUEUED != PLAN_PATH:
-            self.pool.agents[self.slot].state = MOVING
 
     @kernel(gil=True)
     def _deliver_field(self) -> None:
         if not self.field.covers(self.location, self.courses.follower.wall_query):
-            self.pool.agents[self.slot].state, self.plan_kind = PLANNING, PLAN_PATH
+            await_path(self.pool, self.slot)
+            self.plan_kind = PLAN_PATH
             self._go_alone()
             return
         if self.plan_kind == PLAN_PATH:
             self.courses.start_field(self.slot, self.field)
-            self._set_moving(
-                misses_goal(self.group_order.route, self.request.goal, self.group_order.radius)
-            )
+            self._set_moving(self.group_order.route, self.group_order.radius)
         else:
             self.courses.follower.sample_field(self.slot)
         self._end()
@@ -310,9 +276,7 @@ class Planner:
             self.courses.start_detour(self.slot, path)
         else:
             self.courses.start_path(self.slot, path)
-            self._set_moving(
-                misses_goal(path, self.request.goal, self.pool.agents[self.slot].radius)
-            )
+            self._set_moving(path, self.pool.agents[self.slot].radius)
         self._end()
 
     @kernel(gil=True)
@@ -329,3 +293,26 @@ class Planner:
             self.courses.skip_to(self.slot, self.bypass.waypoint)
             self.courses.start_detour(self.slot, self.bypass.detour_to(end))
         self._end()
+
+
+@kernel(gil=True)
+def merge_lone_orders(pool: AgentPool, first: i32) -> None:
+    """Those who were sent to one point one after the other walk and arrive as a group does."""
+    if not is_sent_alone(pool, first):
+        return
+    goal, members = pool.goal(first), [first]
+    squares = pool.agents[first].radius * pool.agents[first].radius
+    for slot in pool.queue:
+        if not (same_position(pool.goal(slot), goal) and is_sent_alone(pool, slot)):
+            break
+        members.append(slot)
+        squares += pool.agents[slot].radius * pool.agents[slot].radius
+    for slot in members if len(members) > 1 else ():
+        pool.set_gather_radius(slot, sqrt(squares))
+
+
+@kernel(gil=True)
+def is_sent_alone(pool: AgentPool, slot: i32) -> Bool:
+    progress = cython.address(pool.progress[slot])
+    is_plain: Bool = progress.gather_radius == 0 and progress.stop_distance >= 0
+    return is_plain and pool.agents[slot].state == PLANNING and pool.group_orders[slot] is None

@@ -15,23 +15,21 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVE,
     AWAKE,
-    BLOCKED,
     ENTER_LINK,
     IMMOVABLE,
-    MOVING,
     NO_COURSE,
     PASS_WAYPOINT,
     PLAN_BYPASS,
     PLAN_DETOUR,
     PLAN_DIVERSION,
     PLAN_NOTHING,
-    QUEUED,
     RANKED,
     REJOIN,
     REPORT_BLOCKED,
     SEEK_DETOUR,
     SEEK_DIVERSION,
 )
+from navkit.steering.state_machine import queue_plan, queued_plan_of, report_blocked
 from navkit.steering.step.active_set import ActiveSet
 from navkit.steering.step.chunk import Chunk, revised
 from navkit.steering.step.local_steering import SHOVE
@@ -186,11 +184,10 @@ class Crowd:
             elif action == REJOIN:
                 self.orders.courses.rejoin(slot)
             elif action == SEEK_DIVERSION:
-                if self.pool.requests[slot].queued_plan & ~QUEUED == PLAN_NOTHING:
-                    self.pool.queue_plan(slot, PLAN_DIVERSION)
+                if queued_plan_of(self.pool, slot) == PLAN_NOTHING:
+                    queue_plan(self.pool, slot, PLAN_DIVERSION)
             elif action == REPORT_BLOCKED:
-                if self.pool.agents[slot].state == MOVING:
-                    self.pool.enter(slot, BLOCKED)
+                report_blocked(self.pool, slot)
             else:
                 self.orders.courses.seek(
                     slot, PLAN_DETOUR if action == SEEK_DETOUR else PLAN_BYPASS

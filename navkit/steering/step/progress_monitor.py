@@ -13,7 +13,6 @@ from navkit.steering.plan.diversion import may_be_diverted
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVE,
-    BLOCKED,
     BY_FIELD,
     ENTER_LINK,
     HAS_MOTION_LIMITS,
@@ -26,6 +25,7 @@ from navkit.steering.records import (
     SEEK_DETOUR,
     SEEK_DIVERSION,
 )
+from navkit.steering.state_machine import clear_blocked
 from navkit.steering.step.arrival import Arrivals
 
 # Lengths are in radii, and times in the time that the agent takes to walk its radius.
@@ -135,7 +135,7 @@ class ProgressMonitor:
             if progress.min_remaining < INFINITY and not 0 <= progress.stuck_time < STALL_INTERVAL:
                 self.pool.requests[slot].bypass_after = 0
             progress.min_remaining, progress.stuck_time = left, 0
-            agent.state = MOVING if agent.state == BLOCKED else agent.state
+            clear_blocked(agent)
         elif progress.stuck_time > TIME_TO_BLOCKED and agent.state == MOVING:
             self._leave(slot, REJOIN if progress.rejoin_distance > 0 else REPORT_BLOCKED)
 

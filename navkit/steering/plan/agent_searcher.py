@@ -1,0 +1,83 @@
+"""What the planner and the path optimiser share: a resumable path search for one agent at a time.
+
+An edit of the map makes a search start over. So that steady edits cannot keep a long search from
+ever finishing, the restarts are counted, and a search with too many is "starved". Edits then wait
+for a starved search if they can. If they cannot, the search ignores its budget.
+"""
+
+import cython
+
+from navkit.geometry.records import Position
+from navkit.map.backend import QueryFilter
+from navkit.map.query.interfaces import plain_options
+from navkit.map.query.path_search import PathSearch
+from navkit.map.records import TO_THE_POINTS, Location
+from navkit.native import Bool, f64, i32, kernel
+from navkit.scheduler.budget import MAX_RESTARTS, Budget
+from navkit.steering.command.orders import Orders
+from navkit.steering.follow.courses import Courses
+from navkit.steering.pool import AgentPool
+
+
+@kernel
+class AgentSearcher:
+    """The base class of the jobs that search paths for the agents in a queue."""
+
+    pool: AgentPool
+    courses: Courses
+    slot: i32  # of the agent being served, or -1
+    restarts: i32  # how often edits have interrupted the work under way, or the next to start
+    query_filter: QueryFilter  # of that agent
+    search: PathSearch  # borrowed from the filter's backend; None while nothing is borrowed
+
+    def __init__(self, orders: Orders) -> None:
+        self.pool, self.courses, self.slot = orders.pool, orders.courses, -1
+
+    @property
+    def is_starved(self) -> bool:
+        return self._starves()
+
+    @kernel(gil=True)
+    def _starves(self) -> Bool:
+        return self.slot >= 0 and self.restarts >= MAX_RESTARTS
+
+    @kernel(gil=True)
+    def _allowance(self, budget: Budget) -> Budget:
+        """The budget that the work under way may spend: `budget`, or an unlimited one."""
+        return Budget() if self._starves() and not budget.edits_can_wait else budget
+
+    @kernel(gil=True)
+    def _serve(self, slot: i32) -> None:
+        self.slot = slot
+        self.query_filter = self.pool.filters.query_filter(self.pool.agents[slot].filter_id)
+
+    @kernel(gil=True)
+    def _takes_links(self) -> Bool:
+        """Whether the path that is searched next may use links."""
+        return True
+
+    @kernel(gil=True)
+    def _allows_partial(self) -> Bool:
+        """Whether that path may end short of a goal that cannot be reached."""
+        return True
+
+    @kernel(gil=True)
+    def begin_search(self, start: Location, goal: Position, radius: f64) -> None:
+        """Start a search for a body of this radius, with the filter of the agent being served."""
+        backend = self.query_filter.backend
+        radius = self.pool.backend.effective_radius(radius)
+        options = plain_options(radius, 0, self._allows_partial(), self._takes_links())
+        options.smooth = TO_THE_POINTS
+        options = backend.choose_method("auto", "auto", self.query_filter, options)
+        if self.search is None or self.search.backend is not backend:
+            self.release_search()
+            self.search = backend.borrow_search()
+        self.search.set_filter(self.query_filter)
+        self.search.begin_from(start, goal, options)
+
+    @kernel(gil=True)
+    def release_search(self) -> None:
+        """Give the search's scratch space back to the map."""
+        if self.search is not None:
+            self.search.backend.give_back(self.search)
+            self.search = cython.cast(PathSearch, None)

@@ -4,7 +4,7 @@ import argparse
 import math
 import pathlib
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import navkit
 from navkit.steering.records import MAX_AGENTS
@@ -60,7 +60,7 @@ def make_parser() -> argparse.ArgumentParser:
     for command in (demo, run, info, path, bake):
         command.add_argument("--json", action="store_true", help="print the result as JSON")
     for command in (run, info, path, bake, view):
-        _add_level(command.add_argument_group("reading the level"))
+        _add_level(command)
     return parser
 
 
@@ -72,19 +72,22 @@ def _add_crowd(command: argparse.ArgumentParser, count: int) -> None:
     add("--seed", type=int, default=1, help="for starts and goals; default: 1")
 
 
-def _add_level(group: Any) -> None:
-    add = group.add_argument
-    add("--solid", metavar="NAME", action="append", help="a layer that blocks; may be repeated")
-    add("--walkable", metavar="NAME", action="append", help="a layer that is ground; likewise")
-    add("--cost", metavar="NAME=COST", action="append", type=_cost, help="a dear layer; likewise")
-    add("--grid", action="store_true", help="as a grid of its tiles, and not as a mesh")
-    add("--cell-size", type=_positive(float), help="as a grid of cells this large")
-    add("--level", metavar="NAME", help="one level of an LDtk project")
-    add("--tile-shapes", choices=("yes", "no", "only"), default="yes", help="Tiled's, of collision")
-    add("--up", choices=("y", "z"), help="in a 3D file; default: y")
-    add("--max-slope", type=float, metavar="DEGREES", help="in a 3D file; default: 60")
+def _add_level(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group("reading the level").add_argument
+    add("--solid", metavar="NAME", action="append", help="a layer or tag that blocks; repeatable")
+    add("--walkable", metavar="NAME", action="append", help="a layer or 3D object that is ground")
+    add(
+        "--cost", metavar="NAME=COST", action="append", type=_cost, help="such as Mud=4; repeatable"
+    )
+    add("--grid", action="store_true", help="load it as a grid of its tiles, not as a mesh")
+    add("--cell-size", type=_positive(float), help="load it as a grid of cells this large")
+    add("--level", metavar="NAME", help="one level of an LDtk project; default: all")
+    shapes = "whether Tiled's collision shapes block in place of whole tiles; default: yes"
+    add("--tile-shapes", choices=("yes", "no", "only"), default="yes", help=shapes)
+    add("--up", choices=("y", "z"), help="the game's up axis, for a 3D file; default: y")
+    add("--max-slope", type=float, metavar="DEGREES", help="of ground in a 3D file; default: 60")
     add("--y-up", action="store_true", help="measure y up from the bottom of the map")
-    add("--scale", type=_positive(float), default=1.0, help="default: 1")
+    add("--scale", type=_positive(float), default=1.0, help="multiplies every coordinate")
 
 
 def _cost(text: str) -> tuple[str, float]:

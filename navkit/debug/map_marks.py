@@ -1,9 +1,7 @@
 """The marks that picture a map. On a 3D mesh, each point has its height last."""
 
 from collections.abc import Iterator
-from typing import Any
 
-import mapbox_earcut
 import numpy as np
 import shapely
 
@@ -115,8 +113,6 @@ def _raised(points: FloatArray, heights: Heights) -> FloatArray:
     return points if heights is None else with_heights(points, sum(heights) / 2, Z_UP)
 
 
-def _triangles_of(polygon: Any) -> FloatArray:
-    rings = shapely.get_rings(polygon)
-    points = shapely.get_coordinates(rings)
-    ends = np.cumsum(shapely.get_num_coordinates(rings)).astype(np.uint32)
-    return np.asarray(points[mapbox_earcut.triangulate_float64(points, ends)]).reshape(-1, 3, 2)
+def _triangles_of(polygon: shapely.Geometry) -> FloatArray:
+    closed_rings = shapely.get_coordinates(shapely.constrained_delaunay_triangles(polygon))
+    return closed_rings.reshape(-1, 4, 2)[:, :3]

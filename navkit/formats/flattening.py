@@ -1,4 +1,4 @@
-"""A surface of one floor as seen from above, for a grid."""
+"""Lays a 3D surface flat, as seen from above, so that a grid can be made of it."""
 
 import numpy as np
 
@@ -10,16 +10,16 @@ from navkit.geometry.spatial.pairs import filter_overlapping_pairs
 
 
 def lay_flat(surface: Surface) -> Faces:
-    """Every border is a wall, so a ledge stays one."""
+    """The walkable faces without their heights. Where two meet at a ledge, a wall parts them."""
     floors, pairs = walkable_floors(surface.corners, surface.max_slope)
-    if (
-        measure_headroom(floors, filter_overlapping_pairs(floors.corners, pairs, floors.slack))
-        < np.inf
-    ):
+    overlapping = filter_overlapping_pairs(floors.corners, pairs, floors.slack)
+    if measure_headroom(floors, overlapping) < np.inf:
         raise FormatError("it has one floor above another, and a grid is flat; use NavMesh.load")
     points = floors.corners[..., :2].reshape(-1, 2)
     borders = np.flatnonzero(floors.twins == NO_TWIN)
     walls = np.column_stack([borders, following(borders)])
-    places = (points[:, 0] + 1j * points[:, 1])[walls]
+    places = np.ascontiguousarray(points).view(np.complex128)[walls, 0]  # sortable points
     _, pairs, uses = np.unique(np.sort(places), axis=0, return_inverse=True, return_counts=True)
-    return Faces(points, np.arange(len(points)).reshape(-1, 3), walls[uses[pairs.ravel()] > 1])
+    return Faces(
+        points, np.arange(len(points), dtype=np.intp).reshape(-1, 3), walls[uses[pairs.ravel()] > 1]
+    )

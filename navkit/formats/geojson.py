@@ -1,22 +1,25 @@
 """GeoJSON, taken as a flat plan: polygons are ground, and lines are walls on it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import shapely
 
 from navkit.errors import FormatError
-from navkit.formats.layers import Document, listed, tags_of
+from navkit.formats.document import Document
+from navkit.formats.files import Json
 from navkit.formats.level import Level, Name
+from navkit.formats.names import listed, tags_of
 from navkit.formats.regions import Region
 from navkit.geometry.arguments import FloatArray, as_points
 from navkit.geometry.shapes.reading import read_shapes
 
 
 class Features(Document):
-    def __init__(self, content: dict[str, Any]) -> None:
-        self._features: list[tuple[Any, set[str]]] = []
+    """A GeoJSON file's polygons and lines, each with its feature's name and properties."""
+
+    def __init__(self, content: Json) -> None:
+        self._features: list[tuple[shapely.Geometry, set[str]]] = []
         for feature in content["features"] if content["type"] == "FeatureCollection" else [content]:
             is_feature = feature["type"] == "Feature"
             properties = (is_feature and feature.get("properties")) or {}
@@ -26,14 +29,17 @@ class Features(Document):
             self._features += [(part, tags) for part in _parts(geometry)] if geometry else []
 
     def choices(self) -> dict[str, list[str]]:
+        """The features' names and properties."""
         return {"names and properties": listed({t for _, tags in self._features for t in tags})}
 
     def select(self, name: str, region: Region, is_solid: bool) -> bool:
+        """Add the features that have that name or property."""
         chosen = [part for part, tags in self._features if name in tags]
         region.add_geometries(np.array(chosen, object))
         return bool(chosen)
 
     def whole(self) -> Region:
+        """Every feature."""
         region = Region()
         region.add_geometries(np.array([part for part, _ in self._features], object))
         return region
@@ -44,6 +50,7 @@ class Features(Document):
         walkable: Sequence[Name] | None,
         costs: Mapping[Name, float],
     ) -> Level:
+        """Nothing needs naming. Lines block, unless `solid` says what does."""
         ground = self.whole() if walkable is None else self.region("walkable", walkable)
         parts = read_shapes(ground.shapes(), "the geometry")
         if len(parts.polygons) == 0:
@@ -52,7 +59,7 @@ class Features(Document):
         return Level(parts.polygons, obstacles, self.areas(costs))
 
 
-def _parts(geometry: dict[str, Any]) -> Iterator[shapely.Geometry]:
+def _parts(geometry: Json) -> Iterator[shapely.Geometry]:
     kind = geometry["type"]
     if kind == "GeometryCollection":
         for member in geometry["geometries"]:

@@ -1,4 +1,8 @@
-"""Cells that tile the plane: squares, diamonds or hexagons. Points here are complex numbers."""
+"""Blocks of cells that tile the plane (squares, diamonds or hexagons), and their outlines.
+
+Tile layers stay arrays for as long as they can. Merging a layer's cells here costs by the length
+of their border, where a union of one polygon for each cell would cost far more.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -10,98 +14,113 @@ from numpy.typing import NDArray
 from navkit.errors import FormatError
 from navkit.formats.level import Bounds, Cells, check_cells
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
-from navkit.geometry.shapes.reading import Geometries
+from navkit.geometry.shapes.reading import MAX_CORNERS, Geometries
 
-Places: TypeAlias = NDArray[np.complex128]
+Pair: TypeAlias = tuple[float, float]
+"""An (x, y) that can be compared and hashed, as an array cannot."""
 
-MAX_SIDES = 4_000_000
+CellValues: TypeAlias = NDArray[Any]
+"""A flag or a tile number for each cell, as [row, column]."""
 
 
-def as_pairs(places: Places) -> FloatArray:
-    return np.stack([places.real, places.imag], axis=-1)
+def along_axes(points: FloatArray, x_axis: Pair, y_axis: Pair) -> FloatArray:
+    """Each (x, y) as x steps along one axis and y along the other: a turn, a skew or a stretch.
+
+    This is a matrix product, written out so that every machine rounds it alike.
+    """
+    return np.asarray(points[..., :1] * x_axis + points[..., 1:] * y_axis)
 
 
 class Lattice(NamedTuple):
-    """Cell (column, row) is `outline`, moved by that many steps `across` and `down`."""
+    """A tiling of the plane. Cell (column, row) is `outline`, moved that many steps each way."""
 
-    across: complex
-    down: complex
-    outline: tuple[complex, ...]
-    """Of positive area."""
+    across: Pair
+    """The step from one column to the next."""
+    down: Pair
+    """The step from one row to the next."""
+    outline: tuple[Pair, ...]
+    """The corners of a cell, in the order that gives a positive area."""
     neighbors: tuple[tuple[int, int], ...]
-    """The step to the cell beyond the side that starts at each corner."""
-    origin: complex = 0
+    """For the side that starts at each corner, the columns and rows to the cell beyond it."""
+    origin: Pair = (0, 0)
 
     @classmethod
-    def of_parallelograms(cls, across: complex, down: complex, origin: complex = 0) -> "Lattice":
-        outline = (0, across, across + down, down)
+    def of_parallelograms(cls, across: Pair, down: Pair, origin: Pair = (0, 0)) -> "Lattice":
+        """The lattice whose cells have those two steps as their sides."""
+        outline = ((0, 0), across, (across[0] + down[0], across[1] + down[1]), down)
         return cls(across, down, outline, ((0, -1), (1, 0), (0, 1), (-1, 0)), origin)
 
     @property
     def square_side(self) -> float | None:
-        side = self.across.real
-        return side if self.outline == (0, side, side + side * 1j, side * 1j) else None
+        """The side of a cell, or None unless the cells are upright squares."""
+        side = float(self.across[0])
+        return side if self.outline == ((0, 0), (side, 0), (side, side), (0, side)) else None
 
-    def steps(self, columns: IntArray | int, rows: IntArray | int) -> Places:
-        return np.asarray(columns * self.across + rows * self.down, np.complex128)
+    def steps(self, columns: IntArray | int, rows: IntArray | int) -> FloatArray:
+        """How far these cells lie from cell (0, 0)."""
+        cells = np.stack([np.asarray(columns, np.float64), np.asarray(rows, np.float64)], axis=-1)
+        return along_axes(cells, self.across, self.down)
 
 
 class Patch(NamedTuple):
-    """A value for each of a block of cells, as [row, column]. Zero means that it is not chosen."""
+    """A block of a lattice's cells, with a value for each. Zero means that it is not chosen."""
 
     lattice: Lattice
-    values: NDArray[Any]
+    values: CellValues
     column: int = 0
+    """With `row`, the cell of the lattice that `values[0, 0]` stands for."""
     row: int = 0
 
     @classmethod
-    def of_squares(cls, values: NDArray[Any], side: float, corner: complex = 0) -> "Patch":
-        """Patches whose squares line up get equal lattices."""
-        (column, x), (row, y) = divmod(corner.real, side), divmod(corner.imag, side)
-        lattice = Lattice.of_parallelograms(side, side * 1j, complex(x, y))
+    def of_squares(cls, values: CellValues, side: float, corner: Pair = (0, 0)) -> "Patch":
+        """Squares from `corner` on. Patches whose squares line up get equal lattices."""
+        (column, x), (row, y) = divmod(corner[0], side), divmod(corner[1], side)
+        lattice = Lattice.of_parallelograms((side, 0), (0, side), (x, y))
         return cls(lattice, values, int(column), int(row))
 
-    def where(self, values: NDArray[Any]) -> "Patch":
+    def with_values(self, values: CellValues) -> "Patch":
+        """The same block of cells, holding other values."""
         return self._replace(values=values)
 
-    def anchors(self, rows: IntArray, columns: IntArray) -> Places:
-        """Where the outlines of these cells are measured from."""
-        return self.lattice.origin + self.lattice.steps(columns + self.column, rows + self.row)
+    def anchors(self, rows: IntArray | int, columns: IntArray | int) -> FloatArray:
+        """The points from which the outlines of these cells of `values` are measured."""
+        return self.lattice.steps(columns + self.column, rows + self.row) + self.lattice.origin
 
     def as_cells(self) -> Cells | None:
+        """The patch as a level's ground, or None unless its cells are upright squares."""
         side = self.lattice.square_side
-        corner = complex(self.lattice.origin + self.lattice.steps(self.column, self.row))
-        return None if side is None else Cells(self.values, side, (corner.real, corner.imag))
+        return (
+            None if side is None else Cells(self.values, side, tuple(self.anchors(0, 0).tolist()))
+        )
 
     def bounds(self) -> Bounds:
-        """Of the chosen cells."""
+        """The box round the chosen cells."""
         rows = np.flatnonzero(self.values.any(axis=1))
         firsts = self.values.argmax(axis=1)[rows]
         lasts = self.values.shape[1] - 1 - self.values[:, ::-1].argmax(axis=1)[rows]
         anchors = self.anchors(np.tile(rows, 2), np.concatenate([firsts, lasts]))
-        corners = anchors[:, None] + self.lattice.outline
-        xs, ys = corners.real, corners.imag
+        xs, ys = (anchors[:, None] + self.lattice.outline).T
         return float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())
 
     def polygons(self) -> Geometries:
-        """The chosen cells, merged. It costs by the length of their border, not by their area."""
+        """The chosen cells, merged into polygons with holes."""
         sides = self._outer_sides()
         if len(sides) == 0:
             return np.empty(0, object)
-        lines = np.asarray(shapely.linestrings(as_pairs(sides)))
+        lines = np.asarray(shapely.linestrings(sides))
         faces = shapely.orient_polygons(shapely.get_parts(shapely.polygonize(lines)))
         # The gaps are faces too, but their rings run against the cells' sides.
         rings = shapely.get_exterior_ring(faces)
         starts, ends = (shapely.get_coordinates(shapely.get_point(rings, end)) for end in (0, 1))
-        known = set(map(tuple, as_pairs(sides).reshape(-1, 4).tolist()))
+        known = set(map(tuple, sides.reshape(-1, 4).tolist()))
         faces = faces[[tuple(side) in known for side in np.hstack([starts, ends]).tolist()]]
-        origin = self.lattice.origin
-        return shapely.transform(
-            faces, lambda points: points + np.array([origin.real, origin.imag])
-        )
+        return shapely.transform(faces, lambda points: points + self.lattice.origin)
 
-    def _outer_sides(self) -> Places:
-        """Without the origin, which may be a fraction: corners that meet must be equal."""
+    def _outer_sides(self) -> FloatArray:
+        """The (n, 2, 2) sides between a chosen cell and one that is not.
+
+        The origin is left out, since it may be a fraction, and corners that meet must be equal.
+        """
         height, width = self.values.shape
         padded, outline = np.pad(self.values, 1), self.lattice.outline
         sides, count = [], 0
@@ -110,8 +129,8 @@ class Patch(NamedTuple):
             if side[0] != side[1]:
                 beyond = padded[1 + down : 1 + down + height, 1 + right : 1 + right + width]
                 is_outer = self.values & ~beyond
-                if (count := count + int(np.count_nonzero(is_outer))) > MAX_SIDES:
-                    raise FormatError(f"its walls are over the limit of {MAX_SIDES:,} cells long")
+                if (count := count + int(np.count_nonzero(is_outer))) > MAX_CORNERS:
+                    raise FormatError(f"its walls are over the limit of {MAX_CORNERS:,} cells long")
                 rows, columns = np.nonzero(is_outer)
                 steps = self.lattice.steps(columns + self.column, rows + self.row)
                 sides.append(steps[:, None] + side)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias, TypedDict
+from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 import shapely
@@ -14,37 +14,45 @@ from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.reading import Geometries
 
 MAX_CELLS = 1 << 26
-STEEPEST_DEGREES = 60
+DEFAULT_MAX_SLOPE = 60  # degrees
 
 Bounds: TypeAlias = tuple[float, float, float, float]
+"""The least x and y, and then the greatest."""
 Name: TypeAlias = str | int
+"""A layer, class, property or other name in a level file, or a tile's or a value's number."""
 Names: TypeAlias = Name | Iterable[Name]
+"""One name, or several."""
+TileShapes: TypeAlias = bool | Literal["only"]
+"""What the collision shapes of Tiled's tiles do: see `LevelOptions.tile_shapes`."""
 
 
 class LevelOptions(TypedDict, total=False):
-    """What `load` takes beside `solid`."""
+    """The keyword arguments that `NavMesh.load` and `Grid.load` take for a level file."""
 
     walkable: Names | None
-    """The layers that are ground. By default the whole map is."""
+    """What is ground: layers of a 2D level, or objects of a 3D one. By default, all of it."""
     costs: Mapping[Name, float] | None
-    """Layers to add as areas of that name, with their costs."""
+    """Layers that cost more or less to cross, as in `{"Mud": 4}`. Each becomes an area."""
     level: str | None
-    """One level, or one world, of an LDtk project."""
-    tile_shapes: bool | str
-    """Whether a solid tile with collision shapes blocks by those; "only" also frees the rest."""
-    up: str | None
-    """The axis of a 3D file that points up: "y", the default, or "z"."""
+    """The one level, or the one world, to load from an LDtk project. By default, all levels."""
+    tile_shapes: TileShapes
+    """In Tiled maps. With True, the default, a solid tile blocks by its collision shapes, or
+    whole if it has none. With False it always blocks whole. With "only", just the shapes block."""
+    up: Literal["y", "z"] | None
+    """In 3D files, the axis that points up in your game: "y", the default, or "z". A glTF scene
+    is turned to suit. An OBJ file is taken as it is, so it must have that axis up already."""
     max_slope: float | None
-    """In degrees: steeper faces of a 3D file are left out. 60 by default."""
+    """In 3D files, the steepest face that is ground, in degrees. The default is 60."""
     headroom: float | None
-    """The height between the floors of a 3D file, after `scale`. It is measured by default."""
+    """In 3D files, the height between floors, after `scale`. By default it is measured."""
     y_up: bool
-    """Measure y up from the bottom of a map that was drawn with y down, as arcade does."""
+    """Measure y up from the bottom of the map, as arcade does. By default it runs down."""
     scale: float
+    """A factor for every coordinate, such as 1 / 16 for pixels to tiles. The default is 1."""
 
 
 class Cells(NamedTuple):
-    """Squares. `walkable[0, 0]` has its least corner at `origin`."""
+    """Ground made of squares of side `size`. `walkable[0, 0]` has its least corner at `origin`."""
 
     walkable: BoolArray
     size: float = 1
@@ -52,11 +60,14 @@ class Cells(NamedTuple):
 
     @property
     def bounds(self) -> Bounds:
+        """The box round all the cells, walkable or not."""
         (x, y), (rows, columns) = self.origin, self.walkable.shape
         return x, y, x + columns * self.size, y + rows * self.size
 
 
 class Faces(NamedTuple):
+    """Flat ground made of triangles, each a row of three indexes of `vertices`."""
+
     vertices: FloatArray
     triangles: IntArray
     walls: IntArray
@@ -64,6 +75,8 @@ class Faces(NamedTuple):
 
 
 class Surface(NamedTuple):
+    """Ground made of triangles in space, with the caller's options for walking on it."""
+
     corners: FloatArray
     """(n, 3, 3), with the height last whichever axis is `up`."""
     up: str
@@ -74,8 +87,8 @@ class Surface(NamedTuple):
     def asked(
         cls, up: str, max_slope: float | None = None, headroom: float | None = None
     ) -> "Surface":
-        """With no faces yet."""
-        slope = STEEPEST_DEGREES if max_slope is None else as_number(max_slope, "max_slope")
+        """The options, checked, with no faces yet. `filled` adds those."""
+        slope = DEFAULT_MAX_SLOPE if max_slope is None else as_number(max_slope, "max_slope")
         if slope >= 90:
             raise InputError(f"max_slope must be under 90 degrees, not {slope:g}")
         if headroom is not None and as_number(headroom, "headroom") == 0:
@@ -83,10 +96,13 @@ class Surface(NamedTuple):
         return cls(np.empty((0, 3, 3)), up, slope, headroom and float(headroom))
 
     def filled(self, vertices: FloatArray, faces: IntArray) -> "Surface":
+        """The surface with these triangles, whose vertices are in the game's own axes."""
         return self._replace(corners=height_last(vertices, UP_AXES[self.up])[faces])
 
 
 class Area(NamedTuple):
+    """Polygons that `costs` named, which become an area of the map."""
+
     name: str
     cost: float
     shape: Geometries
@@ -94,12 +110,14 @@ class Area(NamedTuple):
 
 @dataclass(frozen=True)
 class Level:
+    """What a file says of where one can walk, in a form that no longer depends on its format."""
+
     ground: Cells | Faces | Surface | Geometries
     obstacles: Geometries = field(default_factory=lambda: np.empty(0, object))
     """Polygons and lines. There are none where the ground is `Cells`, `Faces` or a `Surface`."""
     areas: tuple[Area, ...] = ()
     frame: Bounds | None = None
-    """The map as it was drawn, in a file whose y runs down."""
+    """The edges of the map in its editor. Only files whose y runs down have one."""
     tile: tuple[Point, float] | None = None
     """A corner and the side of one tile, in a map of square tiles."""
 
@@ -137,11 +155,13 @@ class Level:
 
 
 def level_of_cells(walkable: BoolArray) -> Level:
+    """The level in which `walkable[y, x]` is the unit square from (x, y)."""
     cells = Cells(walkable)
     return Level(cells, frame=cells.bounds, tile=(cells.origin, cells.size))
 
 
 def check_cells(columns: int, rows: int) -> None:
+    """Refuse a size that a file claims, before an array of that size is made."""
     if columns < 0 or rows < 0:
         raise FormatError(f"it claims a size of {columns} by {rows}")
     if max(columns, 1) * max(rows, 1) > MAX_CELLS:

@@ -1,11 +1,11 @@
-"""The Moving AI benchmarks' grid maps and meshes."""
+"""The grid maps (`.map`) and the meshes (`.mesh`) of the Moving AI pathfinding benchmarks."""
 
 import re
 
-import mapbox_earcut
 import numpy as np
 
 from navkit.errors import FormatError
+from navkit.formats.triangulation import triangulate
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, as_points
 
 # Swamp can be entered from land. Water cannot, so it blocks like trees and the void.
@@ -47,7 +47,7 @@ def _map_size(header: str, name: str) -> int:
 
 
 class _Words:
-    """A mesh file is words, and its line breaks mean nothing."""
+    """Hands out the words of a mesh file in order. Its line breaks mean nothing."""
 
     def __init__(self, text: str) -> None:
         self._words = re.sub(r"//.*", "", text).split()
@@ -96,16 +96,19 @@ def read_mesh(text: str) -> tuple[FloatArray, IntArray, IntArray]:
         if version == 2:
             words.take(words.integers(1, what)[0], what)
     vertices = as_points(points, "vertices")
-    triangles: list[int] = []
+    all_corners: list[int] = []
+    counts: list[int] = []
     walls: list[tuple[int, int]] = []
     for face in range(face_count):
         corners, neighbors = _read_face(words, version, face, vertex_count, face_count)
-        triangles += split_face(vertices, corners)
+        all_corners += corners
+        counts += [len(corners)] if corners else []
         walls += [(corners[j - 1], corners[j]) for j, beyond in enumerate(neighbors) if beyond < 0]
     words.finish()
-    if not triangles:
+    if not counts:
         raise FormatError("it has no walkable face")
-    return vertices, np.array(triangles).reshape(-1, 3), np.array(walls, np.intp).reshape(-1, 2)
+    triangles = triangulate(vertices, np.array(all_corners, np.intp), np.array(counts, np.intp))
+    return vertices, triangles, np.array(walls, np.intp).reshape(-1, 2)
 
 
 def _read_face(
@@ -126,11 +129,3 @@ def _read_face(
     if max(neighbors) >= face_count:
         raise FormatError(f"{what} borders face {max(neighbors) + first}, of {face_count} faces")
     return (corners, neighbors) if is_walkable else ([], [])
-
-
-def split_face(vertices: FloatArray, corners: list[int]) -> list[int]:
-    if len(corners) <= 3:
-        return corners
-    ring_ends = np.array([len(corners)], np.uint32)
-    order = mapbox_earcut.triangulate_float64(vertices.take(corners, axis=0), ring_ends)
-    return [corners[index] for index in order.tolist()]

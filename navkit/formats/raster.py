@@ -1,4 +1,8 @@
-"""Any level as square cells. A cell is walkable only if all of it is."""
+"""Rasterises any level into square cells, for a grid. A cell is walkable only if all of it is.
+
+First the cells whose centres are on the ground are opened. Then those that a border or a wall
+runs through are closed. Both steps work on whole arrays of segments, measured in cells.
+"""
 
 import numpy as np
 import shapely
@@ -10,13 +14,14 @@ from navkit.formats.level import MAX_CELLS, Cells, Faces, Level, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.reading import Geometries, read_shapes, segments_of
+from navkit.geometry.union import union_parts
 
 SLACK = 0.01  # of a cell: a shape drawn this far over a border does not take the next cell
 CROSSINGS_AT_ONCE = 1 << 20
 
 
 def level_cells(level: Level, cell_size: float | None = None) -> Cells:
-    """Its own tiles, or squares of `cell_size`."""
+    """The level as its own tiles, or as squares of `cell_size` if that is given."""
     if cell_size is not None and as_number(cell_size, "cell_size") == 0:
         raise InputError("cell_size must be above zero")
     if isinstance(level.ground, Cells) and cell_size in (None, level.ground.size):
@@ -26,7 +31,7 @@ def level_cells(level: Level, cell_size: float | None = None) -> Cells:
         raise InputError("the level has no square tiles: give cell_size, or use NavMesh.load")
     ground, obstacles = _shapes(level)
     solids = read_shapes(obstacles, "the obstacles")
-    floor = shapely.get_parts(shapely.union_all(read_shapes(ground, "the ground").polygons))
+    floor = union_parts(read_shapes(ground, "the ground").polygons)
     if len(floor) == 0:
         raise InputError("the ground has no area")
     origin, shape = _block(level, floor, size)
@@ -44,6 +49,7 @@ def level_cells(level: Level, cell_size: float | None = None) -> Cells:
 
 
 def _shapes(level: Level) -> tuple[Geometries, Geometries]:
+    """The ground and the obstacles as shapely geometries, whatever form the level has."""
     ground = lay_flat(level.ground) if isinstance(level.ground, Surface) else level.ground
     if isinstance(ground, Cells):
         squares = Patch.of_squares(ground.walkable, 1).polygons()
@@ -70,6 +76,7 @@ def _block(level: Level, floor: Geometries, size: float) -> tuple[FloatArray, tu
 
 
 def _batches(segments: FloatArray, shape: tuple[int, ...]) -> list[FloatArray]:
+    """The segments in groups that cross few enough cells to fit in memory."""
     crossings = np.minimum(np.abs(segments[:, 1] - segments[:, 0]).sum(axis=1), sum(shape)) + 2
     batch = np.cumsum(crossings) // CROSSINGS_AT_ONCE
     return np.split(segments, np.flatnonzero(np.diff(batch)) + 1)
@@ -81,12 +88,13 @@ def _crossings(starts: FloatArray, ends: FloatArray, count: int) -> tuple[IntArr
         np.ceil(pick(starts, ends)).clip(0, count).astype(np.intp)
         for pick in (np.minimum, np.maximum)
     )
-    owners = np.repeat(np.arange(len(starts)), stops - firsts)
-    return np.arange(len(owners)) - (np.cumsum(stops - firsts) - stops)[owners], owners
+    owners = np.repeat(np.arange(len(starts), dtype=np.intp), stops - firsts)
+    places = np.arange(len(owners), dtype=np.intp)
+    return places - (np.cumsum(stops - firsts) - stops)[owners], owners
 
 
 def _centers_inside(rings: FloatArray, shape: tuple[int, int]) -> BoolArray:
-    """By winding number along each row, so polygons may overlap."""
+    """Which cells' centres are inside, by winding number, so that polygons may overlap."""
     turns = np.zeros((shape[0], shape[1] + 1), np.int32)
     for segments in _batches(rings - 0.5, shape):
         rows, owners = _crossings(segments[:, 0, 1], segments[:, 1, 1], shape[0])
@@ -98,7 +106,7 @@ def _centers_inside(rings: FloatArray, shape: tuple[int, int]) -> BoolArray:
 
 def _block_walls(walkable: BoolArray, walls: FloatArray) -> None:
     """Close each cell that a wall runs through, and one of two that it runs between."""
-    sizes = np.array(walkable.shape[::-1])
+    sizes = np.array(walkable.shape[::-1], np.intp)
     between = []
     for segments in _batches(walls, walkable.shape):
         starts, ends = _cut_at_borders(segments, sizes)
@@ -120,7 +128,7 @@ def _block_walls(walkable: BoolArray, walls: FloatArray) -> None:
 def _cut_at_borders(segments: FloatArray, sizes: IntArray) -> tuple[FloatArray, FloatArray]:
     """Pieces that lie in one cell each, or outside the grid."""
     starts, spans = segments[:, 0], segments[:, 1] - segments[:, 0]
-    everyone = np.arange(len(segments))
+    everyone = np.arange(len(segments), dtype=np.intp)
     owners: list[IntArray] = [everyone, everyone]
     shares = [np.zeros(len(segments)), np.ones(len(segments))]
     for axis in (0, 1):

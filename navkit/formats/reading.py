@@ -1,4 +1,4 @@
-"""The way in: from a file of any format to a `Level`.
+"""The way in: checks the caller's options, and picks the reader for a file.
 
 Each reader is imported when first needed, so that `import navkit` loads no parser.
 """
@@ -8,24 +8,27 @@ import math
 import os
 import pathlib
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import shapely
 
 from navkit.errors import FormatError, InputError, NavkitError
-from navkit.formats.files import blaming, parse_json, read_bytes, read_text
-from navkit.formats.layers import ChoiceError, Document
-from navkit.formats.level import Faces, Level, Name, Names, Surface, level_of_cells
+from navkit.formats.files import Json, blaming, parse_json, read_text
+from navkit.formats.level import Faces, Level, Name, Names, Surface, TileShapes, level_of_cells
+from navkit.formats.names import ChoiceError, NamedParts
 from navkit.geometry.arguments import as_path
 from navkit.geometry.scalars import as_number
 
 File: TypeAlias = str | os.PathLike[str]
+"""A path, as a string or a `pathlib.Path`."""
 
-IMAGES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".pgm", ".pbm")
-SURFACES = (".obj", ".gltf", ".glb")
-JSON = (".tmj", ".json", ".ldtk", ".ldtkl", ".geojson")
-EXTENSIONS = (".map", ".mesh", ".wkt", ".tmx", *JSON, *SURFACES, *IMAGES)
+IMAGES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".pgm", ".pbm", ".ppm", ".tga")
+MODELS = (".obj", ".gltf", ".glb")
+XML = (".tmx", ".xml")
+JSON = (".tmj", ".world", ".json", ".ldtk", ".ldtkl", ".geojson")
+NAMELESS = (".map", ".mesh", ".wkt")  # nothing in these can be chosen by name
+EXTENSIONS = (*NAMELESS, *XML, *JSON, *MODELS, *IMAGES)
 
 
 def read_level(
@@ -35,14 +38,14 @@ def read_level(
     walkable: Names | None = None,
     costs: Mapping[Name, float] | None = None,
     level: str | None = None,
-    tile_shapes: bool | str = True,
-    up: str | None = None,
+    tile_shapes: TileShapes = True,
+    up: Literal["y", "z"] | None = None,
     max_slope: float | None = None,
     headroom: float | None = None,
     y_up: bool = False,
     scale: float = 1,
 ) -> Level:
-    """See `LevelOptions`."""
+    """Read a level file of any format. `solid` names what blocks; `LevelOptions` has the rest."""
     path = as_path(file)
     solids, floors = _as_names(solid, "solid"), _as_names(walkable, "walkable")
     prices = _as_costs(costs)
@@ -52,12 +55,12 @@ def read_level(
     _check_choice(tile_shapes, "tile_shapes", (True, False, "only"))
     _check_choice(up, "up", (None, "y", "z"))
     for name, value in (("up", up), ("max_slope", max_slope), ("headroom", headroom)):
-        if value is not None and path.suffix.lower() not in SURFACES:
-            raise InputError(f"{path}: {name} is for {', '.join(SURFACES)} files")
+        if value is not None and path.suffix.lower() not in MODELS:
+            raise InputError(f"{path}: {name} is for {', '.join(MODELS)} files")
     blank = Surface.asked(up or "y", max_slope, headroom)
     with _reading(path):
         content = _open(path, level, tile_shapes, blank)
-        if isinstance(content, Document):
+        if isinstance(content, NamedParts):
             content = content.level(solids, floors, prices)
         elif solids or floors is not None or prices:
             option = "solid" if solids else "costs" if prices else "walkable"
@@ -70,22 +73,22 @@ def read_level(
 def read_choices(file: File, *, level: str | None = None) -> dict[str, list[str]]:
     """The names that `solid`, `walkable` and `costs` can take for this file, by kind."""
     path = as_path(file)
-    if path.suffix.lower() not in (".tmx", *JSON, *IMAGES):
+    if path.suffix.lower() not in EXTENSIONS or path.suffix.lower() in NAMELESS:
         return {}
     with _reading(path):
         content = _open(path, level, True, Surface.asked("y"))
-        choices = content.choices() if isinstance(content, Document) else {}
+        choices = content.choices() if isinstance(content, NamedParts) else {}
         return {kind: names for kind, names in choices.items() if names}
 
 
 def _open(
-    path: pathlib.Path, level: str | None, tile_shapes: bool | str, blank: Surface
-) -> Level | Document:
+    path: pathlib.Path, level: str | None, tile_shapes: TileShapes, blank: Surface
+) -> Level | NamedParts:
     suffix = path.suffix.lower()
     if suffix not in EXTENSIONS:
         raise FormatError(f"navkit reads {', '.join(EXTENSIONS)} files, not {path.suffix!r}")
-    content: Any = parse_json(read_text(path)) if suffix in JSON else None
-    kind = _kind_of_json(content) if suffix in JSON else "Tiled" if suffix == ".tmx" else suffix
+    content = parse_json(read_text(path)) if suffix in JSON else {}
+    kind = _kind_of_json(content) if suffix in JSON else "Tiled" if suffix in XML else suffix
     if level is not None and kind != "LDtk":
         raise ChoiceError("level is for LDtk projects")
     if tile_shapes is not True and kind != "Tiled":
@@ -94,11 +97,11 @@ def _open(
     match kind:
         case "Tiled":
             from navkit.formats.tiled.documents import read_document
-            from navkit.formats.tiled.map import TiledMap
+            from navkit.formats.tiled.world import TiledWorld
 
-            return TiledMap(content or read_document(path, "map"), path.parent, tile_shapes)
+            return TiledWorld(content or read_document(path, "map"), path.parent, tile_shapes)
         case "LDtk":
-            from navkit.formats.ldtk import LDtkProject
+            from navkit.formats.ldtk.project import LDtkProject
 
             return LDtkProject(content, path.parent, level)
         case "GeoJSON":
@@ -117,24 +120,30 @@ def _open(
             from navkit.formats.movingai import read_mesh
 
             return Level(Faces(*read_mesh(read_text(path))))
-        case ".obj" | ".gltf" | ".glb":
-            from navkit.formats.surfaces import read_gltf, read_obj
+        case ".obj":
+            from navkit.formats.obj import ObjModel
 
-            surface = read_obj(read_text(path)) if kind == ".obj" else read_gltf(path)
-            return Level(blank.filled(*surface))
+            return ObjModel(path, blank)
+        case ".gltf" | ".glb":
+            from navkit.formats.gltf.scene import GltfModel
+
+            return GltfModel(path, blank)
         case _:
             from navkit.formats.image import Mask
 
-            return Mask(read_bytes(path))
+            return Mask(path)
 
 
-def _kind_of_json(content: Any) -> str:
-    keys = content if isinstance(content, dict) else {}
+def _kind_of_json(content: Json) -> str:
+    """Several editors save as `.json`, so a file goes by what it holds."""
+    from navkit.formats.tiled.world import is_world
+
+    keys = content.keys()
     if "jsonVersion" in keys or "layerInstances" in keys:
         return "LDtk"
-    if "layers" in keys and "tilewidth" in keys:
+    if ("layers" in keys and "tilewidth" in keys) or is_world(content):
         return "Tiled"
-    if "type" in keys and keys.keys() & {"features", "geometry", "geometries", "coordinates"}:
+    if "type" in keys and keys & {"features", "geometry", "geometries", "coordinates"}:
         return "GeoJSON"
     if "tilewidth" in keys or "object" in keys:
         part = "template" if "object" in keys else "tileset"
@@ -170,7 +179,7 @@ def _reading(path: pathlib.Path) -> Iterator[None]:
 def _as_names(names: Names | None, option: str) -> list[Name] | None:
     if names is None:
         return None
-    many: list[Any] = list(names) if np.iterable(names) and not isinstance(names, str) else [names]
+    many = list(names) if np.iterable(names) and not isinstance(names, str | int) else [names]
     if not all(isinstance(n, str | int | np.integer) and not isinstance(n, bool) for n in many):
         raise InputError(f"{option} must be a layer's name, or several, not {names!r}")
     return many

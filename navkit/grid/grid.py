@@ -114,10 +114,15 @@ class Grid(Map):
         cut_corners: bool = False,
         **options: Unpack[LevelOptions],
     ) -> Self:
-        """Read a saved grid, or a level as `NavMesh.load` does.
+        """Make a grid from a level file, or open one that `save` wrote.
 
-        A cell is walkable only if all of it is.
-        The cells are the level's own tiles, or squares of `cell_size` in its units.
+        The cells are the level's own square tiles, or squares of `cell_size` in its units. A
+        cell is walkable only if all of it is. `solid` and the other level options are those of
+        `NavMesh.load`; `diagonal`, `diagonal_cost` and `cut_corners` are those of `Grid`.
+
+        >>> import navkit
+        >>> navkit.Grid.load("examples/village.tmx", solid="Walls").cell_size
+        32.0
         """
         own = {
             "solid": solid,

@@ -220,9 +220,27 @@ class NavMesh(Map):
     def load(
         cls, file: File, *, solid: Names | None = None, **options: Unpack[LevelOptions]
     ) -> "NavMesh":
-        """Read a saved mesh, or a level: Tiled, LDtk, GeoJSON, WKT, image, OBJ, glTF, Moving AI.
+        """Make a mesh from a level file, or open one that `save` wrote.
 
-        `solid` names the layer or layers that block. See `LevelOptions` for the rest.
+        Levels may be Tiled, LDtk, images, OBJ, glTF, GeoJSON, WKT or Moving AI files. `solid`
+        names the layers, classes or properties that block. The other options are:
+
+        - `walkable`: the names of what is ground. By default, all of the level is.
+        - `costs`: names with the cost of crossing them, as in `{"Mud": 4}`.
+        - `y_up`: True measures y up from the bottom of the map, as arcade does.
+        - `scale`: a factor for every coordinate. By default, units are the file's own.
+        - `tile_shapes`: False ignores Tiled's collision shapes; "only" lets nothing else block.
+        - `level`: the one level of an LDtk project to load. By default, all of them.
+        - `up`, `max_slope`, `headroom`: for 3D files, as in `from_triangles`. `up` is "y" by
+          default, and "z" turns a glTF scene to suit. `max_slope` is 60 degrees by default.
+
+        A wrong name raises `InputError`, which lists the names that the file has. A damaged
+        file raises `FormatError`.
+
+        >>> import navkit
+        >>> mesh = navkit.NavMesh.load("examples/village.tmx", solid=["Walls", "Water"])
+        >>> mesh.reachable((400, 330), (1180, 200), radius=12)
+        True
         """
         if saved := load_saved(cls, file, {"solid": solid, **options}):
             return saved

@@ -77,6 +77,75 @@ def test_cells_do_not_hang_over_into_the_next_level(tmp_path):
     assert_same(blocked_of(path, solid="water"), box(16, 0, 20, 16) | box(36, 0, 52, 16))
 
 
+def tagged_project(folder):
+    """Tiles 5, 6 and 7 lie in a row in "Decor". The IntGrid's rules put a 5 in its empty cell."""
+    level = room("A", width=48, intGridCsv=[1, 0, 0, 0, 0, 0], __cWid=3, __tilesetDefUid=9)
+    ground, things = level["layerInstances"]
+    ground["autoLayerTiles"] = [{"px": [0, 16], "t": 5}]
+    things["entityInstances"] = [
+        CRATE | {"fieldInstances": [{"__identifier": "heavy", "__value": True}]},
+        CRATE | {"__identifier": "Door", "px": [40, 32], "__tags": ["gate"]},
+    ]
+    tiles = [{"px": [16 * column, 0], "t": 5 + column} for column in range(3)]
+    decor = {"__identifier": "Decor", "__type": "Tiles", "gridTiles": tiles, "autoLayerTiles": []}
+    level["layerInstances"].append(ground | decor)
+    tileset = {"uid": 9, "__cWid": 4, "__cHei": 3}
+    tileset["enumTags"] = [
+        {"enumValueId": name, "tileIds": ids}
+        for name, ids in {"Solid": [5, 7], "Ice": [], "wall": [6]}.items()
+    ]
+    tileset["customData"] = [
+        {"tileId": 6, "data": "ladder\r\nspeed = 2\nblocks=false"},
+        {"tileId": 7, "data": '{"blocks": true}'},
+    ]
+    entities = [{"identifier": "Crate", "tags": ["prop"]}, {"identifier": "Bat", "tags": ["foe"]}]
+    content = json.loads(project(folder, level).read_text())
+    content["defs"] |= {"tilesets": [tileset], "entities": entities}
+    (folder / "a.ldtk").write_text(json.dumps(content))
+    return folder / "a.ldtk"
+
+
+@pytest.mark.parametrize(
+    ("solid", "expected"),
+    [
+        ("Solid", box(0, 0, 16, 32) | box(32, 0, 48, 16)),
+        ("Ground/Solid", box(0, 16, 16, 32)),
+        ("ladder", box(16, 0, 32, 16)),
+        ("speed=2", box(16, 0, 32, 16)),
+        ("blocks", box(32, 0, 48, 16)),
+        ("tile=5", box(0, 0, 16, 32)),
+        ("Decor/6", box(16, 0, 32, 16)),
+        ("wall", box(0, 0, 16, 16)),  # an IntGrid value comes before a tag of the same name
+        ("Decor/wall", box(16, 0, 32, 16)),
+        ("prop", box(20, 28, 28, 32)),
+        ("heavy", box(20, 28, 28, 32)),
+        ("Things/gate", box(36, 28, 44, 32)),
+        (["Ice", "tile=11", "Bat", "foe"], shapely.Polygon()),  # defined, and not in this level
+    ],
+    ids=str,
+)
+def test_tiles_and_entities_go_by_their_tags(tmp_path, solid, expected):
+    assert_same(blocked_of(tagged_project(tmp_path), solid=solid), expected)
+
+
+@pytest.mark.parametrize("solid", ["solid", 5, "tile=12", "Decor/12", "Decor/prop", "Things/5"])
+def test_wrong_tag_lists_the_tags(tmp_path, solid):
+    with pytest.raises(InputError, match=r"'gate', 'heavy', 'prop'.*'Solid'.*'ladder'.*'tile=11'"):
+        NavMesh.load(tagged_project(tmp_path), solid=solid)
+
+
+def test_public_entities_by_tag_and_tiles_by_id(data):
+    path = data / "ldtk" / "Typical_TopDown_example.ldtk"
+    by_name = blocked_of(path, solid=["Door", "Button", "SecretWall"])
+    assert_same(blocked_of(path, solid="environment"), by_name)
+    level = json.loads(path.read_text("utf-8"))["levels"][0]
+    (layer,) = (x for x in level["layerInstances"] if x["__identifier"] == "Custom_floor")
+    corners = [tile["px"] for tile in layer["gridTiles"] if tile["t"] == 35]
+    expected = shapely.union_all([box(x, y, x + 16, y + 16) for x, y in corners])
+    assert expected.area > 0
+    assert_same(blocked_of(path, solid="Custom_floor/35", level=level["identifier"]), expected)
+
+
 def test_old_projects_list_cells_and_count_from_zero(tmp_path):
     level = room("A", intGrid=[{"coordId": 2, "v": 1}, {"coordId": 0, "v": 0}])
     path = project(tmp_path, level, values=[{"identifier": "wall"}, {"identifier": "water"}])

@@ -54,6 +54,21 @@ def test_wkt_takes_several_geometries_and_lines_as_walls(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "GEOMETRYCOLLECTION ({0}, POINT (1 1), MULTIPOINT (2 2, 3 3), POLYGON EMPTY)",
+        "POINT (1 1)\n{0}",
+        "POLYGON EMPTY\nmultipolygon z empty\n{0}\nPOINT EMPTY",
+        "SRID=3857;{0}",
+        "srid=4326;POINT EMPTY\nSRID=4326; {0};\nSRID=4326;POINT(1 1);",
+        "{0},\n{0}",
+    ],
+)
+def test_wkt_skips_points_empty_geometries_and_srids(tmp_path, text):
+    assert load(tmp_path, "a.wkt", text.format("POLYGON ((0 0, 8 0, 0 5, 0 0))")).area == 20
+
+
 def test_mesh_edge_that_cannot_be_crossed_is_a_wall(tmp_path):
     text = "mesh 3 4 2  0 0  2 0  2 3  0 3  1 3 1 2 3 {0}2 0 0  1 3 1 3 4 0 {0}1 0"
     assert load(tmp_path, "a.mesh", text.format("")).reachable((1.5, 1), (0.5, 2))
@@ -70,9 +85,12 @@ def test_mesh_edge_that_cannot_be_crossed_is_a_wall(tmp_path):
         ("a.mesh", "mesh 3 3 1 0 0 1 0 0 1 1 3 1 2 4 0 0 0", "names vertex 4"),
         ("a.mesh", "mesh 3 3 1 0 0 1 nan 0 1 1 3 1 2 3 0 0 0", "finite"),
         ("a.wkt", "LINESTRING (0 0, 1 1)", "no polygon"),
+        ("a.wkt", "POLYGON EMPTY", "no polygon"),
+        ("a.wkt", "floor POLYGON ((0 0, 8 0, 0 5, 0 0))", "not WKT"),
         ("a.wkt", "GEOMETRYCOLLECTION (" * 10**5 + ")" * 10**5, "nested"),
         ("a.txt", "", "reads .map"),
-        ("a.json", "[1]", "not a Tiled map, an LDtk project or GeoJSON"),
+        ("a.json", "[1]", "not an object"),
+        ("a.json", '{"a": 1}', "not a Tiled map, an LDtk project or GeoJSON"),
         ("a.json", "[" * 10**5, "nested"),
         ("a.json", '{"type": "Blob", "coordinates": [1]}', "'Blob'"),
         ("a.tmx", "<tileset/>", "not a Tiled map"),

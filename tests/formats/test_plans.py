@@ -2,14 +2,15 @@
 
 import json
 import struct
+import warnings
 import zlib
 
 import numpy as np
 import pytest
 import shapely
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
-from navkit import FormatError, InputError, NavMesh
+from navkit import FormatError, Grid, InputError, NavMesh
 
 IS_LIGHT = np.array([[1, 1, 1], [1, 0, 0]], bool)
 
@@ -55,7 +56,8 @@ def test_geojson_features_go_by_name_or_property(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "kind", ["1.png", "L.png", "P.gif", "RGB.bmp", "RGBA.png", "I;16.png", "L.pgm"]
+    "kind",
+    ["1.png", "L.png", "P.gif", "RGB.bmp", "RGBA.png", "I;16.png", "L.pgm", "RGB.ppm", "L.tga"],
 )
 def test_dark_pixels_block(tmp_path, kind):
     mode, path = kind.split(".")[0], tmp_path / kind.upper()
@@ -78,6 +80,42 @@ def test_transparency_is_not_guessed_at(tmp_path):
         4,
         2,
     ]
+
+
+@pytest.mark.parametrize(("mode", "key"), [("L", 0), ("RGB", (0, 0, 0)), ("P", 0), ("I;16", 0)])
+def test_a_colour_key_is_transparent(tmp_path, mode, key):
+    greys = IS_LIGHT.astype(np.uint16) * 65535
+    image = Image.fromarray(greys if mode == "I;16" else greys.astype(np.uint8))
+    image.convert(mode).save(tmp_path / "a.png", transparency=key)
+    assert NavMesh.load(tmp_path / "a.png", walkable="transparent").bounds == (1, 1, 3, 2)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_mask_is_the_way_up_that_viewers_show(tmp_path, name, orientation):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(IS_LIGHT.repeat(8, 0).repeat(8, 1)).convert("L").save(
+        tmp_path / name, exif=exif
+    )
+    with Image.open(tmp_path / name) as image:
+        shown = np.asarray(ImageOps.exif_transpose(image)) >= 128
+    assert np.array_equal(Grid.load(tmp_path / name).walkable, shown)
+
+
+def test_a_mask_leaves_the_games_warning_filters_alone(tmp_path, monkeypatch):
+    """They are looked at in the middle of the load, as another thread would see them."""
+    Image.fromarray(IS_LIGHT).save(tmp_path / "a.png")
+    filters, convert, seen = list(warnings.filters), Image.Image.convert, []
+
+    def watched(*arguments):
+        seen.append(list(warnings.filters))
+        return convert(*arguments)
+
+    monkeypatch.setattr(Image.Image, "convert", watched)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 5)  # `Image.open` would warn of these 6
+    assert NavMesh.load(tmp_path / "a.png").area == 4
+    assert seen == [filters]
 
 
 @pytest.mark.parametrize(("side", "cause"), [(99, "cut off"), (10**4, "limit"), (10**6, "limit")])

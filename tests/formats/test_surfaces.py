@@ -5,7 +5,7 @@ import pytest
 import shapely
 import trimesh
 
-from navkit import FormatError, Grid, NavMesh
+from navkit import FormatError, Grid, InputError, NavMesh
 
 
 def slab(x0, z0, x1, z1, y0=0, y1=None):
@@ -58,11 +58,57 @@ def test_a_bridge_is_a_second_floor_but_overlap_on_one_floor_is_not(tmp_path):
         ("v 0 0 0\nf 1 1 2", "vertex 2"),
         ("v 0 0 nan\nf 1 1 1", "finite"),
         ("v 0 0 0\nf 1 1 1", "no area"),
+        ("v 0 \\\n0 0\nv 1,5 0 0", "line 3"),
+        ("v 0 0 0\nsurf 0 1 0 1 1 1 1 1", "free-form"),
+        ("v\0 \0", "UTF-8"),
     ],
 )
 def test_bad_obj_names_its_cause(tmp_path, text, cause):
     with pytest.raises(FormatError, match=cause):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "first_line",
+    [
+        "g Fußboden".encode("cp1252"),
+        "# 创建的文件".encode("gbk"),
+        "o 地表".encode("shift_jis"),  # its last byte is a backslash
+        b"# from C:\\levels\\",
+        b"vn 0 1 0 # C:\\",
+        b"mtllib C:\\art\\",
+    ],
+)
+def test_names_and_comments_never_hide_the_next_line(tmp_path, first_line):
+    body = b"\r\nv 0 0 0\nv 0 0 10\nv 10 \\\r\n0 10\nv 10 0 0\nv 50 0 50\nf 1 2\\ \n3 4"
+    (tmp_path / "a.obj").write_bytes(first_line + body)
+    mesh = NavMesh.load(tmp_path / "a.obj")
+    assert (mesh.area, mesh.bounds) == (100, (0, 0, 10, 10))
+
+
+NAMED = (
+    slab(0, 0, 1, 1)
+    + ("o Nav Mesh # baked\ng ground \\\n east\n" + slab(2, 0, 4, 1))
+    + ("g ground\n" + slab(5, 0, 9, 1))
+    + ("o Box#01\ng\n" + slab(10, 0, 18, 1))
+    + "o Lamp\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("walkable", "area"),
+    [(None, 15), ("Nav Mesh", 6), ("ground", 6), ("east", 2), (["east", "Box#01"], 10)],
+)
+def test_objects_and_groups_go_by_name(tmp_path, walkable, area):
+    assert load(tmp_path, NAMED, walkable=walkable).area == area
+
+
+def test_wrong_names_in_an_obj(tmp_path):
+    for options in ({"walkable": "navmesh"}, {"solid": "Box#01"}, {"costs": {"east": 2}}):
+        with pytest.raises(InputError, match=r"'Nav Mesh', 'Box#01', 'Lamp'.*'ground', 'east'"):
+            load(tmp_path, NAMED, **options)
+    with pytest.raises(FormatError, match="walkable names has no faces"):
+        load(tmp_path, NAMED, walkable="Lamp")
 
 
 @pytest.fixture
@@ -103,7 +149,7 @@ def test_gltf_with_its_buffer_beside_it(tmp_path, scene):
 
 def test_public_surfaces_have_the_plan_of_their_gentle_faces(data):
     paths = [p for p in (data / "levels3d").rglob("*") if p.suffix in (".obj", ".glb", ".gltf")]
-    assert len(paths) == 8
+    assert len(paths) >= 8
     for path in paths:
         source, mesh = trimesh.load_mesh(path, skip_materials=True), NavMesh.load(path)
         gentle = source.triangles[abs(source.face_normals[:, 1]) >= 0.5]

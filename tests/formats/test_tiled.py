@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from shapely import box
 
-from navkit import FormatError, InputError, NavkitError, NavMesh
+from navkit import FormatError, Grid, InputError, NavkitError, NavMesh
 from navkit.formats.reading import read_choices, read_level
 from tests.formats.maps import (
     assert_same,
@@ -198,6 +198,161 @@ def test_templates_and_tilesets_of_either_form(tmp_path):
         NavMesh.load(path, solid="Walls")
 
 
+@pytest.mark.parametrize("key", ["type", "class"])
+def test_an_objects_class_and_properties_override_its_tiles(tmp_path, key):
+    passable = '<properties><property name="collides" value="false"/></properties>'
+    items = (
+        f'<object gid="4" {key}="decor" x="0" y="16"/><object gid="4" x="32" y="16"/>'
+        f'<object gid="2" x="64" y="16">{passable}</object><object gid="2" x="96" y="16"/>'
+    )
+    path = write_tmx(tmp_path / "a.tmx", object_layer(items), DESCRIBED_TILES)
+    lefts = {"decor": 0, "rock": 32, "collides=false": 64, "collides": 96}
+    for name, x in lefts.items():
+        assert blocked_of(path, solid=name, tile_shapes=False).equals(box(x, 0, x + 16, 16))
+
+
+SHAPES = {
+    "ellipse": ("<ellipse/>", 16 * np.sin(np.pi / 16) * 20 * 10),
+    "polygon": ('<polygon points="0,0 30,0 0,30"/>', 450),
+    "polyline": ('<polyline points="0,0 50,0 50,50"/>', 0),
+    "point": ("<point/>", 0),
+    "text": ("<text>Exit</text>", 0),
+}
+
+
+@pytest.mark.parametrize("own", [None, *SHAPES])
+@pytest.mark.parametrize("inherited", SHAPES)
+def test_an_objects_shape_overrides_its_templates(tmp_path, own, inherited):
+    template = (
+        f'<template><object width="40" height="20">{SHAPES[inherited][0]}</object></template>'
+    )
+    (tmp_path / "a.tx").write_text(template)
+    item = f'<object template="a.tx" x="9" y="9">{SHAPES[own][0] if own else ""}</object>'
+    mesh = NavMesh.load(write_tmx(tmp_path / "a.tmx", object_layer(item)), solid="Walls")
+    assert 320**2 - mesh.area == pytest.approx(SHAPES[own or inherited][1], abs=1e-6)
+
+
+def test_an_objects_class_overrides_its_templates(tmp_path):
+    (tmp_path / "a.tx").write_text(
+        '<template><object type="rock" width="4" height="4"/></template>'
+    )
+    items = '<object template="a.tx" class="decor"/><object template="a.tx" type="" x="8"/>'
+    path = write_tmx(tmp_path / "a.tmx", object_layer(items))
+    assert blocked_of(path, solid="rock").bounds == (8, 0, 12, 4)
+
+
+@pytest.mark.parametrize(
+    "name", ["physics", "solid", "physics.solid", "physics.body.mass=2", "mass", "marks=red"]
+)
+def test_members_of_class_properties_in_either_form(tmp_path, name):
+    item = (
+        '<object width="4" height="4"><properties><property name="physics" type="class">'
+        '<properties><property name="solid" type="bool" value="true"/>'
+        '<property name="wet" type="bool" value="false"/><property name="body" type="class">'
+        '<properties><property name="mass" type="float" value="2"/></properties></property>'
+        '</properties></property><property name="marks" type="list"><item value="red"/></property>'
+        "</properties></object>"
+    )
+    members = {"solid": True, "wet": False, "body": {"mass": 2.0}}
+    properties = [
+        {"name": "physics", "type": "class", "value": members},
+        {"name": "marks", "type": "list", "value": [{"type": "string", "value": "red"}]},
+    ]
+    layer = {
+        "type": "objectgroup",
+        "objects": [{"width": 4, "height": 4, "properties": properties}],
+    }
+    header = {"width": 2, "height": 2, "tilewidth": 8, "tileheight": 8}
+    (tmp_path / "a.tmj").write_text(json.dumps(header | {"layers": [layer]}))
+    for path in (write_tmx(tmp_path / "a.tmx", object_layer(item)), tmp_path / "a.tmj"):
+        assert blocked_of(path, solid=name).bounds == (0, 0, 4, 4)
+        with pytest.raises(InputError, match=r"'physics\.solid'"):
+            NavMesh.load(path, solid="physics.wet")
+
+
+@pytest.mark.parametrize(
+    "tileset",
+    [
+        'tilecount="6">',
+        'margin="1" spacing="2"><image source="t.png" width="54" height="36"/>',
+        'tilecount="1"><tile id="5"/>',
+    ],
+)
+def test_a_tile_number_must_be_in_a_tileset_but_need_not_be_used(tmp_path, tileset):
+    tileset = f'<tileset firstgid="1" tilewidth="16" tileheight="16" {tileset}</tileset>'
+    path = write_tmx(tmp_path / "a.tmx", tile_layer([[1]]), tileset)
+    assert blocked_of(path, solid=[1, 6]).area == 256
+    for solid in (0, 7, 999, "Walls/7"):
+        with pytest.raises(InputError, match=r"'Walls'.*tile numbers: 1 to 6"):
+            NavMesh.load(path, solid=solid)
+
+
+def test_whole_tiles_need_no_tileset_file(tmp_path):
+    body = tile_layer([[1, 2]]) + object_layer('<object name="door"/>', "Things")
+    path = write_tmx(tmp_path / "a.tmx", body, '<tileset firstgid="1" source="../art/t.tsx"/>')
+    assert 320**2 - NavMesh.load(path, solid="Walls", tile_shapes=False).area == 512
+    assert 320**2 - NavMesh.load(path, solid=2, tile_shapes=False).area == 256
+    assert NavMesh.load(path, walkable="Walls").area == 512
+    with pytest.raises(InputError, match=r"t\.tsx.*'Walls', 'Things'.*'door'"):
+        NavMesh.load(path, solid="walls", tile_shapes=False)
+    with pytest.raises(OSError, match=r"t\.tsx"):
+        NavMesh.load(path, solid="Walls")
+
+
+def test_a_map_saved_as_xml(tmp_path):
+    path = write_tmx(tmp_path / "a.XML", tile_layer([[0, 1]]))
+    assert blocked_of(path, solid="Walls").bounds == (16, 0, 32, 16)
+
+
+def write_world(folder, **content):
+    (folder / "a.world").write_text(json.dumps({"type": "world"} | content))
+    return folder / "a.world"
+
+
+@pytest.mark.parametrize("y", [-16, 5])
+def test_a_world_puts_its_maps_side_by_side(tmp_path, y):
+    (tmp_path / "east").mkdir()
+    (tmp_path / "east" / "t.tsx").write_text(DESCRIBED_TILES)
+    rock = object_layer('<object x="20" y="2" width="4" height="4"/>', "Rocks")
+    write_tmx(tmp_path / "a.tmx", tile_layer([[1, 0], [0, 0]]), width=2, height=2)
+    tileset = '<tileset firstgid="1" source="t.tsx"/>'
+    write_tmx(tmp_path / "east/b.tmx", tile_layer([[4, 0]]) + rock, tileset, width=2, height=2)
+    maps = [{"fileName": "a.tmx", "x": 0, "y": 0}, {"fileName": "east/b.tmx", "x": 32, "y": y}]
+    path = write_world(tmp_path, maps=maps)
+    assert_same(ground_of(path, solid=()), box(0, 0, 32, 32) | box(32, y, 64, y + 32))
+    walls = box(0, 0, 16, 16) | box(32, y, 40, y + 4) | box(52, y + 2, 56, y + 6)
+    assert_same(blocked_of(path, solid=["Walls", "Rocks"]), walls)
+    assert NavMesh.load(path, solid="Walls").reachable((2, 30), (60, y + 9), radius=1)
+    with pytest.raises(InputError, match=r"'Walls', 'Rocks'.*'rock'"):
+        NavMesh.load(path, solid="Roofs")
+
+
+def test_a_world_finds_maps_by_a_pattern(tmp_path):
+    for name in ("m_0_0.tmx", "m_-1_0.tmx", "m_0_01.tmx"):
+        write_tmx(tmp_path / name, tile_layer([[0, 0], [0, 1]]), width=2, height=2)
+    (tmp_path / "m_5_5.png").write_text("a preview")
+    pattern = {"regexp": r"m_(-?\d+)_0*(\d+)", "multiplierX": 32, "multiplierY": 32, "offsetY": 16}
+    grid = Grid.load(write_world(tmp_path, patterns=[pattern]), solid="Walls")
+    assert grid.origin == (-32, 16)
+    assert np.array_equal(grid.walkable, [[1, 1, 1, 1], [1, 0, 1, 0], [0, 0, 1, 1], [0, 0, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({}, "no maps"),
+        ({"maps": [{"fileName": "gone.tmx"}]}, r"gone\.tmx"),
+        ({"maps": [{"fileName": "a.world"}]}, "damaged"),
+        ({"patterns": [{"regexp": r"(\d+)"}]}, "two numbers"),
+        ({"patterns": [{"regexp": "(("}]}, "not a regular expression"),
+        ({"patterns": [{"regexp": "(.*)*(.*)*!"}]}, "too intricate"),
+    ],
+)
+def test_bad_world_names_its_cause(tmp_path, content, cause):
+    with pytest.raises(NavkitError, match=cause):
+        NavMesh.load(write_world(tmp_path, **content), solid=())
+
+
 def test_cost_layers(tmp_path):
     body = tile_layer([[0, 1, 0]], "Mud") + tile_layer([[0, 0, 0]], "Ice")
     path = write_tmx(tmp_path / "a.tmx", body, width=3, height=1)
@@ -234,6 +389,7 @@ def test_layer_is_not_unpacked_past_its_size(tmp_path, compression, side, cause)
         (tile_layer([[1]], width=2), {}, "layer 'Walls': it has 1 tiles for 2 by 1"),
         (packed_layer(b"", "zlib", 8000, 8000) * 9, {}, "limit"),
         (object_layer('<object x="nan" width="3" height="3"/>'), {}, "finite"),
+        (object_layer('<object width="3" height="3" rotation="inf"/>'), {}, "finite"),
         ('<group name="Walls">' * 5000 + "</group>" * 5000, {}, "nested"),
     ],
     ids=lambda value: str(value)[:20],

@@ -7,8 +7,9 @@ import struct
 import zlib
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
+from tests.formats.gltf_files import every_feature
 from tests.formats.maps import object_layer, tile_layer
 from tests.formats.samples import SAMPLES
 
@@ -110,12 +111,18 @@ def glb():
 
 def picture(kind):
     file = io.BytesIO()
-    Image.fromarray(np.uint8(255) * (TILES == 0)).save(file, kind)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.uint8(255) * (TILES == 0)).save(file, kind, exif=exif)
     return file.getvalue()
 
 
 LAYERS = tile_layer(TILES, "Mur") + object_layer(OBJECTS, "Mur", offsetx=0.5)
 HEXAGONS = 'orientation="hexagonal" hexsidelength="2" staggeraxis="x" staggerindex="even"'
+WORLD = (
+    '{"maps": [{"fileName": "map_1_0.tmx", "x": 0, "y": 0}], "Mur": "is in the maps",'
+    '"patterns": [{"regexp": "map_([0-9])_([0-9])", "multiplierX": 16, "multiplierY": 12}]}'
+)
 TEXTS = {name: text for name, (text, _) in SAMPLES.items()} | {
     "square.tmx": tmx('orientation="orthogonal"', LAYERS),
     "diamond.tmx": tmx('orientation="isometric"', LAYERS),
@@ -126,12 +133,17 @@ TEXTS = {name: text for name, (text, _) in SAMPLES.items()} | {
     "rooms.ldtk": ldtk(),
     "features.geojson": geojson(),
     "floors.gltf": gltf(),
+    "features.gltf": every_feature().as_text(),
+    "maps.world": WORLD,
     "floors.obj": "v 0 0 0\nv 6 0 0\nv 6 0 6\nv 0 0 6\nv 2 3 2\nv 5 3 2\nf 1 2 3 4\nf 1 2 -1 5/1\n",
 }
 LEVELS = {name: text.encode() for name, text in TEXTS.items()} | {
     "floors.glb": glb(),
     "mask.png": picture("PNG"),
     "mask.bmp": picture("BMP"),
+    "mask.tga": picture("TGA"),
+    "mask.jpg": picture("JPEG"),
     "mask.pgm": picture("PPM"),
 }
 COMPANIONS = {"set.tsx": TILESET.encode(), "box.tx": TEMPLATE.encode()}
+COMPANIONS["map_1_0.tmx"] = LEVELS["square.tmx"]

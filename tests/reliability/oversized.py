@@ -96,6 +96,12 @@ def long_file(mib):
     NavMesh.load("long.wkt")
 
 
+def claimed_points(count):
+    scene = {"nodes": [{"mesh": 0}], "meshes": [{"primitives": [{"attributes": {"POSITION": 0}}]}]}
+    accessor = {"count": count, "type": "VEC3", "componentType": 5126}
+    load("level.gltf", json.dumps(scene | {"accessors": [accessor]}))
+
+
 def load_tiled(layers, side, tiles=()):
     tileset = {"firstgid": 1, "tilewidth": 1, "tileheight": 1, "tiles": tiles}
     header = {"width": side, "height": side, "tilewidth": 1, "tileheight": 1, "tilesets": [tileset]}
@@ -157,7 +163,7 @@ CALLS = {
     "Cells in a level": lambda n: tile_layers(int(np.sqrt(n)) + 1, 1),
     "all the chosen layers": empty_layers,
     "Corners of the chosen": shaped_tiles,
-    "glTF": lambda n: load("level.gltf", json.dumps({"accessors": [{"count": n}]})),
+    "glTF": claimed_points,
     "WKT": lambda n: load("level.wkt", "GEOMETRYCOLLECTION (" * n + ")" * n),
     "Pixels": lambda n: Drawing(room()).to_svg(size=n),
     "Arrows": drawn_field,

@@ -32,7 +32,7 @@ def load(folder, name, files, kind):
 @pytest.mark.parametrize("name", LEVELS)
 def test_a_spoiled_level(name, seed, tmp_path):
     rng, sound = np.random.default_rng([seed, *name.encode()]), {name: LEVELS[name]}
-    sound |= COMPANIONS if b"set.tsx" in LEVELS[name] else {}
+    sound |= COMPANIONS if b"set.tsx" in LEVELS[name] or name.endswith(".world") else {}
     assert load(tmp_path, name, sound, NavMesh).area > 0
     for _ in range(SPOILED_LEVELS):
         victim, kind = pick(rng, [name, *sound]), pick(rng, [NavMesh, NavMesh, Grid])

@@ -1,4 +1,4 @@
-"""The numbers in a tile layer, however they are encoded."""
+"""Decodes the tiles of a Tiled layer: a list, CSV, or Base64 with or without compression."""
 
 import base64
 import binascii
@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from navkit.errors import FormatError, needing
+from navkit.formats.files import Json
 from navkit.formats.level import check_cells
-from navkit.formats.tiled.documents import Json
 
 ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
 
@@ -22,6 +22,7 @@ def blocks_of(layer: Json) -> list[Json]:
 
 
 def size_of(block: Json) -> tuple[int, int]:
+    """The rows and columns that a block claims, which must be within the limit."""
     rows, columns = int(block["height"]), int(block["width"])
     check_cells(columns, rows)
     return rows, columns

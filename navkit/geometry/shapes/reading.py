@@ -12,6 +12,7 @@ import shapely
 from numpy.typing import NDArray
 
 from navkit.errors import InputError
+from navkit.geometry.angles import direction
 from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_points
 from navkit.geometry.scalars import LARGEST_NUMBER, as_number
 from navkit.geometry.shapes.contours import is_sliver
@@ -23,7 +24,6 @@ Geometries: TypeAlias = NDArray[Any]
 
 MAX_CORNERS = 4_000_000
 MAX_NESTING = 32
-LAST_SERIES_POWER = 18
 RECTANGLE_SIDES = ("left", "top", "right", "bottom")
 
 
@@ -41,23 +41,7 @@ def circle(center: PointLike, radius: float, *, sides: int = 32) -> shapely.Poly
 
 @functools.lru_cache(maxsize=16)
 def _unit_circle(sides: int) -> FloatArray:
-    return unit_vectors(4 * np.arange(sides) / sides)
-
-
-def unit_vectors(quarters: FloatArray) -> FloatArray:
-    """A row of the cosine and the sine for each angle, which is given in quarter turns.
-
-    By Taylor's series, since each platform's sine rounds in its own way.
-    """
-    nearest = np.rint(quarters)
-    angles = (quarters - nearest) * (np.pi / 2)
-    cosines, sines = np.ones(len(angles)), np.ones(len(angles))
-    for power in range(LAST_SERIES_POWER, 0, -2):
-        cosines = 1 - cosines * angles * angles / (power * (power - 1))
-        sines = 1 - sines * angles * angles / (power * (power + 1))
-    turned = np.stack([cosines, -sines * angles, -cosines, sines * angles])
-    quarter, corners = nearest.astype(int), np.arange(len(angles))
-    return np.column_stack([turned[quarter % 4, corners], turned[(quarter - 1) % 4, corners]])
+    return np.array([direction(4 * corner / sides) for corner in range(sides)])
 
 
 @dataclass(frozen=True)
@@ -72,7 +56,7 @@ def read_shapes(shapes: Shape, name: str) -> ShapeParts:
     geometries: list[Any] = []
     rings: list[FloatArray] = []
     _collect(shapes, name, geometries, rings, depth=0)
-    parts = _single_parts(np.array(geometries + _ring_polygons(rings), dtype=object))
+    parts = single_parts(np.array(geometries + _ring_polygons(rings), dtype=object))
     corners = as_points(shapely.get_coordinates(parts), f"{name}: coordinates")
     as_count(len(corners), f"the number of corners in {name}", 0, MAX_CORNERS)
     if (shapely.get_dimensions(parts) == 0).any():
@@ -80,7 +64,7 @@ def read_shapes(shapes: Shape, name: str) -> ShapeParts:
     broken = ~shapely.is_valid(parts)
     if broken.any():
         parts[broken] = shapely.make_valid(parts[broken], method="structure", keep_collapsed=True)
-        parts = _single_parts(parts)
+        parts = single_parts(parts)
     dimensions = shapely.get_dimensions(parts)
     return ShapeParts(parts[dimensions == 2], parts[dimensions == 1])
 
@@ -163,7 +147,8 @@ def _ring_polygons(rings: list[FloatArray]) -> list[Any]:
     )
 
 
-def _single_parts(geometries: Geometries) -> Geometries:
+def single_parts(geometries: Geometries) -> Geometries:
+    """The points, lines and polygons in these, with collections opened and none empty."""
     while (shapely.get_type_id(geometries) >= shapely.GeometryType.MULTIPOINT).any():
         geometries = shapely.get_parts(geometries)
     return geometries[~shapely.is_empty(geometries)]

@@ -7,8 +7,8 @@ import numpy as np
 import shapely
 
 from navkit.errors import InputError
+from navkit.geometry.angles import direction
 from navkit.geometry.arguments import FloatArray, IntArray
-from navkit.geometry.shapes.reading import unit_vectors
 from navkit.geometry.soup.height_gaps import height_gaps
 from navkit.geometry.soup.planes import gradients, heights_on, normals, plan_areas
 from navkit.geometry.soup.stitching import (
@@ -50,7 +50,7 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntA
     corners = np.where((plan_areas(corners) < 0)[:, None, None], corners[:, ::-1], corners)
     corners = wider_than(corners, tolerance)
     steepness = np.sqrt((gradients(corners) ** 2).sum(axis=1))
-    [(run, rise)] = unit_vectors(np.array([(max_slope + SLOPE_SLACK) / 90]))
+    run, rise = direction((max_slope + SLOPE_SLACK) / 90)
     corners = corners[steepness * run <= rise]
     a, b, c = number_corners(corners).reshape(-1, 3).T
     least, most = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)

@@ -99,11 +99,11 @@ class MeshBackend(Backend):
             raise InputError(f"a mesh has only the heuristic 'auto', not {heuristic!r}")
         return options
 
-    def new_overlay(self, areas: ShapeIndex, tile: Any, is_on_base: Bool) -> Any:
+    def new_overlay(self, areas: ShapeIndex, is_on_base: Bool) -> Overlay:
         """An overlay of the areas, on the base mesh or else on the present one."""
         if is_on_base:
-            return Overlay(MeshWallQuery(self.base_mesh, self.tree), DirtyFaceLog(), areas, tile)
-        return Overlay(self.new_wall_query(), self.changes, areas, tile)
+            return Overlay(MeshWallQuery(self.base_mesh, self.tree), DirtyFaceLog(), areas)
+        return Overlay(self.new_wall_query(), self.changes, areas)
 
     def measure_costs(self, overlay: Overlay, rates: Any) -> Any:
         return CostLandmarks(overlay, self.base_landmarks, QueryFilter(self, overlay, rates))

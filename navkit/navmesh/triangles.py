@@ -4,11 +4,10 @@ Face f owns the edges 3f, 3f + 1 and 3f + 2, so moving round a face is arithmeti
 edge's twin is stored.
 """
 
-from typing import Any
-
 import cython
 import numpy as np
 
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList, as_vecs, zeroed
 from navkit.geometry.extents import extent_around, extent_including
 from navkit.geometry.records import Extent, GroundPlane, GroundPlaneArray, Vec, VecArray, Wall
@@ -62,7 +61,9 @@ def edge_stop(face: i32) -> i32:
 
 
 @kernel(gil=True)
-def mesh_without_walls(points: Any, starts: Any, twins: Any, tolerance: f64) -> "TriangleMesh":
+def mesh_without_walls(
+    points: FloatArray, starts: IntArray, twins: IntArray, tolerance: f64
+) -> "TriangleMesh":
     """A mesh that has only points and twins, so its vertices may lie in open ground."""
     mesh: TriangleMesh = TriangleMesh.__new__(TriangleMesh)
     edges, vertices = zeroed("Edge", len(twins)), zeroed("Vertex", len(points))
@@ -82,13 +83,16 @@ class TriangleMesh:
     face_count: i32
     vertex_count: i32
     tolerance: f64  # lengths below this are rounding
-    index: Quadtree  # of the faces, once the mesh is edited. None while it equals the base mesh
+    # Of the faces, once the mesh is edited. None while it equals the base mesh.
+    index: Quadtree | None
 
     detail: "DetailMesh"  # the heights; None on a flat map
     is_stacked: Bool  # whether faces overlap in plan
     anchors: Ints  # by face, if stacked: the detail mesh's face under its `middle`
 
-    def __init__(self, points: Any, faces: Any, twins: Any, tolerance: f64) -> None:
+    def __init__(
+        self, points: FloatArray, faces: IntArray, twins: IntArray, tolerance: f64
+    ) -> None:
         """Takes anticlockwise faces whose corners all lie on walls, and each edge's twin."""
         edges = zeroed("Edge", len(twins))
         edges["twin"] = twins
@@ -106,7 +110,7 @@ class TriangleMesh:
         """The tolerance, for plain Python."""
         return self.tolerance
 
-    def tables(self) -> tuple[Any, Any, Any]:
+    def tables(self) -> tuple[FloatArray, IntArray, IntArray]:
         """Copies of the points, each edge's vertex and each edge's twin."""
         edges = self.edges.base[: 3 * self.face_count]
         points = self.vertices.base["point"][: self.vertex_count].copy().view("f8").reshape(-1, 2)
@@ -127,7 +131,7 @@ class TriangleMesh:
             other.anchors = self.anchors
         return other
 
-    def corners(self, faces: Any) -> list[Any]:
+    def corners(self, faces: IntArray) -> list[FloatArray]:
         """The first, second and third corners of the given faces, as three (n, 2) arrays."""
         points = self.vertices.base.view("f8").reshape(self.vertices.shape[0], -1)[:, :2]
         starts = self.edges.base["vertex"]
@@ -277,7 +281,13 @@ class DetailMesh:
     reach: Readable[f64]  # a point further than this above or below a floor is off it
 
     def __init__(
-        self, corners: Any, twins: Any, planes: Any, tolerance: f64, slack: f64, reach: f64
+        self,
+        corners: FloatArray,
+        twins: IntArray,
+        planes: FloatArray,
+        tolerance: f64,
+        slack: f64,
+        reach: f64,
     ) -> None:
         points = corners[:, :, :2].reshape(-1, 2)
         self.mesh = mesh_without_walls(

@@ -1,7 +1,8 @@
 """Locates points on a mesh, and finds the walls near a point or a line."""
 
-from typing import Any
+import numpy as np
 
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList, VecList, WallList, as_vecs, zeroed
 from navkit.geometry.extents import extent_grown
 from navkit.geometry.records import Extent, GroundPlane, Position, Strip, Vec, VecArray
@@ -297,13 +298,13 @@ class MeshWallQuery(WallQuery):
             location.point, center, clamp(THIN_WALL_OFFSET * self.tolerance / inradius, 0, 1)
         )
 
-    def cells_at(self, points: Any) -> Any:
+    def cells_at(self, points: FloatArray) -> IntArray:
         """The face at each of (n, 2) points, or NOWHERE."""
         vecs: VecArray = as_vecs(points)
         faces: Ints = zeroed("i32", len(points))
         for index in range(vecs.shape[0]):
             faces[index] = self.locate(vecs[index], vecs[index]).cell
-        return faces.base
+        return np.asarray(faces.base)
 
     @kernel(public=True)
     def has_cell(self, cell: i64) -> Bool:

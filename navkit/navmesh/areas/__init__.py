@@ -6,7 +6,7 @@ of a derived mesh. A rate is the cost of one unit of length.
 
 In reading order:
 
-- `overlay`, `face_splitter`: the finer mesh, and how one face is split.
+- `overlay`, `face_splitter`, `face_cdt`: the finer mesh, and how one face is split.
 - `area_cache`: keeps the overlay in step with the map's areas.
 - `segment_cost`: the rates under one query filter, and the cost of a straight line.
 - `router`: the stages of a path query where costs vary.

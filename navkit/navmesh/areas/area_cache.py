@@ -1,22 +1,16 @@
 """Keeps a mesh's overlay in step with the map's list of areas."""
 
-import contextlib
-import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
-import pythoncdt
 import shapely
-from pythoncdt import IntersectingConstraintEdges as Crossings
 
 from navkit.geometry.arguments import FloatArray
 from navkit.map.areas import Area, key_of
 from navkit.map.edit.footprints import Bounds
 from navkit.map.edit.shape_index import ShapeIndex
+from navkit.navmesh.areas.overlay import Overlay
 from navkit.navmesh.backend import MeshBackend
-from navkit.navmesh.building.adjacency import find_twins
-from navkit.navmesh.building.triangulate import CDT_INDEX, join_crossings
 
 Imprinter = Callable[[ShapeIndex, Area], None]
 
@@ -35,17 +29,16 @@ class MeshAreaCache:
         self._guiding = tuple(guiding)
         self._rates = [1.0, *(1.0 if area.cost == np.inf else area.cost for area in guiding)]
         self._guiding_tree = shapely.STRtree([area.shape for area in guiding])
-        tile = functools.partial(triangulate_face, backend.precision)
-        self._overlay = backend.new_overlay(self._shape_index, tile, False)
+        self._overlay = backend.new_overlay(self._shape_index, False)
         if guiding:
             self._set_areas(tuple(guiding))
-            floor = backend.new_overlay(self._shape_index, tile, True)
-            floor.numbers = self._overlay.numbers
-            floor.follow([])
-            self._overlay.guide_by(backend.measure_costs(floor, self._rates))
+            on_base = backend.new_overlay(self._shape_index, True)
+            on_base.numbers = self._overlay.numbers
+            on_base.follow([])
+            self._overlay.guide_by(backend.measure_costs(on_base, self._rates))
             self._touched = []
 
-    def follow(self, areas: tuple[Area, ...]) -> Any:
+    def follow(self, areas: tuple[Area, ...]) -> Overlay:
         """Return the overlay, brought up to date for these areas and the present mesh."""
         if areas is not self._areas:
             self._set_areas(areas)
@@ -86,33 +79,3 @@ class MeshAreaCache:
             over, under = self._guiding_tree.query(later)
             np.maximum.at(rates, first + over, rates[1 + under])
         return rates
-
-
-def triangulate_face(
-    tolerance: float, points: FloatArray, rim_count: int, chords: list[Any], is_thorough: bool
-) -> tuple[Any, Any, Any] | None:
-    """The flat points, corners and twins of the triangles inside the first points, or None.
-
-    Chords may cross, or all but touch, only if it `is_thorough`.
-    """
-    if is_thorough and chords:
-        points, chords = _joined(points[:rim_count], points[np.array(chords)], tolerance)
-    rim = [(number, (number + 1) % rim_count) for number in range(rim_count)]
-    crossings = Crossings.TRY_RESOLVE if is_thorough else Crossings.NOT_ALLOWED
-    cdt: Any = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
-    with contextlib.suppress(RuntimeError):  # two chords cross, or two points coincide
-        cdt.insert_vertices(points)
-        cdt.insert_edges(np.array(rim + chords, CDT_INDEX))
-        cdt.erase_outer_triangles()
-        triangles = cdt.triangles_array()
-        corners = triangles["vertices"].astype(np.int32).ravel()
-        twins = find_twins(corners, triangles["neighbors"].astype(np.int32).ravel())
-        return cdt.vertices_array().view(np.float64), corners, twins
-    return None
-
-
-def _joined(rim: FloatArray, chords: FloatArray, tolerance: float) -> tuple[FloatArray, list[Any]]:
-    numbers = {point: number for number, point in enumerate(map(tuple, rim.tolist()))}
-    ends = map(tuple, join_crossings(chords, tolerance).reshape(-1, 2).tolist())
-    pairs = np.reshape([numbers.setdefault(end, len(numbers)) for end in ends], (-1, 2))
-    return np.array(list(numbers)), pairs.tolist()

@@ -8,11 +8,11 @@ many points, or where borders all but touch.
 """
 
 import itertools
-from typing import Any
 
 import cython
 import numpy as np
 
+from navkit.geometry.arguments import Point
 from navkit.geometry.arrays import IntList, VecList, zeroed
 from navkit.geometry.extents import extent_grown, segment_overlaps_extent
 from navkit.geometry.records import Vec
@@ -29,6 +29,8 @@ from navkit.geometry.vectors import (
 )
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, kernel, reserve
+from navkit.navmesh.areas.face_cdt import IndexPair, triangulate_face
+from navkit.navmesh.building.adjacency import find_twins
 from navkit.navmesh.building.hole_filling import HoleFiller
 from navkit.navmesh.records import WALL, Chord, ChordArray, SideContact, SideContactArray
 from navkit.navmesh.triangles import TriangleMesh, next_edge, previous_edge
@@ -46,12 +48,11 @@ class FaceSplitter:
     source: TriangleMesh  # the mesh whose faces are split
     areas: ShapeIndex
     filler: HoleFiller
-    tile: Any  # see `triangulate_face`
     reach: f64  # `CONTACT_DISTANCE` in the map's units
     face: i32  # the one in hand
     points: VecList  # those on the face's rim come first, anticlockwise, and then those inside
     sides: IntList  # by point of the rim: a bit for each side that it is on
-    numbers: dict[Any, int]  # the index of each point inside the face, by its coordinates
+    numbers: dict[Point, int]  # the index of each point inside the face, by its coordinates
     chords: ChordArray
     chord_count: i32
     contacts: SideContactArray  # of the side in hand
@@ -61,8 +62,8 @@ class FaceSplitter:
     corners: IntList  # the output: the point at which each edge starts, three to a piece
     twins: IntList  # the output: each edge's twin, or WALL on the rim
 
-    def __init__(self, source: TriangleMesh, areas: ShapeIndex, tile: Any) -> None:
-        self.source, self.areas, self.tile = source, areas, tile
+    def __init__(self, source: TriangleMesh, areas: ShapeIndex) -> None:
+        self.source, self.areas = source, areas
         self.reach, self.points, self.order = CONTACT_DISTANCE * source.tolerance, VecList(), Heap()
         self.sides, self.stack, self.chords_at_next_corner = IntList(), IntList(), IntList()
         self.filler = HoleFiller(self.points, source.tolerance)
@@ -181,10 +182,10 @@ class FaceSplitter:
             line.last = number
 
     @kernel(gil=True)
-    def _pairs(self) -> list[Any]:
+    def _pairs(self) -> list[IndexPair]:
         """The two ends of each chord that does not run along a side, as indexes of points."""
         self.numbers = {}
-        pairs: dict[Any, Any] = {}
+        pairs: dict[IndexPair, None] = {}  # a set that keeps its order
         for chord in range(self.chord_count):
             self._note_inner_end(chord, self.chords[chord].start)
             self._note_inner_end(chord, self.chords[chord].end)
@@ -197,9 +198,9 @@ class FaceSplitter:
         return list(pairs) if len(pairs) > MAX_CHORDS_CROSSED else self._crossed(list(pairs))
 
     @kernel(gil=True)
-    def _crossed(self, pairs: list[Any]) -> list[Any]:
+    def _crossed(self, pairs: list[IndexPair]) -> list[IndexPair]:
         """Cut chords where they plainly cross. The library can too, but takes far longer."""
-        stops: list[Any] = [[(0.0, first), (INFINITY, last)] for first, last in pairs]
+        stops = [[(0.0, first), (INFINITY, last)] for first, last in pairs]
         for one in range(len(pairs)):
             a, b = self._point(pairs[one][0]), self._point(pairs[one][1])
             for other in range(one):
@@ -233,7 +234,7 @@ class FaceSplitter:
         self._note_end(chord, number)
 
     @kernel(gil=True)
-    def _try_filling(self, pairs: list[Any]) -> Bool:
+    def _try_filling(self, pairs: list[IndexPair]) -> Bool:
         """Triangulate the quick way, which fails where chords all but touch."""
         if self.points.count > MAX_POINTS_FILLED:
             return self._try_library(pairs, False)
@@ -261,15 +262,15 @@ class FaceSplitter:
                     break
 
     @kernel(gil=True)
-    def _try_library(self, pairs: list[Any], is_thorough: Bool) -> Bool:
+    def _try_library(self, pairs: list[IndexPair], is_thorough: Bool) -> Bool:
         """Triangulate with the library. On failure the points are left as they were."""
         given = np.frombuffer(self.points.packed(0, self.points.count)).reshape(-1, 2)
-        triangulation = self.tile(given, self.sides.count, pairs, is_thorough)
-        if triangulation is None:
+        made = triangulate_face(given, self.sides.count, pairs, self.source.tolerance, is_thorough)
+        if made is None:
             return False
-        numbers: Floats = triangulation[0]
-        corners: Ints = triangulation[1]
-        twins: Ints = triangulation[2]
+        numbers: Floats = made[0]
+        corners: Ints = made[1]
+        twins: Ints = find_twins(corners, made[2])
         self.points.count = self.sides.count
         for index in range(2 * self.sides.count, numbers.shape[0], 2):
             self.points.push(Vec(numbers[index], numbers[index + 1]))

@@ -4,15 +4,15 @@ It is kept up to date face by face, as the source mesh is edited and as areas co
 pieces depend on the present faces and areas alone, so any query may update it.
 """
 
-from typing import Any
-
 import cython
 import numpy as np
 
+from navkit.geometry.arguments import IntArray
 from navkit.geometry.arrays import IntList, Marks, zeroed
 from navkit.geometry.extents import as_extent, extent_grown
 from navkit.geometry.records import Extent, Position, Vec
 from navkit.geometry.vectors import distance, manhattan_norm, orient, same, sub
+from navkit.map.edit.footprints import Bounds
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import NOWHERE, Location
 from navkit.native import (
@@ -63,7 +63,7 @@ class Overlay:
     changes_seen: i64  # how many of its entries have been handled; -1 before the first `follow`
     wall_query: MeshWallQuery  # on the source mesh
     shape_index: ShapeIndex  # of the areas
-    numbers: Writable[dict[Any, Any]]  # each area's number, counted from 1, by its key
+    numbers: Writable[dict[int, int]]  # each area's number, counted from 1, by its key
     splitter: FaceSplitter
     splits: FaceSplitArray  # by source face
     first_subedges: Ints  # by source edge: the first edge of a piece along it
@@ -88,11 +88,11 @@ class Overlay:
     guide_rates: Floats  # by area: the most that `guide` took its ground to cost
 
     def __init__(
-        self, source: MeshWallQuery, changes: DirtyFaceLog, shape_index: ShapeIndex, tile: Any
+        self, source: MeshWallQuery, changes: DirtyFaceLog, shape_index: ShapeIndex
     ) -> None:
         self.source, self.wall_query, self.shape_index = source.mesh, source, shape_index
         self.changes, self.changes_seen, self.numbers = changes, -1, {}
-        self.splitter = FaceSplitter(source.mesh, shape_index, tile)
+        self.splitter = FaceSplitter(source.mesh, shape_index)
         self.splits, self.first_subedges = zeroed("FaceSplit", 0), zeroed("i32", 0)
         self.dirty, self.is_dirty, self.dirty_pieces = IntList(), Marks(0), DirtyFaceLog()
         self.free_pieces, self.pieces, self.scratch = IntList(), IntList(), IntList()
@@ -108,12 +108,14 @@ class Overlay:
         """Take landmark costs from an overlay of the base mesh. Call before the first `follow`."""
         self.guide, self.landmarks.step = guide, guide.overlay.landmarks.step
 
-    def name_areas(self, numbers: dict[int, int], renumbered: Any, guide_rates: Floats) -> None:
+    def name_areas(
+        self, numbers: dict[int, int], renumbered: IntArray, guide_rates: Floats
+    ) -> None:
         """Number the areas anew. `renumbered` has each area's new number, by its old one."""
         self.numbers, self.guide_rates = numbers, guide_rates
         self.areas.base[:] = renumbered[self.areas.base]
 
-    def follow(self, touched: list[Any]) -> None:
+    def follow(self, touched: list[Bounds]) -> None:
         """Split again the faces that have changed, and those that overlap any of the bounds."""
         self._make_room_for_faces()
         self.is_dirty.clear()

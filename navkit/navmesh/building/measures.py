@@ -3,10 +3,9 @@
 `points` is (n, 2). `starts` has the row of `points` at which each edge starts, three to a face.
 """
 
-from typing import Any
-
 import numpy as np
 
+from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.geometry.arrays import as_vecs, zeroed
 from navkit.geometry.records import Vec, VecArray
 from navkit.geometry.spatial.box_tree import as_rows, extent_of
@@ -15,7 +14,7 @@ from navkit.native import INFINITY, Bytes, Floats, Ints, f64, i32, i64, kernel
 from navkit.navmesh.triangles import face_of, next_edge
 
 
-def size_and_offset(points: Any) -> tuple[float, float]:
+def size_and_offset(points: FloatArray) -> tuple[float, float]:
     """The longer side of the points' bounds, and the largest size of a coordinate."""
     whole = extent_of(as_vecs(points))
     size = max(whole.high.x - whole.low.x, whole.high.y - whole.low.y)
@@ -35,15 +34,15 @@ def _doubled_area(points: VecArray, starts: Ints, face: i64) -> f64:
     return orient(points[starts[edge]], points[starts[edge + 1]], points[starts[edge + 2]])
 
 
-def centroids(points: Any, starts: Ints) -> Any:
+def centroids(points: FloatArray, starts: Ints) -> FloatArray:
     vecs: VecArray = as_vecs(points)
     middles: VecArray = zeroed("Vec", starts.shape[0] // 3)
     for face in range(middles.shape[0]):
         middles[face] = _centroid(vecs, starts, face)
-    return as_rows(middles.base)
+    return np.asarray(as_rows(middles.base))
 
 
-def middles_of_largest(points: Any, starts: Ints, labels: Ints) -> Any:
+def middles_of_largest(points: FloatArray, starts: Ints, labels: Ints) -> FloatArray:
     """For each label, the centroid of the largest face that has it."""
     vecs: VecArray = as_vecs(points)
     largest: Floats = np.full(labels.base.max() + 1, -INFINITY)
@@ -52,10 +51,10 @@ def middles_of_largest(points: Any, starts: Ints, labels: Ints) -> Any:
         area = _doubled_area(vecs, starts, face)
         if area >= largest[labels[face]]:
             largest[labels[face]], middles[labels[face]] = area, _centroid(vecs, starts, face)
-    return as_rows(middles.base)
+    return np.asarray(as_rows(middles.base))
 
 
-def has_slivers(points: Any, starts: Ints, is_wall: Any, tolerance: f64) -> bool:
+def has_slivers(points: FloatArray, starts: Ints, is_wall: BoolArray, tolerance: f64) -> bool:
     """Whether a vertex is within rounding of a wall."""
     vecs: VecArray = as_vecs(points)
     flags: Bytes = is_wall.view(np.uint8)

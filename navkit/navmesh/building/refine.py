@@ -8,8 +8,6 @@ The idea is that of Kallmann's local clearance triangulation (2010), except that
 stored for a pair of edges. The claim rests on tests against shapely's erosion, not on a proof.
 """
 
-from typing import Any
-
 import cython
 
 from navkit.geometry.arrays import IntList, Marks
@@ -67,13 +65,13 @@ class Refiner:
     mesh: TriangleMesh
     waiting: IntList  # a stack of edges to look at
     # None while the mesh is first built.
-    undo_log: MeshUndoLog
+    undo_log: MeshUndoLog | None
     suspects: IntList  # the corners that an edit may have given a bottleneck
     is_suspect: Marks  # by vertex
     is_searched: Marks  # by face
 
-    def __init__(self, mesh: TriangleMesh, undo_log: Any = None) -> None:
-        self.mesh, self.undo_log = mesh, undo_log
+    def __init__(self, mesh: TriangleMesh) -> None:
+        self.mesh = mesh
         self.waiting, self.suspects = IntList(), IntList()
         self.is_suspect, self.is_searched = Marks(0), Marks(0)
 
@@ -98,17 +96,18 @@ class Refiner:
             while self.mesh.vertices[corner].is_reflex and self._split_facing_wall(corner):
                 pass
 
-    @kernel
-    def refine_logged_faces(self) -> None:
+    @kernel(gil=True)
+    def refine_logged_faces(self, undo_log: MeshUndoLog) -> None:
         """Refine round the faces in the undo log, which need not be Delaunay yet."""
+        self.undo_log = undo_log
         self.waiting.count = 0
-        for index in range(self.undo_log.logged_faces):
-            face = self.undo_log.live_face(index)
+        for index in range(undo_log.logged_faces):
+            face = undo_log.live_face(index)
             for edge in range(3 * face, edge_stop(face)):
                 if self.mesh.edges[edge].rank_count == 0:  # the edge is new
                     self.waiting.push(edge)
         self._flip_waiting()
-        self._list_suspects()
+        self._list_suspects(undo_log)
         for index in range(self.suspects.count):
             while self._split_facing_wall(self.suspects.items[index]):
                 pass
@@ -123,13 +122,13 @@ class Refiner:
                 self.waiting.push(previous_edge(edge))
 
     @kernel
-    def _list_suspects(self) -> None:
+    def _list_suspects(self, undo_log: MeshUndoLog) -> None:
         self.is_suspect.fit(self.mesh.vertex_count)
         self.is_searched.fit(self.mesh.face_count)
         self.is_suspect.clear()
         self.suspects.count = 0
-        for index in range(self.undo_log.logged_faces):
-            face = self.undo_log.live_face(index)
+        for index in range(undo_log.logged_faces):
+            face = undo_log.live_face(index)
             for edge in range(3 * face, edge_stop(face)):
                 self._suspect(edge)
                 if self.mesh.edges[edge].twin == WALL:

@@ -10,15 +10,13 @@ from typing import Any
 
 import numpy as np
 import pythoncdt
-import shapely
 from pythoncdt import IntersectingConstraintEdges as Crossings
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
-from navkit.geometry.shapes.reading import segments_of
 from navkit.geometry.soup.stitching import edge_corners
 from navkit.geometry.spatial.box_tree import hilbert_order
-from navkit.geometry.spatial.pairs import points_near_segments, rank_points
+from navkit.geometry.spatial.pairs import points_near_segments
 from navkit.navmesh.building.adjacency import find_edges, find_twins, label_components, twins_among
 from navkit.navmesh.building.measures import (
     centroids,
@@ -26,6 +24,7 @@ from navkit.navmesh.building.measures import (
     middles_of_largest,
     size_and_offset,
 )
+from navkit.navmesh.building.noding import CDT_INDEX, join_crossings, weld_segments
 from navkit.navmesh.building.outline import Outline, check_size
 from navkit.navmesh.building.refine import Refiner
 from navkit.navmesh.records import WALL
@@ -37,7 +36,6 @@ TOLERANCE_OF_EXTENT = 1e-10
 TOLERANCE_OF_OFFSET = 64 * np.finfo(np.float64).eps
 MIN_MAP_SIZE = 1e-12  # in the map's units
 SUPER_VERTICES = 3  # pythoncdt starts with a triangle round everything
-CDT_INDEX = np.uintc  # on Windows `np.uint32` is another C type, which pythoncdt refuses
 
 
 @dataclass
@@ -64,14 +62,9 @@ class Triangulation:
 class NoGroundError(InputError):
     """No face is left to stand on. An edit may cause that, and then catches this."""
 
-    pass
-
 
 def triangulate(outline: Outline) -> TriangleMesh:
-    """The ground's faces, refined for bodies of any radius.
-
-    They are sorted along a Hilbert curve, so that faces near each other are near in memory.
-    """
+    """The ground's faces, refined for bodies of any radius and in Hilbert order."""
     segments = np.concatenate([outline.borders, outline.thin_walls])
     check_size(len(segments))
     tolerance = tolerance_for(segments)
@@ -91,9 +84,17 @@ def triangulate(outline: Outline) -> TriangleMesh:
         triangulation.points, triangulation.faces, twins, np.flatnonzero(is_ground), tolerance
     )
     Refiner(mesh).refine()
-    points, vertices, twins = mesh.tables()
-    faces = vertices.reshape(-1, 3)
-    return _select(points, faces, twins, hilbert_order(centroids(points, vertices)), tolerance)
+    return sort_faces(mesh)[0]
+
+
+def sort_faces(mesh: TriangleMesh) -> tuple[TriangleMesh, IntArray]:
+    """Copy a mesh in Hilbert order, so that faces near each other are near in memory.
+
+    Returns the copy, and the old number of each of its faces.
+    """
+    points, starts, twins = mesh.tables()
+    order = hilbert_order(centroids(points, starts))
+    return _select(points, starts.reshape(-1, 3), twins, order, mesh.precision), order
 
 
 def tolerance_for(segments: FloatArray) -> float:
@@ -120,53 +121,13 @@ def triangulate_crossing_segments(segments: FloatArray, tolerance: float) -> Tri
     return triangulate_segments(join_crossings(segments, tolerance), tolerance)
 
 
-def join_crossings(segments: FloatArray, tolerance: float) -> FloatArray:
-    """Split the segments wherever they cross or all but touch."""
-    noded = shapely.union_all(shapely.linestrings(_split_at_near_points(segments, tolerance)))
-    return _split_at_near_points(segments_of(shapely.get_parts(noded)), tolerance)
-
-
-def _weld(segments: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
-    """The distinct points, and the distinct segments as sorted pairs of them."""
-    ends = segments.reshape(-1, 2)
-    # The odd offset keeps round numbers, and so their rounding errors, away from a cell's border.
-    cells = np.floor(ends / (4 * tolerance) + 0.381966)
-    firsts, welded = rank_points(cells)
-    starts, stops = welded[0::2], welded[1::2]
-    keys = np.sort((np.minimum(starts, stops) << 32 | np.maximum(starts, stops))[starts != stops])
-    keys = keys[np.diff(keys, prepend=-1) != 0]
-    return ends.take(firsts, axis=0), np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
-
-
-def _snap_together(points: FloatArray, reach: float) -> FloatArray:
-    """Move each point onto the first within `reach`.
-
-    Welding alone misses two near points that fall in different cells of its grid.
-    """
-    owners, near = points_near_segments(points, points, points, reach)
-    firsts = np.arange(len(points))
-    np.minimum.at(firsts, owners, near)
-    return points[firsts[firsts]]
-
-
-def _split_at_near_points(segments: FloatArray, tolerance: float) -> FloatArray:
-    points, pairs = _weld(segments, tolerance)
-    points, pairs = _weld(_snap_together(points, 2 * tolerance)[pairs], tolerance)
-    tails, heads = points[pairs.T]
-    owners, stops = points_near_segments(tails, heads, points, 2 * tolerance)
-    starts, spans = tails[owners], (heads - tails)[owners]
-    order = np.lexsort((((points[stops] - starts) * spans).sum(axis=1), owners))
-    owners, stops = owners[order], stops[order]
-    return np.asarray(points[np.column_stack([stops[:-1], stops[1:]])[owners[:-1] == owners[1:]]])
-
-
 def triangulate_segments(
     segments: FloatArray,
     tolerance: float,
     crossings: Crossings = Crossings.TRY_RESOLVE,
 ) -> Triangulation:
     """Triangulate the plane, with each segment as a constrained edge."""
-    points, pairs = _weld(segments, tolerance)
+    points, pairs = weld_segments(segments, tolerance)
     # Its stubs ask for a `Buffer`, which arrays are not declared to be before Python 3.12.
     cdt: Any = pythoncdt.Triangulation(pythoncdt.VertexInsertionOrder.AUTO, crossings, 0.0)
     cdt.insert_vertices(points)

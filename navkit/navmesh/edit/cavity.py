@@ -73,11 +73,9 @@ class Cavity:
                 self.mesh.vertices[corner.before].point,
                 self.mesh.vertices[corner.after].point,
             )
-            edge = (
-                corner.wall
-                if is_straight(before, corner.point, after, self.mesh.tolerance)
-                else WALL
-            )
+            if not is_straight(before, corner.point, after, self.mesh.tolerance):
+                continue
+            edge = corner.wall
             while edge != WALL:
                 self._add(face_of(edge))
                 edge = self.mesh.edges[previous_edge(edge)].twin

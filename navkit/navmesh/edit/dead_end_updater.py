@@ -37,10 +37,8 @@ def open_dead_ends(undo_log: MeshUndoLog, waiting: IntList) -> None:
             twin = undo_log.mesh.edges[edge].twin
             if twin != WALL and undo_log.mesh.edges[twin].first_rank > 0:
                 undo_log.log_face(face_of(twin))
-                undo_log.mesh.edges[twin].first_rank, undo_log.mesh.edges[twin].rank_count = (
-                    0,
-                    ALL_RANKS,
-                )
+                undo_log.mesh.edges[twin].first_rank = 0
+                undo_log.mesh.edges[twin].rank_count = ALL_RANKS
                 waiting.push(face_of(twin))
 
 

@@ -1,9 +1,10 @@
 """Tells apart the floors of a stacked mesh round an edit, so that each is edited as if flat."""
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
+from navkit.geometry.arguments import IntArray
 from navkit.geometry.arrays import IntList
 from navkit.geometry.extents import extent_grown
 from navkit.geometry.records import Extent, Vec
@@ -14,6 +15,8 @@ from navkit.native import Bool, f64, i32, kernel
 from navkit.navmesh.edit.undo_log import MeshUndoLog
 from navkit.navmesh.surface.height_query import HeightQuery
 from navkit.navmesh.triangles import TriangleMesh, edge_stop
+
+HeightRange: TypeAlias = tuple[float, float]
 
 
 @kernel
@@ -32,7 +35,7 @@ class FloorLayer:
             self.height_query = HeightQuery(mesh.detail)
 
     @kernel(gil=True)
-    def list_within(self, extent: Extent) -> Any:
+    def list_within(self, extent: Extent) -> list[HeightRange] | None:
         """The range of heights of each layer there. None if some floors are too near to tell."""
         detail, near = self.height_query.detail, IntList()
         self.center = lerp(extent.low, extent.high, 0.5)
@@ -43,25 +46,28 @@ class FloorLayer:
         for index in range(near.count):
             face = near.items[index]
             if self._is_near(detail.mesh, face):
-                spans.append((*self._heights_of(face), face))
-        layers: list[Any] = []
-        for low, high, number in sorted(spans):
-            if not layers or low > layers[len(layers) - 1][1]:
-                layers.append([low, high, []])
-            top = layers[len(layers) - 1]
-            top[1] = max(top[1], high)
-            top[2].append(number)
-        for layer in layers:
-            if do_overlap(detail.mesh, layer[2]):
+                spans.append((self._heights_of(face), face))
+        layers: list[HeightRange] = []
+        members: list[list[int]] = []
+        for (low, high), number in sorted(spans):
+            top = len(layers) - 1
+            if layers and low <= layers[top][1]:
+                layers[top] = layers[top][0], max(layers[top][1], high)
+                members[top].append(number)
+            else:
+                layers.append((low, high))
+                members.append([number])
+        for faces in members:
+            if do_overlap(detail.mesh, np.array(faces)):
                 return None
-        return [(layer[0], layer[1]) for layer in layers]
+        return layers
 
     @kernel(inline=True)
     def _is_near(self, mesh: TriangleMesh, face: i32) -> Bool:
         return distance(mesh.nearest_in_face(face, self.center), self.center) <= self.reach
 
     @kernel(gil=True)
-    def _heights_of(self, face: i32) -> tuple[Any, ...]:
+    def _heights_of(self, face: i32) -> HeightRange:
         """The least and the greatest height of a face of the detail mesh, within reach."""
         detail = self.height_query.detail
         middle = detail.footing(face, self.center)
@@ -122,9 +128,9 @@ class FloorLayer:
 
 
 @kernel(gil=True)
-def do_overlap(mesh: TriangleMesh, faces: Any) -> Bool:
+def do_overlap(mesh: TriangleMesh, faces: IntArray) -> Bool:
     """Whether any two of the faces overlap in plan."""
     if len(faces) < 2:
         return False
-    corners = np.stack(mesh.corners(np.asarray(faces)), axis=1)
+    corners = np.stack(mesh.corners(faces), axis=1)
     return len(overlapping_pairs(corners, mesh.tolerance)[0]) > 0

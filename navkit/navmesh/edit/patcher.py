@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import shapely
@@ -18,6 +17,7 @@ from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.outline import Outline, walls_of
 from navkit.navmesh.building.triangulate import NoGroundError, triangulate
 from navkit.navmesh.edit.retriangulator import Retriangulator
+from navkit.navmesh.edit.undo_log import MeshPatch
 from navkit.navmesh.saving import describe_edited, read_edited, read_triangles
 from navkit.navmesh.triangles import TriangleMesh
 
@@ -37,7 +37,10 @@ MIN_PIECES_ACROSS = 4  # halving may always go on until this many pieces span th
 
 
 class MeshPatcher:
-    """The `MapPatcher` of a mesh. That protocol explains the methods."""
+    """The `MapPatcher` of a mesh. That protocol explains the methods.
+
+    Its patch is a list of the retriangulator's, in order. Only a stacked mesh needs more than one.
+    """
 
     def __init__(
         self,
@@ -88,7 +91,7 @@ class MeshPatcher:
     def _read_mesh(self, saved: Document) -> TriangleMesh:
         return read_triangles(saved["edited"])
 
-    def update_within(self, bounds: Bounds) -> Any:
+    def update_within(self, bounds: Bounds) -> list[MeshPatch] | None:
         frame = self.frame
         if not bounds_meet(bounds, frame):
             return None
@@ -101,24 +104,28 @@ class MeshPatcher:
                 return patch
         return self.rebuild()
 
-    def _try_update(self, bounds: Bounds) -> Any:
+    def _try_update(self, bounds: Bounds) -> list[MeshPatch] | None:
         """Retriangulate inside the bounds. None, with nothing changed, if that fails."""
-        return self.retriangulator.update_within(bounds)
+        patch = self.retriangulator.update_within(bounds)
+        return None if patch is None else [patch]
 
     def reach(self, placement: Placement) -> Bounds:
         return placement.bounds
 
-    def swap(self, patch: Any) -> Any:
-        return self.retriangulator.swap(patch)
+    def swap(self, patch: list[MeshPatch]) -> list[MeshPatch]:
+        return [self.retriangulator.swap(part) for part in reversed(patch)]
 
-    def rebuild(self) -> Any:
-        """Triangulate the base mesh's walls and all shapes from scratch, and return the patch."""
+    def rebuild(self) -> list[MeshPatch]:
+        """Build the whole mesh again from its base and all shapes, and return the patch."""
         try:
-            fresh = triangulate(self._outline())
+            fresh = self._build()
         except NoGroundError:
             nothing = np.empty(0, np.int32)
             fresh = TriangleMesh(np.empty((0, 2)), nothing, nothing, self._tolerance)
-        return self.retriangulator.replace(fresh)
+        return [self.retriangulator.replace(fresh)]
+
+    def _build(self) -> TriangleMesh:
+        return triangulate(self._outline())
 
     def _outline(self) -> Outline:
         placed = [placed for _, placed in sorted(self._placements.items()) if placed.enabled]

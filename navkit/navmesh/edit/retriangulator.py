@@ -7,13 +7,13 @@
 5. The dead ends, landmarks, quadtree and regions are brought up to date.
 """
 
-from typing import Any
+import numpy as np
 
-import cython
-
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.extents import as_extent
 from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.geometry.vectors import same
+from navkit.map.edit.footprints import Bounds
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import NOWHERE
 from navkit.native import Bool, f64, i32, kernel
@@ -26,7 +26,7 @@ from navkit.navmesh.edit.cavity import Cavity
 from navkit.navmesh.edit.dead_end_updater import open_dead_ends, relabel_stale_dead_ends
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.edit.landmark_updater import LandmarkUpdater
-from navkit.navmesh.edit.layers import FloorLayer
+from navkit.navmesh.edit.layers import FloorLayer, HeightRange
 from navkit.navmesh.edit.undo_log import MeshPatch, MeshUndoLog
 from navkit.navmesh.edit.wall_finder import WallFinder
 from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, UNMEASURED, WALL
@@ -68,16 +68,16 @@ class Retriangulator:
         self.cavity, self.layer = Cavity(self.undo_log), FloorLayer(self.mesh)
         self.walls = WallFinder(self.base_query, shape_index, self.layer)
         self.filler = HoleFiller(self.walls.points, self.mesh.tolerance)
-        self.refiner = Refiner(self.mesh, self.undo_log)
+        self.refiner = Refiner(self.mesh)
         self.index = Quadtree(whole.base_bounds)
         for face in range(self.mesh.face_count):
             self.index.insert(face, self.mesh.extent(face))
 
-    def layers_within(self, bounds: Any) -> Any:
+    def layers_within(self, bounds: Bounds) -> list[HeightRange] | None:
         """The lowest and highest height of each floor in the bounds. See `FloorLayer`."""
         return self.layer.list_within(as_extent(bounds))
 
-    def update_within(self, bounds: Any, heights: Any = None) -> Any:
+    def update_within(self, bounds: Bounds, heights: HeightRange | None = None) -> MeshPatch | None:
         """Retriangulate inside the bounds, and return the patch.
 
         Returns None, with nothing changed, if the bounds hold too much or rounding defeats it. A
@@ -100,7 +100,7 @@ class Retriangulator:
             self.undo_log.undo()
             return None
         self._measure()
-        self.refiner.refine_logged_faces()
+        self.refiner.refine_logged_faces(self.undo_log)
         self._measure()
         if self.mesh.is_stacked and not self.layer.anchor(self.mesh, self.undo_log):
             self.undo_log.undo()
@@ -111,7 +111,7 @@ class Retriangulator:
         self._measure_new_vertices()
         return self._finish(True)
 
-    def is_crowded(self, bounds: Any, most: i32) -> bool:
+    def is_crowded(self, bounds: Bounds, most: i32) -> bool:
         """Whether over `most` faces or shapes lie in the bounds, or would without the shapes."""
         extent = as_extent(bounds)
         if self.index.count_within(0, extent, most) > most:
@@ -120,7 +120,7 @@ class Retriangulator:
         shapes = self.shape_index.index.count_within(0, extent, most)
         return self.base_query.nearby.count // 2 + 4 * shapes > most
 
-    def replace(self, fresh: TriangleMesh) -> Any:
+    def replace(self, fresh: TriangleMesh) -> MeshPatch:
         """Overwrite the whole mesh with a newly built one, and return the patch."""
         DeadEnds(fresh).label()
         self.undo_log.begin()
@@ -130,7 +130,7 @@ class Retriangulator:
         return self._finish(True)
 
     def reinstate(
-        self, saved: TriangleMesh, steps: Any, error_bounds: Any, stale_count: i32
+        self, saved: TriangleMesh, steps: IntArray, error_bounds: IntArray, stale_count: i32
     ) -> None:
         self.undo_log.begin()
         self.undo_log.overwrite(saved)
@@ -146,7 +146,7 @@ class Retriangulator:
             steps = landmarks.steps.base[: count * LANDMARK_COUNT]
             self.reinstate(other.mesh, steps, landmarks.error_bounds.base[:count], 0)
 
-    def swap(self, patch: MeshPatch) -> Any:
+    def swap(self, patch: MeshPatch) -> MeshPatch:
         """Apply a patch, and return the patch that undoes that."""
         self.undo_log.begin()
         self.undo_log.apply(patch)
@@ -156,8 +156,8 @@ class Retriangulator:
     def stale_count(self) -> int:
         return self.undo_log.stale_count
 
-    def are_on_base(self, points: Any) -> Any:
-        return self.base_query.cells_at(points) != NOWHERE
+    def are_on_base(self, points: FloatArray) -> BoolArray:
+        return np.not_equal(self.base_query.cells_at(points), NOWHERE)
 
     @kernel
     def _fill_cavity(self) -> Bool:
@@ -214,7 +214,7 @@ class Retriangulator:
     @kernel(gil=True)
     def _finish(self, is_edited: Bool) -> MeshPatch:
         """Tell the indexes what has changed, and return the patch."""
-        self.mesh.index = self.index if is_edited else cython.cast(Quadtree, None)
+        self.mesh.index = self.index if is_edited else None
         for index in range(self.undo_log.reshaped_faces):
             self._update_index(self.undo_log.faces[index].face)
             self.changes.note(self.undo_log.faces[index].face, self.mesh.face_count)

@@ -147,12 +147,12 @@ class PortalAStar(CorridorSearch):
     @kernel(inline=True)
     def _key(self, cone: Cone, left: Vec, right: Vec, middle_cost: f64) -> f64:
         """A*'s f: the greater of the estimates by straight line and by landmarks."""
+        # Where a straight line to the goal, or to its mirror image, would cross the portal.
         near, far = fabs(orient(left, right, cone.root)), fabs(orient(left, right, self.goal.point))
         span = sub(right, left)
         aim = lerp(cone.root, self.goal.point, near / (near + far) if near > 0 else 0.0)
         crossing = along(left, span, clamp(dot(sub(aim, left), span) / dot(span, span), 0, 1))
         direct = self._cost_to(cone, crossing) + self.weight * distance(crossing, self.goal.point)
-        ends = self.bounds.estimate(self.mesh.edges[cone.edge].vertex)
-        ends += self.bounds.estimate(self.mesh.edges[next_edge(cone.edge)].vertex)
+        ends = self.estimates_at_ends(cone.edge)
         width = self.mesh.edges[cone.edge].width
         return max(direct, middle_cost + self.weight * (ends / 2 - 0.75 * width))

@@ -5,7 +5,7 @@ from navkit.geometry.vectors import distance
 from navkit.map.records import Location, SearchOptions
 from navkit.native import Bool, Pointer, f64, i32, kernel, reserve
 from navkit.navmesh.records import NO_STEP, Cone, ConeArray, PathStep, PathStepArray
-from navkit.navmesh.triangles import TriangleMesh
+from navkit.navmesh.triangles import TriangleMesh, next_edge
 from navkit.search.best_first import BestFirst
 from navkit.search.landmarks import LandmarkHeuristic, Landmarks
 
@@ -124,6 +124,12 @@ class CorridorSearch(BestFirst):
     @kernel(inline=True)
     def is_open(self, edge: i32) -> Bool:
         return self.mesh.can_pass(edge, self.width, self.goal_rank, self.rank_mask)
+
+    @kernel(inline=True)
+    def estimates_at_ends(self, edge: i32) -> f64:
+        """The sum of the landmarks' estimates from the two ends of an edge."""
+        from_start = self.bounds.estimate(self.mesh.edges[edge].vertex)
+        return from_start + self.bounds.estimate(self.mesh.edges[next_edge(edge)].vertex)
 
     @kernel(inline=True)
     def cross_edge(self, cone: Pointer[Cone], edge: i32) -> None:

@@ -53,7 +53,7 @@ class PolyanyaSearch(CorridorSearch):
     stamp: i32  # grows with each search, which voids the nodes of the last
     inner_goal: Vec  # the goal moved into its face, from which it may be a tolerance away
     # If set, the search records what one shadow holds, and stops there.
-    visibility: CornerVisibility
+    visibility: CornerVisibility | None
     is_flooding: Bool  # whether it measures the distance to every vertex, with no goal
 
     def __init__(self, mesh: TriangleMesh, landmarks: Landmarks, parents: ParentTree) -> None:
@@ -128,7 +128,7 @@ class PolyanyaSearch(CorridorSearch):
         if node < 0:
             return self._expand_corner(~node)
         cone = self.pool.take(node)
-        if manhattan_norm(cone.left) == 0:
+        if manhattan_norm(cone.left) == 0:  # a cone without rays has its root in its face
             self._expand_start_face(cone, 2)
             return 1
         return self._expand_cone(cone)
@@ -145,11 +145,11 @@ class PolyanyaSearch(CorridorSearch):
             left_edge, right_edge = previous_edge(cone.edge), next_edge(cone.edge)
             sight = sub(self.mesh.start(left_edge), cone.root)
             if cross(sight, cone.left) <= tolerance * manhattan_norm(cone.left):
-                edge = right_edge
+                edge = right_edge  # the apex is left of the cone
                 if self._covers(cone, sight):
                     self._see_on_boundary(cone, left_edge, sight)
             elif cross(cone.right, sight) <= tolerance * manhattan_norm(cone.right):
-                edge = left_edge
+                edge = left_edge  # the apex is right of the cone
                 if self._covers(cone, sight):
                     self._see_on_boundary(cone, left_edge, sight)
             else:
@@ -287,15 +287,14 @@ class PolyanyaSearch(CorridorSearch):
         if beyond < 0:  # the path has to come back over the edge's line
             goal = along(goal, left_of(span), -2 * beyond / dot(span, span))
         ray = cone.left if cross(cone.left, goal) > 0 else cone.right
-        bend = Vec(0, 0)
+        bend = Vec(0, 0)  # the end of the interval that the path goes round, if any
         if (cross(cone.left, goal) > 0 or cross(goal, cone.right) > 0) and cross(span, ray) > 0:
             bend = scale(ray, depth / cross(span, ray))
         to_edge = norm(bend)
         direct = to_edge + distance(bend, goal)
         if self.weight > 1 and to_edge == 0 and cross(span, goal) > depth > 0:
             to_edge = direct * depth / cross(span, goal)
-        ends = self.bounds.estimate(self.mesh.edges[cone.edge].vertex)
-        ends += self.bounds.estimate(self.mesh.edges[next_edge(cone.edge)].vertex)
+        ends = self.estimates_at_ends(cone.edge)
         ends += distance(cone.root, left) + distance(cone.root, right)
         least = max(direct, ends / 2 - self.mesh.edges[cone.edge].width)
         return least + (self.weight - 1) * (least - to_edge)
@@ -363,11 +362,12 @@ class PolyanyaSearch(CorridorSearch):
         if self.records_corners:
             cone.step = self.parents.extend(cone.step, vertex)
         edge = arrival.edge
-        trailing = arrival.heading
-        is_shaded: Bool = False
+        trailing = arrival.heading  # a face's cone lies between this ray and `leading`
+        is_shaded: Bool = False  # whether the turn has come to the shadow yet
         work: i32 = 1
         while True:
             leading = sub(leading_point(self.mesh, edge, arrival.turn), corner)
+            from_leading = next_edge(edge) if rightward else previous_edge(edge)
             is_shaded = is_shaded or is_in_shadow(self.mesh, arrival, leading)
             if face_of(edge) == self.goal.cell:
                 self.offer(cone.cost + distance(corner, self.goal.point), cone.step)
@@ -376,13 +376,13 @@ class PolyanyaSearch(CorridorSearch):
                 cone.right = leading if rightward else trailing
                 if self.visibility is not None:
                     self.visibility.add_view(face_of(edge), cone.left, cone.right)
-                self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
+                self._see(cone, from_leading)
                 work += self._expand_through(cone, next_edge(edge))
                 trailing = leading
             elif dot(leading, arrival.heading) > 0 and not is_in_shadow(
                 self.mesh, arrival, scale(leading, -1)
-            ):
-                self._see(cone, next_edge(edge) if rightward else previous_edge(edge))
+            ):  # that corner lies straight ahead, on the border of the shadow
+                self._see(cone, from_leading)
             spoke = edge if rightward else previous_edge(edge)
             if not self.is_open(spoke):
                 if self.width > 0 and not is_shaded:

@@ -24,10 +24,12 @@ def wrap_side(mesh: TriangleMesh, edge: i32, heading: Vec) -> i32:
     back_side, forth_side = cross(heading, back), cross(heading, forth)
     tolerance = mesh.tolerance
     slack = tolerance * manhattan_norm(heading)
+    # The usual cases: both of the corner's walls lie on one side of the line of sight.
     if forth_side < -slack and back_side <= slack + tolerance * manhattan_norm(back):
         return RIGHT
     if back_side > slack and forth_side >= -slack - tolerance * manhattan_norm(forth):
         return LEFT
+    # One wall goes on almost straight ahead.
     if forth_side > slack and back_side > SLACK_AHEAD * slack and dot(heading, back) > 0:
         return LEFT
     if back_side < -slack and forth_side < -SLACK_AHEAD * slack and dot(heading, forth) > 0:
@@ -35,7 +37,7 @@ def wrap_side(mesh: TriangleMesh, edge: i32, heading: Vec) -> i32:
     if forth_side < -slack or back_side > slack:
         return 0
     if dot(heading, back) < 0 and dot(heading, forth) < 0:
-        # Along a wall of no thickness to its tip: the way round is away from this face.
+        # Along a wall of no thickness to its tip: the path round is away from this face.
         inside = lerp(mesh.end(edge), mesh.start(previous_edge(edge)), 0.5)
         return RIGHT if cross(heading, sub(inside, corner.point)) > 0 else LEFT
     return 0

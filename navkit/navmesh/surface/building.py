@@ -6,11 +6,10 @@ import numpy as np
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
-from navkit.geometry.spatial.box_tree import hilbert_order
 from navkit.geometry.spatial.pairs import number_fans
 from navkit.navmesh.building.adjacency import twins_among
-from navkit.navmesh.building.measures import centroids
 from navkit.navmesh.building.refine import Refiner
+from navkit.navmesh.building.triangulate import sort_faces
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surface.height_query import HeightQuery, attach_detail
 from navkit.navmesh.surface.vertex_removal import VertexRemover
@@ -33,7 +32,7 @@ def _faces_at_corners(soup: FaceSoup, firsts: IntArray, height_query: HeightQuer
     """The detail mesh's face at the start of each of the edges `firsts`."""
     middles = soup.corners[firsts // 3].mean(axis=1)
     points = soup.corners.reshape(-1, 2)[firsts]
-    return np.asarray(height_query.faces_toward(middles, soup.heights[firsts // 3], points))
+    return height_query.faces_toward(middles, soup.heights[firsts // 3], points)
 
 
 def build_surface_mesh(
@@ -58,9 +57,6 @@ def build_surface_mesh(
         under = _faces_at_corners(soup, firsts[starts[twins == WALL]], height_query)
         anchors = height_query.anchor(mesh, under)
 
-    points, starts, twins = mesh.tables()
-    faces = starts.reshape(-1, 3)
-    order = hilbert_order(centroids(points, starts))
-    mesh = TriangleMesh(points, faces[order].ravel(), twins_among(twins, order), tolerance)
+    mesh, order = sort_faces(mesh)
     attach_detail(mesh, detail, None if anchors is None else anchors[order])
     return mesh

@@ -13,11 +13,8 @@ import shapely
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.soup.stitching import following, split_edges
 from navkit.geometry.spatial.pairs import overlapping_pairs
-from navkit.navmesh.building.triangulate import (
-    Triangulation,
-    join_crossings,
-    triangulate_crossing_segments,
-)
+from navkit.navmesh.building.noding import join_crossings
+from navkit.navmesh.building.triangulate import Triangulation, triangulate_crossing_segments
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangles import TriangleMesh
 

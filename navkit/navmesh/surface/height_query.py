@@ -5,10 +5,9 @@ is found by walking there from a place whose floor is known. On a stacked mesh e
 anchor for that: the detail face under its middle.
 """
 
-from typing import Any
-
 import numpy as np
 
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList, WallList, as_vecs, zeroed
 from navkit.geometry.extents import extent_grown
 from navkit.geometry.records import Extent, Position, Vec, VecArray
@@ -135,7 +134,7 @@ class HeightQuery:
                 break
         return face
 
-    def floors_at(self, points: Any) -> tuple[Any, Any]:
+    def floors_at(self, points: FloatArray) -> tuple[IntArray, FloatArray]:
         """For every floor over or under each point: the point's row, and the height."""
         vecs: VecArray = as_vecs(points)
         rows, heights = [], []
@@ -145,7 +144,7 @@ class HeightQuery:
                 heights.append(self.detail.footing(self.holders.items[index], vecs[row]).height)
         return np.array(rows, np.intp), np.array(heights)
 
-    def faces_toward(self, middles: Any, heights: Floats, ends: Any) -> Any:
+    def faces_toward(self, middles: FloatArray, heights: Floats, ends: FloatArray) -> IntArray:
         """The face that a walk to each end reaches, from the floor at each middle and height."""
         starts: VecArray = as_vecs(middles)
         stops: VecArray = as_vecs(ends)
@@ -154,9 +153,9 @@ class HeightQuery:
             check_signals()
             face = max(self.floor_at(Position(starts[row], heights[row]), INFINITY), 0)
             faces[row] = self.walk(face, starts[row], stops[row])
-        return faces.base
+        return np.asarray(faces.base)
 
-    def heights(self, mesh: TriangleMesh, points: Any, cells: Any) -> Any:
+    def heights(self, mesh: TriangleMesh, points: FloatArray, cells: IntArray) -> FloatArray:
         """The height of each of (n, 2) points, given its face of the mesh."""
         vecs: VecArray = as_vecs(points)
         faces: Ints = cells.astype("i4")
@@ -164,9 +163,9 @@ class HeightQuery:
         for row in range(vecs.shape[0]):
             face = self.face_under(mesh, Location(vecs[row], faces[row]))
             heights[row] = self.detail.footing(face, vecs[row]).height
-        return heights.base
+        return np.asarray(heights.base)
 
-    def anchor(self, mesh: TriangleMesh, vertex_faces: Ints) -> Any:
+    def anchor(self, mesh: TriangleMesh, vertex_faces: Ints) -> IntArray:
         """The anchor of each face, given the detail face at the mesh's first vertices."""
         anchors: Ints = zeroed("i32", mesh.face_count) + NOWHERE
         for vertex in range(vertex_faces.shape[0]):
@@ -175,7 +174,7 @@ class HeightQuery:
                 corner = mesh.vertices[vertex].point
                 anchors[seed] = self.walk(vertex_faces[vertex], corner, mesh.middle(seed))
                 self.anchor_from(mesh, anchors, seed)
-        return anchors.base
+        return np.asarray(anchors.base)
 
     @kernel
     def anchor_from(self, mesh: TriangleMesh, anchors: Ints, seed: i32) -> None:
@@ -192,12 +191,12 @@ class HeightQuery:
                     self.waiting.push(beyond)
 
 
-def attach_detail(mesh: TriangleMesh, detail: DetailMesh, anchors: Any) -> None:
+def attach_detail(mesh: TriangleMesh, detail: DetailMesh, anchors: IntArray | None) -> None:
     """Give a mesh its heights. `anchors` is None unless its faces overlap in plan."""
     mesh.detail, mesh.is_stacked = detail, anchors is not None
     if anchors is not None:
         mesh.anchors = anchors
 
 
-def anchors_of(mesh: TriangleMesh) -> Any:
+def anchors_of(mesh: TriangleMesh) -> IntArray | None:
     return mesh.anchors.base[: mesh.face_count] if mesh.is_stacked else None

@@ -13,7 +13,9 @@ from navkit.map.edit.footprints import Bounds, Placement
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ALLOWED
 from navkit.map.saving.archive import Document, indexes
+from navkit.navmesh.building.triangulate import NoGroundError
 from navkit.navmesh.edit.patcher import MeshPatcher
+from navkit.navmesh.edit.undo_log import MeshPatch
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surface.building import FaceSoup
 from navkit.navmesh.surface.cutting import CUT_DISTANCE, CutFaces
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class StackedPatcher(MeshPatcher):
-    """The patcher of a mesh whose floors overlap. Its patch is a list, one for each layer."""
+    """The patcher of a mesh whose floors overlap."""
 
     def __init__(
         self,
@@ -50,20 +52,18 @@ class StackedPatcher(MeshPatcher):
         )
         return mesh
 
-    def _try_update(self, bounds: Bounds) -> Any:
-        layers, patches = self.retriangulator.layers_within(bounds), []
-        for heights in layers or ():
-            patches.append(self.retriangulator.update_within(bounds, heights))
-            if patches[-1] is None:
-                self.swap(patches[:-1])
+    def _try_update(self, bounds: Bounds) -> list[MeshPatch] | None:
+        layers = self.retriangulator.layers_within(bounds)
+        if layers is None:
+            return None
+        patches: list[MeshPatch] = []
+        for heights in layers:
+            patch = self.retriangulator.update_within(bounds, heights)
+            if patch is None:
+                self.swap(patches)
                 return None
-        return None if layers is None else patches
-
-    def swap(self, patch: Any) -> Any:
-        return [self.retriangulator.swap(one) for one in reversed(patch)]
-
-    def rebuild(self) -> Any:
-        return [self.retriangulator.replace(self._build())]
+            patches.append(patch)
+        return patches
 
     def _build(self) -> TriangleMesh:
         """Cut the base mesh along every shape, and keep the pieces that are still ground."""
@@ -80,8 +80,7 @@ class StackedPatcher(MeshPatcher):
         pieces.twins[np.concatenate([walled, pieces.twins[walled]])] = WALL
         kept = np.flatnonzero(is_ground[numbers])
         if len(kept) == 0:
-            nothing = np.empty(0, np.int32)
-            return TriangleMesh(np.empty((0, 2)), nothing, nothing, self._tolerance)
+            raise NoGroundError("the shapes cover all the ground")
         return self._stacked.join(FaceSoup(pieces.corners, pieces.twins, heights).only(kept))
 
     def _edges_under(self, pieces: CutFaces, lines: "list[Prism]") -> IntArray:

@@ -4,8 +4,7 @@ The faces round such a vertex, its fan, are taken out and the hole is filled aga
 adjacency is used, so floors that overlap in plan do no harm.
 """
 
-from typing import Any
-
+from navkit.geometry.arguments import FloatArray
 from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
 from navkit.geometry.records import VecArray
 from navkit.geometry.vectors import straddles
@@ -30,7 +29,7 @@ class VertexRemover:
     ring: IntList  # their far vertices, which are the filler's points
     filler: HoleFiller
 
-    def __init__(self, points: Any, corners: Ints, twins: Ints, tolerance: f64) -> None:
+    def __init__(self, points: FloatArray, corners: Ints, twins: Ints, tolerance: f64) -> None:
         self.points, self.corners, self.twins = as_vecs(points), corners, twins
         self.spokes = zeroed("i32", len(points))
         self.fan, self.ring, self.filler = IntList(), IntList(), HoleFiller(VecList(), tolerance)

@@ -1,4 +1,34 @@
-"""Navigation for Python games: navmeshes, shortest paths and crowds inside a frame budget."""
+"""Navigation for Python games: navmeshes, grids, paths and crowds, inside a frame budget.
+
+Make a map (a `NavMesh` or a `Grid`) and ask it for paths. To move agents, put the map in a `World`,
+add agents, give them orders, and call `World.tick` once a frame. Lengths are in the map's own
+units, such as pixels or metres, and times are in seconds.
+
+Every public name is imported from `navkit` itself, apart from the debug drawing in `navkit.debug`.
+The other modules are internal. Each imports only from those below it here:
+
+- `cli`, `debug`: the command line, and drawing for debugging.
+- `world`, `map_jobs`: the tick that drives everything, and building a map on a thread.
+- `saving`, `pacing`: snapshots and checkpoints; the share of a tick that edits may take.
+- `steering`, `graphs`: agents and crowds; the game's own graphs and puzzles.
+- `fields`: flow fields.
+- `grid`, `navmesh`: the two kinds of map, each with its own searches.
+- `map`, `formats`: the queries and edits that all maps share; reading level files.
+- `search`: the best-first loop, landmarks and hub labels.
+- `scheduler`, `geometry`: budgets, jobs and the lock; vectors and shapes.
+- `errors`: the exceptions.
+
+Examples:
+    >>> wall = navkit.rect(300, 0, 40, 420)
+    >>> mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 800, 600), wall)
+    >>> world = navkit.World(mesh)
+    >>> hero = world.add_agent((50, 50), radius=12, max_speed=180)
+    >>> hero.move_to((700, 500))
+    >>> for frame in range(600):
+    ...     report = world.tick(budget_ms=2, dt=1 / 60)
+    >>> hero.state.name
+    'ARRIVED'
+"""
 
 __version__ = "0.2.0"
 

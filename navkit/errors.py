@@ -1,22 +1,25 @@
-"""The exceptions navkit raises.
-
-Optional parts of navkit, which need packages that it does not install by default.
-"""
+"""The exceptions that navkit raises. Each is a `NavkitError`."""
 
 import contextlib
 from collections.abc import Iterator
 
 
 class NavkitError(Exception):
-    """Base of every error that navkit raises."""
+    """The base of every error that navkit raises."""
 
 
 class InputError(NavkitError, ValueError):
-    """An argument is wrong. Nothing was changed."""
+    """An argument is wrong. The message names it, and the call has changed nothing.
+
+    It is also a `ValueError`.
+    """
 
 
 class FormatError(NavkitError, ValueError):
-    """A file cannot be read as a level."""
+    """A level file, saved map or snapshot cannot be read. The message says why.
+
+    It is also a `ValueError`.
+    """
 
 
 class UnreadableFileError(NavkitError, OSError):
@@ -24,7 +27,7 @@ class UnreadableFileError(NavkitError, OSError):
 
 
 class CancelledError(NavkitError):
-    """The result of a cancelled job was asked for."""
+    """`result()` was called on a job that had been cancelled."""
 
 
 class MissingExtraError(NavkitError, ImportError):
@@ -33,7 +36,7 @@ class MissingExtraError(NavkitError, ImportError):
 
 @contextlib.contextmanager
 def needing(extra: str, purpose: str) -> Iterator[None]:
-    """Goes round the import of a package that `extra` installs."""
+    """Wrap the import of an optional package, so that its absence says which extra to install."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Making a map on a thread of its own, so that a loading screen can go on drawing."""
+"""Builds a map on a thread of its own, so that a loading screen can go on drawing."""
 
 import os
 import threading
@@ -19,11 +19,14 @@ BUILDING_SHARE = 0.1  # of the progress, if the map is prepared as well
 
 
 class MapJob(Generic[Kind]):
-    """It comes from `request_map`, and needs no ticks."""
+    """A map that is being built on another thread. It comes from `request_map`.
+
+    Unlike a `Job`, it needs no world and no ticks.
+    """
 
     def __init__(self, make: Callable[[], Kind], prepares: bool) -> None:
         self.progress = 0.0
-        """The share that is done. It moves only once the map is built."""
+        """The share of the work that is done, from 0 to 1. It stays at 0 until the map is built."""
         self._map: Kind
         self._error: BaseException | None = None
         self._ended, self._ending = threading.Event(), threading.Lock()
@@ -39,10 +42,16 @@ class MapJob(Generic[Kind]):
 
     @property
     def cancelled(self) -> bool:
+        """Whether `cancel` ended it."""
         return isinstance(self._error, CancelledError)
 
     def result(self) -> Kind:
-        """The map, or the exception that making it raised. It waits if need be."""
+        """Return the map, and wait for it if need be.
+
+        Raises:
+            CancelledError: If the job was cancelled.
+            Exception: Whatever making the map raised.
+        """
         while not self.done:
             self._ended.wait(SECONDS_PER_WAIT)
         if not self._ended.is_set():
@@ -52,7 +61,11 @@ class MapJob(Generic[Kind]):
         return self._map
 
     def cancel(self) -> bool:
-        """Returns whether it was unfinished. Preparing stops; a build runs on, and is dropped."""
+        """Give up the job. Preparing stops; a build runs to its end, and the map is dropped.
+
+        Returns:
+            Whether the job was unfinished.
+        """
         return self._end(CancelledError("this job was cancelled, and has no result"))
 
     def _run(self, make: Callable[[], Kind], prepares: bool) -> None:
@@ -82,9 +95,27 @@ class MapJob(Generic[Kind]):
 def request_map(
     make: Callable[..., Kind], *args: Any, prepare: bool = False, **options: Any
 ) -> MapJob[Kind]:
-    """Start on `make(*args, **options)`, such as `NavMesh.load` or `Grid`, and return at once.
+    """Start to build a map on another thread, and return at once.
 
-    Leave the arguments unchanged until the job is done.
+    Leave the arguments unchanged until the job is done. Some steps of a build hold Python's global
+    lock, so a few frames can still be late.
+
+    Args:
+        make: Any function that returns a map, such as `NavMesh.load` or `Grid`.
+        *args: Passed to `make`.
+        prepare: Whether to call the map's `prepare` too. False by default.
+        **options: Passed to `make`.
+
+    Returns:
+        A job whose `result()` is the map.
+
+    Raises:
+        InputError: If `make` cannot be called. Errors from `make` come from the job's `result()`.
+
+    Examples:
+        >>> job = navkit.request_map(navkit.NavMesh.from_polygons, navkit.rect(0, 0, 30, 10))
+        >>> job.result().area
+        300.0
     """
     if not callable(make):
         raise InputError(f"make must be a function such as NavMesh.load, not {type(make).__name__}")

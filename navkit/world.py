@@ -1,4 +1,13 @@
-"""A map, its agents and its waiting requests, advanced by one call a frame."""
+"""`World`, which puts a map, its agents and its requests together and advances them by ticks.
+
+A tick does three things in order:
+
+1. It applies queued edits, and the agents check their paths against them (`pacing`).
+2. It steers and moves the agents (`steering.step`).
+3. It spends what is left of the budget on searches: the game's requests and the agents' own plans
+   (`scheduler.jobs`), then shorter paths for agents that could have one, then the repair of flow
+   fields.
+"""
 
 import math
 import os
@@ -40,8 +49,8 @@ from navkit.saving.memento import Checkpoint, WorldParts
 from navkit.saving.world_file import describe_world, fill_world, roll_back, take_checkpoint
 from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import Job, Scheduler, Work, check_callback
+from navkit.scheduler.lock import synchronized
 from navkit.scheduler.rewinding import Rewindable
-from navkit.scheduler.sharing import synchronized
 from navkit.search.replanner import Replanner, ReplanRequest
 from navkit.steering.agents import Agent, Event, Handles
 from navkit.steering.command.orders import Orders
@@ -58,26 +67,38 @@ from navkit.steering.step.obstacle_guard import ObstacleGuard
 
 Result = TypeVar("Result")
 
-LONGEST_MEASURED_DT = 0.1  # a pause or a breakpoint should not fling everyone forward
-ENDLESS = 1 << 62
-SHORTEST_DT = 1e-9
-# The end of a budget is left for the last slice to overrun into, and for the report.
-WIND_DOWN_SHARE, LONGEST_WIND_DOWN = 0.03, 50e-6
-# Steering leaves this much of the budget to waiting plans. If it overruns, they get it on top,
-# unless a dear edit is the cause.
+MAX_MEASURED_DT = 0.1  # a pause or a breakpoint should not fling everyone forward
+ENDLESS = 1 << 62  # units of work, for a tick that only the clock limits
+MIN_DT = 1e-9  # in seconds; a shorter tick moves nobody
+# The end of a budget is left for the last slice to overrun into, and for the report: this share of
+# it, but at most this many seconds.
+WIND_DOWN_SHARE, MAX_WIND_DOWN = 0.03, 50e-6
+# Steering leaves this share of the budget to waiting searches. If it overruns, they get their share
+# on top, unless a costly edit was the cause.
 MIN_PLANNING_SHARE = 0.1
 MAX_WORKERS = 64
-# Second thoughts take what other planning leaves, but go first in one tick of this many.
-TICKS_PER_EARLY_REVIEW = 4
+# The path optimiser takes what other searches leave, but goes first in one tick of this many.
+TICKS_PER_EARLY_OPTIMIZING = 4
 
 
 class TickReport(NamedTuple):
+    """What one `World.tick` did."""
+
     elapsed_ms: float
+    """How long the tick took, in milliseconds."""
     pending: int
-    """Unfinished work: requests, edits, fields, and agents that wait for a path or a better one."""
+    """How much work is unfinished.
+
+    It counts requests, queued edits, flow fields that wait for repair, and agents that wait for a
+    path or a better one.
+    """
     avoided: float
-    """The share of moving agents whose avoidance was solved afresh."""
+    """The share of moving agents whose avoidance was solved in this tick, from 0 to 1.
+
+    It is below 1 when the budget is too small for the crowd. The others kept their velocities.
+    """
     events: list[Event]
+    """What happened to agents in this tick, such as arriving."""
 
 
 def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> tuple[int, float]:
@@ -95,11 +116,32 @@ def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> t
 
 @synchronized
 class World:
-    """Owns no loop: call `tick` once a frame.
+    """The agents and requests on one map. Call `tick` once a frame to advance them.
 
-    `max_requests_per_tick` caps how many requests finish, and so call back, in one tick.
-    `workers` threads share the steering of large crowds, with the same result as one. Without
-    `moves_agents`, ticks only set velocities, and the game sets the positions.
+    A world has no loop or thread of its own, and nothing moves between ticks. Several worlds may
+    share a map.
+
+    Args:
+        map: A `NavMesh` or a `Grid`.
+        max_requests_per_tick: The most requests that may finish, and so call back, in one tick.
+            Unlimited by default. It does not hold back the agents' own plans.
+        workers: How many threads share the steering of a large crowd, from 1 (the default) to 64.
+            One is used for each 1,000 agents that are awake, and the result is the same as with
+            one.
+        moves_agents: True by default. If false, ticks only set velocities, and the game sets the
+            positions, as with a physics engine.
+
+    Raises:
+        InputError: If an argument is wrong.
+
+    Examples:
+        >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 20, 10)))
+        >>> scout = world.add_agent((2, 5), radius=0.5, max_speed=4)
+        >>> scout.move_to((18, 5))
+        >>> while scout.state != navkit.AgentState.ARRIVED:
+        ...     report = world.tick(budget_ms=2, dt=1 / 60)
+        >>> [round(number, 3) for number in scout.position]
+        [18.0, 5.0]
     """
 
     def __init__(
@@ -113,7 +155,7 @@ class World:
         if not isinstance(map, Map):
             raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
         self._map, self._lock = map, map._lock
-        self._most_requests = (
+        self._max_requests = (
             math.inf
             if max_requests_per_tick is None
             else as_count(max_requests_per_tick, "max_requests_per_tick", 1)
@@ -147,21 +189,22 @@ class World:
         )
         self._handles.world = self
         self._settings = {
-            "max_requests_per_tick": None if max_requests_per_tick is None else self._most_requests,
+            "max_requests_per_tick": None if max_requests_per_tick is None else self._max_requests,
             "workers": workers,
             "moves_agents": bool(moves_agents),
         }
-        self._everyone: Group | None = None
-        self._last_tick: float | None = None
+        self._everyone: Group | None = None  # the cached value of `agents`
+        self._last_tick: float | None = None  # when it began, on `time.perf_counter`
         self._is_ticking = False
 
     @property
     def map(self) -> Map:
+        """The map that the agents walk on."""
         return self._map
 
     @property
     def agents(self) -> Group:
-        """Everyone who is in the world now, in the order added."""
+        """A group of all the agents that are in the world now, in the order added."""
         if self._everyone is None:
             self._everyone = AllAgents(self._handles)
         return self._everyone
@@ -175,7 +218,23 @@ class World:
         costs: Mapping[str, float] | None = None,
         **settings: Unpack[Settings],
     ) -> Agent:
-        """A body that would overlap a wall is put at the nearest place where it fits."""
+        """Add an agent. One that would overlap a wall is put at the nearest place where it fits.
+
+        Args:
+            position: Where its centre is.
+            radius: Of its body, in map units. Above zero.
+            max_speed: In map units a second. At 0 it cannot be pushed.
+            costs: Its own costs for areas, by name, such as `{"water": math.inf}`. By default it
+                uses the map's.
+            **settings: Any of `max_acceleration`, `max_turn_rate`, `heading`, `priority`, `layers`,
+                `avoids` and `controlled`. See the attributes of `Agent` with those names.
+
+        Returns:
+            The new agent, which is idle.
+
+        Raises:
+            InputError: If an argument is wrong, or the body fits nowhere on the map.
+        """
         checked = checked_settings(settings, 1, self._map._backend.up) if settings else None
         with self._lock:
             agent: Agent = self._spawner.add_one(position, radius, max_speed, costs)
@@ -193,7 +252,28 @@ class World:
         costs: Mapping[str, float] | None = None,
         **settings: Unpack[Settings],
     ) -> Group:
-        """`radius`, `max_speed` and each setting are one value, or one for each agent."""
+        """Add many agents at once, which is much quicker than `add_agent` for each.
+
+        Args:
+            positions: One point for each agent.
+            radius: In map units: one number for all, or one for each agent.
+            max_speed: In map units a second: one number for all, or one for each agent.
+            costs: The costs of areas for all of them, by name. By default they use the map's.
+            **settings: As for `add_agent`. Each is one value for all, or one for each agent.
+
+        Returns:
+            The new agents, as a group with an `id`.
+
+        Raises:
+            InputError: If an argument is wrong, or a body fits nowhere. Then none is added.
+
+        Examples:
+            >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 20, 10)))
+            >>> squad = world.add_agents([(2, 2), (2, 4), (2, 6)], radius=0.5, max_speed=3)
+            >>> squad.move_to((17, 3))
+            >>> len(squad)
+            3
+        """
         points = as_points(positions, "positions", up=self._map._backend.up)
         radii = as_sizes(radius, "radius", len(points))
         speeds = as_sizes(max_speed, "max_speed", len(points), zero_allowed=True)
@@ -206,7 +286,14 @@ class World:
         return Group(self._handles, slots, id)
 
     def group(self, agents: Iterable[Agent]) -> Group:
-        """Any selection of this world's agents, in the order given and without repeats."""
+        """Make a group of some of this world's agents, to give them an order together.
+
+        Args:
+            agents: The members, in order. Repeats are dropped.
+
+        Raises:
+            InputError: If one of them is not an agent of this world.
+        """
         return group_of(self._handles, agents)
 
     def request_path(
@@ -225,9 +312,40 @@ class World:
         heuristic: str = "auto",
         anytime: bool = False,
     ) -> Job[Path]:
-        """`find_path`, spread over ticks. Higher `priority` goes first; `on_done` gets the job.
+        """Ask for a path, to be found by the coming ticks within their budgets.
 
-        An `anytime` request has a path in `best_so_far` early, and improves it until it is done.
+        It takes the options of `Map.find_path`, and gives the same path. An edit of the map makes
+        the search start over.
+
+        Args:
+            start: Where the path begins.
+            goal: Where it should end.
+            priority: Requests with a higher number go first. 0 by default, like the agents' own
+                plans.
+            on_done: A function that is called with the job when it finishes, inside `tick` or
+                `Job.result`. It may make requests and give orders, but not call `tick`.
+            radius: Of the body, in map units. 0 by default.
+            algorithm: See `Map.find_path`.
+            weight: See `Map.find_path`.
+            costs: Overrides the costs of areas, by name.
+            partial: Whether an unreachable goal gives the path to the nearest point. False by
+                default.
+            smooth: See `Map.find_path`.
+            heuristic: See `Map.find_path`.
+            anytime: If true, the job has a rough path in `best_so_far` early, and improves it until
+                it is done. False by default.
+
+        Returns:
+            A job whose result is a `Path`.
+
+        Raises:
+            InputError: If an argument is wrong.
+
+        Examples:
+            >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10)))
+            >>> job = world.request_path((1, 1), (4, 5), on_done=lambda job: print(job.result()))
+            >>> report = world.tick(work=1000, dt=0)
+            <Path COMPLETE, 2 points, length 5>
         """
         self._map._editor.end_preview()
         options = self._map._queries.options(
@@ -247,14 +365,42 @@ class World:
         costs: Mapping[str, float] | None = None,
         algorithm: str = "auto",
     ) -> Job[FlowField]:
-        """`flow_field`, spread over ticks. It shares its work with orders and requests alike."""
+        """Ask for a flow field, to be built by the coming ticks within their budgets.
+
+        Requests and orders for the same goals share one field.
+
+        Args:
+            goals: A point, several points, or a shape.
+            priority: Requests with a higher number go first. 0 by default.
+            on_done: A function that is called with the job when it finishes.
+            radius: Of the bodies that will follow the field, in map units. 0 by default.
+            costs: Overrides the costs of areas, by name.
+            algorithm: See `Map.flow_field`.
+
+        Returns:
+            A job whose result is a `FlowField`.
+
+        Raises:
+            InputError: If an argument is wrong.
+        """
         request = FieldRequest(self._fields, goals, radius, costs, algorithm)
         return self._submit(request, priority, on_done)
 
     def request_prepare(
         self, *, priority: float = -1, on_done: Callable[[Job[None]], object] | None = None
     ) -> Job[None]:
-        """The map's `prepare`, spread over ticks. By default it yields to other requests."""
+        """Do the work of `Map.prepare` in the coming ticks, within their budgets.
+
+        The map answers as before until then. On a grid, an edit ends the job early, and leaves the
+        grid unprepared.
+
+        Args:
+            priority: -1 by default, so that other requests go first.
+            on_done: A function that is called with the job when it finishes.
+
+        Returns:
+            A job whose result is None.
+        """
         return self._submit(PrepareRequest(self._map), priority, on_done)
 
     def request_route(
@@ -267,7 +413,23 @@ class World:
         on_done: Callable[[Job[Route]], object] | None = None,
         **options: Any,
     ) -> Job[Route]:
-        """`graph.find_path`, or with `anytime=True` its `anytime_paths`, spread over ticks."""
+        """Ask for a route on one of the game's own graphs, to be found by the coming ticks.
+
+        Args:
+            graph: The graph to search.
+            start: The node where the route begins.
+            goal: The node where it should end.
+            priority: Requests with a higher number go first. 0 by default.
+            on_done: A function that is called with the job when it finishes.
+            **options: Those of `Graph.find_path`; or `anytime=True` and those of
+                `Graph.anytime_paths`.
+
+        Returns:
+            A job whose result is a `Route`.
+
+        Raises:
+            InputError: If an argument is wrong.
+        """
         work = Rewindable(lambda: route_request(graph, start, goal, **options))
         return self._submit(work, priority, on_done, is_external=True)
 
@@ -281,7 +443,22 @@ class World:
         on_done: Callable[[Job[Route]], object] | None = None,
         **options: Any,
     ) -> Job[Route]:
-        """`navkit.solve`, with the same options, spread over ticks."""
+        """Ask for the solution of a puzzle, to be found by the coming ticks.
+
+        Args:
+            start: The first state.
+            goal: The state to reach, or a function that says whether a state will do.
+            successors: A function that gives the moves from a state. See `solve`.
+            priority: Requests with a higher number go first. 0 by default.
+            on_done: A function that is called with the job when it finishes.
+            **options: Those of `solve`.
+
+        Returns:
+            A job whose result is a `Route`.
+
+        Raises:
+            InputError: If an argument is wrong.
+        """
         work = Rewindable(lambda: solve_request(start, goal, successors, **options))
         return self._submit(work, priority, on_done, is_external=True)
 
@@ -292,7 +469,19 @@ class World:
         priority: float = 0,
         on_done: Callable[[Job[Result]], object] | None = None,
     ) -> Job[Result]:
-        """The replanner's `path`, with its repair spread over ticks."""
+        """Ask for a replanner's path, with its repair spread over the coming ticks.
+
+        Args:
+            replanner: From `Grid.replanner` or `Graph.replanner`.
+            priority: Requests with a higher number go first. 0 by default.
+            on_done: A function that is called with the job when it finishes.
+
+        Returns:
+            A job whose result is what `replanner.path()` gives.
+
+        Raises:
+            InputError: If an argument is wrong.
+        """
         return self._submit(ReplanRequest(replanner), priority, on_done, is_external=True)
 
     def _submit(
@@ -312,15 +501,29 @@ class World:
     def tick(
         self, budget_ms: float | None = None, dt: float | None = None, *, work: int | None = None
     ) -> TickReport:
-        """Move the agents by `dt` seconds, then plan for what is left of `budget_ms`.
+        """Advance the world by one frame: apply edits, move the agents, and work on searches.
 
-        Without `dt`, it is the time since the last tick, up to 0.1 s. `work` in place of
-        `budget_ms` counts planning in node expansions, so that a run repeats to the bit.
+        Searches pause when the budget is spent, and go on in the next tick. Moving the agents takes
+        some time however small the budget is. Give either `budget_ms` or `work`.
+
+        Args:
+            budget_ms: How long the tick may take, in milliseconds. `math.inf` finishes all work.
+            dt: The game time that passes, in seconds. By default it is the real time since the last
+                tick, up to 0.1 s. With 0, nobody moves.
+            work: A budget counted in node expansions. Such a tick reads no clock, so a game repeats
+                to the bit, as lockstep multiplayer needs. It requires `dt`.
+
+        Returns:
+            A report, with the events of this tick.
+
+        Raises:
+            InputError: If an argument is wrong, or both budgets or neither are given.
+            NavkitError: If it is called from a callback, during a tick.
         """
         began = time.perf_counter()
         units, seconds = _allowance(budget_ms, work, dt)
         if dt is None:
-            dt = 0 if self._last_tick is None else min(began - self._last_tick, LONGEST_MEASURED_DT)
+            dt = 0 if self._last_tick is None else min(began - self._last_tick, MAX_MEASURED_DT)
         dt = as_number(dt, "dt")
         if self._is_ticking:
             raise NavkitError("tick was called during a tick, from a callback")
@@ -332,7 +535,7 @@ class World:
                     self._pacer.by_clock(began, seconds)
                 else:
                     units = self._pacer.by_work(units)
-                avoided = self._steer(dt, began, seconds) if dt >= SHORTEST_DT else 1.0
+                avoided = self._steer(dt, began, seconds) if dt >= MIN_DT else 1.0
                 self._parts.events += [
                     Event(EventKind(kind), self._handles.agent(slot, serial))
                     for slot, serial, kind in self._pool.take_events()
@@ -350,6 +553,7 @@ class World:
         return TickReport((time.perf_counter() - began) * 1000, pending, avoided, reported)
 
     def _steer(self, dt: float, began: float, seconds: float) -> float:
+        """Move the agents, and return the share whose avoidance was solved."""
         is_planning = bool(self._scheduler or self._planner.waiting or self._optimizer.waiting)
         share = 1 - WIND_DOWN_SHARE - MIN_PLANNING_SHARE * is_planning
         editor = self._map._editor
@@ -364,7 +568,7 @@ class World:
         return avoided
 
     def _queue_planner(self) -> None:
-        """Agents' own plans take their turn among the requests, a round at a time."""
+        """Queue a round of the agents' own plans as a job, so they take turns with requests."""
         if not self._parts.is_planning and self._planner.waiting:
             self._parts.is_planning = True
             self._planner.begin_round()
@@ -376,21 +580,20 @@ class World:
         job.result()
 
     def _plan(self, units: int, began: float, seconds: float) -> None:
+        """Spend what is left of the tick on searches."""
         self._queue_planner()
         if not (self._scheduler or self._optimizer.waiting or self._fields.pending_repairs()):
             return
-        deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, LONGEST_WIND_DOWN)
+        deadline = began + seconds - min(WIND_DOWN_SHARE * seconds, MAX_WIND_DOWN)
         if not self._pacer.has_overrun:
             deadline = max(deadline, time.perf_counter() + MIN_PLANNING_SHARE * seconds)
         budget = Budget(units, deadline)
         budget.edits_can_wait = self._pacer.edits_can_wait
         self._parts.reviews += self._optimizer.waiting > 0
-        if self._parts.reviews % TICKS_PER_EARLY_REVIEW == 0:
+        if self._parts.reviews % TICKS_PER_EARLY_OPTIMIZING == 0:
             self._optimizer.run(budget)
         if self._scheduler:
-            self._scheduler.run(
-                budget, self._most_requests, self._map._editor.edit_queue.answerable
-            )
+            self._scheduler.run(budget, self._max_requests, self._map._editor.edit_queue.answerable)
         self._optimizer.run(budget)
         self._fields.repair(budget)
 

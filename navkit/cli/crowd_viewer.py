@@ -18,7 +18,7 @@ from navkit.navmesh.mesh import NavMesh
 from navkit.navmesh.surface.mesh import SurfaceMesh
 from navkit.steering.agents import Agent
 from navkit.steering.states import AgentState
-from navkit.world import LONGEST_MEASURED_DT, World
+from navkit.world import MAX_MEASURED_DT, World
 
 OVERLAYS = ("faces", "paths", "velocities", "corridor", "field", "avoidance")
 HELP = {
@@ -106,7 +106,7 @@ class Viewer(Window):
             self.world.agents.remove()
             self.picked = None
         elif key == pygame.K_w and self._is_on_level(self._pointer):
-            self._toggle_wall(*self.view.to_map(self._pointer))
+            self._toggle_wall(*self.view.to_map(self._pointer)[:2])
         elif key == pygame.K_n and self._is_on_level(self._pointer):
             self._add_squad()
 
@@ -133,7 +133,7 @@ class Viewer(Window):
         self._levels, self._backdrop = {}, None
 
     def advance(self, dt: float) -> None:
-        dt = 0 if self._is_paused else min(dt, LONGEST_MEASURED_DT)
+        dt = 0 if self._is_paused else min(dt, MAX_MEASURED_DT)
         report = self.world.tick(self._budget_ms, dt=dt)
         self._pending = report.pending
         if not self._is_paused:

@@ -15,7 +15,7 @@ from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.positions import as_position, as_positions, point_of, points_of
 from navkit.geometry.records import Position, PositionArray, Vec
 from navkit.map.backend import MIN_RADIUS, QueryFilter
-from navkit.map.query.link_search import FURTHEST_LINK_SHIFT, LinkNodes
+from navkit.map.query.link_search import MAX_LINK_SHIFT, LinkNodes
 from navkit.map.query.path_search import PathSearch
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Floats, Readable, f64, i32, i64, kernel
@@ -182,7 +182,7 @@ class Flood:
             self._add_link(search, ~self.seeded)
         else:
             self._add_goal(search, self.goals[self.seeded], self.start_costs[self.seeded])
-        self.query_filter.backend.give_back(search)
+        search.release()
         self.seeded += 1
         budget.spend(WORK_PER_QUERY)
 
@@ -205,16 +205,18 @@ class Flood:
         location = search.wall_query.locate_at(place, place.point)
         if location.cell == NOWHERE:
             return location
-        search.on_foot.begin(location, self.radius)
-        search.on_foot.best = max_goal_shift
-        search.on_foot.finish()
-        return search.on_foot.found
+        search.nearest_by_walking.begin(location, self.radius)
+        search.nearest_by_walking.best = max_goal_shift
+        search.nearest_by_walking.finish()
+        return search.nearest_by_walking.found
 
     @kernel(gil=True)
     def _add_link(self, search: PathSearch, number: i32) -> None:
-        link, shift = self.links[number], FURTHEST_LINK_SHIFT * self.radius
-        start = self._fit(search, as_position(link.start, "start", search.backend.up), shift)
-        end = self._fit(search, as_position(link.end, "end", search.backend.up), shift)
+        link, shift = self.links[number], MAX_LINK_SHIFT * self.radius
+        start = self._fit(
+            search, as_position(link.start, "start", self.query_filter.backend.up), shift
+        )
+        end = self._fit(search, as_position(link.end, "end", self.query_filter.backend.up), shift)
         for _ in range(0 if NOWHERE in (start.cell, end.cell) else 1 + link.two_way):
             self.stops.add_link(start, end, link.cost, number)
             self.stops.items[self.stops.count - 1].cost = INFINITY

@@ -12,7 +12,7 @@ from navkit.geometry.axes import plan_of
 from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.prisms import Heights, height_band
 from navkit.map.links import Link
-from navkit.scheduler.sharing import synchronized
+from navkit.scheduler.lock import synchronized
 
 
 @synchronized

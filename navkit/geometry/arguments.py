@@ -1,10 +1,16 @@
-"""Checks on arrays and counts that come from callers."""
+"""The types that public calls take and return, and checks on the arrays that a game passes in.
+
+Kernels do not check their indexes, so every public call checks its arguments first. Each `as_`
+function returns the value in the form that navkit uses, or raises an `InputError` that calls the
+argument by `name`. The compiled checks on single numbers and points are in `scalars` and
+`positions`.
+"""
 
 import operator
 import pathlib
 import reprlib
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +18,40 @@ from numpy.typing import NDArray
 from navkit.errors import InputError
 from navkit.geometry.scalars import LARGEST_NUMBER, are_in_range
 
-Point: TypeAlias = tuple[float, ...]  # two numbers, or three on a 3D mesh
+Point: TypeAlias = tuple[float, float, *tuple[Any, ...]]
+"""A point or vector that navkit returns: two floats, or three on a 3D mesh.
+
+Which it is may depend on a file, so a type checker lets it be assigned to a pair or to a triple.
+"""
+Number: TypeAlias = float
+"""`float`, for compiled methods. Cython would convert a `float` before navkit could check it."""
 PointLike: TypeAlias = Iterable[float]
+"""A point that a game passes in: a tuple, a list, an array, or an engine's own vector."""
 PointsLike: TypeAlias = Iterable[Iterable[float]]
+"""Several such points, or an array with a row for each."""
+AreaCosts: TypeAlias = Mapping[str, float]
+"""What a unit of length costs in the areas of each name. `math.inf` forbids them."""
+
+PathAlgorithm: TypeAlias = Literal[
+    "auto", "exact", "astar", "jps", "dijkstra", "bfs", "greedy", "theta", "hierarchical"
+]
+"""A mesh has the first three. A grid has all but "exact"."""
+GridHeuristic: TypeAlias = Literal[
+    "auto", "manhattan", "octile", "chebyshev", "euclidean", "landmarks"
+]
+FieldAlgorithm: TypeAlias = Literal["auto", "dijkstra"]
+UpAxis: TypeAlias = Literal["y", "z"]
+
 FloatArray: TypeAlias = NDArray[np.float64]
 IntArray: TypeAlias = NDArray[np.integer[Any]]
 BoolArray: TypeAlias = NDArray[np.bool_]
 
+# NumPy converts these by itself. Any other iterable, such as a generator, is listed first.
 READ_AS_THEY_ARE = (np.ndarray, list, tuple, float, int, str, bytes)
 
 
 def as_floats(values: Any, name: str) -> FloatArray:
-    """Finite numbers in an array of any shape."""
+    """A new array of any shape, whose numbers are all finite and within `LARGEST_NUMBER`."""
     try:
         is_lazy = not isinstance(values, READ_AS_THEY_ARE) and isinstance(values, Iterable)
         raw = np.asarray(list(values) if is_lazy else values)
@@ -45,7 +73,7 @@ def as_floats(values: Any, name: str) -> FloatArray:
     return array
 
 
-def as_points(values: Any, name: str, count: int | None = None, *, up: int = 0) -> FloatArray:
+def as_points(values: object, name: str, count: int | None = None, *, up: int = 0) -> FloatArray:
     """An (n, 2) array, or (n, 3) if an axis is `up`; with `count` rows if that is given."""
     width = 3 if up else 2
     array = as_floats(values, name)
@@ -60,7 +88,7 @@ def as_points(values: Any, name: str, count: int | None = None, *, up: int = 0) 
     return array
 
 
-def as_sizes(values: Any, name: str, count: int, *, zero_allowed: bool = False) -> FloatArray:
+def as_sizes(values: object, name: str, count: int, *, zero_allowed: bool = False) -> FloatArray:
     """One positive number for each of `count` things, from a scalar or a sequence."""
     array = as_floats(values, name)
     if array.shape not in ((), (count,)):
@@ -73,6 +101,7 @@ def as_sizes(values: Any, name: str, count: int, *, zero_allowed: bool = False) 
 
 
 def as_count(value: Any, name: str, least: int = 0, most: int = 1 << 62) -> int:
+    """A whole number from `least` to `most`, inclusive."""
     try:
         count = operator.index(value)
     except TypeError:
@@ -85,6 +114,7 @@ def as_count(value: Any, name: str, least: int = 0, most: int = 1 << 62) -> int:
 
 
 def as_path(file: Any) -> pathlib.Path:
+    """The path of a file, from a string or any path-like object."""
     try:
         path = pathlib.Path(file)
     except TypeError:

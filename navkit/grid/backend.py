@@ -41,8 +41,9 @@ from navkit.grid.wall_query import GridWallQuery
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.clear_point import ClearPointFinder
 from navkit.map.query.path import Path
-from navkit.map.query.path_request import PathOptions
 from navkit.map.query.path_search import PathSearch
+from navkit.map.query.queries import PathOptions
+from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, SearchOptions
 from navkit.native import Bool, Bytes, Floats, Ints, Readable, f64, i32, i64, kernel
 from navkit.navmesh.records import EXACT
@@ -173,11 +174,11 @@ class GridBackend(Backend):
         )
 
     @kernel(gil=True)
-    def new_wall_query(self) -> Any:
+    def new_wall_query(self) -> WallQuery:
         return GridWallQuery(self.cell_table, self.tolerance)
 
     @kernel(gil=True)
-    def new_search(self) -> Any:
+    def new_search(self) -> PathSearch:
         wall_query, node_pool = self.new_wall_query(), GridNodePool(self.cell_table.count())
         clearance = ClearPointFinder(wall_query)
         return PathSearch(
@@ -189,9 +190,8 @@ class GridBackend(Backend):
         )
 
     @kernel(gil=True)
-    def update(self, search: Any) -> None:
-        own = cython.cast(PathSearch, search)
-        router = cython.cast(GridRouter, own.router)
+    def update(self, search: PathSearch) -> None:
+        router = cython.cast(GridRouter, search.router)
         Backend.update(self, search)
         if router.subgoals is not self.subgoals:
             router.adopt(self.subgoals)
@@ -202,7 +202,11 @@ class GridBackend(Backend):
 
     @kernel(gil=True)
     def choose_method(
-        self, algorithm: Any, heuristic: Any, query_filter: Any, options: SearchOptions
+        self,
+        algorithm: object,
+        heuristic: object,
+        query_filter: QueryFilter,
+        options: SearchOptions,
     ) -> SearchOptions:
         options.algorithm = as_choice(algorithm, "algorithm", GRID_ALGORITHMS)
         options.heuristic = as_choice(heuristic, "heuristic", GRID_HEURISTICS)
@@ -210,7 +214,7 @@ class GridBackend(Backend):
             check_wide_body(self.cell_table, algorithm, options)
             options.algorithm = EXACT
             return options
-        costs: CellCosts = cython.cast(QueryFilter, query_filter).area_cache
+        costs: CellCosts = query_filter.area_cache
         check_algorithm(self.cell_table, algorithm, costs is None or costs.is_uniform, options)
         if options.heuristic != AUTO_HEURISTIC:
             options.algorithm = BY_ASTAR if options.algorithm == BY_AUTO else options.algorithm
@@ -250,7 +254,7 @@ class GridBackend(Backend):
         """In cells, and inside the cell that holds it."""
         search: PathSearch = self.borrow_search()
         cell = search.wall_query.locate(point, point).cell
-        self.give_back(search)
+        search.release()
         if cell == NOWHERE:
             return self.cell_table.to_cell_space(add(point, Vec(self.tolerance, self.tolerance)))
         coords = self.cell_table.coords(cell)

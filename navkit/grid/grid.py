@@ -37,7 +37,7 @@ from navkit.map.query.path_request import PathRequest
 from navkit.map.saving.archive import Document
 from navkit.navmesh.building.outline import Outline, outline_cells
 from navkit.navmesh.loading import load_saved
-from navkit.scheduler.sharing import synchronized
+from navkit.scheduler.lock import synchronized
 
 MAX_CELL_INDEX = 1 << 40
 

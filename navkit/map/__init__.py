@@ -1,1 +1,16 @@
-"""What every kind of map answers, written once."""
+"""What every kind of map does, written once. `navmesh` and `grid` supply the rest.
+
+A map has two sides. `Map` is the public Python class, which holds the lock and the help. Its
+`Backend` is the compiled side, which searches and steering read.
+
+- `map`: `Map`, with every public query and edit.
+- `backend`: `Backend`, which each kind of map extends.
+- `query/`: how a query is answered.
+- `edit/`: how an edit reaches the backend.
+- `obstacles`, `areas`, `links`: the handles that edits return.
+- `query_filter`: what a query may cross, and at what cost.
+- `terrain`: the map's areas, and the filters made from them.
+- `derived_meshes`: copies of the map with forbidden areas cut out.
+- `prepare`: `Map.prepare` as work that can pause.
+- `records`: constants and C structs.
+"""

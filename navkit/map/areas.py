@@ -1,4 +1,4 @@
-"""Named parts of a map that cost more or less to cross."""
+"""Areas: named parts of a map that cost more or less to cross than open ground."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from navkit.geometry.union import union_of
 from navkit.map.edit.footprints import Bounds
 
 if TYPE_CHECKING:
-    from navkit.map.editing import EditableMap
+    from navkit.map.map import Map
 
 MAX_AREAS = 100_000
 MAX_PARTS = 1 << 12  # of one area
@@ -26,27 +26,46 @@ MAX_PARTS = 1 << 12  # of one area
 
 @dataclass(frozen=True, eq=False)
 class Area:
-    """It comes from a map's `add_area`."""
+    """A named part of a map with its own cost, such as a swamp or a road.
+
+    Areas come from `Map.add_area`. Their attributes cannot be set.
+
+    Examples:
+        >>> mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10))
+        >>> swamp = mesh.add_area(navkit.rect(4, 0, 2, 10), "swamp", cost=3)
+        >>> round(mesh.find_path((0, 5), (10, 5)).cost, 2)
+        14.0
+        >>> swamp.remove()
+        >>> mesh.find_path((0, 5), (10, 5)).cost
+        10.0
+    """
 
     shape: shapely.Geometry
+    """The ground that it covers, as a shapely geometry. On a 3D mesh, as seen from above."""
     name: str
+    """The name by which a query's `costs` overrides its cost. Areas may share one."""
     cost: float
-    """What a unit of length costs in it, unless a query says otherwise."""
+    """What a unit of length costs in it, unless a query overrides that. Open ground costs 1."""
     id: int = 0
-    _map: "Callable[[], EditableMap | None]" = field(default=lambda: None, repr=False)  # weak
+    """A number that identifies it on its map, and stays the same in a saved map."""
+    _map: "Callable[[], Map | None]" = field(default=lambda: None, repr=False)  # weak
     heights: Heights = None
-    """On a 3D mesh, the least and greatest that it was given. `shape` is its plan."""
+    """On a 3D mesh, the least and greatest height that it was given; otherwise None."""
 
     _part: int = field(default=0, repr=False)  # from 1, if this is only a part of the `_whole`
     _whole: "Area | None" = field(default=None, repr=False)
 
     @property
     def is_removed(self) -> bool:
+        """Whether it has been removed from its map."""
         map = self._map()
         return map is not None and map._editor.edit_queue.desired(self.id) is not self
 
     def remove(self) -> None:
-        """Its name may still be given in `costs`. Removing it again does nothing."""
+        """Take the area off its map. Removing it again does nothing.
+
+        Its name may still be given in `costs`.
+        """
         if map := self._map():
             with map._lock:
                 if not self.is_removed:
@@ -59,17 +78,17 @@ class Area:
 
 
 def key_of(area: Area) -> int:
-    """Of two areas or parts that overlap, the one with the greater key counts."""
+    """A number that orders areas and their parts. Where two overlap, the greater counts."""
     return area.id * MAX_PARTS + area._part
 
 
 def whole_of(area: Area) -> Area | None:
-    """None for a saved part of one that has been removed."""
+    """The area that this is a part of, or itself. None for a saved part of a removed area."""
     return area._whole if area._part else area
 
 
 def area_bounds(area: Area) -> Bounds | None:
-    """None if it is empty."""
+    """The area's bounds, or None if it is empty."""
     left, top, right, bottom = shapely.bounds(area.shape).tolist()
     return None if math.isnan(left) else (left, top, right, bottom)
 
@@ -79,6 +98,7 @@ def _is_convex(polygon: shapely.Polygon) -> bool:
 
 
 def read_region(shape: Shape) -> shapely.Geometry:
+    """Check a shape from the game, and return the union of its polygons."""
     if type(shape) is shapely.Polygon and not shape.has_z and _is_convex(shape):
         return shape  # most are convex, and need none of the cleaning
     parts = read_shapes(shape, "shape")
@@ -88,6 +108,7 @@ def read_region(shape: Shape) -> shapely.Geometry:
 
 
 def as_cost(value: object, name: str) -> float:
+    """Check a cost from the game: a number from 0 up, or infinity."""
     if isinstance(value, float | np.floating) and value == math.inf:
         return math.inf
     return as_number(value, name)

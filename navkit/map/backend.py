@@ -1,15 +1,23 @@
-"""Queries and steering see a map through this alone.
+"""`Backend`, the compiled side of a map, and `QueryFilter`, the costs that a query runs under.
 
-A map's `prepare` as resumable work.
+Queries, flow fields and steering see a map only through these two. A mesh and a grid each extend
+`Backend`, chiefly to supply the parts of a `PathSearch`.
+
+A filter plays the part of Detour's `dtQueryFilter`. Detour tests flags on each polygon, but here a
+body must keep its radius clear of a forbidden area. So a filter that forbids areas has a derived
+backend of its own, in which they are walls.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import cython
 import numpy as np
 
+from navkit.geometry.arguments import AreaCosts
+from navkit.map.links import Link
 from navkit.map.query.interfaces import NearestSearch, Regions, Router
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
@@ -18,117 +26,140 @@ from navkit.native import INFINITY, Bool, Floats, Readable, Writable, f64, i32, 
 from navkit.scheduler.budget import Budget, Task
 from navkit.scheduler.lock import MapLock
 
+if TYPE_CHECKING:
+    from navkit.map.terrain import Terrain
+
 # A radius below this many tolerances would be lost in rounding, and counts as none.
 MIN_RADIUS = 1000.0
 
 
+class EditSource(Protocol):
+    """Whatever holds a backend's queued edits. See `Editor` for the two methods."""
+
+    def preview_edits(self) -> None: ...
+
+    def sync_edits(self) -> None: ...
+
+
 @kernel
 class Backend:
-    """The compiled side of a map. Edits change it in place, which voids the searches under way."""
+    """What searches need of a map. This base class is a map with no ground.
 
-    tolerance: f64
-    widest_radius: f64  # for a wider body, the map's terrain has another ground
-    idle_searches: list[Any]
-    up: Writable[i32]  # the axis of height in the game's points
-    is_stacked: Writable[Bool]  # some floors lie over others
-    floor_reach: Writable[f64]  # half the height between floors
-    links: Writable[list[Any]]  # replaced, and never changed
-    version: Writable[i64]  # a rollback brings an old one back
-    last_version: i64
+    Edits change a backend in place and raise its `version`, so paused searches must then start
+    over.
+    """
+
+    tolerance: f64  # in map units; lengths below this are rounding error
+    widest_radius: f64  # a wider body needs the terrain's `wide_backend`; infinite on a mesh
+    # lent by `borrow_search`, since their scratch space is costly to make
+    idle_searches: list[PathSearch]
+    up: Writable[i32]  # the axis of height in the game's points: FLAT, Y_UP or Z_UP
+    is_stacked: Writable[Bool]  # whether some floors lie over others
+    floor_reach: Writable[f64]  # half the height between floors, in map units
+    links: Writable[list[Link]]  # the list is replaced, and never changed, so paths can share it
+    version: Writable[i64]  # names the map's present state; a rollback brings an old one back
+    last_version: i64  # the greatest version that there has been
     prepared: Writable[Any]  # what `prepare` has made, or None
-    terrain: Writable[Any]  # a weak reference to the `Terrain`
-    whole: Any  # the map's own `Backend`, if this is that less some forbidden areas
-    editor: Writable[Any]  # a weak reference to the `Editor`
-    has_queued_edits: Writable[Bool]  # some edits wait for a tick
-    has_unseen_edits: Writable[Bool]  # and not all of them are previewed
+    terrain: Writable[Callable[[], Terrain | None]]  # a weak reference
+    whole: Backend | None  # the map's own backend if this one is derived from it; otherwise None
+    editor: Writable[Callable[[], EditSource | None]]  # a weak reference
+    has_queued_edits: Writable[Bool]  # whether some edits wait for a tick
+    has_unseen_edits: Writable[Bool]  # whether some of those have not even been previewed
 
     lock: Readable[MapLock]
 
-    def __init__(self, tolerance: f64, whole: Any = None) -> None:
+    def __init__(self, tolerance: f64, whole: Backend | None = None) -> None:
         self.lock = MapLock() if whole is None else whole.lock
         self.tolerance, self.whole, self.widest_radius = tolerance, whole, INFINITY
         self.links = []
         if whole is not None:
             self.up, self.floor_reach = whole.up, whole.floor_reach
         self.idle_searches = []
-        search: PathSearch = self.borrow_search()  # so that the first query is quick
+        search = self.borrow_search()  # so that the first query is quick
         search.version = -1  # shapes may yet be laid before that
-        self.give_back(search)
+        search.release()
 
     @kernel(public=True)
     def own(self) -> Backend:
-        """The map's own ground, which alone has the links, the version and the terrain."""
-        return self if self.whole is None else cython.cast(Backend, self.whole)
+        """The map's own backend, which alone has the links, the version and the terrain."""
+        return self if self.whole is None else self.whole
 
     @kernel(public=True)
     def note_change(self) -> None:
+        """Give the map a version that it has never had."""
         self.last_version = self.version = max(self.last_version, self.version) + 1
 
     @kernel(public=True)
     def preview_edits(self) -> None:
-        """Call before a blocking query reads the ground."""
+        """Call this before a blocking query reads the backend."""
         if self.has_unseen_edits and (editor := self.editor()) is not None:
             editor.preview_edits()
 
     @kernel(public=True)
     def sync_edits(self) -> None:
-        """Call before a world reads the ground."""
-        if self.has_queued_edits:
-            self.editor().sync_edits()
+        """Call this before a world reads the backend."""
+        if self.has_queued_edits and (editor := self.editor()) is not None:
+            editor.sync_edits()
 
-    def has_cells(self, cells: Any) -> bool:
-        search: PathSearch = self.borrow_search()
+    def has_cells(self, cells: Iterable[int]) -> bool:
+        """Whether numbers that were read from a file are all those of cells."""
+        search = self.borrow_search()
         known = [search.wall_query.has_cell(cell) for cell in cells]
-        self.give_back(search)
+        search.release()
         return all(known)
 
     @property
     def precision(self) -> float:
+        """`tolerance`, for plain Python."""
         return self.tolerance
 
     @kernel(gil=True)
-    def new_search(self) -> Any:
-        """A `PathSearch` with its own scratch space. This base class is ground with no area."""
+    def new_search(self) -> PathSearch:
+        """A new search, made of this kind of map's parts."""
         return PathSearch(
             self.new_wall_query(), Regions(), NearestSearch(), NearestSearch(), Router()
         )
 
     @kernel(gil=True)
-    def new_wall_query(self) -> Any:
-        """A `WallQuery` with its own scratch space."""
+    def new_wall_query(self) -> WallQuery:
+        """A new wall query, with its own scratch space."""
         return WallQuery(self.tolerance)
 
     @kernel(gil=True)
-    def borrow_search(self) -> Any:
+    def borrow_search(self) -> PathSearch:
+        """Lend a search on which all ground costs 1. The caller must `release` it."""
         search: PathSearch
         if self.idle_searches:
             search = self.idle_searches.pop()
         else:
             search = self.new_search()
             if self.whole is not None:
-                search.whole = cython.cast(Backend, self.whole).new_wall_query()
-        search.backend = self
-        search.set_filter(None)
+                search.whole = self.whole.new_wall_query()
+        search.pool = self.idle_searches
+        search.router.set_filter(None)
         self.update(search)
         return search
 
     @kernel(gil=True)
-    def update(self, search: Any) -> None:
-        """Tell a search what has changed on the map since it was last used."""
-        version = self.version if self.whole is None else cython.cast(Backend, self.whole).version
-        if cython.cast(PathSearch, search).version != version:
-            cython.cast(PathSearch, search).learn_links(self.own().links, version)
+    def has_lent(self, search: PathSearch) -> Bool:
+        return search.pool is self.idle_searches
 
     @kernel(gil=True)
-    def give_back(self, search: Any) -> None:
-        cython.cast(PathSearch, search).backend = cython.cast(Backend, None)  # no cycle to collect
-        self.idle_searches.append(search)
+    def update(self, search: PathSearch) -> None:
+        """Tell a search what has changed on the map since it was last used."""
+        version = self.version if self.whole is None else self.whole.version
+        if search.version != version:
+            search.learn_links(self.own().links, version, self.up)
 
     @kernel(gil=True)
     def choose_method(
-        self, algorithm: Any, heuristic: Any, query_filter: Any, options: SearchOptions
+        self,
+        algorithm: object,
+        heuristic: object,
+        query_filter: QueryFilter,
+        options: SearchOptions,
     ) -> SearchOptions:
-        """The options with those two names as numbers. Raises if they do not suit the query."""
+        """Put those two names in the options as numbers. Raises if they do not suit the query."""
         return options
 
     def without(self, excluded: Any, shapes: Any, saved: Any) -> Any:
@@ -137,74 +168,91 @@ class Backend:
     def area_cache(self, surveyed: Any) -> Any:
         """What keeps track of where areas lie, for this kind of map to search."""
 
-    def corridor(self, path: Any) -> Any:
-        """The faces that a path crosses."""
+    def corridor(self, path: Any) -> list[int]:
+        """The faces that a `Path` crosses, on a mesh."""
         return []
 
-    def cells(self, path: Any) -> Any:
-        """The grid cells that a path crosses."""
+    def cells(self, path: Any) -> list[tuple[int, int]]:
+        """The cells that a `Path` crosses, on a grid."""
         return []
 
     def is_prepared(self) -> bool:
         return False
 
-    def new_preparation(self) -> Any:
+    def new_preparation(self) -> PrecomputationRunner:
         return PrecomputationRunner(self)
 
     @kernel(gil=True)
-    def begin_preparing(self) -> Any:
+    def begin_preparing(self) -> Precomputation:
+        """Start the work of `Map.prepare`."""
         return Precomputation()
 
     @kernel(gil=True)
-    def end_preparing(self, preparing: Any) -> None:
+    def end_preparing(self, preparing: Precomputation) -> None:
         """Take up the result of what `begin_preparing` returned."""
 
     @kernel(inline=True)
     def effective_radius(self, radius: f64) -> f64:
+        """The radius, or 0 if it is too small to tell from rounding error."""
         return radius if radius >= MIN_RADIUS * self.tolerance else 0.0
 
 
 @kernel
 class QueryFilter:
-    """One table of costs: the ground that it leaves, and what each area costs there."""
+    """One table of costs: the backend that it leaves open, and what each area costs there.
 
-    backend: Readable[Backend]
-    area_cache: Any  # None if every area costs 1
-    rates: Floats  # by area, counted from 1; open ground is the first
-    least: f64
-    costs: Writable[Any]  # as they were asked for, or None
-    is_wide: Writable[Bool]  # for bodies over the widest radius
+    `Terrain` makes and caches filters. An edit outdates them all.
+    """
 
-    def __init__(self, backend: Backend, area_cache: Any = None, rates: Any = (1.0,)) -> None:
+    backend: Readable[Backend]  # the map's own, or a derived one without the forbidden areas
+    area_cache: Any  # the map's own record of where areas lie; None if all ground costs 1
+    rates: Floats  # the cost of a unit of length: on open ground, and then in each area
+    least: f64  # the least of those
+    costs: Writable[AreaCosts | None]  # the overrides that the game gave, or None
+    is_wide: Writable[Bool]  # whether it is for bodies over the map's `widest_radius`
+
+    def __init__(
+        self, backend: Backend, area_cache: Any = None, rates: Sequence[float] = (1.0,)
+    ) -> None:
         self.backend, self.area_cache = backend, area_cache
         self.rates, self.least = np.array(rates), min(rates)
 
     @kernel(public=True)
     def keep(self) -> None:
-        """A world walks on its ground, which should therefore follow the map's edits."""
-        if self.backend.whole is not None:
-            self.backend.whole.terrain().derived_meshes.keep(self.backend, self.costs or {})
+        """Note that a world uses this filter, so its backend must follow the map's edits."""
+        if self.backend.whole is not None and (terrain := self.backend.whole.terrain()) is not None:
+            terrain.derived_meshes.keep(self.backend, dict(self.costs or {}))
+
+    @kernel(gil=True)
+    def borrow_search(self) -> PathSearch:
+        """Lend a search that is set to this filter. The caller must `release` it."""
+        search = self.backend.borrow_search()
+        search.router.set_filter(self)
+        return search
 
     @property
     def is_uniform(self) -> bool:
         return self.area_cache is None
 
     @property
-    def terms(self) -> tuple[Any, float]:
-        """Its name from edit to edit: the costs as sorted pairs, and a radius that it serves."""
+    def terms(self) -> tuple[tuple[tuple[str, float], ...], float]:
+        """A key that names it across edits: its costs as sorted pairs, and a radius it serves."""
         return tuple(sorted((self.costs or {}).items())), INFINITY if self.is_wide else 0.0
 
 
 @kernel
 class Precomputation(Task):
+    """The work that `Backend.begin_preparing` returns."""
+
     @kernel(gil=True)
     def progress(self) -> f64:
+        """The share that is done, from 0 to 1."""
         return 1
 
 
 @kernel
 class PrecomputationRunner:
-    """The map answers as before until it is done."""
+    """Runs a backend's precomputation in slices. The map answers as before until it is done."""
 
     backend: Backend
     task: Precomputation

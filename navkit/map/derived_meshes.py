@@ -1,4 +1,9 @@
-"""The other grounds that are derived from a map's own, and which of them follow its edits."""
+"""Meshes that are derived from a map, and the rules for which of them follow its edits.
+
+A query treats the areas that its costs forbid as walls, and a body keeps its radius clear of them.
+So each set of excluded areas gets a whole mesh of its own, with those areas cut out. A grid also
+has derived meshes, for bodies that are wider than a cell.
+"""
 
 import functools
 from collections.abc import Callable
@@ -14,28 +19,34 @@ from navkit.map.edit.footprints import Bounds, bounds_meet
 from navkit.map.edit.patcher import Patcher, SavedPatcher
 from navkit.map.saving.archive import Document
 
-# Each is as large as the map's own ground.
+# Each takes as much memory as the map's own backend.
 MAX_DERIVED_MESHES = 16
 
 ExcludedAreas = tuple[tuple[Area, bool], ...]
-"""The forbidden areas, marked true, and the later ones that may leave part of those open."""
+"""The forbidden areas, marked true, and the later areas that may reopen parts of them."""
 
 Costs = dict[str, float]
+"""A query's overrides of the costs of areas, by name."""
 
 
 class Exclusion(Protocol):
-    """What a kind of map does to make an annex follow it."""
+    """What a kind of map supplies so that a derived mesh can follow edits."""
 
-    def make_patcher(self) -> SavedPatcher: ...
+    def make_patcher(self) -> SavedPatcher:
+        """Make the patcher that keeps the derived mesh up to date."""
 
     def set_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> None:
-        """Its mason is to heed this fence, which differs from the last only inside the bounds."""
+        """Have the patcher heed this set, which differs from the last only inside `bounds`."""
 
     def describe(self) -> Document: ...
 
 
 class DerivedMesh:
-    """With a fencing, it is a patcher that follows the map's shapes and areas."""
+    """A backend with some areas cut out.
+
+    With an `Exclusion`, it is a `Patcher` that follows the map's shapes and areas. Without one, it
+    is dropped at the next edit.
+    """
 
     def __init__(
         self, backend: Backend, excluded: ExcludedAreas, exclusion: Exclusion | None = None
@@ -56,7 +67,7 @@ class DerivedMesh:
         return None if patch is None else (None, bounds, patch)
 
     def change_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> Any:
-        """Like `update_within`, for an area that has come or gone there."""
+        """Like `update_within`, for an area that has come or gone inside the bounds."""
         before = self.set_excluded(excluded, bounds)
         try:
             return before, bounds, self.patcher.update_within(bounds)
@@ -70,33 +81,39 @@ class DerivedMesh:
         return before, bounds, None if own is None else self.patcher.swap(own)
 
     def set_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> ExcludedAreas:
-        """Leaves the ground to the caller, and returns the fence that it replaces."""
+        """Note the new set and return the old one. The caller updates the backend."""
         self._exclusion.set_excluded(excluded, bounds)
         before, self.excluded = self.excluded, excluded
         return before
 
 
 class KeptMesh(NamedTuple):
+    """A derived mesh that a world uses."""
+
     derived: DerivedMesh
-    costs: Costs  # when areas come and go, it takes the fence that these leave
+    costs: Costs  # when areas come and go, the mesh excludes those that these costs forbid
 
 
 class DerivedMeshes:
-    """One that has followed edits differs in its faces from one that is made afresh.
+    """A map's derived meshes, by the areas that each excludes.
 
-    So once a world watches the map, only those that worlds have asked to `keep` follow. They are
-    part of the map's state. The casual ones, which queries have made, last until the next edit.
-    A mark shares both dictionaries, which `drop` replaces at every edit.
+    A mesh that has followed edits has other faces than one that is built afresh, so a query must
+    not decide which meshes follow, or it could change the course of a game. Once the map has a
+    world, only the meshes that worlds have asked to `keep` follow edits. Those are saved and rolled
+    back with the map. The temporary ones, which queries have made, last until the next edit.
+
+    A mark shares both dictionaries, so `drop` replaces them at every edit.
     """
 
     def __init__(self) -> None:
         self.kept: dict[ExcludedAreas, KeptMesh] = {}
         self.temporary: dict[ExcludedAreas, DerivedMesh] = {}
-        self.is_watched = False
+        self.is_watched = False  # whether the map has a world
 
     def get(
         self, excluded: ExcludedAreas, make: Callable[[ExcludedAreas, None], DerivedMesh]
     ) -> DerivedMesh:
+        """The mesh without those areas. If there is none yet, `make` builds a temporary one."""
         derived = (
             self.kept[excluded].derived if excluded in self.kept else self.temporary.get(excluded)
         )
@@ -108,6 +125,7 @@ class DerivedMeshes:
         return derived
 
     def keep(self, backend: Backend, costs: Costs) -> None:
+        """Have the mesh with that backend follow edits from now on."""
         for excluded, derived in self.temporary.items():
             if derived.backend is backend and derived.can_follow and excluded not in self.kept:
                 self.kept = dict(
@@ -115,14 +133,14 @@ class DerivedMeshes:
                 )
 
     def adopt(self, derived: DerivedMesh, costs: Costs | None) -> None:
-        """It is kept if it has costs."""
+        """Add a mesh that has been loaded. It is kept if it has costs, and temporary if not."""
         if costs is None:
             self.temporary[derived.excluded] = derived
         else:
             self.kept[derived.excluded] = KeptMesh(derived, costs)
 
     def following(self) -> list[tuple[DerivedMesh, Costs | None]]:
-        """Those that the next edit would mend, each with its costs if it is kept."""
+        """The meshes that the next edit would update, each with its costs if it is kept."""
         temporary = {
             excluded: (derived, None)
             for excluded, derived in self.temporary.items()
@@ -131,17 +149,19 @@ class DerivedMeshes:
         return list((({} if self.is_watched else temporary) | self.kept).values())
 
     def followers(self) -> list[Patcher]:
-        """Of the edit that is being made. The others are dropped."""
+        """The meshes that must follow the edit being made. The others are dropped."""
         self.drop(lambda derived: not derived.can_follow)
         return [derived for derived, _ in self.following()]
 
     def follow_area(
         self, area: Area, excluded_by: Callable[[Costs], ExcludedAreas], patches: list[Any]
     ) -> None:
-        """It has just come or gone. Each annex that is mended adds its patch to the list."""
+        """Follow an area that has come or gone. Each mesh that changes adds to `patches`."""
         temporary = {} if self.is_watched else self.temporary
         self.temporary = {
-            excluded: one for excluded, one in temporary.items() if not _bears_on(area, excluded)
+            excluded: entry
+            for excluded, entry in temporary.items()
+            if not _may_affect(area, excluded)
         }
         kept, self.kept = self.kept, {}
         for before, (derived, costs) in kept.items():
@@ -157,7 +177,9 @@ class DerivedMeshes:
             excluded: derived for excluded, derived in temporary.items() if not is_outdated(derived)
         }
         self.kept = {
-            excluded: one for excluded, one in self.kept.items() if not is_outdated(one.derived)
+            excluded: entry
+            for excluded, entry in self.kept.items()
+            if not is_outdated(entry.derived)
         }
 
     def backends(self) -> set[Backend]:
@@ -165,8 +187,8 @@ class DerivedMeshes:
         return {derived.backend for derived in derived_meshes}
 
 
-def _bears_on(area: Area, excluded: ExcludedAreas) -> bool:
-    """Whether tables of costs that had this fence may have another once the area comes or goes."""
+def _may_affect(area: Area, excluded: ExcludedAreas) -> bool:
+    """Whether costs that excluded this set may exclude another once the area comes or goes."""
     return any(
         area.cost == np.inf or area.name == other.name or _may_overlap(area, other)
         for other, is_forbidden in excluded
@@ -179,5 +201,5 @@ def _may_overlap(area: Area, other: Area) -> bool:
 
 
 def split_excluded(excluded: ExcludedAreas) -> tuple[list[Area], BoolArray]:
-    """Its areas, and which are forbidden, counted from 1."""
+    """Return the areas, and an array that says which are forbidden, counted from 1."""
     return [area for area, _ in excluded], np.array([False, *(flag for _, flag in excluded)])

@@ -1,4 +1,4 @@
-"""Ladders, jumps, teleporters and drops."""
+"""Off-mesh links: ladders, jumps, teleporters and drops."""
 
 import weakref
 from dataclasses import dataclass, field
@@ -7,31 +7,44 @@ from typing import TYPE_CHECKING, Any
 from navkit.errors import InputError
 
 if TYPE_CHECKING:
-    from navkit.map.editing import EditableMap
+    from navkit.map.map import Map
 
 
 @dataclass(frozen=True, eq=False)
 class Link:
-    """A way between two points that is not walked. It comes from a map's `add_link`."""
+    """A way between two points that is not walked: a ladder, jump, teleporter or drop.
+
+    Links come from `Map.add_link`, and are Detour's off-mesh connections. Their attributes cannot
+    be set.
+    """
 
     start: tuple[float, ...]
+    """The point where it begins, in map units."""
     end: tuple[float, ...]
+    """The point where it ends."""
     cost: float
-    """In the units of a walk's length."""
+    """What crossing it costs, as the length of open ground that would cost the same."""
     two_way: bool
+    """Whether it can also be crossed from `end` to `start`."""
     name: str | None
+    """The name that the game gave it, or None. navkit does not use it."""
     manual: bool
-    """Whether agents wait on it until the game calls `finish_link`."""
+    """Whether an agent waits on it until the game calls `Agent.finish_link`."""
     id: int
-    _map: "weakref.ref[EditableMap]" = field(repr=False)
+    """A number that identifies it on its map, and stays the same in a saved map."""
+    _map: "weakref.ref[Map]" = field(repr=False)
 
     @property
     def is_removed(self) -> bool:
+        """Whether it has been removed from its map."""
         map = self._map()
         return map is not None and self not in map._backend.links
 
     def remove(self) -> None:
-        """Agents that are on it still get across. Removing it again does nothing."""
+        """Take the link off its map. Removing it again does nothing.
+
+        Agents that are on it still get across.
+        """
         if (map := self._map()) and not self.is_removed:
             map._editor.remove_link(self)
 

@@ -1,4 +1,4 @@
-"""The handle of a shape that blocks a map for a while."""
+"""The handle through which a game moves, toggles and removes an obstacle."""
 
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any
@@ -8,36 +8,51 @@ import shapely
 from navkit.errors import InputError
 from navkit.geometry.arguments import Point, PointLike
 from navkit.geometry.positions import as_point
+from navkit.geometry.records import FLAT, Y_UP
 from navkit.geometry.scalars import LARGEST_NUMBER, as_flag
 from navkit.map.edit.footprints import Placement
 from navkit.map.records import OBSTACLE
-from navkit.scheduler.sharing import synchronized
+from navkit.scheduler.lock import synchronized
 
 if TYPE_CHECKING:
-    from navkit.map.editing import EditableMap
+    from navkit.map.map import Map
 
 
 @synchronized
 class Obstacle:
-    """It comes from a map's `add_obstacle`. Once it is removed, using it raises."""
+    """A shape that blocks a map until it is moved, disabled or removed.
 
-    def __init__(self, map: "EditableMap", id: int) -> None:
+    Obstacles come from `Map.add_obstacle`. Once one is removed, reading or setting its `position`,
+    `enabled` or `shape` raises `InputError`.
+
+    Examples:
+        >>> mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 2))
+        >>> door = mesh.add_obstacle(navkit.rect(4, 0, 1, 2))
+        >>> mesh.reachable((1, 1), (9, 1))
+        False
+        >>> door.enabled = False
+        >>> mesh.reachable((1, 1), (9, 1))
+        True
+    """
+
+    def __init__(self, map: "Map", id: int) -> None:
         self._map, self._editor, self._lock, self._id = map, map._editor, map._lock, id
 
     @property
     def id(self) -> int:
-        """It stays the same in a saved map, whose `find_obstacle` finds it again."""
+        """A number that stays the same in a saved map, where `Map.find_obstacle` takes it."""
         return self._id
 
     @property
     def position(self) -> Point:
-        """The centre of its bounds. Setting it moves the obstacle.
+        """The centre of its bounds, in map units. Set it to move the obstacle.
 
-        One that stands on every floor of a 3D mesh has a height of 0, and keeps it.
+        An obstacle that stands on every floor of a 3D mesh has a height of 0, and keeps it.
         """
         footprint, position, _, _ = self._placement()
         up, height = self._map._backend.up, sum(footprint.heights or ()) / 2
-        return (*position[:up], height, *position[up:]) if up else position
+        x, y = position
+        return (x, y) if up == FLAT else (x, height, y) if up == Y_UP else (x, y, height)
 
     @position.setter
     def position(self, position: PointLike) -> None:
@@ -47,7 +62,7 @@ class Obstacle:
         rise = point.pop(up) - self.position[up] if up else 0
         if rise and footprint.heights:
             footprint = footprint.raised(rise)
-        moved = Placement(footprint, tuple(point), kind, enabled)
+        moved = Placement(footprint, (point[0], point[1]), kind, enabled)
         if max(map(abs, moved.bounds)) > LARGEST_NUMBER:
             raise InputError(f"position must keep the obstacle within ±{LARGEST_NUMBER:g}")
         if moved != self._placement():
@@ -55,7 +70,7 @@ class Obstacle:
 
     @property
     def enabled(self) -> bool:
-        """Whether it blocks. A door is open while this is false."""
+        """Whether it blocks the ground. Set it to false to open a door, and to true to shut it."""
         return self._placement().enabled
 
     @enabled.setter
@@ -66,16 +81,17 @@ class Obstacle:
 
     @property
     def shape(self) -> shapely.Geometry:
-        """Where it is now."""
+        """Its shape where it stands now, as a shapely geometry."""
         return self._placement().shape
 
     @property
     def is_removed(self) -> bool:
+        """Whether it has been removed from its map."""
         desired = self._editor.edit_queue.desired(self._id)
         return not isinstance(desired, Placement) or desired.kind != OBSTACLE
 
     def remove(self) -> None:
-        """Removing it again does nothing."""
+        """Take the obstacle off its map. Removing it again does nothing."""
         if not self.is_removed:
             self._editor.place(self._id, None)
 

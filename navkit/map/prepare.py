@@ -1,4 +1,8 @@
-"""A map's `prepare` as work for a scheduler, on any kind of map."""
+"""`Map.prepare` as work that can pause, on any kind of map.
+
+A mesh builds hub labels, and a grid builds subgoals, landmarks and labels. This module only drives
+that work, for the blocking call, `World.request_prepare` and `request_map` alike.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +16,11 @@ ENDED_BY_AN_EDIT = -1
 
 
 class PrepareRequest:
-    """Whenever it hands something over, that counts as an edit: searches under way start over."""
+    """Runs a map's precomputation.
+
+    Whenever the work hands the map new tables, that counts as an edit: searches under way start
+    over.
+    """
 
     def __init__(self, map: "Map") -> None:
         self._map = map
@@ -40,7 +48,7 @@ class PrepareRequest:
         finish(self)
 
     def close(self) -> None:
-        """It borrows nothing, so it keeps its progress."""
+        """Do nothing: it borrows no scratch space, so it keeps its progress."""
 
     def bookmark(self) -> int | None:
         """The work that it has done; None if it has not begun."""

@@ -1,4 +1,10 @@
-"""A map's areas, and the ground and rates that each table of costs leaves."""
+"""A map's areas, and the query filters that are made from them.
+
+A query names its costs as overrides, such as `{"swamp": 5}`. The terrain turns those into a
+`QueryFilter`: a backend with the forbidden areas cut out, and a cost for each area that is left.
+Building one can take as long as building the map, so filters and their parts are cached here until
+an edit outdates them.
+"""
 
 import bisect
 import math
@@ -17,12 +23,15 @@ from navkit.map.derived_meshes import Costs, DerivedMesh, DerivedMeshes, Exclude
 from navkit.map.edit.footprints import Bounds
 
 MAX_CACHED_FILTERS = 256
-# A map without a world counts as in play once changes of its areas have wasted this many surveys.
-MAX_WASTED_SURVEYS = 3
+# A map without a world counts as in play once changes of its areas have made it throw away its
+# landmarks for costs this many times.
+MAX_WASTED_GUIDANCE = 3
 FACES_PER_PART = 48  # of a large area, if they were spread evenly
 
 
 class TerrainState(NamedTuple):
+    """A state of the terrain, for a mark. It shares the terrain's dictionaries."""
+
     areas: tuple[Area, ...]
     names: frozenset[str]
     guiding_count: int
@@ -34,18 +43,24 @@ class TerrainState(NamedTuple):
 
 
 class Terrain:
-    """A mark shares its dictionaries, so an edit replaces those whose entries it outdates."""
+    """The areas that are laid on one map, and its cached filters. Each kind of map extends it.
+
+    A mark shares the caches, so an edit replaces any dictionary whose entries it outdates.
+    """
 
     def __init__(self, backend: Backend) -> None:
         self.areas: list[Area] = []  # in order of key; a large one may be laid in parts
-        self.names: set[str] = set()  # of the areas that it has ever had
-        self.guiding_count = 0  # this many of the first areas guide searches by their costs
+        self.names: set[str] = set()  # of every area that the map has ever had
+        # Searches are guided by landmarks that were measured with the costs of this many of the
+        # first areas. Later areas count in costs too, but make searches slower.
+        self.guiding_count = 0
         self.shapes: Any = None  # the imprints and the placements that are laid on the ground
         self.derived_meshes = DerivedMeshes()
         self._backend = backend
-        self._undone_names: set[str] = set()  # paths and other worlds may still have these
+        # lost in a rollback; paths and other worlds may still use these
+        self._undone_names: set[str] = set()
         self._area_caches: dict[Backend, Any] = {}
-        self._wasted_surveys = 0
+        self._wasted_guidance = 0
         self._forget_areas()
         backend.terrain = weakref.ref(self)
 
@@ -55,12 +70,12 @@ class Terrain:
         self._frozen: tuple[tuple[Area, ...], frozenset[str]] | None = None
 
     def last_part(self, id: int) -> Area | None:
-        """Of those that are laid of the area with that id, which may be all of it."""
+        """The last part laid of the area with that id, which may be all of it; or None."""
         place = bisect.bisect_right(self.areas, id, key=lambda area: area.id)
         return self.areas[place - 1] if place and self.areas[place - 1].id == id else None
 
     def part_side(self, frame: Bounds) -> float:
-        """About how wide the parts of a large area should be."""
+        """About how wide the parts of a large area should be, on a map with those bounds."""
         mesh: Any = self._backend
         left, top, right, bottom = frame
         share = FACES_PER_PART / max(mesh.base_face_count, 1)
@@ -72,14 +87,14 @@ class Terrain:
             self._frozen = None
 
     def set_areas(self, areas: list[Area]) -> None:
-        """Of a map that is being loaded."""
+        """Replace all the areas, for a map that is being loaded."""
         if areas != self.areas:
             self.areas, self.guiding_count = areas, len(areas)
             self.add_names(*(area.name for area in areas))
             self._forget_areas()
 
     def toggle(self, area: Area, patches: list[Any]) -> None:
-        """Add it, or take it away if it is there. The annexes add their patches to the list."""
+        """Add an area, or remove it if it is there. Derived meshes add to `patches`."""
         place = bisect.bisect_left(self.areas, key_of(area), key=key_of)
         if place < self.guiding_count:
             self.guiding_count = 0  # the charts notice that by themselves
@@ -92,7 +107,7 @@ class Terrain:
         self.derived_meshes.follow_area(area, self.excluded_by, patches)
 
     def set_guiding_count(self, count: int) -> bool:
-        """Returns whether that is a change."""
+        """Let that many of the first areas guide searches. Returns whether that is a change."""
         if count == self.guiding_count:
             return False
         self.guiding_count = count
@@ -100,24 +115,28 @@ class Terrain:
         return True
 
     @property
-    def is_restless(self) -> bool:
-        """Whether its areas keep changing between queries. Those must not sway a world."""
-        return self._wasted_surveys >= MAX_WASTED_SURVEYS and not self.derived_meshes.is_watched
+    def areas_keep_changing(self) -> bool:
+        """Whether a map without a world is changing its areas between queries.
+
+        It is never true with a world, because queries must not change the course of a game.
+        """
+        return self._wasted_guidance >= MAX_WASTED_GUIDANCE and not self.derived_meshes.is_watched
 
     def _forget_guidance(self) -> None:
-        self._wasted_surveys += bool(self._area_caches)
+        self._wasted_guidance += bool(self._area_caches)
         self._area_caches = {}
         self._forget_areas()
         self.derived_meshes.drop(lambda derived: derived.excluded != derived.first_excluded)
 
     def keep_only_for_worlds(self) -> None:
+        """From now on, only the derived meshes that worlds use follow edits."""
         self.derived_meshes.is_watched = True
         if self.derived_meshes.temporary:
             self.derived_meshes.temporary = {}
             self._forget_areas()
 
     def follow_backend(self) -> None:
-        """After any change, and after the annexes have followed it."""
+        """Drop what an edit has outdated. The derived meshes must have followed it already."""
         if self.areas or self._area_caches:
             left = {self._backend, *self.derived_meshes.backends()}
             self._area_caches = {
@@ -127,6 +146,7 @@ class Terrain:
 
     @property
     def frozen_areas(self) -> tuple[Area, ...]:
+        """The areas as a tuple, which is the same object until they change."""
         return self._frozen_parts()[0]
 
     def _frozen_parts(self) -> tuple[tuple[Area, ...], frozenset[str]]:
@@ -146,7 +166,7 @@ class Terrain:
         )
 
     def return_to(self, state: TerrainState) -> None:
-        """The ground and the annexes have been put back already."""
+        """Go back to a state. The backend and the derived meshes must have gone back already."""
         if self._frozen == (state.areas, state.names) and self.guiding_count == state.guiding_count:
             # A chart is dear, and fits itself to any state of its ground.
             self._area_caches = self._area_caches | state.area_caches
@@ -166,10 +186,19 @@ class Terrain:
                 area_cache.follow(state.areas)
 
     def renewed(self, query_filter: QueryFilter) -> QueryFilter:
-        """The same for the map as it is now."""
+        """The filter with the same costs, for the map as it is now."""
         return self.query_filter(query_filter.costs)
 
+    def widened(self, narrow: QueryFilter) -> QueryFilter:
+        """The same filter for bodies over `Backend.widest_radius`. Only a grid needs another."""
+        return narrow
+
+    def wide_backend(self) -> Backend:
+        """The backend for those bodies, with no area excluded."""
+        return self._backend
+
     def query_filter(self, costs: Mapping[str, float] | None) -> QueryFilter:
+        """The filter for those overrides, from the cache if it is there."""
         try:
             return self._query_filters[None if costs is None else tuple(costs.items())]
         except (KeyError, TypeError, AttributeError):
@@ -182,10 +211,11 @@ class Terrain:
         return query_filter
 
     def backend_for(self, costs: Mapping[str, float] | None, is_wide: bool) -> Backend:
-        """That of the tariff. Only a grid has another for wide bodies."""
+        """The backend of the filter for those costs. Only a grid has another for wide bodies."""
         return self._backend_left_by(self._rates(self.checked(costs)))
 
     def checked(self, costs: Mapping[str, float] | None) -> Costs:
+        """Check a `costs` argument from the game, and return it as a new dictionary."""
         if costs is None:
             return {}
         if not isinstance(costs, Mapping):
@@ -197,7 +227,7 @@ class Terrain:
         return {name: as_cost(cost, f"costs[{name!r}]") for name, cost in costs.items()}
 
     def _rates(self, overrides: Costs) -> list[float]:
-        """That of open ground, and then of each area."""
+        """The cost of a unit of length on open ground, and then in each area."""
         return [1.0, *(overrides.get(area.name, area.cost) for area in self.areas)]
 
     def _new_query_filter(self, overrides: Costs) -> QueryFilter:
@@ -216,6 +246,7 @@ class Terrain:
         return self._derived_mesh(excluded).backend if excluded else self._backend
 
     def excluded_by(self, overrides: Costs) -> ExcludedAreas:
+        """The areas that those overrides exclude."""
         return self._excluded(self._rates(overrides))
 
     def _excluded(self, rates: list[float]) -> ExcludedAreas:
@@ -239,7 +270,9 @@ class Terrain:
         return self.derived_meshes.get(excluded, self.new_derived_mesh)
 
     def new_derived_mesh(self, excluded: ExcludedAreas, saved: Any) -> DerivedMesh:
-        """`saved` is None, or what such an annex has described."""
-        last_surveyed = self.areas[self.guiding_count - 1].id if self.guiding_count else 0
-        derived: DerivedMesh = self._backend.without(excluded, (*self.shapes, last_surveyed), saved)
+        """Build the mesh without those areas, or restore it from what it `saved`."""
+        last_guiding_id = self.areas[self.guiding_count - 1].id if self.guiding_count else 0
+        derived: DerivedMesh = self._backend.without(
+            excluded, (*self.shapes, last_guiding_id), saved
+        )
         return derived

@@ -8,11 +8,12 @@ from navkit.errors import InputError
 from navkit.geometry.scalars import as_choice
 from navkit.geometry.spatial.box_tree import BoxTree
 from navkit.geometry.vectors import distance
-from navkit.map.backend import Backend, QueryFilter
+from navkit.map.backend import Backend, Precomputation, QueryFilter
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.query.clear_point import ClearPointFinder
 from navkit.map.query.path import Path
 from navkit.map.query.path_search import PathSearch
+from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, SearchOptions
 from navkit.native import Bool, Readable, kernel
 from navkit.navmesh.areas.cost_landmarks import CostLandmarks
@@ -65,11 +66,11 @@ class MeshBackend(Backend):
         Backend.__init__(self, mesh.tolerance, whole)
 
     @kernel(gil=True)
-    def new_wall_query(self) -> Any:
+    def new_wall_query(self) -> WallQuery:
         return MeshWallQuery(self.mesh, self.tree)
 
     @kernel(gil=True)
-    def new_search(self) -> Any:
+    def new_search(self) -> PathSearch:
         wall_query = self.new_wall_query()
         clearance = ClearPointFinder(wall_query)
         return PathSearch(
@@ -81,9 +82,9 @@ class MeshBackend(Backend):
         )
 
     @kernel(gil=True)
-    def update(self, search: Any) -> None:
+    def update(self, search: PathSearch) -> None:
         Backend.update(self, search)
-        router = cython.cast(MeshRouter, cython.cast(PathSearch, search).router)
+        router = cython.cast(MeshRouter, search.router)
         if self.prepared is None:
             router.prepared = cython.cast(HubQuery, None)
         elif router.prepared is None or router.prepared.labels is not self.prepared:
@@ -92,7 +93,11 @@ class MeshBackend(Backend):
 
     @kernel(gil=True)
     def choose_method(
-        self, algorithm: Any, heuristic: Any, query_filter: Any, options: SearchOptions
+        self,
+        algorithm: object,
+        heuristic: object,
+        query_filter: QueryFilter,
+        options: SearchOptions,
     ) -> SearchOptions:
         options.algorithm = as_choice(algorithm, "algorithm", MESH_ALGORITHMS)
         if not (isinstance(heuristic, str) and heuristic == "auto"):
@@ -103,7 +108,7 @@ class MeshBackend(Backend):
         """An overlay of the areas, on the base mesh or else on the present one."""
         if is_on_base:
             return Overlay(MeshWallQuery(self.base_mesh, self.tree), DirtyFaceLog(), areas)
-        return Overlay(self.new_wall_query(), self.changes, areas)
+        return Overlay(MeshWallQuery(self.mesh, self.tree), self.changes, areas)
 
     def measure_costs(self, overlay: Overlay, rates: Any) -> Any:
         return CostLandmarks(overlay, self.base_landmarks, QueryFilter(self, overlay, rates))
@@ -133,20 +138,20 @@ class MeshBackend(Backend):
         search: PathSearch = self.borrow_search()
         walk = cython.cast(MeshRouter, search.router).walk
         faces = walk.faces_along(route, search.wall_query)
-        self.give_back(search)
+        search.release()
         return faces
 
     def is_prepared(self) -> bool:
         return self.prepared is not None
 
     @kernel(gil=True)
-    def begin_preparing(self) -> Any:
+    def begin_preparing(self) -> Precomputation:
         whole = self.tree.nodes[self.tree.root]
         return HubLabelBuilder(self.base_mesh, self.base_landmarks, distance(whole.low, whole.high))
 
     @kernel(gil=True)
-    def end_preparing(self, preparing: Any) -> None:
-        builder: HubLabelBuilder = preparing
+    def end_preparing(self, preparing: Precomputation) -> None:
+        builder = cython.cast(HubLabelBuilder, preparing)
         if not builder.has_failed:
             builder.result.trim()
             self.prepared = builder.result

@@ -134,7 +134,7 @@ class LineWalk:
     @kernel(gil=True)
     def faces_along(self, path: Path, wall_query: WallQuery) -> list[int]:
         """The faces that a finished path crosses, in order."""
-        jumps = {index for index, _ in path.jumps()}
+        jumps = {index for index, _ in path.plan_links()}
         faces: list[int] = []
         self.face = NOWHERE
         for index in range(max(path.point_count - 1, min(path.point_count, 1))):

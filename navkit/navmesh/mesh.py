@@ -35,7 +35,7 @@ from navkit.navmesh.loading import load_saved
 from navkit.navmesh.search.node_labeller import MeshNodeLabeller
 from navkit.navmesh.tables import edited_landmarks_of
 from navkit.navmesh.triangles import TriangleMesh
-from navkit.scheduler.sharing import synchronized
+from navkit.scheduler.lock import synchronized
 
 if TYPE_CHECKING:
     from navkit.grid.grid import Grid

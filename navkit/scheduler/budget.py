@@ -1,25 +1,30 @@
-"""How much work may still be done, and the base of all work that can pause."""
+"""`Budget`, which says how much work may still be done, and `Task`, which can pause for it.
+
+Every long search is a `Task`. A tick gives it slices of a budget, and a blocking call runs the same
+task to its end, so the two always give the same answer.
+"""
 
 from navkit.native import INFINITY, Bool, Writable, check_signals, f64, i64, kernel, perf_counter
 
-WORK_PER_CLOCK_READ = 64
-# Work that has had to start over this often is starved. Edits wait for it, or it ends in one go.
+WORK_PER_CLOCK_READ = 64  # reading the clock costs more than a unit of work
+# Work that edits have made start over this often is starved. Then either the edits wait for it, or
+# it finishes in one go.
 MAX_RESTARTS = 3
-WORK_PER_SIGNAL_CHECK: i64 = 200_000
+WORK_PER_SIGNAL_CHECK: i64 = 200_000  # how often a blocking call looks for Ctrl-C
 
 
 @kernel
 class Budget:
-    """A count of work and a deadline on `time.perf_counter`, whichever runs out first.
+    """A count of work and a deadline, whichever runs out first.
 
     One unit of work is about one node expansion.
     """
 
-    work_left: i64
-    deadline: f64
-    work_until_clock: i64
-    forfeited: i64  # what was left when the deadline came
-    edits_can_wait: Writable[Bool]  # edits will wait for starved work
+    work_left: i64  # in units; it may go below 0, and drops to 0 at the deadline
+    deadline: f64  # in seconds on `time.perf_counter`; infinite if there is none
+    work_until_clock: i64  # the units to be spent before the clock is read again
+    forfeited: i64  # the units that were left when the deadline came
+    edits_can_wait: Writable[Bool]  # whether edits will wait for starved work
 
     def __init__(self, work: i64 = 1 << 62, deadline: f64 = INFINITY) -> None:
         self.work_left = work
@@ -42,7 +47,7 @@ class Budget:
 
     @kernel(inline=True)
     def unspent(self) -> i64:
-        """It falls by just the work that is done."""
+        """The units not yet used. Unlike `work_left`, this falls only by the work done."""
         return self.work_left + self.forfeited
 
     @kernel(inline=True)
@@ -51,10 +56,11 @@ class Budget:
 
     @property
     def work_unspent(self) -> int:
+        """`unspent`, for plain Python."""
         return self.unspent()
 
     def remains(self) -> bool:
-        """Reads the clock afresh, for callers whose own time is not counted as work."""
+        """Whether any budget is left. It reads the clock, since callbacks spend only time."""
         self.read_clock()
         return not self.is_spent()
 

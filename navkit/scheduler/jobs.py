@@ -1,6 +1,8 @@
-"""Jobs by priority, sliced under a budget, so that none waits for ever.
+"""A world's requests: the public `Job`, and the scheduler that gives each its slices.
 
-Running resumable work to its end, for a blocking call.
+Jobs run in order of priority, and among equals in the order asked. A job of higher priority
+interrupts the one that is running. To keep a stream of urgent jobs from starving an old one, the
+oldest goes next once enough later ones have overtaken it.
 """
 
 import heapq
@@ -23,28 +25,42 @@ MAX_OVERTAKERS = 8
 
 
 class Work(Protocol[Result_co]):
+    """The resumable work behind a job, such as a `PathRequest`."""
+
     def run(self, budget: Budget) -> bool:
-        """Go on until finished (true) or out of budget (false)."""
+        """Work until finished (true) or out of budget (false)."""
 
     def result(self) -> Result_co:
-        """Finish, whatever it takes."""
+        """Do whatever work is left, with no budget, and return the answer."""
 
     def close(self) -> None:
-        """Give back any scratch space. If it is run again, it starts over."""
+        """Give back any scratch space. If the work is run again, it starts over."""
 
 
 class Host(Protocol):
-    """Whatever the jobs work on, which has edits of its own to make."""
+    """The map that the jobs work on, whose queued edits they must keep in step with."""
 
     lock: MapLock
-    is_world_working: bool
+    is_world_working: bool  # false while the game's own code runs, as in a callback
 
     def sync_edits(self) -> None:
-        """Called whenever a job is about to work."""
+        """Get the map ready to be read. It is called whenever a job is about to work."""
 
 
 class Job(Generic[Result_co]):
-    """A request that ticks are working on."""
+    """A request that a world's ticks are working on.
+
+    Jobs come from `World.request_path` and the other `request_` methods. Either poll `done`, or
+    give the request an `on_done` callback.
+
+    Examples:
+        >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10)))
+        >>> job = world.request_path((1, 1), (4, 5))
+        >>> while not job.done:
+        ...     report = world.tick(budget_ms=2)
+        >>> job.result().length
+        5.0
+    """
 
     __slots__ = (
         "_edits_before",
@@ -71,21 +87,25 @@ class Job(Generic[Result_co]):
         is_capped: bool,
     ) -> None:
         self._scheduler, self._priority, self._on_done = scheduler, priority, on_done
-        self._work = work
+        self._work = work  # None once the job is done
+        # true for the game's requests, and false for the world's own planning
         self._is_capped = is_capped
         self._is_external = False  # it works on the game's own objects, which no snapshot holds
         self._error: Exception | None = None
         self._number, self._round = scheduler.submitted, scheduler.round
-        self._edits_before = 0
+        self._edits_before = 0  # how many edits had been queued when it was submitted
 
     @property
     def id(self) -> int:
-        """It stays the same in a restored world, whose `find_job` finds it again."""
+        """A number that stays the same in a restored world, where `World.find_job` takes it."""
         return self._number
 
     @property
     def on_done(self) -> Callable[["Job[Result_co]"], object] | None:
-        """What is called when it finishes. A restored job has none until this is set."""
+        """The function that is called with the job when it finishes, or None. It can be set.
+
+        Callbacks are not saved, so a restored job has none until this is set.
+        """
         return self._on_done
 
     @on_done.setter
@@ -100,11 +120,15 @@ class Job(Generic[Result_co]):
 
     @property
     def cancelled(self) -> bool:
+        """Whether it was cancelled, by `cancel` or by a rollback to before it was made."""
         return isinstance(self._error, CancelledError)
 
     @property
     def best_so_far(self) -> Result_co | None:
-        """The result; before that, an anytime request's best answer yet; or else None."""
+        """The result once the job is done, and before that an anytime request's best answer.
+
+        It is None if there is no answer yet, or if the job failed or was cancelled.
+        """
         if self._work is not None:
             return getattr(self._work, "best_so_far", None)
         return self._result if self._error is None else None
@@ -114,7 +138,12 @@ class Job(Generic[Result_co]):
         return getattr(self._work, "is_starved", False)
 
     def result(self) -> Result_co:
-        """The answer. An unfinished job is finished here and now, outside any budget."""
+        """Return the answer. An unfinished job is finished here and now, outside any budget.
+
+        Raises:
+            CancelledError: If the job was cancelled.
+            Exception: Whatever the search raised.
+        """
         if self._work is not None:
             with self._scheduler.lock:
                 self._advance(None)
@@ -123,7 +152,11 @@ class Job(Generic[Result_co]):
         return self._result
 
     def cancel(self) -> bool:
-        """Drop an unfinished job; its callback is not called. Returns whether it was unfinished."""
+        """Drop the job if it is unfinished. Its callback is not called.
+
+        Returns:
+            Whether it was unfinished.
+        """
         with self._scheduler.lock:
             if self._work is None:
                 return False
@@ -132,6 +165,7 @@ class Job(Generic[Result_co]):
         return True
 
     def _advance(self, budget: Budget | None) -> None:
+        """Work within the budget, or with None to the end. Calls back if that finishes it."""
         work, on_done = self._work, self._on_done
         if work is None:
             return
@@ -248,20 +282,15 @@ class Agenda(NamedTuple):
 
 
 class Scheduler:
-    """Runs a world's jobs in slices, in the order that a `Lane` gives.
-
-    A snapshot cannot hold an external job: one on the game's own graph, puzzle or replanner. Yet a
-    restored world must repeat the original. So while ticks count work, external jobs wait in a
-    lane of their own, with a budget of their own, and take nothing from the other jobs.
-    """
+    """The unfinished jobs of one world, and the order in which they run."""
 
     def __init__(self, host: Host) -> None:
         self.host, self.lock = host, host.lock
-        self.submitted = 0
-        self.round = 0
+        self.submitted = 0  # how many jobs there have been; it gives each its id
+        self.round = 0  # how often `run` has been called
         self._main = Lane()
         self._apart: Lane | None = None  # None while external jobs are in the main lane
-        self._uncapped: list[Job[Any]] = []
+        self._uncapped: list[Job[Any]] = []  # the world's own jobs
 
     def __len__(self) -> int:
         apart = 0 if self._apart is None else len(self._apart.unfinished)
@@ -275,7 +304,7 @@ class Scheduler:
         is_capped: bool = True,
         is_external: bool = False,
     ) -> Job[Result_co]:
-        """`is_capped` says whether it counts toward the most that may finish in one run."""
+        """Queue some work. A capped job counts toward the most that may finish in one run."""
         self.submitted += 1
         job = Job(self, work, priority, on_done, is_capped)
         job._is_external = is_external
@@ -306,7 +335,7 @@ class Scheduler:
 
     @property
     def is_starved(self) -> bool:
-        """Whether edits keep making the job in hand start over."""
+        """Whether edits keep making the running job start over."""
         return bool(self._main.started) and self._main.started[-1]._is_starved
 
     def _unfinished(self) -> list[Job[Any]]:
@@ -315,6 +344,7 @@ class Scheduler:
         return [job for _, job in sorted((self._main.unfinished | self._apart.unfinished).items())]
 
     def requests(self) -> list[Job[Any]]:
+        """The game's unfinished jobs, oldest first."""
         return [job for job in self._unfinished() if job._is_capped]
 
     def agenda(self) -> Agenda:
@@ -335,15 +365,16 @@ class Scheduler:
         self.submitted, self.round = agenda.submitted, agenda.round
 
     def forget(self, job: Job[Any]) -> None:
+        """Take a job that has ended off the lists."""
         self._lane_of(job).remove(job)
         if not job._is_capped:
             self._uncapped.remove(job)
 
     def run(self, budget: Budget, most_finished: float, answerable: Callable[[], float]) -> None:
-        """Does at least one slice. A callback's exception comes out; the rest keep their turn.
+        """Run jobs until the budget is spent, doing at least one slice.
 
-        A capped job waits unless its count of earlier edits is below what `answerable` gives, or
-        the edits are waiting for it.
+        A capped job waits for the queued edits that it should see, unless those are waiting for it.
+        If a callback raises, the exception comes out, and the other jobs keep their places.
         """
         self.round += 1
         work = budget.work_unspent
@@ -383,11 +414,13 @@ class Resumable(Protocol):
 
 
 def finish(work: Resumable) -> None:
+    """Run work to its end, for a blocking call."""
     while not work.run(Budget(WORK_PER_SLICE)):
         pass
 
 
 def result_of(future: Future[Result]) -> Result:
+    """Wait for a future's result in a way that Ctrl-C can interrupt."""
     while not future.done():
         wait([future], SECONDS_PER_WAIT)
     return future.result()

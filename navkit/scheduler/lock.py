@@ -1,34 +1,40 @@
-"""Lets one thread at a time use a map and the worlds on it.
+"""The lock that lets one thread at a time use a map and the worlds on it.
 
-It is compiled, so that the GIL guards its counts and Ctrl-C cannot land between them.
+A map, its worlds and their handles all share one `MapLock`. It is compiled, so the GIL guards its
+counts and Ctrl-C cannot land between two changes to them.
 """
 
 import functools
+import inspect
 import os
 import threading
 import time
 import weakref
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from navkit.errors import NavkitError
 from navkit.native import Readable, check_signals, i32, kernel, thread_id, u64
 
-POLLING_SECONDS = 1e-4
+POLLING_SECONDS = 1e-4  # between looks at whether the readers have finished
 # On Windows no signal wakes a thread that waits for a lock, so it looks for Ctrl-C this often.
 SECONDS_PER_WAIT = 0.05
 NO_THREAD = 0
 
 ALL_LOCKS: "weakref.WeakSet[Any]" = weakref.WeakSet()
+Class = TypeVar("Class", bound=type)
+Result = TypeVar("Result")
 
 
 @kernel
 class MapLock:
-    """A lock that its holder may take again. Threads get it in the order in which they asked."""
+    """A reentrant lock that threads get in the order in which they asked."""
 
-    holder: u64
-    depth: i32
-    readers: i32  # batches of searches, which go on without it
-    waiting: Readable[list[Any]]  # each thread, with a lock to wake it
+    holder: u64  # the id of the thread that holds it; NO_THREAD if none does
+    depth: i32  # how many times that thread has acquired it
+    readers: i32  # how many batches of searches are running without it
+    # Each waiting thread's id, and a lock to wake it.
+    waiting: Readable[list[tuple[int, threading.Lock]]]
     __weakref__: Any
 
     def __init__(self) -> None:
@@ -82,11 +88,14 @@ class MapLock:
     def __enter__(self) -> None:
         self.acquire()
 
-    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.release()
 
-    def run_as_reader(self, reading: Any) -> Any:
-        """Returns `reading()`. Meanwhile other threads may do anything but change the ground."""
+    def run_as_reader(self, reading: Callable[[], Result]) -> Result:
+        """Release the lock while `reading()` runs, and return its result.
+
+        Meanwhile other threads may do anything but change the backend.
+        """
         self.readers += 1
         self.release()
         try:
@@ -96,7 +105,7 @@ class MapLock:
             self.acquire()
 
     def wait_for_readers(self) -> None:
-        """The holder calls this before it changes the ground."""
+        """Wait until no batch is reading. The holder calls this before it changes the backend."""
         while self.readers > 0:
             time.sleep(POLLING_SECONDS)
             check_signals()
@@ -118,10 +127,30 @@ if hasattr(os, "register_at_fork"):  # Windows cannot fork
     os.register_at_fork(after_in_child=_after_fork)
 
 
-def locked(method: Any) -> Any:
-    """The method, holding its object's `_lock`."""
+def synchronized(kind: Class) -> Class:
+    """Make a class's public methods and properties hold `self._lock`.
 
-    def call(self: Any, *arguments: Any, **options: Any) -> Any:
+    A method that names `_lock` itself is left as it is: a plain `with` is a little quicker.
+    """
+    for name, member in list(vars(kind).items()):
+        if name == "__reduce__" or not name.startswith("_"):
+            setattr(kind, name, _synchronized_member(member))
+    return kind
+
+
+def _synchronized_member(member: object) -> Any:
+    if isinstance(member, property):
+        getter, setter = _synchronized_member(member.fget), _synchronized_member(member.fset)
+        return property(getter, setter, doc=member.__doc__)
+    if inspect.isfunction(member) and "_lock" not in member.__code__.co_names:
+        return locked(member)
+    return member
+
+
+def locked(method: Callable[..., Result]) -> Callable[..., Result]:
+    """Wrap a method so that it holds its object's `_lock`."""
+
+    def call(self: Any, *arguments: object, **options: object) -> Result:
         lock: MapLock = self._lock
         lock.acquire()
         try:

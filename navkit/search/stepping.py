@@ -8,8 +8,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from navkit.geometry.arguments import as_count
 from navkit.scheduler.budget import Budget
-from navkit.scheduler.lock import MapLock
-from navkit.scheduler.sharing import synchronized
+from navkit.scheduler.lock import MapLock, synchronized
 
 Result_co = TypeVar("Result_co", covariant=True)
 

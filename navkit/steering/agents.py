@@ -14,7 +14,7 @@ from navkit.fields.flow_field import FlowField
 from navkit.geometry.arguments import FloatArray, Point, PointLike
 from navkit.map.map import Map
 from navkit.map.query.path import Path
-from navkit.scheduler.sharing import synchronized
+from navkit.scheduler.lock import synchronized
 from navkit.steering.command.orders import Orders
 from navkit.steering.handles import AgentHandle, HandleTable
 from navkit.steering.params import set_params

@@ -19,7 +19,7 @@ from navkit.geometry.arguments import (
 )
 from navkit.geometry.axes import plan_of, with_heights
 from navkit.geometry.scalars import as_flag, as_number
-from navkit.scheduler.sharing import synchronized
+from navkit.scheduler.lock import synchronized
 from navkit.steering.agents import Agent, Handles
 from navkit.steering.command.formation_layout import FormationLayout, check_formation
 from navkit.steering.group_order import GatherOrder

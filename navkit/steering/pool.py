@@ -159,7 +159,7 @@ class AgentPool:
         backend = self.filters.query_filter(filter_id).backend
         search: PathSearch = backend.borrow_search()
         location = search.stand(place, toward, backend.effective_radius(radius))
-        backend.give_back(search)
+        search.release()
         return location
 
     @kernel(gil=True)
@@ -196,7 +196,7 @@ class AgentPool:
             backend = self.filters.query_filter(agent.filter_id).backend
             search: PathSearch = backend.borrow_search()
             self.params[slot].footing = search.wall_query.footing(location)
-            backend.give_back(search)
+            search.release()
         agent.cell, agent.wall_distance, agent.contact_free_steps = location.cell, 0, 0
         agent.flags = agent.flags & ~STRANDED | (STRANDED if location.cell == NOWHERE else 0)
         self.wake(slot)

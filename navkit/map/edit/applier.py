@@ -1,4 +1,12 @@
-"""Lays shapes on a map's ground and lifts them, in short stages that can be undone."""
+"""Applies edits to a map's backend in short stages, and keeps the log that undoes them.
+
+To lay a shape is to put it on the map, and to lift it is to take it off. Either updates the shape
+index, and then has each patcher update its backend within the shape's bounds. A shape that is too
+large for one stage is halved until its pieces are small, and laid a piece at a time.
+
+Every stage logs the patches that undo it. The one log serves rollbacks, previews, `would_block`,
+and an edit that fails half way.
+"""
 
 import functools
 from collections.abc import Callable
@@ -27,21 +35,24 @@ PendingEdit = Placement | Area | None
 
 
 def standing(placement: Placement | None) -> Placement | None:
+    """The placement if it affects the ground, and None if it is absent or disabled."""
     return placement if placement and placement.enabled else None
 
 
 class UndoStep(NamedTuple):
-    """What one shape, or with no key the map's own cells, were like before a change."""
+    """How to undo one change."""
 
-    key: int | None
-    placement: Placement | None
+    key: int | None  # of the shape that changed; None for a change of an area or of a grid's cells
+    placement: Placement | None  # what stood under that key before
+    # for each patcher that followed the change, the patch that undoes that
     patches: list[tuple[Patcher, Any]]
 
 
 class Revision:
-    """A state of the ground. Each but the present one knows the steps to it from its `later`.
+    """One state of the backend, as a node of the undo log.
 
-    Nothing leads to an earlier one, so history is kept only while some mark holds it.
+    Each revision but the present one holds the steps that lead back to it from its `later`. Nothing
+    points to an earlier revision, so history is freed as soon as no mark holds it.
     """
 
     __slots__ = ("__weakref__", "later", "steps")
@@ -52,16 +63,21 @@ class Revision:
 
 
 class StagedEdit(NamedTuple):
-    """A large shape on its way to a new placement. That is laid before the old one is lifted."""
+    """The edit of a large shape, part way through.
+
+    The new placement is laid before the old one is lifted, so no gap opens in between.
+    """
 
     key: int
-    placement: Placement | None
-    unlaid: tuple[Placement, ...]
-    laid_count: int
-    unlifted_count: int
+    placement: Placement | None  # what will stand under the key in the end
+    unlaid: tuple[Placement, ...]  # a stack of the pieces still to be laid
+    laid_count: int  # of the pieces laid, whose keys run up from FIRST_PIECE
+    unlifted_count: int  # of the old pieces left, whose keys run down from -1
 
 
 class ApplierMark(NamedTuple):
+    """A state of the backend that `EditApplier.return_to` can bring back."""
+
     revision: Revision
     staged_edit: StagedEdit | None
     version: int
@@ -71,6 +87,8 @@ class ApplierMark(NamedTuple):
 
 
 class EditApplier:
+    """Applies the edits of one map. `Editor` decides when."""
+
     def __init__(
         self, queries: Queries, bounds: Bounds, make_patcher: Callable[["EditApplier"], MapPatcher]
     ) -> None:
@@ -78,21 +96,23 @@ class EditApplier:
         self.terrain: Terrain = queries.terrain
         self.forget_default_filter, self._make_patcher = queries.forget_default_filter, make_patcher
         self.bounds, self.shape_index = bounds, ShapeIndex(bounds)  # of the map as it was made
-        self.laid: dict[int, Placement] = {}
+        self.laid: dict[int, Placement] = {}  # the shapes on the backend now, by key
         self.terrain.shapes = self.shape_index, self.laid
         self.staged_edit: StagedEdit | None = None
-        self.is_sliced = False  # other work may come between the stages
+        self.is_sliced = False  # true in a tick, where other work may come between the stages
         self.revision = Revision()
-        self.notices: list[MapChange] | None = None  # they are noted once somebody watches
-        self._steps: list[UndoStep] = []
-        self._tiling: AreaTiles | None = None  # the last that was needed
+        # since they were last reported; None until a world listens
+        self.changes: list[MapChange] | None = None
+        self._steps: list[UndoStep] = []  # of the stage under way
+        self._tiling: AreaTiles | None = None  # of the area that was last laid in parts
 
     @functools.cached_property
     def patcher(self) -> MapPatcher:
+        """The patcher of the map's own backend. It is costly, so the first edit makes it."""
         return self._make_patcher(self)
 
     def make(self, key: int, desired: PendingEdit) -> None:
-        """All the stages of one edit. If that fails, only an area's finished parts stay."""
+        """Apply all the stages of one edit. If that fails, only an area's finished parts stay."""
         revision = self.revision
         while not self.begin(key, desired):
             let_ctrl_c_through()
@@ -106,13 +126,14 @@ class EditApplier:
 
     def finish_staged_edit(self) -> None:
         while self.staged_edit is not None:
-            self.go_on()
+            self.continue_staged_edit()
             let_ctrl_c_through()
 
     def begin(self, key: int, desired: PendingEdit) -> bool:
-        """The first stage of adding a shape, changing it or taking it away; or any of an area's.
+        """Apply the first stage of a shape's edit, or the next stage of an area's.
 
-        Returns false if it has to be called again, for another part of the area.
+        Returns false if it must be called again, for another part of the area. A large shape leaves
+        a `staged_edit` to be continued.
         """
         last = None if isinstance(desired, Placement) else self.terrain.last_part(key)
         if isinstance(desired, Area):
@@ -124,6 +145,7 @@ class EditApplier:
         return self.terrain.last_part(key) is None
 
     def _lay_part(self, area: Area, last: Area | None) -> bool:
+        """Lay the part after `last`, or all of a small area. Returns whether that is all."""
         count = len(self._tiling_of(area)) if self.is_sliced or last else 0
         laid = last._part if last else 0
         if last is None and count == 0:
@@ -142,16 +164,16 @@ class EditApplier:
         self._take_stage(self._toggle, area)
         self.note_change()
 
-    def go_on(self) -> None:
-        """The next stage of the transition."""
-        self._take_stage(self._go_on, self.staged_edit)
+    def continue_staged_edit(self) -> None:
+        """Apply the next stage of `staged_edit`."""
+        self._take_stage(self._next_piece, self.staged_edit)
 
-    def amend(self, patcher: Patcher, patch: Any, notice: MapChange) -> None:
-        """Notice the ground itself, by swapping in a patch."""
-        self._take_stage(self._amend, patcher, patch, notice)
+    def amend(self, patcher: Patcher, patch: Any, change: MapChange) -> None:
+        """Change the map's own cells by swapping in a patch, as one stage."""
+        self._take_stage(self._amend, patcher, patch, change)
 
     def _take_stage(self, stage: Callable[..., StagedEdit | None], *arguments: Any) -> None:
-        """If it fails, nothing changes."""
+        """Run a stage, which returns the new `staged_edit`. If it fails, nothing changes."""
         steps = self._steps = []
         earlier, later = self.revision, Revision()
         try:
@@ -181,7 +203,8 @@ class EditApplier:
             self._replace(key, lifted, placement)
         return None
 
-    def _go_on(self, staged_edit: StagedEdit) -> StagedEdit | None:
+    def _next_piece(self, staged_edit: StagedEdit) -> StagedEdit | None:
+        """Halve or lay one new piece or, when all are laid, halve or lift one old piece."""
         key, placement, unlaid, laid_count, unlifted = staged_edit
         if unlaid and self._is_large(unlaid[-1]):
             unlaid = (*unlaid[:-1], *unlaid[-1].halves(self.patcher.frame))
@@ -204,6 +227,7 @@ class EditApplier:
         return None
 
     def _toggle(self, area: Area) -> StagedEdit | None:
+        """Add an area or a part of one, or remove it if it is there."""
         self._steps.append(UndoStep(None, None, []))
         before = self.terrain.state() if self.terrain.derived_meshes.kept else None
         try:
@@ -212,42 +236,43 @@ class EditApplier:
             if before is not None:  # only mending an annex can fail
                 self.terrain.return_to(before)
             raise
-        if self.notices is not None and (bounds := area_bounds(area)):
-            self.notices.append((bounds, ANY_EFFECT))
+        if self.changes is not None and (bounds := area_bounds(area)):
+            self.changes.append((bounds, ANY_EFFECT))
         return self.staged_edit
 
-    def _amend(self, patcher: Patcher, patch: Any, notice: MapChange) -> StagedEdit | None:
+    def _amend(self, patcher: Patcher, patch: Any, change: MapChange) -> StagedEdit | None:
         self._steps.append(UndoStep(None, None, [(patcher, patcher.swap(patch))]))
-        self._mend(self.terrain.derived_meshes.followers(), notice[0])
-        if self.notices is not None:
-            self.notices.append(notice)
+        self._mend(self.terrain.derived_meshes.followers(), change[0])
+        if self.changes is not None:
+            self.changes.append(change)
         return self.staged_edit
 
     def _is_large(self, placement: Placement | None) -> bool:
         return placement is not None and self.patcher.is_large(placement, self.is_sliced)
 
     def _set(self, key: int, placement: Placement | None) -> Any:
-        """Leaves the ground as it is, and returns what it replaces."""
+        """Like `set_placement`, with a step in the undo log."""
         self._steps.append(UndoStep(key, self.laid.get(key), []))
         return self.set_placement(key, placement)
 
     def _replace(self, key: int, lifted: Placement | None, placement: Placement | None) -> None:
+        """Lift one placement and lay another, and update every backend where they are."""
         self._set(key, placement)
         laid = standing(placement)
         bounds = functools.reduce(bounds_round, [one.bounds for one in (lifted, laid) if one])
-        paves = laid is not None and laid.kind == ADDED_GROUND
+        adds_ground = laid is not None and laid.kind == ADDED_GROUND
         self._mend([self.patcher, *self.terrain.derived_meshes.followers()], bounds)
-        if self.notices is not None and lifted:
-            self.notices.append((self.patcher.reach(lifted), OPENS))
-        if self.notices is not None and laid:
-            self.notices.append((self.patcher.reach(laid), OPENS if paves else CLOSES))
+        if self.changes is not None and lifted:
+            self.changes.append((self.patcher.reach(lifted), OPENS))
+        if self.changes is not None and laid:
+            self.changes.append((self.patcher.reach(laid), OPENS if adds_ground else CLOSES))
 
     def _mend(self, patchers: list[Patcher], bounds: Bounds) -> None:
         for patcher in patchers:
             self._steps[-1].patches.append((patcher, patcher.update_within(bounds)))
 
     def set_placement(self, key: int, placement: Placement | None) -> Placement | None:
-        """Leaves the ground to the caller, and returns what it replaces."""
+        """Update `laid` and the shape index but no backend. Returns what was under the key."""
         before = self.laid.pop(key, None)
         if placement is not None:
             self.laid[key] = placement
@@ -255,7 +280,7 @@ class EditApplier:
         return before
 
     def _undo(self, steps: list[UndoStep]) -> list[UndoStep]:
-        """Returns the steps that undo this."""
+        """Undo the steps, and return the steps that redo them."""
         redo = []
         for key, placement, patches in reversed(steps):
             replaced = None if key is None else self.set_placement(key, placement)
@@ -264,6 +289,7 @@ class EditApplier:
         return redo
 
     def note_change(self) -> None:
+        """Raise the backend's version, and drop the filters that the change has outdated."""
         self.backend.note_change()
         self.terrain.follow_backend()
         self.forget_default_filter()
@@ -280,7 +306,7 @@ class EditApplier:
         )
 
     def return_to(self, mark: ApplierMark) -> bool:
-        """Back to a mark, or forward to one that was left. Returns whether the ground differs."""
+        """Go back to a mark, or forward to one that was left. Returns whether the map differs."""
         chain = [mark.revision]
         while (later := chain[-1].later) is not None:
             chain.append(later)

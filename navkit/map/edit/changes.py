@@ -1,4 +1,4 @@
-"""Tells each world of a map where the map has changed."""
+"""Tells each world of a map where the map has changed, so that its agents can replan."""
 
 import weakref
 
@@ -7,16 +7,16 @@ from navkit.map.edit.footprints import Bounds, bounds_round
 from navkit.map.records import CLOSES, OPENS
 
 MapChange = tuple[Bounds, int]
-"""Where something has happened, and whether it `CLOSES` or `OPENS` ground."""
+"""The bounds of an edit, and whether it `CLOSES` ground, `OPENS` ground or both."""
 
 EVERYWHERE = (-LARGEST_NUMBER, -LARGEST_NUMBER, LARGEST_NUMBER, LARGEST_NUMBER)
 ANY_EFFECT = CLOSES | OPENS
-# A world that has more changes than this to catch up with takes them for one.
+# A world that has more changes than this to catch up with gets them merged into one.
 MAX_CHANGES = 64
 
 
 class ChangeListener:
-    """The changes that one world has yet to follow."""
+    """The changes that one world has yet to follow. The world empties the list."""
 
     def __init__(self) -> None:
         self.changes: list[MapChange] = []
@@ -30,6 +30,8 @@ class ChangeListener:
 
 
 class ChangeListeners:
+    """The listeners of one map. They are held weakly, so that a map keeps no world alive."""
+
     def __init__(self) -> None:
         self._references: list[weakref.ref[ChangeListener]] = []
 

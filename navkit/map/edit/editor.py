@@ -1,10 +1,17 @@
-"""Decides when a map's edits reach its ground, and goes back to marks.
+"""Decides when a map's edits are applied, and takes the map back to earlier states.
 
-| The map | An edit | A blocking query, while edits wait |
+A query must see every edit at once, but a world wants edits applied under its budget. So what
+happens depends on how the map was last ticked:
+
+| The map | An edit | A blocking query, while edits are queued |
 |---|---|---|
-| No world has ticked | Is made at once | |
-| Last ticked by the clock | Waits | Has them made |
-| Last ticked by work | Waits | Gets a preview, which is withdrawn before the world goes on |
+| No world has ticked | Is applied at once | |
+| Last ticked by the clock | Is queued | Has them all applied |
+| Last ticked by work | Is queued | Gets a preview |
+
+A preview applies the queued edits, and is undone before a world next reads the map. A mesh depends
+on the order in which its edits were applied, so without that a query could change the course of a
+lockstep game.
 """
 
 import contextlib
@@ -38,6 +45,8 @@ MAX_RECENT_EDITS = 8192
 
 
 class Mark(NamedTuple):
+    """A state of the map that `Editor.return_to` can bring back."""
+
     backend: ApplierMark
     edit_queue: EditQueueMark
     last_id: int
@@ -45,7 +54,7 @@ class Mark(NamedTuple):
 
 
 class Editor:
-    """Its callers hold the map's turn."""
+    """The one way in for a map's edits. Its callers hold the map's lock."""
 
     def __init__(
         self, queries: Queries, bounds: Bounds, make_patcher: Callable[[EditApplier], MapPatcher]
@@ -55,19 +64,21 @@ class Editor:
         self.backend, self.terrain = self.applier.backend, self.applier.terrain
         self.backend.editor = weakref.ref(self)
         self.lock = self.backend.lock
-        self.last_id = 0
-        self.edit_count = 0  # it never goes back
-        self.defers = False
-        self.is_world_working = False  # in a tick or a rollback, and not in a callback
-        self._is_clocked = False
-        self._before_preview: ApplierMark | None = None
-        self._previewed = 0
+        self.last_id = 0  # obstacles, areas and links share one series of ids, from 1
+        self.edit_count = 0  # rises with every edit and rollback, and never goes back
+        self.defers = False  # whether edits are queued, which they are once a world has ticked
+        # true in a tick or a rollback, but not in the game's callbacks
+        self.is_world_working = False
+        self._is_clocked = False  # whether the last tick was by `budget_ms`, and not by `work`
+        self._before_preview: ApplierMark | None = None  # None unless a preview is in force
+        self._previewed = 0  # how many of the queued edits that preview has applied
         self._listeners = ChangeListeners()
 
     def new_listener(self) -> ChangeListener:
-        if self.applier.notices is None:
+        """Register a world. From the first one on, the applier notes where the map changes."""
+        if self.applier.changes is None:
             self.end_preview()
-            self.applier.notices = []
+            self.applier.changes = []
             if not self.defers:
                 self.terrain.set_guiding_count(len(self.terrain.areas))
             self.terrain.keep_only_for_worlds()
@@ -79,7 +90,7 @@ class Editor:
         return self.last_id
 
     def add(self, placement: Placement) -> int:
-        """Returns its key, which is used up only if the shape is on the map."""
+        """Add a new shape and return its key. The key is used up only if that succeeds."""
         key = self.last_id + 1
         try:
             self.place(key, placement)
@@ -88,8 +99,9 @@ class Editor:
         return key
 
     def place(self, key: int, desired: PendingEdit) -> None:
+        """Apply or queue an edit: `desired` is what should stand under that key from now on."""
         self.edit_count += 1
-        if self.defers and self.applier.notices is None:  # it was copied without its world
+        if self.defers and self.applier.changes is None:  # it was copied without its world
             self.flush()
             self.defers = False
         if self.defers:
@@ -105,7 +117,7 @@ class Editor:
     def try_out(self, placement: Placement, question: Callable[[], bool]) -> bool:
         """Ask with one more shape on the ground, and leave no trace."""
         applier = self.applier
-        mark, notices, applier.notices = applier.mark(), applier.notices, None
+        mark, changes, applier.changes = applier.mark(), applier.changes, None
         try:
             with EditGuard(self.lock):
                 applier.make(self.last_id + 1, placement)
@@ -113,10 +125,10 @@ class Editor:
         finally:
             with EditGuard(self.lock):
                 applier.return_to(mark)
-            applier.notices = notices
+            applier.changes = changes
 
     def preview_edits(self) -> None:
-        """For a blocking query: make the ground show every edit."""
+        """Make the backend show every queued edit, for a blocking query."""
         with self.lock:
             if self._is_clocked:
                 self.flush()
@@ -131,41 +143,47 @@ class Editor:
                 self.backend.has_unseen_edits = False
 
     def end_preview(self) -> None:
-        """End any preview."""
+        """Undo the preview, if there is one."""
         if self._before_preview is not None:
             with self.lock, EditGuard(self.lock):
                 self.applier.return_to(self._before_preview)
                 self._before_preview, self._previewed = None, 0
-                if self.applier.notices:
-                    self.applier.notices.clear()
+                if self.applier.changes:
+                    self.applier.changes.clear()
                 self.note_queue_state()
 
     def note_queue_state(self) -> None:
+        """Tell the backend whether edits are queued, so that queries can check that cheaply."""
         self.backend.has_queued_edits = self.backend.has_unseen_edits = len(self.edit_queue) > 0
 
     def sync_edits(self) -> None:
-        """Before a world reads the ground. If the game has called it, no edit is left waiting."""
+        """Get the backend ready for a world to read.
+
+        Inside a tick, queued edits stay queued. A call from the game, such as an order, must see
+        them, so then they are all applied.
+        """
         if self.is_world_working:
             self.end_preview()
         elif self.backend.has_queued_edits:
             self.flush()
 
     def flush(self) -> None:
+        """Apply every queued edit now, for good."""
         self._take_stages(lambda stages: True)
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        """Round a world's own work, which leaves the edits that wait as they are."""
+        """Mark a world's own work, such as a tick, during which queued edits stay queued."""
         before, self.is_world_working = self.is_world_working, True
         try:
             yield
         finally:
             self.is_world_working = before
 
-    def run(self, most_stages: float, deadline: float, is_clocked: bool) -> int:
-        """A tick's share of the edits: one stage, if it may take any, and more while there is time.
+    def run(self, max_stages: float, deadline: float, is_clocked: bool) -> int:
+        """Apply a tick's share of the queued edits, and return how many stages that took.
 
-        Returns how many it took.
+        Unless `max_stages` is 0, it takes one stage even if the deadline has passed.
         """
         stages = 0
         if self.backend.has_queued_edits:
@@ -173,7 +191,7 @@ class Editor:
             try:
                 stages = self._take_stages(
                     lambda stages: (
-                        stages < most_stages and (stages == 0 or time.perf_counter() < deadline)
+                        stages < max_stages and (stages == 0 or time.perf_counter() < deadline)
                     )
                 )
             finally:
@@ -204,38 +222,42 @@ class Editor:
         return stages
 
     def _report(self) -> None:
-        if notices := self.applier.notices:
-            for notice in notices:
-                self._listeners.tell(*notice)
-            notices.clear()
+        """Pass the applier's changes on to the worlds."""
+        if changes := self.applier.changes:
+            for change in changes:
+                self._listeners.tell(*change)
+            changes.clear()
 
     @contextlib.contextmanager
     def _at_once(self) -> Iterator[None]:
-        """Round an edit that cannot wait, and so comes after all that do."""
+        """Wrap an edit that cannot be queued. The queued edits are applied first."""
         with self.lock:
             self.edit_count += 1
             self.flush()
             with EditGuard(self.lock):
                 yield
 
-    def amend(self, patcher: Any, patch: Any, notice: MapChange) -> None:
-        """Change the ground itself."""
+    def amend(self, patcher: Any, patch: Any, change: MapChange) -> None:
+        """Change the map's own cells at once, by swapping in a patch."""
         with self._at_once():
-            self.applier.amend(patcher, patch, notice)
+            self.applier.amend(patcher, patch, change)
             self._report()
 
     def change_area(self, id: int, area: Area | None) -> None:
-        """Add one or, with None, take it away. Out of play, searches are guided by them all."""
+        """Add an area or, with None, remove it.
+
+        While the map is being set up, all its areas guide searches. In play that would be too slow.
+        """
         with EditGuard(self.lock):
             if area is not None and area.name not in self.terrain.names:
                 self.end_preview()  # or ending the preview would forget the name
                 self.terrain.add_names(area.name)
             self.place(id, area)
-            if not (self.defers or self.terrain.is_restless):
+            if not (self.defers or self.terrain.areas_keep_changing):
                 self.terrain.set_guiding_count(len(self.terrain.areas))
 
     def guide_by_all_areas(self) -> None:
-        """Let searches be guided by the costs of all the areas that there are now."""
+        """Let the costs of all the present areas guide searches. See `Terrain.guiding_count`."""
         with self._at_once():
             if self.terrain.set_guiding_count(len(self.terrain.areas)):
                 self.applier.note_change()
@@ -254,6 +276,7 @@ class Editor:
             self.backend.note_change()
 
     def mark(self) -> Mark:
+        """The present state, for a checkpoint."""
         self.end_preview()
         return Mark(self.applier.mark(), self.edit_queue.mark(), self.last_id, self.defers)
 

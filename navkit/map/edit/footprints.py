@@ -1,4 +1,8 @@
-"""A shape in the form that edits use: its segments, and where it has been put."""
+"""Shapes in the form that edits use, and arithmetic on bounding boxes.
+
+A `Footprint` is a shape's geometry, which is read and cleaned once. A `Placement` says where a
+footprint stands, so moving an obstacle makes no new geometry.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +10,7 @@ import numpy as np
 import shapely
 
 from navkit.errors import InputError
-from navkit.geometry.arguments import FloatArray, Point
+from navkit.geometry.arguments import FloatArray
 from navkit.geometry.shapes.contours import Contour, convex_contour
 from navkit.geometry.shapes.prisms import Heights, height_band, read_prism
 from navkit.geometry.shapes.reading import (
@@ -20,7 +24,9 @@ from navkit.geometry.union import union_parts
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import OBSTACLE
 
+PlanPoint = tuple[float, float]
 Bounds = tuple[float, float, float, float]
+"""The least x and y, then the greatest."""
 
 MAX_SEGMENTS = 1_000_000
 # The odd share keeps a cut off the corners of shapes that are drawn in round numbers.
@@ -28,18 +34,21 @@ SHARE_OF_FIRST_HALF = 0.4903571
 
 
 class Footprint:
+    """A shape's polygons and lines, where the game first put them."""
+
     __slots__ = ("bounds", "center", "contour", "heights", "parts")
 
     def __init__(self, parts: list[Any], contour: Contour, heights: Heights = None) -> None:
         self.parts, self.contour, self.heights = parts, contour, heights
         left, top, right, bottom = self.bounds = contour.bounds
-        self.center: Point = (left + right) / 2, (top + bottom) / 2
+        self.center: PlanPoint = (left + right) / 2, (top + bottom) / 2
 
     @property
     def has_lines(self) -> bool:
         return self.contour.border_count < self.contour.count
 
     def raised(self, rise: float) -> "Footprint":
+        """The same shape, higher by `rise`."""
         heights = self.heights and (self.heights[0] + rise, self.heights[1] + rise)
         return Footprint(self.parts, self.contour, heights)
 
@@ -47,6 +56,7 @@ class Footprint:
 def read_footprint(
     shape: Shape, up: int, elevation: float | None = None, *, is_obstacle: bool = True
 ) -> Footprint:
+    """Check and clean a shape from the game. `up` is the map's axis of height."""
     plan, heights = read_prism(shape, up, elevation)
     # Most shapes are convex, and need none of the cleaning.
     if type(plan) is shapely.Polygon and (contour := convex_contour(shapely.get_coordinates(plan))):
@@ -60,7 +70,11 @@ def read_footprint(
 def footprint_of(
     polygons: Geometries, lines: Geometries, is_obstacle: bool, heights: Heights
 ) -> Footprint:
-    """The polygons must not overlap."""
+    """Make a footprint of polygons that do not overlap, and lines.
+
+    A polygon may be too thin to leave a hole in a mesh, so an obstacle's slivers also count as thin
+    walls.
+    """
     thin_walls = np.concatenate([lines, sliver_outlines(polygons)]) if is_obstacle else lines
     contour = contour_of(segments_of(shapely.get_rings(polygons)), segments_of(thin_walls))
     if contour.count > MAX_SEGMENTS:
@@ -69,17 +83,21 @@ def footprint_of(
 
 
 def contour_of(borders: FloatArray, *lines: FloatArray) -> Contour:
+    """Pack segments for kernels: the borders of polygons first, and then thin walls."""
     return Contour(np.concatenate([borders, *lines]).reshape(-1), len(borders))
 
 
 class Placement(NamedTuple):
+    """A footprint at a position on the map."""
+
     footprint: Footprint
-    position: Point
-    kind: int
-    enabled: bool = True
+    position: PlanPoint  # where the centre of the footprint's bounds is, in the plan
+    kind: int  # OBSTACLE, ADDED_GROUND or another of the kinds in `records`
+    enabled: bool = True  # a disabled shape keeps its key, but does not affect the ground
 
     @property
-    def shift(self) -> Point:
+    def shift(self) -> PlanPoint:
+        """How far the footprint has been moved."""
         (x, y), (center_x, center_y) = self.position, self.footprint.center
         return x - center_x, y - center_y
 
@@ -95,7 +113,7 @@ class Placement(NamedTuple):
         return shapely.transform(whole, lambda points: points + shift)
 
     def halves(self, frame: Bounds) -> list["Placement"]:
-        """Cut across the longer side of what is in the frame. One that is empty is left out."""
+        """Cut it across the longer side of its part within `frame`. An empty half is left out."""
         left, top, right, bottom = bounds_within(self.bounds, frame)
         x, y = (
             low + SHARE_OF_FIRST_HALF * (high - low) for low, high in ((left, right), (top, bottom))
@@ -131,6 +149,7 @@ class Placement(NamedTuple):
 def index_shape(
     shape_index: ShapeIndex, key: int, placement: Placement | None, floor_reach: float
 ) -> None:
+    """Put a placement in the index under its key, or remove the key if it is absent or disabled."""
     if placement is not None and placement.enabled:
         heights = placement.footprint.heights
         band = heights and height_band(heights, floor_reach)
@@ -140,6 +159,7 @@ def index_shape(
 
 
 def bounds_round(first: Bounds, second: Bounds) -> Bounds:
+    """The smallest box that holds both."""
     return (
         min(first[0], second[0]),
         min(first[1], second[1]),
@@ -149,7 +169,7 @@ def bounds_round(first: Bounds, second: Bounds) -> Bounds:
 
 
 def bounds_within(first: Bounds, second: Bounds) -> Bounds:
-    """What they have in common. They must meet."""
+    """The box that both have in common. They must meet."""
     return (
         max(first[0], second[0]),
         max(first[1], second[1]),

@@ -1,4 +1,8 @@
-"""Round a change to a map's ground: no search is reading it, and Ctrl-C waits for it to end."""
+"""The guard round every change to a backend.
+
+It waits until no batch of searches is reading the backend, and it puts off Ctrl-C until the change
+is whole. Otherwise a `KeyboardInterrupt` could leave a mesh half edited.
+"""
 
 # `signal` wraps this one, and takes as long as a small edit to turn handlers into enums.
 import _signal  # type: ignore[import-not-found]
@@ -13,15 +17,15 @@ def _is_main_thread() -> bool:
 
 
 def let_ctrl_c_through() -> None:
-    """From inside a gate, between two stages of a long edit."""
-    gate = getattr(_signal.getsignal(_signal.SIGINT), "__self__", None)
-    if isinstance(gate, EditGuard) and gate._is_pressed and _is_main_thread():
-        gate._is_pressed = False
-        gate._handler(_signal.SIGINT, None)
+    """Deliver a Ctrl-C that a guard has put off. Call it between two stages of a long edit."""
+    guard = getattr(_signal.getsignal(_signal.SIGINT), "__self__", None)
+    if isinstance(guard, EditGuard) and guard._is_pressed and _is_main_thread():
+        guard._is_pressed = False
+        guard._handler(_signal.SIGINT, None)
 
 
 class EditGuard:
-    """Enter it once, while holding the turn."""
+    """A context manager that is entered once, while the map's lock is held."""
 
     def __init__(self, lock: MapLock) -> None:
         self._lock = lock

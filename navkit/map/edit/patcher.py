@@ -1,4 +1,8 @@
-"""What a kind of map does for the edits that are made to it."""
+"""The interface through which a mesh or a grid follows edits.
+
+The applier changes the shape index and names the bounds of the change. A patcher then makes its
+backend agree with the index there: a mesh retriangulates, and a grid rasterises.
+"""
 
 from typing import Any, Protocol
 
@@ -7,28 +11,30 @@ from navkit.map.saving.archive import Document
 
 
 class Patcher(Protocol):
-    """A patch is whatever it needs to undo a change."""
+    """Keeps one backend up to date. A patch is whatever the patcher needs to undo a change."""
 
     def update_within(self, bounds: Bounds) -> Any:
         """Follow a change inside the bounds. Returns the patch, or None if nothing changed."""
 
     def swap(self, patch: Any) -> Any:
-        """Undo exactly, and return the patch that undoes that."""
+        """Undo a change exactly, and return the patch that redoes it."""
 
 
 class SavedPatcher(Patcher, Protocol):
+    """The patcher of a derived mesh, whose state is saved with the map."""
+
     def describe(self) -> Document: ...
 
 
 class MapPatcher(Patcher, Protocol):
-    """It makes a map's own ground agree with the imprints."""
+    """The patcher of a map's own backend, which also tells the applier how to stage edits."""
 
     @property
     def frame(self) -> Bounds:
-        """No ground is outside this."""
+        """The bounds that all ground lies within."""
 
     def reach(self, placement: Placement) -> Bounds:
         """The bounds of the ground that a shape can change."""
 
     def is_large(self, placement: Placement, is_sliced: bool) -> bool:
-        """Whether laying or lifting it is better done in halves."""
+        """Whether laying or lifting the shape is better done in halves."""

@@ -1,4 +1,9 @@
-"""The shapes that have been put on a map, and what they make of the ground at a point."""
+"""A spatial index of the shapes that have been put on a map.
+
+A patcher asks it what the ground should be like in a small region: first `gather` copies the nearby
+segments out of a quadtree, and then point tests such as `kind_at` read only those. So the cost of
+an edit does not grow with the number of shapes on the map.
+"""
 
 from __future__ import annotations
 
@@ -34,97 +39,105 @@ from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel, reserve
 
 @kernel
 class ShapeIndex:
-    under: ShapeIndex
-    reopened: Extent  # counts as paved, in those that have others under them
-    all: IndexedShapeArray
-    contours: list[Any]  # of each, before its shift
-    places: dict[int, int]  # in those two, by key
-    index: Quadtree
-    found: IntList
-    paved_count: i32
-    paved_extent: Extent  # round all that is paved, if `is_paving_measured`
-    is_paving_measured: Bool
-    near: IndexedShapeArray  # from the latest `gather`, in order of key
+    """Obstacles, changes of ground and excluded areas, each under a key."""
+
+    under: ShapeIndex  # for a derived mesh, the map's own index; otherwise None
+    reopened: Extent  # counts as added ground, in an index that has another under it
+    shapes: IndexedShapeArray  # in no order
+    contours: list[Any]  # the `Contour` of each of `shapes`, before its shift
+    slots: dict[int, int]  # by key, the shape's index in those two
+    index: Quadtree  # of the shapes' extents
+    found: IntList  # scratch space
+    added_count: i32  # how many of the shapes are ADDED_GROUND
+    added_box: Extent  # the box round those, if `is_added_box_known`
+    is_added_box_known: Bool
+    near: IndexedShapeArray  # the shapes from the latest `gather`, in order of key
     near_count: i32
-    points: VecList  # of their segments
+    points: VecList  # the ends of their segments, two to a segment
 
     def __init__(self, bounds: Any, under: Any = None) -> None:
-        """Most of the shapes should lie within the bounds. Those `under` are gathered with them."""
+        """Most shapes should lie within `bounds`. Those of `under` are gathered with these."""
         self.under, self.reopened = under, empty_extent()
-        self.all, self.near = zeroed("IndexedShape", 2), zeroed("IndexedShape", 2)
-        self.contours, self.places, self.points = [], {}, VecList(2)
+        self.shapes, self.near = zeroed("IndexedShape", 2), zeroed("IndexedShape", 2)
+        self.contours, self.slots, self.points = [], {}, VecList(2)
         self.index, self.found = Quadtree(bounds), IntList(2)
 
     def put(
         self, key: i64, kind: i32, contour: Contour, shift: Any = (0, 0), band: Any = None
     ) -> None:
-        """On a stacked mesh, the `band` is the heights between which it covers the ground."""
+        """Add a shape, or replace the one with that key.
+
+        On a stacked mesh, `band` is the two heights between which the shape covers the ground.
+        """
         self.discard(key)
         place: i32 = len(self.contours)
-        reserve(self.all, place + 1)
+        reserve(self.shapes, place + 1)
         offset = Vec(shift[0], shift[1])
         extent = Extent(add(contour.extent.low, offset), add(contour.extent.high, offset))
-        self.all[place] = IndexedShape(extent, offset, -INFINITY, INFINITY, key, kind, 0, 0, 0)
+        self.shapes[place] = IndexedShape(extent, offset, -INFINITY, INFINITY, key, kind, 0, 0, 0)
         if band is not None:
-            self.all[place].lowest, self.all[place].highest = band
+            self.shapes[place].lowest, self.shapes[place].highest = band
         self.contours.append(contour)
-        self.places[key] = place
+        self.slots[key] = place
         self.index.insert(place, extent)
         if kind == ADDED_GROUND:
-            self.is_paving_measured &= self.paved_count > 0
-            self.paved_count += 1
-            self._pave(extent)
+            self.is_added_box_known &= self.added_count > 0
+            self.added_count += 1
+            self._include_added(extent)
 
     @property
     def added_bounds(self) -> Any:
-        """None if no ground has been added."""
-        paved = self.added_extent()
-        bounds = paved.low.x, paved.low.y, paved.high.x, paved.high.y
-        return bounds if paved.low.x <= paved.high.x else None
+        """The bounds of all added ground, or None if there is none."""
+        added = self.added_extent()
+        bounds = added.low.x, added.low.y, added.high.x, added.high.y
+        return bounds if added.low.x <= added.high.x else None
 
     def reopen(self, bounds: Any) -> None:
+        """Note where a derived mesh has regained ground that its base mesh lacks."""
         self.reopened = empty_extent() if bounds is None else as_extent(bounds)
 
     @kernel(gil=True)
     def added_extent(self) -> Extent:
+        """The box round all added ground, outside which distances can only have grown."""
         if self.under is not None:
-            paved = self.under.added_extent()
+            added = self.under.added_extent()
             if self.reopened.low.x > self.reopened.high.x:
-                return paved
-            return extent_including(extent_including(paved, self.reopened.low), self.reopened.high)
-        if not self.is_paving_measured:
-            self.paved_extent = empty_extent()
-            for place in range(len(self.contours) if self.paved_count else 0):
-                if self.all[place].kind == ADDED_GROUND:
-                    self._pave(self.all[place].extent)
-            self.is_paving_measured = True
-        return self.paved_extent
+                return added
+            return extent_including(extent_including(added, self.reopened.low), self.reopened.high)
+        if not self.is_added_box_known:
+            self.added_box = empty_extent()
+            for place in range(len(self.contours) if self.added_count else 0):
+                if self.shapes[place].kind == ADDED_GROUND:
+                    self._include_added(self.shapes[place].extent)
+            self.is_added_box_known = True
+        return self.added_box
 
     @kernel(gil=True)
-    def _pave(self, extent: Extent) -> None:
-        self.paved_extent = extent_including(
-            extent_including(self.paved_extent, extent.low), extent.high
-        )
+    def _include_added(self, extent: Extent) -> None:
+        self.added_box = extent_including(extent_including(self.added_box, extent.low), extent.high)
 
     @kernel(public=True)
     def discard(self, key: i64) -> None:
-        place: i32 = self.places.pop(key, -1)
+        place: i32 = self.slots.pop(key, -1)
         if place < 0:
             return
-        if self.all[place].kind == ADDED_GROUND:
-            self.paved_count, self.is_paving_measured = self.paved_count - 1, False
+        if self.shapes[place].kind == ADDED_GROUND:
+            self.added_count, self.is_added_box_known = self.added_count - 1, False
         last_contour = self.contours.pop()
         last: i32 = len(self.contours)
         self.index.remove(last)
         if place < last:
-            self.all[place], self.contours[place] = self.all[last], last_contour
-            self.places[self.all[place].key] = place
+            self.shapes[place], self.contours[place] = self.shapes[last], last_contour
+            self.slots[self.shapes[place].key] = place
             self.index.remove(place)
-            self.index.insert(place, self.all[place].extent)
+            self.index.insert(place, self.shapes[place].extent)
 
     @kernel(gil=True)
     def gather(self, extent: Extent) -> None:
-        """Of a large shape, it may leave out the segments that are level with none of this."""
+        """Collect the shapes that meet the extent, for the tests below.
+
+        Of a large shape, it may leave out the segments that lie wholly above or below the extent.
+        """
         self.near_count = self.points.count = 0
         if self.under is not None:
             self._gather_from(self.under, extent)
@@ -136,16 +149,16 @@ class ShapeIndex:
         layer.index.collect(0, extent, self.found)
         if self.found.count == 1:
             place: i32 = self.found.items[0]
-            self._bring_near(layer.all[place], layer.contours[place], extent)
+            self._gather_shape(layer.shapes[place], layer.contours[place], extent)
         elif self.found.count > 1:
-            keys = [layer.all[self.found.items[n]].key for n in range(self.found.count)]
+            keys = [layer.shapes[self.found.items[n]].key for n in range(self.found.count)]
             keys.sort()
             for key in keys:
-                place = layer.places[key]
-                self._bring_near(layer.all[place], layer.contours[place], extent)
+                place = layer.slots[key]
+                self._gather_shape(layer.shapes[place], layer.contours[place], extent)
 
     @kernel(gil=True)
-    def _bring_near(self, shape: IndexedShape, contour: Contour, extent: Extent) -> None:
+    def _gather_shape(self, shape: IndexedShape, contour: Contour, extent: Extent) -> None:
         top, bottom = extent.low.y - shape.shift.y, extent.high.y - shape.shift.y
         contour.list_segments_in_band(top, bottom, self.found)
         shape.first = shape.first_line = self.points.count
@@ -161,7 +174,10 @@ class ShapeIndex:
 
     @kernel
     def keep_between(self, low: f64, high: f64) -> Bool:
-        """Of those gathered. False if one covers only some of these heights."""
+        """Keep only the gathered shapes that cover all these heights.
+
+        Returns false if a shape covers only some of them.
+        """
         count, self.near_count = self.near_count, 0
         for index in range(count):
             shape = self.near[index]
@@ -174,7 +190,7 @@ class ShapeIndex:
 
     @kernel
     def kind_at(self, point: Vec) -> i32:
-        """For a point in the extent last gathered."""
+        """What the gathered shapes make of the ground at a point; NO_SHAPE if none covers it."""
         kind: i32 = NO_SHAPE
         is_forbidden: Bool = False
         for index in range(self.near_count):
@@ -190,7 +206,7 @@ class ShapeIndex:
 
     @kernel
     def buries(self, start: Vec, end: Vec, depth: f64) -> Bool:
-        """Likewise. Whether all of the segment is at least that deep in one obstacle."""
+        """Whether all of the segment lies at least `depth` inside one gathered obstacle."""
         for index in range(self.near_count):
             is_over: Bool = self.near[index].kind == OBSTACLE and self.covers(index, start)
             if is_over and not self._borders_on(index, start, end, depth):
@@ -199,6 +215,7 @@ class ShapeIndex:
 
     @kernel(inline=True)
     def _borders_on(self, index: i32, start: Vec, end: Vec, reach: f64) -> Bool:
+        """Whether the border of that gathered shape comes within `reach` of the segment."""
         around = extent_grown(extent_around(start, end), reach)
         for first in range(self.near[index].first, self.near[index].first_line, 2):
             a, b = self.points.items[first], self.points.items[first + 1]
@@ -209,7 +226,7 @@ class ShapeIndex:
 
     @kernel
     def last_key_at(self, place: Position) -> i64:
-        """Likewise. 0 if no shape covers it."""
+        """The greatest key of a gathered shape that covers the position; 0 if none does."""
         for index in range(self.near_count - 1, -1, -1):
             shape = cython.address(self.near[index])
             if shape.lowest < place.height <= shape.highest and self.covers(index, place.point):
@@ -218,6 +235,7 @@ class ShapeIndex:
 
     @kernel(inline=True)
     def covers(self, index: i32, point: Vec) -> Bool:
+        """Whether that gathered shape holds the point, by counting crossings of a ray."""
         shape = cython.address(self.near[index])
         is_inside: Bool = False
         if extent_contains(shape.extent, point):
@@ -228,6 +246,7 @@ class ShapeIndex:
         return is_inside
 
     def kinds_at(self, points: Any) -> Any:
+        """An array of `kind_at` for each of the points, wherever they are."""
         vecs: VecArray = as_vecs(points)
         kinds: Ints = zeroed("i32", vecs.shape[0])
         for index in range(vecs.shape[0]):

@@ -1,15 +1,19 @@
-"""Many path queries in a row, without the GIL."""
+"""Runs many path queries in a row without the GIL, for `Map.find_paths`."""
 
-from typing import Any
+from __future__ import annotations
+
+import threading
 
 import cython
 
+from navkit.geometry.arguments import FloatArray
 from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs, zeroed
 from navkit.geometry.positions import position_in_row
 from navkit.geometry.records import FLAT
-from navkit.map.query.path import Path
-from navkit.map.query.path_request import PathOptions
+from navkit.map.backend import QueryFilter
+from navkit.map.query.path import Path, found_path, new_path, record_of
 from navkit.map.query.path_search import PathSearch
+from navkit.map.query.queries import PathOptions
 from navkit.map.records import QUERIES_PER_BATCH, PathRecordArray, SearchOptions
 from navkit.native import Bool, Floats, check_signals, i32, kernel
 from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
@@ -17,18 +21,24 @@ from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
 
 @kernel
 class PathBatch(Task):
-    """It is used again and again, since its arrays take as long to make as many short queries."""
+    """Answers up to `QUERIES_PER_BATCH` queries with one borrowed search.
+
+    A `Path` is a Python object, so the answers are first packed into shared lists and become paths
+    once the GIL is back. Batches are reused, because allocating their arrays takes as long as many
+    short queries.
+    """
 
     search: PathSearch
+    query_filter: QueryFilter
     options: SearchOptions
-    starts: Floats  # this and the next are as `position_in_row` reads them
+    starts: Floats  # the caller's rows of coordinates, flattened for `position_in_row`
     goals: Floats
-    up: i32
-    paths: list[Any]  # on a surface, each is made at once
+    up: i32  # the axis of height; FLAT on a flat map
+    paths: list[Path]  # on a 3D mesh each path is made at once, since it needs its heights
     answers: PathRecordArray
-    asked: i32
-    answered: i32
-    points: VecList
+    asked: i32  # the number of queries in this batch
+    answered: i32  # how many of them are finished
+    points: VecList  # the three lists that `answers` has ranges in
     cells: IntList
     crossings: IntList
 
@@ -37,10 +47,13 @@ class PathBatch(Task):
         self.points = VecList()
         self.cells, self.crossings = IntList(), IntList()
 
-    @kernel(gil=True)
-    def solve(self, starts: Any, goals: Any, options: PathOptions, is_wanted: Any) -> list[Any]:
-        self.search, self.options = options.borrow_search(), options.values
-        self.starts, self.goals, self.up = starts.ravel(), goals.ravel(), self.search.backend.up
+    def solve(
+        self, starts: FloatArray, goals: FloatArray, options: PathOptions, stop: threading.Event
+    ) -> list[Path]:
+        """Return a path for each pair of rows, or fewer if `stop` is set meanwhile."""
+        self.query_filter, self.options = options.query_filter, options.values
+        self.search, self.up = self.query_filter.borrow_search(), self.query_filter.backend.up
+        self.starts, self.goals = starts.ravel(), goals.ravel()
         self.paths, self.asked, self.answered = [], len(starts), 0
         self.points.count = self.cells.count = self.crossings.count = 0
         self.search.regions.expect(0)
@@ -48,18 +61,20 @@ class PathBatch(Task):
         self._begin_next()
         budget = Budget()
         done: Bool = False
-        while not done and is_wanted():
+        while not (done or stop.is_set()):
             check_signals()
             budget.work_left = WORK_PER_SIGNAL_CHECK
             with cython.nogil:
                 done = self.advance(budget)
-        paths, search = self.paths, self.search
+        paths, backend = self.paths, self.query_filter.backend
         for index in range(len(paths), self.answered):
-            paths.append(
-                search.path_of(self.answers[index], self.points, self.cells, self.crossings)
-            )
+            path = new_path(self.answers[index], self.points, self.cells, self.crossings, backend)
+            path.radius, path.costs = self.options.radius, self.query_filter.costs
+            paths.append(path)
+        self.search.release()
+        # An idle batch must not keep a backend alive.
         self.paths, self.search = [], cython.cast(PathSearch, None)
-        search.backend.give_back(search)
+        self.query_filter = cython.cast(QueryFilter, None)
         return paths
 
     @kernel
@@ -86,7 +101,7 @@ class PathBatch(Task):
         if self.up != FLAT:
             self._keep_path()
             return
-        answer = self.search.answer()
+        answer = record_of(self.search)
         answer.first_point, answer.first_cell = self.points.count, self.cells.count
         answer.first_crossing = self.crossings.count
         append_vecs(self.points, self.search.router.points, 0, answer.stop_point)
@@ -98,14 +113,4 @@ class PathBatch(Task):
 
     @kernel(takes_gil=True)
     def _keep_path(self) -> None:
-        self.paths.append(self.search.path())
-
-
-def solve_batch(
-    starts: Any, goals: Any, options: PathOptions, idle: list[Any], is_wanted: Any
-) -> list[Path]:
-    """At most `QUERIES_PER_BATCH`, by one of the `idle` batches, for as long as `is_wanted()`."""
-    batch: PathBatch = idle.pop() if idle else PathBatch()
-    paths: list[Path] = batch.solve(starts, goals, options, is_wanted)
-    idle.append(batch)
-    return paths
+        self.paths.append(found_path(self.search, self.query_filter))

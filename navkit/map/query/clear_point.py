@@ -1,8 +1,9 @@
-"""The nearest point of a convex cell at which a body is clear of every wall.
+"""Finds the nearest point of a convex cell at which a body is clear of every wall.
 
-That point is a projection on to, or a crossing of, the cell's sides and the walls' offset lines
-and corner circles. Few walls matter, so they are taken in one at a time: each is the wall that
-the best point so far overlaps.
+The free part of the cell is bounded by curves: the cell's sides, a line on each side of every wall
+at a distance of the radius, and a circle round each end of a wall. The nearest free point is either
+a projection on to one curve or a crossing of two. Few walls matter, so they are added one at a
+time: each is the wall that the best candidate so far overlaps.
 """
 
 from navkit.geometry.arrays import VecList, WallList, zeroed
@@ -27,29 +28,31 @@ from navkit.native import Bool, f64, fabs, i32, kernel, reserve, sqrt
 
 @kernel
 class ClearPointFinder:
+    """Scratch space for that search. Fill `outline`, then call `nearest`."""
+
     wall_query: WallQuery
     outline: VecList  # the cell's corners, anticlockwise; filled by the caller
-    taken: WallList
-    curves: CurveArray
+    known_walls: WallList  # the walls that have been added so far
+    curves: CurveArray  # those that come within reach of the origin
     curve_count: i32
-    candidates: VecList
-    origin: Vec
-    radius: f64
-    reach: f64
-    work: i32  # what the latest call took
+    candidates: VecList  # points in the cell that are clear of the known walls
+    origin: Vec  # the point that the answer should be nearest to
+    radius: f64  # of the body
+    reach: f64  # points further than this from the origin are ignored
+    work: i32  # the units of budget that the latest call took
 
     def __init__(self, wall_query: WallQuery) -> None:
         self.wall_query = wall_query
         self.outline = VecList()
-        self.taken = WallList()
+        self.known_walls = WallList()
         self.curves = zeroed("Curve", 64)
         self.candidates = VecList()
 
     @kernel
     def nearest(self, cell: i32, origin: Vec, radius: f64, reach: f64) -> Location:
-        """The clear point of the cell nearest `origin`, if there is one within `reach`."""
+        """The clear point of the cell nearest `origin`; NOWHERE if none is within `reach`."""
         self.origin, self.radius, self.reach = origin, radius, reach
-        self.taken.count = self.curve_count = self.candidates.count = self.work = 0
+        self.known_walls.count = self.curve_count = self.candidates.count = self.work = 0
         self._consider(origin)
         for index in range(self.outline.count):
             corner = self.outline.items[index]
@@ -60,7 +63,7 @@ class ClearPointFinder:
             index = self.wall_query.overlapped_wall(location, radius)
             if index < 0:
                 return location
-            self._take(self.wall_query.walls.items[index])
+            self._add_wall(self.wall_query.walls.items[index])
         return Location(origin, NOWHERE)
 
     @kernel
@@ -73,8 +76,9 @@ class ClearPointFinder:
         return nearest
 
     @kernel
-    def _take(self, wall: Wall) -> None:
-        self.taken.push(wall)
+    def _add_wall(self, wall: Wall) -> None:
+        """Drop the candidates that overlap the wall, and add its four curves."""
+        self.known_walls.push(wall)
         kept: i32 = 0
         for index in range(self.candidates.count):
             if self._clears(self.candidates.items[index], wall):
@@ -89,6 +93,7 @@ class ClearPointFinder:
 
     @kernel
     def _add_curve(self, curve: Curve) -> None:
+        """Consider the origin's projection on to the curve, and its crossings with the others."""
         offset = sub(self.origin, curve.point)
         if curve.radius > 0:
             projection = along(curve.point, unit(offset), curve.radius)
@@ -132,6 +137,7 @@ class ClearPointFinder:
 
     @kernel
     def _consider(self, point: Vec) -> None:
+        """Make the point a candidate if it is in reach, in the cell and clear of known walls."""
         if not distance_squared(point, self.origin) <= self.reach * self.reach:
             return
         for index in range(self.outline.count):
@@ -142,8 +148,8 @@ class ClearPointFinder:
                 >= -self.wall_query.tolerance * manhattan_norm(side) / 4
             ):
                 return
-        for index in range(self.taken.count):
-            if not self._clears(point, self.taken.items[index]):
+        for index in range(self.known_walls.count):
+            if not self._clears(point, self.known_walls.items[index]):
                 return
         self.candidates.push(point)
 

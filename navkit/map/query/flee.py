@@ -1,4 +1,9 @@
-"""Choosing where to run, from the other queries."""
+"""Chooses a place to run to, for `Map.flee_point`.
+
+It finds paths toward a fixed pattern of points round the start, and follows each as far as the body
+may walk. Of the places so reached, it takes the one that is furthest on foot from every threat,
+provided that the body gets there before a threat could.
+"""
 
 import math
 from typing import TYPE_CHECKING
@@ -43,7 +48,7 @@ def flee(
 
 
 def _length_on_foot(path: Path) -> float:
-    """Up to its first link, or its end."""
+    """The path's length up to its first link, or to its end."""
     points = path.array[: path.links[0][0] + 1] if path.links else path.array
     return float(_lengths(np.diff(points, axis=0)).sum())
 

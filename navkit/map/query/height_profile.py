@@ -1,4 +1,9 @@
-"""A path in plan, laid over the surface."""
+"""The heights along a path on a 3D mesh.
+
+Searches work in the plan (the map seen from above), so the points that they find are only the ends
+and bends. The profile gives those their heights, and adds a point wherever the slope changes. It is
+the counterpart of sampling Detour's detail mesh along a path.
+"""
 
 from typing import Any
 
@@ -13,11 +18,13 @@ from navkit.native import DTYPES, Address, f64, i32, i64, kernel, memcpy
 
 @kernel(gc=False)
 class HeightProfile:
-    packed_places: bytes  # the path's own points, and those where its slope changes
-    packed_bends: bytes  # where each of its own points is among them
-    places_at: Address
+    """The 3D points of a path. They are packed in bytes, so that kernels need no GIL."""
+
+    packed_places: bytes  # a `Position` for each bend, and for each change of slope
+    packed_bends: bytes  # for each point of the plan, its 32-bit index among those
+    places_at: Address  # pointers into those two
     bends_at: Address
-    count: i32
+    count: i32  # of the positions
 
     def __init__(self, packed_places: bytes, packed_bends: bytes) -> None:
         self.packed_places, self.packed_bends = packed_places, packed_bends
@@ -37,6 +44,7 @@ class HeightProfile:
 
     @kernel(inline=True)
     def bend(self, index: i64) -> i32:
+        """Where the plan's point of that index is among the positions."""
         bend: i32 = 0
         size: i64 = cython.sizeof(i32)
         memcpy(cython.address(bend), cython.address(self.bends_at[index * size]), size)
@@ -51,7 +59,7 @@ class HeightProfile:
 
     @kernel
     def height_on_leg(self, leg: i32, point: Vec) -> f64:
-        """At a point between that bend and the next."""
+        """The height at a point between the plan's point `leg` and the next."""
         first = self.bend(leg)
         place = self.place(first)
         left = distance(place.point, point)
@@ -66,5 +74,5 @@ class HeightProfile:
 
 @kernel(gil=True)
 def height_profile_of(rows: list[Any], bends: Any) -> HeightProfile:
-    """Each row is a point of the plan, and then its height."""
+    """Each row is a point of the plan and then its height. See `packed_bends` for `bends`."""
     return HeightProfile(np.array(rows, np.float64).tobytes(), np.array(bends, np.int32).tobytes())

@@ -1,4 +1,8 @@
-"""The parts of a path search that each kind of map supplies."""
+"""The parts of a path search that each kind of map supplies.
+
+`PathSearch` is written once, against these three classes and `WallQuery`. The base classes here
+describe a map with no ground. Meshes and grids override their methods.
+"""
 
 from typing import Any
 
@@ -13,41 +17,47 @@ from navkit.search.best_first import BestFirst
 
 @kernel(inline=True)
 def plain_options(radius: f64, algorithm: i32, partial: Bool, takes_links: Bool) -> SearchOptions:
+    """Options with a weight of 1, the default heuristic and no smoothing."""
     return SearchOptions(radius, 1, algorithm, partial, takes_links, 0, False, False)
 
 
 @kernel
 class Regions:
+    """Connectivity and lower bounds on distance, which a map answers without a search."""
+
     @kernel(gil=True)
     def expect(self, radius: f64) -> None:
-        """Get ready for threads without the GIL to ask about this radius."""
+        """Build any table that this radius needs, before threads without the GIL ask about it."""
 
     @kernel
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
-        """Whether a body can get from one cell to the other, answered without a search."""
+        """Whether a body of that radius can walk from one cell to the other."""
         return False
 
     @kernel
     def least_line(self, location: Location, other: Location) -> f64:
-        """How long a path between them would be with no wall in the way."""
+        """How long a path between the two would be with no wall in the way."""
         return distance(location.point, other.point)
 
     @kernel
     def least_walk(self, location: Location, other: Location, radius: f64) -> f64:
-        """A lower bound, with no search. It is infinite if either is NOWHERE or they are apart."""
+        """A lower bound on the walk. Infinite if either is NOWHERE or they are not connected."""
         return INFINITY
 
 
 @kernel
 class NearestSearch(BestFirst):
-    """Looks for a place where a body fits."""
+    """Finds the location nearest to an origin at which a body fits.
+
+    Each map has two: one measures by walking round walls, and the other in a straight line.
+    """
 
     origin: Location
-    radius: f64
-    found: Location
-    height: f64  # of the origin, for a search in a straight line
-    keeps_floor: Bool  # such a search takes another floor only as a last resort
-    homes: IntList  # if there are any, a search in a straight line keeps to their regions
+    radius: f64  # of the body
+    found: Location  # the best so far; its cell is NOWHERE until there is one
+    height: f64  # of the origin; only for a search in a straight line
+    keeps_floor: Bool  # such a search then takes another floor only as a last resort
+    homes: IntList  # cells; if there are any, such a search keeps to their regions
 
     def __init__(self) -> None:
         BestFirst.__init__(self)
@@ -62,6 +72,7 @@ class NearestSearch(BestFirst):
 
     @kernel(inline=True)
     def is_at_home(self, regions: Regions, cell: i32) -> Bool:
+        """Whether the body can walk to the cell from one of `homes`, or there are none."""
         for index in range(self.homes.count):
             if regions.connected(self.homes.items[index], cell, self.radius):
                 return True
@@ -70,13 +81,17 @@ class NearestSearch(BestFirst):
 
 @kernel
 class Router(Task):
-    """Finds the walk between two places that are known to be connected."""
+    """Finds the walk between two locations that are known to be connected.
 
-    points: VecList
-    cells: IntList
-    cost: f64
-    expanded: i64
-    least_rate: f64  # no unit of length costs less
+    This is where a map runs its own algorithms, such as Polyanya, A* or JPS. Call `begin`, then
+    `advance` until it returns true, and read the result from the fields.
+    """
+
+    points: VecList  # the result: both ends and every bend
+    cells: IntList  # the cells that it crosses, if the algorithm keeps them
+    cost: f64  # its length, with each part multiplied by the cost of its ground
+    expanded: i64  # the number of nodes expanded
+    least_rate: f64  # the least that a unit of length costs under the present filter
     is_stale: Bool  # an edit that was since undone has spoilt the search, which must start over
 
     def __init__(self) -> None:
@@ -90,11 +105,11 @@ class Router(Task):
 
     @kernel(gil=True)
     def set_filter(self, query_filter: Any) -> None:
-        """Set the `QueryFilter` of the searches that follow."""
+        """Use this `QueryFilter` in the searches that follow. With None, all ground costs 1."""
 
     @kernel
     def tighten(self, weight: f64) -> Bool:
-        """Go on from a finished search at a lower weight. False if it has to start over."""
+        """Resume a finished search at a lower weight (ARA*). False if it has to start over."""
         return False
 
     @kernel

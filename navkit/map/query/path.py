@@ -1,51 +1,69 @@
-"""The answer to a path query.
+"""`Path`, the result of a path query, and the test of whether a path can still be walked.
 
-Whether a path that was found before an edit can still be walked.
+A path is made for every query and most are read once, so it keeps its points as packed bytes and
+makes Python objects only when the game asks for them.
 """
+
+from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from navkit.geometry.arguments import AreaCosts, FloatArray, Number, Point
 from navkit.geometry.arrays import IntList, VecList, unpack_vec
 from navkit.geometry.extents import extent_grown, segment_overlaps_extent
 from navkit.geometry.positions import distance_3d, lerp_position, point_of, points_of
 from navkit.geometry.records import FLAT, Z_UP, Extent, Position, Vec
 from navkit.geometry.scalars import LARGEST, as_number
 from navkit.geometry.vectors import add, along, distance, same, segment_distance_squared, sub, unit
-from navkit.map.backend import Backend
+from navkit.map.backend import Backend, QueryFilter
 from navkit.map.links import Link
 from navkit.map.query.height_profile import HeightProfile, height_profile_of
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.status import PathStatus
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import Location, PathRecord
-from navkit.native import Bool, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 
 STATUSES = tuple(PathStatus)
+CROSSING_BYTES = 8  # two 32-bit numbers
 
 
 @kernel(gc=False)
 class Path:
-    """A route over a map, or the reason that there is none. It is true when it has points."""
+    """A route over a map, or the reason why there is none.
 
-    outcome: i32
-    point_count: i32
-    packed_points: bytes
-    packed_cells: bytes
-    packed_crossings: bytes  # pairs of a point and a link
-    backend: Backend  # the map's own
-    map_links: list[Any]  # as they were
-    version: i64  # of the map that it was found on
-    has_own_cells: Bool  # and not those of the map less some forbidden areas
-    radius: f64
-    costs: Any
-    total_length: f64
+    Paths come from `Map.find_path`, `Map.find_paths` and `World.request_path`. A path is true when
+    it has points, so `if path:` tests whether there is a route. It does not change when the map is
+    edited: see `is_valid`.
+
+    Examples:
+        >>> wall = navkit.rect(4, 0, 2, 5)
+        >>> mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10), wall)
+        >>> path = mesh.find_path((1, 1), (9, 1))
+        >>> path.points
+        [(1.0, 1.0), (4.0, 5.0), (6.0, 5.0), (9.0, 1.0)]
+        >>> path.length, path.point_at(6)
+        (12.0, (5.0, 5.0))
+    """
+
+    outcome: i32  # a `PathStatus`
+    point_count: i32  # in the plan; 0 if there is no route
+    packed_points: bytes  # a `Vec` for each
+    packed_cells: bytes  # 32-bit numbers of the cells crossed, if the search kept them
+    packed_crossings: bytes  # 32-bit pairs: the index of a point, and one in `map_links`
+    backend: Backend  # the map's own, and never a derived one
+    map_links: list[Link]  # the map's links when the path was found
+    version: i64  # of the map when the path was found
+    has_own_cells: Bool  # false if `packed_cells` are those of a derived backend
+    radius: f64  # of the body that it was found for
+    costs: AreaCosts | None  # the overrides of the query's filter, or None
+    total_length: f64  # in the plan
     total_cost: f64
-    suboptimality: f64
+    suboptimality: f64  # see `bound`
     expansions: i64
-    listed: Any
+    listed: list[Point] | None  # the cached value of `points`, or None
     height_profile: HeightProfile  # None on a flat map
 
     def __init__(self) -> None:
@@ -53,36 +71,45 @@ class Path:
 
     @property
     def status(self) -> PathStatus:
+        """How the query ended: whether the path reaches the goal, and if not, why."""
         return STATUSES[self.outcome]
 
     @property
-    def points(self) -> list[tuple[float, ...]]:
-        """Both ends and every bend between them. Empty if there is no route."""
-        if self.listed is None and self.height_profile is not None:
+    def points(self) -> list[Point]:
+        """Both ends and every bend between them, as tuples.
+
+        The list is empty if there is no route, and has one point if the ends are the same. On a 3D
+        mesh each point has three numbers, and there is one wherever the slope changes.
+        """
+        if self.listed is not None:
+            return self.listed
+        if self.height_profile is not None:
             up: i32 = self._up
             self.listed = [
                 point_of(self.height_profile.place(row), up)
                 for row in range(self.height_profile.count)
             ]
-        elif self.listed is None:
-            listed = []
+        else:
+            listed: list[Point] = []
             for index in range(self.point_count):
                 point = self.point(index)
                 listed.append((point.x, point.y))
             self.listed = listed
-        points: list[tuple[float, ...]] = self.listed
-        return points
+        return self.listed
 
     @property
-    def array(self) -> NDArray[np.float64]:
-        """The points as a new (n, 2) array, or (n, 3) on a 3D mesh."""
+    def array(self) -> FloatArray:
+        """The points as a new array of shape (n, 2), or (n, 3) on a 3D mesh."""
         if self.height_profile is not None:
             return np.asarray(points_of(self.height_profile.places(), self.backend.up))
         return np.frombuffer(bytearray(self.packed_points)).reshape(-1, 2)
 
     @property
     def length(self) -> float:
-        """The distance along the points; `inf` if there is no route."""
+        """The distance along the points, in map units; `inf` if there is no route.
+
+        It includes the straight distance between the ends of each link taken.
+        """
         if self.height_profile is not None and self.point_count > 0:
             return self.height_profile.length()
         return self.total_length
@@ -93,24 +120,40 @@ class Path:
 
     @property
     def cost(self) -> float:
-        """What the search minimised: each length times its ground's cost, and each link's cost."""
+        """What the search minimised; `inf` if there is no route.
+
+        This is each length times the cost of its ground, plus the cost of each link taken.
+        """
         return self.total_cost
 
     @property
     def bound(self) -> float:
-        """It costs at most this many times what the same search finds with a weight of 1."""
+        """The path costs at most this many times what the same search finds at `weight=1`."""
         return self.suboptimality
 
     @property
     def links(self) -> list[tuple[int, Link]]:
-        """Each link taken, after the index of the point where it begins. It ends at the next."""
+        """The links that the path takes, as pairs of an index in `points` and a `Link`.
+
+        A link begins at the point of that index, and ends at the next point.
+        """
         return [
             (self.listed_index(self.link_point(number)), self.link(number))
-            for number in range(len(self.packed_crossings) // 8)
+            for number in range(len(self.packed_crossings) // CROSSING_BYTES)
         ]
 
-    def point_at(self, distance: Any) -> tuple[float, ...] | None:
-        """The point that far along the path, or its end if it is shorter. None if it is empty."""
+    def point_at(self, distance: Number) -> Point | None:
+        """Return the point that lies a given distance along the path.
+
+        Args:
+            distance: From the start, in map units. Zero or more.
+
+        Returns:
+            The point, or the path's end if the path is shorter. None if the path is empty.
+
+        Raises:
+            InputError: If `distance` is negative or not a finite number.
+        """
         left = as_number(distance, "distance")
         if self.point_count == 0:
             return None
@@ -126,30 +169,36 @@ class Path:
                 place = lerp_position(place, ahead, left / leg)
                 break
             place, left = ahead, left - leg
-        point: tuple[float, ...] = point_of(place, self._up)
-        return point
+        return point_of(place, self._up)
 
     @property
     def expanded(self) -> int:
-        """How many nodes the search took from its frontier."""
+        """How many nodes the search expanded, which is a measure of its effort."""
         return self.expansions
 
     @property
     def corridor(self) -> list[int]:
-        """On a mesh: the faces that it goes through, in order, as rows of `mesh.faces`."""
+        """On a mesh, the faces that the path goes through, in order, as rows of `mesh.faces`.
+
+        It is empty on a grid.
+        """
         with self.backend.lock:
             self.backend.preview_edits()
             return list(self.backend.corridor(self))
 
     @property
     def cells(self) -> list[tuple[int, int]]:
-        """On a grid: the (x, y) of each cell that it goes through, in order."""
+        """On a grid, the (x, y) of each cell that the path goes through. It is empty on a mesh."""
         with self.backend.lock:
             return list(self.backend.cells(self))
 
     @property
     def is_valid(self) -> bool:
-        """Whether the path can be walked on the map as it is now. A better one may have opened."""
+        """Whether the path can be walked on the map as it is now.
+
+        It is false while something is in the way or one of its links is removed, and for an empty
+        path. A shorter way that has opened does not make it false.
+        """
         if self.point_count == 0:
             return False
         with self.backend.lock:
@@ -169,15 +218,17 @@ class Path:
 
     @kernel(inline=True, gil=True)
     def point(self, index: i32) -> Vec:
+        """The plan's point of that index."""
         return unpack_vec(self.packed_points, index)
 
     @kernel(gil=True)
     def listed_index(self, index: i32) -> i32:
-        """Where a point of the plan is among `points`."""
+        """Where the plan's point of that index is among `points`."""
         return index if self.height_profile is None else self.height_profile.bend(index)
 
     @kernel(gil=True)
     def place(self, index: i32) -> Position:
+        """The plan's point of that index, with its height."""
         if self.height_profile is None:
             return Position(self.point(index), 0)
         return self.height_profile.place(self.height_profile.bend(index))
@@ -190,36 +241,34 @@ class Path:
         )
 
     @kernel(gil=True)
-    def jumps(self) -> list[Any]:
-        """Like `links`, with the indexes of points in plan."""
-        count = len(self.packed_crossings) // 8
+    def plan_links(self) -> list[tuple[int, Link]]:
+        """Like `links`, but with the indexes of points in the plan."""
+        count = len(self.packed_crossings) // CROSSING_BYTES
         return [(self.link_point(number), self.link(number)) for number in range(count)]
 
     @kernel(gil=True)
-    def with_bound(self, suboptimality: f64) -> Any:
+    def with_bound(self, suboptimality: f64) -> Path:
+        """A copy that has another `bound`."""
         path: Path = Path.__new__(Path)
         path.outcome, path.point_count, path.backend = self.outcome, self.point_count, self.backend
         path.packed_points, path.packed_cells = self.packed_points, self.packed_cells
         path.packed_crossings, path.expansions = self.packed_crossings, self.expansions
         path.total_length, path.total_cost = self.total_length, self.total_cost
         path.map_links, path.version, path.costs = self.map_links, self.version, self.costs
-        path.has_own_cells, path.radius, path.suboptimality = (
-            self.has_own_cells,
-            self.radius,
-            suboptimality,
-        )
-        path.height_profile = self.height_profile
+        path.has_own_cells, path.radius = self.has_own_cells, self.radius
+        path.height_profile, path.suboptimality = self.height_profile, suboptimality
         return path
 
     @kernel(gil=True)
     def link_point(self, number: i32) -> i32:
-        """Where the path takes its link of that number; -1 if it has no more."""
-        if 8 * number >= len(self.packed_crossings):
+        """The index of the point where the path takes its nth link; -1 if it has no more."""
+        if CROSSING_BYTES * number >= len(self.packed_crossings):
             return -1
         return memoryview(self.packed_crossings).cast("i")[2 * number]
 
     @kernel(gil=True)
-    def link(self, number: i32) -> Any:
+    def link(self, number: i32) -> Link:
+        """The nth `Link` that the path takes."""
         return self.map_links[memoryview(self.packed_crossings).cast("i")[2 * number + 1]]
 
 
@@ -235,7 +284,7 @@ def describe_path(path: Path) -> dict[str, Any]:
             np.frombuffer(path.height_profile.packed_bends, np.int32),
         ),
         "cells": np.frombuffer(path.packed_cells or b"", np.int32),
-        "links": path.jumps(),
+        "links": path.plan_links(),
         "length": path.total_length,
         "cost": path.total_cost,
         "bound": path.suboptimality,
@@ -268,20 +317,55 @@ def path_from(saved: dict[str, Any], backend: Backend) -> Path:
 
 
 @kernel(gil=True)
+def found_path(search: PathSearch, query_filter: QueryFilter) -> Path:
+    """The result of a finished search that ran under that filter."""
+    router, radius, backend = search.router, search.options.radius, query_filter.backend
+    path = new_path(record_of(search), router.points, router.cells, search.crossings, backend)
+    path.radius, path.costs = radius, query_filter.costs
+    if backend.up != FLAT and path.point_count == 0:
+        path.height_profile = height_profile_of([], [])
+    elif backend.up != FLAT:
+        path.height_profile = search.wall_query.height_profile(
+            search.split_at_links(), router.points, router.cells, radius
+        )
+    return path
+
+
+@kernel
+def record_of(search: PathSearch) -> PathRecord:
+    """The result of a finished search, with ranges in its router's lists and its `crossings`."""
+    point_count: i32 = search.router.points.count
+    return PathRecord(
+        length=polyline_length(search.router.points) if point_count > 0 else INFINITY,
+        cost=search.router.cost if point_count > 0 else INFINITY,
+        suboptimality=search.options.weight,
+        expanded=search.router.expanded,
+        first_point=0,
+        stop_point=point_count,
+        first_cell=0,
+        stop_cell=search.router.cells.count,
+        first_crossing=0,
+        stop_crossing=search.crossings.count,
+        status=search.status,
+    )
+
+
+@kernel(gil=True)
 def new_path(
-    answer: PathRecord, points: VecList, cells: IntList, crossings: IntList, backend: Backend
+    record: PathRecord, points: VecList, cells: IntList, crossings: IntList, backend: Backend
 ) -> Path:
+    """Copy a record's ranges of the three lists into a path, for a point on a flat map."""
     path: Path = Path.__new__(Path)
-    path.outcome = answer.status
-    path.point_count = answer.stop_point - answer.first_point
-    path.packed_points = points.packed(answer.first_point, answer.stop_point)
-    path.packed_cells = cells.packed(answer.first_cell, answer.stop_cell)
-    path.packed_crossings = crossings.packed(answer.first_crossing, answer.stop_crossing)
+    path.outcome = record.status
+    path.point_count = record.stop_point - record.first_point
+    path.packed_points = points.packed(record.first_point, record.stop_point)
+    path.packed_cells = cells.packed(record.first_cell, record.stop_cell)
+    path.packed_crossings = crossings.packed(record.first_crossing, record.stop_crossing)
     path.backend, path.has_own_cells = backend.own(), backend.whole is None
     path.map_links, path.version = path.backend.links, path.backend.version
-    path.suboptimality = answer.suboptimality
-    path.total_length, path.total_cost = answer.length, answer.cost
-    path.expansions = answer.expanded
+    path.suboptimality = record.suboptimality
+    path.total_length, path.total_cost = record.length, record.cost
+    path.expansions = record.expanded
     return path
 
 
@@ -317,12 +401,13 @@ ROOM_ON_A_PATH = 0.985
 
 @kernel(gil=True)
 def is_still_open(path: Path) -> Bool:
+    """Whether all of the path can be walked on its map as that is now."""
     terrain = path.backend.terrain()
     backend: Backend = path.backend if terrain is None else terrain.backend_for(path.costs, False)
     search: PathSearch = backend.borrow_search()
     everywhere = Extent(Vec(-LARGEST, -LARGEST), Vec(LARGEST, LARGEST))
     is_open: Bool = is_open_within(path, search.wall_query, everywhere, 0, path.point(0))
-    backend.give_back(search)
+    search.release()
     return is_open
 
 
@@ -330,7 +415,10 @@ def is_still_open(path: Path) -> Bool:
 def is_open_within(
     path: Path, wall_query: WallQuery, extent: Extent, first: i32, start: Vec
 ) -> Bool:
-    """From `start`, on the leg after point `first`. Only what meets the extent is looked at."""
+    """Whether the rest of the path is open wherever it passes through the extent.
+
+    The rest begins at `start`, which is on the leg after the point of index `first`.
+    """
     last: i32 = path.point_count - 1
     around = extent_grown(extent, path.radius + wall_query.tolerance)
     crossed: i32 = 0
@@ -381,6 +469,7 @@ def _is_leg_open(
 
 @kernel(gil=True)
 def _outside_bend(path: Path, wall_query: WallQuery, index: i32) -> Location:
+    """Locate a bend of the path in the cell on the outer side of the turn."""
     point = path.point(index)
     outward = add(unit(sub(point, path.point(index - 1))), unit(sub(point, path.point(index + 1))))
     return wall_query.locate_at(

@@ -1,4 +1,9 @@
-"""A path query's options, and the query as resumable work."""
+"""A path query as resumable work, for `World.request_path` and `Map.step_path`.
+
+This is the counterpart of Detour's sliced path queries, but it drives the same `PathSearch` as a
+blocking call. An anytime request follows ARA* (Likhachev, Gordon and Thrun, 2003): it finds a path
+with an inflated heuristic, and searches again at lower weights until the weight is 1.
+"""
 
 from typing import Any
 
@@ -7,12 +12,10 @@ import cython
 from navkit.geometry.positions import as_position, point_of
 from navkit.geometry.records import Position
 from navkit.geometry.scalars import as_flag
-from navkit.map.backend import QueryFilter
-from navkit.map.query.path import Path
+from navkit.map.query.path import Path, found_path
 from navkit.map.query.path_search import PathSearch
-from navkit.map.query.queries import Queries
-from navkit.map.records import SearchOptions
-from navkit.native import Bool, Readable, f64, i64, kernel
+from navkit.map.query.queries import PathOptions
+from navkit.native import Bool, f64, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 
 FIRST_ANYTIME_WEIGHT = 3.0
@@ -22,59 +25,31 @@ LAST_ANYTIME_WEIGHT = 1.05
 
 
 @kernel(gc=False)
-class PathOptions:
-    query_filter: Readable[QueryFilter]
-    values: SearchOptions
-    algorithm: Any  # this and the next are as they were named
-    heuristic: Any
-    queries: Queries
-
-    @kernel(gil=True)
-    def renewed(self) -> "PathOptions":
-        """The same for the map as it is now."""
-        return self.queries.options(
-            self.values.radius,
-            self.algorithm,
-            self.values.weight,
-            self.query_filter.costs,
-            self.values.partial,
-            self.values.smooth,
-            self.heuristic,
-        )
-
-    @kernel(gil=True)
-    def borrow_search(self) -> PathSearch:
-        """Give it back to `query_filter.backend`."""
-        search: PathSearch = self.query_filter.backend.borrow_search()
-        search.set_filter(self.query_filter)
-        return search
-
-
-@kernel(gc=False)
 class PathRequest:
-    """It holds scratch space only from its first slice to its last.
+    """One such query. An edit of the map makes it start over.
 
-    An anytime request goes on after its first answer, in rounds of falling weight. An edit
-    makes it start over.
+    It borrows a search, with its scratch space, only from its first slice to its last.
     """
 
     options: PathOptions
     start: Position
     goal: Position
     is_anytime: Bool
-    weight: f64
-    search: PathSearch
+    weight: f64  # of the present round
+    search: PathSearch  # valid only while `is_running`
     is_running: Bool
     is_done: Bool
-    path: Path
+    path: Path  # the best so far, or None
     version: i64  # of the map that `options` are for
-    last_version: i64  # that the map had had when it took its scratch space
-    restarts: i64
-    first_weight: f64  # this and the next are as they were when it took its scratch space
+    last_version: i64  # the backend's `last_version` when the search was borrowed
+    restarts: i64  # how often edits have made it start over
+    first_weight: f64  # `weight` and `path` as they were when the search was borrowed
     first_path: Path
-    spent: i64  # since then
+    spent: i64  # the units of work done since then
 
-    def __init__(self, start: Any, goal: Any, options: PathOptions, anytime: Any = False) -> None:
+    def __init__(
+        self, start: object, goal: object, options: PathOptions, anytime: object = False
+    ) -> None:
         self.start = as_position(start, "start", options.query_filter.backend.up)
         self.goal = as_position(goal, "goal", options.query_filter.backend.up)
         self.options, self.is_anytime = options, as_flag(anytime, "anytime")
@@ -83,7 +58,7 @@ class PathRequest:
 
     @kernel(gil=True)
     def follow_map(self) -> Bool:
-        """Returns whether it has had to start over."""
+        """Start over if the map has changed, and return whether it had."""
         if self.is_done or self.version == self.options.queries.backend.version:
             return False
         self.restarts += self.is_running
@@ -100,7 +75,7 @@ class PathRequest:
             self.weight = FIRST_ANYTIME_WEIGHT
 
     @property
-    def best_so_far(self) -> Any:
+    def best_so_far(self) -> Path | None:
         return self.path
 
     @property
@@ -108,6 +83,10 @@ class PathRequest:
         return self.restarts >= MAX_RESTARTS
 
     def run(self, budget: Budget) -> bool:
+        """Work until finished (true) or out of budget (false).
+
+        A starved request that edits will not wait for finishes in one go.
+        """
         self.follow_map()
         if self.restarts >= MAX_RESTARTS and not budget.edits_can_wait:
             self.result()
@@ -123,7 +102,7 @@ class PathRequest:
         return True
 
     def result(self) -> Path:
-        """Does what is left of the work."""
+        """Do what is left of the work, and return the path."""
         self.follow_map()
         while not self.is_done:
             self._start()
@@ -168,20 +147,21 @@ class PathRequest:
             "heuristic": self.options.heuristic,
         }
 
-    def name_method(self, algorithm: Any, heuristic: Any) -> None:
+    def name_method(self, algorithm: object, heuristic: object) -> None:
         """Whether they suit the map is found out when it next runs."""
         self.options.algorithm, self.options.heuristic, self.version = algorithm, heuristic, -1
 
     @kernel(public=True)
     def close(self) -> None:
+        """Give the search back. If the request runs again, its present round starts over."""
         if self.is_running:
             self.is_running = False
-            self.options.query_filter.backend.give_back(self.search)
+            self.search.release()
 
     @kernel(gil=True)
     def _start(self) -> None:
         if not self.is_running:
-            self.search = self.options.borrow_search()
+            self.search = self.options.query_filter.borrow_search()
             self.is_running, self.spent = True, 0
             self.last_version = self.options.queries.backend.last_version
             self.first_weight, self.first_path = self.weight, self.path
@@ -191,7 +171,8 @@ class PathRequest:
 
     @kernel(gil=True)
     def _end_round(self) -> None:
-        path = self.search.path()
+        """Keep the round's path unless it is dearer, and begin the next round if there is one."""
+        path = found_path(self.search, self.options.query_filter)
         if self.path is not None and self.path.total_cost < path.total_cost:
             self.path = self.path.with_bound(path.suboptimality)
         else:

@@ -1,17 +1,31 @@
-"""One path query from end to end: locating, moving the ends clear, statuses, and the route."""
+"""One path query from end to end, on any kind of map.
 
-from typing import Any
+The map's router only finds the walk between two connected locations. Everything round that is done
+here, in stages that can each pause when the budget is spent:
+
+| Stage | What it does | Next |
+|---|---|---|
+| CLEARING_START | Moves the start to where the body fits | CLEARING_GOAL |
+| CLEARING_GOAL | Does the same for the goal | ROUTING or FITTING_LINKS |
+| ROUTING | Runs the map's router | FINISHED |
+| FITTING_LINKS | Moves the ends of links to where the body fits | BOUNDING |
+| BOUNDING | Works out the heuristic of the link search | SEARCHING_LINKS |
+| SEARCHING_LINKS | Runs the link search, which calls the router | FINISHED |
+
+If the goal proves unreachable and a partial path is wanted, RANGING finds the regions that links
+lead to, and APPROACHING finds their point nearest the goal, which becomes the new goal.
+"""
+
+from __future__ import annotations
 
 import cython
 
-from navkit.geometry.arrays import IntList, VecList
+from navkit.geometry.arrays import IntList
 from navkit.geometry.positions import as_position
-from navkit.geometry.records import FLAT, Position, PositionArray, Vec
-from navkit.map.backend import Backend, QueryFilter
-from navkit.map.query.height_profile import height_profile_of
+from navkit.geometry.records import Position, PositionArray, Vec
+from navkit.map.links import Link
 from navkit.map.query.interfaces import NearestSearch, Regions, Router
 from navkit.map.query.link_search import LinkNodes, LinkSearch
-from navkit.map.query.path import Path, new_path, polyline_length
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import (
     APPROACHING,
@@ -31,7 +45,6 @@ from navkit.map.records import (
     STATUS_ONLY,
     UNREACHABLE,
     Location,
-    PathRecord,
     SearchOptions,
 )
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
@@ -40,62 +53,68 @@ from navkit.scheduler.budget import Budget, Task
 
 @kernel
 class PathSearch(Task):
+    """The state of one query, and the scratch space for it.
+
+    A backend keeps a pool of these. Borrow one, call `begin` and then `advance` or `finish`, read
+    the result with `found_path`, and call `release`.
+    """
+
     wall_query: WallQuery
     regions: Regions
-    on_foot: NearestSearch  # the nearest room for a body, going round walls
-    in_line: NearestSearch  # the nearest in a straight line
+    nearest_by_walking: NearestSearch  # finds the nearest room for a body, going round walls
+    nearest_in_line: NearestSearch  # finds the nearest room in a straight line
     router: Router
     link_search: LinkSearch
-    backend: Backend
-    whole: WallQuery  # of the map with its forbidden areas; None if that is this one
-    version: i64  # of the ground, when it learnt the links
-    costs: Any  # that it was charged with
-    spent: i64  # since it began. As much work on the same inputs brings another to the same point
-    crossings: IntList
-    walks: LinkNodes
+    pool: list[PathSearch]  # the idle searches of the backend that lent it; None while it is idle
+    whole: WallQuery  # on a derived backend, the whole map's wall query; otherwise None
+    version: i64  # of the map when the links were last read; -1 if they must be read again
+    spent: i64  # units of work since `begin`; spending as much again restores this state
+    crossings: IntList  # for each link taken: the index of its first point, then its number
+    walks: LinkNodes  # scratch space for `split_at_links`
     uses_link_search: Bool  # there are links, or several goals
     limit: f64  # see `LinkSearch.begin`
-    given_start: Location
-    start_height: f64  # this and the next are as they were given
+    given_start: Location  # before it was moved clear of walls
+    start_height: f64  # the heights of the two ends, as they were given
     goal_height: f64
     start: Location
     goal: Location
     options: SearchOptions
-    stage: i32
-    status: i32
+    stage: i32  # see the table above
+    status: i32  # a `PathStatus`, which is final once the stage is FINISHED
 
     def __init__(
         self,
         wall_query: WallQuery,
         regions: Regions,
-        on_foot: NearestSearch,
-        in_line: NearestSearch,
+        nearest_by_walking: NearestSearch,
+        nearest_in_line: NearestSearch,
         router: Router,
     ) -> None:
         self.wall_query, self.regions, self.router = wall_query, regions, router
-        self.on_foot, self.in_line = on_foot, in_line
-        self.link_search = LinkSearch(regions, router, on_foot)
+        self.nearest_by_walking, self.nearest_in_line = nearest_by_walking, nearest_in_line
+        self.link_search = LinkSearch(regions, router, nearest_by_walking)
         self.crossings, self.walks, self.version = IntList(), LinkNodes(), -1
 
     @kernel(gil=True)
-    def set_filter(self, query_filter: Any) -> None:
-        self.costs = None if query_filter is None else cython.cast(QueryFilter, query_filter).costs
-        self.router.set_filter(query_filter)
+    def release(self) -> None:
+        """Give the search back to the backend that lent it."""
+        self.pool.append(self)
+        self.pool = cython.cast(list, None)  # so that an idle search is in no reference cycle
 
     @kernel(gil=True)
-    def learn_links(self, links: list[Any], version: i64) -> None:
-        """One that has an end built over is left out."""
+    def learn_links(self, links: list[Link], version: i64, up: i32) -> None:
+        """Locate the ends of the map's links. A link with an end built over is left out."""
         self.version = version
-        self.link_search.stops.count = self.link_search.stops.link_count = 0
+        self.link_search.nodes.count = self.link_search.nodes.link_count = 0
         for number, link in enumerate(links):
-            start = as_position(link.start, "start", self.backend.up)
-            end = as_position(link.end, "end", self.backend.up)
+            start = as_position(link.start, "start", up)
+            end = as_position(link.end, "end", up)
             first = self.wall_query.locate_at(start, start.point)
             last = self.wall_query.locate_at(end, end.point)
             if NOWHERE not in (first.cell, last.cell):
-                self.link_search.stops.add_link(first, last, link.cost, number)
+                self.link_search.nodes.add_link(first, last, link.cost, number)
                 if link.two_way:
-                    self.link_search.stops.add_link(last, first, link.cost, number)
+                    self.link_search.nodes.add_link(last, first, link.cost, number)
 
     @kernel
     def begin(self, start: Position, goal: Position, options: SearchOptions) -> None:
@@ -104,6 +123,7 @@ class PathSearch(Task):
 
     @kernel
     def begin_from(self, start: Location, goal: Position, options: SearchOptions) -> None:
+        """Like `begin`, from a start that is already located."""
         self.start = self.given_start = start
         self.goal, self.goal_height = self.wall_query.locate_at(goal, start.point), goal.height
         if self.wall_query.had_choice and start.cell != NOWHERE:
@@ -115,11 +135,11 @@ class PathSearch(Task):
             self._fail_outside(goal, GOAL_OUTSIDE)
         else:
             self.stage = CLEARING_START
-            self.on_foot.begin(start, options.radius)
+            self.nearest_by_walking.begin(start, options.radius)
 
     @kernel(gil=True)
     def begin_many(self, start: Position, goals: PositionArray, options: SearchOptions) -> None:
-        """Toward the nearest of the goals. The ends are placed here, outside any budget."""
+        """Begin toward the cheapest of several goals. Placing the ends is outside any budget."""
         self._reset(options)
         self.uses_link_search = True
         self.start = self.wall_query.locate_at(start, start.point)
@@ -127,17 +147,17 @@ class PathSearch(Task):
             self._fail_outside(start, START_OUTSIDE)
             return
         self.start = self._clear(self.start, options.radius)
-        self.link_search.stops.count = self.link_search.stops.link_count
+        self.link_search.nodes.count = self.link_search.nodes.link_count
         for number in range(goals.shape[0]):
             goal = self._clear(
                 self.wall_query.locate_at(goals[number], start.point), options.radius
             )
-            self.link_search.stops.add_goal(goal, number)
+            self.link_search.nodes.add_goal(goal, number)
         self.stage = FITTING_LINKS
 
     @kernel
     def tighten(self, weight: f64) -> None:
-        """Search again at a lower weight, from what the last round left if that can be done."""
+        """Search again at a lower weight, reusing the last round if the router can."""
         self.options.weight = weight
         if not self.uses_link_search and self.router.tighten(weight):
             self.stage = ROUTING
@@ -152,7 +172,7 @@ class PathSearch(Task):
     def _reset(self, options: SearchOptions) -> None:
         self.options = options
         self.status, self.limit, self.spent = COMPLETE, -1, 0
-        self.uses_link_search = options.takes_links != 0 and self.link_search.stops.link_count > 0
+        self.uses_link_search = options.takes_links != 0 and self.link_search.nodes.link_count > 0
         self.router.points.count = self.router.cells.count = self.router.expanded = 0
         self.crossings.count = self.link_search.fitted = 0
         self.router.is_stale = False
@@ -167,16 +187,16 @@ class PathSearch(Task):
 
     @kernel(inline=True)
     def _advance_stage(self, budget: Budget) -> Bool:
-        """Returns whether the stage ended, in which case the next has begun."""
+        """Work on the present stage. Returns true if it ended and the next has begun."""
         stage = self.stage
-        if stage == CLEARING_START and self.on_foot.advance(budget):
-            self._start_cleared()
-        elif stage == CLEARING_GOAL and self.on_foot.advance(budget):
-            self._head_for(self.on_foot.found)
+        if stage == CLEARING_START and self.nearest_by_walking.advance(budget):
+            self._end_clearing_start()
+        elif stage == CLEARING_GOAL and self.nearest_by_walking.advance(budget):
+            self._head_for(self.nearest_by_walking.found)
         elif stage == ROUTING and self.router.advance(budget):
             self._end_walk()
-        elif stage == APPROACHING and self.in_line.advance(budget):
-            found = self.in_line.found
+        elif stage == APPROACHING and self.nearest_in_line.advance(budget):
+            found = self.nearest_in_line.found
             self._head_for(
                 self.start if found.cell == NOWHERE else self.wall_query.nudge_off_wall(found)
             )
@@ -184,7 +204,7 @@ class PathSearch(Task):
             self.stage = BOUNDING
             self.link_search.bounds.begin(self.start, self.options.radius, True)
         elif stage == BOUNDING and self.link_search.bounds.advance(budget):
-            self._bounded()
+            self._end_bounding()
         elif stage == RANGING and self.link_search.bounds.advance(budget):
             self._approach()
         elif stage == SEARCHING_LINKS and self.link_search.advance(budget):
@@ -202,38 +222,9 @@ class PathSearch(Task):
                 Position(self.given_start.point, self.start_height), self.goal_place(), self.options
             )
 
-    @kernel
-    def answer(self) -> PathRecord:
-        point_count, cell_count = self.router.points.count, self.router.cells.count
-        length = polyline_length(self.router.points) if point_count > 0 else INFINITY
-        return PathRecord(
-            length,
-            self.router.cost if point_count > 0 else INFINITY,
-            self.options.weight,
-            self.router.expanded,
-            0,
-            point_count,
-            0,
-            cell_count,
-            0,
-            self.crossings.count,
-            self.status,
-        )
-
     @kernel(gil=True)
-    def path(self) -> Path:
-        path = self.path_of(self.answer(), self.router.points, self.router.cells, self.crossings)
-        if self.backend.up != FLAT and path.point_count == 0:
-            path.height_profile = height_profile_of([], [])
-        elif self.backend.up != FLAT:
-            path.height_profile = self.wall_query.height_profile(
-                self._walks(), self.router.points, self.router.cells, self.options.radius
-            )
-        return path
-
-    @kernel(gil=True)
-    def _walks(self) -> LinkNodes:
-        """The parts of the answer between its links, the last first."""
+    def split_at_links(self) -> LinkNodes:
+        """The parts of the result between its links, as one node each, the last first."""
         walks = self.walks
         walks.count = 0
         point_count, cell_count = self.router.points.count, self.router.cells.count
@@ -243,39 +234,30 @@ class PathSearch(Task):
             walk = cython.address(walks.items[walks.count - 1])
             walk.stop_point, walk.stop_cell = point_count, cell_count
             if self.uses_link_search:
-                leg = self.link_search.stops.items[index]
+                leg = self.link_search.nodes.items[index]
                 walk.entrance, index = self.link_search._departure(leg.origin), leg.origin
                 walk.first_point = point_count - (leg.stop_point - leg.first_point)
                 walk.first_cell = cell_count - (leg.stop_cell - leg.first_cell)
             point_count, cell_count = walk.first_point, walk.first_cell
         return walks
 
-    @kernel(gil=True)
-    def path_of(
-        self, answer: PathRecord, points: VecList, cells: IntList, crossings: IntList
-    ) -> Path:
-        path = new_path(answer, points, cells, crossings, self.backend)
-        path.radius, path.costs = self.options.radius, self.costs
-        return path
-
     @kernel
     def _prefer_side_in_sight(self) -> None:
-        """A goal on a wall of no thickness is on both sides of it."""
-        if self.wall_query.cast(
-            self.start, self.goal.point, 0
-        ).fraction == 1 and self.wall_query.gathered_floor(self.goal_place()):
+        """A goal on a wall of no thickness is on both sides of it. Take one the start can see."""
+        is_in_sight: Bool = self.wall_query.cast(self.start, self.goal.point, 0).fraction == 1
+        if is_in_sight and self.wall_query.gathered_floor(self.goal_place()):
             self.goal.cell = self.wall_query.gathered_cell(self.goal.point)
 
     @kernel
-    def _start_cleared(self) -> None:
-        self.start = self.on_foot.found
+    def _end_clearing_start(self) -> None:
+        self.start = self.nearest_by_walking.found
         if self.start.cell == NOWHERE:
             self._fail(UNREACHABLE)
         elif self.goal.cell != NOWHERE and (
             self.uses_link_search or self._is_walkable(self.goal, 0)
         ):
             self.stage = CLEARING_GOAL
-            self.on_foot.begin(self.goal, self.options.radius)
+            self.nearest_by_walking.begin(self.goal, self.options.radius)
         else:
             self._head_for(Location(self.goal.point, NOWHERE))
 
@@ -285,12 +267,13 @@ class PathSearch(Task):
 
     @kernel
     def _head_for(self, goal: Location) -> None:
+        """Choose the next stage, now that the goal has been moved clear of walls."""
         if self.uses_link_search:
-            self.link_search.stops.count = self.link_search.stops.link_count
-            self.link_search.stops.add_goal(goal, 0)
+            self.link_search.nodes.count = self.link_search.nodes.link_count
+            self.link_search.nodes.add_goal(goal, 0)
             self.stage = FITTING_LINKS
         elif not self._is_walkable(goal, self.options.radius):
-            self._fall_short()
+            self._handle_unreachable()
         elif self.options.algorithm == STATUS_ONLY:
             self.stage = FINISHED
         else:
@@ -298,9 +281,9 @@ class PathSearch(Task):
             self.router.begin(self.start, goal, self.options)
 
     @kernel
-    def _bounded(self) -> None:
+    def _end_bounding(self) -> None:
         if self.link_search.bounds.best == INFINITY:
-            self._fall_short()
+            self._handle_unreachable()
         elif self.options.algorithm == STATUS_ONLY:
             self.stage = FINISHED
         else:
@@ -308,7 +291,7 @@ class PathSearch(Task):
             self.link_search.begin(self.start, self.options, self.limit)
 
     @kernel
-    def _fall_short(self) -> None:
+    def _handle_unreachable(self) -> None:
         if not self.options.partial or self.status == PARTIAL:
             self._fail(UNREACHABLE)
         elif self.uses_link_search:
@@ -319,22 +302,24 @@ class PathSearch(Task):
 
     @kernel
     def _approach(self) -> None:
-        """Look for the point nearest the goal in the regions that the start leads to."""
+        """Begin to look for the point nearest the goal in the regions that the start leads to."""
         self.status, self.stage = PARTIAL, APPROACHING
-        self.in_line.height, self.in_line.keeps_floor = self.goal_height, False
-        self.in_line.begin(Location(self.goal.point, NOWHERE), self.options.radius)
-        self.in_line.homes.count = 0
+        self.nearest_in_line.height, self.nearest_in_line.keeps_floor = self.goal_height, False
+        self.nearest_in_line.begin(Location(self.goal.point, NOWHERE), self.options.radius)
+        self.nearest_in_line.homes.count = 0
         self._add_home(self.start.cell)
-        for index in range(self.link_search.stops.link_count if self.uses_link_search else 0):
-            if self.link_search.stops.items[index].bound < INFINITY:
-                self._add_home(self.link_search.stops.items[index].landing.cell)
+        for index in range(self.link_search.nodes.link_count if self.uses_link_search else 0):
+            if self.link_search.nodes.items[index].bound < INFINITY:
+                self._add_home(self.link_search.nodes.items[index].landing.cell)
 
     @kernel
     def _add_home(self, cell: i32) -> None:
-        for index in range(self.in_line.homes.count):
-            if self.regions.connected(self.in_line.homes.items[index], cell, self.options.radius):
+        for index in range(self.nearest_in_line.homes.count):
+            if self.regions.connected(
+                self.nearest_in_line.homes.items[index], cell, self.options.radius
+            ):
                 return
-        self.in_line.homes.push(cell)
+        self.nearest_in_line.homes.push(cell)
 
     @kernel
     def _fail(self, status: i32) -> None:
@@ -343,27 +328,27 @@ class PathSearch(Task):
 
     @kernel
     def _fail_outside(self, place: Position, status: i32) -> None:
-        """A forbidden area cannot be reached, but it is on the ground."""
+        """Fail for an end that is off the ground. One in an excluded area is only UNREACHABLE."""
         if self.whole is not None and self.whole.locate_at(place, place.point).cell != NOWHERE:
             status = UNREACHABLE
         self._fail(status)
 
     @kernel(gil=True)
     def nearest(self, place: Position, radius: f64, keeps_floor: Bool) -> Location:
-        """The nearest place in a straight line where a body fits."""
+        """The nearest location in a straight line where a body fits."""
         location = self.wall_query.locate_at(place, place.point)
         if self.wall_query.fits(location, radius):
             return location
-        self.in_line.height, self.in_line.keeps_floor = place.height, keeps_floor
-        self.in_line.begin(Location(place.point, NOWHERE), radius)
-        self.in_line.homes.count = 0
-        self.in_line.finish()
-        location = self.in_line.found
+        self.nearest_in_line.height, self.nearest_in_line.keeps_floor = place.height, keeps_floor
+        self.nearest_in_line.begin(Location(place.point, NOWHERE), radius)
+        self.nearest_in_line.homes.count = 0
+        self.nearest_in_line.finish()
+        location = self.nearest_in_line.found
         return location if location.cell == NOWHERE else self.wall_query.nudge_off_wall(location)
 
     @kernel(gil=True)
     def stand(self, place: Position, toward: Vec, radius: f64) -> Location:
-        """Where a body put down at `place` ends up: it is not pushed through a wall."""
+        """Where a body put down at `place` ends up. If it can, it stays on its side of walls."""
         location = self._clear(self.wall_query.locate_at(place, toward), radius)
         return self.nearest(place, radius, True) if location.cell == NOWHERE else location
 
@@ -371,6 +356,6 @@ class PathSearch(Task):
     def _clear(self, location: Location, radius: f64) -> Location:
         if location.cell == NOWHERE:
             return location
-        self.on_foot.begin(location, radius)
-        self.on_foot.finish()
-        return self.on_foot.found
+        self.nearest_by_walking.begin(location, radius)
+        self.nearest_by_walking.finish()
+        return self.nearest_by_walking.found

@@ -1,10 +1,19 @@
-"""The compiled entry points of a map's queries. Each checks its arguments."""
+"""The compiled entry points of a map's blocking queries.
 
-from typing import Any
+`Map` holds the lock and the documentation. The methods here check the arguments, choose the query
+filter, borrow a search from its backend and convert the result. They are compiled because a short
+query would otherwise spend most of its time on that.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import cython
+import numpy as np
 
 from navkit.errors import InputError
+from navkit.geometry.arguments import AreaCosts, BoolArray, FloatArray, Point
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.positions import as_position, as_positions, distance_3d, point_of
 from navkit.geometry.records import Position, PositionArray, SweepHit, Vec
@@ -12,18 +21,20 @@ from navkit.geometry.scalars import as_flag, as_number
 from navkit.geometry.vectors import lerp, sub, unit
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.interfaces import plain_options
-from navkit.map.query.path import Path
-from navkit.map.query.path_request import PathOptions
-from navkit.map.query.path_search import PathSearch
+from navkit.map.query.path import Path, found_path
 from navkit.map.query.wall_query import WallQuery
-from navkit.map.records import COMPLETE, NOWHERE, STATUS_ONLY, Location
+from navkit.map.records import COMPLETE, NOWHERE, STATUS_ONLY, Location, SearchOptions
 from navkit.native import INFINITY, Bool, Floats, Ints, Readable, check_signals, f64, kernel
+
+if TYPE_CHECKING:
+    from navkit.map.terrain import Terrain
 
 FIRST_WALL_REACH = 1e7  # in tolerances: about a thousandth of the map
 
 
 @kernel(gil=True)
-def _room_round(wall_query: WallQuery, location: Location) -> f64:
+def _wall_distance(wall_query: WallQuery, location: Location) -> f64:
+    """The distance to the nearest wall, found by looking ever further until one is met."""
     reach = clearance = 0.0
     while clearance >= reach:
         reach = 2 * reach + FIRST_WALL_REACH * wall_query.tolerance
@@ -33,25 +44,30 @@ def _room_round(wall_query: WallQuery, location: Location) -> f64:
 
 @kernel
 class Queries:
-    """A search that is lost to an exception is simply made anew when next needed."""
+    """The queries of one map. Its callers hold the map's lock.
+
+    If an exception interrupts a query, its search is not released, and the backend makes a new one
+    when it next needs it.
+    """
 
     backend: Readable[Backend]
-    terrain: Readable[Any]
-    default_filter: QueryFilter  # None until it is next needed
-    idle_batches: Readable[list[Any]]
+    terrain: Readable[Terrain]
+    default_filter: QueryFilter  # for queries without `costs`; None until it is next needed
 
     def __init__(self, backend: Backend, terrain: Any) -> None:
-        self.backend, self.terrain, self.idle_batches = backend, terrain, []
+        self.backend, self.terrain = backend, terrain
 
     def forget_default_filter(self) -> None:
+        """Call this after any edit, which may have outdated the filter."""
         self.default_filter = cython.cast(QueryFilter, None)
 
     @kernel(public=True)
-    def query_filter(self, costs: Any, radius: f64 = 0) -> QueryFilter:
+    def query_filter(self, costs: AreaCosts | None, radius: f64 = 0) -> QueryFilter:
+        """The filter for those overrides of costs, and for a body of that radius."""
         if radius > self.backend.widest_radius:
-            return cython.cast(QueryFilter, self.terrain.widened(self.query_filter(costs)))
+            return self.terrain.widened(self.query_filter(costs))
         if costs is not None:
-            return cython.cast(QueryFilter, self.terrain.query_filter(costs))
+            return self.terrain.query_filter(costs)
         if self.default_filter is None:
             self.default_filter = self.terrain.query_filter(None)
         return self.default_filter
@@ -59,14 +75,15 @@ class Queries:
     @kernel(public=True)
     def options(
         self,
-        radius: Any = 0,
-        algorithm: Any = "auto",
-        weight: Any = 1,
-        costs: Any = None,
-        partial: Any = False,
-        smooth: Any = False,
-        heuristic: Any = "auto",
+        radius: object = 0,
+        algorithm: object = "auto",
+        weight: object = 1,
+        costs: AreaCosts | None = None,
+        partial: object = False,
+        smooth: object = False,
+        heuristic: object = "auto",
     ) -> PathOptions:
+        """Check the options of `Map.find_path`, and turn them into numbers and a filter."""
         values = plain_options(self._radius(radius), 0, False, True)
         values.weight = as_number(weight, "weight", 1)
         values.partial, values.smooth = as_flag(partial, "partial"), as_flag(smooth, "smooth")
@@ -80,79 +97,84 @@ class Queries:
 
     def find_path(
         self,
-        start: Any,
-        goal: Any,
-        radius: Any,
-        algorithm: Any,
-        weight: Any,
-        costs: Any,
-        partial: Any,
-        smooth: Any,
-        heuristic: Any,
+        start: object,
+        goal: object,
+        radius: object,
+        algorithm: object,
+        weight: object,
+        costs: AreaCosts | None,
+        partial: object,
+        smooth: object,
+        heuristic: object,
     ) -> Path:
         first, last = self._place(start, "start"), self._place(goal, "goal")
         options = self.options(radius, algorithm, weight, costs, partial, smooth, heuristic)
-        search = options.borrow_search()
+        search = options.query_filter.borrow_search()
         search.begin(first, last, options.values)
         search.finish()
-        path = search.path()
-        search.backend.give_back(search)
+        path = found_path(search, options.query_filter)
+        search.release()
         return path
 
-    def reachable(self, start: Any, goal: Any, radius: Any, costs: Any) -> bool:
+    def reachable(
+        self, start: object, goal: object, radius: object, costs: AreaCosts | None
+    ) -> bool:
         options = plain_options(self._radius(radius), STATUS_ONLY, False, True)
         first, last = self._place(start, "start"), self._place(goal, "goal")
-        search: PathSearch = self._backend_for(options.radius, costs).borrow_search()
+        search = self._backend_for(options.radius, costs).borrow_search()
         search.begin(first, last, options)
         search.finish()
-        search.backend.give_back(search)
+        search.release()
         return search.status == COMPLETE
 
-    def find_nearest(self, start: Any, goals: Any, options: PathOptions) -> tuple[int | None, Path]:
+    def find_nearest(
+        self, start: object, goals: FloatArray, options: PathOptions
+    ) -> tuple[int | None, Path]:
         first = self._place(start, "start")
-        search = options.borrow_search()
+        search = options.query_filter.borrow_search()
         search.begin_many(first, as_positions(goals, self.backend.up), options.values)
         search.finish()
         number = None
         if search.status == COMPLETE:
-            number = search.link_search.stops.items[search.link_search.goal].number
-        path = search.path()
-        search.backend.give_back(search)
+            number = search.link_search.nodes.items[search.link_search.goal].number
+        path = found_path(search, options.query_filter)
+        search.release()
         return number, path
 
-    def distances(self, start: Any, goals: Any, limit: f64, options: PathOptions) -> Any:
+    def distances(
+        self, start: object, goals: FloatArray, limit: f64, options: PathOptions
+    ) -> FloatArray:
+        """The cost to each goal, as an array; infinite where that is over the limit."""
         first = self._place(start, "start")
         costs: Floats = zeroed("f64", len(goals)) + INFINITY
-        search = options.borrow_search()
+        search = options.query_filter.borrow_search()
         search.begin_many(first, as_positions(goals, self.backend.up), options.values)
         search.limit = limit + self.backend.tolerance
         search.finish()
-        stops = search.link_search.stops
+        nodes = search.link_search.nodes
         for number in range(costs.shape[0] if search.status == COMPLETE else 0):
-            if stops.items[stops.link_count + number].cost <= search.limit:
-                costs[number] = stops.items[stops.link_count + number].cost
-        search.backend.give_back(search)
-        return costs.base
+            if nodes.items[nodes.link_count + number].cost <= search.limit:
+                costs[number] = nodes.items[nodes.link_count + number].cost
+        search.release()
+        return np.asarray(costs.base)
 
-    def wall_distance(self, point: Any) -> float:
+    def wall_distance(self, point: object) -> float:
         asked = self._place(point, "point")
-        search: PathSearch = self.backend.borrow_search()
+        search = self.backend.borrow_search()
         location = search.wall_query.locate_at(asked, asked.point)
-        clearance = 0.0 if location.cell == NOWHERE else _room_round(search.wall_query, location)
-        self.backend.give_back(search)
+        clearance = 0.0 if location.cell == NOWHERE else _wall_distance(search.wall_query, location)
+        search.release()
         return clearance
 
-    def link_ends(self, start: Any, end: Any) -> tuple[Any, Any, float]:
-        """Both as points, and how far apart they are."""
+    def link_ends(self, start: object, end: object) -> tuple[Point, Point, float]:
+        """Check that a new link's ends are on the ground. Returns both, and their distance."""
         first, last = self._link_end(start, "start"), self._link_end(end, "end")
         return self._point(first), self._point(last), distance_3d(first, last)
 
     @kernel(gil=True)
-    def _link_end(self, point: Any, name: str) -> Position:
+    def _link_end(self, point: object, name: str) -> Position:
         asked = self._place(point, name)
-        wall_query: WallQuery = (
-            self.backend.new_wall_query()
-        )  # a search would learn all the links again
+        wall_query = self.backend.new_wall_query()  # a search would locate all the links again
         location = wall_query.locate_at(asked, asked.point)
         place = wall_query.place_of(location)
         if location.cell == NOWHERE:
@@ -163,102 +185,122 @@ class Queries:
         return place
 
     @kernel(gil=True)
-    def _place(self, point: Any, name: str) -> Position:
-        """Every blocking query reads a point first, and from then on sees all edits."""
+    def _place(self, point: object, name: str) -> Position:
+        """Read a point argument. Every query does so first, so this also previews queued edits."""
         self.backend.preview_edits()
         return as_position(point, name, self.backend.up)
 
     @kernel(gil=True)
-    def _point(self, place: Position) -> tuple[Any, ...]:
+    def _point(self, place: Position) -> Point:
         return point_of(place, self.backend.up)
 
-    def contains(self, point: Any, radius: Any) -> bool:
+    def contains(self, point: object, radius: object) -> bool:
         return self._fits(self._place(point, "point"), self._radius(radius))
 
-    def contains_each(self, points: Any, radius: Any) -> Any:
+    def contains_each(self, points: FloatArray, radius: object) -> BoolArray:
+        """An array that says for each point whether a body can stand there."""
         places: PositionArray = as_positions(points, self.backend.up)
-        felt = self._radius(radius)
+        body_radius = self._radius(radius)
         self.backend.preview_edits()
         fitting: Ints = zeroed("i32", places.shape[0])
         for index in range(places.shape[0]):
-            fitting[index] = self._fits(places[index], felt)
+            fitting[index] = self._fits(places[index], body_radius)
             check_signals()
-        return fitting.base != 0
+        return np.asarray(fitting.base != 0)
 
-    def nearest(self, point: Any, radius: Any) -> tuple[Any, ...] | None:
-        asked, felt = self._place(point, "point"), self._radius(radius)
-        search: PathSearch = self._room_for(felt).borrow_search()
-        location = search.nearest(asked, felt, False)
+    def nearest(self, point: object, radius: object) -> Point | None:
+        asked, body_radius = self._place(point, "point"), self._radius(radius)
+        search = self._unfiltered_backend_for(body_radius).borrow_search()
+        location = search.nearest(asked, body_radius, False)
         place = search.wall_query.place_of(location)
-        search.backend.give_back(search)
+        search.release()
         return None if location.cell == NOWHERE else self._point(place)
 
-    def raycast(self, start: Any, end: Any, radius: Any) -> Any:
-        """None, or the point, the normal and the fraction."""
-        first, last, felt = (
-            self._place(start, "start"),
-            self._place(end, "end"),
-            self._radius(radius),
-        )
-        search: PathSearch = self.backend.borrow_search()
+    def raycast(
+        self, start: object, end: object, radius: object
+    ) -> tuple[Point, Point, float] | None:
+        """Returns None if the way is free, or else the fields of a `Hit`."""
+        first, last = self._place(start, "start"), self._place(end, "end")
+        body_radius = self._radius(radius)
+        search = self.backend.borrow_search()
         wall_query, place = search.wall_query, first
         origin = wall_query.locate_at(first, last.point)
         hit, rise = SweepHit(0, unit(sub(first.point, last.point))), 0.0
         if origin.cell != NOWHERE:
-            hit = wall_query.cast(origin, last.point, felt)
-            is_astray: Bool = hit.fraction == 1 and not wall_query.gathered_floor(last)
+            hit = wall_query.cast(origin, last.point, body_radius)
+            ends_on_other_floor: Bool = hit.fraction == 1 and not wall_query.gathered_floor(last)
             location = Location(lerp(first.point, last.point, hit.fraction), NOWHERE)
-            if felt == 0 and hit.fraction < 1:
+            if body_radius == 0 and hit.fraction < 1:
                 location.cell = wall_query.gathered_cell(location.point)
-                location = (
-                    location if location.cell == NOWHERE else wall_query.nudge_off_wall(location)
-                )
+                if location.cell != NOWHERE:
+                    location = wall_query.nudge_off_wall(location)
             place = wall_query.place_toward(origin, location.point)
-            if is_astray:  # it ends over or under `end`
+            if ends_on_other_floor:  # the normal then points up or down
                 rise = 1.0 if place.height > last.height else -1.0
-        self.backend.give_back(search)
+        search.release()
         if hit.fraction == 1 and rise == 0:
             return None
-        normal = Position(Vec(hit.normal.x + 0, hit.normal.y + 0), rise)
+        normal = Position(Vec(hit.normal.x + 0, hit.normal.y + 0), rise)  # + 0 clears a -0.0
         return self._point(place), self._point(normal), hit.fraction
 
-    def slide(self, start: Any, end: Any, radius: Any) -> tuple[Any, ...]:
-        first, last, felt = (
-            self._place(start, "start"),
-            self._place(end, "end"),
-            self._radius(radius),
-        )
-        search: PathSearch = self._room_for(felt).borrow_search()
-        location = search.stand(first, last.point, felt)
+    def slide(self, start: object, end: object, radius: object) -> Point:
+        first, last = self._place(start, "start"), self._place(end, "end")
+        body_radius = self._radius(radius)
+        search = self._unfiltered_backend_for(body_radius).borrow_search()
+        location = search.stand(first, last.point, body_radius)
         if location.cell != NOWHERE:
-            location = search.wall_query.slide(location, last.point, felt)
-            location = search.wall_query.nudge_off_wall(location) if felt == 0 else location
+            location = search.wall_query.slide(location, last.point, body_radius)
+            location = search.wall_query.nudge_off_wall(location) if body_radius == 0 else location
         place = first if location.cell == NOWHERE else search.wall_query.place_of(location)
-        search.backend.give_back(search)
+        search.release()
         return self._point(place)
 
     @kernel(gil=True)
-    def _backend_for(self, radius: f64, costs: Any) -> Backend:
-        """That of the tariff, which is not worked out if it is not there yet."""
+    def _backend_for(self, radius: f64, costs: AreaCosts | None) -> Backend:
+        """The backend of the filter for those costs, without building the rest of the filter."""
         is_wide: Bool = radius > self.backend.widest_radius
         if costs is None and self.default_filter is not None and not is_wide:
             return self.default_filter.backend
-        return cython.cast(Backend, self.terrain.backend_for(costs, is_wide))
+        return self.terrain.backend_for(costs, is_wide)
 
     @kernel(gil=True)
-    def _room_for(self, radius: f64) -> Backend:
-        """With no area forbidden."""
+    def _unfiltered_backend_for(self, radius: f64) -> Backend:
+        """The backend for a body of that radius, with no area excluded."""
         if radius > self.backend.widest_radius:
-            return cython.cast(Backend, self.terrain.wide_backend())
+            return self.terrain.wide_backend()
         return self.backend
 
     @kernel(gil=True)
-    def _radius(self, radius: Any) -> f64:
+    def _radius(self, radius: object) -> f64:
         return self.backend.effective_radius(as_number(radius, "radius"))
 
     @kernel(gil=True)
     def _fits(self, place: Position, radius: f64) -> Bool:
-        search: PathSearch = self.backend.borrow_search()
+        search = self.backend.borrow_search()
         fits: Bool = search.wall_query.fits(search.wall_query.locate_at(place, place.point), radius)
-        self.backend.give_back(search)
+        search.release()
         return fits
+
+
+@kernel(gc=False)
+class PathOptions:
+    """The checked options of a path query, with the filter that its costs give."""
+
+    query_filter: Readable[QueryFilter]
+    values: SearchOptions
+    algorithm: object  # the names that the game gave, which `renewed` looks up again
+    heuristic: object
+    queries: Queries
+
+    @kernel(gil=True)
+    def renewed(self) -> PathOptions:
+        """The same options for the map as it is now."""
+        return self.queries.options(
+            self.values.radius,
+            self.algorithm,
+            self.values.weight,
+            self.query_filter.costs,
+            self.values.partial,
+            self.values.smooth,
+            self.heuristic,
+        )

@@ -1,4 +1,4 @@
-"""What queries return, other than a single path."""
+"""The results of `raycast`, `find_nearest` and `find_paths`."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, overload
@@ -10,32 +10,34 @@ from navkit.map.query.path import Path
 
 
 class Hit(NamedTuple):
-    """Where a ray, or the centre of a moving body, is stopped by a wall."""
+    """Where a ray or a moving body is stopped by a wall: the result of `Map.raycast`."""
 
     point: Point
+    """Where the ray ends, or where the body's centre is when it touches the wall."""
     normal: Point
-    """Of length 1, pointing away from the wall."""
+    """A vector of length 1 that points away from the wall."""
     fraction: float
-    """How much of the way was free, from 0 up to 1."""
+    """The share of the move that was free, from 0 up to 1."""
 
 
 class Nearest(NamedTuple):
-    """The answer of `find_nearest`."""
+    """The result of `Map.find_nearest`."""
 
     goal_index: int | None
-    """None if no goal can be reached; the path's status then says why."""
+    """The index of the cheapest goal. None if none can be reached; `path.status` says why."""
     path: Path
+    """The path to that goal. It is empty if there is none."""
 
 
 class Paths(Sequence[Path]):
-    """The answers of `find_paths`, in the order asked."""
+    """The result of `Map.find_paths`: a sequence of `Path`, in the order asked."""
 
     def __init__(self, paths: list[Path]) -> None:
         self._paths = paths
 
     @property
     def lengths(self) -> FloatArray:
-        """Each path's length; `inf` where there is no route."""
+        """A new array of the paths' lengths, in map units; `inf` where there is no route."""
         return np.array([path.length for path in self._paths], dtype=np.float64)
 
     def __len__(self) -> int:

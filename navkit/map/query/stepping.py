@@ -1,4 +1,8 @@
-"""A map's path query as a stepper sees it."""
+"""Lets a `Stepper` watch a map's path query, one expansion at a time.
+
+The searches record nothing for the watcher's sake. It runs the ordinary `PathRequest` with a budget
+of one unit, and reads the search's own queue between the steps.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -17,31 +21,31 @@ from navkit.search.best_first import BestFirst
 
 @kernel
 class NodeLabeller:
-    """Says what the nodes of one kind of map's searches stand for."""
+    """Says what the nodes of one kind of map's searches stand for: points or cells."""
 
     @kernel(gil=True)
     def search_of(self, router: Router) -> Any:
-        """The `BestFirst` that the router is running, or None."""
+        """The `BestFirst` search that the router is running, or None."""
 
     @kernel(gil=True)
     def describe(self, search: BestFirst, node: i32) -> Any:
-        """The name, g and parent of an entry in the frontier; None if it has been superseded."""
+        """The label, g and parent of a queued node; None if a cheaper entry has replaced it."""
 
     @kernel(gil=True)
     def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Any:
-        """Its h and f."""
+        """A node's h and f, from its g (`cost`) and its key in the queue."""
         return (key - cost) / weight, key
 
 
 @kernel(gil=True)
 def describe_leg(link_search: LinkSearch, node: i32) -> Any:
-    """Where there are links, a node is a walk between them or the crossing of one: two points."""
-    origin, index = node // link_search.stops.count, node % link_search.stops.count
+    """Describe a node of a link search. Its label is the two ends of a leg, or of a link."""
+    origin, index = node // link_search.nodes.count, node % link_search.nodes.count
     first, last = (
         link_search._departure(origin).point,
-        link_search.stops.items[index].entrance.point,
+        link_search.nodes.items[index].entrance.point,
     )
-    if origin == index < link_search.stops.link_count:
+    if origin == index < link_search.nodes.link_count:
         first, last = last, first
     return (
         ((first.x, first.y), (last.x, last.y)),
@@ -52,15 +56,18 @@ def describe_leg(link_search: LinkSearch, node: i32) -> Any:
 
 @kernel
 class SteppedPathSearch:
-    """A map's search forgets the nodes it has expanded, so each is noted just before that."""
+    """A `PathRequest` in the form that a `Stepper` drives.
+
+    A map's search forgets the nodes that it has expanded, so each is noted here just before that.
+    """
 
     request: PathRequest
     labeller: NodeLabeller
-    search: BestFirst
-    count: i64
-    last: Any
-    closed: dict[Any, Any]
-    left_open: dict[Any, Any]  # when the search last paused
+    search: BestFirst  # the search that is being watched; None between two of them
+    count: i64  # of the expansions so far
+    last: Any  # the label of the node expanded last
+    closed: dict[Any, Any]  # by label: the label, g, h, f and parent of each expanded node
+    left_open: dict[Any, Any]  # the same for the open nodes, as the last search left them
 
     def __init__(self, request: PathRequest, labeller: NodeLabeller) -> None:
         self.request, self.labeller = request, labeller
@@ -68,6 +75,7 @@ class SteppedPathSearch:
 
     @kernel(gil=True)
     def _follow_map(self) -> None:
+        """Start over if the map has been edited."""
         self.request.options.queries.backend.preview_edits()
         if self.request.follow_map():
             self._begin()
@@ -85,6 +93,7 @@ class SteppedPathSearch:
         return self.count
 
     def run(self, budget: Budget) -> bool:
+        """Make at most one expansion, and return whether the query has finished."""
         self._follow_map()
         search, before = self.search, 0
         if search is not None and search.least_key() < search.best:
@@ -121,7 +130,7 @@ class SteppedPathSearch:
 
     @kernel(gil=True)
     def _find_search(self) -> None:
-        """Do all that takes no work, which brings a search to just before its next expansion."""
+        """Do whatever costs no budget, which brings a search to just before its next expansion."""
         if self.request.is_done:
             return
         self.request._start()
@@ -135,7 +144,7 @@ class SteppedPathSearch:
 
     @kernel(gil=True)
     def _is_in_leg(self) -> Bool:
-        """A leg is a search of its own, which takes many turns."""
+        """Whether a link search is inside a leg, which takes many steps but counts as one."""
         return (
             self.request.search.stage == SEARCHING_LINKS
             and self.request.search.link_search.is_leg_under_way

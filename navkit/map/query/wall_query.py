@@ -1,4 +1,10 @@
-"""Local questions about walls, answered the same way on any kind of map."""
+"""Local questions about walls: which cell holds a point, how near a wall is, what a move hits.
+
+These are the counterparts of Detour's `findNearestPoly`, `findDistanceToWall`, `raycast` and
+`moveAlongSurface`. The mesh is not shrunk by a radius, so each question takes the body's radius. A
+map only has to list the walls near a segment (`gather`), and the answers are worked out here in the
+same way for meshes and grids.
+"""
 
 import cython
 
@@ -38,12 +44,13 @@ MAX_SLIDE_TURNS = 8
 
 @kernel
 class WallQuery:
-    """Holds scratch space, so each thread and each paused search has its own.
+    """Answers those questions. It holds scratch space, so each search and thread has its own.
 
-    A kind of map supplies `locate`, `gather`, `gathered_cell` and `nudge_off_wall`.
+    Each kind of map supplies `locate`, `gather`, `gathered_cell` and `nudge_off_wall`. A 3D mesh
+    also supplies the methods about floors and heights, whose versions here suit a flat map.
     """
 
-    tolerance: f64  # lengths below this are rounding
+    tolerance: f64  # in map units; lengths below this are rounding error
     walls: WallList  # left by the latest `gather`
     had_choice: Bool  # whether several cells held the point last located
 
@@ -53,16 +60,17 @@ class WallQuery:
 
     @kernel
     def locate(self, point: Vec, toward: Vec) -> Location:
-        """Where several cells hold the point, takes the one that faces `toward`."""
+        """Find the cell that holds a point. Of several, take the one that faces `toward`."""
         return Location(point, NOWHERE)
 
     @kernel
     def locate_at(self, place: Position, toward: Vec) -> Location:
-        """On the floor that the height names, where `locate` would take any."""
+        """Like `locate`, but only on the floor that the position's height names."""
         return self.locate(place.point, toward)
 
     @kernel
     def footing(self, location: Location) -> GroundPlane:
+        """The height and slope of the ground at a location."""
         return GroundPlane(0, Vec(0, 0))
 
     @kernel
@@ -71,12 +79,12 @@ class WallQuery:
 
     @kernel
     def floor_height(self, place: Position) -> f64:
-        """Of the floor that it names, obstacles or not; infinite if there is none."""
+        """The height of the floor that a position names, ignoring obstacles; infinite if none."""
         return 0
 
     @kernel
     def is_on_floor(self, location: Location, height: f64) -> Bool:
-        """False if that height names another floor there."""
+        """False if that height names another floor than the location's."""
         return True
 
     @kernel
@@ -91,33 +99,37 @@ class WallQuery:
 
     @kernel
     def place_toward(self, start: Location, end: Vec) -> Position:
-        """With the height at which a straight walk gets there."""
+        """The point `end`, at the height where a straight walk from `start` gets to it."""
         return Position(end, 0)
 
     @kernel(gil=True)
     def height_profile(
         self, walks: LinkNodes, points: VecList, cells: IntList, radius: f64
     ) -> HeightProfile:
-        """For a surface. Each walk has an `entrance`, and ranges of the points and the cells."""
+        """The heights along a path, on a 3D mesh.
+
+        `walks` are the path's parts between links. Each has an `entrance`, and ranges in `points`
+        and `cells`.
+        """
         return cython.cast(HeightProfile, None)
 
     @kernel
     def gather(self, cell: i32, strip: Strip) -> i32:
-        """Fill `walls` with those met by spreading from `cell` without leaving the strip.
+        """Fill `walls` with those met by flooding from `cell` without leaving the strip.
 
-        Returns how many cells it spread over. Where floors overlap, a wall or a part of it may be
-        on another floor: ask `is_on_other_floor` about the point that matters.
+        Returns how many cells were flooded. Where floors overlap, a wall or a part of it may be on
+        another floor: ask `is_on_other_floor` about the point that matters.
         """
         return 0
 
     @kernel
     def gather_round(self, location: Location, reach: f64) -> None:
-        """The same about a point, less any wall whose nearest point is on another floor."""
+        """Gather round a point, leaving out any wall whose nearest point is on another floor."""
         self.gather(location.cell, Strip(location.point, Vec(1, 0), 0, reach))
 
     @kernel
     def gather_corners(self, cell: i32, strip: Strip) -> i32:
-        """The same, but it need only give the walls that start at a jutting corner in the strip."""
+        """Like `gather`, but only walls that start at a reflex corner in the strip are needed."""
         return self.gather(cell, strip)
 
     @kernel
@@ -127,21 +139,21 @@ class WallQuery:
 
     @kernel
     def nudge_off_wall(self, location: Location) -> Location:
-        """Move a point that lies on a wall of no thickness a hair onto its own side."""
+        """Move a point that lies on a wall of no thickness very slightly to its own side."""
         return location
 
     @kernel(gil=True)
     def add_far_sides(self, place: Position, cells: IntList) -> None:
-        """The cells that hold it too, but are walled off from the one that `locate_at` gives."""
+        """Add the cells that also hold the point, but are walled off from the one located."""
 
     @kernel
     def still_holds(self, location: Location) -> Bool:
-        """Whether a spot from before an edit surely has the right cell."""
+        """Whether a location from before an edit is sure to have the right cell still."""
         return False
 
     @kernel(public=True)
     def has_cell(self, cell: i64) -> Bool:
-        """Whether a number from a file is that of a cell."""
+        """Whether a number read from a file is that of a cell."""
         return False
 
     @kernel
@@ -173,11 +185,12 @@ class WallQuery:
 
     @kernel
     def fits(self, location: Location, radius: f64) -> Bool:
+        """Whether a body of that radius can stand at the location."""
         return location.cell != NOWHERE and self.overlapped_wall(location, radius) < 0
 
     @kernel
     def cast(self, start: Location, end: Vec, radius: f64) -> SweepHit:
-        """Where a body moving in a straight line first meets a wall."""
+        """Where a body moving in a straight line first meets a wall; at fraction 1 if never."""
         self.gather(start.cell, strip_around(start.point, end, radius + self.tolerance))
         if radius > 0:
             return self._first_contact(start, end, radius)
@@ -187,6 +200,7 @@ class WallQuery:
 
     @kernel
     def _first_contact(self, start: Location, end: Vec, radius: f64) -> SweepHit:
+        """Sweep a disc against the faces and corners of the gathered walls."""
         first = SweepHit(1, Vec(0, 0))
         for index in range(self.walls.count):
             wall = self.walls.items[index]
@@ -205,7 +219,7 @@ class WallQuery:
 
     @kernel
     def _last_exit(self, start: Vec, end: Vec) -> SweepHit:
-        """A point may graze any number of corners: what stops it is the last wall it reaches."""
+        """Find what stops a point, which may graze any corner: the last wall that it reaches."""
         span = sub(end, start)
         last = SweepHit(0, scale(unit(span), -1))
         furthest = -INFINITY

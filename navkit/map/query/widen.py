@@ -1,7 +1,12 @@
-"""Turns the taut path of a point into that of a disc, on the same side of every obstacle.
+"""Turns the shortest path of a point into a path for a disc, on the same side of every obstacle.
 
-The path is a belt round discs at its pivots. Going along it, a corner that cuts a straight run
-becomes a pivot, and a pivot that the belt no longer presses on is dropped.
+Imagine a disc of the body's radius at each corner that the path turns round (a pivot), and a belt
+pulled tight round those discs. The belt is built from the start onward. A corner that cuts into a
+straight run becomes a new pivot, and a pivot that the belt no longer presses on is dropped.
+
+The funnel algorithm has a variant for discs (Demyen, "Efficient Triangulation-Based Pathfinding",
+2006), but it sees only the corners of the corridor. Corners outside the corridor can be in the way
+too, so this asks the map for the walls near each run.
 """
 
 import cython
@@ -38,6 +43,8 @@ SIDESTEP_SHARE = 0.01  # of the radius: it tells the two sides of a ledge apart
 
 @kernel
 class PivotList:
+    """A growable list of pivots."""
+
     items: PivotArray
     count: i32
 
@@ -53,13 +60,14 @@ class PivotList:
 
 @kernel
 class CornerSides:
-    """Which side of a route a corner is on when it lies exactly on the route's line.
+    """Says which side of a path a corner is on, when it lies exactly on the path's line.
 
-    Its solid tells, unless that is a wall of no thickness along the line: then the search does.
+    The direction of the solid behind the corner usually decides. For a wall of no thickness along
+    the line it cannot, so the search notes which side it passed each corner on.
     """
 
-    known: Marks
-    on_left: Marks
+    known: Marks  # the corners that the search has noted
+    on_left: Marks  # those of them that it passed with the corner on its left
     corner_count: i32
 
     def __init__(self, corner_count: i32) -> None:
@@ -69,6 +77,7 @@ class CornerSides:
 
     @kernel(inline=True)
     def fit(self, corner_count: i32) -> None:
+        """Make room for that many corners."""
         self.corner_count = corner_count
         self.known.fit(corner_count)
         self.on_left.fit(corner_count)
@@ -86,6 +95,7 @@ class CornerSides:
 
     @kernel
     def side(self, wall: Wall, heading: Vec) -> f64:
+        """LEFT or RIGHT, for the corner at the wall's start."""
         outgoing = unit(sub(wall.end, wall.start))
         incoming = unit(sub(wall.start, wall.before))
         into_solid = unit(sub(sub(outgoing, incoming), left_of(add(outgoing, incoming))))
@@ -96,15 +106,17 @@ class CornerSides:
 
 @kernel
 class Widener(Task):
+    """Builds the belt and draws it as points. Fill `taut`, call `begin`, then `advance`."""
+
     wall_query: WallQuery
     sides: CornerSides
-    taut: PivotList  # the input, from start to goal
-    next_taut: i32
-    found: PivotList  # corners met on the way to it, nearest last
-    belt: PivotList  # settled so far
-    drawn: i32
-    drops_left: i64
-    finds_left: i64
+    taut: PivotList  # the input: the pivots of the point's path, from start to goal
+    next_taut: i32  # the first of those that the belt has not yet headed for
+    found: PivotList  # a stack of pivots still to be reached, with the nearest on top
+    belt: PivotList  # the pivots that the belt goes round so far
+    drawn: i32  # how many of those have been turned into points
+    drops_left: i64  # how many more pivots may be dropped
+    finds_left: i64  # how many more may be added
     radius: f64
     points: VecList  # the output
 
@@ -142,7 +154,7 @@ class Widener(Task):
 
     @kernel
     def _lay_run(self) -> i32:
-        """Try the straight run from the belt's end to the next pivot."""
+        """Try the straight run from the belt's end to the next pivot; return the work done."""
         if self.found.count == 0:
             self.found.push(self.taut.items[self.next_taut])
             self.next_taut += 1
@@ -168,10 +180,11 @@ class Widener(Task):
 
     @kernel
     def _cutting_corner(self, run: Strip, last: Pivot, ahead: Pivot) -> Pivot:
-        """Of the corners that cut the run, the nearest to the line between its pivots.
+        """Of the corners that cut the run, the one nearest to the line between its pivots.
 
-        That line is on the right side of every obstacle, so it tells a corner's side, and
-        bending it to the nearest corner carries it over no other.
+        That line is on the correct side of every obstacle, so it tells which side a corner is on,
+        and bending it to the nearest corner carries it over no other. The result's `side` is 0 if
+        no corner cuts the run.
         """
         tolerance = self.wall_query.tolerance
         line = strip_around(last.point, ahead.point, 0)
@@ -214,6 +227,7 @@ class Widener(Task):
 
     @kernel
     def _draw(self, index: i32) -> None:
+        """Add the points of the arc round the belt's pivot of that index."""
         pivot = self.belt.items[index]
         if pivot.side == 0 or self.radius == 0:
             self.points.push(pivot.point)

@@ -1,9 +1,11 @@
 """Saving the edits that a map has under way, and the annexes that follow it."""
 
+from __future__ import annotations
+
 import weakref
 from collections.abc import Iterable
 from itertools import starmap
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from navkit.geometry.scalars import as_flag
 from navkit.map.areas import MAX_AREAS, Area, key_of
@@ -12,7 +14,6 @@ from navkit.map.edit.applier import FIRST_PIECE, EditApplier, StagedEdit
 from navkit.map.edit.edit_queue import UNDER_WAY, EditQueueMark, QueuedEdit
 from navkit.map.edit.editor import Editor
 from navkit.map.edit.footprints import MAX_SEGMENTS, Placement
-from navkit.map.editing import EditableMap
 from navkit.map.saving.archive import Document, require, whole
 from navkit.map.saving.parts import (
     LAST_ID,
@@ -24,6 +25,9 @@ from navkit.map.saving.parts import (
     read_placement,
 )
 from navkit.map.terrain import Terrain
+
+if TYPE_CHECKING:
+    from navkit.map.map import Map
 
 
 def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document:
@@ -73,7 +77,7 @@ def _describe_edits(edits: Iterable[QueuedEdit]) -> list[Any]:
     ]
 
 
-def read_edit_queue(map: EditableMap, saved: Document) -> None:
+def read_edit_queue(map: Map, saved: Document) -> None:
     """The shapes and areas have been laid as the game left them. The ground is still to follow."""
     editor, applier = map._editor, map._editor.applier
     wanted, wanted_areas = dict(applier.laid), map.areas
@@ -119,7 +123,7 @@ def read_edit_queue(map: EditableMap, saved: Document) -> None:
     require(editor.defers or not editor.backend.has_queued_edits, "an edit")
 
 
-def _read_laid_areas(map: EditableMap, saved: Document) -> dict[int, Area]:
+def _read_laid_areas(map: Map, saved: Document) -> dict[int, Area]:
     """Gives the terrain those that it had, and their parts. Returns every whole one, by id."""
     wanted, unlaid = {area.id: area for area in map.areas}, set(saved["unlaid_areas"])
     others = [

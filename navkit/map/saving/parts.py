@@ -1,9 +1,11 @@
 """Shapes, areas and links as documents, and back."""
 
+from __future__ import annotations
+
 import dataclasses
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import shapely
@@ -14,10 +16,12 @@ from navkit.geometry.scalars import LARGEST_NUMBER, as_flag, as_number
 from navkit.geometry.shapes.prisms import Heights
 from navkit.map.areas import MAX_PARTS, Area, as_cost
 from navkit.map.edit.footprints import Placement, footprint_of
-from navkit.map.editing import EditableMap
 from navkit.map.links import Link
 from navkit.map.records import ADDED_GROUND, OBSTACLE, REMOVED_GROUND
 from navkit.map.saving.archive import Document, require, whole
+
+if TYPE_CHECKING:
+    from navkit.map.map import Map
 
 ROLES = {"obstacle": OBSTACLE, "added ground": ADDED_GROUND, "removed ground": REMOVED_GROUND}
 ROLE_NAMES = {kind: name for name, kind in ROLES.items()}
@@ -98,7 +102,7 @@ def read_region(saved: list[Document]) -> shapely.Geometry:
     return cast(shapely.Geometry, shape)
 
 
-def read_area(area: Document, map: Callable[[], EditableMap | None]) -> Area:
+def read_area(area: Document, map: Callable[[], Map | None]) -> Area:
     shape, cost = read_region(area["parts"]), as_cost(area["cost"], "a cost")
     id = whole(area["id"], 1, LAST_ID // MAX_PARTS, "an id")
     return Area(shape, read_name(area["name"]), cost, id, map, read_heights(area))
@@ -108,9 +112,7 @@ def describe_area_part(area: Area) -> Document:
     return describe_area(area) | {"part": area._part}
 
 
-def read_area_part(
-    part: Document, map: Callable[[], EditableMap | None], owner: Area | None
-) -> Area:
+def read_area_part(part: Document, map: Callable[[], Map | None], owner: Area | None) -> Area:
     """It may be all of one."""
     number = whole(part["part"], 0, MAX_PARTS - 1, "a part")
     return dataclasses.replace(read_area(part, map), _part=number, _whole=owner)
@@ -121,7 +123,7 @@ def describe_link(link: Link) -> Document:
     return {name: getattr(link, name) for name in names}
 
 
-def read_link(link: Document, map: EditableMap) -> Link:
+def read_link(link: Document, map: Map) -> Link:
     return Link(
         as_point(link["start"], "a link's start", map._backend.up),
         as_point(link["end"], "a link's end", map._backend.up),

@@ -28,7 +28,7 @@ from navkit.navmesh.surface.height_query import HeightQuery, anchors_of, attach_
 from navkit.navmesh.surface.patcher import read_anchors
 from navkit.navmesh.surface.saving import check_fit, check_floor, read_floors
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
-from navkit.scheduler.sharing import synchronized
+from navkit.scheduler.lock import synchronized
 
 
 @synchronized

@@ -69,15 +69,15 @@ class AgentSearcher:
         options = plain_options(radius, 0, self._allows_partial(), self._takes_links())
         options.smooth = TO_THE_POINTS
         options = backend.choose_method("auto", "auto", self.query_filter, options)
-        if self.search is None or self.search.backend is not backend:
+        if self.search is None or not backend.has_lent(self.search):
             self.release_search()
             self.search = backend.borrow_search()
-        self.search.set_filter(self.query_filter)
+        self.search.router.set_filter(self.query_filter)
         self.search.begin_from(start, goal, options)
 
     @kernel(gil=True)
     def release_search(self) -> None:
         """Give the search's scratch space back to the map."""
         if self.search is not None:
-            self.search.backend.give_back(self.search)
+            self.search.release()
             self.search = cython.cast(PathSearch, None)

@@ -174,7 +174,7 @@ class PathInvalidator(EditListener):
             backend.effective_radius(agent.radius),
             self._built_round(origin, agent.radius),
         )
-        backend.give_back(search)
+        search.release()
         self.pool.put(
             slot, Location(origin if location.cell == NOWHERE else location.point, location.cell)
         )
@@ -328,7 +328,7 @@ class PathInvalidator(EditListener):
             return
         search: PathSearch = query_filter.backend.borrow_search()
         is_cut: Bool = self._is_cut(formation.route, search.wall_query, 0, formation.route.point(0))
-        query_filter.backend.give_back(search)
+        search.release()
         if query_filter.backend is not formation.query_filter.backend:
             formation.wall_query = query_filter.backend.new_wall_query()
         if not (is_cut or is_outdated):

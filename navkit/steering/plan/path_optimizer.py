@@ -8,7 +8,7 @@ from typing import Any
 
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance
-from navkit.map.query.path import Path
+from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE
 from navkit.native import Bool, f64, i32, i64, kernel, sqrt
 from navkit.scheduler.budget import Budget
@@ -79,7 +79,7 @@ class PathOptimizer(AgentSearcher):
                 self._begin_next()
                 budget.spend(1)
             elif self.search.advance(self._allowance(budget)):
-                self._adopt_if_better(self.search.path())
+                self._adopt_if_better(found_path(self.search, self.query_filter))
                 self.restarts = 0
                 self.close()
 

@@ -5,7 +5,7 @@ import cython
 from navkit.fields.field import Field
 from navkit.geometry.positions import same_position
 from navkit.geometry.records import Position
-from navkit.map.query.path import Path
+from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, sqrt
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
@@ -230,10 +230,10 @@ class Planner(AgentSearcher):
         elif self.search.advance(budget):
             if self.stage == SEARCHING_GROUP_ROUTE:
                 self.location = self.courses.follower.location(self.slot)
-                self.group_order.adopt(self.search.path())
+                self.group_order.adopt(found_path(self.search, self.query_filter))
                 self._join_group_order()
             else:
-                self._deliver_path(self.search.path())
+                self._deliver_path(found_path(self.search, self.query_filter))
 
     @kernel(gil=True)
     def _end(self) -> None:

@@ -5,6 +5,7 @@ from navkit.grid.cells import ROOT_TWO, CellTable
 from navkit.map.records import SearchOptions
 from navkit.native import Bool, i64, kernel
 
+# The values of `SearchOptions.algorithm` on a grid.
 BY_AUTO = 0
 BY_ASTAR = 1
 BY_DIJKSTRA = 2
@@ -13,8 +14,9 @@ BY_GREEDY = 4
 BY_THETA = 5
 BY_JPS = 6
 BY_HPA = 7
-BY_HPA_COARSE = 8  # the coarse half of the last, alone
+BY_HPA_COARSE = 8  # HPA* without its refinement, for `Grid.coarse_route`
 
+# The values of `SearchOptions.heuristic`. The first is the tightest that the moves allow.
 AUTO_HEURISTIC = 0
 MANHATTAN = 1
 OCTILE = 2
@@ -40,11 +42,12 @@ GRID_HEURISTICS = {
     "euclidean": EUCLIDEAN,
     "landmarks": LANDMARKS,
 }
-MAX_LANDMARK_CELLS: i64 = 2050 * 2050  # they take 32 bytes each
+MAX_LANDMARK_CELLS: i64 = 2050 * 2050  # with the border. Landmarks take 32 bytes for each cell
 
 
 @kernel(gil=True)
 def check_wide_body(table: CellTable, algorithm: object, options: SearchOptions) -> None:
+    """Refuse what the mesh, on which a body wider than a cell is routed, cannot do."""
     wants_shortest: Bool = options.algorithm in (BY_AUTO, BY_ASTAR, BY_DIJKSTRA, BY_THETA)
     if options.heuristic != AUTO_HEURISTIC or not wants_shortest:
         what = "a heuristic" if options.heuristic else f"algorithm {algorithm!r}"
@@ -58,6 +61,7 @@ def check_wide_body(table: CellTable, algorithm: object, options: SearchOptions)
 def check_algorithm(
     table: CellTable, algorithm: object, is_uniform: Bool, options: SearchOptions
 ) -> None:
+    """Refuse an algorithm whose conditions this grid or this body does not meet."""
     if options.algorithm in (BY_JPS, BY_THETA) and not is_uniform:
         raise InputError(f"algorithm {algorithm!r} needs every cell to cost the same; use 'auto'")
     grazes: Bool = table.cuts_corners and options.radius > 0
@@ -72,6 +76,7 @@ def check_algorithm(
 def check_heuristic(
     table: CellTable, algorithm: object, name: object, options: SearchOptions
 ) -> None:
+    """Refuse a heuristic that the algorithm does not take, or that would overestimate."""
     if options.algorithm not in (BY_ASTAR, BY_GREEDY):
         raise InputError(f"algorithm {algorithm!r} takes no heuristic but 'auto'")
     claimed = {MANHATTAN: 2, OCTILE: ROOT_TWO, EUCLIDEAN: ROOT_TWO}.get(options.heuristic, 1)

@@ -1,4 +1,4 @@
-"""A grid's arguments, checked: arrays, nested lists and lines of text."""
+"""Reading and checking the cells and costs that a game gives to a grid."""
 
 import math
 import reprlib
@@ -15,10 +15,11 @@ from navkit.geometry.scalars import LARGEST_NUMBER
 
 GROUND_LETTERS = ". 1"
 WALL_LETTERS = "#@0"
-MAX_GRID_SIDE = 1 << 15
+MAX_GRID_SIDE = 1 << 15  # in cells
 
 
 def read_walkable(walkable: object) -> BoolArray:
+    """Read an array, nested lists or lines of text as booleans, by `[row, column]`."""
     if isinstance(walkable, Iterable) and not hasattr(walkable, "__array__"):
         walkable = walkable if isinstance(walkable, str) else list(walkable)
     array = (
@@ -31,7 +32,10 @@ def read_walkable(walkable: object) -> BoolArray:
 
 
 def read_text(text: str | Iterable[Iterable[str]], solid: str | None) -> BoolArray:
-    """Without `solid`, each letter must be one of the usual ones."""
+    """Read lines of text as booleans, which are false for the letters in `solid`.
+
+    If `solid` is None, every letter must be in `GROUND_LETTERS` or `WALL_LETTERS`.
+    """
     try:
         lines = text.splitlines() if isinstance(text, str) else ["".join(line) for line in text]
     except TypeError:
@@ -53,6 +57,7 @@ def read_text(text: str | Iterable[Iterable[str]], solid: str | None) -> BoolArr
 
 
 def as_states(values: object) -> BoolArray:
+    """Convert numbers of any shape to booleans: true for a walkable cell."""
     array = _as_array(values, "walkable")
     if array.dtype.kind not in "biuf" or (array.dtype.kind == "f" and np.isnan(array).any()):
         raise InputError(f"walkable must be numbers or booleans, not {reprlib.repr(values)}")
@@ -60,6 +65,7 @@ def as_states(values: object) -> BoolArray:
 
 
 def as_costs(values: object) -> FloatArray:
+    """Convert numbers of any shape to costs, which are 0 or more. Infinity is a wall."""
     array = _as_array(values, "cost")
     if array.dtype.kind not in "biuf":
         raise InputError(f"cost must be numbers, not {reprlib.repr(values)}")
@@ -79,6 +85,7 @@ def _is_text(rows: object) -> bool:
 
 
 def _as_array(values: object, name: str) -> NDArray[Any]:
+    """Convert to an array. Nested lists are checked first, so that a message names the row."""
     if isinstance(values, list | tuple) and all(hasattr(row, "__len__") for row in values):
         _check_rows(values, name)
         if values and len(values) * len(values[0]) > MAX_CELLS:

@@ -1,4 +1,4 @@
-"""The arrays that a game gave its grid, and the handles by which it edits them."""
+"""The NumPy arrays that define a grid. Everything that the kernels use is derived from these."""
 
 import math
 from typing import TypeVar
@@ -16,7 +16,11 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 class GridArrays:
-    """Each array has the border of walls that the kernels need. `without_border` leaves it out."""
+    """A grid's layout, and which of its cells are walkable, costly or under an obstacle.
+
+    A cell is open if it is walkable, has a finite cost and is under no obstacle. The arrays include
+    the border of walls, so an index into a flattened array is a cell's number.
+    """
 
     def __init__(
         self,
@@ -34,13 +38,13 @@ class GridArrays:
         self.bounds = (origin[0], origin[1], *far)
         self.tolerance = tolerance_for(np.array([[origin, far]]))
         self.walkable = np.pad(np.ascontiguousarray(walkable), 1)
-        # A cell's number is the sum of these two, which take no memory.
+        # A cell's number is the sum of its entries in these two views, which take no memory.
         rows, columns = (np.arange(1, count + 1, dtype=np.int32) for count in walkable.shape)
         self.row_numbers = np.broadcast_to(rows[:, None] * (self.columns + 2), walkable.shape)
         self.column_numbers = np.broadcast_to(columns, walkable.shape)
-        self.cost: FloatArray | None = None  # while all cells cost `min_cost`
-        self.min_cost = 1.0
-        self.blocked: BoolArray | None = None  # by obstacles, once there are any; by cell number
+        self.cost: FloatArray | None = None  # None while all cells cost `min_cost`
+        self.min_cost = 1.0  # no open cell costs less
+        self.blocked: BoolArray | None = None  # by cell number; None until the first obstacle
         if cost is not None:
             self._set_costs(np.broadcast_to(cost, walkable.shape))
 
@@ -56,12 +60,13 @@ class GridArrays:
         return self.cost is None
 
     def costs(self) -> FloatArray:
+        """Return a cost for every cell, even if all are the same. Do not change the result."""
         return (
             np.broadcast_to(self.min_cost, self.walkable.shape) if self.cost is None else self.cost
         )
 
     def is_open(self, cells: IntArray | slice = slice(None)) -> BoolArray:
-        """Of cells by number."""
+        """Return whether the cells with these numbers are open. By default, all cells."""
         walkable = self.walkable.reshape(-1)[cells]
         if self.blocked is not None:
             walkable = walkable > self.blocked[cells]
@@ -70,7 +75,7 @@ class GridArrays:
         return np.asarray(walkable & (self.cost.reshape(-1)[cells] < math.inf))
 
     def window_around(self, bounds: Bounds) -> tuple[slice, slice]:
-        """The rows and columns that meet the bounds, and one more on every side."""
+        """Return the rows and columns that meet the bounds, and one more on every side."""
         left, top, right, bottom = (
             min(max(math.floor((edge - self.origin[side % 2]) / self.size), -2), 1 << 30)
             for side, edge in enumerate(bounds)
@@ -78,6 +83,7 @@ class GridArrays:
         return slice(max(top - 1, 0), bottom + 2), slice(max(left - 1, 0), right + 2)
 
     def open_within(self, window: tuple[slice, slice], heeds_obstacles: bool = True) -> BoolArray:
+        """Return whether each cell of a window is open. A window does not count the border."""
         is_open: BoolArray = without_border(self.walkable)[window]
         if heeds_obstacles and self.blocked is not None:
             is_open = is_open > without_border(self.blocked.reshape(self.walkable.shape))[window]
@@ -88,10 +94,12 @@ class GridArrays:
         )
 
     def new_backend(self, is_open: BoolArray, whole: GridBackend | None = None) -> GridBackend:
+        """Make a backend with these open cells. `whole` is the map's own, if this is another."""
         shaped = is_open.reshape(self.walkable.shape)
         table = CellTable(shaped, self.size, self.origin, self.diagonal_cost, self.cuts_corners)
         return GridBackend(table, self.tolerance, whole)
 
 
 def without_border(padded: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Return a view of the cells inside the border."""
     return padded[1:-1, 1:-1]

@@ -1,4 +1,4 @@
-"""A grid behind the interface that queries and steering use."""
+"""The grid's implementation of `Backend`, through which queries and steering see any map."""
 
 import math
 from typing import Any
@@ -49,21 +49,27 @@ from navkit.native import Bool, Bytes, Floats, Ints, Readable, f64, i32, i64, ke
 from navkit.navmesh.records import EXACT
 from navkit.search.records import LANDMARK_COUNT
 
-# Past one cell in this many, an edit is quicker done by going over the whole grid.
+# If more than one cell in this many changes, rebuilding the indexes is quicker than updating them,
+# and the subgoals are no longer worth keeping.
 CELLS_PER_LOCAL_EDIT: i64 = 32
 
 
 @kernel
 class GridBackend(Backend):
-    """Serves bodies up to a cell wide. Edits change it in place."""
+    """A grid's open cells, with the indexes that its searches need. Edits change it in place.
+
+    It serves bodies up to a cell wide. A grid has one for all its cells, and one more for each set
+    of forbidden areas that is in use.
+    """
 
     cell_table: CellTable
     regions: Readable[CellRegions]
-    bitboards: Bitboards
-    plain_costs: CellCosts
-    subgoals: Readable[Subgoals]  # or None
+    bitboards: Bitboards  # for JPS
+    plain_costs: CellCosts  # every cell costs 1; for a query filter that has no costs of its own
+    subgoals: Readable[Subgoals]  # None if the grid has none
     changed_cell_count: i64  # how many cells differ from those that the subgoals were found on
-    opened_extent: Extent  # in cells: round those that have been opened since
+    # In cell space: the box round the cells that were walls then and are open now.
+    opened_extent: Extent
 
     def __init__(self, table: CellTable, tolerance: f64, whole: Any = None) -> None:
         self.cell_table, self.regions = table, CellRegions(table)
@@ -78,9 +84,10 @@ class GridBackend(Backend):
         return self.cell_table.edit_count
 
     def edit(self, cells: Ints, states: Bytes, is_trial: Bool = False) -> int:
-        """Open or close cells. One that stays as it was is taken to have a new cost.
+        """Open or close cells, and return the change in the number of open ones.
 
-        Returns the change in the number of open cells. A trial, and its undoing, leave no trace.
+        A cell whose state stays the same is logged too, since its cost may have changed. A trial
+        edit, which is undone at once, is not logged and leaves the subgoals alone.
         """
         table, open_change = self.cell_table, 0
         is_local: Bool = cells.shape[0] * CELLS_PER_LOCAL_EDIT <= table.count()
@@ -107,6 +114,7 @@ class GridBackend(Backend):
 
     @kernel
     def _count_changed_cell(self, cell: i32) -> None:
+        """Note that the cell now differs from the subgoals' copy, or agrees with it again."""
         is_open, coords = self.cell_table.is_open[cell], self.cell_table.coords(cell)
         differs: Bool = is_open != self.subgoals.table.is_open[cell]
         self.changed_cell_count += 1 if differs else -1
@@ -117,10 +125,12 @@ class GridBackend(Backend):
 
     @kernel(public=True)
     def has_fresh_subgoals(self) -> Bool:
+        """Whether there are subgoals, and no cell has been edited since they were found."""
         return self.subgoals is not None and self.subgoals.table is self.cell_table
 
     @kernel
     def _update_indexes(self, cell: i32) -> None:
+        """Update the neighbour masks, bitboards and regions round one changed cell."""
         coords, stride = self.cell_table.coords(cell), self.cell_table.stride
         for y in range(max(coords.y - 1, 1), min(coords.y + 2, self.cell_table.height - 1)):
             for x in range(max(coords.x - 1, 1), min(coords.x + 2, stride - 1)):
@@ -138,10 +148,12 @@ class GridBackend(Backend):
         self.regions.relabel()
 
     def adopt(self, subgoals: Subgoals) -> None:
+        """Start to use subgoals that were found on the present cells."""
         self.subgoals, self.changed_cell_count, self.opened_extent = subgoals, 0, empty_extent()
 
     @staticmethod
     def backend_and_costs(query_filter: QueryFilter) -> tuple["GridBackend", CellCosts]:
+        """Return the two parts of a grid's query filter, with their real types."""
         backend = cython.cast(GridBackend, query_filter.backend)
         return (
             backend,
@@ -149,12 +161,12 @@ class GridBackend(Backend):
         )
 
     def open_cells(self) -> BoolArray:
-        """With the border. It must not be changed."""
+        """Return the open cells by `[row, column]`, with the border. Do not change them."""
         is_open: BoolArray = self.cell_table.is_open.base.view(bool)
         return is_open.reshape(self.cell_table.height, -1)
 
     def all_costs(self, costs: CellCosts) -> FloatArray:
-        """Likewise."""
+        """Return the cost of every cell by `[row, column]`, with the border."""
         values: Floats = zeroed("f64", self.cell_table.count())
         for cell in range(self.cell_table.count()):
             values[cell] = costs.of(cell)
@@ -164,9 +176,11 @@ class GridBackend(Backend):
         return self.cell_table.count() <= MAX_LANDMARK_CELLS
 
     def suits_subgoals(self, costs: CellCosts) -> bool:
+        """Whether a subgoal graph gives the shortest paths at these costs."""
         return costs.is_uniform and not self.cell_table.cuts_corners
 
     def is_prepared_for(self, costs: CellCosts) -> bool:
+        """Whether everything that `prepare()` makes for these costs is there."""
         if self.suits_subgoals(costs):
             return self.subgoals is not None and self.subgoals.labels is not None
         return costs.default_landmark_count == LANDMARK_COUNT and costs.has_landmarks(
@@ -195,10 +209,8 @@ class GridBackend(Backend):
         Backend.update(self, search)
         if router.subgoals is not self.subgoals:
             router.adopt(self.subgoals)
-        router.subgoals_edit_count, router.opened_extent = (
-            self.cell_table.edit_count,
-            self.opened_extent,
-        )
+        router.subgoals_edit_count = self.cell_table.edit_count
+        router.opened_extent = self.opened_extent
 
     @kernel(gil=True)
     def choose_method(
@@ -225,6 +237,7 @@ class GridBackend(Backend):
 
     @kernel(gil=True)
     def _place_landmarks(self, query_filter: QueryFilter) -> None:
+        """Measure landmarks for a query that asks for them, unless there are valid ones."""
         backend: GridBackend
         costs: CellCosts
         backend, costs = GridBackend.backend_and_costs(query_filter)
@@ -234,16 +247,18 @@ class GridBackend(Backend):
             stage.publish(False)
 
     def coarse_options(self, options: PathOptions) -> PathOptions:
-        """Turn those of a hierarchical query into those of its coarse half."""
+        """Change a hierarchical query's options, so that it stops after the coarse search."""
         options.values.algorithm, options.values.takes_links = BY_HPA_COARSE, False
         return options
 
     def cell_at(self, point: PointLike) -> tuple[int, int]:
+        """Return the (x, y) of the cell at a point, as the game counts: without the border."""
         place = self._cell_space_of(as_vec(point, "point"))
         return math.floor(place.x) - 1, math.floor(place.y) - 1
 
     @kernel(public=True)
     def cell_number(self, point: PointLike, name: str) -> i32:
+        """Return the number of the cell at a point. `name` is the argument's, for errors."""
         table, place = self.cell_table, self._cell_space_of(as_vec(point, name))
         if not (1 <= place.x < table.stride - 1 and 1 <= place.y < table.height - 1):
             raise InputError(f"{name} is off the grid")
@@ -251,7 +266,7 @@ class GridBackend(Backend):
 
     @kernel(gil=True)
     def _cell_space_of(self, point: Vec) -> Vec:
-        """In cells, and inside the cell that holds it."""
+        """Convert a point to cell space, so that on a border it falls in an open cell."""
         search: PathSearch = self.borrow_search()
         cell = search.wall_query.locate(point, point).cell
         search.release()
@@ -261,6 +276,7 @@ class GridBackend(Backend):
         return Vec(coords.x, coords.y)
 
     def cells(self, path: Any) -> Any:
+        """List the (x, y) of the cells that a path crosses, leaving out those under links."""
         route: Path = path
         link_points = {index for index, _ in route.links}
         cells: list[tuple[int, int]] = []

@@ -1,4 +1,8 @@
-"""Which cells are open, and how they join."""
+"""The table of a grid's open cells, and the arithmetic of cells, directions and distances.
+
+Each cell keeps one byte that says which of its neighbours are open. Moves are looked up by that
+byte, so an edit changes only nine bytes.
+"""
 
 from collections.abc import Sequence
 
@@ -15,41 +19,48 @@ from navkit.native import Bool, Bytes, IntLanes, f64, i32, i64, kernel
 FOUR_WAYS = 2  # the `diagonal_cost` of a grid without diagonals: two straight steps
 
 ROOT_TWO = 1.4142135623730951  # written out, since a power may round differently by platform
-# Searches see a diagonal as strictly between 1 and 2, which their pruning needs, and as a multiple
-# of this, so that sums are exact and equal routes tie.
+# The weight of a diagonal is a multiple of this, so that sums are exact and equal routes tie.
 DIAGONAL_QUANTUM = 2.0**-32
+# The weight is at least this far inside the range from 1 to 2, which JPS's pruning needs. JPS can
+# then serve four-way grids, and diagonals that cost 1, as well.
 DIAGONAL_MARGIN = 2.0**-24
 MAX_LOGGED_EDITS = 1 << 16
 
 
 @kernel(inline=True)
 def magnitude(number: i32) -> i32:
+    """The absolute value of an integer."""
     return max(number, -number)
 
 
 @kernel
 class CellTable:
-    """Cells are numbered row by row, with a border of walls, so a step never leaves the table."""
+    """Which cells are open, and a log of the latest edits.
 
-    stride: i32  # columns, with the border
-    height: i32  # rows, likewise
-    origin: Vec
-    size: f64
-    is_open: Bytes
-    open_neighbors: Bytes  # which neighbours are open; 0 for a wall
-    move_table: Bytes  # this and the next two are `MoveTables`
-    successor_table: Bytes
-    stop_table: Bytes
-    allowed_moves: i32  # a 4-way grid has diagonals too, which stand for two straight steps
-    cuts_corners: Bool
-    diagonal_cost: f64
-    diagonal_weight: f64  # that cost, as searches see it
-    dx: IntLanes  # by direction
+    Cells are numbered row by row. A border of walls surrounds them, so no step leaves the table.
+    """
+
+    stride: i32  # the number of columns, with the border
+    height: i32  # the number of rows, with the border
+    origin: Vec  # the least corner of the cells inside the border, in world units
+    size: f64  # a cell's side, in world units
+    is_open: Bytes  # by cell: 1 or 0
+    open_neighbors: Bytes  # by cell: a bit for each direction with an open neighbour; 0 for a wall
+    move_table: Bytes  # `MoveTables.moves`
+    successor_table: Bytes  # `MoveTables.successors`
+    stop_table: Bytes  # `MoveTables.jump_stops`
+    # The directions that a path may take. JPS uses diagonals on a four-way grid too, where each
+    # stands for two straight steps.
+    allowed_moves: i32
+    cuts_corners: Bool  # whether a diagonal may pass the corner of a wall
+    diagonal_cost: f64  # 1, `ROOT_TWO` or `FOUR_WAYS`
+    diagonal_weight: f64  # that cost as searches count it: see `DIAGONAL_MARGIN`
+    dx: IntLanes  # by direction: -1, 0 or 1
     dy: IntLanes
-    offsets: IntLanes
-    directions: IntLanes  # by step, row by row
-    edited_cells: IntList  # the cells of the latest edits
-    edit_count: i64
+    offsets: IntLanes  # by direction: what a step adds to a cell's number
+    directions: IntLanes  # the direction of the step (dx, dy), at index `4 + dx + 3 * dy`
+    edited_cells: IntList  # the cells of the latest edits, oldest first
+    edit_count: i64  # how many have ever been logged
 
     def __init__(
         self,
@@ -59,13 +70,11 @@ class CellTable:
         diagonal_cost: f64,
         cuts_corners: Bool,
     ) -> None:
-        """`is_open` has the border already. A `diagonal_cost` of 2 means four ways."""
+        """`is_open` must have the border already. The table shares that array's memory."""
         self.height, self.stride = is_open.shape
         self.origin, self.size = Vec(origin[0], origin[1]), size
-        self.is_open, self.open_neighbors = (
-            is_open.reshape(-1).view("u1"),
-            zeroed("u8", is_open.size),
-        )
+        self.is_open = is_open.reshape(-1).view("u1")
+        self.open_neighbors = zeroed("u8", is_open.size)
         self.move_table, self.successor_table, self.stop_table, _ = move_tables_for(cuts_corners)
         self.allowed_moves = STRAIGHT_MOVES if diagonal_cost == FOUR_WAYS else ALL_MOVES
         self.cuts_corners, self.diagonal_cost = cuts_corners, diagonal_cost
@@ -87,11 +96,12 @@ class CellTable:
 
     @kernel(inline=True)
     def count(self) -> i32:
+        """The number of cells, with the border."""
         return self.stride * self.height
 
     @kernel
     def update_neighbors(self, first: i64, stop: i64) -> None:
-        """Bring `open_neighbors` up to date for cells that have a row above and below them."""
+        """Recompute `open_neighbors` for a range of cells, outside the first and last rows."""
         stride: i64 = self.stride
         for cell in range(first, stop):
             self.open_neighbors[cell] = self.is_open[cell] * (
@@ -107,7 +117,7 @@ class CellTable:
 
     @kernel
     def log_edit(self, cell: i32) -> None:
-        """A reader who is further behind than `edited_cells` reaches has to start afresh."""
+        """Log an edit. A full log is emptied, and whoever had not read it must start afresh."""
         if self.edited_cells.count == MAX_LOGGED_EDITS:
             self.edited_cells.count = 0
         self.edited_cells.push(cell)
@@ -115,11 +125,15 @@ class CellTable:
 
     @kernel(inline=True)
     def first_edit_after(self, seen: i64) -> i64:
-        """The place in `edited_cells` of an earlier `edit_count`. Negative if forgotten."""
+        """The index in `edited_cells` of the first edit since `edit_count` was `seen`.
+
+        It is negative if the log no longer reaches back that far.
+        """
         return self.edited_cells.count - (self.edit_count - seen)
 
     @kernel(inline=True)
     def moves(self, cell: i64) -> i32:
+        """The directions in which the corner rule lets one leave the cell, as bits."""
         return self.move_table[self.open_neighbors[cell]]
 
     @kernel(inline=True)
@@ -133,18 +147,19 @@ class CellTable:
 
     @kernel(inline=True)
     def to_cell_space(self, point: Vec) -> Vec:
-        """Coordinates whose whole parts are a `Coords`."""
+        """Convert a point from world units. The whole parts of the result are its `Coords`."""
         return Vec(
             (point.x - self.origin.x) / self.size + 1, (point.y - self.origin.y) / self.size + 1
         )
 
     @kernel(inline=True)
     def to_world(self, x: f64, y: f64) -> Vec:
+        """Convert a point from cell space to world units."""
         return Vec(self.origin.x + (x - 1) * self.size, self.origin.y + (y - 1) * self.size)
 
     @kernel(inline=True)
     def coords_at(self, x: f64, y: f64) -> Coords:
-        """Of a point `to_cell_space`. Whatever is off the grid is in the border."""
+        """The cell at a point of cell space. Any point off the grid is in the border."""
         return Coords(
             cython.cast(i32, clamp(x, 0, self.stride - 1)),
             cython.cast(i32, clamp(y, 0, self.height - 1)),
@@ -152,28 +167,29 @@ class CellTable:
 
     @kernel(inline=True)
     def center(self, coords: Coords) -> Vec:
+        """The middle of a cell, in world units."""
         return self.to_world(coords.x + 0.5, coords.y + 0.5)
 
     @kernel(inline=True)
     def corner(self, cell: i32, side: i32) -> Coords:
-        """Where that side of the cell ends, going round with the cell on the left."""
+        """The corner at which a side of the cell ends, going round with the cell on the left."""
         coords, diagonal = self.coords(cell), FIRST_DIAGONAL + side
         return Coords(coords.x + (self.dx[diagonal] > 0), coords.y + (self.dy[diagonal] > 0))
 
     @kernel(inline=True)
     def octile(self, coords: Coords, other: Coords) -> f64:
-        """The weight of the way between two cells over open ground."""
+        """The octile distance: the weight of the shortest path if there were no walls."""
         across, down = magnitude(coords.x - other.x), magnitude(coords.y - other.y)
         return max(across, down) + (self.diagonal_weight - 1) * min(across, down)
 
     @kernel(inline=True)
     def direction(self, dx: i32, dy: i32) -> i32:
-        """The one with those signs."""
+        """The direction whose steps have the signs of `dx` and `dy`."""
         return self.directions[4 + (dx > 0) - (dx < 0) + 3 * ((dy > 0) - (dy < 0))]
 
     @kernel(inline=True)
     def bend(self, start: Coords, end: Coords) -> Coords:
-        """The direct way runs diagonally to here, and then straight."""
+        """The cell where the direct path turns. That path runs diagonally, and then straight."""
         dx, dy = end.x - start.x, end.y - start.y
         steps = min(magnitude(dx), magnitude(dy))
         return Coords(
@@ -182,19 +198,20 @@ class CellTable:
 
     @kernel(inline=True)
     def last_move(self, start: Coords, end: Coords) -> i32:
-        """Of a direct way that ends with a straight run."""
+        """The direction of the straight run that ends the direct path. There must be one."""
         dx, dy = end.x - start.x, end.y - start.y
         is_across: Bool = magnitude(dx) > magnitude(dy)
         return self.direction(dx * is_across, dy * (not is_across))
 
     @kernel
     def has_direct_path(self, start: Coords, end: Coords) -> Bool:
+        """Whether no wall blocks the direct path: diagonally to the `bend`, and then straight."""
         bend = self.bend(start, end)
         return self.is_run_open(start, bend) and self.is_run_open(bend, end)
 
     @kernel(inline=True)
     def is_run_open(self, start: Coords, end: Coords) -> Bool:
-        """Of a run in one direction."""
+        """Whether no wall blocks the way between two cells of one row, column or diagonal."""
         move, last = self.direction(end.x - start.x, end.y - start.y), self.cell(end)
         cell = self.cell(start)
         while cell != last and self.moves(cell) >> move & 1:

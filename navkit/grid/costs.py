@@ -9,19 +9,22 @@ from navkit.search.landmarks import Landmarks
 
 @kernel
 class CellCosts:
-    """What it costs to enter each cell: its own cost, times that of the area it is in."""
+    """The cost of each cell for a unit of length: its own cost, times that of the area it is in.
 
-    own: Floats
-    cell_areas: Ints  # each cell's area, counted from 1
-    rates: Floats  # by area
+    The clusters and landmarks are kept here too, because their distances depend on these costs.
+    """
+
+    own: Floats  # by cell; only if `has_own_costs`
+    cell_areas: Ints  # by cell: its area, counted from 1, or 0 for none; only if `has_areas`
+    rates: Floats  # by area: its cost; only if `has_areas`
     has_own_costs: Bool
     has_areas: Bool
-    min_cost: f64
+    min_cost: f64  # no open cell costs less, so heuristics are scaled by this
     is_uniform: Bool  # every cell costs `min_cost`
-    clusters: Clusters  # None until a query asks for them, as are the landmarks
-    landmarks: Landmarks
+    clusters: Clusters  # None until a hierarchical query needs them
+    landmarks: Landmarks  # None until they are measured
     landmarks_edit_count: i64  # the table's `edit_count` when they were measured
-    default_landmark_count: i32  # how many there are, if searches are to use them unasked
+    default_landmark_count: i32  # how many there are, or 0 if only queries that ask may use them
 
     def __init__(
         self,
@@ -30,11 +33,9 @@ class CellCosts:
         cell_areas: IntArray | None = None,
         rates: FloatArray | None = None,
     ) -> None:
-        self.min_cost, self.has_own_costs, self.has_areas = (
-            min_cost,
-            own is not None,
-            cell_areas is not None,
-        )
+        self.min_cost = min_cost
+        self.has_own_costs = own is not None
+        self.has_areas = cell_areas is not None
         self.is_uniform = not (self.has_own_costs or self.has_areas)
         if own is not None:
             self.own = own.reshape(-1)
@@ -50,9 +51,13 @@ class CellCosts:
 
     @kernel(inline=True)
     def has_landmarks(self, table: CellTable) -> Bool:
+        """Whether there are landmarks, and no edit has outdated them."""
         return self.landmarks is not None and self.landmarks_edit_count == table.edit_count
 
     @kernel(inline=True)
     def prefers_landmarks(self, table: CellTable) -> Bool:
-        """Those that one query asked for must not change the work of another."""
+        """Whether a query should use landmarks without having asked for them.
+
+        Landmarks that one query asked for do not count: they must not change another's work.
+        """
         return self.default_landmark_count > 0 and self.has_landmarks(table)

@@ -1,4 +1,4 @@
-"""The public face of a grid."""
+"""The public class `Grid`."""
 
 import contextlib
 import reprlib
@@ -39,7 +39,7 @@ from navkit.navmesh.building.outline import Outline, outline_cells
 from navkit.navmesh.loading import load_saved
 from navkit.scheduler.lock import synchronized
 
-MAX_CELL_INDEX = 1 << 40
+MAX_CELL_INDEX = 1 << 40  # the furthest cell off the grid that `center_of` takes
 
 
 class GridOptions(TypedDict, total=False):
@@ -55,11 +55,33 @@ class GridOptions(TypedDict, total=False):
 
 @synchronized
 class Grid(Map):
-    """Square cells, each walkable or not, and each with a cost.
+    """A map of square cells, each walkable or not, and each with a cost.
 
-    `walkable` is an array, nested lists or lines of text, as `[row, column]`. A step costs its
-    length times the `cost` of the cell that it enters. `diagonal` allows eight ways, at a
-    `diagonal_cost` of √2 or 1; a diagonal passes a wall's corner only with `cut_corners`.
+    It answers every query of a `Map`, and carries agents. Points are in world units. A path runs
+    from the centre of the start's cell to that of the goal's.
+
+    Args:
+        walkable: The cells by `[row, column]`: an array or nested lists, where true or non-zero is
+            walkable. Or lines of text, where `.`, `1` and a space are ground, and `#`, `@` and `0`
+            are walls. It is copied.
+        cost: One number, or one for each cell; 1 by default. A step costs its length times the cost
+            of the cell that it enters. `math.inf` is a wall.
+        cell_size: The side of a cell, in world units.
+        origin: The least corner of cell (0, 0), in world units.
+        diagonal: Whether paths go eight ways, or only four.
+        diagonal_cost: The cost of a diagonal step, in cells: √2 or 1. It changes a path's `cost`,
+            but not its `length`.
+        cut_corners: Whether a diagonal may pass the corner of a wall. It never passes between two
+            walls that touch.
+
+    Raises:
+        InputError: The rows differ in length, a letter is unknown, a cost is negative, or the grid
+            has over 67,108,864 cells, or over 32,768 on a side.
+
+    Examples:
+        >>> grid = navkit.Grid(["....", ".##.", "...."], cell_size=32)
+        >>> grid.find_path((10, 40), (120, 40)).cells
+        [(0, 1), (0, 2), (1, 2), (2, 2), (3, 2), (3, 1)]
     """
 
     _labeller = GridNodeLabeller()
@@ -98,6 +120,20 @@ class Grid(Map):
     def from_text(
         cls, text: str | Iterable[str], *, solid: str = "#", **options: Unpack[GridOptions]
     ) -> Self:
+        """Make a grid from text with letters of your own.
+
+        Args:
+            text: A string or a list of strings, with a line for each row. Empty lines are skipped.
+            solid: The letters that are walls. All others are ground.
+            **options: The keyword arguments of `Grid`.
+
+        Raises:
+            InputError: The lines differ in length, or an option is wrong.
+
+        Examples:
+            >>> navkit.Grid.from_text(["~T~", "~~~"], solid="T").area
+            5.0
+        """
         if not isinstance(solid, str):
             raise InputError(f"solid must be a string of letters, not {reprlib.repr(solid)}")
         return cls(read_text(text, solid), **options)
@@ -150,50 +186,97 @@ class Grid(Map):
 
     @property
     def walkable(self) -> CellArray:
-        """`grid.walkable[row, column] = False` builds a wall. Slices and masks work too."""
+        """Which cells are ground, by `[row, column]`. Assigning to cells edits the grid.
+
+        Slices and masks work as in NumPy. Obstacles do not show here.
+
+        Examples:
+            >>> grid = navkit.Grid(["...", "..."])
+            >>> grid.walkable[:, 1] = False
+            >>> grid.reachable((0.5, 0.5), (2.5, 0.5))
+            False
+        """
         return WalkableArray(self._editor, self._terrain)
 
     @property
     def cost(self) -> CellArray:
-        """`grid.cost[row, column] = 3` makes a cell dearer. Slices and masks work too."""
+        """The cost of each cell, by `[row, column]`. Assigning to cells edits the grid.
+
+        Slices and masks work as in NumPy. A cost is 0 or more, and `math.inf` is a wall.
+
+        Examples:
+            >>> grid = navkit.Grid(["..."])
+            >>> grid.cost[0, 1] = 5
+            >>> grid.find_path((0.5, 0.5), (2.5, 0.5)).cost
+            6.0
+        """
         return CostArray(self._editor, self._terrain)
 
     @property
     def rows(self) -> int:
+        """The number of cells along y."""
         return self._arrays.rows
 
     @property
     def columns(self) -> int:
+        """The number of cells along x."""
         return self._arrays.columns
 
     @property
     def cell_size(self) -> float:
+        """The side of a cell, in world units."""
         return self._arrays.size
 
     @property
     def origin(self) -> Point:
+        """The least corner of cell (0, 0), in world units."""
         return self._arrays.origin
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
+        """The least x and y of the grid, and then the greatest, in world units."""
         return self._arrays.bounds
 
     @property
     def area(self) -> float:
+        """The area of the cells that are open now, in square world units."""
         self._backend.preview_edits()
         return self._terrain.open_count * (self.cell_size * self.cell_size)
 
     @property
     def walls(self) -> FloatArray:
-        """The (n, 2, 2) segments that bound the ground."""
+        """The segments that bound the open cells, as an (n, 2, 2) array in world units."""
         return self._outline().borders if self.area else np.empty((0, 2, 2))
 
     def cell_at(self, point: PointLike) -> tuple[int, int]:
-        """The (x, y) of the cell that holds the point, which may be a wall or off the grid."""
+        """Return the (x, y), or column and row, of the cell that holds a point.
+
+        That cell may be a wall, or off the grid. A point on a border belongs to the cell after it,
+        unless only the one before is walkable.
+
+        Args:
+            point: A point in world units.
+
+        Examples:
+            >>> navkit.Grid(["..", ".."], cell_size=32).cell_at((40, 10))
+            (1, 0)
+        """
         self._backend.preview_edits()
         return self._whole.cell_at(point)
 
     def center_of(self, cell: Iterable[int]) -> Point:
+        """Return the centre of a cell, in world units.
+
+        Args:
+            cell: The cell's (x, y), or column and row. It may be off the grid.
+
+        Raises:
+            InputError: `cell` is not a pair of whole numbers.
+
+        Examples:
+            >>> navkit.Grid(["..", ".."], cell_size=32).center_of((1, 0))
+            (48.0, 16.0)
+        """
         try:
             x, y = cell
         except (TypeError, ValueError):
@@ -206,7 +289,26 @@ class Grid(Map):
     def replanner(
         self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
     ) -> GridReplanner:
-        """A search (D* Lite) that repairs itself as cells change. It takes no links."""
+        """Make a search to one goal that repairs itself as cells change, by D* Lite.
+
+        Use it for fog of war, and for maps that are being discovered. It takes no links, and has no
+        radius.
+
+        Args:
+            start: Where the unit is, in world units.
+            goal: Where it is going.
+            costs: Costs for named areas, in place of their own.
+
+        Raises:
+            InputError: `start` or `goal` is off the grid, or a cost is wrong.
+
+        Examples:
+            >>> grid = navkit.Grid(["....", "...."])
+            >>> scout = grid.replanner((0.5, 0.5), (3.5, 0.5))
+            >>> grid.walkable[0, 1] = False
+            >>> scout.next_step
+            (0.5, 1.5)
+        """
         self._backend.preview_edits()
         first, last = self._whole.cell_number(start, "start"), self._whole.cell_number(goal, "goal")
         return GridReplanner(self._queries, first, last, costs)
@@ -214,7 +316,23 @@ class Grid(Map):
     def coarse_route(
         self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
     ) -> CoarseRoute:
-        """The first half of `algorithm="hierarchical"`: waypoints now, and the legs on demand."""
+        """Find the waypoints of a long route now, and each leg only when it is needed.
+
+        This is the first half of `algorithm="hierarchical"`. It takes no links.
+
+        Args:
+            start: Where the route begins, in world units.
+            goal: Where it ends.
+            costs: Costs for named areas, in place of their own.
+
+        Returns:
+            The route, which is false if there is none. Iterate over it to get the legs.
+
+        Examples:
+            >>> route = navkit.Grid(np.ones((200, 200))).coarse_route((0, 0), (199, 150))
+            >>> next(iter(route)).points[-1] == route.waypoints[1]
+            True
+        """
         options = self._options(algorithm="hierarchical", costs=costs)
         coarse_path = PathRequest(start, goal, self._whole.coarse_options(options)).result()
         return CoarseRoute(self, coarse_path, costs)
@@ -275,7 +393,7 @@ class Grid(Map):
         return outline_cells(without_border(self._whole.open_cells()), self.cell_size, self.origin)
 
     def _cost_areas(self) -> list[Area]:
-        """The cells' own costs, as areas."""
+        """Return the cells' own costs as areas, for a mesh of this grid."""
         costs = np.where(self._whole.open_cells(), self._arrays.costs(), np.nan)
         return cost_areas(self._arrays, without_border(costs))
 
@@ -290,6 +408,7 @@ class Grid(Map):
 
 
 def _diagonal_cost(value: float) -> float:
+    """Return the allowed cost that the value stands for, so that 1.414 means √2."""
     for allowed in (ROOT_TWO, 1.0):
         if abs(as_number(value, "diagonal_cost") - allowed) < 1e-3:
             return allowed

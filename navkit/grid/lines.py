@@ -1,4 +1,8 @@
-"""Straight lines over cells: whether they are free, what they cost, and smoothing by them."""
+"""Straight lines over a grid: lines of sight, the cells that a line crosses, and its cost.
+
+The walk from cell to cell is the voxel traversal of Amanatides and Woo (1987). Where a line passes
+exactly through a corner, ours steps diagonally.
+"""
 
 import cython
 
@@ -19,28 +23,28 @@ from navkit.native import (
     sqrt,
 )
 
-# In cells: a line keeps at least this far from a corner, so it never passes between two.
+# In cells: a line keeps this far from a corner, so it never passes between two that touch.
 MIN_CORNER_GAP = 1e-7
-CELLS_PER_WORK: i64 = 16
+CELLS_PER_WORK: i64 = 16  # following a line over this many cells is one unit of work
 
 
 class GridRay(Struct):
-    """A straight line's way over the cells. Distances along it are shares of its length."""
+    """A walk along a segment, cell by cell. Distances are fractions of its length, from 0 to 1."""
 
-    cell: i32
-    x_step: i32
-    y_step: i32
-    is_over: i32
-    left_at: f64
-    next_x: f64
-    next_y: f64
-    x_gap: f64
-    y_gap: f64
+    cell: i32  # the cell that the walk is in
+    x_step: i32  # what crossing into the next column adds to `cell`
+    y_step: i32  # the same for the next row
+    is_over: i32  # the segment's end has been reached
+    left_at: f64  # where it left the previous cell
+    next_x: f64  # where it crosses into the next column
+    next_y: f64  # the same for the next row
+    x_gap: f64  # the distance from one column to the next
+    y_gap: f64  # the same for rows
 
 
 @kernel
 def is_in_sight(table: CellTable, start: Vec, end: Vec, radius: f64) -> Bool:
-    """Whether every cell is open that the band between two points touches, row by row."""
+    """Whether a body can go straight between two points: all cells in that band are open."""
     a, b = table.to_cell_space(start), table.to_cell_space(end)
     reach = radius / table.size - MIN_CORNER_GAP
     first = table.coords_at(min(a.x, b.x) - reach, min(a.y, b.y) - reach)
@@ -62,12 +66,13 @@ def is_in_sight(table: CellTable, start: Vec, end: Vec, radius: f64) -> Bool:
 
 @kernel(inline=True)
 def fraction_to_border(place: f64, whole: i32, span: f64) -> f64:
+    """On one axis: the fraction of a move by `span` after which it leaves cell `whole`."""
     return INFINITY if span == 0 else (whole + (span > 0) - place) / span
 
 
 @kernel
 def begin_ray(table: CellTable, start: Vec, end: Vec) -> GridRay:
-    """Both points must be on the grid."""
+    """Start a walk between two points in world units. Both must be on the grid."""
     a = table.to_cell_space(start)
     span = sub(table.to_cell_space(end), a)
     inside = along(a, unit(span), MIN_CORNER_GAP)
@@ -87,7 +92,7 @@ def begin_ray(table: CellTable, start: Vec, end: Vec) -> GridRay:
 
 @kernel(inline=True)
 def leave_cell(ray: Pointer[GridRay]) -> f64:
-    """Go on to the next cell, diagonally at a corner. Returns the share that lay in this one."""
+    """Step to the next cell, and return the fraction of the segment that lay in the last."""
     entered_at = ray.left_at
     ray.left_at = min(ray.next_x, ray.next_y, 1.0)
     same_position = ray.left_at + MIN_CORNER_GAP * min(ray.x_gap, ray.y_gap)
@@ -103,6 +108,7 @@ def leave_cell(ray: Pointer[GridRay]) -> f64:
 
 @kernel
 def cost_of_line(table: CellTable, costs: CellCosts, start: Vec, end: Vec) -> f64:
+    """The sum, over the cells that a segment crosses, of each one's cost times the length in it."""
     if costs.is_uniform:
         return costs.min_cost * distance(start, end)
     ray, rate = begin_ray(table, start, end), 0.0

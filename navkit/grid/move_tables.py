@@ -1,6 +1,8 @@
-"""What a cell's eight neighbours mean under each corner rule, as tables.
+"""Look-up tables for the moves on a grid, and for the pruning rules of jump point search.
 
-Each is indexed by a byte whose bit n says whether the neighbour in direction n is open.
+Each table is indexed by a cell's neighbour mask: a byte whose bit n says whether the neighbour in
+direction n is open. Whether diagonals may cut corners is thus a matter of data, and the searches
+have no branch for it.
 """
 
 from functools import cache
@@ -16,26 +18,30 @@ NEIGHBOR_MASKS = np.arange(256)
 
 
 class MoveTables(NamedTuple):
+    """The tables for one corner rule. Each entry is a set of directions, as bits."""
+
     moves: ByteArray
-    """A bit for each direction in which one can step."""
+    """The directions in which one can step."""
     successors: ByteArray
-    """By direction of arrival too: the moves that no path which avoids the cell can match."""
+    """JPS's natural and forced neighbours. The index is `direction of arrival << 8 | mask`."""
     jump_stops: ByteArray
-    """A bit for each direction of arrival that has a forced neighbour."""
+    """The directions of arrival that have a forced neighbour, and so make a jump point."""
     corner_stops: ByteArray
-    """All four straight bits, if a shortest path may have to bend here."""
+    """All four straight directions if the cell is beside a convex corner, and else none."""
 
 
 def _is_open(direction: int) -> NDArray[np.bool_]:
+    """For every mask, whether the neighbour in this direction is open."""
     return np.asarray(NEIGHBOR_MASKS >> direction & 1, bool)
 
 
 def _between(first: int, second: int) -> int:
+    """The diagonal between two straight directions that are at right angles."""
     return FIRST_DIAGONAL + (first if (first + 1) % 4 == second else second)
 
 
 def _moves(cuts_corners: bool) -> ByteArray:
-    """Even where corners may be cut, nothing squeezes between two walls that touch."""
+    """The legal moves. Even where corners may be cut, none passes between two walls that touch."""
     moves = NEIGHBOR_MASKS & STRAIGHT_MOVES
     for first in range(4):
         one, other, diagonal = _is_open(first), _is_open((first + 1) % 4), FIRST_DIAGONAL + first
@@ -45,12 +51,14 @@ def _moves(cuts_corners: bool) -> ByteArray:
 
 
 def _natural(arrival: int) -> int:
+    """The moves that JPS always goes on with, after it arrives in this direction."""
     if arrival < FIRST_DIAGONAL:
         return 1 << arrival
     return 1 << arrival | 1 << arrival % 4 | 1 << (arrival + 1) % 4
 
 
 def _forced(arrival: int, cuts_corners: bool) -> ByteArray:
+    """The further moves that JPS has to try because a wall blocks the other way to them."""
     forced = np.zeros(256, int)
     first, second = arrival % 4, (arrival + 1) % 4
     if arrival < FIRST_DIAGONAL:

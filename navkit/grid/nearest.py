@@ -12,12 +12,15 @@ from navkit.map.query.interfaces import NearestSearch
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, f64, i32, kernel
 
-NEAREST_BLOCK_SIDE = 4  # cells a side: see `NearestOnGrid`
+NEAREST_BLOCK_SIDE = 4  # in cells: `NearestOnGrid` spreads by squares of this side
 
 
 @kernel
 class NearestInCell(NearestSearch):
-    """A body that is no wider than a cell has room in whichever open cell it is put."""
+    """Moves a point clear of the walls without leaving its cell.
+
+    That needs no search, because a body no wider than a cell fits in any open cell.
+    """
 
     table: CellTable
     clearance: ClearPointFinder
@@ -36,16 +39,16 @@ class NearestInCell(NearestSearch):
 
     @kernel
     def nearest_point(self, cell: i32) -> Vec:
+        """The point of a cell that is nearest to the origin."""
         coords = self.table.coords(cell)
-        low, high = (
-            self.table.to_world(coords.x, coords.y),
-            self.table.to_world(coords.x + 1, coords.y + 1),
-        )
+        low = self.table.to_world(coords.x, coords.y)
+        high = self.table.to_world(coords.x + 1, coords.y + 1)
         point = self.origin.point
         return Vec(clamp(point.x, low.x, high.x), clamp(point.y, low.y, high.y))
 
     @kernel
     def clear_point(self, cell: i32) -> Location:
+        """The point of a cell that is nearest to the origin, among those where the body fits."""
         if self.radius == 0:
             return Location(self.nearest_point(cell), cell)
         self.clearance.outline.count = 0
@@ -57,13 +60,14 @@ class NearestInCell(NearestSearch):
 
 @kernel
 class NearestOnGrid(NearestInCell):
-    """Spreads over walls and ground alike, a block at a time, and tries the nearest cells first.
+    """Finds the nearest place in a straight line where a body fits, even from inside a wall.
 
-    A block's node is the complement of its first cell.
+    It is a best-first search over square blocks of cells, which spreads over walls and ground
+    alike. A node is an open cell's number, or for a block the complement of its first cell's.
     """
 
     regions: CellRegions
-    node_pool: GridNodePool
+    node_pool: GridNodePool  # marks the blocks that have been queued, by their first cells
 
     def __init__(
         self, regions: CellRegions, clearance: ClearPointFinder, node_pool: GridNodePool
@@ -89,6 +93,7 @@ class NearestOnGrid(NearestInCell):
 
     @kernel
     def _open_block(self, first: Coords) -> i32:
+        """Queue a block's open cells and its four neighbours. Returns the work done."""
         for direction in range(4):
             x = first.x + NEAREST_BLOCK_SIDE * self.table.dx[direction]
             self._reach(
@@ -103,7 +108,7 @@ class NearestOnGrid(NearestInCell):
 
     @kernel(inline=True)
     def _reach(self, coords: Coords) -> None:
-        """The block that holds it."""
+        """Queue the block that holds this cell, unless it has been queued already."""
         x, y = coords.x - coords.x % NEAREST_BLOCK_SIDE, coords.y - coords.y % NEAREST_BLOCK_SIDE
         cell = self.table.cell(Coords(x, y))
         if not self.node_pool.has(cell):

@@ -1,4 +1,4 @@
-"""D* Lite on a grid whose cells change."""
+"""The public replanner of a grid, which keeps a D* Lite search in step with the map."""
 
 from collections.abc import Mapping
 
@@ -15,28 +15,34 @@ from navkit.search.replanner import Replanner
 
 @kernel
 class GridReplannerCore:
-    """The compiled part of `GridReplanner`, which a game calls at every step."""
+    """The compiled part of `GridReplanner`. A game calls it at every step, so it must be quick."""
 
     queries: Queries
+    # The game's costs of areas, to find the query filter again after an edit.
     costs: Mapping[str, float] | None
     query_filter: QueryFilter
     search: GridDStarLite
-    earlier_expansions: i64
+    earlier_expansions: i64  # by the searches that had to be replaced
     lock: MapLock
 
     def __init__(
         self, queries: Queries, start: i32, goal: i32, costs: Mapping[str, float] | None
     ) -> None:
-        self.queries, self.query_filter, self.lock = (
-            queries,
-            queries.query_filter(costs),
-            queries.backend.lock,
-        )
+        self.queries = queries
+        self.query_filter = queries.query_filter(costs)
+        self.lock = queries.backend.lock
         self.costs = None if costs is None else dict(costs)
         self.search = GridDStarLite(self.query_filter, start, goal)
 
     def move_to(self, point: PointLike) -> None:
-        """The unit is now at `point`, which may be anywhere on the grid."""
+        """Tell the replanner where the unit is now. It need not have followed the route.
+
+        Args:
+            point: Any point on the grid, in world units.
+
+        Raises:
+            InputError: The point is off the grid.
+        """
         self.lock.acquire()
         try:
             self.search.move_start(self.search.backend.cell_number(point, "point"))
@@ -45,7 +51,10 @@ class GridReplannerCore:
 
     @property
     def next_step(self) -> tuple[float, float] | None:
-        """The centre of the cell to go to next: at the goal, the goal's. None without a route."""
+        """The centre of the cell to go to next, or None if there is no route.
+
+        At the goal, it is the centre of the goal's cell.
+        """
         self.lock.acquire()
         try:
             if not self._repair():
@@ -58,17 +67,17 @@ class GridReplannerCore:
 
     @property
     def cost(self) -> float:
-        """Of the cheapest route from where the unit is; `inf` if there is none."""
+        """The cost of the cheapest route from where the unit is, or `inf` if there is none."""
         with self.lock:
             return self.search.cost_from(self.search.start) if self._repair() else INFINITY
 
     @property
     def expanded(self) -> int:
-        """How many nodes it has expanded since it was made."""
+        """How many cells the replanner has expanded since it was made."""
         return self.earlier_expansions + self.search.expanded
 
     def path(self) -> Path:
-        """The cheapest route from where the unit is."""
+        """Return the cheapest route from where the unit is. The path is false if there is none."""
         with self.lock:
             self._repair()
             return self.search.path()
@@ -79,6 +88,7 @@ class GridReplannerCore:
 
     @kernel(gil=True)
     def _catch_up(self) -> None:
+        """Tell the search of edits, or replace it if it cannot follow them."""
         self.queries.backend.preview_edits()
         query_filter = self.queries.query_filter(self.costs)
         if query_filter is not self.query_filter or not self.search.catch_up():
@@ -88,7 +98,7 @@ class GridReplannerCore:
 
     @kernel(gil=True)
     def _repair(self) -> Bool:
-        """Returns whether there is a route."""
+        """Bring the search up to date. Returns whether there is a route."""
         self._catch_up()
         if not self.search.is_connected():
             return False
@@ -97,4 +107,7 @@ class GridReplannerCore:
 
 
 class GridReplanner(GridReplannerCore, Replanner[Path]):
-    """From `Grid.replanner`. It hears of every edit by itself."""
+    """A route to one goal that is repaired as the grid changes. It comes from `Grid.replanner`.
+
+    It hears of every edit by itself, and repairs its search when something is next read.
+    """

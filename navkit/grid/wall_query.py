@@ -1,6 +1,6 @@
-"""Locating points on a grid, finding nearby walls, and the nearest room for a body.
+"""Locating points on a grid, and finding the walls near a point or a move.
 
-Looking far about for walls. On a grid, spreading cell by cell is too slow for that.
+A wall is one side of an open cell that has a closed cell beyond it.
 """
 
 from navkit.geometry.arrays import IntList, Marks
@@ -26,10 +26,12 @@ from navkit.navmesh.wall_query import THIN_WALL_OFFSET
 
 @kernel
 class GridWallQuery(WallQuery):
+    """Finds walls by a flood fill from a known cell, so it finds none behind other walls."""
+
     table: CellTable
     slack: f64  # the tolerance, in cells
-    spread: IntList  # from the latest `gather`
-    seen: Marks
+    spread: IntList  # the cells that the latest `gather` visited, in order
+    seen: Marks  # the same cells, as a set
 
     def __init__(self, table: CellTable, tolerance: f64) -> None:
         WallQuery.__init__(self, tolerance)
@@ -50,7 +52,11 @@ class GridWallQuery(WallQuery):
 
     @kernel(inline=True)
     def _cell_holding(self, point: Vec, must_be_seen: Bool) -> i32:
-        """A border belongs to the cell after it if that is open, and else to the one before."""
+        """The open cell at a point, or NOWHERE.
+
+        A point on a border belongs to the cell after it if that is open, and else to the one
+        before.
+        """
         place = self.table.to_cell_space(point)
         last = self.table.coords_at(place.x + self.slack, place.y + self.slack)
         first = self.table.coords_at(place.x - self.slack, place.y - self.slack)
@@ -85,6 +91,7 @@ class GridWallQuery(WallQuery):
 
     @kernel(inline=True)
     def _spread_over(self, cell: i32, side: i32, strip: Strip, start: Vec, end: Vec) -> None:
+        """If one side of a cell meets the strip, record it as a wall or go on across it."""
         beyond = cell + self.table.offsets[side]
         if not self.table.is_open[beyond]:
             if strip_touches(strip, start, end):
@@ -95,6 +102,7 @@ class GridWallQuery(WallQuery):
 
     @kernel
     def _wall(self, cell: i32, side: i32) -> Wall:
+        """The wall on one side of a cell, with the corners before and after it."""
         back, forward = (side + 3) & 3, (side + 1) & 3
         start, end = self.table.corner(cell, back), self.table.corner(cell, side)
         return Wall(
@@ -108,7 +116,7 @@ class GridWallQuery(WallQuery):
 
     @kernel(inline=True)
     def _turn(self, cell: i32, side: i32, along: i32) -> i32:
-        """The direction in which the wall on that side goes on, past the cell."""
+        """The direction in which the wall on that side goes on, beyond its end toward `along`."""
         beside = cell + self.table.offsets[along]
         if not self.table.is_open[beside]:
             return side ^ 2
@@ -122,7 +130,7 @@ class GridWallQuery(WallQuery):
 
     @kernel
     def nudge_off_wall(self, location: Location) -> Location:
-        """Where two walls touch at a corner, the point itself belongs to one side alone."""
+        """Where two walls touch at a corner, move a point on it into its own cell."""
         holding_cell = self._cell_holding(location.point, False)
         if holding_cell == NOWHERE:
             return location
@@ -140,13 +148,19 @@ class GridWallQuery(WallQuery):
 
 @kernel(public=True)
 def long_range_wall_query(wall_query: WallQuery) -> WallQuery:
-    """For finding walls, which it leaves in the surveyor's `walls`, but not for moving."""
+    """Return a query that finds the walls of a large area sooner, if the map has one.
+
+    It leaves them in the `walls` of the given query. It must not be used to move a body.
+    """
     return RowScanWallQuery(wall_query) if isinstance(wall_query, GridWallQuery) else wall_query
 
 
 @kernel
 class RowScanWallQuery(WallQuery):
-    """Scans rows, so it also finds walls that others hide, unless they face away."""
+    """Finds walls by scanning rows, which is quicker than a flood fill over a large area.
+
+    It also finds walls that are hidden behind others, unless they face away.
+    """
 
     cells: GridWallQuery
     table: CellTable
@@ -164,10 +178,8 @@ class RowScanWallQuery(WallQuery):
         last = self.table.coords_at(max(a.x, b.x) + reach, max(a.y, b.y) + reach)
         self.walls.count = 0
         for y in range(first.y, last.y + 1):
-            start, stop = (
-                self.table.cell(Coords(first.x, y)),
-                self.table.cell(Coords(last.x, y)) + 1,
-            )
+            start = self.table.cell(Coords(first.x, y))
+            stop = self.table.cell(Coords(last.x, y)) + 1
             if not self._is_in_the_open(start, stop):
                 self._scan(start, stop, strip)
         return last.y - first.y
@@ -178,6 +190,7 @@ class RowScanWallQuery(WallQuery):
 
     @kernel(inline=True)
     def _is_in_the_open(self, start: i64, stop: i64) -> Bool:
+        """Whether no cell in a range has a closed neighbour."""
         common: u8 = ALL_MOVES
         for cell in range(start, stop):
             common &= self.table.open_neighbors[cell]
@@ -194,6 +207,7 @@ class RowScanWallQuery(WallQuery):
 
     @kernel(inline=True)
     def _consider(self, wall: Wall, strip: Strip) -> None:
+        """Record a wall if it meets the strip, and it or the one before faces the origin."""
         facing = max(
             orient(wall.start, wall.end, strip.origin),
             orient(wall.before, wall.start, strip.origin),

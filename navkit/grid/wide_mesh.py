@@ -1,4 +1,8 @@
-"""A body wider than a cell has to leave the cells' centres, so it walks on the grid's mesh."""
+"""A grid as a navigation mesh, for bodies that are wider than a cell.
+
+Such a body cannot keep to the centres of cells, so it is routed on a mesh of the grid's outline.
+That mesh is built when it is first needed, and patched as cells change.
+"""
 
 from decimal import ROUND_HALF_EVEN, Context, Decimal, localcontext
 from typing import Any
@@ -25,9 +29,9 @@ from navkit.navmesh.building.triangulate import NoGroundError, triangulate
 from navkit.navmesh.edit.patcher import MeshPatcher
 from navkit.navmesh.triangles import TriangleMesh
 
-BLOCK = 16  # cells a side
-MAX_COST_LEVELS = 64
-MAX_COST_BORDERS = 500_000
+BLOCK = 16  # in cells: the side of the squares by which changed cells become shapes
+MAX_COST_LEVELS = 64  # each different cost becomes an area of the mesh
+MAX_COST_BORDERS = 500_000  # sides of cells at which the cost changes
 
 
 class WideMeshBackend(AreaMeshBackend):
@@ -43,7 +47,11 @@ class WideMeshBackend(AreaMeshBackend):
 
 
 class WideMeshPatcher(MeshPatcher):
-    """The cells that differ from the mesh's floor are shapes on it, two to a block."""
+    """Keeps the mesh in step with the cells.
+
+    Cells that differ from those the mesh was built on become shapes on it. Each block of cells has
+    two shapes: one of removed ground, and one of added ground.
+    """
 
     def __init__(
         self, backend: WideMeshBackend, arrays: GridArrays, allowed: Any, floor: BoolArray
@@ -79,6 +87,7 @@ class WideMeshPatcher(MeshPatcher):
         super().reinstate(saved)
 
     def _flip(self, rows: IntArray, columns: IntArray) -> None:
+        """Invert some cells, and remake the shapes of their blocks."""
         self._cells[rows, columns] ^= True
         across = self._arrays.columns // BLOCK + 1
         for block in set((rows // BLOCK * across + columns // BLOCK).tolist()):
@@ -89,6 +98,7 @@ class WideMeshPatcher(MeshPatcher):
             self._put_shape(2 * block + 2, ADDED_GROUND, cells > floor, (left, top))
 
     def _put_shape(self, key: int, kind: int, cells: BoolArray, first: tuple[int, int]) -> None:
+        """Set one shape to these cells of a block, whose first column and row are `first`."""
         if cells.any():
             borders = (outline_cells(cells).borders + first) * self._arrays.size
             self._shape_index.put(key, kind, contour_of(borders + self._arrays.origin))
@@ -102,7 +112,7 @@ class WideMeshPatcher(MeshPatcher):
 
 
 class AllowedCells:
-    """It keeps track of the cells that a fence allows."""
+    """Tracks which cells lie outside the forbidden areas of one wide mesh."""
 
     def __init__(self, arrays: GridArrays, excluded: ExcludedAreas) -> None:
         self._arrays, self._area_raster = arrays, AreaRaster(arrays)
@@ -128,6 +138,7 @@ class AllowedCells:
 def build_wide_mesh(
     arrays: GridArrays, whole: GridBackend, excluded: ExcludedAreas, saved: Any
 ) -> DerivedMesh:
+    """Build the mesh of the cells outside the excluded areas, or restore a saved one."""
     exclusion = AllowedCells(arrays, excluded)
     if saved is not None:
         require(saved["floor"].shape == exclusion.floor.shape, "a mesh")
@@ -145,7 +156,7 @@ def build_wide_mesh(
 
 
 def cost_areas(arrays: GridArrays, costs: FloatArray) -> list[Area]:
-    """An area for each cost but 1. A wall's cost must be NaN."""
+    """Turn the costs of cells into one area for each cost other than 1. Walls must be NaN."""
     costs = _in_levels(costs)
     borders = sum(np.count_nonzero(np.abs(np.diff(costs, axis=axis)) > 0) for axis in (0, 1))
     if borders > MAX_COST_BORDERS:
@@ -162,7 +173,7 @@ def cost_areas(arrays: GridArrays, costs: FloatArray) -> list[Area]:
 
 
 def _in_levels(costs: FloatArray) -> FloatArray:
-    """Where there are too many different costs, each becomes the nearest of a geometric series."""
+    """If there are too many different costs, round each to the nearest of a geometric series."""
     is_priced = costs > 0
     distinct = np.unique(costs[is_priced])
     if len(distinct) <= MAX_COST_LEVELS:

@@ -1,4 +1,8 @@
-"""A grid's tariffs, and the edits that have to reach every one of them."""
+"""The query filters of a grid, and passing each edit on to all of them.
+
+A table of costs that forbids nothing shares the grid's own backend. One that forbids areas gets a
+copy in which their cells are walls. A body wider than a cell gets a filter on the `wide_mesh`.
+"""
 
 import math
 from collections.abc import Mapping
@@ -20,22 +24,24 @@ from navkit.map.derived_meshes import MAX_DERIVED_MESHES, Costs, DerivedMesh, Ex
 from navkit.map.edit.footprints import Bounds
 from navkit.map.terrain import Terrain, TerrainState
 
-CELLS_ACROSS_A_PART = 64
+CELLS_ACROSS_A_PART = 64  # a large area is added in square parts of this side
 
 
 class FilteredGrid(NamedTuple):
-    """The cells that some forbidden areas leave. They do not depend on the edits' order."""
+    """A copy of the grid in which forbidden areas are walls. The order of edits never shows."""
 
     backend: GridBackend
     is_allowed: BoolArray  # by area, counted from 1
-    costs: Costs  # when areas come and go, it takes the cells that these leave
+    costs: Costs  # the table that it was made for, to consult when areas come and go
 
 
 class GridTerrain(Terrain):
+    """A grid's areas, with the backends and query filters that follow from them."""
+
     def __init__(self, arrays: GridArrays, precomputes: bool = True) -> None:
         self.arrays, self._area_raster = arrays, AreaRaster(arrays)
         self._filtered: dict[bytes, FilteredGrid] = {}
-        self.is_trial = False  # an edit that will be undone before anything else sees it
+        self.is_trial = False  # the edit in hand will be undone before anything else sees it
         is_open = arrays.is_open()
         self.open_count = int(np.count_nonzero(is_open))
         self.whole = arrays.new_backend(is_open)
@@ -52,7 +58,7 @@ class GridTerrain(Terrain):
         self.forget_costs()
 
     def forget_costs(self) -> None:
-        """Of the cells, as areas on their mesh."""
+        """Drop the areas that stand for the cells' costs on the wide meshes."""
         self._cost_area_caches: dict[tuple[QueryFilter, Backend], tuple[Any, tuple[Area, ...]]] = {}
 
     def part_side(self, frame: Bounds) -> float:
@@ -74,6 +80,7 @@ class GridTerrain(Terrain):
         return np.ravel(self.arrays.row_numbers[window] + self.arrays.column_numbers[window])
 
     def _refilter(self, filtered: FilteredGrid, cells: IntArray) -> None:
+        """Bring some cells of a filtered copy up to date."""
         states = self.arrays.is_open(cells) & filtered.is_allowed[self._cell_areas()[cells]]
         differs = states != filtered.backend.open_cells().reshape(-1)[cells]
         filtered.backend.edit(cells[differs], states[differs].view(np.uint8))
@@ -83,7 +90,7 @@ class GridTerrain(Terrain):
         self._forget_areas()
 
     def follow_backend(self) -> None:
-        """`refresh` has done that for the cells' own grounds."""
+        """Drop the wide filters. `refresh` has already updated the backends of cells."""
         self._widened = {}
 
     def renewed(self, query_filter: QueryFilter) -> QueryFilter:
@@ -118,13 +125,13 @@ class GridTerrain(Terrain):
             set_speedups(query_filter, its_own)
 
     def own_costs(self) -> FloatArray:
-        """A cost for each cell, even if they have all been alike so far."""
+        """Return the array of the cells' costs, making it if they have all been alike so far."""
         if self.arrays.cost is None:
             self.arrays.cost, self._query_filters = np.array(self.arrays.costs(), order="C"), {}
         return self.arrays.cost
 
     def refresh(self, cells: IntArray) -> None:
-        """Pass on what the layers now say of these cells."""
+        """Pass on to every backend what the arrays now say of these cells."""
         states = self.arrays.is_open(cells)
         if self.arrays.cost is not None and states.any():
             least = float(self.arrays.cost.reshape(-1)[cells[states]].min())
@@ -141,13 +148,14 @@ class GridTerrain(Terrain):
         return self.query_filter(costs).backend
 
     def wide_backend(self) -> Backend:
-        """The whole ground as a mesh, for bodies that are wider than a cell."""
+        """Return the mesh of the whole grid, for bodies that are wider than a cell."""
         return self._derived_mesh(()).backend
 
     def new_derived_mesh(self, excluded: ExcludedAreas, saved: Any) -> DerivedMesh:
         return build_wide_mesh(self.arrays, self.whole, excluded, saved)
 
     def widened(self, narrow: QueryFilter) -> QueryFilter:
+        """Return the filter with the same costs for a body that is wider than a cell."""
         if narrow not in self._widened:
             if len(self._widened) >= MAX_DERIVED_MESHES:
                 self._widened = {}
@@ -161,6 +169,7 @@ class GridTerrain(Terrain):
         return self._widened[narrow]
 
     def _cache_costs(self, narrow: QueryFilter, mesh: Backend) -> tuple[Any, tuple[Area, ...]]:
+        """Turn the cells' costs under a filter into areas on a wide mesh, once."""
         if narrow.is_uniform:
             return None, ()
         if (narrow, mesh) not in self._cost_area_caches:
@@ -188,6 +197,7 @@ class GridTerrain(Terrain):
         return QueryFilter(backend, area_cache, [least])
 
     def _without(self, is_allowed: BoolArray, costs: Costs) -> GridBackend:
+        """Return the backend in which the areas that are not allowed are walls."""
         key = is_allowed.tobytes()
         if key not in self._filtered:
             if len(self._filtered) >= MAX_DERIVED_MESHES:
@@ -195,7 +205,8 @@ class GridTerrain(Terrain):
             is_open = self.arrays.is_open() & is_allowed[self._cell_areas()]
             backend = self.arrays.new_backend(is_open, self.whole)
             self._filtered[key] = FilteredGrid(backend, is_allowed, costs)
-            # As if it had always been there: when a query asked for it must make no difference.
+            # Results must not depend on when a query first asked for this copy. So it gets
+            # subgoals only if a copy that was made with the grid would still have them.
             is_unedited = self.whole.has_fresh_subgoals() and self.guiding_count == len(self.areas)
             if self.arrays.is_uniform and is_unedited:
                 find_subgoals(backend)

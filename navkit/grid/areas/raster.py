@@ -1,4 +1,4 @@
-"""Which area each cell of a grid is in."""
+"""Finding the area that each cell of a grid is in."""
 
 from collections.abc import Sequence
 
@@ -10,12 +10,14 @@ from navkit.grid.arrays import GridArrays, without_border
 from navkit.map.areas import Area
 from navkit.map.edit.footprints import Bounds, bounds_within
 
-# With more areas than this changed, all are painted afresh.
-MAX_REPAINTED = 8
+MAX_REPAINTED = 8  # if more areas than this have changed, all are painted afresh
 
 
 class AreaRaster:
-    """For each cell, with the border, the last area that covers its centre, from 1; or 0."""
+    """Paints areas onto cells, and remembers the last result so as to repaint only what changed.
+
+    A cell belongs to the last area that covers its centre.
+    """
 
     def __init__(self, arrays: GridArrays) -> None:
         self._arrays = arrays
@@ -24,12 +26,16 @@ class AreaRaster:
         self._last: tuple[tuple[Area, ...], IntArray] | None = None
 
     def of(self, areas: tuple[Area, ...]) -> IntArray:
-        """It must not be changed. Only what differs from the last time is painted."""
+        """Return each cell's area, counted from 1, or 0 for none. Do not change the result.
+
+        The array includes the border.
+        """
         if self._last is None or self._last[0] != areas:
             self._last = areas, self._painted(areas)
         return self._last[1]
 
     def _painted(self, areas: tuple[Area, ...]) -> IntArray:
+        """Make the array for these areas. The last one may be in use, so it is copied."""
         known, cell_areas = self._last or ((), None)
         changed = set(known) ^ set(areas)
         if cell_areas is None or len(changed) > MAX_REPAINTED:
@@ -48,6 +54,7 @@ class AreaRaster:
         return cell_areas
 
     def _paint(self, cell_areas: IntArray, areas: Sequence[Area], bounds: Bounds) -> None:
+        """Repaint the cells within the bounds, from all areas that reach there."""
         without_border(cell_areas)[self._window(bounds)] = 0
         shapes = np.array([area.shape for area in areas], dtype=object)
         lows, highs = np.split(shapely.bounds(shapes).reshape(-1, 4), 2, axis=1)
@@ -59,6 +66,7 @@ class AreaRaster:
                 without_border(cell_areas)[rows, columns][is_covered] = index + 1
 
     def _window(self, bounds: Bounds) -> tuple[slice, slice]:
+        """The rows and columns whose centres lie within the bounds."""
         left, top, right, bottom = bounds
         return (
             slice(self._ys.searchsorted(top), self._ys.searchsorted(bottom, "right")),

@@ -19,7 +19,14 @@ from navkit.map.edit.editor import Editor
 
 
 class CellArray(NDArrayOperatorsMixin, ABC):
-    """One value for each cell, indexed `[row, column]` like an array. Assigning edits the grid."""
+    """One value for each cell of a grid, indexed `[row, column]` like a NumPy array.
+
+    Assigning with an index, a slice or a mask edits the grid. Whatever only reads an array works
+    too, such as `sum()`, comparisons and arithmetic. `np.array(view)` makes a copy.
+
+    Raises:
+        InputError: An index is off the grid, or the values do not fit. Nothing is changed.
+    """
 
     _name: ClassVar[str]  # of the grid's property, for messages
 
@@ -41,7 +48,7 @@ class CellArray(NDArrayOperatorsMixin, ABC):
         """Edit the grid, with one value for each cell number."""
 
     def __getitem__(self, key: Any) -> Any:
-        """Slices are read-only views."""
+        """Read one cell or many. A slice is a read-only view."""
         values = without_border(self._read())
         values.flags.writeable = False
         return self._pick(values, key)
@@ -79,7 +86,7 @@ class CellArray(NDArrayOperatorsMixin, ABC):
         return getattr(ufunc, method)(*arrays, **options)
 
     def __getattr__(self, name: str) -> Any:
-        """Whatever reads an array, such as `sum` or `dtype`."""
+        """Forward whatever reads an array, such as `sum` or `dtype`."""
         if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self[...], name)

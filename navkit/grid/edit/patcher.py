@@ -1,4 +1,4 @@
-"""A grid's edits as patches that can be undone."""
+"""Applying edits to a grid, each as a patch that can be undone."""
 
 import math
 from typing import NamedTuple, TypeAlias, cast
@@ -18,24 +18,25 @@ from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
 
 CellValues: TypeAlias = NDArray[np.bool_ | np.float64]  # whether cells are open, or their costs
 
-MAX_CELLS_AT_ONCE = 1024
+MAX_CELLS_AT_ONCE = 1024  # under a budget, a shape over more cells than this is applied in pieces
 
 
 class CellPatch(NamedTuple):
-    """Other values for some cells of one of the layers' arrays."""
+    """New values for some cells of one of the `GridArrays`."""
 
-    array: CellValues
-    cells: IntArray
+    array: CellValues  # `walkable`, `cost` or `blocked`
+    cells: IntArray  # their numbers
     values: CellValues
 
 
 class CellWriter:
-    """Swaps patches into a grid's layers."""
+    """Writes patches into a grid's arrays, and tells its backends."""
 
     def __init__(self, terrain: GridTerrain) -> None:
         self._terrain, self._arrays = terrain, terrain.arrays
 
     def swap(self, patch: CellPatch) -> CellPatch:
+        """Apply a patch, and return the patch that undoes it."""
         array, cells, values = patch
         if array.dtype != bool:
             self._arrays.cost = cast(FloatArray, array)  # a rollback may have taken it away
@@ -48,7 +49,7 @@ class CellWriter:
 
 
 class GridPatcher(CellWriter):
-    """An obstacle blocks every cell that it enters."""
+    """Keeps the blocked cells in step with the obstacles. One blocks every cell that it enters."""
 
     def __init__(self, terrain: GridTerrain, shape_index: ShapeIndex) -> None:
         super().__init__(terrain)
@@ -57,6 +58,7 @@ class GridPatcher(CellWriter):
         self._blocked = terrain.arrays.blocked = np.zeros(terrain.arrays.walkable.size, bool)
 
     def update_within(self, bounds: Bounds) -> CellPatch | None:
+        """Block and free the cells within the bounds. Returns the undoing patch, if any."""
         cells = self._rasterizer.changes(bounds, self._blocked.view(np.uint8))
         return (
             self.swap(CellPatch(self._blocked, cells, ~self._blocked[cells]))
@@ -65,18 +67,16 @@ class GridPatcher(CellWriter):
         )
 
     def reach(self, placement: Placement) -> Bounds:
-        """Whole cells. A line along a border takes those after it."""
+        """The bounds of the cells that a shape can change. A line on a border takes the next."""
         (x, y), size = self._arrays.origin, self._arrays.size
         bounds, slack = placement.bounds, 0.5 if placement.footprint.has_lines else 0
         left, top = math.floor((bounds[0] - x) / size), math.floor((bounds[1] - y) / size)
-        right, bottom = (
-            math.ceil((bounds[2] - x) / size + slack),
-            math.ceil((bounds[3] - y) / size + slack),
-        )
+        right = math.ceil((bounds[2] - x) / size + slack)
+        bottom = math.ceil((bounds[3] - y) / size + slack)
         return x + left * size, y + top * size, x + right * size, y + bottom * size
 
     def is_large(self, placement: Placement, is_sliced: bool) -> bool:
-        """In one go, many cells are sooner changed together."""
+        """Whether to apply a shape in pieces. Without a budget, all at once is quicker."""
         if not is_sliced:
             return False
         left, top, right, bottom = bounds_within(placement.bounds, self.frame)
@@ -87,7 +87,7 @@ class GridPatcher(CellWriter):
 def write_cells(
     editor: Editor, terrain: GridTerrain, array: CellValues, cells: IntArray, values: CellValues
 ) -> None:
-    """Into the layer of what is walkable, or that of the costs."""
+    """Edit some cells of `walkable` or `cost`. Those that would not change are left out."""
     is_changed = array.reshape(-1)[cells] != values
     cells, values = cells[is_changed], values[is_changed]
     if len(cells) == 0:
@@ -99,7 +99,7 @@ def write_cells(
 
 
 def change_ground(editor: Editor, terrain: GridTerrain, placement: Placement) -> None:
-    """A cell is walkable only if all of it is."""
+    """Add the cells that a shape covers wholly, or remove all those that it enters."""
     shape_index, adds = ShapeIndex(placement.bounds), placement.kind == ADDED_GROUND
     shape_index.put(1, placement.kind, placement.footprint.contour, placement.shift)
     cells = ShapeRasterizer(terrain.whole, shape_index).cells_under(placement.bounds, adds)
@@ -107,6 +107,7 @@ def change_ground(editor: Editor, terrain: GridTerrain, placement: Placement) ->
 
 
 def _bounds_of(arrays: GridArrays, cells: IntArray) -> Bounds:
+    """The box round some cells, in world units."""
     stride, (x, y), size = arrays.columns + 2, arrays.origin, arrays.size
     if len(cells) == 1:
         top, left = bottom, right = divmod(int(cells[0]), stride)

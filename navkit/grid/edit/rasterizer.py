@@ -1,4 +1,8 @@
-"""Which cells the shapes on a grid cover."""
+"""Finding the cells that shapes cover.
+
+This is conservative rasterisation. A scanline fill by the even-odd rule finds the cells whose
+centres are inside a shape, and a pass along its edges adds the cells that those cross.
+"""
 
 import cython
 import numpy as np
@@ -16,24 +20,25 @@ from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import IndexedShape
 from navkit.native import Bool, Bytes, f64, i32, kernel, reserve, u8
 
-# What a shape does to a cell. These are bits.
+# The bits of `ShapeRasterizer.marks`: the shape holds the cell's centre, or an edge crosses the
+# cell.
 HOLDS_CENTER: u8 = 1
 CROSSES: u8 = 2
 
 
 @kernel
 class ShapeRasterizer:
-    """Works on a window of cells, in coordinates whose whole parts are a `Coords`."""
+    """Rasterises the shapes of an index within one window of cells. It works in cell space."""
 
     table: CellTable
     shape_index: ShapeIndex
-    slack: f64  # a shape that enters a cell by less does not count
-    first: Coords
-    last: Coords
-    columns: i32
-    marks: Bytes  # for the shape in hand
-    covered: Bytes  # by any so far
-    cells: IntList
+    slack: f64  # in cells: a shape that enters a cell by less does not count
+    first: Coords  # the window's least cell
+    last: Coords  # its greatest
+    columns: i32  # its width
+    marks: Bytes  # by cell of the window, for the shape in hand; all 0 between shapes
+    covered: Bytes  # by cell of the window: whether any shape so far covers it
+    cells: IntList  # the result, as cell numbers
 
     def __init__(self, backend: GridBackend, shape_index: ShapeIndex) -> None:
         self.table, self.shape_index = backend.cell_table, shape_index
@@ -41,7 +46,7 @@ class ShapeRasterizer:
         self.marks, self.covered, self.cells = zeroed("u8", 256), zeroed("u8", 256), IntList()
 
     def changes(self, bounds: Bounds, blocked: Bytes) -> IntArray:
-        """The cells round the bounds that a shape enters and are not `blocked`, or the reverse."""
+        """Return the cells round the bounds where `blocked` disagrees with the shapes."""
         self._cover(as_extent(bounds), False)
         self.cells.count = 0
         for y in range(self.first.y, self.last.y + 1):
@@ -51,6 +56,7 @@ class ShapeRasterizer:
         return np.array(self.cells.array())
 
     def cells_under(self, bounds: Bounds, wholly: Bool) -> IntArray:
+        """Return the cells round the bounds that a shape enters, or that one covers `wholly`."""
         self._cover(as_extent(bounds), wholly)
         self.cells.count = 0
         for y in range(self.first.y, self.last.y + 1):
@@ -61,11 +67,10 @@ class ShapeRasterizer:
 
     @kernel(gil=True)
     def _cover(self, extent: Extent, wholly: Bool) -> None:
+        """Set the window round an extent, and fill `covered`."""
         low, high = self.table.to_cell_space(extent.low), self.table.to_cell_space(extent.high)
-        first, last = (
-            self.table.coords_at(low.x - 1, low.y - 1),
-            self.table.coords_at(high.x + 1, high.y + 1),
-        )
+        first = self.table.coords_at(low.x - 1, low.y - 1)
+        last = self.table.coords_at(high.x + 1, high.y + 1)
         self.first = Coords(max(first.x, 1), max(first.y, 1))
         self.last = Coords(min(last.x, self.table.stride - 2), min(last.y, self.table.height - 2))
         self.columns = self.last.x - self.first.x + 1
@@ -80,11 +85,12 @@ class ShapeRasterizer:
 
     @kernel(inline=True)
     def _place(self, x: i32, y: i32) -> i32:
+        """A cell's index in the window."""
         return (y - self.first.y) * self.columns + x - self.first.x
 
     @kernel(inline=True)
     def _column_at(self, x: f64) -> i32:
-        """At most one outside the window."""
+        """The column at `x`, clamped to at most one outside the window."""
         return cython.cast(i32, clamp(x, self.first.x - 1, self.last.x + 1))
 
     @kernel(inline=True)
@@ -117,7 +123,7 @@ class ShapeRasterizer:
 
     @kernel
     def _flip_beyond(self, a: Vec, b: Vec) -> None:
-        """In each row, at the first centre after the segment. Summed, these fill a shape."""
+        """In each row, flip the first centre after the edge. Summing a row then fills the shape."""
         for y in range(
             max(self._row_at(a.y), self.first.y), min(self._row_at(b.y), self.last.y) + 1
         ):
@@ -128,6 +134,7 @@ class ShapeRasterizer:
 
     @kernel
     def _cross(self, a: Vec, b: Vec, slack: f64) -> None:
+        """Mark the cells that the edge enters. `a` must have the lesser y."""
         for y in range(
             max(self._row_at(a.y), self.first.y), min(self._row_at(b.y), self.last.y) + 1
         ):
@@ -143,4 +150,5 @@ class ShapeRasterizer:
 
 @kernel(inline=True)
 def x_at(a: Vec, b: Vec, y: f64) -> f64:
+    """The x at which the line through two points has this y."""
     return a.x + (b.x - a.x) * ((y - a.y) / (b.y - a.y))

@@ -1,4 +1,4 @@
-"""The stages that only `prepare` goes through, and that make a query a look-up."""
+"""The stages that only `prepare()` runs, after which a query is a look-up in hub labels."""
 
 from navkit.geometry.arrays import zeroed
 from navkit.grid.cells import CellTable
@@ -12,18 +12,22 @@ from navkit.search.hub_labels.building import LABELS_PER_NODE, PrunedLabelling
 from navkit.search.hub_labels.contraction import ContractionHierarchy, HierarchyBuilder
 from navkit.search.hub_labels.graph import WeightedGraph
 
-LABELS_PER_CORE_NODE: i64 = 512
+LABELS_PER_CORE_NODE: i64 = 512  # the most that a core may need, on average
 
 
 @kernel
 class UsefulMovesStage(GridStage):
-    """Works out `Subgoals.useful_moves`: for each move in turn, against its direction."""
+    """Computes `Subgoals.useful_moves`, so that queries skip the scans that would find nothing.
+
+    It sweeps the grid once for each direction, against that direction, so the answer for the cell
+    ahead is always known. Straight directions come first, since diagonals depend on them.
+    """
 
     subgoals: Subgoals
     table: CellTable
     useful_moves: Bytes
-    move: i32
-    rows_done: i32
+    move: i32  # the direction in hand
+    rows_done: i32  # in its sweep
 
     def __init__(self, subgoals: Subgoals) -> None:
         self.subgoals, self.table = subgoals, subgoals.table
@@ -63,9 +67,11 @@ class UsefulMovesStage(GridStage):
 
 @kernel
 class WeighEdgesStage(GridStage):
+    """Copies the subgoal graph into a `WeightedGraph`, which the labelling takes."""
+
     edges: SubgoalGraph
     graph: Readable[WeightedGraph]
-    node: i32
+    node: i32  # the next to copy
 
     def __init__(self, edges: SubgoalGraph) -> None:
         self.edges, self.graph = edges, WeightedGraph(edges.targets.count)
@@ -87,6 +93,8 @@ class WeighEdgesStage(GridStage):
 
 @kernel
 class ContractSubgoalsStage(GridStage):
+    """Contracts the subgoal graph until only a core of the given size is left."""
+
     contraction: HierarchyBuilder
 
     def __init__(self, graph: WeightedGraph, core_size: i32) -> None:
@@ -105,9 +113,11 @@ class ContractSubgoalsStage(GridStage):
 
 @kernel
 class LabelSubgoalsStage(GridStage):
+    """Computes hub labels for the whole graph, or for the core that a contraction has left."""
+
     subgoals: Subgoals
     labelling: PrunedLabelling
-    hierarchy: ContractionHierarchy  # None unless the graph is its core
+    hierarchy: ContractionHierarchy  # None if the whole graph is labelled
 
     def __init__(
         self,
@@ -120,10 +130,8 @@ class LabelSubgoalsStage(GridStage):
         if contracting is not None:
             contraction = contracting.contraction
             graph, self.hierarchy = contraction.core, contraction.result
-            labels_each, longest_walk = (
-                LABELS_PER_CORE_NODE,
-                longest_walk + contraction.longest_upward_path,
-            )
+            labels_each = LABELS_PER_CORE_NODE
+            longest_walk = longest_walk + contraction.longest_upward_path
         self.labelling = PrunedLabelling(graph, graph.stops.count - 1, longest_walk, labels_each)
 
     @kernel(gil=True)

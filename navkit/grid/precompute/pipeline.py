@@ -1,4 +1,9 @@
-"""What a grid precomputes, in order: some when it is made, and the rest in `prepare`."""
+"""The order of a grid's precomputation.
+
+When a grid is made, it gets subgoals with landmarks if its cells all cost the same, and else a few
+landmarks on the cells. `prepare()` adds hub labels to the subgoals, or more landmarks. Each
+pipeline is a generator of stages, which goes on when the stage that it yielded has ended.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,15 +23,15 @@ from navkit.map.backend import QueryFilter
 from navkit.scheduler.budget import Budget
 from navkit.search.records import LANDMARK_COUNT
 
-FIRST_LANDMARKS = 4
-MAX_CELLS_FOR_FIRST_LANDMARKS = 1 << 20  # it takes about half a second
-MAX_LABELLED_WHOLE = 64_000  # subgoals
-MAX_CORE_SIZE = 16_000
+FIRST_LANDMARKS = 4  # for a grid whose costs vary, before it is prepared
+MAX_CELLS_FOR_FIRST_LANDMARKS = 1 << 20  # measuring this many takes about half a second
+MAX_LABELLED_WHOLE = 64_000  # with more subgoals than this, only a core gets labels
+MAX_CORE_SIZE = 16_000  # in subgoals
 SUBGOALS_PER_CORE_NODE = 4  # at least
 
 
 class Step(NamedTuple):
-    """A stage, and the share of the whole that is done before it and after it."""
+    """A stage, with the share of the whole work that is done before it and after it."""
 
     stage: GridStage
     before: float = 0
@@ -34,6 +39,7 @@ class Step(NamedTuple):
 
 
 def _subgoal_steps(backend: GridBackend, is_full: bool) -> Iterator[Step]:
+    """Build the subgoals. `is_full` adds what only `prepare()` makes."""
     finding = FindSubgoalsStage(backend)
     yield Step(finding)
     if finding.has_failed:
@@ -55,7 +61,7 @@ def _subgoal_steps(backend: GridBackend, is_full: bool) -> Iterator[Step]:
 def _labelling_steps(
     finding: FindSubgoalsStage, connecting: ConnectSubgoalsStage
 ) -> Iterator[Step]:
-    """Labels for all the subgoals are quickest. Where those are too large, a core has them."""
+    """Label all subgoals, which makes queries quickest. If that is too much, label a core."""
     weighing = WeighEdgesStage(connecting.graph)
     yield Step(weighing, 0.05, 0.05)
     if finding.count <= MAX_LABELLED_WHOLE:
@@ -75,6 +81,7 @@ def _labelling_steps(
 
 
 def _all_steps(backend: GridBackend, costs: CellCosts) -> Iterator[Step]:
+    """Everything that `prepare()` still has to do."""
     is_outdated = backend.suits_subgoals(costs) and not backend.has_fresh_subgoals()
     if backend.is_prepared_for(costs) and not is_outdated:
         return
@@ -87,13 +94,14 @@ def _all_steps(backend: GridBackend, costs: CellCosts) -> Iterator[Step]:
 
 
 def find_subgoals(backend: GridBackend) -> None:
+    """Give a new backend its subgoals, if its corner rule allows them."""
     if backend.suits_subgoals(CellCosts()):
         for step in _subgoal_steps(backend, False):
             step.stage.complete()
 
 
 def place_first_landmarks(query_filter: QueryFilter, cell_count: int) -> None:
-    """Where costs vary, the distance in a straight line says little."""
+    """Give a new grid a few landmarks. Where costs vary, plain distance is a poor heuristic."""
     if cell_count <= MAX_CELLS_FOR_FIRST_LANDMARKS:
         backend, costs = GridBackend.backend_and_costs(query_filter)
         landmarks = CellLandmarkStage(backend.regions, costs, FIRST_LANDMARKS)
@@ -102,7 +110,7 @@ def place_first_landmarks(query_filter: QueryFilter, cell_count: int) -> None:
 
 
 class GridPreparation:
-    """`prepare` as resumable work. An edit would undo it, and so ends it."""
+    """`prepare()` as resumable work. An edit would outdate the result, and so ends the work."""
 
     def __init__(self, query_filter: QueryFilter) -> None:
         self._backend, costs = GridBackend.backend_and_costs(query_filter)

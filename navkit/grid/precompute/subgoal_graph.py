@@ -1,4 +1,4 @@
-"""The edges between subgoals, and the distances along them from one subgoal to all."""
+"""The simple subgoal graph (Uras, Koenig and Hernández, 2013), and Dijkstra's algorithm on it."""
 
 from typing import Any
 
@@ -26,19 +26,18 @@ RESETS_PER_WORK = 64
 
 @kernel
 class SubgoalGraph:
-    """Joins those that have open ground between them, and no other subgoal.
+    """Joins each pair of subgoals that have only open ground between them, and no third subgoal.
 
-    That holds both ways, so each looks only for those that come after it, row by row.
+    That relation is symmetric, so each subgoal scans only for those that come after it, row by row.
     """
 
     table: CellTable
     subgoals: Subgoals
-    bitboards: Bitboards  # a scan stops at a wall or a subgoal
-    firsts: IntList  # by node
-    targets: IntList
-    # By node: a chain of the earlier ones that have found it. A link is a node, then the next link.
-    chains: Ints
-    links: IntList
+    bitboards: Bitboards  # on which scans stop at every subgoal, and at walls
+    firsts: IntList  # by node: where its edges start in `targets`
+    targets: IntList  # by edge: the node that it leads to
+    chains: Ints  # by node: the head of a linked list of the earlier nodes that have found it
+    links: IntList  # those lists, as pairs: a node, and the index of the next pair or 0
 
     def __init__(self, subgoals: Subgoals, bitboards: Bitboards) -> None:
         self.table, self.subgoals, self.bitboards = subgoals.table, subgoals, bitboards
@@ -50,7 +49,7 @@ class SubgoalGraph:
 
     @kernel
     def join(self, node: i32) -> i64:
-        """Call it for each in order. Returns the work done."""
+        """List a node's edges. Call it for each node in order. Returns the work done."""
         first = self.targets.count
         # Both add edges, and C may make the calls of one expression in either order.
         scanned = self._look(node, 0)
@@ -74,7 +73,7 @@ class SubgoalGraph:
 
     @kernel(inline=True)
     def _look(self, node: i32, quadrant: i32) -> i64:
-        """From that straight direction up to the next, which is left out."""
+        """Add the edges in one quadrant. Returns the number of cells scanned."""
         first, second, move = quadrant, quadrant + 1, FIRST_DIAGONAL + quadrant
         coords, cell = self.subgoals.coords(node), self.subgoals.cells.items[node]
         position = self.bitboards.position(coords, first)
@@ -98,7 +97,7 @@ class SubgoalGraph:
 
     @kernel(inline=True)
     def _scan(self, cell: i32, move: i32, position: i64, reach: i64) -> i64:
-        """Returns how far the next line may be scanned."""
+        """Scan straight for a subgoal. Returns how far the next, parallel scan may go."""
         steps = self.bitboards.steps_to_stop(position, reach)
         if steps > reach:
             return reach

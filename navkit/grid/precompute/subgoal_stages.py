@@ -1,4 +1,4 @@
-"""The first stages of a grid's precomputation: its subgoals, and what joins them."""
+"""The first two stages of precomputation: finding the subgoals, and connecting them."""
 
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.grid.backend import GridBackend
@@ -17,18 +17,21 @@ from navkit.native import (
 )
 from navkit.scheduler.budget import Budget
 
+# Beyond any of these limits the stages give up, and the grid is searched by plain JPS.
 MAX_SUBGOALS = 500_000
-MAX_EDGES_PER_SUBGOAL: i64 = 256
+MAX_EDGES_PER_SUBGOAL: i64 = 256  # on average
 MAX_SUBGOAL_EDGES: i64 = 6_000_000
 CONNECTING_WORK_PER_CELL: i64 = 8
 
 
 @kernel
 class FindSubgoalsStage(GridStage):
+    """Numbers the subgoals, one row at a time."""
+
     subgoals: Readable[Subgoals]
-    bitboards: Bitboards  # a scan stops at a wall or a subgoal
-    row: i32
-    columns: Ints  # of the subgoals in that row
+    bitboards: Bitboards  # a copy on which scans stop at every subgoal, and at walls
+    row: i32  # the next to search
+    columns: Ints  # scratch: those of the subgoals in one row
 
     def __init__(self, backend: GridBackend) -> None:
         self.subgoals = Subgoals(backend.regions, backend.bitboards)
@@ -66,12 +69,17 @@ class FindSubgoalsStage(GridStage):
 
 @kernel
 class ConnectSubgoalsStage(GridStage):
+    """For one subgoal after another, lists its jumps and its edges in the subgoal graph.
+
+    Queries search the jumps. Landmarks and hub labels are measured on the graph.
+    """
+
     subgoals: Subgoals
     scanner: SubgoalScanner
     graph: Readable[SubgoalGraph]
     max_edges: i64
-    node: i32
-    work_left: i64
+    node: i32  # the next subgoal to connect
+    work_left: i64  # before it gives up
 
     def __init__(self, finding: FindSubgoalsStage) -> None:
         self.subgoals = subgoals = finding.subgoals
@@ -79,10 +87,8 @@ class ConnectSubgoalsStage(GridStage):
         subgoals.jump_targets = IntList(8 * subgoals.cells.count + 1)
         subgoals.jump_offsets = IntList(4 * subgoals.cells.count + 1)
         subgoals.jump_offsets.push(0)
-        self.scanner, self.graph = (
-            SubgoalScanner(subgoals),
-            SubgoalGraph(subgoals, finding.bitboards),
-        )
+        self.scanner = SubgoalScanner(subgoals)
+        self.graph = SubgoalGraph(subgoals, finding.bitboards)
         self.max_edges = min(MAX_EDGES_PER_SUBGOAL * subgoals.cells.count, MAX_SUBGOAL_EDGES)
         self.work_left = CONNECTING_WORK_PER_CELL * subgoals.table.count()
 
@@ -102,6 +108,7 @@ class ConnectSubgoalsStage(GridStage):
 
     @kernel
     def _list_jumps(self, node: i32) -> i64:
+        """List a subgoal's jumps for each direction of arrival. Returns the work done."""
         cell, work = self.subgoals.cells.items[node], 0
         open_neighbors = self.subgoals.table.open_neighbors[cell]
         from_open_cells = (open_neighbors & 0x03) << 2 | (open_neighbors & 0x0C) >> 2
@@ -116,6 +123,7 @@ class ConnectSubgoalsStage(GridStage):
 
     @kernel
     def _keep_jumps(self, coords: Coords) -> None:
+        """Store what the scanner has found from these coordinates."""
         for index in range(self.scanner.found.count):
             other = self.scanner.found.items[index]
             arrival = self.subgoals.table.last_move(coords, self.subgoals.coords(other))

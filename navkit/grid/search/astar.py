@@ -1,4 +1,10 @@
-"""BFS, Dijkstra, greedy, A*, weighted A* and Theta*: one search from cell to cell."""
+"""A* from cell to cell (Hart, Nilsson and Raphael, 1968), and its relatives.
+
+Dijkstra, breadth-first, greedy and weighted A* are the same search with other weights on the cost
+and the heuristic. Lazy Theta* (Nash, Koenig and Tovey, 2010) differs in the parent that it gives a
+cell. Once a search has grown large, keys far above the best wait in a calendar queue, which keeps
+the heap small.
+"""
 
 from typing import Any
 
@@ -33,29 +39,32 @@ from navkit.search.dstar_lite import IMPROVEMENT_FACTOR, TIE_BREAK_FACTOR
 from navkit.search.landmarks import LANDMARK_STEPS, LandmarkHeuristic, Landmarks
 from navkit.search.records import LANDMARK_COUNT, CalendarEntry
 
-EXPANSIONS_BEFORE_BUCKETS: i64 = 256  # a power of two
+EXPANSIONS_BEFORE_BUCKETS: i64 = 256  # how often it tries to open the calendar; a power of two
 # Keys that differ by less than this factor are a tie that `TIE_BREAK_FACTOR` has broken.
 TIE_WIDTH = 1 + 1e-9
 
 
 @kernel
 class CellSearch(GridSearch):
+    """A best-first search whose nodes are cells. A key is `cost_weight * g + h`."""
+
     costs: CellCosts
-    calendar: CalendarQueue
+    calendar: CalendarQueue  # holds the nodes that will not be expanded soon
     landmarks: LandmarkHeuristic
-    allowed_clusters: Marks  # the clusters that it may spread over, if `is_confined`
+    allowed_clusters: Marks  # the only clusters whose cells are expanded, if `is_confined`
     is_confined: Bool
-    algorithm: i32
-    heuristic: i32
-    radius: f64
-    has_costs: Bool
-    reopens: Bool
-    diagonal: f64
-    cost_weight: f64  # of the key
-    # The estimate is the sum of these, times the longer and the shorter side of the way.
+    algorithm: i32  # such as BY_ASTAR
+    heuristic: i32  # such as OCTILE
+    radius: f64  # the body's, in world units
+    has_costs: Bool  # steps are weighted by the cells' costs
+    reopens: Bool  # a closed cell is opened again if a cheaper path reaches it
+    diagonal: f64  # the length of a diagonal step
+    cost_weight: f64  # 1, or 0 for greedy search
+    # The heuristic is the sum of these two weights, times the longer and the shorter of the
+    # distances to the goal along the axes.
     long_axis_weight: f64
     short_axis_weight: f64
-    landmark_weight: f64
+    landmark_weight: f64  # multiplies the landmarks' estimate
 
     def __init__(self, table: CellTable, node_pool: GridNodePool) -> None:
         GridSearch.__init__(self, table, node_pool)
@@ -64,7 +73,7 @@ class CellSearch(GridSearch):
 
     @kernel
     def begin(self, start: i32, goal: i32, options: SearchOptions) -> None:
-        """With a goal of 0, which is in the border, it floods all that it can."""
+        """Start a search. With a goal of 0, which is in the border, it floods all it can reach."""
         self.begin_toward(goal)
         self.calendar.close()
         self.algorithm, self.radius, self.is_confined = options.algorithm, options.radius, False
@@ -81,6 +90,7 @@ class CellSearch(GridSearch):
 
     @kernel
     def _choose_estimate(self, options: SearchOptions) -> None:
+        """Set the heuristic and its weights."""
         self.heuristic = options.heuristic
         self.landmark_weight = options.weight * TIE_BREAK_FACTOR
         self.long_axis_weight = self.landmark_weight * (
@@ -107,7 +117,7 @@ class CellSearch(GridSearch):
         self.landmarks.landmarks = self.costs.landmarks
         self.landmarks.forget()
         self.landmarks.goal_is_near(goal, 0)
-        if not self.costs.is_uniform:  # a way back costs differently, so it bounds nothing
+        if not self.costs.is_uniform:  # the way back costs differently, so only one bound holds
             for landmark in range(LANDMARK_COUNT):
                 self.landmarks.most[landmark] = LANDMARK_STEPS
 
@@ -139,6 +149,7 @@ class CellSearch(GridSearch):
 
     @kernel(inline=True)
     def _fetch_due(self) -> None:
+        """Move the nodes whose turn is near from the calendar to the heap."""
         while self.calendar.is_due(self.frontier.least_key()):
             entry = CalendarEntry(0, 0, 1)
             while entry.later != 0:
@@ -148,6 +159,7 @@ class CellSearch(GridSearch):
 
     @kernel(inline=True)
     def _visit(self, node: i32) -> i32:
+        """Expand a cell that has just been closed. Returns the work done."""
         coords = self.table.coords(node)
         if self.algorithm == BY_THETA:
             return self._expand_any_angle(node, coords)
@@ -159,6 +171,7 @@ class CellSearch(GridSearch):
 
     @kernel(inline=True)
     def _moves(self, cell: i32) -> i32:
+        """The directions in which this body may leave the cell, as bits."""
         moves = self.table.moves(cell) & self.table.allowed_moves
         if self.table.cuts_corners and self.radius > 0:  # only a point can graze a corner
             straight = moves & STRAIGHT_MOVES
@@ -167,6 +180,7 @@ class CellSearch(GridSearch):
 
     @kernel(inline=True)
     def _relax_neighbors(self, cell: i32, coords: Coords, moves: i32) -> None:
+        """Take each move. They are written out so that the compiler sees constant steps."""
         cost = self.node_pool.nodes[cell].cost
         if moves & 0x01:
             self._step(cell, coords, cost, 1, 0)
@@ -194,6 +208,7 @@ class CellSearch(GridSearch):
 
     @kernel(inline=True)
     def _offer(self, cell: i32, coords: Coords, cost: f64, parent: i32) -> None:
+        """Open a cell if this path to it is cheaper than the known one."""
         if self.node_pool.has(cell) and (
             cost >= self.node_pool.nodes[cell].cost * IMPROVEMENT_FACTOR
             or (self.node_pool.is_closed(cell) and not self.reopens)
@@ -201,14 +216,18 @@ class CellSearch(GridSearch):
             return
         self.node_pool.open(cell, cost, parent, 0)
         key = self.cost_weight * cost + self._estimate(cell, coords)
-        if key <= self.level <= key * TIE_WIDTH:  # one that is lower still has to be sorted
+        if key <= self.level <= key * TIE_WIDTH:  # a key that is truly lower needs sorting
             self.ties.push(cell)
         elif not self.calendar.shelve(key, cell):
             self.frontier.push(key, cell)
 
     @kernel
     def _expand_any_angle(self, cell: i32, coords: Coords) -> i32:
-        """Lazy Theta*: a cell takes its parent's parent on trust, and checks in its turn."""
+        """Expand a cell by Lazy Theta*. Returns the work done.
+
+        The neighbours get this cell's parent as their own. Whether they can see that parent is
+        checked only when they are expanded.
+        """
         moves, work = self._moves(cell), 1
         parent = self.node_pool.nodes[cell].parent
         if parent >= 0:
@@ -230,6 +249,7 @@ class CellSearch(GridSearch):
 
     @kernel
     def _reparent_to_neighbor(self, cell: i32, moves: i32) -> i32:
+        """Give a cell that cannot see its parent the best closed neighbour in its place."""
         known = cython.address(self.node_pool.nodes[cell])
         known.cost = INFINITY
         for move in range(8):

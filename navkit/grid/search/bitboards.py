@@ -1,11 +1,16 @@
-"""Scanning along a row or a column, 64 cells at a time."""
+"""Scanning along a row or a column 64 cells at a time, for jump point search.
+
+These are the block-based jumps of Harabor and Grastien (2014). Ours store the places where a scan
+stops, and not the walls, so a scan reads one row of bits in place of three.
+"""
 
 from navkit.geometry.arrays import zeroed
 from navkit.grid.cells import CellTable
 from navkit.grid.records import Coords
 from navkit.native import Bytes, IntLanes, Words, i32, i64, kernel, u64
 
-# Multiplying by a power of two brings a different six bits of this to the top for each.
+# Finds the lowest set bit: multiplying by each power of two brings a different six bits of this de
+# Bruijn sequence to the top.
 DE_BRUIJN: u64 = 0x03F79D71B4CB0A89
 
 
@@ -13,16 +18,17 @@ DE_BRUIJN: u64 = 0x03F79D71B4CB0A89
 class Bitboards:
     """For each straight direction, a bit for each cell: whether a scan that way stops there.
 
-    Each direction's bits are in the order of travel, so every scan looks for a lowest bit.
+    Each direction's bits are in the order of travel, so every scan looks for the lowest set bit. A
+    "position" is the index of a bit among all four boards.
     """
 
     table: CellTable
-    stop_table: Bytes  # the directions that stop, by a cell's neighbours
-    words: Words
-    origins: IntLanes  # by direction: the position of the first cell, and the steps from there
-    x_steps: IntLanes
-    y_steps: IntLanes
-    bit_numbers: IntLanes
+    stop_table: Bytes  # by neighbour mask: the directions in which a scan stops at such a cell
+    words: Words  # the four boards, one after another
+    origins: IntLanes  # by direction: the position of cell (0, 0)
+    x_steps: IntLanes  # by direction: what the next column adds to a position
+    y_steps: IntLanes  # the same for the next row
+    bit_numbers: IntLanes  # see `DE_BRUIJN`
 
     def __init__(self, table: CellTable, stop_table: Bytes) -> None:
         self.table, self.stop_table = table, stop_table
@@ -46,7 +52,7 @@ class Bitboards:
 
     @kernel(inline=True)
     def shift(self, direction: i32, move: i32) -> i64:
-        """What a move does to a position."""
+        """What a move adds to a position on the board of `direction`."""
         return (
             self.table.dx[move] * self.x_steps[direction]
             + self.table.dy[move] * self.y_steps[direction]
@@ -54,6 +60,7 @@ class Bitboards:
 
     @kernel(inline=True)
     def refresh(self, coords: Coords) -> None:
+        """Recompute one cell's four bits from its neighbour mask."""
         stops: u64 = self.stop_table[self.table.open_neighbors[self.table.cell(coords)]]
         one: u64 = 1
         for direction in range(4):
@@ -63,7 +70,7 @@ class Bitboards:
 
     @kernel
     def fill_row(self, y: i32) -> None:
-        """Of boards that are still blank."""
+        """Set the bits of one row, which must still be blank."""
         first = y * self.table.stride
         for x in range(self.table.stride):
             stops = self.stop_table[self.table.open_neighbors[first + x]]
@@ -72,6 +79,7 @@ class Bitboards:
 
     @kernel(inline=True)
     def add_stops(self, coords: Coords, directions: u64) -> None:
+        """Make scans in these directions stop at the cell."""
         for direction in range(4):
             position = self.position(coords, direction)
             self.words[position >> 6] |= (directions >> direction & 1) << (position & 63)
@@ -84,7 +92,7 @@ class Bitboards:
 
     @kernel(inline=True)
     def steps_to_stop(self, position: i64, reach: i64) -> i64:
-        """The number of steps to the next stop; if that is over `reach`, some number that is."""
+        """The number of steps to the next stop. If that is over `reach`, any number that is."""
         index = (position + 1) >> 6
         word: u64 = self.words[index] >> ((position + 1) & 63)
         passed: i64 = 1

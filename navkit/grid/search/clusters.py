@@ -10,7 +10,7 @@ from navkit.grid.records import Coords
 from navkit.native import Bool, Bytes, IntLanes, Ints, ShortFloats, i32, i64, kernel
 
 CLUSTER_SHIFT = 4
-CLUSTER_SIDE = 1 << CLUSTER_SHIFT
+CLUSTER_SIDE = 1 << CLUSTER_SHIFT  # in cells
 ENTRANCES_PER_SIDE = CLUSTER_SIDE // 2  # one for each opening, if every other cell is a wall
 ENTRANCES_PER_CLUSTER = 4 * ENTRANCES_PER_SIDE
 
@@ -32,16 +32,19 @@ def cluster_of(table: CellTable, coords: Coords) -> i32:
 
 @kernel
 class Clusters:
-    """A gate is numbered by its cluster, its side, and its place along that side."""
+    """The abstract graph of HPA*. It follows edits by redoing only the clusters that they touch.
+
+    An entrance's number is `(4 * cluster + side) * ENTRANCES_PER_SIDE + its place on that side`.
+    """
 
     table: CellTable
-    entrance_counts: Bytes  # by cluster and side
-    entrance_cells: Ints
-    crossing_costs: (
-        ShortFloats  # from each gate, out through each other of its cluster; found on demand
-    )
-    steps: IntLanes  # to the next cluster, by side
-    edits_seen: i64
+    entrance_counts: Bytes  # by `4 * cluster + side`
+    entrance_cells: Ints  # by entrance: its cell inside the cluster
+    # For each pair of a cluster's entrances: the cost from the first, out through the second. It is
+    # 0 until a search needs it.
+    crossing_costs: ShortFloats
+    steps: IntLanes  # by side: what to add to a cluster's number to get its neighbour's
+    edits_seen: i64  # the table's `edit_count` at the last update
 
     def __init__(self, table: CellTable) -> None:
         self.table = table
@@ -79,6 +82,7 @@ class Clusters:
 
     @kernel
     def _reset_cluster(self, cluster: i64) -> None:
+        """Place a cluster's entrances again, and forget the costs between them."""
         self._place_entrances(cluster)
         size: i64 = ENTRANCES_PER_CLUSTER * ENTRANCES_PER_CLUSTER
         for index in range(cluster * size, (cluster + 1) * size):
@@ -95,7 +99,11 @@ class Clusters:
 
     @kernel
     def _place_side(self, cluster: i32, side: i32, first: Coords) -> None:
-        """One in the middle of each opening. Both clusters see the same openings, in order."""
+        """Put an entrance in the middle of each opening along one side.
+
+        The clusters on both sides see the same openings in the same order, so their entrances pair
+        up.
+        """
         dx, dy = side & 1, 1 - (side & 1)
         count = width = 0
         for place in range(CLUSTER_SIDE + 1):

@@ -1,4 +1,9 @@
-"""A look-up where only a core of the subgoals has labels: both ends first climb to it."""
+"""Queries on a grid that is too large or too cluttered for every subgoal to have hub labels.
+
+Its subgoals are contracted (contraction hierarchies: Geisberger, Sanders, Schultes and Delling,
+2008) until only a core is left, and that core has the labels. A query searches upward from both
+ends as far as the core, and crosses it by a look-up.
+"""
 
 from navkit.geometry.arrays import IntList, append_ints
 from navkit.grid.cells import DIAGONAL_QUANTUM
@@ -9,17 +14,17 @@ from navkit.search.best_first import BestFirst
 from navkit.search.hub_labels.contraction import ContractionHierarchy
 from navkit.search.hub_labels.labels import LabelIntersection
 
-WORK_PER_LABEL_SET: i64 = 8
+WORK_PER_LABEL_SET: i64 = 8  # for reading the labels of one node
 
 
 @kernel
 class UpwardSearch(BestFirst):
-    """Dijkstra up a hierarchy, as far as its core."""
+    """Dijkstra along the upward arcs of a contraction hierarchy, which stops at the core."""
 
     hierarchy: ContractionHierarchy
     node_pool: GridNodePool
-    passed: IntList
-    core_nodes: IntList  # the nodes of the core that it came to
+    passed: IntList  # the nodes below the core that it has expanded
+    core_nodes: IntList  # the nodes of the core that it has reached
 
     def __init__(self, hierarchy: ContractionHierarchy) -> None:
         BestFirst.__init__(self)
@@ -28,7 +33,7 @@ class UpwardSearch(BestFirst):
 
     @kernel
     def begin(self) -> None:
-        """Follow with `offer` for each node that the end sees."""
+        """Start afresh. Then call `offer` for each subgoal that the endpoint reaches directly."""
         self.restart()
         self.node_pool.clear()
         self.passed.count = self.core_nodes.count = 0
@@ -55,7 +60,10 @@ class UpwardSearch(BestFirst):
 
     @kernel(inline=True)
     def _is_stalled(self, node: i32, cost: f64) -> Bool:
-        """By a way that comes down to it. In the core, one that is as short will do."""
+        """Stall-on-demand: whether a path that comes down to the node is shorter.
+
+        In the core, one that is just as short is enough.
+        """
         if self.hierarchy.core_indices[node] >= 0:
             cost += DIAGONAL_QUANTUM
         for index in range(self.hierarchy.firsts[node], self.hierarchy.firsts[node + 1]):
@@ -66,7 +74,7 @@ class UpwardSearch(BestFirst):
 
     @kernel
     def list_descent(self, node: i32, nodes: IntList) -> None:
-        """Append those below a node that it has reached."""
+        """Append a reached node's ancestors, from its parent down to the endpoint."""
         node = (
             self.node_pool.nodes[node].parent if self.node_pool.has(node) else -1
         )  # a forged file
@@ -77,15 +85,15 @@ class UpwardSearch(BestFirst):
 
 @kernel
 class CoreQuery:
-    """One query: `begin` both climbs and make them their offers, then `find`."""
+    """One query. Call `begin` and `offer` on both upward searches, and then `find`."""
 
     hierarchy: ContractionHierarchy
-    outward: UpwardSearch
-    inward: UpwardSearch
+    outward: UpwardSearch  # from the start
+    inward: UpwardSearch  # from the goal
     meeting: LabelIntersection
-    peak_nodes: IntList  # the way by arcs
-    nodes: IntList  # the output
-    allowance: Budget
+    peak_nodes: IntList  # the path before its shortcuts are unpacked
+    nodes: IntList  # the result: every subgoal on the path
+    allowance: Budget  # unlimited
 
     def __init__(self, hierarchy: ContractionHierarchy, meeting: LabelIntersection) -> None:
         self.hierarchy, self.meeting = hierarchy, meeting
@@ -94,7 +102,7 @@ class CoreQuery:
 
     @kernel
     def find(self) -> f64:
-        """Returns the length of the way."""
+        """Fill `nodes`, and return the path's length. The two searches may meet below the core."""
         self.outward.advance(self.allowance)
         self.inward.advance(self.allowance)
         length = self._cross_core()
@@ -117,7 +125,7 @@ class CoreQuery:
 
     @kernel
     def _cross_core(self) -> f64:
-        """Leaves the nodes of that part in the meeting."""
+        """Find the best path through the core, and leave the core's part in `meeting.nodes`."""
         for index in range(self.outward.core_nodes.count):
             node = self.outward.core_nodes.items[index]
             self.meeting.add_source(
@@ -138,6 +146,7 @@ class CoreQuery:
 
     @kernel
     def _list_peak_nodes(self, top_nodes: IntList) -> None:
+        """Join the way up from the start, the top nodes, and the way down to the goal."""
         self.outward.list_descent(top_nodes.items[0], self.nodes)
         self.peak_nodes.count = 0
         while self.nodes.count > 0:

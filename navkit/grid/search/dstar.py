@@ -1,4 +1,8 @@
-"""D* Lite's view of a grid."""
+"""A grid as the graph of a D* Lite search (Koenig and Likhachev, 2002).
+
+The algorithm is in `navkit.search.dstar_lite`. This module supplies its edges and its heuristic,
+and tells it of edits.
+"""
 
 from navkit.geometry.arrays import IntList, VecList
 from navkit.grid.backend import GridBackend
@@ -15,10 +19,12 @@ from navkit.search.dstar_lite import DStarLite
 
 @kernel
 class GridDStarLite(DStarLite):
+    """D* Lite whose nodes are cells. Its costs are in world units."""
+
     backend: GridBackend
     table: CellTable
     costs: CellCosts
-    edits_seen: i64
+    edits_seen: i64  # the table's `edit_count` at the last `catch_up`
 
     def __init__(self, query_filter: QueryFilter, start: i32, goal: i32) -> None:
         self.backend, self.costs = GridBackend.backend_and_costs(query_filter)
@@ -28,7 +34,7 @@ class GridDStarLite(DStarLite):
 
     @kernel(gil=True)
     def catch_up(self) -> Bool:
-        """Returns false if it has missed too many edits to follow."""
+        """Tell the search of the latest edits. Returns false if the log has lost some."""
         first = self.table.first_edit_after(self.edits_seen)
         if first < 0:
             return False
@@ -43,6 +49,7 @@ class GridDStarLite(DStarLite):
 
     @kernel(inline=True)
     def _follow_change(self, cell: i32) -> None:
+        """A cell has been opened or has a new cost, which may change any edge near it."""
         self.note_cost_change(cell)
         for move in range(8):
             if self.table.is_open[cell + self.table.offsets[move]]:
@@ -50,7 +57,7 @@ class GridDStarLite(DStarLite):
 
     @kernel(inline=True)
     def _follow_closing(self, cell: i32) -> None:
-        """A new wall matters only to those whose next step it blocks."""
+        """A cell has become a wall, which matters only to the cells whose next step it blocks."""
         self.note_cost_rise(cell)
         for move in range(8):
             other = cell + self.table.offsets[move]
@@ -65,7 +72,7 @@ class GridDStarLite(DStarLite):
 
     @kernel(gil=True)
     def path(self) -> Path:
-        """The search must be settled, unless the ends are not connected."""
+        """Build the path from the start. The search must be finished, if the ends are connected."""
         points, nothing = VecList(), IntList()
         builder = CellPathBuilder(self.table, points)
         builder.costs, builder.cost = self.costs, INFINITY
@@ -87,7 +94,7 @@ class GridDStarLite(DStarLite):
 
     @kernel
     def list_adjacent(self, node: i32) -> None:
-        """Closed ways are listed too, since a child may still hang on one."""
+        """List a cell's edges. Blocked ones count too, since a child may still depend on one."""
         moves, own_cost = self.table.moves(node), self.costs.of(node)
         for move in range(8 if self.table.allowed_moves == ALL_MOVES else 4):
             other = node + self.table.offsets[move]

@@ -1,4 +1,9 @@
-"""Hierarchical search (HPA*): square clusters of cells, and the gates between them."""
+"""The coarse search of HPA* (Botea, Müller and Schaeffer, 2004), from entrance to entrance.
+
+Ours differs in two ways. The costs between a cluster's entrances are found when a search first
+needs them. And the path is refined by one A* search within the clusters on the route, so it need
+not pass through the entrances themselves.
+"""
 
 from navkit.grid.algorithms import BY_DIJKSTRA
 from navkit.grid.search.astar import CellSearch
@@ -15,23 +20,23 @@ from navkit.native import Bool, f32, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 from navkit.search.dstar_lite import TIE_BREAK_FACTOR
 
-MIN_CROSSING_COST: f32 = 1e-30  # 0 stands for one that is not known
-WORK_PER_ENTRANCE = 16  # known or not, so that history changes no count
+MIN_CROSSING_COST: f32 = 1e-30  # a stored cost of 0 would mean that it is not known
+WORK_PER_ENTRANCE = 16  # the same whether its costs are known, so earlier queries change no count
 
 
 @kernel
 class EntranceSearch(GridSearch):
-    """A node is a gate, just entered. The two after the last gate are the start and the goal."""
+    """A* whose nodes are entrances just passed through, and the start and the goal."""
 
     clusters: Clusters
-    cell_search: CellSearch
-    allowance: Budget
-    start_node: i32
+    cell_search: CellSearch  # floods one cluster at a time, and later refines the route
+    allowance: Budget  # the budget of such a flood, which is never sliced
+    start_node: i32  # the number after the last entrance. The next one is the goal's
     start_cell: i32
     goal_cluster: i32
-    heuristic_weight: f64
+    heuristic_weight: f64  # multiplies the octile distance
     has_landmarks: Bool
-    is_flooded: Bool  # from the node in hand
+    is_flooded: Bool  # `cell_search` holds the costs from the node that is being expanded
 
     def __init__(self, cell_search: CellSearch) -> None:
         self.start_node = cluster_count(cell_search.table) * ENTRANCES_PER_CLUSTER
@@ -89,7 +94,10 @@ class EntranceSearch(GridSearch):
 
     @kernel(inline=True)
     def _crossing_cost(self, node: i64, cluster: i32, entrance: i32, side: i32) -> f32:
-        """Threads may find the same toll at once, but they write the same number."""
+        """The cost from a node out through an entrance of its cluster, found once and stored.
+
+        Threads may find the same cost at once, but they write the same number.
+        """
         index = node * ENTRANCES_PER_CLUSTER + entrance % ENTRANCES_PER_CLUSTER
         if node < self.start_node and self.clusters.crossing_costs[index] != 0:
             return self.clusters.crossing_costs[index]
@@ -104,7 +112,7 @@ class EntranceSearch(GridSearch):
 
     @kernel
     def _cost_within(self, node: i32, cluster: i32, cell: i32) -> f64:
-        """The cost from the node to a cell, within their cluster."""
+        """The cost from a node to a cell, without leaving their cluster."""
         if not self.is_flooded:
             self.is_flooded = True
             self.cell_search.begin(
@@ -129,7 +137,7 @@ class EntranceSearch(GridSearch):
 
     @kernel
     def confine_to_route(self) -> None:
-        """Keep the search of cells, which has just begun, to the clusters on the way found."""
+        """Keep `cell_search`, which has just begun, to the clusters on the route found."""
         self.cell_search.is_confined = True
         self.cell_search.allowed_clusters.clear()
         node = self.last

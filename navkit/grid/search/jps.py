@@ -1,7 +1,9 @@
-"""Jump point search, for cells that all cost the same.
+"""Jump point search (Harabor and Grastien, 2011), for cells that all cost the same.
 
-A diagonal jump makes no node where it branches (as in JPS2: Harabor and Grastien, 2014), so the
-way from a node to its successor runs diagonally first, and then straight.
+Ours differs in two ways. A diagonal jump makes no node where it branches (as in Harabor and
+Grastien, 2014), so the path from a node to its successor runs diagonally first, and then straight.
+And a long jump stops early and leaves a node to go on from, so that no expansion takes long and few
+cells are scanned far from the goal.
 """
 
 import cython
@@ -12,22 +14,25 @@ from navkit.grid.search.bitboards import Bitboards
 from navkit.grid.search.node_pool import ARRIVAL_BITS, GridNodePool, GridSearch
 from navkit.native import IntLanes, f64, i32, i64, kernel
 
-MAX_DIAGONAL_JUMP = 64  # in one expansion, so that a slice can end
-MIN_JUMP_LIMIT = 64.0
+MAX_DIAGONAL_JUMP = 64  # in steps, so that an expansion fits in a slice
+MIN_JUMP_LIMIT = 64.0  # in cells: the range of `JumpPointSearch.jump_limit`
 MAX_JUMP_LIMIT = 1024.0
-# A diagonal pauses once it leads this share of the whole way astray: most are never taken up.
+# A diagonal jump stops once its key is this share above the present one. Most such nodes are never
+# expanded.
 MAX_DIAGONAL_DETOUR = 0.125
 CELLS_SCANNED_PER_WORK: i64 = 512
-SCAN_OVERHEAD: i64 = 48  # in cells
+SCAN_OVERHEAD: i64 = 48  # starting a scan takes as long as scanning this many cells
 
 
 @kernel
 class JumpPointSearch(GridSearch):
+    """A* whose nodes are the cells at which jumps end."""
+
     bitboards: Bitboards
-    goal_positions: IntLanes  # on each board
-    jump_limit: i64  # a straight jump pauses after this many cells, so a near goal scans little
-    scanned: i64
-    parent: i32
+    goal_positions: IntLanes  # the goal's position on each of the bitboards
+    jump_limit: i64  # a straight jump stops after this many cells, so a near goal scans little
+    scanned: i64  # cells, in the present expansion
+    parent: i32  # the node that is being expanded
 
     def __init__(self, bitboards: Bitboards, node_pool: GridNodePool) -> None:
         GridSearch.__init__(self, bitboards.table, node_pool)
@@ -64,6 +69,7 @@ class JumpPointSearch(GridSearch):
 
     @kernel(inline=True)
     def _jump(self, cell: i32, coords: Coords, cost: f64, move: i32, position: i64) -> None:
+        """Jump straight, and open the cell where the jump ends, unless that is a wall."""
         steps = min(self.bitboards.steps_to_stop(position, self.jump_limit), self.jump_limit)
         self.scanned += SCAN_OVERHEAD + steps
         if 0 < self.goal_positions[move] - position < steps:
@@ -77,13 +83,12 @@ class JumpPointSearch(GridSearch):
 
     @kernel
     def _jump_diagonally(self, cell: i32, coords: Coords, cost: f64, move: i32) -> None:
+        """Step along a diagonal, with a straight jump to both sides from every cell."""
         first, second = move & 3, (move + 1) & 3
         first_position = self.bitboards.position(coords, first)
         second_position = self.bitboards.position(coords, second)
-        first_shift, second_shift = (
-            self.bitboards.shift(first, move),
-            self.bitboards.shift(second, move),
-        )
+        first_shift = self.bitboards.shift(first, move)
+        second_shift = self.bitboards.shift(second, move)
         max_key = self.level * (1 + MAX_DIAGONAL_DETOUR)
         for step in range(MAX_DIAGONAL_JUMP):
             cell += self.table.offsets[move]

@@ -1,4 +1,4 @@
-"""The nodes of a grid's searches are named by their cells."""
+"""Describing the nodes of a grid's searches to someone who steps through one."""
 
 from typing import Any
 
@@ -23,7 +23,10 @@ from navkit.search.best_first import BestFirst
 
 @kernel
 class GridNodeLabeller(MeshNodeLabeller):
-    """A wide body's search runs on a mesh, and is described as such."""
+    """Names each node by the (x, y) of its cell, and converts its costs to world units.
+
+    A wide body's search runs on a mesh, and is left to the base class.
+    """
 
     @kernel(gil=True)
     def search_of(self, router: Router) -> Any:
@@ -65,7 +68,7 @@ class GridNodeLabeller(MeshNodeLabeller):
 
     @kernel(gil=True)
     def _unit(self, search: GridSearch) -> f64:
-        """BFS counts steps."""
+        """The factor from a search's costs to world units. BFS is left counting steps."""
         is_bfs = (
             isinstance(search, CellSearch) and cython.cast(CellSearch, search).algorithm == BY_BFS
         )

@@ -1,4 +1,4 @@
-"""Turns the cells that a search passed through into points and a cost."""
+"""Turning the cells that a search has found into the points of a path, and smoothing those."""
 
 import cython
 
@@ -13,13 +13,15 @@ from navkit.scheduler.budget import Budget, Task
 
 @kernel
 class CellPathBuilder:
+    """Walks from cell to cell, appending their centres and adding up the cost."""
+
     table: CellTable
     costs: CellCosts
-    points: VecList
-    coords: Coords
-    last_move: i32
-    cost: f64  # in cells
-    keeps_every_cell: Bool  # and not only the bends
+    points: VecList  # the result, in world units
+    coords: Coords  # the cell that it has got to
+    last_move: i32  # the direction in which it arrived there
+    cost: f64  # so far, in cells
+    keeps_every_cell: Bool  # otherwise only the cells where the path turns get a point
 
     def __init__(self, table: CellTable, points: VecList) -> None:
         self.table, self.points = table, points
@@ -31,7 +33,7 @@ class CellPathBuilder:
 
     @kernel
     def step_to(self, end: Coords) -> i32:
-        """By the direct way. Returns the work done."""
+        """Go on by the direct path: diagonally, and then straight. Returns the work done."""
         bend, work = self.table.bend(self.coords, end), self.table.octile(self.coords, end)
         if self.table.allowed_moves == ALL_MOVES:
             self._run_to(bend)
@@ -44,6 +46,7 @@ class CellPathBuilder:
 
     @kernel
     def line_to(self, end: Coords) -> i32:
+        """Go on in a straight line at any angle. Returns the work done."""
         start, point = self.table.center(self.coords), self.table.center(end)
         self.cost += cost_of_line(self.table, self.costs, start, point) / self.table.size
         self.points.push(point)
@@ -52,7 +55,7 @@ class CellPathBuilder:
 
     @kernel
     def _step_square(self, dx: i32, dy: i32) -> None:
-        """A diagonal as two straight steps, in the order that makes fewer bends."""
+        """Take a diagonal as two straight steps, in the order that makes fewer turns."""
         end = Coords(self.coords.x + dx, self.coords.y + dy)
         self._run_to(
             Coords(self.coords.x, end.y) if self.last_move & 1 else Coords(end.x, self.coords.y)
@@ -61,6 +64,7 @@ class CellPathBuilder:
 
     @kernel(inline=True)
     def _run_to(self, end: Coords) -> None:
+        """Go on to a cell in the same row, column or diagonal."""
         dx, dy = end.x - self.coords.x, end.y - self.coords.y
         move, steps = self.table.direction(dx, dy), max(magnitude(dx), magnitude(dy))
         if steps == 0:
@@ -73,6 +77,7 @@ class CellPathBuilder:
 
     @kernel(inline=True)
     def _stride(self, move: i32, steps: i32) -> None:
+        """Take some steps of equal cost. Going straight on replaces the last point."""
         self.coords.x += steps * self.table.dx[move]
         self.coords.y += steps * self.table.dy[move]
         length = steps * (1.0 if move < FIRST_DIAGONAL else self.table.diagonal_cost)
@@ -84,20 +89,21 @@ class CellPathBuilder:
 
 @kernel
 class LineSmoother(Task):
-    """From each point kept, it finds a far one that a line reaches at no more cost.
+    """Smooths a path by lines of sight, wherever a line costs no more than the stretch it replaces.
 
-    It doubles its stride until that fails, and then halves it.
+    From each point that it keeps, it looks for a far one by exponential search: it doubles its
+    stride until a line fails, and then bisects.
     """
 
     table: CellTable
     costs: CellCosts
-    rough: VecList  # filled by the caller
-    smooth: VecList
-    radius: f64
-    cost: f64
-    anchor: i32
-    reached: i32
-    missed: i32  # past the end, until a line has failed
+    rough: VecList  # the input, which the caller fills
+    smooth: VecList  # the result
+    radius: f64  # the body's, in world units
+    cost: f64  # of the result so far
+    anchor: i32  # the index in `rough` of the last point kept
+    reached: i32  # the furthest index that a line from there is known to reach
+    missed: i32  # the nearest index that one fails to reach; past the end until one has
 
     def __init__(self, table: CellTable, smooth: VecList) -> None:
         self.table, self.rough, self.smooth = table, VecList(), smooth
@@ -135,6 +141,7 @@ class LineSmoother(Task):
 
     @kernel
     def _is_shortcut(self, probe: i32) -> Bool:
+        """Whether the line from the anchor to that point is free, and no dearer than the path."""
         start, end = self.rough.items[self.anchor], self.rough.items[probe]
         if not is_in_sight(self.table, start, end, self.radius):
             return False

@@ -1,4 +1,15 @@
-"""A walk over a grid: choose a search, trace its way back, lay it out, and smooth it."""
+"""Finding one path on a grid: choose a search, run it, trace its parents, and build the points.
+
+For `algorithm="auto"` the choice is the first of these that applies:
+
+- A* over cells, if costs vary or a body with a radius may not cut the corners that the grid allows.
+- No search, if the direct path is open.
+- Jump point search, if there are no usable subgoals, or if a few jumps reach a near goal.
+- A look-up in hub labels if the grid is prepared, and else a search over the subgoals.
+
+After an edit the subgoals describe the cells as they were. Their path is then checked against the
+present cells, and JPS runs if it is blocked or might no longer be the shortest.
+"""
 
 from typing import Any
 
@@ -49,47 +60,48 @@ BUILDING_PATH = 8
 SMOOTHING_PATH = 9
 PATH_BUILT = 10
 
-# A near goal is first tried by a few jumps, since finding the ends scans two whole rooms.
-NEAR_GOAL_CELLS = 16.0  # in cells, and a share of the grid's longer side
+# A goal is near within this many cells plus this share of the grid's longer side. A few jumps are
+# tried first for it, since scanning for subgoals covers the whole room at both ends.
+NEAR_GOAL_CELLS = 16.0
 NEAR_GOAL_SHARE = 0.03
-JUMPS_TRIED: i64 = 24
+JUMPS_TRIED: i64 = 24  # in units of work
 
 
 @kernel
 class GridRouter(Router):
+    """The grid's `Router`: a state machine over `stage`, which can pause anywhere."""
+
     table: CellTable
-    plain_costs: CellCosts
-    costs: CellCosts
+    plain_costs: CellCosts  # for a query filter that has no costs of its own
+    costs: CellCosts  # those of the present query
     cell_search: CellSearch
     jps: JumpPointSearch
     subgoals: Subgoals  # None while the grid has none
-    endpoints: EndpointScan
-    subgoal_search: SubgoalSearch
-    label_lookup: LabelLookup  # None unless they have labels
-    allowance: Budget
+    endpoints: EndpointScan  # None without subgoals
+    subgoal_search: SubgoalSearch  # None without subgoals
+    label_lookup: LabelLookup  # None unless the subgoals have hub labels
+    allowance: Budget  # the budget of `_try_short_jps`
     hpa: EntranceSearch  # None until first needed
-    turns: IntList  # cells, from the goal back
-    builder: CellPathBuilder
-    rough_builder: CellPathBuilder
+    turns: IntList  # the cells at which the path may turn, from the goal back
+    builder: CellPathBuilder  # writes the final points
+    rough_builder: CellPathBuilder  # writes a point for every cell, as input to the smoother
     smoother: LineSmoother
     start: Location
     goal: Location
     options: SearchOptions
     stage: i32
-    traced_stage: i32  # the stage of the search whose way is being traced
-    node: i32
-    subgoals_edit_count: i64  # the table's `edit_count` when it was told of the subgoals
-    opened_extent: Extent  # see `GridBackend`
+    traced_stage: i32  # the stage of the search whose parents are being traced
+    node: i32  # the next node to trace, or -1
+    subgoals_edit_count: i64  # the table's `edit_count` when the router was given the subgoals
+    opened_extent: Extent  # a copy of `GridBackend.opened_extent` from that time
 
     def __init__(
         self, bitboards: Bitboards, node_pool: GridNodePool, plain_costs: CellCosts
     ) -> None:
         Router.__init__(self)
         self.table, self.plain_costs = bitboards.table, plain_costs
-        self.cell_search, self.jps = (
-            CellSearch(self.table, node_pool),
-            JumpPointSearch(bitboards, node_pool),
-        )
+        self.cell_search = CellSearch(self.table, node_pool)
+        self.jps = JumpPointSearch(bitboards, node_pool)
         self.allowance, self.turns = Budget(), IntList()
         self.smoother = LineSmoother(self.table, self.points)
         self.builder = CellPathBuilder(self.table, self.points)
@@ -109,12 +121,10 @@ class GridRouter(Router):
 
     @kernel(gil=True)
     def adopt(self, subgoals: Subgoals) -> None:
-        """The grid's `Subgoals`, or None."""
+        """Switch to these subgoals, which may be None."""
         self.subgoals = subgoals
-        self.endpoints, self.subgoal_search = (
-            cython.cast(EndpointScan, None),
-            cython.cast(SubgoalSearch, None),
-        )
+        self.endpoints = cython.cast(EndpointScan, None)
+        self.subgoal_search = cython.cast(SubgoalSearch, None)
         self.label_lookup = cython.cast(LabelLookup, None)
         if subgoals is not None:
             self.endpoints = EndpointScan(subgoals)
@@ -178,7 +188,7 @@ class GridRouter(Router):
 
     @kernel
     def _choose_method(self) -> i64:
-        """Choose the fastest exact method. Returns the work done."""
+        """Begin the fastest method that is exact for this query. Returns the work done."""
         start, goal = self.table.coords(self.start.cell), self.table.coords(self.goal.cell)
         if not self.costs.is_uniform or (self.table.cuts_corners and self.options.radius > 0):
             self._begin_cell_search()
@@ -194,6 +204,7 @@ class GridRouter(Router):
 
     @kernel
     def _may_use_subgoals(self, start: Coords, goal: Coords) -> Bool:
+        """Whether there are subgoals, and their answer has a chance of being right."""
         if self.subgoals is None or self.subgoals_edit_count != self.table.edit_count:
             return False
         if self.subgoals.table is self.table:
@@ -208,26 +219,23 @@ class GridRouter(Router):
 
     @kernel
     def _min_length_via_opened_cells(self) -> f64:
-        """An open cell also frees the diagonals that pass its corners."""
+        """A lower bound on any path that uses a cell opened since the subgoals were found."""
         if self.opened_extent.low.x > self.opened_extent.high.x:
             return INFINITY
+        # An opening also frees the diagonals that pass its corners.
         opened = extent_grown(self.opened_extent, 1)
         start, goal = self.table.coords(self.start.cell), self.table.coords(self.goal.cell)
-        return self.table.octile(start, nearest_coords(opened, start)) + self.table.octile(
-            goal, nearest_coords(opened, goal)
-        )
+        from_start = self.table.octile(start, nearest_coords(opened, start))
+        return from_start + self.table.octile(goal, nearest_coords(opened, goal))
 
     @kernel
     def _check_turns(self) -> None:
-        """They are the best on the cells as they were. If they are not now, JPS finds those."""
+        """Accept a path from outdated subgoals if it is still the shortest, and else run JPS."""
         coords, length = self.table.coords(self.start.cell), 0.0
         for index in range(self.turns.count - 1, -1, -1):
             turn = self.table.coords(self.turns.items[index])
-            length += (
-                self.table.octile(coords, turn)
-                if self.table.has_direct_path(coords, turn)
-                else INFINITY
-            )
+            is_open: Bool = self.table.has_direct_path(coords, turn)
+            length += self.table.octile(coords, turn) if is_open else INFINITY
             coords = turn
         if length < self._min_length_via_opened_cells():
             self._begin_building()
@@ -237,13 +245,14 @@ class GridRouter(Router):
 
     @kernel(inline=True)
     def _accept_subgoal_turns(self) -> None:
+        """Go on to build the subgoals' path, or to check it if cells have been edited."""
         self.stage = CHECKING_TURNS
         if self.subgoals.table is self.table:
             self._begin_building()
 
     @kernel
     def _try_short_jps(self, length: f64) -> Bool:
-        """Whether a few jumps reach the goal."""
+        """Give JPS a few jumps if the goal is near. Returns whether it has finished."""
         if length > NEAR_GOAL_CELLS + NEAR_GOAL_SHARE * max(self.table.stride, self.table.height):
             return False
         self._begin_jps()
@@ -255,6 +264,7 @@ class GridRouter(Router):
 
     @kernel
     def _use_subgoals(self) -> i64:
+        """Go on from the scanned endpoints. Returns the work done."""
         if self.label_lookup is None:
             self.stage = SEARCHING_SUBGOALS
             return self.subgoal_search.begin()
@@ -269,7 +279,7 @@ class GridRouter(Router):
     @kernel
     def _begin_cell_search(self) -> None:
         options = self.options
-        is_confined: Bool = options.algorithm == BY_HPA  # which does what landmarks would
+        is_confined: Bool = options.algorithm == BY_HPA  # the clusters guide it, as landmarks would
         may_choose: Bool = options.heuristic == AUTO_HEURISTIC and not is_confined
         if may_choose and self.costs.prefers_landmarks(self.table):
             options.heuristic = LANDMARKS
@@ -287,6 +297,7 @@ class GridRouter(Router):
 
     @kernel
     def _refine_coarse_route(self) -> None:
+        """After HPA*'s coarse search, run A* within the clusters that it passed through."""
         if self.options.algorithm == BY_HPA_COARSE or self.hpa.last < 0:
             self._begin_tracing(self.hpa)
         else:
@@ -296,12 +307,11 @@ class GridRouter(Router):
 
     @kernel
     def _begin_tracing(self, search: GridSearch) -> None:
+        """Take over from a finished search. One that failed was spoilt by an edit."""
         self.expanded += search.expanded
         self.node, self.traced_stage, self.stage = search.last, self.stage, TRACING_PARENTS
         self.turns.push(self.goal.cell)
-        if (
-            search.last < 0 and self.traced_stage == SEARCHING_SUBGOALS
-        ):  # only a forged file leads here
+        if search.last < 0 and self.traced_stage == SEARCHING_SUBGOALS:  # a forged file
             self.turns.count = 0
             self._begin_jps()
         elif search.last < 0:
@@ -314,7 +324,7 @@ class GridRouter(Router):
             self._trace_parents(self.subgoal_search, budget)
         elif self.traced_stage == SEARCHING_CLUSTERS:
             self._trace_parents(self.hpa, budget)
-        else:  # steps and jumps share a ledger
+        else:  # the search of cells and JPS share a node pool
             self._trace_parents(self.cell_search, budget)
 
     @kernel
@@ -342,6 +352,7 @@ class GridRouter(Router):
 
     @kernel
     def _build_path(self, builder: CellPathBuilder, budget: Budget) -> None:
+        """Turn `turns` into points, and then begin to smooth them if that was asked for."""
         is_coarse: Bool = self.options.algorithm == BY_HPA_COARSE
         while self.turns.count > 0:
             if budget.is_spent():
@@ -365,5 +376,6 @@ class GridRouter(Router):
 
 @kernel(inline=True)
 def nearest_coords(extent: Extent, coords: Coords) -> Coords:
+    """The cell within the extent that is nearest to the given one."""
     nearest = nearest_in_extent(extent, Vec(coords.x, coords.y))
     return Coords(cython.cast(i32, nearest.x), cython.cast(i32, nearest.y))

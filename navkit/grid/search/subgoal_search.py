@@ -1,4 +1,8 @@
-"""Queries over the subgoals: a search of jumps that are known already, or a look-up in labels."""
+"""Queries over a grid's subgoals.
+
+A query first finds the subgoals that its start and its goal reach directly. It then joins them by
+an A* search over the listed jumps, or on a prepared grid by a look-up in hub labels.
+"""
 
 from navkit.geometry.arrays import IntList
 from navkit.grid.cells import CellTable
@@ -15,14 +19,17 @@ from navkit.search.records import LANDMARK_COUNT
 
 @kernel
 class EndpointScan(Task):
-    """Finds the subgoals at which a path may first bend, and last. It has no direct way."""
+    """Finds the subgoals at which a path may bend first, and those at which it may bend last.
+
+    There must be no direct path from the start to the goal.
+    """
 
     table: CellTable
-    exits: SubgoalScanner
-    entries: SubgoalScanner
+    exits: SubgoalScanner  # scans from the start
+    entries: SubgoalScanner  # scans from the goal
     start: Coords
     goal: Coords
-    quadrants_done: i32
+    quadrants_done: i32  # 0 to 4
 
     def __init__(self, subgoals: Subgoals) -> None:
         self.table = subgoals.table
@@ -45,7 +52,7 @@ class EndpointScan(Task):
 
 @kernel
 class SubgoalSearch(GridSearch):
-    """JPS that scans nothing, and is steered by landmarks. A node is a subgoal's number."""
+    """JPS over jumps listed in advance, with landmarks as its heuristic. Nodes are subgoals."""
 
     subgoals: Subgoals
     endpoints: EndpointScan
@@ -55,15 +62,13 @@ class SubgoalSearch(GridSearch):
         self, subgoals: Subgoals, endpoints: EndpointScan, node_pool: GridNodePool
     ) -> None:
         GridSearch.__init__(self, subgoals.table, node_pool)
-        self.subgoals, self.endpoints, self.heuristic = (
-            subgoals,
-            endpoints,
-            LandmarkHeuristic(subgoals.landmarks),
-        )
+        self.subgoals = subgoals
+        self.endpoints = endpoints
+        self.heuristic = LandmarkHeuristic(subgoals.landmarks)
 
     @kernel
     def begin(self) -> i64:
-        """Once the ends are found. Returns the work done."""
+        """Start the search, once the endpoints are scanned. Returns the work done."""
         self.begin_toward(self.table.cell(self.endpoints.goal))
         self._place_goal()
         for index in range(self.endpoints.exits.found.count):
@@ -79,7 +84,10 @@ class SubgoalSearch(GridSearch):
 
     @kernel
     def _place_goal(self) -> None:
-        """The way from it to a landmark either bends first at one of its entries, or is direct."""
+        """Work out the goal's distances to the landmarks, which are stored only for subgoals.
+
+        The path to a landmark is either direct, or bends first at one of the goal's entries.
+        """
         self.heuristic.forget()
         for index in range(self.endpoints.entries.found.count):
             node = self.endpoints.entries.found.items[index]
@@ -126,21 +134,21 @@ class SubgoalSearch(GridSearch):
 
 @kernel
 class LabelLookup:
+    """Finds the shortest path between scanned endpoints from hub labels, with no search."""
+
     table: CellTable
     subgoals: Subgoals
     endpoints: EndpointScan
     meeting: LabelIntersection
     core: CoreQuery  # None if every subgoal has labels
-    nodes: IntList  # what either has found
-    turns: IntList  # the output: cells, from the goal back
+    nodes: IntList  # the subgoals on the path, which `meeting` or `core` has found
+    turns: IntList  # the result: cells, from the goal back
 
     def __init__(self, subgoals: Subgoals, endpoints: EndpointScan, turns: IntList) -> None:
-        self.table, self.subgoals, self.endpoints, self.turns = (
-            subgoals.table,
-            subgoals,
-            endpoints,
-            turns,
-        )
+        self.table = subgoals.table
+        self.subgoals = subgoals
+        self.endpoints = endpoints
+        self.turns = turns
         self.meeting = LabelIntersection(subgoals.labels, subgoals.labels.ways)
         if subgoals.hierarchy is not None:
             self.core = CoreQuery(subgoals.hierarchy, self.meeting)
@@ -148,7 +156,7 @@ class LabelLookup:
 
     @kernel
     def find(self) -> i64:
-        """Once the ends are found. Returns the work done."""
+        """Fill `turns`, once the endpoints are scanned. Returns the work done."""
         self._prefer_one_bend(self._meet() if self.core is None else self._meet_through_core())
         self._write_turns()
         work = (
@@ -160,7 +168,7 @@ class LabelLookup:
 
     @kernel
     def _meet(self) -> f64:
-        """Returns the length of the way."""
+        """Intersect the labels of the exits and the entries. Returns the path's length."""
         for index in range(self.endpoints.exits.found.count):
             node = self.endpoints.exits.found.items[index]
             self.meeting.add_source(node, self._octile_to(self.endpoints.start, node))
@@ -173,7 +181,7 @@ class LabelLookup:
 
     @kernel
     def _meet_through_core(self) -> f64:
-        """Likewise."""
+        """Search up to the core from both ends, and cross it. Returns the path's length."""
         self._begin_upward(self.core.outward, self.endpoints.start, self.endpoints.exits.found)
         self._begin_upward(self.core.inward, self.endpoints.goal, self.endpoints.entries.found)
         return self.core.find()
@@ -186,7 +194,7 @@ class LabelLookup:
 
     @kernel
     def _prefer_one_bend(self, shortest: f64) -> None:
-        """The goal may reach the start's first bend directly, with no need to bend there itself."""
+        """Try the paths that bend once: at an exit that the goal reaches, but not as an entry."""
         for index in range(self.endpoints.exits.found.count):
             node = self.endpoints.exits.found.items[index]
             length = self._octile_to(self.endpoints.start, node) + self._octile_to(

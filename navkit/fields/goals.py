@@ -13,7 +13,7 @@ from navkit.geometry.axes import plan_of
 from navkit.geometry.scalars import as_choice
 from navkit.geometry.shapes.prisms import Heights, read_prism
 from navkit.geometry.shapes.reading import read_shapes
-from navkit.geometry.union import union_of
+from navkit.geometry.shapes.union import union_of
 from navkit.map.backend import QueryFilter
 from navkit.map.map import Map
 from navkit.map.records import MAX_GOALS

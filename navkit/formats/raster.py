@@ -14,7 +14,7 @@ from navkit.formats.level import MAX_CELLS, Cells, Faces, Level, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.reading import Geometries, read_shapes, segments_of
-from navkit.geometry.union import union_parts
+from navkit.geometry.shapes.union import union_parts
 
 SLACK = 0.01  # of a cell: a shape drawn this far over a border does not take the next cell
 CROSSINGS_AT_ONCE = 1 << 20

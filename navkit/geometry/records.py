@@ -13,6 +13,14 @@ class Vec(Struct):
     y: f64
 
 
+class Vec3(Struct):
+    """Three numbers that vary together, such as the barycentric weights of a point."""
+
+    x: f64
+    y: f64
+    z: f64
+
+
 class Position(Struct):
     """A point in plan, and a height that tells which floor is meant. On a flat map that is 0."""
 
@@ -86,6 +94,7 @@ class BoxNode(Struct):
 
 
 VecArray = Array[Vec]
+Vec3Array = Array[Vec3]
 PositionArray = Array[Position]
 GroundPlaneArray = Array[GroundPlane]
 QuadArray = Array[Quad]

@@ -68,6 +68,12 @@ def manhattan_norm(a: Vec) -> f64:
 
 
 @kernel(inline=True)
+def orient_beyond(a: Vec, b: Vec, point: Vec, margin: f64) -> f64:
+    """Positive when `point` is more than about `margin` to the left of the line from `a` to `b`."""
+    return orient(a, b, point) - margin * manhattan_norm(sub(b, a))
+
+
+@kernel(inline=True)
 def distance(a: Vec, b: Vec) -> f64:
     return norm(sub(a, b))
 

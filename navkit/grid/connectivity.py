@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from navkit.geometry.arrays import IntList, Marks, append_ints, zeroed
+from navkit.geometry.arrays import IntList, append_ints, zeroed
 from navkit.geometry.vectors import distance
 from navkit.grid.cells import CellTable
 from navkit.map.query.interfaces import Regions
 from navkit.map.records import NOWHERE, Location
-from navkit.native import INFINITY, Bool, Bytes, IntLanes, Ints, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
+from navkit.search.connectivity import SplitFinder, find_set, merge_sets, new_set
 
 
 @kernel
@@ -16,17 +17,13 @@ class CellRegions(Regions):
 
     table: CellTable
     labels: Ints  # by cell; 0 for a wall
-    merged: IntList  # by label: one that it has been merged with, or itself
-    most_labels: i32
-    seen: Marks  # this and the rest serve `_split`
-    sides: Bytes
-    queue: IntList
-    groups: IntLanes  # by side: the least side that it has met
-    waiting: IntLanes  # by group: cells in the queue
+    merged: IntList  # the union-find of labels
+    most_labels: i32  # once edits have made more labels than this, all cells are labelled afresh
+    splits: SplitFinder
 
     def __init__(self, table: CellTable) -> None:
         self.table, self.labels = table, zeroed("i32", table.count())
-        self.merged, self.queue = IntList(), IntList()
+        self.merged, self.splits = IntList(), SplitFinder()
         self.relabel()
 
     @kernel(gil=True)
@@ -47,13 +44,13 @@ class CellRegions(Regions):
                 continue
             left, above = self.labels[cell - 1], self.labels[cell - stride]
             if left != above and left != 0 and above != 0:
-                left = self._merge(left, above)
-            self.labels[cell] = left or above or self._new_label()
+                left = merge_sets(self.merged, left, above)
+            self.labels[cell] = left or above or new_set(self.merged)
         self.most_labels = self.merged.count + self.table.count() // 8 + 8
 
     @kernel(inline=True)
     def region(self, cell: i64) -> i32:
-        return self._root(self.labels[cell])
+        return find_set(self.merged, self.labels[cell])
 
     @kernel
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
@@ -84,85 +81,31 @@ class CellRegions(Regions):
             for direction in range(4):
                 other = self.labels[cell + self.table.offsets[direction]]
                 if other != 0:
-                    label = self._merge(label or other, other)
-            self.labels[cell] = label or self._new_label()
+                    label = merge_sets(self.merged, label or other, other)
+            self.labels[cell] = label or new_set(self.merged)
         else:
             self.labels[cell] = 0
             self._split(cell)
 
-    @kernel(inline=True)
-    def _root(self, label: i32) -> i32:
-        while self.merged.items[label] != label:
-            self.merged.items[label] = self.merged.items[self.merged.items[label]]
-            label = self.merged.items[label]
-        return label
-
-    @kernel(inline=True)
-    def _merge(self, label: i32, other: i32) -> i32:
-        label, other = self._root(label), self._root(other)
-        self.merged.items[max(label, other)] = min(label, other)
-        return min(label, other)
-
-    @kernel(inline=True)
-    def _new_label(self) -> i32:
-        self.merged.push(self.merged.count)
-        return self.merged.count - 1
-
     @kernel
     def _split(self, closed: i32) -> None:
-        """Spread from all sides at once, until they have met or all but one have run out."""
-        if self.seen is None:
-            self._make_scratch()
-        self.seen.clear()
-        self.queue.count = 0
+        """Give a new label to each part that closing this cell has cut off."""
+        self.splits.begin(self.table.count())
         for side in range(4):
-            self.groups[side], self.waiting[side] = side, 0
-            self._visit(closed + self.table.offsets[side], side)
-        done: i32 = 0
-        while self._live_groups() > 1:
-            cell = self.queue.items[done]
-            done += 1
-            for direction in range(4):
-                self._visit(cell + self.table.offsets[direction], self.sides[cell])
-            group = self.groups[self.sides[cell]]
-            self.waiting[group] -= 1
-            if self.waiting[group] == 0:
-                self._cut_off(group)
-
-    @kernel(inline=True)
-    def _live_groups(self) -> i32:
-        live: i32 = 0
-        for group in range(4):
-            live += self.waiting[group] > 0
-        return live
-
-    @kernel(inline=True)
-    def _visit(self, cell: i32, side: i32) -> None:
-        if not self.table.is_open[cell]:
-            return
-        if not self.seen.has(cell):
-            self.seen.mark(cell)
-            self.sides[cell] = side
-            self.queue.push(cell)
-            self.waiting[self.groups[side]] += 1
-        elif self.groups[self.sides[cell]] != self.groups[side]:
-            self._join_groups(self.groups[side], self.groups[self.sides[cell]])
+            if self.table.is_open[closed + self.table.offsets[side]]:
+                self.splits.add_seed(closed + self.table.offsets[side])
+        while self.splits.active > 1:
+            cell = self.splits.next_node()
+            for side in range(4):
+                if self.table.is_open[cell + self.table.offsets[side]]:
+                    self.splits.visit(cell + self.table.offsets[side])
+            if self.splits.finish_node():
+                self._label_flood(self.splits.flood)
 
     @kernel
-    def _join_groups(self, kept: i32, lost: i32) -> None:
-        self.waiting[kept] += self.waiting[lost]
-        self.waiting[lost] = 0
-        for side in range(4):
-            if self.groups[side] == lost:
-                self.groups[side] = kept
-
-    @kernel
-    def _cut_off(self, group: i32) -> None:
-        label = self._new_label()
-        for index in range(self.queue.count):
-            if self.groups[self.sides[self.queue.items[index]]] == group:
-                self.labels[self.queue.items[index]] = label
-
-    @kernel(takes_gil=True)
-    def _make_scratch(self) -> None:
-        self.seen, self.sides = Marks(self.table.count()), zeroed("u8", self.table.count())
+    def _label_flood(self, flood: i32) -> None:
+        label = new_set(self.merged)
+        for index in range(self.splits.queue.count):
+            cell = self.splits.queue.items[index]
+            if self.splits.flood_of(cell) == flood:
+                self.labels[cell] = label

@@ -14,7 +14,7 @@ from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.contours import convex_contour
 from navkit.geometry.shapes.prisms import Heights
 from navkit.geometry.shapes.reading import Shape, read_shapes
-from navkit.geometry.union import union_of
+from navkit.geometry.shapes.union import union_of
 from navkit.map.edit.footprints import Bounds
 
 if TYPE_CHECKING:

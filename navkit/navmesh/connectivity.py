@@ -8,35 +8,36 @@ from navkit.geometry.vectors import distance, distance_squared
 from navkit.map.query.interfaces import Regions
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Ints, f64, i32, kernel
-from navkit.navmesh.edit.components import Rezoner, Zoning
+from navkit.navmesh.edit.components import ComponentUpdater, FaceComponents
 from navkit.navmesh.edit.undo_log import MeshUndoLog
 from navkit.navmesh.records import RegionLink, RegionLinkArray
 from navkit.navmesh.triangles import TriangleMesh, face_of
 from navkit.search.landmarks import Landmarks
 
-MAX_ZONINGS = 8
-LONGEST_IDLE_ZONING = 1024  # edits
-SPARE_ZONES = 4096  # unused ones, beyond the number of faces
+MAX_WIDTHS = 8
+MAX_IDLE_EDITS = 1024  # a width that no query has asked about for this long is dropped
+SPARE_LABELS = 4096  # a width whose labels outnumber the faces by this many is dropped too
 
 
 @kernel
 class MeshRegions(Regions):
-    """The regions of every radius in one forest.
+    """The connected regions for every radius, in one forest.
 
-    Faces were joined from the widest portal to the narrowest, so links narrow toward a root,
-    and a body's region is named by the last face it can climb to.
+    The faces were joined as in Kruskal's algorithm, from the widest portal to the narrowest. Links
+    therefore narrow toward a root, and an agent's region is named by the last face that it can
+    climb to. Unlike the union-find of `search/connectivity.py`, paths must never be shortened.
 
-    An edit makes the forest stale. The few widths that are then asked about get a `Zoning` each,
-    which edits mend. If there are more than a few, the forest is grown again.
+    An edit makes the forest stale. The few widths that are then asked about each get
+    `FaceComponents`, which edits keep up to date. With more widths, the forest is grown again.
     """
 
     mesh: TriangleMesh
     links: RegionLinkArray
     landmarks: Landmarks  # set once they are placed, which takes the regions
     is_stale: Bool
-    zonings: Zoning  # the first of the chain, or None
-    zoning_count: i32
-    rezoner: Rezoner
+    chain: FaceComponents  # the first of the chain, or None
+    chain_length: i32
+    updater: ComponentUpdater
 
     def __init__(self, mesh: TriangleMesh) -> None:
         self.mesh, self.is_stale = mesh, True
@@ -61,27 +62,27 @@ class MeshRegions(Regions):
     def follow(self, undo_log: MeshUndoLog) -> None:
         """After the faces in the journal have changed."""
         self.is_stale = True
-        if self.rezoner is None:
-            self.rezoner = Rezoner(self.mesh)
-        zoning, self.zonings, self.zoning_count = self.zonings, cython.cast(Zoning, None), 0
-        while zoning is not None:
-            following = zoning.following
-            zoning.idle_edits += 1
-            is_bloated: Bool = zoning.parents.count > self.mesh.face_count + SPARE_ZONES
-            if zoning.idle_edits < LONGEST_IDLE_ZONING and not is_bloated:
-                self.rezoner.rezone(zoning, undo_log)
-                self._keep(zoning)
-            zoning = following
+        if self.updater is None:
+            self.updater = ComponentUpdater(self.mesh)
+        components, self.chain, self.chain_length = self.chain, cython.cast(FaceComponents, None), 0
+        while components is not None:
+            following = components.following
+            components.idle_edits += 1
+            is_bloated: Bool = components.merged.count > self.mesh.face_count + SPARE_LABELS
+            if components.idle_edits < MAX_IDLE_EDITS and not is_bloated:
+                self.updater.update(components, undo_log)
+                self._keep(components)
+            components = following
 
     @kernel(gil=True)
-    def _keep(self, zoning: Zoning) -> None:
-        zoning.following, self.zonings = self.zonings, zoning
-        self.zoning_count += 1
+    def _keep(self, components: FaceComponents) -> None:
+        components.following, self.chain = self.chain, components
+        self.chain_length += 1
 
     @kernel(takes_gil=True)
     def _learn(self, width: f64) -> None:
-        if self.zoning_count < MAX_ZONINGS:
-            self._keep(Zoning(self.mesh, width))
+        if self.chain_length < MAX_WIDTHS:
+            self._keep(FaceComponents(self.mesh, width))
         else:
             self._grow_forest()
 
@@ -111,7 +112,7 @@ class MeshRegions(Regions):
     def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
         width = self.mesh.min_portal_width(radius)
         while self.is_stale:
-            answer: i32 = -1 if self.zonings is None else self.zonings.compare(cell, other, width)
+            answer: i32 = -1 if self.chain is None else self.chain.compare(cell, other, width)
             if answer >= 0:
                 return answer == 1
             self._learn(width)

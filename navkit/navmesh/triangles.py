@@ -14,16 +14,14 @@ from navkit.geometry.records import Extent, GroundPlane, GroundPlaneArray, Vec, 
 from navkit.geometry.spatial.box_tree import BoxTree, as_rows
 from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.geometry.vectors import (
-    cross,
     distance,
     distance_squared,
     dot,
     is_reflex,
     lerp,
-    manhattan_norm,
     nearest_on_segment,
+    orient_beyond,
     segment_distance_squared,
-    sub,
 )
 from navkit.native import DTYPES, Bool, Ints, Readable, f64, fabs, i32, kernel
 from navkit.navmesh.records import WALL, EdgeArray, VertexArray
@@ -225,9 +223,7 @@ class TriangleMesh:
     def contains(self, face: i32, point: Vec, margin: f64) -> Bool:
         """Whether the point is about `margin` inside every side. The margin may be negative."""
         for edge in range(3 * face, 3 * face + 3):
-            start = self.start(edge)
-            side = sub(self.end(edge), start)
-            if cross(side, sub(point, start)) <= margin * manhattan_norm(side):
+            if orient_beyond(self.start(edge), self.end(edge), point, margin) <= 0:
                 return False
         return True
 

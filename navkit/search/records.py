@@ -46,10 +46,12 @@ class HeapEntry(Struct):
     node: i64
 
 
-class CalendarEntry(Struct):
+class BucketEntry(Struct):
+    """A node in a `BucketRing`."""
+
     key: f64
     node: i32
-    later: i32  # the next entry on its shelf, or 0
+    following: i32  # the next entry in its bucket, or 0
 
 
 class HubLabel(Struct):
@@ -91,7 +93,7 @@ class SampleNode(Struct):
     namesake: i32  # the same node in an earlier tree
 
 
-CalendarEntryArray = Array[CalendarEntry]
+BucketEntryArray = Array[BucketEntry]
 HubLabelArray = Array[HubLabel]
 WeightedEdgeArray = Array[WeightedEdge]
 ArcArray = Array[Arc]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from navkit.geometry.union import union_of, union_parts
+from navkit.geometry.shapes.union import union_of, union_parts
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 30, 700])

@@ -7,7 +7,6 @@ import cython
 import numpy as np
 
 from navkit.fields.field import Field
-from navkit.fields.on_grid.buckets import BucketQueue
 from navkit.fields.records import CellLabel, Gate, Source, SourceArray
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.hashing import float_from_bits, float_to_bits
@@ -34,6 +33,7 @@ from navkit.native import (
     u64,
 )
 from navkit.scheduler.budget import Budget
+from navkit.search.bucket_queues import BucketQueue
 
 BUCKETS_PER_STEP = 8.0  # or up to twice as many
 FRONT_DEPTH = 2.0  # in steps: costs this near to the front may still fall

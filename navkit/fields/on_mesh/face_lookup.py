@@ -5,7 +5,7 @@ import cython
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.extents import extent_grown, extents_overlap
 from navkit.geometry.records import Extent, Vec
-from navkit.geometry.vectors import along, cross, manhattan_norm, scale, sub
+from navkit.geometry.vectors import along, orient_beyond, scale, sub
 from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Ints, f64, i32, i64, kernel, sqrt
 from navkit.navmesh.triangles import TriangleMesh
@@ -70,17 +70,17 @@ class FaceLookup:
 
     @kernel(inline=True)
     def _depths_in(self, face: i32, point: Vec) -> Vec:
-        """Each is positive if it `holds` the point: by a tolerance, and within one. No branches."""
+        """`TriangleMesh.holds` for plus and minus the tolerance at once: positive for yes.
+
+        Unlike `holds` it has no early exit, which scattered points would mispredict.
+        """
         inner = outer = INFINITY
         start = self.mesh.start(3 * face + 2)
         for edge in range(3 * face, 3 * face + 3):
-            side = sub(self.mesh.start(edge), start)
-            depth, margin = (
-                cross(side, sub(point, start)),
-                self.mesh.tolerance * manhattan_norm(side),
-            )
-            inner, outer = min(inner, depth - margin), min(outer, depth + margin)
-            start = self.mesh.start(edge)
+            end = self.mesh.start(edge)
+            inner = min(inner, orient_beyond(start, end, point, self.mesh.tolerance))
+            outer = min(outer, orient_beyond(start, end, point, -self.mesh.tolerance))
+            start = end
         return Vec(inner, outer)
 
     @kernel

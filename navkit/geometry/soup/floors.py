@@ -9,6 +9,7 @@ import shapely
 from navkit.errors import InputError
 from navkit.geometry.angles import direction
 from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.shapes.union import union_of
 from navkit.geometry.soup.height_gaps import height_gaps
 from navkit.geometry.soup.planes import gradients, heights_on, normals, plan_areas
 from navkit.geometry.soup.stitching import (
@@ -25,7 +26,6 @@ from navkit.geometry.spatial.pairs import (
     number_fans,
     overlapping_pairs,
 )
-from navkit.geometry.union import union_of
 
 # Files hold single precision, or six decimals.
 ROUNDING_OF_EXTENT, ROUNDING_OF_OFFSET, COARSEST_ROUNDING = 5e-6, 2e-7, 1e-4

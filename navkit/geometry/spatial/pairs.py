@@ -2,17 +2,16 @@
 
 from typing import Any
 
-import cython
 import numpy as np
 
 from navkit.geometry.arrays import IntList, as_vecs, zeroed
 from navkit.geometry.extents import empty_extent, extent_including
+from navkit.geometry.hashing import hash_slot, hash_word
 from navkit.geometry.records import VecArray
 from navkit.geometry.spatial.box_tree import BoxTree, hilbert_order
 from navkit.geometry.vectors import distance, orient, segment_distance_squared
 from navkit.native import Bool, Ints, Words, check_signals, f64, i32, i64, kernel, u64
 
-STIRRING: u64 = 0x5851F42D4C957F2D  # odd, with its bits well mixed
 BOXES_PER_LOOK = 8
 
 
@@ -25,7 +24,7 @@ def first_equal_rows(rows: Any) -> Any:
     mask: i64 = table.shape[0] - 1
     row: i32
     for row in range(firsts.shape[0]):
-        slot = hash_of_row(words, row, width) & mask
+        slot = hash_slot(hash_of_row(words, row, width), mask + 1)
         while table[slot] >= 0 and not are_equal_rows(words, row, table[slot], width):
             slot = (slot + 1) & mask
         if table[slot] < 0:
@@ -53,7 +52,7 @@ def opposite_edges(starts: Ints) -> Any:
         start, end = starts[edge], _end_of(starts, edge)
         low: u64 = min(start, end)
         high: u64 = max(start, end)
-        slot = cython.cast(i64, _stirred(low << 32 | high) >> 32) & mask
+        slot = hash_slot(hash_word(hash_word(0, low), high), mask + 1)
         while table[slot] >= 0:
             other = table[slot]
             if starts[other] == start and _end_of(starts, other) == end:
@@ -73,12 +72,6 @@ def _end_of(starts: Ints, edge: i32) -> i32:
     return starts[edge - 2 if edge % 3 == 2 else edge + 1]
 
 
-@kernel(inline=True)
-def _stirred(word: u64) -> u64:
-    word = (word ^ word >> 32) * STIRRING  # round numbers differ only in their high bits
-    return (word ^ word >> 32) * STIRRING
-
-
 def rank_points(points: Any) -> tuple[Any, Any]:
     """The first row of each distinct point, in order of x and then y; and each row's rank."""
     equals = first_equal_rows(points)
@@ -90,11 +83,11 @@ def rank_points(points: Any) -> tuple[Any, Any]:
 
 
 @kernel(inline=True)
-def hash_of_row(words: Words, row: i64, width: i64) -> i64:
-    mixed: u64 = 0
+def hash_of_row(words: Words, row: i64, width: i64) -> u64:
+    digest: u64 = 0
     for index in range(row * width, (row + 1) * width):
-        mixed = _stirred(mixed ^ words[index])
-    return cython.cast(i64, mixed >> 32)
+        digest = hash_word(digest, words[index])
+    return digest
 
 
 @kernel(inline=True)

@@ -9,7 +9,7 @@ from navkit.graphs.explicit.csr import CsrGraph, NodePositions
 from navkit.graphs.explicit.search import GraphSearch, GraphView
 from navkit.graphs.records import CHEAPEST_FIRST, MARTELLI, UNMET_NODE
 from navkit.native import INFINITY, Floats, f64, i32, i64, kernel
-from navkit.search.landmarks import Landmarks
+from navkit.search.landmarks import LandmarkPicker, Landmarks
 from navkit.search.records import LANDMARK_COUNT
 
 LANDMARK_SEEDS: i64 = 8  # floods that look for the largest connected part
@@ -69,28 +69,23 @@ def place_graph_landmarks(network: CsrGraph) -> Any:
     if not len(costs):
         return None
     flood = CsrDijkstra(network.with_costs(np.minimum(costs, costs[network.twins.base])))
-    gaps: Floats = flood.largest_part()  # from the nearest landmark
     count: i64 = network.node_count
+    picker = LandmarkPicker(count, 1)
+    from_seed: Floats = flood.largest_part()
+    for node in range(count):
+        if from_seed[node] < INFINITY:
+            picker.note(node, 0, from_seed[node])
     rows: Floats = zeroed("f64", LANDMARK_COUNT * count)
     longest = 0.0
     for landmark in range(LANDMARK_COUNT):
-        flood.spread(_furthest_reached(gaps))
+        flood.spread(picker.furthest[0])
+        picker.next_round()
         for node in range(count):
             cost = flood.cost(node)
-            gaps[node] = cost if landmark == 0 else min(gaps[node], cost)
             if cost < INFINITY:
+                picker.note(node, 0, cost)
                 rows[landmark * count + node], longest = cost, max(longest, cost)
     return _landmarks_from(rows, count, longest) if longest > 1e-200 else None
-
-
-@kernel(gil=True)
-def _furthest_reached(gaps: Floats) -> i32:
-    furthest: i32 = 0
-    widest = -1.0
-    for node in range(gaps.shape[0]):
-        if widest < gaps[node] < INFINITY:
-            furthest, widest = node, gaps[node]
-    return furthest
 
 
 @kernel(gil=True)

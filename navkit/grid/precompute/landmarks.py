@@ -3,7 +3,6 @@
 import numpy as np
 
 from navkit.geometry.arguments import IntArray
-from navkit.geometry.arrays import zeroed
 from navkit.geometry.vectors import clamp
 from navkit.grid.algorithms import BY_DIJKSTRA
 from navkit.grid.connectivity import CellRegions
@@ -14,9 +13,9 @@ from navkit.grid.search.astar import CellSearch
 from navkit.grid.search.node_pool import GridNodePool
 from navkit.grid.search.subgoals import Subgoals
 from navkit.map.query.interfaces import plain_options
-from navkit.native import INFINITY, Bool, Ints, ShortFloats, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, Ints, f32, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget, Task
-from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
+from navkit.search.landmarks import LANDMARK_STEPS, LandmarkPicker, Landmarks
 from navkit.search.records import LANDMARK_COUNT
 
 LANDMARK_WORK_PER_CELL = 8.0  # in edge visits
@@ -26,25 +25,25 @@ REGION_SAMPLES: i64 = 1024
 
 @kernel
 class LandmarkStage(GridStage):
-    """Landmarks for one region, each as far as can be from those before.
+    """Places the landmarks of one region, in slices. A subclass supplies the flood.
 
-    The first flood is read twice: once to learn the scale, and once to record it.
+    The first flood is read twice: once to learn the scale of the distances, and once to record
+    them. So the first landmark is the root itself.
     """
 
     flood: Task
     landmarks: Landmarks
-    gaps: ShortFloats  # by place: to the nearest landmark
+    picker: LandmarkPicker
     landmark_count: i32
-    landmark: i32
-    place: i32
-    furthest: i32
-    widest_gap: f64
+    landmark: i32  # the one whose distances are being read; -1 while the scale is being learnt
+    unread: i32  # how many nodes have yet to be read. They are read from the last to the first
 
-    def __init__(self, flood: Task, place_count: i32, landmark_count: i32, root: i32) -> None:
-        self.flood, self.landmarks = flood, Landmarks(place_count, 1)
-        self.gaps, self.landmark_count = zeroed("f32", place_count), landmark_count
-        self.landmark = -1 if place_count > 0 else landmark_count
-        if place_count > 0:
+    def __init__(self, flood: Task, node_count: i32, landmark_count: i32, root: i32) -> None:
+        self.flood, self.landmarks = flood, Landmarks(node_count, 1)
+        self.picker = LandmarkPicker(node_count, 1)
+        self.landmark_count, self.unread = landmark_count, node_count
+        self.landmark = -1 if node_count > 0 else landmark_count
+        if node_count > 0:
             self.flood_from(root)
 
     @kernel
@@ -52,7 +51,7 @@ class LandmarkStage(GridStage):
         pass
 
     @kernel
-    def cost_to(self, place: i32) -> f64:
+    def cost_to(self, node: i32) -> f64:
         return INFINITY
 
     @kernel(gil=True)
@@ -64,35 +63,34 @@ class LandmarkStage(GridStage):
         while self.landmark < self.landmark_count:
             if not self.flood.advance(budget) or budget.is_spent():
                 return False
-            stop = min(self.place + PLACES_PER_WORK, self.gaps.shape[0])
-            for place in range(self.place, stop):
-                self._record(place, self.cost_to(place))
-            self.place = stop
-            if stop == self.gaps.shape[0]:
+            first = max(self.unread - PLACES_PER_WORK, 0)
+            for node in range(self.unread - 1, first - 1, -1):
+                self._record(node, self.cost_to(node))
+            self.unread = first
+            if first == 0:
                 self._next_landmark()
             budget.spend(1)
         return True
 
     @kernel
-    def _record(self, place: i32, cost: f64) -> None:
+    def _record(self, node: i32, cost: f64) -> None:
         if cost == INFINITY:
             return
         if self.landmark >= 0:
             longest = self.landmarks.step * LANDMARK_STEPS
-            self.landmarks.record(place, self.landmark, min(cost, longest))
-        if self.landmark <= 0 or cost < self.gaps[place]:
-            self.gaps[place] = cost
-        if self.gaps[place] >= self.widest_gap:
-            self.furthest, self.widest_gap = place, self.gaps[place]
+            self.landmarks.record(node, self.landmark, min(cost, longest))
+        rounded: f32 = cost  # so that costs which differ only by rounding are a tie
+        self.picker.note(node, 0, rounded)
 
     @kernel
     def _next_landmark(self) -> None:
         if self.landmark < 0:
-            self.landmarks.step = (2 * self.widest_gap + 1) / LANDMARK_STEPS
+            self.landmarks.step = (2 * max(self.picker.greatest[0], 0.0) + 1) / LANDMARK_STEPS
         self.landmark += 1
-        self.place, self.widest_gap = 0, 0
+        self.unread = self.picker.distances.shape[0]
         if 0 < self.landmark < self.landmark_count:
-            self.flood_from(self.furthest)
+            self.flood_from(self.picker.furthest[0])
+        self.picker.next_round()
 
 
 @kernel(gil=True)
@@ -129,8 +127,8 @@ class SubgoalLandmarkStage(LandmarkStage):
         self.graph_flood.begin(root)
 
     @kernel
-    def cost_to(self, place: i32) -> f64:
-        return self.graph_flood.cost(place)
+    def cost_to(self, node: i32) -> f64:
+        return self.graph_flood.cost(node)
 
 
 @kernel
@@ -155,5 +153,5 @@ class CellLandmarkStage(LandmarkStage):
         self.search.begin(root, 0, plain_options(0, BY_DIJKSTRA, False, False))
 
     @kernel
-    def cost_to(self, place: i32) -> f64:
-        return self.search.node_pool.cost(place)
+    def cost_to(self, node: i32) -> f64:
+        return self.search.node_pool.cost(node)

@@ -17,6 +17,7 @@ from navkit.grid.search.subgoals import (
 )
 from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget, Task
+from navkit.search.bucket_queues import BucketRing
 
 QUANTUM_BITS = 32  # a weight is a whole number of `DIAGONAL_QUANTUM`
 UNREACHED: i64 = 1 << 62
@@ -117,10 +118,8 @@ class SubgoalFlood(Task):
     graph: SubgoalGraph
     nodes: FloodNodeArray
     slant: i64  # what a diagonal step weighs more than a straight one
-    ring: Ints  # by bucket: a chain of links as in `SubgoalGraph`
-    links: IntList
-    bucket: i64
-    waiting: i64
+    ring: BucketRing  # the open list; a node's bucket is the whole part of its cost
+    bucket: i64  # the one that is being emptied
     gains: Ints  # the nodes that have yet to be filed in a nearer bucket
     root: i32
     resets: i32
@@ -130,13 +129,13 @@ class SubgoalFlood(Task):
         self.graph, self.nodes = graph, zeroed("FloodNode", count)
         self.slant = round((table.diagonal_weight - 1) / DIAGONAL_QUANTUM)
         longest_edge: Any = table.stride + table.height
-        self.ring = zeroed("i32", 2 ** longest_edge.bit_length())
-        self.links, self.gains = IntList(4 * count + 1), zeroed("i32", BATCH + count)
+        self.ring = BucketRing(2 ** longest_edge.bit_length())
+        self.gains = zeroed("i32", BATCH + count)
 
     @kernel
     def begin(self, root: i32) -> None:
         self.root, self.resets, self.bucket = root, 0, 0
-        self.links.count = 1
+        self.ring.clear()
 
     @kernel(inline=True)
     def cost(self, node: i32) -> f64:
@@ -145,10 +144,10 @@ class SubgoalFlood(Task):
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
-        while self.resets < self.nodes.shape[0] or self.waiting > 0:
+        while self.resets < self.nodes.shape[0] or self.ring.count > 0:
             if budget.is_spent():
                 return False
-            budget.spend(self._spread() if self.waiting > 0 else self._reset())
+            budget.spend(self._spread() if self.ring.count > 0 else self._reset())
         return True
 
     @kernel(inline=True)
@@ -165,18 +164,16 @@ class SubgoalFlood(Task):
     @kernel(inline=True)
     def _spread(self) -> i64:
         """From some of the present bucket. Returns the work done."""
-        place = self.bucket & (self.ring.shape[0] - 1)
-        link = self.ring[place]
+        bucket = self.bucket
         taken: i32 = 0
         gained: i32 = 0
-        while link != 0 and max(taken, gained) < BATCH:
-            node, link, taken = self.links.items[link], self.links.items[link + 1], taken + 1
-            if self.nodes[node].cost >> QUANTUM_BITS == self.bucket:
+        while not self.ring.is_empty(bucket) and max(taken, gained) < BATCH:
+            node, taken = self.ring.pop(bucket).node, taken + 1
+            if self.nodes[node].cost >> QUANTUM_BITS == bucket:
                 gained = self._relax(node, gained)
         for index in range(gained):
             self._file(self.gains[index])
-        self.ring[place], self.waiting = link, self.waiting - taken
-        self.bucket += link == 0
+        self.bucket += self.ring.is_empty(bucket)
         return taken + (self.bucket % RESETS_PER_WORK == 0)
 
     @kernel(inline=True)
@@ -196,8 +193,4 @@ class SubgoalFlood(Task):
 
     @kernel(inline=True)
     def _file(self, node: i32) -> None:
-        place = self.nodes[node].cost >> QUANTUM_BITS & (self.ring.shape[0] - 1)
-        self.links.push(node)
-        self.links.push(self.ring[place])
-        self.ring[place] = self.links.count - 2
-        self.waiting += 1
+        self.ring.push(self.nodes[node].cost >> QUANTUM_BITS, 0, node)

@@ -34,10 +34,10 @@ from navkit.grid.search.node_pool import GridNodePool, GridSearch
 from navkit.map.records import SearchOptions
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, sqrt
 from navkit.search.best_first import BestFirst
-from navkit.search.calendar_queue import CalendarQueue
+from navkit.search.bucket_queues import CalendarQueue
 from navkit.search.dstar_lite import IMPROVEMENT_FACTOR, TIE_BREAK_FACTOR
 from navkit.search.landmarks import LANDMARK_STEPS, LandmarkHeuristic, Landmarks
-from navkit.search.records import LANDMARK_COUNT, CalendarEntry
+from navkit.search.records import LANDMARK_COUNT
 
 EXPANSIONS_BEFORE_BUCKETS: i64 = 256  # how often it tries to open the calendar; a power of two
 # Keys that differ by less than this factor are a tie that `TIE_BREAK_FACTOR` has broken.
@@ -151,9 +151,9 @@ class CellSearch(GridSearch):
     def _fetch_due(self) -> None:
         """Move the nodes whose turn is near from the calendar to the heap."""
         while self.calendar.is_due(self.frontier.least_key()):
-            entry = CalendarEntry(0, 0, 1)
-            while entry.later != 0:
-                entry = self.calendar.take()
+            bucket = self.calendar.next_bucket()
+            while not self.calendar.is_empty(bucket):
+                entry = self.calendar.pop(bucket)
                 if not self.node_pool.is_closed(entry.node):
                     self.frontier.push(entry.key, entry.node)
 
@@ -218,7 +218,7 @@ class CellSearch(GridSearch):
         key = self.cost_weight * cost + self._estimate(cell, coords)
         if key <= self.level <= key * TIE_WIDTH:  # a key that is truly lower needs sorting
             self.ties.push(cell)
-        elif not self.calendar.shelve(key, cell):
+        elif not self.calendar.try_push(key, cell):
             self.frontier.push(key, cell)
 
     @kernel

@@ -20,7 +20,7 @@ from navkit.geometry.shapes.reading import (
     segments_of,
     sliver_outlines,
 )
-from navkit.geometry.union import union_parts
+from navkit.geometry.shapes.union import union_parts
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import OBSTACLE
 

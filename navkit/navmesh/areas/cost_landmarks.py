@@ -1,6 +1,5 @@
 """What it costs to get from a mesh's landmarks to any point of its floor."""
 
-import cython
 import numpy as np
 
 from navkit.geometry.vectors import clamp, distance
@@ -77,9 +76,7 @@ class CostLandmarks:
             walk = distance(self.overlay.mesh.start(edge), location.point)
             if walk < least:
                 least, cost = walk, walk * self.overlay.guide_rates[self.overlay.areas[piece]]
-                landmarks.error_bounds[place] = cython.cast(
-                    i32, min(cost / landmarks.step, LANDMARK_STEPS)
-                )
+                landmarks.error_bounds[place] = landmarks.steps_for(cost)
                 for landmark in range(LANDMARK_COUNT):
                     steps = self.overlay.landmarks.steps[edge * LANDMARK_COUNT + landmark]
                     landmarks.steps[place * LANDMARK_COUNT + landmark] = steps

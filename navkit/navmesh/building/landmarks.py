@@ -5,13 +5,13 @@ import cython
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.vectors import clamp, distance
 from navkit.map.records import Location
-from navkit.native import Floats, Ints, check_signals, i64, kernel
+from navkit.native import Ints, check_signals, i64, kernel
 from navkit.navmesh.connectivity import MeshRegions
 from navkit.navmesh.search.corridor_search import ParentTree
 from navkit.navmesh.search.polyanya import PolyanyaSearch
 from navkit.navmesh.triangles import face_of
 from navkit.scheduler.budget import Budget
-from navkit.search.landmarks import Landmarks
+from navkit.search.landmarks import LandmarkPicker, Landmarks
 from navkit.search.records import LANDMARK_COUNT
 
 # A flood usually takes about 5 units of work a face. Among rows of obstacles lines of sight are
@@ -24,15 +24,18 @@ SMALL_MAP_FACES: i64 = 1000  # faces; allowed on top of the map's own
 
 @kernel(gil=True)
 def place_landmarks(regions: MeshRegions) -> Landmarks:
-    """Each region gets its own, every one at the vertex furthest from those before it."""
+    """Give each connected region its own landmarks. One flood serves all regions at once."""
     mesh = regions.mesh
     region_of: Ints = zeroed("i32", mesh.vertex_count)
-    remoteness: Floats = zeroed("f64", mesh.vertex_count)
+    picker = LandmarkPicker(mesh.vertex_count, mesh.face_count)
     perimeter = 0.0  # a shortest path is shorter than all the walls together
     for vertex in range(mesh.vertex_count):
         wall = mesh.vertices[vertex].wall
         region_of[vertex] = regions.region(face_of(wall), 0)
-        remoteness[vertex] = mesh.start(wall).x + mesh.start(wall).y  # the first is in a corner
+        point = mesh.start(wall)
+        picker.note(
+            vertex, region_of[vertex], point.x + point.y
+        )  # the first landmark is in a corner
         perimeter += distance(mesh.start(wall), mesh.end(wall))
     landmarks = Landmarks(mesh.vertex_count, perimeter)
     flood = PolyanyaSearch(mesh, landmarks, ParentTree(1024))
@@ -40,7 +43,8 @@ def place_landmarks(regions: MeshRegions) -> Landmarks:
     for landmark in range(LANDMARK_COUNT):
         allowance = min(work_left, WORK_PER_FACE_IN_ONE_FLOOD * (mesh.face_count + SMALL_MAP_FACES))
         budget = Budget(allowance)
-        start_flood(flood, region_of, remoteness)
+        start_flood(flood, region_of, picker)
+        picker.next_round()
         with cython.nogil:
             flood.advance(budget)
         check_signals()
@@ -50,22 +54,17 @@ def place_landmarks(regions: MeshRegions) -> Landmarks:
             arrival = flood.corner_nodes[vertex]
             length = min(arrival.cost, reached) if arrival.stamp == flood.stamp else reached
             landmarks.record(vertex, landmark, length)
-            remoteness[vertex] = min(remoteness[vertex], length) if landmark > 0 else length
+            picker.note(vertex, region_of[vertex], length)
     return landmarks
 
 
 @kernel(gil=True)
-def start_flood(flood: PolyanyaSearch, region_of: Ints, remoteness: Floats) -> None:
-    """From the remotest vertex of each region."""
+def start_flood(flood: PolyanyaSearch, region_of: Ints, picker: LandmarkPicker) -> None:
+    """Start from the next landmark of each region."""
     mesh = flood.mesh
-    chosen: Ints = zeroed("i32", mesh.face_count) - 1
-    for vertex in range(mesh.vertex_count):
-        rival = chosen[region_of[vertex]]
-        if rival < 0 or remoteness[vertex] > remoteness[rival]:
-            chosen[region_of[vertex]] = vertex
     flood.begin_flood()
     for vertex in range(mesh.vertex_count):
-        if chosen[region_of[vertex]] == vertex:
+        if picker.furthest[region_of[vertex]] == vertex:
             flood.push_start(
                 Location(mesh.vertices[vertex].point, face_of(mesh.vertices[vertex].wall))
             )

@@ -19,9 +19,9 @@ from navkit.geometry.shapes.reading import (
     segments_of,
     sliver_outlines,
 )
+from navkit.geometry.shapes.union import union_of, union_parts
 from navkit.geometry.soup.planes import plan_areas
 from navkit.geometry.soup.stitching import edge_corners
-from navkit.geometry.union import union_of, union_parts
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangles import TriangleMesh
 

@@ -4,8 +4,6 @@ The distances are those on the base mesh. Obstacles only lengthen paths, so the 
 admissible, and no old vertex needs to change. Added ground can shorten paths: see `allow_for`.
 """
 
-import cython
-
 from navkit.geometry.extents import extents_overlap
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.vectors import cross, distance, lerp, same, sub
@@ -73,7 +71,8 @@ class LandmarkUpdater:
         error_bound: i32 = LANDMARK_STEPS
         if self._can_reuse(location):
             error_bound = (
-                self._steps_for(distance(location.point, self.measured.point)) + 2 * ROUNDING_ERROR
+                self.known.steps_for(distance(location.point, self.measured.point))
+                + 2 * ROUNDING_ERROR
             )
         elif location.cell != NOWHERE:
             error_bound = self._measure_afresh(location, corner.is_reflex != 0)
@@ -126,7 +125,7 @@ class LandmarkUpdater:
         for landmark in range(LANDMARK_COUNT):
             lowest: i32 = 0
             for edge in range(3 * face, 3 * face + 3):
-                walk = self._steps_for(distance(self.base_query.mesh.start(edge), self.origin))
+                walk = self.known.steps_for(distance(self.base_query.mesh.start(edge), self.origin))
                 lowest = max(lowest, self._known_at(edge, landmark) - walk)
             half = max(self.distances[landmark] - lowest, 0) // 2
             self.distances[landmark], error_bound = (
@@ -167,7 +166,7 @@ class LandmarkUpdater:
             highest: i32 = LANDMARK_STEPS
             for edge in range(3 * face, 3 * face + 3):
                 furthest = distance(self.base_query.mesh.start(edge), lerp(low, high, 0.5))
-                walk = self._steps_for(furthest + distance(low, high) / 2) + ROUNDING_ERROR
+                walk = self.known.steps_for(furthest + distance(low, high) / 2) + ROUNDING_ERROR
                 lowest = max(lowest, self._known_at(edge, landmark) - walk)
                 highest = min(highest, self._known_at(edge, landmark) + walk)
             self.landmarks.gap_starts[landmark] = min(self.landmarks.gap_starts[landmark], lowest)
@@ -178,14 +177,10 @@ class LandmarkUpdater:
         return self.known.steps[self.base_query.mesh.edges[edge].vertex * LANDMARK_COUNT + landmark]
 
     @kernel(inline=True)
-    def _steps_for(self, walk: f64) -> i32:
-        return cython.cast(i32, min(walk / self.known.step, LANDMARK_STEPS))
-
-    @kernel(inline=True)
     def _see(self, edge: i32) -> None:
         """Lower the distances by way of the vertex at the start of `edge`, which is in sight."""
         seen = self.base_query.mesh.edges[edge].vertex
-        steps = self._steps_for(distance(self.base_query.mesh.start(edge), self.origin))
+        steps = self.known.steps_for(distance(self.base_query.mesh.start(edge), self.origin))
         for landmark in range(LANDMARK_COUNT):
             by_way = self.known.steps[seen * LANDMARK_COUNT + landmark] + steps
             self.distances[landmark] = min(self.distances[landmark], by_way)

@@ -8,7 +8,7 @@ import shapely
 
 from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.geometry.shapes.reading import segments_of
-from navkit.geometry.union import union_of
+from navkit.geometry.shapes.union import union_of
 from navkit.map.edit.footprints import Bounds, Placement, bounds_meet, bounds_round, bounds_within
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ADDED_GROUND, NO_SHAPE

@@ -7,7 +7,8 @@ corners of the visible part.
 """
 
 from navkit.geometry.arrays import Marks, zeroed
-from navkit.geometry.records import Vec
+from navkit.geometry.clipping import ClippedTriangle
+from navkit.geometry.records import Vec, Vec3
 from navkit.geometry.vectors import (
     add,
     along,
@@ -78,9 +79,7 @@ class HubPruner:
     hub_count: i32  # how many hubs the entries that the latest `prune` kept lead to
     # The polygon of the piece that one view holds. Each corner is given as barycentric weights of
     # the piece's corners.
-    visible: CornerValuesArray
-    visible_count: i32
-    clipped: CornerValuesArray  # scratch space for clipping that polygon
+    visible: ClippedTriangle
     # At that polygon's corners: a plane below the distance from the view's corner.
     lower_bounds: Floats
     taut: Ints  # the entries of one view that passed the test of tautness
@@ -95,7 +94,7 @@ class HubPruner:
             zeroed("i32", corner_count + 1),
         )
         self.has_upper_bound, self.is_reached = Marks(corner_count), Marks(corner_count)
-        self.visible, self.clipped = zeroed("CornerValues", 8), zeroed("CornerValues", 8)
+        self.visible = ClippedTriangle()
         self.lower_bounds = zeroed("f64", 8)
 
     @kernel
@@ -183,7 +182,7 @@ class HubPruner:
         piece.a, piece.b, piece.c = sub(piece.a, point), sub(piece.b, point), sub(piece.c, point)
         self._find_visible_part(piece, view)
         self.is_full |= self.entry_count + count > self.entries.shape[0]
-        if self.visible_count == 0 or self.is_full:
+        if self.visible.count == 0 or self.is_full:
             return 1
         self._find_lower_bounds(piece)
         for number in range(self._list_taut(piece, view, first, count)):
@@ -200,8 +199,7 @@ class HubPruner:
     @kernel(inline=True)
     def _find_visible_part(self, piece: FacePiece, view: CornerView) -> None:
         """Clip the piece to the view. From here on the piece is relative to the view's corner."""
-        self.visible[0], self.visible[1] = CornerValues(1, 0, 0), CornerValues(0, 1, 0)
-        self.visible[2], self.visible_count = CornerValues(0, 0, 1), 3
+        self.visible.begin(Vec3(1, 0, 0), Vec3(0, 1, 0), Vec3(0, 0, 1))
         if view.span < 2:
             self._clip(piece, ray_at(view.first_bearing))
             self._clip(piece, scale(ray_at(view.first_bearing + view.span), -1))
@@ -215,41 +213,23 @@ class HubPruner:
         )
         if min(sides.a, sides.b, sides.c) >= 0:
             return
-        count: i32 = 0
-        for index in range(self.visible_count):
-            start, end = self.visible[index], self.visible[(index + 1) % self.visible_count]
-            start_side, end_side = (
-                interpolate_corners(sides, start),
-                interpolate_corners(sides, end),
-            )
-            if start_side >= 0:
-                self.clipped[count] = start
-                count += 1
-            if (start_side >= 0) != (end_side >= 0):
-                share = start_side / (start_side - end_side)
-                self.clipped[count] = CornerValues(
-                    start.a + share * (end.a - start.a),
-                    start.b + share * (end.b - start.b),
-                    start.c + share * (end.c - start.c),
-                )
-                count += 1
-        self.visible_count = count
-        for index in range(count):
-            self.visible[index] = self.clipped[index]
+        for index in range(self.visible.count):
+            self.visible.sides[index] = interpolate_corners(sides, self.visible.corners[index])
+        self.visible.clip()
 
     @kernel(inline=True)
     def _visible_corner(self, piece: FacePiece, index: i32) -> Vec:
-        weights = self.visible[index]
-        return along(along(scale(piece.a, weights.a), piece.b, weights.b), piece.c, weights.c)
+        weights = self.visible.corners[index]
+        return along(along(scale(piece.a, weights.x), piece.b, weights.y), piece.c, weights.z)
 
     @kernel(inline=True)
     def _find_lower_bounds(self, piece: FacePiece) -> None:
         """Take the plane that touches the true distance in the middle of the visible part."""
         middle = Vec(0, 0)
-        for index in range(self.visible_count):
+        for index in range(self.visible.count):
             middle = add(middle, self._visible_corner(piece, index))
         slope = unit(middle)
-        for index in range(self.visible_count):
+        for index in range(self.visible.count):
             self.lower_bounds[index] = (
                 dot(self._visible_corner(piece, index), slope) - self.mesh.tolerance
             )
@@ -257,9 +237,10 @@ class HubPruner:
     @kernel(inline=True)
     def _is_dominated(self, entry: HubEntry) -> Bool:
         known, to_beat = self.upper_bounds[entry.hub], -INFINITY
-        for index in range(self.visible_count):
+        for index in range(self.visible.count):
             to_beat = max(
-                to_beat, interpolate_corners(known, self.visible[index]) - self.lower_bounds[index]
+                to_beat,
+                interpolate_corners(known, self.visible.corners[index]) - self.lower_bounds[index],
             )
         return self.has_upper_bound.has(entry.hub) & (entry.cost > to_beat)
 
@@ -287,7 +268,7 @@ class HubPruner:
         """The bearing of the visible part's corner that is furthest round in that direction."""
         edge = view.span if turn == LEFT else 0.0
         furthest = -INFINITY
-        for index in range(self.visible_count):
+        for index in range(self.visible.count):
             sight, turned = self._visible_corner(piece, index), edge
             if manhattan_norm(sight) > MIN_SIGHT * self.mesh.tolerance:
                 turned = within_circle(bearing(sight) - view.first_bearing, -1)
@@ -308,5 +289,5 @@ def corner_of(view: CornerView) -> i32:
 
 
 @kernel(inline=True)
-def interpolate_corners(plane: CornerValues, weights: CornerValues) -> f64:
-    return plane.a * weights.a + plane.b * weights.b + plane.c * weights.c
+def interpolate_corners(plane: CornerValues, weights: Vec3) -> f64:
+    return plane.a * weights.x + plane.b * weights.y + plane.c * weights.z

@@ -35,8 +35,8 @@ from navkit.geometry.arguments import (
 from navkit.geometry.scalars import LARGEST_NUMBER, as_flag, as_number
 from navkit.geometry.shapes.reading import Shape
 from navkit.graphs.graph import Graph, route_request
-from navkit.graphs.puzzles.solving import Successors, solve_request
-from navkit.graphs.route import Route
+from navkit.graphs.puzzles.solving import solve_request
+from navkit.graphs.route import Route, Successors
 from navkit.map.map import Map
 from navkit.map.prepare import PrepareRequest
 from navkit.map.query.path import Path

@@ -1,13 +1,17 @@
-"""One function for each command. What only some of them need is imported late, to start sooner."""
+"""One function for each command, named after it.
+
+Libraries that only some commands need are imported inside those, so that the others start sooner.
+"""
 
 import os
 import pathlib
 import time
 from argparse import Namespace
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from navkit.cli.report import Report
+import numpy as np
+
 from navkit.cli.scenes import Scene, demo_scene, scatter_scene
 from navkit.debug import Drawing
 from navkit.errors import InputError, needing
@@ -16,26 +20,56 @@ from navkit.grid.grid import Grid
 from navkit.navmesh.mesh import NavMesh
 
 PICTURES = (".png", ".svg")
-PICTURE_SIZE = 1200
-MAX_PRINTED = 30
+PICTURE_SIZE = 1200  # pixels along the longer side
+MAX_PRINTED = 30  # names of one kind, in `info`
+
+
+class Report(NamedTuple):
+    """What a command has found, in both the forms that it can be printed in."""
+
+    facts: dict[str, object]  # for `--json`
+    lines: list[str]  # for people
 
 
 def demo(options: Namespace) -> Report:
-    return _film(demo_scene, options)
+    """Record a crowd on the bundled level."""
+    return _record(demo_scene, options)
 
 
 def run(options: Namespace) -> Report:
-    return _film(lambda: _scene(options), options)
+    """Record a crowd on the user's level."""
+    return _record(lambda: _scene(options), options)
 
 
-def _film(make_scene: Callable[[], Scene], options: Namespace) -> Report:
-    from navkit.cli.recording import film
+def _record(make_scene: Callable[[], Scene], options: Namespace) -> Report:
+    from navkit.cli.recording import TICKS_PER_SECOND, record
 
     _check_output(options.out, (".gif",))
-    return film(make_scene(), options.budget_ms, options.seconds, options.out)
+    scene, budget_ms = make_scene(), options.budget_ms
+    arrived, times = record(scene, budget_ms, options.seconds, options.out)
+    median, p99, worst = np.percentile(times, [50, 99, 100]).tolist()
+    facts: dict[str, object] = {
+        "agents": len(scene.starts),
+        "arrived": arrived,
+        "radius": scene.radius,
+        "speed": scene.speed,
+        "ticks": len(times),
+        "tick_ms": {"budget": budget_ms, "median": median, "p99": p99, "worst": worst},
+        "out": str(options.out),
+    }
+    seconds = len(times) / TICKS_PER_SECOND
+    lines = [
+        f"radius {scene.radius:.3g}, speed {scene.speed:.3g}",
+        f"{arrived:,} of {len(scene.starts):,} agents arrived in {seconds:.1f} s",
+        f"{len(times):,} ticks with a budget of {budget_ms:g} ms: "
+        f"median {median:.2f} ms, p99 {p99:.2f} ms, worst {worst:.2f} ms",
+        f"wrote {options.out}",
+    ]
+    return Report(facts, lines)
 
 
 def info(options: Namespace) -> Report:
+    """Say how large a level is, and what its layers and other parts are called."""
     _check_output(options.out, PICTURES)
     choices = read_choices(options.file, level=options.level)
     is_unchosen = "layers" in choices and options.solid is None and options.walkable is None
@@ -47,7 +81,7 @@ def info(options: Namespace) -> Report:
     pieces, count = (
         ("cells", map.rows * map.columns) if isinstance(map, Grid) else ("faces", len(map.faces))
     )
-    facts = {
+    facts: dict[str, object] = {
         pieces: count,
         "area": map.area,
         "bounds": map.bounds,
@@ -60,7 +94,7 @@ def info(options: Namespace) -> Report:
         f"{count:,} {pieces}, loaded in {load_ms:.1f} ms",
         f"x from {left:.8g} to {right:.8g}, {across} from {top:.8g} to {bottom:.8g}",
         f"walkable area {map.area:.8g}",
-        *(f"{kind}: {_some(names)}" for kind, names in choices.items()),
+        *(f"{kind}: {_abridged(names)}" for kind, names in choices.items()),
         *["nothing blocks: name a layer with --solid"] * is_unchosen,
     ]
     if options.out:
@@ -69,6 +103,7 @@ def info(options: Namespace) -> Report:
 
 
 def path(options: Namespace) -> Report:
+    """Find one path on a level."""
     _check_output(options.out, PICTURES)
     map = _load(options)
     size = 3 if map.up else 2
@@ -82,7 +117,7 @@ def path(options: Namespace) -> Report:
         algorithm=options.algorithm,
         partial=options.partial,
     )
-    facts = {
+    facts: dict[str, object] = {
         "status": route.status.name,
         "length": route.length if route else None,
         "cost": route.cost if route else None,
@@ -99,6 +134,7 @@ def path(options: Namespace) -> Report:
 
 
 def bake(options: Namespace) -> Report:
+    """Build and prepare a level, and save it."""
     from tqdm import tqdm
 
     _check_output(options.out, (".navkit",))
@@ -107,23 +143,28 @@ def bake(options: Namespace) -> Report:
         map.prepare(lambda share: bar.update(share - bar.n))
     map.save(options.out)
     size = options.out.stat().st_size
-    facts = {"file": str(options.out), "bytes": size, "is_prepared": map.is_prepared}
+    facts: dict[str, object] = {
+        "file": str(options.out),
+        "bytes": size,
+        "is_prepared": map.is_prepared,
+    }
     state = "prepared" if map.is_prepared else "too large to prepare"
     return Report(facts, [f"wrote {options.out}: {size:,} bytes, {state}"])
 
 
 def view(options: Namespace) -> None:
+    """Open one of the two viewers."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     with needing("pygame", "navkit view"):
-        from navkit.cli.crowd_viewer import Viewer
-        from navkit.cli.search_viewer import Searches
+        from navkit.cli.crowd_viewer import CrowdViewer
+        from navkit.cli.search_viewer import SearchViewer
 
     if options.searches:
         if options.file:
             raise InputError("--searches has a grid of its own to draw on, and takes no LEVEL")
-        Searches().show("navkit searches")
+        SearchViewer().show("navkit searches")
         return
-    Viewer(_scene(options), options.budget_ms).show(options.file or "navkit")
+    CrowdViewer(_scene(options), options.budget_ms).show(options.file or "navkit")
 
 
 def _load(options: Namespace) -> NavMesh | Grid:
@@ -144,7 +185,7 @@ def _scene(options: Namespace) -> Scene:
     return scene._replace(y_up=options.y_up)
 
 
-def _some(names: list[str]) -> str:
+def _abridged(names: list[str]) -> str:
     more = f" and {len(names) - MAX_PRINTED:,} more" if len(names) > MAX_PRINTED else ""
     return ", ".join(map(repr, names[:MAX_PRINTED])) + more
 
@@ -155,6 +196,7 @@ def _save(drawing: Drawing, options: Namespace) -> str:
 
 
 def _check_output(out: pathlib.Path | None, suffixes: tuple[str, ...]) -> None:
+    """Refuse an unusable `--out` before any long work is done."""
     if out is None:
         return
     if out.suffix.lower() not in suffixes:

@@ -1,4 +1,4 @@
-"""`navkit view`: a crowd on a level, to be ordered about and looked into."""
+"""`navkit view`: a window in which one can order a crowd about, and see what guides it."""
 
 import collections
 import math
@@ -33,14 +33,16 @@ HELP = {
     "space": "pause",
 }
 ZOOM_STEP, MIN_ZOOM, MAX_ZOOM = 1.25, 0.25, 200  # the last two of the fitted view's
-SHORTEST_DRAG = 5  # pixels; less is a click
+MIN_DRAG = 5  # pixels; less is a click
 SQUAD, SQUAD_SPACING = (5, 4), 2.4  # columns and rows; radii
 WALL_SIDE, HALO = 48, 3  # pixels
 MAX_PATHS = 200
 TICKS_SHOWN, CHART_HEIGHT = 226, 90
 
 
-class Viewer(Window):
+class CrowdViewer(Window):
+    """A running world, with mouse and key controls, overlays and a chart of tick times."""
+
     def __init__(self, scene: Scene, budget_ms: float) -> None:
         self._scene, self._budget_ms = scene, budget_ms
         self.world = World(scene.map)
@@ -68,7 +70,7 @@ class Viewer(Window):
         elif event.type == pygame.MOUSEWHEEL:
             share = self.view.zoom * ZOOM_STEP**event.y / self._fitted.zoom
             zoom = self._fitted.zoom * min(max(share, MIN_ZOOM), MAX_ZOOM)
-            self.view = self.view.holding(self.view.to_map(self._pointer), self._pointer, zoom)
+            self.view = self.view.anchored(self.view.to_map(self._pointer), self._pointer, zoom)
         elif event.type == pygame.MOUSEMOTION:
             self._move_pointer(event.pos)
         elif event.type == pygame.MOUSEBUTTONDOWN and self._is_on_level(event.pos):
@@ -76,23 +78,23 @@ class Viewer(Window):
             if event.button == pygame.BUTTON_LEFT:
                 self._pressed_at, self._is_dragging = event.pos, False
             elif event.button == pygame.BUTTON_RIGHT and (agents := self.world.agents):
-                gaps = np.linalg.norm(agents.positions - self._pointed(event.pos), axis=1)
+                gaps = np.linalg.norm(agents.positions - self._point_under(event.pos), axis=1)
                 self.picked = agents[int(gaps.argmin())]
         elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
             if self._pressed_at is not None and not self._is_dragging:
-                self.world.agents.move_to(self._pointed(event.pos))
+                self.world.agents.move_to(self._point_under(event.pos))
             self._pressed_at = None
 
-    def _pointed(self, pixel: tuple[int, int]) -> FloatArray:
-        """On a 3D mesh, it is on the highest floor there."""
+    def _point_under(self, pixel: tuple[int, int]) -> FloatArray:
+        """The point of the map at a pixel. On a 3D mesh, it is on the highest floor there."""
         map, point = self._scene.map, self.view.to_map(pixel)
         heights = map.heights_at(point) if isinstance(map, SurfaceMesh) else []
         return with_heights(np.array(point), max(heights, default=0), map._backend.up)
 
     def _move_pointer(self, pixel: tuple[int, int]) -> None:
         if self._pressed_at is not None:
-            self._is_dragging |= math.dist(pixel, self._pressed_at) >= SHORTEST_DRAG
-            self.view = self.view.holding(self.view.to_map(self._pointer), pixel, self.view.zoom)
+            self._is_dragging |= math.dist(pixel, self._pressed_at) >= MIN_DRAG
+            self.view = self.view.anchored(self.view.to_map(self._pointer), pixel, self.view.zoom)
         self._pointer = pixel
 
     def _press(self, key: int) -> None:
@@ -111,13 +113,13 @@ class Viewer(Window):
             self._add_squad()
 
     def _is_on_level(self, pixel: tuple[int, int]) -> bool:
-        """And not on the panel."""
+        """Whether a pixel is on the level's part of the window, and not on the panel."""
         return pixel[0] < self.view.size[0]
 
     def _add_squad(self) -> None:
         radius, up = self._scene.radius, self._scene.map._backend.up
         lattice = np.indices(SQUAD).reshape(2, -1).T - np.subtract(SQUAD, 1) / 2
-        places = self._pointed(self._pointer) + with_heights(
+        places = self._point_under(self._pointer) + with_heights(
             SQUAD_SPACING * radius * lattice, 0, up
         )
         squad = self.world.add_agents(places, radius=radius, max_speed=self._scene.speed)
@@ -148,19 +150,20 @@ class Viewer(Window):
             self._backdrop[1].fill(palette.SOLID)
             on_pygame.draw(self._levels[faces].marks, self.view, self._backdrop[1])
         screen.blit(self._backdrop[1], (0, 0))
-        on_pygame.draw(self._describe().marks, self.view, screen)
+        on_pygame.draw(self._overlays().marks, self.view, screen)
         self._draw_chart(screen, draw_panel(screen, self._rows()))
 
-    def _describe(self) -> Drawing:
+    def _overlays(self) -> Drawing:
+        """Everything that is drawn afresh each frame: the agents and the chosen overlays."""
         drawing, agents = Drawing(), self.world.agents
         if "paths" in self.overlays:  # on a field, each costs a search
             drawing.paths(agents[:MAX_PATHS])
         if self.picked:
-            self._describe_picked(drawing, self.picked)
+            self._add_picked_overlays(drawing, self.picked)
         drawing.agents(agents)
         return drawing.velocities(agents) if "velocities" in self.overlays else drawing
 
-    def _describe_picked(self, drawing: Drawing, picked: Agent) -> None:
+    def _add_picked_overlays(self, drawing: Drawing, picked: Agent) -> None:
         map = self.world.map
         if "corridor" in self.overlays and isinstance(map, NavMesh) and (path := picked.path):
             drawing.corridor(map, path).path(path)
@@ -173,6 +176,7 @@ class Viewer(Window):
         drawing.add(Discs(center, palette.RED, np.array([picked.radius + HALO / self.view.zoom])))
 
     def _rows(self) -> list[tuple[str, str, Color]]:
+        """The text of the panel."""
         plain, dim = palette.GROUND, palette.GREY
         counts = np.bincount(self.world.agents.states, minlength=len(AgentState))
         x, y = self.view.to_map(self._pointer)

@@ -1,4 +1,4 @@
-"""Runs a command, and turns errors into one line and an exit status."""
+"""The entry point of the `navkit` command. It turns errors into one line and an exit status."""
 
 import io
 import json
@@ -10,11 +10,12 @@ from navkit.cli import commands
 from navkit.cli.options import make_parser
 from navkit.errors import NavkitError
 
-# Where a message ends by naming one of the library's keywords, the flag is what helps here.
+# Some of the library's messages name a keyword argument. These are shown as the flag instead.
 KEYWORD = re.compile(r"\b(solid|level|up)=(?=\.|$)|(?<=give )cell_size")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command in `arguments`, by default the program's own. Returns the exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected on Windows, it has a code page that lacks most of the letters in the world.
         sys.stdout.reconfigure(errors="backslashreplace")

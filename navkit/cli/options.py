@@ -1,4 +1,4 @@
-"""What the command line takes."""
+"""The arguments that each command takes."""
 
 import argparse
 import math
@@ -9,10 +9,12 @@ from typing import NoReturn
 import navkit
 from navkit.steering.records import MAX_AGENTS
 
-LONGEST_RUN = 3600
+MAX_SECONDS = 3600
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that reports a mistake in one line, without the whole usage text."""
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
 
@@ -49,7 +51,7 @@ def make_parser() -> argparse.ArgumentParser:
     for command, out in ((demo, "demo.gif"), (run, "run.gif")):
         command.add_argument(
             "--seconds",
-            type=_positive(float, LONGEST_RUN),
+            type=_positive(float, MAX_SECONDS),
             default=60.0,
             help="of game time, unless all arrive sooner; default: 60",
         )
@@ -99,6 +101,8 @@ def _cost(text: str) -> tuple[str, float]:
 
 
 def _positive(kind: Callable[[str], float], most: float = 10**12) -> Callable[[str], float]:
+    """An argparse type for numbers above zero and up to `most`."""
+
     def number(text: str) -> float:
         value = kind(text)
         if not 0 < value < math.inf:

@@ -1,4 +1,4 @@
-"""Levels with agents on them, ready to be filmed."""
+"""Scenes: levels with agents on them, ready to be recorded or viewed."""
 
 import math
 from typing import NamedTuple
@@ -14,18 +14,20 @@ from navkit.map.map import Map
 from navkit.navmesh.mesh import NavMesh
 
 COVER = 0.03  # the share of the ground that agents take up, unless given a radius
-SECONDS_TO_CROSS = 20
-MAX_RADII_A_SECOND = 30
+SECONDS_TO_CROSS = 20  # the level, at the default speed
+MAX_RADII_PER_SECOND = 30  # a cap on the default speed
 
 
 class Scene(NamedTuple):
+    """A map, and where its agents start and go."""
+
     map: Map
-    starts: FloatArray
-    goals: FloatArray
-    teams: IntArray
-    radius: float
-    speed: float
-    y_up: bool = False
+    starts: FloatArray  # a point for each agent
+    goals: FloatArray  # likewise
+    teams: IntArray  # from 0 to 3 for each agent: it chooses the colour
+    radius: float  # of every agent, in map units
+    speed: float  # in map units a second
+    y_up: bool = False  # whether y runs up the picture
 
 
 def demo_scene() -> Scene:
@@ -54,18 +56,18 @@ def scatter_scene(
     radius = radius or _suitable_radius(
         map, min(math.sqrt(COVER * map.area / (math.pi * count)), extent / 120)
     )
-    starts = _spread(map, count, radius, abs(seed))
+    starts = _scatter_starts(map, count, radius, abs(seed))
     goals = starts.copy()
     for members in _by_region(map, starts, radius):
         goals[members] = starts[np.roll(members, 1)]
     xs, ys = plan_of(goals, map._backend.up).T
     teams = 2 * (xs > (left + right) / 2) + (ys > (top + bottom) / 2)
-    speed = speed or min(extent / SECONDS_TO_CROSS, MAX_RADII_A_SECOND * radius)
+    speed = speed or min(extent / SECONDS_TO_CROSS, MAX_RADII_PER_SECOND * radius)
     return Scene(map, starts, goals, teams, radius, speed)
 
 
 def _suitable_radius(map: Map, radius: float) -> float:
-    """Shrunk until two can pass through most of the doors that a point passes."""
+    """Shrink `radius` until two agents abreast can make most of the trips that a point can."""
     pairs = map.random_points(400, seed=0).reshape(200, 2, -1)
     pairs = pairs[[map.reachable(start, goal) for start, goal in pairs]]
     most = 0.8 * len(pairs)
@@ -74,12 +76,12 @@ def _suitable_radius(map: Map, radius: float) -> float:
     return radius
 
 
-def _spread(map: Map, count: int, radius: float, seed: int) -> FloatArray:
-    """Random places where bodies do not overlap."""
+def _scatter_starts(map: Map, count: int, radius: float, seed: int) -> FloatArray:
+    """Random points at which `count` agents do not overlap."""
     if count * math.pi * radius**2 < map.area:
         points = map.random_points(6 * count, radius=radius, seed=seed)
-        spots = np.asarray(shapely.points(plan_of(points, map._backend.up)))
-        earlier, later = shapely.STRtree(spots).query(spots, "dwithin", 2 * radius)
+        centers = np.asarray(shapely.points(plan_of(points, map._backend.up)))
+        earlier, later = shapely.STRtree(centers).query(centers, "dwithin", 2 * radius)
         is_kept = np.ones(len(points), bool)
         for first, second in sorted(np.column_stack([earlier, later])[earlier < later].tolist()):
             is_kept[second] &= ~is_kept[first]
@@ -89,6 +91,7 @@ def _spread(map: Map, count: int, radius: float, seed: int) -> FloatArray:
 
 
 def _by_region(map: Map, points: FloatArray, radius: float) -> list[list[int]]:
+    """The indexes of the points, grouped by which of them can reach each other."""
     regions: list[list[int]] = []
     for index, point in enumerate(points):
         home = next((r for r in regions if map.reachable(points[r[0]], point, radius=radius)), None)

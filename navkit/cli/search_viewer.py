@@ -9,7 +9,7 @@ import pygame
 from navkit.cli.window import LINE, PADDING, Window, draw_panel
 from navkit.debug import palette
 from navkit.debug.marks import Color
-from navkit.debug.on_pygame import lettering
+from navkit.debug.on_pygame import render_text
 from navkit.grid.grid import Grid
 
 Cell = tuple[int, int]
@@ -38,19 +38,21 @@ KEY = {
 
 
 def _bend(parent: Cell, cell: Cell) -> Cell:
-    """A jump runs diagonally to here, and then straight."""
+    """The cell where a jump from `parent` to `cell` stops going diagonally and goes straight."""
     offset = np.subtract(cell, parent)
     x, y = (parent + np.sign(offset) * np.abs(offset).min()).tolist()
     return x, y
 
 
-class Searches(Window):
+class SearchViewer(Window):
+    """Four steppers on one grid. Drawing a wall or moving an end starts them all again."""
+
     def __init__(self) -> None:
         self.walkable = np.ones((ROWS, COLUMNS), bool)
         self.walkable[4:17, 18] = self.walkable[4, 12:18] = self.walkable[16, 12:18] = False
         self.walkable[9:, 24] = False
         self.ends = [(5, 11), (28, 13)]
-        self._pace, self._owed, self._is_paused = FIRST_PACE, 0.0, False
+        self._pace, self._steps_owed, self._is_paused = FIRST_PACE, 0.0, False
         self._side = 1  # of a cell, in pixels
         self._boards: dict[str, pygame.Rect] = {}
         self._pointer: Cell | None = None
@@ -122,7 +124,7 @@ class Searches(Window):
 
     def advance(self, dt: float) -> None:
         if not self._is_paused:
-            count, self._owed = divmod(self._owed + self._pace * dt, 1)
+            count, self._steps_owed = divmod(self._steps_owed + self._pace * dt, 1)
             if count:
                 self._step(int(count))
 
@@ -131,7 +133,10 @@ class Searches(Window):
             stepper.step(count)
 
     def forced_neighbors(self) -> Iterator[Cell]:
-        """Of JPS's closed nodes: open cells beside a straight jump's end, just past a wall."""
+        """The forced neighbours of JPS's closed nodes.
+
+        They are the open cells beside the end of a straight jump, just past a wall.
+        """
         for (x, y), visit in self.steppers["jps"].closed.items():
             dx, dy = np.sign(np.subtract((x, y), _bend(visit.parent or (x, y), (x, y)))).tolist()
             if abs(dx) + abs(dy) == 1:
@@ -148,7 +153,7 @@ class Searches(Window):
         for name, board in self._boards.items():
             self._draw_board(screen.subsurface(board.clip(screen.get_rect()) or (0, 0, 0, 0)), name)
             for row, (text, color) in enumerate(self._captions(name), -2):
-                screen.blit(lettering(text, color), (board.left, board.top + row * LINE))
+                screen.blit(render_text(text, color), (board.left, board.top + row * LINE))
         pace = "paused" if self._is_paused else f"{self._pace:,} expansions a second"
         rows = [(key or " ", text, palette.GROUND) for key, text in HELP.items()]
         rows += [("", text, color) for text, color in {"": OPEN, **KEY, pace: palette.GREY}.items()]

@@ -1,12 +1,13 @@
-"""One description of what navkit is doing, which any back end can show."""
+"""The public `Drawing`: a description of maps, paths and agents that any back end can show."""
 
 import os
 import pathlib
 import reprlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from navkit.debug import palette
 from navkit.debug.map_marks import map_marks
@@ -18,8 +19,8 @@ from navkit.debug.marks import (
     Mark,
     View,
     arrows,
-    between,
     bounds_of,
+    within_heights,
 )
 from navkit.errors import InputError, UnreadableFileError, needing
 from navkit.fields.flow_field import FlowField
@@ -39,25 +40,44 @@ from navkit.world import World
 
 if TYPE_CHECKING:
     import pygame
+    from panda3d.core import NodePath
     from PIL import Image
 
-LARGEST_PICTURE = 8192
+MAX_PICTURE_SIZE = 8192  # pixels along a side
 MAX_ARROWS_ACROSS = 1024
-ARC_POINTS = 17
+ARC_POINTS = 17  # in the outline of each part that ORCA forbids
 ARROW_IN_RADII = 3  # how long an agent's arrow is at its top speed
 
 
 class Drawing:
-    """Marks in the map's own units. Each method adds some, and returns the drawing.
+    """A picture of maps, paths and agents, for debugging.
 
-    `Drawing(mesh, path, agents)` starts with those things, drawn in the default way.
-    A 3D mesh is seen from above, and `heights`, a least and a greatest, picks out one floor.
+    A drawing is a list of marks in the map's own units. Each method adds some on top and returns
+    the drawing, so calls can be chained. Then `save` it, or show it with one of the `to_` methods.
+    It records one moment, so make a new one each frame for what moves. In a notebook it shows
+    itself.
+
+    Args:
+        *things: Maps, worlds, paths, groups and agents to start with, drawn in the default way.
+        heights: On a 3D mesh, which is seen from above, the least and greatest height to draw. Use
+            it to pick out one floor.
+
+    Raises:
+        InputError: If one of the things is of another kind.
+
+    Examples:
+        >>> from navkit.debug import Drawing
+        >>> mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 100, 60))
+        >>> drawing = Drawing(mesh, mesh.find_path((10, 10), (90, 50))).label((50, 5), "hall")
+        >>> drawing.to_svg().startswith("<svg")
+        True
     """
 
     def __init__(
         self, *things: Map | World | Path | Group | Agent, heights: PointLike | None = None
     ) -> None:
         self.marks: list[Mark] = []
+        """What has been drawn, from the bottom up: the tuples of `navkit.debug.marks`."""
         self._heights = None if heights is None else as_points([heights], "heights")[0]
         self._up = FLAT
         for thing in things:
@@ -73,22 +93,47 @@ class Drawing:
                 kind = type(thing).__name__
                 raise InputError(f"a Drawing starts with maps, worlds, paths or agents, not {kind}")
 
-    def _height_last(self, points: Any, up: int) -> FloatArray:
+    def _height_last(self, points: ArrayLike, up: int) -> FloatArray:
+        """Points in the form that marks use. It also remembers which axis of a 3D mesh is up."""
         self._up = up or self._up
         return height_last(np.asarray(points, np.float64), up)
 
-    def _places_of(self, group: Group) -> FloatArray:
+    def _positions_of(self, group: Group) -> FloatArray:
         return self._height_last(group.positions, group._handles.up)
 
     def add(self, mark: Mark) -> Self:
+        """Add a mark of your own.
+
+        Args:
+            mark: A `Fills`, `Lines`, `Discs` or `Label` from `navkit.debug.marks`.
+
+        Returns:
+            This drawing.
+        """
         if self._heights is not None and mark.points.shape[-1] == 3 and mark.points.size:
-            mark = between(mark, *self._heights)
+            mark = within_heights(mark, *self._heights)
         if mark.points.size:
             self.marks.append(mark)
         return self
 
     def map(self, map: Map, *, ground: bool = True, faces: bool = True) -> Self:
-        """Walls, areas and links. Leave out the `ground` to draw over the game's own picture."""
+        """Add a map: its ground, walls, named areas and links.
+
+        A large map is slow to draw every frame. With pygame, draw it once to a surface and blit
+        that.
+
+        Args:
+            map: A mesh or a grid.
+            ground: Whether to fill the walkable ground. Leave it out to draw over the game's own
+                art.
+            faces: Whether to outline the mesh's triangles or the grid's cells.
+
+        Returns:
+            This drawing.
+
+        Raises:
+            InputError: If `map` is not a map.
+        """
         if not isinstance(map, NavMesh | Grid):
             raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
         self._up = map._backend.up or self._up
@@ -97,55 +142,117 @@ class Drawing:
         return self
 
     def path(self, path: Path) -> Self:
+        """Add a path, as a red line with a dot at each bend.
+
+        Args:
+            path: A path on any map.
+
+        Returns:
+            This drawing.
+        """
         points = self._height_last(path.array, path._up)
-        self.add(Lines(_legs(points), palette.RED, 2))
+        self.add(Lines(_segments(points), palette.RED, 2))
         return self.add(Discs(points[:, None], palette.RED, np.zeros(len(points))))
 
     def corridor(self, mesh: NavMesh, path: Path) -> Self:
-        """The faces that the search for `path` went through."""
+        """Shade the faces of a mesh that a path's corridor goes through.
+
+        Args:
+            mesh: The mesh on which the path was found, not edited since.
+            path: The path.
+
+        Returns:
+            This drawing.
+        """
         corners = mesh.vertices[mesh.faces[np.array(path.corridor, np.intp)]]
         return self.add(Fills(self._height_last(corners, mesh._backend.up), palette.CORRIDOR))
 
     def agents(self, agents: Group | Agent) -> Self:
-        """Each in the colour of its state."""
+        """Add agents as discs, each in the colour of its state.
+
+        `IDLE` is grey, `PLANNING` yellow, `MOVING` blue, `ON_LINK` purple, `ARRIVED` green,
+        `BLOCKED` red and `NO_PATH` black.
+
+        Args:
+            agents: A group, or one agent.
+
+        Returns:
+            This drawing.
+        """
         group = _as_group(agents)
-        centers, radii, states = self._places_of(group)[:, None], group.radii, group.states
+        centers, radii, states = self._positions_of(group)[:, None], group.radii, group.states
         for state in map(AgentState, np.bincount(states).nonzero()[0].tolist()):
             rows = np.flatnonzero(states == state)
             self.add(Discs(centers.take(rows, axis=0), palette.STATES[state], radii[rows]))
         return self
 
     def paths(self, agents: Iterable[Agent] | Agent) -> Self:
-        """The paths that these agents follow."""
-        legs = [
-            _legs(self._height_last(path.array, path._up))
+        """Add the paths that agents are following, as grey lines.
+
+        Args:
+            agents: Any agents, or one. For an agent on a flow field, this costs a search.
+
+        Returns:
+            This drawing.
+        """
+        segments = [
+            _segments(self._height_last(path.array, path._up))
             for agent in ([agents] if isinstance(agents, Agent) else agents)
             if (path := agent.path)
         ]
-        return self.add(Lines(np.concatenate(legs), palette.GREY)) if legs else self
+        return self.add(Lines(np.concatenate(segments), palette.GREY)) if segments else self
 
     def velocities(self, agents: Iterable[Agent] | Agent) -> Self:
-        """An arrow three radii long is an agent's top speed."""
+        """Add an arrow for each agent's velocity. At top speed it is three radii long.
+
+        Args:
+            agents: Any agents of one world, or one agent.
+
+        Returns:
+            This drawing.
+        """
         if not isinstance(agents, Group | Agent) and not (agents := list(agents)):
             return self
         group = _as_group(agents)
         speeds = group._pool.table["max_speed"][group._slots]
         scales = ARROW_IN_RADII * group.radii / np.where(speeds > 0, speeds, np.inf)
         spans = self._height_last(group.velocities * scales[:, None], group._handles.up)
-        return self.add(arrows(self._places_of(group), spans, palette.INK))
+        return self.add(arrows(self._positions_of(group), spans, palette.INK))
 
     def constraints(self, agent: Agent) -> Self:
-        """The velocities that ORCA forbade in the last step, to the scale of `velocities`."""
+        """Show why an agent dodged: its circle of velocities, with what ORCA forbade in red.
+
+        It shows the last step, to the same scale as `velocities`.
+
+        Args:
+            agent: One agent.
+
+        Returns:
+            This drawing.
+        """
         if agent.max_speed == 0:
             return self
-        center, reach = self._places_of(_as_group(agent))[None], ARROW_IN_RADII * agent.radius
+        center, reach = self._positions_of(_as_group(agent))[None], ARROW_IN_RADII * agent.radius
         arcs = center + reach * _forbidden_arcs(agent)[..., : center.shape[-1]]
         self.add(Discs(center, palette.tint(palette.GREEN), np.array([reach])))
         self.add(Fills(arcs, palette.FORBIDDEN))
         return self.add(Lines(arcs[:, [0, -1]], palette.RED))
 
     def field(self, field: FlowField, bounds: Iterable[float], *, across: int = 48) -> Self:
-        """A lattice of arrows over `bounds`, such as a map's, with `across` on the longer side."""
+        """Add a lattice of arrows that show which way a flow field leads.
+
+        Args:
+            field: The flow field.
+            bounds: The part of the map to cover, as the least x and y and then the greatest, such
+                as `map.bounds`.
+            across: How many arrows to put along the longer side, from 1 to 1,024.
+
+        Returns:
+            This drawing.
+
+        Raises:
+            InputError: If the bounds are empty, or `across` is out of range.
+        """
         box = as_floats(bounds, "bounds")
         if box.shape != (4,) or (box[2:] <= box[:2]).any():
             raise InputError(f"bounds must be the least x and y and then the greatest, not {box}")
@@ -159,22 +266,64 @@ class Drawing:
         return self.add(arrows(self._height_last(points, ground.up), spans, palette.GREEN))
 
     def label(self, point: PointLike, text: str) -> Self:
+        """Add a piece of text.
+
+        Args:
+            point: Where its middle goes. It has three numbers if the drawing is of a 3D mesh.
+            text: What to write.
+
+        Returns:
+            This drawing.
+        """
         middle = self._height_last(as_points([point], "point", up=self._up), self._up)
         return self.add(Label(middle[None], palette.INK, str(text)))
 
     def to_image(self, *, size: int = 800, y_up: bool = False) -> "Image.Image":
-        """A Pillow image whose longer side is `size`."""
+        """Draw everything to a new Pillow image.
+
+        Args:
+            size: The longer side, from 32 to 8,192 pixels.
+            y_up: Whether the map's y runs up the picture, and not down.
+
+        Returns:
+            An RGB image that fits all the marks.
+
+        Raises:
+            InputError: If `size` is out of range.
+        """
         from navkit.debug import png
 
         return png.draw(self.marks, self._fitted(size, y_up))
 
     def to_svg(self, *, size: int = 800, y_up: bool = False) -> str:
+        """Draw everything as SVG.
+
+        Args:
+            size: The longer side, from 32 to 8,192 pixels.
+            y_up: Whether the map's y runs up the picture, and not down.
+
+        Returns:
+            The text of an SVG file that fits all the marks.
+
+        Raises:
+            InputError: If `size` is out of range.
+        """
         from navkit.debug import svg
 
         return svg.draw(self.marks, self._fitted(size, y_up))
 
     def save(self, file: str | os.PathLike[str], *, size: int = 800, y_up: bool = False) -> None:
-        """Write a `.png` or an `.svg`."""
+        """Write the drawing to a picture file.
+
+        Args:
+            file: A path that ends in `.png` or `.svg`.
+            size: The longer side, from 32 to 8,192 pixels.
+            y_up: Whether the map's y runs up the picture, and not down.
+
+        Raises:
+            InputError: If the file has another ending, or `size` is out of range.
+            OSError: If the file cannot be written. This is also a `NavkitError`.
+        """
         path = pathlib.Path(file)
         try:
             if path.suffix.lower() == ".svg":
@@ -189,7 +338,16 @@ class Drawing:
     def to_pygame(
         self, surface: "pygame.Surface", *, camera: PointLike = (0, 0), zoom: float = 1
     ) -> None:
-        """Draw now. `camera` is the point of the map at the surface's top left."""
+        """Draw onto a pygame surface now.
+
+        Args:
+            surface: The surface, such as the screen.
+            camera: The point of the map that is at the surface's top left.
+            zoom: Pixels to a map unit.
+
+        Raises:
+            ImportError: If pygame is not installed.
+        """
         with needing("pygame", "drawing with pygame"):
             from navkit.debug import on_pygame
 
@@ -198,14 +356,25 @@ class Drawing:
         on_pygame.draw(self.marks, view, surface)
 
     def to_arcade(self) -> None:
-        """Draw now, through arcade's active camera."""
+        """Draw into the current arcade window now, through its active camera.
+
+        Raises:
+            ImportError: If arcade is not installed.
+        """
         with needing("arcade", "drawing with arcade"):
             from navkit.debug import on_arcade
 
         on_arcade.draw(self.marks)
 
-    def to_panda3d(self) -> Any:
-        """A new `NodePath` to attach to the scene: in a 3D mesh's own axes, or else at z = 0."""
+    def to_panda3d(self) -> "NodePath":
+        """Turn the drawing into a node of a Panda3D scene.
+
+        Returns:
+            A new `NodePath` to attach. It is in a 3D mesh's own axes, or else in the plane z = 0.
+
+        Raises:
+            ImportError: If Panda3D is not installed.
+        """
         with needing("panda3d", "drawing with Panda3D"):
             from navkit.debug import on_panda3d
 
@@ -213,12 +382,12 @@ class Drawing:
 
     @property
     def bounds(self) -> FloatArray:
-        """The least corner of all the marks, and the greatest."""
+        """The least and greatest corners of the box round all the marks, as a (2, 2) array."""
         corners = [corner for mark in self.marks for corner in bounds_of(mark)]
         return np.sort(corners or np.zeros((1, 2)), axis=0)[[0, -1]]
 
     def _fitted(self, size: int, y_up: bool) -> View:
-        return View.fitting(self.bounds, as_count(size, "size", 32, LARGEST_PICTURE), y_up)
+        return View.fitting(self.bounds, as_count(size, "size", 32, MAX_PICTURE_SIZE), y_up)
 
     def _repr_svg_(self) -> str:
         return self.to_svg(size=600)
@@ -243,5 +412,6 @@ def _forbidden_arcs(agent: Agent) -> FloatArray:
     return np.stack([np.cos(angles), np.sin(angles), 0 * angles], axis=-1)
 
 
-def _legs(points: FloatArray) -> FloatArray:
+def _segments(points: FloatArray) -> FloatArray:
+    """The segments between consecutive points."""
     return np.stack([points[:-1], points[1:]], axis=1)

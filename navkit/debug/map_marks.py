@@ -1,4 +1,4 @@
-"""The marks that picture a map. On a 3D mesh, each point has its height last."""
+"""Makes the marks that picture a map. On a 3D mesh, each point has its height last."""
 
 from collections.abc import Iterator
 
@@ -21,11 +21,11 @@ from navkit.navmesh.surface.mesh import SurfaceMesh
 
 MAX_CELLS_DRAWN = 20_000  # more would be a blur
 COST_SHADES = 4
-DEEPEST_COST_OPACITY = 160
+MAX_COST_OPACITY = 160
 
 
 def map_marks(map: NavMesh | Grid, ground: bool, faces: bool) -> Iterator[Mark]:
-    """From the bottom up."""
+    """The marks of a map, in the order in which to draw them."""
     triangles, twins = _triangles_and_twins(map)
     if ground and isinstance(map, SurfaceMesh):
         yield from _floors(triangles)
@@ -61,7 +61,7 @@ def _portals(triangles: FloatArray, twins: IntArray) -> Lines:
 
 
 def _floors(triangles: FloatArray) -> Iterator[Mark]:
-    """From the lowest, in deepening shades."""
+    """The ground of a 3D mesh, lowest first, in shades that deepen with height."""
     heights = triangles[..., 2].mean(axis=1)
     shares = (heights - heights.min()) / (np.ptp(heights) or 1)
     shades = np.rint((len(palette.FLOORS) - 1) * shares)
@@ -70,6 +70,7 @@ def _floors(triangles: FloatArray) -> Iterator[Mark]:
 
 
 def _obstacles(mesh: SurfaceMesh) -> Iterator[Mark]:
+    """The obstacles of a 3D mesh, whose ground is drawn whole and must be painted over."""
     for placed in mesh._editor.edit_queue.placements().values():
         heights = placed.footprint.heights
         for part in shapely.get_parts(placed.shape) if placed.enabled else ():
@@ -80,7 +81,7 @@ def _obstacles(mesh: SurfaceMesh) -> Iterator[Mark]:
 
 
 def _cells(grid: Grid) -> Iterator[Mark]:
-    """Their outlines, and a shade for those that are dearer than the cheapest."""
+    """The outlines of a grid's cells, and a shade on those that cost more than the cheapest."""
     if not 0 < grid.area <= MAX_CELLS_DRAWN * grid.cell_size**2:
         return
     rows, columns = np.nonzero(without_border(grid._whole.open_cells()))
@@ -88,13 +89,13 @@ def _cells(grid: Grid) -> Iterator[Mark]:
     squares, costs = corners * grid.cell_size + grid.origin, np.array(grid.cost)[rows, columns]
     shades = np.ceil(COST_SHADES * (costs - costs.min()) / (np.ptp(costs) or 1))
     for shade in range(1, COST_SHADES + 1):
-        opacity = DEEPEST_COST_OPACITY * shade // COST_SHADES
+        opacity = MAX_COST_OPACITY * shade // COST_SHADES
         yield Fills(squares[shades == shade], palette.tint(palette.YELLOW, opacity))
     yield Lines(squares[:, [(0, 1), (0, 3)]].reshape(-1, 2, 2), palette.EDGE)
 
 
 def _areas(map: NavMesh | Grid) -> Iterator[tuple[Fills, Label]]:
-    """Those of one name share a colour, and on each floor a label."""
+    """A fill and a label for each name of an area on each floor. One name has one colour."""
     parts: dict[tuple[str, Heights], list[shapely.Geometry]] = {}
     for area in map.areas:
         parts.setdefault((area.name, area.heights), []).extend(shapely.get_parts(area.shape))
@@ -110,6 +111,7 @@ def _areas(map: NavMesh | Grid) -> Iterator[tuple[Fills, Label]]:
 
 
 def _raised(points: FloatArray, heights: Heights) -> FloatArray:
+    """Points in plan, put half way up a shape's heights if it has any."""
     return points if heights is None else with_heights(points, sum(heights) / 2, Z_UP)
 
 

@@ -1,19 +1,31 @@
-"""Marks in an arcade window."""
+"""The back end that draws marks in an arcade window."""
 
 from collections.abc import Iterable
 
 import arcade
 import arcade.shape_list
 
-from navkit.debug.marks import TEXT_SIZE, Discs, Fills, Label, Lines, Mark, fans, in_plan, rims
+from navkit.debug.marks import (
+    TEXT_SIZE,
+    Discs,
+    Fills,
+    Label,
+    Lines,
+    Mark,
+    as_triangles,
+    disc_outlines,
+    in_plan,
+)
 
 
 def draw(marks: Iterable[Mark]) -> None:
-    """Each mark is one call, since arcade's cost is by the call."""
+    """Draw each mark with one call, because arcade's cost is mostly by the call."""
     for mark in map(in_plan, marks):
         match mark:
             case Fills() | Discs():
-                corners = fans(rims(mark) if isinstance(mark, Discs) else mark.points)
+                corners = as_triangles(
+                    disc_outlines(mark) if isinstance(mark, Discs) else mark.points
+                )
                 points = [(x, y) for x, y in corners.reshape(-1, 2).tolist()]
                 shapes: arcade.shape_list.ShapeElementList[arcade.shape_list.Shape]
                 shapes = arcade.shape_list.ShapeElementList()

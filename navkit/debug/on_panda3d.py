@@ -1,25 +1,27 @@
-"""Marks as a node of a Panda3D scene."""
+"""The back end that turns marks into a node of a Panda3D scene."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from panda3d import core
 
-from navkit.debug.marks import Discs, Fills, Label, Lines, Mark, fans, rims
+from navkit.debug.marks import Discs, Fills, Label, Lines, Mark, as_triangles, disc_outlines
 from navkit.debug.palette import FLOORS
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.axes import height_last
 
-LINES_OF_TEXT = 40  # that would fit across the drawing
+LINES_OF_TEXT = 40  # sets the size of labels: this many lines would fit across the drawing
 
 
-def draw(marks: Iterable[Mark], extent: float, up: int) -> Any:
+def draw(marks: Iterable[Mark], extent: float, up: int) -> core.NodePath:
+    """A node with a child for each mark. `extent` is the drawing's longer side, in map units."""
     root = core.NodePath("navkit")
     for order, mark in enumerate(marks):
         match mark:
             case Fills() | Discs():
-                corners = fans(rims(mark) if isinstance(mark, Discs) else mark.points)
+                corners = as_triangles(
+                    disc_outlines(mark) if isinstance(mark, Discs) else mark.points
+                )
                 node = root.attach_new_node(_geometry(_in_space(corners, up), core.GeomTriangles))
             case Lines():
                 node = root.attach_new_node(_geometry(_in_space(mark.points, up), core.GeomLines))
@@ -43,10 +45,11 @@ def draw(marks: Iterable[Mark], extent: float, up: int) -> Any:
 
 
 def _in_space(points: FloatArray, up: int) -> FloatArray:
+    """The points of a mark in the game's three axes."""
     return height_last(np.pad(points, [(0, 0), (0, 0), (0, 3 - points.shape[-1])]), up)
 
 
-def _geometry(corners: FloatArray, kind: Any) -> Any:
+def _geometry(corners: FloatArray, kind: type[core.GeomPrimitive]) -> core.GeomNode:
     points = corners.reshape(-1, 3).astype(np.float32)
     vertices = core.GeomVertexData("marks", core.GeomVertexFormat.get_v3(), core.Geom.UH_static)
     vertices.modify_array_handle(0).set_data(points.tobytes())

@@ -1,4 +1,4 @@
-"""Marks on a pygame surface."""
+"""The back end that draws marks on a pygame surface."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from navkit.debug.marks import TEXT_SIZE, Color, Discs, Fills, Label, Lines, Mar
 
 
 def draw(marks: Iterable[Mark], view: View, surface: pygame.Surface) -> None:
-    for mark in map(view.shown, marks):
+    for mark in map(view.to_pixels, marks):
         if mark.color[3] == 255:
             _paint(surface, mark)
         elif len(mark.points):  # pygame's drawing replaces pixels: only a blit blends
@@ -17,7 +17,8 @@ def draw(marks: Iterable[Mark], view: View, surface: pygame.Surface) -> None:
             surface.blit(sheet, (0, 0))
 
 
-def lettering(text: str, color: Color) -> pygame.Surface:
+def render_text(text: str, color: Color) -> pygame.Surface:
+    """Text in pygame's own font, which refuses null characters."""
     pygame.font.init()
     return pygame.font.Font(None, TEXT_SIZE * 3 // 2).render(text.replace("\0", " "), True, color)
 
@@ -36,5 +37,5 @@ def _paint(surface: pygame.Surface, mark: Mark) -> None:
                 pygame.draw.circle(surface, color, center, radius)
         case Label():
             for center in points:
-                text = lettering(mark.text, mark.color)
+                text = render_text(mark.text, mark.color)
                 surface.blit(text, text.get_rect(center=center))

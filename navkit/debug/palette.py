@@ -32,4 +32,5 @@ STATES = {
 
 
 def tint(color: Color, opacity: int = 80) -> Color:
+    """A see-through version of a colour."""
     return (*color[:3], opacity)

@@ -1,4 +1,4 @@
-"""Marks as a Pillow image."""
+"""The back end that draws marks to a Pillow image."""
 
 from collections.abc import Iterable
 
@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 from navkit.debug.marks import TEXT_SIZE, Discs, Fills, Label, Lines, Mark, View, in_rows
 from navkit.debug.palette import SOLID
 
+# Pillow does not smooth edges, so it draws this many times larger and then shrinks.
 OVERSAMPLING = 2
 
 
@@ -15,10 +16,10 @@ def draw(marks: Iterable[Mark], view: View, over: Image.Image | None = None) -> 
 
 
 def draw_large(marks: Iterable[Mark], view: View, over: Image.Image | None = None) -> Image.Image:
-    """Before it is smoothed. Frames that share a backdrop are drawn `over` one of these."""
+    """The image before it is shrunk. To reuse a backdrop, pass one of these as `over`."""
     size = view.size[0] * OVERSAMPLING, view.size[1] * OVERSAMPLING
     image = Image.new("RGB", size, SOLID[:3]) if over is None else over.copy()
-    for mark in map(view.shown, marks):
+    for mark in map(view.to_pixels, marks):
         if mark.color[3] == 255:
             _paint(ImageDraw.Draw(image), mark, mark.color[:3])
         else:  # blended once, or seams would show where its pieces touch

@@ -1,4 +1,4 @@
-"""Marks as SVG."""
+"""The back end that writes marks as SVG."""
 
 import html
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ def draw(marks: Iterable[Mark], view: View) -> str:
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
             f'viewBox="0 0 {width} {height}" stroke-linecap="round">',
             f'<rect width="100%" height="100%" {_paint("fill", SOLID)}/>',
-            *(_element(view.shown(mark)) for mark in marks),
+            *(_element(view.to_pixels(mark)) for mark in marks),
             "</svg>\n",
         ]
     )

@@ -1,4 +1,7 @@
-"""Arrays of points between the game's axes and a plan with heights."""
+"""Converts arrays of points between the game's axes and a plan with heights.
+
+Throughout, `up` is `Y_UP`, `Z_UP` or `FLAT`. `positions.py` does the same for single points.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +13,12 @@ UP_AXES = {"y": Y_UP, "z": Z_UP}
 
 
 def plan_of(points: FloatArray, up: int) -> FloatArray:
+    """The points without their heights."""
     return points if up == FLAT else np.delete(points, up, axis=-1)
 
 
 def with_heights(plan: FloatArray, heights: ArrayLike, up: int) -> FloatArray:
+    """Points in the game's axes, from points in plan and their heights."""
     if up == FLAT:
         return plan
     column = np.broadcast_to(heights, plan.shape[:-1])[..., None]
@@ -21,5 +26,5 @@ def with_heights(plan: FloatArray, heights: ArrayLike, up: int) -> FloatArray:
 
 
 def height_last(points: FloatArray, up: int) -> FloatArray:
-    """Doing it twice gives the game's axes again."""
+    """The points with their height as the last number. Doing this twice undoes it."""
     return points.take((0, 2, 1), axis=-1) if up == Y_UP else points

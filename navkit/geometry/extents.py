@@ -1,30 +1,34 @@
-"""Upright rectangles."""
+"""Operations on axis-aligned bounding boxes, which navkit calls extents."""
 
-from typing import Any
+from collections.abc import Sequence
 
+from navkit.geometry.arguments import FloatArray
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.vectors import add, clamp, distance, orient, sub
 from navkit.native import INFINITY, Bool, f64, kernel
 
 
 @kernel(gil=True)
-def as_extent(bounds: Any) -> Extent:
+def as_extent(bounds: Sequence[float] | FloatArray) -> Extent:
+    """The extent of `(least x, least y, greatest x, greatest y)`."""
     return Extent(Vec(bounds[0], bounds[1]), Vec(bounds[2], bounds[3]))
 
 
 @kernel(inline=True)
 def empty_extent() -> Extent:
-    """It meets nothing, and `extent_including` makes it a point."""
+    """An extent that overlaps nothing. Start with it to find the bounds of some points."""
     return Extent(Vec(INFINITY, INFINITY), Vec(-INFINITY, -INFINITY))
 
 
 @kernel(inline=True)
 def extent_around(a: Vec, b: Vec) -> Extent:
+    """The smallest extent that contains both points."""
     return Extent(Vec(min(a.x, b.x), min(a.y, b.y)), Vec(max(a.x, b.x), max(a.y, b.y)))
 
 
 @kernel(inline=True)
 def extent_including(extent: Extent, point: Vec) -> Extent:
+    """The smallest extent that contains both `extent` and `point`."""
     low = Vec(min(extent.low.x, point.x), min(extent.low.y, point.y))
     return Extent(low, Vec(max(extent.high.x, point.x), max(extent.high.y, point.y)))
 
@@ -36,6 +40,7 @@ def extent_grown(extent: Extent, margin: f64) -> Extent:
 
 @kernel(inline=True)
 def extents_overlap(a: Extent, b: Extent) -> Bool:
+    """Whether the extents share a point. Touching counts."""
     return max(a.low.x - b.high.x, b.low.x - a.high.x, a.low.y - b.high.y, b.low.y - a.high.y) <= 0
 
 
@@ -52,12 +57,13 @@ def nearest_in_extent(extent: Extent, point: Vec) -> Vec:
 
 @kernel(inline=True)
 def extent_distance(extent: Extent, point: Vec) -> f64:
+    """The distance from `point` to the extent: 0 if the point is inside."""
     return distance(nearest_in_extent(extent, point), point)
 
 
 @kernel(inline=True)
 def is_wholly_right(extent: Extent, start: Vec, end: Vec) -> Bool:
-    """Whether all of the extent is to the right of the line."""
+    """Whether all of the extent is to the right of the line from `start` through `end`."""
     x = extent.low.x if end.y > start.y else extent.high.x
     y = extent.high.y if end.x > start.x else extent.low.y
     return orient(start, end, Vec(x, y)) < 0
@@ -72,7 +78,7 @@ def segment_overlaps_extent(extent: Extent, start: Vec, end: Vec) -> Bool:
 
 @kernel
 def clip_to_extent(extent: Extent, point: Vec, other: Vec) -> Vec:
-    """The first point in the extent on the way to `other`. That way must meet it."""
+    """Move `point` toward `other` until it is in the extent. That segment must overlap it."""
     span = sub(other, point)
     x = clamp(point.x, extent.low.x, extent.high.x)
     if x != point.x:

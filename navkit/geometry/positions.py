@@ -1,4 +1,7 @@
-"""Between the game's axes and a plan with heights. `up` is the axis of height, or FLAT."""
+"""Converts single points between the game's axes and a `Position`, which is plan plus height.
+
+Throughout, `up` is `Y_UP`, `Z_UP` or `FLAT`. `axes.py` does the same for NumPy arrays.
+"""
 
 import reprlib
 from typing import Any
@@ -15,6 +18,7 @@ from navkit.native import Bool, Floats, f64, i32, i64, kernel, sqrt
 
 @kernel(gil=True)
 def as_position(value: Any, name: str, up: i32) -> Position:
+    """Check a game's point, which has two numbers on a flat map and three on a 3D mesh."""
     if up == FLAT:
         return Position(as_vec(value, name), 0)
     try:
@@ -28,41 +32,43 @@ def as_position(value: Any, name: str, up: i32) -> Position:
 
 
 @kernel(gil=True)
-def point_of(place: Position, up: i32) -> tuple[Any, ...]:
+def point_of(position: Position, up: i32) -> tuple[Any, ...]:
+    """A position as a tuple in the game's axes."""
     if up == FLAT:
-        return place.point.x, place.point.y
+        return position.point.x, position.point.y
     if up == Y_UP:
-        return place.point.x, place.height, place.point.y
-    return place.point.x, place.point.y, place.height
+        return position.point.x, position.height, position.point.y
+    return position.point.x, position.point.y, position.height
 
 
 def as_point(value: Any, name: str, up: i32 = 0) -> tuple[Any, ...]:
+    """Check a game's point, and return it as a tuple of floats."""
     return point_of(as_position(value, name, up), up)
 
 
 @kernel(inline=True)
 def position_in_row(numbers: Floats, row: i64, up: i32) -> Position:
-    """Of points in the game's axes, laid end to end."""
+    """Read one row of a flattened array of points in the game's axes."""
     if up == FLAT:
         return Position(Vec(numbers[2 * row], numbers[2 * row + 1]), 0)
     return Position(Vec(numbers[3 * row], numbers[3 * row + 3 - up]), numbers[3 * row + up])
 
 
 def as_positions(points: Any, up: i32) -> Any:
-    """Rows in the game's axes as new `Position` records."""
-    places = zeroed("Position", len(points))
+    """Convert rows of points in the game's axes to a new array of `Position` structs."""
+    positions = zeroed("Position", len(points))
     numbers: Floats = np.array(points, np.float64, order="C").ravel()
-    ordered: Floats = places.view("f8")
+    ordered: Floats = positions.view("f8")
     for row in range(ordered.shape[0] // 3):
-        place = position_in_row(numbers, row, up)
-        ordered[3 * row], ordered[3 * row + 1] = place.point.x, place.point.y
-        ordered[3 * row + 2] = place.height
-    return places
+        position = position_in_row(numbers, row, up)
+        ordered[3 * row], ordered[3 * row + 1] = position.point.x, position.point.y
+        ordered[3 * row + 2] = position.height
+    return positions
 
 
-def points_of(places: Any, up: i32) -> Any:
+def points_of(positions: Any, up: i32) -> Any:
     """The reverse of `as_positions`."""
-    numbers = places.view("f8").reshape(-1, 3)
+    numbers = positions.view("f8").reshape(-1, 3)
     return numbers.take([0, 1] if up == FLAT else [0, 2, 1] if up == Y_UP else [0, 1, 2], axis=1)
 
 

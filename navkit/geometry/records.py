@@ -1,14 +1,16 @@
-"""The plain values that geometry is made of."""
+"""The structs and constants of geometry. All lengths are in the map's own units."""
 
 from navkit.native import Array, Struct, f64, i32
 
-# The axis of a game's points that is their height.
-FLAT = 0  # they have none
+# Values of `up`: the index of the height among the numbers of a game's point.
+FLAT = 0  # a flat map, whose points have no height
 Y_UP = 1
 Z_UP = 2
 
 
 class Vec(Struct):
+    """A point or a direction in plan."""
+
     x: f64
     y: f64
 
@@ -22,75 +24,77 @@ class Vec3(Struct):
 
 
 class Position(Struct):
-    """A point in plan, and a height that tells which floor is meant. On a flat map that is 0."""
+    """A point in plan with a height, which tells stacked floors apart."""
 
     point: Vec
-    height: f64
+    height: f64  # 0 on a flat map
 
 
 class GroundPlane(Struct):
-    """The ground at a point."""
+    """The height and slope of the ground at one point."""
 
     height: f64
-    gradient: Vec
+    gradient: Vec  # the rise for each unit moved along x and along y
 
 
 class Wall(Struct):
-    """One straight wall, with the ground on its left, and the far ends of the two it joins."""
+    """One straight wall, with walkable ground on its left."""
 
-    before: Vec
+    before: Vec  # the start of the wall that ends at `start`
     start: Vec
     end: Vec
-    after: Vec
-    corner: i32  # the map's name for `start`
-    cell: i32  # the piece of ground beside it
+    after: Vec  # the end of the wall that starts at `end`
+    corner: i32  # the map's own number for the corner at `start`
+    cell: i32  # the mesh face or grid cell beside the wall
 
 
 class Strip(Struct):
-    """A rectangle that covers a segment and everything within `margin` of it."""
+    """An oriented rectangle that covers a segment and everything within `margin` of it."""
 
-    origin: Vec
-    axis: Vec
-    length: f64
-    margin: f64
+    origin: Vec  # the start of the segment
+    axis: Vec  # the segment's direction, of length 1
+    length: f64  # of the segment
+    margin: f64  # how far the rectangle reaches beyond the segment on all four sides
 
 
 class SweepHit(Struct):
-    """Where a move stops: `fraction` is 1 if it meets nothing."""
+    """Where a moving point or disc first touches a wall."""
 
-    fraction: f64
-    normal: Vec
+    fraction: f64  # of the move that is free, from 0 to 1; 1 if nothing is hit
+    normal: Vec  # of length 1, pointing away from the wall; zero if nothing is hit
 
 
 class Extent(Struct):
-    """An upright rectangle."""
+    """An axis-aligned bounding box. It is empty if `low` is above `high`."""
 
-    low: Vec
-    high: Vec
+    low: Vec  # the least x and y
+    high: Vec  # the greatest x and y
 
 
 class Quad(Struct):
-    """A square of a `Quadtree`. Its items may stick out by `half` on every side."""
+    """A square node of a `Quadtree`. Its items may stick out by `half` on every side."""
 
     center: Vec
-    half: f64
-    parent: i32
-    head: i32  # its first item, or -1
+    half: f64  # half the length of a side
+    parent: i32  # -1 for the root
+    head: i32  # the first item in this square, or -1
 
 
 class QuadItem(Struct):
-    """Where an item is in a `Quadtree`."""
+    """One item's entry in a `Quadtree`."""
 
-    extent: Extent
-    quad: i32
-    following: i32  # the next item there, or -1
+    extent: Extent  # the item's bounding box
+    quad: i32  # the square that holds the item
+    following: i32  # the next item in the same square, or -1
 
 
 class BoxNode(Struct):
-    low: Vec
-    high: Vec
-    first: i32  # children are nodes, or items if this is a leaf
-    stop: i32
+    """A node of a `BoxTree`: a bounding box and a range of children."""
+
+    low: Vec  # the least x and y
+    high: Vec  # the greatest x and y
+    first: i32  # the first child: a node, or an item if this node is a leaf
+    stop: i32  # one past the last child
 
 
 VecArray = Array[Vec]

@@ -1,4 +1,8 @@
-"""Checks on single points and numbers: compiled, because every call pays for them."""
+"""Checks on the single numbers, points and flags that a game passes in.
+
+They are compiled because nearly every public call makes them. Each takes the argument's `name`, and
+raises an `InputError` that uses it.
+"""
 
 import reprlib
 from typing import Any
@@ -10,12 +14,13 @@ from navkit.geometry.records import Vec
 from navkit.native import Bool, Floats, f64, fabs, kernel
 
 FLAGS = (int, np.bool_)
-LARGEST_NUMBER = 1e12
-LARGEST = LARGEST_NUMBER
+LARGEST_NUMBER = 1e12  # no coordinate, size or cost may be further from zero
+LARGEST = LARGEST_NUMBER  # the same, as a C number
 
 
 @kernel(gil=True)
 def as_vec(value: Any, name: str) -> Vec:
+    """A pair of finite numbers."""
     x: f64
     y: f64
     try:
@@ -41,6 +46,7 @@ def as_number(value: Any, name: str, least: f64 = 0.0) -> f64:
 
 @kernel(public=True)
 def as_flag(value: Any, name: str) -> Bool:
+    """True or False. Text and None are refused, so that a misplaced argument is noticed."""
     if not isinstance(value, FLAGS):
         raise InputError(f"{name} must be True or False, not {reprlib.repr(value)}")
     return bool(value)
@@ -48,6 +54,7 @@ def as_flag(value: Any, name: str) -> Bool:
 
 @kernel(public=True)
 def as_choice(value: Any, name: str, numbers: dict[str, int]) -> int:
+    """The number that `numbers` gives for the option named by `value`."""
     number = numbers.get(value) if isinstance(value, str) else None
     if number is None:
         names = ", ".join(map(repr, numbers))
@@ -56,7 +63,8 @@ def as_choice(value: Any, name: str, numbers: dict[str, int]) -> int:
 
 
 def are_in_range(numbers: Floats) -> bool:
-    is_sound: Bool = True
+    """Whether all the numbers are finite and within `LARGEST_NUMBER` of zero."""
+    is_in_range: Bool = True
     for index in range(numbers.shape[0]):
-        is_sound &= fabs(numbers[index]) <= LARGEST
-    return is_sound
+        is_in_range &= fabs(numbers[index]) <= LARGEST
+    return is_in_range

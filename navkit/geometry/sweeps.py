@@ -1,4 +1,7 @@
-"""A moving point or disc against a single segment."""
+"""Collision tests of a moving point or disc against one corner or one wall.
+
+A `Strip` is the rectangle round such a move. Maps use it to gather the walls worth testing.
+"""
 
 from navkit.geometry.records import Strip, SweepHit, Vec, Wall
 from navkit.geometry.vectors import (
@@ -18,6 +21,7 @@ from navkit.native import Bool, f64, fabs, kernel, sqrt
 
 @kernel(inline=True)
 def strip_around(start: Vec, end: Vec, margin: f64) -> Strip:
+    """The strip that covers the segment from `start` to `end`."""
     span = sub(end, start)
     return Strip(start, unit(span), norm(span), margin)
 
@@ -31,7 +35,10 @@ def strip_coordinates(strip: Strip, point: Vec) -> Vec:
 
 @kernel(inline=True)
 def strip_touches(strip: Strip, a: Vec, b: Vec) -> Bool:
-    """Whether a segment, given in the strip's coordinates, meets the strip."""
+    """Whether a segment, given in the strip's coordinates, may overlap the strip.
+
+    This is a separating-axis test. It can say yes to a segment that just misses a corner.
+    """
     margin = strip.margin
     beside = max(min(a.y, b.y), -max(a.y, b.y))
     beyond = max(min(a.x, b.x) - strip.length, -max(a.x, b.x))
@@ -44,20 +51,27 @@ def strip_touches(strip: Strip, a: Vec, b: Vec) -> Bool:
 
 @kernel
 def sweep_disc_to_corner(start: Vec, end: Vec, radius: f64, corner: Vec, graze: f64) -> SweepHit:
-    """A disc that would sink no deeper than `graze` passes."""
+    """Where a disc that moves from `start` to `end` first touches a corner.
+
+    A disc that would overlap the corner by no more than `graze` passes freely.
+    """
     if segment_distance_squared(start, end, corner) >= (radius - graze) * (radius - graze):
         return SweepHit(1, Vec(0, 0))
     strip = strip_around(start, end, radius)
-    place = strip_coordinates(strip, corner)
-    if place.x <= 0:
+    local = strip_coordinates(strip, corner)
+    if local.x <= 0:
         return SweepHit(1, Vec(0, 0))
-    travel = max(place.x - sqrt(max(radius * radius - place.y * place.y, 0.0)), 0.0)
+    travel = max(local.x - sqrt(max(radius * radius - local.y * local.y, 0.0)), 0.0)
     return SweepHit(travel / strip.length, unit(sub(along(start, strip.axis, travel), corner)))
 
 
 @kernel
 def sweep_disc_to_wall(start: Vec, end: Vec, radius: f64, wall: Wall, graze: f64) -> SweepHit:
-    """Against the wall's flat side alone, from the ground. The radius may be zero."""
+    """Where a disc that moves from `start` to `end` first touches the flat side of a wall.
+
+    Only the side that faces the ground is tested, and not the corners. The radius may be zero. A
+    disc that would overlap the wall by no more than `graze` passes freely.
+    """
     strip = strip_around(wall.start, wall.end, radius)
     before = strip_coordinates(strip, start)
     after = strip_coordinates(strip, end)
@@ -67,7 +81,8 @@ def sweep_disc_to_wall(start: Vec, end: Vec, radius: f64, wall: Wall, graze: f64
     contact = before.x + (after.x - before.x) * fraction
     nearest_end = clamp(contact, 0, strip.length)
     if fabs(contact - nearest_end) > graze:
-        # It is level with the face before it is beside it, and may graze the corner on its way.
+        # The disc touches the wall's line beyond the wall's end. It may still graze past the
+        # corner there, and hit the wall as it comes alongside.
         fraction = (nearest_end - before.x) / (after.x - before.x)
         is_later: Bool = (nearest_end - contact) * (after.x - before.x) > 0 and fraction < 1
         if not (is_later and before.y + (after.y - before.y) * fraction >= radius - 2 * graze):

@@ -21,6 +21,7 @@ def scale(a: Vec, factor: f64) -> Vec:
 
 @kernel(inline=True)
 def along(origin: Vec, direction: Vec, amount: f64) -> Vec:
+    """The point `origin + amount * direction`."""
     return Vec(origin.x + direction.x * amount, origin.y + direction.y * amount)
 
 
@@ -31,6 +32,7 @@ def lerp(a: Vec, b: Vec, fraction: f64) -> Vec:
 
 @kernel(inline=True)
 def left_of(a: Vec) -> Vec:
+    """The vector `a`, turned a quarter turn to the left."""
     return Vec(-a.y, a.x)
 
 
@@ -63,7 +65,7 @@ def norm(a: Vec) -> f64:
 
 @kernel(inline=True)
 def manhattan_norm(a: Vec) -> f64:
-    """Between one and 1.42 times the length: enough to scale a tolerance."""
+    """From 1 to 1.42 times the true length: close enough to scale a tolerance, with no root."""
     return fabs(a.x) + fabs(a.y)
 
 
@@ -85,13 +87,14 @@ def distance_squared(a: Vec, b: Vec) -> f64:
 
 @kernel(inline=True)
 def unit(a: Vec) -> Vec:
-    """The direction of `a`; the x axis if it has none."""
+    """The direction of `a`, with length 1. The zero vector gives the x axis."""
     length = norm(a)
     return Vec(a.x / length, a.y / length) if length > 0 else Vec(1, 0)
 
 
 @kernel(inline=True)
 def clamp_length(a: Vec, longest: f64) -> Vec:
+    """The vector `a`, shortened to `longest` if it is longer."""
     squared = dot(a, a)
     return scale(a, longest / sqrt(squared)) if squared > longest * longest else a
 
@@ -113,14 +116,17 @@ def nearest_on_segment(a: Vec, b: Vec, point: Vec) -> Vec:
 
 @kernel(inline=True)
 def segment_distance_squared(a: Vec, b: Vec, point: Vec) -> f64:
+    """The squared distance from `point` to the segment from `a` to `b`."""
     return distance_squared(nearest_on_segment(a, b, point), point)
 
 
 @kernel(inline=True)
 def tangent_heading(offset: Vec, clearance: f64) -> Vec:
-    """The heading that passes the point at `offset` with `clearance` to its left.
+    """The unit heading from the origin that is tangent to a circle round the point `offset`.
 
-    A negative clearance has the point on the right. From too near, it is the heading round it.
+    The circle's radius is the size of `clearance`. A positive clearance passes with the circle on
+    the left, and a negative one with it on the right. From inside the circle, the heading leads
+    round its centre.
     """
     squared = dot(offset, offset)
     if squared <= clearance * clearance:
@@ -131,13 +137,16 @@ def tangent_heading(offset: Vec, clearance: f64) -> Vec:
 
 @kernel(inline=True)
 def is_reflex(before: Vec, corner: Vec, after: Vec, tolerance: f64) -> Bool:
-    """Whether walls with the ground on their left make a corner that a path can turn round."""
-    back = sub(before, corner)
-    forth = sub(after, corner)
-    bulge = cross(back, forth)
-    if dot(back, forth) > 0:
-        # Zero but for rounding at the tip of a wall of no thickness.
-        return bulge >= -tolerance * manhattan_norm(add(back, forth)) / 4
+    """Whether a corner sticks out into the ground, so that a shortest path may bend round it.
+
+    The walls run from `before` through `corner` to `after`, with the ground on their left.
+    """
+    to_before = sub(before, corner)
+    to_after = sub(after, corner)
+    bulge = cross(to_before, to_after)
+    if dot(to_before, to_after) > 0:
+        # At the tip of a wall of no thickness the bulge is zero, give or take rounding.
+        return bulge >= -tolerance * manhattan_norm(add(to_before, to_after)) / 4
     return bulge > tolerance * manhattan_norm(sub(after, before)) / 4
 
 
@@ -150,13 +159,17 @@ def straddles(start: Vec, end: Vec, a: Vec, b: Vec, margin: f64) -> Bool:
 
 @kernel(inline=True)
 def segment_intersection(a: Vec, b: Vec, c: Vec, d: Vec) -> Vec:
-    """Where the segment from `a` to `b` crosses the other. Upright lines stay exactly upright."""
+    """Where the segment from `a` to `b` crosses the one from `c` to `d`, which it must do.
+
+    If the second segment is parallel to an axis, the point lies on it exactly.
+    """
     point = lerp(a, b, orient(c, d, a) / (orient(c, d, a) - orient(c, d, b)))
     return Vec(c.x if c.x == d.x else point.x, c.y if c.y == d.y else point.y)
 
 
 @kernel
 def segments_gap_squared(a: Vec, b: Vec, c: Vec, d: Vec) -> f64:
+    """The squared distance between the segment from `a` to `b` and the one from `c` to `d`."""
     if straddles(a, b, c, d, 0) and straddles(c, d, a, b, 0):
         return 0
     from_first = min(segment_distance_squared(a, b, c), segment_distance_squared(a, b, d))

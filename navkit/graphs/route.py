@@ -1,10 +1,10 @@
-"""What a search of a graph or puzzle is asked for, and what it answers."""
+"""What a search of a graph or a puzzle is asked for, what it answers, and how it is run."""
 
 import math
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Literal, Protocol, TypeAlias, TypedDict, get_args
 
 from navkit.errors import InputError
 from navkit.geometry.scalars import as_choice, as_number
@@ -12,9 +12,14 @@ from navkit.graphs import records
 from navkit.map.query.status import PathStatus
 from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import finish
+from navkit.search.stepping import Node, VisitRow
 
-Heuristic = Callable[[Any], float]
+Heuristic: TypeAlias = Callable[[Node], float]
+Successors: TypeAlias = Callable[[Node], Iterable[tuple[Hashable, float]]]
+Algorithm: TypeAlias = Literal["auto", "astar", "dijkstra", "bfs", "greedy", "ida", "rbfs", "sma"]
+Remedy: TypeAlias = Literal["martelli", "pathmax", "none"]
 
+# The algorithms that `NodeAStar` runs. The others are the low-memory searches of `puzzles/`.
 ORDERS = {
     "auto": records.CHEAPEST_FIRST,
     "astar": records.CHEAPEST_FIRST,
@@ -22,26 +27,36 @@ ORDERS = {
     "bfs": records.SHALLOWEST_FIRST,
     "greedy": records.NEAREST_FIRST,
 }
-ALGORITHMS = dict.fromkeys([*ORDERS, "ida", "rbfs", "sma"], 0)  # only the names are read
-BLIND = ("dijkstra", "bfs")
+ALGORITHMS = dict.fromkeys(get_args(Algorithm), 0)  # only the names are read
+UNINFORMED = ("dijkstra", "bfs")  # these ignore any heuristic
 COMPLETE = PathStatus.COMPLETE  # an enum is slow to read
 REMEDIES = {"martelli": records.MARTELLI, "pathmax": records.PATHMAX, "none": records.REOPENING}
 
 
 @dataclass(slots=True, repr=False)
 class Route:
-    """A way through a graph or puzzle, or the reason that there is none. True if it has nodes."""
+    """A route through a graph or a puzzle, or the reason that there is none.
+
+    It is true if it has nodes, so test it with `if route:`.
+
+    Examples:
+        >>> route = navkit.Graph([("a", "b", 4), ("b", "c", 3)]).find_path("a", "c")
+        >>> route.status.name, route.nodes, route.cost
+        ('COMPLETE', ['a', 'b', 'c'], 7.0)
+    """
 
     status: PathStatus
-    nodes: list[Any]
-    """From the start to the goal."""
+    """`COMPLETE`; `UNREACHABLE` if there is no route; `GAVE_UP` if a limit ended the search."""
+    nodes: list[Node]
+    """The nodes or states from the start to the goal, both included. Empty if there is no route."""
     cost: float
-    """`inf` if there is no route."""
+    """The sum of the costs of its edges; `inf` if there is no route."""
     expanded: int
+    """How many nodes the search expanded: a measure of its effort."""
     reopened: int
     """How many times an expanded node was reached more cheaply, and queued again."""
     bound: float
-    """It costs at most this many times the cheapest, if the heuristic never overestimates."""
+    """`cost` is at most this many times the cheapest, if the heuristic never overestimates."""
 
     def __bool__(self) -> bool:
         return bool(self.nodes)
@@ -50,15 +65,24 @@ class Route:
         return f"<Route {self.status.name}, {len(self.nodes)} nodes, cost {self.cost:.6g}>"
 
 
-@dataclass(slots=True)
-class Method:
-    """The checked options that graphs and puzzles share."""
+class RouteOptions(TypedDict, total=False):
+    """The keywords of `Graph.find_path`, for the calls that pass them on."""
 
-    algorithm: str
+    algorithm: Algorithm
     heuristic: Heuristic | None
     weight: float
-    remedy: int
-    bound: float  # see `Route`
+    remedy: Remedy
+
+
+@dataclass(slots=True)
+class SearchOptions:
+    """The options that graphs and puzzles share, once they have been checked."""
+
+    algorithm: str
+    heuristic: Heuristic | None  # None also where the algorithm ignores it
+    weight: float  # 1 or more
+    remedy: int  # REOPENING, PATHMAX or MARTELLI
+    bound: float  # what these options guarantee: see `Route.bound`
 
 
 def check_callable(value: object, name: str) -> None:
@@ -66,31 +90,50 @@ def check_callable(value: object, name: str) -> None:
         raise InputError(f"{name} must be a function, not {reprlib.repr(value)}")
 
 
-def as_method(algorithm: str, heuristic: Heuristic | None, weight: float, remedy: str) -> Method:
+def as_search_options(
+    algorithm: str, heuristic: Heuristic | None, weight: float, remedy: str
+) -> SearchOptions:
     as_choice(algorithm, "algorithm", ALGORITHMS)
-    cure = as_choice(remedy, "remedy", REMEDIES)
+    remedy_number = as_choice(remedy, "remedy", REMEDIES)
     if heuristic is not None:
         check_callable(heuristic, "heuristic")
     weight = as_number(weight, "weight", 1)
-    if weight != 1 and algorithm in (*BLIND, "greedy"):
+    if weight != 1 and algorithm in (*UNINFORMED, "greedy"):
         raise InputError(f"weight has no meaning for {algorithm!r}: use 'astar', or leave it at 1")
     bound = math.inf if algorithm in ("bfs", "greedy") else weight
-    return Method(algorithm, None if algorithm in BLIND else heuristic, weight, cure, bound)
+    return SearchOptions(
+        algorithm, None if algorithm in UNINFORMED else heuristic, weight, remedy_number, bound
+    )
 
 
-class Search(Protocol):
-    def run(self, budget: Budget) -> bool: ...
-    def counts(self) -> tuple[int, int, bool]: ...
-    def current(self) -> Any: ...
-    def way(self) -> tuple[list[Any], float]: ...
-    def least_possible(self) -> float: ...
-    def visits(self) -> Iterable[tuple[Any, bool, float, float, float, Any]]: ...
-    def release(self) -> None: ...
+class RouteSearch(Protocol):
+    """What a `RouteRequest` needs from a search: a `NodeAStar` or a `TreeSearch`."""
+
+    def run(self, budget: Budget) -> bool:
+        """Search until the budget is spent. Returns whether the search has ended."""
+
+    def counts(self) -> tuple[int, int, bool]:
+        """Nodes expanded, nodes reopened, and whether a limit cut the search short."""
+
+    def current(self) -> Node:
+        """The node expanded last."""
+
+    def best_route(self) -> tuple[list[Node], float]:
+        """The nodes of the best route found, and its cost."""
+
+    def least_possible(self) -> float:
+        """A lower bound on the cost of the routes that the search has not ruled out."""
+
+    def visits(self) -> Iterable[VisitRow]:
+        """A row for each node that the search remembers."""
+
+    def release(self) -> None:
+        """Give back any scratch space. The search must not be used afterwards."""
 
 
-def route_of(search: Search, bound: float | None) -> Route:
-    """With no `bound`, it is worked out from what the search has left unexplored."""
-    nodes, cost = search.way()
+def route_of(search: RouteSearch, bound: float | None) -> Route:
+    """A search's answer. If `bound` is None, it is worked out from what is left unexplored."""
+    nodes, cost = search.best_route()
     expanded, reopened, has_given_up = search.counts()
     if not nodes:
         status = PathStatus.GAVE_UP if has_given_up else PathStatus.UNREACHABLE
@@ -102,14 +145,18 @@ def route_of(search: Search, bound: float | None) -> Route:
 
 
 class RouteRequest:
-    """A search as work for a scheduler or a stepper. It is begun when it is first needed."""
+    """A search as work for the scheduler or a `Stepper`.
 
-    def __init__(self, begin: Callable[[], Search], method: Method) -> None:
-        self._begin, self._method = begin, method
-        self._search: Search | None = None
+    The search is made by `begin` when it is first needed, so a request that waits in a queue holds
+    no scratch space.
+    """
+
+    def __init__(self, begin: Callable[[], RouteSearch], options: SearchOptions) -> None:
+        self._begin, self._options = begin, options
+        self._search: RouteSearch | None = None
 
     @property
-    def search(self) -> Search:
+    def search(self) -> RouteSearch:
         if self._search is None:
             self._search = self._begin()
         return self._search
@@ -125,19 +172,20 @@ class RouteRequest:
         finish(self)
         return self._route_of(self.search)
 
-    def _route_of(self, search: Search) -> Route:
-        route = route_of(search, self._method.bound)
-        if self._method.algorithm == "sma":  # cheaper routes may have been too long to hold
+    def _route_of(self, search: RouteSearch) -> Route:
+        route = route_of(search, self._options.bound)
+        if self._options.algorithm == "sma":  # cheaper routes may have been too long to hold
             route.bound = max(route.bound, route_of(search, None).bound)
         return route
 
     def close(self) -> None:
+        """Drop the search. If the request is run again, it starts over."""
         search, self._search = self._search, None
         if search is not None:
             search.release()
 
     def answer(self) -> Route:
-        """`result` and `close` for a blocking call, which nothing else can have begun."""
+        """Run the search in one go. It is a quicker `result` and `close`, for a new request."""
         search = self._begin()
         try:
             finish(search)
@@ -149,8 +197,8 @@ class RouteRequest:
     def expanded(self) -> int:
         return self.search.counts()[0]
 
-    def current(self) -> Any:
+    def current(self) -> Node:
         return self.search.current()
 
-    def visits(self) -> Iterable[tuple[Any, bool, float, float, float, Any]]:
+    def visits(self) -> Iterable[VisitRow]:
         return self.search.visits()

@@ -14,6 +14,7 @@ from navkit.geometry.records import Extent, GroundPlane, GroundPlaneArray, Vec, 
 from navkit.geometry.spatial.box_tree import BoxTree, as_rows
 from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.geometry.vectors import (
+    cross,
     distance,
     distance_squared,
     dot,
@@ -22,6 +23,7 @@ from navkit.geometry.vectors import (
     nearest_on_segment,
     orient_beyond,
     segment_distance_squared,
+    sub,
 )
 from navkit.native import DTYPES, Bool, Ints, Readable, f64, fabs, i32, kernel
 from navkit.navmesh.records import WALL, EdgeArray, VertexArray

@@ -1,6 +1,9 @@
-"""The one best-first loop. A subclass is an expansion rule, and chooses the keys."""
+"""The one best-first loop, shared by A*, Dijkstra, JPS, Polyanya and the rest.
 
-from typing import Any
+A search is a subclass. It supplies `expand`, which pushes a node's successors with whatever keys it
+likes, and lowers `best` when it finds a path. The loop can pause after any expansion, so the same
+code serves a blocking call and one that is sliced over frames.
+"""
 
 from navkit.geometry.arrays import IntList
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
@@ -10,14 +13,14 @@ from navkit.search.heap import Heap
 
 @kernel
 class BestFirst(Task):
-    """Expands nodes in order of key until none can beat `best`, the cheapest answer so far."""
+    """Expands nodes in order of key until none can beat `best`, the cheapest path so far."""
 
-    frontier: Heap
-    level: f64  # the key last taken from the frontier
-    ties: IntList  # nodes no worse than that, which need no sorting
-    best: f64
-    slack: f64  # nodes are kept up to this many times `best`
-    expanded: i64
+    frontier: Heap  # the open list
+    level: f64  # the key last popped from the frontier
+    ties: IntList  # open nodes whose key is at most `level`: a stack, which spares heap work
+    best: f64  # the cost of the cheapest path found; INFINITY until there is one
+    slack: f64  # 1 or more: `push` drops a node whose key is this many times `best`, or higher
+    expanded: i64  # how many nodes have been expanded since `restart`
 
     def __init__(self) -> None:
         self.frontier = Heap()
@@ -26,6 +29,7 @@ class BestFirst(Task):
 
     @kernel
     def restart(self) -> None:
+        """Empty the open list, ready for a new query."""
         self.frontier.count = self.ties.count = 0
         self.level = -INFINITY
         self.best = INFINITY
@@ -33,6 +37,7 @@ class BestFirst(Task):
 
     @kernel(inline=True)
     def push(self, key: f64, node: i32) -> None:
+        """Open a node, unless its key shows that it cannot lead to a better path."""
         if key <= self.level:
             self.ties.push(node)
         elif key < self.best * self.slack:
@@ -40,12 +45,12 @@ class BestFirst(Task):
 
     @kernel(inline=True)
     def least_key(self) -> f64:
-        """No answer that is still to be found is cheaper than this."""
+        """The least key in the open list. No path that is still to be found is cheaper."""
         return self.level if self.ties.count > 0 else self.frontier.least_key()
 
     @kernel(gil=True)
-    def waiting(self) -> list[Any]:
-        """Each entry of the frontier, as its node and its key."""
+    def waiting(self) -> list[tuple[int, float]]:
+        """Each entry of the open list, as its node and its key, for a `Stepper` to show."""
         pairs = [(self.ties.items[index], self.level) for index in range(self.ties.count)]
         for index in range(self.frontier.count):
             pairs.append((self.frontier.entries[index].node, self.frontier.entries[index].key))
@@ -53,7 +58,7 @@ class BestFirst(Task):
 
     @kernel
     def expand(self, node: i32) -> i32:
-        """Push the node's successors or lower `best`, and return the work that took."""
+        """Push the node's successors or lower `best`. Returns the units of work that this took."""
         return 1
 
     @kernel

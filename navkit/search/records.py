@@ -1,47 +1,52 @@
-"""What a search keeps."""
+"""The structs and constants of the searches in this package."""
 
 from navkit.native import Array, Struct, f32, f64, i32, i64
 
-LANDMARK_COUNT = 8
-HUB_BITS = 20
+LANDMARK_COUNT = 8  # in each connected region
+HUB_BITS = 20  # the low bits of a packed label, which hold its hub
 HUB_MASK = (1 << HUB_BITS) - 1
-SAMPLE_GROUPS = 4
-# Most ranges of ways are short, and the end of a loop over one is mispredicted. So this many are
-# read in any case, some of them twice, and ranges with less than this between them are one.
-SURE_WAYS = 3
-WIDEST_GAP = 24
+SAMPLE_GROUPS = 4  # see `SampleForest`
+# Most ranges of labels are short, and the end of a loop over one is mispredicted. So a query always
+# reads this many labels of a range, some of them twice if need be.
+UNROLLED_LABELS = 3
+MAX_RANGE_GAP = 24  # ranges with fewer labels than this between them are cleared as one
 
-ROOTING = 0
-GROWING = 1
-RANKING = 2
-CHOOSING = 3
-FELLING = 4
-PACKING = 5
-LABELLED = 6
+# The stages of `PrunedLabelling`. Each round goes through the first five.
+CHOOSING_ROOT = 0
+ADDING_TREE = 1
+RANKING_NODES = 2
+CHOOSING_HUBS = 3
+CLEARING_SAMPLE = 4
+PACKING_LABELS = 5
+LABELS_DONE = 6
 
-# The flags of a `TreeNode`.
+# The flags of a `DStarNode`.
 IN_FRONTIER = 1
 EXPANDED = 2
-IN_TREE = 3  # either of those
-TOUCHED = 4
+IN_TREE = 3  # a mask: either of those two
+TOUCHED = 4  # an edge from the node has changed, and the node has yet to be checked
 
 
-class TreeNode(Struct):
+class DStarNode(Struct):
     """What D* Lite knows of a node."""
 
-    cost: f64  # to the goal
-    key: f64  # of its one entry in the frontier that counts
-    parent: i32
-    flags: i32
+    cost: f64  # of the best known path from here to the goal
+    key: f64  # of its live entry in the frontier; entries with other keys are stale
+    parent: i32  # the next node on that path
+    flags: i32  # 0 if the node is outside the search tree
 
 
-class Adjacent(Struct):
-    cost_there: f64
-    cost_back: f64
+class AdjacentNode(Struct):
+    """A neighbour of the node that D* Lite is looking at."""
+
+    cost_there: f64  # of the edge to the neighbour; INFINITY if it is closed
+    cost_back: f64  # of the edge from the neighbour, likewise
     node: i64
 
 
 class HeapEntry(Struct):
+    """A node in a `Heap`. The least key comes out first."""
+
     key: f64
     node: i64
 
@@ -55,42 +60,48 @@ class BucketEntry(Struct):
 
 
 class HubLabel(Struct):
+    """A node's distance to one hub, while the labels are being built."""
+
     cost: f64
     hub: i32
-    onward: i32  # the next node on the way to the hub; -1 at the hub
+    onward: i32  # the next node on the path to the hub; -1 at the hub
 
 
 class WeightedEdge(Struct):
+    """An edge of a `WeightedGraph`, which explains the two headings."""
+
     length: f64
-    target: i32
-    departure: f32
-    arrival: f32
-    spare: i32  # a struct in an array may not end in padding
+    target: i32  # the node that it leads to
+    departure: f32  # its heading as it leaves its node
+    arrival: f32  # its heading as it reaches the target
+    spare: i32  # unused: a struct in an array may not end in padding
 
 
 class Arc(Struct):
     """An edge of a `ContractionHierarchy`."""
 
     length: f64
-    target: i32
-    shortcut: i32  # 0 for an edge of the graph itself
+    target: i32  # the node that it leads to
+    shortcut: i32  # the number of the shortcut that it is; 0 for an edge of the original graph
 
 
 class Hop(Struct):
-    node: i32
-    onward: i32  # the same hub's label at the next node; -1 at the hub
+    """What a finished label needs in order to list the path to its hub."""
+
+    node: i32  # the node that the label belongs to
+    onward: i32  # the index of the next node's label for the same hub; -1 at the hub
 
 
 class SampleNode(Struct):
-    """A node in one sample tree. The links are to other twigs, or -1."""
+    """A node of one tree in a `SampleForest`. Its links are to other sample nodes, or -1."""
 
-    node: i32
-    group: i32
-    size: i32  # of its branch, less what hubs have cut off
+    node: i32  # in the graph
+    group: i32  # of its tree, below `SAMPLE_GROUPS`
+    size: i32  # of its subtree, less the parts that hubs already cover
     parent: i32
-    child: i32
-    sibling: i32
-    namesake: i32  # the same node in an earlier tree
+    child: i32  # its first child
+    sibling: i32  # its parent's next child
+    same_node: i32  # the same graph node in an earlier tree
 
 
 BucketEntryArray = Array[BucketEntry]
@@ -100,5 +111,5 @@ ArcArray = Array[Arc]
 HopArray = Array[Hop]
 SampleNodeArray = Array[SampleNode]
 HeapEntryArray = Array[HeapEntry]
-TreeNodeArray = Array[TreeNode]
-AdjacentArray = Array[Adjacent]
+DStarNodeArray = Array[DStarNode]
+AdjacentNodeArray = Array[AdjacentNode]

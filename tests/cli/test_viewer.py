@@ -3,17 +3,17 @@ import pygame
 import pytest
 
 import navkit
-from navkit.cli.crowd_viewer import OVERLAYS, Viewer
+from navkit.cli.crowd_viewer import OVERLAYS, CrowdViewer
 from navkit.cli.main import main
 from navkit.cli.scenes import scatter_scene
-from navkit.cli.search_viewer import Searches
+from navkit.cli.search_viewer import SearchViewer
 from navkit.debug import palette
 
 
 @pytest.fixture
 def viewer():
     mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 100, 100), navkit.rect(40, 20, 20, 60))
-    viewer = Viewer(scatter_scene(mesh, 12, 1.5, 30, 1), 2)
+    viewer = CrowdViewer(scatter_scene(mesh, 12, 1.5, 30, 1), 2)
     viewer.resize((416, 416))  # four pixels to a unit, after the margin
     return viewer
 
@@ -94,7 +94,7 @@ def test_each_overlay_changes_the_picture(viewer, overlay):
 
 
 def test_searches_run_side_by_side_and_start_over_when_a_wall_is_drawn():
-    searches = Searches()
+    searches = SearchViewer()
     searches.resize((416, 700))
     blank = picture(searches)
     searches.advance(100)

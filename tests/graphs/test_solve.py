@@ -103,7 +103,7 @@ def test_sma_finds_the_cheapest_route_that_fits(seed, memory):
         memory=memory,
     )
     for _ in search:
-        assert len(search._search.search.twigs) <= memory
+        assert len(search._search.search.nodes) <= memory
     route = search.result()
     assert route.cost == pytest.approx(fitting[1])
     if route:

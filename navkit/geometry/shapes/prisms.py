@@ -1,4 +1,7 @@
-"""A shape on a 3D mesh: its plan, and the heights between which it stands."""
+"""Reads a shape on a 3D mesh as a prism: an outline in plan, and a range of heights.
+
+The heights choose which floors an obstacle or an area applies to.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -17,11 +20,13 @@ from navkit.geometry.shapes.reading import MAX_NESTING, Shape, engine_outline, i
 Heights: TypeAlias = tuple[float, float] | None
 """The least and the greatest; None for a shape that stands on every floor."""
 
-# The odd share keeps a landing that is exactly half way between two floors out of both.
+# Just under 1, and not a round number, so that a landing exactly half way between two floors
+# belongs to neither.
 SHARE_OF_REACH = 0.9985371
 
 
 def read_prism(shape: Shape, up: int, elevation: float | None = None) -> tuple[Shape, Heights]:
+    """Split a shape into its plan and its heights, which are its points' own or `elevation`."""
     if up == FLAT:
         if elevation is not None:
             raise InputError("elevation is for 3D meshes, and this map is flat")
@@ -36,22 +41,25 @@ def read_prism(shape: Shape, up: int, elevation: float | None = None) -> tuple[S
 
 
 def height_band(heights: Heights, reach: float) -> tuple[float, float]:
-    """It covers the ground between these."""
+    """The least and greatest height of the ground that a prism covers, `reach` beyond its own."""
     if heights is None:
         return -math.inf, math.inf
     return heights[0] - SHARE_OF_REACH * reach, heights[1] + SHARE_OF_REACH * reach
 
 
 def _flattened(shape: Any, up: int, heights: list[float], depth: int) -> Shape:
-    """Whatever is not a shape is left for `read_shapes` to refuse."""
+    """The shape without its heights, which are appended to `heights`.
+
+    Whatever is not a shape is passed on as it is, for `read_shapes` to refuse.
+    """
     if isinstance(shape, shapely.Geometry):
         if not shapely.has_z(shape):
             return shape
         plan = _plan(shapely.get_coordinates(shape, include_z=True), up, heights)
         return shapely.transform(shapely.force_2d(shape), lambda _: plan)
-    is_nest = isinstance(shape, Iterable) and not isinstance(shape, str | bytes | Mapping)
+    is_nested = isinstance(shape, Iterable) and not isinstance(shape, str | bytes | Mapping)
     if (
-        not is_nest
+        not is_nested
         or depth > MAX_NESTING
         or getattr(shape, "ndim", 1) == 0
         or engine_outline(shape) is not None

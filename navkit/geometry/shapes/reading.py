@@ -1,4 +1,8 @@
-"""Reads whatever a game calls a shape into shapely polygons and lines."""
+"""Reads whatever a game calls a shape into valid shapely polygons and lines.
+
+A shape is a ring of points, a shapely geometry, an engine's rectangle or sprite, or any nesting of
+iterables of those. `rect` and `circle` make the two commonest.
+"""
 
 import functools
 import numbers
@@ -22,21 +26,58 @@ Shape: TypeAlias = Any
 
 Geometries: TypeAlias = NDArray[Any]
 
-MAX_CORNERS = 4_000_000
-MAX_NESTING = 32
+MAX_CORNERS = 4_000_000  # in one argument
+MAX_NESTING = 32  # of iterables; it also stops a list that contains itself
 RECTANGLE_SIDES = ("left", "top", "right", "bottom")
 
 
 def rect(x: float, y: float, w: float, h: float) -> shapely.Polygon:
-    """The rectangle from `(x, y)` to `(x + w, y + h)`."""
+    """Make a rectangle, for use as ground, an obstacle or an area.
+
+    As an obstacle, a rectangle with no width or no height is a wall of no thickness.
+
+    Args:
+        x: The least x, in map units.
+        y: The least y, in map units.
+        w: The width, 0 or more.
+        h: The height, 0 or more.
+
+    Returns:
+        The polygon from `(x, y)` to `(x + w, y + h)`.
+
+    Raises:
+        InputError: If a number is not finite, or a size is negative.
+
+    Examples:
+        >>> navkit.rect(10, 20, 30, 5).bounds
+        (10.0, 20.0, 40.0, 25.0)
+    """
     x, y = as_number(x, "x", -LARGEST_NUMBER), as_number(y, "y", -LARGEST_NUMBER)
     return shapely.box(x, y, x + as_number(w, "w"), y + as_number(h, "h"))
 
 
 def circle(center: PointLike, radius: float, *, sides: int = 32) -> shapely.Polygon:
-    """A regular polygon with its corners on the circle."""
-    rim = as_number(radius, "radius") * _unit_circle(as_count(sides, "sides", 3, 100_000))
-    return shapely.Polygon(as_points([center], "center") + rim)
+    """Make a regular polygon that stands for a circle, for use as ground, an obstacle or an area.
+
+    Its corners lie on the circle, and are the same to the bit on every platform.
+
+    Args:
+        center: The centre `(x, y)`, in map units.
+        radius: The distance from the centre to each corner, 0 or more.
+        sides: From 3 to 100,000. Fewer sides make a smaller mesh and quicker edits.
+
+    Returns:
+        The polygon.
+
+    Raises:
+        InputError: If a number is not finite or is out of range.
+
+    Examples:
+        >>> navkit.circle((5, 5), 2, sides=4).bounds
+        (3.0, 3.0, 7.0, 7.0)
+    """
+    offsets = as_number(radius, "radius") * _unit_circle(as_count(sides, "sides", 3, 100_000))
+    return shapely.Polygon(as_points([center], "center") + offsets)
 
 
 @functools.lru_cache(maxsize=16)
@@ -46,6 +87,8 @@ def _unit_circle(sides: int) -> FloatArray:
 
 @dataclass(frozen=True)
 class ShapeParts:
+    """The simple geometries that a shape is made of."""
+
     polygons: Geometries
     """Each is valid, but they may overlap one another."""
     lines: Geometries
@@ -53,6 +96,7 @@ class ShapeParts:
 
 
 def read_shapes(shapes: Shape, name: str) -> ShapeParts:
+    """Check a shape and split it into parts. Polygons that cross themselves are repaired."""
     geometries: list[Any] = []
     rings: list[FloatArray] = []
     _collect(shapes, name, geometries, rings, depth=0)
@@ -70,12 +114,16 @@ def read_shapes(shapes: Shape, name: str) -> ShapeParts:
 
 
 def sliver_outlines(polygons: Geometries) -> Geometries:
-    """The rings of the slivers. As thin walls, they block whatever the rounding."""
+    """The outlines of the polygons that are so thin that rounding could erase them.
+
+    Added as walls of no thickness, they block whatever the rounding does.
+    """
     slivers = polygons[is_sliver(shapely.area(polygons), shapely.bounds(polygons).T)]
     return np.asarray(shapely.get_rings(slivers))
 
 
 def segments_of(lines: Geometries) -> FloatArray:
+    """All the segments of some lines or rings, as an (n, 2, 2) array."""
     points, owners = shapely.get_coordinates(lines, return_index=True)
     segments = np.stack([points[:-1], points[1:]], axis=1)
     return np.asarray(segments[owners[:-1] == owners[1:]])
@@ -84,6 +132,7 @@ def segments_of(lines: Geometries) -> FloatArray:
 def _collect(
     shape: Any, name: str, geometries: list[Any], rings: list[FloatArray], depth: int
 ) -> None:
+    """Add what is in a shape to `geometries`, or to `rings` where it is a list of points."""
     if isinstance(shape, shapely.Geometry):
         geometries.append(shape)
     elif (outline := engine_outline(shape)) is not None:
@@ -107,7 +156,10 @@ def _collect(
 
 
 def engine_outline(shape: Any) -> Any:
-    """Read by attribute, because engines order a rectangle's numbers differently."""
+    """The corners of an engine's sprite or rectangle, or None for anything else.
+
+    Rectangles are read by attribute, because engines put their four numbers in different orders.
+    """
     if isinstance(shape, list | np.ndarray) or type(shape) is tuple:
         return None
     if hasattr(getattr(shape, "hit_box", None), "get_adjusted_points"):
@@ -120,6 +172,7 @@ def engine_outline(shape: Any) -> Any:
 
 
 def is_point(member: Any) -> bool:
+    """Whether a member of an iterable is a point, which makes that iterable a ring."""
     try:
         return isinstance(member[0], numbers.Real) and engine_outline(member) is None
     except (TypeError, LookupError):

@@ -1,4 +1,8 @@
-"""From any triangles in space to a walkable surface. A corner's third number is its height."""
+"""Turns any 3D triangles into a walkable surface, on which floors may lie above one another.
+
+Steep, repeated and sliver faces are dropped. Ground that another face stands on is cut away, and
+then cracks are stitched.
+"""
 
 import math
 from typing import NamedTuple
@@ -27,21 +31,28 @@ from navkit.geometry.spatial.pairs import (
     overlapping_pairs,
 )
 
-# Files hold single precision, or six decimals.
+# Files hold single precision or six decimals, so corners that should meet may miss by these shares
+# of the level's size and of its distance from the origin. The last, of the size, caps the second.
 ROUNDING_OF_EXTENT, ROUNDING_OF_OFFSET, COARSEST_ROUNDING = 5e-6, 2e-7, 1e-4
 SLOPE_SLACK = 6e-5  # degrees: a face at the limit is walkable, whatever the rounding
 FULL_TURN = 4 + 1e-10  # in the units of `_bearings`
-PARALLEL_GRADIENT = 0.05
+PARALLEL_GRADIENT = 0.05  # faces whose gradients differ by less count as parallel
 
 
 class Floors(NamedTuple):
+    """A walkable surface: triangles, and how they join."""
+
     corners: FloatArray  # (n, 3, 3), anticlockwise in plan
-    twins: IntArray
-    slack: float  # heights that differ by less are the same
+    twins: IntArray  # for each edge, the edge of the next face that runs the other way, or NO_TWIN
+    slack: float  # heights that differ by less than this count as equal
 
 
 def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntArray]:
-    """With near faces near in memory; and the pairs of them that overlap in plan at all."""
+    """Clean up a triangle soup, keeping the faces that slope by at most `max_slope` degrees.
+
+    Returns the surface, with its faces in Hilbert order, and a (2, n) array of the pairs of its
+    faces that overlap in plan.
+    """
     if not np.any(normals(corners)):
         raise InputError("the faces have no area")
     extent = float(max(np.ptp(corners[..., 0]), np.ptp(corners[..., 1])))
@@ -55,15 +66,16 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntA
     a, b, c = number_corners(corners).reshape(-1, 3).T
     least, most = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     originals = first_equal_rows(np.column_stack([least, a + b + c, most]))
-    given = _in_order(corners[originals == np.arange(len(corners))])
+    given = _in_hilbert_order(corners[originals == np.arange(len(corners))])
     pairs = overlapping_pairs(given, 0)
     corners, twins = stitch(
-        _bury(given, filter_overlapping_pairs(given, pairs, tolerance), tolerance), tolerance
+        _remove_buried(given, filter_overlapping_pairs(given, pairs, tolerance), tolerance),
+        tolerance,
     )
     if corners is not given:
-        corners = _in_order(corners)
+        corners = _in_hilbert_order(corners)
         twins = pair_edges(corners)
-    corners, twins = _unwind(corners, twins)
+    corners, twins = _limit_fans(corners, twins)
     if len(corners) == 0:
         raise InputError(
             f"every face slopes by over {max_slope:g}°; check up=, or raise max_slope="
@@ -72,13 +84,13 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntA
     return floors, pairs if corners is given else overlapping_pairs(corners, 0)
 
 
-def _in_order(corners: FloatArray) -> FloatArray:
+def _in_hilbert_order(corners: FloatArray) -> FloatArray:
     order: IntArray = hilbert_order((corners[:, 0] + corners[:, 1] + corners[:, 2])[:, :2])
     return corners.take(order, axis=0)
 
 
-def _bury(corners: FloatArray, pairs: IntArray, tolerance: float) -> FloatArray:
-    """Where a face stands on another or sinks through it, the ground beneath it goes."""
+def _remove_buried(corners: FloatArray, pairs: IntArray, tolerance: float) -> FloatArray:
+    """Cut away the ground beneath each face that stands on another face or sinks through it."""
     slack = WELD_HEIGHT * tolerance
     if pairs.size == 0:
         return corners
@@ -102,7 +114,7 @@ def _bury(corners: FloatArray, pairs: IntArray, tolerance: float) -> FloatArray:
 
 
 def _part_above(face: FloatArray, other: FloatArray) -> shapely.Geometry:
-    """In plan. The face passes through the other's plane."""
+    """The plan of the part of `face` above the plane of `other`, which it passes through."""
     gaps, ring = face[:, 2] - heights_on(other[None], face), []
     for start, end in ((0, 1), (1, 2), (2, 0)):
         if gaps[start] > 0:
@@ -114,6 +126,7 @@ def _part_above(face: FloatArray, other: FloatArray) -> shapely.Geometry:
 
 
 def _uncovered(face: FloatArray, covers: list[shapely.Geometry], tolerance: float) -> FloatArray:
+    """The triangles that are left of a face when the `covers` are cut out of its plan."""
     rest = shapely.difference(shapely.Polygon(face[:, :2]), union_of(np.array(covers)))
     pieces = shapely.get_parts(shapely.constrained_delaunay_triangles(rest))
     rings = shapely.get_coordinates(shapely.orient_polygons(pieces)).reshape(-1, 4, 2)
@@ -122,18 +135,21 @@ def _uncovered(face: FloatArray, covers: list[shapely.Geometry], tolerance: floa
     return wider_than(corners, tolerance)
 
 
-def _unwind(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]:
-    """No search could turn round a corner whose faces make over a full turn, as slivers can."""
+def _limit_fans(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]:
+    """Drop the smallest face round each vertex whose faces make more than a full turn.
+
+    Overlapping slivers can do that, and no search could then turn round the vertex.
+    """
     while True:
         plan = corners[..., :2]
         forth, back = np.roll(plan, -1, axis=1) - plan, np.roll(plan, 1, axis=1) - plan
         areas, fans = np.repeat(plan_areas(corners), 3), number_fans(twins)
         angles = ((_bearings(back) - _bearings(forth) + 1) % 4 - 1).ravel()
-        wound = np.flatnonzero((np.bincount(fans, angles) > FULL_TURN)[fans])
-        if len(wound) == 0:
+        overfull = np.flatnonzero((np.bincount(fans, angles) > FULL_TURN)[fans])
+        if len(overfull) == 0:
             return corners, twins
-        wound = wound[np.argsort(areas[wound], kind="stable")]
-        smallest = wound[np.unique(fans[wound], return_index=True)[1]]
+        overfull = overfull[np.argsort(areas[overfull], kind="stable")]
+        smallest = overfull[np.unique(fans[overfull], return_index=True)[1]]
         corners = np.delete(corners, smallest // 3, axis=0)
         twins = pair_edges(corners)
 
@@ -146,9 +162,10 @@ def _bearings(spans: FloatArray) -> FloatArray:
 
 
 def measure_headroom(floors: Floors, pairs: IntArray) -> float:
-    """The least gap between parallel faces, or the usual gap if that is less.
+    """Estimate the height of a storey, from the `pairs` of faces that overlap in plan.
 
-    The least of all is no guide, since it tapers to nothing under a ramp.
+    It is the least gap between parallel faces, or the median gap by area if that is less. The least
+    gap of all is no guide, since it tapers to nothing under a ramp.
     """
     if pairs.size == 0:
         return math.inf

@@ -1,4 +1,8 @@
-"""Joins triangles in space along their edges. A corner's third number is its height."""
+"""Joins 3D triangles along their edges, closing the cracks and T-junctions between them.
+
+A border is an edge that has no twin: no other face has the same edge running the other way. Corners
+of borders that nearly meet are welded, and a border that passes another's corner is split there.
+"""
 
 import numpy as np
 
@@ -7,63 +11,68 @@ from navkit.geometry.soup.planes import plan_areas
 from navkit.geometry.spatial.pairs import first_equal_rows, opposite_edges, points_near_segments
 
 NO_TWIN = -1
-MAX_ROUNDS = 4
-# In tolerances. Heights get more, since a slope magnifies an error in plan.
+MAX_ROUNDS = 4  # one repair can expose another flaw
+# In multiples of the tolerance. Heights get more, since a slope magnifies an error in plan.
 WELD_DISTANCE, SPLIT_DISTANCE, WELD_HEIGHT = 4, 2, 10
-MIN_KEPT_WIDTH = 1e-3
+MIN_KEPT_WIDTH = 1e-3  # in tolerances: a face that a repair leaves thinner than this is dropped
 
 
 def number_corners(corners: FloatArray) -> IntArray:
-    """For corner 3f + n, the first corner that is at the same place."""
+    """For each corner, the number of the first corner that is at exactly the same point."""
     return np.asarray(first_equal_rows(corners.reshape(-1, 3)))
 
 
 def following(edges: IntArray) -> IntArray:
+    """For each edge or corner, the next one round its face."""
     return np.asarray(edges + np.array([1, 1, -2])[edges % 3])
 
 
 def edge_corners(edges: IntArray) -> IntArray:
-    """Edge 3f + n runs from the corner of that number to the one that follows it."""
+    """The corners at the start and end of each edge, as an (n, 2) array."""
     return np.column_stack([edges, following(edges)])
 
 
 def pair_edges(corners: FloatArray) -> IntArray:
-    """For edge 3f + n of anticlockwise faces, the one that runs the other way, or NO_TWIN."""
+    """For each edge of anticlockwise faces, the edge that runs the other way, or NO_TWIN."""
     return np.asarray(opposite_edges(number_corners(corners)))
 
 
 def wider_than(corners: FloatArray, width: float) -> FloatArray:
-    """Those that run anticlockwise and are no slivers in plan."""
+    """The faces that run anticlockwise, and are more than `width` across in plan."""
     runs, rises = (numbers - numbers[[2, 0, 1]] for numbers in corners.T[:2].copy())
     longest = np.sqrt((runs * runs + rises * rises).max(axis=0))
     return np.asarray(corners[2 * plan_areas(corners) > width * longest])
 
 
 def stitch(corners: FloatArray, tolerance: float) -> tuple[FloatArray, IntArray]:
-    """Closes cracks and T-junctions. Returns the faces and their twins.
+    """Close cracks and T-junctions. Returns the new faces and their twins.
 
-    Borders that meet in plan come to share their corners there at any height, so that the two
-    sides of a ledge lie on exactly one line.
+    Borders that meet in plan come to share their corners in plan whatever their heights, so that
+    the top and the foot of a ledge lie on exactly one line.
     """
     twins = pair_edges(corners)
     for _ in range(MAX_ROUNDS if len(corners) else 0):
-        flaws = _flawed_places(corners, twins, tolerance)
+        flaws = _flawed_points(corners, twins, tolerance)
         if len(flaws) == 0:
             break
-        mended = _weld(corners, _borders_from(flaws, corners, twins), tolerance)
-        if not np.array_equal(mended, corners):
-            mended = wider_than(mended, MIN_KEPT_WIDTH * tolerance)
-            twins = pair_edges(mended)
-        mended = _split_borders(mended, _borders_from(flaws, mended, twins), tolerance)
-        if np.array_equal(mended, corners):
+        stitched = _weld(corners, _borders_from(flaws, corners, twins), tolerance)
+        if not np.array_equal(stitched, corners):
+            stitched = wider_than(stitched, MIN_KEPT_WIDTH * tolerance)
+            twins = pair_edges(stitched)
+        stitched = _split_borders(stitched, _borders_from(flaws, stitched, twins), tolerance)
+        if np.array_equal(stitched, corners):
             break
-        corners = wider_than(mended, MIN_KEPT_WIDTH * tolerance)
+        corners = wider_than(stitched, MIN_KEPT_WIDTH * tolerance)
         twins = pair_edges(corners)
     return corners, twins
 
 
-def _flawed_places(corners: FloatArray, twins: IntArray, tolerance: float) -> FloatArray:
-    """In plan, the starts of borders that come near others but to join them or make a ledge."""
+def _flawed_points(corners: FloatArray, twins: IntArray, tolerance: float) -> FloatArray:
+    """The starts, in plan, of the borders that need repair.
+
+    A border needs it if it comes near another, without either joining it exactly or forming a ledge
+    with it.
+    """
     points, borders = corners.reshape(-1, 3), np.flatnonzero(twins == NO_TWIN)
     starts, ends = points.take(borders, axis=0), points.take(following(borders), axis=0)
     reach = WELD_DISTANCE * tolerance
@@ -78,39 +87,41 @@ def _flawed_places(corners: FloatArray, twins: IntArray, tolerance: float) -> Fl
     return np.asarray(starts[np.union1d(edges[is_flawed], met[is_flawed]), :2])
 
 
-def _borders_from(places: FloatArray, corners: FloatArray, twins: IntArray) -> IntArray:
+def _borders_from(targets: FloatArray, corners: FloatArray, twins: IntArray) -> IntArray:
+    """The borders that start at one of the `targets` in plan."""
     borders = np.flatnonzero(twins == NO_TWIN)
     tails = corners.reshape(-1, 3).take(borders, axis=0)[:, :2]
     return np.asarray(
-        borders[first_equal_rows(np.vstack([places, tails]))[len(places) :] < len(places)]
+        borders[first_equal_rows(np.vstack([targets, tails]))[len(targets) :] < len(targets)]
     )
 
 
 def _weld(corners: FloatArray, borders: IntArray, tolerance: float) -> FloatArray:
+    """Move the nearly equal starts of these borders to one point, and one height for each floor."""
     points, numbers = corners.reshape(-1, 3), number_corners(corners)
     loose = np.unique(numbers[borders])
-    spots = points[loose, :2]
-    own, near = points_near_segments(spots, spots, spots, WELD_DISTANCE * tolerance)
+    plan = points[loose, :2]
+    own, near = points_near_segments(plan, plan, plan, WELD_DISTANCE * tolerance)
     if len(own) == len(loose):  # each is near only itself
         return corners
     order = np.lexsort(points[loose].T[::-1])  # so that the order of the faces does not matter
     loose, (own, near) = loose[order], np.argsort(order)[[own, near]]
-    places = points[loose]
+    targets = points[loose]
     leaders = np.arange(len(loose))
     np.minimum.at(leaders, own, near)
     while (leaders != leaders[leaders]).any():
         leaders = leaders[leaders]
-    order = np.lexsort((places[:, 2], leaders))
+    order = np.lexsort((targets[:, 2], leaders))
     is_first = np.diff(leaders[order], prepend=-1) != 0
-    is_first[1:] |= np.diff(places[order, 2]) > WELD_HEIGHT * tolerance
+    is_first[1:] |= np.diff(targets[order, 2]) > WELD_HEIGHT * tolerance
     welded = points.copy()
-    welded[loose, :2] = places[leaders, :2]
-    welded[loose[order], 2] = places[order, 2][is_first][np.cumsum(is_first) - 1]
+    welded[loose, :2] = targets[leaders, :2]
+    welded[loose[order], 2] = targets[order, 2][is_first][np.cumsum(is_first) - 1]
     return np.asarray(welded[numbers].reshape(-1, 3, 3))
 
 
 def _split_borders(corners: FloatArray, borders: IntArray, tolerance: float) -> FloatArray:
-    """At each corner of another border that they pass in plan."""
+    """Split each of these borders wherever it passes the corner of another in plan."""
     points = corners.reshape(-1, 3)
     starts, ends = points[borders], points[following(borders)]
     tails, heads = starts[:, :2], ends[:, :2]
@@ -128,7 +139,10 @@ def _split_borders(corners: FloatArray, borders: IntArray, tolerance: float) -> 
 def split_edges(
     corners: FloatArray, edges: IntArray, cuts: FloatArray
 ) -> tuple[FloatArray, IntArray]:
-    """Put each cut on its edge; they come in order along it. Returns faces, and their parents."""
+    """Split each edge at the point in the same row of `cuts`. An edge's cuts must be in order.
+
+    Returns the new faces, and for each the index of the face that it came from.
+    """
     if len(edges) == 0:
         return corners, np.arange(len(corners))
     sides: dict[int, list[list[FloatArray]]] = {}
@@ -143,6 +157,9 @@ def split_edges(
 
 
 def _fan_out(face: FloatArray, stops: list[list[FloatArray]]) -> list[list[FloatArray]]:
-    rim = [point for corner, side in zip(face, stops, strict=True) for point in (corner, *side)]
-    hub = face.mean(axis=0)
-    return [[start, end, hub] for start, end in zip(rim, [*rim[1:], rim[0]], strict=True)]
+    """Triangles from the centre of a face to its outline, with the `stops` added on each side."""
+    outline = [point for corner, side in zip(face, stops, strict=True) for point in (corner, *side)]
+    center = face.mean(axis=0)
+    return [
+        [start, end, center] for start, end in zip(outline, [*outline[1:], outline[0]], strict=True)
+    ]

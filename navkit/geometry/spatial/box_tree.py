@@ -1,22 +1,30 @@
-"""A static tree of bounding boxes over items that are already in Hilbert order."""
+"""A bounding-volume hierarchy that is built once and never changed: a packed Hilbert R-tree.
+
+The method is Kamel and Faloutsos's ("On packing R-trees", 1993). The caller sorts its items along a
+Hilbert curve, so that neighbours in the array are neighbours in space. Each run of a few items is
+then a leaf, and each run of a few nodes has one parent. The tree keeps no list of the items: a leaf
+is a range of their indexes.
+"""
 
 from typing import Any
 
 import cython
 import numpy as np
 
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList, as_vecs, zeroed
 from navkit.geometry.extents import empty_extent, extent_including, extents_overlap
 from navkit.geometry.records import BoxNode, BoxNodeArray, Extent, Vec, VecArray
 from navkit.geometry.vectors import clamp, distance_squared, scale, sub
 from navkit.native import Bool, LongInts, f64, i32, i64, kernel
 
-BRANCHING = 4
-HILBERT_BITS = 16
+BRANCHING = 4  # children of a node
+HILBERT_BITS = 16  # of each coordinate
 
 
 @kernel
 def hilbert_key(x: i64, y: i64) -> i64:
+    """How far along the Hilbert curve a point of the integer lattice is."""
     key: i64 = 0
     for bit in range(HILBERT_BITS - 1, -1, -1):
         right = (x >> bit) & 1
@@ -29,18 +37,21 @@ def hilbert_key(x: i64, y: i64) -> i64:
     return key
 
 
-def hilbert_order(points: Any) -> Any:
-    """The order that keeps near points together, and so their memory too."""
+def hilbert_order(points: FloatArray) -> IntArray:
+    """The indexes that sort (n, 2) points along a Hilbert curve.
+
+    Points that are close together then tend to be close in memory too.
+    """
     vecs: VecArray = as_vecs(points)
     keys: LongInts = zeroed("i64", len(points))
     whole = extent_of(vecs)
     extent = max(whole.high.x - whole.low.x, whole.high.y - whole.low.y)
-    zoom = ((1 << HILBERT_BITS) - 1) / extent if extent > 0 else 0.0
+    steps_per_unit = ((1 << HILBERT_BITS) - 1) / extent if extent > 0 else 0.0
     for index in range(vecs.shape[0]):
-        place = scale(sub(vecs[index], whole.low), zoom)
-        key = hilbert_key(cython.cast(i64, place.x), cython.cast(i64, place.y))
+        scaled = scale(sub(vecs[index], whole.low), steps_per_unit)
+        key = hilbert_key(cython.cast(i64, scaled.x), cython.cast(i64, scaled.y))
         keys[index] = key << 31 | index  # distinct, so that any sort gives the same order
-    return np.sort(keys.base) & 0x7FFFFFFF
+    return np.asarray(np.sort(keys.base) & 0x7FFFFFFF)
 
 
 @kernel(inline=True)
@@ -50,7 +61,7 @@ def box_distance_squared(node: BoxNode, point: Vec) -> f64:
 
 
 def as_rows(vecs: Any) -> Any:
-    """The reverse of `as_vecs`."""
+    """View an array of `Vec` structs as an (n, 2) array: the reverse of `as_vecs`."""
     return np.frombuffer(vecs).reshape(-1, 2)
 
 
@@ -69,14 +80,14 @@ def parent_count(count: i32) -> i32:
 
 @kernel
 class BoxTree:
-    """The leaves come first in `nodes` and the root last."""
+    """A tree of boxes over numbered items. It is quick if the items are in `hilbert_order`."""
 
-    nodes: BoxNodeArray
+    nodes: BoxNodeArray  # level by level: the leaves first and the root last
     leaf_count: i32
-    root: i32
+    root: i32  # its index in `nodes`
 
-    def __init__(self, lows: Any, highs: Any) -> None:
-        """Takes the opposite corners of at least one box, as two (n, 2) arrays."""
+    def __init__(self, lows: FloatArray, highs: FloatArray) -> None:
+        """Take the least and greatest corners of one or more items, as two (n, 2) arrays."""
         self.leaf_count = total = width = parent_count(len(lows))
         while width > 1:
             width = parent_count(width)
@@ -121,7 +132,7 @@ class BoxTree:
 
     @kernel
     def collect_within(self, node: i32, extent: Extent, items: IntList) -> None:
-        """The same for the boxes that meet an extent."""
+        """Append the items of each leaf under `node` whose box overlaps `extent`."""
         for child in range(self.nodes[node].first, self.nodes[node].stop):
             if node < self.leaf_count:
                 items.push(child)
@@ -130,7 +141,10 @@ class BoxTree:
 
     @kernel
     def collect_small(self, extent: Extent, items: IntList, waiting: IntList) -> None:
-        """The same, and quicker for a small extent, with no hard-to-predict branch on the boxes."""
+        """Like `collect_within` from the root, but quicker for a small extent.
+
+        It goes breadth first, with `waiting` as its queue, and has no hard-to-predict branch.
+        """
         waiting.count = 0
         waiting.push(self.root)
         done: i32 = 0

@@ -1,9 +1,14 @@
-"""Finding which of many points, segments or triangles coincide, come near or overlap."""
+"""Finds all the pairs among many points, segments or triangles that coincide or come close.
+
+Exact matches are found with a hash table, and near ones with a `BoxTree`. Building a mesh uses them
+to weld vertices and to find T-junctions and overlapping floors.
+"""
 
 from typing import Any
 
 import numpy as np
 
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList, as_vecs, zeroed
 from navkit.geometry.extents import empty_extent, extent_including
 from navkit.geometry.hashing import hash_slot, hash_word
@@ -12,11 +17,11 @@ from navkit.geometry.spatial.box_tree import BoxTree, hilbert_order
 from navkit.geometry.vectors import distance, orient, segment_distance_squared
 from navkit.native import Bool, Ints, Words, check_signals, f64, i32, i64, kernel, u64
 
-BOXES_PER_LOOK = 8
+BOXES_PER_BATCH = 8
 
 
-def first_equal_rows(rows: Any) -> Any:
-    """For each row of numbers, the index of the first that is equal to it."""
+def first_equal_rows(rows: FloatArray | IntArray) -> IntArray:
+    """For each row of a 2D array of numbers, the index of the first row that is equal to it."""
     words: Words = np.add(rows, 0.0).reshape(-1).view(np.uint64)  # adding turns -0.0 into 0.0
     width: i64 = rows.shape[1]
     firsts: Ints = zeroed("i32", len(rows))
@@ -30,19 +35,20 @@ def first_equal_rows(rows: Any) -> Any:
         if table[slot] < 0:
             table[slot] = row
         firsts[row] = table[slot]
-    return firsts.base
+    return np.asarray(firsts.base)
 
 
 @kernel(gil=True)
-def _empty_table(count: Any) -> Any:
-    """For hashing that many, which leave it at most half full."""
+def _empty_table(count: int) -> IntArray:
+    """A hash table for linear probing, which `count` entries leave at most half full."""
     return np.full(2 << count.bit_length(), -1, np.int32)
 
 
-def opposite_edges(starts: Ints) -> Any:
-    """From the vertex at the start of each side of each triangle: the side that runs back, or -1.
+def opposite_edges(starts: Ints) -> IntArray:
+    """For each edge of some triangles, the edge that runs the other way, or -1.
 
-    Of several sides that run the same way between two vertices, only the first has one.
+    `starts` holds the vertex at the start of each edge, three to a triangle. If several edges run
+    the same way between two vertices, only the first is given an opposite.
     """
     table: Ints = _empty_table(starts.shape[0])
     opposites: Ints = np.full(starts.shape[0], -1, np.int32)
@@ -64,7 +70,7 @@ def opposite_edges(starts: Ints) -> Any:
             slot = (slot + 1) & mask
         else:
             table[slot] = edge
-    return opposites.base
+    return np.asarray(opposites.base)
 
 
 @kernel(inline=True)
@@ -72,8 +78,11 @@ def _end_of(starts: Ints, edge: i32) -> i32:
     return starts[edge - 2 if edge % 3 == 2 else edge + 1]
 
 
-def rank_points(points: Any) -> tuple[Any, Any]:
-    """The first row of each distinct point, in order of x and then y; and each row's rank."""
+def rank_points(points: FloatArray) -> tuple[IntArray, IntArray]:
+    """Sort (n, 2) points by x and then y, and merge the equal ones.
+
+    Returns the first row of each distinct point, in that order, and each row's rank in it.
+    """
     equals = first_equal_rows(points)
     firsts = (equals == np.arange(len(equals))).nonzero()[0]
     firsts = firsts[points.take(firsts, axis=0).view(np.complex128).ravel().argsort(kind="stable")]
@@ -100,17 +109,17 @@ def are_equal_rows(words: Words, row: i64, other: i64, width: i64) -> Bool:
 
 @kernel
 class BoxIndex:
-    """At least one box, in any order."""
+    """One or more boxes, given in any order, sorted into a `BoxTree`."""
 
     tree: BoxTree
-    order: Ints  # of their numbers, in the tree
-    lows: VecArray  # this and the next are in that order
-    highs: VecArray
-    near: IntList
-    nodes: IntList  # that the tree goes through
-    found: IntList  # pairs of numbers
+    order: Ints  # for each item of the tree, the index at which its box was given
+    lows: VecArray  # the least corner of each box, in the tree's order
+    highs: VecArray  # the greatest corner, likewise
+    near: IntList  # scratch: the items that the tree offers
+    nodes: IntList  # scratch: the queue of the descent
+    found: IntList  # the output of `find_overlaps`
 
-    def __init__(self, lows: Any, highs: Any) -> None:
+    def __init__(self, lows: FloatArray, highs: FloatArray) -> None:
         order = hilbert_order(lows + highs)
         lows, highs = lows.take(order, axis=0), highs.take(order, axis=0)
         self.tree, self.order = BoxTree(lows, highs), order.astype(np.int32)
@@ -118,35 +127,43 @@ class BoxIndex:
         self.near, self.nodes, self.found = IntList(), IntList(), IntList()
 
     @kernel
-    def look(self, asker: "BoxIndex", first: i32) -> None:
-        """Leaves in `found` each of the asker's next few boxes, and one of these that it meets.
+    def find_overlaps(self, queries: "BoxIndex", first: i32) -> None:
+        """Find the boxes that overlap a batch of the boxes of `queries`, from number `first` on.
 
-        Those few are neighbours, so one descent of the tree serves them all. If it asks about
-        itself, each pair is found once.
+        `found` is set to pairs: a query box, then one of this index. The boxes of a batch are
+        neighbours, so one descent of the tree serves them all. An index that queries itself finds
+        each pair once.
         """
-        stop = min(first + BOXES_PER_LOOK, asker.order.shape[0])
+        stop = min(first + BOXES_PER_BATCH, queries.order.shape[0])
         around = empty_extent()
         for own in range(first, stop):
-            around = extent_including(extent_including(around, asker.lows[own]), asker.highs[own])
+            around = extent_including(
+                extent_including(around, queries.lows[own]), queries.highs[own]
+            )
         self.near.count = self.found.count = 0
         self.tree.collect_small(around, self.near, self.nodes)
         for index in range(self.near.count):
             other = self.near.items[index]
             low, high = self.lows[other], self.highs[other]
-            for own in range(first, min(stop, other) if asker is self else stop):
-                is_beside: Bool = (low.x > asker.highs[own].x) | (high.x < asker.lows[own].x)
-                if not (is_beside | (low.y > asker.highs[own].y) | (high.y < asker.lows[own].y)):
-                    self.found.push(asker.order[own])
+            for own in range(first, min(stop, other) if queries is self else stop):
+                is_beside: Bool = (low.x > queries.highs[own].x) | (high.x < queries.lows[own].x)
+                if not (
+                    is_beside | (low.y > queries.highs[own].y) | (high.y < queries.lows[own].y)
+                ):
+                    self.found.push(queries.order[own])
                     self.found.push(self.order[other])
 
 
 @kernel(gil=True)
-def as_two_rows(pairs: IntList) -> Any:
-    return pairs.items.base[: pairs.count].reshape(-1, 2).T.astype(np.intp)
+def as_two_rows(pairs: IntList) -> IntArray:
+    """A flat list of pairs as a (2, n) array."""
+    return np.array(pairs.array().reshape(-1, 2).T, np.intp)
 
 
-def points_near_segments(starts: Any, ends: Any, points: Any, reach: f64) -> Any:
-    """Two rows of indexes: a segment, and a point within `reach` of it."""
+def points_near_segments(
+    starts: FloatArray, ends: FloatArray, points: FloatArray, reach: f64
+) -> IntArray:
+    """A (2, n) array of indexes: each column is a segment, and a point within `reach` of it."""
     pairs = IntList()
     if len(points) == 0 or len(starts) == 0:
         return as_two_rows(pairs)
@@ -154,25 +171,25 @@ def points_near_segments(starts: Any, ends: Any, points: Any, reach: f64) -> Any
     segments = BoxIndex(np.minimum(starts, ends) - reach, np.maximum(starts, ends) + reach)
     tails: VecArray = as_vecs(starts)
     heads: VecArray = as_vecs(ends)
-    spots: VecArray = as_vecs(points)
+    vecs: VecArray = as_vecs(points)
     first: i32
-    for first in range(0, tails.shape[0], BOXES_PER_LOOK):
+    for first in range(0, tails.shape[0], BOXES_PER_BATCH):
         check_signals()
-        index.look(segments, first)
+        index.find_overlaps(segments, first)
         while index.found.count > 0:
             point = index.found.pop()
             segment = index.found.pop()
-            gap = segment_distance_squared(tails[segment], heads[segment], spots[point])
+            gap = segment_distance_squared(tails[segment], heads[segment], vecs[point])
             if gap <= reach * reach:
                 pairs.push(segment)
                 pairs.push(point)
     return as_two_rows(pairs)
 
 
-def overlapping_pairs(corners: Any, depth: f64) -> Any:
-    """Two rows of indexes, the lower first, of anticlockwise faces that overlap by over `depth`.
+def overlapping_pairs(corners: FloatArray, depth: f64) -> IntArray:
+    """The pairs of anticlockwise triangles that overlap in plan by more than `depth`.
 
-    Only the first two numbers of a corner are read.
+    Each column of the (2, n) result is a pair of indexes, the lower first.
     """
     pairs = IntList()
     if len(corners) == 0:
@@ -181,9 +198,9 @@ def overlapping_pairs(corners: Any, depth: f64) -> Any:
     index = BoxIndex(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
     plan: VecArray = as_vecs(corners[..., :2])
     first: i32
-    for first in range(0, plan.shape[0] // 3, BOXES_PER_LOOK):
+    for first in range(0, plan.shape[0] // 3, BOXES_PER_BATCH):
         check_signals()
-        index.look(index, first)
+        index.find_overlaps(index, first)
         while index.found.count > 0:
             face = index.found.pop()
             other = index.found.pop()
@@ -193,8 +210,8 @@ def overlapping_pairs(corners: Any, depth: f64) -> Any:
     return as_two_rows(pairs)
 
 
-def filter_overlapping_pairs(corners: Any, pairs: Any, depth: f64) -> Any:
-    """Those of the pairs that overlap by over `depth`."""
+def filter_overlapping_pairs(corners: FloatArray, pairs: IntArray, depth: f64) -> IntArray:
+    """Those of the (2, n) `pairs` whose triangles overlap in plan by more than `depth`."""
     plan: VecArray = as_vecs(corners[..., :2])
     faces: Ints = pairs.T.astype(np.int32, order="C").ravel()
     deeper = IntList()
@@ -207,22 +224,23 @@ def filter_overlapping_pairs(corners: Any, pairs: Any, depth: f64) -> Any:
 
 @kernel(inline=True)
 def faces_overlap(plan: VecArray, face: i32, other: i32, depth: f64) -> Bool:
-    return passes_every_side(plan, face, other, depth) and (
-        passes_every_side(plan, other, face, depth)
+    """The separating-axis test: two triangles overlap unless a side of one separates them."""
+    return crosses_every_side(plan, face, other, depth) and (
+        crosses_every_side(plan, other, face, depth)
     )
 
 
 @kernel(inline=True)
-def passes_every_side(plan: VecArray, face: i32, other: i32, depth: f64) -> Bool:
+def crosses_every_side(plan: VecArray, face: i32, other: i32, depth: f64) -> Bool:
     """Whether `other` has a corner over `depth` inside each side of `face`."""
     for side in range(3):
         start, end = plan[3 * face + side], plan[3 * face + (side + 1) % 3]
-        inmost = max(
+        deepest = max(
             orient(start, end, plan[3 * other]),
             orient(start, end, plan[3 * other + 1]),
             orient(start, end, plan[3 * other + 2]),
         )
-        if inmost <= 0 or inmost <= depth * distance(start, end):
+        if deepest <= 0 or deepest <= depth * distance(start, end):
             return False
     return True
 

@@ -1,14 +1,14 @@
-"""Bellman-Ford from everywhere at once, for Johnson's reweighting of negative costs.
+"""The Bellman-Ford algorithm, run from every node at once, for graphs with negative costs.
 
-When a node is lowered, those that hang on it leave the tree (Tarjan's subtree disassembly). That
-spares useless passes, and shows a negative cycle as soon as it closes.
+Its distances are the potentials of Johnson's reweighting, which makes every cost 0 or more. When a
+node's distance falls, its descendants are taken out of the tree (Tarjan's subtree disassembly,
+1981). That spares useless passes, and shows a negative cycle as soon as it closes.
 """
 
-from typing import Any
-
+from navkit.geometry.arguments import FloatArray
 from navkit.geometry.arrays import IntList, append_ints, zeroed
 from navkit.graphs.explicit.csr import CsrGraph
-from navkit.graphs.records import NO_NODE, Descent, DescentArray
+from navkit.graphs.records import NO_NODE, BellmanFordNode, BellmanFordNodeArray
 from navkit.native import Bool, Floats, fabs, i32, kernel
 from navkit.scheduler.budget import Budget, Task
 
@@ -18,35 +18,37 @@ CYCLE_NOISE = 1e-14
 
 @kernel
 class BellmanFord(Task):
-    network: CsrGraph
-    heights: Floats
-    tree: DescentArray  # the last is the root, which has a free edge to every node
-    this_pass: IntList
-    next_pass: IntList
-    position: i32
-    cycle_first: i32
-    cycle_last: i32
+    """Finds the potentials of a graph, or a negative cycle. Call `solve`."""
 
-    def __init__(self, network: CsrGraph) -> None:
-        self.network, self.cycle_first = network, NO_NODE
-        root = network.node_count
-        self.heights, self.tree = zeroed("f64", root), zeroed("Descent", root + 1)
+    csr: CsrGraph
+    potentials: Floats  # by node: the cost of the cheapest path into it from anywhere; 0 or less
+    tree: BellmanFordNodeArray  # by node, and last a root that has an edge of no cost to every node
+    this_pass: IntList  # the nodes to scan in this pass
+    next_pass: IntList  # the nodes to scan in the next
+    position: i32  # how many of `this_pass` have been scanned
+    cycle_first: i32  # the head of the arc that closed a negative cycle, or NO_NODE
+    cycle_last: i32  # the tail of that arc
+
+    def __init__(self, csr: CsrGraph) -> None:
+        self.csr, self.cycle_first = csr, NO_NODE
+        root = csr.node_count
+        self.potentials, self.tree = zeroed("f64", root), zeroed("BellmanFordNode", root + 1)
         self.this_pass, self.next_pass = IntList(), IntList()
-        self.tree[root] = Descent(root, 0, root, root, False)
+        self.tree[root] = BellmanFordNode(root, 0, root, root, False)
         for node in range(root):
-            self._hang(node, root)
+            self._attach(node, root)
 
-    def solve(self) -> tuple[Any, list[int]]:
-        """The cost of the cheapest way into each node; or a negative cycle, if there is one."""
+    def solve(self) -> tuple[FloatArray, list[int]]:
+        """The potentials, and the nodes of a negative cycle: an empty list if there is none."""
         self.finish()
         if self.cycle_first == NO_NODE:
-            return self.heights.base, []
+            return self.potentials.base, []
         node, cycle = self.cycle_last, [self.cycle_first, self.cycle_last]
         while node != self.cycle_first:
             node = self.tree[node].parent
             cycle.append(node)
         cycle.reverse()
-        return self.heights.base, cycle
+        return self.potentials.base, cycle
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
@@ -67,22 +69,22 @@ class BellmanFord(Task):
 
     @kernel
     def _scan(self, node: i32) -> None:
-        for arc in range(self.network.first_arcs[node], self.network.first_arcs[node + 1]):
-            head, height = self.network.heads[arc], self.heights[node] + self.network.costs[arc]
-            noise = CYCLE_NOISE * (fabs(self.heights[node]) + fabs(self.heights[head]))
+        for arc in range(self.csr.first_arcs[node], self.csr.first_arcs[node + 1]):
+            head, potential = self.csr.heads[arc], self.potentials[node] + self.csr.costs[arc]
+            noise = CYCLE_NOISE * (fabs(self.potentials[node]) + fabs(self.potentials[head]))
             # One that has left the tree must come back, however small the gain.
-            if height <= self.heights[head] and (
-                self.tree[head].depth == 0 or height < self.heights[head] - noise
+            if potential <= self.potentials[head] and (
+                self.tree[head].depth == 0 or potential < self.potentials[head] - noise
             ):
-                if self._unhang(head, node):
+                if self._detach_subtree(head, node):
                     self.cycle_first, self.cycle_last = head, node
                     return
-                self.heights[head] = height
-                self._hang(head, node)
+                self.potentials[head] = potential
+                self._attach(head, node)
 
     @kernel
-    def _unhang(self, top: i32, sought: i32) -> Bool:
-        """Take a branch out of the tree. Returns whether `sought` was on it."""
+    def _detach_subtree(self, top: i32, sought: i32) -> Bool:
+        """Take `top` and its descendants out of the tree. Returns whether `sought` was one."""
         depth = self.tree[top].depth
         if depth == 0:
             return False
@@ -97,9 +99,10 @@ class BellmanFord(Task):
         return False
 
     @kernel
-    def _hang(self, node: i32, parent: i32) -> None:
+    def _attach(self, node: i32, parent: i32) -> None:
+        """Put a node into the tree under `parent`, and queue it to be scanned."""
         if not self.tree[node].is_queued:
             self.next_pass.push(node)
         after = self.tree[parent].after
-        self.tree[node] = Descent(parent, self.tree[parent].depth + 1, parent, after, True)
+        self.tree[node] = BellmanFordNode(parent, self.tree[parent].depth + 1, parent, after, True)
         self.tree[parent].after = self.tree[after].before = node

@@ -1,19 +1,23 @@
-"""Reading a game's edges one by one, which is most of the work of making a graph."""
+"""Reads a game's edges one by one. It is compiled because that is most of making a graph."""
 
 import reprlib
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList
 from navkit.geometry.scalars import LARGEST
 from navkit.geometry.spatial.pairs import as_two_rows
 from navkit.native import INFINITY, f64, fabs, kernel
+from navkit.search.stepping import Node
 
 
 @kernel(public=True)
-def as_edge_cost(value: Any, tail: Any, head: Any) -> f64:
+def as_edge_cost(value: Any, tail: Node, head: Node) -> f64:
+    """Check the cost of the edge from `tail` to `head`, which are named in any error."""
     try:
         if not isinstance(value, (str, bytes)):
             cost: f64 = float(value)
@@ -27,7 +31,9 @@ def as_edge_cost(value: Any, tail: Any, head: Any) -> f64:
     )
 
 
-def number_edges(edges: Any, numbers: dict[Any, Any]) -> tuple[Any, Any, Any]:
+def number_edges(
+    edges: Iterable[Sequence[Node]], numbers: dict[Node, int]
+) -> tuple[IntArray, IntArray, FloatArray]:
     """Arrays of tails, heads and costs. Each new node is given the next number in `numbers`."""
     ends, costs = IntList(), []
     for edge in edges:

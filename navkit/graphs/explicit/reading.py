@@ -1,9 +1,9 @@
-"""The forms in which a graph arrives, each turned into named nodes and arrays of edges."""
+"""Turns each form in which a graph may arrive into numbered nodes and arrays of edges."""
 
 import reprlib
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from navkit.geometry.scalars import LARGEST_NUMBER
 from navkit.geometry.spatial.box_tree import hilbert_order
 from navkit.graphs.explicit.csr import CsrGraph, build_csr_graph
 from navkit.graphs.explicit.edge_list import as_edge_cost, number_edges
+from navkit.search.stepping import Node
 
 MAX_NODES = 20_000_000
 MAX_EDGES = 100_000_000
+# To the six neighbours, in axial coordinates.
 HEX_STEPS = ((1, 0), (1, -1), (0, -1), (-1, 0), (-1, 1), (0, 1))
 # From an offset layout's (column, row) to axial coordinates.
-HEX_LAYOUTS = {
+HEX_LAYOUTS: dict[str, Callable[[IntArray, IntArray], tuple[IntArray, IntArray]]] = {
     "axial": lambda q, r: (q, r),
     "odd-r": lambda column, row: (column - row // 2, row),
     "even-r": lambda column, row: (column - (row + 1) // 2, row),
@@ -27,17 +29,67 @@ HEX_LAYOUTS = {
 }
 
 
+class SparseMatrix(Protocol):
+    """A SciPy sparse matrix or array, known by its methods so that SciPy need not be installed."""
+
+    @property
+    def shape(self) -> Any: ...
+    @property
+    def nnz(self) -> int: ...
+    def tocoo(self) -> Any: ...
+
+
+class NetworkxGraph(Protocol):
+    """A networkx graph, likewise."""
+
+    @property
+    def nodes(self) -> Any: ...
+    @property
+    def edges(self) -> Any: ...
+    def is_directed(self) -> bool: ...
+
+
+Edges: TypeAlias = (
+    Iterable[Sequence[Node]] | Mapping[Node, Iterable[Node]] | SparseMatrix | NetworkxGraph
+)
+Positions: TypeAlias = Mapping[Node, Iterable[float]] | Iterable[Iterable[float]]
+HexCells: TypeAlias = Iterable[Iterable[int]] | Mapping[tuple[int, int], float]
+HexLayout: TypeAlias = Literal["axial", "odd-r", "even-r", "odd-q", "even-q"]
+
+
+class NodeNames:
+    """Translates between the game's names for nodes and the kernels' numbers."""
+
+    def __init__(self, numbers: dict[Node, int]) -> None:
+        self.numbers = numbers  # by name, in the order that the game gave them
+        self.names = sorted(numbers, key=numbers.__getitem__)  # by number
+
+    def number(self, node: Hashable, name: str) -> int:
+        """The number of a node that the game has passed as the argument `name`."""
+        try:
+            return self.numbers[node]
+        except (KeyError, TypeError):
+            raise InputError(f"{name} is {reprlib.repr(node)}, which is not in the graph") from None
+
+
 class EdgeTable(NamedTuple):
-    numbers: dict[Any, int]  # of the nodes, by name
-    tails: IntArray
-    heads: IntArray
+    """A graph's edges as three parallel arrays."""
+
+    numbers: dict[Node, int]  # of the nodes, by name
+    tails: IntArray  # the number of the node that each edge leaves
+    heads: IntArray  # the number of the node that it leads to
     costs: FloatArray
 
 
-def read_edges(source: Any, nodes: Iterable[Any] = ()) -> EdgeTable:
+def is_networkx(source: object) -> TypeGuard[NetworkxGraph]:
+    return hasattr(source, "is_directed") and hasattr(source, "adj")
+
+
+def read_edges(source: Any, nodes: Iterable[Node] = ()) -> EdgeTable:
+    """Read any of the `Edges`. The given `nodes` are in the graph even if no edge names them."""
     if hasattr(source, "tocoo"):
         return _from_sparse(source)
-    if hasattr(source, "is_directed") and hasattr(source, "adj"):  # networkx
+    if is_networkx(source):
         nodes, source = source.nodes, source.edges(data="weight", default=1)
     elif isinstance(source, Mapping):
         nodes, source = source, _adjacency_edges(source)
@@ -52,24 +104,24 @@ def read_edges(source: Any, nodes: Iterable[Any] = ()) -> EdgeTable:
     return EdgeTable(numbers, *number_edges(source, numbers))
 
 
-def _is_pair_with_cost(item: Any, node: Any) -> bool:
-    """Whether it looks like (neighbour, cost) more than like another name such as `node`."""
+def _is_pair_with_cost(item: object, node: Node) -> bool:
+    """Whether `item` looks more like `(neighbour, cost)` than like a name such as `node`."""
     if not (isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], Hashable)):
         return False
     return isinstance(item[1], Real) and (isinstance(item[0], tuple) or not isinstance(node, tuple))
 
 
-def _adjacency_edges(adjacency: Mapping[Any, Any]) -> Iterator[tuple[Any, Any, Any]]:
-    for tail, around in adjacency.items():
-        if isinstance(around, Mapping):
-            yield from ((tail, head, cost) for head, cost in around.items())
+def _adjacency_edges(adjacency: Mapping[Node, object]) -> Iterator[tuple[Node, Node, object]]:
+    for tail, neighbors in adjacency.items():
+        if isinstance(neighbors, Mapping):
+            yield from ((tail, head, cost) for head, cost in neighbors.items())
             continue
-        if not isinstance(around, Iterable) or isinstance(around, str | bytes):
+        if not isinstance(neighbors, Iterable) or isinstance(neighbors, str | bytes):
             raise InputError(
                 f"edges[{reprlib.repr(tail)}] must map neighbours to costs, or list them, "
-                f"not be {reprlib.repr(around)}"
+                f"not be {reprlib.repr(neighbors)}"
             )
-        for head in around:
+        for head in neighbors:
             if _is_pair_with_cost(head, tail) and head not in adjacency:
                 raise InputError(
                     f"edges[{reprlib.repr(tail)}] lists {reprlib.repr(head)}, which is not one of "
@@ -92,7 +144,7 @@ def _from_sparse(matrix: Any) -> EdgeTable:
 
 
 def read_hexes(cells: Any, layout: str) -> tuple[EdgeTable, FloatArray]:
-    """The steps between cells, each at the cost of the cell it enters, and cube coordinates."""
+    """The edges between cells, at the cost of the cell entered, and their cube coordinates."""
     if not isinstance(layout, str) or layout not in HEX_LAYOUTS:
         raise InputError(f"layout must be one of {', '.join(HEX_LAYOUTS)}, not {layout!r}")
     try:
@@ -102,7 +154,7 @@ def read_hexes(cells: Any, layout: str) -> tuple[EdgeTable, FloatArray]:
     pairs = as_floats(list(costs), "cells") if costs else np.empty((0, 2))
     if pairs.ndim != 2 or pairs.shape[1] != 2 or (pairs % 1).any():
         raise InputError(f"cells must be pairs of whole numbers, not {reprlib.repr(list(costs))}")
-    q, r = HEX_LAYOUTS[layout](*pairs.astype(int).T)  # type: ignore[no-untyped-call]
+    q, r = HEX_LAYOUTS[layout](*pairs.astype(int).T)
     cell_at = dict(zip(zip(q.tolist(), r.tolist(), strict=True), costs, strict=True))
     edges = (
         (cell, other, costs[other])
@@ -113,8 +165,8 @@ def read_hexes(cells: Any, layout: str) -> tuple[EdgeTable, FloatArray]:
     return read_edges(edges, costs), np.column_stack([q, r, -q - r]).astype(float)
 
 
-def read_positions(positions: Any, names: list[Any]) -> FloatArray:
-    """Three coordinates for each node."""
+def read_positions(positions: Any, names: list[Node]) -> FloatArray:
+    """An (n, 3) array with the point of each node. A point in the plane gets a z of 0."""
     rows = []
     for name in names:
         try:
@@ -129,18 +181,18 @@ def read_positions(positions: Any, names: list[Any]) -> FloatArray:
     return np.pad(points, ((0, 0), (0, 3 - points.shape[1])))
 
 
-def sorted_by_place(table: EdgeTable, points: FloatArray) -> tuple[EdgeTable, FloatArray]:
-    """Numbers the nodes so that neighbours lie close in memory."""
+def sorted_by_position(table: EdgeTable, points: FloatArray) -> tuple[EdgeTable, FloatArray]:
+    """Number the nodes along a Hilbert curve, so that neighbours lie close in memory."""
     order = hilbert_order(points[:, np.argsort(np.ptp(points, axis=0), kind="stable")[1:]])
     ranks = np.argsort(order)
     numbers = dict(zip(table.numbers, ranks.tolist(), strict=True))
     return EdgeTable(numbers, ranks[table.tails], ranks[table.heads], table.costs), points[order]
 
 
-def build_network(table: EdgeTable, directed: bool) -> tuple[CsrGraph, BoolArray]:
-    """Of edges that join the same nodes, the cheapest counts. Also says which arcs are edges."""
+def build_csr(table: EdgeTable, directed: bool) -> tuple[CsrGraph, BoolArray]:
+    """Check the graph's size, and call `build_csr_graph`."""
     count = as_count(len(table.numbers), "the number of nodes", 0, MAX_NODES)
     as_count(len(table.costs), "the number of edges", 0, MAX_EDGES)
     tails, heads = (np.array(ends, np.int32) for ends in (table.tails, table.heads))
-    network, is_edge = build_csr_graph(count, tails, heads, table.costs, directed)
-    return network, is_edge
+    csr, is_edge = build_csr_graph(count, tails, heads, table.costs, directed)
+    return csr, is_edge

@@ -1,27 +1,32 @@
-"""SMA*: A* that forgets its worst leaves when memory is full, and regrows them if it must."""
+"""Simplified memory-bounded A*, or SMA* (Russell, 1992).
+
+It is A* that forgets its worst leaves when memory is full, and makes them again if it must. The
+paper makes one child at a time. This makes all of a node's children at once, and so holds one
+node's successors beyond its memory for a moment.
+"""
 
 import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
-from navkit.graphs.puzzles.depth_first import Branch, TreeSearch
+from navkit.graphs.puzzles.depth_first import TreeNode, TreeSearch
 from navkit.graphs.puzzles.state_search import Puzzle
+from navkit.search.stepping import Node, VisitRow
 
 Rank = tuple[float, int, int]  # the best has the least f, then is the deepest, then the newest
 
 
-class Twig(Branch):
-    """Once expanded, its f is the least among the children that it has forgotten."""
+class SmaNode(TreeNode):
+    """A node of SMA*'s tree. Once expanded, its f is the least among its forgotten children."""
 
     __slots__ = ("child_count", "depth", "forgotten", "move", "serial")
 
-    parent: "Twig | None"
-    serial: int
+    parent: "SmaNode | None"
+    serial: int  # identifies its live entries in the heaps
 
     def __init__(
-        self, state: Any, g: float, h: float, f: float, parent: "Twig | None", move: int
+        self, state: Node, g: float, h: float, f: float, parent: "SmaNode | None", move: int
     ) -> None:
         self.state, self.g, self.h, self.f, self.parent = state, g, h, f, parent
         self.move = move  # which of its parent's moves leads to it
@@ -30,64 +35,70 @@ class Twig(Branch):
         self.forgotten: dict[int, float] | None = None  # f by move; None until it is expanded
 
 
-class MemoryBounded(TreeSearch):
+class SmaStar(TreeSearch):
+    """SMA*, holding at most `memory` nodes between steps."""
+
     def __init__(self, puzzle: Puzzle, weight: float, memory: int) -> None:
         super().__init__(puzzle, weight)
         self.memory = memory
-        self.twigs: dict[int, Twig] = {}  # by a serial, which changes whenever its rank does
+        self.nodes: dict[int, SmaNode] = {}  # by a serial, which changes whenever its rank does
         self.best_first: list[Rank] = []  # this heap and the next may hold serials that are gone
         self.worst_leaves: list[Rank] = []
-        # For each state, how many twigs hold it at each g and depth.
-        self.arrivals: dict[Any, dict[tuple[float, int], int]] = defaultdict(
+        # For each state, how many nodes hold it at each g and depth.
+        self.arrivals: dict[Node, dict[tuple[float, int], int]] = defaultdict(
             lambda: defaultdict(int)
         )
         self.serial = 0
         h = puzzle.estimate(puzzle.start)
-        self._add(Twig(puzzle.start, 0.0, h, weight * h, None, 0))
+        self._add(SmaNode(puzzle.start, 0.0, h, weight * h, None, 0))
 
     def step(self) -> None:
-        twig = self._first(self.best_first)
-        if twig.f == math.inf:
+        node = self._first(self.best_first)
+        if node.f == math.inf:
             self.is_done = True
-        elif twig.forgotten is not None or not self.ends_at(twig):
-            self._unlist(twig)
-            self._grow(twig)
-            self._list(twig)
-            while len(self.twigs) > self.memory:
+        elif node.forgotten is not None or not self.check_goal(node):
+            self._dequeue(node)
+            self._expand(node)
+            self._enqueue(node)
+            while len(self.nodes) > self.memory:
                 self._forget(self._first(self.worst_leaves))
 
-    def _grow(self, twig: Twig) -> None:
-        """Make all its children the first time, and later the best of those it has forgotten."""
-        forgotten = twig.forgotten
-        for move, (state, cost) in enumerate(self.moves(twig)):
-            if forgotten is not None and forgotten.get(move) != twig.f:
+    def _expand(self, node: SmaNode) -> None:
+        """Make all the node's children the first time, and later the best forgotten ones."""
+        forgotten = node.forgotten
+        for move, (state, cost) in enumerate(self.moves(node)):
+            if forgotten is not None and forgotten.get(move) != node.f:
                 continue
-            g = twig.g + cost
-            if self._is_beaten(state, g, twig.depth + 1):
+            g = node.g + cost
+            if self._is_dominated(state, g, node.depth + 1):
                 continue
-            h = max(self.puzzle.estimate(state), twig.h - cost)
-            f = max(twig.f, g + self.weight * h)
-            if twig.depth + 1 < self.memory or self.puzzle.is_goal(state):
-                self._add(Twig(state, g, h, f, twig, move))
-                twig.child_count += 1
+            h = max(self.puzzle.estimate(state), node.h - cost)
+            f = max(node.f, g + self.weight * h)
+            if node.depth + 1 < self.memory or self.puzzle.is_goal(state):
+                self._add(SmaNode(state, g, h, f, node, move))
+                node.child_count += 1
             else:
                 self.least_cut = min(self.least_cut, f)
-        twig.forgotten = {move: f for move, f in (forgotten or {}).items() if f != twig.f}
-        twig.f = min(twig.forgotten.values(), default=math.inf)
+        node.forgotten = {move: f for move, f in (forgotten or {}).items() if f != node.f}
+        node.f = min(node.forgotten.values(), default=math.inf)
 
-    def _is_beaten(self, state: Any, g: float, depth: int) -> bool:
-        """Equal ways are all kept: each might otherwise be dropped in favour of the other."""
+    def _is_dominated(self, state: Node, g: float, depth: int) -> bool:
+        """Whether another node holds this state, and is no worse in g or depth and better in one.
+
+        Equal paths are all kept, or each might be dropped in favour of the other.
+        """
         return any(
             other_g <= g and other_depth <= depth and (other_g, other_depth) != (g, depth)
             for other_g, other_depth in self.arrivals.get(state, ())
         )
 
-    def _add(self, twig: Twig) -> None:
-        self.arrivals[twig.state][twig.g, twig.depth] += 1
-        self._list(twig)
+    def _add(self, node: SmaNode) -> None:
+        self.arrivals[node.state][node.g, node.depth] += 1
+        self._enqueue(node)
 
-    def _forget(self, leaf: Twig) -> None:
-        self._unlist(leaf)
+    def _forget(self, leaf: SmaNode) -> None:
+        """Drop a leaf, and back its f up to its parent."""
+        self._dequeue(leaf)
         counts = self.arrivals[leaf.state]
         if others := counts.pop((leaf.g, leaf.depth)) - 1:
             counts[leaf.g, leaf.depth] = others
@@ -95,32 +106,34 @@ class MemoryBounded(TreeSearch):
             del self.arrivals[leaf.state]
         parent = leaf.parent
         if parent is not None and parent.forgotten is not None:
-            self._unlist(parent)
+            self._dequeue(parent)
             parent.child_count -= 1
             parent.forgotten[leaf.move] = leaf.f
             parent.f = min(parent.f, leaf.f)
-            self._list(parent)
+            self._enqueue(parent)
 
-    def _list(self, twig: Twig) -> None:
-        twig.serial = self.serial = self.serial + 1
-        self.twigs[twig.serial] = twig
-        self._push(self.best_first, (twig.f, -twig.depth, -twig.serial))
-        if twig.child_count == 0:
-            self._push(self.worst_leaves, (-twig.f, twig.depth, twig.serial))
+    def _enqueue(self, node: SmaNode) -> None:
+        node.serial = self.serial = self.serial + 1
+        self.nodes[node.serial] = node
+        self._push(self.best_first, (node.f, -node.depth, -node.serial))
+        if node.child_count == 0:
+            self._push(self.worst_leaves, (-node.f, node.depth, node.serial))
 
-    def _unlist(self, twig: Twig) -> None:
-        del self.twigs[twig.serial]
+    def _dequeue(self, node: SmaNode) -> None:
+        del self.nodes[node.serial]
 
     def _push(self, heap: list[Rank], rank: Rank) -> None:
-        if len(heap) > 2 * len(self.twigs):
-            heap[:] = [old for old in heap if abs(old[-1]) in self.twigs]
+        """Push onto a heap, first clearing out its stale entries if they are most of it."""
+        if len(heap) > 2 * len(self.nodes):
+            heap[:] = [old for old in heap if abs(old[-1]) in self.nodes]
             heapq.heapify(heap)
         heapq.heappush(heap, rank)
 
-    def _first(self, heap: list[Rank]) -> Twig:
-        while abs(heap[0][-1]) not in self.twigs:
+    def _first(self, heap: list[Rank]) -> SmaNode:
+        """The node of a heap's first live entry."""
+        while abs(heap[0][-1]) not in self.nodes:
             heapq.heappop(heap)
-        return self.twigs[abs(heap[0][-1])]
+        return self.nodes[abs(heap[0][-1])]
 
-    def visits(self) -> Iterator[tuple[Any, bool, float, float, float, Any]]:
-        return (twig.visit(twig.f < math.inf) for twig in self.twigs.values())
+    def visits(self) -> Iterator[VisitRow]:
+        return (node.visit(node.f < math.inf) for node in self.nodes.values())

@@ -1,6 +1,7 @@
-"""A user's callbacks, checked, and the best-first search of the states that they make."""
+"""Calls a puzzle's callbacks, checks what they return, and runs A* on the states that they make."""
 
 import reprlib
+from collections.abc import Iterator
 from typing import Any
 
 import cython
@@ -8,17 +9,20 @@ import cython
 from navkit.errors import InputError
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.scalars import LARGEST
-from navkit.graphs.astar import NodeSearch
+from navkit.graphs.astar import NodeAStar
+from navkit.graphs.route import Heuristic, Successors
 from navkit.native import INFINITY, Bool, Readable, check_signals, f64, i32, i64, kernel, reserve
 from navkit.scheduler.budget import Budget
+from navkit.search.stepping import Node
 
 # Making a search takes as long as solving a small puzzle, so a small one is kept for the next.
-IDLE_STATE_SEARCHES: list[Any] = []
+IDLE_STATE_SEARCHES: list["StateSearch"] = []
 MAX_IDLE_RECORDS: i64 = 4096
 
 
 @kernel(gil=True)
-def checked_estimate(heuristic: Any, state: Any) -> f64:
+def checked_estimate(heuristic: Heuristic, state: Node) -> f64:
+    """Call a game's heuristic, and refuse anything but a number. NaN is refused too."""
     value = heuristic(state)
     try:
         estimate: f64 = value
@@ -32,11 +36,11 @@ def checked_estimate(heuristic: Any, state: Any) -> f64:
     )
 
 
-def heuristic_values(heuristic: Any, states: list[Any]) -> list[float]:
+def heuristic_values(heuristic: Heuristic, states: list[Node]) -> list[float]:
     return [checked_estimate(heuristic, state) for state in states]
 
 
-def spend_slowly(budget: Budget) -> bool:
+def spend_and_read_clock(budget: Budget) -> bool:
     """Count one expansion made in Python, which may take any time. Returns whether to go on."""
     budget.spend(1)
     budget.read_clock()
@@ -44,7 +48,7 @@ def spend_slowly(budget: Budget) -> bool:
 
 
 @kernel(public=True)
-def check_hashable(state: Any) -> None:
+def check_hashable(state: Node) -> None:
     try:
         hash(state)
     except TypeError as error:
@@ -55,46 +59,54 @@ def check_hashable(state: Any) -> None:
 
 @kernel
 class Puzzle:
-    """One search's view of a puzzle. It counts the moves that have been looked at."""
+    """One search's access to a puzzle. It checks each move, and counts moves against the limit."""
 
     start: Readable[object]
-    goal: Any
-    has_goal_test: Bool
-    successors: Any
-    heuristic: Any
-    moves_left: i64
-    move_cost: f64
+    goal: Any  # a state, or a function that tests one
+    has_goal_test: Bool  # `goal` is a function
+    successors: Successors
+    heuristic: Heuristic | None
+    moves_left: i64  # negative once the limit has been passed
+    move_cost: f64  # of the move that `read_move` read last
 
-    def __init__(self, start: Any, goal: Any, successors: Any, heuristic: Any, limit: i64) -> None:
+    def __init__(
+        self,
+        start: Node,
+        goal: Any,
+        successors: Successors,
+        heuristic: Heuristic | None,
+        limit: i64,
+    ) -> None:
         self.start, self.goal, self.has_goal_test = start, goal, callable(goal)
         self.successors, self.heuristic, self.moves_left = successors, heuristic, limit
 
     @kernel(public=True)
-    def is_goal(self, state: Any) -> Bool:
+    def is_goal(self, state: Node) -> Bool:
         return bool(self.goal(state) if self.has_goal_test else state == self.goal)
 
     @kernel(public=True)
-    def estimate(self, state: Any) -> f64:
+    def estimate(self, state: Node) -> f64:
         return 0.0 if self.heuristic is None else max(checked_estimate(self.heuristic, state), 0.0)
 
     @kernel(public=True)
     def is_spent(self) -> Bool:
+        """Whether the search has looked at more moves than its limit allows."""
         return self.moves_left < 0
 
-    def moves(self, state: Any) -> list[tuple[Any, float]]:
-        """Pairs of a state and a finite cost. None are given once the limit is passed."""
+    def moves(self, state: Node) -> list[tuple[Node, float]]:
+        """The moves from a state that have a finite cost. Past the limit, it gives none."""
         moves = []
         for move in self.offered_moves(state):
-            following = self.read_move(state, move)
+            next_state = self.read_move(state, move)
             if self.is_spent():
                 return []
             if self.move_cost < INFINITY:
-                check_hashable(following)
-                moves.append((following, self.move_cost))
+                check_hashable(next_state)
+                moves.append((next_state, self.move_cost))
         return moves
 
     @kernel(gil=True)
-    def offered_moves(self, state: Any) -> Any:
+    def offered_moves(self, state: Node) -> Iterator[object]:
         offered = self.successors(state)
         try:
             return iter(offered)
@@ -102,22 +114,22 @@ class Puzzle:
             raise self._bad_move(state, offered) from error
 
     @kernel(gil=True)
-    def read_move(self, state: Any, move: Any) -> Any:
-        """Returns where it leads, and leaves its cost in `move_cost`."""
+    def read_move(self, state: Node, move: Any) -> Node:
+        """Check and count one move. Returns its state, and leaves its cost in `move_cost`."""
         self.moves_left -= 1
         try:
-            following, self.move_cost = move
+            next_state, self.move_cost = move
         except (TypeError, ValueError, OverflowError):
             raise self._bad_move(state, move) from None
         if not (0 <= self.move_cost <= LARGEST or self.move_cost == INFINITY):
             raise InputError(
-                f"the move from {reprlib.repr(state)} to {reprlib.repr(following)} must cost "
+                f"the move from {reprlib.repr(state)} to {reprlib.repr(next_state)} must cost "
                 f"from 0 to {LARGEST:g}, or inf, not {self.move_cost}"
             )
-        return following
+        return next_state
 
     @kernel(gil=True)
-    def _bad_move(self, state: Any, given: Any) -> Any:
+    def _bad_move(self, state: Node, given: object) -> InputError:
         return InputError(
             f"successors({reprlib.repr(state)}) must give (next_state, cost) pairs, "
             f"not {reprlib.repr(given)}"
@@ -125,15 +137,18 @@ class Puzzle:
 
 
 @kernel
-class StateSearch(NodeSearch):
-    """States are numbered as they turn up."""
+class StateSearch(NodeAStar):
+    """A* on a puzzle. States are given numbers as they turn up.
+
+    `heads` and `costs` hold only the moves of the state that is being expanded.
+    """
 
     puzzle: Puzzle
-    states: list[Any]
-    numbers: dict[Any, Any]
+    states: list[Node]  # by number
+    numbers: dict[Node, int]  # by state
 
     def __init__(self) -> None:
-        NodeSearch.__init__(self, 64)
+        NodeAStar.__init__(self, 64)
         self.heads, self.costs = zeroed("i32", 16), zeroed("f64", 16)
 
     def release(self) -> None:
@@ -150,24 +165,24 @@ class StateSearch(NodeSearch):
             check_signals()
         except BaseException as error:
             self.halt(error)
-        self.heed_clock()
+        self.read_clock()
 
     @kernel(gil=True)
-    def _number_moves(self, state: Any) -> None:
+    def _number_moves(self, state: Node) -> None:
         for move in self.puzzle.offered_moves(state):
-            following = self.puzzle.read_move(state, move)
+            next_state = self.puzzle.read_move(state, move)
             if self.puzzle.is_spent():
                 self.halt(None)
                 return
             reserve(self.heads, self.stop_arc + 1)
             reserve(self.costs, self.stop_arc + 1)
             if self.puzzle.move_cost < INFINITY:
-                self.heads[self.stop_arc] = self._number(following)
+                self.heads[self.stop_arc] = self._number(next_state)
                 self.costs[self.stop_arc] = self.puzzle.move_cost
                 self.stop_arc += 1
 
     @kernel(gil=True)
-    def _number(self, state: Any) -> i32:
+    def _number(self, state: Node) -> i32:
         try:
             number: i32 = self.numbers.setdefault(state, len(self.states))
         except TypeError:
@@ -196,16 +211,18 @@ class StateSearch(NodeSearch):
         return INFINITY
 
     @kernel(gil=True)
-    def name_of(self, node: i32) -> Any:
+    def name_of(self, node: i32) -> Node:
         return self.states[node]
 
-    def costs_by_state(self) -> dict[Any, float]:
+    def costs_by_state(self) -> dict[Node, float]:
+        """The cost from the start to every state that has been reached."""
         return dict(zip(self.states, self.records.base["cost"].tolist(), strict=False))
 
 
 def search_states(
     puzzle: Puzzle, order: i32, weight: f64, remedy: i32, is_reversible: Bool
 ) -> StateSearch:
+    """Begin a search of a puzzle, reusing an idle one if there is one."""
     search: StateSearch = IDLE_STATE_SEARCHES.pop() if IDLE_STATE_SEARCHES else StateSearch()
     search.puzzle, search.states, search.numbers = puzzle, [puzzle.start], {puzzle.start: 0}
     search.is_reversible, search.is_trusted = is_reversible, puzzle.heuristic is None

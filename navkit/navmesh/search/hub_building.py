@@ -104,7 +104,7 @@ class HubLabelBuilder(Precomputation):
             if budget.is_spent():
                 return False
             if self.listed < self.visibility.corners.shape[0]:
-                budget.spend(self.pruner.list_entries(self.listed, self.labelling.flood))
+                budget.spend(self.pruner.list_entries(self.listed, self.labelling.dijkstra))
                 self.listed += 1
             else:
                 budget.spend(self._label(self._next_piece()))

@@ -1,23 +1,26 @@
-"""A graph in arrays, and Dijkstra over it."""
+"""The graph from which hub labels are computed, and Dijkstra's algorithm on it."""
 
 from navkit.geometry.arrays import IntList, Marks, zeroed
 from navkit.native import Bool, Floats, Ints, ShortFloats, f64, i32, i64, kernel
 from navkit.search.best_first import BestFirst
 from navkit.search.records import WeightedEdge, WeightedEdgeArray
 
-MAX_EDGE_TURN = 4.0
+MAX_EDGE_TURN = 4.0  # a full turn, in the pseudo-angles that a mesh gives as headings
 
 
 @kernel
 class WeightedGraph:
-    """Distances must be the same both ways. Add each node's edges, then `end_node`.
+    """A graph in compressed sparse rows, whose distances must be the same both ways.
 
-    A way goes on only by an edge whose `departure` is from 0 to `MAX_EDGE_TURN` above the `arrival`
-    of the edge before. That is how a mesh keeps its ways taut.
+    To fill it, call `add_edge` for each edge of a node and then `end_node`, node by node.
+
+    A path may go on only by an edge whose `departure` is from 0 to `MAX_EDGE_TURN` above the
+    `arrival` of the edge before. A mesh uses that to allow only paths that are taut round each
+    corner. Other maps leave both at 0.
     """
 
-    stops: IntList  # of each node's edges
-    edges: WeightedEdgeArray
+    stops: IntList  # the edges of node n are from `stops[n]` up to `stops[n + 1]`
+    edges: WeightedEdgeArray  # of fixed capacity: the caller gives up once `is_full`
     edge_count: i64
 
     def __init__(self, most_edges: i64) -> None:
@@ -42,14 +45,14 @@ class WeightedGraph:
 
 @kernel
 class GraphDijkstra(BestFirst):
-    """From any number of roots. A subclass may stop it at some nodes."""
+    """Dijkstra's algorithm from any number of roots. A subclass may prune it at some nodes."""
 
     graph: WeightedGraph
-    reached: Marks
-    costs: Floats
-    parents: Ints
-    arrivals: ShortFloats
-    settled: IntList
+    reached: Marks  # the nodes for which the next three arrays are valid
+    costs: Floats  # by node: from the nearest root
+    parents: Ints  # by node; -1 for a root
+    arrivals: ShortFloats  # by node: the `arrival` of the edge from its parent
+    settled: IntList  # the expanded nodes, in order
 
     def __init__(self, graph: WeightedGraph, node_count: i32) -> None:
         BestFirst.__init__(self)
@@ -65,29 +68,31 @@ class GraphDijkstra(BestFirst):
 
     @kernel(inline=True)
     def reach(self, node: i32, parent: i32, cost: f64) -> None:
+        """Record a better path to the node, and queue it. A root has the parent -1."""
         self.reached.mark(node)
         self.costs[node], self.parents[node] = cost, parent
         self.push(cost, node)
 
     @kernel
-    def goes_on_from(self, node: i32) -> Bool:
+    def should_expand(self, node: i32) -> Bool:
+        """Called when a node's cost is final. Returning false prunes the search there."""
         return True
 
     @kernel
     def expand(self, node: i32) -> i32:
         cost = self.costs[node]
-        if cost < self.level or not self.goes_on_from(node):
+        if cost < self.level or not self.should_expand(node):
             return 1
         self.settled.push(node)
         first, stop = self.graph.stops.items[node], self.graph.stops.items[node + 1]
         for edge in range(first, stop):
-            road = self.graph.edges[edge]
+            out = self.graph.edges[edge]
             if (
                 self.parents[node] >= 0
-                and not 0 <= road.departure - self.arrivals[node] <= MAX_EDGE_TURN
+                and not 0 <= out.departure - self.arrivals[node] <= MAX_EDGE_TURN
             ):
                 continue
-            if not self.reached.has(road.target) or cost + road.length < self.costs[road.target]:
-                self.reach(road.target, node, cost + road.length)
-                self.arrivals[road.target] = road.arrival
+            if not self.reached.has(out.target) or cost + out.length < self.costs[out.target]:
+                self.reach(out.target, node, cost + out.length)
+                self.arrivals[out.target] = out.arrival
         return 2 + (stop - first) // 8

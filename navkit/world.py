@@ -44,9 +44,10 @@ from navkit.map.query.path_request import PathRequest
 from navkit.map.saving.archive import Document, pack, trusting_nothing, unpack, write_atomically
 from navkit.map.saving.map_file import describe_map, read_map
 from navkit.pacing import EditPacer
+from navkit.saving.checkpoints import Checkpoint
 from navkit.saving.checksum import checksum_of
-from navkit.saving.memento import Checkpoint, WorldParts
-from navkit.saving.world_file import describe_world, fill_world, roll_back, take_checkpoint
+from navkit.saving.world_file import describe_world, fill_world
+from navkit.saving.world_parts import WorldParts
 from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import Job, Scheduler, Work, check_callback
 from navkit.scheduler.lock import synchronized
@@ -174,16 +175,18 @@ class World:
         self._optimizer = PathOptimizer(orders)
         searchers = self._planner, self._optimizer, self._scheduler
         self._pacer = EditPacer(map._editor, self._pool, *searchers)
-        invalidator = PathInvalidator(
+        PathInvalidator(  # the pool keeps it
             orders, self._planner, self._optimizer, self._listener.changes
         )
         self._parts = WorldParts(
             map,
-            invalidator,
+            self._pool,
+            orders,
+            self._planner,
+            self._optimizer,
             self._crowd,
             self._fields,
             self._scheduler,
-            self._planner,
             self._handles,
             self._end_round,
         )
@@ -614,7 +617,7 @@ class World:
             >>> scout.position
             (1.0, 1.0)
         """
-        return take_checkpoint(self._parts)
+        return Checkpoint(self._parts)
 
     def rollback(self, checkpoint: Checkpoint) -> None:
         """Put the agents, the requests and the map back as they were at a checkpoint.
@@ -635,7 +638,7 @@ class World:
             )
         if self._is_ticking:
             raise NavkitError("rollback was called during a tick; call it once the tick is over")
-        roll_back(self._parts, checkpoint)
+        checkpoint._roll_back()
         self._everyone = None
 
     def snapshot(self) -> bytes:
@@ -729,9 +732,12 @@ class World:
         Raises:
             InputError: There is no such request, or it has finished.
         """
-        for job in (*self.jobs, *self._parts.lost_jobs.values()):
-            if isinstance(id, Integral) and job.id == id:
-                return job
+        if isinstance(id, Integral):
+            if id in self._parts.lost_jobs:
+                return self._scheduler.cancelled_job(id)
+            for job in self.jobs:
+                if job.id == id:
+                    return job
         raise InputError(f"this world has no unfinished job with the id {reprlib.repr(id)}")
 
     def _slots_where(self, ids: IntArray, id: int, kind: str) -> IntArray:

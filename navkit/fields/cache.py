@@ -52,11 +52,8 @@ class FieldCache:
         self._tended: list[Hashable] = []  # keys, of which the last requested is first
         self._bytes = 0
 
-    def bookmark(self) -> tuple[list[tuple[Any, CacheEntry]], list[Hashable]]:
-        return list(self._entries.items()), self._tended.copy()
-
-    def return_to(self, entries: list[tuple[Any, CacheEntry]], tended: list[Hashable]) -> None:
-        self._entries, self._tended = OrderedDict(entries), tended.copy()
+    def resume(self) -> None:
+        """Call once its state has been restored."""
         self._bytes = sum(entry.size for entry in self._entries.values())
 
     def fetch(self, query_filter: QueryFilter, goals: Goals, radius: float) -> Field:
@@ -144,15 +141,6 @@ class FieldRequest:
             self._field = updated_field(self._field, self._query_filter())
             self._field.query_filter.keep()
         return self._field
-
-    def bookmark(self) -> tuple[Field | None, int]:
-        return self._field, self._first_stalls
-
-    def return_to(self, bookmark: tuple[Field | None, int]) -> None:
-        self._field, self._first_stalls = bookmark
-
-    def describe(self) -> tuple[Goals, float, Any]:
-        return self._goals, self._radius, self._costs
 
     @property
     def is_starved(self) -> bool:

@@ -141,8 +141,17 @@ class Field(Flood):
         self.known, self.version = INFINITY if is_complete else -INFINITY, -1
         self.is_outdated = True
 
-    def return_to(self, progress: Any, query_filter: QueryFilter) -> None:
-        """The map must be as it was then."""
+    def bookmark(self) -> tuple[tuple[Any, ...], QueryFilter | None]:
+        """Its progress, and its query filter unless the map has been edited since."""
+        return self.progress, None if self.is_stale else self.query_filter
+
+    def return_to(self, bookmark: tuple[tuple[Any, ...], QueryFilter | None]) -> None:
+        """The map must be as it was at the bookmark."""
+        progress = bookmark[0]
+        if bookmark[1] is None:
+            self.note_progress(progress)
+            return
+        query_filter: QueryFilter = bookmark[1]
         is_outdated: Bool = (
             self.is_outdated or self.is_stale or query_filter is not self.query_filter
         )

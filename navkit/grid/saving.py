@@ -102,12 +102,15 @@ def _describe_subgoals(subgoals: Any, backend: GridBackend) -> Document:
 def _read_subgoals(saved: Document, backend: GridBackend, arrays: GridArrays) -> Any:
     finding = FindSubgoalsStage(backend)
     finding.complete()
-    count, jump_targets = whole(saved["count"], 0, arrays.walkable.size, "a count"), saved["leaps"]
+    count, jump_targets = (
+        whole(saved["count"], 0, arrays.walkable.size, "a count"),
+        saved["jump_targets"],
+    )
     require(not finding.has_failed and count == finding.count, "the subgoals")
-    firsts = indexes(saved["first_leaps"], 0, len(jump_targets) + 1, "the subgoals", 4 * count + 1)
+    firsts = indexes(saved["jump_offsets"], 0, len(jump_targets) + 1, "the subgoals", 4 * count + 1)
     cells = indexes(saved["landmark_cells"], 0, arrays.walkable.size, "a landmark")
     require(len(cells) <= LANDMARK_COUNT and (len(cells) > 0 or count == 0), "a landmark")
-    extent, useful_moves = arrays.rows + arrays.columns, saved["prospects"]
+    extent, useful_moves = arrays.rows + arrays.columns, saved["useful_moves"]
     is_for_cells = useful_moves.shape in ((0,), (arrays.walkable.size,))
     require(useful_moves.dtype == np.uint8 and is_for_cells, "the subgoals")
     hierarchy = (
@@ -115,13 +118,13 @@ def _read_subgoals(saved: Document, backend: GridBackend, arrays: GridArrays) ->
     )
     labelled = count if hierarchy is None else len(hierarchy["members"])
     tables = {
-        "leaps": indexes(jump_targets, 0, 4 * count, "the subgoals"),
-        "first_leaps": firsts,
+        "jump_targets": indexes(jump_targets, 0, 4 * count, "the subgoals"),
+        "jump_offsets": firsts,
         "landmarks": read_landmarks(saved["landmarks"], count),
         "landmark_cells": cells,
         "labels": saved["labels"] and read_hubs(saved["labels"], labelled, extent),
         "hierarchy": hierarchy,
-        "prospects": useful_moves,
+        "useful_moves": useful_moves,
     }
     fill_subgoals(finding.subgoals, tables)
     return finding.subgoals

@@ -43,15 +43,15 @@ def tables_of_subgoals(subgoals: Subgoals) -> dict[str, Any]:
     return {
         "count": subgoals.cells.count,
         "cells": subgoals.table.is_open.base,
-        "leaps": subgoals.jump_targets.array(),
-        "first_leaps": subgoals.jump_offsets.array(),
+        "jump_targets": subgoals.jump_targets.array(),
+        "jump_offsets": subgoals.jump_offsets.array(),
         "landmarks": subgoals.landmarks,
         "landmark_cells": subgoals.landmark_cells.array(),
         "labels": subgoals.labels,
         "hierarchy": None
         if subgoals.hierarchy is None
         else _tables_of_hierarchy(subgoals.hierarchy),
-        "prospects": subgoals.useful_moves.base,
+        "useful_moves": subgoals.useful_moves.base,
     }
 
 
@@ -81,11 +81,11 @@ def _hierarchy_from(tables: dict[str, Any]) -> ContractionHierarchy:
 def fill_subgoals(subgoals: Subgoals, tables: dict[str, Any]) -> None:
     """Those that have only been found."""
     subgoals.list_coords()
-    subgoals.jump_targets.take(tables["leaps"])
-    subgoals.jump_offsets.take(tables["first_leaps"])
+    subgoals.jump_targets.take(tables["jump_targets"])
+    subgoals.jump_offsets.take(tables["jump_offsets"])
     subgoals.landmark_cells.take(tables["landmark_cells"])
     subgoals.landmarks, subgoals.labels = tables["landmarks"], tables["labels"]
-    subgoals.useful_moves = tables["prospects"]
+    subgoals.useful_moves = tables["useful_moves"]
     for cell in range(subgoals.useful_moves.shape[0]):  # a forged file must not lead off the grid
         subgoals.useful_moves[cell] &= subgoals.table.moves(cell)
     if tables["hierarchy"] is not None:

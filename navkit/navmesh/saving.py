@@ -92,7 +92,7 @@ def describe_edited(backend: MeshBackend, retriangulator: Retriangulator) -> Doc
     tables = {
         "landmarks": landmarks,
         "dead_ends": dead_ends_of(backend.mesh),
-        "wear": retriangulator.stale_count,
+        "stale_count": retriangulator.stale_count,
     }
     return describe_triangles(backend.mesh) | tables
 
@@ -111,7 +111,7 @@ def read_edited(saved: Document, mesh: TriangleMesh, retriangulator: Retriangula
         mesh,
         indexes(steps, 0, MAX_STEPS, "a landmark", LANDMARK_COUNT * vertex_count),
         indexes(error_bounds, 0, MAX_STEPS, "a landmark", vertex_count),
-        whole(saved["wear"], 0, MAX_STEPS, "a count"),
+        whole(saved["stale_count"], 0, MAX_STEPS, "a count"),
     )
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from navkit.map.map import Map
 from navkit.map.saving.map_file import digest_map
 from navkit.scheduler.jobs import Scheduler
-from navkit.steering.memento import digest_agents
 from navkit.steering.pool import AgentPool
+from navkit.steering.saving import digest_agents
 
 DIGEST_BYTES = 8
 

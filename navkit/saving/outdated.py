@@ -1,121 +1,58 @@
-"""Reading a snapshot whose tables are another release's."""
+"""Loading a world whose plans this release cannot use, because its `TABLES_VERSION` differs.
 
-from typing import Any
+Nothing that is marked `planned` has been read: no path, field or search. All that the game gave is
+there. So agents stay where they are, on links too, and ask again for a way to their goals.
+Formations form up again, and requests start over.
+"""
 
 import numpy as np
 
-from navkit.geometry.arrays import zeroed
+from navkit.geometry.arguments import BoolArray
 from navkit.map.records import NOWHERE
-from navkit.map.saving.archive import Document, columns_of, fill_columns
+from navkit.map.saving.archive import require
+from navkit.map.saving.state import Captured, Found, Value
 from navkit.steering import records
-from navkit.steering.memento import POOL_TABLES
-
-# The columns that files with older tables lack. Their maps were flat, and 0 is right for each.
-LATER_COLUMNS = (
-    "goal_height",
-    "aimed_height",
-    "target_height",
-    "stopped_short",
-    "footing.height",
-    "footing.gradient.x",
-    "footing.gradient.y",
-)
-UNSTARTED = {"path": (False, 0, 1.0, -1, -1), "field": (-1, 0), "prepare": None}
+from navkit.steering.command.formation import Formation
 
 
-def keep_what_was_given(document: Document, up: int) -> Any:
-    """Strips the document of all planning. Returns which agents have to plan again."""
-    crowd, agenda = document["crowd"], document["agenda"]
-    tables = {
-        name: _read_table(zeroed(kind, len(crowd["paths"])), crowd["tables"][name], document)
-        for name, kind in POOL_TABLES.items()
-    }
-    under_way = _halt(tables)
-    for number, group_order in enumerate(document["parties"]):
-        group_order["state"] = {"tariff": None, "route": -1, "field": -1}
-        if "slots" in group_order:
-            _form_up_again(group_order, crowd["parties"] == number, tables["errands"], up)
-    crowd["tables"] = {name: columns_of(table) for name, table in _lasting(tables).items()}
-    nobody = np.full(len(under_way), NOWHERE, np.int32)
-    crowd |= dict.fromkeys(("paths", "detours", "fields"), nobody)
-    crowd |= {
-        "marches": nobody[:0],
-        "links_in_use": [],
-        "queue": [],
-        "changes": [],
-        "is_behind": False,
-    }
-    crowd["planner"] = {"round_left": 0, "restarts": 0, "slot": -1}
-    crowd["reviewer"] = {"queue": [], "restarts": 0, "slot": -1}
-    document |= {
-        "cache": [],
-        "tended": [],
-        "fields": [],
-        "paths": [],
-        "links": [],
-    }
-    jobs = [
-        job | {"bookmark": UNSTARTED[job["kind"]], "edits_before": 0}
-        for job in agenda["jobs"]
-        if job["kind"] != "agents"
-    ]
-    agenda |= {
-        "jobs": jobs,
-        "queue": [(-job["priority"], job["id"]) for job in jobs],
-        "started": [],
-    }
-    return under_way
+def halt(world: Captured, found: Found) -> BoolArray:
+    """Make the state whole without its plans. Returns which agents must plan again."""
+    pool, lane = world["pool"], world["scheduler"]["_main"]
+    require(len(pool["group_orders"]) == pool["used_slots"], "a list of agents")
+    pool |= {name: [None] * pool["used_slots"] for name in ("paths", "detours", "fields")}
+    _head_for_formations_goals(pool)
+    for id, job in list(lane["unfinished"].items()):
+        if job._is_capped:
+            lane["queue"].append((-found[job][1]["_priority"], id))
+        else:
+            del lane["unfinished"][id]  # the planner gets a new job once agents wait for it
+    lane["queue"].sort()
+    return _halt_agents(pool)
 
 
-def _read_table(table: Any, columns: Document, document: Document) -> Any:
-    if document["tables_version"] < 2:
-        columns = dict.fromkeys(LATER_COLUMNS, np.zeros(len(table))) | columns
-    return fill_columns(table, columns)
-
-
-def _lasting(saved: Document) -> Document:
-    """Blank tables, but for what the game gave and can see."""
-    tables = {name: np.zeros_like(table) for name, table in saved.items()}
-    tables["traits"] = saved["traits"]
-    new, old = tables["walkers"], saved["walkers"]
-    for name in "position", "velocity", "heading", "radius", "max_speed", "state", "serial":
-        new[name] = old[name]
-    new["filter_id"], new["flags"], new["cell"] = old["filter_id"], old["flags"], NOWHERE
-    new, old = tables["progress"], saved["progress"]
-    new["target"], new["stop_distance"] = old["target"], old["stop_distance"]
-    new["gather_radius"], new["goal_group"] = old["gather_radius"], old["goal_group"]
-    new["has_next_order"] = old["has_next_order"]
-    new, old = tables["errands"], saved["errands"]
-    new["goal"], new["goal_height"], new["number"] = old["goal"], old["goal_height"], old["number"]
-    new["planned_goal"], new["planned_goal_height"] = (
-        old["planned_goal"],
-        old["planned_goal_height"],
+def _halt_agents(pool: Captured) -> BoolArray:
+    agents, progress, after_link = (
+        pool["agents"],
+        pool["progress"],
+        pool["requests"]["state_after_link"],
     )
-    new["settled_radius"], new["blocked_formation_size"] = (
-        old["settled_radius"],
-        old["blocked_formation_size"],
-    )
-    return tables
+    states, is_on_link = agents["state"], agents["state"] == records.ON_LINK
+    is_walking = np.isin(states, (records.PLANNING, records.MOVING, records.BLOCKED))
+    walks_on = is_on_link & (after_link != records.IDLE)
+    states[is_walking], after_link[walks_on] = records.IDLE, records.PLANNING
+    # An agent counts as stranded until `set_down_afresh` has found its cell.
+    agents["cell"] = NOWHERE
+    agents["flags"] &= records.HOLDING | records.CONTROLLED
+    agents["flags"][~is_on_link & (agents["flags"] & records.CONTROLLED == 0)] |= records.STRANDED
+    progress["stop_distance"] = np.maximum(progress["stop_distance"], 0)  # no goal moves as yet
+    return np.asarray(is_walking | walks_on)
 
 
-def _halt(tables: Document) -> Any:
-    """Those on links land."""
-    agents, progress, requests = (tables[name] for name in ("walkers", "progress", "errands"))
-    states = agents["state"]
-    is_on_link = states == records.ON_LINK
-    under_way = np.isin(states, (records.PLANNING, records.MOVING, records.BLOCKED))
-    under_way |= is_on_link & (requests["state_after_link"] != records.IDLE)
-    states[under_way | is_on_link] = records.IDLE
-    agents["flags"] = agents["flags"] & records.HOLDING | records.STRANDED  # until it is put down
-    progress["stop_distance"] = np.maximum(progress["stop_distance"], 0)
-    agents["position"][is_on_link] = progress["target"][is_on_link]
-    tables["traits"]["footing"]["height"][is_on_link] = requests["target_height"][is_on_link]
-    return under_way
-
-
-def _form_up_again(group_order: Document, is_member: Any, requests: Any, up: int) -> None:
-    """The members were heading for their moving places. Now they wait for a new route."""
-    size, goal = len(group_order["slots"]), list(group_order["goal"])
-    group_order["state"] |= {"numbers": np.zeros(size, np.int64), "places": np.zeros(2 * size)}
-    requests["goal_height"][is_member] = goal.pop(up) if up else 0
-    requests["goal"][is_member] = tuple(goal)
+def _head_for_formations_goals(pool: Captured) -> None:
+    """The members were heading for their moving places in it."""
+    requests = pool["requests"]
+    for slot, order in enumerate(pool["group_orders"]):
+        if isinstance(order, Formation):
+            goal: Value = order.goal  # Python sees a struct as a dictionary
+            requests["goal"][slot] = goal["point"]["x"], goal["point"]["y"]
+            requests["goal_height"][slot] = goal["height"]

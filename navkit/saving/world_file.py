@@ -1,61 +1,39 @@
-"""A world as a document that an archive can hold, and back."""
+"""A world as a document that an archive can hold, and back. Its map is saved beside it."""
 
-from navkit.map.saving.archive import Document, require, whole
-from navkit.map.saving.parts import LAST_ID
-from navkit.saving.decoding import Decoder
-from navkit.saving.encoding import Encoder
-from navkit.saving.memento import Checkpoint, WorldParts, capture, reinstate
-from navkit.steering.agents import Event
-from navkit.steering.memento import has_sound_links, set_down_afresh
-from navkit.steering.states import EventKind
-
-
-def take_checkpoint(parts: WorldParts) -> Checkpoint:
-    own = parts.is_planning, parts.reviews, parts.events.copy()
-    return Checkpoint(parts, parts.map._editor.mark(), capture(parts), own)
+from navkit.map.saving.archive import TABLES_VERSION, Document, has_usable_tables, require
+from navkit.map.saving.state import Context
+from navkit.saving import outdated, version1
+from navkit.saving.checkpoints import capture_world, restore_world
+from navkit.saving.invariants import check_world
+from navkit.saving.world_kinds import Loading
+from navkit.saving.world_parts import WorldParts
+from navkit.saving.world_state import POOL, WORLD
+from navkit.steering.saving import has_sound_links, set_down_afresh
 
 
-def roll_back(parts: WorldParts, checkpoint: Checkpoint) -> None:
-    parts.map._editor.return_to(checkpoint._mark)
-    with parts.map._editor.working():
-        reinstate(parts, checkpoint._memento)
-    parts.is_planning, parts.reviews, events = checkpoint._own
-    parts.events = events.copy()
+def describe_world(world: WorldParts, settings: Document) -> Document:
+    """`settings` are the keyword arguments that the world was made with."""
+    world.map._editor.end_preview()
+    world.scheduler.set_external_apart(True)  # only the main lane is saved
+    state, found = capture_world(world)
+    state["lost_jobs"] += state["scheduler"]["_external"]["unfinished"]
+    context = Context(found=found)
+    saved = WORLD.write(state, context)
+    header = {"content": "world", "tables_version": TABLES_VERSION, "settings": settings}
+    return header | saved | context.lists
 
 
-def describe_world(parts: WorldParts, settings: Document) -> Document:
-    """All but the map."""
-    parts.map._editor.end_preview()
-    external = [job.id for job in parts.scheduler.requests() if job._is_external]
-    own = {
-        "content": "world",
-        "settings": settings,
-        "reviews": parts.reviews,
-        "events": [(agent._slot, agent._serial, int(kind)) for kind, agent in parts.events],
-        "lost_jobs": [*parts.lost_jobs, *external],
-    }
-    return own | Encoder(parts.map, capture(parts)).document()
-
-
-def fill_world(parts: WorldParts, document: Document) -> None:
-    """The parts must be those of a new world on the saved map."""
-    pool = parts.handles.pool
-    decoder = Decoder(parts, parts.handles.orders, parts.planner, document)
-    memento = decoder.memento(parts.end_round)
-    rounds = sum(work is parts.planner for _, work, _, _ in memento.agenda.jobs)
-    require(rounds <= 1, "the queue of jobs")
-    with parts.map._editor.working():
-        reinstate(parts, memento)
-    require(has_sound_links(pool), "an agent's link")
-    if decoder.under_way is not None:
-        set_down_afresh(pool, decoder.under_way)
-    parts.is_planning = rounds == 1
-    parts.reviews = whole(document["reviews"], 0, LAST_ID, "a count")
-    parts.lost_jobs = {
-        id: parts.scheduler.cancelled_job(whole(id, 1, LAST_ID, "a job's id"))
-        for id in document.get("lost_jobs", ())
-    }
-    parts.events = [
-        Event(EventKind(kind), parts.handles.agent(slot, serial))
-        for slot, serial, kind in document["events"]
-    ]
+def fill_world(world: WorldParts, document: Document) -> None:
+    """Read a document into a world that has just been made on the saved map."""
+    document = version1.upgraded(document)
+    has_plans, pool = has_usable_tables(document), document["pool"]
+    slot_count = POOL.kinds["used_slots"].read(pool["used_slots"], Context(), "used_slots")
+    loading = Loading(world, slot_count, is_behind=has_plans and pool["filters"]["is_outdated"])
+    context = Context(loading, world.map._backend.up, has_plans, lists=document)
+    state = WORLD.read_for(world, document, context)
+    must_plan = None if has_plans else outdated.halt(state, context.found)
+    check_world(state, context.found)
+    restore_world(world, state, context.found)
+    require(has_sound_links(world.pool), "an agent's link")
+    if must_plan is not None:
+        set_down_afresh(world.pool, must_plan)

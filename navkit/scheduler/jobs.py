@@ -10,7 +10,7 @@ import math
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from navkit.errors import CancelledError, InputError
 from navkit.scheduler.budget import Budget
@@ -208,14 +208,6 @@ class Lane:
         self.started: list[Job[Any]] = []  # the one that runs is last
         self.overtakers = 0  # latecomers that have gone ahead of the oldest job
 
-    def copy(self) -> "Lane":
-        twin = Lane()
-        if self.unfinished:
-            twin.unfinished, twin.queue = self.unfinished.copy(), self.queue.copy()
-            twin.started = self.started.copy()
-        twin.overtakers = self.overtakers
-        return twin
-
     def add(self, job: Job[Any]) -> None:
         self.unfinished[job._number] = job
         heapq.heappush(self.queue, (-job._priority, job._number))
@@ -271,16 +263,6 @@ class Lane:
         heapq.heappush(self.queue, (-job._priority, job._number))
 
 
-class Agenda(NamedTuple):
-    """All that a scheduler knows, apart from how far each piece of work has got."""
-
-    jobs: list[tuple[Job[Any], Any, float, Any]]  # each with its work, priority and callback
-    main: Lane
-    apart: Lane | None
-    submitted: int
-    round: int
-
-
 class Scheduler:
     """The unfinished jobs of one world, and the order in which they run."""
 
@@ -288,13 +270,12 @@ class Scheduler:
         self.host, self.lock = host, host.lock
         self.submitted = 0  # how many jobs there have been; it gives each its id
         self.round = 0  # how often `run` has been called
-        self._main = Lane()
-        self._apart: Lane | None = None  # None while external jobs are in the main lane
+        self._main, self._external = Lane(), Lane()
+        self._is_external_apart = False  # if not, external jobs are in the main lane
         self._uncapped: list[Job[Any]] = []  # the world's own jobs
 
     def __len__(self) -> int:
-        apart = 0 if self._apart is None else len(self._apart.unfinished)
-        return len(self._main.unfinished) + apart
+        return len(self._main.unfinished) + len(self._external.unfinished)
 
     def submit(
         self,
@@ -323,46 +304,31 @@ class Scheduler:
         return job
 
     def set_external_apart(self, is_apart: bool) -> None:
-        if is_apart and self._apart is None:
-            self._apart = Lane()
-            self._main.hand_external_jobs_to(self._apart)
-        elif not is_apart and self._apart is not None:
-            self._apart.hand_external_jobs_to(self._main)
-            self._apart = None
+        if is_apart != self._is_external_apart:
+            self._is_external_apart = is_apart
+            if is_apart:
+                self._main.hand_external_jobs_to(self._external)
+            else:
+                self._external.hand_external_jobs_to(self._main)
 
     def _lane_of(self, job: Job[Any]) -> Lane:
-        return self._apart if job._is_external and self._apart is not None else self._main
+        return self._external if job._is_external and self._is_external_apart else self._main
 
     @property
     def is_starved(self) -> bool:
         """Whether edits keep making the running job start over."""
         return bool(self._main.started) and self._main.started[-1]._is_starved
 
-    def _unfinished(self) -> list[Job[Any]]:
-        if self._apart is None or not self._apart.unfinished:
+    def unfinished(self) -> list[Job[Any]]:
+        """Oldest first."""
+        if not self._external.unfinished:
             return list(self._main.unfinished.values())
-        return [job for _, job in sorted((self._main.unfinished | self._apart.unfinished).items())]
+        jobs = self._main.unfinished | self._external.unfinished
+        return [jobs[id] for id in sorted(jobs)]
 
     def requests(self) -> list[Job[Any]]:
         """The game's unfinished jobs, oldest first."""
-        return [job for job in self._unfinished() if job._is_capped]
-
-    def agenda(self) -> Agenda:
-        jobs = [(job, job._work, job._priority, job._on_done) for job in self._unfinished()]
-        apart = self._apart and self._apart.copy()
-        return Agenda(jobs, self._main.copy(), apart, self.submitted, self.round)
-
-    def return_to(self, agenda: Agenda) -> None:
-        """Its jobs are unfinished again, and all others are cancelled."""
-        jobs = {job._number: job for job, *_ in agenda.jobs}
-        for job in self._unfinished():
-            if jobs.get(job._number) is not job:
-                job.cancel()
-        for job, work, priority, on_done in agenda.jobs:
-            job._work, job._priority, job._on_done, job._error = work, priority, on_done, None
-        self._main, self._apart = agenda.main.copy(), agenda.apart and agenda.apart.copy()
-        self._uncapped = [job for job in jobs.values() if not job._is_capped]
-        self.submitted, self.round = agenda.submitted, agenda.round
+        return [job for job in self.unfinished() if job._is_capped]
 
     def forget(self, job: Job[Any]) -> None:
         """Take a job that has ended off the lists."""
@@ -379,8 +345,8 @@ class Scheduler:
         self.round += 1
         work = budget.work_unspent
         most_finished = self._run_lane(self._main, budget, most_finished, answerable)
-        if self._apart is not None and self._apart.unfinished:
-            self._run_lane(self._apart, Budget(work), most_finished, answerable)
+        if self._external.unfinished:
+            self._run_lane(self._external, Budget(work), most_finished, answerable)
 
     def _run_lane(
         self, lane: Lane, budget: Budget, most_finished: float, answerable: Callable[[], float]

@@ -7,7 +7,7 @@ import cython
 
 from navkit.map.backend import QueryFilter
 from navkit.map.query.queries import Queries
-from navkit.native import INFINITY, f64, i32, i64, kernel
+from navkit.native import INFINITY, Writable, f64, i32, i64, kernel
 
 MAX_FILTERS = 256
 NO_FILTER = 0  # ids start at 1
@@ -19,7 +19,7 @@ class FilterTable:
 
     queries: Queries
     numbers: dict[Any, int]  # by the costs, as sorted pairs, and the radius that chose the ground
-    query_filters: dict[int, Any]
+    query_filters: Writable[dict[int, Any]]
     last_number: i32
     version: i64  # of the map, when the tariffs were fetched
 
@@ -82,3 +82,18 @@ class FilterTable:
             if number is None
             else self.query_filter(number)
         )
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the map has been edited since the filters were fetched."""
+        return self.version != self.queries.backend.version
+
+    @is_outdated.setter
+    def is_outdated(self, is_outdated: bool) -> None:
+        self.version = -1 if is_outdated else self.queries.backend.version
+
+    def resume(self) -> None:
+        """Call once its state has been restored."""
+        self.numbers = {one.terms: number for number, one in self.query_filters.items()}
+        for number in self.query_filters:
+            self.last_number = max(self.last_number, number)

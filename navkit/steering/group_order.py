@@ -9,7 +9,7 @@ from navkit.geometry.vectors import distance
 from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
 from navkit.map.records import COMPLETE, WORK_PER_QUERY, Location
-from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.native import INFINITY, Bool, Readable, Writable, f64, i32, kernel
 
 MIN_SIZE_FOR_FIELD = 32  # from this size on, a party always takes a field
 # A goal that had to move further than this many radii to give the body room was not reached.
@@ -26,13 +26,13 @@ def misses_goal(path: Path, goal: Vec, radius: f64) -> Bool:
 class GroupOrder:
     """The first member to be planned for scouts a route, from which the party decides."""
 
-    goal: Position
+    goal: Readable[Position]
     up: i32
-    radius: f64  # of its largest member
-    size: i32
-    query_filter: QueryFilter  # of its scout. Members with other costs plan alone
-    route: Path
-    field: Field  # None if its members are led some other way
+    radius: Readable[f64]  # of its largest member
+    size: Readable[i32]
+    query_filter: Writable[QueryFilter]  # of its scout. Members with other costs plan alone
+    route: Writable[Path]
+    field: Writable[Field]  # None if its members are led some other way
 
     def __init__(self, goal: Any, radius: f64, size: i32, up: i32) -> None:
         self.goal, self.radius, self.size = as_position(goal, "goal", up), radius, size
@@ -56,6 +56,11 @@ class GroupOrder:
     def admit(self, slot: i32) -> Bool:
         """Lead this member from now on, or return false."""
         return False
+
+    @property
+    def goal_point(self) -> tuple[float, ...]:
+        """The goal as the game gave it."""
+        return point_of(self.goal, self.up)
 
 
 @kernel

@@ -8,6 +8,7 @@ import cython
 import numpy as np
 
 from navkit.errors import InputError
+from navkit.fields.field import Field
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.records import FLAT, Position, Vec
 from navkit.geometry.vectors import scale, unit
@@ -15,7 +16,7 @@ from navkit.map.backend import Backend
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import Queries
 from navkit.map.records import NOWHERE, Location
-from navkit.native import INFINITY, Bool, Ints, Readable, f64, i32, i64, kernel, reserve
+from navkit.native import INFINITY, Bool, Ints, Readable, Writable, f64, i32, i64, kernel, reserve
 from navkit.steering.filters import MAX_FILTERS, NO_FILTER, FilterTable
 from navkit.steering.records import (
     ABSENT,
@@ -55,28 +56,30 @@ class EditListener:
 @kernel
 class AgentPool:
     backend: Backend
-    filters: FilterTable
-    agents: AgentRecordArray
-    progress: ProgressArray
-    requests: MoveRequestArray
-    params: AgentParamsArray
-    sleep_tiles: Ints  # where each sleeps, or AWAKE or AWAY
-    paths: list[Any]
-    detours: list[Any]
-    fields: list[Any]
-    group_orders: list[Any]
-    queued_orders: dict[int, Any]  # a queue for each slot that has any
-    links_in_use: dict[int, Any]  # by the slot that is on it
+    filters: Readable[FilterTable]
+    agents: Readable[AgentRecordArray]
+    progress: Readable[ProgressArray]
+    requests: Readable[MoveRequestArray]
+    params: Readable[AgentParamsArray]
+    sleep_tiles: Readable[Ints]  # where each sleeps, or AWAKE or AWAY
+    paths: Writable[list[Any]]
+    detours: Writable[list[Any]]
+    fields: Writable[list[Any]]
+    group_orders: Writable[list[Any]]
+    queued_orders: Writable[dict[int, Any]]  # a queue for each slot that has any
+    links_in_use: Writable[dict[int, Any]]  # by the slot that is on it
     slot_count: i32
     free_slots: IntList
-    last_serial: Readable[i64]
+    last_serial: Writable[i64]
     turnover: Readable[i64]  # grows whenever anybody comes or goes
-    max_radius_ever: f64
-    steps: i64
-    queue: Any  # slots that want a path or a detour
-    waiting_count: i32  # how many of them still do
-    events: list[tuple[int, int, int]]  # slot, serial and the state entered
-    changes: list[Any]  # of the map, which `catch_up` has yet to follow; see `PathInvalidator`
+    max_radius_ever: Writable[f64]
+    steps: Writable[i64]
+    queue: Writable[Any]  # slots that want a path or a detour
+    waiting_count: Writable[i32]  # how many of them still do
+    events: Writable[list[tuple[int, int, int]]]  # slot, serial and the state entered
+    changes: Readable[
+        list[Any]
+    ]  # of the map, which `catch_up` has yet to follow; see `PathInvalidator`
     listener: EditListener
 
     def __init__(self, queries: Queries) -> None:
@@ -275,3 +278,36 @@ class AgentPool:
     def take_events(self) -> list[tuple[int, int, int]]:
         events, self.events = self.events, []
         return events
+
+    # For rollback and saving; see `navkit.saving.world_state`.
+
+    @property
+    def used_slots(self) -> int:
+        """Setting it makes room in the tables, and blanks the records of any later slots."""
+        return self.slot_count
+
+    @used_slots.setter
+    def used_slots(self, count: int) -> None:
+        self.make_room(count)
+        if count < self.slot_count:
+            tables = [self.agents.base, self.progress.base, self.requests.base, self.params.base]
+            for table in [*tables, self.sleep_tiles.base]:
+                table[count : self.slot_count].view(np.uint8).fill(0)
+        self.slot_count = count
+
+    @property
+    def free_list(self) -> list[int]:
+        return [self.free_slots.items[index] for index in range(self.free_slots.count)]
+
+    @free_list.setter
+    def free_list(self, slots: list[int]) -> None:
+        self.free_slots.count = 0
+        for slot in slots:
+            self.free_slots.push(slot)
+
+    def resume(self) -> None:
+        """Call once its state has been restored."""
+        self.turnover += 1
+        for slot in range(self.slot_count):
+            if self.fields[slot] is not None:
+                self.agents[slot].field_id = cython.cast(Field, self.fields[slot]).number

@@ -153,7 +153,7 @@ def test_a_world_is_restored_in_mid_repair(kind, seed):
     wanted, world, debts = play(siege(kind, seed), seed, 0, 120), siege(kind, seed), 0
     for tick in range(0, 120, 3):
         saved = world.snapshot()
-        debts += any(field["progress"][5] for field in unpack(saved, "world")["fields"])
+        debts += any(field["bookmark"][0][5] for field in unpack(saved, "world").get("fields", ()))
         world = World.restore(saved)
         assert world.snapshot() == saved
         assert play(world, seed, tick, tick + 3) == wanted[tick : tick + 3]

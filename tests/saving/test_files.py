@@ -142,6 +142,6 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
 def test_a_missing_column_is_named(tables_version):
     document = archive.unpack(new_game(0, "mesh").snapshot(), "world")
     document["tables_version"] = tables_version
-    del document["crowd"]["tables"]["progress"]["stop_distance"]
+    del document["pool"]["progress"]["stop_distance"]
     with pytest.raises(FormatError, match="'stop_distance' is missing"):
         World.restore(archive.pack(document))

@@ -66,7 +66,7 @@ def test_a_map_has_all_its_parts_and_finds_the_same_ways(name, reader, tmp_path)
 
 
 @each(".snapshot", ".pickle")
-def test_a_world_has_all_its_parts(name):
+def test_a_world_has_all_its_parts(name, reader):
     assert_same(facts.of_world(open_world(name), KNOWN[name]["group_ids"]), KNOWN[name]["facts"])
 
 

@@ -62,7 +62,7 @@ def test_a_crowd_that_seeks_a_way_round_a_jam_can_be_saved_at_every_step():
     world, twin, stages = jam(), jam(), set()
     for _ in range(250):
         saved = twin.snapshot()
-        if diversion := unpack(saved, "world")["crowd"]["planner"].get("diversion"):
+        if diversion := (unpack(saved, "world")["planner"]["plan"] or {}).get("diversion"):
             stages.add(diversion["stage"])
             twin = World.restore(saved)
         for one in (world, twin):

@@ -277,7 +277,7 @@ def describe_path(path: Path) -> dict[str, Any]:
     return {
         "status": path.outcome,
         "points": np.frombuffer(path.packed_points).reshape(-1, 2),
-        "drape": None
+        "height_profile": None
         if path.height_profile is None
         else (
             points_of(path.height_profile.places(), Z_UP),
@@ -312,7 +312,9 @@ def path_from(saved: dict[str, Any], backend: Backend) -> Path:
     )
     path.version = backend.version if saved["is_current"] else -1
     if backend.up != FLAT:
-        path.height_profile = height_profile_of(saved["drape"][0].tolist(), saved["drape"][1])
+        path.height_profile = height_profile_of(
+            saved["height_profile"][0].tolist(), saved["height_profile"][1]
+        )
     return path
 
 

@@ -26,6 +26,7 @@ import shapely
 from numpy.typing import NDArray
 
 from navkit.errors import FormatError, InputError, UnreadableFileError
+from navkit.map.saving.renames import with_present_keys
 
 Document = dict[str, Any]
 
@@ -38,45 +39,6 @@ HEADER, HEADER_CHECK = struct.Struct("<8sIQII"), struct.Struct("<I")
 BODY_START = HEADER.size + HEADER_CHECK.size
 ARRAY_TYPES = ("<f8", "<f4", "<i8", "<i4", "|u1", "|b1")
 MAX_WRONG_MAGIC = 2  # bytes, in a file that is still taken for a damaged one of ours
-# The fields of records that version 1 knew by other names.
-RENAMED_FIELDS = {
-    "sight": "neighbor_range",
-    "room": "wall_distance",
-    "located": "cell_position",
-    "quirks": "flags",
-    "realm": "filter_id",
-    "field_number": "field_id",
-    "quiet_steps": "contact_free_steps",
-    "onward": "next_leg",
-    "sighted_from": "line_start",
-    "leash": "resample_distance",
-    "closest": "min_target_distance",
-    "stalled": "stall_time",
-    "beyond": "length_beyond",
-    "least_left": "min_remaining",
-    "waited": "stuck_time",
-    "frustration": "slowdown",
-    "since_oncoming": "time_since_oncoming",
-    "withdrawing": "withdraw_time",
-    "gathering": "gather_radius",
-    "rejoins_at": "rejoin_distance",
-    "goes_on": "has_next_order",
-    "convoy": "goal_group",
-    "weighs_costs": "has_varying_costs",
-    "aimed_height": "planned_goal_height",
-    "aimed_at": "planned_goal",
-    "swung_at": "swing_position",
-    "crowd_reach": "settled_radius",
-    "toll_left": "link_cost_left",
-    "rests": "stop_count",
-    "calm_spells": "diversion_cooldown",
-    "after_link": "state_after_link",
-    "stopped_short": "blocked_formation_size",
-    "wants": "queued_plan",
-    "falls_short": "is_partial",
-    "withheld": "withheld_velocity",
-    "moved_from": "previous_position",
-}
 
 
 def pack(document: Document) -> bytes:
@@ -105,12 +67,12 @@ def is_archive(start: bytes) -> bool:
 
 def unpack(data: bytes, content: str) -> Document:
     """`content` is what it must hold: a "map" or a "world"."""
-    text_length = _check(data)
+    version, text_length = _check(data)
     arrays = memoryview(data)[BODY_START + text_length :]
 
     def revive(entry: Document) -> Any:
         if "$array" not in entry:
-            return entry
+            return with_present_keys(entry) if version == 1 else entry
         kind, shape, offset = entry["$array"]
         require(kind in ARRAY_TYPES and min(offset, *shape) >= 0, "an array's type or shape")
         return np.frombuffer(arrays, kind, math.prod(shape), offset).reshape(shape).copy()
@@ -125,8 +87,8 @@ def unpack(data: bytes, content: str) -> Document:
     return document
 
 
-def _check(data: bytes) -> int:
-    """Returns the length of the JSON."""
+def _check(data: bytes) -> tuple[int, int]:
+    """Returns the version of the format, and the length of the JSON."""
     if not is_archive(data[: len(MAGIC)]):
         raise FormatError("it was not saved by navkit" if data else "it is empty")
     if len(data) < BODY_START:
@@ -143,7 +105,7 @@ def _check(data: bytes) -> int:
         raise FormatError(f"it is cut off after {len(data):,} of {length:,} bytes")
     if len(data) > length or zlib.crc32(memoryview(data)[BODY_START:]) != checksum:
         raise FormatError("it has been altered: its content does not match its checksum")
-    return int(text_length)
+    return version, text_length
 
 
 def has_usable_tables(document: Document) -> bool:
@@ -202,20 +164,10 @@ def columns_of(table: Any, prefix: str = "") -> Document:
 
 def fill_columns(table: Any, columns: Document) -> Any:
     """Every column must be there."""
-    columns = with_present_names(columns, table)
     for name, column in columns_of(table).items():
         require(columns[name].shape == column.shape, f"the column {name}")
         column[:] = columns[name]
     return table
-
-
-def with_present_names(columns: Document, table: Any) -> Document:
-    fields, renamed = table.dtype.names or (), {}
-    for name, column in columns.items():
-        field, dot, rest = name.partition(".")
-        new = RENAMED_FIELDS.get(field)
-        renamed[f"{new}{dot}{rest}" if new in fields and field not in fields else name] = column
-    return renamed
 
 
 def write_atomically(path: pathlib.Path, data: bytes) -> None:

@@ -1,11 +1,13 @@
-"""Saving the edits that a map has under way, and the annexes that follow it."""
+"""Saving the edits that wait for a map's next ticks, and the derived meshes that follow its edits.
 
-from __future__ import annotations
+A map file lists the shapes and areas as the game has left them. The ground may lag behind that
+list, and a restored world must catch up by the same stages as the original. So the tables hold the
+difference: what is really laid, the edit that is half made, and the queue.
+"""
 
-import weakref
 from collections.abc import Iterable
 from itertools import starmap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from navkit.geometry.scalars import as_flag
 from navkit.map.areas import MAX_AREAS, Area, key_of
@@ -15,8 +17,8 @@ from navkit.map.edit.edit_queue import UNDER_WAY, EditQueueMark, QueuedEdit
 from navkit.map.edit.editor import Editor
 from navkit.map.edit.footprints import MAX_SEGMENTS, Placement
 from navkit.map.saving.archive import Document, require, whole
+from navkit.map.saving.kinds import MAX_ID
 from navkit.map.saving.parts import (
-    LAST_ID,
     describe_area,
     describe_area_part,
     describe_shape,
@@ -24,13 +26,14 @@ from navkit.map.saving.parts import (
     read_area_part,
     read_placement,
 )
+from navkit.map.saving.state import Value
 from navkit.map.terrain import Terrain
 
 if TYPE_CHECKING:
     from navkit.map.map import Map
 
 
-def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document:
+def describe_edits_under_way(editor: Editor, placements: dict[int, Placement]) -> Document:
     """`placements` are the shapes as the game has left them, which are saved anyway."""
     laid, staged_edit, terrain = editor.applier.laid, editor.applier.staged_edit, editor.terrain
     queue, recent, numbers, count, ticks_behind = editor.edit_queue.mark()
@@ -44,7 +47,7 @@ def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document
         "laid": _describe_edits((key, laid.get(key)) for key in keys),
         "queue": _describe_edits(queue),
         "recent": _describe_edits(recent),
-        "transition": staged_edit
+        "staged_edit": staged_edit
         and (
             _describe_edits([staged_edit[:2], *((0, piece) for piece in staged_edit.unlaid)]),
             staged_edit.laid_count,
@@ -62,10 +65,14 @@ def describe_works(editor: Editor, placements: dict[int, Placement]) -> Document
         )
         for derived, costs in terrain.derived_meshes.following()
     ]
-    return {"backlog": edit_queue, "annexes": derived_meshes, "surveyed": terrain.guiding_count}
+    return {
+        "edit_queue": edit_queue,
+        "derived_meshes": derived_meshes,
+        "guiding_count": terrain.guiding_count,
+    }
 
 
-def _describe_edits(edits: Iterable[QueuedEdit]) -> list[Any]:
+def _describe_edits(edits: Iterable[QueuedEdit]) -> list[Value]:
     return [
         (
             key,
@@ -77,15 +84,15 @@ def _describe_edits(edits: Iterable[QueuedEdit]) -> list[Any]:
     ]
 
 
-def read_edit_queue(map: Map, saved: Document) -> None:
-    """The shapes and areas have been laid as the game left them. The ground is still to follow."""
+def read_edit_queue(map: "Map", saved: Document) -> None:
+    """Call it with the shapes and areas laid as the game left them, and before the ground is."""
     editor, applier = map._editor, map._editor.applier
     wanted, wanted_areas = dict(applier.laid), map.areas
     waiting = {key for key, _ in (*saved["queue"], *saved["recent"])} & wanted.keys()
     known = {_likeness(key, wanted[key]): wanted[key] for key in waiting}
     areas = _read_laid_areas(map, saved)
 
-    def read(edits: list[Any], least: int, most: int) -> tuple[tuple[int, Placement | None], ...]:
+    def read(edits: list[Value], least: int, most: int) -> tuple[tuple[int, Placement | None], ...]:
         return tuple(
             (whole(key, least, most, "an id"), shape and _read_shared(shape, known))
             for key, shape in edits
@@ -94,14 +101,14 @@ def read_edit_queue(map: Map, saved: Document) -> None:
     def read_edit(key: int, desired: Document | None) -> QueuedEdit:
         if desired is None or "role" in desired:
             return read([(key, desired)], 1, editor.last_id)[0]
-        area = read_area(desired, weakref.ref(map))
+        area = read_area(desired, map)
         require(area.id == key <= editor.last_id, "an id")
         return key, areas.setdefault(key, area)
 
-    for key, placement in read(saved["laid"], -LAST_ID, FIRST_PIECE + MAX_SEGMENTS):
+    for key, placement in read(saved["laid"], -MAX_ID, FIRST_PIECE + MAX_SEGMENTS):
         applier.set_placement(key, placement)
-    if saved["transition"] is not None:
-        edits, laid_count, unlifted = saved["transition"]
+    if saved["staged_edit"] is not None:
+        edits, laid_count, unlifted = saved["staged_edit"]
         (key, placement), *pieces = read(edits, 0, editor.last_id)
         unlaid = tuple(piece for _, piece in pieces if piece and piece.enabled)
         applier.staged_edit = StagedEdit(key, placement, unlaid, laid_count, unlifted)
@@ -110,7 +117,7 @@ def read_edit_queue(map: Map, saved: Document) -> None:
     queue, recent = (tuple(starmap(read_edit, saved[name])) for name in ("queue", "recent"))
     shapes = {key for key, desired in queue + recent if isinstance(desired, Placement)}
     require(areas.keys().isdisjoint([*shapes, *applier.laid]), "an id")
-    count, ticks_behind = (whole(number, 0, LAST_ID, "a count") for number in saved["counts"])
+    count, ticks_behind = (whole(number, 0, MAX_ID, "a count") for number in saved["counts"])
     numbers = tuple((key, whole(number, 1, count, "an edit")) for key, number in saved["numbers"])
     keys = {key for key, _ in queue + recent} | ({UNDER_WAY} if applier.staged_edit else set())
     require(dict(numbers).keys() == keys, "an edit")
@@ -123,12 +130,10 @@ def read_edit_queue(map: Map, saved: Document) -> None:
     require(editor.defers or not editor.backend.has_queued_edits, "an edit")
 
 
-def _read_laid_areas(map: Map, saved: Document) -> dict[int, Area]:
-    """Gives the terrain those that it had, and their parts. Returns every whole one, by id."""
+def _read_laid_areas(map: "Map", saved: Document) -> dict[int, Area]:
+    """Give the terrain the areas and tiles that were really laid. Returns each whole area by id."""
     wanted, unlaid = {area.id: area for area in map.areas}, set(saved["unlaid_areas"])
-    others = [
-        read_area_part(one, weakref.ref(map), wanted.get(one["id"])) for one in saved["other_areas"]
-    ]
+    others = [read_area_part(one, map, wanted.get(one["id"])) for one in saved["other_areas"]]
     laid = sorted([*others, *(area for id, area in wanted.items() if id not in unlaid)], key=key_of)
     require(len(laid) == len({key_of(area) for area in laid}) <= 2 * MAX_AREAS, "an id")
     map._terrain.set_areas(laid)
@@ -136,7 +141,7 @@ def _read_laid_areas(map: Map, saved: Document) -> dict[int, Area]:
 
 
 def _read_shared(shape: Document, known: dict[bytes, Placement]) -> Placement:
-    """Placements that were equal must be so again: an edit that changes nothing is skipped."""
+    """Equal placements must share a footprint again, so that an idle edit is still skipped."""
     placement = read_placement(shape)
     first = known.setdefault(_likeness(shape["id"], placement), placement)
     return placement._replace(footprint=first.footprint)
@@ -155,7 +160,7 @@ def _check_pieces(applier: EditApplier, last_id: int) -> None:
     require(pieces == expected and all(applier.laid[key].enabled for key in pieces), "an edit")
 
 
-def read_derived_meshes(terrain: Terrain, derived_meshes: list[Any]) -> None:
+def read_derived_meshes(terrain: Terrain, derived_meshes: list[Value]) -> None:
     areas = {key_of(area): area for area in terrain.areas}
     require(len(derived_meshes) <= 2 * MAX_DERIVED_MESHES, "the number of meshes")
     for entries, saved, costs in derived_meshes:

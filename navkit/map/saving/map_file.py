@@ -12,7 +12,6 @@ hooks at the end of `Map`.
 import hashlib
 import pathlib
 import struct
-import weakref
 from typing import TYPE_CHECKING, TypeVar
 
 import shapely
@@ -30,22 +29,23 @@ from navkit.map.saving.archive import (
     trusting_nothing,
     whole,
 )
-from navkit.map.saving.edits import describe_works, read_derived_meshes, read_edit_queue
+from navkit.map.saving.edits import describe_edits_under_way, read_derived_meshes, read_edit_queue
+from navkit.map.saving.kinds import COUNT, TEXT, ListOf
 from navkit.map.saving.parts import (
-    LAST_ID,
+    LINK,
     describe_area,
-    describe_link,
     describe_shape,
     read_area,
-    read_link,
-    read_name,
     read_placement,
 )
+from navkit.map.saving.state import Context
 
 if TYPE_CHECKING:
     from navkit.map.map import Map
 
-Kind = TypeVar("Kind", bound="Map")
+SomeMap = TypeVar("SomeMap", bound="Map")
+
+LINKS, NAMES = ListOf(LINK), ListOf(TEXT)
 
 
 def describe_map(map: "Map") -> Document:
@@ -60,19 +60,19 @@ def describe_map(map: "Map") -> Document:
             "shapes": [describe_shape(*entry) for entry in placements.items()],
             "areas": [describe_area(area) for area in map.areas],
             "area_names": sorted(map._terrain.names),
-            "links": [describe_link(link) for link in map._backend.links],
+            "links": LINKS.write(map._backend.links, Context()),
             "last_id": editor.last_id,
             "is_prepared": map._has_speedups(),
             "tables_version": TABLES_VERSION,
-            "tables": map._describe_tables() | describe_works(editor, placements),
+            "tables": map._describe_tables() | describe_edits_under_way(editor, placements),
         }
 
 
-def read_map(wanted: type[Kind], document: Document) -> Kind:
+def read_map(wanted: type[SomeMap], document: Document) -> SomeMap:
     """A new map of the saved class, or of the `wanted` one if that is the game's subclass of it."""
     with trusting_nothing():
         saved = wanted._kinds[document["kind"]]
-    map: Kind
+    map: SomeMap
     if issubclass(wanted, saved):
         map = object.__new__(wanted)
     elif issubclass(saved, wanted):
@@ -90,21 +90,21 @@ def fill_map(map: "Map", document: Document) -> None:
         map._set_up_floor(document["floor"], tables)
         _read_parts(map, document)
         if tables is not None:
-            read_edit_queue(map, tables["backlog"])
+            read_edit_queue(map, tables["edit_queue"])
             map._terrain.set_guiding_count(
-                whole(tables["surveyed"], 0, len(map._terrain.areas), "a count")
+                whole(tables["guiding_count"], 0, len(map._terrain.areas), "a count")
             )
         map._lay_shapes(tables)
         if tables is not None:
-            read_derived_meshes(map._terrain, tables["annexes"])
+            read_derived_meshes(map._terrain, tables["derived_meshes"])
         map._editor.applier.note_change()
         if document["is_prepared"] and not map._has_speedups():
             map.prepare()
 
 
 def _read_parts(map: "Map", document: Document) -> None:
-    editor = map._editor
-    editor.last_id = whole(document["last_id"], 0, LAST_ID, "the last id")
+    editor, context = map._editor, Context(map, map._backend.up)
+    editor.last_id = COUNT.read(document["last_id"], context, "the last id")
     parts = [*document["shapes"], *document["areas"], *document["links"]]
     ids = {whole(part["id"], 1, editor.last_id, "an id") for part in parts}
     require(len(ids) == len(parts), "an id")
@@ -112,11 +112,11 @@ def _read_parts(map: "Map", document: Document) -> None:
     require(len(document["links"]) <= MAX_LINKS, "the number of links")
     for shape in document["shapes"]:
         editor.applier.set_placement(shape["id"], read_placement(shape))
-    map._terrain.add_names(*(read_name(name) for name in document["area_names"]))
+    map._terrain.add_names(*NAMES.read(document["area_names"], context, "a name"))
     area_ids = [area["id"] for area in document["areas"]]
     require(area_ids == sorted(area_ids), "the order of the areas")
-    map._terrain.set_areas([read_area(area, weakref.ref(map)) for area in document["areas"]])
-    map._backend.links = [read_link(link, map) for link in document["links"]]
+    map._terrain.set_areas([read_area(area, map) for area in document["areas"]])
+    map._backend.links = LINKS.read(document["links"], context, "a link")
 
 
 def digest_map(map: "Map") -> bytes:
@@ -134,7 +134,7 @@ def digest_map(map: "Map") -> bytes:
             digest.update(ascii((area.id, area.name, area.cost)).encode())
             digest.update(shapely.get_coordinates(area.shape).data)
             digest.update(struct.pack("<dd", *area.heights) if area.heights else b"")
-        digest.update(ascii([describe_link(link) for link in map._backend.links]).encode())
+        digest.update(ascii(LINKS.write(map._backend.links, Context())).encode())
         digest.update(bytes([map._has_speedups()]))
         map._digested = moment, digest.digest()
     return map._digested[1]

@@ -1,136 +1,161 @@
-"""Shapes, areas and links as documents, and back."""
-
-from __future__ import annotations
+"""How a map's obstacles, areas and links are saved. Each is kept as the game gave it."""
 
 import dataclasses
 import weakref
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, cast
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 
 from navkit.geometry.arguments import as_points
-from navkit.geometry.positions import as_point
-from navkit.geometry.scalars import LARGEST_NUMBER, as_flag, as_number
+from navkit.geometry.scalars import LARGEST_NUMBER
 from navkit.geometry.shapes.prisms import Heights
 from navkit.map.areas import MAX_PARTS, Area, as_cost
 from navkit.map.edit.footprints import Placement, footprint_of
 from navkit.map.links import Link
 from navkit.map.records import ADDED_GROUND, OBSTACLE, REMOVED_GROUND
-from navkit.map.saving.archive import Document, require, whole
+from navkit.map.saving.archive import Document, require
+from navkit.map.saving.kinds import (
+    FLAG,
+    FLAT_POINT,
+    ID,
+    MAX_ID,
+    POINT,
+    SIZE,
+    TEXT,
+    Converted,
+    ListOf,
+    Made,
+    Maybe,
+    Number,
+    Whole,
+)
+from navkit.map.saving.state import Context, Kind, Value
 
 if TYPE_CHECKING:
     from navkit.map.map import Map
 
 ROLES = {"obstacle": OBSTACLE, "added ground": ADDED_GROUND, "removed ground": REMOVED_GROUND}
 ROLE_NAMES = {kind: name for name, kind in ROLES.items()}
-LAST_ID = 1 << 62
 
 
-def describe_parts(parts: Iterable[shapely.Geometry]) -> list[Document]:
-    return [
-        {"rings": [shapely.get_coordinates(ring) for ring in shapely.get_rings(part)]}
-        if isinstance(part, shapely.Polygon)
-        else {"line": shapely.get_coordinates(part)}
-        for part in parts
-        if not shapely.is_empty(part)
-    ]
+class Outline(Kind):
+    """One polygon or one line, which a file holds as arrays of its corners."""
+
+    def write(self, value: shapely.Geometry, context: Context) -> Document:
+        if isinstance(value, shapely.Polygon):
+            return {"rings": [shapely.get_coordinates(ring) for ring in shapely.get_rings(value)]}
+        return {"line": shapely.get_coordinates(value)}
+
+    def read(self, saved: Document, context: Context, name: str) -> shapely.Geometry:
+        if "line" in saved:
+            return shapely.LineString(as_points(saved["line"], "a line"))
+        shell, *holes = (as_points(ring, "a ring") for ring in saved["rings"])
+        return shapely.Polygon(shell, holes)
 
 
-def _read_part(part: Document) -> shapely.Geometry:
-    if "line" in part:
-        return shapely.LineString(as_points(part["line"], "a line"))
-    shell, *holes = (as_points(ring, "a ring") for ring in part["rings"])
-    return shapely.Polygon(shell, holes)
+def _without_empty(outlines: Iterable[shapely.Geometry]) -> list[shapely.Geometry]:
+    return [outline for outline in outlines if not shapely.is_empty(outline)]
 
 
-def describe_shape(id: int, placement: Placement) -> Document:
+def _region(polygons: list[shapely.Polygon]) -> shapely.Geometry:
+    only = (*polygons, shapely.Polygon())[0]
+    region = shapely.MultiPolygon(polygons) if len(polygons) > 1 else only
+    require(region.is_valid and shapely.get_dimensions(region) == 2, "an area")
+    return region
+
+
+def _placement(
+    host: None,
+    role: str,
+    shape: list[shapely.Geometry],
+    position: tuple[float, float],
+    heights: Heights,
+    enabled: bool,
+) -> Placement:
+    parts = np.array(shape, dtype=object)
+    require(shape and (shapely.is_valid(parts) & ~shapely.is_empty(parts)).all(), "a shape")
+    is_polygon = shapely.get_dimensions(parts) == 2
+    footprint = footprint_of(parts[is_polygon], parts[~is_polygon], role == "obstacle", heights)
+    placement = Placement(footprint, position, ROLES[role], enabled)
+    require(np.abs(placement.bounds).max() <= LARGEST_NUMBER, "a position")
+    return placement
+
+
+def _describe_placement(placement: Placement) -> Document:
     return {
-        "id": id,
         "role": ROLE_NAMES[placement.kind],
-        "parts": describe_parts(placement.footprint.parts),
+        "shape": _without_empty(placement.footprint.parts),
         "position": placement.position,
         "heights": placement.footprint.heights,
         "enabled": placement.enabled,
     }
 
 
+def _area(map: "Map | None", **values: Value) -> Area:
+    return Area(**values) if map is None else Area(**values, _map=weakref.ref(map))
+
+
+def new_link(map: "Map", **values: Value) -> Link:
+    return Link(**values, _map=weakref.ref(map))
+
+
+OUTLINES = ListOf(Outline())
+REGION = Converted(OUTLINES, lambda region: _without_empty(shapely.get_parts(region)), _region)
+HEIGHTS = Maybe(FLAT_POINT)  # the least and the greatest
+PLACEMENT = Made(
+    _placement,
+    _describe_placement,
+    role=TEXT,
+    shape=OUTLINES,
+    position=FLAT_POINT,
+    heights=HEIGHTS,
+    enabled=FLAG,
+)
+AREA = Made(
+    _area,
+    id=Whole(1, MAX_ID // MAX_PARTS),
+    name=TEXT,
+    cost=Converted(Number(), float, lambda cost: as_cost(cost, "a cost")),
+    shape=REGION,
+    heights=HEIGHTS,
+)
+LINK_VALUES: dict[str, Kind] = {
+    "id": ID,
+    "start": POINT,
+    "end": POINT,
+    "cost": SIZE,
+    "two_way": FLAG,
+    "name": Maybe(TEXT),
+    "manual": FLAG,
+}
+LINK = Made(new_link, **LINK_VALUES)
+
+
+def describe_shape(id: int, placement: Placement) -> Document:
+    return {"id": id} | PLACEMENT.write(placement, Context())
+
+
 def read_placement(shape: Document) -> Placement:
-    parts = np.array([_read_part(part) for part in shape["parts"]], dtype=object)
-    require(len(parts) and (shapely.is_valid(parts) & ~shapely.is_empty(parts)).all(), "a shape")
-    is_polygon = shapely.get_dimensions(parts) == 2
-    placement = Placement(
-        footprint_of(
-            parts[is_polygon], parts[~is_polygon], shape["role"] == "obstacle", read_heights(shape)
-        ),
-        as_point(shape["position"], "a position"),
-        ROLES[shape["role"]],
-        as_flag(shape["enabled"], "enabled"),
-    )
-    require(max(map(abs, placement.bounds)) <= LARGEST_NUMBER, "a position")
+    placement: Placement = PLACEMENT.read(shape, Context(), "a shape")
     return placement
 
 
-def read_heights(part: Document) -> Heights:
-    if part.get("heights") is None:
-        return None
-    low, high = as_point(part["heights"], "a shape's heights")
-    return low, high
-
-
-def read_name(name: object) -> str:
-    require(isinstance(name, str), "a name")
-    return str(name)
-
-
 def describe_area(area: Area) -> Document:
-    parts = describe_parts(shapely.get_parts(area.shape))
-    return {
-        "id": area.id,
-        "name": area.name,
-        "cost": area.cost,
-        "parts": parts,
-        "heights": area.heights,
-    }
+    return AREA.write(area, Context())
 
 
-def read_region(saved: list[Document]) -> shapely.Geometry:
-    parts: list[Any] = [_read_part(part) for part in saved]
-    shape = shapely.MultiPolygon(parts) if len(parts) > 1 else (*parts, shapely.Polygon())[0]
-    require(shapely.is_valid(shape) and shapely.get_dimensions(shape) == 2, "an area")
-    return cast(shapely.Geometry, shape)
-
-
-def read_area(area: Document, map: Callable[[], Map | None]) -> Area:
-    shape, cost = read_region(area["parts"]), as_cost(area["cost"], "a cost")
-    id = whole(area["id"], 1, LAST_ID // MAX_PARTS, "an id")
-    return Area(shape, read_name(area["name"]), cost, id, map, read_heights(area))
+def read_area(saved: Document, map: "Map | None") -> Area:
+    area: Area = AREA.read(saved, Context(map), "an area")
+    return area
 
 
 def describe_area_part(area: Area) -> Document:
+    """A large area is laid as several parts. A small one is its own part 0."""
     return describe_area(area) | {"part": area._part}
 
 
-def read_area_part(part: Document, map: Callable[[], Map | None], owner: Area | None) -> Area:
-    """It may be all of one."""
-    number = whole(part["part"], 0, MAX_PARTS - 1, "a part")
-    return dataclasses.replace(read_area(part, map), _part=number, _whole=owner)
-
-
-def describe_link(link: Link) -> Document:
-    names = ("id", "start", "end", "cost", "two_way", "name", "manual")
-    return {name: getattr(link, name) for name in names}
-
-
-def read_link(link: Document, map: Map) -> Link:
-    return Link(
-        as_point(link["start"], "a link's start", map._backend.up),
-        as_point(link["end"], "a link's end", map._backend.up),
-        as_number(link["cost"], "a link's cost"),
-        as_flag(link["two_way"], "two_way"),
-        None if link["name"] is None else read_name(link["name"]),
-        as_flag(link["manual"], "manual"),
-        whole(link["id"], 1, LAST_ID, "an id"),
-        weakref.ref(map),
-    )
+def read_area_part(saved: Document, map: "Map | None", whole: Area | None) -> Area:
+    number = Whole(0, MAX_PARTS - 1).read(saved["part"], Context(), "a part")
+    return dataclasses.replace(read_area(saved, map), _part=number, _whole=whole)

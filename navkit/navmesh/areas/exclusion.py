@@ -89,7 +89,7 @@ class MeshExclusion:
 
 def read_built_in(saved: Document, excluded: ExcludedAreas) -> ExcludedAreas:
     present = {key_of(area): area for area, _ in excluded}
-    read = [(read_area_part(one, lambda: None, None), flag) for one, flag in saved["built_in"]]
+    read = [(read_area_part(one, None, None), flag) for one, flag in saved["built_in"]]
     return tuple((present.get(key_of(area), area), bool(flag)) for area, flag in read)
 
 

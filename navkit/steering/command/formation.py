@@ -24,7 +24,18 @@ from navkit.geometry.vectors import (
 from navkit.map.query.path import Path
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
-from navkit.native import INFINITY, Bool, Floats, Ints, LongInts, f64, i32, kernel
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Floats,
+    Ints,
+    LongInts,
+    Readable,
+    Writable,
+    f64,
+    i32,
+    kernel,
+)
 from navkit.steering.command.pursuit import Pursuits
 from navkit.steering.group_order import GroupOrder, misses_goal
 from navkit.steering.pool import AgentPool
@@ -44,19 +55,21 @@ MAX_UNCROSSING_ROUNDS = 64
 class Formation(GroupOrder):
     pool: AgentPool
     pursuits: Pursuits
-    wall_query: WallQuery
+    wall_query: Writable[WallQuery]
     under_way: list[Any]  # the world's marches, which it joins once it has a route
-    layout: Any  # see `formations.FormationLayout`
-    slots: Ints
-    numbers: LongInts  # of the orders under which they joined; 0 until then
+    layout: Readable[Any]  # see `formations.FormationLayout`
+    slots: Readable[Ints]
+    numbers: Writable[LongInts]  # of the orders under which they joined; 0 until then
     members: dict[int, int]  # by slot
-    offsets: VecArray  # ahead and to the left; in the map's axes if the formation does not turn
-    places: VecArray  # a carrot ahead of where each should be
+    offsets: Writable[
+        VecArray
+    ]  # ahead and to the left; in the map's axes if the formation does not turn
+    places: Writable[VecArray]  # a carrot ahead of where each should be
     turns: Bool
     half_width: f64
     route_distances: Floats  # how far along the route each of its points is
-    travelled: f64
-    placed_at: f64
+    travelled: Writable[f64]
+    placed_at: Writable[f64]
 
     def __init__(
         self, goal: Any, radius: f64, slots: Ints, layout: Any, pursuits: Pursuits, under_way: Any
@@ -65,6 +78,7 @@ class Formation(GroupOrder):
         self.pool, self.pursuits = pursuits.pool, pursuits
         self.slots, self.layout, self.under_way = slots, layout, under_way
         self.numbers, self.places = zeroed("i64", self.size), zeroed("Vec", self.size)
+        self.offsets = zeroed("Vec", self.size)
         self.members = {slot: member for member, slot in enumerate(slots.base.tolist())}
 
     @kernel(gil=True)
@@ -264,6 +278,13 @@ class Formation(GroupOrder):
                     self.goal.point,
                     self.goal.height,
                 )
+
+    def resume(self) -> None:
+        """Call once its state has been restored."""
+        if self.wall_query is None and self.query_filter is not None:
+            self.wall_query = self.query_filter.backend.new_wall_query()
+        if self.route is not None and self.route.point_count > 0:
+            self.measure_route()
 
 
 @kernel(gil=True)

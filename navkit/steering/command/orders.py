@@ -11,7 +11,7 @@ from navkit.geometry.records import FLAT, GroundPlane, Position, PositionArray, 
 from navkit.geometry.scalars import as_number
 from navkit.geometry.vectors import distance
 from navkit.map.records import NOWHERE
-from navkit.native import Bool, Ints, f64, i32, i64, kernel
+from navkit.native import Bool, Ints, Readable, f64, i32, i64, kernel
 from navkit.steering.command.formation import Formation
 from navkit.steering.command.pursuit import Pursuits
 from navkit.steering.follow.courses import Courses
@@ -36,10 +36,10 @@ FOLLOWING_GAP = 0.5  # in radii
 @kernel
 class Orders:
     pool: AgentPool
-    courses: Courses
+    courses: Readable[Courses]
     link_traversal: LinkTraversal
-    pursuits: Pursuits
-    formations: list[Any]
+    pursuits: Readable[Pursuits]
+    formations: Readable[list[Any]]
 
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.courses = pool, Courses(pool)
@@ -58,7 +58,7 @@ class Orders:
             if not cython.cast(Formation, self.formations[index]).advance(dt):
                 del self.formations[index]
 
-    def new_formation(self, goal: Any, radius: f64, slots: Ints, layout: Any) -> Any:
+    def new_formation(self, goal: Any, radius: f64, slots: Ints, layout: Any) -> Formation:
         return Formation(goal, radius, slots, layout, self.pursuits, self.formations)
 
     def send_all(self, slots: Ints, goals: Any, terms: Any, is_queued: Bool) -> None:

@@ -5,7 +5,7 @@ import cython
 from navkit.geometry.positions import distance_3d
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance, dot, same, sub, unit
-from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.native import INFINITY, Bool, Writable, f64, i32, kernel
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.follower import shift_target
 from navkit.steering.pool import AgentPool
@@ -22,7 +22,9 @@ CLOSING_DISTANCE = 2.0  # in radii: within this it eases to its quarry's speed
 class Pursuits:
     pool: AgentPool
     courses: Courses
-    targets: dict[int, tuple[int, int, int, float]]  # by slot: order, slot, serial and distance
+    targets: Writable[
+        dict[int, tuple[int, int, int, float]]
+    ]  # by slot: order, slot, serial and distance
 
     def __init__(self, courses: Courses) -> None:
         self.pool, self.courses = courses.pool, courses

@@ -6,7 +6,7 @@ from navkit.fields.field import Field
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import cross, distance, same, sub
 from navkit.map.query.path import Path
-from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.native import INFINITY, Bool, Writable, f64, i32, kernel
 from navkit.steering.follow.follower import PathFollower
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
@@ -33,7 +33,7 @@ from navkit.steering.state_machine import (
 class Courses:
     pool: AgentPool
     follower: PathFollower
-    dt: f64  # of the latest step
+    dt: Writable[f64]  # of the latest step
 
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.follower = pool, PathFollower(pool)

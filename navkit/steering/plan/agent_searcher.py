@@ -5,6 +5,8 @@ ever finishing, the restarts are counted, and a search with too many is "starved
 for a starved search if they can. If they cannot, the search ignores its budget.
 """
 
+from typing import Any
+
 import cython
 
 from navkit.geometry.records import Position
@@ -12,7 +14,7 @@ from navkit.map.backend import QueryFilter
 from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path_search import PathSearch
 from navkit.map.records import TO_THE_POINTS, Location
-from navkit.native import Bool, f64, i32, kernel
+from navkit.native import Bool, Writable, f64, i32, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 from navkit.steering.command.orders import Orders
 from navkit.steering.follow.courses import Courses
@@ -25,9 +27,11 @@ class AgentSearcher:
 
     pool: AgentPool
     courses: Courses
-    slot: i32  # of the agent being served, or -1
-    restarts: i32  # how often edits have interrupted the work under way, or the next to start
-    query_filter: QueryFilter  # of that agent
+    slot: Writable[i32]  # of the agent being served, or -1
+    restarts: Writable[
+        i32
+    ]  # how often edits have interrupted the work under way, or the next to start
+    query_filter: Writable[QueryFilter]  # of that agent
     search: PathSearch  # borrowed from the filter's backend; None while nothing is borrowed
 
     def __init__(self, orders: Orders) -> None:
@@ -81,3 +85,24 @@ class AgentSearcher:
         if self.search is not None:
             self.search.release()
             self.search = cython.cast(PathSearch, None)
+
+    def is_searching(self) -> bool:
+        """Whether a search is under way, and will not have to start over for an edit."""
+        return self.slot >= 0 and not self.pool.is_behind()
+
+    @property
+    def search_progress(self) -> tuple[Any, ...] | None:
+        """What is saved of a search: its start, goal and radius, and the work that it has had.
+
+        Setting it runs the search again that far.
+        """
+        if not self.is_searching():
+            return None
+        goal = Position(self.search.goal.point, self.search.goal_height)
+        return self.search.given_start, goal, self.search.options.radius, self.search.spent
+
+    @search_progress.setter
+    def search_progress(self, progress: tuple[Any, ...] | None) -> None:
+        if progress is not None:
+            self.begin_search(progress[0], progress[1], progress[2])
+            self.search.advance(Budget(progress[3]))

@@ -25,7 +25,7 @@ from navkit.geometry.vectors import (
 from navkit.map.query.path import Path
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import Location
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel
 
 # Lengths are in radii.
 GATE_STRIDE = 2.0
@@ -40,20 +40,20 @@ WORK_PER_STRIDE: i64 = 8
 class BottleneckFinder:
     wall_query: WallQuery
     scratch: IntList
-    field: Field  # what it follows, unless that is the path
-    path: Path
-    waypoint: i32
+    field: Writable[Field]  # what it follows, unless that is the path
+    path: Writable[Path]
+    waypoint: Writable[i32]
     radius: f64
     stride: f64
-    location: Location
-    walked: f64
-    gate: Gate  # the far end of the narrowest passage so far
-    width: f64  # infinite if there is none
-    passage_start: f64  # how far it had walked at each end of that
-    passage_end: f64
-    is_in_passage: Bool
-    past: Vec  # a point of the way, just beyond the gate
-    strides_past: i32
+    location: Writable[Location]
+    walked: Writable[f64]
+    gate: Writable[Gate]  # the far end of the narrowest passage so far
+    width: Writable[f64]  # infinite if there is none
+    passage_start: Writable[f64]  # how far it had walked at each end of that
+    passage_end: Writable[f64]
+    is_in_passage: Writable[Bool]
+    past: Writable[Vec]  # a point of the way, just beyond the gate
+    strides_past: Writable[i32]
 
     def __init__(self, wall_query: WallQuery, radius: f64, grain: f64) -> None:
         self.wall_query, self.scratch, self.radius = wall_query, IntList(), radius

@@ -1,7 +1,9 @@
 """A way round bodies that will not move: A* on a lattice about the agent, one radius apart."""
 
 import cython
+import numpy as np
 
+from navkit.geometry.arguments import IntArray
 from navkit.geometry.arrays import Marks, VecList, zeroed
 from navkit.geometry.positions import point_of
 from navkit.geometry.records import FLAT, Z_UP, Position, Vec
@@ -13,6 +15,7 @@ from navkit.native import (
     Bool,
     Floats,
     Ints,
+    Writable,
     f64,
     fabs,
     i32,
@@ -20,6 +23,7 @@ from navkit.native import (
     kernel,
     sqrt,
 )
+from navkit.scheduler.budget import Budget
 from navkit.search.best_first import BestFirst
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import ABSENT, IMMOVABLE, NO_COURSE
@@ -44,16 +48,16 @@ def stands_against(pool: AgentPool, other: i32, slot: i32) -> Bool:
 class BypassSearch(BestFirst):
     pool: AgentPool
     wall_query: WallQuery
-    center: Vec
-    height: f64
-    radius: f64
+    center: Writable[Vec]
+    height: Writable[f64]
+    radius: Writable[f64]
     blocked: Marks
     tested: Marks
     reached: Marks
     costs: Floats
     parents: Ints
-    goal: i32  # where it rejoins the path
-    waypoint: i32  # the one after that
+    goal: Writable[i32]  # where it rejoins the path
+    waypoint: Writable[i32]  # the one after that
     points: VecList
 
     def __init__(self, pool: AgentPool) -> None:
@@ -225,3 +229,23 @@ class BypassSearch(BestFirst):
             )
             detour.backend = self.pool.backend
         return detour
+
+    # For rollback and saving; see `navkit.saving.world_state`.
+
+    @property
+    def blocked_nodes(self) -> IntArray:
+        return np.flatnonzero(self.blocked.stamps.base == self.blocked.stamp)
+
+    @blocked_nodes.setter
+    def blocked_nodes(self, nodes: IntArray) -> None:
+        self.blocked.stamps.base[nodes] = self.blocked.stamp
+
+    @property
+    def nodes_expanded(self) -> int:
+        """Setting it runs a search that has just been cleared that far."""
+        return self.expanded
+
+    @nodes_expanded.setter
+    def nodes_expanded(self, count: int) -> None:
+        self.push_start()
+        self.advance(Budget(count * WORK_PER_LATTICE_POINT))

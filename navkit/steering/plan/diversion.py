@@ -20,7 +20,7 @@ from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
-from navkit.native import INFINITY, Bool, Pointer, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, Pointer, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 from navkit.steering.follow.courses import Courses
 from navkit.steering.plan.bottleneck import BottleneckFinder, middle_of, passes_through
@@ -65,22 +65,28 @@ class Diversion:
     pool: AgentPool
     courses: Courses
     filter_id: i32
-    query_filter: QueryFilter
-    radius: f64
+    query_filter: Writable[QueryFilter]
+    radius: Writable[f64]
     wall_query: WallQuery
     scratch: IntList
-    field: Field  # the way round
-    jam: BottleneckFinder
-    other: BottleneckFinder  # on that way
-    stage: i32  # all its state is in these fields, so that a world can be saved at any point
-    cursor: i32  # how far through the slots, the queue or the offers that stage is
-    load: f64  # this and the next two are of the latest count: the sum of the radii squared,
-    standstill: f64  # the shortest time that any has made no headway,
-    queued_agents: list[tuple[int, int]]  # and their slots and order numbers
-    jam_load: f64
-    delay: f64  # at the jam
-    candidates: list[Any]  # what the way round adds and costs, a slot, and its order's number
-    moved: f64  # the load of those who have been sent
+    field: Writable[Field]  # the way round
+    jam: Writable[BottleneckFinder]
+    other: Writable[BottleneckFinder]  # on that way
+    stage: Writable[
+        i32
+    ]  # all its state is in these fields, so that a world can be saved at any point
+    cursor: Writable[i32]  # how far through the slots, the queue or the offers that stage is
+    load: Writable[
+        f64
+    ]  # this and the next two are of the latest count: the sum of the radii squared,
+    standstill: Writable[f64]  # the shortest time that any has made no headway,
+    queued_agents: Writable[list[tuple[int, int]]]  # and their slots and order numbers
+    jam_load: Writable[f64]
+    delay: Writable[f64]  # at the jam
+    candidates: Writable[
+        list[Any]
+    ]  # what the way round adds and costs, a slot, and its order's number
+    moved: Writable[f64]  # the load of those who have been sent
 
     def __init__(self, courses: Courses, slot: i32) -> None:
         self.pool, self.courses, self.scratch = courses.pool, courses, IntList()
@@ -282,6 +288,13 @@ class Diversion:
             progress = cython.address(self.pool.progress[slot])
             progress.rejoin_distance = rejoin_distance
             progress.goal_group = progress.goal_group or DIVERTED
+
+    def blank_finder(self) -> BottleneckFinder:
+        """For a diversion that is being restored, once it has its query filter and its radius."""
+        if self.wall_query is None:
+            self.filter_id = self.pool.filters.numbers.get(self.query_filter.terms, -1)
+            self.wall_query = self.query_filter.backend.new_wall_query()
+        return self._new_finder(Location(Vec(0, 0), NOWHERE))
 
 
 @kernel(inline=True)

@@ -10,7 +10,7 @@ from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance
 from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE
-from navkit.native import Bool, f64, i32, i64, kernel, sqrt
+from navkit.native import Bool, Writable, f64, i32, i64, kernel, sqrt
 from navkit.scheduler.budget import Budget
 from navkit.steering.command.orders import Orders
 from navkit.steering.group_order import misses_goal
@@ -43,9 +43,9 @@ def may_be_optimized(pool: AgentPool, slot: i32) -> Bool:
 
 @kernel
 class PathOptimizer(AgentSearcher):
-    queue: Any
+    queue: Writable[Any]
     queued: set[int]
-    order: i64  # the number of the order that it is for
+    order: Writable[i64]  # the number of the order that it is for
 
     def __init__(self, orders: Orders) -> None:
         AgentSearcher.__init__(self, orders)
@@ -83,7 +83,7 @@ class PathOptimizer(AgentSearcher):
                 self.restarts = 0
                 self.close()
 
-    @kernel(gil=True)
+    @kernel(public=True)
     def close(self) -> None:
         self.release_search()
         self.slot = -1
@@ -143,3 +143,7 @@ class PathOptimizer(AgentSearcher):
             if location.cell == NOWHERE
             else self.search.router.line_cost(location, end)
         )
+
+    def resume(self) -> None:
+        """Call once its state has been restored."""
+        self.queued = set(self.queue)

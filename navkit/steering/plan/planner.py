@@ -3,11 +3,12 @@
 import cython
 
 from navkit.fields.field import Field
+from navkit.geometry.arrays import IntList
 from navkit.geometry.positions import same_position
-from navkit.geometry.records import Position
+from navkit.geometry.records import Position, Vec
 from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, sqrt
+from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel, sqrt
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 from navkit.steering.group_order import GroupOrder, misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
@@ -51,14 +52,14 @@ SLOTS_PER_WORK: i64 = 32  # looked over for standing bodies
 class Planner(AgentSearcher):
     """Serves the queue in short rounds, so that no request waits behind a whole army."""
 
-    bypass: BypassSearch  # made when first needed
-    diversion: Diversion
-    round_left: i64
-    plan_kind: i32
-    stage: i32
-    request: MoveRequest  # as it was when that began
-    group_order: GroupOrder
-    field: Field
+    bypass: Writable[BypassSearch]  # made when first needed
+    diversion: Writable[Diversion]
+    round_left: Writable[i64]
+    plan_kind: Writable[i32]
+    stage: Writable[i32]
+    request: Writable[MoveRequest]  # as it was when that began
+    group_order: Writable[GroupOrder]
+    field: Writable[Field]
     location: Location
 
     @property
@@ -293,6 +294,30 @@ class Planner(AgentSearcher):
             self.courses.skip_to(self.slot, self.bypass.waypoint)
             self.courses.start_detour(self.slot, self.bypass.detour_to(end))
         self._end()
+
+    # For rollback and saving; see `navkit.saving.world_state`.
+
+    def drop_plan(self) -> None:
+        self.release_search()
+        self._end()
+
+    def is_at(self, stage: i32) -> bool:
+        """Whether the plan is at this stage, and will not have to start over for an edit."""
+        return self.stage == stage and not self.pool.is_behind()
+
+    def is_searching(self) -> bool:
+        return self.is_at(SEARCHING_PATH) or self.is_at(SEARCHING_GROUP_ROUTE)
+
+    def blank_bypass(self) -> BypassSearch:
+        bypass: BypassSearch = BypassSearch(self.pool) if self.bypass is None else self.bypass
+        self.courses.follower.select_filter(self.slot)
+        bypass.clear(Vec(0, 0), 1, self.courses.follower.wall_query)
+        return bypass
+
+    def blank_diversion(self) -> Diversion:
+        diversion: Diversion = Diversion.__new__(Diversion)
+        diversion.pool, diversion.courses, diversion.scratch = self.pool, self.courses, IntList()
+        return diversion
 
 
 @kernel(gil=True)

@@ -193,3 +193,9 @@ class Crowd:
                     slot, PLAN_DETOUR if action == SEEK_DETOUR else PLAN_BYPASS
                 )
         deferred.count = 0
+
+    def resume(self) -> None:
+        """Call once the agents have been restored."""
+        self.make_room()
+        self.active_set.count = 0
+        self.active_set.tile_size = 0  # the sleepers' tiles may be those of another size

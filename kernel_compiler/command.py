@@ -11,7 +11,6 @@ whose own text has changed is compiled again.
 """
 
 import hashlib
-import inspect
 import os
 import shutil
 import subprocess
@@ -90,10 +89,12 @@ class BuildKernels(build_ext):
     def build_extension(self, ext: Extension) -> None:
         assert isinstance(ext, KernelExtension)
         sources = ext.cython_sources
-        cython_input = sources, DIRECTIVES, version("Cython"), inspect.getsource(c_code)
+        cython_input = sources, DIRECTIVES, version("Cython")
         generated = _cached(cython_input, ".c", lambda target: _run_cython(sources, target))
         c_file = Path("build", KIND, *ext.name.split(".")).with_suffix(".c")
-        _install(generated, c_file)
+        code = c_code.adjusted(generated.read_text(encoding="utf-8"))
+        c_file.parent.mkdir(parents=True, exist_ok=True)
+        c_file.write_text(code, encoding="utf-8")
         ext.sources, ext.extra_compile_args = [str(c_file)], self._flags()
         library = Path(self.get_ext_fullpath(ext.name))
 
@@ -103,7 +104,7 @@ class BuildKernels(build_ext):
             shutil.copy(library, target)
 
         toolchain = getattr(self.compiler, "compiler_so", None), sysconfig.get_platform()
-        c_input = generated.name, ext.extra_compile_args, toolchain, sys.version, library.name
+        c_input = code, ext.extra_compile_args, toolchain, sys.version, library.name
         _install(_cached(c_input, library.suffix, compile_c), library)
 
     def _flags(self) -> list[str]:
@@ -146,5 +147,4 @@ def _run_cython(sources: Sources, target: Path) -> None:
         if result.returncode != 0:
             raise CompileError(f"Cython cannot compile {sources.name}:\n{remarks}")
         sys.stderr.write(remarks)
-        code = Path(folder, "shared.c").read_text(encoding="utf-8")
-    target.write_text(c_code.adjusted(code), encoding="utf-8")
+        shutil.copy(Path(folder, "shared.c"), target)

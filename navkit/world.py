@@ -596,7 +596,7 @@ class World:
         if self._parts.reviews % TICKS_PER_EARLY_OPTIMIZING == 0:
             self._optimizer.run(budget)
         if self._scheduler:
-            self._scheduler.run(budget, self._max_requests, self._map._editor.edit_queue.answerable)
+            self._scheduler.run(budget, self._max_requests)
         self._optimizer.run(budget)
         self._fields.repair(budget)
 

@@ -23,14 +23,13 @@ from navkit.grid.backend import GridBackend
 from navkit.grid.cells import FOUR_WAYS, ROOT_TWO
 from navkit.grid.coarse_route import CoarseRoute
 from navkit.grid.edit.cell_array import CellArray, CostArray, WalkableArray
-from navkit.grid.edit.patcher import GridPatcher, change_ground
+from navkit.grid.edit.patcher import change_ground
 from navkit.grid.precompute.pipeline import GridPreparation
 from navkit.grid.replanner import GridReplanner
 from navkit.grid.search.node_labeller import GridNodeLabeller
 from navkit.grid.tables import speedups_of
 from navkit.grid.wide_mesh import cost_areas
 from navkit.map.areas import Area
-from navkit.map.edit.applier import EditApplier
 from navkit.map.edit.footprints import Placement
 from navkit.map.map import Map
 from navkit.map.query.path_request import PathRequest
@@ -114,7 +113,7 @@ class Grid(Map):
 
     def _set_up(self, terrain: GridTerrain) -> None:
         self._arrays, self._whole = terrain.arrays, terrain.whole
-        super().__init__(terrain.whole, terrain.arrays.bounds, terrain)
+        super().__init__(terrain)
 
     @classmethod
     def from_text(
@@ -373,9 +372,6 @@ class Grid(Map):
         if tables is not None:
             saving.read_speedups(tables["plain"], self._terrain.plain, self._arrays)
             saving.read_speedups(tables["usual"], self._queries.query_filter(None), self._arrays)
-
-    def _new_patcher(self, applier: EditApplier) -> GridPatcher:
-        return GridPatcher(self._terrain, applier.shape_index)
 
     def _change_ground(self, placement: Placement) -> None:
         change_ground(self._editor, self._terrain, placement)

@@ -4,6 +4,7 @@ Such a body cannot keep to the centres of cells, so it is routed on a mesh of th
 That mesh is built when it is first needed, and patched as cells change.
 """
 
+import functools
 from decimal import ROUND_HALF_EVEN, Context, Decimal, localcontext
 from typing import Any
 
@@ -23,27 +24,14 @@ from navkit.map.edit.footprints import Bounds, contour_of
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ADDED_GROUND, REMOVED_GROUND
 from navkit.map.saving.archive import Document, require
-from navkit.navmesh.areas.backend import AreaMeshBackend
+from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.outline import Outline, outline_cells
 from navkit.navmesh.building.triangulate import NoGroundError, triangulate
 from navkit.navmesh.edit.patcher import MeshPatcher
-from navkit.navmesh.triangles import TriangleMesh
 
 BLOCK = 16  # in cells: the side of the squares by which changed cells become shapes
 MAX_COST_LEVELS = 64  # each different cost becomes an area of the mesh
 MAX_COST_BORDERS = 500_000  # sides of cells at which the cost changes
-
-
-class WideMeshBackend(AreaMeshBackend):
-    def __init__(self, mesh: TriangleMesh, whole: GridBackend) -> None:
-        super().__init__(mesh, whole)
-        self._grid = whole
-
-    def corridor(self, path: Any) -> Any:
-        return []
-
-    def cells(self, path: Any) -> Any:
-        return self._grid.cells(path)
 
 
 class WideMeshPatcher(MeshPatcher):
@@ -54,7 +42,7 @@ class WideMeshPatcher(MeshPatcher):
     """
 
     def __init__(
-        self, backend: WideMeshBackend, arrays: GridArrays, allowed: Any, floor: BoolArray
+        self, backend: MeshBackend, arrays: GridArrays, allowed: Any, floor: BoolArray
     ) -> None:
         super().__init__(backend, ShapeIndex(arrays.bounds), {})
         self._arrays, self._allowed = arrays, allowed
@@ -122,7 +110,8 @@ class AllowedCells:
         self.floor = arrays.open_within(np.s_[:, :], heeds_obstacles=False) & self._allowed
         self.backend: Any = None
 
-    def make_patcher(self) -> WideMeshPatcher:
+    @functools.cached_property
+    def patcher(self) -> WideMeshPatcher:
         return WideMeshPatcher(self.backend, self._arrays, self._allowed, self.floor)
 
     def set_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> None:
@@ -146,10 +135,10 @@ def build_wide_mesh(
     if not exclusion.floor.any():
         return DerivedMesh(Backend(arrays.tolerance, whole), excluded)
     outline = outline_cells(exclusion.floor, arrays.size, arrays.origin)
-    exclusion.backend = WideMeshBackend(triangulate(outline), whole)
+    exclusion.backend = MeshBackend(triangulate(outline), whole)
     derived = DerivedMesh(exclusion.backend, excluded, exclusion)
     if saved is not None:
-        derived.patcher.reinstate(saved)
+        exclusion.patcher.reinstate(saved)
     elif arrays.blocked is not None and arrays.blocked.any():
         derived.update_within(arrays.bounds)
     return derived

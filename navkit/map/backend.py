@@ -162,12 +162,6 @@ class Backend:
         """Put those two names in the options as numbers. Raises if they do not suit the query."""
         return options
 
-    def without(self, excluded: Any, shapes: Any, saved: Any) -> Any:
-        """A `DerivedMesh` in which the forbidden areas are walls."""
-
-    def area_cache(self, surveyed: Any) -> Any:
-        """What keeps track of where areas lie, for this kind of map to search."""
-
     def corridor(self, path: Any) -> list[int]:
         """The faces that a `Path` crosses, on a mesh."""
         return []

@@ -5,9 +5,8 @@ So each set of excluded areas gets a whole mesh of its own, with those areas cut
 has derived meshes, for bodies that are wider than a cell.
 """
 
-import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import shapely
@@ -16,7 +15,7 @@ from navkit.geometry.arguments import BoolArray
 from navkit.map.areas import Area, area_bounds
 from navkit.map.backend import Backend
 from navkit.map.edit.footprints import Bounds, bounds_meet
-from navkit.map.edit.patcher import Patcher, SavedPatcher
+from navkit.map.edit.patcher import Patch, Patcher, Patches, SavedPatcher
 from navkit.map.saving.archive import Document
 
 # Each takes as much memory as the map's own backend.
@@ -32,8 +31,9 @@ Costs = dict[str, float]
 class Exclusion(Protocol):
     """What a kind of map supplies so that a derived mesh can follow edits."""
 
-    def make_patcher(self) -> SavedPatcher:
-        """Make the patcher that keeps the derived mesh up to date."""
+    @property
+    def patcher(self) -> SavedPatcher:
+        """Keeps the derived mesh up to date. It is made when first needed."""
 
     def set_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> None:
         """Have the patcher heed this set, which differs from the last only inside `bounds`."""
@@ -52,37 +52,38 @@ class DerivedMesh:
         self, backend: Backend, excluded: ExcludedAreas, exclusion: Exclusion | None = None
     ) -> None:
         self.backend, self.can_follow = backend, exclusion is not None
-        self.excluded = self.first_excluded = excluded  # its landmarks are for the first
-        self._exclusion: Any = exclusion
+        self.excluded = self.first_excluded = excluded  # its landmarks were measured with the first
+        self._exclusion = exclusion
 
-    @functools.cached_property
-    def patcher(self) -> Any:
-        return self._exclusion.make_patcher()
+    @property
+    def exclusion(self) -> Exclusion:
+        assert self._exclusion is not None, "this mesh cannot follow edits"
+        return self._exclusion
 
     def describe(self) -> Document:
-        return dict(self.patcher.describe() | self._exclusion.describe())
+        return dict(self.exclusion.patcher.describe() | self.exclusion.describe())
 
-    def update_within(self, bounds: Bounds) -> Any:
-        patch = self.patcher.update_within(bounds)
+    def update_within(self, bounds: Bounds) -> Patch:
+        patch = self.exclusion.patcher.update_within(bounds)
         return None if patch is None else (None, bounds, patch)
 
-    def change_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> Any:
+    def change_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> Patch:
         """Like `update_within`, for an area that has come or gone inside the bounds."""
         before = self.set_excluded(excluded, bounds)
         try:
-            return before, bounds, self.patcher.update_within(bounds)
+            return before, bounds, self.exclusion.patcher.update_within(bounds)
         except BaseException:
             self.set_excluded(before, bounds)
             raise
 
-    def swap(self, patch: Any) -> Any:
+    def swap(self, patch: Patch) -> Patch:
         excluded, bounds, own = patch
         before = None if excluded is None else self.set_excluded(excluded, bounds)
-        return before, bounds, None if own is None else self.patcher.swap(own)
+        return before, bounds, None if own is None else self.exclusion.patcher.swap(own)
 
     def set_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> ExcludedAreas:
         """Note the new set and return the old one. The caller updates the backend."""
-        self._exclusion.set_excluded(excluded, bounds)
+        self.exclusion.set_excluded(excluded, bounds)
         before, self.excluded = self.excluded, excluded
         return before
 
@@ -154,7 +155,7 @@ class DerivedMeshes:
         return [derived for derived, _ in self.following()]
 
     def follow_area(
-        self, area: Area, excluded_by: Callable[[Costs], ExcludedAreas], patches: list[Any]
+        self, area: Area, excluded_by: Callable[[Costs], ExcludedAreas], patches: Patches
     ) -> None:
         """Follow an area that has come or gone. Each mesh that changes adds to `patches`."""
         temporary = {} if self.is_watched else self.temporary

@@ -4,7 +4,6 @@ The methods here hold the map's lock and carry the help. Queries go on to `query
 to `edit.editor`.
 """
 
-import functools
 import math
 import os
 import reprlib
@@ -37,11 +36,8 @@ from navkit.geometry.scalars import as_flag, as_number
 from navkit.geometry.shapes.prisms import read_prism
 from navkit.geometry.shapes.reading import Shape
 from navkit.map.areas import MAX_AREAS, Area, as_cost, read_region
-from navkit.map.backend import Backend
-from navkit.map.edit.applier import EditApplier
 from navkit.map.edit.editor import Editor
-from navkit.map.edit.footprints import Bounds, Placement, read_footprint
-from navkit.map.edit.patcher import MapPatcher
+from navkit.map.edit.footprints import Placement, read_footprint
 from navkit.map.links import Link
 from navkit.map.obstacles import Obstacle
 from navkit.map.prepare import PrepareRequest
@@ -100,13 +96,10 @@ class Map(ABC):
     _labeller = NodeLabeller()
     _edits_undo_preparing = False
 
-    def __init__(self, backend: Backend, bounds: Bounds, terrain: Terrain | None = None) -> None:
-        self._backend, self._lock = backend, backend.lock
-        self._terrain = terrain or Terrain(backend)
-        self._queries = Queries(backend, self._terrain)
-        # Held weakly, so that a map is freed without waiting for a collection.
-        make_patcher = functools.partial(type(self)._new_patcher, weakref.proxy(self))
-        self._editor = Editor(self._queries, bounds, make_patcher)
+    def __init__(self, terrain: Terrain) -> None:
+        self._terrain, self._backend, self._lock = terrain, terrain.backend, terrain.backend.lock
+        self._queries = Queries(self._backend, terrain)
+        self._editor = Editor(self._queries)
         self._idle_batches: list[PathBatch] = []  # of `find_paths`, for reuse
         self._obstacles: weakref.WeakValueDictionary[int, Obstacle] = weakref.WeakValueDictionary()
 
@@ -663,13 +656,9 @@ class Map(ABC):
             [numbers] if numbers.ndim == 1 and numbers.size else numbers, "start", up=up
         ).tolist()
         self._backend.preview_edits()
-        with self._trying():
-            return self._editor.try_out(
-                Placement(footprint, footprint.center, OBSTACLE),
-                lambda: (
-                    not all(self._queries.reachable(one, goal, radius, costs) for one in starts)
-                ),
-            )
+        placement = Placement(footprint, footprint.center, OBSTACLE)
+        with self._trying(), self._editor.trying(placement):
+            return not all(self._queries.reachable(one, goal, radius, costs) for one in starts)
 
     def add_area(
         self, shape: Shape, name: str, *, cost: float = 1, elevation: float | None = None
@@ -795,9 +784,6 @@ class Map(ABC):
         if obstacle is None:
             obstacle = self._obstacles[id] = Obstacle(self, id)
         return obstacle
-
-    @abstractmethod
-    def _new_patcher(self, applier: EditApplier) -> MapPatcher: ...
 
     @abstractmethod
     def _change_ground(self, placement: Placement) -> None:

@@ -10,23 +10,34 @@ import bisect
 import math
 import reprlib
 import weakref
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import shapely
 
 from navkit.errors import InputError
+from navkit.geometry.arguments import AreaCosts
 from navkit.map.areas import Area, as_cost, key_of
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.derived_meshes import Costs, DerivedMesh, DerivedMeshes, ExcludedAreas, KeptMesh
-from navkit.map.edit.footprints import Bounds
+from navkit.map.edit.footprints import Bounds, Placement
+from navkit.map.edit.patcher import MapPatcher, Patches
+from navkit.map.edit.shape_index import ShapeIndex
+from navkit.map.saving.archive import Document
 
 MAX_CACHED_FILTERS = 256
 # A map without a world counts as in play once changes of its areas have made it throw away its
 # landmarks for costs this many times.
 MAX_WASTED_GUIDANCE = 3
-FACES_PER_PART = 48  # of a large area, if they were spread evenly
+
+
+class AreaCache(Protocol):
+    """A mesh's record of where the areas lie on it, which is costly to make."""
+
+    def follow(self, areas: tuple[Area, ...]) -> object:
+        """Catch up with those areas, and return what searches read: `QueryFilter.area_cache`."""
 
 
 class TerrainState(NamedTuple):
@@ -38,28 +49,30 @@ class TerrainState(NamedTuple):
     query_filters: dict[object, QueryFilter]
     kept: dict[ExcludedAreas, KeptMesh]
     temporary: dict[ExcludedAreas, DerivedMesh]
-    area_caches: dict[Backend, Any]
+    area_caches: dict[Backend, AreaCache]
     own: Any = None  # whatever a subclass adds
 
 
-class Terrain:
+class Terrain(ABC):
     """The areas that are laid on one map, and its cached filters. Each kind of map extends it.
 
     A mark shares the caches, so an edit replaces any dictionary whose entries it outdates.
     """
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, bounds: Bounds) -> None:
+        self.backend, self.bounds = backend, bounds  # the bounds of the map as it was built
+        # The shapes that are on the backend now, by key and by place. The applier keeps them.
+        self.laid: dict[int, Placement] = {}
+        self.shape_index = ShapeIndex(bounds)
         self.areas: list[Area] = []  # in order of key; a large one may be laid in parts
         self.names: set[str] = set()  # of every area that the map has ever had
         # Searches are guided by landmarks that were measured with the costs of this many of the
         # first areas. Later areas count in costs too, but make searches slower.
         self.guiding_count = 0
-        self.shapes: Any = None  # the imprints and the placements that are laid on the ground
         self.derived_meshes = DerivedMeshes()
-        self._backend = backend
-        # lost in a rollback; paths and other worlds may still use these
+        # Names that a rollback has taken back. Paths and other worlds may still use them.
         self._undone_names: set[str] = set()
-        self._area_caches: dict[Backend, Any] = {}
+        self._area_caches: dict[Backend, AreaCache] = {}
         self._wasted_guidance = 0
         self._forget_areas()
         backend.terrain = weakref.ref(self)
@@ -74,13 +87,6 @@ class Terrain:
         place = bisect.bisect_right(self.areas, id, key=lambda area: area.id)
         return self.areas[place - 1] if place and self.areas[place - 1].id == id else None
 
-    def part_side(self, frame: Bounds) -> float:
-        """About how wide the parts of a large area should be, on a map with those bounds."""
-        mesh: Any = self._backend
-        left, top, right, bottom = frame
-        share = FACES_PER_PART / max(mesh.base_face_count, 1)
-        return math.sqrt((right - left) * (bottom - top) * share) if share < 1 / 4 else math.inf
-
     def add_names(self, *names: str) -> None:
         if not self.names.issuperset(names):
             self.names.update(names)
@@ -93,11 +99,11 @@ class Terrain:
             self.add_names(*(area.name for area in areas))
             self._forget_areas()
 
-    def toggle(self, area: Area, patches: list[Any]) -> None:
+    def toggle(self, area: Area, patches: Patches) -> None:
         """Add an area, or remove it if it is there. Derived meshes add to `patches`."""
         place = bisect.bisect_left(self.areas, key_of(area), key=key_of)
         if place < self.guiding_count:
-            self.guiding_count = 0  # the charts notice that by themselves
+            self.guiding_count = 0  # the area caches notice that by themselves
         if self.areas[place : place + 1] == [area]:
             del self.areas[place]
         else:
@@ -138,7 +144,7 @@ class Terrain:
     def follow_backend(self) -> None:
         """Drop what an edit has outdated. The derived meshes must have followed it already."""
         if self.areas or self._area_caches:
-            left = {self._backend, *self.derived_meshes.backends()}
+            left = {self.backend, *self.derived_meshes.backends()}
             self._area_caches = {
                 key: area_cache for key, area_cache in self._area_caches.items() if key in left
             }
@@ -168,7 +174,7 @@ class Terrain:
     def return_to(self, state: TerrainState) -> None:
         """Go back to a state. The backend and the derived meshes must have gone back already."""
         if self._frozen == (state.areas, state.names) and self.guiding_count == state.guiding_count:
-            # A chart is dear, and fits itself to any state of its ground.
+            # An area cache is costly, and fits itself to any state of its backend.
             self._area_caches = self._area_caches | state.area_caches
         else:
             self._undone_names |= self.names - state.names
@@ -182,8 +188,7 @@ class Terrain:
         self._query_filters = state.query_filters
         self.derived_meshes.kept, self.derived_meshes.temporary = state.kept, state.temporary
         for area_cache in state.area_caches.values():
-            if area_cache is not None:
-                area_cache.follow(state.areas)
+            area_cache.follow(state.areas)
 
     def renewed(self, query_filter: QueryFilter) -> QueryFilter:
         """The filter with the same costs, for the map as it is now."""
@@ -195,9 +200,9 @@ class Terrain:
 
     def wide_backend(self) -> Backend:
         """The backend for those bodies, with no area excluded."""
-        return self._backend
+        return self.backend
 
-    def query_filter(self, costs: Mapping[str, float] | None) -> QueryFilter:
+    def query_filter(self, costs: AreaCosts | None) -> QueryFilter:
         """The filter for those overrides, from the cache if it is there."""
         try:
             return self._query_filters[None if costs is None else tuple(costs.items())]
@@ -210,11 +215,7 @@ class Terrain:
         self._query_filters[None if costs is None else tuple(overrides.items())] = query_filter
         return query_filter
 
-    def backend_for(self, costs: Mapping[str, float] | None, is_wide: bool) -> Backend:
-        """The backend of the filter for those costs. Only a grid has another for wide bodies."""
-        return self._backend_left_by(self._rates(self.checked(costs)))
-
-    def checked(self, costs: Mapping[str, float] | None) -> Costs:
+    def checked(self, costs: AreaCosts | None) -> Costs:
         """Check a `costs` argument from the game, and return it as a new dictionary."""
         if costs is None:
             return {}
@@ -229,21 +230,6 @@ class Terrain:
     def _rates(self, overrides: Costs) -> list[float]:
         """The cost of a unit of length on open ground, and then in each area."""
         return [1.0, *(overrides.get(area.name, area.cost) for area in self.areas)]
-
-    def _new_query_filter(self, overrides: Costs) -> QueryFilter:
-        rates = self._rates(overrides)
-        backend = self._backend_left_by(rates)
-        rates = [1.0 if rate == math.inf else rate for rate in rates]
-        if set(rates) == {1}:
-            return QueryFilter(backend, None, rates)
-        if backend not in self._area_caches:
-            self._area_caches[backend] = backend.area_cache(self.areas[: self.guiding_count])
-        area_cache = self._area_caches[backend]
-        return QueryFilter(backend, area_cache and area_cache.follow(self.frozen_areas), rates)
-
-    def _backend_left_by(self, rates: list[float]) -> Backend:
-        excluded = self._excluded(rates)
-        return self._derived_mesh(excluded).backend if excluded else self._backend
 
     def excluded_by(self, overrides: Costs) -> ExcludedAreas:
         """The areas that those overrides exclude."""
@@ -269,10 +255,23 @@ class Terrain:
     def _derived_mesh(self, excluded: ExcludedAreas) -> DerivedMesh:
         return self.derived_meshes.get(excluded, self.new_derived_mesh)
 
-    def new_derived_mesh(self, excluded: ExcludedAreas, saved: Any) -> DerivedMesh:
+    # What each kind of map supplies.
+
+    @abstractmethod
+    def new_patcher(self) -> MapPatcher:
+        """Make the patcher that keeps the map's own backend in step with `shape_index`."""
+
+    @abstractmethod
+    def part_side(self) -> float:
+        """About how wide the parts of a large area should be, in map units."""
+
+    @abstractmethod
+    def backend_for(self, costs: AreaCosts | None, is_wide: bool) -> Backend:
+        """The backend of the filter for those costs, without building the rest of the filter."""
+
+    @abstractmethod
+    def new_derived_mesh(self, excluded: ExcludedAreas, saved: Document | None) -> DerivedMesh:
         """Build the mesh without those areas, or restore it from what it `saved`."""
-        last_guiding_id = self.areas[self.guiding_count - 1].id if self.guiding_count else 0
-        derived: DerivedMesh = self._backend.without(
-            excluded, (*self.shapes, last_guiding_id), saved
-        )
-        return derived
+
+    @abstractmethod
+    def _new_query_filter(self, overrides: Costs) -> QueryFilter: ...

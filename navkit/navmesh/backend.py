@@ -1,5 +1,7 @@
 """Gives the queries and the steering, which know no kind of map, their searches on a mesh."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import cython
@@ -103,6 +105,10 @@ class MeshBackend(Backend):
         if not (isinstance(heuristic, str) and heuristic == "auto"):
             raise InputError(f"a mesh has only the heuristic 'auto', not {heuristic!r}")
         return options
+
+    def derive(self, mesh: TriangleMesh) -> MeshBackend:
+        """A backend of the same kind for a mesh that is derived from this one."""
+        return MeshBackend(mesh, self)
 
     def new_overlay(self, areas: ShapeIndex, is_on_base: Bool) -> Overlay:
         """An overlay of the areas, on the base mesh or else on the present one."""

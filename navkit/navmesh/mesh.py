@@ -14,13 +14,14 @@ from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_float
 from navkit.geometry.axes import UP_AXES
 from navkit.geometry.scalars import as_choice
 from navkit.geometry.shapes.reading import Shape
-from navkit.map.edit.applier import EditApplier
 from navkit.map.edit.footprints import Bounds, Placement, bounds_round
 from navkit.map.map import Map
 from navkit.map.records import ADDED_GROUND
 from navkit.map.saving.archive import Document
 from navkit.navmesh import saving
-from navkit.navmesh.areas.backend import AreaMeshBackend
+from navkit.navmesh.areas.cutter import FlatCutter
+from navkit.navmesh.areas.terrain import MeshTerrain
+from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.outline import (
     Outline,
     outline_level,
@@ -62,16 +63,14 @@ class NavMesh(Map):
 
     def _set_up(self, triangles: TriangleMesh, landmarks: object = None) -> None:
         self._triangles = triangles
-        self._mesh_backend = self._new_backend(triangles, landmarks)
+        terrain = self._new_terrain(triangles, landmarks)
+        self._mesh_backend = terrain.backend
         self._base_bounds: Bounds = self._mesh_backend.base_bounds
-        super().__init__(self._mesh_backend, self._base_bounds)
+        super().__init__(terrain)
         self._summed_areas: tuple[int, FloatArray] = (-1, np.empty(0))
 
-    def _new_backend(self, triangles: TriangleMesh, landmarks: object) -> AreaMeshBackend:
-        return AreaMeshBackend(triangles, None, landmarks)
-
-    def _new_patcher(self, applier: EditApplier) -> MeshPatcher:
-        return self._mesh_backend.new_patcher(applier.shape_index, applier.laid, self._mesh_backend)
+    def _new_terrain(self, triangles: TriangleMesh, landmarks: object) -> MeshTerrain:
+        return MeshTerrain(MeshBackend(triangles, None, landmarks), FlatCutter())
 
     @property
     def _patcher(self) -> MeshPatcher:

@@ -46,6 +46,9 @@ class Host(Protocol):
     def sync_edits(self) -> None:
         """Get the map ready to be read. It is called whenever a job is about to work."""
 
+    def answerable(self) -> float:
+        """A job may run if fewer edits than this had been queued when it was submitted."""
+
 
 class Job(Generic[Result_co]):
     """A request that a world's ticks are working on.
@@ -220,7 +223,7 @@ class Lane:
             self._tidy_queue()
 
     def hand_external_jobs_to(self, other: "Lane") -> None:
-        """They keep their progress."""
+        """Move the external jobs to another lane. They keep their progress."""
         for job in [job for job in self.unfinished.values() if job._is_external]:
             self.remove(job)
             other.add(job)
@@ -232,6 +235,7 @@ class Lane:
         heapq.heapify(self.queue)
 
     def next_job(self) -> Job[Any]:
+        """Choose the job to run, and put it last in `started`."""
         queue, started = self.queue, self.started
         while queue and queue[0][1] not in self.unfinished:
             heapq.heappop(queue)
@@ -257,14 +261,19 @@ class Lane:
         return job
 
     def _put_back(self, job: Job[Any]) -> None:
-        """It gives up its scratch space, and with that its progress."""
+        """Queue a paused job again. It gives up its scratch space, and so its progress."""
         if job._work is not None:
             job._work.close()
         heapq.heappush(self.queue, (-job._priority, job._number))
 
 
 class Scheduler:
-    """The unfinished jobs of one world, and the order in which they run."""
+    """Runs a world's jobs in slices, in the order that a `Lane` gives.
+
+    A snapshot cannot hold an external job: one on the game's own graph, puzzle or replanner. Yet a
+    restored world must repeat the original. So while ticks count work, external jobs wait in a
+    lane of their own, with a budget of their own, and take nothing from the other jobs.
+    """
 
     def __init__(self, host: Host) -> None:
         self.host, self.lock = host, host.lock
@@ -336,7 +345,7 @@ class Scheduler:
         if not job._is_capped:
             self._uncapped.remove(job)
 
-    def run(self, budget: Budget, most_finished: float, answerable: Callable[[], float]) -> None:
+    def run(self, budget: Budget, max_finished: float) -> None:
         """Run jobs until the budget is spent, doing at least one slice.
 
         A capped job waits for the queued edits that it should see, unless those are waiting for it.
@@ -344,30 +353,28 @@ class Scheduler:
         """
         self.round += 1
         work = budget.work_unspent
-        most_finished = self._run_lane(self._main, budget, most_finished, answerable)
+        max_finished = self._run_lane(self._main, budget, max_finished)
         if self._external.unfinished:
-            self._run_lane(self._external, Budget(work), most_finished, answerable)
+            self._run_lane(self._external, Budget(work), max_finished)
 
-    def _run_lane(
-        self, lane: Lane, budget: Budget, most_finished: float, answerable: Callable[[], float]
-    ) -> float:
+    def _run_lane(self, lane: Lane, budget: Budget, max_finished: float) -> float:
         """Returns how many more jobs may finish."""
         uncapped = self._uncapped if lane is self._main else []
         is_held_up = False
         while lane.unfinished:
-            may_finish = most_finished > 0 and not is_held_up
+            may_finish = max_finished > 0 and not is_held_up
             if not (may_finish or uncapped):
                 break
             job = lane.next_job() if may_finish else uncapped[0]
-            is_early = job._is_capped and job._edits_before >= answerable()
+            is_early = job._is_capped and job._edits_before >= self.host.answerable()
             if is_early and not (budget.edits_can_wait and job._is_starved):
                 is_held_up = True
                 continue
             job._advance(budget)
-            most_finished -= job._is_capped and job.done
+            max_finished -= job._is_capped and job.done
             if not (job.done and budget.remains()):
                 break
-        return most_finished
+        return max_finished
 
 
 WORK_PER_SLICE = 200_000  # Ctrl-C gets through between slices

@@ -135,7 +135,7 @@ def test_the_mesh_without_forbidden_areas_follows_added_ground(rebuilds):
 @pytest.mark.parametrize("cost", [3, math.inf])
 def test_a_large_area_comes_and_goes_in_parts(kind, radius, cost, monkeypatch):
     monkeypatch.setattr("navkit.grid.areas.filters.CELLS_ACROSS_A_PART", 20)
-    monkeypatch.setattr("navkit.map.terrain.FACES_PER_PART", 16)
+    monkeypatch.setattr("navkit.navmesh.areas.terrain.FACES_PER_PART", 16)
     world, rng = in_play(town(kind), radius or 0.3), np.random.default_rng(0)
     map, ends = world.map, rng.uniform(0, SIDE, (2, 60, 2))
     flood = map.add_area(

@@ -15,14 +15,17 @@ from navkit.grid.areas.raster import AreaRaster
 from navkit.grid.arrays import GridArrays, without_border
 from navkit.grid.backend import GridBackend
 from navkit.grid.costs import CellCosts
+from navkit.grid.edit.patcher import GridPatcher
 from navkit.grid.precompute.pipeline import find_subgoals, place_first_landmarks
 from navkit.grid.tables import set_speedups, speedups_of
 from navkit.grid.wide_mesh import build_wide_mesh, cost_areas
 from navkit.map.areas import Area, area_bounds
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.derived_meshes import MAX_DERIVED_MESHES, Costs, DerivedMesh, ExcludedAreas
-from navkit.map.edit.footprints import Bounds
 from navkit.map.terrain import Terrain, TerrainState
+from navkit.navmesh.areas.area_cache import MeshAreaCache
+from navkit.navmesh.areas.cutter import FlatCutter
+from navkit.navmesh.backend import MeshBackend
 
 CELLS_ACROSS_A_PART = 64  # a large area is added in square parts of this side
 
@@ -47,7 +50,7 @@ class GridTerrain(Terrain):
         self.whole = arrays.new_backend(is_open)
         if arrays.is_uniform and precomputes:
             find_subgoals(self.whole)
-        super().__init__(self.whole)
+        super().__init__(self.whole, arrays.bounds)
         self.plain = QueryFilter(self.whole)
         if precomputes and not arrays.is_uniform:
             place_first_landmarks(self.query_filter(None), arrays.rows * arrays.columns)
@@ -61,7 +64,10 @@ class GridTerrain(Terrain):
         """Drop the areas that stand for the cells' costs on the wide meshes."""
         self._cost_area_caches: dict[tuple[QueryFilter, Backend], tuple[Any, tuple[Area, ...]]] = {}
 
-    def part_side(self, frame: Bounds) -> float:
+    def new_patcher(self) -> GridPatcher:
+        return GridPatcher(self, self.shape_index)
+
+    def part_side(self) -> float:
         return CELLS_ACROSS_A_PART * self.arrays.size
 
     def toggle(self, area: Area, patches: list[Any]) -> None:
@@ -178,7 +184,10 @@ class GridTerrain(Terrain):
             costs = without_border(self.whole.all_costs(GridBackend.backend_and_costs(narrow)[1]))
             is_open = self.arrays.open_within(np.s_[:, :], heeds_obstacles=False)
             areas = tuple(cost_areas(self.arrays, np.where(is_open, costs, np.nan)))
-            self._cost_area_caches[narrow, mesh] = mesh.area_cache(areas) if areas else None, areas
+            area_cache = None
+            if areas and isinstance(mesh, MeshBackend):  # a grid with no ground has no mesh
+                area_cache = MeshAreaCache(mesh, FlatCutter(), areas)
+            self._cost_area_caches[narrow, mesh] = area_cache, areas
         return self._cost_area_caches[narrow, mesh]
 
     def _new_query_filter(self, overrides: Costs) -> QueryFilter:

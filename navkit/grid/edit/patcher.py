@@ -1,13 +1,14 @@
 """Applying edits to a grid, each as a patch that can be undone."""
 
+from __future__ import annotations
+
 import math
-from typing import NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from navkit.geometry.arguments import FloatArray, IntArray
-from navkit.grid.areas.filters import GridTerrain
 from navkit.grid.arrays import GridArrays
 from navkit.grid.edit.rasterizer import ShapeRasterizer
 from navkit.map.edit.changes import ANY_EFFECT
@@ -15,6 +16,9 @@ from navkit.map.edit.editor import Editor
 from navkit.map.edit.footprints import Bounds, Placement, bounds_within
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
+
+if TYPE_CHECKING:
+    from navkit.grid.areas.filters import GridTerrain
 
 CellValues: TypeAlias = NDArray[np.bool_ | np.float64]  # whether cells are open, or their costs
 

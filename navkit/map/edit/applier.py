@@ -10,20 +10,18 @@ and an edit that fails half way.
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from navkit.map.areas import Area, area_bounds
-from navkit.map.backend import Backend
 from navkit.map.edit.area_tiles import AreaTiles
 from navkit.map.edit.changes import ANY_EFFECT, MapChange
 from navkit.map.edit.footprints import Bounds, Placement, bounds_meet, bounds_round, index_shape
 from navkit.map.edit.guard import let_ctrl_c_through
-from navkit.map.edit.patcher import MapPatcher, Patcher
-from navkit.map.edit.shape_index import ShapeIndex
+from navkit.map.edit.patcher import MapPatcher, Patch, Patcher, Patches, Swapper
 from navkit.map.links import Link
 from navkit.map.query.queries import Queries
 from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
-from navkit.map.terrain import Terrain, TerrainState
+from navkit.map.terrain import TerrainState
 
 # The pieces of a shape that is being laid have keys from here up, and so count as the newest.
 # Those of one that is being lifted count down from -1.
@@ -45,7 +43,7 @@ class UndoStep(NamedTuple):
     key: int | None  # of the shape that changed; None for a change of an area or of a grid's cells
     placement: Placement | None  # what stood under that key before
     # for each patcher that followed the change, the patch that undoes that
-    patches: list[tuple[Patcher, Any]]
+    patches: Patches
 
 
 class Revision:
@@ -89,15 +87,10 @@ class ApplierMark(NamedTuple):
 class EditApplier:
     """Applies the edits of one map. `Editor` decides when."""
 
-    def __init__(
-        self, queries: Queries, bounds: Bounds, make_patcher: Callable[["EditApplier"], MapPatcher]
-    ) -> None:
-        self.backend: Backend = queries.backend
-        self.terrain: Terrain = queries.terrain
-        self.forget_default_filter, self._make_patcher = queries.forget_default_filter, make_patcher
-        self.bounds, self.shape_index = bounds, ShapeIndex(bounds)  # of the map as it was made
-        self.laid: dict[int, Placement] = {}  # the shapes on the backend now, by key
-        self.terrain.shapes = self.shape_index, self.laid
+    def __init__(self, queries: Queries) -> None:
+        self._queries, self.backend, self.terrain = queries, queries.backend, queries.terrain
+        self.bounds, self.shape_index = self.terrain.bounds, self.terrain.shape_index
+        self.laid = self.terrain.laid
         self.staged_edit: StagedEdit | None = None
         self.is_sliced = False  # true in a tick, where other work may come between the stages
         self.revision = Revision()
@@ -109,7 +102,7 @@ class EditApplier:
     @functools.cached_property
     def patcher(self) -> MapPatcher:
         """The patcher of the map's own backend. It is costly, so the first edit makes it."""
-        return self._make_patcher(self)
+        return self.terrain.new_patcher()
 
     def make(self, key: int, desired: PendingEdit) -> None:
         """Apply all the stages of one edit. If that fails, only an area's finished parts stay."""
@@ -157,7 +150,7 @@ class EditApplier:
 
     def _tiling_of(self, area: Area) -> AreaTiles:
         if self._tiling is None or self._tiling.area is not area:
-            self._tiling = AreaTiles(area, self.bounds, self.terrain.part_side(self.bounds))
+            self._tiling = AreaTiles(area, self.bounds, self.terrain.part_side())
         return self._tiling
 
     def _toggle_part(self, area: Area) -> None:
@@ -168,11 +161,11 @@ class EditApplier:
         """Apply the next stage of `staged_edit`."""
         self._take_stage(self._next_piece, self.staged_edit)
 
-    def amend(self, patcher: Patcher, patch: Any, change: MapChange) -> None:
+    def amend(self, patcher: Swapper, patch: Patch, change: MapChange) -> None:
         """Change the map's own cells by swapping in a patch, as one stage."""
         self._take_stage(self._amend, patcher, patch, change)
 
-    def _take_stage(self, stage: Callable[..., StagedEdit | None], *arguments: Any) -> None:
+    def _take_stage(self, stage: Callable[..., StagedEdit | None], *arguments: object) -> None:
         """Run a stage, which returns the new `staged_edit`. If it fails, nothing changes."""
         steps = self._steps = []
         earlier, later = self.revision, Revision()
@@ -212,7 +205,8 @@ class EditApplier:
             self._replace(FIRST_PIECE + laid_count, None, unlaid[-1])
             unlaid, laid_count = unlaid[:-1], laid_count + 1
         elif self._is_large(self.laid[-unlifted]):
-            halves = self._set(-unlifted, None).halves(self.patcher.frame)
+            halves = self.laid[-unlifted].halves(self.patcher.frame)
+            self._set(-unlifted, None)
             for number, half in enumerate(halves, unlifted):
                 self._set(-number, half)
             unlifted += len(halves) - 1
@@ -233,16 +227,16 @@ class EditApplier:
         try:
             self.terrain.toggle(area, self._steps[-1].patches)
         except BaseException:
-            if before is not None:  # only mending an annex can fail
+            if before is not None:  # only updating a derived mesh can fail
                 self.terrain.return_to(before)
             raise
         if self.changes is not None and (bounds := area_bounds(area)):
             self.changes.append((bounds, ANY_EFFECT))
         return self.staged_edit
 
-    def _amend(self, patcher: Patcher, patch: Any, change: MapChange) -> StagedEdit | None:
+    def _amend(self, patcher: Swapper, patch: Patch, change: MapChange) -> StagedEdit | None:
         self._steps.append(UndoStep(None, None, [(patcher, patcher.swap(patch))]))
-        self._mend(self.terrain.derived_meshes.followers(), change[0])
+        self._update(self.terrain.derived_meshes.followers(), change[0])
         if self.changes is not None:
             self.changes.append(change)
         return self.staged_edit
@@ -250,10 +244,10 @@ class EditApplier:
     def _is_large(self, placement: Placement | None) -> bool:
         return placement is not None and self.patcher.is_large(placement, self.is_sliced)
 
-    def _set(self, key: int, placement: Placement | None) -> Any:
+    def _set(self, key: int, placement: Placement | None) -> None:
         """Like `set_placement`, with a step in the undo log."""
         self._steps.append(UndoStep(key, self.laid.get(key), []))
-        return self.set_placement(key, placement)
+        self.set_placement(key, placement)
 
     def _replace(self, key: int, lifted: Placement | None, placement: Placement | None) -> None:
         """Lift one placement and lay another, and update every backend where they are."""
@@ -261,13 +255,13 @@ class EditApplier:
         laid = standing(placement)
         bounds = functools.reduce(bounds_round, [one.bounds for one in (lifted, laid) if one])
         adds_ground = laid is not None and laid.kind == ADDED_GROUND
-        self._mend([self.patcher, *self.terrain.derived_meshes.followers()], bounds)
+        self._update([self.patcher, *self.terrain.derived_meshes.followers()], bounds)
         if self.changes is not None and lifted:
             self.changes.append((self.patcher.reach(lifted), OPENS))
         if self.changes is not None and laid:
             self.changes.append((self.patcher.reach(laid), OPENS if adds_ground else CLOSES))
 
-    def _mend(self, patchers: list[Patcher], bounds: Bounds) -> None:
+    def _update(self, patchers: list[Patcher], bounds: Bounds) -> None:
         for patcher in patchers:
             self._steps[-1].patches.append((patcher, patcher.update_within(bounds)))
 
@@ -292,7 +286,7 @@ class EditApplier:
         """Raise the backend's version, and drop the filters that the change has outdated."""
         self.backend.note_change()
         self.terrain.follow_backend()
-        self.forget_default_filter()
+        self._queries.forget_default_filter()
 
     def mark(self) -> ApplierMark:
         backend, terrain = self.backend, self.terrain.state()
@@ -319,7 +313,7 @@ class EditApplier:
             self.backend.version, self.backend.links = mark.version, mark.links
             self.backend.prepared = mark.prepared
             self.terrain.return_to(mark.terrain)
-            self.forget_default_filter()
+            self._queries.forget_default_filter()
         else:
             self.terrain.derived_meshes.kept = mark.terrain.kept
         return differs

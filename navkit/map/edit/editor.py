@@ -15,10 +15,11 @@ lockstep game.
 """
 
 import contextlib
+import math
 import time
 import weakref
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,9 +34,9 @@ from navkit.map.edit.changes import (
     MapChange,
 )
 from navkit.map.edit.edit_queue import EditQueue, EditQueueMark
-from navkit.map.edit.footprints import Bounds, Placement
+from navkit.map.edit.footprints import Placement
 from navkit.map.edit.guard import EditGuard, let_ctrl_c_through
-from navkit.map.edit.patcher import MapPatcher
+from navkit.map.edit.patcher import Patch, Swapper
 from navkit.map.links import Link
 from navkit.map.query.queries import Queries
 from navkit.map.records import CLOSES, OPENS
@@ -47,7 +48,7 @@ MAX_RECENT_EDITS = 8192
 class Mark(NamedTuple):
     """A state of the map that `Editor.return_to` can bring back."""
 
-    backend: ApplierMark
+    applier: ApplierMark
     edit_queue: EditQueueMark
     last_id: int
     defers: bool
@@ -56,18 +57,16 @@ class Mark(NamedTuple):
 class Editor:
     """The one way in for a map's edits. Its callers hold the map's lock."""
 
-    def __init__(
-        self, queries: Queries, bounds: Bounds, make_patcher: Callable[[EditApplier], MapPatcher]
-    ) -> None:
-        self.applier = EditApplier(queries, bounds, make_patcher)
-        self.edit_queue = EditQueue(self.applier, bounds)
+    def __init__(self, queries: Queries) -> None:
+        self._queries, self.applier = queries, EditApplier(queries)
+        self.edit_queue = EditQueue(self.applier, self.applier.bounds)
         self.backend, self.terrain = self.applier.backend, self.applier.terrain
         self.backend.editor = weakref.ref(self)
         self.lock = self.backend.lock
         self.last_id = 0  # obstacles, areas and links share one series of ids, from 1
         self.edit_count = 0  # rises with every edit and rollback, and never goes back
         self.defers = False  # whether edits are queued, which they are once a world has ticked
-        # true in a tick or a rollback, but not in the game's callbacks
+        # True in a tick or a rollback, but not in the game's callbacks.
         self.is_world_working = False
         self._is_clocked = False  # whether the last tick was by `budget_ms`, and not by `work`
         self._before_preview: ApplierMark | None = None  # None unless a preview is in force
@@ -82,7 +81,7 @@ class Editor:
             if not self.defers:
                 self.terrain.set_guiding_count(len(self.terrain.areas))
             self.terrain.keep_only_for_worlds()
-            self.applier.forget_default_filter()
+            self._queries.forget_default_filter()
         return self._listeners.new_listener()
 
     def new_id(self) -> int:
@@ -114,14 +113,15 @@ class Editor:
                 self.applier.make(key, desired)
             self._report()
 
-    def try_out(self, placement: Placement, question: Callable[[], bool]) -> bool:
-        """Ask with one more shape on the ground, and leave no trace."""
+    @contextlib.contextmanager
+    def trying(self, placement: Placement) -> Iterator[None]:
+        """Put one more shape on the map for the length of a `with` block, and leave no trace."""
         applier = self.applier
         mark, changes, applier.changes = applier.mark(), applier.changes, None
         try:
             with EditGuard(self.lock):
                 applier.make(self.last_id + 1, placement)
-            return question()
+            yield
         finally:
             with EditGuard(self.lock):
                 applier.return_to(mark)
@@ -169,7 +169,11 @@ class Editor:
 
     def flush(self) -> None:
         """Apply every queued edit now, for good."""
-        self._take_stages(lambda stages: True)
+        self._take_stages(math.inf, math.inf)
+
+    def answerable(self) -> float:
+        """See `EditQueue.answerable`."""
+        return self.edit_queue.answerable()
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
@@ -189,18 +193,14 @@ class Editor:
         if self.backend.has_queued_edits:
             self.applier.is_sliced = True
             try:
-                stages = self._take_stages(
-                    lambda stages: (
-                        stages < max_stages and (stages == 0 or time.perf_counter() < deadline)
-                    )
-                )
+                stages = self._take_stages(max_stages, deadline)
             finally:
                 self.applier.is_sliced = False
             self.edit_queue.note_tick()
         self._is_clocked, self.defers = is_clocked, True
         return stages
 
-    def _take_stages(self, may_go_on: Callable[[int], bool]) -> int:
+    def _take_stages(self, max_stages: float, deadline: float) -> int:
         self.end_preview()
         if not self.backend.has_queued_edits:
             return 0
@@ -208,7 +208,9 @@ class Editor:
         with EditGuard(self.lock):
             try:
                 self.edit_queue.merge()
-                while self.edit_queue and may_go_on(stages):
+                while self.edit_queue and stages < max_stages:
+                    if stages > 0 and time.perf_counter() >= deadline:
+                        break
                     self.edit_queue.take_stage()
                     stages += 1
                     let_ctrl_c_through()
@@ -237,7 +239,7 @@ class Editor:
             with EditGuard(self.lock):
                 yield
 
-    def amend(self, patcher: Any, patch: Any, change: MapChange) -> None:
+    def amend(self, patcher: Swapper, patch: Patch, change: MapChange) -> None:
         """Change the map's own cells at once, by swapping in a patch."""
         with self._at_once():
             self.applier.amend(patcher, patch, change)
@@ -283,7 +285,7 @@ class Editor:
     def return_to(self, mark: Mark) -> None:
         self.end_preview()
         with EditGuard(self.lock):
-            differs = self.applier.return_to(mark.backend)
+            differs = self.applier.return_to(mark.applier)
             self.edit_queue.return_to(mark.edit_queue)
             self.last_id, self.defers, self._is_clocked = mark.last_id, mark.defers, False
             self.edit_count += 1

@@ -4,20 +4,31 @@ The applier changes the shape index and names the bounds of the change. A patche
 backend agree with the index there: a mesh retriangulates, and a grid rasterises.
 """
 
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from navkit.map.edit.footprints import Bounds, Placement
 from navkit.map.saving.archive import Document
 
+Patch: TypeAlias = Any
+"""Whatever a patcher needs to undo a change. Only the patcher that made it looks inside."""
 
-class Patcher(Protocol):
-    """Keeps one backend up to date. A patch is whatever the patcher needs to undo a change."""
 
-    def update_within(self, bounds: Bounds) -> Any:
+class Swapper(Protocol):
+    """Anything that can undo and redo a change to a backend."""
+
+    def swap(self, patch: Patch) -> Patch:
+        """Undo a change exactly, and return the patch that redoes it."""
+
+
+class Patcher(Swapper, Protocol):
+    """Keeps one backend up to date with the shape index."""
+
+    def update_within(self, bounds: Bounds) -> Patch:
         """Follow a change inside the bounds. Returns the patch, or None if nothing changed."""
 
-    def swap(self, patch: Any) -> Any:
-        """Undo a change exactly, and return the patch that redoes it."""
+
+Patches = list[tuple[Swapper, Patch]]
+"""Each patcher that has followed a change, with the patch that undoes that."""
 
 
 class SavedPatcher(Patcher, Protocol):

@@ -7,10 +7,13 @@ an edit does not grow with the number of shapes on the map.
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import cython
+import numpy as np
 
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
 from navkit.geometry.extents import (
     as_extent,
@@ -36,15 +39,18 @@ from navkit.map.records import (
 )
 from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel, reserve
 
+Box: TypeAlias = tuple[float, float, float, float]  # the least x and y, then the greatest
+Pair: TypeAlias = Sequence[float]
+
 
 @kernel
 class ShapeIndex:
     """Obstacles, changes of ground and excluded areas, each under a key."""
 
-    under: ShapeIndex  # for a derived mesh, the map's own index; otherwise None
+    under: ShapeIndex | None  # for a derived mesh, the map's own index; otherwise None
     reopened: Extent  # counts as added ground, in an index that has another under it
     shapes: IndexedShapeArray  # in no order
-    contours: list[Any]  # the `Contour` of each of `shapes`, before its shift
+    contours: list[Contour]  # the `Contour` of each of `shapes`, before its shift
     slots: dict[int, int]  # by key, the shape's index in those two
     index: Quadtree  # of the shapes' extents
     found: IntList  # scratch space
@@ -55,7 +61,7 @@ class ShapeIndex:
     near_count: i32
     points: VecList  # the ends of their segments, two to a segment
 
-    def __init__(self, bounds: Any, under: Any = None) -> None:
+    def __init__(self, bounds: Box, under: ShapeIndex | None = None) -> None:
         """Most shapes should lie within `bounds`. Those of `under` are gathered with these."""
         self.under, self.reopened = under, empty_extent()
         self.shapes, self.near = zeroed("IndexedShape", 2), zeroed("IndexedShape", 2)
@@ -63,7 +69,7 @@ class ShapeIndex:
         self.index, self.found = Quadtree(bounds), IntList(2)
 
     def put(
-        self, key: i64, kind: i32, contour: Contour, shift: Any = (0, 0), band: Any = None
+        self, key: i64, kind: i32, contour: Contour, shift: Pair = (0, 0), band: Pair | None = None
     ) -> None:
         """Add a shape, or replace the one with that key.
 
@@ -86,13 +92,13 @@ class ShapeIndex:
             self._include_added(extent)
 
     @property
-    def added_bounds(self) -> Any:
+    def added_bounds(self) -> Box | None:
         """The bounds of all added ground, or None if there is none."""
         added = self.added_extent()
         bounds = added.low.x, added.low.y, added.high.x, added.high.y
         return bounds if added.low.x <= added.high.x else None
 
-    def reopen(self, bounds: Any) -> None:
+    def reopen(self, bounds: Box | None) -> None:
         """Note where a derived mesh has regained ground that its base mesh lacks."""
         self.reopened = empty_extent() if bounds is None else as_extent(bounds)
 
@@ -245,11 +251,11 @@ class ShapeIndex:
                     is_inside ^= (orient(a, b, point) > 0) == (b.y > a.y)
         return is_inside
 
-    def kinds_at(self, points: Any) -> Any:
+    def kinds_at(self, points: FloatArray) -> IntArray:
         """An array of `kind_at` for each of the points, wherever they are."""
         vecs: VecArray = as_vecs(points)
         kinds: Ints = zeroed("i32", vecs.shape[0])
         for index in range(vecs.shape[0]):
             self.gather(Extent(vecs[index], vecs[index]))
             kinds[index] = self.kind_at(vecs[index])
-        return kinds.base
+        return np.asarray(kinds.base)

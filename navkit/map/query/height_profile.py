@@ -5,6 +5,7 @@ and bends. The profile gives those their heights, and adds a point wherever the 
 the counterpart of sampling Detour's detail mesh along a path.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import cython
@@ -73,6 +74,6 @@ class HeightProfile:
 
 
 @kernel(gil=True)
-def height_profile_of(rows: list[Any], bends: Any) -> HeightProfile:
+def height_profile_of(rows: list[Any], bends: Iterable[int]) -> HeightProfile:
     """Each row is a point of the plan and then its height. See `packed_bends` for `bends`."""
     return HeightProfile(np.array(rows, np.float64).tobytes(), np.array(bends, np.int32).tobytes())

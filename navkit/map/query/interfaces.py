@@ -4,8 +4,6 @@
 describe a map with no ground. Meshes and grids override their methods.
 """
 
-from typing import Any
-
 from navkit.geometry.arrays import IntList, VecList
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance
@@ -104,7 +102,7 @@ class Router(Task):
         pass
 
     @kernel(gil=True)
-    def set_filter(self, query_filter: Any) -> None:
+    def set_filter(self, query_filter: object) -> None:
         """Use this `QueryFilter` in the searches that follow. With None, all ground costs 1."""
 
     @kernel

@@ -4,8 +4,8 @@ The searches record nothing for the watcher's sake. It runs the ordinary `PathRe
 of one unit, and reads the search's own queue between the steps.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
+from typing import Any, TypeAlias
 
 import cython
 
@@ -18,6 +18,10 @@ from navkit.native import Bool, check_signals, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 from navkit.search.best_first import BestFirst
 
+Description: TypeAlias = tuple[Hashable, float, Hashable]  # a node's label, g and parent
+Estimates: TypeAlias = tuple[float, float]  # its h and f
+NodeEntry: TypeAlias = tuple[Hashable, float, float, float, Hashable]  # label, g, h, f and parent
+
 
 @kernel
 class NodeLabeller:
@@ -28,17 +32,17 @@ class NodeLabeller:
         """The `BestFirst` search that the router is running, or None."""
 
     @kernel(gil=True)
-    def describe(self, search: BestFirst, node: i32) -> Any:
+    def describe(self, search: BestFirst, node: i32) -> Description | None:
         """The label, g and parent of a queued node; None if a cheaper entry has replaced it."""
 
     @kernel(gil=True)
-    def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Any:
+    def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Estimates:
         """A node's h and f, from its g (`cost`) and its key in the queue."""
         return (key - cost) / weight, key
 
 
 @kernel(gil=True)
-def describe_leg(link_search: LinkSearch, node: i32) -> Any:
+def describe_leg(link_search: LinkSearch, node: i32) -> Description | None:
     """Describe a node of a link search. Its label is the two ends of a leg, or of a link."""
     origin, index = node // link_search.nodes.count, node % link_search.nodes.count
     first, last = (
@@ -65,9 +69,13 @@ class SteppedPathSearch:
     labeller: NodeLabeller
     search: BestFirst  # the search that is being watched; None between two of them
     count: i64  # of the expansions so far
-    last: Any  # the label of the node expanded last
-    closed: dict[Any, Any]  # by label: the label, g, h, f and parent of each expanded node
-    left_open: dict[Any, Any]  # the same for the open nodes, as the last search left them
+    last: Hashable  # the label of the node expanded last
+    closed: dict[
+        Hashable, NodeEntry
+    ]  # by label: the label, g, h, f and parent of each expanded node
+    left_open: dict[
+        Hashable, NodeEntry
+    ]  # the same for the open nodes, as the last search left them
 
     def __init__(self, request: PathRequest, labeller: NodeLabeller) -> None:
         self.request, self.labeller = request, labeller
@@ -111,10 +119,10 @@ class SteppedPathSearch:
         self._find_search()
         return self.request.is_done
 
-    def current(self) -> Any:
+    def current(self) -> Hashable:
         return self.last
 
-    def visits(self) -> Iterator[tuple[Any, bool, float, float, float, Any]]:
+    def visits(self) -> Iterator[tuple[Hashable, bool, float, float, float, Hashable]]:
         self._follow_map()
         waiting = self._open_entries()
         for name, g, h, f, parent in self.closed.values():
@@ -151,7 +159,7 @@ class SteppedPathSearch:
         )
 
     @kernel(gil=True)
-    def _entry(self, node: i32, key: f64) -> Any:
+    def _entry(self, node: i32, key: f64) -> NodeEntry | None:
         if isinstance(self.search, LinkSearch):
             described = describe_leg(self.search, node)
         else:
@@ -163,10 +171,10 @@ class SteppedPathSearch:
         return name, g, h, f, parent
 
     @kernel(gil=True)
-    def _open_entries(self) -> dict[Any, Any]:
+    def _open_entries(self) -> dict[Hashable, NodeEntry]:
         if self.search is None:
             return self.left_open
-        waiting: dict[Any, Any] = {}
+        waiting: dict[Hashable, NodeEntry] = {}
         for node, key in self.search.waiting():
             entry = self._entry(node, key)
             if entry is not None and (entry[0] not in waiting or entry[3] < waiting[entry[0]][3]):

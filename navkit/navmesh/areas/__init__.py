@@ -13,5 +13,6 @@ In reading order:
 - `astar`, `funnel_pool`: the search for a corridor of pieces.
 - `string_pulling`, `pinned_corridor`: the cheapest path through that corridor.
 - `cost_landmarks`: a heuristic that knows the areas' costs.
-- `backend`, `exclusion`: the derived meshes without forbidden areas.
+- `terrain`: makes a mesh's query filters from these parts.
+- `cutter`, `exclusion`: the derived meshes without forbidden areas.
 """

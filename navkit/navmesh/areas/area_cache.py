@@ -1,6 +1,6 @@
 """Keeps a mesh's overlay in step with the map's list of areas."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import shapely
@@ -9,10 +9,9 @@ from navkit.geometry.arguments import FloatArray
 from navkit.map.areas import Area, key_of
 from navkit.map.edit.footprints import Bounds
 from navkit.map.edit.shape_index import ShapeIndex
+from navkit.navmesh.areas.cutter import Cutter
 from navkit.navmesh.areas.overlay import Overlay
 from navkit.navmesh.backend import MeshBackend
-
-Imprinter = Callable[[ShapeIndex, Area], None]
 
 
 class MeshAreaCache:
@@ -22,8 +21,8 @@ class MeshAreaCache:
     and guide searches for as long as all those areas remain.
     """
 
-    def __init__(self, backend: MeshBackend, imprint: Imprinter, guiding: Sequence[Area]) -> None:
-        self._imprint, self._shape_index = imprint, ShapeIndex(backend.base_bounds)
+    def __init__(self, backend: MeshBackend, cutter: Cutter, guiding: Sequence[Area]) -> None:
+        self._cutter, self._shape_index = cutter, ShapeIndex(backend.base_bounds)
         self._areas: tuple[Area, ...] = ()
         self._touched: list[Bounds] = []  # where the overlay has yet to follow the areas
         self._guiding = tuple(guiding)
@@ -56,7 +55,7 @@ class MeshAreaCache:
             self._shape_index.discard(key_of(area))
         for area in added:
             if not shapely.is_empty(area.shape):
-                self._imprint(self._shape_index, area)
+                self._cutter.index_area(self._shape_index, area)
         changed = [area.shape for area in removed + added if not shapely.is_empty(area.shape)]
         self._touched += shapely.bounds(changed).tolist() if changed else []
         self._overlay.is_guided = (

@@ -1,13 +1,10 @@
-"""Makes the forbidden areas of a mesh's annex into shapes that can be laid and lifted."""
+"""Turns a derived mesh's excluded areas into shapes, so that edits can lay and lift them."""
 
 import functools
 from collections import ChainMap
-from collections.abc import Callable, Mapping
 
 import shapely
 
-from navkit.geometry.arguments import FloatArray
-from navkit.geometry.shapes.reading import segments_of
 from navkit.map.areas import Area, area_bounds, key_of
 from navkit.map.derived_meshes import ExcludedAreas
 from navkit.map.edit.footprints import (
@@ -24,36 +21,41 @@ from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ALLOWED, FORBIDDEN
 from navkit.map.saving.archive import Document
 from navkit.map.saving.parts import describe_area_part, read_area_part
+from navkit.navmesh.areas.cutter import Cutter, borders_of
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.edit.patcher import MeshPatcher
-
-PatcherFactory = Callable[[ShapeIndex, Mapping[int, Placement]], MeshPatcher]
 
 BEFORE_SHAPES = -(1 << 64)  # added to its key, this lists an area before the map's shapes
 
 
 class MeshExclusion:
-    """Walls are worked out from the map's own floor, with every area of the fence laid on it.
+    """The `Exclusion` of a mesh: an index of the excluded areas, over that of the map's shapes.
 
-    The annex's floor, which its landmarks are for, has the `built_in` areas cut out already. So
+    Walls are worked out from the map's own base mesh, with every excluded area laid on it. The
+    derived mesh's base, which its landmarks are for, has the `built_in` areas cut out already. So
     where one of those has gone or been covered, the ground counts as added.
     """
 
     def __init__(
         self,
+        backend: MeshBackend,
         whole: MeshBackend,
-        shapes: tuple[ShapeIndex, dict[int, Placement]],
+        cutter: Cutter,
+        map_index: ShapeIndex,
+        map_placements: dict[int, Placement],
         built_in: ExcludedAreas,
-        make_patcher: PatcherFactory,
     ) -> None:
+        self._backend, self._whole, self._cutter = backend, whole, cutter
         self._frame, self._floor_reach = whole.base_bounds, whole.floor_reach
-        self._shape_index, self._placements = ShapeIndex(self._frame, shapes[0]), shapes[1]
-        self._areas: dict[int, Placement] = {}
-        self._excluded: dict[Area, bool] = {}
-        self._built_in, self._make_patcher = built_in, make_patcher
+        self._shape_index, self._placements = ShapeIndex(self._frame, map_index), map_placements
+        self._areas: dict[int, Placement] = {}  # the excluded areas, as shapes
+        self._excluded: dict[Area, bool] = {}  # whether each is forbidden
+        self._built_in = built_in
 
-    def make_patcher(self) -> MeshPatcher:
-        return self._make_patcher(self._shape_index, ChainMap(self._areas, self._placements))
+    @functools.cached_property
+    def patcher(self) -> MeshPatcher:
+        placements = ChainMap(self._areas, self._placements)
+        return self._cutter.new_patcher(self._backend, self._shape_index, placements, self._whole)
 
     def set_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> None:
         before, self._excluded = self._excluded, dict(excluded)
@@ -101,7 +103,3 @@ def _placement_of(area: Area, kind: int) -> Placement:
     parts = list(shapely.get_parts(area.shape))
     footprint = Footprint(parts, contour_of(borders_of(area)), area.heights)
     return Placement(footprint, footprint.center, kind)
-
-
-def borders_of(area: Area) -> FloatArray:
-    return segments_of(shapely.get_rings(shapely.get_parts(area.shape)))

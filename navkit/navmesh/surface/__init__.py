@@ -8,7 +8,7 @@ In reading order:
 - `building`, `vertex_removal`: from the sloping triangles to a mesh that can be searched.
 - `height_query`: the height at a point.
 - `path_heights`: the heights along a path.
-- `backend`: areas and shapes on a mesh with heights.
-- `patcher`, `cutting`: edits of a stacked mesh.
+- `backend`: gives points of the plan their heights.
+- `stacked`, `cutting`: edits of a stacked mesh.
 - `validation`, `saving`: checks on a 3D mesh that comes from a file.
 """

@@ -18,15 +18,17 @@ from navkit.geometry.spatial.pairs import filter_overlapping_pairs
 from navkit.map.edit.footprints import Placement
 from navkit.map.saving.archive import Document, require
 from navkit.navmesh import saving
+from navkit.navmesh.areas.cutter import FlatCutter
+from navkit.navmesh.areas.terrain import MeshTerrain
 from navkit.navmesh.building.outline import check_size
 from navkit.navmesh.building.triangulate import tolerance_for
 from navkit.navmesh.mesh import NavMesh
 from navkit.navmesh.records import WALL
-from navkit.navmesh.surface.backend import StackedBackend, SurfaceBackend
+from navkit.navmesh.surface.backend import SurfaceBackend
 from navkit.navmesh.surface.building import FaceSoup, build_surface_mesh
 from navkit.navmesh.surface.height_query import HeightQuery, anchors_of, attach_detail
-from navkit.navmesh.surface.patcher import read_anchors
 from navkit.navmesh.surface.saving import check_fit, check_floor, read_floors
+from navkit.navmesh.surface.stacked import StackedCutter, read_anchors
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 from navkit.scheduler.lock import synchronized
 
@@ -63,13 +65,12 @@ class SurfaceMesh(NavMesh):
             floors.corners, floors.twins, planes, tolerance, floors.slack, headroom / 2
         )
 
-    def _new_backend(self, triangles: TriangleMesh, landmarks: object) -> SurfaceBackend:
-        if anchors_of(triangles) is None:
-            backend = SurfaceBackend(triangles, self._detail, None, landmarks)
-        else:
-            backend = StackedBackend(triangles, self._detail, self._floors, None, landmarks)
-        backend.up, backend.floor_reach = UP_AXES[self._up], self._headroom / 2
-        return backend
+    def _new_terrain(self, triangles: TriangleMesh, landmarks: object) -> MeshTerrain:
+        is_stacked = anchors_of(triangles) is not None
+        stacked = StackedCutter(self._detail, self._floors) if is_stacked else None
+        backend = SurfaceBackend(triangles, self._detail, stacked, None, landmarks)
+        backend.up = UP_AXES[self._up]
+        return MeshTerrain(backend, stacked or FlatCutter())
 
     def _check_new_ground(self, placement: Placement) -> None:
         raise InputError(

@@ -82,4 +82,4 @@ def _flattened(
 
 def listed(tags: Iterable[str]) -> list[str]:
     """The tags worth showing to a user, in order. Every `name=value` would be too many."""
-    return sorted({tag for tag in tags if "=" not in tag})
+    return sorted({tag for tag in tags if tag and "=" not in tag})

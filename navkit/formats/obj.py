@@ -28,34 +28,39 @@ class ObjModel(Model):
         text = read_text(path, errors="backslashreplace")
         if "\0" in text.rstrip("\0"):
             raise FormatError("it is not plain text; save it again as UTF-8")
-        for number, line in _statements(text):
-            self._read_statement(number, line)
+        self._read_statements(text)
         if (last := max(self._corners, default=-1)) >= len(self._points):
             raise FormatError(f"a face names vertex {last + 1}, of {len(self._points)} vertices")
 
-    def _read_statement(self, number: int, line: str) -> None:
-        kind, *words = line.partition("#")[0].lower().split() or [""]
-        try:
-            if kind == "v":
-                self._points.append((float(words[0]), float(words[1]), float(words[2])))
-            elif kind == "f":
-                given, known = [int(word.partition("/")[0]) for word in words], len(self._points)
-                corners = [corner + known if corner < 0 else corner - 1 for corner in given]
-                if len(corners) < 3 or min(corners) < 0:
-                    raise ValueError
-                self._corners += corners
-                self._counts.append(len(corners))
-        except (ValueError, IndexError):
-            what = "vertex" if kind == "v" else "face"
-            raise FormatError(f"line {number} is not a whole {what}: {line[:60]!r}") from None
-        if kind in ("o", "g"):
-            # A name may hold a "#", as in "Box#01". A "g" lists groups, or is one name with spaces.
-            words = list(itertools.takewhile(lambda word: word[0] != "#", line.split()[1:]))
-            name, (_, owner, groups) = " ".join(words), self._runs[-1]
-            owner, groups = (name, groups) if kind == "o" else (owner, [name, *words])
-            self._runs.append((len(self._counts), owner, groups))
-        elif kind == "surf":
-            raise FormatError(f"line {number} is a free-form surface; export it as polygons")
+    def _read_statements(self, text: str) -> None:
+        points = self._points
+        for number, line in _statements(text):
+            kind, *words = line.partition("#")[0].lower().split() or [""]
+            try:
+                if kind == "v":
+                    points.append((float(words[0]), float(words[1]), float(words[2])))
+                elif kind == "f":
+                    corners = [int(word.partition("/")[0]) - 1 for word in words]
+                    if min(corners) < -1:  # a negative index counts back from the latest vertex
+                        corners = [c + 1 + len(points) if c < -1 else c for c in corners]
+                    if len(corners) < 3 or min(corners) < 0:
+                        raise ValueError
+                    self._corners += corners
+                    self._counts.append(len(corners))
+                elif kind in ("o", "g"):
+                    self._start_run(kind, line)
+            except (ValueError, IndexError):
+                what = "vertex" if kind == "v" else "face"
+                raise FormatError(f"line {number} is not a whole {what}: {line[:60]!r}") from None
+            if kind == "surf":
+                raise FormatError(f"line {number} is a free-form surface; export it as polygons")
+
+    def _start_run(self, kind: str, line: str) -> None:
+        """A name may hold a "#", as in "Box#01". A "g" lists groups, or is one name with spaces."""
+        words = list(itertools.takewhile(lambda word: word[0] != "#", line.split()[1:]))
+        name, (_, owner, groups) = " ".join(words), self._runs[-1]
+        owner, groups = (name, groups) if kind == "o" else (owner, [name, *words])
+        self._runs.append((len(self._counts), owner, groups))
 
     def choices(self) -> dict[str, list[str]]:
         """The objects (`o`) and the groups (`g`)."""
@@ -77,6 +82,9 @@ class ObjModel(Model):
 
 def _statements(text: str) -> Iterator[tuple[int, str]]:
     """Each statement and its line number. A backslash at a line's end joins the next line to it."""
+    if "\\" not in text:  # the usual case, and far quicker
+        yield from enumerate(text.split("\n"), 1)
+        return
     begun: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
         if "\\" in line and _runs_on(line):

@@ -14,6 +14,7 @@ import numpy as np
 from navkit.errors import FormatError
 from navkit.geometry.arguments import FloatArray, IntArray
 
+NO_HUB = -1
 MAX_TESTS_PER_CORNER = 1000  # keeps the time linear in the file, whatever shape a face has
 
 
@@ -30,14 +31,12 @@ def triangulate(vertices: FloatArray, corners: IntArray, counts: IntArray) -> In
     after = np.arange(1, len(corners) + 1, dtype=np.intp)
     after[ends - 1] = starts
     points = _flattened(vertices[corners] - vertices[corners[starts]][face_of], after, face_of)
-    sides = points[after] - points
-    is_dent = _cross(sides, sides[after]) <= 0
-    is_fan = (counts == 3) | (np.bincount(face_of, is_dent) == 0)
-
-    is_middle = is_fan[face_of]
-    is_middle[starts] = is_middle[ends - 1] = False
-    middles = np.flatnonzero(is_middle)
-    fans = np.column_stack([starts[face_of[middles]], middles, middles + 1])
+    hubs = _fan_hubs(points, after, face_of)
+    hubs[counts == 3] = starts[counts == 3]
+    is_fan, hub_of = hubs != NO_HUB, hubs[face_of]
+    everyone = np.arange(len(corners), dtype=np.intp)
+    spokes = np.flatnonzero((hub_of != NO_HUB) & (hub_of != everyone) & (hub_of != after))
+    fans = np.column_stack([hub_of[spokes], spokes, after[spokes]])
     ears = [
         start + corner
         for start, end in zip(starts[~is_fan].tolist(), ends[~is_fan].tolist(), strict=True)
@@ -45,6 +44,21 @@ def triangulate(vertices: FloatArray, corners: IntArray, counts: IntArray) -> In
         for corner in triangle
     ]
     return np.asarray(corners[np.concatenate([fans, np.array(ears, np.intp).reshape(-1, 3)])])
+
+
+def _fan_hubs(points: FloatArray, after: IntArray, face_of: IntArray) -> IntArray:
+    """For each convex face, the first corner from which a fan has no flat triangle, or `NO_HUB`."""
+    before = np.empty_like(after)
+    before[after] = np.arange(len(after))
+    out = points[after] - points
+    into = out[before]
+    turns, is_onward = _cross(into, out), into[:, 0] * out[:, 0] + into[:, 1] * out[:, 1] > 0
+    is_convex = np.bincount(face_of, (turns < 0) | ((turns == 0) & ~is_onward)) == 0
+    able = np.flatnonzero(is_convex[face_of] & (turns[before] > 0) & (turns[after] > 0))
+    faces, firsts = np.unique(face_of[able], return_index=True)
+    hubs = np.full(len(is_convex), NO_HUB, np.intp)
+    hubs[faces] = able[firsts]
+    return hubs
 
 
 def _cross(first: FloatArray, second: FloatArray) -> FloatArray:

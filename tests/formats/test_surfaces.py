@@ -56,6 +56,8 @@ def test_a_bridge_is_a_second_floor_but_overlap_on_one_floor_is_not(tmp_path):
         ("v 0 0", "line 1"),
         ("v 0 0 0\nf 1 1", "line 2"),
         ("v 0 0 0\nf 1 1 2", "vertex 2"),
+        ("v 0 0 0\nf 1 0 -1", "line 2"),
+        ("v 0 0 0\nf 1 1 -2", "line 2"),
         ("v 0 0 nan\nf 1 1 1", "finite"),
         ("v 0 0 0\nf 1 1 1", "no area"),
         ("v 0 \\\n0 0\nv 1,5 0 0", "line 3"),

@@ -346,11 +346,11 @@ class Grid(Map):
     def _speedups(self) -> object:
         return speedups_of(self._queries.query_filter(None))
 
-    def _describe_floor(self) -> Document:
-        return saving.describe_layers(self._arrays)
+    def _describe_ground(self) -> Document:
+        return saving.describe_cells(self._arrays)
 
-    def _digest_floor(self) -> bytes:
-        return saving.digest_layers(self._arrays)
+    def _digest_ground(self) -> bytes:
+        return saving.digest_cells(self._arrays)
 
     def _describe_tables(self) -> Document:
         query_filters = {"plain": self._terrain.plain, "usual": self._queries.query_filter(None)}
@@ -362,8 +362,8 @@ class Grid(Map):
             tables["plain"]["subgoals"] = None  # they are the same
         return tables
 
-    def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
-        arrays = saving.read_layers(floor, (1, ROOT_TWO, FOUR_WAYS))
+    def _set_up_ground(self, saved: Document, tables: Document | None) -> None:
+        arrays = saving.read_cells(saved, (1, ROOT_TWO, FOUR_WAYS))
         self._set_up(GridTerrain(arrays, precomputes=tables is None))
 
     def _lay_shapes(self, tables: Document | None) -> None:

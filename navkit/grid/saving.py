@@ -1,7 +1,11 @@
-"""A grid as plain arrays."""
+"""A grid's part of a map file: its cells, and the tables that speed up its searches.
+
+The cells are read by every release. The tables (subgoals, their jumps, landmarks and hub labels)
+could be made again, but that is slow. Everything that is read is checked here, because kernels
+follow indexes without checking them.
+"""
 
 import zlib
-from typing import Any
 
 import numpy as np
 
@@ -12,17 +16,24 @@ from navkit.grid.arguments import as_costs, read_walkable
 from navkit.grid.arrays import GridArrays, without_border
 from navkit.grid.backend import GridBackend
 from navkit.grid.precompute.subgoal_stages import FindSubgoalsStage
-from navkit.grid.tables import fill_subgoals, set_speedups, speedups_of, tables_of_subgoals
+from navkit.grid.search.subgoals import Subgoals
+from navkit.grid.tables import (
+    Speedups,
+    fill_subgoals,
+    set_speedups,
+    speedups_of,
+    tables_of_subgoals,
+)
 from navkit.map.backend import QueryFilter
 from navkit.map.saving.archive import Document, columns_of, fill_columns, indexes, require, whole
 from navkit.navmesh.saving import describe_hubs, read_hubs, read_landmarks
 from navkit.navmesh.tables import steps_of
 from navkit.search.records import LANDMARK_COUNT
 
-NOTHING_OPENED = (np.inf, np.inf, -np.inf, -np.inf)
+NOTHING_OPENED = (np.inf, np.inf, -np.inf, -np.inf)  # the bounds round no cells
 
 
-def describe_layers(arrays: GridArrays) -> Document:
+def describe_cells(arrays: GridArrays) -> Document:
     return {
         "walkable": without_border(arrays.walkable),
         "cost": None if arrays.cost is None else without_border(arrays.cost),
@@ -34,7 +45,7 @@ def describe_layers(arrays: GridArrays) -> Document:
     }
 
 
-def read_layers(saved: Document, diagonal_costs: tuple[float, ...]) -> GridArrays:
+def read_cells(saved: Document, diagonal_costs: tuple[float, ...]) -> GridArrays:
     walkable = read_walkable(saved["walkable"].view(np.uint8))
     size, slant = as_number(saved["cell_size"], "cell_size"), saved["diagonal_cost"]
     require(size > 0 and slant in diagonal_costs, "a cell's measure")
@@ -47,7 +58,7 @@ def read_layers(saved: Document, diagonal_costs: tuple[float, ...]) -> GridArray
     return arrays
 
 
-def digest_layers(arrays: GridArrays) -> bytes:
+def digest_cells(arrays: GridArrays) -> bytes:
     costs = (
         arrays.min_cost
         if arrays.cost is None
@@ -58,13 +69,14 @@ def digest_layers(arrays: GridArrays) -> bytes:
 
 
 def describe_speedups(query_filter: QueryFilter) -> Document:
-    (subgoals, _, opened_extent), landmark_count, landmarks = speedups_of(query_filter)
+    """Subgoals that are older than the last edit are saved with the cells they were found on."""
+    subgoals, _, opened_extent, landmark_count, landmarks = speedups_of(query_filter)
     backend = GridBackend.backend_and_costs(query_filter)[0]
     return {
         "subgoals": None if subgoals is None else _describe_subgoals(subgoals, backend),
         "opened": opened_extent if subgoals is not None else NOTHING_OPENED,
         "landmark_count": landmark_count,
-        "landmarks": steps_of(landmarks) if landmark_count else None,
+        "landmarks": steps_of(landmarks) if landmarks and landmark_count else None,
     }
 
 
@@ -84,10 +96,12 @@ def read_speedups(saved: Document, query_filter: QueryFilter, arrays: GridArrays
         len(opened_extent) == 4 and (is_within or opened_extent == NOTHING_OPENED), "the subgoals"
     )
     changed_cell_count = int(np.count_nonzero(found_on.open_cells() != backend.open_cells()))
-    set_speedups(query_filter, ((subgoals, changed_cell_count, opened_extent), count, landmarks))
+    set_speedups(
+        query_filter, Speedups(subgoals, changed_cell_count, opened_extent, count, landmarks)
+    )
 
 
-def _describe_subgoals(subgoals: Any, backend: GridBackend) -> Document:
+def _describe_subgoals(subgoals: Subgoals, backend: GridBackend) -> Document:
     tables = tables_of_subgoals(subgoals)
     cells = without_border(tables["cells"].reshape(backend.open_cells().shape))
     hierarchy = tables["hierarchy"]
@@ -99,7 +113,8 @@ def _describe_subgoals(subgoals: Any, backend: GridBackend) -> Document:
     }
 
 
-def _read_subgoals(saved: Document, backend: GridBackend, arrays: GridArrays) -> Any:
+def _read_subgoals(saved: Document, backend: GridBackend, arrays: GridArrays) -> Subgoals:
+    """Finding the subgoals is quick, so only what was worked out on them is in the file."""
     finding = FindSubgoalsStage(backend)
     finding.complete()
     count, jump_targets = (
@@ -131,7 +146,7 @@ def _read_subgoals(saved: Document, backend: GridBackend, arrays: GridArrays) ->
 
 
 def _read_hierarchy(saved: Document, count: int, extent: int) -> Document:
-    """Its arcs have one to spare at their end."""
+    """The contraction hierarchy of `count` subgoals. Its arcs have a spare one at their end."""
     arcs = fill_columns(zeroed("Arc", len(saved["arcs"]["target"])), saved["arcs"])
     inners = indexes(saved["inners"], 0, count, "a shortcut")
     first_inners = indexes(saved["first_inners"], 0, len(inners) + 1, "a shortcut")

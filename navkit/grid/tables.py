@@ -1,7 +1,12 @@
-"""What a grid has precomputed, for a rollback or a file to bring back."""
+"""Moves what a grid has precomputed out of its compiled objects and back in.
 
-from typing import Any
+A checkpoint keeps it as `Speedups`, and `saving.py` turns those into arrays. Plain Python cannot
+see the objects' attributes. Nothing here checks what it is given.
+"""
 
+from typing import NamedTuple
+
+import cython
 import numpy as np
 
 from navkit.geometry.extents import as_extent
@@ -9,37 +14,52 @@ from navkit.grid.backend import GridBackend
 from navkit.grid.costs import CellCosts
 from navkit.grid.search.subgoals import Subgoals
 from navkit.map.backend import QueryFilter
+from navkit.map.saving.archive import Document
 from navkit.native import Bool, kernel
 from navkit.search.hub_labels.contraction import ContractionHierarchy
+from navkit.search.landmarks import Landmarks
 
 
-def speedups_of(query_filter: QueryFilter) -> tuple[Any, ...]:
-    """What edits take from a tariff's ground and costs, and `prepare` gives."""
+class Speedups(NamedTuple):
+    """What `prepare` gives the searches of one query filter, and what edits have done to that."""
+
+    subgoals: "Subgoals | None"
+    changed_cell_count: int  # how many cells differ from those that the subgoals were found on
+    opened_bounds: tuple[float, ...]  # round the cells that have been opened since, in cells
+    landmark_count: int  # how many of the cells' own landmarks are in use
+    landmarks: "Landmarks | None"
+
+
+def speedups_of(query_filter: QueryFilter) -> Speedups:
     backend: GridBackend
     costs: CellCosts
     backend, costs = GridBackend.backend_and_costs(query_filter)
     is_measured: Bool = costs.prefers_landmarks(backend.cell_table)
     low, high = backend.opened_extent.low, backend.opened_extent.high
-    subgoals = backend.subgoals, backend.changed_cell_count, (low.x, low.y, high.x, high.y)
-    return subgoals, costs.default_landmark_count if is_measured else 0, costs.landmarks
+    return Speedups(
+        backend.subgoals,
+        backend.changed_cell_count,
+        (low.x, low.y, high.x, high.y),
+        costs.default_landmark_count if is_measured else 0,
+        costs.landmarks,
+    )
 
 
-def set_speedups(query_filter: QueryFilter, speedups: tuple[Any, ...]) -> None:
-    """The cells must be as they were when those were taken."""
+def set_speedups(query_filter: QueryFilter, speedups: Speedups) -> None:
+    """The cells must be as they were when the speedups were taken."""
     backend: GridBackend
     costs: CellCosts
     backend, costs = GridBackend.backend_and_costs(query_filter)
-    (
-        (backend.subgoals, backend.changed_cell_count, opened_extent),
-        costs.default_landmark_count,
-        landmarks,
-    ) = speedups
-    backend.opened_extent = as_extent(opened_extent)
-    if costs.default_landmark_count > 0:
-        costs.landmarks, costs.landmarks_edit_count = landmarks, backend.cell_table.edit_count
+    backend.subgoals = cython.cast(Subgoals, speedups.subgoals)
+    backend.changed_cell_count = speedups.changed_cell_count
+    backend.opened_extent = as_extent(speedups.opened_bounds)
+    costs.default_landmark_count = speedups.landmark_count
+    if speedups.landmark_count > 0:
+        costs.landmarks = cython.cast(Landmarks, speedups.landmarks)
+        costs.landmarks_edit_count = backend.cell_table.edit_count
 
 
-def tables_of_subgoals(subgoals: Subgoals) -> dict[str, Any]:
+def tables_of_subgoals(subgoals: Subgoals) -> Document:
     return {
         "count": subgoals.cells.count,
         "cells": subgoals.table.is_open.base,
@@ -56,7 +76,7 @@ def tables_of_subgoals(subgoals: Subgoals) -> dict[str, Any]:
 
 
 @kernel(gil=True)
-def _tables_of_hierarchy(hierarchy: ContractionHierarchy) -> dict[str, Any]:
+def _tables_of_hierarchy(hierarchy: ContractionHierarchy) -> Document:
     return {
         "firsts": hierarchy.firsts.base,
         "arcs": hierarchy.arcs.base,
@@ -67,7 +87,7 @@ def _tables_of_hierarchy(hierarchy: ContractionHierarchy) -> dict[str, Any]:
 
 
 @kernel(gil=True)
-def _hierarchy_from(tables: dict[str, Any]) -> ContractionHierarchy:
+def _hierarchy_from(tables: Document) -> ContractionHierarchy:
     hierarchy = ContractionHierarchy(len(tables["firsts"]) - 1, 0)
     hierarchy.firsts, hierarchy.arcs = tables["firsts"], tables["arcs"]
     hierarchy.members.take(tables["members"])
@@ -78,8 +98,8 @@ def _hierarchy_from(tables: dict[str, Any]) -> ContractionHierarchy:
     return hierarchy
 
 
-def fill_subgoals(subgoals: Subgoals, tables: dict[str, Any]) -> None:
-    """Those that have only been found."""
+def fill_subgoals(subgoals: Subgoals, tables: Document) -> None:
+    """Give the saved tables to subgoals that have only been found."""
     subgoals.list_coords()
     subgoals.jump_targets.take(tables["jump_targets"])
     subgoals.jump_offsets.take(tables["jump_offsets"])

@@ -121,7 +121,7 @@ class AllowedCells:
         ]
 
     def describe(self) -> Document:
-        return {"floor": self.floor}
+        return {"ground": self.floor}
 
 
 def build_wide_mesh(
@@ -130,8 +130,8 @@ def build_wide_mesh(
     """Build the mesh of the cells outside the excluded areas, or restore a saved one."""
     exclusion = AllowedCells(arrays, excluded)
     if saved is not None:
-        require(saved["floor"].shape == exclusion.floor.shape, "a mesh")
-        exclusion.floor = saved["floor"] != 0
+        require(saved["ground"].shape == exclusion.floor.shape, "a mesh")
+        exclusion.floor = saved["ground"] != 0
     if not exclusion.floor.any():
         return DerivedMesh(Backend(arrays.tolerance, whole), excluded)
     outline = outline_cells(exclusion.floor, arrays.size, arrays.origin)

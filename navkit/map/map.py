@@ -846,11 +846,11 @@ class Map(ABC):
         fill_map(self, unpack(state[0], "map"))
 
     @abstractmethod
-    def _describe_floor(self) -> Document:
+    def _describe_ground(self) -> Document:
         """The ground without any shapes on it."""
 
     @abstractmethod
-    def _digest_floor(self) -> bytes:
+    def _digest_ground(self) -> bytes:
         """A hash of the ground without any shapes on it."""
 
     @abstractmethod
@@ -858,7 +858,7 @@ class Map(ABC):
         """What has been worked out from the ground and the shapes."""
 
     @abstractmethod
-    def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
+    def _set_up_ground(self, saved: Document, tables: Document | None) -> None:
         """Stands in for `__init__` when a map is loaded. `tables` is None if they are outdated."""
 
     @abstractmethod

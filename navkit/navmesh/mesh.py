@@ -54,7 +54,7 @@ class NavMesh(Map):
 
     _labeller = MeshNodeLabeller()
     _kind = "mesh"
-    _floor_digest = b""
+    _ground_digest = b""
 
     def __init__(self, outline: Outline) -> None:
         if not isinstance(outline, Outline):
@@ -81,23 +81,23 @@ class NavMesh(Map):
         self._backend.preview_edits()
         return self._triangles.tables()
 
-    def _describe_floor(self) -> Document:
+    def _describe_ground(self) -> Document:
         return saving.describe_triangles(self._mesh_backend.base_mesh)
 
-    def _digest_floor(self) -> bytes:
-        if not self._floor_digest:
-            self._floor_digest = hashlib.blake2b(
+    def _digest_ground(self) -> bytes:
+        if not self._ground_digest:
+            self._ground_digest = hashlib.blake2b(
                 walls_of(self._mesh_backend.base_mesh).data
             ).digest()
-        return self._floor_digest
+        return self._ground_digest
 
     def _describe_tables(self) -> Document:
         is_edited = edited_landmarks_of(self._mesh_backend) is not None
         edits = self._patcher.describe() if is_edited else None
         return saving.describe_tables(self._mesh_backend) | {"edits": edits}
 
-    def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
-        self._set_up(*saving.read_floor(floor, tables))
+    def _set_up_ground(self, saved: Document, tables: Document | None) -> None:
+        self._set_up(*saving.read_base_mesh(saved, tables))
 
     def _lay_shapes(self, tables: Document | None) -> None:
         laid = self._editor.applier.laid

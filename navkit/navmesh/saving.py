@@ -1,24 +1,37 @@
-"""A mesh as plain arrays. Whatever is read is checked before a kernel follows its indexes."""
+"""A mesh's part of a map file: its triangles, its landmarks, and the hub labels of `prepare`.
 
-from typing import Any
+The base mesh is the mesh as it was built, and is read by every release. The rest are tables: they
+could be made again, but that is slow, and the triangles that edits leave depend on their order.
+Everything that is read is checked here, because kernels follow indexes without checking them.
+"""
 
 import numpy as np
 
-from navkit.geometry.arguments import as_points
+from navkit.geometry.arguments import IntArray, as_points
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.scalars import LARGEST_NUMBER, as_number
-from navkit.map.saving.archive import Document, columns_of, fill_columns, indexes, require, whole
+from navkit.map.saving.archive import (
+    Document,
+    Value,
+    columns_of,
+    fill_columns,
+    indexes,
+    require,
+    whole,
+)
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.outline import signed_areas
 from navkit.navmesh.building.triangulate import TOLERANCE_OF_EXTENT
 from navkit.navmesh.edit.retriangulator import Retriangulator
 from navkit.navmesh.records import ALL_RANKS, WALL
+from navkit.navmesh.search.hub_labels import FaceLabels
 from navkit.navmesh.tables import (
+    base_landmarks_of,
     chains_end,
     corners_of,
     dead_ends_of,
     edited_landmarks_of,
-    floor_landmarks_of,
+    has_whole_fans,
     hubs_from,
     hubs_of,
     labels_from,
@@ -29,6 +42,8 @@ from navkit.navmesh.tables import (
     steps_of,
 )
 from navkit.navmesh.triangles import TriangleMesh
+from navkit.search.hub_labels.labels import HubLabels
+from navkit.search.landmarks import Landmarks
 from navkit.search.records import HUB_BITS, HUB_MASK, LANDMARK_COUNT
 
 MAX_STEPS = 1 << 30  # twice what a landmark's distance can be
@@ -53,24 +68,27 @@ def read_triangles(saved: Document) -> TriangleMesh:
     )
     require((np.bincount(starts[twins == WALL], minlength=len(points)) == 1).all(), "a wall")
     require((signed_areas(points, faces) > 0).all(), "a face's area")
-    mesh: TriangleMesh = mesh_from_tables(
-        points, starts, twins, as_number(saved["tolerance"], "the tolerance")
-    )
-    require(mesh is not None, "a vertex")
+    mesh = mesh_from_tables(points, starts, twins, as_number(saved["tolerance"], "the tolerance"))
+    require(has_whole_fans(mesh), "a vertex")
     return mesh
 
 
-def read_floor(saved: Document, tables: Document | None) -> tuple[TriangleMesh, Any]:
-    """And its landmarks, or None."""
-    floor = read_triangles(saved)
+def read_base_mesh(
+    saved: Document, tables: Document | None
+) -> tuple[TriangleMesh, Landmarks | None]:
+    """The mesh as it was built, and its landmarks unless the tables are outdated."""
+    base_mesh = read_triangles(saved)
     extent = np.ptp(saved["points"], axis=0).max()
-    require(extent * TOLERANCE_OF_EXTENT / 2 <= floor.precision <= extent / 100, "the tolerance")
+    require(
+        extent * TOLERANCE_OF_EXTENT / 2 <= base_mesh.precision <= extent / 100, "the tolerance"
+    )
     if tables is None:
-        return floor, None
-    return floor, read_landmarks(tables["landmarks"], len(saved["points"]))
+        return base_mesh, None
+    return base_mesh, read_landmarks(tables["landmarks"], len(saved["points"]))
 
 
-def read_landmarks(saved: Any, place_count: int) -> Any:
+def read_landmarks(saved: Value, place_count: int) -> Landmarks:
+    """`place_count` is how many vertices, cells or subgoals they were measured to."""
     steps, step = saved
     require(0 < step <= LARGEST_NUMBER**2, "a landmark")
     return landmarks_from_steps(
@@ -79,7 +97,7 @@ def read_landmarks(saved: Any, place_count: int) -> Any:
 
 
 def describe_tables(backend: MeshBackend) -> Document:
-    tables: Document = {"landmarks": steps_of(floor_landmarks_of(backend)), "labels": None}
+    tables: Document = {"landmarks": steps_of(base_landmarks_of(backend)), "labels": None}
     if backend.prepared is not None:
         hubs, pieces, views, ways = labels_of(backend.prepared)
         tables["labels"] = describe_hubs(hubs), pieces, columns_of(views), ways
@@ -87,6 +105,7 @@ def describe_tables(backend: MeshBackend) -> Document:
 
 
 def describe_edited(backend: MeshBackend, retriangulator: Retriangulator) -> Document | None:
+    """The mesh as its edits have left it. None if it has had none."""
     if (landmarks := edited_landmarks_of(backend)) is None:
         return None
     tables = {
@@ -115,36 +134,38 @@ def read_edited(saved: Document, mesh: TriangleMesh, retriangulator: Retriangula
     )
 
 
-def read_labels(saved: Any, floor: TriangleMesh) -> Any:
-    points, starts, _ = floor.tables()
-    count, (hubs, pieces, columns, ways) = len(corners_of(floor)), saved
+def read_labels(saved: Value, base_mesh: TriangleMesh) -> FaceLabels:
+    points, starts, _ = base_mesh.tables()
+    count, (hubs, pieces, columns, ways) = len(corners_of(base_mesh)), saved
     views = fill_columns(zeroed("CornerView", len(columns["corner"])), columns)
     _check_ways(ways, count)
     _check_pieces(pieces, len(starts) // 3, len(views))
     _check_ranges(views["extra"], 0, len(ways), len(views))
     indexes(views["corner"][1:], 0, count, "a view")
     hubs = read_hubs(hubs, count, np.ptp(points, axis=0).max())
-    return labels_from(floor, hubs, pieces, views, ways)
+    return labels_from(base_mesh, hubs, pieces, views, ways)
 
 
-def describe_hubs(hubs: Any) -> tuple[Any, ...]:
+def describe_hubs(hubs: HubLabels) -> tuple[float, IntArray, IntArray, Document]:
     step, firsts, ways, hops = hubs_of(hubs)
     return step, firsts, ways, columns_of(hops)
 
 
-def read_hubs(saved: Any, node_count: int, extent: float) -> Any:
-    """Each array of ways has one to spare at its end."""
+def read_hubs(saved: Value, node_count: int, extent: float) -> HubLabels:
+    """`extent` is the width of the map. The arrays of entries each have a spare one at the end."""
     step, firsts, ways, columns = saved
     hops = fill_columns(zeroed("Hop", len(ways)), columns)
     require(extent / MAX_LABEL_STEPS <= step < np.inf, "a label's step")
     _check_ways(ways, node_count)
     _check_ranges(firsts, 0, len(ways), node_count + 1)
     indexes(hops["node"][:-1], 0, node_count, "a hop")
-    require(chains_end(indexes(hops["onward"][:-1].copy(), -1, len(hops) - 1, "a hop")), "a hop")
+    onward: Value = indexes(hops["onward"][:-1].copy(), -1, len(hops) - 1, "a hop")
+    require(chains_end(onward), "a hop")
     return hubs_from(step, firsts, ways, hops)
 
 
-def _check_pieces(pieces: Any, face_count: int, view_count: int) -> None:
+def _check_pieces(pieces: Value, face_count: int, view_count: int) -> None:
+    """Each face is the root of a tree of cuts. A cut must lead to later ones, or it could loop."""
     branches, cuts, first_views = pieces
     require(cuts.dtype == np.float64 and cuts.ndim == 1 and len(cuts) % 4 == 0, "a cut")
     cut_count = len(cuts) // 4
@@ -154,11 +175,12 @@ def _check_pieces(pieces: Any, face_count: int, view_count: int) -> None:
     require((face_count + 2 * ~branches[forks] > forks).all(), "a cut")
 
 
-def _check_ways(ways: Any, node_count: int) -> None:
+def _check_ways(ways: IntArray, node_count: int) -> None:
     require(ways.dtype == np.int64 and ways.ndim == 1, "a label")
     require(ways.min() >= 0 and ways.max() >> HUB_BITS < MAX_LABEL_STEPS, "a label")
     require((ways[:-1] & HUB_MASK).max(initial=-1) < node_count, "a label's hub")
 
 
-def _check_ranges(firsts: Any, least: int, stop: int, count: int) -> None:
+def _check_ranges(firsts: IntArray, least: int, stop: int, count: int) -> None:
+    """The starts of ranges that lie one after another must never fall."""
     require((np.diff(indexes(firsts, least, stop, "a range", count)) >= 0).all(), "a range")

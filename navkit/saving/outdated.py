@@ -9,8 +9,8 @@ import numpy as np
 
 from navkit.geometry.arguments import BoolArray
 from navkit.map.records import NOWHERE
-from navkit.map.saving.archive import require
-from navkit.map.saving.state import Captured, Found, Value
+from navkit.map.saving.archive import Value, require
+from navkit.map.saving.state import Captured, Found
 from navkit.steering import records
 from navkit.steering.command.formation import Formation
 

@@ -20,7 +20,7 @@ from navkit.map.links import Link
 from navkit.map.prepare import ENDED_BY_AN_EDIT, PrepareRequest
 from navkit.map.query.path import Path, describe_path, path_from
 from navkit.map.query.path_request import PathRequest
-from navkit.map.saving.archive import indexes, require
+from navkit.map.saving.archive import Value, indexes, require
 from navkit.map.saving.kinds import (
     ABOVE_ZERO,
     ANY_NUMBER,
@@ -45,7 +45,7 @@ from navkit.map.saving.kinds import (
     Whole,
 )
 from navkit.map.saving.parts import HEIGHTS, LINK_VALUES, REGION, new_link
-from navkit.map.saving.state import Kind, State, Value, planned, unsaved
+from navkit.map.saving.state import Kind, State, planned, unsaved
 from navkit.saving.world_kinds import (
     AGENTS_FILTER,
     COSTS,

@@ -7,8 +7,7 @@ import math
 
 import numpy as np
 
-from navkit.map.saving.archive import Document, has_usable_tables
-from navkit.map.saving.state import Value
+from navkit.map.saving.archive import Document, Value, has_usable_tables
 from navkit.steering.records import QUEUED
 
 # Tables of version 1 lack these columns. Their maps were flat, so 0 is right for each.

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.scalars import LARGEST_NUMBER
 from navkit.map.backend import Backend, QueryFilter
-from navkit.map.saving.archive import Document, columns_of, fill_columns, require
+from navkit.map.saving.archive import Document, Records, Value, columns_of, fill_columns, require
 from navkit.map.saving.kinds import (
     ANY_NUMBER,
     COORDINATE,
@@ -25,11 +24,10 @@ from navkit.map.saving.kinds import (
     Row,
     Whole,
 )
-from navkit.map.saving.state import Context, Found, Kind, Mutable, Value
+from navkit.map.saving.state import Context, Found, Kind, Mutable
 from navkit.saving.world_parts import WorldParts
 
 Costs = dict[str, float] | None
-Records = NDArray[np.void]
 
 FAR = Number(-1e9 * LARGEST_NUMBER, 1e9 * LARGEST_NUMBER)  # as a controlled body's velocity can be
 I32 = Whole(-(1 << 31), (1 << 31) - 1)

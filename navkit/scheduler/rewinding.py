@@ -1,7 +1,11 @@
-"""Takes any repeatable work back to an earlier point, by doing it again that far."""
+"""Rolling back a search of the game's own graph or puzzle, by running it again from its start.
+
+Such a search holds the game's objects, so its state cannot be copied. But it repeats exactly, so
+the work that it has had is all that a checkpoint needs.
+"""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import Work
@@ -10,11 +14,15 @@ Result = TypeVar("Result")
 
 
 class Rewindable(Generic[Result]):
-    """Its bookmark is what each attempt has spent. Closing the work ends an attempt."""
+    """Wraps a job's work, and counts what is spent on it. `make` returns that work afresh.
+
+    The scheduler may close work to free its memory, after which it starts another attempt. Some
+    work keeps a result from earlier attempts, so the bookmark lists what each one was given.
+    """
 
     def __init__(self, make: Callable[[], Work[Result]]) -> None:
         self._make, self._spent = make, [0]
-        self._work: Work[Result] | None = make()  # None until a rollback has been made up for
+        self._work: Work[Result] | None = make()  # None after a rollback, until it is next needed
 
     def run(self, budget: Budget) -> bool:
         work, before = self._caught_up(), budget.work_unspent
@@ -26,7 +34,7 @@ class Rewindable(Generic[Result]):
         return self._caught_up().result()
 
     @property
-    def best_so_far(self) -> Any:
+    def best_so_far(self) -> Result | None:
         return getattr(self._caught_up(), "best_so_far", None)
 
     def close(self) -> None:
@@ -43,7 +51,7 @@ class Rewindable(Generic[Result]):
             self._work, self._spent = None, list(bookmark)
 
     def _caught_up(self) -> Work[Result]:
-        """This waits for the next call, so that a rollback runs none of the game's functions."""
+        """The work is run again only now, so that a rollback calls none of the game's code."""
         if self._work is None:
             work = self._make()
             for spent in self._spent:

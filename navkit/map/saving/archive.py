@@ -19,21 +19,27 @@ import secrets
 import struct
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
 from navkit.errors import FormatError, InputError, UnreadableFileError
+from navkit.geometry.arguments import IntArray
 from navkit.map.saving.renames import with_present_keys
 
-Document = dict[str, Any]
+# What an archive holds: JSON's values, and NumPy arrays of the `ARRAY_TYPES`. A document that has
+# been read may hold anything anywhere, so whoever takes a value from it checks that value.
+Value: TypeAlias = Any
+Document: TypeAlias = dict[str, Value]
+Records: TypeAlias = NDArray[np.void]  # an array of structs
 
 MAGIC = b"\x89NAVKIT\n"
+# Raise this when a document changes its shape, and keep reading the old one.
 FORMAT_VERSION = 2
-# Raise this when a saved table changes its meaning. Those of other versions are then left unread,
-# and made again from the rest.
+# Raise this when a map's saved tables change, or anything of a world that is marked `planned`.
+# Those of other versions are then left unread, and worked out again from the rest.
 TABLES_VERSION = 3
 HEADER, HEADER_CHECK = struct.Struct("<8sIQII"), struct.Struct("<I")
 BODY_START = HEADER.size + HEADER_CHECK.size
@@ -42,7 +48,7 @@ MAX_WRONG_MAGIC = 2  # bytes, in a file that is still taken for a damaged one of
 
 
 def pack(document: Document) -> bytes:
-    arrays: list[NDArray[Any]] = []
+    arrays: list[NDArray[np.generic]] = []
     length = 0
 
     def describe(array: object) -> Document:
@@ -60,17 +66,17 @@ def pack(document: Document) -> bytes:
 
 
 def is_archive(start: bytes) -> bool:
-    """Going by the first few bytes, of which some may be missing or altered."""
+    """Whether a file that starts so is one of ours, even if it is cut off or slightly damaged."""
     wrong = sum(byte != wanted for byte, wanted in zip(start, MAGIC, strict=False))
     return len(start) > 0 and wrong <= (MAX_WRONG_MAGIC if len(start) >= len(MAGIC) else 0)
 
 
 def unpack(data: bytes, content: str) -> Document:
-    """`content` is what it must hold: a "map" or a "world"."""
+    """The archive's document. `content` is what it must be of: a "map" or a "world"."""
     version, text_length = _check(data)
     arrays = memoryview(data)[BODY_START + text_length :]
 
-    def revive(entry: Document) -> Any:
+    def revive(entry: Document) -> Value:
         if "$array" not in entry:
             return with_present_keys(entry) if version == 1 else entry
         kind, shape, offset = entry["$array"]
@@ -119,7 +125,10 @@ def require(condition: object, what: str) -> None:
 
 @contextlib.contextmanager
 def trusting_nothing() -> Iterator[None]:
-    """A checksum can be right for content that is wrong."""
+    """Turns whatever goes wrong in reading a document into a `FormatError`.
+
+    A checksum catches accidents, but it can be right for content that is wrong.
+    """
     try:
         with np.errstate(all="ignore"):
             yield
@@ -144,15 +153,15 @@ def whole(value: object, least: int, most: int, what: str) -> int:
     return value  # type: ignore[return-value]
 
 
-def indexes(array: Any, least: int, stop: int, what: str, count: int | None = None) -> Any:
-    """A row of 32-bit numbers from `least` up to `stop`."""
+def indexes(array: Value, least: int, stop: int, what: str, count: int | None = None) -> IntArray:
+    """Check that a flat array has 32-bit numbers from `least` up to `stop`, and `count` of them."""
     require(array.dtype == np.int32 and array.ndim == 1 and count in (None, len(array)), what)
     require(len(array) == 0 or (least <= array.min() and array.max() < stop), what)
-    return array
+    return np.asarray(array)
 
 
-def columns_of(table: Any, prefix: str = "") -> Document:
-    """A record array as plain ones, by the names of its fields."""
+def columns_of(table: Records, prefix: str = "") -> Document:
+    """A view of each field of the records, under a name such as "position.x"."""
     if table.dtype.names is None:
         return {prefix[:-1]: table}
     return {
@@ -162,8 +171,8 @@ def columns_of(table: Any, prefix: str = "") -> Document:
     }
 
 
-def fill_columns(table: Any, columns: Document) -> Any:
-    """Every column must be there."""
+def fill_columns(table: Records, columns: Document) -> Records:
+    """The reverse of `columns_of`. A column that is missing is an error."""
     for name, column in columns_of(table).items():
         require(columns[name].shape == column.shape, f"the column {name}")
         column[:] = columns[name]

@@ -16,7 +16,7 @@ from navkit.map.edit.applier import FIRST_PIECE, EditApplier, StagedEdit
 from navkit.map.edit.edit_queue import UNDER_WAY, EditQueueMark, QueuedEdit
 from navkit.map.edit.editor import Editor
 from navkit.map.edit.footprints import MAX_SEGMENTS, Placement
-from navkit.map.saving.archive import Document, require, whole
+from navkit.map.saving.archive import Document, Value, require, whole
 from navkit.map.saving.kinds import MAX_ID
 from navkit.map.saving.parts import (
     describe_area,
@@ -26,7 +26,6 @@ from navkit.map.saving.parts import (
     read_area_part,
     read_placement,
 )
-from navkit.map.saving.state import Value
 from navkit.map.terrain import Terrain
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from navkit.geometry.arguments import FloatArray, as_points
 from navkit.geometry.positions import as_point
 from navkit.geometry.scalars import LARGEST_NUMBER
-from navkit.map.saving.archive import Document, require
-from navkit.map.saving.state import Context, Found, Kind, Mutable, State, Value, pointers_among
+from navkit.map.saving.archive import Document, Value, require
+from navkit.map.saving.state import Context, Found, Kind, Mutable, State, pointers_among
 
 MAX_ID = 1 << 62
 

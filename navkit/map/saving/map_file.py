@@ -56,7 +56,7 @@ def describe_map(map: "Map") -> Document:
         return {
             "content": "map",
             "kind": map._kind,
-            "floor": map._describe_floor(),
+            "ground": map._describe_ground(),
             "shapes": [describe_shape(*entry) for entry in placements.items()],
             "areas": [describe_area(area) for area in map.areas],
             "area_names": sorted(map._terrain.names),
@@ -87,7 +87,7 @@ def fill_map(map: "Map", document: Document) -> None:
     """Set up a map whose `__init__` has not run."""
     with trusting_nothing():
         tables = document["tables"] if has_usable_tables(document) else None
-        map._set_up_floor(document["floor"], tables)
+        map._set_up_ground(document["ground"], tables)
         _read_parts(map, document)
         if tables is not None:
             read_edit_queue(map, tables["edit_queue"])
@@ -125,7 +125,7 @@ def digest_map(map: "Map") -> bytes:
     editor.end_preview()
     moment = editor.edit_count, map._backend.version
     if map._digested[0] != moment:
-        digest = hashlib.blake2b(map._digest_floor())
+        digest = hashlib.blake2b(map._digest_ground())
         for id, (footprint, position, kind, enabled) in editor.edit_queue.placements().items():
             digest.update(struct.pack("<qddq?", id, *position, kind, enabled))
             digest.update(footprint.contour.segments.data)

@@ -15,7 +15,7 @@ from navkit.map.areas import MAX_PARTS, Area, as_cost
 from navkit.map.edit.footprints import Placement, footprint_of
 from navkit.map.links import Link
 from navkit.map.records import ADDED_GROUND, OBSTACLE, REMOVED_GROUND
-from navkit.map.saving.archive import Document, require
+from navkit.map.saving.archive import Document, Value, require
 from navkit.map.saving.kinds import (
     FLAG,
     FLAT_POINT,
@@ -31,7 +31,7 @@ from navkit.map.saving.kinds import (
     Number,
     Whole,
 )
-from navkit.map.saving.state import Context, Kind, Value
+from navkit.map.saving.state import Context, Kind
 
 if TYPE_CHECKING:
     from navkit.map.map import Map

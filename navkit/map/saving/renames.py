@@ -6,6 +6,7 @@ Item = TypeVar("Item")
 
 RENAMED = {
     # Maps.
+    "floor": "ground",
     "parts": "shape",
     "backlog": "edit_queue",
     "transition": "staged_edit",

@@ -21,12 +21,11 @@ import copy
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from operator import itemgetter
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-from navkit.map.saving.archive import Document, require
+from navkit.map.saving.archive import Document, Value, require
 
-# The value of an attribute, or its form in a file. Only its `Kind` knows what type that is.
-Value: TypeAlias = Any
+# An attribute's type is known only to its `Kind`, so here it is a `Value`, as in a document.
 Captured: TypeAlias = dict[str, Value]  # an object's state, by attribute
 Found: TypeAlias = dict[object, tuple["State", Captured]]  # the states of the shared objects
 

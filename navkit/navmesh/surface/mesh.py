@@ -27,7 +27,7 @@ from navkit.navmesh.records import WALL
 from navkit.navmesh.surface.backend import SurfaceBackend
 from navkit.navmesh.surface.building import FaceSoup, build_surface_mesh
 from navkit.navmesh.surface.height_query import HeightQuery, anchors_of, attach_detail
-from navkit.navmesh.surface.saving import check_fit, check_floor, read_floors
+from navkit.navmesh.surface.saving import check_base_mesh, check_fit, read_floors
 from navkit.navmesh.surface.stacked import StackedCutter, read_anchors
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 from navkit.scheduler.lock import synchronized
@@ -145,38 +145,38 @@ class SurfaceMesh(NavMesh):
     def _on_faces(self, points: FloatArray, faces: IntArray) -> FloatArray:
         return self._mesh_backend.lift(points, faces)
 
-    def _digest_floor(self) -> bytes:
-        if not self._floor_digest:
-            self._floor_digest = hashlib.blake2b(
+    def _digest_ground(self) -> bytes:
+        if not self._ground_digest:
+            self._ground_digest = hashlib.blake2b(
                 self.surface.tobytes() + repr(self._headroom).encode()
             ).digest()
-        return self._floor_digest
+        return self._ground_digest
 
-    def _describe_floor(self) -> Document:
-        return super()._describe_floor() | {
+    def _describe_ground(self) -> Document:
+        return super()._describe_ground() | {
             "surface": self._floors._asdict(),
             "up": self._up,
             "headroom": self._headroom,
             "anchors": anchors_of(self._mesh_backend.base_mesh),
         }
 
-    def _set_up_floor(self, floor: Document, tables: Document | None) -> None:
-        triangles, landmarks = saving.read_floor(floor, tables)
-        require(floor["up"] in UP_AXES and floor["headroom"] > 0, "the surface")
+    def _set_up_ground(self, saved: Document, tables: Document | None) -> None:
+        triangles, landmarks = saving.read_base_mesh(saved, tables)
+        require(saved["up"] in UP_AXES and saved["headroom"] > 0, "the surface")
         self._take_up(
-            read_floors(floor["surface"]),
-            floor["up"],
-            float(floor["headroom"]),
+            read_floors(saved["surface"]),
+            saved["up"],
+            float(saved["headroom"]),
             triangles.precision,
         )
         attach_detail(
             triangles,
             self._detail,
             None
-            if floor["anchors"] is None
-            else read_anchors(floor["anchors"], floor, self._floors),
+            if saved["anchors"] is None
+            else read_anchors(saved["anchors"], saved, self._floors),
         )
-        check_floor(triangles, self._floors)
+        check_base_mesh(triangles, self._floors)
         self._set_up(triangles, landmarks)
 
     def _lay_shapes(self, tables: Document | None) -> None:

@@ -1,4 +1,9 @@
-"""Reading a saved surface. It and its mesh describe the same ground, and must agree."""
+"""Checks on a saved 3D mesh.
+
+Such a file describes the ground twice: as the sloping triangles that the game gave, which supply
+the heights, and as the mesh in plan that is searched. A height is looked up by walking from one to
+the other, so the two must agree.
+"""
 
 import numpy as np
 
@@ -15,11 +20,12 @@ from navkit.navmesh.surface.height_query import anchors_of
 from navkit.navmesh.surface.validation import lies_on_detail_mesh
 from navkit.navmesh.triangles import TriangleMesh
 
-# In tolerances. It is well over what rounding can do, to a file of any release.
+# How far the two may differ, in tolerances. It is well over what any release's rounding can do.
 MIN_DISAGREEMENT = 64
 
 
 def read_floors(saved: Document) -> Floors:
+    """The sloping triangles. Neighbours must name each other, and share their edge exactly."""
     corners = as_floats(saved["corners"], "the surface")
     require(
         corners.shape[1:] == (3, 3) and len(corners) and (plan_areas(corners) > 0).all(),
@@ -33,18 +39,18 @@ def read_floors(saved: Document) -> Floors:
     return Floors(corners, twins, as_number(saved["slack"], "the surface's slack"))
 
 
-def check_floor(floor: TriangleMesh, floors: Floors) -> None:
+def check_base_mesh(base_mesh: TriangleMesh, floors: Floors) -> None:
     """The mesh as it was built covers the surface, and has anchors if it needs them."""
-    points, starts, _ = floor.tables()
-    margin = MIN_DISAGREEMENT * floor.precision
+    points, starts, _ = base_mesh.tables()
+    margin = MIN_DISAGREEMENT * base_mesh.precision
     surplus = signed_areas(points, starts.reshape(-1, 3)).sum() - plan_areas(floors.corners).sum()
     require(
         abs(surplus) <= margin * np.ptp(floors.corners[..., :2] - points[0]) * len(points),
         "the surface's area",
     )
-    if anchors_of(floor) is None:
+    if anchors_of(base_mesh) is None:
         require(overlapping_pairs(floors.corners, margin).size == 0, "an anchor")
-    check_fit(floor)
+    check_fit(base_mesh)
 
 
 def check_fit(mesh: TriangleMesh) -> None:

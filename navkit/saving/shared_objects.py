@@ -61,7 +61,7 @@ from navkit.saving.world_kinds import (
 from navkit.scheduler.jobs import Job
 from navkit.scheduler.rewinding import Rewindable
 from navkit.steering.command.formation import Formation
-from navkit.steering.command.formation_layout import FormationLayout, check_formation
+from navkit.steering.command.formation_layout import FormationLayout, FormationName, check_formation
 from navkit.steering.group_order import GatherOrder
 from navkit.steering.plan.planner import Planner
 from navkit.steering.records import MAX_AGENTS
@@ -146,7 +146,7 @@ def _gather_order(
     return GatherOrder(goal_point, radius, size, loading.world.cache)
 
 
-def _layout(loading: Loading, recipe: tuple[str, FloatArray, float]) -> FormationLayout:
+def _layout(loading: Loading, recipe: tuple[FormationName, FloatArray, float]) -> FormationLayout:
     check_formation(recipe[0], len(recipe[1]))
     return FormationLayout(*recipe)
 

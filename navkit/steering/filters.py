@@ -1,34 +1,42 @@
-"""The tables of costs that a world's agents walk by. Each leaves a ground of its own."""
+"""Gives each query filter that a world's agents use a small integer id.
 
-from collections.abc import Mapping
-from typing import Any
+An agent stores the id, because kernels that run without the GIL cannot hold a Python object. A
+filter belongs to one version of the map, so the table fetches its filters again after an edit.
+"""
+
+from typing import TypeAlias
 
 import cython
 
+from navkit.geometry.arguments import AreaCosts
 from navkit.map.backend import QueryFilter
 from navkit.map.query.queries import Queries
 from navkit.native import INFINITY, Writable, f64, i32, i64, kernel
 
-MAX_FILTERS = 256
+MAX_FILTERS = 256  # in one world at a time
 NO_FILTER = 0  # ids start at 1
+
+# A filter's `terms`: its area costs as sorted pairs, and 0 or, for wide bodies on a grid, infinity.
+FilterKey: TypeAlias = tuple[tuple[tuple[str, float], ...], float]
 
 
 @kernel
 class FilterTable:
-    """A realm's number is never reused, so it names one tariff for good."""
+    """The query filters in use, by id. An id is never reused, so it names one filter for good."""
 
     queries: Queries
-    numbers: dict[Any, int]  # by the costs, as sorted pairs, and the radius that chose the ground
-    query_filters: Writable[dict[int, Any]]
-    last_number: i32
-    version: i64  # of the map, when the tariffs were fetched
+    # Each filter's id.
+    numbers: dict[FilterKey, int]
+    query_filters: Writable[dict[int, QueryFilter]]  # by id
+    last_number: i32  # the highest id so far
+    version: i64  # of the map, when the filters were fetched
 
     def __init__(self, queries: Queries) -> None:
         self.queries, self.version = queries, queries.backend.version
         self.numbers, self.query_filters = {}, {}
 
     @kernel(gil=True)
-    def id_of(self, costs: Mapping[str, float] | None, radius: f64) -> i32:
+    def id_of(self, costs: AreaCosts | None, radius: f64) -> i32:
         """The id of the filter for these costs and this radius; NO_FILTER if the table is full."""
         radius = INFINITY if radius > self.queries.backend.widest_radius else 0
         query_filter = self.queries.query_filter(costs, radius)
@@ -49,7 +57,8 @@ class FilterTable:
         }
 
     @kernel(gil=True)
-    def costs_of(self, wanted: i32) -> Mapping[str, float]:
+    def costs_of(self, wanted: i32) -> AreaCosts:
+        """The area costs that the filter with this id was made from."""
         for key, number in self.numbers.items():
             if number == wanted:
                 return dict(key[0])
@@ -61,7 +70,7 @@ class FilterTable:
 
     @kernel(gil=True)
     def renew(self) -> dict[int, int]:
-        """After an edit. Returns the new number for each old one."""
+        """Fetch the filters for the edited map. Returns the new id for each old one."""
         self.version = self.queries.backend.version
         if list(self.query_filters.values()) == [
             self.queries.query_filter(dict(key[0]) or None, key[1]) for key in self.numbers
@@ -75,7 +84,7 @@ class FilterTable:
 
     @kernel(gil=True)
     def current_version_of(self, old: QueryFilter) -> QueryFilter:
-        """The one for the same costs, on the map as it is now."""
+        """The filter with the same costs as `old`, on the map as it is now."""
         number = self.numbers.get(old.terms)
         return (
             self.queries.query_filter(old.costs, old.terms[1])

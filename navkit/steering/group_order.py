@@ -1,8 +1,14 @@
-"""Agents that were given one order together, and share its planning."""
+"""One order given to several agents together, so that they share its planning.
 
-from typing import Any, TypeAlias
+The first member that the planner serves searches a route for the whole group. The order then
+decides how its members are led: by one flow field, by places in a formation, or by a path each.
+"""
 
+from typing import TypeAlias
+
+from navkit.fields.cache import FieldCache
 from navkit.fields.field import Field
+from navkit.geometry.arguments import Point, PointLike
 from navkit.geometry.positions import as_position, point_of
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance
@@ -11,65 +17,70 @@ from navkit.map.query.path import Path
 from navkit.map.records import COMPLETE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Readable, Writable, f64, i32, kernel
 
-MIN_SIZE_FOR_FIELD = 32  # from this size on, a party always takes a field
-# A goal that had to move further than this many radii to give the body room was not reached.
+MIN_SIZE_FOR_FIELD = 32  # a group this large always takes a field
+# In radii: a goal that had to move further for the body to fit was not reached.
 MAX_GOAL_SHIFT = 4.0
 
 
 @kernel(gil=True)
 def misses_goal(path: Path, goal: Vec, radius: f64) -> Bool:
+    """Whether the path ends so far from the goal that walking it ends in NO_PATH."""
     shift = distance(path.point(path.point_count - 1), goal)
     return path.outcome != COMPLETE or shift > MAX_GOAL_SHIFT * radius
 
 
 @kernel
 class GroupOrder:
-    """The first member to be planned for scouts a route, from which the party decides."""
+    """The base class of shared orders. On its own, it leaves each member to search a path."""
 
     goal: Readable[Position]
-    up: i32
+    up: i32  # the map's vertical axis, or FLAT
     radius: Readable[f64]  # of its largest member
-    size: Readable[i32]
-    query_filter: Writable[QueryFilter]  # of its scout. Members with other costs plan alone
-    route: Writable[Path]
-    field: Writable[Field]  # None if its members are led some other way
+    size: Readable[i32]  # the number of members when the order was given
+    # Of the first member served; members with another one plan alone.
+    query_filter: Writable[QueryFilter]
+    route: Writable[Path]  # None until it has been searched
+    field: Writable[Field | None]  # None if the members are led in some other way
 
-    def __init__(self, goal: Any, radius: f64, size: i32, up: i32) -> None:
+    def __init__(self, goal: PointLike, radius: f64, size: i32, up: i32) -> None:
         self.goal, self.radius, self.size = as_position(goal, "goal", up), radius, size
         self.up = up
 
     @kernel(gil=True)
     def serves(self, query_filter: QueryFilter) -> Bool:
+        """Whether members with this filter share the plan. The first filter asked about wins."""
         if self.query_filter is None:
             self.query_filter = query_filter
         return self.query_filter is query_filter
 
     @kernel(gil=True)
-    def origin(self, scout: i32, location: Location) -> Location:
+    def origin(self, first_member: i32, location: Location) -> Location:
+        """Where the route starts, given the first member served and its location."""
         return location
 
     @kernel(gil=True)
     def adopt(self, route: Path) -> None:
+        """Take the route that the planner has found."""
         self.route = route
 
     @kernel(gil=True)
     def admit(self, slot: i32) -> Bool:
-        """Lead this member from now on, or return false."""
+        """Lead this member from now on and return true, or return false to let it plan alone."""
         return False
 
     @property
-    def goal_point(self) -> tuple[float, ...]:
+    def goal_point(self) -> Point:
         """The goal as the game gave it."""
         return point_of(self.goal, self.up)
 
 
 @kernel
 class GatherOrder(GroupOrder):
-    """Takes a field, unless a path for each would be cheaper."""
+    """Sends a group to one point, by a flow field unless a path for each would be less work."""
 
-    cache: Any
+    cache: FieldCache  # shares fields with other orders and requests
 
-    def __init__(self, goal: Any, radius: f64, size: i32, cache: Any) -> None:
+    def __init__(self, goal: PointLike, radius: f64, size: i32, cache: FieldCache) -> None:
         GroupOrder.__init__(self, goal, radius, size, cache.map._backend.up)
         self.cache = cache
 

@@ -1,14 +1,14 @@
-"""Many agents, seen and ordered at once."""
+"""The public `Group`, through which a game sees and orders many agents at once."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import methodcaller
-from typing import Any, Unpack, cast, overload
+from typing import Unpack, overload
 
 import numpy as np
-from numpy.typing import NDArray
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import (
+    AreaCosts,
     BoolArray,
     FloatArray,
     IntArray,
@@ -21,17 +21,18 @@ from navkit.geometry.axes import plan_of, with_heights
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.scheduler.lock import synchronized
 from navkit.steering.agents import Agent, Handles
-from navkit.steering.command.formation_layout import FormationLayout, check_formation
-from navkit.steering.group_order import GatherOrder
+from navkit.steering.command.formation_layout import FormationLayout, FormationName, check_formation
+from navkit.steering.group_order import GatherOrder, OrderTerms
+from navkit.steering.records import RecordArray
 from navkit.steering.settings import Settings, checked_settings
 
-# Up to this many sizes get a field each. More are put in classes, each led by its largest.
-MAX_EXACT_SIZES = 4
-SIZE_CLASS_RATIO = 1.25
-SPACING_IN_RADII = 3
+MAX_EXACT_SIZES = 4  # with up to this many different radii, each radius gets a field of its own
+SIZE_CLASS_RATIO = 1.25  # with more, radii within this ratio share the field of the largest
+SPACING_IN_RADII = 3  # a formation's default spacing
 
 
 def _size_classes(radii: FloatArray) -> Iterator[tuple[float, BoolArray]]:
+    """Yield the radius of each field that a group needs, and a mask of the members it leads."""
     sizes = np.unique(radii)
     ratio = 1 if len(sizes) <= MAX_EXACT_SIZES else SIZE_CLASS_RATIO
     while len(sizes):
@@ -42,9 +43,20 @@ def _size_classes(radii: FloatArray) -> Iterator[tuple[float, BoolArray]]:
 
 @synchronized
 class Group(Sequence[Agent]):
-    """Agents in the order added. Arrays are copies, and their rows close up after a removal.
+    """A sequence of agents that can be ordered and read together.
 
-    Indexing with a slice, a mask or a list of rows gives another group.
+    `World.add_agents`, `World.agents` and `World.group` give groups. Indexing with a whole number
+    gives an `Agent`; indexing with a slice, a mask or a list of rows gives another group.
+
+    Agents stay in the order in which they were added or selected. A removed agent drops out, and
+    the rows after it move up. The arrays that a group returns are copies.
+
+    Examples:
+        >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 20, 10)))
+        >>> squad = world.add_agents([(2, 2), (2, 5), (6, 8)], radius=0.5, max_speed=3)
+        >>> squad[squad.positions[:, 0] < 4].move_to((18, 5))
+        >>> [agent.state.name for agent in squad]
+        ['PLANNING', 'PLANNING', 'IDLE']
     """
 
     __slots__ = ("_agents", "_given", "_handles", "_id", "_living", "_lock", "_pool", "_turnover")
@@ -60,15 +72,16 @@ class Group(Sequence[Agent]):
 
     @property
     def id(self) -> int | None:
-        """For `World.find_group`. None unless the group came from `add_agents`."""
+        """The number that `World.find_group` takes. None unless `add_agents` made the group."""
         return self._id
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         find = methodcaller("_unpickle_group", self._slots.tolist(), self._id)
         return find, (self._handles.world,)
 
     @property
     def _slots(self) -> IntArray:
+        """The slots of the members that have not been removed."""
         if self._turnover != self._pool.turnover:
             self._living, self._agents = self._find_living(), None
             self._turnover = self._pool.turnover
@@ -89,13 +102,36 @@ class Group(Sequence[Agent]):
         *,
         stop_distance: float = 0,
         queue: bool = False,
-        formation: str | None = None,
+        formation: FormationName | None = None,
         spacing: float | None = None,
     ) -> None:
-        """Send everyone to one point, or each to its row of an (n, 2) array.
+        """Order all members to one point, or each to a point of its own.
 
-        For one point, they share a field if that is cheaper than a path each. A `formation`
-        ("line", "box", "wedge" or "keep") marches there with its members `spacing` apart.
+        Members that go to one point share a flow field if that is less work than a path each, and
+        arrive as they touch those already there.
+
+        Args:
+            goal: One point, or an array with one point for each member.
+            stop_distance: Each member arrives with this much of the walk left, in map units.
+            queue: Start this order after each member's earlier ones, and not at once.
+            formation: Move in this shape, at the slowest member's speed, until its middle is on the
+                goal. "line" is one row abreast, "box" is nearly square, "wedge" has rows of 1, 3, 5
+                and so on, and "keep" holds the present offsets without turning.
+            spacing: The distance between neighbours' centres in a formation, in map units. It is at
+                least twice the largest radius, and by default three times.
+
+        Raises:
+            InputError: An argument is not valid. A formation takes one goal, no `stop_distance` and
+                at most 1,000 members.
+
+        Examples:
+            >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 20, 10)))
+            >>> squad = world.add_agents([(2, 4), (2, 5), (2, 6)], radius=0.4, max_speed=3)
+            >>> squad.move_to((15, 5), formation="line", spacing=2)
+            >>> for frame in range(600):
+            ...     report = world.tick(work=1000, dt=1 / 60)
+            >>> squad.positions.round().tolist()
+            [[15.0, 3.0], [15.0, 5.0], [15.0, 7.0]]
         """
         goals, within = as_floats(goal, "goal"), as_number(stop_distance, "stop_distance")
         queue, is_shared = as_flag(queue, "queue"), goals.ndim < 2 and goals.size > 0
@@ -105,7 +141,7 @@ class Group(Sequence[Agent]):
         if formation is not None:
             if not is_shared or within > 0:
                 raise InputError("a formation takes one goal for all, and no stop_distance")
-            self._march(goals, formation, spacing, queue)
+            self._move_in_formation(goals, formation, spacing, queue)
         elif spacing is not None:
             raise InputError("spacing is for a formation: name one")
         elif is_shared:
@@ -115,16 +151,19 @@ class Group(Sequence[Agent]):
             self._handles.orders.send_all(self._slots, goals, (None, 0.0, within), queue)
 
     def _gather(self, goal: FloatArray, within: float, queue: bool) -> None:
+        """Send all to one point, with one shared order for each query filter and class of size."""
         radii = self.radii
         gather_radius = float(np.sqrt((radii * radii).sum()))
-        filters = self._pool.table["filter_id"][self._slots]
-        for filter_id in np.unique(filters):
-            alike = self._slots[filters == filter_id]
-            for radius, is_member in _size_classes(radii[filters == filter_id]):
+        filter_ids = self._pool.table["filter_id"][self._slots]
+        for filter_id in np.unique(filter_ids):
+            alike = self._slots[filter_ids == filter_id]
+            for radius, is_member in _size_classes(radii[filter_ids == filter_id]):
                 group_order = GatherOrder(goal, radius, int(is_member.sum()), self._handles.fields)
                 self._send(alike[is_member], goal, (group_order, gather_radius, within), queue)
 
-    def _march(self, goal: FloatArray, formation: str, spacing: float | None, queue: bool) -> None:
+    def _move_in_formation(
+        self, goal: FloatArray, formation: FormationName, spacing: float | None, queue: bool
+    ) -> None:
         check_formation(formation, len(self))
         radius = float(self.radii.max(initial=0))
         gap = (
@@ -137,8 +176,8 @@ class Group(Sequence[Agent]):
             group_order = self._handles.orders.new_formation(goal, radius, self._slots, layout)
             self._send(self._slots, goal, (group_order, 0.0, 0.0), queue)
 
-    def _send(self, slots: IntArray, goal: FloatArray, terms: object, queue: bool) -> None:
-        """The nearest go first: a field reaches them first."""
+    def _send(self, slots: IntArray, goal: FloatArray, terms: OrderTerms, queue: bool) -> None:
+        """Queue the members nearest to the goal first, because a field reaches them first."""
         offsets = self._pool.table["position"].view(np.complex128)[slots] - complex(
             *plan_of(goal, self._handles.up)
         )
@@ -146,26 +185,49 @@ class Group(Sequence[Agent]):
         self._handles.orders.send_all(slots[order], np.tile(goal, (len(slots), 1)), terms, queue)
 
     def follow(self, target: Agent, *, distance: float = 0) -> None:
-        """See `Agent.follow`. The target may be one of the group."""
+        """Order every member to stay near an agent, as `Agent.follow` does.
+
+        Args:
+            target: An agent of the same world. If it is a member, it keeps its own orders.
+            distance: How near to keep to the target's centre, in map units.
+
+        Raises:
+            InputError: The target is not an agent of this world, or the distance is negative.
+        """
         self._handles.follow(self._slots, target, distance)
 
     def stop(self) -> None:
+        """Cancel every member's orders, as `Agent.stop` does."""
         self._handles.orders.stop_all(self._slots, False)
 
     def hold(self) -> None:
+        """Stop every member and let nobody push it, as `Agent.hold` does."""
         self._handles.orders.stop_all(self._slots, True)
 
     def remove(self) -> None:
+        """Take every member out of its world, which leaves the group empty."""
         self._handles.orders.remove_all(self._slots)
 
     def configure(
         self,
         *,
         max_speed: float | Iterable[float] | None = None,
-        costs: Mapping[str, float] | None = None,
+        costs: AreaCosts | None = None,
         **settings: Unpack[Settings],
     ) -> None:
-        """Change any of the settings that `add_agents` takes, but for the radius."""
+        """Change the members' settings. Those that are not given stay as they are.
+
+        Each setting but `costs` is one value for all, or a sequence with one for each member.
+
+        Args:
+            max_speed: In map units a second.
+            costs: The costs of areas by name, for all members. `{}` restores the areas' own.
+            **settings: Any of `max_acceleration`, `max_turn_rate`, `heading`, `priority`, `layers`,
+                `avoids` and `controlled`. See the attributes of `Agent`.
+
+        Raises:
+            InputError: A setting is unknown or not valid. Nothing is changed then.
+        """
         changes = settings if max_speed is None else {**settings, "max_speed": max_speed}
         checked = checked_settings(changes, len(self), self._handles.up)
         if costs is not None:
@@ -174,7 +236,10 @@ class Group(Sequence[Agent]):
 
     @property
     def positions(self) -> FloatArray:
-        """Setting them is setting each `Agent.position`."""
+        """The members' centres, as an `(n, 2)` array, or `(n, 3)` on a 3D mesh.
+
+        Assigning an array sets each `Agent.position`.
+        """
         if not self._handles.up:
             return self._vectors("position")
         return with_heights(self._vectors("position"), self._footings["height"], self._handles.up)
@@ -187,6 +252,7 @@ class Group(Sequence[Agent]):
 
     @property
     def velocities(self) -> FloatArray:
+        """The members' velocities in map units a second, in the shape of `positions`."""
         velocities = self._vectors("velocity")
         if not self._handles.up:
             return velocities
@@ -195,11 +261,12 @@ class Group(Sequence[Agent]):
         return with_heights(velocities, climbs, self._handles.up)
 
     @property
-    def _footings(self) -> NDArray[Any]:
+    def _footings(self) -> RecordArray:
         return np.asarray(self._pool.params_table["footing"][self._slots])
 
     @property
     def headings(self) -> FloatArray:
+        """The unit vectors along which the members face, in the shape of `positions`."""
         headings = self._vectors("heading")
         headings[~headings.any(axis=1)] = (1, 0)
         return with_heights(
@@ -208,14 +275,16 @@ class Group(Sequence[Agent]):
 
     @property
     def radii(self) -> FloatArray:
+        """The members' radii, in map units."""
         return np.asarray(self._pool.table["radius"][self._slots])
 
     @property
     def states(self) -> IntArray:
-        """Each agent's `AgentState`, as a number."""
+        """The members' states, as whole numbers that compare equal to `AgentState`s."""
         return np.asarray(self._pool.table["state"][self._slots])
 
     def _vectors(self, field: str) -> FloatArray:
+        """One `Vec` field of the members' records, as an `(n, 2)` array."""
         column = self._pool.table[field].view(np.complex128)
         return np.asarray(column[self._slots]).view(np.float64).reshape(-1, 2)
 
@@ -228,13 +297,15 @@ class Group(Sequence[Agent]):
     @overload
     def __getitem__(self, index: int) -> Agent: ...
     @overload
-    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Group": ...
-    def __getitem__(self, index: Any) -> "Agent | Group":
+    def __getitem__(self, index: slice | Sequence[int] | IntArray | BoolArray) -> "Group": ...
+    def __getitem__(
+        self, index: int | slice | Sequence[int] | IntArray | BoolArray
+    ) -> "Agent | Group":
         if type(index) is int and self._agents and self._turnover == self._pool.turnover:
             return self._agents[index]
         slots = self._slots[list(index) if isinstance(index, tuple) else index]
         if slots.ndim == 0:
-            return cast(Agent, self._handles.agent_in(int(slots)))
+            return self._handles.agent_in(int(slots))
         firsts = np.unique(slots, return_index=True)[1]
         return Group(self._handles, slots.ravel()[np.sort(firsts)])
 
@@ -243,7 +314,10 @@ class Group(Sequence[Agent]):
 
 
 class AllAgents(Group):
-    """All who have been added so far. They are listed only when that is needed."""
+    """The group behind `World.agents`: every agent added before the group was made.
+
+    Listing them takes a sort, so that is put off until something other than `len` needs them.
+    """
 
     __slots__ = ("_count", "_counted_at", "_last_serial")
 
@@ -263,6 +337,7 @@ class AllAgents(Group):
 
 
 def group_of(handles: Handles, agents: Iterable[Agent]) -> Group:
+    """A group of the agents that a game has listed, in order and without repeats."""
     if not np.iterable(agents):
         raise InputError(f"agents must be a list of agents, not {agents!r}")
     slots = dict.fromkeys(handles.slot_of(agent, "each of agents") for agent in agents)

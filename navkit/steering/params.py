@@ -1,7 +1,10 @@
-"""Checks and sets what a game can set on an agent. Any value is held as a pair of numbers."""
+"""Checks an agent's settings, and stores them in the pool.
+
+Checking and storing are separate, so that a call with one bad value changes nothing. In between,
+every value is held as a `Vec`: a heading uses both numbers, and all other settings use `x`.
+"""
 
 import reprlib
-from typing import Any
 
 import cython
 import numpy as np
@@ -13,7 +16,7 @@ from navkit.geometry.records import Vec, VecArray
 from navkit.geometry.scalars import LARGEST, as_number
 from navkit.native import INFINITY, Ints, f64, fabs, i32, i64, kernel
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ALL_LAYERS
+from navkit.steering.records import ALL_LAYERS, RecordArray
 from navkit.steering.state_machine import stop_agent
 
 SETTINGS = (
@@ -30,7 +33,8 @@ FLOATS = (float, np.floating)
 
 
 @kernel(gil=True)
-def checked_param(name: str, value: Any, up: i32) -> Vec:
+def checked_param(name: str, value: object, up: i32) -> Vec:
+    """Check one value of the setting `name`. `up` is the map's vertical axis."""
     if name == "priority":
         return Vec(as_number(value, name, -LARGEST), 0)
     if name == "max_speed":
@@ -42,15 +46,18 @@ def checked_param(name: str, value: Any, up: i32) -> Vec:
     return Vec(_as_bits(value, name, 1 if name == "controlled" else ALL_LAYERS), 0)
 
 
-def checked_params(name: str, values: list[Any], up: i32) -> Any:
+def checked_params(name: str, values: list[object], up: i32) -> RecordArray:
+    """Check several values of one setting, and return them as an array of `Vec`."""
     checked: VecArray = zeroed("Vec", len(values))
     for row, value in enumerate(values):
         checked[row] = checked_param(name, value, up)
-    return checked.base
+    records: RecordArray = checked.base
+    return records
 
 
 @kernel(gil=True)
-def _as_direction(value: Any, up: i32) -> Vec:
+def _as_direction(value: object, up: i32) -> Vec:
+    """Divide by the longer component, so that squaring it can neither overflow nor vanish."""
     direction = as_position(value, "heading", up).point
     longest = max(fabs(direction.x), fabs(direction.y))
     if longest == 0:
@@ -59,7 +66,7 @@ def _as_direction(value: Any, up: i32) -> Vec:
 
 
 @kernel(gil=True)
-def _as_limit(value: Any, name: str) -> f64:
+def _as_limit(value: object, name: str) -> f64:
     if isinstance(value, FLOATS) and value == INFINITY:
         return INFINITY
     limit = as_number(value, name, -LARGEST)
@@ -69,16 +76,17 @@ def _as_limit(value: Any, name: str) -> f64:
 
 
 @kernel(gil=True)
-def _as_bits(value: Any, name: str, most: i64) -> f64:
+def _as_bits(value: object, name: str, highest: i64) -> f64:
     number = as_number(value, name, -LARGEST)
-    if not (0 <= number <= most and number == cython.cast(i64, number)):
-        kind = "True or False" if most == 1 else f"a whole number from 0 to {most:#x}"
+    if not (0 <= number <= highest and number == cython.cast(i64, number)):
+        kind = "True or False" if highest == 1 else f"a whole number from 0 to {highest:#x}"
         raise InputError(f"{name} must be {kind}, not {reprlib.repr(value)}")
     return number
 
 
 @kernel(gil=True)
 def set_param(pool: AgentPool, slot: i32, name: str, value: Vec) -> None:
+    """Store a value that `checked_param` returned."""
     pool.follow_map()
     agent = cython.address(pool.agents[slot])
     params = cython.address(pool.params[slot])
@@ -104,6 +112,6 @@ def set_param(pool: AgentPool, slot: i32, name: str, value: Vec) -> None:
 
 
 def set_params(pool: AgentPool, slots: Ints, name: str, values: VecArray) -> None:
-    """There is one value for all, or one for each."""
+    """Store one value for all the slots, or one value for each."""
     for row in range(slots.shape[0]):
         set_param(pool, slots[row], name, values[min(row, values.shape[0] - 1)])

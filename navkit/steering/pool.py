@@ -1,23 +1,31 @@
-"""Everything about a world's agents, in arrays of slots that are reused after a removal."""
+"""The agent pool: all data about a world's agents, in parallel arrays.
+
+An agent keeps one index into these arrays, its slot, for life. Slots are reused after a removal, so
+a handle also holds the agent's serial number, which never is.
+"""
 
 from collections import deque
-from collections.abc import Mapping
-from typing import Any, Final
+from typing import Final
 
 import cython
 import numpy as np
 
 from navkit.errors import InputError
 from navkit.fields.field import Field
+from navkit.geometry.arguments import AreaCosts, FloatArray, IntArray, Point
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.records import FLAT, Position, Vec
 from navkit.geometry.vectors import scale, unit
-from navkit.map.backend import Backend
+from navkit.map.backend import Backend, QueryFilter
+from navkit.map.edit.changes import MapChange
+from navkit.map.links import Link
+from navkit.map.query.path import Path
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import Queries
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Ints, Readable, Writable, f64, i32, i64, kernel, reserve
-from navkit.steering.filters import MAX_FILTERS, NO_FILTER, FilterTable
+from navkit.steering.filters import MAX_FILTERS, NO_FILTER, FilterKey, FilterTable
+from navkit.steering.group_order import GroupOrder, OrderTerms
 from navkit.steering.records import (
     ABSENT,
     ALL_LAYERS,
@@ -39,14 +47,15 @@ from navkit.steering.records import (
     AgentRecordArray,
     MoveRequestArray,
     ProgressArray,
+    RecordArray,
 )
 
-DEFAULT_FILTER_KEY: Final[tuple[Any, ...]] = ((), 0.0)  # the `QueryFilter.terms` of most agents
+DEFAULT_FILTER_KEY: Final[FilterKey] = ((), 0.0)  # that of most agents
 
 
 @kernel
 class EditListener:
-    """What the pool calls when its agents are behind the map. `PathInvalidator` is the one."""
+    """The interface that the pool calls when its agents have edits of the map to follow."""
 
     @kernel(gil=True)
     def catch_up(self) -> None:
@@ -55,31 +64,33 @@ class EditListener:
 
 @kernel
 class AgentPool:
+    """Stores the agents, and puts them on the map. `state_machine` changes their states."""
+
     backend: Backend
     filters: Readable[FilterTable]
-    agents: Readable[AgentRecordArray]
+    agents: Readable[AgentRecordArray]  # this and the next eight are indexed by slot
     progress: Readable[ProgressArray]
     requests: Readable[MoveRequestArray]
     params: Readable[AgentParamsArray]
-    sleep_tiles: Readable[Ints]  # where each sleeps, or AWAKE or AWAY
-    paths: Writable[list[Any]]
-    detours: Writable[list[Any]]
-    fields: Writable[list[Any]]
-    group_orders: Writable[list[Any]]
-    queued_orders: Writable[dict[int, Any]]  # a queue for each slot that has any
-    links_in_use: Writable[dict[int, Any]]  # by the slot that is on it
-    slot_count: i32
+    sleep_tiles: Readable[Ints]  # the `ActiveSet` tile that it sleeps in, or AWAKE or ABSENT
+    paths: Writable[list[Path | None]]  # the path that it follows or has finished
+    detours: Writable[list[Path | None]]  # the detour or bypass that leads it back to its path
+    fields: Writable[list[Field | None]]  # the flow field that it follows
+    group_orders: Writable[list[GroupOrder | None]]  # the order that it shares with others
+    # By slot, for the agents that have any.
+    queued_orders: Writable[dict[int, deque[tuple[Point, OrderTerms]]]]
+    links_in_use: Writable[dict[int, Link]]  # by the slot of the agent that is on the link
+    slot_count: i32  # how many slots have been used, including those now free
     free_slots: IntList
-    last_serial: Writable[i64]
-    turnover: Readable[i64]  # grows whenever anybody comes or goes
-    max_radius_ever: Writable[f64]
-    steps: Writable[i64]
-    queue: Writable[Any]  # slots that want a path or a detour
-    waiting_count: Writable[i32]  # how many of them still do
-    events: Writable[list[tuple[int, int, int]]]  # slot, serial and the state entered
-    changes: Readable[
-        list[Any]
-    ]  # of the map, which `catch_up` has yet to follow; see `PathInvalidator`
+    last_serial: Writable[i64]  # of the newest agent
+    turnover: Readable[i64]  # grows whenever an agent is added or removed
+    max_radius_ever: Writable[f64]  # of any agent that has been added
+    steps: Writable[i64]  # how many steps have moved anybody; it staggers occasional work
+    queue: Writable[deque[int]]  # the slots that wait for the planner, first come first served
+    waiting_count: Writable[i32]  # how many slots in `queue` have not had their plan cancelled
+    # Slot, serial and `EventKind`, since the last tick's report.
+    events: Writable[list[tuple[int, int, int]]]
+    changes: Readable[list[MapChange]]  # the edits of the map that the agents have yet to follow
     listener: EditListener
 
     def __init__(self, queries: Queries) -> None:
@@ -93,26 +104,30 @@ class AgentPool:
         self.queue = deque()
 
     @property
-    def table(self) -> Any:
-        """The walkers as a NumPy record array, good until the next is added."""
-        return self.agents.base[: self.slot_count]
+    def table(self) -> RecordArray:
+        """The agent records as a NumPy view, which is valid until the next agent is added."""
+        table: RecordArray = self.agents.base[: self.slot_count]
+        return table
 
     @property
     def count(self) -> int:
+        """How many agents there are."""
         return self.slot_count - self.free_slots.count
 
     @property
-    def all_serials(self) -> Any:
-        """Of every slot that there has ever been; 0 where it is free."""
-        return self.agents.base["serial"]
+    def all_serials(self) -> IntArray:
+        """The serial in every slot, used or not, and 0 where a slot is free."""
+        serials: IntArray = self.agents.base["serial"]
+        return serials
 
     @property
-    def params_table(self) -> Any:
-        """Likewise. Follow a change with `update_flags`."""
-        return self.params.base[: self.slot_count]
+    def params_table(self) -> RecordArray:
+        """The settings as a NumPy view. Call `update_flags` after changing one."""
+        table: RecordArray = self.params.base[: self.slot_count]
+        return table
 
     @kernel(gil=True)
-    def filter_id_for(self, costs: Mapping[str, float] | None, radius: f64, reserved: i32) -> i32:
+    def filter_id_for(self, costs: AreaCosts | None, radius: f64, reserved: i32) -> i32:
         """The id of the query filter for a body with these area costs.
 
         A full table drops the filters that no agent has, except the one that is `reserved`.
@@ -132,25 +147,41 @@ class AgentPool:
         return filter_id
 
     @kernel(gil=True)
-    def filter_ids_for(self, costs: Any, radii: Any) -> Any:
-        """A grid has one ground for bodies that fit in a cell, and another for the rest."""
+    def filter_ids_for(self, costs: AreaCosts | None, radii: FloatArray) -> IntArray:
+        """A filter id for each radius: on a grid, bodies wider than a cell have their own."""
         narrow = self.filter_id_for(costs, 0, NO_FILTER)
         widest = self.filter_id_for(costs, radii.max(initial=0), narrow)
         return np.where(radii > self.backend.widest_radius, widest, narrow).astype(np.int32)
 
+    @kernel(gil=True)
+    def filter_of(self, slot: i32) -> QueryFilter:
+        return self.filters.query_filter(self.agents[slot].filter_id)
+
+    @kernel(gil=True)
+    def path_of(self, slot: i32) -> Path:
+        """The agent's path, typed for callers that know that there is one."""
+        return cython.cast(Path, self.paths[slot])
+
+    @kernel(gil=True)
+    def field_of(self, slot: i32) -> Field:
+        """The agent's flow field, typed for callers that know that there is one."""
+        return cython.cast(Field, self.fields[slot])
+
     @kernel(public=True)
     def follow_map(self) -> None:
-        """Call before using any agent's cell."""
+        """Bring the agents up to date with the map's edits. Call it before using any `cell`."""
         self.backend.sync_edits()
         if self.is_behind():
             self.listener.catch_up()
 
     @kernel(gil=True)
     def is_behind(self) -> Bool:
+        """Whether the map has been edited since the agents last followed it."""
         return self.filters.version != self.backend.version or len(self.changes) > 0
 
     @kernel(gil=True)
     def is_under_way(self, slot: i32) -> Bool:
+        """Whether the agent has a goal that it is still trying to reach."""
         if self.agents[slot].state == ON_LINK:
             return self.requests[slot].state_after_link != IDLE
         return self.agents[slot].state in (PLANNING, MOVING, BLOCKED)
@@ -167,7 +198,7 @@ class AgentPool:
 
     @kernel(gil=True)
     def put_near(self, slot: i32, place: Position) -> None:
-        """If its costs leave it no room anywhere, it stays at the point and cannot move."""
+        """Put the agent at the nearest place where it fits. If there is none, it is stranded."""
         agent = cython.address(self.agents[slot])
         location = self._find_clear_location(place, agent.position, agent.radius, agent.filter_id)
         self.params[slot].footing.height = place.height
@@ -178,6 +209,7 @@ class AgentPool:
 
     @kernel(gil=True)
     def stand(self, place: Position, toward: Vec, radius: f64, filter_id: i32) -> Location:
+        """The nearest location where a body fits. Raises `InputError` if there is none."""
         location = self._find_clear_location(place, toward, radius, filter_id)
         if location.cell == NOWHERE:
             raise InputError(f"an agent of radius {radius:g} fits nowhere on this map")
@@ -185,6 +217,7 @@ class AgentPool:
 
     @kernel(gil=True)
     def make_room(self, count: i64) -> None:
+        """Grow the arrays to hold `count` slots."""
         reserve(self.agents, count)
         reserve(self.progress, count)
         reserve(self.requests, count)
@@ -193,10 +226,11 @@ class AgentPool:
 
     @kernel(gil=True)
     def put(self, slot: i32, location: Location) -> None:
+        """Move the agent to a location, and forget what it knew about its surroundings."""
         agent = cython.address(self.agents[slot])
         agent.position = agent.cell_position = location.point
         if self.backend.up != FLAT and location.cell != NOWHERE:
-            backend = self.filters.query_filter(agent.filter_id).backend
+            backend = self.filter_of(slot).backend
             search: PathSearch = backend.borrow_search()
             self.params[slot].footing = search.wall_query.footing(location)
             search.release()
@@ -206,6 +240,7 @@ class AgentPool:
 
     @kernel(gil=True)
     def place_of(self, slot: i32) -> Position:
+        """The agent's position and height."""
         return Position(self.agents[slot].position, self.params[slot].footing.height)
 
     @kernel(gil=True)
@@ -214,6 +249,7 @@ class AgentPool:
 
     @kernel(gil=True)
     def final_goal(self, slot: i32) -> Position:
+        """The goal that was ordered, even if the agent's formation stopped short of it."""
         request = cython.address(self.requests[slot])
         if request.blocked_formation_size:
             return Position(request.planned_goal, request.planned_goal_height)
@@ -225,10 +261,12 @@ class AgentPool:
 
     @kernel(gil=True)
     def wake(self, slot: i32) -> None:
+        """Make the agent take part in the next step, unless it is removed or on a link."""
         self.sleep_tiles[slot] = ABSENT if self.agents[slot].state in (ON_LINK, REMOVED) else AWAKE
 
     @kernel(gil=True)
     def update_flags(self, slot: i32) -> None:
+        """Derive the agent's flags from its settings."""
         agent, params = cython.address(self.agents[slot]), cython.address(self.params[slot])
         if agent.flags & CONTROLLED and not params.controlled:
             self.put_near(slot, self.place_of(slot))
@@ -252,12 +290,14 @@ class AgentPool:
 
     @kernel(public=True)
     def checked_slot(self, slot: i32, serial: i64) -> i32:
+        """Return the slot. Raises `InputError` if its agent has been removed."""
         if not self.is_alive(slot, serial):
             raise InputError("this agent has been removed from its world")
         return slot
 
     @kernel(gil=True)
     def forget_orders(self, slot: i32) -> None:
+        """Drop the agent's queued orders, its group order and its hold."""
         self.requests[slot].number += 1
         self.group_orders[slot] = None
         self.agents[slot].flags &= ~HOLDING
@@ -266,11 +306,13 @@ class AgentPool:
 
     @kernel(gil=True)
     def drop_course(self, slot: i32) -> None:
+        """Leave the agent with nothing to steer by. It keeps its path, for `Agent.path`."""
         self.agents[slot].course = NO_COURSE
         self.detours[slot] = self.fields[slot] = None
 
     @kernel(gil=True)
     def set_gather_radius(self, slot: i32, gather_radius: f64) -> None:
+        """Make the agent one of a crowd that shares its goal, or with 0 a lone agent."""
         goal, progress = self.requests[slot].goal, cython.address(self.progress[slot])
         progress.gather_radius = gather_radius
         progress.goal_group = hash((goal.x, goal.y)) & 0x7FFFFFFF | 1 if gather_radius > 0 else 0
@@ -310,4 +352,4 @@ class AgentPool:
         self.turnover += 1
         for slot in range(self.slot_count):
             if self.fields[slot] is not None:
-                self.agents[slot].field_id = cython.cast(Field, self.fields[slot]).number
+                self.agents[slot].field_id = self.field_of(slot).number

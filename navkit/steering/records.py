@@ -1,8 +1,19 @@
-"""What steering keeps about each agent."""
+"""The structs and constants that describe agents.
+
+An agent's data is split over four structs by how often it is read, so that a step touches as little
+memory as it can: `AgentRecord`, `Progress`, `MoveRequest` and `AgentParams`. `AgentPool` holds an
+array of each. The other structs are scratch space for one step.
+
+Lengths are in map units. "Scaled time" is in units of `radius / max_speed`.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
 
 from navkit.geometry.records import GroundPlane, Vec
 from navkit.native import Array, Struct, f32, f64, i32, i64
 
+# The values of `AgentRecord.state`. `AgentState` explains those that a game sees.
 IDLE = 0
 PLANNING = 1
 MOVING = 2
@@ -10,51 +21,52 @@ ON_LINK = 3
 ARRIVED = 4
 BLOCKED = 5
 NO_PATH = 6
-REMOVED = 7
-DISPLACED = 8  # an event, and no state
+REMOVED = 7  # the slot is free
+DISPLACED = 8  # a kind of event, and never a state
 
 MAX_AGENTS = 2_000_000
-HORIZON_IN_RADII = 6  # ORCA looks as far ahead as this takes at top speed
-NEIGHBOR_RANGE_IN_RADII = 10
-MAX_NEIGHBORS = 128  # a power of two, and one vector short of what `Lanes` holds
+HORIZON_IN_RADII = 6  # ORCA looks as far ahead as this many radii take at top speed
+NEIGHBOR_RANGE_IN_RADII = 10  # bodies further away than this are never avoided
+MAX_NEIGHBORS = 128  # a power of two, and one SIMD vector short of what `Lanes` holds
 ALL_LAYERS = 0x7FFFFFFF
 
-# What an agent steers by.
-NO_COURSE = 0
-BY_PATH = 1
-BY_FIELD = 2
-BY_SIGHT = 3
+# The values of `AgentRecord.course`: what an agent steers by.
+NO_COURSE = 0  # it stands
+BY_PATH = 1  # the waypoints of a path
+BY_FIELD = 2  # a flow field
+BY_SIGHT = 3  # a straight line to a moving goal that is in sight
 
-# Quirks are bits. A crowd pays for the features that its agents use, and no others.
-HOLDING = 1
-CONTROLLED = 2
+# The bits of `AgentRecord.flags`. A step skips the code for flags that no agent has.
+HOLDING = 1  # it was ordered to hold its position
+CONTROLLED = 2  # the game moves it
 ZERO_SPEED = 4  # its top speed is zero
-ASLEEP = 8  # only a body has this: it is asleep, and in the step only for others to avoid
-RANKED = 16  # it has layers or a priority
-HAS_MOTION_LIMITS = 32  # in acceleration or turning
-STRANDED = 64  # all the ground is forbidden to it
+ASLEEP = 8  # set only on a `Body`, which is in the step just for others to avoid
+RANKED = 16  # its layers or its priority differ from the defaults
+HAS_MOTION_LIMITS = 32  # its acceleration or its turn rate is limited
+STRANDED = 64  # its query filter leaves it no ground to stand on
 IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED
 IMMOVABLE_OR_ASLEEP = IMMOVABLE | ASLEEP
 
-# In place of the tile that an agent sleeps in.
+# `AgentPool.sleep_tiles` holds these for agents that are not asleep.
 AWAKE = -1
-ABSENT = -2  # removed, or on a link
+ABSENT = -2  # removed or on a link, and so not part of any step
 
+# The values of `MoveRequest.queued_plan`. The `plan` package explains the kinds.
 PLAN_NOTHING = 0
 PLAN_PATH = 1
 PLAN_DETOUR = 2
 PLAN_BYPASS = 3
 PLAN_DIVERSION = 4
-QUEUED = 8  # stays set while the slot is in the queue, even if the wish is withdrawn
+QUEUED = 8  # a bit that stays set while the slot is in the queue, even if the plan is cancelled
 
-# What the planner is doing for an agent.
+# The values of `Planner.stage`.
 SEARCHING_PATH = 0
 SEARCHING_GROUP_ROUTE = 1
 AWAITING_FIELD = 2
 SEARCHING_BYPASS = 3
 PLANNING_DIVERSION = 4
 
-# The stages of a `Diversion`, in order.
+# The values of `Diversion.stage`, in order.
 FINDING_JAM = 0
 COUNTING_AT_JAM = 1
 BUILDING_DIVERSION_FIELD = 2
@@ -64,7 +76,7 @@ COUNTING_AT_OTHER = 5
 SENDING_CANDIDATES = 6
 DIVERSION_DONE = 7
 
-# What a step leaves to be done for an agent, on one thread and in order.
+# Actions that a step defers until its threads have finished, because they change shared state.
 PASS_WAYPOINT = 0
 ENTER_LINK = 1
 ARRIVE = 2
@@ -76,151 +88,161 @@ REJOIN = 7
 
 
 class AgentRecord(Struct):
-    """An agent, in the slot that it keeps for life."""
+    """The part of an agent that every step reads, whether the agent walks or stands."""
 
-    position: Vec
-    velocity: Vec
-    heading: Vec  # of any length but zero
-    radius: f64
-    max_speed: f64
-    neighbor_range: f64  # how far away its furthest neighbour was; where the next search starts
-    wall_distance: f64  # no wall is nearer than this
-    cell_position: Vec  # the last position that `cell` is known to hold
-    cell: i32
-    state: i32
-    course: i32
-    flags: i32
-    filter_id: i32  # whose ground `cell` is on
-    field_id: i32  # of the field that it follows
+    position: Vec  # of its centre, seen from above
+    velocity: Vec  # in map units a second
+    heading: Vec  # the direction that it faces, of any length but zero
+    radius: f64  # above zero
+    max_speed: f64  # in map units a second; zero or more
+    neighbor_range: f64  # how far away its furthest neighbour was; the next search starts there
+    wall_distance: f64  # no wall is nearer than this to its centre; 0 if unknown
+    cell_position: Vec  # its last position that is known to lie in `cell`
+    cell: i32  # a face or a grid cell; NOWHERE if it is stranded
+    state: i32  # IDLE to REMOVED. Only `state_machine` changes it
+    course: i32  # NO_COURSE to BY_SIGHT
+    flags: i32  # the bits HOLDING to STRANDED
+    filter_id: i32  # its query filter in the `FilterTable`; `cell` is on that filter's map
+    field_id: i32  # the number of the field that it follows, if its course is BY_FIELD
     contact_free_steps: i64  # see `Body`
-    serial: i64  # tells this agent from earlier ones in the slot
+    serial: i64  # `Agent.id`, which tells it from earlier agents in the slot; 0 in a free slot
 
 
 class Progress(Struct):
-    """How an agent is getting along: what each step of a walking one reads."""
+    """How a walking agent is getting along its course. Each step of a walking agent reads this."""
 
-    target: Vec  # once at rest, where it came to rest
-    next_leg: Vec  # from the target to the waypoint after it; zero at the last
-    bend: f64  # positive if the path turns left at the target
-    line_start: Vec  # the line from here to the target is known to be free
-    resample_distance: f64  # it consults its field again this far from there
-    min_target_distance: f64  # the least distance to the target so far
-    stall_time: f64  # time since that improved
+    target: Vec  # the point that it walks toward; after arrival, where it came to rest
+    next_leg: Vec  # from the target to the waypoint after it; zero at the goal or a link
+    bend: f64  # positive if the path turns left at the target, negative if right
+    line_start: Vec  # the straight line from here to the target is known to be free
+    resample_distance: f64  # it samples its field again this far from `line_start`
+    min_target_distance: f64  # the nearest that it has been to the target
+    stall_time: f64  # scaled time since `min_target_distance` improved
     length_beyond: f64  # the length of the way after its present waypoint
-    min_remaining: f64  # the least that was left of the way at any time
-    stuck_time: f64  # time since that improved; unlike `stall_time`, detours do not reset it
-    slowdown: f64  # 0 at full speed, 1 at a standstill; smoothed
-    time_since_oncoming: f64  # time since it was held up by someone coming the other way
-    withdraw_time: f64  # how much longer it backs out of a deadlock
-    gather_radius: f64  # the radius of the crowd that was sent to this goal
-    stop_distance: f64  # negative while the goal itself moves, so that it does not arrive
-    speed_limit: f64
-    rejoin_distance: f64  # on a diversion, it takes its own way again with this much left; else 0
-    is_outweighed: i32  # by one of those
+    min_remaining: f64  # the shortest that the rest of the way has been
+    # Scaled time since `min_remaining` improved. Unlike `stall_time`, detours do not reset it. It
+    # starts below zero on a bypass, which leads away from the goal at first.
+    stuck_time: f64
+    slowdown: f64  # 0 at full speed, 1 at a standstill; smoothed over time
+    time_since_oncoming: f64  # scaled time since somebody coming the other way held it up
+    withdraw_time: f64  # scaled time for which it goes on backing out of a deadlock
+    gather_radius: f64  # of the disc that all who share its goal would fill; 0 if it goes alone
+    stop_distance: f64  # it arrives with this much left; negative while the goal itself moves
+    speed_limit: f64  # in map units a second; finite only in a formation or while following
+    rejoin_distance: f64  # on a diversion, it plans its own way again with this much left; else 0
+    is_outweighed: i32  # the oncoming body was the heavier, so this one backs off
     has_next_order: i32  # another order is queued after this one
     goal_group: i32  # see `Body`
-    has_varying_costs: i32  # its ground does not all cost the same
-    link: i32  # where on the path the next link begins, or its number in the field; else -1
-    detour_waypoint: i32  # 0 when on the path itself
+    has_varying_costs: i32  # some ground costs it more than other ground
+    link: i32  # the waypoint where its next link begins, or the link's index in its field; else -1
+    detour_waypoint: i32  # the index of its target in its detour; 0 when on the path itself
 
 
 class MoveRequest(Struct):
-    """The order that an agent is carrying out: what is read only now and then."""
+    """The order that an agent is carrying out. A step reads this only now and then."""
 
-    goal: Vec
-    goal_height: f64
-    planned_goal_height: f64
-    target_height: f64  # that of `Progress.target`, unless it follows a field
+    goal: Vec  # seen from above
+    goal_height: f64  # 0 on a flat map, as are the next two
+    planned_goal_height: f64  # the height of `planned_goal`
+    target_height: f64  # the height of `Progress.target`, unless it follows a field
     planned_goal: Vec  # where a moving goal was when the way to it was last chosen
-    swing_position: Vec  # where `swing` was worked out
-    settled_radius: f64  # once at rest: how far from the goal the crowd is known to extend
-    link_cost_left: f64  # on a link; infinite if the game decides when it is crossed
-    number: i64  # grows with each order
-    swing: f32  # the tangent of its turn to the left of its field, away from corners
-    bypass_after: f32  # it seeks no way round standing bodies before it has waited this long
-    stop_count: i32  # how often it has stopped, which voids a search under way
-    diversion_cooldown: i32  # it may be held up this often before it asks for another route
-    state_after_link: i32  # the state that it will land in
-    blocked_formation_size: (
-        i32  # the size of its formation, if the goal stands in for that one's; else 0
-    )
-    links_crossed: i32
-    waypoint: i32
-    queued_plan: i32  # what it is queued for
-    is_partial: i32  # whether the way ends away from the goal
+    swing_position: Vec  # where the agent was when `swing` was worked out
+    settled_radius: f64  # after arrival, how far from the goal the standing crowd is known to reach
+    link_cost_left: f64  # of the link that it is on; infinite if the game ends the crossing
+    number: i64  # grows with each order, so that work for an earlier order can be recognised
+    swing: f32  # the tangent of the angle by which it turns left of its field, to clear corners
+    bypass_after: f32  # it asks for no bypass until `Progress.stuck_time` reaches this
+    stop_count: i32  # grows whenever it abandons its course, which cancels a search under way
+    diversion_cooldown: i32  # how many more stalls it sits out before it asks for a diversion
+    state_after_link: i32  # IDLE, PLANNING or MOVING
+    # If its formation could not reach `planned_goal` and `goal` is only where the formation
+    # stopped, the number of members; else 0.
+    blocked_formation_size: i32
+    links_crossed: i32  # on its present path
+    waypoint: i32  # the index of the point of its path that it walks toward
+    queued_plan: i32  # one of the PLAN_ values, with the QUEUED bit
+    is_partial: i32  # its way ends short of the goal, so it will end in NO_PATH
 
 
 class AgentParams(Struct):
-    """What a game has set. Only agents with quirks differ from the defaults."""
+    """An agent's settings (Detour's `dtCrowdAgentParams`), and other seldom-read values.
 
-    max_acceleration: f64
-    max_turn_rate: f64
-    priority: f64
-    withheld_velocity: Vec  # the part of its latest velocity that its limits denied it
+    A step reads the settings only of agents whose flags say that they differ from the defaults.
+    """
+
+    max_acceleration: f64  # in map units a second squared; above zero, and may be infinite
+    max_turn_rate: f64  # in radians a second; above zero, and may be infinite
+    priority: f64  # the lower of two gives way
+    withheld_velocity: Vec  # the part of its latest velocity that its motion limits denied it
     previous_position: Vec  # where a controlled body was at the last step
-    layers: i32
-    avoids: i32
-    controlled: i64
-    footing: GroundPlane  # under it; not a setting, but as seldom read on a flat map
-    group: i64  # the id of the group that it was added in, or 0
+    layers: i32  # bits: the layers that it is on
+    avoids: i32  # bits: the layers that it keeps clear of
+    controlled: i64  # 1 if the game moves it, else 0
+    footing: GroundPlane  # the height and slope of the ground under it; zero on a flat map
+    group: i64  # the id of the `Group` that it was added in, or 0
 
 
 class Body(Struct):
-    """One disc during one step. Bodies are sorted so that neighbours are close in memory."""
+    """One agent's disc during one step.
+
+    Bodies are sorted by grid cell, so that neighbours are close together in memory. Fields without
+    a comment are copies of those in `AgentRecord`.
+    """
 
     position: Vec
     velocity: Vec
     radius: f64
-    slot: i32
+    slot: i32  # the agent's index in the pool
     flags: i32
-    preferred: Vec
-    is_walking: i32
-    must_stay_awake: i32  # it is in somebody's way, and must stay awake
+    preferred: Vec  # the velocity that it would take if nobody were in the way
+    is_walking: i32  # it has a course
+    must_stay_awake: i32  # it stands in somebody's way
     max_speed: f64
-    horizon: f64
+    horizon: f64  # how many seconds ahead ORCA avoids other bodies
     neighbor_range: f64
     wall_distance: f64
-    push_strength: f64  # how far it forces its preferred velocity on others, from 0 to 1
-    max_push: f64  # how far that may take it in this step
-    contact_free_steps: (
-        i32  # it may coast this many before anybody can touch it; -1 if it is not coasting
-    )
-    goal_group: i32  # the same for all who were sent to one point together; else 0
+    push_strength: f64  # how far it overrides ORCA with `preferred`: none at 0 or less, wholly at 1
+    max_push: f64  # the furthest that this may move it in this step
+    # How many steps it may coast before anybody can touch it; -1 if it is not coasting.
+    contact_free_steps: i32
+    goal_group: i32  # the same number for all who were sent to one point together; else 0
     withdraw_time: f64  # as in `Progress`, but in seconds
-    weight: f64  # the lighter of two gives more of the way
+    weight: f64  # of two bodies that overlap, the lighter is pushed further
 
 
 class Rank(Struct):
-    """Whom a body heeds, and who gives way to whom."""
+    """Whom a body avoids, and who gives way to whom. Filled in only if some agent needs it."""
 
-    priority: f64  # infinite if it never yields
-    layers: i32
+    priority: f64  # infinite if the body cannot be moved
+    layers: i32  # this and the next are as in `AgentParams`
     avoids: i32
 
 
 class Elevation(Struct):
-    """Where a body is among the floors."""
+    """Where a body is on a 3D mesh, so that bodies on different floors ignore each other."""
 
-    height: f64
-    steepness: f64
+    height: f64  # of the ground under it
+    steepness: f64  # of that ground: rise over run
 
 
 class HalfPlane(Struct):
-    """Allows the velocities whose component along `normal` is at least `offset`."""
+    """One ORCA constraint: it allows the velocities `v` with `dot(normal, v) >= offset`."""
 
-    normal: Vec
-    offset: f64
+    normal: Vec  # of unit length
+    offset: f64  # in map units a second
 
 
 class ConeSide(Struct):
-    """One side of the velocities that hit a wall: a corner, and the leg that passes it."""
+    """One side of the cone of velocities that hit a wall."""
 
-    corner: Vec
-    leg: Vec
-    is_foreign: i32  # the leg runs into the next wall, which has a plane of its own
+    corner: Vec  # the wall's end on this side, in velocity space
+    leg: Vec  # the unit direction of the cone's edge that passes the corner
+    is_foreign: i32  # the leg runs into the next wall, which has a half-plane of its own
 
 
 class ContactPair(Struct):
+    """Two bodies that may touch in this step, as indexes into `BodyGrid.bodies`."""
+
     first: i32
     second: i32
 
@@ -234,3 +256,4 @@ ElevationArray = Array[Elevation]
 BodyArray = Array[Body]
 HalfPlaneArray = Array[HalfPlane]
 ContactPairArray = Array[ContactPair]
+RecordArray = NDArray[np.void]  # any of these, as NumPy sees it

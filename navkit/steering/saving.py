@@ -15,7 +15,7 @@ from navkit.steering.state_machine import replan
 def has_sound_links(pool: AgentPool) -> bool:
     """Whether the links that agents from a file are heading for are in their fields."""
     for slot in range(0 if pool.is_behind() else pool.slot_count):
-        field: Field = pool.fields[slot]
+        field: Field | None = pool.fields[slot]
         if field is not None and pool.progress[slot].link >= field.stops.count:
             return False
     return True

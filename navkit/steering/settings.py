@@ -1,37 +1,41 @@
-"""What a game can set on an agent besides its size and speed, and the checks on that."""
+"""The optional keyword arguments that describe an agent, and the checks on them."""
 
 import itertools
 import reprlib
 from collections.abc import Iterable, Mapping
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
 from navkit.errors import InputError
 from navkit.steering.params import SETTINGS, checked_params
+from navkit.steering.records import RecordArray
 
 
 class Settings(TypedDict, total=False):
-    """For a group, each is one value, or one for each agent."""
+    """The optional settings of `World.add_agent`, `World.add_agents` and `Group.configure`.
+
+    For a group, each setting is one value for all, or a sequence with one value for each agent.
+    """
 
     max_acceleration: float | Iterable[float]
     """In map units a second squared. Unlimited by default."""
     max_turn_rate: float | Iterable[float]
-    """In radians a second. Unlimited by default. With a limit, it walks only the way it faces."""
+    """In radians a second. Unlimited by default. With a limit, an agent walks only forward."""
     heading: Iterable[float] | Iterable[Iterable[float]]
-    """The direction that it faces, `(1, 0)` by default."""
+    """The direction that the agent faces, `(1, 0)` by default."""
     priority: float | Iterable[float]
-    """The lower of two gives way. 0 by default."""
+    """Of two agents, the one with the lower priority gives way. 0 by default."""
     layers: int | Iterable[int]
-    """The layers that it is on, as bits. 1 by default."""
+    """The layers that the agent is on, as bits. 1 by default."""
     avoids: int | Iterable[int]
-    """The layers that it keeps clear of, as bits. All by default."""
+    """The layers that the agent keeps clear of, as bits. All by default."""
     controlled: bool | Iterable[bool]
-    """Whether the game alone moves it, by setting its position."""
+    """Whether the game alone moves the agent, by setting its position. False by default."""
 
 
-def _one_each(name: str, given: Any, count: int) -> list[Any]:
-    """A list of `count` values, or of one for all."""
+def _one_each(name: str, given: object, count: int) -> list[object]:
+    """Split a setting into `count` values, or return a list of the one value for all."""
     given = given.tolist() if isinstance(given, np.ndarray) else given
     if isinstance(given, str) or not isinstance(given, Iterable):
         return [given]
@@ -43,8 +47,8 @@ def _one_each(name: str, given: Any, count: int) -> list[Any]:
     return values
 
 
-def checked_settings(settings: Mapping[str, Any], count: int, up: int) -> dict[str, Any]:
-    """The values for `count` agents, by the name of the setting."""
+def checked_settings(settings: Mapping[str, object], count: int, up: int) -> dict[str, RecordArray]:
+    """Check settings for `count` agents, and return the values that `set_params` takes."""
     for name in settings:
         if name not in SETTINGS:
             raise InputError(f"an agent has no setting {name!r}; it has {', '.join(SETTINGS)}")

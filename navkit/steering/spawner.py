@@ -1,16 +1,17 @@
-"""Adds agents to a world: finds each a place to stand, a slot and a handle."""
-
-from typing import Any
+"""Adds agents to a world: finds each a place to stand, a slot in the pool and a handle."""
 
 import cython
+import numpy as np
 
 from navkit.errors import InputError
+from navkit.geometry.arguments import AreaCosts, FloatArray, IntArray, Number, PointLike
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.positions import as_position, as_positions
 from navkit.geometry.records import GroundPlane, PositionArray, Vec
 from navkit.geometry.scalars import LARGEST, as_number
 from navkit.map.records import Location
 from navkit.native import INFINITY, Floats, Ints, check_signals, f64, i32, i64, kernel
+from navkit.steering.agents import Agent
 from navkit.steering.filters import NO_FILTER
 from navkit.steering.handles import HandleTable
 from navkit.steering.pool import AgentPool
@@ -21,6 +22,8 @@ from navkit.steering.step.crowd import Crowd
 
 @kernel
 class Spawner:
+    """The compiled part of `World.add_agent` and `World.add_agents`."""
+
     pool: AgentPool
     handles: HandleTable
     crowd: Crowd
@@ -28,8 +31,10 @@ class Spawner:
     def __init__(self, handles: HandleTable, crowd: Crowd) -> None:
         self.pool, self.handles, self.crowd = handles.pool, handles, crowd
 
-    def add_one(self, position: Any, radius: Any, max_speed: Any, costs: Any) -> Any:
-        """Returns the agent."""
+    def add_one(
+        self, position: PointLike, radius: Number, max_speed: Number, costs: AreaCosts | None
+    ) -> Agent:
+        """Check the arguments, add one agent and return its handle."""
         point = as_position(position, "position", self.pool.backend.up)
         size = as_number(radius, "radius", -LARGEST)
         if size <= 0:
@@ -43,34 +48,37 @@ class Spawner:
         self.crowd.make_room()
         return self.handles.agent_in(slot)
 
-    def add(self, positions: Any, radii: Floats, max_speeds: Floats, costs: Any) -> Any:
-        """Returns the slots. If any body fits nowhere, none is added."""
+    def add(
+        self, positions: FloatArray, radii: Floats, max_speeds: Floats, costs: AreaCosts | None
+    ) -> IntArray:
+        """Add many agents and return their slots. If any body fits nowhere, none is added."""
         points: PositionArray = as_positions(positions, self.pool.backend.up)
         self._reserve(points.shape[0])
-        filters: Ints = self.pool.filter_ids_for(costs, radii.base)
+        filter_ids: Ints = self.pool.filter_ids_for(costs, radii.base)
         slots: Ints = zeroed("i32", points.shape[0])  # at first, the cells
         for index in range(points.shape[0]):
             place = points[index]
-            location = self.pool.stand(place, place.point, radii[index], filters[index])
+            location = self.pool.stand(place, place.point, radii[index], filter_ids[index])
             points[index].point, slots[index] = location.point, location.cell
             check_signals()
         for index in range(points.shape[0]):
             location = Location(points[index].point, slots[index])
             slots[index] = self._fill_slot(
-                location, radii[index], max_speeds[index], filters[index]
+                location, radii[index], max_speeds[index], filter_ids[index]
             )
         self.crowd.make_room()
-        return slots.base
+        return np.asarray(slots.base)
 
     @kernel(gil=True)
-    def _reserve(self, newcomers: i64) -> None:
-        count = self.pool.slot_count - self.pool.free_slots.count + newcomers
+    def _reserve(self, added: i64) -> None:
+        count = self.pool.slot_count - self.pool.free_slots.count + added
         if count > MAX_AGENTS:
             raise InputError(f"a world holds at most {MAX_AGENTS:,} agents")
         self.pool.make_room(count)
 
     @kernel(gil=True)
     def _fill_slot(self, location: Location, radius: f64, max_speed: f64, filter_id: i32) -> i32:
+        """Take a slot, set it up for an idle agent with default settings, and return it."""
         pool, slot = self.pool, self._free_slot()
         pool.last_serial, pool.turnover = pool.last_serial + 1, pool.turnover + 1
         agent = cython.address(pool.agents[slot])
@@ -80,16 +88,16 @@ class Spawner:
         agent.flags, agent.serial = 0, pool.last_serial
         mark_spawned(pool, slot)
         pool.params[slot] = AgentParams(
-            INFINITY,
-            INFINITY,
-            0,
-            Vec(0, 0),
-            location.point,
-            1,
-            ALL_LAYERS,
-            0,
-            GroundPlane(0, Vec(0, 0)),
-            0,
+            max_acceleration=INFINITY,
+            max_turn_rate=INFINITY,
+            priority=0,
+            withheld_velocity=Vec(0, 0),
+            previous_position=location.point,
+            layers=1,
+            avoids=ALL_LAYERS,
+            controlled=0,
+            footing=GroundPlane(0, Vec(0, 0)),
+            group=0,
         )
         pool.progress[slot].slowdown = 0
         pool.max_radius_ever = max(pool.max_radius_ever, radius)

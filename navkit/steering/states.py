@@ -1,4 +1,4 @@
-"""What an agent is doing, and what happens to it."""
+"""The public enums that say what an agent is doing, and what has happened to it."""
 
 from enum import IntEnum
 
@@ -6,27 +6,48 @@ from navkit.steering import records
 
 
 class AgentState(IntEnum):
+    """What an agent is doing. Read it from `Agent.state` or `Group.states`.
+
+    Examples:
+        >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 20, 10)))
+        >>> agent = world.add_agent((2, 5), radius=0.5, max_speed=3)
+        >>> agent.move_to((18, 5))
+        >>> agent.state is navkit.AgentState.PLANNING
+        True
+    """
+
     IDLE = records.IDLE
-    """It has no goal."""
+    """The agent has no goal."""
     PLANNING = records.PLANNING
-    """It waits for its path. If it was walking, it keeps to the old one meanwhile."""
+    """The agent waits for a path. If it was walking, it keeps to its old path meanwhile."""
     MOVING = records.MOVING
+    """The agent is on its way."""
     ON_LINK = records.ON_LINK
-    """It is crossing a link, or waits on a manual one for `finish_link`."""
+    """The agent is crossing a link, or waits on a manual link for `Agent.finish_link`."""
     ARRIVED = records.ARRIVED
-    """It reached its goal, or the crowd that already stands on it."""
+    """The agent is at its goal, or as near as the agents already there let it get."""
     BLOCKED = records.BLOCKED
-    """Others have held it up for a long time. It keeps trying."""
+    """Other agents hold this one up. It keeps trying, and is `MOVING` again once it gets on.
+
+    An agent counts as blocked after `60 * radius / max_speed` seconds without progress.
+    """
     NO_PATH = records.NO_PATH
-    """Its goal cannot be reached, and it has walked as near as it can."""
+    """The goal cannot be reached, and the agent has walked as near to it as it can.
+
+    The goal is in a wall, cut off, or over 4 radii from any place where the agent fits.
+    """
 
 
 class EventKind(IntEnum):
-    """All but the last equal the `AgentState` that the agent has just entered."""
+    """What an `Event` reports. All but `DISPLACED` equal the `AgentState` just entered."""
 
     ON_LINK = records.ON_LINK
+    """The agent has stepped onto a link. `Agent.link` says which."""
     ARRIVED = records.ARRIVED
+    """The agent has reached the last of its goals."""
     BLOCKED = records.BLOCKED
+    """Other agents have held the agent up for a long time."""
     NO_PATH = records.NO_PATH
+    """The agent has stopped as near as it can get to a goal that it cannot reach."""
     DISPLACED = records.DISPLACED
-    """It was built over, and has been moved to the nearest place where it fits."""
+    """An edit took the agent's ground, and it was moved to the nearest place where it fits."""

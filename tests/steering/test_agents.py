@@ -1,3 +1,5 @@
+"""One agent's orders and states, and the checks on what a game passes in."""
+
 import numpy as np
 import pytest
 

@@ -1,3 +1,5 @@
+"""Large groups: shared fields, crossing streams, threads, short budgets and sleep."""
+
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
@@ -90,7 +92,7 @@ def test_two_way_door():
     run.check()
 
 
-def marchers(**options):
+def moving_army(**options):
     world = World(NavMesh.from_polygons(R(-200, -200, 200, 200), pillars()), **options)
     world.add_agents(lattice(10, 20, (41, -10)), **BODY, priority=np.arange(200) % 2)
     world.add_agents(lattice(30, 50, (-56, -40)), radius=0.5, max_speed=3).move_to((90, 0))
@@ -102,7 +104,7 @@ def marchers(**options):
 def test_workers_change_nothing():
     ends = []
     for workers in (1, 3):
-        world = marchers(workers=workers)
+        world = moving_army(workers=workers)
         ends.append(watch(world, 6, lambda world=world: world.agents.positions, dt=0.1))
     assert np.array_equal(*ends)
 
@@ -121,7 +123,7 @@ def test_short_budget_rotates_avoidance_and_still_plans():
     assert army.positions[:, 0].mean() > -26.75 + 5
 
 
-def test_sleepers_wake_for_a_walker_and_sleep_again():
+def test_sleepers_wake_for_a_walking_agent_and_sleep_again():
     run = Run(
         NavMesh.from_polygons(crowds.FIELD),
         np.vstack([(-20, 0.3), lattice(20, 20, (0, -10), 1.05)]),
@@ -134,9 +136,9 @@ def test_sleepers_wake_for_a_walker_and_sleep_again():
     run.check()
 
 
-@pytest.mark.parametrize(("location", "seconds"), [((0, 0), 25), ((49, 49), 90)])
-def test_pile_spreads(location, seconds):
+@pytest.mark.parametrize(("point", "seconds"), [((0, 0), 25), ((49, 49), 90)])
+def test_pile_spreads(point, seconds):
     world = open_world()
-    pile = world.add_agents(np.tile(location, (600, 1)), radius=0.5, max_speed=3)
+    pile = world.add_agents(np.tile(point, (600, 1)), radius=0.5, max_speed=3)
     watch(world, seconds, dt=0.1)
     assert overlap(pile.positions) < 0.05

@@ -1,3 +1,5 @@
+"""Avoidance, arrival and walls in small crowds, over several step lengths."""
+
 import numpy as np
 import pytest
 import shapely
@@ -112,19 +114,19 @@ def test_lone_agent_walks_its_path_in_good_time(seed, dt, radius):
 
 def test_agent_pushed_behind_a_wall_repairs_its_way():
     world = World(NavMesh.from_polygons(R(0, 0, 40, 20), shapely.LineString([(9, 0), (9, 9)])))
-    walker = world.add_agent((7, 10), radius=0.5, max_speed=1)
-    walker.move_to((38, 10))
+    agent = world.add_agent((7, 10), radius=0.5, max_speed=1)
+    agent.move_to((38, 10))
     world.tick(work=10**5, dt=0)
-    path = walker.path
+    path = agent.path
     # Put down on top of it, a giant shoves it down the near side of the wall.
     giant = world.add_agent((8, 13.5), radius=4.5, max_speed=0)
     for _ in range(10):
         world.tick(work=10**5, dt=0.1)
     giant.remove()
-    assert world.map.raycast(walker.position, (38, 10), radius=0.3) is not None
+    assert world.map.raycast(agent.position, (38, 10), radius=0.3) is not None
     for _ in range(340):
         world.tick(work=10**5, dt=0.1)
-    assert (walker.state, walker.path) == (AgentState.ARRIVED, path)
+    assert (agent.state, agent.path) == (AgentState.ARRIVED, path)
 
 
 def test_sealed_in_agent_says_blocked_once():

@@ -26,7 +26,7 @@ def two_rooms():
     return World(mesh), mesh.add_obstacle(R(14, 4, 16, 8))
 
 
-def walker(world, start, goal):
+def agent_on_its_way(world, start, goal):
     agent = world.add_agent(start, radius=0.5, max_speed=4)
     agent.move_to(goal)
     return agent
@@ -34,7 +34,7 @@ def walker(world, start, goal):
 
 def test_one_who_is_built_over_is_moved_clear_and_carries_on():
     world = World(NavMesh.from_polygons(R(0, 0, 10, 10)))
-    agent = walker(world, (5, 5.2), (9, 9))
+    agent = agent_on_its_way(world, (5, 5.2), (9, 9))
     idler = world.add_agent((7.2, 6), radius=0.5, max_speed=1)
     world.tick(work=100, dt=0)
     world.map.add_obstacle(R(4, 4, 7, 7))
@@ -59,7 +59,7 @@ def test_one_who_is_built_over_stays_on_its_side_of_a_wall(kind):
 
 def test_on_a_grid_the_whole_cell_of_a_small_obstacle_is_in_the_way():
     world = World(navkit.Grid(np.ones((3, 3)), cell_size=10))
-    agent = walker(world, (1, 18), (29, 18))
+    agent = agent_on_its_way(world, (1, 18), (29, 18))
     run(world, 0.1)
     world.map.add_obstacle(R(15, 11, 16, 12))
     run(world, 0.1)
@@ -68,7 +68,10 @@ def test_on_a_grid_the_whole_cell_of_a_small_obstacle_is_in_the_way():
 
 def test_only_those_whom_a_door_concerns_change_their_way():
     world, door = two_rooms()
-    through, beside = walker(world, (2, 6), (28, 6)), walker(world, (2, 28), (28, 28))
+    through, beside = (
+        agent_on_its_way(world, (2, 6), (28, 6)),
+        agent_on_its_way(world, (2, 28), (28, 28)),
+    )
     run(world, 0.2)
     kept, long_way = beside.path, through.path.length
     door.enabled = False
@@ -107,7 +110,7 @@ def test_an_opening_that_does_not_help_wakes_nobody():
     world, _ = two_rooms()
     world.map.add_obstacle(R(14, 26, 16, 30))
     crate = world.map.add_obstacle(R(2, 20, 4, 22))
-    agent = walker(world, (10, 6), (25, 6))
+    agent = agent_on_its_way(world, (10, 6), (25, 6))
     run(world, 3)
     crate.remove()
     assert run(world, 1) == []
@@ -117,7 +120,7 @@ def test_an_opening_that_does_not_help_wakes_nobody():
 def test_nobody_takes_a_link_that_has_been_removed():
     world, _ = two_rooms()
     link = world.map.add_link((12, 6), (18, 6), cost=1)
-    agent = walker(world, (2, 6), (28, 6))
+    agent = agent_on_its_way(world, (2, 6), (28, 6))
     run(world, 0.5)
     link.remove()
     assert run(world, 20) == [(EventKind.ARRIVED, agent)]
@@ -167,7 +170,7 @@ def test_a_request_under_way_answers_for_the_map_as_it_then_is():
 def test_a_callback_may_edit():
     world, door = two_rooms()
     world.request_path((2, 6), (28, 6), on_done=lambda job: door.remove())
-    agent, later = walker(world, (2, 6), (28, 6)), world.request_path((2, 6), (28, 6))
+    agent, later = agent_on_its_way(world, (2, 6), (28, 6)), world.request_path((2, 6), (28, 6))
     for _ in range(2):  # the second takes up the edit
         world.tick(work=10_000, dt=0)
     assert later.done

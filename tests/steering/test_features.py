@@ -1,3 +1,5 @@
+"""Motion limits, queued orders, following, layers, priorities, controlled bodies and costs."""
+
 import math
 
 import numpy as np
@@ -152,10 +154,10 @@ def test_way_round_units_that_hold(reach, count):
     line = world.add_agents([(5, y) for y in range(-reach, reach + 1)] + cup, **BODY)
     line.hold()
     before = line.positions
-    walkers = world.add_agents(-lattice(8, 5, (0, 0))[:count], **BODY)
-    walkers.move_to((10 if count == 1 else 20, 0))
+    squad = world.add_agents(-lattice(8, 5, (0, 0))[:count], **BODY)
+    squad.move_to((10 if count == 1 else 20, 0))
     watch(world, 25 if (reach, count) == (2, 1) else 100, dt=0.1)
-    assert has_arrived(walkers)
+    assert has_arrived(squad)
     assert np.array_equal(line.positions, before)
 
 
@@ -203,7 +205,7 @@ def test_velocities_only():
 
 @pytest.mark.parametrize("count", [1, 40])
 @pytest.mark.parametrize("cost", [10, math.inf])
-def test_agents_go_round_what_is_dear_to_them(cost, count):
+def test_agents_go_round_what_is_costly_to_them(cost, count):
     mesh = NavMesh.from_polygons(R(-30, -30, 30, 30))
     mud = mesh.add_area(R(-2, -6, 2, 6), "mud").shape.buffer(-0.5)
     world = World(mesh)
@@ -220,23 +222,23 @@ def test_agents_go_round_what_is_dear_to_them(cost, count):
     assert (dict(fussy[0].costs), dict(plain.costs)) == ({"mud": cost}, {})
 
 
-def test_area_added_later_is_heeded():
+def test_area_added_later_is_avoided():
     world = open_world()
-    walker, bystander = world.add_agents([(-10, 0), (0, 5.5)], radius=0.5, max_speed=3)
-    walker.move_to((10, 0))
+    agent, bystander = world.add_agents([(-10, 0), (0, 5.5)], radius=0.5, max_speed=3)
+    agent.move_to((10, 0))
     watch(world, 1)
     lake = world.map.add_area(R(-2, -6, 2, 6), "lake", cost=math.inf).shape
-    assert not shapely.LineString(watch(world, 10, lambda: walker.position)).intersects(lake)
-    assert walker.state == AgentState.ARRIVED
+    assert not shapely.LineString(watch(world, 10, lambda: agent.position)).intersects(lake)
+    assert agent.state == AgentState.ARRIVED
     assert lake.distance(shapely.Point(bystander.position)) > 0.499
     world.map.add_area(R(-60, -60, 60, 60), "flood", cost=math.inf)
-    walker.move_to((0, 20))
+    agent.move_to((0, 20))
     watch(world, 1)
-    assert walker.state == AgentState.NO_PATH
-    walker.costs = {"flood": 1}
-    walker.move_to((10, 3))
+    assert agent.state == AgentState.NO_PATH
+    agent.costs = {"flood": 1}
+    agent.move_to((10, 3))
     watch(world, 2)
-    assert walker.state == AgentState.ARRIVED
+    assert agent.state == AgentState.ARRIVED
 
 
 def test_any_selection_is_a_group():

@@ -1,3 +1,5 @@
+"""Agents on 3D meshes, where one floor may lie above another."""
+
 import numpy as np
 import pytest
 
@@ -47,19 +49,19 @@ def test_agents_pass_each_other_on_a_spiral_with_y_up():
     assert pair.positions == pytest.approx(ends[::-1], abs=0.01)
 
 
-def test_a_follower_takes_the_lift_to_a_quarry_overhead():
+def test_a_follower_takes_the_lift_to_a_target_overhead():
     mesh = mesh_of(HOUSE)
     mesh.add_link((12, 2, 0), (12, 2, 3))
     world = World(mesh)
-    hunter, quarry = world.add_agents([(10, 2, 0), (10, 2, 3)], radius=0.3, max_speed=3)
-    hunter.follow(quarry)
+    follower, target = world.add_agents([(10, 2, 0), (10, 2, 3)], radius=0.3, max_speed=3)
+    follower.follow(target)
     heights = []
-    walk(world, 4, lambda: heights.append(hunter.position[2]))
+    walk(world, 4, lambda: heights.append(follower.position[2]))
     assert np.diff(heights).max() == pytest.approx(0.15)
-    assert np.linalg.norm(np.subtract(hunter.position, quarry.position)) < 1.2
-    hunter.teleport((3, 3, 0.5))
-    quarry.position = (10, 2, 0)
-    assert (hunter.position, quarry.position) == ((3, 3, 0), (10, 2, 0))
+    assert np.linalg.norm(np.subtract(follower.position, target.position)) < 1.2
+    follower.teleport((3, 3, 0.5))
+    target.position = (10, 2, 0)
+    assert (follower.position, target.position) == ((3, 3, 0), (10, 2, 0))
 
 
 def test_an_obstacle_displaces_only_those_on_its_floor_and_keeps_them_there():

@@ -1,3 +1,5 @@
+"""Groups that move in formation."""
+
 import numpy as np
 import pytest
 import shapely
@@ -25,7 +27,7 @@ def rows_of(group):
 @pytest.mark.parametrize(
     ("formation", "rows"), [("line", [16]), ("box", [4] * 4), ("wedge", [1, 3, 5, 7])]
 )
-def test_marches_at_the_slowest_pace_and_forms_again(formation, rows, has_gap):
+def test_moves_at_the_slowest_pace_and_forms_again(formation, rows, has_gap):
     world = open_world(*([R(-16, 1.5, -14, 50), R(-16, -50, -14, -1.5)] if has_gap else []))
     group = squad(world)
     group.move_to((40, 0), formation=formation)

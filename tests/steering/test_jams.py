@@ -1,3 +1,5 @@
+"""Queues at doors: diversions, and deadlocks between opposed streams."""
+
 import numpy as np
 import pytest
 

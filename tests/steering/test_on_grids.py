@@ -1,3 +1,5 @@
+"""Agents on grids, which must behave as they do on meshes."""
+
 import numpy as np
 import pytest
 
@@ -56,7 +58,7 @@ def test_army_follows_edits_of_cells():
     assert has_arrived(army)
 
 
-def test_army_keeps_off_dear_cells_and_takes_a_link():
+def test_army_keeps_off_costly_cells_and_takes_a_link():
     cost = np.ones((40, 60))
     cost[:25, 15:20] = 50
     grid = Grid(np.tile(np.arange(60) != 30, (40, 1)), cost=cost)
@@ -69,7 +71,7 @@ def test_army_keeps_off_dear_cells_and_takes_a_link():
     assert trail[np.abs(trail[..., 0] - 17.5) < 1][:, 1].min() > 23
 
 
-def test_formation_marches():
+def test_formation_moves():
     world = World(hall())
     squad = world.add_agents(crowds.block(9, 3, (5, 5), seed=1), radius=0.4, max_speed=3)
     squad.move_to((50, 10), formation="box")

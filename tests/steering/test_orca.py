@@ -1,4 +1,4 @@
-"""The bare step, against RVO2."""
+"""`orca_velocities`, against RVO2."""
 
 import itertools
 
@@ -48,11 +48,11 @@ def random_walls(rng):
 def rvo_velocities(pyrvo, bodies, walls, neighbors):
     simulator = pyrvo.RVOSimulator()
     simulator.set_time_step(0.1)
-    for point, radius, velocity, wish, speed in zip(
+    for point, radius, velocity, preferred_velocity, speed in zip(
         *(column.tolist() for column in bodies), strict=True
     ):
         agent = simulator.add_agent(point, 5, neighbors, 2, 1.5, radius, speed, velocity)
-        simulator.set_agent_pref_velocity(agent, wish)
+        simulator.set_agent_pref_velocity(agent, preferred_velocity)
     for wall in shapely.orient_polygons(walls):
         corners = shapely.get_coordinates(wall).tolist()
         simulator.add_obstacle(corners[:-1] if wall.area else corners)
@@ -66,11 +66,11 @@ def test_velocities_are_rvo2s(pyrvo, neighbors, overlap):
     for seed in range(30):
         rng = np.random.default_rng(seed)
         walls = random_walls(rng)
-        bodies = points, radii, velocities, wishes, speeds = random_bodies(rng, walls, overlap)
+        bodies = points, radii, velocities, preferred, speeds = random_bodies(rng, walls, overlap)
         ours = orca_velocities(
             points,
             velocities,
-            wishes,
+            preferred,
             radius=radii,
             max_speed=speeds,
             dt=0.1,
@@ -85,7 +85,7 @@ def test_velocities_are_rvo2s(pyrvo, neighbors, overlap):
         )
 
 
-def test_alone_it_keeps_its_wish_up_to_its_speed():
+def test_alone_it_keeps_its_preferred_velocity_up_to_its_speed():
     velocities = orca_velocities(
         [(0, 0), (99, 0)], np.zeros((2, 2)), [(0.3, 0.4), (3, 4)], radius=1, max_speed=1, dt=0.1
     )

@@ -1,3 +1,5 @@
+"""The mouse handling of the RTS example."""
+
 import runpy
 
 import numpy as np

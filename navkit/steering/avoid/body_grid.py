@@ -1,4 +1,7 @@
-"""The bodies of one step, sorted by grid cell."""
+"""A proximity grid: the bodies of one step, sorted by cell with a counting sort.
+
+The cells of one row are consecutive in memory, so a neighbour search scans a few short runs.
+"""
 
 import cython
 
@@ -8,33 +11,33 @@ from navkit.geometry.vectors import manhattan_norm, sub
 from navkit.native import Bool, Ints, f64, fabs, i32, i64, kernel
 from navkit.steering.records import BodyArray, ElevationArray, RankArray
 
-# More than this in one cell means that bodies are piled up, and each looks at only a few.
-FULLEST_CELL = 96
-BODY_HEIGHT = 4.0  # in radii
+# With more bodies in one cell they are piled up, and each looks at only a few of the others.
+MAX_CELL_BODIES = 96
+BODY_HEIGHT = 4.0  # in radii: bodies further apart in height do not meet
 
 
 @kernel
 class BodyGrid:
-    """The grid wraps round at its edges, so it stays small however far the bodies spread."""
+    """The sorted bodies. The grid wraps round, so it stays small however far they spread."""
 
-    count: i32
+    count: i32  # of bodies in this step
     bodies: BodyArray  # sorted by cell; the caller fills them in after `sort`
     points: VecArray  # their positions again, packed for scanning
-    places: Ints  # where each unsorted point went; while sorting, its cell
-    firsts: Ints  # where each cell's bodies start
-    low: Vec
+    places: Ints  # the sorted index of each unsorted point; while sorting, its cell
+    firsts: Ints  # the index of each cell's first body
+    low: Vec  # this and the next bound the bodies' centres
     high: Vec
-    cells_per_unit: f64
-    column_bits: i32
-    row_bits: i32
-    fullest: i32
+    cells_per_unit: f64  # one over the size of a cell
+    column_bits: i32  # the grid has 2 ** column_bits columns
+    row_bits: i32  # and 2 ** row_bits rows
+    fullest: i32  # the most bodies in any one cell
     ranks: RankArray  # filled in only if `is_ranked`
-    largest: f64  # radius
-    is_ranked: Bool
-    has_layers: Bool
+    largest: f64  # the largest radius
+    is_ranked: Bool  # some body has layers or a priority, or cannot be moved
+    has_layers: Bool  # some body may ignore another
     elevations: ElevationArray  # filled in only if `has_floors`
-    has_floors: Bool
-    floor_reach: f64
+    has_floors: Bool  # the map is a 3D mesh
+    floor_reach: f64  # heights that differ by more than this are on different floors
 
     def __init__(self, capacity: i32) -> None:
         self.bodies = zeroed("Body", capacity)
@@ -45,8 +48,8 @@ class BodyGrid:
         self.elevations = zeroed("Elevation", capacity)
 
     @kernel
-    def sort(self, unsorted: VecArray, count: i32, cell_size: f64, least_size: f64) -> None:
-        """Cells shrink from `cell_size` toward `least_size` while any is overfull."""
+    def sort(self, unsorted: VecArray, count: i32, cell_size: f64, min_size: f64) -> None:
+        """Sort points into cells, which shrink toward `min_size` while any is overfull."""
         self.count = count
         low = high = unsorted[0]
         for index in range(count):
@@ -54,10 +57,10 @@ class BodyGrid:
             low = Vec(min(low.x, point.x), min(low.y, point.y))
             high = Vec(max(high.x, point.x), max(high.y, point.y))
         self.low, self.high = low, high
-        least_size = max(least_size, 1e-12 * manhattan_norm(sub(self.high, self.low)))
-        self._count_cells(unsorted, max(cell_size, least_size))
-        while self.is_piled() and cell_size > least_size:
-            cell_size = max(cell_size / 3, least_size)
+        min_size = max(min_size, 1e-12 * manhattan_norm(sub(self.high, self.low)))
+        self._count_cells(unsorted, max(cell_size, min_size))
+        while self.is_piled() and cell_size > min_size:
+            cell_size = max(cell_size / 3, min_size)
             self._count_cells(unsorted, cell_size)
         for index in range(count - 1, -1, -1):
             self.firsts[self.places[index]] -= 1
@@ -67,6 +70,7 @@ class BodyGrid:
 
     @kernel
     def _count_cells(self, unsorted: VecArray, cell_size: f64) -> None:
+        """Find each point's cell, and leave in `firsts` the index at which each cell ends."""
         self.cells_per_unit = 1 / cell_size
         self._choose_shape()
         cell_count = 1 << (self.column_bits + self.row_bits)
@@ -87,6 +91,7 @@ class BodyGrid:
 
     @kernel
     def _choose_shape(self) -> None:
+        """Cover the bodies' bounds, but with no more than about eight cells for each body."""
         self.column_bits = self.row_bits = 0
         while self.column_at(self.high.x) >> self.column_bits:
             self.column_bits += 1
@@ -102,7 +107,7 @@ class BodyGrid:
 
     @kernel(inline=True)
     def is_piled(self) -> Bool:
-        return self.fullest > FULLEST_CELL
+        return self.fullest > MAX_CELL_BODIES
 
     @kernel(inline=True)
     def column_at(self, x: f64) -> i64:
@@ -118,19 +123,21 @@ class BodyGrid:
 
     @kernel(inline=True)
     def shares_floor(self, index: i64, other: i64) -> Bool:
+        """Whether two bodies are near enough in height to collide, allowing for the slope."""
         own, its = self.elevations[index], self.elevations[other]
         touching = self.bodies[index].radius + self.bodies[other].radius
         gap = fabs(own.height - its.height) - touching * max(own.steepness, its.steepness)
         return gap <= min(BODY_HEIGHT * touching / 2, self.floor_reach)
 
     @kernel
-    def heeds(self, index: i64, other: i64) -> Bool:
+    def avoids(self, index: i64, other: i64) -> Bool:
+        """Whether the first body keeps clear of the other's layers."""
         return self.ranks[index].avoids & self.ranks[other].layers != 0
 
     @kernel(inline=True)
     def share_of_way(self, index: i64, other: i64, among_equals: f64) -> f64:
-        """How much of the room between two bodies of a ranked crowd the first has to make."""
+        """The share, from 0 to 1, of the room between two ranked bodies that the first makes."""
         priority, rival = self.ranks[index].priority, self.ranks[other].priority
-        if priority < rival or not self.heeds(other, index):
+        if priority < rival or not self.avoids(other, index):
             return 1
         return among_equals if priority == rival else 0.0

@@ -1,7 +1,7 @@
-"""Keeps bodies from overlapping when ORCA cannot satisfy everyone.
+"""Resolves the overlaps between bodies that ORCA could not prevent.
 
-Overlaps are first pushed apart. What then still overlaps too much stays where it was, which is
-always possible, so an overlap can never grow past `DEEPEST_OVERLAP`.
+Overlapping bodies are first pushed apart. A body that would still overlap too much then stays where
+it was. That is always possible, so an overlap never grows past `MAX_OVERLAP`.
 """
 
 import cython
@@ -30,15 +30,16 @@ from navkit.steering.records import (
     ContactPairArray,
 )
 
-DEEPEST_OVERLAP = 0.04  # as a share of the two radii
-IGNORED_OVERLAP = 0.005  # so that a crowd at rest is still
-PILED = 0.75  # of the least distance allowed, both squared
-CLOSE = 1.08
+MAX_OVERLAP = 0.04  # as a share of the sum of the two radii
+IGNORED_OVERLAP = 0.005  # likewise; leaving this much lets a crowd at rest be still
+# Below this ratio of squared distance to the least allowed, two bodies were put down on each other.
+PILED = 0.75
+CLOSE = 1.08  # pairs within this many times the sum of their radii may need pushing
 
 
 @kernel
 class ContactPairList:
-    """Bodies that are near enough to touch in this step."""
+    """The pairs of bodies that are near enough to touch in this step."""
 
     items: ContactPairArray
     count: i32
@@ -52,7 +53,10 @@ class ContactPairList:
 
     @kernel(inline=True)
     def note(self, nearby: Neighbors, index: i32, reach: f64) -> None:
-        """Keep pairs from those last found. Each is left to its larger body, if that is awake."""
+        """Add the pairs of this body and those last found within `reach`.
+
+        So that a pair is listed once, only its larger body adds it, unless the other is asleep.
+        """
         radius = nearby.grid.bodies[index].radius
         self.make_room(nearby.count)
         count: i32 = self.count
@@ -65,19 +69,23 @@ class ContactPairList:
                     (body.radius == radius) & (other > index)
                 )
                 is_kept: Bool = is_larger | (body.flags & ASLEEP != 0)
-                count += is_kept and (not nearby.grid.has_layers or nearby.grid.heeds(other, index))
+                count += is_kept and (
+                    not nearby.grid.has_layers or nearby.grid.avoids(other, index)
+                )
         self.count = min(count, self.count + PILE_SAMPLE) if nearby.grid.is_piled() else count
 
 
 @kernel
 class Contacts:
+    """Holds where each body will end its step, and corrects those ends for overlaps."""
+
     grid: BodyGrid
-    ends: VecArray  # where each sorted body will be after this step
-    end_cells: Ints  # for the bodies that were slid along walls; else NOWHERE
-    pushed: IntList
-    is_pushed: Ints
-    pairs: ContactPairList
-    close_count: i32
+    ends: VecArray  # by body: its position after this step
+    end_cells: Ints  # by body: its cell there if it was slid along walls, else NOWHERE
+    pushed: IntList  # bodies whose new ends have yet to be checked against walls
+    is_pushed: Ints  # by body: whether it is in `pushed`
+    pairs: ContactPairList  # from all threads
+    close_count: i32  # how many of `pairs`, at the front, `push_apart` looks at
 
     def __init__(self, grid: BodyGrid) -> None:
         self.grid = grid
@@ -112,7 +120,7 @@ class Contacts:
 
     @kernel
     def push_apart(self, ignored: f64) -> Bool:
-        """One sweep over overlaps deeper than `ignored`. Returns whether any wait in `pushed`."""
+        """Push apart, once, the overlaps deeper than `ignored`. Returns whether any was pushed."""
         for index in range(self.close_count):
             first, second = self.pairs.items[index].first, self.pairs.items[index].second
             one = cython.address(self.grid.bodies[first])
@@ -151,12 +159,12 @@ class Contacts:
 
     @kernel
     def hold_back(self) -> Bool:
-        """One sweep that cancels the moves that leave a pair too deep. Returns whether any did."""
+        """Cancel, once, the moves that leave a pair too deep. Returns whether any was cancelled."""
         any_held: Bool = False
         for index in range(self.pairs.count):
             first, second = self.pairs.items[index].first, self.pairs.items[index].second
             least = self.grid.bodies[first].radius + self.grid.bodies[second].radius
-            least *= least * (1 - DEEPEST_OVERLAP) * (1 - DEEPEST_OVERLAP)
+            least *= least * (1 - MAX_OVERLAP) * (1 - MAX_OVERLAP)
             before = sub(self.grid.points[second], self.grid.points[first])
             after = sub(self.ends[second], self.ends[first])
             # In one long step they could also pass through each other and end clear.

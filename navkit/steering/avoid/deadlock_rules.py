@@ -1,6 +1,16 @@
-"""What an agent does about being held up. ORCA alone never pushes or gives way, so it locks up.
+"""What an agent does when it is held up. ORCA never pushes or backs off, so crowds lock up.
 
-Times are in the time that the agent takes to walk its own radius.
+The longer an agent is held up, the more it does:
+
+1. It veers to the right, which ends stand-offs and forms lanes.
+2. It pushes: it overrides ORCA with its preferred velocity.
+3. The lighter of two opposed agents retreats for a while, and tries again.
+4. In a deadlock those in front have no room to retreat, so one whole side withdraws.
+
+Standing agents step aside for walking ones, and spread out if they were put down in a pile.
+
+Times are in units of `radius / max_speed`. "The neighbours" of a body are those that the
+`Neighbors` argument last found.
 """
 
 import cython
@@ -31,59 +41,65 @@ from navkit.native import (
     kernel,
     sqrt,
 )
-from navkit.steering.avoid.contacts import DEEPEST_OVERLAP
+from navkit.steering.avoid.contacts import MAX_OVERLAP
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import CONTROLLED, MAX_AGENTS, Body, Progress
 
-FRUSTRATION_RATE = 0.9
-# The tangent of a frustrated agent's turn to the right, which ends stand-offs and forms lanes.
+SLOWDOWN_RATE = 0.9  # how fast `Progress.slowdown` follows the agent's pace
+
+# Veering. Each of the four is the tangent of the turn at a standstill.
 VEER = 0.9
-VEER_IN_TRAFFIC = 1.6
-VEER_IN_CONVOY = 0.1  # more would wind a queue round its door
-VEER_OFF_CORNER = 0.2
-CORNER_REACH = 16.0  # in radii
-TRAFFIC_MEMORY = 6.0
-# A jam that lasts loosens: the lighter back off to the right for a while, and try again.
+VEER_IN_TRAFFIC = 1.6  # against oncoming agents
+VEER_IN_GROUP = 0.1  # more would wind a queue round its door
+VEER_OFF_CORNER = 0.2  # to the left, when the path turns right round a corner
+CORNER_REACH = 16.0  # in radii: how near that corner must be
+TRAFFIC_MEMORY = 6.0  # how long an agent is "in traffic" after it met an oncoming one
+
+# Retreating.
 TIME_TO_RETREAT = 4.0
-RETREAT_CYCLE = 73.5
-RETREAT = 0.6
-RETREAT_MEMORY = 12.0  # it backs off no longer than this from oncoming traffic
-# In a deadlock those in front have no room for that, so one whole side withdraws.
+RETREAT_CYCLE = 73.5  # after this long, the spells of retreat start short again
+RETREAT = 0.6  # the backward part of a retreat, against 1 to the right
+RETREAT_MEMORY = 12.0  # it retreats no longer than this from oncoming traffic
+
+# Withdrawing.
 TIME_TO_DEADLOCK = 120.0  # any sooner, and it breaks up lanes that would form
-TIME_TO_FOLLOW_SUIT = 1.0
-WITHDRAWAL = 0.5  # as a share of the time that it has got no further
-LONGEST_WITHDRAWAL = 35.0
-WITHDRAWAL_VEER = 0.1
-WIDEST_QUEUED_GAP = 6.0  # in radii
-# Past this frustration it forces its preferred velocity on others, more and more.
-PATIENCE = 0.3
-PATIENCE_IN_TRAFFIC = 0.6  # those who cross its way will soon have gone
-PATIENCE_BY_WALL = 0.1  # there is less hope of a way round
-TEMPER = 4.0
-SQUEEZE = 0.06  # it stops forcing at this overlap, in radii
-AHEAD = 0.2  # a cosine: forcing hardly nears a body that is further aside
-SQUEEZE_ASIDE = 0.2  # so this share of their two radii is not counted
-INERTIA = 0.3  # it takes this long to change a forced velocity, or it shakes
-HASTE = 0.7  # how much less far ahead it looks at a standstill
-RESTING_WEIGHT = 0.5
-CREEP = 0.02  # the share of top speed below which a resting agent stays put
-BRUSHING = 1.25  # of the two radii: passing closer than this wakes a sleeper
-PILE_DEPTH = 0.85  # centres are nearer than this share of the two radii
-SMALLEST_PILE = 3
-SIDESTEP = 0.5  # as a share of the walker's speed
+TIME_TO_JOIN_WITHDRAWAL = 1.0  # held up this long, it withdraws with its neighbours
+WITHDRAW_SHARE = 0.5  # a withdrawal lasts this share of `Progress.stuck_time`
+MAX_WITHDRAW_TIME = 35.0
+WITHDRAWAL_VEER = 0.1  # a tangent
+MAX_QUEUE_GAP = 6.0  # in radii: targets nearer together are the same gap
+
+# Pushing. It starts when `Progress.slowdown` passes one of the three thresholds.
+PUSH_THRESHOLD = 0.3
+PUSH_THRESHOLD_IN_TRAFFIC = 0.6  # agents that cross its way will soon be gone
+PUSH_THRESHOLD_BY_WALL = 0.1  # there is less hope of a way round
+PUSH_GAIN = 4.0  # push strength for each unit of slowdown past the threshold
+MAX_PUSH_OVERLAP = 0.06  # in radii: it stops pushing at this overlap
+AHEAD_COSINE = 0.2  # pushing hardly nears a body that is further to the side than this
+SIDE_OVERLAP = 0.2  # so this share of their two radii is not counted
+PUSH_SMOOTHING = 0.3  # the time that a pushing agent takes to turn, or it shakes
+HORIZON_CUT = 0.7  # the share by which ORCA's horizon shrinks at a standstill
+
+# Standing agents.
+RESTING_WEIGHT = 0.5  # against 1 to 2 for a walking agent
+MIN_RESTING_SPEED = 0.02  # below this share of its top speed, it stays put
+WAKE_DISTANCE = 1.25  # in sums of the two radii: passing closer wakes a sleeper
+PILE_DEPTH = 0.85  # in sums of the two radii: nearer centres overlap deeply
+MIN_PILE_SIZE = 3  # this many deep overlaps make a pile
+SIDESTEP = 0.5  # its speed out of a walking agent's way, as a share of that one's
 
 
 @kernel(inline=True)
-def polite_heading(
+def preferred_heading(
     progress: Pointer[Progress], offset: Vec, radius: f64, is_hemmed_in: Bool
 ) -> Vec:
-    """The way to set off, of any length, for a target at `offset`."""
+    """The direction, of any length, in which to walk for a target at `offset`."""
     if progress.withdraw_time > 0:
         return along(scale(offset, -1), left_of(offset), -WITHDRAWAL_VEER)
     if is_hemmed_in and progress.stall_time > TIME_TO_RETREAT and is_retreating(progress):
         return along(scale(offset, -RETREAT), left_of(offset), -1)
-    veer = VEER if progress.goal_group == 0 else VEER_IN_CONVOY
+    veer = VEER if progress.goal_group == 0 else VEER_IN_GROUP
     veer = VEER_IN_TRAFFIC if progress.time_since_oncoming < TRAFFIC_MEMORY else veer
     if progress.bend < 0 and dot(offset, offset) < CORNER_REACH * CORNER_REACH * radius * radius:
         veer = -VEER_OFF_CORNER  # there is a corner on its right, and everyone is cutting it
@@ -95,20 +111,22 @@ def polite_heading(
 
 @kernel
 def is_retreating(progress: Pointer[Progress]) -> Bool:
-    """Spells of trying and of retreating take turns, each longer, and then start short again."""
+    """Whether a held-up agent is in a spell of retreat. Tries and retreats take turns.
+
+    Each spell is longer than the last, until `RETREAT_CYCLE` starts them short again.
+    """
     spell = cython.cast(i64, 2 * sqrt(progress.stall_time % RETREAT_CYCLE / TIME_TO_RETREAT))
     if progress.time_since_oncoming < RETREAT_MEMORY:
         return progress.is_outweighed != 0 and spell > 0 and spell % 2 == 0
-    return (
-        progress.goal_group == 0 and spell == 4 and progress.stall_time < RETREAT_CYCLE
-    )  # it is a queue, or a dead end
+    # With nobody coming the other way, it is in a queue or a dead end, and retreats only once.
+    return progress.goal_group == 0 and spell == 4 and progress.stall_time < RETREAT_CYCLE
 
 
 @kernel(inline=True)
-def grow_frustrated(progress: Pointer[Progress], pace: f64, elapsed: f64) -> None:
-    """`pace` is the share of top speed at which the agent just neared its target."""
+def update_slowdown(progress: Pointer[Progress], pace: f64, elapsed: f64) -> None:
+    """Advance the timers. `pace` is the share of top speed at which the agent neared its target."""
     shortfall = clamp(1 - pace, 0, 1)
-    progress.slowdown += (shortfall - progress.slowdown) * min(elapsed * FRUSTRATION_RATE, 1.0)
+    progress.slowdown += (shortfall - progress.slowdown) * min(elapsed * SLOWDOWN_RATE, 1.0)
     progress.time_since_oncoming += elapsed
     if progress.withdraw_time > 0:
         progress.withdraw_time -= elapsed
@@ -116,30 +134,31 @@ def grow_frustrated(progress: Pointer[Progress], pace: f64, elapsed: f64) -> Non
 
 
 @kernel(inline=True)
-def insistence_of(progress: Pointer[Progress], is_by_wall: Bool) -> f64:
+def push_strength_of(progress: Pointer[Progress], is_by_wall: Bool) -> f64:
+    """The agent's `Body.push_strength` for this step."""
     is_in_traffic: Bool = progress.time_since_oncoming < TRAFFIC_MEMORY and progress.goal_group == 0
-    patience = PATIENCE_IN_TRAFFIC if is_in_traffic else PATIENCE
-    patience = PATIENCE_BY_WALL if is_by_wall else patience
-    return min((progress.slowdown - patience) * TEMPER, 1.0)
+    threshold = PUSH_THRESHOLD_IN_TRAFFIC if is_in_traffic else PUSH_THRESHOLD
+    threshold = PUSH_THRESHOLD_BY_WALL if is_by_wall else threshold
+    return min((progress.slowdown - threshold) * PUSH_GAIN, 1.0)
 
 
 @kernel(inline=True)
 def walking_weight(slot: i64) -> f64:
-    """From 1 to 2, so that a shoving match has a winner."""
+    """A weight from 1 to 2 that differs from slot to slot, so that a shoving match has a winner."""
     return 1 + (slot * 40503 & 0xFFFF) * (1.0 / 0x10000)
 
 
 @kernel
 def note_oncoming(nearby: Neighbors, index: i32, progress: Pointer[Progress]) -> None:
-    """Among those found."""
+    """Note in `progress` whether any neighbour from another group is coming the other way."""
     body = nearby.grid.bodies[index]
     head_on = -0.5 * body.max_speed * body.max_speed
     goal_group: i32 = body.goal_group if body.goal_group != 0 else -1
     heaviest = 0.0
     for near in range(nearby.count):
         other = cython.address(nearby.grid.bodies[nearby.found[near]])
-        is_stranger: Bool = (other.is_walking != 0) & (other.goal_group != goal_group)
-        is_oncoming: Bool = is_stranger & (dot(body.preferred, other.preferred) < head_on)
+        is_other_group: Bool = (other.is_walking != 0) & (other.goal_group != goal_group)
+        is_oncoming: Bool = is_other_group & (dot(body.preferred, other.preferred) < head_on)
         heaviest = max(heaviest, other.weight * is_oncoming)
     if heaviest > 0:
         progress.time_since_oncoming, progress.is_outweighed = 0, heaviest > body.weight
@@ -147,7 +166,10 @@ def note_oncoming(nearby: Neighbors, index: i32, progress: Pointer[Progress]) ->
 
 @kernel
 def time_to_withdraw(nearby: Neighbors, index: i32, pool: AgentPool) -> f64:
-    """One side of a deadlock gives way, and its neighbours follow suit until the same moment."""
+    """How long the body should withdraw from a deadlock, or 0.
+
+    One side of a deadlock gives way, and its neighbours join in until the same moment.
+    """
     body = cython.address(nearby.grid.bodies[index])
     progress, time = cython.address(pool.progress[body.slot]), 0.0
     for near in range(nearby.count):
@@ -169,20 +191,20 @@ def time_to_withdraw(nearby: Neighbors, index: i32, pool: AgentPool) -> f64:
             if yields and not share_queue(
                 progress, cython.address(pool.progress[other.slot]), body.radius
             ):
-                time = clamp(WITHDRAWAL * progress.stuck_time, 0, LONGEST_WITHDRAWAL)
+                time = clamp(WITHDRAW_SHARE * progress.stuck_time, 0, MAX_WITHDRAW_TIME)
     return time
 
 
 @kernel(inline=True)
 def share_queue(one: Pointer[Progress], other: Pointer[Progress], radius: f64) -> Bool:
-    """Those who come to a door from its two sides face each other, but go on the same way."""
-    is_one_gap: Bool = distance(one.target, other.target) < WIDEST_QUEUED_GAP * radius
+    """Whether two agents are entering one gap. They may face each other, but are not opposed."""
+    is_one_gap: Bool = distance(one.target, other.target) < MAX_QUEUE_GAP * radius
     return is_one_gap and dot(one.next_leg, other.next_leg) > 0
 
 
 @kernel(inline=True)
-def leeway_among(nearby: Neighbors, index: i32, reach: f64) -> f64:
-    """How far the body may force its way. Only those found within `reach` can limit that."""
+def max_push_among(nearby: Neighbors, index: i32, reach: f64) -> f64:
+    """How far the body may push in this step. Only neighbours within `reach` can limit that."""
     body = cython.address(nearby.grid.bodies[index])
     nearest = INFINITY  # the square of a distance, less that of the two radii
     for near in range(nearby.count):
@@ -191,16 +213,19 @@ def leeway_among(nearby: Neighbors, index: i32, reach: f64) -> f64:
         other = cython.address(nearby.grid.bodies[nearby.found[near]])
         touching = body.radius + other.radius
         ahead = dot(sub(other.position, body.position), body.preferred)
-        is_aside: Bool = ahead < AHEAD * body.max_speed * touching
-        touching *= 1 - SQUEEZE_ASIDE * is_aside
+        is_aside: Bool = ahead < AHEAD_COSINE * body.max_speed * touching
+        touching *= 1 - SIDE_OVERLAP * is_aside
         nearest = min(nearest, nearby.squares[near] - touching * touching)
     gap = nearest / (4 * body.radius)  # close enough when it is small
-    return max(gap + SQUEEZE * body.radius, 0.0)
+    return max(gap + MAX_PUSH_OVERLAP * body.radius, 0.0)
 
 
 @kernel
 def step_aside(nearby: Neighbors, index: i32) -> Vec:
-    """What a resting body prefers. Left to ORCA, it would be driven straight ahead for ever."""
+    """The velocity that takes a standing body out of the nearest walking neighbour's way.
+
+    Left to ORCA, the body would be driven straight ahead for ever.
+    """
     body = cython.address(nearby.grid.bodies[index])
     nearest = INFINITY
     sidestep = Vec(0, 0)
@@ -217,8 +242,8 @@ def step_aside(nearby: Neighbors, index: i32) -> Vec:
 
 
 @kernel
-def rouse_those_in_the_way(nearby: Neighbors, index: i32) -> None:
-    """Among those found, mark the resting bodies that this one touches or is heading for."""
+def wake_bodies_in_the_way(nearby: Neighbors, index: i32) -> None:
+    """Keep awake the standing neighbours that this body touches or is heading for."""
     body = cython.address(nearby.grid.bodies[index])
     heading = body.preferred if body.is_walking else body.velocity
     for near in range(nearby.count):
@@ -227,15 +252,15 @@ def rouse_those_in_the_way(nearby: Neighbors, index: i32) -> None:
             continue
         offset, touching = sub(other.position, body.position), body.radius + other.radius
         is_ahead: Bool = dot(offset, heading) > 0 and (
-            fabs(cross(heading, offset)) < BRUSHING * touching * norm(heading)
+            fabs(cross(heading, offset)) < WAKE_DISTANCE * touching * norm(heading)
         )
-        if is_ahead or nearby.squares[near] < touching * touching * (1 - DEEPEST_OVERLAP / 2):
+        if is_ahead or nearby.squares[near] < touching * touching * (1 - MAX_OVERLAP / 2):
             other.must_stay_awake = True
 
 
 @kernel
 def count_deep_overlaps(nearby: Neighbors, index: i32) -> i32:
-    """Among those found. There are some only if bodies were put down on each other."""
+    """Count the neighbours that overlap deeply, which only bodies put down on each other do."""
     radius = nearby.grid.bodies[index].radius
     deep: i32 = 0
     for near in range(nearby.count):
@@ -246,14 +271,17 @@ def count_deep_overlaps(nearby: Neighbors, index: i32) -> i32:
 
 @kernel
 def way_out_of_pile(body: Pointer[Body], step: i64) -> Vec:
-    """It goes on until a wall. Velocities are spread evenly over a disc, so a pile thins evenly."""
+    """The velocity with which a body leaves a pile. The body keeps it until it meets a wall.
+
+    The bodies' velocities are spread evenly over a disc, so that the pile thins evenly.
+    """
     if (
-        manhattan_norm(body.velocity) > CREEP * body.max_speed
+        manhattan_norm(body.velocity) > MIN_RESTING_SPEED * body.max_speed
         and body.wall_distance > 1.01 * body.radius
     ):
         return body.velocity
     draw: f64 = body.slot + (step & 0xFFFF) * 104729
-    while True:  # the plastic number's powers, which leave no gaps and no clumps
+    while True:  # the R2 low-discrepancy sequence, which leaves no gaps and no clumps
         place = Vec(
             2 * (draw * 0.7548776662466927 % 1) - 1, 2 * (draw * 0.5698402909980532 % 1) - 1
         )
@@ -264,6 +292,7 @@ def way_out_of_pile(body: Pointer[Body], step: i64) -> Vec:
 
 @kernel
 def is_near_traffic(nearby: Neighbors) -> Bool:
+    """Whether any neighbour is walking, or is moved by the game."""
     for near in range(nearby.count):
         other = cython.address(nearby.grid.bodies[nearby.found[near]])
         if other.is_walking or other.flags & CONTROLLED:

@@ -1,6 +1,8 @@
-"""The velocity nearest to a preferred one that a set of half-planes allows.
+"""ORCA's linear program: the allowed velocity that is nearest to a preferred one.
 
-The most violated plane is taken in each round, so the few that matter are found in a few rounds.
+Like RVO2, this adds constraints one at a time and solves along the border of the newest, as in
+Seidel's incremental algorithm. Unlike RVO2, each round takes the most violated constraint, so that
+the few that matter are found in a few rounds.
 """
 
 from navkit.geometry.arrays import zeroed
@@ -10,31 +12,33 @@ from navkit.native import Bool, f64, fabs, i32, kernel, reserve, sqrt
 from navkit.steering.avoid.orca_neighbors import NeighborPlanes
 from navkit.steering.records import MAX_NEIGHBORS, HalfPlane, HalfPlaneArray
 
-# Neighbours' planes come in single precision.
-SPEED_ROUNDING = 1e-6  # as a share of the top speed
-PARALLEL = 1e-6  # the sine of an angle
+# As a share of the top speed; neighbours' half-planes come in single precision.
+SPEED_ROUNDING = 1e-6
+PARALLEL = 1e-6  # the sine of the angle below which two borders count as parallel
 
 
 @kernel
 class LinearProgram:
+    """Solves for one body at a time: call `begin`, `add_hard` for its walls, and `solve`."""
+
     neighbors: NeighborPlanes
-    hard: HalfPlaneArray  # never given up; they must all allow standing still
+    hard: HalfPlaneArray  # constraints that are never relaxed; each must allow standing still
     hard_count: i32
-    binding: HalfPlaneArray  # those taken in so far
-    offended: HalfPlaneArray  # neighbours' planes that cannot all be satisfied
-    max_speed: f64
-    velocity: Vec
+    binding: HalfPlaneArray  # the constraints taken in so far
+    violated: HalfPlaneArray  # neighbours' constraints that cannot all be satisfied
+    max_speed: f64  # the radius of the disc of possible velocities
+    velocity: Vec  # the best so far
 
     def __init__(self, neighbors: NeighborPlanes) -> None:
         self.neighbors = neighbors
         self.hard = zeroed("HalfPlane", 4 * MAX_NEIGHBORS)
         self.binding = zeroed("HalfPlane", 4 * MAX_NEIGHBORS)
-        self.offended = zeroed("HalfPlane", MAX_NEIGHBORS)
+        self.violated = zeroed("HalfPlane", MAX_NEIGHBORS)
 
     @kernel(inline=True)
-    def begin(self, max_speed: f64, most_hard: i32) -> None:
-        reserve(self.hard, most_hard + MAX_NEIGHBORS + 1)
-        reserve(self.binding, most_hard + MAX_NEIGHBORS + 1)
+    def begin(self, max_speed: f64, max_hard: i32) -> None:
+        reserve(self.hard, max_hard + MAX_NEIGHBORS + 1)
+        reserve(self.binding, max_hard + MAX_NEIGHBORS + 1)
         self.max_speed = max_speed
         self.hard_count = 0
 
@@ -45,13 +49,17 @@ class LinearProgram:
 
     @kernel(inline=True)
     def solve(self, preferred: Vec, is_lenient: Bool) -> Vec:
-        """If nothing suits every plane, a lenient answer suits just the most violated."""
+        """The best velocity.
+
+        If no velocity satisfies every constraint, the largest violation is made as small as it can
+        be. With `is_lenient`, the constraints that did not fit are ignored instead.
+        """
         self.velocity = clamp_length(preferred, self.max_speed)
         for taken in range(self.hard_count + self.neighbors.count):
             if not (self._bind_worst_hard(taken) or self._bind_worst_neighbor(taken)):
                 break
             if not self._best_on_border(taken, preferred, False):
-                return self.velocity if is_lenient else self._least_offence()
+                return self.velocity if is_lenient else self._minimize_violation()
         return self.velocity
 
     @kernel(inline=True)
@@ -72,7 +80,11 @@ class LinearProgram:
 
     @kernel(inline=True)
     def _best_on_border(self, taken: i32, objective: Vec, is_direction: Bool) -> Bool:
-        """Go as near `objective`, or as far along it, as the newest binding plane allows."""
+        """Optimise along the border of the newest binding constraint. Returns false if it fails.
+
+        The best velocity is the nearest to `objective`, or with `is_direction` the furthest along
+        it. This is RVO2's `linearProgram1`.
+        """
         plane = self.binding[taken]
         half_chord_squared = self.max_speed * self.max_speed - plane.offset * plane.offset
         if half_chord_squared < 0:
@@ -98,32 +110,32 @@ class LinearProgram:
         return True
 
     @kernel
-    def _least_offence(self) -> Vec:
-        """No velocity suits every neighbour: offend the worst treated as little as can be."""
+    def _minimize_violation(self) -> Vec:
+        """The velocity whose worst violation is the least. This is RVO2's `linearProgram3`."""
         settled = Vec(0, 0)
-        offence = -4 * self.max_speed
+        violation = -4 * self.max_speed
         for taken in range(self.neighbors.count):
-            rounding = SPEED_ROUNDING * (self.max_speed + fabs(offence))
-            worst = self.neighbors.worst(settled, offence + rounding)
+            rounding = SPEED_ROUNDING * (self.max_speed + fabs(violation))
+            worst = self.neighbors.worst(settled, violation + rounding)
             if worst < 0:
                 break
-            self.offended[taken] = self.neighbors.plane(worst)
-            if not self._ease(taken):
+            self.violated[taken] = self.neighbors.plane(worst)
+            if not self._reduce_violation(taken):
                 break  # only rounding leads here
             settled = self.velocity
-            offence = self.offended[taken].offset - dot(self.offended[taken].normal, settled)
+            violation = self.violated[taken].offset - dot(self.violated[taken].normal, settled)
         return settled
 
     @kernel(inline=True)
-    def _ease(self, newest: i32) -> Bool:
-        """Go along the newest offended plane's normal until an earlier one is worse off."""
-        plane = self.offended[newest]
+    def _reduce_violation(self, newest: i32) -> Bool:
+        """Go along the newest violated constraint's normal until an earlier one is worse off."""
+        plane = self.violated[newest]
         wall_count = self.hard_count
         for earlier in range(newest):
-            normal = sub(self.offended[earlier].normal, plane.normal)
+            normal = sub(self.violated[earlier].normal, plane.normal)
             length = norm(normal)
             if length > PARALLEL:
-                offset = self.offended[earlier].offset - plane.offset
+                offset = self.violated[earlier].offset - plane.offset
                 self.add_hard(scale(normal, 1 / length), offset * (1 / length))
         self.velocity = scale(plane.normal, self.max_speed)
         is_feasible: Bool = True

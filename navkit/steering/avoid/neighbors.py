@@ -1,21 +1,21 @@
-"""A body's nearest neighbours."""
+"""Finds a body's nearest neighbours in a `BodyGrid`."""
 
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.vectors import distance_squared
 from navkit.native import Bool, Floats, Ints, f64, i32, i64, kernel, sqrt
-from navkit.steering.avoid.body_grid import FULLEST_CELL, BodyGrid
+from navkit.steering.avoid.body_grid import MAX_CELL_BODIES, BodyGrid
 
-PILE_SAMPLE = 12  # how many of a pile each body looks at
+PILE_SAMPLE = 12  # how many bodies of a pile each body looks at
 
 
 @kernel
 class Neighbors:
-    """Holds the latest answer, so each thread has its own."""
+    """A neighbour query. It holds its latest answer, so each thread has one of its own."""
 
     grid: BodyGrid
-    found: Ints  # as indexes of the grid's bodies
-    squares: Floats  # their distances, squared
-    count: i32
+    found: Ints  # indexes into `grid.bodies`
+    squares: Floats  # the squared distance to each
+    count: i32  # how many were found
 
     def __init__(self, grid: BodyGrid) -> None:
         self.grid = grid
@@ -24,7 +24,7 @@ class Neighbors:
 
     @kernel(inline=True)
     def find_within(self, index: i32, reach: f64) -> None:
-        """Every body that it heeds whose centre is nearer than `reach`, in no order."""
+        """Find, in no order, the bodies that this one avoids whose centres are within `reach`."""
         center = self.grid.points[index]
         columns: i64 = 1 << self.grid.column_bits
         first_column = self.grid.column_at(max(center.x - reach, self.grid.low.x))
@@ -47,7 +47,7 @@ class Neighbors:
             if wrapped > 0:
                 self._scan_cells(index, reach, start, start + wrapped)
         if self.grid.has_layers:
-            self._drop_unheeded(index)
+            self._drop_ignored(index)
         if self.grid.has_floors:
             self._drop_other_floors(index)
 
@@ -60,11 +60,11 @@ class Neighbors:
         self.count = kept
 
     @kernel
-    def _drop_unheeded(self, index: i32) -> None:
+    def _drop_ignored(self, index: i32) -> None:
         kept: i32 = 0
         for near in range(self.count):
             self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
-            kept += self.grid.heeds(index, self.found[near])
+            kept += self.grid.avoids(index, self.found[near])
         self.count = kept
 
     @kernel(inline=True)
@@ -74,14 +74,14 @@ class Neighbors:
             return
         for cell in range(first_cell, stop_cell):
             first, stop = self.grid.firsts[cell], self.grid.firsts[cell + 1]
-            if stop - first > FULLEST_CELL:
+            if stop - first > MAX_CELL_BODIES:
                 first = max(first, min(index - PILE_SAMPLE // 2, stop - PILE_SAMPLE))
                 stop = first + PILE_SAMPLE
             self._scan(index, reach, first, stop)
 
     @kernel(inline=True)
     def _scan(self, index: i32, reach: f64, first: i64, stop: i64) -> None:
-        """Four at a time, so that loads need not wait to learn where the last store went."""
+        """Test four bodies at a time, so that loads need not wait for the last store's address."""
         center, limit = self.grid.points[index], reach * reach
         count: i64 = self.count
         while first < stop:
@@ -103,7 +103,10 @@ class Neighbors:
 
     @kernel(inline=True)
     def find_at_least(self, index: i32, wanted: i32, guess: f64, limit: f64) -> f64:
-        """Widen the search from `guess` until it has `wanted` bodies or reaches `limit`."""
+        """Widen the search from `guess` until it has `wanted` bodies or reaches `limit`.
+
+        Returns the distance that was searched.
+        """
         while True:
             self.find_within(index, min(guess, limit))
             if self.count >= wanted or guess >= limit or self.count == self.grid.count - 1:
@@ -112,7 +115,7 @@ class Neighbors:
 
     @kernel(inline=True)
     def keep_nearest(self, wanted: i32, limit: f64) -> f64:
-        """Cut the answer down. Returns the furthest one's distance, or `limit` if too few."""
+        """Keep the `wanted` nearest. Returns the furthest one's distance, or `limit` if too few."""
         if self.count < wanted:
             return limit
         furthest = self._furthest(wanted)
@@ -135,6 +138,7 @@ class Neighbors:
 
     @kernel(inline=True)
     def has_resting(self) -> Bool:
+        """Whether any body that was found is standing."""
         all_walk: i32 = 1
         for near in range(self.count):
             all_walk &= self.grid.bodies[self.found[near]].is_walking

@@ -1,7 +1,8 @@
-"""Optimal reciprocal collision avoidance (van den Berg, Guy, Lin and Manocha, 2011).
+"""ORCA's half-planes between bodies. The `orca` module gives the method and its paper.
 
-Each neighbour rules out a half-plane of velocities, such that if both keep out of theirs they
-will not touch within the horizon. Each makes half of the change that this needs.
+The relative velocities at which two discs collide within the horizon form a cone with a rounded
+tip: the velocity obstacle. The half-plane asks for a share of the smallest change that leaves the
+cone, and relies on the other body for the rest.
 """
 
 import cython
@@ -25,33 +26,35 @@ from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.records import MAX_NEIGHBORS, HalfPlane
 
-MIN_SHARE = 0.1  # even one that outranks another swerves a little
+MIN_SHARE = 0.1  # even a body that outranks another swerves a little
 
 
 @kernel
 class NeighborPlanes:
-    """Works on a batch of bodies at a time, with a single-precision lane for each neighbour.
+    """The half-planes of a batch of bodies, with one single-precision lane for each neighbour.
 
-    Making the planes, and finding the one that a velocity violates most, then vectorise.
+    In this layout the C compiler vectorises both the making of the planes and the search for the
+    most violated one. Call `begin_batch`, `add_to_batch` for each body, `make_planes`, and then
+    `choose` for each body.
     """
 
     nearby: Neighbors
     grid: BodyGrid
-    batch_size: i32
-    first_lanes: IntLanes  # of each body in the batch, and then of the next to come
-    offset_x: Lanes
+    batch_size: i32  # the number of bodies added so far
+    first_lanes: IntLanes  # where each body's lanes start, and then the first free lane
+    offset_x: Lanes  # the neighbour's position less the body's
     offset_y: Lanes
-    closing_x: Lanes  # own velocity less the neighbour's
+    closing_x: Lanes  # the body's velocity less the neighbour's
     closing_y: Lanes
-    reach: Lanes  # the two radii
-    rate: Lanes  # one over the horizon
-    share: Lanes  # of the change that is needed; a half, unless the grid is ranked
-    normal_x: Lanes
+    reach: Lanes  # the sum of the two radii
+    rate: Lanes  # one over the horizon in seconds
+    share: Lanes  # of the change that this body makes; a half, unless the grid is ranked
+    normal_x: Lanes  # the half-plane's normal
     normal_y: Lanes
-    change: Lanes  # in own velocity along the normal: the least that avoids the neighbour
-    first: i64  # the lanes of the chosen body
-    count: i32
-    velocity: Vec
+    change: Lanes  # the least change of velocity along the normal that avoids the neighbour
+    first: i64  # the first lane of the chosen body
+    count: i32  # how many lanes it has
+    velocity: Vec  # its present velocity
 
     def __init__(self, nearby: Neighbors) -> None:
         self.nearby, self.grid = nearby, nearby.grid
@@ -64,13 +67,13 @@ class NeighborPlanes:
 
     @kernel(inline=True)
     def begin_batch(self, first: i32, stop: i32, neighbors: i32) -> i32:
-        """Returns where the batch that starts at this body stops."""
+        """Start a batch at body `first`, and return the index at which the batch ends."""
         self.batch_size = 0
         return min(first + MAX_NEIGHBORS // max(neighbors, 1), stop)
 
     @kernel(inline=True)
     def add_to_batch(self, index: i32, step_rate: f64) -> None:
-        """Its neighbours are those last found."""
+        """Add a body, whose neighbours are those that `nearby` last found."""
         body = self.grid.bodies[index]
         rate = 1 / body.horizon
         first: i64 = self.first_lanes[self.batch_size]
@@ -96,7 +99,7 @@ class NeighborPlanes:
 
     @kernel(inline=True)
     def make_planes(self) -> None:
-        """The velocities that collide form a cone with a rounded tip; find the way out of it."""
+        """For every lane, find the shortest way out of the cone: by its tip or by a leg."""
         # Choices are made by weights of 0 or 1: given conditions, compilers work out both sides.
         zero: f32 = 0  # a literal would widen the arithmetic to double precision
         one: f32 = 1
@@ -124,7 +127,7 @@ class NeighborPlanes:
 
     @kernel(inline=True)
     def choose(self, member: i32, velocity: Vec) -> None:
-        """Make `worst` and `plane` speak of this member of the batch."""
+        """Select the member of the batch that `worst` and `plane` refer to."""
         self.first = self.first_lanes[member]
         self.count = self.first_lanes[member + 1] - self.first
         self.velocity = velocity
@@ -156,12 +159,16 @@ class NeighborPlanes:
 
 @kernel(inline=True)
 def whole_vectors(count: i32) -> i32:
+    """Round up to a multiple of four lanes."""
     return (count + 3) & ~3
 
 
 @kernel
 def parting_direction(slot: i64, other: i64) -> Vec:
-    """For two bodies on one spot: arbitrary, but opposite for the two, and the same every run."""
+    """A direction in which to part two bodies that are on one point.
+
+    It is arbitrary, but opposite for the two bodies, and the same in every run.
+    """
     mixed = (min(slot, other) * 7919 + max(slot, other) * 104729) % 1000003
     mixed = (mixed * mixed + 12345) % 1000003
     direction = unit(Vec(mixed % 1000 - 499.5, mixed // 1000 - 499.5))

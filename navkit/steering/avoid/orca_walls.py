@@ -1,8 +1,9 @@
-"""ORCA against walls: one hard half-plane of velocities for each wall that matters.
+"""ORCA's half-planes against walls. The `orca` module gives the method and its paper.
 
-Divided by the horizon, a wall becomes a segment in the space of velocities. The velocities that
-hit it in time lie within the body's radius of that segment's shadow: the segment, and a leg from
-each end. The plane touches that region where it is nearest to the present velocity.
+Divided by the horizon, a wall becomes a segment in velocity space. The velocities that hit the wall
+in time lie within the body's radius of that segment's shadow, which is bounded by the segment and a
+leg from each end. The half-plane touches that region where it is nearest to the present velocity. A
+wall does not give way, so these constraints are hard.
 """
 
 import cython
@@ -32,11 +33,13 @@ from navkit.steering.records import ConeSide
 
 @kernel
 class WallPlanes:
+    """Adds to a linear program one hard half-plane for each wall that a body could reach."""
+
     program: LinearProgram
-    nearest_first: Heap
-    position: Vec
+    nearest_first: Heap  # near walls go first, since their half-planes often cover far ones
+    position: Vec  # this and the next are the body's
     velocity: Vec
-    radius: f64  # this and the walls are divided by the horizon
+    radius: f64  # the body's, divided by the horizon as the walls are
 
     def __init__(self, program: LinearProgram) -> None:
         self.program = program
@@ -44,6 +47,7 @@ class WallPlanes:
 
     @kernel
     def add(self, walls: WallList, position: Vec, velocity: Vec, radius: f64, horizon: f64) -> None:
+        """Add the half-planes of the walls that face the body and are in reach."""
         reach = radius + horizon * self.program.max_speed
         for index in range(walls.count):
             wall = cython.address(walls.items[index])
@@ -64,8 +68,8 @@ class WallPlanes:
         return wall
 
     @kernel
-    def _is_shielded(self, wall: Wall) -> Bool:
-        """Whether a plane already made rules out every velocity that hits this wall."""
+    def _is_covered(self, wall: Wall) -> Bool:
+        """Whether a half-plane already added rules out every velocity that hits this wall."""
         margin = self.radius - SPEED_ROUNDING * self.program.max_speed
         for index in range(self.program.hard_count):
             plane = self.program.hard[index]
@@ -78,45 +82,50 @@ class WallPlanes:
 
     @kernel
     def _add_wall(self, wall: Wall) -> None:
-        if self._is_shielded(wall):
+        """Add the half-plane of a wall that is given in velocity space, with the body at zero."""
+        if self._is_covered(wall):
             return
         side = strip_around(wall.start, wall.end, 0)
         place = strip_coordinates(side, Vec(0, 0))
         # Seen from the ground, the wall starts on the right and ends on the left.
-        right_juts: Bool = orient(wall.before, wall.start, wall.end) <= 0
-        left_juts: Bool = orient(wall.start, wall.end, wall.after) <= 0
+        is_right_convex: Bool = orient(wall.before, wall.start, wall.end) <= 0
+        is_left_convex: Bool = orient(wall.start, wall.end, wall.after) <= 0
         if place.y > self.radius:
             left = (
-                self._flank(wall.end, wall.after, LEFT)
-                if left_juts
+                self._cone_side(wall.end, wall.after, LEFT)
+                if is_left_convex
                 else ConeSide(wall.end, side.axis, False)
             )
             right = (
-                self._flank(wall.start, wall.before, RIGHT)
-                if right_juts
+                self._cone_side(wall.start, wall.before, RIGHT)
+                if is_right_convex
                 else ConeSide(wall.start, scale(side.axis, -1), False)
             )
             self._add_nearest_tangent(left, right, left_of(side.axis))
         elif 0 <= place.x <= side.length:
             self.program.add_hard(left_of(side.axis), 0)
-        elif place.x < 0 and right_juts:
+        elif place.x < 0 and is_right_convex:
             # If the wall before faces the body too, a touch of their corner is left to that one.
             if norm(wall.start) > self.radius or cross(wall.start, wall.before) >= 0:
                 self._add_corner(wall.end, wall.start, wall.before)
-        elif place.x > 0 and left_juts:
+        elif place.x > 0 and is_left_convex:
             self._add_corner(wall.after, wall.end, wall.start)
 
     @kernel
     def _add_corner(self, to_left: Vec, corner: Vec, to_right: Vec) -> None:
-        """The wall is seen end on, so that its near corner hides the rest."""
+        """Add the half-plane of a wall that is seen end on, so that its corner hides the rest."""
         if norm(corner) <= self.radius:
             self.program.add_hard(scale(unit(corner), -1), 0)
         else:
-            left, right = self._flank(corner, to_left, LEFT), self._flank(corner, to_right, RIGHT)
+            left, right = (
+                self._cone_side(corner, to_left, LEFT),
+                self._cone_side(corner, to_right, RIGHT),
+            )
             self._add_nearest_tangent(left, right, Vec(0, 0))
 
     @kernel(inline=True)
-    def _flank(self, corner: Vec, next_corner: Vec, side: i32) -> ConeSide:
+    def _cone_side(self, corner: Vec, next_corner: Vec, side: i32) -> ConeSide:
+        """The cone's side at a convex corner: the tangent, or the next wall if that sticks out."""
         leg = tangent_heading(corner, -side * self.radius)
         next_wall = sub(next_corner, corner)
         if side * cross(leg, next_wall) >= 0:
@@ -125,6 +134,7 @@ class WallPlanes:
 
     @kernel
     def _add_nearest_tangent(self, left: ConeSide, right: ConeSide, normal: Vec) -> None:
+        """Add the tangent at the part nearest to the velocity: a corner, the front or a leg."""
         from_left, from_right = sub(self.velocity, left.corner), sub(self.velocity, right.corner)
         up_left, up_right = dot(from_left, left.leg), dot(from_right, right.leg)
         span = sub(right.corner, left.corner)

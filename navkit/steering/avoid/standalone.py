@@ -1,7 +1,6 @@
-"""The ORCA step alone, for games that move their own bodies."""
+"""The public `orca_velocities`: one ORCA step, for games that move their own bodies."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import shapely
@@ -13,7 +12,12 @@ from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.reading import Shape, read_shapes
 from navkit.geometry.spatial.box_tree import BoxTree, hilbert_order
 from navkit.steering.avoid.standalone_step import StandaloneStep
-from navkit.steering.records import HORIZON_IN_RADII, MAX_NEIGHBORS, NEIGHBOR_RANGE_IN_RADII
+from navkit.steering.records import (
+    HORIZON_IN_RADII,
+    MAX_NEIGHBORS,
+    NEIGHBOR_RANGE_IN_RADII,
+    RecordArray,
+)
 
 Sizes = float | Iterable[float]
 
@@ -32,12 +36,45 @@ def orca_velocities(
     neighbor_distance: Sizes | None = None,
     max_neighbors: int = 10,
 ) -> FloatArray:
-    """The velocities nearest to `preferred` that avoid the other bodies and the `obstacles`.
+    """Compute the velocities nearest to `preferred` that avoid other bodies and obstacles.
 
-    This is plain ORCA: it moves nobody, keeps no state, and adds none of a `World`'s manners.
-    Sizes are one number, or one for each body. A body looks `horizon` seconds ahead (by default,
-    six radii at top speed), and heeds its `max_neighbors` nearest within `neighbor_distance`
-    (by default, ten radii). `obstacle_horizon` defaults to `horizon`.
+    This is plain ORCA, and gives the velocities that RVO2 would. It moves nothing, keeps no state,
+    and has none of a `World`'s rules against deadlock. Each size, speed and horizon is one number
+    for all bodies, or a sequence with one for each.
+
+    Args:
+        positions: The bodies' centres, as an `(n, 2)` array or a list of points.
+        velocities: Their present velocities, in map units a second.
+        preferred: The velocities that they would take if nothing were in the way.
+        radius: In map units, above zero.
+        max_speed: In map units a second.
+        dt: The length of the step in seconds. Bodies that overlap try to part in this time.
+        obstacles: Shapes to keep out of. None by default.
+        horizon: How many seconds ahead other bodies are avoided. By default it is `6 * radius /
+            max_speed`, and at least `dt`.
+        obstacle_horizon: The same for obstacles. It defaults to `horizon`.
+        neighbor_distance: How far away another body's centre may be and still be avoided. By
+            default it is `10 * radius`.
+        max_neighbors: How many of the nearest bodies are avoided, from 0 to 128.
+
+    Returns:
+        The new velocities, as an `(n, 2)` array.
+
+    Raises:
+        InputError: An argument has the wrong shape or is out of range.
+
+    Examples:
+        Two bodies that meet almost head on both swerve.
+
+        >>> navkit.orca_velocities(
+        ...     positions=[(0, 0), (3, 0.2)],
+        ...     velocities=[(1, 0), (-1, 0)],
+        ...     preferred=[(1, 0), (-1, 0)],
+        ...     radius=0.5,
+        ...     max_speed=1,
+        ...     dt=0.1,
+        ... ).round(2).tolist()
+        [[0.93, -0.26], [-0.93, 0.26]]
     """
     points = as_points(positions, "positions")
     count = len(points)
@@ -56,7 +93,7 @@ def orca_velocities(
     wall_horizons = as_sizes(
         horizons if obstacle_horizon is None else obstacle_horizon, "obstacle_horizon", count
     )
-    sights = (
+    neighbor_ranges = (
         NEIGHBOR_RANGE_IN_RADII * radii
         if neighbor_distance is None
         else as_sizes(neighbor_distance, "neighbor_distance", count, zero_allowed=True)
@@ -66,12 +103,13 @@ def orca_velocities(
     if count == 0:
         return points
     spacing = max(np.ptp(points[:, 0]), np.ptp(points[:, 1])) / np.sqrt(count)
-    cell_size = max(min(1.2 * spacing, sights.mean() / 2), radii.min())
-    step = StandaloneStep(bodies, cell_size, sights, wall_horizons, walls, tree)
+    cell_size = max(min(1.2 * spacing, neighbor_ranges.mean() / 2), radii.min())
+    step = StandaloneStep(bodies, cell_size, neighbor_ranges, wall_horizons, walls, tree)
     return np.asarray(step.solve(neighbors, dt))
 
 
-def _index_walls(obstacles: Shape) -> tuple[Any, Any]:
+def _index_walls(obstacles: Shape) -> tuple[RecordArray, BoxTree | None]:
+    """The obstacles' edges as `Wall` records, and a tree of their bounds if there are any."""
     if isinstance(obstacles, tuple | list) and not obstacles:
         return zeroed("Wall", 0), None
     parts = read_shapes(obstacles, "obstacles")

@@ -1,18 +1,20 @@
-"""The shapes that a group can march in, and who takes which place."""
+"""The shapes that a formation can take, and which member takes which place in them."""
 
 import math
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, Point
 
-FORMATIONS = ("line", "box", "wedge", "keep")
+FormationName: TypeAlias = Literal["line", "box", "wedge", "keep"]
+FORMATIONS = get_args(FormationName)
 MAX_FORMATION_SIZE = 1000
 
 
-def _row_sizes(formation: str, count: int) -> list[int]:
-    """From the front to the back."""
+def _row_sizes(formation: FormationName, count: int) -> list[int]:
+    """The number of members in each row, from the front to the back."""
     side = math.isqrt(count - 1) + 1
     if formation == "line":
         return [count]
@@ -23,9 +25,17 @@ def _row_sizes(formation: str, count: int) -> list[int]:
 
 
 class FormationLayout:
-    """Places about their middle: ahead and to the left, or for "keep" in the map's own axes."""
+    """The places of a formation, as offsets from its middle.
 
-    def __init__(self, formation: str, positions: FloatArray, spacing: float) -> None:
+    An offset is (ahead, to the left). For "keep", which does not turn, it is in the map's axes.
+
+    Attributes:
+        recipe: The constructor's arguments, for saving.
+        turns: Whether the formation turns to face the way that it moves.
+        half_width: The furthest that any place lies to one side of the middle.
+    """
+
+    def __init__(self, formation: FormationName, positions: FloatArray, spacing: float) -> None:
         self.recipe = formation, positions, spacing
         self.turns = formation != "keep"
         if self.turns:
@@ -44,7 +54,10 @@ class FormationLayout:
         self.half_width = math.sqrt((across**2).sum(axis=1).max())
 
     def assign(self, positions: FloatArray, ahead: Point) -> tuple[FloatArray, FloatArray]:
-        """Where each member is and where it belongs. The foremost fill the first row, in order."""
+        """Give out the places. The foremost members fill the first row, from right to left.
+
+        Returns each member's present offset and the offset of its place.
+        """
         if not self.turns:
             return self._places, self._places
         x, y = (positions - positions.mean(axis=0)).T
@@ -59,6 +72,7 @@ class FormationLayout:
 
 
 def check_formation(formation: object, count: int) -> None:
+    """Raise `InputError` unless this names a formation that can hold `count` agents."""
     if not isinstance(formation, str) or formation not in FORMATIONS:
         names = ", ".join(map(repr, FORMATIONS))
         raise InputError(f"formation must be one of {names}, not {formation!r}")

@@ -1,11 +1,10 @@
-"""What a game tells its agents to do. Arguments in arrays have been checked."""
+"""Carries out a game's orders to its agents. Arguments that come in arrays are already checked."""
 
 from collections import deque
-from collections.abc import Mapping
-from typing import Any
 
 import cython
 
+from navkit.geometry.arguments import AreaCosts, FloatArray, Number, Point, PointLike
 from navkit.geometry.positions import as_position, as_positions, point_of, same_position
 from navkit.geometry.records import FLAT, GroundPlane, Position, PositionArray, Vec
 from navkit.geometry.scalars import as_number
@@ -13,10 +12,11 @@ from navkit.geometry.vectors import distance
 from navkit.map.records import NOWHERE
 from navkit.native import Bool, Ints, Readable, f64, i32, i64, kernel
 from navkit.steering.command.formation import Formation
+from navkit.steering.command.formation_layout import FormationLayout
 from navkit.steering.command.pursuit import Pursuits
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.link_traversal import LinkTraversal
-from navkit.steering.group_order import GroupOrder
+from navkit.steering.group_order import GroupOrder, OrderTerms
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import ARRIVED, CONTROLLED, HOLDING, IDLE, NO_PATH, ON_LINK
 from navkit.steering.state_machine import (
@@ -27,19 +27,22 @@ from navkit.steering.state_machine import (
     stop_and_replan,
 )
 
-# Pushed further than this many radii from where it arrived, an agent obeys the same order again.
+# An agent that has arrived ignores the same order again, unless it has since been pushed further
+# than this many radii.
 MAX_DRIFT_ALONE = 0.05
 MAX_DRIFT_IN_CROWD = 4.0
-FOLLOWING_GAP = 0.5  # in radii
+FOLLOWING_GAP = 0.5  # the least gap between a follower and its target, in radii
 
 
 @kernel
 class Orders:
+    """The entry point for every order. It also advances the orders whose goals move."""
+
     pool: AgentPool
     courses: Readable[Courses]
     link_traversal: LinkTraversal
     pursuits: Readable[Pursuits]
-    formations: Readable[list[Any]]
+    formations: Readable[list[Formation]]  # those that have a route and are moving along it
 
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.courses = pool, Courses(pool)
@@ -48,7 +51,7 @@ class Orders:
 
     @kernel(gil=True)
     def advance(self, dt: f64) -> None:
-        """Before a step: carry on those on links, and move the goals that move."""
+        """Before a step: carry agents along their links, and update the goals that move."""
         self.courses.dt = dt
         self.link_traversal.advance_all(dt)
         if self.pursuits.targets:
@@ -58,19 +61,22 @@ class Orders:
             if not cython.cast(Formation, self.formations[index]).advance(dt):
                 del self.formations[index]
 
-    def new_formation(self, goal: Any, radius: f64, slots: Ints, layout: Any) -> Formation:
+    def new_formation(
+        self, goal: PointLike, radius: f64, slots: Ints, layout: FormationLayout
+    ) -> Formation:
         return Formation(goal, radius, slots, layout, self.pursuits, self.formations)
 
-    def send_all(self, slots: Ints, goals: Any, terms: Any, is_queued: Bool) -> None:
-        """The terms are those of `AgentPool.start_order`."""
+    def send_all(self, slots: Ints, goals: FloatArray, terms: OrderTerms, is_queued: Bool) -> None:
+        """Send each agent to its own row of `goals`."""
         points: PositionArray = as_positions(goals, self.pool.backend.up)
         for index in range(slots.shape[0]):
             self.send(slots[index], points[index], terms, is_queued)
 
     @kernel(gil=True)
-    def send(self, slot: i32, goal: Position, terms: Any, is_queued: Bool) -> None:
+    def send(self, slot: i32, goal: Position, terms: OrderTerms, is_queued: Bool) -> None:
+        """Order one agent to a goal, at once or after its earlier orders."""
         if self.pool.agents[slot].flags & CONTROLLED:
-            return  # it may be selected with the rest
+            return  # not an error, since a game may select it with the rest
         if is_queued and self.pool.is_under_way(slot) and not self.pursuits.is_following(slot):
             self.pool.queued_orders.setdefault(slot, deque()).append(
                 (point_of(goal, self.pool.backend.up), terms)
@@ -84,8 +90,8 @@ class Orders:
             start_order(self.pool, slot, goal, terms)
 
     @kernel(gil=True)
-    def _has_order(self, slot: i32, goal: Position, terms: Any) -> Bool:
-        """Whether it is on its way to this goal, or still where that order brought it."""
+    def _has_order(self, slot: i32, goal: Position, terms: OrderTerms) -> Bool:
+        """Whether the agent is on its way to this goal, or still where that order brought it."""
         agent = cython.address(self.pool.agents[slot])
         request = cython.address(self.pool.requests[slot])
         progress = cython.address(self.pool.progress[slot])
@@ -96,12 +102,13 @@ class Orders:
             return False
         if agent.state not in (ARRIVED, NO_PATH):
             return self.pool.is_under_way(slot)
-        jostle = (
+        max_drift = (
             MAX_DRIFT_IN_CROWD if request.settled_radius > 0 else MAX_DRIFT_ALONE
         ) * agent.radius
-        return distance(agent.position, progress.target) <= jostle
+        return distance(agent.position, progress.target) <= max_drift
 
-    def follow(self, slots: Ints, target_slot: i32, gap: Any) -> None:
+    def follow(self, slots: Ints, target_slot: i32, gap: Number) -> None:
+        """Make the agents follow the one in `target_slot`. Repeating the order changes nothing."""
         self.pool.follow_map()
         asked, target = as_number(gap, "distance"), self.pool.agents[target_slot]
         for index in range(slots.shape[0]):
@@ -118,10 +125,11 @@ class Orders:
                 if agent.state != ON_LINK:
                     self.pursuits.aim(slot)
 
-    def waypoints(self, slot: i32, serial: i64) -> list[Any]:
+    def waypoints(self, slot: i32, serial: i64) -> list[Point]:
+        """The agent's present goal and then its queued ones."""
         if not self.pool.is_under_way(self.pool.checked_slot(slot, serial)):
             return []
-        group_order: GroupOrder = self.pool.group_orders[slot]
+        group_order: GroupOrder | None = self.pool.group_orders[slot]
         goal = self.pool.goal(slot) if group_order is None else group_order.goal
         return [
             point_of(goal, self.pool.backend.up),
@@ -144,7 +152,7 @@ class Orders:
         for index in range(slots.shape[0]):
             remove_agent(self.pool, slots[index])
 
-    def set_costs(self, slots: Ints, costs: Mapping[str, float] | None) -> None:
+    def set_costs(self, slots: Ints, costs: AreaCosts | None) -> None:
         """Give the agents the query filter for these area costs."""
         filter_ids: Ints = self.pool.filter_ids_for(costs, self.pool.table["radius"][slots.base])
         for index in range(slots.shape[0]):
@@ -165,7 +173,8 @@ class Orders:
         self.pool.follow_map()
         self.link_traversal.finish(slot, serial)
 
-    def teleport(self, slot: i32, serial: i64, position: Any) -> None:
+    def teleport(self, slot: i32, serial: i64, position: PointLike) -> None:
+        """Put the agent somewhere else. It keeps its orders, and plans again from there."""
         self.pool.follow_map()
         agent = cython.address(self.pool.agents[self.pool.checked_slot(slot, serial)])
         point = as_position(position, "position", self.pool.backend.up)
@@ -179,14 +188,14 @@ class Orders:
         if is_under_way:
             stop_and_replan(self.pool, slot)
 
-    def place_all(self, slots: Ints, positions: Any) -> None:
+    def place_all(self, slots: Ints, positions: FloatArray) -> None:
         points: PositionArray = as_positions(positions, self.pool.backend.up)
         for index in range(slots.shape[0]):
             self.place(slots[index], points[index])
 
     @kernel(gil=True)
     def place(self, slot: i32, place: Position) -> None:
-        """The game has moved it. It keeps its course, and finds its way back if need be."""
+        """Note that the game has moved the agent. It keeps its course, with a detour if need be."""
         self.pool.follow_map()
         agent = cython.address(self.pool.agents[slot])
         point, before = place.point, self.pool.place_of(slot)

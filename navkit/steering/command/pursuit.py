@@ -1,4 +1,8 @@
-"""Goals that move: another agent, or a place in a formation. A goal in sight takes no search."""
+"""Goals that move: another agent, or a place in a formation.
+
+A goal that is in sight is approached in a straight line, which takes no search. Otherwise the agent
+gets a path, and a new one only when the goal has moved a good share of the way.
+"""
 
 import cython
 
@@ -12,19 +16,22 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import BY_PATH, BY_SIGHT, CONTROLLED, NO_COURSE, ON_LINK, PLANNING
 from navkit.steering.state_machine import replan
 
-# The way is chosen again when the goal has moved a radius, and this share of the distance to it.
+# The way is chosen again once the goal has moved by a radius, and by this share of the distance to
+# it.
 STALE_LINE = 0.1
 STALE_PATH = 0.25
-CLOSING_DISTANCE = 2.0  # in radii: within this it eases to its quarry's speed
+CLOSING_DISTANCE = 2.0  # in radii: within this, a follower eases to its target's speed
 
 
 @kernel
 class Pursuits:
+    """Keeps the courses of agents up to date with goals that move."""
+
     pool: AgentPool
     courses: Courses
-    targets: Writable[
-        dict[int, tuple[int, int, int, float]]
-    ]  # by slot: order, slot, serial and distance
+    # By the follower's slot: the number of its order, its target's slot and serial, and the
+    # distance to keep.
+    targets: Writable[dict[int, tuple[int, int, int, float]]]
 
     def __init__(self, courses: Courses) -> None:
         self.pool, self.courses = courses.pool, courses
@@ -36,7 +43,7 @@ class Pursuits:
 
     @kernel(gil=True)
     def advance(self) -> list[int]:
-        """Returns those whose quarry has been removed."""
+        """Update every follower. Returns the slots of those whose target has been removed."""
         ended, orphaned = [], []
         slot: i32
         for slot, (number, target, serial, gap) in self.targets.items():
@@ -52,6 +59,7 @@ class Pursuits:
 
     @kernel(gil=True)
     def _follow_target(self, slot: i32, target_slot: i32, gap: f64) -> None:
+        """Set a follower's goal and speed limit. It may arrive only while its target stands."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         target = cython.address(self.pool.agents[target_slot])
@@ -72,6 +80,7 @@ class Pursuits:
 
     @kernel(gil=True)
     def pursue(self, slot: i32, place: Position) -> None:
+        """Move the agent's goal to `place`, and choose its way again if that has gone stale."""
         agent = cython.address(self.pool.agents[slot])
         request = cython.address(self.pool.requests[slot])
         goal = place.point
@@ -92,6 +101,7 @@ class Pursuits:
 
     @kernel(gil=True)
     def aim(self, slot: i32) -> None:
+        """Choose the way to the agent's goal: straight if the goal is in sight, else by a path."""
         agent = cython.address(self.pool.agents[slot])
         request = cython.address(self.pool.requests[slot])
         request.planned_goal, request.planned_goal_height = request.goal, request.goal_height

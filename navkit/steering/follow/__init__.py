@@ -1,0 +1,7 @@
+"""Keeps an agent on its course: the path, flow field or straight line that it steers by.
+
+- `follower`: the preferred velocity, and the checks that the next waypoint is still right.
+- `courses`: starts a course, advances it from waypoint to waypoint, and ends it.
+- `link_traversal`: carries agents across links (Detour's off-mesh connections).
+- `motion_limits`: limits on acceleration and turning.
+"""

@@ -1,4 +1,8 @@
-"""Setting an agent on a path, a detour, a field or a straight line, and ending its walk."""
+"""Starts an agent on a course, advances it from waypoint to waypoint, and ends its walk.
+
+A course is a path, a flow field or a straight line. These methods handle Python objects and change
+shared state, so a step defers them until its threads have finished.
+"""
 
 import cython
 
@@ -31,15 +35,18 @@ from navkit.steering.state_machine import (
 
 @kernel
 class Courses:
+    """Sets the target in an agent's `Progress` from its path, detour, field or line."""
+
     pool: AgentPool
-    follower: PathFollower
-    dt: Writable[f64]  # of the latest step
+    follower: PathFollower  # for all work outside a step's threads
+    dt: Writable[f64]  # the length of the latest step, in seconds
 
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.follower = pool, PathFollower(pool)
 
     @kernel(gil=True)
     def _begin(self, slot: i32, course: i32) -> None:
+        """Drop the old course, and reset all measures of progress."""
         progress = cython.address(self.pool.progress[slot])
         if progress.rejoin_distance > 0:
             self.pool.set_gather_radius(slot, progress.gather_radius)
@@ -60,7 +67,7 @@ class Courses:
 
     @kernel(gil=True)
     def start_field(self, slot: i32, field: Field) -> None:
-        """The field must have spread to the agent."""
+        """Follow a flow field, which must already reach the agent."""
         self._begin(slot, BY_FIELD)
         self.pool.paths[slot], self.pool.fields[slot] = None, field
         self.pool.agents[slot].field_id = field.number
@@ -69,7 +76,7 @@ class Courses:
 
     @kernel(gil=True)
     def start_line(self, slot: i32, target: Position) -> None:
-        """Straight to a point in sight, which takes no planning."""
+        """Walk straight to a point in sight, which takes no planning."""
         progress = cython.address(self.pool.progress[slot])
         self._begin(slot, BY_SIGHT)
         start_moving_to_goal(self.pool, slot)
@@ -86,7 +93,8 @@ class Courses:
 
     @kernel(gil=True)
     def resume_path_at(self, slot: i32, waypoint: i32) -> None:
-        path: Path = self.pool.paths[slot]
+        """Follow the agent's path from this waypoint, where the agent now stands."""
+        path = self.pool.path_of(slot)
         request = cython.address(self.pool.requests[slot])
         progress = cython.address(self.pool.progress[slot])
         self._begin(slot, BY_PATH)
@@ -99,7 +107,8 @@ class Courses:
 
     @kernel(gil=True)
     def skip_to(self, slot: i32, waypoint: i32) -> None:
-        path: Path = self.pool.paths[slot]
+        """Advance the index of the waypoint, and shorten the length left to match."""
+        path = self.pool.path_of(slot)
         for passed in range(self.pool.requests[slot].waypoint, waypoint):
             self.pool.progress[slot].length_beyond -= distance(
                 path.point(passed), path.point(passed + 1)
@@ -108,7 +117,7 @@ class Courses:
 
     @kernel(gil=True)
     def start_detour(self, slot: i32, detour: Path) -> None:
-        """It ends at the present waypoint."""
+        """Follow a detour, which must end at the agent's present waypoint."""
         self.pool.detours[slot] = detour
         self.pool.progress[slot].detour_waypoint = 0
         self._next_on_detour(slot)
@@ -116,18 +125,19 @@ class Courses:
 
     @kernel(gil=True)
     def pass_waypoints(self, slot: i32) -> None:
+        """Move the target on past every waypoint that the agent has reached."""
         while self.follower.is_past_waypoint(slot, self.dt):
             if self.pool.progress[slot].detour_waypoint > 0:
                 self._next_on_detour(slot)
             else:
                 waypoint = self.pool.requests[slot].waypoint + 1
                 self.skip_to(slot, waypoint)
-                self._aim(slot, self.pool.paths[slot], waypoint, self.pool.progress[slot].target)
+                self._aim(slot, self.pool.path_of(slot), waypoint, self.pool.progress[slot].target)
 
     @kernel(gil=True)
     def _next_on_detour(self, slot: i32) -> None:
         progress = cython.address(self.pool.progress[slot])
-        detour: Path = self.pool.detours[slot]
+        detour = cython.cast(Path, self.pool.detours[slot])
         behind = detour.point(progress.detour_waypoint)
         progress.detour_waypoint += 1
         if progress.detour_waypoint < detour.point_count - 1:
@@ -135,10 +145,11 @@ class Courses:
         else:
             self.pool.detours[slot] = None
             progress.detour_waypoint = 0
-            self._aim(slot, self.pool.paths[slot], self.pool.requests[slot].waypoint, behind)
+            self._aim(slot, self.pool.path_of(slot), self.pool.requests[slot].waypoint, behind)
 
     @kernel(gil=True)
     def _aim(self, slot: i32, path: Path, waypoint: i32, behind: Vec) -> None:
+        """Make a waypoint the target. `behind` is where the leg to it starts."""
         progress = cython.address(self.pool.progress[slot])
         self.pool.requests[slot].target_height = path.place(waypoint).height
         if not same(progress.target, path.point(waypoint)):
@@ -156,7 +167,7 @@ class Courses:
 
     @kernel(gil=True)
     def seek(self, slot: i32, plan_kind: i32) -> None:
-        """Ask for a detour or a bypass. Only an agent with a path can be given a bypass."""
+        """Ask for a detour or a bypass, or for a whole new path if the course cannot have one."""
         agent = cython.address(self.pool.agents[slot])
         if agent.state == PLANNING or queued_plan_of(self.pool, slot) == PLAN_BYPASS:
             return
@@ -168,7 +179,7 @@ class Courses:
 
     @kernel(gil=True)
     def rejoin(self, slot: i32) -> None:
-        """It keeps to the diversion until its own way is ready, but not to the very end."""
+        """End a diversion. The agent keeps to it until its own path is ready, or it runs out."""
         progress = cython.address(self.pool.progress[slot])
         left = distance(self.pool.agents[slot].position, progress.target) + progress.length_beyond
         if self.pool.agents[slot].state != PLANNING:
@@ -178,6 +189,7 @@ class Courses:
 
     @kernel(gil=True)
     def arrive(self, slot: i32) -> None:
+        """The agent is at the end of its course: start its next order, or let it rest."""
         agent = cython.address(self.pool.agents[slot])
         if agent.state == PLANNING:  # the end of an old order
             self.pool.drop_course(slot)

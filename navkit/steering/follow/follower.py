@@ -1,6 +1,9 @@
-"""Where an agent wants to go next, and whether it still can. Each thread has its own follower."""
+"""Path following: where an agent wants to go next, and whether it can still get there.
 
-from typing import Any
+The agent walks straight at one target point. On a path that is the next waypoint; on a flow field
+it is a point sampled from the field. Casts against walls are costly, so they are made only when the
+agent has drifted off a line that is known to be free.
+"""
 
 import cython
 
@@ -29,55 +32,64 @@ from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, i64, kernel
-from navkit.steering.avoid.deadlock_rules import polite_heading, walking_weight
-from navkit.steering.follow.motion_limits import manageable_speed
+from navkit.steering.avoid.deadlock_rules import preferred_heading, walking_weight
+from navkit.steering.follow.motion_limits import max_safe_speed
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import HAS_MOTION_LIMITS, Progress
 
 # Lengths are in radii.
-NEAR_WAYPOINT = 0.3
-CROWDED_WAYPOINT = 3.0  # near enough, if others keep it from there
-DRIFT = 0.5  # pushed this far off its line it looks again; further in the open
-SLIM = 0.75  # the body used for that check: the rest slides past
-BERTH = 0.4  # that a crowd gives a corner, as a share of its own radius
-WIDEST_BERTH = 24.0
-CROWDED_SIGHT = 7.0  # with its last neighbour further off, it is in no crowd
-SWING_STRIDE = 0.25  # this and the next are in berths
-SWING_LOOKAHEAD = 4.0
-WIDEST_SWING = 0.6  # a tangent
-SHORT_CUT = 6.0  # a line this short is taken whatever it costs
-COST_SLACK = 1.02
+NEAR_WAYPOINT = 0.3  # a waypoint this near is passed
+CROWDED_WAYPOINT = 3.0  # this is near enough, if others keep the agent from it
+# This far off its line, an agent checks that it still sees its target. In the open, it is a share
+# of the distance to the nearest wall.
+MAX_DRIFT = 0.5
+SIGHT_RADIUS = 0.75  # of the disc cast for that check; the rest of the body slides past
+CORNER_MARGIN = 0.4  # how wide a crowd passes a corner, as a share of the crowd's radius
+MAX_CORNER_MARGIN = 24.0
+CROWDED_RANGE = 7.0  # an agent whose neighbour range is longer is not in a crowd
+SWING_STRIDE = 0.25  # in corner margins: how far it walks before it looks for corners again
+SWING_LOOKAHEAD = 4.0  # in corner margins: how far ahead it looks for them
+MAX_SWING = 0.6  # the tangent of the widest turn away from a corner
+SHORT_CUT = 6.0  # a free line this short is taken whatever it costs
+COST_SLACK = 1.02  # a line may cost this many times the planned way, and still be taken
 
 
 @kernel(inline=True)
 def is_on_last_leg(progress: Pointer[Progress]) -> Bool:
+    """Whether the target is the goal or the start of a link, with no waypoint after it."""
     return same(progress.next_leg, Vec(0, 0))
 
 
 @kernel(inline=True)
 def shift_target(progress: Pointer[Progress], position: Vec, target: Vec) -> None:
-    """Move the target without counting that as headway made or lost."""
+    """Move the target without counting that as progress made or lost."""
     progress.min_target_distance += distance(position, target) - distance(position, progress.target)
     progress.target = target
 
 
 @kernel
 class PathFollower:
+    """Answers questions about one agent's course at a time.
+
+    It owns wall queries, which hold scratch space, so each thread has a follower of its own.
+    """
+
     pool: AgentPool
-    filter_id: i32  # of the agent last attended to. The next three are for that realm
+    filter_id: i32  # of the agent last selected. The next three belong to that filter
     wall_query: WallQuery
-    lookout: WallQuery
-    router: Router  # None if its ground all costs the same
-    tools: dict[int, Any]  # those three, for each realm
-    field: Field  # the one last consulted
+    long_range_query: WallQuery  # gathers walls from far away quickly, but cannot move a body
+    router: Router  # prices lines; None if all ground costs the same
+    tools: dict[int, tuple[WallQuery, WallQuery, Router]]  # those three, by filter id
+    field: Field  # the field last sampled
     scratch: IntList
 
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.tools, self.scratch = pool, {}, IntList()
-        self.wall_query = self.lookout = WallQuery(pool.backend.tolerance)
+        self.wall_query = self.long_range_query = WallQuery(pool.backend.tolerance)
 
     @kernel(inline=True)
     def select_filter(self, slot: i64) -> None:
+        """Point the wall queries at the map that this agent walks on."""
         if self.pool.agents[slot].filter_id != self.filter_id:
             self._switch_filter(self.pool.agents[slot].filter_id)
 
@@ -86,27 +98,32 @@ class PathFollower:
         if filter_id not in self.tools:
             for stale in self.tools.keys() - self.pool.filters.query_filters.keys():
                 del self.tools[stale]
-            query_filter, router = self.pool.filters.query_filter(filter_id), None
+            query_filter = self.pool.filters.query_filter(filter_id)
+            router = cython.cast(Router, None)
             if query_filter.area_cache is not None:
                 search: PathSearch = query_filter.backend.new_search()
                 search.router.set_filter(query_filter)
                 router = search.router
             wall_query = query_filter.backend.new_wall_query()
             self.tools[filter_id] = wall_query, long_range_wall_query(wall_query), router
-        self.wall_query, self.lookout, self.router = self.tools[filter_id]
+        self.wall_query, self.long_range_query, self.router = self.tools[filter_id]
         self.filter_id = filter_id
 
     @kernel
     def location(self, slot: i64) -> Location:
-        """An agent in the open moves without keeping track of its cell. This catches up."""
+        """The agent's position and cell. This also selects the agent's filter.
+
+        An agent in the open moves without tracking its cell, so the cell is brought up to date
+        here.
+        """
         agent = cython.address(self.pool.agents[slot])
         self.select_filter(slot)
         if agent.cell != NOWHERE and not same(agent.cell_position, agent.position):
-            self.lookout.gather(
+            self.long_range_query.gather(
                 agent.cell,
                 strip_around(agent.cell_position, agent.position, self.wall_query.tolerance),
             )
-            cell = self.lookout.gathered_cell(agent.position)
+            cell = self.long_range_query.gathered_cell(agent.position)
             if cell == NOWHERE:  # only rounding leads here
                 agent.position = agent.cell_position
             else:
@@ -115,6 +132,7 @@ class PathFollower:
 
     @kernel(inline=True)
     def preferred_velocity(self, slot: i32, dt: f64) -> Vec:
+        """The velocity that the agent would take in this step, before avoidance."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         offset = sub(progress.target, agent.position)
@@ -124,17 +142,18 @@ class PathFollower:
                 norm(offset) + progress.length_beyond - max(progress.stop_distance, 0.0), 0.0
             )
             params = cython.address(self.pool.params[slot])
-            speed = min(speed, manageable_speed(params, agent.heading, offset, left, dt))
+            speed = min(speed, max_safe_speed(params, agent.heading, offset, left, dt))
         if dot(offset, offset) <= speed * dt * speed * dt:
             return scale(offset, 1 / dt)
-        is_hemmed_in: Bool = (agent.neighbor_range < CROWDED_SIGHT * agent.radius) | (
+        is_hemmed_in: Bool = (agent.neighbor_range < CROWDED_RANGE * agent.radius) | (
             agent.wall_distance < 2 * agent.radius
         )
-        heading = polite_heading(progress, offset, agent.radius, is_hemmed_in)
+        heading = preferred_heading(progress, offset, agent.radius, is_hemmed_in)
         return scale(heading, speed / norm(heading))
 
     @kernel(inline=True)
     def is_past_waypoint(self, slot: i32, dt: f64) -> Bool:
+        """Whether the agent should now head for the waypoint after its target."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         if is_on_last_leg(progress):
@@ -156,14 +175,14 @@ class PathFollower:
 
     @kernel(inline=True)
     def has_lost_sight(self, slot: i32) -> Bool:
-        """It looks only once it has drifted off the line that it last found free."""
+        """Whether the agent has been pushed to where it needs a detour to reach its target."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         line = sub(progress.target, progress.line_start)
         offset = sub(agent.position, progress.line_start)
-        # Aside or back, times the line's length.
+        # How far it has drifted aside or back, times the line's length.
         drift = max(fabs(cross(line, offset)), -dot(line, offset))
-        allowed = DRIFT * max(
+        allowed = MAX_DRIFT * max(
             agent.radius, 0.0 if progress.has_varying_costs else agent.wall_distance
         )
         if drift * drift < allowed * allowed * dot(line, line):
@@ -171,11 +190,11 @@ class PathFollower:
         behind, progress.line_start = progress.line_start, agent.position
         if not self.sees_target(slot):
             return True
-        return progress.has_varying_costs != 0 and self._is_dearer(slot, behind)
+        return progress.has_varying_costs != 0 and self._is_straight_costlier(slot, behind)
 
     @kernel
-    def _is_dearer(self, slot: i32, behind: Vec) -> Bool:
-        """Whether going straight to the target costs more than going back to its line first."""
+    def _is_straight_costlier(self, slot: i32, behind: Vec) -> Bool:
+        """Whether going straight to the target costs more than returning to the planned line."""
         start, target = self.location(slot), self.pool.progress[slot].target
         back = nearest_on_segment(behind, target, start.point)
         rejoined = self.wall_query.locate_at(self.wall_query.place_toward(start, back), start.point)
@@ -187,7 +206,7 @@ class PathFollower:
 
     @kernel
     def can_go_straight(self, slot: i32, point: Vec) -> Bool:
-        """Whether the line to the point is free, and short or as cheap as any way can be."""
+        """Whether the line to the point is free, and either short or as cheap as a way can be."""
         if not self.sees(slot, point):
             return False
         start = self.location(slot)
@@ -198,6 +217,7 @@ class PathFollower:
 
     @kernel
     def sees_target(self, slot: i32) -> Bool:
+        """Whether a straight walk reaches the target, on the target's own floor."""
         target = self.pool.progress[slot].target
         return self.sees(slot, target) and self.wall_query.gathered_floor(
             Position(target, self.pool.requests[slot].target_height)
@@ -205,13 +225,13 @@ class PathFollower:
 
     @kernel
     def sees(self, slot: i32, point: Vec) -> Bool:
-        radius = self.pool.backend.effective_radius(SLIM * self.pool.agents[slot].radius)
+        radius = self.pool.backend.effective_radius(SIGHT_RADIUS * self.pool.agents[slot].radius)
         start = self.location(slot)
         return start.cell != NOWHERE and self.wall_query.cast(start, point, radius).fraction == 1
 
     @kernel
     def sample_field(self, slot: i32) -> Bool:
-        """Take a new target from its field. Returns false if that has not spread this far."""
+        """Take a new target from the agent's field. Returns false if the field is not there yet."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         if self.field is None or self.field.number != agent.field_id:
@@ -220,7 +240,7 @@ class PathFollower:
         radius = self.pool.backend.effective_radius(agent.radius)
         location = self.location(slot)
         guide = sample_for_body(
-            self.field, self.lookout, self.scratch, location, radius, agent.wall_distance
+            self.field, self.long_range_query, self.scratch, location, radius, agent.wall_distance
         )
         if guide.cost == INFINITY:
             return False
@@ -230,35 +250,33 @@ class PathFollower:
         ahead = distance(agent.position, guide.target)
         progress.length_beyond, progress.link = max(guide.cost - ahead, 0.0), guide.link
         progress.next_leg = Vec(0, 0) if guide.is_end else sub(guide.target, agent.position)
-        # Leashes differ, or an army that set off together would consult its field all in one step.
+        # The weight staggers an army that set off together, or all would sample in one step.
         progress.resample_distance = (
-            DRIFT * max(agent.radius, min(agent.wall_distance, ahead)) / walking_weight(slot)
+            MAX_DRIFT * max(agent.radius, min(agent.wall_distance, ahead)) / walking_weight(slot)
         )
         return True
 
     @kernel
     def _swung_wide(self, slot: i32, location: Location, target: Vec) -> Vec:
-        """A crowd that aims at a corner runs half its width into the wall, so it aims beside it."""
+        """Turn the target away from corners, or half of a crowd's width runs into the wall."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         request = cython.address(self.pool.requests[slot])
-        berth = min(BERTH * progress.gather_radius, WIDEST_BERTH * agent.radius)
-        if agent.neighbor_range > CROWDED_SIGHT * agent.radius or berth < 2 * agent.radius:
+        margin = min(CORNER_MARGIN * progress.gather_radius, MAX_CORNER_MARGIN * agent.radius)
+        if agent.neighbor_range > CROWDED_RANGE * agent.radius or margin < 2 * agent.radius:
             return target
-        line = strip_around(location.point, target, berth)
-        if distance(location.point, request.swing_position) > SWING_STRIDE * berth:
-            line.length = min(line.length + agent.radius, SWING_LOOKAHEAD * berth)
-            self.lookout.gather(location.cell, line)
-            request.swing_position, request.swing = (
-                location.point,
-                turn_from_corners(self.wall_query.walls, line, self.field.blur),
-            )
+        line = strip_around(location.point, target, margin)
+        if distance(location.point, request.swing_position) > SWING_STRIDE * margin:
+            line.length = min(line.length + agent.radius, SWING_LOOKAHEAD * margin)
+            self.long_range_query.gather(location.cell, line)
+            request.swing_position = location.point
+            request.swing = turn_from_corners(self.wall_query.walls, line, self.field.blur)
         offset = sub(target, location.point)
         return add(
             location.point,
-            along(offset, left_of(offset), clamp(request.swing, -WIDEST_SWING, WIDEST_SWING)),
+            along(offset, left_of(offset), clamp(request.swing, -MAX_SWING, MAX_SWING)),
         )
 
     @kernel(takes_gil=True)
     def _fetch_field(self, slot: i32) -> None:
-        self.field = self.pool.fields[slot]
+        self.field = self.pool.field_of(slot)

@@ -1,12 +1,10 @@
-"""Agents on links. They are off the ground, and meet no wall and nobody."""
+"""Carries agents across links. An agent on a link is off the ground, and collides with nothing."""
 
 import cython
 
 from navkit.errors import InputError
-from navkit.fields.field import Field
 from navkit.geometry.records import Position
 from navkit.geometry.vectors import add, dot, scale, sub
-from navkit.map.query.path import Path
 from navkit.native import INFINITY, f64, i32, i64, kernel
 from navkit.steering.follow.courses import Courses
 from navkit.steering.pool import AgentPool
@@ -16,6 +14,8 @@ from navkit.steering.state_machine import enter_link, leave_link
 
 @kernel
 class LinkTraversal:
+    """Puts agents on links, moves them along, and lands them at the far end."""
+
     pool: AgentPool
     courses: Courses
 
@@ -24,16 +24,17 @@ class LinkTraversal:
 
     @kernel(gil=True)
     def begin(self, slot: i32) -> None:
+        """Put the agent on the link that its path or field has led it to."""
         request = cython.address(self.pool.requests[slot])
         progress = cython.address(self.pool.progress[slot])
         if self.pool.agents[slot].course == BY_FIELD:
-            stop = cython.cast(Field, self.pool.fields[slot]).stops.items[progress.link]
+            stop = self.pool.field_of(slot).stops.items[progress.link]
             link = self.pool.backend.links[stop.number]
             progress.target, state_after_link = stop.landing.point, PLANNING
             self.courses.follower.select_filter(slot)
             request.target_height = self.courses.follower.wall_query.footing(stop.landing).height
         else:
-            path: Path = self.pool.paths[slot]
+            path = self.pool.path_of(slot)
             link = path.link(request.links_crossed)
             progress.target, state_after_link = path.point(request.waypoint + 1), MOVING
             request.target_height = path.place(request.waypoint + 1).height
@@ -48,7 +49,7 @@ class LinkTraversal:
 
     @kernel(gil=True)
     def _advance(self, slot: i32, dt: f64) -> None:
-        """In a straight line, in the time that a walk as long as the link's cost would take."""
+        """Move in a straight line, in the time that a walk as long as the link's cost takes."""
         agent = cython.address(self.pool.agents[slot])
         request = cython.address(self.pool.requests[slot])
         if request.link_cost_left == INFINITY:
@@ -68,12 +69,14 @@ class LinkTraversal:
         request.link_cost_left -= paid
 
     def finish(self, slot: i32, serial: i64) -> None:
+        """Land the agent at once, for `Agent.finish_link`."""
         if self.pool.agents[self.pool.checked_slot(slot, serial)].state != ON_LINK:
             raise InputError("this agent is not on a link")
         self._land(slot)
 
     @kernel(gil=True)
     def _land(self, slot: i32) -> None:
+        """Put the agent down at the far end, from where it goes on along its path."""
         landing = Position(self.pool.progress[slot].target, self.pool.requests[slot].target_height)
         request = cython.address(self.pool.requests[slot])
         leave_link(self.pool, slot, landing)

@@ -1,4 +1,4 @@
-"""Limits on acceleration and turning."""
+"""Applies an agent's limits on acceleration and turning to the velocities that it is given."""
 
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import (
@@ -17,14 +17,17 @@ from navkit.geometry.vectors import (
 from navkit.native import INFINITY, Pointer, f64, fabs, kernel, sqrt
 from navkit.steering.records import AgentParams, AgentRecord
 
-HALF_TURN = 3.14
+HALF_TURN = 3.14  # in radians, a little under pi
 
 
 @kernel
-def manageable_speed(
+def max_safe_speed(
     params: Pointer[AgentParams], heading: Vec, offset: Vec, left: f64, dt: f64
 ) -> f64:
-    """The most at which it can still stop within `left`, and turn onto a target at `offset`."""
+    """The highest speed at which an agent can stop within `left` and turn onto its target.
+
+    `offset` leads from the agent to the target. A faster agent would circle the target for ever.
+    """
     speed = INFINITY
     if params.max_acceleration < INFINITY:
         half_step = params.max_acceleration * dt / 2
@@ -38,7 +41,10 @@ def manageable_speed(
 
 @kernel
 def turned_toward(heading: Vec, wanted: Vec, angle: f64) -> Vec:
-    """Both are of unit length. The tangent is a Padé approximant, the same on any platform."""
+    """Turn the unit vector `heading` toward `wanted` by at most `angle` radians.
+
+    The tangent is a Padé approximant, because library trigonometry differs between platforms.
+    """
     if angle >= HALF_TURN:
         return wanted
     half = angle / 2
@@ -55,7 +61,10 @@ def turned_toward(heading: Vec, wanted: Vec, angle: f64) -> Vec:
 def within_limits(
     agent: Pointer[AgentRecord], params: Pointer[AgentParams], wanted: Vec, dt: f64
 ) -> Vec:
-    """The velocity that it can manage. One that must turn goes only forward, and turns here."""
+    """The nearest velocity to `wanted` that the agent can reach in this step.
+
+    An agent with a limited turn rate walks only forward, and this function turns its heading.
+    """
     velocity = wanted
     if params.max_turn_rate < INFINITY and not same(wanted, Vec(0, 0)):
         agent.heading = turned_toward(agent.heading, unit(wanted), params.max_turn_rate * dt)

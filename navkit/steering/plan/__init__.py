@@ -1,0 +1,14 @@
+"""Finds ways for agents, a slice at a time within each tick's budget.
+
+- `agent_searcher`: what the planner and the path optimiser have in common.
+- `planner`: serves the agents that wait for a path, a field, a detour, a bypass or a diversion.
+- `invalidation`: after an edit of the map, finds the agents whose ground or path has changed.
+- `displacement`: where an agent goes when an obstacle is put on top of it.
+- `path_optimizer`: after an edit opens something, looks for shorter paths in the background.
+- `bypass`: a way round standing bodies that will not make room.
+- `diversion`, `bottleneck`: another route for agents that queue at a narrow place.
+
+Three kinds of side trip have names of their own. A detour leads an agent that was pushed off its
+path back to its next waypoint. A bypass is a detour round standing bodies. A diversion leads part
+of a queue through another door.
+"""

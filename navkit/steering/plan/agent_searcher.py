@@ -5,7 +5,7 @@ ever finishing, the restarts are counted, and a search with too many is "starved
 for a starved search if they can. If they cannot, the search ignores its budget.
 """
 
-from typing import Any
+from typing import TypeAlias
 
 import cython
 
@@ -20,6 +20,8 @@ from navkit.steering.command.orders import Orders
 from navkit.steering.follow.courses import Courses
 from navkit.steering.pool import AgentPool
 
+SearchProgress: TypeAlias = "tuple[Location, Position, float, int]"
+
 
 @kernel
 class AgentSearcher:
@@ -28,9 +30,7 @@ class AgentSearcher:
     pool: AgentPool
     courses: Courses
     slot: Writable[i32]  # of the agent being served, or -1
-    restarts: Writable[
-        i32
-    ]  # how often edits have interrupted the work under way, or the next to start
+    restarts: Writable[i32]
     query_filter: Writable[QueryFilter]  # of that agent
     search: PathSearch  # borrowed from the filter's backend; None while nothing is borrowed
 
@@ -53,7 +53,7 @@ class AgentSearcher:
     @kernel(gil=True)
     def _serve(self, slot: i32) -> None:
         self.slot = slot
-        self.query_filter = self.pool.filters.query_filter(self.pool.agents[slot].filter_id)
+        self.query_filter = self.pool.filter_of(slot)
 
     @kernel(gil=True)
     def _takes_links(self) -> Bool:
@@ -91,7 +91,7 @@ class AgentSearcher:
         return self.slot >= 0 and not self.pool.is_behind()
 
     @property
-    def search_progress(self) -> tuple[Any, ...] | None:
+    def search_progress(self) -> SearchProgress | None:
         """What is saved of a search: its start, goal and radius, and the work that it has had.
 
         Setting it runs the search again that far.
@@ -102,7 +102,7 @@ class AgentSearcher:
         return self.search.given_start, goal, self.search.options.radius, self.search.spent
 
     @search_progress.setter
-    def search_progress(self, progress: tuple[Any, ...] | None) -> None:
+    def search_progress(self, progress: SearchProgress | None) -> None:
         if progress is not None:
             self.begin_search(progress[0], progress[1], progress[2])
             self.search.advance(Budget(progress[3]))

@@ -1,4 +1,7 @@
-"""The narrowest place on the way ahead, found by walking that way."""
+"""Finds the narrowest passage on an agent's way, by walking that way a stride at a time.
+
+A gate is a line across the way, from a corner to the nearest point of the wall opposite.
+"""
 
 import cython
 
@@ -28,32 +31,34 @@ from navkit.map.records import Location
 from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel
 
 # Lengths are in radii.
-GATE_STRIDE = 2.0
-WIDEST_GATE = 16.0
-ALIKE = 1.25  # gates within this ratio are the two ends of one passage
-OPENING_OUT = 2.5  # in widths: with this much room, a passage has ended
-STRIDES_PAST_GATE = 2
+GATE_STRIDE = 2.0  # the length of a stride
+MAX_GATE_WIDTH = 16.0  # anything wider is no bottleneck
+SAME_PASSAGE_RATIO = 1.25  # gates whose widths are within this ratio belong to one passage
+OPENING_OUT = 2.5  # in gate widths: with this much room across, a passage has ended
+STRIDES_PAST_GATE = 2  # how far beyond the gate `past` lies
 WORK_PER_STRIDE: i64 = 8
 
 
 @kernel
 class BottleneckFinder:
+    """Walks along a field or a path, and remembers the narrowest gate that it has crossed."""
+
     wall_query: WallQuery
     scratch: IntList
-    field: Writable[Field]  # what it follows, unless that is the path
+    field: Writable[Field | None]  # the field that it follows, or None to follow `path`
     path: Writable[Path]
-    waypoint: Writable[i32]
-    radius: f64
-    stride: f64
-    location: Writable[Location]
+    waypoint: Writable[i32]  # the next one on `path`
+    radius: f64  # of the walking body
+    stride: f64  # in map units, as are the other lengths
+    location: Writable[Location]  # how far the walk has got
     walked: Writable[f64]
     gate: Writable[Gate]  # the far end of the narrowest passage so far
-    width: Writable[f64]  # infinite if there is none
-    passage_start: Writable[f64]  # how far it had walked at each end of that
+    width: Writable[f64]  # of that passage; infinite if there is none
+    passage_start: Writable[f64]  # this and the next are `walked` at the passage's two ends
     passage_end: Writable[f64]
-    is_in_passage: Writable[Bool]
+    is_in_passage: Writable[Bool]  # the way has not opened out since the gate
     past: Writable[Vec]  # a point of the way, just beyond the gate
-    strides_past: Writable[i32]
+    strides_past: Writable[i32]  # strides from the gate to `past`
 
     def __init__(self, wall_query: WallQuery, radius: f64, grain: f64) -> None:
         self.wall_query, self.scratch, self.radius = wall_query, IntList(), radius
@@ -61,7 +66,7 @@ class BottleneckFinder:
 
     @kernel(gil=True)
     def advance_stride(self) -> i64:
-        """Returns the work that it took, or 0 where the way ends."""
+        """Walk one stride. Returns the work that it took, or 0 where the way ends."""
         start = self.location
         step = clamp_length(sub(self._target(), start.point), self.stride)
         if norm(step) < self.stride / 4:
@@ -70,10 +75,10 @@ class BottleneckFinder:
         self.walked += self.stride
         if self.is_in_passage:
             across = scale(left_of(unit(step)), OPENING_OUT * self.width)
-            self.is_in_passage = self._room(across) + self._room(scale(across, -1)) < 1
+            self.is_in_passage = self._free_share(across) + self._free_share(scale(across, -1)) < 1
         if self.strides_past < STRIDES_PAST_GATE:
             self.past, self.strides_past = self.location.point, self.strides_past + 1
-        self._survey(start)
+        self._find_gate(start)
         return WORK_PER_STRIDE + self.wall_query.walls.count * self.wall_query.walls.count // 32
 
     @kernel(gil=True)
@@ -91,13 +96,14 @@ class BottleneckFinder:
         return self.path.point(self.waypoint)
 
     @kernel
-    def _room(self, reach: Vec) -> f64:
+    def _free_share(self, reach: Vec) -> f64:
+        """The share of `reach` that is free of walls, from the present location."""
         return self.wall_query.cast(self.location, add(self.location.point, reach), 0).fraction
 
     @kernel
-    def _survey(self, start: Location) -> None:
-        """Try each line from a corner to the nearest point of a wall, that the stride crossed."""
-        widest = min(WIDEST_GATE * self.radius, ALIKE * self.width)
+    def _find_gate(self, start: Location) -> None:
+        """Note the narrowest gate that the stride from `start` crossed, if it is narrow enough."""
+        widest = min(MAX_GATE_WIDTH * self.radius, SAME_PASSAGE_RATIO * self.width)
         self.wall_query.gather(start.cell, strip_around(start.point, self.location.point, widest))
         best, least = self.gate, widest
         for index in range(self.wall_query.walls.count):
@@ -115,7 +121,8 @@ class BottleneckFinder:
 
     @kernel
     def _note(self, gate: Gate, width: f64) -> None:
-        if ALIKE * width < self.width:
+        """Start a new passage at a clearly narrower gate, or else extend the present passage."""
+        if SAME_PASSAGE_RATIO * width < self.width:
             self.passage_start = self.walked
         elif not self.is_in_passage:
             return
@@ -125,6 +132,7 @@ class BottleneckFinder:
 
 @kernel(inline=True)
 def passes_through(gate: Gate, start: Vec, end: Vec) -> Bool:
+    """Whether the segment from `start` to `end` crosses the gate."""
     if (orient(gate.start, gate.end, start) > 0) == (orient(gate.start, gate.end, end) > 0):
         return False
     return orient(start, end, gate.start) * orient(start, end, gate.end) < 0

@@ -1,4 +1,8 @@
-"""A way round bodies that will not move: A* on a lattice about the agent, one radius apart."""
+"""Finds a way round standing bodies that will not make room, such as units that hold.
+
+The map knows nothing of bodies, so this runs A* on a lattice of its own, centred on the agent, with
+points one radius apart. The result is a detour that rejoins the agent's path.
+"""
 
 import cython
 import numpy as np
@@ -29,16 +33,15 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import ABSENT, IMMOVABLE, NO_COURSE
 
 STANDING_REACH = 4.0  # in radii: a standing body this near may be the hold-up
-LATTICE_REACH = 64
-LATTICE_SIDE = 129
-# With this much room at both ends, in radii, no step of the lattice crosses a wall.
-LATTICE_CLEARANCE = 0.75
+LATTICE_REACH = 64  # points from the centre to the rim
+LATTICE_SIDE = 129  # 2 * LATTICE_REACH + 1
+LATTICE_CLEARANCE = 0.75  # in radii: with this much room at both its ends, no step crosses a wall
 WORK_PER_LATTICE_POINT = 4
 
 
 @kernel(inline=True)
 def stands_against(pool: AgentPool, other: i32, slot: i32) -> Bool:
-    """Whether `other`, if it is not walking, stays in the way of the agent in `slot`."""
+    """Whether `other`, as long as it stands, stays in the way of the agent in `slot`."""
     own, its = cython.address(pool.params[slot]), cython.address(pool.params[other])
     is_firm: Bool = pool.agents[other].flags & IMMOVABLE != 0 or its.priority > own.priority
     return own.avoids & its.layers != 0 and (is_firm or its.avoids & own.layers == 0)
@@ -46,19 +49,21 @@ def stands_against(pool: AgentPool, other: i32, slot: i32) -> Bool:
 
 @kernel
 class BypassSearch(BestFirst):
+    """A resumable A* search whose nodes are the lattice's points, numbered row by row."""
+
     pool: AgentPool
     wall_query: WallQuery
-    center: Writable[Vec]
-    height: Writable[f64]
-    radius: Writable[f64]
-    blocked: Marks
-    tested: Marks
-    reached: Marks
+    center: Writable[Vec]  # where the agent stood when the search began
+    height: Writable[f64]  # of the ground there
+    radius: Writable[f64]  # the agent's, and the lattice's spacing
+    blocked: Marks  # nodes in a standing body, or found too near a wall
+    tested: Marks  # nodes that have been tested against walls
+    reached: Marks  # nodes whose cost and parent are valid
     costs: Floats
     parents: Ints
-    goal: Writable[i32]  # where it rejoins the path
-    waypoint: Writable[i32]  # the one after that
-    points: VecList
+    goal: Writable[i32]  # the node at which it rejoins the path; -1 if there is none
+    waypoint: Writable[i32]  # the path's next waypoint after that
+    points: VecList  # scratch for `detour_to`
 
     def __init__(self, pool: AgentPool) -> None:
         BestFirst.__init__(self)
@@ -77,7 +82,7 @@ class BypassSearch(BestFirst):
                 self.pool.sleep_tiles[other] != ABSENT
                 and self.pool.agents[other].course == NO_COURSE
             ):
-                self._stamp(other, slot)
+                self._block_body(other, slot)
         self._choose_goal(slot)
         self.push_start()
 
@@ -96,7 +101,7 @@ class BypassSearch(BestFirst):
 
     @kernel(inline=True)
     def _node_at(self, point: Vec) -> i32:
-        """The nearest, or -1 on or beyond the lattice's rim."""
+        """The nearest node, or -1 on or beyond the lattice's rim."""
         place = scale(sub(point, self.center), 1 / self.radius)
         if max(fabs(place.x), fabs(place.y)) >= LATTICE_REACH - 1:
             return -1
@@ -109,8 +114,8 @@ class BypassSearch(BestFirst):
         return along(self.center, place, self.radius)
 
     @kernel
-    def _stamp(self, other: i32, slot: i32) -> None:
-        """Block the points in a standing body, grown so that no step between others cuts it."""
+    def _block_body(self, other: i32, slot: i32) -> None:
+        """Block the nodes in a standing body, grown so that no step between free nodes cuts it."""
         place = scale(sub(self.pool.agents[other].position, self.center), 1 / self.radius)
         touching = 1 + self.pool.agents[other].radius / self.radius
         reach = sqrt(touching * touching + 0.5)
@@ -127,12 +132,13 @@ class BypassSearch(BestFirst):
 
     @kernel(inline=True)
     def _line(self, place: f64) -> i32:
+        """The nearest row or column that is on the lattice."""
         return cython.cast(i32, clamp(place, 0, LATTICE_SIDE - 1))
 
     @kernel(gil=True)
     def _choose_goal(self, slot: i32) -> None:
-        """The first free point of the path after the last blocked one; -1 if there is none."""
-        path: Path = self.pool.paths[slot]
+        """Aim for the first free node on the path after the last blocked one."""
+        path = self.pool.path_of(slot)
         link = self.pool.progress[slot].link
         point = self.center
         is_after_block: Bool = False
@@ -190,6 +196,7 @@ class BypassSearch(BestFirst):
 
     @kernel
     def _is_in_line(self, node: i32, other: i32) -> Bool:
+        """Whether the straight line between two nodes passes only free nodes."""
         start, end = self._point_of(node), self._point_of(other)
         steps = cython.cast(i64, 2 * distance(start, end) / self.radius) + 1
         for step in range(1, steps):
@@ -199,7 +206,7 @@ class BypassSearch(BestFirst):
 
     @kernel(gil=True)
     def detour_to(self, end: Position) -> Path:
-        """The way found, pulled tight, and from there to `end`."""
+        """The way that was found, pulled tight, and from its last node on to `end`."""
         self.points.count = 0
         self.points.push(end.point)
         self.points.push(self._point_of(self.goal))

@@ -1,11 +1,13 @@
-"""Another route for those in a queue, when it is quicker than waiting.
+"""Sends part of a queue by another route, when that is quicker than waiting.
 
-A field leads to the far side of the jammed gate without passing through it. Those who gain most
-follow that until they are half way round, from where their own way no longer leads back.
-Times are given as the length that could be walked in them.
+1. Find the bottleneck ahead of the agent that asked, and count the agents that head for it.
+2. Build a flow field that leads to the far side of that bottleneck without passing through it.
+3. Find the other route's own bottleneck, and count the agents there.
+4. Put on that field those who gain by it, starting with the one whose way grows least.
+
+A diverted agent follows the field until it is half way round, and then plans its own path, which no
+longer leads back. Times are given as the length that could be walked in them.
 """
-
-from typing import Any
 
 import cython
 
@@ -17,7 +19,6 @@ from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance
 from navkit.map.backend import QueryFilter
-from navkit.map.query.path import Path
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Pointer, Writable, f64, i32, i64, kernel
@@ -44,66 +45,67 @@ from navkit.steering.records import (
 )
 from navkit.steering.state_machine import start_moving
 
-QUEUE_REACH = 100.0  # this and the next two are in radii
-LONGEST_SCOUTING = 400.0
-MIN_TIME_SAVED = 16.0
-# As measured at doors: a body holds a gate for this many of its radius squared, over the width.
+QUEUE_REACH = 100.0  # in radii: how far from a gate its queue reaches
+MAX_OTHER_ROUTE_WALK = 400.0  # in radii: how far the other route is searched for a gate
+MIN_TIME_SAVED = 16.0  # in radii: an agent that would save less stays in the queue
+# As measured at doors: a body takes this many times its radius squared, over the gate's width, to
+# pass.
 GATE_TIME = 5.4
-TURNING_GATE_TIME = 7.5  # for those who come to it along a wall
-DIVERTED = 2  # the convoy of those who had none; the others are odd
-STANDSTILL_WEIGHT = 4.0  # a queue that stands is taken to stand so much longer
-MIN_REJOINING = 12.0  # in radii
-DIVERSION_COOLDOWN: i64 = 4
-SLOTS_A_SLICE = 32
-POINTS_TO_A_GATE = 64
+TURNING_GATE_TIME = 7.5  # the same for those who come to the gate along a wall
+DIVERTED = 2  # the goal group of diverted agents that had none; all others are odd
+# A queue that has stood still is expected to stand this many times as long again.
+STANDSTILL_WEIGHT = 4.0
+MIN_REJOIN_DISTANCE = 12.0  # in radii
+DIVERSION_COOLDOWN: i64 = 4  # stalls that the agents of a queue sit out before one asks again
+SLOTS_PER_SLICE = 32  # how many agents are counted between looks at the budget
+MAX_WAYPOINTS_TO_GATE = 64  # how far along a path a gate is looked for
 
 
 @kernel
 class Diversion:
-    """One agent's inquiry, on behalf of all who head for the same gate."""
+    """The resumable plan for one queue, made on behalf of all who head for the same gate.
+
+    All its state is in its attributes, so that a world can be saved between any two steps. A load
+    is a sum of squared radii, which measures how long those bodies take to pass a gate.
+    """
 
     pool: AgentPool
     courses: Courses
-    filter_id: i32
+    filter_id: i32  # this and the next two are those of the agent that asked
     query_filter: Writable[QueryFilter]
     radius: Writable[f64]
     wall_query: WallQuery
     scratch: IntList
-    field: Writable[Field]  # the way round
-    jam: Writable[BottleneckFinder]
-    other: Writable[BottleneckFinder]  # on that way
-    stage: Writable[
-        i32
-    ]  # all its state is in these fields, so that a world can be saved at any point
-    cursor: Writable[i32]  # how far through the slots, the queue or the offers that stage is
-    load: Writable[
-        f64
-    ]  # this and the next two are of the latest count: the sum of the radii squared,
-    standstill: Writable[f64]  # the shortest time that any has made no headway,
-    queued_agents: Writable[list[tuple[int, int]]]  # and their slots and order numbers
-    jam_load: Writable[f64]
-    delay: Writable[f64]  # at the jam
-    candidates: Writable[
-        list[Any]
-    ]  # what the way round adds and costs, a slot, and its order's number
-    moved: Writable[f64]  # the load of those who have been sent
+    field: Writable[Field]  # leads round the jammed gate
+    jam: Writable[BottleneckFinder]  # finds the jammed gate
+    other: Writable[BottleneckFinder]  # finds the narrowest gate on the way round
+    stage: Writable[i32]  # FINDING_JAM to DIVERSION_DONE
+    # How far the stage has got through the slots, the queue or the candidates.
+    cursor: Writable[i32]
+    load: Writable[f64]  # of the agents in the latest count
+    standstill: Writable[f64]  # the shortest time that any of them has been stuck
+    queued_agents: Writable[list[tuple[int, int]]]  # their slots and order numbers
+    jam_load: Writable[f64]  # of the agents at the jammed gate
+    delay: Writable[f64]  # the expected wait there
+    # What the way round adds, what it costs in all, a slot and its order number.
+    candidates: Writable[list[tuple[float, float, int, int]]]
+    moved: Writable[f64]  # the load of those that have been sent round
 
     def __init__(self, courses: Courses, slot: i32) -> None:
         self.pool, self.courses, self.scratch = courses.pool, courses, IntList()
-        self.filter_id, self.radius = (
-            self.pool.agents[slot].filter_id,
-            self.pool.agents[slot].radius,
-        )
+        self.filter_id = self.pool.agents[slot].filter_id
+        self.radius = self.pool.agents[slot].radius
         self.query_filter = self.pool.filters.query_filter(self.filter_id)
         location = courses.follower.location(slot)
         self.wall_query = courses.follower.wall_query
         self.jam = self._new_finder(location)
-        self.jam.field, self.jam.path = self.pool.fields[slot], self.pool.paths[slot]
+        self.jam.field, self.jam.path = self.pool.fields[slot], self.pool.path_of(slot)
         self.jam.waypoint = self.pool.requests[slot].waypoint
         self.queued_agents, self.candidates = [], []
 
     @kernel(gil=True)
     def run(self, budget: Budget) -> Bool:
+        """Work until the plan is done or the budget is spent. Returns whether it is done."""
         while self.stage != DIVERSION_DONE:
             if budget.is_spent():
                 return False
@@ -113,18 +115,18 @@ class Diversion:
     @kernel(gil=True)
     def _new_finder(self, location: Location) -> BottleneckFinder:
         grain = field_cell_size(self.query_filter)
-        search: BottleneckFinder = BottleneckFinder(self.wall_query, self.radius, grain)
-        search.location = location
-        return search
+        finder: BottleneckFinder = BottleneckFinder(self.wall_query, self.radius, grain)
+        finder.location = location
+        return finder
 
     @kernel(gil=True)
     def _step(self) -> i64:
-        """This and the steps of each stage return the work that they have done."""
+        """Do a little of the present stage. Each stage's method returns the work that it did."""
         if self.stage == FINDING_JAM:
-            return self._scout(self.jam, QUEUE_REACH * self.radius, DIVERSION_DONE)
+            return self._find_gate(self.jam, QUEUE_REACH * self.radius, DIVERSION_DONE)
         if self.stage == FINDING_OTHER_BOTTLENECK:
-            reach = min(0.75 * self.candidates[0][1], LONGEST_SCOUTING * self.radius)
-            return self._scout(self.other, reach, SENDING_CANDIDATES)
+            reach = min(0.75 * self.candidates[0][1], MAX_OTHER_ROUTE_WALK * self.radius)
+            return self._find_gate(self.other, reach, SENDING_CANDIDATES)
         if self.stage in (COUNTING_AT_JAM, COUNTING_AT_OTHER):
             return self._count()
         if self.stage == BUILDING_DIVERSION_FIELD:
@@ -138,19 +140,20 @@ class Diversion:
         self.stage, self.cursor = stage, 0
 
     @kernel(gil=True)
-    def _scout(self, search: BottleneckFinder, reach: f64, stage_without_gate: i32) -> i64:
-        work: i64 = search.advance_stride() if search.walked < reach else 0
+    def _find_gate(self, finder: BottleneckFinder, reach: f64, stage_without_gate: i32) -> i64:
+        """Walk a stride, and end the stage after `reach` or where the way ends."""
+        work: i64 = finder.advance_stride() if finder.walked < reach else 0
         if work == 0:
             self.load, self.standstill, self.queued_agents = 0, INFINITY, []
-            self._enter(stage_without_gate if search.width == INFINITY else self.stage + 1)
+            self._enter(stage_without_gate if finder.width == INFINITY else self.stage + 1)
         return work
 
     @kernel(gil=True)
     def _count(self) -> i64:
         if self.cursor < self.pool.slot_count:
-            self.cursor += SLOTS_A_SLICE
+            self.cursor += SLOTS_PER_SLICE
             gate = self.jam.gate if self.stage == COUNTING_AT_JAM else self.other.gate
-            return self._count_some(gate, self.cursor - SLOTS_A_SLICE)
+            return self._count_some(gate, self.cursor - SLOTS_PER_SLICE)
         if self.stage == COUNTING_AT_JAM:
             self._weigh_jam()
         else:
@@ -159,6 +162,7 @@ class Diversion:
 
     @kernel(gil=True)
     def _weigh_jam(self) -> None:
+        """Estimate the wait at the gate, and start the field if the wait is long enough."""
         slot: i32
         for slot, _ in self.queued_agents:
             self.pool.requests[slot].diversion_cooldown = DIVERSION_COOLDOWN
@@ -176,7 +180,7 @@ class Diversion:
     @kernel(gil=True)
     def _count_some(self, gate: Gate, first: i32) -> i64:
         work: i64 = 1
-        for slot in range(first, min(first + SLOTS_A_SLICE, self.pool.slot_count)):
+        for slot in range(first, min(first + SLOTS_PER_SLICE, self.pool.slot_count)):
             agent = cython.address(self.pool.agents[slot])
             is_near: Bool = distance(agent.position, middle_of(gate)) < QUEUE_REACH * self.radius
             if not is_near or agent.course == NO_COURSE:
@@ -191,19 +195,20 @@ class Diversion:
 
     @kernel(gil=True)
     def _heads_for(self, slot: i32, gate: Gate) -> Bool:
+        """Whether the agent's course leads through the gate."""
         point, progress = self.pool.agents[slot].position, self.pool.progress[slot]
         if self.pool.agents[slot].course == BY_FIELD:
             self.courses.follower.select_filter(slot)
             middle, wall_query = middle_of(gate), self.courses.follower.wall_query
-            rest = cost_at(self.pool.fields[slot], wall_query, self.scratch, middle)
+            rest = cost_at(self.pool.field_of(slot), wall_query, self.scratch, middle)
             left = distance(point, progress.target) + progress.length_beyond
             width = distance(gate.start, gate.end)
             return rest < left and rest + distance(point, middle) < left + width
         if self.pool.agents[slot].course == BY_SIGHT:
             return passes_through(gate, point, progress.target)
-        path: Path = self.pool.paths[slot]
+        path = self.pool.path_of(slot)
         first = self.pool.requests[slot].waypoint
-        for waypoint in range(first, min(first + POINTS_TO_A_GATE, path.point_count)):
+        for waypoint in range(first, min(first + MAX_WAYPOINTS_TO_GATE, path.point_count)):
             if passes_through(gate, point, path.point(waypoint)):
                 return True
             point = path.point(waypoint)
@@ -211,6 +216,7 @@ class Diversion:
 
     @kernel(gil=True)
     def _spread(self) -> i64:
+        """Grow the field, until it covers every way round that could beat the wait."""
         allowance: Budget = Budget(0)
         if self.field.known < self.delay + self._direct(self.jam.past) + QUEUE_REACH * self.radius:
             self.field.spread_one_slice(allowance)
@@ -220,12 +226,13 @@ class Diversion:
 
     @kernel(gil=True)
     def _direct(self, point: Vec) -> f64:
-        """The way through the gate, if nobody else were there."""
+        """The length of the way through the jammed gate, to the field's goal beyond it."""
         middle = middle_of(self.jam.gate)
         return distance(point, middle) + distance(middle, self.jam.past)
 
     @kernel(gil=True)
     def _is_free_to_go(self, slot: i32, number: i64) -> Bool:
+        """Whether the agent still has the same order, and can use the field."""
         agent, progress = self.pool.agents[slot], self.pool.progress[slot]
         is_alike: Bool = agent.filter_id == self.filter_id and agent.radius <= self.radius
         return (
@@ -236,7 +243,9 @@ class Diversion:
         )
 
     @kernel(gil=True)
-    def _add_candidate(self, slot: i32, number: i64, candidates: list[Any]) -> None:
+    def _add_candidate(
+        self, slot: i32, number: i64, candidates: list[tuple[float, float, int, int]]
+    ) -> None:
         point = self.pool.agents[slot].position
         if self._is_free_to_go(slot, number):
             cost = cost_at(self.field, self.wall_query, self.scratch, point)
@@ -263,7 +272,7 @@ class Diversion:
 
     @kernel(gil=True)
     def _send_next(self) -> i64:
-        """Send them, from the one who loses least, for as long as the next would gain by it."""
+        """Send the next candidate round, if it gains by that after those already sent."""
         slot: i32
         extra, cost, slot, number = self.candidates[self.cursor]
         passage, soonest = self.jam.passage_end - self.jam.passage_start, self.candidates[0][1]
@@ -280,7 +289,7 @@ class Diversion:
 
     @kernel(gil=True)
     def _send(self, slot: i32, rejoin_distance: f64) -> None:
-        if rejoin_distance < MIN_REJOINING * self.radius:
+        if rejoin_distance < MIN_REJOIN_DISTANCE * self.radius:
             return  # so small a way round is the work of avoidance, and its end could be missed
         if self.field.covers(self.courses.follower.location(slot), self.wall_query):
             start_moving(self.pool, slot)
@@ -299,5 +308,6 @@ class Diversion:
 
 @kernel(inline=True)
 def may_be_diverted(course: i32, progress: Pointer[Progress]) -> Bool:
+    """Whether the agent has a fixed goal, and is not on a diversion already."""
     has_fixed_goal: Bool = course in (BY_PATH, BY_FIELD) and progress.stop_distance >= 0
     return has_fixed_goal and progress.rejoin_distance == 0

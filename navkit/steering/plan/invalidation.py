@@ -1,6 +1,12 @@
-"""Brings a world's agents up to date with the edits of its map, disturbing as few as it can."""
+"""Brings a world's agents up to date with the edits of its map, disturbing as few as it can.
 
-from typing import Any
+The map reports each edit as a box, and whether it closes ground, opens ground or both. Then:
+
+- An agent whose ground was closed is moved clear.
+- An agent whose path crosses closed ground goes back to the planner.
+- An agent that opened ground might help goes to the path optimiser.
+- Fields and group orders are carried over to the edited map.
+"""
 
 import cython
 
@@ -20,6 +26,7 @@ from navkit.geometry.positions import point_of
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.vectors import distance, nearest_on_segment, same
 from navkit.map.backend import QueryFilter
+from navkit.map.edit.changes import MapChange
 from navkit.map.query.path import Path, is_open_within
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
@@ -47,27 +54,28 @@ from navkit.steering.records import (
 )
 from navkit.steering.state_machine import queued_plan_of, replan, start_order, stop_and_replan
 
-# A body that an edit leaves this share of its radius is not worth moving.
-ROOM_TO_STAY = 0.999
-# Those whose field has been outrun by more edits than this in a row plan for themselves.
+ROOM_TO_STAY = 0.999  # an agent that still has this share of its radius free is not moved
+# Agents plan alone once more edits in a row than this have kept their field from reaching them.
 MAX_SETBACKS = 7
 
 
 @kernel
 class PathInvalidator(EditListener):
+    """Checks every agent against the map's latest edits, when `AgentPool.follow_map` asks."""
+
     pool: AgentPool
     orders: Orders
     follower: PathFollower
     planner: Planner
     optimizer: PathOptimizer
-    changes: ChangeArray
+    changes: ChangeArray  # the edits being followed
     change_count: i32
-    effects: i64  # of all the changes together
-    successors: dict[Any, Field]  # of the fields
-    setbacks: dict[Any, int]  # by successor: what it will have if anybody is waiting for it
+    effects: i64  # CLOSES and OPENS bits, of all those edits together
+    successors: dict[Field, Field]  # for each old field, the one on the edited map
+    setbacks: dict[Field, int]  # by successor: its count of setbacks if any agent is waiting for it
 
     def __init__(
-        self, orders: Orders, planner: Planner, optimizer: PathOptimizer, changes: list[Any]
+        self, orders: Orders, planner: Planner, optimizer: PathOptimizer, changes: list[MapChange]
     ) -> None:
         self.pool, self.orders, self.follower = orders.pool, orders, orders.courses.follower
         self.planner, self.optimizer = planner, optimizer
@@ -76,6 +84,7 @@ class PathInvalidator(EditListener):
 
     @kernel(gil=True)
     def catch_up(self) -> None:
+        """Follow all the edits since the last call."""
         pool = self.pool
         self._read_changes()
         before = dict(pool.filters.query_filters)
@@ -84,21 +93,21 @@ class PathInvalidator(EditListener):
         self.optimizer.interrupt()
         filter_id: i32 = -1
         new_filter_id: i32 = -1
-        is_new_ground: Bool = False
+        is_new_map: Bool = False
         for slot in range(pool.slot_count):
             agent = cython.address(pool.agents[slot])
             if agent.state == REMOVED:
                 continue
             if agent.filter_id != filter_id:
                 filter_id, new_filter_id = agent.filter_id, renewed[agent.filter_id]
-                # Whether one without forbidden areas was made anew must make no difference.
-                is_new_ground = not (
+                # A derived map always counts as new: results must not depend on if it was rebuilt.
+                is_new_map = not (
                     before[filter_id].backend
                     is pool.filters.query_filter(new_filter_id).backend
                     is pool.backend
                 )
             agent.filter_id = new_filter_id
-            self._follow(slot, is_new_ground)
+            self._check_agent(slot, is_new_map)
         self._renew_fields()
         self._renew_group_orders()
 
@@ -113,13 +122,14 @@ class PathInvalidator(EditListener):
         self.pool.changes.clear()
 
     @kernel(gil=True)
-    def _follow(self, slot: i32, is_new_ground: Bool) -> None:
+    def _check_agent(self, slot: i32, is_new_map: Bool) -> None:
+        """Check one agent's ground and course. With `is_new_map`, its old cell means nothing."""
         agent = cython.address(self.pool.agents[slot])
         if agent.flags & CONTROLLED:
             return
         self.follower.select_filter(slot)
         if agent.state != ON_LINK:
-            self._keep_footing(slot, is_new_ground)
+            self._check_ground(slot, is_new_map)
         self.pool.progress[slot].has_varying_costs = self.follower.router is not None
         if self.effects & CLOSES and agent.state in (MOVING, BLOCKED, ON_LINK):
             self._check_course(slot)
@@ -127,12 +137,13 @@ class PathInvalidator(EditListener):
             self.optimizer.add(slot)
 
     @kernel(gil=True)
-    def _keep_footing(self, slot: i32, is_new_ground: Bool) -> None:
+    def _check_ground(self, slot: i32, is_new_map: Bool) -> None:
+        """Find the agent's cell again if need be, and move the agent if it no longer fits there."""
         agent = cython.address(self.pool.agents[slot])
         reach = max(agent.wall_distance, agent.radius) + self.pool.backend.tolerance
         surroundings = extent_grown(extent_around(agent.cell_position, agent.position), reach)
         is_near: Bool = self._is_closed_in(surroundings)
-        if not (is_near or is_new_ground) and self.follower.wall_query.still_holds(
+        if not (is_near or is_new_map) and self.follower.wall_query.still_holds(
             Location(agent.cell_position, agent.cell)
         ):
             return
@@ -146,6 +157,7 @@ class PathInvalidator(EditListener):
 
     @kernel
     def _is_closed_in(self, extent: Extent) -> Bool:
+        """Whether any edit has closed ground inside this box."""
         for index in range(self.change_count):
             if self.changes[index].effects & CLOSES and extents_overlap(
                 self.changes[index].extent, extent
@@ -154,7 +166,8 @@ class PathInvalidator(EditListener):
         return False
 
     @kernel
-    def _built_round(self, point: Vec, radius: f64) -> Extent:
+    def _closed_box_round(self, point: Vec, radius: f64) -> Extent:
+        """The box round the closing edits that touch a disc."""
         built = Extent(point, point)
         for index in range(self.change_count):
             extent = self.changes[index].extent
@@ -166,13 +179,13 @@ class PathInvalidator(EditListener):
     def _move_clear(self, slot: i32) -> None:
         agent = cython.address(self.pool.agents[slot])
         origin = agent.position
-        backend = self.pool.filters.query_filter(agent.filter_id).backend
+        backend = self.pool.filter_of(slot).backend
         search: PathSearch = backend.borrow_search()
         location = way_out(
             search,
             self.pool.place_of(slot),
             backend.effective_radius(agent.radius),
-            self._built_round(origin, agent.radius),
+            self._closed_box_round(origin, agent.radius),
         )
         search.release()
         self.pool.put(
@@ -185,6 +198,7 @@ class PathInvalidator(EditListener):
 
     @kernel(gil=True)
     def _check_course(self, slot: i32) -> None:
+        """Ask for a new path if the old one is cut, or for a detour if the target is hidden."""
         agent = cython.address(self.pool.agents[slot])
         target = self.pool.progress[slot].target
         if self.pool.paths[slot] is not None and self._is_path_cut(slot):
@@ -200,9 +214,10 @@ class PathInvalidator(EditListener):
 
     @kernel(gil=True)
     def _is_path_cut(self, slot: i32) -> Bool:
+        """Whether closed ground cuts the agent's detour, or the part of its path still ahead."""
         agent = cython.address(self.pool.agents[slot])
-        path: Path = self.pool.paths[slot]
-        detour: Path = self.pool.detours[slot]
+        path = self.pool.path_of(slot)
+        detour: Path | None = self.pool.detours[slot]
         request, wall_query = cython.address(self.pool.requests[slot]), self.follower.wall_query
         if agent.state == ON_LINK:
             return request.state_after_link == MOVING and self._is_cut(
@@ -218,6 +233,7 @@ class PathInvalidator(EditListener):
 
     @kernel(gil=True)
     def _is_cut(self, path: Path, wall_query: WallQuery, first: i32, start: Vec) -> Bool:
+        """Whether closed ground cuts the path after `start`, a point on the leg from `first`."""
         for index in range(self.change_count):
             change = self.changes[index]
             if change.effects & CLOSES and not is_open_within(
@@ -228,11 +244,9 @@ class PathInvalidator(EditListener):
 
     @kernel(gil=True)
     def _may_gain(self, slot: i32) -> Bool:
-        """Unless straight lines by way of every opening are too long already."""
-        agent, progress = (
-            cython.address(self.pool.agents[slot]),
-            cython.address(self.pool.progress[slot]),
-        )
+        """False if even straight lines by way of each opening are no shorter than the path."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
         if (
             has_partial_path(self.pool, slot)
             or progress.has_varying_costs
@@ -252,22 +266,28 @@ class PathInvalidator(EditListener):
 
     @kernel(gil=True)
     def _renew_fields(self) -> None:
-        """Each is repaired once an agent asks for it. They keep their heading meanwhile."""
+        """Give agents the successors of their fields.
+
+        A field is repaired when an agent next asks for it. Agents keep their heading meanwhile.
+        """
         pool = self.pool
         self.successors, self.setbacks = {}, {}
         for slot in range(pool.slot_count):
             if pool.fields[slot] is None:
                 continue
-            field = self._successor(pool.fields[slot], slot)
+            field = self._successor(pool.field_of(slot), slot)
             pool.fields[slot], pool.agents[slot].field_id = field, field.number
             pool.progress[slot].resample_distance, pool.progress[slot].link = 0, NO_LINK
 
     @kernel(gil=True)
     def _successor(self, old: Field, slot: i32) -> Field:
-        """It counts a setback if this agent was waiting, and the field has got no further."""
+        """The field that replaces `old`.
+
+        It counts a setback if this agent was waiting for the field, and that has got no further.
+        """
         field: Field
         if old not in self.successors:
-            query_filter = self.pool.filters.query_filter(self.pool.agents[slot].filter_id)
+            query_filter = self.pool.filter_of(slot)
             stalls, setbacks = old.stalls, old.setbacks
             field = self.successors[old] = updated_field(old, query_filter)
             self.setbacks[field], field.setbacks = (setbacks + 1) * (field.stalls > stalls), 0
@@ -288,11 +308,10 @@ class PathInvalidator(EditListener):
         for slot in range(self.pool.slot_count):
             if self.pool.group_orders[slot] is None:
                 continue
-            group_order = self.pool.group_orders[slot]
+            group_order = cython.cast(GroupOrder, self.pool.group_orders[slot])
             if (
                 group_order.field is not None
-                and group_order.query_filter.terms
-                == self.pool.filters.query_filter(self.pool.agents[slot].filter_id).terms
+                and group_order.query_filter.terms == self.pool.filter_of(slot).terms
             ):
                 self._successor(group_order.field, slot)
         for group_order in group_orders_of(self.orders):
@@ -301,6 +320,7 @@ class PathInvalidator(EditListener):
 
     @kernel(gil=True)
     def _renew_group_order(self, group_order: GroupOrder) -> None:
+        """Give the order its new filter and field, and drop a route that may now be bettered."""
         if group_order.query_filter is None:
             return
         query_filter = self.pool.filters.current_version_of(group_order.query_filter)
@@ -314,16 +334,16 @@ class PathInvalidator(EditListener):
         if isinstance(group_order, Formation):
             self._renew_formation(group_order, query_filter, is_outdated)
         elif is_outdated:
-            group_order.route, group_order.field = cython.cast(Path, None), cython.cast(Field, None)
+            group_order.route, group_order.field = cython.cast(Path, None), None
         elif group_order.field is not None:
-            group_order.field = cython.cast(Field, self.successors.get(group_order.field))
+            group_order.field = self.successors.get(group_order.field)
         group_order.query_filter = query_filter
 
     @kernel(gil=True)
     def _renew_formation(
         self, formation: Formation, query_filter: QueryFilter, is_outdated: Bool
     ) -> None:
-        """One whose route is cut forms up again."""
+        """If its route is cut or outdated, replace the formation with one that plans afresh."""
         if formation.route is None or formation.route.point_count == 0:
             return
         search: PathSearch = query_filter.backend.borrow_search()
@@ -337,20 +357,19 @@ class PathInvalidator(EditListener):
             self.orders.formations.remove(formation)
         goal = point_of(formation.goal, formation.up)
         fresh = self.orders.new_formation(goal, formation.radius, formation.slots, formation.layout)
-        formation.route = cython.cast(Path, None)  # for those who have it among their later orders
+        formation.route = cython.cast(Path, None)  # for those that have it queued
         for member in range(formation.size):
             slot = formation.slots[member]
-            if formation._is_present(member) or self.pool.group_orders[slot] is formation:
+            if formation.is_present(member) or self.pool.group_orders[slot] is formation:
                 start_order(self.pool, slot, formation.goal, (fresh, 0.0, 0.0))
 
 
 @kernel(gil=True)
-def group_orders_of(orders: Orders) -> list[Any]:
-    """All that anybody belongs to or will, each once and in a repeatable order."""
+def group_orders_of(orders: Orders) -> list[GroupOrder]:
+    """Every group order that is under way or queued, each once and in a repeatable order."""
     group_orders = dict.fromkeys(orders.pool.group_orders)
     for queue in orders.pool.queued_orders.values():
-        for order in queue:
-            group_orders[order[1][0]] = None
+        for _, terms in queue:
+            group_orders[terms[0]] = None
     group_orders.update(dict.fromkeys(orders.formations))
-    group_orders.pop(None, None)
-    return list(group_orders)
+    return [order for order in group_orders if order is not None]

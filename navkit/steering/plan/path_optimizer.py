@@ -1,10 +1,10 @@
-"""Second thoughts: after an edit, looks for a better way for each agent that it might help.
+"""After an edit opens something, looks for a better path for each agent that it might help.
 
-The agent walks on meanwhile, and notices nothing unless one is found.
+The agent walks on meanwhile, and nothing changes for it unless a better path is found. This does
+the job of Detour's `optimizePathTopology`, but runs only after edits, and searches the whole way.
 """
 
 from collections import deque
-from typing import Any
 
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance
@@ -19,19 +19,20 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import BLOCKED, BY_PATH, MOVING, NO_PATH
 from navkit.steering.state_machine import start_moving_to_goal, start_order
 
-# A new way is taken if it saves this share of what is left, and half a radius more.
+# A new path is taken if it saves this share of what is left, and half a radius more.
 MIN_SAVING = 0.005
 
 
 @kernel
 def has_partial_path(pool: AgentPool, slot: i32) -> Bool:
-    """Whether it stands at, or is heading for, a place short of its goal."""
+    """Whether the agent stands at, or is heading for, a place short of its goal."""
     state = pool.agents[slot].state
     return state == NO_PATH or (state in (MOVING, BLOCKED) and pool.requests[slot].is_partial != 0)
 
 
 @kernel
 def may_be_optimized(pool: AgentPool, slot: i32) -> Bool:
+    """Whether the agent has a partial path, or follows a path to a goal that does not move."""
     if pool.agents[slot].cell == NOWHERE:
         return False
     return has_partial_path(pool, slot) or (
@@ -43,9 +44,11 @@ def may_be_optimized(pool: AgentPool, slot: i32) -> Bool:
 
 @kernel
 class PathOptimizer(AgentSearcher):
-    queue: Writable[Any]
-    queued: set[int]
-    order: Writable[i64]  # the number of the order that it is for
+    """Searches again for the agents in its own queue, with the budget that the planner leaves."""
+
+    queue: Writable[deque[int]]  # slots, first come first served
+    queued: set[int]  # the same slots, for quick look-up
+    order: Writable[i64]  # the `MoveRequest.number` that the search under way is for
 
     def __init__(self, orders: Orders) -> None:
         AgentSearcher.__init__(self, orders)
@@ -53,6 +56,7 @@ class PathOptimizer(AgentSearcher):
 
     @property
     def waiting(self) -> int:
+        """How many agents are still to be looked at."""
         return len(self.queued) + (self.slot >= 0)
 
     @kernel(gil=True)
@@ -63,7 +67,7 @@ class PathOptimizer(AgentSearcher):
 
     @kernel(gil=True)
     def interrupt(self) -> None:
-        """The map has changed under the search."""
+        """The map has changed, so the search under way starts over, ahead of all others."""
         if self.slot >= 0:
             if self.slot in self.queued:
                 self.queue.remove(self.slot)
@@ -109,11 +113,14 @@ class PathOptimizer(AgentSearcher):
         slot, radius = self.slot, self.pool.agents[self.slot].radius
         if self.pool.requests[slot].number != self.order or not may_be_optimized(self.pool, slot):
             return
-        goal, company = self.pool.final_goal(slot), self.pool.requests[slot].blocked_formation_size
+        goal, formation_size = (
+            self.pool.final_goal(slot),
+            self.pool.requests[slot].blocked_formation_size,
+        )
         if path.point_count == 0 or misses_goal(path, goal.point, radius):
             return
-        if company > 0:
-            start_order(self.pool, slot, goal, (None, radius * sqrt(company), 0.0))
+        if formation_size > 0:
+            start_order(self.pool, slot, goal, (None, radius * sqrt(formation_size), 0.0))
         elif has_partial_path(self.pool, slot) or (
             path.total_cost + radius / 2 < (1 - MIN_SAVING) * self._cost_left(slot)
         ):
@@ -122,8 +129,8 @@ class PathOptimizer(AgentSearcher):
 
     @kernel(gil=True)
     def _cost_left(self, slot: i32) -> f64:
-        """Of its path, at today's prices."""
-        path: Path = self.pool.paths[slot]
+        """The cost of the rest of the agent's path, with the map's present costs."""
+        path = self.pool.path_of(slot)
         point, crossed = self.pool.agents[slot].position, self.pool.requests[slot].links_crossed
         cost = 0.0
         for index in range(self.pool.requests[slot].waypoint, path.point_count):

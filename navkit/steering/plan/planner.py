@@ -1,4 +1,8 @@
-"""Finds the paths, fields and detours that agents wait for, as one resumable job."""
+"""Finds the paths, fields, detours, bypasses and diversions that agents wait for.
+
+The planner is one resumable job in the world's scheduler. It takes agents from the pool's queue one
+at a time, and can stop in the middle of a search when the tick's budget is spent.
+"""
 
 import cython
 
@@ -44,27 +48,28 @@ from navkit.steering.state_machine import (
 )
 from navkit.steering.step.progress_monitor import STALL_INTERVAL
 
-AGENTS_A_ROUND: i64 = 64
-SLOTS_PER_WORK: i64 = 32  # looked over for standing bodies
+AGENTS_PER_ROUND: i64 = 64
+SLOTS_PER_WORK: i64 = 32  # scanning this many slots for standing bodies is one unit of work
 
 
 @kernel
 class Planner(AgentSearcher):
-    """Serves the queue in short rounds, so that no request waits behind a whole army."""
+    """Serves the queue in short rounds, so that no other request waits behind a whole army."""
 
-    bypass: Writable[BypassSearch]  # made when first needed
-    diversion: Writable[Diversion]
-    round_left: Writable[i64]
+    bypass: Writable[BypassSearch]  # made when first needed, and then reused
+    diversion: Writable[Diversion]  # None unless one is being planned
+    round_left: Writable[i64]  # how many more agents this round serves
+    # One of the PLAN_ values. This and the rest describe the plan under way.
     plan_kind: Writable[i32]
-    stage: Writable[i32]
-    request: Writable[MoveRequest]  # as it was when that began
-    group_order: Writable[GroupOrder]
-    field: Writable[Field]
-    location: Location
+    stage: Writable[i32]  # SEARCHING_PATH to PLANNING_DIVERSION
+    request: Writable[MoveRequest]  # a copy of the agent's, from when the plan began
+    group_order: Writable[GroupOrder]  # None if the agent plans alone
+    field: Writable[Field]  # that the agent waits for, in the stage AWAITING_FIELD
+    location: Location  # of the agent
 
     @property
     def waiting(self) -> int:
-        """How many agents wait for a path or a detour."""
+        """How many agents wait for a plan."""
         count = self.pool.waiting_count
         if self.slot >= 0 and self._is_still_wanted():
             count += 0 if queued_plan_of(self.pool, self.slot) else 1
@@ -76,9 +81,10 @@ class Planner(AgentSearcher):
         return is_search and AgentSearcher._starves(self)
 
     def begin_round(self) -> None:
-        self.round_left = min(len(self.pool.queue), AGENTS_A_ROUND)
+        self.round_left = min(len(self.pool.queue), AGENTS_PER_ROUND)
 
     def run(self, budget: Budget) -> bool:
+        """Work until the round is over or the budget is spent. Returns whether it is over."""
         self.pool.follow_map()
         while self.slot >= 0 or self.round_left > 0:
             if budget.is_spent():
@@ -92,20 +98,21 @@ class Planner(AgentSearcher):
         return True
 
     def result(self) -> None:
+        """Finish the round at once."""
         self.run(Budget())
 
     @kernel(gil=True)
     def interrupt(self) -> None:
-        """The map has changed. The plan under way starts over, ahead of all others."""
+        """The map has changed, so the plan under way starts over, ahead of all others."""
         slot, restarts = self.slot, self.restarts + (self.stage != AWAITING_FIELD)
         self.release_search()
         if slot < 0:
             return
         is_futile: Bool = self.plan_kind == PLAN_DIVERSION and restarts >= MAX_RESTARTS
-        has_other_wish: Bool = queued_plan_of(self.pool, slot) != PLAN_NOTHING
-        # No other wish is served for one that waits for a path.
-        is_outdone: Bool = has_other_wish and self.plan_kind != PLAN_PATH
-        if self._is_still_wanted() and not (is_futile or is_outdone):
+        has_other_plan: Bool = queued_plan_of(self.pool, slot) != PLAN_NOTHING
+        # An agent that waits for a path is served nothing else.
+        is_superseded: Bool = has_other_plan and self.plan_kind != PLAN_PATH
+        if self._is_still_wanted() and not (is_futile or is_superseded):
             queue_plan(self.pool, slot, self.plan_kind)
         self._end()
         if self.pool.requests[slot].queued_plan & QUEUED:
@@ -115,27 +122,33 @@ class Planner(AgentSearcher):
             self.round_left = min(self.round_left + 1, len(self.pool.queue))
 
     def close(self) -> None:
+        """Give back the scratch space, unless a plan is under way."""
         if self.slot < 0:
             self.release_search()
 
     @kernel(gil=True)
     def _begin_next(self) -> i64:
-        """Returns the work that it took."""
+        """Start on the next agent in the queue. Returns the work that this took."""
         slot: i32 = self.pool.queue.popleft()
         self.round_left -= 1
         self.plan_kind = take_queued_plan(self.pool, slot)
         if self.plan_kind == PLAN_NOTHING:
             return 1
-        if self.plan_kind == PLAN_DIVERSION and not self._is_worth_asking(slot):
+        if self.plan_kind == PLAN_DIVERSION and not self._still_needs_diversion(slot):
             return 1
         if self.plan_kind == PLAN_PATH:
             merge_lone_orders(self.pool, slot)
         self._serve(slot)
         self.request = self.pool.requests[slot]
         self.location = self.courses.follower.location(slot)
-        self.group_order = self.pool.group_orders[slot]
+        self.group_order = cython.cast(GroupOrder, self.pool.group_orders[slot])
         if self.group_order is not None and not self.group_order.serves(self.query_filter):
             self.group_order = cython.cast(GroupOrder, None)
+        return self._begin_plan(slot)
+
+    @kernel(gil=True)
+    def _begin_plan(self, slot: i32) -> i64:
+        """Enter the first stage of the kind of plan that is wanted. Returns the work it took."""
         if self.location.cell == NOWHERE:
             self._give_up()
         elif self.plan_kind == PLAN_DIVERSION:
@@ -148,7 +161,7 @@ class Planner(AgentSearcher):
             self.stage = SEARCHING_BYPASS
             return 1 + self.pool.slot_count // SLOTS_PER_WORK
         elif self.plan_kind == PLAN_DETOUR and self.pool.agents[slot].course == BY_FIELD:
-            self.field, self.stage = self.pool.fields[slot], AWAITING_FIELD
+            self.field, self.stage = self.pool.field_of(slot), AWAITING_FIELD
         elif self.plan_kind == PLAN_DETOUR or self.group_order is None:
             self._go_alone()
         elif self.group_order.route is None:
@@ -163,8 +176,8 @@ class Planner(AgentSearcher):
         return 1
 
     @kernel(gil=True)
-    def _is_worth_asking(self, slot: i32) -> Bool:
-        """Not if another has asked for it meanwhile."""
+    def _still_needs_diversion(self, slot: i32) -> Bool:
+        """False if another agent's diversion has dealt with this one's queue meanwhile."""
         progress = cython.address(self.pool.progress[slot])
         is_due: Bool = self.pool.requests[slot].diversion_cooldown == 0
         return is_due and may_be_diverted(self.pool.agents[slot].course, progress)
@@ -175,27 +188,28 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _go_alone(self) -> None:
+        """Search a path to the agent's goal, or a detour to its next waypoint."""
         end = Position(self.request.goal, self.request.goal_height)
         if self.plan_kind == PLAN_DETOUR:
-            end = cython.cast(Path, self.pool.paths[self.slot]).place(self.request.waypoint)
+            end = self.pool.path_of(self.slot).place(self.request.waypoint)
         self.begin_search(self.location, end, self.pool.agents[self.slot].radius)
         self.stage = SEARCHING_PATH
 
     @kernel(gil=True)
     def _join_group_order(self) -> None:
-        self.field = self.group_order.field
+        """Lead the agent as its group order says, now that the order has its route."""
+        self.field = cython.cast(Field, self.group_order.field)
+        has_new_order: Bool = self.pool.requests[self.slot].number != self.request.number
         if self.field is not None and not self._may_do_better():
             self.stage = AWAITING_FIELD
-        elif self.pool.requests[self.slot].number != self.request.number or self.group_order.admit(
-            self.slot
-        ):
+        elif has_new_order or self.group_order.admit(self.slot):
             self._end()
         else:
             self._go_alone()
 
     @kernel(gil=True)
     def _may_do_better(self) -> Bool:
-        """Whether it might reach a goal that the party's larger scout could not."""
+        """Whether this agent might reach a goal that the group's largest member cannot."""
         if not misses_goal(self.group_order.route, self.request.goal, self.group_order.radius):
             return False
         goal = self.courses.follower.wall_query.locate_at(
@@ -205,7 +219,10 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _is_still_wanted(self) -> Bool:
-        """A path to a goal that has since moved is still delivered: it may move every frame."""
+        """Whether the agent still has a use for the plan under way.
+
+        A path to a goal that has since moved is still delivered, because it may move every frame.
+        """
         request = cython.address(self.pool.requests[self.slot])
         state = self.pool.agents[self.slot].state
         if request.stop_count != self.request.stop_count:
@@ -249,7 +266,7 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _set_moving(self, path: Path, radius: f64) -> None:
-        """The agent has been put on a course that ends where `path` does."""
+        """Leave PLANNING, now that the agent is on a course that ends where `path` does."""
         is_partial = misses_goal(path, self.request.goal, radius)
         finish_planning(
             self.pool, self.slot, is_partial or self.request.blocked_formation_size != 0
@@ -257,6 +274,7 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _deliver_field(self) -> None:
+        """Put the agent on the field, or search a path if the field will never reach it."""
         if not self.field.covers(self.location, self.courses.follower.wall_query):
             await_path(self.pool, self.slot)
             self.plan_kind = PLAN_PATH
@@ -282,7 +300,11 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _deliver_bypass(self) -> None:
-        """Each try doubles the wait before the next, and only the first excuses its long walk."""
+        """Put the agent on the bypass, if one was found.
+
+        Each try doubles the wait before the next. Only on the first is the time that the long way
+        round takes not counted as being stuck.
+        """
         request = cython.address(self.pool.requests[self.slot])
         progress = cython.address(self.pool.progress[self.slot])
         is_first: Bool = request.bypass_after == 0
@@ -290,7 +312,7 @@ class Planner(AgentSearcher):
         if self.bypass.best < INFINITY:
             if is_first:
                 progress.stuck_time = -self.bypass.best / self.bypass.radius
-            end = cython.cast(Path, self.pool.paths[self.slot]).place(self.bypass.waypoint)
+            end = self.pool.path_of(self.slot).place(self.bypass.waypoint)
             self.courses.skip_to(self.slot, self.bypass.waypoint)
             self.courses.start_detour(self.slot, self.bypass.detour_to(end))
         self._end()
@@ -322,7 +344,10 @@ class Planner(AgentSearcher):
 
 @kernel(gil=True)
 def merge_lone_orders(pool: AgentPool, first: i32) -> None:
-    """Those who were sent to one point one after the other walk and arrive as a group does."""
+    """Let agents that were sent to one point one after another arrive as a group does.
+
+    `first` has just left the queue. The others are those at the queue's front with the same goal.
+    """
     if not is_sent_alone(pool, first):
         return
     goal, members = pool.goal(first), [first]

@@ -1,4 +1,8 @@
-"""Who takes part in a step: those awake, and the sleepers that are near any of them."""
+"""Picks the agents that take part in a step: those awake, and the sleeping ones near them.
+
+An agent that stands still in nobody's way falls asleep, and is filed under a coarse tile. A step
+leaves out the sleepers that have nobody awake in their own tile or the eight round it.
+"""
 
 import cython
 
@@ -9,31 +13,33 @@ from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import ABSENT, AWAKE, NO_COURSE
 
-TILE_IN_RADII = 12.0  # of the largest agent: beyond what anybody can see
-TILES_A_SIDE: i64 = 256  # after which they wrap round
+TILE_IN_RADII = 12.0  # of the largest agent: further than any neighbour search reaches
+TILES_PER_SIDE: i64 = 256  # a power of two, after which the tiles wrap round
 
 
 @kernel
 class ActiveSet:
+    """The agents of one step, and the totals over them that size its searches."""
+
     pool: AgentPool
-    slots: Ints  # of those taking part, in order
-    positions: VecArray
+    slots: Ints  # of the agents that take part, in rising order
+    positions: VecArray  # of the same agents
     count: i32
-    resting_count: i32
-    flags: i32  # that any of them has
-    fastest: f64
-    smallest: f64
-    largest: f64
-    total_radius: f64
-    tile_size: f64
-    awake_tiles: Marks  # tiles with somebody awake in them
-    near: Marks  # those, and the tiles round them
+    resting_count: i32  # how many of them have no course
+    flags: i32  # the flags that any of them has
+    fastest: f64  # the highest top speed
+    smallest: f64  # the smallest radius
+    largest: f64  # the largest radius
+    total_radius: f64  # the sum of the radii
+    tile_size: f64  # in map units
+    awake_tiles: Marks  # the tiles with somebody awake in them
+    near: Marks  # those tiles, and the ones round them
 
     def __init__(self, pool: AgentPool, capacity: i32) -> None:
         self.pool = pool
         self.slots, self.positions = zeroed("i32", capacity), zeroed("Vec", capacity)
-        self.awake_tiles = Marks(TILES_A_SIDE * TILES_A_SIDE)
-        self.near = Marks(TILES_A_SIDE * TILES_A_SIDE)
+        self.awake_tiles = Marks(TILES_PER_SIDE * TILES_PER_SIDE)
+        self.near = Marks(TILES_PER_SIDE * TILES_PER_SIDE)
 
     @kernel(inline=True)
     def tile_at(self, point: Vec) -> i32:
@@ -44,10 +50,11 @@ class ActiveSet:
 
     @kernel(inline=True)
     def _tile(self, column: i64, row: i64) -> i32:
-        return (row & (TILES_A_SIDE - 1)) * TILES_A_SIDE + (column & (TILES_A_SIDE - 1))
+        return (row & (TILES_PER_SIDE - 1)) * TILES_PER_SIDE + (column & (TILES_PER_SIDE - 1))
 
     @kernel
     def collect(self) -> None:
+        """List the agents for this step. The list is empty if nobody is awake."""
         awake: i32 = 0
         asleep: i32 = 0
         for slot in range(self.pool.slot_count):
@@ -80,7 +87,7 @@ class ActiveSet:
             tile = self.tile_at(self.pool.agents[slot].position)
             if not self.awake_tiles.has(tile):
                 self.awake_tiles.mark(tile)
-                for row in range(tile // TILES_A_SIDE - 1, tile // TILES_A_SIDE + 2):
+                for row in range(tile // TILES_PER_SIDE - 1, tile // TILES_PER_SIDE + 2):
                     for column in range(tile - 1, tile + 2):
                         self.near.mark(self._tile(column, row))
 

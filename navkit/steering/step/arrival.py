@@ -1,4 +1,8 @@
-"""Not everyone fits on one point, so arrival spreads through those who were sent to it."""
+"""Lets many agents arrive at one point, although only one of them fits on it.
+
+An agent arrives when it touches one that has already arrived there, so arrival spreads outward
+through the crowd. States change only after a step, so it spreads by one body each step.
+"""
 
 import cython
 
@@ -10,18 +14,20 @@ from navkit.steering.follow.follower import PathFollower
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import ARRIVED, IMMOVABLE, NO_PATH, PLANNING, Body
 
-TIME_TO_JOIN = 2.0  # in the time that the agent takes to walk its radius
-LOOSE_PACKING = 1.04  # the crowd's radius over that of its bodies' area
-TIME_TO_SPRAWL = 60.0  # waiting this long lets it join twice as far out
-TIME_TO_SETTLE = 6.0  # for each radius that strangers keep it from its goal
-FURTHEST_SETTLING = 10.0  # this and the rest are in radii
-JOINING_GAP = 1.0
-CROWD_GROWTH = 8.0  # how much further out than those it touches one may join
+# Lengths are in radii, and times in units of `radius / max_speed`.
+TIME_TO_JOIN = 2.0  # stalled this long, an agent may join from outside the crowd's disc
+LOOSE_PACKING = 1.04  # the crowd's radius over that of a disc with its bodies' area
+TIME_TO_SPRAWL = 60.0  # stuck this long, an agent may join twice as far out
+# The wait for each radius by which agents with other goals keep it from its own.
+TIME_TO_SETTLE = 6.0
+MAX_SETTLING = 10.0  # the furthest from its goal that it settles for that reason
+JOINING_GAP = 1.0  # a gap this small counts as touching
+CROWD_GROWTH = 8.0  # how much further out than the body it touches an agent may join
 
 
 @kernel
 class Arrivals:
-    """Others' states change only after the step, so arrival spreads by one body at a time."""
+    """Decides whether a walking agent joins the agents that already stand at its goal."""
 
     pool: AgentPool
     follower: PathFollower
@@ -32,7 +38,10 @@ class Arrivals:
 
     @kernel(inline=True)
     def joins(self, slot: i32, index: i32, left: f64) -> Bool:
-        """An agent may join if it is held up, or within the space that its whole group needs."""
+        """Whether the agent arrives here, with the length `left` still to walk.
+
+        It may if it is held up, or if it is within the space that its whole group needs.
+        """
         progress = cython.address(self.pool.progress[slot])
         if progress.stall_time <= TIME_TO_JOIN and left >= LOOSE_PACKING * progress.gather_radius:
             return False
@@ -61,6 +70,7 @@ class Arrivals:
 
     @kernel(inline=True)
     def _can_join(self, slot: i32, other: Pointer[Body], left: f64) -> Bool:
+        """Whether touching this standing body counts as arriving."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         request = cython.address(self.pool.requests[slot])
@@ -69,7 +79,7 @@ class Arrivals:
         settled = cython.address(self.pool.requests[other.slot])
         offset = sub(other.position, agent.position)
         rim = settled.settled_radius + CROWD_GROWTH * agent.radius + other.radius
-        settling = min(progress.stall_time / TIME_TO_SETTLE, FURTHEST_SETTLING) * agent.radius
+        settling = min(progress.stall_time / TIME_TO_SETTLE, MAX_SETTLING) * agent.radius
         is_same_goal: Bool = (
             distance(settled.goal, request.goal) < agent.radius
             and fabs(settled.goal_height - request.goal_height) <= self.pool.backend.floor_reach

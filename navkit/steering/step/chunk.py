@@ -1,4 +1,9 @@
-"""One thread's share of a step. What it does for a body never depends on whose share that is."""
+"""One thread's share of the parallel phases of a step.
+
+What a chunk does for a body never depends on which chunk the body is in, so any number of threads
+gives the same result. When a tick runs short of time, some bodies coast: they keep their velocity
+and skip ORCA. The next step starts with the bodies that coasted.
+"""
 
 import cython
 
@@ -8,6 +13,7 @@ from navkit.map.records import NOWHERE
 from navkit.native import (
     INFINITY,
     Bool,
+    Pointer,
     f64,
     i32,
     i64,
@@ -18,9 +24,9 @@ from navkit.native import (
 from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.contacts import Contacts
 from navkit.steering.avoid.deadlock_rules import (
-    HASTE,
+    HORIZON_CUT,
     RESTING_WEIGHT,
-    insistence_of,
+    push_strength_of,
     walking_weight,
 )
 from navkit.steering.follow.follower import is_on_last_leg
@@ -33,37 +39,41 @@ from navkit.steering.records import (
     HORIZON_IN_RADII,
     IMMOVABLE,
     NO_COURSE,
+    Body,
     Elevation,
+    Progress,
     Rank,
 )
 from navkit.steering.step.active_set import ActiveSet
-from navkit.steering.step.local_steering import LARGEST_DOZER, LocalSteering
+from navkit.steering.step.local_steering import MAX_SLEEPER_RATIO, LocalSteering
 from navkit.steering.step.progress_monitor import ProgressMonitor
 
-HEADING_LAG = 0.5  # in radii walked: it smooths out the jostling
-LONGEST_COAST = 1.0  # in radii walked without avoidance, however short the time
-COASTING_STOCKTAKE: i64 = 8  # a coasting body takes stock once in so many steps,
-SHORT_STEP = 0.125  # if they are up to this many radii long
-FEWEST_AVOIDED = 128
+HEADING_LAG = 0.5  # in radii walked: the heading lags this much, which hides jostling
+MAX_COAST = 1.0  # in radii: the furthest that a body coasts, however short the time
+COASTING_CHECK_INTERVAL: i64 = 8  # a coasting body's progress is checked once in this many steps,
+SHORT_STEP = 0.125  # if the steps are no longer than this many radii
+MIN_AVOIDED = 128  # this many bodies of a chunk are always solved
 
 
 @kernel
 class Chunk:
+    """A range of the active agents, and the scratch space that one thread needs for them."""
+
     pool: AgentPool
     active_set: ActiveSet
     grid: BodyGrid
     contacts: Contacts
     local_steering: LocalSteering
     monitor: ProgressMonitor
-    moves_agents: Bool
-    first: i32  # its range: of the activity's list, and also of the sorted bodies
+    moves_agents: Bool  # false if a step sets only velocities
+    first: i32  # the range, in both the active set and the sorted bodies
     stop: i32
-    dt: f64
-    deadline: f64  # for `steer`
-    turn: f64  # how far through its range avoidance got to when time last ran out
-    coasting_time: f64  # for one body
-    walking: i32
-    coasted: i32  # of those walking
+    dt: f64  # in seconds
+    deadline: f64  # for `steer`, on `perf_counter`
+    resume_at: f64  # the share of the range that avoidance had reached when time last ran out
+    coasting_time: f64  # the seconds that one body takes to coast; an estimate
+    walking: i32  # how many of its agents have a course
+    coasted: i32  # how many of those coasted
 
     def __init__(self, active_set: ActiveSet, contacts: Contacts, moves_agents: Bool) -> None:
         self.pool, self.active_set = active_set.pool, active_set
@@ -75,6 +85,7 @@ class Chunk:
         )
 
     def describe(self) -> None:
+        """Fill in each agent's `Body`, with its preferred velocity."""
         with cython.nogil:
             self.local_steering.begin(self.dt)
             self.walking = self.coasted = 0
@@ -82,10 +93,12 @@ class Chunk:
                 self._describe(self.active_set.slots[member], self.grid.places[member])
 
     def steer(self) -> None:
+        """Choose where each body will end the step."""
         with cython.nogil:
             self._steer()
 
     def move(self) -> None:
+        """Write the results back to the agents, and check their progress."""
         with cython.nogil:
             for member in range(self.first, self.stop):
                 self._move(self.active_set.slots[member], self.grid.places[member])
@@ -96,52 +109,47 @@ class Chunk:
         body = cython.address(self.grid.bodies[index])
         lookahead = HORIZON_IN_RADII * agent.radius
         body.preferred, body.push_strength, body.weight = Vec(0, 0), 0, RESTING_WEIGHT
-        body.is_walking, body.must_stay_awake, body.withdraw_time = (
-            agent.course != NO_COURSE,
-            False,
-            0,
-        )
+        body.is_walking = agent.course != NO_COURSE
+        body.must_stay_awake, body.withdraw_time = False, 0
         body.position, body.velocity, body.flags = agent.position, agent.velocity, agent.flags
         if body.is_walking:
             self.walking += 1
-            progress = cython.address(self.pool.progress[slot])
-            body.preferred = self.local_steering.follower.preferred_velocity(slot, self.dt)
-            body.push_strength = insistence_of(progress, agent.wall_distance < 2 * agent.radius)
-            body.weight = walking_weight(slot)
-            body.goal_group = progress.goal_group
-            if progress.withdraw_time > 0 and agent.max_speed > 0:
-                body.withdraw_time = progress.withdraw_time * agent.radius / agent.max_speed
-                body.weight = RESTING_WEIGHT
-            lookahead *= 1 - HASTE * progress.slowdown
-            away = distance_squared(agent.position, progress.target)
-            if (
-                away < lookahead * lookahead
-                and is_on_last_leg(progress)
-                and progress.stop_distance >= 0
-            ):
-                lookahead = sqrt(away)  # what lies beyond the goal is no danger
+            self._describe_walk(slot, body)
+            lookahead = _shortened(
+                lookahead, cython.address(self.pool.progress[slot]), agent.position
+            )
         elif (
             self.pool.sleep_tiles[slot] != AWAKE
-            and agent.radius <= LARGEST_DOZER * self.active_set.smallest
+            and agent.radius <= MAX_SLEEPER_RATIO * self.active_set.smallest
         ):
             body.flags |= ASLEEP
         body.horizon = max(lookahead / agent.max_speed, self.dt) if agent.max_speed > 0 else self.dt
         body.weight *= agent.radius * agent.radius
-        body.radius, body.max_speed = agent.radius, agent.max_speed
+        body.radius, body.max_speed, body.slot = agent.radius, agent.max_speed, slot
         body.contact_free_steps = agent.contact_free_steps
-        body.neighbor_range, body.wall_distance, body.slot = (
-            agent.neighbor_range,
-            agent.wall_distance,
-            slot,
-        )
+        body.neighbor_range, body.wall_distance = agent.neighbor_range, agent.wall_distance
         if self.grid.has_floors:
             footing = self.pool.params[slot].footing
             self.grid.elevations[index] = Elevation(footing.height, norm(footing.gradient))
         if self.grid.is_ranked:
             self._rank(slot, index)
 
+    @kernel(inline=True)
+    def _describe_walk(self, slot: i32, body: Pointer[Body]) -> None:
+        """Fill in where a walking body wants to go, and how hard it tries."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        body.preferred = self.local_steering.follower.preferred_velocity(slot, self.dt)
+        body.push_strength = push_strength_of(progress, agent.wall_distance < 2 * agent.radius)
+        body.weight = walking_weight(slot)
+        body.goal_group = progress.goal_group
+        if progress.withdraw_time > 0 and agent.max_speed > 0:
+            body.withdraw_time = progress.withdraw_time * agent.radius / agent.max_speed
+            body.weight = RESTING_WEIGHT
+
     @kernel
     def _rank(self, slot: i32, index: i32) -> None:
+        """Fill in the body's `Rank`. A controlled body's velocity follows from how it was moved."""
         params = cython.address(self.pool.params[slot])
         body = cython.address(self.grid.bodies[index])
         priority = INFINITY if body.flags & IMMOVABLE else params.priority
@@ -152,26 +160,26 @@ class Chunk:
 
     @kernel
     def _steer(self) -> None:
-        """Avoidance goes on from where it last stopped, for as long as the rest can still coast."""
+        """Solve avoidance from where it last stopped, while time is left for the rest to coast."""
         size = self.stop - self.first
         is_timed: Bool = self.deadline < INFINITY
-        start = cython.cast(i32, self.turn * size) if is_timed else 0
+        start = cython.cast(i32, self.resume_at * size) if is_timed else 0
         stride = self.active_set.fastest * self.dt / self.active_set.smallest
-        least = max(stride / LONGEST_COAST * size, FEWEST_AVOIDED)
+        min_solved = max(stride / MAX_COAST * size, MIN_AVOIDED)
         done: i32 = 0
         while done < size:
             if (
                 is_timed
-                and done >= least
+                and done >= min_solved
                 and perf_counter() + (size - done) * self.coasting_time > self.deadline
             ):
                 break
             place = (start + done) % size
             stop = self.first + (size if place >= start else start)
             done += self.local_steering.steer_batch(self.first + place, stop) - self.first - place
-        self.turn = 0
+        self.resume_at = 0
         if done < size:
-            self.turn = (start + done) % size / cython.cast(f64, size)
+            self.resume_at = (start + done) % size / cython.cast(f64, size)
             self._coast((start + done) % size, size - done)
 
     @kernel
@@ -182,7 +190,7 @@ class Chunk:
             self.local_steering.coast(index)
             self.coasted += self.grid.bodies[index].is_walking
             index = index + 1 if index + 1 < self.stop else self.first
-        self.coasting_time = revised(self.coasting_time, (perf_counter() - began) / count)
+        self.coasting_time = updated_estimate(self.coasting_time, (perf_counter() - began) / count)
 
     @kernel(inline=True)
     def _move(self, slot: i32, index: i32) -> None:
@@ -193,40 +201,42 @@ class Chunk:
         agent.velocity = (
             body.velocity if body.flags & CONTROLLED else scale(step, self.local_steering.step_rate)
         )
-        agent.neighbor_range, agent.wall_distance, agent.contact_free_steps = (
-            body.neighbor_range,
-            body.wall_distance,
-            body.contact_free_steps,
-        )
+        agent.neighbor_range = body.neighbor_range
+        agent.wall_distance = body.wall_distance
+        agent.contact_free_steps = body.contact_free_steps
         if length > 0 and self.moves_agents:
-            agent.position, agent.wall_distance = (
-                self.contacts.ends[index],
-                body.wall_distance - length,
-            )
+            agent.position = self.contacts.ends[index]
+            agent.wall_distance = body.wall_distance - length
             if self.contacts.end_cells[index] != NOWHERE:
                 agent.cell_position, agent.cell = agent.position, self.contacts.end_cells[index]
             if self.grid.has_floors:
                 location = self.local_steering.follower.location(slot)
-                self.pool.params[slot].footing = self.local_steering.follower.wall_query.footing(
-                    location
-                )
+                footing = self.local_steering.follower.wall_query.footing(location)
+                self.pool.params[slot].footing = footing
         if body.flags & (HAS_MOTION_LIMITS | CONTROLLED):
             self._face(slot)
         elif body.is_walking:
             fading = min(length / (HEADING_LAG * agent.radius), 1.0)
             agent.heading = along(step, agent.heading, 1 - fading)
         if body.is_walking:
-            if body.contact_free_steps < 0 or body.max_speed * self.dt > SHORT_STEP * body.radius:
-                self.monitor.take(slot, index, self.dt)
-            elif (self.pool.steps + slot // 64) % COASTING_STOCKTAKE == 0:
-                self.monitor.take(slot, index, COASTING_STOCKTAKE * self.dt)
+            self._check_progress(slot, index)
         elif body.must_stay_awake or length > 0 or not same(body.velocity, Vec(0, 0)):
             self.pool.sleep_tiles[slot] = AWAKE
         elif self.pool.sleep_tiles[slot] == AWAKE:
             self.pool.sleep_tiles[slot] = self.active_set.tile_at(agent.position)
 
+    @kernel(inline=True)
+    def _check_progress(self, slot: i32, index: i32) -> None:
+        """Check a walking agent after every step, or less often if it coasts in short steps."""
+        body = cython.address(self.grid.bodies[index])
+        if body.contact_free_steps < 0 or body.max_speed * self.dt > SHORT_STEP * body.radius:
+            self.monitor.check(slot, index, self.dt)
+        elif (self.pool.steps + slot // 64) % COASTING_CHECK_INTERVAL == 0:
+            self.monitor.check(slot, index, COASTING_CHECK_INTERVAL * self.dt)
+
     @kernel
     def _face(self, slot: i32) -> None:
+        """Point the heading along the velocity, unless `within_limits` turns this agent."""
         agent = cython.address(self.pool.agents[slot])
         turns_itself: Bool = (
             self.pool.params[slot].max_turn_rate < INFINITY and not agent.flags & CONTROLLED
@@ -236,8 +246,18 @@ class Chunk:
 
 
 @kernel(inline=True)
-def revised(estimate: f64, took: f64) -> f64:
-    """Follows a duration up at once and down slowly, but is not thrown by one interruption."""
+def updated_estimate(estimate: f64, took: f64) -> f64:
+    """Update an estimated duration: up quickly, down slowly, and not far for one interruption."""
     if estimate == 0:
         return took
     return min(took, 1.25 * estimate) if took > estimate else estimate + 0.1 * (took - estimate)
+
+
+@kernel(inline=True)
+def _shortened(lookahead: f64, progress: Pointer[Progress], position: Vec) -> f64:
+    """A walking agent looks less far ahead when it is held up, and never past its goal."""
+    lookahead *= 1 - HORIZON_CUT * progress.slowdown
+    away = distance_squared(position, progress.target)
+    if away < lookahead * lookahead and is_on_last_leg(progress) and progress.stop_distance >= 0:
+        return sqrt(away)
+    return lookahead

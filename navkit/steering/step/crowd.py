@@ -1,6 +1,15 @@
-"""One step of all the agents: follow, avoid, keep out of walls, resolve contacts, take stock."""
+"""One step of the whole crowd, like Detour's `dtCrowd::update`.
 
-from typing import Any
+1. Agents on links, followers and formations advance (`Orders.advance`).
+2. The agents that take part are collected, and sorted into a proximity grid.
+3. Each gets a `Body` with its preferred velocity (`Chunk.describe`).
+4. ORCA picks each velocity, and the move is slid along walls (`Chunk.steer`).
+5. Overlaps are resolved (`Contacts`).
+6. The agents move, and their progress is checked (`Chunk.move`).
+7. The actions that step 6 deferred are applied, in the order of the slots.
+
+Phases 3, 4 and 6 are shared among threads. The result does not depend on how many there are.
+"""
 
 import cython
 
@@ -9,7 +18,7 @@ from navkit.geometry.records import FLAT
 from navkit.geometry.vectors import add, clamp_length, sub
 from navkit.native import Bool, f64, i32, i64, kernel, perf_counter
 from navkit.steering.avoid.body_grid import BodyGrid
-from navkit.steering.avoid.contacts import DEEPEST_OVERLAP, IGNORED_OVERLAP, Contacts
+from navkit.steering.avoid.contacts import IGNORED_OVERLAP, MAX_OVERLAP, Contacts
 from navkit.steering.command.orders import Orders
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
@@ -31,28 +40,30 @@ from navkit.steering.records import (
 )
 from navkit.steering.state_machine import queue_plan, queued_plan_of, report_blocked
 from navkit.steering.step.active_set import ActiveSet
-from navkit.steering.step.chunk import Chunk, revised
-from navkit.steering.step.local_steering import SHOVE
+from navkit.steering.step.chunk import Chunk, updated_estimate
+from navkit.steering.step.local_steering import MAX_PUSHED_SPEED
 from navkit.steering.step.thread_pool import StepThreadPool
 
-CELL_SIZE = 5.0  # in radii
-PUSH_ROUNDS = 14
+CELL_SIZE = 5.0  # of the proximity grid, in mean radii
+PUSH_ROUNDS = 14  # the most rounds of pushing overlaps apart in one step
 MIN_CHUNK_SIZE = 1000  # fewer bodies are not worth waking a thread for
 
 
 @kernel
 class Crowd:
+    """Runs the phases of a step, and owns their scratch space."""
+
     pool: AgentPool
     orders: Orders
     active_set: ActiveSet
     grid: BodyGrid
     contacts: Contacts
-    chunks: list[Any]
-    used_chunks: list[Any]  # those that this step needs
-    workers: i32
+    chunks: list[Chunk]  # one for each thread that could be of use
+    used_chunks: list[Chunk]  # those that this step needs
+    workers: i32  # the most threads to use, counting the caller's
     thread_pool: StepThreadPool
-    moves_agents: Bool
-    finishing_time: f64  # for one body: all that follows the steering
+    moves_agents: Bool  # false if a step sets only velocities
+    finishing_time: f64  # the seconds that one body takes in phases 5 to 7; an estimate
 
     def __init__(self, orders: Orders, workers: i32, moves_agents: Bool) -> None:
         self.pool, self.orders = orders.pool, orders
@@ -62,7 +73,7 @@ class Crowd:
 
     @kernel(public=True)
     def make_room(self) -> None:
-        """Call after adding agents, so that a step never has to allocate."""
+        """Grow the scratch space. Call it after adding agents, so that a step need not allocate."""
         capacity = self.active_set.slots.shape[0]
         if self.pool.slot_count > capacity:
             self._allocate(max(self.pool.slot_count, 3 * capacity // 2))
@@ -81,14 +92,16 @@ class Crowd:
         return max(min(self.workers, count // MIN_CHUNK_SIZE), 1)
 
     def step(self, dt: f64, deadline: f64) -> float:
-        """Returns the share of walking agents whose avoidance was solved before the deadline."""
+        """Move all agents by `dt` seconds, aiming to finish by `deadline` on `perf_counter`.
+
+        Returns the share of walking agents whose avoidance there was time to solve.
+        """
         self.make_room()
         self.pool.follow_map()
         self.orders.advance(dt)
         try:
-            self.thread_pool.start_threads(
-                self._chunks_for(self.active_set.count) - 1
-            )  # going by the last step
+            # Wake the threads early, going by the size of the last step.
+            self.thread_pool.start_threads(self._chunks_for(self.active_set.count) - 1)
             return self._step(dt, deadline)
         finally:
             self.thread_pool.release_threads()
@@ -112,10 +125,11 @@ class Crowd:
             self._apply_deferred(chunk.monitor.deferred)
             walking, coasted = walking + chunk.walking, coasted + chunk.coasted
         took = (perf_counter() - began) / self.active_set.count
-        self.finishing_time = revised(self.finishing_time, took)
+        self.finishing_time = updated_estimate(self.finishing_time, took)
         return 1 - coasted / cython.cast(f64, max(walking, 1))
 
     def constraints(self, slot: i32, serial: i64) -> list[tuple[float, float, float]]:
+        """The agent's ORCA half-planes in the latest step, for `Agent.constraints`."""
         flags = self.pool.agents[self.pool.checked_slot(slot, serial)].flags
         if not (flags & IMMOVABLE or self.pool.is_behind()):
             for index in range(
@@ -138,6 +152,7 @@ class Crowd:
 
     @kernel(gil=True)
     def _share_out(self, dt: f64, deadline: f64) -> None:
+        """Split the active agents evenly among the chunks."""
         count: i64 = self.active_set.count
         parts: i64 = self._chunks_for(count)
         self.used_chunks = self.chunks[:parts]
@@ -148,6 +163,7 @@ class Crowd:
 
     @kernel(gil=True)
     def _resolve_contacts(self, dt: f64) -> None:
+        """Push overlapping bodies apart but not into walls, and cancel moves that still overlap."""
         self.contacts.pairs.count = 0
         chunk: Chunk
         for chunk in self.used_chunks:
@@ -158,12 +174,12 @@ class Crowd:
             if not self.contacts.push_apart(ignored):
                 break
             self.contacts.push_apart(ignored)
-            ignored = DEEPEST_OVERLAP / 3  # the rest can wait for the next step
+            ignored = MAX_OVERLAP / 3  # the rest can wait for the next step
             while self.contacts.pushed.count > 0:
                 index = self.contacts.take_pushed()
                 body = cython.address(self.grid.bodies[index])
                 step = sub(self.contacts.ends[index], body.position)
-                step = clamp_length(step, SHOVE * body.max_speed * dt)
+                step = clamp_length(step, MAX_PUSHED_SPEED * body.max_speed * dt)
                 self.contacts.ends[index] = add(body.position, step)
                 chunk.local_steering.keep_out_of_walls(index)
         while self.contacts.hold_back():
@@ -171,10 +187,11 @@ class Crowd:
 
     @kernel(gil=True)
     def _apply_deferred(self, deferred: IntList) -> None:
+        """Apply and clear the actions that a `ProgressMonitor` has deferred."""
         for index in range(0, deferred.count, 2):
             slot, action = deferred.items[index], deferred.items[index + 1]
             if action in (PASS_WAYPOINT, ENTER_LINK) and self.pool.agents[slot].course == NO_COURSE:
-                continue  # an earlier chore has ended its walk
+                continue  # an earlier action has ended its walk
             if action == PASS_WAYPOINT:
                 self.orders.courses.pass_waypoints(slot)
             elif action == ENTER_LINK:

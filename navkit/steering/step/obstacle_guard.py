@@ -1,4 +1,8 @@
-"""Keeps agents out of the shapes that are still waiting to be laid."""
+"""Keeps agents out of obstacles that still wait in the map's edit queue.
+
+A tick may not have time to apply every edit. Until it does, the map does not know of a new
+obstacle, so any step that would walk into one is undone.
+"""
 
 import cython
 
@@ -17,11 +21,11 @@ from navkit.steering.records import ON_LINK, AgentParamsArray, AgentRecordArray
 
 @kernel
 class ObstacleGuard:
-    """Make it before a step, and call `enforce` after."""
+    """Make one before a step, and call `enforce` after it."""
 
     pool: AgentPool
-    awaited: ShapeIndex
-    agents: AgentRecordArray  # this and the next are as they were
+    awaited: ShapeIndex  # the shapes of the waiting obstacles
+    agents: AgentRecordArray  # this and the next are copies from before the step
     params: AgentParamsArray
 
     def __init__(self, pool: AgentPool, awaited: ShapeIndex) -> None:
@@ -29,22 +33,22 @@ class ObstacleGuard:
         self.agents, self.params = pool.table.copy(), pool.params_table.copy()
 
     def enforce(self) -> None:
+        """Put back each agent whose step ran into a waiting obstacle."""
         for slot in range(self.agents.shape[0]):
             before, agent = self.agents[slot], cython.address(self.pool.agents[slot])
             is_on_foot: Bool = ON_LINK not in (before.state, agent.state)
             start = Position(before.position, self.params[slot].footing.height)
             if is_on_foot and self._runs_in(start, agent.position, agent.radius):
                 agent.position, agent.velocity = before.position, Vec(0, 0)
-                agent.cell_position, agent.cell, agent.wall_distance = (
-                    before.cell_position,
-                    before.cell,
-                    before.wall_distance,
-                )
+                agent.cell_position = before.cell_position
+                agent.cell = before.cell
+                agent.wall_distance = before.wall_distance
                 self.pool.params[slot].footing = self.params[slot].footing
                 self.pool.wake(slot)
 
     @kernel(gil=True)
     def _runs_in(self, place: Position, end: Vec, radius: f64) -> Bool:
+        """Whether a move touches a waiting obstacle, and gets nearer to it than its start was."""
         start = place.point
         if same(start, end):
             return False

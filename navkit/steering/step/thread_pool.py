@@ -1,22 +1,31 @@
-"""Threads that take a shift each through the phases of a step."""
+"""The threads that run the chunks of a step, one phase at a time.
+
+Waking a sleeping thread can take as long as a whole phase. So the threads are woken once for each
+step, and spin while they wait for each other between its phases.
+"""
 
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TypeAlias
 
 import cython
 
 from navkit.native import i32, i64, kernel, perf_counter
+from navkit.steering.step.chunk import Chunk
 
-# Waking a thread takes as long as a phase can, so they wait for each other without sleeping.
-LONGEST_SPIN = 2e-3  # in seconds
-SPIN = 2e-6
+MAX_SPIN = 2e-3  # in seconds: after this long, a waiting thread sleeps after all
+SPIN = 2e-6  # in seconds: how long it spins, without the GIL, between tries
+
+
+Phase: TypeAlias = Callable[[Chunk], None]
 
 
 @kernel(gil=True)
-def wait_for(lock: Any) -> None:
-    give_up = perf_counter() + LONGEST_SPIN
+def wait_for(lock: threading.Lock) -> None:
+    """Acquire the lock, spinning at first."""
+    give_up = perf_counter() + MAX_SPIN
     while not lock.acquire(False):
         now = perf_counter()
         if now > give_up:
@@ -28,10 +37,10 @@ def wait_for(lock: Any) -> None:
 
 
 class StepThread:
-    """One helper thread, for one step."""
+    """A helper thread, for the length of one step. Its two locks serve as signals."""
 
     def __init__(self, executor: ThreadPoolExecutor) -> None:
-        self.task: Any = None
+        self.task: tuple[Phase, Chunk] | None = None
         self.error: BaseException | None = None
         self.given, self.done = threading.Lock(), threading.Lock()
         self.given.acquire()
@@ -42,14 +51,15 @@ class StepThread:
         wait_for(self.given)
         while (task := self.task) is not None:
             try:
-                task[0](task[1])
+                phase, chunk = task
+                phase(chunk)
             except BaseException as error:
                 self.error = error
             self.done.release()
             wait_for(self.given)
 
-    def give(self, task: Any) -> None:
-        """A function and its argument; None sends it home."""
+    def give(self, task: tuple[Phase, Chunk] | None) -> None:
+        """Hand over a phase and the chunk to run it on, or None to end the thread's step."""
         self.task = task
         if self.given.locked():
             self.given.release()
@@ -57,10 +67,12 @@ class StepThread:
 
 @kernel
 class StepThreadPool:
-    helpers: i32
-    executor: Any
-    process: i64  # that the executor was made in. The child of a fork lacks its threads
-    threads: list[Any]
+    """Runs a phase on all chunks at once, and waits until all have finished."""
+
+    helpers: i32  # the most threads to use besides the caller's
+    executor: ThreadPoolExecutor  # keeps the threads between steps; made when first needed
+    process: i64  # the id of the process that made it: a fork's child lacks its threads
+    threads: list[StepThread]  # those that are awake for this step
 
     def __init__(self, helpers: i32) -> None:
         self.helpers, self.threads = helpers, []
@@ -74,8 +86,8 @@ class StepThreadPool:
             self.threads.append(StepThread(self.executor))
 
     @kernel(gil=True)
-    def run(self, phase: Any, chunks: list[Any]) -> None:
-        """The caller's own thread takes the first shift."""
+    def run(self, phase: Phase, chunks: list[Chunk]) -> None:
+        """Run `phase` on each chunk. The caller's own thread takes the first."""
         self.start_threads(len(chunks) - 1)
         for index in range(1, len(chunks)):
             self.threads[index - 1].give((phase, chunks[index]))

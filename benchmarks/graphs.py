@@ -14,7 +14,7 @@ from scipy.sparse import csgraph
 import navkit
 from benchmarks.common import best_of, print_table, seconds
 from examples.sliding_tiles import GOAL, HARDEST, database_of, manhattan_to, slides
-from tests.graphs.networks import martelli, roads
+from tests.graphs.samples import martelli, roads
 
 
 def road_finders(points, ends, costs):

@@ -119,10 +119,10 @@ class CrowdViewer(Window):
     def _add_squad(self) -> None:
         radius, up = self._scene.radius, self._scene.map._backend.up
         lattice = np.indices(SQUAD).reshape(2, -1).T - np.subtract(SQUAD, 1) / 2
-        places = self._point_under(self._pointer) + with_heights(
+        starts = self._point_under(self._pointer) + with_heights(
             SQUAD_SPACING * radius * lattice, 0, up
         )
-        squad = self.world.add_agents(places, radius=radius, max_speed=self._scene.speed)
+        squad = self.world.add_agents(starts, radius=radius, max_speed=self._scene.speed)
         self.picked = self.picked or squad[0]
 
     def _toggle_wall(self, x: float, y: float) -> None:

@@ -39,7 +39,7 @@ def make_parser() -> argparse.ArgumentParser:
     path.add_argument(
         "more", metavar="N", nargs="*", type=float, help="on a 3D mesh, give X1 Y1 Z1 X2 Y2 Z2"
     )
-    path.add_argument("--radius", type=float, default=0, help="of the body; default: 0")
+    path.add_argument("--radius", type=float, default=0, help="of the agent; default: 0")
     path.add_argument("--algorithm", default="auto", help="default: auto")
     path.add_argument("--partial", action="store_true", help="go as near as possible")
     for command, count in ((run, 200), (view, 60)):

@@ -184,8 +184,8 @@ class SearchViewer(Window):
             board.fill(color, (x * side, y * side, side - 1, side - 1))
         visits = stepper.closed | stepper.open
         for cell, visit in visits.items():
-            way = visit.parent or cell, _bend(visit.parent or cell, cell), cell
-            pygame.draw.lines(board, palette.GREY, False, list(map(middle, way)))
+            jump = visit.parent or cell, _bend(visit.parent or cell, cell), cell
+            pygame.draw.lines(board, palette.GREY, False, list(map(middle, jump)))
         if stepper.done and len(points := stepper.result().array) > 1:
             pygame.draw.lines(board, palette.BLUE, False, (points * side).tolist(), 3)
         if name == "jps":

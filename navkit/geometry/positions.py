@@ -4,11 +4,14 @@ Throughout, `up` is `Y_UP`, `Z_UP` or `FLAT`. `axes.py` does the same for NumPy 
 """
 
 import reprlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, Point
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import FLAT, Y_UP, Position, Vec
 from navkit.geometry.scalars import LARGEST, as_number, as_vec
@@ -32,7 +35,7 @@ def as_position(value: Any, name: str, up: i32) -> Position:
 
 
 @kernel(gil=True)
-def point_of(position: Position, up: i32) -> tuple[Any, ...]:
+def point_of(position: Position, up: i32) -> Point:
     """A position as a tuple in the game's axes."""
     if up == FLAT:
         return position.point.x, position.point.y
@@ -41,7 +44,7 @@ def point_of(position: Position, up: i32) -> tuple[Any, ...]:
     return position.point.x, position.point.y, position.height
 
 
-def as_point(value: Any, name: str, up: i32 = 0) -> tuple[Any, ...]:
+def as_point(value: Any, name: str, up: i32 = 0) -> Point:
     """Check a game's point, and return it as a tuple of floats."""
     return point_of(as_position(value, name, up), up)
 
@@ -54,9 +57,9 @@ def position_in_row(numbers: Floats, row: i64, up: i32) -> Position:
     return Position(Vec(numbers[3 * row], numbers[3 * row + 3 - up]), numbers[3 * row + up])
 
 
-def as_positions(points: Any, up: i32) -> Any:
+def as_positions(points: FloatArray | Sequence[Sequence[float]], up: i32) -> NDArray[np.void]:
     """Convert rows of points in the game's axes to a new array of `Position` structs."""
-    positions = zeroed("Position", len(points))
+    positions: NDArray[np.void] = zeroed("Position", len(points))
     numbers: Floats = np.array(points, np.float64, order="C").ravel()
     ordered: Floats = positions.view("f8")
     for row in range(ordered.shape[0] // 3):
@@ -66,7 +69,7 @@ def as_positions(points: Any, up: i32) -> Any:
     return positions
 
 
-def points_of(positions: Any, up: i32) -> Any:
+def points_of(positions: NDArray[np.void], up: i32) -> FloatArray:
     """The reverse of `as_positions`."""
     numbers = positions.view("f8").reshape(-1, 3)
     return numbers.take([0, 1] if up == FLAT else [0, 2, 1] if up == Y_UP else [0, 1, 2], axis=1)

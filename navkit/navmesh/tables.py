@@ -87,12 +87,12 @@ def corners_of(mesh: TriangleMesh) -> IntArray:
 
 
 def hubs_of(hubs: HubLabels) -> tuple[float, IntArray, IntArray, Records]:
-    return hubs.step, hubs.firsts.base, hubs.ways.base, hubs.hops.base
+    return hubs.step, hubs.firsts.base, hubs.packed.base, hubs.hops.base
 
 
 def hubs_from(step: f64, firsts: Value, ways: Value, hops: Value) -> HubLabels:
     hubs = HubLabels(0, 0)
-    hubs.step, hubs.firsts, hubs.ways, hubs.hops = step, firsts, ways, hops
+    hubs.step, hubs.firsts, hubs.packed, hubs.hops = step, firsts, ways, hops
     return hubs
 
 

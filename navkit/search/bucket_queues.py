@@ -29,8 +29,8 @@ class BucketRing:
     """
 
     entries: BucketEntryArray  # entry 0 is not used, so that 0 can end a list
-    firsts: Ints  # by place in the ring: the first entry of that bucket
-    mask: i64  # turns a bucket's number into its place in the ring
+    firsts: Ints  # by slot of the ring: the first entry of that bucket
+    mask: i64  # turns a bucket's number into its slot in the ring
     used: i32  # how many entries have ever been handed out, counting entry 0
     free: i32  # the first of a list of entries to use again
     count: i32  # of entries in all the buckets
@@ -42,8 +42,8 @@ class BucketRing:
 
     @kernel
     def clear(self) -> None:
-        for place in range(self.firsts.shape[0] if self.count > 0 else 0):
-            self.firsts[place] = 0
+        for slot in range(self.firsts.shape[0] if self.count > 0 else 0):
+            self.firsts[slot] = 0
         self.count, self.free, self.used = 0, 0, 1
 
     @kernel(inline=True)
@@ -52,22 +52,22 @@ class BucketRing:
 
     @kernel(inline=True)
     def push(self, bucket: i64, key: f64, node: i32) -> None:
-        entry, place = self.free, bucket & self.mask
+        entry, slot = self.free, bucket & self.mask
         if entry != 0:
             self.free = self.entries[entry].following
         else:
             entry = self._new_entry()
-        self.entries[entry] = BucketEntry(key, node, self.firsts[place])
-        self.firsts[place] = entry
+        self.entries[entry] = BucketEntry(key, node, self.firsts[slot])
+        self.firsts[slot] = entry
         self.count += 1
 
     @kernel(inline=True)
     def pop(self, bucket: i64) -> BucketEntry:
         """Remove the newest entry of a bucket, which must not be empty."""
-        place = bucket & self.mask
-        entry = self.firsts[place]
+        slot = bucket & self.mask
+        entry = self.firsts[slot]
         taken = self.entries[entry]
-        self.firsts[place] = taken.following
+        self.firsts[slot] = taken.following
         self.entries[entry].following, self.free = self.free, entry
         self.count -= 1
         return taken
@@ -76,8 +76,8 @@ class BucketRing:
     def listed(self) -> list[tuple[int, float]]:
         """Each entry, as its node and its key, for a `Stepper` to show."""
         pairs = []
-        for place in range(self.firsts.shape[0] if self.count > 0 else 0):
-            entry = self.firsts[place]
+        for slot in range(self.firsts.shape[0] if self.count > 0 else 0):
+            entry = self.firsts[slot]
             while entry != 0:
                 pairs.append((self.entries[entry].node, self.entries[entry].key))
                 entry = self.entries[entry].following
@@ -156,7 +156,7 @@ class BucketQueue:
     density: f64  # buckets to a unit of key
     capacity: i64  # of each bucket
     nodes: Ints  # the buckets, end to end
-    counts: IntLanes  # by place in the ring: how many nodes have been pushed there
+    counts: IntLanes  # by slot of the ring: how many nodes have been pushed there
     waiting: i64  # nodes in all the buckets that have not been popped
     current: i64  # the bucket that is being emptied, counted from a key of zero
     taken: i64  # how many nodes have been popped from that bucket
@@ -186,11 +186,11 @@ class BucketQueue:
     def push(self, key: f64, node: i32) -> None:
         """A key whose bucket has been passed goes in the current one."""
         bucket = max(self.bucket_of(key), self.current)
-        place = bucket & (FIFO_BUCKETS - 1)
-        count: i64 = self.counts[place]
+        slot = bucket & (FIFO_BUCKETS - 1)
+        count: i64 = self.counts[slot]
         if bucket - self.current < FIFO_BUCKETS and count < self.capacity:
-            self.nodes[place * self.capacity + count] = node
-            self.counts[place] = count + 1
+            self.nodes[slot * self.capacity + count] = node
+            self.counts[slot] = count + 1
             self.waiting += 1
         else:
             self._spill(key, node)
@@ -204,14 +204,14 @@ class BucketQueue:
     def pop(self, stop: i64) -> i32:
         """The next node, or -1 if none waits before the bucket `stop`."""
         while self.current < stop:
-            place = self.current & (FIFO_BUCKETS - 1)
-            if self.taken < self.counts[place]:
+            slot = self.current & (FIFO_BUCKETS - 1)
+            if self.taken < self.counts[slot]:
                 self.taken, self.waiting = self.taken + 1, self.waiting - 1
-                return self.nodes[place * self.capacity + self.taken - 1]
+                return self.nodes[slot * self.capacity + self.taken - 1]
             earliest = self.bucket_of(self.overflow.least_key())
             if self.overflow.count > 0 and earliest <= self.current:
                 return self.overflow.pop()
-            self.counts[place] = self.taken = 0
+            self.counts[slot] = self.taken = 0
             if self.overflow.count == 0 and self.waiting == 0:
                 break
             self.current = self.current + 1 if self.waiting > 0 else min(earliest, stop)

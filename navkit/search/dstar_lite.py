@@ -124,7 +124,7 @@ class DStarLite(BestFirst):
 
     @kernel(inline=True)
     def note_cost_rise(self, node: i32) -> None:
-        """Note that an edge from the node has got dearer or gone. That may need no repair."""
+        """Note that an edge from the node costs more now, or has gone. That may need no repair."""
         if self.nodes[node].flags & IN_TREE:
             self.least_touched_cost = min(self.least_touched_cost, self.nodes[node].cost)
             self._list_touched(node)

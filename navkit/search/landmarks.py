@@ -30,7 +30,7 @@ class Landmarks:
     error_bounds: Ints  # by node: how many steps its distances may be out by
     has_error_bounds: Bool  # false until an edit adds nodes, whose distances are estimated
     # Ground that is added later can shorten paths. For each landmark, its gap is the range of
-    # distances that such ground may join. With the gap cut out, the distances are sound again.
+    # distances that such ground may join. With the gap cut out, the bounds are admissible again.
     added_extent: Extent  # the bounds of all the added ground; empty if there is none
     gap_starts: IntLanes  # by landmark, in steps
     gap_ends: IntLanes

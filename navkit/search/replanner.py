@@ -1,10 +1,11 @@
 """The public `Replanner`, which graphs and grids both implement with D* Lite."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from navkit.errors import InputError
 from navkit.scheduler.budget import Budget
+from navkit.search.stepping import Node
 
 Result_co = TypeVar("Result_co", covariant=True)
 
@@ -30,7 +31,7 @@ class Replanner(ABC, Generic[Result_co]):
     """
 
     @abstractmethod
-    def move_to(self, place: Any, /) -> None:
+    def move_to(self, place: Node, /) -> None:
         """Say where the unit is now. It need not have followed the route.
 
         Args:
@@ -42,7 +43,7 @@ class Replanner(ABC, Generic[Result_co]):
 
     @property
     @abstractmethod
-    def next_step(self) -> Any:
+    def next_step(self) -> Node:
         """Where to go next: a node of a graph, or the centre of a grid's cell.
 
         At the goal it is the goal. It is None if there is no route.

@@ -56,15 +56,15 @@ def test_clearing_spawning_picking_and_pausing(viewer):
     picture(viewer)
     send(viewer, pygame.MOUSEMOTION, pos=(88, 208))
     send(viewer, pygame.KEYDOWN, key=pygame.K_n)
-    places = viewer.world.agents.positions
-    assert places.mean(axis=0) == pytest.approx((20, 50))
+    positions = viewer.world.agents.positions
+    assert positions.mean(axis=0) == pytest.approx((20, 50))
     drag(viewer, (400, 400), (400, 400), pygame.BUTTON_RIGHT)
-    assert viewer.picked.position == tuple(places.max(axis=0))
+    assert viewer.picked.position == tuple(positions.max(axis=0))
     send(viewer, pygame.KEYDOWN, key=pygame.K_SPACE)
     drag(viewer, (400, 400), (400, 400))
     for _ in range(5):
         viewer.advance(0.1)
-    assert np.array_equal(viewer.world.agents.positions, places)
+    assert np.array_equal(viewer.world.agents.positions, positions)
 
 
 def test_keys_over_the_panel_put_nothing_on_the_level(viewer):

@@ -129,10 +129,10 @@ def test_each_edge_of_a_mesh_is_drawn_once(scene):
 def test_a_view_keeps_what_reaches_into_it():
     view = View((100, 50), corner=(10, 0), zoom=2)
     segments = np.array([[(-900, 9), (900, 9)], [(20, 300), (30, 300)], [(20, 5), (30, 5)]], float)
-    kept = view.shown(Lines(segments, palette.INK)).points
+    kept = view.to_pixels(Lines(segments, palette.INK)).points
     assert kept.tolist() == [[[-1820, 18], [1780, 18]], [[20, 10], [40, 10]]]
     discs = Discs(np.array([[(0, 9)], [(0, 9)]], float), palette.INK, np.array([9, 11]))
-    assert view.shown(discs).radii.tolist() == [22]
+    assert view.to_pixels(discs).radii.tolist() == [22]
 
 
 def test_nothing_to_draw_gives_a_blank_picture(scene):
@@ -144,7 +144,7 @@ def test_nothing_to_draw_gives_a_blank_picture(scene):
 def test_view_holds_a_point_under_the_pointer():
     view = View.fitting(np.array([(1e6, 5), (1e6 + 40, 25)]), (300, 200), y_up=True)
     assert view.to_map((150, 100)) == pytest.approx((1e6 + 20, 15))
-    assert view.holding((3, 4), (70, 90), 12).to_map((70, 90)) == pytest.approx((3, 4))
+    assert view.anchored((3, 4), (70, 90), 12).to_map((70, 90)) == pytest.approx((3, 4))
 
 
 def test_mistakes(scene, tmp_path, monkeypatch):

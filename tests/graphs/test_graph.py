@@ -12,7 +12,7 @@ from scipy.sparse import csgraph
 import navkit
 from navkit import Graph, InputError, PathStatus
 from navkit.scheduler.budget import Budget
-from tests.graphs.networks import (
+from tests.graphs.samples import (
     cost_matrix,
     least_costs,
     martelli,

@@ -5,7 +5,7 @@ import pytest
 import navkit
 from examples.sliding_tiles import GOAL, slides
 from navkit import Graph, InputError
-from tests.graphs.networks import roads
+from tests.graphs.samples import roads
 from tests.graphs.test_solve import ALGORITHMS, count_up, manhattan
 
 

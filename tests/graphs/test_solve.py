@@ -11,7 +11,7 @@ import navkit
 from examples import sliding_tiles
 from examples.sliding_tiles import GOAL, HARDEST, database_of, manhattan_to, slides
 from navkit import InputError, PathStatus, solve
-from tests.graphs.networks import cost_matrix, least_costs, random_edges
+from tests.graphs.samples import cost_matrix, least_costs, random_edges
 
 OPTIMAL = ["astar", "dijkstra", "bfs", "ida", "rbfs", "sma"]
 ALGORITHMS = [*OPTIMAL, "greedy"]

@@ -5,13 +5,13 @@ The heights choose which floors an obstacle or an area applies to.
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import shapely
 
 from navkit.errors import InputError
-from navkit.geometry.arguments import FloatArray, as_points
+from navkit.geometry.arguments import FloatArray, PointsLike, as_points
 from navkit.geometry.axes import plan_of
 from navkit.geometry.records import FLAT
 from navkit.geometry.scalars import LARGEST_NUMBER, as_number
@@ -47,7 +47,7 @@ def height_band(heights: Heights, reach: float) -> tuple[float, float]:
     return heights[0] - SHARE_OF_REACH * reach, heights[1] + SHARE_OF_REACH * reach
 
 
-def _flattened(shape: Any, up: int, heights: list[float], depth: int) -> Shape:
+def _flattened(shape: Shape, up: int, heights: list[float], depth: int) -> Shape:
     """The shape without its heights, which are appended to `heights`.
 
     Whatever is not a shape is passed on as it is, for `read_shapes` to refuse.
@@ -71,7 +71,7 @@ def _flattened(shape: Any, up: int, heights: list[float], depth: int) -> Shape:
     return [_flattened(member, up, heights, depth + 1) for member in members]
 
 
-def _plan(points: Any, up: int, heights: list[float]) -> FloatArray:
+def _plan(points: PointsLike, up: int, heights: list[float]) -> FloatArray:
     checked = as_points(points, "shape", up=up)
     heights.extend(checked[:, up].tolist())
     return np.ascontiguousarray(plan_of(checked, up))

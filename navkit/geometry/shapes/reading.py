@@ -7,7 +7,7 @@ iterables of those. `rect` and `circle` make the two commonest.
 import functools
 import numbers
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from navkit.errors import InputError
 from navkit.geometry.angles import direction
-from navkit.geometry.arguments import FloatArray, PointLike, as_count, as_points
+from navkit.geometry.arguments import FloatArray, PointLike, PointsLike, as_count, as_points
 from navkit.geometry.scalars import LARGEST_NUMBER, as_number
 from navkit.geometry.shapes.contours import is_sliver
 
@@ -97,7 +97,7 @@ class ShapeParts:
 
 def read_shapes(shapes: Shape, name: str) -> ShapeParts:
     """Check a shape and split it into parts. Polygons that cross themselves are repaired."""
-    geometries: list[Any] = []
+    geometries: list[shapely.Geometry] = []
     rings: list[FloatArray] = []
     _collect(shapes, name, geometries, rings, depth=0)
     parts = single_parts(np.array(geometries + _ring_polygons(rings), dtype=object))
@@ -130,7 +130,7 @@ def segments_of(lines: Geometries) -> FloatArray:
 
 
 def _collect(
-    shape: Any, name: str, geometries: list[Any], rings: list[FloatArray], depth: int
+    shape: Shape, name: str, geometries: list[shapely.Geometry], rings: list[FloatArray], depth: int
 ) -> None:
     """Add what is in a shape to `geometries`, or to `rings` where it is a list of points."""
     if isinstance(shape, shapely.Geometry):
@@ -155,7 +155,7 @@ def _collect(
         )
 
 
-def engine_outline(shape: Any) -> Any:
+def engine_outline(shape: Shape) -> PointsLike | None:
     """The corners of an engine's sprite or rectangle, or None for anything else.
 
     Rectangles are read by attribute, because engines put their four numbers in different orders.
@@ -163,7 +163,7 @@ def engine_outline(shape: Any) -> Any:
     if isinstance(shape, list | np.ndarray) or type(shape) is tuple:
         return None
     if hasattr(getattr(shape, "hit_box", None), "get_adjusted_points"):
-        return shape.hit_box.get_adjusted_points()
+        return list(shape.hit_box.get_adjusted_points())
     for box in (shape, getattr(shape, "rect", None)):
         if all(hasattr(box, side) for side in RECTANGLE_SIDES):
             left, top, right, bottom = (getattr(box, side) for side in RECTANGLE_SIDES)
@@ -171,7 +171,7 @@ def engine_outline(shape: Any) -> Any:
     return None
 
 
-def is_point(member: Any) -> bool:
+def is_point(member: Shape) -> bool:
     """Whether a member of an iterable is a point, which makes that iterable a ring."""
     try:
         return isinstance(member[0], numbers.Real) and engine_outline(member) is None
@@ -179,7 +179,7 @@ def is_point(member: Any) -> bool:
         return False
 
 
-def _ring(members: list[Any], name: str) -> FloatArray:
+def _ring(members: list[Sequence[float]], name: str) -> FloatArray:
     if len(members[0]) == 4:
         raise InputError(f"{name} has rows of four numbers; for rectangles use navkit.rect")
     ring = as_points(members, name)
@@ -191,7 +191,7 @@ def _ring(members: list[Any], name: str) -> FloatArray:
     return ring
 
 
-def _ring_polygons(rings: list[FloatArray]) -> list[Any]:
+def _ring_polygons(rings: list[FloatArray]) -> list[shapely.Geometry]:
     if not rings:
         return []
     owners = np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])

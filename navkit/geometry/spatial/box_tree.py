@@ -6,10 +6,9 @@ then a leaf, and each run of a few nodes has one parent. The tree keeps no list 
 is a range of their indexes.
 """
 
-from typing import Any
-
 import cython
 import numpy as np
+from numpy.typing import NDArray
 
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList, as_vecs, zeroed
@@ -60,7 +59,7 @@ def box_distance_squared(node: BoxNode, point: Vec) -> f64:
     return distance_squared(nearest, point)
 
 
-def as_rows(vecs: Any) -> Any:
+def as_rows(vecs: NDArray[np.void]) -> FloatArray:
     """View an array of `Vec` structs as an (n, 2) array: the reverse of `as_vecs`."""
     return np.frombuffer(vecs).reshape(-1, 2)
 

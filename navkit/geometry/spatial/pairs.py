@@ -4,8 +4,6 @@ Exact matches are found with a hash table, and near ones with a `BoxTree`. Build
 to weld vertices and to find T-junctions and overlapping floors.
 """
 
-from typing import Any
-
 import numpy as np
 
 from navkit.geometry.arguments import FloatArray, IntArray
@@ -245,7 +243,7 @@ def crosses_every_side(plan: VecArray, face: i32, other: i32, depth: f64) -> Boo
     return True
 
 
-def number_fans(twins: Ints) -> Any:
+def number_fans(twins: Ints) -> IntArray:
     """A number for the start of each edge, shared by the faces that join round that corner."""
     fans: Ints = zeroed("i32", twins.shape[0]) - 1
     count: i32 = 0
@@ -258,4 +256,4 @@ def number_fans(twins: Ints) -> Any:
                     fans[edge] = count
                     edge = twins[edge + 2 if edge % 3 == 0 else edge - 1]
                 count += 1
-    return fans.base
+    return np.asarray(fans.base)

@@ -67,8 +67,7 @@ def distances_from(csr: CsrGraph, source: i32) -> FloatArray:
 def place_graph_landmarks(csr: CsrGraph) -> Landmarks | None:
     """Landmarks for the graph's largest part, or None if all its distances are zero.
 
-    Each edge counts both ways at the lower of its two costs, so the bounds hold in a directed
-    graph.
+    Each edge is taken to run both ways at its lower cost, so the bounds hold in a directed graph.
     """
     costs = csr.costs.base
     if not len(costs):

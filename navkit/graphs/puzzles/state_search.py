@@ -62,7 +62,7 @@ class Puzzle:
     """One search's access to a puzzle. It checks each move, and counts moves against the limit."""
 
     start: Readable[object]
-    goal: Any  # a state, or a function that tests one
+    goal: Node  # a state, or a function that tests one
     has_goal_test: Bool  # `goal` is a function
     successors: Successors
     heuristic: Heuristic | None
@@ -72,7 +72,7 @@ class Puzzle:
     def __init__(
         self,
         start: Node,
-        goal: Any,
+        goal: Node,
         successors: Successors,
         heuristic: Heuristic | None,
         limit: i64,

@@ -149,7 +149,7 @@ class LabelLookup:
         self.subgoals = subgoals
         self.endpoints = endpoints
         self.turns = turns
-        self.meeting = LabelIntersection(subgoals.labels, subgoals.labels.ways)
+        self.meeting = LabelIntersection(subgoals.labels, subgoals.labels.packed)
         if subgoals.hierarchy is not None:
             self.core = CoreQuery(subgoals.hierarchy, self.meeting)
         self.nodes = self.meeting.nodes if self.core is None else self.core.nodes

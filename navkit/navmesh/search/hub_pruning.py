@@ -88,7 +88,7 @@ class HubPruner:
         self.mesh, self.labels = mesh, labels
         corner_count = labels.corners.shape[0]
         self.views = zeroed("CornerView", 256)
-        self.entries = zeroed("HubEntry", 2 * labels.hubs.ways.shape[0])
+        self.entries = zeroed("HubEntry", 2 * labels.hubs.packed.shape[0])
         self.upper_bounds, self.taut = (
             zeroed("CornerValues", corner_count),
             zeroed("i32", corner_count + 1),

@@ -239,9 +239,9 @@ class PrunedLabelling(Task):
         else:
             for index in range(self.dijkstra.counts[node]):
                 label = self.dijkstra.labels[self.dijkstra.firsts[node] + index]
-                packed = self.result.firsts[node] + index
-                self.result.ways[packed] = self.result.pack(label.cost, label.hub)
-                self.result.hops[packed] = Hop(node, self._packed_index(label.onward, label.hub))
+                slot = self.result.firsts[node] + index
+                self.result.packed[slot] = self.result.pack(label.cost, label.hub)
+                self.result.hops[slot] = Hop(node, self._packed_index(label.onward, label.hub))
             return self.dijkstra.counts[node] // 2
         return 0
 

@@ -34,19 +34,19 @@ class HubLabels:
     """
 
     firsts: Ints  # the labels of node n are from `firsts[n]` up to `firsts[n + 1]`
-    ways: LongInts  # the packed labels
+    packed: LongInts  # the labels themselves
     hops: HopArray  # by label: how its path goes on toward the hub
     step: f64  # the length that one unit of packed cost stands for
 
-    def __init__(self, node_count: i64, most_labels: i64) -> None:
+    def __init__(self, node_count: i64, max_labels: i64) -> None:
         self.firsts = zeroed("i32", node_count + 1)
-        self.ways, self.hops = zeroed("i64", most_labels), zeroed("Hop", most_labels)
+        self.packed, self.hops = zeroed("i64", max_labels), zeroed("Hop", max_labels)
 
     @kernel(gil=True)
     def trim(self) -> None:
         """Give back the memory that building did not use."""
         count = self.firsts[self.firsts.shape[0] - 1] + 1
-        self.ways, self.hops = shrunk(self.ways.base, count), shrunk(self.hops.base, count)
+        self.packed, self.hops = shrunk(self.packed.base, count), shrunk(self.hops.base, count)
 
     @kernel(inline=True)
     def pack(self, cost: f64, tag: i64) -> i64:
@@ -57,7 +57,7 @@ class HubLabels:
     def label_of(self, node: i32, hub: i64) -> i32:
         """The index of the node's label for that hub. It is -1 only with a damaged file."""
         for label in range(self.firsts[node], self.firsts[node + 1]):
-            if self.ways[label] & HUB_MASK == hub:
+            if self.packed[label] & HUB_MASK == hub:
                 return label
         return -1
 
@@ -79,7 +79,7 @@ class LabelIntersection:
     """
 
     hubs: HubLabels
-    ways: LongInts  # the packed labels: those of `hubs`, or a selection that a map has made
+    packed: LongInts  # the labels of `hubs`, or a selection of them that a map has made
     costs: LongInts  # by hub: the least cost from the start, packed with the source that gave it
     ranges: IntList  # pairs of first and stop: the labels whose hubs `end` must reset in `costs`
     best: i64  # the packed cost of the best path so far
@@ -88,8 +88,8 @@ class LabelIntersection:
     nodes: IntList  # the output: the nodes of the path, from source to target
     goal_half: IntList  # scratch: the nodes from the target back to the hub
 
-    def __init__(self, hubs: HubLabels, ways: LongInts) -> None:
-        self.hubs, self.ways, self.best = hubs, ways, NO_PATH_COST
+    def __init__(self, hubs: HubLabels, packed: LongInts) -> None:
+        self.hubs, self.packed, self.best = hubs, packed, NO_PATH_COST
         self.costs = zeroed("i64", hubs.firsts.shape[0]) + NO_PATH_COST
         self.ranges, self.nodes, self.goal_half = IntList(), IntList(), IntList()
 
@@ -112,8 +112,8 @@ class LabelIntersection:
 
     @kernel(inline=True)
     def _add_source_label(self, label: i32, offset: i64) -> None:
-        hub = self.ways[label] & HUB_MASK
-        self.costs[hub] = min(self.costs[hub], self.ways[label] - hub + offset)
+        hub = self.packed[label] & HUB_MASK
+        self.costs[hub] = min(self.costs[hub], self.packed[label] - hub + offset)
 
     @kernel(inline=True)
     def add_target_range(self, node: i32, distance: f64, first: i32, stop: i32) -> None:
@@ -131,7 +131,7 @@ class LabelIntersection:
 
     @kernel(inline=True)
     def _cost_through(self, label: i32) -> i64:
-        return (self.costs[self.ways[label] & HUB_MASK] & ~HUB_MASK) + self.ways[label]
+        return (self.costs[self.packed[label] & HUB_MASK] & ~HUB_MASK) + self.packed[label]
 
     @kernel(inline=True)
     def add_source(self, node: i32, distance: f64) -> None:
@@ -166,4 +166,4 @@ class LabelIntersection:
         while self.ranges.count > 0:
             stop = self.ranges.pop()
             for label in range(self.ranges.pop(), stop):
-                self.costs[self.ways[label] & HUB_MASK] = NO_PATH_COST
+                self.costs[self.packed[label] & HUB_MASK] = NO_PATH_COST

@@ -24,6 +24,7 @@ from navkit.fields.cache import FieldCache, FieldRequest
 from navkit.fields.flow_field import FlowField
 from navkit.formats.files import blaming, read_bytes
 from navkit.geometry.arguments import (
+    FieldAlgorithm,
     IntArray,
     PointLike,
     PointsLike,
@@ -366,7 +367,7 @@ class World:
         on_done: Callable[[Job[FlowField]], object] | None = None,
         radius: float = 0,
         costs: Mapping[str, float] | None = None,
-        algorithm: str = "auto",
+        algorithm: FieldAlgorithm = "auto",
     ) -> Job[FlowField]:
         """Ask for a flow field, to be built by the coming ticks within their budgets.
 

@@ -1,28 +1,30 @@
-"""Making fields, and keeping the recent ones for other orders."""
+"""Making fields on request, and keeping a world's recent ones for other orders to share."""
 
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from navkit.fields.factory import blank_field, estimate_field_work, updated_field
 from navkit.fields.field import Field
 from navkit.fields.flow_field import FlowField
-from navkit.fields.goals import Goals, read_goals
-from navkit.geometry.arguments import Point
+from navkit.fields.goals import Goals, GoalsLike, read_goals
+from navkit.geometry.arguments import AreaCosts, FieldAlgorithm, Point
 from navkit.geometry.scalars import as_number
 from navkit.map.backend import QueryFilter
 from navkit.map.map import Map
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 
 MAX_RIM_SHIFT = 2  # in radii: a point of an area's rim that is deeper in a gap is left out
-CACHE_BYTES = 64 << 20
-MIN_FIELD_BYTES = 1 << 16
+CACHE_BYTES = 64 << 20  # beyond this, the least recently used fields are dropped
+MIN_FIELD_BYTES = 1 << 16  # each field counts as at least this, which limits their number
 MAX_TENDED = 4  # ticks repair this many of the fields that were last requested
 
 
 class CacheEntry(NamedTuple):
+    """A cached field, with the size that it counts for."""
+
     field: Field
     size: int  # in bytes, when it was made
 
@@ -30,11 +32,14 @@ class CacheEntry(NamedTuple):
 def field_with_goals(query_filter: QueryFilter, goals: Goals, radius: float) -> Field:
     field = blank_field(query_filter, radius, goals.by_steps)
     shift = np.inf if goals.area is None else MAX_RIM_SHIFT * radius
-    field.aim(goals.points, np.zeros(len(goals.points)), shift)
+    field.set_goals(goals.points, np.zeros(len(goals.points)), shift)
     return field
 
 
-def flow_field(map: Map, goals: Any, radius: float, costs: Any, algorithm: str) -> FlowField:
+def flow_field(
+    map: Map, goals: GoalsLike, radius: float, costs: AreaCosts | None, algorithm: FieldAlgorithm
+) -> FlowField:
+    """Make and spread a field for `Map.flow_field`."""
     radius = as_number(radius, "radius")
     query_filter = map._queries.query_filter(costs, radius)
     ends = read_goals(map, query_filter, goals, algorithm)
@@ -44,7 +49,10 @@ def flow_field(map: Map, goals: Any, radius: float, costs: Any, algorithm: str) 
 
 
 class FieldCache:
-    """A world's recent fields. Blocking queries keep out, so that they change no tick's work."""
+    """A world's recently used fields, by goals, radius and costs.
+
+    Blocking queries do not use it, since they must not change the work of any tick.
+    """
 
     def __init__(self, map: Map) -> None:
         self.map = map
@@ -57,6 +65,7 @@ class FieldCache:
         self._bytes = sum(entry.size for entry in self._entries.values())
 
     def fetch(self, query_filter: QueryFilter, goals: Goals, radius: float) -> Field:
+        """Return the field for these goals, made if need be. It may not have spread yet."""
         key = self._key(query_filter, goals, radius)
         if key not in self._entries:
             self._keep(key, field_with_goals(query_filter, goals, radius))
@@ -64,12 +73,13 @@ class FieldCache:
         return self._updated(key, query_filter)
 
     def tend(self, query_filter: QueryFilter, goals: Goals, radius: float) -> None:
-        """Have ticks repair that field, if it is still here."""
+        """Have ticks repair this field after edits, if it is still in the cache."""
         key = self._key(query_filter, goals, radius)
         if key in self._entries:
             self._tended = list(dict.fromkeys([key, *self._tended]))[:MAX_TENDED]
 
     def pending_repairs(self) -> list[Hashable]:
+        """Return the keys of the tended fields that are not complete and up to date."""
         if not self._tended:
             return []
         self.map._backend.sync_edits()
@@ -77,6 +87,7 @@ class FieldCache:
         return [key for key, field in fields if field.is_stale or field.known < np.inf]
 
     def repair(self, budget: Budget) -> None:
+        """Spend the budget on the pending repairs."""
         for key in self.pending_repairs():
             self._updated(key, self._entries[key].field.present_filter()).spread(budget)
 
@@ -89,7 +100,10 @@ class FieldCache:
     def field_to(
         self, query_filter: QueryFilter, goal: Point, radius: float, cost: float, worth: float
     ) -> Field | None:
-        """None if it is not there yet, and spreading it to `cost` is more work than it is worth."""
+        """Return a field to one goal if it is cached or is worth making, and else None.
+
+        It is worth making if spreading it as far as `cost` takes no more work than `worth`.
+        """
         goals = Goals(np.array([goal]))
         left, top, right, bottom = self.map._editor.applier.bounds
         share = min(2 * cost * cost / ((right - left) * (bottom - top)), 1)
@@ -108,7 +122,7 @@ class FieldCache:
         )
 
     def _keep(self, key: Hashable, field: Field) -> None:
-        self._entries[key] = CacheEntry(field, max(field.estimated_bytes, MIN_FIELD_BYTES))
+        self._entries[key] = CacheEntry(field, max(field.flood.estimated_bytes, MIN_FIELD_BYTES))
         self._bytes += self._entries[key].size
         while self._bytes > CACHE_BYTES and len(self._entries) > 1:
             self._bytes -= self._entries.popitem(last=False)[1].size
@@ -116,19 +130,23 @@ class FieldCache:
 
 
 class FieldRequest:
-    """A field as work for a scheduler. It takes no memory until it starts."""
+    """A field as a job for the scheduler. It takes no memory until it starts."""
 
     def __init__(
-        self, cache: FieldCache, goals: Any, radius: float, costs: Any, algorithm: str
+        self,
+        cache: FieldCache,
+        goals: GoalsLike | Goals,
+        radius: float,
+        costs: AreaCosts | None,
+        algorithm: FieldAlgorithm,
     ) -> None:
         self._cache, self._radius = cache, as_number(radius, "radius")
         query_filter = cache.map._queries.query_filter(costs, self._radius)
-        self._costs, is_read = query_filter.costs, isinstance(goals, Goals)
-        self._goals: Goals = (
-            goals if is_read else read_goals(cache.map, query_filter, goals, algorithm)
-        )
+        if not isinstance(goals, Goals):
+            goals = read_goals(cache.map, query_filter, goals, algorithm)
+        self._goals, self._costs = goals, query_filter.costs
         self._field: Field | None = None
-        self._first_stalls = 0  # the field's, when this took it up
+        self._first_stalls = 0  # the field's `stalls` when the request started
 
     def _query_filter(self) -> QueryFilter:
         return self._cache.map._queries.query_filter(self._costs, self._radius)
@@ -144,6 +162,7 @@ class FieldRequest:
 
     @property
     def is_starved(self) -> bool:
+        """Whether edits have outrun the field so often that they must now wait for it."""
         return self._field is not None and self._field.stalls - self._first_stalls >= MAX_RESTARTS
 
     def run(self, budget: Budget) -> bool:
@@ -156,5 +175,5 @@ class FieldRequest:
         return FlowField(self._started(), self._goals.area, self._goals.heights)
 
     def close(self) -> None:
-        """The cache keeps its progress, unless there is no room."""
+        """Let go of the field. The cache keeps its progress, if there is room."""
         self._field = None

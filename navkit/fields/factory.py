@@ -1,12 +1,12 @@
-"""Which kind of field a ground takes."""
+"""Making the right kind of field for a map, and remaking one when the map has changed."""
 
 from typing import Any
 
 import cython
 
 from navkit.fields.field import Field
-from navkit.fields.on_grid.dijkstra import DijkstraFlood
-from navkit.fields.on_grid.fast_marching import FastMarchingFlood
+from navkit.fields.flood import Flood
+from navkit.fields.on_grid.grid_flood import GridFlood
 from navkit.fields.on_mesh.mesh_flood import WORK_PER_FACE, MeshFlood
 from navkit.fields.records import Gate
 from navkit.geometry.positions import as_position
@@ -16,27 +16,40 @@ from navkit.map.backend import QueryFilter
 from navkit.native import Bool, f64, kernel
 from navkit.navmesh.backend import MeshBackend
 
-WORK_PER_CELL = 0.5  # marching takes less than a search's expansion
+WORK_PER_CELL = 0.5  # fast marching takes less time for a cell than a search does for a node
 
 
 @kernel(gil=True)
-def flood_class_for(query_filter: QueryFilter, by_steps: Bool) -> Any:
-    """The base class serves where no ground is left."""
+def flood_class_for(query_filter: QueryFilter) -> type[Flood]:
+    """The kind of flood for a backend. The base class serves where no ground is left."""
     if isinstance(query_filter.backend, GridBackend):
-        return DijkstraFlood if by_steps else FastMarchingFlood
-    return MeshFlood if isinstance(query_filter.backend, MeshBackend) else Field
+        return GridFlood
+    return MeshFlood if isinstance(query_filter.backend, MeshBackend) else Flood
 
 
 @kernel(public=True)
 def blank_field(query_filter: QueryFilter, radius: f64, by_steps: Bool = False) -> Field:
-    """It has no goals yet."""
-    return cython.cast(Field, flood_class_for(query_filter, by_steps)(query_filter, radius))
+    """Make a field without goals. `by_steps` keeps it to a grid's own moves."""
+    kind = flood_class_for(query_filter)
+    if kind is GridFlood:
+        return Field(GridFlood(query_filter, radius, by_steps))
+    return Field(kind(query_filter, radius))
+
+
+def blank_like(field: Field) -> Field:
+    """Make another field for the same filter and body, without goals."""
+    return blank_field(field.flood.query_filter, field.flood.radius, is_by_steps(field.flood))
+
+
+@kernel(gil=True)
+def is_by_steps(flood: Flood) -> Bool:
+    return isinstance(flood, GridFlood) and cython.cast(GridFlood, flood).by_steps
 
 
 def updated_field(field: Field, query_filter: QueryFilter) -> Field:
-    """The field for the map as it is now. That is the same one, unless it takes another kind."""
+    """Make a stale field follow the map. If that now needs another flood, return a new field."""
     if field.is_stale:
-        if type(field) is not flood_class_for(query_filter, isinstance(field, DijkstraFlood)):
+        if type(field.flood) is not flood_class_for(query_filter):
             progress, field = field.progress, unspread_copy(field, query_filter)
             field.note_progress(progress)
         field.follow(query_filter)
@@ -44,17 +57,18 @@ def updated_field(field: Field, query_filter: QueryFilter) -> Field:
 
 
 def unspread_copy(old: Field, query_filter: QueryFilter) -> Field:
-    """With the same goals, and not yet spread."""
+    """Make a field with the same goals, which has not spread yet."""
     return field_from(query_filter, describe_field(old))
 
 
 def describe_field(field: Field) -> dict[str, Any]:
-    start, end = field.gate.start, field.gate.end
+    """Return what `field_from` needs to make the field again."""
+    start, end = field.flood.gate.start, field.flood.gate.end
     return {
-        "radius": field.radius,
-        "by_steps": isinstance(field, DijkstraFlood),
+        "radius": field.flood.radius,
+        "by_steps": is_by_steps(field.flood),
         "recipe": field.recipe,
-        "gate": ((start.x, start.y), (end.x, end.y)) if field.has_gate else None,
+        "gate": ((start.x, start.y), (end.x, end.y)) if field.flood.has_gate else None,
     }
 
 
@@ -63,7 +77,7 @@ def field_from(query_filter: QueryFilter, saved: dict[str, Any]) -> Field:
     radius, gate = as_number(saved["radius"], "radius"), saved["gate"]
     field = blank_field(query_filter, radius, bool(saved["by_steps"]))
     if gate is None:
-        field.aim(*saved["recipe"])
+        field.set_goals(*saved["recipe"])
     else:
         line = Gate(as_vec(gate[0], "a gate"), as_vec(gate[1], "a gate"))
         field.set_gated_goal(
@@ -73,7 +87,7 @@ def field_from(query_filter: QueryFilter, saved: dict[str, Any]) -> Field:
 
 
 def estimate_field_work(query_filter: QueryFilter) -> float:
-    """About how much a whole field takes."""
+    """About how much work it takes to spread a field over the whole map."""
     if isinstance(query_filter.backend, GridBackend):
         return WORK_PER_CELL * cython.cast(GridBackend, query_filter.backend).cell_table.count()
     if isinstance(query_filter.backend, MeshBackend):
@@ -83,7 +97,7 @@ def estimate_field_work(query_filter: QueryFilter) -> float:
 
 @kernel(public=True)
 def field_cell_size(query_filter: QueryFilter) -> f64:
-    """The size of their cells; 0 if they have none."""
+    """The side of the cells that fields lie on under this filter, or 0 if they lie on a mesh."""
     if isinstance(query_filter.backend, GridBackend):
         return cython.cast(GridBackend, query_filter.backend).cell_table.size
     return 0

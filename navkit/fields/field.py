@@ -1,25 +1,27 @@
-"""A flood as its users see it: how far it can be read, and what getting there costs.
+"""A flood as a world uses it: spread in slices, readable as far as it has got, and repairable.
 
-How long a repair takes depends on the flood's past, which a restored world does not have. So a tick
-by work pays a set price for it, and nothing else about that past shows. A field is then all in its
-goals and its `progress`.
+How long a repair takes depends on the flood's history, which a restored world does not have. Under
+`tick(work=)` a repair is therefore charged a fixed price, its `debt`, and nothing else about that
+history shows. A field's whole state is then its goals and its `progress`, and the flood can be
+brought to that state at any time.
 """
 
 import itertools
-from typing import Any
+from typing import TypeAlias, cast
 
-from navkit.fields.flood import Flood, settled_bound
-from navkit.fields.records import NO_LINK, FlowSample
-from navkit.geometry.arrays import IntList, zeroed
-from navkit.geometry.positions import points_of
-from navkit.geometry.records import Vec
-from navkit.map.backend import MIN_RADIUS, QueryFilter
-from navkit.map.query.wall_query import WallQuery
+import numpy as np
+
+from navkit.fields.flood import Flood, no_sample, settled_bound
+from navkit.fields.records import FlowSample, Gate
+from navkit.geometry.arguments import FloatArray
+from navkit.geometry.positions import point_of, points_of
+from navkit.geometry.records import Position, Vec
+from navkit.map.backend import QueryFilter
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
+from navkit.map.terrain import Terrain
 from navkit.native import (
     INFINITY,
     Bool,
-    Floats,
     Readable,
     Writable,
     check_signals,
@@ -30,99 +32,87 @@ from navkit.native import (
 )
 from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
 
-FIELD_NUMBERS = itertools.count(1)
-WORK_PER_FIELD_SLICE: i64 = 128
-SPREAD_MARGIN = 16.0  # in radii: how far an agent can be pushed back unnoticed
-REPAIR_DISCOUNT: i64 = 4  # spreading costs this many times a repair's price
-# A repair that has to start afresh half way still fits in its price at this much work to a unit.
+FIELD_IDS = itertools.count(1)
+WORK_PER_FIELD_SLICE: i64 = 128  # it spreads by this much at a time, whatever the budget
+SPREAD_MARGIN = 16.0  # in radii: it spreads this far past an agent, who may be pushed back
+REPAIR_DISCOUNT: i64 = 4  # a repair's price is the work of spreading, divided by this
+# The real work that is done for each unit paid. At this pace, even a repair that has to start
+# afresh half way is done when its price is paid.
 REPAIR_PACE: i64 = 6
 
 
+FieldProgress: TypeAlias = tuple[float, bool, int, int, int, int, int, int]
+"""See `Field.progress`."""
+
+
 @kernel
-class Field(Flood):
-    """A kind of map supplies `sample`. Reading it changes nothing."""
+class Field:
+    """A flood, and the record of its progress. Reading a field changes nothing."""
 
-    number: i32
-    blur: f64  # its lines may miss a corner by this much, on the wrong side
-    depth: f64  # costs this far below the level that is reached may still fall
-    unit: i64  # the work of settling one thing
-    known: Readable[f64]  # no cost below this will change
-    version: Readable[i64]  # of the map. A stale field is not read
-    terrain: Any
-    allowance: Budget
-    is_outdated: Bool  # the flood has yet to hear that the map has changed
-    is_repaired: Bool  # it may have been, since it was last cleared
-    # The flood's `seeded`, `reached` and `overshoot`, or what they will be once it is repaired.
-    placed: i32
-    horizon: f64
-    surplus: i64
-    work_done: i64  # on spreading
-    debt: i64  # what is left to pay for the repair
-    stalls: Readable[i64]  # edits that it made no headway between
-    # For how many of those in a row agents have waited.
-    setbacks: Writable[i32]
+    flood: Readable[Flood]
+    id: i32  # tells fields apart within this process
+    # Costs below this are final. It is inf when complete, and -inf during a repair.
+    known: Readable[f64]
+    # The map's, when the field last followed it. A stale field must not be read.
+    version: Readable[i64]
+    terrain: Terrain  # the map's, which renews the query filter after an edit
+    allowance: Budget  # a budget for the flood's own use
+    is_outdated: Bool  # the flood has not yet been told that the map has changed
+    is_repaired: Bool  # the flood may have been repaired since it was last cleared
+    placed: i32  # the flood's `seeded`, or what that will be after the repair
+    horizon: f64  # likewise its `reached`
+    surplus: i64  # likewise its `overshoot`
+    work_done: i64  # on spreading, since it last started afresh
+    debt: i64  # the work still to be paid for the repair; 0 if none is under way
+    stalls: Readable[i64]  # how many edits have restarted it, or have come during a repair
+    setbacks: Writable[i32]  # for how many of those in a row agents have been kept waiting
 
-    def __init__(self, query_filter: QueryFilter, radius: f64) -> None:
-        Flood.__init__(self, query_filter, radius)
-        self.number, self.allowance = next(FIELD_NUMBERS) & 0x7FFFFFFF, Budget()
-        self.blur, self.unit = MIN_RADIUS * query_filter.backend.tolerance, 1
-        self.version, self.terrain = (
-            query_filter.backend.own().version,
-            query_filter.backend.own().terrain(),
-        )
+    def __init__(self, flood: Flood) -> None:
+        self.flood, self.allowance = flood, Budget()
+        self.id = next(FIELD_IDS) & 0x7FFFFFFF
+        backend = flood.query_filter.backend.own()
+        self.version, self.terrain = backend.version, cast(Terrain, backend.terrain())
 
-    def aim(self, goals: Any, start_costs: Floats, max_goal_shift: f64) -> None:
-        Flood.aim(self, goals, start_costs, max_goal_shift)
+    def set_goals(self, goals: FloatArray, start_costs: FloatArray, max_goal_shift: f64) -> None:
+        """Call it once, before anything else. See `Flood` for the arguments."""
+        self.flood.set_goals(goals, start_costs, max_goal_shift)
         self._note_flood(False)
+
+    @kernel(gil=True)
+    def set_gated_goal(self, goal: Vec, gate: Gate) -> None:
+        """In place of `set_goals`: lead to one goal on foot, and never through the gate."""
+        self.flood.gate, self.flood.has_gate = gate, True
+        point = point_of(Position(goal, 0), self.flood.query_filter.backend.up)
+        self.set_goals(np.array([point]), np.zeros(1), INFINITY)
+
+    @property
+    def query_filter(self) -> QueryFilter:
+        return self.flood.query_filter
+
+    @property
+    def recipe(self) -> tuple[FloatArray, FloatArray, float]:
+        """The arguments of `set_goals`."""
+        flood = self.flood
+        goals = points_of(flood.goals.base, flood.query_filter.backend.up)
+        return goals, flood.start_costs.base, flood.max_goal_shift
 
     @kernel(public=True)
     def is_renumbered(self) -> Bool:
-        """Whether the map has come back to this field's version with other names for its parts."""
-        return False
+        """Whether the map is at this field's version again, but with its faces renumbered."""
+        return not self.is_outdated and self.flood.is_renumbered()
 
     @property
     def is_stale(self) -> bool:
-        return self.version != self.query_filter.backend.own().version
+        """Whether the map has been edited since the field last followed it."""
+        return self.version != self.flood.query_filter.backend.own().version
 
-    def present_filter(self) -> Any:
-        return self.terrain.renewed(self.query_filter)
-
-    @property
-    def estimated_bytes(self) -> int:
-        """About how much memory it takes when complete."""
-        return 0
+    def present_filter(self) -> QueryFilter:
+        """Return the query filter with the field's costs, for the map as it is now."""
+        return self.terrain.renewed(self.flood.query_filter)
 
     @property
-    def body_radius(self) -> float:
-        return self.radius
-
-    def blank(self) -> Any:
-        """Another for the same ground and body, with no goals yet."""
-        return type(self)(self.query_filter, self.radius)
-
-    def flee_candidates(self) -> Any:
-        """The points at which a flight may end."""
-        return points_of(zeroed("Position", 0), self.query_filter.backend.up)
-
-    def cell_costs(self) -> Any:
-        """As `[row, column]`; None unless it lies on cells."""
-
-    def centers(self, rows: Any, columns: Any) -> Any:
-        """Of those cells."""
-
-    @kernel
-    def sample(self, location: Location, wall_query: WallQuery, scratch: IntList) -> FlowSample:
-        """For a point, however near to walls. The cost may still fall if it is above `known`."""
-        return no_sample(location.point)
-
-    @kernel
-    def cost(self, location: Location, wall_query: WallQuery, scratch: IntList) -> f64:
-        """That of its `sample`."""
-        return self.sample(location, wall_query, scratch).cost
-
-    @property
-    def progress(self) -> tuple[Any, ...]:
-        """With its goals and its map, this is all that its future depends on."""
+    def progress(self) -> FieldProgress:
+        """Everything that the field's future depends on, besides its goals and its map."""
         return (
             self.horizon,
             self.known == INFINITY,
@@ -134,18 +124,18 @@ class Field(Flood):
             self.setbacks,
         )
 
-    def note_progress(self, progress: Any) -> None:
-        """It is stale until it has been told to `follow` the map."""
+    def note_progress(self, progress: FieldProgress) -> None:
+        """Take over a saved `progress`. The field is then stale until `follow` is called."""
         self.horizon, is_complete, self.placed, self.surplus = progress[:4]
         self.work_done, self.debt, self.stalls, self.setbacks = progress[4:]
         self.known, self.version = INFINITY if is_complete else -INFINITY, -1
         self.is_outdated = True
 
-    def bookmark(self) -> tuple[tuple[Any, ...], QueryFilter | None]:
+    def bookmark(self) -> tuple[FieldProgress, QueryFilter | None]:
         """Its progress, and its query filter unless the map has been edited since."""
         return self.progress, None if self.is_stale else self.query_filter
 
-    def return_to(self, bookmark: tuple[tuple[Any, ...], QueryFilter | None]) -> None:
+    def return_to(self, bookmark: tuple[FieldProgress, QueryFilter | None]) -> None:
         """The map must be as it was at the bookmark."""
         progress = bookmark[0]
         if bookmark[1] is None:
@@ -153,22 +143,22 @@ class Field(Flood):
             return
         query_filter: QueryFilter = bookmark[1]
         is_outdated: Bool = (
-            self.is_outdated or self.is_stale or query_filter is not self.query_filter
+            self.is_outdated or self.is_stale or query_filter is not self.flood.query_filter
         )
         if progress == self.progress and not (is_outdated or self.is_renumbered()):
             return
         self.note_progress(progress)
-        self.query_filter, self.version = query_filter, query_filter.backend.own().version
+        self.flood.query_filter, self.version = query_filter, query_filter.backend.own().version
         self.is_outdated = is_outdated
         self._catch_up()
         if self.debt == 0:
             self._publish(self.known == INFINITY)
 
     def follow(self, query_filter: QueryFilter) -> None:
-        """After an edit. It cannot be read until the repair has been paid for."""
-        self.query_filter, self.version = query_filter, query_filter.backend.own().version
+        """Start a repair after an edit, or start afresh. Until it is paid for, nothing is known."""
+        self.flood.query_filter, self.version = query_filter, query_filter.backend.own().version
         self.horizon, self.surplus = settled_bound(self.horizon, self.surplus), 0
-        if -INFINITY < self.horizon < self.repair_limit():
+        if -INFINITY < self.horizon < self.flood.repair_limit():
             self.stalls += self.debt > 0
             self.debt = 1 + self.work_done // REPAIR_DISCOUNT
             self.known, self.is_outdated = -INFINITY, True
@@ -179,7 +169,7 @@ class Field(Flood):
 
     @kernel(public=True)
     def spread(self, budget: Budget) -> Bool:
-        """Returns whether it is complete."""
+        """Spread as far as the budget allows. Returns whether the field is complete."""
         may_go_on = self._begin_slice(budget)
         while self.known < INFINITY and may_go_on:
             self.spread_one_slice(budget)
@@ -187,6 +177,7 @@ class Field(Flood):
         return self.known == INFINITY
 
     def complete(self) -> None:
+        """Finish any repair and spread to the end, however long that takes."""
         if self.debt > 0:
             self._catch_up()
             self._end_repair()
@@ -194,14 +185,11 @@ class Field(Flood):
             check_signals()
 
     @kernel(gil=True)
-    def spread_to(self, location: Location, wall_query: WallQuery, budget: Budget) -> Bool:
-        """Returns whether it has got well past the spot, or never will."""
+    def spread_to(self, location: Location, budget: Budget) -> Bool:
+        """Spread toward a location. Returns whether it is well past that, or complete."""
         may_go_on = self._begin_slice(budget)
         while self.known < INFINITY:
-            if (
-                self.known_cost(location, wall_query, self.scratch) + SPREAD_MARGIN * self.radius
-                < self.known
-            ):
+            if self.known_cost(location) + SPREAD_MARGIN * self.flood.radius < self.known:
                 break
             if not may_go_on:
                 return False
@@ -210,49 +198,53 @@ class Field(Flood):
         return True
 
     @kernel(gil=True)
-    def covers(self, location: Location, wall_query: WallQuery) -> Bool:
-        return self.known_cost(location, wall_query, self.scratch) < INFINITY
+    def covers(self, location: Location) -> Bool:
+        """Whether a way from the location is known."""
+        return self.known_cost(location) < INFINITY
 
     @kernel
-    def known_cost(self, location: Location, wall_query: WallQuery, scratch: IntList) -> f64:
+    def known_cost(self, location: Location) -> f64:
+        """The cost from a location if it is final, and else infinity."""
         if location.cell == NOWHERE or self.known == -INFINITY:
             return INFINITY
-        cost = self.cost(location, wall_query, scratch)
+        cost = self.flood.cost(location, self.known)
         return cost if cost < self.known else INFINITY
 
     @kernel(inline=True)
-    def known_sample(
-        self, location: Location, wall_query: WallQuery, scratch: IntList
-    ) -> FlowSample:
+    def known_sample(self, location: Location) -> FlowSample:
+        """The way on from a location if it is final, and else a sample of infinite cost."""
         if location.cell == NOWHERE or self.known == -INFINITY:
             return no_sample(location.point)
-        sample = self.sample(location, wall_query, scratch)
+        sample = self.flood.sample(location, self.known)
         return sample if sample.cost < self.known else no_sample(location.point)
 
     @kernel(gil=True)
     def spread_one_slice(self, budget: Budget) -> None:
-        """In slices of its own, so that how far it gets does not depend on the budgets."""
-        if not self.is_seeded():
-            self.seed(budget)
-            self.placed, self.work_done = self.seeded, self.work_done + WORK_PER_QUERY
+        """Spread by a fixed amount, so that where it can stop does not depend on the budgets."""
+        if not self.flood.is_seeded():
+            self.flood.seed(budget)
+            self.placed, self.work_done = self.flood.seeded, self.work_done + WORK_PER_QUERY
             return
-        count = WORK_PER_FIELD_SLICE // self.unit
-        is_complete = self.flood(INFINITY, self._allow(count))
-        if self.is_repaired and self.reached >= self.repair_limit():
+        count = WORK_PER_FIELD_SLICE // self.flood.work_per_item
+        is_complete = self.flood.settle(INFINITY, self._allow(count))
+        if self.is_repaired and self.flood.reached >= self.flood.repair_limit():
             self._start_afresh()  # from here on, the order within a level matters
             self._catch_up()
-            is_complete = self.flood(INFINITY, self._allow(count))
-        work = (count - self.allowance.work_left) * self.unit
+            is_complete = self.flood.settle(INFINITY, self._allow(count))
+        work = (count - self.allowance.work_left) * self.flood.work_per_item
         self.work_done += work
         budget.spend(work)
         self._note_flood(is_complete)
         if is_complete:  # a repair ends between two levels, so a rollback finds it where it was
-            self.horizon = self.level_at_or_above(settled_bound(self.horizon, self.surplus))
+            self.horizon = self.flood.level_at_or_above(settled_bound(self.horizon, self.surplus))
             self.surplus = 0
 
     @kernel(gil=True)
     def _begin_slice(self, budget: Budget) -> Bool:
-        """Returns whether it may spread. It may after a repair, so that edits cannot starve it."""
+        """Pay toward any repair, and return whether the field may spread.
+
+        It may spread once after a repair even if the budget is spent, or edits could starve it.
+        """
         if self.is_renumbered() and self.debt == 0:
             self._catch_up()
         if self.debt == 0:
@@ -263,7 +255,7 @@ class Field(Flood):
 
     @kernel(gil=True)
     def _pay_for_repair(self, budget: Budget) -> None:
-        """Go on with the repair. Under a clock, that costs just the time that it takes."""
+        """Go on with the repair. Under a clock, it is charged only the time that it takes."""
         if budget.deadline < INFINITY:
             is_paid = self._continue_repair(self._allow(WORK_PER_FIELD_SLICE))
             budget.spend(WORK_PER_FIELD_SLICE)
@@ -286,46 +278,45 @@ class Field(Flood):
     def _continue_repair(self, budget: Budget) -> Bool:
         if self.is_outdated or self.is_renumbered():
             self.is_outdated, self.is_repaired = False, True
-            self.resume()
-        return self.repair_to(self.horizon, budget)
+            self.flood.resume()
+        return self.flood.repair_to(self.horizon, self.work_done, budget)
 
     @kernel(gil=True)
     def _catch_up(self) -> None:
-        """Bring the flood to where the field has got, whatever that takes."""
-        if not -INFINITY < self.horizon < self.repair_limit():
+        """Bring the flood to exactly the field's progress, however long that takes."""
+        if not -INFINITY < self.horizon < self.flood.repair_limit():
             self._start_afresh()
         if self.horizon == -INFINITY:
-            while self.seeded < self.placed and not self.is_seeded():
-                self.seed(self.allowance)
+            while self.flood.seeded < self.placed and not self.flood.is_seeded():
+                self.flood.seed(self.allowance)
             return
         while not self._continue_repair(self._allow(WORK_PER_SIGNAL_CHECK)):
             check_signals()
-        if self.overshoot > self.surplus:
+        if self.flood.overshoot > self.surplus:
             self._start_afresh()
             self._catch_up()
         else:
-            self.flood(INFINITY, self._allow(self.surplus - self.overshoot))
+            self.flood.settle(INFINITY, self._allow(self.surplus - self.flood.overshoot))
 
     @kernel(gil=True)
     def _start_afresh(self) -> None:
         self.is_outdated = self.is_repaired = False
-        self.clear()
+        self.flood.clear()
 
     @kernel(gil=True)
     def _note_flood(self, is_complete: Bool) -> None:
-        self.placed, self.horizon, self.surplus = self.seeded, self.reached, self.overshoot
+        """Copy the flood's progress."""
+        self.placed = self.flood.seeded
+        self.horizon = self.flood.reached
+        self.surplus = self.flood.overshoot
         self._publish(is_complete)
 
     @kernel(gil=True)
     def _publish(self, is_complete: Bool) -> None:
-        self.known = INFINITY if is_complete else self.horizon - self.depth
+        """Let the field be read as far as its costs are final."""
+        self.known = INFINITY if is_complete else self.horizon - self.flood.front_depth
 
     @kernel(gil=True)
     def _allow(self, work: i64) -> Budget:
         self.allowance.work_left = work
         return self.allowance
-
-
-@kernel(inline=True)
-def no_sample(point: Vec) -> FlowSample:
-    return FlowSample(point, point, INFINITY, NO_LINK, False)

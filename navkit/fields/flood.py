@@ -1,20 +1,24 @@
-"""A flood from the goals outward, in order of cost, which can pause and can be repaired.
+"""The base class of floods: searches from the goals outward, which can pause and be repaired.
 
-Costs are sorted into narrow levels. All that a flood has settled below a level follows from the map
-and the goals alone, whether it got there afresh or by repairs.
+A flood settles cells or labels in order of cost, with costs grouped into narrow levels. What it has
+settled below a level depends only on the map and the goals, whether it got there afresh or by
+repairs. That is why a snapshot needs to hold only how far a field has got.
+
+Its sources are the goals, and the entrance of each link whose far end it has reached.
 """
 
 import math
-from typing import Any
 
 import cython
 import numpy as np
 
-from navkit.fields.records import NO_LINK, Gate
-from navkit.geometry.arrays import IntList, zeroed
-from navkit.geometry.positions import as_position, as_positions, point_of, points_of
-from navkit.geometry.records import Position, PositionArray, Vec
+from navkit.fields.records import NO_LINK, FlowSample, Gate
+from navkit.geometry.arguments import FloatArray
+from navkit.geometry.arrays import IntList
+from navkit.geometry.positions import as_position, as_positions
+from navkit.geometry.records import FLAT, Position, PositionArray, Vec
 from navkit.map.backend import MIN_RADIUS, QueryFilter
+from navkit.map.links import Link
 from navkit.map.query.link_search import MAX_LINK_SHIFT, LinkNodes
 from navkit.map.query.path_search import PathSearch
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
@@ -24,123 +28,142 @@ from navkit.scheduler.budget import Budget
 
 @kernel
 class Flood:
-    """A kind of map supplies the methods from `clear` to `flood`."""
+    """Places the goals and links, and drives repairs. A subclass spreads over one kind of map.
+
+    This class itself reaches nothing, and serves a map that has no ground left.
+    """
 
     query_filter: Readable[QueryFilter]
-    radius: f64
+    radius: Readable[f64]  # the body's, in world units
     goals: PositionArray
-    start_costs: Floats  # what each goal costs
-    max_goal_shift: f64  # a goal that has to move further to give a body room is left out
+    start_costs: Floats  # by goal: the cost with which ways from it start; 0 except when fleeing
+    max_goal_shift: f64  # a goal that must move further than this to give the body room is left out
     seeds_all_sides: Bool  # a goal on a thin wall, or in a pinch, is reached from every side
     gate: Gate  # no way leads through it, if `has_gate`
-    has_gate: Readable[Bool]
-    links: list[Any]  # that it was seeded with
-    stops: LinkNodes
-    seeded: i32  # the goals that have been placed; negative while there are links to place
-    reached: f64  # all below this level is settled
-    overshoot: i64  # how much has been settled at that level
+    has_gate: Readable[Bool]  # a flood with a gate takes no links, and is never repaired
+    links: list[Link]  # the map's, when the flood was last cleared
+    link_nodes: LinkNodes  # each direction in which one of them can be crossed
+    seeded: i32  # how many goals have been placed; negative while there are links to place
+    reached: f64  # the present level. Everything cheaper is settled
+    overshoot: i64  # how many cells or labels have been settled at that level
+    corner_error: f64  # in world units: its lines may pass this far on the wrong side of a corner
+    front_depth: f64  # costs up to this far below `reached` may still fall
+    work_per_item: i64  # the work of settling one cell or label
     scratch: IntList
 
     def __init__(self, query_filter: QueryFilter, radius: f64) -> None:
         self.query_filter, self.radius = query_filter, query_filter.backend.effective_radius(radius)
-        self.stops, self.scratch = LinkNodes(), IntList()
+        self.link_nodes, self.scratch = LinkNodes(), IntList()
+        self.corner_error, self.work_per_item = MIN_RADIUS * query_filter.backend.tolerance, 1
 
-    @property
-    def recipe(self) -> tuple[Any, Any, float]:
-        """What `aim` was given."""
-        return (
-            points_of(self.goals.base, self.query_filter.backend.up),
-            self.start_costs.base,
-            self.max_goal_shift,
-        )
-
-    def aim(self, goals: Any, start_costs: Floats, max_goal_shift: f64) -> None:
-        """Call once."""
-        self.goals, self.start_costs = (
-            as_positions(goals, self.query_filter.backend.up),
-            start_costs,
-        )
+    def set_goals(self, goals: FloatArray, start_costs: Floats, max_goal_shift: f64) -> None:
+        """Set the goals and clear the flood. Call it once."""
+        self.goals = as_positions(goals, self.query_filter.backend.up)
+        self.start_costs = start_costs
         self.max_goal_shift = max_goal_shift
-        # An area's rim, and a flight's head starts, hold for one side only.
+        # An area's rim, and the start costs of fleeing, hold for one side of a wall only.
         self.seeds_all_sides = (
             self.radius == 0 and max_goal_shift == INFINITY and not start_costs.base.any()
         )
         self.clear()
 
     @kernel(gil=True)
-    def set_gated_goal(self, goal: Vec, gate: Gate) -> None:
-        """In place of `aim`: lead to the goal on foot, and not through the gate."""
-        self.gate, self.has_gate = gate, True
-        self.aim(
-            np.array([point_of(Position(goal, 0), self.query_filter.backend.up)]),
-            zeroed("f64", 1),
-            INFINITY,
-        )
-
-    @kernel(gil=True)
     def clear(self) -> None:
-        """Start afresh, on the map as it is now."""
+        """Forget everything that is settled, and start again on the map as it is now."""
         self.links = [] if self.has_gate else self.query_filter.backend.own().links
         self.reached, self.overshoot = -INFINITY, 0
         self.unseed()
 
     @kernel(gil=True)
     def repair_limit(self) -> f64:
-        """On the map as it is now, a flood can be repaired up to this level."""
+        """The level up to which the flood can be repaired, on the map as it is now."""
         return -INFINITY
 
     @kernel(gil=True)
     def begin_repair(self) -> Bool:
-        """Take note of what has changed. False if the flood has to be cleared."""
+        """Note what has changed on the map. Returns false if the flood must be cleared."""
         return False
 
     @kernel(gil=True)
-    def repair(self, budget: Budget) -> Bool:
-        """Between seeding again and flooding on. Returns whether it is done, or has given up."""
+    def repair(self, fresh_work: i64, budget: Budget) -> Bool:
+        """Go on with a repair, after the goals have been placed again. Returns whether it has
+        ended.
+
+        `fresh_work` is what spreading this far once took. A repair that is no bargain beside that
+        may end by clearing the flood.
+        """
         return True
 
     @kernel
     def add_source(self, location: Location, cost: f64, link: i32) -> None:
-        """A goal, or the entrance of a link that leads to one."""
+        """Start ways at a goal, or at the entrance of the link node `link`."""
 
     @kernel(gil=True)
-    def watch(self, stop: i32) -> None:
-        """When the flood gets to that stop's landing, it must call `relax_link`."""
+    def watch_landing(self, link_node: i32) -> None:
+        """Arrange to call `relax_link` when the flood gets to this link node's landing."""
 
     @kernel
     def level_at_or_above(self, cost: f64) -> f64:
-        """The lowest that is not below it."""
+        """The lowest level that is not below the cost."""
         return cost
 
     @kernel
-    def flood(self, limit: f64, budget: Budget) -> Bool:
+    def settle(self, limit: f64, budget: Budget) -> Bool:
         """Settle the levels below the limit. Returns whether nothing is left there.
 
-        With no limit, it spends one unit on each thing that it settles, and none otherwise.
+        With an infinite limit, it must spend exactly one unit of work on each item that it settles.
         """
         return True
 
+    @kernel
+    def sample(self, location: Location, known: f64) -> FlowSample:
+        """The way on for a point with no radius. Only costs below `known` are final."""
+        return no_sample(location.point)
+
+    @kernel
+    def cost(self, location: Location, known: f64) -> f64:
+        """The cost that `sample` would give."""
+        return self.sample(location, known).cost
+
+    @kernel(public=True)
+    def is_renumbered(self) -> Bool:
+        """Whether the map's faces have other numbers than when the flood last looked."""
+        return False
+
+    @property
+    def estimated_bytes(self) -> int:
+        """About how much memory the flood takes when it is complete."""
+        return 0
+
+    def flee_candidates(self, known: f64) -> FloatArray:
+        """Return the points at which fleeing from the goals may end."""
+        return np.empty((0, 2 if self.query_filter.backend.up == FLAT else 3))
+
     @kernel(inline=True)
     def note_settled(self, level: f64) -> None:
+        """Count one more item, at this level."""
         if level > self.reached:
             self.reached, self.overshoot = level, 0
         self.overshoot += level == self.reached
 
     @kernel
-    def relax_link(self, index: i32, cost: f64, last_stop: i32) -> Bool:
-        """Whether a landing that costs this much makes its entrance cheaper. If so, notes that."""
-        stop = cython.address(self.stops.items[index])
-        if last_stop != NO_LINK and self.stops.items[last_stop].number == stop.number:
+    def relax_link(self, index: i32, cost: f64, last_link_node: i32) -> Bool:
+        """Lower a link node's cost, given the cost from its landing. Returns whether it fell."""
+        link_node = cython.address(self.link_nodes.items[index])
+        if (
+            last_link_node != NO_LINK
+            and self.link_nodes.items[last_link_node].number == link_node.number
+        ):
             return False  # straight back over the same link
-        cost += stop.link_cost + MIN_RADIUS * self.query_filter.backend.tolerance
-        if cost >= stop.cost:
+        cost += link_node.link_cost + MIN_RADIUS * self.query_filter.backend.tolerance
+        if cost >= link_node.cost:
             return False
-        stop.cost = cost
+        link_node.cost = cost
         return True
 
     @kernel(gil=True)
     def resume(self) -> None:
-        """The map has changed. Get ready to be repaired, or else to start afresh."""
+        """After the map has changed, get ready to be repaired, or else clear the flood."""
         self.reached = self.level_at_or_above(settled_bound(self.reached, self.overshoot))
         self.overshoot = 0
         is_alike: Bool = self.links == self.query_filter.backend.own().links
@@ -150,16 +173,16 @@ class Flood:
             self.clear()
 
     @kernel(gil=True)
-    def repair_to(self, level: f64, budget: Budget) -> Bool:
-        """Returns whether it has settled just what lies below the level, which must be finite."""
+    def repair_to(self, level: f64, fresh_work: i64, budget: Budget) -> Bool:
+        """Settle exactly what lies below a finite level. Returns whether that is done."""
         if self.reached > self.level_at_or_above(level):
-            self.clear()  # a flood cannot be drawn back
-        while not (self.is_seeded() and self.repair(budget) and self.is_seeded()):
+            self.clear()  # what is settled cannot be unsettled
+        while not (self.is_seeded() and self.repair(fresh_work, budget) and self.is_seeded()):
             if budget.is_spent():
                 return False
             if not self.is_seeded():
                 self.seed(budget)
-        if not self.flood(level, budget):
+        if not self.settle(level, budget):
             return False
         if self.reached < level:
             self.reached, self.overshoot = self.level_at_or_above(level), 0
@@ -167,7 +190,8 @@ class Flood:
 
     @kernel(gil=True)
     def unseed(self) -> None:
-        self.seeded, self.stops.count, self.stops.link_count = -len(self.links), 0, 0
+        """Have the links and goals placed again."""
+        self.seeded, self.link_nodes.count, self.link_nodes.link_count = -len(self.links), 0, 0
 
     @kernel(gil=True)
     def is_seeded(self) -> Bool:
@@ -176,7 +200,7 @@ class Flood:
 
     @kernel(gil=True)
     def seed(self, budget: Budget) -> None:
-        """Place one link or goal."""
+        """Place the next link or goal."""
         search: PathSearch = self.query_filter.backend.borrow_search()
         if self.seeded < 0:
             self._add_link(search, ~self.seeded)
@@ -187,22 +211,23 @@ class Flood:
         budget.spend(WORK_PER_QUERY)
 
     @kernel(gil=True)
-    def _add_goal(self, search: PathSearch, goal: Position, head_start: f64) -> None:
+    def _add_goal(self, search: PathSearch, goal: Position, start_cost: f64) -> None:
         location = self._fit(search, goal, self.max_goal_shift)
         if location.cell == NOWHERE:
             return
-        self.add_source(location, head_start, NO_LINK)
+        self.add_source(location, start_cost, NO_LINK)
         if self.seeds_all_sides:
             self.scratch.count = 0
             search.wall_query.add_far_sides(goal, self.scratch)
             for index in range(self.scratch.count):
                 self.add_source(
-                    Location(goal.point, self.scratch.items[index]), head_start, NO_LINK
+                    Location(goal.point, self.scratch.items[index]), start_cost, NO_LINK
                 )
 
     @kernel(gil=True)
-    def _fit(self, search: PathSearch, place: Position, max_goal_shift: f64) -> Location:
-        location = search.wall_query.locate_at(place, place.point)
+    def _fit(self, search: PathSearch, position: Position, max_goal_shift: f64) -> Location:
+        """Locate a point, and walk it to where the body fits. The cell may be NOWHERE."""
+        location = search.wall_query.locate_at(position, position.point)
         if location.cell == NOWHERE:
             return location
         search.nearest_by_walking.begin(location, self.radius)
@@ -218,13 +243,18 @@ class Flood:
         )
         end = self._fit(search, as_position(link.end, "end", self.query_filter.backend.up), shift)
         for _ in range(0 if NOWHERE in (start.cell, end.cell) else 1 + link.two_way):
-            self.stops.add_link(start, end, link.cost, number)
-            self.stops.items[self.stops.count - 1].cost = INFINITY
-            self.watch(self.stops.count - 1)
+            self.link_nodes.add_link(start, end, link.cost, number)
+            self.link_nodes.items[self.link_nodes.count - 1].cost = INFINITY
+            self.watch_landing(self.link_nodes.count - 1)
             start, end = end, start
 
 
 @kernel(gil=True)
 def settled_bound(level: f64, overshoot: i64) -> f64:
-    """A bound below which lies all that has been settled."""
+    """The lowest cost that is above everything settled."""
     return level if overshoot == 0 else math.nextafter(level, INFINITY)
+
+
+@kernel(inline=True)
+def no_sample(point: Vec) -> FlowSample:
+    return FlowSample(point, point, INFINITY, NO_LINK, False)

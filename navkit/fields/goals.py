@@ -1,41 +1,53 @@
-"""Reading what a field is to lead to."""
+"""Reading the goals of a field, as a game gives them: a point, several points, or an area."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import shapely
 
 from navkit.errors import InputError
 from navkit.fields.factory import field_cell_size
-from navkit.geometry.arguments import FloatArray, as_count, as_floats, as_points
+from navkit.geometry.arguments import (
+    FieldAlgorithm,
+    FloatArray,
+    PointLike,
+    PointsLike,
+    as_count,
+    as_floats,
+    as_points,
+)
 from navkit.geometry.axes import plan_of
 from navkit.geometry.scalars import as_choice
 from navkit.geometry.shapes.prisms import Heights, read_prism
-from navkit.geometry.shapes.reading import read_shapes
+from navkit.geometry.shapes.reading import Shape, read_shapes
 from navkit.geometry.shapes.union import union_of
 from navkit.map.backend import QueryFilter
 from navkit.map.map import Map
 from navkit.map.records import MAX_GOALS
 from navkit.navmesh.surface.backend import SurfaceBackend
 
+GoalsLike: TypeAlias = PointLike | PointsLike | Shape
+
 ALGORITHMS = {"auto": 0, "dijkstra": 1}
-RIM_POINTS = 256
+RIM_POINTS = 256  # an area becomes at least this many points along its rim
 
 
 class Goals(NamedTuple):
-    points: FloatArray
-    area: shapely.Geometry | None = None  # if the points are its rim
-    by_steps: bool = False  # they are to be reached by a grid's own moves
+    """Checked goals. An area is stood for by points along its rim."""
+
+    points: FloatArray  # (n, 2), or (n, 3) on a 3D mesh
+    area: shapely.Geometry | None = None  # the area, if the points are its rim
+    by_steps: bool = False  # whether the field is to keep to a grid's own moves
     heights: Heights = None  # of the area, on a 3D mesh
 
 
-def read_goals(map: Map, query_filter: QueryFilter, goals: Any, algorithm: str) -> Goals:
-    """One point, several, or a shape with an area."""
-    by_steps, cell_size = (
-        bool(as_choice(algorithm, "algorithm", ALGORITHMS)),
-        field_cell_size(query_filter),
-    )
+def read_goals(
+    map: Map, query_filter: QueryFilter, goals: object, algorithm: FieldAlgorithm
+) -> Goals:
+    """Check and convert the `goals` and `algorithm` of `flow_field`."""
+    by_steps = bool(as_choice(algorithm, "algorithm", ALGORITHMS))
+    cell_size = field_cell_size(query_filter)
     if by_steps and cell_size == 0:
         raise InputError(
             "algorithm 'dijkstra' needs a grid, and a body no wider than a cell; use 'auto'"
@@ -72,7 +84,7 @@ def _is_shape(value: object) -> bool:
 
 
 def _rim_of(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
-    """Points along it, with at least one in every passage that it crosses."""
+    """Points along an area's rim, with at least one in every passage that the rim crosses."""
     rim = shapely.intersection(shapely.boundary(area), shapely.box(*map.bounds))
     gap = min(rim.length / RIM_POINTS or 1, cell_size or np.inf)
     points = shapely.get_coordinates(shapely.segmentize(rim, gap))
@@ -83,7 +95,7 @@ def _rim_of(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
 
 
 def _centers_in(area: shapely.Geometry, map: Map, cell_size: float) -> FloatArray:
-    """Of the cells. An area too small to cover any stands for the cell that it lies in."""
+    """The centres of cells that an area covers, or a point of the area if it covers none."""
     low, high = np.reshape(shapely.bounds(area), (2, 2))
     lines = [np.arange(map.bounds[n] + cell_size / 2, map.bounds[n + 2], cell_size) for n in (0, 1)]
     xs, ys = np.meshgrid(

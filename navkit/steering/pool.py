@@ -352,4 +352,4 @@ class AgentPool:
         self.turnover += 1
         for slot in range(self.slot_count):
             if self.fields[slot] is not None:
-                self.agents[slot].field_id = self.field_of(slot).number
+                self.agents[slot].field_id = self.field_of(slot).id

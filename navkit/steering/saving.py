@@ -16,7 +16,7 @@ def has_sound_links(pool: AgentPool) -> bool:
     """Whether the links that agents from a file are heading for are in their fields."""
     for slot in range(0 if pool.is_behind() else pool.slot_count):
         field: Field | None = pool.fields[slot]
-        if field is not None and pool.progress[slot].link >= field.stops.count:
+        if field is not None and pool.progress[slot].link >= field.flood.link_nodes.count:
             return False
     return True
 

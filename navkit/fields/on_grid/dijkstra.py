@@ -1,38 +1,36 @@
-"""A field of the grid's own moves, from centre to centre: what `find_path` would cost."""
+"""Dijkstra's algorithm over a grid's own moves, for `flow_field(algorithm="dijkstra")`."""
 
-from navkit.fields.field import no_sample
-from navkit.fields.on_grid.repair import RepairableCellFlood
-from navkit.fields.records import NO_LINK, CellLabel, FlowSample
-from navkit.geometry.arrays import IntList
+from navkit.fields.flood import no_sample
+from navkit.fields.on_grid.solver import CellLabel, CellSolver
+from navkit.fields.records import NO_LINK, FlowSample
 from navkit.grid.records import FIRST_DIAGONAL
-from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import Location
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 
 
 @kernel
-class DijkstraFlood(RepairableCellFlood):
+class DijkstraSolver(CellSolver):
+    """Ways run from centre to centre, and cost what `find_path` would."""
+
     @kernel
-    def start_source(self, origin: i32) -> None:
-        source = self.sources[origin]
+    def start_source(self, source_index: i32, source_total: i64) -> None:
+        source = self.sources[source_index]
         self.max_start_cost = max(self.max_start_cost, source.cost)
-        self.reach(source.cell, source.cost, origin)
+        self.relax(source.cell, source.cost, source_index)
 
     @kernel(inline=True)
     def _can_step(self, cell: i32, direction: i32) -> Bool:
-        """Every move can be made both ways. A body with a radius cuts no corner."""
+        """Whether a move is legal, either way. A body with a radius cuts no corner."""
         if not (self.table.moves(cell) & self.table.allowed_moves) >> direction & 1:
             return False
         if direction < FIRST_DIAGONAL or self.radius == 0:
             return True
-        open_neighbors: i32 = self.table.open_neighbors[cell]
-        return (open_neighbors >> (direction & 3)) & (
-            open_neighbors >> ((direction + 1) & 3)
-        ) & 1 != 0
+        mask: i32 = self.table.open_neighbors[cell]
+        return (mask >> (direction & 3)) & (mask >> ((direction + 1) & 3)) & 1 != 0
 
     @kernel(inline=True)
     def _cost_by(self, cell: i32, direction: i32) -> f64:
-        """Of the way that enters this cell along that line."""
+        """The cost of a way that steps into this cell along that direction, and goes on from it."""
         length = 1.0 if direction < FIRST_DIAGONAL else self.table.diagonal_cost
         return self.cost_of(cell) + length * self.table.size * self.rate_of(cell)
 
@@ -41,19 +39,19 @@ class DijkstraFlood(RepairableCellFlood):
         for direction in range(8):
             if self._can_step(cell, direction):
                 other = cell + self.table.offsets[direction]
-                self.reach(other, self._cost_by(cell, direction), self.source_of(cell))
+                self.relax(other, self._cost_by(cell, direction), self.source_of(cell))
 
     @kernel
-    def best_offer(self, cell: i32) -> CellLabel:
-        lead = CellLabel(INFINITY, 0)
+    def best_offer(self, cell: i32, reached: f64) -> CellLabel:
+        label = CellLabel(INFINITY, 0)
         for direction in range(8):
             if self._can_step(cell, direction):
                 other = cell + self.table.offsets[direction]
-                lead = self.better_label(lead, self._cost_by(other, direction), other)
-        return lead
+                label = self.better_label(label, self._cost_by(other, direction), other, reached)
+        return label
 
     @kernel
-    def sample(self, location: Location, wall_query: WallQuery, scratch: IntList) -> FlowSample:
+    def sample(self, location: Location, known: f64) -> FlowSample:
         sample, cost = no_sample(location.point), self.cost_of(location.cell)
         source = self.sources[self.source_of(location.cell)]
         if source.cell == location.cell:

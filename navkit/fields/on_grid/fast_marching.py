@@ -1,17 +1,19 @@
-"""A field on a grid by fast marching (Sethian, 1996), whose ways run at any angle.
+"""The fast marching method (Sethian, 1996), whose ways over a grid run at any angle.
 
-A cell's cost solves the eikonal equation on the best triangle that it makes with a side
-neighbour and a diagonal one, which errs far less than two side neighbours do. The slope of the
-costs is still wide of corners, so a reading follows it for some cells and pulls that stretch tight.
+Ours differs from the textbook's in three ways:
+
+- A cell's cost solves the eikonal equation on the best triangle that it makes with a side neighbour
+  and a diagonal one, which errs far less than two side neighbours do.
+- Marching errs most where the front is most curved, so cells near a source get their exact cost.
+- The gradient swings wide of corners, so a sample follows it for some cells and then pulls that
+  stretch tight.
 """
 
 import cython
 
-from navkit.fields.field import no_sample
-from navkit.fields.on_grid.cell_flood import MIN_RISE
-from navkit.fields.on_grid.repair import RepairableCellFlood
-from navkit.fields.records import NO_LINK, CellLabel, FlowSample, SightCone, Source
-from navkit.geometry.arrays import IntList
+from navkit.fields.flood import no_sample
+from navkit.fields.on_grid.solver import MIN_RISE, CellLabel, CellSolver, Source
+from navkit.fields.records import NO_LINK, FlowSample
 from navkit.geometry.records import Vec
 from navkit.geometry.sweeps import strip_around
 from navkit.geometry.vectors import (
@@ -27,12 +29,12 @@ from navkit.geometry.vectors import (
 )
 from navkit.grid.lines import cost_of_line, fraction_to_border, is_in_sight
 from navkit.grid.records import FIRST_DIAGONAL, Coords
-from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import Location
 from navkit.native import (
     INFINITY,
     Bool,
     Pointer,
+    Struct,
     f64,
     fabs,
     i32,
@@ -41,31 +43,42 @@ from navkit.native import (
     sqrt,
 )
 
-# Marching errs most where the front is most curved, so cells near a source get their exact cost.
-EXACT_REACH = 16.0  # this and the next three are in cells
-CELLS_FOLLOWED = 14
-MARCHING_ERROR = 2.0  # the most that a straight way's cost is too high by
-INSIDE = 1e-7
-ABOVE_ROUNDING = 1 + 1e-10  # so that no exact cost is undercut
-MARCHING_ERROR_SHARE = 0.04  # the same, for a short way
+EXACT_REACH = 16.0  # in cells: how far from a lone source costs are exact
+CELLS_FOLLOWED = 14  # how many cells a sample looks ahead
+MARCHING_ERROR = 2.0  # in cells: the most by which the cost of a straight way is too high
+INSIDE = 1e-7  # in cells: a point is moved this far into its own cell
+ABOVE_ROUNDING = 1 + 1e-10  # a factor, so that rounding never undercuts an exact cost
+MARCHING_ERROR_SHARE = 0.04  # the same limit for a short way, as a share of its cost
 STRAIGHT_SLACK = 0.01  # the share of a straight stretch that may be wasted
 
 
+class SightCone(Struct):
+    """Two rays from one point, between which a line passes through all the gaps met so far."""
+
+    left: Vec
+    right: Vec
+
+
 @kernel
-class FastMarchingFlood(RepairableCellFlood):
-    @kernel
-    def start_source(self, origin: i32) -> None:
-        crowding = sqrt(1 + (self.goals.shape[0] + self.stops.count) // 16)
-        reach = 1 + cython.cast(i32, EXACT_REACH / crowding)
-        for quadrant in range(FIRST_DIAGONAL, 8):
-            self._start_quadrant(origin, self.table.dx[quadrant], self.table.dy[quadrant], reach)
+class FastMarchingSolver(CellSolver):
+    """Ways run at any angle, whatever moves the grid allows."""
 
     @kernel
-    def _start_quadrant(self, origin: i32, dx: i32, dy: i32, reach: i32) -> None:
-        """The cells that span an open rectangle of one rate with the source."""
-        source, width = self.sources[origin], reach
+    def start_source(self, source_index: i32, source_total: i64) -> None:
+        """Give exact costs to the cells nearby. With many sources, each gets fewer cells."""
+        crowding = sqrt(1 + source_total // 16)
+        side = 1 + cython.cast(i32, EXACT_REACH / crowding)
+        for quadrant in range(FIRST_DIAGONAL, 8):
+            self._start_quadrant(
+                source_index, self.table.dx[quadrant], self.table.dy[quadrant], side
+            )
+
+    @kernel
+    def _start_quadrant(self, source_index: i32, dx: i32, dy: i32, side: i32) -> None:
+        """Give its exact cost to each cell that spans an open, even rectangle with the source."""
+        source, width = self.sources[source_index], side
         home, rate = self.table.coords(source.cell), self.rate_of(source.cell)
-        for row in range(reach):
+        for row in range(side):
             for column in range(width):
                 coords = Coords(home.x + dx * column, home.y + dy * row)
                 cell = self.table.cell(coords)
@@ -74,56 +87,58 @@ class FastMarchingFlood(RepairableCellFlood):
                     break
                 cost = straight_cost(source, self.table.center(coords), rate)
                 self.max_start_cost = max(self.max_start_cost, cost)
-                self.reach(cell, cost, origin)
+                self.relax(cell, cost, source_index)
 
     @kernel
     def expand(self, cell: i64) -> None:
         stride: i64 = self.table.stride
-        cost, origin = self.cost_of(cell), self.source_of(cell)
+        cost, source_index = self.cost_of(cell), self.source_of(cell)
         across, down = self._sideways_drop(cell, 1), self._sideways_drop(cell, stride)
-        self._march_to(cell + 1, cost, down, origin)
-        self._march_to(cell - 1, cost, down, origin)
-        self._march_to(cell + stride, cost, across, origin)
-        self._march_to(cell - stride, cost, across, origin)
+        self._march_to(cell + 1, cost, down, source_index)
+        self._march_to(cell - 1, cost, down, source_index)
+        self._march_to(cell + stride, cost, across, source_index)
+        self._march_to(cell - stride, cost, across, source_index)
 
     @kernel(inline=True)
-    def _march_to(self, cell: i64, behind: f64, sideways: f64, origin: i32) -> None:
+    def _march_to(self, cell: i64, behind: f64, sideways: f64, source_index: i32) -> None:
+        """Relax a cell from a side neighbour of cost `behind`, whose `_sideways_drop` is given."""
         step = self.table.size * self.rate_of(cell)
         if self.is_open[cell] and self.cost_of(cell) > behind + MIN_RISE * step:
-            self.reach(cell, behind + rise_over(step, sideways), origin)
+            self.relax(cell, behind + rise_over(step, sideways), source_index)
 
     @kernel(inline=True)
     def _sideways_drop(self, cell: i64, offset: i64) -> f64:
+        """How much less than a cell its cheaper neighbour on one axis costs; 0 or more."""
         cost = self.cost_of(cell)
         return cost - min(self.cost_of(cell - offset), self.cost_of(cell + offset), cost)
 
     @kernel
-    def best_offer(self, cell: i32) -> CellLabel:
-        lead, step = CellLabel(INFINITY, 0), self.table.size * self.rate_of(cell)
+    def best_offer(self, cell: i32, reached: f64) -> CellLabel:
+        label, step = CellLabel(INFINITY, 0), self.table.size * self.rate_of(cell)
         for side in range(4 if self.is_open[cell] else 0):
             other = cell + self.table.offsets[side]
-            if self.cost_of(other) + MIN_RISE * step < lead.cost:
+            if self.cost_of(other) + MIN_RISE * step < label.cost:
                 sideways = self._sideways_drop(other, self.table.offsets[side ^ 1])
-                lead = self.better_label(
-                    lead, self.cost_of(other) + rise_over(step, sideways), other
-                )
-        return lead
+                cost = self.cost_of(other) + rise_over(step, sideways)
+                label = self.better_label(label, cost, other, reached)
+        return label
 
     @kernel(inline=True)
     def _sees_source(self, cell: i32, center: Vec) -> Bool:
-        """Whether it has its exact cost, so that all of it sees its source."""
+        """Whether a cell has its exact cost, which means that all of it sees its source."""
         source = self.sources[self.source_of(cell)]
         return self.cost_of(cell) == straight_cost(source, center, self.rate_of(cell))
 
     @kernel(inline=True)
     def _downhill_slope(self, cell: i64, offset: i64) -> f64:
-        """How much cheaper its cheaper neighbour on one axis is; negative for the one before."""
+        """Like `_sideways_drop`, but negative if the cheaper neighbour is the one before."""
         before, after = self.cost_of(cell - offset), self.cost_of(cell + offset)
         fall = max(self.cost_of(cell) - min(before, after), 0.0)
         return -fall if before < after else fall
 
     @kernel(inline=True)
     def _downhill(self, cell: i64) -> Vec:
+        """The direction in which the cost falls, turned aside if a wall's corner is in the way."""
         stride: i64 = self.table.stride
         fall = Vec(self._downhill_slope(cell, 1), self._downhill_slope(cell, stride))
         if self.is_open[cell + (1 if fall.x > 0 else -1) + (stride if fall.y > 0 else -stride)]:
@@ -144,23 +159,24 @@ class FastMarchingFlood(RepairableCellFlood):
         return max(self.cost_of(cell) - gained, 0.0)
 
     @kernel
-    def sample(self, location: Location, wall_query: WallQuery, scratch: IntList) -> FlowSample:
-        cost, source = self.settled_cost(location), self.sources[self.source_of(location.cell)]
+    def sample(self, location: Location, known: f64) -> FlowSample:
+        cost = self.settled_cost(location, known)
+        source = self.sources[self.source_of(location.cell)]
         if cost == INFINITY:
             return no_sample(location.point)
         if self._sees_source(location.cell, self.table.center(self.table.coords(location.cell))):
             return FlowSample(source.point, source.point, cost, source.link, True)
         line = strip_around(location.point, source.point, 0)
         end = along(location.point, line.axis, min(line.length, CELLS_FOLLOWED * self.table.size))
-        if not self._leads_straight(location, cost, end):
+        if not self._leads_straight(location, cost, end, known):
             return self._follow_slope(location, cost)
         if line.length <= CELLS_FOLLOWED * self.table.size:
             return FlowSample(source.point, source.point, cost, source.link, True)
         return FlowSample(end, source.point, cost, NO_LINK, False)
 
     @kernel(inline=True)
-    def _leads_straight(self, location: Location, cost: f64, end: Vec) -> Bool:
-        """Whether the way costs what a line to the source would, and that is good up to `end`."""
+    def _leads_straight(self, location: Location, cost: f64, end: Vec, known: f64) -> Bool:
+        """Whether the cost is that of a line to the source, and that line is good up to `end`."""
         source, rate = self.sources[self.source_of(location.cell)], self.rate_of(location.cell)
         straight = straight_cost(source, location.point, rate)
         error = min(
@@ -174,11 +190,11 @@ class FastMarchingFlood(RepairableCellFlood):
             cost_of_line(self.table, self.rates, location.point, end),
             rate * distance(location.point, end),
         )
-        return self.settled_cost(onward) + (1 - STRAIGHT_SLACK) * walk <= cost
+        return self.settled_cost(onward, known) + (1 - STRAIGHT_SLACK) * walk <= cost
 
     @kernel
     def _follow_slope(self, location: Location, cost: f64) -> FlowSample:
-        """The funnel algorithm up to its first corner, over the borders that the slope meets."""
+        """Follow the gradient, and run the funnel algorithm on the sides crossed, to one corner."""
         cell: i32 = location.cell
         coords, rate = self.table.coords(cell), self.rate_of(cell)
         place = self.table.to_cell_space(location.point)
@@ -203,7 +219,7 @@ class FastMarchingFlood(RepairableCellFlood):
 
     @kernel(inline=True)
     def _gap(self, cell: i32, coords: Coords, side: i32, rate: f64) -> SightCone:
-        """The ends of that side, each a cell further out if the ground there is as good."""
+        """The portal on one side of a cell. Each end goes a cell further if that costs no more."""
         ahead = Vec(self.table.dx[side], self.table.dy[side])
         middle = along(Vec(coords.x + 0.5, coords.y + 0.5), ahead, 0.5)
         beyond, leftward = cell + self.table.offsets[side], self.table.offsets[(side + 1) & 3]
@@ -221,6 +237,7 @@ class FastMarchingFlood(RepairableCellFlood):
     def _sample_toward_source(
         self, location: Location, cost: f64, cell: i32, start: Vec, sight: SightCone
     ) -> FlowSample:
+        """The sample for a slope that has ended in a source's cell."""
         source = self.sources[self.source_of(cell)]
         aim = sub(self.table.to_cell_space(source.point), start)
         if is_in_cone(sight, aim):
@@ -229,7 +246,7 @@ class FastMarchingFlood(RepairableCellFlood):
 
     @kernel(inline=True)
     def _sample_within(self, aim: Vec, cost: f64, start: Vec, sight: SightCone) -> FlowSample:
-        """To the aim if it is in sight, and else to the corner that hides it."""
+        """Head for the aim if it is within the cone, and else for the corner that hides it."""
         bend = aim
         if not is_in_cone(sight, aim):
             is_left: Bool = dot(unit(sight.left), aim) > dot(unit(sight.right), aim)
@@ -241,7 +258,7 @@ class FastMarchingFlood(RepairableCellFlood):
 
 @kernel(inline=True)
 def rise_over(step: f64, sideways: f64) -> f64:
-    """From a neighbour at which the cost changes by `sideways` across the step."""
+    """The cost gained in one step, from a cell whose cost drops by `sideways` across the step."""
     return sqrt(max(step * step - sideways * sideways, step * step / 2)) * ABOVE_ROUNDING
 
 
@@ -252,7 +269,7 @@ def straight_cost(source: Source, point: Vec, rate: f64) -> f64:
 
 @kernel(inline=True)
 def leave_square(place: Pointer[Vec], coords: Coords, heading: Vec) -> i32:
-    """Move the place to where that heading leaves the cell, and return the side."""
+    """Move a point of cell space to where the heading leaves its cell, and return that side."""
     across = fraction_to_border(place.x, coords.x, heading.x)
     down = fraction_to_border(place.y, coords.y, heading.y)
     place.x += heading.x * min(across, down)
@@ -269,7 +286,7 @@ def is_in_cone(sight: SightCone, ray: Vec) -> Bool:
 
 @kernel(inline=True)
 def narrow_cone(sight: Pointer[SightCone], gap: SightCone, start: Vec) -> Bool:
-    """Take in the two ends of a gap, unless no line from `start` passes that too."""
+    """Narrow the cone to a gap's ends. Returns false if no line in it passes through the gap."""
     left, right = sub(gap.left, start), sub(gap.right, start)
     if cross(sight.right, left) < 0 and cross(sight.left, left) < 0:
         return False

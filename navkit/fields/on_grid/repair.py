@@ -1,118 +1,103 @@
-"""Repairs a flood on a grid, outward from the cells that have changed.
+"""Repairing the costs on a grid, outward from the cells that have changed.
 
-It ends where the costs come out as they were, and gives the same bits as a fresh flood. The rule is
-that of Lifelong Planning A* (Koenig, Likhachev and Furcy, 2004).
+The rule is that of Lifelong Planning A* (Koenig, Likhachev and Furcy, 2004), without a heuristic: a
+cell is inconsistent if its cost differs from the best that its neighbours offer. The repair ends
+where costs come out as they were, and gives the same bits as a fresh flood.
 """
 
-from navkit.fields.on_grid.cell_flood import BUCKETS_PER_STEP, MIN_RISE, CellFlood
-from navkit.fields.records import CellLabel
+from navkit.fields.on_grid.solver import MIN_RISE, CellLabel, CellSolver
 from navkit.geometry.arrays import IntList, append_ints
 from navkit.geometry.vectors import same
-from navkit.grid.backend import GridBackend
+from navkit.grid.cells import CellTable
 from navkit.grid.costs import CellCosts
-from navkit.map.backend import QueryFilter
 from navkit.map.records import Location
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 from navkit.search.heap import Heap
 
 CELLS_COMPARED_PER_WORK: i64 = 8
-# Once a repair has taken this share of what flooding did, a fresh flood is the better bet.
+# A repair gives up once it has checked this share of what flooding took, plus the minimum below. A
+# fresh flood is then the better bet.
 MAX_REPAIRED_SHARE = 0.5
 MIN_CHECK_LIMIT: i64 = 4096
-# Beyond this many levels, rounding can swallow a step.
-MAX_REPAIRED_LEVELS = 2.0**44
 
 
 @kernel
-class RepairableCellFlood(CellFlood):
-    edits_seen: i64  # the table's `edit_count` when the latest repair began
-    edited_cells: IntList  # cells that have yet to be looked at
-    former_rates: CellCosts
-    uncompared: i64  # this many of the first cells may have had another rate there
-    inconsistent: (
-        Heap  # cells, by the lesser of the cost that they have and the one they are offered
-    )
-    is_repairing: Bool
-    sources_found: i32  # again, while seeding for a repair
-    check_count: i64  # how often it has weighed a cell since it was last in order
-    has_failed: Bool
+class CellRepair:
+    """The repairs of one solver. Further edits may come before a repair has ended."""
 
-    def __init__(self, query_filter: QueryFilter, radius: f64) -> None:
-        CellFlood.__init__(self, query_filter, radius)
+    solver: CellSolver
+    table: CellTable
+    reached: f64  # the flood's level. Dearer cells are only queued, for the flood to expand
+    edits_seen: i64  # the table's `edit_count` when the latest repair began
+    edited_cells: IntList  # those that have yet to be checked
+    former_rates: CellCosts  # the solver's rates before they were last replaced
+    uncompared: i64  # the cells below this number have yet to be compared with those
+    inconsistent: Heap  # cells, keyed by the lesser of their cost and their best offer
+    is_repairing: Bool
+    sources_found: i32  # how many have been placed again since the repair began
+    check_count: i64  # how often a cell has been checked since all were last consistent
+    has_failed: Bool  # the flood must be cleared
+
+    def __init__(self, solver: CellSolver) -> None:
+        self.solver, self.table = solver, solver.table
+        self.edits_seen, self.former_rates = self.table.edit_count, solver.rates
         self.edited_cells, self.inconsistent = IntList(), Heap()
 
     @kernel(gil=True)
-    def clear(self) -> None:
-        CellFlood.clear(self)
-        self.edits_seen, self.former_rates = self.table.edit_count, self.rates
-        self.edited_cells.count = self.inconsistent.count = self.uncompared = 0
-        self.is_repairing = self.has_failed = False
-
-    @kernel(gil=True)
-    def repair_limit(self) -> f64:
-        backend: GridBackend
-        rates: CellCosts
-        backend, rates = GridBackend.backend_and_costs(self.query_filter)
-        if self.has_gate or backend.own().links or rates.min_cost == 0:
-            return -INFINITY
-        step: f64 = rates.min_cost * backend.cell_table.size
-        return MAX_REPAIRED_LEVELS * step / BUCKETS_PER_STEP
-
-    @kernel(gil=True)
-    def begin_repair(self) -> Bool:
-        backend: GridBackend
-        rates: CellCosts
-        backend, rates = GridBackend.backend_and_costs(self.query_filter)
+    def begin(self, table: CellTable, rates: CellCosts, reached: f64) -> Bool:
+        """Take in the latest edits and the new rates. Returns false if they cannot be repaired."""
         log, first = self.table.edited_cells, self.table.first_edit_after(self.edits_seen)
-        is_alike: Bool = backend.cell_table is self.table and rates.min_cost == self.least_rate
+        is_alike: Bool = table is self.table and rates.min_cost == self.solver.min_rate
         if not is_alike or first < 0 or self.edited_cells.count > log.count:
             return False
-        if rates is not self.rates:
+        if rates is not self.solver.rates:
             if self.uncompared > 0:
                 return False
-            self.former_rates, self.rates, self.uncompared = self.rates, rates, self.table.count()
+            self.former_rates = self.solver.rates
+            self.solver.rates = rates
+            self.uncompared = self.table.count()
         append_ints(self.edited_cells, log, first, log.count)
         self.check_count = self.check_count if self.is_repairing else 0
         self.edits_seen, self.is_repairing, self.sources_found = self.table.edit_count, True, 0
-        # An empty queue has run on past the last level.
-        self.queue.current = min(self.queue.current, self.queue.bucket_from(self.reached))
+        self.reached = reached
+        # A queue that ran empty has gone past the last level.
+        self.solver.queue.current = min(
+            self.solver.queue.current, self.solver.queue.bucket_from(self.reached)
+        )
         return True
 
     @kernel
-    def add_source(self, location: Location, cost: f64, link: i32) -> None:
-        if not self.is_repairing:
-            CellFlood.add_source(self, location, cost, link)
-        elif self.sources_found < self.source_count:
-            source = self.sources[self.sources_found]
+    def confirm_source(self, location: Location, cost: f64) -> None:
+        """Take the next source as it is placed again. If any has moved, the repair fails."""
+        if self.sources_found < self.solver.source_count:
+            source = self.solver.sources[self.sources_found]
             is_same: Bool = source.cell == location.cell and same(source.point, location.point)
             self.has_failed |= not (is_same and source.cost == cost)
             self.sources_found += 1
         else:
             self.has_failed = True
 
-    @kernel(gil=True)
-    def repair(self, budget: Budget) -> Bool:
-        most = MIN_CHECK_LIMIT + MAX_REPAIRED_SHARE * self.work_done
+    @kernel
+    def run(self, fresh_work: i64, budget: Budget) -> Bool:
+        """Go on. Returns whether it has ended, which it may have done by failing."""
+        max_checks = MIN_CHECK_LIMIT + MAX_REPAIRED_SHARE * fresh_work
         while self.is_repairing:
-            if (
-                self.has_failed
-                or self.sources_found != self.source_count
-                or self.check_count > most
-            ):
-                self.clear()
-            elif budget.is_spent():
+            self.has_failed |= self.sources_found != self.solver.source_count
+            self.has_failed |= self.check_count > max_checks
+            if self.has_failed:
+                break
+            if budget.is_spent():
                 return False
-            else:
-                before = self.check_count
-                self._take_step()
-                budget.spend(max(self.check_count - before, 1))
+            before = self.check_count
+            self._take_step()
+            budget.spend(max(self.check_count - before, 1))
         return True
 
     @kernel
     def _take_step(self) -> None:
         # The flood may have stopped in the middle of the last level.
-        unexpanded = self.pop_waiting(self.queue.bucket_from(self.reached))
+        unexpanded = self.solver.pop_waiting(self.solver.queue.bucket_from(self.reached))
         if unexpanded >= 0:
             self._check_neighbors(unexpanded, -INFINITY)
         elif self.edited_cells.count > 0:
@@ -127,24 +112,30 @@ class RepairableCellFlood(CellFlood):
 
     @kernel
     def _compare_rates(self) -> None:
+        """Check the next few cells for a change of rate."""
         first = max(self.uncompared - CELLS_COMPARED_PER_WORK, 0)
         for cell in range(first, self.uncompared):
-            if self.table.is_open[cell] and self.rates.of(cell) != self.former_rates.of(cell):
+            if self.table.is_open[cell] and self.solver.rates.of(cell) != self.former_rates.of(
+                cell
+            ):
                 self._check_around(cell)
         self.uncompared = first
 
     @kernel(inline=True)
-    def _is_consistent(self, cell: i32, lead: CellLabel) -> Bool:
-        is_same: Bool = lead.cost == self.cost_of(cell)
-        return is_same and (lead.cost == INFINITY or lead.origin == self.source_of(cell))
+    def _is_consistent(self, cell: i32, label: CellLabel) -> Bool:
+        is_same: Bool = label.cost == self.solver.cost_of(cell)
+        return is_same and (
+            label.cost == INFINITY or label.source_index == self.solver.source_of(cell)
+        )
 
     @kernel
     def _check_cell(self, cell: i32) -> None:
-        lead, cost = self.best_offer(cell), self.cost_of(cell)
+        """Queue a cell if it is inconsistent. The costs set by a source cannot be repaired."""
+        label, cost = self.solver.best_offer(cell, self.reached), self.solver.cost_of(cell)
         self.check_count += 1
-        self.has_failed |= min(lead.cost, cost) <= self.max_start_cost
-        if not self._is_consistent(cell, lead):
-            self.inconsistent.push(min(lead.cost, cost), cell)
+        self.has_failed |= min(label.cost, cost) <= self.solver.max_start_cost
+        if not self._is_consistent(cell, label):
+            self.inconsistent.push(min(label.cost, cost), cell)
 
     @kernel(inline=True)
     def _check_around(self, cell: i32) -> None:
@@ -153,27 +144,28 @@ class RepairableCellFlood(CellFlood):
 
     @kernel(inline=True)
     def _check_neighbors(self, cell: i32, level: f64) -> None:
+        """Check those of a cell's open neighbours that cost more than the level."""
         for direction in range(8):
             other = cell + self.table.offsets[direction]
-            if self.table.is_open[other] and self.cost_of(other) > level:
+            if self.table.is_open[other] and self.solver.cost_of(other) > level:
                 self._check_cell(other)
 
     @kernel
     def _settle(self, cell: i32, level: f64) -> None:
-        """All costs below the level are right."""
-        lead, cost = self.best_offer(cell), self.cost_of(cell)
+        """Make a cell consistent, or unreached for now. All costs below the level are right."""
+        label, cost = self.solver.best_offer(cell, self.reached), self.solver.cost_of(cell)
         self.check_count += 1
-        if self._is_consistent(cell, lead):
+        if self._is_consistent(cell, label):
             return
-        if min(lead.cost, cost) > level:
-            self.inconsistent.push(min(lead.cost, cost), cell)
+        if min(label.cost, cost) > level:
+            self.inconsistent.push(min(label.cost, cost), cell)
             return
-        beyond_effect = level + MIN_RISE * self.least_rate * self.table.size
-        if lead.cost < beyond_effect:
-            self.write(cell, lead.cost, lead.origin)
-            if lead.cost >= self.reached:
-                self.enqueue(cell, lead.cost)
+        beyond_effect = level + MIN_RISE * self.solver.min_rate * self.table.size
+        if label.cost < beyond_effect:
+            self.solver.write(cell, label.cost, label.source_index)
+            if label.cost >= self.reached:
+                self.solver.enqueue(cell, label.cost)
         else:
-            self.write(cell, INFINITY, 0)
+            self.solver.write(cell, INFINITY, 0)
             self._check_cell(cell)
         self._check_neighbors(cell, beyond_effect)

@@ -1,4 +1,7 @@
-"""Locates many points on a flat mesh that does not change, sooner than its tree does."""
+"""A uniform grid of squares that locates points on a flat mesh sooner than its box tree does.
+
+It is filled in lazily, and is valid only until the mesh changes.
+"""
 
 import cython
 
@@ -13,25 +16,26 @@ from navkit.navmesh.wall_query import MeshWallQuery
 
 SQUARES_PER_FACE = 4.0
 MAX_FACES_IN_A_SQUARE = 16  # with more, the tree is as quick
-UNDECIDED = -2
-# What a square has in place of a list, after 0. One that is visited only once is not worth a list.
+UNDECIDED = -2  # the answer when the box tree has to be asked
+# An entry of `list_starts` is 0 at first, and then this, since a square that is visited only once
+# is not worth a list.
 VISITED = 1
-CROWDED = 2
+CROWDED = 2  # the entry of a square that has too many faces
 
 
 @kernel
 class FaceLookup:
-    """Each square lists the faces that meet it."""
+    """For each square, the list of the faces that meet it."""
 
     wall_query: MeshWallQuery
     mesh: TriangleMesh
-    corner: Vec
-    side: f64
-    density: f64  # squares to a unit of length
+    corner: Vec  # the least corner of the mesh's bounds
+    side: f64  # of a square, in world units
+    density: f64  # 1 / side
     columns: i64
     rows: i64
-    firsts: Ints  # by square: where its list starts
-    lists: IntList  # each ends in NOWHERE
+    list_starts: Ints  # by square: where its list starts in `lists`
+    lists: IntList  # faces; each list ends with NOWHERE
 
     def __init__(self, wall_query: MeshWallQuery) -> None:
         self.wall_query, self.mesh = wall_query, wall_query.mesh
@@ -41,22 +45,22 @@ class FaceLookup:
         self.corner, self.density = whole.low, 1 / self.side
         self.columns = 1 + cython.cast(i64, span.x * self.density)
         self.rows = 1 + cython.cast(i64, span.y * self.density)
-        self.firsts, self.lists = zeroed("i32", self.columns * self.rows), IntList()
+        self.list_starts, self.lists = zeroed("i32", self.columns * self.rows), IntList()
         self.lists.count = CROWDED + 1
 
     @kernel(inline=True)
     def face_at(self, point: Vec) -> i32:
-        """What the surveyor would find, or UNDECIDED. Points near an edge are left to that."""
+        """The face that the wall query would find, or UNDECIDED, as it is for points near edges."""
         place = scale(sub(point, self.corner), self.density)
         if not (0 <= place.x < self.columns and 0 <= place.y < self.rows):
             return UNDECIDED
         column, row = cython.cast(i64, place.x), cython.cast(i64, place.y)
         square = row * self.columns + column
-        if self.firsts[square] == VISITED:
-            self.firsts[square] = self._list_faces(column, row)
-        index = self.firsts[square]
+        if self.list_starts[square] == VISITED:
+            self.list_starts[square] = self._list_faces(column, row)
+        index = self.list_starts[square]
         if index <= CROWDED:
-            self.firsts[square] = max(index, VISITED)
+            self.list_starts[square] = max(index, VISITED)
             return UNDECIDED
         answer: i32 = NOWHERE
         while self.lists.items[index] != NOWHERE:
@@ -70,9 +74,9 @@ class FaceLookup:
 
     @kernel(inline=True)
     def _depths_in(self, face: i32, point: Vec) -> Vec:
-        """`TriangleMesh.holds` for plus and minus the tolerance at once: positive for yes.
+        """`TriangleMesh.contains` for plus and minus the tolerance at once: positive for yes.
 
-        Unlike `holds` it has no early exit, which scattered points would mispredict.
+        Unlike `contains` it has no early exit, which scattered points would mispredict.
         """
         inner = outer = INFINITY
         start = self.mesh.start(3 * face + 2)
@@ -85,13 +89,14 @@ class FaceLookup:
 
     @kernel
     def _list_faces(self, column: i64, row: i64) -> i32:
+        """Make a square's list. Returns where it starts, or CROWDED."""
         middle = along(self.corner, Vec(column + 0.5, row + 0.5), self.side)
         reach, first = self.side / 2 + 4 * self.mesh.tolerance, self.lists.count
         square = extent_grown(Extent(middle, middle), reach)
         self.wall_query.collect(square)
         for index in range(self.wall_query.nearby.count):
             face = self.wall_query.nearby.items[index]
-            # `holds` measures along the axes, so this is the test for a square.
+            # `contains` measures along the axes, so this is the test for a square.
             if extents_overlap(self.mesh.extent(face), square) and self.mesh.contains(
                 face, middle, -reach
             ):

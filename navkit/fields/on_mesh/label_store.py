@@ -1,23 +1,15 @@
-"""The ways that the faces of a mesh keep, and the order in which they are taken up.
+"""The labels that the faces of a mesh keep, and the order in which they are processed.
 
-That order follows from the ways alone, so what passes through a portal follows from the ways of its
-two faces. A repair therefore hears a portal again only if one of those has gained or lost a way: it
-offers them all once more, and strikes out what came through before and does not now. A fresh flood
-is the same, with nothing to hear again. This is change propagation (Acar, 2005).
+That order follows from the labels alone, so what passes through a portal follows from the labels of
+its two faces. A repair therefore replays a portal only if one of those faces has gained or lost a
+label. It offers all their labels to the portal once more, and removes each that came through before
+and does not now. A fresh flood is the same process with nothing to replay. This is change
+propagation (Acar, 2005).
 """
 
 import cython
 
-from navkit.fields.on_mesh.label_geometry import face_of_label
-from navkit.fields.records import (
-    ALL_OFFERS,
-    IS_CONFIRMED,
-    IS_PROPOSED,
-    IS_SPARE,
-    IS_UNCONFIRMED,
-    FaceLabel,
-    FaceLabelArray,
-)
+from navkit.fields.on_mesh.label_geometry import FaceLabel, FaceLabelArray, face_of_label
 from navkit.geometry.arrays import IntList, Marks, zeroed
 from navkit.geometry.hashing import float_from_bits, float_to_bits, hash_vec
 from navkit.geometry.records import Vec
@@ -26,58 +18,72 @@ from navkit.navmesh.records import WALL
 from navkit.navmesh.triangles import TriangleMesh, face_of
 from navkit.search.heap import Heap
 
-# A turn is the upper half of a cost's bits, so levels are about a millionth apart.
+# The bits of `FaceLabel.pending`. The lowest three are the sides of its face that it is still to be
+# offered to, and this one stands for the links that land there.
+TO_LINKS = 8
+ALL_OFFERS = 15
+IS_UNCONFIRMED = 16  # it will be removed unless it is proposed again
+IS_PROPOSED = 32  # it has won a slot, but its face has not accepted it yet
+IS_FREE = 64  # it is on the free list
+IS_CONFIRMED = 128  # it has been proposed again, and is still in the queue
+
+# A rank is the upper half of a cost's bits, so levels are about a millionth apart.
 RANK_SHIFT: u64 = 32
-LABELS_PER_FACE: i64 = 2  # that there is room for at first
+LABELS_PER_FACE: i64 = 2  # there is room for this many at first
 
 
 @kernel(inline=True)
 def rank_of(cost: f64) -> i32:
+    """The number of the level that a cost is in."""
     return float_to_bits(cost) >> RANK_SHIFT
 
 
 @kernel(inline=True)
-def level_of(turn: i32) -> f64:
-    return float_from_bits(cython.cast(u64, turn) << RANK_SHIFT)
+def level_of(rank: i32) -> f64:
+    """The lowest cost of the level with this number."""
+    return float_from_bits(cython.cast(u64, rank) << RANK_SHIFT)
 
 
 @kernel(inline=True)
-def label_key(way: Pointer[FaceLabel]) -> f64:
-    return float_from_bits(float_to_bits(level_of(way.turn)) | way.digest >> RANK_SHIFT)
+def label_key(label: Pointer[FaceLabel]) -> f64:
+    """A label's key in the queue: its level, with its digest in the lower bits to break ties."""
+    return float_from_bits(float_to_bits(level_of(label.rank)) | label.digest >> RANK_SHIFT)
 
 
 @kernel
 class LabelStore:
+    """The labels of one flood. A "node" is a label's index."""
+
     mesh: TriangleMesh
-    ways: FaceLabelArray  # the first is not used
-    count: i32
-    spare: i32  # the first of a chain of ways to use again
-    last_labels: Ints  # by face. Each chain runs back in order
-    queue: Heap  # the ways that have duties
-    ties: IntList
-    proposal_count: i32  # how many proposals there have been in this hearing
-    is_replayed: Marks  # by edge
-    dirty_edges: IntList  # edges that have yet to be heard again
-    sources: IntList  # at least the kept ways that came through no portal
-    unchecked_sources: i32  # how many of the first of those have yet to be doubted
+    labels: FaceLabelArray  # index 0 is not used, and stands for none
+    count: i32  # how many of them have ever been used
+    free_list: i32  # the first of a chain of labels to use again, or 0
+    last_labels: Ints  # by face: the last of its labels, which are chained by `earlier`
+    queue: Heap  # the labels for which something is pending
+    ties: IntList  # scratch for `pop_first`
+    proposal_count: i32  # in this pass; so the number of the next
+    is_replayed: Marks  # by edge: whether its portal has been replayed in this pass
+    dirty_edges: IntList  # those that have yet to be replayed
+    sources: IntList  # the accepted labels that came through no portal, and some former ones
+    unchecked_sources: i32  # how many of the first of those have yet to be marked unconfirmed
 
     def __init__(self) -> None:
-        self.ways, self.last_labels = zeroed("FaceLabel", 0), zeroed("i32", 0)
+        self.labels, self.last_labels = zeroed("FaceLabel", 0), zeroed("i32", 0)
         self.queue, self.is_replayed = Heap(), Marks(0)
         self.ties, self.dirty_edges, self.sources = IntList(), IntList(), IntList()
 
     @kernel(gil=True)
     def clear(self, mesh: TriangleMesh) -> None:
-        self.mesh, self.count, self.spare = mesh, 1, 0
-        if self.ways.shape[0] <= LABELS_PER_FACE * mesh.face_count // 2:
-            self.ways = zeroed("FaceLabel", LABELS_PER_FACE * mesh.face_count + 16)
+        self.mesh, self.count, self.free_list = mesh, 1, 0
+        if self.labels.shape[0] <= LABELS_PER_FACE * mesh.face_count // 2:
+            self.labels = zeroed("FaceLabel", LABELS_PER_FACE * mesh.face_count + 16)
         self.last_labels = zeroed("i32", mesh.face_count)
         self.queue.count = self.dirty_edges.count = self.sources.count = 0
         self.suspend()
 
     @kernel(gil=True)
     def suspend(self) -> None:
-        """The mesh has changed. Whatever is unfinished will be heard again."""
+        """End the pass because the mesh has changed. What is unfinished will be replayed."""
         for index in range(self.queue.count):
             self._defer(self.queue.entries[index].node)
         self.queue.count, self.proposal_count, self.unchecked_sources = 0, 0, self.sources.count
@@ -87,30 +93,31 @@ class LabelStore:
 
     @kernel
     def _defer(self, node: i32) -> None:
-        way = cython.address(self.ways[node])
-        if way.edge >= 0 and way.pending & (IS_PROPOSED | IS_UNCONFIRMED):
-            self.dirty_edges.push(way.edge)
+        """Take a label out of the queue, and mark the edges that it concerns as dirty."""
+        label = cython.address(self.labels[node])
+        if label.edge >= 0 and label.pending & (IS_PROPOSED | IS_UNCONFIRMED):
+            self.dirty_edges.push(label.edge)
         for side in range(3):
-            if way.pending >> side & 1:
-                self.dirty_edges.push(3 * face_of_label(way) + side)
-        if way.pending & IS_PROPOSED:
-            self.discard(node)
+            if label.pending >> side & 1:
+                self.dirty_edges.push(3 * face_of_label(label) + side)
+        if label.pending & IS_PROPOSED:
+            self.free(node)
         else:
-            way.pending = 0
+            label.pending = 0
 
     @kernel
     def forget_face(self, face: i32) -> None:
-        """One that has changed, or is gone. Call after `suspend`."""
+        """Drop the labels of a face that has changed or is gone. Call `suspend` first."""
         while face < self.last_labels.shape[0] and self.last_labels[face] != 0:
             node = self.last_labels[face]
-            self.last_labels[face] = self.ways[node].earlier
-            self.discard(node)
+            self.last_labels[face] = self.labels[node].earlier
+            self.free(node)
         for edge in range(3 * face, 3 * face + 3):
             self.dirty_edges.push(edge)
 
     @kernel
     def reopen_one(self) -> Bool:
-        """False if all that was in doubt is on the agenda."""
+        """Queue the labels of one source or dirty edge. Returns false if none is left."""
         if self.unchecked_sources > 0:
             self.unchecked_sources -= 1
             self._recheck_source(self.unchecked_sources)
@@ -127,20 +134,20 @@ class LabelStore:
     @kernel
     def _recheck_source(self, index: i32) -> None:
         node = self.sources.items[index]
-        way = cython.address(self.ways[node])
-        if way.edge < 0 and not way.pending & (IS_UNCONFIRMED | IS_PROPOSED | IS_SPARE):
+        label = cython.address(self.labels[node])
+        if label.edge < 0 and not label.pending & (IS_UNCONFIRMED | IS_PROPOSED | IS_FREE):
             self._enqueue(node, IS_UNCONFIRMED)
         else:
             self.sources.items[index] = self.sources.pop()
 
     @kernel
     def requeue_face(self, face: i32, pending: i32, entrance: i32) -> None:
-        """Give the face's ways those duties, and doubt those that came in by that edge."""
+        """Queue a face's labels with these bits. Those that came by `entrance` are unconfirmed."""
         node = self.last_labels[face]
         while node != 0:
-            is_unconfirmed: Bool = entrance >= 0 and self.ways[node].edge == entrance
+            is_unconfirmed: Bool = entrance >= 0 and self.labels[node].edge == entrance
             self._enqueue(node, pending | IS_UNCONFIRMED * is_unconfirmed)
-            node = self.ways[node].earlier
+            node = self.labels[node].earlier
 
     @kernel(inline=True)
     def _replay_portal(self, edge: i32) -> None:
@@ -153,26 +160,26 @@ class LabelStore:
 
     @kernel(inline=True)
     def _enqueue(self, node: i32, pending: i32) -> None:
-        if self.ways[node].pending == 0:
-            self.queue.push(label_key(cython.address(self.ways[node])), node)
-        self.ways[node].pending |= pending
+        if self.labels[node].pending == 0:
+            self.queue.push(label_key(cython.address(self.labels[node])), node)
+        self.labels[node].pending |= pending
 
     @kernel(inline=True)
-    def propose(self, way: FaceLabel, least_cost: f64, salt: i32) -> None:
-        """It comes after the way that it was made from, whose turn it still has."""
-        way.turn = max(rank_of(max(least_cost, self.mesh.tolerance)), way.turn + 1)
-        edge = way.edge if way.edge >= 0 else ~way.edge
+    def propose(self, label: FaceLabel, least_cost: f64, salt: i32) -> None:
+        """Queue a new label. It arrives with its parent's rank, and gets a later one."""
+        label.rank = max(rank_of(max(least_cost, self.mesh.tolerance)), label.rank + 1)
+        edge = label.edge if label.edge >= 0 else ~label.edge
         digest = hash_vec(hash_vec(0, self.mesh.start(edge)), self.mesh.end(edge))
-        digest = hash_vec(hash_vec(hash_vec(digest, way.root), way.left), way.right)
-        digest = hash_vec(hash_vec(digest, way.after), Vec(way.cost, way.turn))
-        way.digest = hash_vec(digest, Vec(2.0 * way.link + way.is_end, salt))
-        way.pending, way.earlier, node = IS_PROPOSED, self.proposal_count, self._new_node()
-        self.ways[node], self.proposal_count = way, self.proposal_count + 1
-        self.queue.push(label_key(cython.address(way)), node)
+        digest = hash_vec(hash_vec(hash_vec(digest, label.root), label.left), label.right)
+        digest = hash_vec(hash_vec(digest, label.after), Vec(label.cost, label.rank))
+        label.digest = hash_vec(digest, Vec(2.0 * label.link + label.is_end, salt))
+        label.pending, label.earlier, node = IS_PROPOSED, self.proposal_count, self._new_node()
+        self.labels[node], self.proposal_count = label, self.proposal_count + 1
+        self.queue.push(label_key(cython.address(label)), node)
 
     @kernel(inline=True)
-    def take(self) -> i32:
-        """The first on the agenda, which must not be empty."""
+    def pop_first(self) -> i32:
+        """Take the first label from the queue, which must not be empty."""
         key = self.queue.least_key()
         first = self.queue.pop()
         while self.queue.count > 0 and self.queue.least_key() == key:
@@ -186,59 +193,67 @@ class LabelStore:
 
     @kernel(inline=True)
     def _precedes(self, node: i32, other: i32) -> Bool:
-        """A proposal goes before the kept way that it would confirm."""
-        a, b = cython.address(self.ways[node]), cython.address(self.ways[other])
-        if a.turn != b.turn:
-            return a.turn < b.turn
+        """The order of labels. A proposal comes before the accepted label that it would confirm."""
+        a, b = cython.address(self.labels[node]), cython.address(self.labels[other])
+        if a.rank != b.rank:
+            return a.rank < b.rank
         return a.digest < b.digest or (a.digest == b.digest and a.pending == IS_PROPOSED)
 
     @kernel(inline=True)
     def confirms(self, proposal: i32) -> Bool:
-        """Whether its face has kept the same way before, which is then beyond doubt."""
-        way = cython.address(self.ways[proposal])
-        node = self.last_labels[face_of_label(way)]
+        """If the face has an unconfirmed label equal to the proposal, confirm it and say so."""
+        label = cython.address(self.labels[proposal])
+        node = self.last_labels[face_of_label(label)]
         while node != 0:
-            if self.ways[node].digest == way.digest and self.ways[node].pending & IS_UNCONFIRMED:
-                self.ways[node].pending ^= IS_UNCONFIRMED | IS_CONFIRMED
+            if (
+                self.labels[node].digest == label.digest
+                and self.labels[node].pending & IS_UNCONFIRMED
+            ):
+                self.labels[node].pending ^= IS_UNCONFIRMED | IS_CONFIRMED
                 return True
-            node = self.ways[node].earlier
+            node = self.labels[node].earlier
         return False
 
     @kernel(inline=True)
-    def keep(self, node: i32) -> Bool:
-        """Returns whether it is still the first. If not, it is back on the agenda."""
-        way = cython.address(self.ways[node])
-        self._replay_face(face_of_label(way))
+    def accept(self, node: i32) -> Bool:
+        """Add a proposal to its face. Returns whether it may be expanded at once.
+
+        It goes back in the queue if replaying the face has queued labels that come before it.
+        """
+        label = cython.address(self.labels[node])
+        self._replay_face(face_of_label(label))
         later: i32 = 0
-        way.pending, way.earlier = ALL_OFFERS, self.last_labels[face_of_label(way)]
-        while way.earlier != 0 and self._precedes(node, way.earlier):
-            later = way.earlier
-            way.earlier = self.ways[later].earlier
-        self._chain(face_of_label(way), later, node)
-        if way.edge < 0:
+        label.pending, label.earlier = ALL_OFFERS, self.last_labels[face_of_label(label)]
+        while label.earlier != 0 and self._precedes(node, label.earlier):
+            later = label.earlier
+            label.earlier = self.labels[later].earlier
+        self._chain(face_of_label(label), later, node)
+        if label.edge < 0:
             self.sources.push(node)
-        if self.queue.least_key() > label_key(way):
+        if self.queue.least_key() > label_key(label):
             return True
-        self.queue.push(label_key(way), node)
+        self.queue.push(label_key(label), node)
         return False
 
     @kernel
     def remove(self, node: i32) -> None:
-        face = face_of_label(cython.address(self.ways[node]))
+        """Remove an unconfirmed label from its face, whose portals must then be replayed."""
+        face = face_of_label(cython.address(self.labels[node]))
         later: i32 = 0
         other = self.last_labels[face]
         while other != node:
-            later, other = other, self.ways[other].earlier
-        self._chain(face, later, self.ways[node].earlier)
-        self.discard(node)
+            later, other = other, self.labels[other].earlier
+        self._chain(face, later, self.labels[node].earlier)
+        self.free(node)
         self._replay_face(face)
 
     @kernel(inline=True)
     def _chain(self, face: i32, later: i32, node: i32) -> None:
+        """Make `node` the label before `later`, or the face's last if `later` is 0."""
         if later == 0:
             self.last_labels[face] = node
         else:
-            self.ways[later].earlier = node
+            self.labels[later].earlier = node
 
     @kernel(inline=True)
     def _replay_face(self, face: i32) -> None:
@@ -246,16 +261,16 @@ class LabelStore:
             self._replay_portal(edge)
 
     @kernel(inline=True)
-    def discard(self, node: i32) -> None:
-        self.ways[node].pending, self.ways[node].earlier = IS_SPARE, self.spare
-        self.spare = node
+    def free(self, node: i32) -> None:
+        self.labels[node].pending, self.labels[node].earlier = IS_FREE, self.free_list
+        self.free_list = node
 
     @kernel(inline=True)
     def _new_node(self) -> i32:
-        node = self.spare
+        node = self.free_list
         if node != 0:
-            self.spare = self.ways[node].earlier
+            self.free_list = self.labels[node].earlier
             return node
-        reserve(self.ways, self.count + 1)
+        reserve(self.labels, self.count + 1)
         self.count += 1
         return self.count - 1

@@ -70,7 +70,7 @@ class Courses:
         """Follow a flow field, which must already reach the agent."""
         self._begin(slot, BY_FIELD)
         self.pool.paths[slot], self.pool.fields[slot] = None, field
-        self.pool.agents[slot].field_id = field.number
+        self.pool.agents[slot].field_id = field.id
         self.pool.requests[slot].swing_position = Vec(INFINITY, 0)
         self.follower.sample_field(slot)
 

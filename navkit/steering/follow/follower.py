@@ -9,7 +9,6 @@ import cython
 
 from navkit.fields.field import Field
 from navkit.fields.reader import sample_for_body, turn_from_corners
-from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.sweeps import strip_around
 from navkit.geometry.vectors import (
@@ -81,10 +80,9 @@ class PathFollower:
     router: Router  # prices lines; None if all ground costs the same
     tools: dict[int, tuple[WallQuery, WallQuery, Router]]  # those three, by filter id
     field: Field  # the field last sampled
-    scratch: IntList
 
     def __init__(self, pool: AgentPool) -> None:
-        self.pool, self.tools, self.scratch = pool, {}, IntList()
+        self.pool, self.tools = pool, {}
         self.wall_query = self.long_range_query = WallQuery(pool.backend.tolerance)
 
     @kernel(inline=True)
@@ -234,13 +232,13 @@ class PathFollower:
         """Take a new target from the agent's field. Returns false if the field is not there yet."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
-        if self.field is None or self.field.number != agent.field_id:
+        if self.field is None or self.field.id != agent.field_id:
             self._fetch_field(slot)
         progress.line_start = agent.position
         radius = self.pool.backend.effective_radius(agent.radius)
         location = self.location(slot)
         guide = sample_for_body(
-            self.field, self.long_range_query, self.scratch, location, radius, agent.wall_distance
+            self.field, self.long_range_query, location, radius, agent.wall_distance
         )
         if guide.cost == INFINITY:
             return False
@@ -270,7 +268,9 @@ class PathFollower:
             line.length = min(line.length + agent.radius, SWING_LOOKAHEAD * margin)
             self.long_range_query.gather(location.cell, line)
             request.swing_position = location.point
-            request.swing = turn_from_corners(self.wall_query.walls, line, self.field.blur)
+            request.swing = turn_from_corners(
+                self.wall_query.walls, line, self.field.flood.corner_error
+            )
         offset = sub(target, location.point)
         return add(
             location.point,

@@ -28,7 +28,7 @@ class LinkTraversal:
         request = cython.address(self.pool.requests[slot])
         progress = cython.address(self.pool.progress[slot])
         if self.pool.agents[slot].course == BY_FIELD:
-            stop = self.pool.field_of(slot).stops.items[progress.link]
+            stop = self.pool.field_of(slot).flood.link_nodes.items[progress.link]
             link = self.pool.backend.links[stop.number]
             progress.target, state_after_link = stop.landing.point, PLANNING
             self.courses.follower.select_filter(slot)

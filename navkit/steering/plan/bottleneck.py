@@ -8,7 +8,6 @@ import cython
 from navkit.fields.field import Field
 from navkit.fields.reader import sample_for_body
 from navkit.fields.records import Gate
-from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Vec
 from navkit.geometry.sweeps import strip_around
 from navkit.geometry.vectors import (
@@ -44,7 +43,6 @@ class BottleneckFinder:
     """Walks along a field or a path, and remembers the narrowest gate that it has crossed."""
 
     wall_query: WallQuery
-    scratch: IntList
     field: Writable[Field | None]  # the field that it follows, or None to follow `path`
     path: Writable[Path]
     waypoint: Writable[i32]  # the next one on `path`
@@ -61,7 +59,7 @@ class BottleneckFinder:
     strides_past: Writable[i32]  # strides from the gate to `past`
 
     def __init__(self, wall_query: WallQuery, radius: f64, grain: f64) -> None:
-        self.wall_query, self.scratch, self.radius = wall_query, IntList(), radius
+        self.wall_query, self.radius = wall_query, radius
         self.stride, self.width = max(GATE_STRIDE * radius, grain), INFINITY
 
     @kernel(gil=True)
@@ -84,9 +82,7 @@ class BottleneckFinder:
     @kernel(gil=True)
     def _target(self) -> Vec:
         if self.field is not None:
-            body = sample_for_body(
-                self.field, self.wall_query, self.scratch, self.location, self.radius, 0
-            )
+            body = sample_for_body(self.field, self.wall_query, self.location, self.radius, 0)
             return body.target
         while (
             self.waypoint < self.path.point_count - 1

@@ -15,7 +15,6 @@ from navkit.fields.factory import blank_field, field_cell_size
 from navkit.fields.field import Field
 from navkit.fields.reader import cost_at
 from navkit.fields.records import Gate
-from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance
 from navkit.map.backend import QueryFilter
@@ -75,7 +74,6 @@ class Diversion:
     query_filter: Writable[QueryFilter]
     radius: Writable[f64]
     wall_query: WallQuery
-    scratch: IntList
     field: Writable[Field]  # leads round the jammed gate
     jam: Writable[BottleneckFinder]  # finds the jammed gate
     other: Writable[BottleneckFinder]  # finds the narrowest gate on the way round
@@ -92,7 +90,7 @@ class Diversion:
     moved: Writable[f64]  # the load of those that have been sent round
 
     def __init__(self, courses: Courses, slot: i32) -> None:
-        self.pool, self.courses, self.scratch = courses.pool, courses, IntList()
+        self.pool, self.courses = courses.pool, courses
         self.filter_id = self.pool.agents[slot].filter_id
         self.radius = self.pool.agents[slot].radius
         self.query_filter = self.pool.filters.query_filter(self.filter_id)
@@ -200,7 +198,7 @@ class Diversion:
         if self.pool.agents[slot].course == BY_FIELD:
             self.courses.follower.select_filter(slot)
             middle, wall_query = middle_of(gate), self.courses.follower.wall_query
-            rest = cost_at(self.pool.field_of(slot), wall_query, self.scratch, middle)
+            rest = cost_at(self.pool.field_of(slot), wall_query, middle)
             left = distance(point, progress.target) + progress.length_beyond
             width = distance(gate.start, gate.end)
             return rest < left and rest + distance(point, middle) < left + width
@@ -248,7 +246,7 @@ class Diversion:
     ) -> None:
         point = self.pool.agents[slot].position
         if self._is_free_to_go(slot, number):
-            cost = cost_at(self.field, self.wall_query, self.scratch, point)
+            cost = cost_at(self.field, self.wall_query, point)
             if self._direct(point) < cost < INFINITY:
                 candidates.append((cost - self._direct(point), cost, slot, number))
 
@@ -291,7 +289,7 @@ class Diversion:
     def _send(self, slot: i32, rejoin_distance: f64) -> None:
         if rejoin_distance < MIN_REJOIN_DISTANCE * self.radius:
             return  # so small a way round is the work of avoidance, and its end could be missed
-        if self.field.covers(self.courses.follower.location(slot), self.wall_query):
+        if self.field.covers(self.courses.follower.location(slot)):
             start_moving(self.pool, slot)
             self.courses.start_field(slot, self.field)
             progress = cython.address(self.pool.progress[slot])

@@ -276,7 +276,7 @@ class PathInvalidator(EditListener):
             if pool.fields[slot] is None:
                 continue
             field = self._successor(pool.field_of(slot), slot)
-            pool.fields[slot], pool.agents[slot].field_id = field, field.number
+            pool.fields[slot], pool.agents[slot].field_id = field, field.id
             pool.progress[slot].resample_distance, pool.progress[slot].link = 0, NO_LINK
 
     @kernel(gil=True)

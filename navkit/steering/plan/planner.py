@@ -7,7 +7,6 @@ at a time, and can stop in the middle of a search when the tick's budget is spen
 import cython
 
 from navkit.fields.field import Field
-from navkit.geometry.arrays import IntList
 from navkit.geometry.positions import same_position
 from navkit.geometry.records import Position, Vec
 from navkit.map.query.path import Path, found_path
@@ -237,7 +236,7 @@ class Planner(AgentSearcher):
     def _advance(self, budget: Budget) -> None:
         if self.stage == AWAITING_FIELD:
             self.location = self.courses.follower.location(self.slot)
-            if self.field.spread_to(self.location, self.courses.follower.wall_query, budget):
+            if self.field.spread_to(self.location, budget):
                 self._deliver_field()
         elif self.stage == PLANNING_DIVERSION:
             if self.diversion.run(budget):
@@ -275,7 +274,7 @@ class Planner(AgentSearcher):
     @kernel(gil=True)
     def _deliver_field(self) -> None:
         """Put the agent on the field, or search a path if the field will never reach it."""
-        if not self.field.covers(self.location, self.courses.follower.wall_query):
+        if not self.field.covers(self.location):
             await_path(self.pool, self.slot)
             self.plan_kind = PLAN_PATH
             self._go_alone()
@@ -338,7 +337,7 @@ class Planner(AgentSearcher):
 
     def blank_diversion(self) -> Diversion:
         diversion: Diversion = Diversion.__new__(Diversion)
-        diversion.pool, diversion.courses, diversion.scratch = self.pool, self.courses, IntList()
+        diversion.pool, diversion.courses = self.pool, self.courses
         return diversion
 
 

@@ -1,0 +1,226 @@
+"""What the two solvers on a grid share: a cost for each cell, and the queue of cells to expand.
+
+The queue is a ring of buckets (Dial, 1969), which keeps only a rough order. Each bucket is one
+level of the flood.
+"""
+
+import math
+
+import numpy as np
+
+from navkit.fields.flood import no_sample
+from navkit.fields.records import FlowSample, Gate
+from navkit.geometry.arguments import FloatArray
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.hashing import float_from_bits, float_to_bits
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import orient, segment_distance_squared
+from navkit.grid.cells import CellTable
+from navkit.grid.costs import CellCosts
+from navkit.grid.records import Coords
+from navkit.map.records import Location
+from navkit.native import (
+    INFINITY,
+    Array,
+    Bool,
+    Bytes,
+    Ints,
+    Struct,
+    Words,
+    f64,
+    fabs,
+    i32,
+    i64,
+    kernel,
+    reserve,
+    u64,
+)
+from navkit.search.bucket_queues import BucketQueue
+
+BUCKETS_PER_STEP = 8.0  # to the cost of the cheapest step; rounding can double it
+GATE_THICKNESS = 1.01  # in cells: thick enough that no step gets over it
+# In steps: a cell costs at least this much more than those that its cost follows from. That is
+# several buckets, so their rough order gives the same bits as an exact order would.
+MIN_RISE = 0.7
+FREE_RATE = 1e-9  # stands in for a cost of 0, since a field needs a slope everywhere
+INFINITY_BITS: u64 = 0x7FF0000000000000  # see `CellSolver.coded_costs`
+WAITING_BIT: u64 = 0x8000000000000000
+
+
+class Source(Struct):
+    """Where ways start: at a goal, or at the entrance of a link."""
+
+    point: Vec
+    cost: f64  # with which they start
+    cell: i32
+    link: i32  # the link node, or NO_LINK for a goal
+
+
+class CellLabel(Struct):
+    """A cell's cost, and the source that its way ends at."""
+
+    cost: f64
+    source_index: i32
+
+
+SourceArray = Array[Source]
+
+
+@kernel(gil=True)
+def level_width(step: f64) -> f64:
+    """The width of a bucket: the greatest power of two that is narrow enough."""
+    return math.ldexp(0.5, math.frexp(step / BUCKETS_PER_STEP)[1])
+
+
+@kernel
+class CellSolver:
+    """The costs of the cells, and the rule by which each follows from its neighbours'.
+
+    A subclass supplies the rule, as `start_source`, `expand`, `best_offer` and `sample`.
+    """
+
+    table: CellTable
+    rates: CellCosts  # what each cell costs for a unit of length
+    radius: f64  # the body's, in world units
+    min_rate: f64  # the least of the rates; above 0
+    max_start_cost: f64  # the highest cost that a cell got straight from a source
+    is_open: Bytes  # the table's own array, or a copy in which a gate is a wall
+    # By cell: the bits of its cost, XOR those of infinity. Zeroed memory then reads as unreached,
+    # so a field pays only for the pages that it spreads over. The sign bit is set while the cell
+    # waits in the queue.
+    coded_costs: Words
+    queue: BucketQueue
+    sources: SourceArray
+    source_count: i32
+    has_many_sources: Bool  # otherwise `cell_sources` is not kept
+    cell_sources: Ints  # by cell: the index of the source that its way ends at
+
+    def __init__(
+        self, table: CellTable, rates: CellCosts, radius: f64, has_many_sources: Bool
+    ) -> None:
+        self.table, self.rates, self.radius, self.is_open = table, rates, radius, table.is_open
+        self.min_rate = rates.min_cost or FREE_RATE
+        self.coded_costs = zeroed("u64", table.count())
+        capacity = table.stride + table.height | 16
+        self.queue = BucketQueue(level_width(self.min_rate * table.size), capacity)
+        self.sources, self.has_many_sources = zeroed("Source", 4), has_many_sources
+        self.cell_sources = zeroed("i32", table.count() if has_many_sources else 1)
+
+    def costs_below(self, known: f64) -> FloatArray:
+        """Return the costs by `[row, column]`, with the border; `inf` from `known` up."""
+        costs = np.abs((self.coded_costs.base ^ np.uint64(INFINITY_BITS)).view(np.float64))
+        return np.where(costs < known, costs, np.inf).reshape(self.table.height, -1)
+
+    @kernel(gil=True)
+    def shut_gate(self, goal: Vec, gate: Gate) -> None:
+        """Close the cells along the goal's side of the gate."""
+        self.is_open = self.is_open.base.copy()
+        a, b = self.table.to_cell_space(gate.start), self.table.to_cell_space(gate.end)
+        beyond = orient(a, b, self.table.to_cell_space(goal))  # the other side stays open
+        first = self.table.coords_at(min(a.x, b.x) - 1, min(a.y, b.y) - 1)
+        last = self.table.coords_at(max(a.x, b.x) + 1, max(a.y, b.y) + 1)
+        for y in range(first.y, last.y + 1):
+            for x in range(first.x, last.x + 1):
+                center = Vec(x + 0.5, y + 0.5)
+                squared = segment_distance_squared(a, b, center)
+                if orient(a, b, center) * beyond >= 0 and squared < GATE_THICKNESS * GATE_THICKNESS:
+                    self.is_open[self.table.cell(Coords(x, y))] = False
+
+    @kernel(inline=True)
+    def rate_of(self, cell: i64) -> f64:
+        return self.min_rate if self.rates.is_uniform else max(self.rates.of(cell), self.min_rate)
+
+    @kernel(inline=True)
+    def cost_of(self, cell: i64) -> f64:
+        return fabs(float_from_bits(self.coded_costs[cell] ^ INFINITY_BITS))
+
+    @kernel(inline=True)
+    def source_of(self, cell: i64) -> i32:
+        return self.cell_sources[cell] if self.has_many_sources else 0
+
+    @kernel(inline=True)
+    def write(self, cell: i64, cost: f64, source_index: i32) -> None:
+        self.coded_costs[cell] = float_to_bits(cost) ^ INFINITY_BITS
+        if self.has_many_sources:
+            self.cell_sources[cell] = source_index
+
+    @kernel(inline=True)
+    def enqueue(self, cell: i64, cost: f64) -> None:
+        self.coded_costs[cell] |= WAITING_BIT
+        self.queue.push(cost, cell)
+
+    @kernel(inline=True)
+    def pop_waiting(self, stop: i64) -> i32:
+        """Take the next cell that waits before bucket `stop`, or -1. Skips stale entries."""
+        while True:
+            cell = self.queue.pop(stop)
+            if cell < 0:
+                return cell
+            is_waiting: Bool = self.coded_costs[cell] & WAITING_BIT != 0
+            if is_waiting and self.queue.bucket_of(self.cost_of(cell)) <= self.queue.current:
+                self.coded_costs[cell] ^= WAITING_BIT
+                return cell
+
+    @kernel(inline=True)
+    def relax(self, cell: i64, cost: f64, source_index: i32) -> None:
+        """Lower a cell's cost if this offer is better.
+
+        Between equal offers the earliest source wins, so the order of offers does not matter.
+        """
+        if cost < self.cost_of(cell):
+            self.write(cell, cost, source_index)
+            self.enqueue(cell, cost)
+        elif self.has_many_sources and cost == self.cost_of(cell):
+            self.cell_sources[cell] = min(self.cell_sources[cell], source_index)
+
+    @kernel
+    def best_offer(self, cell: i32, reached: f64) -> CellLabel:
+        """The best label that a cell's neighbours offer it, of those with costs below `reached`."""
+        return CellLabel(INFINITY, 0)
+
+    @kernel(inline=True)
+    def better_label(self, label: CellLabel, cost: f64, neighbor: i64, reached: f64) -> CellLabel:
+        """The better of a label and a neighbour's offer. An unsettled neighbour does not count."""
+        source_index = self.source_of(neighbor)
+        is_better: Bool = cost < label.cost or (
+            cost == label.cost and source_index < label.source_index
+        )
+        return (
+            CellLabel(cost, source_index)
+            if is_better and self.cost_of(neighbor) < reached
+            else label
+        )
+
+    @kernel
+    def add_source(self, location: Location, cost: f64, link: i32, source_total: i64) -> None:
+        """Add a source. `source_total` is the number of goals and link nodes in the whole flood."""
+        reserve(self.sources, self.source_count + 1)
+        self.sources[self.source_count] = Source(location.point, cost, location.cell, link)
+        self.source_count += 1
+        self.start_source(self.source_count - 1, source_total)
+
+    @kernel
+    def start_source(self, source_index: i32, source_total: i64) -> None:
+        """Give the first cells round a new source their costs."""
+
+    @kernel
+    def cost_from(self, location: Location) -> f64:
+        """The cost from a point, which may not be final."""
+        return self.cost_of(location.cell)
+
+    @kernel(inline=True)
+    def settled_cost(self, location: Location, known: f64) -> f64:
+        """The cost from a point if its cell's is below `known`, and else infinity.
+
+        What other cells hold depends on the order in which the last level was taken.
+        """
+        return self.cost_from(location) if self.cost_of(location.cell) < known else INFINITY
+
+    @kernel
+    def expand(self, cell: i64) -> None:
+        """Relax the cell's neighbours."""
+
+    @kernel
+    def sample(self, location: Location, known: f64) -> FlowSample:
+        """See `Flood.sample`."""
+        return no_sample(location.point)

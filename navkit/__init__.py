@@ -51,8 +51,7 @@ from navkit.map.query.path import Path
 from navkit.map.query.results import Hit, Nearest, Paths
 from navkit.map.query.status import PathStatus
 from navkit.map_jobs import MapJob, request_map
-from navkit.navmesh.mesh import NavMesh
-from navkit.navmesh.surface.mesh import SurfaceMesh
+from navkit.navmesh.mesh import NavMesh, SurfaceMesh
 from navkit.saving.checkpoints import Checkpoint
 from navkit.saving.pickling import give_lasting_names as _give_lasting_names
 from navkit.scheduler.jobs import Job

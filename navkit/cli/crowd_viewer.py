@@ -14,8 +14,7 @@ from navkit.debug.marks import Color, Discs, View
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.axes import plan_of, with_heights
 from navkit.geometry.shapes.reading import rect
-from navkit.navmesh.mesh import NavMesh
-from navkit.navmesh.surface.mesh import SurfaceMesh
+from navkit.navmesh.mesh import NavMesh, SurfaceMesh
 from navkit.steering.agents import Agent
 from navkit.steering.states import AgentState
 from navkit.world import MAX_MEASURED_DT, World

@@ -16,8 +16,7 @@ from navkit.geometry.soup.stitching import edge_corners
 from navkit.grid.arrays import without_border
 from navkit.grid.grid import Grid
 from navkit.navmesh.building.triangulate import triangulate
-from navkit.navmesh.mesh import NavMesh
-from navkit.navmesh.surface.mesh import SurfaceMesh
+from navkit.navmesh.mesh import NavMesh, SurfaceMesh
 
 MAX_CELLS_DRAWN = 20_000  # more would be a blur
 COST_SHADES = 4

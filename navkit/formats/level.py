@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from navkit.errors import FormatError, InputError
-from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point, UpAxis
 from navkit.geometry.axes import UP_AXES, height_last
 from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.reading import Geometries
@@ -79,13 +79,13 @@ class Surface(NamedTuple):
 
     corners: FloatArray
     """(n, 3, 3), with the height last whichever axis is `up`."""
-    up: str
+    up: UpAxis
     max_slope: float
     headroom: float | None
 
     @classmethod
     def asked(
-        cls, up: str, max_slope: float | None = None, headroom: float | None = None
+        cls, up: UpAxis, max_slope: float | None = None, headroom: float | None = None
     ) -> "Surface":
         """The options, checked, with no faces yet. `filled` adds those."""
         slope = DEFAULT_MAX_SLOPE if max_slope is None else as_number(max_slope, "max_slope")

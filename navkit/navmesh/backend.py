@@ -7,6 +7,7 @@ from typing import Any
 import cython
 
 from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.scalars import as_choice
 from navkit.geometry.spatial.box_tree import BoxTree
 from navkit.geometry.vectors import distance
@@ -48,7 +49,9 @@ class MeshBackend(Backend):
     base_landmarks: Landmarks  # distances on the base mesh, which obstacles can only lengthen
     changes: DirtyFaceLog  # the faces that edits have changed
 
-    def __init__(self, mesh: TriangleMesh, whole: Any = None, landmarks: Any = None) -> None:
+    def __init__(
+        self, mesh: TriangleMesh, whole: Backend | None = None, landmarks: Landmarks | None = None
+    ) -> None:
         """`whole` is the map's own backend, if this one is for a derived mesh.
 
         If `mesh` is the base mesh of `whole`, the two share their indexes. Landmarks are placed
@@ -119,7 +122,7 @@ class MeshBackend(Backend):
     def measure_costs(self, overlay: Overlay, rates: Any) -> Any:
         return CostLandmarks(overlay, self.base_landmarks, QueryFilter(self, overlay, rates))
 
-    def base_faces_at(self, points: Any) -> Any:
+    def base_faces_at(self, points: FloatArray) -> IntArray:
         """The base mesh's face at each of (n, 2) points, or NOWHERE."""
         return MeshWallQuery(self.base_mesh, self.tree).cells_at(points)
 
@@ -132,18 +135,17 @@ class MeshBackend(Backend):
         whole = self.tree.nodes[self.tree.root]
         return whole.low.x, whole.low.y, whole.high.x, whole.high.y
 
-    def corridor(self, path: Any) -> Any:
+    def corridor(self, path: Path) -> list[int]:
         """The faces that a path crosses.
 
         If its search kept none, or ran on another mesh, they are traced along the path's points.
         """
-        route: Path = path
-        faces = memoryview(route.packed_cells).cast("i").tolist()
-        if route.has_own_cells and route.version == self.version and NOWHERE not in faces:
+        faces: list[int] = memoryview(path.packed_cells).cast("i").tolist()
+        if path.has_own_cells and path.version == self.version and NOWHERE not in faces:
             return faces
         search: PathSearch = self.borrow_search()
         walk = cython.cast(MeshRouter, search.router).walk
-        faces = walk.faces_along(route, search.wall_query)
+        faces = walk.faces_along(path, search.wall_query)
         search.release()
         return faces
 

@@ -1,47 +1,74 @@
-"""The public face of a navigation mesh."""
+"""The public classes: `NavMesh`, and `SurfaceMesh` for ground with heights.
+
+They build a mesh, and show its geometry. Queries and edits are inherited from `Map`, which hands
+them to a `MeshBackend` and a `MeshPatcher`.
+"""
 
 import hashlib
+import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Unpack, cast, overload
 
 import numpy as np
+import shapely
 
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names, Surface
 from navkit.formats.reading import File, read_level
-from navkit.geometry.arguments import FloatArray, IntArray, PointsLike, as_floats, as_points
-from navkit.geometry.axes import UP_AXES
+from navkit.geometry.arguments import (
+    FloatArray,
+    IntArray,
+    PointLike,
+    PointsLike,
+    UpAxis,
+    as_floats,
+    as_points,
+)
+from navkit.geometry.axes import UP_AXES, height_last
 from navkit.geometry.scalars import as_choice
 from navkit.geometry.shapes.reading import Shape
+from navkit.geometry.soup.floors import Floors, measure_headroom, walkable_floors
+from navkit.geometry.soup.planes import gradients, heights_on, plan_areas
+from navkit.geometry.soup.stitching import following
+from navkit.geometry.spatial.pairs import filter_overlapping_pairs
 from navkit.map.edit.footprints import Bounds, Placement, bounds_round
 from navkit.map.map import Map
 from navkit.map.records import ADDED_GROUND
-from navkit.map.saving.archive import Document
+from navkit.map.saving.archive import Document, require
 from navkit.navmesh import saving
 from navkit.navmesh.areas.cutter import FlatCutter
 from navkit.navmesh.areas.terrain import MeshTerrain
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.outline import (
     Outline,
+    check_size,
     outline_level,
     outline_polygons,
     outline_triangles,
     signed_areas,
     walls_of,
 )
-from navkit.navmesh.building.triangulate import triangulate
+from navkit.navmesh.building.triangulate import tolerance_for, triangulate
 from navkit.navmesh.edit.patcher import MeshPatcher
 from navkit.navmesh.loading import load_saved
+from navkit.navmesh.records import WALL
 from navkit.navmesh.search.node_labeller import MeshNodeLabeller
+from navkit.navmesh.surface.backend import SurfaceBackend
+from navkit.navmesh.surface.building import FaceSoup, build_surface_mesh
+from navkit.navmesh.surface.height_query import HeightQuery, anchors_of, attach_detail
+from navkit.navmesh.surface.saving import check_base_mesh, check_fit, read_floors
+from navkit.navmesh.surface.stacked import StackedCutter, read_anchors
 from navkit.navmesh.tables import edited_landmarks_of
-from navkit.navmesh.triangles import TriangleMesh
+from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 from navkit.scheduler.lock import synchronized
+from navkit.search.landmarks import Landmarks
 
 if TYPE_CHECKING:
     from navkit.grid.grid import Grid
 
-# The tolerance is fixed when a mesh is built, and suits ground this many times its size away.
+# A mesh may grow to this many times its first width. The tolerance is fixed when it is built, and
+# would be too fine for ground that lies further away.
 MAX_GROWTH_FACTOR = 100
 
 
@@ -49,7 +76,16 @@ MAX_GROWTH_FACTOR = 100
 class NavMesh(Map):
     """Walkable ground of any shape, as triangles. One mesh serves bodies of every radius.
 
-    Make one with `from_polygons`, `from_triangles` or `load`.
+    Make one with `from_polygons`, `from_triangles`, `from_grid` or `load`. It has all the queries
+    and edits of a `Map`. Lengths are in your own units, such as pixels or metres.
+
+    Examples:
+        >>> wall = navkit.rect(3, 0, 2, 4)
+        >>> mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 8, 8), obstacles=[wall])
+        >>> mesh.find_path((0, 0), (8, 0)).points
+        [(0.0, 0.0), (3.0, 4.0), (5.0, 4.0), (8.0, 0.0)]
+        >>> mesh.reachable((1, 1), (7, 1), radius=2.5)
+        False
     """
 
     _labeller = MeshNodeLabeller()
@@ -61,23 +97,25 @@ class NavMesh(Map):
             raise InputError("make a NavMesh with NavMesh.from_polygons, from_triangles or load")
         self._set_up(triangulate(outline))
 
-    def _set_up(self, triangles: TriangleMesh, landmarks: object = None) -> None:
+    def _set_up(self, triangles: TriangleMesh, landmarks: Landmarks | None = None) -> None:
+        """Finish a new or a loaded mesh. Saved `landmarks` spare measuring them again."""
         self._triangles = triangles
         terrain = self._new_terrain(triangles, landmarks)
         self._mesh_backend = terrain.backend
         self._base_bounds: Bounds = self._mesh_backend.base_bounds
         super().__init__(terrain)
+        # A version of the map, and its `_cumulative_areas`.
         self._summed_areas: tuple[int, FloatArray] = (-1, np.empty(0))
 
-    def _new_terrain(self, triangles: TriangleMesh, landmarks: object) -> MeshTerrain:
+    def _new_terrain(self, triangles: TriangleMesh, landmarks: Landmarks | None) -> MeshTerrain:
         return MeshTerrain(MeshBackend(triangles, None, landmarks), FlatCutter())
 
     @property
     def _patcher(self) -> MeshPatcher:
         return cast(MeshPatcher, self._editor.applier.patcher)
 
-    def _tables(self) -> tuple[Any, Any, Any]:
-        """As a query sees them."""
+    def _tables(self) -> tuple[FloatArray, IntArray, IntArray]:
+        """The points, each edge's vertex and each edge's twin, with any waiting edits applied."""
         self._backend.preview_edits()
         return self._triangles.tables()
 
@@ -120,26 +158,30 @@ class NavMesh(Map):
 
     def _check_new_ground(self, placement: Placement) -> None:
         left, top, right, bottom = bounds_round(self._base_bounds, placement.bounds)
-        floor = np.reshape(self._base_bounds, (2, 2))
-        if max(right - left, bottom - top) > MAX_GROWTH_FACTOR * (floor[1] - floor[0]).max():
+        base = np.reshape(self._base_bounds, (2, 2))
+        if max(right - left, bottom - top) > MAX_GROWTH_FACTOR * (base[1] - base[0]).max():
             raise InputError(
                 f"shape would make the map over {MAX_GROWTH_FACTOR} times as wide as it was built"
             )
 
     @property
     def area(self) -> float:
-        """The walkable area."""
+        """The area that can be walked on now, in square units. Obstacles do not count."""
         return float(self._cumulative_areas[-1]) if len(self._cumulative_areas) else 0.0
 
     @property
     def bounds(self) -> Bounds:
-        """The least x and y, then the greatest, of all that has ever been ground."""
+        """`(min_x, min_y, max_x, max_y)` round all that has ever been ground.
+
+        Obstacles and `remove_ground` do not shrink it. On a 3D mesh it is seen from above.
+        """
         self._backend.preview_edits()
         added = self._editor.applier.shape_index.added_bounds
         return self._base_bounds if added is None else bounds_round(self._base_bounds, added)
 
     @property
     def _cumulative_areas(self) -> FloatArray:
+        """For each face, the area of all faces up to and including it."""
         self._backend.preview_edits()
         if self._summed_areas[0] != self._backend.version:
             sums = np.cumsum(signed_areas(self._triangles.tables()[0], self.faces))
@@ -148,24 +190,86 @@ class NavMesh(Map):
 
     @classmethod
     def from_polygons(cls, walkable: Shape, obstacles: Shape = ()) -> "NavMesh":
-        """The union of `walkable`, less the `obstacles`. A line is a wall of no thickness."""
+        """Build a mesh from the shapes that are ground and the shapes that block.
+
+        A shape is a ring of points, a shapely geometry, a `rect` or `circle`, an engine's rectangle
+        or sprite, or any iterable of those. Shapes may overlap, touch or nest, and their winding
+        does not matter.
+
+        Args:
+            walkable: The ground. Several shapes are joined.
+            obstacles: What is cut out of the ground for good. A line is a wall of no thickness. For
+                something that will move or go, use `add_obstacle` instead.
+
+        Returns:
+            The new mesh.
+
+        Raises:
+            InputError: A shape cannot be read, no ground is left, or the map has too many corners.
+
+        Examples:
+            >>> pillar = [(2, 2), (4, 2), (4, 4), (2, 4)]
+            >>> navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10), obstacles=[pillar]).area
+            96.0
+        """
         return cls(outline_polygons(walkable, obstacles))
 
+    @overload
     @classmethod
     def from_triangles(
         cls,
         vertices: PointsLike,
         faces: Iterable[Iterable[int]],
         *,
-        up: str | None = None,
+        up: UpAxis,
+        max_slope: float | None = None,
+        headroom: float | None = None,
+    ) -> "SurfaceMesh": ...
+    @overload
+    @classmethod
+    def from_triangles(
+        cls,
+        vertices: PointsLike,
+        faces: Iterable[Iterable[int]],
+        *,
+        up: UpAxis | None = None,
+        max_slope: float | None = None,
+        headroom: float | None = None,
+    ) -> "NavMesh": ...
+    @classmethod
+    def from_triangles(
+        cls,
+        vertices: PointsLike,
+        faces: Iterable[Iterable[int]],
+        *,
+        up: UpAxis | None = None,
         max_slope: float | None = None,
         headroom: float | None = None,
     ) -> "NavMesh":
-        """The ground that the faces cover. Each is three rows of `vertices`, either way round.
+        """Build a mesh of the ground that some triangles cover, such as a navmesh from Blender.
 
-        With `up`, "y" or "z", the vertices have three numbers and the mesh has heights. Faces
-        steeper than `max_slope` degrees, by default 60, are left out. `headroom` is the height
-        between floors, which is otherwise measured.
+        The triangles need not share vertices, and may meet in T-junctions. The ground is
+        triangulated again, so the mesh's `faces` are not the ones given.
+
+        Args:
+            vertices: The points: two numbers each, or three if `up` is given.
+            faces: Three indexes into `vertices` for each triangle, in either winding.
+            up: The axis of height, "y" or "z". Without it the mesh is flat.
+            max_slope: In degrees; steeper faces are left out. The default is 60. It needs `up`.
+            headroom: The height between floors. By default it is measured from the faces. It needs
+                `up`.
+
+        Returns:
+            A flat mesh, or with `up` a `SurfaceMesh`.
+
+        Raises:
+            InputError: An array has the wrong shape, an index is out of range, or no face can be
+                walked on.
+
+        Examples:
+            >>> corners = [(0, 0), (4, 0), (4, 3), (0, 3)]
+            >>> navkit.NavMesh.from_triangles(corners, [(0, 1, 2), (0, 2, 3)]).area
+            12.0
         """
         numbers = as_floats(vertices, "vertices")
         has_limits = max_slope is not None or headroom is not None
@@ -176,27 +280,31 @@ class NavMesh(Map):
         points = as_points(
             numbers, "vertices", up=0 if up is None else as_choice(up, "up", UP_AXES)
         )
-        corners = as_floats(faces, "faces")
-        if corners.ndim != 2 or corners.shape[1] != 3:
-            raise InputError(f"faces must be of shape (n, 3), not {corners.shape}")
-        is_wrong = (corners < 0) | (corners >= len(points)) | (corners != np.floor(corners))
-        if is_wrong.any():
-            face, corner = np.argwhere(is_wrong)[0]
-            raise InputError(
-                f"faces[{face}] indexes vertex {corners[face, corner]:g}, "
-                f"but there are {len(points)} vertices, counted from 0"
-            )
+        corners = _as_faces(faces, len(points))
         if up is not None:
-            return _surface_mesh(
-                Surface.asked(up, max_slope, headroom).filled(points, corners.astype(np.intp))
-            )
-        return cls(outline_triangles(points, corners.astype(np.intp)))
+            return SurfaceMesh(Surface.asked(up, max_slope, headroom).filled(points, corners))
+        return cls(outline_triangles(points, corners))
 
     @classmethod
     def from_grid(cls, grid: "Grid") -> "NavMesh":
-        """The grid's ground as it is now, with its links and areas.
+        """Build a mesh of a grid's ground as it is now, with the grid's areas and links.
 
-        Cells that cost other than 1 become areas with names like "cost 3", beneath the rest.
+        Cells that cost other than 1 become areas with names like "cost 3", beneath the grid's own
+        areas. Later edits of the grid do not change the mesh.
+
+        Args:
+            grid: The grid to copy.
+
+        Returns:
+            The new mesh, in the grid's coordinates.
+
+        Raises:
+            InputError: `grid` is no `Grid`, has no walkable cell, or changes its cost at too many
+                borders between cells.
+
+        Examples:
+            >>> navkit.NavMesh.from_grid(navkit.Grid([[True, True], [True, False]])).area
+            3.0
         """
         if not hasattr(grid, "_cost_areas"):
             raise InputError(f"grid must be a Grid, not {type(grid).__name__}")
@@ -246,7 +354,7 @@ class NavMesh(Map):
         level = read_level(file, solid=solid, **options)
         with blaming(file):
             if isinstance(level.ground, Surface):
-                return _surface_mesh(level.ground)
+                return SurfaceMesh(level.ground)
             mesh = cls(outline_level(level))
             for area in level.areas:
                 mesh.add_area(area.shape, area.name, cost=area.cost)
@@ -254,17 +362,20 @@ class NavMesh(Map):
 
     @property
     def vertices(self) -> FloatArray:
-        """A copy of the corners. Where walls touch, each side has its own."""
-        return np.asarray(self._tables()[0])
+        """A copy of the triangles' corners, as an (n, 2) array.
+
+        Where walls touch, each side has a vertex of its own. An edit may renumber the vertices.
+        """
+        return self._tables()[0]
 
     @property
     def faces(self) -> IntArray:
-        """A copy of the triangles, as (n, 3) rows of `vertices`."""
-        return np.asarray(self._tables()[1]).reshape(-1, 3)
+        """A copy of the triangles, as an (n, 3) array of indexes into `vertices`."""
+        return self._tables()[1].reshape(-1, 3)
 
     @property
     def walls(self) -> FloatArray:
-        """The (n, 2, 2) segments that bound the ground."""
+        """A copy of the segments that bound the ground, as an (n, 2, 2) array of their ends."""
         self._backend.preview_edits()
         return walls_of(self._triangles)
 
@@ -277,13 +388,211 @@ class NavMesh(Map):
         return self._on_faces(a + (second - first) * (b - a) + first * (c - a), faces)
 
     def _on_faces(self, points: FloatArray, faces: IntArray) -> FloatArray:
+        """The game's points for these points of the plan, which lie in these faces."""
         return points
 
     def __repr__(self) -> str:
         return f"<NavMesh of {len(self._cumulative_areas)} faces, area {self.area:.6g}>"
 
 
-def _surface_mesh(surface: Surface) -> NavMesh:
-    from navkit.navmesh.surface.mesh import SurfaceMesh  # it builds on NavMesh
+@synchronized
+class SurfaceMesh(NavMesh):
+    """A `NavMesh` with ramps, bridges or floors over one another.
 
-    return SurfaceMesh(surface)
+    It comes from `NavMesh.from_triangles` with `up`, or from `NavMesh.load` of an OBJ or glTF file.
+    Points go in and come out with three numbers, in the game's own axes.
+
+    The plan is the view from above: `(x, z)` with y up, and `(x, y)` with z up. Paths are the
+    shortest in plan, and costs and radii are measured there. `add_ground` raises an `InputError`:
+    build the mesh with that ground, and shut it with an obstacle until it is needed.
+
+    Examples:
+        >>> ramp = [(0, 0, 0), (4, 3, 0), (4, 3, 2), (0, 0, 2)]
+        >>> mesh = navkit.NavMesh.from_triangles(ramp, [(0, 1, 2), (0, 2, 3)], up="y")
+        >>> mesh.find_path((0, 0, 1), (4, 3, 1)).length
+        5.0
+        >>> mesh.heights_at((2, 1))
+        [1.5]
+    """
+
+    _kind = "surface"
+    _mesh_backend: SurfaceBackend
+    _measured: tuple[int, float] = (-1, 0.0)  # a version of the map, and its area
+
+    def __init__(self, surface: Surface) -> None:
+        if not isinstance(surface, Surface):
+            raise InputError("make a 3D mesh with NavMesh.from_triangles or NavMesh.load")
+        check_size(len(surface.corners))
+        floors, pairs = walkable_floors(surface.corners, surface.max_slope)
+        plan = floors.corners[..., :2]
+        tolerance = tolerance_for(plan)
+        pairs = filter_overlapping_pairs(floors.corners, pairs, tolerance)
+        self._set_surface(
+            floors, surface.up, surface.headroom or measure_headroom(floors, pairs), tolerance
+        )
+        soup = FaceSoup(plan, floors.twins, floors.corners[..., 2].mean(axis=1))
+        self._set_up(build_surface_mesh(soup, self._detail, tolerance, pairs.size > 0))
+
+    def _set_surface(self, floors: Floors, up: UpAxis, headroom: float, tolerance: float) -> None:
+        self._floors, self._up, self._headroom = floors, up, headroom
+        planes = np.column_stack([floors.corners[:, 0, 2], gradients(floors.corners)])
+        self._detail = DetailMesh(
+            floors.corners, floors.twins, planes, tolerance, floors.slack, headroom / 2
+        )
+
+    def _new_terrain(self, triangles: TriangleMesh, landmarks: Landmarks | None) -> MeshTerrain:
+        is_stacked = anchors_of(triangles) is not None
+        stacked = StackedCutter(self._detail, self._floors) if is_stacked else None
+        backend = SurfaceBackend(triangles, self._detail, stacked, None, landmarks)
+        backend.up = UP_AXES[self._up]
+        return MeshTerrain(backend, stacked or FlatCutter())
+
+    def _check_new_ground(self, placement: Placement) -> None:
+        raise InputError(
+            "a 3D mesh cannot grow; build it with that ground, and shut it with an obstacle"
+        )
+
+    @property
+    def up(self) -> UpAxis:
+        """The axis of height: "y" or "z"."""
+        return self._up
+
+    @property
+    def headroom(self) -> float:
+        """The height between floors. A point within half of this of a floor counts as on it.
+
+        If it was measured, and no floor is over another, it is infinite.
+        """
+        return self._headroom
+
+    @property
+    def surface(self) -> FloatArray:
+        """A copy of the sloping triangles, as an (n, 3, 3) array of their corners.
+
+        They have every slope, and obstacles do not change them. Their order is navkit's own.
+        """
+        return height_last(self._floors.corners, self._backend.up).copy()
+
+    @property
+    def vertices(self) -> FloatArray:
+        """A copy of the corners of walls, as an (n, 3) array.
+
+        `faces` join them straight, over any hills between. For the true shape, use `surface`.
+        """
+        points, starts, _ = self._tables()
+        return self._mesh_backend.lift(points, np.unique(starts, return_index=True)[1] // 3)
+
+    @property
+    def walls(self) -> FloatArray:
+        """A copy of the segments that bound the ground, as an (n, 2, 3) array of their ends.
+
+        Each runs straight from corner to corner, whatever the slopes between.
+        """
+        _, starts, twins = self._tables()
+        walls = np.flatnonzero(twins == WALL)
+        return np.asarray(self.vertices[starts[np.column_stack([walls, following(walls)])]])
+
+    @property
+    def _borders(self) -> FloatArray:
+        """The outer edges of the sloping triangles, as (n, 2, 3) ends with the height last."""
+        edges = np.flatnonzero(self._floors.twins == WALL)
+        return self._floors.corners.reshape(-1, 3)[np.column_stack([edges, following(edges)])]
+
+    @property
+    def area(self) -> float:
+        """The area that can be walked on now, measured along the slopes."""
+        self._backend.preview_edits()
+        if self._measured[0] != self._backend.version:
+            self._measured = self._backend.version, super().area + self._area_of_slopes()
+        return self._measured[1]
+
+    def _area_of_slopes(self) -> float:
+        """How much the slopes add to the area in plan."""
+        corners = self._floors.corners
+        stretches = np.sqrt(1 + (gradients(corners) ** 2).sum(axis=1)) - 1
+        if not self._editor.applier.laid:
+            return float((stretches * plan_areas(corners)).sum())
+        corners, stretches = corners[stretches > 0], stretches[stretches > 0]
+        slopes = np.asarray(shapely.polygons(corners[..., :2]))
+        faces = np.asarray(shapely.polygons(self._triangles.tables()[0][self.faces]))
+        face, slope = shapely.STRtree(slopes).query(faces, "intersects")
+        shared = shapely.intersection(faces[face], slopes[slope])
+        has_area = shapely.area(shared) > 0
+        face, slope, shared = face[has_area], slope[has_area], shared[has_area]
+        middles = shapely.get_coordinates(shapely.centroid(shared))
+        gaps = self._mesh_backend.heights(middles, face) - heights_on(corners[slope], middles)
+        surplus = (shapely.area(shared) * stretches[slope])[np.abs(gaps) <= self._floors.slack]
+        return math.fsum(surplus)  # which is the same in any order that the tree gives
+
+    def heights_at(self, point: PointLike) -> list[float]:
+        """List the floors at a point of the plan, whether or not obstacles stand on them.
+
+        Args:
+            point: Two numbers: `(x, z)` with y up, or `(x, y)` with z up.
+
+        Returns:
+            The height of each floor, from the lowest. The list is empty off the mesh.
+
+        Raises:
+            InputError: `point` is not two finite numbers.
+        """
+        plan = as_points([point], "point")
+        heights = np.sort(HeightQuery(self._detail).floors_at(plan)[1])
+        return list(heights[np.diff(heights, prepend=-math.inf) > self._floors.slack].tolist())
+
+    def _on_faces(self, points: FloatArray, faces: IntArray) -> FloatArray:
+        return self._mesh_backend.lift(points, faces)
+
+    def _digest_ground(self) -> bytes:
+        if not self._ground_digest:
+            self._ground_digest = hashlib.blake2b(
+                self.surface.tobytes() + repr(self._headroom).encode()
+            ).digest()
+        return self._ground_digest
+
+    def _describe_ground(self) -> Document:
+        return super()._describe_ground() | {
+            "surface": self._floors._asdict(),
+            "up": self._up,
+            "headroom": self._headroom,
+            "anchors": anchors_of(self._mesh_backend.base_mesh),
+        }
+
+    def _set_up_ground(self, saved: Document, tables: Document | None) -> None:
+        triangles, landmarks = saving.read_base_mesh(saved, tables)
+        require(saved["up"] in UP_AXES and saved["headroom"] > 0, "the surface")
+        self._set_surface(
+            read_floors(saved["surface"]),
+            saved["up"],
+            float(saved["headroom"]),
+            triangles.precision,
+        )
+        attach_detail(
+            triangles,
+            self._detail,
+            None
+            if saved["anchors"] is None
+            else read_anchors(saved["anchors"], saved, self._floors),
+        )
+        check_base_mesh(triangles, self._floors)
+        self._set_up(triangles, landmarks)
+
+    def _lay_shapes(self, tables: Document | None) -> None:
+        super()._lay_shapes(tables)
+        if tables is not None and tables["edits"] is not None:
+            check_fit(self._triangles)
+
+
+def _as_faces(faces: Iterable[Iterable[int]], vertex_count: int) -> IntArray:
+    """Check the `faces` argument, and return it as an (n, 3) array."""
+    corners = as_floats(faces, "faces")
+    if corners.ndim != 2 or corners.shape[1] != 3:
+        raise InputError(f"faces must be of shape (n, 3), not {corners.shape}")
+    is_wrong = (corners < 0) | (corners >= vertex_count) | (corners != np.floor(corners))
+    if is_wrong.any():
+        face, corner = np.argwhere(is_wrong)[0]
+        raise InputError(
+            f"faces[{face}] indexes vertex {corners[face, corner]:g}, "
+            f"but there are {vertex_count} vertices, counted from 0"
+        )
+    return corners.astype(np.intp)

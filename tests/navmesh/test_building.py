@@ -1,3 +1,5 @@
+"""Building flat meshes from awkward shapes and triangles, and refusing bad ones."""
+
 import json
 from collections import Counter
 from types import SimpleNamespace

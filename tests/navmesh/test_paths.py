@@ -1,3 +1,5 @@
+"""Paths on flat meshes, against a visibility graph and published optima."""
+
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 

@@ -21,7 +21,7 @@ def test_same_lengths(seed):
     mesh.prepare()
     after = mesh.find_paths(starts, goals, radius=radius)
     assert mesh.is_prepared
-    # Ways that tie for a point may differ for a body.
+    # Paths that tie for a point may differ for a body.
     assert after.lengths == pytest.approx(
         before, rel=0.05 if radius else 1e-9, abs=1e-8 * scene.scale
     )

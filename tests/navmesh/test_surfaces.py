@@ -1,3 +1,5 @@
+"""3D meshes: ramps, ledges, bridges and stacked floors."""
+
 import itertools
 import math
 import pickle

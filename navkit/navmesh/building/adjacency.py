@@ -1,17 +1,21 @@
-"""Working out how plain arrays of triangles join, while a mesh is being built."""
+"""Works out how triangles join while they are still plain arrays.
+
+`starts` has the vertex at which each edge starts, three to a face.
+"""
 
 from typing import Any
 
 import numpy as np
 
+from navkit.geometry.arguments import BoolArray, IntArray
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.native import Ints, LongInts, i32
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangles import face_of, next_edge
 
 
-def find_twins(starts: Ints, neighbors: Ints) -> Any:
-    """From each edge's first vertex and the face beyond it, or a negative number."""
+def find_twins(starts: Ints, neighbors: Ints) -> IntArray:
+    """Each edge's twin, given the face beyond each edge, which is negative if there is none."""
     twins: Ints = zeroed("i32", starts.shape[0])
     edge: i32
     for edge in range(starts.shape[0]):
@@ -21,11 +25,11 @@ def find_twins(starts: Ints, neighbors: Ints) -> Any:
             if first < 0
             else first + (starts[first + 1] == end) + 2 * (starts[first + 2] == end)
         )
-    return twins.base
+    return np.asarray(twins.base)
 
 
-def find_edges(starts: Ints, pairs: Any) -> Any:
-    """Which edges join one of these pairs of vertices. They are sorted, and the lower is first."""
+def find_edges(starts: Ints, pairs: IntArray) -> BoolArray:
+    """Mark the edges that join one of the (n, 2) pairs, which are sorted, lower vertex first."""
     firsts: LongInts = np.cumsum(
         np.bincount(pairs[:, 0] + 1, minlength=starts.base.max() + 2), dtype="i8"
     )
@@ -36,7 +40,7 @@ def find_edges(starts: Ints, pairs: Any) -> Any:
         start, end = starts[edge], starts[next_edge(edge)]
         for index in range(firsts[min(start, end)], firsts[min(start, end) + 1]):
             found[edge] |= highs[index] == max(start, end)
-    return found.base != 0
+    return np.asarray(found.base != 0)
 
 
 def label_components(twin_array: Any) -> Any:
@@ -61,8 +65,8 @@ def label_components(twin_array: Any) -> Any:
     return labels.base
 
 
-def twins_among(twin_array: Any, chosen: Any) -> Any:
-    """For the chosen faces alone, in that order. An edge that leads to any other is a wall."""
+def twins_among(twin_array: IntArray, chosen: IntArray) -> IntArray:
+    """The twins of the chosen faces, renumbered in that order. Edges to others become walls."""
     twins: Ints = np.ascontiguousarray(twin_array, np.int32)
     faces: Ints = chosen.astype(np.int32)
     numbers: Ints = np.full(twins.shape[0] // 3, WALL, np.int32)
@@ -75,4 +79,4 @@ def twins_among(twin_array: Any, chosen: Any) -> Any:
             twin = twins[3 * faces[face] + side]
             if twin != WALL and numbers[face_of(twin)] != WALL:
                 kept[3 * face + side] = 3 * numbers[face_of(twin)] + twin % 3
-    return kept.base
+    return np.asarray(kept.base)

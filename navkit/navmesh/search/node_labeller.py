@@ -1,9 +1,10 @@
 """Describes the nodes of a mesh's searches to `step_path`, in terms that a game can draw."""
 
-from typing import Any
+from typing import TypeAlias
 
 import cython
 
+from navkit.geometry.arguments import Point
 from navkit.geometry.vectors import sub
 from navkit.map.query.interfaces import Router
 from navkit.map.query.stepping import NodeLabeller
@@ -17,9 +18,13 @@ from navkit.navmesh.search.router import MeshRouter
 from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.best_first import BestFirst
 
+Portal: TypeAlias = tuple[Point, Point]
+NodeDescription: TypeAlias = tuple[Point | Portal, float, Point]
+"""A node's label, its cost from the start, and the last bend before it."""
+
 
 @kernel(gil=True)
-def portal_ends(mesh: TriangleMesh, edge: i32) -> Any:
+def portal_ends(mesh: TriangleMesh, edge: i32) -> Portal:
     start, end = mesh.start(edge), mesh.end(edge)
     return (start.x, start.y), (end.x, end.y)
 
@@ -29,7 +34,7 @@ class MeshNodeLabeller(NodeLabeller):
     """Names a corner by its point, and any other node by the two ends of its portal."""
 
     @kernel(gil=True)
-    def search_of(self, router: Router) -> Any:
+    def search_of(self, router: Router) -> BestFirst | None:
         if not isinstance(router, MeshRouter):
             return None
         own = cython.cast(MeshRouter, router)
@@ -40,7 +45,7 @@ class MeshNodeLabeller(NodeLabeller):
         return None
 
     @kernel(gil=True)
-    def describe(self, search: BestFirst, node: i32) -> Any:
+    def describe(self, search: BestFirst, node: i32) -> NodeDescription | None:
         if isinstance(search, AreaAStar):
             return self._describe_funnel(search, node)
         if node < 0:
@@ -55,13 +60,13 @@ class MeshNodeLabeller(NodeLabeller):
         return portal_ends(corridor.mesh, cone.edge), cone.cost, (cone.root.x, cone.root.y)
 
     @kernel(gil=True)
-    def _describe_corner(self, search: PolyanyaSearch, vertex: i32) -> Any:
+    def _describe_corner(self, search: PolyanyaSearch, vertex: i32) -> NodeDescription | None:
         arrival, point = search.corner_nodes[vertex], search.mesh.vertices[vertex].point
         root = sub(point, arrival.heading)
         return ((point.x, point.y), arrival.cost, (root.x, root.y)) if arrival.turn != 0 else None
 
     @kernel(gil=True)
-    def _describe_funnel(self, search: AreaAStar, node: i32) -> Any:
+    def _describe_funnel(self, search: AreaAStar, node: i32) -> NodeDescription | None:
         funnel = search.funnels.items[node]
         if not search.slots.is_held(funnel.edge, node):
             return None

@@ -11,6 +11,7 @@ from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.surface.height_query import HeightQuery, attach_detail
 from navkit.navmesh.surface.stacked import Prism, StackedCutter
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
+from navkit.search.landmarks import Landmarks
 
 POINTS_ON_A_CONTOUR = 9
 
@@ -24,7 +25,7 @@ class SurfaceBackend(MeshBackend):
         detail: DetailMesh,
         stacked: StackedCutter | None,
         whole: Backend | None = None,
-        landmarks: object = None,
+        landmarks: Landmarks | None = None,
     ) -> None:
         super().__init__(mesh, whole, landmarks)
         self._detail, self._stacked = detail, stacked

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import cython
 
 from navkit.errors import InputError
@@ -19,7 +17,6 @@ from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, SearchOptions
 from navkit.native import Bool, Readable, kernel
-from navkit.navmesh.areas.cost_landmarks import CostLandmarks
 from navkit.navmesh.areas.overlay import Overlay
 from navkit.navmesh.building.dead_ends import DeadEnds
 from navkit.navmesh.building.landmarks import place_landmarks
@@ -118,9 +115,6 @@ class MeshBackend(Backend):
         if is_on_base:
             return Overlay(MeshWallQuery(self.base_mesh, self.tree), DirtyFaceLog(), areas)
         return Overlay(MeshWallQuery(self.mesh, self.tree), self.changes, areas)
-
-    def measure_costs(self, overlay: Overlay, rates: Any) -> Any:
-        return CostLandmarks(overlay, self.base_landmarks, QueryFilter(self, overlay, rates))
 
     def base_faces_at(self, points: FloatArray) -> IntArray:
         """The base mesh's face at each of (n, 2) points, or NOWHERE."""

@@ -1,4 +1,4 @@
-"""Whether two faces are connected, for a body of any radius, without a search."""
+"""Tells whether a body of any radius can get from one face to another, without a search."""
 
 import cython
 import numpy as np
@@ -14,7 +14,7 @@ from navkit.navmesh.records import RegionLink, RegionLinkArray
 from navkit.navmesh.triangles import TriangleMesh, face_of
 from navkit.search.landmarks import Landmarks
 
-MAX_WIDTHS = 8
+MAX_WIDTHS = 8  # how many `FaceComponents` an edited mesh keeps
 MAX_IDLE_EDITS = 1024  # a width that no query has asked about for this long is dropped
 SPARE_LABELS = 4096  # a width whose labels outnumber the faces by this many is dropped too
 
@@ -24,7 +24,7 @@ class MeshRegions(Regions):
     """The connected regions for every radius, in one forest.
 
     The faces were joined as in Kruskal's algorithm, from the widest portal to the narrowest. Links
-    therefore narrow toward a root, and an agent's region is named by the last face that it can
+    therefore narrow toward a root, and a body's region is named by the last face that it can
     climb to. Unlike the union-find of `search/connectivity.py`, paths must never be shortened.
 
     An edit makes the forest stale. The few widths that are then asked about each get
@@ -32,11 +32,12 @@ class MeshRegions(Regions):
     """
 
     mesh: TriangleMesh
-    links: RegionLinkArray
-    landmarks: Landmarks  # set once they are placed, which takes the regions
-    is_stale: Bool
-    chain: FaceComponents  # the first of the chain, or None
+    links: RegionLinkArray  # by face
+    landmarks: Landmarks  # set after construction, since placing them needs the regions
+    is_stale: Bool  # whether an edit has come since the forest was grown
+    chain: FaceComponents  # the first of the `FaceComponents`, or None
     chain_length: i32
+    # None until the first edit.
     updater: ComponentUpdater
 
     def __init__(self, mesh: TriangleMesh) -> None:
@@ -60,7 +61,7 @@ class MeshRegions(Regions):
 
     @kernel(gil=True)
     def follow(self, undo_log: MeshUndoLog) -> None:
-        """After the faces in the journal have changed."""
+        """Catch up with an edit, whose changed faces are in the undo log."""
         self.is_stale = True
         if self.updater is None:
             self.updater = ComponentUpdater(self.mesh)
@@ -81,6 +82,7 @@ class MeshRegions(Regions):
 
     @kernel(takes_gil=True)
     def _learn(self, width: f64) -> None:
+        """Make the regions known for a width that the chain lacks."""
         if self.chain_length < MAX_WIDTHS:
             self._keep(FaceComponents(self.mesh, width))
         else:
@@ -104,6 +106,7 @@ class MeshRegions(Regions):
 
     @kernel(inline=True)
     def region(self, face: i32, width: f64) -> i32:
+        """The face that names the region of `face` for this width. The forest must not be stale."""
         while self.links[face].width >= width:
             face = self.links[face].parent
         return face

@@ -327,27 +327,40 @@ class NavMesh(Map):
     def load(
         cls, file: File, *, solid: Names | None = None, **options: Unpack[LevelOptions]
     ) -> "NavMesh":
-        """Make a mesh from a level file, or open one that `save` wrote.
+        """Build a mesh from a level file, or open one that `save` wrote.
 
-        Levels may be Tiled, LDtk, images, OBJ, glTF, GeoJSON, WKT or Moving AI files. `solid`
-        names the layers, classes or properties that block. The other options are:
+        Levels may be Tiled, LDtk, images, OBJ, glTF, GeoJSON, WKT or Moving AI files.
 
-        - `walkable`: the names of what is ground. By default, all of the level is.
-        - `costs`: names with the cost of crossing them, as in `{"Mud": 4}`.
-        - `y_up`: True measures y up from the bottom of the map, as arcade does.
-        - `scale`: a factor for every coordinate. By default, units are the file's own.
-        - `tile_shapes`: False ignores Tiled's collision shapes; "only" lets nothing else block.
-        - `level`: the one level of an LDtk project to load. By default, all of them.
-        - `up`, `max_slope`, `headroom`: for 3D files, as in `from_triangles`. `up` is "y" by
-          default, and "z" turns a glTF scene to suit. `max_slope` is 60 degrees by default.
+        Args:
+            file: The file's path.
+            solid: The layers, classes or properties that block: one name, or several.
+            **options: The rest, which like `solid` are for level files only.
 
-        A wrong name raises `InputError`, which lists the names that the file has. A damaged
-        file raises `FormatError`.
+        Keyword Args:
+            walkable: The names of what is ground. By default, all of the level is.
+            costs: Names with the cost of crossing them, as in `{"Mud": 4}`.
+            y_up: True measures y up from the bottom of the map, as arcade does.
+            scale: A factor for every coordinate. By default, units are the file's own.
+            tile_shapes: False ignores Tiled's collision shapes; "only" lets nothing else block.
+            level: The one level of an LDtk project to load. By default, all of them.
+            up: The axis of height for a 3D file. It is "y" by default, and "z" turns a glTF scene
+                to suit.
+            max_slope: In degrees; steeper faces of a 3D file are left out. The default is 60.
+            headroom: The height between the floors of a 3D file. By default it is measured.
 
-        >>> import navkit
-        >>> mesh = navkit.NavMesh.load("examples/village.tmx", solid=["Walls", "Water"])
-        >>> mesh.reachable((400, 330), (1180, 200), radius=12)
-        True
+        Returns:
+            The mesh. An OBJ or glTF file gives a `SurfaceMesh`.
+
+        Raises:
+            InputError: A name or an option is wrong. The message lists the names in the file.
+            FormatError: The file is damaged, or of another format.
+            OSError: The file cannot be opened.
+
+        Examples:
+            >>> from pathlib import Path
+            >>> _ = Path("yard.wkt").write_text("POLYGON ((0 0, 8 0, 8 5, 0 5, 0 0))")
+            >>> navkit.NavMesh.load("yard.wkt", scale=10).bounds
+            (0.0, 0.0, 80.0, 50.0)
         """
         if saved := load_saved(cls, file, {"solid": solid, **options}):
             return saved

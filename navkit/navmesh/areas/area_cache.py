@@ -9,6 +9,7 @@ from navkit.geometry.arguments import FloatArray
 from navkit.map.areas import Area, key_of
 from navkit.map.edit.footprints import Bounds
 from navkit.map.edit.shape_index import ShapeIndex
+from navkit.navmesh.areas.cost_landmarks import measure_cost_landmarks
 from navkit.navmesh.areas.cutter import Cutter
 from navkit.navmesh.areas.overlay import Overlay
 from navkit.navmesh.backend import MeshBackend
@@ -34,7 +35,8 @@ class MeshAreaCache:
             on_base = backend.new_overlay(self._shape_index, True)
             on_base.numbers = self._overlay.numbers
             on_base.follow([])
-            self._overlay.guide_by(backend.measure_costs(on_base, self._rates))
+            measure_cost_landmarks(on_base, backend, self._rates)
+            self._overlay.guide_by(on_base)
             self._touched = []
 
     def follow(self, areas: tuple[Area, ...]) -> Overlay:

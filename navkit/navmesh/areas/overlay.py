@@ -4,6 +4,8 @@ It is kept up to date face by face, as the source mesh is edited and as areas co
 pieces depend on the present faces and areas alone, so any query may update it.
 """
 
+from __future__ import annotations
+
 import cython
 import numpy as np
 
@@ -28,7 +30,6 @@ from navkit.native import (
     kernel,
     reserve,
 )
-from navkit.navmesh.areas.cost_landmarks import CostLandmarks
 from navkit.navmesh.areas.face_splitter import FaceSplitter
 from navkit.navmesh.edit.cavity import copy_distances, face_meets
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
@@ -42,7 +43,7 @@ from navkit.navmesh.triangles import (
     nth_edge_of,
 )
 from navkit.navmesh.wall_query import MeshWallQuery
-from navkit.search.landmarks import Landmarks
+from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
 from navkit.search.records import LANDMARK_COUNT
 
 # With more border segments than this round a face, each piece looks up those that matter to it.
@@ -82,7 +83,7 @@ class Overlay:
     source_edges: Ints  # by edge: the source edge that it is part of, or -1
     next_subedges: Ints  # by edge: the next along that source edge, or -1
     revision: Readable[i64]  # grows when pieces are renumbered
-    guide: CostLandmarks  # None if costs have not been measured
+    guide: Overlay  # of the base mesh, with measured landmark costs; None if there is none
     is_guided: Writable[Bool]  # whether all the areas that `guide` measured are still there
     landmarks: Landmarks  # by edge: the cost from its start to each landmark, under `guide_rates`
     guide_rates: Floats  # by area: the most that `guide` took its ground to cost
@@ -104,9 +105,9 @@ class Overlay:
         self.landmarks = Landmarks(0, 1)
         self.landmarks.error_bounds, self.landmarks.has_error_bounds = nothing, True
 
-    def guide_by(self, guide: CostLandmarks) -> None:
+    def guide_by(self, guide: Overlay) -> None:
         """Take landmark costs from an overlay of the base mesh. Call before the first `follow`."""
-        self.guide, self.landmarks.step = guide, guide.overlay.landmarks.step
+        self.guide, self.landmarks.step = guide, guide.landmarks.step
 
     def name_areas(
         self, numbers: dict[int, int], renumbered: IntArray, guide_rates: Floats
@@ -235,9 +236,29 @@ class Overlay:
             known = self.scratch.items[number]
             if known < 0:
                 location, self.scratch.items[number] = Location(self.mesh.start(edge), face), edge
-                self.guide.estimate(self.source, location, self.landmarks, edge)
+                self.guide.estimate_costs(self.source, location, self.landmarks, edge)
             else:
                 copy_distances(self.landmarks, edge, known)
+
+    @kernel
+    def estimate_costs(
+        self, mesh: TriangleMesh, location: Location, landmarks: Landmarks, place: i32
+    ) -> None:
+        """Give `place` of other landmarks the costs that this overlay has measured at a location.
+
+        The location is on `mesh`. The nearest corner of its piece stands in for it.
+        """
+        piece: i32 = self.piece_at(self.wall_query.locate_from(mesh, location)).cell
+        landmarks.error_bounds[place] = LANDMARK_STEPS
+        least = INFINITY
+        for edge in range(3 * piece, edge_stop(piece)):
+            walk = distance(self.mesh.start(edge), location.point)
+            if walk < least:
+                least, cost = walk, walk * self.guide_rates[self.areas[piece]]
+                landmarks.error_bounds[place] = landmarks.steps_for(cost)
+                for landmark in range(LANDMARK_COUNT):
+                    steps = self.landmarks.steps[edge * LANDMARK_COUNT + landmark]
+                    landmarks.steps[place * LANDMARK_COUNT + landmark] = steps
 
     @kernel(gil=True)
     def _area_at(self, location: Location, is_crowded: Bool) -> i32:

@@ -3,8 +3,6 @@
 `starts` has the vertex at which each edge starts, three to a face.
 """
 
-from typing import Any
-
 import numpy as np
 
 from navkit.geometry.arguments import BoolArray, IntArray
@@ -43,7 +41,7 @@ def find_edges(starts: Ints, pairs: IntArray) -> BoolArray:
     return np.asarray(found.base != 0)
 
 
-def label_components(twin_array: Any) -> Any:
+def label_components(twin_array: IntArray) -> IntArray:
     """Number the connected sets of faces, in order of their first face."""
     twins: Ints = twin_array
     labels: Ints = zeroed("i32", twins.shape[0] // 3) - 1
@@ -62,7 +60,7 @@ def label_components(twin_array: Any) -> Any:
                     labels[face_of(twins[edge])] = count
                     waiting.push(face_of(twins[edge]))
         count += 1
-    return labels.base
+    return np.asarray(labels.base)
 
 
 def twins_among(twin_array: IntArray, chosen: IntArray) -> IntArray:

@@ -1,4 +1,8 @@
-"""Chooses a mesh's landmarks and measures the way to them."""
+"""Places a mesh's landmarks, and measures the shortest path from each to every vertex.
+
+The distances feed the ALT heuristic (Goldberg and Harrelson, 2005): see `search/landmarks.py` at
+the top of the package. Each landmark takes one flood of the exact search.
+"""
 
 import cython
 
@@ -19,7 +23,8 @@ from navkit.search.records import LANDMARK_COUNT
 # reached still give sound estimates.
 WORK_PER_FACE_IN_ONE_FLOOD: i64 = 16
 WORK_PER_FACE_IN_ALL: i64 = 64
-SMALL_MAP_FACES: i64 = 1000  # faces; allowed on top of the map's own
+# Limits that grow with the faces count this many more, to be generous to small maps.
+SMALL_MAP_FACES: i64 = 1000
 
 
 @kernel(gil=True)
@@ -33,9 +38,8 @@ def place_landmarks(regions: MeshRegions) -> Landmarks:
         wall = mesh.vertices[vertex].wall
         region_of[vertex] = regions.region(face_of(wall), 0)
         point = mesh.start(wall)
-        picker.note(
-            vertex, region_of[vertex], point.x + point.y
-        )  # the first landmark is in a corner
+        # This score puts the first landmark in a corner of the map.
+        picker.note(vertex, region_of[vertex], point.x + point.y)
         perimeter += distance(mesh.start(wall), mesh.end(wall))
     landmarks = Landmarks(mesh.vertex_count, perimeter)
     flood = PolyanyaSearch(mesh, landmarks, ParentTree(1024))

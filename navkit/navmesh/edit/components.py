@@ -1,4 +1,4 @@
-"""The connected components of an edited mesh for agents of one width, kept up to date."""
+"""The connected components of an edited mesh for bodies of one width, kept up to date."""
 
 from __future__ import annotations
 
@@ -31,8 +31,9 @@ class FaceComponents:
     def __init__(self, mesh: TriangleMesh, width: f64) -> None:
         edges = mesh.edges.base[: 3 * mesh.face_count]
         self.width, self.merged = width, IntList()
-        self.labels = label_components(np.where(edges["width"] >= width, edges["twin"], WALL))
-        for _ in range(self.labels.base.max(initial=-1) + 1):
+        labels = label_components(np.where(edges["width"] >= width, edges["twin"], WALL))
+        self.labels = labels
+        for _ in range(labels.max(initial=-1) + 1):
             new_set(self.merged)
 
     @kernel

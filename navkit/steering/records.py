@@ -29,6 +29,7 @@ HORIZON_IN_RADII = 6  # ORCA looks as far ahead as this many radii take at top s
 NEIGHBOR_RANGE_IN_RADII = 10  # bodies further away than this are never avoided
 MAX_NEIGHBORS = 128  # a power of two, and one SIMD vector short of what `Lanes` holds
 ALL_LAYERS = 0x7FFFFFFF
+STALL_INTERVAL = 6.0  # in scaled time: a stalled agent looks for another way this often
 
 # The values of `AgentRecord.course`: what an agent steers by.
 NO_COURSE = 0  # it stands

@@ -35,6 +35,7 @@ from navkit.steering.records import (
     SEARCHING_BYPASS,
     SEARCHING_GROUP_ROUTE,
     SEARCHING_PATH,
+    STALL_INTERVAL,
     MoveRequest,
 )
 from navkit.steering.state_machine import (
@@ -45,7 +46,6 @@ from navkit.steering.state_machine import (
     queued_plan_of,
     take_queued_plan,
 )
-from navkit.steering.step.progress_monitor import STALL_INTERVAL
 
 AGENTS_PER_ROUND: i64 = 64
 SLOTS_PER_WORK: i64 = 32  # scanning this many slots for standing bodies is one unit of work

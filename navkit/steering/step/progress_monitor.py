@@ -28,6 +28,7 @@ from navkit.steering.records import (
     SEEK_BYPASS,
     SEEK_DETOUR,
     SEEK_DIVERSION,
+    STALL_INTERVAL,
 )
 from navkit.steering.state_machine import clear_blocked
 from navkit.steering.step.arrival import Arrivals
@@ -35,7 +36,6 @@ from navkit.steering.step.arrival import Arrivals
 # Lengths are in radii, and times in units of `radius / max_speed`.
 CROWDED_GOAL = 4.0  # near enough, once others have long kept an agent from its goal
 MIN_PROGRESS = 0.2  # getting this much nearer to the target ends a stall
-STALL_INTERVAL = 6.0  # a stalled agent looks for another way this often
 TIME_TO_BLOCKED = 60.0  # an agent that is stuck this long reports BLOCKED
 
 

@@ -1,8 +1,8 @@
 """Agents: discs that take orders, follow paths and flow fields, avoid each other and arrive.
 
-This package is navkit's counterpart of DetourCrowd. It sees a map only through `navkit.map`, so the
-same code steers agents on meshes and on grids. That is why an agent carries its path as waypoints
-and not as a corridor of faces.
+This package is navkit's counterpart of DetourCrowd. It uses the interfaces of `navkit.map` and
+`navkit.fields`, so the same code steers agents on meshes and on grids. That is why an agent carries
+its path as waypoints and not as a corridor of faces.
 
 Tuning constants scale with the agent, so a game may use any units. Lengths are in agent radii.
 Times are in units of `radius / max_speed`, which is how long an agent takes to walk its radius.

@@ -7,9 +7,10 @@ Releases up to 0.2.0 wrote the real modules' names, and those of some private fu
 `OLD_NAMES` lists them all, and they are made importable so that those pickles still open.
 """
 
-import importlib
 import sys
 from collections.abc import Iterable
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
 from operator import methodcaller
 from types import ModuleType
 from typing import TypeVar
@@ -51,16 +52,26 @@ def give_lasting_names(classes: Iterable[type]) -> None:
     }
     for kind in classes:
         kind.__module__, known[kind.__name__] = "navkit", kind
-    for module, names in OLD_NAMES.items():
-        vars(_module_or_stand_in(module)).update({name: known[name] for name in names.split()})
+    contents = {
+        module: {name: known[name] for name in names.split()} for module, names in OLD_NAMES.items()
+    }
+    for module in contents.keys() & sys.modules.keys():
+        vars(sys.modules[module]).update(contents[module])
+    sys.meta_path.append(_MovedModules(contents))
 
 
-def _module_or_stand_in(name: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError:
-        _module_or_stand_in(name.rpartition(".")[0])  # Python imports a module's parent first
-        return sys.modules.setdefault(name, ModuleType(name))
+class _MovedModules(Loader):
+    """Makes a module that no longer exists, and its packages, when an old pickle asks for it."""
+
+    def __init__(self, contents: dict[str, dict[str, object]]) -> None:
+        self._contents = contents
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        is_known = any(f"{module}.".startswith(f"{name}.") for module in self._contents)
+        return ModuleSpec(name, self, is_package=True) if is_known else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module).update(self._contents.get(module.__name__, {}))
 
 
 def _from_state(kind: type[Kind], *state: object) -> Kind:

@@ -19,6 +19,7 @@ In reading order:
 - `backend`: gives the map's queries their searches and indexes.
 - `wall_query`, `strip_flood`, `line_walk`: locating points, finding walls and following lines.
 - `connectivity`: whether a body can get from one face to another, without a search.
+- `saving`, `tables`, `loading`: a mesh in a file.
 - `building/`: from shapes to triangles.
 - `search/`: Polyanya, A*, the funnel and hub labels.
 - `edit/`: retriangulating round an obstacle.

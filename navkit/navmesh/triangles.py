@@ -268,7 +268,7 @@ def build_face_tree(mesh: TriangleMesh) -> BoxTree:
 class DetailMesh:
     """The sloping triangles that a 3D mesh was built from, which give it its heights.
 
-    As in Detour, searches never read the detail mesh. No edit changes it.
+    As in Detour, searches run on the coarser mesh. No edit changes it.
     """
 
     mesh: TriangleMesh  # the triangles in plan, in Hilbert order

@@ -73,7 +73,7 @@ class MeshWallQuery(WallQuery):
     @kernel
     def locate(self, point: Vec, toward: Vec) -> Location:
         self._collect(point)
-        return Location(point, self._holder(self.nearby, point, toward))
+        return Location(point, self.face_holding(self.nearby, point, toward))
 
     @kernel
     def locate_at(self, place: Position, toward: Vec) -> Location:
@@ -89,7 +89,7 @@ class MeshWallQuery(WallQuery):
                 location, height
             )
         self.nearby.count = kept
-        return Location(place.point, self._holder(self.nearby, place.point, toward))
+        return Location(place.point, self.face_holding(self.nearby, place.point, toward))
 
     @kernel
     def locate_from(self, other: TriangleMesh, location: Location) -> Location:
@@ -159,7 +159,7 @@ class MeshWallQuery(WallQuery):
         if self.mesh.contains(start.cell, end, 0):
             return start.cell
         self.line_flood.cover_ahead(start.cell, self._line(start.point, end))
-        return self._holder(self.line_flood.faces, end, end)
+        return self.face_holding(self.line_flood.faces, end, end)
 
     @kernel
     def place_toward(self, start: Location, end: Vec) -> Position:
@@ -180,7 +180,7 @@ class MeshWallQuery(WallQuery):
     def gathered_cell(self, point: Vec) -> i32:
         if self.origin.cell != NOWHERE:
             return self._walk(self.origin, point)
-        return self._holder(self.gathered, point, point)
+        return self.face_holding(self.gathered, point, point)
 
     @kernel
     def _collect(self, point: Vec) -> None:
@@ -210,7 +210,7 @@ class MeshWallQuery(WallQuery):
         )
 
     @kernel
-    def _holder(self, faces: IntList, point: Vec, toward: Vec) -> i32:
+    def face_holding(self, faces: IntList, point: Vec, toward: Vec) -> i32:
         """The one of `faces` that holds the point, or NOWHERE.
 
         On an edge between several, the face that lies toward `toward` wins.

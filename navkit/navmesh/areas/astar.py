@@ -173,9 +173,8 @@ class AreaAStar(BestFirst):
             self.segment_cost.rate(face_of(funnel.edge)),
             self.mesh.edges[funnel.edge].twin,
         )
-        if (
-            self.segment_cost.rate(face_of(behind)) > rate
-        ):  # along the border's cheap side, and back
+        # A path from costly ground may run along the cheap side of the border, and go back in.
+        if self.segment_cost.rate(face_of(behind)) > rate:
             self._relax_portal(
                 FunnelNode(funnel.apex, funnel.apex, funnel.apex, behind, node), rate
             )

@@ -148,7 +148,7 @@ class Overlay:
             face = self.wall_query.nearby.items[index]
             if face_meets(self.source, face, extent):
                 self._mark_dirty(face)
-                self.splits[face].walls = -1  # unlike any face's
+                self.splits[face].walls = -1  # matches no face, which forces a new split
 
     @kernel(inline=True)
     def _mark_dirty(self, face: i32) -> None:

@@ -1,7 +1,7 @@
 """Places a mesh's landmarks, and measures the shortest path from each to every vertex.
 
-The distances feed the ALT heuristic (Goldberg and Harrelson, 2005): see `search/landmarks.py` at
-the top of the package. Each landmark takes one flood of the exact search.
+The distances feed the ALT heuristic (Goldberg and Harrelson, 2005): see
+`navkit.search.landmarks`. Each landmark takes one flood of the exact search.
 """
 
 import cython

@@ -55,15 +55,17 @@ def outline_level(level: Level) -> Outline:
 
 def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
     """The union of `walkable`, less the `obstacles`."""
-    floors, solids = read_shapes(walkable, "walkable"), read_shapes(obstacles, "obstacles")
-    if len(floors.polygons) == 0:
+    grounds, solids = read_shapes(walkable, "walkable"), read_shapes(obstacles, "obstacles")
+    if len(grounds.polygons) == 0:
         raise InputError("walkable has no area; give it a polygon, a ring of points or a rectangle")
-    check_size(sum(shapely.get_num_coordinates(parts.polygons).sum() for parts in (floors, solids)))
-    floor, blocks = union_of(floors.polygons), union_parts(solids.polygons)
-    # Most blocks stand clear of the floor's edge. Their own rings are borders, and need no cutting.
-    shapely.prepare(floor)
-    is_island = shapely.contains_properly(floor, blocks)
-    mainland = shapely.difference(floor, _collected(blocks[~is_island]))
+    check_size(
+        sum(shapely.get_num_coordinates(parts.polygons).sum() for parts in (grounds, solids))
+    )
+    walkable_area, blocks = union_of(grounds.polygons), union_parts(solids.polygons)
+    # Most blocks stand clear of the ground's edge. Their rings are borders, and need no cutting.
+    shapely.prepare(walkable_area)
+    is_island = shapely.contains_properly(walkable_area, blocks)
+    mainland = shapely.difference(walkable_area, _collected(blocks[~is_island]))
     if mainland.is_empty:
         raise InputError("the obstacles cover all of walkable")
     rings = shapely.get_rings(np.append(shapely.get_parts(mainland), blocks[is_island]))
@@ -71,7 +73,7 @@ def outline_polygons(walkable: Shape, obstacles: Shape) -> Outline:
     if len(lines):
         ground = shapely.difference(mainland, _collected(blocks[is_island]))
         lines = shapely.get_parts(shapely.intersection(shapely.union_all(lines), ground))
-    rims = shapely.get_parts(shapely.intersection(sliver_outlines(solids.polygons), floor))
+    rims = shapely.get_parts(shapely.intersection(sliver_outlines(solids.polygons), walkable_area))
     return Outline(
         _straightened(segments_of(rings)),
         lambda points: _times_covered(points, rings) % 2 == 1,

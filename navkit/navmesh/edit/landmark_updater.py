@@ -182,8 +182,8 @@ class LandmarkUpdater:
         seen = self.base_query.mesh.edges[edge].vertex
         steps = self.known.steps_for(distance(self.base_query.mesh.start(edge), self.origin))
         for landmark in range(LANDMARK_COUNT):
-            by_way = self.known.steps[seen * LANDMARK_COUNT + landmark] + steps
-            self.distances[landmark] = min(self.distances[landmark], by_way)
+            via_seen = self.known.steps[seen * LANDMARK_COUNT + landmark] + steps
+            self.distances[landmark] = min(self.distances[landmark], via_seen)
 
     @kernel(inline=True)
     def _look_through(self, edge: i32, left: Vec, right: Vec) -> None:

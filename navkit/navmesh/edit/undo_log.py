@@ -56,7 +56,7 @@ class MeshUndoLog:
     logged_vertices: i32  # how many of `vertices` are in use
     has_vertex: Marks  # by vertex: whether it is logged
     steps: IntList  # the logged vertices' distances to the landmarks
-    first_stale_count: i32  # this and the next three are as they were at `begin`
+    first_stale_count: i32  # as it was at `begin`, like the next three
     face_count: i32
     vertex_count: i32
     is_edited: Bool

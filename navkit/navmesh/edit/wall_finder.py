@@ -255,7 +255,7 @@ class WallFinder:
     @kernel(inline=True)
     def _is_ground(self, point: Vec, kind: i32) -> Bool:
         if kind == NO_SHAPE:
-            return self.base_query._holder(self.base_faces, point, point) != NOWHERE
+            return self.base_query.face_holding(self.base_faces, point, point) != NOWHERE
         return kind == ADDED_GROUND
 
     @kernel

@@ -96,7 +96,8 @@ class PortalAStar(CorridorSearch):
         sight = sub(apex, cone.root)
         if self._is_past(kept, sight, side) or not self._is_past(moved, sight, -side):
             moved = sight
-        while self._is_past(kept, sight, side):  # round that bound, then the portal's end
+        # The path turns round that bound, and then perhaps round the portal's end.
+        while self._is_past(kept, sight, side):
             cone.root = add(cone.root, kept)
             cone.cost += norm(kept)
             kept = sub(self.mesh.start(cone.edge if side == LEFT else edge), cone.root)

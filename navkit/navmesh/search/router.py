@@ -11,8 +11,6 @@ Where costs vary, SEARCHING_AREAS hands the whole query to an `AreaRouter`. If r
 that, the stages above run, and MEASURING finds what their path costs.
 """
 
-from typing import Any
-
 import cython
 
 from navkit.geometry.arrays import IntList
@@ -97,8 +95,8 @@ class MeshRouter(Router):
         self.widener = Widener(wall_query, self.funnel.sides, self.funnel.pivots, self.points)
 
     @kernel(gil=True)
-    def set_filter(self, query_filter: Any) -> None:
-        given: QueryFilter = query_filter
+    def set_filter(self, query_filter: object) -> None:
+        given = cython.cast(QueryFilter, query_filter)
         self.is_uniform = given is None or given.area_cache is None
         self.least_rate = 1.0 if self.is_uniform else given.least
         if not self.is_uniform:

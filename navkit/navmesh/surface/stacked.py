@@ -6,7 +6,6 @@ ground are joined into a new mesh.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import shapely
@@ -201,5 +200,6 @@ class StackedPatcher(MeshPatcher):
         return np.asarray(edges[met[self._cutter.are_within(lines, owners, levels)]])
 
 
-def read_anchors(anchors: Any, mesh: Document, floors: Floors) -> Any:
+def read_anchors(anchors: IntArray, mesh: Document, floors: Floors) -> IntArray:
+    """Check a saved mesh's anchors: one face of the detail mesh for each of its own."""
     return indexes(anchors, 0, len(floors.corners), "an anchor", len(mesh["twins"]) // 3)

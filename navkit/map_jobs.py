@@ -14,8 +14,8 @@ from navkit.scheduler.lock import SECONDS_PER_WAIT
 
 Kind = TypeVar("Kind", bound=Map)
 
-WORK_PER_SLICE = 5000  # other threads get their turn between slices
-BUILDING_SHARE = 0.1  # of the progress, if the map is prepared as well
+WORK_PER_SLICE = 5000  # small, because other threads can run only between slices
+BUILDING_SHARE = 0.1  # the share of `progress` that building counts as, if the map is prepared too
 
 
 class MapJob(Generic[Kind]):

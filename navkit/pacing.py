@@ -12,11 +12,11 @@ from typing import Protocol
 from navkit.map.edit.editor import Editor
 from navkit.steering.pool import AgentPool
 
-# Edits go first, and with what they cause may take about this share of the budget.
+# Edits, and the agents' checks of their paths, may take about this share of the budget.
 MAX_EDITING_SHARE = 0.4
 # In a tick by work, each stage of an edit after the first few counts as this much work.
 WORK_PER_STAGE, FREE_STAGES = 256, 4
-# Edits keep making a long search start over. They wait for it for this many ticks.
+# If edits keep making a long search start over, they wait for it for up to this many ticks.
 MAX_TICKS_HELD = 20
 SECONDS_PER_UNTRIED_STAGE = 200e-6  # what a stage is taken to cost before any has been timed
 

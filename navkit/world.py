@@ -13,7 +13,7 @@ import math
 import os
 import reprlib
 import time
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from numbers import Integral
 from typing import Any, NamedTuple, Self, TypeVar, Unpack
 
@@ -24,8 +24,11 @@ from navkit.fields.cache import FieldCache, FieldRequest
 from navkit.fields.flow_field import FlowField
 from navkit.formats.files import blaming, read_bytes
 from navkit.geometry.arguments import (
+    AreaCosts,
     FieldAlgorithm,
+    GridHeuristic,
     IntArray,
+    PathAlgorithm,
     PointLike,
     PointsLike,
     as_count,
@@ -36,8 +39,8 @@ from navkit.geometry.arguments import (
 from navkit.geometry.scalars import LARGEST_NUMBER, as_flag, as_number
 from navkit.geometry.shapes.reading import Shape
 from navkit.graphs.graph import Graph, route_request
-from navkit.graphs.puzzles.solving import solve_request
-from navkit.graphs.route import Route, Successors
+from navkit.graphs.puzzles.solving import Goal, SolveOptions, solve_request
+from navkit.graphs.route import Route, RouteOptions, Successors
 from navkit.map.map import Map
 from navkit.map.prepare import PrepareRequest
 from navkit.map.query.path import Path
@@ -219,7 +222,7 @@ class World:
         *,
         radius: float,
         max_speed: float,
-        costs: Mapping[str, float] | None = None,
+        costs: AreaCosts | None = None,
         **settings: Unpack[Settings],
     ) -> Agent:
         """Add an agent. One that would overlap a wall is put at the nearest place where it fits.
@@ -253,7 +256,7 @@ class World:
         *,
         radius: float | Iterable[float],
         max_speed: float | Iterable[float],
-        costs: Mapping[str, float] | None = None,
+        costs: AreaCosts | None = None,
         **settings: Unpack[Settings],
     ) -> Group:
         """Add many agents at once, which is much quicker than `add_agent` for each.
@@ -308,12 +311,12 @@ class World:
         priority: float = 0,
         on_done: Callable[[Job[Path]], object] | None = None,
         radius: float = 0,
-        algorithm: str = "auto",
+        algorithm: PathAlgorithm = "auto",
         weight: float = 1,
-        costs: Mapping[str, float] | None = None,
+        costs: AreaCosts | None = None,
         partial: bool = False,
         smooth: bool = False,
-        heuristic: str = "auto",
+        heuristic: GridHeuristic = "auto",
         anytime: bool = False,
     ) -> Job[Path]:
         """Ask for a path, to be found by the coming ticks within their budgets.
@@ -366,7 +369,7 @@ class World:
         priority: float = 0,
         on_done: Callable[[Job[FlowField]], object] | None = None,
         radius: float = 0,
-        costs: Mapping[str, float] | None = None,
+        costs: AreaCosts | None = None,
         algorithm: FieldAlgorithm = "auto",
     ) -> Job[FlowField]:
         """Ask for a flow field, to be built by the coming ticks within their budgets.
@@ -415,7 +418,8 @@ class World:
         *,
         priority: float = 0,
         on_done: Callable[[Job[Route]], object] | None = None,
-        **options: Any,
+        anytime: bool = False,
+        **options: Unpack[RouteOptions],
     ) -> Job[Route]:
         """Ask for a route on one of the game's own graphs, to be found by the coming ticks.
 
@@ -425,8 +429,9 @@ class World:
             goal: The node where it should end.
             priority: Requests with a higher number go first. 0 by default.
             on_done: A function that is called with the job when it finishes.
-            **options: Those of `Graph.find_path`; or `anytime=True` and those of
-                `Graph.anytime_paths`.
+            anytime: If true, the job has a rough route in `best_so_far` early, and improves it as
+                `Graph.anytime_paths` does. False by default.
+            **options: Those of `Graph.find_path`, or with `anytime` those of `anytime_paths`.
 
         Returns:
             A job whose result is a `Route`.
@@ -434,18 +439,18 @@ class World:
         Raises:
             InputError: If an argument is wrong.
         """
-        work = Rewindable(lambda: route_request(graph, start, goal, **options))
+        work = Rewindable(lambda: route_request(graph, start, goal, anytime, **options))
         return self._submit(work, priority, on_done, is_external=True)
 
     def request_solve(
         self,
         start: Hashable,
-        goal: Hashable | Callable[[Any], object],
+        goal: Goal,
         successors: Successors,
         *,
         priority: float = 0,
         on_done: Callable[[Job[Route]], object] | None = None,
-        **options: Any,
+        **options: Unpack[SolveOptions],
     ) -> Job[Route]:
         """Ask for the solution of a puzzle, to be found by the coming ticks.
 

@@ -3,12 +3,14 @@
 import doctest
 import inspect
 import math
+import shutil
 
 import numpy as np
 import pytest
 
 import navkit
 import navkit.debug
+from tests.conftest import ROOT
 
 PUBLIC = {
     name: getattr(package, name) for package in (navkit, navkit.debug) for name in package.__all__
@@ -42,7 +44,8 @@ EXAMPLES = {name: one.__doc__ for name, one in documented().items() if ">>>" in 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_gives_what_it_shows(name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)  # some examples write files
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")  # some read a level from there
+    monkeypatch.chdir(tmp_path)  # and some write files
     scope = {"navkit": navkit, "np": np, "math": math}
     test = doctest.DocTestParser().get_doctest(EXAMPLES[name], scope, name, None, None)
     report = []

@@ -10,12 +10,18 @@ from navkit.cli.window import LINE, PADDING, Window, draw_panel
 from navkit.debug import palette
 from navkit.debug.marks import Color
 from navkit.debug.on_pygame import render_text
+from navkit.geometry.arguments import PathAlgorithm
 from navkit.grid.grid import Grid
 
 Cell = tuple[int, int]
 
 COLUMNS, ROWS = 32, 22
-TITLES = {"bfs": "BFS", "dijkstra": "Dijkstra", "astar": "A*", "jps": "JPS"}
+TITLES: dict[PathAlgorithm, str] = {
+    "bfs": "BFS",
+    "dijkstra": "Dijkstra",
+    "astar": "A*",
+    "jps": "JPS",
+}
 HELP = {
     "drag": "draw or erase walls,",
     "": "or move an end",
@@ -54,7 +60,7 @@ class SearchViewer(Window):
         self.ends = [(5, 11), (28, 13)]
         self._pace, self._steps_owed, self._is_paused = FIRST_PACE, 0.0, False
         self._side = 1  # of a cell, in pixels
-        self._boards: dict[str, pygame.Rect] = {}
+        self._boards: dict[PathAlgorithm, pygame.Rect] = {}
         self._pointer: Cell | None = None
         self._held_end: int | None = None
         self._brush: bool | None = None  # what a drag makes of the cells: walkable, or not
@@ -159,7 +165,7 @@ class SearchViewer(Window):
         rows += [("", text, color) for text, color in {"": OPEN, **KEY, pace: palette.GREY}.items()]
         draw_panel(screen, rows)
 
-    def _captions(self, name: str) -> list[tuple[str, Color]]:
+    def _captions(self, name: PathAlgorithm) -> list[tuple[str, Color]]:
         stepper = self.steppers[name]
         counts = f"{TITLES[name]}: {stepper.expanded} expanded, {len(stepper.open)} open"
         if stepper.done:
@@ -169,7 +175,7 @@ class SearchViewer(Window):
         costs = f"g {visit.g:.2f}   h {visit.h:.2f}   f {visit.f:.2f}" if visit else ""
         return [(counts, palette.GROUND), (costs, palette.YELLOW)]
 
-    def _draw_board(self, board: pygame.Surface, name: str) -> None:
+    def _draw_board(self, board: pygame.Surface, name: PathAlgorithm) -> None:
         stepper, side = self.steppers[name], self._side
 
         def middle(cell: Cell) -> tuple[float, float]:

@@ -4,13 +4,13 @@ A map has two sides. `Map` is the public Python class, which holds the lock and 
 `Backend` is the compiled side, which searches and steering read.
 
 - `map`: `Map`, with every public query and edit.
-- `backend`: `Backend`, which each kind of map extends.
+- `backend`: `Backend`, which each kind of map extends, and `QueryFilter`, what a query may cross.
 - `query/`: how a query is answered.
 - `edit/`: how an edit reaches the backend.
 - `obstacles`, `areas`, `links`: the handles that edits return.
-- `query_filter`: what a query may cross, and at what cost.
 - `terrain`: the map's areas, and the filters made from them.
 - `derived_meshes`: copies of the map with forbidden areas cut out.
 - `prepare`: `Map.prepare` as work that can pause.
+- `saving/`: maps to files and back.
 - `records`: constants and C structs.
 """

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import shapely
@@ -17,11 +17,18 @@ from navkit.geometry.shapes.reading import Shape, read_shapes
 from navkit.geometry.shapes.union import union_of
 from navkit.map.edit.footprints import Bounds
 
-if TYPE_CHECKING:
-    from navkit.map.map import Map
-
 MAX_AREAS = 100_000
 MAX_PARTS = 1 << 12  # of one area
+
+
+class AreaOwner(Protocol):
+    """What the handle needs of its `Map`."""
+
+    def _has_area(self, area: "Area") -> bool: ...
+
+    def _remove_area(self, area: "Area") -> None: ...
+
+    def _pickle_part(self, part: "Area") -> tuple[Any, ...]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +55,9 @@ class Area:
     """What a unit of length costs in it, unless a query overrides that. Open ground costs 1."""
     id: int = 0
     """A number that identifies it on its map, and stays the same in a saved map."""
-    _map: "Callable[[], Map | None]" = field(default=lambda: None, repr=False)  # weak
+    _map: Callable[[], AreaOwner | None] = field(
+        default=lambda: None, repr=False
+    )  # a weak reference
     heights: Heights = None
     """On a 3D mesh, the least and greatest height that it was given; otherwise None."""
 
@@ -59,7 +68,7 @@ class Area:
     def is_removed(self) -> bool:
         """Whether it has been removed from its map."""
         map = self._map()
-        return map is not None and map._editor.edit_queue.desired(self.id) is not self
+        return map is not None and not map._has_area(self)
 
     def remove(self) -> None:
         """Take the area off its map. Removing it again does nothing.
@@ -67,9 +76,7 @@ class Area:
         Its name may still be given in `costs`.
         """
         if map := self._map():
-            with map._lock:
-                if not self.is_removed:
-                    map._editor.change_area(self.id, None)
+            map._remove_area(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if (map := self._map()) is None:

@@ -51,7 +51,7 @@ class Backend:
 
     tolerance: f64  # in map units; lengths below this are rounding error
     widest_radius: f64  # a wider body needs the terrain's `wide_backend`; infinite on a mesh
-    # lent by `borrow_search`, since their scratch space is costly to make
+    # Lent by `borrow_search`, since their scratch space is costly to make.
     idle_searches: list[PathSearch]
     up: Writable[i32]  # the axis of height in the game's points: FLAT, Y_UP or Z_UP
     is_stacked: Writable[Bool]  # whether some floors lie over others
@@ -75,8 +75,8 @@ class Backend:
         if whole is not None:
             self.up, self.floor_reach = whole.up, whole.floor_reach
         self.idle_searches = []
-        search = self.borrow_search()  # so that the first query is quick
-        search.version = -1  # shapes may yet be laid before that
+        search = self.borrow_search()  # made now, so that the first query is quick
+        search.version = -1  # shapes may yet be laid before that query
         search.release()
 
     @kernel(public=True)

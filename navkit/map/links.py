@@ -1,13 +1,21 @@
 """Off-mesh links: ladders, jumps, teleporters and drops."""
 
-import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from navkit.errors import InputError
+from navkit.geometry.arguments import Point
 
-if TYPE_CHECKING:
-    from navkit.map.map import Map
+
+class LinkOwner(Protocol):
+    """What the handle needs of its `Map`."""
+
+    def _has_link(self, link: "Link") -> bool: ...
+
+    def _remove_link(self, link: "Link") -> None: ...
+
+    def _pickle_part(self, part: "Link") -> tuple[Any, ...]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +26,9 @@ class Link:
     be set.
     """
 
-    start: tuple[float, ...]
+    start: Point
     """The point where it begins, in map units."""
-    end: tuple[float, ...]
+    end: Point
     """The point where it ends."""
     cost: float
     """What crossing it costs, as the length of open ground that would cost the same."""
@@ -32,21 +40,21 @@ class Link:
     """Whether an agent waits on it until the game calls `Agent.finish_link`."""
     id: int
     """A number that identifies it on its map, and stays the same in a saved map."""
-    _map: "weakref.ref[Map]" = field(repr=False)
+    _map: Callable[[], LinkOwner | None] = field(repr=False)  # a weak reference
 
     @property
     def is_removed(self) -> bool:
         """Whether it has been removed from its map."""
         map = self._map()
-        return map is not None and self not in map._backend.links
+        return map is not None and not map._has_link(self)
 
     def remove(self) -> None:
         """Take the link off its map. Removing it again does nothing.
 
         Agents that are on it still get across.
         """
-        if (map := self._map()) and not self.is_removed:
-            map._editor.remove_link(self)
+        if map := self._map():
+            map._remove_link(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if (map := self._map()) is None:

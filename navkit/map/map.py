@@ -26,6 +26,7 @@ from navkit.geometry.arguments import (
     Point,
     PointLike,
     PointsLike,
+    UpAxis,
     as_count,
     as_floats,
     as_path,
@@ -40,13 +41,13 @@ from navkit.map.edit.editor import Editor
 from navkit.map.edit.footprints import Placement, read_footprint
 from navkit.map.links import Link
 from navkit.map.obstacles import Obstacle
-from navkit.map.prepare import PrepareRequest
+from navkit.map.prepare import Precomputing, PrepareRequest
 from navkit.map.query.batch import PathBatch
 from navkit.map.query.batch_threads import solve_all
-from navkit.map.query.flee import flee
+from navkit.map.query.flee import flee_aims, safest_place
 from navkit.map.query.path import Path
 from navkit.map.query.path_request import PathRequest
-from navkit.map.query.queries import Queries
+from navkit.map.query.queries import PathOptions, Queries
 from navkit.map.query.results import Hit, Nearest, Paths
 from navkit.map.query.stepping import NodeLabeller, SteppedPathSearch
 from navkit.map.records import ADDED_GROUND, MAX_GOALS, MAX_LINKS, OBSTACLE, REMOVED_GROUND
@@ -64,8 +65,10 @@ if TYPE_CHECKING:
 MAX_SHAPES = 1_000_000
 MAX_WORKERS = 256
 MAX_RANDOM_POINTS = 100_000_000
-# Below this share of usable ground, drawing again is given up for moving the draws clear.
-RAREST_ROOM = 1 / 500
+# `random_points` stops drawing again once under this share of its draws are clear of walls. It
+# counts a few hits in advance, so that bad luck in the first draws does not stop it.
+MIN_HIT_RATE, ASSUMED_HITS = 1 / 500, 20
+MIN_DRAWS = 256  # at a time
 
 
 def _as_goals(points: PointsLike, name: str, up: int) -> FloatArray:
@@ -75,6 +78,7 @@ def _as_goals(points: PointsLike, name: str, up: int) -> FloatArray:
 
 
 def _ground_change(shape: Shape, up: int, kind: int) -> Placement:
+    """Read the shape of `add_ground` or `remove_ground`."""
     footprint = read_footprint(shape, up, is_obstacle=False)
     if footprint.has_lines:
         raise InputError("shape has a line, which has no area; a thin wall is an obstacle")
@@ -93,8 +97,8 @@ class Map(ABC):
     changing anything.
     """
 
-    _labeller = NodeLabeller()
-    _edits_undo_preparing = False
+    _labeller = NodeLabeller()  # names the nodes of `step_path`
+    _edits_undo_preparing = False  # whether an edit ends an unfinished `prepare`
 
     def __init__(self, terrain: Terrain) -> None:
         self._terrain, self._backend, self._lock = terrain, terrain.backend, terrain.backend.lock
@@ -107,7 +111,7 @@ class Map(ABC):
 
         @property
         def area(self) -> float:
-            """The walkable area."""
+            """The walkable area, in square map units."""
 
         @property
         def bounds(self) -> tuple[float, float, float, float]:
@@ -173,19 +177,38 @@ class Map(ABC):
                 start, goal, radius, algorithm, weight, costs, partial, smooth, heuristic
             )
 
-    def step_path(self, start: PointLike, goal: PointLike, **options: Any) -> Stepper[Path]:
+    def step_path(
+        self,
+        start: PointLike,
+        goal: PointLike,
+        *,
+        radius: float = 0,
+        algorithm: PathAlgorithm = "auto",
+        weight: float = 1,
+        costs: AreaCosts | None = None,
+        partial: bool = False,
+        smooth: bool = False,
+        heuristic: GridHeuristic = "auto",
+    ) -> Stepper[Path]:
         """Set up `find_path` to be run one expansion at a time, to watch how it searches.
 
         Args:
             start: Where the path begins.
             goal: Where it should end.
-            **options: Any of the options of `find_path`.
+            radius: Of the body, in map units. 0 by default.
+            algorithm: See `find_path`.
+            weight: See `find_path`.
+            costs: Overrides the costs of areas, by name.
+            partial: See `find_path`.
+            smooth: See `find_path`.
+            heuristic: See `find_path`.
 
         Returns:
             A stepper, whose `result()` is the path. An edit of the map makes it start over.
         """
         with self._lock:
-            request = PathRequest(start, goal, self._options(**options))
+            options = self._options(radius, algorithm, weight, costs, partial, smooth, heuristic)
+            request = PathRequest(start, goal, options)
             return Stepper(SteppedPathSearch(request, self._labeller), self._lock)
 
     def find_paths(
@@ -210,7 +233,13 @@ class Map(ABC):
             starts: The points where the paths begin.
             goals: One goal for each start.
             workers: How many threads search side by side, from 1 (the default) to 256.
-            **options: Any of the options of `find_path`, for all the paths.
+            radius: Of the body, in map units. 0 by default.
+            algorithm: See `find_path`.
+            weight: See `find_path`.
+            costs: Overrides the costs of areas, by name.
+            partial: See `find_path`.
+            smooth: See `find_path`.
+            heuristic: See `find_path`.
 
         Returns:
             The paths, in the order asked.
@@ -325,7 +354,7 @@ class Map(ABC):
             >>> field.direction((1, 5)), field.distance((1, 5))
             ((1.0, 0.0), 8.0)
         """
-        from navkit.fields.cache import flow_field  # fields are built on the kinds of map
+        from navkit.fields.cache import flow_field  # fields import both kinds of map
 
         self._backend.preview_edits()
         return flow_field(self, goals, radius, costs, algorithm)
@@ -347,13 +376,12 @@ class Map(ABC):
         Returns:
             The place, or None if `start` is off the ground.
         """
-        dangers, reach = (
-            _as_goals(threats, "threats", self._backend.up),
-            as_number(distance, "distance"),
-        )
-        return flee(
-            self, as_points([start], "start", up=self._backend.up)[0], dangers, reach, radius
-        )
+        up = self._backend.up
+        dangers, reach = _as_goals(threats, "threats", up), as_number(distance, "distance")
+        origin = as_points([start], "start", up=up)[0]
+        aims = flee_aims(origin, reach, up)
+        paths = self.find_paths(np.tile(origin, (len(aims), 1)), aims, radius=radius, partial=True)
+        return safest_place(self._queries, paths, dangers, reach, radius)
 
     def prepare(self, progress: Callable[[float], object] | None = None) -> None:
         """Precompute tables from which shortest paths come several times sooner.
@@ -379,7 +407,7 @@ class Map(ABC):
                 progress(work.progress)
 
     @property
-    def up(self) -> str | None:
+    def up(self) -> UpAxis | None:
         """The axis of height on a 3D mesh, `"y"` or `"z"`. None on a flat map."""
         return None
 
@@ -520,16 +548,19 @@ class Map(ABC):
             raise InputError(f"a body of radius {radius} fits nowhere on this map")
         if radius == 0:
             return self._sample(n, generator)
-        kept = [np.empty((0, len(corner)))]
+        return self._sample_clear(n, generator, radius)
+
+    def _sample_clear(self, n: int, generator: "np.random.Generator", radius: float) -> FloatArray:
+        """Draw points until `n` are clear of walls. If too few are, move the rest clear."""
+        kept = []
         drawn = found = 0
-        while found < n and (found + 20) > drawn * RAREST_ROOM:
-            draws = self._sample(max(n - found, 256), generator)
+        while found < n and found + ASSUMED_HITS > drawn * MIN_HIT_RATE:
+            draws = self._sample(max(n - found, MIN_DRAWS), generator)
             kept.append(draws[self._queries.contains_each(draws, radius)])
             drawn, found = drawn + len(draws), found + len(kept[-1])
-        moved = [self.nearest(p, radius=radius) for p in self._sample(max(n - found, 0), generator)]
-        return np.concatenate([*kept, np.array(moved, dtype=np.float64).reshape(-1, len(corner))])[
-            :n
-        ]
+        rest = self._sample(max(n - found, 0), generator)
+        moved = np.array([self.nearest(point, radius=radius) for point in rest], dtype=np.float64)
+        return np.concatenate([*kept, moved.reshape(rest.shape)])[:n]
 
     def _repr_svg_(self) -> str:
         from navkit.debug import Drawing
@@ -540,16 +571,25 @@ class Map(ABC):
     def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
         """Points spread evenly over the ground."""
 
-    def _options(self, *arguments: Any, **keywords: Any) -> Any:
-        """Those of a blocking query."""
+    def _options(
+        self,
+        radius: float = 0,
+        algorithm: PathAlgorithm = "auto",
+        weight: float = 1,
+        costs: AreaCosts | None = None,
+        partial: bool = False,
+        smooth: bool = False,
+        heuristic: GridHeuristic = "auto",
+    ) -> PathOptions:
+        """Check the options of a blocking query, which from here on sees all edits."""
         self._backend.preview_edits()
-        return self._queries.options(*arguments, **keywords)
+        return self._queries.options(radius, algorithm, weight, costs, partial, smooth, heuristic)
 
     def _speedups(self) -> object:
-        """What `prepare` changes."""
+        """The tables that `prepare` makes. They are compared, to tell when it has made more."""
         return self._backend.prepared
 
-    def _preparation(self) -> Any:
+    def _preparation(self) -> Precomputing:
         """The work that a `PrepareRequest` does."""
         return self._backend.new_preparation()
 
@@ -691,12 +731,9 @@ class Map(ABC):
             raise InputError(f"name must be a string, not {reprlib.repr(name)}")
         plan, heights = read_prism(shape, self._backend.up, elevation)
         region, rate = read_region(plan), as_cost(cost, "cost")
-        edit_queue = self._editor.edit_queue
-        may_be_full = len(self._terrain.areas) + len(edit_queue) >= MAX_AREAS
-        if (
-            may_be_full
-            and len(edit_queue.areas() if edit_queue else self._terrain.areas) >= MAX_AREAS
-        ):
+        edit_queue, laid = self._editor.edit_queue, self._terrain.areas
+        may_be_full = len(laid) + len(edit_queue) >= MAX_AREAS  # the exact count is slow
+        if may_be_full and len(edit_queue.areas() if edit_queue else laid) >= MAX_AREAS:
             raise InputError(f"a map holds at most {MAX_AREAS:,} areas")
         area = Area(region, name, rate, self._editor.new_id(), weakref.ref(self), heights)
         self._editor.change_area(area.id, area)
@@ -782,15 +819,31 @@ class Map(ABC):
     def _handle(self, id: int) -> Obstacle:
         obstacle = self._obstacles.get(id)
         if obstacle is None:
-            obstacle = self._obstacles[id] = Obstacle(self, id)
+            obstacle = self._obstacles[id] = Obstacle(self, self._editor, id)
         return obstacle
+
+    def _has_area(self, area: Area) -> bool:
+        return self._editor.edit_queue.desired(area.id) is area
+
+    def _remove_area(self, area: Area) -> None:
+        with self._lock:
+            if self._has_area(area):
+                self._editor.change_area(area.id, None)
+
+    def _has_link(self, link: Link) -> bool:
+        return link in self._backend.links
+
+    def _remove_link(self, link: Link) -> None:
+        with self._lock:
+            if self._has_link(link):
+                self._editor.remove_link(link)
 
     @abstractmethod
     def _change_ground(self, placement: Placement) -> None:
         """Add ground, or dig it out."""
 
     def _trying(self) -> AbstractContextManager[None]:
-        """Round an edit that is undone before anything else sees it."""
+        """Wrap an edit that will be undone before anything else sees it."""
         return nullcontext()
 
     # Pickles hold the names of the three `_unpickle` methods, so those must never change.

@@ -1,7 +1,7 @@
 """The handle through which a game moves, toggles and removes an obstacle."""
 
 from operator import methodcaller
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import shapely
 
@@ -10,12 +10,10 @@ from navkit.geometry.arguments import Point, PointLike
 from navkit.geometry.positions import as_point
 from navkit.geometry.records import FLAT, Y_UP
 from navkit.geometry.scalars import LARGEST_NUMBER, as_flag
+from navkit.map.edit.editor import Editor
 from navkit.map.edit.footprints import Placement
 from navkit.map.records import OBSTACLE
 from navkit.scheduler.lock import synchronized
-
-if TYPE_CHECKING:
-    from navkit.map.map import Map
 
 
 @synchronized
@@ -35,8 +33,9 @@ class Obstacle:
         True
     """
 
-    def __init__(self, map: "Map", id: int) -> None:
-        self._map, self._editor, self._lock, self._id = map, map._editor, map._lock, id
+    def __init__(self, map: object, editor: Editor, id: int) -> None:
+        self._map = map  # kept alive by its obstacles, and pickled with them
+        self._editor, self._lock, self._id = editor, editor.lock, id
 
     @property
     def id(self) -> int:
@@ -50,14 +49,14 @@ class Obstacle:
         An obstacle that stands on every floor of a 3D mesh has a height of 0, and keeps it.
         """
         footprint, position, _, _ = self._placement()
-        up, height = self._map._backend.up, sum(footprint.heights or ()) / 2
+        up, height = self._editor.backend.up, sum(footprint.heights or ()) / 2
         x, y = position
         return (x, y) if up == FLAT else (x, height, y) if up == Y_UP else (x, y, height)
 
     @position.setter
     def position(self, position: PointLike) -> None:
         footprint, _, kind, enabled = self._placement()
-        up = self._map._backend.up
+        up = self._editor.backend.up
         point = list(as_point(position, "position", up))
         rise = point.pop(up) - self.position[up] if up else 0
         if rise and footprint.heights:

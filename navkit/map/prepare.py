@@ -4,15 +4,34 @@ A mesh builds hub labels, and a grid builds subgoals, landmarks and labels. This
 that work, for the blocking call, `World.request_prepare` and `request_map` alike.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Protocol
 
+from navkit.map.backend import Backend
 from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import finish
 
-if TYPE_CHECKING:
-    from navkit.map.map import Map
+ENDED_BY_AN_EDIT = -1  # as a bookmark
 
-ENDED_BY_AN_EDIT = -1
+
+class Precomputing(Protocol):
+    """The precomputation of one kind of map."""
+
+    @property
+    def progress(self) -> float:
+        """The share that is done, from 0 to 1."""
+
+    def run(self, budget: Budget) -> bool: ...
+
+
+class Preparable(Protocol):
+    """What this module needs of a `Map`."""
+
+    _backend: Backend
+    _edits_undo_preparing: bool
+
+    def _speedups(self) -> object: ...
+
+    def _preparation(self) -> Precomputing: ...
 
 
 class PrepareRequest:
@@ -22,23 +41,22 @@ class PrepareRequest:
     over.
     """
 
-    def __init__(self, map: "Map") -> None:
+    def __init__(self, map: Preparable) -> None:
         self._map = map
-        self._work: Any = None
-        self._spent = self._version = 0
+        self._work: Precomputing | None = None  # None until it first runs
+        self._spent = 0  # units of work since `_work` began
+        self._version = 0  # of the map when it began
         self._is_done = False
         self.progress = 0.0
 
     def run(self, budget: Budget) -> bool:
-        map = self._map
-        if self._work is None:
-            self._begin()
+        map, work = self._map, self._work or self._begin()
         if self._is_done or self._is_ended():
             return True
         before, unspent = map._speedups(), budget.work_unspent
-        self._is_done = bool(self._work.run(budget))
+        self._is_done = work.run(budget)
         self._spent += unspent - budget.work_unspent
-        self.progress = max(self.progress, self._work.progress)
+        self.progress = max(self.progress, work.progress)
         if map._speedups() != before:
             map._backend.note_change()
             self._begin()  # what is left now follows from the map alone
@@ -51,7 +69,7 @@ class PrepareRequest:
         """Do nothing: it borrows no scratch space, so it keeps its progress."""
 
     def bookmark(self) -> int | None:
-        """The work that it has done; None if it has not begun."""
+        """The units of work done, ENDED_BY_AN_EDIT, or None if it has not begun."""
         if self._work is None:
             return None
         if not self._map._edits_undo_preparing and self._map._backend.is_prepared():
@@ -59,7 +77,7 @@ class PrepareRequest:
         return ENDED_BY_AN_EDIT if self._is_ended() else self._spent
 
     def return_to(self, bookmark: int | None) -> None:
-        """Going back means starting over."""
+        """Go back to a bookmark, by starting over and doing that much work again."""
         is_in_step = not (self._is_done or self._map._edits_undo_preparing)
         if is_in_step and bookmark == self.bookmark():
             return
@@ -71,9 +89,11 @@ class PrepareRequest:
             elif bookmark > 0:
                 self.run(Budget(bookmark))
 
-    def _begin(self) -> None:
+    def _begin(self) -> Precomputing:
         self._work, self._spent = self._map._preparation(), 0
         self._version = self._map._backend.version
+        return self._work
 
     def _is_ended(self) -> bool:
+        """Whether an edit has made the work useless, as it does on a grid."""
         return self._map._edits_undo_preparing and self._version != self._map._backend.version

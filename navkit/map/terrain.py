@@ -50,7 +50,7 @@ class TerrainState(NamedTuple):
     kept: dict[ExcludedAreas, KeptMesh]
     temporary: dict[ExcludedAreas, DerivedMesh]
     area_caches: dict[Backend, AreaCache]
-    own: Any = None  # whatever a subclass adds
+    own: Any = None  # whatever else the kind of map needs to go back
 
 
 class Terrain(ABC):

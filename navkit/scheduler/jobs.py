@@ -91,7 +91,7 @@ class Job(Generic[Result_co]):
     ) -> None:
         self._scheduler, self._priority, self._on_done = scheduler, priority, on_done
         self._work = work  # None once the job is done
-        # true for the game's requests, and false for the world's own planning
+        # True for the game's requests, and false for the world's own planning.
         self._is_capped = is_capped
         self._is_external = False  # it works on the game's own objects, which no snapshot holds
         self._error: Exception | None = None
@@ -383,6 +383,8 @@ Result = TypeVar("Result")
 
 
 class Resumable(Protocol):
+    """Any work that can pause. `run` returns whether it has finished."""
+
     def run(self, budget: Budget) -> bool: ...
 
 

@@ -196,12 +196,12 @@ def test_forbidden_areas_are_mended_into_stacked_floors(seed):
 
 
 def test_a_map_without_a_world_keeps_its_chart_once_its_areas_keep_changing():
-    asked, quiet, charts = town("mesh"), town("mesh"), []
+    asked, quiet, caches = town("mesh"), town("mesh"), []
     for x in range(42, 54):
         for map in (asked, quiet):
             map.add_area(navkit.rect(x, -1, 1, SIDE + 2), "mud", cost=2)
         assert asked.find_path(WEST, EAST).cost == pytest.approx(14 + x - 41)
-        charts.append(asked._terrain._area_caches[asked._backend])
-    assert charts[0] is not charts[1]
-    assert charts[4] is charts[-1]
+        caches.append(asked._terrain._area_caches[asked._backend])
+    assert caches[0] is not caches[1]
+    assert caches[4] is caches[-1]
     assert in_play(asked).snapshot() == in_play(quiet).snapshot()

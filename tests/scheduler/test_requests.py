@@ -163,7 +163,7 @@ def test_raising_job_loses_no_other():
         scheduler.submit(Chore(1, holding, KeyError("boom"))),
         scheduler.submit(Chore(1, holding)),
     )
-    scheduler.run(Budget(), 10, lambda: 1)
+    scheduler.run(Budget(), 10)
     assert (broken.done, sound.done, sound.result(), holding) == (True, True, "done", set())
     with pytest.raises(KeyError, match="boom"):
         broken.result()
@@ -173,10 +173,10 @@ def test_few_jobs_hold_scratch_space_at_once():
     scheduler, holding, jobs = Scheduler(World(navkit.Grid([[1]])).map._editor), set(), []
     for priority in itertools.islice(itertools.cycle(range(23)), 200):
         jobs.append(scheduler.submit(Chore(4, holding), priority))
-        scheduler.run(Budget(), 10, lambda: 1)
+        scheduler.run(Budget(), 10)
         assert len(holding) <= MAX_STARTED
     while scheduler:
-        scheduler.run(Budget(), 10, lambda: 1)
+        scheduler.run(Budget(), 10)
     assert all(job.done for job in jobs)
 
 

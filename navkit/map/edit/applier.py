@@ -23,7 +23,7 @@ from navkit.map.query.queries import Queries
 from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
 from navkit.map.terrain import TerrainState
 
-# The pieces of a shape that is being laid have keys from here up, and so count as the newest.
+# The pieces of a shape that is being laid have keys from here up, so they win over all others.
 # Those of one that is being lifted count down from -1.
 FIRST_PIECE = (1 << 62) + 1
 
@@ -42,7 +42,7 @@ class UndoStep(NamedTuple):
 
     key: int | None  # of the shape that changed; None for a change of an area or of a grid's cells
     placement: Placement | None  # what stood under that key before
-    # for each patcher that followed the change, the patch that undoes that
+    # For each patcher that followed the change, the patch that undoes that.
     patches: Patches
 
 
@@ -94,7 +94,7 @@ class EditApplier:
         self.staged_edit: StagedEdit | None = None
         self.is_sliced = False  # true in a tick, where other work may come between the stages
         self.revision = Revision()
-        # since they were last reported; None until a world listens
+        # Since they were last reported; None until a world listens.
         self.changes: list[MapChange] | None = None
         self._steps: list[UndoStep] = []  # of the stage under way
         self._tiling: AreaTiles | None = None  # of the area that was last laid in parts

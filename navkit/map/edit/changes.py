@@ -36,11 +36,12 @@ class ChangeListeners:
         self._references: list[weakref.ref[ChangeListener]] = []
 
     def new_listener(self) -> ChangeListener:
-        watcher = ChangeListener()
-        self._references = [*(known for known in self._references if known()), weakref.ref(watcher)]
-        return watcher
+        listener = ChangeListener()
+        alive = [reference for reference in self._references if reference()]
+        self._references = [*alive, weakref.ref(listener)]
+        return listener
 
     def tell(self, bounds: Bounds, effects: int) -> None:
         for reference in self._references:
-            if watcher := reference():
-                watcher.tell(bounds, effects)
+            if listener := reference():
+                listener.tell(bounds, effects)

@@ -45,14 +45,14 @@ class EditQueue:
 
     def __init__(self, applier: EditApplier, bounds: Bounds) -> None:
         self._applier = applier
-        # the merged edits, by key, oldest first
+        # The merged edits, by key, oldest first.
         self._queue: OrderedDict[int, PendingEdit] = OrderedDict()
         self.recent: list[QueuedEdit] = []  # every edit since the last merge
         self._latest: dict[int, PendingEdit] = {}  # the last of those for each key
-        # the queued shapes that block, which agents keep out of meanwhile
+        # The queued shapes that block, which agents keep out of meanwhile.
         self.awaited = ShapeIndex(bounds)
         self.count = 0  # of all the edits ever added; it gives each a serial number
-        # by key, the serial number of its earliest edit that waits
+        # By key, the serial number of its earliest edit that waits.
         self._serials: OrderedDict[int, int] = OrderedDict()
         self._ticks_behind = 0  # how many ticks in a row have left edits waiting
 
@@ -103,8 +103,8 @@ class EditQueue:
     def areas(self) -> list[Area]:
         """Every area as the game has left it, in order of id."""
         every = {area.id: whole_of(area) for area in self._applier.terrain.areas}
-        wishes = sorted((every | self._queue | self._latest).items())
-        return [one for _, one in wishes if isinstance(one, Area)]
+        edits = sorted((every | self._queue | self._latest).items())
+        return [one for _, one in edits if isinstance(one, Area)]
 
     def edits_from(self, count: int) -> Iterator[QueuedEdit]:
         """The waiting edits after the first `count`. Later edits only add to this order."""

@@ -41,7 +41,7 @@ from navkit.map.links import Link
 from navkit.map.query.queries import Queries
 from navkit.map.records import CLOSES, OPENS
 
-# If this many edits come with no tick between, they are made there and then.
+# If this many edits come with no tick between, they are all applied at once.
 MAX_RECENT_EDITS = 8192
 
 
@@ -100,7 +100,7 @@ class Editor:
     def place(self, key: int, desired: PendingEdit) -> None:
         """Apply or queue an edit: `desired` is what should stand under that key from now on."""
         self.edit_count += 1
-        if self.defers and self.applier.changes is None:  # it was copied without its world
+        if self.defers and self.applier.changes is None:  # the map was copied without its world
             self.flush()
             self.defers = False
         if self.defers:

@@ -4,7 +4,7 @@ A `Footprint` is a shape's geometry, which is read and cleaned once. A `Placemen
 footprint stands, so moving an obstacle makes no new geometry.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -38,7 +38,9 @@ class Footprint:
 
     __slots__ = ("bounds", "center", "contour", "heights", "parts")
 
-    def __init__(self, parts: list[Any], contour: Contour, heights: Heights = None) -> None:
+    def __init__(
+        self, parts: list[shapely.Geometry], contour: Contour, heights: Heights = None
+    ) -> None:
         self.parts, self.contour, self.heights = parts, contour, heights
         left, top, right, bottom = self.bounds = contour.bounds
         self.center: PlanPoint = (left + right) / 2, (top + bottom) / 2

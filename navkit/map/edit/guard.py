@@ -4,7 +4,8 @@ It waits until no batch of searches is reading the backend, and it puts off Ctrl
 is whole. Otherwise a `KeyboardInterrupt` could leave a mesh half edited.
 """
 
-# `signal` wraps this one, and takes as long as a small edit to turn handlers into enums.
+# The `signal` module wraps this one, and its conversion of handlers to enums takes as long as a
+# small edit.
 import _signal  # type: ignore[import-not-found]
 import threading
 from typing import Any
@@ -29,7 +30,7 @@ class EditGuard:
 
     def __init__(self, lock: MapLock) -> None:
         self._lock = lock
-        self._handler: Any = None  # the game's own, while this one stands in for it
+        self._handler: Any = None  # the game's handler of Ctrl-C, while the guard replaces it
         self._is_pressed = False
 
     def __enter__(self) -> None:
@@ -45,5 +46,5 @@ class EditGuard:
             if self._is_pressed:
                 _signal.raise_signal(_signal.SIGINT)
 
-    def _hear(self, number: int, frame: Any) -> None:
+    def _hear(self, number: int, frame: object) -> None:
         self._is_pressed = True

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-
 import cython
 
 from navkit.geometry.arguments import FloatArray
@@ -15,8 +13,15 @@ from navkit.map.query.path import Path, found_path, new_path, record_of
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import PathOptions
 from navkit.map.records import QUERIES_PER_BATCH, PathRecordArray, SearchOptions
-from navkit.native import Bool, Floats, check_signals, i32, kernel
+from navkit.native import Bool, Floats, Writable, check_signals, i32, kernel
 from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget, Task
+
+
+@kernel
+class StopFlag:
+    """Tells the batches on other threads to give up. A `threading.Event` is slower to make."""
+
+    is_set: Writable[Bool]
 
 
 @kernel
@@ -48,7 +53,7 @@ class PathBatch(Task):
         self.cells, self.crossings = IntList(), IntList()
 
     def solve(
-        self, starts: FloatArray, goals: FloatArray, options: PathOptions, stop: threading.Event
+        self, starts: FloatArray, goals: FloatArray, options: PathOptions, stop: StopFlag
     ) -> list[Path]:
         """Return a path for each pair of rows, or fewer if `stop` is set meanwhile."""
         self.query_filter, self.options = options.query_filter, options.values
@@ -61,7 +66,7 @@ class PathBatch(Task):
         self._begin_next()
         budget = Budget()
         done: Bool = False
-        while not (done or stop.is_set()):
+        while not (done or stop.is_set):
             check_signals()
             budget.work_left = WORK_PER_SIGNAL_CHECK
             with cython.nogil:

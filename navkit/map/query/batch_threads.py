@@ -1,11 +1,10 @@
 """Shares the queries of `Map.find_paths` among threads, a batch at a time."""
 
 import itertools
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from navkit.geometry.arguments import FloatArray
-from navkit.map.query.batch import PathBatch
+from navkit.map.query.batch import PathBatch, StopFlag
 from navkit.map.query.path import Path
 from navkit.map.query.queries import PathOptions
 from navkit.map.records import QUERIES_PER_BATCH
@@ -22,11 +21,11 @@ def solve_all(
     # Several batches a worker, so that none is left waiting for a slow one.
     size = QUERIES_PER_BATCH if workers == 1 else len(starts) // (8 * workers)
     size = min(max(size, 1), QUERIES_PER_BATCH)
-    offsets, stop = iter(range(0, len(starts), size)), threading.Event()
+    offsets, stop = iter(range(0, len(starts), size)), StopFlag()
     batches: dict[int, list[Path]] = {}
 
     def work() -> None:
-        while not stop.is_set() and (first := next(offsets, None)) is not None:
+        while not stop.is_set and (first := next(offsets, None)) is not None:
             rows = slice(first, first + size)
             batch = _take_batch(idle)
             batches[first] = batch.solve(starts[rows], goals[rows], options, stop)
@@ -42,7 +41,7 @@ def solve_all(
                 for helper in helpers:
                     result_of(helper)
             finally:
-                stop.set()  # only the main thread hears Ctrl-C
+                stop.is_set = True  # only the main thread hears Ctrl-C
     return list(itertools.chain.from_iterable(batches[first] for first in sorted(batches)))
 
 

@@ -6,7 +6,7 @@ provided that the body gets there before a threat could.
 """
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,31 +14,30 @@ from navkit.geometry.arguments import FloatArray, Point
 from navkit.geometry.axes import with_heights
 from navkit.geometry.scalars import LARGEST_NUMBER
 from navkit.map.query.path import Path
-
-if TYPE_CHECKING:
-    from navkit.map.map import Map
+from navkit.map.query.queries import Queries
 
 # Staying put, and 24 directions at two ranges: the far ones lead on round bends.
 RING = np.array([(x, y) for x in range(-3, 4) for y in range(-3, 4) if 3 in (abs(x), abs(y))]) / 3
 AIMS = np.vstack([(0, 0), RING, 3 * RING])
 
 
-def flee(
-    backend: "Map", start: FloatArray, threats: FloatArray, reach: float, radius: float
+def flee_aims(start: FloatArray, reach: float, up: int) -> FloatArray:
+    """The points to find partial paths toward."""
+    return np.clip(start + reach * with_heights(AIMS, 0, up), -LARGEST_NUMBER, LARGEST_NUMBER)
+
+
+def safest_place(
+    queries: Queries, paths: Iterable[Path], threats: FloatArray, reach: float, radius: float
 ) -> Point | None:
-    aims = np.clip(
-        start + reach * with_heights(AIMS, 0, backend._backend.up), -LARGEST_NUMBER, LARGEST_NUMBER
-    )
+    """Follow each path for at most `reach`, and return the safest of the places so reached."""
     best, safest = None, (-math.inf, -math.inf)
-    options = backend._options(radius)
-    for path in backend.find_paths(
-        np.tile(start, (len(aims), 1)), aims, radius=radius, partial=True
-    ):
+    options = queries.options(radius)
+    for path in paths:
         walk = min(reach, _length_on_foot(path))
         place = path.point_at(walk)
-        place = place and backend.nearest(place, radius=radius)
+        place = place and queries.nearest(place, radius)
         if place is not None:
-            lead = backend._queries.find_nearest(place, threats, options)[1].cost
+            lead = queries.find_nearest(place, threats, options)[1].cost  # of the nearest threat
             if lead < safest[0]:
                 continue
             safety = (lead, float(_lengths(threats - place).min(initial=math.inf)))

@@ -166,7 +166,9 @@ class LinkSearch(BestFirst):
                 if NOWHERE in (target.entrance.cell, target.landing.cell):
                     target.entrance.cell = target.landing.cell = NOWHERE
             self.fitted += 1
-            budget.spend(1)  # whether or not it was known, so that history changes no count
+            budget.spend(
+                1
+            )  # even if it was fitted already, so that earlier queries change no count
         return True
 
     @kernel
@@ -196,12 +198,14 @@ class LinkSearch(BestFirst):
         for index in range(self.nodes.count):
             target = cython.address(self.nodes.items[index])
             target.cost = INFINITY
-            target.bound = min(target.bound, self.bounds.best)  # the rest were not settled
+            target.bound = min(
+                target.bound, self.bounds.best
+            )  # Dijkstra stopped before it settled the rest
         self._offer_legs(self.nodes.link_count)
 
     @kernel(inline=True)
     def _entry(self, origin: i32, target: i32) -> i32:
-        """As an origin, the number after the last link's stands for the start."""
+        """Pack a pair of nodes. As an origin, `link_count` stands for the start."""
         return origin * self.nodes.count + target
 
     @kernel(inline=True)

@@ -273,7 +273,7 @@ class Path:
 
 
 def describe_path(path: Path) -> dict[str, Any]:
-    """A way round standing bodies is only points, and belongs to no map."""
+    """The path as a document. An agent's way round standing bodies belongs to no map."""
     return {
         "status": path.outcome,
         "points": np.frombuffer(path.packed_points).reshape(-1, 2),

@@ -119,7 +119,7 @@ class PathRequest:
         return True, self.restarts, self.weight, self.path, -1
 
     def return_to(self, bookmark: tuple[Any, ...]) -> None:
-        """The map must be as it was at the bookmark."""
+        """Go back to a bookmark by redoing its work. The map must be as it was then."""
         is_undisturbed: Bool = self.last_version == self.options.queries.backend.last_version
         if is_undisturbed and not self.is_done and bookmark[0] and bookmark == self.bookmark():
             return
@@ -148,7 +148,7 @@ class PathRequest:
         }
 
     def name_method(self, algorithm: object, heuristic: object) -> None:
-        """Whether they suit the map is found out when it next runs."""
+        """Set these two for a restored request. They are checked when it next runs."""
         self.options.algorithm, self.options.heuristic, self.version = algorithm, heuristic, -1
 
     @kernel(public=True)

@@ -238,16 +238,16 @@ def test_edits_wait_for_a_request_that_they_keep_restarting(kind, edits_areas, m
     monkeypatch.setattr("navkit.pacing.MAX_TICKS_HELD", 10_000)
     world = in_play(kind)
     world.map.add_area(navkit.rect(30, 30, 20, 20), "mud", cost=3)
-    job, backlogs = world.request_path(START, GOAL), []
+    job, queue_lengths = world.request_path(START, GOAL), []
     for crate in crates(1000):
         world.tick(budget_ms=0, dt=0)
-        backlogs.append(len(world.map._editor.edit_queue))
+        queue_lengths.append(len(world.map._editor.edit_queue))
         if job.done:
             break
         world.map.add_area(crate, "fire", cost=2) if edits_areas else world.map.add_obstacle(crate)
     assert job.done
     assert job.result()
-    assert backlogs[-3:] == list(range(backlogs[-3], backlogs[-3] + 3))
+    assert queue_lengths[-3:] == list(range(queue_lengths[-3], queue_lengths[-3] + 3))
 
 
 @both_kinds

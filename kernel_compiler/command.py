@@ -31,6 +31,8 @@ from kernel_compiler.sources import Package
 
 KIND = os.environ.get("NAVKIT_BUILD", "release")
 CACHE = Path("build", "cache")
+# The other kinds compile the same C as a release, with other flags.
+C_FOLDER = Path("build", "checked" if KIND == "checked" else "release")
 SHARED = f"{HOME}.shared"  # Cython's own support code, compiled once for all the extensions
 GCC_FLAGS = {
     "release": ["-O3"],
@@ -91,7 +93,7 @@ class BuildKernels(build_ext):
         sources = ext.cython_sources
         cython_input = sources, DIRECTIVES, version("Cython")
         generated = _cached(cython_input, ".c", lambda target: _run_cython(sources, target))
-        c_file = Path("build", KIND, *ext.name.split(".")).with_suffix(".c")
+        c_file = C_FOLDER.joinpath(*ext.name.split(".")).with_suffix(".c")
         code = c_code.adjusted(generated.read_text(encoding="utf-8"))
         c_file.parent.mkdir(parents=True, exist_ok=True)
         c_file.write_text(code, encoding="utf-8")

@@ -1,7 +1,5 @@
 """Making the right kind of field for a map, and remaking one when the map has changed."""
 
-from typing import Any
-
 import cython
 
 from navkit.fields.field import Field
@@ -13,6 +11,7 @@ from navkit.geometry.positions import as_position
 from navkit.geometry.scalars import as_number, as_vec
 from navkit.grid.backend import GridBackend
 from navkit.map.backend import QueryFilter
+from navkit.map.saving.archive import Document
 from navkit.native import Bool, f64, kernel
 from navkit.navmesh.backend import MeshBackend
 
@@ -61,7 +60,7 @@ def unspread_copy(old: Field, query_filter: QueryFilter) -> Field:
     return field_from(query_filter, describe_field(old))
 
 
-def describe_field(field: Field) -> dict[str, Any]:
+def describe_field(field: Field) -> Document:
     """Return what `field_from` needs to make the field again."""
     start, end = field.flood.gate.start, field.flood.gate.end
     return {
@@ -73,7 +72,7 @@ def describe_field(field: Field) -> dict[str, Any]:
 
 
 @kernel(public=True)
-def field_from(query_filter: QueryFilter, saved: dict[str, Any]) -> Field:
+def field_from(query_filter: QueryFilter, saved: Document) -> Field:
     radius, gate = as_number(saved["radius"], "radius"), saved["gate"]
     field = blank_field(query_filter, radius, bool(saved["by_steps"]))
     if gate is None:

@@ -3,7 +3,7 @@
 import math
 import reprlib
 from collections.abc import Iterable, Sequence, Sized
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,7 +84,7 @@ def _is_text(rows: object) -> bool:
     return isinstance(rows, list) and len(rows) > 0 and isinstance(rows[0], str)
 
 
-def _as_array(values: object, name: str) -> NDArray[Any]:
+def _as_array(values: object, name: str) -> NDArray[np.generic]:
     """Convert to an array. Nested lists are checked first, so that a message names the row."""
     if isinstance(values, list | tuple) and all(hasattr(row, "__len__") for row in values):
         _check_rows(values, name)

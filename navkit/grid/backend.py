@@ -1,7 +1,6 @@
 """The grid's implementation of `Backend`, through which queries and steering see any map."""
 
 import math
-from typing import Any
 
 import cython
 import numpy as np
@@ -71,7 +70,7 @@ class GridBackend(Backend):
     # In cell space: the box round the cells that were walls then and are open now.
     opened_extent: Extent
 
-    def __init__(self, table: CellTable, tolerance: f64, whole: Any = None) -> None:
+    def __init__(self, table: CellTable, tolerance: f64, whole: Backend | None = None) -> None:
         self.cell_table, self.regions = table, CellRegions(table)
         self.bitboards, self.plain_costs = Bitboards(table, table.stop_table), CellCosts()
         for row in range(table.height):
@@ -275,15 +274,14 @@ class GridBackend(Backend):
         coords = self.cell_table.coords(cell)
         return Vec(coords.x, coords.y)
 
-    def cells(self, path: Any) -> Any:
+    def cells(self, path: Path) -> list[tuple[int, int]]:
         """List the (x, y) of the cells that a path crosses, leaving out those under links."""
-        route: Path = path
-        link_points = {index for index, _ in route.links}
+        link_points = {index for index, _ in path.links}
         cells: list[tuple[int, int]] = []
-        for index in range(route.point_count):
-            is_walked = index + 1 < route.point_count and index not in link_points
-            end = route.point(index + is_walked)
-            ray = begin_ray(self.cell_table, route.point(index), end)
+        for index in range(path.point_count):
+            is_walked = index + 1 < path.point_count and index not in link_points
+            end = path.point(index + is_walked)
+            ray = begin_ray(self.cell_table, path.point(index), end)
             while not ray.is_over:
                 coords = self.cell_table.coords(ray.cell)
                 if not cells or cells[len(cells) - 1] != (coords.x - 1, coords.y - 1):

@@ -137,6 +137,15 @@ class CellTable:
         return self.move_table[self.open_neighbors[cell]]
 
     @kernel(inline=True)
+    def body_moves(self, cell: i64, radius: f64) -> i32:
+        """The directions in which a body's path may leave the cell. Each move works both ways."""
+        moves = self.moves(cell) & self.allowed_moves
+        if self.cuts_corners and radius > 0:  # only a point can graze a corner
+            straight = moves & STRAIGHT_MOVES
+            moves &= STRAIGHT_MOVES | (straight & (straight >> 1 | straight << 3)) << 4
+        return moves
+
+    @kernel(inline=True)
     def coords(self, cell: i32) -> Coords:
         row = cell // self.stride
         return Coords(cell - row * self.stride, row)

@@ -1,8 +1,8 @@
 """The public handle on a hierarchical route, whose legs are found as they are needed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from navkit.geometry.arguments import Point
+from navkit.geometry.arguments import AreaCosts, Point
 from navkit.map.map import Map
 from navkit.map.query.path import Path
 from navkit.map.query.status import PathStatus
@@ -17,7 +17,7 @@ class CoarseRoute:
     leg after another, each as a `Path` on the grid as it is by then.
     """
 
-    def __init__(self, grid: Map, coarse_path: Path, costs: Mapping[str, float] | None) -> None:
+    def __init__(self, grid: Map, coarse_path: Path, costs: AreaCosts | None) -> None:
         self._grid, self._costs = grid, None if costs is None else dict(costs)
         self.status: PathStatus = coarse_path.status
         """Whether the route reaches the goal, and if not, why."""

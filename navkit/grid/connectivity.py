@@ -1,6 +1,9 @@
-"""Which cells can be walked between, kept right through edits."""
+"""The connected regions of a grid, which answer whether a goal is reachable without a search.
 
-from typing import Any
+Each open cell has a label, and a union-find says which labels are one region. Opening a cell merges
+its neighbours' labels. Closing one floods from each of its sides until the floods meet, or run out
+and so reveal a part that has been cut off.
+"""
 
 from navkit.geometry.arrays import IntList, append_ints, zeroed
 from navkit.geometry.vectors import distance
@@ -13,13 +16,16 @@ from navkit.search.connectivity import SplitFinder, find_set, merge_sets, new_se
 
 @kernel
 class CellRegions(Regions):
-    """No corner rule joins cells that touch only at a corner, so a region is joined by sides."""
+    """The region of every cell, kept right through edits.
+
+    Regions are joined by the sides of cells, since no move passes between two walls that touch.
+    """
 
     table: CellTable
     labels: Ints  # by cell; 0 for a wall
     merged: IntList  # the union-find of labels
-    most_labels: i32  # once edits have made more labels than this, all cells are labelled afresh
-    splits: SplitFinder
+    max_labels: i32  # once edits have made more labels than this, all cells are labelled afresh
+    splits: SplitFinder  # scratch for `_split`
 
     def __init__(self, table: CellTable) -> None:
         self.table, self.labels = table, zeroed("i32", table.count())
@@ -27,7 +33,8 @@ class CellRegions(Regions):
         self.relabel()
 
     @kernel(gil=True)
-    def copy(self, table: CellTable) -> Any:
+    def copy(self, table: CellTable) -> "CellRegions":
+        """Return a copy for a copy of the table. It can be read, but cannot follow edits."""
         other: CellRegions = CellRegions.__new__(CellRegions)
         other.table, other.labels, other.merged = table, self.labels.base.copy(), IntList()
         append_ints(other.merged, self.merged, 0, self.merged.count)
@@ -35,6 +42,7 @@ class CellRegions(Regions):
 
     @kernel
     def relabel(self) -> None:
+        """Label all cells afresh, in one pass."""
         self.merged.count = 0
         self.merged.push(0)
         stride = self.table.stride
@@ -46,7 +54,7 @@ class CellRegions(Regions):
             if left != above and left != 0 and above != 0:
                 left = merge_sets(self.merged, left, above)
             self.labels[cell] = left or above or new_set(self.merged)
-        self.most_labels = self.merged.count + self.table.count() // 8 + 8
+        self.max_labels = self.merged.count + self.table.count() // 8 + 8
 
     @kernel(inline=True)
     def region(self, cell: i64) -> i32:
@@ -58,7 +66,7 @@ class CellRegions(Regions):
 
     @kernel
     def least_line(self, location: Location, other: Location) -> f64:
-        """A path runs between the centres, and an agent's between the points themselves."""
+        """The lesser of two distances: a path runs between centres, an agent between points."""
         if NOWHERE in (location.cell, other.cell):
             return INFINITY
         first, last = self.table.coords(location.cell), self.table.coords(other.cell)
@@ -73,8 +81,8 @@ class CellRegions(Regions):
 
     @kernel
     def follow_edit(self, cell: i32) -> None:
-        """The cell has just been opened or closed."""
-        if self.merged.count > self.most_labels:
+        """Update the labels after this cell has been opened or closed."""
+        if self.merged.count > self.max_labels:
             self.relabel()
         elif self.table.is_open[cell]:
             label: i32 = 0

@@ -2,7 +2,7 @@
 
 import contextlib
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Self, TypedDict, Unpack
 
 import numpy as np
@@ -13,7 +13,7 @@ from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names
 from navkit.formats.raster import level_cells
 from navkit.formats.reading import File, read_level
-from navkit.geometry.arguments import FloatArray, Point, PointLike, as_count, as_points
+from navkit.geometry.arguments import AreaCosts, FloatArray, Point, PointLike, as_count, as_points
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.grid import saving
 from navkit.grid.areas.filters import GridTerrain
@@ -286,7 +286,7 @@ class Grid(Map):
         return left + (x + 0.5) * size, top + (y + 0.5) * size
 
     def replanner(
-        self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
+        self, start: PointLike, goal: PointLike, *, costs: AreaCosts | None = None
     ) -> GridReplanner:
         """Make a search to one goal that repairs itself as cells change, by D* Lite.
 
@@ -313,7 +313,7 @@ class Grid(Map):
         return GridReplanner(self._queries, first, last, costs)
 
     def coarse_route(
-        self, start: PointLike, goal: PointLike, *, costs: Mapping[str, float] | None = None
+        self, start: PointLike, goal: PointLike, *, costs: AreaCosts | None = None
     ) -> CoarseRoute:
         """Find the waypoints of a long route now, and each leg only when it is needed.
 

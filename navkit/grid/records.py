@@ -1,6 +1,6 @@
 """The directions and coordinates that all of a grid's kernels use."""
 
-from navkit.native import Array, Struct, i32, i64
+from navkit.native import Array, Struct, i32
 
 # Directions 0 to 3 are +x, +y, -x and -y. Direction 4 + n is the diagonal between n and n + 1.
 FIRST_DIAGONAL = 4
@@ -16,12 +16,4 @@ class Coords(Struct):
     y: i32
 
 
-class FloodNode(Struct):
-    """A subgoal in a flood."""
-
-    cost: i64
-    coords: Coords
-
-
 CoordsArray = Array[Coords]
-FloodNodeArray = Array[FloodNode]

@@ -1,8 +1,6 @@
 """The public replanner of a grid, which keeps a D* Lite search in step with the map."""
 
-from collections.abc import Mapping
-
-from navkit.geometry.arguments import PointLike
+from navkit.geometry.arguments import AreaCosts, PointLike
 from navkit.grid.search.dstar import GridDStarLite
 from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
@@ -19,15 +17,13 @@ class GridReplannerCore:
 
     queries: Queries
     # The game's costs of areas, to find the query filter again after an edit.
-    costs: Mapping[str, float] | None
+    costs: AreaCosts | None
     query_filter: QueryFilter
     search: GridDStarLite
     earlier_expansions: i64  # by the searches that had to be replaced
     lock: MapLock
 
-    def __init__(
-        self, queries: Queries, start: i32, goal: i32, costs: Mapping[str, float] | None
-    ) -> None:
+    def __init__(self, queries: Queries, start: i32, goal: i32, costs: AreaCosts | None) -> None:
         self.queries = queries
         self.query_filter = queries.query_filter(costs)
         self.lock = queries.backend.lock

@@ -42,11 +42,11 @@ class WideMeshPatcher(MeshPatcher):
     """
 
     def __init__(
-        self, backend: MeshBackend, arrays: GridArrays, allowed: Any, floor: BoolArray
+        self, backend: MeshBackend, arrays: GridArrays, allowed: BoolArray, base_cells: BoolArray
     ) -> None:
         super().__init__(backend, ShapeIndex(arrays.bounds), {})
         self._arrays, self._allowed = arrays, allowed
-        self._floor, self._cells = floor, floor.copy()
+        self._base_cells, self._cells = base_cells, base_cells.copy()
 
     def update_within(self, bounds: Bounds) -> Any:
         window = self._arrays.window_around(bounds)
@@ -81,9 +81,9 @@ class WideMeshPatcher(MeshPatcher):
         for block in set((rows // BLOCK * across + columns // BLOCK).tolist()):
             top, left = (BLOCK * index for index in divmod(block, across))
             window = np.s_[top : top + BLOCK, left : left + BLOCK]
-            cells, floor = self._cells[window], self._floor[window]
-            self._put_shape(2 * block + 1, REMOVED_GROUND, cells < floor, (left, top))
-            self._put_shape(2 * block + 2, ADDED_GROUND, cells > floor, (left, top))
+            cells, base_cells = self._cells[window], self._base_cells[window]
+            self._put_shape(2 * block + 1, REMOVED_GROUND, cells < base_cells, (left, top))
+            self._put_shape(2 * block + 2, ADDED_GROUND, cells > base_cells, (left, top))
 
     def _put_shape(self, key: int, kind: int, cells: BoolArray, first: tuple[int, int]) -> None:
         """Set one shape to these cells of a block, whose first column and row are `first`."""
@@ -106,35 +106,35 @@ class AllowedCells:
         self._arrays, self._area_raster = arrays, AreaRaster(arrays)
         self._allowed = np.ones((arrays.rows, arrays.columns), bool)
         self.set_excluded(excluded, arrays.bounds)
-        # Without obstacles, so that lifting one adds no ground.
-        self.floor = arrays.open_within(np.s_[:, :], heeds_obstacles=False) & self._allowed
-        self.backend: Any = None
+        # The cells to build the mesh on. They include those under obstacles, so that removing
+        # an obstacle adds no ground.
+        self.base_cells = arrays.open_within(np.s_[:, :], heeds_obstacles=False) & self._allowed
+        self.backend: MeshBackend  # set once the mesh is built
 
     @functools.cached_property
     def patcher(self) -> WideMeshPatcher:
-        return WideMeshPatcher(self.backend, self._arrays, self._allowed, self.floor)
+        return WideMeshPatcher(self.backend, self._arrays, self._allowed, self.base_cells)
 
     def set_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> None:
         (areas, is_forbidden), window = split_excluded(excluded), self._arrays.window_around(bounds)
-        self._allowed[window] = ~is_forbidden[
-            without_border(self._area_raster.of(tuple(areas)))[window]
-        ]
+        cell_areas = without_border(self._area_raster.of(tuple(areas)))
+        self._allowed[window] = ~is_forbidden[cell_areas[window]]
 
     def describe(self) -> Document:
-        return {"ground": self.floor}
+        return {"ground": self.base_cells}
 
 
 def build_wide_mesh(
-    arrays: GridArrays, whole: GridBackend, excluded: ExcludedAreas, saved: Any
+    arrays: GridArrays, whole: GridBackend, excluded: ExcludedAreas, saved: Document | None
 ) -> DerivedMesh:
     """Build the mesh of the cells outside the excluded areas, or restore a saved one."""
     exclusion = AllowedCells(arrays, excluded)
     if saved is not None:
-        require(saved["ground"].shape == exclusion.floor.shape, "a mesh")
-        exclusion.floor = saved["ground"] != 0
-    if not exclusion.floor.any():
+        require(saved["ground"].shape == exclusion.base_cells.shape, "a mesh")
+        exclusion.base_cells = saved["ground"] != 0
+    if not exclusion.base_cells.any():
         return DerivedMesh(Backend(arrays.tolerance, whole), excluded)
-    outline = outline_cells(exclusion.floor, arrays.size, arrays.origin)
+    outline = outline_cells(exclusion.base_cells, arrays.size, arrays.origin)
     exclusion.backend = MeshBackend(triangulate(outline), whole)
     derived = DerivedMesh(exclusion.backend, excluded, exclusion)
     if saved is not None:

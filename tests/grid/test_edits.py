@@ -97,7 +97,7 @@ def test_a_replanner_walks_a_map_as_it_is_discovered():
     assert replanner.expanded < fresh_work
 
 
-def test_layers_read_like_arrays():
+def test_walkable_and_cost_read_like_arrays():
     grid = Grid([[1, 0, 1]], cost=[[1, 2, 3]])
     grid.walkable[grid.cost > 2] = False
     assert (~grid.walkable).tolist() == [[False, True, True]]
@@ -108,14 +108,14 @@ def test_layers_read_like_arrays():
 
 def test_a_bad_edit_changes_nothing():
     grid = Grid(np.ones((3, 4)))
-    for layer, key, value, cause in [
+    for view, key, value, cause in [
         (grid.walkable, (3, 0), False, "3 rows and 4 columns"),
         (grid.walkable, (0.5, 1), False, "3 rows and 4 columns"),
         (grid.walkable, 0, [0, 0], "shape"),
         (grid.cost, 0, [1, 2, -3, 4], "must be from 0"),
     ]:
         with pytest.raises(InputError, match=cause):
-            layer[key] = value
+            view[key] = value
     with pytest.raises(ValueError, match="read-only"):
         grid.walkable[0][0] = False
     assert np.all(grid.walkable)

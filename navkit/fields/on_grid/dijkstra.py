@@ -5,7 +5,7 @@ from navkit.fields.on_grid.solver import CellLabel, CellSolver
 from navkit.fields.records import NO_LINK, FlowSample
 from navkit.grid.records import FIRST_DIAGONAL
 from navkit.map.records import Location
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.native import INFINITY, f64, i32, i64, kernel
 
 
 @kernel
@@ -19,16 +19,6 @@ class DijkstraSolver(CellSolver):
         self.relax(source.cell, source.cost, source_index)
 
     @kernel(inline=True)
-    def _can_step(self, cell: i32, direction: i32) -> Bool:
-        """Whether a move is legal, either way. A body with a radius cuts no corner."""
-        if not (self.table.moves(cell) & self.table.allowed_moves) >> direction & 1:
-            return False
-        if direction < FIRST_DIAGONAL or self.radius == 0:
-            return True
-        mask: i32 = self.table.open_neighbors[cell]
-        return (mask >> (direction & 3)) & (mask >> ((direction + 1) & 3)) & 1 != 0
-
-    @kernel(inline=True)
     def _cost_by(self, cell: i32, direction: i32) -> f64:
         """The cost of a way that steps into this cell along that direction, and goes on from it."""
         length = 1.0 if direction < FIRST_DIAGONAL else self.table.diagonal_cost
@@ -36,16 +26,18 @@ class DijkstraSolver(CellSolver):
 
     @kernel
     def expand(self, cell: i64) -> None:
+        moves = self.table.body_moves(cell, self.radius)
         for direction in range(8):
-            if self._can_step(cell, direction):
+            if moves >> direction & 1:
                 other = cell + self.table.offsets[direction]
                 self.relax(other, self._cost_by(cell, direction), self.source_of(cell))
 
     @kernel
     def best_offer(self, cell: i32, reached: f64) -> CellLabel:
         label = CellLabel(INFINITY, 0)
+        moves = self.table.body_moves(cell, self.radius)
         for direction in range(8):
-            if self._can_step(cell, direction):
+            if moves >> direction & 1:
                 other = cell + self.table.offsets[direction]
                 label = self.better_label(label, self._cost_by(other, direction), other, reached)
         return label
@@ -57,12 +49,10 @@ class DijkstraSolver(CellSolver):
         if source.cell == location.cell:
             end = location.point if source.link == NO_LINK else source.point
             return FlowSample(end, end, cost, source.link, True)
+        moves = self.table.body_moves(location.cell, self.radius)
         for direction in range(8):
             other = location.cell + self.table.offsets[direction]
-            if (
-                self._can_step(location.cell, direction)
-                and self._cost_by(other, direction) < sample.cost
-            ):
+            if moves >> direction & 1 and self._cost_by(other, direction) < sample.cost:
                 center = self.table.center(self.table.coords(other))
                 sample = FlowSample(center, center, self._cost_by(other, direction), NO_LINK, False)
         sample.cost = cost

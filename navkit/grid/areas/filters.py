@@ -5,12 +5,11 @@ copy in which their cells are walls. A body wider than a cell gets a filter on t
 """
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.geometry.arguments import AreaCosts, BoolArray, FloatArray, IntArray
 from navkit.grid.areas.raster import AreaRaster
 from navkit.grid.arrays import GridArrays, without_border
 from navkit.grid.backend import GridBackend
@@ -22,12 +21,18 @@ from navkit.grid.wide_mesh import build_wide_mesh, cost_areas
 from navkit.map.areas import Area, area_bounds
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.derived_meshes import MAX_DERIVED_MESHES, Costs, DerivedMesh, ExcludedAreas
-from navkit.map.terrain import Terrain, TerrainState
+from navkit.map.edit.patcher import Patches
+from navkit.map.saving.archive import Document
+from navkit.map.terrain import AreaCache, Terrain, TerrainState
 from navkit.navmesh.areas.area_cache import MeshAreaCache
 from navkit.navmesh.areas.cutter import FlatCutter
 from navkit.navmesh.backend import MeshBackend
 
 CELLS_ACROSS_A_PART = 64  # a large area is added in square parts of this side
+
+
+CostAreas: TypeAlias = tuple[AreaCache | None, tuple[Area, ...]]
+"""The areas that stand for the cells' costs on a wide mesh, and where they lie on it."""
 
 
 class FilteredGrid(NamedTuple):
@@ -62,7 +67,7 @@ class GridTerrain(Terrain):
 
     def forget_costs(self) -> None:
         """Drop the areas that stand for the cells' costs on the wide meshes."""
-        self._cost_area_caches: dict[tuple[QueryFilter, Backend], tuple[Any, tuple[Area, ...]]] = {}
+        self._cost_area_caches: dict[tuple[QueryFilter, Backend], CostAreas] = {}
 
     def new_patcher(self) -> GridPatcher:
         return GridPatcher(self, self.shape_index)
@@ -70,7 +75,7 @@ class GridTerrain(Terrain):
     def part_side(self) -> float:
         return CELLS_ACROSS_A_PART * self.arrays.size
 
-    def toggle(self, area: Area, patches: list[Any]) -> None:
+    def toggle(self, area: Area, patches: Patches) -> None:
         super().toggle(area, patches)
         self.guiding_count = 0
         filtered, self._filtered = self._filtered, {}
@@ -114,7 +119,7 @@ class GridTerrain(Terrain):
         return super().state()._replace(own=own)
 
     def return_to(self, state: TerrainState) -> None:
-        """The cells have been put back already, in all the grounds that are now in use."""
+        """The cells have been put back already, in all the backends that are now in use."""
         in_step = self._filtered if self.frozen_areas == state.areas else {}
         super().return_to(state)
         costs, filtered, (self._widened, self._cost_area_caches), speedups = state.own
@@ -148,7 +153,7 @@ class GridTerrain(Terrain):
             allowed = states & is_allowed[self._cell_areas()[cells]]
             backend.edit(cells, allowed.view(np.uint8), self.is_trial)
 
-    def backend_for(self, costs: Mapping[str, float] | None, is_wide: bool) -> Backend:
+    def backend_for(self, costs: AreaCosts | None, is_wide: bool) -> Backend:
         if is_wide:
             return self._derived_mesh(self.excluded_by(self.checked(costs))).backend
         return self.query_filter(costs).backend
@@ -157,7 +162,7 @@ class GridTerrain(Terrain):
         """Return the mesh of the whole grid, for bodies that are wider than a cell."""
         return self._derived_mesh(()).backend
 
-    def new_derived_mesh(self, excluded: ExcludedAreas, saved: Any) -> DerivedMesh:
+    def new_derived_mesh(self, excluded: ExcludedAreas, saved: Document | None) -> DerivedMesh:
         return build_wide_mesh(self.arrays, self.whole, excluded, saved)
 
     def widened(self, narrow: QueryFilter) -> QueryFilter:
@@ -174,7 +179,7 @@ class GridTerrain(Terrain):
             wide.costs, wide.is_wide = narrow.costs, True
         return self._widened[narrow]
 
-    def _cache_costs(self, narrow: QueryFilter, mesh: Backend) -> tuple[Any, tuple[Area, ...]]:
+    def _cache_costs(self, narrow: QueryFilter, mesh: Backend) -> CostAreas:
         """Turn the cells' costs under a filter into areas on a wide mesh, once."""
         if narrow.is_uniform:
             return None, ()

@@ -1,4 +1,8 @@
-"""Places a grid's landmarks, and measures the way to each."""
+"""Placing a grid's landmarks, and measuring the distance from each to every cell or subgoal.
+
+They give the ALT heuristic (Goldberg and Harrelson, 2005): see `navkit.search.landmarks`. All of
+them lie in the largest region, each as far as can be from those before.
+"""
 
 import numpy as np
 
@@ -18,9 +22,9 @@ from navkit.scheduler.budget import Budget, Task
 from navkit.search.landmarks import LANDMARK_STEPS, LandmarkPicker, Landmarks
 from navkit.search.records import LANDMARK_COUNT
 
-LANDMARK_WORK_PER_CELL = 8.0  # in edge visits
+LANDMARK_WORK_PER_CELL = 8.0  # in edges visited; it limits the landmarks until `prepare()`
 MIN_LANDMARKS = 4
-REGION_SAMPLES: i64 = 1024
+REGION_SAMPLES: i64 = 1024  # the largest region is judged from about this many cells
 
 
 @kernel
@@ -31,7 +35,7 @@ class LandmarkStage(GridStage):
     them. So the first landmark is the root itself.
     """
 
-    flood: Task
+    flood: Task  # the search that `flood_from` begins
     landmarks: Landmarks
     picker: LandmarkPicker
     landmark_count: i32
@@ -48,10 +52,12 @@ class LandmarkStage(GridStage):
 
     @kernel
     def flood_from(self, root: i32) -> None:
+        """Begin a search from this node to all others."""
         pass
 
     @kernel
     def cost_to(self, node: i32) -> f64:
+        """The cost that the finished search has found; infinite if there is no way."""
         return INFINITY
 
     @kernel(gil=True)
@@ -95,7 +101,7 @@ class LandmarkStage(GridStage):
 
 @kernel(gil=True)
 def in_largest_region(regions: CellRegions, cells: IntArray) -> i32:
-    """The index of one of the first cells of the region that has most of them."""
+    """The index in `cells` of an early cell of the region that holds most of them."""
     stride: i32 = 1 + len(cells) // REGION_SAMPLES
     sample: Ints = np.array(cells[::stride], np.int32)
     for index in range(sample.shape[0]):
@@ -107,6 +113,8 @@ def in_largest_region(regions: CellRegions, cells: IntArray) -> i32:
 
 @kernel
 class SubgoalLandmarkStage(LandmarkStage):
+    """Landmarks on the subgoal graph. With `is_full` it places all, whatever they cost."""
+
     subgoals: Subgoals
     graph_flood: SubgoalFlood
 
@@ -133,6 +141,8 @@ class SubgoalLandmarkStage(LandmarkStage):
 
 @kernel
 class CellLandmarkStage(LandmarkStage):
+    """Landmarks on the cells, for a grid whose costs vary or a query that asks for them."""
+
     search: CellSearch
 
     def __init__(self, regions: CellRegions, costs: CellCosts, landmark_count: i32) -> None:
@@ -144,6 +154,7 @@ class CellLandmarkStage(LandmarkStage):
         LandmarkStage.__init__(self, self.search, table.count(), landmark_count, root)
 
     def publish(self, is_preferred: Bool) -> None:
+        """Hand them to the costs. With `is_preferred`, queries use them without asking."""
         costs = self.search.costs
         costs.landmarks, costs.landmarks_edit_count = self.landmarks, self.search.table.edit_count
         costs.default_landmark_count = self.landmark_count if is_preferred else 0

@@ -1,12 +1,10 @@
 """The simple subgoal graph (Uras, Koenig and Hernández, 2013), and Dijkstra's algorithm on it."""
 
-from typing import Any
-
 import cython
 
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.grid.cells import DIAGONAL_QUANTUM, CellTable, magnitude
-from navkit.grid.records import FIRST_DIAGONAL, FloodNode, FloodNodeArray
+from navkit.grid.records import FIRST_DIAGONAL, Coords
 from navkit.grid.search.bitboards import Bitboards
 from navkit.grid.search.subgoals import (
     SCAN_IN_CELLS,
@@ -15,14 +13,24 @@ from navkit.grid.search.subgoals import (
     UNLIMITED_SCAN,
     Subgoals,
 )
-from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
+from navkit.native import INFINITY, Array, Bool, Ints, Struct, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget, Task
 from navkit.search.bucket_queues import BucketRing
 
-QUANTUM_BITS = 32  # a weight is a whole number of `DIAGONAL_QUANTUM`
+QUANTUM_BITS = 32  # a cost is a whole number of `DIAGONAL_QUANTUM`, so a cell is 1 << 32
 UNREACHED: i64 = 1 << 62
-BATCH = 64  # a flood files its gains once it has this many
+BATCH = 64  # a flood queues its improved nodes once it has this many
 RESETS_PER_WORK = 64
+
+
+class FloodNode(Struct):
+    """What a `SubgoalFlood` knows of one subgoal."""
+
+    cost: i64  # from the root, in units of `DIAGONAL_QUANTUM`
+    coords: Coords  # kept beside the cost, so that relaxing an edge reads one place in memory
+
+
+FloodNodeArray = Array[FloodNode]
 
 
 @kernel
@@ -53,8 +61,8 @@ class SubgoalGraph:
         """List a node's edges. Call it for each node in order. Returns the work done."""
         first = self.targets.count
         # Both add edges, and C may make the calls of one expression in either order.
-        scanned = self._look(node, 0)
-        scanned += self._look(node, 1)
+        scanned = self._scan_quadrant(node, 0)
+        scanned += self._scan_quadrant(node, 1)
         for edge in range(first, self.targets.count):
             other = self.targets.items[edge]
             self.links.push(node)
@@ -73,7 +81,7 @@ class SubgoalGraph:
         return self.table.octile(self.subgoals.coords(node), other)
 
     @kernel(inline=True)
-    def _look(self, node: i32, quadrant: i32) -> i64:
+    def _scan_quadrant(self, node: i32, quadrant: i32) -> i64:
         """Add the edges in one quadrant. Returns the number of cells scanned."""
         first, second, move = quadrant, quadrant + 1, FIRST_DIAGONAL + quadrant
         coords, cell = self.subgoals.coords(node), self.subgoals.cells.items[node]
@@ -117,20 +125,20 @@ class SubgoalFlood(Task):
 
     graph: SubgoalGraph
     nodes: FloodNodeArray
-    slant: i64  # what a diagonal step weighs more than a straight one
+    diagonal_extra: i64  # what a diagonal step weighs more than a straight one
     ring: BucketRing  # the open list; a node's bucket is the whole part of its cost
     bucket: i64  # the one that is being emptied
-    gains: Ints  # the nodes that have yet to be filed in a nearer bucket
+    improved: Ints  # the nodes that have yet to be queued in an earlier bucket
     root: i32
-    resets: i32
+    resets: i32  # how many nodes have been reset for this flood
 
     def __init__(self, graph: SubgoalGraph) -> None:
         count, table = graph.subgoals.cells.count, graph.table
         self.graph, self.nodes = graph, zeroed("FloodNode", count)
-        self.slant = round((table.diagonal_weight - 1) / DIAGONAL_QUANTUM)
-        longest_edge: Any = table.stride + table.height
+        self.diagonal_extra = round((table.diagonal_weight - 1) / DIAGONAL_QUANTUM)
+        longest_edge: int = table.stride + table.height
         self.ring = BucketRing(2 ** longest_edge.bit_length())
-        self.gains = zeroed("i32", BATCH + count)
+        self.improved = zeroed("i32", BATCH + count)
 
     @kernel
     def begin(self, root: i32) -> None:
@@ -152,45 +160,53 @@ class SubgoalFlood(Task):
 
     @kernel(inline=True)
     def _reset(self) -> i64:
+        """Reset some nodes, and after the last one queue the root. Returns the work done."""
         stop = min(self.resets + RESETS_PER_WORK, self.nodes.shape[0])
         for node in range(self.resets, stop):
             self.nodes[node] = FloodNode(UNREACHED, self.graph.subgoals.coords(node))
         self.resets = stop
         if stop == self.nodes.shape[0]:
             self.nodes[self.root].cost = 0
-            self._file(self.root)
+            self._enqueue(self.root)
         return 1
 
     @kernel(inline=True)
     def _spread(self) -> i64:
-        """From some of the present bucket. Returns the work done."""
+        """Expand some nodes of the present bucket. Returns the work done."""
         bucket = self.bucket
         taken: i32 = 0
-        gained: i32 = 0
-        while not self.ring.is_empty(bucket) and max(taken, gained) < BATCH:
+        improved_count: i32 = 0
+        while not self.ring.is_empty(bucket) and max(taken, improved_count) < BATCH:
             node, taken = self.ring.pop(bucket).node, taken + 1
             if self.nodes[node].cost >> QUANTUM_BITS == bucket:
-                gained = self._relax(node, gained)
-        for index in range(gained):
-            self._file(self.gains[index])
+                improved_count = self._relax(node, improved_count)
+        for index in range(improved_count):
+            self._enqueue(self.improved[index])
         self.bucket += self.ring.is_empty(bucket)
         return taken + (self.bucket % RESETS_PER_WORK == 0)
 
     @kernel(inline=True)
-    def _relax(self, node: i32, gained: i32) -> i32:
-        """A branch on each edge would be mispredicted, so the gains are only listed here."""
-        known, slant = self.nodes[node], self.slant
+    def _relax(self, node: i32, improved_count: i32) -> i32:
+        """Relax a node's edges, and return the new number of improved nodes.
+
+        They are only listed here, since a branch on each edge would be mispredicted.
+        """
+        record, diagonal_extra = self.nodes[node], self.diagonal_extra
         for edge in range(self.graph.firsts.items[node], self.graph.firsts.items[node + 1]):
             target = self.graph.targets.items[edge]
             other = cython.address(self.nodes[target])
-            across: i64 = magnitude(other.coords.x - known.coords.x)
-            down: i64 = magnitude(other.coords.y - known.coords.y)
-            cost = known.cost + (max(across, down) << QUANTUM_BITS) + slant * min(across, down)
-            self.gains[gained] = target
-            gained += cost >> QUANTUM_BITS < other.cost >> QUANTUM_BITS
+            across: i64 = magnitude(other.coords.x - record.coords.x)
+            down: i64 = magnitude(other.coords.y - record.coords.y)
+            cost = (
+                record.cost
+                + (max(across, down) << QUANTUM_BITS)
+                + diagonal_extra * min(across, down)
+            )
+            self.improved[improved_count] = target
+            improved_count += cost >> QUANTUM_BITS < other.cost >> QUANTUM_BITS
             other.cost = min(other.cost, cost)
-        return gained
+        return improved_count
 
     @kernel(inline=True)
-    def _file(self, node: i32) -> None:
+    def _enqueue(self, node: i32) -> None:
         self.ring.push(self.nodes[node].cost >> QUANTUM_BITS, 0, node)

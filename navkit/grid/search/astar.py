@@ -6,8 +6,6 @@ cell. Once a search has grown large, keys far above the best wait in a calendar 
 the heap small.
 """
 
-from typing import Any
-
 import cython
 
 from navkit.geometry.arrays import Marks
@@ -28,7 +26,7 @@ from navkit.grid.algorithms import (
 from navkit.grid.cells import FOUR_WAYS, ROOT_TWO, CellTable, magnitude
 from navkit.grid.costs import CellCosts
 from navkit.grid.lines import CELLS_PER_WORK, is_in_sight
-from navkit.grid.records import FIRST_DIAGONAL, NO_DIRECTION, STRAIGHT_MOVES, Coords
+from navkit.grid.records import FIRST_DIAGONAL, NO_DIRECTION, Coords
 from navkit.grid.search.clusters import cluster_count, cluster_of
 from navkit.grid.search.node_pool import GridNodePool, GridSearch
 from navkit.map.records import SearchOptions
@@ -144,7 +142,7 @@ class CellSearch(GridSearch):
         return work
 
     @kernel(gil=True)
-    def waiting(self) -> list[Any]:
+    def waiting(self) -> list[tuple[int, float]]:
         return BestFirst.waiting(self) + self.calendar.listed()
 
     @kernel(inline=True)
@@ -166,17 +164,8 @@ class CellSearch(GridSearch):
         if node == self.goal_cell:
             self.finish_at(node)
         elif not self.is_confined or self.allowed_clusters.has(cluster_of(self.table, coords)):
-            self._relax_neighbors(node, coords, self._moves(node))
+            self._relax_neighbors(node, coords, self.table.body_moves(node, self.radius))
         return 1
-
-    @kernel(inline=True)
-    def _moves(self, cell: i32) -> i32:
-        """The directions in which this body may leave the cell, as bits."""
-        moves = self.table.moves(cell) & self.table.allowed_moves
-        if self.table.cuts_corners and self.radius > 0:  # only a point can graze a corner
-            straight = moves & STRAIGHT_MOVES
-            moves &= STRAIGHT_MOVES | (straight & (straight >> 1 | straight << 3)) << 4
-        return moves
 
     @kernel(inline=True)
     def _relax_neighbors(self, cell: i32, coords: Coords, moves: i32) -> None:
@@ -228,7 +217,7 @@ class CellSearch(GridSearch):
         The neighbours get this cell's parent as their own. Whether they can see that parent is
         checked only when they are expanded.
         """
-        moves, work = self._moves(cell), 1
+        moves, work = self.table.body_moves(cell, self.radius), 1
         parent = self.node_pool.nodes[cell].parent
         if parent >= 0:
             start, end = self.table.center(self.table.coords(parent)), self.table.center(coords)

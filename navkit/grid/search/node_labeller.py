@@ -1,7 +1,5 @@
 """Describing the nodes of a grid's searches to someone who steps through one."""
 
-from typing import Any
-
 import cython
 
 from navkit.grid.algorithms import BY_BFS
@@ -16,6 +14,7 @@ from navkit.grid.search.router import (
     GridRouter,
 )
 from navkit.map.query.interfaces import Router
+from navkit.map.query.stepping import Description, Estimates
 from navkit.native import f64, i32, kernel
 from navkit.navmesh.search.node_labeller import MeshNodeLabeller
 from navkit.search.best_first import BestFirst
@@ -29,7 +28,7 @@ class GridNodeLabeller(MeshNodeLabeller):
     """
 
     @kernel(gil=True)
-    def search_of(self, router: Router) -> Any:
+    def search_of(self, router: Router) -> BestFirst | None:
         if not isinstance(router, GridRouter):
             return MeshNodeLabeller.search_of(self, router)
         own = cython.cast(GridRouter, router)
@@ -42,7 +41,7 @@ class GridNodeLabeller(MeshNodeLabeller):
         return searches.get(own.stage)
 
     @kernel(gil=True)
-    def describe(self, search: BestFirst, node: i32) -> Any:
+    def describe(self, search: BestFirst, node: i32) -> Description | None:
         if not isinstance(search, GridSearch):
             return MeshNodeLabeller.describe(self, search, node)
         own = cython.cast(GridSearch, search)
@@ -53,7 +52,7 @@ class GridNodeLabeller(MeshNodeLabeller):
         return self._name(own, node), record.cost * self._unit(own), parent
 
     @kernel(gil=True)
-    def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Any:
+    def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Estimates:
         if not isinstance(search, GridSearch):
             return MeshNodeLabeller.estimates(self, search, cost, key, weight)
         key *= self._unit(search)
@@ -62,7 +61,7 @@ class GridNodeLabeller(MeshNodeLabeller):
         return (key - cost) / (weight if isinstance(search, EntranceSearch) else 1), key
 
     @kernel(gil=True)
-    def _name(self, search: GridSearch, node: i32) -> Any:
+    def _name(self, search: GridSearch, node: i32) -> tuple[int, int]:
         coords = search.table.coords(search.cell_of(node))
         return coords.x - 1, coords.y - 1
 

@@ -11,8 +11,6 @@ After an edit the subgoals describe the cells as they were. Their path is then c
 present cells, and JPS runs if it is blocked or might no longer be the shortest.
 """
 
-from typing import Any
-
 import cython
 
 from navkit.geometry.arrays import IntList
@@ -109,7 +107,7 @@ class GridRouter(Router):
         self.rough_builder.keeps_every_cell = True
 
     @kernel(gil=True)
-    def set_filter(self, query_filter: Any) -> None:
+    def set_filter(self, query_filter: object) -> None:
         area_cache = (
             None if query_filter is None else cython.cast(QueryFilter, query_filter).area_cache
         )

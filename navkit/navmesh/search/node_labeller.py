@@ -7,7 +7,7 @@ import cython
 from navkit.geometry.arguments import Point
 from navkit.geometry.vectors import sub
 from navkit.map.query.interfaces import Router
-from navkit.map.query.stepping import NodeLabeller
+from navkit.map.query.stepping import Description, NodeLabeller
 from navkit.native import i32, kernel
 from navkit.navmesh.areas.astar import AreaAStar
 from navkit.navmesh.records import ASTAR, SEARCHING, SEARCHING_AREAS
@@ -45,7 +45,7 @@ class MeshNodeLabeller(NodeLabeller):
         return None
 
     @kernel(gil=True)
-    def describe(self, search: BestFirst, node: i32) -> NodeDescription | None:
+    def describe(self, search: BestFirst, node: i32) -> Description | None:
         if isinstance(search, AreaAStar):
             return self._describe_funnel(search, node)
         if node < 0:

@@ -151,13 +151,27 @@ class Grid(Map):
     ) -> Self:
         """Make a grid from a level file, or open one that `save` wrote.
 
-        The cells are the level's own square tiles, or squares of `cell_size` in its units. A
-        cell is walkable only if all of it is. `solid` and the other level options are those of
-        `NavMesh.load`; `diagonal`, `diagonal_cost` and `cut_corners` are those of `Grid`.
+        A cell is walkable only if all of it is.
 
-        >>> import navkit
-        >>> navkit.Grid.load("examples/village.tmx", solid="Walls").cell_size
-        32.0
+        Args:
+            file: The file's path.
+            solid: The layers or tiles of the level that are walls, as for `NavMesh.load`.
+            cell_size: The side of a cell, in the level's units. By default, the cells are the
+                level's own square tiles.
+            diagonal: As for `Grid`.
+            diagonal_cost: As for `Grid`.
+            cut_corners: As for `Grid`.
+            **options: The other level options of `NavMesh.load`, such as `costs` and `y_up`.
+
+        Raises:
+            UnreadableFileError: The file cannot be opened.
+            FormatError: The file is damaged, or of an unknown kind.
+            InputError: An option is wrong.
+
+        Examples:
+            >>> navkit.Grid(["..#", "..."], cell_size=32).save("cave.navkit")
+            >>> navkit.Grid.load("cave.navkit").cell_size
+            32.0
         """
         own = {
             "solid": solid,

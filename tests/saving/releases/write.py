@@ -7,6 +7,7 @@ import io
 import json
 import math
 import pickle
+import re
 import tarfile
 import tempfile
 from pathlib import Path
@@ -145,7 +146,7 @@ def make_edits(map):
 
 def games(kind):
     game = new_game(kind, is_prepared=False)
-    make_requests(caught(game["world"], 2, b'"search"'))
+    make_requests(caught(game["world"], 2, rb'"search\w*":[\[{]'))
     yield "planning", game
     game = new_game(kind, is_prepared=True)
     world = game["world"]
@@ -191,13 +192,23 @@ def shortcut():
     return world
 
 
-def caught(world, work, *signs):
-    """The world in the first tick after which its snapshot shows all of these."""
+def rockfall():
+    """An obstacle so large that it is laid piece by piece."""
+    pillars = [rect(x, y, 0.5, 0.5) for x in range(8, 34, 2) for y in range(2, 16, 2)]
+    world = World(NavMesh.from_polygons(rect(0, 0, 40, 20), pillars))
+    world.add_agent((2, 3), radius=0.3, max_speed=3).move_to((38, 3))
+    world.tick(work=2000, dt=facts.DT)
+    world.map.add_obstacle(rect(9, 0, 22, 17))
+    return world
+
+
+def caught(world, work, pattern):
+    """The world in the first tick after which the JSON in its snapshot has this pattern."""
     for _ in range(2000):
         world.tick(work=work, dt=facts.DT)
-        if all(sign in world.snapshot() for sign in signs):
+        if re.search(pattern, world.snapshot()):
             return world
-    raise AssertionError(f"no snapshot has {signs}")
+    raise AssertionError(f"no snapshot has {pattern}")
 
 
 def small_values():
@@ -258,9 +269,10 @@ def files():
                 data = pickle.dumps(game, {"mesh": 4, "grid": 5, "surface": 2}[kind])
                 yield f"{kind}.pickle", data, about | {"handles": facts.of_handles(game)}
     for name, world in {
-        "jam": caught(jam(), 60, b'"diversion"', b'"offers":[['),
-        "cordon": caught(guard(), 30, b'"bypass"'),
-        "shortcut": caught(shortcut(), 1, b'"order"'),
+        "jam": caught(jam(), 60, rb'"(offers|candidates)":\[\['),
+        "cordon": caught(guard(), 30, rb'"bypass":{'),
+        "shortcut": caught(shortcut(), 1, rb'"order":\d'),
+        "rockfall": caught(rockfall(), 1, rb'"(transition|staged_edit)":\['),
     }.items():
         yield f"{name}.snapshot", world.snapshot(), about_world(world.snapshot(), [])
     yield "values.pickles", pickle.dumps(small_values()), facts.of_values(small_values())

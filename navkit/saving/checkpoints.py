@@ -16,7 +16,7 @@ class Checkpoint:
 
     def __init__(self, world: WorldParts) -> None:
         self._world, self._map_mark = world, world.map._editor.mark()
-        self._state, self._found = capture_world(world)
+        self._state, self._found = WORLD.capture_with_shared(world)
 
     def _roll_back(self) -> None:
         world = self._world
@@ -27,16 +27,7 @@ class Checkpoint:
         restore_world(world, self._state, self._found)
 
 
-def capture_world(world: WorldParts) -> tuple[Captured, Found]:
-    """The world's own state, and those of the fields, orders and jobs that it points to."""
-    state, found = WORLD.capture(world), Found()
-    WORLD.find_shared([state], found)
-    return state, found
-
-
 def restore_world(world: WorldParts, state: Captured, found: Found) -> None:
     """The map must be as it was when the state was captured."""
     with world.map._editor.working():
-        WORLD.restore(world, state)
-        for thing, (declaration, captured) in found.items():
-            declaration.restore(thing, captured)
+        WORLD.restore_with_shared(world, state, found)

@@ -3,7 +3,7 @@
 from navkit.map.saving.archive import TABLES_VERSION, Document, has_usable_tables, require
 from navkit.map.saving.state import Context
 from navkit.saving import outdated, version1
-from navkit.saving.checkpoints import capture_world, restore_world
+from navkit.saving.checkpoints import restore_world
 from navkit.saving.invariants import check_world
 from navkit.saving.world_kinds import Loading
 from navkit.saving.world_parts import WorldParts
@@ -15,7 +15,7 @@ def describe_world(world: WorldParts, settings: Document) -> Document:
     """`settings` are the keyword arguments that the world was made with."""
     world.map._editor.end_preview()
     world.scheduler.set_external_apart(True)  # only the main lane is saved
-    state, found = capture_world(world)
+    state, found = WORLD.capture_with_shared(world)
     state["lost_jobs"] += state["scheduler"]["_external"]["unfinished"]
     context = Context(found=found)
     saved = WORLD.write(state, context)

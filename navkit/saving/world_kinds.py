@@ -1,7 +1,6 @@
 """The kinds of value that only a world's state has: slots, records, query filters and bookmarks."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,7 +23,7 @@ from navkit.map.saving.kinds import (
     Row,
     Whole,
 )
-from navkit.map.saving.state import Context, Found, Kind, Mutable
+from navkit.map.saving.state import Context, Custom, Kind
 from navkit.saving.world_parts import WorldParts
 
 Costs = dict[str, float] | None
@@ -52,7 +51,7 @@ class Slot(Whole):
         return int(saved)
 
 
-class Table(Mutable):
+class Table(Custom):
     """One of the agent pool's arrays, with a record for each slot.
 
     A file holds a column for each field of the record, so a new field needs no declaration. No
@@ -120,11 +119,11 @@ def _as_dictionary(record: Value) -> Value:
     return {name: _as_dictionary(record[name]) for name in names} if names else record.item()
 
 
-class _WrittenAs(Mutable):
+class _WrittenAs(Custom):
     """An attribute that is captured in a way of its own, as a value of the given kind."""
 
     def __init__(self, kind: Kind) -> None:
-        self._kind, self.leads_to_state = kind, kind.leads_to_state
+        self._kind, self.finder = kind, kind.finder
 
     def write(self, value: Value, context: Context) -> Value:
         return self._kind.write(value, context)
@@ -132,15 +131,15 @@ class _WrittenAs(Mutable):
     def read(self, saved: Value, context: Context, name: str) -> Value:
         return self._kind.read(saved, context, name)
 
-    def find_shared(self, values: Iterable[Value], found: Found) -> None:
-        self._kind.find_shared(values, found)
-
 
 class Buffer(_WrittenAs):
     """An array of a compiled class, which Python sees as a memoryview."""
 
     def capture_from(self, owner: Value, name: str) -> Value:
         return getattr(owner, name).base.copy()
+
+    def restore_to(self, owner: Value, name: str, value: Value) -> None:
+        setattr(owner, name, value.copy())
 
 
 class Bookmark(_WrittenAs):

@@ -26,8 +26,10 @@ from navkit.map.saving.kinds import (
     POINT,
     SIZE,
     Array,
+    CommonList,
     Converted,
     DictOf,
+    DictOfLists,
     ListOf,
     Made,
     Maybe,
@@ -110,7 +112,7 @@ POOL = State(
     detours=planned(ListOf(Maybe(PATH))),
     fields=planned(ListOf(Maybe(FIELD))),
     group_orders=ListOf(Maybe(GROUP_ORDER)),
-    queued_orders=DictOf(SLOT, ListOf(QUEUED_ORDER, deque)),
+    queued_orders=DictOfLists(SLOT, QUEUED_ORDER),
     links_in_use=DictOf(SLOT, LINK),
     free_list=ListOf(SLOT),
     last_serial=COUNT,
@@ -119,13 +121,13 @@ POOL = State(
     queue=planned(ListOf(SLOT, deque)),
     waiting_count=planned(SMALL_COUNT),
     events=ListOf(Row(slot=SLOT, serial=ID, kind=EVENT_KIND)),
-    changes=planned(ListOf(MAP_CHANGE, in_place=True)),
+    changes=planned(CommonList(MAP_CHANGE)),
     filters=Part(FILTER_TABLE),
     after=AgentPool.resume,
 )
 PURSUIT = Row(order=COUNT, target=SLOT, serial=ID, distance=SIZE)
 ORDERS = State(
-    formations=planned(ListOf(GROUP_ORDER, in_place=True)),
+    formations=planned(CommonList(GROUP_ORDER)),
     pursuits=Part(State(targets=DictOf(SLOT, PURSUIT))),
     courses=Part(State(dt=SIZE)),
 )

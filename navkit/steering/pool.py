@@ -78,7 +78,7 @@ class AgentPool:
     fields: Writable[list[Field | None]]  # the flow field that it follows
     group_orders: Writable[list[GroupOrder | None]]  # the order that it shares with others
     # By slot, for the agents that have any.
-    queued_orders: Writable[dict[int, deque[tuple[Point, OrderTerms]]]]
+    queued_orders: Writable[dict[int, list[tuple[Point, OrderTerms]]]]
     links_in_use: Writable[dict[int, Link]]  # by the slot of the agent that is on the link
     slot_count: i32  # how many slots have been used, including those now free
     free_slots: IntList

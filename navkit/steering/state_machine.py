@@ -98,7 +98,7 @@ def start_next_order(pool: AgentPool, slot: i32) -> Bool:
     """Start the first of the agent's queued orders. Returns false if it has none."""
     if slot not in pool.queued_orders:
         return False
-    goal, terms = pool.queued_orders[slot].popleft()
+    goal, terms = pool.queued_orders[slot].pop(0)
     if not pool.queued_orders[slot]:
         del pool.queued_orders[slot]
     pool.drop_course(slot)

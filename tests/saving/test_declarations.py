@@ -1,13 +1,12 @@
 """One declaration gives copying, writing, reading and range checks."""
 
-from collections import deque
 from dataclasses import dataclass, field
 
 import pytest
 
 from navkit import FormatError
 from navkit.map.saving.archive import pack, trusting_nothing, unpack
-from navkit.map.saving.kinds import COUNT, TEXT, DictOf, ListOf, Made, Maybe, Row, Shared, Whole
+from navkit.map.saving.kinds import COUNT, TEXT, DictOfLists, Made, Maybe, Row, Shared, Whole
 from navkit.map.saving.state import Context, Part, State, planned, unsaved
 
 
@@ -36,7 +35,7 @@ WELL = Shared("wells", well=(Well, Made(lambda _, name: Well(name), name=TEXT), 
 FARM = State(
     cows=Whole(0, 9),
     barn=Part(State(hay=COUNT, guess=planned(COUNT))),
-    chores=DictOf(TEXT, ListOf(Row(hour=Whole(0, 23), well=Maybe(WELL)), deque)),
+    chores=DictOfLists(TEXT, Row(hour=Whole(0, 23), well=Maybe(WELL))),
     _well=Maybe(WELL),
     bell=unsaved(),
 )
@@ -45,24 +44,11 @@ FARM = State(
 @pytest.fixture
 def farm():
     near, far = Well("near", 5), Well("far", 7)
-    return Farm(3, Barn(10, 4), {"monday": deque([(6, near), (7, far), (8, None)])}, near, print)
-
-
-def capture(farm):
-    state, found = FARM.capture(farm), {}
-    FARM.find_shared([state], found)
-    return state, found
-
-
-def restore(farm, state, found):
-    FARM.restore(farm, state)
-    for thing, (declaration, captured) in found.items():
-        declaration.restore(thing, captured)
-    return farm
+    return Farm(3, Barn(10, 4), {"monday": [(6, near), (7, far), (8, None)]}, near, print)
 
 
 def written(farm):
-    state, found = capture(farm)
+    state, found = FARM.capture_with_shared(farm)
     context = Context(found=found)
     return unpack(pack(FARM.write(state, context) | context.lists | {"content": "farm"}), "farm")
 
@@ -70,15 +56,16 @@ def written(farm):
 def loaded(document, has_plans=True):
     farm, context = Farm(), Context(has_plans=has_plans, lists=document)
     with trusting_nothing():
-        return restore(farm, FARM.read_for(farm, document, context), context.found)
+        FARM.restore_with_shared(farm, FARM.read_for(farm, document, context), context.found)
+    return farm
 
 
 def test_a_capture_can_be_restored_again_and_again(farm):
-    before, far, barn = capture(farm), farm.chores["monday"][1][1], farm.barn
+    before, far, barn = FARM.capture_with_shared(farm), farm.chores["monday"][1][1], farm.barn
     for _ in range(2):
         farm.cows, barn.hay, far.water, farm.bell = 9, 0, 0, None
         farm.chores["monday"].clear()
-        restore(farm, *before)
+        FARM.restore_with_shared(farm, *before)
         assert (farm.cows, barn.hay, far.water, farm.bell) == (3, 10, 7, print)
         assert (farm.barn is barn, len(farm.chores["monday"])) == (True, 3)
 

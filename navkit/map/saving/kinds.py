@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from itertools import chain
+from itertools import chain, filterfalse
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from navkit.geometry.arguments import FloatArray, as_points
 from navkit.geometry.positions import as_point
 from navkit.geometry.scalars import LARGEST_NUMBER
 from navkit.map.saving.archive import Document, Value, require
-from navkit.map.saving.state import Context, Found, Kind, Mutable, State, pointers_among
+from navkit.map.saving.state import Context, Custom, Finder, Found, Kind, State, finder_of_items
 
 MAX_ID = 1 << 62
 
@@ -108,7 +108,7 @@ class Maybe(Kind):
     """None, or a value of a kind that needs no copy."""
 
     def __init__(self, kind: Kind) -> None:
-        self._kind, self.leads_to_state = kind, kind.leads_to_state
+        self._kind, self.finder = kind, kind.finder
 
     def write(self, value: Value, context: Context) -> Value:
         return None if value is None else self._kind.write(value, context)
@@ -116,17 +116,13 @@ class Maybe(Kind):
     def read(self, saved: Value, context: Context, name: str) -> Value:
         return None if saved is None else self._kind.read(saved, context, name)
 
-    def find_shared(self, values: Iterable[Value], found: Found) -> None:
-        self._kind.find_shared(filter(None, values), found)
-
 
 class Row(Kind):
     """A tuple with a kind for each place. A file holds it as a list, without the names."""
 
     def __init__(self, cls: Callable[..., object] | None = None, /, **kinds: Kind) -> None:
         self._cls = cls  # a named tuple, if it is one
-        self._kinds, self._pointers = kinds, pointers_among(enumerate(kinds.values()))
-        self.leads_to_state = bool(self._pointers)
+        self._kinds, self.finder = kinds, finder_of_items(enumerate(kinds.values()))
 
     def write(self, value: tuple[Value, ...], context: Context) -> list[Value]:
         pairs = zip(self._kinds.values(), value, strict=True)
@@ -138,33 +134,27 @@ class Row(Kind):
         items = [kind.read(item, context, f"{name}.{place}") for (place, kind), item in pairs]
         return tuple(items) if self._cls is None else self._cls(*items)
 
-    def find_shared(self, values: Iterable[Value], found: Found) -> None:
-        if rows := list(values):
-            for pick, kind in self._pointers:
-                kind.find_shared(map(pick, rows), found)
+
+def _finder_within(item: Kind, items_of: Callable[[Value], Iterable[Value]]) -> Finder | None:
+    """For containers whose items are all of one kind."""
+    if (finder := item.finder) is None:
+        return None
+
+    def find(values: list[Value], found: Found) -> None:
+        if items := [*filter(None, chain.from_iterable(map(items_of, values)))]:
+            finder(items, found)
+
+    return find
 
 
-class ListOf(Mutable):
-    """A list, or another `container` such as a deque, of values that need no copy.
+class ListOf(Kind):
+    """A list, or another `container` such as a deque, of values that need no copy."""
 
-    With `in_place`, restoring refills the list that is there, because others hold it too.
-    """
+    is_container = True
 
-    def __init__(
-        self,
-        item: Kind,
-        container: Callable[[list[Value]], Value] = list,
-        *,
-        in_place: bool = False,
-    ) -> None:
-        self._item, self._container, self._in_place = item, container, in_place
-        self.leads_to_state = item.leads_to_state
-
-    def restore_to(self, owner: Value, name: str, value: Value) -> None:
-        if self._in_place:
-            getattr(owner, name)[:] = value
-        else:
-            setattr(owner, name, value.copy())
+    def __init__(self, item: Kind, container: Callable[[list[Value]], Value] = list) -> None:
+        self._item, self._container = item, container
+        self.finder = _finder_within(item, iter)
 
     def write(self, value: Iterable[Value], context: Context) -> list[Value]:
         return [self._item.write(item, context) for item in value]
@@ -172,22 +162,25 @@ class ListOf(Mutable):
     def read(self, saved: Value, context: Context, name: str) -> Value:
         return self._container([self._item.read(item, context, name) for item in saved])
 
-    def find_shared(self, values: Iterable[Value], found: Found) -> None:
-        self._item.find_shared(chain.from_iterable(values), found)
+
+class CommonList(ListOf, Custom):
+    """A list that other objects hold too, so that restoring must refill it and not replace it."""
+
+    def capture_from(self, owner: Value, name: str) -> Value:
+        return getattr(owner, name).copy()
+
+    def restore_to(self, owner: Value, name: str, value: Value) -> None:
+        getattr(owner, name)[:] = value
 
 
-class DictOf(Mutable):
-    """A dictionary. A file holds it as a list of pairs, in its order."""
+class DictOf(Kind):
+    """A dictionary of values that need no copy. A file holds it as a list of pairs, in order."""
+
+    is_container = True
 
     def __init__(self, key: Kind, item: Kind, container: type[dict[Value, Value]] = dict) -> None:
-        self._item, self._container = item, container
-        self._pairs = ListOf(Row(key=key, value=item))
-        self.leads_to_state = item.leads_to_state
-
-    def copy(self, value: dict[Value, Value]) -> dict[Value, Value]:
-        if isinstance(self._item, Mutable):
-            return {key: item.copy() for key, item in value.items()}
-        return value.copy()
+        self._pairs, self._container = ListOf(Row(key=key, value=item)), container
+        self.finder = _finder_within(item, container.values)
 
     def write(self, value: Mapping[Value, Value], context: Context) -> list[Value]:
         return self._pairs.write(value.items(), context)
@@ -195,9 +188,18 @@ class DictOf(Mutable):
     def read(self, saved: Value, context: Context, name: str) -> dict[Value, Value]:
         return self._container(self._pairs.read(saved, context, name))
 
-    def find_shared(self, values: Iterable[Value], found: Found) -> None:
-        for one in filter(None, values):
-            self._item.find_shared(one.values(), found)
+
+class DictOfLists(DictOf, Custom):
+    """A dictionary whose lists change in place too."""
+
+    def __init__(self, key: Kind, item: Kind) -> None:
+        super().__init__(key, ListOf(item))
+
+    def capture_from(self, owner: Value, name: str) -> Value:
+        return {key: items.copy() for key, items in getattr(owner, name).items()}
+
+    def restore_to(self, owner: Value, name: str, value: Value) -> None:
+        setattr(owner, name, {key: items.copy() for key, items in value.items()})
 
 
 class Record(Kind):
@@ -253,15 +255,18 @@ class Shared(Kind):
     def __init__(self, name: str, /, **classes: tuple[type, Kind, State]) -> None:
         self._name, self._classes = name, classes
         self._stateful = [(cls, state) for cls, _, state in classes.values() if state.kinds]
-        self.leads_to_state = bool(self._stateful)
+        self.finder = self._capture_each if self._stateful else None
 
-    def find_shared(self, values: Iterable[object], found: Found) -> None:
-        if new := [one for one in dict.fromkeys(values) if one not in found]:
-            for cls, state in self._stateful:
-                captures = {one: state.capture(one) for one in new if isinstance(one, cls)}
-                if captures:
-                    found.update({one: (state, captured) for one, captured in captures.items()})
-                    state.find_shared(list(captures.values()), found)
+    def _capture_each(self, values: list[object], found: Found) -> None:
+        new = [*filterfalse(found.__contains__, dict.fromkeys(values))]
+        for cls, state in self._stateful:
+            captures = []
+            for thing in new:
+                if isinstance(thing, cls):
+                    captures.append(state.capture(thing))
+                    found[thing] = state, captures[-1]
+            if captures and state.finder:
+                state.finder(captures, found)
 
     def write(self, value: object, context: Context) -> int:
         if value not in context.places:

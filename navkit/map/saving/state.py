@@ -18,6 +18,7 @@ a read that is restored into a new world. `kinds.py` has the kinds to choose fro
 """
 
 import copy
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from operator import itemgetter
@@ -28,6 +29,9 @@ from navkit.map.saving.archive import Document, Value, require
 # An attribute's type is known only to its `Kind`, so here it is a `Value`, as in a document.
 Captured: TypeAlias = dict[str, Value]  # an object's state, by attribute
 Found: TypeAlias = dict[object, tuple["State", Captured]]  # the states of the shared objects
+# Captures the shared objects that some values point to, none of which is None or empty. It takes
+# many values at once, so that built-in iterators go through the lists with an entry for each agent.
+Finder: TypeAlias = Callable[[list[Value], Found], None]
 
 
 @dataclass
@@ -48,7 +52,8 @@ class Kind:
 
     is_saved = True  # see `unsaved`
     is_plan = False  # see `planned`
-    leads_to_state = False  # its values may point to shared objects that have a state of their own
+    is_container = False  # it changes in place, and its own `copy` is enough to keep it
+    finder: Finder | None = None  # None unless it may point to shared objects that have a state
 
     def write(self, value: Value, context: Context) -> Value:
         return value
@@ -57,25 +62,15 @@ class Kind:
         """`name` goes into the error if the saved value is not of this kind."""
         return saved
 
-    def find_shared(self, values: Iterable[Value], found: Found) -> None:
-        """Capture the shared objects that these values point to.
 
-        It takes many values at once, so that built-in iterators can go through a list that has an
-        entry for each agent.
-        """
+class Custom(Kind, ABC):
+    """A kind that is captured and restored in a way of its own."""
 
+    @abstractmethod
+    def capture_from(self, owner: Value, name: str) -> Value: ...
 
-class Mutable(Kind):
-    """A kind whose values change in place, so that capturing and restoring must copy them."""
-
-    def copy(self, value: Value) -> Value:
-        return value.copy()
-
-    def capture_from(self, owner: Value, name: str) -> Value:
-        return self.copy(getattr(owner, name))
-
-    def restore_to(self, owner: Value, name: str, value: Value) -> None:
-        setattr(owner, name, self.copy(value))
+    @abstractmethod
+    def restore_to(self, owner: Value, name: str, value: Value) -> None: ...
 
 
 def unsaved(kind: Kind | None = None) -> Kind:
@@ -96,9 +91,16 @@ def planned(kind: Kind) -> Kind:
     return marked
 
 
-def pointers_among(kinds: Iterable[tuple[Value, Kind]]) -> list[tuple["itemgetter[Value]", Kind]]:
-    """A getter for each item of a dictionary or a tuple that `find_shared` must look into."""
-    return [(itemgetter(key), kind) for key, kind in kinds if kind.leads_to_state]
+def finder_of_items(kinds: Iterable[tuple[str | int, Kind]]) -> Finder | None:
+    """For dictionaries or tuples that have items of these kinds under these keys."""
+    finders = [(itemgetter(key), kind.finder) for key, kind in kinds if kind.finder]
+
+    def find(values: list[Value], found: Found) -> None:
+        for pick, finder in finders:
+            if items := [*filter(None, map(pick, values))]:
+                finder(items, found)
+
+    return find if finders else None
 
 
 class State:
@@ -119,31 +121,47 @@ class State:
         **kinds: Kind,
     ) -> None:
         self.kinds, self._before, self._after = kinds, before, after
-        self._getters: list[tuple[str, Callable[[Value, str], Value]]] = [
-            (name, kind.capture_from if isinstance(kind, Mutable) else getattr)
-            for name, kind in kinds.items()
-        ]
-        self._setters: list[tuple[str, Callable[[Value, str, Value], None]]] = [
-            (name, kind.restore_to if isinstance(kind, Mutable) else setattr)
-            for name, kind in kinds.items()
-        ]
         self._saved = [(name, name.lstrip("_"), one) for name, one in kinds.items() if one.is_saved]
-        self.pointers = pointers_among(kinds.items())
+        self.finder = finder_of_items(kinds.items())
+        # A game may roll back in every frame, so the common kinds are copied without a call.
+        self._steps = [
+            (name, kind.is_container, kind if isinstance(kind, Custom) else None)
+            for name, kind in kinds.items()
+        ]
 
     def capture(self, owner: object) -> Captured:
-        return {name: get(owner, name) for name, get in self._getters}
+        captured = {}
+        for name, is_container, custom in self._steps:
+            if custom is not None:
+                captured[name] = custom.capture_from(owner, name)
+            else:
+                value = getattr(owner, name)
+                captured[name] = value.copy() if is_container else value
+        return captured
+
+    def capture_with_shared(self, owner: object) -> tuple[Captured, Found]:
+        """Also the states of the shared objects that it points to, directly or through others."""
+        captured = self.capture(owner)
+        found: Found = {}
+        if self.finder is not None:
+            self.finder([captured], found)
+        return captured, found
+
+    def restore_with_shared(self, owner: object, captured: Captured, found: Found) -> None:
+        self.restore(owner, captured)
+        for thing, (state, its_own) in found.items():
+            state.restore(thing, its_own)
 
     def restore(self, owner: object, captured: Captured) -> None:
         if self._before is not None:
             self._before(owner)
-        for name, put in self._setters:
-            put(owner, name, captured[name])
+        for name, is_container, custom in self._steps:
+            if custom is not None:
+                custom.restore_to(owner, name, captured[name])
+            else:
+                setattr(owner, name, captured[name].copy() if is_container else captured[name])
         if self._after is not None:
             self._after(owner)
-
-    def find_shared(self, captures: list[Captured], found: Found) -> None:
-        for pick, kind in self.pointers:
-            kind.find_shared(map(pick, captures), found)
 
     def write(self, captured: Captured, context: Context) -> Document:
         return {key: kind.write(captured[name], context) for name, key, kind in self._saved}
@@ -167,7 +185,7 @@ class State:
         return blank | partial
 
 
-class Part(Mutable):
+class Part(Custom):
     """An object that belongs to its owner alone, and has a state of its own.
 
     Args:
@@ -183,7 +201,7 @@ class Part(Mutable):
         renew: Callable[[Value], object] | None = None,
     ) -> None:
         self.state, self._when, self._renew = state, when, renew
-        self.leads_to_state = bool(state.pointers)
+        self.finder = state.finder
 
     def capture_from(self, owner: Value, name: str) -> Captured | None:
         is_in_use = self._when is None or self._when(owner)
@@ -196,10 +214,6 @@ class Part(Mutable):
             self.state.restore(self._part_of(owner, name), value)
 
     _part_of: Callable[[Value, str], object] = staticmethod(getattr)
-
-    def find_shared(self, values: Iterable[Captured | None], found: Found) -> None:
-        if captures := list(filter(None, values)):
-            self.state.find_shared(captures, found)
 
     def write(self, value: Captured | None, context: Context) -> Document | None:
         return None if value is None else self.state.write(value, context)

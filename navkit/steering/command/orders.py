@@ -1,7 +1,5 @@
 """Carries out a game's orders to its agents. Arguments that come in arrays are already checked."""
 
-from collections import deque
-
 import cython
 
 from navkit.geometry.arguments import AreaCosts, FloatArray, Number, Point, PointLike
@@ -78,7 +76,7 @@ class Orders:
         if self.pool.agents[slot].flags & CONTROLLED:
             return  # not an error, since a game may select it with the rest
         if is_queued and self.pool.is_under_way(slot) and not self.pursuits.is_following(slot):
-            self.pool.queued_orders.setdefault(slot, deque()).append(
+            self.pool.queued_orders.setdefault(slot, []).append(
                 (point_of(goal, self.pool.backend.up), terms)
             )
             self.pool.progress[slot].has_next_order = True

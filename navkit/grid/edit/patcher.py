@@ -1,15 +1,14 @@
 """Applying edits to a grid, each as a patch that can be undone."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
+from typing import NamedTuple, Protocol, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.grid.arrays import GridArrays
+from navkit.grid.backend import GridBackend
 from navkit.grid.edit.rasterizer import ShapeRasterizer
 from navkit.map.edit.changes import ANY_EFFECT
 from navkit.map.edit.editor import Editor
@@ -17,12 +16,22 @@ from navkit.map.edit.footprints import Bounds, Placement, bounds_within
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
 
-if TYPE_CHECKING:
-    from navkit.grid.areas.filters import GridTerrain
-
 CellValues: TypeAlias = NDArray[np.bool_ | np.float64]  # whether cells are open, or their costs
 
 MAX_CELLS_AT_ONCE = 1024  # under a budget, a shape over more cells than this is applied in pieces
+
+
+class EditedTerrain(Protocol):
+    """What edits need of a `GridTerrain`, which makes its own patcher."""
+
+    arrays: GridArrays
+    whole: GridBackend
+
+    def refresh(self, cells: IntArray) -> None:
+        """Pass on to every backend what the arrays now say of these cells."""
+
+    def forget_costs(self) -> None:
+        """Drop whatever was derived from the cells' costs."""
 
 
 class CellPatch(NamedTuple):
@@ -36,7 +45,7 @@ class CellPatch(NamedTuple):
 class CellWriter:
     """Writes patches into a grid's arrays, and tells its backends."""
 
-    def __init__(self, terrain: GridTerrain) -> None:
+    def __init__(self, terrain: EditedTerrain) -> None:
         self._terrain, self._arrays = terrain, terrain.arrays
 
     def swap(self, patch: CellPatch) -> CellPatch:
@@ -55,7 +64,7 @@ class CellWriter:
 class GridPatcher(CellWriter):
     """Keeps the blocked cells in step with the obstacles. One blocks every cell that it enters."""
 
-    def __init__(self, terrain: GridTerrain, shape_index: ShapeIndex) -> None:
+    def __init__(self, terrain: EditedTerrain, shape_index: ShapeIndex) -> None:
         super().__init__(terrain)
         self.frame = terrain.arrays.bounds
         self._rasterizer = ShapeRasterizer(terrain.whole, shape_index)
@@ -89,7 +98,7 @@ class GridPatcher(CellWriter):
 
 
 def write_cells(
-    editor: Editor, terrain: GridTerrain, array: CellValues, cells: IntArray, values: CellValues
+    editor: Editor, terrain: EditedTerrain, array: CellValues, cells: IntArray, values: CellValues
 ) -> None:
     """Edit some cells of `walkable` or `cost`. Those that would not change are left out."""
     is_changed = array.reshape(-1)[cells] != values
@@ -102,7 +111,7 @@ def write_cells(
     editor.amend(CellWriter(terrain), CellPatch(array, cells, values), change)
 
 
-def change_ground(editor: Editor, terrain: GridTerrain, placement: Placement) -> None:
+def change_ground(editor: Editor, terrain: EditedTerrain, placement: Placement) -> None:
     """Add the cells that a shape covers wholly, or remove all those that it enters."""
     shape_index, adds = ShapeIndex(placement.bounds), placement.kind == ADDED_GROUND
     shape_index.put(1, placement.kind, placement.footprint.contour, placement.shift)

@@ -139,9 +139,9 @@ def test_the_mesh_without_forbidden_areas_is_mended(rebuilds):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_stacked_floors_are_mended_as_they_would_be_rebuilt(seed, rebuilds):
+def test_stacked_floors_are_mended_as_they_would_be_rebuilt(seed, rebuilds, monkeypatch):
     rng, mesh, twin = np.random.default_rng(seed), mesh_of(HOUSE), mesh_of(HOUSE)
-    twin._patcher._mend_within = lambda bounds: None
+    monkeypatch.setattr(twin._patcher, "_try_update", lambda bounds: None)
     for _ in range(12):
         shape, elevation = random_shape(rng, "tiles"), rng.choice([None, 0, 3])
         for map in (mesh, twin):

@@ -1,5 +1,7 @@
 """A world as a document that an archive can hold, and back. Its map is saved beside it."""
 
+import numpy as np
+
 from navkit.map.saving.archive import TABLES_VERSION, Document, has_usable_tables, require
 from navkit.map.saving.state import Context
 from navkit.saving import outdated, version1
@@ -19,8 +21,19 @@ def describe_world(world: WorldParts, settings: Document) -> Document:
     state["lost_jobs"] += state["scheduler"]["_external"]["unfinished"]
     context = Context(found=found)
     saved = WORLD.write(state, context)
+    _renumber_filters(saved["pool"])
     header = {"content": "world", "tables_version": TABLES_VERSION, "settings": settings}
     return header | saved | context.lists
+
+
+def _renumber_filters(pool: Document) -> None:
+    """Count the filters from 1. Ids are never reused, so the live ones show past rollbacks."""
+    filters, agents = pool["filters"]["query_filters"], pool["agents"]
+    new_ids = np.zeros_like(agents["filter_id"])
+    for new_id, (old_id, _) in enumerate(filters, 1):
+        new_ids[(agents["filter_id"] == old_id) & (agents["serial"] != 0)] = new_id
+    agents["filter_id"] = new_ids
+    pool["filters"]["query_filters"] = list(enumerate((one for _, one in filters), 1))
 
 
 def fill_world(world: WorldParts, document: Document) -> None:

@@ -12,7 +12,7 @@ apart = @rm -rf build/$(1)/lib && NAVKIT_BUILD=$(1) \
 pytest_of = PYTHONPATH=$(CURDIR)/build/$(1)/lib:$(CURDIR) $(BIN)/python -P -m pytest
 
 .PHONY: build release checked demo test test-released test-checked test-long test-sanitized
-.PHONY: lint bench clean
+.PHONY: lint docs bench clean
 
 # Barely optimised, for daily work.
 build: .venv/installed
@@ -53,6 +53,10 @@ lint: .venv/linting .venv/testing
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# It reads the source, so nothing is compiled.
+docs: .venv/documenting
+	$(BIN)/mkdocs build --strict
+
 bench: release .venv/testing .venv/peers /usr/include/recastnavigation
 	$(BIN)/python -m benchmarks $(SUITES)
 
@@ -90,6 +94,10 @@ install = $(BIN)/python -c 'import tomllib; print(*tomllib.load(open("pyproject.
 
 .venv/linting: .venv/ready
 	@$(call install,["project"]["optional-dependencies"]["lint"])
+	touch $@
+
+.venv/documenting: .venv/ready
+	@$(call install,["project"]["optional-dependencies"]["docs"])
 	touch $@
 
 /usr/include/recastnavigation:

@@ -1,52 +1,38 @@
-"""The manual against the package: its names and its links. `test_programs.py` runs its samples."""
+"""The reference against the package. `make docs` checks links, and `test_programs.py` samples."""
 
+import os
 import re
 
 import pytest
 
 import navkit
-from navkit.debug import Drawing
+import navkit.debug
 from tests.conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-REFERENCE = (ROOT / "docs" / "reference.md").read_text("utf-8")
-PUBLIC = {name: getattr(navkit, name) for name in navkit.__all__} | {"Drawing": Drawing}
-
-
-def names_in(text):
-    return set(re.findall(r"`(\w+)[`(]", text))
+SITE = ROOT / "build" / "site"
+PUBLIC = [(module, name) for module in (navkit, navkit.debug) for name in module.__all__]
 
 
 def members(kind):
-    own = [base for base in kind.__mro__ if base.__module__.startswith("navkit")]
+    bases = getattr(kind, "__mro__", ())
+    own = [base for base in bases if base.__module__.startswith("navkit")]
     names = {name for base in own for name in [*vars(base), *getattr(base, "__annotations__", ())]}
     return {name for name in names if not name.startswith("_")}
 
 
-def entry(name):
-    """A class has a section of its own, or a row."""
-    found = re.search(rf"^## `{name}`\n(?s:.*?)(?=^## )|^\| \[?`{name}`.*", REFERENCE, re.MULTILINE)
-    return found[0] if found else ""
+def test_the_index_has_every_public_name():
+    index = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert [name for _, name in PUBLIC if f"`{name}`" not in index] == []
 
 
-def test_the_reference_has_every_public_name():
-    assert set(PUBLIC) - names_in(REFERENCE) == set()
-
-
-@pytest.mark.parametrize("name", [name for name in PUBLIC if isinstance(PUBLIC[name], type)])
-def test_the_reference_has_every_member(name):
-    bases = [base.__name__ for base in PUBLIC[name].__mro__ if base in PUBLIC.values()]
-    assert members(PUBLIC[name]) - names_in(" ".join(map(entry, bases))) == set()
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
-
-
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text("utf-8")):
-            target = page.parent / file if file else page
-            assert target.exists(), (page.name, file)
-            assert not anchor or anchor in anchors(target), (page.name, file, anchor)
+@pytest.mark.skipif(not SITE.is_dir() and "CI" not in os.environ, reason="needs `make docs`")
+@pytest.mark.parametrize(("module", "name"), PUBLIC, ids=[name for _, name in PUBLIC])
+def test_the_site_has_each_public_member_and_no_kernel(module, name):
+    page = (SITE / "reference" / f"{name}.html").read_text("utf-8")
+    headings = set(re.findall(r'<h\d id="(navkit[\w.]*)"', page))
+    own, kind = f"{module.__name__}.{name}", getattr(module, name)
+    expected = {own, *(f"{own}.{member}" for member in members(kind))}
+    assert expected <= headings
+    if hasattr(kind, "__pyx_vtable__"):  # a plain class may set more attributes in `__init__`
+        assert headings == expected
+    assert "kernel" not in page

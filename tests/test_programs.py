@@ -1,4 +1,4 @@
-"""Every sample in the docs."""
+"""Every sample in the docs. The tutorial's waits for a player, so `test_tutorial.py` runs it."""
 
 import doctest
 import re
@@ -11,7 +11,7 @@ from tests.conftest import ROOT
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    if "```py" in page.read_text("utf-8")
+    if "```py" in page.read_text("utf-8") and page.name != "tutorial.md"
 ]
 
 

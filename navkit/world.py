@@ -179,7 +179,7 @@ class World:
         self._optimizer = PathOptimizer(orders)
         searchers = self._planner, self._optimizer, self._scheduler
         self._pacer = EditPacer(map._editor, self._pool, *searchers)
-        PathInvalidator(  # the pool keeps it
+        self._invalidator = PathInvalidator(
             orders, self._planner, self._optimizer, self._listener.changes
         )
         self._parts = WorldParts(
@@ -551,6 +551,9 @@ class World:
                 ]
                 self._plan(units, began, seconds)
                 pending_repairs = len(self._fields.pending_repairs())
+        except MemoryError:
+            self._invalidator.start_over()
+            raise
         finally:
             self._is_ticking = False
         # Events outlive a callback's exception, and come with the next report.
@@ -644,8 +647,8 @@ class World:
             )
         if self._is_ticking:
             raise NavkitError("rollback was called during a tick; call it once the tick is over")
-        checkpoint._roll_back()
         self._everyone = None
+        checkpoint._roll_back()
 
     def snapshot(self) -> bytes:
         """The whole game as bytes for `restore`: the map, the agents and the unfinished requests.

@@ -221,16 +221,20 @@ class Field:
     @kernel(gil=True)
     def spread_one_slice(self, budget: Budget) -> None:
         """Spread by a fixed amount, so that where it can stop does not depend on the budgets."""
-        if not self.flood.is_seeded():
-            self.flood.seed(budget)
-            self.placed, self.work_done = self.flood.seeded, self.work_done + WORK_PER_QUERY
-            return
-        count = WORK_PER_FIELD_SLICE // self.flood.work_per_item
-        is_complete = self.flood.settle(INFINITY, self._allow(count))
-        if self.is_repaired and self.flood.reached >= self.flood.repair_limit():
-            self._start_afresh()  # from here on, the order within a level matters
-            self._catch_up()
+        try:
+            if not self.flood.is_seeded():
+                self.flood.seed(budget)
+                self.placed, self.work_done = self.flood.seeded, self.work_done + WORK_PER_QUERY
+                return
+            count = WORK_PER_FIELD_SLICE // self.flood.work_per_item
             is_complete = self.flood.settle(INFINITY, self._allow(count))
+            if self.is_repaired and self.flood.reached >= self.flood.repair_limit():
+                self._start_afresh()  # from here on, the order within a level matters
+                self._catch_up()
+                is_complete = self.flood.settle(INFINITY, self._allow(count))
+        except MemoryError:
+            self._lose_progress()
+            raise
         work = (count - self.allowance.work_left) * self.flood.work_per_item
         self.work_done += work
         budget.spend(work)
@@ -276,32 +280,52 @@ class Field:
 
     @kernel(gil=True)
     def _continue_repair(self, budget: Budget) -> Bool:
-        if self.is_outdated or self.is_renumbered():
-            self.is_outdated, self.is_repaired = False, True
-            self.flood.resume()
-        return self.flood.repair_to(self.horizon, self.work_done, budget)
+        try:
+            if self.is_outdated or self.is_renumbered():
+                self.is_outdated, self.is_repaired = False, True
+                self.flood.resume()
+            return self.flood.repair_to(self.horizon, self.work_done, budget)
+        except MemoryError:
+            self._lose_progress()
+            raise
 
     @kernel(gil=True)
     def _catch_up(self) -> None:
         """Bring the flood to exactly the field's progress, however long that takes."""
         if not -INFINITY < self.horizon < self.flood.repair_limit():
             self._start_afresh()
-        if self.horizon == -INFINITY:
-            while self.flood.seeded < self.placed and not self.flood.is_seeded():
-                self.flood.seed(self.allowance)
-            return
-        while not self._continue_repair(self._allow(WORK_PER_SIGNAL_CHECK)):
-            check_signals()
-        if self.flood.overshoot > self.surplus:
-            self._start_afresh()
-            self._catch_up()
-        else:
-            self.flood.settle(INFINITY, self._allow(self.surplus - self.flood.overshoot))
+        try:
+            if self.horizon == -INFINITY:
+                while self.flood.seeded < self.placed and not self.flood.is_seeded():
+                    self.flood.seed(self.allowance)
+                return
+            while not self._continue_repair(self._allow(WORK_PER_SIGNAL_CHECK)):
+                check_signals()
+            if self.flood.overshoot > self.surplus:
+                self._start_afresh()
+                self._catch_up()
+            else:
+                self.flood.settle(INFINITY, self._allow(self.surplus - self.flood.overshoot))
+        except MemoryError:
+            self._lose_progress()
+            raise
 
     @kernel(gil=True)
     def _start_afresh(self) -> None:
         self.is_outdated = self.is_repaired = False
-        self.flood.clear()
+        try:
+            self.flood.clear()
+        except MemoryError:
+            self._lose_progress()
+            raise
+
+    @kernel(gil=True)
+    def _lose_progress(self) -> None:
+        """The flood has run out of memory half way. Owe a repair, which will start it afresh."""
+        self.known = self.horizon = self.flood.reached = -INFINITY
+        self.surplus = self.work_done = self.flood.overshoot = 0
+        self.flood.unseed()
+        self.placed, self.debt, self.is_outdated = self.flood.seeded, 1, True
 
     @kernel(gil=True)
     def _note_flood(self, is_complete: Bool) -> None:

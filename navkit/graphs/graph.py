@@ -370,9 +370,10 @@ class Graph:
             InputError: If a cost is negative.
         """
         self._refuse_negative_costs("prepare")
+        costs = self._csr.arrays()[2].copy()
         self._landmarks = place_graph_landmarks(self._csr)
         self._view.landmarks = self._landmarks
-        self._prepared_costs = self._csr.arrays()[2].copy()
+        self._prepared_costs = costs
 
     @property
     def is_prepared(self) -> bool:

@@ -106,7 +106,7 @@ class GridBackend(Backend):
                 if is_local:
                     self._update_indexes(cell)
         if not is_local:
-            self._rebuild_indexes()
+            self.rebuild_indexes()
         if self.changed_cell_count * CELLS_PER_LOCAL_EDIT > table.count():
             self.subgoals, self.changed_cell_count = cython.cast(Subgoals, None), 0
         return open_change
@@ -137,8 +137,8 @@ class GridBackend(Backend):
                 self.bitboards.refresh(Coords(x, y))
         self.regions.follow_edit(cell)
 
-    @kernel
-    def _rebuild_indexes(self) -> None:
+    @kernel(public=True)
+    def rebuild_indexes(self) -> None:
         stride = self.cell_table.stride
         self.cell_table.update_neighbors(stride + 1, self.cell_table.count() - stride - 1)
         for y in range(self.cell_table.height):

@@ -1,8 +1,7 @@
 """The public class `Grid`."""
 
-import contextlib
 import reprlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Self, TypedDict, Unpack
 
 import numpy as np
@@ -389,14 +388,6 @@ class Grid(Map):
 
     def _change_ground(self, placement: Placement) -> None:
         change_ground(self._editor, self._terrain, placement)
-
-    @contextlib.contextmanager
-    def _trying(self) -> Iterator[None]:
-        self._terrain.is_trial = True
-        try:
-            yield
-        finally:
-            self._terrain.is_trial = False
 
     def _outline(self) -> Outline:
         self._backend.preview_edits()

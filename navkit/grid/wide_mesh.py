@@ -57,12 +57,8 @@ class WideMeshPatcher(MeshPatcher):
         rows, columns = rows + window[0].start, columns + window[1].start
         self._flip(rows, columns)
         corners = np.array([[columns.min(), rows.min()], [columns.max() + 1, rows.max() + 1]])
-        try:
-            changed = (corners * self._arrays.size + self._arrays.origin).ravel().tolist()
-            return rows, columns, super().update_within(tuple(changed))
-        except BaseException:
-            self._flip(rows, columns)
-            raise
+        changed = (corners * self._arrays.size + self._arrays.origin).ravel().tolist()
+        return rows, columns, super().update_within(tuple(changed))
 
     def swap(self, patch: Any) -> Any:
         rows, columns, mesh_patch = patch
@@ -75,8 +71,13 @@ class WideMeshPatcher(MeshPatcher):
         super().reinstate(saved)
 
     def _flip(self, rows: IntArray, columns: IntArray) -> None:
-        """Invert some cells, and remake the shapes of their blocks."""
-        self._cells[rows, columns] ^= True
+        before = self._cells[rows, columns]
+        self._journal.note(self._set_cells, rows, columns, before)
+        self._set_cells(rows, columns, ~before)
+
+    def _set_cells(self, rows: IntArray, columns: IntArray, values: BoolArray) -> None:
+        """Write some cells, and remake the shapes of their blocks."""
+        self._cells[rows, columns] = values
         across = self._arrays.columns // BLOCK + 1
         for block in set((rows // BLOCK * across + columns // BLOCK).tolist()):
             top, left = (BLOCK * index for index in divmod(block, across))

@@ -15,6 +15,7 @@ from navkit.geometry.arguments import BoolArray
 from navkit.map.areas import Area, area_bounds
 from navkit.map.backend import Backend
 from navkit.map.edit.footprints import Bounds, bounds_meet
+from navkit.map.edit.journal import journal_of
 from navkit.map.edit.patcher import Patch, Patcher, Patches, SavedPatcher
 from navkit.map.saving.archive import Document
 
@@ -70,11 +71,7 @@ class DerivedMesh:
     def change_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> Patch:
         """Like `update_within`, for an area that has come or gone inside the bounds."""
         before = self.set_excluded(excluded, bounds)
-        try:
-            return before, bounds, self.exclusion.patcher.update_within(bounds)
-        except BaseException:
-            self.set_excluded(before, bounds)
-            raise
+        return before, bounds, self.exclusion.patcher.update_within(bounds)
 
     def swap(self, patch: Patch) -> Patch:
         excluded, bounds, own = patch
@@ -83,6 +80,7 @@ class DerivedMesh:
 
     def set_excluded(self, excluded: ExcludedAreas, bounds: Bounds) -> ExcludedAreas:
         """Note the new set and return the old one. The caller updates the backend."""
+        journal_of(self.backend).note(self.set_excluded, self.excluded, bounds)
         self.exclusion.set_excluded(excluded, bounds)
         before, self.excluded = self.excluded, excluded
         return before

@@ -10,7 +10,6 @@ import reprlib
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -697,7 +696,7 @@ class Map(ABC):
         ).tolist()
         self._backend.preview_edits()
         placement = Placement(footprint, footprint.center, OBSTACLE)
-        with self._trying(), self._editor.trying(placement):
+        with self._editor.trying(placement):
             return not all(self._queries.reachable(one, goal, radius, costs) for one in starts)
 
     def add_area(
@@ -841,10 +840,6 @@ class Map(ABC):
     @abstractmethod
     def _change_ground(self, placement: Placement) -> None:
         """Add ground, or dig it out."""
-
-    def _trying(self) -> AbstractContextManager[None]:
-        """Wrap an edit that will be undone before anything else sees it."""
-        return nullcontext()
 
     # Pickles hold the names of the three `_unpickle` methods, so those must never change.
 

@@ -23,6 +23,7 @@ from navkit.map.areas import Area, as_cost, key_of
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.derived_meshes import Costs, DerivedMesh, DerivedMeshes, ExcludedAreas, KeptMesh
 from navkit.map.edit.footprints import Bounds, Placement
+from navkit.map.edit.journal import Journal
 from navkit.map.edit.patcher import MapPatcher, Patches
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.saving.archive import Document
@@ -64,6 +65,8 @@ class Terrain(ABC):
         # The shapes that are on the backend now, by key and by place. The applier keeps them.
         self.laid: dict[int, Placement] = {}
         self.shape_index = ShapeIndex(bounds)
+        self.journal = Journal(backend)
+        self.is_trial = False  # the edit in hand will be undone before anything else sees it
         self.areas: list[Area] = []  # in order of key; a large one may be laid in parts
         self.names: set[str] = set()  # of every area that the map has ever had
         # Searches are guided by landmarks that were measured with the costs of this many of the
@@ -101,6 +104,13 @@ class Terrain(ABC):
 
     def toggle(self, area: Area, patches: Patches) -> None:
         """Add an area, or remove it if it is there. Derived meshes add to `patches`."""
+        self.journal.note_attributes(self, "guiding_count")
+        self.journal.note_attributes(self.derived_meshes, "kept")
+        self._toggle_listed(area)
+        self.journal.note(self._toggle_listed, area)
+        self.derived_meshes.follow_area(area, self.excluded_by, patches)
+
+    def _toggle_listed(self, area: Area) -> None:
         place = bisect.bisect_left(self.areas, key_of(area), key=key_of)
         if place < self.guiding_count:
             self.guiding_count = 0  # the area caches notice that by themselves
@@ -110,7 +120,6 @@ class Terrain(ABC):
             self.areas.insert(place, area)
             self.add_names(area.name)
         self._forget_areas()
-        self.derived_meshes.follow_area(area, self.excluded_by, patches)
 
     def set_guiding_count(self, count: int) -> bool:
         """Let that many of the first areas guide searches. Returns whether that is a change."""

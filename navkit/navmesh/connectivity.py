@@ -76,6 +76,11 @@ class MeshRegions(Regions):
             components = following
 
     @kernel(gil=True)
+    def forget(self) -> None:
+        """Drop all that is known, after an edit that was not followed to its end."""
+        self.is_stale, self.chain, self.chain_length = True, cython.cast(FaceComponents, None), 0
+
+    @kernel(gil=True)
     def _keep(self, components: FaceComponents) -> None:
         components.following, self.chain = self.chain, components
         self.chain_length += 1

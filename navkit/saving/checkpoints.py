@@ -19,6 +19,12 @@ class Checkpoint:
         self._state, self._found = WORLD.capture_with_shared(world)
 
     def _roll_back(self) -> None:
+        """If this fails half way, it is finished before the map is next read."""
+        editor = self._world.map._editor
+        editor.repair()
+        editor.journal.insist(self._restore)
+
+    def _restore(self) -> None:
         world = self._world
         world.map._editor.return_to(self._map_mark)
         for job in world.scheduler.unfinished():

@@ -57,17 +57,32 @@ class DStarLite(BestFirst):
     # The path from the start was the cheapest, and no edge has got cheaper since. Unless a node on
     # that path has been touched, the repair can wait.
     is_path_valid: Bool
+    is_half_done: Bool  # a repair ran out of memory, so the tree cannot be trusted
     least_touched_cost: f64  # among the nodes touched since that path was last checked
 
     def __init__(self, node_count: i64, most_adjacent: i64, start: i32, goal: i32) -> None:
         BestFirst.__init__(self)
         self.nodes = zeroed("DStarNode", node_count)
         self.adjacent = zeroed("AdjacentNode", most_adjacent)
-        self.touched, self.cut, self.orphans = IntList(), IntList(), IntList()
+        # `touched` has room for all, so that noting an edit needs no memory.
+        self.touched, self.cut, self.orphans = IntList(node_count), IntList(), IntList()
         self.start, self.goal = start, goal
-        self.nodes[goal] = DStarNode(0, 0, goal, IN_FRONTIER)
-        self.frontier.push(0, goal)
+        self._open_goal()
+
+    @kernel
+    def _open_goal(self) -> None:
+        self.nodes[self.goal] = DStarNode(0, 0, self.goal, IN_FRONTIER)
+        self.frontier.push(0, self.goal)
         self.open_count = 1
+
+    @kernel
+    def _start_over(self) -> None:
+        for node in range(self.nodes.shape[0]):
+            self.nodes[node].flags = 0
+        self.frontier.count = self.ties.count = 0
+        self.touched.count = self.cut.count = self.orphans.count = 0
+        self.key_offset = self.level = 0
+        self._open_goal()
 
     @kernel
     def list_adjacent(self, node: i32) -> None:
@@ -132,8 +147,8 @@ class DStarLite(BestFirst):
     @kernel(inline=True)
     def _list_touched(self, node: i32) -> None:
         if not self.nodes[node].flags & TOUCHED:
-            self.nodes[node].flags |= TOUCHED
             self.touched.push(node)
+            self.nodes[node].flags |= TOUCHED
 
     @kernel
     def revise_estimates(self) -> None:
@@ -152,6 +167,15 @@ class DStarLite(BestFirst):
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
+        if self.is_half_done:
+            self._start_over()
+        self.is_half_done = True
+        is_finished: Bool = self._continue_repair(budget)
+        self.is_half_done = False
+        return is_finished
+
+    @kernel
+    def _continue_repair(self, budget: Budget) -> Bool:
         if self.is_path_valid and self._is_path_untouched():
             return True
         self.is_path_valid = False

@@ -71,15 +71,18 @@ class FilterTable:
     @kernel(gil=True)
     def renew(self) -> dict[int, int]:
         """Fetch the filters for the edited map. Returns the new id for each old one."""
+        # Fetching may run out of memory, so it comes before any change to the table.
+        fresh = [self.queries.query_filter(dict(key[0]) or None, key[1]) for key in self.numbers]
         self.version = self.queries.backend.version
-        if list(self.query_filters.values()) == [
-            self.queries.query_filter(dict(key[0]) or None, key[1]) for key in self.numbers
-        ]:
+        if list(self.query_filters.values()) == fresh:
             return {number: number for number in self.query_filters}
         before, self.numbers, self.query_filters = self.numbers, {}, {}
         renewed = {}
-        for key, number in before.items():
-            renewed[number] = self.id_of(dict(key[0]) or None, key[1])
+        for (key, number), query_filter in zip(before.items(), fresh, strict=True):
+            query_filter.keep()
+            self.last_number += 1
+            renewed[number] = self.numbers[key] = self.last_number
+            self.query_filters[self.last_number] = query_filter
         return renewed
 
     @kernel(gil=True)

@@ -42,11 +42,9 @@ class Spawner:
         speed = as_number(max_speed, "max_speed")
         self._reserve(1)
         filter_id = self.pool.filter_id_for(costs, size, NO_FILTER)
-        slot = self._fill_slot(
-            self.pool.stand(point, point.point, size, filter_id), size, speed, filter_id
-        )
-        self.crowd.make_room()
-        return self.handles.agent_in(slot)
+        location = self.pool.stand(point, point.point, size, filter_id)
+        self.crowd.make_room(self.pool.slot_count - self.pool.free_slots.count + 1)
+        return self.handles.agent_in(self._fill_slot(location, size, speed, filter_id))
 
     def add(
         self, positions: FloatArray, radii: Floats, max_speeds: Floats, costs: AreaCosts | None
@@ -61,12 +59,12 @@ class Spawner:
             location = self.pool.stand(place, place.point, radii[index], filter_ids[index])
             points[index].point, slots[index] = location.point, location.cell
             check_signals()
+        self.crowd.make_room(self.pool.slot_count - self.pool.free_slots.count + points.shape[0])
         for index in range(points.shape[0]):
             location = Location(points[index].point, slots[index])
             slots[index] = self._fill_slot(
                 location, radii[index], max_speeds[index], filter_ids[index]
             )
-        self.crowd.make_room()
         return np.asarray(slots.base)
 
     @kernel(gil=True)

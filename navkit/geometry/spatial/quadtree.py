@@ -35,6 +35,12 @@ class Quadtree:
         self.quads[0], self.quad_count = Quad(middle, max(size.x, size.y) / 2, -1, -1), 1
 
     @kernel
+    def clear(self) -> None:
+        for slot in range(4 * self.quad_count):
+            self.children[slot] = 0
+        self.quads[0].head, self.quad_count, self.free_quads.count = -1, 1, 0
+
+    @kernel
     def insert(self, item: i32, extent: Extent) -> None:
         reserve(self.quad_items, item + 1)
         quad = self._quad_for(extent)
@@ -117,6 +123,7 @@ class Quadtree:
             if self.free_quads.count == 0:
                 reserve(self.quads, self.quad_count + 1)
                 reserve(self.children, 4 * self.quad_count + 4)
+                reserve(self.free_quads.items, self.quad_count)  # so `remove` needs no memory
                 self.free_quads.push(self.quad_count)
                 self.quad_count += 1
             child = self.free_quads.pop()

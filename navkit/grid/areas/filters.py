@@ -49,7 +49,6 @@ class GridTerrain(Terrain):
     def __init__(self, arrays: GridArrays, precomputes: bool = True) -> None:
         self.arrays, self._area_raster = arrays, AreaRaster(arrays)
         self._filtered: dict[bytes, FilteredGrid] = {}
-        self.is_trial = False  # the edit in hand will be undone before anything else sees it
         is_open = arrays.is_open()
         self.open_count = int(np.count_nonzero(is_open))
         self.whole = arrays.new_backend(is_open)
@@ -78,6 +77,7 @@ class GridTerrain(Terrain):
     def toggle(self, area: Area, patches: Patches) -> None:
         super().toggle(area, patches)
         self.guiding_count = 0
+        self.journal.note_attributes(self, "_filtered")
         filtered, self._filtered = self._filtered, {}
         for backend, _, costs in filtered.values():
             is_allowed = np.isfinite(self._rates(costs))
@@ -94,7 +94,16 @@ class GridTerrain(Terrain):
         """Bring some cells of a filtered copy up to date."""
         states = self.arrays.is_open(cells) & filtered.is_allowed[self._cell_areas()[cells]]
         differs = states != filtered.backend.open_cells().reshape(-1)[cells]
-        filtered.backend.edit(cells[differs], states[differs].view(np.uint8))
+        self._edit(filtered.backend, cells[differs], states[differs], False)
+
+    def _edit(
+        self, backend: GridBackend, cells: IntArray, states: BoolArray, is_trial: bool
+    ) -> int:
+        """Call `GridBackend.edit`, and note how to undo it."""
+        before = backend.open_cells().reshape(-1)[cells]
+        self.journal.note(self._edit, backend, cells, before, is_trial)
+        self.journal.note(backend.rebuild_indexes)
+        return backend.edit(cells, states.view(np.uint8), is_trial)
 
     def _forget_guidance(self) -> None:
         self._filtered = {}
@@ -121,6 +130,7 @@ class GridTerrain(Terrain):
     def return_to(self, state: TerrainState) -> None:
         """The cells have been put back already, in all the backends that are now in use."""
         in_step = self._filtered if self.frozen_areas == state.areas else {}
+        self._filtered = {}  # if this fails, none is known to be in step
         super().return_to(state)
         costs, filtered, (self._widened, self._cost_area_caches), speedups = state.own
         self.arrays.cost, self.arrays.min_cost, query_filters = costs
@@ -148,10 +158,11 @@ class GridTerrain(Terrain):
             least = float(self.arrays.cost.reshape(-1)[cells[states]].min())
             if least < self.arrays.min_cost:
                 self.arrays.min_cost, self._query_filters = least, {}
-        self.open_count += self.whole.edit(cells, states.view(np.uint8), self.is_trial)
+        self.journal.note_attributes(self, "open_count")
+        self.open_count += self._edit(self.whole, cells, states, self.is_trial)
         for backend, is_allowed, _ in self._filtered.values():
             allowed = states & is_allowed[self._cell_areas()[cells]]
-            backend.edit(cells, allowed.view(np.uint8), self.is_trial)
+            self._edit(backend, cells, allowed, self.is_trial)
 
     def backend_for(self, costs: AreaCosts | None, is_wide: bool) -> Backend:
         if is_wide:

@@ -56,7 +56,9 @@ class CellWriter:
         if array is not self._arrays.blocked:
             self._terrain.forget_costs()
         flat = array.reshape(-1)
-        replaced, flat[cells] = flat[cells], values
+        replaced = flat[cells]
+        self._terrain.journal.note(flat.put, cells, replaced)
+        flat[cells] = values
         self._terrain.refresh(cells)
         return CellPatch(array, cells, replaced)
 

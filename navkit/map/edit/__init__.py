@@ -6,6 +6,7 @@ An edit passes through these modules in order:
 - `editor`: decides when the edit is applied: at once, by a tick, or as a preview for a query.
 - `edit_queue`: holds the edits that wait for a tick, and merges those of one shape.
 - `applier`: applies an edit in short stages, and logs how to undo each.
+- `journal`: takes back a stage that has failed half way.
 - `shape_index`: records which shapes cover which ground.
 - `patcher`: the interface through which a mesh or a grid updates itself from that index.
 - `changes`: tells each world where the map has changed, so that its agents can replan.

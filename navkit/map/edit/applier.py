@@ -5,12 +5,12 @@ index, and then has each patcher update its backend within the shape's bounds. A
 large for one stage is halved until its pieces are small, and laid a piece at a time.
 
 Every stage logs the patches that undo it. The one log serves rollbacks, previews, `would_block`,
-and an edit that fails half way.
+and an edit that fails between two stages. A failure within a stage is left to the `Journal`.
 """
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from navkit.map.areas import Area, area_bounds
 from navkit.map.edit.area_tiles import AreaTiles
@@ -27,6 +27,7 @@ from navkit.map.terrain import TerrainState
 # Those of one that is being lifted count down from -1.
 FIRST_PIECE = (1 << 62) + 1
 
+Result = TypeVar("Result")
 
 PendingEdit = Placement | Area | None
 """What the game wants under a key: a shape's placement, an area, or nothing."""
@@ -90,7 +91,7 @@ class EditApplier:
     def __init__(self, queries: Queries) -> None:
         self._queries, self.backend, self.terrain = queries, queries.backend, queries.terrain
         self.bounds, self.shape_index = self.terrain.bounds, self.terrain.shape_index
-        self.laid = self.terrain.laid
+        self.laid, self.journal = self.terrain.laid, self.terrain.journal
         self.staged_edit: StagedEdit | None = None
         self.is_sliced = False  # true in a tick, where other work may come between the stages
         self.revision = Revision()
@@ -114,7 +115,7 @@ class EditApplier:
             try:
                 self.finish_staged_edit()
             except BaseException:
-                self.return_to(mark)
+                self.journal.insist(lambda: self.return_to(mark))
                 raise
 
     def finish_staged_edit(self) -> None:
@@ -169,16 +170,20 @@ class EditApplier:
         """Run a stage, which returns the new `staged_edit`. If it fails, nothing changes."""
         steps = self._steps = []
         earlier, later = self.revision, Revision()
-        try:
-            staged_edit = stage(*arguments)
-        except BaseException:
-            self._undo(steps)
-            raise
-        finally:
-            if any(step.patches for step in steps):
-                self.note_change()
+        staged_edit = self._atomic(stage, *arguments)
+        if any(step.patches for step in steps):
+            self.note_change()
         earlier.later, earlier.steps = later, steps
         self.revision, self.staged_edit = later, staged_edit
+
+    def _atomic(self, change: Callable[..., Result], *arguments: object) -> Result:
+        """Like `Journal.atomic`. What a repair rebuilds outdates the searches under way."""
+
+        def noted() -> Result:
+            self.journal.note_tidying(self.note_change)
+            return change(*arguments)
+
+        return self.journal.atomic(noted)
 
     def _begin(self, key: int, placement: Placement | None) -> StagedEdit | None:
         before = self.laid.get(key)
@@ -223,13 +228,7 @@ class EditApplier:
     def _toggle(self, area: Area) -> StagedEdit | None:
         """Add an area or a part of one, or remove it if it is there."""
         self._steps.append(UndoStep(None, None, []))
-        before = self.terrain.state() if self.terrain.derived_meshes.kept else None
-        try:
-            self.terrain.toggle(area, self._steps[-1].patches)
-        except BaseException:
-            if before is not None:  # only updating a derived mesh can fail
-                self.terrain.return_to(before)
-            raise
+        self.terrain.toggle(area, self._steps[-1].patches)
         if self.changes is not None and (bounds := area_bounds(area)):
             self.changes.append((bounds, ANY_EFFECT))
         return self.staged_edit
@@ -268,6 +267,7 @@ class EditApplier:
     def set_placement(self, key: int, placement: Placement | None) -> Placement | None:
         """Update `laid` and the shape index but no backend. Returns what was under the key."""
         before = self.laid.pop(key, None)
+        self.journal.note(self.set_placement, key, before)
         if placement is not None:
             self.laid[key] = placement
         index_shape(self.shape_index, key, placement, self.backend.floor_reach)
@@ -299,21 +299,21 @@ class EditApplier:
             backend.prepared,
         )
 
-    def return_to(self, mark: ApplierMark) -> bool:
-        """Go back to a mark, or forward to one that was left. Returns whether the map differs."""
+    def return_to(self, mark: ApplierMark) -> None:
+        """Go back to a mark, or forward to one that was left. If it fails, call it again."""
         chain = [mark.revision]
         while (later := chain[-1].later) is not None:
             chain.append(later)
         for revision in reversed(chain[:-1]):
+            redo = self._atomic(self._undo, revision.steps)
             left, self.revision = self.revision, revision
-            left.later, left.steps = revision, self._undo(revision.steps)
+            left.later, left.steps = revision, redo
             revision.later, revision.steps = None, []
-        self.staged_edit, differs = mark.staged_edit, mark.version != self.backend.version
-        if differs:
-            self.backend.version, self.backend.links = mark.version, mark.links
-            self.backend.prepared = mark.prepared
-            self.terrain.return_to(mark.terrain)
+        self.staged_edit = mark.staged_edit
+        if mark.version != self.backend.version:
+            self.backend.links, self.backend.prepared = mark.links, mark.prepared
+            self._atomic(self.terrain.return_to, mark.terrain)
+            self.backend.version = mark.version
             self._queries.forget_default_filter()
         else:
             self.terrain.derived_meshes.kept = mark.terrain.kept
-        return differs

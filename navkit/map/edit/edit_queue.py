@@ -78,6 +78,7 @@ class EditQueue:
 
     def desired(self, key: int) -> PendingEdit:
         """What the game last asked for under that key, whether or not it has been applied."""
+        self._repair()
         for edits in (self._latest, self._queue):
             if key in edits:
                 return edits[key]
@@ -91,6 +92,7 @@ class EditQueue:
 
     def placements(self) -> dict[int, Placement]:
         """Every shape as the game has left it, in order of key."""
+        self._repair()
         staged_edit = self._applier.staged_edit
         under_way = {staged_edit.key: staged_edit.placement} if staged_edit else {}
         every = self._applier.laid | under_way | self._queue | self._latest
@@ -102,9 +104,15 @@ class EditQueue:
 
     def areas(self) -> list[Area]:
         """Every area as the game has left it, in order of id."""
+        self._repair()
         every = {area.id: whole_of(area) for area in self._applier.terrain.areas}
         edits = sorted((every | self._queue | self._latest).items())
         return [one for _, one in edits if isinstance(one, Area)]
+
+    def _repair(self) -> None:
+        """Until a failed edit has been taken back, the applier may still list its shape."""
+        if self._applier.journal.needs_repair:
+            self._applier.backend.preview_edits()
 
     def edits_from(self, count: int) -> Iterator[QueuedEdit]:
         """The waiting edits after the first `count`. Later edits only add to this order."""
@@ -128,9 +136,9 @@ class EditQueue:
                 return
             del self._queue[key]
             self.awaited.discard(key)
-            self._await_staged_edit()
             self._serials[UNDER_WAY] = self._serials.pop(key)
             self._serials.move_to_end(UNDER_WAY, last=False)
+            self._await_staged_edit()
         else:
             applier.continue_staged_edit()
         if applier.staged_edit is None:

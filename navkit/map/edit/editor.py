@@ -62,7 +62,7 @@ class Editor:
         self.edit_queue = EditQueue(self.applier, self.applier.bounds)
         self.backend, self.terrain = self.applier.backend, self.applier.terrain
         self.backend.editor = weakref.ref(self)
-        self.lock = self.backend.lock
+        self.lock, self.journal = self.backend.lock, self.terrain.journal
         self.last_id = 0  # obstacles, areas and links share one series of ids, from 1
         self.edit_count = 0  # rises with every edit and rollback, and never goes back
         self.defers = False  # whether edits are queued, which they are once a world has ticked
@@ -90,15 +90,18 @@ class Editor:
 
     def add(self, placement: Placement) -> int:
         """Add a new shape and return its key. The key is used up only if that succeeds."""
-        key = self.last_id + 1
+        self.repair()
+        key, queued = self.last_id + 1, self.edit_queue.count
         try:
             self.place(key, placement)
         finally:
-            self.last_id += self.edit_queue.desired(key) is not None
+            is_placed = not self.journal.needs_repair and self.edit_queue.desired(key) is not None
+            self.last_id += is_placed or self.edit_queue.count > queued
         return key
 
     def place(self, key: int, desired: PendingEdit) -> None:
         """Apply or queue an edit: `desired` is what should stand under that key from now on."""
+        self.repair()
         self.edit_count += 1
         if self.defers and self.applier.changes is None:  # the map was copied without its world
             self.flush()
@@ -118,18 +121,33 @@ class Editor:
         """Put one more shape on the map for the length of a `with` block, and leave no trace."""
         applier = self.applier
         mark, changes, applier.changes = applier.mark(), applier.changes, None
+
+        def end_trial() -> None:
+            applier.return_to(mark)
+            applier.changes, self.terrain.is_trial = changes, False
+
         try:
+            self.terrain.is_trial = True
             with EditGuard(self.lock):
                 applier.make(self.last_id + 1, placement)
             yield
         finally:
             with EditGuard(self.lock):
-                applier.return_to(mark)
-            applier.changes = changes
+                self.journal.insist(end_trial)
+
+    def repair(self) -> None:
+        """Finish what a failure has left undone. Every way to the map leads through here."""
+        if self.journal.needs_repair:
+            with self.lock, EditGuard(self.lock):
+                self.journal.repair()
+                self.note_queue_state()
 
     def preview_edits(self) -> None:
         """Make the backend show every queued edit, for a blocking query."""
         with self.lock:
+            self.repair()
+            if not self.backend.has_unseen_edits:
+                return
             if self._is_clocked:
                 self.flush()
                 return
@@ -144,17 +162,22 @@ class Editor:
 
     def end_preview(self) -> None:
         """Undo the preview, if there is one."""
-        if self._before_preview is not None:
+        self.repair()
+        if (mark := self._before_preview) is not None:
             with self.lock, EditGuard(self.lock):
-                self.applier.return_to(self._before_preview)
-                self._before_preview, self._previewed = None, 0
-                if self.applier.changes:
-                    self.applier.changes.clear()
-                self.note_queue_state()
+                self.journal.insist(lambda: self._undo_preview(mark))
+
+    def _undo_preview(self, mark: ApplierMark) -> None:
+        self.applier.return_to(mark)
+        self._before_preview, self._previewed = None, 0
+        if self.applier.changes:
+            self.applier.changes.clear()
+        self.note_queue_state()
 
     def note_queue_state(self) -> None:
         """Tell the backend whether edits are queued, so that queries can check that cheaply."""
-        self.backend.has_queued_edits = self.backend.has_unseen_edits = len(self.edit_queue) > 0
+        is_behind = len(self.edit_queue) > 0 or self.journal.needs_repair
+        self.backend.has_queued_edits = self.backend.has_unseen_edits = is_behind
 
     def sync_edits(self) -> None:
         """Get the backend ready for a world to read.
@@ -250,6 +273,7 @@ class Editor:
 
         While the map is being set up, all its areas guide searches. In play that would be too slow.
         """
+        self.repair()
         with EditGuard(self.lock):
             if area is not None and area.name not in self.terrain.names:
                 self.end_preview()  # or ending the preview would forget the name
@@ -283,12 +307,13 @@ class Editor:
         return Mark(self.applier.mark(), self.edit_queue.mark(), self.last_id, self.defers)
 
     def return_to(self, mark: Mark) -> None:
+        """If this fails it must be called again, so call it through `Journal.insist`."""
         self.end_preview()
+        if mark.applier.version != self.backend.version:
+            self._listeners.tell(EVERYWHERE, ANY_EFFECT)
         with EditGuard(self.lock):
-            differs = self.applier.return_to(mark.applier)
+            self.applier.return_to(mark.applier)
             self.edit_queue.return_to(mark.edit_queue)
             self.last_id, self.defers, self._is_clocked = mark.last_id, mark.defers, False
             self.edit_count += 1
             self.note_queue_state()
-        if differs:
-            self._listeners.tell(EVERYWHERE, ANY_EFFECT)

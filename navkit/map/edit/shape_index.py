@@ -83,9 +83,9 @@ class ShapeIndex:
         self.shapes[place] = IndexedShape(extent, offset, -INFINITY, INFINITY, key, kind, 0, 0, 0)
         if band is not None:
             self.shapes[place].lowest, self.shapes[place].highest = band
+        self.index.insert(place, extent)  # first, since it may run out of memory
         self.contours.append(contour)
         self.slots[key] = place
-        self.index.insert(place, extent)
         if kind == ADDED_GROUND:
             self.is_added_box_known &= self.added_count > 0
             self.added_count += 1
@@ -137,6 +137,10 @@ class ShapeIndex:
             self.slots[self.shapes[place].key] = place
             self.index.remove(place)
             self.index.insert(place, self.shapes[place].extent)
+
+    def clear(self) -> None:
+        for key in list(self.slots):
+            self.discard(key)
 
     @kernel(gil=True)
     def gather(self, extent: Extent) -> None:

@@ -90,24 +90,32 @@ class PathRequest:
         self.follow_map()
         if self.restarts >= MAX_RESTARTS and not budget.edits_can_wait:
             self.result()
-        while not self.is_done:
-            self._start()
-            self.spent += budget.unspent()
-            has_ended: Bool = self.search.advance(budget)
-            budget.spend(has_ended)
-            self.spent -= budget.unspent()
-            if not has_ended:
-                return False
-            self._end_round()
+        try:
+            while not self.is_done:
+                self._start()
+                self.spent += budget.unspent()
+                has_ended: Bool = self.search.advance(budget)
+                budget.spend(has_ended)
+                self.spent -= budget.unspent()
+                if not has_ended:
+                    return False
+                self._end_round()
+        except MemoryError:
+            self._drop_search()
+            raise
         return True
 
     def result(self) -> Path:
         """Do what is left of the work, and return the path."""
         self.follow_map()
-        while not self.is_done:
-            self._start()
-            self.search.finish()
-            self._end_round()
+        try:
+            while not self.is_done:
+                self._start()
+                self.search.finish()
+                self._end_round()
+        except MemoryError:
+            self._drop_search()
+            raise
         return self.path
 
     def bookmark(self) -> tuple[Any, ...]:
@@ -157,6 +165,11 @@ class PathRequest:
         if self.is_running:
             self.is_running = False
             self.search.release()
+
+    @kernel(gil=True)
+    def _drop_search(self) -> None:
+        """A search that has run out of memory is neither continued nor lent again."""
+        self.is_running = False
 
     @kernel(gil=True)
     def _start(self) -> None:

@@ -26,6 +26,7 @@ class MeshAreaCache:
         self._cutter, self._shape_index = cutter, ShapeIndex(backend.base_bounds)
         self._areas: tuple[Area, ...] = ()
         self._touched: list[Bounds] = []  # where the overlay has yet to follow the areas
+        self._is_half_done = False  # true if an exception has cut `follow` short
         self._guiding = tuple(guiding)
         self._rates = [1.0, *(1.0 if area.cost == np.inf else area.cost for area in guiding)]
         self._guiding_tree = shapely.STRtree([area.shape for area in guiding])
@@ -41,10 +42,15 @@ class MeshAreaCache:
 
     def follow(self, areas: tuple[Area, ...]) -> Overlay:
         """Return the overlay, brought up to date for these areas and the present mesh."""
-        if areas is not self._areas:
+        if self._is_half_done:
+            self._shape_index.clear()
+            self._overlay.clear()
+            self._areas = ()
+        was_half_done, self._is_half_done = self._is_half_done, True
+        if was_half_done or areas is not self._areas:
             self._set_areas(areas)
         self._overlay.follow(self._touched)
-        self._touched = []
+        self._touched, self._is_half_done = [], False
         return self._overlay
 
     def _set_areas(self, areas: tuple[Area, ...]) -> None:

@@ -61,10 +61,10 @@ class MeshExclusion:
         before, self._excluded = self._excluded, dict(excluded)
         for area in before:
             if area not in self._excluded:
-                del self._areas[BEFORE_SHAPES + key_of(area)]
+                self._areas.pop(BEFORE_SHAPES + key_of(area), None)  # a failure may leave it out
                 self._shape_index.discard(key_of(area))
         for area, is_forbidden in excluded:
-            if area not in before:
+            if BEFORE_SHAPES + key_of(area) not in self._areas:
                 placement = _placement_of(area, FORBIDDEN if is_forbidden else ALLOWED)
                 self._areas[BEFORE_SHAPES + key_of(area)] = placement
                 index_shape(self._shape_index, key_of(area), placement, self._floor_reach)

@@ -141,6 +141,16 @@ class Overlay:
                 self._link_across(edge)
         self.changes_seen = self.changes.forgotten + self.changes.faces.count
 
+    def clear(self) -> None:
+        """Drop every piece. The next `follow` splits all faces anew."""
+        for face in range(self.splits.shape[0]):
+            self.splits[face].count = 0
+        self.areas.base.fill(0)
+        self.mesh.face_count = self.mesh.vertex_count = 0
+        self.piece_count = self.free_pieces.count = 0
+        self.changes_seen, self.revision = -1, self.revision + 1
+        self.dirty_pieces.forget_all()
+
     @kernel(gil=True)
     def _invalidate_within(self, extent: Extent) -> None:
         self.wall_query.collect(extent)

@@ -30,3 +30,9 @@ class DirtyFaceLog:
                 self.faces.items[index] = self.faces.items[dropped + index]
             self.forgotten, self.faces.count = self.forgotten + dropped, kept
         self.faces.push(face)
+
+    @kernel
+    def forget_all(self) -> None:
+        """Make every reader treat every face as changed."""
+        self.forgotten += self.faces.count + 1
+        self.faces.count = 0

@@ -1,7 +1,8 @@
 """Makes a mesh agree with the shapes on it: locally if it can, or else by building it again."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -10,6 +11,7 @@ from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.geometry.shapes.reading import segments_of
 from navkit.geometry.shapes.union import union_of
 from navkit.map.edit.footprints import Bounds, Placement, bounds_meet, bounds_round, bounds_within
+from navkit.map.edit.journal import journal_of
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ADDED_GROUND, NO_SHAPE
 from navkit.map.saving.archive import Document
@@ -35,6 +37,8 @@ PROBE_IN_TOLERANCES = 12  # how far beside a wall the ground is tested
 MAX_SEGMENTS_AT_ONCE, MAX_FACES_AT_ONCE = 64, 96
 MIN_PIECES_ACROSS = 4  # halving may always go on until this many pieces span the map
 
+Written = TypeVar("Written", MeshPatch, MeshPatch | None)
+
 
 class MeshPatcher:
     """The `MapPatcher` of a mesh. That protocol explains the methods.
@@ -51,6 +55,7 @@ class MeshPatcher:
     ) -> None:
         """If `backend` is a derived mesh, the shapes lie on the base mesh of `whole`."""
         self._backend, self._whole = backend, whole or backend
+        self._journal = journal_of(backend)
         self.retriangulator = Retriangulator(backend, shape_index, self._whole)
         self._shape_index, self._placements = shape_index, placements
         left, top, right, bottom = self._base_bounds = self._whole.base_bounds
@@ -106,14 +111,26 @@ class MeshPatcher:
 
     def _try_update(self, bounds: Bounds) -> list[MeshPatch] | None:
         """Retriangulate inside the bounds. None, with nothing changed, if that fails."""
-        patch = self.retriangulator.update_within(bounds)
+        patch = self._write(self.retriangulator.update_within, bounds)
         return None if patch is None else [patch]
+
+    def _write(self, change: Callable[..., Written], *arguments: object) -> Written:
+        """Call a method of the retriangulator that changes the mesh, and note how to undo it."""
+        self._journal.note_tidying(self.retriangulator.allow_for_added_ground)
+        self._journal.note(self.retriangulator.abandon)
+        patch = change(*arguments)
+        if patch is not None:
+            self._journal.note(self._swap_part, patch)
+        return patch
+
+    def _swap_part(self, patch: MeshPatch) -> MeshPatch:
+        return self._write(self.retriangulator.swap, patch)
 
     def reach(self, placement: Placement) -> Bounds:
         return placement.bounds
 
     def swap(self, patch: list[MeshPatch]) -> list[MeshPatch]:
-        return [self.retriangulator.swap(part) for part in reversed(patch)]
+        return [self._swap_part(part) for part in reversed(patch)]
 
     def rebuild(self) -> list[MeshPatch]:
         """Build the whole mesh again from its base and all shapes, and return the patch."""
@@ -122,7 +139,7 @@ class MeshPatcher:
         except NoGroundError:
             nothing = np.empty(0, np.int32)
             fresh = TriangleMesh(np.empty((0, 2)), nothing, nothing, self._tolerance)
-        return [self.retriangulator.replace(fresh)]
+        return [self._write(self.retriangulator.replace, fresh)]
 
     def _build(self) -> TriangleMesh:
         return triangulate(self._outline())

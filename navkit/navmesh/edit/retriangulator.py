@@ -152,6 +152,24 @@ class Retriangulator:
         self.undo_log.apply(patch)
         return self._finish(patch.is_edited)
 
+    def abandon(self) -> None:
+        """Take back a change that an exception has cut short, if there is one."""
+        if not self.undo_log.is_open:
+            return
+        self.undo_log.undo()
+        self.undo_log.is_open = True  # until the indexes are whole again
+        self.index.clear()
+        for face in range(self.mesh.face_count):
+            self.index.insert(face, self.mesh.extent(face))
+        self.mesh.index = self.index if self.undo_log.is_edited else None
+        self.changes.forget_all()
+        self.regions.forget()
+        self.undo_log.is_open = False
+
+    @kernel(public=True)
+    def allow_for_added_ground(self) -> None:
+        self.landmark_updater.allow_for(self.shape_index.added_extent())
+
     @property
     def stale_count(self) -> int:
         return self.undo_log.stale_count
@@ -219,8 +237,8 @@ class Retriangulator:
             self._update_index(self.undo_log.faces[index].face)
             self.changes.note(self.undo_log.faces[index].face, self.mesh.face_count)
         self.regions.follow(self.undo_log)
-        self.landmark_updater.allow_for(self.shape_index.added_extent())
-        return self.undo_log.patch()
+        self.allow_for_added_ground()
+        return self.undo_log.end()
 
     @kernel
     def _update_index(self, face: i32) -> None:

@@ -56,6 +56,7 @@ class MeshUndoLog:
     logged_vertices: i32  # how many of `vertices` are in use
     has_vertex: Marks  # by vertex: whether it is logged
     steps: IntList  # the logged vertices' distances to the landmarks
+    is_open: Bool  # true from `begin` until `end` or `undo`
     first_stale_count: i32  # as it was at `begin`, like the next three
     face_count: i32
     vertex_count: i32
@@ -65,16 +66,18 @@ class MeshUndoLog:
         self.mesh, self.landmarks = mesh, landmarks
         self.faces, self.vertices = zeroed("FaceCopy", 64), zeroed("VertexCopy", 64)
         self.has_face, self.has_vertex, self.steps = Marks(0), Marks(0), IntList()
-        landmarks.error_bounds, landmarks.has_error_bounds = zeroed("i32", 0), True
+        landmarks.error_bounds, landmarks.has_error_bounds = zeroed("i32", 0), False
         # Outgrowing the present arrays gives the mesh its own, in place of any that it shares.
         self._make_room_for_faces(max(mesh.ranks.shape[0], mesh.edges.shape[0] // 3) + 1)
         landmark_rows = landmarks.steps.shape[0] // LANDMARK_COUNT
         self._make_room_for_vertices(max(mesh.vertices.shape[0], landmark_rows) + 1)
+        landmarks.has_error_bounds = True
 
     @kernel(gil=True)
     def begin(self) -> None:
         """Forget the last edit, and start a new one."""
         self.logged_faces = self.logged_vertices = self.steps.count = 0
+        self.is_open = True
         self.has_face.clear()
         self.has_vertex.clear()
         self.face_count, self.vertex_count = self.mesh.face_count, self.mesh.vertex_count
@@ -108,9 +111,9 @@ class MeshUndoLog:
         self.vertices[self.logged_vertices] = VertexCopy(
             self.mesh.vertices[vertex], vertex, self.landmarks.error_bounds[vertex]
         )
-        self.logged_vertices += 1
         for landmark in range(LANDMARK_COUNT):
             self.steps.push(self.landmarks.steps[vertex * LANDMARK_COUNT + landmark])
+        self.logged_vertices += 1
 
     @kernel(inline=True)
     def live_face(self, index: i32) -> i32:
@@ -119,8 +122,8 @@ class MeshUndoLog:
         return face if face < self.mesh.face_count else -1
 
     @kernel(gil=True)
-    def patch(self) -> MeshPatch:
-        """The patch that leads back to the state at `begin`."""
+    def end(self) -> MeshPatch:
+        """End the edit, and return the patch that leads back to the state at `begin`."""
         patch: MeshPatch = MeshPatch.__new__(MeshPatch)
         faces = cython.cast(Address, cython.address(self.faces[0]))
         vertices = cython.cast(Address, cython.address(self.vertices[0]))
@@ -130,6 +133,7 @@ class MeshUndoLog:
         patch.face_count, patch.vertex_count = self.face_count, self.vertex_count
         patch.is_edited, patch.stale_count = self.is_edited, self.first_stale_count
         patch.reshaped_faces = self.reshaped_faces
+        self.is_open = False
         return patch
 
     @kernel(gil=True)
@@ -140,30 +144,40 @@ class MeshUndoLog:
         for index in range(len(patch.faces) // size):
             copy_item(cython.cast(Address, cython.address(face)), patch.faces, index, size)
             self.log_face(face.face)
-            self.mesh.edges[3 * face.face] = face.first
-            self.mesh.edges[3 * face.face + 1] = face.second
-            self.mesh.edges[3 * face.face + 2] = face.third
-            self.mesh.ranks[face.face] = face.rank
-            self.mesh.set_anchor(face.face, face.anchor)
+            self._write_face(face)
         size = cython.sizeof(VertexCopy)
         for index in range(len(patch.vertices) // size):
             copy_item(cython.cast(Address, cython.address(vertex)), patch.vertices, index, size)
             self.log_vertex(vertex.vertex)
-            self.mesh.vertices[vertex.vertex] = vertex.record
-            self.landmarks.error_bounds[vertex.vertex] = vertex.error_bound
-            row = cython.address(self.landmarks.steps[vertex.vertex * LANDMARK_COUNT])
-            copy_item(
-                cython.cast(Address, row), patch.steps, index, LANDMARK_COUNT * cython.sizeof(i32)
-            )
+            self._write_vertex(vertex, patch.steps, index)
         self.mesh.face_count, self.mesh.vertex_count = patch.face_count, patch.vertex_count
         self.reshaped_faces, self.stale_count = patch.reshaped_faces, patch.stale_count
 
     @kernel(gil=True)
     def undo(self) -> None:
-        """Put back all that has been written since `begin`."""
-        patch = self.patch()
-        self.begin()
-        self.apply(patch)
+        """Put back all that has been written since `begin`. It needs no memory."""
+        for index in range(self.logged_faces):
+            self._write_face(self.faces[index])
+        steps = cython.cast(Address, cython.address(self.steps.items[0]))
+        for index in range(self.logged_vertices):
+            self._write_vertex(self.vertices[index], steps, index)
+        self.mesh.face_count, self.mesh.vertex_count = self.face_count, self.vertex_count
+        self.stale_count, self.is_open = self.first_stale_count, False
+
+    @kernel(inline=True)
+    def _write_face(self, face: FaceCopy) -> None:
+        self.mesh.edges[3 * face.face] = face.first
+        self.mesh.edges[3 * face.face + 1] = face.second
+        self.mesh.edges[3 * face.face + 2] = face.third
+        self.mesh.ranks[face.face] = face.rank
+        self.mesh.set_anchor(face.face, face.anchor)
+
+    @kernel(inline=True)
+    def _write_vertex(self, vertex: VertexCopy, steps: Address, row: i64) -> None:
+        self.mesh.vertices[vertex.vertex] = vertex.record
+        self.landmarks.error_bounds[vertex.vertex] = vertex.error_bound
+        target = cython.address(self.landmarks.steps[vertex.vertex * LANDMARK_COUNT])
+        copy_item(cython.cast(Address, target), steps, row, LANDMARK_COUNT * cython.sizeof(i32))
 
     @kernel(gil=True)
     def overwrite(self, source: TriangleMesh) -> None:

@@ -156,7 +156,7 @@ class StackedPatcher(MeshPatcher):
             return None
         patches: list[MeshPatch] = []
         for heights in layers:
-            patch = self.retriangulator.update_within(bounds, heights)
+            patch = self._write(self.retriangulator.update_within, bounds, heights)
             if patch is None:
                 self.swap(patches)
                 return None

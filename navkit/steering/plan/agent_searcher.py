@@ -86,6 +86,10 @@ class AgentSearcher:
             self.search.release()
             self.search = cython.cast(PathSearch, None)
 
+    def abandon(self) -> None:
+        """Drop the work in hand, which ran out of memory. Its search is not lent again."""
+        self.search = cython.cast(PathSearch, None)
+
     def is_searching(self) -> bool:
         """Whether a search is under way, and will not have to start over for an edit."""
         return self.slot >= 0 and not self.pool.is_behind()

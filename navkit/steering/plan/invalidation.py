@@ -26,7 +26,7 @@ from navkit.geometry.positions import point_of
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.vectors import distance, nearest_on_segment, same
 from navkit.map.backend import QueryFilter
-from navkit.map.edit.changes import MapChange
+from navkit.map.edit.changes import ANY_EFFECT, EVERYWHERE, MapChange
 from navkit.map.query.path import Path, is_open_within
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
@@ -85,28 +85,54 @@ class PathInvalidator(EditListener):
     @kernel(gil=True)
     def catch_up(self) -> None:
         """Follow all the edits since the last call."""
+        try:
+            self._follow_changes()
+        except MemoryError:
+            self.start_over()
+            raise
+
+    @kernel(public=True)
+    def start_over(self) -> None:
+        """Trust nothing that was being worked on when memory ran out.
+
+        Every agent that is under way plans again, and is checked as if the whole map had changed.
+        """
+        self.planner.abandon()
+        self.optimizer.abandon()
+        for slot in range(self.pool.slot_count):
+            if self.pool.is_under_way(slot):
+                stop_and_replan(self.pool, slot)
+        self.pool.changes[:] = [(EVERYWHERE, ANY_EFFECT)]
+
+    @kernel(gil=True)
+    def _follow_changes(self) -> None:
         pool = self.pool
         self._read_changes()
         before = dict(pool.filters.query_filters)
         renewed = pool.filters.renew()
-        self.planner.interrupt()
-        self.optimizer.interrupt()
+        before = {renewed[number]: old for number, old in before.items()}
         filter_id: i32 = -1
         new_filter_id: i32 = -1
+        for slot in range(pool.slot_count):  # all ids first, since a check may run out of memory
+            agent = cython.address(pool.agents[slot])
+            if agent.state != REMOVED:
+                if agent.filter_id != filter_id:
+                    filter_id, new_filter_id = agent.filter_id, renewed[agent.filter_id]
+                agent.filter_id = new_filter_id
+        self.planner.interrupt()
+        self.optimizer.interrupt()
+        filter_id = -1
         is_new_map: Bool = False
         for slot in range(pool.slot_count):
             agent = cython.address(pool.agents[slot])
             if agent.state == REMOVED:
                 continue
             if agent.filter_id != filter_id:
-                filter_id, new_filter_id = agent.filter_id, renewed[agent.filter_id]
+                filter_id = agent.filter_id
                 # A derived map always counts as new: results must not depend on if it was rebuilt.
                 is_new_map = not (
-                    before[filter_id].backend
-                    is pool.filters.query_filter(new_filter_id).backend
-                    is pool.backend
+                    before[filter_id].backend is pool.filter_of(slot).backend is pool.backend
                 )
-            agent.filter_id = new_filter_id
             self._check_agent(slot, is_new_map)
         self._renew_fields()
         self._renew_group_orders()
@@ -353,10 +379,10 @@ class PathInvalidator(EditListener):
             formation.wall_query = query_filter.backend.new_wall_query()
         if not (is_cut or is_outdated):
             return
-        if formation in self.orders.formations:
-            self.orders.formations.remove(formation)
         goal = point_of(formation.goal, formation.up)
         fresh = self.orders.new_formation(goal, formation.radius, formation.slots, formation.layout)
+        if formation in self.orders.formations:
+            self.orders.formations.remove(formation)
         formation.route = cython.cast(Path, None)  # for those that have it queued
         for member in range(formation.size):
             slot = formation.slots[member]

@@ -76,6 +76,10 @@ class PathOptimizer(AgentSearcher):
             self.restarts += 1
             self.close()
 
+    def abandon(self) -> None:
+        AgentSearcher.abandon(self)
+        self.interrupt()
+
     def run(self, budget: Budget) -> None:
         self.pool.follow_map()
         while (self.slot >= 0 or self.queued) and not budget.is_spent():

@@ -120,6 +120,13 @@ class Planner(AgentSearcher):
             self.restarts = restarts
             self.round_left = min(self.round_left + 1, len(self.pool.queue))
 
+    def abandon(self) -> None:
+        AgentSearcher.abandon(self)
+        if self.group_order is not None and self.stage == SEARCHING_GROUP_ROUTE:
+            self.group_order.route = cython.cast(Path, None)  # it may be half adopted
+        self.bypass = cython.cast(BypassSearch, None)
+        self._end()
+
     def close(self) -> None:
         """Give back the scratch space, unless a plan is under way."""
         if self.slot < 0:

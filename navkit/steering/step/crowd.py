@@ -72,20 +72,30 @@ class Crowd:
         self._allocate(16)
 
     @kernel(public=True)
-    def make_room(self) -> None:
-        """Grow the scratch space. Call it after adding agents, so that a step need not allocate."""
+    def make_room(self, count: i32) -> None:
+        """Grow the scratch space. Call it before adding agents, so a step need not allocate."""
         capacity = self.active_set.slots.shape[0]
-        if self.pool.slot_count > capacity:
-            self._allocate(max(self.pool.slot_count, 3 * capacity // 2))
+        if count > capacity:
+            self._allocate(max(count, 3 * capacity // 2))
+        elif not self.chunks:
+            self._allocate(capacity)
 
     @kernel(gil=True)
     def _allocate(self, capacity: i32) -> None:
+        self._drop_scratch()
         self.active_set, self.grid = ActiveSet(self.pool, capacity), BodyGrid(capacity)
         self.contacts = Contacts(self.grid)
         self.chunks = [
             Chunk(self.active_set, self.contacts, self.moves_agents)
             for _ in range(self._chunks_for(capacity))
         ]
+
+    @kernel(gil=True)
+    def _drop_scratch(self) -> None:
+        """Have `make_room` make it anew."""
+        self.chunks, self.used_chunks = [], []
+        if self.active_set is not None:
+            self.active_set.count = 0
 
     @kernel(gil=True)
     def _chunks_for(self, count: i32) -> i32:
@@ -96,13 +106,16 @@ class Crowd:
 
         Returns the share of walking agents whose avoidance there was time to solve.
         """
-        self.make_room()
+        self.make_room(self.pool.slot_count)
         self.pool.follow_map()
         self.orders.advance(dt)
         try:
             # Wake the threads early, going by the size of the last step.
             self.thread_pool.start_threads(self._chunks_for(self.active_set.count) - 1)
             return self._step(dt, deadline)
+        except MemoryError:
+            self._drop_scratch()  # it holds half a step
+            raise
         finally:
             self.thread_pool.release_threads()
 
@@ -213,6 +226,6 @@ class Crowd:
 
     def resume(self) -> None:
         """Call once the agents have been restored."""
-        self.make_room()
+        self.make_room(self.pool.slot_count)
         self.active_set.count = 0
         self.active_set.tile_size = 0  # the sleepers' tiles may be those of another size

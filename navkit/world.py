@@ -536,6 +536,7 @@ class World:
         dt = as_number(dt, "dt")
         if self._is_ticking:
             raise NavkitError("tick was called during a tick, from a callback")
+        self._map._editor.repair()  # a rollback may be unfinished
         self._last_tick, self._is_ticking = began, True
         try:
             with self._map._editor.working():

@@ -49,6 +49,7 @@ class CellArray(NDArrayOperatorsMixin, ABC):
 
     def __getitem__(self, key: Any) -> Any:
         """Read one cell or many. A slice is a read-only view."""
+        self._editor.repair()
         values = without_border(self._read())
         values.flags.writeable = False
         return self._pick(values, key)
@@ -65,6 +66,7 @@ class CellArray(NDArrayOperatorsMixin, ABC):
             raise InputError(
                 f"those cells of {self._name} have the shape {cells.shape}, not {checked.shape}"
             ) from None
+        self._editor.repair()
         self._write(cells.reshape(-1), fitted.reshape(-1))
 
     def _pick(self, array: NDArray[np.generic], key: Any) -> Any:

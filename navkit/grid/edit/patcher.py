@@ -115,6 +115,7 @@ def write_cells(
 
 def change_ground(editor: Editor, terrain: EditedTerrain, placement: Placement) -> None:
     """Add the cells that a shape covers wholly, or remove all those that it enters."""
+    editor.repair()
     shape_index, adds = ShapeIndex(placement.bounds), placement.kind == ADDED_GROUND
     shape_index.put(1, placement.kind, placement.footprint.contour, placement.shift)
     cells = ShapeRasterizer(terrain.whole, shape_index).cells_under(placement.bounds, adds)

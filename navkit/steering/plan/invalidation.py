@@ -87,7 +87,7 @@ class PathInvalidator(EditListener):
         """Follow all the edits since the last call."""
         try:
             self._follow_changes()
-        except MemoryError:
+        except BaseException:
             self.start_over()
             raise
 

@@ -92,9 +92,8 @@ def queries_and_edits(stage):
     for edit in edits:
         yield lambda edit=edit: edit() and None
         yield from (stage.probe, field, replanner)
-    yield lambda: (
-        stage.is_grid and map.find_path(start, goal, algorithm="hierarchical").status.value
-    )
+    if stage.is_grid:
+        yield lambda: bool(map.find_path(start, goal, algorithm="hierarchical"))
     yield map.prepare
     yield stage.probe
 
@@ -181,7 +180,7 @@ def a_crowd(stage):
             world.tick(work=10**9, dt=DT)
 
     yield from (send, play, play)
-    yield lambda: np.abs(world.agents.positions - places - 1).max() < 0.5
+    yield lambda: np.abs(world.agents.positions - places - 1).max().item() < 0.5
 
 
 def on_a_graph(stage):

@@ -74,7 +74,7 @@ def test_at_any_allocation_of_an_array(story, kind, seed):
         if rng.random() < 0.3:
             fails(stage.probe, 10, rng)
             assert stage.probe() in (about(before), about(after))
-        assert step() == about(answer)
+        assert step() == (answer if answer is None or isinstance(answer, bool) else about(answer))
     assert failures > 0
 
 
@@ -101,7 +101,7 @@ for spare in (4, 7, 11, 16):
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs `resource`, and a kernel that obeys it")
 def test_under_a_real_cap_on_address_space(pytestconfig):
     command = [sys.executable, "-c", UNDER_A_CAP]
     subprocess.run(command, cwd=pytestconfig.rootpath, check=True, timeout=120)

@@ -13,6 +13,7 @@ from navkit.grid.edit.rasterizer import ShapeRasterizer
 from navkit.map.edit.changes import ANY_EFFECT
 from navkit.map.edit.editor import Editor
 from navkit.map.edit.footprints import Bounds, Placement, bounds_within
+from navkit.map.edit.journal import Journal
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
 
@@ -26,6 +27,7 @@ class EditedTerrain(Protocol):
 
     arrays: GridArrays
     whole: GridBackend
+    journal: Journal
 
     def refresh(self, cells: IntArray) -> None:
         """Pass on to every backend what the arrays now say of these cells."""

@@ -245,9 +245,13 @@ class World:
         checked = checked_settings(settings, 1, self._map._backend.up) if settings else None
         with self._lock:
             agent: Agent = self._spawner.add_one(position, radius, max_speed, costs)
-            if checked:
-                self._handles.configure([agent._slot], checked)
             self._everyone = None
+            if checked:
+                try:
+                    self._handles.configure([agent._slot], checked)
+                except MemoryError:
+                    agent.remove()
+                    raise
         return agent
 
     def add_agents(
@@ -286,11 +290,15 @@ class World:
         speeds = as_sizes(max_speed, "max_speed", len(points), zero_allowed=True)
         checked = checked_settings(settings, len(points), self._map._backend.up)
         slots = self._spawner.add(points, radii, speeds, costs)
-        self._handles.configure(slots, checked)
         self._everyone = None
-        id = int(self._pool.table["serial"][slots[0]]) if len(slots) else None
-        self._pool.params_table["group"][slots] = id or 0
-        return Group(self._handles, slots, id)
+        try:
+            self._handles.configure(slots, checked)
+            id = int(self._pool.table["serial"][slots[0]]) if len(slots) else None
+            self._pool.params_table["group"][slots] = id or 0
+            return Group(self._handles, slots, id)
+        except MemoryError:
+            self._handles.orders.remove_all(slots)
+            raise
 
     def group(self, agents: Iterable[Agent]) -> Group:
         """Make a group of some of this world's agents, to give them an order together.

@@ -223,6 +223,7 @@ class AgentPool:
         reserve(self.requests, count)
         reserve(self.params, count)
         reserve(self.sleep_tiles, count)
+        reserve(self.free_slots.items, count)  # so that removing an agent needs no memory
 
     @kernel(gil=True)
     def put(self, slot: i32, location: Location) -> None:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from navkit import World
 from tests.reliability.effort import seeds
 from tests.reliability.scarcity import Scarcity
 from tests.reliability.stories import Stage, a_crowd, a_game, on_a_graph, queries_and_edits
@@ -61,7 +62,7 @@ def rehearsal(story, kind):
     return list(zip(answers, counts, pairwise(probes), strict=True))
 
 
-@seeds(2)
+@seeds(1, hard=(11,))
 @pytest.mark.parametrize(("story", "kind"), STORIES)
 def test_at_any_allocation_of_an_array(story, kind, seed):
     rng, stage, failures = np.random.default_rng(seed), Stage(kind), 0
@@ -69,13 +70,30 @@ def test_at_any_allocation_of_an_array(story, kind, seed):
     steps = zip(story(stage), rehearsal(story, kind), strict=True)
     for number, (step, (answer, count, (before, after))) in enumerate(steps):
         print("step", number)
-        for _ in range(rng.integers(4)):
+        for _ in range(max(rng.integers(4), number == 0)):
             failures += fails(step, count, rng)
         if rng.random() < 0.3:
             fails(stage.probe, 10, rng)
             assert stage.probe() in (about(before), about(after))
         assert step() == (answer if answer is None or isinstance(answer, bool) else about(answer))
     assert failures > 0
+
+
+@pytest.mark.parametrize("kind", ["mesh", "floors"])
+@pytest.mark.parametrize("is_batch", [False, True])
+def test_agents_are_added_all_or_none(kind, is_batch):
+    stage = Stage(kind)
+    add, places = (World.add_agents, stage.points) if is_batch else (World.add_agent, stage.start)
+    for first in range(1, 1000):
+        world = World(stage.map)
+        try:
+            with SCARCITY.refusing(range(first, sys.maxsize)):
+                add(world, places, radius=0.1, max_speed=1, priority=2)
+            break
+        except MemoryError:
+            assert len(world.agents) == 0
+    assert first > 1
+    assert len(world.agents) == (len(places) if is_batch else 1)
 
 
 UNDER_A_CAP = """

@@ -146,6 +146,8 @@ class Editor:
         """Make the backend show every queued edit, for a blocking query."""
         with self.lock:
             self.repair()
+            if not self.edit_queue:  # only a repair was owed, and a preview would never be ended
+                self.note_queue_state()
             if not self.backend.has_unseen_edits:
                 return
             if self._is_clocked:

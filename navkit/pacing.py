@@ -1,8 +1,10 @@
 """Decides how much of a tick the map's queued edits may take.
 
 A tick applies edits before it does anything else, and the agents then check their paths against
-what has changed. Both count toward the edits' share of the budget. The pacer also holds edits back
-for a while if they keep making a long search start over.
+what has changed, which is called following the edits. Both count toward the edits' share of the
+budget. Edits are applied in stages, which are short steps that cannot be split. The pacer also
+holds edits back for a while if they keep making a long search start over: such a search is
+"starved".
 """
 
 import math

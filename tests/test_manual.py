@@ -1,4 +1,4 @@
-"""The reference against the package. `make docs` checks links, and `test_programs.py` samples."""
+"""The manual against the package. `make docs` checks links, and `test_programs.py` samples."""
 
 import os
 import re
@@ -23,6 +23,15 @@ def members(kind):
 def test_the_index_has_every_public_name():
     index = (ROOT / "docs" / "reference.md").read_text("utf-8")
     assert [name for _, name in PUBLIC if f"`{name}`" not in index] == []
+
+
+def test_the_traces_for_contributors_name_code_that_exists():
+    guide = (ROOT / "docs" / "contributing.md").read_text("utf-8")
+    places = re.findall(r"`(?:\w+\.)?(\w+)` in `([\w/]+\.py)`", guide)
+    assert places
+    for name, file in places:
+        source = (ROOT / "navkit" / file).read_text("utf-8")
+        assert re.search(rf"(?m)^ *(def |class )?{name}[ (:]", source), (name, file)
 
 
 @pytest.mark.skipif(not SITE.is_dir() and "CI" not in os.environ, reason="needs `make docs`")

@@ -34,7 +34,7 @@ class Flood:
     """
 
     query_filter: Readable[QueryFilter]
-    radius: Readable[f64]  # the body's, in world units
+    radius: Readable[f64]  # the body's, in map units
     goals: PositionArray
     start_costs: Floats  # by goal: the cost with which ways from it start; 0 except when fleeing
     max_goal_shift: f64  # a goal that must move further than this to give the body room is left out
@@ -46,7 +46,7 @@ class Flood:
     seeded: i32  # how many goals have been placed; negative while there are links to place
     reached: f64  # the present level. Everything cheaper is settled
     overshoot: i64  # how many cells or labels have been settled at that level
-    corner_error: f64  # in world units: its lines may pass this far on the wrong side of a corner
+    corner_error: f64  # in map units: its lines may pass this far on the wrong side of a corner
     front_depth: f64  # costs up to this far below `reached` may still fall
     work_per_item: i64  # the work of settling one cell or label
     scratch: IntList

@@ -23,7 +23,7 @@ class FlowField:
     It comes from `Map.flow_field`, `World.request_flow_field` or `Agent.field`. It follows the
     map's edits: the first reading after one repairs the field, unless ticks have already.
 
-    Points are in world units, and have three numbers on a 3D mesh. With a radius, gaps that are too
+    Points are in map units, and have three numbers on a 3D mesh. With a radius, gaps that are too
     narrow are closed and directions clear the corners, but distances are still those of a point.
 
     Examples:

@@ -42,8 +42,8 @@ class CellTable:
 
     stride: i32  # the number of columns, with the border
     height: i32  # the number of rows, with the border
-    origin: Vec  # the least corner of the cells inside the border, in world units
-    size: f64  # a cell's side, in world units
+    origin: Vec  # the least corner of the cells inside the border, in map units
+    size: f64  # a cell's side, in map units
     is_open: Bytes  # by cell: 1 or 0
     open_neighbors: Bytes  # by cell: a bit for each direction with an open neighbour; 0 for a wall
     move_table: Bytes  # `MoveTables.moves`
@@ -156,14 +156,14 @@ class CellTable:
 
     @kernel(inline=True)
     def to_cell_space(self, point: Vec) -> Vec:
-        """Convert a point from world units. The whole parts of the result are its `Coords`."""
+        """Convert a point from map units. The whole parts of the result are its `Coords`."""
         return Vec(
             (point.x - self.origin.x) / self.size + 1, (point.y - self.origin.y) / self.size + 1
         )
 
     @kernel(inline=True)
     def to_world(self, x: f64, y: f64) -> Vec:
-        """Convert a point from cell space to world units."""
+        """Convert a point from cell space to map units."""
         return Vec(self.origin.x + (x - 1) * self.size, self.origin.y + (y - 1) * self.size)
 
     @kernel(inline=True)
@@ -176,7 +176,7 @@ class CellTable:
 
     @kernel(inline=True)
     def center(self, coords: Coords) -> Vec:
-        """The middle of a cell, in world units."""
+        """The middle of a cell, in map units."""
         return self.to_world(coords.x + 0.5, coords.y + 0.5)
 
     @kernel(inline=True)

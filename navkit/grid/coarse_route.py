@@ -23,7 +23,7 @@ class CoarseRoute:
         """Whether the route reaches the goal, and if not, why."""
         points = coarse_path.points
         self.waypoints: list[Point] = points[:-1:ENTRANCES_PER_LEG] + points[-1:]
-        """The points at which the legs begin and end, in world units. Empty without a route."""
+        """The points at which the legs begin and end, in map units. Empty without a route."""
 
     def __bool__(self) -> bool:
         return bool(self.waypoints)

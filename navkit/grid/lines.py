@@ -72,7 +72,7 @@ def fraction_to_border(place: f64, whole: i32, span: f64) -> f64:
 
 @kernel
 def begin_ray(table: CellTable, start: Vec, end: Vec) -> GridRay:
-    """Start a walk between two points in world units. Both must be on the grid."""
+    """Start a walk between two points in map units. Both must be on the grid."""
     a = table.to_cell_space(start)
     span = sub(table.to_cell_space(end), a)
     inside = along(a, unit(span), MIN_CORNER_GAP)

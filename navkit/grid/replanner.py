@@ -34,7 +34,7 @@ class GridReplannerCore:
         """Tell the replanner where the unit is now. It need not have followed the route.
 
         Args:
-            point: Any point on the grid, in world units.
+            point: Any point on the grid, in map units.
 
         Raises:
             InputError: The point is off the grid.

@@ -1,4 +1,7 @@
-"""Gives the queries and the steering, which know no kind of map, their searches on a mesh."""
+"""The `Backend` of a mesh, through which queries and agents use it.
+
+`MeshBackend.new_search` shows which class plays each part of a path search.
+"""
 
 from __future__ import annotations
 

@@ -151,7 +151,7 @@ class GridFlood(Flood):
         return without_border(self.solver.costs_below(known)).copy()
 
     def centers(self, rows: IntArray, columns: IntArray) -> FloatArray:
-        """Return the centres of these cells, in world units. The border is not counted."""
+        """Return the centres of these cells, in map units. The border is not counted."""
         table = self.solver.table
         origin = table.origin.x, table.origin.y
         return np.asarray((np.column_stack([columns, rows]) + 0.5) * table.size + origin)

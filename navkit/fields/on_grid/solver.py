@@ -81,7 +81,7 @@ class CellSolver:
 
     table: CellTable
     rates: CellCosts  # what each cell costs for a unit of length
-    radius: f64  # the body's, in world units
+    radius: f64  # the body's, in map units
     min_rate: f64  # the least of the rates; above 0
     max_start_cost: f64  # the highest cost that a cell got straight from a source
     is_open: Bytes  # the table's own array, or a copy in which a gate is a wall

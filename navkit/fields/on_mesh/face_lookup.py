@@ -30,7 +30,7 @@ class FaceLookup:
     wall_query: MeshWallQuery
     mesh: TriangleMesh
     corner: Vec  # the least corner of the mesh's bounds
-    side: f64  # of a square, in world units
+    side: f64  # of a square, in map units
     density: f64  # 1 / side
     columns: i64
     rows: i64

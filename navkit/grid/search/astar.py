@@ -53,7 +53,7 @@ class CellSearch(GridSearch):
     is_confined: Bool
     algorithm: i32  # such as BY_ASTAR
     heuristic: i32  # such as OCTILE
-    radius: f64  # the body's, in world units
+    radius: f64  # the body's, in map units
     has_costs: Bool  # steps are weighted by the cells' costs
     reopens: Bool  # a closed cell is opened again if a cheaper path reaches it
     diagonal: f64  # the length of a diagonal step

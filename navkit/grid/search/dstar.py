@@ -19,7 +19,7 @@ from navkit.search.dstar_lite import DStarLite
 
 @kernel
 class GridDStarLite(DStarLite):
-    """D* Lite whose nodes are cells. Its costs are in world units."""
+    """D* Lite whose nodes are cells. Its costs are in map units."""
 
     backend: GridBackend
     table: CellTable

@@ -22,7 +22,7 @@ from navkit.search.best_first import BestFirst
 
 @kernel
 class GridNodeLabeller(MeshNodeLabeller):
-    """Names each node by the (x, y) of its cell, and converts its costs to world units.
+    """Names each node by the (x, y) of its cell, and converts its costs to map units.
 
     A wide body's search runs on a mesh, and is left to the base class.
     """
@@ -67,7 +67,7 @@ class GridNodeLabeller(MeshNodeLabeller):
 
     @kernel(gil=True)
     def _unit(self, search: GridSearch) -> f64:
-        """The factor from a search's costs to world units. BFS is left counting steps."""
+        """The factor from a search's costs to map units. BFS is left counting steps."""
         is_bfs = (
             isinstance(search, CellSearch) and cython.cast(CellSearch, search).algorithm == BY_BFS
         )

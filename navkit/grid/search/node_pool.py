@@ -67,7 +67,7 @@ class GridNodePool:
 
 @kernel
 class GridSearch(BestFirst):
-    """A best-first search toward one cell. Its costs are in cells, not in world units."""
+    """A best-first search toward one cell. Its costs are in cells, not in map units."""
 
     table: CellTable
     node_pool: GridNodePool

@@ -17,7 +17,7 @@ class CellPathBuilder:
 
     table: CellTable
     costs: CellCosts
-    points: VecList  # the result, in world units
+    points: VecList  # the result, in map units
     coords: Coords  # the cell that it has got to
     last_move: i32  # the direction in which it arrived there
     cost: f64  # so far, in cells
@@ -99,7 +99,7 @@ class LineSmoother(Task):
     costs: CellCosts
     rough: VecList  # the input, which the caller fills
     smooth: VecList  # the result
-    radius: f64  # the body's, in world units
+    radius: f64  # the body's, in map units
     cost: f64  # of the result so far
     anchor: i32  # the index in `rough` of the last point kept
     reached: i32  # the furthest index that a line from there is known to reach

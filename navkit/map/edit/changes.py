@@ -16,7 +16,11 @@ MAX_CHANGES = 64
 
 
 class ChangeListener:
-    """The changes that one world has yet to follow. The world empties the list."""
+    """The changes that one world has yet to follow.
+
+    Nothing is called back. The world's `PathInvalidator` holds the same list, and empties it when
+    `AgentPool.follow_map` next runs.
+    """
 
     def __init__(self) -> None:
         self.changes: list[MapChange] = []

@@ -12,6 +12,9 @@ here, in stages that can each pause when the budget is spent:
 | BOUNDING | Works out the heuristic of the link search | SEARCHING_LINKS |
 | SEARCHING_LINKS | Runs the link search, which calls the router | FINISHED |
 
+A query for one goal, on a map without links, has only the first three. `Regions` is asked before
+ROUTING whether the goal can be reached, so the router never searches in vain.
+
 If the goal proves unreachable and a partial path is wanted, RANGING finds the regions that links
 lead to, and APPROACHING finds their point nearest the goal, which becomes the new goal.
 """
@@ -118,6 +121,7 @@ class PathSearch(Task):
 
     @kernel
     def begin(self, start: Position, goal: Position, options: SearchOptions) -> None:
+        """Locate both ends, and enter the first stage. `advance` does the rest."""
         self.start_height = start.height
         self.begin_from(self.wall_query.locate_at(start, goal.point), goal, options)
 
@@ -194,7 +198,7 @@ class PathSearch(Task):
         elif stage == CLEARING_GOAL and self.nearest_by_walking.advance(budget):
             self._head_for(self.nearest_by_walking.found)
         elif stage == ROUTING and self.router.advance(budget):
-            self._end_walk()
+            self._end_routing()
         elif stage == APPROACHING and self.nearest_in_line.advance(budget):
             found = self.nearest_in_line.found
             self._head_for(
@@ -211,11 +215,12 @@ class PathSearch(Task):
             self.router.is_stale |= self.limit < 0 and self.link_search.best == INFINITY
             if self.limit < 0 and not self.router.is_stale:
                 self.router.cost = self.link_search.write_route(self.crossings)
-            self._end_walk()
+            self._end_routing()
         return self.stage != stage
 
     @kernel(inline=True)
-    def _end_walk(self) -> None:
+    def _end_routing(self) -> None:
+        """Finish, or start over if an edit has spoilt the router's search."""
         self.stage = FINISHED
         if self.router.is_stale:
             self.begin(
@@ -253,16 +258,14 @@ class PathSearch(Task):
         self.start = self.nearest_by_walking.found
         if self.start.cell == NOWHERE:
             self._fail(UNREACHABLE)
-        elif self.goal.cell != NOWHERE and (
-            self.uses_link_search or self._is_walkable(self.goal, 0)
-        ):
+        elif self.goal.cell != NOWHERE and (self.uses_link_search or self._can_reach(self.goal, 0)):
             self.stage = CLEARING_GOAL
             self.nearest_by_walking.begin(self.goal, self.options.radius)
         else:
             self._head_for(Location(self.goal.point, NOWHERE))
 
     @kernel
-    def _is_walkable(self, goal: Location, radius: f64) -> Bool:
+    def _can_reach(self, goal: Location, radius: f64) -> Bool:
         return goal.cell != NOWHERE and self.regions.connected(self.start.cell, goal.cell, radius)
 
     @kernel
@@ -272,7 +275,7 @@ class PathSearch(Task):
             self.link_search.nodes.count = self.link_search.nodes.link_count
             self.link_search.nodes.add_goal(goal, 0)
             self.stage = FITTING_LINKS
-        elif not self._is_walkable(goal, self.options.radius):
+        elif not self._can_reach(goal, self.options.radius):
             self._handle_unreachable()
         elif self.options.algorithm == STATUS_ONLY:
             self.stage = FINISHED
@@ -314,6 +317,7 @@ class PathSearch(Task):
 
     @kernel
     def _add_home(self, cell: i32) -> None:
+        """Let the partial path end in this cell's region, unless that is already allowed."""
         for index in range(self.nearest_in_line.homes.count):
             if self.regions.connected(
                 self.nearest_in_line.homes.items[index], cell, self.options.radius

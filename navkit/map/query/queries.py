@@ -107,7 +107,7 @@ class Queries:
         smooth: object,
         heuristic: object,
     ) -> Path:
-        first, last = self._place(start, "start"), self._place(goal, "goal")
+        first, last = self._read_point(start, "start"), self._read_point(goal, "goal")
         options = self.options(radius, algorithm, weight, costs, partial, smooth, heuristic)
         search = options.query_filter.borrow_search()
         search.begin(first, last, options.values)
@@ -120,7 +120,7 @@ class Queries:
         self, start: object, goal: object, radius: object, costs: AreaCosts | None
     ) -> bool:
         options = plain_options(self._radius(radius), STATUS_ONLY, False, True)
-        first, last = self._place(start, "start"), self._place(goal, "goal")
+        first, last = self._read_point(start, "start"), self._read_point(goal, "goal")
         search = self._backend_for(options.radius, costs).borrow_search()
         search.begin(first, last, options)
         search.finish()
@@ -130,7 +130,7 @@ class Queries:
     def find_nearest(
         self, start: object, goals: FloatArray, options: PathOptions
     ) -> tuple[int | None, Path]:
-        first = self._place(start, "start")
+        first = self._read_point(start, "start")
         search = options.query_filter.borrow_search()
         search.begin_many(first, as_positions(goals, self.backend.up), options.values)
         search.finish()
@@ -145,7 +145,7 @@ class Queries:
         self, start: object, goals: FloatArray, limit: f64, options: PathOptions
     ) -> FloatArray:
         """The cost to each goal, as an array; infinite where that is over the limit."""
-        first = self._place(start, "start")
+        first = self._read_point(start, "start")
         costs: Floats = zeroed("f64", len(goals)) + INFINITY
         search = options.query_filter.borrow_search()
         search.begin_many(first, as_positions(goals, self.backend.up), options.values)
@@ -159,7 +159,7 @@ class Queries:
         return np.asarray(costs.base)
 
     def wall_distance(self, point: object) -> float:
-        asked = self._place(point, "point")
+        asked = self._read_point(point, "point")
         search = self.backend.borrow_search()
         location = search.wall_query.locate_at(asked, asked.point)
         clearance = 0.0 if location.cell == NOWHERE else _wall_distance(search.wall_query, location)
@@ -173,7 +173,7 @@ class Queries:
 
     @kernel(gil=True)
     def _link_end(self, point: object, name: str) -> Position:
-        asked = self._place(point, name)
+        asked = self._read_point(point, name)
         wall_query = self.backend.new_wall_query()  # a search would locate all the links again
         location = wall_query.locate_at(asked, asked.point)
         place = wall_query.place_of(location)
@@ -185,7 +185,7 @@ class Queries:
         return place
 
     @kernel(gil=True)
-    def _place(self, point: object, name: str) -> Position:
+    def _read_point(self, point: object, name: str) -> Position:
         """Read a point argument. Every query does so first, so this also previews queued edits."""
         self.backend.preview_edits()
         return as_position(point, name, self.backend.up)
@@ -195,7 +195,7 @@ class Queries:
         return point_of(place, self.backend.up)
 
     def contains(self, point: object, radius: object) -> bool:
-        return self._fits(self._place(point, "point"), self._radius(radius))
+        return self._fits(self._read_point(point, "point"), self._radius(radius))
 
     def contains_each(self, points: FloatArray, radius: object) -> BoolArray:
         """An array that says for each point whether a body can stand there."""
@@ -209,7 +209,7 @@ class Queries:
         return np.asarray(fitting.base != 0)
 
     def nearest(self, point: object, radius: object) -> Point | None:
-        asked, body_radius = self._place(point, "point"), self._radius(radius)
+        asked, body_radius = self._read_point(point, "point"), self._radius(radius)
         search = self._unfiltered_backend_for(body_radius).borrow_search()
         location = search.nearest(asked, body_radius, False)
         place = search.wall_query.place_of(location)
@@ -220,7 +220,7 @@ class Queries:
         self, start: object, end: object, radius: object
     ) -> tuple[Point, Point, float] | None:
         """Returns None if the way is free, or else the fields of a `Hit`."""
-        first, last = self._place(start, "start"), self._place(end, "end")
+        first, last = self._read_point(start, "start"), self._read_point(end, "end")
         body_radius = self._radius(radius)
         search = self.backend.borrow_search()
         wall_query, place = search.wall_query, first
@@ -244,7 +244,7 @@ class Queries:
         return self._point(place), self._point(normal), hit.fraction
 
     def slide(self, start: object, end: object, radius: object) -> Point:
-        first, last = self._place(start, "start"), self._place(end, "end")
+        first, last = self._read_point(start, "start"), self._read_point(end, "end")
         body_radius = self._radius(radius)
         search = self._unfiltered_backend_for(body_radius).borrow_search()
         location = search.stand(first, last.point, body_radius)

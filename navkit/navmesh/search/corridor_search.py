@@ -37,7 +37,10 @@ class ParentTree:
 
 @kernel
 class ConePool:
-    """Holds the cones that wait in the open list, which refers to them by index."""
+    """Holds the cones that wait in the open list, which refers to them by index.
+
+    A cone is a search node: the lines of sight from one point through part of a portal.
+    """
 
     cones: ConeArray
     count: i32  # how many entries have ever been used
@@ -123,6 +126,7 @@ class CorridorSearch(BestFirst):
 
     @kernel(inline=True)
     def is_open(self, edge: i32) -> Bool:
+        """False for a wall, a portal too narrow for the body, or a dead end without the goal."""
         return self.mesh.can_pass(edge, self.width, self.goal_rank, self.rank_mask)
 
     @kernel(inline=True)

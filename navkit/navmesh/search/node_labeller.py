@@ -41,7 +41,7 @@ class MeshNodeLabeller(NodeLabeller):
         if own.stage == SEARCHING_AREAS and own.area_router.stage == SEARCHING:
             return own.area_router.search
         if own.stage == SEARCHING:
-            return own.astar if own.options.algorithm == ASTAR else own.exact
+            return own.astar if own.options.algorithm == ASTAR else own.polyanya
         return None
 
     @kernel(gil=True)

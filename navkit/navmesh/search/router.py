@@ -61,16 +61,16 @@ class MeshRouter(Router):
 
     mesh: TriangleMesh
     parents: ParentTree  # shared by the two searches and the line walk
-    exact: PolyanyaSearch
+    polyanya: PolyanyaSearch
     astar: PortalAStar
     # None until the mesh is prepared.
     prepared: HubQuery
     # None until a query's costs vary.
     area_router: AreaRouter
     is_uniform: Bool  # whether all ground costs the same under the present filter
-    clearance: ClearPointFinder
+    clearance: ClearPointFinder  # kept only to make the `area_router`
     regions: MeshRegions
-    walk: LineWalk
+    walk: LineWalk  # finds the corridor of a path that was looked up, and not searched for
     portals: IntList  # the corridor, last portal first
     funnel: Funnel
     widener: Widener
@@ -87,7 +87,7 @@ class MeshRouter(Router):
         self.mesh = mesh = regions.mesh
         wall_query, landmarks = clearance.wall_query, regions.landmarks
         self.parents = ParentTree(1024 + mesh.face_count)
-        self.exact = PolyanyaSearch(mesh, landmarks, self.parents)
+        self.polyanya = PolyanyaSearch(mesh, landmarks, self.parents)
         self.astar = PortalAStar(mesh, landmarks, self.parents)
         self.walk = LineWalk(mesh, self.parents)
         self.portals = IntList()
@@ -142,13 +142,13 @@ class MeshRouter(Router):
         elif self.prepared is not None and self.is_uniform:
             self.stage = LOOKING_UP
         else:
-            self.exact.begin(self.start, self.goal, self.options)
+            self.polyanya.begin(self.start, self.goal, self.options)
 
     @kernel
     def tighten(self, weight: f64) -> Bool:
         if self.options.algorithm == ASTAR or self.prepared is not None or not self.is_uniform:
             return False
-        self.exact.tighten(weight)
+        self.polyanya.tighten(weight)
         self.cells.count, self.stage = 0, SEARCHING
         return True
 
@@ -164,14 +164,14 @@ class MeshRouter(Router):
             if self.options.algorithm == ASTAR:
                 self._search(self.astar, budget)
             else:
-                self._search(self.exact, budget)
+                self._search(self.polyanya, budget)
         if self.stage == TRACING:
             self._trace(budget)
         if self.stage == STRING_PULLING and self.funnel.advance(budget):
             self.widener.begin(self.options.radius)
             self.stage = WIDENING
         if self.stage == WIDENING and self.widener.advance(budget):
-            self._end_walk()
+            self._end_path()
         if not (
             self.stage == ROUTED or (self.stage == MEASURING and self.area_router.advance(budget))
         ):
@@ -198,7 +198,7 @@ class MeshRouter(Router):
     def _look_up(self, budget: Budget) -> None:
         if not self.prepared.find(self.start, self.goal, self.options.radius):
             self.stage = SEARCHING
-            self.exact.begin(self.start, self.goal, self.options)
+            self.polyanya.begin(self.start, self.goal, self.options)
         elif self.options.radius > 0 or self.mesh.detail is not None:
             self._begin_trace(self.walk.step, 0)
         else:
@@ -239,10 +239,10 @@ class MeshRouter(Router):
             self.points.push(self.mesh.vertices[self.portals.pop()].point)
         self.points.push(self.goal.point)
         self.cells.push(NOWHERE)
-        self._end_walk()
+        self._end_path()
 
     @kernel
-    def _end_walk(self) -> None:
+    def _end_path(self) -> None:
         self.stage = ROUTED if self.is_uniform else MEASURING
         if not self.is_uniform:
             self.area_router.begin_measuring(self.start)

@@ -55,7 +55,7 @@ class GridOptions(TypedDict, total=False):
 class Grid(Map):
     """A map of square cells, each walkable or not, and each with a cost.
 
-    It answers every query of a `Map`, and carries agents. Points are in world units. A path runs
+    It answers every query of a `Map`, and carries agents. Points are in map units. A path runs
     from the centre of the start's cell to that of the goal's.
 
     Args:
@@ -64,8 +64,8 @@ class Grid(Map):
             are walls. It is copied.
         cost: One number, or one for each cell; 1 by default. A step costs its length times the cost
             of the cell that it enters. `math.inf` is a wall.
-        cell_size: The side of a cell, in world units.
-        origin: The least corner of cell (0, 0), in world units.
+        cell_size: The side of a cell, in map units.
+        origin: The least corner of cell (0, 0), in map units.
         diagonal: Whether paths go eight ways, or only four.
         diagonal_cost: The cost of a diagonal step, in cells: √2 or 1. It changes a path's `cost`,
             but not its `length`.
@@ -236,28 +236,28 @@ class Grid(Map):
 
     @property
     def cell_size(self) -> float:
-        """The side of a cell, in world units."""
+        """The side of a cell, in map units."""
         return self._arrays.size
 
     @property
     def origin(self) -> Point:
-        """The least corner of cell (0, 0), in world units."""
+        """The least corner of cell (0, 0), in map units."""
         return self._arrays.origin
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
-        """The least x and y of the grid, and then the greatest, in world units."""
+        """The least x and y of the grid, and then the greatest, in map units."""
         return self._arrays.bounds
 
     @property
     def area(self) -> float:
-        """The area of the cells that are open now, in square world units."""
+        """The area of the cells that are open now, in square map units."""
         self._backend.preview_edits()
         return self._terrain.open_count * (self.cell_size * self.cell_size)
 
     @property
     def walls(self) -> FloatArray:
-        """The segments that bound the open cells, as an (n, 2, 2) array in world units."""
+        """The segments that bound the open cells, as an (n, 2, 2) array in map units."""
         return self._outline().borders if self.area else np.empty((0, 2, 2))
 
     def cell_at(self, point: PointLike) -> tuple[int, int]:
@@ -267,7 +267,7 @@ class Grid(Map):
         unless only the one before is walkable.
 
         Args:
-            point: A point in world units.
+            point: A point in map units.
 
         Examples:
             >>> navkit.Grid(["..", ".."], cell_size=32).cell_at((40, 10))
@@ -277,7 +277,7 @@ class Grid(Map):
         return self._whole.cell_at(point)
 
     def center_of(self, cell: Iterable[int]) -> Point:
-        """Return the centre of a cell, in world units.
+        """Return the centre of a cell, in map units.
 
         Args:
             cell: The cell's (x, y), or column and row. It may be off the grid.
@@ -307,7 +307,7 @@ class Grid(Map):
         radius.
 
         Args:
-            start: Where the unit is, in world units.
+            start: Where the unit is, in map units.
             goal: Where it is going.
             costs: Costs for named areas, in place of their own.
 
@@ -333,7 +333,7 @@ class Grid(Map):
         This is the first half of `algorithm="hierarchical"`. It takes no links.
 
         Args:
-            start: Where the route begins, in world units.
+            start: Where the route begins, in map units.
             goal: Where it ends.
             costs: Costs for named areas, in place of their own.
 

@@ -125,7 +125,7 @@ def change_ground(editor: Editor, terrain: EditedTerrain, placement: Placement) 
 
 
 def _bounds_of(arrays: GridArrays, cells: IntArray) -> Bounds:
-    """The box round some cells, in world units."""
+    """The box round some cells, in map units."""
     stride, (x, y), size = arrays.columns + 2, arrays.origin, arrays.size
     if len(cells) == 1:
         top, left = bottom, right = divmod(int(cells[0]), stride)

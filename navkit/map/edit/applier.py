@@ -105,7 +105,7 @@ class EditApplier:
         """The patcher of the map's own backend. It is costly, so the first edit makes it."""
         return self.terrain.new_patcher()
 
-    def make(self, key: int, desired: PendingEdit) -> None:
+    def apply(self, key: int, desired: PendingEdit) -> None:
         """Apply all the stages of one edit. If that fails, only an area's finished parts stay."""
         revision = self.revision
         while not self.begin(key, desired):

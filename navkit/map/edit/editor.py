@@ -113,7 +113,7 @@ class Editor:
                 self.flush()
         else:
             with EditGuard(self.lock):
-                self.applier.make(key, desired)
+                self.applier.apply(key, desired)
             self._report()
 
     @contextlib.contextmanager
@@ -129,7 +129,7 @@ class Editor:
         try:
             self.terrain.is_trial = True
             with EditGuard(self.lock):
-                applier.make(self.last_id + 1, placement)
+                applier.apply(self.last_id + 1, placement)
             yield
         finally:
             with EditGuard(self.lock):
@@ -157,7 +157,7 @@ class Editor:
                 self._before_preview = self._before_preview or self.applier.mark()
                 self.applier.finish_staged_edit()
                 for key, desired in self.edit_queue.edits_from(self._previewed):
-                    self.applier.make(key, desired)
+                    self.applier.apply(key, desired)
                     self._previewed += 1
                     let_ctrl_c_through()
                 self.backend.has_unseen_edits = False
@@ -197,7 +197,7 @@ class Editor:
         self._take_stages(math.inf, math.inf)
 
     def answerable(self) -> float:
-        """See `EditQueue.answerable`."""
+        """How old a request must be not to wait for queued edits: see `EditQueue.answerable`."""
         return self.edit_queue.answerable()
 
     @contextlib.contextmanager

@@ -63,7 +63,7 @@ class MeshPatcher:
         # Long faces crowd any bounds, so there must be an end to halving.
         across = max(MIN_PIECES_ACROSS, math.sqrt(face_count))
         self._smallest_half = max(right - left, bottom - top) / across
-        self._most_segments = face_count // 4 + 8 * MAX_SEGMENTS_AT_ONCE
+        self._max_segments = face_count // 4 + 8 * MAX_SEGMENTS_AT_ONCE
 
     @property
     def frame(self) -> Bounds:
@@ -80,7 +80,7 @@ class MeshPatcher:
             return False
         left, top, right, bottom = bounds_within(bounds, self._base_bounds)
         sides, segments = (right - left, bottom - top), placement.footprint.contour.count
-        if min(sides) < 0 or max(sides) <= self._smallest_half or segments > self._most_segments:
+        if min(sides) < 0 or max(sides) <= self._smallest_half or segments > self._max_segments:
             return False
         return segments > MAX_SEGMENTS_AT_ONCE or self.retriangulator.is_crowded(
             bounds, MAX_FACES_AT_ONCE

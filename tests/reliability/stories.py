@@ -110,15 +110,10 @@ def a_game(stage):
         for _ in range(ticks):
             world.tick(work=1500, dt=DT)
 
-    def ask(name, request):
-        job = stage.once(name, request)
+    def ask(job):
         while not job.done:
             play(1)
-        try:
-            return job.result()
-        except MemoryError:
-            del stage.things[name]
-            raise
+        return job.result()
 
     def give_orders():
         stage.things["army"].move_to(goal)
@@ -131,7 +126,8 @@ def a_game(stage):
             if not set(world.agents.states) & {AgentState.PLANNING, AgentState.MOVING}:
                 break
         assert all(map.contains(position) for position in world.agents.positions)
-        assert set(world.agents.states) == {AgentState.ARRIVED}
+        # A scout that stands at the goal may keep the last of the army from it.
+        assert set(world.agents.states) <= {AgentState.ARRIVED, AgentState.BLOCKED}
         assert map.walking_distances(goal, stage.things["army"].positions).max() < 12
         return len(world.agents)
 
@@ -155,8 +151,8 @@ def a_game(stage):
     for edit in edits:
         yield lambda edit=edit: edit() and None
         yield lambda: play(4)
-    yield lambda: ask("path", lambda: world.request_path(start, goal)).cost
-    yield lambda: ask("flow", lambda: world.request_flow_field(start)).distances(points)
+    yield lambda: ask(world.request_path(start, goal)).cost
+    yield lambda: ask(world.request_flow_field(start)).distances(points)
     yield lambda: stage.things["wall"].remove()
     yield stage.probe  # through a preview
     yield lambda: play(4)

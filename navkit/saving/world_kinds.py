@@ -69,12 +69,12 @@ class Table(Custom):
         self._lasting, self._ranges = lasting, ranges
         self._unsaved = [name for name, kind in ranges.items() if not kind.is_saved]
 
-    def capture_from(self, owner: Value, name: str) -> bytes:
-        return bytes(getattr(owner, name).base[: owner.used_slots].tobytes())
+    def capture_from(self, owner: Value, name: str) -> Value:
+        return getattr(owner, name).base[: owner.used_slots].tobytes()
 
     def restore_to(self, owner: Value, name: str, value: bytes | Records) -> None:
         raw = np.frombuffer(value, np.uint8)
-        getattr(owner, name).base.view(np.uint8)[: len(raw)] = raw
+        np.frombuffer(getattr(owner, name).base, np.uint8)[: len(raw)] = raw  # `view` is slower
 
     def write(self, value: Value, context: Context) -> Document:
         columns = columns_of(np.frombuffer(value, self._dtype))

@@ -44,23 +44,25 @@ TABLES_VERSION = 3
 HEADER, HEADER_CHECK = struct.Struct("<8sIQII"), struct.Struct("<I")
 BODY_START = HEADER.size + HEADER_CHECK.size
 ARRAY_TYPES = ("<f8", "<f4", "<i8", "<i4", "|u1", "|b1")
+_TYPE_NAMES = {np.dtype(name): name for name in ARRAY_TYPES}  # `dtype.str` is slow
 MAX_WRONG_MAGIC = 2  # bytes, in a file that is still taken for a damaged one of ours
 
 
 def pack(document: Document) -> bytes:
-    arrays: list[NDArray[np.generic]] = []
+    arrays: list[Value] = []
     length = 0
 
     def describe(array: object) -> Document:
         nonlocal length
-        if not isinstance(array, np.ndarray) or array.dtype.str not in ARRAY_TYPES:
+        if not isinstance(array, np.ndarray) or array.dtype not in _TYPE_NAMES:
             raise TypeError(f"an archive cannot hold {array!r}")
         arrays.append(np.ascontiguousarray(array))
         length += array.nbytes
-        return {"$array": [array.dtype.str, array.shape, length - array.nbytes]}
+        return {"$array": [_TYPE_NAMES[array.dtype], array.shape, length - array.nbytes]}
 
-    text = json.dumps(document, default=describe, separators=(",", ":")).encode()
-    body = b"".join([text, *(array.data for array in arrays)])
+    encoder = json.JSONEncoder(default=describe, separators=(",", ":"), check_circular=False)
+    text = encoder.encode(document).encode()
+    body = b"".join([text, *arrays])
     header = HEADER.pack(MAGIC, FORMAT_VERSION, BODY_START + len(body), len(text), zlib.crc32(body))
     return b"".join([header, HEADER_CHECK.pack(zlib.crc32(header)), body])
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from itertools import chain, filterfalse
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from navkit.geometry.arguments import FloatArray, as_points
 from navkit.geometry.positions import as_point
 from navkit.geometry.scalars import LARGEST_NUMBER
-from navkit.map.saving.archive import Document, Value, require
-from navkit.map.saving.state import Context, Custom, Finder, Found, Kind, State, finder_of_items
+from navkit.map.saving.archive import Document, Value, require, whole
+from navkit.map.saving.copying import find_shared, find_within
+from navkit.map.saving.state import Context, Custom, Finder, Kind, State, finder_of_items
 
 MAX_ID = 1 << 62
 
@@ -27,12 +28,14 @@ class Number(Kind):
         return float(value)
 
     def read(self, saved: Value, context: Context, name: str) -> float:
-        require(type(saved) in (float, int), name)
-        require(self._is_free or self.least <= saved <= self.most, name)
+        is_number = type(saved) in (float, int)
+        require(is_number and (self._is_free or self.least <= saved <= self.most), name)
         return float(saved)
 
     def check_each(self, numbers: NDArray[np.number], name: str) -> None:
-        require(((numbers >= self.least) & (numbers <= self.most)).all(), name)
+        if not numbers.size or (self._is_free and numbers.dtype.kind != "f"):
+            return
+        require(self.least <= numbers.min() <= numbers.max() <= self.most, name)
 
 
 class Whole(Number):
@@ -82,10 +85,13 @@ class Array(Kind):
 
     def __init__(self, dtype: type[np.number], item: Number) -> None:
         self._dtype, self._item = dtype, item
+        limits = np.iinfo(dtype) if issubclass(dtype, np.integer) else None
+        self._always_fits = limits and item.least <= limits.min and limits.max <= item.most
 
     def read(self, saved: Value, context: Context, name: str) -> Value:
         require(saved.dtype == self._dtype and saved.ndim == 1, name)
-        self._item.check_each(saved, name)
+        if not self._always_fits:
+            self._item.check_each(saved, name)
         return saved
 
 
@@ -137,14 +143,7 @@ class Row(Kind):
 
 def _finder_within(item: Kind, items_of: Callable[[Value], Iterable[Value]]) -> Finder | None:
     """For containers whose items are all of one kind."""
-    if (finder := item.finder) is None:
-        return None
-
-    def find(values: list[Value], found: Found) -> None:
-        if items := [*filter(None, chain.from_iterable(map(items_of, values)))]:
-            finder(items, found)
-
-    return find
+    return None if item.finder is None else partial(find_within, items_of, item.finder)
 
 
 class ListOf(Kind):
@@ -157,10 +156,12 @@ class ListOf(Kind):
         self.finder = _finder_within(item, iter)
 
     def write(self, value: Iterable[Value], context: Context) -> list[Value]:
-        return [self._item.write(item, context) for item in value]
+        write = self._item.write  # a kind that admits None writes it as it is
+        return [None if item is None else write(item, context) for item in value]
 
     def read(self, saved: Value, context: Context, name: str) -> Value:
-        return self._container([self._item.read(item, context, name) for item in saved])
+        read = self._item.read
+        return self._container([read(item, context, name) for item in saved])
 
 
 class CommonList(ListOf, Custom):
@@ -215,7 +216,7 @@ class Record(Kind):
         return self._state.read(saved, context)
 
 
-class Made(Record):
+class Made(Kind):
     """An object that a file holds as the values that it is made from.
 
     Args:
@@ -230,15 +231,17 @@ class Made(Record):
         /,
         **kinds: Kind,
     ) -> None:
-        super().__init__(**kinds)
+        self._state = State(before=None, after=None, **kinds)
         self._make, self._describe = make, describe or self._state.capture
 
     def write(self, value: object, context: Context) -> Document:
-        return super().write(self._describe(value), context)
+        return self._state.write(self._describe(value), context)
 
     def read(self, saved: Value, context: Context, name: str) -> Value:
-        values = super().read(saved, context, name)
-        return self._make(context.host, **{key.lstrip("_"): one for key, one in values.items()})
+        values = {
+            key: kind.read(saved[key], context, key) for _, key, kind in self._state.saved_kinds
+        }
+        return self._make(context.host, **values)
 
 
 class Shared(Kind):
@@ -254,23 +257,13 @@ class Shared(Kind):
 
     def __init__(self, name: str, /, **classes: tuple[type, Kind, State]) -> None:
         self._name, self._classes = name, classes
-        self._stateful = [(cls, state) for cls, _, state in classes.values() if state.kinds]
-        self.finder = self._capture_each if self._stateful else None
-
-    def _capture_each(self, values: list[object], found: Found) -> None:
-        new = [*filterfalse(found.__contains__, dict.fromkeys(values))]
-        for cls, state in self._stateful:
-            captures = []
-            for thing in new:
-                if isinstance(thing, cls):
-                    captures.append(state.capture(thing))
-                    found[thing] = state, captures[-1]
-            if captures and state.finder:
-                state.finder(captures, found)
+        stateful = [(cls, state) for cls, _, state in classes.values() if state.kinds]
+        self.finder = partial(find_shared, stateful) if stateful else None
+        self._names = {cls: kind for kind, (cls, _, _) in classes.items()}
 
     def write(self, value: object, context: Context) -> int:
         if value not in context.places:
-            kind = next(name for name, one in self._classes.items() if isinstance(value, one[0]))
+            kind = next(filter(None, map(self._names.get, type(value).__mro__)))
             _, made, state = self._classes[kind]
             entry = {"kind": kind} | made.write(value, context)
             if state.kinds:
@@ -283,7 +276,7 @@ class Shared(Kind):
     def read(self, saved: Value, context: Context, name: str) -> object:
         if (self._name, saved) not in context.made:
             entries = context.lists[self._name]
-            entry = entries[Whole(0, len(entries) - 1).read(saved, context, name)]
+            entry = entries[whole(saved, 0, len(entries) - 1, name)]
             _, made, state = self._classes[entry["kind"]]
             thing = context.made[self._name, saved] = made.read(entry, context, name)
             if state.kinds:

@@ -21,17 +21,16 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from operator import itemgetter
+from functools import partial
 from typing import TypeAlias
 
 from navkit.map.saving.archive import Document, Value, require
+from navkit.map.saving.copying import AttributeCopier, find_by_key
 
 # An attribute's type is known only to its `Kind`, so here it is a `Value`, as in a document.
 Captured: TypeAlias = dict[str, Value]  # an object's state, by attribute
 Found: TypeAlias = dict[object, tuple["State", Captured]]  # the states of the shared objects
-# Captures the shared objects that some values point to, none of which is None or empty. It takes
-# many values at once, so that built-in iterators go through the lists with an entry for each agent.
-Finder: TypeAlias = Callable[[list[Value], Found], None]
+Finder: TypeAlias = Callable[[list[Value], Found], None]  # see `copying`
 
 
 @dataclass
@@ -93,14 +92,8 @@ def planned(kind: Kind) -> Kind:
 
 def finder_of_items(kinds: Iterable[tuple[str | int, Kind]]) -> Finder | None:
     """For dictionaries or tuples that have items of these kinds under these keys."""
-    finders = [(itemgetter(key), kind.finder) for key, kind in kinds if kind.finder]
-
-    def find(values: list[Value], found: Found) -> None:
-        for pick, finder in finders:
-            if items := [*filter(None, map(pick, values))]:
-                finder(items, found)
-
-    return find if finders else None
+    finders = [(key, kind.finder) for key, kind in kinds if kind.finder]
+    return partial(find_by_key, finders) if finders else None
 
 
 class State:
@@ -120,24 +113,17 @@ class State:
         after: Callable[[Value], object] | None = None,
         **kinds: Kind,
     ) -> None:
-        self.kinds, self._before, self._after = kinds, before, after
-        self._saved = [(name, name.lstrip("_"), one) for name, one in kinds.items() if one.is_saved]
+        self.kinds = kinds
+        self.saved_kinds = [
+            (name, name.lstrip("_"), one) for name, one in kinds.items() if one.is_saved
+        ]
         self.finder = finder_of_items(kinds.items())
-        # A game may roll back in every frame, so the common kinds are copied without a call.
-        self._steps = [
+        steps = [
             (name, kind.is_container, kind if isinstance(kind, Custom) else None)
             for name, kind in kinds.items()
         ]
-
-    def capture(self, owner: object) -> Captured:
-        captured = {}
-        for name, is_container, custom in self._steps:
-            if custom is not None:
-                captured[name] = custom.capture_from(owner, name)
-            else:
-                value = getattr(owner, name)
-                captured[name] = value.copy() if is_container else value
-        return captured
+        copier = AttributeCopier(steps, before, after)
+        self.capture, self.restore = copier.capture, copier.restore
 
     def capture_with_shared(self, owner: object) -> tuple[Captured, Found]:
         """Also the states of the shared objects that it points to, directly or through others."""
@@ -152,25 +138,14 @@ class State:
         for thing, (state, its_own) in found.items():
             state.restore(thing, its_own)
 
-    def restore(self, owner: object, captured: Captured) -> None:
-        if self._before is not None:
-            self._before(owner)
-        for name, is_container, custom in self._steps:
-            if custom is not None:
-                custom.restore_to(owner, name, captured[name])
-            else:
-                setattr(owner, name, captured[name].copy() if is_container else captured[name])
-        if self._after is not None:
-            self._after(owner)
-
     def write(self, captured: Captured, context: Context) -> Document:
-        return {key: kind.write(captured[name], context) for name, key, kind in self._saved}
+        return {key: kind.write(captured[name], context) for name, key, kind in self.saved_kinds}
 
     def read(self, saved: Document, context: Context) -> Captured:
         """The result lacks the attributes that the file cannot give. See `read_for`."""
         return {
             name: kind.read(saved[key], context, key)
-            for name, key, kind in self._saved
+            for name, key, kind in self.saved_kinds
             if context.has_plans or not kind.is_plan
         }
 
@@ -178,11 +153,11 @@ class State:
         """What to restore into a new object. What the file cannot give stays as it was made."""
         return self._completed(self.read(saved, context), self.capture(owner))
 
-    def _completed(self, partial: Captured, blank: Captured) -> Captured:
+    def _completed(self, loaded: Captured, blank: Captured) -> Captured:
         for name, kind in self.kinds.items():
-            if isinstance(kind, Part) and partial.get(name) and blank[name]:
-                partial[name] = kind.state._completed(partial[name], blank[name])
-        return blank | partial
+            if isinstance(kind, Part) and loaded.get(name) and blank[name]:
+                loaded[name] = kind.state._completed(loaded[name], blank[name])
+        return blank | loaded
 
 
 class Part(Custom):

@@ -149,6 +149,9 @@ class DerivedMeshes:
 
     def followers(self) -> list[Patcher]:
         """The meshes that must follow the edit being made. The others are dropped."""
+        if not (self.kept or self.temporary):
+            self.kept, self.temporary = {}, {}  # as `drop` would, since a mark may share them
+            return []
         self.drop(lambda derived: not derived.can_follow)
         return [derived for derived, _ in self.following()]
 

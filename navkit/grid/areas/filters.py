@@ -94,16 +94,13 @@ class GridTerrain(Terrain):
         """Bring some cells of a filtered copy up to date."""
         states = self.arrays.is_open(cells) & filtered.is_allowed[self._cell_areas()[cells]]
         differs = states != filtered.backend.open_cells().reshape(-1)[cells]
-        self._edit(filtered.backend, cells[differs], states[differs], False)
+        self._flip(filtered.backend, cells[differs], states[differs])
 
-    def _edit(
-        self, backend: GridBackend, cells: IntArray, states: BoolArray, is_trial: bool
-    ) -> int:
-        """Call `GridBackend.edit`, and note how to undo it."""
-        before = backend.open_cells().reshape(-1)[cells]
-        self.journal.note(self._edit, backend, cells, before, is_trial)
+    def _flip(self, backend: GridBackend, cells: IntArray, states: BoolArray) -> None:
+        """Give cells the opposite of their present states, and note how to undo that."""
+        self.journal.note(self._flip, backend, cells, ~states)
         self.journal.note(backend.rebuild_indexes)
-        return backend.edit(cells, states.view(np.uint8), is_trial)
+        backend.edit(cells, states.view(np.uint8))
 
     def _forget_guidance(self) -> None:
         self._filtered = {}
@@ -158,11 +155,17 @@ class GridTerrain(Terrain):
             least = float(self.arrays.cost.reshape(-1)[cells[states]].min())
             if least < self.arrays.min_cost:
                 self.arrays.min_cost, self._query_filters = least, {}
-        self.journal.note_attributes(self, "open_count")
-        self.open_count += self._edit(self.whole, cells, states, self.is_trial)
+        self.open_count += self.whole.edit(cells, states.view(np.uint8), self.is_trial)
         for backend, is_allowed, _ in self._filtered.values():
             allowed = states & is_allowed[self._cell_areas()[cells]]
-            self._edit(backend, cells, allowed, self.is_trial)
+            backend.edit(cells, allowed.view(np.uint8), self.is_trial)
+
+    def recover(self, cells: IntArray) -> None:
+        """Like `refresh`, when the last one may have failed half way."""
+        for backend in (self.whole, *(one.backend for one in self._filtered.values())):
+            backend.rebuild_indexes()
+        self.open_count = int(np.count_nonzero(self.whole.open_cells()))
+        self.refresh(cells)
 
     def backend_for(self, costs: AreaCosts | None, is_wide: bool) -> Backend:
         if is_wide:

@@ -32,6 +32,9 @@ class EditedTerrain(Protocol):
     def refresh(self, cells: IntArray) -> None:
         """Pass on to every backend what the arrays now say of these cells."""
 
+    def recover(self, cells: IntArray) -> None:
+        """Like `refresh`, when the last one may have failed half way."""
+
     def forget_costs(self) -> None:
         """Drop whatever was derived from the cells' costs."""
 
@@ -59,10 +62,14 @@ class CellWriter:
             self._terrain.forget_costs()
         flat = array.reshape(-1)
         replaced = flat[cells]
-        self._terrain.journal.note(flat.put, cells, replaced)
+        self._terrain.journal.note(self._take_back, flat, cells, replaced)
         flat[cells] = values
         self._terrain.refresh(cells)
         return CellPatch(array, cells, replaced)
+
+    def _take_back(self, flat: CellValues, cells: IntArray, replaced: CellValues) -> None:
+        flat[cells] = replaced
+        self._terrain.recover(cells)
 
 
 class GridPatcher(CellWriter):

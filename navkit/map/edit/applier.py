@@ -10,7 +10,8 @@ and an edit that fails between two stages. A failure within a stage is left to t
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from operator import attrgetter
+from typing import NamedTuple
 
 from navkit.map.areas import Area, area_bounds
 from navkit.map.edit.area_tiles import AreaTiles
@@ -27,7 +28,7 @@ from navkit.map.terrain import TerrainState
 # Those of one that is being lifted count down from -1.
 FIRST_PIECE = (1 << 62) + 1
 
-Result = TypeVar("Result")
+_PATCHES_OF = attrgetter("patches")
 
 PendingEdit = Placement | Area | None
 """What the game wants under a key: a shape's placement, an area, or nothing."""
@@ -170,20 +171,12 @@ class EditApplier:
         """Run a stage, which returns the new `staged_edit`. If it fails, nothing changes."""
         steps = self._steps = []
         earlier, later = self.revision, Revision()
-        staged_edit = self._atomic(stage, *arguments)
-        if any(step.patches for step in steps):
+        # What a repair rebuilds outdates the searches under way, so it is a change too.
+        staged_edit = self.journal.atomic(stage, arguments, self.note_change)
+        if any(map(_PATCHES_OF, steps)):
             self.note_change()
         earlier.later, earlier.steps = later, steps
         self.revision, self.staged_edit = later, staged_edit
-
-    def _atomic(self, change: Callable[..., Result], *arguments: object) -> Result:
-        """Like `Journal.atomic`. What a repair rebuilds outdates the searches under way."""
-
-        def noted() -> Result:
-            self.journal.note_tidying(self.note_change)
-            return change(*arguments)
-
-        return self.journal.atomic(noted)
 
     def _begin(self, key: int, placement: Placement | None) -> StagedEdit | None:
         before = self.laid.get(key)
@@ -252,7 +245,9 @@ class EditApplier:
         """Lift one placement and lay another, and update every backend where they are."""
         self._set(key, placement)
         laid = standing(placement)
-        bounds = functools.reduce(bounds_round, [one.bounds for one in (lifted, laid) if one])
+        shape = laid or lifted
+        assert shape is not None
+        bounds = bounds_round(lifted.bounds, laid.bounds) if lifted and laid else shape.bounds
         adds_ground = laid is not None and laid.kind == ADDED_GROUND
         self._update([self.patcher, *self.terrain.derived_meshes.followers()], bounds)
         if self.changes is not None and lifted:
@@ -305,14 +300,14 @@ class EditApplier:
         while (later := chain[-1].later) is not None:
             chain.append(later)
         for revision in reversed(chain[:-1]):
-            redo = self._atomic(self._undo, revision.steps)
+            redo = self.journal.atomic(self._undo, (revision.steps,), self.note_change)
             left, self.revision = self.revision, revision
             left.later, left.steps = revision, redo
             revision.later, revision.steps = None, []
         self.staged_edit = mark.staged_edit
         if mark.version != self.backend.version:
             self.backend.links, self.backend.prepared = mark.links, mark.prepared
-            self._atomic(self.terrain.return_to, mark.terrain)
+            self.journal.atomic(self.terrain.return_to, (mark.terrain,), self.note_change)
             self.backend.version = mark.version
             self._queries.forget_default_filter()
         else:

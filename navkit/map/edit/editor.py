@@ -94,9 +94,11 @@ class Editor:
         key, queued = self.last_id + 1, self.edit_queue.count
         try:
             self.place(key, placement)
-        finally:
+        except BaseException:  # Ctrl-C comes once the shape is placed
             is_placed = not self.journal.needs_repair and self.edit_queue.desired(key) is not None
             self.last_id += is_placed or self.edit_queue.count > queued
+            raise
+        self.last_id = key
         return key
 
     def place(self, key: int, desired: PendingEdit) -> None:
@@ -200,14 +202,9 @@ class Editor:
         """How old a request must be not to wait for queued edits: see `EditQueue.answerable`."""
         return self.edit_queue.answerable()
 
-    @contextlib.contextmanager
-    def working(self) -> Iterator[None]:
+    def working(self) -> "WorldAtWork":
         """Mark a world's own work, such as a tick, during which queued edits stay queued."""
-        before, self.is_world_working = self.is_world_working, True
-        try:
-            yield
-        finally:
-            self.is_world_working = before
+        return WorldAtWork(self)
 
     def run(self, max_stages: float, deadline: float, is_clocked: bool) -> int:
         """Apply a tick's share of the queued edits, and return how many stages that took.
@@ -319,3 +316,18 @@ class Editor:
             self.last_id, self.defers, self._is_clocked = mark.last_id, mark.defers, False
             self.edit_count += 1
             self.note_queue_state()
+
+
+class WorldAtWork:
+    """The context manager of `Editor.working`. A generator would add a tenth to a small tick."""
+
+    __slots__ = ("_editor", "_was_working")
+
+    def __init__(self, editor: Editor) -> None:
+        self._editor, self._was_working = editor, editor.is_world_working
+
+    def __enter__(self) -> None:
+        self._editor.is_world_working = True
+
+    def __exit__(self, *error: object) -> None:
+        self._editor.is_world_working = self._was_working

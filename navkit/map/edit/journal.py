@@ -7,14 +7,14 @@ raises in its turn.
 """
 
 from collections.abc import Callable
-from functools import partial
-from typing import ParamSpec, TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from navkit.map.backend import Backend
 
-Arguments = ParamSpec("Arguments")
+Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 Action = Callable[[], object]
+Call = tuple[Callable[..., object], tuple[object, ...]]  # a function and its arguments
 
 
 class Journal:
@@ -22,24 +22,16 @@ class Journal:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
+        self.needs_repair = False  # whether `repair` has failed, and must be called again
         self._is_open = False  # whether notes are being taken
-        self._undoing: list[Action] = []  # to be run from last to first
+        self._undoing: list[Call] = []  # to be run from last to first
         self._tidying: list[Action] = []  # to be run after those
         self._owed: list[Action] = []  # what `insist` has yet to finish, oldest first
 
-    @property
-    def needs_repair(self) -> bool:
-        return bool(self._undoing or self._tidying or self._owed)
-
-    def note(
-        self,
-        undo: Callable[Arguments, object],
-        *arguments: Arguments.args,
-        **options: Arguments.kwargs,
-    ) -> None:
+    def note(self, undo: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
         """If the change fails, call this to take back the write that comes next."""
         if self._is_open:
-            self._undoing.append(partial(undo, *arguments, **options))
+            self._undoing.append((undo, arguments))
 
     def note_attributes(self, owner: object, *names: str) -> None:
         """If the change fails, give these attributes their present values again."""
@@ -52,15 +44,13 @@ class Journal:
             self._tidying.append(tidy)
 
     def atomic(
-        self,
-        change: Callable[Arguments, Result],
-        *arguments: Arguments.args,
-        **options: Arguments.kwargs,
+        self, change: Callable[..., Result], arguments: tuple[object, ...], tidy: Action
     ) -> Result:
-        """Make a change whole or not at all. Such calls do not nest."""
+        """Make a change whole, or else take it back and call `tidy`. Such calls do not nest."""
         self._is_open = True
+        self._tidying.append(tidy)
         try:
-            result = change(*arguments, **options)
+            result = change(*arguments)
         except BaseException:
             self.repair()
             raise
@@ -77,12 +67,15 @@ class Journal:
     def repair(self) -> None:
         """Take back a change that has failed, and finish what is owed."""
         owed, self._owed = self._owed, []  # an action may itself insist on something
+        self.needs_repair = False
         try:
-            self._take_back()
+            if self._undoing or self._tidying:
+                self._take_back()
             while owed:
                 owed[0]()
                 del owed[0]
         except BaseException:
+            self.needs_repair = True
             self._backend.has_queued_edits = self._backend.has_unseen_edits = True
             self._owed += owed
             raise
@@ -92,7 +85,8 @@ class Journal:
         self._is_open = True
         try:
             while count := len(self._undoing):
-                self._undoing[-1]()
+                undo, arguments = self._undoing[-1]
+                undo(*arguments)
                 del self._undoing[count - 1 :]
         finally:
             self._is_open = False

@@ -14,7 +14,7 @@ from navkit.native import kernel
 class AttributeCopier:
     """Copies some attributes of an object into a dictionary, and back in the same order."""
 
-    # For each attribute: its name, whether it has to be copied, and any `Custom` kind.
+    # For each attribute: its name, whether it has to be copied, and any copier of its own.
     steps: list[tuple[str, bool, Any]]
     before: Any  # these two are as in `State`
     after: Any
@@ -42,6 +42,31 @@ class AttributeCopier:
                 setattr(owner, name, captured[name].copy() if is_container else captured[name])
         if self.after is not None:
             self.after(owner)
+
+
+@kernel
+class PartCopier:
+    """Captures and restores a `Part`, which explains the arguments."""
+
+    capture: Any
+    restore: Any
+    part_of: Any
+    when: Any
+    renew: Any
+
+    def __init__(self, state: Any, part_of: Any, when: Any, renew: Any) -> None:
+        self.capture, self.restore = state.capture, state.restore
+        self.part_of, self.when, self.renew = part_of, when, renew
+
+    def capture_from(self, owner: object, name: str) -> Any:
+        is_in_use = self.when is None or self.when(owner)
+        return self.capture(self.part_of(owner, name)) if is_in_use else None
+
+    def restore_to(self, owner: object, name: str, value: Any) -> None:
+        if value is not None:
+            if self.renew is not None:
+                setattr(owner, name, self.renew(owner))
+            self.restore(self.part_of(owner, name), value)
 
 
 def find_by_key(finders: list[tuple[Any, Any]], values: list[Any], found: dict[Any, Any]) -> None:

@@ -25,7 +25,7 @@ from functools import partial
 from typing import TypeAlias
 
 from navkit.map.saving.archive import Document, Value, require
-from navkit.map.saving.copying import AttributeCopier, find_by_key
+from navkit.map.saving.copying import AttributeCopier, PartCopier, find_by_key
 
 # An attribute's type is known only to its `Kind`, so here it is a `Value`, as in a document.
 Captured: TypeAlias = dict[str, Value]  # an object's state, by attribute
@@ -64,6 +64,10 @@ class Kind:
 
 class Custom(Kind, ABC):
     """A kind that is captured and restored in a way of its own."""
+
+    @property
+    def copier(self) -> "Custom":
+        return self
 
     @abstractmethod
     def capture_from(self, owner: Value, name: str) -> Value: ...
@@ -119,7 +123,7 @@ class State:
         ]
         self.finder = finder_of_items(kinds.items())
         steps = [
-            (name, kind.is_container, kind if isinstance(kind, Custom) else None)
+            (name, kind.is_container, kind.copier if isinstance(kind, Custom | Part) else None)
             for name, kind in kinds.items()
         ]
         copier = AttributeCopier(steps, before, after)
@@ -160,7 +164,7 @@ class State:
         return blank | loaded
 
 
-class Part(Custom):
+class Part(Kind):
     """An object that belongs to its owner alone, and has a state of its own.
 
     Args:
@@ -169,26 +173,16 @@ class Part(Custom):
             is used.
     """
 
+    _part_of: Callable[[Value, str], object] = staticmethod(getattr)
+
     def __init__(
         self,
         state: State,
         when: Callable[[Value], object] | None = None,
         renew: Callable[[Value], object] | None = None,
     ) -> None:
-        self.state, self._when, self._renew = state, when, renew
-        self.finder = state.finder
-
-    def capture_from(self, owner: Value, name: str) -> Captured | None:
-        is_in_use = self._when is None or self._when(owner)
-        return self.state.capture(self._part_of(owner, name)) if is_in_use else None
-
-    def restore_to(self, owner: Value, name: str, value: Captured | None) -> None:
-        if value is not None:
-            if self._renew is not None:
-                setattr(owner, name, self._renew(owner))
-            self.state.restore(self._part_of(owner, name), value)
-
-    _part_of: Callable[[Value, str], object] = staticmethod(getattr)
+        self.state, self._when, self.finder = state, when, state.finder
+        self.copier = PartCopier(state, self._part_of, when, renew)
 
     def write(self, value: Captured | None, context: Context) -> Document | None:
         return None if value is None else self.state.write(value, context)

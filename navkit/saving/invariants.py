@@ -99,8 +99,10 @@ def _check_group_order(order: GroupOrder, state: Captured) -> None:
     has_plan = state["route"] is not None or state["field"] is not None
     require(state["query_filter"] is not None or not has_plan, "a group's order")
     if isinstance(order, Formation):
-        lengths = {len(state[name]) for name in ("numbers", "places", "offsets")}
-        require(lengths == {order.size}, "a formation")
+        lengths = {len(state[name]) for name in ("numbers", "meetings", "places", "offsets")}
+        require(lengths == {order.size} and len(state["ends"]) in (0, order.size), "a formation")
+        if state["route"] is not None:
+            require(state["meetings"].max() <= _point_count(state["route"]), "a formation")
 
 
 def _check_course(pool: Captured, slot: int) -> None:
@@ -169,6 +171,7 @@ def _check_planner(planner: Captured, pool: Captured, found: Found) -> None:
         shared = found[plan["group_order"]][1]
         require(shared["query_filter"] is not None, "a plan")
         require(stage == records.SEARCHING_GROUP_ROUTE or shared["route"], "a plan")
+        require(stage != records.AWAITING_FIELD or shared["field"] is not None, "a plan")
     running = None if _is_behind(pool) else stage
     search, bypass, diversion = plan["search_progress"], plan["bypass"], plan["diversion"]
     is_searching = running in (records.SEARCHING_PATH, records.SEARCHING_GROUP_ROUTE)

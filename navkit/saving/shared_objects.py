@@ -13,7 +13,7 @@ from navkit.fields.factory import describe_field, field_cell_size, field_from
 from navkit.fields.field import Field
 from navkit.fields.goals import Goals
 from navkit.geometry.arguments import FloatArray, IntArray
-from navkit.geometry.arrays import as_vecs
+from navkit.geometry.arrays import as_vecs, zeroed
 from navkit.geometry.records import Z_UP
 from navkit.geometry.scalars import LARGEST_NUMBER
 from navkit.map.links import Link
@@ -52,6 +52,7 @@ from navkit.saving.world_kinds import (
     I32,
     PRESENT_FILTER,
     SMALL_COUNT,
+    VEC,
     Bookmark,
     Buffer,
     Costs,
@@ -141,9 +142,9 @@ FIELD = Shared("fields", field=(Field, _FIELD_VALUES, _FIELD_STATE))
 
 
 def _gather_order(
-    loading: Loading, goal_point: tuple[float, ...], radius: float, size: int
+    loading: Loading, goal_point: tuple[float, ...], smallest: float, radius: float, size: int
 ) -> GatherOrder:
-    return GatherOrder(goal_point, radius, size, loading.world.cache)
+    return GatherOrder(goal_point, smallest, radius, size, loading.world.cache)
 
 
 def _layout(loading: Loading, recipe: tuple[FormationName, FloatArray, float]) -> FormationLayout:
@@ -163,6 +164,13 @@ def _formation(
 
 
 _VECS = Buffer(Converted(Array(np.float64, COORDINATE), lambda vecs: vecs.view("f8"), as_vecs))
+_POSITIONS = Buffer(
+    Converted(
+        Array(np.float64, COORDINATE),
+        lambda positions: positions.view("f8"),
+        lambda numbers: numbers.view(zeroed("Position", 0).dtype),
+    )
+)
 _SHARED_PLAN = {
     "query_filter": planned(Maybe(AGENTS_FILTER)),
     "route": planned(Maybe(PATH)),
@@ -172,7 +180,9 @@ GROUP_ORDER = Shared(
     "group_orders",
     gather=(
         GatherOrder,
-        Made(_gather_order, goal_point=POINT, radius=SIZE, size=Whole(0, MAX_AGENTS)),
+        Made(
+            _gather_order, goal_point=POINT, smallest=SIZE, radius=SIZE, size=Whole(0, MAX_AGENTS)
+        ),
         State(before=None, after=None, **_SHARED_PLAN),
     ),
     formation=(
@@ -187,10 +197,15 @@ GROUP_ORDER = Shared(
         State(
             **_SHARED_PLAN,
             numbers=planned(Buffer(Array(np.int64, COUNT))),
+            meetings=planned(Buffer(Array(np.int32, COUNT))),
             places=planned(_VECS),
+            ends=planned(_POSITIONS),
+            facing=planned(VEC),
             offsets=planned(_VECS),
             travelled=planned(SIZE),
             placed_at=planned(ANY_NUMBER),
+            is_finished=planned(FLAG),
+            latest_goal=Maybe(POINT),
             wall_query=unsaved(),
             before=None,
             after=Formation.resume,

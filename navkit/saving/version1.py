@@ -15,6 +15,11 @@ LATER_COLUMNS = {
     "requests": ("goal_height", "planned_goal_height", "target_height", "blocked_formation_size"),
     "params": ("footing.height", "footing.gradient.x", "footing.gradient.y"),
 }
+# No table of that format has these. 0 is a sound start for each.
+NEW_COLUMNS: dict[str, tuple[str, ...]] = {
+    "progress": ("braking_room",),
+    "requests": ("ordered_at",),
+}
 
 
 def upgraded(old: Document) -> Document:
@@ -52,6 +57,8 @@ def _pool(crowd: Document, tables_version: int) -> Document:
     tables: Document = crowd["tables"]
     count, queues = len(crowd["paths"]), dict[int, list[Value]]()
     tables["agents"]["filter_id"] += 1
+    for table, columns in NEW_COLUMNS.items():
+        tables[table] |= dict.fromkeys(columns, np.zeros(count))
     if tables_version == 1:
         for table, columns in LATER_COLUMNS.items():
             tables[table] = dict.fromkeys(columns, np.zeros(count)) | tables[table]
@@ -73,7 +80,9 @@ def _pool(crowd: Document, tables_version: int) -> Document:
 def _group_order(order: Document) -> Document:
     order = order | {"goal_point": order["goal"]}
     if "layout" not in order:
-        return order | {"kind": "gather"}
+        return order | {"kind": "gather", "smallest": order["radius"]}
+    order |= {"latest_goal": None, "is_finished": False, "facing": (0.0, 0.0)}
+    order |= {"meetings": np.zeros(order["size"], np.int32), "ends": np.zeros(0)}
     return order | {"kind": "formation", "layout": {"recipe": order["layout"]}}
 
 
@@ -141,6 +150,7 @@ def _plan(planner: Document) -> Document | None:
     if bypass:
         bypass |= {"blocked_nodes": bypass["blocked"], "nodes_expanded": bypass["expanded"]}
     return _with_pointers(planner, "group_order", "field") | {
+        "request": planner["request"] | dict.fromkeys(NEW_COLUMNS["requests"], np.zeros(1)),
         "search_progress": _search(planner),
         "bypass": bypass,
         "diversion": diversion and _diversion(diversion),

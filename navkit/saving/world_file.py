@@ -19,6 +19,8 @@ def describe_world(world: WorldParts, settings: Document) -> Document:
     world.scheduler.set_external_apart(True)  # only the main lane is saved
     state, found = WORLD.capture_with_shared(world)
     state["lost_jobs"] += state["scheduler"]["_external"]["unfinished"]
+    lane = state["scheduler"]["_main"]  # its queue may still name jobs that have ended
+    lane["queue"] = sorted(entry for entry in lane["queue"] if entry[1] in lane["unfinished"])
     context = Context(found=found)
     saved = WORLD.write(state, context)
     _renumber_filters(saved["pool"])

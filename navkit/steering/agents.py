@@ -63,7 +63,8 @@ class Agent(AgentHandle):
     def teleport(self, position: PointLike) -> None:
         """Put the agent down at the nearest place to `position` where it fits.
 
-        The agent keeps its orders, and plans again from there.
+        The agent keeps its orders and plans again from there, also if it was at `NO_PATH`. One that
+        had `ARRIVED` becomes `IDLE`.
 
         Args:
             position: `(x, y)`, or `(x, y, z)` on a 3D mesh.
@@ -71,7 +72,7 @@ class Agent(AgentHandle):
         Raises:
             InputError: The position is not a point, or the agent fits nowhere on the map.
         """
-        self._handles.orders.teleport(self._slot, self._serial, position)
+        self._handles.orders.relocations.teleport(self._slot, self._serial, position)
 
     def finish_link(self) -> None:
         """Put the agent down at the far end of the link that it is on.

@@ -6,6 +6,8 @@ decides how its members are led: by one flow field, by places in a formation, or
 
 from typing import TypeAlias
 
+import cython
+
 from navkit.fields.cache import FieldCache
 from navkit.fields.field import Field
 from navkit.geometry.arguments import Point, PointLike
@@ -20,6 +22,10 @@ from navkit.native import INFINITY, Bool, Readable, Writable, f64, i32, kernel
 MIN_SIZE_FOR_FIELD = 32  # a group this large always takes a field
 # In radii: a goal that had to move further for the body to fit was not reached.
 MAX_GOAL_SHIFT = 4.0
+# A small member keeps to the field of the largest while its way costs no more than this many times
+# the best, plus this many radii.
+MAX_DETOUR = 1.05
+DETOUR_SLACK = 4.0
 
 
 @kernel(gil=True)
@@ -64,6 +70,11 @@ class GroupOrder:
         self.route = route
 
     @kernel(gil=True)
+    def drop_route(self) -> None:
+        """Have the next member that the planner serves search it again."""
+        self.route, self.field = cython.cast(Path, None), None
+
+    @kernel(gil=True)
     def admit(self, slot: i32) -> Bool:
         """Lead this member from now on and return true, or return false to let it plan alone."""
         return False
@@ -76,13 +87,32 @@ class GroupOrder:
 
 @kernel
 class GatherOrder(GroupOrder):
-    """Sends a group to one point, by a flow field unless a path for each would be less work."""
+    """Sends a group to one point, by a flow field unless a path for each would be less work.
+
+    While the game keeps moving the point, the members keep one order, whose `goal` falls behind
+    their own until `renew_gather_order` replaces it.
+    """
 
     cache: FieldCache  # shares fields with other orders and requests
+    smallest: Readable[f64]  # the radius of its smallest member
 
-    def __init__(self, goal: PointLike, radius: f64, size: i32, cache: FieldCache) -> None:
+    def __init__(
+        self, goal: PointLike, smallest: f64, radius: f64, size: i32, cache: FieldCache
+    ) -> None:
         GroupOrder.__init__(self, goal, radius, size, cache.map._backend.up)
-        self.cache = cache
+        self.smallest, self.cache = smallest, cache
+
+    @kernel(gil=True)
+    def moved_to(self, goal: Position) -> "GatherOrder":
+        """The same order to another point, with no plan as yet."""
+        point = point_of(goal, self.up)
+        return GatherOrder(point, self.smallest, self.radius, self.size, self.cache)
+
+    @kernel(gil=True)
+    def is_like(self, other: "GatherOrder") -> Bool:
+        """Whether this order's kind of plan suits the other's members."""
+        is_same_class: Bool = self.radius == other.radius and self.smallest <= other.smallest
+        return is_same_class and other.size <= 2 * self.size
 
     @kernel(gil=True)
     def adopt(self, route: Path) -> None:
@@ -94,6 +124,28 @@ class GatherOrder(GroupOrder):
             self.field = self.cache.field_to(
                 self.query_filter, point_of(end, self.up), self.radius, route.total_cost, worth
             )
+
+    @kernel(gil=True)
+    def may_miss_gaps(self, location: Location) -> Bool:
+        """False if no gap could make the way from here much shorter than the order's field does."""
+        if self.smallest == self.radius or self.query_filter.backend.widest_radius < INFINITY:
+            return False  # a grid's cells are as open to one narrow body as to another
+        end = self.route.point(self.route.point_count - 1)
+        straight = self.query_filter.least * distance(location.point, end)
+        return self.is_roundabout(location, 0.0 if self.cache.map._backend.links else straight)
+
+    @kernel(gil=True)
+    def is_roundabout(self, location: Location, cost: f64) -> Bool:
+        """Whether the order's field costs much more than that from the location."""
+        slack = DETOUR_SLACK * self.radius * self.query_filter.least
+        return cython.cast(Field, self.field).known_cost(location) > MAX_DETOUR * cost + slack
+
+    @kernel(gil=True)
+    def field_of_smallest(self) -> Field:
+        """A field to the same end as the order's, through every gap that any member fits."""
+        end = point_of(self.route.place(self.route.point_count - 1), self.up)
+        field = self.cache.field_to(self.query_filter, end, self.smallest, 0, INFINITY)
+        return cython.cast(Field, field)
 
 
 # What an order says besides its goal: the group order that it is part of, and the values of

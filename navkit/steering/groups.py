@@ -31,14 +31,15 @@ SIZE_CLASS_RATIO = 1.25  # with more, radii within this ratio share the field of
 SPACING_IN_RADII = 3  # a formation's default spacing
 
 
-def _size_classes(radii: FloatArray) -> Iterator[tuple[float, BoolArray]]:
-    """Yield the radius of each field that a group needs, and a mask of the members it leads."""
+def _size_classes(radii: FloatArray) -> Iterator[tuple[float, float, BoolArray]]:
+    """Yield the least and greatest radius of those who share a field, and a mask of them."""
     sizes = np.unique(radii)
     ratio = 1 if len(sizes) <= MAX_EXACT_SIZES else SIZE_CLASS_RATIO
     while len(sizes):
         largest = float(sizes[-1])
-        yield largest, (radii <= largest) & (radii >= largest / ratio)
-        sizes = sizes[sizes < largest / ratio]
+        smallest = float(sizes[sizes >= largest / ratio][0])
+        yield smallest, largest, (radii <= largest) & (radii >= smallest)
+        sizes = sizes[sizes < smallest]
 
 
 @synchronized
@@ -157,9 +158,12 @@ class Group(Sequence[Agent]):
         filter_ids = self._pool.table["filter_id"][self._slots]
         for filter_id in np.unique(filter_ids):
             alike = self._slots[filter_ids == filter_id]
-            for radius, is_member in _size_classes(radii[filter_ids == filter_id]):
-                group_order = GatherOrder(goal, radius, int(is_member.sum()), self._handles.fields)
-                self._send(alike[is_member], goal, (group_order, gather_radius, within), queue)
+            for smallest, largest, is_member in _size_classes(radii[filter_ids == filter_id]):
+                slots = alike[is_member]
+                order = GatherOrder(goal, smallest, largest, len(slots), self._handles.fields)
+                if not queue:
+                    order = self._handles.orders.repeats.shared_order(slots, order)
+                self._send(slots, goal, (order, gather_radius, within), queue)
 
     def _move_in_formation(
         self, goal: FloatArray, formation: FormationName, spacing: float | None, queue: bool
@@ -171,10 +175,13 @@ class Group(Sequence[Agent]):
             if spacing is None
             else as_number(spacing, "spacing", 2 * radius)
         )
-        if len(self):
+        orders, slots = self._handles.orders, self._slots
+        if not len(slots):
+            return
+        if queue or not orders.repeats.redirect(orders.formations, slots, goal, formation, gap):
             layout = FormationLayout(formation, self._vectors("position"), gap)
-            group_order = self._handles.orders.new_formation(goal, radius, self._slots, layout)
-            self._send(self._slots, goal, (group_order, 0.0, 0.0), queue)
+            group_order = orders.new_formation(goal, radius, slots, layout)
+            self._send(slots, goal, (group_order, 0.0, 0.0), queue)
 
     def _send(self, slots: IntArray, goal: FloatArray, terms: OrderTerms, queue: bool) -> None:
         """Queue the members nearest to the goal first, because a field reaches them first."""
@@ -246,7 +253,7 @@ class Group(Sequence[Agent]):
 
     @positions.setter
     def positions(self, positions: PointsLike) -> None:
-        self._handles.orders.place_all(
+        self._handles.orders.relocations.place_all(
             self._slots, as_points(positions, "positions", len(self), up=self._handles.up)
         )
 

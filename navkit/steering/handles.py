@@ -131,7 +131,8 @@ class AgentHandle:
         """The agent's centre: `(x, y)`, or `(x, y, z)` on a 3D mesh.
 
         Set it when the game has moved the body a little, such as by physics or the player's input.
-        The agent keeps to its path. For a jump across the map, use `teleport`.
+        The agent keeps to its path. After a jump, as through a wall or to another floor, it plans
+        again. `teleport` also moves it clear of walls.
         """
         return point_of(self.pool.place_of(self._living_slot()), self.pool.backend.up)
 
@@ -139,7 +140,7 @@ class AgentHandle:
     def position(self, position: PointLike) -> None:
         place = as_position(position, "position", self.pool.backend.up)
         with self._lock:
-            self.orders.place(self._living_slot(), place)
+            self.orders.relocations.place(self._living_slot(), place)
 
     @property
     def velocity(self) -> Point:

@@ -32,6 +32,7 @@ from navkit.steering.records import (
     AWAKE,
     BLOCKED,
     CONTROLLED,
+    GOAL_MOVED,
     HAS_MOTION_LIMITS,
     HOLDING,
     IDLE,
@@ -273,7 +274,8 @@ class AgentPool:
             self.put_near(slot, self.place_of(slot))
         elif not agent.flags & CONTROLLED:
             params.previous_position = agent.position
-        agent.flags &= HOLDING | STRANDED
+        agent.flags &= HOLDING | STRANDED | GOAL_MOVED
+        self.progress[slot].braking_room = 0
         agent.flags |= CONTROLLED if params.controlled else 0
         agent.flags |= ZERO_SPEED if agent.max_speed == 0 else 0
         if params.priority != 0 or params.layers != 1 or params.avoids != ALL_LAYERS:
@@ -301,14 +303,14 @@ class AgentPool:
         """Drop the agent's queued orders, its group order and its hold."""
         self.requests[slot].number += 1
         self.group_orders[slot] = None
-        self.agents[slot].flags &= ~HOLDING
+        self.agents[slot].flags &= ~(HOLDING | GOAL_MOVED)
         if self.queued_orders:
             self.queued_orders.pop(slot, None)
 
     @kernel(gil=True)
     def drop_course(self, slot: i32) -> None:
         """Leave the agent with nothing to steer by. It keeps its path, for `Agent.path`."""
-        self.agents[slot].course = NO_COURSE
+        self.agents[slot].course, self.progress[slot].braking_room = NO_COURSE, 0
         self.detours[slot] = self.fields[slot] = None
 
     @kernel(gil=True)

@@ -45,6 +45,7 @@ ASLEEP = 8  # set only on a `Body`, which is in the step just for others to avoi
 RANKED = 16  # its layers or its priority differ from the defaults
 HAS_MOTION_LIMITS = 32  # its acceleration or its turn rate is limited
 STRANDED = 64  # its query filter leaves it no ground to stand on
+GOAL_MOVED = 128  # the game has moved its goal a little since its way was chosen
 IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED
 IMMOVABLE_OR_ASLEEP = IMMOVABLE | ASLEEP
 
@@ -86,6 +87,7 @@ SEEK_DETOUR = 4
 SEEK_BYPASS = 5
 SEEK_DIVERSION = 6
 REJOIN = 7
+AIM_AGAIN = 8
 
 
 class AgentRecord(Struct):
@@ -102,7 +104,7 @@ class AgentRecord(Struct):
     cell: i32  # a face or a grid cell; NOWHERE if it is stranded
     state: i32  # IDLE to REMOVED. Only `state_machine` changes it
     course: i32  # NO_COURSE to BY_SIGHT
-    flags: i32  # the bits HOLDING to STRANDED
+    flags: i32  # the bits HOLDING to GOAL_MOVED
     filter_id: i32  # its query filter in the `FilterTable`; `cell` is on that filter's map
     field_id: i32  # the number of the field that it follows, if its course is BY_FIELD
     contact_free_steps: i64  # see `Body`
@@ -131,6 +133,9 @@ class Progress(Struct):
     stop_distance: f64  # it arrives with this much left; negative while the goal itself moves
     speed_limit: f64  # in map units a second; finite only in a formation or while following
     rejoin_distance: f64  # on a diversion, it plans its own way again with this much left; else 0
+    # With limited acceleration: it must be able to stop this far past its target, for the bends
+    # ahead. 0 until that has been worked out for the present target.
+    braking_room: f64
     is_outweighed: i32  # the oncoming body was the heavier, so this one backs off
     has_next_order: i32  # another order is queued after this one
     goal_group: i32  # see `Body`
@@ -151,6 +156,7 @@ class MoveRequest(Struct):
     settled_radius: f64  # after arrival, how far from the goal the standing crowd is known to reach
     link_cost_left: f64  # of the link that it is on; infinite if the game ends the crossing
     number: i64  # grows with each order, so that work for an earlier order can be recognised
+    ordered_at: i64  # the value of `AgentPool.steps` when the game last gave it another goal
     swing: f32  # the tangent of the angle by which it turns left of its field, to clear corners
     bypass_after: f32  # it asks for no bypass until `Progress.stuck_time` reaches this
     stop_count: i32  # grows whenever it abandons its course, which cancels a search under way

@@ -25,12 +25,13 @@ import cython
 from navkit.geometry.positions import as_position
 from navkit.geometry.records import Position, Vec
 from navkit.map.links import Link
-from navkit.native import INFINITY, Bool, Pointer, i32, kernel
+from navkit.native import INFINITY, Bool, Pointer, i32, kernel, sqrt
 from navkit.steering.group_order import OrderTerms
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
     BLOCKED,
+    GOAL_MOVED,
     HAS_MOTION_LIMITS,
     IDLE,
     MOVING,
@@ -88,9 +89,19 @@ def start_order(pool: AgentPool, slot: i32, goal: Position, terms: OrderTerms) -
     request.goal = request.planned_goal = goal.point
     request.goal_height = request.planned_goal_height = goal.height
     request.number, request.blocked_formation_size = request.number + 1, 0
+    pool.agents[slot].flags &= ~GOAL_MOVED
     request.diversion_cooldown = 2  # a hold-up may pass by itself
     pool.set_gather_radius(slot, gather_radius)
     replan(pool, slot)
+
+
+@kernel(gil=True)
+def retry_order(pool: AgentPool, slot: i32) -> None:
+    """Set off again for a goal that was out of reach. A formation's members go as a plain group."""
+    progress, size = pool.progress[slot], pool.requests[slot].blocked_formation_size
+    gather_radius = pool.agents[slot].radius * sqrt(size) if size else progress.gather_radius
+    stop_distance = max(progress.stop_distance, 0.0)
+    start_order(pool, slot, pool.final_goal(slot), (None, gather_radius, stop_distance))
 
 
 @kernel(gil=True)

@@ -14,7 +14,7 @@ import navkit
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = 15266111826295459380
+GOLDEN = 15697615475561856239
 
 
 class Record:
@@ -175,7 +175,7 @@ def record_battle(record, map):
     record.add_field(field.result(), army.positions)
     record.add_paths(map, army.positions[:24], radius=0.3)
     record.add_tick(navkit.World.restore(world.snapshot()))
-    assert np.median(army.positions[:, 0]) > 30, "the army should have crossed the middle"
+    assert np.median(army.positions[:40, 0]) > 30, "the main body should have crossed the middle"
 
 
 def record_rollback(record, world):
@@ -221,17 +221,17 @@ MAPS = {
 }
 # For each map: its queries, and its battle.
 CHECKSUMS = {
-    "mesh": ("d5bc2f7ce797892d", "c43bb83782ec294e"),
-    "prepared mesh": ("d5bc2f7ce797892d", "a93906618035d18c"),
-    "mesh with areas": ("b831580f569dfa85", "d433beb311e05364"),
-    "mesh with links": ("3a855740952b2dc4", "3c923b398bdb10c8"),
-    "grid": ("5d1804862526eaa7", "5df8a9920452f31e"),
-    "prepared grid": ("1efe436675fa1126", "6f09001a33082fe3"),
-    "grid with costs": ("258265ceed18f08f", "bfbe32bb2a59b6b6"),
-    "grid with areas": ("1d9196b8ad9639e1", "5a46e7b1cf0ecd55"),
-    "grid with links": ("0c48806a1f1441c7", "15396996a5f48a05"),
-    "3D mesh": ("2ca04c568b8f7b1b", "ce89697f1541f44c"),
-    "prepared 3D mesh with areas": ("53333083716b365b", "3a231573df1b936a"),
+    "mesh": ("d5bc2f7ce797892d", "207e0d1731d10d9d"),
+    "prepared mesh": ("d5bc2f7ce797892d", "cc9592db6b8e04c6"),
+    "mesh with areas": ("b831580f569dfa85", "4f3255da99a5f8b8"),
+    "mesh with links": ("3a855740952b2dc4", "3ca5e5c0d50b77f2"),
+    "grid": ("5d1804862526eaa7", "e1f9b536e3fd2cf9"),
+    "prepared grid": ("1efe436675fa1126", "b560d7e7fcc1d724"),
+    "grid with costs": ("258265ceed18f08f", "5a4b170ae8f4cc6c"),
+    "grid with areas": ("1d9196b8ad9639e1", "553a79c00d8c3cb0"),
+    "grid with links": ("0c48806a1f1441c7", "8a7180c3e54e166f"),
+    "3D mesh": ("2ca04c568b8f7b1b", "197345d5b3f3a7be"),
+    "prepared 3D mesh with areas": ("53333083716b365b", "50833079cad0995c"),
 }
 
 

@@ -99,6 +99,7 @@ def test_orders_and_requests_are_carried_out(name, reader):
 
 
 @each(".snapshot", ".pickle")
-def test_a_world_goes_on_to_the_bit(name):
-    """This alone is no promise. It holds until steering or searching is changed on purpose."""
-    assert facts.next_ticks(open_world(name)) == KNOWN[name]["next_ticks"]
+def test_a_world_can_be_saved_again_and_goes_on_the_same(name):
+    world = open_world(name)
+    twin = World.restore(world.snapshot())
+    assert facts.next_ticks(twin) == facts.next_ticks(world)

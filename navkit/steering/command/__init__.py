@@ -1,7 +1,12 @@
 """Carries out the orders that a game gives to agents.
 
-- `orders`: move, follow, stop, hold, teleport and remove.
+- `orders`: move, follow, stop, hold and remove.
+- `repeats`: orders that a game gives again in every frame.
+- `relocation`: agents that the game teleports or places.
 - `pursuit`: goals that move, which are another agent or a place in a formation.
 - `formation_layout`: the shapes of formations, and which member takes which place.
-- `formation`: moves a formation along its route.
+- `formation`: leads a formation's members, from its start until they are on their final places.
+- `formation_route`: where the rows of a formation are, along its route and between walls.
+- `final_places`: where its members end, also where walls cut its shape.
+- `trading`: which of two members should take which place.
 """

@@ -1,29 +1,28 @@
-"""Moves a formation along its route.
+"""Leads a formation's members, from its start until they are on their final places.
 
-An invisible anchor travels the route at the slowest member's speed. Each member pursues a point a
-little ahead of its place relative to the anchor. Rows follow the bends of the route, and narrow
-between walls. Near the goal the members are sent to their final places one by one.
+An invisible anchor travels the route at about the slowest member's speed. A member that sees its
+place pursues a point a little ahead of it. One that does not is a straggler: it takes its own path
+to a meeting point further along the route, and falls in again when it can. So nobody turns back in
+a doorway, and the anchor need never crawl for those who queue.
+
+Members that are on their final places still trade them with latecomers, so all arrive together.
 """
 
 import cython
 import numpy as np
 
-from navkit.geometry.arguments import FloatArray, PointLike
+from navkit.geometry.arguments import FloatArray, Point, PointLike
 from navkit.geometry.arrays import as_vecs, zeroed
-from navkit.geometry.records import Position, Vec, VecArray
+from navkit.geometry.positions import as_position, distance_3d, point_of
+from navkit.geometry.records import Position, PositionArray, Vec, VecArray
 from navkit.geometry.vectors import (
-    add,
     along,
     clamp,
-    cross,
     distance,
     dot,
     left_of,
-    lerp,
-    orient,
-    scale,
+    norm,
     sub,
-    unit,
 )
 from navkit.map.query.path import Path
 from navkit.map.query.wall_query import WallQuery
@@ -38,22 +37,46 @@ from navkit.native import (
     Writable,
     f64,
     i32,
+    i64,
     kernel,
 )
+from navkit.steering.command.final_places import FinalPlaces
 from navkit.steering.command.formation_layout import FormationLayout
-from navkit.steering.command.pursuit import Pursuits
+from navkit.steering.command.formation_route import FormationRoute
+from navkit.steering.command.pursuit import STALE_PATH, Pursuits
+from navkit.steering.command.trading import (
+    NEAR_END,
+    gains_by_trade,
+    is_awaited,
+    knows_way,
+    may_be_in_way,
+    uncross,
+    walk_left,
+    wants_trade,
+)
 from navkit.steering.group_order import GroupOrder, misses_goal
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import PLANNING
-from navkit.steering.state_machine import start_order
+from navkit.steering.records import (
+    BY_SIGHT,
+    IMMOVABLE,
+    ON_LINK,
+    PLANNING,
+)
+from navkit.steering.state_machine import replan, start_order
 
-# Lengths are in radii of the largest member.
+# Lengths are in radii of the largest member, and paces are shares of the slowest member's speed.
 SLOT_LOOKAHEAD = 3.0  # how far ahead of its place a member aims
-TOLERATED_LAG = 1.0  # the anchor slows down when a member lags by more than this
-STOPPING_LAG = 8.0  # at this lag the anchor is down to `MIN_PACE`
-MIN_PACE = 0.15  # a share of full speed, so that one stuck member does not stop the rest
 PLACING_STRIDE = 0.5  # places are worked out again each time the anchor has gone this far
-MAX_UNCROSSING_ROUNDS = 64
+TOLERATED_LAG = 1.0  # the anchor slows down when a member lags by more than this
+SLOWING_LAG = 3.0  # at this lag the anchor is down to `MIN_PACE`
+MIN_PACE = 0.75  # so waiting makes the march at most a third longer
+WAITING_PACE = 0.5  # of a straggler that is ahead of its place
+MEETING_LEAD = 16.0  # a meeting point is at least this far ahead of a straggler and of its place
+NEAR_MEETING = 8.0  # this near to it, the straggler takes the next
+MAX_FALL_IN = 16.0  # a straggler falls in only if its place is this near
+MAX_FREE_SPACING = 3.0  # between the places that stand in for those which walls cut off
+TRADERS_PER_STEP: i64 = 32  # this many members look for a trade in one step
+IN_PLACE = 0  # in `Formation.meetings`, for a member that is no straggler
 
 
 @kernel
@@ -66,17 +89,22 @@ class Formation(GroupOrder):
     # `Orders.formations`, which this joins when its first member sets off.
     under_way: list["Formation"]
     layout: Readable[FormationLayout]
+    way: FormationRoute  # None until there is a route to follow
     slots: Readable[Ints]  # by member
+    members: dict[int, int]  # the member's index, by slot
     # By member: the `MoveRequest.number` under which it joined, or 0 until then.
     numbers: Writable[LongInts]
-    members: dict[int, int]  # the member's index, by slot
     offsets: Writable[VecArray]  # by member: its place in the layout
-    places: Writable[VecArray]  # by member: the point that it pursues
-    turns: Bool  # as in the layout
-    half_width: f64  # the layout's, plus a radius
-    route_distances: Floats  # how far along the route each of its points is
+    places: Writable[VecArray]  # by member: the point that it pursues, unless it straggles
+    # By member: the index of the route's point that it heads for. The number of points stands for
+    # its final place, and IN_PLACE for its place in the march.
+    meetings: Writable[Ints]
+    ends: Writable[PositionArray]  # by member: its final place. Empty until one is needed
+    facing: Writable[Vec]  # that of the formation which this one replaces; else zero
     travelled: Writable[f64]  # how far along the route the anchor is
     placed_at: Writable[f64]  # the value of `travelled` when `places` were last worked out
+    latest_goal: Writable[Point | None]  # where the game has since moved the goal to, if it has
+    is_finished: Writable[Bool]  # the members have been let go, at their final places
 
     def __init__(
         self,
@@ -90,9 +118,34 @@ class Formation(GroupOrder):
         GroupOrder.__init__(self, goal, radius, slots.shape[0], pursuits.pool.backend.up)
         self.pool, self.pursuits = pursuits.pool, pursuits
         self.slots, self.layout, self.under_way = slots, layout, under_way
-        self.numbers, self.places = zeroed("i64", self.size), zeroed("Vec", self.size)
-        self.offsets = zeroed("Vec", self.size)
+        self.numbers, self.meetings = zeroed("i64", self.size), zeroed("i32", self.size)
+        self.offsets, self.places = zeroed("Vec", self.size), zeroed("Vec", self.size)
+        self.ends = zeroed("Position", 0)
         self.members = {slot: member for member, slot in enumerate(slots.base.tolist())}
+
+    def resume(self) -> None:
+        """Call once its state has been restored."""
+        if self.wall_query is None and self.query_filter is not None:
+            self.wall_query = self.query_filter.backend.new_wall_query()
+        self._measure_route()
+
+    @kernel(gil=True)
+    def is_present(self, member: i32) -> Bool:
+        """Whether the member has set off, and has had no other order since."""
+        return self.numbers[member] == self.pool.requests[self.slots[member]].number
+
+    @kernel(gil=True)
+    def has_member(self, member: i32) -> Bool:
+        """Whether the member is present, or waits to set off."""
+        return self.is_present(member) or self.pool.group_orders[self.slots[member]] is self
+
+    @kernel(gil=True)
+    def wanted_goal(self) -> Position:
+        if self.latest_goal is None:
+            return self.goal
+        return as_position(self.latest_goal, "goal", self.up)
+
+    # Setting off.
 
     @kernel(gil=True)
     def _positions(self) -> FloatArray:
@@ -119,208 +172,338 @@ class Formation(GroupOrder):
     def adopt(self, route: Path) -> None:
         """Take the route, and give out the places for the direction in which it starts."""
         self.route = route
-        if route.point_count == 0:
+        self.meetings.base.fill(IN_PLACE)
+        self._measure_route()
+        if self.way is None:
             return
-        self.measure_route()
-        ahead = self._direction_at(0)
+        ahead = self.way.direction_at(0)
         starts, offsets = self.layout.assign(self._positions(), (ahead.x, ahead.y))
-        self.offsets = as_vecs(offsets)
-        if self.turns:
+        self.offsets, self.ends = as_vecs(offsets), zeroed("Position", 0)
+        if self.way.turns:
             uncross(as_vecs(starts), self.offsets)
         self.travelled, self.placed_at = 0, -INFINITY
 
     @kernel(gil=True)
-    def measure_route(self) -> None:
-        self.route_distances = zeroed("f64", self.route.point_count)
-        for index in range(1, self.route.point_count):
-            leg = distance(self.route.point(index - 1), self.route.point(index))
-            self.route_distances[index] = self.route_distances[index - 1] + leg
-        self.half_width, self.turns = self.layout.half_width + self.radius, self.layout.turns
+    def _measure_route(self) -> None:
+        self.way = cython.cast(FormationRoute, None)
+        if self.route is not None and self.route.point_count > 0:
+            radius = self.pool.backend.effective_radius(self.radius)
+            self.way = FormationRoute(self.route, self.layout, radius, self.facing)
 
     @kernel(gil=True)
     def admit(self, slot: i32) -> Bool:
         member: i32 = self.members[slot]
-        if self.route.point_count == 0 or self.numbers[member] != 0:
+        if self.way is None:
+            self.pool.progress[slot].speed_limit = INFINITY
             return False
         if self not in self.under_way:
             self.under_way.append(self)
+        if self.is_present(member):
+            return False
+        if self.is_finished:
+            self._let_go(member, INFINITY)
+            return True
         self.numbers[member] = self.pool.requests[slot].number
         self.pool.progress[slot].stop_distance = -1
-        place = self._place_of(member)
-        self.places[member] = place.point
-        self.pool.set_goal(slot, place)
-        self.pursuits.aim(slot)
+        if self._is_at_end():
+            self._send_to(member, self.route.point_count)
+        else:
+            self._set_off(member)
         return True
 
     @kernel(gil=True)
-    def _point_at(self, travelled: f64) -> Vec:
-        return self._on_route(travelled).point
+    def _set_off(self, member: i32) -> None:
+        """One that is far from the rest or ahead of them must not go back to fetch them."""
+        slot, place = self.slots[member], self._find_place(member)
+        to_place = sub(place.point, self.pool.agents[slot].position)
+        is_ahead: Bool = dot(to_place, self.way.direction_at(0)) < 0
+        if not is_ahead and self._is_in_sight(slot, place):
+            self._fall_in(member, place)
+        elif norm(to_place) < MEETING_LEAD * self.radius:
+            self._straggle(member)
+        else:
+            self._send_to(member, self.route.point_count)
 
     @kernel(gil=True)
-    def _on_route(self, travelled: f64) -> Position:
-        """The point that lies this far along the route, or the nearer end."""
-        low: i32 = 0
-        high: i32 = self.route.point_count - 1
-        if travelled <= 0 or travelled >= self.route_distances[high]:
-            return self.route.place(low if travelled <= 0 else high)
-        while high - low > 1:
-            middle: i32 = (low + high) // 2
-            low, high = (
-                (middle, high) if self.route_distances[middle] <= travelled else (low, middle)
-            )
-        leg = self.route_distances[high] - self.route_distances[low]
-        share = (travelled - self.route_distances[low]) / leg
-        return self.route.place_on_leg(
-            low, lerp(self.route.point(low), self.route.point(high), share)
+    def start_over(self) -> None:
+        """Hand the members to a formation that plans afresh from where they are."""
+        goal = self.wanted_goal()
+        point = point_of(goal, self.up)
+        fresh = Formation(
+            point, self.radius, self.slots, self.layout, self.pursuits, self.under_way
         )
-
-    @kernel(gil=True)
-    def _direction_at(self, travelled: f64) -> Vec:
-        """The route's direction, averaged over the formation's width so that rows wheel."""
-        travelled = clamp(travelled, 0, self.route.total_length)
-        return unit(
-            sub(
-                self._point_at(travelled + self.half_width),
-                self._point_at(travelled - self.half_width),
-            )
-        )
-
-    @kernel(gil=True)
-    def _offset_of(self, member: i32, ahead: Vec) -> Vec:
-        """The member's place as (ahead, to the left), for a formation that moves along `ahead`."""
-        offset = self.offsets[member]
-        return offset if self.turns else Vec(dot(ahead, offset), cross(ahead, offset))
-
-    @kernel(gil=True)
-    def _place_of(self, member: i32) -> Position:
-        """The point that a member should pursue now.
-
-        The middle of its row stays on the route. The row shifts away from a wall on one side, and
-        closes up between two walls.
-        """
-        offset = self._offset_of(member, self._direction_at(self.travelled))
-        travelled = self.travelled + offset.x + SLOT_LOOKAHEAD * self.radius
-        ahead, middle = self._direction_at(travelled), self._point_at(travelled)
-        row_middle = self.wall_query.locate_at(self._on_route(travelled), middle)
-        if row_middle.cell == NOWHERE:  # the route is on a link here
-            last = Position(self.places[member], self.pool.requests[self.slots[member]].goal_height)
-            return last if self.placed_at > -INFINITY else self.route.place(0)
-        radius = self.pool.backend.effective_radius(self.radius)
-        overrun = travelled - clamp(travelled, 0, self.route.total_length)
-        if overrun != 0:
-            row_middle = self.wall_query.slide(row_middle, along(middle, ahead, overrun), radius)
-        width = 2 * self.layout.half_width
-        if width == 0:
-            return self.wall_query.place_of(row_middle)
-        left = self._free_share(row_middle, scale(left_of(ahead), width), radius) * width
-        right = self._free_share(row_middle, scale(left_of(ahead), -width), radius) * width
-        squeeze = min((left + right) / width, 1.0)
-        shift = min(max(0.0, squeeze * width / 2 - right), left - squeeze * width / 2)
-        aside = clamp(shift + squeeze * offset.y, -right, left)
-        return self.wall_query.place_toward(
-            row_middle, along(row_middle.point, left_of(ahead), aside)
-        )
-
-    @kernel(gil=True)
-    def _free_share(self, row_middle: Location, reach: Vec, radius: f64) -> f64:
-        """The share of `reach` that a body can move from `start` before it meets a wall."""
-        return self.wall_query.cast(row_middle, add(row_middle.point, reach), radius).fraction
-
-    @kernel(gil=True)
-    def is_present(self, member: i32) -> Bool:
-        """Whether the member has set off, and has had no other order since."""
-        return self.numbers[member] == self.pool.requests[self.slots[member]].number
-
-    @kernel(gil=True)
-    def advance(self, dt: f64) -> Bool:
-        """Move the anchor, and the members' goals with it. Returns false once the move is over."""
-        if self.travelled + SLOT_LOOKAHEAD * self.radius >= self.route.total_length:
-            self._finish()
-            return False
-        speed = self._slowest() * self._pace()
-        if speed == INFINITY:
-            return False
-        self.travelled += speed * dt
-        is_due: Bool = self.travelled - self.placed_at >= PLACING_STRIDE * self.radius
+        fresh.facing = self.facing if self.way is None else self.way.direction_at(self.travelled)
+        self.drop_route()  # for those that have it queued
         for member in range(self.size):
-            if not self.is_present(member):
-                continue
-            slot = self.slots[member]
-            if is_due:
-                place = self._place_of(member)
-                self.places[member] = place.point
-                self.pursuits.pursue(slot, place)
-            since = 0.0 if is_due else self.travelled - self.placed_at
-            gap = distance(self.pool.agents[slot].position, self.places[member]) + since
-            catch_up = gap / (SLOT_LOOKAHEAD * self.radius)
-            self.pool.progress[slot].speed_limit = speed * catch_up * catch_up
-        self.placed_at = self.travelled if is_due else self.placed_at
-        return True
+            if self.has_member(member):
+                progress = cython.address(self.pool.progress[self.slots[member]])
+                speed_limit = progress.speed_limit
+                start_order(self.pool, self.slots[member], goal, (fresh, 0.0, 0.0))
+                progress.speed_limit = speed_limit
+
+    @kernel(gil=True)
+    def drop_route(self) -> None:
+        self._leave()
+        self.route = cython.cast(Path, None)
+        self.way, self.is_finished = cython.cast(FormationRoute, None), False
+
+    @kernel(gil=True)
+    def _leave(self) -> None:
+        if self in self.under_way:
+            self.under_way.remove(self)
+
+    # The march.
+
+    @kernel(gil=True)
+    def advance(self, dt: f64) -> None:
+        """Move the anchor, and the members' goals with it.
+
+        A formation that has finished stays listed, so that a repeat of its order is recognised.
+        """
+        if self.is_finished:
+            if not self.is_present(0):
+                self._leave()
+            return
+        slowest = self._slowest()
+        if slowest < 0:
+            self._leave()
+        elif self.latest_goal is not None and (self._is_at_end() or self._is_stale()):
+            self.start_over()
+        elif self._is_at_end():
+            self._settle(slowest)
+        elif slowest < INFINITY:
+            self._march(slowest, dt)
 
     @kernel(gil=True)
     def _slowest(self) -> f64:
-        """The lowest top speed among the members that can move; infinite if there is none."""
-        slowest = INFINITY
+        """The lowest top speed above zero. It is infinite if none can move, and -1 if all left."""
+        slowest, is_anybody_left = INFINITY, False
         for member in range(self.size):
-            speed = self.pool.agents[self.slots[member]].max_speed
-            if self.is_present(member) and speed > 0:
-                slowest = min(slowest, speed)
-        return slowest
+            if self.is_present(member):
+                speed = self.pool.agents[self.slots[member]].max_speed
+                slowest, is_anybody_left = min(slowest, speed if speed > 0 else INFINITY), True
+        return slowest if is_anybody_left else -1.0
 
     @kernel(gil=True)
-    def _pace(self) -> f64:
-        """The anchor's speed as a share of `_slowest`. It is below 1 while any member lags."""
-        lag = 0.0
-        for member in range(self.size):
-            agent = cython.address(self.pool.agents[self.slots[member]])
-            if self.is_present(member) and agent.max_speed > 0:
-                lag = max(
-                    lag,
-                    distance(agent.position, self.places[member]) / self.radius - SLOT_LOOKAHEAD,
-                )
-        return clamp((STOPPING_LAG - lag) / (STOPPING_LAG - TOLERATED_LAG), MIN_PACE, 1)
+    def _is_at_end(self) -> Bool:
+        return self.travelled + SLOT_LOOKAHEAD * self.radius >= self.way.length
 
     @kernel(gil=True)
-    def _finish(self) -> None:
-        """Send each member to its final place, with an order of its own."""
-        end, ahead = self._point_at(INFINITY), self._direction_at(INFINITY)
-        center = self.wall_query.locate_at(
-            self._on_route(INFINITY), self._point_at(self.route.total_length - self.radius)
-        )
-        radius = self.pool.backend.effective_radius(self.radius)
-        slowest = self._slowest()
-        is_partial = misses_goal(self.route, self.goal.point, self.radius)
+    def _is_stale(self) -> Bool:
+        """Whether the goal's move and the anchor's add up to a good share of the route."""
+        change = self.travelled + distance_3d(self.goal, self.wanted_goal())
+        has_set_off: Bool = self.travelled >= SLOT_LOOKAHEAD * self.radius
+        return has_set_off and change > STALE_PATH * self.way.length
+
+    @kernel(gil=True)
+    def _march(self, slowest: f64, dt: f64) -> None:
+        speed = slowest * self._pace()
+        self.travelled += speed * dt
+        is_due: Bool = self.travelled - self.placed_at >= PLACING_STRIDE * self.radius
+        self.placed_at = self.travelled if is_due else self.placed_at
         for member in range(self.size):
             if not self.is_present(member):
                 continue
-            slot, offset = self.slots[member], self._offset_of(member, ahead)
-            place = along(along(end, ahead, offset.x), left_of(ahead), offset.y)
-            location = self.wall_query.slide(center, place, radius)
-            start_order(self.pool, slot, self.wall_query.place_of(location), (None, 0.0, 0.0))
-            self.pool.progress[slot].speed_limit = slowest
-            if is_partial:
-                request = cython.address(self.pool.requests[slot])
-                request.blocked_formation_size = self.size
-                request.planned_goal = self.goal.point
-                request.planned_goal_height = self.goal.height
+            if is_due and self.pool.agents[self.slots[member]].state != ON_LINK:
+                self._lead(member)
+            if self.meetings[member] == IN_PLACE:
+                catch_up = 1 + self._lag(member) / (SLOT_LOOKAHEAD * self.radius)
+                self.pool.progress[self.slots[member]].speed_limit = speed * catch_up * catch_up
+            else:
+                self._limit_straggler(member, slowest)
 
-    def resume(self) -> None:
-        """Call once its state has been restored."""
-        if self.wall_query is None and self.query_filter is not None:
-            self.wall_query = self.query_filter.backend.new_wall_query()
-        if self.route is not None and self.route.point_count > 0:
-            self.measure_route()
+    @kernel(gil=True)
+    def _pace(self) -> f64:
+        """The anchor's pace. It waits for laggards only where most can keep their places."""
+        lag, majority = 0.0, 0
+        for member in range(self.size):
+            is_movable: Bool = not self.pool.agents[self.slots[member]].flags & IMMOVABLE
+            if self.is_present(member) and is_movable:
+                lag = max(lag, self._lag(member) / self.radius)
+                majority += 1 if self.meetings[member] == IN_PLACE else -1
+        if majority < 0:
+            return 1
+        slowing = clamp((lag - TOLERATED_LAG) / (SLOWING_LAG - TOLERATED_LAG), 0, 1)
+        return 1 - slowing * (1 - MIN_PACE)
 
+    @kernel(gil=True)
+    def _lag(self, member: i32) -> f64:
+        """How far the member is behind its place. It is below zero if the member is ahead."""
+        slot, meeting = self.slots[member], self.meetings[member]
+        if meeting == IN_PLACE:
+            gap = distance(self.pool.agents[slot].position, self.places[member])
+            since = 0.0 if self.placed_at == -INFINITY else self.travelled - self.placed_at
+            return gap + since - SLOT_LOOKAHEAD * self.radius
+        if not knows_way(self.pool, slot):
+            return 0
+        if meeting == self.route.point_count:
+            return walk_left(self.pool, slot) - (self.way.length - self.travelled)
+        return walk_left(self.pool, slot) - (self.way.distances[meeting] - self._row_of(member))
 
-@kernel(gil=True)
-def uncross(starts: VecArray, ends: VecArray) -> None:
-    """Swap ends until no two segments cross. Each swap shortens their sum, so this terminates."""
-    for _ in range(MAX_UNCROSSING_ROUNDS):
-        is_clear: Bool = True
-        for one in range(starts.shape[0]):
-            for other in range(one):
-                a, b, c, d = starts[one], ends[one], starts[other], ends[other]
-                if orient(a, b, c) * orient(a, b, d) < 0 and orient(c, d, a) * orient(c, d, b) < 0:
-                    ends[one], ends[other], is_clear = d, b, False
-        if is_clear:
+    @kernel(gil=True)
+    def _limit_straggler(self, member: i32, slowest: f64) -> None:
+        """It hurries while it is behind, and eases off at its goal so as not to count as stuck."""
+        slot, lag, slack = self.slots[member], self._lag(member), SLOT_LOOKAHEAD * self.radius
+        if knows_way(self.pool, slot):
+            limit = INFINITY if lag > slack else slowest if lag > -slack else WAITING_PACE * slowest
+            easing = self.pool.agents[slot].max_speed * walk_left(self.pool, slot) / self.radius
+            self.pool.progress[slot].speed_limit = min(limit, easing)
+
+    @kernel(gil=True)
+    def _row_of(self, member: i32) -> f64:
+        """How far along the route the member's place is."""
+        return self.travelled + self.way.turned(self.offsets[member], self.travelled).x
+
+    @kernel(gil=True)
+    def _find_place(self, member: i32) -> Position:
+        """The point that the member should pursue now. Its height is infinite over a gap."""
+        row = self._row_of(member) + SLOT_LOOKAHEAD * self.radius
+        middle = self.way.middle_of_row(self.wall_query, row)
+        if middle.cell == NOWHERE:
+            return Position(middle.point, INFINITY)
+        aside = self.way.turned(self.offsets[member], self.travelled).y
+        return self.way.seat(self.wall_query, middle, row, aside)
+
+    @kernel(gil=True)
+    def _is_in_sight(self, slot: i32, place: Position) -> Bool:
+        return place.height < INFINITY and self.pursuits.can_walk_straight(slot, place)
+
+    @kernel(gil=True)
+    def _lead(self, member: i32) -> None:
+        """Move the member's goal on, and let it fall out of the formation or in."""
+        slot = self.slots[member]
+        agent = cython.address(self.pool.agents[slot])
+        if self.meetings[member] == IN_PLACE:
+            place = self._find_place(member)
+            is_keeping_up: Bool = agent.course == BY_SIGHT and place.height < INFINITY
+            if is_keeping_up and agent.state != PLANNING:
+                self.places[member] = place.point
+                self.pursuits.pursue(slot, place)
+            if agent.state == PLANNING or not is_keeping_up:
+                self._straggle(member)
+        elif knows_way(self.pool, slot) and not self._try_to_fall_in(member):
+            is_last: Bool = self.meetings[member] == self.route.point_count
+            if not is_last and walk_left(self.pool, slot) < NEAR_MEETING * self.radius:
+                self._straggle(member)
+
+    @kernel(gil=True)
+    def _try_to_fall_in(self, member: i32) -> Bool:
+        """One that stands in a queue keeps to its path, and one that is ahead does not go back."""
+        slot, lag = self.slots[member], self._lag(member) / self.radius
+        agent = cython.address(self.pool.agents[slot])
+        speed = min(agent.max_speed, self.pool.progress[slot].speed_limit)
+        if norm(agent.velocity) < speed / 2 or not -SLOT_LOOKAHEAD < lag < MAX_FALL_IN:
+            return False
+        place = self._find_place(member)
+        if not self._is_in_sight(slot, place):
+            return False
+        self._fall_in(member, place)
+        return True
+
+    @kernel(gil=True)
+    def _fall_in(self, member: i32, place: Position) -> None:
+        self.meetings[member], self.places[member] = IN_PLACE, place.point
+        self._head_for(self.slots[member], place)
+
+    @kernel(gil=True)
+    def _straggle(self, member: i32) -> None:
+        """Send the member to the next meeting point."""
+        reached = max(self._row_of(member), self.way.distances[self.meetings[member]])
+        corner = self.way.corner_after(reached + MEETING_LEAD * self.radius)
+        self._send_to(member, corner + (corner == self.route.point_count - 1))
+
+    @kernel(gil=True)
+    def _send_to(self, member: i32, meeting: i32) -> None:
+        is_last: Bool = meeting == self.route.point_count
+        place = self._end_of(member) if is_last else self.route.place(meeting)
+        self.meetings[member] = meeting
+        self._head_for(self.slots[member], place)
+
+    @kernel(gil=True)
+    def _head_for(self, slot: i32, place: Position) -> None:
+        self.pool.set_goal(slot, place)
+        if self.pool.agents[slot].state == ON_LINK:
+            replan(self.pool, slot)
+        else:
+            self.pursuits.aim(slot)
+
+    # The end.
+
+    @kernel(gil=True)
+    def _end_of(self, member: i32) -> Position:
+        if self.ends.shape[0] == 0:
+            self._lay_out_ends()
+        return self.ends[member]
+
+    @kernel(gil=True)
+    def _lay_out_ends(self) -> None:
+        end, ahead = self.way.place_at(INFINITY), self.way.direction_at(INFINITY)
+        before = self.way.place_at(self.way.length - self.radius).point
+        wanted: VecArray = zeroed("Vec", self.size)
+        radii: Floats = zeroed("f64", self.size)
+        for member in range(self.size):
+            offset = self.way.turned(self.offsets[member], INFINITY)
+            wanted[member] = along(along(end.point, ahead, offset.x), left_of(ahead), offset.y)
+            radii[member] = min(self.pool.agents[self.slots[member]].radius, self.radius)
+        middle = self.wall_query.locate_at(end, before)
+        spacing = min(self.layout.recipe[2], MAX_FREE_SPACING * self.radius)
+        final_places = FinalPlaces(self.wall_query, middle, ahead, self.way.radius, wanted)
+        self.ends = final_places.lay_out(radii, spacing)
+
+    @kernel(gil=True)
+    def _settle(self, slowest: f64) -> None:
+        """Bring the members to their final places, and let them go once all are there."""
+        is_complete: Bool = True
+        for member in range(self.size):
+            if self.is_present(member):
+                if self.meetings[member] != self.route.point_count:
+                    self._send_to(member, self.route.point_count)
+                self._limit_straggler(member, slowest)
+                is_complete &= not is_awaited(self.pool, self.slots[member], self.radius)
+        if is_complete:
+            self.is_finished = True
+            for member in range(self.size):
+                if self.is_present(member):
+                    self._let_go(member, slowest)
             return
+        for turn in range(min(TRADERS_PER_STEP, self.size)):
+            self._seek_trade((self.pool.steps * TRADERS_PER_STEP + turn) % self.size)
+
+    @kernel(gil=True)
+    def _seek_trade(self, member: i32) -> None:
+        """Trade final places with the first neighbour that gains by it."""
+        slot, follower = self.slots[member], self.pursuits.courses.follower
+        keeps_shape: Bool = not self.way.turns
+        if not (self.is_present(member) and wants_trade(self.pool, slot, self.radius, keeps_shape)):
+            return
+        for other in range(self.size):
+            partner = self.slots[other]
+            if (
+                may_be_in_way(self.pool, partner, slot, self.radius)
+                and self.is_present(other)
+                and gains_by_trade(follower, slot, partner, keeps_shape)
+            ):
+                mine, theirs = self._end_of(member), self._end_of(other)
+                self.ends[member], self.ends[other] = theirs, mine
+                self._head_for(slot, theirs)
+                self._head_for(partner, mine)
+                return
+
+    @kernel(gil=True)
+    def _let_go(self, member: i32, speed_limit: f64) -> None:
+        """Give the member its final place as an order of its own."""
+        slot = self.slots[member]
+        request = cython.address(self.pool.requests[slot])
+        start_order(self.pool, slot, self._end_of(member), (None, 0.0, 0.0))
+        self.numbers[member] = request.number
+        if distance(self.pool.agents[slot].position, request.goal) <= NEAR_END * self.radius:
+            self.pool.progress[slot].speed_limit = speed_limit
+        self.note_if_blocked(slot)
+
+    @kernel(gil=True)
+    def note_if_blocked(self, slot: i32) -> None:
+        """If the route ends short of the goal, let the member remember that goal for itself."""
+        request = cython.address(self.pool.requests[slot])
+        if self.way is not None and misses_goal(self.route, self.goal.point, self.radius):
+            request.blocked_formation_size = self.size
+            request.planned_goal, request.planned_goal_height = self.goal.point, self.goal.height

@@ -3,32 +3,31 @@
 import cython
 
 from navkit.geometry.arguments import AreaCosts, FloatArray, Number, Point, PointLike
-from navkit.geometry.positions import as_position, as_positions, point_of, same_position
-from navkit.geometry.records import FLAT, GroundPlane, Position, PositionArray, Vec
+from navkit.geometry.positions import as_positions, point_of
+from navkit.geometry.records import Position, PositionArray
 from navkit.geometry.scalars import as_number
-from navkit.geometry.vectors import distance
-from navkit.map.records import NOWHERE
 from navkit.native import Bool, Ints, Readable, f64, i32, i64, kernel
 from navkit.steering.command.formation import Formation
 from navkit.steering.command.formation_layout import FormationLayout
 from navkit.steering.command.pursuit import Pursuits
+from navkit.steering.command.relocation import Relocations
+from navkit.steering.command.repeats import RepeatedOrders
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.link_traversal import LinkTraversal
-from navkit.steering.group_order import GroupOrder, OrderTerms
+from navkit.steering.group_order import OrderTerms
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ARRIVED, CONTROLLED, HOLDING, IDLE, NO_PATH, ON_LINK
+from navkit.steering.records import (
+    CONTROLLED,
+    HOLDING,
+    ON_LINK,
+)
 from navkit.steering.state_machine import (
-    leave_link,
     remove_agent,
     start_order,
     stop_agent,
     stop_and_replan,
 )
 
-# An agent that has arrived ignores the same order again, unless it has since been pushed further
-# than this many radii.
-MAX_DRIFT_ALONE = 0.05
-MAX_DRIFT_IN_CROWD = 4.0
 FOLLOWING_GAP = 0.5  # the least gap between a follower and its target, in radii
 
 
@@ -40,11 +39,14 @@ class Orders:
     courses: Readable[Courses]
     link_traversal: LinkTraversal
     pursuits: Readable[Pursuits]
-    formations: Readable[list[Formation]]  # those that have a route and are moving along it
+    repeats: Readable[RepeatedOrders]
+    relocations: Readable[Relocations]
+    formations: Readable[list[Formation]]  # those that have set off, and still have members
 
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.courses = pool, Courses(pool)
         self.link_traversal, self.pursuits = LinkTraversal(self.courses), Pursuits(self.courses)
+        self.repeats, self.relocations = RepeatedOrders(self.pursuits), Relocations(self.pursuits)
         self.formations = []
 
     @kernel(gil=True)
@@ -56,8 +58,7 @@ class Orders:
             for slot in self.pursuits.advance():
                 stop_agent(self.pool, slot)
         for index in range(len(self.formations) - 1, -1, -1):
-            if not cython.cast(Formation, self.formations[index]).advance(dt):
-                del self.formations[index]
+            cython.cast(Formation, self.formations[index]).advance(dt)  # it may leave the list
 
     def new_formation(
         self, goal: PointLike, radius: f64, slots: Ints, layout: FormationLayout
@@ -80,30 +81,10 @@ class Orders:
                 (point_of(goal, self.pool.backend.up), terms)
             )
             self.pool.progress[slot].has_next_order = True
-        elif self._has_order(slot, goal, terms):  # games repeat one while a button is held
-            self.pool.queued_orders.pop(slot, None)
-            self.pool.progress[slot].has_next_order = False
-        else:
+        elif not self.repeats.absorb(slot, goal, terms):
             self.pool.forget_orders(slot)
             start_order(self.pool, slot, goal, terms)
-
-    @kernel(gil=True)
-    def _has_order(self, slot: i32, goal: Position, terms: OrderTerms) -> Bool:
-        """Whether the agent is on its way to this goal, or still where that order brought it."""
-        agent = cython.address(self.pool.agents[slot])
-        request = cython.address(self.pool.requests[slot])
-        progress = cython.address(self.pool.progress[slot])
-        group_order, _, stop_distance = terms
-        if isinstance(group_order, Formation) or self.pursuits.is_following(slot):
-            return False
-        if not same_position(goal, self.pool.goal(slot)) or stop_distance != progress.stop_distance:
-            return False
-        if agent.state not in (ARRIVED, NO_PATH):
-            return self.pool.is_under_way(slot)
-        max_drift = (
-            MAX_DRIFT_IN_CROWD if request.settled_radius > 0 else MAX_DRIFT_ALONE
-        ) * agent.radius
-        return distance(agent.position, progress.target) <= max_drift
+            self.pool.requests[slot].ordered_at = self.pool.steps
 
     def follow(self, slots: Ints, target_slot: i32, gap: Number) -> None:
         """Make the agents follow the one in `target_slot`. Repeating the order changes nothing."""
@@ -127,8 +108,9 @@ class Orders:
         """The agent's present goal and then its queued ones."""
         if not self.pool.is_under_way(self.pool.checked_slot(slot, serial)):
             return []
-        group_order: GroupOrder | None = self.pool.group_orders[slot]
-        goal = self.pool.goal(slot) if group_order is None else group_order.goal
+        goal = self.pool.goal(slot)
+        if isinstance(self.pool.group_orders[slot], Formation):
+            goal = cython.cast(Formation, self.pool.group_orders[slot]).wanted_goal()
         return [
             point_of(goal, self.pool.backend.up),
             *[order[0] for order in self.pool.queued_orders.get(slot, ())],
@@ -170,45 +152,3 @@ class Orders:
     def finish_link(self, slot: i32, serial: i64) -> None:
         self.pool.follow_map()
         self.link_traversal.finish(slot, serial)
-
-    def teleport(self, slot: i32, serial: i64, position: PointLike) -> None:
-        """Put the agent somewhere else. It keeps its orders, and plans again from there."""
-        self.pool.follow_map()
-        agent = cython.address(self.pool.agents[self.pool.checked_slot(slot, serial)])
-        point = as_position(position, "position", self.pool.backend.up)
-        location = self.pool.stand(point, point.point, agent.radius, agent.filter_id)
-        is_under_way = self.pool.is_under_way(slot)
-        if agent.state == ON_LINK:
-            self.pool.requests[slot].state_after_link = IDLE
-            leave_link(self.pool, slot, Position(location.point, point.height))
-        self.pool.put(slot, location)
-        self.pool.params[slot].previous_position, agent.velocity = location.point, Vec(0, 0)
-        if is_under_way:
-            stop_and_replan(self.pool, slot)
-
-    def place_all(self, slots: Ints, positions: FloatArray) -> None:
-        points: PositionArray = as_positions(positions, self.pool.backend.up)
-        for index in range(slots.shape[0]):
-            self.place(slots[index], points[index])
-
-    @kernel(gil=True)
-    def place(self, slot: i32, place: Position) -> None:
-        """Note that the game has moved the agent. It keeps its course, with a detour if need be."""
-        self.pool.follow_map()
-        agent = cython.address(self.pool.agents[slot])
-        point, before = place.point, self.pool.place_of(slot)
-        moved = distance(point, agent.position)
-        if same_position(place, before):
-            return
-        is_free: Bool = moved < agent.wall_distance and self.pool.backend.up == FLAT
-        if is_free or agent.flags & CONTROLLED or agent.state == ON_LINK:
-            self.pool.params[slot].footing = GroundPlane(place.height, Vec(0, 0))
-            agent.position, agent.wall_distance = point, agent.wall_distance - moved
-            self.pool.wake(slot)
-            return
-        self.courses.follower.select_filter(slot)
-        location = self.courses.follower.wall_query.locate_at(place, agent.position)
-        if location.cell == NOWHERE:
-            self.pool.put_near(slot, place)
-        else:
-            self.pool.put(slot, location)

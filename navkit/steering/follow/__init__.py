@@ -4,4 +4,5 @@
 - `courses`: starts a course, advances it from waypoint to waypoint, and ends it.
 - `link_traversal`: carries agents across links (Detour's off-mesh connections).
 - `motion_limits`: limits on acceleration and turning.
+- `bends`: how soon an agent with limited acceleration must brake for the bends ahead.
 """

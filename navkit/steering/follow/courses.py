@@ -18,6 +18,7 @@ from navkit.steering.records import (
     BY_FIELD,
     BY_PATH,
     BY_SIGHT,
+    GOAL_MOVED,
     NO_PATH,
     PLAN_BYPASS,
     PLAN_DETOUR,
@@ -163,7 +164,7 @@ class Courses:
         if progress.detour_waypoint == 0 and waypoint == progress.link:
             progress.next_leg = Vec(0, 0)
         progress.bend = cross(sub(progress.target, behind), progress.next_leg)
-        progress.line_start = behind
+        progress.line_start, progress.braking_room = behind, 0
 
     @kernel(gil=True)
     def seek(self, slot: i32, plan_kind: i32) -> None:
@@ -191,6 +192,9 @@ class Courses:
     def arrive(self, slot: i32) -> None:
         """The agent is at the end of its course: start its next order, or let it rest."""
         agent = cython.address(self.pool.agents[slot])
+        if agent.flags & GOAL_MOVED and agent.course != BY_SIGHT:
+            self.pool.group_orders[slot] = None  # its field leads to where the goal was
+            replan(self.pool, slot)
         if agent.state == PLANNING:  # the end of an old order
             self.pool.drop_course(slot)
             self.pool.paths[slot] = None

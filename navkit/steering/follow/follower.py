@@ -32,9 +32,10 @@ from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, i64, kernel
 from navkit.steering.avoid.deadlock_rules import preferred_heading, walking_weight
+from navkit.steering.follow.bends import MAX_SWING_WIDE, braking_room_on_field, braking_room_on_path
 from navkit.steering.follow.motion_limits import max_safe_speed
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import HAS_MOTION_LIMITS, Progress
+from navkit.steering.records import BY_FIELD, BY_SIGHT, HAS_MOTION_LIMITS, Progress
 
 # Lengths are in radii.
 NEAR_WAYPOINT = 0.3  # a waypoint this near is passed
@@ -136,9 +137,8 @@ class PathFollower:
         offset = sub(progress.target, agent.position)
         speed = min(agent.max_speed, progress.speed_limit)
         if agent.flags & HAS_MOTION_LIMITS:
-            left = max(
-                norm(offset) + progress.length_beyond - max(progress.stop_distance, 0.0), 0.0
-            )
+            to_end = progress.length_beyond - max(progress.stop_distance, 0.0)
+            left = max(norm(offset) + min(to_end, self._braking_room(slot, norm(offset))), 0.0)
             params = cython.address(self.pool.params[slot])
             speed = min(speed, max_safe_speed(params, agent.heading, offset, left, dt))
         if dot(offset, offset) <= speed * dt * speed * dt:
@@ -148,6 +148,23 @@ class PathFollower:
         )
         heading = preferred_heading(progress, offset, agent.radius, is_hemmed_in)
         return scale(heading, speed / norm(heading))
+
+    @kernel
+    def _braking_room(self, slot: i32, remaining: f64) -> f64:
+        """`Progress.braking_room`, but never so little that a bend brings the agent to a stop."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        if self.pool.params[slot].max_acceleration == INFINITY or agent.course == BY_SIGHT:
+            return INFINITY
+        if progress.braking_room == 0 and agent.course == BY_FIELD:
+            self._select_field(slot)
+            location = self.location(slot)
+            progress.braking_room = braking_room_on_field(
+                self.pool, slot, self.field, self.wall_query, location
+            )
+        elif progress.braking_room == 0:
+            progress.braking_room = braking_room_on_path(self.pool, slot)
+        return max(progress.braking_room, MAX_SWING_WIDE * agent.radius - remaining)
 
     @kernel(inline=True)
     def is_past_waypoint(self, slot: i32, dt: f64) -> Bool:
@@ -232,8 +249,7 @@ class PathFollower:
         """Take a new target from the agent's field. Returns false if the field is not there yet."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
-        if self.field is None or self.field.id != agent.field_id:
-            self._fetch_field(slot)
+        self._select_field(slot)
         progress.line_start = agent.position
         radius = self.pool.backend.effective_radius(agent.radius)
         location = self.location(slot)
@@ -247,6 +263,7 @@ class PathFollower:
         shift_target(progress, agent.position, guide.target)
         ahead = distance(agent.position, guide.target)
         progress.length_beyond, progress.link = max(guide.cost - ahead, 0.0), guide.link
+        progress.braking_room = 0
         progress.next_leg = Vec(0, 0) if guide.is_end else sub(guide.target, agent.position)
         # The weight staggers an army that set off together, or all would sample in one step.
         progress.resample_distance = (
@@ -276,6 +293,11 @@ class PathFollower:
             location.point,
             along(offset, left_of(offset), clamp(request.swing, -MAX_SWING, MAX_SWING)),
         )
+
+    @kernel(inline=True)
+    def _select_field(self, slot: i32) -> None:
+        if self.field is None or self.field.id != self.pool.agents[slot].field_id:
+            self._fetch_field(slot)
 
     @kernel(takes_gil=True)
     def _fetch_field(self, slot: i32) -> None:

@@ -72,6 +72,22 @@ def within_limits(
         velocity = scale(agent.heading, norm(wanted) * alignment * alignment)
     change = sub(velocity, agent.velocity)
     if norm(change) > params.max_acceleration * dt:
-        velocity = add(agent.velocity, clamp_length(change, params.max_acceleration * dt))
+        change = _affordable(change, unit(velocity), agent.velocity, params.max_acceleration * dt)
+        velocity = add(agent.velocity, change)
     params.withheld_velocity = sub(wanted, velocity)
     return velocity
+
+
+@kernel(inline=True)
+def _affordable(change: Vec, direction: Vec, velocity: Vec, most: f64) -> Vec:
+    """Cut a change of velocity down to `most`.
+
+    Speeding up along `direction` comes last, or the agent would drift wide after each bend.
+    """
+    speeding_up = max(dot(change, direction) + min(dot(velocity, direction), 0.0), 0.0)
+    steering = along(change, direction, -speeding_up)
+    if norm(steering) >= most:
+        return clamp_length(steering, most)
+    aside = cross(direction, steering)
+    ahead = sqrt(max(most * most - aside * aside, 0.0))
+    return along(scale(direction, ahead), left_of(direction), aside)

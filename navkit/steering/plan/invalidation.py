@@ -22,8 +22,7 @@ from navkit.geometry.extents import (
     extent_including,
     extents_overlap,
 )
-from navkit.geometry.positions import point_of
-from navkit.geometry.records import Extent, Vec
+from navkit.geometry.records import Extent, Position, Vec
 from navkit.geometry.vectors import distance, nearest_on_segment, same
 from navkit.map.backend import QueryFilter
 from navkit.map.edit.changes import ANY_EFFECT, EVERYWHERE, MapChange
@@ -52,7 +51,7 @@ from navkit.steering.records import (
     PLAN_NOTHING,
     REMOVED,
 )
-from navkit.steering.state_machine import queued_plan_of, replan, start_order, stop_and_replan
+from navkit.steering.state_machine import queued_plan_of, replan, stop_and_replan
 
 ROOM_TO_STAY = 0.999  # an agent that still has this share of its radius free is not moved
 # Agents plan alone once more edits in a row than this have kept their field from reaching them.
@@ -360,7 +359,7 @@ class PathInvalidator(EditListener):
         if isinstance(group_order, Formation):
             self._renew_formation(group_order, query_filter, is_outdated)
         elif is_outdated:
-            group_order.route, group_order.field = cython.cast(Path, None), None
+            group_order.drop_route()
         elif group_order.field is not None:
             group_order.field = self.successors.get(group_order.field)
         group_order.query_filter = query_filter
@@ -370,24 +369,25 @@ class PathInvalidator(EditListener):
         self, formation: Formation, query_filter: QueryFilter, is_outdated: Bool
     ) -> None:
         """If its route is cut or outdated, replace the formation with one that plans afresh."""
-        if formation.route is None or formation.route.point_count == 0:
+        if formation.way is None:
             return
         search: PathSearch = query_filter.backend.borrow_search()
         is_cut: Bool = self._is_cut(formation.route, search.wall_query, 0, formation.route.point(0))
+        for member in range(formation.ends.shape[0]):
+            is_cut |= self._is_built_over(formation.ends[member], formation.radius, search)
         search.release()
         if query_filter.backend is not formation.query_filter.backend:
             formation.wall_query = query_filter.backend.new_wall_query()
-        if not (is_cut or is_outdated):
-            return
-        goal = point_of(formation.goal, formation.up)
-        fresh = self.orders.new_formation(goal, formation.radius, formation.slots, formation.layout)
-        if formation in self.orders.formations:
-            self.orders.formations.remove(formation)
-        formation.route = cython.cast(Path, None)  # for those that have it queued
-        for member in range(formation.size):
-            slot = formation.slots[member]
-            if formation.is_present(member) or self.pool.group_orders[slot] is formation:
-                start_order(self.pool, slot, formation.goal, (fresh, 0.0, 0.0))
+        if (is_cut or is_outdated) and not formation.is_finished:
+            formation.start_over()
+
+    @kernel(gil=True)
+    def _is_built_over(self, place: Position, radius: f64, search: PathSearch) -> Bool:
+        if not self._is_closed_in(extent_grown(extent_around(place.point, place.point), radius)):
+            return False
+        location = search.wall_query.locate_at(place, place.point)
+        room = self.pool.backend.effective_radius(ROOM_TO_STAY * radius)
+        return not search.wall_query.fits(location, room)
 
 
 @kernel(gil=True)

@@ -10,14 +10,14 @@ from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance
 from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE
-from navkit.native import Bool, Writable, f64, i32, i64, kernel, sqrt
+from navkit.native import Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 from navkit.steering.command.orders import Orders
 from navkit.steering.group_order import misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import BLOCKED, BY_PATH, MOVING, NO_PATH
-from navkit.steering.state_machine import start_moving_to_goal, start_order
+from navkit.steering.state_machine import retry_order, start_moving_to_goal
 
 # A new path is taken if it saves this share of what is left, and half a radius more.
 MIN_SAVING = 0.005
@@ -124,7 +124,7 @@ class PathOptimizer(AgentSearcher):
         if path.point_count == 0 or misses_goal(path, goal.point, radius):
             return
         if formation_size > 0:
-            start_order(self.pool, slot, goal, (None, radius * sqrt(formation_size), 0.0))
+            retry_order(self.pool, slot)
         elif has_partial_path(self.pool, slot) or (
             path.total_cost + radius / 2 < (1 - MIN_SAVING) * self._cost_left(slot)
         ):

@@ -11,17 +11,18 @@ from navkit.geometry.positions import same_position
 from navkit.geometry.records import Position, Vec
 from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
-from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel, sqrt
+from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
-from navkit.steering.group_order import GroupOrder, misses_goal
+from navkit.steering.group_order import GatherOrder, GroupOrder, misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.plan.bypass import BypassSearch
 from navkit.steering.plan.diversion import DIVERSION_COOLDOWN, Diversion, may_be_diverted
-from navkit.steering.pool import AgentPool
+from navkit.steering.plan.shared_goals import merge_lone_orders, renew_gather_order
 from navkit.steering.records import (
     AWAITING_FIELD,
     BLOCKED,
     BY_FIELD,
+    GOAL_MOVED,
     MOVING,
     NO_PATH,
     PLAN_BYPASS,
@@ -123,7 +124,7 @@ class Planner(AgentSearcher):
     def abandon(self) -> None:
         AgentSearcher.abandon(self)
         if self.group_order is not None and self.stage == SEARCHING_GROUP_ROUTE:
-            self.group_order.route = cython.cast(Path, None)  # it may be half adopted
+            self.group_order.drop_route()  # it may be half adopted
         self.bypass = cython.cast(BypassSearch, None)
         self._end()
 
@@ -144,6 +145,8 @@ class Planner(AgentSearcher):
             return 1
         if self.plan_kind == PLAN_PATH:
             merge_lone_orders(self.pool, slot)
+            renew_gather_order(self.pool, slot)
+            self._note_planned_goal(slot, self.pool.goal(slot))
         self._serve(slot)
         self.request = self.pool.requests[slot]
         self.location = self.courses.follower.location(slot)
@@ -151,6 +154,16 @@ class Planner(AgentSearcher):
         if self.group_order is not None and not self.group_order.serves(self.query_filter):
             self.group_order = cython.cast(GroupOrder, None)
         return self._begin_plan(slot)
+
+    @kernel(gil=True)
+    def _note_planned_goal(self, slot: i32, goal: Position) -> None:
+        """Note where the agent's next course will lead, if the game has been moving its goal."""
+        agent = cython.address(self.pool.agents[slot])
+        request = cython.address(self.pool.requests[slot])
+        is_behind: Bool = not same_position(goal, self.pool.goal(slot))
+        if is_behind or agent.flags & GOAL_MOVED:
+            request.planned_goal, request.planned_goal_height = goal.point, goal.height
+            agent.flags = agent.flags & ~GOAL_MOVED | (GOAL_MOVED if is_behind else 0)
 
     @kernel(gil=True)
     def _begin_plan(self, slot: i32) -> i64:
@@ -205,7 +218,7 @@ class Planner(AgentSearcher):
     def _join_group_order(self) -> None:
         """Lead the agent as its group order says, now that the order has its route."""
         self.field = cython.cast(Field, self.group_order.field)
-        has_new_order: Bool = self.pool.requests[self.slot].number != self.request.number
+        has_new_order: Bool = self.pool.group_orders[self.slot] is not self.group_order
         if self.field is not None and not self._may_do_better():
             self.stage = AWAITING_FIELD
         elif has_new_order or self.group_order.admit(self.slot):
@@ -216,7 +229,8 @@ class Planner(AgentSearcher):
     @kernel(gil=True)
     def _may_do_better(self) -> Bool:
         """Whether this agent might reach a goal that the group's largest member cannot."""
-        if not misses_goal(self.group_order.route, self.request.goal, self.group_order.radius):
+        group_order = self.group_order
+        if not misses_goal(group_order.route, group_order.goal.point, group_order.radius):
             return False
         goal = self.courses.follower.wall_query.locate_at(
             Position(self.request.goal, self.request.goal_height), self.request.goal
@@ -244,7 +258,7 @@ class Planner(AgentSearcher):
         if self.stage == AWAITING_FIELD:
             self.location = self.courses.follower.location(self.slot)
             if self.field.spread_to(self.location, budget):
-                self._deliver_field()
+                self._weigh_field()
         elif self.stage == PLANNING_DIVERSION:
             if self.diversion.run(budget):
                 self._end()
@@ -271,12 +285,37 @@ class Planner(AgentSearcher):
         self._end()
 
     @kernel(gil=True)
-    def _set_moving(self, path: Path, radius: f64) -> None:
+    def _set_moving(self, path: Path, goal: Vec, radius: f64) -> None:
         """Leave PLANNING, now that the agent is on a course that ends where `path` does."""
-        is_partial = misses_goal(path, self.request.goal, radius)
+        is_partial = misses_goal(path, goal, radius)
         finish_planning(
             self.pool, self.slot, is_partial or self.request.blocked_formation_size != 0
         )
+
+    @kernel(gil=True)
+    def _weigh_field(self) -> None:
+        """Deliver the field, unless a gap that the group's largest cannot pass may shorten the way.
+
+        The field of the group's smallest member tells that for all members, without a search each.
+        """
+        if self.plan_kind != PLAN_PATH or not isinstance(self.group_order, GatherOrder):
+            self._deliver_field()
+            return
+        order = cython.cast(GatherOrder, self.group_order)
+        radius = self.pool.agents[self.slot].radius
+        if self.field is not order.field:
+            if order.is_roundabout(self.location, self.field.known_cost(self.location)):
+                self._go_alone()
+            else:
+                self.field = cython.cast(Field, order.field)
+                self._deliver_field()
+        elif radius < order.radius and order.may_miss_gaps(self.location):
+            self.field = order.field_of_smallest()
+            if self.field.stalls >= MAX_RESTARTS:  # edits may keep it from ever getting here
+                self.field = cython.cast(Field, order.field)
+                self._deliver_field()
+        else:
+            self._deliver_field()
 
     @kernel(gil=True)
     def _deliver_field(self) -> None:
@@ -288,7 +327,9 @@ class Planner(AgentSearcher):
             return
         if self.plan_kind == PLAN_PATH:
             self.courses.start_field(self.slot, self.field)
-            self._set_moving(self.group_order.route, self.group_order.radius)
+            goal = self.group_order.goal
+            self._note_planned_goal(self.slot, goal)
+            self._set_moving(self.group_order.route, goal.point, self.group_order.radius)
         else:
             self.courses.follower.sample_field(self.slot)
         self._end()
@@ -301,7 +342,7 @@ class Planner(AgentSearcher):
             self.courses.start_detour(self.slot, path)
         else:
             self.courses.start_path(self.slot, path)
-            self._set_moving(path, self.pool.agents[self.slot].radius)
+            self._set_moving(path, self.request.goal, self.pool.agents[self.slot].radius)
         self._end()
 
     @kernel(gil=True)
@@ -346,29 +387,3 @@ class Planner(AgentSearcher):
         diversion: Diversion = Diversion.__new__(Diversion)
         diversion.pool, diversion.courses = self.pool, self.courses
         return diversion
-
-
-@kernel(gil=True)
-def merge_lone_orders(pool: AgentPool, first: i32) -> None:
-    """Let agents that were sent to one point one after another arrive as a group does.
-
-    `first` has just left the queue. The others are those at the queue's front with the same goal.
-    """
-    if not is_sent_alone(pool, first):
-        return
-    goal, members = pool.goal(first), [first]
-    squares = pool.agents[first].radius * pool.agents[first].radius
-    for slot in pool.queue:
-        if not (same_position(pool.goal(slot), goal) and is_sent_alone(pool, slot)):
-            break
-        members.append(slot)
-        squares += pool.agents[slot].radius * pool.agents[slot].radius
-    for slot in members if len(members) > 1 else ():
-        pool.set_gather_radius(slot, sqrt(squares))
-
-
-@kernel(gil=True)
-def is_sent_alone(pool: AgentPool, slot: i32) -> Bool:
-    progress = cython.address(pool.progress[slot])
-    is_plain: Bool = progress.gather_radius == 0 and progress.stop_distance >= 0
-    return is_plain and pool.agents[slot].state == PLANNING and pool.group_orders[slot] is None

@@ -8,13 +8,24 @@ and skip ORCA. The next step starts with the bodies that coasted.
 import cython
 
 from navkit.geometry.records import Vec
-from navkit.geometry.vectors import along, distance_squared, norm, same, scale, sub, unit
+from navkit.geometry.vectors import (
+    along,
+    cross,
+    distance_squared,
+    dot,
+    norm,
+    same,
+    scale,
+    sub,
+    unit,
+)
 from navkit.map.records import NOWHERE
 from navkit.native import (
     INFINITY,
     Bool,
     Pointer,
     f64,
+    fabs,
     i32,
     i64,
     kernel,
@@ -30,6 +41,7 @@ from navkit.steering.avoid.deadlock_rules import (
     walking_weight,
 )
 from navkit.steering.follow.follower import is_on_last_leg
+from navkit.steering.follow.motion_limits import turned_toward
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ASLEEP,
@@ -49,6 +61,7 @@ from navkit.steering.step.local_steering import MAX_SLEEPER_RATIO, LocalSteering
 from navkit.steering.step.progress_monitor import ProgressMonitor
 
 HEADING_LAG = 0.5  # in radii walked: the heading lags this much, which hides jostling
+MAX_HEADING_RATE = 6 * 3.14159  # in radians a second, unless the agent has a `max_turn_rate`
 MAX_COAST = 1.0  # in radii: the furthest that a body coasts, however short the time
 COASTING_CHECK_INTERVAL: i64 = 8  # a coasting body's progress is checked once in this many steps,
 SHORT_STEP = 0.125  # if the steps are no longer than this many radii
@@ -217,7 +230,8 @@ class Chunk:
             self._face(slot)
         elif body.is_walking:
             fading = min(length / (HEADING_LAG * agent.radius), 1.0)
-            agent.heading = along(step, agent.heading, 1 - fading)
+            wanted = along(step, agent.heading, 1 - fading)
+            agent.heading = _swung_toward(agent.heading, wanted, MAX_HEADING_RATE * self.dt)
         if body.is_walking:
             self._check_progress(slot, index)
         elif body.must_stay_awake or length > 0 or not same(body.velocity, Vec(0, 0)):
@@ -236,13 +250,22 @@ class Chunk:
 
     @kernel
     def _face(self, slot: i32) -> None:
-        """Point the heading along the velocity, unless `within_limits` turns this agent."""
+        """Turn the heading toward the velocity, unless `within_limits` turns this agent."""
         agent = cython.address(self.pool.agents[slot])
         turns_itself: Bool = (
             self.pool.params[slot].max_turn_rate < INFINITY and not agent.flags & CONTROLLED
         )
         if not (turns_itself or same(agent.velocity, Vec(0, 0))):
-            agent.heading = unit(agent.velocity)
+            angle = MAX_HEADING_RATE * self.dt
+            agent.heading = turned_toward(unit(agent.heading), unit(agent.velocity), angle)
+
+
+@kernel(inline=True)
+def _swung_toward(heading: Vec, wanted: Vec, angle: f64) -> Vec:
+    """Turn the heading toward `wanted` by at most `angle` radians. Both may be of any length."""
+    if fabs(cross(heading, wanted)) < angle * dot(heading, wanted):  # nearly always, and no root
+        return wanted
+    return scale(turned_toward(unit(heading), unit(wanted), angle), norm(heading))
 
 
 @kernel(inline=True)

@@ -22,6 +22,7 @@ from navkit.steering.avoid.contacts import IGNORED_OVERLAP, MAX_OVERLAP, Contact
 from navkit.steering.command.orders import Orders
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
+    AIM_AGAIN,
     ARRIVE,
     AWAKE,
     ENTER_LINK,
@@ -213,6 +214,8 @@ class Crowd:
                 self.orders.courses.arrive(slot)
             elif action == REJOIN:
                 self.orders.courses.rejoin(slot)
+            elif action == AIM_AGAIN:
+                self.orders.pursuits.aim_again(slot)
             elif action == SEEK_DIVERSION:
                 if queued_plan_of(self.pool, slot) == PLAN_NOTHING:
                     queue_plan(self.pool, slot, PLAN_DIVERSION)

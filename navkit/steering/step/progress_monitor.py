@@ -16,9 +16,11 @@ from navkit.steering.plan.bypass import STANDING_REACH, stands_against
 from navkit.steering.plan.diversion import may_be_diverted
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
+    AIM_AGAIN,
     ARRIVE,
     BY_FIELD,
     ENTER_LINK,
+    GOAL_MOVED,
     HAS_MOTION_LIMITS,
     MOVING,
     PASS_WAYPOINT,
@@ -55,7 +57,7 @@ class ProgressMonitor:
     follower: PathFollower
     nearby: Neighbors
     arrivals: Arrivals
-    deferred: IntList  # pairs of a slot and an action, PASS_WAYPOINT to REJOIN
+    deferred: IntList  # pairs of a slot and an action, PASS_WAYPOINT to AIM_AGAIN
     near_goal: f64  # in radii: how near to its goal a lone agent must get
 
     def __init__(self, follower: PathFollower, nearby: Neighbors, near_goal: f64) -> None:
@@ -144,10 +146,14 @@ class ProgressMonitor:
         if progress.detour_waypoint == 0 and left < progress.min_remaining - agent.radius:
             if progress.min_remaining < INFINITY and not 0 <= progress.stuck_time < STALL_INTERVAL:
                 self.pool.requests[slot].bypass_after = 0
+            if agent.flags & GOAL_MOVED and progress.min_remaining < INFINITY:
+                self._defer(slot, AIM_AGAIN)
             progress.min_remaining, progress.stuck_time = left, 0
             clear_blocked(agent)
         elif progress.stuck_time > TIME_TO_BLOCKED and agent.state == MOVING:
             self._defer(slot, REJOIN if progress.rejoin_distance > 0 else REPORT_BLOCKED)
+        elif agent.flags & GOAL_MOVED and has_just_passed(progress.stuck_time, elapsed):
+            self._defer(slot, AIM_AGAIN)
 
     @kernel(inline=True)
     def _stall(self, slot: i32, elapsed: f64) -> None:

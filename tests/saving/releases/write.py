@@ -247,7 +247,6 @@ def about_world(data, group_ids, formation_ids=()):
         "formation_ids": formation_ids,
         "probe": probe,
         "facts": facts.of_world(world, group_ids),
-        "next_ticks": facts.next_ticks(World.restore(data)),
         "outcome": facts.outcome(World.restore(data), probe),
     }
 

@@ -1,0 +1,108 @@
+"""Deals with agents that the game has moved itself, by `teleport` or by setting their positions."""
+
+import cython
+
+from navkit.geometry.arguments import FloatArray, PointLike
+from navkit.geometry.positions import as_position, as_positions, distance_3d, same_position
+from navkit.geometry.records import FLAT, GroundPlane, Position, PositionArray, Vec
+from navkit.geometry.vectors import distance
+from navkit.map.records import NOWHERE, Location
+from navkit.native import Bool, Ints, i32, i64, kernel
+from navkit.steering.command.formation import Formation
+from navkit.steering.command.pursuit import Pursuits
+from navkit.steering.follow.follower import PathFollower
+from navkit.steering.group_order import GatherOrder
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import ARRIVED, CONTROLLED, IDLE, NO_PATH, ON_LINK, STRANDED
+from navkit.steering.state_machine import (
+    leave_link,
+    retry_order,
+    stop_agent,
+    stop_and_replan,
+)
+
+MAX_PUSH = 4.0  # in radii: an agent that is placed further than this beyond one step has jumped
+
+
+@kernel
+class Relocations:
+    """Puts agents where the game says. One that has jumped plans again from there."""
+
+    pool: AgentPool
+    pursuits: Pursuits
+    follower: PathFollower
+
+    def __init__(self, pursuits: Pursuits) -> None:
+        self.pool, self.pursuits = pursuits.pool, pursuits
+        self.follower = pursuits.courses.follower
+
+    def teleport(self, slot: i32, serial: i64, position: PointLike) -> None:
+        self.pool.follow_map()
+        agent = cython.address(self.pool.agents[self.pool.checked_slot(slot, serial)])
+        point = as_position(position, "position", self.pool.backend.up)
+        location = self.pool.stand(point, point.point, agent.radius, agent.filter_id)
+        is_under_way, before = self.pool.is_under_way(slot), self.pool.place_of(slot)
+        if agent.state == ON_LINK:
+            self.pool.requests[slot].state_after_link = IDLE
+            leave_link(self.pool, slot, Position(location.point, point.height))
+        self.pool.put(slot, location)
+        self.pool.params[slot].previous_position, agent.velocity = location.point, Vec(0, 0)
+        if agent.state != ARRIVED or distance_3d(before, self.pool.place_of(slot)) > agent.radius:
+            self._think_again(slot, is_under_way)
+
+    def place_all(self, slots: Ints, positions: FloatArray) -> None:
+        points: PositionArray = as_positions(positions, self.pool.backend.up)
+        for index in range(slots.shape[0]):
+            self.place(slots[index], points[index])
+
+    @kernel(gil=True)
+    def place(self, slot: i32, place: Position) -> None:
+        """An agent keeps its course if it could have walked or been pushed straight there."""
+        self.pool.follow_map()
+        agent = cython.address(self.pool.agents[slot])
+        if same_position(place, self.pool.place_of(slot)):
+            return
+        moved = distance(place.point, agent.position)
+        is_far: Bool = moved > MAX_PUSH * agent.radius + agent.max_speed * self.pursuits.courses.dt
+        is_free: Bool = not is_far and moved < agent.wall_distance and self.pool.backend.up == FLAT
+        if is_free or agent.flags & CONTROLLED or agent.state == ON_LINK:
+            self.pool.params[slot].footing = GroundPlane(place.height, Vec(0, 0))
+            agent.position, agent.wall_distance = place.point, agent.wall_distance - moved
+            self.pool.wake(slot)
+            return
+        start = self.follower.location(slot)
+        location = self.follower.wall_query.locate_at(place, agent.position)
+        if location.cell == NOWHERE:
+            self.pool.put_near(slot, place)
+        else:
+            self.pool.put(slot, location)
+        if agent.flags & STRANDED:
+            return
+        if is_far or not self._is_straight_walk(start, self.pool.place_of(slot)):
+            self._think_again(slot, self.pool.is_under_way(slot))
+
+    @kernel(gil=True)
+    def _is_straight_walk(self, start: Location, end: Position) -> Bool:
+        """Whether no wall is between the two, and the walk comes out on the floor of `end`."""
+        wall_query = self.follower.wall_query
+        if start.cell == NOWHERE or wall_query.cast(start, end.point, 0).fraction < 1:
+            return False
+        return wall_query.gathered_floor(end)
+
+    @kernel(gil=True)
+    def _think_again(self, slot: i32, is_under_way: Bool) -> None:
+        """The agent has jumped, so whatever it knew about the way to its goal may be wrong."""
+        state, request = self.pool.agents[slot].state, cython.address(self.pool.requests[slot])
+        if request.is_partial and isinstance(self.pool.group_orders[slot], GatherOrder):
+            self.pool.group_orders[slot] = None  # its field leads to where the others must stop
+        if is_under_way and isinstance(self.pool.group_orders[slot], Formation):
+            cython.cast(Formation, self.pool.group_orders[slot]).note_if_blocked(slot)
+        if self.pursuits.is_following(slot):
+            stop_and_replan(self.pool, slot)
+        elif state == NO_PATH or (is_under_way and request.blocked_formation_size > 0):
+            self.pool.drop_course(slot)
+            retry_order(self.pool, slot)
+        elif is_under_way:
+            stop_and_replan(self.pool, slot)
+        elif state == ARRIVED:  # its order is done, and it is no longer at the goal
+            stop_agent(self.pool, slot)

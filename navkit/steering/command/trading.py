@@ -1,0 +1,148 @@
+"""Says which of two members of a formation should take which place.
+
+Members that come through a door reach the goal in any order, so the first might stand in the way of
+the rest. Two trade their final places whenever that lowers the sum of their walks' squares, which
+cannot go on for ever.
+"""
+
+import cython
+
+from navkit.geometry.records import Position, Vec, VecArray
+from navkit.geometry.vectors import distance, distance_squared, dot, orient, sub
+from navkit.map.records import NOWHERE
+from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.steering.follow.follower import PathFollower
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import BLOCKED, BY_PATH, IMMOVABLE, MOVING, STALL_INTERVAL
+
+# Lengths are in radii of the largest member, which is the argument `radius`.
+NEAR_END = 4.0  # a member this near to its final place may stand in the way of others
+TRADING_RANGE = 5.0  # members that are further apart do not trade
+MAX_UNCROSSING_ROUNDS = 64
+
+
+@kernel(gil=True)
+def uncross(starts: VecArray, ends: VecArray) -> None:
+    """Swap ends until no two segments cross. Each swap shortens their sum, so this terminates."""
+    for _ in range(MAX_UNCROSSING_ROUNDS):
+        is_clear: Bool = True
+        for one in range(starts.shape[0]):
+            for other in range(one):
+                a, b, c, d = starts[one], ends[one], starts[other], ends[other]
+                if orient(a, b, c) * orient(a, b, d) < 0 and orient(c, d, a) * orient(c, d, b) < 0:
+                    ends[one], ends[other], is_clear = d, b, False
+        if is_clear:
+            return
+
+
+@kernel(gil=True)
+def walk_left(pool: AgentPool, slot: i32) -> f64:
+    """The length of the agent's way to its goal, also if its course ends short of that."""
+    position, progress = pool.agents[slot].position, cython.address(pool.progress[slot])
+    on_course = distance(position, progress.target) + progress.length_beyond
+    return max(on_course, distance(position, pool.requests[slot].goal))
+
+
+@kernel(gil=True)
+def knows_way(pool: AgentPool, slot: i32) -> Bool:
+    return pool.agents[slot].state in (MOVING, BLOCKED)
+
+
+@kernel(gil=True)
+def is_awaited(pool: AgentPool, slot: i32, radius: f64) -> Bool:
+    """Whether a member has yet to get to its final place, and looks likely to."""
+    agent = cython.address(pool.agents[slot])
+    if agent.flags & IMMOVABLE or agent.state == BLOCKED:
+        return False
+    if agent.state != MOVING:
+        return True
+    near = NEAR_END * radius if _is_held_up(pool, slot) else radius
+    return walk_left(pool, slot) > near and not pool.requests[slot].is_partial
+
+
+@kernel(gil=True)
+def _is_held_up(pool: AgentPool, slot: i32) -> Bool:
+    return pool.progress[slot].stuck_time > STALL_INTERVAL
+
+
+@kernel(gil=True)
+def _may_trade(pool: AgentPool, slot: i32) -> Bool:
+    is_movable: Bool = not pool.agents[slot].flags & IMMOVABLE
+    return is_movable and knows_way(pool, slot) and not pool.requests[slot].is_partial
+
+
+@kernel(gil=True)
+def wants_trade(pool: AgentPool, slot: i32, radius: f64, keeps_shape: Bool) -> Bool:
+    """In a shape that is kept it matters who stands where, so a trade is the last resort."""
+    if not _may_trade(pool, slot) or walk_left(pool, slot) <= radius:
+        return False
+    return not keeps_shape or _is_held_up(pool, slot)
+
+
+@kernel(gil=True)
+def may_be_in_way(pool: AgentPool, other: i32, slot: i32, radius: f64) -> Bool:
+    """Whether `other` is near the agent, and about to stand still or is coming toward it."""
+    reach = TRADING_RANGE * radius
+    if distance_squared(pool.agents[slot].position, pool.agents[other].position) > reach * reach:
+        return False
+    if other == slot or not _may_trade(pool, other):
+        return False
+    is_oncoming: Bool = dot(_way_on(pool, slot), _way_on(pool, other)) < 0
+    return is_oncoming or walk_left(pool, other) <= NEAR_END * radius or _is_held_up(pool, slot)
+
+
+@kernel(gil=True)
+def _way_on(pool: AgentPool, slot: i32) -> Vec:
+    return sub(pool.progress[slot].target, pool.agents[slot].position)
+
+
+@kernel(gil=True)
+def gains_by_trade(follower: PathFollower, one: i32, other: i32, keeps_shape: Bool) -> Bool:
+    """Whether two neighbours should exchange their goals."""
+    pool = follower.pool
+    if keeps_shape and pool.agents[one].radius != pool.agents[other].radius:
+        return False  # each place has room only for the member that stood there
+    radius = max(pool.agents[one].radius, pool.agents[other].radius)
+    first, second = walk_left(pool, one), walk_left(pool, other)
+    limit = first * first + second * second - radius * radius
+    first = _walk_to_goal_of(follower, other, one)
+    if first * first >= limit:
+        return False
+    second = _walk_to_goal_of(follower, one, other)
+    return first * first + second * second < limit
+
+
+@kernel(gil=True)
+def _walk_to_goal_of(follower: PathFollower, walker: i32, owner: i32) -> f64:
+    """The length of a way from `walker` to the goal of `owner`, by joining the owner's own."""
+    pool = follower.pool
+    start, there = pool.agents[walker].position, pool.place_of(owner)
+    if _has_line_to(follower, walker, pool.goal(owner)):
+        return distance(start, pool.requests[owner].goal)
+    length = INFINITY
+    if _is_next_to(follower, walker, there):
+        length = distance(start, there.point) + walk_left(pool, owner)
+    if pool.agents[owner].course != BY_PATH or pool.progress[owner].link >= 0:
+        return length
+    path, beyond = pool.path_of(owner), pool.progress[owner].length_beyond
+    for index in range(pool.requests[owner].waypoint, path.point_count - 1):
+        if _has_line_to(follower, walker, path.place(index)):
+            length = min(length, distance(start, path.point(index)) + beyond)
+        if distance(there.point, path.point(index)) > TRADING_RANGE * pool.agents[owner].radius:
+            break
+        beyond -= distance(path.point(index), path.point(index + 1))
+    return length
+
+
+@kernel(gil=True)
+def _has_line_to(follower: PathFollower, slot: i32, place: Position) -> Bool:
+    return follower.sees(slot, place.point) and follower.wall_query.gathered_floor(place)
+
+
+@kernel(gil=True)
+def _is_next_to(follower: PathFollower, slot: i32, place: Position) -> Bool:
+    """Like `_has_line_to`, but for a neighbour, which may be half round a corner."""
+    start = follower.location(slot)
+    if start.cell == NOWHERE or follower.wall_query.cast(start, place.point, 0).fraction < 1:
+        return False
+    return follower.wall_query.gathered_floor(place)

@@ -13,15 +13,13 @@ NONE = 0xFFFF
 
 
 @functools.cache
-def library():
-    built = ROOT / "build" / "detour.so"
+def library(name="detour"):
+    built = ROOT / "build" / f"{name}.so"
     built.parent.mkdir(exist_ok=True)
-    flags = ["-O3", "-shared", "-fPIC", "-I/usr/include/recastnavigation"]
-    source = ROOT / "benchmarks" / "detour.cpp"
+    flags = ["-O3", "-std=c++17", "-shared", "-fPIC", "-I/usr/include/recastnavigation"]
+    source = ROOT / "benchmarks" / f"{name}.cpp"
     subprocess.run(["c++", *flags, source, "-o", built, "-lDetour", "-lRecast"], check=True)
-    loaded = ctypes.CDLL(str(built))
-    loaded.open_mesh.restype = ctypes.c_void_p
-    return loaded
+    return ctypes.CDLL(str(built))
 
 
 def pointer(array):
@@ -42,6 +40,7 @@ class Detour:
         steps[:, ::2] = np.round((vertices - self.low) / self.cell)
         table = face_table([face[::-1] for face in faces])
         areas = np.zeros(len(faces), np.uint8) if areas is None else areas.astype(np.uint8)
+        library().open_mesh.restype = ctypes.c_void_p
         handle = library().open_mesh(
             pointer(steps),
             len(steps),

@@ -1,5 +1,6 @@
 """Builds a map on a thread of its own, so that a loading screen can go on drawing."""
 
+import functools
 import os
 import threading
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from navkit.map.map import Map
 from navkit.map.prepare import PrepareRequest
 from navkit.scheduler.budget import Budget
 from navkit.scheduler.lock import SECONDS_PER_WAIT
+from navkit.scheduler.progress import job_progress
 
 Kind = TypeVar("Kind", bound=Map)
 
@@ -26,7 +28,7 @@ class MapJob(Generic[Kind]):
 
     def __init__(self, make: Callable[[], Kind], prepares: bool) -> None:
         self.progress = 0.0
-        """The share of the work that is done, from 0 to 1. It stays at 0 until the map is built."""
+        """The share of the work that is done, from 0 to 1. Of the builds, only a bake moves it."""
         self._map: Kind
         self._error: BaseException | None = None
         self._ended, self._ending = threading.Event(), threading.Lock()
@@ -61,7 +63,7 @@ class MapJob(Generic[Kind]):
         return self._map
 
     def cancel(self) -> bool:
-        """Give up the job. Preparing stops; a build runs to its end, and the map is dropped.
+        """Give up the job. Baking and preparing stop; any other build runs on, and is dropped.
 
         Returns:
             Whether the job was unfinished.
@@ -69,6 +71,7 @@ class MapJob(Generic[Kind]):
         return self._end(CancelledError("this job was cancelled, and has no result"))
 
     def _run(self, make: Callable[[], Kind], prepares: bool) -> None:
+        job_progress.set(functools.partial(self._note_building, BUILDING_SHARE if prepares else 1))
         try:
             map = make()
             if not isinstance(map, Map):
@@ -82,6 +85,11 @@ class MapJob(Generic[Kind]):
             if not self.done:
                 self._map, self.progress = map, 1.0
                 self._end(None)
+
+    def _note_building(self, weight: float, share: float) -> None:
+        if self.done:
+            raise CancelledError  # only to stop the bake: the job has its error already
+        self.progress = max(self.progress, weight * share)
 
     def _end(self, error: BaseException | None) -> bool:
         with self._ending:

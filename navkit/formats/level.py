@@ -12,6 +12,7 @@ from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point, Up
 from navkit.geometry.axes import UP_AXES, height_last
 from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.reading import Geometries
+from navkit.geometry.soup.floors import as_max_slope
 
 MAX_CELLS = 1 << 26
 DEFAULT_MAX_SLOPE = 60  # degrees
@@ -88,9 +89,7 @@ class Surface(NamedTuple):
         cls, up: UpAxis, max_slope: float | None = None, headroom: float | None = None
     ) -> "Surface":
         """The options, checked, with no faces yet. `filled` adds those."""
-        slope = DEFAULT_MAX_SLOPE if max_slope is None else as_number(max_slope, "max_slope")
-        if slope >= 90:
-            raise InputError(f"max_slope must be under 90 degrees, not {slope:g}")
+        slope = DEFAULT_MAX_SLOPE if max_slope is None else as_max_slope(max_slope)
         if headroom is not None and as_number(headroom, "headroom") == 0:
             raise InputError("headroom must be above zero")
         return cls(np.empty((0, 3, 3)), up, slope, headroom and float(headroom))

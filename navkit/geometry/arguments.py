@@ -88,6 +88,21 @@ def as_points(values: object, name: str, count: int | None = None, *, up: int = 
     return array
 
 
+def as_faces(faces: Iterable[Iterable[int]], vertex_count: int) -> IntArray:
+    """Check the `faces` argument, and return it as an (n, 3) array."""
+    corners = as_floats(faces, "faces")
+    if corners.ndim != 2 or corners.shape[1] != 3:
+        raise InputError(f"faces must be of shape (n, 3), not {corners.shape}")
+    is_wrong = (corners < 0) | (corners >= vertex_count) | (corners != np.floor(corners))
+    if is_wrong.any():
+        face, corner = np.argwhere(is_wrong)[0]
+        raise InputError(
+            f"faces[{face}] indexes vertex {corners[face, corner]:g}, "
+            f"but there are {vertex_count} vertices, counted from 0"
+        )
+    return corners.astype(np.intp)
+
+
 def as_sizes(values: object, name: str, count: int, *, zero_allowed: bool = False) -> FloatArray:
     """One positive number for each of `count` things, from a scalar or a sequence."""
     array = as_floats(values, name)

@@ -56,6 +56,7 @@ from navkit.map.terrain import Terrain
 from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import WORK_PER_SLICE
 from navkit.scheduler.lock import synchronized
+from navkit.scheduler.progress import check_progress
 from navkit.search.stepping import Stepper
 
 if TYPE_CHECKING:
@@ -392,8 +393,7 @@ class Map(ABC):
         Args:
             progress: A function that is called now and then with the share done, from 0 to 1.
         """
-        if progress is not None and not callable(progress):
-            raise InputError(f"progress must be a function that takes a number, not {progress!r}")
+        check_progress(progress)
         with self._lock:
             self._editor.guide_by_all_areas()
             self._queries.query_filter(None)

@@ -12,16 +12,19 @@ from typing import TYPE_CHECKING, Unpack, cast, overload
 import numpy as np
 import shapely
 
+from navkit.baking.baker import Walker
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names, Surface
 from navkit.formats.reading import File, read_level
+from navkit.formats.scenery import Scenery, read_scenery
 from navkit.geometry.arguments import (
     FloatArray,
     IntArray,
     PointLike,
     PointsLike,
     UpAxis,
+    as_faces,
     as_floats,
     as_points,
 )
@@ -31,7 +34,7 @@ from navkit.geometry.shapes.reading import Shape
 from navkit.geometry.soup.floors import Floors, measure_headroom, walkable_floors
 from navkit.geometry.soup.planes import gradients, heights_on, plan_areas
 from navkit.geometry.soup.stitching import following
-from navkit.geometry.spatial.pairs import filter_overlapping_pairs
+from navkit.geometry.spatial.pairs import filter_overlapping_pairs, has_overlaps
 from navkit.map.edit.footprints import Bounds, Placement, bounds_round
 from navkit.map.map import Map
 from navkit.map.records import ADDED_GROUND
@@ -55,6 +58,7 @@ from navkit.navmesh.loading import load_saved
 from navkit.navmesh.records import WALL
 from navkit.navmesh.search.node_labeller import MeshNodeLabeller
 from navkit.navmesh.surface.backend import SurfaceBackend
+from navkit.navmesh.surface.baked import baked_floors
 from navkit.navmesh.surface.building import FaceSoup, build_surface_mesh
 from navkit.navmesh.surface.height_query import HeightQuery, anchors_of, attach_detail
 from navkit.navmesh.surface.saving import check_base_mesh, check_fit, read_floors
@@ -62,6 +66,7 @@ from navkit.navmesh.surface.stacked import StackedCutter, read_anchors
 from navkit.navmesh.tables import edited_landmarks_of
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 from navkit.scheduler.lock import synchronized
+from navkit.scheduler.progress import Progress, as_progress
 from navkit.search.landmarks import Landmarks
 
 if TYPE_CHECKING:
@@ -280,10 +285,65 @@ class NavMesh(Map):
         points = as_points(
             numbers, "vertices", up=0 if up is None else as_choice(up, "up", UP_AXES)
         )
-        corners = _as_faces(faces, len(points))
+        corners = as_faces(faces, len(points))
         if up is not None:
             return SurfaceMesh(Surface.asked(up, max_slope, headroom).filled(points, corners))
         return cls(outline_triangles(points, corners))
+
+    @classmethod
+    def bake(
+        cls,
+        scenery: Scenery,
+        *,
+        agent_height: float,
+        max_step: float,
+        max_slope: float = 45,
+        up: UpAxis = "y",
+        resolution: float | None = None,
+        progress: Progress | None = None,
+    ) -> "SurfaceMesh":
+        """Find the walkable ground in 3D scenery: its floors, ramps, stairs and kerbs.
+
+        The triangles may overlap, leave cracks and be wound either way. Nothing is ground under a
+        low ceiling or inside a solid. There is no agent radius, since one mesh serves every size.
+
+        Args:
+            scenery: An OBJ or glTF file, `(vertices, faces)`, a trimesh object, a Panda3D
+                `NodePath` or Ursina `Entity` with all that is under it, or a list of those.
+            agent_height: The least room that an agent needs above the ground, in your own units.
+            max_step: The highest step that an agent walks up or down.
+            max_slope: The steepest ground, in degrees. The default is 45.
+            up: The axis of height: "y", the default, or "z" as in Panda3D.
+            resolution: The smallest detail that matters. Narrower cracks are closed, and narrower
+                islands are left out. The default is an eighth of `agent_height`.
+            progress: A function that is called now and then with the share done, from 0 to 1.
+
+        Returns:
+            The new mesh. Its `headroom` is `agent_height`.
+
+        Raises:
+            InputError: The scenery is empty, is not finite, is too large for the resolution or
+                has no ground; or an option is out of range.
+            FormatError: A file is damaged.
+            OSError: A file cannot be opened.
+
+        Examples:
+            >>> floor = [(0, 0, 0), (4, 0, 0), (4, 0, 4), (0, 0, 4)]
+            >>> kerb = [(x + 4, 0.2, z) for x, _, z in floor]
+            >>> faces = [(0, 1, 2), (0, 2, 3)]
+            >>> scenery = [(floor, faces), (kerb, faces)]
+            >>> mesh = navkit.NavMesh.bake(scenery, agent_height=1.8, max_step=0.3)
+            >>> mesh.reachable((1, 0, 2), (7, 0.2, 2), radius=0.4)
+            True
+        """
+        walker = Walker.asked(agent_height, max_step, max_slope, resolution)
+        as_choice(up, "up", UP_AXES)
+        tell = as_progress(progress)
+        tell(0.0)
+        floors = baked_floors(read_scenery(scenery, up), walker, tell)
+        mesh = SurfaceMesh._of_floors(floors, up, walker.height)
+        tell(1.0)
+        return mesh
 
     @classmethod
     def from_grid(cls, grid: "Grid") -> "NavMesh":
@@ -437,14 +497,24 @@ class SurfaceMesh(NavMesh):
             raise InputError("make a 3D mesh with NavMesh.from_triangles or NavMesh.load")
         check_size(len(surface.corners))
         floors, pairs = walkable_floors(surface.corners, surface.max_slope)
-        plan = floors.corners[..., :2]
-        tolerance = tolerance_for(plan)
+        tolerance = tolerance_for(floors.corners[..., :2])
         pairs = filter_overlapping_pairs(floors.corners, pairs, tolerance)
-        self._set_surface(
-            floors, surface.up, surface.headroom or measure_headroom(floors, pairs), tolerance
-        )
-        soup = FaceSoup(plan, floors.twins, floors.corners[..., 2].mean(axis=1))
-        self._set_up(build_surface_mesh(soup, self._detail, tolerance, pairs.size > 0))
+        headroom = surface.headroom or measure_headroom(floors, pairs)
+        self._build(floors, surface.up, headroom, tolerance, pairs.size > 0)
+
+    @classmethod
+    def _of_floors(cls, floors: Floors, up: UpAxis, headroom: float) -> "SurfaceMesh":
+        """The mesh of a surface that needs no cleaning."""
+        mesh, tolerance = cls.__new__(cls), tolerance_for(floors.corners[..., :2])
+        mesh._build(floors, up, headroom, tolerance, has_overlaps(floors.corners, tolerance))
+        return mesh
+
+    def _build(
+        self, floors: Floors, up: UpAxis, headroom: float, tolerance: float, is_stacked: bool
+    ) -> None:
+        self._set_surface(floors, up, headroom, tolerance)
+        soup = FaceSoup(floors.corners[..., :2], floors.twins, floors.corners[..., 2].mean(axis=1))
+        self._set_up(build_surface_mesh(soup, self._detail, tolerance, is_stacked))
 
     def _set_surface(self, floors: Floors, up: UpAxis, headroom: float, tolerance: float) -> None:
         self._floors, self._up, self._headroom = floors, up, headroom
@@ -594,18 +664,3 @@ class SurfaceMesh(NavMesh):
         super()._lay_shapes(tables)
         if tables is not None and tables["edits"] is not None:
             check_fit(self._triangles)
-
-
-def _as_faces(faces: Iterable[Iterable[int]], vertex_count: int) -> IntArray:
-    """Check the `faces` argument, and return it as an (n, 3) array."""
-    corners = as_floats(faces, "faces")
-    if corners.ndim != 2 or corners.shape[1] != 3:
-        raise InputError(f"faces must be of shape (n, 3), not {corners.shape}")
-    is_wrong = (corners < 0) | (corners >= vertex_count) | (corners != np.floor(corners))
-    if is_wrong.any():
-        face, corner = np.argwhere(is_wrong)[0]
-        raise InputError(
-            f"faces[{face}] indexes vertex {corners[face, corner]:g}, "
-            f"but there are {vertex_count} vertices, counted from 0"
-        )
-    return corners.astype(np.intp)

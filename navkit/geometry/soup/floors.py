@@ -13,6 +13,7 @@ import shapely
 from navkit.errors import InputError
 from navkit.geometry.angles import direction
 from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.union import union_of
 from navkit.geometry.soup.height_gaps import height_gaps
 from navkit.geometry.soup.planes import gradients, heights_on, normals, plan_areas
@@ -47,6 +48,20 @@ class Floors(NamedTuple):
     slack: float  # heights that differ by less than this count as equal
 
 
+def as_max_slope(max_slope: float) -> float:
+    """Check the argument of that name, which is in degrees."""
+    slope = as_number(max_slope, "max_slope")
+    if slope >= 90:
+        raise InputError(f"max_slope must be under 90 degrees, not {slope:g}")
+    return slope
+
+
+def gradient_limit(max_slope: float) -> float:
+    """The greatest rise for each unit of run, at a slope of that many degrees."""
+    run, rise = direction((max_slope + SLOPE_SLACK) / 90)
+    return rise / run if run > 0 else math.inf
+
+
 def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntArray]:
     """Clean up a triangle soup, keeping the faces that slope by at most `max_slope` degrees.
 
@@ -61,8 +76,7 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntA
     corners = np.where((plan_areas(corners) < 0)[:, None, None], corners[:, ::-1], corners)
     corners = wider_than(corners, tolerance)
     steepness = np.sqrt((gradients(corners) ** 2).sum(axis=1))
-    run, rise = direction((max_slope + SLOPE_SLACK) / 90)
-    corners = corners[steepness * run <= rise]
+    corners = corners[steepness <= gradient_limit(max_slope)]
     a, b, c = number_corners(corners).reshape(-1, 3).T
     least, most = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     originals = first_equal_rows(np.column_stack([least, a + b + c, most]))

@@ -184,10 +184,11 @@ def points_near_segments(
     return as_two_rows(pairs)
 
 
-def overlapping_pairs(corners: FloatArray, depth: f64) -> IntArray:
+def overlapping_pairs(corners: FloatArray, depth: f64, stops_early: Bool = False) -> IntArray:
     """The pairs of anticlockwise triangles that overlap in plan by more than `depth`.
 
-    Each column of the (2, n) result is a pair of indexes, the lower first.
+    Each column of the (2, n) result is a pair of indexes, the lower first. With `stops_early` it
+    has only the first few that are found.
     """
     pairs = IntList()
     if len(corners) == 0:
@@ -205,7 +206,14 @@ def overlapping_pairs(corners: FloatArray, depth: f64) -> IntArray:
             if faces_overlap(plan, face, other, depth):
                 pairs.push(min(face, other))
                 pairs.push(max(face, other))
+        if stops_early and pairs.count > 0:
+            break
     return as_two_rows(pairs)
+
+
+def has_overlaps(corners: FloatArray, depth: f64) -> bool:
+    """Whether any two anticlockwise triangles overlap in plan by more than `depth`."""
+    return overlapping_pairs(corners, depth, True).size > 0
 
 
 def filter_overlapping_pairs(corners: FloatArray, pairs: IntArray, depth: f64) -> IntArray:

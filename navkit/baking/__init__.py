@@ -1,0 +1,23 @@
+"""Bakes the walkable ground out of 3D scenery.
+
+Recast turns scenery into voxels. Here it stays as polygons, so walls lie where the scenery has
+them, no doorway is lost, and the work follows the number of triangles and not the area.
+
+Words used throughout:
+
+- The plan is the view from above. Triangles are (n, 3, 3) `corners`, with the height last.
+- A gentle triangle is one that is not too steep to walk on, whichever way it is wound.
+- A tile is a convex piece of ground, and a joint is where two tiles meet within a step.
+- The snap is the length below which two lines, or two heights, count as one.
+
+In reading order:
+
+- `baker`: the whole process, from triangles to `Floors`.
+- `slopes`, `cracks`: find the gentle triangles, and bridge the cracks between them.
+- `partition`, `regions`: cut the plan into convex regions that each lie on one triangle.
+- `carving`, `tiles`: take out what is in a body's way, and keep the rest as tiles.
+- `joints`: join the tiles.
+- `islands`, `solids`: leave out ground that is too narrow, or inside a solid.
+- `polygons`, `simplifying`, `ramps`: make few triangles of the tiles, with no jumps in height.
+- `records`, `primitives`: structs, and arithmetic on them.
+"""

@@ -1,0 +1,129 @@
+"""Runs the stages of a bake, from the scenery's triangles to the walkable surface."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from navkit.baking.cracks import bridge_cracks
+from navkit.baking.islands import find_islands
+from navkit.baking.joints import Joints
+from navkit.baking.partition import Partition
+from navkit.baking.polygons import mesh_tiles
+from navkit.baking.ramps import RampBuilder
+from navkit.baking.simplifying import Simplifier
+from navkit.baking.slopes import turn_gentle_up
+from navkit.baking.solids import are_inside_solids
+from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, IntArray, Number
+from navkit.geometry.scalars import as_number
+from navkit.geometry.soup.floors import as_max_slope, gradient_limit
+from navkit.scheduler.progress import Progress
+
+RESOLUTIONS_PER_HEIGHT = 8  # the default resolution, and the widest crack, are this share of a body
+SNAPS_PER_RESOLUTION = 256
+MAX_RESOLUTIONS_ACROSS = 200_000  # beyond this a snap nears the mesh's own tolerance
+MAX_RESOLUTIONS_FROM_ORIGIN = 1_000_000_000
+MAX_TILES = 2_000_000
+ITEMS_PER_SLICE = 200_000
+PARTITION_SHARE = 0.6  # of the whole time
+
+
+class Walker(NamedTuple):
+    """What a bake's bodies can walk on, and how exactly that is worked out."""
+
+    height: float
+    max_step: float
+    max_slope: float  # degrees
+    resolution: float
+
+    @classmethod
+    def asked(
+        cls, agent_height: Number, max_step: Number, max_slope: Number, resolution: Number | None
+    ) -> "Walker":
+        """The arguments of `NavMesh.bake`, checked."""
+        height, step = as_number(agent_height, "agent_height"), as_number(max_step, "max_step")
+        if height == 0:
+            raise InputError("agent_height must be above zero")
+        if step >= height:
+            raise InputError(f"max_step must be under agent_height, {height:g}, not {step:g}")
+        if resolution is None:
+            resolution = height / RESOLUTIONS_PER_HEIGHT
+        if as_number(resolution, "resolution") == 0:
+            raise InputError("resolution must be above zero")
+        return cls(height, step, as_max_slope(max_slope), float(resolution))
+
+    @property
+    def widest_crack(self) -> float:
+        return min(self.resolution, self.height / RESOLUTIONS_PER_HEIGHT)
+
+    @property
+    def snap(self) -> float:
+        return min(self.resolution, self.height / 2) / SNAPS_PER_RESOLUTION
+
+    def check_size(self, low: FloatArray, high: FloatArray) -> None:
+        """Refuse scenery between these corners if it is too large for the resolution."""
+        unit, size = self.snap * SNAPS_PER_RESOLUTION, float((high - low).max())
+        if size > MAX_RESOLUTIONS_ACROSS * unit:
+            least = size / MAX_RESOLUTIONS_ACROSS
+            raise InputError(
+                f"the scenery is {size:g} across, which is too large for a resolution of {unit:g}; "
+                f"leave out its sky or backdrop, or raise resolution to {least:.3g}"
+                + " and agent_height to twice that"
+                * (2 * least > self.height)
+            )
+        if max(-low.min(), high.max()) > MAX_RESOLUTIONS_FROM_ORIGIN * unit:
+            raise InputError(
+                f"the scenery is too far from the origin for a resolution of {unit:g}; "
+                "move it nearer, or raise resolution"
+            )
+
+
+def bake_surface(
+    scenery: FloatArray, walker: Walker, rounding: float, progress: Progress
+) -> tuple[FloatArray, IntArray]:
+    """The walkable triangles and their edges' twins. `scenery` is wound anticlockwise outside."""
+    snap = walker.snap
+    limits = {
+        "height": walker.height - snap,
+        "step": walker.max_step + snap,
+        "detail": walker.resolution,
+        "gap": walker.widest_crack,
+        "snap": snap,
+        "rounding": rounding,
+    }
+    corners = scenery.copy()
+    is_gentle = turn_gentle_up(corners, gradient_limit(walker.max_slope), rounding)
+    if not is_gentle.any():
+        raise InputError(
+            f"every face slopes by over {walker.max_slope:g}°; check up=, or raise max_slope="
+        )
+    bridges = bridge_cracks(corners[is_gentle], limits)
+    corners = np.concatenate([corners, bridges])
+    is_gentle = np.concatenate(
+        [is_gentle, turn_gentle_up(corners[len(scenery) :], np.inf, rounding)]
+    )
+    partition = Partition(corners, is_gentle, limits)
+    while not partition.advance(ITEMS_PER_SLICE):
+        progress(PARTITION_SHARE * partition.done)
+        if partition.tiles.count > MAX_TILES:
+            raise InputError("the scenery has too much detail; bake a simpler copy of it")
+    progress(PARTITION_SHARE)
+    tiles = partition.tiles
+    del corners, partition
+    joints = Joints(tiles)
+    islands = find_islands(joints)
+    is_kept = islands.widths >= walker.resolution
+    if is_kept.any():
+        waists = islands.samples[is_kept] + (0, 0, walker.height / 2)
+        is_kept[is_kept] = ~are_inside_solids(waists, scenery, snap)
+    if not is_kept.any():
+        raise InputError(
+            f"no ground is {walker.resolution:g} wide with {walker.height:g} of room above it; "
+            "check up= and the units of agent_height, or lower resolution"
+        )
+    progress(0.75)
+    simplifier = Simplifier(mesh_tiles(joints, is_kept[islands.of_tile]), tiles)
+    del joints
+    simplifier.simplify()
+    progress(0.9)
+    return RampBuilder(simplifier).build()

@@ -1,0 +1,237 @@
+"""Takes out of one convex region of floor all that a body could not stand on.
+
+The footprint of a triangle is the plan of its part between a step's height and a head's height
+above the floor. The region is cut along the sides of the footprints until each piece is under one
+or clear of all. An upright triangle's footprint is a segment, which becomes a wall between tiles.
+"""
+
+from navkit.baking.primitives import (
+    flat,
+    height_at,
+    left_by,
+    line_through,
+    no_range,
+    range_of_three,
+    range_with,
+)
+from navkit.baking.records import (
+    BURIED,
+    CANDIDATE,
+    NOTHING,
+    ROLES,
+    Limits,
+    Line,
+    LineArray,
+    Part,
+    Plane,
+    Range,
+    Run,
+    RunArray,
+)
+from navkit.baking.regions import PartStack, RegionStack
+from navkit.baking.tiles import Tiles
+from navkit.geometry.arrays import IntList, VecList, zeroed
+from navkit.geometry.clipping import ClippedTriangle
+from navkit.geometry.records import Vec, Vec3, Vec3Array
+from navkit.geometry.vectors import distance_squared, orient
+from navkit.native import Bool, f64, fabs, i32, kernel, reserve, sqrt
+
+MAX_WALL_WIDTH = 2.0  # in snaps: a thinner footprint is taken as a segment
+# How a region lies, unless a side of the footprint crosses it.
+CLEAR = -1
+UNDER = -2
+
+
+@kernel
+class Carver:
+    """Holds the scratch space. The pieces that are left go to `tiles`."""
+
+    corners: Vec3Array  # of the scenery
+    tiles: Tiles
+    limits: Limits
+    regions: RegionStack
+    waiting: PartStack  # their items are footprints
+    items: IntList
+    clipped: ClippedTriangle
+    points: VecList  # the footprints' corners, anticlockwise
+    sides: LineArray  # by point: the side that starts there
+    footprints: RunArray  # of points; two make a segment
+
+    def __init__(self, corners: Vec3Array, tiles: Tiles) -> None:
+        self.corners, self.tiles, self.limits = corners, tiles, tiles.limits
+        self.regions, self.waiting = tiles.regions, PartStack(tiles.regions)
+        self.items, self.clipped, self.points = self.waiting.items, ClippedTriangle(), VecList()
+        self.sides, self.footprints = zeroed("Line", 256), zeroed("Run", 64)
+
+    @kernel
+    def carve(self, region: Run, floor: Plane, triangles: IntList, chosen: Run) -> None:
+        """`chosen` is the run of `triangles` that holds the region's items."""
+        self.points.count = self.items.count = 0
+        for index in range(chosen.first, chosen.stop):
+            item = triangles.items[index]
+            if not item & CANDIDATE and self._clip_to_body(item, floor):
+                self._add_footprint(region)
+        self.waiting.push(Part(region, Run(0, self.items.count), NOTHING, NOTHING, 0))
+        while self.waiting.count > 0:
+            self._work_out(self.waiting.pop(), floor)
+
+    @kernel(inline=True)
+    def _above(self, corner: i32, floor: Plane) -> Vec3:
+        point = self.corners[corner]
+        return Vec3(point.x, point.y, point.z - height_at(floor, flat(point)))
+
+    @kernel
+    def _clip_to_body(self, item: i32, floor: Plane) -> Bool:
+        """Put the part of a triangle that is in a body's way in `clipped`. False if none is."""
+        first = 3 * (item // ROLES)
+        a, b = self._above(first, floor), self._above(first + 1, floor)
+        c = self._above(first + 2, floor)
+        heights = range_of_three(a.z, b.z, c.z)
+        bottom = self.limits.snap if item % ROLES == BURIED else self.limits.step
+        if heights.high <= bottom or heights.low >= self.limits.height:
+            return False
+        self.clipped.begin(a, b, c)
+        if heights.low < bottom:
+            self._keep_beyond(bottom, 1)
+        if heights.high > self.limits.height:
+            self._keep_beyond(self.limits.height, -1)
+        return True
+
+    @kernel(inline=True)
+    def _keep_beyond(self, height: f64, sign: f64) -> None:
+        for index in range(self.clipped.count):
+            self.clipped.sides[index] = sign * (self.clipped.corners[index].z - height)
+        self.clipped.clip()
+
+    @kernel(inline=True)
+    def _clipped(self, index: i32) -> Vec:
+        return flat(self.clipped.corners[index])
+
+    @kernel
+    def _add_footprint(self, region: Run) -> None:
+        """Add the plan of `clipped`, unless it only touches the region."""
+        first = self.points.count
+        self._trace_footprint()
+        footprint = Run(first, self.points.count)
+        if footprint.stop - first < 2 or self._is_outside(footprint, region):
+            self.points.count = first
+            return
+        reserve(self.sides, footprint.stop)
+        for index in range(first, footprint.stop):
+            self.sides[index] = line_through(self.points.items[index], self._end(footprint, index))
+        reserve(self.footprints, self.items.count + 1)
+        self.footprints[self.items.count] = footprint
+        self.items.push(self.items.count)
+
+    @kernel
+    def _trace_footprint(self) -> None:
+        """Push the corners of `clipped` in plan: anticlockwise, or its two ends if it is thin."""
+        count, snap = self.clipped.count, self.limits.snap
+        start, end = self._clipped(0), self._clipped(0)
+        longest = area = 0.0
+        for index in range(1, count):
+            area += orient(self._clipped(0), self._clipped(index - 1), self._clipped(index))
+            for other in range(index):
+                squared = distance_squared(self._clipped(index), self._clipped(other))
+                if squared > longest:
+                    start, end, longest = self._clipped(other), self._clipped(index), squared
+        if 64 * longest < snap * snap:
+            return
+        if fabs(area) <= MAX_WALL_WIDTH * snap * sqrt(longest):
+            self.points.push(start)
+            self.points.push(end)
+            return
+        for index in range(count):
+            place = index if area > 0 else count - 1 - index
+            before = self._clipped(place - 1 if place > 0 else count - 1)
+            if 4096 * distance_squared(before, self._clipped(place)) > snap * snap:
+                self.points.push(self._clipped(place))
+
+    @kernel(inline=True)
+    def _end(self, footprint: Run, index: i32) -> Vec:
+        return self.points.items[index + 1 if index + 1 < footprint.stop else footprint.first]
+
+    @kernel(inline=True)
+    def _offsets(self, footprint: Run, line: Line) -> Range:
+        offsets = no_range()
+        for index in range(footprint.first, footprint.stop):
+            offsets = range_with(offsets, left_by(line, self.points.items[index]))
+        return offsets
+
+    @kernel(inline=True)
+    def _counts_on_left(self, low: f64, high: f64) -> Bool:
+        """Whether a footprint at those offsets from a line reaches over it, or lies along it."""
+        return (high > self.limits.snap) | (low >= -self.limits.snap)
+
+    @kernel
+    def _is_outside(self, footprint: Run, region: Run) -> Bool:
+        for index in range(region.first, region.stop):
+            line = self.regions.corners[index].line
+            if line != NOTHING:
+                offsets = self._offsets(footprint, self.regions.lines[line])
+                if not self._counts_on_left(offsets.low, offsets.high):
+                    return True
+        return False
+
+    @kernel
+    def _work_out(self, part: Part, floor: Plane) -> None:
+        """Drop the part if it is under a footprint, or cut it by the longest side, or keep it."""
+        best: i32 = CLEAR
+        longest = 0.0
+        for index in range(part.items.first, part.items.stop):
+            footprint = self.footprints[self.items.items[index]]
+            side = self._crossing_side(footprint, part.region)
+            if side == UNDER:
+                return
+            if side != CLEAR:
+                squared = distance_squared(self.points.items[side], self._end(footprint, side))
+                if squared > longest:
+                    best, longest = side, squared
+        if best == CLEAR:
+            self._add_tile(part, floor)
+        else:
+            self._cut(part, self.sides[best])
+
+    @kernel(inline=True)
+    def _crossing_side(self, footprint: Run, region: Run) -> i32:
+        """CLEAR, UNDER, or the point that starts the side beyond which most of the region lies."""
+        snap = self.limits.snap
+        if footprint.stop - footprint.first == 2:
+            offsets = self.regions.offsets(region, self.sides[footprint.first])
+            return footprint.first if offsets.low < -snap and offsets.high > snap else CLEAR
+        verdict: i32 = UNDER
+        furthest = -snap
+        for index in range(footprint.first, footprint.stop):
+            offsets = self.regions.offsets(region, self.sides[index])
+            if offsets.low < -snap and offsets.high <= snap:
+                return CLEAR
+            if offsets.low < furthest:
+                verdict, furthest = index, offsets.low
+        return verdict
+
+    @kernel
+    def _cut(self, part: Part, line: Line) -> None:
+        right: i32 = part.items.first
+        left: i32 = self.waiting.make_room(part)
+        for index in range(part.items.first, part.items.stop):
+            item = self.items.items[index]
+            offsets = self._offsets(self.footprints[item], line)
+            self.items.items[right] = self.items.items[left] = item
+            right += self._counts_on_left(-offsets.high, -offsets.low)
+            left += self._counts_on_left(offsets.low, offsets.high)
+        self.waiting.push_halves(
+            part, line, Run(part.items.first, right), Run(part.items.stop, left)
+        )
+
+    @kernel
+    def _add_tile(self, part: Part, floor: Plane) -> None:
+        """The footprints that are left lie along the part's outline, and are its walls."""
+        self.tiles.begin(part.region, floor)
+        for corner in range(part.region.first, part.region.stop):
+            self.tiles.begin_side(corner, self.regions.end_of(part.region, corner))
+            for index in range(part.items.first, part.items.stop):
+                footprint = self.footprints[self.items.items[index]]
+                is_segment: Bool = footprint.stop - footprint.first == 2
+                for side in range(footprint.first, footprint.stop - is_segment):
+                    self.tiles.add_wall(self.sides[side], self._end(footprint, side))
+            self.tiles.end_side()

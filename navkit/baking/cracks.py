@@ -1,0 +1,118 @@
+"""Closes the cracks between floors, by adding triangles that bridge them.
+
+A rim is an edge of a gentle triangle that no other shares. Wherever two rims face each other across
+a crack, a quadrilateral is laid between them at the height of the lower. Where cracks cross, the
+ends of those bridges face each other, and are bridged in turn.
+"""
+
+import numpy as np
+
+from navkit.baking.primitives import (
+    ahead_by,
+    as_vec3s,
+    common_range,
+    flat,
+    left_by,
+    lifted,
+    line_through,
+    mix,
+    shares_between,
+)
+from navkit.baking.records import Limits, Range
+from navkit.geometry.arguments import FloatArray
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.records import Vec3, Vec3Array
+from navkit.geometry.soup.stitching import edge_corners, pair_edges
+from navkit.geometry.spatial.pairs import BOXES_PER_BATCH, BoxIndex
+from navkit.geometry.vectors import along, distance, dot, left_of, sub
+from navkit.native import Bool, check_signals, fabs, i32, kernel, reserve
+
+MIN_FACING_COSINE = 0.85  # rims at a wider angle than this make a corner, not a crack
+
+
+def bridge_cracks(gentle: FloatArray, limits: Limits) -> FloatArray:
+    """The (n, 3, 3) triangles that close the cracks between these anticlockwise ones."""
+    rims = gentle.reshape(-1, 3)[edge_corners(np.flatnonzero(pair_edges(gentle) < 0))]
+    bridges = BridgeFinder(rims, limits, False).find()
+    crossings = BridgeFinder(bridges.reshape(-1, 2, 3), limits, True).find()
+    return np.concatenate([bridges, crossings])[:, [(0, 1, 2), (0, 2, 3)]].reshape(-1, 3, 3)
+
+
+@kernel
+class BridgeFinder:
+    """Finds the bridges between some rims, which have their floors on the left."""
+
+    rims: Vec3Array  # the start and the end of each
+    limits: Limits
+    overlaps: Bool  # whether a bridge is made longer than the crack, to leave no pinhole
+    bridges: Vec3Array  # the output: four corners each, anticlockwise, starting along an open end
+    count: i32  # of those corners
+
+    def __init__(self, rims: FloatArray, limits: Limits, overlaps: Bool) -> None:
+        self.rims, self.limits, self.overlaps = as_vec3s(rims), limits, overlaps
+        self.bridges = zeroed("Vec3", 64)
+
+    def find(self) -> FloatArray:
+        """The bridges, as an (n, 4, 3) array."""
+        if self.rims.shape[0] > 0:
+            ends = self.rims.base.view(np.float64).reshape(-1, 6)
+            starts, stops, margin = ends[:, :2], ends[:, 3:5], self.limits.gap / 2
+            index = BoxIndex(np.minimum(starts, stops) - margin, np.maximum(starts, stops) + margin)
+            first: i32
+            for first in range(0, self.rims.shape[0] // 2, BOXES_PER_BATCH):
+                check_signals()
+                index.find_overlaps(index, first)
+                for pair in range(0, index.found.count, 2):
+                    self._try_pair(index.found.items[pair], index.found.items[pair + 1])
+        return np.asarray(self.bridges.base[: self.count].view(np.float64).reshape(-1, 4, 3))
+
+    @kernel(inline=True)
+    def _try_pair(self, rim: i32, other: i32) -> None:
+        a, b = self.rims[2 * rim], self.rims[2 * rim + 1]
+        c, d = self.rims[2 * other], self.rims[2 * other + 1]
+        apart = max(min(a.z, b.z) - max(c.z, d.z), min(c.z, d.z) - max(a.z, b.z))
+        if apart <= self.limits.step and dot(sub(flat(b), flat(a)), sub(flat(d), flat(c))) < 0:
+            self._bridge(a, b, d, c)
+
+    @kernel
+    def _bridge(self, a: Vec3, b: Vec3, c: Vec3, d: Vec3) -> None:
+        """Bridge from the rim `a` to `b` to the one that runs beside it from `c` to `d`."""
+        limits, line = self.limits, line_through(flat(a), flat(b))
+        gaps = Range(-left_by(line, flat(c)), -left_by(line, flat(d)))
+        if max(gaps.low, gaps.high) <= limits.snap:
+            return
+        runs = Range(ahead_by(line, flat(c)), ahead_by(line, flat(d)))
+        if runs.high - runs.low < MIN_FACING_COSINE * distance(flat(c), flat(d)):
+            return
+        length = ahead_by(line, flat(b))
+        rise = (b.z - a.z) / length
+        steps = Range(c.z - a.z - rise * runs.low, d.z - a.z - rise * runs.high)
+        shares = common_range(
+            common_range(
+                shares_between(gaps.low, gaps.high, 0, limits.gap),
+                shares_between(runs.low, runs.high, 0, length),
+            ),
+            shares_between(steps.low, steps.high, -limits.step, limits.step),
+        )
+        if (shares.high - shares.low) * (runs.high - runs.low) <= limits.snap:
+            return
+        first, last = mix(runs.low, runs.high, shares.low), mix(runs.low, runs.high, shares.high)
+        near, far = mix(gaps.low, gaps.high, shares.low), mix(gaps.low, gaps.high, shares.high)
+        if max(near, far) <= limits.snap:
+            return
+        drop = min(mix(steps.low, steps.high, shares.low), 0.0)
+        last_drop = min(mix(steps.low, steps.high, shares.high), 0.0)
+        extra = min(fabs(last - first), limits.gap) / 2 if self.overlaps else 0.0
+        start = along(line.origin, line.direction, first - extra)
+        end = along(line.origin, line.direction, last + extra)
+        left = left_of(line.direction)
+        self._push(lifted(along(start, left, extra), a.z + rise * first + drop))
+        self._push(lifted(along(start, left, -near - extra), a.z + rise * first + drop))
+        self._push(lifted(along(end, left, -far - extra), a.z + rise * last + last_drop))
+        self._push(lifted(along(end, left, extra), a.z + rise * last + last_drop))
+
+    @kernel(inline=True)
+    def _push(self, corner: Vec3) -> None:
+        reserve(self.bridges, self.count + 1)
+        self.bridges[self.count] = corner
+        self.count += 1

@@ -1,0 +1,401 @@
+"""Cuts the plan into convex regions, each of which lies on one gentle triangle.
+
+It is a binary space partition. A part of the plan is taken from a stack, with the triangles that
+may matter there, and the first of these that applies is done:
+
+1. If its gentle triangles fall into two bands of height that no step joins, each band goes on by
+   itself. So one storey does not cut up another.
+2. If it has many triangles, it is halved.
+3. If a side of its highest gentle triangle crosses it, it is cut there.
+4. That triangle covers it, and is its floor. The `Carver` takes out what is in the way, and the
+   part goes on for the floors further down.
+"""
+
+import cython
+import numpy as np
+
+from navkit.baking.carving import Carver
+from navkit.baking.primitives import (
+    as_vec3s,
+    flat,
+    left_by,
+    line_through,
+    no_range,
+    plane_above,
+    plane_through,
+    range_of_three,
+)
+from navkit.baking.records import (
+    BLOCKER,
+    BURIED,
+    CANDIDATE,
+    NOTHING,
+    ROLES,
+    Box,
+    BoxArray,
+    Limits,
+    Line,
+    Part,
+    Plane,
+    Range,
+    Run,
+)
+from navkit.baking.regions import PartStack, RegionStack, contour_line
+from navkit.baking.tiles import Tiles
+from navkit.geometry.arguments import BoolArray, FloatArray
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.extents import empty_extent, extent_grown, extent_including, is_wholly_right
+from navkit.geometry.records import Extent, Vec, Vec3, Vec3Array
+from navkit.geometry.vectors import lerp, sub
+from navkit.native import INFINITY, Bool, Readable, f64, i32, kernel, u64
+
+MAX_ITEMS_UNHALVED = 32
+HALVING_SHARE = 0.4871393  # an odd number, to miss walls that are drawn in round ones
+HEIGHT_BINS = 63
+# In snaps. A triangle covers a region that sticks out by less than this. As it is over twice what a
+# triangle must reach in to count, the one under a region's centroid is never passed over.
+OVERHANG = 3.0
+# How a triangle lies, unless one of its sides 0 to 2 crosses the region.
+MISSES = 3
+COVERS = 4
+
+
+@kernel
+class Partition:
+    """Call `advance` until it returns True. The ground is then in `tiles`."""
+
+    corners: Vec3Array  # three to a triangle; gentle ones run anticlockwise
+    boxes: BoxArray  # by triangle
+    limits: Limits
+    regions: RegionStack
+    waiting: PartStack
+    items: IntList  # those of `waiting`
+    carver: Carver
+    tiles: Readable[Tiles]
+    done: Readable[f64]  # the share of the work, from 0 to 1
+
+    def __init__(self, corners: FloatArray, is_gentle: BoolArray, limits: Limits) -> None:
+        self.corners, self.limits = as_vec3s(corners), limits
+        self.boxes = zeroed("Box", len(corners))
+        self.regions = RegionStack(limits.rounding)
+        self.waiting, self.tiles = PartStack(self.regions), Tiles(self.regions, limits)
+        self.items, self.carver = self.waiting.items, Carver(self.corners.base, self.tiles)
+        self.items.take((ROLES * np.arange(len(corners)) + is_gentle).astype(np.int32))
+        region = self.regions.rectangle(extent_grown(self._measure_boxes(), limits.detail))
+        self.waiting.push(Part(region, Run(0, self.items.count), NOTHING, NOTHING, 1))
+
+    @kernel
+    def _measure_boxes(self) -> Extent:
+        """Returns the extent of them all."""
+        extent = empty_extent()
+        for triangle in range(self.boxes.shape[0]):
+            a, b = self.corners[3 * triangle], self.corners[3 * triangle + 1]
+            c = self.corners[3 * triangle + 2]
+            low = Vec3(min(a.x, b.x, c.x), min(a.y, b.y, c.y), min(a.z, b.z, c.z))
+            high = Vec3(max(a.x, b.x, c.x), max(a.y, b.y, c.y), max(a.z, b.z, c.z))
+            self.boxes[triangle] = Box(low, high)
+            extent = extent_including(extent_including(extent, flat(low)), flat(high))
+        return extent
+
+    def advance(self, work: i32) -> bool:
+        """Go on until about that many items have been looked at."""
+        with cython.nogil:
+            while self.waiting.count > 0 and work > 0:
+                part = self.waiting.pop()
+                work -= 1 + part.items.stop - part.items.first
+                self._work_out(part)
+        return self.waiting.count == 0
+
+    @kernel
+    def _work_out(self, part: Part) -> None:
+        extent = self.regions.extent(part.region)
+        around = extent_grown(extent, OVERHANG * self.limits.snap)
+        floors = self._floor_heights(part.items, around)
+        if floors.low > floors.high:
+            self.done += part.share
+            return
+        part.items.stop = self._cull(part.items, around, floors)
+        if not (self._split_bands(part, floors) or self._halve(part, extent)):
+            self._find_floor(part)
+
+    @kernel(inline=True)
+    def _meets(self, triangle: i32, extent: Extent) -> Bool:
+        box = cython.address(self.boxes[triangle])
+        is_beside: Bool = (box.low.x > extent.high.x) | (box.high.x < extent.low.x)
+        return not (is_beside | (box.low.y > extent.high.y) | (box.high.y < extent.low.y))
+
+    @kernel
+    def _floor_heights(self, items: Run, extent: Extent) -> Range:
+        heights = no_range()
+        for index in range(items.first, items.stop):
+            item = self.items.items[index]
+            if item & CANDIDATE and self._meets(item // ROLES, extent):
+                box = cython.address(self.boxes[item // ROLES])
+                heights = Range(min(heights.low, box.low.z), max(heights.high, box.high.z))
+        return heights
+
+    @kernel
+    def _cull(self, items: Run, extent: Extent, floors: Range) -> i32:
+        """Drop the items that no body on those floors could touch. Returns the new stop."""
+        stop: i32 = items.first
+        top = floors.high + self.limits.height
+        is_crowded: Bool = items.stop - items.first > MAX_ITEMS_UNHALVED
+        for index in range(items.first, items.stop):
+            item = self.items.items[index]
+            box = cython.address(self.boxes[item // ROLES])
+            bottom = floors.low + (self.limits.step if item % ROLES == BLOCKER else 0.0)
+            self.items.items[stop] = item
+            stop += (
+                (box.low.z < top) & (box.high.z >= bottom) & self._meets(item // ROLES, extent)
+            ) and not (is_crowded and self._passes_by(item // ROLES, extent))
+        return stop
+
+    @kernel(inline=True)
+    def _passes_by(self, triangle: i32, extent: Extent) -> Bool:
+        """Whether a long, slanting triangle misses the extent, though its box does not."""
+        box, size = cython.address(self.boxes[triangle]), sub(extent.high, extent.low)
+        if (box.high.x - box.low.x < size.x) | (box.high.y - box.low.y < size.y):
+            return False
+        return self._is_apart(triangle, extent)
+
+    @kernel
+    def _is_apart(self, triangle: i32, extent: Extent) -> Bool:
+        for side in range(3):
+            start, end = self._corner(triangle, side), self._corner(triangle, (side + 1) % 3)
+            apex = self._corner(triangle, (side + 2) % 3)
+            offset = left_by(Line(start, sub(end, start)), apex)
+            if offset >= 0 and is_wholly_right(extent, start, end):
+                return True
+            if offset <= 0 and is_wholly_right(extent, end, start):
+                return True
+        return False
+
+    @kernel(inline=True)
+    def _corner(self, triangle: i32, corner: i32) -> Vec:
+        return flat(self.corners[3 * triangle + corner])
+
+    @kernel
+    def _split_bands(self, part: Part, floors: Range) -> Bool:
+        """Part the candidates at a height that no step crosses. False if there is none."""
+        if floors.high - floors.low <= self.limits.step:
+            return False
+        level = self._empty_level(part.items, floors)
+        if level == INFINITY:
+            return False
+        first = self.waiting.make_room(part)
+        stop: i32 = first
+        for index in range(part.items.first, part.items.stop):
+            item = self.items.items[index]
+            box = cython.address(self.boxes[item // ROLES])
+            self.items.items[stop] = item
+            stop += box.high.z > level
+            if item & CANDIDATE and box.high.z > level:
+                self.items.items[index] = item - CANDIDATE + BLOCKER
+        part.floor, part.share = NOTHING, part.share / 2
+        self.waiting.push(part)
+        part.items = Run(first, stop)
+        self.waiting.push(part)
+        return True
+
+    @kernel
+    def _empty_level(self, items: Run, floors: Range) -> f64:
+        """A height in a gap of over a step between candidates, near their middle; or INFINITY."""
+        size = (floors.high - floors.low + self.limits.snap) / HEIGHT_BINS
+        bins_per_unit = 1 / size
+        filled: u64 = 0
+        one: u64 = 1
+        for index in range(items.first, items.stop):
+            if self.items.items[index] & CANDIDATE:
+                box = cython.address(self.boxes[self.items.items[index] // ROLES])
+                low = cython.cast(i32, (box.low.z - floors.low) * bins_per_unit)
+                high = cython.cast(i32, (box.high.z - floors.low) * bins_per_unit)
+                filled |= (one << (high + 1)) - (one << low)
+        best, empty = INFINITY, 0
+        for place in range(HEIGHT_BINS):
+            if not filled >> place & one:
+                empty += 1
+                continue
+            middle = place - empty / 2.0 - HEIGHT_BINS / 2.0
+            if empty * size > self.limits.step and middle * middle < best * best:
+                best = middle
+            empty = 0
+        return floors.low + (best + HEIGHT_BINS / 2.0) * size
+
+    @kernel
+    def _halve(self, part: Part, extent: Extent) -> Bool:
+        """Halve a crowded part, unless most of its triangles would be in both halves."""
+        count, size = part.items.stop - part.items.first, sub(extent.high, extent.low)
+        if count <= MAX_ITEMS_UNHALVED or max(size.x, size.y) < self.limits.detail:
+            return False
+        middle = lerp(extent.low, extent.high, HALVING_SHARE)
+        is_wide: Bool = size.x > size.y
+        parted: i32 = 0
+        for index in range(part.items.first, part.items.stop):
+            box = cython.address(self.boxes[self.items.items[index] // ROLES])
+            if is_wide:
+                parted += (box.low.x > middle.x) | (box.high.x < middle.x)
+            else:
+                parted += (box.low.y > middle.y) | (box.high.y < middle.y)
+            if 4 * parted > count:
+                part.floor = NOTHING
+                self._cut(part, Line(middle, Vec(0, 1) if is_wide else Vec(1, 0)))
+                return True
+        return False
+
+    @kernel
+    def _cut(self, part: Part, line: Line) -> None:
+        """A triangle that only touches a half is left out of it. One on the line is in both."""
+        right: i32 = part.items.first
+        left: i32 = self.waiting.make_room(part)
+        margin = self.limits.snap / 8
+        for index in range(part.items.first, part.items.stop):
+            item = self.items.items[index]
+            offsets = range_of_three(
+                left_by(line, self._corner(item // ROLES, 0)),
+                left_by(line, self._corner(item // ROLES, 1)),
+                left_by(line, self._corner(item // ROLES, 2)),
+            )
+            self.items.items[right] = self.items.items[left] = item
+            right += (offsets.low < -margin) | (offsets.high <= margin)
+            left += (offsets.high > margin) | (offsets.low >= -margin)
+        self.waiting.push_halves(
+            part, line, Run(part.items.first, right), Run(part.items.stop, left)
+        )
+
+    @kernel
+    def _find_floor(self, part: Part) -> None:
+        """Cut the part toward its highest floor, or lay that floor if it covers the part."""
+        if part.floor == NOTHING:
+            part.floor = self._highest(part.items)
+        while part.floor != NOTHING:
+            verdict = self._placing(part.region, part.floor)
+            if verdict < MISSES:
+                self._cut(part, self._side(part.floor, verdict))
+                return
+            if verdict == MISSES:
+                part.items.stop = self._without(part.items, part.floor)
+                part.floor = self._highest(part.items)
+                continue
+            rival = self._rival(part)
+            if rival == NOTHING:
+                self._lay_floor(part)
+                return
+            if self._cut_at_crease(part, rival):
+                return
+            part.floor = rival
+        self.done += part.share
+
+    @kernel
+    def _highest(self, items: Run) -> i32:
+        """The candidate that reaches highest. Of equals it is the largest, which cuts least."""
+        best: i32 = NOTHING
+        top, largest = -INFINITY, 0.0
+        for index in range(items.first, items.stop):
+            if self.items.items[index] & CANDIDATE:
+                box = cython.address(self.boxes[self.items.items[index] // ROLES])
+                size = (box.high.x - box.low.x) * (box.high.y - box.low.y)
+                if box.high.z > top or (box.high.z == top and size > largest):
+                    best, top, largest = self.items.items[index] // ROLES, box.high.z, size
+        return best
+
+    @kernel
+    def _without(self, items: Run, triangle: i32) -> i32:
+        stop: i32 = items.first
+        for index in range(items.first, items.stop):
+            self.items.items[stop] = self.items.items[index]
+            stop += self.items.items[index] // ROLES != triangle
+        return stop
+
+    @kernel(inline=True)
+    def _side(self, triangle: i32, side: i32) -> Line:
+        return line_through(self._corner(triangle, side), self._corner(triangle, (side + 1) % 3))
+
+    @kernel(inline=True)
+    def _plane(self, triangle: i32) -> Plane:
+        first = 3 * triangle
+        return plane_through(self.corners[first], self.corners[first + 1], self.corners[first + 2])
+
+    @kernel
+    def _placing(self, region: Run, triangle: i32) -> i32:
+        """MISSES, COVERS, or the side of the triangle beyond which most of the region lies."""
+        verdict: i32 = COVERS
+        furthest = overhang = -OVERHANG * self.limits.snap
+        for side in range(3):
+            offsets = self.regions.offsets(region, self._side(triangle, side))
+            if offsets.low < overhang and offsets.high <= self.limits.snap:
+                return MISSES
+            if offsets.low < furthest:
+                verdict, furthest = side, offsets.low
+        return verdict
+
+    @kernel
+    def _rival(self, part: Part) -> i32:
+        """A candidate that rises above the floor in the region, or NOTHING."""
+        floor, middle = self._plane(part.floor), self.regions.middle(part.region)
+        lowest = self.regions.heights(part.region, floor).low + self.limits.snap
+        for index in range(part.items.first, part.items.stop):
+            item = self.items.items[index]
+            other = item // ROLES
+            if not item & CANDIDATE or other == part.floor or self.boxes[other].high.z <= lowest:
+                continue
+            rise = plane_above(self._plane(other), floor, middle)
+            if (
+                self.regions.heights(part.region, rise).high > self.limits.snap
+                and (rise.height > 0 or self._changes_sign(part.region, rise))
+                and self._placing(part.region, other) != MISSES
+            ):
+                return other
+        return NOTHING
+
+    @kernel
+    def _changes_sign(self, region: Run, rise: Plane) -> Bool:
+        """Whether a plane's line of no height runs well through the region."""
+        heights, snap = self.regions.heights(region, rise), self.limits.snap
+        if heights.low >= -snap or heights.high <= snap:
+            return False
+        offsets = self.regions.offsets(region, contour_line(rise, 0))
+        return offsets.low < -snap and offsets.high > snap
+
+    @kernel
+    def _cut_at_crease(self, part: Part, rival: i32) -> Bool:
+        """Cut where the rival passes through the floor. False if it is above it all over."""
+        middle = self.regions.middle(part.region)
+        rise = plane_above(self._plane(rival), self._plane(part.floor), middle)
+        if not self._changes_sign(part.region, rise):
+            return False
+        part.floor = NOTHING
+        self._cut(part, contour_line(rise, 0))
+        return True
+
+    @kernel
+    def _lay_floor(self, part: Part) -> None:
+        """Carve the part's floor, and push the part again if it may have another below."""
+        floor, region = self._plane(part.floor), part.region
+        if part.ceiling != NOTHING:
+            region = self._with_headroom(region, self._plane(part.ceiling), floor)
+        if region.stop > region.first:
+            self.carver.carve(region, floor, self.items, part.items)
+        part.items.stop = self._without(part.items, part.floor)
+        origin = self.regions.corners[part.region.first].point
+        has_lower: Bool = False
+        for index in range(part.items.first, part.items.stop):
+            item = self.items.items[index]
+            if item & CANDIDATE:
+                room = plane_above(floor, self._plane(item // ROLES), origin)
+                if self.regions.heights(part.region, room).high >= self.limits.height:
+                    has_lower = True
+                else:
+                    self.items.items[index] = item - CANDIDATE + BURIED
+        if has_lower:
+            self.waiting.push(Part(part.region, part.items, NOTHING, part.floor, part.share))
+        else:
+            self.done += part.share
+
+    @kernel
+    def _with_headroom(self, region: Run, ceiling: Plane, floor: Plane) -> Run:
+        """The part of the region where the ceiling is high enough. It may have no corners."""
+        room = plane_above(ceiling, floor, self.regions.middle(region))
+        room.height -= self.limits.height
+        if self._changes_sign(region, room):
+            return self.regions.left_part(region, self.regions.add_line(contour_line(room, 0)))
+        return region if room.height >= 0 else Run(0, 0)

@@ -1,0 +1,128 @@
+"""The structs and constants of a bake. A `Vec3` is x and y in plan, and then a height."""
+
+from navkit.geometry.records import Vec, Vec3
+from navkit.native import Array, Struct, f64, i32
+
+NOTHING = -1  # in place of any index
+
+# What a triangle is to one part of the plan. An item of a part is `ROLES * triangle + role`.
+BLOCKER = 0  # it is in the way where it is higher than a step
+CANDIDATE = 1  # it is gentle, and may turn out to be a floor
+BURIED = 2  # it is gentle but has no headroom, and is in the way at any height
+ROLES = 4
+
+
+class Limits(Struct):
+    """What a body can walk on, and how exactly the ground is worked out. All are lengths."""
+
+    height: f64  # the least headroom
+    step: f64  # the greatest step
+    detail: f64  # ground that is everywhere narrower than this is left out
+    gap: f64  # cracks up to this wide are closed
+    snap: f64  # lines and heights that are nearer than this count as one
+    rounding: f64  # points that are nearer than this differ by rounding alone
+
+
+class Box(Struct):
+    """The bounds of a triangle in space."""
+
+    low: Vec3
+    high: Vec3
+
+
+class Plane(Struct):
+    """The plane of a gentle triangle."""
+
+    origin: Vec
+    height: f64  # at the origin
+    gradient: Vec
+
+
+class Line(Struct):
+    """A directed line in plan."""
+
+    origin: Vec
+    direction: Vec  # of length 1
+
+
+class Range(Struct):
+    """The numbers from `low` to `high`. It is empty if `low` is the greater."""
+
+    low: f64
+    high: f64
+
+
+class Run(Struct):
+    """Consecutive entries of an array."""
+
+    first: i32
+    stop: i32  # one past the last
+
+
+class RegionCorner(Struct):
+    """A corner of a convex region, and the side that starts there."""
+
+    point: Vec
+    line: i32  # the directed line that the side lies on, or NOTHING; its reverse is `line ^ 1`
+    spare: i32
+
+
+class Part(Struct):
+    """A convex region of the plan that is still to be worked out."""
+
+    region: Run  # its corners
+    items: Run  # the triangles or the footprints that may matter there
+    floor: i32  # the triangle to try first as its floor, or NOTHING
+    ceiling: i32  # a triangle that is known to cover it, above all its candidates; or NOTHING
+    share: f64  # of the whole work, for the progress
+
+
+class Tile(Struct):
+    """A convex piece of ground, in the plane of one triangle."""
+
+    plane: Plane
+    middle: Vec
+    area: f64  # in plan
+    perimeter: f64
+    borders: Run
+
+
+class Border(Struct):
+    """A stretch of a tile's outline. Ranges are distances along its line."""
+
+    start: Vec
+    whole: Range
+    core: Range  # the part that is well clear of walls
+    line: i32  # NOTHING if the stretch is walled
+    tile: i32
+    first_joint: i32  # or NOTHING
+    spare: i32
+
+
+class Joint(Struct):
+    """A part of a border across which another tile lies. Its other side is `joint ^ 1`."""
+
+    whole: Range
+    rise: f64  # how much higher the other tile is, in the middle
+    border: i32
+    following: i32  # the border's next joint, or NOTHING
+
+
+class Stop(Struct):
+    """A point on the outline of a convex polygon, and the edge that starts there."""
+
+    point: Vec3
+    key: i32  # the edge is joined to the one whose key is `key ^ 1`; NOTHING for a wall
+    is_raised: i32  # 1 at the top of a step's ramp, which must be kept to its corner
+
+
+BoxArray = Array[Box]
+LineArray = Array[Line]
+RangeArray = Array[Range]
+RunArray = Array[Run]
+RegionCornerArray = Array[RegionCorner]
+PartArray = Array[Part]
+TileArray = Array[Tile]
+BorderArray = Array[Border]
+JointArray = Array[Joint]
+StopArray = Array[Stop]

@@ -1,0 +1,218 @@
+"""Removes the vertices that the partition made, and that the ground's shape does not need.
+
+A vertex goes by collapsing one of its edges. A feature is an edge that is a wall, or that has
+different planes on its two sides. A vertex can go if it is on no feature, or in the middle of a
+straight one, or all but at the place of a neighbour. Walls only ever move into the ground.
+"""
+
+import cython
+import numpy as np
+
+from navkit.baking.polygons import PolygonMesher
+from navkit.baking.primitives import flat, height_at
+from navkit.baking.records import NOTHING, Limits, Plane
+from navkit.baking.tiles import Tiles
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.records import Vec, VecArray
+from navkit.geometry.spatial.pairs import number_fans
+from navkit.geometry.vectors import distance, distance_squared, dot, manhattan_norm, orient, sub
+from navkit.native import INFINITY, Bool, Ints, check_signals, f64, fabs, i32, i64, kernel
+
+MAX_SHIFT = 4.0  # in snaps: how far one collapse may move a feature
+MAX_TILT = 2e-6  # planes whose gradients differ by less are parallel
+SCATTER: i64 = 2654435761  # a prime stride; in order of place, one vertex would gather every edge
+MAX_PASSES = 12
+
+
+@kernel(inline=True)
+def edge_after(edge: i32) -> i32:
+    return edge - 2 if edge % 3 == 2 else edge + 1
+
+
+@kernel(inline=True)
+def edge_before(edge: i32) -> i32:
+    return edge + 2 if edge % 3 == 0 else edge - 1
+
+
+@kernel
+class Simplifier:
+    """A mesh in plan whose faces each have a plane. A face that has gone has NOTHING as corners."""
+
+    tiles: Tiles
+    limits: Limits
+    points: VecArray  # by vertex
+    spokes: Ints  # by vertex: an edge that starts there
+    starts: Ints  # by edge: its first vertex
+    twins: Ints  # by edge
+    owners: Ints  # by face: the tile whose plane it has
+    thinnest: f64  # no collapse may leave a face thinner than this
+    # The vertex in hand.
+    fan: IntList  # the edges that start there, anticlockwise, from its wall if it has one
+    ring: IntList  # their far vertices, and then the one before it on the wall
+    is_on_wall: Bool
+
+    def __init__(self, mesher: PolygonMesher, tiles: Tiles) -> None:
+        self.tiles, self.limits, self.fan, self.ring = tiles, tiles.limits, IntList(), IntList()
+        self.twins, self.owners = mesher.twins.array(), mesher.owners.array()
+        self.starts = number_fans(self.twins)
+        count = self.starts.base.max(initial=-1) + 1
+        self.points, self.spokes = zeroed("Vec", count), zeroed("i32", count)
+        for edge in range(self.starts.shape[0]):
+            self.points[self.starts[edge]] = flat(mesher.corners[edge])
+            self.spokes[self.starts[edge]] = edge
+
+    def simplify(self) -> None:
+        count: i64 = self.points.shape[0]
+        waiting: Ints = (np.arange(count, dtype=np.int64) * SCATTER % count).astype(np.int32)
+        self.thinnest = self.limits.snap / 16
+        for _ in range(MAX_PASSES):
+            kept: i32 = 0
+            for index in range(count):
+                if index % 1024 == 0:
+                    check_signals()
+                waiting[kept] = waiting[index]
+                kept += not self._remove(waiting[index])
+            if 64 * (count - kept) <= count and self.thinnest < self.limits.snap / 16:
+                break
+            if 8 * (count - kept) <= count:
+                self.thinnest = min(64 * self.limits.rounding, self.limits.snap / 32)
+            count = kept
+
+    @kernel(inline=True)
+    def plane_of(self, edge: i32) -> Plane:
+        return self.tiles.items[self.owners[edge // 3]].plane
+
+    @kernel
+    def _remove(self, vertex: i32) -> Bool:
+        """Returns whether the vertex is gone."""
+        if self.starts[self.spokes[vertex]] != vertex:
+            return True
+        self._list_fan(vertex)
+        point = self.points[vertex]
+        last = self.ring.count - 1
+        if self.is_on_wall and self._bulge(last, 0, point) > self.limits.rounding:
+            return False
+        first: i32 = 0 if self.is_on_wall else NOTHING
+        second: i32 = last if self.is_on_wall else NOTHING
+        features: i32 = 2 * self.is_on_wall
+        for place in range(self.is_on_wall, self.fan.count):
+            if self._is_crease(self.fan.items[place], point):
+                first, second, features = place, first, features + 1
+        if features == 0:
+            return self._collapse_shortest(point, INFINITY)
+        if features == 2 and self._is_straight(first, second, point):
+            return self._collapse(first) or self._collapse(second)
+        return self._collapse_shortest(point, MAX_SHIFT * self.limits.snap)
+
+    @kernel(inline=True)
+    def _list_fan(self, vertex: i32) -> None:
+        first = self.spokes[vertex]
+        while self.twins[first] != NOTHING:
+            first = edge_after(self.twins[first])
+            if first == self.spokes[vertex]:
+                break
+        self.is_on_wall = self.twins[first] == NOTHING
+        self.spokes[vertex] = edge = first
+        self.fan.count = self.ring.count = 0
+        while edge != NOTHING and (self.fan.count == 0 or edge != first):
+            self.fan.push(edge)
+            self.ring.push(self.starts[edge_after(edge)])
+            edge = self.twins[edge_before(edge)]
+        if self.is_on_wall:
+            self.ring.push(self.starts[edge_before(self.fan.items[self.fan.count - 1])])
+
+    @kernel(inline=True)
+    def _ring_point(self, place: i32) -> Vec:
+        return self.points[self.ring.items[place]]
+
+    @kernel(inline=True)
+    def _bulge(self, first: i32, second: i32, point: Vec) -> f64:
+        """How far the point is left of the line between two of the ring.
+
+        It is infinite at the tip of a wall of no thickness.
+        """
+        start, end = self._ring_point(first), self._ring_point(second)
+        area, length = orient(start, end, point), distance(start, end)
+        if dot(sub(start, point), sub(end, point)) > 0 and area >= -self.limits.rounding * length:
+            return INFINITY
+        return area / length
+
+    @kernel(inline=True)
+    def _is_straight(self, first: i32, second: i32, point: Vec) -> Bool:
+        start, end = self._ring_point(first), self._ring_point(second)
+        return dot(sub(start, point), sub(end, point)) < 0 and (
+            fabs(self._bulge(first, second, point)) <= MAX_SHIFT * self.limits.snap
+        )
+
+    @kernel(inline=True)
+    def _is_crease(self, edge: i32, point: Vec) -> Bool:
+        near = cython.address(self.tiles.items[self.owners[edge // 3]].plane)
+        far = cython.address(self.tiles.items[self.owners[self.twins[edge] // 3]].plane)
+        if manhattan_norm(sub(near.gradient, far.gradient)) > MAX_TILT:
+            return True
+        step = height_at(self.plane_of(edge), point)
+        return fabs(step - height_at(self.plane_of(self.twins[edge]), point)) > self.limits.snap
+
+    @kernel
+    def _collapse_shortest(self, point: Vec, longest: f64) -> Bool:
+        """Collapse the shortest edge that can be, if under `longest`. On a wall, only along it."""
+        best: i32 = NOTHING
+        least = longest * longest
+        for place in range(self.ring.count):
+            squared = distance_squared(self._ring_point(place), point)
+            is_allowed: Bool = not self.is_on_wall or place in (0, self.ring.count - 1)
+            if squared < least and is_allowed and self._can_collapse(place):
+                best, least = place, squared
+        if best != NOTHING:
+            self._merge_into(best)
+        return best != NOTHING
+
+    @kernel(inline=True)
+    def _collapse(self, place: i32) -> Bool:
+        if not self._can_collapse(place):
+            return False
+        self._merge_into(place)
+        return True
+
+    @kernel(inline=True)
+    def _can_collapse(self, place: i32) -> Bool:
+        """Whether every face that would be left is the right way up, and thick enough."""
+        target = self._ring_point(place)
+        for index in range(self.fan.count):
+            following = index + 1 if index + 1 < self.ring.count else 0
+            if place not in (index, following):
+                a, b = (
+                    sub(self._ring_point(index), target),
+                    sub(self._ring_point(following), target),
+                )
+                size = manhattan_norm(a) + manhattan_norm(b)
+                if a.x * b.y - a.y * b.x <= self.thinnest * size:
+                    return False
+        return True
+
+    @kernel
+    def _merge_into(self, place: i32) -> None:
+        """Move the vertex to one of its ring, and take out the faces that are then flat."""
+        for index in range(self.fan.count):
+            self.starts[self.fan.items[index]] = self.ring.items[place]
+        if place < self.fan.count:
+            self._take_out(self.fan.items[place])
+        if place > 0 or not self.is_on_wall:
+            before = place - 1 if place > 0 else self.fan.count - 1
+            self._take_out(edge_before(self.fan.items[before]))
+
+    @kernel(inline=True)
+    def _take_out(self, edge: i32) -> None:
+        """Take out the face of an edge of no length, and join its two other neighbours."""
+        first, second = self.twins[edge_after(edge)], self.twins[edge_before(edge)]
+        for side in range(3):
+            self.starts[edge - edge % 3 + side] = NOTHING
+        self._join(first, second)
+        self._join(second, first)
+
+    @kernel(inline=True)
+    def _join(self, edge: i32, twin: i32) -> None:
+        if edge != NOTHING:
+            self.twins[edge] = twin
+            self.spokes[self.starts[edge]] = edge
+            self.spokes[self.starts[edge_after(edge)]] = edge_after(edge)

@@ -1,0 +1,32 @@
+"""Turns what `navkit.baking` makes into the `Floors` that a 3D mesh is built from."""
+
+import numpy as np
+
+from navkit.baking.baker import Walker, bake_surface
+from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.soup.floors import Floors
+from navkit.geometry.spatial.box_tree import hilbert_order
+from navkit.navmesh.building.adjacency import twins_among
+from navkit.navmesh.building.outline import check_size
+from navkit.navmesh.building.triangulate import tolerance_for
+from navkit.scheduler.progress import Progress
+
+BAKING_SHARE = 0.8  # of the time; the rest builds the mesh that is searched
+
+
+def baked_floors(scenery: FloatArray, walker: Walker, progress: Progress) -> Floors:
+    """The ground in some (n, 3, 3) triangles."""
+    check_size(len(scenery))
+    box = np.array([(axis.min(), axis.max()) for axis in scenery.reshape(-1, 3).T]).T
+    walker.check_size(*box)
+    rounding = tolerance_for(box[None, :, :2])
+    corners, twins = bake_surface(
+        scenery, walker, rounding, lambda share: progress(BAKING_SHARE * share)
+    )
+    progress(BAKING_SHARE)
+    return sorted_floors(corners, twins, walker.snap)
+
+
+def sorted_floors(corners: FloatArray, twins: IntArray, slack: float) -> Floors:
+    order = hilbert_order(corners[:, 0, :2] + corners[:, 1, :2] + corners[:, 2, :2])
+    return Floors(corners.take(order, axis=0), twins_among(twins, order), slack)

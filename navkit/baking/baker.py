@@ -86,13 +86,14 @@ def bake_surface(
     limits = {
         "height": walker.height - snap,
         "step": walker.max_step + snap,
+        "gradient": gradient_limit(walker.max_slope),
         "detail": walker.resolution,
         "gap": walker.widest_crack,
         "snap": snap,
         "rounding": rounding,
     }
     corners = scenery.copy()
-    is_gentle = turn_gentle_up(corners, gradient_limit(walker.max_slope), rounding)
+    is_gentle = turn_gentle_up(corners, limits["gradient"], rounding)
     if not is_gentle.any():
         raise InputError(
             f"every face slopes by over {walker.max_slope:g}°; check up=, or raise max_slope="

@@ -11,6 +11,7 @@ from navkit.baking.primitives import (
     left_by,
     line_through,
     no_range,
+    plane_through,
     range_of_three,
     range_with,
 )
@@ -33,13 +34,23 @@ from navkit.baking.tiles import Tiles
 from navkit.geometry.arrays import IntList, VecList, zeroed
 from navkit.geometry.clipping import ClippedTriangle
 from navkit.geometry.records import Vec, Vec3, Vec3Array
-from navkit.geometry.vectors import distance_squared, orient
+from navkit.geometry.vectors import distance_squared, dot, orient
 from navkit.native import Bool, f64, fabs, i32, kernel, reserve, sqrt
 
 MAX_WALL_WIDTH = 2.0  # in snaps: a thinner footprint is taken as a segment
+MAX_BANK_GRADIENT = 20.0  # a steeper triangle counts as upright
 # How a region lies, unless a side of the footprint crosses it.
 CLEAR = -1
 UNDER = -2
+
+
+@kernel(inline=True)
+def _is_bank(a: Vec3, b: Vec3, c: Vec3, limits: Limits) -> Bool:
+    """Whether a triangle leans, and so has ground under its toe that a step cannot reach."""
+    if fabs(orient(flat(a), flat(b), flat(c))) <= limits.snap * limits.snap:
+        return False
+    gradient = plane_through(a, b, c).gradient
+    return limits.gradient < sqrt(dot(gradient, gradient)) < MAX_BANK_GRADIENT
 
 
 @kernel
@@ -90,6 +101,8 @@ class Carver:
         bottom = self.limits.snap if item % ROLES == BURIED else self.limits.step
         if heights.high <= bottom or heights.low >= self.limits.height:
             return False
+        if heights.low < bottom and _is_bank(a, b, c, self.limits):
+            bottom = self.limits.snap
         self.clipped.begin(a, b, c)
         if heights.low < bottom:
             self._keep_beyond(bottom, 1)

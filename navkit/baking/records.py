@@ -13,10 +13,11 @@ ROLES = 4
 
 
 class Limits(Struct):
-    """What a body can walk on, and how exactly the ground is worked out. All are lengths."""
+    """What a body can walk on, and how exactly the ground is worked out."""
 
     height: f64  # the least headroom
     step: f64  # the greatest step
+    gradient: f64  # the greatest rise for each unit of run
     detail: f64  # ground that is everywhere narrower than this is left out
     gap: f64  # cracks up to this wide are closed
     snap: f64  # lines and heights that are nearer than this count as one

@@ -19,7 +19,7 @@ def baked_floors(scenery: FloatArray, walker: Walker, progress: Progress) -> Flo
     check_size(len(scenery))
     box = np.array([(axis.min(), axis.max()) for axis in scenery.reshape(-1, 3).T]).T
     walker.check_size(*box)
-    rounding = tolerance_for(box[None, :, :2])
+    rounding = tolerance_for(box[None, :, :2] + [[0], [walker.resolution]])
     corners, twins = bake_surface(
         scenery, walker, rounding, lambda share: progress(BAKING_SHARE * share)
     )

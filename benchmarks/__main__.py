@@ -3,6 +3,7 @@ import platform
 
 from benchmarks import (
     armies,
+    baking,
     budget,
     building,
     crowds,
@@ -32,6 +33,7 @@ SUITES = {
     "scenes": scenes,
     "budget": budget,
     "building": building,
+    "baking": baking,
     "memory": memory,
     "sweep": sweep,
     "graphs": graphs,

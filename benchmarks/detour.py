@@ -16,7 +16,14 @@ NONE = 0xFFFF
 def library(name="detour"):
     built = ROOT / "build" / f"{name}.so"
     built.parent.mkdir(exist_ok=True)
-    flags = ["-O3", "-std=c++17", "-Wno-psabi", "-shared", "-fPIC", "-I/usr/include/recastnavigation"]
+    flags = [
+        "-O3",
+        "-std=c++17",
+        "-Wno-psabi",
+        "-shared",
+        "-fPIC",
+        "-I/usr/include/recastnavigation",
+    ]
     source = ROOT / "benchmarks" / f"{name}.cpp"
     subprocess.run(["c++", *flags, source, "-o", built, "-lDetour", "-lRecast"], check=True)
     return ctypes.CDLL(str(built))

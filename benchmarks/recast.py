@@ -20,7 +20,9 @@ class RecastScene:
 
     def _bake(self, tile):
         vertices, faces, settings = map(pointer, (self.vertices, self.faces, self.settings))
-        mesh = self.recast.bake(vertices, len(self.vertices), faces, len(self.faces), settings, tile)
+        mesh = self.recast.bake(
+            vertices, len(self.vertices), faces, len(self.faces), settings, tile
+        )
         if not mesh:
             raise RuntimeError("Recast built no mesh")
         return ctypes.c_void_p(mesh)

@@ -47,7 +47,9 @@ def spiral_stairs(x, y, turns=2, steps=16, inner=0.3, outer=2.5, rise=0.18):
     rays = np.column_stack([np.cos(angles), np.sin(angles)])
     treads = []
     for n in range(turns * steps):
-        plan = np.array([inner * rays[n], outer * rays[n], outer * rays[n + 1], inner * rays[n + 1]])
+        plan = np.array(
+            [inner * rays[n], outer * rays[n], outer * rays[n + 1], inner * rays[n + 1]]
+        )
         corners = np.column_stack([plan + np.array([x, y]), np.full(4, rise * (n + 1))])
         treads.append(corners[[(0, 1, 2), (0, 2, 3)],])
     return np.vstack(treads)
@@ -62,10 +64,10 @@ def building(seed, columns=4, rows=3, storeys=3):
         z = 3.06 * storey
         for column, row in np.ndindex(columns + 1, rows + 1):
             if column < columns:
-                is_shut = storey > 0 and row in (0, rows) or (column == 0 and row == 0)
+                is_shut = (storey > 0 and row in (0, rows)) or (column == 0 and row == 0)
                 parts += _wall(generator, 6 * column, 6 * row, z, 0, is_shut)
             if row < rows:
-                is_shut = storey > 0 and column in (0, columns) or (column == 0 and row == 0)
+                is_shut = (storey > 0 and column in (0, columns)) or (column == 0 and row == 0)
                 parts += _wall(generator, 6 * column, 6 * row, z, 1, is_shut)
             if column < columns and row < rows and (column, row) != (0, 0):
                 parts += _furniture(generator, 6 * column, 6 * row, z)

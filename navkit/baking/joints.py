@@ -4,6 +4,7 @@ import cython
 import numpy as np
 
 from navkit.baking.primitives import (
+    ahead_by,
     common_range,
     height_at,
     left_by,
@@ -13,12 +14,14 @@ from navkit.baking.primitives import (
 )
 from navkit.baking.records import NOTHING, Joint, JointArray, Limits, Line, Range
 from navkit.baking.tiles import Tiles
-from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec
-from navkit.geometry.vectors import along
-from navkit.native import Bool, Floats, Ints, check_signals, f64, fabs, i32, kernel, reserve
+from navkit.geometry.vectors import along, dot
+from navkit.native import Bool, Floats, Ints, check_signals, f64, i32, kernel, reserve
 
 MIN_TREAD = 0.4  # of the widest crack: two steps that are nearer together than this count as one
+MIN_PARALLEL_COSINE = 0.9
+MAX_TILES_ACROSS_A_TREAD = 6
 
 
 @kernel
@@ -31,10 +34,9 @@ class Joints:
     count: i32
     order: Ints  # the open borders, line by line
     starts: Floats  # for each of those, where it starts along the forward line
-    steps: IntList  # scratch: the joints of one tile at which the height changes
 
     def __init__(self, tiles: Tiles) -> None:
-        self.tiles, self.limits, self.steps = tiles, tiles.limits, IntList()
+        self.tiles, self.limits = tiles, tiles.limits
         self.items = zeroed("Joint", tiles.border_count + 2)
         stops: Ints = self._group_by_line()
         first: i32 = 0
@@ -43,8 +45,11 @@ class Joints:
             self._sort(first, stops[line])
             self._join_along(first, stops[line])
             first = stops[line]
-        for tile in range(tiles.count):
-            self._cut_ladders(tile)
+        joint: i32
+        for joint in range(self.count):
+            down = self.items[joint]
+            if down.rise < -self.limits.snap:
+                self._cut_ladders(down, self.tile_of(joint), -down.rise, 0)
 
     @kernel(gil=True)
     def _group_by_line(self) -> Ints:
@@ -171,29 +176,33 @@ class Joints:
         self.count += 1
 
     @kernel
-    def _cut_ladders(self, tile: i32) -> None:
-        """Cut the way up from a ledge too narrow for a foot, or mouldings would make stairs."""
-        self.steps.count = 0
+    def _cut_ladders(self, down: Joint, tile: i32, climbed: f64, depth: i32) -> None:
+        """Cut the way up from a ledge too narrow for a foot, or mouldings would make stairs.
+
+        A body has come up the step `down`, and has `climbed` that much by the time it is on `tile`.
+        """
         borders = self.tiles.items[tile].borders
         for border in range(borders.first, borders.stop):
             joint = self.tiles.borders[border].first_joint
             while joint != NOTHING:
-                if fabs(self.items[joint].rise) > self.limits.snap:
-                    self.steps.push(joint)
-                joint = self.items[joint].following
-        for index in range(self.steps.count):
-            up = self.steps.items[index]
-            for other in range(self.steps.count):
-                if self._is_ladder(self.items[self.steps.items[other]], self.items[up]):
-                    self.items[up].whole.high = self.items[up].whole.low
-                    self.items[up ^ 1].whole.low = self.items[up ^ 1].whole.high
+                onward = self.items[joint]
+                if self._is_close_behind(down, onward):
+                    if onward.rise > self.limits.snap and climbed + onward.rise > self.limits.step:
+                        self.items[joint].whole.high = self.items[joint].whole.low
+                        self.items[joint ^ 1].whole.low = self.items[joint ^ 1].whole.high
+                    elif depth < MAX_TILES_ACROSS_A_TREAD:
+                        beyond = self.tile_of(joint ^ 1)
+                        self._cut_ladders(down, beyond, climbed + onward.rise, depth + 1)
+                joint = onward.following
 
     @kernel(inline=True)
-    def _is_ladder(self, down: Joint, up: Joint) -> Bool:
-        if up.rise - down.rise <= self.limits.step or up.border == down.border:
-            return False
+    def _is_close_behind(self, down: Joint, onward: Joint) -> Bool:
+        """Whether `onward` leads away from the step `down`, and is all within a tread of it."""
         edge = self._line(down.border)
-        first = left_by(edge, self.point_on(up.border, up.whole.low))
-        last = left_by(edge, self.point_on(up.border, up.whole.high))
-        is_parallel: Bool = 2 * fabs(last - first) < up.whole.high - up.whole.low
-        return is_parallel and max(first, last) < MIN_TREAD * self.limits.gap
+        if dot(edge.direction, self._line(onward.border).direction) > -MIN_PARALLEL_COSINE:
+            return False
+        start = self.point_on(onward.border, onward.whole.low)
+        end = self.point_on(onward.border, onward.whole.high)
+        beside = common_range(Range(ahead_by(edge, end), ahead_by(edge, start)), down.whole)
+        depth = max(left_by(edge, start), left_by(edge, end))
+        return beside.low < beside.high and depth < MIN_TREAD * self.limits.gap

@@ -3,11 +3,12 @@
 Libraries that only some commands need are imported inside those, so that the others start sooner.
 """
 
+import contextlib
 import os
 import pathlib
 import time
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,10 @@ from navkit.cli.scenes import Scene, demo_scene, scatter_scene
 from navkit.debug import Drawing
 from navkit.errors import InputError, needing
 from navkit.formats.reading import read_choices
+from navkit.formats.scenery import read_model
 from navkit.grid.grid import Grid
 from navkit.navmesh.mesh import NavMesh
+from navkit.scheduler.progress import Progress
 
 PICTURES = (".png", ".svg")
 PICTURE_SIZE = 1200  # pixels along the longer side
@@ -135,12 +138,11 @@ def path(options: Namespace) -> Report:
 
 def bake(options: Namespace) -> Report:
     """Build and prepare a level, and save it."""
-    from tqdm import tqdm
-
     _check_output(options.out, (".navkit",))
-    map = _load(options)
-    with tqdm(total=1, desc="preparing", bar_format="{l_bar}{bar}| {elapsed}") as bar:
-        map.prepare(lambda share: bar.update(share - bar.n))
+    with _progress_bar("baking", is_shown=options.agent_height is not None) as progress:
+        map = _load(options, progress)
+    with _progress_bar("preparing") as progress:
+        map.prepare(progress)
     map.save(options.out)
     size = options.out.stat().st_size
     facts: dict[str, object] = {
@@ -167,7 +169,47 @@ def view(options: Namespace) -> None:
     CrowdViewer(_scene(options), options.budget_ms).show(options.file or "navkit")
 
 
-def _load(options: Namespace) -> NavMesh | Grid:
+@contextlib.contextmanager
+def _progress_bar(title: str, is_shown: bool = True) -> Iterator[Progress]:
+    """A bar on standard error. It appears once some work is done, so a refusal stays one line."""
+    from tqdm import tqdm
+
+    with contextlib.ExitStack() as stack:
+        bars: list[Any] = []
+
+        def show(share: float) -> None:
+            if is_shown and share > 0 and not bars:
+                bar = tqdm(total=1, desc=title, bar_format="{l_bar}{bar}| {elapsed}")
+                bars.append(stack.enter_context(bar))
+            for bar in bars:
+                bar.update(share - bar.n)
+
+        yield show
+
+
+def _bake(options: Namespace, progress: Progress | None) -> NavMesh:
+    if options.max_step is None:
+        raise InputError("--agent-height needs --max-step, the highest step that agents climb")
+    for flag in ("grid", "cell_size", "solid", "cost", "level", "y_up"):
+        if getattr(options, flag):
+            raise InputError(f"--{flag.replace('_', '-')} does not go with --agent-height")
+    up = options.up or "y"
+    return NavMesh.bake(
+        read_model(options.file, up, options.walkable, options.scale),
+        agent_height=options.agent_height,
+        max_step=options.max_step,
+        up=up,
+        resolution=options.resolution,
+        progress=progress,
+        **({} if options.max_slope is None else {"max_slope": options.max_slope}),
+    )
+
+
+def _load(options: Namespace, progress: Progress | None = None) -> NavMesh | Grid:
+    if options.agent_height is not None:
+        return _bake(options, progress)
+    if options.resolution is not None or options.max_step is not None:
+        raise InputError("--resolution and --max-step need --agent-height")
     common: dict[str, Any] = {
         name: getattr(options, name)
         for name in ("solid", "walkable", "level", "up", "max_slope", "y_up", "scale")

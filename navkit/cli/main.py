@@ -11,7 +11,7 @@ from navkit.cli.options import make_parser
 from navkit.errors import NavkitError
 
 # Some of the library's messages name a keyword argument. These are shown as the flag instead.
-KEYWORD = re.compile(r"\b(solid|level|up)=(?=\.|$)|(?<=give )cell_size")
+KEYWORD = re.compile(r"\b(solid|level|up)=(?=[.,]|$| and)|(?<=give )cell_size")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -27,7 +27,7 @@ def make_parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help="film a crowd on your own level")
     info = commands.add_parser("info", help="say what a level holds, and draw it")
     path = commands.add_parser("path", help="find one path on a level")
-    bake = commands.add_parser("bake", help="build and prepare a level, and save it")
+    bake = commands.add_parser("bake", help="build and prepare a level or scenery, and save it")
     view = commands.add_parser("view", help="try a level in a window")
 
     for command in (run, info, path, bake):
@@ -87,7 +87,12 @@ def _add_level(command: argparse.ArgumentParser) -> None:
     shapes = "whether Tiled's collision shapes block in place of whole tiles; default: yes"
     add("--tile-shapes", choices=("yes", "no", "only"), default="yes", help=shapes)
     add("--up", choices=("y", "z"), help="the game's up axis, for a 3D file; default: y")
-    add("--max-slope", type=float, metavar="DEGREES", help="of ground in a 3D file; default: 60")
+    add("--max-slope", type=float, metavar="DEGREES", help="of ground in a 3D file")
+    bakes = "bake a 3D file as scenery, for agents this tall; needs --max-step"
+    add("--agent-height", type=_positive(float), metavar="HEIGHT", help=bakes)
+    add("--max-step", type=float, metavar="HEIGHT", help="the highest step in a 3D file")
+    detail = "the smallest detail of scenery that matters; default: an eighth of --agent-height"
+    add("--resolution", type=_positive(float), metavar="SIZE", help=detail)
     add("--y-up", action="store_true", help="measure y up from the bottom of the map")
     add("--scale", type=_positive(float), default=1.0, help="multiplies every coordinate")
 

@@ -7,10 +7,11 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from navkit.errors import InputError
-from navkit.formats.level import Surface
+from navkit.formats.level import Names, Surface
 from navkit.formats.reading import MODELS, File, read_level
 from navkit.geometry.arguments import (
     FloatArray,
+    IntArray,
     PointsLike,
     UpAxis,
     as_faces,
@@ -56,7 +57,7 @@ def read_scenery(scenery: Scenery, up: UpAxis) -> FloatArray:
 
 def _pieces(scenery: Any, up: UpAxis, depth: int) -> Iterator[FloatArray]:
     if isinstance(scenery, str | os.PathLike):
-        yield _read_file(scenery, up)
+        yield _indexed(*read_model(scenery, up), up)
     elif hasattr(scenery, "get_net_transform"):
         for vertices, faces in _geoms_under(scenery):
             yield _indexed(vertices, faces, up)
@@ -96,17 +97,16 @@ def _indexed(vertices: Any, faces: Any, up: UpAxis) -> FloatArray:
     return points.take(corners[:, ::-1] if up == "y" else corners, axis=0)
 
 
-def _read_file(file: File, up: UpAxis) -> FloatArray:
+def read_model(
+    file: File, up: UpAxis, names: Names | None = None, scale: float = 1
+) -> tuple[FloatArray, IntArray]:
+    """The vertices and faces of an OBJ or glTF file, or of its named parts, in the game's axes."""
     if as_path(file).suffix.lower() not in MODELS:
         raise InputError(f"{file}: a file of scenery must be one of {', '.join(MODELS)}")
-    surface = read_level(file, up=up).ground
+    surface = read_level(file, up=up, walkable=names, scale=scale).ground
     assert isinstance(surface, Surface)
-    return outward_corners(surface)
-
-
-def outward_corners(surface: Surface) -> FloatArray:
-    """A file's triangles, as `read_scenery` gives them. Moving y last had mirrored them."""
-    return np.ascontiguousarray(surface.corners[:, ::-1]) if surface.up == "y" else surface.corners
+    vertices = height_last(surface.corners, UP_AXES[up]).reshape(-1, 3)
+    return vertices, np.arange(len(vertices)).reshape(-1, 3)
 
 
 def _geoms_under(root: Any) -> Iterator[tuple[FloatArray, Any]]:

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import navkit
 from navkit import InputError, NavMesh
+from navkit.formats.scenery import read_scenery
 from tests.scenery import (
     HEIGHT,
     STEP,
@@ -128,7 +129,9 @@ def test_a_doorway_is_as_wide_as_it_was_built(thickness, resolution, width, at, 
 def test_no_point_slips_through_a_ring_of_thin_walls(seed, is_rounded):
     generator = np.random.default_rng(seed)
     angles = (np.arange(40) + generator.random(40)) * np.pi / 20
-    posts = 10 + np.column_stack([np.cos(angles), np.sin(angles)]) * generator.uniform(5, 6, (40, 1))
+    posts = 10 + np.column_stack([np.cos(angles), np.sin(angles)]) * generator.uniform(
+        5, 6, (40, 1)
+    )
     posts = np.round(posts * 4) / 4 if is_rounded else posts
     misses = generator.normal(0, 1e-4, (40, 2))
     walls = [pane(posts[n - 1] + misses[n], posts[n], 0, 3) for n in range(40)]
@@ -218,7 +221,7 @@ def test_detours_routes_are_found(data, name):
     routes = routes[routes[:, 6] > 0]
     paths = [path for path in mesh.find_paths(routes[:, :3], routes[:, 3:6], radius=0.6) if path]
     assert len(paths) >= 0.995 * len(routes)
-    capsules = Capsules(navkit.formats.scenery.read_scenery(file, "y"))
+    capsules = Capsules(read_scenery(file, "y"))
     for path in paths[:15]:
         assert capsules.deepest_cut(path.array[:, (0, 2, 1)], 0.6, 2, 0.9) < 0.02
 
@@ -226,7 +229,9 @@ def test_detours_routes_are_found(data, name):
 @given(seed=st.integers(0, 10**6), grain=st.sampled_from([0, 0.25, 1]))
 def test_any_soup_bakes_to_a_sound_mesh(seed, grain):
     generator = np.random.default_rng(seed)
-    soup = generator.uniform(0, (12, 12, 4), (60, 1, 3)) + generator.normal(0, (2, 2, 0.6), (60, 3, 3))
+    soup = generator.uniform(0, (12, 12, 4), (60, 1, 3)) + generator.normal(
+        0, (2, 2, 0.6), (60, 3, 3)
+    )
     soup = np.round(soup / grain) * grain if grain else soup
     mesh = pickle.loads(pickle.dumps(bake(FLOOR, soup)))
     feet = mesh.random_points(100, radius=0.15, seed=1)

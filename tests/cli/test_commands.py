@@ -3,11 +3,13 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from navkit.cli.main import main
 from tests.conftest import ROOT
+from tests.scenery import box, indexed, sheet
 
 VILLAGE = str(ROOT / "examples" / "village.tmx")
 
@@ -139,3 +141,14 @@ def test_path_on_a_surface_takes_three_numbers(tmp_path, ask, capsys):
     assert ask("path", level, 0, 0, 2, 4, 3, 2)["length"] == 5
     assert main(["path", str(level), "0", "2", "4", "2"]) != 0
     assert "3 numbers" in capsys.readouterr().err
+
+
+def test_bake_finds_the_ground_in_scenery(tmp_path, ask, capsys):
+    vertices, faces = indexed(np.vstack([sheet(0, 0, 0, 20, 20), box(9, 5, 0, 2, 10, 3)]), "y")
+    lines = [f"v {x} {y} {z}" for x, y, z in vertices] + [f"f {a} {b} {c}" for a, b, c in faces + 1]
+    level, out = tmp_path / "level.obj", tmp_path / "level.navkit"
+    level.write_text("\n".join(lines))
+    assert ask("bake", level, "--agent-height", 1.8, "--max-step", 0.3, "--out", out)["is_prepared"]
+    assert ask("path", out, 5, 0, -8, 15, 0, -8)["length"] == pytest.approx(12)
+    assert main(["bake", str(level), "--agent-height", "1.8", "--out", str(out)]) == 1
+    assert "needs --max-step" in capsys.readouterr().err

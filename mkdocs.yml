@@ -59,7 +59,7 @@ nav:
       - troubleshooting.md
       - porting.md
   - Manual:
-      - Maps: [maps.md, grids.md, levels.md, terrain.md, editing.md, surfaces.md, limits.md]
+      - Maps: [maps.md, grids.md, levels.md, terrain.md, editing.md, surfaces.md, baking.md, limits.md]
       - Paths: [paths.md, fields.md, replanning.md]
       - Agents: [agents.md, groups.md, budget.md]
       - In a game:

@@ -88,7 +88,10 @@ def _wall(generator, x, y, z, quarter_turns, is_shut):
 def _furniture(generator, x, y, z):
     pieces = []
     for low, height in ((0, generator.uniform(0.1, 2.5)), (generator.choice([-0.1, 0.7]), 0.25)):
-        middle, size = generator.uniform(1.8, 4.2, 2) + (x, y), generator.uniform(0.3, 1.4, 2)
+        middle, size = (
+            np.add(generator.uniform(1.8, 4.2, 2), (x, y)),
+            generator.uniform(0.3, 1.4, 2),
+        )
         piece = box(*(middle - size / 2), z + low, *size, height)
         pieces.append(turned(piece, generator.uniform(0, 1), middle))
     return pieces
@@ -126,7 +129,7 @@ class Capsules:
         return nearest
 
     def deepest_cut(self, points, radius, height=HEIGHT, step=STEP):
-        """How far a capsule on the path goes into the triangles. It starts a step above the feet."""
+        """How far a capsule on the path goes into the triangles. It starts a step up."""
         feet = along(points, radius / 2)
         low = min(step + radius, height - radius)
         return radius - self.clearances(feet, low, height - radius, radius).min()

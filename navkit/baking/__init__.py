@@ -18,6 +18,7 @@ In reading order:
 - `carving`, `tiles`: take out what is in a body's way, and keep the rest as tiles.
 - `joints`: join the tiles.
 - `islands`, `solids`: leave out ground that is too narrow, or inside a solid.
-- `polygons`, `simplifying`, `ramps`: make few triangles of the tiles, with no jumps in height.
+- `polygons`, `simplifying`, `flipping`: make few and well shaped triangles of the tiles.
+- `ramps`: give them heights, with no jumps.
 - `records`, `primitives`: structs, and arithmetic on them.
 """

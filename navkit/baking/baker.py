@@ -1,10 +1,11 @@
 """Runs the stages of a bake, from the scenery's triangles to the walkable surface."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from navkit.baking.cracks import bridge_cracks
+from navkit.baking.flipping import Flipper
 from navkit.baking.islands import find_islands
 from navkit.baking.joints import Joints
 from navkit.baking.partition import Partition
@@ -83,7 +84,7 @@ def bake_surface(
 ) -> tuple[FloatArray, IntArray]:
     """The walkable triangles and their edges' twins. `scenery` is wound anticlockwise outside."""
     snap = walker.snap
-    limits = {
+    limits: Any = {  # a `Limits`, as plain Python passes a struct
         "height": walker.height - snap,
         "step": walker.max_step + snap,
         "gradient": gradient_limit(walker.max_slope),
@@ -126,5 +127,6 @@ def bake_surface(
     simplifier = Simplifier(mesh_tiles(joints, is_kept[islands.of_tile]), tiles)
     del joints
     simplifier.simplify()
+    Flipper(simplifier).flip_all()
     progress(0.9)
     return RampBuilder(simplifier).build()

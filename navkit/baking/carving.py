@@ -20,6 +20,8 @@ from navkit.baking.records import (
     CANDIDATE,
     NOTHING,
     ROLES,
+    Footprint,
+    FootprintArray,
     Limits,
     Line,
     LineArray,
@@ -27,7 +29,6 @@ from navkit.baking.records import (
     Plane,
     Range,
     Run,
-    RunArray,
 )
 from navkit.baking.regions import PartStack, RegionStack
 from navkit.baking.tiles import Tiles
@@ -66,13 +67,13 @@ class Carver:
     clipped: ClippedTriangle
     points: VecList  # the footprints' corners, anticlockwise
     sides: LineArray  # by point: the side that starts there
-    footprints: RunArray  # of points; two make a segment
+    footprints: FootprintArray
 
     def __init__(self, corners: Vec3Array, tiles: Tiles) -> None:
         self.corners, self.tiles, self.limits = corners, tiles, tiles.limits
         self.regions, self.waiting = tiles.regions, PartStack(tiles.regions)
         self.items, self.clipped, self.points = self.waiting.items, ClippedTriangle(), VecList()
-        self.sides, self.footprints = zeroed("Line", 256), zeroed("Run", 64)
+        self.sides, self.footprints = zeroed("Line", 256), zeroed("Footprint", 64)
 
     @kernel
     def carve(self, region: Run, floor: Plane, triangles: IntList, chosen: Run) -> None:
@@ -82,7 +83,7 @@ class Carver:
             item = triangles.items[index]
             if not item & CANDIDATE and self._clip_to_body(item, floor):
                 self._add_footprint(region)
-        self.waiting.push(Part(region, Run(0, self.items.count), NOTHING, NOTHING, 0))
+        self.waiting.push(Part(region, Run(0, self.items.count), NOTHING, NOTHING, NOTHING, 0, 0))
         while self.waiting.count > 0:
             self._work_out(self.waiting.pop(), floor)
 
@@ -124,8 +125,8 @@ class Carver:
     def _add_footprint(self, region: Run) -> None:
         """Add the plan of `clipped`, unless it only touches the region."""
         first = self.points.count
-        self._trace_footprint()
-        footprint = Run(first, self.points.count)
+        length = self._trace_footprint()
+        footprint = Footprint(first, self.points.count, length)
         if footprint.stop - first < 2 or self._is_outside(footprint, region):
             self.points.count = first
             return
@@ -137,8 +138,11 @@ class Carver:
         self.items.push(self.items.count)
 
     @kernel
-    def _trace_footprint(self) -> None:
-        """Push the corners of `clipped` in plan: anticlockwise, or its two ends if it is thin."""
+    def _trace_footprint(self) -> f64:
+        """Push the corners of `clipped` in plan: anticlockwise, or its two ends if it is thin.
+
+        Returns its length.
+        """
         count, snap = self.clipped.count, self.limits.snap
         start, end = self._clipped(0), self._clipped(0)
         longest = area = 0.0
@@ -149,40 +153,43 @@ class Carver:
                 if squared > longest:
                     start, end, longest = self._clipped(other), self._clipped(index), squared
         if 64 * longest < snap * snap:
-            return
+            return 0
         if fabs(area) <= MAX_WALL_WIDTH * snap * sqrt(longest):
             self.points.push(start)
             self.points.push(end)
-            return
+            return sqrt(longest)
         for index in range(count):
             place = index if area > 0 else count - 1 - index
             before = self._clipped(place - 1 if place > 0 else count - 1)
             if 4096 * distance_squared(before, self._clipped(place)) > snap * snap:
                 self.points.push(self._clipped(place))
+        return sqrt(longest)
 
     @kernel(inline=True)
-    def _end(self, footprint: Run, index: i32) -> Vec:
+    def _end(self, footprint: Footprint, index: i32) -> Vec:
         return self.points.items[index + 1 if index + 1 < footprint.stop else footprint.first]
 
     @kernel(inline=True)
-    def _offsets(self, footprint: Run, line: Line) -> Range:
+    def _offsets(self, footprint: Footprint, line: Line) -> Range:
         offsets = no_range()
         for index in range(footprint.first, footprint.stop):
             offsets = range_with(offsets, left_by(line, self.points.items[index]))
         return offsets
 
     @kernel(inline=True)
-    def _counts_on_left(self, low: f64, high: f64) -> Bool:
-        """Whether a footprint at those offsets from a line reaches over it, or lies along it."""
-        return (high > self.limits.snap) | (low >= -self.limits.snap)
+    def _counts_on_left(self, footprint: Footprint, low: f64, high: f64) -> Bool:
+        """Whether a footprint at those offsets from a line lies along it, or runs a snap over it."""
+        return (high * footprint.length > self.limits.snap * (high - low)) | (
+            low >= -self.limits.snap
+        )
 
     @kernel
-    def _is_outside(self, footprint: Run, region: Run) -> Bool:
+    def _is_outside(self, footprint: Footprint, region: Run) -> Bool:
         for index in range(region.first, region.stop):
             line = self.regions.corners[index].line
             if line != NOTHING:
                 offsets = self._offsets(footprint, self.regions.lines[line])
-                if not self._counts_on_left(offsets.low, offsets.high):
+                if not self._counts_on_left(footprint, offsets.low, offsets.high):
                     return True
         return False
 
@@ -206,7 +213,7 @@ class Carver:
             self._cut(part, self.sides[best])
 
     @kernel(inline=True)
-    def _crossing_side(self, footprint: Run, region: Run) -> i32:
+    def _crossing_side(self, footprint: Footprint, region: Run) -> i32:
         """CLEAR, UNDER, or the point that starts the side beyond which most of the region lies."""
         snap = self.limits.snap
         if footprint.stop - footprint.first == 2:
@@ -228,10 +235,11 @@ class Carver:
         left: i32 = self.waiting.make_room(part)
         for index in range(part.items.first, part.items.stop):
             item = self.items.items[index]
-            offsets = self._offsets(self.footprints[item], line)
+            footprint = self.footprints[item]
+            offsets = self._offsets(footprint, line)
             self.items.items[right] = self.items.items[left] = item
-            right += self._counts_on_left(-offsets.high, -offsets.low)
-            left += self._counts_on_left(offsets.low, offsets.high)
+            right += self._counts_on_left(footprint, -offsets.high, -offsets.low)
+            left += self._counts_on_left(footprint, offsets.low, offsets.high)
         self.waiting.push_halves(
             part, line, Run(part.items.first, right), Run(part.items.stop, left)
         )

@@ -27,6 +27,7 @@ from navkit.geometry.spatial.pairs import BOXES_PER_BATCH, BoxIndex
 from navkit.geometry.vectors import along, distance, dot, left_of, sub
 from navkit.native import Bool, check_signals, fabs, i32, kernel, reserve
 
+HAIRLINE = 0.2  # of the widest crack: the bridge over a finer one overlaps its ends and sides
 MIN_FACING_COSINE = 0.85  # rims at a wider angle than this make a corner, not a crack
 
 
@@ -44,7 +45,7 @@ class BridgeFinder:
 
     rims: Vec3Array  # the start and the end of each
     limits: Limits
-    overlaps: Bool  # whether a bridge is made longer than the crack, to leave no pinhole
+    overlaps: Bool  # whether every bridge is made larger than its crack, to leave no pinhole
     bridges: Vec3Array  # the output: four corners each, anticlockwise, starting along an open end
     count: i32  # of those corners
 
@@ -102,7 +103,10 @@ class BridgeFinder:
             return
         drop = min(mix(steps.low, steps.high, shares.low), 0.0)
         last_drop = min(mix(steps.low, steps.high, shares.high), 0.0)
-        extra = min(fabs(last - first), limits.gap) / 2 if self.overlaps else 0.0
+        if self.overlaps:
+            extra = min(fabs(last - first), limits.gap) / 2
+        else:
+            extra = max(near, far) if max(near, far) < HAIRLINE * limits.gap else 0.0
         start = along(line.origin, line.direction, first - extra)
         end = along(line.origin, line.direction, last + extra)
         left = left_of(line.direction)

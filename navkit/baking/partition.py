@@ -82,7 +82,7 @@ class Partition:
         self.items, self.carver = self.waiting.items, Carver(self.corners.base, self.tiles)
         self.items.take((ROLES * np.arange(len(corners)) + is_gentle).astype(np.int32))
         region = self.regions.rectangle(extent_grown(self._measure_boxes(), limits.detail))
-        self.waiting.push(Part(region, Run(0, self.items.count), NOTHING, NOTHING, 1))
+        self.waiting.push(Part(region, Run(0, self.items.count), NOTHING, NOTHING, NOTHING, 0, 1))
 
     @kernel
     def _measure_boxes(self) -> Extent:
@@ -112,7 +112,7 @@ class Partition:
         around = extent_grown(extent, OVERHANG * self.limits.snap)
         floors = self._floor_heights(part.items, around)
         if floors.low > floors.high:
-            self.done += part.share
+            self._end_floorless(part)
             return
         part.items.stop = self._cull(part.items, around, floors)
         if not (self._split_bands(part, floors) or self._halve(part, extent)):
@@ -191,7 +191,7 @@ class Partition:
             stop += box.high.z > level
             if item & CANDIDATE and box.high.z > level:
                 self.items.items[index] = item - CANDIDATE + BLOCKER
-        part.floor, part.share = NOTHING, part.share / 2
+        part.floor, part.beside, part.share = NOTHING, NOTHING, part.share / 2
         self.waiting.push(part)
         part.items = Run(first, stop)
         self.waiting.push(part)
@@ -283,7 +283,22 @@ class Partition:
             if self._cut_at_crease(part, rival):
                 return
             part.floor = rival
+        self._end_floorless(part)
+
+    @kernel
+    def _end_floorless(self, part: Part) -> None:
+        """A pinhole between floors gets the plane of one of them."""
+        if part.beside != NOTHING and self.regions.perimeter(part.region) < self.limits.gap:
+            self._carve(part, self._plane(part.beside))
         self.done += part.share
+
+    @kernel
+    def _carve(self, part: Part, floor: Plane) -> None:
+        region = part.region
+        if part.ceiling != NOTHING:
+            region = self._with_headroom(region, self._plane(part.ceiling), floor)
+        if region.stop > region.first:
+            self.carver.carve(region, floor, self.items, part.items)
 
     @kernel
     def _highest(self, items: Run) -> i32:
@@ -370,11 +385,8 @@ class Partition:
     @kernel
     def _lay_floor(self, part: Part) -> None:
         """Carve the part's floor, and push the part again if it may have another below."""
-        floor, region = self._plane(part.floor), part.region
-        if part.ceiling != NOTHING:
-            region = self._with_headroom(region, self._plane(part.ceiling), floor)
-        if region.stop > region.first:
-            self.carver.carve(region, floor, self.items, part.items)
+        floor = self._plane(part.floor)
+        self._carve(part, floor)
         part.items.stop = self._without(part.items, part.floor)
         origin = self.regions.corners[part.region.first].point
         has_lower: Bool = False
@@ -387,7 +399,8 @@ class Partition:
                 else:
                     self.items.items[index] = item - CANDIDATE + BURIED
         if has_lower:
-            self.waiting.push(Part(part.region, part.items, NOTHING, part.floor, part.share))
+            part.floor, part.ceiling, part.beside = NOTHING, part.floor, NOTHING
+            self.waiting.push(part)
         else:
             self.done += part.share
 

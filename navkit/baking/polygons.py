@@ -9,7 +9,7 @@ from navkit.geometry.arguments import BoolArray
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.records import Vec, Vec3Array
 from navkit.geometry.vectors import manhattan_norm, orient, sub
-from navkit.native import Bool, Bytes, Ints, check_signals, f64, i32, kernel, reserve
+from navkit.native import INFINITY, Bool, Bytes, Ints, check_signals, f64, i32, kernel, reserve
 
 
 @kernel
@@ -52,14 +52,14 @@ class PolygonMesher:
 
     @kernel
     def close(self, owner: i32) -> None:
-        """Clip ears: first at raised stops, and plump ones before thin."""
+        """Clip ears: first at raised stops, and plump ones before thin. It never leaves a hole."""
         self.stop_count -= self._is_empty_wall(self._point(0))
         while self._clip_ears(True, 64 * self.rounding):
             pass
         least = 1048576 * self.rounding
-        while self.stop_count > 3 and least > self.rounding / 64:
+        while self.stop_count > 3:
             if not self._clip_ears(False, least):
-                least /= 32
+                least = least / 32 if least > self.rounding else -INFINITY
         if self.stop_count == 3:
             self._add_face(0, 1, 2, self.stops[2].key)
         self.stop_count = 0
@@ -86,7 +86,7 @@ class PolygonMesher:
         """Whether both the ear and what it leaves are thick enough."""
         before = self._point(self._wrap(tip + self.stop_count - 1))
         after, beyond = self._point(self._wrap(tip + 1)), self._point(self._wrap(tip + 2))
-        area = least * manhattan_norm(sub(after, before))
+        area = least * (manhattan_norm(sub(after, before)) + self.rounding)
         return orient(before, self._point(tip), after) > area and (
             orient(before, after, beyond) > area
         )
@@ -125,7 +125,7 @@ def mesh_tiles(joints: Joints, is_kept: BoolArray) -> PolygonMesher:
     """The triangles of the kept tiles, without heights. Each one's owner is its tile."""
     tiles = joints.tiles
     kept: Bytes = is_kept.view(np.uint8)
-    mesher = PolygonMesher(joints.count, 3 * np.count_nonzero(is_kept), tiles.limits.rounding)
+    mesher = PolygonMesher(joints.count, 3 * int(is_kept.sum()), tiles.limits.rounding)
     for tile in range(tiles.count):
         check_signals()
         if kept[tile]:

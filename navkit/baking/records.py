@@ -75,7 +75,17 @@ class Part(Struct):
     items: Run  # the triangles or the footprints that may matter there
     floor: i32  # the triangle to try first as its floor, or NOTHING
     ceiling: i32  # a triangle that is known to cover it, above all its candidates; or NOTHING
+    beside: i32  # the last floor along whose side it was cut off, or NOTHING
+    spare: i32
     share: f64  # of the whole work, for the progress
+
+
+class Footprint(Struct):
+    """The plan of the part of a triangle that is in a body's way."""
+
+    first: i32  # of its points; two make a segment
+    stop: i32
+    length: f64  # between its two furthest points
 
 
 class Tile(Struct):
@@ -120,7 +130,7 @@ class Stop(Struct):
 BoxArray = Array[Box]
 LineArray = Array[Line]
 RangeArray = Array[Range]
-RunArray = Array[Run]
+FootprintArray = Array[Footprint]
 RegionCornerArray = Array[RegionCorner]
 PartArray = Array[Part]
 TileArray = Array[Tile]

@@ -20,7 +20,7 @@ from navkit.baking.records import (
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.extents import empty_extent, extent_including
 from navkit.geometry.records import Extent, Vec
-from navkit.geometry.vectors import add, along, dot, left_of, lerp, scale, unit
+from navkit.geometry.vectors import add, along, distance, dot, left_of, lerp, scale, unit
 from navkit.native import f64, fabs, i32, kernel, reserve
 
 
@@ -114,6 +114,13 @@ class RegionStack:
         return extent
 
     @kernel(inline=True)
+    def perimeter(self, region: Run) -> f64:
+        perimeter = 0.0
+        for index in range(region.first, region.stop):
+            perimeter += distance(self.corners[index].point, self.end_of(region, index))
+        return perimeter
+
+    @kernel(inline=True)
     def middle(self, region: Run) -> Vec:
         total = Vec(0, 0)
         for index in range(region.first, region.stop):
@@ -160,6 +167,7 @@ class PartStack:
         size = right.stop - right.first + left.stop - left.first
         share = part.share * (right.stop - right.first) / max(size, 1)
         region = self.regions.left_part(part.region, number ^ 1)
-        self.push(Part(region, right, NOTHING, part.ceiling, share))
+        beside = part.beside if part.floor == NOTHING else part.floor
+        self.push(Part(region, right, NOTHING, part.ceiling, beside, 0, share))
         region = self.regions.left_part(part.region, number)
-        self.push(Part(region, left, part.floor, part.ceiling, part.share - share))
+        self.push(Part(region, left, part.floor, part.ceiling, part.beside, 0, part.share - share))

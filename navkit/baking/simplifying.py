@@ -16,9 +16,11 @@ from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.records import Vec, VecArray
 from navkit.geometry.spatial.pairs import number_fans
 from navkit.geometry.vectors import distance, distance_squared, dot, manhattan_norm, orient, sub
-from navkit.native import INFINITY, Bool, Ints, check_signals, f64, fabs, i32, i64, kernel
+from navkit.native import INFINITY, Bool, Ints, check_signals, f64, fabs, i32, i64, kernel, reserve
 
 MAX_SHIFT = 4.0  # in snaps: how far one collapse may move a feature
+SLIVER_WIDTH = 0.0625  # in snaps: a shorter edge is collapsed, whatever shapes that leaves
+MIN_PASSAGE = 2.0  # in snaps: a narrower way between two walls is shut
 MAX_TILT = 2e-6  # planes whose gradients differ by less are parallel
 SCATTER: i64 = 2654435761  # a prime stride; in order of place, one vertex would gather every edge
 MAX_PASSES = 12
@@ -41,11 +43,13 @@ class Simplifier:
     tiles: Tiles
     limits: Limits
     points: VecArray  # by vertex
+    vertex_count: i32
     spokes: Ints  # by vertex: an edge that starts there
     starts: Ints  # by edge: its first vertex
     twins: Ints  # by edge
     owners: Ints  # by face: the tile whose plane it has
     thinnest: f64  # no collapse may leave a face thinner than this
+    has_severed: Bool  # in the present pass
     # The vertex in hand.
     fan: IntList  # the edges that start there, anticlockwise, from its wall if it has one
     ring: IntList  # their far vertices, and then the one before it on the wall
@@ -55,7 +59,8 @@ class Simplifier:
         self.tiles, self.limits, self.fan, self.ring = tiles, tiles.limits, IntList(), IntList()
         self.twins, self.owners = mesher.twins.array(), mesher.owners.array()
         self.starts = number_fans(self.twins)
-        count = self.starts.base.max(initial=-1) + 1
+        count = np.asarray(self.starts).max(initial=-1) + 1
+        self.vertex_count = count
         self.points, self.spokes = zeroed("Vec", count), zeroed("i32", count)
         for edge in range(self.starts.shape[0]):
             self.points[self.starts[edge]] = flat(mesher.corners[edge])
@@ -64,18 +69,19 @@ class Simplifier:
     def simplify(self) -> None:
         count: i64 = self.points.shape[0]
         waiting: Ints = (np.arange(count, dtype=np.int64) * SCATTER % count).astype(np.int32)
-        self.thinnest = self.limits.snap / 16
+        self.thinnest = sliver = SLIVER_WIDTH * self.limits.snap
         for _ in range(MAX_PASSES):
             kept: i32 = 0
+            self.has_severed = False
             for index in range(count):
                 if index % 1024 == 0:
                     check_signals()
                 waiting[kept] = waiting[index]
                 kept += not self._remove(waiting[index])
-            if 64 * (count - kept) <= count and self.thinnest < self.limits.snap / 16:
+            if 64 * (count - kept) <= count and self.thinnest < sliver and not self.has_severed:
                 break
             if 8 * (count - kept) <= count:
-                self.thinnest = min(64 * self.limits.rounding, self.limits.snap / 32)
+                self.thinnest = min(64 * self.limits.rounding, sliver / 2)
             count = kept
 
     @kernel(inline=True)
@@ -89,6 +95,10 @@ class Simplifier:
             return True
         self._list_fan(vertex)
         point = self.points[vertex]
+        return self._remove_needless(point) or self._weld(point)
+
+    @kernel(inline=True)
+    def _remove_needless(self, point: Vec) -> Bool:
         last = self.ring.count - 1
         if self.is_on_wall and self._bulge(last, 0, point) > self.limits.rounding:
             return False
@@ -96,7 +106,7 @@ class Simplifier:
         second: i32 = last if self.is_on_wall else NOTHING
         features: i32 = 2 * self.is_on_wall
         for place in range(self.is_on_wall, self.fan.count):
-            if self._is_crease(self.fan.items[place], point):
+            if self.is_crease(self.fan.items[place], point):
                 first, second, features = place, first, features + 1
         if features == 0:
             return self._collapse_shortest(point, INFINITY)
@@ -105,12 +115,18 @@ class Simplifier:
         return self._collapse_shortest(point, MAX_SHIFT * self.limits.snap)
 
     @kernel(inline=True)
-    def _list_fan(self, vertex: i32) -> None:
+    def _first_spoke(self, vertex: i32) -> i32:
+        """The wall that starts at the vertex, or any edge that does if there is none."""
         first = self.spokes[vertex]
         while self.twins[first] != NOTHING:
             first = edge_after(self.twins[first])
             if first == self.spokes[vertex]:
                 break
+        return first
+
+    @kernel(inline=True)
+    def _list_fan(self, vertex: i32) -> None:
+        first = self._first_spoke(vertex)
         self.is_on_wall = self.twins[first] == NOTHING
         self.spokes[vertex] = edge = first
         self.fan.count = self.ring.count = 0
@@ -145,7 +161,7 @@ class Simplifier:
         )
 
     @kernel(inline=True)
-    def _is_crease(self, edge: i32, point: Vec) -> Bool:
+    def is_crease(self, edge: i32, point: Vec) -> Bool:
         near = cython.address(self.tiles.items[self.owners[edge // 3]].plane)
         far = cython.address(self.tiles.items[self.owners[self.twins[edge] // 3]].plane)
         if manhattan_norm(sub(near.gradient, far.gradient)) > MAX_TILT:
@@ -166,6 +182,74 @@ class Simplifier:
         if best != NOTHING:
             self._merge_into(best)
         return best != NOTHING
+
+    @kernel(inline=True)
+    def _weld(self, point: Vec) -> Bool:
+        """Merge the vertex with a neighbour that is all but at the same place."""
+        reach, narrowest = SLIVER_WIDTH * self.limits.snap, MIN_PASSAGE * self.limits.snap
+        for place in range(self.ring.count):
+            squared = distance_squared(self._ring_point(place), point)
+            if squared >= narrowest * narrowest:
+                continue
+            if self.is_on_wall and 0 < place < self.ring.count - 1:
+                if self.twins[self._first_spoke(self.ring.items[place])] == NOTHING:
+                    self._sever(self.fan.items[place])
+                    return False
+            elif squared < reach * reach and self._can_weld(place, point):
+                self._merge_into(place)
+                return True
+        return False
+
+    @kernel
+    def _sever(self, edge: i32) -> None:
+        """Make walls of an edge between two walls that all but touch. Each end becomes two."""
+        twin = self.twins[edge]
+        self.twins[edge] = self.twins[twin] = NOTHING
+        self.spokes[self.starts[edge]] = edge_after(twin)
+        self.spokes[self.starts[twin]] = edge_after(edge)
+        self._renew_vertex(edge)
+        self._renew_vertex(twin)
+        self.has_severed = True
+
+    @kernel
+    def _renew_vertex(self, wall: i32) -> None:
+        """Give a vertex of its own to the faces round the start of a wall."""
+        vertex = self.vertex_count
+        reserve(self.points, vertex + 1)
+        reserve(self.spokes, vertex + 1)
+        self.vertex_count += 1
+        self.points[vertex], self.spokes[vertex] = self.points[self.starts[wall]], wall
+        while wall != NOTHING:
+            self.starts[wall] = vertex
+            wall = self.twins[edge_before(wall)]
+
+    @kernel
+    def _can_weld(self, place: i32, point: Vec) -> Bool:
+        """Whether it turns no sound face over, and joins no two vertices by a second edge."""
+        target, count = self._ring_point(place), self.ring.count
+        for index in range(self.fan.count):
+            a, b = self._ring_point(index), self._ring_point((index + 1) % count)
+            was_sound: Bool = orient(a, b, point) > self.limits.rounding * distance(a, b)
+            is_short: Bool = distance(a, b) < SLIVER_WIDTH * self.limits.snap
+            if place in (index, (index + 1) % count) or is_short:
+                continue
+            if was_sound and orient(a, b, target) <= 0:
+                return False
+        for index in range(count):
+            apart = max(index - place, place - index)
+            is_apex: Bool = apart <= 1 or (apart == count - 1 and not self.is_on_wall)
+            if not is_apex and self._are_joined(self.ring.items[place], self.ring.items[index]):
+                return False
+        return count > 2 or self.is_on_wall
+
+    @kernel
+    def _are_joined(self, vertex: i32, other: i32) -> Bool:
+        edge = first = self._first_spoke(vertex)
+        while other not in (self.starts[edge_after(edge)], self.starts[edge_before(edge)]):
+            edge = self.twins[edge_before(edge)]
+            if edge in (NOTHING, first):
+                return False
+        return True
 
     @kernel(inline=True)
     def _collapse(self, place: i32) -> Bool:

@@ -90,8 +90,10 @@ class Tiles:
         shut = self._stretch(common_range(near, beside))
         is_parallel: Bool = max(fabs(first), fabs(last)) <= reach
         stays_near: Bool = near.low <= beside.low and beside.high <= near.high
+        is_shallow: Bool = 2 * fabs(last - first) < self.whole.high - self.whole.low
+        is_along: Bool = is_shallow and (stays_near or self._has_tip_inside(wall, length))
         if beside.low < beside.high and (
-            is_parallel or (stays_near and shut.high - shut.low > 2 * reach)
+            is_parallel or (is_along and shut.high - shut.low > reach)
         ):
             self._shut(shut)
         elif not is_parallel:
@@ -99,6 +101,15 @@ class Tiles:
                 self.core.low = max(self.core.low, self.whole.low + reach)
             if fabs(last) <= reach and -reach <= end <= length + reach:
                 self.core.high = min(self.core.high, self.whole.high - reach)
+
+    @kernel(inline=True)
+    def _has_tip_inside(self, wall: Line, length: f64) -> Bool:
+        """Whether a wall ends just inside the side, where it was too near to be cut along."""
+        side = self.regions.lines[max(self.line, 0)]
+        depth = max(
+            left_by(side, wall.origin), left_by(side, along(wall.origin, wall.direction, length))
+        )
+        return self.limits.snap / 256 < depth <= self.reach
 
     @kernel(inline=True)
     def _stretch(self, shares: Range) -> Range:

@@ -193,7 +193,7 @@ def _bake(options: Namespace, progress: Progress | None) -> NavMesh:
     for flag in ("grid", "cell_size", "solid", "cost", "level", "y_up"):
         if getattr(options, flag):
             raise InputError(f"--{flag.replace('_', '-')} does not go with --agent-height")
-    up = options.up or "y"
+    up: Any = options.up or "y"
     return NavMesh.bake(
         read_model(options.file, up, options.walkable, options.scale),
         agent_height=options.agent_height,

@@ -178,7 +178,7 @@ class Carver:
 
     @kernel(inline=True)
     def _counts_on_left(self, footprint: Footprint, low: f64, high: f64) -> Bool:
-        """Whether a footprint at those offsets from a line lies along it, or runs a snap over it."""
+        """Whether a footprint at those offsets from a line lies along it, or runs over it."""
         return (high * footprint.length > self.limits.snap * (high - low)) | (
             low >= -self.limits.snap
         )

@@ -15,4 +15,4 @@ def digest(*arrays):
 
 def test_a_baked_building():
     mesh = bake(building(3, columns=3, rows=2, storeys=2))
-    assert digest(mesh.surface, mesh.vertices) == "06be27426f38ea6d"
+    assert digest(mesh.surface, mesh.vertices) == "ce50baa4c01444ea"

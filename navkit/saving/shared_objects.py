@@ -203,6 +203,7 @@ GROUP_ORDER = Shared(
             facing=planned(VEC),
             offsets=planned(_VECS),
             travelled=planned(SIZE),
+            waited=planned(SIZE),
             placed_at=planned(ANY_NUMBER),
             is_finished=planned(FLAG),
             latest_goal=Maybe(POINT),

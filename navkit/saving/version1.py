@@ -81,7 +81,7 @@ def _group_order(order: Document) -> Document:
     order = order | {"goal_point": order["goal"]}
     if "layout" not in order:
         return order | {"kind": "gather", "smallest": order["radius"]}
-    order |= {"latest_goal": None, "is_finished": False, "facing": (0.0, 0.0)}
+    order |= {"latest_goal": None, "is_finished": False, "facing": (0.0, 0.0), "waited": 0}
     order |= {"meetings": np.zeros(order["size"], np.int32), "ends": np.zeros(0)}
     return order | {"kind": "formation", "layout": {"recipe": order["layout"]}}
 

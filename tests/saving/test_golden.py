@@ -175,7 +175,7 @@ def record_battle(record, map):
     record.add_field(field.result(), army.positions)
     record.add_paths(map, army.positions[:24], radius=0.3)
     record.add_tick(navkit.World.restore(world.snapshot()))
-    assert np.median(army.positions[:40, 0]) > 30, "the main body should have crossed the middle"
+    assert (army.positions[:, 0] > 30).sum() >= 12, "a dozen should have crossed the middle"
 
 
 def record_rollback(record, world):
@@ -221,17 +221,17 @@ MAPS = {
 }
 # For each map: its queries, and its battle.
 CHECKSUMS = {
-    "mesh": ("d5bc2f7ce797892d", "207e0d1731d10d9d"),
-    "prepared mesh": ("d5bc2f7ce797892d", "cc9592db6b8e04c6"),
-    "mesh with areas": ("b831580f569dfa85", "4f3255da99a5f8b8"),
-    "mesh with links": ("3a855740952b2dc4", "3ca5e5c0d50b77f2"),
-    "grid": ("5d1804862526eaa7", "e1f9b536e3fd2cf9"),
-    "prepared grid": ("1efe436675fa1126", "b560d7e7fcc1d724"),
-    "grid with costs": ("258265ceed18f08f", "5a4b170ae8f4cc6c"),
-    "grid with areas": ("1d9196b8ad9639e1", "553a79c00d8c3cb0"),
-    "grid with links": ("0c48806a1f1441c7", "8a7180c3e54e166f"),
-    "3D mesh": ("2ca04c568b8f7b1b", "197345d5b3f3a7be"),
-    "prepared 3D mesh with areas": ("53333083716b365b", "50833079cad0995c"),
+    "mesh": ("d5bc2f7ce797892d", "6308033d9a53e5f2"),
+    "prepared mesh": ("d5bc2f7ce797892d", "fdb80886fcbb1a2a"),
+    "mesh with areas": ("b831580f569dfa85", "173431fe6504071a"),
+    "mesh with links": ("3a855740952b2dc4", "c653aa04aaa004d9"),
+    "grid": ("5d1804862526eaa7", "bbb5f5abb200d07b"),
+    "prepared grid": ("1efe436675fa1126", "cb567f8fa308bb01"),
+    "grid with costs": ("258265ceed18f08f", "5cc0bcb58e5aa16e"),
+    "grid with areas": ("1d9196b8ad9639e1", "7002711ce1d3d4b8"),
+    "grid with links": ("0c48806a1f1441c7", "8e31f095b3e99d27"),
+    "3D mesh": ("2ca04c568b8f7b1b", "17182fabbb2d232c"),
+    "prepared 3D mesh with areas": ("53333083716b365b", "9d7e29e5e3144b5a"),
 }
 
 

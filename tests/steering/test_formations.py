@@ -92,10 +92,10 @@ def rocks(seed):
     return cells, starts, goal
 
 
-def march(map, starts, goal, formation, radius=0.3):
+def march(map, starts, goal, formation):
     """The group once it has arrived, and the ticks that this took."""
     world = World(map)
-    group = world.add_agents(starts, radius=radius, max_speed=4)
+    group = world.add_agents(starts, radius=0.3, max_speed=4)
     group.move_to(goal, formation=formation)
     arrivals = []
     for tick in range(3000):
@@ -122,11 +122,20 @@ def test_walls_that_cut_the_shape_leave_each_a_place_of_its_own(formation, goal)
     """The goals are in a corridor of one lane, round the bend at its dead end, and in a corner."""
     cells = np.zeros((20, 40), bool)
     cells[:, :20] = cells[10, :39] = cells[1:10, 38] = True
-    group, _ = march(Grid(cells), lattice(4, 4, (3, 8), 1), goal, formation, radius=0.4)
+    group, _ = march(Grid(cells), lattice(4, 4, (3, 8), 1), goal, formation)
     floor = shapely.union_all([R(x, y, x + 1, y + 1) for y, x in np.argwhere(cells)])
-    assert pdist(group.positions).min() >= 0.8
-    assert shapely.distance(floor.boundary, shapely.points(group.positions)).min() > 0.399
-    assert np.linalg.norm(group.positions - goal, axis=1).max() < 16 * 1.2  # a single file
+    assert pdist(group.positions).min() >= 0.6
+    assert shapely.distance(floor.boundary, shapely.points(group.positions)).min() > 0.299
+    assert np.linalg.norm(group.positions - goal, axis=1).max() < 16 * 0.9  # a single file
+
+
+def test_forms_again_after_a_door_for_one_though_nobody_is_faster():
+    world = open_world(R(-36, 0.75, -35, 50), R(-36, -50, -35, -0.75))
+    group = world.add_agents(lattice(4, 4, (-46, -2)), radius=0.5, max_speed=3)
+    group.move_to((45, 0), formation="box")
+    while group.positions[:, 0].mean() < 30:
+        watch(world, 0.5)
+    assert rows_of(group) == [4] * 4
 
 
 def test_members_that_start_far_ahead_do_not_turn_back():
@@ -149,3 +158,13 @@ def test_an_obstacle_on_the_final_places_moves_them():
     watch(world, 35)
     assert has_arrived(group)
     assert pdist(group.positions).min() > 1.4
+
+
+def test_crosses_a_link_and_forms_again():
+    world = open_world(R(-20, -50, -15, 50))
+    world.map.add_link((-21, 0), (-14, 0))
+    group = squad(world, 9)
+    group.move_to((20, 0), formation="box")
+    watch(world, 50)
+    assert has_arrived(group)
+    assert rows_of(group) == [3] * 3

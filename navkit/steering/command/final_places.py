@@ -29,6 +29,7 @@ class FinalPlaces:
     wanted: VecArray  # by member: where it would stand if there were no walls
     places: PositionArray  # by member
     cells: Ints  # by member: that of its place, or NOWHERE while it has none
+    taken: VecList  # the points of the places, in the order that they were given
     homeless: i32  # how many have none
 
     def __init__(
@@ -36,14 +37,17 @@ class FinalPlaces:
     ) -> None:
         self.wall_query, self.middle, self.ahead = wall_query, middle, ahead
         self.radius, self.wanted, self.homeless = radius, wanted, wanted.shape[0]
-        self.places = zeroed("Position", self.homeless)
+        self.places, self.taken = zeroed("Position", self.homeless), VecList()
         self.cells = np.full(self.homeless, NOWHERE, np.int32)
 
     @kernel(gil=True)
-    def lay_out(self, radii: Floats, spacing: f64) -> PositionArray:
-        """A place for each member. Spots outside the shape are `spacing` apart if there is room."""
+    def lay_out(self, radii: Floats, spacing: f64, may_overlap: Bool) -> PositionArray:
+        """A place for each member. Spots outside the shape are `spacing` apart if there is room.
+
+        `may_overlap` is for a shape that the members' own positions gave.
+        """
         if self.middle.cell != NOWHERE:
-            self._keep_shape(radii)
+            self._keep_shape(radii, may_overlap)
             self._fill_free_spots(spacing)
             self._fill_free_spots(2 * self.radius)
         for member in range(self.wanted.shape[0]):
@@ -54,10 +58,11 @@ class FinalPlaces:
     @kernel(gil=True)
     def _give(self, member: i32, location: Location) -> None:
         self.places[member], self.cells[member] = self.wall_query.place_of(location), location.cell
+        self.taken.push(location.point)
         self.homeless -= 1
 
     @kernel(gil=True)
-    def _keep_shape(self, radii: Floats) -> None:
+    def _keep_shape(self, radii: Floats, may_overlap: Bool) -> None:
         """Keep the places that are in sight of the middle, or of a point just behind or ahead."""
         reach = 0.0
         for member in range(self.wanted.shape[0]):
@@ -66,7 +71,9 @@ class FinalPlaces:
             end = along(self.middle.point, self.ahead, side * reach)
             lookout = self.wall_query.slide(self.middle, end, self.radius)
             for member in range(self.wanted.shape[0]):
-                if self.cells[member] == NOWHERE and not self._overlaps(member, radii):
+                if self.cells[member] != NOWHERE:
+                    continue
+                if not (may_overlap and self._overlaps(member, radii)):
                     self._keep_if_seen(member, lookout)
 
     @kernel(gil=True)
@@ -97,7 +104,8 @@ class FinalPlaces:
             if self.homeless == 0 or node == cells.count:
                 return
             here = Location(points.items[node], cells.items[node])
-            self._give_if_free(here, spacing)
+            if self._is_free(here.point, spacing):
+                self._give(self._nearest_homeless(here.point), here)
             for way in range(9):
                 end = along(here.point, self.ahead, (way // 3 - 1) * stride)
                 end = along(end, left_of(self.ahead), (way % 3 - 1) * stride)
@@ -118,15 +126,20 @@ class FinalPlaces:
         column = cython.cast(i64, 2 * cross(self.ahead, offset) / stride + HALF_LATTICE + 0.5)
         return 2 * HALF_LATTICE * row + column
 
-    @kernel(gil=True)
-    def _give_if_free(self, spot: Location, spacing: f64) -> None:
-        """Give the spot to the member without a place that wanted the nearest one."""
+    @kernel
+    def _is_free(self, point: Vec, spacing: f64) -> Bool:
+        room = spacing - self.wall_query.tolerance
+        for index in range(self.taken.count - 1, -1, -1):  # the flood is nearest to the latest
+            if distance_squared(self.taken.items[index], point) < room * room:
+                return False
+        return True
+
+    @kernel
+    def _nearest_homeless(self, point: Vec) -> i32:
         nearest: i32 = -1
-        least, room = INFINITY, spacing - self.wall_query.tolerance
+        least = INFINITY
         for member in range(self.wanted.shape[0]):
-            if self.cells[member] != NOWHERE:
-                if distance_squared(self.places[member].point, spot.point) < room * room:
-                    return
-            elif distance_squared(self.wanted[member], spot.point) < least:
-                nearest, least = member, distance_squared(self.wanted[member], spot.point)
-        self._give(nearest, spot)
+            squared = distance_squared(self.wanted[member], point)
+            if squared < least and self.cells[member] == NOWHERE:
+                nearest, least = member, squared
+        return nearest

@@ -3,7 +3,7 @@
 An invisible anchor travels the route at about the slowest member's speed. A member that sees its
 place pursues a point a little ahead of it. One that does not is a straggler: it takes its own path
 to a meeting point further along the route, and falls in again when it can. So nobody turns back in
-a doorway, and the anchor need never crawl for those who queue.
+a doorway, and the anchor need not wait there for those who queue.
 
 Members that are on their final places still trade them with latecomers, so all arrive together.
 """
@@ -68,9 +68,11 @@ from navkit.steering.state_machine import replan, start_order
 SLOT_LOOKAHEAD = 3.0  # how far ahead of its place a member aims
 PLACING_STRIDE = 0.5  # places are worked out again each time the anchor has gone this far
 TOLERATED_LAG = 1.0  # the anchor slows down when a member lags by more than this
-SLOWING_LAG = 3.0  # at this lag the anchor is down to `MIN_PACE`
-MIN_PACE = 0.75  # so waiting makes the march at most a third longer
-WAITING_PACE = 0.5  # of a straggler that is ahead of its place
+SLOWING_LAG = 3.0  # at this lag the anchor is down to its least pace
+OPEN_PACE = 0.25  # the anchor's least, where the formation has room to wait in nobody's way
+TIGHT_PACE = 0.75  # its least elsewhere, as long as most members can keep their places
+MAX_WAITING = 0.3  # all its waiting makes the march at most this share longer
+WAITING_PACE = 0.5  # of a straggler that is ahead of its place, as a share of the anchor's speed
 MEETING_LEAD = 16.0  # a meeting point is at least this far ahead of a straggler and of its place
 NEAR_MEETING = 8.0  # this near to it, the straggler takes the next
 MAX_FALL_IN = 16.0  # a straggler falls in only if its place is this near
@@ -102,6 +104,7 @@ class Formation(GroupOrder):
     ends: Writable[PositionArray]  # by member: its final place. Empty until one is needed
     facing: Writable[Vec]  # that of the formation which this one replaces; else zero
     travelled: Writable[f64]  # how far along the route the anchor is
+    waited: Writable[f64]  # how much further it would be, if it had never slowed down
     placed_at: Writable[f64]  # the value of `travelled` when `places` were last worked out
     latest_goal: Writable[Point | None]  # where the game has since moved the goal to, if it has
     is_finished: Writable[Bool]  # the members have been let go, at their final places
@@ -181,7 +184,7 @@ class Formation(GroupOrder):
         self.offsets, self.ends = as_vecs(offsets), zeroed("Position", 0)
         if self.way.turns:
             uncross(as_vecs(starts), self.offsets)
-        self.travelled, self.placed_at = 0, -INFINITY
+        self.travelled, self.waited, self.placed_at = 0, 0, -INFINITY
 
     @kernel(gil=True)
     def _measure_route(self) -> None:
@@ -299,6 +302,7 @@ class Formation(GroupOrder):
     def _march(self, slowest: f64, dt: f64) -> None:
         speed = slowest * self._pace()
         self.travelled += speed * dt
+        self.waited += (slowest - speed) * dt
         is_due: Bool = self.travelled - self.placed_at >= PLACING_STRIDE * self.radius
         self.placed_at = self.travelled if is_due else self.placed_at
         for member in range(self.size):
@@ -310,21 +314,23 @@ class Formation(GroupOrder):
                 catch_up = 1 + self._lag(member) / (SLOT_LOOKAHEAD * self.radius)
                 self.pool.progress[self.slots[member]].speed_limit = speed * catch_up * catch_up
             else:
-                self._limit_straggler(member, slowest)
+                self._limit_straggler(member, speed)
 
     @kernel(gil=True)
     def _pace(self) -> f64:
-        """The anchor's pace. It waits for laggards only where most can keep their places."""
+        """The anchor's pace. It waits for laggards only where that holds up no queue."""
         lag, majority = 0.0, 0
         for member in range(self.size):
             is_movable: Bool = not self.pool.agents[self.slots[member]].flags & IMMOVABLE
             if self.is_present(member) and is_movable:
                 lag = max(lag, self._lag(member) / self.radius)
                 majority += 1 if self.meetings[member] == IN_PLACE else -1
-        if majority < 0:
-            return 1
         slowing = clamp((lag - TOLERATED_LAG) / (SLOWING_LAG - TOLERATED_LAG), 0, 1)
-        return 1 - slowing * (1 - MIN_PACE)
+        if slowing == 0 or self.waited > MAX_WAITING * self.way.length:
+            return 1
+        if self.way.is_roomy(self.wall_query, self.travelled):
+            return 1 - slowing * (1 - OPEN_PACE)
+        return 1.0 if majority < 0 else 1 - slowing * (1 - TIGHT_PACE)
 
     @kernel(gil=True)
     def _lag(self, member: i32) -> f64:
@@ -341,11 +347,11 @@ class Formation(GroupOrder):
         return walk_left(self.pool, slot) - (self.way.distances[meeting] - self._row_of(member))
 
     @kernel(gil=True)
-    def _limit_straggler(self, member: i32, slowest: f64) -> None:
+    def _limit_straggler(self, member: i32, speed: f64) -> None:
         """It hurries while it is behind, and eases off at its goal so as not to count as stuck."""
         slot, lag, slack = self.slots[member], self._lag(member), SLOT_LOOKAHEAD * self.radius
         if knows_way(self.pool, slot):
-            limit = INFINITY if lag > slack else slowest if lag > -slack else WAITING_PACE * slowest
+            limit = INFINITY if lag > slack else speed if lag > -slack else WAITING_PACE * speed
             easing = self.pool.agents[slot].max_speed * walk_left(self.pool, slot) / self.radius
             self.pool.progress[slot].speed_limit = min(limit, easing)
 
@@ -448,7 +454,7 @@ class Formation(GroupOrder):
         middle = self.wall_query.locate_at(end, before)
         spacing = min(self.layout.recipe[2], MAX_FREE_SPACING * self.radius)
         final_places = FinalPlaces(self.wall_query, middle, ahead, self.way.radius, wanted)
-        self.ends = final_places.lay_out(radii, spacing)
+        self.ends = final_places.lay_out(radii, spacing, not self.way.turns)
 
     @kernel(gil=True)
     def _settle(self, slowest: f64) -> None:

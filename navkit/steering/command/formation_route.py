@@ -25,7 +25,11 @@ from navkit.map.records import NOWHERE, Location
 from navkit.native import Bool, Floats, f64, i32, kernel
 from navkit.steering.command.formation_layout import FormationLayout
 
-MIN_LENGTH_TO_TURN = 3.0  # in radii, beyond half its width: on a shorter route it keeps its facing
+# Lengths are in radii.
+MIN_LENGTH_TO_TURN = 3.0  # beyond half its width: on a shorter route it keeps its facing
+ROOMY_CLEARANCE = 3.0  # with this much on each side of the route, members can pass each other
+ROOMY_BEHIND = 6.0  # beyond half its width: a formation waits only this far past a narrow place
+ROOMY_AHEAD = 40.0  # and this far before the next, where it would have to queue again
 
 
 @kernel
@@ -86,6 +90,16 @@ class FormationRoute:
             return offset
         ahead = self.direction_at(travelled)
         return Vec(dot(ahead, offset), cross(ahead, offset))
+
+    @kernel(gil=True)
+    def is_roomy(self, wall_query: WallQuery, travelled: f64) -> Bool:
+        """Whether there is no narrow place just behind a formation here, or well ahead of it."""
+        rear = self.place_at(travelled - self.width / 2 - ROOMY_BEHIND * self.radius)
+        front = self.place_at(travelled + self.width / 2 + ROOMY_AHEAD * self.radius).point
+        start, clearance = wall_query.locate_at(rear, front), ROOMY_CLEARANCE * self.radius
+        if not wall_query.fits(start, clearance):
+            return False
+        return wall_query.cast(start, front, clearance).fraction == 1
 
     @kernel(gil=True)
     def middle_of_row(self, wall_query: WallQuery, row: f64) -> Location:

@@ -119,9 +119,7 @@ def _walk_to_goal_of(follower: PathFollower, walker: i32, owner: i32) -> f64:
     start, there = pool.agents[walker].position, pool.place_of(owner)
     if _has_line_to(follower, walker, pool.goal(owner)):
         return distance(start, pool.requests[owner].goal)
-    length = INFINITY
-    if _is_next_to(follower, walker, there):
-        length = distance(start, there.point) + walk_left(pool, owner)
+    length = _walk_to_neighbor(follower, walker, owner) + walk_left(pool, owner)
     if pool.agents[owner].course != BY_PATH or pool.progress[owner].link >= 0:
         return length
     path, beyond = pool.path_of(owner), pool.progress[owner].length_beyond
@@ -132,6 +130,19 @@ def _walk_to_goal_of(follower: PathFollower, walker: i32, owner: i32) -> f64:
             break
         beyond -= distance(path.point(index), path.point(index + 1))
     return length
+
+
+@kernel(gil=True)
+def _walk_to_neighbor(follower: PathFollower, slot: i32, other: i32) -> f64:
+    """The length of a way that is straight, or turns at the agent's target; else infinity."""
+    pool = follower.pool
+    start, end = pool.agents[slot].position, pool.agents[other].position
+    if _is_next_to(follower, slot, pool.place_of(other)):
+        return distance(start, end)
+    corner = Position(pool.progress[slot].target, pool.requests[slot].target_height)
+    if _is_next_to(follower, other, corner):
+        return distance(start, corner.point) + distance(corner.point, end)
+    return INFINITY
 
 
 @kernel(gil=True)

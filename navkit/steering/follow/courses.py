@@ -12,6 +12,7 @@ from navkit.geometry.vectors import cross, distance, same, sub
 from navkit.map.query.path import Path
 from navkit.native import INFINITY, Bool, Writable, f64, i32, kernel
 from navkit.steering.follow.follower import PathFollower
+from navkit.steering.group_order import GatherOrder
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
@@ -175,7 +176,8 @@ class Courses:
         if agent.course == BY_PATH or (agent.course == BY_FIELD and plan_kind == PLAN_DETOUR):
             queue_plan(self.pool, slot, plan_kind)
         else:
-            self.pool.group_orders[slot] = None
+            if isinstance(self.pool.group_orders[slot], GatherOrder):
+                self.pool.group_orders[slot] = None
             replan(self.pool, slot)
 
     @kernel(gil=True)

@@ -6,12 +6,13 @@ import re
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 import navkit
-from benchmarks.common import best_of, data_file, print_table
+from benchmarks.common import best_of, data_file, print_table, seconds
 from benchmarks.recast import DEMO, TILED, WHOLE, RecastScene
 from navkit.formats.scenery import read_model
-from tests.scenery import Capsules, building, indexed
+from tests.scenery import Capsules, building, indexed, rolling_hills
 
 # A person, at the cell size that Recast's manual advises: half the radius.
 PERSON = {
@@ -87,7 +88,7 @@ def time_row(name):
     own, *recast = best_of(5, *actions)
     faster = int(np.argmin(recast))
     memory = [f"{peak_megabytes(action):.1f}" for action in (actions[0], actions[1 + faster])]
-    times = [f"{seconds * 1000:.1f}" for seconds in (own, *recast)]
+    times = [f"{time * 1000:.1f}" for time in (own, *recast)]
     return [name, *times, f"{recast[faster] / own:.2f}", *memory]
 
 
@@ -107,7 +108,28 @@ def route_row(name):
     return [name, share, outside, len(routes) - len(found) - outside, f"{cut:.3f}"]
 
 
+def heightmap_row(steepness):
+    heights = rolling_hills(1024, seed=104, steepness=steepness)
+    rows, columns = np.indices(heights.shape).reshape(2, -1)
+    a = np.flatnonzero((rows < 1023) & (columns < 1023))
+    faces = np.vstack([np.c_[a, a + 1024, a + 1], np.c_[a + 1, a + 1024, a + 1025]])
+    fine, coarse = (
+        RecastScene(np.c_[columns, heights.ravel(), rows], faces, settings)
+        for settings in (DEMO, DEMO | {"cell": 1, "radius": 0, "step": 2})
+    )
+    actions = [lambda: navkit.NavMesh.from_heightmap(heights), lambda: coarse.bake(TILED)]
+    (own, by_samples), tiled = best_of(2, *actions), seconds(lambda: fine.bake(TILED))
+    mesh, spots = actions[0](), np.random.default_rng(1).integers(1024, size=(5000, 2))
+    error = max(abs(h - heights[row, x]) for row, x in spots for h in mesh.heights_at((x, row)))
+    area = navkit.rect(0, 0, 1023, 1023).area
+    share = f"{shapely.area(shapely.polygons(mesh.surface[..., ::2])).sum() / area:.0%}"
+    times = f"{own:.2f}", f"{tiled:.2f}", f"{tiled / own:.1f}", f"{by_samples / own:.1f}"
+    return [share, *times, f"{peak_megabytes(actions[0]):.0f}", f"{error:.3f}"]
+
+
 def run():
+    header = ["Walkable", "navkit, s", "Recast", "Ratio", "At a voxel a sample", "MB", "Worst height"]
+    print_table("A heightmap of 1,024²", header, [heightmap_row(s) for s in (0.2, 0.4, 0.8)])
     header = ["Scene", "navkit, ms", "Recast whole", "tiled", "Ratio", "navkit, MB", "Recast, MB"]
     print_table("Baking", header, [time_row(name) for name in SCENES])
     header = ["Scene", "Found", "An end is off the ground", "No way", "Deepest cut"]

@@ -167,3 +167,17 @@ def _to_interior(p, q, a, b, c):
         point = p + share[:, None] * (q - p)
         sides = [_dot(np.cross(v - u, point - u), normal) for u, v in ((a, b), (b, c), (c, a))]
         return np.where(np.min(sides, axis=0) > 0, np.abs(_dot(point - a, normal)) / size, np.inf)
+
+
+def rolling_hills(size, seed, steepness=0.4, wavelength=64):
+    """A square heightmap of smooth noise in four octaves, made without trigonometry."""
+    generator, heights = np.random.default_rng(seed), np.zeros((size, size))
+    for octave in range(4):
+        stride = wavelength / 2**octave
+        cells, shares = np.divmod(np.arange(size) / stride, 1)
+        cells, shares = cells.astype(int), shares * shares * (3 - 2 * shares)
+        noise = generator.uniform(-1, 1, (cells[-1] + 2,) * 2) * stride * steepness / (1 + octave)
+        for _ in range(2):
+            noise = (noise[:, cells] * (1 - shares) + noise[:, cells + 1] * shares).T
+        heights += noise
+    return heights

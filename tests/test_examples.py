@@ -95,3 +95,18 @@ pairs = zip(game.bodies, game.posts)
 print(sum((body.get_pos() - tuple(post)).length() > 2 for body, post in pairs))
 """
     assert int(run_in_engine(code, tmp_path).split()[-1]) >= 8
+
+
+def test_ursina_click(tmp_path):
+    code = f"""
+import ursina
+ursina.Ursina(window_type="offscreen")
+game = runpy.run_path({str(EXAMPLES / "ursina_click.py")!r})["Game"]()
+ursina.time.dt = 0.05
+for goal in ((6, 3, 6), (-8, 0, -8)):
+    game.send((goal[0], 20, goal[2]), (0, -1, 0))
+    for frame in range(300):
+        game.update()
+    print(ursina.distance(game.body.position, goal))
+"""
+    assert max(map(float, run_in_engine(code, tmp_path).split()[-2:])) < 0.3

@@ -20,5 +20,7 @@ In reading order:
 - `islands`, `solids`: leave out ground that is too narrow, or inside a solid.
 - `polygons`, `simplifying`, `flipping`: make few and well shaped triangles of the tiles.
 - `ramps`: give them heights, with no jumps.
+- `heightmap`: the triangles of a heightmap, which needs none of the above.
+- `clearance`: whether a jump is clear of the scenery.
 - `records`, `primitives`: structs, and arithmetic on them.
 """

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit.baking.cracks import bridge_cracks
+from navkit.baking.cracks import bridge_cracks, bridges_between
 from navkit.baking.flipping import Flipper
 from navkit.baking.islands import find_islands
 from navkit.baking.joints import Joints
@@ -36,6 +36,9 @@ class Walker(NamedTuple):
     max_step: float
     max_slope: float  # degrees
     resolution: float
+    widest_crack: float
+    snap: float
+    minds_solids: bool = True
 
     @classmethod
     def asked(
@@ -51,15 +54,22 @@ class Walker(NamedTuple):
             resolution = height / RESOLUTIONS_PER_HEIGHT
         if as_number(resolution, "resolution") == 0:
             raise InputError("resolution must be above zero")
-        return cls(height, step, as_max_slope(max_slope), float(resolution))
+        detail = float(resolution)
+        crack = min(detail, height / RESOLUTIONS_PER_HEIGHT)
+        snap = min(detail, height / 2) / SNAPS_PER_RESOLUTION
+        return cls(height, step, as_max_slope(max_slope), detail, crack, snap)
 
-    @property
-    def widest_crack(self) -> float:
-        return min(self.resolution, self.height / RESOLUTIONS_PER_HEIGHT)
-
-    @property
-    def snap(self) -> float:
-        return min(self.resolution, self.height / 2) / SNAPS_PER_RESOLUTION
+    def limits(self, rounding: float) -> Any:
+        """A `Limits`, in the form in which plain Python passes a struct."""
+        return {
+            "height": self.height - self.snap,
+            "step": self.max_step + self.snap,
+            "gradient": gradient_limit(self.max_slope),
+            "detail": self.resolution,
+            "gap": self.widest_crack,
+            "snap": self.snap,
+            "rounding": rounding,
+        }
 
     def check_size(self, low: FloatArray, high: FloatArray) -> None:
         """Refuse scenery between these corners if it is too large for the resolution."""
@@ -79,20 +89,19 @@ class Walker(NamedTuple):
             )
 
 
+def has_cracks(gentle: FloatArray, walker: Walker) -> bool:
+    """Whether a bake would bridge a crack here. The tip of a notch does not count."""
+    ends = bridges_between(gentle, walker.limits(0)).reshape(-1, 2, 2, 3)
+    spans = ends[:, :, 1, :2] - ends[:, :, 0, :2]
+    widest = (spans * spans).sum(axis=2).max(axis=1)
+    return bool((widest < 0.99 * walker.widest_crack * walker.widest_crack).any())
+
+
 def bake_surface(
     scenery: FloatArray, walker: Walker, rounding: float, progress: Progress
 ) -> tuple[FloatArray, IntArray]:
     """The walkable triangles and their edges' twins. `scenery` is wound anticlockwise outside."""
-    snap = walker.snap
-    limits: Any = {  # a `Limits`, as plain Python passes a struct
-        "height": walker.height - snap,
-        "step": walker.max_step + snap,
-        "gradient": gradient_limit(walker.max_slope),
-        "detail": walker.resolution,
-        "gap": walker.widest_crack,
-        "snap": snap,
-        "rounding": rounding,
-    }
+    limits = walker.limits(rounding)
     corners = scenery.copy()
     is_gentle = turn_gentle_up(corners, limits["gradient"], rounding)
     if not is_gentle.any():
@@ -115,9 +124,9 @@ def bake_surface(
     joints = Joints(tiles)
     islands = find_islands(joints)
     is_kept = islands.widths >= walker.resolution
-    if is_kept.any():
+    if walker.minds_solids and is_kept.any():
         waists = islands.samples[is_kept] + (0, 0, walker.height / 2)
-        is_kept[is_kept] = ~are_inside_solids(waists, scenery, snap)
+        is_kept[is_kept] = ~are_inside_solids(waists, scenery, walker.snap)
     if not is_kept.any():
         raise InputError(
             f"no ground is {walker.resolution:g} wide with {walker.height:g} of room above it; "

@@ -5,6 +5,7 @@ above the floor. The region is cut along the sides of the footprints until each 
 or clear of all. An upright triangle's footprint is a segment, which becomes a wall between tiles.
 """
 
+from navkit.baking.clearance import clip_to_height
 from navkit.baking.primitives import (
     flat,
     height_at,
@@ -106,16 +107,10 @@ class Carver:
             bottom = self.limits.snap
         self.clipped.begin(a, b, c)
         if heights.low < bottom:
-            self._keep_beyond(bottom, 1)
+            clip_to_height(self.clipped, bottom, 1)
         if heights.high > self.limits.height:
-            self._keep_beyond(self.limits.height, -1)
+            clip_to_height(self.clipped, self.limits.height, -1)
         return True
-
-    @kernel(inline=True)
-    def _keep_beyond(self, height: f64, sign: f64) -> None:
-        for index in range(self.clipped.count):
-            self.clipped.sides[index] = sign * (self.clipped.corners[index].z - height)
-        self.clipped.clip()
 
     @kernel(inline=True)
     def _clipped(self, index: i32) -> Vec:

@@ -33,10 +33,15 @@ MIN_FACING_COSINE = 0.85  # rims at a wider angle than this make a corner, not a
 
 def bridge_cracks(gentle: FloatArray, limits: Limits) -> FloatArray:
     """The (n, 3, 3) triangles that close the cracks between these anticlockwise ones."""
-    rims = gentle.reshape(-1, 3)[edge_corners(np.flatnonzero(pair_edges(gentle) < 0))]
-    bridges = BridgeFinder(rims, limits, False).find()
+    bridges = bridges_between(gentle, limits)
     crossings = BridgeFinder(bridges.reshape(-1, 2, 3), limits, True).find()
     return np.concatenate([bridges, crossings])[:, [(0, 1, 2), (0, 2, 3)]].reshape(-1, 3, 3)
+
+
+def bridges_between(gentle: FloatArray, limits: Limits) -> FloatArray:
+    """The (n, 4, 3) corners of the bridges between the triangles' own rims."""
+    rims = gentle.reshape(-1, 3)[edge_corners(np.flatnonzero(pair_edges(gentle) < 0))]
+    return BridgeFinder(rims, limits, False).find()
 
 
 @kernel

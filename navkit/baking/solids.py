@@ -22,7 +22,7 @@ from navkit.geometry.records import Vec3, Vec3Array
 from navkit.geometry.soup.stitching import number_corners
 from navkit.geometry.spatial.pairs import BoxIndex
 from navkit.geometry.vectors import orient
-from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, i32, i64, kernel, u64
+from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, i32, i64, kernel, u64
 
 # Points are moved by these odd shares of the snap, so that none is exactly under an edge.
 NUDGE = (0.3183099, 0.1414214, 0.0)
@@ -35,7 +35,8 @@ def are_inside_solids(points: FloatArray, corners: FloatArray, snap: float) -> B
     if len(below) == 0:
         return is_inside
     shells = Shells(corners)
-    numbers, boxes, volumes, is_closed = shells.tables(snap)
+    numbers, boxes, volumes, openings = shells.tables()
+    is_closed = openings <= boxes[:, 2] + snap
     pairs, counts = np.unique(below * len(boxes) + numbers[overhead], return_counts=True)
     point, shell = np.divmod(pairs[counts % 2 == 1], len(boxes))
     is_within = is_closed[shell] & (boxes[shell, 2] < points[point, 2])
@@ -138,11 +139,11 @@ class Shells:
         else:
             self.loose[slot] = edge
 
-    def tables(self, snap: f64) -> tuple[IntArray, FloatArray, FloatArray, BoolArray]:
-        """Each triangle's shell; and each shell's box, signed volume and whether it is closed."""
+    def tables(self) -> tuple[IntArray, FloatArray, FloatArray, FloatArray]:
+        """Each triangle's shell; and each shell's box, signed volume and highest loose edge."""
         boxes: BoxArray = zeroed("Box", self.count)
         volumes: Floats = zeroed("f64", self.count)
-        openings: Floats = np.full(self.count, -INFINITY)  # the height of the highest loose edge
+        openings: Floats = np.full(self.count, -INFINITY)
         for shell in range(self.count):
             boxes[shell] = Box(
                 Vec3(INFINITY, INFINITY, INFINITY), Vec3(-INFINITY, -INFINITY, -INFINITY)
@@ -162,7 +163,7 @@ class Shells:
                 top = max(self.corners[edge].z, self.corners[edge_after(edge)].z)
                 openings[shell] = max(openings[shell], top)
         bounds = boxes.base.view(np.float64).reshape(-1, 6)
-        return self.numbers.base, bounds, volumes.base, openings.base <= bounds[:, 2] + snap
+        return self.numbers.base, bounds, volumes.base, openings.base
 
 
 @kernel(inline=True)

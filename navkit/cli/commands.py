@@ -208,11 +208,11 @@ def _bake(options: Namespace, progress: Progress | None) -> NavMesh:
 def _load(options: Namespace, progress: Progress | None = None) -> NavMesh | Grid:
     if options.agent_height is not None:
         return _bake(options, progress)
-    if options.resolution is not None or options.max_step is not None:
-        raise InputError("--resolution and --max-step need --agent-height")
+    if options.resolution is not None:
+        raise InputError("--resolution needs --agent-height")
     common: dict[str, Any] = {
         name: getattr(options, name)
-        for name in ("solid", "walkable", "level", "up", "max_slope", "y_up", "scale")
+        for name in ("solid", "walkable", "level", "up", "max_slope", "max_step", "y_up", "scale")
     }
     common["costs"] = dict(options.cost or ())
     common["tile_shapes"] = {"yes": True, "no": False, "only": "only"}[options.tile_shapes]

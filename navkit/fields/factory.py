@@ -8,7 +8,7 @@ from navkit.fields.on_grid.grid_flood import GridFlood
 from navkit.fields.on_mesh.mesh_flood import WORK_PER_FACE, MeshFlood
 from navkit.fields.records import Gate
 from navkit.geometry.positions import as_position
-from navkit.geometry.scalars import as_number, as_vec
+from navkit.geometry.scalars import LARGEST, as_number, as_vec
 from navkit.grid.backend import GridBackend
 from navkit.map.backend import QueryFilter
 from navkit.map.saving.archive import Document
@@ -63,7 +63,8 @@ def unspread_copy(old: Field, query_filter: QueryFilter) -> Field:
 def describe_field(field: Field) -> Document:
     """Return what `field_from` needs to make the field again."""
     start, end = field.flood.gate.start, field.flood.gate.end
-    return {
+    floor = {"gate_height": field.flood.gate_height} if field.flood.gate_height != 0 else {}
+    return floor | {
         "radius": field.flood.radius,
         "by_steps": is_by_steps(field.flood),
         "recipe": field.recipe,
@@ -79,9 +80,9 @@ def field_from(query_filter: QueryFilter, saved: Document) -> Field:
         field.set_goals(*saved["recipe"])
     else:
         line = Gate(as_vec(gate[0], "a gate"), as_vec(gate[1], "a gate"))
-        field.set_gated_goal(
-            as_position(saved["recipe"][0][0], "a goal", query_filter.backend.up).point, line
-        )
+        height = as_number(saved.get("gate_height", 0), "a gate's height", -LARGEST)
+        goal = as_position(saved["recipe"][0][0], "a goal", query_filter.backend.up)
+        field.set_gated_place(goal, line, height)
     return field
 
 

@@ -81,8 +81,13 @@ class Field:
     @kernel(gil=True)
     def set_gated_goal(self, goal: Vec, gate: Gate) -> None:
         """In place of `set_goals`: lead to one goal on foot, and never through the gate."""
-        self.flood.gate, self.flood.has_gate = gate, True
-        point = point_of(Position(goal, 0), self.flood.query_filter.backend.up)
+        self.set_gated_place(Position(goal, 0), gate, 0)
+
+    @kernel(gil=True)
+    def set_gated_place(self, goal: Position, gate: Gate, gate_height: f64) -> None:
+        """The same on stacked floors. The gate is on the one that has that height at its middle."""
+        self.flood.gate, self.flood.gate_height, self.flood.has_gate = gate, gate_height, True
+        point = point_of(goal, self.flood.query_filter.backend.up)
         self.set_goals(np.array([point]), np.zeros(1), INFINITY)
 
     @property

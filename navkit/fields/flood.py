@@ -40,6 +40,7 @@ class Flood:
     max_goal_shift: f64  # a goal that must move further than this to give the body room is left out
     seeds_all_sides: Bool  # a goal on a thin wall, or in a pinch, is reached from every side
     gate: Gate  # no way leads through it, if `has_gate`
+    gate_height: f64  # of the ground at the gate's middle, which matters only on stacked floors
     has_gate: Readable[Bool]  # a flood with a gate takes no links, and is never repaired
     links: list[Link]  # the map's, when the flood was last cleared
     link_nodes: LinkNodes  # each direction in which one of them can be crossed

@@ -15,7 +15,7 @@ from navkit.geometry.shapes.reading import Geometries
 from navkit.geometry.soup.floors import as_max_slope
 
 MAX_CELLS = 1 << 26
-DEFAULT_MAX_SLOPE = 60  # degrees
+SCENERY_MAX_SLOPE = 60  # degrees: the default for a grid, and for scenery that is not baked
 
 Bounds: TypeAlias = tuple[float, float, float, float]
 """The least x and y, and then the greatest."""
@@ -43,7 +43,11 @@ class LevelOptions(TypedDict, total=False):
     """In 3D files, the axis that points up in your game: "y", the default, or "z". A glTF scene
     is turned to suit. An OBJ file is taken as it is, so it must have that axis up already."""
     max_slope: float | None
-    """In 3D files, the steepest face that is ground, in degrees. The default is 60."""
+    """In 3D files, the steepest face that is ground, in degrees. By default a mesh keeps every
+    face, and a grid those of up to 60."""
+    max_step: float | None
+    """In 3D files for a mesh, the highest step that is walked, after `scale`. By default only the
+    small steps at the seams of tiles are."""
     headroom: float | None
     """In 3D files, the height between floors, after `scale`. By default it is measured."""
     y_up: bool
@@ -81,18 +85,24 @@ class Surface(NamedTuple):
     corners: FloatArray
     """(n, 3, 3), with the height last whichever axis is `up`."""
     up: UpAxis
-    max_slope: float
+    max_slope: float | None
     headroom: float | None
+    max_step: float | None
 
     @classmethod
     def asked(
-        cls, up: UpAxis, max_slope: float | None = None, headroom: float | None = None
+        cls,
+        up: UpAxis,
+        max_slope: float | None = None,
+        headroom: float | None = None,
+        max_step: float | None = None,
     ) -> "Surface":
         """The options, checked, with no faces yet. `filled` adds those."""
-        slope = DEFAULT_MAX_SLOPE if max_slope is None else as_max_slope(max_slope)
+        slope = None if max_slope is None else as_max_slope(max_slope)
         if headroom is not None and as_number(headroom, "headroom") == 0:
             raise InputError("headroom must be above zero")
-        return cls(np.empty((0, 3, 3)), up, slope, headroom and float(headroom))
+        step = None if max_step is None else as_number(max_step, "max_step")
+        return cls(np.empty((0, 3, 3)), up, slope, headroom and float(headroom), step)
 
     def filled(self, vertices: FloatArray, faces: IntArray) -> "Surface":
         """The surface with these triangles, whose vertices are in the game's own axes."""

@@ -42,6 +42,7 @@ def read_level(
     up: Literal["y", "z"] | None = None,
     max_slope: float | None = None,
     headroom: float | None = None,
+    max_step: float | None = None,
     y_up: bool = False,
     scale: float = 1,
 ) -> Level:
@@ -54,10 +55,11 @@ def read_level(
     _check_choice(y_up, "y_up", (False, True))
     _check_choice(tile_shapes, "tile_shapes", (True, False, "only"))
     _check_choice(up, "up", (None, "y", "z"))
-    for name, value in (("up", up), ("max_slope", max_slope), ("headroom", headroom)):
+    for_models = {"up": up, "max_slope": max_slope, "headroom": headroom, "max_step": max_step}
+    for name, value in for_models.items():
         if value is not None and path.suffix.lower() not in MODELS:
             raise InputError(f"{path}: {name} is for {', '.join(MODELS)} files")
-    blank = Surface.asked(up or "y", max_slope, headroom)
+    blank = Surface.asked(up or "y", max_slope, headroom, max_step)
     with _reading(path):
         content = _open(path, level, tile_shapes, blank)
         if isinstance(content, NamedParts):

@@ -21,6 +21,7 @@ from navkit.formats.scenery import Scenery, read_scenery
 from navkit.geometry.arguments import (
     FloatArray,
     IntArray,
+    Point,
     PointLike,
     PointsLike,
     UpAxis,
@@ -29,15 +30,16 @@ from navkit.geometry.arguments import (
     as_points,
 )
 from navkit.geometry.axes import UP_AXES, height_last
-from navkit.geometry.scalars import as_choice
+from navkit.geometry.scalars import as_choice, as_number
 from navkit.geometry.shapes.reading import Shape
-from navkit.geometry.soup.floors import Floors, measure_headroom, walkable_floors
+from navkit.geometry.soup.floors import Floors, as_max_slope, measure_headroom
 from navkit.geometry.soup.planes import gradients, heights_on, plan_areas
 from navkit.geometry.soup.stitching import following
 from navkit.geometry.spatial.pairs import filter_overlapping_pairs, has_overlaps
 from navkit.map.edit.footprints import Bounds, Placement, bounds_round
+from navkit.map.links import Link
 from navkit.map.map import Map
-from navkit.map.records import ADDED_GROUND
+from navkit.map.records import ADDED_GROUND, MAX_LINKS
 from navkit.map.saving.archive import Document, require
 from navkit.navmesh import saving
 from navkit.navmesh.areas.cutter import FlatCutter
@@ -58,10 +60,18 @@ from navkit.navmesh.loading import load_saved
 from navkit.navmesh.records import WALL
 from navkit.navmesh.search.node_labeller import MeshNodeLabeller
 from navkit.navmesh.surface.backend import SurfaceBackend
-from navkit.navmesh.surface.baked import baked_floors
+from navkit.navmesh.surface.baked import baked_floors, heightmap_floors
 from navkit.navmesh.surface.building import FaceSoup, build_surface_mesh
 from navkit.navmesh.surface.height_query import HeightQuery, anchors_of, attach_detail
-from navkit.navmesh.surface.saving import check_base_mesh, check_fit, read_floors
+from navkit.navmesh.surface.jumps import Ground, Jumper, find_jumps
+from navkit.navmesh.surface.picking import first_ground_on_ray
+from navkit.navmesh.surface.ready_made import is_scenery, ready_made_floors
+from navkit.navmesh.surface.saving import (
+    check_base_mesh,
+    check_fit,
+    read_floors,
+    read_triangle_soup,
+)
 from navkit.navmesh.surface.stacked import StackedCutter, read_anchors
 from navkit.navmesh.tables import edited_landmarks_of
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
@@ -75,14 +85,17 @@ if TYPE_CHECKING:
 # A mesh may grow to this many times its first width. The tolerance is fixed when it is built, and
 # would be too fine for ground that lies further away.
 MAX_GROWTH_FACTOR = 100
+HOW_TO_READ_SCENERY = ("walkable", "max_slope", "max_step", "headroom")  # options of `load`
+JUMPER_HEIGHT = 4  # in radii, on a mesh that was not baked for a height
 
 
 @synchronized
 class NavMesh(Map):
     """Walkable ground of any shape, as triangles. One mesh serves bodies of every radius.
 
-    Make one with `from_polygons`, `from_triangles`, `from_grid` or `load`. It has all the queries
-    and edits of a `Map`. Lengths are in your own units, such as pixels or metres.
+    Make one with `from_polygons`, `from_triangles`, `from_grid`, `load`, `bake` or
+    `from_heightmap`. It has all the queries and edits of a `Map`. Lengths are in your own units,
+    such as pixels or metres.
 
     Examples:
         >>> wall = navkit.rect(3, 0, 2, 4)
@@ -229,6 +242,7 @@ class NavMesh(Map):
         up: UpAxis,
         max_slope: float | None = None,
         headroom: float | None = None,
+        max_step: float | None = None,
     ) -> "SurfaceMesh": ...
     @overload
     @classmethod
@@ -240,6 +254,7 @@ class NavMesh(Map):
         up: UpAxis | None = None,
         max_slope: float | None = None,
         headroom: float | None = None,
+        max_step: float | None = None,
     ) -> "NavMesh": ...
     @classmethod
     def from_triangles(
@@ -250,6 +265,7 @@ class NavMesh(Map):
         up: UpAxis | None = None,
         max_slope: float | None = None,
         headroom: float | None = None,
+        max_step: float | None = None,
     ) -> "NavMesh":
         """Build a mesh of the ground that some triangles cover, such as a navmesh from Blender.
 
@@ -260,9 +276,12 @@ class NavMesh(Map):
             vertices: The points: two numbers each, or three if `up` is given.
             faces: Three indexes into `vertices` for each triangle, in either winding.
             up: The axis of height, "y" or "z". Without it the mesh is flat.
-            max_slope: In degrees; steeper faces are left out. The default is 60. It needs `up`.
+            max_slope: In degrees; steeper faces are left out. By default every face is kept. It
+                needs `up`.
             headroom: The height between floors. By default it is measured from the faces. It needs
                 `up`.
+            max_step: The highest step that is walked. By default only the small steps at the seams
+                of tiles are. It needs `up`.
 
         Returns:
             A flat mesh, or with `up` a `SurfaceMesh`.
@@ -277,7 +296,7 @@ class NavMesh(Map):
             12.0
         """
         numbers = as_floats(vertices, "vertices")
-        has_limits = max_slope is not None or headroom is not None
+        has_limits = any(limit is not None for limit in (max_slope, headroom, max_step))
         if up is None and (numbers.shape[1:] == (3,) or has_limits):
             raise InputError(
                 'a 3D surface needs up="y" or "z"; a flat one takes only vertices of shape (n, 2)'
@@ -287,7 +306,9 @@ class NavMesh(Map):
         )
         corners = as_faces(faces, len(points))
         if up is not None:
-            return SurfaceMesh(Surface.asked(up, max_slope, headroom).filled(points, corners))
+            return SurfaceMesh(
+                Surface.asked(up, max_slope, headroom, max_step).filled(points, corners)
+            )
         return cls(outline_triangles(points, corners))
 
     @classmethod
@@ -340,10 +361,45 @@ class NavMesh(Map):
         as_choice(up, "up", UP_AXES)
         tell = as_progress(progress)
         tell(0.0)
-        floors = baked_floors(read_scenery(scenery, up), walker, tell)
-        mesh = SurfaceMesh._of_floors(floors, up, walker.height)
+        triangles = read_scenery(scenery, up)
+        floors = baked_floors(triangles, walker, tell)
+        mesh = SurfaceMesh._of_floors(floors, up, walker.height, triangles)
         tell(1.0)
         return mesh
+
+    @classmethod
+    def from_heightmap(
+        cls, heights: PointsLike, *, cell_size: float = 1, max_slope: float = 45, up: UpAxis = "y"
+    ) -> "SurfaceMesh":
+        """Build a mesh of a terrain, without the parts that are too steep.
+
+        A map of up to 320 by 320 samples keeps every height exactly. A larger one is simplified as
+        little as memory allows, and never by over half of `cell_size`.
+
+        Args:
+            heights: A 2D array. `heights[row, column]` is the height at `column * cell_size` along
+                x, and at `row * cell_size` along z; or along y if z is up.
+            cell_size: The distance between samples, in the units of the heights. The default is 1.
+            max_slope: The steepest ground, in degrees. The default is 45.
+            up: The axis of height: "y", the default, or "z".
+
+        Returns:
+            The new mesh.
+
+        Raises:
+            InputError: `heights` is too small, too large or not finite, or is too steep all over.
+
+        Examples:
+            >>> mesh = navkit.NavMesh.from_heightmap([[0, 1, 1], [0, 1, 1]], cell_size=2)
+            >>> mesh.heights_at((1, 1))
+            [0.5]
+        """
+        as_choice(up, "up", UP_AXES)
+        size, slope = as_number(cell_size, "cell_size"), as_max_slope(max_slope)
+        if size == 0:
+            raise InputError("cell_size must be above zero")
+        floors, steep = heightmap_floors(heights, size, slope)
+        return SurfaceMesh._of_floors(floors, up, math.inf, steep)
 
     @classmethod
     def from_grid(cls, grid: "Grid") -> "NavMesh":
@@ -405,14 +461,16 @@ class NavMesh(Map):
             level: The one level of an LDtk project to load. By default, all of them.
             up: The axis of height for a 3D file. It is "y" by default, and "z" turns a glTF scene
                 to suit.
-            max_slope: In degrees; steeper faces of a 3D file are left out. The default is 60.
+            max_slope: In degrees; steeper faces of a 3D file are left out. By default, none is.
+            max_step: The highest step of a 3D file that is walked. By default, only seams are.
             headroom: The height between the floors of a 3D file. By default it is measured.
 
         Returns:
             The mesh. An OBJ or glTF file gives a `SurfaceMesh`.
 
         Raises:
-            InputError: A name or an option is wrong. The message lists the names in the file.
+            InputError: A name or an option is wrong; the message lists the names in the file. Or a
+                3D file is scenery, which needs `bake`.
             FormatError: The file is damaged, or of another format.
             OSError: The file cannot be opened.
 
@@ -425,6 +483,13 @@ class NavMesh(Map):
         if saved := load_saved(cls, file, {"solid": solid, **options}):
             return saved
         level = read_level(file, solid=solid, **options)
+        is_told = any(options.get(name) is not None for name in HOW_TO_READ_SCENERY)
+        if isinstance(level.ground, Surface) and not is_told and is_scenery(level.ground.corners):
+            raise InputError(
+                f"{file} is scenery, with walls or solids, and not a navmesh. Find its ground with "
+                "NavMesh.bake(file, agent_height=..., max_step=...), or on the command line with "
+                "--agent-height and --max-step. If it holds a navmesh too, name that with walkable="
+            )
         with blaming(file):
             if isinstance(level.ground, Surface):
                 return SurfaceMesh(level.ground)
@@ -472,12 +537,13 @@ class NavMesh(Map):
 class SurfaceMesh(NavMesh):
     """A `NavMesh` with ramps, bridges or floors over one another.
 
-    It comes from `NavMesh.from_triangles` with `up`, or from `NavMesh.load` of an OBJ or glTF file.
-    Points go in and come out with three numbers, in the game's own axes.
+    It comes from `NavMesh.bake`, `from_heightmap`, `from_triangles` with `up`, or `load` of an OBJ
+    or glTF file. Points go in and come out with three numbers, in the game's own axes.
 
-    The plan is the view from above: `(x, z)` with y up, and `(x, y)` with z up. Paths are the
-    shortest in plan, and costs and radii are measured there. `add_ground` raises an `InputError`:
-    build the mesh with that ground, and shut it with an obstacle until it is needed.
+    The plan is the view from above: `(x, z)` with y up, and `(x, y)` with z up. Costs and radii
+    are measured there, but a path goes round a hill if that is shorter on the ground. A point
+    belongs to the floor under it. `add_ground` raises an `InputError`: build the mesh with that
+    ground, and shut it with an obstacle until it is needed.
 
     Examples:
         >>> ramp = [(0, 0, 0), (4, 3, 0), (4, 3, 2), (0, 0, 2)]
@@ -491,22 +557,27 @@ class SurfaceMesh(NavMesh):
     _kind = "surface"
     _mesh_backend: SurfaceBackend
     _measured: tuple[int, float] = (-1, 0.0)  # a version of the map, and its area
+    _scenery: FloatArray | None = None  # the triangles that a jump must miss, if they are known
 
     def __init__(self, surface: Surface) -> None:
         if not isinstance(surface, Surface):
             raise InputError("make a 3D mesh with NavMesh.from_triangles or NavMesh.load")
         check_size(len(surface.corners))
-        floors, pairs = walkable_floors(surface.corners, surface.max_slope)
+        floors, pairs = ready_made_floors(surface)
         tolerance = tolerance_for(floors.corners[..., :2])
         pairs = filter_overlapping_pairs(floors.corners, pairs, tolerance)
         headroom = surface.headroom or measure_headroom(floors, pairs)
         self._build(floors, surface.up, headroom, tolerance, pairs.size > 0)
 
     @classmethod
-    def _of_floors(cls, floors: Floors, up: UpAxis, headroom: float) -> "SurfaceMesh":
-        """The mesh of a surface that needs no cleaning."""
+    def _of_floors(
+        cls, floors: Floors, up: UpAxis, headroom: float, scenery: FloatArray
+    ) -> "SurfaceMesh":
+        """The mesh of a surface that needs no cleaning. Infinite headroom means a single floor."""
         mesh, tolerance = cls.__new__(cls), tolerance_for(floors.corners[..., :2])
-        mesh._build(floors, up, headroom, tolerance, has_overlaps(floors.corners, tolerance))
+        is_stacked = headroom < math.inf and has_overlaps(floors.corners, tolerance)
+        mesh._build(floors, up, headroom, tolerance, is_stacked)
+        mesh._scenery = scenery
         return mesh
 
     def _build(
@@ -542,7 +613,7 @@ class SurfaceMesh(NavMesh):
 
     @property
     def headroom(self) -> float:
-        """The height between floors. A point within half of this of a floor counts as on it.
+        """The height between floors. A shape covers the ground within half of this of its height.
 
         If it was measured, and no floor is over another, it is infinite.
         """
@@ -623,6 +694,102 @@ class SurfaceMesh(NavMesh):
         heights = np.sort(HeightQuery(self._detail).floors_at(plan)[1])
         return list(heights[np.diff(heights, prepend=-math.inf) > self._floors.slack].tolist())
 
+    def pick(self, origin: PointLike, direction: PointLike) -> Point | None:
+        """Find where a ray, such as a camera's ray through the pointer, first meets the ground.
+
+        Only the ground stops the ray: it passes through walls and obstacles.
+
+        Args:
+            origin: Where the ray starts.
+            direction: Which way it goes. Its length does not matter.
+
+        Returns:
+            The point of the ground, or None if the ray misses.
+
+        Raises:
+            InputError: An argument is not three finite numbers, or `direction` is zero.
+
+        Examples:
+            >>> mesh = navkit.NavMesh.from_heightmap([[0, 0], [0, 0]], cell_size=10)
+            >>> mesh.pick((0, 4, 5), (1, -1, 0))
+            (4.0, 0.0, 5.0)
+        """
+        return first_ground_on_ray(self._detail, origin, direction, self._backend.up)
+
+    def add_jump_links(
+        self,
+        *,
+        max_drop: float,
+        max_gap: float = 0,
+        max_rise: float = 0,
+        radius: float,
+        name: str | None = "jump",
+    ) -> list[Link]:
+        """Add links where a body can drop off a ledge, jump a gap or climb up.
+
+        A link is added only if the body has room at both ends, no scenery is in its way, and the
+        walk round is over twice as long. Along a ledge they are about six radii apart. A mesh that
+        was not baked knows no walls, so there only other floors count as in the way.
+
+        Args:
+            max_drop: The furthest that the body drops, in map units.
+            max_gap: The widest gap that it jumps, from edge to edge. The default is 0.
+            max_rise: The highest that it jumps or climbs up. The default is 0.
+            radius: The body's radius, above zero.
+            name: The name of each link. The default is "jump".
+
+        Returns:
+            The new links. One is two-way if the body can go both up and down it.
+
+        Raises:
+            InputError: A number is out of range, or the map would have over 4,096 links. Then none
+                is added.
+
+        Examples:
+            >>> top = [(0, 2, 0), (4, 2, 0), (4, 2, 2), (0, 2, 2)]
+            >>> yard = [(x + 4, 0, z) for x, _, z in top]
+            >>> faces = [(0, 1, 2), (0, 2, 3), (4, 5, 6), (4, 6, 7)]
+            >>> mesh = navkit.NavMesh.from_triangles(top + yard, faces, up="y")
+            >>> len(mesh.add_jump_links(max_drop=3, radius=0.5))
+            1
+            >>> mesh.reachable((1, 2, 1), (7, 0, 1)), mesh.reachable((7, 0, 1), (1, 2, 1))
+            (True, False)
+        """
+        limits = {"max_drop": max_drop, "max_gap": max_gap, "max_rise": max_rise}
+        reaches = [as_number(limit, option) for option, limit in limits.items()]
+        size, up = as_number(radius, "radius"), self._backend.up
+        if size == 0:
+            raise InputError("radius must be above zero")
+        if not isinstance(name, str | None):
+            raise InputError(f"name must be a string or None, not {type(name).__name__}")
+        is_baked = self._scenery is not None and self._headroom < math.inf
+        height = self._headroom if is_baked else min(self._headroom, JUMPER_HEIGHT * size)
+        body = Jumper(size, height - self._floors.slack, *reaches)
+        jumps = find_jumps(self._ground_for_jumps(size), body)
+        if len(self.links) + len(jumps) > MAX_LINKS:
+            raise InputError(
+                f"{len(jumps):,} jumps were found, and a map holds at most {MAX_LINKS:,} links; "
+                "raise radius, or lower max_drop or max_gap"
+            )
+        return [
+            self.add_link(height_last(start, up), height_last(end, up), two_way=two_way, name=name)
+            for start, end, two_way in jumps
+        ]
+
+    def _ground_for_jumps(self, radius: float) -> Ground:
+        up, floors = self._backend.up, self._floors
+
+        def can_stand(point: FloatArray, edge: FloatArray) -> bool:
+            place, toward = height_last(point, up), height_last(point + 0.99 * (edge - point), up)
+            return self.contains(place, radius=radius) and self.raycast(place, toward) is None
+
+        def walk(start: FloatArray, end: FloatArray) -> float:
+            return self.find_path(height_last(start, up), height_last(end, up), radius=radius).cost
+
+        scenery = [floors.corners] + ([] if self._scenery is None else [self._scenery])
+        floors_at = HeightQuery(self._detail).floors_at
+        return Ground(self._borders, np.vstack(scenery), floors.slack, floors_at, can_stand, walk)
+
     def _on_faces(self, points: FloatArray, faces: IntArray) -> FloatArray:
         return self._mesh_backend.lift(points, faces)
 
@@ -634,12 +801,16 @@ class SurfaceMesh(NavMesh):
         return self._ground_digest
 
     def _describe_ground(self) -> Document:
-        return super()._describe_ground() | {
-            "surface": self._floors._asdict(),
-            "up": self._up,
-            "headroom": self._headroom,
-            "anchors": anchors_of(self._mesh_backend.base_mesh),
-        }
+        return (
+            super()._describe_ground()
+            | {
+                "surface": self._floors._asdict(),
+                "up": self._up,
+                "headroom": self._headroom,
+                "anchors": anchors_of(self._mesh_backend.base_mesh),
+            }
+            | ({} if self._scenery is None else {"scenery": self._scenery})
+        )
 
     def _set_up_ground(self, saved: Document, tables: Document | None) -> None:
         triangles, landmarks = saving.read_base_mesh(saved, tables)
@@ -658,6 +829,7 @@ class SurfaceMesh(NavMesh):
             else read_anchors(saved["anchors"], saved, self._floors),
         )
         check_base_mesh(triangles, self._floors)
+        self._scenery = read_triangle_soup(saved["scenery"]) if "scenery" in saved else None
         self._set_up(triangles, landmarks)
 
     def _lay_shapes(self, tables: Document | None) -> None:

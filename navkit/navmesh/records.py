@@ -25,6 +25,7 @@ STRING_PULLING_LEG = 6
 MEASURING = 7
 SEARCHING_AREAS = 8
 ROUTED = 9
+ROUNDING_HILLS = 10
 
 NO_VERTEX = -1  # of an edge that has not been given its vertex yet
 UNMEASURED = -1  # the error bound of a new vertex that has no landmark distances yet
@@ -179,6 +180,26 @@ class NearestNode(Struct):
     face: i64
 
 
+class GroundPoint(Struct):
+    """A point on a 3D mesh, located on both the mesh and its detail mesh."""
+
+    point: Vec
+    height: f64
+    cell: i32  # the face of the mesh
+    face: i32  # the face of the detail mesh
+
+
+class HillNode(Struct):
+    """A node of a `HillSearch`."""
+
+    place: GroundPoint
+    cost: f64  # of the best way there so far, along the ground
+    parent: i32  # the node before, or NO_STEP
+    following: i32  # the next node at the same point of the lattice, or NO_STEP
+    is_closed: i32
+    spare: i32
+
+
 class FaceCopy(Struct):
     """A face as it was before an edit, in the undo log."""
 
@@ -245,6 +266,8 @@ class Chord(Struct):
     last: i32  # the point at which it ends
 
 
+GroundPointArray = Array[GroundPoint]
+HillNodeArray = Array[HillNode]
 FaceSplitArray = Array[FaceSplit]
 SideContactArray = Array[SideContact]
 ChordArray = Array[Chord]

@@ -12,6 +12,7 @@ from navkit.geometry.arrays import IntList, as_vecs, zeroed
 from navkit.geometry.extents import extent_around, extent_including
 from navkit.geometry.records import Extent, GroundPlane, GroundPlaneArray, Vec, VecArray, Wall
 from navkit.geometry.spatial.box_tree import BoxTree, as_rows
+from navkit.geometry.spatial.pairs import number_fans
 from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.geometry.vectors import (
     cross,
@@ -30,6 +31,7 @@ from navkit.navmesh.records import WALL, EdgeArray, VertexArray
 
 # In tolerances: how far a mesh's walls may stray from the edge of its detail mesh.
 DETAIL_TOLERANCE = 16.0
+HILL_GRADIENT = 0.3  # a gentler slope adds under 4.5% to a walk
 LEDGE_SINE = 1e-3  # two borders at a smaller angle than this count as lying along one line
 
 
@@ -275,8 +277,9 @@ class DetailMesh:
     tree: BoxTree
     planes: GroundPlaneArray  # by face: the height at its first corner, and its gradient
     has_ledges: Bool  # whether a walk along a line can come to either of two floors
+    has_hills: Bool  # whether any face is steep enough to be worth going round
     slack: f64  # heights that differ by less are on one floor
-    reach: Readable[f64]  # a point further than this above or below a floor is off it
+    reach: Readable[f64]  # half the height between floors
 
     def __init__(
         self,
@@ -287,10 +290,10 @@ class DetailMesh:
         slack: f64,
         reach: f64,
     ) -> None:
-        points = corners[:, :, :2].reshape(-1, 2)
-        self.mesh = mesh_without_walls(
-            points, np.arange(len(points)), twins, DETAIL_TOLERANCE * tolerance
-        )
+        starts = number_fans(twins)
+        points = np.empty((starts.max() + 1, 2))
+        points[starts] = corners.reshape(-1, 3)[:, :2]
+        self.mesh = mesh_without_walls(points, starts, twins, DETAIL_TOLERANCE * tolerance)
         self.tree = build_face_tree(self.mesh)
         self.planes, self.slack, self.reach = (
             planes.reshape(-1).view(DTYPES["GroundPlane"]),
@@ -299,6 +302,8 @@ class DetailMesh:
         )
         for edge in range(3 * self.mesh.face_count):
             self.has_ledges |= self.mesh.edges[edge].twin == WALL and self._starts_ledge(edge)
+            gradient = self.planes[face_of(edge)].gradient
+            self.has_hills |= dot(gradient, gradient) > HILL_GRADIENT * HILL_GRADIENT
 
     @kernel
     def _starts_ledge(self, border: i32) -> Bool:

@@ -112,7 +112,7 @@ class MeshWallQuery(WallQuery):
     def floor_height(self, place: Position) -> f64:
         if self.height_query is None:
             return 0
-        face = self.height_query.floor_at(place, self.height_query.detail.reach)
+        face = self.height_query.floor_under(place)
         return (
             INFINITY
             if face == NOWHERE

@@ -153,7 +153,10 @@ def test_public_surfaces_have_the_plan_of_their_gentle_faces(data):
     paths = [p for p in (data / "levels3d").rglob("*") if p.suffix in (".obj", ".glb", ".gltf")]
     assert len(paths) >= 8
     for path in paths:
-        source, mesh = trimesh.load_mesh(path, skip_materials=True), NavMesh.load(path)
+        source, mesh = (
+            trimesh.load_mesh(path, skip_materials=True),
+            NavMesh.load(path, max_slope=60),
+        )
         gentle = source.triangles[abs(source.face_normals[:, 1]) >= 0.5]
         plans = [shapely.polygons(faces[..., ::2]) for faces in (gentle, mesh.vertices[mesh.faces])]
         expected, covered = (shapely.union_all(plan).area for plan in plans)

@@ -37,9 +37,7 @@ def test_a_ramp_in_the_games_axes(up):
 def test_a_point_is_on_the_floor_at_its_height():
     mesh = mesh_of(HOUSE)
     assert (mesh.headroom, mesh.heights_at((10, 2))) == (3, [0, 3])
-    assert mesh.nearest((10, 2, 1)) == DOWNSTAIRS
-    assert mesh.nearest((10, 2, 2)) == mesh.nearest((10, 2, 9)) == UPSTAIRS
-    assert not mesh.contains((10, 2, 9))
+    assert not mesh.contains((10, 2, -2))
     route = [DOWNSTAIRS, (4, 10, 0), (16, 10, 3), UPSTAIRS]
     for _ in range(2):
         assert mesh.find_path(DOWNSTAIRS, UPSTAIRS).array == pytest.approx(np.array(route))
@@ -184,12 +182,12 @@ def test_lifts_and_fields():
         (lambda mesh: mesh.contains((1, 1, math.nan)), "height of point"),
         (lambda mesh: mesh.find_paths([(1, 1)], [(2, 2)]), r"\(n, 3\)"),
         (lambda mesh: mesh.add_ground(rect(0, 0, 30, 30)), "cannot grow"),
-        (lambda mesh: mesh.add_link(UPSTAIRS, (10, 2, 9)), "off the ground"),
+        (lambda mesh: mesh.add_link(UPSTAIRS, (10, 2, -9)), "off the ground"),
         (lambda mesh: mesh_of(HOUSE, up=None), "needs up"),
         (lambda mesh: mesh_of(HOUSE, up="x"), "up must be"),
         (lambda mesh: mesh_of(HOUSE, max_slope=90), "max_slope"),
         (lambda mesh: mesh_of(HOUSE, headroom=0), "headroom"),
-        (lambda mesh: mesh_of(slab(0, 0, 1, 1, 0, 9)), "every face slopes"),
+        (lambda mesh: mesh_of(slab(0, 0, 1, 1, 0, 9), max_slope=60), "every face slopes"),
         (
             lambda mesh: NavMesh.from_polygons(rect(0, 0, 9, 9)).add_obstacle(
                 rect(1, 1, 1, 1), elevation=0
@@ -243,7 +241,7 @@ def test_a_cone_of_many_faces(half_turns, raggedness):
     reaches = np.resize(np.random.default_rng(0).uniform(1 - raggedness, 1, count), count + 1)
     rim = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]).round(12) * reaches[:, None]
     peak = (0, 0, 0.001)
-    mesh = mesh_of([(start, end, peak) for start, end in itertools.pairwise(rim)])
+    mesh = mesh_of([(start, end, peak) for start, end in itertools.pairwise(rim)], max_step=0)
     plan = shapely.polygons(mesh.vertices[mesh.faces][..., :2])
     assert shapely.area(plan).sum() == pytest.approx(shapely.Polygon(rim[:, :2]).area)
     assert shapely.union_all(plan).area == pytest.approx(shapely.area(plan).sum())

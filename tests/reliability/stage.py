@@ -9,6 +9,7 @@ import navkit
 from navkit import Graph, Grid, NavMesh, World
 from navkit.formats.level import LevelOptions
 from navkit.steering.settings import Settings
+from tests.scenery import indexed
 from tests.surfaces import HOUSE, mesh_of
 
 MAPS = {
@@ -96,6 +97,10 @@ class Stage:
             "Grid": {"walkable": [[1, 1], [1, 0]]},
             "Grid.load": {"file": self.folder / "level.wkt", "cell_size": 1},
             "NavMesh.load": {"file": self.folder / "level.wkt"},
+            "NavMesh.bake": {"scenery": indexed(HOUSE, "y"), "agent_height": 2, "max_step": 0.3},
+            "NavMesh.from_heightmap": {"heights": [[0, 0], [0, 0.5]]},
+            "SurfaceMesh.pick": {"origin": (1, 1, 9), "direction": (0, 0, -1)},
+            "SurfaceMesh.add_jump_links": {"max_drop": 2, "radius": 0.3},
             "World.load": {"file": self.folder / "world"},
             "World.find_job": {"id": self.job.id},
             "SurfaceMesh.heights_at": {"point": (1, 1)},

@@ -1,6 +1,7 @@
 """Fields, paths and bodies on random piles of floors and ramps, against each other."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -46,7 +47,17 @@ KINDS = (pile, hills, shards, tower)
 
 def random_surface(seed):
     triangles = KINDS[seed % len(KINDS)](np.random.default_rng(seed))
-    return triangles, mesh_of(triangles)
+    return triangles, mesh_of(triangles, max_slope=60, max_step=0)
+
+
+@seeds(2 * len(KINDS))
+def test_a_surface_whose_seams_are_closed_loads_again(seed):
+    triangles, plain = random_surface(seed)
+    for options in ({}, {"max_step": 0.3}):
+        mesh = pickle.loads(pickle.dumps(mesh_of(triangles, **options)))
+        starts, goals = mesh.random_points(20, seed=seed).reshape(2, -1, 3)
+        assert all(path.is_valid for path in mesh.find_paths(starts, goals) if path)
+        assert all(mesh.heights_at(point[:2]) for point in plain.random_points(20, seed=seed))
 
 
 @seeds(2 * len(KINDS))
@@ -54,7 +65,8 @@ def test_a_field_knows_what_a_path_costs(seed, record_property):
     _, mesh = random_surface(seed)
     points = mesh.random_points(150, seed=seed)
     for goal in points[:6]:
-        costs = [path.cost for path in mesh.find_paths(points, np.tile(goal, (len(points), 1)))]
+        paths = mesh.find_paths(points, np.tile(goal, (len(points), 1)), algorithm="exact")
+        costs = [path.cost for path in paths]
         distances = mesh.flow_field(goal).distances(points)
         assert distances == pytest.approx(costs, rel=0.03, abs=1e-6)
         assert (distances >= np.multiply(costs, 1 - 1e-6)).all()

@@ -45,13 +45,14 @@ from navkit.geometry.vectors import (
 )
 from navkit.map.backend import QueryFilter
 from navkit.map.records import LEFT, NOWHERE, RIGHT, Location
-from navkit.native import INFINITY, Bool, Ints, Pointer, f64, i32, i64, kernel, reserve
+from navkit.native import INFINITY, Bool, Ints, Pointer, f64, fabs, i32, i64, kernel, reserve
 from navkit.navmesh.areas.funnel_pool import PortalSlots
 from navkit.navmesh.areas.overlay import Overlay
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surface.backend import SurfaceBackend
+from navkit.navmesh.surface.height_query import HeightQuery
 from navkit.navmesh.triangles import TriangleMesh, face_of
 from navkit.scheduler.budget import Budget
 
@@ -73,6 +74,7 @@ class MeshFlood(Flood):
     """A flood whose items are labels. Where costs vary, its faces are the overlay's pieces."""
 
     mesh: TriangleMesh
+    gate_query: HeightQuery  # None until a gate on stacked floors needs it
     overlay: Overlay  # None if all ground costs the same
     revision: i64  # the overlay's, when this pass began
     changes: DirtyFaceLog  # the log of the edited faces of `mesh`
@@ -281,13 +283,29 @@ class MeshFlood(Flood):
                 or self.mesh.edges[edge].width < self.min_width
             ):
                 continue
-            if self.has_gate and is_blocked_by_gate(self.gate, self.mesh, edge, self.corner_error):
+            if self.has_gate and self._is_gated(edge):
                 continue
             beyond = self._rate(face_of(self.mesh.edges[edge].twin))
             if beyond == rate and edge != label.edge:
                 self._split(label, edge, rate)
             elif edge != label.edge or beyond > rate:  # it may go along a border's cheap side
                 self._cross_border(label, edge, rate)
+
+    @kernel(takes_gil=True)
+    def _is_gate_on_floor_of(self, face: i32) -> Bool:
+        if self.gate_query is None:
+            self.gate_query = HeightQuery(self.mesh.detail)
+        point = self.mesh.nearest_in_face(face, lerp(self.gate.start, self.gate.end, 0.5))
+        under = self.gate_query.face_under(self.mesh, Location(point, face))
+        rise = self.mesh.detail.footing(under, point).height - self.gate_height
+        return fabs(rise) <= self.mesh.detail.reach
+
+    @kernel
+    def _is_gated(self, edge: i32) -> Bool:
+        if not is_blocked_by_gate(self.gate, self.mesh, edge, self.corner_error):
+            return False
+        beyond = face_of(self.mesh.edges[edge].twin)
+        return not self.mesh.is_stacked or self._is_gate_on_floor_of(beyond)
 
     @kernel(inline=True)
     def _cross_links(self, label: FaceLabel, face: i32, rate: f64) -> None:

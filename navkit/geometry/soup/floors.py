@@ -89,7 +89,7 @@ def walkable_floors(corners: FloatArray, max_slope: float) -> tuple[Floors, IntA
     if corners is not given:
         corners = _in_hilbert_order(corners)
         twins = pair_edges(corners)
-    corners, twins = _limit_fans(corners, twins)
+    corners, twins = limit_fans(corners, twins)
     if len(corners) == 0:
         raise InputError(
             f"every face slopes by over {max_slope:g}°; check up=, or raise max_slope="
@@ -149,7 +149,7 @@ def _uncovered(face: FloatArray, covers: list[shapely.Geometry], tolerance: floa
     return wider_than(corners, tolerance)
 
 
-def _limit_fans(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]:
+def limit_fans(corners: FloatArray, twins: IntArray) -> tuple[FloatArray, IntArray]:
     """Drop the smallest face round each vertex whose faces make more than a full turn.
 
     Overlapping slivers can do that, and no search could then turn round the vertex.

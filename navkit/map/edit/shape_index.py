@@ -27,7 +27,7 @@ from navkit.geometry.extents import (
 from navkit.geometry.records import Extent, Position, Vec, VecArray
 from navkit.geometry.shapes.contours import Contour
 from navkit.geometry.spatial.quadtree import Quadtree
-from navkit.geometry.vectors import add, orient, segments_gap_squared
+from navkit.geometry.vectors import add, orient, segment_distance_squared, segments_gap_squared
 from navkit.map.records import (
     ADDED_GROUND,
     ALLOWED,
@@ -184,27 +184,37 @@ class ShapeIndex:
 
     @kernel
     def keep_between(self, low: f64, high: f64) -> Bool:
-        """Keep only the gathered shapes that cover all these heights.
+        """Keep only the gathered shapes that cover some of these heights.
 
-        Returns false if a shape covers only some of them.
+        Returns whether each of those covers them all.
         """
         count, self.near_count = self.near_count, 0
+        covers_all: Bool = True
         for index in range(count):
             shape = self.near[index]
-            if shape.lowest < low and high <= shape.highest:
+            if shape.lowest < high and low <= shape.highest:
                 self.near[self.near_count] = shape
                 self.near_count += 1
-            elif shape.lowest < high and low <= shape.highest:
-                return False
-        return True
+                covers_all &= shape.lowest < low and high <= shape.highest
+        return covers_all
 
     @kernel
     def kind_at(self, point: Vec) -> i32:
         """What the gathered shapes make of the ground at a point; NO_SHAPE if none covers it."""
+        return self._kind_between(point, -INFINITY, INFINITY)
+
+    @kernel
+    def kind_on_floor(self, place: Position) -> i32:
+        """Like `kind_at`, for the ground at that height."""
+        return self._kind_between(place.point, place.height, place.height)
+
+    @kernel(inline=True)
+    def _kind_between(self, point: Vec, low: f64, high: f64) -> i32:
         kind: i32 = NO_SHAPE
         is_forbidden: Bool = False
         for index in range(self.near_count):
-            if not self.covers(index, point):
+            is_level: Bool = self.near[index].lowest < high and low <= self.near[index].highest
+            if not (is_level and self.covers(index, point)):
                 continue
             if self.near[index].kind == OBSTACLE:
                 return OBSTACLE
@@ -213,6 +223,18 @@ class ShapeIndex:
             else:
                 kind = self.near[index].kind
         return OBSTACLE if is_forbidden else kind
+
+    @kernel
+    def has_line_at(self, place: Position, reach: f64) -> Bool:
+        """Whether a gathered wall of no thickness stands within `reach` of the position."""
+        for index in range(self.near_count):
+            shape = cython.address(self.near[index])
+            is_level: Bool = shape.lowest < place.height <= shape.highest
+            for first in range(shape.first_line, shape.stop if is_level else 0, 2):
+                a, b = self.points.items[first], self.points.items[first + 1]
+                if segment_distance_squared(a, b, place.point) <= reach * reach:
+                    return True
+        return False
 
     @kernel
     def buries(self, start: Vec, end: Vec, depth: f64) -> Bool:

@@ -12,4 +12,5 @@ In reading order:
 - `components`, `dead_end_updater`, `landmark_updater`: keep the searches' indexes true.
 - `dirty_log`: tells overlays and flow fields which faces have changed.
 - `layers`: tells the floors of a stacked mesh apart.
+- `winding_cavity`: fills a cavity whose faces lie over one another.
 """

@@ -53,10 +53,7 @@ class Cavity:
 
     @kernel
     def choose(self, index: Quadtree, extent: Extent, layer: FloorLayer) -> None:
-        """Take the faces that overlap the extent, and those round their straight vertices.
-
-        Such a vertex marks a bottleneck, which the edit may remove.
-        """
+        """Take the faces of the layer that overlap the extent."""
         self.has_face.fit(self.mesh.face_count)
         self.has_face.clear()
         self.faces.count = 0
@@ -66,6 +63,10 @@ class Cavity:
             face = self.faces.items[place]
             if face_meets(self.mesh, face, extent) and layer.has(self.mesh, face):
                 self._add(face)
+
+    @kernel
+    def widen(self) -> None:
+        """Add the faces round straight vertices, which mark bottlenecks that may now be gone."""
         met = self.faces.count
         for place in range(3 * met):
             corner = self.mesh.vertices[self.mesh.edges[self.edge_at(place)].vertex]

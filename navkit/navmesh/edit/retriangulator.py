@@ -11,6 +11,7 @@ import numpy as np
 
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.extents import as_extent
+from navkit.geometry.records import Extent
 from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.geometry.vectors import same
 from navkit.map.edit.footprints import Bounds
@@ -26,9 +27,10 @@ from navkit.navmesh.edit.cavity import Cavity
 from navkit.navmesh.edit.dead_end_updater import open_dead_ends, relabel_stale_dead_ends
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.edit.landmark_updater import LandmarkUpdater
-from navkit.navmesh.edit.layers import FloorLayer, HeightRange
+from navkit.navmesh.edit.layers import FloorLayer
 from navkit.navmesh.edit.undo_log import MeshPatch, MeshUndoLog
 from navkit.navmesh.edit.wall_finder import WallFinder
+from navkit.navmesh.edit.winding_cavity import WindingCavity
 from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, UNMEASURED, WALL
 from navkit.navmesh.triangles import TriangleMesh, edge_stop, next_edge
 from navkit.navmesh.wall_query import MeshWallQuery
@@ -73,27 +75,28 @@ class Retriangulator:
         for face in range(self.mesh.face_count):
             self.index.insert(face, self.mesh.extent(face))
 
-    def layers_within(self, bounds: Bounds) -> list[HeightRange] | None:
-        """The lowest and highest height of each floor in the bounds. See `FloorLayer`."""
+    def layers_within(self, bounds: Bounds) -> list[int] | None:
+        """A number for each floor in the bounds. See `FloorLayer`."""
         return self.layer.list_within(as_extent(bounds))
 
-    def update_within(self, bounds: Bounds, heights: HeightRange | None = None) -> MeshPatch | None:
+    def update_within(self, bounds: Bounds, layer: int | None = None) -> MeshPatch | None:
         """Retriangulate inside the bounds, and return the patch.
 
         Returns None, with nothing changed, if the bounds hold too much or rounding defeats it. A
-        stacked mesh needs the `heights` of one of the `layers_within` those bounds.
+        stacked mesh needs one of the `layers_within` those bounds.
         """
         extent = as_extent(bounds)
-        if heights is not None:
-            self.layer.low, self.layer.high = heights
+        if layer is not None:
+            self.layer.choose(layer)
         self.cavity.choose(self.index, extent, self.layer)
-        if not self.walls.begin(extent):
-            return None
-        if self.mesh.is_stacked and not self.cavity.lies_flat(extent, self.layer):
-            return None
+        self.cavity.widen()
+        self.walls.begin(extent)
         segments: f64 = self.walls.flags.count + self.cavity.faces.count
         faces = self.mesh.face_count + FACES_IN_AN_EMPTY_BUILD
-        if segments * segments > MAX_SQUARED_SEGMENTS_PER_FACE * faces or not self._fill_cavity():
+        if segments * segments > MAX_SQUARED_SEGMENTS_PER_FACE * faces:
+            return None
+        is_flat: Bool = not self.mesh.is_stacked or self.cavity.lies_flat(extent, self.layer)
+        if not ((is_flat and self._fill_cavity()) or self._fill_winding_cavity(extent)):
             return None
         self.undo_log.begin()
         if not self.cavity.refill(self.filler):
@@ -195,6 +198,21 @@ class Retriangulator:
                 self.filler.add_front_edge(
                     first, self.walls.number_of(end), encode_outer_twin(twin)
                 )
+        return self._fill_between_walls()
+
+    @kernel(gil=True)
+    def _fill_winding_cavity(self, extent: Extent) -> Bool:
+        """Like `_fill_cavity`, for a stacked mesh where that does not lie flat."""
+        if not self.mesh.is_stacked:
+            return False
+        self.filler.front_count = 0
+        self.cavity.choose(self.index, extent, self.layer)
+        self.walls.begin(extent)
+        winding = WindingCavity(self.cavity, self.walls, self.filler)
+        return winding.cut_faces(extent) and self._fill_between_walls() and winding.finish()
+
+    @kernel
+    def _fill_between_walls(self) -> Bool:
         self.walls.find()
         for index in range(self.walls.candidate_count):
             candidate = self.walls.candidates[index]

@@ -14,7 +14,7 @@ from navkit.geometry.extents import (
     extent_grown,
     segment_overlaps_extent,
 )
-from navkit.geometry.records import Extent, Vec
+from navkit.geometry.records import Extent, Position, Vec
 from navkit.geometry.vectors import (
     add,
     distance_squared,
@@ -67,6 +67,8 @@ class WallFinder:
     base_faces: IntList  # the base mesh's faces round the extent
     tolerance: f64
     extent: Extent  # the rectangle
+    has_contours: Bool  # whether a shape's top or bottom is within the layer's heights
+    contours: VecList  # the ends of the segments where the ground is at those
     points: VecList  # the distinct ends and crossings of the segments
     pinned: i32  # this many of the first points are on the cavity's rim, and must stay
     ends: VecList  # two points for each input segment
@@ -85,21 +87,21 @@ class WallFinder:
             shape_index,
             base_query.tolerance,
         )
-        self.points, self.ends = VecList(), VecList()
+        self.points, self.ends, self.contours = VecList(), VecList(), VecList()
         self.flags, self.stops, self.junctions = IntList(), IntList(), IntList()
         self.candidates = zeroed("WallCandidate", 64)
 
     @kernel(gil=True)
-    def begin(self, extent: Extent) -> Bool:
-        """Collect the segments that meet the extent. False if a shape ends within the layer."""
+    def begin(self, extent: Extent) -> None:
+        """Collect the segments that meet the extent."""
         self.extent = extent
         self.points.count = self.ends.count = self.flags.count = self.candidate_count = 0
         self.shape_index.gather(extent_grown(extent, 2 * PROBE_DISTANCE * self.tolerance))
         layer = self.layer
-        if layer.height_query is not None and not self.shape_index.keep_between(
+        self.has_contours = layer.height_query is not None and not self.shape_index.keep_between(
             layer.low, layer.high
-        ):
-            return False
+        )
+        self.contours.count = 0
         self._add_base_walls()
         for index in range(self.shape_index.near_count):
             shape = self.shape_index.near[index]
@@ -109,8 +111,11 @@ class WallFinder:
                     self.shape_index.points.items[first + 1],
                     ON_BORDER if first < shape.first_line else ON_BORDER | ON_THIN_WALL,
                 )
-
-        return True
+            if self.has_contours:
+                layer.trace_contours(shape.lowest, self.contours)
+                layer.trace_contours(shape.highest, self.contours)
+        for first in range(0, self.contours.count, 2):
+            self._add_within(self.contours.items[first], self.contours.items[first + 1], ON_BORDER)
 
     @kernel
     def number_of(self, point: Vec) -> i32:
@@ -167,6 +172,7 @@ class WallFinder:
                 clip_to_extent(self.extent, end, start),
             )
             is_crowded: Bool = self.shape_index.near_count >= MIN_SHAPES_TO_CULL
+            is_crowded &= not self.has_contours
             if not (
                 is_crowded
                 and self.shape_index.buries(start, end, self.tolerance * 2 * PROBE_DISTANCE)
@@ -241,16 +247,28 @@ class WallFinder:
         start, end = self.points.items[candidate.start], self.points.items[candidate.end]
         middle = lerp(start, end, 0.5)
         aside = scale(left_of(unit(sub(end, start))), PROBE_DISTANCE * self.tolerance)
-        left, right = (
-            self.shape_index.kind_at(add(middle, aside)),
-            self.shape_index.kind_at(sub(middle, aside)),
-        )
+        left = self._kind_at(add(middle, aside))
+        right = self._kind_at(sub(middle, aside))
         sides: i32 = GROUND_ON_LEFT if self._is_ground(add(middle, aside), left) else 0
         sides |= GROUND_ON_RIGHT if self._is_ground(sub(middle, aside), right) else 0
-        is_thin_wall: Bool = candidate.flags & ON_THIN_WALL != 0 or (
+        is_thin_wall: Bool = self._is_on_line(candidate, middle) or (
             candidate.flags & ON_BASE_WALL != 0 and left != ADDED_GROUND and right != ADDED_GROUND
         )
         return sides if sides != BOTH_SIDES or is_thin_wall else 0
+
+    @kernel(inline=True)
+    def _kind_at(self, point: Vec) -> i32:
+        if not self.has_contours:
+            return self.shape_index.kind_at(point)
+        return self.shape_index.kind_on_floor(Position(point, self.layer.height_at(point)))
+
+    @kernel(inline=True)
+    def _is_on_line(self, candidate: WallCandidate, middle: Vec) -> Bool:
+        """Whether the candidate is under an obstacle that is a line."""
+        if candidate.flags & ON_THIN_WALL == 0 or not self.has_contours:
+            return candidate.flags & ON_THIN_WALL != 0
+        place = Position(middle, self.layer.height_at(middle))
+        return self.shape_index.has_line_at(place, PROBE_DISTANCE * self.tolerance)
 
     @kernel(inline=True)
     def _is_ground(self, point: Vec, kind: i32) -> Bool:

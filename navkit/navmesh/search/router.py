@@ -6,6 +6,7 @@
 3. STRING_PULLING: the funnel pulls the corridor tight. The exact path of a point skips this and the
    next, since the corners that it passed are the path.
 4. WIDENING: the path is moved out from its corners by the body's radius.
+5. ROUNDING_HILLS: on a 3D mesh, an "auto" path that climbs much is given to a `HillSearch`.
 
 Where costs vary, SEARCHING_AREAS hands the whole query to an `AreaRouter`. If rounding defeats
 that, the stages above run, and MEASURING finds what their path costs.
@@ -32,6 +33,7 @@ from navkit.navmesh.records import (
     LOOKING_UP,
     MEASURING,
     NO_STEP,
+    ROUNDING_HILLS,
     ROUTED,
     SEARCHING,
     SEARCHING_AREAS,
@@ -44,6 +46,7 @@ from navkit.navmesh.search.corridor_search import CorridorSearch, ParentTree
 from navkit.navmesh.search.funnel import Funnel
 from navkit.navmesh.search.hub_query import HubQuery
 from navkit.navmesh.search.polyanya import PolyanyaSearch
+from navkit.navmesh.surface.hills import HillSearch
 from navkit.navmesh.triangles import TriangleMesh, face_of
 from navkit.scheduler.budget import Budget
 
@@ -67,6 +70,8 @@ class MeshRouter(Router):
     prepared: HubQuery
     # None until a query's costs vary.
     area_router: AreaRouter
+    # None unless the mesh has steep slopes.
+    hills: HillSearch
     is_uniform: Bool  # whether all ground costs the same under the present filter
     clearance: ClearPointFinder  # kept only to make the `area_router`
     regions: MeshRegions
@@ -93,6 +98,8 @@ class MeshRouter(Router):
         self.portals = IntList()
         self.funnel = Funnel(mesh, self.portals)
         self.widener = Widener(wall_query, self.funnel.sides, self.funnel.pivots, self.points)
+        if mesh.detail is not None and mesh.detail.has_hills:
+            self.hills = HillSearch(mesh, wall_query, self)
 
     @kernel(gil=True)
     def set_filter(self, query_filter: object) -> None:
@@ -172,6 +179,8 @@ class MeshRouter(Router):
             self.stage = WIDENING
         if self.stage == WIDENING and self.widener.advance(budget):
             self._end_path()
+        if self.stage == ROUNDING_HILLS:
+            return self._round_hills(budget)
         if not (
             self.stage == ROUTED or (self.stage == MEASURING and self.area_router.advance(budget))
         ):
@@ -179,6 +188,19 @@ class MeshRouter(Router):
         drop_needless_points(self.points, self.mesh.tolerance)
         self.cost = polyline_length(self.points) if self.is_uniform else self.area_router.cost
         budget.spend(WORK_PER_QUERY + self.points.count // 4)
+        if self.hills is None or self.options.algorithm != AUTOMATIC or self.points.count < 2:
+            return True
+        least = self.cost / min(self.options.weight, RADIUS_SEARCH_WEIGHT)
+        if not self.hills.begin(self.start, self.goal, self.options.radius, least):
+            return True
+        self.stage = ROUNDING_HILLS
+        return self._round_hills(budget)
+
+    @kernel
+    def _round_hills(self, budget: Budget) -> Bool:
+        if not self.hills.advance(budget):
+            return False
+        drop_needless_points(self.points, self.mesh.tolerance)
         return True
 
     @kernel

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from navkit.baking.baker import Walker, bake_surface
+from navkit.baking.baker import SNAPS_PER_RESOLUTION, Walker, bake_surface
+from navkit.baking.heightmap import as_heightmap, triangulate_heightmap
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.soup.floors import Floors
 from navkit.geometry.spatial.box_tree import hilbert_order
@@ -14,7 +15,9 @@ from navkit.scheduler.progress import Progress
 BAKING_SHARE = 0.8  # of the time; the rest builds the mesh that is searched
 
 
-def baked_floors(scenery: FloatArray, walker: Walker, progress: Progress) -> Floors:
+def baked_floors(
+    scenery: FloatArray, walker: Walker, progress: Progress = lambda share: None
+) -> Floors:
     """The ground in some (n, 3, 3) triangles."""
     check_size(len(scenery))
     box = np.array([(axis.min(), axis.max()) for axis in scenery.reshape(-1, 3).T]).T
@@ -24,9 +27,18 @@ def baked_floors(scenery: FloatArray, walker: Walker, progress: Progress) -> Flo
         scenery, walker, rounding, lambda share: progress(BAKING_SHARE * share)
     )
     progress(BAKING_SHARE)
-    return sorted_floors(corners, twins, walker.snap)
+    return _sorted_floors(corners, twins, walker.snap)
 
 
-def sorted_floors(corners: FloatArray, twins: IntArray, slack: float) -> Floors:
+def heightmap_floors(
+    heights: object, cell_size: float, max_slope: float
+) -> tuple[Floors, FloatArray]:
+    """The gentle part of a heightmap, and the triangles of the rest."""
+    gentle, twins, steep = triangulate_heightmap(as_heightmap(heights), cell_size, max_slope)
+    check_size(len(gentle))
+    return _sorted_floors(gentle, twins, cell_size / SNAPS_PER_RESOLUTION), steep
+
+
+def _sorted_floors(corners: FloatArray, twins: IntArray, slack: float) -> Floors:
     order = hilbert_order(corners[:, 0, :2] + corners[:, 1, :2] + corners[:, 2, :2])
     return Floors(corners.take(order, axis=0), twins_among(twins, order), slack)

@@ -35,6 +35,8 @@ from navkit.navmesh.triangles import (
     face_of,
 )
 
+SINKING_SHARE = 0.125  # of the gap between two floors: a point this near the upper one is on it
+
 
 @kernel
 class HeightQuery:
@@ -46,7 +48,7 @@ class HeightQuery:
     point: Vec  # the last one looked up, since a query often asks about a point several times
     holders: IntList  # the faces of every floor at that point
     tree_stack: IntList  # scratch space for walking the tree
-    waiting: IntList  # scratch space for `anchor_from`
+    waiting: IntList  # scratch space, which is empty between calls
 
     def __init__(self, detail: DetailMesh) -> None:
         self.detail, self.point = detail, Vec(INFINITY, INFINITY)
@@ -79,6 +81,45 @@ class HeightQuery:
             if gap <= reach:
                 nearest, reach = face, gap
         return nearest
+
+    @kernel
+    def floor_under(self, place: Position) -> i32:
+        """The face of the floor that a position belongs to, or NOWHERE.
+
+        That is the floor under it, unless it has sunk just a little into the one above. A position
+        just off the edge of an upper floor, as in a wall there, belongs to neither.
+        """
+        under: i32 = NOWHERE
+        over: i32 = NOWHERE
+        depth = rise = INFINITY
+        for index in range(self.faces_at(place.point)):
+            face = self.holders.items[index]
+            gap = place.height - self.detail.footing(face, place.point).height
+            if 0 <= gap < depth:
+                under, depth = face, gap
+            elif 0 < -gap < rise:
+                over, rise = face, -gap
+        if over != NOWHERE and rise <= min(self.detail.reach, SINKING_SHARE * (depth + rise)):
+            return over
+        storey = 2 * (1 - SINKING_SHARE) * self.detail.reach
+        if under != NOWHERE and depth > storey and self._is_beside_floor(place, depth - storey):
+            return NOWHERE
+        return under
+
+    @kernel
+    def _is_beside_floor(self, place: Position, depth: f64) -> Bool:
+        """Whether a floor is close by in plan, from just above the position to `depth` under it."""
+        reach = self.detail.reach
+        self.waiting.count = 0
+        self.detail.tree.collect(self.detail.tree.root, place.point, reach / 2, self.waiting)
+        is_beside: Bool = False
+        while self.waiting.count > 0:
+            face = self.waiting.pop()
+            point = self.detail.mesh.nearest_in_face(face, place.point)
+            gap = place.height - self.detail.footing(face, point).height
+            is_level: Bool = -2 * SINKING_SHARE * reach <= gap <= min(depth, 2 * reach)
+            is_beside |= is_level and 4 * distance_squared(point, place.point) <= reach * reach
+        return is_beside
 
     @kernel
     def _only_floor_at(self, point: Vec) -> i32:

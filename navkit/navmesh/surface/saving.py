@@ -7,7 +7,7 @@ the other, so the two must agree.
 
 import numpy as np
 
-from navkit.geometry.arguments import as_floats
+from navkit.geometry.arguments import FloatArray, as_floats
 from navkit.geometry.scalars import as_number
 from navkit.geometry.soup.floors import Floors
 from navkit.geometry.soup.planes import plan_areas
@@ -37,6 +37,12 @@ def read_floors(saved: Document) -> Floors:
     require((twins[beyond] == portals).all(), "the surface")
     require((points.take(beyond, 0) == points.take(following(portals), 0)).all(), "the surface")
     return Floors(corners, twins, as_number(saved["slack"], "the surface's slack"))
+
+
+def read_triangle_soup(saved: FloatArray) -> FloatArray:
+    corners = as_floats(saved, "the scenery")
+    require(corners.shape[1:] == (3, 3), "the scenery")
+    return corners
 
 
 def check_base_mesh(base_mesh: TriangleMesh, floors: Floors) -> None:

@@ -18,20 +18,27 @@ from navkit.geometry.soup.planes import level_crossings
 from navkit.geometry.soup.stitching import following
 from navkit.map.areas import Area, key_of
 from navkit.map.derived_meshes import ExcludedAreas, split_excluded
-from navkit.map.edit.footprints import Bounds, Placement, contour_of
+from navkit.map.edit.footprints import Bounds, Placement, bounds_within, contour_of
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ALLOWED, OBSTACLE
 from navkit.map.saving.archive import Document, indexes
 from navkit.navmesh.areas.cutter import borders_of
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.triangulate import NoGroundError
-from navkit.navmesh.edit.patcher import MeshPatcher, clip_to_map
+from navkit.navmesh.edit.patcher import (
+    MARGIN_IN_TOLERANCES,
+    MARGIN_OF_SIZE,
+    MeshPatcher,
+    clip_to_map,
+)
 from navkit.navmesh.edit.undo_log import MeshPatch
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surface.building import FaceSoup, build_surface_mesh
 from navkit.navmesh.surface.cutting import CUT_DISTANCE, CutFaces, cut
 from navkit.navmesh.surface.height_query import HeightQuery, anchors_of, attach_detail
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
+
+SMALLEST_HALF = 0.1  # of half the headroom: a smaller shape is not halved
 
 Prism = tuple[shapely.Geometry, Heights]
 """A shape in the plan, and the heights of the floors that it covers."""
@@ -138,7 +145,14 @@ class StackedPatcher(MeshPatcher):
         self._cutter = cutter
 
     def is_large(self, placement: Placement, is_sliced: bool) -> bool:
-        return False
+        """Whether the ground winds over itself within the shape, as round a newel."""
+        left, top, right, bottom = bounds_within(placement.bounds, self._base_bounds)
+        size = max(right - left, bottom - top)
+        if min(right - left, bottom - top) < 0 or size < SMALLEST_HALF * self._backend.floor_reach:
+            return False
+        margin = MARGIN_OF_SIZE * size + MARGIN_IN_TOLERANCES * self._tolerance
+        around = left - margin, top - margin, right + margin, bottom + margin
+        return self.retriangulator.layers_within(around) is None
 
     def describe(self) -> Document:
         return super().describe() | {"anchors": anchors_of(self._backend.mesh)}
@@ -155,8 +169,8 @@ class StackedPatcher(MeshPatcher):
         if layers is None:
             return None
         patches: list[MeshPatch] = []
-        for heights in layers:
-            patch = self._write(self.retriangulator.update_within, bounds, heights)
+        for layer in layers:
+            patch = self._write(self.retriangulator.update_within, bounds, layer)
             if patch is None:
                 self.swap(patches)
                 return None

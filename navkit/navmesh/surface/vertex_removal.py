@@ -41,7 +41,10 @@ class VertexRemover:
     def remove_all(self) -> bool:
         """False if rounding has left a vertex in open ground."""
         count: i64 = self.points.shape[0]
-        waiting = [index * SHUFFLE_STRIDE % count for index in range(count)]
+        return self.remove_each([index * SHUFFLE_STRIDE % count for index in range(count)])
+
+    def remove_each(self, waiting: list[int]) -> bool:
+        """Like `remove_all`, for some of the vertices."""
         while True:
             stuck = [vertex for vertex in waiting if not self.remove(vertex)]
             if len(stuck) in (0, len(waiting)):

@@ -128,7 +128,15 @@ def heightmap_row(steepness):
 
 
 def run():
-    header = ["Walkable", "navkit, s", "Recast", "Ratio", "At a voxel a sample", "MB", "Worst height"]
+    header = [
+        "Walkable",
+        "navkit, s",
+        "Recast",
+        "Ratio",
+        "At a voxel a sample",
+        "MB",
+        "Worst height",
+    ]
     print_table("A heightmap of 1,024²", header, [heightmap_row(s) for s in (0.2, 0.4, 0.8)])
     header = ["Scene", "navkit, ms", "Recast whole", "tiled", "Ratio", "navkit, MB", "Recast, MB"]
     print_table("Baking", header, [time_row(name) for name in SCENES])

@@ -23,10 +23,10 @@ def test_a_baked_building():
 def test_jumps_in_a_building():
     mesh = bake(building(3, columns=2, rows=1, storeys=1))
     links = mesh.add_jump_links(max_drop=4, max_gap=1, max_rise=1, radius=0.3)
-    assert digest(np.array([(link.start, link.end) for link in links])) == "GOLD2"
+    assert digest(np.array([(link.start, link.end) for link in links])) == "09df4e516d00013a"
 
 
 def test_paths_round_the_hills_of_a_heightmap():
     mesh = NavMesh.from_heightmap(rolling_hills(60, seed=1, steepness=0.7, wavelength=16))
     paths = mesh.find_paths(*mesh.random_points(20, seed=1).reshape(2, -1, 3), radius=0.3)
-    assert digest(mesh.surface, *(path.array for path in paths)) == "GOLD3"
+    assert digest(mesh.surface, *(path.array for path in paths)) == "6cb3f09974b5b1aa"

@@ -131,8 +131,8 @@ class Capsules:
     def deepest_cut(self, points, radius, height=HEIGHT, step=STEP):
         """How far a capsule on the path goes into the triangles. It starts a step up."""
         feet = along(points, radius / 2)
-        low = min(step + radius, height - radius)
-        return radius - self.clearances(feet, low, height - radius, radius).min()
+        radius = min(radius, (height - step) / 2)  # or it would not fit above the step
+        return radius - self.clearances(feet, step + radius, height - radius, radius).min()
 
 
 def along(points, spacing):

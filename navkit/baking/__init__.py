@@ -14,7 +14,8 @@ In reading order:
 
 - `baker`: the whole process, from triangles to `Floors`.
 - `slopes`, `cracks`: find the gentle triangles, and bridge the cracks between them.
-- `partition`, `regions`: cut the plan into convex regions that each lie on one triangle.
+- `facets`: join pairs of triangles into quadrilaterals, called facets.
+- `partition`, `regions`: cut the plan into convex regions that each lie on one facet.
 - `carving`, `tiles`: take out what is in a body's way, and keep the rest as tiles.
 - `joints`: join the tiles.
 - `islands`, `solids`: leave out ground that is too narrow, or inside a solid.

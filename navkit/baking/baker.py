@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from navkit.baking.cracks import bridge_cracks, bridges_between
+from navkit.baking.cracks import TOO_MUCH_DETAIL, bridge_cracks, bridges_between
+from navkit.baking.facets import as_facets
 from navkit.baking.flipping import Flipper
 from navkit.baking.islands import find_islands
 from navkit.baking.joints import Joints
@@ -113,11 +114,12 @@ def bake_surface(
     is_gentle = np.concatenate(
         [is_gentle, turn_gentle_up(corners[len(scenery) :], np.inf, rounding)]
     )
+    corners, is_gentle = as_facets(corners, is_gentle, walker.snap / 16)
     partition = Partition(corners, is_gentle, limits)
     while not partition.advance(ITEMS_PER_SLICE):
         progress(PARTITION_SHARE * partition.done)
         if partition.tiles.count > MAX_TILES:
-            raise InputError("the scenery has too much detail; bake a simpler copy of it")
+            raise InputError(TOO_MUCH_DETAIL)
     progress(PARTITION_SHARE)
     tiles = partition.tiles
     del corners, partition

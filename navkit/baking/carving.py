@@ -1,8 +1,8 @@
 """Takes out of one convex region of floor all that a body could not stand on.
 
-The footprint of a triangle is the plan of its part between a step's height and a head's height
+The footprint of a facet is the plan of its part between a step's height and a head's height
 above the floor. The region is cut along the sides of the footprints until each piece is under one
-or clear of all. An upright triangle's footprint is a segment, which becomes a wall between tiles.
+or clear of all. An upright facet's footprint is a segment, which becomes a wall between tiles.
 """
 
 from navkit.baking.clearance import clip_to_height
@@ -13,7 +13,7 @@ from navkit.baking.primitives import (
     line_through,
     no_range,
     plane_through,
-    range_of_three,
+    range_of_four,
     range_with,
 )
 from navkit.baking.records import (
@@ -36,11 +36,11 @@ from navkit.baking.tiles import Tiles
 from navkit.geometry.arrays import IntList, VecList, zeroed
 from navkit.geometry.clipping import ClippedTriangle
 from navkit.geometry.records import Vec, Vec3, Vec3Array
-from navkit.geometry.vectors import distance_squared, dot, orient
+from navkit.geometry.vectors import distance_squared, dot, orient, same
 from navkit.native import Bool, f64, fabs, i32, kernel, reserve, sqrt
 
 MAX_WALL_WIDTH = 2.0  # in snaps: a thinner footprint is taken as a segment
-MAX_BANK_GRADIENT = 20.0  # a steeper triangle counts as upright
+MAX_BANK_GRADIENT = 20.0  # a steeper facet counts as upright
 # How a region lies, unless a side of the footprint crosses it.
 CLEAR = -1
 UNDER = -2
@@ -48,7 +48,7 @@ UNDER = -2
 
 @kernel(inline=True)
 def _is_bank(a: Vec3, b: Vec3, c: Vec3, limits: Limits) -> Bool:
-    """Whether a triangle leans, and so has ground under its toe that a step cannot reach."""
+    """Whether a facet leans, and so has ground under its toe that a step cannot reach."""
     if fabs(orient(flat(a), flat(b), flat(c))) <= limits.snap * limits.snap:
         return False
     gradient = plane_through(a, b, c).gradient
@@ -77,11 +77,11 @@ class Carver:
         self.sides, self.footprints = zeroed("Line", 256), zeroed("Footprint", 64)
 
     @kernel
-    def carve(self, region: Run, floor: Plane, triangles: IntList, chosen: Run) -> None:
-        """`chosen` is the run of `triangles` that holds the region's items."""
+    def carve(self, region: Run, floor: Plane, facets: IntList, chosen: Run) -> None:
+        """`chosen` is the run of `facets` that holds the region's items."""
         self.points.count = self.items.count = 0
         for index in range(chosen.first, chosen.stop):
-            item = triangles.items[index]
+            item = facets.items[index]
             if not item & CANDIDATE and self._clip_to_body(item, floor):
                 self._add_footprint(region)
         self.waiting.push(Part(region, Run(0, self.items.count), NOTHING, NOTHING, NOTHING, 0, 0))
@@ -95,17 +95,19 @@ class Carver:
 
     @kernel
     def _clip_to_body(self, item: i32, floor: Plane) -> Bool:
-        """Put the part of a triangle that is in a body's way in `clipped`. False if none is."""
-        first = 3 * (item // ROLES)
+        """Put the part of a facet that is in a body's way in `clipped`. False if none is."""
+        first = 4 * (item // ROLES)
         a, b = self._above(first, floor), self._above(first + 1, floor)
-        c = self._above(first + 2, floor)
-        heights = range_of_three(a.z, b.z, c.z)
+        c, d = self._above(first + 2, floor), self._above(first + 3, floor)
+        heights = range_of_four(a.z, b.z, c.z, d.z)
         bottom = self.limits.snap if item % ROLES == BURIED else self.limits.step
         if heights.high <= bottom or heights.low >= self.limits.height:
             return False
         if heights.low < bottom and _is_bank(a, b, c, self.limits):
             bottom = self.limits.snap
         self.clipped.begin(a, b, c)
+        self.clipped.corners[3] = d
+        self.clipped.count += a.z != d.z or not same(flat(a), flat(d))
         if heights.low < bottom:
             clip_to_height(self.clipped, bottom, 1)
         if heights.high > self.limits.height:

@@ -19,14 +19,18 @@ from navkit.baking.primitives import (
     shares_between,
 )
 from navkit.baking.records import Limits, Range
-from navkit.geometry.arguments import FloatArray
+from navkit.errors import InputError
+from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec3, Vec3Array
 from navkit.geometry.soup.stitching import edge_corners, pair_edges
 from navkit.geometry.spatial.pairs import BOXES_PER_BATCH, BoxIndex
 from navkit.geometry.vectors import along, distance, dot, left_of, sub
-from navkit.native import Bool, check_signals, fabs, i32, kernel, reserve
+from navkit.native import Bool, Bytes, Ints, check_signals, fabs, i32, kernel, reserve
 
+MAX_BANDS = 64
+MAX_BRIDGES = 1_000_000
+TOO_MUCH_DETAIL = "the scenery has too much detail; bake a simpler copy of it"
 HAIRLINE = 0.2  # of the widest crack: the bridge over a finer one overlaps its ends and sides
 MIN_FACING_COSINE = 0.85  # rims at a wider angle than this make a corner, not a crack
 
@@ -42,6 +46,29 @@ def bridges_between(gentle: FloatArray, limits: Limits) -> FloatArray:
     """The (n, 4, 3) corners of the bridges between the triangles' own rims."""
     rims = gentle.reshape(-1, 3)[edge_corners(np.flatnonzero(pair_edges(gentle) < 0))]
     return BridgeFinder(rims, limits, False).find()
+
+
+def _boxes_by_band(
+    ends: FloatArray, limits: Limits
+) -> tuple[FloatArray, FloatArray, IntArray, IntArray]:
+    """Boxes round the rims, with the bands of height laid side by side so that storeys never meet.
+
+    A rim has a box in each band that it comes within a step of. Returns the boxes' least and
+    greatest corners, their rims, and 1 for each that is its rim's lowest.
+    """
+    lows, highs = np.minimum(ends[:, 0], ends[:, 1]), np.maximum(ends[:, 0], ends[:, 1])
+    bottom, top = lows[:, 2].min(), highs[:, 2].max()
+    band = max(limits.height, (top - bottom) / MAX_BANDS)
+    firsts = ((lows[:, 2] - bottom) / band).astype(np.intp)
+    counts = ((highs[:, 2] + limits.step - bottom) / band).astype(np.intp) + 1 - firsts
+    owners = np.repeat(np.arange(len(ends), dtype=np.int32), counts)
+    nth = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
+    lows = lows.take(owners, axis=0)[:, :2] - limits.gap / 2
+    highs = highs.take(owners, axis=0)[:, :2] + limits.gap / 2
+    shifts = (firsts[owners] + nth) * 2 * (highs[:, 0].max() - lows[:, 0].min())
+    lows[:, 0] += shifts
+    highs[:, 0] += shifts
+    return lows, highs, owners, (nth == 0).astype(np.uint8)
 
 
 @kernel
@@ -61,15 +88,21 @@ class BridgeFinder:
     def find(self) -> FloatArray:
         """The bridges, as an (n, 4, 3) array."""
         if self.rims.shape[0] > 0:
-            ends = self.rims.base.view(np.float64).reshape(-1, 6)
-            starts, stops, margin = ends[:, :2], ends[:, 3:5], self.limits.gap / 2
-            index = BoxIndex(np.minimum(starts, stops) - margin, np.maximum(starts, stops) + margin)
+            ends = self.rims.base.view(np.float64).reshape(-1, 2, 3)
+            lows, highs, owners, is_lowest = _boxes_by_band(ends, self.limits)
+            rims: Ints = owners
+            begins_here: Bytes = is_lowest
+            index = BoxIndex(lows, highs)
             first: i32
-            for first in range(0, self.rims.shape[0] // 2, BOXES_PER_BATCH):
+            for first in range(0, rims.shape[0], BOXES_PER_BATCH):
                 check_signals()
                 index.find_overlaps(index, first)
                 for pair in range(0, index.found.count, 2):
-                    self._try_pair(index.found.items[pair], index.found.items[pair + 1])
+                    box, other = index.found.items[pair], index.found.items[pair + 1]
+                    if begins_here[box] or begins_here[other]:
+                        self._try_pair(rims[box], rims[other])
+                if self.count > 4 * MAX_BRIDGES:
+                    raise InputError(TOO_MUCH_DETAIL)
         return np.asarray(self.bridges.base[: self.count].view(np.float64).reshape(-1, 4, 3))
 
     @kernel(inline=True)

@@ -1,13 +1,13 @@
-"""Cuts the plan into convex regions, each of which lies on one gentle triangle.
+"""Cuts the plan into convex regions, each of which lies on one gentle facet.
 
-It is a binary space partition. A part of the plan is taken from a stack, with the triangles that
+It is a binary space partition. A part of the plan is taken from a stack, with the facets that
 may matter there, and the first of these that applies is done:
 
-1. If its gentle triangles fall into two bands of height that no step joins, each band goes on by
+1. If its gentle facets fall into two bands of height that no step joins, each band goes on by
    itself. So one storey does not cut up another.
-2. If it has many triangles, it is halved.
-3. If a side of its highest gentle triangle crosses it, it is cut there.
-4. That triangle covers it, and is its floor. The `Carver` takes out what is in the way, and the
+2. If it has many facets, it is halved.
+3. If a side of its highest gentle facet crosses it, it is cut there.
+4. That facet covers it, and is its floor. The `Carver` takes out what is in the way, and the
    part goes on for the floors further down.
 """
 
@@ -23,7 +23,7 @@ from navkit.baking.primitives import (
     no_range,
     plane_above,
     plane_through,
-    range_of_three,
+    range_of_four,
 )
 from navkit.baking.records import (
     BLOCKER,
@@ -46,26 +46,26 @@ from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.extents import empty_extent, extent_grown, extent_including, is_wholly_right
 from navkit.geometry.records import Extent, Vec, Vec3, Vec3Array
-from navkit.geometry.vectors import lerp, sub
-from navkit.native import INFINITY, Bool, Readable, f64, i32, kernel, u64
+from navkit.geometry.vectors import lerp, manhattan_norm, norm, same, sub
+from navkit.native import INFINITY, Bool, Readable, f64, fabs, i32, kernel, u64
 
-MAX_ITEMS_UNHALVED = 32
-HALVING_SHARE = 0.4871393  # an odd number, to miss walls that are drawn in round ones
+MAX_ITEMS_UNHALVED = 56
+MAX_OFF_CENTER = 0.2  # of a part's size: it is halved at a facet's edge if one is this near
 HEIGHT_BINS = 63
-# In snaps. A triangle covers a region that sticks out by less than this. As it is over twice what a
-# triangle must reach in to count, the one under a region's centroid is never passed over.
+# In snaps. A facet covers a region that sticks out by less than this. As it is over twice what a
+# facet must reach in to count, the one under a region's centroid is never passed over.
 OVERHANG = 3.0
-# How a triangle lies, unless one of its sides 0 to 2 crosses the region.
-MISSES = 3
-COVERS = 4
+# How a facet lies, unless one of its sides 0 to 3 crosses the region.
+MISSES = 4
+COVERS = 5
 
 
 @kernel
 class Partition:
     """Call `advance` until it returns True. The ground is then in `tiles`."""
 
-    corners: Vec3Array  # three to a triangle; gentle ones run anticlockwise
-    boxes: BoxArray  # by triangle
+    corners: Vec3Array  # four to a facet; gentle ones run anticlockwise
+    boxes: BoxArray  # by facet
     limits: Limits
     regions: RegionStack
     waiting: PartStack
@@ -88,12 +88,13 @@ class Partition:
     def _measure_boxes(self) -> Extent:
         """Returns the extent of them all."""
         extent = empty_extent()
-        for triangle in range(self.boxes.shape[0]):
-            a, b = self.corners[3 * triangle], self.corners[3 * triangle + 1]
-            c = self.corners[3 * triangle + 2]
-            low = Vec3(min(a.x, b.x, c.x), min(a.y, b.y, c.y), min(a.z, b.z, c.z))
-            high = Vec3(max(a.x, b.x, c.x), max(a.y, b.y, c.y), max(a.z, b.z, c.z))
-            self.boxes[triangle] = Box(low, high)
+        for facet in range(self.boxes.shape[0]):
+            a, b = self.corners[4 * facet], self.corners[4 * facet + 1]
+            c, d = self.corners[4 * facet + 2], self.corners[4 * facet + 3]
+            x, y = range_of_four(a.x, b.x, c.x, d.x), range_of_four(a.y, b.y, c.y, d.y)
+            heights = range_of_four(a.z, b.z, c.z, d.z)
+            low, high = Vec3(x.low, y.low, heights.low), Vec3(x.high, y.high, heights.high)
+            self.boxes[facet] = Box(low, high)
             extent = extent_including(extent_including(extent, flat(low)), flat(high))
         return extent
 
@@ -108,6 +109,9 @@ class Partition:
 
     @kernel
     def _work_out(self, part: Part) -> None:
+        if part.floor != NOTHING and part.items.stop - part.items.first <= MAX_ITEMS_UNHALVED:
+            self._find_floor(part)
+            return
         extent = self.regions.extent(part.region)
         around = extent_grown(extent, OVERHANG * self.limits.snap)
         floors = self._floor_heights(part.items, around)
@@ -119,8 +123,8 @@ class Partition:
             self._find_floor(part)
 
     @kernel(inline=True)
-    def _meets(self, triangle: i32, extent: Extent) -> Bool:
-        box = cython.address(self.boxes[triangle])
+    def _meets(self, facet: i32, extent: Extent) -> Bool:
+        box = cython.address(self.boxes[facet])
         is_beside: Bool = (box.low.x > extent.high.x) | (box.high.x < extent.low.x)
         return not (is_beside | (box.low.y > extent.high.y) | (box.high.y < extent.low.y))
 
@@ -151,18 +155,20 @@ class Partition:
         return stop
 
     @kernel(inline=True)
-    def _passes_by(self, triangle: i32, extent: Extent) -> Bool:
-        """Whether a long, slanting triangle misses the extent, though its box does not."""
-        box, size = cython.address(self.boxes[triangle]), sub(extent.high, extent.low)
+    def _passes_by(self, facet: i32, extent: Extent) -> Bool:
+        """Whether a long, slanting facet misses the extent, though its box does not."""
+        box, size = cython.address(self.boxes[facet]), sub(extent.high, extent.low)
         if (box.high.x - box.low.x < size.x) | (box.high.y - box.low.y < size.y):
             return False
-        return self._is_apart(triangle, extent)
+        return self._is_apart(facet, extent)
 
     @kernel
-    def _is_apart(self, triangle: i32, extent: Extent) -> Bool:
-        for side in range(3):
-            start, end = self._corner(triangle, side), self._corner(triangle, (side + 1) % 3)
-            apex = self._corner(triangle, (side + 2) % 3)
+    def _is_apart(self, facet: i32, extent: Extent) -> Bool:
+        for side in range(self._side_count(facet)):
+            start, end = self._corner(facet, side), self._corner(facet, (side + 1) % 4)
+            apex = lerp(
+                self._corner(facet, (side + 2) % 4), self._corner(facet, (side + 3) % 4), 0.5
+            )
             offset = left_by(Line(start, sub(end, start)), apex)
             if offset >= 0 and is_wholly_right(extent, start, end):
                 return True
@@ -171,8 +177,12 @@ class Partition:
         return False
 
     @kernel(inline=True)
-    def _corner(self, triangle: i32, corner: i32) -> Vec:
-        return flat(self.corners[3 * triangle + corner])
+    def _corner(self, facet: i32, corner: i32) -> Vec:
+        return flat(self.corners[4 * facet + corner])
+
+    @kernel(inline=True)
+    def _side_count(self, facet: i32) -> i32:
+        return 3 if same(self._corner(facet, 0), self._corner(facet, 3)) else 4
 
     @kernel
     def _split_bands(self, part: Part, floors: Range) -> Bool:
@@ -223,37 +233,43 @@ class Partition:
 
     @kernel
     def _halve(self, part: Part, extent: Extent) -> Bool:
-        """Halve a crowded part, unless most of its triangles would be in both halves."""
+        """Halve a crowded part, unless most of its facets would be in both halves."""
         count, size = part.items.stop - part.items.first, sub(extent.high, extent.low)
         if count <= MAX_ITEMS_UNHALVED or max(size.x, size.y) < self.limits.detail:
             return False
-        middle = lerp(extent.low, extent.high, HALVING_SHARE)
         is_wide: Bool = size.x > size.y
+        middle = lerp(extent.low, extent.high, 0.5)
+        half = cut = middle.x if is_wide else middle.y
+        nearest = MAX_OFF_CENTER * max(size.x, size.y)
         parted: i32 = 0
         for index in range(part.items.first, part.items.stop):
             box = cython.address(self.boxes[self.items.items[index] // ROLES])
-            if is_wide:
-                parted += (box.low.x > middle.x) | (box.high.x < middle.x)
-            else:
-                parted += (box.low.y > middle.y) | (box.high.y < middle.y)
-            if 4 * parted > count:
-                part.floor = NOTHING
-                self._cut(part, Line(middle, Vec(0, 1) if is_wide else Vec(1, 0)))
-                return True
-        return False
+            low, high = box.low.x if is_wide else box.low.y, box.high.x if is_wide else box.high.y
+            parted += (low >= half) | (high <= half)
+            if fabs(low - half) < nearest and self.items.items[index] & CANDIDATE:
+                cut, nearest = low, fabs(low - half)
+        if 4 * parted <= count:
+            return False
+        part.floor = NOTHING
+        line = (
+            Line(Vec(cut, middle.y), Vec(0, 1)) if is_wide else Line(Vec(middle.x, cut), Vec(1, 0))
+        )
+        self._cut(part, line)
+        return True
 
     @kernel
     def _cut(self, part: Part, line: Line) -> None:
-        """A triangle that only touches a half is left out of it. One on the line is in both."""
+        """A facet that only touches a half is left out of it. One on the line is in both."""
         right: i32 = part.items.first
         left: i32 = self.waiting.make_room(part)
         margin = self.limits.snap / 8
         for index in range(part.items.first, part.items.stop):
             item = self.items.items[index]
-            offsets = range_of_three(
+            offsets = range_of_four(
                 left_by(line, self._corner(item // ROLES, 0)),
                 left_by(line, self._corner(item // ROLES, 1)),
                 left_by(line, self._corner(item // ROLES, 2)),
+                left_by(line, self._corner(item // ROLES, 3)),
             )
             self.items.items[right] = self.items.items[left] = item
             right += (offsets.low < -margin) | (offsets.high <= margin)
@@ -314,33 +330,38 @@ class Partition:
         return best
 
     @kernel
-    def _without(self, items: Run, triangle: i32) -> i32:
+    def _without(self, items: Run, facet: i32) -> i32:
         stop: i32 = items.first
         for index in range(items.first, items.stop):
             self.items.items[stop] = self.items.items[index]
-            stop += self.items.items[index] // ROLES != triangle
+            stop += self.items.items[index] // ROLES != facet
         return stop
 
     @kernel(inline=True)
-    def _side(self, triangle: i32, side: i32) -> Line:
-        return line_through(self._corner(triangle, side), self._corner(triangle, (side + 1) % 3))
+    def _side(self, facet: i32, side: i32) -> Line:
+        return line_through(self._corner(facet, side), self._corner(facet, (side + 1) % 4))
 
     @kernel(inline=True)
-    def _plane(self, triangle: i32) -> Plane:
-        first = 3 * triangle
+    def _plane(self, facet: i32) -> Plane:
+        first = 4 * facet
         return plane_through(self.corners[first], self.corners[first + 1], self.corners[first + 2])
 
     @kernel
-    def _placing(self, region: Run, triangle: i32) -> i32:
-        """MISSES, COVERS, or the side of the triangle beyond which most of the region lies."""
+    def _placing(self, region: Run, facet: i32) -> i32:
+        """MISSES, COVERS, or the side of the facet beyond which most of the region lies."""
         verdict: i32 = COVERS
         furthest = overhang = -OVERHANG * self.limits.snap
-        for side in range(3):
-            offsets = self.regions.offsets(region, self._side(triangle, side))
-            if offsets.low < overhang and offsets.high <= self.limits.snap:
+        for side in range(self._side_count(facet)):
+            start = self._corner(facet, side)
+            span = sub(self._corner(facet, (side + 1) % 4), start)
+            offsets = self.regions.offsets(region, Line(start, span))
+            if offsets.low >= -self.limits.snap * manhattan_norm(span):
+                continue
+            length = norm(span)
+            if offsets.low < overhang * length and offsets.high <= self.limits.snap * length:
                 return MISSES
-            if offsets.low < furthest:
-                verdict, furthest = side, offsets.low
+            if offsets.low < furthest * length:
+                verdict, furthest = side, offsets.low / length
         return verdict
 
     @kernel

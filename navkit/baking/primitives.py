@@ -74,8 +74,8 @@ def range_with(numbers: Range, number: f64) -> Range:
 
 
 @kernel(inline=True)
-def range_of_three(a: f64, b: f64, c: f64) -> Range:
-    return Range(min(a, b, c), max(a, b, c))
+def range_of_four(a: f64, b: f64, c: f64, d: f64) -> Range:
+    return Range(min(min(a, b), min(c, d)), max(max(a, b), max(c, d)))
 
 
 @kernel(inline=True)

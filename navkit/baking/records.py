@@ -5,7 +5,7 @@ from navkit.native import Array, Struct, f64, i32
 
 NOTHING = -1  # in place of any index
 
-# What a triangle is to one part of the plan. An item of a part is `ROLES * triangle + role`.
+# What a facet is to one part of the plan. An item of a part is `ROLES * facet + role`.
 BLOCKER = 0  # it is in the way where it is higher than a step
 CANDIDATE = 1  # it is gentle, and may turn out to be a floor
 BURIED = 2  # it is gentle but has no headroom, and is in the way at any height
@@ -25,14 +25,14 @@ class Limits(Struct):
 
 
 class Box(Struct):
-    """The bounds of a triangle in space."""
+    """The bounds of a facet in space."""
 
     low: Vec3
     high: Vec3
 
 
 class Plane(Struct):
-    """The plane of a gentle triangle."""
+    """The plane of a gentle facet."""
 
     origin: Vec
     height: f64  # at the origin
@@ -72,16 +72,16 @@ class Part(Struct):
     """A convex region of the plan that is still to be worked out."""
 
     region: Run  # its corners
-    items: Run  # the triangles or the footprints that may matter there
-    floor: i32  # the triangle to try first as its floor, or NOTHING
-    ceiling: i32  # a triangle that is known to cover it, above all its candidates; or NOTHING
+    items: Run  # the facets or the footprints that may matter there
+    floor: i32  # the facet to try first as its floor, or NOTHING
+    ceiling: i32  # a facet that is known to cover it, above all its candidates; or NOTHING
     beside: i32  # the last floor along whose side it was cut off, or NOTHING
     spare: i32
     share: f64  # of the whole work, for the progress
 
 
 class Footprint(Struct):
-    """The plan of the part of a triangle that is in a body's way."""
+    """The plan of the part of a facet that is in a body's way."""
 
     first: i32  # of its points; two make a segment
     stop: i32
@@ -89,7 +89,7 @@ class Footprint(Struct):
 
 
 class Tile(Struct):
-    """A convex piece of ground, in the plane of one triangle."""
+    """A convex piece of ground, in the plane of one facet."""
 
     plane: Plane
     middle: Vec

@@ -584,7 +584,7 @@ class SurfaceMesh(NavMesh):
         self, floors: Floors, up: UpAxis, headroom: float, tolerance: float, is_stacked: bool
     ) -> None:
         self._set_surface(floors, up, headroom, tolerance)
-        soup = FaceSoup(floors.corners[..., :2], floors.twins, floors.corners[..., 2].mean(axis=1))
+        soup = FaceSoup(floors.corners[..., :2], floors.twins, None)
         self._set_up(build_surface_mesh(soup, self._detail, tolerance, is_stacked))
 
     def _set_surface(self, floors: Floors, up: UpAxis, headroom: float, tolerance: float) -> None:

@@ -21,15 +21,19 @@ class FaceSoup(NamedTuple):
 
     corners: FloatArray  # (n, 3, 2)
     twins: IntArray  # by edge: the same edge in the next face, or WALL
-    heights: FloatArray  # by face: the height at its centroid
+    # By face: the height at its centroid. None if the faces are the detail mesh's own.
+    heights: FloatArray | None
 
     def only(self, chosen: IntArray) -> "FaceSoup":
         """The chosen faces alone, with walls where the others were."""
-        return FaceSoup(self.corners[chosen], twins_among(self.twins, chosen), self.heights[chosen])
+        heights = None if self.heights is None else self.heights[chosen]
+        return FaceSoup(self.corners[chosen], twins_among(self.twins, chosen), heights)
 
 
 def _faces_at_corners(soup: FaceSoup, firsts: IntArray, height_query: HeightQuery) -> IntArray:
     """The detail mesh's face at the start of each of the edges `firsts`."""
+    if soup.heights is None:
+        return (firsts // 3).astype(np.int32)
     middles = soup.corners[firsts // 3].mean(axis=1)
     points = soup.corners.reshape(-1, 2)[firsts]
     return height_query.faces_toward(middles, soup.heights[firsts // 3], points)

@@ -10,6 +10,8 @@ from scipy.sparse.csgraph import dijkstra
 
 import navkit
 from navkit import NavMesh, circle, rect
+from navkit.fields.factory import describe_field, field_from
+from navkit.fields.reader import FieldReader
 from navkit.navmesh.edit.patcher import MeshPatcher
 from tests.scenery import along, bake, building, rolling_hills, sheet, spiral_stairs
 from tests.surfaces import BRIDGE, HOUSE, mesh_of, slab, spiral, walk
@@ -140,3 +142,15 @@ def test_an_obstacle_anywhere_is_a_local_edit_that_matches_a_rebuild(name, monke
             obstacle.remove()
             assert len(mesh.faces) > 0
     assert mesh.area == pytest.approx(whole)
+
+
+@pytest.mark.parametrize(("gate_height", "is_open"), [(0, False), (3, True)])
+def test_a_gate_across_one_floor_leaves_the_other_open(gate_height, is_open):
+    mesh = mesh_of(slab(0, 0, 20, 10) + slab(0, 0, 20, 10, 3))
+    mesh.add_obstacle(rect(9, 0, 1, 8))
+    query_filter = mesh._queries.query_filter(None)
+    recipe = np.array([(15.0, 5, 0)]), np.zeros(1), np.inf
+    saved = {"radius": 0, "by_steps": False, "recipe": recipe, "gate": ((9, 8), (9, 10))}
+    field = field_from(query_filter, saved | {"gate_height": gate_height})
+    assert describe_field(field).get("gate_height", 0) == gate_height
+    assert np.isfinite(FieldReader(field).costs(np.array([(2.0, 5, 0)]))[0]) == is_open

@@ -1,7 +1,8 @@
 """Leads a path round a hill, when that is shorter along the ground.
 
 No path is shorter on the ground than the shortest one is in plan. So a path whose slopes add little
-to its length is left as it is. For any other:
+to its length is left as it is, and so is one that only climbs to its goal, as on stairs, unless
+that adds a great deal. For any other:
 
 1. SEEKING: A* runs on a square lattice, with moves in 16 directions that are measured along the
    ground. The given path's points are nodes too, so the narrow places that it passes stay open.
@@ -40,14 +41,16 @@ from navkit.navmesh.triangles import TriangleMesh, face_of
 from navkit.scheduler.budget import Budget, Task
 from navkit.search.heap import Heap
 
-GOOD_ENOUGH = 1.045  # times the least that a path could be
+MAX_EXCESS = 0.045  # a path that may be longer than the shortest by this share is searched again
+# Of what a steady climb adds to a path, another way up is taken to save at most this share.
+SAVING_ON_A_CLIMB = 0.3
 MIN_HILL_SAVING = 0.015  # a new path is taken only if it is shorter by this share
 # The lattice has about as many steps across as the path crosses faces, within these limits.
-MIN_LATTICE_STEPS = 24
-MAX_LATTICE_STEPS = 64
-LATTICE_SIDE = 72  # points, with a margin for the longest move
-SWEEPS_PER_ROUND = 4
-MAX_HALVINGS = 3
+MIN_LATTICE_STEPS = 20
+MAX_LATTICE_STEPS = 32
+LATTICE_SIDE = 40  # points, with a margin for the longest move
+SWEEPS_PER_ROUND = 3
+MAX_HALVINGS = 2
 FACES_PER_LEG = 2  # legs are halved only while they cross more than this
 SEEKING = 0
 RELAXING = 1
@@ -68,6 +71,7 @@ class HillSearch(Task):
     stage: i32
     given_cost: f64  # of the router's path, along the ground
     crossed: i32  # how many detail faces have been crossed in measuring
+    climbed: f64  # how far those measurements have gone up and down, in all
     given_faces: i32  # how many the router's path crosses
     reached: GroundPoint  # where the latest `_measure` ended, without its cell
     center: Vec  # of the lattice
@@ -92,7 +96,7 @@ class HillSearch(Task):
     @kernel
     def begin(self, start: Location, goal: Location, radius: f64, least: f64) -> Bool:
         """Returns whether to search. `least` is the least that any path could cost in plan."""
-        self.goal, self.radius, self.crossed = goal, radius, 0
+        self.goal, self.radius, self.crossed, self.climbed = goal, radius, 0, 0
         first = self._ground_point(start)
         last, length = first, 0.0
         for index in range(1, self.router.points.count):
@@ -101,7 +105,9 @@ class HillSearch(Task):
         rise = self.router.least_rate * (last.height - first.height)
         plan = polyline_length(self.router.points) + self.mesh.tolerance
         self.given_cost, self.given_faces = length / plan * self.router.cost, self.crossed
-        if not GOOD_ENOUGH * sqrt(least * least + rise * rise) < self.given_cost < INFINITY:
+        excess = self.given_cost / (sqrt(least * least + rise * rise) + self.mesh.tolerance) - 1
+        needless = 1 - fabs(last.height - first.height) / (self.climbed + self.mesh.tolerance)
+        if not MAX_EXCESS < excess * min(SAVING_ON_A_CLIMB + needless, 1.0) < INFINITY:
             return False
         steps = clamp(self.given_faces / 2.0, MIN_LATTICE_STEPS, MAX_LATTICE_STEPS)
         self.center = lerp(start.point, goal.point, 0.5)
@@ -132,15 +138,17 @@ class HillSearch(Task):
             b = strip_coordinates(leg, self.height_query.detail.mesh.end(crossing.edge))
             share = clamp(a.y / (a.y - b.y), 0, 1) if a.y != b.y else 0.0
             run = clamp(lerp(a, b, share).x, 0, ahead)
-            length += (ahead - run) * self._stretch(face_of(crossing.edge), leg.axis)
+            length += self._cross(face_of(crossing.edge), leg.axis, ahead - run)
             ahead, step = run, crossing.previous
             self.crossed += 1
-        return length + ahead * self._stretch(start.face, leg.axis)
+        return length + self._cross(start.face, leg.axis, ahead)
 
     @kernel(inline=True)
-    def _stretch(self, face: i32, heading: Vec) -> f64:
+    def _cross(self, face: i32, heading: Vec, run: f64) -> f64:
+        """The length on a face of a walk that is `run` long in plan."""
         climb = dot(self.height_query.detail.planes[face].gradient, heading)
-        return sqrt(1 + climb * climb)
+        self.climbed += run * fabs(climb)
+        return run * sqrt(1 + climb * climb)
 
     @kernel
     def _cost(self, start: GroundPoint, end: Vec) -> f64:

@@ -48,6 +48,7 @@ SCENES = {
     "building, 36 rooms": lambda: (indexed(building(101), "y"), PERSON),
     "building, 120 rooms": lambda: (indexed(building(102, 6, 5, 4), "y"), PERSON),
     "building, 360 rooms": lambda: (indexed(building(103, 9, 8, 5), "y"), PERSON),
+    "120 rooms, coarse": lambda: (indexed(building(102, 6, 5, 4), "y"), DEMO),
 }
 
 

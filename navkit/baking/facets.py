@@ -40,7 +40,7 @@ def as_facets(
 
 @kernel(inline=True)
 def _join(
-    facets: Vec3Array, first: i32, triangles: Vec3Array, other: i32, is_gentle: Bool, tolerance: f64
+    facets: Vec3Array, first: i32, triangles: Vec3Array, other: i32, is_gentle: i32, tolerance: f64
 ) -> Bool:
     """Add the triangle at `other` to the facet at `first`, if they make a convex, flat one."""
     shared: i32 = 0  # a bit for each corner of the facet

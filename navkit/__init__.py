@@ -10,9 +10,11 @@ The other modules are internal. Each imports only from those below it here:
 - `cli`, `debug`: the command line, and drawing for debugging.
 - `world`, `map_jobs`: the tick that drives everything, and building a map on a thread.
 - `saving`, `pacing`: snapshots and checkpoints; the share of a tick that edits may take.
-- `steering`, `graphs`: agents and crowds; the game's own graphs and puzzles.
+- `steering`: agents and crowds.
 - `fields`: flow fields.
-- `grid`, `navmesh`: the two kinds of map, each with its own searches.
+- `grid`: maps of square cells, with their own searches.
+- `turns`: routes, ranges and traffic in cells, for turn-based games.
+- `navmesh`, `graphs`: maps of triangles; the game's own graphs and puzzles.
 - `map`, `formats`: the queries and edits that all maps share; reading level files.
 - `search`: the best-first loop, landmarks and hub labels.
 - `scheduler`, `geometry`: budgets, jobs and the lock; vectors and shapes.
@@ -61,6 +63,7 @@ from navkit.steering.agents import Agent, Event
 from navkit.steering.avoid.standalone import orca_velocities
 from navkit.steering.groups import Group
 from navkit.steering.states import AgentState, EventKind
+from navkit.turns.movement_range import MovementRange
 from navkit.world import TickReport, World
 
 __all__ = [
@@ -84,6 +87,7 @@ __all__ = [
     "Link",
     "Map",
     "MapJob",
+    "MovementRange",
     "NavMesh",
     "NavkitError",
     "Nearest",

@@ -15,10 +15,11 @@ try:
     import navkit._kernels.map
     import navkit._kernels.baking
     import navkit._kernels.navmesh
+    import navkit._kernels.graphs
+    import navkit._kernels.turns
     import navkit._kernels.grid
     import navkit._kernels.fields
-    import navkit._kernels.steering
-    import navkit._kernels.graphs  # noqa: F401
+    import navkit._kernels.steering  # noqa: F401
 except ModuleNotFoundError as error:
     if not (error.name or "").startswith(__name__):
         raise

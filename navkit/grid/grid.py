@@ -23,6 +23,7 @@ from navkit.grid.cells import FOUR_WAYS, ROOT_TWO
 from navkit.grid.coarse_route import CoarseRoute
 from navkit.grid.edit.cell_array import CellArray, CostArray, WalkableArray
 from navkit.grid.edit.patcher import change_ground
+from navkit.grid.move_tables import move_tables_for
 from navkit.grid.precompute.pipeline import GridPreparation
 from navkit.grid.replanner import GridReplanner
 from navkit.grid.search.node_labeller import GridNodeLabeller
@@ -30,12 +31,14 @@ from navkit.grid.tables import speedups_of
 from navkit.grid.wide_mesh import cost_areas
 from navkit.map.areas import Area
 from navkit.map.edit.footprints import Placement
-from navkit.map.map import Map
 from navkit.map.query.path_request import PathRequest
 from navkit.map.saving.archive import Document
 from navkit.navmesh.building.outline import Outline, outline_cells
 from navkit.navmesh.loading import load_saved
 from navkit.scheduler.lock import synchronized
+from navkit.turns.board import Board
+from navkit.turns.board_state import BoardState
+from navkit.turns.lattice import CellLattice
 
 MAX_CELL_INDEX = 1 << 40  # the furthest cell off the grid that `center_of` takes
 
@@ -52,11 +55,12 @@ class GridOptions(TypedDict, total=False):
 
 
 @synchronized
-class Grid(Map):
+class Grid(Board):
     """A map of square cells, each walkable or not, and each with a cost.
 
     It answers every query of a `Map`, and carries agents. Points are in map units. A path runs
-    from the centre of the start's cell to that of the goal's.
+    from the centre of the start's cell to that of the goal's. For a turn-based game, `find_route`
+    and `movement_range` take and give cells instead of points.
 
     Args:
         walkable: The cells by `[row, column]`: an array or nested lists, where true or non-zero is
@@ -86,6 +90,7 @@ class Grid(Map):
     _kind = "grid"
     _edits_undo_preparing = True
     _terrain: GridTerrain
+    _known_state: tuple[int, BoardState] | None = None  # a version of the map, and its state
 
     def __init__(
         self,
@@ -112,6 +117,10 @@ class Grid(Map):
 
     def _set_up(self, terrain: GridTerrain) -> None:
         self._arrays, self._whole = terrain.arrays, terrain.whole
+        arrays, moves = terrain.arrays, move_tables_for(terrain.arrays.cuts_corners).moves
+        self._lattice = CellLattice.of_squares(
+            arrays.rows, arrays.columns, arrays.diagonal_cost, moves
+        )
         super().__init__(terrain)
 
     @classmethod
@@ -348,6 +357,16 @@ class Grid(Map):
         options = self._options(algorithm="hierarchical", costs=costs)
         coarse_path = PathRequest(start, goal, self._whole.coarse_options(options)).result()
         return CoarseRoute(self, coarse_path, costs)
+
+    def _board_state(self) -> BoardState:
+        self._backend.preview_edits()
+        if self._known_state is None or self._known_state[0] != self._backend.version:
+            state = BoardState(self._lattice, self._arrays, self._terrain.checked)
+            if self._terrain.areas:
+                state.set_areas(self._terrain.frozen_areas, self._terrain.cell_areas())
+            self._add_links(state, self._backend.links)
+            self._known_state = self._backend.version, state
+        return self._known_state[1]
 
     def _has_speedups(self) -> bool:
         backend, costs = GridBackend.backend_and_costs(self._queries.query_filter(None))

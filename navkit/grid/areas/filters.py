@@ -92,7 +92,7 @@ class GridTerrain(Terrain):
 
     def _refilter(self, filtered: FilteredGrid, cells: IntArray) -> None:
         """Bring some cells of a filtered copy up to date."""
-        states = self.arrays.is_open(cells) & filtered.is_allowed[self._cell_areas()[cells]]
+        states = self.arrays.is_open(cells) & filtered.is_allowed[self.cell_areas()[cells]]
         differs = states != filtered.backend.open_cells().reshape(-1)[cells]
         self._flip(filtered.backend, cells[differs], states[differs])
 
@@ -157,7 +157,7 @@ class GridTerrain(Terrain):
                 self.arrays.min_cost, self._query_filters = least, {}
         self.open_count += self.whole.edit(cells, states.view(np.uint8), self.is_trial)
         for backend, is_allowed, _ in self._filtered.values():
-            allowed = states & is_allowed[self._cell_areas()[cells]]
+            allowed = states & is_allowed[self.cell_areas()[cells]]
             backend.edit(cells, allowed.view(np.uint8), self.is_trial)
 
     def recover(self, cells: IntArray) -> None:
@@ -217,7 +217,7 @@ class GridTerrain(Terrain):
         least = arrays.min_cost * rates.min()
         if not (rates == 1).all():
             factor = arrays.min_cost if arrays.is_uniform else 1
-            area_cache = CellCosts(least, arrays.cost, self._cell_areas(), rates * factor)
+            area_cache = CellCosts(least, arrays.cost, self.cell_areas(), rates * factor)
         elif arrays.is_uniform and least == 1:
             area_cache = None
         else:
@@ -230,7 +230,7 @@ class GridTerrain(Terrain):
         if key not in self._filtered:
             if len(self._filtered) >= MAX_DERIVED_MESHES:
                 self._forget_guidance()
-            is_open = self.arrays.is_open() & is_allowed[self._cell_areas()]
+            is_open = self.arrays.is_open() & is_allowed[self.cell_areas()]
             backend = self.arrays.new_backend(is_open, self.whole)
             self._filtered[key] = FilteredGrid(backend, is_allowed, costs)
             # Results must not depend on when a query first asked for this copy. So it gets
@@ -240,5 +240,6 @@ class GridTerrain(Terrain):
                 find_subgoals(backend)
         return self._filtered[key].backend
 
-    def _cell_areas(self) -> IntArray:
+    def cell_areas(self) -> IntArray:
+        """By cell number: the area that the cell is in, counted from 1, or 0 for none."""
         return self._area_raster.of(self.frozen_areas).reshape(-1)

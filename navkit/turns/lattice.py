@@ -1,0 +1,186 @@
+"""The shape of a board: which cells are neighbours, and how far apart any two are.
+
+Hexagons are stored in offset coordinates, where every other row or column is shifted by half a
+cell. So their neighbours depend on whether a cell is in such a line. Distances are measured in
+axial coordinates, in which the lines are straight.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from navkit.native import Bool, IntLanes, Readable, f64, i32, i64, kernel
+from navkit.turns.records import MAX_DIRECTIONS, Cell
+
+# The steps between squares, in the order of a grid's directions, and between hexagons, in axial
+# coordinates.
+SQUARE_STEPS = (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)
+HEX_STEPS = (1, 0), (0, 1), (-1, 1), (-1, 0), (0, -1), (1, -1)
+# The lengths of steps as whole numbers, in about the ratio of 1 to √2.
+STRAIGHT_LENGTH: i64 = 408
+DIAGONAL_LENGTH: i64 = 577
+
+
+@kernel(inline=True)
+def unsigned(number: i32) -> i32:
+    return max(number, -number)
+
+
+@kernel
+class CellLattice:
+    """The cells of a board, with no walls or costs. Make one with `of_squares` or `of_hexagons`."""
+
+    rows: Readable[i32]
+    columns: Readable[i32]
+    stride: i32  # the number of columns, with the border
+    is_hexagonal: Readable[Bool]
+    shifts_rows: i32  # 1 if every other row is shifted, and otherwise 0
+    shifts_columns: i32  # likewise
+    shifts_even: i32  # 1 if the shifted lines are the even ones
+    direction_count: i32  # 4, 6 or 8
+    first_diagonal: i32  # the directions from this one on pass the corners of two other cells
+    diagonal_cost: f64  # in straight steps; 2 where there are no diagonals
+    # These three are indexed by `first_step(cell) + direction`.
+    dx: IntLanes
+    dy: IntLanes
+    offsets: IntLanes  # what the step adds to a cell's number
+    opposites: IntLanes  # by direction
+    # By which of the four straight neighbours are open, as bits: the diagonals that may be taken.
+    open_diagonals: IntLanes
+
+    def __init__(self, rows: i32, columns: i32) -> None:
+        self.rows, self.columns, self.stride = rows, columns, columns + 2
+
+    @staticmethod
+    def of_squares(rows: i32, columns: i32, diagonal_cost: f64, move_table: Any) -> CellLattice:
+        """`move_table` has the grid's legal moves for each set of open neighbours."""
+        lattice: CellLattice = CellLattice(rows, columns)
+        lattice.diagonal_cost, lattice.first_diagonal = diagonal_cost, 4
+        lattice._set_steps(SQUARE_STEPS[: 8 if diagonal_cost < 2 else 4])
+        for sides in range(16):
+            lattice.open_diagonals[sides] = move_table[0xF0 | sides]
+        return lattice
+
+    @staticmethod
+    def of_hexagons(rows: i32, columns: i32, shifts_rows: Bool, shifts_even: Bool) -> CellLattice:
+        lattice: CellLattice = CellLattice(rows, columns)
+        lattice.is_hexagonal, lattice.first_diagonal, lattice.shifts_even = True, 6, shifts_even
+        lattice.shifts_rows, lattice.shifts_columns = shifts_rows, not shifts_rows
+        lattice._set_steps(HEX_STEPS)
+        return lattice
+
+    @kernel(gil=True)
+    def _set_steps(self, steps: Any) -> None:
+        self.direction_count = len(steps)
+        for parity in range(2):
+            here = Cell(parity, parity)
+            for direction, (across, down) in enumerate(steps):
+                there = self._from_axial(
+                    Cell(self.axial(here).x + across, self.axial(here).y + down)
+                )
+                step: i32 = parity * MAX_DIRECTIONS + direction
+                self.dx[step], self.dy[step] = there.x - here.x, there.y - here.y
+                self.offsets[step] = self.number(there) - self.number(here)
+                self.opposites[direction] = steps.index((-across, -down))
+
+    @kernel(inline=True)
+    def count(self) -> i32:
+        """The number of cells, with the border."""
+        return self.stride * (self.rows + 2)
+
+    @kernel(inline=True)
+    def holds(self, cell: Cell) -> Bool:
+        return 0 <= cell.x < self.columns and 0 <= cell.y < self.rows
+
+    @kernel(inline=True)
+    def number(self, cell: Cell) -> i32:
+        return (cell.y + 1) * self.stride + cell.x + 1
+
+    @kernel(inline=True)
+    def cell(self, number: i32) -> Cell:
+        row = number // self.stride
+        return Cell(number - row * self.stride - 1, row - 1)
+
+    @kernel(inline=True)
+    def first_step(self, cell: Cell) -> i32:
+        """Where this cell's steps begin in `dx`, `dy` and `offsets`."""
+        return (cell.y & self.shifts_rows | cell.x & self.shifts_columns) * MAX_DIRECTIONS
+
+    @kernel(inline=True)
+    def neighbor(self, cell: Cell, direction: i32) -> Cell:
+        step = self.first_step(cell) + direction
+        return Cell(cell.x + self.dx[step], cell.y + self.dy[step])
+
+    @kernel(inline=True)
+    def clears_corners(self, direction: i32, open_sides: i32) -> Bool:
+        """Whether the corner rule allows a step. `open_sides` has a bit for each open neighbour."""
+        return (
+            direction < self.first_diagonal
+            or self.open_diagonals[open_sides & 15] >> direction & 1 != 0
+        )
+
+    @kernel(inline=True)
+    def step_cost(self, direction: i32) -> f64:
+        """What a step costs on open ground."""
+        return 1.0 if direction < self.first_diagonal else self.diagonal_cost
+
+    @kernel(inline=True)
+    def step_length(self, direction: i32) -> i64:
+        return STRAIGHT_LENGTH if direction < self.first_diagonal else DIAGONAL_LENGTH
+
+    @kernel(inline=True)
+    def axial(self, cell: Cell) -> Cell:
+        """Coordinates in which every cell has its neighbours at the same offsets."""
+        return Cell(
+            cell.x - self.shifts_rows * ((cell.y + self.shifts_even) >> 1),
+            cell.y - self.shifts_columns * ((cell.x + self.shifts_even) >> 1),
+        )
+
+    @kernel
+    def _from_axial(self, axial: Cell) -> Cell:
+        return Cell(
+            axial.x + self.shifts_rows * ((axial.y + self.shifts_even) >> 1),
+            axial.y + self.shifts_columns * ((axial.x + self.shifts_even) >> 1),
+        )
+
+    @kernel(inline=True)
+    def span(self, start: Cell, end: Cell) -> Cell:
+        """From one cell to another, in axial coordinates."""
+        first, last = self.axial(start), self.axial(end)
+        return Cell(last.x - first.x, last.y - first.y)
+
+    @kernel(inline=True)
+    def distance(self, start: Cell, end: Cell) -> f64:
+        """What the cheapest route would cost on open ground."""
+        span = self.span(start, end)
+        across, down = unsigned(span.x), unsigned(span.y)
+        if self.is_hexagonal:
+            return max(across, down, unsigned(span.x + span.y))
+        return max(across, down) + (self.diagonal_cost - 1) * min(across, down)
+
+    @kernel(inline=True)
+    def length(self, start: Cell, end: Cell) -> i64:
+        """The least sum of `step_length` from one cell to another."""
+        span = self.span(start, end)
+        across, down = unsigned(span.x), unsigned(span.y)
+        if self.is_hexagonal:
+            return STRAIGHT_LENGTH * max(across, down, unsigned(span.x + span.y))
+        diagonals: i64 = min(across, down) if self.direction_count == 8 else 0
+        return STRAIGHT_LENGTH * (across + down - 2 * diagonals) + DIAGONAL_LENGTH * diagonals
+
+    @kernel(inline=True)
+    def squared_gap(self, start: Cell, end: Cell) -> i64:
+        """The square of the straight distance between two centres."""
+        span = self.span(start, end)
+        across: i64 = span.x
+        down: i64 = span.y
+        return across * across + down * down + (across * down if self.is_hexagonal else 0)
+
+    @kernel(inline=True)
+    def deviation(self, cell: Cell, start: Cell, end: Cell) -> i64:
+        """How far a cell lies from the line through two others, times a factor for that line."""
+        line, offset = self.span(start, end), self.span(start, cell)
+        across: i64 = line.x
+        down: i64 = line.y
+        area = across * offset.y - down * offset.x
+        return max(area, -area)

@@ -1,0 +1,123 @@
+"""The nodes that a search for a movement range has reached, copied out of its scratch space."""
+
+from typing import Any, TypeAlias
+
+import cython
+
+from navkit.geometry.arrays import zeroed
+from navkit.geometry.hashing import hash_slot, hash_word
+from navkit.native import INFINITY, Address, Ints, bytes_at, f64, i32, i64, kernel, memcpy
+from navkit.turns.arguments import NO_INDEX, checked_cell, is_cell
+from navkit.turns.lattice import CellLattice
+from navkit.turns.node_pool import START_NODE, CellNodePool
+from navkit.turns.records import NO_CELL, PARENT_BITS, Cell, CellNode
+
+NOT_REACHED = -1
+
+NodeRow: TypeAlias = tuple[int, int, float, int, int]
+"""A node's x, y and cost, the directions of its parents as bits, and its `link_parent`."""
+
+
+@kernel(gc=False)
+class ReachedCells:
+    """The start comes first. The nodes are kept as bytes, which are quicker to make than arrays."""
+
+    lattice: CellLattice
+    packed: bytes
+    count: i32
+    slots: Ints  # a hash table of indexes, each plus 1; made by the first look-up
+    slot_count: i64  # 0 until then
+
+    @kernel(inline=True, gil=True)
+    def node(self, index: i64) -> CellNode:
+        node = CellNode(0, 0, Cell(0, 0), NO_CELL, 0)
+        start = cython.address(cython.cast(Address, self.packed)[index * cython.sizeof(CellNode)])
+        memcpy(cython.address(node), start, cython.sizeof(CellNode))
+        return node
+
+    def __len__(self) -> int:
+        return self.count
+
+    def cells(self) -> list[tuple[int, int]]:
+        return [(self.node(index).cell.x, self.node(index).cell.y) for index in range(self.count)]
+
+    def rows(self) -> list[NodeRow]:
+        """The nodes as plain numbers, for a pickle."""
+        rows = []
+        for index in range(self.count):
+            node = self.node(index)
+            parents = node.flags & PARENT_BITS
+            rows.append((node.cell.x, node.cell.y, node.cost, parents, node.link_parent))
+        return rows
+
+    def cost_of(self, cell: Any) -> float | None:
+        """None for whatever is not a cell in the range."""
+        x: f64
+        y: f64
+        try:
+            x, y = cell
+        except (TypeError, ValueError, OverflowError):
+            return None
+        if not is_cell(x, y, self.lattice):
+            return None
+        index = self.index_of(Cell(cython.cast(i32, x), cython.cast(i32, y)))
+        return None if index == NOT_REACHED else self.node(index).cost
+
+    @kernel(gil=True)
+    def index_of(self, cell: Cell) -> i32:
+        if self.slot_count == 0:
+            self.slots = zeroed("i32", 2 * self.count + 1)
+            self.slot_count = self.slots.shape[0]
+            for index in range(self.count):
+                self.slots[self._slot_of(self.node(index).cell)] = index + 1
+        return self.slots[self._slot_of(cell)] - 1
+
+    @kernel(inline=True, gil=True)
+    def _slot_of(self, cell: Cell) -> i64:
+        """The slot that holds the cell, or else the empty one where it belongs."""
+        slot = hash_slot(hash_word(0, self.lattice.number(cell)), self.slot_count)
+        while self.slots[slot] != 0:
+            held = self.node(self.slots[slot] - 1).cell
+            if held.x == cell.x and held.y == cell.y:
+                break
+            slot = slot + 1 if slot + 1 < self.slot_count else 0
+        return slot
+
+    @kernel(gil=True)
+    def copy_to(self, pool: CellNodePool) -> None:
+        """Make these the pool's nodes again, in the same order."""
+        pool.clear()
+        for index in range(self.count):
+            node = self.node(index)
+            pool.make_room()
+            place = pool.add(node.cell, self.lattice.number(node.cell), node.entry_cost)
+            pool.nodes[place] = node
+
+
+@kernel(gil=True)
+def take_reached_cells(pool: CellNodePool, max_cost: f64) -> ReachedCells:
+    """Empty the pool into a new `ReachedCells`. A cost that rounding put over the limit is cut."""
+    reached: ReachedCells = ReachedCells.__new__(ReachedCells)
+    made = pool.count
+    pool.clear()
+    for index in range(START_NODE, made):
+        node = pool.nodes[index]
+        is_reached = node.cost < INFINITY
+        node.cost = min(node.cost, max_cost)
+        pool.nodes[reached.count] = node
+        reached.count += is_reached
+    first = cython.cast(Address, cython.address(pool.nodes[0]))
+    reached.lattice = pool.lattice
+    reached.packed = bytes_at(first, reached.count * cython.sizeof(CellNode))
+    return reached
+
+
+def reached_cells_from(rows: list[NodeRow], lattice: CellLattice) -> ReachedCells:
+    """The reverse of `ReachedCells.rows`."""
+    pool: CellNodePool = CellNodePool(lattice)
+    for x, y, cost, parents, link_parent in rows:
+        cell = checked_cell(x, y, lattice, "a cell of the range", NO_INDEX)
+        pool.make_room()
+        index = pool.add(cell, lattice.number(cell), 0)
+        pool.nodes[index] = CellNode(cost, 0, cell, link_parent, parents)
+    return take_reached_cells(pool, INFINITY)

@@ -12,8 +12,8 @@ The other modules are internal. Each imports only from those below it here:
 - `saving`, `pacing`: snapshots and checkpoints; the share of a tick that edits may take.
 - `steering`: agents and crowds.
 - `fields`: flow fields.
-- `grid`: maps of square cells, with their own searches.
-- `turns`: routes, ranges and traffic in cells, for turn-based games.
+- `grid`, `traffic`: maps of square cells; units that step from cell to cell together.
+- `turns`: routes and ranges in cells, for turn-based games.
 - `navmesh`, `graphs`: maps of triangles; the game's own graphs and puzzles.
 - `map`, `formats`: the queries and edits that all maps share; reading level files.
 - `search`: the best-first loop, landmarks and hub labels.
@@ -63,6 +63,7 @@ from navkit.steering.agents import Agent, Event
 from navkit.steering.avoid.standalone import orca_velocities
 from navkit.steering.groups import Group
 from navkit.steering.states import AgentState, EventKind
+from navkit.traffic.tile_traffic import TileTraffic
 from navkit.turns.movement_range import MovementRange
 from navkit.world import TickReport, World
 
@@ -102,6 +103,7 @@ __all__ = [
     "Stepper",
     "SurfaceMesh",
     "TickReport",
+    "TileTraffic",
     "Visit",
     "World",
     "circle",

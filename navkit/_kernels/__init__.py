@@ -17,6 +17,7 @@ try:
     import navkit._kernels.navmesh
     import navkit._kernels.graphs
     import navkit._kernels.turns
+    import navkit._kernels.traffic
     import navkit._kernels.grid
     import navkit._kernels.fields
     import navkit._kernels.steering  # noqa: F401

@@ -7,7 +7,8 @@ that is one cell thick, as a grid's do. In reading order:
 - `records`, `lattice`: the structs, and which cells are neighbours.
 - `arguments`, `game_array`: reading the cells, masks and arrays that a game passes in.
 - `board_state`, `entry_costs`: what is on the board, and what each cell costs in one call.
-- `node_pool`, `search`: A* and Dijkstra's algorithm, which keep every cheapest route.
+- `node_pool`, `search`: A* and Dijkstra's algorithm, which find every cheapest route.
+- `enclosure`: ending a search early when its goal is shut in.
 - `straightest`: choosing one of those routes.
 - `movement_range`, `reached_cells`: the public `MovementRange`, and its storage.
 """

@@ -72,5 +72,5 @@ class EnclosureTest:
     @kernel
     def _spread(self, cell: Cell) -> None:
         """No diagonal passes between two walls, so the sides of cells join all that is joined."""
-        for direction in range(self.search.lattice.first_diagonal):
+        for direction in range(self.search.lattice.sides):
             self._add(self.search.node_at(self.search.lattice.neighbor(cell, direction)))

@@ -71,10 +71,9 @@ class EntryCosts:
         self.cost_array.adopt(array)
         self.least, self.is_plain = 0, False
         if self.lattice.rows * self.lattice.columns <= most_scanned:
-            self.least = array.min()
-            if not self.least >= 0:
-                row, column = np.argwhere(~(array >= 0))[0].tolist()
-                self._refuse_cost(Cell(column, row))
+            place: i64 = array.argmin()  # which is that of a NaN, if there is one
+            columns: i64 = self.lattice.columns
+            self.least = self._given_cost(Cell(place % columns, place // columns))
 
     @kernel(gil=True)
     def read_blocked(self, blocked: Any) -> None:

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Any
 
 from navkit.native import Bool, IntLanes, Readable, f64, i32, i64, kernel
-from navkit.turns.records import MAX_DIRECTIONS, Cell
+from navkit.turns.records import MAX_DIRECTIONS, MOVE_BITS, Cell
 
 # The steps between squares, in the order of a grid's directions, and between hexagons, in axial
 # coordinates.
@@ -19,11 +19,25 @@ HEX_STEPS = (1, 0), (0, 1), (-1, 1), (-1, 0), (0, -1), (1, -1)
 # The lengths of steps as whole numbers, in about the ratio of 1 to √2.
 STRAIGHT_LENGTH: i64 = 408
 DIAGONAL_LENGTH: i64 = 577
+DE_BRUIJN_SEQUENCE = 0b00011101
+BITS_BY_DE_BRUIJN_CODE = 0x34572610
 
 
 @kernel(inline=True)
 def unsigned(number: i32) -> i32:
     return max(number, -number)
+
+
+@kernel(inline=True)
+def lowest_direction(moves: i32) -> i32:
+    """The number of the lowest bit that is set in a byte, by a de Bruijn sequence."""
+    return BITS_BY_DE_BRUIJN_CODE >> ((moves & -moves) * DE_BRUIJN_SEQUENCE >> 5 & 7) * 4 & 7
+
+
+@kernel(inline=True)
+def opposite(direction: i32, sides: i32) -> i32:
+    """The direction of the step back, between cells that have this many sides."""
+    return (direction + 3) % 6 if sides == 6 else direction ^ 2
 
 
 @kernel
@@ -38,15 +52,14 @@ class CellLattice:
     shifts_columns: i32  # likewise
     shifts_even: i32  # 1 if the shifted lines are the even ones
     direction_count: i32  # 4, 6 or 8
-    first_diagonal: i32  # the directions from this one on pass the corners of two other cells
+    sides: i32  # of a cell: 4 or 6. The directions from this one on are diagonals
     diagonal_cost: f64  # in straight steps; 2 where there are no diagonals
     # These three are indexed by `first_step(cell) + direction`.
     dx: IntLanes
     dy: IntLanes
     offsets: IntLanes  # what the step adds to a cell's number
-    opposites: IntLanes  # by direction
-    # By which of the four straight neighbours are open, as bits: the diagonals that may be taken.
-    open_diagonals: IntLanes
+    # By which of the four straight neighbours are open, as bits: the moves that the corners allow.
+    corner_rule: IntLanes
 
     def __init__(self, rows: i32, columns: i32) -> None:
         self.rows, self.columns, self.stride = rows, columns, columns + 2
@@ -55,18 +68,20 @@ class CellLattice:
     def of_squares(rows: i32, columns: i32, diagonal_cost: f64, move_table: Any) -> CellLattice:
         """`move_table` has the grid's legal moves for each set of open neighbours."""
         lattice: CellLattice = CellLattice(rows, columns)
-        lattice.diagonal_cost, lattice.first_diagonal = diagonal_cost, 4
+        lattice.diagonal_cost, lattice.sides = diagonal_cost, 4
         lattice._set_steps(SQUARE_STEPS[: 8 if diagonal_cost < 2 else 4])
-        for sides in range(16):
-            lattice.open_diagonals[sides] = move_table[0xF0 | sides]
+        for open_sides in range(16):
+            lattice.corner_rule[open_sides] = move_table[0xF0 | open_sides]
         return lattice
 
     @staticmethod
     def of_hexagons(rows: i32, columns: i32, shifts_rows: Bool, shifts_even: Bool) -> CellLattice:
         lattice: CellLattice = CellLattice(rows, columns)
-        lattice.is_hexagonal, lattice.first_diagonal, lattice.shifts_even = True, 6, shifts_even
+        lattice.is_hexagonal, lattice.sides, lattice.shifts_even = True, 6, shifts_even
         lattice.shifts_rows, lattice.shifts_columns = shifts_rows, not shifts_rows
         lattice._set_steps(HEX_STEPS)
+        for open_sides in range(16):
+            lattice.corner_rule[open_sides] = MOVE_BITS
         return lattice
 
     @kernel(gil=True)
@@ -81,7 +96,6 @@ class CellLattice:
                 step: i32 = parity * MAX_DIRECTIONS + direction
                 self.dx[step], self.dy[step] = there.x - here.x, there.y - here.y
                 self.offsets[step] = self.number(there) - self.number(here)
-                self.opposites[direction] = steps.index((-across, -down))
 
     @kernel(inline=True)
     def count(self) -> i32:
@@ -112,21 +126,18 @@ class CellLattice:
         return Cell(cell.x + self.dx[step], cell.y + self.dy[step])
 
     @kernel(inline=True)
-    def clears_corners(self, direction: i32, open_sides: i32) -> Bool:
-        """Whether the corner rule allows a step. `open_sides` has a bit for each open neighbour."""
-        return (
-            direction < self.first_diagonal
-            or self.open_diagonals[open_sides & 15] >> direction & 1 != 0
-        )
+    def legal_moves(self, open_neighbors: i32) -> i32:
+        """The directions that the corner rule allows, of those that lead to open cells, as bits."""
+        return open_neighbors & self.corner_rule[open_neighbors & 15]
 
     @kernel(inline=True)
     def step_cost(self, direction: i32) -> f64:
         """What a step costs on open ground."""
-        return 1.0 if direction < self.first_diagonal else self.diagonal_cost
+        return 1.0 if direction < self.sides else self.diagonal_cost
 
     @kernel(inline=True)
     def step_length(self, direction: i32) -> i64:
-        return STRAIGHT_LENGTH if direction < self.first_diagonal else DIAGONAL_LENGTH
+        return STRAIGHT_LENGTH if direction < self.sides else DIAGONAL_LENGTH
 
     @kernel(inline=True)
     def axial(self, cell: Cell) -> Cell:

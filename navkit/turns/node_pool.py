@@ -14,13 +14,14 @@ class CellNodePool:
     """The nodes lie side by side in the order made, so a small search stays in the cache."""
 
     lattice: CellLattice
-    nodes: CellNodeArray  # `NO_NODE` is not used
+    nodes: CellNodeArray  # `NO_NODE` stands for any cell that has none, and is never reached
     count: i32  # of nodes, with that one
     indexes: Ints  # by cell: its node, or NO_NODE
 
     def __init__(self, lattice: CellLattice) -> None:
         self.lattice, self.count = lattice, START_NODE
         self.nodes, self.indexes = zeroed("CellNode", 256), zeroed("i32", lattice.count())
+        self.nodes[NO_NODE].cost = INFINITY
 
     @kernel
     def clear(self) -> None:

@@ -24,7 +24,7 @@ from navkit.turns.straightest import DirectWalk, Straightener
 # An array of costs is scanned whole if it has no more cells than this, plus a multiple of the
 # square of the distance to the goal. Then the scan is quicker than the search that it guides.
 CELLS_ALWAYS_SCANNED: i64 = 4096
-SCANNED_PER_SQUARED_STEP = 256.0
+SCANNED_PER_SQUARED_STEP = 64.0
 # The goal is tested for being cut off after this many expansions, and after four times as many
 # again and again. A test may take this share of the work that has been done.
 FIRST_ENCLOSURE_TEST: i64 = 256
@@ -117,7 +117,7 @@ class TurnQueries:
             cells = queries.straightener.route_to(START_NODE + index)
         finally:
             queries._release()
-        return Route(REACHED, cells, reached.node(index).cost, 0, 0, 1.0)
+        return Route(REACHED, cells, reached.cost(index), 0, 0, 1.0)
 
     @kernel(gil=True)
     def _read(

@@ -10,12 +10,12 @@ from navkit.native import INFINITY, Address, Ints, bytes_at, f64, i32, i64, kern
 from navkit.turns.arguments import NO_INDEX, checked_cell, is_cell
 from navkit.turns.lattice import CellLattice
 from navkit.turns.node_pool import START_NODE, CellNodePool
-from navkit.turns.records import NO_CELL, PARENT_BITS, Cell, CellNode
+from navkit.turns.records import MOVE_BITS, NO_CELL, Cell, CellNode
 
 NOT_REACHED = -1
 
-NodeRow: TypeAlias = tuple[int, int, float, int, int]
-"""A node's x, y and cost, the directions of its parents as bits, and its `link_parent`."""
+NodeRow: TypeAlias = tuple[int, int, float, float, int, int]
+"""A node's `x`, `y`, `cost`, `entry_cost` and `link_parent`, and its legal moves as bits."""
 
 
 @kernel(gc=False)
@@ -25,6 +25,7 @@ class ReachedCells:
     lattice: CellLattice
     packed: bytes
     count: i32
+    max_cost: f64
     slots: Ints  # a hash table of indexes, each plus 1; made by the first look-up
     slot_count: i64  # 0 until then
 
@@ -46,8 +47,8 @@ class ReachedCells:
         rows = []
         for index in range(self.count):
             node = self.node(index)
-            parents = node.flags & PARENT_BITS
-            rows.append((node.cell.x, node.cell.y, node.cost, parents, node.link_parent))
+            x, y, moves = node.cell.x, node.cell.y, node.flags & MOVE_BITS
+            rows.append((x, y, self.cost(index), node.entry_cost, node.link_parent, moves))
         return rows
 
     def cost_of(self, cell: Any) -> float | None:
@@ -61,7 +62,12 @@ class ReachedCells:
         if not is_cell(x, y, self.lattice):
             return None
         index = self.index_of(Cell(cython.cast(i32, x), cython.cast(i32, y)))
-        return None if index == NOT_REACHED else self.node(index).cost
+        return None if index == NOT_REACHED else self.cost(index)
+
+    @kernel(gil=True)
+    def cost(self, index: i32) -> f64:
+        """A cost that rounding has put over the limit counts as just the limit."""
+        return min(self.node(index).cost, self.max_cost)
 
     @kernel(gil=True)
     def index_of(self, cell: Cell) -> i32:
@@ -96,18 +102,16 @@ class ReachedCells:
 
 @kernel(gil=True)
 def take_reached_cells(pool: CellNodePool, max_cost: f64) -> ReachedCells:
-    """Empty the pool into a new `ReachedCells`. A cost that rounding put over the limit is cut."""
+    """Empty the pool into a new `ReachedCells`."""
     reached: ReachedCells = ReachedCells.__new__(ReachedCells)
-    made = pool.count
+    made, kept = pool.count, START_NODE
     pool.clear()
     for index in range(START_NODE, made):
-        node = pool.nodes[index]
-        is_reached = node.cost < INFINITY
-        node.cost = min(node.cost, max_cost)
-        pool.nodes[reached.count] = node
-        reached.count += is_reached
-    first = cython.cast(Address, cython.address(pool.nodes[0]))
-    reached.lattice = pool.lattice
+        if pool.nodes[index].cost < INFINITY:
+            pool.nodes[kept] = pool.nodes[index]
+            kept += 1
+    first = cython.cast(Address, cython.address(pool.nodes[START_NODE]))
+    reached.lattice, reached.count, reached.max_cost = pool.lattice, kept - START_NODE, max_cost
     reached.packed = bytes_at(first, reached.count * cython.sizeof(CellNode))
     return reached
 
@@ -115,9 +119,9 @@ def take_reached_cells(pool: CellNodePool, max_cost: f64) -> ReachedCells:
 def reached_cells_from(rows: list[NodeRow], lattice: CellLattice) -> ReachedCells:
     """The reverse of `ReachedCells.rows`."""
     pool: CellNodePool = CellNodePool(lattice)
-    for x, y, cost, parents, link_parent in rows:
+    for x, y, cost, entry_cost, link_parent, moves in rows:
         cell = checked_cell(x, y, lattice, "a cell of the range", NO_INDEX)
         pool.make_room()
         index = pool.add(cell, lattice.number(cell), 0)
-        pool.nodes[index] = CellNode(cost, 0, cell, link_parent, parents)
+        pool.nodes[index] = CellNode(cost, entry_cost, cell, link_parent, moves)
     return take_reached_cells(pool, INFINITY)

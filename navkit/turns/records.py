@@ -11,7 +11,7 @@ MAX_BODY_SIZE = 64  # in cells along a side
 COST_TOLERANCE = 1e-12
 
 # The flags of a `CellNode`.
-PARENT_BITS = 0xFF  # one for each direction in which it has a parent
+MOVE_BITS = 0xFF  # once it is expanded: the directions of its legal steps, each of which is two-way
 IS_EXPANDED = 1 << 8  # at its present cost
 HAS_TAIL = 1 << 9  # its `RouteTail` has been set
 IS_TAIL_QUEUED = 1 << 10
@@ -26,10 +26,7 @@ class Cell(Struct):
 
 
 class CellNode(Struct):
-    """A cell that a search has looked at.
-
-    Its parents are all the neighbours through which it is reached at its `cost`.
-    """
+    """A cell that a search has looked at."""
 
     cost: f64  # of the cheapest known route from the start; INFINITY if there is none
     entry_cost: f64  # of a step of length 1 into the cell; INFINITY for a wall

@@ -1,7 +1,7 @@
 """A* from one cell to another, and Dijkstra's algorithm out to a limit of cost.
 
-It differs from the usual search in two ways. A node keeps all its equally cheap parents, and the
-search goes on until every tie has been found, so that `straightest` can choose among the routes.
+It differs from the usual search in two ways. It keeps no parents, but goes on until every equally
+cheap route has been found, so that `straightest` can choose among them from the nodes' costs.
 And the open list is a `BucketQueue`, which keeps only a rough order but needs no heap. So a node
 may be expanded again when a cheaper way to it turns up, which is why this is not a `BestFirst`.
 """
@@ -9,12 +9,12 @@ may be expanded again when a cheaper way to it turns up, which is why this is no
 import cython
 
 from navkit.geometry.hashing import float_from_bits, float_to_bits
-from navkit.native import INFINITY, Bool, Pointer, f64, i32, i64, kernel, u64
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, u64
 from navkit.scheduler.budget import Budget, Task
 from navkit.search.bucket_queues import FIFO_BUCKETS, BucketQueue
 from navkit.turns.board_state import BoardState
 from navkit.turns.entry_costs import EntryCosts
-from navkit.turns.lattice import CellLattice
+from navkit.turns.lattice import CellLattice, lowest_direction
 from navkit.turns.node_pool import NO_NODE, START_NODE, CellNodePool
 from navkit.turns.records import (
     COST_TOLERANCE,
@@ -22,7 +22,6 @@ from navkit.turns.records import (
     NO_CELL,
     Cell,
     CellLink,
-    CellNode,
 )
 
 BUCKET_CAPACITY: i64 = 4096  # nodes beyond this wait in the queue's heap
@@ -40,7 +39,7 @@ class CellSearch(Task):
     pool: CellNodePool
     queue: BucketQueue
     max_cost: f64  # no cell is reached at more than this
-    max_key: f64  # the search ends when every waiting node has a greater key
+    stop_bucket: i64  # the search ends when the queue comes to this one
     expanded: i64
     reopened: i64
     has_goal: Bool
@@ -63,7 +62,7 @@ class CellSearch(Task):
         """Start from `entry_costs.start`. Returns false if the body cannot stand there."""
         self.pool.clear()
         self.expanded = self.reopened = 0
-        self.max_cost = self.max_key = min(max_cost * (1 + COST_TOLERANCE), 1e300)
+        self.max_cost = min(max_cost * (1 + COST_TOLERANCE), 1e300)
         self.has_goal = False
         start = self.node_at(self.entry_costs.start)
         if self.pool.nodes[start].entry_cost == INFINITY:
@@ -87,11 +86,10 @@ class CellSearch(Task):
     @kernel
     def _reset_queue(self, width: f64) -> None:
         """Leave only the start in the queue, and round its buckets down to a power of two."""
-        for slot in range(FIFO_BUCKETS):
-            self.queue.counts[slot] = 0
-        self.queue.waiting = self.queue.current = self.queue.taken = self.queue.overflow.count = 0
+        empty_queue(self.queue)
         width = float_from_bits(float_to_bits(max(width, NARROWEST_BUCKET)) & EXPONENT_BITS)
         self.queue.width, self.queue.density = width, 1 / width
+        self.stop_bucket = self.queue.bucket_of(self.max_cost) + 1
         self.queue.push(0, START_NODE)
 
     @kernel
@@ -102,7 +100,7 @@ class CellSearch(Task):
         self.least_by_link = INFINITY
         for index in range(self.board.link_count):
             self._allow_for(self.board.links[index])
-        self.queue.counts[0] = self.queue.waiting = 0
+        empty_queue(self.queue)
         key = self._estimate(self.entry_costs.start)
         self.queue.current = self.queue.bucket_of(key)
         self.queue.push(key, START_NODE)
@@ -124,51 +122,83 @@ class CellSearch(Task):
     @kernel
     def node_at(self, cell: Cell) -> i32:
         """The index of a cell's node, which is made if need be."""
-        self.pool.make_room()
-        return self._node_at(cell, self.lattice.number(cell))
+        number = self.lattice.number(cell)
+        if self.pool.indexes[number] == NO_NODE:
+            self.pool.make_room()
+            self._make_node(cell, number)
+        return self.pool.indexes[number]
 
     @kernel(inline=True)
-    def _node_at(self, cell: Cell, number: i32) -> i32:
-        index = self.pool.indexes[number]
-        if index == NO_NODE:
-            index = self.pool.add(cell, number, self.entry_costs.of(cell, number))
-        return index
+    def _make_node(self, cell: Cell, number: i32) -> None:
+        self.pool.add(cell, number, self.entry_costs.of(cell, number))
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
         while not budget.is_spent():
-            index = self.queue.pop(self.queue.bucket_of(self.max_key) + 1)
+            index = self.queue.pop(self.stop_bucket)
             if index < 0:
                 return True
             if not self.pool.nodes[index].flags & IS_EXPANDED:
-                self.pool.nodes[index].flags |= IS_EXPANDED
-                self.expanded += 1
-                if self.has_goal:
-                    self._note_if_nearest(index)
                 self._expand(index)
                 budget.spend(self.entry_costs.size * self.entry_costs.size)
         return False
 
     @kernel(inline=True)
     def _expand(self, index: i32) -> None:
-        self.pool.make_room()
+        self.expanded += 1
+        if self.has_goal:
+            self._note_if_nearest(index)
         cell, cost = self.pool.nodes[index].cell, self.pool.nodes[index].cost
-        number, first_step = self.lattice.number(cell), self.lattice.first_step(cell)
-        open_sides: i32 = 0
-        for direction in range(self.lattice.direction_count):
-            step = first_step + direction
-            beside = Cell(cell.x + self.lattice.dx[step], cell.y + self.lattice.dy[step])
-            next_index = self._node_at(beside, number + self.lattice.offsets[step])
-            node = cython.address(self.pool.nodes[next_index])
-            open_sides |= (node.entry_cost < INFINITY) << direction
-            total = cost + self.lattice.step_cost(direction) * node.entry_cost
-            if self._may_improve(node, total) and self.lattice.clears_corners(
-                direction, open_sides
-            ):
-                self._lower(node, next_index, total)
-                node.flags |= 1 << self.lattice.opposites[direction]
+        # With constant numbers of directions, the compiler unrolls the loops.
+        if self.lattice.is_hexagonal:
+            moves = self._step_from(cell, cost, 6, 6)
+        elif self.lattice.direction_count == 8:
+            moves = self._step_from(cell, cost, 4, 8)
+        else:
+            moves = self._step_from(cell, cost, 4, 4)
+        self.pool.nodes[index].flags = IS_EXPANDED | moves
         if self.board.link_count > 0:
-            self._take_links(number, cost)
+            self._take_links(self.lattice.number(cell), cost)
+
+    @kernel(inline=True)
+    def _step_from(self, cell: Cell, cost: f64, sides: i32, directions: i32) -> i32:
+        """Offer each neighbour the way through this cell. Returns the legal moves, as bits.
+
+        Which neighbours gain is hard to predict. So they are collected as bits, without a branch.
+        """
+        number, first_step = self.lattice.number(cell), self.lattice.first_step(cell)
+        self._make_neighbors(cell, number, first_step, directions)
+        moves: i32 = 0
+        gains: i32 = 0
+        for direction in range(directions):
+            index = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
+            node = cython.address(self.pool.nodes[index])
+            step_cost = 1.0 if direction < sides else self.lattice.diagonal_cost
+            moves |= (node.entry_cost < INFINITY) << direction
+            gains |= self._is_gain(cost + step_cost * node.entry_cost, node.cost) << direction
+        if directions > sides:
+            moves = self.lattice.legal_moves(moves)
+        gains &= moves
+        while gains != 0:
+            direction = lowest_direction(gains)
+            gains &= gains - 1
+            index = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
+            step_cost = 1.0 if direction < sides else self.lattice.diagonal_cost
+            self._lower(index, cost + step_cost * self.pool.nodes[index].entry_cost)
+        return moves
+
+    @kernel(inline=True)
+    def _make_neighbors(self, cell: Cell, number: i32, first_step: i32, directions: i32) -> None:
+        self.pool.make_room()
+        missing: i32 = 0
+        for direction in range(directions):
+            index = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
+            missing |= (index == NO_NODE) << direction
+        while missing != 0:
+            step = first_step + lowest_direction(missing)
+            missing &= missing - 1
+            beside = Cell(cell.x + self.lattice.dx[step], cell.y + self.lattice.dy[step])
+            self._make_node(beside, number + self.lattice.offsets[step])
 
     @kernel
     def _take_links(self, number: i32, cost: f64) -> None:
@@ -177,23 +207,24 @@ class CellSearch(Task):
             if self.lattice.number(link.start) != number:
                 break
             index = self.node_at(link.end)
-            node = cython.address(self.pool.nodes[index])
-            if node.entry_cost < INFINITY and self._may_improve(node, cost + link.cost):
-                self._lower(node, index, cost + link.cost)
-                node.link_parent = node.link_parent or number
+            node, total = cython.address(self.pool.nodes[index]), cost + link.cost
+            if node.entry_cost < INFINITY and self._is_gain(total, node.cost):
+                self._lower(index, total)
+            if node.link_parent == NO_CELL and is_no_dearer(total, node.cost):
+                node.link_parent = number
 
     @kernel(inline=True)
-    def _may_improve(self, node: Pointer[CellNode], cost: f64) -> Bool:
-        """Whether a way to the node is within the limit, and no dearer than the best so far."""
-        return cost <= min(node.cost * (1 + COST_TOLERANCE), self.max_cost)
+    def _is_gain(self, cost: f64, best: f64) -> Bool:
+        """Whether a cost is within the limit, and does better than to tie with the best so far."""
+        return (cost <= self.max_cost) & (not is_no_dearer(best, cost))
 
     @kernel(inline=True)
-    def _lower(self, node: Pointer[CellNode], index: i32, cost: f64) -> None:
-        """Unless the cost only ties, give it to the node, drop its parents and queue it."""
-        if cost * (1 + COST_TOLERANCE) < node.cost:
-            self.reopened += node.flags & IS_EXPANDED != 0
-            node.cost, node.flags, node.link_parent = cost, 0, NO_CELL
-            self.queue.push(cost + self._estimate(node.cell) if self.has_goal else cost, index)
+    def _lower(self, index: i32, cost: f64) -> None:
+        """Give a node its new cost, and queue it."""
+        node = cython.address(self.pool.nodes[index])
+        self.reopened += node.flags & IS_EXPANDED != 0
+        node.cost, node.flags, node.link_parent = cost, 0, NO_CELL
+        self.queue.push(cost + self._estimate(node.cell) if self.has_goal else cost, index)
 
     @kernel(inline=True)
     def gap_to_goal(self, corner: Cell) -> f64:
@@ -217,7 +248,7 @@ class CellSearch(Task):
     def _beats_nearest(self, index: i32) -> Bool:
         """Of two nodes that are equally near, the cheaper wins, and then the one more in line."""
         node, best = self.pool.nodes[index], self.pool.nodes[self.nearest]
-        if max(node.cost, best.cost) > min(node.cost, best.cost) * (1 + COST_TOLERANCE):
+        if not is_no_dearer(max(node.cost, best.cost), min(node.cost, best.cost)):
             return node.cost < best.cost
         gap = self.lattice.squared_gap(node.cell, self.goal)
         best_gap = self.lattice.squared_gap(best.cell, self.goal)
@@ -232,4 +263,18 @@ class CellSearch(Task):
         if self.nearest_gap >= 0:  # a large body's corner is further off than its nearest cell
             distance = self.nearest_gap + 2 * (self.entry_costs.size - 1)
         key = self.pool.nodes[self.nearest].cost + self.rate * distance
-        self.max_key = min(self.max_key, key * (1 + 4 * COST_TOLERANCE))
+        last_bucket = self.queue.bucket_of(key * (1 + 4 * COST_TOLERANCE))
+        self.stop_bucket = min(self.stop_bucket, last_bucket + 1)
+
+
+@kernel
+def empty_queue(queue: BucketQueue) -> None:
+    for slot in range(FIFO_BUCKETS):
+        queue.counts[slot] = 0
+    queue.waiting = queue.current = queue.taken = queue.overflow.count = 0
+
+
+@kernel(inline=True)
+def is_no_dearer(cost: f64, other: f64) -> Bool:
+    """Whether a cost is less than another, or equal to it but for rounding."""
+    return cost <= other * (1 + COST_TOLERANCE)

@@ -9,7 +9,7 @@ import cython
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, reserve
 from navkit.scheduler.budget import Budget, Task
-from navkit.turns.lattice import CellLattice
+from navkit.turns.lattice import CellLattice, lowest_direction, opposite
 from navkit.turns.node_pool import START_NODE, CellNodePool
 from navkit.turns.records import (
     HAS_TAIL,
@@ -17,15 +17,16 @@ from navkit.turns.records import (
     MAX_DIRECTIONS,
     NO_CELL,
     Cell,
+    CellNode,
     RouteTail,
     RouteTailArray,
 )
-from navkit.turns.search import CellSearch
+from navkit.turns.search import CellSearch, is_no_dearer
 
 
 @kernel
 class Straightener(Task):
-    """Works back from the goal through the parents that a search has left, breadth first."""
+    """Works back from the goal over the cheapest routes that a search has found."""
 
     lattice: CellLattice
     pool: CellNodePool
@@ -71,16 +72,28 @@ class Straightener(Task):
         deviation = self.tails[index].deviation
         deviation += self.lattice.deviation(node.cell, self.start, self.goal)
         number, first_step = self.lattice.number(node.cell), self.lattice.first_step(node.cell)
-        for direction in range(self.lattice.direction_count):
-            if node.flags >> direction & 1:
-                parent = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
-                longer = length + self.lattice.step_length(direction)
-                onward = self.lattice.opposites[direction]
-                self._offer(parent, RouteTail(longer, deviation, index, onward))
+        parents = self._parents_of(node, number, first_step)
+        while parents != 0:
+            direction = lowest_direction(parents)
+            parents &= parents - 1
+            parent = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
+            longer = length + self.lattice.step_length(direction)
+            onward = opposite(direction, self.lattice.sides)
+            self._offer(parent, RouteTail(longer, deviation, index, onward))
         if node.link_parent != NO_CELL:
             longer = length + self.lattice.length(self.lattice.cell(node.link_parent), node.cell)
             tail = RouteTail(longer + 1, deviation, index, MAX_DIRECTIONS)  # a walk wins a tie
             self._offer(self.pool.indexes[node.link_parent], tail)
+
+    @kernel(inline=True)
+    def _parents_of(self, node: CellNode, number: i32, first_step: i32) -> i32:
+        """The directions of the neighbours through which a node gets its cost, as bits."""
+        parents: i32 = 0
+        for direction in range(self.lattice.direction_count):
+            index = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
+            cost = self.pool.nodes[index].cost + self.lattice.step_cost(direction) * node.entry_cost
+            parents |= is_no_dearer(cost, node.cost) << direction
+        return parents & node.flags
 
     @kernel(inline=True)
     def _offer(self, index: i32, tail: RouteTail) -> None:
@@ -148,11 +161,11 @@ class DirectWalk:
 
     @kernel
     def _is_open_and_cheap(self, cell: Cell, direction: i32) -> Bool:
-        open_sides: i32 = 0
-        for side in range(4 if direction >= self.lattice.first_diagonal else 0):
-            open_sides |= (self._cost_beside(cell, side) < INFINITY) << side
+        open_neighbors: i32 = 1 << direction
+        for side in range(4 if direction >= self.lattice.sides else 0):
+            open_neighbors |= (self._cost_beside(cell, side) < INFINITY) << side
         is_cheap: Bool = self._cost_beside(cell, direction) == self.search.rate
-        return is_cheap and self.lattice.clears_corners(direction, open_sides)
+        return is_cheap and self.lattice.legal_moves(open_neighbors) >> direction & 1 != 0
 
     @kernel
     def _cost_beside(self, cell: Cell, direction: i32) -> f64:

@@ -54,6 +54,7 @@ class Stage:
         self.on_map += [map.find_path(here, there), map.step_path(here, there)]
         if kind == "grid":
             self.on_map.append(map.replanner(here, there))
+            self.on_map += [map.movement_range((2, 2), 3), navkit.TileTraffic(map)]
         self.elsewhere = [navkit, self.graph, self.graph.replanner(0, 2)]
         self.checkpoint = world.checkpoint()
         (folder / "level.wkt").write_text("POLYGON ((0 0, 4 0, 4 3, 0 3, 0 0))")
@@ -79,7 +80,13 @@ class Stage:
                 "v": 1,
             },
             **{"vertices": [(0, 0), (1, 0), (0, 1)], "faces": [(0, 1, 2)], "cells": [(0, 0)]},
-            **{"map": map, "grid": Grid([[1]]), "graph": self.graph, "edges": [(0, 1, 1)]},
+            **{
+                "map": map,
+                "board": Grid([[1]]),
+                "grid": Grid([[1]]),
+                "graph": self.graph,
+                "edges": [(0, 1, 1)],
+            },
             **{"target": group[1], "agents": list(group), "checkpoint": self.checkpoint},
             **{"replanner": self.elsewhere[-1], "data": world.snapshot(), "make": MAPS["grid"]},
             "file": folder / "saved",
@@ -95,6 +102,8 @@ class Stage:
         is_on_nodes = any(word in title for word in ("Graph", "solve", "request_route", "Pattern"))
         own = {
             "Grid": {"walkable": [[1, 1], [1, 0]]},
+            "Board.movement_range": {"points": 3},
+            "TileTraffic.step": {"cells": [(0, 0), (1, 0)]},
             "Grid.load": {"file": self.folder / "level.wkt", "cell_size": 1},
             "NavMesh.load": {"file": self.folder / "level.wkt"},
             "NavMesh.bake": {"scenery": indexed(HOUSE, "y"), "agent_height": 2, "max_step": 0.3},
@@ -132,11 +141,11 @@ def calls_of(subject):
     if subject is navkit:
         members = [getattr(navkit, name) for name in navkit.__all__]
         yield from filter(inspect.isfunction, members)
-        yield from (Grid, Graph, World, navkit.PatternDatabase)
+        yield from (Grid, Graph, World, navkit.PatternDatabase, navkit.TileTraffic)
         return
     for name in dir(type(subject)):
         member = inspect.getattr_static(type(subject), name)
-        if name.startswith("_") or name in ("count", "index"):  # as any sequence has
+        if name.startswith("_") or name in ("count", "index", "get"):  # as any collection has
             continue
         if isinstance(member, classmethod) and getattr(subject, "up", None):
             continue  # the flat mesh has the same

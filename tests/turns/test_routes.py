@@ -101,7 +101,9 @@ def test_a_range_has_every_cell_within_its_points(kind, seed, points):
         if route:
             trial.check(route)
             if not trial.board.links:
-                assert route.nodes == trial.board.find_route(trial.start, goal, **trial.options).nodes
+                assert (
+                    route.nodes == trial.board.find_route(trial.start, goal, **trial.options).nodes
+                )
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -199,7 +201,9 @@ def test_arrays_of_any_type_and_layout_are_read(dtype):
     costs = rng.integers(1, 5, (9, 14)).astype(dtype)[::-1, ::2].T
     mask = np.asfortranarray(rng.random((7, 9)) < 0.2)
     costs.flags.writeable = False
-    expected = board.movement_range((4, 3), 6, costs=costs.astype(float).tolist(), blocked=cells_of(mask))
+    expected = board.movement_range(
+        (4, 3), 6, costs=costs.astype(float).tolist(), blocked=cells_of(mask)
+    )
     cells = np.array(cells_of(mask))
     for blocked in mask, mask.tolist(), mask.astype(int), cells, cells * 1.0, iter(cells):
         assert board.movement_range((4, 3), 6, costs=costs, blocked=blocked) == expected

@@ -190,7 +190,7 @@ class Units:
 
 def _list_of_cells(values: Any, name: str) -> list[Any]:
     try:
-        cells = iter(values)
+        cells = iter(values.tolist() if isinstance(values, np.ndarray) else values)
     except TypeError:
         raise InputError(f"{name} must be (x, y) cells, not {reprlib.repr(values)}") from None
     return list(cells)

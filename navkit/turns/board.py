@@ -31,7 +31,7 @@ class Board(Map):
     @property
     @abstractmethod
     def cell_size(self) -> float:
-        """The distance between the centres of two cells that share a side, in world units."""
+        """The distance between the centres of two cells that share a side, in map units."""
 
     @abstractmethod
     def cell_at(self, point: PointLike) -> tuple[int, int]:

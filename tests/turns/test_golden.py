@@ -10,8 +10,18 @@ from tests.turns.boards import KINDS, cells_of, make_board
 
 pytestmark = pytest.mark.golden
 
-ROUTES = {}
-TRAFFIC = {}
+ROUTES = {
+    "four ways": 302468013,
+    "eight ways": 3655143357,
+    "diagonals of 1": 2384873228,
+    "cut corners": 1818646733,
+}
+TRAFFIC = {
+    "four ways": 1561103468,
+    "eight ways": 2093603736,
+    "diagonals of 1": 2093603736,
+    "cut corners": 2947455073,
+}
 
 
 def scene(kind):

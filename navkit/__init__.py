@@ -1,8 +1,8 @@
 """Navigation for Python games: navmeshes, grids, paths and crowds, inside a frame budget.
 
-Make a map (a `NavMesh` or a `Grid`) and ask it for paths. To move agents, put the map in a `World`,
-add agents, give them orders, and call `World.tick` once a frame. Lengths are in the map's own
-units, such as pixels or metres, and times are in seconds.
+Make a map (a `NavMesh`, `Grid` or `HexGrid`) and ask it for paths. To move agents, put the map in a
+`World`, add agents, give them orders, and call `World.tick` once a frame. Lengths are in the map's
+own units, such as pixels or metres, and times are in seconds.
 
 Every public name is imported from `navkit` itself, apart from the debug drawing in `navkit.debug`.
 The other modules are internal. Each imports only from those below it here:
@@ -11,7 +11,7 @@ The other modules are internal. Each imports only from those below it here:
 - `world`, `map_jobs`: the tick that drives everything, and building a map on a thread.
 - `saving`, `pacing`: snapshots and checkpoints; the share of a tick that edits may take.
 - `steering`: agents and crowds.
-- `fields`: flow fields.
+- `fields`, `hexes`: flow fields; maps of hexagons.
 - `grid`, `traffic`: maps of square cells; units that step from cell to cell together.
 - `turns`: routes and ranges in cells, for turn-based games.
 - `navmesh`, `graphs`: maps of triangles; the game's own graphs and puzzles.
@@ -45,6 +45,7 @@ from navkit.graphs.puzzles.solving import solve, step_solve
 from navkit.graphs.route import Route
 from navkit.grid.coarse_route import CoarseRoute
 from navkit.grid.grid import Grid
+from navkit.hexes.hex_grid import HexGrid
 from navkit.map.areas import Area
 from navkit.map.links import Link
 from navkit.map.map import Map
@@ -82,6 +83,7 @@ __all__ = [
     "Grid",
     "Group",
     "HeuristicReport",
+    "HexGrid",
     "Hit",
     "InputError",
     "Job",

@@ -29,6 +29,7 @@ from navkit.geometry.axes import height_last
 from navkit.geometry.records import FLAT
 from navkit.geometry.scalars import as_number
 from navkit.grid.grid import Grid
+from navkit.hexes.hex_grid import HexGrid
 from navkit.map.map import Map
 from navkit.map.query.path import Path
 from navkit.navmesh.mesh import NavMesh
@@ -36,6 +37,7 @@ from navkit.navmesh.surface.backend import SurfaceBackend
 from navkit.steering.agents import Agent
 from navkit.steering.groups import Group, group_of
 from navkit.steering.states import AgentState
+from navkit.turns.board import as_any_cell
 from navkit.world import World
 
 if TYPE_CHECKING:
@@ -134,8 +136,10 @@ class Drawing:
         Raises:
             InputError: If `map` is not a map.
         """
-        if not isinstance(map, NavMesh | Grid):
-            raise InputError(f"map must be a NavMesh or a Grid, not {type(map).__name__}")
+        if not isinstance(map, NavMesh | Grid | HexGrid):
+            raise InputError(
+                f"map must be a NavMesh, a Grid or a HexGrid, not {type(map).__name__}"
+            )
         self._up = map._backend.up or self._up
         for mark in map_marks(map, ground, faces):
             self.add(mark)
@@ -153,6 +157,26 @@ class Drawing:
         points = self._height_last(path.array, path._up)
         self.add(Lines(_segments(points), palette.RED, 2))
         return self.add(Discs(points[:, None], palette.RED, np.zeros(len(points))))
+
+    def cells(self, board: Grid | HexGrid, cells: Iterable[Iterable[int]]) -> Self:
+        """Shade some cells in blue, such as a movement range or the `nodes` of a route.
+
+        Args:
+            board: The grid that they are on.
+            cells: The `(x, y)` of each.
+
+        Returns:
+            This drawing.
+
+        Raises:
+            InputError: If `board` is no grid, or a cell is not a pair of whole numbers.
+        """
+        if not isinstance(board, Grid | HexGrid):
+            raise InputError(f"board must be a Grid or a HexGrid, not {type(board).__name__}")
+        if not isinstance(cells, Iterable):
+            raise InputError(f"cells must be (x, y) cells, not {reprlib.repr(cells)}")
+        columns, rows = np.array([as_any_cell(cell) for cell in cells], np.int64).reshape(-1, 2).T
+        return self.add(Fills(board._corners(columns, rows), palette.tint(palette.BLUE)))
 
     def corridor(self, mesh: NavMesh, path: Path) -> Self:
         """Shade the faces of a mesh that a path's corridor goes through.

@@ -13,8 +13,8 @@ from navkit.geometry.records import Z_UP
 from navkit.geometry.shapes.prisms import Heights
 from navkit.geometry.shapes.reading import segments_of
 from navkit.geometry.soup.stitching import edge_corners
-from navkit.grid.arrays import without_border
 from navkit.grid.grid import Grid
+from navkit.hexes.hex_grid import HexGrid
 from navkit.navmesh.building.triangulate import triangulate
 from navkit.navmesh.mesh import NavMesh, SurfaceMesh
 
@@ -23,7 +23,7 @@ COST_SHADES = 4
 MAX_COST_OPACITY = 160
 
 
-def map_marks(map: NavMesh | Grid, ground: bool, faces: bool) -> Iterator[Mark]:
+def map_marks(map: NavMesh | Grid | HexGrid, ground: bool, faces: bool) -> Iterator[Mark]:
     """The marks of a map, in the order in which to draw them."""
     triangles, twins = _triangles_and_twins(map)
     if ground and isinstance(map, SurfaceMesh):
@@ -32,7 +32,7 @@ def map_marks(map: NavMesh | Grid, ground: bool, faces: bool) -> Iterator[Mark]:
     elif ground:
         yield Fills(triangles, palette.GROUND)
     if faces:
-        yield from _cells(map) if isinstance(map, Grid) else [_portals(triangles, twins)]
+        yield from [_portals(triangles, twins)] if isinstance(map, NavMesh) else _cells(map)
     areas = list(_areas(map))
     yield from (fill for fill, _ in areas)
     walls = map._borders if isinstance(map, SurfaceMesh) else map.walls
@@ -42,7 +42,7 @@ def map_marks(map: NavMesh | Grid, ground: bool, faces: bool) -> Iterator[Mark]:
     yield from (label for _, label in areas)
 
 
-def _triangles_and_twins(map: NavMesh | Grid) -> tuple[FloatArray, IntArray]:
+def _triangles_and_twins(map: NavMesh | Grid | HexGrid) -> tuple[FloatArray, IntArray]:
     if isinstance(map, SurfaceMesh):
         return map._floors.corners, map._floors.twins
     if map.area == 0:
@@ -79,21 +79,24 @@ def _obstacles(mesh: SurfaceMesh) -> Iterator[Mark]:
                 yield Lines(_raised(segments_of(np.array([part])), heights), palette.INK)
 
 
-def _cells(grid: Grid) -> Iterator[Mark]:
+def _cells(grid: Grid | HexGrid) -> Iterator[Mark]:
     """The outlines of a grid's cells, and a shade on those that cost more than the cheapest."""
-    if not 0 < grid.area <= MAX_CELLS_DRAWN * grid.cell_size**2:
+    grid._board_state()  # brings the cells under obstacles up to date
+    is_open = grid._arrays.open_within(np.s_[:, :])
+    if not 0 < np.count_nonzero(is_open) <= MAX_CELLS_DRAWN:
         return
-    rows, columns = np.nonzero(without_border(grid._whole.open_cells()))
-    corners = np.column_stack([columns, rows])[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]
-    squares, costs = corners * grid.cell_size + grid.origin, np.array(grid.cost)[rows, columns]
+    rows, columns = np.nonzero(is_open)
+    outlines, costs = grid._corners(columns, rows), np.array(grid.cost)[rows, columns]
     shades = np.ceil(COST_SHADES * (costs - costs.min()) / (np.ptp(costs) or 1))
     for shade in range(1, COST_SHADES + 1):
         opacity = MAX_COST_OPACITY * shade // COST_SHADES
-        yield Fills(squares[shades == shade], palette.tint(palette.YELLOW, opacity))
-    yield Lines(squares[:, [(0, 1), (0, 3)]].reshape(-1, 2, 2), palette.EDGE)
+        yield Fills(outlines[shades == shade], palette.tint(palette.YELLOW, opacity))
+    # Half of each cell's sides. Its neighbours draw the others, or they are walls.
+    sides = [(0, 1), (0, 3)] if isinstance(grid, Grid) else [(0, 1), (1, 2), (2, 3)]
+    yield Lines(outlines[:, sides].reshape(-1, 2, 2), palette.EDGE)
 
 
-def _areas(map: NavMesh | Grid) -> Iterator[tuple[Fills, Label]]:
+def _areas(map: NavMesh | Grid | HexGrid) -> Iterator[tuple[Fills, Label]]:
     """A fill and a label for each name of an area on each floor. One name has one colour."""
     parts: dict[tuple[str, Heights], list[shapely.Geometry]] = {}
     for area in map.areas:

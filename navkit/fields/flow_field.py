@@ -154,18 +154,21 @@ class FlowField:
         return are_in
 
     def cell_distances(self) -> FloatArray:
-        """Return the distance from the centre of every cell of a grid, by `[row, column]`.
+        """Return the distance from the centre of every square or hexagon, by `[row, column]`.
 
         Walls, and cells from which no goal can be reached, have `inf`.
 
         Raises:
-            InputError: The map is not a grid, or the field's body is wider than a cell.
+            InputError: The map is a mesh, or a `Grid` whose cells the body is wider than.
 
         Examples:
             >>> grid = navkit.Grid([".#.", "..."], diagonal=False)
             >>> grid.flow_field((0.5, 0.5), algorithm="dijkstra").cell_distances().tolist()
             [[0.0, inf, 4.0], [1.0, 2.0, 3.0]]
         """
+        terrain = self._map_backend.terrain()
+        if terrain is not None and (centers := terrain.cell_centers()) is not None:
+            return self.distances(centers.reshape(-1, 2)).reshape(centers.shape[:2])
         field = self._field
         if not isinstance(field.flood, GridFlood):
             raise InputError(

@@ -11,7 +11,7 @@ import shapely
 
 from navkit.errors import FormatError
 from navkit.formats.lattices import Patch, merged, overlap
-from navkit.formats.level import MAX_CELLS, Area, Bounds, Level, Name
+from navkit.formats.level import MAX_CELLS, Area, Bounds, Hexagons, Level, Name
 from navkit.formats.names import ChoiceError, NamedParts
 from navkit.formats.regions import Region
 from navkit.geometry.shapes.reading import read_shapes
@@ -54,6 +54,10 @@ class Document(NamedParts):
         """The side of the map's tiles, or None unless they are square."""
         return None
 
+    def hexagons(self) -> Hexagons | None:
+        """The map's tiles, or None unless they are hexagons."""
+        return None
+
     def region(self, option: str, names: Sequence[Name]) -> Region:
         """All that the names cover. They were given as `option`, such as "solid"."""
         region = Region()
@@ -92,7 +96,7 @@ class Document(NamedParts):
         shapes = cells or (ground.shapes() if floor is None else floor.polygons())
         if len(shapes) == 0:
             raise FormatError("no cell or shape of it is walkable")
-        return Level(shapes, obstacles, areas, frame, tile)
+        return Level(shapes, obstacles, areas, frame, tile, self.hexagons())
 
 
 def _without_walls(floor: Patch, whole: Region, walls: list[Patch]) -> Patch:

@@ -104,7 +104,7 @@ class Patch(NamedTuple):
 
     def polygons(self) -> Geometries:
         """The chosen cells, merged into polygons with holes."""
-        sides = self._outer_sides()
+        sides = self.outer_sides()
         if len(sides) == 0:
             return np.empty(0, object)
         lines = np.asarray(shapely.linestrings(sides))
@@ -116,7 +116,7 @@ class Patch(NamedTuple):
         faces = faces[[tuple(side) in known for side in np.hstack([starts, ends]).tolist()]]
         return shapely.transform(faces, lambda points: points + self.lattice.origin)
 
-    def _outer_sides(self) -> FloatArray:
+    def outer_sides(self) -> FloatArray:
         """The (n, 2, 2) sides between a chosen cell and one that is not.
 
         The origin is left out, since it may be a fraction, and corners that meet must be equal.

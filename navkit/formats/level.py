@@ -70,6 +70,36 @@ class Cells(NamedTuple):
         return x, y, x + columns * self.size, y + rows * self.size
 
 
+class Hexagons(NamedTuple):
+    """A block of hexagonal tiles, in which every other row or column is shifted by half a tile."""
+
+    rows: int
+    columns: int
+    shifts_rows: bool
+    """If so, a tile has a corner at its top. Otherwise the columns are shifted, and it is flat."""
+    shifts_even: bool
+    """Whether the shifted lines are the even ones. They lie toward greater x or y."""
+    width: float
+    """Of a tile, between the two sides that it shares with others of its line."""
+    side: float
+    """The length of those sides."""
+    cap: float
+    """How far each of its other two corners stands out beyond the ends of those sides."""
+    origin: Point = (0, 0)
+    """The least corner of the box round tile (0, 0), if that were not shifted."""
+
+    def moved(self, scale: float, bottom: float | None) -> "Hexagons":
+        """Mirrored so that y runs up from `bottom`, if that is given, and then scaled."""
+        (x, y), shifts_even = self.origin[:2], self.shifts_even
+        if bottom is not None and self.shifts_rows:
+            y = bottom - y - self.rows * (self.side + self.cap) - self.cap
+            shifts_even ^= self.rows % 2 == 0
+        elif bottom is not None:
+            y, shifts_even = bottom - y - (self.rows + 0.5) * self.width, not shifts_even
+        measures = self.width * scale, self.side * scale, self.cap * scale
+        return Hexagons(*self[:3], shifts_even, *measures, (x * scale, y * scale))
+
+
 class Faces(NamedTuple):
     """Flat ground made of triangles, each a row of three indexes of `vertices`."""
 
@@ -129,6 +159,8 @@ class Level:
     """The edges of the map in its editor. Only files whose y runs down have one."""
     tile: tuple[Point, float] | None = None
     """A corner and the side of one tile, in a map of square tiles."""
+    hexagons: Hexagons | None = None
+    """The tiles of a hexagonal map."""
 
     def moved(self, scale: float, y_up: bool) -> "Level":
         """Mirrored so that y runs up from the bottom of the frame, if asked, and then scaled."""
@@ -160,6 +192,7 @@ class Level:
             areas=tuple(a._replace(shape=shapely.transform(a.shape, move)) for a in self.areas),
             frame=self.frame and move_box(self.frame),
             tile=self.tile and (tuple(move(np.array(self.tile[0])).tolist()), self.tile[1] * scale),
+            hexagons=self.hexagons and self.hexagons.moved(scale, bottom if y_up else None),
         )
 
 

@@ -18,6 +18,14 @@ WALL_LETTERS = "#@0"
 MAX_GRID_SIDE = 1 << 15  # in cells
 
 
+def read_cells(walkable: object, cost: object) -> tuple[BoolArray, FloatArray | None]:
+    """Read a grid's first two arguments. The costs are None, one number, or one for each cell."""
+    states, costs = read_walkable(walkable), None if cost is None else as_costs(cost)
+    if costs is not None and costs.shape not in ((), states.shape):
+        raise InputError(f"cost has the shape {costs.shape}, but walkable has {states.shape}")
+    return states, costs
+
+
 def read_walkable(walkable: object) -> BoolArray:
     """Read an array, nested lists or lines of text as booleans, by `[row, column]`."""
     if isinstance(walkable, Iterable) and not hasattr(walkable, "__array__"):

@@ -1,11 +1,13 @@
 """The NumPy arrays that define a grid. Everything that the kernels use is derived from these."""
 
 import math
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
+from navkit.formats.lattices import Patch
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
 from navkit.grid.backend import GridBackend
 from navkit.grid.cells import CellTable
@@ -13,6 +15,22 @@ from navkit.map.edit.footprints import Bounds
 from navkit.navmesh.building.triangulate import tolerance_for
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+class CenterLines(NamedTuple):
+    """Cells whose centres line up both ways."""
+
+    cells: tuple[slice, slice]  # their rows and columns, not counting the border
+    xs: FloatArray  # of each of those columns
+    ys: FloatArray  # of each of those rows
+
+    def window(self, bounds: Bounds) -> tuple[slice, slice]:
+        """Of those rows and columns, the ones whose centres lie within the bounds."""
+        left, top, right, bottom = bounds
+        return (
+            slice(self.ys.searchsorted(top), self.ys.searchsorted(bottom, "right")),
+            slice(self.xs.searchsorted(left), self.xs.searchsorted(right, "right")),
+        )
 
 
 class GridArrays:
@@ -64,6 +82,36 @@ class GridArrays:
         return (
             np.broadcast_to(self.min_cost, self.walkable.shape) if self.cost is None else self.cost
         )
+
+    def own_costs(self) -> FloatArray:
+        """Return the array of the cells' costs, making it if they have all been alike so far."""
+        if self.cost is None:
+            self.cost = np.array(self.costs(), order="C")
+        return self.cost
+
+    def lower_min_cost(self, cells: IntArray) -> bool:
+        """Keep `min_cost` true after these cells have been edited. Returns whether it fell."""
+        if self.cost is None:
+            return False
+        costs = self.cost.reshape(-1)[cells[self.walkable.reshape(-1)[cells]]]
+        before, self.min_cost = self.min_cost, float(costs.min(initial=self.min_cost))
+        return self.min_cost < before
+
+    def center_lines(self) -> list[CenterLines]:
+        """Return the cells' centres, as one or more lattices of rows and columns."""
+        xs = self.origin[0] + (np.arange(self.columns) + 0.5) * self.size
+        ys = self.origin[1] + (np.arange(self.rows) + 0.5) * self.size
+        return [CenterLines(np.s_[:, :], xs, ys)]
+
+    def corners(self, columns: IntArray, rows: IntArray) -> FloatArray:
+        """Return the corners of some cells in order, as an array of shape (cells, corners, 2)."""
+        corners = np.column_stack([columns, rows])[:, None] + [(0, 0), (1, 0), (1, 1), (0, 1)]
+        return np.asarray(corners * self.size + self.origin, np.float64)
+
+    def shape_of(self, cells: BoolArray) -> shapely.Geometry:
+        """Return the union of the cells of a mask, which has no border."""
+        squares = shapely.MultiPolygon(list(Patch.of_squares(cells, 1).polygons()))
+        return shapely.transform(squares, lambda points: points * self.size + self.origin)
 
     def is_open(self, cells: IntArray | slice = slice(None)) -> BoolArray:
         """Return whether the cells with these numbers are open. By default, all cells."""

@@ -12,17 +12,24 @@ from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names
 from navkit.formats.raster import level_cells
 from navkit.formats.reading import File, read_level
-from navkit.geometry.arguments import AreaCosts, FloatArray, Point, PointLike, as_count, as_points
+from navkit.geometry.arguments import (
+    AreaCosts,
+    FloatArray,
+    IntArray,
+    Point,
+    PointLike,
+    as_points,
+)
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.grid import saving
 from navkit.grid.areas.filters import GridTerrain
-from navkit.grid.arguments import as_costs, read_text, read_walkable
+from navkit.grid.arguments import read_cells, read_text
 from navkit.grid.arrays import GridArrays, without_border
 from navkit.grid.backend import GridBackend
 from navkit.grid.cells import FOUR_WAYS, ROOT_TWO
 from navkit.grid.coarse_route import CoarseRoute
 from navkit.grid.edit.cell_array import CellArray, CostArray, WalkableArray
-from navkit.grid.edit.patcher import change_ground
+from navkit.grid.edit.patcher import CellValues, change_ground, write_cells
 from navkit.grid.move_tables import move_tables_for
 from navkit.grid.precompute.pipeline import GridPreparation
 from navkit.grid.replanner import GridReplanner
@@ -36,11 +43,9 @@ from navkit.map.saving.archive import Document
 from navkit.navmesh.building.outline import Outline, outline_cells
 from navkit.navmesh.loading import load_saved
 from navkit.scheduler.lock import synchronized
-from navkit.turns.board import Board
+from navkit.turns.board import Board, as_any_cell
 from navkit.turns.board_state import BoardState
 from navkit.turns.lattice import CellLattice
-
-MAX_CELL_INDEX = 1 << 40  # the furthest cell off the grid that `center_of` takes
 
 
 class GridOptions(TypedDict, total=False):
@@ -103,9 +108,7 @@ class Grid(Board):
         diagonal_cost: float = ROOT_TWO,
         cut_corners: bool = False,
     ) -> None:
-        states, costs = read_walkable(walkable), None if cost is None else as_costs(cost)
-        if costs is not None and costs.shape not in ((), states.shape):
-            raise InputError(f"cost has the shape {costs.shape}, but walkable has {states.shape}")
+        states, costs = read_cells(walkable, cost)
         if as_number(cell_size, "cell_size") == 0:
             raise InputError("cell_size must be above zero")
         x, y = as_points([origin], "origin")[0].tolist()
@@ -217,7 +220,7 @@ class Grid(Board):
             >>> grid.reachable((0.5, 0.5), (2.5, 0.5))
             False
         """
-        return WalkableArray(self._editor, self._terrain)
+        return WalkableArray(self)
 
     @property
     def cost(self) -> CellArray:
@@ -231,7 +234,7 @@ class Grid(Board):
             >>> grid.find_path((0.5, 0.5), (2.5, 0.5)).cost
             6.0
         """
-        return CostArray(self._editor, self._terrain)
+        return CostArray(self)
 
     @property
     def rows(self) -> int:
@@ -298,12 +301,7 @@ class Grid(Board):
             >>> navkit.Grid(["..", ".."], cell_size=32).center_of((1, 0))
             (48.0, 16.0)
         """
-        try:
-            x, y = cell
-        except (TypeError, ValueError):
-            raise InputError(f"cell must be (x, y), not {reprlib.repr(cell)}") from None
-        x = as_count(x, "the cell's x", -MAX_CELL_INDEX, MAX_CELL_INDEX)
-        y = as_count(y, "the cell's y", -MAX_CELL_INDEX, MAX_CELL_INDEX)
+        x, y = as_any_cell(cell)
         (left, top), size = self._arrays.origin, self._arrays.size
         return left + (x + 0.5) * size, top + (y + 0.5) * size
 
@@ -357,6 +355,19 @@ class Grid(Board):
         options = self._options(algorithm="hierarchical", costs=costs)
         coarse_path = PathRequest(start, goal, self._whole.coarse_options(options)).result()
         return CoarseRoute(self, coarse_path, costs)
+
+    def _corners(self, columns: IntArray, rows: IntArray) -> FloatArray:
+        return self._arrays.corners(columns, rows)
+
+    def _repair(self) -> None:
+        self._editor.repair()
+
+    def _write_walkable(self, cells: IntArray, values: CellValues) -> None:
+        write_cells(self._editor, self._terrain, self._arrays.walkable, cells, values)
+
+    def _write_costs(self, cells: IntArray, values: CellValues) -> None:
+        self._editor.flush()
+        write_cells(self._editor, self._terrain, self._terrain.own_costs(), cells, values)
 
     def _board_state(self) -> BoardState:
         self._backend.preview_edits()

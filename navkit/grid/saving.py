@@ -33,11 +33,16 @@ from navkit.search.records import LANDMARK_COUNT
 NOTHING_OPENED = (np.inf, np.inf, -np.inf, -np.inf)  # the bounds round no cells
 
 
-def describe_cells(arrays: GridArrays) -> Document:
+def describe_arrays(arrays: GridArrays) -> Document:
     return {
         "walkable": without_border(arrays.walkable),
         "cost": None if arrays.cost is None else without_border(arrays.cost),
         "least_cost": arrays.min_cost,
+    }
+
+
+def describe_cells(arrays: GridArrays) -> Document:
+    return describe_arrays(arrays) | {
         "cell_size": arrays.size,
         "origin": arrays.origin,
         "diagonal_cost": arrays.diagonal_cost,
@@ -51,11 +56,15 @@ def read_cells(saved: Document, diagonal_costs: tuple[float, ...]) -> GridArrays
     require(size > 0 and slant in diagonal_costs, "a cell's measure")
     cuts = as_flag(saved["cuts_corners"], "cut_corners")
     arrays = GridArrays(walkable, None, size, as_point(saved["origin"], "origin"), slant, cuts)
+    read_costs(saved, arrays)
+    return arrays
+
+
+def read_costs(saved: Document, arrays: GridArrays) -> None:
     arrays.min_cost = as_number(saved["least_cost"], "the least cost")
     if saved["cost"] is not None:
-        require(saved["cost"].shape == walkable.shape, "the costs")
+        require(saved["cost"].shape == (arrays.rows, arrays.columns), "the costs")
         arrays.cost = np.pad(as_costs(saved["cost"]), 1, constant_values=1)
-    return arrays
 
 
 def digest_cells(arrays: GridArrays) -> bytes:

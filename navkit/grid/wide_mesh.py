@@ -9,10 +9,8 @@ from decimal import ROUND_HALF_EVEN, Context, Decimal, localcontext
 from typing import Any
 
 import numpy as np
-import shapely
 
 from navkit.errors import InputError
-from navkit.formats.lattices import Patch
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.grid.areas.raster import AreaRaster
 from navkit.grid.arrays import GridArrays, without_border
@@ -147,6 +145,14 @@ def build_wide_mesh(
 
 def cost_areas(arrays: GridArrays, costs: FloatArray) -> list[Area]:
     """Turn the costs of cells into one area for each cost other than 1. Walls must be NaN."""
+    return [
+        Area(arrays.shape_of(cells), f"cost {cost:g}", cost, id)
+        for id, (cost, cells) in enumerate(cells_by_cost(costs).items(), 1)
+    ]
+
+
+def cells_by_cost(costs: FloatArray) -> dict[float, BoolArray]:
+    """A mask for each cost other than 1, from the least. Walls must be NaN."""
     costs = _in_levels(costs)
     borders = sum(np.count_nonzero(np.abs(np.diff(costs, axis=axis)) > 0) for axis in (0, 1))
     if borders > MAX_COST_BORDERS:
@@ -154,12 +160,8 @@ def cost_areas(arrays: GridArrays, costs: FloatArray) -> list[Area]:
             f"the cost changes at {borders:,} borders between cells; a mesh of the grid, which a "
             f"body wider than a cell needs too, takes at most {MAX_COST_BORDERS:,}"
         )
-    areas: list[Area] = []
-    for cost in np.unique(costs[(costs != 1) & ~np.isnan(costs)]).tolist():
-        squares = shapely.MultiPolygon(list(Patch.of_squares(costs == cost, 1).polygons()))
-        shape = shapely.transform(squares, lambda points: points * arrays.size + arrays.origin)
-        areas.append(Area(shape, f"cost {cost:g}", cost, len(areas) + 1))
-    return areas
+    levels = np.unique(costs[(costs != 1) & ~np.isnan(costs)]).tolist()
+    return {cost: costs == cost for cost in levels}
 
 
 def _in_levels(costs: FloatArray) -> FloatArray:

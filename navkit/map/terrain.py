@@ -11,14 +11,14 @@ import math
 import reprlib
 import weakref
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import shapely
 
 from navkit.errors import InputError
-from navkit.geometry.arguments import AreaCosts
+from navkit.geometry.arguments import AreaCosts, FloatArray
 from navkit.map.areas import Area, as_cost, key_of
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.derived_meshes import Costs, DerivedMesh, DerivedMeshes, ExcludedAreas, KeptMesh
@@ -32,6 +32,21 @@ MAX_CACHED_FILTERS = 256
 # A map without a world counts as in play once changes of its areas have made it throw away its
 # landmarks for costs this many times.
 MAX_WASTED_GUIDANCE = 3
+
+
+def checked_costs(
+    costs: AreaCosts | None, names: Collection[str] = (), former_names: Collection[str] = ()
+) -> Costs:
+    """Check a `costs` argument for a map whose areas have those names, or have had them."""
+    if costs is None:
+        return {}
+    if not isinstance(costs, Mapping):
+        raise InputError(f"costs must map names of areas to numbers, not {reprlib.repr(costs)}")
+    for name in costs:
+        if name not in names and name not in former_names:
+            known = reprlib.repr(sorted(names)) if names else "none"
+            raise InputError(f"costs names the area {name!r}, but this map's areas are {known}")
+    return {name: as_cost(cost, f"costs[{name!r}]") for name, cost in costs.items()}
 
 
 class AreaCache(Protocol):
@@ -211,6 +226,10 @@ class Terrain(ABC):
         """The backend for those bodies, with no area excluded."""
         return self.backend
 
+    def cell_centers(self) -> FloatArray | None:
+        """On a map that has cells but is searched as a mesh, their centres by `[row, column]`."""
+        return None
+
     def query_filter(self, costs: AreaCosts | None) -> QueryFilter:
         """The filter for those overrides, from the cache if it is there."""
         try:
@@ -226,15 +245,7 @@ class Terrain(ABC):
 
     def checked(self, costs: AreaCosts | None) -> Costs:
         """Check a `costs` argument from the game, and return it as a new dictionary."""
-        if costs is None:
-            return {}
-        if not isinstance(costs, Mapping):
-            raise InputError(f"costs must map names of areas to numbers, not {reprlib.repr(costs)}")
-        for name in costs:
-            if name not in self.names and name not in self._undone_names:
-                known = reprlib.repr(sorted(self.names)) if self.names else "none"
-                raise InputError(f"costs names the area {name!r}, but this map's areas are {known}")
-        return {name: as_cost(cost, f"costs[{name!r}]") for name, cost in costs.items()}
+        return checked_costs(costs, self.names, self._undone_names)
 
     def _rates(self, overrides: Costs) -> list[float]:
         """The cost of a unit of length on open ground, and then in each area."""

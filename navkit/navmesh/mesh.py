@@ -1,13 +1,12 @@
 """The public classes: `NavMesh`, and `SurfaceMesh` for ground with heights.
 
-They build a mesh, and show its geometry. Queries and edits are inherited from `Map`, which hands
-them to a `MeshBackend` and a `MeshPatcher`.
+They build a mesh. Its queries, edits and geometry are inherited from `MeshMap`.
 """
 
 import hashlib
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Unpack, cast, overload
+from typing import TYPE_CHECKING, Unpack, overload
 
 import numpy as np
 import shapely
@@ -36,29 +35,24 @@ from navkit.geometry.soup.floors import Floors, as_max_slope, measure_headroom
 from navkit.geometry.soup.planes import gradients, heights_on, plan_areas
 from navkit.geometry.soup.stitching import following
 from navkit.geometry.spatial.pairs import filter_overlapping_pairs, has_overlaps
-from navkit.map.edit.footprints import Bounds, Placement, bounds_round
+from navkit.map.edit.footprints import Placement
 from navkit.map.links import Link
-from navkit.map.map import Map
-from navkit.map.records import ADDED_GROUND, MAX_LINKS
+from navkit.map.records import MAX_LINKS
 from navkit.map.saving.archive import Document, require
 from navkit.navmesh import saving
 from navkit.navmesh.areas.cutter import FlatCutter
 from navkit.navmesh.areas.terrain import MeshTerrain
-from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.outline import (
     Outline,
     check_size,
     outline_level,
     outline_polygons,
     outline_triangles,
-    signed_areas,
-    walls_of,
 )
 from navkit.navmesh.building.triangulate import tolerance_for, triangulate
-from navkit.navmesh.edit.patcher import MeshPatcher
 from navkit.navmesh.loading import load_saved
+from navkit.navmesh.mesh_map import MeshMap
 from navkit.navmesh.records import WALL
-from navkit.navmesh.search.node_labeller import MeshNodeLabeller
 from navkit.navmesh.surface.backend import SurfaceBackend
 from navkit.navmesh.surface.baked import baked_floors, heightmap_floors
 from navkit.navmesh.surface.building import FaceSoup, build_surface_mesh
@@ -73,7 +67,6 @@ from navkit.navmesh.surface.saving import (
     read_triangle_soup,
 )
 from navkit.navmesh.surface.stacked import StackedCutter, read_anchors
-from navkit.navmesh.tables import edited_landmarks_of
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 from navkit.scheduler.lock import synchronized
 from navkit.scheduler.progress import Progress, as_progress
@@ -82,15 +75,12 @@ from navkit.search.landmarks import Landmarks
 if TYPE_CHECKING:
     from navkit.grid.grid import Grid
 
-# A mesh may grow to this many times its first width. The tolerance is fixed when it is built, and
-# would be too fine for ground that lies further away.
-MAX_GROWTH_FACTOR = 100
 HOW_TO_READ_SCENERY = ("walkable", "max_slope", "max_step", "headroom")  # options of `load`
 JUMPER_HEIGHT = 4  # in radii, on a mesh that was not baked for a height
 
 
 @synchronized
-class NavMesh(Map):
+class NavMesh(MeshMap):
     """Walkable ground of any shape, as triangles. One mesh serves bodies of every radius.
 
     Make one with `from_polygons`, `from_triangles`, `from_grid`, `load`, `bake` or
@@ -106,105 +96,12 @@ class NavMesh(Map):
         False
     """
 
-    _labeller = MeshNodeLabeller()
     _kind = "mesh"
-    _ground_digest = b""
 
     def __init__(self, outline: Outline) -> None:
         if not isinstance(outline, Outline):
             raise InputError("make a NavMesh with NavMesh.from_polygons, from_triangles or load")
         self._set_up(triangulate(outline))
-
-    def _set_up(self, triangles: TriangleMesh, landmarks: Landmarks | None = None) -> None:
-        """Finish a new or a loaded mesh. Saved `landmarks` spare measuring them again."""
-        self._triangles = triangles
-        terrain = self._new_terrain(triangles, landmarks)
-        self._mesh_backend = terrain.backend
-        self._base_bounds: Bounds = self._mesh_backend.base_bounds
-        super().__init__(terrain)
-        # A version of the map, and its `_cumulative_areas`.
-        self._summed_areas: tuple[int, FloatArray] = (-1, np.empty(0))
-
-    def _new_terrain(self, triangles: TriangleMesh, landmarks: Landmarks | None) -> MeshTerrain:
-        return MeshTerrain(MeshBackend(triangles, None, landmarks), FlatCutter())
-
-    @property
-    def _patcher(self) -> MeshPatcher:
-        return cast(MeshPatcher, self._editor.applier.patcher)
-
-    def _tables(self) -> tuple[FloatArray, IntArray, IntArray]:
-        """The points, each edge's vertex and each edge's twin, with any waiting edits applied."""
-        self._backend.preview_edits()
-        return self._triangles.tables()
-
-    def _describe_ground(self) -> Document:
-        return saving.describe_triangles(self._mesh_backend.base_mesh)
-
-    def _digest_ground(self) -> bytes:
-        if not self._ground_digest:
-            self._ground_digest = hashlib.blake2b(
-                walls_of(self._mesh_backend.base_mesh).data
-            ).digest()
-        return self._ground_digest
-
-    def _describe_tables(self) -> Document:
-        is_edited = edited_landmarks_of(self._mesh_backend) is not None
-        edits = self._patcher.describe() if is_edited else None
-        return saving.describe_tables(self._mesh_backend) | {"edits": edits}
-
-    def _set_up_ground(self, saved: Document, tables: Document | None) -> None:
-        self._set_up(*saving.read_base_mesh(saved, tables))
-
-    def _lay_shapes(self, tables: Document | None) -> None:
-        laid = self._editor.applier.laid
-        for placement in (*laid.values(), *self._editor.edit_queue.placements().values()):
-            if placement.kind == ADDED_GROUND:
-                self._check_new_ground(placement)
-        if tables is not None and tables["edits"] is not None:
-            self._patcher.reinstate(tables["edits"])
-        elif tables is None and laid:
-            self._patcher.rebuild()
-        if tables is not None and tables["labels"] is not None:
-            self._backend.prepared = saving.read_labels(
-                tables["labels"], self._mesh_backend.base_mesh
-            )
-
-    def _change_ground(self, placement: Placement) -> None:
-        if placement.kind == ADDED_GROUND:
-            self._check_new_ground(placement)
-        self._place_new(placement)
-
-    def _check_new_ground(self, placement: Placement) -> None:
-        left, top, right, bottom = bounds_round(self._base_bounds, placement.bounds)
-        base = np.reshape(self._base_bounds, (2, 2))
-        if max(right - left, bottom - top) > MAX_GROWTH_FACTOR * (base[1] - base[0]).max():
-            raise InputError(
-                f"shape would make the map over {MAX_GROWTH_FACTOR} times as wide as it was built"
-            )
-
-    @property
-    def area(self) -> float:
-        """The area that can be walked on now, in square units. Obstacles do not count."""
-        return float(self._cumulative_areas[-1]) if len(self._cumulative_areas) else 0.0
-
-    @property
-    def bounds(self) -> Bounds:
-        """`(min_x, min_y, max_x, max_y)` round all that has ever been ground.
-
-        Obstacles and `remove_ground` do not shrink it. On a 3D mesh it is seen from above.
-        """
-        self._backend.preview_edits()
-        added = self._editor.applier.shape_index.added_bounds
-        return self._base_bounds if added is None else bounds_round(self._base_bounds, added)
-
-    @property
-    def _cumulative_areas(self) -> FloatArray:
-        """For each face, the area of all faces up to and including it."""
-        self._backend.preview_edits()
-        if self._summed_areas[0] != self._backend.version:
-            sums = np.cumsum(signed_areas(self._triangles.tables()[0], self.faces))
-            self._summed_areas = self._backend.version, sums
-        return self._summed_areas[1]
 
     @classmethod
     def from_polygons(cls, walkable: Shape, obstacles: Shape = ()) -> "NavMesh":
@@ -497,37 +394,6 @@ class NavMesh(Map):
             for area in level.areas:
                 mesh.add_area(area.shape, area.name, cost=area.cost)
         return mesh
-
-    @property
-    def vertices(self) -> FloatArray:
-        """A copy of the triangles' corners, as an (n, 2) array.
-
-        Where walls touch, each side has a vertex of its own. An edit may renumber the vertices.
-        """
-        return self._tables()[0]
-
-    @property
-    def faces(self) -> IntArray:
-        """A copy of the triangles, as an (n, 3) array of indexes into `vertices`."""
-        return self._tables()[1].reshape(-1, 3)
-
-    @property
-    def walls(self) -> FloatArray:
-        """A copy of the segments that bound the ground, as an (n, 2, 2) array of their ends."""
-        self._backend.preview_edits()
-        return walls_of(self._triangles)
-
-    def _sample(self, n: int, generator: "np.random.Generator") -> FloatArray:
-        faces = np.searchsorted(
-            self._cumulative_areas, generator.random(n) * self._cumulative_areas[-1:].sum()
-        )
-        a, b, c = self._triangles.corners(faces)
-        first, second = np.sort(generator.random((2, n, 1)), axis=0)
-        return self._on_faces(a + (second - first) * (b - a) + first * (c - a), faces)
-
-    def _on_faces(self, points: FloatArray, faces: IntArray) -> FloatArray:
-        """The game's points for these points of the plan, which lie in these faces."""
-        return points
 
     def __repr__(self) -> str:
         return f"<NavMesh of {len(self._cumulative_areas)} faces, area {self.area:.6g}>"

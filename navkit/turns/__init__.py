@@ -11,4 +11,5 @@ that is one cell thick, as a grid's do. In reading order:
 - `enclosure`: ending a search early when its goal is shut in.
 - `straightest`: choosing one of those routes.
 - `movement_range`, `reached_cells`: the public `MovementRange`, and its storage.
+- `locks`: one lock for a board, and for a backend that it builds later.
 """

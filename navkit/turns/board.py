@@ -1,26 +1,42 @@
 """`Board`, the queries in cells that `Grid` and `HexGrid` share."""
 
 import functools
+import reprlib
 from abc import abstractmethod
 from collections.abc import Iterable
 from typing import TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from navkit.geometry.arguments import AreaCosts, PointLike
+from navkit.errors import InputError
+from navkit.geometry.arguments import AreaCosts, FloatArray, IntArray, Point, PointLike, as_count
 from navkit.graphs.route import Route
 from navkit.map.links import Link
 from navkit.map.map import Map
 from navkit.turns.board_state import BoardState
 from navkit.turns.lattice import CellLattice
 from navkit.turns.movement_range import MovementRange
-from navkit.turns.queries import TurnQueries
+from navkit.turns.queries import TurnQueries, steps_between
 from navkit.turns.reached_cells import NodeRow, reached_cells_from
 
 CellLike: TypeAlias = Iterable[int]
 """A cell that a game passes in: its x and y, or column and row."""
 Blocked: TypeAlias = Iterable[CellLike] | ArrayLike
 """Several cells, or a mask by `[row, column]`."""
+
+
+MAX_CELL_INDEX = 1 << 40  # of a cell off the board
+
+
+def as_any_cell(cell: CellLike) -> tuple[int, int]:
+    """Check a cell that may be off the board."""
+    try:
+        x, y = cell
+    except (TypeError, ValueError):
+        raise InputError(f"cell must be (x, y), not {reprlib.repr(cell)}") from None
+    x = as_count(x, "the cell's x", -MAX_CELL_INDEX, MAX_CELL_INDEX)
+    return x, as_count(y, "the cell's y", -MAX_CELL_INDEX, MAX_CELL_INDEX)
 
 
 class Board(Map):
@@ -124,6 +140,44 @@ class Board(Map):
                 self._board_state(), start, points, blocked, costs, size
             )
         return MovementRange(self, reached)
+
+    def steps_between(self, start: CellLike, end: CellLike) -> int:
+        """Return how many steps apart two cells would be with no walls, as for a weapon's range.
+
+        A diagonal is one step, unless the grid has none.
+
+        Args:
+            start: One cell, as `(x, y)`.
+            end: The other.
+
+        Raises:
+            InputError: A cell is off the board, or has a fraction.
+
+        Examples:
+            >>> navkit.Grid(np.ones((5, 5)), diagonal=False).steps_between((0, 0), (3, 2))
+            5
+        """
+        return steps_between(self._lattice, start, end)
+
+    def corners_of(self, cell: CellLike) -> list[Point]:
+        """Return the corners of a cell in order, in map units, to draw it or to use as a shape.
+
+        Args:
+            cell: The cell's `(x, y)`. It may be off the board.
+
+        Raises:
+            InputError: `cell` is not a pair of whole numbers.
+
+        Examples:
+            >>> navkit.Grid(["..", ".."], cell_size=32).corners_of((1, 0))
+            [(32.0, 0.0), (64.0, 0.0), (64.0, 32.0), (32.0, 32.0)]
+        """
+        column, row = np.array(as_any_cell(cell), np.int64)[:, None]
+        return [(x, y) for x, y in self._corners(column, row)[0].tolist()]
+
+    @abstractmethod
+    def _corners(self, columns: IntArray, rows: IntArray) -> FloatArray:
+        """The corners of some cells, as an array of shape (cells, corners, 2)."""
 
     @functools.cached_property
     def _turn_queries(self) -> TurnQueries:

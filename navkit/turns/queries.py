@@ -14,7 +14,7 @@ from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
 from navkit.turns.arguments import NO_INDEX, as_cell
 from navkit.turns.board_state import BoardState
 from navkit.turns.enclosure import EnclosureTest
-from navkit.turns.lattice import CellLattice
+from navkit.turns.lattice import CellLattice, unsigned
 from navkit.turns.node_pool import START_NODE
 from navkit.turns.reached_cells import NOT_REACHED, ReachedCells, take_reached_cells
 from navkit.turns.records import MAX_BODY_SIZE, Cell
@@ -174,6 +174,14 @@ class TurnQueries:
                 elif not is_partial and self.enclosure.is_goal_cut_off(work):
                     return
             budget.work_left = min(next_test - search.expanded, WORK_PER_SIGNAL_CHECK)
+
+
+def steps_between(lattice: CellLattice, start: object, end: object) -> int:
+    first = as_cell(start, lattice, "start", NO_INDEX)
+    last = as_cell(end, lattice, "end", NO_INDEX)
+    if lattice.direction_count == 8:
+        return max(unsigned(first.x - last.x), unsigned(first.y - last.y))
+    return int(lattice.distance(first, last))
 
 
 def _no_route(status: PathStatus, expanded: i64) -> Route:

@@ -6,7 +6,7 @@ import inspect
 import numpy as np
 
 import navkit
-from navkit import Graph, Grid, NavMesh, World
+from navkit import Graph, Grid, HexGrid, NavMesh, World
 from navkit.formats.level import LevelOptions
 from navkit.steering.settings import Settings
 from tests.scenery import indexed
@@ -15,6 +15,7 @@ from tests.surfaces import HOUSE, mesh_of
 MAPS = {
     "mesh": lambda: NavMesh.from_polygons(navkit.rect(0, 0, 20, 10), navkit.rect(9, 0, 2, 6)),
     "grid": lambda: Grid(np.indices((10, 20)).sum(axis=0) != 28),
+    "hexes": lambda: HexGrid(np.indices((11, 20)).sum(axis=0) != 28),
     "surface": lambda: mesh_of(HOUSE),
 }
 SEARCH_OPTIONS = ("algorithm", "heuristic", "weight")
@@ -54,11 +55,13 @@ class Stage:
         self.on_map += [map.find_path(here, there), map.step_path(here, there)]
         if kind == "grid":
             self.on_map.append(map.replanner(here, there))
+        if kind in ("grid", "hexes"):
             self.on_map += [map.movement_range((2, 2), 3), navkit.TileTraffic(map)]
         self.elsewhere = [navkit, self.graph, self.graph.replanner(0, 2)]
         self.checkpoint = world.checkpoint()
         (folder / "level.wkt").write_text("POLYGON ((0 0, 4 0, 4 3, 0 3, 0 0))")
         world.save(folder / "world")
+        HexGrid([[1]]).save(folder / "hexes")
         self.folder, self.job = folder, job
         self._sound = {
             **dict.fromkeys(("start", "point", "position"), here),
@@ -104,6 +107,8 @@ class Stage:
             "Grid": {"walkable": [[1, 1], [1, 0]]},
             "Board.movement_range": {"points": 3},
             "TileTraffic.step": {"cells": [(0, 0), (1, 0)]},
+            "HexGrid": {"walkable": [[1, 1], [1, 0]]},
+            "HexGrid.load": {"file": self.folder / "hexes"},
             "Grid.load": {"file": self.folder / "level.wkt", "cell_size": 1},
             "NavMesh.load": {"file": self.folder / "level.wkt"},
             "NavMesh.bake": {"scenery": indexed(HOUSE, "y"), "agent_height": 2, "max_step": 0.3},
@@ -141,7 +146,7 @@ def calls_of(subject):
     if subject is navkit:
         members = [getattr(navkit, name) for name in navkit.__all__]
         yield from filter(inspect.isfunction, members)
-        yield from (Grid, Graph, World, navkit.PatternDatabase, navkit.TileTraffic)
+        yield from (Grid, HexGrid, Graph, World, navkit.PatternDatabase, navkit.TileTraffic)
         return
     for name in dir(type(subject)):
         member = inspect.getattr_static(type(subject), name)

@@ -14,7 +14,7 @@ SQUARES = {
     "diagonals of 1": {"diagonal_cost": 1},
     "cut corners": {"cut_corners": True},
 }
-LAYOUTS = ()
+LAYOUTS = ("odd-r", "even-r", "odd-q", "even-q")
 KINDS = (*SQUARES, *LAYOUTS)
 
 

@@ -15,12 +15,20 @@ ROUTES = {
     "eight ways": 3655143357,
     "diagonals of 1": 2384873228,
     "cut corners": 1818646733,
+    "odd-r": 723181823,
+    "even-r": 4217802720,
+    "odd-q": 1342465057,
+    "even-q": 2817749229,
 }
 TRAFFIC = {
     "four ways": 1561103468,
     "eight ways": 2093603736,
     "diagonals of 1": 2093603736,
     "cut corners": 2947455073,
+    "odd-r": 504099660,
+    "even-r": 3659540584,
+    "odd-q": 1248969466,
+    "even-q": 3045364682,
 }
 
 

@@ -11,7 +11,7 @@ from navkit.errors import FormatError, UnreadableFileError
 from navkit.formats.document import CellCounter
 from navkit.formats.files import Json, blaming
 from navkit.formats.lattices import Pair, Patch, merged
-from navkit.formats.level import TileShapes, check_cells
+from navkit.formats.level import Hexagons, TileShapes, check_cells
 from navkit.formats.names import tags_of
 from navkit.formats.regions import Figure, Region, box
 from navkit.formats.tiled.documents import point_of, properties_of
@@ -68,7 +68,16 @@ class TiledMap:
         self._numbers_met: set[int] = set()
 
     def whole(self) -> Patch:
-        """All its cells. An infinite map reaches as far as its chunks do."""
+        """All its cells."""
+        left, top, columns, rows = self._block()
+        return self.projection.patch(np.ones((rows, columns), bool), left, top, self._corner)
+
+    def hexagons(self) -> Hexagons | None:
+        """All its cells, or None unless they are hexagons."""
+        return self.projection.hexagons(*self._block(), self._corner)
+
+    def _block(self) -> tuple[int, int, int, int]:
+        """Its first column and row, and how many. An infinite map reaches as far as its chunks."""
         chunks = [chunk for layer in self.layers for chunk in layer.content.get("chunks", [])]
         blocks = chunks or [self._content | {"x": 0, "y": 0}]
         left, top = (min(int(block[axis]) for block in blocks) for axis in "xy")
@@ -77,7 +86,7 @@ class TiledMap:
         check_cells(columns, rows)
         if columns * rows == 0:
             raise FormatError("it has no cells")
-        return self.projection.patch(np.ones((rows, columns), bool), left, top, self._corner)
+        return left, top, columns, rows
 
     def tags(self) -> Iterator[str]:
         """Every class, object name and property. Those that need no other file come first."""

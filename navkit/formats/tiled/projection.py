@@ -5,7 +5,7 @@ import numpy as np
 from navkit.errors import FormatError
 from navkit.formats.files import Json
 from navkit.formats.lattices import CellValues, Lattice, Pair, Patch, along_axes
-from navkit.formats.level import check_cells
+from navkit.formats.level import Hexagons, check_cells
 from navkit.formats.tiled.documents import point_of
 from navkit.geometry.arguments import FloatArray
 
@@ -28,6 +28,7 @@ class Projection:
         self._axes: tuple[Pair, Pair] | None = None  # None if objects are saved in pixels
         self._origin: Pair = (0, 0)
         self._stagger_axis: str | None = None
+        self._hex_measures = 0, 0, 0  # the `width`, `side` and `cap` of `Hexagons`
         self._is_even = header.get("staggerindex") == "even"
         match self.orientation:
             case "orthogonal":
@@ -60,6 +61,7 @@ class Projection:
         if not 0 <= side <= height or width < 2 or (height - side) // 2 + side == 0:
             raise FormatError(f"its tiles cannot be hexagons with a side of {side}")
         half, cap = width // 2, (height - side) // 2
+        self._hex_measures = 2 * half, side, cap
         xs = (half, 2 * half, 2 * half, half, 0, 0)
         ys = (0, cap, cap + side, 2 * cap + side, cap + side, cap)
         shift = self._is_even * half
@@ -70,6 +72,19 @@ class Projection:
             return Lattice((cap + side, half), (0, 2 * half), outline, neighbors, (0, shift))
         outline = tuple(zip(xs, ys, strict=True))
         return Lattice((2 * half, 0), (half, cap + side), outline, HEX_NEIGHBORS, (shift, 0))
+
+    def hexagons(
+        self, column: int, row: int, columns: int, rows: int, offset: FloatArray
+    ) -> Hexagons | None:
+        """The block that starts at that cell, and is moved by `offset` pixels."""
+        width, side, cap = self._hex_measures
+        if side == 0:
+            return None
+        shifts_rows = self._stagger_axis != "x"
+        steps = (width, side + cap) if shifts_rows else (side + cap, width)
+        x, y = (offset + np.multiply((column, row), steps, dtype=np.float64)).tolist()
+        shifts_even = self._is_even != (row if shifts_rows else column) % 2
+        return Hexagons(rows, columns, shifts_rows, shifts_even, width, side, cap, (x, y))
 
     def stretch(self, offsets: FloatArray) -> FloatArray:
         """Offsets in the units that objects are saved in, as pixels."""

@@ -9,7 +9,7 @@ from navkit.errors import FormatError, UnreadableFileError
 from navkit.formats.document import CellCounter, Document
 from navkit.formats.files import Json, blaming
 from navkit.formats.lattices import Pair
-from navkit.formats.level import TileShapes
+from navkit.formats.level import Hexagons, TileShapes
 from navkit.formats.names import ChoiceError, listed
 from navkit.formats.regions import Region
 from navkit.formats.tiled.documents import read_document
@@ -60,6 +60,10 @@ class TiledWorld(Document):
         """The smallest, if the maps differ."""
         sides = [map.projection.lattice.square_side or 0 for _, map in self._maps]
         return min(sides) or None
+
+    def hexagons(self) -> Hexagons | None:
+        """Only a lone map has them, since those of several need not line up."""
+        return self._maps[0][1].hexagons() if len(self._maps) == 1 else None
 
     def whole(self) -> Region:
         """Every cell of every map. The gaps between maps are not ground."""

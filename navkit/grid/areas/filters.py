@@ -143,18 +143,16 @@ class GridTerrain(Terrain):
             set_speedups(query_filter, its_own)
 
     def own_costs(self) -> FloatArray:
-        """Return the array of the cells' costs, making it if they have all been alike so far."""
+        """Like `GridArrays.own_costs`, and drops the filters that a new array would outdate."""
         if self.arrays.cost is None:
-            self.arrays.cost, self._query_filters = np.array(self.arrays.costs(), order="C"), {}
-        return self.arrays.cost
+            self._query_filters = {}
+        return self.arrays.own_costs()
 
     def refresh(self, cells: IntArray) -> None:
         """Pass on to every backend what the arrays now say of these cells."""
         states = self.arrays.is_open(cells)
-        if self.arrays.cost is not None and states.any():
-            least = float(self.arrays.cost.reshape(-1)[cells[states]].min())
-            if least < self.arrays.min_cost:
-                self.arrays.min_cost, self._query_filters = least, {}
+        if self.arrays.lower_min_cost(cells[states]):
+            self._query_filters = {}
         self.open_count += self.whole.edit(cells, states.view(np.uint8), self.is_trial)
         for backend, is_allowed, _ in self._filtered.values():
             allowed = states & is_allowed[self.cell_areas()[cells]]

@@ -20,9 +20,7 @@ class AreaRaster:
     """
 
     def __init__(self, arrays: GridArrays) -> None:
-        self._arrays = arrays
-        self._xs = arrays.origin[0] + (np.arange(arrays.columns) + 0.5) * arrays.size
-        self._ys = arrays.origin[1] + (np.arange(arrays.rows) + 0.5) * arrays.size
+        self._arrays, self._center_lines = arrays, arrays.center_lines()
         self._last: tuple[tuple[Area, ...], IntArray] | None = None
 
     def of(self, areas: tuple[Area, ...]) -> IntArray:
@@ -55,20 +53,15 @@ class AreaRaster:
 
     def _paint(self, cell_areas: IntArray, areas: Sequence[Area], bounds: Bounds) -> None:
         """Repaint the cells within the bounds, from all areas that reach there."""
-        without_border(cell_areas)[self._window(bounds)] = 0
         shapes = np.array([area.shape for area in areas], dtype=object)
         lows, highs = np.split(shapely.bounds(shapes).reshape(-1, 4), 2, axis=1)
-        for index in np.flatnonzero(((lows <= bounds[2:]) & (highs >= bounds[:2])).all(axis=1)):
-            for part in shapely.get_parts(shapes[index]):
-                rows, columns = self._window(bounds_within(part.bounds, bounds))
-                shapely.prepare(part)
-                is_covered = shapely.intersects_xy(part, self._xs[columns], self._ys[rows, None])
-                without_border(cell_areas)[rows, columns][is_covered] = index + 1
-
-    def _window(self, bounds: Bounds) -> tuple[slice, slice]:
-        """The rows and columns whose centres lie within the bounds."""
-        left, top, right, bottom = bounds
-        return (
-            slice(self._ys.searchsorted(top), self._ys.searchsorted(bottom, "right")),
-            slice(self._xs.searchsorted(left), self._xs.searchsorted(right, "right")),
-        )
+        near = np.flatnonzero(((lows <= bounds[2:]) & (highs >= bounds[:2])).all(axis=1))
+        for lines in self._center_lines:
+            painted = without_border(cell_areas)[lines.cells]
+            painted[lines.window(bounds)] = 0
+            for index in near:
+                for part in shapely.get_parts(shapes[index]):
+                    rows, columns = lines.window(bounds_within(part.bounds, bounds))
+                    shapely.prepare(part)
+                    covered = shapely.intersects_xy(part, lines.xs[columns], lines.ys[rows, None])
+                    painted[rows, columns][covered] = index + 1

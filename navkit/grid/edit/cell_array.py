@@ -3,7 +3,7 @@
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -11,11 +11,23 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
-from navkit.grid.areas.filters import GridTerrain
 from navkit.grid.arguments import as_costs, as_states
-from navkit.grid.arrays import without_border
-from navkit.grid.edit.patcher import CellValues, write_cells
-from navkit.map.edit.editor import Editor
+from navkit.grid.arrays import GridArrays, without_border
+from navkit.grid.edit.patcher import CellValues
+
+
+class CellOwner(Protocol):
+    """What a view needs of its `Grid` or `HexGrid`. Cells are given by their numbers."""
+
+    @property
+    def _arrays(self) -> GridArrays: ...
+
+    def _repair(self) -> None:
+        """Finish taking back an edit that has failed."""
+
+    def _write_walkable(self, cells: IntArray, values: CellValues) -> None: ...
+
+    def _write_costs(self, cells: IntArray, values: CellValues) -> None: ...
 
 
 class CellArray(NDArrayOperatorsMixin, ABC):
@@ -30,8 +42,8 @@ class CellArray(NDArrayOperatorsMixin, ABC):
 
     _name: ClassVar[str]  # of the grid's property, for messages
 
-    def __init__(self, editor: Editor, terrain: GridTerrain) -> None:
-        self._editor, self._terrain, self._arrays = editor, terrain, terrain.arrays
+    def __init__(self, owner: CellOwner) -> None:
+        self._owner, self._arrays = owner, owner._arrays
         self.shape = self._arrays.rows, self._arrays.columns
         """The numbers of rows and columns."""
 
@@ -49,7 +61,7 @@ class CellArray(NDArrayOperatorsMixin, ABC):
 
     def __getitem__(self, key: Any) -> Any:
         """Read one cell or many. A slice is a read-only view."""
-        self._editor.repair()
+        self._owner._repair()
         values = without_border(self._read())
         values.flags.writeable = False
         return self._pick(values, key)
@@ -66,7 +78,7 @@ class CellArray(NDArrayOperatorsMixin, ABC):
             raise InputError(
                 f"those cells of {self._name} have the shape {cells.shape}, not {checked.shape}"
             ) from None
-        self._editor.repair()
+        self._owner._repair()
         self._write(cells.reshape(-1), fitted.reshape(-1))
 
     def _pick(self, array: NDArray[np.generic], key: Any) -> Any:
@@ -115,7 +127,7 @@ class WalkableArray(CellArray):
         return as_states(values)
 
     def _write(self, cells: IntArray, values: CellValues) -> None:
-        write_cells(self._editor, self._terrain, self._arrays.walkable, cells, values)
+        self._owner._write_walkable(cells, values)
 
 
 class CostArray(CellArray):
@@ -131,5 +143,4 @@ class CostArray(CellArray):
 
     def _write(self, cells: IntArray, values: CellValues) -> None:
         if not self._arrays.is_uniform or (values != self._arrays.min_cost).any():
-            self._editor.flush()
-            write_cells(self._editor, self._terrain, self._terrain.own_costs(), cells, values)
+            self._owner._write_costs(cells, values)

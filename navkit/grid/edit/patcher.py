@@ -22,12 +22,13 @@ CellValues: TypeAlias = NDArray[np.bool_ | np.float64]  # whether cells are open
 MAX_CELLS_AT_ONCE = 1024  # under a budget, a shape over more cells than this is applied in pieces
 
 
-class EditedTerrain(Protocol):
-    """What edits need of a `GridTerrain`, which makes its own patcher."""
+class CellTerrain(Protocol):
+    """What writing to cells needs of a terrain."""
 
-    arrays: GridArrays
-    whole: GridBackend
     journal: Journal
+
+    @property
+    def arrays(self) -> GridArrays: ...
 
     def refresh(self, cells: IntArray) -> None:
         """Pass on to every backend what the arrays now say of these cells."""
@@ -37,6 +38,12 @@ class EditedTerrain(Protocol):
 
     def forget_costs(self) -> None:
         """Drop whatever was derived from the cells' costs."""
+
+
+class EditedTerrain(CellTerrain, Protocol):
+    """What shapes need of a `GridTerrain`, which makes its own patcher."""
+
+    whole: GridBackend
 
 
 class CellPatch(NamedTuple):
@@ -50,7 +57,7 @@ class CellPatch(NamedTuple):
 class CellWriter:
     """Writes patches into a grid's arrays, and tells its backends."""
 
-    def __init__(self, terrain: EditedTerrain) -> None:
+    def __init__(self, terrain: CellTerrain) -> None:
         self._terrain, self._arrays = terrain, terrain.arrays
 
     def swap(self, patch: CellPatch) -> CellPatch:
@@ -116,10 +123,14 @@ def write_cells(
     cells, values = cells[is_changed], values[is_changed]
     if len(cells) == 0:
         return
-    is_one_way = array.dtype == bool and (len(values) == 1 or values.all() == values.any())
-    effects = ANY_EFFECT if not is_one_way else OPENS if values[0] else CLOSES
-    change = _bounds_of(terrain.arrays, cells), effects
+    change = _bounds_of(terrain.arrays, cells), effects_of(values)
     editor.amend(CellWriter(terrain), CellPatch(array, cells, values), change)
+
+
+def effects_of(values: CellValues) -> int:
+    """Whether writing these values opens ground, closes it, or may do either."""
+    is_one_way = values.dtype == bool and (len(values) == 1 or values.all() == values.any())
+    return ANY_EFFECT if not is_one_way else OPENS if values[0] else CLOSES
 
 
 def change_ground(editor: Editor, terrain: EditedTerrain, placement: Placement) -> None:

@@ -7,7 +7,7 @@ from navkit.map.areas import area_bounds
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.derived_meshes import Costs, DerivedMesh, ExcludedAreas
 from navkit.map.saving.archive import Document
-from navkit.map.terrain import Terrain
+from navkit.map.terrain import AreaCache, Terrain
 from navkit.navmesh.areas.area_cache import MeshAreaCache
 from navkit.navmesh.areas.cutter import Cutter
 from navkit.navmesh.areas.exclusion import MeshExclusion, read_built_in
@@ -48,13 +48,20 @@ class MeshTerrain(Terrain):
     def _new_query_filter(self, overrides: Costs) -> QueryFilter:
         rates = self._rates(overrides)
         backend = self._backend_left_by(rates)
-        rates = [1.0 if rate == math.inf else rate for rate in rates]  # those areas are gone
+        # The forbidden areas are gone from that backend.
+        rates = self._overlay_rates([1.0 if rate == math.inf else rate for rate in rates])
         if set(rates) == {1}:
             return QueryFilter(backend, None, rates)
         if backend not in self._area_caches:
-            guiding = self.areas[: self.guiding_count]
-            self._area_caches[backend] = MeshAreaCache(backend, self._cutter, guiding)
+            self._area_caches[backend] = self._new_area_cache(backend)
         return QueryFilter(backend, self._area_caches[backend].follow(self.frozen_areas), rates)
+
+    def _overlay_rates(self, rates: list[float]) -> list[float]:
+        """The rates of what an area cache lays on the mesh, from those of the map's areas."""
+        return rates
+
+    def _new_area_cache(self, backend: MeshBackend) -> AreaCache:
+        return MeshAreaCache(backend, self._cutter, self.areas[: self.guiding_count])
 
     def new_derived_mesh(self, excluded: ExcludedAreas, saved: Document | None) -> DerivedMesh:
         """Cut the guiding areas out of the base mesh, and lay the others on that as shapes."""

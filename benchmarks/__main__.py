@@ -21,6 +21,7 @@ from benchmarks import (
     soak,
     sweep,
     terrain,
+    turns,
 )
 
 SUITES = {
@@ -28,6 +29,7 @@ SUITES = {
     "terrain": terrain,
     "grids": grids,
     "fields": fields,
+    "turns": turns,
     "crowds": crowds,
     "armies": armies,
     "scenes": scenes,

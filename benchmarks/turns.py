@@ -22,7 +22,7 @@ MOVES = [
 ]
 POINTS = (4, 8, 16, 32)
 HEX_MAPS = ["arena", "den520d", "Berlin_0_512", "random512-20-0", "16room_000"]
-WHCA_UNITS = 200  # it takes far longer, and mostly fails, with more
+WINDOWS = (16, 32, 64)  # of WHCA*, from its default up
 MOST_TURNS = 3000
 
 
@@ -35,13 +35,17 @@ def range_times(rng, options, diagonal, has_costs, points):
     walkable = rng.random((1024, 1024)) >= 0.1
     costs = rng.choice([1, 1, 2, 3] if has_costs else [1], walkable.shape).astype(np.int32)
     starts = cells_in(rng, walkable, QUERIES)
-    grid, others, steps = navkit.Grid(walkable, cost=costs, **options), starts[:30], costs * walkable
+    grid, others, steps = (
+        navkit.Grid(walkable, cost=costs, **options),
+        starts[:30],
+        costs * walkable,
+    )
     for x, y in others:  # tcod is spared the work of marking them
         steps[y, x] = 0
 
     def with_navkit():
         for start in starts:
-            assert start in grid.movement_range(start, points, blocked=others)
+            grid.movement_range(start, points, blocked=others).get((0, 0))  # the slowest look-up
 
     def with_tcod():
         for x, y in starts:
@@ -103,7 +107,9 @@ class TimedTraffic(navkit.TileTraffic):
 
     def step(self, cells, goals):
         after = []
-        self.times.append(seconds(lambda: after.append(navkit.TileTraffic.step(self, cells, goals))))
+        self.times.append(
+            seconds(lambda: after.append(navkit.TileTraffic.step(self, cells, goals)))
+        )
         return after[0]
 
 
@@ -136,19 +142,46 @@ def traffic_figures(rng, name, make, side):
     ]
 
 
-def whole_run_times(rng, name, make, _):
-    walkable = make(rng, 35)
-    starts, goals = (cells[:WHCA_UNITS] for cells in scenes.crowd_on(rng, walkable))
-    board, paths = navkit.Grid(walkable, diagonal=False), []
+# A name, a maker of boards, their side, and the share of the cells that have a unit.
+WHOLE_RUNS = [
+    ("10% rocks", scenes.scattered_rocks, 32, 0.2),
+    ("10% rocks", scenes.scattered_rocks, 64, 0.05),
+    ("10% rocks", scenes.scattered_rocks, 64, 0.1),
+    ("10% rocks", scenes.scattered_rocks, 75, 0.2),
+    ("10% rocks", scenes.scattered_rocks, 128, 0.07),
+    ("20% rocks", scenes.rocks, 128, 0.03),
+    ("Rooms, doors of 3", scenes.wide_doors, 64, 0.05),
+    ("Rooms, doors of 3", scenes.wide_doors, 76, 0.2),
+    ("Rooms, doors of 3", scenes.wide_doors, 128, 0.03),
+    ("Maze, 2 wide", scenes.maze, 62, 0.03),
+    ("Maze, 2 wide", scenes.maze, 86, 0.2),
+]
+
+
+def whole_run_times(rng, name, make, side, share):
+    """WHCA* gets ever wider windows until it succeeds, and only its last try is timed."""
+    walkable = make(rng, side)
+    board, (starts, goals) = (
+        navkit.Grid(walkable, diagonal=False),
+        scenes.crowd_on(rng, walkable, share),
+    )
+    turns = len(scenes.play(navkit.TileTraffic(board), starts, goals, MOST_TURNS)) - 1
+
+    def with_navkit():
+        traffic, cells = navkit.TileTraffic(board), starts
+        for _ in range(turns):
+            cells = traffic.step(cells, goals)
+
+    [own], paths = 1000 * best_of(3, with_navkit), []
     planner = mapf.WHCAStar(envs.Grid(np.where(walkable, 1, -1).tolist(), edge_collision=True))
     ends = [list(map(tuple, cells.tolist())) for cells in (starts, goals)]
-    own, peer = 1000 * best_of(
-        2,
-        lambda: scenes.play(navkit.TileTraffic(board), starts, goals, MOST_TURNS),
-        lambda: paths.append(planner.mapf(*ends, max_length=500)),
-    )
-    outcome = f"{peer / own:.0f}x" if paths[-1] else "and gives up"
-    return [name, len(starts), f"{own:.1f}", f"{peer:,.0f} ({outcome})"]
+    for window in WINDOWS:
+        options = {"max_length": MOST_TURNS, "window_size": window}
+        peer = 1000 * seconds(lambda options=options: paths.extend(planner.mapf(*ends, **options)))
+        if paths:
+            break
+    outcome = f"{peer:,.0f} ({peer / own:.1f}x)" if paths else f"gives up after {peer:,.0f}"
+    return [f"{name}, {side} by {side}", f"{len(starts):,}", f"{own:.1f}", window, outcome]
 
 
 def run_traffic():
@@ -162,9 +195,9 @@ def run_traffic():
         [traffic_figures(rng, *scene) for scene in TRAFFIC],
     )
     print_table(
-        "A whole run on 35 by 35 cells: ms",
-        ["Board", "Units", "navkit", "w9-pathfinding, WHCA*"],
-        [whole_run_times(rng, *scene) for scene in TRAFFIC],
+        "A whole run: ms",
+        ["Board", "Units", "navkit", "Window", "w9-pathfinding, WHCA*"],
+        [whole_run_times(rng, *scene) for scene in WHOLE_RUNS],
     )
 
 

@@ -223,8 +223,10 @@ class HexGrid(Board, MeshMap):
 
     def _board_state(self) -> BoardState:
         """It reads the shapes as the game has left them, so it need not wait for the mesh."""
-        self._repair()
-        edit_count = self._editor.edit_count if self._has_mesh else -1
+        edit_count = -1
+        if (editor := self.__dict__.get("_editor")) is not None:
+            editor.repair()
+            edit_count = editor.edit_count
         if self._known_state is None or self._known_state[0] != edit_count:
             self._known_state = edit_count, self._new_state()
         return self._known_state[1]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
+import numpy as np
+
 from navkit.errors import InputError
 from navkit.formats.files import blaming, read_bytes
 from navkit.formats.reading import File, read_level
@@ -21,7 +23,7 @@ def load_saved(kind: type[Kind], file: File, options: Mapping[str, object]) -> K
         return None
     defaults = {**(read_level.__kwdefaults__ or {}), **(kind.load.__kwdefaults__ or {})}  # type: ignore[attr-defined]
     for name, value in options.items():
-        if value != defaults.get(name) and value != {}:
+        if isinstance(value, np.ndarray) or (value != defaults.get(name) and value != {}):
             raise InputError(f"{name} is for level files, and {path} is a saved map")
     with blaming(path):
         return read_map(kind, unpack(read_bytes(path), "map"))

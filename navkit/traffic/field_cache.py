@@ -1,17 +1,20 @@
 """Keeps a `DistanceField` for each unit from turn to turn, within a limit of memory.
 
-Units with the same goal share a field if their shares of the memory can hold the whole board.
+Several units with one goal share a field, if their shares of the memory can hold the whole board.
 Otherwise each has its own, which is cropped to the cells round it if need be.
 """
 
 from navkit.geometry.arrays import zeroed
 from navkit.native import Bool, Ints, i32, i64, kernel
-from navkit.traffic.distances import DistanceField, DistanceSolver
+from navkit.traffic.distance_field import DistanceField
+from navkit.traffic.distances import DistanceSolver
+from navkit.traffic.records import FAR
 from navkit.traffic.tiles import Tiles
 from navkit.traffic.units import Units
 from navkit.turns.lattice import CellLattice
 from navkit.turns.records import Cell
 
+MIN_SHARERS = 4  # a shared field spreads all round its goal, so it is several times the work
 MIN_FIELD_CELLS: i64 = 16 * 16  # that any one may have
 
 
@@ -40,8 +43,13 @@ class FieldCache:
     def is_nearer(self, row: i32, cell: Cell, other: Cell) -> Bool:
         """Whether one cell is nearer than another to the goal of that unit."""
         field: DistanceField = self.fields[row]
+        if field.at(cell) == FAR:  # a lower bound often spares measuring it
+            bar = self.solver.distance(field, other)
+            return self.solver.least_distance(field, cell) < bar and self.distance(row, cell) < bar
         distance = self.solver.distance(field, cell)
-        return distance < self.solver.distance(field, other)
+        return distance < self.solver.least_distance(field, other) or distance < self.distance(
+            row, other
+        )
 
     @kernel(gil=True)
     def update(self, units: Units) -> None:
@@ -65,18 +73,19 @@ class FieldCache:
         self.fields, self.distinct, self.shared = [], [], {}
         share: i64 = max(self.max_cells // max(units.count, 1), MIN_FIELD_CELLS)
         board_cells: i64 = self.lattice.count()
+        field: DistanceField
         self._count_seekers(units, 1)
         for row in range(units.count):
             unit = units.items[row]
             goal = self.lattice.number(unit.goal)
-            if share * self.seekers[goal] < board_cells:
-                is_own = 0 <= unit.last_row < len(last_fields) and goal not in last_shared
+            if self.seekers[goal] < MIN_SHARERS or share * self.seekers[goal] < board_cells:
+                is_own: Bool = 0 <= unit.last_row < len(last_fields) and goal not in last_shared
                 field = self._kept(last_fields[unit.last_row] if is_own else None, unit.goal, share)
             elif goal in self.shared:
                 field = self.shared[goal]
             else:
                 field = self._kept(last_shared.get(goal), unit.goal, board_cells)
-                self.shared[goal] = field
+                self.shared[goal], field.is_shared = field, True
             self.fields.append(field)
         self._count_seekers(units, -1)
 
@@ -88,7 +97,7 @@ class FieldCache:
     @kernel(gil=True)
     def _kept(self, field: DistanceField | None, goal: Cell, max_cells: i64) -> DistanceField:
         """The field, or a new one if there is none or it is far over its share."""
-        if field is None or field.rows * field.columns > 2 * max_cells:
+        if field is None or field.capacity > 2 * max_cells:
             field = DistanceField()
         field.goal, field.max_cells = goal, max_cells
         self.distinct.append(field)

@@ -9,13 +9,13 @@ from navkit.geometry.arrays import IntList, zeroed
 from navkit.native import Bool, Bytes, i32, i64, kernel
 from navkit.traffic.records import NO_UNIT, PLAIN_WEIGHT
 from navkit.traffic.units import Units
-from navkit.turns.lattice import STRAIGHT_LENGTH, CellLattice
+from navkit.turns.lattice import CellLattice
 
 GOAL_WEIGHT = 1  # of a cell that a unit is heading for
 PARKED_WEIGHT = 4 * PLAIN_WEIGHT  # of one where it has arrived
 # The allowance for a turn, in cells measured.
-WORK_PER_TURN: i64 = 8000
-WORK_PER_UNIT: i64 = 12
+WORK_PER_TURN: i64 = 300
+WORK_PER_UNIT: i64 = 3
 SPARE_STEPS = 6  # about how far a field reaches beyond its unit
 
 
@@ -68,10 +68,11 @@ class Parking:
     def _work_lost(self, units: Units) -> i64:
         """About how many cells must be measured again that could otherwise be kept."""
         board: i64 = self.lattice.count()
-        work: i64 = board if self.cells.count > 0 else 0
+        work: i64 = board // 4 if self.cells.count > 0 else 0
         for row in range(units.count):
             unit = units.items[row]
             if unit.last_row != NO_UNIT and not units.is_home(row):
-                steps = self.lattice.length(unit.cell, unit.goal) // STRAIGHT_LENGTH + SPARE_STEPS
-                work += min(2 * steps * steps, board)
+                steps: i64 = self.lattice.steps(unit.cell, unit.goal, self.lattice.direction_count)
+                steps += SPARE_STEPS
+                work += min(steps * steps // 3, board)
         return work

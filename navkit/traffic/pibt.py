@@ -5,13 +5,13 @@ first. If it wants a cell where another stands, that one must choose next, and m
 If it cannot, the first tries its next best cell.
 """
 
+import cython
 import numpy as np
 
-from navkit.geometry.arguments import IntArray
-from navkit.geometry.arrays import zeroed
-from navkit.native import Bool, LongInts, i32, i64, kernel
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.native import Bool, LongInts, i32, i64, kernel, reserve
 from navkit.traffic.field_cache import FieldCache
-from navkit.traffic.preferences import Preferences
+from navkit.traffic.preferences import MAX_CHAIN, NO_MOVE, Preferences
 from navkit.traffic.records import FAR, NEW_TRIP, NO_UNIT
 from navkit.traffic.swaps import SwapRule
 from navkit.traffic.tiles import Tiles, is_same_cell
@@ -26,75 +26,80 @@ class Pibt:
     preferences: Preferences
     swap_rule: SwapRule
     units: Units
+    travellers: IntList  # the rows of the units that want to move
+    ranks: LongInts  # of each of those; the least goes first
     leader: i32  # the unit at the head of the chain of pushes in hand
 
     def __init__(self, tiles: Tiles, fields: FieldCache) -> None:
         self.tiles, self.fields = tiles, fields
         self.preferences, self.swap_rule = Preferences(tiles, fields), SwapRule(tiles, fields)
+        self.travellers, self.ranks = IntList(), zeroed("i64", 16)
 
     @kernel(gil=True)
     def plan(self, units: Units, turn: i64) -> None:
         """Give every unit its target."""
         self.units = self.preferences.units = self.swap_rule.units = units
         self.preferences.turn = turn
-        for row in range(units.count):
-            if units.items[row].trip.distance == NEW_TRIP:
-                distance = self.fields.distance(row, units.items[row].cell)
-                units.items[row].trip.distance = distance
-        order: LongInts = self._order()
-        for place in range(units.count):
-            self.leader = order[place]
-            if units.items[self.leader].has_target:
-                continue
-            if units.is_home(self.leader):
-                units.claim(self.leader, units.items[self.leader].cell)
-            else:
+        self._rank_travellers()
+        order: LongInts = np.argsort(self.ranks.base[: self.travellers.count], kind="stable")
+        for place in range(self.travellers.count):
+            self.leader = self.travellers.items[order[place]]
+            if not units.items[self.leader].has_target:
                 self._move(self.leader, NO_UNIT, 0)
         for row in range(units.count):
             cell, target = units.items[row].cell, units.items[row].target
-            if not (is_same_cell(cell, target) or self.fields.is_nearer(row, target, cell)):
+            if not units.items[row].has_target:
+                units.claim(row, cell)
+            elif not (is_same_cell(cell, target) or self.fields.is_nearer(row, target, cell)):
                 units.items[row].is_set_back = True
 
     @kernel(gil=True)
-    def _order(self) -> IntArray:
-        """The rows by priority. The longer trip wins a tie, and those who cannot move come last."""
-        ranks: LongInts = zeroed("i64", self.units.count)
+    def _rank_travellers(self) -> None:
+        """List the units that want to move. Of two that are away as long, the longer trip wins."""
+        self.travellers.count = 0
+        reserve(self.ranks, self.units.count)
         for row in range(self.units.count):
-            trip = self.units.items[row].trip
-            if self.units.is_home(row) or self._is_shut_out(row):
-                self.units.items[row].trip.turns_away = 0
+            unit = cython.address(self.units.items[row])
+            distance = 0 if self.units.is_home(row) else self.fields.distance(row, unit.cell)
+            if unit.trip.distance == NEW_TRIP:
+                unit.trip.distance = distance
+            if distance == 0 or (distance == FAR and self.tiles.weight(unit.cell) != 0):
+                unit.trip.turns_away = 0
             else:
-                turns_away: i64 = trip.turns_away
-                ranks[row] = -1 - (turns_away << 31) - trip.distance
-        return np.argsort(ranks.base, kind="stable")
-
-    @kernel(inline=True, gil=True)
-    def _is_shut_out(self, row: i32) -> Bool:
-        cell = self.units.items[row].cell
-        return self.tiles.weight(cell) != 0 and self.fields.distance(row, cell) == FAR
+                turns_away: i64 = unit.trip.turns_away
+                self.ranks[self.travellers.count] = -(turns_away << 31) - unit.trip.distance
+                self.travellers.push(row)
 
     @kernel(gil=True)
     def _move(self, row: i32, pusher: i32, depth: i32) -> Bool:
         """Find the unit a target. False if it has to stay, although it is being pushed."""
+        if depth < MAX_CHAIN and self._try_moves(row, pusher, depth):
+            return True
+        self.units.claim(row, self.units.items[row].cell)
+        return False
+
+    @kernel(inline=True, gil=True)
+    def _try_moves(self, row: i32, pusher: i32, depth: i32) -> Bool:
         cell, partner = self.units.items[row].cell, NO_UNIT
-        count = self.preferences.sort_moves(row, pusher, depth)
         # Units with one goal make way for each other only if that draws their crowd tighter.
         # Otherwise they would push each other off the goal for ever.
-        leader = self.units.items[self.leader]
+        leader = cython.address(self.units.items[self.leader])
         must_gain: Bool = pusher != NO_UNIT and self.units.has_goal(row, leader.goal)
-        if count > 1 and not must_gain:
-            wanted = self.preferences.cell_after(cell, self.preferences.direction(depth, 0))
-            partner = self.swap_rule.partner(row, wanted)
-        for tried in range(count):
-            place = tried if partner == NO_UNIT else count - 1 - tried
-            target = self.preferences.cell_after(cell, self.preferences.direction(depth, place))
-            if must_gain and not self.fields.is_nearer(row, target, leader.cell):
-                continue
-            if self._is_free_for(cell, target) and self._take(row, target, depth):
-                if tried == 0 and partner != NO_UNIT:
+        self.preferences.list_moves(row, pusher, depth)
+        direction = self.preferences.take_best(row, pusher, depth)
+        if not must_gain:
+            partner = self.swap_rule.partner(row, self.preferences.cell_after(cell, direction))
+        if partner != NO_UNIT:
+            self.preferences.reverse(row, pusher, depth)
+            direction = self.preferences.take_best(row, pusher, depth)
+        while direction != NO_MOVE:
+            target = self.preferences.cell_after(cell, direction)
+            is_allowed: Bool = not must_gain or self.fields.is_nearer(row, target, leader.cell)
+            if is_allowed and self._is_free_for(cell, target) and self._take(row, target, depth):
+                if partner != NO_UNIT:
                     self._pull(partner, cell)
                 return True
-        self.units.claim(row, cell)
+            direction, partner = self.preferences.take_best(row, pusher, depth), NO_UNIT
         return False
 
     @kernel(gil=True)

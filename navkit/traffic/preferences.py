@@ -9,7 +9,8 @@ again loses patience: it breaks ties at random and, beside others, now and then 
 
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.hashing import hash_word
-from navkit.native import Bool, LongInts, i32, i64, kernel, u64
+from navkit.native import Bool, Ints, LongInts, i32, i64, kernel, u64
+from navkit.traffic.distance_field import DistanceField
 from navkit.traffic.field_cache import FieldCache
 from navkit.traffic.records import FAR, NO_UNIT, PLAIN_WEIGHT, STAY, Unit
 from navkit.traffic.tiles import Tiles, is_same_cell
@@ -19,6 +20,7 @@ from navkit.turns.records import Cell
 
 MAX_CHAIN = 512  # of units that push one another; each takes a frame of the C stack
 MAX_CHOICES = STAY + 1
+NO_MOVE = -1
 
 # What a move does to others, on a scale where a step over plain ground is 8.
 TROUBLE_PER_WEIGHT: i64 = 8 // PLAIN_WEIGHT
@@ -34,49 +36,98 @@ TURNS_PER_SPELL = 2
 
 # A move's rank is packed, from the high bits down: its score, how it changes the straight distance
 # to the goal, a random number, and its direction.
-DIRECTION_BITS = 4
-NOISE_BITS = 6
+DIRECTION_MASK: i64 = 15
+IS_EXACT: i64 = 16  # otherwise the rank is only a lower bound
+LOW_BITS = 5
+NOISE_BITS = 5
 APPROACH_BITS = 20
+SCORE_SHIFT = APPROACH_BITS + NOISE_BITS + LOW_BITS
+WORST_RANK: i64 = (1 << 63) - 1
 NO_APPROACH: i64 = 1 << APPROACH_BITS - 1  # of staying, which beats a step that gets no nearer
 
 
 @kernel
 class Preferences:
-    """A sorted list of moves for each unit in a chain of pushes."""
+    """The moves that are left to each unit in a chain of pushes."""
 
     lattice: CellLattice
     tiles: Tiles
     fields: FieldCache
     units: Units
     turn: i64  # seeds what is random
-    ranks: LongInts  # by depth in the chain, and then in order
+    ranks: LongInts  # by depth in the chain, and then in no order
+    counts: Ints  # by depth: how many of those are left
 
     def __init__(self, tiles: Tiles, fields: FieldCache) -> None:
         self.lattice, self.tiles, self.fields = tiles.lattice, tiles, fields
         self.ranks = zeroed("i64", MAX_CHAIN * MAX_CHOICES)
-
-    @kernel(inline=True)
-    def direction(self, depth: i32, place: i32) -> i32:
-        return self.ranks[depth * MAX_CHOICES + place] & (1 << DIRECTION_BITS) - 1
+        self.counts = zeroed("i32", MAX_CHAIN)
 
     @kernel(inline=True)
     def cell_after(self, cell: Cell, direction: i32) -> Cell:
         return cell if direction == STAY else self.lattice.neighbor(cell, direction)
 
     @kernel(gil=True)
-    def sort_moves(self, row: i32, pusher: i32, depth: i32) -> i32:
-        """List a unit's moves at that depth, and return how many there are."""
-        first, count = depth * MAX_CHOICES, 0
-        moves = self.tiles.moves_from(self.units.items[row].cell) | 1 << STAY
-        for direction in range(MAX_CHOICES if depth < MAX_CHAIN else 0):
-            if moves >> direction & 1:
-                rank, place = self._rank(row, pusher, direction), first + count
-                while place > first and self.ranks[place - 1] > rank:
-                    self.ranks[place] = self.ranks[place - 1]
-                    place -= 1
-                self.ranks[place] = rank
-                count += 1
-        return count
+    def list_moves(self, row: i32, pusher: i32, depth: i32) -> None:
+        """Most units take their first choice, so the moves get only lower bounds on their ranks."""
+        field: DistanceField = self.fields.fields[row]
+        unit, first = self.units.items[row], depth * MAX_CHOICES
+        is_bounded: Bool = not self._is_impatient(unit, pusher)
+        count: i32 = 0
+        moves = self.tiles.moves_from(unit.cell)
+        while moves != 0:
+            direction = lowest_direction(moves)
+            moves &= moves - 1
+            target = self.lattice.neighbor(unit.cell, direction)
+            least: i64 = self.fields.solver.least_distance(field, target) * is_bounded
+            self.ranks[first + count] = TROUBLE_PER_WEIGHT * least << SCORE_SHIFT | direction
+            count += 1
+        least = self.fields.solver.least_distance(field, unit.cell) * is_bounded
+        self.ranks[first + count] = TROUBLE_PER_WEIGHT * least << SCORE_SHIFT | STAY
+        self.counts[depth] = count + 1
+
+    @kernel(gil=True)
+    def take_best(self, row: i32, pusher: i32, depth: i32) -> i32:
+        """Remove the best move from the list at that depth. Returns its direction, or NO_MOVE."""
+        first, count = depth * MAX_CHOICES, self.counts[depth]
+        while count > 0:
+            best, rank, runner_up = first, WORST_RANK, WORST_RANK
+            for place in range(first, first + count):
+                other = self.ranks[place]
+                best = place if other < rank else best
+                rank, runner_up = min(rank, other), min(runner_up, max(rank, other))
+            if rank & IS_EXACT or self._is_clear_winner(row, pusher, rank, runner_up):
+                self.ranks[best], self.counts[depth] = self.ranks[first + count - 1], count - 1
+                return rank & DIRECTION_MASK
+            self.ranks[best] = self._rank(row, pusher, rank & DIRECTION_MASK)
+        return NO_MOVE
+
+    @kernel(inline=True, gil=True)
+    def _is_clear_winner(self, row: i32, pusher: i32, bound: i64, runner_up: i64) -> Bool:
+        """Whether a move comes first however much trouble it makes, so that need not be counted."""
+        unit = self.units.items[row]
+        if self._is_impatient(unit, pusher) or bound & DIRECTION_MASK == STAY:
+            return False
+        target = self.lattice.neighbor(unit.cell, bound & DIRECTION_MASK)
+        score: i64 = TROUBLE_PER_WEIGHT * self.fields.distance(row, target)
+        return score + self._most_trouble(unit) < runner_up >> SCORE_SHIFT
+
+    @kernel(inline=True)
+    def _most_trouble(self, unit: Unit) -> i64:
+        """It never outweighs a step toward the goal, or the unit might wait for ever."""
+        return TROUBLE_PER_WEIGHT * max(self.tiles.weight(unit.cell), 1) - 1
+
+    @kernel(gil=True)
+    def reverse(self, row: i32, pusher: i32, depth: i32) -> None:
+        """List the moves again, so that the worst is taken first."""
+        self.list_moves(row, pusher, depth)
+        for place in range(depth * MAX_CHOICES, depth * MAX_CHOICES + self.counts[depth]):
+            rank = self._rank(row, pusher, self.ranks[place] & DIRECTION_MASK)
+            self.ranks[place] = rank ^ ~(IS_EXACT | DIRECTION_MASK)
+
+    @kernel(inline=True)
+    def _is_impatient(self, unit: Unit, pusher: i32) -> Bool:
+        return unit.trip.patience < 0 and (unit.has_moved != 0 or pusher != NO_UNIT)
 
     @kernel(gil=True)
     def _rank(self, row: i32, pusher: i32, direction: i32) -> i64:
@@ -84,19 +135,17 @@ class Preferences:
         target, weight = self.cell_after(unit.cell, direction), self.tiles.weight(unit.cell)
         distance: i64 = self.fields.distance(row, target)
         score, approach = TROUBLE_PER_WEIGHT * distance, NO_APPROACH
-        if unit.trip.patience < 0 and (unit.has_moved or pusher != NO_UNIT):
+        if self._is_impatient(unit, pusher):
             score = 0 if self._has_whim(unit) else score
         elif direction != STAY:
-            # Trouble never outweighs a step toward the goal, or the unit might wait for ever.
-            most: i64 = TROUBLE_PER_WEIGHT * max(weight, 1) - 1
-            score += min(self._trouble(row, pusher, target), most)
+            score += min(self._trouble(row, pusher, target), self._most_trouble(unit))
             approach += 2 * self._approach(unit, target) + 1 if distance < FAR else 1
         elif weight == 0:
             score += TROUBLE_PER_WEIGHT  # it leaves a wall, even with no way to its goal
         digest: u64 = hash_word(hash_word(self.turn, self.lattice.number(unit.cell)), direction)
         noise: i64 = digest >> 64 - NOISE_BITS
         rank = (score << APPROACH_BITS | approach) << NOISE_BITS | noise
-        return rank << DIRECTION_BITS | direction
+        return rank << LOW_BITS | IS_EXACT | direction
 
     @kernel(inline=True)
     def _approach(self, unit: Unit, target: Cell) -> i64:

@@ -28,7 +28,7 @@ class SwapRule:
     def partner(self, row: i32, wanted: Cell) -> i32:
         """The unit for which this one should back away from the cell it wants, or NO_UNIT."""
         cell = self.units.items[row].cell
-        if is_same_cell(cell, wanted):
+        if is_same_cell(cell, wanted) or self._count_ways_on(cell, wanted) > 1:
             return NO_UNIT
         ahead = self.units.occupant(wanted)
         is_free_to_follow: Bool = ahead != NO_UNIT and not self.units.items[ahead].has_target

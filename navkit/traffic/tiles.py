@@ -26,6 +26,7 @@ class Tiles:
     moves: Bytes  # by cell: the legal steps, as bits. A wall has them too, for a unit caught in it
     extras: Bytes  # by cell: the weight that `Parking` adds
     least_weight: i32
+    has_new_least: Bool  # whether the last `update` that changed any cell has changed that too
     # The packed cells whose weight or moves the last `update` has changed.
     changed: IntList
     board: BoardState  # as it was last read; None if cells were blocked then
@@ -71,7 +72,7 @@ class Tiles:
 
     @kernel
     def _update_weights(self, least_cost: f64) -> None:
-        self.least_weight = PLAIN_WEIGHT
+        least_before, self.least_weight = self.least_weight, PLAIN_WEIGHT
         for y in range(self.lattice.rows):
             for x in range(self.lattice.columns):
                 number = self.lattice.number(Cell(x, y))
@@ -81,6 +82,7 @@ class Tiles:
                 if weight != self.weights[number]:
                     self.changed.push(pack_cell(Cell(x, y)))
                     self.weights[number] = weight
+        self.has_new_least = self.least_weight != least_before
 
     @kernel
     def _update_moves_round(self, cell: Cell) -> None:

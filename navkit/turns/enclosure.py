@@ -26,7 +26,7 @@ class EnclosureTest:
     def is_goal_cut_off(self, work: i64) -> Bool:
         """True if no route leads to the goal. False if one does, or `work` is too little."""
         self.flooded.count, self.work_left = 0, work
-        self._add(self.search.node_at(self.search.goal))
+        self._add(self.search.goal_node)
         return self._flood_runs_out()
 
     @kernel(gil=True)

@@ -13,13 +13,14 @@ import numpy as np
 from navkit.errors import InputError
 from navkit.geometry.arrays import Marks
 from navkit.geometry.scalars import LARGEST
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, IntLanes, f64, i32, i64, kernel
 from navkit.turns.arguments import as_cell, checked_cell
 from navkit.turns.board_state import AreaRates, BoardState
 from navkit.turns.game_array import GameArray
 from navkit.turns.lattice import CellLattice
 from navkit.turns.records import Cell
 
+LISTED_WORDS = 128  # of 16 bits each
 COLLECTIONS = (list, tuple, set, frozenset, dict)
 
 
@@ -34,6 +35,8 @@ class EntryCosts:
     mask: GameArray  # of blocked cells, likewise
     listed: Marks  # the blocked cells that were given one by one; only if `has_listed`
     has_listed: Bool
+    # A bit for each of those cells, which many share. It spares most reads of the large array.
+    listed_bits: IntLanes
     is_plain: Bool  # there is no array, no mask and no listed cell
     size: i32  # the side of the body, in cells
     start: Cell  # of the body, whose own cells are never blocked
@@ -134,8 +137,12 @@ class EntryCosts:
             if self.listed is None:
                 self.listed = Marks(self.lattice.count())
             self.listed.clear()
+            for word in range(LISTED_WORDS):
+                self.listed_bits[word] = 0
             self.has_listed, self.is_plain = True, False
-        self.listed.mark(self.lattice.number(cell))
+        number = self.lattice.number(cell)
+        self.listed.mark(number)
+        self.listed_bits[number >> 4 & LISTED_WORDS - 1] |= 1 << (number & 15)
 
     @kernel(gil=True)
     def _shape(self) -> str:
@@ -176,7 +183,8 @@ class EntryCosts:
 
     @kernel(inline=True)
     def _is_blocked(self, cell: Cell, number: i32) -> Bool:
-        is_listed: Bool = self.has_listed and self.listed.has(number)
+        bit = self.listed_bits[number >> 4 & LISTED_WORDS - 1] >> (number & 15) & 1
+        is_listed: Bool = self.has_listed and bit != 0 and self.listed.has(number)
         if not (is_listed or (self.mask.array is not None and self.mask.at(cell.y, cell.x) != 0)):
             return False
         across, down = cell.x - self.start.x, cell.y - self.start.y

@@ -161,23 +161,30 @@ class CellLattice:
         return Cell(last.x - first.x, last.y - first.y)
 
     @kernel(inline=True)
+    def steps(self, start: Cell, end: Cell, direction_count: i32) -> i32:
+        """The fewest steps on open ground. A hot loop passes `direction_count` as a constant."""
+        if direction_count == 6:
+            span = self.span(start, end)
+            return max(unsigned(span.x), unsigned(span.y), unsigned(span.x + span.y))
+        across, down = unsigned(end.x - start.x), unsigned(end.y - start.y)
+        return across + down if direction_count == 4 else max(across, down)
+
+    @kernel(inline=True)
     def distance(self, start: Cell, end: Cell) -> f64:
         """What the cheapest route would cost on open ground."""
-        span = self.span(start, end)
-        across, down = unsigned(span.x), unsigned(span.y)
         if self.is_hexagonal:
-            return max(across, down, unsigned(span.x + span.y))
+            return self.steps(start, end, 6)
+        across, down = unsigned(end.x - start.x), unsigned(end.y - start.y)
         return max(across, down) + (self.diagonal_cost - 1) * min(across, down)
 
     @kernel(inline=True)
     def length(self, start: Cell, end: Cell) -> i64:
         """The least sum of `step_length` from one cell to another."""
-        span = self.span(start, end)
-        across, down = unsigned(span.x), unsigned(span.y)
-        if self.is_hexagonal:
-            return STRAIGHT_LENGTH * max(across, down, unsigned(span.x + span.y))
-        diagonals: i64 = min(across, down) if self.direction_count == 8 else 0
-        return STRAIGHT_LENGTH * (across + down - 2 * diagonals) + DIAGONAL_LENGTH * diagonals
+        length = STRAIGHT_LENGTH * self.steps(start, end, self.direction_count)
+        if self.direction_count < 8:
+            return length
+        diagonals: i64 = min(unsigned(end.x - start.x), unsigned(end.y - start.y))
+        return length + (DIAGONAL_LENGTH - STRAIGHT_LENGTH) * diagonals
 
     @kernel(inline=True)
     def squared_gap(self, start: Cell, end: Cell) -> i64:

@@ -14,7 +14,7 @@ from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
 from navkit.turns.arguments import NO_INDEX, as_cell
 from navkit.turns.board_state import BoardState
 from navkit.turns.enclosure import EnclosureTest
-from navkit.turns.lattice import CellLattice, unsigned
+from navkit.turns.lattice import CellLattice
 from navkit.turns.node_pool import START_NODE
 from navkit.turns.reached_cells import NOT_REACHED, ReachedCells, take_reached_cells
 from navkit.turns.records import MAX_BODY_SIZE, Cell
@@ -141,10 +141,10 @@ class TurnQueries:
         search = self.search
         if not search.begin(INFINITY):
             return _no_route(PathStatus.START_OUTSIDE, 0)
-        goal_node = search.node_at(goal)
+        search.aim_at(goal, is_partial)
+        goal_node = search.goal_node
         if search.pool.nodes[goal_node].entry_cost == INFINITY and not is_partial:
             return _no_route(PathStatus.GOAL_OUTSIDE, 0)
-        search.aim_at(goal)
         if (cells := self.direct_walk.route()) is not None:
             return Route(REACHED, cells, self.direct_walk.cost, 0, 0, 1.0)
         self._run_search(is_partial)
@@ -178,10 +178,7 @@ class TurnQueries:
 
 def steps_between(lattice: CellLattice, start: object, end: object) -> int:
     first = as_cell(start, lattice, "start", NO_INDEX)
-    last = as_cell(end, lattice, "end", NO_INDEX)
-    if lattice.direction_count == 8:
-        return max(unsigned(first.x - last.x), unsigned(first.y - last.y))
-    return int(lattice.distance(first, last))
+    return lattice.steps(first, as_cell(end, lattice, "end", NO_INDEX), lattice.direction_count)
 
 
 def _no_route(status: PathStatus, expanded: i64) -> Route:

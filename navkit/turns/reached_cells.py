@@ -13,6 +13,7 @@ from navkit.turns.node_pool import START_NODE, CellNodePool
 from navkit.turns.records import MOVE_BITS, NO_CELL, Cell, CellNode
 
 NOT_REACHED = -1
+MAX_SCANS = 4  # making the hash table takes as long as several searches through all the nodes
 
 NodeRow: TypeAlias = tuple[int, int, float, float, int, int]
 """A node's `x`, `y`, `cost`, `entry_cost` and `link_parent`, and its legal moves as bits."""
@@ -26,8 +27,9 @@ class ReachedCells:
     packed: bytes
     count: i32
     max_cost: f64
-    slots: Ints  # a hash table of indexes, each plus 1; made by the first look-up
+    slots: Ints  # a hash table of indexes, each plus 1; made once it is worth it
     slot_count: i64  # 0 until then
+    look_ups: i32  # until then
 
     @kernel(inline=True, gil=True)
     def node(self, index: i64) -> CellNode:
@@ -71,12 +73,23 @@ class ReachedCells:
 
     @kernel(gil=True)
     def index_of(self, cell: Cell) -> i32:
+        self.look_ups += self.slot_count == 0
+        if self.look_ups <= MAX_SCANS:
+            return self._scan_for(cell)
         if self.slot_count == 0:
-            self.slots = zeroed("i32", 2 * self.count + 1)
+            self.slots = zeroed("i32", 4 * self.count + 1)
             self.slot_count = self.slots.shape[0]
             for index in range(self.count):
                 self.slots[self._slot_of(self.node(index).cell)] = index + 1
         return self.slots[self._slot_of(cell)] - 1
+
+    @kernel(gil=True)
+    def _scan_for(self, cell: Cell) -> i32:
+        for index in range(self.count):
+            held = self.node(index).cell
+            if (held.x == cell.x) & (held.y == cell.y):
+                return index
+        return NOT_REACHED
 
     @kernel(inline=True, gil=True)
     def _slot_of(self, cell: Cell) -> i64:

@@ -42,8 +42,9 @@ class CellSearch(Task):
     stop_bucket: i64  # the search ends when the queue comes to this one
     expanded: i64
     reopened: i64
-    has_goal: Bool
+    goal_node: i32  # NO_NODE if there is no goal
     goal: Cell
+    seeks_nearest: Bool  # whether a cell near the goal will do, if that cannot be reached
     # The heuristic is the distance to the goal times `rate`. Where links are shortcuts it is at
     # most `least_by_link`, but at least the distance times `link_rate`.
     rate: f64
@@ -63,7 +64,7 @@ class CellSearch(Task):
         self.pool.clear()
         self.expanded = self.reopened = 0
         self.max_cost = min(max_cost * (1 + COST_TOLERANCE), 1e300)
-        self.has_goal = False
+        self.goal_node, self.seeks_nearest = NO_NODE, False
         start = self.node_at(self.entry_costs.start)
         if self.pool.nodes[start].entry_cost == INFINITY:
             return False
@@ -93,8 +94,8 @@ class CellSearch(Task):
         self.queue.push(0, START_NODE)
 
     @kernel
-    def aim_at(self, goal: Cell) -> None:
-        self.has_goal, self.goal = True, goal
+    def aim_at(self, goal: Cell, seeks_nearest: Bool) -> None:
+        self.goal_node, self.goal, self.seeks_nearest = self.node_at(goal), goal, seeks_nearest
         self.nearest, self.nearest_gap = NO_NODE, INFINITY
         self.rate = self.link_rate = self.entry_costs.least
         self.least_by_link = INFINITY
@@ -117,6 +118,8 @@ class CellSearch(Task):
     @kernel(inline=True)
     def _estimate(self, cell: Cell) -> f64:
         distance = self.lattice.distance(cell, self.goal)
+        if self.least_by_link == INFINITY:
+            return self.rate * distance
         return max(min(self.rate * distance, self.least_by_link), self.link_rate * distance)
 
     @kernel
@@ -129,45 +132,48 @@ class CellSearch(Task):
         return self.pool.indexes[number]
 
     @kernel(inline=True)
-    def _make_node(self, cell: Cell, number: i32) -> None:
-        self.pool.add(cell, number, self.entry_costs.of(cell, number))
+    def _make_node(self, cell: Cell, number: i32) -> i32:
+        return self.pool.add(cell, number, self.entry_costs.of(cell, number))
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
-        while not budget.is_spent():
+        # With constant numbers of sides and directions, the compiler makes a loop for each kind.
+        work = budget.work_left // (self.entry_costs.size * self.entry_costs.size) + 1
+        if self.lattice.is_hexagonal:
+            return self._expand_some(work, 6, 6)
+        if self.lattice.direction_count == 8:
+            return self._expand_some(work, 4, 8)
+        return self._expand_some(work, 4, 4)
+
+    @kernel(inline=True)
+    def _expand_some(self, count: i64, sides: i32, directions: i32) -> Bool:
+        """Returns whether the search has finished."""
+        stop = self.expanded + count
+        while self.expanded < stop:
             index = self.queue.pop(self.stop_bucket)
             if index < 0:
                 return True
-            if not self.pool.nodes[index].flags & IS_EXPANDED:
-                self._expand(index)
-                budget.spend(self.entry_costs.size * self.entry_costs.size)
+            if self.pool.nodes[index].flags & IS_EXPANDED:
+                continue
+            self.expanded += 1
+            if index == self.goal_node or self.seeks_nearest:
+                self._note_if_nearest(index)
+            cell, cost = self.pool.nodes[index].cell, self.pool.nodes[index].cost
+            moves = self._step_from(cell, cost, sides, directions)
+            self.pool.nodes[index].flags = IS_EXPANDED | moves
+            if self.board.link_count > 0:
+                self._take_links(self.lattice.number(cell), cost)
         return False
-
-    @kernel(inline=True)
-    def _expand(self, index: i32) -> None:
-        self.expanded += 1
-        if self.has_goal:
-            self._note_if_nearest(index)
-        cell, cost = self.pool.nodes[index].cell, self.pool.nodes[index].cost
-        # With constant numbers of directions, the compiler unrolls the loops.
-        if self.lattice.is_hexagonal:
-            moves = self._step_from(cell, cost, 6, 6)
-        elif self.lattice.direction_count == 8:
-            moves = self._step_from(cell, cost, 4, 8)
-        else:
-            moves = self._step_from(cell, cost, 4, 4)
-        self.pool.nodes[index].flags = IS_EXPANDED | moves
-        if self.board.link_count > 0:
-            self._take_links(self.lattice.number(cell), cost)
 
     @kernel(inline=True)
     def _step_from(self, cell: Cell, cost: f64, sides: i32, directions: i32) -> i32:
         """Offer each neighbour the way through this cell. Returns the legal moves, as bits.
 
-        Which neighbours gain is hard to predict. So they are collected as bits, without a branch.
+        Which neighbours gain is hard to predict, so they are first collected without a branch. One
+        that has no node yet looks open and cheap to enter, until its node is made.
         """
         number, first_step = self.lattice.number(cell), self.lattice.first_step(cell)
-        self._make_neighbors(cell, number, first_step, directions)
+        self.pool.make_room()
         moves: i32 = 0
         gains: i32 = 0
         for direction in range(directions):
@@ -175,30 +181,24 @@ class CellSearch(Task):
             node = cython.address(self.pool.nodes[index])
             step_cost = 1.0 if direction < sides else self.lattice.diagonal_cost
             moves |= (node.entry_cost < INFINITY) << direction
-            gains |= self._is_gain(cost + step_cost * node.entry_cost, node.cost) << direction
-        if directions > sides:
-            moves = self.lattice.legal_moves(moves)
-        gains &= moves
+            gains |= (not is_no_dearer(node.cost, cost + step_cost * node.entry_cost)) << direction
         while gains != 0:
             direction = lowest_direction(gains)
             gains &= gains - 1
-            index = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
-            step_cost = 1.0 if direction < sides else self.lattice.diagonal_cost
-            self._lower(index, cost + step_cost * self.pool.nodes[index].entry_cost)
-        return moves
-
-    @kernel(inline=True)
-    def _make_neighbors(self, cell: Cell, number: i32, first_step: i32, directions: i32) -> None:
-        self.pool.make_room()
-        missing: i32 = 0
-        for direction in range(directions):
-            index = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
-            missing |= (index == NO_NODE) << direction
-        while missing != 0:
-            step = first_step + lowest_direction(missing)
-            missing &= missing - 1
+            step = first_step + direction
             beside = Cell(cell.x + self.lattice.dx[step], cell.y + self.lattice.dy[step])
-            self._make_node(beside, number + self.lattice.offsets[step])
+            index = self.pool.indexes[number + self.lattice.offsets[step]]
+            if index == NO_NODE:
+                index = self._make_node(beside, number + self.lattice.offsets[step])
+            entry_cost = self.pool.nodes[index].entry_cost
+            moves &= ~((entry_cost == INFINITY) << direction)
+            is_legal: Bool = True
+            if directions > sides:  # the sides come first, so by now they are known
+                entry_cost *= self.lattice.step_cost(direction)
+                is_legal = self.lattice.legal_moves(moves) >> direction & 1
+            if is_legal & (cost + entry_cost <= self.max_cost):
+                self._lower(index, beside, cost + entry_cost)
+        return self.lattice.legal_moves(moves) if directions > sides else moves
 
     @kernel
     def _take_links(self, number: i32, cost: f64) -> None:
@@ -208,23 +208,19 @@ class CellSearch(Task):
                 break
             index = self.node_at(link.end)
             node, total = cython.address(self.pool.nodes[index]), cost + link.cost
-            if node.entry_cost < INFINITY and self._is_gain(total, node.cost):
-                self._lower(index, total)
+            is_open: Bool = node.entry_cost < INFINITY and total <= self.max_cost
+            if is_open and not is_no_dearer(node.cost, total):
+                self._lower(index, link.end, total)
             if node.link_parent == NO_CELL and is_no_dearer(total, node.cost):
                 node.link_parent = number
 
     @kernel(inline=True)
-    def _is_gain(self, cost: f64, best: f64) -> Bool:
-        """Whether a cost is within the limit, and does better than to tie with the best so far."""
-        return (cost <= self.max_cost) & (not is_no_dearer(best, cost))
-
-    @kernel(inline=True)
-    def _lower(self, index: i32, cost: f64) -> None:
+    def _lower(self, index: i32, cell: Cell, cost: f64) -> None:
         """Give a node its new cost, and queue it."""
         node = cython.address(self.pool.nodes[index])
         self.reopened += node.flags & IS_EXPANDED != 0
         node.cost, node.flags, node.link_parent = cost, 0, NO_CELL
-        self.queue.push(cost + self._estimate(node.cell) if self.has_goal else cost, index)
+        self.queue.push(cost + self._estimate(cell) if self.goal_node != NO_NODE else cost, index)
 
     @kernel(inline=True)
     def gap_to_goal(self, corner: Cell) -> f64:

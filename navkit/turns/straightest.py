@@ -7,7 +7,7 @@ start to the goal. The choice depends on the board alone, and not on the order o
 import cython
 
 from navkit.geometry.arrays import IntList, zeroed
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, reserve
+from navkit.native import INFINITY, Bool, f64, i32, kernel, reserve
 from navkit.scheduler.budget import Budget, Task
 from navkit.turns.lattice import CellLattice, lowest_direction, opposite
 from navkit.turns.node_pool import START_NODE, CellNodePool
@@ -125,10 +125,11 @@ class DirectWalk:
 
     lattice: CellLattice
     search: CellSearch
-    cost: f64  # of the last route
+    steps: IntList  # the directions of the last route
+    cost: f64  # of that route
 
     def __init__(self, search: CellSearch) -> None:
-        self.lattice, self.search = search.lattice, search
+        self.lattice, self.search, self.steps = search.lattice, search, IntList()
 
     @kernel(gil=True)
     def route(self) -> list[tuple[int, int]] | None:
@@ -136,28 +137,42 @@ class DirectWalk:
         search, lattice = self.search, self.lattice
         if search.least_by_link < INFINITY:
             return None
-        cell, self.cost = search.entry_costs.start, 0
-        cells = [(cell.x, cell.y)]
+        cell, self.cost, self.steps.count = search.entry_costs.start, 0, 0
+        onward = self._shortest_directions()
         while cell.x != search.goal.x or cell.y != search.goal.y:
-            direction = self._direction_from(cell)
+            direction = self._direction_from(cell, onward)
             if not self._is_open_and_cheap(cell, direction):
                 return None
             cell = lattice.neighbor(cell, direction)
             self.cost += lattice.step_cost(direction) * search.rate
+            self.steps.push(direction)
+        cell = search.entry_costs.start
+        cells = [(cell.x, cell.y)]
+        for index in range(self.steps.count):
+            cell = lattice.neighbor(cell, self.steps.items[index])
             cells.append((cell.x, cell.y))
         return cells
 
     @kernel
-    def _direction_from(self, cell: Cell) -> i32:
+    def _shortest_directions(self) -> i32:
+        """The one or two directions that the shortest routes are made of, as bits."""
         start, goal = self.search.entry_costs.start, self.search.goal
-        best = RouteTail(0, 0, 0, MAX_DIRECTIONS)
+        directions: i32 = 0
         for direction in range(self.lattice.direction_count):
-            beside = self.lattice.neighbor(cell, direction)
-            length: i64 = self.lattice.step_length(direction) + self.lattice.length(beside, goal)
-            tail = RouteTail(length, self.lattice.deviation(beside, start, goal), 0, direction)
-            if direction == 0 or _is_straighter(tail, best):
-                best = tail
-        return best.direction
+            left = self.lattice.length(self.lattice.neighbor(start, direction), goal)
+            length = self.lattice.step_length(direction) + left
+            directions |= (length == self.lattice.length(start, goal)) << direction
+        return directions
+
+    @kernel(inline=True)
+    def _direction_from(self, cell: Cell, directions: i32) -> i32:
+        """The one that keeps nearer to the line, or the first if they tie."""
+        start, goal = self.search.entry_costs.start, self.search.goal
+        first, others = lowest_direction(directions), directions & directions - 1
+        second = lowest_direction(others or directions)
+        deviation = self.lattice.deviation(self.lattice.neighbor(cell, first), start, goal)
+        other = self.lattice.deviation(self.lattice.neighbor(cell, second), start, goal)
+        return second if other < deviation else first
 
     @kernel
     def _is_open_and_cheap(self, cell: Cell, direction: i32) -> Bool:

@@ -62,6 +62,7 @@ nav:
       - Maps: [maps.md, grids.md, levels.md, terrain.md, editing.md, surfaces.md, baking.md, limits.md]
       - Paths: [paths.md, fields.md, replanning.md]
       - Agents: [agents.md, groups.md, budget.md]
+      - turns.md
       - In a game:
           [engines.md, drawing.md, saving.md, multiplayer.md, threads.md, command-line.md, shipping.md]
       - Other searches: [graphs.md, puzzles.md, algorithms.md, stepping.md]

@@ -127,7 +127,7 @@ class World:
     share a map.
 
     Args:
-        map: A `NavMesh` or a `Grid`.
+        map: A `NavMesh`, a `Grid` or a `HexGrid`.
         max_requests_per_tick: The most requests that may finish, and so call back, in one tick.
             Unlimited by default. It does not hold back the agents' own plans.
         workers: How many threads share the steering of a large crowd, from 1 (the default) to 64.

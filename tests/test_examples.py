@@ -50,6 +50,16 @@ def test_tower_defence_never_lets_the_way_be_sealed(play):
     assert game.grid.reachable((20, 300), (860, 300))
 
 
+@pytest.mark.parametrize("tabs", [0, 1])
+def test_tactics(play, tabs):
+    tab = [pygame.event.Event(pygame.KEYDOWN, key=pygame.K_TAB)] * tabs
+    board = play("tactics.py", tab).board
+    cells = [(4, 6), (15, 9), *[(5, 6), (4, 6)] * 3, (3, 7)]
+    game = play("tactics.py", tab, *([click(board.center_of(cell))] for cell in cells))
+    assert (hasattr(board, "layout"), game.heroes) == (tabs, {"K": (1, 3), "R": (3, 7)})
+    assert min(board.steps_between(orc, (3, 7)) for orc in game.orcs) <= 2
+
+
 def test_pymunk_bodies(play):
     bodies = play("pymunk_bodies.py", [click((720, 400))], *[[]] * 900)
     assert max(body.position.get_distance((720, 400)) for body in bodies) < 120

@@ -87,7 +87,7 @@ def _ground_change(shape: Shape, up: int, kind: int) -> Placement:
 
 @synchronized
 class Map(ABC):
-    """Walkable ground: the base class of `NavMesh` and `Grid`.
+    """Walkable ground: the base class of `NavMesh`, `Grid` and `HexGrid`.
 
     Points and lengths are in the map's own units, such as pixels or metres. A point is any pair of
     numbers, or three numbers on a 3D mesh. One map serves bodies of every radius.
@@ -135,7 +135,7 @@ class Map(ABC):
         """Find a path from `start` to `goal`. By default it is the shortest or cheapest.
 
         An end that is on the ground, but nearer to a wall than `radius`, is first moved clear of
-        it.
+        it. On a grid too, both ends are points: `find_route` takes cells.
 
         Args:
             start: Where the path begins.
@@ -876,7 +876,7 @@ class Map(ABC):
     def save(self, file: str | os.PathLike[str]) -> None:
         """Write the map to a file, with its obstacles, areas, links and prepared data.
 
-        `NavMesh.load` or `Grid.load` reads it back, whatever the file is called. If writing fails,
+        The `load` of the map's class reads it back, whatever the file is called. If writing fails,
         any old file of that name is left as it was.
 
         Args:

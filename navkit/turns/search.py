@@ -195,7 +195,7 @@ class CellSearch(Task):
             is_legal: Bool = True
             if directions > sides:  # the sides come first, so by now they are known
                 entry_cost *= self.lattice.step_cost(direction)
-                is_legal = self.lattice.legal_moves(moves) >> direction & 1
+                is_legal = self.lattice.legal_moves(moves) >> direction & 1 != 0
             if is_legal & (cost + entry_cost <= self.max_cost):
                 self._lower(index, beside, cost + entry_cost)
         return self.lattice.legal_moves(moves) if directions > sides else moves

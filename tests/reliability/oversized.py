@@ -138,6 +138,8 @@ CALLS = {
     "Corners in a mesh": lambda n: NavMesh.from_polygons(shapely.Polygon(zigzag(n) + 0.0)),
     "Cells in a grid": lambda n: Grid(np.broadcast_to(True, (8192, n // 8192 + 1))),
     "along a grid's side": lambda n: Grid(np.ones((1, n))),
+    "along a hex grid's side": lambda n: navkit.HexGrid(np.ones((1, n))),
+    "`size` of a body": lambda n: Grid([[1]]).movement_range((0, 0), 1, size=n),
     "Changes of cost": rough_grid,
     "Obstacles and changes": obstacles,
     "Sides of one obstacle": lambda n: room().add_obstacle(shapely.linestrings(zigzag(n + 1))),

@@ -116,6 +116,7 @@ class Stage:
             "SurfaceMesh.pick": {"origin": (1, 1, 9), "direction": (0, 0, -1)},
             "SurfaceMesh.add_jump_links": {"max_drop": 2, "radius": 0.3},
             "World.load": {"file": self.folder / "world"},
+            "Map.find_obstacle": {"id": self.on_map[4].id},
             "World.find_job": {"id": self.job.id},
             "SurfaceMesh.heights_at": {"point": (1, 1)},
             "World.tick": {"work": 10, "dt": 0.1},

@@ -21,14 +21,14 @@ ROUTES = {
     "even-q": 2817749229,
 }
 TRAFFIC = {
-    "four ways": 1561103468,
-    "eight ways": 2093603736,
-    "diagonals of 1": 2093603736,
-    "cut corners": 2947455073,
-    "odd-r": 504099660,
-    "even-r": 3659540584,
-    "odd-q": 1248969466,
-    "even-q": 3045364682,
+    "four ways": 2373724360,
+    "eight ways": 3187645861,
+    "diagonals of 1": 3187645861,
+    "cut corners": 1749690700,
+    "odd-r": 3002594194,
+    "even-r": 2029470140,
+    "odd-q": 2827033142,
+    "even-q": 85543799,
 }
 
 

@@ -195,7 +195,7 @@ def test_steps_and_edits_of_cells_build_no_mesh():
 
 
 def tiled_map(folder, layout, rows, first=0):
-    """A wall where the sum of x and twice y is a multiple of 5. Tiled's own cells start at `first`."""
+    """With a wall on every fifth cell. Tiled's own numbers for the cells start at `first`."""
     walls = [int((x + 2 * y) % 5 == 0) for y in range(rows) for x in range(6)]
     block = {"data": walls, "x": first, "y": first, "width": 6, "height": rows}
     header = {"orientation": "hexagonal", "tilewidth": 20, "tileheight": 18, "hexsidelength": 6}

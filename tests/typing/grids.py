@@ -26,3 +26,12 @@ heading: tuple[float, float] = field.inverted(daring=0.1).direction(center)
 distances: NDArray[np.float64] = field.cell_distances()
 link: navkit.Link | None = field.link(center)
 field.distance("home")  # type: ignore[arg-type]
+
+hexes = navkit.HexGrid(["..", ".."], layout="even-q", cell_size=(32, 28))
+navkit.HexGrid([".."], layout="axial")  # type: ignore[arg-type]
+reach: navkit.MovementRange = hexes.movement_range(cell, 3, blocked={cell}, costs=np.ones((2, 2)))
+points_left: float = 3 - reach[cell]
+route: navkit.Route = grid.find_route(cell, (0, 0), blocked=[(1, 1)], costs={"mud": 2})
+grid.find_route((0.5, 0.5), cell)  # type: ignore[arg-type]
+traffic = navkit.TileTraffic(hexes)
+cells = traffic.step(traffic.step([cell], [(0, 0)]), [(0, 0)])

@@ -30,7 +30,7 @@ class DistanceField:
     is_shared: Bool
     is_cut_short: Bool  # whether some cell may have a way to the goal, but too great a key
     is_cropped: Bool  # whether the box leaves out cells whose key is below the limit
-    max_cells: i64  # of the box
+    max_cells: i64  # of the box, if memory is short
 
     def __init__(self) -> None:
         self.is_cut_short = True

@@ -12,20 +12,32 @@ import numpy as np
 
 from navkit.geometry.arrays import IntList
 from navkit.native import Bool, check_signals, i32, i64, kernel, memcpy
-from navkit.search.bucket_queues import BucketQueue
+from navkit.search.bucket_queues import FIFO_BUCKETS, BucketQueue
 from navkit.traffic.distance_field import DistanceField
 from navkit.traffic.records import FAR, PLAIN_WEIGHT
-from navkit.traffic.tiles import Tiles, is_same_cell, pack_cell, unpack_cell
-from navkit.turns.lattice import CellLattice, lowest_direction, opposite, unsigned
+from navkit.traffic.tiles import Tiles, pack_cell, unpack_cell
+from navkit.turns.lattice import CellLattice, is_same_cell, lowest_direction, opposite, unsigned
 from navkit.turns.records import Cell
 from navkit.turns.search import BUCKET_CAPACITY, empty_queue
 
 # A field's limit is above the key of the cell that it was measured for by this, and by a share.
 SPARE_KEY = 2 * PLAIN_WEIGHT + 1
-KEYS_PER_SPARE = 32
+KEYS_PER_SPARE = 48
 MAX_KEY = FAR // 2
 # A repair gives way to a fresh field if it would have to look at over one cell in this many.
 CELLS_PER_REPAIRED = 8
+
+
+@kernel(inline=True)
+def _push_whole(queue: BucketQueue, key: i64, node: i32) -> None:
+    """`push` for buckets that are 1 wide. Going through a float slows a search by a quarter."""
+    slot = key & (FIFO_BUCKETS - 1)
+    count: i64 = queue.counts[slot]
+    if 0 <= key - queue.current < FIFO_BUCKETS and count < queue.capacity:
+        queue.nodes[slot * queue.capacity + count], queue.counts[slot] = node, count + 1
+        queue.waiting += 1
+    else:
+        queue.push(key, node)
 
 
 @kernel
@@ -34,6 +46,7 @@ class DistanceSolver:
     tiles: Tiles
     scratch: DistanceField  # of the whole board and its border; all `FAR` between calls
     queue: BucketQueue  # of packed cells, with a bucket for each key
+    spare_cells: i64  # how many more the fields may hold together, before new ones are cropped
     doubtful: IntList  # packed cells whose value a repair has yet to check
     checked: IntList  # packed cells that may get a lower value from a neighbour
 
@@ -116,10 +129,11 @@ class DistanceSolver:
         """Copy the box round all that has been measured, or its part round the wanted cell."""
         self._fit_box(field)
         low, columns, rows = field.low, field.columns, field.rows
-        field.is_cropped = columns * rows > field.max_cells
+        field.is_cropped = columns * rows > max(field.max_cells, field.capacity + self.spare_cells)
         if field.is_cropped:
             self._crop(field, wanted)
         if field.capacity < field.columns * field.rows:
+            self.spare_cells -= field.columns * field.rows - field.capacity
             field.capacity = field.columns * field.rows
             field.values = np.empty(field.capacity, np.int32)
         for y in range(field.rows):
@@ -166,7 +180,7 @@ class DistanceSolver:
         key = value + self._estimate(field, cell, directions)
         if key < field.limit:
             field.values[field.place(cell)] = value
-            self.queue.push(key, pack_cell(cell))
+            _push_whole(self.queue, key, pack_cell(cell))
         else:
             field.is_cut_short = True
 

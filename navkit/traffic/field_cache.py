@@ -1,7 +1,8 @@
 """Keeps a `DistanceField` for each unit from turn to turn, within a limit of memory.
 
 Several units with one goal share a field, if their shares of the memory can hold the whole board.
-Otherwise each has its own, which is cropped to the cells round it if need be.
+Otherwise each has its own. Half of the memory goes to the first that ask for it, and after that a
+field is cropped to its share of the other half.
 """
 
 from navkit.geometry.arrays import zeroed
@@ -71,7 +72,8 @@ class FieldCache:
     def _assign(self, units: Units) -> None:
         last_fields, last_shared = self.fields, self.shared
         self.fields, self.distinct, self.shared = [], [], {}
-        share: i64 = max(self.max_cells // max(units.count, 1), MIN_FIELD_CELLS)
+        share: i64 = max(self.max_cells // 2 // max(units.count, 1), MIN_FIELD_CELLS)
+        self.solver.spare_cells = self.max_cells // 2
         board_cells: i64 = self.lattice.count()
         field: DistanceField
         self._count_seekers(units, 1)
@@ -96,9 +98,10 @@ class FieldCache:
 
     @kernel(gil=True)
     def _kept(self, field: DistanceField | None, goal: Cell, max_cells: i64) -> DistanceField:
-        """The field, or a new one if there is none or it is far over its share."""
-        if field is None or field.capacity > 2 * max_cells:
+        """The field, or a new one if there is none or memory is short."""
+        if field is None or field.capacity > max(max_cells, self.solver.spare_cells):
             field = DistanceField()
         field.goal, field.max_cells = goal, max_cells
+        self.solver.spare_cells -= field.capacity
         self.distinct.append(field)
         return field

@@ -5,17 +5,18 @@ But new weights outdate every distance field, so they are taken up only as often
 allowance of work pays for measuring the fields again.
 """
 
-from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.arrays import IntList, append_ints, zeroed
 from navkit.native import Bool, Bytes, i32, i64, kernel
 from navkit.traffic.records import NO_UNIT, PLAIN_WEIGHT
 from navkit.traffic.units import Units
 from navkit.turns.lattice import CellLattice
 
 GOAL_WEIGHT = 1  # of a cell that a unit is heading for
-PARKED_WEIGHT = 4 * PLAIN_WEIGHT  # of one where it has arrived
+PARKED_WEIGHT = 2 * PLAIN_WEIGHT  # of one where it has arrived
 # The allowance for a turn, in cells measured.
 WORK_PER_TURN: i64 = 300
 WORK_PER_UNIT: i64 = 3
+WORK_PER_WEIGHT: i64 = 8  # to take up a cell's weight, and repair the small fields round it
 SPARE_STEPS = 6  # about how far a field reaches beyond its unit
 
 
@@ -26,24 +27,27 @@ class Parking:
     lattice: CellLattice
     extras: Bytes  # by cell
     cells: IntList  # the numbers of those that have one
+    touched: IntList  # of those whose weight may have changed; `Tiles` empties it
     savings: i64  # the allowance that has not been spent
 
     def __init__(self, lattice: CellLattice) -> None:
         self.lattice, self.extras, self.cells = lattice, zeroed("u8", lattice.count()), IntList()
+        self.touched = IntList()
 
     @kernel
-    def update(self, units: Units) -> Bool:
-        """Call it once a turn. Returns whether the weights have been set anew."""
+    def update(self, units: Units) -> None:
+        """Call it once a turn."""
         self.savings += WORK_PER_TURN + WORK_PER_UNIT * units.count
         if not self._is_outdated(units) or self.savings < self._work_lost(units):
-            return False
+            return
+        append_ints(self.touched, self.cells, 0, self.cells.count)
         for place in range(self.cells.count):
             self.extras[self.cells.items[place]] = 0
         self.cells.count = self.savings = 0
         for row in range(units.count):
             extra = PARKED_WEIGHT if units.items[row].trip.has_arrived else GOAL_WEIGHT
             self.add(self.lattice.number(units.items[row].goal), extra)
-        return True
+        append_ints(self.touched, self.cells, 0, self.cells.count)
 
     @kernel
     def add(self, number: i32, extra: i32) -> None:
@@ -68,7 +72,7 @@ class Parking:
     def _work_lost(self, units: Units) -> i64:
         """About how many cells must be measured again that could otherwise be kept."""
         board: i64 = self.lattice.count()
-        work: i64 = board // 4 if self.cells.count > 0 else 0
+        work: i64 = WORK_PER_WEIGHT * self.cells.count
         for row in range(units.count):
             unit = units.items[row]
             if unit.last_row != NO_UNIT and not units.is_home(row):

@@ -6,17 +6,22 @@ If it cannot, the first tries its next best cell.
 """
 
 import cython
-import numpy as np
 
-from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.arrays import zeroed
 from navkit.native import Bool, LongInts, i32, i64, kernel, reserve
 from navkit.traffic.field_cache import FieldCache
 from navkit.traffic.preferences import MAX_CHAIN, NO_MOVE, Preferences
-from navkit.traffic.records import FAR, NEW_TRIP, NO_UNIT
+from navkit.traffic.records import FAR, NEW_TRIP, NO_UNIT, Trip
 from navkit.traffic.swaps import SwapRule
-from navkit.traffic.tiles import Tiles, is_same_cell
+from navkit.traffic.tiles import Tiles
 from navkit.traffic.units import Units
+from navkit.turns.lattice import is_same_cell
 from navkit.turns.records import Cell
+
+# A unit's rank is packed, from the high bits down: its turns away, its trip's length and its row.
+MAX_TURNS_RANKED: i64 = (1 << 16) - 1
+DISTANCE_BITS = 20
+ROW_BITS = 27
 
 
 @kernel
@@ -26,14 +31,14 @@ class Pibt:
     preferences: Preferences
     swap_rule: SwapRule
     units: Units
-    travellers: IntList  # the rows of the units that want to move
-    ranks: LongInts  # of each of those; the least goes first
+    ranks: LongInts  # of the units that want to move; the least goes first
+    traveller_count: i32
     leader: i32  # the unit at the head of the chain of pushes in hand
 
     def __init__(self, tiles: Tiles, fields: FieldCache) -> None:
         self.tiles, self.fields = tiles, fields
         self.preferences, self.swap_rule = Preferences(tiles, fields), SwapRule(tiles, fields)
-        self.travellers, self.ranks = IntList(), zeroed("i64", 16)
+        self.ranks = zeroed("i64", 16)
 
     @kernel(gil=True)
     def plan(self, units: Units, turn: i64) -> None:
@@ -41,9 +46,9 @@ class Pibt:
         self.units = self.preferences.units = self.swap_rule.units = units
         self.preferences.turn = turn
         self._rank_travellers()
-        order: LongInts = np.argsort(self.ranks.base[: self.travellers.count], kind="stable")
-        for place in range(self.travellers.count):
-            self.leader = self.travellers.items[order[place]]
+        self.ranks.base[: self.traveller_count].sort()  # no two are equal
+        for place in range(self.traveller_count):
+            self.leader = self.ranks[place] & (1 << ROW_BITS) - 1
             if not units.items[self.leader].has_target:
                 self._move(self.leader, NO_UNIT, 0)
         for row in range(units.count):
@@ -55,8 +60,8 @@ class Pibt:
 
     @kernel(gil=True)
     def _rank_travellers(self) -> None:
-        """List the units that want to move. Of two that are away as long, the longer trip wins."""
-        self.travellers.count = 0
+        """Rank the units that want to move."""
+        self.traveller_count = 0
         reserve(self.ranks, self.units.count)
         for row in range(self.units.count):
             unit = cython.address(self.units.items[row])
@@ -66,9 +71,8 @@ class Pibt:
             if distance == 0 or (distance == FAR and self.tiles.weight(unit.cell) != 0):
                 unit.trip.turns_away = 0
             else:
-                turns_away: i64 = unit.trip.turns_away
-                self.ranks[self.travellers.count] = -(turns_away << 31) - unit.trip.distance
-                self.travellers.push(row)
+                self.ranks[self.traveller_count] = _rank_of(unit.trip, row)
+                self.traveller_count += 1
 
     @kernel(gil=True)
     def _move(self, row: i32, pusher: i32, depth: i32) -> Bool:
@@ -131,3 +135,11 @@ class Pibt:
     def _is_planned(self, start: Cell, end: Cell) -> Bool:
         row = self.units.occupant(start)
         return row != NO_UNIT and self.units.claimant(end) == row
+
+
+@kernel(inline=True)
+def _rank_of(trip: Trip, row: i32) -> i64:
+    """The unit that has been away longer goes first, and then the one with the longer trip."""
+    turns: i64 = min(trip.turns_away, MAX_TURNS_RANKED)
+    priority: i64 = turns << DISTANCE_BITS | min(trip.distance, (1 << DISTANCE_BITS) - 1)
+    return -(priority << ROW_BITS) + row

@@ -13,9 +13,9 @@ from navkit.native import Bool, Ints, LongInts, i32, i64, kernel, u64
 from navkit.traffic.distance_field import DistanceField
 from navkit.traffic.field_cache import FieldCache
 from navkit.traffic.records import FAR, NO_UNIT, PLAIN_WEIGHT, STAY, Unit
-from navkit.traffic.tiles import Tiles, is_same_cell
+from navkit.traffic.tiles import Tiles
 from navkit.traffic.units import Units
-from navkit.turns.lattice import CellLattice, lowest_direction
+from navkit.turns.lattice import CellLattice, is_same_cell, lowest_direction
 from navkit.turns.records import Cell
 
 MAX_CHAIN = 512  # of units that push one another; each takes a frame of the C stack
@@ -158,10 +158,7 @@ class Preferences:
         spell = hash_word(0, self.turn // TURNS_PER_SPELL)
         if (hash_word(spell, self.lattice.number(unit.goal)) >> 32) % SPELLS_PER_WHIM != 0:
             return False
-        for direction in range(self.lattice.direction_count):
-            if self.units.occupant(self.lattice.neighbor(unit.cell, direction)) != NO_UNIT:
-                return True
-        return False
+        return self.units.occupied_directions(unit.cell) != 0
 
     @kernel(gil=True)
     def _trouble(self, row: i32, pusher: i32, target: Cell) -> i64:
@@ -172,12 +169,12 @@ class Preferences:
         elif other != NO_UNIT and not self.units.items[other].has_target:
             is_opposed = self.fields.is_nearer(other, cell, target)
             trouble = PUSHES_MOVER + (MEETS_HEAD_ON if is_opposed else 0)
-        moves = self.tiles.moves_from(cell)
+        moves = self.tiles.moves_from(cell) & self.units.occupied_directions(cell)
         while moves != 0:
             beside = self.lattice.neighbor(cell, lowest_direction(moves))
             moves &= moves - 1
             other = self.units.occupant(beside)
-            if other == NO_UNIT or is_same_cell(beside, target) or self.units.is_home(other):
+            if is_same_cell(beside, target) or self.units.is_home(other):
                 continue
             if self.units.has_goal(other, self.units.items[row].goal):
                 continue  # they would keep each other from closing in

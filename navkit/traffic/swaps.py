@@ -7,9 +7,9 @@ So the pusher backs away instead, and the other follows it, until they come to a
 from navkit.native import Bool, i32, kernel
 from navkit.traffic.field_cache import FieldCache
 from navkit.traffic.records import NO_UNIT
-from navkit.traffic.tiles import Tiles, is_same_cell
+from navkit.traffic.tiles import Tiles
 from navkit.traffic.units import Units
-from navkit.turns.lattice import CellLattice, lowest_direction
+from navkit.turns.lattice import CellLattice, is_same_cell, lowest_direction
 from navkit.turns.records import Cell
 
 
@@ -28,13 +28,13 @@ class SwapRule:
     def partner(self, row: i32, wanted: Cell) -> i32:
         """The unit for which this one should back away from the cell it wants, or NO_UNIT."""
         cell = self.units.items[row].cell
-        if is_same_cell(cell, wanted) or self._count_ways_on(cell, wanted) > 1:
+        moves = self.tiles.moves_from(cell) & self.units.occupied_directions(cell)
+        if moves == 0 or is_same_cell(cell, wanted) or self._count_ways_on(cell, wanted) > 1:
             return NO_UNIT
         ahead = self.units.occupant(wanted)
         is_free_to_follow: Bool = ahead != NO_UNIT and not self.units.items[ahead].has_target
         if is_free_to_follow and self._must_pass(row, ahead, cell, wanted):
             return ahead if self._leads_to_junction(wanted, cell) else NO_UNIT
-        moves = self.tiles.moves_from(cell)
         while moves != 0:  # by going in first, it might shut out a neighbour that must go further
             behind = self.units.occupant(self.lattice.neighbor(cell, lowest_direction(moves)))
             moves &= moves - 1
@@ -81,5 +81,8 @@ class SwapRule:
 
     @kernel(inline=True)
     def _is_taken_niche(self, cell: Cell) -> Bool:
-        moves, row = self.tiles.moves_from(cell), self.units.occupant(cell)
-        return moves & (moves - 1) == 0 and row != NO_UNIT and self.units.is_home(row)
+        moves = self.tiles.moves_from(cell)
+        if moves & (moves - 1) != 0:
+            return False
+        row = self.units.occupant(cell)
+        return row != NO_UNIT and self.units.is_home(row)

@@ -8,7 +8,7 @@ from navkit.geometry.arguments import IntArray
 from navkit.traffic.turn import TurnPlanner
 from navkit.turns.board import Blocked, Board, CellLike
 
-MAX_FIELD_CELLS = 1 << 26  # in all the distance fields together, at 4 bytes each
+MAX_FIELD_CELLS = 1 << 27  # in all the distance fields together, at 4 bytes each
 
 
 class TileTraffic:

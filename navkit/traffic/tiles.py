@@ -7,11 +7,12 @@ import cython
 
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.native import INFINITY, Bool, Bytes, Ints, f64, i32, kernel
+from navkit.traffic.parking import Parking
 from navkit.traffic.records import MAX_WEIGHT, PLAIN_WEIGHT
 from navkit.turns.board_state import BoardState
 from navkit.turns.entry_costs import EntryCosts
 from navkit.turns.lattice import CellLattice
-from navkit.turns.records import Cell
+from navkit.turns.records import MAX_DIRECTIONS, Cell
 
 NOWHERE_NEAR = -(1 << 20)  # as the start of `EntryCosts`, so that any cell can be blocked
 
@@ -24,15 +25,16 @@ class Tiles:
     entry_costs: EntryCosts
     weights: Ints  # by cell; 0 for a wall
     moves: Bytes  # by cell: the legal steps, as bits. A wall has them too, for a unit caught in it
-    extras: Bytes  # by cell: the weight that `Parking` adds
+    parking: Parking
+    least_cost: f64  # the cost that has the `PLAIN_WEIGHT`
     least_weight: i32
-    has_new_least: Bool  # whether the last `update` that changed any cell has changed that too
+    has_new_least: Bool  # whether the last `update` has changed that too
     # The packed cells whose weight or moves the last `update` has changed.
     changed: IntList
     board: BoardState  # as it was last read; None if cells were blocked then
 
-    def __init__(self, lattice: CellLattice, extras: Bytes) -> None:
-        self.extras = extras
+    def __init__(self, lattice: CellLattice, parking: Parking) -> None:
+        self.parking = parking
         self.lattice, self.entry_costs, self.changed = lattice, EntryCosts(lattice), IntList()
         self.weights, self.moves = zeroed("i32", lattice.count()), zeroed("u8", lattice.count())
 
@@ -44,19 +46,15 @@ class Tiles:
         self.entry_costs.read_blocked(blocked)
 
     @kernel(gil=True)
-    def update(self, has_new_extras: Bool) -> None:
-        self.changed.count = 0
-        if (
-            self.board is self.entry_costs.board
-            and self.entry_costs.is_plain
-            and not has_new_extras
-        ):
-            return
-        self._update_weights(self._least_cost())
-        reweighted = self.changed.count
-        for place in range(reweighted):
-            self._update_moves_round(unpack_cell(self.changed.items[place]))
+    def update(self) -> None:
+        self.changed.count, self.has_new_least = 0, False
         is_plain = self.entry_costs.is_plain
+        if self.board is self.entry_costs.board and is_plain:
+            for place in range(self.parking.touched.count):
+                self._update_weight(self.lattice.cell(self.parking.touched.items[place]))
+        else:
+            self._update_weights()
+        self.parking.touched.count = 0
         self.board = self.entry_costs.board if is_plain else cython.cast(BoardState, None)
         self.entry_costs.end()
 
@@ -71,18 +69,32 @@ class Tiles:
         return least
 
     @kernel
-    def _update_weights(self, least_cost: f64) -> None:
+    def _update_weights(self) -> None:
         least_before, self.least_weight = self.least_weight, PLAIN_WEIGHT
+        self.least_cost = self._least_cost()
         for y in range(self.lattice.rows):
             for x in range(self.lattice.columns):
-                number = self.lattice.number(Cell(x, y))
-                weight = _weight_of(self.entry_costs.of(Cell(x, y), number), least_cost)
-                self.least_weight = min(self.least_weight, weight or PLAIN_WEIGHT)
-                weight += self.extras[number] if weight else 0
-                if weight != self.weights[number]:
-                    self.changed.push(pack_cell(Cell(x, y)))
-                    self.weights[number] = weight
+                self._update_weight(Cell(x, y))
         self.has_new_least = self.least_weight != least_before
+        reweighted = self.changed.count
+        if reweighted > self.lattice.count() // MAX_DIRECTIONS:
+            for y in range(self.lattice.rows):
+                for x in range(self.lattice.columns):
+                    self._update_moves(Cell(x, y))
+        else:
+            for place in range(reweighted):
+                self._update_moves_round(unpack_cell(self.changed.items[place]))
+
+    @kernel(inline=True)
+    def _update_weight(self, cell: Cell) -> None:
+        number = self.lattice.number(cell)
+        weight = _weight_of(self.entry_costs.of(cell, number), self.least_cost)
+        if weight != 0:
+            self.least_weight = min(self.least_weight, weight)
+            weight += self.parking.extras[number]
+        if weight != self.weights[number]:
+            self.changed.push(pack_cell(cell))
+            self.weights[number] = weight
 
     @kernel
     def _update_moves_round(self, cell: Cell) -> None:
@@ -118,11 +130,6 @@ def _weight_of(cost: f64, least_cost: f64) -> i32:
     if cost == INFINITY:
         return 0
     return max(cython.cast(i32, min(cost / least_cost * PLAIN_WEIGHT + 0.5, MAX_WEIGHT)), 1)
-
-
-@kernel(inline=True)
-def is_same_cell(cell: Cell, other: Cell) -> Bool:
-    return (cell.x == other.x) & (cell.y == other.y)
 
 
 @kernel(inline=True)

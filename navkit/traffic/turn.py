@@ -47,7 +47,8 @@ class TurnPlanner:
             units.replay(self.last)
         else:
             units.recognize(self.last)
-        pibt.tiles.update(not is_repeat and self.parking.update(units))
+            self.parking.update(units)
+        pibt.tiles.update()
         pibt.fields.update(units)
         pibt.plan(units, self.turn + (not is_repeat))
         targets = units.targets()
@@ -57,7 +58,7 @@ class TurnPlanner:
 
     @kernel(gil=True)
     def _new_cache(self) -> Pibt:
-        tiles = Tiles(self.lattice, self.parking.extras.base)
+        tiles = Tiles(self.lattice, self.parking)
         return Pibt(tiles, FieldCache(tiles, self.max_field_cells))
 
     def describe(self) -> dict[str, Any]:

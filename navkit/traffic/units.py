@@ -16,10 +16,9 @@ from navkit.geometry.arguments import IntArray
 from navkit.geometry.arrays import zeroed
 from navkit.native import Bool, Ints, LongInts, i32, kernel, reserve
 from navkit.traffic.records import FAR, NEW_TRIP, NO_UNIT, Trip, Unit, UnitArray
-from navkit.traffic.tiles import is_same_cell
 from navkit.turns.arguments import as_cell, checked_cell
 from navkit.turns.game_array import GameArray
-from navkit.turns.lattice import CellLattice
+from navkit.turns.lattice import CellLattice, is_same_cell
 from navkit.turns.records import Cell
 
 # Any other turn gives back 1.
@@ -38,11 +37,13 @@ class Units:
     lattice: CellLattice
     items: UnitArray
     count: i32
+    reader: GameArray
     occupants: Ints  # by cell: the row of the unit that is there plus 1, or 0
     claimants: Ints  # likewise, for the unit whose target it is
 
     def __init__(self, lattice: CellLattice) -> None:
         self.lattice, self.items = lattice, zeroed("Unit", 16)
+        self.reader = GameArray()
         self.occupants = zeroed("i32", lattice.count())
         self.claimants = zeroed("i32", lattice.count())
 
@@ -53,6 +54,16 @@ class Units:
     @kernel(inline=True)
     def claimant(self, cell: Cell) -> i32:
         return self.claimants[self.lattice.number(cell)] - 1
+
+    @kernel(inline=True)
+    def occupied_directions(self, cell: Cell) -> i32:
+        """Those in which another unit stands next to the cell, as bits."""
+        number, first_step = self.lattice.number(cell), self.lattice.first_step(cell)
+        directions: i32 = 0
+        for direction in range(self.lattice.direction_count):
+            beside = number + self.lattice.offsets[first_step + direction]
+            directions |= (self.occupants[beside] != 0) << direction
+        return directions
 
     @kernel(inline=True)
     def claim(self, row: i32, cell: Cell) -> None:
@@ -76,43 +87,51 @@ class Units:
     @kernel(gil=True)
     def read(self, cells: Any, goals: Any) -> None:
         self.clear()
-        places: Ints = self._as_cells(cells, "cells")
-        ends: Ints = self._as_cells(goals, "goals")
-        count: i32 = places.shape[0] // 2
-        if ends.shape[0] != places.shape[0]:
+        places, ends = self._as_rows(cells, "cells"), self._as_rows(goals, "goals")
+        count: i32 = len(places)
+        if len(ends) != count:
             raise InputError(
-                f"goals must have a cell for each of the {count} units, not {ends.shape[0] // 2}"
+                f"goals must have a cell for each of the {count} units, not {len(ends)}"
             )
         reserve(self.items, count)
+        self._read_column(places, "cells", False)
+        self._read_column(ends, "goals", True)
         for row in range(count):
-            cell = Cell(places[2 * row], places[2 * row + 1])
+            cell, goal = self.items[row].cell, self.items[row].goal
             if self.occupant(cell) != NO_UNIT:
                 raise InputError(
                     f"cells[{self.occupant(cell)}] and cells[{row}] are both ({cell.x}, {cell.y}), "
                     "but two units cannot share a cell"
                 )
-            goal = Cell(ends[2 * row], ends[2 * row + 1])
             trip = Trip(NEW_TRIP, 0, is_same_cell(cell, goal), MAX_PATIENCE)
             self.items[row] = Unit(cell, goal, cell, False, False, False, NO_UNIT, trip)
             self.occupants[self.lattice.number(cell)] = self.count = row + 1
 
     @kernel(gil=True)
-    def _as_cells(self, values: Any, name: str) -> IntArray:
-        """The x and y of each cell, one after another."""
-        rows: GameArray = GameArray()
-        if type(values) is np.ndarray and values.shape[1:] == (2,) and values.dtype.kind in "iuf":
-            rows.adopt(values)
-        else:
-            values = _list_of_cells(values, name)
-        is_array: Bool = rows.array is not None
-        numbers: Ints = zeroed("i32", 2 * len(values))
-        for row in range(numbers.shape[0] // 2):
+    def _as_rows(self, values: Any, name: str) -> Any:
+        """An (n, 2) array of numbers as it is, and anything else as a list."""
+        is_array: Bool = type(values) is np.ndarray and values.ndim == 2
+        if is_array and values.shape[1] == 2 and values.dtype.kind in "iuf":
+            return values
+        return _list_of_cells(values, name)
+
+    @kernel(gil=True)
+    def _read_column(self, rows: Any, name: str, are_goals: Bool) -> None:
+        is_array: Bool = type(rows) is not list
+        if is_array:
+            self.reader.adopt(rows)
+        count: i32 = len(rows)
+        for row in range(count):
             if is_array:
-                cell = checked_cell(rows.at(row, 0), rows.at(row, 1), self.lattice, name, row)
+                x, y = self.reader.at(row, 0), self.reader.at(row, 1)
+                cell = checked_cell(x, y, self.lattice, name, row)
             else:
-                cell = as_cell(values[row], self.lattice, name, row)
-            numbers[2 * row], numbers[2 * row + 1] = cell.x, cell.y
-        return np.asarray(numbers.base)
+                cell = as_cell(rows[row], self.lattice, name, row)
+            if are_goals:
+                self.items[row].goal = cell
+            else:
+                self.items[row].cell = cell
+        self.reader.array = None
 
     @kernel
     def recognize(self, last: Units) -> None:
@@ -185,7 +204,8 @@ class Units:
         for row in range(self.count):
             target = self.items[row].target
             numbers[2 * row], numbers[2 * row + 1] = target.x, target.y
-        return np.reshape(numbers.base, (self.count, 2))
+        targets: IntArray = numbers.base.reshape(self.count, 2)
+        return targets
 
 
 def _list_of_cells(values: Any, name: str) -> list[Any]:

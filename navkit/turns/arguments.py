@@ -27,11 +27,16 @@ def as_cell(value: Any, lattice: CellLattice, name: str, index: i32) -> Cell:
     return checked_cell(x, y, lattice, name, index)
 
 
-@kernel(gil=True)
+@kernel(inline=True, gil=True)
 def checked_cell(x: f64, y: f64, lattice: CellLattice, name: str, index: i32) -> Cell:
     if not is_cell(x, y, lattice):
-        raise _cell_error(x, y, lattice, _title(name, index))
+        refuse_cell(x, y, lattice, name, index)
     return Cell(cython.cast(i32, x), cython.cast(i32, y))
+
+
+@kernel(gil=True)
+def refuse_cell(x: f64, y: f64, lattice: CellLattice, name: str, index: i32) -> None:
+    raise _cell_error(x, y, lattice, _title(name, index))
 
 
 @kernel(inline=True)

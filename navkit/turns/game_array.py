@@ -11,6 +11,8 @@ import numpy as np
 
 from navkit.native import Address, Bool, f32, f64, i32, i64, kernel, memcpy, u64
 
+MAX_COPIED_BYTES = 1 << 13  # copying this many is quicker than asking NumPy for an address
+
 
 @kernel
 class GameArray:
@@ -33,6 +35,11 @@ class GameArray:
             self.adopt(array.astype(np.float64))
             return
         self.sign_bit = cython.cast(u64, kind == "i") << (8 * self.item_size - 1)
+        if array.nbytes <= MAX_COPIED_BYTES:
+            copy: bytes = array.tobytes()
+            self.array, self.first = copy, cython.cast(Address, copy)
+            self.row_stride, self.column_stride = array.shape[1] * self.item_size, self.item_size
+            return
         address: u64 = array.ctypes.data
         self.array, self.first = array, cython.cast(Address, address)
         self.row_stride, self.column_stride = array.strides

@@ -29,6 +29,11 @@ def unsigned(number: i32) -> i32:
 
 
 @kernel(inline=True)
+def is_same_cell(cell: Cell, other: Cell) -> Bool:
+    return (cell.x == other.x) & (cell.y == other.y)
+
+
+@kernel(inline=True)
 def lowest_direction(moves: i32) -> i32:
     """The number of the lowest bit that is set in a byte, by a de Bruijn sequence."""
     return BITS_BY_DE_BRUIJN_CODE >> ((moves & -moves) * DE_BRUIJN_SEQUENCE >> 5 & 7) * 4 & 7

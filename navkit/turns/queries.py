@@ -8,6 +8,7 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import as_count
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.graphs.route import Route
+from navkit.map.areas import as_cost
 from navkit.map.query.status import PathStatus
 from navkit.native import INFINITY, Bool, check_signals, f64, i32, i64, kernel
 from navkit.scheduler.budget import WORK_PER_SIGNAL_CHECK, Budget
@@ -94,8 +95,9 @@ class TurnQueries:
         size: object,
     ) -> ReachedCells:
         first = as_cell(start, self.lattice, "start", NO_INDEX)
-        is_endless = isinstance(points, float) and points == INFINITY
-        max_cost: f64 = INFINITY if is_endless else as_number(points, "points")
+        max_cost: f64 = (
+            as_number(points, "points") if type(points) is int else as_cost(points, "points")
+        )
         queries = self._borrow()
         try:
             queries._read(board, first, blocked, costs, size, CELLS_ALWAYS_SCANNED)

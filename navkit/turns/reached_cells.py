@@ -8,7 +8,7 @@ from navkit.geometry.arrays import zeroed
 from navkit.geometry.hashing import hash_slot, hash_word
 from navkit.native import INFINITY, Address, Ints, bytes_at, f64, i32, i64, kernel, memcpy
 from navkit.turns.arguments import NO_INDEX, checked_cell, is_cell
-from navkit.turns.lattice import CellLattice
+from navkit.turns.lattice import CellLattice, is_same_cell
 from navkit.turns.node_pool import START_NODE, CellNodePool
 from navkit.turns.records import MOVE_BITS, NO_CELL, Cell, CellNode
 
@@ -86,8 +86,7 @@ class ReachedCells:
     @kernel(gil=True)
     def _scan_for(self, cell: Cell) -> i32:
         for index in range(self.count):
-            held = self.node(index).cell
-            if (held.x == cell.x) & (held.y == cell.y):
+            if is_same_cell(self.node(index).cell, cell):
                 return index
         return NOT_REACHED
 
@@ -96,8 +95,7 @@ class ReachedCells:
         """The slot that holds the cell, or else the empty one where it belongs."""
         slot = hash_slot(hash_word(0, self.lattice.number(cell)), self.slot_count)
         while self.slots[slot] != 0:
-            held = self.node(self.slots[slot] - 1).cell
-            if held.x == cell.x and held.y == cell.y:
+            if is_same_cell(self.node(self.slots[slot] - 1).cell, cell):
                 break
             slot = slot + 1 if slot + 1 < self.slot_count else 0
         return slot

@@ -14,7 +14,7 @@ from navkit.scheduler.budget import Budget, Task
 from navkit.search.bucket_queues import FIFO_BUCKETS, BucketQueue
 from navkit.turns.board_state import BoardState
 from navkit.turns.entry_costs import EntryCosts
-from navkit.turns.lattice import CellLattice, lowest_direction
+from navkit.turns.lattice import CellLattice, is_same_cell, lowest_direction
 from navkit.turns.node_pool import NO_NODE, START_NODE, CellNodePool
 from navkit.turns.records import (
     COST_TOLERANCE,
@@ -225,7 +225,7 @@ class CellSearch(Task):
     @kernel(inline=True)
     def gap_to_goal(self, corner: Cell) -> f64:
         """The distance on open ground from the nearest cell of a body there; -1 at the goal."""
-        if corner.x == self.goal.x and corner.y == self.goal.y:
+        if is_same_cell(corner, self.goal):
             return -1
         reach = self.entry_costs.size - 1
         x = min(max(self.goal.x, corner.x), corner.x + reach)

@@ -9,7 +9,7 @@ import cython
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.native import INFINITY, Bool, f64, i32, kernel, reserve
 from navkit.scheduler.budget import Budget, Task
-from navkit.turns.lattice import CellLattice, lowest_direction, opposite
+from navkit.turns.lattice import CellLattice, is_same_cell, lowest_direction, opposite
 from navkit.turns.node_pool import START_NODE, CellNodePool
 from navkit.turns.records import (
     HAS_TAIL,
@@ -139,7 +139,7 @@ class DirectWalk:
             return None
         cell, self.cost, self.steps.count = search.entry_costs.start, 0, 0
         onward = self._shortest_directions()
-        while cell.x != search.goal.x or cell.y != search.goal.y:
+        while not is_same_cell(cell, search.goal):
             direction = self._direction_from(cell, onward)
             if not self._is_open_and_cheap(cell, direction):
                 return None

@@ -6,6 +6,6 @@ The cells are the truth, and the mesh follows them. In reading order:
 - `arrays`: the cells, and where each lies.
 - `rasterizer`: finding the cells under a shape, or under a map's obstacles.
 - `ground`: the mesh of the cells, and the shapes that keep it in step with their edits.
-- `terrain`: the cells' costs on that mesh.
+- `cost_layers`, `terrain`: the cells' costs on that mesh.
 - `loading`: the cells of a level file, and of a saved map.
 """

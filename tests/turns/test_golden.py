@@ -21,14 +21,14 @@ ROUTES = {
     "even-q": 2817749229,
 }
 TRAFFIC = {
-    "four ways": 2373724360,
-    "eight ways": 3187645861,
-    "diagonals of 1": 3187645861,
-    "cut corners": 1749690700,
-    "odd-r": 3002594194,
-    "even-r": 2029470140,
-    "odd-q": 2827033142,
-    "even-q": 85543799,
+    "four ways": 3943626785,
+    "eight ways": 3526910049,
+    "diagonals of 1": 3526910049,
+    "cut corners": 2243374295,
+    "odd-r": 511844148,
+    "even-r": 2065697197,
+    "odd-q": 226740994,
+    "even-q": 4124760604,
 }
 
 

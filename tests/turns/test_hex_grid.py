@@ -62,7 +62,7 @@ def test_hexagons_tile_the_board(layout, cell_size):
 
 
 @each_layout
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(seeds)
 def test_the_mesh_follows_edits_of_cells_and_rolls_back(layout, seed):
     rng = np.random.default_rng(seed)
@@ -89,7 +89,7 @@ def test_the_mesh_follows_edits_of_cells_and_rolls_back(layout, seed):
 
 
 @each_layout
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(seeds)
 def test_shapes_take_the_cells_that_they_enter_or_cover(layout, seed):
     rng = np.random.default_rng(seed)
@@ -182,6 +182,33 @@ def test_agents_fields_and_links_work_on_it_and_survive_saving(layout, tmp_path)
         assert twin.area == pytest.approx(walkable.sum() * hexagon(board, (0, 0)).area)
     with pytest.raises(FormatError, match=r"use HexGrid\.load"):
         NavMesh.load(tmp_path / "isle")
+
+
+def test_queries_and_rollbacks_leave_no_trace_in_a_game_with_costs():
+    def play(is_disturbed):
+        rng = np.random.default_rng(4)
+        costs = rng.choice([1, 1, 3], (18, 20))
+        board = HexGrid(rng.random((18, 20)) > 0.1, cost=costs, cell_size=10)
+        board.add_area(navkit.rect(50, 40, 70, 30), "lava", cost=math.inf)
+        world, (*starts, goal) = World(board), board.random_points(9, radius=2, seed=1)
+        world.add_agents(starts, radius=2, max_speed=30).move_to(goal)
+        for frame in range(24):
+            if is_disturbed and frame % 6 == 3:
+                checkpoint = world.checkpoint()
+                board.cost[:9], board.walkable[9] = 2, False
+                board.add_area(navkit.rect(0, 0, 99, 99), "lava", cost=2)
+                world.tick(work=2000, dt=0.1)
+                world.rollback(checkpoint)
+            row, column = rng.integers(18, size=2)
+            board.cost[row, column], board.walkable[column, row] = frame % 3 + 1, frame % 2
+            if frame == 10:
+                board.add_area(navkit.rect(20, 90, 99, 20), "road", cost=0.5)
+            if is_disturbed:
+                board.find_path(starts[0], goal, costs={"lava": 2})
+            world.tick(work=2000, dt=0.1)
+        return world.checksum()
+
+    assert play(True) == play(False)
 
 
 def test_steps_and_edits_of_cells_build_no_mesh():

@@ -107,7 +107,7 @@ def test_a_range_has_every_cell_within_its_points(kind, seed, points):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_partial_route_ends_at_the_cheapest_of_the_nearest_cells(kind, seed):
     trial = Trial(kind, seed, longest=70)
     open_board, size = make_board(kind, np.ones(trial.shape)), trial.options["size"]

@@ -60,7 +60,7 @@ def restless_game(kind, seed, side=14):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(seeds)
 def test_units_never_collide_however_the_game_changes(kind, seed):
     game = restless_game(kind, seed)

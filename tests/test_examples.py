@@ -54,10 +54,10 @@ def test_tower_defence_never_lets_the_way_be_sealed(play):
 def test_tactics(play, tabs):
     tab = [pygame.event.Event(pygame.KEYDOWN, key=pygame.K_TAB)] * tabs
     board = play("tactics.py", tab).board
-    cells = [(4, 6), (15, 9), *[(5, 6), (4, 6)] * 3, (3, 7)]
+    cells = [(4, 6), (15, 9), (3, 6), (1, 3), *[(0, 3), (1, 3)] * 3, (1, 2)]
     game = play("tactics.py", tab, *([click(board.center_of(cell))] for cell in cells))
-    assert (hasattr(board, "layout"), game.heroes) == (tabs, {"K": (1, 3), "R": (3, 7)})
-    assert min(board.steps_between(orc, (3, 7)) for orc in game.orcs) <= 2
+    assert (hasattr(board, "layout"), game.heroes) == (tabs, {"K": (1, 2), "R": (3, 6)})
+    assert min(board.steps_between(orc, (3, 6)) for orc in game.orcs) == 1
 
 
 def test_pymunk_bodies(play):

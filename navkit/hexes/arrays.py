@@ -13,7 +13,6 @@ import shapely
 from navkit.errors import InputError
 from navkit.formats.lattices import Patch
 from navkit.formats.level import Hexagons
-from navkit.formats.tiled.projection import Projection
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, Point
 from navkit.grid.arrays import CenterLines, GridArrays
 from navkit.navmesh.building.triangulate import tolerance_for
@@ -109,6 +108,8 @@ class HexArrays(GridArrays):
         return self._from_unit(patch.outer_sides() + patch.lattice.origin)
 
     def _unit_patch(self, cells: BoolArray, column: int, row: int) -> Patch:
+        from navkit.formats.tiled.projection import Projection  # it would load the XML parser
+
         width, height = self._turned(2, UNIT_PITCH + 1)
         header = {
             "orientation": "hexagonal",

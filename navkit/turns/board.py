@@ -14,6 +14,7 @@ from navkit.geometry.arguments import AreaCosts, FloatArray, IntArray, Point, Po
 from navkit.graphs.route import Route
 from navkit.map.links import Link
 from navkit.map.map import Map
+from navkit.scheduler.lock import synchronized
 from navkit.turns.board_state import BoardState
 from navkit.turns.lattice import CellLattice
 from navkit.turns.movement_range import MovementRange
@@ -39,6 +40,7 @@ def as_any_cell(cell: CellLike) -> tuple[int, int]:
     return x, as_count(y, "the cell's y", -MAX_CELL_INDEX, MAX_CELL_INDEX)
 
 
+@synchronized
 class Board(Map):
     """A map of cells, on which units can move a step at a time."""
 

@@ -18,6 +18,7 @@ MAPS = {
     "hexes": lambda: HexGrid(np.indices((11, 20)).sum(axis=0) != 28),
     "surface": lambda: mesh_of(HOUSE),
 }
+COLLECTION_METHODS = ("count", "index", "get", "keys", "values", "items")  # Python's own
 SEARCH_OPTIONS = ("algorithm", "heuristic", "weight")
 SETTABLE = ("position", "max_speed", *Settings.__annotations__)  # a compiled property does not say
 # What the calls that take `**options` pass on.
@@ -151,7 +152,7 @@ def calls_of(subject):
         return
     for name in dir(type(subject)):
         member = inspect.getattr_static(type(subject), name)
-        if name.startswith("_") or name in ("count", "index", "get"):  # as any collection has
+        if name.startswith("_") or name in COLLECTION_METHODS:
             continue
         if isinstance(member, classmethod) and getattr(subject, "up", None):
             continue  # the flat mesh has the same

@@ -44,11 +44,20 @@ from navkit.turns.board_state import BoardState
 from navkit.turns.lattice import CellLattice
 from navkit.turns.locks import adopt_lock
 
-# Those that `_build_mesh` sets, and so all that `Map.__init__` and `MeshMap._set_up` do.
-MESH_ATTRIBUTES = frozenset(
-    {"_ground", "_triangles", "_mesh_backend", "_base_bounds", "_summed_areas"}
-    | {"_terrain", "_backend", "_queries", "_editor", "_idle_batches", "_obstacles"}
-)
+
+class OfTheMesh:
+    """An attribute that `HexGrid._build_mesh` sets. Until it has, reading it builds the mesh."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, grid: "HexGrid | None", owner: type) -> Any:
+        if grid is None:
+            return self
+        with grid._lock:
+            if not grid._has_mesh:
+                grid._build_mesh()
+        return vars(grid)[self._name]
 
 
 @synchronized
@@ -85,6 +94,10 @@ class HexGrid(Board, MeshMap):
     _kind = "hexagons"
     _terrain: HexTerrain
     _ground: HexGround
+    if not TYPE_CHECKING:  # all that `MeshMap._set_up` and `Map.__init__` set, but for the lock
+        _ground, _triangles, _mesh_backend, _base_bounds = (OfTheMesh() for _ in range(4))
+        _summed_areas, _terrain, _backend, _queries = (OfTheMesh() for _ in range(4))
+        _editor, _idle_batches, _obstacles = (OfTheMesh() for _ in range(3))
 
     def __init__(
         self,
@@ -292,15 +305,6 @@ class HexGrid(Board, MeshMap):
     @property
     def _has_mesh(self) -> bool:
         return "_editor" in self.__dict__
-
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            if name in MESH_ATTRIBUTES and "_arrays" in self.__dict__:
-                with self._lock:
-                    if not self._has_mesh:
-                        self._build_mesh()
-            return object.__getattribute__(self, name)
 
     def _build_mesh(self) -> None:
         """It is built on a stand-in, so that neither a failure nor another thread finds a part."""

@@ -5,6 +5,8 @@ it than the search has come is a wall or lies in a small pocket, and a flood fro
 runs out.
 """
 
+import cython
+
 from navkit.geometry.arrays import IntList
 from navkit.native import INFINITY, Bool, i32, i64, kernel
 from navkit.turns.records import IS_FLOODED, Cell
@@ -34,8 +36,8 @@ class EnclosureTest:
         """Likewise, for every cell that is nearer to the goal than `search.nearest`."""
         search, goal = self.search, self.search.goal
         gap = search.nearest_gap
-        reach: i32 = int(gap) + search.entry_costs.size
-        self.flooded.count, self.work_left = 0, work - 4 * int(reach) * int(reach)
+        reach: i64 = cython.cast(i64, gap) + search.entry_costs.size
+        self.flooded.count, self.work_left = 0, work - 4 * reach * reach
         if self.work_left < 0:
             return False
         for y in range(max(goal.y - reach, 0), min(goal.y + reach + 1, search.lattice.rows)):

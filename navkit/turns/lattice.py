@@ -29,6 +29,12 @@ def unsigned(number: i32) -> i32:
 
 
 @kernel(inline=True)
+def hex_steps(across: i32, down: i32) -> i32:
+    """The fewest steps that make this move in axial coordinates."""
+    return max(unsigned(across), unsigned(down), unsigned(across + down))
+
+
+@kernel(inline=True)
 def is_same_cell(cell: Cell, other: Cell) -> Bool:
     return (cell.x == other.x) & (cell.y == other.y)
 
@@ -170,7 +176,7 @@ class CellLattice:
         """The fewest steps on open ground. A hot loop passes `direction_count` as a constant."""
         if direction_count == 6:
             span = self.span(start, end)
-            return max(unsigned(span.x), unsigned(span.y), unsigned(span.x + span.y))
+            return hex_steps(span.x, span.y)
         across, down = unsigned(end.x - start.x), unsigned(end.y - start.y)
         return across + down if direction_count == 4 else max(across, down)
 

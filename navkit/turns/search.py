@@ -14,7 +14,7 @@ from navkit.scheduler.budget import Budget, Task
 from navkit.search.bucket_queues import FIFO_BUCKETS, BucketQueue
 from navkit.turns.board_state import BoardState
 from navkit.turns.entry_costs import EntryCosts
-from navkit.turns.lattice import CellLattice, is_same_cell, lowest_direction
+from navkit.turns.lattice import CellLattice, hex_steps, is_same_cell, lowest_direction
 from navkit.turns.node_pool import NO_NODE, START_NODE, CellNodePool
 from navkit.turns.records import (
     COST_TOLERANCE,
@@ -44,6 +44,7 @@ class CellSearch(Task):
     reopened: i64
     goal_node: i32  # NO_NODE if there is no goal
     goal: Cell
+    axial_goal: Cell
     seeks_nearest: Bool  # whether a cell near the goal will do, if that cannot be reached
     # The heuristic is the distance to the goal times `rate`. Where links are shortcuts it is at
     # most `least_by_link`, but at least the distance times `link_rate`.
@@ -96,13 +97,14 @@ class CellSearch(Task):
     @kernel
     def aim_at(self, goal: Cell, seeks_nearest: Bool) -> None:
         self.goal_node, self.goal, self.seeks_nearest = self.node_at(goal), goal, seeks_nearest
+        self.axial_goal = self.lattice.axial(goal)
         self.nearest, self.nearest_gap = NO_NODE, INFINITY
         self.rate = self.link_rate = self.entry_costs.least
         self.least_by_link = INFINITY
         for index in range(self.board.link_count):
             self._allow_for(self.board.links[index])
         empty_queue(self.queue)
-        key = self._estimate(self.entry_costs.start)
+        key = self._estimate(self.entry_costs.start, self.lattice.sides)
         self.queue.current = self.queue.bucket_of(key)
         self.queue.push(key, START_NODE)
 
@@ -116,8 +118,12 @@ class CellSearch(Task):
             self.link_rate = min(self.link_rate, link.cost / distance)
 
     @kernel(inline=True)
-    def _estimate(self, cell: Cell) -> f64:
-        distance = self.lattice.distance(cell, self.goal)
+    def _estimate(self, cell: Cell, sides: i32) -> f64:
+        if sides == 6:
+            axial = self.lattice.axial(cell)
+            distance: f64 = hex_steps(axial.x - self.axial_goal.x, axial.y - self.axial_goal.y)
+        else:
+            distance = self.lattice.distance(cell, self.goal)
         if self.least_by_link == INFINITY:
             return self.rate * distance
         return max(min(self.rate * distance, self.least_by_link), self.link_rate * distance)
@@ -197,7 +203,7 @@ class CellSearch(Task):
                 entry_cost *= self.lattice.step_cost(direction)
                 is_legal = self.lattice.legal_moves(moves) >> direction & 1 != 0
             if is_legal & (cost + entry_cost <= self.max_cost):
-                self._lower(index, beside, cost + entry_cost)
+                self._lower(index, beside, cost + entry_cost, sides)
         return self.lattice.legal_moves(moves) if directions > sides else moves
 
     @kernel
@@ -210,17 +216,19 @@ class CellSearch(Task):
             node, total = cython.address(self.pool.nodes[index]), cost + link.cost
             is_open: Bool = node.entry_cost < INFINITY and total <= self.max_cost
             if is_open and not is_no_dearer(node.cost, total):
-                self._lower(index, link.end, total)
+                self._lower(index, link.end, total, self.lattice.sides)
             if node.link_parent == NO_CELL and is_no_dearer(total, node.cost):
                 node.link_parent = number
 
     @kernel(inline=True)
-    def _lower(self, index: i32, cell: Cell, cost: f64) -> None:
+    def _lower(self, index: i32, cell: Cell, cost: f64, sides: i32) -> None:
         """Give a node its new cost, and queue it."""
         node = cython.address(self.pool.nodes[index])
         self.reopened += node.flags & IS_EXPANDED != 0
         node.cost, node.flags, node.link_parent = cost, 0, NO_CELL
-        self.queue.push(cost + self._estimate(cell) if self.goal_node != NO_NODE else cost, index)
+        self.queue.push(
+            cost + self._estimate(cell, sides) if self.goal_node != NO_NODE else cost, index
+        )
 
     @kernel(inline=True)
     def gap_to_goal(self, corner: Cell) -> f64:

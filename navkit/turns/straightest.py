@@ -61,24 +61,29 @@ class Straightener(Task):
             if budget.is_spent():
                 return False
             self.done += 1
-            self._offer_to_parents(self.queue.items[self.done - 1])
+            # With a constant number of directions, the compiler unrolls the loop over them.
+            if self.lattice.is_hexagonal:
+                self._offer_to_parents(self.queue.items[self.done - 1], 6, 6)
+            else:
+                directions = self.lattice.direction_count
+                self._offer_to_parents(self.queue.items[self.done - 1], 4, directions)
             budget.spend(1)
         return True
 
     @kernel(inline=True)
-    def _offer_to_parents(self, index: i32) -> None:
+    def _offer_to_parents(self, index: i32, sides: i32, directions: i32) -> None:
         self.pool.nodes[index].flags &= ~IS_TAIL_QUEUED
         node, length = self.pool.nodes[index], self.tails[index].length
         deviation = self.tails[index].deviation
         deviation += self.lattice.deviation(node.cell, self.start, self.goal)
         number, first_step = self.lattice.number(node.cell), self.lattice.first_step(node.cell)
-        parents = self._parents_of(node, number, first_step)
+        parents = self._parents_of(node, sides, directions)
         while parents != 0:
             direction = lowest_direction(parents)
             parents &= parents - 1
             parent = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
             longer = length + self.lattice.step_length(direction)
-            onward = opposite(direction, self.lattice.sides)
+            onward = opposite(direction, sides)
             self._offer(parent, RouteTail(longer, deviation, index, onward))
         if node.link_parent != NO_CELL:
             longer = length + self.lattice.length(self.lattice.cell(node.link_parent), node.cell)
@@ -86,12 +91,14 @@ class Straightener(Task):
             self._offer(self.pool.indexes[node.link_parent], tail)
 
     @kernel(inline=True)
-    def _parents_of(self, node: CellNode, number: i32, first_step: i32) -> i32:
+    def _parents_of(self, node: CellNode, sides: i32, directions: i32) -> i32:
         """The directions of the neighbours through which a node gets its cost, as bits."""
+        number, first_step = self.lattice.number(node.cell), self.lattice.first_step(node.cell)
         parents: i32 = 0
-        for direction in range(self.lattice.direction_count):
+        for direction in range(directions):
             index = self.pool.indexes[number + self.lattice.offsets[first_step + direction]]
-            cost = self.pool.nodes[index].cost + self.lattice.step_cost(direction) * node.entry_cost
+            step_cost = 1.0 if direction < sides else self.lattice.diagonal_cost
+            cost = self.pool.nodes[index].cost + step_cost * node.entry_cost
             parents |= is_no_dearer(cost, node.cost) << direction
         return parents & node.flags
 

@@ -29,6 +29,7 @@ from navkit.hexes.rasterizer import HexRasterizer, ObstacleCells
 from navkit.hexes.terrain import HexBackend, HexTerrain
 from navkit.map.areas import Area
 from navkit.map.edit.footprints import Bounds, Placement
+from navkit.map.edit.guard import EditGuard
 from navkit.map.links import Link
 from navkit.map.obstacles import Obstacle
 from navkit.map.records import ADDED_GROUND
@@ -282,8 +283,9 @@ class HexGrid(Board, MeshMap):
         if self._has_mesh and is_changed.any():
             self._write_to_mesh(patch)
         elif is_changed.any():
-            self._known_state, array.reshape(-1)[cells] = None, values
-            self._arrays.lower_min_cost(cells)
+            with EditGuard(self._lock):
+                self._known_state, array.reshape(-1)[cells] = None, values
+                self._arrays.lower_min_cost(cells)
 
     def _write_to_mesh(self, patch: CellPatch) -> None:
         """Change the cells and the shapes that follow them: all of that, or none."""

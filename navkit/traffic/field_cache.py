@@ -48,9 +48,8 @@ class FieldCache:
             bar = self.solver.distance(field, other)
             return self.solver.least_distance(field, cell) < bar and self.distance(row, cell) < bar
         distance = self.solver.distance(field, cell)
-        return distance < self.solver.least_distance(field, other) or distance < self.distance(
-            row, other
-        )
+        is_surely_nearer: Bool = distance < self.solver.least_distance(field, other)
+        return is_surely_nearer or distance < self.distance(row, other)
 
     @kernel(gil=True)
     def update(self, units: Units) -> None:

@@ -35,7 +35,7 @@ SPELLS_PER_WHIM = 4
 TURNS_PER_SPELL = 2
 
 # A move's rank is packed, from the high bits down: its score, how it changes the straight distance
-# to the goal, a random number, and its direction.
+# to the goal, a random number, `IS_EXACT` and its direction.
 DIRECTION_MASK: i64 = 15
 IS_EXACT: i64 = 16  # otherwise the rank is only a lower bound
 LOW_BITS = 5

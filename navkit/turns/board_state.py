@@ -10,6 +10,7 @@ from navkit.geometry.arrays import zeroed
 from navkit.map.areas import Area
 from navkit.map.terrain import MAX_CACHED_FILTERS
 from navkit.native import Bool, Bytes, Floats, Ints, Readable, f64, i32, kernel
+from navkit.turns.arguments import is_cell
 from navkit.turns.lattice import CellLattice
 from navkit.turns.records import Cell, CellLink, CellLinkArray
 
@@ -75,8 +76,8 @@ class BoardState:
         """Each is one direction of a link: the cells at its ends, and its cost in steps."""
         self.links = zeroed("CellLink", len(links))
         for (y, x), (end_x, end_y), cost in sorted([(a[::-1], b, c) for a, b, c in links]):
-            link = CellLink(cost, Cell(x, y), Cell(end_x, end_y))
-            if self.lattice.holds(link.start) and self.lattice.holds(link.end):
+            if is_cell(x, y, self.lattice) and is_cell(end_x, end_y, self.lattice):
+                link = CellLink(cost, Cell(x, y), Cell(end_x, end_y))
                 self.links[self.link_count] = link
                 self.link_count += 1
                 self.link_ends.add(self.lattice.number(link.start))

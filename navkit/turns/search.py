@@ -16,13 +16,7 @@ from navkit.turns.board_state import BoardState
 from navkit.turns.entry_costs import EntryCosts
 from navkit.turns.lattice import CellLattice, hex_steps, is_same_cell, lowest_direction
 from navkit.turns.node_pool import NO_NODE, START_NODE, CellNodePool
-from navkit.turns.records import (
-    COST_TOLERANCE,
-    IS_EXPANDED,
-    NO_CELL,
-    Cell,
-    CellLink,
-)
+from navkit.turns.records import COST_TOLERANCE, IS_EXPANDED, NO_CELL, Cell, CellLink
 
 BUCKET_CAPACITY: i64 = 4096  # nodes beyond this wait in the queue's heap
 EXPONENT_BITS: u64 = 0x7FF0000000000000

@@ -97,6 +97,8 @@ def elsewhere(scene):
         vertices = np.column_stack([flat.vertices, np.sin(flat.vertices / 20).sum(axis=1)])
         return NavMesh.from_triangles(vertices, flat.faces, up="z").area
 
+    border = [(x, y) for y in (0, side - 1) for x in range(side)]
+
     def count_on(state):
         return [(state + 1, 1), (state + 2, 3)]
 
@@ -106,6 +108,9 @@ def elsewhere(scene):
         "Grid": lambda: Grid(scene.cells, cost=scene.cost).find_path(*scene.ends).cost,
         "hierarchical": lambda: scene.grid.find_path(*scene.ends, algorithm="hierarchical").cost,
         "replanner": lambda: scene.grid.replanner(*scene.ends).cost,
+        "movement_range": lambda: len(scene.grid.movement_range((1, 1), 9 * side, size=2)),
+        "TileTraffic": lambda: navkit.TileTraffic(scene.grid).step(border, border[::-1]),
+        "HexGrid": lambda: navkit.HexGrid(scene.cells).area,
         "Graph": lambda: Graph(scene.edges).find_path(0, side).cost,
         "Graph.prepare": lambda: scene.graph.prepare() or scene.graph.find_path(0, side).cost,
         "solve": lambda: navkit.solve(0, side * side, count_on).cost,

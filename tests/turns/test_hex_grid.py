@@ -1,10 +1,12 @@
 """`HexGrid` as a map, judged by shapely on the same hexagons."""
 
+import contextlib
 import copy
 import itertools
 import json
 import math
 import pickle
+import signal
 
 import numpy as np
 import pytest
@@ -15,6 +17,8 @@ from hypothesis import strategies as st
 import navkit
 from navkit import AgentState, FormatError, HexGrid, InputError, NavMesh, World
 from navkit.debug import Drawing
+from tests.reliability.damage import forge
+from tests.reliability.test_interrupts import Trap
 from tests.turns.boards import LAYOUTS, cells_of, hex_neighbors
 
 seeds = st.integers(0, 2**32)
@@ -209,6 +213,40 @@ def test_queries_and_rollbacks_leave_no_trace_in_a_game_with_costs():
         return world.checksum()
 
     assert play(True) == play(False)
+
+
+def test_a_forged_file_is_refused_or_works(tmp_path):
+    board = HexGrid(np.ones((6, 7)), cost=np.eye(6, 7) + 1)
+    board.add_link(board.center_of((1, 1)), board.center_of((5, 4)))
+    board.walkable[2, 2:] = False
+    board.save(file := tmp_path / "isle")
+    sound, rng, refused = file.read_bytes(), np.random.default_rng(0), 0
+    for _ in range(150):
+        file.write_bytes(forge(sound, "map", rng))
+        try:
+            loaded = HexGrid.load(file)
+        except FormatError:
+            refused += 1
+        else:
+            loaded.walkable[0, 0] = False
+            assert (0, 0) not in loaded.movement_range((1, 1), 9)
+    assert 50 < refused < 150
+
+
+def test_ctrl_c_leaves_an_edit_of_cells_whole_or_unmade():
+    board = HexGrid(np.ones((9, 9)))
+    cell_area, counter = board.area / 81, Trap()
+
+    def flip():
+        board.walkable[6:, 6:] = not board.walkable[6, 6]
+
+    counter.run(flip)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    for moment in range(1, counter.count, counter.count // 40):
+        with contextlib.suppress(KeyboardInterrupt):
+            Trap(moment).run(flip)
+        assert board.area == pytest.approx(len(board.movement_range((0, 0), 99)) * cell_area)
+    signal.signal(signal.SIGINT, before)
 
 
 def test_steps_and_edits_of_cells_build_no_mesh():

@@ -63,12 +63,12 @@ def unspread_copy(old: Field, query_filter: QueryFilter) -> Field:
 def describe_field(field: Field) -> Document:
     """Return what `field_from` needs to make the field again."""
     start, end = field.flood.gate.start, field.flood.gate.end
-    floor = {"gate_height": field.flood.gate_height} if field.flood.gate_height != 0 else {}
-    return floor | {
+    return {
         "radius": field.flood.radius,
         "by_steps": is_by_steps(field.flood),
         "recipe": field.recipe,
         "gate": ((start.x, start.y), (end.x, end.y)) if field.flood.has_gate else None,
+        "gate_height": field.flood.gate_height,
     }
 
 
@@ -80,7 +80,7 @@ def field_from(query_filter: QueryFilter, saved: Document) -> Field:
         field.set_goals(*saved["recipe"])
     else:
         line = Gate(as_vec(gate[0], "a gate"), as_vec(gate[1], "a gate"))
-        height = as_number(saved.get("gate_height", 0), "a gate's height", -LARGEST)
+        height = as_number(saved["gate_height"], "a gate's height", -LARGEST)
         goal = as_position(saved["recipe"][0][0], "a goal", query_filter.backend.up)
         field.set_gated_place(goal, line, height)
     return field

@@ -15,7 +15,7 @@ from navkit.fields.flood import Flood, no_sample, settled_bound
 from navkit.fields.records import FlowSample, Gate
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.positions import point_of, points_of
-from navkit.geometry.records import Position, Vec
+from navkit.geometry.records import Position
 from navkit.map.backend import QueryFilter
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
 from navkit.map.terrain import Terrain
@@ -79,13 +79,11 @@ class Field:
         self._note_flood(False)
 
     @kernel(gil=True)
-    def set_gated_goal(self, goal: Vec, gate: Gate) -> None:
-        """In place of `set_goals`: lead to one goal on foot, and never through the gate."""
-        self.set_gated_place(Position(goal, 0), gate, 0)
-
-    @kernel(gil=True)
     def set_gated_place(self, goal: Position, gate: Gate, gate_height: f64) -> None:
-        """The same on stacked floors. The gate is on the one that has that height at its middle."""
+        """In place of `set_goals`: lead to one goal on foot, and never through the gate.
+
+        On stacked floors, the gate is on the one that has that height at its middle.
+        """
         self.flood.gate, self.flood.gate_height, self.flood.has_gate = gate, gate_height, True
         point = point_of(goal, self.flood.query_filter.backend.up)
         self.set_goals(np.array([point]), np.zeros(1), INFINITY)

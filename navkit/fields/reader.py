@@ -57,9 +57,9 @@ FACES_PER_POINT: i64 = 16  # a `FaceLookup` is worth its memory after one point 
 
 
 @kernel
-def cost_at(field: Field, wall_query: WallQuery, point: Vec) -> f64:
-    """The final cost from a point, or infinity."""
-    return field.known_cost(wall_query.locate(point, point))
+def cost_at(field: Field, wall_query: WallQuery, place: Position) -> f64:
+    """The final cost from a position, or infinity."""
+    return field.known_cost(wall_query.locate_at(place, place.point))
 
 
 @kernel

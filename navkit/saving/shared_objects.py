@@ -124,6 +124,7 @@ _FIELD_VALUES = Made(
     by_steps=FLAG,
     recipe=Row(goals=Points(), start_costs=Array(np.float64, COORDINATE), max_shift=Number(0)),
     gate=Maybe(Row(start=FLAT_POINT, end=FLAT_POINT)),
+    gate_height=COORDINATE,
 )
 _FIELD_PROGRESS = Row(
     horizon=Number(most=LARGEST_NUMBER**4),

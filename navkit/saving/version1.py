@@ -135,7 +135,7 @@ def _with_pointers(saved: Document, *names: str) -> Document:
 
 def _field(field: Document) -> Document:
     bookmark = field["progress"], None if field["is_stale"] else field["query_filter"]
-    return field | {"kind": "field", "bookmark": bookmark}
+    return field | {"kind": "field", "bookmark": bookmark, "gate_height": 0.0}
 
 
 def _cache_key(field: Document, rest: list[Value]) -> tuple[Value, ...]:
@@ -189,5 +189,6 @@ def _finder(old: Document, field: int | None, path: int | None) -> Document:
         "waypoint": old["waypoint"],
         "location": {"point": old["start"], "cell": old["cell"]},
         "gate": {"start": start, "end": end},
-        "past": past,
+        "gate_height": 0.0,  # no agent was diverted on stacked floors
+        "past": {"point": past, "height": 0.0},
     }

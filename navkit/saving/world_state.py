@@ -151,11 +151,12 @@ BOTTLENECK_FINDER = State(
     location=LOCATION,
     walked=ANY_NUMBER,
     gate=Record(start=VEC, end=VEC),
+    gate_height=COORDINATE,
     width=ANY_NUMBER,
     passage_start=ANY_NUMBER,
     passage_end=ANY_NUMBER,
     is_in_passage=FLAG,
-    past=VEC,
+    past=POSITION,
     strides_past=I32,
 )
 DIVERSION = State(

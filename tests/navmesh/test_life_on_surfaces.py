@@ -153,5 +153,5 @@ def test_a_gate_across_one_floor_leaves_the_other_open(gate_height, is_open):
     saved = {"radius": 0, "by_steps": False, "recipe": recipe, "gate": ((9, 8), (9, 10))}
     field = field_from(query_filter, saved | {"gate_height": gate_height})
     field.complete()
-    assert describe_field(field).get("gate_height", 0) == gate_height
+    assert describe_field(field)["gate_height"] == gate_height
     assert np.isfinite(FieldReader(field).distances(np.array([(2.0, 5, 0)]))[0]) == is_open

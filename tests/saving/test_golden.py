@@ -230,8 +230,8 @@ CHECKSUMS = {
     "grid with costs": ("258265ceed18f08f", "5cc0bcb58e5aa16e"),
     "grid with areas": ("1d9196b8ad9639e1", "7002711ce1d3d4b8"),
     "grid with links": ("0c48806a1f1441c7", "8e31f095b3e99d27"),
-    "3D mesh": ("2ca04c568b8f7b1b", "95dc0ea00e81e3b3"),
-    "prepared 3D mesh with areas": ("53333083716b365b", "dd9d03cbaf9e93e7"),
+    "3D mesh": ("2ca04c568b8f7b1b", "8227dc70faa8c451"),
+    "prepared 3D mesh with areas": ("53333083716b365b", "299d793dbfd42032"),
 }
 
 

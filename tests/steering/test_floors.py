@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from navkit import AgentState, World, rect
-from tests.surfaces import BRIDGE, HOUSE, gaps_to, mesh_of, spiral, walk
+from navkit.map.saving.archive import unpack
+from tests.surfaces import BRIDGE, HOUSE, gaps_to, mesh_of, slab, spiral, walk
 
 SQUAD = np.array([(8 + x, 2 + y, 0) for x in range(6) for y in range(6)], float)
 
@@ -95,3 +96,65 @@ def test_a_snapshot_and_a_rollback_go_on_alike():
     expected = play(world)
     world.rollback(checkpoint)
     assert play(world) == play(copy) == expected
+
+
+def two_storeys(doors_below, doors_above):
+    """Each has a wall at x = 20, with doors 2 wide that start at the given values of y."""
+    triangles = []
+    for height, doors in (0, doors_below), (3, doors_above):
+        triangles += slab(0, 0, 20, 30, height) + slab(21, 0, 44, 30, height)
+        for y in doors:
+            triangles += slab(20, y, 21, y + 2, height)
+    return World(mesh_of(triangles))
+
+
+def send_through_wall(world, count, height, shares_goal=True):
+    starts = np.array([(17 - index // 12, 2 + index % 12, height) for index in range(count)], float)
+    crowd = world.add_agents(starts, radius=0.4, max_speed=3)
+    crowd.move_to((35, 8, height) if shares_goal else np.add(starts, (24, 0, 0)))
+    return crowd
+
+
+def far_door_users(world, crowd):
+    """Walk until the crowd is through the wall, and count those who took the door at y = 22."""
+    took_far_door = np.zeros(len(crowd), bool)
+    for _ in range(900):
+        walk(world, 0.1)
+        x, y, _ = crowd.positions.T
+        took_far_door |= (abs(x - 20.5) < 0.5) & (y > 20)
+        if (x > 21).all():
+            return took_far_door.sum()
+    pytest.fail("the crowd did not get through")
+
+
+@pytest.mark.parametrize("shares_goal", [True, False])
+@pytest.mark.parametrize("height", [0, 3])
+def test_part_of_a_queue_takes_the_next_door_on_its_floor(height, shares_goal):
+    world = two_storeys((7, 22), (7,)) if height == 0 else two_storeys((7,), (7, 22))
+    crowd = send_through_wall(world, 180, height, shares_goal)
+    assert 15 < far_door_users(world, crowd) < 100
+    assert crowd.positions[:, 2] == pytest.approx(height)
+
+
+@pytest.mark.parametrize("shares_goal", [True, False])
+def test_a_queue_on_another_floor_sends_nobody_round(shares_goal):
+    world = two_storeys((7,), (7, 22))
+    send_through_wall(world, 180, 0, shares_goal)
+    assert far_door_users(world, send_through_wall(world, 36, 3, shares_goal)) == 0
+
+
+def test_a_diversion_upstairs_goes_on_alike_after_a_snapshot():
+    world, twin = two_storeys((7,), (7, 22)), two_storeys((7,), (7, 22))
+    for one in world, twin:
+        send_through_wall(one, 180, 3)
+    stages = set()
+    for _ in range(250):
+        saved = twin.snapshot()
+        if diversion := (unpack(saved, "world")["planner"]["plan"] or {}).get("diversion"):
+            stages.add(diversion["stage"])
+            twin = World.restore(saved)
+        for one in world, twin:
+            one.tick(work=60, dt=0.05)
+        assert twin.checksum() == world.checksum()
+    assert len(stages) >= 6
+    assert far_door_users(twin, twin.agents) > 0

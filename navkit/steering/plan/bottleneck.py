@@ -8,7 +8,7 @@ import cython
 from navkit.fields.field import Field
 from navkit.fields.reader import sample_for_body
 from navkit.fields.records import Gate
-from navkit.geometry.records import Vec
+from navkit.geometry.records import Position, Vec
 from navkit.geometry.sweeps import strip_around
 from navkit.geometry.vectors import (
     add,
@@ -51,11 +51,12 @@ class BottleneckFinder:
     location: Writable[Location]  # how far the walk has got
     walked: Writable[f64]
     gate: Writable[Gate]  # the far end of the narrowest passage so far
+    gate_height: Writable[f64]  # of the ground at the gate's middle
     width: Writable[f64]  # of that passage; infinite if there is none
     passage_start: Writable[f64]  # this and the next are `walked` at the passage's two ends
     passage_end: Writable[f64]
     is_in_passage: Writable[Bool]  # the way has not opened out since the gate
-    past: Writable[Vec]  # a point of the way, just beyond the gate
+    past: Writable[Position]  # a point of the way, just beyond the gate
     strides_past: Writable[i32]  # strides from the gate to `past`
 
     def __init__(self, wall_query: WallQuery, radius: f64, grain: f64) -> None:
@@ -75,7 +76,8 @@ class BottleneckFinder:
             across = scale(left_of(unit(step)), OPENING_OUT * self.width)
             self.is_in_passage = self._free_share(across) + self._free_share(scale(across, -1)) < 1
         if self.strides_past < STRIDES_PAST_GATE:
-            self.past, self.strides_past = self.location.point, self.strides_past + 1
+            self.past = self.wall_query.place_of(self.location)
+            self.strides_past += 1
         self._find_gate(start)
         return WORK_PER_STRIDE + self.wall_query.walls.count * self.wall_query.walls.count // 32
 
@@ -110,10 +112,21 @@ class BottleneckFinder:
                 far = cython.address(self.wall_query.walls.items[other])
                 gate = Gate(wall.start, nearest_on_segment(far.start, far.end, wall.start))
                 width = distance(gate.start, gate.end)
-                if width < least and passes_through(gate, start.point, self.location.point):
+                if width < least and self._crossed(start, gate, wall.cell, far.cell):
                     best, least = gate, width
         if least < widest:
             self._note(best, least)
+
+    @kernel
+    def _crossed(self, start: Location, gate: Gate, start_cell: i32, end_cell: i32) -> Bool:
+        """Whether the stride from `start` crossed the gate, with both its ends on this floor."""
+        if not passes_through(gate, start.point, self.location.point):
+            return False
+        crossing = crossing_of(gate, start.point, self.location.point)
+        return not (
+            self.wall_query.is_on_other_floor(start, crossing, Location(gate.start, start_cell))
+            or self.wall_query.is_on_other_floor(start, crossing, Location(gate.end, end_cell))
+        )
 
     @kernel
     def _note(self, gate: Gate, width: f64) -> None:
@@ -123,7 +136,9 @@ class BottleneckFinder:
         elif not self.is_in_passage:
             return
         self.gate, self.width, self.passage_end = gate, min(width, self.width), self.walked
-        self.is_in_passage, self.past, self.strides_past = True, self.location.point, 0
+        self.gate_height = self.wall_query.place_toward(self.location, middle_of(gate)).height
+        self.is_in_passage, self.strides_past = True, 0
+        self.past = self.wall_query.place_of(self.location)
 
 
 @kernel(inline=True)
@@ -132,6 +147,13 @@ def passes_through(gate: Gate, start: Vec, end: Vec) -> Bool:
     if (orient(gate.start, gate.end, start) > 0) == (orient(gate.start, gate.end, end) > 0):
         return False
     return orient(start, end, gate.start) * orient(start, end, gate.end) < 0
+
+
+@kernel(inline=True)
+def crossing_of(gate: Gate, start: Vec, end: Vec) -> Vec:
+    """Where a segment that passes through the gate does so."""
+    before, after = orient(gate.start, gate.end, start), orient(gate.start, gate.end, end)
+    return lerp(start, end, before / (before - after))
 
 
 @kernel(inline=True)

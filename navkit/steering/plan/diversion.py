@@ -14,16 +14,15 @@ import cython
 from navkit.fields.factory import blank_field, field_cell_size
 from navkit.fields.field import Field
 from navkit.fields.reader import cost_at
-from navkit.fields.records import Gate
-from navkit.geometry.records import Vec
+from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance
 from navkit.map.backend import QueryFilter
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
-from navkit.native import INFINITY, Bool, Pointer, Writable, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, Pointer, Writable, f64, fabs, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 from navkit.steering.follow.courses import Courses
-from navkit.steering.plan.bottleneck import BottleneckFinder, middle_of, passes_through
+from navkit.steering.plan.bottleneck import BottleneckFinder, crossing_of, middle_of, passes_through
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     BLOCKED,
@@ -150,8 +149,8 @@ class Diversion:
     def _count(self) -> i64:
         if self.cursor < self.pool.slot_count:
             self.cursor += SLOTS_PER_SLICE
-            gate = self.jam.gate if self.stage == COUNTING_AT_JAM else self.other.gate
-            return self._count_some(gate, self.cursor - SLOTS_PER_SLICE)
+            finder: BottleneckFinder = self.jam if self.stage == COUNTING_AT_JAM else self.other
+            return self._count_some(finder, self.cursor - SLOTS_PER_SLICE)
         if self.stage == COUNTING_AT_JAM:
             self._weigh_jam()
         else:
@@ -172,19 +171,22 @@ class Diversion:
             self._enter(DIVERSION_DONE)
             return
         self.field = blank_field(self.query_filter, self.radius)
-        self.field.set_gated_goal(self.jam.past, self.jam.gate)
+        self.field.set_gated_place(self.jam.past, self.jam.gate, self.jam.gate_height)
         self._enter(BUILDING_DIVERSION_FIELD)
 
     @kernel(gil=True)
-    def _count_some(self, gate: Gate, first: i32) -> i64:
+    def _count_some(self, finder: BottleneckFinder, first: i32) -> i64:
         work: i64 = 1
+        middle = middle_of(finder.gate)
         for slot in range(first, min(first + SLOTS_PER_SLICE, self.pool.slot_count)):
             agent = cython.address(self.pool.agents[slot])
-            is_near: Bool = distance(agent.position, middle_of(gate)) < QUEUE_REACH * self.radius
+            is_near: Bool = distance(agent.position, middle) < QUEUE_REACH * self.radius
             if not is_near or agent.course == NO_COURSE:
                 continue
+            if not self._is_level_with_gate(finder, self.pool.place_of(slot)):
+                continue
             work += 2
-            if self._heads_for(slot, gate):
+            if self._heads_for(slot, finder):
                 self.load += agent.radius * agent.radius
                 stuck_time = self.pool.progress[slot].stuck_time * agent.radius
                 self.standstill = min(self.standstill, stuck_time)
@@ -192,13 +194,21 @@ class Diversion:
         return work
 
     @kernel(gil=True)
-    def _heads_for(self, slot: i32, gate: Gate) -> Bool:
-        """Whether the agent's course leads through the gate."""
+    def _is_level_with_gate(self, finder: BottleneckFinder, place: Position) -> Bool:
+        rise = fabs(place.height - finder.gate_height)
+        return not self.pool.backend.is_stacked or rise <= self.pool.backend.floor_reach
+
+    @kernel(gil=True)
+    def _heads_for(self, slot: i32, finder: BottleneckFinder) -> Bool:
+        """Whether the agent's course leads through the finder's gate."""
+        gate = finder.gate
         point, progress = self.pool.agents[slot].position, self.pool.progress[slot]
         if self.pool.agents[slot].course == BY_FIELD:
             self.courses.follower.select_filter(slot)
             middle, wall_query = middle_of(gate), self.courses.follower.wall_query
-            rest = cost_at(self.pool.field_of(slot), wall_query, middle)
+            rest = cost_at(
+                self.pool.field_of(slot), wall_query, Position(middle, finder.gate_height)
+            )
             left = distance(point, progress.target) + progress.length_beyond
             width = distance(gate.start, gate.end)
             return rest < left and rest + distance(point, middle) < left + width
@@ -208,7 +218,10 @@ class Diversion:
         first = self.pool.requests[slot].waypoint
         for waypoint in range(first, min(first + MAX_WAYPOINTS_TO_GATE, path.point_count)):
             if passes_through(gate, point, path.point(waypoint)):
-                return True
+                crossing = crossing_of(gate, point, path.point(waypoint))
+                place = path.place_on_leg(max(waypoint - 1, 0), crossing)
+                if self._is_level_with_gate(finder, place):
+                    return True
             point = path.point(waypoint)
         return False
 
@@ -216,7 +229,8 @@ class Diversion:
     def _spread(self) -> i64:
         """Grow the field, until it covers every way round that could beat the wait."""
         allowance: Budget = Budget(0)
-        if self.field.known < self.delay + self._direct(self.jam.past) + QUEUE_REACH * self.radius:
+        direct = self._direct(self.jam.past.point)
+        if self.field.known < self.delay + direct + QUEUE_REACH * self.radius:
             self.field.spread_one_slice(allowance)
         else:
             self._enter(LISTING_CANDIDATES)
@@ -226,7 +240,7 @@ class Diversion:
     def _direct(self, point: Vec) -> f64:
         """The length of the way through the jammed gate, to the field's goal beyond it."""
         middle = middle_of(self.jam.gate)
-        return distance(point, middle) + distance(middle, self.jam.past)
+        return distance(point, middle) + distance(middle, self.jam.past.point)
 
     @kernel(gil=True)
     def _is_free_to_go(self, slot: i32, number: i64) -> Bool:
@@ -246,7 +260,7 @@ class Diversion:
     ) -> None:
         point = self.pool.agents[slot].position
         if self._is_free_to_go(slot, number):
-            cost = cost_at(self.field, self.wall_query, point)
+            cost = cost_at(self.field, self.wall_query, self.pool.place_of(slot))
             if self._direct(point) < cost < INFINITY:
                 candidates.append((cost - self._direct(point), cost, slot, number))
 
@@ -260,8 +274,8 @@ class Diversion:
         self._enter(DIVERSION_DONE)
         if self.candidates:
             self.candidates.sort()
-            point = self.pool.agents[cython.cast(i32, self.candidates[0][2])].position
-            self.other = self._new_finder(self.wall_query.locate(point, point))
+            place = self.pool.place_of(cython.cast(i32, self.candidates[0][2]))
+            self.other = self._new_finder(self.wall_query.locate_at(place, place.point))
             self.other.field = self.field
             self._enter(
                 DIVERSION_DONE if self.other.location.cell == NOWHERE else FINDING_OTHER_BOTTLENECK

@@ -185,12 +185,7 @@ class ProgressMonitor:
         agent = cython.address(self.pool.agents[slot])
         request = cython.address(self.pool.requests[slot])
         request.diversion_cooldown = max(request.diversion_cooldown - 1, 0)
-        # A gate has no height, so on stacked floors it would shut them all.
-        if (
-            request.diversion_cooldown > 0
-            or agent.state == PLANNING
-            or self.pool.backend.is_stacked
-        ):
+        if request.diversion_cooldown > 0 or agent.state == PLANNING:
             return False
         return may_be_diverted(agent.course, cython.address(self.pool.progress[slot]))
 

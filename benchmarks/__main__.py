@@ -21,6 +21,7 @@ from benchmarks import (
     soak,
     sweep,
     terrain,
+    traffic,
     turns,
 )
 
@@ -33,6 +34,7 @@ SUITES = {
     "crowds": crowds,
     "armies": armies,
     "scenes": scenes,
+    "traffic": traffic,
     "budget": budget,
     "building": building,
     "baking": baking,

@@ -124,7 +124,7 @@ class Scene:
         self._choose_bodies()
         self._choose_places()
 
-    def __str__(self):
+    def __repr__(self):
         mixed = [name for name, values in self.bodies.items() if len(set(values)) > 1]
         return (
             f"seed {self.seed}: {self.count} of radius {self.bodies['radius'].max():.2f}, "

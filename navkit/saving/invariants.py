@@ -70,6 +70,12 @@ def _check_slots(pool: Captured) -> None:
     require(((serials > 0) == is_alive).all(), "an agent's id")
     require(serials.max(initial=0) <= pool["last_serial"], "an agent's id")
     require(agents["radius"].max(initial=0) <= pool["max_radius_ever"], "a radius")
+    sources = np.append(
+        pool["progress"]["from_queue"]["source"], pool["requests"]["inherited"]["source"]
+    )
+    leaders = pool["requests"]["leader"]
+    require(((sources >= records.NOBODY) & (sources < len(agents))).all(), "a right of way")
+    require(((leaders >= 0) & (leaders < len(agents))).all(), "a right of way")
     tiles, is_absent = pool["sleep_tiles"], ~is_alive | (states == records.ON_LINK)
     require((tiles >= records.ABSENT).all(), "an agent's tile")
     require((tiles[is_absent] == records.ABSENT).all(), "an agent's tile")
@@ -99,7 +105,9 @@ def _check_group_order(order: GroupOrder, state: Captured) -> None:
     has_plan = state["route"] is not None or state["field"] is not None
     require(state["query_filter"] is not None or not has_plan, "a group's order")
     if isinstance(order, Formation):
-        lengths = {len(state[name]) for name in ("numbers", "meetings", "places", "offsets")}
+        lengths = {
+            len(state[name]) for name in ("numbers", "meetings", "trades", "places", "offsets")
+        }
         require(lengths == {order.size} and len(state["ends"]) in (0, order.size), "a formation")
         if state["route"] is not None:
             require(state["meetings"].max() <= _point_count(state["route"]), "a formation")

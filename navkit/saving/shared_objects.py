@@ -199,6 +199,7 @@ GROUP_ORDER = Shared(
             **_SHARED_PLAN,
             numbers=planned(Buffer(Array(np.int64, COUNT))),
             meetings=planned(Buffer(Array(np.int32, COUNT))),
+            trades=planned(Buffer(Array(np.int32, COUNT))),
             places=planned(_VECS),
             ends=planned(_POSITIONS),
             facing=planned(VEC),

@@ -17,8 +17,32 @@ LATER_COLUMNS = {
 }
 # No table of that format has these. 0 is a sound start for each.
 NEW_COLUMNS: dict[str, tuple[str, ...]] = {
-    "progress": ("braking_room",),
-    "requests": ("ordered_at",),
+    "progress": (
+        "braking_room",
+        "jam_time",
+        "chosen_velocity.x",
+        "chosen_velocity.y",
+        "chosen_at",
+        "from_queue.source",
+        "from_queue.lead",
+        "resisted_time",
+        "pushed_time",
+        "march_beyond",
+        "detour_beyond",
+    ),
+    "requests": (
+        "ordered_at",
+        "inherited.source",
+        "inherited.lead",
+        "left_before_yielding",
+        "left_place_at",
+        "passed_at",
+        "forced_walk",
+        "leader_order",
+        "leader",
+        "setbacks",
+        "least_left",
+    ),
 }
 
 
@@ -82,7 +106,8 @@ def _group_order(order: Document) -> Document:
     if "layout" not in order:
         return order | {"kind": "gather", "smallest": order["radius"]}
     order |= {"latest_goal": None, "is_finished": False, "facing": (0.0, 0.0), "waited": 0}
-    order |= {"meetings": np.zeros(order["size"], np.int32), "ends": np.zeros(0)}
+    order |= {name: np.zeros(order["size"], np.int32) for name in ("meetings", "trades")}
+    order |= {"ends": np.zeros(0)}
     return order | {"kind": "formation", "layout": {"recipe": order["layout"]}}
 
 

@@ -32,17 +32,18 @@ from navkit.steering.records import (
     AWAKE,
     BLOCKED,
     CONTROLLED,
-    GOAL_MOVED,
     HAS_MOTION_LIMITS,
-    HOLDING,
     IDLE,
     MOVING,
     NO_COURSE,
+    NO_PATH,
     ON_LINK,
+    ORDER_FLAGS,
     PLANNING,
     RANKED,
     REMOVED,
     STRANDED,
+    YIELDING,
     ZERO_SPEED,
     AgentParamsArray,
     AgentRecordArray,
@@ -237,7 +238,11 @@ class AgentPool:
             self.params[slot].footing = search.wall_query.footing(location)
             search.release()
         agent.cell, agent.wall_distance, agent.contact_free_steps = location.cell, 0, 0
-        agent.flags = agent.flags & ~STRANDED | (STRANDED if location.cell == NOWHERE else 0)
+        if agent.flags & YIELDING and agent.state in (IDLE, NO_PATH):  # nobody will plan for it
+            self.drop_course(slot)
+            self.paths[slot] = None
+        agent.flags &= ~STRANDED
+        agent.flags |= STRANDED if location.cell == NOWHERE else 0
         self.wake(slot)
 
     @kernel(gil=True)
@@ -274,7 +279,7 @@ class AgentPool:
             self.put_near(slot, self.place_of(slot))
         elif not agent.flags & CONTROLLED:
             params.previous_position = agent.position
-        agent.flags &= HOLDING | STRANDED | GOAL_MOVED
+        agent.flags &= ORDER_FLAGS | STRANDED | YIELDING
         self.progress[slot].braking_room = 0
         agent.flags |= CONTROLLED if params.controlled else 0
         agent.flags |= ZERO_SPEED if agent.max_speed == 0 else 0
@@ -303,7 +308,7 @@ class AgentPool:
         """Drop the agent's queued orders, its group order and its hold."""
         self.requests[slot].number += 1
         self.group_orders[slot] = None
-        self.agents[slot].flags &= ~(HOLDING | GOAL_MOVED)
+        self.agents[slot].flags &= ~ORDER_FLAGS
         if self.queued_orders:
             self.queued_orders.pop(slot, None)
 
@@ -311,6 +316,7 @@ class AgentPool:
     def drop_course(self, slot: i32) -> None:
         """Leave the agent with nothing to steer by. It keeps its path, for `Agent.path`."""
         self.agents[slot].course, self.progress[slot].braking_room = NO_COURSE, 0
+        self.agents[slot].flags &= ~YIELDING
         self.detours[slot] = self.fields[slot] = None
 
     @kernel(gil=True)

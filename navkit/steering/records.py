@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from navkit.geometry.records import GroundPlane, Vec
-from navkit.native import Array, Struct, f32, f64, i32, i64
+from navkit.map.records import Location
+from navkit.native import Array, Struct, f32, f64, i32, i64, u8
 
 # The values of `AgentRecord.state`. `AgentState` explains those that a game sees.
 IDLE = 0
@@ -28,6 +29,9 @@ MAX_AGENTS = 2_000_000
 HORIZON_IN_RADII = 6  # ORCA looks as far ahead as this many radii take at top speed
 NEIGHBOR_RANGE_IN_RADII = 10  # bodies further away than this are never avoided
 MAX_NEIGHBORS = 128  # a power of two, and one SIMD vector short of what `Lanes` holds
+# In radii: an agent that has arrived counts as pushed aside once it is this far from there.
+MAX_DRIFT_ALONE = 0.05
+MAX_DRIFT_IN_CROWD = 4.0
 ALL_LAYERS = 0x7FFFFFFF
 STALL_INTERVAL = 6.0  # in scaled time: a stalled agent looks for another way this often
 
@@ -46,12 +50,32 @@ RANKED = 16  # its layers or its priority differ from the defaults
 HAS_MOTION_LIMITS = 32  # its acceleration or its turn rate is limited
 STRANDED = 64  # its query filter leaves it no ground to stand on
 GOAL_MOVED = 128  # the game has moved its goal a little since its way was chosen
+YIELDING = 256  # its path leads to a refuge, where it lets another agent pass
+RETURNING = 512  # it had arrived, and walks back after being pushed aside
+SLIPPING = 1024  # it passes through other bodies, unless they cannot be moved
+KEEPS_PLACE = 2048  # it has arrived, and will walk back if it is pushed aside
+INSISTS = 4096  # it has found no way round standing bodies of higher priority, and may push them
+GOES_FIRST = 8192  # it has the right of way of one that pushed it from behind
+REPEATS = 16384  # set only on a `Body`, which keeps the velocity chosen in the step before
+FORCES_WAY = SLIPPING | INSISTS | GOES_FIRST
+ORDER_FLAGS = HOLDING | GOAL_MOVED | RETURNING | KEEPS_PLACE | FORCES_WAY  # a new order ends these
 IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED
 IMMOVABLE_OR_ASLEEP = IMMOVABLE | ASLEEP
 
 # `AgentPool.sleep_tiles` holds these for agents that are not asleep.
 AWAKE = -1
 ABSENT = -2  # removed or on a link, and so not part of any step
+
+# Two values of `MoveRequest.passed_at` that are not lengths.
+NO_WAIT = 1e300  # it has room beside its leader, and walks on at once
+UNTIL_IN_REFUGE = -1e300  # its leader is yielding too, and has only to get to its own refuge
+
+# The values of `Claim.tier`, from first to last.
+FIXED_TIER = 0  # it cannot be moved
+WALKING_TIER = 1
+WAITING_TIER = 2  # it walks back to where it had arrived, or waits in a refuge
+STANDING_TIER = 3
+NOBODY = -1  # in place of a slot, or of the index of a body
 
 # The values of `MoveRequest.queued_plan`. The `plan` package explains the kinds.
 PLAN_NOTHING = 0
@@ -88,6 +112,29 @@ SEEK_BYPASS = 5
 SEEK_DIVERSION = 6
 REJOIN = 7
 AIM_AGAIN = 8
+GIVE_WAY = 9
+REVIEW_YIELDING = 10
+RETURN = 11
+KEEP_NEW_PLACE = 12
+SLIP = 13
+
+
+class Inheritance(Struct):
+    """Whose right of way a body has."""
+
+    source: i64  # that agent's slot, which may be the body's own; or NOBODY
+    lead: f64  # how far ahead of the source it is, by way of those between them
+
+
+class Claim(Struct):
+    """A body's place in the order of right of way. `right_of_way.new_claim` makes one."""
+
+    level: f64  # from the tier and the priority; the lower goes first
+    place: f64  # within a level: the source's walk that is left, less a trace of the lead
+    priority: f64  # this and the tier are the source's
+    lead: f64  # this and the source are as in `Inheritance`
+    tier: i32  # FIXED_TIER to STANDING_TIER
+    source: i32
 
 
 class AgentRecord(Struct):
@@ -104,7 +151,7 @@ class AgentRecord(Struct):
     cell: i32  # a face or a grid cell; NOWHERE if it is stranded
     state: i32  # IDLE to REMOVED. Only `state_machine` changes it
     course: i32  # NO_COURSE to BY_SIGHT
-    flags: i32  # the bits HOLDING to GOAL_MOVED
+    flags: i32  # the bits HOLDING to GOES_FIRST
     filter_id: i32  # its query filter in the `FilterTable`; `cell` is on that filter's map
     field_id: i32  # the number of the field that it follows, if its course is BY_FIELD
     contact_free_steps: i64  # see `Body`
@@ -128,7 +175,14 @@ class Progress(Struct):
     stuck_time: f64
     slowdown: f64  # 0 at full speed, 1 at a standstill; smoothed over time
     time_since_oncoming: f64  # scaled time since somebody coming the other way held it up
-    withdraw_time: f64  # scaled time for which it goes on backing out of a deadlock
+    chosen_velocity: Vec  # by ORCA, before any contact
+    chosen_at: i64  # the step in which that was
+    from_queue: Inheritance  # what those who queue behind it have passed on in the latest step
+    resisted_time: f64  # scaled time for which it has lately pushed others in vain
+    jam_time: f64  # in seconds: how long it and all those round it have got no further
+    pushed_time: f64  # scaled time for which it has lately been pushed against its will
+    march_beyond: f64  # in a formation, the length of its route after the agent's present goal
+    detour_beyond: f64  # on a detour, the length from its target to the path's waypoint
     gather_radius: f64  # of the disc that all who share its goal would fill; 0 if it goes alone
     stop_distance: f64  # it arrives with this much left; negative while the goal itself moves
     speed_limit: f64  # in map units a second; finite only in a formation or while following
@@ -136,7 +190,6 @@ class Progress(Struct):
     # With limited acceleration: it must be able to stop this far past its target, for the bends
     # ahead. 0 until that has been worked out for the present target.
     braking_room: f64
-    is_outweighed: i32  # the oncoming body was the heavier, so this one backs off
     has_next_order: i32  # another order is queued after this one
     goal_group: i32  # see `Body`
     has_varying_costs: i32  # some ground costs it more than other ground
@@ -153,8 +206,18 @@ class MoveRequest(Struct):
     target_height: f64  # the height of `Progress.target`, unless it follows a field
     planned_goal: Vec  # where a moving goal was when the way to it was last chosen
     swing_position: Vec  # where the agent was when `swing` was worked out
-    settled_radius: f64  # after arrival, how far from the goal the standing crowd is known to reach
+    settled_radius: f64  # the walk that it had left when it arrived; 0 if it is right on its goal
     link_cost_left: f64  # of the link that it is on; infinite if the game ends the crossing
+    inherited: Inheritance  # while it is YIELDING, or GOES_FIRST
+    left_before_yielding: f64  # the walk that it had left when it began to
+    left_place_at: i64  # while it is RETURNING: the step at which it was pushed aside
+    # While it is YIELDING: it waits until its leader has less than this left to walk.
+    passed_at: f64
+    forced_walk: f64  # its FORCES_WAY flags end once it has got this much further
+    leader_order: i64  # the leader's `number`
+    leader: i32  # the slot of the agent that it is YIELDING to, or GOES_FIRST of
+    setbacks: i32  # how often others have made way for it since `least_left` last fell
+    least_left: f64  # the least journey that it has had left under this order
     number: i64  # grows with each order, so that work for an earlier order can be recognised
     ordered_at: i64  # the value of `AgentPool.steps` when the game last gave it another goal
     swing: f32  # the tangent of the angle by which it turns left of its field, to clear corners
@@ -201,20 +264,27 @@ class Body(Struct):
     radius: f64
     slot: i32  # the agent's index in the pool
     flags: i32
-    preferred: Vec  # the velocity that it would take if nobody were in the way
     is_walking: i32  # it has a course
-    must_stay_awake: i32  # it stands in somebody's way
+    goal_group: i32  # the same number for all who were sent to one point together; else 0
+    claim: Claim  # its right of way
+    intent: Vec  # the first value of `preferred`, which other threads may read while that changes
     max_speed: f64
+    preferred: Vec  # the velocity that it would take if nobody were in the way
     horizon: f64  # how many seconds ahead ORCA avoids other bodies
     neighbor_range: f64
     wall_distance: f64
-    push_strength: f64  # how far it overrides ORCA with `preferred`: none at 0 or less, wholly at 1
-    max_push: f64  # the furthest that this may move it in this step
+    push_strength: f64  # how far it ignores those that it may push: not at 0 or less, wholly at 1
+    jam_time: f32  # as in `Progress`
+    queue_gap: f32  # it comes no nearer than this to those that it waits for
     # How many steps it may coast before anybody can touch it; -1 if it is not coasting.
     contact_free_steps: i32
-    goal_group: i32  # the same number for all who were sent to one point together; else 0
-    withdraw_time: f64  # as in `Progress`, but in seconds
-    weight: f64  # of two bodies that overlap, the lighter is pushed further
+    pusher: i32  # the index of the body that pushed it against its will in this step, or NOBODY
+    first_pusher: i32  # likewise, of the body that began that chain of pushes
+    must_stay_awake: u8  # it stands in somebody's way
+    is_overlapped: u8  # it stands, too deep in another body
+    is_resisted: u8  # it began a chain of pushes, and hardly moved
+    is_deadlocked: u8  # nobody in its jam has got on for too long, and it is to slip through
+    meets_standing: u8  # it is about to touch a body that stands
 
 
 class Rank(Struct):
@@ -247,6 +317,26 @@ class ConeSide(Struct):
     is_foreign: i32  # the leg runs into the next wall, which has a half-plane of its own
 
 
+class RoutePoint(Struct):
+    """The point of a `Route` that is nearest to some other point."""
+
+    point: Vec
+    gap: f64  # between the two
+    along: f64  # from the route's start
+
+
+class Turn(Struct):
+    """What `Turns` knows of a body while that takes its turn."""
+
+    index: i32  # of the body
+    pusher: i32  # the index of the body that it must get clear of, or NOBODY
+    wanted: Vec  # where it would end the step if it met nobody
+    first: i32  # this and the next are the range of its neighbours in `Turns.neighbors`
+    stop: i32
+    is_last: i32  # it is too far down a chain of pushes to push in turn
+    room: f64  # how far it keeps from those who have had their turn, in sums of the two radii
+
+
 class ContactPair(Struct):
     """Two bodies that may touch in this step, as indexes into `BodyGrid.bodies`."""
 
@@ -262,5 +352,6 @@ RankArray = Array[Rank]
 ElevationArray = Array[Elevation]
 BodyArray = Array[Body]
 HalfPlaneArray = Array[HalfPlane]
+LocationArray = Array[Location]
 ContactPairArray = Array[ContactPair]
 RecordArray = NDArray[np.void]  # any of these, as NumPy sees it

@@ -15,7 +15,7 @@ from navkit.steering.agents import Agent
 from navkit.steering.filters import NO_FILTER
 from navkit.steering.handles import HandleTable
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ALL_LAYERS, MAX_AGENTS, AgentParams
+from navkit.steering.records import ALL_LAYERS, MAX_AGENTS, NOBODY, AgentParams
 from navkit.steering.state_machine import mark_spawned
 from navkit.steering.step.crowd import Crowd
 
@@ -97,7 +97,10 @@ class Spawner:
             footing=GroundPlane(0, Vec(0, 0)),
             group=0,
         )
-        pool.progress[slot].slowdown = 0
+        pool.progress[slot].slowdown = pool.progress[slot].pushed_time = 0
+        pool.progress[slot].resisted_time = 0
+        pool.progress[slot].from_queue.source = NOBODY
+        pool.progress[slot].chosen_at = -1
         pool.max_radius_ever = max(pool.max_radius_ever, radius)
         pool.put(slot, location)
         pool.update_flags(slot)

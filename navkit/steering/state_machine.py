@@ -31,18 +31,20 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
     BLOCKED,
-    GOAL_MOVED,
     HAS_MOTION_LIMITS,
+    HOLDING,
     IDLE,
     MOVING,
     NO_COURSE,
     NO_PATH,
     ON_LINK,
+    ORDER_FLAGS,
     PLAN_NOTHING,
     PLAN_PATH,
     PLANNING,
     QUEUED,
     REMOVED,
+    RETURNING,
     AgentRecord,
 )
 
@@ -84,12 +86,13 @@ def start_order(pool: AgentPool, slot: i32, goal: Position, terms: OrderTerms) -
     """Make this the agent's present order, and ask for a path."""
     request, progress = cython.address(pool.requests[slot]), cython.address(pool.progress[slot])
     pool.group_orders[slot], gather_radius, progress.stop_distance = terms
-    progress.speed_limit = INFINITY
+    progress.speed_limit, progress.march_beyond, progress.jam_time = INFINITY, 0, 0
     progress.has_next_order = len(pool.queued_orders) > 0 and slot in pool.queued_orders
     request.goal = request.planned_goal = goal.point
     request.goal_height = request.planned_goal_height = goal.height
     request.number, request.blocked_formation_size = request.number + 1, 0
-    pool.agents[slot].flags &= ~GOAL_MOVED
+    pool.agents[slot].flags &= ~ORDER_FLAGS | HOLDING
+    request.setbacks, request.least_left, request.left_before_yielding = 0, INFINITY, INFINITY
     request.diversion_cooldown = 2  # a hold-up may pass by itself
     pool.set_gather_radius(slot, gather_radius)
     replan(pool, slot)
@@ -242,5 +245,6 @@ def come_to_rest(pool: AgentPool, slot: i32, state: i32) -> None:
 def _enter_state(pool: AgentPool, slot: i32, state: i32) -> None:
     """Enter a state, with an event if the game is told of that state."""
     pool.agents[slot].state = state
-    if state in (ON_LINK, ARRIVED, BLOCKED, NO_PATH):
+    is_news: Bool = state != ARRIVED or not pool.agents[slot].flags & RETURNING
+    if is_news and state in (ON_LINK, ARRIVED, BLOCKED, NO_PATH):
         pool.events.append((slot, pool.agents[slot].serial, state))

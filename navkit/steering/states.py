@@ -25,7 +25,10 @@ class AgentState(IntEnum):
     ON_LINK = records.ON_LINK
     """The agent is crossing a link, or waits on a manual link for `Agent.finish_link`."""
     ARRIVED = records.ARRIVED
-    """The agent is at its goal, or as near as the agents already there let it get."""
+    """The agent is at its goal, or as near as the agents already there let it get.
+
+    If it is pushed aside, it is `MOVING` while it walks back. It makes no second event.
+    """
     BLOCKED = records.BLOCKED
     """Other agents hold this one up. It keeps trying, and is `MOVING` again once it gets on.
 

@@ -14,7 +14,7 @@ import navkit
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = 15697615475561856239
+GOLDEN = 16385276873721143447
 
 
 class Record:
@@ -221,17 +221,17 @@ MAPS = {
 }
 # For each map: its queries, and its battle.
 CHECKSUMS = {
-    "mesh": ("d5bc2f7ce797892d", "6308033d9a53e5f2"),
-    "prepared mesh": ("d5bc2f7ce797892d", "fdb80886fcbb1a2a"),
-    "mesh with areas": ("b831580f569dfa85", "173431fe6504071a"),
-    "mesh with links": ("3a855740952b2dc4", "c653aa04aaa004d9"),
-    "grid": ("5d1804862526eaa7", "bbb5f5abb200d07b"),
-    "prepared grid": ("1efe436675fa1126", "cb567f8fa308bb01"),
-    "grid with costs": ("258265ceed18f08f", "5cc0bcb58e5aa16e"),
-    "grid with areas": ("1d9196b8ad9639e1", "7002711ce1d3d4b8"),
-    "grid with links": ("0c48806a1f1441c7", "8e31f095b3e99d27"),
-    "3D mesh": ("2ca04c568b8f7b1b", "8227dc70faa8c451"),
-    "prepared 3D mesh with areas": ("53333083716b365b", "299d793dbfd42032"),
+    "mesh": ("d5bc2f7ce797892d", "a4c4978191bd8a56"),
+    "prepared mesh": ("d5bc2f7ce797892d", "5948f87424981b88"),
+    "mesh with areas": ("b831580f569dfa85", "467d11ed0450104f"),
+    "mesh with links": ("3a855740952b2dc4", "7eaaa190e596769e"),
+    "grid": ("5d1804862526eaa7", "174bc9fdad39ffe3"),
+    "prepared grid": ("1efe436675fa1126", "c6869f02c8173c69"),
+    "grid with costs": ("258265ceed18f08f", "92e655d470aa6b03"),
+    "grid with areas": ("1d9196b8ad9639e1", "ef4380ae9c0a2f67"),
+    "grid with links": ("0c48806a1f1441c7", "1f52ce883fd6d701"),
+    "3D mesh": ("2ca04c568b8f7b1b", "77adc16f75c53276"),
+    "prepared 3D mesh with areas": ("53333083716b365b", "12557cdd91d7755c"),
 }
 
 

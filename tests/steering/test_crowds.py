@@ -60,9 +60,12 @@ def test_counterflow_passes():
 @both_rates
 @pytest.mark.parametrize("seed", range(2))
 def test_narrow_passage(seed, dt):
-    run = crowds.narrow_passage(seed, dt=dt)
-    assert run.until(all_arrived, 90)
+    """Both sides get past each other. Sorting them into their packed ends takes far longer."""
+    run, sides = crowds.narrow_passage(seed, dt=dt), np.repeat([1, -1], 10)
+    assert run.until(lambda run: ((run.trail[-1][:, 0] - 10) * sides > 0).all(), 90)
     run.check()
+    assert run.until(all_arrived, 600)
+    assert run.trail[-1] == pytest.approx(run.goals, abs=0.05)
 
 
 def test_crowd_sent_to_one_point_comes_to_rest():
@@ -213,8 +216,9 @@ def test_long_steps_do_not_pass_through_another_body(speed):
         speed=speed,
         dt=1 / 30,
     )
-    run.until(is_at_rest, 5)
+    run.until(is_at_rest, 18 / speed + 0.5)  # they meet, and have not yet given up and slipped
     assert all(left[0] < right[0] for left, right in run.trail)
+    assert min(right[0] - left[0] for left, right in run.trail) < 1.1
 
 
 def test_resting_agent_dead_ahead_steps_aside():

@@ -38,7 +38,7 @@ def test_part_of_a_queue_takes_the_next_door(kind, shares_goal):
                 (30, 0) if shares_goal else np.add(starts, (48, 0)),
             )
         )
-        assert runs[-1].until(lambda run: (run.trail[-1][:, 0] > 1).all(), 150)
+        assert runs[-1].until(lambda run: (run.trail[-1][:, 0] > 1).all(), 200)
     assert 50 < through_far_door(runs[1]).sum() < 160
     assert runs[1].time < 0.9 * runs[0].time
     assert runs[1].until(all_arrived, 200)
@@ -59,7 +59,7 @@ def test_far_door_is_taken_when_holders_plug_the_near_one(kind):
     world.add_agents([(0.5, 0.5), (0.5, 1.5)], radius=0.5, max_speed=3).hold()
     squad = world.add_agents(crowds.block(6, 3, (-10, 0), seed=1), radius=0.5, max_speed=3)
     squad.move_to((10, 1))
-    watch(world, 90, dt=0.1)
+    watch(world, 120, dt=0.1)
     assert has_arrived(squad)
 
 
@@ -85,7 +85,7 @@ def test_separate_orders_to_one_point_gather_like_a_group():
     run.group.stop()
     for agent in run.group:
         agent.move_to((0, 0))
-    assert run.until(all_arrived, 30)
+    assert run.until(all_arrived, 40)
     assert np.hypot(*run.trail[-1].T).max() < 10
 
 

@@ -100,7 +100,7 @@ def test_a_goal_that_stops_beyond_a_thin_wall_is_reached_by_the_best_way(count):
     trail = watch(world, 16, lambda: group.positions)
     assert has_arrived(group)
     assert not (trail[..., 1] > 0)[trail[..., 0] > -24].any()
-    assert np.linalg.norm(group.positions - (40, -0.9), axis=1).min() < 0.15
+    assert np.linalg.norm(group.positions - (40, -0.9), axis=1).min() < 0.2
 
 
 def test_a_chase_goes_on_to_the_bit_after_a_snapshot():

@@ -4,7 +4,9 @@
 - `orca`: optimal reciprocal collision avoidance for one body. It combines the next three.
 - `orca_neighbors`, `orca_walls`: the half-planes of velocities that neighbours and walls allow.
 - `linear_program`: finds the best velocity inside those half-planes.
-- `contacts`: resolves the overlaps that ORCA could not prevent.
-- `deadlock_rules`: what an agent does when ORCA alone would leave it stuck.
+- `right_of_way`: the order that settles which of two bodies goes first.
+- `going_round`, `standing`: what walking and standing bodies prefer, when others are near.
+- `deadlocks`: notices a jam in which nobody gets any further.
+- `contacts`: the pairs of bodies that may touch, and where each will end its step.
 - `standalone`, `standalone_step`: the public `orca_velocities`, which needs no world.
 """

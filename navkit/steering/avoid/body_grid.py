@@ -9,7 +9,7 @@ from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec, VecArray
 from navkit.geometry.vectors import manhattan_norm, sub
 from navkit.native import Bool, Ints, f64, fabs, i32, i64, kernel
-from navkit.steering.records import BodyArray, ElevationArray, RankArray
+from navkit.steering.records import IMMOVABLE, SLIPPING, BodyArray, ElevationArray, RankArray
 
 # With more bodies in one cell they are piled up, and each looks at only a few of the others.
 MAX_CELL_BODIES = 96
@@ -131,7 +131,10 @@ class BodyGrid:
 
     @kernel
     def avoids(self, index: i64, other: i64) -> Bool:
-        """Whether the first body keeps clear of the other's layers."""
+        """Whether the first body keeps clear of the other."""
+        flags = self.bodies[index].flags | self.bodies[other].flags
+        if flags & SLIPPING and not flags & IMMOVABLE:
+            return False
         return self.ranks[index].avoids & self.ranks[other].layers != 0
 
     @kernel(inline=True)

@@ -48,18 +48,18 @@ class LinearProgram:
         self.hard_count += 1
 
     @kernel(inline=True)
-    def solve(self, preferred: Vec, is_lenient: Bool) -> Vec:
+    def solve(self, preferred: Vec) -> Vec:
         """The best velocity.
 
         If no velocity satisfies every constraint, the largest violation is made as small as it can
-        be. With `is_lenient`, the constraints that did not fit are ignored instead.
+        be.
         """
         self.velocity = clamp_length(preferred, self.max_speed)
         for taken in range(self.hard_count + self.neighbors.count):
             if not (self._bind_worst_hard(taken) or self._bind_worst_neighbor(taken)):
                 break
             if not self._best_on_border(taken, preferred, False):
-                return self.velocity if is_lenient else self._minimize_violation()
+                return self._minimize_violation()
         return self.velocity
 
     @kernel(inline=True)
@@ -137,11 +137,21 @@ class LinearProgram:
             if length > PARALLEL:
                 offset = self.violated[earlier].offset - plane.offset
                 self.add_hard(scale(normal, 1 / length), offset * (1 / length))
-        self.velocity = scale(plane.normal, self.max_speed)
-        is_feasible: Bool = True
-        for taken in range(self.hard_count):
-            if not (is_feasible and self._bind_worst_hard(taken)):
-                break
-            is_feasible = self._best_on_border(taken, plane.normal, True)
+        is_feasible = self.solve_hard(plane.normal, True)
         self.hard_count = wall_count
         return is_feasible
+
+    @kernel
+    def solve_hard(self, objective: Vec, is_direction: Bool) -> Bool:
+        """Set `velocity` from the hard constraints alone. Returns false if they leave none."""
+        self.velocity = (
+            scale(objective, self.max_speed)
+            if is_direction
+            else clamp_length(objective, self.max_speed)
+        )
+        for taken in range(self.hard_count):
+            if not self._bind_worst_hard(taken):
+                break
+            if not self._best_on_border(taken, objective, is_direction):
+                return False
+        return True

@@ -2,9 +2,10 @@
 
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.vectors import distance_squared
-from navkit.native import Bool, Floats, Ints, f64, i32, i64, kernel, sqrt
+from navkit.native import INFINITY, Bool, Floats, Ints, f64, i32, i64, kernel, sqrt
 from navkit.steering.avoid.body_grid import MAX_CELL_BODIES, BodyGrid
 
+CLOSE = 1.5  # in sums of the two radii: the most between two centres in a queue
 PILE_SAMPLE = 12  # how many bodies of a pile each body looks at
 
 
@@ -16,10 +17,13 @@ class Neighbors:
     found: Ints  # indexes into `grid.bodies`
     squares: Floats  # the squared distance to each
     count: i32  # how many were found
+    close: Ints  # those of `found` that `pick_close` kept
+    close_count: i32
 
     def __init__(self, grid: BodyGrid) -> None:
         self.grid = grid
         self.found = zeroed("i32", grid.points.shape[0])
+        self.close = zeroed("i32", grid.points.shape[0])
         self.squares = zeroed("f64", grid.points.shape[0])
 
     @kernel(inline=True)
@@ -135,6 +139,18 @@ class Neighbors:
             furthest = index if self.squares[index] > most else furthest
             most = max(most, self.squares[index])
         return furthest
+
+    @kernel(inline=True)
+    def pick_close(self, index: i32) -> f64:
+        """Note those found that may be CLOSE to the body. Returns the least squared distance."""
+        reach, least = CLOSE * (self.grid.bodies[index].radius + self.grid.largest), INFINITY
+        count: i64 = 0
+        for near in range(self.count):
+            self.close[count] = self.found[near]
+            count += self.squares[near] < reach * reach
+            least = min(least, self.squares[near])
+        self.close_count = count
+        return least
 
     @kernel(inline=True)
     def has_resting(self) -> Bool:

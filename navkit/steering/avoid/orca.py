@@ -45,5 +45,8 @@ class OrcaSolver:
         if walls.count > 0:
             self.wall_planes.add(walls, body.position, body.velocity, radius, horizon)
         self.neighbors.choose(member, body.velocity)
-        # A crowd with one goal flows faster for the care; others force their way in any case.
-        return self.program.solve(body.preferred, body.push_strength > 0 and body.goal_group == 0)
+        if body.push_strength > 0:
+            self.neighbors.relax(body)
+            for wall in range(self.program.hard_count):
+                self.program.hard[wall].offset -= body.push_strength * body.max_speed
+        return self.program.solve(body.preferred)

@@ -12,6 +12,7 @@ from navkit.geometry.vectors import dot, scale, sub, unit
 from navkit.native import (
     IntLanes,
     Lanes,
+    Pointer,
     copysignf,
     f32,
     f64,
@@ -24,9 +25,10 @@ from navkit.native import (
 )
 from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.neighbors import Neighbors
-from navkit.steering.records import MAX_NEIGHBORS, HalfPlane
+from navkit.steering.avoid.right_of_way import goes_before
+from navkit.steering.records import KEEPS_PLACE, MAX_NEIGHBORS, Body, HalfPlane
 
-MIN_SHARE = 0.1  # even a body that outranks another swerves a little
+MIN_SHARE = 0.1  # even a walking body that outranks another swerves a little
 
 
 @kernel
@@ -48,7 +50,8 @@ class NeighborPlanes:
     closing_y: Lanes
     reach: Lanes  # the sum of the two radii
     rate: Lanes  # one over the horizon in seconds
-    share: Lanes  # of the change that this body makes; a half, unless the grid is ranked
+    share: Lanes  # of the change that this body makes; a half between equals that both dodge
+    waits: Lanes  # if the body pushes: 1 if the neighbour walks and goes before it, else 0
     normal_x: Lanes  # the half-plane's normal
     normal_y: Lanes
     change: Lanes  # the least change of velocity along the normal that avoids the neighbour
@@ -58,12 +61,6 @@ class NeighborPlanes:
 
     def __init__(self, nearby: Neighbors) -> None:
         self.nearby, self.grid = nearby, nearby.grid
-        self.share_evenly()
-
-    @kernel
-    def share_evenly(self) -> None:
-        for lane in range(MAX_NEIGHBORS + 4):
-            self.share[lane] = 0.5
 
     @kernel(inline=True)
     def begin_batch(self, first: i32, stop: i32, neighbors: i32) -> i32:
@@ -74,7 +71,7 @@ class NeighborPlanes:
     @kernel(inline=True)
     def add_to_batch(self, index: i32, step_rate: f64) -> None:
         """Add a body, whose neighbours are those that `nearby` last found."""
-        body = self.grid.bodies[index]
+        body = cython.address(self.grid.bodies[index])
         rate = 1 / body.horizon
         first: i64 = self.first_lanes[self.batch_size]
         count: i64 = self.nearby.count
@@ -90,10 +87,14 @@ class NeighborPlanes:
             self.offset_x[lane], self.offset_y[lane] = offset.x, offset.y
             self.closing_x[lane] = body.velocity.x - other.velocity.x
             self.closing_y[lane] = body.velocity.y - other.velocity.y
+            self.share[lane] = 1.0 if other.flags & KEEPS_PLACE else 0.5
             self.reach[lane] = reach
         for near in range(count if self.grid.is_ranked else 0):
-            share = self.grid.share_of_way(index, self.nearby.found[near], 0.5)
-            self.share[first + near] = max(share, MIN_SHARE)
+            share = self.grid.share_of_way(index, self.nearby.found[near], self.share[first + near])
+            self.share[first + near] = max(share, MIN_SHARE) if body.is_walking else share
+        for near in range(count if body.push_strength > 0 else 0):
+            other = cython.address(self.grid.bodies[self.nearby.found[near]])
+            self.waits[first + near] = other.is_walking & goes_before(other, body)
         self.batch_size += 1
         self.first_lanes[self.batch_size] = first + count
 
@@ -133,6 +134,38 @@ class NeighborPlanes:
         self.velocity = velocity
 
     @kernel(inline=True)
+    def relax(self, body: Pointer[Body]) -> None:
+        """Weaken the chosen body's planes by its `push_strength`.
+
+        At full strength it heeds only those that it waits for. It does not back away from them,
+        since they will push it if they need the room. Within its `queue_gap` of one, it may follow
+        but not come nearer. This loop runs on into the next body's lanes, and leaves them alone.
+        """
+        one: f32 = 1
+        tiny: f32 = 1e-30
+        own_x: f32 = self.velocity.x
+        own_y: f32 = self.velocity.y
+        strength: f32 = body.push_strength
+        all_speeds: f32 = 2 * body.max_speed
+        gap, count = body.queue_gap, self.count
+        near: i32
+        for near in range(whole_vectors(count)):
+            lane, is_own = self.first + near, cython.cast(f32, near < count)
+            x, y, waits = self.offset_x[lane], self.offset_y[lane], self.waits[lane] * is_own
+            normal_x, normal_y, change = self.normal_x[lane], self.normal_y[lane], self.change[lane]
+            slack = _above_zero(normal_x * own_x + normal_y * own_y + change) + _above_zero(-change)
+            change -= strength * is_own * (slack + (one - waits) * all_speeds)
+            apart: f32 = sqrtf(x * x + y * y) + tiny
+            keeps_off = waits * cython.cast(f32, apart < self.reach[lane] + gap)
+            away_x, away_y = -x / apart, -y / apart
+            own_away = away_x * own_x + away_y * own_y
+            receding = away_x * self.closing_x[lane] + away_y * self.closing_y[lane] - own_away
+            rest = one - keeps_off
+            self.normal_x[lane] = rest * normal_x + keeps_off * away_x
+            self.normal_y[lane] = rest * normal_y + keeps_off * away_y
+            self.change[lane] = rest * change - keeps_off * (_above_zero(receding) + own_away)
+
+    @kernel(inline=True)
     def worst(self, velocity: Vec, allowed: f32) -> i32:
         """The plane that `velocity` violates most, if by more than `allowed`; else negative."""
         change_x: f32 = velocity.x - self.velocity.x
@@ -155,6 +188,14 @@ class NeighborPlanes:
     def plane(self, near: i32) -> HalfPlane:
         normal = Vec(self.normal_x[self.first + near], self.normal_y[self.first + near])
         return HalfPlane(normal, dot(normal, self.velocity) + self.change[self.first + near])
+
+
+@kernel(inline=True)
+def _above_zero(value: f32) -> f32:
+    """The value or zero, whichever is more, without a branch."""
+    half: f32 = 0.5
+    size: f32 = fabsf(value)
+    return half * (value + size)
 
 
 @kernel(inline=True)

@@ -51,7 +51,7 @@ from navkit.steering.command.trading import (
     knows_way,
     may_be_in_way,
     uncross,
-    walk_left,
+    walk_to_goal,
     wants_trade,
 )
 from navkit.steering.group_order import GroupOrder, misses_goal
@@ -61,6 +61,7 @@ from navkit.steering.records import (
     IMMOVABLE,
     ON_LINK,
     PLANNING,
+    YIELDING,
 )
 from navkit.steering.state_machine import replan, start_order
 
@@ -101,6 +102,7 @@ class Formation(GroupOrder):
     # By member: the index of the route's point that it heads for. The number of points stands for
     # its final place, and IN_PLACE for its place in the march.
     meetings: Writable[Ints]
+    trades: Writable[Ints]  # by member: how often it has traded its final place
     ends: Writable[PositionArray]  # by member: its final place. Empty until one is needed
     facing: Writable[Vec]  # that of the formation which this one replaces; else zero
     travelled: Writable[f64]  # how far along the route the anchor is
@@ -123,7 +125,7 @@ class Formation(GroupOrder):
         self.slots, self.layout, self.under_way = slots, layout, under_way
         self.numbers, self.meetings = zeroed("i64", self.size), zeroed("i32", self.size)
         self.offsets, self.places = zeroed("Vec", self.size), zeroed("Vec", self.size)
-        self.ends = zeroed("Position", 0)
+        self.ends, self.trades = zeroed("Position", 0), zeroed("i32", self.size)
         self.members = {slot: member for member, slot in enumerate(slots.base.tolist())}
 
     def resume(self) -> None:
@@ -308,13 +310,28 @@ class Formation(GroupOrder):
         for member in range(self.size):
             if not self.is_present(member):
                 continue
-            if is_due and self.pool.agents[self.slots[member]].state != ON_LINK:
+            agent = cython.address(self.pool.agents[self.slots[member]])
+            if is_due and agent.state != ON_LINK and not agent.flags & YIELDING:
                 self._lead(member)
+            self.pool.progress[self.slots[member]].march_beyond = self._march_beyond(member)
             if self.meetings[member] == IN_PLACE:
                 catch_up = 1 + self._lag(member) / (SLOT_LOOKAHEAD * self.radius)
                 self.pool.progress[self.slots[member]].speed_limit = speed * catch_up * catch_up
             else:
                 self._limit_straggler(member, speed)
+
+    @kernel(gil=True)
+    def _march_beyond(self, member: i32) -> f64:
+        """How much of the route lies beyond the member's present goal."""
+        meeting = self.meetings[member]
+        if meeting == self.route.point_count:
+            return 0
+        reached = (
+            self._row_of(member) + SLOT_LOOKAHEAD * self.radius
+            if meeting == IN_PLACE
+            else self.way.distances[meeting]
+        )
+        return max(self.way.length - reached, 0.0)
 
     @kernel(gil=True)
     def _pace(self) -> f64:
@@ -343,8 +360,8 @@ class Formation(GroupOrder):
         if not knows_way(self.pool, slot):
             return 0
         if meeting == self.route.point_count:
-            return walk_left(self.pool, slot) - (self.way.length - self.travelled)
-        return walk_left(self.pool, slot) - (self.way.distances[meeting] - self._row_of(member))
+            return walk_to_goal(self.pool, slot) - (self.way.length - self.travelled)
+        return walk_to_goal(self.pool, slot) - (self.way.distances[meeting] - self._row_of(member))
 
     @kernel(gil=True)
     def _limit_straggler(self, member: i32, speed: f64) -> None:
@@ -352,7 +369,7 @@ class Formation(GroupOrder):
         slot, lag, slack = self.slots[member], self._lag(member), SLOT_LOOKAHEAD * self.radius
         if knows_way(self.pool, slot):
             limit = INFINITY if lag > slack else speed if lag > -slack else WAITING_PACE * speed
-            easing = self.pool.agents[slot].max_speed * walk_left(self.pool, slot) / self.radius
+            easing = self.pool.agents[slot].max_speed * walk_to_goal(self.pool, slot) / self.radius
             self.pool.progress[slot].speed_limit = min(limit, easing)
 
     @kernel(gil=True)
@@ -389,7 +406,7 @@ class Formation(GroupOrder):
                 self._straggle(member)
         elif knows_way(self.pool, slot) and not self._try_to_fall_in(member):
             is_last: Bool = self.meetings[member] == self.route.point_count
-            if not is_last and walk_left(self.pool, slot) < NEAR_MEETING * self.radius:
+            if not is_last and walk_to_goal(self.pool, slot) < NEAR_MEETING * self.radius:
                 self._straggle(member)
 
     @kernel(gil=True)
@@ -464,6 +481,7 @@ class Formation(GroupOrder):
             if self.is_present(member):
                 if self.meetings[member] != self.route.point_count:
                     self._send_to(member, self.route.point_count)
+                self.pool.progress[self.slots[member]].march_beyond = 0
                 self._limit_straggler(member, slowest)
                 is_complete &= not is_awaited(self.pool, self.slots[member], self.radius)
         if is_complete:
@@ -487,13 +505,22 @@ class Formation(GroupOrder):
             if (
                 may_be_in_way(self.pool, partner, slot, self.radius)
                 and self.is_present(other)
-                and gains_by_trade(follower, slot, partner, keeps_shape)
+                and gains_by_trade(
+                    follower, slot, partner, keeps_shape, self._excess(member, other)
+                )
             ):
                 mine, theirs = self._end_of(member), self._end_of(other)
                 self.ends[member], self.ends[other] = theirs, mine
+                self.trades[member] += 1
+                self.trades[other] += 1
                 self._head_for(slot, theirs)
                 self._head_for(partner, mine)
                 return
+
+    @kernel(gil=True)
+    def _excess(self, member: i32, other: i32) -> i32:
+        """How many times over both have made the trades that sorting a single file could need."""
+        return min(self.trades[member], self.trades[other]) // self.size
 
     @kernel(gil=True)
     def _let_go(self, member: i32, speed_limit: f64) -> None:

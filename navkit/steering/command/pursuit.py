@@ -27,6 +27,7 @@ from navkit.steering.records import (
     NO_COURSE,
     ON_LINK,
     PLANNING,
+    YIELDING,
 )
 from navkit.steering.state_machine import replan
 
@@ -87,6 +88,7 @@ class Pursuits:
         place = self.pool.place_of(target_slot)
         excess = distance_3d(self.pool.place_of(slot), place) - gap
         progress.stop_distance, progress.speed_limit = gap, INFINITY
+        progress.jam_time = 0  # it may get no nearer because the target moves
         if is_target_moving:
             progress.stop_distance = -1
         if is_target_moving and agent.course == BY_SIGHT:
@@ -147,6 +149,8 @@ class Pursuits:
         """Choose the way to the agent's goal: straight if the goal is in sight, else by a path."""
         agent = cython.address(self.pool.agents[slot])
         request = cython.address(self.pool.requests[slot])
+        if agent.flags & YIELDING:
+            return  # it plans anew afterwards
         request.planned_goal, request.planned_goal_height = request.goal, request.goal_height
         agent.flags &= ~GOAL_MOVED
         if not self.can_walk_straight(slot, self.pool.goal(slot)):

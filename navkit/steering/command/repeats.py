@@ -20,6 +20,8 @@ from navkit.steering.records import (
     ARRIVED,
     BLOCKED,
     GOAL_MOVED,
+    MAX_DRIFT_ALONE,
+    MAX_DRIFT_IN_CROWD,
     MOVING,
     NO_COURSE,
     NO_PATH,
@@ -27,11 +29,7 @@ from navkit.steering.records import (
 )
 from navkit.steering.state_machine import replan, start_order
 
-# Lengths are in radii. An agent that has arrived ignores the same order again, unless it has since
-# been pushed further than this.
-MAX_DRIFT_ALONE = 0.05
-MAX_DRIFT_IN_CROWD = 4.0
-SMALL_GOAL_MOVE = 4.0  # a goal that moves no further than this has moved little, however near it is
+SMALL_GOAL_MOVE = 4.0  # in radii: a goal that moves no further has moved little, however near it is
 
 
 @kernel
@@ -106,7 +104,7 @@ class RepeatedOrders:
             self.pursuits.aim(slot)
             return
         self.pool.group_orders[slot], gather_radius, _ = terms
-        self.pool.progress[slot].speed_limit = INFINITY
+        self.pool.progress[slot].speed_limit, self.pool.progress[slot].jam_time = INFINITY, 0
         self.pool.set_goal(slot, goal)
         self.pool.set_gather_radius(slot, gather_radius)
         agent.flags |= GOAL_MOVED

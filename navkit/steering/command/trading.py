@@ -1,8 +1,8 @@
 """Says which of two members of a formation should take which place.
 
 Members that come through a door reach the goal in any order, so the first might stand in the way of
-the rest. Two trade their final places whenever that lowers the sum of their walks' squares, which
-cannot go on for ever.
+the rest. Two trade their final places whenever that lowers the sum of their walks' squares. The
+walks are only estimated, so after many trades each must gain more, or they could go on for ever.
 """
 
 import cython
@@ -12,8 +12,9 @@ from navkit.geometry.vectors import distance, distance_squared, dot, orient, sub
 from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Bool, f64, i32, kernel
 from navkit.steering.follow.follower import PathFollower
+from navkit.steering.follow.journey import walk_left
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import BLOCKED, BY_PATH, IMMOVABLE, MOVING, STALL_INTERVAL
+from navkit.steering.records import BLOCKED, BY_PATH, IMMOVABLE, MOVING, STALL_INTERVAL, YIELDING
 
 # Lengths are in radii of the largest member, which is the argument `radius`.
 NEAR_END = 4.0  # a member this near to its final place may stand in the way of others
@@ -36,16 +37,16 @@ def uncross(starts: VecArray, ends: VecArray) -> None:
 
 
 @kernel(gil=True)
-def walk_left(pool: AgentPool, slot: i32) -> f64:
+def walk_to_goal(pool: AgentPool, slot: i32) -> f64:
     """The length of the agent's way to its goal, also if its course ends short of that."""
-    position, progress = pool.agents[slot].position, cython.address(pool.progress[slot])
-    on_course = distance(position, progress.target) + progress.length_beyond
-    return max(on_course, distance(position, pool.requests[slot].goal))
+    return max(
+        walk_left(pool, slot), distance(pool.agents[slot].position, pool.requests[slot].goal)
+    )
 
 
 @kernel(gil=True)
 def knows_way(pool: AgentPool, slot: i32) -> Bool:
-    return pool.agents[slot].state in (MOVING, BLOCKED)
+    return pool.agents[slot].state in (MOVING, BLOCKED) and not pool.agents[slot].flags & YIELDING
 
 
 @kernel(gil=True)
@@ -54,10 +55,12 @@ def is_awaited(pool: AgentPool, slot: i32, radius: f64) -> Bool:
     agent = cython.address(pool.agents[slot])
     if agent.flags & IMMOVABLE or agent.state == BLOCKED:
         return False
+    if agent.flags & YIELDING:
+        return distance(agent.position, pool.requests[slot].goal) > NEAR_END * radius
     if agent.state != MOVING:
         return True
     near = NEAR_END * radius if _is_held_up(pool, slot) else radius
-    return walk_left(pool, slot) > near and not pool.requests[slot].is_partial
+    return walk_to_goal(pool, slot) > near and not pool.requests[slot].is_partial
 
 
 @kernel(gil=True)
@@ -74,7 +77,7 @@ def _may_trade(pool: AgentPool, slot: i32) -> Bool:
 @kernel(gil=True)
 def wants_trade(pool: AgentPool, slot: i32, radius: f64, keeps_shape: Bool) -> Bool:
     """In a shape that is kept it matters who stands where, so a trade is the last resort."""
-    if not _may_trade(pool, slot) or walk_left(pool, slot) <= radius:
+    if not _may_trade(pool, slot) or walk_to_goal(pool, slot) <= radius:
         return False
     return not keeps_shape or _is_held_up(pool, slot)
 
@@ -88,7 +91,7 @@ def may_be_in_way(pool: AgentPool, other: i32, slot: i32, radius: f64) -> Bool:
     if other == slot or not _may_trade(pool, other):
         return False
     is_oncoming: Bool = dot(_way_on(pool, slot), _way_on(pool, other)) < 0
-    return is_oncoming or walk_left(pool, other) <= NEAR_END * radius or _is_held_up(pool, slot)
+    return is_oncoming or walk_to_goal(pool, other) <= NEAR_END * radius or _is_held_up(pool, slot)
 
 
 @kernel(gil=True)
@@ -97,14 +100,16 @@ def _way_on(pool: AgentPool, slot: i32) -> Vec:
 
 
 @kernel(gil=True)
-def gains_by_trade(follower: PathFollower, one: i32, other: i32, keeps_shape: Bool) -> Bool:
-    """Whether two neighbours should exchange their goals."""
+def gains_by_trade(
+    follower: PathFollower, one: i32, other: i32, keeps_shape: Bool, excess: i32
+) -> Bool:
+    """Whether two neighbours should exchange their goals. An `excess` raises the bar."""
     pool = follower.pool
     if keeps_shape and pool.agents[one].radius != pool.agents[other].radius:
         return False  # each place has room only for the member that stood there
     radius = max(pool.agents[one].radius, pool.agents[other].radius)
-    first, second = walk_left(pool, one), walk_left(pool, other)
-    limit = first * first + second * second - radius * radius
+    first, second = walk_to_goal(pool, one), walk_to_goal(pool, other)
+    limit = first * first + second * second - radius * radius * (1 + excess * excess)
     first = _walk_to_goal_of(follower, other, one)
     if first * first >= limit:
         return False
@@ -119,7 +124,7 @@ def _walk_to_goal_of(follower: PathFollower, walker: i32, owner: i32) -> f64:
     start, there = pool.agents[walker].position, pool.place_of(owner)
     if _has_line_to(follower, walker, pool.goal(owner)):
         return distance(start, pool.requests[owner].goal)
-    length = _walk_to_neighbor(follower, walker, owner) + walk_left(pool, owner)
+    length = _walk_to_neighbor(follower, walker, owner) + walk_to_goal(pool, owner)
     if pool.agents[owner].course != BY_PATH or pool.progress[owner].link >= 0:
         return length
     path, beyond = pool.path_of(owner), pool.progress[owner].length_beyond

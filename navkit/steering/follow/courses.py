@@ -19,11 +19,14 @@ from navkit.steering.records import (
     BY_FIELD,
     BY_PATH,
     BY_SIGHT,
+    FORCES_WAY,
     GOAL_MOVED,
+    KEEPS_PLACE,
     NO_PATH,
     PLAN_BYPASS,
     PLAN_DETOUR,
     PLANNING,
+    RETURNING,
 )
 from navkit.steering.state_machine import (
     come_to_rest,
@@ -54,6 +57,7 @@ class Courses:
             self.pool.set_gather_radius(slot, progress.gather_radius)
         self.pool.drop_course(slot)
         self.pool.agents[slot].course = course
+        self.pool.agents[slot].flags &= ~KEEPS_PLACE
         self.pool.wake(slot)
         self.pool.requests[slot].bypass_after = 0
         progress.detour_waypoint, progress.link = 0, -1
@@ -62,7 +66,7 @@ class Courses:
         progress.stall_time = progress.stuck_time = progress.length_beyond = progress.bend = (
             progress.rejoin_distance
         ) = 0
-        progress.withdraw_time = 0
+        progress.detour_beyond = 0
         progress.min_target_distance = progress.min_remaining = progress.time_since_oncoming = (
             INFINITY
         )
@@ -121,7 +125,10 @@ class Courses:
     def start_detour(self, slot: i32, detour: Path) -> None:
         """Follow a detour, which must end at the agent's present waypoint."""
         self.pool.detours[slot] = detour
-        self.pool.progress[slot].detour_waypoint = 0
+        progress = cython.address(self.pool.progress[slot])
+        progress.detour_waypoint = progress.detour_beyond = 0
+        for index in range(1, detour.point_count):
+            progress.detour_beyond += distance(detour.point(index - 1), detour.point(index))
         self._next_on_detour(slot)
         self.pass_waypoints(slot)
 
@@ -143,10 +150,12 @@ class Courses:
         behind = detour.point(progress.detour_waypoint)
         progress.detour_waypoint += 1
         if progress.detour_waypoint < detour.point_count - 1:
+            leg = distance(behind, detour.point(progress.detour_waypoint))
+            progress.detour_beyond = max(progress.detour_beyond - leg, 0.0)
             self._aim(slot, detour, progress.detour_waypoint, behind)
         else:
             self.pool.detours[slot] = None
-            progress.detour_waypoint = 0
+            progress.detour_waypoint = progress.detour_beyond = 0
             self._aim(slot, self.pool.path_of(slot), self.pool.requests[slot].waypoint, behind)
 
     @kernel(gil=True)
@@ -203,8 +212,19 @@ class Courses:
         elif not start_next_order(self.pool, slot):
             if self.pool.requests[slot].settled_radius == 0:
                 agent.velocity = Vec(0, 0)  # it has braked, whatever its limits
-            self.pool.progress[slot].target = agent.position
+            self.rest_here(slot)
             self.pool.group_orders[slot] = None
             come_to_rest(
                 self.pool, slot, NO_PATH if self.pool.requests[slot].is_partial else ARRIVED
             )
+            agent.flags &= ~(RETURNING | FORCES_WAY)
+            is_at_goal: Bool = (
+                agent.state == ARRIVED and self.pool.progress[slot].stop_distance == 0
+            )
+            agent.flags |= KEEPS_PLACE if is_at_goal else 0
+
+    @kernel(gil=True)
+    def rest_here(self, slot: i32) -> None:
+        """Make the agent's position the place that it walks back to, if it is pushed aside."""
+        self.pool.progress[slot].target = self.pool.agents[slot].position
+        self.pool.requests[slot].target_height = self.pool.params[slot].footing.height

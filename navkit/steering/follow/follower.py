@@ -24,6 +24,7 @@ from navkit.geometry.vectors import (
     same,
     scale,
     sub,
+    unit,
 )
 from navkit.grid.wall_query import long_range_wall_query
 from navkit.map.query.interfaces import Router
@@ -31,11 +32,18 @@ from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, i64, kernel
-from navkit.steering.avoid.deadlock_rules import preferred_heading, walking_weight
 from navkit.steering.follow.bends import MAX_SWING_WIDE, braking_room_on_field, braking_room_on_path
+from navkit.steering.follow.journey import allowed_speed
 from navkit.steering.follow.motion_limits import max_safe_speed
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import BY_FIELD, BY_SIGHT, HAS_MOTION_LIMITS, Progress
+from navkit.steering.records import (
+    BY_FIELD,
+    BY_SIGHT,
+    HAS_MOTION_LIMITS,
+    RETURNING,
+    YIELDING,
+    Progress,
+)
 
 # Lengths are in radii.
 NEAR_WAYPOINT = 0.3  # a waypoint this near is passed
@@ -44,12 +52,15 @@ CROWDED_WAYPOINT = 3.0  # this is near enough, if others keep the agent from it
 # of the distance to the nearest wall.
 MAX_DRIFT = 0.5
 SIGHT_RADIUS = 0.75  # of the disc cast for that check; the rest of the body slides past
-CORNER_MARGIN = 0.4  # how wide a crowd passes a corner, as a share of the crowd's radius
+CORNER_MARGIN = 1.3  # how wide a crowd passes a corner, as a share of the crowd's radius
 MAX_CORNER_MARGIN = 24.0
 CROWDED_RANGE = 7.0  # an agent whose neighbour range is longer is not in a crowd
 SWING_STRIDE = 0.25  # in corner margins: how far it walks before it looks for corners again
 SWING_LOOKAHEAD = 4.0  # in corner margins: how far ahead it looks for them
 MAX_SWING = 0.6  # the tangent of the widest turn away from a corner
+VEER = 0.9  # the tangent of the turn to the right, at a standstill
+VEER_IN_TRAFFIC = 1.6
+TRAFFIC_MEMORY = 6.0  # in scaled time: how long it veers after it met oncoming traffic
 SHORT_CUT = 6.0  # a free line this short is taken whatever it costs
 COST_SLACK = 1.02  # a line may cost this many times the planned way, and still be taken
 
@@ -58,6 +69,17 @@ COST_SLACK = 1.02  # a line may cost this many times the planned way, and still 
 def is_on_last_leg(progress: Pointer[Progress]) -> Bool:
     """Whether the target is the goal or the start of a link, with no waypoint after it."""
     return same(progress.next_leg, Vec(0, 0))
+
+
+@kernel(inline=True)
+def _veer(progress: Pointer[Progress], offset: Vec, radius: f64) -> f64:
+    """An agent that others slow down keeps to the right, so that lanes form."""
+    veer = VEER if progress.goal_group == 0 else 0.0  # it would wind a group round its door
+    veer = VEER_IN_TRAFFIC if progress.time_since_oncoming < TRAFFIC_MEMORY else veer
+    veer *= progress.slowdown
+    if dot(offset, offset) < 4 * radius * radius:  # or it would circle the target
+        veer *= norm(offset) / (2 * radius)
+    return veer
 
 
 @kernel(inline=True)
@@ -135,7 +157,7 @@ class PathFollower:
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         offset = sub(progress.target, agent.position)
-        speed = min(agent.max_speed, progress.speed_limit)
+        speed = allowed_speed(self.pool, slot)
         if agent.flags & HAS_MOTION_LIMITS:
             to_end = progress.length_beyond - max(progress.stop_distance, 0.0)
             left = max(norm(offset) + min(to_end, self._braking_room(slot, norm(offset))), 0.0)
@@ -143,11 +165,21 @@ class PathFollower:
             speed = min(speed, max_safe_speed(params, agent.heading, offset, left, dt))
         if dot(offset, offset) <= speed * dt * speed * dt:
             return scale(offset, 1 / dt)
-        is_hemmed_in: Bool = (agent.neighbor_range < CROWDED_RANGE * agent.radius) | (
-            agent.wall_distance < 2 * agent.radius
+        veer = (
+            0.0 if agent.flags & (RETURNING | YIELDING) else _veer(progress, offset, agent.radius)
         )
-        heading = preferred_heading(progress, offset, agent.radius, is_hemmed_in)
+        if veer > 0 and agent.wall_distance < 1.5 * agent.radius:
+            is_in_traffic: Bool = progress.time_since_oncoming < TRAFFIC_MEMORY
+            veer = veer * self._room_to_veer(slot, offset, veer) if is_in_traffic else 0.0
+        heading = along(offset, left_of(offset), -veer)
         return scale(heading, speed / norm(heading))
+
+    @kernel
+    def _room_to_veer(self, slot: i32, offset: Vec, veer: f64) -> f64:
+        """The share of a radius that the agent can walk with this veer, before it meets a wall."""
+        start, radius = self.location(slot), self.pool.agents[slot].radius
+        end = along(start.point, unit(along(offset, left_of(offset), -veer)), radius)
+        return self.wall_query.cast(start, end, self.pool.backend.effective_radius(radius)).fraction
 
     @kernel
     def _braking_room(self, slot: i32, remaining: f64) -> f64:
@@ -176,13 +208,14 @@ class PathFollower:
         offset = sub(agent.position, progress.target)
         if norm(offset) <= NEAR_WAYPOINT * agent.radius:
             return True
-        if progress.bend * cross(progress.next_leg, offset) < 0:
-            return True  # outside the bend, from where the next waypoint cuts no corner
-        if (
+        # From outside the bend, or past it, the next waypoint of a taut path cuts no corner.
+        is_round: Bool = progress.bend * cross(progress.next_leg, offset) < 0 or (
             dot(offset, progress.next_leg) > 0
             and dot(offset, sub(progress.target, progress.line_start)) > 0
-        ):
-            return True
+        )
+        if is_round:
+            is_taut: Bool = progress.detour_waypoint == 0 and not agent.flags & YIELDING
+            return is_taut or self.sees(slot, add(progress.target, progress.next_leg))
         crowded = min(progress.slowdown * progress.stall_time, CROWDED_WAYPOINT) * agent.radius
         if norm(offset) < max(agent.max_speed * dt, crowded):
             return self.can_go_straight(slot, add(progress.target, progress.next_leg))
@@ -265,9 +298,10 @@ class PathFollower:
         progress.length_beyond, progress.link = max(guide.cost - ahead, 0.0), guide.link
         progress.braking_room = 0
         progress.next_leg = Vec(0, 0) if guide.is_end else sub(guide.target, agent.position)
-        # The weight staggers an army that set off together, or all would sample in one step.
+        # This staggers an army that set off together, or all would sample in one step.
+        stagger = 1 + (cython.cast(i64, slot) * 40503 & 0xFFFF) * (1.0 / 0x10000)
         progress.resample_distance = (
-            MAX_DRIFT * max(agent.radius, min(agent.wall_distance, ahead)) / walking_weight(slot)
+            MAX_DRIFT * max(agent.radius, min(agent.wall_distance, ahead)) / stagger
         )
         return True
 

@@ -17,6 +17,7 @@ from navkit.geometry.vectors import (
 from navkit.native import INFINITY, Pointer, f64, fabs, kernel, sqrt
 from navkit.steering.records import AgentParams, AgentRecord
 
+WAITING_SPEED = 0.3  # held below this share of its speed, an agent faces the way that it would go
 HALF_TURN = 3.14  # in radians, a little under pi
 
 
@@ -59,15 +60,16 @@ def turned_toward(heading: Vec, wanted: Vec, angle: f64) -> Vec:
 
 @kernel
 def within_limits(
-    agent: Pointer[AgentRecord], params: Pointer[AgentParams], wanted: Vec, dt: f64
+    agent: Pointer[AgentRecord], params: Pointer[AgentParams], wanted: Vec, preferred: Vec, dt: f64
 ) -> Vec:
     """The nearest velocity to `wanted` that the agent can reach in this step.
 
     An agent with a limited turn rate walks only forward, and this function turns its heading.
     """
     velocity = wanted
-    if params.max_turn_rate < INFINITY and not same(wanted, Vec(0, 0)):
-        agent.heading = turned_toward(agent.heading, unit(wanted), params.max_turn_rate * dt)
+    aim = wanted if norm(wanted) > WAITING_SPEED * norm(preferred) else preferred
+    if params.max_turn_rate < INFINITY and not same(aim, Vec(0, 0)):
+        agent.heading = turned_toward(agent.heading, unit(aim), params.max_turn_rate * dt)
         alignment = max(dot(agent.heading, unit(wanted)), 0.0)
         velocity = scale(agent.heading, norm(wanted) * alignment * alignment)
     change = sub(velocity, agent.velocity)

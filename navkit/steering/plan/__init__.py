@@ -7,9 +7,11 @@
 - `displacement`: where an agent goes when an obstacle is put on top of it.
 - `path_optimizer`: after an edit opens something, looks for shorter paths in the background.
 - `bypass`: a way round standing bodies that will not make room.
+- `giving_way`, `yielding`: which of two agents makes room in a narrow place, and its trip aside.
+- `refuge_search`, `route_ahead`, `side_paths`: where that trip goes, and what it keeps clear of.
 - `diversion`, `bottleneck`: another route for agents that queue at a narrow place.
 
-Three kinds of side trip have names of their own. A detour leads an agent that was pushed off its
+Side trips have names of their own. A detour leads an agent that was pushed off its
 path back to its next waypoint. A bypass is a detour round standing bodies. A diversion leads part
-of a queue through another door.
+of a queue through another door. A refuge is where an agent waits while another passes.
 """

@@ -1,7 +1,8 @@
 """Finds a way round standing bodies that will not make room, such as units that hold.
 
 The map knows nothing of bodies, so this runs A* on a lattice of its own, centred on the agent, with
-points one radius apart. The result is a detour that rejoins the agent's path.
+points one radius apart. Near a wall the body slides as near to each point as it can, so the search
+enters any gap that the body fits. The result is a detour that rejoins the agent's path.
 """
 
 import cython
@@ -9,12 +10,11 @@ import numpy as np
 
 from navkit.geometry.arguments import IntArray
 from navkit.geometry.arrays import Marks, VecList, zeroed
-from navkit.geometry.positions import point_of
-from navkit.geometry.records import FLAT, Z_UP, Position, Vec
+from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import add, along, clamp, distance, lerp, norm, scale, sub
-from navkit.map.query.height_profile import height_profile_of
 from navkit.map.query.path import Path, drop_needless_points
 from navkit.map.query.wall_query import WallQuery
+from navkit.map.records import NOWHERE, Location
 from navkit.native import (
     Bool,
     Floats,
@@ -29,14 +29,15 @@ from navkit.native import (
 )
 from navkit.scheduler.budget import Budget
 from navkit.search.best_first import BestFirst
+from navkit.steering.plan.side_paths import WALL_CONTACT, path_through, reverse_points
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ABSENT, IMMOVABLE, NO_COURSE
+from navkit.steering.records import ABSENT, IMMOVABLE, KEEPS_PLACE, NO_COURSE, LocationArray
 
 STANDING_REACH = 4.0  # in radii: a standing body this near may be the hold-up
 LATTICE_REACH = 64  # points from the centre to the rim
 LATTICE_SIDE = 129  # 2 * LATTICE_REACH + 1
-LATTICE_CLEARANCE = 0.75  # in radii: with this much room at both its ends, no step crosses a wall
-WORK_PER_LATTICE_POINT = 4
+BETTER_BY = 0.2  # in radii: a node moves only for a way that is this much shorter
+WORK_PER_LATTICE_POINT = 8
 
 
 @kernel(inline=True)
@@ -44,6 +45,12 @@ def stands_against(pool: AgentPool, other: i32, slot: i32) -> Bool:
     """Whether `other`, as long as it stands, stays in the way of the agent in `slot`."""
     own, its = cython.address(pool.params[slot]), cython.address(pool.params[other])
     is_firm: Bool = pool.agents[other].flags & IMMOVABLE != 0 or its.priority > own.priority
+    goal_group = pool.progress[slot].goal_group
+    if (
+        pool.agents[other].flags & KEEPS_PLACE
+        and 0 != goal_group == pool.progress[other].goal_group
+    ):
+        is_firm = pool.agents[other].flags & IMMOVABLE != 0
     return own.avoids & its.layers != 0 and (is_firm or its.avoids & own.layers == 0)
 
 
@@ -56,20 +63,21 @@ class BypassSearch(BestFirst):
     center: Writable[Vec]  # where the agent stood when the search began
     height: Writable[f64]  # of the ground there
     radius: Writable[f64]  # the agent's, and the lattice's spacing
-    blocked: Marks  # nodes in a standing body, or found too near a wall
-    tested: Marks  # nodes that have been tested against walls
+    blocked: Marks  # nodes in a standing body
     reached: Marks  # nodes whose cost and parent are valid
     costs: Floats
     parents: Ints
+    places: LocationArray  # where the body stands at each node
     goal: Writable[i32]  # the node at which it rejoins the path; -1 if there is none
     waypoint: Writable[i32]  # the path's next waypoint after that
+    last: i32  # the node of the best way that is next to `goal`
     points: VecList  # scratch for `detour_to`
 
     def __init__(self, pool: AgentPool) -> None:
         BestFirst.__init__(self)
         self.pool = pool
         size = LATTICE_SIDE * LATTICE_SIDE
-        self.blocked, self.tested, self.reached = Marks(size), Marks(size), Marks(size)
+        self.blocked, self.reached, self.places = Marks(size), Marks(size), zeroed("Location", size)
         self.costs, self.parents = zeroed("f64", size), zeroed("i32", size)
         self.points = VecList()
 
@@ -91,13 +99,14 @@ class BypassSearch(BestFirst):
         self.restart()
         self.center, self.radius, self.wall_query = center, radius, wall_query
         self.blocked.clear()
-        self.tested.clear()
         self.reached.clear()
 
     @kernel(gil=True)
     def push_start(self) -> None:
         if self.goal >= 0:
-            self._reach(self._node_at(self.center), -1, 0)
+            self._reach(
+                self.wall_query.locate_at(Position(self.center, self.height), self.center), -1, 0
+            )
 
     @kernel(inline=True)
     def _node_at(self, point: Vec) -> i32:
@@ -154,88 +163,76 @@ class BypassSearch(BestFirst):
                     return
                 if self.blocked.has(node):
                     is_after_block = True
-                elif is_after_block and self._has_room(node):
+                elif is_after_block:
                     self.goal, self.waypoint, is_after_block = node, waypoint, False
             point = path.point(waypoint)
 
     @kernel
-    def _has_room(self, node: i32) -> Bool:
-        point = self._point_of(node)
-        location = self.wall_query.locate_at(Position(point, self.height), point)
-        return self.wall_query.fits(location, LATTICE_CLEARANCE * self.radius)
-
-    @kernel
-    def _is_free(self, node: i32) -> Bool:
-        if node >= 0 and not (self.blocked.has(node) or self.tested.has(node)):
-            self.tested.mark(node)
-            if not self._has_room(node):
-                self.blocked.mark(node)
-        return node >= 0 and not self.blocked.has(node)
-
-    @kernel
-    def _reach(self, node: i32, parent: i32, cost: f64) -> None:
-        if self.reached.has(node) and self.costs[node] <= cost + 1e-6 * self.radius:
+    def _reach(self, place: Location, parent: i32, cost: f64) -> None:
+        node = self._node_at(place.point)
+        if node < 0 or place.cell == NOWHERE or (parent >= 0 and self.blocked.has(node)):
+            return
+        if self.reached.has(node) and self.costs[node] <= cost + BETTER_BY * self.radius:
             return
         self.reached.mark(node)
-        self.costs[node], self.parents[node] = cost, parent
-        if node == self.goal:
-            self.best = cost
-        else:
-            self.push(cost + distance(self._point_of(node), self._point_of(self.goal)), node)
+        self.costs[node], self.parents[node], self.places[node] = cost, parent, place
+        to_go = distance(place.point, self._point_of(self.goal))
+        if to_go > self.radius:
+            self.push(cost + to_go, node)
+        elif cost + to_go < self.best:
+            self.best, self.last = cost + to_go, node
 
     @kernel
     def expand(self, node: i32) -> i32:
-        point = self._point_of(node)
+        start = self.places[node]
         for row in range(-1, 2):
             for column in range(-1, 2):
-                step = scale(Vec(column, row), self.radius)
-                other = self._node_at(add(point, step))
-                if self._is_free(other):
-                    self._reach(other, node, self.costs[node] + norm(step))
+                other = node + row * LATTICE_SIDE + column
+                is_known: Bool = (
+                    self.reached.has(other) and self.costs[other] <= self.costs[node] + self.radius
+                )
+                if not (is_known or self.blocked.has(other)):
+                    end = self.wall_query.slide(start, self._point_of(other), self._body_radius())
+                    self._reach(end, node, self.costs[node] + distance(start.point, end.point))
         return WORK_PER_LATTICE_POINT
+
+    @kernel(inline=True)
+    def _body_radius(self) -> f64:
+        return self.pool.backend.effective_radius(self.radius)
 
     @kernel
     def _is_in_line(self, node: i32, other: i32) -> Bool:
-        """Whether the straight line between two nodes passes only free nodes."""
-        start, end = self._point_of(node), self._point_of(other)
+        """Whether the body can walk straight from one node to another."""
+        start, end = self.places[node].point, self.places[other].point
         steps = cython.cast(i64, 2 * distance(start, end) / self.radius) + 1
         for step in range(1, steps):
-            if not self._is_free(self._node_at(lerp(start, end, step / cython.cast(f64, steps)))):
+            if self.blocked.has(self._node_at(lerp(start, end, step / cython.cast(f64, steps)))):
                 return False
-        return True
+        return (
+            self.wall_query.cast(
+                self.places[node], end, WALL_CONTACT * self._body_radius()
+            ).fraction
+            == 1
+        )
 
     @kernel(gil=True)
     def detour_to(self, end: Position) -> Path:
         """The way that was found, pulled tight, and from its last node on to `end`."""
         self.points.count = 0
         self.points.push(end.point)
-        self.points.push(self._point_of(self.goal))
-        bend = node = self.goal
+        self.points.push(self.places[self.last].point)
+        bend = node = self.last
         while self.parents[node] >= 0:
             if node != bend and not self._is_in_line(bend, self.parents[node]):
                 bend = node
-                self.points.push(self._point_of(bend))
+                self.points.push(self.places[bend].point)
             node = self.parents[node]
         self.points.push(self.center)
-        last = self.points.count - 1
-        for index in range(self.points.count // 2):
-            swapped = self.points.items[index]
-            self.points.items[index] = self.points.items[last - index]
-            self.points.items[last - index] = swapped
+        reverse_points(self.points)
         drop_needless_points(self.points, self.wall_query.tolerance)
-        detour: Path = Path.__new__(Path)
-        detour.point_count, detour.packed_crossings = self.points.count, b""
-        detour.packed_points = self.points.packed(0, self.points.count)
-        if self.pool.backend.up != FLAT:
-            rows = [
-                point_of(Position(self.points.items[index], self.height), Z_UP)
-                for index in range(self.points.count - 1)
-            ]
-            detour.height_profile = height_profile_of(
-                [*rows, point_of(end, Z_UP)], range(self.points.count)
-            )
-            detour.backend = self.pool.backend
-        return detour
+        return path_through(
+            self.points, [self.height] * (self.points.count - 1) + [end.height], self.pool.backend
+        )
 
     # For rollback and saving; see `navkit.saving.world_state`.
 

@@ -45,6 +45,7 @@ from navkit.steering.records import (
     BY_SIGHT,
     CONTROLLED,
     DISPLACED,
+    KEEPS_PLACE,
     MOVING,
     ON_LINK,
     PLAN_DETOUR,
@@ -217,6 +218,7 @@ class PathInvalidator(EditListener):
             slot, Location(origin if location.cell == NOWHERE else location.point, location.cell)
         )
         if not same(origin, agent.position):
+            agent.flags &= ~KEEPS_PLACE
             self.pool.events.append((slot, agent.serial, DISPLACED))
         if self.pool.is_under_way(slot):
             stop_and_replan(self.pool, slot)

@@ -13,6 +13,7 @@ from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
+from navkit.steering.follow.claims import force_way
 from navkit.steering.group_order import GatherOrder, GroupOrder, misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.plan.bypass import BypassSearch
@@ -23,6 +24,7 @@ from navkit.steering.records import (
     BLOCKED,
     BY_FIELD,
     GOAL_MOVED,
+    INSISTS,
     MOVING,
     NO_PATH,
     PLAN_BYPASS,
@@ -48,6 +50,7 @@ from navkit.steering.state_machine import (
     take_queued_plan,
 )
 
+TIME_TO_INSIST = 30.0  # in scaled time: a bypass that has not helped by then never will
 AGENTS_PER_ROUND: i64 = 64
 SLOTS_PER_WORK: i64 = 32  # scanning this many slots for standing bodies is one unit of work
 
@@ -362,6 +365,8 @@ class Planner(AgentSearcher):
             end = self.pool.path_of(self.slot).place(self.bypass.waypoint)
             self.courses.skip_to(self.slot, self.bypass.waypoint)
             self.courses.start_detour(self.slot, self.bypass.detour_to(end))
+        if self.bypass.best == INFINITY or progress.stuck_time > TIME_TO_INSIST:
+            force_way(self.pool, self.slot, INSISTS)
         self._end()
 
     # For rollback and saving; see `navkit.saving.world_state`.

@@ -31,6 +31,7 @@ class ActiveSet:
     smallest: f64  # the smallest radius
     largest: f64  # the largest radius
     total_radius: f64  # the sum of the radii
+    is_filtered: Bool  # sleepers that are far from anybody awake were left out
     tile_size: f64  # in map units
     awake_tiles: Marks  # the tiles with somebody awake in them
     near: Marks  # those tiles, and the ones round them
@@ -65,10 +66,15 @@ class ActiveSet:
             return
         if self.tile_size != TILE_IN_RADII * self.pool.max_radius_ever:
             self._resize_tiles()
-        is_filtered: Bool = asleep > awake  # a few sleepers cost less than finding out which matter
-        if is_filtered:
+        self.is_filtered = asleep > awake  # a few sleepers cost less than finding out which matter
+        if self.is_filtered:
             self._mark_tiles()
-        self._list(is_filtered)
+        self._list(self.is_filtered)
+
+    @kernel(inline=True)
+    def has_all_round(self, slot: i32) -> Bool:
+        """Whether everybody that a sleeping agent could be pushed against takes part too."""
+        return not self.is_filtered or self.awake_tiles.has(self.pool.sleep_tiles[slot])
 
     @kernel
     def _resize_tiles(self) -> None:

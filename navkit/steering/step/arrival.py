@@ -1,28 +1,42 @@
-"""Lets many agents arrive at one point, although only one of them fits on it.
+"""Lets an agent arrive near its goal, when others have left it no room on the goal itself.
 
-An agent arrives when it touches one that has already arrived there, so arrival spreads outward
-through the crowd. States change only after a step, so it spreads by one body each step.
+Many agents may be sent to one point. Each arrives when it touches one that has arrived there, once
+it is within the space that they all need, or can get no nearer. An agent with a goal of its own
+stops short of it only if the body that stands there will not leave.
 """
 
 import cython
 
 from navkit.geometry.records import Vec
-from navkit.geometry.vectors import distance, dot, norm, sub
+from navkit.geometry.vectors import distance, dot, sub
 from navkit.native import Bool, Pointer, f64, fabs, i32, kernel
+from navkit.steering.avoid.contacts import MAX_OVERLAP
 from navkit.steering.avoid.neighbors import Neighbors
-from navkit.steering.follow.follower import PathFollower
+from navkit.steering.avoid.standing import JOINING_GAP
+from navkit.steering.follow.follower import PathFollower, is_on_last_leg
+from navkit.steering.plan.bypass import stands_against
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ARRIVED, IMMOVABLE, NO_PATH, PLANNING, Body
+from navkit.steering.records import (
+    ARRIVED,
+    IMMOVABLE,
+    KEEPS_PLACE,
+    MAX_DRIFT_IN_CROWD,
+    NO_PATH,
+    PLANNING,
+    RETURNING,
+    Body,
+)
 
 # Lengths are in radii, and times in units of `radius / max_speed`.
-TIME_TO_JOIN = 2.0  # stalled this long, an agent may join from outside the crowd's disc
-LOOSE_PACKING = 1.04  # the crowd's radius over that of a disc with its bodies' area
+TIME_TO_JOIN = 3.0  # after pushing in vain for this long, an agent joins wherever it is
+STALL_TO_JOIN = 12.0  # or after standing for this long
+JAM_TO_JOIN = 36.0  # or after being jostled for this long, and getting no further
+TRAFFIC_CLEARED = 15.0  # but not if oncoming traffic has held it up within this time
+LOOSE_PACKING = 1.08  # the crowd's radius over that of a disc with its bodies' area
 TIME_TO_SPRAWL = 60.0  # stuck this long, an agent may join twice as far out
-# The wait for each radius by which agents with other goals keep it from its own.
-TIME_TO_SETTLE = 6.0
-MAX_SETTLING = 10.0  # the furthest from its goal that it settles for that reason
-JOINING_GAP = 1.0  # a gap this small counts as touching
-CROWD_GROWTH = 8.0  # how much further out than the body it touches an agent may join
+TIME_TO_SETTLE = 24.0  # kept from its goal this long by bodies that cannot be moved, an agent stops
+NEAR_ENOUGH = 4.0  # if it is this near
+TAKEN_GAP = 0.25  # an agent stops this near to a body that has taken its goal
 
 
 @kernel
@@ -38,61 +52,102 @@ class Arrivals:
 
     @kernel(inline=True)
     def joins(self, slot: i32, index: i32, left: f64) -> Bool:
-        """Whether the agent arrives here, with the length `left` still to walk.
-
-        It may if it is held up, or if it is within the space that its whole group needs.
-        """
-        progress = cython.address(self.pool.progress[slot])
-        if progress.stall_time <= TIME_TO_JOIN and left >= LOOSE_PACKING * progress.gather_radius:
-            return False
-        return self._finds_arrival(slot, index, left)
+        """Whether the agent arrives here, with the length `left` still to walk."""
+        body = cython.address(self.nearby.grid.bodies[index])
+        is_jostled: Bool = left < body.radius and body.push_strength > 0
+        may_join: Bool = body.meets_standing != 0 or is_jostled
+        return may_join and self._finds_arrival(slot, index, left)
 
     @kernel
     def _finds_arrival(self, slot: i32, index: i32, left: f64) -> Bool:
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
-        if agent.state == PLANNING or progress.link >= 0 or progress.stop_distance < 0:
+        if agent.state == PLANNING or progress.stop_distance < 0 or progress.link >= 0:
             return False
-        if progress.rejoin_distance > 0:
-            return False
-        if progress.gather_radius > 0 and left > progress.stop_distance + progress.gather_radius * (
-            LOOSE_PACKING + progress.stuck_time / TIME_TO_SPRAWL
-        ):
-            return False
+        is_held_up = self._is_held_up(slot, left)
+        if progress.rejoin_distance > 0 and not is_held_up:
+            return False  # on a diversion, `left` is not the length of the way to its goal
+        room = progress.gather_radius * (LOOSE_PACKING + progress.stuck_time / TIME_TO_SPRAWL)
+        if progress.gather_radius > 0 and left > progress.stop_distance + room and not is_held_up:
+            return False  # it pushes the crowd along, or goes round it
+        is_inside: Bool = left < LOOSE_PACKING * progress.gather_radius
         self.nearby.find_within(index, (1 + JOINING_GAP) * agent.radius + self.nearby.grid.largest)
         for near in range(self.nearby.count):
             other = cython.address(self.nearby.grid.bodies[self.nearby.found[near]])
-            if not other.is_walking and self._can_join(slot, other, left):
-                reach = self.pool.requests[other.slot].settled_radius
-                self.pool.requests[slot].settled_radius = max(left, reach)
+            if self._stops_at(slot, other, left, is_held_up or is_inside):
+                self.pool.requests[slot].settled_radius = left
                 return True
         return False
 
     @kernel(inline=True)
-    def _can_join(self, slot: i32, other: Pointer[Body], left: f64) -> Bool:
-        """Whether touching this standing body counts as arriving."""
+    def _is_held_up(self, slot: i32, left: f64) -> Bool:
+        """Whether the agent will get no nearer. One that walks back need only get as near again."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
-        request = cython.address(self.pool.requests[slot])
-        if self.pool.agents[other.slot].state != (NO_PATH if request.is_partial else ARRIVED):
-            return False
-        settled = cython.address(self.pool.requests[other.slot])
-        offset = sub(other.position, agent.position)
-        rim = settled.settled_radius + CROWD_GROWTH * agent.radius + other.radius
-        settling = min(progress.stall_time / TIME_TO_SETTLE, MAX_SETTLING) * agent.radius
-        is_same_goal: Bool = (
-            distance(settled.goal, request.goal) < agent.radius
-            and fabs(settled.goal_height - request.goal_height) <= self.pool.backend.floor_reach
+        as_before = self.pool.requests[slot].settled_radius + MAX_DRIFT_IN_CROWD * agent.radius
+        if agent.flags & RETURNING and left < as_before:
+            return True
+        is_stopped: Bool = (
+            progress.resisted_time > TIME_TO_JOIN
+            or progress.stall_time > STALL_TO_JOIN
+            or progress.jam_time * agent.max_speed > JAM_TO_JOIN * agent.radius
         )
-        is_shut_out: Bool = left < settling and not other.flags & IMMOVABLE
+        return is_stopped and progress.time_since_oncoming > TRAFFIC_CLEARED
+
+    @kernel(inline=True)
+    def _stops_at(self, slot: i32, other: Pointer[Body], left: f64, is_content: Bool) -> Bool:
+        """Whether meeting this body ends the walk. Unless `is_content`, the body must be ahead."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        if other.is_walking:  # of several who want one point, none would get right onto it
+            return left < agent.radius and self._has_same_goal(slot, other.slot)
+        is_shut_out: Bool = other.flags & IMMOVABLE != 0 and progress.stall_time > TIME_TO_SETTLE
+        if (is_shut_out and left < NEAR_ENOUGH * agent.radius) or self._has_taken_goal(slot, other):
+            return True
+        onward = sub(progress.target, agent.position)
+        is_ahead: Bool = dot(sub(other.position, agent.position), onward) > 0
+        return (is_ahead or is_content) and self._can_join(slot, other)
+
+    @kernel(inline=True)
+    def _has_taken_goal(self, slot: i32, other: Pointer[Body]) -> Bool:
+        """Whether the agent touches a body that stands on its goal, and will not leave it."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        touching = agent.radius + other.radius
+        is_taken: Bool = stands_against(self.pool, other.slot, slot)
+        place = other.position
+        if other.flags & KEEPS_PLACE and self.pool.requests[other.slot].settled_radius == 0:
+            is_taken, place = True, self.pool.progress[other.slot].target
         return (
-            (is_same_goal or is_shut_out)
-            and norm(offset) < (1 + JOINING_GAP) * agent.radius + other.radius
-            and (
-                left < LOOSE_PACKING * progress.gather_radius
-                or dot(offset, sub(progress.target, agent.position)) > 0
-            )
-            and left < max(rim, 2 * progress.gather_radius)
+            is_on_last_leg(progress)
+            and distance(progress.target, place) < (1 - MAX_OVERLAP) * touching
+            and distance(agent.position, other.position) < touching + TAKEN_GAP * agent.radius
+            and is_taken
+        )
+
+    @kernel(inline=True)
+    def _has_same_goal(self, slot: i32, other: i32) -> Bool:
+        own, its = (
+            cython.address(self.pool.requests[slot]),
+            cython.address(self.pool.requests[other]),
+        )
+        return (
+            distance(own.goal, its.goal) < self.pool.agents[slot].radius
+            and fabs(own.goal_height - its.goal_height) <= self.pool.backend.floor_reach
+        )
+
+    @kernel(inline=True)
+    def _can_join(self, slot: i32, other: Pointer[Body]) -> Bool:
+        """Whether touching this standing body counts as arriving."""
+        agent = cython.address(self.pool.agents[slot])
+        state = NO_PATH if self.pool.requests[slot].is_partial else ARRIVED
+        drift = distance(other.position, self.pool.progress[other.slot].target)
+        return (
+            self.pool.agents[other.slot].state == state
+            and self._has_same_goal(slot, other.slot)
+            and drift <= MAX_DRIFT_IN_CROWD * other.radius
+            and distance(agent.position, other.position)
+            < (1 + JOINING_GAP) * agent.radius + other.radius
             and self._is_in_sight(slot, other.position)
         )
 

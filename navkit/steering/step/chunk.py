@@ -33,13 +33,9 @@ from navkit.native import (
     sqrt,
 )
 from navkit.steering.avoid.body_grid import BodyGrid
-from navkit.steering.avoid.contacts import Contacts
-from navkit.steering.avoid.deadlock_rules import (
-    HORIZON_CUT,
-    RESTING_WEIGHT,
-    push_strength_of,
-    walking_weight,
-)
+from navkit.steering.avoid.contacts import Moves
+from navkit.steering.avoid.right_of_way import new_claim
+from navkit.steering.follow.claims import claim_while_walking
 from navkit.steering.follow.follower import is_on_last_leg
 from navkit.steering.follow.motion_limits import turned_toward
 from navkit.steering.pool import AgentPool
@@ -47,11 +43,19 @@ from navkit.steering.records import (
     ASLEEP,
     AWAKE,
     CONTROLLED,
+    FIXED_TIER,
     HAS_MOTION_LIMITS,
     HORIZON_IN_RADII,
     IMMOVABLE,
+    KEEPS_PLACE,
+    NEIGHBOR_RANGE_IN_RADII,
     NO_COURSE,
-    Body,
+    NOBODY,
+    REPEATS,
+    RETURNING,
+    STALL_INTERVAL,
+    STANDING_TIER,
+    YIELDING,
     Elevation,
     Progress,
     Rank,
@@ -62,9 +66,15 @@ from navkit.steering.step.progress_monitor import ProgressMonitor
 
 HEADING_LAG = 0.5  # in radii walked: the heading lags this much, which hides jostling
 MAX_HEADING_RATE = 6 * 3.14159  # in radians a second, unless the agent has a `max_turn_rate`
+# A body starts to push when its `Progress.slowdown` passes one of these.
+PUSH_THRESHOLD = 0.3
+PUSH_THRESHOLD_BY_WALL = 0.1  # there is less hope of a way round
+QUEUE_ROOM = 0.6  # in radii: the gap in a queue that has stood for a while
+PUSH_GAIN = 4.0  # push strength for each unit of slowdown past the threshold
+HORIZON_CUT = 0.9  # the share by which ORCA's horizon shrinks at a standstill
 MAX_COAST = 1.0  # in radii: the furthest that a body coasts, however short the time
 COASTING_CHECK_INTERVAL: i64 = 8  # a coasting body's progress is checked once in this many steps,
-SHORT_STEP = 0.125  # if the steps are no longer than this many radii
+SHORT_STEP = 0.125  # if the steps are short: no longer than this many radii
 MIN_AVOIDED = 128  # this many bodies of a chunk are always solved
 
 
@@ -75,7 +85,7 @@ class Chunk:
     pool: AgentPool
     active_set: ActiveSet
     grid: BodyGrid
-    contacts: Contacts
+    moves: Moves
     local_steering: LocalSteering
     monitor: ProgressMonitor
     moves_agents: Bool  # false if a step sets only velocities
@@ -88,10 +98,10 @@ class Chunk:
     walking: i32  # how many of its agents have a course
     coasted: i32  # how many of those coasted
 
-    def __init__(self, active_set: ActiveSet, contacts: Contacts, moves_agents: Bool) -> None:
+    def __init__(self, active_set: ActiveSet, moves: Moves, moves_agents: Bool) -> None:
         self.pool, self.active_set = active_set.pool, active_set
-        self.grid, self.contacts = contacts.grid, contacts
-        self.local_steering, self.moves_agents = LocalSteering(active_set, contacts), moves_agents
+        self.grid, self.moves = moves.grid, moves
+        self.local_steering, self.moves_agents = LocalSteering(active_set, moves), moves_agents
         near_goal = 1e-3 if moves_agents else 0.1  # another engine's steps are less exact
         self.monitor = ProgressMonitor(
             self.local_steering.follower, self.local_steering.nearby, near_goal
@@ -121,13 +131,16 @@ class Chunk:
         agent = cython.address(self.pool.agents[slot])
         body = cython.address(self.grid.bodies[index])
         lookahead = HORIZON_IN_RADII * agent.radius
-        body.preferred, body.push_strength, body.weight = Vec(0, 0), 0, RESTING_WEIGHT
+        body.preferred, body.push_strength, body.pusher = Vec(0, 0), 0, NOBODY
         body.is_walking = agent.course != NO_COURSE
-        body.must_stay_awake, body.withdraw_time = False, 0
+        body.must_stay_awake = body.meets_standing = body.is_resisted = body.is_overlapped = False
+        body.is_deadlocked = False
+        body.claim = new_claim(STANDING_TIER, 0, 0, slot)
+        body.goal_group = self.pool.progress[slot].goal_group if agent.flags & KEEPS_PLACE else 0
         body.position, body.velocity, body.flags = agent.position, agent.velocity, agent.flags
         if body.is_walking:
             self.walking += 1
-            self._describe_walk(slot, body)
+            self._describe_walk(slot, index)
             lookahead = _shortened(
                 lookahead, cython.address(self.pool.progress[slot]), agent.position
             )
@@ -137,7 +150,6 @@ class Chunk:
         ):
             body.flags |= ASLEEP
         body.horizon = max(lookahead / agent.max_speed, self.dt) if agent.max_speed > 0 else self.dt
-        body.weight *= agent.radius * agent.radius
         body.radius, body.max_speed, body.slot = agent.radius, agent.max_speed, slot
         body.contact_free_steps = agent.contact_free_steps
         body.neighbor_range, body.wall_distance = agent.neighbor_range, agent.wall_distance
@@ -146,19 +158,44 @@ class Chunk:
             self.grid.elevations[index] = Elevation(footing.height, norm(footing.gradient))
         if self.grid.is_ranked:
             self._rank(slot, index)
+        body.intent = body.preferred
 
     @kernel(inline=True)
-    def _describe_walk(self, slot: i32, body: Pointer[Body]) -> None:
+    def _describe_walk(self, slot: i32, index: i32) -> None:
         """Fill in where a walking body wants to go, and how hard it tries."""
+        body = cython.address(self.grid.bodies[index])
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         body.preferred = self.local_steering.follower.preferred_velocity(slot, self.dt)
-        body.push_strength = push_strength_of(progress, agent.wall_distance < 2 * agent.radius)
-        body.weight = walking_weight(slot)
-        body.goal_group = progress.goal_group
-        if progress.withdraw_time > 0 and agent.max_speed > 0:
-            body.withdraw_time = progress.withdraw_time * agent.radius / agent.max_speed
-            body.weight = RESTING_WEIGHT
+        is_by_wall: Bool = agent.wall_distance < 2 * agent.radius
+        threshold = PUSH_THRESHOLD_BY_WALL if is_by_wall else PUSH_THRESHOLD
+        body.push_strength = min((progress.slowdown - threshold) * PUSH_GAIN, 1.0)
+        # Those who make room must not back away, and dodging has not helped one that is stuck.
+        if agent.flags & (RETURNING | YIELDING) or progress.stuck_time > 2 * STALL_INTERVAL:
+            body.push_strength = 1
+        body.goal_group, body.jam_time = progress.goal_group, progress.jam_time
+        waited = min(progress.stall_time * (1 / STALL_INTERVAL), 1.0)
+        body.queue_gap = QUEUE_ROOM * agent.radius * waited
+        body.claim = claim_while_walking(self.pool, slot)
+        if self._may_repeat(slot):
+            body.flags |= REPEATS
+            self.moves.ends[index] = along(agent.position, progress.chosen_velocity, self.dt)
+        else:
+            progress.from_queue.source = NOBODY  # steering finds it anew
+
+    @kernel(inline=True)
+    def _may_repeat(self, slot: i32) -> Bool:
+        """In a crowd, and with short steps, a velocity that ORCA has chosen is good for two."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        return (
+            (self.pool.steps + slot // 64) & 1 != 0
+            and progress.chosen_at == self.pool.steps - 1
+            and agent.max_speed * self.dt <= SHORT_STEP * agent.radius
+            and agent.neighbor_range < NEIGHBOR_RANGE_IN_RADII * agent.radius
+            and distance_squared(agent.position, progress.target) > agent.radius * agent.radius
+            and not agent.flags & (HAS_MOTION_LIMITS | IMMOVABLE)
+        )
 
     @kernel
     def _rank(self, slot: i32, index: i32) -> None:
@@ -167,6 +204,10 @@ class Chunk:
         body = cython.address(self.grid.bodies[index])
         priority = INFINITY if body.flags & IMMOVABLE else params.priority
         self.grid.ranks[index] = Rank(priority, params.layers, params.avoids)
+        if body.flags & IMMOVABLE:
+            body.claim = new_claim(FIXED_TIER, priority, 0, slot)
+        elif not body.is_walking:
+            body.claim.priority = priority
         if body.flags & CONTROLLED:
             body.velocity = scale(sub(body.position, params.previous_position), 1 / self.dt)
             body.preferred, params.previous_position = body.velocity, body.position
@@ -209,7 +250,7 @@ class Chunk:
     def _move(self, slot: i32, index: i32) -> None:
         body = cython.address(self.grid.bodies[index])
         agent = cython.address(self.pool.agents[slot])
-        step = sub(self.contacts.ends[index], body.position)
+        step = sub(self.moves.ends[index], body.position)
         length = norm(step)
         agent.velocity = (
             body.velocity if body.flags & CONTROLLED else scale(step, self.local_steering.step_rate)
@@ -218,10 +259,10 @@ class Chunk:
         agent.wall_distance = body.wall_distance
         agent.contact_free_steps = body.contact_free_steps
         if length > 0 and self.moves_agents:
-            agent.position = self.contacts.ends[index]
+            agent.position = self.moves.ends[index]
             agent.wall_distance = body.wall_distance - length
-            if self.contacts.end_cells[index] != NOWHERE:
-                agent.cell_position, agent.cell = agent.position, self.contacts.end_cells[index]
+            if self.moves.end_cells[index] != NOWHERE:
+                agent.cell_position, agent.cell = agent.position, self.moves.end_cells[index]
             if self.grid.has_floors:
                 location = self.local_steering.follower.location(slot)
                 footing = self.local_steering.follower.wall_query.footing(location)
@@ -236,7 +277,9 @@ class Chunk:
             self._check_progress(slot, index)
         elif body.must_stay_awake or length > 0 or not same(body.velocity, Vec(0, 0)):
             self.pool.sleep_tiles[slot] = AWAKE
+            self.monitor.check_standing(slot, index, self.dt)
         elif self.pool.sleep_tiles[slot] == AWAKE:
+            self.monitor.check_standing(slot, index, self.dt)  # the game may have moved it
             self.pool.sleep_tiles[slot] = self.active_set.tile_at(agent.position)
 
     @kernel(inline=True)

@@ -4,7 +4,7 @@
 2. The agents that take part are collected, and sorted into a proximity grid.
 3. Each gets a `Body` with its preferred velocity (`Chunk.describe`).
 4. ORCA picks each velocity, and the move is slid along walls (`Chunk.steer`).
-5. Overlaps are resolved (`Contacts`).
+5. Bodies whose moves collide take turns, in the order of right of way (`Turns`).
 6. The agents move, and their progress is checked (`Chunk.move`).
 7. The actions that step 6 deferred are applied, in the order of the slots.
 
@@ -15,18 +15,20 @@ import cython
 
 from navkit.geometry.arrays import IntList
 from navkit.geometry.records import FLAT
-from navkit.geometry.vectors import add, clamp_length, sub
 from navkit.native import Bool, f64, i32, i64, kernel, perf_counter
 from navkit.steering.avoid.body_grid import BodyGrid
-from navkit.steering.avoid.contacts import IGNORED_OVERLAP, MAX_OVERLAP, Contacts
+from navkit.steering.avoid.contacts import Moves
 from navkit.steering.command.orders import Orders
+from navkit.steering.plan.giving_way import GivingWay
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     AIM_AGAIN,
     ARRIVE,
     AWAKE,
     ENTER_LINK,
+    GIVE_WAY,
     IMMOVABLE,
+    KEEP_NEW_PLACE,
     NO_COURSE,
     PASS_WAYPOINT,
     PLAN_BYPASS,
@@ -36,17 +38,20 @@ from navkit.steering.records import (
     RANKED,
     REJOIN,
     REPORT_BLOCKED,
+    RETURN,
+    REVIEW_YIELDING,
     SEEK_DETOUR,
     SEEK_DIVERSION,
+    SLIP,
+    SLIPPING,
 )
 from navkit.steering.state_machine import queue_plan, queued_plan_of, report_blocked
 from navkit.steering.step.active_set import ActiveSet
 from navkit.steering.step.chunk import Chunk, updated_estimate
-from navkit.steering.step.local_steering import MAX_PUSHED_SPEED
 from navkit.steering.step.thread_pool import StepThreadPool
+from navkit.steering.step.turns import Turns
 
 CELL_SIZE = 5.0  # of the proximity grid, in mean radii
-PUSH_ROUNDS = 14  # the most rounds of pushing overlaps apart in one step
 MIN_CHUNK_SIZE = 1000  # fewer bodies are not worth waking a thread for
 
 
@@ -58,7 +63,9 @@ class Crowd:
     orders: Orders
     active_set: ActiveSet
     grid: BodyGrid
-    contacts: Contacts
+    moves: Moves
+    turns: Turns
+    giving_way: GivingWay
     chunks: list[Chunk]  # one for each thread that could be of use
     used_chunks: list[Chunk]  # those that this step needs
     workers: i32  # the most threads to use, counting the caller's
@@ -85,11 +92,14 @@ class Crowd:
     def _allocate(self, capacity: i32) -> None:
         self._drop_scratch()
         self.active_set, self.grid = ActiveSet(self.pool, capacity), BodyGrid(capacity)
-        self.contacts = Contacts(self.grid)
-        self.chunks = [
-            Chunk(self.active_set, self.contacts, self.moves_agents)
+        self.moves = Moves(self.grid)
+        chunks = [
+            Chunk(self.active_set, self.moves, self.moves_agents)
             for _ in range(self._chunks_for(capacity))
         ]
+        self.turns = Turns(cython.cast(Chunk, chunks[0]).local_steering)
+        self.giving_way = GivingWay(self.orders.courses, self.grid)
+        self.chunks = chunks  # last, since they stand for all the rest
 
     @kernel(gil=True)
     def _drop_scratch(self) -> None:
@@ -131,10 +141,13 @@ class Crowd:
         self.thread_pool.run(Chunk.describe, self.used_chunks)
         self.thread_pool.run(Chunk.steer, self.used_chunks)
         began = perf_counter()
-        self._resolve_contacts(dt)
+        chunk: Chunk
+        for chunk in self.used_chunks:
+            self.turns.note_collisions(chunk.local_steering.pairs)
+        self.turns.take_all()
         self.thread_pool.run(Chunk.move, self.used_chunks)
         walking = coasted = 0
-        chunk: Chunk
+        self.giving_way.begin_step()
         for chunk in self.used_chunks:
             self._apply_deferred(chunk.monitor.deferred)
             walking, coasted = walking + chunk.walking, coasted + chunk.coasted
@@ -161,8 +174,8 @@ class Crowd:
         self.grid.largest = active_set.largest
         self.grid.has_floors = self.pool.backend.up != FLAT
         self.grid.floor_reach = self.pool.backend.floor_reach
-        self.grid.is_ranked = active_set.flags & (RANKED | IMMOVABLE) != 0
-        self.grid.has_layers = active_set.flags & RANKED != 0
+        self.grid.is_ranked = active_set.flags & (RANKED | IMMOVABLE | SLIPPING) != 0
+        self.grid.has_layers = active_set.flags & (RANKED | SLIPPING) != 0
 
     @kernel(gil=True)
     def _share_out(self, dt: f64, deadline: f64) -> None:
@@ -176,35 +189,17 @@ class Crowd:
             chunk.dt, chunk.deadline = dt, deadline
 
     @kernel(gil=True)
-    def _resolve_contacts(self, dt: f64) -> None:
-        """Push overlapping bodies apart but not into walls, and cancel moves that still overlap."""
-        self.contacts.pairs.count = 0
-        chunk: Chunk
-        for chunk in self.used_chunks:
-            self.contacts.take_pairs(chunk.local_steering.pairs)
-        self.contacts.pick_close_pairs()
-        ignored = IGNORED_OVERLAP
-        for _ in range(PUSH_ROUNDS):
-            if not self.contacts.push_apart(ignored):
-                break
-            self.contacts.push_apart(ignored)
-            ignored = MAX_OVERLAP / 3  # the rest can wait for the next step
-            while self.contacts.pushed.count > 0:
-                index = self.contacts.take_pushed()
-                body = cython.address(self.grid.bodies[index])
-                step = sub(self.contacts.ends[index], body.position)
-                step = clamp_length(step, MAX_PUSHED_SPEED * body.max_speed * dt)
-                self.contacts.ends[index] = add(body.position, step)
-                chunk.local_steering.keep_out_of_walls(index)
-        while self.contacts.hold_back():
-            pass
-
-    @kernel(gil=True)
     def _apply_deferred(self, deferred: IntList) -> None:
         """Apply and clear the actions that a `ProgressMonitor` has deferred."""
         for index in range(0, deferred.count, 2):
-            slot, action = deferred.items[index], deferred.items[index + 1]
-            if action in (PASS_WAYPOINT, ENTER_LINK) and self.pool.agents[slot].course == NO_COURSE:
+            body, action = deferred.items[index], deferred.items[index + 1]
+            slot = self.grid.bodies[body].slot
+            if self.giving_way.just_yielded.has(body):
+                continue  # the action was meant for its old course
+            if (
+                action in (PASS_WAYPOINT, ENTER_LINK, ARRIVE)
+                and self.pool.agents[slot].course == NO_COURSE
+            ):
                 continue  # an earlier action has ended its walk
             if action == PASS_WAYPOINT:
                 self.orders.courses.pass_waypoints(slot)
@@ -212,6 +207,16 @@ class Crowd:
                 self.orders.link_traversal.begin(slot)
             elif action == ARRIVE:
                 self.orders.courses.arrive(slot)
+            elif action == GIVE_WAY:
+                self.giving_way.give_way(body)
+            elif action == REVIEW_YIELDING:
+                self.giving_way.yielding.review(body)
+            elif action == KEEP_NEW_PLACE:
+                self.orders.courses.rest_here(slot)
+            elif action == SLIP:
+                self.giving_way.yielding.slip(slot)
+            elif action == RETURN:
+                self.giving_way.yielding.walk_back(slot)
             elif action == REJOIN:
                 self.orders.courses.rejoin(slot)
             elif action == AIM_AGAIN:

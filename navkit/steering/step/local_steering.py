@@ -1,15 +1,15 @@
 """Local steering: chooses where each body ends its step, clear of the others and of walls.
 
-For each body it finds the neighbours, solves ORCA, applies the deadlock rules and the motion
-limits, and slides the move along walls. A body remembers how far away the nearest wall was, and
-skips all work on walls until it has walked that far.
+For each body it finds the neighbours, solves ORCA, applies the motion limits, and slides the move
+along walls. A body that is held up ignores more and more of those that it may push, and `Turns`
+then deals with the contacts. A body remembers how far away the nearest wall was, and skips all work
+on walls until it has walked that far.
 """
 
 import cython
 
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import (
-    add,
     along,
     clamp_length,
     distance,
@@ -19,30 +19,34 @@ from navkit.geometry.vectors import (
     manhattan_norm,
     same,
     scale,
-    sub,
 )
 from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Bool, Pointer, f64, i32, i64, kernel, sqrt
 from navkit.steering.avoid.body_grid import BodyGrid
-from navkit.steering.avoid.contacts import MAX_OVERLAP, ContactPairList, Contacts
-from navkit.steering.avoid.deadlock_rules import (
-    MIN_PILE_SIZE,
-    MIN_RESTING_SPEED,
-    PUSH_SMOOTHING,
-    TIME_TO_JOIN_WITHDRAWAL,
-    TRAFFIC_MEMORY,
-    count_deep_overlaps,
-    is_near_traffic,
-    max_push_among,
-    note_oncoming,
-    step_aside,
-    time_to_withdraw,
-    wake_bodies_in_the_way,
-    way_out_of_pile,
+from navkit.steering.avoid.contacts import MAX_OVERLAP, PILE_OVERLAP, ContactPairList, Moves
+from navkit.steering.avoid.deadlocks import is_deadlocked, jam_time_among
+from navkit.steering.avoid.going_round import (
+    drop_behind,
+    flow_round_crowd,
+    has_oncoming,
+    is_astray,
+    steer_round_standing,
 )
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.avoid.orca import OrcaSolver
+from navkit.steering.avoid.right_of_way import inherit_from_queue
+from navkit.steering.avoid.standing import (
+    MIN_PILE_SIZE,
+    MIN_RESTING_SPEED,
+    count_overlaps,
+    must_dodge,
+    step_aside,
+    wake_bodies_in_the_way,
+    way_out_of_overlaps,
+    way_out_of_pile,
+)
 from navkit.steering.follow.follower import PathFollower
+from navkit.steering.follow.journey import level_share
 from navkit.steering.follow.motion_limits import within_limits
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
@@ -52,6 +56,8 @@ from navkit.steering.records import (
     HORIZON_IN_RADII,
     IMMOVABLE_OR_ASLEEP,
     NEIGHBOR_RANGE_IN_RADII,
+    REPEATS,
+    STALL_INTERVAL,
     Body,
 )
 from navkit.steering.step.active_set import ActiveSet
@@ -66,9 +72,8 @@ WALL_SLACK = 0.98
 # In radii: half-planes are too cautious for a longer step round a corner, so sliding alone keeps it
 # out of walls.
 MAX_GUIDED_STEP = 1.5
-IDLE_HORIZON = 0.1  # a share of the usual: standing bodies need hardly dodge each other
 CROWDED_COAST = 3.5  # in radii: with a shorter neighbour range, somebody is sure to be close
-COASTING_OVERLAP = 0.22  # in radii: a coasting body risks this, to look round less often
+COASTING_OVERLAP = 0.12  # in radii: a coasting body risks this, to look round less often
 MAX_CONTACT_FREE_STEPS: i64 = 16
 TRAFFIC_CHECK_INTERVAL: i64 = 4  # in steps; oncoming traffic is long remembered
 # A body up to this many times the smallest may sleep in a step; the others then look out for
@@ -78,12 +83,12 @@ MAX_SLEEPER_RATIO = 2.0
 
 @kernel
 class LocalSteering:
-    """Steers bodies, and writes their ends into `Contacts`. Each chunk has one of its own."""
+    """Steers bodies, and writes their ends into `Moves`. Each chunk has one of its own."""
 
     pool: AgentPool
     active_set: ActiveSet
     grid: BodyGrid
-    contacts: Contacts
+    moves: Moves
     follower: PathFollower
     nearby: Neighbors
     orca: OrcaSolver
@@ -91,9 +96,9 @@ class LocalSteering:
     dt: f64  # in seconds
     step_rate: f64  # 1 / dt
 
-    def __init__(self, active_set: ActiveSet, contacts: Contacts) -> None:
+    def __init__(self, active_set: ActiveSet, moves: Moves) -> None:
         self.pool, self.active_set = active_set.pool, active_set
-        self.grid, self.contacts = contacts.grid, contacts
+        self.grid, self.moves = moves.grid, moves
         self.follower = PathFollower(self.pool)
         self.nearby = Neighbors(self.grid)
         self.orca = OrcaSolver(self.nearby)
@@ -103,7 +108,6 @@ class LocalSteering:
     def begin(self, dt: f64) -> None:
         self.dt, self.step_rate = dt, 1 / dt
         self.pairs.count = 0
-        self.orca.neighbors.share_evenly()
 
     @kernel
     def steer_batch(self, first: i32, stop: i32) -> i32:
@@ -113,20 +117,34 @@ class LocalSteering:
             if self.grid.bodies[index].flags & IMMOVABLE_OR_ASLEEP:
                 self.coast(index)
                 self.nearby.count = 0
+            elif self.grid.bodies[index].flags & REPEATS:
+                self._repeat(index)
             else:
                 self._find_neighbors(index)
             self.orca.neighbors.add_to_batch(index, self.step_rate)
         self.orca.neighbors.make_planes()
         for index in range(first, stop):
-            if not self.grid.bodies[index].flags & IMMOVABLE_OR_ASLEEP:
+            if not self.grid.bodies[index].flags & (IMMOVABLE_OR_ASLEEP | REPEATS):
                 self._apply_velocity(index, self._choose_velocity(index, index - first))
         return stop
+
+    @kernel(inline=True)
+    def _repeat(self, index: i32) -> None:
+        """The body's end is set already, but it must still look out for contacts and walls."""
+        body = cython.address(self.grid.bodies[index])
+        touching, body.contact_free_steps = self._touching_reach(body), -1
+        self.nearby.find_within(index, touching)
+        self.pairs.note(self.nearby, index, touching)
+        if self.active_set.resting_count > 0 and self.nearby.has_resting():
+            wake_bodies_in_the_way(self.nearby, index)
+        self.nearby.count = 0
+        self.keep_out_of_walls(index)
 
     @kernel
     def coast(self, index: i32) -> None:
         """Move a body without ORCA: it keeps its velocity, and only contacts and walls stop it."""
         body = cython.address(self.grid.bodies[index])
-        self.contacts.ends[index], self.contacts.end_cells[index] = body.position, NOWHERE
+        self.moves.stay(index)
         if body.flags & ASLEEP:
             return
         if body.contact_free_steps > 0 and not body.flags & IMMOVABLE_OR_ASLEEP:
@@ -138,7 +156,7 @@ class LocalSteering:
         velocity = body.velocity
         if body.is_walking and dot(velocity, body.preferred) < 0:
             velocity = body.preferred if body.push_strength >= 1 else Vec(0, 0)
-        self.contacts.ends[index] = along(
+        self.moves.ends[index] = along(
             body.position, clamp_length(velocity, body.max_speed), self.dt
         )
         self.keep_out_of_walls(index)
@@ -147,7 +165,7 @@ class LocalSteering:
     def _find_contacts(self, index: i32) -> None:
         """Note whom a coasting body may touch, and for how many steps it can touch nobody."""
         body = cython.address(self.grid.bodies[index])
-        touching, closing = self._touching_reach(body), self._closing(body)
+        touching, closing = self._touching_reach(body), self.closing(body)
         # The slot staggers the checks, so that they do not all fall in one step.
         steps = MAX_CONTACT_FREE_STEPS - (body.slot + self.pool.steps) % MAX_CONTACT_FREE_STEPS
         is_crowded: Bool = body.neighbor_range < CROWDED_COAST * body.radius
@@ -167,7 +185,7 @@ class LocalSteering:
             wake_bodies_in_the_way(self.nearby, index)
 
     @kernel(inline=True)
-    def _closing(self, body: Pointer[Body]) -> f64:
+    def closing(self, body: Pointer[Body]) -> f64:
         """The most that any other body can near this one in one step."""
         return MAX_PUSHED_SPEED * (body.max_speed + self.active_set.fastest) * self.dt
 
@@ -177,7 +195,7 @@ class LocalSteering:
         other = max(
             body.radius, min(self.grid.largest, MAX_SLEEPER_RATIO * self.active_set.smallest)
         )
-        return body.radius + other + min(self._closing(body), NEIGHBOR_RANGE_IN_RADII * body.radius)
+        return body.radius + other + min(self.closing(body), NEIGHBOR_RANGE_IN_RADII * body.radius)
 
     @kernel(inline=True)
     def _find_neighbors(self, index: i32) -> None:
@@ -194,9 +212,11 @@ class LocalSteering:
         self.pairs.note(self.nearby, index, touching)
         if self.active_set.resting_count > 0 and self.nearby.has_resting():
             wake_bodies_in_the_way(self.nearby, index)
-        if body.push_strength > 0:
-            self._prepare_push(index)
-        elif not body.is_walking:
+            if body.is_walking:
+                self._go_round_standing(index)
+        if body.is_walking:
+            self._keep_to_order(index)
+        else:
             self._make_way(index, first_pair)
         spare = self.nearby.count - NEIGHBORS
         if 0 <= spare <= SPARE_NEIGHBORS:
@@ -205,38 +225,64 @@ class LocalSteering:
             body.neighbor_range = (1 + 3 * RANGE_FEEDBACK) * self.nearby.keep_nearest(
                 NEIGHBORS, limit
             )
-        if body.push_strength >= 1 and body.max_push >= 2 * body.max_speed * self.dt:
+        if body.push_strength >= 1 and not body.is_walking:
             self.nearby.count = 0  # it would override whatever ORCA said
 
-    @kernel(inline=True)
-    def _prepare_push(self, index: i32) -> None:
-        """Limit how far a held-up body pushes, and now and then look for oncoming traffic."""
+    @kernel
+    def _go_round_standing(self, index: i32) -> None:
         body = cython.address(self.grid.bodies[index])
-        reach = body.radius + self.grid.largest + self._closing(body)
-        body.max_push = max_push_among(self.nearby, index, reach)
-        if (self.pool.steps + body.slot // 64) % TRAFFIC_CHECK_INTERVAL == 0:
-            progress = cython.address(self.pool.progress[body.slot])
-            note_oncoming(self.nearby, index, progress)
-            if progress.stall_time > TIME_TO_JOIN_WITHDRAWAL and body.withdraw_time == 0:
-                progress.withdraw_time = time_to_withdraw(self.nearby, index, self.pool)
+        progress = cython.address(self.pool.progress[body.slot])
+        is_in_open: Bool = body.wall_distance > 2 * body.radius
+        if is_in_open and body.goal_group != 0 and body.meets_standing:
+            flow_round_crowd(self.nearby, index, progress.target)
+        has_room: Bool = is_in_open and progress.stuck_time < STALL_INTERVAL
+        steer_round_standing(self.nearby, index, progress.target, has_room)
+
+    @kernel(inline=True)
+    def _keep_to_order(self, index: i32) -> None:
+        """If others hinder a walking body, apply the right of way to those that are close."""
+        body = cython.address(self.grid.bodies[index])
+        may_be_crossed: Bool = is_astray(body) & (body.goal_group == 0)
+        if not (may_be_crossed | (body.push_strength > 0)):
+            return
+        nearest = self.nearby.pick_close(index)
+        if may_be_crossed:
+            drop_behind(self.nearby, index)
+        if body.push_strength <= 0:
+            return
+        piled = (1 - PILE_OVERLAP) * (body.radius + self.grid.largest)
+        if nearest < piled * piled and count_overlaps(self.nearby, index, PILE_OVERLAP) > 0:
+            body.push_strength = 0  # ORCA has to part them first
+            return
+        progress = cython.address(self.pool.progress[body.slot])
+        progress.from_queue = inherit_from_queue(self.nearby, index)
+        is_due: Bool = (self.pool.steps + body.slot // 64) % TRAFFIC_CHECK_INTERVAL == 0
+        if is_due:
+            if has_oncoming(self.nearby, index):
+                progress.time_since_oncoming = 0
+            progress.jam_time = jam_time_among(self.nearby, index)
+            body.is_deadlocked = is_deadlocked(self.nearby, index, progress.jam_time)
 
     @kernel
     def _make_way(self, index: i32, first_pair: i32) -> None:
         """Set a standing body's preferred velocity. Its contact pairs start at `first_pair`."""
         body = cython.address(self.grid.bodies[index])
-        deep = count_deep_overlaps(self.nearby, index)
-        if deep > 0:
+        is_overlapped: Bool = count_overlaps(self.nearby, index, 1.1 * MAX_OVERLAP) > 0
+        if is_overlapped:
             body.must_stay_awake = True
-        if deep >= MIN_PILE_SIZE:
-            self.pairs.count = first_pair  # pushing would only stir the pile
-            body.preferred = way_out_of_pile(body, self.pool.steps)
-            body.push_strength, body.max_push = 1, INFINITY
+        body.is_overlapped = is_overlapped
+        if is_overlapped and count_overlaps(self.nearby, index, PILE_OVERLAP) >= MIN_PILE_SIZE:
+            self.pairs.count = first_pair  # taking turns would only stir the pile
+            body.preferred, body.push_strength = way_out_of_pile(body, self.pool.steps), 1
+        elif is_overlapped:
+            body.preferred = clamp_length(
+                scale(way_out_of_overlaps(self.nearby, index), self.step_rate), body.max_speed
+            )
+            body.push_strength = 1
+        elif not must_dodge(self.nearby, index):
+            body.push_strength = 1  # it stands still, whatever ORCA says
         elif not same(body.velocity, Vec(0, 0)):
             body.preferred = step_aside(self.nearby, index)
-            if not is_near_traffic(self.nearby):
-                body.horizon = max(body.horizon * IDLE_HORIZON, self.dt)
-        elif deep > 0:  # it may be hemmed in, and a longer step would be cancelled again
-            body.max_speed = min(body.max_speed, MAX_OVERLAP * body.radius * self.step_rate)
 
     @kernel(inline=True)
     def _choose_velocity(self, index: i32, member: i32) -> Vec:
@@ -266,34 +312,34 @@ class LocalSteering:
     def _apply_velocity(self, index: i32, velocity: Vec) -> None:
         """Add pushing and motion limits to ORCA's velocity, and set the body's end from it."""
         body = cython.address(self.grid.bodies[index])
-        if body.push_strength > 0:
-            forced = scale(sub(body.preferred, velocity), body.push_strength)
-            velocity = add(velocity, clamp_length(forced, body.max_push * self.step_rate))
-            if (
-                body.is_walking
-                and self.pool.progress[body.slot].time_since_oncoming > TRAFFIC_MEMORY
-            ):
-                velocity = lerp(
-                    body.velocity,
-                    velocity,
-                    min(body.max_speed * self.dt / (PUSH_SMOOTHING * body.radius), 1.0),
-                )
-        elif not body.is_walking and manhattan_norm(velocity) < MIN_RESTING_SPEED * body.max_speed:
+        progress = cython.address(self.pool.progress[body.slot])
+        is_marching: Bool = progress.stop_distance < 0
+        is_jostled: Bool = body.push_strength > 0 or is_marching or not body.is_walking
+        if is_jostled and dot(velocity, body.velocity) < 0:
+            velocity = Vec(0, 0)  # a body that turned back at once would be seen to shake
+        if not body.is_walking and manhattan_norm(velocity) < MIN_RESTING_SPEED * body.max_speed:
             velocity = Vec(0, 0)
+        if self.grid.has_floors:
+            velocity = clamp_length(velocity, self._top_speed_on_slope(body, velocity))
+        progress.chosen_velocity, progress.chosen_at = velocity, self.pool.steps
         if body.flags & HAS_MOTION_LIMITS:
             agent = cython.address(self.pool.agents[body.slot])
             params = cython.address(self.pool.params[body.slot])
-            velocity = within_limits(agent, params, velocity, self.dt)
-        self.contacts.ends[index] = along(body.position, velocity, self.dt)
+            velocity = within_limits(agent, params, velocity, body.preferred, self.dt)
+        self.moves.ends[index] = along(body.position, velocity, self.dt)
         self.keep_out_of_walls(index)
+
+    @kernel(inline=True)
+    def _top_speed_on_slope(self, body: Pointer[Body], velocity: Vec) -> f64:
+        return body.max_speed * level_share(self.pool.params[body.slot].footing, velocity)
 
     @kernel(inline=True)
     def keep_out_of_walls(self, index: i32) -> None:
         """Slide the body's move along walls, unless it is too short to reach one."""
         body = cython.address(self.grid.bodies[index])
         free = max(body.wall_distance - body.radius, 0.0)
-        self.contacts.end_cells[index] = NOWHERE
-        if distance_squared(self.contacts.ends[index], body.position) > free * free:
+        self.moves.end_cells[index] = NOWHERE
+        if distance_squared(self.moves.ends[index], body.position) > free * free:
             self._slide(index)
 
     @kernel
@@ -302,7 +348,7 @@ class LocalSteering:
         body = cython.address(self.grid.bodies[index])
         radius = self.pool.backend.effective_radius(body.radius)
         start = self.follower.location(body.slot)
-        end = self.follower.wall_query.slide(start, self.contacts.ends[index], radius)
+        end = self.follower.wall_query.slide(start, self.moves.ends[index], radius)
         if distance(end.point, start.point) > radius:
             hit = self.follower.wall_query.cast(start, end.point, radius / 2)
             if hit.fraction < 1:
@@ -311,7 +357,7 @@ class LocalSteering:
                     start, lerp(start.point, end.point, free), radius
                 )
         end = self.follower.wall_query.nudge_off_wall(end) if radius == 0 else end
-        self.contacts.ends[index], self.contacts.end_cells[index] = end.point, end.cell
+        self.moves.ends[index], self.moves.end_cells[index] = end.point, end.cell
 
     @kernel(gil=True)
     def planes_of(self, index: i32) -> list[tuple[float, float, float]]:

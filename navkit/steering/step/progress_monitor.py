@@ -9,9 +9,11 @@ import cython
 from navkit.geometry.arrays import IntList
 from navkit.geometry.vectors import add, clamp, distance, distance_squared, dot, norm, sub
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
-from navkit.steering.avoid.deadlock_rules import update_slowdown
 from navkit.steering.avoid.neighbors import Neighbors
+from navkit.steering.avoid.right_of_way import awaits
+from navkit.steering.follow.claims import FORCED_WALK, force_way
 from navkit.steering.follow.follower import PathFollower, is_on_last_leg
+from navkit.steering.follow.journey import allowed_speed
 from navkit.steering.plan.bypass import STANDING_REACH, stands_against
 from navkit.steering.plan.diversion import may_be_diverted
 from navkit.steering.pool import AgentPool
@@ -20,17 +22,29 @@ from navkit.steering.records import (
     ARRIVE,
     BY_FIELD,
     ENTER_LINK,
+    FORCES_WAY,
+    GIVE_WAY,
     GOAL_MOVED,
     HAS_MOTION_LIMITS,
+    INSISTS,
+    KEEP_NEW_PLACE,
+    KEEPS_PLACE,
+    MAX_DRIFT_ALONE,
+    MAX_DRIFT_IN_CROWD,
     MOVING,
+    NOBODY,
     PASS_WAYPOINT,
     PLANNING,
     REJOIN,
     REPORT_BLOCKED,
+    RETURN,
+    REVIEW_YIELDING,
     SEEK_BYPASS,
     SEEK_DETOUR,
     SEEK_DIVERSION,
+    SLIP,
     STALL_INTERVAL,
+    YIELDING,
 )
 from navkit.steering.state_machine import clear_blocked
 from navkit.steering.step.arrival import Arrivals
@@ -38,6 +52,9 @@ from navkit.steering.step.arrival import Arrivals
 # Lengths are in radii, and times in units of `radius / max_speed`.
 CROWDED_GOAL = 4.0  # near enough, once others have long kept an agent from its goal
 MIN_PROGRESS = 0.2  # getting this much nearer to the target ends a stall
+SLOWDOWN_RATE = 0.9  # how fast `Progress.slowdown` follows the agent's pace
+TIME_TO_GIVE_WAY = 1.0  # pushed for this long near a wall, an agent looks for a refuge
+FORGETTING = 0.5  # how fast `Progress.pushed_time` falls between pushes
 TIME_TO_BLOCKED = 60.0  # an agent that is stuck this long reports BLOCKED
 
 
@@ -57,7 +74,9 @@ class ProgressMonitor:
     follower: PathFollower
     nearby: Neighbors
     arrivals: Arrivals
-    deferred: IntList  # pairs of a slot and an action, PASS_WAYPOINT to AIM_AGAIN
+    deferred: IntList  # pairs of the index of a body and an action, PASS_WAYPOINT to SLIP
+    pace: f64  # the share of its speed at which it neared its target
+    index: i32  # of the body being checked
     near_goal: f64  # in radii: how near to its goal a lone agent must get
 
     def __init__(self, follower: PathFollower, nearby: Neighbors, near_goal: f64) -> None:
@@ -72,21 +91,74 @@ class ProgressMonitor:
         progress = cython.address(self.pool.progress[slot])
         remaining = distance(progress.target, agent.position)
         left = remaining + progress.length_beyond
-        if left < progress.rejoin_distance:
-            self._defer(slot, REJOIN)
+        self.index = index
+        if self._must_give_way(slot, dt):
+            self._defer(GIVE_WAY)
+        if self.nearby.grid.bodies[index].is_deadlocked:
+            self._defer(SLIP)
+        if agent.flags & YIELDING:
+            self._check_yielding(slot, remaining, dt)
+        elif left < progress.rejoin_distance:
+            self._defer(REJOIN)
             self._look_ahead(slot, index, dt)
         elif self._is_at_end(slot, remaining):
             is_link: Bool = progress.link >= 0 and agent.state != PLANNING
-            self._defer(slot, ENTER_LINK if is_link else ARRIVE)
+            self._defer(ENTER_LINK if is_link else ARRIVE)
         elif self.arrivals.joins(slot, index, left):
-            self._defer(slot, ARRIVE)
+            self._defer(ARRIVE)
         else:
             self._note_pace(slot, index, remaining, dt)
             self._look_ahead(slot, index, dt)
 
+    @kernel
+    def check_standing(self, slot: i32, index: i32, dt: f64) -> None:
+        """Check an agent that has no course, and has been moved or is in somebody's way."""
+        agent = cython.address(self.pool.agents[slot])
+        self.index = index
+        body = cython.address(self.nearby.grid.bodies[index])
+        if body.pusher != NOBODY and awaits(
+            body, cython.address(self.nearby.grid.bodies[body.first_pusher])
+        ):
+            self._defer(KEEP_NEW_PLACE)  # the whole crowd has shifted
+        elif self._must_give_way(slot, dt):
+            self._defer(GIVE_WAY)
+        elif agent.flags & KEEPS_PLACE:
+            is_exact: Bool = self.pool.requests[slot].settled_radius == 0
+            drift = max(MAX_DRIFT_ALONE, 2 * self.near_goal) if is_exact else MAX_DRIFT_IN_CROWD
+            if distance(agent.position, self.pool.progress[slot].target) > drift * agent.radius:
+                self._defer(RETURN)
+
     @kernel(inline=True)
-    def _defer(self, slot: i32, action: i32) -> None:
-        self.deferred.push(slot)
+    def _must_give_way(self, slot: i32, dt: f64) -> Bool:
+        """Whether the agent has been pushed for a while, where walls may keep it in the way."""
+        body = cython.address(self.nearby.grid.bodies[self.index])
+        progress = cython.address(self.pool.progress[slot])
+        if body.pusher == NOBODY:
+            if progress.pushed_time > 0:
+                progress.pushed_time = max(
+                    progress.pushed_time - FORGETTING * dt * body.max_speed / body.radius, 0.0
+                )
+            return False
+        pusher = cython.address(self.nearby.grid.bodies[body.pusher])
+        progress.pushed_time += dt * max(body.max_speed, pusher.max_speed) / body.radius
+        patience = TIME_TO_GIVE_WAY / 4 if pusher.flags & YIELDING else TIME_TO_GIVE_WAY
+        return progress.pushed_time > patience and pusher.is_walking != 0
+
+    @kernel
+    def _check_yielding(self, slot: i32, remaining: f64, dt: f64) -> None:
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        elapsed = self._note_slowdown(slot, self.index, remaining, dt)
+        progress.stuck_time += elapsed
+        if remaining < progress.min_target_distance - MIN_PROGRESS * agent.radius:
+            progress.min_target_distance, progress.stuck_time = remaining, 0
+        if self.follower.is_past_waypoint(slot, dt):
+            self._defer(PASS_WAYPOINT)
+        self._defer(REVIEW_YIELDING)
+
+    @kernel(inline=True)
+    def _defer(self, action: i32) -> None:
+        self.deferred.push(self.index)
         self.deferred.push(action)
 
     @kernel(inline=True)
@@ -99,7 +171,9 @@ class ProgressMonitor:
             near = clamp(progress.stall_time / STALL_INTERVAL, 1, CROWDED_GOAL)
             return remaining <= near * radius and is_on_last_leg(progress)
         near = 1.0 if progress.gather_radius > radius else self.near_goal
-        if progress.stall_time >= STALL_INTERVAL:
+        if progress.stall_time >= STALL_INTERVAL and (
+            near == 1 or progress.has_next_order or progress.stop_distance > 0
+        ):
             near = min(progress.stall_time / STALL_INTERVAL, CROWDED_GOAL)
         if progress.has_next_order:  # nobody rests there for the others to join
             near = max(near, progress.gather_radius / radius)
@@ -116,25 +190,49 @@ class ProgressMonitor:
         return True
 
     @kernel(inline=True)
-    def _note_pace(self, slot: i32, index: i32, remaining: f64, dt: f64) -> None:
-        """Update the agent's slowdown and timers from how fast it is nearing its target."""
+    def _note_slowdown(self, slot: i32, index: i32, remaining: f64, dt: f64) -> f64:
+        """Note how fast the agent is nearing its target. Returns the step in scaled time."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
-        speed, velocity = min(agent.max_speed, progress.speed_limit), agent.velocity
+        speed, velocity = allowed_speed(self.pool, slot), agent.velocity
         if agent.flags & HAS_MOTION_LIMITS:  # its own limits do not hold it up
             speed = norm(self.nearby.grid.bodies[index].preferred)
             velocity = add(velocity, self.pool.params[slot].withheld_velocity)
         elapsed = dt * speed / agent.radius
         pace = 1.0
+        nearing = dot(velocity, sub(progress.target, agent.position))
         if remaining > speed * dt > 0:
-            pace = dot(velocity, sub(progress.target, agent.position)) / (remaining * speed)
-        update_slowdown(progress, pace, elapsed)
+            pace = nearing / (remaining * speed)
+        elif speed > 0 and remaining > norm(velocity) * dt:  # it is kept from a target within reach
+            pace = nearing * dt / (remaining * remaining)
+        shortfall = clamp(1 - pace, 0, 1)
+        progress.slowdown += (shortfall - progress.slowdown) * min(elapsed * SLOWDOWN_RATE, 1.0)
+        progress.time_since_oncoming += elapsed
+        is_resisted = self.nearby.grid.bodies[index].is_resisted
+        if is_resisted or progress.resisted_time > 0:
+            gain = elapsed if is_resisted else -FORGETTING * elapsed
+            progress.resisted_time = clamp(progress.resisted_time + gain, 0, STALL_INTERVAL)
+        is_held_up: Bool = self.nearby.grid.bodies[index].push_strength > 0
+        progress.jam_time = max(progress.jam_time + (dt if is_held_up else -FORGETTING * dt), 0.0)
+        self.pace = pace
+        return min(elapsed, 1.0)
+
+    @kernel(inline=True)
+    def _note_pace(self, slot: i32, index: i32, remaining: f64, dt: f64) -> None:
+        """Update the agent's timers, and ask for help if they run out."""
+        agent = cython.address(self.pool.agents[slot])
+        progress = cython.address(self.pool.progress[slot])
+        elapsed = self._note_slowdown(slot, index, remaining, dt)
         if remaining < progress.min_target_distance - MIN_PROGRESS * agent.radius:
             progress.min_target_distance, progress.stall_time = remaining, 0
-        elif not (agent.flags & HAS_MOTION_LIMITS and pace > 0.9):
-            self._stall(slot, min(elapsed, 1.0))
-        self._note_progress(slot, remaining + progress.length_beyond, min(elapsed, 1.0))
-        if self.nearby.grid.is_ranked and has_just_passed(progress.stuck_time, min(elapsed, 1.0)):
+        elif not (agent.flags & HAS_MOTION_LIMITS and self.pace > 0.9):
+            self._stall(slot, elapsed)
+        self._note_progress(slot, remaining + progress.length_beyond, elapsed)
+        if progress.stuck_time > TIME_TO_BLOCKED and progress.resisted_time >= STALL_INTERVAL:
+            force_way(self.pool, slot, INSISTS)  # what resists may be further down the chain
+        if agent.flags & FORCES_WAY:
+            self._check_force(slot, self.pace * elapsed)
+        if self.nearby.grid.is_ranked and has_just_passed(progress.stuck_time, elapsed):
             self._look_for_standing(slot, index)
 
     @kernel(inline=True)
@@ -147,13 +245,29 @@ class ProgressMonitor:
             if progress.min_remaining < INFINITY and not 0 <= progress.stuck_time < STALL_INTERVAL:
                 self.pool.requests[slot].bypass_after = 0
             if agent.flags & GOAL_MOVED and progress.min_remaining < INFINITY:
-                self._defer(slot, AIM_AGAIN)
+                self._defer(AIM_AGAIN)
             progress.min_remaining, progress.stuck_time = left, 0
             clear_blocked(agent)
+            request = cython.address(self.pool.requests[slot])
+            if left + progress.march_beyond < request.least_left - agent.radius / 2:
+                request.least_left, request.setbacks = left + progress.march_beyond, 0
+                progress.jam_time = 0
         elif progress.stuck_time > TIME_TO_BLOCKED and agent.state == MOVING:
-            self._defer(slot, REJOIN if progress.rejoin_distance > 0 else REPORT_BLOCKED)
+            self._defer(REJOIN if progress.rejoin_distance > 0 else REPORT_BLOCKED)
         elif agent.flags & GOAL_MOVED and has_just_passed(progress.stuck_time, elapsed):
-            self._defer(slot, AIM_AGAIN)
+            self._defer(AIM_AGAIN)
+
+    @kernel
+    def _check_force(self, slot: i32, radii_gained: f64) -> None:
+        """An agent stops forcing its way once it has got on."""
+        agent, request = (
+            cython.address(self.pool.agents[slot]),
+            cython.address(self.pool.requests[slot]),
+        )
+        left = request.forced_walk - radii_gained * agent.radius
+        request.forced_walk = min(left, 2 * FORCED_WALK * agent.radius)
+        if left <= 0:
+            agent.flags &= ~FORCES_WAY
 
     @kernel(inline=True)
     def _stall(self, slot: i32, elapsed: f64) -> None:
@@ -167,18 +281,18 @@ class ProgressMonitor:
         """Ask for a bypass, if one is due and a body that will not make room stands near."""
         is_due: Bool = self.pool.progress[slot].stuck_time >= self.pool.requests[slot].bypass_after
         if is_due and self._meets_standing(index):
-            self._defer(slot, SEEK_BYPASS)
+            self._defer(SEEK_BYPASS)
 
     @kernel
     def _seek_other_way(self, slot: i32) -> None:
         """Ask for a diversion or a detour for a stalled agent, if either might help."""
         agent = cython.address(self.pool.agents[slot])
         if self._may_ask_for_diversion(slot):
-            self._defer(slot, SEEK_DIVERSION)
+            self._defer(SEEK_DIVERSION)
         elif (
             agent.wall_distance < 2 * agent.radius and self.pool.progress[slot].detour_waypoint == 0
         ):
-            self._defer(slot, SEEK_DETOUR)  # it may be wedged where only a slimmer body passes
+            self._defer(SEEK_DETOUR)  # it may be wedged where only a slimmer body passes
 
     @kernel
     def _may_ask_for_diversion(self, slot: i32) -> Bool:
@@ -212,8 +326,8 @@ class ProgressMonitor:
                 strayed >= progress.resample_distance * progress.resample_distance
                 and not self.follower.sample_field(slot)
             ):
-                self._defer(slot, SEEK_DETOUR)
+                self._defer(SEEK_DETOUR)
         elif self.follower.is_past_waypoint(slot, dt):
-            self._defer(slot, PASS_WAYPOINT)
+            self._defer(PASS_WAYPOINT)
         elif self.follower.has_lost_sight(slot):
-            self._defer(slot, SEEK_DETOUR)
+            self._defer(SEEK_DETOUR)

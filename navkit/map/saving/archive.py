@@ -37,10 +37,10 @@ Records: TypeAlias = NDArray[np.void]  # an array of structs
 
 MAGIC = b"\x89NAVKIT\n"
 # Raise this when a document changes its shape, and keep reading the old one.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Raise this when a map's saved tables change, or anything of a world that is marked `planned`.
 # Those of other versions are then left unread, and worked out again from the rest.
-TABLES_VERSION = 3
+TABLES_VERSION = 4
 HEADER, HEADER_CHECK = struct.Struct("<8sIQII"), struct.Struct("<I")
 BODY_START = HEADER.size + HEADER_CHECK.size
 ARRAY_TYPES = ("<f8", "<f4", "<i8", "<i4", "|u1", "|b1")

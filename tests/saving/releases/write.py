@@ -1,6 +1,7 @@
 """Writes VERSION.tar.xz: files that the installed release saves, and `facts.json` about them.
 
-Run it once for each release, with that release installed. Never write an archive again.
+Run it once for each release, as `python -m tests.saving.releases.write`. Never write an archive
+again.
 """
 
 import io
@@ -12,13 +13,13 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-import facts
 import numpy as np
 import shapely
 
 import navkit
 from navkit import AgentState, NavMesh, World, rect
 from navkit.debug import Drawing
+from tests.saving.releases import facts
 
 KINDS = "mesh", "grid", "surface"
 WALL = rect(19, 0, 2, 9), rect(19, 14, 2, 10)
@@ -211,6 +212,14 @@ def caught(world, work, pattern):
     raise AssertionError(f"no snapshot has {pattern}")
 
 
+IN_MID_PLAN = {
+    "jam": lambda: caught(jam(), 60, rb'"candidates":\[\['),
+    "cordon": lambda: caught(guard(), 30, rb'"bypass":{'),
+    "shortcut": lambda: caught(shortcut(), 1, rb'"order":\d'),
+    "rockfall": lambda: caught(rockfall(), 1, rb'"staged_edit":\['),
+}
+
+
 def small_values():
     mesh, graph = bare_map("mesh"), navkit.Graph([(0, 1, 1), (1, 2, 2)])
     try:
@@ -267,12 +276,8 @@ def files():
             if moment == "editing":
                 data = pickle.dumps(game, {"mesh": 4, "grid": 5, "surface": 2}[kind])
                 yield f"{kind}.pickle", data, about | {"handles": facts.of_handles(game)}
-    for name, world in {
-        "jam": caught(jam(), 60, rb'"(offers|candidates)":\[\['),
-        "cordon": caught(guard(), 30, rb'"bypass":{'),
-        "shortcut": caught(shortcut(), 1, rb'"order":\d'),
-        "rockfall": caught(rockfall(), 1, rb'"(transition|staged_edit)":\['),
-    }.items():
+    for name, make in IN_MID_PLAN.items():
+        world = make()
         yield f"{name}.snapshot", world.snapshot(), about_world(world.snapshot(), [])
     yield "values.pickles", pickle.dumps(small_values()), facts.of_values(small_values())
 

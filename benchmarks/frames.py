@@ -1,115 +1,83 @@
-"""Frames of a game whose map keeps changing, in thread CPU time."""
+"""Whole frames of generated games: the game's calls and the tick together.
 
-import itertools
-import math
+`python -m benchmarks.frames --help` lists the options for hunting the worst frame.
+"""
+
+import argparse
+import gc
 import time
 
 import numpy as np
-import shapely
 
-import navkit
-from benchmarks.common import connected_pairs, print_table
-from benchmarks.edits import MAPS, RADIUS, STANDING, boxes_on, cells_of, churn, mesh_of
+from benchmarks.common import print_table
+from tests.frame_games import ACTS, BUDGET_MS, FRAMES_PER_ACT, MAPS, Game
 
-AGENTS, EDITS_A_SECOND, BUDGET_MS, FRAMES = 1000, 20, 2, 1200
-WIDE_RADIUS, PATCHES, BURST = 0.8, 20, 500
+CLOCKS = {"cpu": time.thread_time, "wall": time.perf_counter}
 
 
-def with_patches(map, cost):
-    """A fifth of the ground if they can be crossed, and a fiftieth if not."""
-    size = math.sqrt(map.area / (250 if cost < math.inf else 2500))
-    for center in map.random_points(PATCHES, seed=5):
-        map.add_area(navkit.circle(center, size, sides=8), "patch", cost=cost)
-    return map
+def options_from(arguments):
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.frames")
+    add = parser.add_argument
+    add("--maps", nargs="+", choices=MAPS, default=list(MAPS))
+    add("--seeds", nargs="+", type=int, default=[0, 1], help="an odd seed starts with terrain")
+    add("--frames", type=int, default=600)
+    add("--only", nargs="+", choices=ACTS, default=list(ACTS), metavar="ACT", help=", ".join(ACTS))
+    add("--skip", nargs="+", choices=ACTS, default=[], metavar="ACT")
+    add("--clock", choices=CLOCKS, default="cpu", help="cpu leaves out what other programs take")
+    add("--repeats", type=int, default=1, help="count each act's best of this many games")
+    add("--work", type=int, help="tick by this much work, and not by the clock")
+    add("--worst", type=int, default=5, help="how many acts to name for each game")
+    return parser.parse_args(arguments)
 
 
-def boxes(map):
-    edits = churn(map, boxes_on(map, FRAMES))
-    for _ in range(STANDING):
-        next(edits)
-    return edits
+def play(kind, seed, options):
+    game = Game(kind, seed)
+    gc.collect()
+    gc.freeze()  # as a game would, once its level has loaded
+    acts = [name for name in options.only if name not in options.skip]
+    frames = list(game.play(options.frames, acts, CLOCKS[options.clock], options.work))
+    gc.unfreeze()
+    return frames
 
 
-def bursts(map):
-    """Every three seconds, hundreds of boxes come or go at once."""
-    while True:
-        standing = [map.add_obstacle(box) for box in boxes_on(map, BURST)]
-        yield from itertools.repeat(None, 3 * EDITS_A_SECOND)
-        for obstacle in standing:
-            obstacle.remove()
-        yield from itertools.repeat(None, 3 * EDITS_A_SECOND)
+def best_of_repeats(games):
+    """For each act, its frames from the game in which their worst was least."""
+    for first in range(0, len(games[0]), FRAMES_PER_ACT):
+        stretches = (frames[first : first + FRAMES_PER_ACT] for frames in games)
+        yield from min(stretches, key=lambda stretch: max(frame.ms for frame in stretch))
 
 
-def long_wall(map):
-    """Every three seconds, a wall across most of the map goes up or comes down."""
-    line = shapely.LineString(np.reshape(map.bounds, (2, 2)) * 0.8 + 50.3)
-    wall = map.add_obstacle(line.buffer(1, cap_style="flat"), enabled=False)
-    while True:
-        yield from itertools.repeat(None, 3 * EDITS_A_SECOND)
-        wall.enabled = not wall.enabled
+def worst_by_act(frames):
+    """Each act's worst frame with its number, the worst first."""
+    ranked = sorted(enumerate(frames), key=lambda pair: pair[1].ms)
+    worst = {frame.act: (number, frame) for number, frame in ranked}
+    return sorted(worst.values(), key=lambda pair: -pair[1].ms)
 
 
-def fires(map, cost=5):
-    return burn(map, shapely.buffer(boxes_on(map, FRAMES), 2, quad_segs=2), cost)
-
-
-def burn(map, shapes, cost):
-    burning = []
-    for shape in shapes:
-        burning.append(map.add_area(shape, "fire", cost=cost))
-        yield
-        if len(burning) > PATCHES:
-            burning.pop(0).remove()
-            yield
-
-
-def floods(map):
-    return fires(map, math.inf)
-
-
-def play(title, map, edits=boxes, radius=RADIUS, shares_goal=False):
-    """The time that the game's own calls take is counted, unless they are hundreds."""
-    ends = np.array(connected_pairs(map, AGENTS, radius))
-    world, walls = navkit.World(map), shapely.STRtree(shapely.linestrings(map.walls))
-    army, turns = world.add_agents(ends[:, 0], radius=radius, max_speed=4), edits(map)
-    world.tick(BUDGET_MS, 0)  # the level has been set up
-    army.move_to(ends[0, 1] if shares_goal else ends[:, 1])
-    times, crossings = [], 0
-    for frame in range(FRAMES):
-        before, began = army.positions, time.thread_time()
-        if frame % (60 // EDITS_A_SECOND) == 0:
-            next(turns)
-        began = time.thread_time() if edits is bursts else began
-        events = world.tick(BUDGET_MS, 1 / 60).events
-        times.append((time.thread_time() - began) * 1000)
-        steps = shapely.linestrings(np.stack([before, army.positions], axis=1))
-        moved = {agent for kind, agent in events if kind == navkit.EventKind.DISPLACED}
-        crossed = walls.query(steps, predicate="intersects")[0].tolist()
-        crossings += sum(army[row] not in moved for row in crossed)
-        if not map._backend.has_queued_edits:  # or else asking would do the next tick's work
-            fitting = map._queries.contains_each(army.positions, 0.99 * radius)
-            crossings += np.count_nonzero(~fitting)
-    figures = np.median(times), np.percentile(times, 99), max(times)
-    return [title, *(f"{ms:.2f}" for ms in figures), crossings]
-
-
-def run():
-    cells = cells_of(MAPS[0])
-    rows = []
-    for kind, make in {"Mesh": mesh_of, "Grid": navkit.Grid}.items():
-        rows += [
-            play(f"{kind}, a goal each", make(cells)),
-            play(f"{kind}, one goal", make(cells), shares_goal=True),
-            play(f"{kind}, dear areas", with_patches(make(cells), 3)),
-            play(f"{kind}, forbidden areas", with_patches(make(cells), math.inf)),
-            play(f"{kind}, areas come and go", with_patches(make(cells), 3), fires),
-            play(f"{kind}, forbidden ones do", with_patches(make(cells), math.inf), floods),
-            play(f"{kind}, {BURST} boxes at once", make(cells), bursts),
-            play(f"{kind}, a long wall", make(cells), long_wall),
-        ]
-    rows.append(play("Grid, wide bodies", navkit.Grid(cells), radius=WIDE_RADIUS))
+def run(arguments=()):
+    options, figures, culprits = options_from(arguments), [], []
+    for kind in options.maps:
+        for seed in options.seeds:
+            games = [play(kind, seed, options) for _ in range(options.repeats)]
+            frames = list(best_of_repeats(games))
+            times = np.percentile([frame.ms for frame in frames], [50, 99, 100])
+            figures.append([kind, seed, *(f"{ms:.2f}" for ms in times)])
+            culprits += [
+                [kind, seed, number, act, age, f"{calls_ms:.2f}", f"{tick_ms:.2f}"]
+                for number, (calls_ms, tick_ms, act, age) in worst_by_act(frames)[: options.worst]
+            ]
+    budget = f"budget_ms={BUDGET_MS}" if options.work is None else f"work={options.work}"
     print_table(
-        f"{AGENTS:,} agents on Berlin, {EDITS_A_SECOND} edits a second, budget_ms={BUDGET_MS}: ms",
-        ["Game", "Median", "p99", "Worst", "In or through a wall"],
-        rows,
+        f"Frames with 1,000 agents, {budget}: ms",
+        ["Map", "Seed", "Median", "p99", "Worst"],
+        figures,
     )
+    print_table(
+        "The worst frames",
+        ["Map", "Seed", "Frame", "Latest act", "Frames since", "Calls", "Tick"],
+        culprits,
+    )
+
+
+if __name__ == "__main__":
+    run(None)

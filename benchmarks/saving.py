@@ -9,9 +9,8 @@ import numpy as np
 import navkit
 from benchmarks.common import best_of, connected_pairs, data_file, print_table, seconds
 from benchmarks.edits import MAPS, RADIUS, boxes_on, cells_of, mesh_of
-from benchmarks.frames import AGENTS
 
-FRAME_SECONDS = 0.001
+AGENTS, FRAME_SECONDS = 1000, 0.001
 
 
 def loading(kind, name):

@@ -42,7 +42,7 @@ class Flood:
     gate: Gate  # no way leads through it, if `has_gate`
     gate_height: f64  # of the ground at the gate's middle, which matters only on stacked floors
     has_gate: Readable[Bool]  # a flood with a gate takes no links, and is never repaired
-    links: list[Link]  # the map's, when the flood was last cleared
+    links: list[Link]  # the map's enabled ones, when the flood was last cleared
     link_nodes: LinkNodes  # each direction in which one of them can be crossed
     seeded: i32  # how many goals have been placed; negative while there are links to place
     reached: f64  # the present level. Everything cheaper is settled
@@ -71,7 +71,7 @@ class Flood:
     @kernel(gil=True)
     def clear(self) -> None:
         """Forget everything that is settled, and start again on the map as it is now."""
-        self.links = [] if self.has_gate else self.query_filter.backend.own().links
+        self.links = [] if self.has_gate else self.query_filter.backend.links.enabled_links()
         self.reached, self.overshoot = -INFINITY, 0
         self.unseed()
 
@@ -163,11 +163,15 @@ class Flood:
         return True
 
     @kernel(gil=True)
+    def link_of(self, link_node: i32) -> Link:
+        return self.links[self.link_nodes.items[link_node].number]
+
+    @kernel(gil=True)
     def resume(self) -> None:
         """After the map has changed, get ready to be repaired, or else clear the flood."""
         self.reached = self.level_at_or_above(settled_bound(self.reached, self.overshoot))
         self.overshoot = 0
-        is_alike: Bool = self.links == self.query_filter.backend.own().links
+        is_alike: Bool = self.links is self.query_filter.backend.links.enabled_links()
         if is_alike and -INFINITY < self.reached < self.repair_limit() and self.begin_repair():
             self.unseed()
         else:

@@ -248,7 +248,7 @@ class FieldReader:
         if link_node == NO_LINK:
             return None
         flood = self.field.flood
-        return flood.query_filter.backend.own().links[flood.link_nodes.items[link_node].number]
+        return flood.link_of(link_node)
 
     def distances(self, points: FloatArray) -> FloatArray:
         self._note_batch(len(points))

@@ -3,11 +3,13 @@
 A map has two sides. `Map` is the public Python class, which holds the lock and the help. Its
 `Backend` is the compiled side, which searches and steering read.
 
-- `map`: `Map`, with every public query and edit.
+- `map`: `Map`. Its methods are in `path_queries`, `place_queries`, `shape_edits` and
+  `areas_and_links`, which share a `core`.
 - `backend`: `Backend`, which each kind of map extends, and `QueryFilter`, what a query may cross.
 - `query/`: how a query is answered.
 - `edit/`: how an edit reaches the backend.
 - `obstacles`, `areas`, `links`: the handles that edits return.
+- `link_table`, `area_index`: where the links and areas are. `outlines` tests points against shapes.
 - `terrain`: the map's areas, and the filters made from them.
 - `derived_meshes`: copies of the map with forbidden areas cut out.
 - `prepare`: `Map.prepare` as work that can pause.

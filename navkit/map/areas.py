@@ -10,14 +10,16 @@ import shapely
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
-from navkit.geometry.scalars import as_number
+from navkit.geometry.scalars import LARGEST_NUMBER, as_number
 from navkit.geometry.shapes.contours import convex_contour
 from navkit.geometry.shapes.prisms import Heights
 from navkit.geometry.shapes.reading import Shape, read_shapes
 from navkit.geometry.shapes.union import union_of
 from navkit.map.edit.footprints import Bounds
+from navkit.map.records import MAX_AREA_SPEED
 
 MAX_AREAS = 100_000
+MIN_AREA_SPEED = 0.001
 MAX_PARTS = 1 << 12  # of one area
 
 
@@ -33,7 +35,7 @@ class AreaOwner(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Area:
-    """A named part of a map with its own cost, such as a swamp or a road.
+    """A named part of a map with its own cost and speed, such as a swamp or a road.
 
     Areas come from `Map.add_area`. Their attributes cannot be set.
 
@@ -60,6 +62,8 @@ class Area:
     )  # a weak reference
     heights: Heights = None
     """On a 3D mesh, the least and greatest height that it was given; otherwise None."""
+    speed: float = 1.0
+    """The share of their `max_speed` at which agents move in it."""
 
     _part: int = field(default=0, repr=False)  # from 1, if this is only a part of the `_whole`
     _whole: "Area | None" = field(default=None, repr=False)
@@ -119,6 +123,17 @@ def as_cost(value: object, name: str) -> float:
     if isinstance(value, float | np.floating) and value == math.inf:
         return math.inf
     return as_number(value, name)
+
+
+def as_speed(value: object) -> float:
+    """Check an area's speed from the game."""
+    speed = as_number(value, "speed", -LARGEST_NUMBER)
+    if not MIN_AREA_SPEED <= speed <= MAX_AREA_SPEED:
+        raise InputError(
+            f"speed is a share of an agent's own, from {MIN_AREA_SPEED:g} to {MAX_AREA_SPEED:g}, "
+            f"not {speed:g}; to keep agents out of an area, give it cost=math.inf"
+        )
+    return speed
 
 
 def area_numbers(areas: Sequence[Area], points: FloatArray) -> IntArray:

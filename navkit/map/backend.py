@@ -17,7 +17,8 @@ import cython
 import numpy as np
 
 from navkit.geometry.arguments import AreaCosts
-from navkit.map.links import Link
+from navkit.map.area_index import AreaIndex
+from navkit.map.link_table import LinkTable
 from navkit.map.query.interfaces import NearestSearch, Regions, Router
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
@@ -56,7 +57,8 @@ class Backend:
     up: Writable[i32]  # the axis of height in the game's points: FLAT, Y_UP or Z_UP
     is_stacked: Writable[Bool]  # whether some floors lie over others
     floor_reach: Writable[f64]  # half the height between floors, in map units
-    links: Writable[list[Link]]  # the list is replaced, and never changed, so paths can share it
+    links: Readable[LinkTable]  # the whole map's
+    area_index: Writable[AreaIndex]  # None on a derived backend
     version: Writable[i64]  # names the map's present state; a rollback brings an old one back
     last_version: i64  # the greatest version that there has been
     prepared: Writable[Any]  # what `prepare` has made, or None
@@ -71,7 +73,7 @@ class Backend:
     def __init__(self, tolerance: f64, whole: Backend | None = None) -> None:
         self.lock = MapLock() if whole is None else whole.lock
         self.tolerance, self.whole, self.widest_radius = tolerance, whole, INFINITY
-        self.links = []
+        self.links = LinkTable() if whole is None else whole.links
         if whole is not None:
             self.up, self.floor_reach = whole.up, whole.floor_reach
         self.idle_searches = []
@@ -81,7 +83,7 @@ class Backend:
 
     @kernel(public=True)
     def own(self) -> Backend:
-        """The map's own backend, which alone has the links, the version and the terrain."""
+        """The map's own backend, which alone has the areas, the version and the terrain."""
         return self if self.whole is None else self.whole
 
     @kernel(public=True)
@@ -149,7 +151,7 @@ class Backend:
         """Tell a search what has changed on the map since it was last used."""
         version = self.version if self.whole is None else self.whole.version
         if search.version != version:
-            search.learn_links(self.own().links, version, self.up)
+            search.learn_links(self.links.enabled_links(), version, self.up)
 
     @kernel(gil=True)
     def choose_method(

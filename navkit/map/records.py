@@ -24,6 +24,7 @@ FINISHED = 8
 
 MAX_LINKS = 4096
 MAX_GOALS = 100_000  # with MAX_LINKS, this keeps a `LinkSearch` node's number within 31 bits
+MAX_AREA_SPEED = 10.0  # as a share of an agent's own
 QUERIES_PER_BATCH = 256
 
 STATUS_ONLY = -1  # as `SearchOptions.algorithm`: stop once the status is known
@@ -142,6 +143,15 @@ class IndexedShape(Struct):
     stop: i32  # where they end
 
 
+class IndexedArea(Struct):
+    """An area in an `AreaIndex`."""
+
+    lowest: f64  # it covers ground that is above this height...
+    highest: f64  # ...and no higher than this one
+    speed: f64
+    id: i64  # where two overlap, the greater counts
+
+
 class Change(Struct):
     """A `MapChange` in the form that kernels read."""
 
@@ -150,6 +160,7 @@ class Change(Struct):
 
 
 IndexedShapeArray = Array[IndexedShape]
+IndexedAreaArray = Array[IndexedArea]
 ChangeArray = Array[Change]
 LinkNodeArray = Array[LinkNode]
 PathRecordArray = Array[PathRecord]

@@ -323,17 +323,20 @@ class NavMesh(MeshMap):
             raise InputError(f"grid must be a Grid, not {type(grid).__name__}")
         mesh = cls(grid._outline())
         for area in [*grid._cost_areas(), *grid.areas]:
-            mesh.add_area(area.shape, area.name, cost=area.cost)
+            mesh.add_area(area.shape, area.name, cost=area.cost, speed=area.speed)
         for link in grid.links:
             if mesh.contains(link.start) and mesh.contains(link.end):
-                mesh.add_link(
+                copy = mesh.add_link(
                     link.start,
                     link.end,
                     cost=link.cost,
                     two_way=link.two_way,
                     name=link.name,
                     manual=link.manual,
+                    duration=link.duration,
+                    capacity=link.capacity,
                 )
+                copy.enabled = link.enabled
         return mesh
 
     @classmethod

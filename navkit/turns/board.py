@@ -189,9 +189,11 @@ class Board(Map):
     def _board_state(self) -> BoardState:
         """The board with every edit so far. It is the same object until the next edit."""
 
-    def _add_links(self, state: BoardState, links: list[Link]) -> None:
+    def _add_links(self, state: BoardState, links: Iterable[Link]) -> None:
         ways = []
         for link in links:
+            if not link.enabled:
+                continue
             start, end = self.cell_at(link.start), self.cell_at(link.end)
             ways.append((start, end, link.cost / self.cell_size))
             if link.two_way:

@@ -12,4 +12,5 @@ An edit passes through these modules in order:
 - `changes`: tells each world where the map has changed, so that its agents can replan.
 
 `area_tiles` cuts a large area into parts, so that the applier can add one in each stage.
+`part_log` undoes changes of the links and of the areas' index.
 """

@@ -19,7 +19,6 @@ from navkit.map.edit.changes import ANY_EFFECT, MapChange
 from navkit.map.edit.footprints import Bounds, Placement, bounds_meet, bounds_round, index_shape
 from navkit.map.edit.guard import let_ctrl_c_through
 from navkit.map.edit.patcher import MapPatcher, Patch, Patcher, Patches, Swapper
-from navkit.map.links import Link
 from navkit.map.query.queries import Queries
 from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
 from navkit.map.terrain import TerrainState
@@ -82,7 +81,6 @@ class ApplierMark(NamedTuple):
     staged_edit: StagedEdit | None
     version: int
     terrain: TerrainState
-    links: list[Link]
     prepared: object
 
 
@@ -286,12 +284,7 @@ class EditApplier:
     def mark(self) -> ApplierMark:
         backend, terrain = self.backend, self.terrain.state()
         return ApplierMark(
-            self.revision,
-            self.staged_edit,
-            backend.version,
-            terrain,
-            backend.links,
-            backend.prepared,
+            self.revision, self.staged_edit, backend.version, terrain, backend.prepared
         )
 
     def return_to(self, mark: ApplierMark) -> None:
@@ -306,7 +299,7 @@ class EditApplier:
             revision.later, revision.steps = None, []
         self.staged_edit = mark.staged_edit
         if mark.version != self.backend.version:
-            self.backend.links, self.backend.prepared = mark.links, mark.prepared
+            self.backend.prepared = mark.prepared
             self.journal.atomic(self.terrain.return_to, (mark.terrain,), self.note_change)
             self.backend.version = mark.version
             self._queries.forget_default_filter()

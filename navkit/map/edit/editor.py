@@ -24,6 +24,7 @@ from typing import NamedTuple
 import numpy as np
 
 from navkit.geometry.axes import plan_of
+from navkit.map.area_index import AreaIndex
 from navkit.map.areas import Area
 from navkit.map.edit.applier import ApplierMark, EditApplier, PendingEdit
 from navkit.map.edit.changes import (
@@ -36,8 +37,9 @@ from navkit.map.edit.changes import (
 from navkit.map.edit.edit_queue import EditQueue, EditQueueMark
 from navkit.map.edit.footprints import Placement
 from navkit.map.edit.guard import EditGuard, let_ctrl_c_through
+from navkit.map.edit.part_log import PartLog, PartRevision
 from navkit.map.edit.patcher import Patch, Swapper
-from navkit.map.links import Link
+from navkit.map.links import Link, LinkState
 from navkit.map.query.queries import Queries
 from navkit.map.records import CLOSES, OPENS
 
@@ -52,6 +54,7 @@ class Mark(NamedTuple):
     edit_queue: EditQueueMark
     last_id: int
     defers: bool
+    parts: PartRevision
 
 
 class Editor:
@@ -62,6 +65,8 @@ class Editor:
         self.edit_queue = EditQueue(self.applier, self.applier.bounds)
         self.backend, self.terrain = self.applier.backend, self.applier.terrain
         self.backend.editor = weakref.ref(self)
+        self.backend.area_index = AreaIndex(self.applier.bounds, self.backend.floor_reach)
+        self.part_log = PartLog()
         self.lock, self.journal = self.backend.lock, self.terrain.journal
         self.last_id = 0  # obstacles, areas and links share one series of ids, from 1
         self.edit_count = 0  # rises with every edit and rollback, and never goes back
@@ -287,23 +292,24 @@ class Editor:
             if self.terrain.set_guiding_count(len(self.terrain.areas)):
                 self.applier.note_change()
 
-    def add_link(self, link: Link) -> None:
-        with self._at_once():
-            self.backend.links = [*self.backend.links, link]
-            self._listeners.tell(EVERYWHERE, OPENS)
+    def change_link(self, link: Link, state: LinkState | None) -> None:
+        """Add or change a link or, with None, remove it. Queued edits stay queued."""
+        self.end_preview()
+        with EditGuard(self.lock):
+            self.edit_count += 1
+            self.part_log.change(self.backend.links.swap, link, state)
             self.backend.note_change()
-
-    def remove_link(self, link: Link) -> None:
-        with self._at_once():
-            self.backend.links = [other for other in self.backend.links if other is not link]
-            x, y = plan_of(np.array(link.start), self.backend.up).tolist()
-            self._listeners.tell((x, y, x, y), CLOSES)
-            self.backend.note_change()
+            if state is not None and state.enabled:
+                self._listeners.tell(EVERYWHERE, OPENS)  # a dearer link, too, may be worth leaving
+            else:
+                x, y = plan_of(np.array(link.start), self.backend.up).tolist()
+                self._listeners.tell((x, y, x, y), CLOSES)
 
     def mark(self) -> Mark:
         """The present state, for a checkpoint."""
         self.end_preview()
-        return Mark(self.applier.mark(), self.edit_queue.mark(), self.last_id, self.defers)
+        marks = self.applier.mark(), self.edit_queue.mark()
+        return Mark(*marks, self.last_id, self.defers, self.part_log.revision)
 
     def return_to(self, mark: Mark) -> None:
         """If this fails it must be called again, so call it through `Journal.insist`."""
@@ -313,6 +319,7 @@ class Editor:
         with EditGuard(self.lock):
             self.applier.return_to(mark.applier)
             self.edit_queue.return_to(mark.edit_queue)
+            self.part_log.return_to(mark.parts)
             self.last_id, self.defers, self._is_clocked = mark.last_id, mark.defers, False
             self.edit_count += 1
             self.note_queue_state()

@@ -54,7 +54,7 @@ class Path:
     packed_cells: bytes  # 32-bit numbers of the cells crossed, if the search kept them
     packed_crossings: bytes  # 32-bit pairs: the index of a point, and one in `map_links`
     backend: Backend  # the map's own, and never a derived one
-    map_links: list[Link]  # the map's links when the path was found
+    map_links: list[Link]  # the map's enabled links when the path was found
     version: i64  # of the map when the path was found
     has_own_cells: Bool  # false if `packed_cells` are those of a derived backend
     radius: f64  # of the body that it was found for
@@ -196,8 +196,8 @@ class Path:
     def is_valid(self) -> bool:
         """Whether the path can be walked on the map as it is now.
 
-        It is false while something is in the way or one of its links is removed, and for an empty
-        path. A shorter way that has opened does not make it false.
+        It is false while something is in the way or one of its links is shut or removed, and for an
+        empty path. A shorter way that has opened does not make it false.
         """
         if self.point_count == 0:
             return False
@@ -364,7 +364,7 @@ def new_path(
     path.packed_cells = cells.packed(record.first_cell, record.stop_cell)
     path.packed_crossings = crossings.packed(record.first_crossing, record.stop_crossing)
     path.backend, path.has_own_cells = backend.own(), backend.whole is None
-    path.map_links, path.version = path.backend.links, path.backend.version
+    path.map_links, path.version = path.backend.links.enabled_links(), path.backend.version
     path.suboptimality = record.suboptimality
     path.total_length, path.total_cost = record.length, record.cost
     path.expansions = record.expanded
@@ -432,7 +432,8 @@ def is_open_within(
         end = path.point(min(index + 1, last))
         is_jump: Bool = index == link_point
         if is_jump:
-            if path.link(crossed).is_removed:
+            link = path.link(crossed)
+            if link.is_removed or not link.enabled:
                 return False
             crossed += 1
             link_point = path.link_point(crossed)

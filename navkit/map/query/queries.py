@@ -16,9 +16,10 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import AreaCosts, BoolArray, FloatArray, Point
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.positions import as_position, as_positions, distance_3d, point_of
-from navkit.geometry.records import Position, PositionArray, SweepHit, Vec
+from navkit.geometry.records import FLAT, Position, PositionArray, SweepHit, Vec
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.geometry.vectors import lerp, sub, unit
+from navkit.map.areas import Area
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path import Path, found_path
@@ -165,6 +166,15 @@ class Queries:
         clearance = 0.0 if location.cell == NOWHERE else _wall_distance(search.wall_query, location)
         search.release()
         return clearance
+
+    def areas_at(self, point: object) -> list[Area]:
+        place = as_position(point, "point", self.backend.up)
+        if self.backend.up != FLAT:  # the point names a floor, and need not lie on it
+            search = self.backend.borrow_search()
+            floor = search.wall_query.floor_height(place)
+            search.release()
+            place.height = floor if floor < INFINITY else place.height
+        return self.backend.area_index.areas_at(place)
 
     def link_ends(self, start: object, end: object) -> tuple[Point, Point, float]:
         """Check that a new link's ends are on the ground. Returns both, and their distance."""

@@ -216,6 +216,19 @@ class Record(Kind):
         return self._state.read(saved, context)
 
 
+class Defaulted(Kind):
+    """A value of a `Made` that a file leaves out if it is the default. Older files lack it too."""
+
+    def __init__(self, kind: Kind, default: Value) -> None:
+        self._kind, self.default = kind, default
+
+    def write(self, value: Value, context: Context) -> Value:
+        return self._kind.write(value, context)
+
+    def read(self, saved: Value, context: Context, name: str) -> Value:
+        return self._kind.read(saved, context, name)
+
+
 class Made(Kind):
     """An object that a file holds as the values that it is made from.
 
@@ -233,11 +246,20 @@ class Made(Kind):
     ) -> None:
         self._state = State(before=None, after=None, **kinds)
         self._make, self._describe = make, describe or self._state.capture
+        saved_kinds = self._state.saved_kinds
+        self._defaults = {
+            key: kind.default for _, key, kind in saved_kinds if isinstance(kind, Defaulted)
+        }
 
     def write(self, value: object, context: Context) -> Document:
-        return self._state.write(self._describe(value), context)
+        saved = self._state.write(self._describe(value), context)
+        for key, default in self._defaults.items():
+            if saved[key] == default:
+                del saved[key]
+        return saved
 
     def read(self, saved: Value, context: Context, name: str) -> Value:
+        saved = self._defaults | saved
         values = {
             key: kind.read(saved[key], context, key) for _, key, kind in self._state.saved_kinds
         }

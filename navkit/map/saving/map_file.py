@@ -18,6 +18,7 @@ import shapely
 
 from navkit.errors import FormatError
 from navkit.map.areas import MAX_AREAS
+from navkit.map.links import state_of
 from navkit.map.records import MAX_LINKS
 from navkit.map.saving.archive import (
     MAGIC,
@@ -116,7 +117,10 @@ def _read_parts(map: "Map", document: Document) -> None:
     area_ids = [area["id"] for area in document["areas"]]
     require(area_ids == sorted(area_ids), "the order of the areas")
     map._terrain.set_areas([read_area(area, map) for area in document["areas"]])
-    map._backend.links = LINKS.read(document["links"], context, "a link")
+    for area in map._terrain.areas:
+        map._backend.area_index.swap(area, True)
+    for link in LINKS.read(document["links"], context, "a link"):
+        map._backend.links.swap(link, state_of(link))
 
 
 def digest_map(map: "Map") -> bytes:
@@ -133,6 +137,7 @@ def digest_map(map: "Map") -> bytes:
         for area in map.areas:
             digest.update(ascii((area.id, area.name, area.cost)).encode())
             digest.update(shapely.get_coordinates(area.shape).data)
+            digest.update(struct.pack("<d", area.speed) if area.speed != 1 else b"")
             digest.update(struct.pack("<dd", *area.heights) if area.heights else b"")
         digest.update(ascii(LINKS.write(map._backend.links, Context())).encode())
         digest.update(bytes([map._has_speedups()]))

@@ -11,9 +11,9 @@ import shapely
 from navkit.geometry.arguments import as_points
 from navkit.geometry.scalars import LARGEST_NUMBER
 from navkit.geometry.shapes.prisms import Heights
-from navkit.map.areas import MAX_PARTS, Area, as_cost
+from navkit.map.areas import MAX_PARTS, Area, as_cost, as_speed
 from navkit.map.edit.footprints import Placement, footprint_of
-from navkit.map.links import Link
+from navkit.map.links import MAX_CAPACITY, Link
 from navkit.map.records import ADDED_GROUND, OBSTACLE, REMOVED_GROUND
 from navkit.map.saving.archive import Document, Value, require
 from navkit.map.saving.kinds import (
@@ -25,6 +25,7 @@ from navkit.map.saving.kinds import (
     SIZE,
     TEXT,
     Converted,
+    Defaulted,
     ListOf,
     Made,
     Maybe,
@@ -120,6 +121,7 @@ AREA = Made(
     cost=Converted(Number(), float, lambda cost: as_cost(cost, "a cost")),
     shape=REGION,
     heights=HEIGHTS,
+    speed=Defaulted(Converted(Number(), float, as_speed), 1.0),
 )
 LINK_VALUES: dict[str, Kind] = {
     "id": ID,
@@ -129,6 +131,9 @@ LINK_VALUES: dict[str, Kind] = {
     "two_way": FLAG,
     "name": Maybe(TEXT),
     "manual": FLAG,
+    "enabled": Defaulted(FLAG, True),
+    "duration": Defaulted(Maybe(SIZE), None),
+    "capacity": Defaulted(Maybe(Whole(1, MAX_CAPACITY)), None),
 }
 LINK = Made(new_link, **LINK_VALUES)
 

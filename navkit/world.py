@@ -64,7 +64,7 @@ from navkit.steering.plan.invalidation import PathInvalidator
 from navkit.steering.plan.path_optimizer import PathOptimizer
 from navkit.steering.plan.planner import Planner
 from navkit.steering.pool import AgentPool
-from navkit.steering.settings import Settings, checked_settings
+from navkit.steering.settings import Settings, checked_settings, fliers_among
 from navkit.steering.spawner import Spawner
 from navkit.steering.states import EventKind
 from navkit.steering.step.crowd import Crowd
@@ -234,7 +234,7 @@ class World:
             costs: Its own costs for areas, by name, such as `{"water": math.inf}`. By default it
                 uses the map's.
             **settings: Any of `max_acceleration`, `max_turn_rate`, `heading`, `priority`, `layers`,
-                `avoids` and `controlled`. See the attributes of `Agent` with those names.
+                `avoids`, `controlled`, `paused` and `flies`. See those attributes of `Agent`.
 
         Returns:
             The new agent, which is idle.
@@ -243,8 +243,9 @@ class World:
             InputError: If an argument is wrong, or the body fits nowhere on the map.
         """
         checked = checked_settings(settings, 1, self._map._backend.up) if settings else None
+        flies = checked is not None and fliers_among(checked, 1)[0]
         with self._lock:
-            agent: Agent = self._spawner.add_one(position, radius, max_speed, costs)
+            agent: Agent = self._spawner.add_one(position, radius, max_speed, costs, flies)
             self._everyone = None
             if checked:
                 try:
@@ -289,7 +290,7 @@ class World:
         radii = as_sizes(radius, "radius", len(points))
         speeds = as_sizes(max_speed, "max_speed", len(points), zero_allowed=True)
         checked = checked_settings(settings, len(points), self._map._backend.up)
-        slots = self._spawner.add(points, radii, speeds, costs)
+        slots = self._spawner.add(points, radii, speeds, costs, fliers_among(checked, len(points)))
         self._everyone = None
         try:
             self._handles.configure(slots, checked)

@@ -103,7 +103,8 @@ def _check_orders(pool: Captured, orders: Captured, found: Found) -> None:
 
 def _check_group_order(order: GroupOrder, state: Captured) -> None:
     has_plan = state["route"] is not None or state["field"] is not None
-    require(state["query_filter"] is not None or not has_plan, "a group's order")
+    require(state["query_filter"] is not None or order.flies or not has_plan, "a group's order")
+    require(not (order.flies and (state["query_filter"] or state["field"])), "a group's order")
     if isinstance(order, Formation):
         lengths = {
             len(state[name]) for name in ("numbers", "meetings", "trades", "places", "offsets")
@@ -117,6 +118,7 @@ def _check_course(pool: Captured, slot: int) -> None:
     agent, progress, request = (pool[name][slot] for name in ("agents", "progress", "requests"))
     path, course, waypoint = pool["paths"][slot], agent["course"], request["waypoint"]
     has_next_leg = any(progress["next_leg"].item())
+    require(not (agent["flags"] & records.FLIES and course == records.BY_FIELD), "a flier's course")
     require((pool["fields"][slot] is not None) == (course == records.BY_FIELD), "an agent's field")
     if agent["state"] == records.ON_LINK:
         afterwards = request["state_after_link"]
@@ -250,7 +252,7 @@ def _check_against_map(pool: Captured, found: Found) -> None:
     """Only agents that are on the ground and move by themselves keep track of their cells."""
     agents, filters = pool["agents"], pool["filters"]["query_filters"]
     is_tracked = ~np.isin(agents["state"], (records.ON_LINK, records.REMOVED))
-    is_tracked &= agents["flags"] & records.CONTROLLED == 0
+    is_tracked &= agents["flags"] & (records.CONTROLLED | records.FLIES) == 0
     is_placed = is_tracked & (agents["cell"] != NOWHERE)
     for filter_id, query_filter in filters.items():
         cells = agents["cell"][is_placed & (agents["filter_id"] == filter_id)]

@@ -159,9 +159,10 @@ def _formation(
     radius: float,
     slots: IntArray,
     layout: FormationLayout,
+    flies: bool,
 ) -> Formation:
     indexes(slots, 0, loading.slot_count, "a formation", len(layout.recipe[1]))
-    return loading.world.orders.new_formation(goal_point, radius, slots, layout)
+    return loading.world.orders.new_formation(goal_point, radius, slots, layout, flies)
 
 
 _VECS = Buffer(Converted(Array(np.float64, COORDINATE), lambda vecs: vecs.view("f8"), as_vecs))
@@ -194,6 +195,7 @@ GROUP_ORDER = Shared(
             radius=ABOVE_ZERO,
             slots=Buffer(Array(np.int32, I32)),
             layout=Made(_layout, recipe=Row(shape=TEXT, positions=Points(0), spacing=SIZE)),
+            flies=FLAG,
         ),
         State(
             **_SHARED_PLAN,

@@ -4,7 +4,7 @@ import numpy as np
 
 from navkit.map.saving.archive import TABLES_VERSION, Document, has_usable_tables, require
 from navkit.map.saving.state import Context
-from navkit.saving import outdated, version1
+from navkit.saving import outdated, version1, version2
 from navkit.saving.checkpoints import restore_world
 from navkit.saving.invariants import check_world
 from navkit.saving.world_kinds import Loading
@@ -40,7 +40,7 @@ def _renumber_filters(pool: Document) -> None:
 
 def fill_world(world: WorldParts, document: Document) -> None:
     """Read a document into a world that has just been made on the saved map."""
-    document = version1.upgraded(document)
+    document = version2.upgraded(version1.upgraded(document))
     has_plans, pool = has_usable_tables(document), document["pool"]
     slot_count = POOL.kinds["used_slots"].read(pool["used_slots"], Context(), "used_slots")
     loading = Loading(world, slot_count, is_behind=has_plans and pool["filters"]["is_outdated"])

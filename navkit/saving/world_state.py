@@ -6,7 +6,7 @@ Whatever else a tick uses is scratch space, or is worked out from them.
 To save a new attribute, add a line here, or in `shared_objects.py` for a class that is there. A
 compiled class must also mark the attribute `Writable`. A new field of the agents' records needs
 nothing. If older files lack it, mark it `planned` and raise `TABLES_VERSION`, or give it a value in
-a migration such as `version1.py`.
+a migration such as `version2.py`.
 """
 
 import math
@@ -86,7 +86,10 @@ REQUEST_TABLE = Table(
     queued_plan=Whole(0, records.QUEUED | records.PLAN_DIVERSION),
 )
 PARAMS_TABLE = Table(
-    "AgentParams", max_acceleration=Number(math.ulp(0)), max_turn_rate=Number(math.ulp(0))
+    "AgentParams",
+    max_speed=SIZE,
+    max_acceleration=Number(math.ulp(0)),
+    max_turn_rate=Number(math.ulp(0)),
 )
 QUEUED_ORDER = Row(
     goal=POINT, terms=Row(group_order=Maybe(GROUP_ORDER), gather_radius=SIZE, stop_distance=SIZE)

@@ -19,6 +19,7 @@ from navkit.steering.command.orders import Orders
 from navkit.steering.handles import AgentHandle, HandleTable
 from navkit.steering.params import set_params
 from navkit.steering.records import RecordArray
+from navkit.steering.refit import set_costs
 from navkit.steering.states import EventKind
 from navkit.steering.step.crowd import Crowd
 
@@ -114,7 +115,7 @@ class Agent(AgentHandle):
 
     @costs.setter
     def costs(self, costs: AreaCosts | None) -> None:
-        self._handles.orders.set_costs(np.array([self._living_slot()], np.int32), costs)
+        set_costs(self._handles.pool, np.array([self._living_slot()], np.int32), costs)
 
     @property
     def field(self) -> FlowField | None:

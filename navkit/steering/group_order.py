@@ -17,7 +17,8 @@ from navkit.geometry.vectors import distance
 from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
 from navkit.map.records import COMPLETE, WORK_PER_QUERY, Location
-from navkit.native import INFINITY, Bool, Readable, Writable, f64, i32, kernel
+from navkit.native import INFINITY, Bool, Pointer, Readable, Writable, f64, i32, kernel
+from navkit.steering.records import FLIES, AgentRecord
 
 MIN_SIZE_FOR_FIELD = 32  # a group this large always takes a field
 # In radii: a goal that had to move further for the body to fit was not reached.
@@ -43,6 +44,7 @@ class GroupOrder:
     up: i32  # the map's vertical axis, or FLAT
     radius: Readable[f64]  # of its largest member
     size: Readable[i32]  # the number of members when the order was given
+    flies: Readable[Bool]  # its members do, and so it has no query filter
     # Of the first member served; members with another one plan alone.
     query_filter: Writable[QueryFilter]
     route: Writable[Path]  # None until it has been searched
@@ -51,6 +53,11 @@ class GroupOrder:
     def __init__(self, goal: PointLike, radius: f64, size: i32, up: i32) -> None:
         self.goal, self.radius, self.size = as_position(goal, "goal", up), radius, size
         self.up = up
+
+    @kernel(gil=True)
+    def suits(self, agent: Pointer[AgentRecord]) -> Bool:
+        """False if the agent has grown, taken off or landed since it was given the order."""
+        return agent.radius <= self.radius and self.flies == (agent.flags & FLIES != 0)
 
     @kernel(gil=True)
     def serves(self, query_filter: QueryFilter) -> Bool:

@@ -16,6 +16,7 @@ from navkit.geometry.arguments import (
     PointsLike,
     as_floats,
     as_points,
+    as_sizes,
 )
 from navkit.geometry.axes import plan_of, with_heights
 from navkit.geometry.scalars import as_flag, as_number
@@ -24,6 +25,7 @@ from navkit.steering.agents import Agent, Handles
 from navkit.steering.command.formation_layout import FormationLayout, FormationName, check_formation
 from navkit.steering.group_order import GatherOrder, OrderTerms
 from navkit.steering.records import RecordArray
+from navkit.steering.refit import check_room, set_costs, set_radii
 from navkit.steering.settings import Settings, checked_settings
 
 MAX_EXACT_SIZES = 4  # with up to this many different radii, each radius gets a field of its own
@@ -153,35 +155,43 @@ class Group(Sequence[Agent]):
 
     def _gather(self, goal: FloatArray, within: float, queue: bool) -> None:
         """Send all to one point, with one shared order for each query filter and class of size."""
-        radii = self.radii
-        gather_radius = float(np.sqrt((radii * radii).sum()))
-        filter_ids = self._pool.table["filter_id"][self._slots]
-        for filter_id in np.unique(filter_ids):
-            alike = self._slots[filter_ids == filter_id]
-            for smallest, largest, is_member in _size_classes(radii[filter_ids == filter_id]):
-                slots = alike[is_member]
-                order = GatherOrder(goal, smallest, largest, len(slots), self._handles.fields)
-                if not queue:
-                    order = self._handles.orders.repeats.shared_order(slots, order)
-                self._send(slots, goal, (order, gather_radius, within), queue)
+        for layer, flies in self._layers():
+            radii = self._pool.table["radius"][layer]
+            gather_radius = float(np.sqrt((radii * radii).sum()))
+            if flies:
+                self._send(layer, goal, (None, gather_radius, within), queue)
+                continue
+            filter_ids = self._pool.table["filter_id"][layer]
+            for filter_id in np.unique(filter_ids):
+                alike = layer[filter_ids == filter_id]
+                for smallest, largest, is_member in _size_classes(radii[filter_ids == filter_id]):
+                    slots = alike[is_member]
+                    order = GatherOrder(goal, smallest, largest, len(slots), self._handles.fields)
+                    if not queue:
+                        order = self._handles.orders.repeats.shared_order(slots, order)
+                    self._send(slots, goal, (order, gather_radius, within), queue)
+
+    def _layers(self) -> Iterator[tuple[IntArray, bool]]:
+        """The slots of those on the ground and of those in the air, and whether they fly."""
+        is_flier = self._pool.params_table["flies"][self._slots] != 0
+        for flies in False, True:
+            if len(slots := self._slots[is_flier == flies]):
+                yield slots, flies
 
     def _move_in_formation(
         self, goal: FloatArray, formation: FormationName, spacing: float | None, queue: bool
     ) -> None:
         check_formation(formation, len(self))
-        radius = float(self.radii.max(initial=0))
-        gap = (
-            SPACING_IN_RADII * radius
-            if spacing is None
-            else as_number(spacing, "spacing", 2 * radius)
-        )
-        orders, slots = self._handles.orders, self._slots
-        if not len(slots):
-            return
-        if queue or not orders.repeats.redirect(orders.formations, slots, goal, formation, gap):
-            layout = FormationLayout(formation, self._vectors("position"), gap)
-            group_order = orders.new_formation(goal, radius, slots, layout)
-            self._send(slots, goal, (group_order, 0.0, 0.0), queue)
+        if spacing is not None:
+            spacing = as_number(spacing, "spacing", 2 * float(self.radii.max(initial=0)))
+        orders = self._handles.orders
+        for slots, flies in self._layers():
+            radius = float(self._pool.table["radius"][slots].max())
+            gap = SPACING_IN_RADII * radius if spacing is None else spacing
+            if queue or not orders.repeats.redirect(orders.formations, slots, goal, formation, gap):
+                layout = FormationLayout(formation, self._vectors("position", slots), gap)
+                group_order = orders.new_formation(goal, radius, slots, layout, flies)
+                self._send(slots, goal, (group_order, 0.0, 0.0), queue)
 
     def _send(self, slots: IntArray, goal: FloatArray, terms: OrderTerms, queue: bool) -> None:
         """Queue the members nearest to the goal first, because a field reaches them first."""
@@ -203,6 +213,20 @@ class Group(Sequence[Agent]):
         """
         self._handles.follow(self._slots, target, distance)
 
+    def push(self, offsets: PointLike | PointsLike) -> None:
+        """Knock every member back, as `Agent.push` does.
+
+        Args:
+            offsets: One vector for all, or an array with one for each member.
+
+        Raises:
+            InputError: The offsets are not such vectors.
+        """
+        moves = as_floats(offsets, "offsets")
+        moves = np.tile(moves, (len(self), 1)) if moves.ndim == 1 and moves.size else moves
+        moves = as_points(moves, "offsets", len(self), up=self._handles.up)
+        self._handles.orders.relocations.push_all(self._slots, moves)
+
     def stop(self) -> None:
         """Cancel every member's orders, as `Agent.stop` does."""
         self._handles.orders.stop_all(self._slots, False)
@@ -218,6 +242,7 @@ class Group(Sequence[Agent]):
     def configure(
         self,
         *,
+        radius: float | Iterable[float] | None = None,
         max_speed: float | Iterable[float] | None = None,
         costs: AreaCosts | None = None,
         **settings: Unpack[Settings],
@@ -227,19 +252,23 @@ class Group(Sequence[Agent]):
         Each setting but `costs` is one value for all, or a sequence with one for each member.
 
         Args:
+            radius: In map units.
             max_speed: In map units a second.
             costs: The costs of areas by name, for all members. `{}` restores the areas' own.
             **settings: Any of `max_acceleration`, `max_turn_rate`, `heading`, `priority`, `layers`,
-                `avoids` and `controlled`. See the attributes of `Agent`.
+                `avoids`, `controlled`, `paused` and `flies`. See the attributes of `Agent`.
 
         Raises:
             InputError: A setting is unknown or not valid. Nothing is changed then.
         """
         changes = settings if max_speed is None else {**settings, "max_speed": max_speed}
         checked = checked_settings(changes, len(self), self._handles.up)
+        radii = self.radii if radius is None else as_sizes(radius, "radius", len(self))
+        check_room(self._pool, self._slots, radii)
         if costs is not None:
-            self._handles.orders.set_costs(self._slots, costs)
+            set_costs(self._pool, self._slots, costs)
         self._handles.configure(self._slots, checked)
+        set_radii(self._pool, self._slots, radii)
 
     @property
     def positions(self) -> FloatArray:
@@ -290,10 +319,14 @@ class Group(Sequence[Agent]):
         """The members' states, as whole numbers that compare equal to `AgentState`s."""
         return np.asarray(self._pool.table["state"][self._slots])
 
-    def _vectors(self, field: str) -> FloatArray:
-        """One `Vec` field of the members' records, as an `(n, 2)` array."""
+    def _vectors(self, field: str, slots: IntArray | None = None) -> FloatArray:
+        """One `Vec` field of the members' records, or of some slots', as an `(n, 2)` array."""
         column = self._pool.table[field].view(np.complex128)
-        return np.asarray(column[self._slots]).view(np.float64).reshape(-1, 2)
+        return (
+            np.asarray(column[self._slots if slots is None else slots])
+            .view(np.float64)
+            .reshape(-1, 2)
+        )
 
     def __len__(self) -> int:
         return len(self._slots)

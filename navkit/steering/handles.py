@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, TypeAlias
 
 import cython
+import numpy as np
 
 from navkit.fields.field import Field
 from navkit.geometry.arguments import AreaCosts, Number, Point, PointLike
@@ -24,8 +25,9 @@ from navkit.native import Bool, Ints, Readable, i32, i64, kernel
 from navkit.scheduler.lock import MapLock
 from navkit.steering.command.orders import Orders
 from navkit.steering.group_order import OrderTerms
-from navkit.steering.params import checked_param, set_param
+from navkit.steering.params import as_radius, checked_param, set_param
 from navkit.steering.pool import AgentPool
+from navkit.steering.refit import check_room, set_radii
 from navkit.steering.state_machine import remove_agent, stop_agent
 from navkit.steering.states import AgentState
 
@@ -94,6 +96,29 @@ class AgentHandle:
             self.orders.send(self._living_slot(), point, terms, is_queued)
         finally:
             self._lock.release()
+
+    def push(self, offset: PointLike) -> None:
+        """Knock the agent back at once. It slides along walls, and keeps its orders.
+
+        Other bodies do not stop it, and make room afterwards. For a smooth knock-back, push a
+        little in each frame. An agent that is paused or on a link does not move.
+
+        Args:
+            offset: How far to move it, in map units. On a 3D mesh the height is ignored.
+
+        Raises:
+            InputError: The offset is not a vector, or the agent has been removed.
+
+        Examples:
+            >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 20, 10)))
+            >>> orc = world.add_agent((17, 5), radius=0.5, max_speed=3)
+            >>> orc.push((6, 1))
+            >>> orc
+            <Agent 1 at (19.5, 6), IDLE>
+        """
+        move = as_position(offset, "offset", self.pool.backend.up).point
+        with self._lock:
+            self.orders.relocations.push(self._living_slot(), move)
 
     def stop(self) -> None:
         """Cancel all orders and stand still. The agent still steps aside for others."""
@@ -169,8 +194,20 @@ class AgentHandle:
 
     @property
     def radius(self) -> float:
-        """The radius of the agent's disc, in map units. It cannot be changed."""
+        """The radius of the agent's disc, in map units. It can be set.
+
+        The agent then moves clear of walls and plans again. If it would fit nowhere on the map,
+        that raises `InputError`.
+        """
         return self.pool.agents[self._living_slot()].radius
+
+    @radius.setter
+    def radius(self, radius: Number) -> None:
+        radii = np.array([as_radius(radius)])
+        with self._lock:
+            slots = np.array([self._living_slot()], np.int32)
+            check_room(self.pool, slots, radii)
+            set_radii(self.pool, slots, radii)
 
     @property
     def link(self) -> Link | None:
@@ -180,7 +217,7 @@ class AgentHandle:
     @property
     def max_speed(self) -> float:
         """The top speed, in map units a second. It can be set; at 0 the agent cannot be pushed."""
-        return self.pool.agents[self._living_slot()].max_speed
+        return self.pool.params[self._living_slot()].max_speed
 
     @max_speed.setter
     def max_speed(self, speed: Number) -> None:
@@ -256,6 +293,31 @@ class AgentHandle:
     @controlled.setter
     def controlled(self, is_controlled: Flag) -> None:
         self._set("controlled", is_controlled)
+
+    @property
+    def paused(self) -> bool:
+        """Whether the agent is stopped for now, as when it is stunned. It can be set.
+
+        A paused agent stands, and nothing can push it. It keeps its state and its orders, takes new
+        ones, and goes on when this is False again.
+        """
+        return self.pool.params[self._living_slot()].paused != 0
+
+    @paused.setter
+    def paused(self, is_paused: Flag) -> None:
+        self._set("paused", is_paused)
+
+    @property
+    def flies(self) -> bool:
+        """Whether the agent ignores walls, areas and links, and meets only other fliers.
+
+        It is False by default. Set it to take off, or to land on the nearest ground.
+        """
+        return self.pool.params[self._living_slot()].flies != 0
+
+    @flies.setter
+    def flies(self, flies: Flag) -> None:
+        self._set("flies", flies)
 
     @kernel(gil=True)
     def _set(self, name: str, value: object) -> None:

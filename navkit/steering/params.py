@@ -17,6 +17,7 @@ from navkit.geometry.scalars import LARGEST, as_number
 from navkit.native import INFINITY, Ints, f64, fabs, i32, i64, kernel
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import ALL_LAYERS, RecordArray
+from navkit.steering.refit import set_flying
 from navkit.steering.state_machine import stop_agent
 
 SETTINGS = (
@@ -27,8 +28,11 @@ SETTINGS = (
     "layers",
     "avoids",
     "controlled",
+    "paused",
+    "flies",
     "max_speed",
 )
+SWITCHES = "controlled", "paused", "flies"
 FLOATS = (float, np.floating)
 
 
@@ -43,7 +47,7 @@ def checked_param(name: str, value: object, up: i32) -> Vec:
         return _as_direction(value, up)
     if name in ("max_acceleration", "max_turn_rate"):
         return Vec(_as_limit(value, name), 0)
-    return Vec(_as_bits(value, name, 1 if name == "controlled" else ALL_LAYERS), 0)
+    return Vec(_as_bits(value, name, 1 if name in SWITCHES else ALL_LAYERS), 0)
 
 
 def checked_params(name: str, values: list[object], up: i32) -> RecordArray:
@@ -53,6 +57,11 @@ def checked_params(name: str, values: list[object], up: i32) -> RecordArray:
         checked[row] = checked_param(name, value, up)
     records: RecordArray = checked.base
     return records
+
+
+@kernel(gil=True)
+def as_radius(value: object) -> f64:
+    return _as_positive(value, "radius")
 
 
 @kernel(gil=True)
@@ -69,10 +78,15 @@ def _as_direction(value: object, up: i32) -> Vec:
 def _as_limit(value: object, name: str) -> f64:
     if isinstance(value, FLOATS) and value == INFINITY:
         return INFINITY
-    limit = as_number(value, name, -LARGEST)
-    if limit <= 0:
-        raise InputError(f"{name} must be above zero, not {limit}")
-    return limit
+    return _as_positive(value, name)
+
+
+@kernel(gil=True)
+def _as_positive(value: object, name: str) -> f64:
+    number = as_number(value, name, -LARGEST)
+    if number <= 0:
+        raise InputError(f"{name} must be above zero, not {number}")
+    return number
 
 
 @kernel(gil=True)
@@ -93,7 +107,7 @@ def set_param(pool: AgentPool, slot: i32, name: str, value: Vec) -> None:
     if name == "priority":
         params.priority = value.x
     elif name == "max_speed":
-        agent.max_speed = value.x
+        agent.max_speed = params.max_speed = value.x
     elif name == "heading":
         agent.heading = value
     elif name == "max_acceleration":
@@ -104,6 +118,10 @@ def set_param(pool: AgentPool, slot: i32, name: str, value: Vec) -> None:
         params.layers = cython.cast(i32, value.x)
     elif name == "avoids":
         params.avoids = cython.cast(i32, value.x)
+    elif name == "paused":
+        params.paused = value.x != 0
+    elif name == "flies":
+        set_flying(pool, slot, value.x != 0)
     else:
         params.controlled = value.x != 0
         if params.controlled:

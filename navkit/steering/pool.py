@@ -28,17 +28,21 @@ from navkit.steering.filters import MAX_FILTERS, NO_FILTER, FilterKey, FilterTab
 from navkit.steering.group_order import GroupOrder, OrderTerms
 from navkit.steering.records import (
     ABSENT,
+    AIR_CELL,
     ALL_LAYERS,
     AWAKE,
     BLOCKED,
     CONTROLLED,
+    FLIES,
     HAS_MOTION_LIMITS,
     IDLE,
+    IN_AIR,
     MOVING,
     NO_COURSE,
     NO_PATH,
     ON_LINK,
     ORDER_FLAGS,
+    PAUSED,
     PLANNING,
     RANKED,
     REMOVED,
@@ -159,6 +163,11 @@ class AgentPool:
     def filter_of(self, slot: i32) -> QueryFilter:
         return self.filters.query_filter(self.agents[slot].filter_id)
 
+    @kernel(inline=True)
+    def ground_of(self, slot: i64) -> i32:
+        """The id of the filter whose walls stop the agent, or IN_AIR."""
+        return IN_AIR if self.agents[slot].flags & FLIES else self.agents[slot].filter_id
+
     @kernel(gil=True)
     def path_of(self, slot: i32) -> Path:
         """The agent's path, typed for callers that know that there is one."""
@@ -192,6 +201,8 @@ class AgentPool:
     def _find_clear_location(
         self, place: Position, toward: Vec, radius: f64, filter_id: i32
     ) -> Location:
+        if filter_id == IN_AIR:
+            return Location(place.point, AIR_CELL)
         backend = self.filters.query_filter(filter_id).backend
         search: PathSearch = backend.borrow_search()
         location = search.stand(place, toward, backend.effective_radius(radius))
@@ -202,7 +213,9 @@ class AgentPool:
     def put_near(self, slot: i32, place: Position) -> None:
         """Put the agent at the nearest place where it fits. If there is none, it is stranded."""
         agent = cython.address(self.agents[slot])
-        location = self._find_clear_location(place, agent.position, agent.radius, agent.filter_id)
+        location = self._find_clear_location(
+            place, agent.position, agent.radius, self.ground_of(slot)
+        )
         self.params[slot].footing.height = place.height
         self.put(
             slot,
@@ -232,7 +245,7 @@ class AgentPool:
         """Move the agent to a location, and forget what it knew about its surroundings."""
         agent = cython.address(self.agents[slot])
         agent.position = agent.cell_position = location.point
-        if self.backend.up != FLAT and location.cell != NOWHERE:
+        if self.backend.up != FLAT and location.cell != NOWHERE and not agent.flags & FLIES:
             backend = self.filter_of(slot).backend
             search: PathSearch = backend.borrow_search()
             self.params[slot].footing = search.wall_query.footing(location)
@@ -279,9 +292,10 @@ class AgentPool:
             self.put_near(slot, self.place_of(slot))
         elif not agent.flags & CONTROLLED:
             params.previous_position = agent.position
-        agent.flags &= ORDER_FLAGS | STRANDED | YIELDING
+        agent.flags &= ORDER_FLAGS | STRANDED | YIELDING | FLIES
         self.progress[slot].braking_room = 0
         agent.flags |= CONTROLLED if params.controlled else 0
+        agent.flags |= PAUSED if params.paused else 0
         agent.flags |= ZERO_SPEED if agent.max_speed == 0 else 0
         if params.priority != 0 or params.layers != 1 or params.avoids != ALL_LAYERS:
             agent.flags |= RANKED

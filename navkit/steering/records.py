@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from navkit.geometry.records import GroundPlane, Vec
 from navkit.map.records import Location
-from navkit.native import Array, Struct, f32, f64, i32, i64, u8
+from navkit.native import Array, Bool, Pointer, Struct, f32, f64, i32, i64, kernel, u8
 
 # The values of `AgentRecord.state`. `AgentState` explains those that a game sees.
 IDLE = 0
@@ -23,7 +23,8 @@ ARRIVED = 4
 BLOCKED = 5
 NO_PATH = 6
 REMOVED = 7  # the slot is free
-DISPLACED = 8  # a kind of event, and never a state
+DISPLACED = 8  # this and the next are kinds of event, and never states
+TARGET_LOST = 9
 
 MAX_AGENTS = 2_000_000
 HORIZON_IN_RADII = 6  # ORCA looks as far ahead as this many radii take at top speed
@@ -57,14 +58,21 @@ KEEPS_PLACE = 2048  # it has arrived, and will walk back if it is pushed aside
 INSISTS = 4096  # it has found no way round standing bodies of higher priority, and may push them
 GOES_FIRST = 8192  # it has the right of way of one that pushed it from behind
 REPEATS = 16384  # set only on a `Body`, which keeps the velocity chosen in the step before
+PAUSED = 32768  # the game has stopped it for now, and it keeps its course
+FLIES = 65536  # it meets no walls, and only other fliers
 FORCES_WAY = SLIPPING | INSISTS | GOES_FIRST
 ORDER_FLAGS = HOLDING | GOAL_MOVED | RETURNING | KEEPS_PLACE | FORCES_WAY  # a new order ends these
-IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED
+IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED | PAUSED
 IMMOVABLE_OR_ASLEEP = IMMOVABLE | ASLEEP
+
+IN_AIR = -1  # in place of a filter id, for a flier
+AIR_CELL = 0  # the cell of every flier
 
 # `AgentPool.sleep_tiles` holds these for agents that are not asleep.
 AWAKE = -1
 ABSENT = -2  # removed or on a link, and so not part of any step
+
+MOVING_GOAL = -1.0  # a value of `Progress.stop_distance` that is no length
 
 # Two values of `MoveRequest.passed_at` that are not lengths.
 NO_WAIT = 1e300  # it has room beside its leader, and walks on at once
@@ -144,14 +152,14 @@ class AgentRecord(Struct):
     velocity: Vec  # in map units a second
     heading: Vec  # the direction that it faces, of any length but zero
     radius: f64  # above zero
-    max_speed: f64  # in map units a second; zero or more
+    max_speed: f64  # in map units a second, on the ground where it is; zero or more
     neighbor_range: f64  # how far away its furthest neighbour was; the next search starts there
     wall_distance: f64  # no wall is nearer than this to its centre; 0 if unknown
     cell_position: Vec  # its last position that is known to lie in `cell`
     cell: i32  # a face or a grid cell; NOWHERE if it is stranded
     state: i32  # IDLE to REMOVED. Only `state_machine` changes it
     course: i32  # NO_COURSE to BY_SIGHT
-    flags: i32  # the bits HOLDING to GOES_FIRST
+    flags: i32  # the bits from HOLDING on
     filter_id: i32  # its query filter in the `FilterTable`; `cell` is on that filter's map
     field_id: i32  # the number of the field that it follows, if its course is BY_FIELD
     contact_free_steps: i64  # see `Body`
@@ -184,7 +192,7 @@ class Progress(Struct):
     march_beyond: f64  # in a formation, the length of its route after the agent's present goal
     detour_beyond: f64  # on a detour, the length from its target to the path's waypoint
     gather_radius: f64  # of the disc that all who share its goal would fill; 0 if it goes alone
-    stop_distance: f64  # it arrives with this much left; negative while the goal itself moves
+    stop_distance: f64  # it arrives with this much left; MOVING_GOAL if it must not arrive yet
     speed_limit: f64  # in map units a second; finite only in a formation or while following
     rejoin_distance: f64  # on a diversion, it plans its own way again with this much left; else 0
     # With limited acceleration: it must be able to stop this far past its target, for the bends
@@ -240,6 +248,7 @@ class AgentParams(Struct):
     A step reads the settings only of agents whose flags say that they differ from the defaults.
     """
 
+    max_speed: f64  # in map units a second, on ground that does not slow it
     max_acceleration: f64  # in map units a second squared; above zero, and may be infinite
     max_turn_rate: f64  # in radians a second; above zero, and may be infinite
     priority: f64  # the lower of two gives way
@@ -248,6 +257,8 @@ class AgentParams(Struct):
     layers: i32  # bits: the layers that it is on
     avoids: i32  # bits: the layers that it keeps clear of
     controlled: i64  # 1 if the game moves it, else 0
+    paused: i32  # this and the next are 1 or 0
+    flies: i32
     footing: GroundPlane  # the height and slope of the ground under it; zero on a flat map
     group: i64  # the id of the `Group` that it was added in, or 0
 
@@ -264,7 +275,7 @@ class Body(Struct):
     radius: f64
     slot: i32  # the agent's index in the pool
     flags: i32
-    is_walking: i32  # it has a course
+    is_walking: i32  # it has a course, and is free to follow it
     goal_group: i32  # the same number for all who were sent to one point together; else 0
     claim: Claim  # its right of way
     intent: Vec  # the first value of `preferred`, which other threads may read while that changes
@@ -355,3 +366,15 @@ HalfPlaneArray = Array[HalfPlane]
 LocationArray = Array[Location]
 ContactPairArray = Array[ContactPair]
 RecordArray = NDArray[np.void]  # any of these, as NumPy sees it
+
+
+@kernel(inline=True)
+def is_walking(agent: Pointer[AgentRecord]) -> Bool:
+    """False also for an agent that has a course but cannot move, as when it is paused."""
+    return (agent.course != NO_COURSE) & (agent.flags & IMMOVABLE == 0)
+
+
+@kernel(inline=True)
+def has_moving_goal(progress: Pointer[Progress]) -> Bool:
+    """Whether the agent marches in a formation or follows one that moves, and so cannot arrive."""
+    return progress.stop_distance == MOVING_GOAL

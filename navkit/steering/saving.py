@@ -43,7 +43,7 @@ def digest_agents(pool: AgentPool) -> int:
             continue
         digest = hash_vec(hash_vec(digest, agent.position), agent.velocity)
         digest = hash_vec(hash_vec(digest, agent.heading), pool.requests[slot].goal)
-        digest = hash_vec(digest, Vec(agent.radius, agent.max_speed))
+        digest = hash_vec(digest, Vec(agent.radius, params.max_speed))
         digest = hash_vec(digest, Vec(params.max_acceleration, params.max_turn_rate))
         digest = hash_vec(digest, Vec(agent.state, agent.flags))
         digest = hash_number(hash_vec(digest, Vec(params.layers, params.avoids)), params.priority)

@@ -8,6 +8,7 @@ from typing import TypedDict
 import numpy as np
 
 from navkit.errors import InputError
+from navkit.geometry.arguments import IntArray
 from navkit.steering.params import SETTINGS, checked_params
 from navkit.steering.records import RecordArray
 
@@ -32,6 +33,10 @@ class Settings(TypedDict, total=False):
     """The layers that the agent keeps clear of, as bits. All by default."""
     controlled: bool | Iterable[bool]
     """Whether the game alone moves the agent, by setting its position. False by default."""
+    paused: bool | Iterable[bool]
+    """Whether the agent stands for now, and keeps its orders. False by default."""
+    flies: bool | Iterable[bool]
+    """Whether the agent ignores the map, and meets only other fliers. False by default."""
 
 
 def _one_each(name: str, given: object, count: int) -> list[object]:
@@ -56,3 +61,11 @@ def checked_settings(settings: Mapping[str, object], count: int, up: int) -> dic
         name: checked_params(name, _one_each(name, given, count), up)
         for name, given in settings.items()
     }
+
+
+def fliers_among(checked: Mapping[str, RecordArray], count: int) -> IntArray:
+    """For each of `count` agents, 1 if the checked settings say that it flies, and else 0."""
+    flies = np.zeros(count, np.int32)
+    if "flies" in checked:
+        flies[:] = checked["flies"]["x"]
+    return flies

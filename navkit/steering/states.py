@@ -42,7 +42,7 @@ class AgentState(IntEnum):
 
 
 class EventKind(IntEnum):
-    """What an `Event` reports. All but `DISPLACED` equal the `AgentState` just entered."""
+    """What an `Event` reports. The first four equal the `AgentState` just entered."""
 
     ON_LINK = records.ON_LINK
     """The agent has stepped onto a link. `Agent.link` says which."""
@@ -54,3 +54,5 @@ class EventKind(IntEnum):
     """The agent has stopped as near as it can get to a goal that it cannot reach."""
     DISPLACED = records.DISPLACED
     """An edit took the agent's ground, and it was moved to the nearest place where it fits."""
+    TARGET_LOST = records.TARGET_LOST
+    """The agent that it followed has been removed. It is now `IDLE`."""

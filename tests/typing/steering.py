@@ -25,7 +25,7 @@ def settings(agent: navkit.Agent, squad: navkit.Group) -> None:
     squad.configure(max_speed=[1, 2], priority=1, costs={"mud": 3})
     agent.max_speed = "fast"  # type: ignore[assignment]
     agent.layers = 0.5  # type: ignore[assignment]
-    agent.radius = 1  # type: ignore[misc]
+    agent.id = 1  # type: ignore[misc]
     squad.configure(speed=1)  # type: ignore[call-arg]
 
 

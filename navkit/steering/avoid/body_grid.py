@@ -1,6 +1,7 @@
 """A proximity grid: the bodies of one step, sorted by cell with a counting sort.
 
 The cells of one row are consecutive in memory, so a neighbour search scans a few short runs.
+Fliers have a second set of cells, after those of the ground, so the two never meet.
 """
 
 import cython
@@ -21,6 +22,7 @@ class BodyGrid:
     """The sorted bodies. The grid wraps round, so it stays small however far they spread."""
 
     count: i32  # of bodies in this step
+    flier_count: i32  # how many of them fly. They come last, before and after `sort`
     bodies: BodyArray  # sorted by cell; the caller fills them in after `sort`
     points: VecArray  # their positions again, packed for scanning
     places: Ints  # the sorted index of each unsorted point; while sorting, its cell
@@ -73,13 +75,15 @@ class BodyGrid:
         """Find each point's cell, and leave in `firsts` the index at which each cell ends."""
         self.cells_per_unit = 1 / cell_size
         self._choose_shape()
-        cell_count = 1 << (self.column_bits + self.row_bits)
+        cell_count = self._set_count() << (self.column_bits + self.row_bits)
         for cell in range(cell_count + 1):
             self.firsts[cell] = 0
         for index in range(self.count):
             point = unsorted[index]
             column = self.column_at(point.x) & ((1 << self.column_bits) - 1)
-            self.places[index] = self.row_start(self.row_at(point.y)) + column
+            self.places[index] = (
+                self.first_cell(index) + self.row_start(self.row_at(point.y)) + column
+            )
             self.firsts[self.places[index]] += 1
         total: i32 = 0
         fullest: i32 = 0
@@ -97,13 +101,18 @@ class BodyGrid:
             self.column_bits += 1
         while self.row_at(self.high.y) >> self.row_bits:
             self.row_bits += 1
+        max_cells: i32 = (8 * self.count + 64) // self._set_count()
         while self.column_bits + self.row_bits > 30 or (
-            1 << (self.column_bits + self.row_bits) > 8 * self.count + 64
+            1 << (self.column_bits + self.row_bits) > max_cells
         ):
             if self.column_bits > self.row_bits:
                 self.column_bits -= 1
             else:
                 self.row_bits -= 1
+
+    @kernel(inline=True)
+    def _set_count(self) -> i32:
+        return 2 if self.flier_count > 0 else 1
 
     @kernel(inline=True)
     def is_piled(self) -> Bool:
@@ -116,6 +125,12 @@ class BodyGrid:
     @kernel(inline=True)
     def row_at(self, y: f64) -> i64:
         return cython.cast(i64, (y - self.low.y) * self.cells_per_unit)
+
+    @kernel(inline=True)
+    def first_cell(self, index: i64) -> i64:
+        """Where the set of cells begins that this body is in."""
+        is_flier: i64 = index >= self.count - self.flier_count
+        return is_flier << (self.column_bits + self.row_bits)
 
     @kernel(inline=True)
     def row_start(self, row: i64) -> i64:

@@ -41,10 +41,10 @@ class Neighbors:
             self.grid.row_at(min(center.y + reach, self.grid.high.y)),
             first_row + (1 << self.grid.row_bits) - 1,
         )
-        wrapped = first_column + span - columns
+        wrapped, first_cell = first_column + span - columns, self.grid.first_cell(index)
         self.count = 0
         for row in range(first_row, last_row + 1):
-            start = self.grid.row_start(row)
+            start = first_cell + self.grid.row_start(row)
             self._scan_cells(
                 index, reach, start + first_column, start + min(first_column + span, columns)
             )

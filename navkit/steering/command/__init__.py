@@ -2,7 +2,7 @@
 
 - `orders`: move, follow, stop, hold and remove.
 - `repeats`: orders that a game gives again in every frame.
-- `relocation`: agents that the game teleports or places.
+- `relocation`: agents that the game teleports, pushes or places.
 - `pursuit`: goals that move, which are another agent or a place in a formation.
 - `formation_layout`: the shapes of formations, and which member takes which place.
 - `formation`: leads a formation's members, from its start until they are on their final places.

@@ -54,11 +54,13 @@ from navkit.steering.command.trading import (
     walk_to_goal,
     wants_trade,
 )
+from navkit.steering.follow.flight import OpenAir
 from navkit.steering.group_order import GroupOrder, misses_goal
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     BY_SIGHT,
     IMMOVABLE,
+    MOVING_GOAL,
     ON_LINK,
     PLANNING,
     YIELDING,
@@ -119,6 +121,7 @@ class Formation(GroupOrder):
         layout: FormationLayout,
         pursuits: Pursuits,
         under_way: list["Formation"],
+        flies: Bool,
     ) -> None:
         GroupOrder.__init__(self, goal, radius, slots.shape[0], pursuits.pool.backend.up)
         self.pool, self.pursuits = pursuits.pool, pursuits
@@ -126,6 +129,10 @@ class Formation(GroupOrder):
         self.numbers, self.meetings = zeroed("i64", self.size), zeroed("i32", self.size)
         self.offsets, self.places = zeroed("Vec", self.size), zeroed("Vec", self.size)
         self.ends, self.trades = zeroed("Position", 0), zeroed("i32", self.size)
+        self.flies = flies
+        if flies:
+            air = OpenAir(self.pool.backend.tolerance)
+            air.altitude, self.wall_query = self.goal.height, air
         self.members = {slot: member for member, slot in enumerate(slots.base.tolist())}
 
     def resume(self) -> None:
@@ -163,12 +170,10 @@ class Formation(GroupOrder):
         follower, positions = self.pursuits.courses.follower, self._positions()
         x, y = positions.mean(axis=0)
         nearest: i32 = self.slots.base[np.argmin(((positions - (x, y)) ** 2).sum(axis=1))]
-        is_alike: Bool = (
-            self.pool.agents[nearest].filter_id == self.pool.agents[first_member].filter_id
-        )
+        is_alike: Bool = self.pool.ground_of(nearest) == self.pool.ground_of(first_member)
         if is_alike and self.pool.agents[nearest].state == PLANNING:
             location = follower.location(nearest)
-        self.wall_query = follower.wall_query
+        self.wall_query = self.wall_query if self.flies else follower.wall_query
         return self.wall_query.slide(
             location, Vec(x, y), self.pool.backend.effective_radius(self.radius)
         )
@@ -209,7 +214,7 @@ class Formation(GroupOrder):
             self._let_go(member, INFINITY)
             return True
         self.numbers[member] = self.pool.requests[slot].number
-        self.pool.progress[slot].stop_distance = -1
+        self.pool.progress[slot].stop_distance = MOVING_GOAL
         if self._is_at_end():
             self._send_to(member, self.route.point_count)
         else:
@@ -235,7 +240,7 @@ class Formation(GroupOrder):
         goal = self.wanted_goal()
         point = point_of(goal, self.up)
         fresh = Formation(
-            point, self.radius, self.slots, self.layout, self.pursuits, self.under_way
+            point, self.radius, self.slots, self.layout, self.pursuits, self.under_way, self.flies
         )
         fresh.facing = self.facing if self.way is None else self.way.direction_at(self.travelled)
         self.drop_route()  # for those that have it queued

@@ -2,7 +2,7 @@
 
 import cython
 
-from navkit.geometry.arguments import AreaCosts, FloatArray, Number, Point, PointLike
+from navkit.geometry.arguments import FloatArray, Number, Point, PointLike
 from navkit.geometry.positions import as_positions, point_of
 from navkit.geometry.records import Position, PositionArray
 from navkit.geometry.scalars import as_number
@@ -20,12 +20,12 @@ from navkit.steering.records import (
     CONTROLLED,
     HOLDING,
     ON_LINK,
+    TARGET_LOST,
 )
 from navkit.steering.state_machine import (
     remove_agent,
     start_order,
     stop_agent,
-    stop_and_replan,
 )
 
 FOLLOWING_GAP = 0.5  # the least gap between a follower and its target, in radii
@@ -57,13 +57,14 @@ class Orders:
         if self.pursuits.targets:
             for slot in self.pursuits.advance():
                 stop_agent(self.pool, slot)
+                self.pool.events.append((slot, self.pool.agents[slot].serial, TARGET_LOST))
         for index in range(len(self.formations) - 1, -1, -1):
             cython.cast(Formation, self.formations[index]).advance(dt)  # it may leave the list
 
     def new_formation(
-        self, goal: PointLike, radius: f64, slots: Ints, layout: FormationLayout
+        self, goal: PointLike, radius: f64, slots: Ints, layout: FormationLayout, flies: Bool
     ) -> Formation:
-        return Formation(goal, radius, slots, layout, self.pursuits, self.formations)
+        return Formation(goal, radius, slots, layout, self.pursuits, self.formations, flies)
 
     def send_all(self, slots: Ints, goals: FloatArray, terms: OrderTerms, is_queued: Bool) -> None:
         """Send each agent to its own row of `goals`."""
@@ -99,7 +100,8 @@ class Orders:
                 continue
             if self.pursuits.targets.get(slot) != pursuit:
                 self.pool.forget_orders(slot)
-                start_order(self.pool, slot, self.pool.place_of(target_slot), (None, 0.0, kept))
+                place = self.pursuits.place_of_target(slot, target_slot)
+                start_order(self.pool, slot, place, (None, 0.0, kept))
                 self.pursuits.targets[slot] = (self.pool.requests[slot].number, *pursuit[1:])
                 if agent.state != ON_LINK:
                     self.pursuits.aim(slot)
@@ -131,23 +133,6 @@ class Orders:
     def remove_all(self, slots: Ints) -> None:
         for index in range(slots.shape[0]):
             remove_agent(self.pool, slots[index])
-
-    def set_costs(self, slots: Ints, costs: AreaCosts | None) -> None:
-        """Give the agents the query filter for these area costs."""
-        filter_ids: Ints = self.pool.filter_ids_for(costs, self.pool.table["radius"][slots.base])
-        for index in range(slots.shape[0]):
-            if self.pool.agents[slots[index]].filter_id != filter_ids[index]:
-                self._change_filter(slots[index], filter_ids[index])
-
-    @kernel(gil=True)
-    def _change_filter(self, slot: i32, filter_id: i32) -> None:
-        """The new filter may have a map of its own, so the agent is put down and plans again."""
-        agent = cython.address(self.pool.agents[slot])
-        agent.filter_id = filter_id
-        if not (agent.state == ON_LINK or agent.flags & CONTROLLED):
-            self.pool.put_near(slot, self.pool.place_of(slot))
-        if self.pool.is_under_way(slot):
-            stop_and_replan(self.pool, slot)
 
     def finish_link(self, slot: i32, serial: i64) -> None:
         self.pool.follow_map()

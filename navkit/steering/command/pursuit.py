@@ -22,12 +22,15 @@ from navkit.steering.records import (
     BY_PATH,
     BY_SIGHT,
     CONTROLLED,
+    FLIES,
     GOAL_MOVED,
     MOVING,
+    MOVING_GOAL,
     NO_COURSE,
     ON_LINK,
     PLANNING,
     YIELDING,
+    is_walking,
 )
 from navkit.steering.state_machine import replan
 
@@ -82,15 +85,15 @@ class Pursuits:
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         target = cython.address(self.pool.agents[target_slot])
-        is_target_moving: Bool = target.course != NO_COURSE or (
+        is_target_moving: Bool = is_walking(target) or (
             target.flags & CONTROLLED != 0 and not same(target.velocity, Vec(0, 0))
         )
-        place = self.pool.place_of(target_slot)
+        place = self.place_of_target(slot, target_slot)
         excess = distance_3d(self.pool.place_of(slot), place) - gap
         progress.stop_distance, progress.speed_limit = gap, INFINITY
         progress.jam_time = 0  # it may get no nearer because the target moves
         if is_target_moving:
-            progress.stop_distance = -1
+            progress.stop_distance = MOVING_GOAL
         if is_target_moving and agent.course == BY_SIGHT:
             closing = excess / (CLOSING_DISTANCE * agent.radius) * agent.max_speed
             receding = dot(target.velocity, unit(sub(target.position, agent.position)))
@@ -101,6 +104,14 @@ class Pursuits:
             pushed = distance(agent.position, progress.target)
             if pushed > MAX_FOLLOWER_PUSH * agent.radius:
                 self.aim(slot)
+
+    @kernel(gil=True)
+    def place_of_target(self, slot: i32, target_slot: i32) -> Position:
+        """A follower that flies keeps its height, unless its target flies too."""
+        place = self.pool.place_of(target_slot)
+        if self.pool.agents[slot].flags & ~self.pool.agents[target_slot].flags & FLIES:
+            place.height = self.pool.params[slot].footing.height
+        return place
 
     @kernel(gil=True)
     def pursue(self, slot: i32, place: Position) -> None:

@@ -1,11 +1,11 @@
-"""Deals with agents that the game has moved itself, by `teleport` or by setting their positions."""
+"""Deals with agents that the game has moved itself, by `teleport`, `push` or their positions."""
 
 import cython
 
 from navkit.geometry.arguments import FloatArray, PointLike
 from navkit.geometry.positions import as_position, as_positions, distance_3d, same_position
 from navkit.geometry.records import FLAT, GroundPlane, Position, PositionArray, Vec
-from navkit.geometry.vectors import distance
+from navkit.geometry.vectors import add, distance
 from navkit.map.records import NOWHERE, Location
 from navkit.native import Bool, Ints, i32, i64, kernel
 from navkit.steering.command.formation import Formation
@@ -13,7 +13,7 @@ from navkit.steering.command.pursuit import Pursuits
 from navkit.steering.follow.follower import PathFollower
 from navkit.steering.group_order import GatherOrder
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ARRIVED, CONTROLLED, IDLE, NO_PATH, ON_LINK, STRANDED
+from navkit.steering.records import ARRIVED, CONTROLLED, IDLE, NO_PATH, ON_LINK, PAUSED, STRANDED
 from navkit.steering.state_machine import (
     leave_link,
     retry_order,
@@ -40,15 +40,36 @@ class Relocations:
         self.pool.follow_map()
         agent = cython.address(self.pool.agents[self.pool.checked_slot(slot, serial)])
         point = as_position(position, "position", self.pool.backend.up)
-        location = self.pool.stand(point, point.point, agent.radius, agent.filter_id)
+        location = self.pool.stand(point, point.point, agent.radius, self.pool.ground_of(slot))
         is_under_way, before = self.pool.is_under_way(slot), self.pool.place_of(slot)
         if agent.state == ON_LINK:
             self.pool.requests[slot].state_after_link = IDLE
             leave_link(self.pool, slot, Position(location.point, point.height))
+        self.pool.params[slot].footing.height = point.height
         self.pool.put(slot, location)
         self.pool.params[slot].previous_position, agent.velocity = location.point, Vec(0, 0)
         if agent.state != ARRIVED or distance_3d(before, self.pool.place_of(slot)) > agent.radius:
             self._think_again(slot, is_under_way)
+
+    def push_all(self, slots: Ints, offsets: FloatArray) -> None:
+        moves: PositionArray = as_positions(offsets, self.pool.backend.up)
+        for index in range(slots.shape[0]):
+            self.push(slots[index], moves[index].point)
+
+    @kernel(gil=True)
+    def push(self, slot: i32, offset: Vec) -> None:
+        """Slide an agent along walls. The next step finds out if it needs a way back."""
+        self.pool.follow_map()
+        agent = cython.address(self.pool.agents[slot])
+        if agent.flags & (PAUSED | STRANDED) or agent.state == ON_LINK:
+            return
+        if agent.flags & CONTROLLED:  # its cell is not kept up
+            self.follower.select_filter(slot)
+            start = self.follower.wall_query.locate_at(self.pool.place_of(slot), agent.position)
+        else:
+            start = self.follower.location(slot)
+        if start.cell != NOWHERE:
+            self.pool.put(slot, self.follower.slide(start, add(start.point, offset), agent.radius))
 
     def place_all(self, slots: Ints, positions: FloatArray) -> None:
         points: PositionArray = as_positions(positions, self.pool.backend.up)
@@ -75,6 +96,7 @@ class Relocations:
         if location.cell == NOWHERE:
             self.pool.put_near(slot, place)
         else:
+            self.pool.params[slot].footing.height = place.height
             self.pool.put(slot, location)
         if agent.flags & STRANDED:
             return

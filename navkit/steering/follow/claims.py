@@ -23,6 +23,7 @@ from navkit.steering.records import (
     YIELDING,
     Claim,
     Inheritance,
+    is_walking,
 )
 
 FORCED_WALK = 5.0  # in radii: how far an agent must get on, before it stops forcing its way
@@ -37,7 +38,7 @@ def claim_of(pool: AgentPool, slot: i32) -> Claim:
         return new_claim(WAITING_TIER, priority, request.left_place_at * pool.max_radius_ever, slot)
     if agent.flags & YIELDING or (agent.course == NO_COURSE and agent.state == PLANNING):
         return new_claim(WALKING_TIER, priority, request.left_before_yielding, slot)
-    if agent.course == NO_COURSE:
+    if not is_walking(agent):
         return new_claim(STANDING_TIER, priority, 0, slot)
     left = journey_left(pool, slot)
     if waits_at_goal(pool, slot, left):

@@ -19,6 +19,7 @@ from navkit.geometry.vectors import (
     distance,
     dot,
     left_of,
+    lerp,
     nearest_on_segment,
     norm,
     same,
@@ -33,6 +34,7 @@ from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, i64, kernel
 from navkit.steering.follow.bends import MAX_SWING_WIDE, braking_room_on_field, braking_room_on_path
+from navkit.steering.follow.flight import OpenAir
 from navkit.steering.follow.journey import allowed_speed
 from navkit.steering.follow.motion_limits import max_safe_speed
 from navkit.steering.pool import AgentPool
@@ -40,6 +42,7 @@ from navkit.steering.records import (
     BY_FIELD,
     BY_SIGHT,
     HAS_MOTION_LIMITS,
+    IN_AIR,
     RETURNING,
     YIELDING,
     Progress,
@@ -102,21 +105,28 @@ class PathFollower:
     long_range_query: WallQuery  # gathers walls from far away quickly, but cannot move a body
     router: Router  # prices lines; None if all ground costs the same
     tools: dict[int, tuple[WallQuery, WallQuery, Router]]  # those three, by filter id
+    air: OpenAir  # stands in for the wall queries, for a flier
     field: Field  # the field last sampled
 
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.tools = pool, {}
-        self.wall_query = self.long_range_query = WallQuery(pool.backend.tolerance)
+        self.wall_query = self.long_range_query = self.air = OpenAir(pool.backend.tolerance)
+        self.filter_id = IN_AIR
 
     @kernel(inline=True)
     def select_filter(self, slot: i64) -> None:
         """Point the wall queries at the map that this agent walks on."""
-        if self.pool.agents[slot].filter_id != self.filter_id:
-            self._switch_filter(self.pool.agents[slot].filter_id)
+        filter_id = self.pool.ground_of(slot)
+        if filter_id != self.filter_id:
+            self._switch_filter(filter_id)
+        if filter_id == IN_AIR:
+            self.air.altitude = self.pool.params[slot].footing.height
 
     @kernel(takes_gil=True)
     def _switch_filter(self, filter_id: i32) -> None:
-        if filter_id not in self.tools:
+        if filter_id == IN_AIR:
+            self.tools[filter_id] = self.air, self.air, cython.cast(Router, None)
+        elif filter_id not in self.tools:
             for stale in self.tools.keys() - self.pool.filters.query_filters.keys():
                 del self.tools[stale]
             query_filter = self.pool.filters.query_filter(filter_id)
@@ -150,6 +160,17 @@ class PathFollower:
             else:
                 agent.cell_position, agent.cell = agent.position, cell
         return Location(agent.position, agent.cell)
+
+    @kernel
+    def slide(self, start: Location, wanted: Vec, body_radius: f64) -> Location:
+        """Slide along walls, but end in sight of the start, so as not to jump a corner."""
+        radius = self.pool.backend.effective_radius(body_radius)
+        end = self.wall_query.slide(start, wanted, radius)
+        is_far: Bool = distance(end.point, start.point) > radius
+        if is_far and self.wall_query.cast(start, end.point, radius / 2).fraction < 1:
+            free = self.wall_query.cast(start, end.point, radius).fraction
+            end = self.wall_query.slide(start, lerp(start.point, end.point, free), radius)
+        return self.wall_query.nudge_off_wall(end) if radius == 0 else end
 
     @kernel(inline=True)
     def preferred_velocity(self, slot: i32, dt: f64) -> Vec:

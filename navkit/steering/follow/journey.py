@@ -6,7 +6,7 @@ from navkit.geometry.records import FLAT, GroundPlane, Vec
 from navkit.geometry.vectors import distance, dot, sub, unit
 from navkit.native import Bool, f64, i64, kernel, sqrt
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import YIELDING
+from navkit.steering.records import YIELDING, has_moving_goal
 
 
 @kernel(inline=True)
@@ -45,4 +45,4 @@ def journey_left(pool: AgentPool, slot: i64) -> f64:
 @kernel(inline=True)
 def waits_at_goal(pool: AgentPool, slot: i64, left: f64) -> Bool:
     """Whether the agent, with this journey left, only waits for the rest of its formation."""
-    return left < pool.agents[slot].radius and pool.progress[slot].stop_distance < 0
+    return left < pool.agents[slot].radius and has_moving_goal(cython.address(pool.progress[slot]))

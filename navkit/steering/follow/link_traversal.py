@@ -3,12 +3,12 @@
 import cython
 
 from navkit.errors import InputError
-from navkit.geometry.records import Position
+from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import add, dot, scale, sub
 from navkit.native import INFINITY, f64, i32, i64, kernel
 from navkit.steering.follow.courses import Courses
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import BY_FIELD, MOVING, ON_LINK, PLANNING
+from navkit.steering.records import BY_FIELD, MOVING, ON_LINK, PAUSED, PLANNING
 from navkit.steering.state_machine import enter_link, leave_link
 
 
@@ -52,7 +52,8 @@ class LinkTraversal:
         """Move in a straight line, in the time that a walk as long as the link's cost takes."""
         agent = cython.address(self.pool.agents[slot])
         request = cython.address(self.pool.requests[slot])
-        if request.link_cost_left == INFINITY:
+        if request.link_cost_left == INFINITY or agent.flags & PAUSED:
+            agent.velocity = Vec(0, 0)
             return
         paid = agent.max_speed * dt
         if paid >= request.link_cost_left:

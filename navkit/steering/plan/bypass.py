@@ -31,7 +31,13 @@ from navkit.scheduler.budget import Budget
 from navkit.search.best_first import BestFirst
 from navkit.steering.plan.side_paths import WALL_CONTACT, path_through, reverse_points
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ABSENT, IMMOVABLE, KEEPS_PLACE, NO_COURSE, LocationArray
+from navkit.steering.records import (
+    ABSENT,
+    IMMOVABLE,
+    KEEPS_PLACE,
+    LocationArray,
+    is_walking,
+)
 
 STANDING_REACH = 4.0  # in radii: a standing body this near may be the hold-up
 LATTICE_REACH = 64  # points from the centre to the rim
@@ -44,6 +50,8 @@ WORK_PER_LATTICE_POINT = 8
 def stands_against(pool: AgentPool, other: i32, slot: i32) -> Bool:
     """Whether `other`, as long as it stands, stays in the way of the agent in `slot`."""
     own, its = cython.address(pool.params[slot]), cython.address(pool.params[other])
+    if own.flies != its.flies:
+        return False
     is_firm: Bool = pool.agents[other].flags & IMMOVABLE != 0 or its.priority > own.priority
     goal_group = pool.progress[slot].goal_group
     if (
@@ -86,10 +94,8 @@ class BypassSearch(BestFirst):
         self.clear(self.pool.agents[slot].position, self.pool.agents[slot].radius, wall_query)
         self.height = self.pool.params[slot].footing.height
         for other in range(self.pool.slot_count):
-            if (
-                self.pool.sleep_tiles[other] != ABSENT
-                and self.pool.agents[other].course == NO_COURSE
-            ):
+            stands: Bool = not is_walking(cython.address(self.pool.agents[other]))
+            if stands and self.pool.sleep_tiles[other] != ABSENT:
                 self._block_body(other, slot)
         self._choose_goal(slot)
         self.push_start()

@@ -35,11 +35,13 @@ from navkit.steering.records import (
     DIVERSION_DONE,
     FINDING_JAM,
     FINDING_OTHER_BOTTLENECK,
+    FLIES,
     LISTING_CANDIDATES,
     MOVING,
-    NO_COURSE,
     SENDING_CANDIDATES,
     Progress,
+    has_moving_goal,
+    is_walking,
 )
 from navkit.steering.state_machine import start_moving
 
@@ -181,7 +183,7 @@ class Diversion:
         for slot in range(first, min(first + SLOTS_PER_SLICE, self.pool.slot_count)):
             agent = cython.address(self.pool.agents[slot])
             is_near: Bool = distance(agent.position, middle) < QUEUE_REACH * self.radius
-            if not is_near or agent.course == NO_COURSE:
+            if not (is_near and is_walking(agent)) or agent.flags & FLIES:
                 continue
             if not self._is_level_with_gate(finder, self.pool.place_of(slot)):
                 continue
@@ -321,5 +323,5 @@ class Diversion:
 @kernel(inline=True)
 def may_be_diverted(course: i32, progress: Pointer[Progress]) -> Bool:
     """Whether the agent has a fixed goal, and is not on a diversion already."""
-    has_fixed_goal: Bool = course in (BY_PATH, BY_FIELD) and progress.stop_distance >= 0
+    has_fixed_goal: Bool = course in (BY_PATH, BY_FIELD) and not has_moving_goal(progress)
     return has_fixed_goal and progress.rejoin_distance == 0

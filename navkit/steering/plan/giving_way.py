@@ -39,7 +39,6 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     GOES_FIRST,
     INSISTS,
-    NO_COURSE,
     NO_WAIT,
     NOBODY,
     ON_LINK,
@@ -51,6 +50,7 @@ from navkit.steering.records import (
     Body,
     Claim,
     Inheritance,
+    is_walking,
 )
 
 # Lengths are in radii, and times in units of `radius / max_speed`.
@@ -110,7 +110,7 @@ class GivingWay:
         return (
             pusher.pusher == NOBODY
             and not self.just_yielded.has(body.pusher)
-            and self.pool.agents[pusher.slot].course != NO_COURSE
+            and is_walking(cython.address(self.pool.agents[pusher.slot]))
             and self.pool.agents[body.slot].state not in (PLANNING, ON_LINK)
             and self.pool.backend.effective_radius(body.radius) > 0
             and self.search.strides < STRIDES_PER_STEP
@@ -220,11 +220,7 @@ class GivingWay:
             cython.address(self.pool.agents[source]),
             cython.address(self.grid.bodies[body.pusher]),
         )
-        if (
-            source in (body.slot, pusher.slot)
-            or agent.course == NO_COURSE
-            or agent.flags & YIELDING
-        ):
+        if source in (body.slot, pusher.slot) or not is_walking(agent) or agent.flags & YIELDING:
             return False
         route = self.search.leader_route
         route.trace(self.follower, source, ROUTE_LENGTH)

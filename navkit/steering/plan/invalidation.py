@@ -45,6 +45,7 @@ from navkit.steering.records import (
     BY_SIGHT,
     CONTROLLED,
     DISPLACED,
+    FLIES,
     KEEPS_PLACE,
     MOVING,
     ON_LINK,
@@ -151,7 +152,7 @@ class PathInvalidator(EditListener):
     def _check_agent(self, slot: i32, is_new_map: Bool) -> None:
         """Check one agent's ground and course. With `is_new_map`, its old cell means nothing."""
         agent = cython.address(self.pool.agents[slot])
-        if agent.flags & CONTROLLED:
+        if agent.flags & (CONTROLLED | FLIES):
             return
         self.follower.select_filter(slot)
         if agent.state != ON_LINK:

@@ -19,10 +19,12 @@ from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.plan.bypass import BypassSearch
 from navkit.steering.plan.diversion import DIVERSION_COOLDOWN, Diversion, may_be_diverted
 from navkit.steering.plan.shared_goals import merge_lone_orders, renew_gather_order
+from navkit.steering.plan.side_paths import straight_path
 from navkit.steering.records import (
     AWAITING_FIELD,
     BLOCKED,
     BY_FIELD,
+    FLIES,
     GOAL_MOVED,
     INSISTS,
     MOVING,
@@ -154,9 +156,15 @@ class Planner(AgentSearcher):
         self.request = self.pool.requests[slot]
         self.location = self.courses.follower.location(slot)
         self.group_order = cython.cast(GroupOrder, self.pool.group_orders[slot])
-        if self.group_order is not None and not self.group_order.serves(self.query_filter):
+        if self.group_order is not None and not self._shares_plan(slot):
             self.group_order = cython.cast(GroupOrder, None)
         return self._begin_plan(slot)
+
+    @kernel(gil=True)
+    def _shares_plan(self, slot: i32) -> Bool:
+        order = self.group_order
+        is_suited = order.suits(cython.address(self.pool.agents[slot]))
+        return is_suited and (order.flies or order.serves(self.query_filter))
 
     @kernel(gil=True)
     def _note_planned_goal(self, slot: i32, goal: Position) -> None:
@@ -187,12 +195,8 @@ class Planner(AgentSearcher):
         elif self.plan_kind == PLAN_DETOUR or self.group_order is None:
             self._go_alone()
         elif self.group_order.route is None:
-            self.begin_search(
-                self.group_order.origin(slot, self.location),
-                self.group_order.goal,
-                self.group_order.radius,
-            )
-            self.stage = SEARCHING_GROUP_ROUTE
+            self.stage, origin = SEARCHING_GROUP_ROUTE, self.group_order.origin(slot, self.location)
+            self._seek_way(origin, self.group_order.goal, self.group_order.radius)
         else:
             self._join_group_order()
         return 1
@@ -214,8 +218,26 @@ class Planner(AgentSearcher):
         end = Position(self.request.goal, self.request.goal_height)
         if self.plan_kind == PLAN_DETOUR:
             end = self.pool.path_of(self.slot).place(self.request.waypoint)
-        self.begin_search(self.location, end, self.pool.agents[self.slot].radius)
         self.stage = SEARCHING_PATH
+        self._seek_way(self.location, end, self.pool.agents[self.slot].radius)
+
+    @kernel(gil=True)
+    def _seek_way(self, start: Location, goal: Position, radius: f64) -> None:
+        """Begin the search that the stage stands for. A flier needs none."""
+        if self.pool.agents[self.slot].flags & FLIES:
+            here = Position(start.point, self.pool.params[self.slot].footing.height)
+            self._take_way(straight_path(here, goal, self.pool.backend))
+        else:
+            self.begin_search(start, goal, radius)
+
+    @kernel(gil=True)
+    def _take_way(self, path: Path) -> None:
+        if self.stage == SEARCHING_GROUP_ROUTE:
+            self.location = self.courses.follower.location(self.slot)
+            self.group_order.adopt(path)
+            self._join_group_order()
+        else:
+            self._deliver_path(path)
 
     @kernel(gil=True)
     def _join_group_order(self) -> None:
@@ -269,12 +291,7 @@ class Planner(AgentSearcher):
             if self.bypass.advance(budget):
                 self._deliver_bypass()
         elif self.search.advance(budget):
-            if self.stage == SEARCHING_GROUP_ROUTE:
-                self.location = self.courses.follower.location(self.slot)
-                self.group_order.adopt(found_path(self.search, self.query_filter))
-                self._join_group_order()
-            else:
-                self._deliver_path(found_path(self.search, self.query_filter))
+            self._take_way(found_path(self.search, self.query_filter))
 
     @kernel(gil=True)
     def _end(self) -> None:

@@ -7,7 +7,7 @@ from navkit.native import Bool, i32, kernel, sqrt
 from navkit.steering.command.pursuit import STALE_PATH
 from navkit.steering.group_order import GatherOrder
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import PLANNING
+from navkit.steering.records import PLANNING, has_moving_goal
 
 
 @kernel(gil=True)
@@ -56,5 +56,5 @@ def merge_lone_orders(pool: AgentPool, first: i32) -> None:
 @kernel(gil=True)
 def is_sent_alone(pool: AgentPool, slot: i32) -> Bool:
     progress = cython.address(pool.progress[slot])
-    is_plain: Bool = progress.gather_radius == 0 and progress.stop_distance >= 0
+    is_plain: Bool = progress.gather_radius == 0 and not has_moving_goal(progress)
     return is_plain and pool.agents[slot].state == PLANNING and pool.group_orders[slot] is None

@@ -3,7 +3,7 @@
 from navkit.geometry.arrays import VecList
 from navkit.geometry.positions import point_of
 from navkit.geometry.records import FLAT, Z_UP, Position
-from navkit.geometry.vectors import distance
+from navkit.geometry.vectors import distance, same
 from navkit.map.backend import Backend
 from navkit.map.query.height_profile import height_profile_of
 from navkit.map.query.path import Path
@@ -38,3 +38,13 @@ def path_through(points: VecList, heights: list[float], backend: Backend) -> Pat
         ]
         path.height_profile = height_profile_of(rows, range(points.count))
     return path
+
+
+@kernel(gil=True)
+def straight_path(start: Position, end: Position, backend: Backend) -> Path:
+    points, heights = VecList(), [end.height]
+    if not same(start.point, end.point):
+        points.push(start.point)
+        heights.insert(0, start.height)
+    points.push(end.point)
+    return path_through(points, heights, backend)

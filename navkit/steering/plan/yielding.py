@@ -23,7 +23,6 @@ from navkit.steering.records import (
     GOES_FIRST,
     INSISTS,
     KEEPS_PLACE,
-    NO_COURSE,
     NO_WAIT,
     PLANNING,
     RETURNING,
@@ -31,6 +30,7 @@ from navkit.steering.records import (
     UNTIL_IN_REFUGE,
     YIELDING,
     Inheritance,
+    is_walking,
 )
 from navkit.steering.state_machine import start_moving, stop_and_replan
 
@@ -56,7 +56,7 @@ def is_in_refuge(pool: AgentPool, slot: i32) -> Bool:
 def is_leader_under_way(pool: AgentPool, slot: i32) -> Bool:
     request = cython.address(pool.requests[slot])
     has_same_order: Bool = pool.requests[request.leader].number == request.leader_order
-    return has_same_order and pool.agents[request.leader].course != NO_COURSE
+    return has_same_order and is_walking(cython.address(pool.agents[request.leader]))
 
 
 @kernel(gil=True)

@@ -11,7 +11,7 @@ from navkit.geometry.records import Vec, VecArray
 from navkit.geometry.vectors import clamp
 from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ABSENT, AWAKE, NO_COURSE
+from navkit.steering.records import ABSENT, AWAKE, FLIES, is_walking
 
 TILE_IN_RADII = 12.0  # of the largest agent: further than any neighbour search reaches
 TILES_PER_SIDE: i64 = 256  # a power of two, after which the tiles wrap round
@@ -22,10 +22,11 @@ class ActiveSet:
     """The agents of one step, and the totals over them that size its searches."""
 
     pool: AgentPool
-    slots: Ints  # of the agents that take part, in rising order
+    slots: Ints  # of the agents that take part, with the fliers last
     positions: VecArray  # of the same agents
     count: i32
-    resting_count: i32  # how many of them have no course
+    ground_count: i32  # how many of them do not fly
+    resting_count: i32  # how many do not walk
     flags: i32  # the flags that any of them has
     fastest: f64  # the highest top speed
     smallest: f64  # the smallest radius
@@ -69,7 +70,13 @@ class ActiveSet:
         self.is_filtered = asleep > awake  # a few sleepers cost less than finding out which matter
         if self.is_filtered:
             self._mark_tiles()
-        self._list(self.is_filtered)
+        self.resting_count = self.flags = 0
+        self.fastest = self.largest = self.total_radius = 0
+        self.smallest = INFINITY
+        self._list(0)
+        self.ground_count = self.count
+        if self.flags & FLIES:
+            self._list(FLIES)
 
     @kernel(inline=True)
     def has_all_round(self, slot: i32) -> Bool:
@@ -98,21 +105,22 @@ class ActiveSet:
                         self.near.mark(self._tile(column, row))
 
     @kernel
-    def _list(self, is_filtered: Bool) -> None:
-        count: i32 = 0
-        resting_count: i32 = 0
-        flags: i32 = 0
-        fastest = largest = total_radius = 0.0
-        smallest = INFINITY
+    def _list(self, flies: i32) -> None:
+        """Add those on the ground if `flies` is 0, or those in the air if it is FLIES."""
+        count, resting_count, flags = self.count, self.resting_count, self.flags
+        fastest, total_radius = self.fastest, self.total_radius
+        smallest, largest, is_filtered = self.smallest, self.largest, self.is_filtered
         for slot in range(self.pool.slot_count):
             tile = self.pool.sleep_tiles[slot]
             if tile == ABSENT or (is_filtered and tile != AWAKE and not self.near.has(tile)):
                 continue
             agent = cython.address(self.pool.agents[slot])
+            flags |= agent.flags
+            if agent.flags & FLIES != flies:
+                continue
             self.slots[count], self.positions[count] = slot, agent.position
             count += 1
-            resting_count += agent.course == NO_COURSE
-            flags |= agent.flags
+            resting_count += not is_walking(agent)
             fastest = max(fastest, agent.max_speed)
             smallest, largest = min(smallest, agent.radius), max(largest, agent.radius)
             total_radius += agent.radius

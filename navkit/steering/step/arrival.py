@@ -25,6 +25,7 @@ from navkit.steering.records import (
     PLANNING,
     RETURNING,
     Body,
+    has_moving_goal,
 )
 
 # Lengths are in radii, and times in units of `radius / max_speed`.
@@ -34,8 +35,8 @@ JAM_TO_JOIN = 36.0  # or after being jostled for this long, and getting no furth
 TRAFFIC_CLEARED = 15.0  # but not if oncoming traffic has held it up within this time
 LOOSE_PACKING = 1.08  # the crowd's radius over that of a disc with its bodies' area
 TIME_TO_SPRAWL = 60.0  # stuck this long, an agent may join twice as far out
-TIME_TO_SETTLE = 24.0  # kept from its goal this long by bodies that cannot be moved, an agent stops
-NEAR_ENOUGH = 4.0  # if it is this near
+CROWDED_GOAL = 4.0  # near enough, once others have long kept an agent from its goal
+TIME_TO_SETTLE = 24.0  # that long, if they are bodies that cannot be moved
 TAKEN_GAP = 0.25  # an agent stops this near to a body that has taken its goal
 
 
@@ -62,7 +63,7 @@ class Arrivals:
     def _finds_arrival(self, slot: i32, index: i32, left: f64) -> Bool:
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
-        if agent.state == PLANNING or progress.stop_distance < 0 or progress.link >= 0:
+        if agent.state == PLANNING or has_moving_goal(progress) or progress.link >= 0:
             return False
         is_held_up = self._is_held_up(slot, left)
         if progress.rejoin_distance > 0 and not is_held_up:
@@ -102,7 +103,9 @@ class Arrivals:
         if other.is_walking:  # of several who want one point, none would get right onto it
             return left < agent.radius and self._has_same_goal(slot, other.slot)
         is_shut_out: Bool = other.flags & IMMOVABLE != 0 and progress.stall_time > TIME_TO_SETTLE
-        if (is_shut_out and left < NEAR_ENOUGH * agent.radius) or self._has_taken_goal(slot, other):
+        if (is_shut_out and left < CROWDED_GOAL * agent.radius) or self._has_taken_goal(
+            slot, other
+        ):
             return True
         onward = sub(progress.target, agent.position)
         is_ahead: Bool = dot(sub(other.position, agent.position), onward) > 0

@@ -36,6 +36,7 @@ from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.contacts import Moves
 from navkit.steering.avoid.right_of_way import new_claim
 from navkit.steering.follow.claims import claim_while_walking
+from navkit.steering.follow.flight import climb
 from navkit.steering.follow.follower import is_on_last_leg
 from navkit.steering.follow.motion_limits import turned_toward
 from navkit.steering.pool import AgentPool
@@ -44,12 +45,12 @@ from navkit.steering.records import (
     AWAKE,
     CONTROLLED,
     FIXED_TIER,
+    FLIES,
     HAS_MOTION_LIMITS,
     HORIZON_IN_RADII,
     IMMOVABLE,
     KEEPS_PLACE,
     NEIGHBOR_RANGE_IN_RADII,
-    NO_COURSE,
     NOBODY,
     REPEATS,
     RETURNING,
@@ -59,6 +60,8 @@ from navkit.steering.records import (
     Elevation,
     Progress,
     Rank,
+    has_moving_goal,
+    is_walking,
 )
 from navkit.steering.step.active_set import ActiveSet
 from navkit.steering.step.local_steering import MAX_SLEEPER_RATIO, LocalSteering
@@ -131,8 +134,10 @@ class Chunk:
         agent = cython.address(self.pool.agents[slot])
         body = cython.address(self.grid.bodies[index])
         lookahead = HORIZON_IN_RADII * agent.radius
+        if self.grid.has_floors and agent.flags & FLIES:
+            climb(self.pool, slot, self.dt, self.moves_agents)
         body.preferred, body.push_strength, body.pusher = Vec(0, 0), 0, NOBODY
-        body.is_walking = agent.course != NO_COURSE
+        body.is_walking = is_walking(agent)
         body.must_stay_awake = body.meets_standing = body.is_resisted = body.is_overlapped = False
         body.is_deadlocked = False
         body.claim = new_claim(STANDING_TIER, 0, 0, slot)
@@ -155,7 +160,8 @@ class Chunk:
         body.neighbor_range, body.wall_distance = agent.neighbor_range, agent.wall_distance
         if self.grid.has_floors:
             footing = self.pool.params[slot].footing
-            self.grid.elevations[index] = Elevation(footing.height, norm(footing.gradient))
+            steepness = 0.0 if agent.flags & FLIES else norm(footing.gradient)
+            self.grid.elevations[index] = Elevation(footing.height, steepness)
         if self.grid.is_ranked:
             self._rank(slot, index)
         body.intent = body.preferred
@@ -194,7 +200,7 @@ class Chunk:
             and agent.max_speed * self.dt <= SHORT_STEP * agent.radius
             and agent.neighbor_range < NEIGHBOR_RANGE_IN_RADII * agent.radius
             and distance_squared(agent.position, progress.target) > agent.radius * agent.radius
-            and not agent.flags & (HAS_MOTION_LIMITS | IMMOVABLE)
+            and not agent.flags & HAS_MOTION_LIMITS
         )
 
     @kernel
@@ -263,7 +269,7 @@ class Chunk:
             agent.wall_distance = body.wall_distance - length
             if self.moves.end_cells[index] != NOWHERE:
                 agent.cell_position, agent.cell = agent.position, self.moves.end_cells[index]
-            if self.grid.has_floors:
+            if self.grid.has_floors and not agent.flags & FLIES:
                 location = self.local_steering.follower.location(slot)
                 footing = self.local_steering.follower.wall_query.footing(location)
                 self.pool.params[slot].footing = footing
@@ -324,6 +330,6 @@ def _shortened(lookahead: f64, progress: Pointer[Progress], position: Vec) -> f6
     """A walking agent looks less far ahead when it is held up, and never past its goal."""
     lookahead *= 1 - HORIZON_CUT * progress.slowdown
     away = distance_squared(position, progress.target)
-    if away < lookahead * lookahead and is_on_last_leg(progress) and progress.stop_distance >= 0:
+    if away < lookahead * lookahead and is_on_last_leg(progress) and not has_moving_goal(progress):
         return sqrt(away)
     return lookahead

@@ -170,6 +170,7 @@ class Crowd:
     def _sort(self) -> None:
         active_set = self.active_set
         cell_size = CELL_SIZE * active_set.total_radius / active_set.count
+        self.grid.flier_count = active_set.count - active_set.ground_count
         self.grid.sort(active_set.positions, active_set.count, cell_size, 2 * active_set.smallest)
         self.grid.largest = active_set.largest
         self.grid.has_floors = self.pool.backend.up != FLAT

@@ -12,10 +12,8 @@ from navkit.geometry.records import Vec
 from navkit.geometry.vectors import (
     along,
     clamp_length,
-    distance,
     distance_squared,
     dot,
-    lerp,
     manhattan_norm,
     same,
     scale,
@@ -59,6 +57,7 @@ from navkit.steering.records import (
     REPEATS,
     STALL_INTERVAL,
     Body,
+    has_moving_goal,
 )
 from navkit.steering.step.active_set import ActiveSet
 
@@ -313,8 +312,9 @@ class LocalSteering:
         """Add pushing and motion limits to ORCA's velocity, and set the body's end from it."""
         body = cython.address(self.grid.bodies[index])
         progress = cython.address(self.pool.progress[body.slot])
-        is_marching: Bool = progress.stop_distance < 0
-        is_jostled: Bool = body.push_strength > 0 or is_marching or not body.is_walking
+        is_jostled: Bool = (
+            body.push_strength > 0 or has_moving_goal(progress) or not body.is_walking
+        )
         if is_jostled and dot(velocity, body.velocity) < 0:
             velocity = Vec(0, 0)  # a body that turned back at once would be seen to shake
         if not body.is_walking and manhattan_norm(velocity) < MIN_RESTING_SPEED * body.max_speed:
@@ -340,24 +340,9 @@ class LocalSteering:
         free = max(body.wall_distance - body.radius, 0.0)
         self.moves.end_cells[index] = NOWHERE
         if distance_squared(self.moves.ends[index], body.position) > free * free:
-            self._slide(index)
-
-    @kernel
-    def _slide(self, index: i32) -> None:
-        """Slide along walls, but end in sight of the start, so as not to jump a corner."""
-        body = cython.address(self.grid.bodies[index])
-        radius = self.pool.backend.effective_radius(body.radius)
-        start = self.follower.location(body.slot)
-        end = self.follower.wall_query.slide(start, self.moves.ends[index], radius)
-        if distance(end.point, start.point) > radius:
-            hit = self.follower.wall_query.cast(start, end.point, radius / 2)
-            if hit.fraction < 1:
-                free = self.follower.wall_query.cast(start, end.point, radius).fraction
-                end = self.follower.wall_query.slide(
-                    start, lerp(start.point, end.point, free), radius
-                )
-        end = self.follower.wall_query.nudge_off_wall(end) if radius == 0 else end
-        self.moves.ends[index], self.moves.end_cells[index] = end.point, end.cell
+            start = self.follower.location(body.slot)
+            end = self.follower.slide(start, self.moves.ends[index], body.radius)
+            self.moves.ends[index], self.moves.end_cells[index] = end.point, end.cell
 
     @kernel(gil=True)
     def planes_of(self, index: i32) -> list[tuple[float, float, float]]:

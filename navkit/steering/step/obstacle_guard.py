@@ -16,7 +16,7 @@ from navkit.geometry.vectors import (
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.native import Bool, f64, kernel
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ON_LINK, AgentParamsArray, AgentRecordArray
+from navkit.steering.records import FLIES, ON_LINK, AgentParamsArray, AgentRecordArray
 
 
 @kernel
@@ -36,7 +36,9 @@ class ObstacleGuard:
         """Put back each agent whose step ran into a waiting obstacle."""
         for slot in range(self.agents.shape[0]):
             before, agent = self.agents[slot], cython.address(self.pool.agents[slot])
-            is_on_foot: Bool = ON_LINK not in (before.state, agent.state)
+            is_on_foot: Bool = (
+                ON_LINK not in (before.state, agent.state) and not agent.flags & FLIES
+            )
             start = Position(before.position, self.params[slot].footing.height)
             if is_on_foot and self._runs_in(start, agent.position, agent.radius):
                 agent.position, agent.velocity = before.position, Vec(0, 0)

@@ -7,11 +7,13 @@ more is deferred as an action, which `Crowd` applies afterwards.
 import cython
 
 from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
 from navkit.geometry.vectors import add, clamp, distance, distance_squared, dot, norm, sub
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.avoid.right_of_way import awaits
 from navkit.steering.follow.claims import FORCED_WALK, force_way
+from navkit.steering.follow.flight import rise_left
 from navkit.steering.follow.follower import PathFollower, is_on_last_leg
 from navkit.steering.follow.journey import allowed_speed
 from navkit.steering.plan.bypass import STANDING_REACH, stands_against
@@ -22,6 +24,7 @@ from navkit.steering.records import (
     ARRIVE,
     BY_FIELD,
     ENTER_LINK,
+    FLIES,
     FORCES_WAY,
     GIVE_WAY,
     GOAL_MOVED,
@@ -45,12 +48,12 @@ from navkit.steering.records import (
     SLIP,
     STALL_INTERVAL,
     YIELDING,
+    has_moving_goal,
 )
 from navkit.steering.state_machine import clear_blocked
-from navkit.steering.step.arrival import Arrivals
+from navkit.steering.step.arrival import CROWDED_GOAL, Arrivals
 
 # Lengths are in radii, and times in units of `radius / max_speed`.
-CROWDED_GOAL = 4.0  # near enough, once others have long kept an agent from its goal
 MIN_PROGRESS = 0.2  # getting this much nearer to the target ends a stall
 SLOWDOWN_RATE = 0.9  # how fast `Progress.slowdown` follows the agent's pace
 TIME_TO_GIVE_WAY = 1.0  # pushed for this long near a wall, an agent looks for a refuge
@@ -167,6 +170,8 @@ class ProgressMonitor:
         radius = self.pool.agents[slot].radius
         progress = cython.address(self.pool.progress[slot])
         left = remaining + progress.length_beyond
+        if self.pool.agents[slot].flags & FLIES:
+            left = norm(Vec(left, rise_left(self.pool, slot)))
         if progress.link >= 0:
             near = clamp(progress.stall_time / STALL_INTERVAL, 1, CROWDED_GOAL)
             return remaining <= near * radius and is_on_last_leg(progress)
@@ -180,7 +185,7 @@ class ProgressMonitor:
         if left > progress.stop_distance + near * radius:
             return False
         if (
-            progress.stop_distance < 0
+            has_moving_goal(progress)
             or progress.detour_waypoint > 0
             or progress.rejoin_distance > 0
         ):
@@ -299,7 +304,7 @@ class ProgressMonitor:
         agent = cython.address(self.pool.agents[slot])
         request = cython.address(self.pool.requests[slot])
         request.diversion_cooldown = max(request.diversion_cooldown - 1, 0)
-        if request.diversion_cooldown > 0 or agent.state == PLANNING:
+        if request.diversion_cooldown > 0 or agent.state == PLANNING or agent.flags & FLIES:
             return False
         return may_be_diverted(agent.course, cython.address(self.pool.progress[slot]))
 

@@ -1,0 +1,21 @@
+"""Gives a world of format version 2 the values that version 3 has added."""
+
+import numpy as np
+
+from navkit.map.saving.archive import Document
+
+LAST_TABLES_VERSION = 3  # of any file in that format
+ADDED_PARAMS = {"paused": 0, "flies": 0}  # the agents' settings, with their defaults
+
+
+def upgraded(old: Document) -> Document:
+    """A document of a later version is returned as it is."""
+    if old["tables_version"] > LAST_TABLES_VERSION:
+        return old
+    pool = old["pool"]
+    speeds = pool["agents"]["max_speed"]
+    added = {name: np.full(len(speeds), default) for name, default in ADDED_PARAMS.items()}
+    return old | {
+        "pool": pool | {"params": added | {"max_speed": speeds} | pool["params"]},
+        "group_orders": [{"flies": False} | order for order in old.get("group_orders", [])],
+    }

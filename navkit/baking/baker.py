@@ -1,143 +1,111 @@
 """Runs the stages of a bake, from the scenery's triangles to the walkable surface."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from navkit.baking.cracks import TOO_MUCH_DETAIL, bridge_cracks, bridges_between
-from navkit.baking.facets import as_facets
+from navkit.baking.cracks import TOO_MUCH_DETAIL, bridge_cracks
+from navkit.baking.facets import Facets
 from navkit.baking.flipping import Flipper
-from navkit.baking.islands import find_islands
+from navkit.baking.islands import Islands, find_islands
 from navkit.baking.joints import Joints
-from navkit.baking.partition import Partition
+from navkit.baking.partition import MAX_TILES, Partition
+from navkit.baking.plan_mesh import PlanMesh
 from navkit.baking.polygons import mesh_tiles
+from navkit.baking.quads import QuadJoiner
 from navkit.baking.ramps import RampBuilder
+from navkit.baking.records import NOTHING
+from navkit.baking.shells import find_shells
 from navkit.baking.simplifying import Simplifier
 from navkit.baking.slopes import turn_gentle_up
-from navkit.baking.solids import are_inside_solids
+from navkit.baking.solids import Solids
+from navkit.baking.tiles import Tiles
+from navkit.baking.walker import Walker
 from navkit.errors import InputError
-from navkit.geometry.arguments import FloatArray, IntArray, Number
-from navkit.geometry.scalars import as_number
-from navkit.geometry.soup.floors import as_max_slope, gradient_limit
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.geometry.soup.indexed import IndexedTriangles, joined
 from navkit.scheduler.progress import Progress
 
-RESOLUTIONS_PER_HEIGHT = 8  # the default resolution, and the widest crack, are this share of a body
-SNAPS_PER_RESOLUTION = 256
-MAX_RESOLUTIONS_ACROSS = 200_000  # beyond this a snap nears the mesh's own tolerance
-MAX_RESOLUTIONS_FROM_ORIGIN = 1_000_000_000
-MAX_TILES = 2_000_000
 ITEMS_PER_SLICE = 200_000
-PARTITION_SHARE = 0.6  # of the whole time
-
-
-class Walker(NamedTuple):
-    """What a bake's bodies can walk on, and how exactly that is worked out."""
-
-    height: float
-    max_step: float
-    max_slope: float  # degrees
-    resolution: float
-    widest_crack: float
-    snap: float
-    minds_solids: bool = True
-
-    @classmethod
-    def asked(
-        cls, agent_height: Number, max_step: Number, max_slope: Number, resolution: Number | None
-    ) -> "Walker":
-        """The arguments of `NavMesh.bake`, checked."""
-        height, step = as_number(agent_height, "agent_height"), as_number(max_step, "max_step")
-        if height == 0:
-            raise InputError("agent_height must be above zero")
-        if step >= height:
-            raise InputError(f"max_step must be under agent_height, {height:g}, not {step:g}")
-        if resolution is None:
-            resolution = height / RESOLUTIONS_PER_HEIGHT
-        if as_number(resolution, "resolution") == 0:
-            raise InputError("resolution must be above zero")
-        detail = float(resolution)
-        crack = min(detail, height / RESOLUTIONS_PER_HEIGHT)
-        snap = min(detail, height / 2) / SNAPS_PER_RESOLUTION
-        return cls(height, step, as_max_slope(max_slope), detail, crack, snap)
-
-    def limits(self, rounding: float) -> Any:
-        """A `Limits`, in the form in which plain Python passes a struct."""
-        return {
-            "height": self.height - self.snap,
-            "step": self.max_step + self.snap,
-            "gradient": gradient_limit(self.max_slope),
-            "detail": self.resolution,
-            "gap": self.widest_crack,
-            "snap": self.snap,
-            "rounding": rounding,
-        }
-
-    def check_size(self, low: FloatArray, high: FloatArray) -> None:
-        """Refuse scenery between these corners if it is too large for the resolution."""
-        unit, size = self.snap * SNAPS_PER_RESOLUTION, float((high - low).max())
-        if size > MAX_RESOLUTIONS_ACROSS * unit:
-            least = size / MAX_RESOLUTIONS_ACROSS
-            raise InputError(
-                f"the scenery is {size:g} across, which is too large for a resolution of {unit:g}; "
-                f"leave out its sky or backdrop, or raise resolution to {least:.3g}"
-                + " and agent_height to twice that"
-                * (2 * least > self.height)
-            )
-        if max(-low.min(), high.max()) > MAX_RESOLUTIONS_FROM_ORIGIN * unit:
-            raise InputError(
-                f"the scenery is too far from the origin for a resolution of {unit:g}; "
-                "move it nearer, or raise resolution"
-            )
-
-
-def has_cracks(gentle: FloatArray, walker: Walker) -> bool:
-    """Whether a bake would bridge a crack here. The tip of a notch does not count."""
-    ends = bridges_between(gentle, walker.limits(0)).reshape(-1, 2, 2, 3)
-    spans = ends[:, :, 1, :2] - ends[:, :, 0, :2]
-    widest = (spans * spans).sum(axis=2).max(axis=1)
-    return bool((widest < 0.99 * walker.widest_crack * walker.widest_crack).any())
+FLATNESS = 0.25  # in snaps: how far a facet's corner may be off its plane
+# The shares of the time that have passed after each stage.
+FACETS_DONE, TILES_DONE, MESH_DONE, SIMPLIFYING_DONE = 0.15, 0.7, 0.85, 0.95
 
 
 def bake_surface(
-    scenery: FloatArray, walker: Walker, rounding: float, progress: Progress
+    scenery: IndexedTriangles, walker: Walker, rounding: float, progress: Progress
 ) -> tuple[FloatArray, IntArray]:
-    """The walkable triangles and their edges' twins. `scenery` is wound anticlockwise outside."""
-    limits = walker.limits(rounding)
-    corners = scenery.copy()
-    is_gentle = turn_gentle_up(corners, limits["gradient"], rounding)
-    if not is_gentle.any():
+    """The walkable triangles, and their edges' twins. `scenery` must be welded.
+
+    Each stage's arrays are let go as soon as the next has read them.
+    """
+    partition, solids = _set_up_partition(scenery, walker, rounding)
+    tiles = _cut_into_tiles(partition, progress)
+    del partition
+    joints = Joints(tiles)
+    mesher = mesh_tiles(joints, _are_tiles_kept(find_islands(joints), solids, walker))
+    planes = tiles.planes
+    del tiles, joints, solids
+    mesh = PlanMesh(mesher, planes, walker.limits(rounding))
+    del mesher
+    progress(MESH_DONE)
+    Simplifier(mesh).simplify()
+    mesh.drop_removed_faces()
+    Flipper(mesh).flip_all()
+    progress(SIMPLIFYING_DONE)
+    return RampBuilder(mesh).build()
+
+
+def _set_up_partition(
+    scenery: IndexedTriangles, walker: Walker, rounding: float
+) -> tuple[Partition, Solids]:
+    """Find what may be floor, bridge its cracks, and make facets of all the triangles."""
+    limits, shells = walker.limits(rounding), find_shells(scenery)
+    solids = Solids(scenery, shells, walker.snap)
+    turned = scenery._replace(faces=scenery.faces.copy())
+    facings = turn_gentle_up(turned, limits["gradient"], rounding)
+    is_floor = facings != 0
+    if not is_floor.any():
         raise InputError(
             f"every face slopes by over {walker.max_slope:g}°; check up=, or raise max_slope="
         )
-    bridges = bridge_cracks(corners[is_gentle], limits)
-    corners = np.concatenate([corners, bridges])
-    is_gentle = np.concatenate(
-        [is_gentle, turn_gentle_up(corners[len(scenery) :], np.inf, rounding)]
-    )
-    corners, is_gentle = as_facets(corners, is_gentle, walker.snap / 16)
-    partition = Partition(corners, is_gentle, limits)
+    if walker.minds_solids:
+        is_floor &= ~solids.are_undersides(facings)
+    floors = turned._replace(faces=turned.faces.compress(is_floor, axis=0))
+    bridges, bridge_neighbors = _as_triangles(bridge_cracks(floors, limits), len(is_floor))
+    is_floor = np.concatenate([is_floor, turn_gentle_up(bridges, np.inf, rounding) != 0])
+    triangles = joined([turned, bridges])
+    joiner = QuadJoiner(triangles, is_floor, FLATNESS * walker.snap)
+    corners, is_floor = joiner.facets(np.vstack([shells.neighbors, bridge_neighbors]))
+    return Partition(Facets(triangles.points, corners, walker.snap), is_floor, limits), solids
+
+
+def _as_triangles(quads: FloatArray, first: int) -> tuple[IndexedTriangles, IntArray]:
+    """The halves of (n, 4, 3) quadrilaterals, and their neighbours, numbered from `first`."""
+    numbers = np.arange(4 * len(quads), dtype=np.int32).reshape(-1, 4)
+    faces = numbers.take((0, 1, 2, 0, 2, 3), axis=1).reshape(-1, 3)
+    neighbors = np.full(faces.shape, NOTHING, np.int32)
+    neighbors[:, 0] = first + (np.arange(len(faces)) ^ 1)
+    return IndexedTriangles(quads.reshape(-1, 3), faces), neighbors
+
+
+def _cut_into_tiles(partition: Partition, progress: Progress) -> Tiles:
+    progress(FACETS_DONE)
     while not partition.advance(ITEMS_PER_SLICE):
-        progress(PARTITION_SHARE * partition.done)
+        progress(FACETS_DONE + (TILES_DONE - FACETS_DONE) * min(partition.done, 1))
         if partition.tiles.count > MAX_TILES:
             raise InputError(TOO_MUCH_DETAIL)
-    progress(PARTITION_SHARE)
-    tiles = partition.tiles
-    del corners, partition
-    joints = Joints(tiles)
-    islands = find_islands(joints)
+    progress(TILES_DONE)
+    return partition.tiles
+
+
+def _are_tiles_kept(islands: Islands, solids: Solids, walker: Walker) -> BoolArray:
+    """By tile: whether its island is wide enough, and outside every solid."""
     is_kept = islands.widths >= walker.resolution
     if walker.minds_solids and is_kept.any():
         waists = islands.samples[is_kept] + (0, 0, walker.height / 2)
-        is_kept[is_kept] = ~are_inside_solids(waists, scenery, walker.snap)
+        is_kept[is_kept] = ~solids.contain(waists)
     if not is_kept.any():
         raise InputError(
             f"no ground is {walker.resolution:g} wide with {walker.height:g} of room above it; "
             "check up= and the units of agent_height, or lower resolution"
         )
-    progress(0.75)
-    simplifier = Simplifier(mesh_tiles(joints, is_kept[islands.of_tile]), tiles)
-    del joints
-    simplifier.simplify()
-    Flipper(simplifier).flip_all()
-    progress(0.9)
-    return RampBuilder(simplifier).build()
+    return is_kept.take(islands.of_tile)

@@ -1,4 +1,4 @@
-"""Closes the cracks between floors, by adding triangles that bridge them.
+"""Closes the cracks between floors, by adding quadrilaterals that bridge them.
 
 A rim is an edge of a gentle triangle that no other shares. Wherever two rims face each other across
 a crack, a quadrilateral is laid between them at the height of the lower. Where cracks cross, the
@@ -23,29 +23,49 @@ from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec3, Vec3Array
-from navkit.geometry.soup.stitching import edge_corners, pair_edges
-from navkit.geometry.spatial.pairs import BOXES_PER_BATCH, BoxIndex
+from navkit.geometry.soup.indexed import IndexedTriangles
+from navkit.geometry.soup.stitching import edge_corners
+from navkit.geometry.spatial.pairs import (
+    BOXES_PER_BATCH,
+    BoxIndex,
+    first_equal_rows,
+    opposite_edges,
+)
 from navkit.geometry.vectors import along, distance, dot, left_of, sub
-from navkit.native import Bool, Bytes, Ints, check_signals, fabs, i32, kernel, reserve
+from navkit.native import Bool, Bytes, Ints, check_signals, f64, fabs, i32, kernel, reserve
 
 MAX_BANDS = 64
 MAX_BRIDGES = 1_000_000
 TOO_MUCH_DETAIL = "the scenery has too much detail; bake a simpler copy of it"
 HAIRLINE = 0.2  # of the widest crack: the bridge over a finer one overlaps its ends and sides
+# In snaps.
+FINEST_CRACK = 0.015625  # a finer one is rounding
+MIN_OVERLAP = 4.0  # of the bridge over a hairline, or the partition could pass it over
+
 MIN_FACING_COSINE = 0.85  # rims at a wider angle than this make a corner, not a crack
 
 
-def bridge_cracks(gentle: FloatArray, limits: Limits) -> FloatArray:
-    """The (n, 3, 3) triangles that close the cracks between these anticlockwise ones."""
-    bridges = bridges_between(gentle, limits)
-    crossings = BridgeFinder(bridges.reshape(-1, 2, 3), limits, True).find()
-    return np.concatenate([bridges, crossings])[:, [(0, 1, 2), (0, 2, 3)]].reshape(-1, 3, 3)
+def bridge_cracks(floors: IndexedTriangles, limits: Limits) -> FloatArray:
+    """The (n, 4, 3) quadrilaterals that close the cracks between welded, anticlockwise floors."""
+    bridges = BridgeFinder(rims_of(floors), limits, FINEST_CRACK * limits.snap, False).find()
+    crossings = BridgeFinder(bridges.reshape(-1, 2, 3), limits, limits.snap, True).find()
+    return np.concatenate([bridges, crossings])
 
 
-def bridges_between(gentle: FloatArray, limits: Limits) -> FloatArray:
-    """The (n, 4, 3) corners of the bridges between the triangles' own rims."""
-    rims = gentle.reshape(-1, 3)[edge_corners(np.flatnonzero(pair_edges(gentle) < 0))]
-    return BridgeFinder(rims, limits, False).find()
+def has_cracks(floors: IndexedTriangles, limits: Limits) -> bool:
+    """Whether there is a crack that is over a snap wide. The tip of a notch does not count."""
+    ends = BridgeFinder(rims_of(floors), limits, limits.snap, False).find().reshape(-1, 2, 2, 3)
+    spans = ends[:, :, 1, :2] - ends[:, :, 0, :2]
+    widest = (spans * spans).sum(axis=2).max(axis=1)
+    return bool((widest < 0.99 * limits.gap * limits.gap).any())
+
+
+def rims_of(floors: IndexedTriangles) -> FloatArray:
+    """The (n, 2, 3) ends of the rims. One that repeated triangles share is given once."""
+    starts = floors.faces.reshape(-1)
+    ends = starts.take(edge_corners(np.flatnonzero(opposite_edges(starts) < 0)))
+    is_first = first_equal_rows(ends) == np.arange(len(ends))
+    return np.asarray(floors.points.take(ends.compress(is_first, axis=0), axis=0))
 
 
 def _boxes_by_band(
@@ -77,12 +97,18 @@ class BridgeFinder:
 
     rims: Vec3Array  # the start and the end of each
     limits: Limits
+    finest: f64  # a narrower crack is passed over
     overlaps: Bool  # whether every bridge is made larger than its crack, to leave no pinhole
     bridges: Vec3Array  # the output: four corners each, anticlockwise, starting along an open end
     count: i32  # of those corners
 
-    def __init__(self, rims: FloatArray, limits: Limits, overlaps: Bool) -> None:
-        self.rims, self.limits, self.overlaps = as_vec3s(rims), limits, overlaps
+    def __init__(self, rims: FloatArray, limits: Limits, finest: f64, overlaps: Bool) -> None:
+        self.rims, self.limits, self.finest, self.overlaps = (
+            as_vec3s(rims),
+            limits,
+            finest,
+            overlaps,
+        )
         self.bridges = zeroed("Vec3", 64)
 
     def find(self) -> FloatArray:
@@ -118,7 +144,7 @@ class BridgeFinder:
         """Bridge from the rim `a` to `b` to the one that runs beside it from `c` to `d`."""
         limits, line = self.limits, line_through(flat(a), flat(b))
         gaps = Range(-left_by(line, flat(c)), -left_by(line, flat(d)))
-        if max(gaps.low, gaps.high) <= limits.snap:
+        if max(gaps.low, gaps.high) <= self.finest:
             return
         runs = Range(ahead_by(line, flat(c)), ahead_by(line, flat(d)))
         if runs.high - runs.low < MIN_FACING_COSINE * distance(flat(c), flat(d)):
@@ -137,14 +163,15 @@ class BridgeFinder:
             return
         first, last = mix(runs.low, runs.high, shares.low), mix(runs.low, runs.high, shares.high)
         near, far = mix(gaps.low, gaps.high, shares.low), mix(gaps.low, gaps.high, shares.high)
-        if max(near, far) <= limits.snap:
+        if max(near, far) <= self.finest:
             return
         drop = min(mix(steps.low, steps.high, shares.low), 0.0)
         last_drop = min(mix(steps.low, steps.high, shares.high), 0.0)
+        extra = 0.0
         if self.overlaps:
             extra = min(fabs(last - first), limits.gap) / 2
-        else:
-            extra = max(near, far) if max(near, far) < HAIRLINE * limits.gap else 0.0
+        elif max(near, far) < HAIRLINE * limits.gap:
+            extra = max(near, far, MIN_OVERLAP * limits.snap)
         start = along(line.origin, line.direction, first - extra)
         end = along(line.origin, line.direction, last + extra)
         left = left_of(line.direction)

@@ -1,89 +1,128 @@
-"""Joins pairs of triangles into flat quadrilaterals, which halves the work on most scenery.
+"""The facets of the scenery, and how each lies to a line, an extent or a region of the plan."""
 
-A facet is four corners. A triangle that finds no partner repeats its first corner as its fourth.
-Exporters write the two halves of a quadrilateral one after the other, so only those are tried.
-"""
+import cython
 
-import numpy as np
+from navkit.baking.primitives import (
+    as_vec3s,
+    box_with,
+    flat,
+    left_by,
+    line_through,
+    no_box,
+    plane_through,
+    range_of_four,
+    unfilled,
+)
+from navkit.baking.records import BoxArray, Line, Plane, Range, Run
+from navkit.baking.regions import RegionStack
+from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.extents import empty_extent, extent_including, is_wholly_right
+from navkit.geometry.records import Extent, Vec, Vec3, Vec3Array
+from navkit.geometry.vectors import lerp, manhattan_norm, norm, sub
+from navkit.native import Bool, Ints, f64, i32, kernel
 
-from navkit.baking.primitives import as_vec3s
-from navkit.geometry.arguments import BoolArray, FloatArray
-from navkit.geometry.records import Vec3, Vec3Array
-from navkit.native import Bool, Bytes, f64, fabs, i32, kernel, sqrt
-
-MAX_AREA_RATIO = 64.0  # a facet's plane is its first triangle's, so that must be no sliver
-
-
-def as_facets(
-    corners: FloatArray, is_gentle: BoolArray, tolerance: f64
-) -> tuple[FloatArray, BoolArray]:
-    """The (n, 4, 3) facets, and which are gentle. No corner is over `tolerance` off its plane."""
-    triangles: Vec3Array = as_vec3s(corners)
-    gentle: Bytes = is_gentle.view(np.uint8)
-    found, kinds = np.empty((len(corners), 4, 3)), np.empty(len(corners), np.uint8)
-    facets: Vec3Array = as_vec3s(found)
-    is_facet_gentle: Bytes = kinds
-    count: i32 = 0
-    triangle: i32 = 0
-    while triangle < gentle.shape[0]:
-        for corner in range(4):
-            facets[4 * count + corner] = triangles[3 * triangle + corner % 3]
-        is_facet_gentle[count] = gentle[triangle]
-        triangle += 1
-        if triangle < gentle.shape[0] and gentle[triangle] == is_facet_gentle[count]:
-            triangle += _join(
-                facets, 4 * count, triangles, 3 * triangle, gentle[triangle], tolerance
-            )
-        count += 1
-    return found[:count], kinds[:count].view(bool)
+# In snaps. A facet covers a region that sticks out by less than this. As it is over twice what a
+# facet must reach in to count, the one under a region's centroid is never passed over.
+OVERHANG = 3.0
+# How a facet lies, unless one of its sides 0 to 3 crosses the region.
+COVERS = 4
+GRAZES = 5  # it may reach in, but by no more than a snap
+MISSES = 6
 
 
-@kernel(inline=True)
-def _join(
-    facets: Vec3Array, first: i32, triangles: Vec3Array, other: i32, is_gentle: i32, tolerance: f64
-) -> Bool:
-    """Add the triangle at `other` to the facet at `first`, if they make a convex, flat one."""
-    shared: i32 = 0  # a bit for each corner of the facet
-    d = triangles[other]
-    for corner in range(other, other + 3):
-        matches: i32 = 0
-        for own in range(3):
-            matches |= _are_equal(facets[first + own], triangles[corner]) << own
-        shared |= matches
-        d = d if matches else triangles[corner]
-    if shared not in (3, 5, 6):
+@kernel
+class Facets:
+    """Flat, convex quadrilaterals. A triangle repeats its first corner as its fourth."""
+
+    points: Vec3Array
+    corners: Ints  # four to a facet; those of one that may be a floor run anticlockwise
+    boxes: BoxArray  # by facet
+    extent: Extent  # of them all
+    snap: f64
+
+    def __init__(self, points: FloatArray, corners: IntArray, snap: f64) -> None:
+        self.points, self.corners, self.snap = as_vec3s(points), corners, snap
+        self.boxes, self.extent = unfilled("Box", len(corners) // 4), empty_extent()
+        facet: i32
+        for facet in range(self.boxes.shape[0]):
+            box = no_box()
+            for corner in range(4):
+                box = box_with(box, self.point(facet, corner))
+            self.boxes[facet] = box
+            self.extent = extent_including(self.extent, flat(box.low))
+            self.extent = extent_including(self.extent, flat(box.high))
+
+    @kernel(inline=True)
+    def point(self, facet: i32, corner: i32) -> Vec3:
+        return self.points[self.corners[4 * facet + corner]]
+
+    @kernel(inline=True)
+    def _corner(self, facet: i32, corner: i32) -> Vec:
+        """In plan. The numbers go on round the facet."""
+        return flat(self.point(facet, corner & 3))
+
+    @kernel(inline=True)
+    def side_count(self, facet: i32) -> i32:
+        return 3 if self.corners[4 * facet] == self.corners[4 * facet + 3] else 4
+
+    @kernel(inline=True)
+    def side(self, facet: i32, side: i32) -> Line:
+        return line_through(self._corner(facet, side), self._corner(facet, side + 1))
+
+    @kernel(inline=True)
+    def plane(self, facet: i32) -> Plane:
+        return plane_through(self.point(facet, 0), self.point(facet, 1), self.point(facet, 2))
+
+    @kernel(inline=True)
+    def offsets(self, facet: i32, line: Line) -> Range:
+        """How far the facet's corners are to the left of the line."""
+        return range_of_four(
+            left_by(line, self._corner(facet, 0)),
+            left_by(line, self._corner(facet, 1)),
+            left_by(line, self._corner(facet, 2)),
+            left_by(line, self._corner(facet, 3)),
+        )
+
+    @kernel(inline=True)
+    def box_meets(self, facet: i32, extent: Extent) -> Bool:
+        box = cython.address(self.boxes[facet])
+        is_beside: Bool = (box.low.x > extent.high.x) | (box.high.x < extent.low.x)
+        return not (is_beside | (box.low.y > extent.high.y) | (box.high.y < extent.low.y))
+
+    @kernel(inline=True)
+    def passes_by(self, facet: i32, extent: Extent) -> Bool:
+        """Whether a long, slanting facet misses the extent, though its box does not."""
+        box, size = cython.address(self.boxes[facet]), sub(extent.high, extent.low)
+        if (box.high.x - box.low.x < size.x) | (box.high.y - box.low.y < size.y):
+            return False
+        return self._has_parting_side(facet, extent)
+
+    @kernel
+    def _has_parting_side(self, facet: i32, extent: Extent) -> Bool:
+        for side in range(self.side_count(facet)):
+            start, end = self._corner(facet, side), self._corner(facet, side + 1)
+            apex = lerp(self._corner(facet, side + 2), self._corner(facet, side + 3), 0.5)
+            offset = left_by(Line(start, sub(end, start)), apex)
+            if offset >= 0 and is_wholly_right(extent, start, end):
+                return True
+            if offset <= 0 and is_wholly_right(extent, end, start):
+                return True
         return False
-    apex: i32 = (7 - shared) // 2
-    a, b, c = facets[first + (apex + 2) % 3], facets[first + apex], facets[first + (apex + 1) % 3]
-    normal = _turn(a, b, c)
-    size = fabs(normal.z) if is_gentle else sqrt(_inner(normal, normal))
-    if fabs(_inner(normal, _from(a, d))) > tolerance * size:
-        return False
-    if min(_inner(normal, _turn(b, c, d)), _inner(normal, _turn(d, a, b))) < 0:
-        return False
-    if not 0 < _inner(normal, _turn(c, d, a)) < MAX_AREA_RATIO * _inner(normal, normal):
-        return False
-    facets[first], facets[first + 1], facets[first + 2], facets[first + 3] = a, b, c, d
-    return True
 
-
-@kernel(inline=True)
-def _are_equal(a: Vec3, b: Vec3) -> i32:
-    return (a.x == b.x) & (a.y == b.y) & (a.z == b.z)
-
-
-@kernel(inline=True)
-def _from(start: Vec3, end: Vec3) -> Vec3:
-    return Vec3(end.x - start.x, end.y - start.y, end.z - start.z)
-
-
-@kernel(inline=True)
-def _inner(a: Vec3, b: Vec3) -> f64:
-    return a.x * b.x + a.y * b.y + a.z * b.z
-
-
-@kernel(inline=True)
-def _turn(a: Vec3, b: Vec3, c: Vec3) -> Vec3:
-    """The normal of a triangle, as long as twice its area."""
-    u, v = _from(a, b), _from(b, c)
-    return Vec3(u.y * v.z - u.z * v.y, u.z * v.x - u.x * v.z, u.x * v.y - u.y * v.x)
+    @kernel
+    def placing(self, facet: i32, regions: RegionStack, region: Run) -> i32:
+        """COVERS, GRAZES, MISSES, or the side beyond which most of the region lies."""
+        verdict: i32 = COVERS
+        furthest = overhang = -OVERHANG * self.snap
+        for side in range(self.side_count(facet)):
+            start = self._corner(facet, side)
+            span = sub(self._corner(facet, side + 1), start)
+            offsets = regions.offsets(region, Line(start, span))
+            if offsets.low >= -self.snap * manhattan_norm(span):
+                continue
+            length = norm(span)
+            if offsets.low < overhang * length and offsets.high <= self.snap * length:
+                return MISSES if offsets.high <= regions.rounding * length else GRAZES
+            if offsets.low < furthest * length:
+                verdict, furthest = side, offsets.low / length
+        return verdict

@@ -4,8 +4,10 @@ Faces in one plane are made Delaunay. A sliver is flipped into its neighbour wha
 or is cut off if it lies along a wall, because a ramp on it would be all but upright.
 """
 
+from navkit.baking.plan_mesh import PlanMesh
+from navkit.baking.primitives import edge_after, edge_before
 from navkit.baking.records import NOTHING
-from navkit.baking.simplifying import SLIVER_WIDTH, Simplifier, edge_after, edge_before
+from navkit.baking.simplifying import SLIVER_WIDTH
 from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import cross, distance, dot, orient, sub
@@ -16,13 +18,13 @@ MAX_TRIES_PER_EDGE: i64 = 32  # the two rules could undo each other's flips for 
 
 @kernel
 class Flipper:
-    """Works in place on the mesh of a `Simplifier`, which must not be simplified afterwards."""
+    """Works in place on a `PlanMesh`."""
 
-    mesh: Simplifier
+    mesh: PlanMesh
     sliver: f64  # a face thinner than this is one
     waiting: IntList  # edges to look at
 
-    def __init__(self, mesh: Simplifier) -> None:
+    def __init__(self, mesh: PlanMesh) -> None:
         self.mesh, self.waiting = mesh, IntList()
         self.sliver = SLIVER_WIDTH * mesh.limits.snap
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from navkit.baking.joints import Joints
 from navkit.baking.primitives import height_at
+from navkit.baking.union_find import number_sets, unite
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
-from navkit.native import Bool, Floats, Ints, i32, kernel
+from navkit.native import Floats, Ints, i32
 
 
 class Islands(NamedTuple):
@@ -17,33 +18,6 @@ class Islands(NamedTuple):
     of_tile: IntArray
     widths: FloatArray  # of a rectangle with the island's area and perimeter
     samples: FloatArray  # (n, 3): a point well inside each
-
-
-@kernel(inline=True)
-def root_of(parents: Ints, member: i32) -> i32:
-    """The least member of a set in a union-find forest."""
-    while parents[member] != member:
-        parents[member] = parents[parents[member]]
-        member = parents[member]
-    return member
-
-
-@kernel(inline=True)
-def unite(parents: Ints, member: i32, other: i32) -> None:
-    member = root_of(parents, member)
-    other = root_of(parents, other)
-    parents[max(member, other)] = min(member, other)
-
-
-@kernel
-def number_sets(parents: Ints) -> i32:
-    """Turn a forest into the number of each member's set, and return how many there are."""
-    count: i32 = 0
-    for member in range(parents.shape[0]):
-        is_root: Bool = parents[member] == member
-        parents[member] = count if is_root else parents[parents[member]]
-        count += is_root
-    return count
 
 
 def find_islands(joints: Joints) -> Islands:
@@ -67,7 +41,7 @@ def find_islands(joints: Joints) -> Islands:
         if tile.area > roomiest[island] * tile.perimeter:
             roomiest[island] = tile.area / tile.perimeter
             samples[3 * island], samples[3 * island + 1] = tile.middle.x, tile.middle.y
-            samples[3 * island + 2] = height_at(tile.plane, tile.middle)
+            samples[3 * island + 2] = height_at(tiles.planes[number], tile.middle)
     quarters = perimeters.base / 4
     widths = quarters - np.sqrt(np.maximum(quarters * quarters - areas.base, 0))
     return Islands(islands.base, widths, samples.base.reshape(-1, 3))

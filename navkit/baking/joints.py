@@ -11,6 +11,7 @@ from navkit.baking.primitives import (
     mix,
     negated,
     shares_between,
+    unfilled,
 )
 from navkit.baking.records import NOTHING, Joint, JointArray, Limits, Line, Range
 from navkit.baking.tiles import Tiles
@@ -37,7 +38,7 @@ class Joints:
 
     def __init__(self, tiles: Tiles) -> None:
         self.tiles, self.limits = tiles, tiles.limits
-        self.items = zeroed("Joint", tiles.border_count + 2)
+        self.items = unfilled("Joint", 2 * tiles.border_count)
         stops: Ints = self._group_by_line()
         first: i32 = 0
         for line in range(stops.shape[0]):
@@ -55,16 +56,16 @@ class Joints:
     def _group_by_line(self) -> Ints:
         """Fill `order` and `starts` by a counting sort. Returns where each line's borders stop."""
         tiles = self.tiles
-        counts: Ints = zeroed("i32", tiles.regions.line_count // 2 + 1)
+        counts: Ints = zeroed("i32", tiles.regions.line_count + 1)
         for border in range(tiles.border_count):
-            if tiles.borders[border].line != NOTHING:
+            if tiles.is_open(border):
                 counts[tiles.borders[border].line // 2 + 1] += 1
         places: Ints = np.cumsum(counts.base, dtype=np.int32)
         total = places[places.shape[0] - 1]
         self.order, self.starts = zeroed("i32", total), zeroed("f64", total)
         for border in range(tiles.border_count):
             line = tiles.borders[border].line
-            if line != NOTHING:
+            if tiles.is_open(border):
                 self.order[places[line // 2]] = border
                 self.starts[places[line // 2]] = self._forward(border).low
                 places[line // 2] += 1
@@ -114,7 +115,8 @@ class Joints:
             return
         low, high = shared.low, shared.high
         shared = Range(mix(low, high, shares.low), mix(high, low, 1 - shares.high))
-        core = common_range(shared, common_range(near.core, negated(far.core)))
+        cores = common_range(self.tiles.core_of(border), negated(self.tiles.core_of(other)))
+        core = common_range(shared, cores)
         if core.high - core.low <= self.limits.rounding:
             return
         if self._is_free(border, shared) and self._is_free(other, negated(shared)):
@@ -124,7 +126,7 @@ class Joints:
 
     @kernel(inline=True)
     def _line(self, border: i32) -> Line:
-        return self.tiles.regions.lines[self.tiles.borders[border].line]
+        return self.tiles.regions.line(self.tiles.borders[border].line)
 
     @kernel(inline=True)
     def point_on(self, border: i32, run: f64) -> Vec:
@@ -146,7 +148,7 @@ class Joints:
 
     @kernel(inline=True)
     def _height(self, border: i32, point: Vec) -> f64:
-        return height_at(self.tiles.items[self.tiles.borders[border].tile].plane, point)
+        return height_at(self.tiles.planes[self.tiles.borders[border].tile], point)
 
     @kernel(inline=True)
     def _is_free(self, border: i32, stretch: Range) -> Bool:

@@ -3,13 +3,17 @@
 import numpy as np
 
 from navkit.baking.joints import Joints
-from navkit.baking.primitives import flat, lifted
+from navkit.baking.primitives import flat, lifted, unfilled
 from navkit.baking.records import NOTHING, Stop, StopArray
 from navkit.geometry.arguments import BoolArray
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.records import Vec, Vec3Array
 from navkit.geometry.vectors import manhattan_norm, orient, sub
 from navkit.native import INFINITY, Bool, Bytes, Ints, check_signals, f64, i32, kernel, reserve
+
+# Thicknesses, in units of the rounding.
+THIN_EAR = 64.0
+PLUMP_EAR = 1048576.0
 
 
 @kernel
@@ -28,7 +32,7 @@ class PolygonMesher:
         """`face_count` is a guess."""
         self.rounding, self.stops = rounding, zeroed("Stop", 64)
         self.edge_of_key = np.full(key_count, NOTHING, np.int32)
-        self.corners = zeroed("Vec3", 3 * face_count)
+        self.corners = unfilled("Vec3", 3 * face_count)
         self.twins, self.owners = IntList(3 * face_count), IntList(face_count)
 
     @kernel(inline=True)
@@ -54,9 +58,9 @@ class PolygonMesher:
     def close(self, owner: i32) -> None:
         """Clip ears: first at raised stops, and plump ones before thin. It never leaves a hole."""
         self.stop_count -= self._is_empty_wall(self._point(0))
-        while self._clip_ears(True, 64 * self.rounding):
+        while self._clip_ears(True, THIN_EAR * self.rounding):
             pass
-        least = 1048576 * self.rounding
+        least = PLUMP_EAR * self.rounding
         while self.stop_count > 3:
             if not self._clip_ears(False, least):
                 least = least / 32 if least > self.rounding else -INFINITY
@@ -125,7 +129,7 @@ def mesh_tiles(joints: Joints, is_kept: BoolArray) -> PolygonMesher:
     """The triangles of the kept tiles, without heights. Each one's owner is its tile."""
     tiles = joints.tiles
     kept: Bytes = is_kept.view(np.uint8)
-    mesher = PolygonMesher(joints.count, 3 * int(is_kept.sum()), tiles.limits.rounding)
+    mesher = PolygonMesher(joints.count, 4 * int(is_kept.sum()), tiles.limits.rounding)
     for tile in range(tiles.count):
         check_signals()
         if kept[tile]:
@@ -137,7 +141,8 @@ def mesh_tiles(joints: Joints, is_kept: BoolArray) -> PolygonMesher:
 
 @kernel
 def _add_border_stops(mesher: PolygonMesher, joints: Joints, border: i32) -> None:
-    mesher.add_stop(Stop(lifted(joints.tiles.borders[border].start, 0), NOTHING, False))
+    start = joints.point_on(border, joints.tiles.borders[border].whole.low)
+    mesher.add_stop(Stop(lifted(start, 0), NOTHING, False))
     joint = joints.tiles.borders[border].first_joint
     while joint != NOTHING:
         whole = joints.items[joint].whole

@@ -1,19 +1,46 @@
-"""Arithmetic on the lines, planes and ranges of a bake."""
+"""Arithmetic on the lines, planes, boxes, ranges and edges of a bake."""
 
 from typing import Any
 
 import numpy as np
 
-from navkit.baking.records import Line, Plane, Range
+from navkit.baking.records import Box, Line, Plane, Range
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.records import Vec, Vec3
 from navkit.geometry.vectors import cross, dot, sub, unit
-from navkit.native import DTYPES, INFINITY, f64, kernel
+from navkit.native import DTYPES, INFINITY, f64, i32, kernel
 
 
 def as_vec3s(points: FloatArray) -> Any:
     """An array whose last axis has three numbers as `Vec3` records, sharing its memory."""
     return np.require(points, np.float64, ["C", "W", "A"]).reshape(-1).view(DTYPES["Vec3"])
+
+
+def unfilled(kind: str, count: int) -> Any:
+    """An array of records that takes no memory until it is written, so `count` can be generous."""
+    return np.empty(count, DTYPES[kind])
+
+
+@kernel(inline=True)
+def edge_after(edge: i32) -> i32:
+    return edge - 2 if edge % 3 == 2 else edge + 1
+
+
+@kernel(inline=True)
+def edge_before(edge: i32) -> i32:
+    return edge + 2 if edge % 3 == 0 else edge - 1
+
+
+@kernel(inline=True)
+def no_box() -> Box:
+    return Box(Vec3(INFINITY, INFINITY, INFINITY), Vec3(-INFINITY, -INFINITY, -INFINITY))
+
+
+@kernel(inline=True)
+def box_with(box: Box, point: Vec3) -> Box:
+    low = Vec3(min(box.low.x, point.x), min(box.low.y, point.y), min(box.low.z, point.z))
+    high = Vec3(max(box.high.x, point.x), max(box.high.y, point.y), max(box.high.z, point.z))
+    return Box(low, high)
 
 
 @kernel(inline=True)

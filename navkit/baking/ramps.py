@@ -6,10 +6,10 @@ edges that this tilts are split near the vertex, and the rest of each face stays
 
 import numpy as np
 
+from navkit.baking.plan_mesh import PlanMesh
 from navkit.baking.polygons import PolygonMesher
-from navkit.baking.primitives import height_at, lifted, no_range, range_with
+from navkit.baking.primitives import edge_after, height_at, lifted, no_range, range_with
 from navkit.baking.records import NOTHING, Limits, RangeArray, Stop
-from navkit.baking.simplifying import Simplifier, edge_after
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec
@@ -23,15 +23,15 @@ KEYS_PER_EDGE = 6  # three pieces, with two sides each
 
 @kernel
 class RampBuilder:
-    """Reads the mesh of a `Simplifier`, and writes the finished one."""
+    """Reads a `PlanMesh`, and writes the finished mesh."""
 
-    mesh: Simplifier
+    mesh: PlanMesh
     limits: Limits
     run: f64  # the length of a ramp
     heights: RangeArray  # by vertex: those of the faces round it
     mesher: PolygonMesher
 
-    def __init__(self, mesh: Simplifier) -> None:
+    def __init__(self, mesh: PlanMesh) -> None:
         self.mesh, self.limits, self.run = mesh, mesh.limits, mesh.limits.gap / 2
         self.heights = zeroed("Range", mesh.points.shape[0])
         for vertex in range(mesh.points.shape[0]):
@@ -44,7 +44,7 @@ class RampBuilder:
                 self.heights[vertex] = range_with(self.heights[vertex], height)
                 edges += 1
         keys = KEYS_PER_EDGE * mesh.starts.shape[0]
-        self.mesher = PolygonMesher(keys, edges // 2 + 1, self.limits.rounding)
+        self.mesher = PolygonMesher(keys, edges + 1, self.limits.rounding)
 
     def build(self) -> tuple[FloatArray, IntArray]:
         """The (n, 3, 3) corners of the faces, and the twin of each edge."""

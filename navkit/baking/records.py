@@ -11,6 +11,10 @@ CANDIDATE = 1  # it is gentle, and may turn out to be a floor
 BURIED = 2  # it is gentle but has no headroom, and is in the way at any height
 ROLES = 4
 
+# The bits of `Border.walled_ends`.
+WALL_AT_START = 1
+WALL_AT_END = 2
+
 
 class Limits(Struct):
     """What a body can walk on, and how exactly the ground is worked out."""
@@ -64,7 +68,7 @@ class RegionCorner(Struct):
     """A corner of a convex region, and the side that starts there."""
 
     point: Vec
-    line: i32  # the directed line that the side lies on, or NOTHING; its reverse is `line ^ 1`
+    line: i32  # the directed line that the side lies on; its reverse is `line ^ 1`
     spare: i32
 
 
@@ -85,13 +89,11 @@ class Footprint(Struct):
 
     first: i32  # of its points; two make a segment
     stop: i32
-    length: f64  # between its two furthest points
 
 
 class Tile(Struct):
     """A convex piece of ground, in the plane of one facet."""
 
-    plane: Plane
     middle: Vec
     area: f64  # in plan
     perimeter: f64
@@ -99,15 +101,13 @@ class Tile(Struct):
 
 
 class Border(Struct):
-    """A stretch of a tile's outline. Ranges are distances along its line."""
+    """An open stretch of a tile's outline. One of no length marks a corner where a wall starts."""
 
-    start: Vec
-    whole: Range
-    core: Range  # the part that is well clear of walls
-    line: i32  # NOTHING if the stretch is walled
+    whole: Range  # as distances along its line
+    line: i32
     tile: i32
     first_joint: i32  # or NOTHING
-    spare: i32
+    walled_ends: i32  # WALL_AT_START and WALL_AT_END
 
 
 class Joint(Struct):
@@ -128,6 +128,7 @@ class Stop(Struct):
 
 
 BoxArray = Array[Box]
+PlaneArray = Array[Plane]
 LineArray = Array[Line]
 RangeArray = Array[Range]
 FootprintArray = Array[Footprint]

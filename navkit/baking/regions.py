@@ -4,9 +4,10 @@ Each side of a region remembers the line that it was cut along. So neighbours ar
 the number of a line, and never by comparing coordinates.
 """
 
-from navkit.baking.primitives import height_at, left_by, no_range, range_with
+from navkit.baking.primitives import height_at, left_by, no_range, range_with, unfilled
 from navkit.baking.records import (
     NOTHING,
+    Limits,
     Line,
     LineArray,
     Part,
@@ -21,7 +22,7 @@ from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.extents import empty_extent, extent_including
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.vectors import add, along, distance, dot, left_of, lerp, scale, unit
-from navkit.native import f64, fabs, i32, kernel, reserve
+from navkit.native import Bool, f64, fabs, i32, kernel, reserve
 
 
 @kernel(inline=True)
@@ -31,26 +32,37 @@ def contour_line(plane: Plane, level: f64) -> Line:
     return Line(along(plane.origin, plane.gradient, run), scale(left_of(unit(plane.gradient)), -1))
 
 
+@kernel(inline=True)
+def counts_on_left(offsets: Range, limits: Limits) -> Bool:
+    """Whether a shape that is so far left of a cut matters in the left half.
+
+    It does if it enters that half at all, or lies along the cut, but not if it only touches.
+    """
+    return (offsets.high > limits.rounding) | (offsets.low >= -limits.snap)
+
+
 @kernel
 class RegionStack:
     """The corners of the regions in hand, anticlockwise, and every line that has cut one."""
 
     corners: RegionCornerArray
     count: i32  # of the corners
-    lines: LineArray  # each is followed by its reverse
-    line_count: i32
+    lines: LineArray  # line 2n is entry n, and line 2n + 1 is its reverse
+    line_count: i32  # of the entries
     rounding: f64
 
-    def __init__(self, rounding: f64) -> None:
-        self.corners, self.lines = zeroed("RegionCorner", 256), zeroed("Line", 256)
+    def __init__(self, rounding: f64, capacity: i32) -> None:
+        """`capacity` is a guess at the number of cuts."""
+        self.corners, self.lines = zeroed("RegionCorner", 256), unfilled("Line", capacity)
         self.rounding = rounding
 
     @kernel
     def rectangle(self, extent: Extent) -> Run:
-        self._push(extent.low, NOTHING)
-        self._push(Vec(extent.high.x, extent.low.y), NOTHING)
-        self._push(extent.high, NOTHING)
-        self._push(Vec(extent.low.x, extent.high.y), NOTHING)
+        low, high = extent.low, extent.high
+        self._push_side(low, Vec(1, 0))
+        self._push_side(Vec(high.x, low.y), Vec(0, 1))
+        self._push_side(high, Vec(-1, 0))
+        self._push_side(Vec(low.x, high.y), Vec(0, -1))
         return Run(self.count - 4, self.count)
 
     @kernel(inline=True)
@@ -60,12 +72,21 @@ class RegionStack:
         self.count += 1
 
     @kernel(inline=True)
+    def _push_side(self, start: Vec, direction: Vec) -> None:
+        self._push(start, self.add_line(Line(start, direction)))
+
+    @kernel(inline=True)
     def add_line(self, line: Line) -> i32:
-        reserve(self.lines, self.line_count + 2)
+        """Returns the line's number."""
+        reserve(self.lines, self.line_count + 1)
         self.lines[self.line_count] = line
-        self.lines[self.line_count + 1] = Line(line.origin, scale(line.direction, -1))
-        self.line_count += 2
-        return self.line_count - 2
+        self.line_count += 1
+        return 2 * self.line_count - 2
+
+    @kernel(inline=True)
+    def line(self, number: i32) -> Line:
+        line = self.lines[number >> 1]
+        return Line(line.origin, scale(line.direction, 1 - 2 * (number & 1)))
 
     @kernel(inline=True)
     def end_of(self, region: Run, corner: i32) -> Vec:
@@ -75,7 +96,7 @@ class RegionStack:
     @kernel
     def left_part(self, region: Run, number: i32) -> Run:
         """Push the part of the region that is left of a line, which must cross it."""
-        line, first = self.lines[number], self.count
+        line, first = self.line(number), self.count
         for index in range(region.first, region.stop):
             corner, end = self.corners[index], self.end_of(region, index)
             here, there = self._side(line, corner.point), self._side(line, end)

@@ -5,49 +5,33 @@ different planes on its two sides. A vertex can go if it is on no feature, or in
 straight one, or all but at the place of a neighbour. Walls only ever move into the ground.
 """
 
-import cython
 import numpy as np
 
-from navkit.baking.polygons import PolygonMesher
-from navkit.baking.primitives import flat, height_at
-from navkit.baking.records import NOTHING, Limits, Plane
-from navkit.baking.tiles import Tiles
+from navkit.baking.plan_mesh import PlanMesh
+from navkit.baking.primitives import edge_after, edge_before
+from navkit.baking.records import NOTHING, Limits
 from navkit.geometry.arrays import IntList, zeroed
-from navkit.geometry.records import Vec, VecArray
-from navkit.geometry.spatial.pairs import number_fans
+from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, distance_squared, dot, manhattan_norm, orient, sub
 from navkit.native import INFINITY, Bool, Ints, check_signals, f64, fabs, i32, i64, kernel, reserve
 
 MAX_SHIFT = 4.0  # in snaps: how far one collapse may move a feature
 SLIVER_WIDTH = 0.0625  # in snaps: a shorter edge is collapsed, whatever shapes that leaves
 MIN_PASSAGE = 2.0  # in snaps: a narrower way between two walls is shut
-MAX_TILT = 2e-6  # planes whose gradients differ by less are parallel
 SCATTER: i64 = 2654435761  # a prime stride; in order of place, one vertex would gather every edge
 MAX_PASSES = 12
 
 
-@kernel(inline=True)
-def edge_after(edge: i32) -> i32:
-    return edge - 2 if edge % 3 == 2 else edge + 1
-
-
-@kernel(inline=True)
-def edge_before(edge: i32) -> i32:
-    return edge + 2 if edge % 3 == 0 else edge - 1
-
-
 @kernel
 class Simplifier:
-    """A mesh in plan whose faces each have a plane. A face that has gone has NOTHING as corners."""
+    """Works in place on a `PlanMesh`."""
 
-    tiles: Tiles
+    mesh: PlanMesh
     limits: Limits
-    points: VecArray  # by vertex
+    starts: Ints  # the mesh's own, as are the twins
+    twins: Ints
     vertex_count: i32
     spokes: Ints  # by vertex: an edge that starts there
-    starts: Ints  # by edge: its first vertex
-    twins: Ints  # by edge
-    owners: Ints  # by face: the tile whose plane it has
     thinnest: f64  # no collapse may leave a face thinner than this
     has_severed: Bool  # in the present pass
     # The vertex in hand.
@@ -55,19 +39,16 @@ class Simplifier:
     ring: IntList  # their far vertices, and then the one before it on the wall
     is_on_wall: Bool
 
-    def __init__(self, mesher: PolygonMesher, tiles: Tiles) -> None:
-        self.tiles, self.limits, self.fan, self.ring = tiles, tiles.limits, IntList(), IntList()
-        self.twins, self.owners = mesher.twins.array(), mesher.owners.array()
-        self.starts = number_fans(self.twins)
-        count = np.asarray(self.starts).max(initial=-1) + 1
-        self.vertex_count = count
-        self.points, self.spokes = zeroed("Vec", count), zeroed("i32", count)
+    def __init__(self, mesh: PlanMesh) -> None:
+        self.mesh, self.limits, self.fan, self.ring = mesh, mesh.limits, IntList(), IntList()
+        self.starts, self.twins, self.vertex_count = mesh.starts, mesh.twins, mesh.points.shape[0]
+        self.spokes = zeroed("i32", self.vertex_count)
         for edge in range(self.starts.shape[0]):
-            self.points[self.starts[edge]] = flat(mesher.corners[edge])
             self.spokes[self.starts[edge]] = edge
 
     def simplify(self) -> None:
-        count: i64 = self.points.shape[0]
+        """Pass over the vertices until few more go. Late passes may leave thinner faces."""
+        count: i64 = self.mesh.points.shape[0]
         waiting: Ints = (np.arange(count, dtype=np.int64) * SCATTER % count).astype(np.int32)
         self.thinnest = sliver = SLIVER_WIDTH * self.limits.snap
         for _ in range(MAX_PASSES):
@@ -84,17 +65,13 @@ class Simplifier:
                 self.thinnest = min(64 * self.limits.rounding, sliver / 2)
             count = kept
 
-    @kernel(inline=True)
-    def plane_of(self, edge: i32) -> Plane:
-        return self.tiles.items[self.owners[edge // 3]].plane
-
     @kernel
     def _remove(self, vertex: i32) -> Bool:
         """Returns whether the vertex is gone."""
         if self.starts[self.spokes[vertex]] != vertex:
             return True
         self._list_fan(vertex)
-        point = self.points[vertex]
+        point = self.mesh.points[vertex]
         return self._remove_needless(point) or self._weld(point)
 
     @kernel(inline=True)
@@ -106,7 +83,7 @@ class Simplifier:
         second: i32 = last if self.is_on_wall else NOTHING
         features: i32 = 2 * self.is_on_wall
         for place in range(self.is_on_wall, self.fan.count):
-            if self.is_crease(self.fan.items[place], point):
+            if self.mesh.is_crease(self.fan.items[place], point):
                 first, second, features = place, first, features + 1
         if features == 0:
             return self._collapse_shortest(point, INFINITY)
@@ -139,7 +116,7 @@ class Simplifier:
 
     @kernel(inline=True)
     def _ring_point(self, place: i32) -> Vec:
-        return self.points[self.ring.items[place]]
+        return self.mesh.points[self.ring.items[place]]
 
     @kernel(inline=True)
     def _bulge(self, first: i32, second: i32, point: Vec) -> f64:
@@ -159,15 +136,6 @@ class Simplifier:
         return dot(sub(start, point), sub(end, point)) < 0 and (
             fabs(self._bulge(first, second, point)) <= MAX_SHIFT * self.limits.snap
         )
-
-    @kernel(inline=True)
-    def is_crease(self, edge: i32, point: Vec) -> Bool:
-        near = cython.address(self.tiles.items[self.owners[edge // 3]].plane)
-        far = cython.address(self.tiles.items[self.owners[self.twins[edge] // 3]].plane)
-        if manhattan_norm(sub(near.gradient, far.gradient)) > MAX_TILT:
-            return True
-        step = height_at(self.plane_of(edge), point)
-        return fabs(step - height_at(self.plane_of(self.twins[edge]), point)) > self.limits.snap
 
     @kernel
     def _collapse_shortest(self, point: Vec, longest: f64) -> Bool:
@@ -215,10 +183,10 @@ class Simplifier:
     def _renew_vertex(self, wall: i32) -> None:
         """Give a vertex of its own to the faces round the start of a wall."""
         vertex = self.vertex_count
-        reserve(self.points, vertex + 1)
+        reserve(self.mesh.points, vertex + 1)
         reserve(self.spokes, vertex + 1)
         self.vertex_count += 1
-        self.points[vertex], self.spokes[vertex] = self.points[self.starts[wall]], wall
+        self.mesh.points[vertex], self.spokes[vertex] = self.mesh.points[self.starts[wall]], wall
         while wall != NOTHING:
             self.starts[wall] = vertex
             wall = self.twins[edge_before(wall)]

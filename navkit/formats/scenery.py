@@ -20,6 +20,7 @@ from navkit.geometry.arguments import (
     as_points,
 )
 from navkit.geometry.axes import UP_AXES, height_last
+from navkit.geometry.soup.indexed import IndexedTriangles, joined
 
 MAX_NESTING = 16
 
@@ -47,15 +48,15 @@ Scenery: TypeAlias = (
 """An OBJ or glTF file, `(vertices, faces)`, a trimesh object, a `NodePath`, or a list of those."""
 
 
-def read_scenery(scenery: Scenery, up: UpAxis) -> FloatArray:
-    """The (n, 3, 3) corners with the height last. Faces wound anticlockwise outside stay so."""
+def read_scenery(scenery: Scenery, up: UpAxis) -> IndexedTriangles:
+    """The welded triangles, with the height last. Faces wound anticlockwise outside stay so."""
     pieces = list(_pieces(scenery, up, 0))
-    if not any(map(len, pieces)):
+    if not any(len(piece.faces) for piece in pieces):
         raise InputError("the scenery is empty: give it some triangles")
-    return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    return joined(pieces).welded()
 
 
-def _pieces(scenery: Any, up: UpAxis, depth: int) -> Iterator[FloatArray]:
+def _pieces(scenery: Any, up: UpAxis, depth: int) -> Iterator[IndexedTriangles]:
     if isinstance(scenery, str | os.PathLike):
         yield _indexed(*read_model(scenery, up), up)
     elif hasattr(scenery, "get_net_transform"):
@@ -89,12 +90,12 @@ def _is_vertices_and_faces(scenery: Any) -> bool:
         return False
 
 
-def _indexed(vertices: Any, faces: Any, up: UpAxis) -> FloatArray:
+def _indexed(vertices: Any, faces: Any, up: UpAxis) -> IndexedTriangles:
     points = height_last(as_points(vertices, "vertices", up=UP_AXES[up]), UP_AXES[up])
     if isinstance(faces, list | tuple | np.ndarray) and len(faces) == 0:
-        return np.empty((0, 3, 3))
-    corners = as_faces(faces, len(points))
-    return points.take(corners[:, ::-1] if up == "y" else corners, axis=0)
+        return IndexedTriangles.of_corners(np.empty((0, 3, 3)))
+    corners = as_faces(faces, len(points)).astype(np.int32)
+    return IndexedTriangles(points, corners[:, ::-1] if up == "y" else corners)
 
 
 def read_model(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Unpack, overload
 import numpy as np
 import shapely
 
-from navkit.baking.baker import Walker
+from navkit.baking.walker import Walker
 from navkit.errors import InputError
 from navkit.formats.files import blaming
 from navkit.formats.level import LevelOptions, Names, Surface
@@ -32,6 +32,7 @@ from navkit.geometry.axes import UP_AXES, height_last
 from navkit.geometry.scalars import as_choice, as_number
 from navkit.geometry.shapes.reading import Shape
 from navkit.geometry.soup.floors import Floors, as_max_slope, measure_headroom
+from navkit.geometry.soup.indexed import IndexedTriangles
 from navkit.geometry.soup.planes import gradients, heights_on, plan_areas
 from navkit.geometry.soup.stitching import following
 from navkit.geometry.spatial.pairs import filter_overlapping_pairs, has_overlaps
@@ -426,7 +427,7 @@ class SurfaceMesh(NavMesh):
     _kind = "surface"
     _mesh_backend: SurfaceBackend
     _measured: tuple[int, float] = (-1, 0.0)  # a version of the map, and its area
-    _scenery: FloatArray | None = None  # the triangles that a jump must miss, if they are known
+    _scenery: IndexedTriangles | None = None  # what a jump must miss, if it is known
 
     def __init__(self, surface: Surface) -> None:
         if not isinstance(surface, Surface):
@@ -440,7 +441,7 @@ class SurfaceMesh(NavMesh):
 
     @classmethod
     def _of_floors(
-        cls, floors: Floors, up: UpAxis, headroom: float, scenery: FloatArray
+        cls, floors: Floors, up: UpAxis, headroom: float, scenery: IndexedTriangles
     ) -> "SurfaceMesh":
         """The mesh of a surface that needs no cleaning. Infinite headroom means a single floor."""
         mesh, tolerance = cls.__new__(cls), tolerance_for(floors.corners[..., :2])
@@ -655,7 +656,7 @@ class SurfaceMesh(NavMesh):
         def walk(start: FloatArray, end: FloatArray) -> float:
             return self.find_path(height_last(start, up), height_last(end, up), radius=radius).cost
 
-        scenery = [floors.corners] + ([] if self._scenery is None else [self._scenery])
+        scenery = [floors.corners] + ([] if self._scenery is None else [self._scenery.corners()])
         floors_at = HeightQuery(self._detail).floors_at
         return Ground(self._borders, np.vstack(scenery), floors.slack, floors_at, can_stand, walk)
 
@@ -678,7 +679,7 @@ class SurfaceMesh(NavMesh):
                 "headroom": self._headroom,
                 "anchors": anchors_of(self._mesh_backend.base_mesh),
             }
-            | ({} if self._scenery is None else {"scenery": self._scenery})
+            | ({} if self._scenery is None else {"scenery": self._scenery.corners()})
         )
 
     def _set_up_ground(self, saved: Document, tables: Document | None) -> None:

@@ -196,6 +196,32 @@ def test_a_room_wound_inside_out_is_no_solid():
     assert bake(room).reachable((3, 3, 0.1), (11, 11, 0.1))
 
 
+@given(seed=st.integers(0, 10**6))
+def test_touching_boxes_keep_their_tops_however_each_is_wound(seed):
+    generator = np.random.default_rng(seed)
+    boxes = [box(2 * x, 2 * y, 0, 2, 2, 1 + x % 2) for x, y in np.ndindex(3, 3)]
+    soup = np.vstack([part[:, :: generator.choice([1, -1])] for part in boxes])
+    mesh = bake(FLOOR, generator.permutation(soup) if seed % 2 else soup)
+    for x, y in np.ndindex(3, 3):
+        assert mesh.heights_at((2 * x + 1, 2 * y + 1))[-1] == pytest.approx(1 + x % 2)
+
+
+@pytest.mark.parametrize("is_interleaved", [False, True])
+def test_faces_that_are_given_once_for_each_side(is_interleaved):
+    front = np.vstack([sheet(0, 0, 0, 20, 20, rise=1), box(9, 5, 0, 2, 10, 1.5)])
+    mesh = bake(np.stack([front, front[:, ::-1]], axis=int(is_interleaved)).reshape(-1, 3, 3))
+    assert mesh.heights_at((10, 10)) == pytest.approx([1.5])
+    assert mesh.find_path((5, 9, 0.25), (15, 9, 0.75)).cost == pytest.approx(2 + 8 * 2**0.5)
+
+
+def test_a_vertex_that_no_face_uses_does_not_count():
+    vertices, faces = indexed(FLOOR)
+    scenery = np.vstack([vertices, (1e9, 0, 0)]), faces
+    assert NavMesh.bake(scenery, agent_height=HEIGHT, max_step=STEP, up="z").area == pytest.approx(
+        400
+    )
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_no_path_through_a_building_cuts_it(seed):
     scenery = building(seed, columns=3, rows=2)
@@ -221,7 +247,7 @@ def test_detours_routes_are_found(data, name):
     routes = routes[routes[:, 6] > 0]
     paths = [path for path in mesh.find_paths(routes[:, :3], routes[:, 3:6], radius=0.6) if path]
     assert len(paths) >= 0.995 * len(routes)
-    capsules = Capsules(read_scenery(file, "y"))
+    capsules = Capsules(read_scenery(file, "y").corners())
     for path in paths[:15]:
         assert capsules.deepest_cut(path.array[:, (0, 2, 1)], 0.6, 2, 0.9) < 0.02
 

@@ -17,13 +17,13 @@ def digest(*arrays):
 
 def test_a_baked_building():
     mesh = bake(building(3, columns=3, rows=2, storeys=2))
-    assert digest(mesh.surface, mesh.vertices) == "a5668c8146a91781"
+    assert digest(mesh.surface, mesh.vertices) == "d94bcc8d7edb5930"
 
 
 def test_jumps_in_a_building():
     mesh = bake(building(3, columns=2, rows=1, storeys=1))
     links = mesh.add_jump_links(max_drop=4, max_gap=1, max_rise=1, radius=0.3)
-    assert digest(np.array([(link.start, link.end) for link in links])) == "f5c230db82d91d6a"
+    assert digest(np.array([(link.start, link.end) for link in links])) == "4ec7ea020d4439dd"
 
 
 def test_paths_round_the_hills_of_a_heightmap():

@@ -5,7 +5,12 @@ import pytest
 import shapely
 
 from navkit.geometry.soup.planes import plan_areas
-from navkit.geometry.spatial.pairs import first_equal_rows, overlapping_pairs, points_near_segments
+from navkit.geometry.spatial.pairs import (
+    first_equal_rows,
+    has_overlaps,
+    overlapping_pairs,
+    points_near_segments,
+)
 
 COUNTS = (0, 1, 5, 300)
 
@@ -36,3 +41,17 @@ def test_faces_that_only_touch_do_not_overlap(count):
     assert (
         sorted(overlapping_pairs(corners, 1e-9).T.tolist()) == np.argwhere(shared > 1e-9).tolist()
     )
+
+
+@pytest.mark.parametrize("is_fan", [False, True])
+def test_overlaps_among_slivers_whose_boxes_all_meet(is_fan):
+    far = np.c_[np.arange(1501) / 64 + 100, np.full(1501, 100), np.zeros(1501)]
+    near = 0 * far if is_fan else far - (100, 100, 0)
+    corners = np.stack([near[:-1], far[1:], far[:-1]], axis=1)
+    assert not has_overlaps(corners, 1e-9)
+    corners = np.vstack([corners, np.add(corners[::300], (1 / 128, 0, 0))])
+    faces = shapely.polygons(corners[..., :2])
+    wanted = np.argwhere(shapely.area(shapely.intersection(faces[:1500, None], faces[1500:])) > 0)
+    found = overlapping_pairs(corners, 0).T
+    assert has_overlaps(corners, 1e-9)
+    assert sorted(found[found[:, 0] < 1500].tolist()) == np.add(wanted, (0, 1500)).tolist()

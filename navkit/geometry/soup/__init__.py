@@ -5,6 +5,7 @@ height. Corner k of face f is numbered 3f + k, and so is the edge that starts th
 
 - `floors`: the whole process, from the soup to `Floors`.
 - `stitching`: closes cracks and T-junctions, and finds which edges join.
+- `indexed`: the same triangles as points and indexes, which is how scenery is kept.
 - `planes`: the area, normal, gradient and heights of each triangle.
 - `height_gaps`: the vertical distance between triangles that overlap in plan.
 """

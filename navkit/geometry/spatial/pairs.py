@@ -12,10 +12,12 @@ from navkit.geometry.extents import empty_extent, extent_including
 from navkit.geometry.hashing import hash_slot, hash_word
 from navkit.geometry.records import VecArray
 from navkit.geometry.spatial.box_tree import BoxTree, hilbert_order
+from navkit.geometry.spatial.slivers import SliverGroups
 from navkit.geometry.vectors import distance, orient, segment_distance_squared
 from navkit.native import Bool, Ints, Words, check_signals, f64, i32, i64, kernel, u64
 
 BOXES_PER_BATCH = 8
+MAX_BOXES_MET: i64 = 128  # for each face and each pair found; only slivers' boxes meet more
 
 
 def first_equal_rows(rows: FloatArray | IntArray) -> IntArray:
@@ -196,10 +198,14 @@ def overlapping_pairs(corners: FloatArray, depth: f64, stops_early: Bool = False
     a, b, c = corners[:, 0, :2], corners[:, 1, :2], corners[:, 2, :2]
     index = BoxIndex(np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c))
     plan: VecArray = as_vecs(corners[..., :2])
+    boxes_met: i64 = 0
     first: i32
     for first in range(0, plan.shape[0] // 3, BOXES_PER_BATCH):
         check_signals()
         index.find_overlaps(index, first)
+        boxes_met += index.found.count // 2
+        if boxes_met > MAX_BOXES_MET * (plan.shape[0] // 3 + pairs.count // 2):
+            return _overlapping_slivers(plan, depth, stops_early)
         while index.found.count > 0:
             face = index.found.pop()
             other = index.found.pop()
@@ -209,6 +215,20 @@ def overlapping_pairs(corners: FloatArray, depth: f64, stops_early: Bool = False
         if stops_early and pairs.count > 0:
             break
     return as_two_rows(pairs)
+
+
+@kernel(gil=True)
+def _overlapping_slivers(plan: VecArray, depth: f64, stops_early: Bool) -> IntArray:
+    groups, pairs = SliverGroups(plan), IntList()
+    while groups.next_group() and not (stops_early and pairs.count > 0):
+        for index in range(groups.first, groups.faces.count):
+            check_signals()
+            for later in range(index + 1, groups.faces.count):
+                face, other = groups.faces.items[index], groups.faces.items[later]
+                if faces_overlap(plan, face, other, depth):
+                    pairs.push(face)
+                    pairs.push(other)
+    return np.unique(as_two_rows(pairs), axis=1)
 
 
 def has_overlaps(corners: FloatArray, depth: f64) -> bool:

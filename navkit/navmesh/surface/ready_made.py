@@ -8,12 +8,14 @@ Scenery that is read with a `headroom` is baked. Otherwise its gentle faces are 
 
 import numpy as np
 
-from navkit.baking.baker import Walker, has_cracks
-from navkit.baking.solids import Shells
+from navkit.baking.cracks import has_cracks
+from navkit.baking.shells import find_shells
+from navkit.baking.walker import Walker
 from navkit.formats.level import SCENERY_MAX_SLOPE, Surface
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.soup.floors import Floors, walkable_floors
 from navkit.geometry.soup.height_gaps import height_gaps
+from navkit.geometry.soup.indexed import IndexedTriangles
 from navkit.geometry.soup.planes import gradients, normals
 from navkit.geometry.spatial.pairs import filter_overlapping_pairs, overlapping_pairs
 from navkit.navmesh.surface.baked import baked_floors
@@ -39,12 +41,17 @@ def is_scenery(corners: FloatArray) -> bool:
         return False
     if upright.sum() > UPRIGHT_IN_ALL * areas.sum():
         return True
-    shells, boxes, _, openings = Shells(corners).tables()
+    found = find_shells(_welded(corners))
+    shells, openings = found.of_face, found.openings
     shares = np.bincount(shells, upright) / np.maximum(np.bincount(shells, areas), 1e-300)
     is_solid = (openings == -np.inf) & (shares > 0)
-    is_solid |= (openings <= boxes[:, 2]) & (shares > UPRIGHT_IN_A_SOLID)
+    is_solid |= (openings <= found.lows[:, 2]) & (shares > UPRIGHT_IN_A_SOLID)
     is_wall = (shares > UPRIGHT_IN_A_WALL) & (np.bincount(shells, _has_plumb_edge(corners)) > 1)
     return bool((is_solid & (np.bincount(shells) > 3) | is_wall).any())
+
+
+def _welded(corners: FloatArray) -> IndexedTriangles:
+    return IndexedTriangles.of_corners(corners).welded()
 
 
 def _has_plumb_edge(corners: FloatArray) -> BoolArray:
@@ -57,7 +64,7 @@ def ready_made_floors(surface: Surface) -> tuple[Floors, IntArray]:
     corners, max_slope = surface.corners, surface.max_slope
     is_navmesh = not is_scenery(corners)
     if not is_navmesh and max_slope is None and surface.headroom is not None:
-        outward = np.ascontiguousarray(corners[:, ::-1]) if surface.up == "y" else corners
+        outward = _welded(corners[:, ::-1] if surface.up == "y" else corners)
         floors = baked_floors(outward, _crouching(surface.headroom, surface.max_step))
         return floors, overlapping_pairs(floors.corners, 0)
     if max_slope is None:
@@ -73,11 +80,12 @@ def ready_made_floors(surface: Surface) -> tuple[Floors, IntArray]:
         floors = weld_seams(floors, min(low_step, step), _slivers(corners, floors.slack))
         pairs = pairs if floors is floors_before else overlapping_pairs(floors.corners, 0)
     walker = _joiner(step, CRACK_OF_STEP * low_step, extent)
+    triangles = _welded(floors.corners)
     if surface.max_step is None and not (
-        has_cracks(floors.corners, walker) or _overlap_within(floors, pairs, step)
+        has_cracks(triangles, walker.limits(0)) or _overlap_within(floors, pairs, step)
     ):
         return floors, pairs
-    floors = baked_floors(floors.corners, walker)
+    floors = baked_floors(triangles, walker)
     return floors, overlapping_pairs(floors.corners, 0)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from navkit.geometry.arguments import FloatArray, as_floats
 from navkit.geometry.scalars import as_number
 from navkit.geometry.soup.floors import Floors
+from navkit.geometry.soup.indexed import IndexedTriangles
 from navkit.geometry.soup.planes import plan_areas
 from navkit.geometry.soup.stitching import following
 from navkit.geometry.spatial.pairs import overlapping_pairs
@@ -39,10 +40,10 @@ def read_floors(saved: Document) -> Floors:
     return Floors(corners, twins, as_number(saved["slack"], "the surface's slack"))
 
 
-def read_triangle_soup(saved: FloatArray) -> FloatArray:
+def read_triangle_soup(saved: FloatArray) -> IndexedTriangles:
     corners = as_floats(saved, "the scenery")
     require(corners.shape[1:] == (3, 3), "the scenery")
-    return corners
+    return IndexedTriangles.of_corners(corners)
 
 
 def check_base_mesh(base_mesh: TriangleMesh, floors: Floors) -> None:

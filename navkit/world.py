@@ -109,7 +109,7 @@ class TickReport(NamedTuple):
 def _allowance(budget_ms: float | None, work: int | None, dt: float | None) -> tuple[int, float]:
     """The units of work and the seconds that a tick may take."""
     if (budget_ms is None) == (work is None):
-        raise InputError("tick takes either budget_ms or work, and not both")
+        raise InputError("tick needs one budget: either budget_ms or work")
     if work is None:
         if isinstance(budget_ms, float) and budget_ms == math.inf:
             return ENDLESS, math.inf

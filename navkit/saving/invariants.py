@@ -76,7 +76,8 @@ def _check_slots(pool: Captured) -> None:
     leaders = pool["requests"]["leader"]
     require(((sources >= records.NOBODY) & (sources < len(agents))).all(), "a right of way")
     require(((leaders >= 0) & (leaders < len(agents))).all(), "a right of way")
-    tiles, is_absent = pool["sleep_tiles"], ~is_alive | (states == records.ON_LINK)
+    is_boarded = agents["flags"] & records.BOARDED != 0
+    tiles, is_absent = pool["sleep_tiles"], ~is_alive | ((states == records.ON_LINK) & ~is_boarded)
     require((tiles >= records.ABSENT).all(), "an agent's tile")
     require((tiles[is_absent] == records.ABSENT).all(), "an agent's tile")
     filters = pool["filters"]["query_filters"]

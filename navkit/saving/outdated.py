@@ -42,7 +42,7 @@ def _halt_agents(pool: Captured) -> BoolArray:
     states[is_walking], after_link[walks_on] = records.IDLE, records.PLANNING
     # An agent counts as stranded until `set_down_afresh` has found its cell.
     agents["cell"] = NOWHERE
-    agents["flags"] &= records.HOLDING | records.CONTROLLED | records.FLIES
+    agents["flags"] &= records.HOLDING | records.CONTROLLED | records.FLIES | records.BOARDED
     agents["flags"][~is_on_link & (agents["flags"] & records.CONTROLLED == 0)] |= records.STRANDED
     progress["stop_distance"] = np.maximum(progress["stop_distance"], 0)  # no goal moves as yet
     return np.asarray(is_walking | walks_on)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from navkit.geometry.arguments import FloatArray
 from navkit.map.saving.archive import Document
 
 LAST_TABLES_VERSION = 3  # of any file in that format
@@ -15,7 +16,17 @@ def upgraded(old: Document) -> Document:
     pool = old["pool"]
     speeds = pool["agents"]["max_speed"]
     added = {name: np.full(len(speeds), default) for name, default in ADDED_PARAMS.items()}
+    params = added | {"max_speed": speeds} | pool["params"]
     return old | {
-        "pool": pool | {"params": added | {"max_speed": speeds} | pool["params"]},
+        "pool": pool | {"params": params, "requests": _with_link_times(pool["requests"], speeds)},
         "group_orders": [{"flies": False} | order for order in old.get("group_orders", [])],
     }
+
+
+def _with_link_times(requests: Document, speeds: FloatArray) -> Document:
+    """What was left of a crossing was a length, which the agent covered at its own speed."""
+    if "link_time_left" in requests:
+        return requests
+    with np.errstate(all="ignore"):
+        times = requests["link_cost_left"] / speeds
+    return requests | {"link_time_left": np.where(np.isfinite(times), times, 0.0)}

@@ -81,8 +81,9 @@ PROGRESS_TABLE = Table("Progress", "target gather_radius stop_distance has_next_
 REQUEST_TABLE = Table(
     "MoveRequest",
     "goal goal_height planned_goal planned_goal_height target_height number settled_radius "
-    "blocked_formation_size state_after_link link_cost_left",
+    "blocked_formation_size state_after_link link_time_left",
     swing_position=ANY_NUMBER,
+    link_time_left=Number(0),
     queued_plan=Whole(0, records.QUEUED | records.PLAN_DIVERSION),
 )
 PARAMS_TABLE = Table(
@@ -133,6 +134,7 @@ ORDERS = State(
     formations=planned(CommonList(GROUP_ORDER)),
     pursuits=Part(State(targets=DictOf(SLOT, PURSUIT))),
     courses=Part(State(dt=SIZE)),
+    stations=planned(Part(State(clock=COUNT))),
 )
 
 # The plans that are under way. A search is kept as its inputs and the work spent, and is run again.

@@ -46,12 +46,13 @@ class Agent(AgentHandle):
     def follow(self, target: "Agent", *, distance: float = 0) -> None:
         """Order the agent to stay near another agent, and to rest when that one does.
 
-        The order lasts until the next one, or until the target is removed.
+        The order lasts until the next one, or until the target is removed, which raises a
+        `TARGET_LOST` event. Followers spread round a target that stands, each where it sees it.
 
         Args:
             target: Another agent of the same world.
-            distance: How near to keep to the target's centre, in map units. The agent always leaves
-                a gap of half its radius between the two bodies.
+            distance: How near to keep to the target's centre, in map units. The agent leaves a
+                quarter of its radius between the two bodies.
 
         Raises:
             InputError: The target is this agent, is removed or belongs to another world, or the

@@ -30,8 +30,10 @@ from navkit.steering.records import (
     ABSENT,
     AIR_CELL,
     ALL_LAYERS,
+    AWAITS_LINK,
     AWAKE,
     BLOCKED,
+    BOARDED,
     CONTROLLED,
     FLIES,
     HAS_MOTION_LIMITS,
@@ -198,9 +200,8 @@ class AgentPool:
         return self.agents[slot].state in (PLANNING, MOVING, BLOCKED)
 
     @kernel(gil=True)
-    def _find_clear_location(
-        self, place: Position, toward: Vec, radius: f64, filter_id: i32
-    ) -> Location:
+    def clear_location(self, place: Position, toward: Vec, radius: f64, filter_id: i32) -> Location:
+        """The nearest location where a body fits. Its cell is NOWHERE if there is none."""
         if filter_id == IN_AIR:
             return Location(place.point, AIR_CELL)
         backend = self.filters.query_filter(filter_id).backend
@@ -213,9 +214,7 @@ class AgentPool:
     def put_near(self, slot: i32, place: Position) -> None:
         """Put the agent at the nearest place where it fits. If there is none, it is stranded."""
         agent = cython.address(self.agents[slot])
-        location = self._find_clear_location(
-            place, agent.position, agent.radius, self.ground_of(slot)
-        )
+        location = self.clear_location(place, agent.position, agent.radius, self.ground_of(slot))
         self.params[slot].footing.height = place.height
         self.put(
             slot,
@@ -224,8 +223,8 @@ class AgentPool:
 
     @kernel(gil=True)
     def stand(self, place: Position, toward: Vec, radius: f64, filter_id: i32) -> Location:
-        """The nearest location where a body fits. Raises `InputError` if there is none."""
-        location = self._find_clear_location(place, toward, radius, filter_id)
+        """Like `clear_location`, but it raises `InputError` if there is none."""
+        location = self.clear_location(place, toward, radius, filter_id)
         if location.cell == NOWHERE:
             raise InputError(f"an agent of radius {radius:g} fits nowhere on this map")
         return location
@@ -258,7 +257,7 @@ class AgentPool:
         agent.flags |= STRANDED if location.cell == NOWHERE else 0
         self.wake(slot)
 
-    @kernel(gil=True)
+    @kernel(inline=True)
     def place_of(self, slot: i32) -> Position:
         """The agent's position and height."""
         return Position(self.agents[slot].position, self.params[slot].footing.height)
@@ -281,8 +280,10 @@ class AgentPool:
 
     @kernel(gil=True)
     def wake(self, slot: i32) -> None:
-        """Make the agent take part in the next step, unless it is removed or on a link."""
-        self.sleep_tiles[slot] = ABSENT if self.agents[slot].state in (ON_LINK, REMOVED) else AWAKE
+        """Make the agent take part in the next step, unless it is removed or crosses a link."""
+        agent = cython.address(self.agents[slot])
+        is_crossing: Bool = agent.state == ON_LINK and not agent.flags & BOARDED
+        self.sleep_tiles[slot] = ABSENT if is_crossing or agent.state == REMOVED else AWAKE
 
     @kernel(gil=True)
     def update_flags(self, slot: i32) -> None:
@@ -292,7 +293,7 @@ class AgentPool:
             self.put_near(slot, self.place_of(slot))
         elif not agent.flags & CONTROLLED:
             params.previous_position = agent.position
-        agent.flags &= ORDER_FLAGS | STRANDED | YIELDING | FLIES
+        agent.flags &= ORDER_FLAGS | STRANDED | YIELDING | FLIES | AWAITS_LINK | BOARDED
         self.progress[slot].braking_room = 0
         agent.flags |= CONTROLLED if params.controlled else 0
         agent.flags |= PAUSED if params.paused else 0
@@ -330,7 +331,7 @@ class AgentPool:
     def drop_course(self, slot: i32) -> None:
         """Leave the agent with nothing to steer by. It keeps its path, for `Agent.path`."""
         self.agents[slot].course, self.progress[slot].braking_room = NO_COURSE, 0
-        self.agents[slot].flags &= ~YIELDING
+        self.agents[slot].flags &= ~(YIELDING | AWAITS_LINK)
         self.detours[slot] = self.fields[slot] = None
 
     @kernel(gil=True)

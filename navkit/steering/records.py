@@ -60,9 +60,16 @@ GOES_FIRST = 8192  # it has the right of way of one that pushed it from behind
 REPEATS = 16384  # set only on a `Body`, which keeps the velocity chosen in the step before
 PAUSED = 32768  # the game has stopped it for now, and it keeps its course
 FLIES = 65536  # it meets no walls, and only other fliers
+HAS_TARGET = 1 << 17  # it follows an agent or goes to a thing: see `MoveRequest.target_id`
+HAS_STATION = 1 << 18  # its goal is a place of its own at that target
+AWAITS_STATION = 1 << 19  # it has found no such place free
+AWAITS_LINK = 1 << 20  # it stands at the entrance of a link that is full
+BOARDED = 1 << 21  # it is on a manual link, but still stands at the entrance
 FORCES_WAY = SLIPPING | INSISTS | GOES_FIRST
-ORDER_FLAGS = HOLDING | GOAL_MOVED | RETURNING | KEEPS_PLACE | FORCES_WAY  # a new order ends these
-IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED | PAUSED
+TARGET_FLAGS = HAS_TARGET | HAS_STATION | AWAITS_STATION
+# A new order ends these.
+ORDER_FLAGS = HOLDING | GOAL_MOVED | RETURNING | KEEPS_PLACE | FORCES_WAY | TARGET_FLAGS
+IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED | PAUSED | BOARDED
 IMMOVABLE_OR_ASLEEP = IMMOVABLE | ASLEEP
 
 IN_AIR = -1  # in place of a filter id, for a flier
@@ -70,7 +77,7 @@ AIR_CELL = 0  # the cell of every flier
 
 # `AgentPool.sleep_tiles` holds these for agents that are not asleep.
 AWAKE = -1
-ABSENT = -2  # removed or on a link, and so not part of any step
+ABSENT = -2  # removed or crossing a link, and so not part of any step
 
 MOVING_GOAL = -1.0  # a value of `Progress.stop_distance` that is no length
 
@@ -215,7 +222,7 @@ class MoveRequest(Struct):
     planned_goal: Vec  # where a moving goal was when the way to it was last chosen
     swing_position: Vec  # where the agent was when `swing` was worked out
     settled_radius: f64  # the walk that it had left when it arrived; 0 if it is right on its goal
-    link_cost_left: f64  # of the link that it is on; infinite if the game ends the crossing
+    link_time_left: f64  # in seconds, on the link that it is on
     inherited: Inheritance  # while it is YIELDING, or GOES_FIRST
     left_before_yielding: f64  # the walk that it had left when it began to
     left_place_at: i64  # while it is RETURNING: the step at which it was pushed aside
@@ -224,6 +231,7 @@ class MoveRequest(Struct):
     forced_walk: f64  # its FORCES_WAY flags end once it has got this much further
     leader_order: i64  # the leader's `number`
     leader: i32  # the slot of the agent that it is YIELDING to, or GOES_FIRST of
+    target_id: i64  # if it HAS_TARGET: the slot of the agent, or a number below NOBODY for a thing
     setbacks: i32  # how often others have made way for it since `least_left` last fell
     least_left: f64  # the least journey that it has had left under this order
     number: i64  # grows with each order, so that work for an earlier order can be recognised
@@ -291,6 +299,7 @@ class Body(Struct):
     contact_free_steps: i32
     pusher: i32  # the index of the body that pushed it against its will in this step, or NOBODY
     first_pusher: i32  # likewise, of the body that began that chain of pushes
+    followed: i32  # the slot of the agent that it follows; NOBODY or below if there is none
     must_stay_awake: u8  # it stands in somebody's way
     is_overlapped: u8  # it stands, too deep in another body
     is_resisted: u8  # it began a chain of pushes, and hardly moved

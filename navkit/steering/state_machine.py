@@ -31,7 +31,9 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
     BLOCKED,
+    BOARDED,
     HAS_MOTION_LIMITS,
+    HAS_TARGET,
     HOLDING,
     IDLE,
     MOVING,
@@ -101,6 +103,9 @@ def start_order(pool: AgentPool, slot: i32, goal: Position, terms: OrderTerms) -
 @kernel(gil=True)
 def retry_order(pool: AgentPool, slot: i32) -> None:
     """Set off again for a goal that was out of reach. A formation's members go as a plain group."""
+    if pool.agents[slot].flags & HAS_TARGET:
+        replan(pool, slot)
+        return
     progress, size = pool.progress[slot], pool.requests[slot].blocked_formation_size
     gather_radius = pool.agents[slot].radius * sqrt(size) if size else progress.gather_radius
     stop_distance = max(progress.stop_distance, 0.0)
@@ -198,6 +203,7 @@ def leave_link(pool: AgentPool, slot: i32, landing: Position) -> None:
     """Put the agent down near `landing`, in the state that was chosen for it."""
     agent = cython.address(pool.agents[slot])
     del pool.links_in_use[slot]
+    agent.flags &= ~BOARDED
     agent.velocity, agent.state = Vec(0, 0), pool.requests[slot].state_after_link
     pool.put_near(slot, landing)
     if agent.state == PLANNING:

@@ -221,17 +221,17 @@ MAPS = {
 }
 # For each map: its queries, and its battle.
 CHECKSUMS = {
-    "mesh": ("d5bc2f7ce797892d", "a4c4978191bd8a56"),
-    "prepared mesh": ("d5bc2f7ce797892d", "5948f87424981b88"),
-    "mesh with areas": ("b831580f569dfa85", "467d11ed0450104f"),
-    "mesh with links": ("3a855740952b2dc4", "7eaaa190e596769e"),
-    "grid": ("5d1804862526eaa7", "174bc9fdad39ffe3"),
-    "prepared grid": ("1efe436675fa1126", "c6869f02c8173c69"),
-    "grid with costs": ("258265ceed18f08f", "92e655d470aa6b03"),
-    "grid with areas": ("1d9196b8ad9639e1", "ef4380ae9c0a2f67"),
-    "grid with links": ("0c48806a1f1441c7", "1f52ce883fd6d701"),
-    "3D mesh": ("2ca04c568b8f7b1b", "77adc16f75c53276"),
-    "prepared 3D mesh with areas": ("53333083716b365b", "12557cdd91d7755c"),
+    "mesh": ("d5bc2f7ce797892d", "be638e62a6ccb74c"),
+    "prepared mesh": ("d5bc2f7ce797892d", "10c0a0f2b727d71c"),
+    "mesh with areas": ("b831580f569dfa85", "d6ff30fd0ed96157"),
+    "mesh with links": ("3a855740952b2dc4", "10d4a77e55d9e3ef"),
+    "grid": ("5d1804862526eaa7", "3062d4e63110f12d"),
+    "prepared grid": ("1efe436675fa1126", "b5a2f96ebfaf0b21"),
+    "grid with costs": ("258265ceed18f08f", "40914b5319031a94"),
+    "grid with areas": ("1d9196b8ad9639e1", "ef74c5dd10a469a7"),
+    "grid with links": ("0c48806a1f1441c7", "f36e15cca35a1d66"),
+    "3D mesh": ("2ca04c568b8f7b1b", "0362f1fc253e2d0e"),
+    "prepared 3D mesh with areas": ("53333083716b365b", "cb34136505be53ee"),
 }
 
 

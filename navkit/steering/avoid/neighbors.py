@@ -71,6 +71,14 @@ class Neighbors:
             kept += self.grid.avoids(index, self.found[near])
         self.count = kept
 
+    @kernel
+    def drop_agent(self, slot: i32) -> None:
+        kept: i32 = 0
+        for near in range(self.count):
+            self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
+            kept += self.grid.bodies[self.found[near]].slot != slot
+        self.count = kept
+
     @kernel(inline=True)
     def _scan_cells(self, index: i32, reach: f64, first_cell: i64, stop_cell: i64) -> None:
         if not self.grid.is_piled():

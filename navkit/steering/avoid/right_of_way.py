@@ -73,7 +73,8 @@ def is_firm_against(other: Pointer[Body], body: Pointer[Body]) -> Bool:
     """Whether `other` keeps its place when `body` comes, so that `body` has to go round."""
     has_place: Bool = not other.is_walking
     is_higher: Bool = other.claim.priority > body.claim.priority and not body.flags & INSISTS
-    return other.flags & IMMOVABLE != 0 or (has_place and is_higher and not awaits(other, body))
+    is_fixed: Bool = other.flags & IMMOVABLE != 0 or body.followed == other.slot
+    return is_fixed or (has_place and is_higher and not awaits(other, body))
 
 
 @kernel(inline=True)

@@ -134,10 +134,13 @@ def must_dodge(nearby: Neighbors, index: i32) -> Bool:
     """Whether a standing body makes room for a neighbour before that one has to push it.
 
     One that has a place to keep does so only for higher priority, and for the game's own bodies.
+    Nobody makes room for those who follow it.
     """
     body = cython.address(nearby.grid.bodies[index])
     for near in range(nearby.count):
         other = cython.address(nearby.grid.bodies[nearby.found[near]])
+        if other.followed == body.slot:
+            continue
         is_lower: Bool = body.claim.priority < other.claim.priority
         is_equal: Bool = body.claim.priority == other.claim.priority
         if other.flags & CONTROLLED or (

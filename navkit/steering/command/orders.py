@@ -12,6 +12,7 @@ from navkit.steering.command.formation_layout import FormationLayout
 from navkit.steering.command.pursuit import Pursuits
 from navkit.steering.command.relocation import Relocations
 from navkit.steering.command.repeats import RepeatedOrders
+from navkit.steering.command.stations import Stations
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.link_traversal import LinkTraversal
 from navkit.steering.group_order import OrderTerms
@@ -19,7 +20,6 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     CONTROLLED,
     HOLDING,
-    ON_LINK,
     TARGET_LOST,
 )
 from navkit.steering.state_machine import (
@@ -27,8 +27,6 @@ from navkit.steering.state_machine import (
     start_order,
     stop_agent,
 )
-
-FOLLOWING_GAP = 0.5  # the least gap between a follower and its target, in radii
 
 
 @kernel
@@ -38,6 +36,7 @@ class Orders:
     pool: AgentPool
     courses: Readable[Courses]
     link_traversal: LinkTraversal
+    stations: Readable[Stations]
     pursuits: Readable[Pursuits]
     repeats: Readable[RepeatedOrders]
     relocations: Readable[Relocations]
@@ -45,7 +44,8 @@ class Orders:
 
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.courses = pool, Courses(pool)
-        self.link_traversal, self.pursuits = LinkTraversal(self.courses), Pursuits(self.courses)
+        self.link_traversal, self.stations = LinkTraversal(self.courses), Stations(self.courses)
+        self.pursuits = Pursuits(self.stations)
         self.repeats, self.relocations = RepeatedOrders(self.pursuits), Relocations(self.pursuits)
         self.formations = []
 
@@ -54,10 +54,12 @@ class Orders:
         """Before a step: carry agents along their links, and update the goals that move."""
         self.courses.dt = dt
         self.link_traversal.advance_all(dt)
+        self.stations.begin_step()
         if self.pursuits.targets:
             for slot in self.pursuits.advance():
                 stop_agent(self.pool, slot)
                 self.pool.events.append((slot, self.pool.agents[slot].serial, TARGET_LOST))
+        self.stations.review(self.pursuits)
         for index in range(len(self.formations) - 1, -1, -1):
             cython.cast(Formation, self.formations[index]).advance(dt)  # it may leave the list
 
@@ -90,21 +92,16 @@ class Orders:
     def follow(self, slots: Ints, target_slot: i32, gap: Number) -> None:
         """Make the agents follow the one in `target_slot`. Repeating the order changes nothing."""
         self.pool.follow_map()
-        asked, target = as_number(gap, "distance"), self.pool.agents[target_slot]
+        asked, serial = as_number(gap, "distance"), self.pool.agents[target_slot].serial
         for index in range(slots.shape[0]):
-            slot = slots[index]
-            agent = cython.address(self.pool.agents[slot])
-            kept = max(asked, (1 + FOLLOWING_GAP) * agent.radius + target.radius)
-            pursuit = (self.pool.requests[slot].number, target_slot, target.serial, kept)
-            if slot == target_slot or agent.flags & CONTROLLED:
+            slot, request = slots[index], cython.address(self.pool.requests[slots[index]])
+            if slot == target_slot or self.pool.agents[slot].flags & CONTROLLED:
                 continue
-            if self.pursuits.targets.get(slot) != pursuit:
+            if self.pursuits.targets.get(slot) != (request.number, target_slot, serial, asked):
                 self.pool.forget_orders(slot)
-                place = self.pursuits.place_of_target(slot, target_slot)
-                start_order(self.pool, slot, place, (None, 0.0, kept))
-                self.pursuits.targets[slot] = (self.pool.requests[slot].number, *pursuit[1:])
-                if agent.state != ON_LINK:
-                    self.pursuits.aim(slot)
+                start_order(self.pool, slot, self.pool.place_of(target_slot), (None, 0.0, asked))
+                self.pursuits.targets[slot] = request.number, target_slot, serial, asked
+                self.pursuits.approach_again(slot)
 
     def waypoints(self, slot: i32, serial: i64) -> list[Point]:
         """The agent's present goal and then its queued ones."""

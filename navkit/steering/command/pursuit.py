@@ -11,19 +11,25 @@ import cython
 
 from navkit.geometry.positions import distance_3d
 from navkit.geometry.records import Position, Vec
-from navkit.geometry.vectors import distance, dot, same, sub, unit
+from navkit.geometry.vectors import distance, dot, norm, same, sub, unit
 from navkit.native import INFINITY, Bool, Writable, f64, fabs, i32, kernel
+from navkit.steering.command.ring_search import Target
+from navkit.steering.command.stations import Stations, Targets
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.follower import shift_target
+from navkit.steering.follow.journey import walk_left
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
+    AWAITS_STATION,
     BLOCKED,
     BY_PATH,
     BY_SIGHT,
     CONTROLLED,
     FLIES,
     GOAL_MOVED,
+    HAS_STATION,
+    HAS_TARGET,
     MOVING,
     MOVING_GOAL,
     NO_COURSE,
@@ -42,22 +48,26 @@ STALE_PATH = 0.25
 STALE_HEIGHT = 0.5
 GOAL_REST_TIME = 0.25  # in seconds: a goal that is not ordered anew for this long has come to rest
 MAX_FOLLOWER_PUSH = 4.0  # in radii: a resting follower that is pushed this far sets off again
+FOLLOWING_GAP = 0.25  # in radii: the least gap between a follower and its target
+STANDING_PACE = 0.25  # of its top speed: a follower that is slower than this counts as standing
 CLOSING_DISTANCE = 2.0  # in radii: within this, a follower eases to its target's speed
 
 
 @kernel
-class Pursuits:
+class Pursuits(Targets):
     """Keeps the courses of agents up to date with goals that move."""
 
     pool: AgentPool
     courses: Courses
+    stations: Stations
+    target: Target  # scratch for `of`
     # By the follower's slot: the number of its order, its target's slot and serial, and the
-    # distance to keep.
+    # distance that was asked for.
     targets: Writable[dict[int, tuple[int, int, int, float]]]
 
-    def __init__(self, courses: Courses) -> None:
-        self.pool, self.courses = courses.pool, courses
-        self.targets = {}
+    def __init__(self, stations: Stations) -> None:
+        self.pool, self.courses, self.stations = stations.pool, stations.courses, stations
+        self.target, self.targets = Target(), {}
 
     @kernel(gil=True)
     def is_following(self, slot: i32) -> Bool:
@@ -68,11 +78,11 @@ class Pursuits:
         """Update every follower. Returns the slots of those whose target has been removed."""
         ended, orphaned = [], []
         slot: i32
-        for slot, (number, target, serial, gap) in self.targets.items():
+        for slot, (number, target, serial, asked) in self.targets.items():
             if self.pool.requests[slot].number != number:
                 ended.append(slot)
             elif self.pool.is_alive(target, serial):
-                self._follow_target(slot, target, gap)
+                self._follow(slot, target, asked)
             else:
                 orphaned.append(slot)
         for slot in ended:
@@ -80,25 +90,29 @@ class Pursuits:
         return orphaned
 
     @kernel(gil=True)
-    def _follow_target(self, slot: i32, target_slot: i32, gap: f64) -> None:
-        """Set a follower's goal and speed limit. It may arrive only while its target stands."""
+    def _follow(self, slot: i32, target_slot: i32, asked: f64) -> None:
+        """A follower chases a target that moves, and takes a station at one that stands."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
-        target = cython.address(self.pool.agents[target_slot])
-        is_target_moving: Bool = is_walking(target) or (
-            target.flags & CONTROLLED != 0 and not same(target.velocity, Vec(0, 0))
-        )
-        place = self.place_of_target(slot, target_slot)
-        excess = distance_3d(self.pool.place_of(slot), place) - gap
-        progress.stop_distance, progress.speed_limit = gap, INFINITY
+        had_station: Bool = agent.flags & HAS_STATION != 0
+        agent.flags |= HAS_TARGET
+        self.pool.requests[slot].target_id = target_slot
+        self._describe_target(slot, target_slot, asked)
+        place = self.target.center
+        progress.speed_limit, progress.march_beyond = INFINITY, 0
         progress.jam_time = 0  # it may get no nearer because the target moves
-        if is_target_moving:
-            progress.stop_distance = MOVING_GOAL
-        if is_target_moving and agent.course == BY_SIGHT:
-            closing = excess / (CLOSING_DISTANCE * agent.radius) * agent.max_speed
-            receding = dot(target.velocity, unit(sub(target.position, agent.position)))
-            progress.speed_limit = max(receding + closing, 0.0)
-        if agent.course != NO_COURSE or excess > agent.radius:
+        excess = distance_3d(self.pool.place_of(slot), place) - self.target.reach
+        if self._is_moving(target_slot):
+            self.stations.release(slot)
+            self._chase(slot, target_slot, excess)
+        elif self.stations.attend(slot, self.target):
+            self.pool.requests[slot].planned_goal = place.point
+            self.pool.requests[slot].planned_goal_height = place.height
+            return
+        is_walking_on: Bool = agent.course != NO_COURSE or agent.state == PLANNING
+        if had_station and (is_walking_on or excess > agent.radius):
+            self.approach_again(slot)
+        elif is_walking_on or excess > agent.radius:
             self.pursue(slot, place)
         if agent.state == ARRIVED and excess > agent.radius:
             pushed = distance(agent.position, progress.target)
@@ -106,12 +120,58 @@ class Pursuits:
                 self.aim(slot)
 
     @kernel(gil=True)
-    def place_of_target(self, slot: i32, target_slot: i32) -> Position:
-        """A follower that flies keeps its height, unless its target flies too."""
-        place = self.pool.place_of(target_slot)
-        if self.pool.agents[slot].flags & ~self.pool.agents[target_slot].flags & FLIES:
-            place.height = self.pool.params[slot].footing.height
-        return place
+    def _is_moving(self, slot: i32) -> Bool:
+        """Two that follow each other never stop walking by themselves, but they do slow down."""
+        agent = cython.address(self.pool.agents[slot])
+        if agent.flags & CONTROLLED:
+            return not same(agent.velocity, Vec(0, 0))
+        if agent.flags & HAS_TARGET and self.pool.requests[slot].target_id >= 0:
+            return is_walking(agent) and norm(agent.velocity) > STANDING_PACE * agent.max_speed
+        return is_walking(agent)
+
+    @kernel(gil=True)
+    def _chase(self, slot: i32, target_slot: i32, excess: f64) -> None:
+        """It eases to its target's speed, and comes after it in the order of right of way."""
+        agent, target = (
+            cython.address(self.pool.agents[slot]),
+            cython.address(self.pool.agents[target_slot]),
+        )
+        progress = cython.address(self.pool.progress[slot])
+        progress.stop_distance = MOVING_GOAL
+        progress.march_beyond = walk_left(self.pool, target_slot) if is_walking(target) else 0.0
+        if agent.course == BY_SIGHT:
+            closing = excess / (CLOSING_DISTANCE * agent.radius) * agent.max_speed
+            receding = dot(target.velocity, unit(sub(target.position, agent.position)))
+            progress.speed_limit = max(receding + closing, 0.0)
+
+    @kernel(gil=True)
+    def of(self, slot: i32) -> Target:
+        _, target_slot, _, asked = self.targets[slot]
+        self._describe_target(slot, target_slot, asked)
+        return self.target
+
+    @kernel(gil=True)
+    def _describe_target(self, slot: i32, target_slot: i32, asked: f64) -> None:
+        """A follower never asks for a height that it cannot have."""
+        agent, target = (
+            cython.address(self.pool.agents[slot]),
+            cython.address(self.pool.agents[target_slot]),
+        )
+        self.target.center = self.pool.place_of(target_slot)
+        self.target.touching = (1 + FOLLOWING_GAP) * agent.radius + target.radius
+        self.target.reach = max(asked, self.target.touching)
+        if agent.flags & ~target.flags & FLIES:
+            self.target.center.height = self.pool.params[slot].footing.height
+        elif target.flags & ~agent.flags & FLIES:
+            self.courses.follower.select_filter(slot)
+            floor = self.courses.follower.wall_query.floor_height(self.target.center)
+            self.target.center.height = floor if floor < INFINITY else self.target.center.height
+
+    @kernel(gil=True)
+    def approach_again(self, slot: i32) -> None:
+        self.pool.set_goal(slot, self.of(slot).center)
+        if self.pool.agents[slot].state != ON_LINK:
+            self.aim(slot)
 
     @kernel(gil=True)
     def pursue(self, slot: i32, place: Position) -> None:
@@ -163,7 +223,7 @@ class Pursuits:
         if agent.flags & YIELDING:
             return  # it plans anew afterwards
         request.planned_goal, request.planned_goal_height = request.goal, request.goal_height
-        agent.flags &= ~GOAL_MOVED
+        agent.flags &= ~(GOAL_MOVED | AWAITS_STATION)
         if not self.can_walk_straight(slot, self.pool.goal(slot)):
             replan(self.pool, slot)
         elif agent.state == PLANNING or not self._is_on_line(slot):

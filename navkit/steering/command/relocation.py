@@ -13,7 +13,16 @@ from navkit.steering.command.pursuit import Pursuits
 from navkit.steering.follow.follower import PathFollower
 from navkit.steering.group_order import GatherOrder
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ARRIVED, CONTROLLED, IDLE, NO_PATH, ON_LINK, PAUSED, STRANDED
+from navkit.steering.records import (
+    ARRIVED,
+    BOARDED,
+    CONTROLLED,
+    IDLE,
+    NO_PATH,
+    ON_LINK,
+    PAUSED,
+    STRANDED,
+)
 from navkit.steering.state_machine import (
     leave_link,
     retry_order,
@@ -89,6 +98,7 @@ class Relocations:
         if is_free or agent.flags & CONTROLLED or agent.state == ON_LINK:
             self.pool.params[slot].footing = GroundPlane(place.height, Vec(0, 0))
             agent.position, agent.wall_distance = place.point, agent.wall_distance - moved
+            agent.flags &= ~BOARDED
             self.pool.wake(slot)
             return
         start = self.follower.location(slot)

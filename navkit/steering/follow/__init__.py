@@ -4,6 +4,8 @@
 - `courses`: starts a course, advances it from waypoint to waypoint, and ends it.
 - `journey`, `claims`: how far an agent has left to walk, and the right of way that this gives it.
 - `link_traversal`: carries agents across links (Detour's off-mesh connections).
+- `landing`, `occupancy`: where an agent finds room at a link's end, or at its target.
+- `side_paths`: paths that steering finds without a search of the map.
 - `flight`: what differs for agents that fly.
 - `motion_limits`: limits on acceleration and turning.
 - `bends`: how soon an agent with limited acceleration must brake for the bends ahead.

@@ -6,12 +6,17 @@ source's own is now, and never outlives the source's walk.
 
 import cython
 
-from navkit.native import INFINITY, i32, i64, kernel
+from navkit.geometry.vectors import distance
+from navkit.native import INFINITY, Bool, i32, i64, kernel
 from navkit.steering.avoid.right_of_way import is_stronger, new_claim, passed_on
+from navkit.steering.follow.follower import is_on_last_leg
 from navkit.steering.follow.journey import journey_left, waits_at_goal
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     GOES_FIRST,
+    HAS_TARGET,
+    IMMOVABLE,
+    KEEPS_PLACE,
     NO_COURSE,
     NOBODY,
     PLANNING,
@@ -43,6 +48,11 @@ def claim_of(pool: AgentPool, slot: i32) -> Claim:
     left = journey_left(pool, slot)
     if waits_at_goal(pool, slot, left):
         return new_claim(WAITING_TIER, -INFINITY, INFINITY, slot)
+    progress = cython.address(pool.progress[slot])
+    if progress.link >= 0 and is_on_last_leg(
+        progress
+    ):  # a queue keeps its order, whatever lies beyond
+        left = distance(agent.position, progress.target)
     return new_claim(WALKING_TIER, priority, left, slot)
 
 
@@ -72,3 +82,20 @@ def force_way(pool: AgentPool, slot: i64, means: i32) -> None:
     """Set one of the FORCES_WAY flags, until the agent has got past what holds it up."""
     pool.agents[slot].flags |= means
     pool.requests[slot].forced_walk = FORCED_WALK * pool.agents[slot].radius
+
+
+@kernel(inline=True)
+def stands_against(pool: AgentPool, other: i32, slot: i32) -> Bool:
+    """Whether `other`, as long as it stands, stays in the way of the agent in `slot`."""
+    own, its = cython.address(pool.params[slot]), cython.address(pool.params[other])
+    if own.flies != its.flies:
+        return False
+    is_firm: Bool = pool.agents[other].flags & IMMOVABLE != 0 or its.priority > own.priority
+    is_firm |= pool.agents[slot].flags & HAS_TARGET != 0 and pool.requests[slot].target_id == other
+    goal_group = pool.progress[slot].goal_group
+    if (
+        pool.agents[other].flags & KEEPS_PLACE
+        and 0 != goal_group == pool.progress[other].goal_group
+    ):
+        is_firm = pool.agents[other].flags & IMMOVABLE != 0
+    return own.avoids & its.layers != 0 and (is_firm or its.avoids & own.layers == 0)

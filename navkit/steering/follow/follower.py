@@ -77,6 +77,8 @@ def is_on_last_leg(progress: Pointer[Progress]) -> Bool:
 @kernel(inline=True)
 def _veer(progress: Pointer[Progress], offset: Vec, radius: f64) -> f64:
     """An agent that others slow down keeps to the right, so that lanes form."""
+    if progress.link >= 0 and is_on_last_leg(progress):
+        return 0  # it queues
     veer = VEER if progress.goal_group == 0 else 0.0  # it would wind a group round its door
     veer = VEER_IN_TRAFFIC if progress.time_since_oncoming < TRAFFIC_MEMORY else veer
     veer *= progress.slowdown

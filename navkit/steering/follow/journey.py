@@ -6,7 +6,7 @@ from navkit.geometry.records import FLAT, GroundPlane, Vec
 from navkit.geometry.vectors import distance, dot, sub, unit
 from navkit.native import Bool, f64, i64, kernel, sqrt
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import YIELDING, has_moving_goal
+from navkit.steering.records import AWAITS_LINK, YIELDING, has_moving_goal
 
 
 @kernel(inline=True)
@@ -20,6 +20,8 @@ def level_share(footing: GroundPlane, direction: Vec) -> f64:
 def allowed_speed(pool: AgentPool, slot: i64) -> f64:
     """The speed at which the agent may head for its target, seen from above."""
     agent, progress = cython.address(pool.agents[slot]), cython.address(pool.progress[slot])
+    if agent.flags & AWAITS_LINK:
+        return 0
     speed = (
         agent.max_speed if agent.flags & YIELDING else min(agent.max_speed, progress.speed_limit)
     )

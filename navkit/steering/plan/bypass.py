@@ -29,12 +29,11 @@ from navkit.native import (
 )
 from navkit.scheduler.budget import Budget
 from navkit.search.best_first import BestFirst
-from navkit.steering.plan.side_paths import WALL_CONTACT, path_through, reverse_points
+from navkit.steering.follow.claims import stands_against
+from navkit.steering.follow.side_paths import WALL_CONTACT, path_through, reverse_points
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ABSENT,
-    IMMOVABLE,
-    KEEPS_PLACE,
     LocationArray,
     is_walking,
 )
@@ -44,22 +43,6 @@ LATTICE_REACH = 64  # points from the centre to the rim
 LATTICE_SIDE = 129  # 2 * LATTICE_REACH + 1
 BETTER_BY = 0.2  # in radii: a node moves only for a way that is this much shorter
 WORK_PER_LATTICE_POINT = 8
-
-
-@kernel(inline=True)
-def stands_against(pool: AgentPool, other: i32, slot: i32) -> Bool:
-    """Whether `other`, as long as it stands, stays in the way of the agent in `slot`."""
-    own, its = cython.address(pool.params[slot]), cython.address(pool.params[other])
-    if own.flies != its.flies:
-        return False
-    is_firm: Bool = pool.agents[other].flags & IMMOVABLE != 0 or its.priority > own.priority
-    goal_group = pool.progress[slot].goal_group
-    if (
-        pool.agents[other].flags & KEEPS_PLACE
-        and 0 != goal_group == pool.progress[other].goal_group
-    ):
-        is_firm = pool.agents[other].flags & IMMOVABLE != 0
-    return own.avoids & its.layers != 0 and (is_firm or its.avoids & own.layers == 0)
 
 
 @kernel

@@ -38,6 +38,8 @@ from navkit.steering.plan.yielding import (
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     GOES_FIRST,
+    HAS_STATION,
+    HAS_TARGET,
     INSISTS,
     NO_WAIT,
     NOBODY,
@@ -123,6 +125,8 @@ class GivingWay:
         is_resisted: Bool = self.pool.progress[first_slot].resisted_time > TIME_TO_ASK
         is_cramped: Bool = body.wall_distance < CRAMPED * body.radius
         pushed_time = self.pool.progress[body.slot].pushed_time
+        if self._share_ring(body, pusher):
+            return False
         if pusher.flags & YIELDING:
             if not is_cramped:
                 return False  # or one would set off the next, all through a crowd
@@ -132,6 +136,14 @@ class GivingWay:
             return is_cramped or pushed_time > TIME_TO_ASK
         is_driven: Bool = pushed_time > TIME_DRIVEN and is_opposed(body, pusher)
         return is_resisted or is_driven or self._is_in_lane(body)
+
+    @kernel(gil=True)
+    def _share_ring(self, body: Pointer[Body], other: Pointer[Body]) -> Bool:
+        """Those who take stations at one target trade them, and need not pass each other."""
+        is_same: Bool = (
+            self.pool.requests[body.slot].target_id == self.pool.requests[other.slot].target_id
+        )
+        return is_same and body.flags & HAS_TARGET != 0 and other.flags & HAS_STATION != 0
 
     @kernel(gil=True)
     def _have_one_order(self, body: Pointer[Body], other: Pointer[Body]) -> Bool:

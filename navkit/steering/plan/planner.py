@@ -14,12 +14,12 @@ from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 from navkit.steering.follow.claims import force_way
+from navkit.steering.follow.side_paths import straight_path
 from navkit.steering.group_order import GatherOrder, GroupOrder, misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.plan.bypass import BypassSearch
 from navkit.steering.plan.diversion import DIVERSION_COOLDOWN, Diversion, may_be_diverted
 from navkit.steering.plan.shared_goals import merge_lone_orders, renew_gather_order
-from navkit.steering.plan.side_paths import straight_path
 from navkit.steering.records import (
     AWAITING_FIELD,
     BLOCKED,

@@ -28,8 +28,8 @@ from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.contacts import PILE_OVERLAP
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.avoid.right_of_way import is_firm_against
+from navkit.steering.follow.side_paths import WALL_CONTACT, path_through, reverse_points
 from navkit.steering.plan.route_ahead import RouteAhead
-from navkit.steering.plan.side_paths import WALL_CONTACT, path_through, reverse_points
 from navkit.steering.records import IMMOVABLE, NOBODY, WALKING_TIER, YIELDING, Body, LocationArray
 
 # Lengths are in radii of the body that looks for a refuge.

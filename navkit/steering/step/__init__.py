@@ -7,5 +7,6 @@
 - `turns`: where moves collide, the bodies take turns and push each other.
 - `progress_monitor`: after the move, detects waypoints passed, arrivals and stuck agents.
 - `arrival`: lets many agents arrive at one point.
+- `ground_speed`: lets areas slow agents down, or speed them up.
 - `obstacle_guard`: keeps agents out of obstacles that still wait in the edit queue.
 """

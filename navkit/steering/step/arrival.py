@@ -2,7 +2,8 @@
 
 Many agents may be sent to one point. Each arrives when it touches one that has arrived there, once
 it is within the space that they all need, or can get no nearer. An agent with a goal of its own
-stops short of it only if the body that stands there will not leave.
+stops short of it only if the body that stands there will not leave. Passengers who wait on a manual
+link are joined in the same way.
 """
 
 import cython
@@ -13,11 +14,14 @@ from navkit.native import Bool, Pointer, f64, fabs, i32, kernel
 from navkit.steering.avoid.contacts import MAX_OVERLAP
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.avoid.standing import JOINING_GAP
+from navkit.steering.follow.claims import stands_against
 from navkit.steering.follow.follower import PathFollower, is_on_last_leg
-from navkit.steering.plan.bypass import stands_against
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
+    BOARDED,
+    HAS_STATION,
+    HAS_TARGET,
     IMMOVABLE,
     KEEPS_PLACE,
     MAX_DRIFT_IN_CROWD,
@@ -63,7 +67,9 @@ class Arrivals:
     def _finds_arrival(self, slot: i32, index: i32, left: f64) -> Bool:
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
-        if agent.state == PLANNING or has_moving_goal(progress) or progress.link >= 0:
+        if agent.state != PLANNING and progress.link >= 0:
+            return is_on_last_leg(progress) and self._meets_passenger(slot, index)
+        if agent.state == PLANNING or has_moving_goal(progress):
             return False
         is_held_up = self._is_held_up(slot, left)
         if progress.rejoin_distance > 0 and not is_held_up:
@@ -78,6 +84,18 @@ class Arrivals:
             if self._stops_at(slot, other, left, is_held_up or is_inside):
                 self.pool.requests[slot].settled_radius = left
                 return True
+        return False
+
+    @kernel
+    def _meets_passenger(self, slot: i32, index: i32) -> Bool:
+        """Whether the agent touches one who has boarded at the same entrance, and still stands."""
+        radius, entrance = self.pool.agents[slot].radius, self.pool.progress[slot].target
+        self.nearby.find_within(index, (1 + JOINING_GAP) * radius + self.nearby.grid.largest)
+        for near in range(self.nearby.count):
+            other = cython.address(self.nearby.grid.bodies[self.nearby.found[near]])
+            apart = distance(self.pool.progress[other.slot].line_start, entrance)
+            if other.flags & BOARDED and apart < radius + other.radius:
+                return self._is_in_sight(slot, other.position)
         return False
 
     @kernel(inline=True)
@@ -134,6 +152,10 @@ class Arrivals:
             cython.address(self.pool.requests[slot]),
             cython.address(self.pool.requests[other]),
         )
+        flags, its_flags = self.pool.agents[slot].flags, self.pool.agents[other].flags
+        if flags & HAS_TARGET:  # those who have no station wait together
+            is_waiting: Bool = its_flags & HAS_TARGET != 0 and not (flags | its_flags) & HAS_STATION
+            return is_waiting and own.target_id == its.target_id
         return (
             distance(own.goal, its.goal) < self.pool.agents[slot].radius
             and fabs(own.goal_height - its.goal_height) <= self.pool.backend.floor_reach

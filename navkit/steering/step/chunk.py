@@ -47,6 +47,7 @@ from navkit.steering.records import (
     FIXED_TIER,
     FLIES,
     HAS_MOTION_LIMITS,
+    HAS_TARGET,
     HORIZON_IN_RADII,
     IMMOVABLE,
     KEEPS_PLACE,
@@ -140,6 +141,7 @@ class Chunk:
         body.is_walking = is_walking(agent)
         body.must_stay_awake = body.meets_standing = body.is_resisted = body.is_overlapped = False
         body.is_deadlocked = False
+        body.followed = self.pool.requests[slot].target_id if agent.flags & HAS_TARGET else NOBODY
         body.claim = new_claim(STANDING_TIER, 0, 0, slot)
         body.goal_group = self.pool.progress[slot].goal_group if agent.flags & KEEPS_PLACE else 0
         body.position, body.velocity, body.flags = agent.position, agent.velocity, agent.flags

@@ -1,6 +1,7 @@
 """One step of the whole crowd, like Detour's `dtCrowd::update`.
 
-1. Agents on links, followers and formations advance (`Orders.advance`).
+1. Agents on links, followers and formations advance (`Orders.advance`), and the ground sets
+   each agent's top speed.
 2. The agents that take part are collected, and sorted into a proximity grid.
 3. Each gets a `Body` with its preferred velocity (`Chunk.describe`).
 4. ORCA picks each velocity, and the move is slid along walls (`Chunk.steer`).
@@ -48,6 +49,7 @@ from navkit.steering.records import (
 from navkit.steering.state_machine import queue_plan, queued_plan_of, report_blocked
 from navkit.steering.step.active_set import ActiveSet
 from navkit.steering.step.chunk import Chunk, updated_estimate
+from navkit.steering.step.ground_speed import GroundSpeeds
 from navkit.steering.step.thread_pool import StepThreadPool
 from navkit.steering.step.turns import Turns
 
@@ -61,6 +63,7 @@ class Crowd:
 
     pool: AgentPool
     orders: Orders
+    ground_speeds: GroundSpeeds
     active_set: ActiveSet
     grid: BodyGrid
     moves: Moves
@@ -76,6 +79,7 @@ class Crowd:
     def __init__(self, orders: Orders, workers: i32, moves_agents: Bool) -> None:
         self.pool, self.orders = orders.pool, orders
         self.workers, self.moves_agents = workers, moves_agents
+        self.ground_speeds = GroundSpeeds(self.pool)
         self.thread_pool = StepThreadPool(workers - 1)
         self._allocate(16)
 
@@ -120,6 +124,7 @@ class Crowd:
         self.make_room(self.pool.slot_count)
         self.pool.follow_map()
         self.orders.advance(dt)
+        self.ground_speeds.update()
         try:
             # Wake the threads early, going by the size of the last step.
             self.thread_pool.start_threads(self._chunks_for(self.active_set.count) - 1)
@@ -151,6 +156,7 @@ class Crowd:
         for chunk in self.used_chunks:
             self._apply_deferred(chunk.monitor.deferred)
             walking, coasted = walking + chunk.walking, coasted + chunk.coasted
+        self.orders.link_traversal.admit_applicants(dt)
         took = (perf_counter() - began) / self.active_set.count
         self.finishing_time = updated_estimate(self.finishing_time, took)
         return 1 - coasted / cython.cast(f64, max(walking, 1))
@@ -205,7 +211,7 @@ class Crowd:
             if action == PASS_WAYPOINT:
                 self.orders.courses.pass_waypoints(slot)
             elif action == ENTER_LINK:
-                self.orders.link_traversal.begin(slot)
+                self.orders.link_traversal.apply(slot)
             elif action == ARRIVE:
                 self.orders.courses.arrive(slot)
             elif action == GIVE_WAY:
@@ -238,3 +244,4 @@ class Crowd:
         self.make_room(self.pool.slot_count)
         self.active_set.count = 0
         self.active_set.tile_size = 0  # the sleepers' tiles may be those of another size
+        self.ground_speeds.are_plain = False

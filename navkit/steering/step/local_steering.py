@@ -43,7 +43,7 @@ from navkit.steering.avoid.standing import (
     way_out_of_overlaps,
     way_out_of_pile,
 )
-from navkit.steering.follow.follower import PathFollower
+from navkit.steering.follow.follower import PathFollower, is_on_last_leg
 from navkit.steering.follow.journey import level_share
 from navkit.steering.follow.motion_limits import within_limits
 from navkit.steering.pool import AgentPool
@@ -224,8 +224,16 @@ class LocalSteering:
             body.neighbor_range = (1 + 3 * RANGE_FEEDBACK) * self.nearby.keep_nearest(
                 NEIGHBORS, limit
             )
+        if body.followed >= 0 and self._is_closing_in(body):
+            self.nearby.drop_agent(body.followed)  # it stops short, and so need not dodge
         if body.push_strength >= 1 and not body.is_walking:
             self.nearby.count = 0  # it would override whatever ORCA said
+
+    @kernel(inline=True)
+    def _is_closing_in(self, body: Pointer[Body]) -> Bool:
+        """False while a follower goes round its target, or is so near that it must make room."""
+        progress = cython.address(self.pool.progress[body.slot])
+        return body.is_walking != 0 and progress.speed_limit > 0 and is_on_last_leg(progress)
 
     @kernel
     def _go_round_standing(self, index: i32) -> None:

@@ -12,16 +12,17 @@ from navkit.geometry.vectors import add, clamp, distance, distance_squared, dot,
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.avoid.right_of_way import awaits
-from navkit.steering.follow.claims import FORCED_WALK, force_way
+from navkit.steering.follow.claims import FORCED_WALK, force_way, stands_against
 from navkit.steering.follow.flight import rise_left
 from navkit.steering.follow.follower import PathFollower, is_on_last_leg
 from navkit.steering.follow.journey import allowed_speed
-from navkit.steering.plan.bypass import STANDING_REACH, stands_against
+from navkit.steering.plan.bypass import STANDING_REACH
 from navkit.steering.plan.diversion import may_be_diverted
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     AIM_AGAIN,
     ARRIVE,
+    AWAITS_LINK,
     BY_FIELD,
     ENTER_LINK,
     FLIES,
@@ -95,6 +96,7 @@ class ProgressMonitor:
         remaining = distance(progress.target, agent.position)
         left = remaining + progress.length_beyond
         self.index = index
+        agent.flags &= ~AWAITS_LINK  # it is set again while the link is full
         if self._must_give_way(slot, dt):
             self._defer(GIVE_WAY)
         if self.nearby.grid.bodies[index].is_deadlocked:
@@ -104,11 +106,9 @@ class ProgressMonitor:
         elif left < progress.rejoin_distance:
             self._defer(REJOIN)
             self._look_ahead(slot, index, dt)
-        elif self._is_at_end(slot, remaining):
+        elif self._is_at_end(slot, remaining) or self.arrivals.joins(slot, index, left):
             is_link: Bool = progress.link >= 0 and agent.state != PLANNING
             self._defer(ENTER_LINK if is_link else ARRIVE)
-        elif self.arrivals.joins(slot, index, left):
-            self._defer(ARRIVE)
         else:
             self._note_pace(slot, index, remaining, dt)
             self._look_ahead(slot, index, dt)
@@ -173,7 +173,7 @@ class ProgressMonitor:
         if self.pool.agents[slot].flags & FLIES:
             left = norm(Vec(left, rise_left(self.pool, slot)))
         if progress.link >= 0:
-            near = clamp(progress.stall_time / STALL_INTERVAL, 1, CROWDED_GOAL)
+            near = clamp(progress.stall_time / STALL_INTERVAL, 1 + progress.slowdown, CROWDED_GOAL)
             return remaining <= near * radius and is_on_last_leg(progress)
         near = 1.0 if progress.gather_radius > radius else self.near_goal
         if progress.stall_time >= STALL_INTERVAL and (

@@ -1,0 +1,95 @@
+"""Says whether a body would overlap others at a point. It serves work that is done between steps.
+
+The proximity grid of a step holds only the bodies near somebody who is awake, and is out of date
+once they have moved. So this scans one packed point for each agent.
+"""
+
+import cython
+
+from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.records import Position, Vec, VecArray
+from navkit.geometry.vectors import distance_squared, segment_distance_squared
+from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, reserve
+from navkit.steering.follow.claims import stands_against
+from navkit.steering.pool import AgentPool
+from navkit.steering.records import ABSENT, HAS_STATION, KEEPS_PLACE, NOBODY, is_walking
+
+
+@kernel
+class Occupancy:
+    """Call `gather` for one agent and one neighbourhood, and then ask about points in it."""
+
+    pool: AgentPool
+    is_for_stations: Bool  # an agent with a station counts as there, and only firm bodies matter
+    points: VecArray  # by slot; infinite for an agent that is not on the ground or in the air
+    is_current: Bool  # set it to false once the agents may have moved
+    slot: i32  # of the agent that looks for room
+    near: IntList  # the slots of those that it must not overlap
+
+    def __init__(self, pool: AgentPool, is_for_stations: Bool) -> None:
+        self.pool, self.is_for_stations = pool, is_for_stations
+        self.points, self.near = zeroed("Vec", 0), IntList()
+
+    @kernel
+    def update(self, slot: i32) -> None:
+        """Note a change to one agent, so that the others need not be read again."""
+        if not self.is_current:
+            return
+        self.points[slot] = self.pool.agents[slot].position
+        if self.pool.sleep_tiles[slot] == ABSENT:
+            self.points[slot] = Vec(INFINITY, INFINITY)
+        elif self.is_for_stations and self.pool.agents[slot].flags & HAS_STATION:
+            self.points[slot] = self.pool.requests[slot].goal
+
+    @kernel
+    def gather(self, slot: i32, center: Vec, reach: f64) -> None:
+        """List those that the agent could touch, if its centre is within `reach` of `center`."""
+        if not self.is_current:
+            reserve(self.points, self.pool.slot_count)
+            self.is_current = True
+            for other in range(self.pool.slot_count):
+                self.update(other)
+        self.slot, self.near.count = slot, 0
+        reach += self.pool.agents[slot].radius + self.pool.max_radius_ever
+        for other in range(self.pool.slot_count):
+            if distance_squared(self.points[other], center) < reach * reach and self._counts(other):
+                self.near.push(other)
+
+    @kernel
+    def _counts(self, other: i32) -> Bool:
+        own, its = (
+            cython.address(self.pool.params[self.slot]),
+            cython.address(self.pool.params[other]),
+        )
+        if other == self.slot or own.flies != its.flies or own.avoids & its.layers == 0:
+            return False
+        agent = cython.address(self.pool.agents[other])
+        if not self.is_for_stations or agent.flags & (HAS_STATION | KEEPS_PLACE):
+            return True
+        return not is_walking(agent) and stands_against(self.pool, other, self.slot)
+
+    @kernel(inline=True)
+    def touching(self, other: i32) -> f64:
+        """How far the agent's centre is from the other's when the two touch."""
+        return self.pool.agents[self.slot].radius + self.pool.agents[other].radius
+
+    @kernel
+    def first_overlapped(self, place: Position) -> i32:
+        """The slot of a body that the agent would overlap there, or NOBODY."""
+        return self.first_on_line(place, place.point)
+
+    @kernel
+    def first_on_line(self, start: Position, end: Vec) -> i32:
+        """The same, for anywhere on a straight line."""
+        for index in range(self.near.count):
+            other = self.near.items[index]
+            squared = segment_distance_squared(start.point, end, self.points[other])
+            touching = self.touching(other)
+            if squared < touching * touching and self._is_level_with(other, start.height):
+                return other
+        return NOBODY
+
+    @kernel(inline=True)
+    def _is_level_with(self, other: i32, height: f64) -> Bool:
+        rise = fabs(self.pool.params[other].footing.height - height)
+        return not self.pool.backend.is_stacked or rise <= self.pool.backend.floor_reach

@@ -61,7 +61,7 @@ nav:
   - Manual:
       - Maps: [maps.md, grids.md, levels.md, terrain.md, editing.md, surfaces.md, baking.md, limits.md]
       - Paths: [paths.md, fields.md, replanning.md]
-      - Agents: [agents.md, groups.md, budget.md]
+      - Agents: [agents.md, groups.md, vehicles.md, budget.md]
       - turns.md
       - In a game:
           [engines.md, drawing.md, saving.md, multiplayer.md, threads.md, command-line.md, shipping.md]

@@ -69,6 +69,7 @@ from navkit.steering.spawner import Spawner
 from navkit.steering.states import EventKind
 from navkit.steering.step.crowd import Crowd
 from navkit.steering.step.obstacle_guard import ObstacleGuard
+from navkit.vehicles.request import VehicleRequest, is_for_vehicle
 
 Result = TypeVar("Result")
 
@@ -327,6 +328,10 @@ class World:
         smooth: bool = False,
         heuristic: GridHeuristic = "auto",
         anytime: bool = False,
+        turning_radius: float = 0,
+        start_heading: PointLike | None = None,
+        goal_heading: PointLike | None = None,
+        reverses: bool = False,
     ) -> Job[Path]:
         """Ask for a path, to be found by the coming ticks within their budgets.
 
@@ -350,6 +355,10 @@ class World:
             heuristic: See `Map.find_path`.
             anytime: If true, the job has a rough path in `best_so_far` early, and improves it until
                 it is done. False by default.
+            turning_radius: Of a vehicle, in map units. 0 by default. See `Map.find_path`.
+            start_heading: See `Map.find_path`.
+            goal_heading: See `Map.find_path`.
+            reverses: See `Map.find_path`.
 
         Returns:
             A job whose result is a `Path`.
@@ -367,7 +376,13 @@ class World:
         options = self._map._queries.options(
             radius, algorithm, weight, costs, partial, smooth, heuristic
         )
-        job = self._submit(PathRequest(start, goal, options, anytime), priority, on_done)
+        vehicle = turning_radius, start_heading, goal_heading, reverses
+        if not is_for_vehicle(*vehicle):
+            job = self._submit(PathRequest(start, goal, options, anytime), priority, on_done)
+        elif as_flag(anytime, "anytime"):
+            raise InputError("a vehicle's path has no rough version: leave out anytime")
+        else:
+            job = self._submit(VehicleRequest(start, goal, options, *vehicle), priority, on_done)
         options.query_filter.keep()
         return job
 

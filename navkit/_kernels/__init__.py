@@ -13,6 +13,7 @@ try:
     import navkit._kernels.scheduler
     import navkit._kernels.search
     import navkit._kernels.map
+    import navkit._kernels.vehicles
     import navkit._kernels.baking
     import navkit._kernels.navmesh
     import navkit._kernels.graphs

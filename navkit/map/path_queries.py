@@ -26,6 +26,7 @@ from navkit.map.query.stepping import NodeLabeller, SteppedPathSearch
 from navkit.map.records import MAX_GOALS
 from navkit.scheduler.lock import synchronized
 from navkit.search.stepping import Stepper
+from navkit.vehicles.request import VehicleRequest, is_for_vehicle
 
 MAX_WORKERS = 256
 
@@ -54,6 +55,10 @@ class PathQueries(MapCore):
         partial: bool = False,
         smooth: bool = False,
         heuristic: GridHeuristic = "auto",
+        turning_radius: float = 0,
+        start_heading: PointLike | None = None,
+        goal_heading: PointLike | None = None,
+        reverses: bool = False,
     ) -> Path:
         """Find a path from `start` to `goal`. By default it is the shortest or cheapest.
 
@@ -79,6 +84,13 @@ class PathQueries(MapCore):
                 paths are always smooth.
             heuristic: On a grid, the estimate that A* and greedy search use. By default it is the
                 tightest that the grid's moves allow. A mesh has only `"auto"`.
+            turning_radius: Of a vehicle, in map units. The path is then made of lines and of arcs
+                that are no tighter, and takes no links. At 0, the default, the body turns on the
+                spot.
+            start_heading: The direction that the vehicle faces at the start. By default, any.
+            goal_heading: The direction that it must face at the goal. By default, any.
+            reverses: Whether the vehicle may drive backward where that is shorter. False by
+                default. `Path.reversing` tells where it does.
 
         Returns:
             The path. If there is no route it is empty and false, and its `status` says why.
@@ -96,9 +108,14 @@ class PathQueries(MapCore):
             'UNREACHABLE'
         """
         with self._lock:
-            return self._queries.find_path(
-                start, goal, radius, algorithm, weight, costs, partial, smooth, heuristic
-            )
+            if not is_for_vehicle(turning_radius, start_heading, goal_heading, reverses):
+                return self._queries.find_path(
+                    start, goal, radius, algorithm, weight, costs, partial, smooth, heuristic
+                )
+            options = self._options(radius, algorithm, weight, costs, partial, smooth, heuristic)
+            return VehicleRequest(
+                start, goal, options, turning_radius, start_heading, goal_heading, reverses
+            ).result()
 
     def step_path(
         self,

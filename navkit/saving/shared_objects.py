@@ -49,6 +49,7 @@ from navkit.map.saving.state import Kind, State, planned, unsaved
 from navkit.saving.world_kinds import (
     AGENTS_FILTER,
     COSTS,
+    FAR,
     I32,
     PRESENT_FILTER,
     SMALL_COUNT,
@@ -66,6 +67,8 @@ from navkit.steering.command.formation_layout import FormationLayout, FormationN
 from navkit.steering.group_order import GatherOrder
 from navkit.steering.plan.planner import Planner
 from navkit.steering.records import MAX_AGENTS
+from navkit.vehicles.request import VehicleRequest
+from navkit.vehicles.track import Track, track_from
 
 UNCHANGING = State()
 WORK_DONE = Whole(0, 1 << 40)
@@ -84,6 +87,7 @@ LINK = Shared("links", link=(Link, Made(_link, **LINK_VALUES), UNCHANGING))
 def _path(loading: Loading, **values: Value) -> Path:
     backend, count = loading.world.map._backend, len(values["points"])
     require(all(point < count - 1 for point, _ in values["links"]), "a path's link")
+    require(values["track"] is None or values["track"].last == count - 1, "a path's arcs")
     if backend.up:
         places, bends = values["height_profile"]
         indexes(bends, 0, len(places), "a path's heights", count)
@@ -106,6 +110,7 @@ _PATH_VALUES = Made(
     costs=COSTS,
     is_current=FLAG,
     has_own_cells=FLAG,
+    track=Maybe(Converted(Array(np.float64, FAR), Track.numbers, track_from)),
 )
 PATH = Shared("paths", path=(Path, _PATH_VALUES, UNCHANGING))
 
@@ -227,6 +232,14 @@ def _path_request(loading: Loading, **asked: Value) -> PathRequest:
     return request
 
 
+def _vehicle_request(loading: Loading, **asked: Value) -> VehicleRequest:
+    options = {name: asked[name] for name in ("radius", "weight", "costs", "partial")}
+    checked = loading.world.map._queries.options(**options)
+    request = VehicleRequest(asked["start"], asked["goal"], checked, *asked["vehicle"])
+    request.name_method(asked["algorithm"], asked["heuristic"])
+    return request
+
+
 def _goals(loading: Loading, **values: Value) -> Goals:
     shapely.prepare(values["area"])
     return Goals(**values)
@@ -269,6 +282,28 @@ _PATH_REQUEST = (
         )
     ),
 )
+_VEHICLE_REQUEST = (
+    VehicleRequest,
+    Made(
+        _vehicle_request,
+        VehicleRequest.describe,
+        start=POINT,
+        goal=POINT,
+        vehicle=Row(
+            turning_radius=ABOVE_ZERO,
+            start_heading=Maybe(POINT),
+            goal_heading=Maybe(POINT),
+            reverses=FLAG,
+        ),
+        radius=SIZE,
+        weight=_WEIGHT,
+        costs=COSTS,
+        partial=FLAG,
+        algorithm=TEXT,
+        heuristic=TEXT,
+    ),
+    State(bookmark=planned(Bookmark(Row(restarts=COUNT, spent=Whole(-1, MAX_ID))))),
+)
 _FIELD_REQUEST = (
     FieldRequest,
     Made(
@@ -287,6 +322,7 @@ _PREPARE_REQUEST = (
 WORK = Shared(
     "work",
     path=_PATH_REQUEST,
+    vehicle=_VEHICLE_REQUEST,
     field=_FIELD_REQUEST,
     prepare=_PREPARE_REQUEST,
     agents=(Planner, Made(lambda loading: loading.world.planner), UNCHANGING),

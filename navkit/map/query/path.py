@@ -65,6 +65,7 @@ class Path:
     expansions: i64
     listed: list[Point] | None  # the cached value of `points`, or None
     height_profile: HeightProfile  # None on a flat map
+    track: Any  # the arcs of a vehicle's path, as a `Track`; None for any other
 
     def __init__(self) -> None:
         raise TypeError("a Path comes from find_path, find_paths or request_path")
@@ -141,6 +142,16 @@ class Path:
             (self.listed_index(self.link_point(number)), self.link(number))
             for number in range(len(self.packed_crossings) // CROSSING_BYTES)
         ]
+
+    @property
+    def reversing(self) -> list[bool]:
+        """For each leg, from one of `points` to the next, whether it is driven backward.
+
+        Only a vehicle's path that was found with `reverses=True` has such legs.
+        """
+        if self.track is None:
+            return [False] * max(len(self.points) - 1, 0)
+        return list(self.track.reversing(self))
 
     def point_at(self, distance: Number) -> Point | None:
         """Return the point that lies a given distance along the path.
@@ -293,6 +304,7 @@ def describe_path(path: Path) -> dict[str, Any]:
         "costs": path.costs,
         "is_current": path.backend is not None and path.version == path.backend.version,
         "has_own_cells": path.has_own_cells,
+        "track": path.track,
     }
 
 
@@ -310,7 +322,7 @@ def path_from(saved: dict[str, Any], backend: Backend) -> Path:
         saved["costs"],
         saved["has_own_cells"],
     )
-    path.version = backend.version if saved["is_current"] else -1
+    path.version, path.track = backend.version if saved["is_current"] else -1, saved["track"]
     if backend.up != FLAT:
         path.height_profile = height_profile_of(
             saved["height_profile"][0].tolist(), saved["height_profile"][1]

@@ -18,7 +18,7 @@ from navkit.baking.primitives import (
     mix,
     shares_between,
 )
-from navkit.baking.records import Limits, Range
+from navkit.baking.records import BridgeEnd, Limits, Line, Range
 from navkit.errors import InputError
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
@@ -32,7 +32,7 @@ from navkit.geometry.spatial.pairs import (
     opposite_edges,
 )
 from navkit.geometry.vectors import along, distance, dot, left_of, sub
-from navkit.native import Bool, Bytes, Ints, check_signals, f64, fabs, i32, kernel, reserve
+from navkit.native import Bool, Bytes, Floats, Ints, check_signals, f64, i32, kernel, reserve
 
 MAX_BANDS = 64
 MAX_BRIDGES = 1_000_000
@@ -42,6 +42,9 @@ HAIRLINE = 0.2  # of the widest crack: the bridge over a finer one overlaps its 
 FINEST_CRACK = 0.015625  # a finer one is rounding
 MIN_OVERLAP = 4.0  # of the bridge over a hairline, or the partition could pass it over
 
+# Two rims are passed over once each has been bridged this many times over. Among pebbles, every
+# rim faces dozens of others.
+MAX_LAYERS = 3.0
 MIN_FACING_COSINE = 0.85  # rims at a wider angle than this make a corner, not a crack
 
 
@@ -98,18 +101,20 @@ class BridgeFinder:
     rims: Vec3Array  # the start and the end of each
     limits: Limits
     finest: f64  # a narrower crack is passed over
-    overlaps: Bool  # whether every bridge is made larger than its crack, to leave no pinhole
+    # Whether the rims are the ends of bridges. Those are short, so one that has enough layers is
+    # covered all along. Each new bridge is made larger than its crack, to leave no pinhole.
+    at_crossings: Bool
+    unbridged: Floats  # by rim: MAX_LAYERS times its length, less the lengths of its bridges
     bridges: Vec3Array  # the output: four corners each, anticlockwise, starting along an open end
     count: i32  # of those corners
 
-    def __init__(self, rims: FloatArray, limits: Limits, finest: f64, overlaps: Bool) -> None:
-        self.rims, self.limits, self.finest, self.overlaps = (
-            as_vec3s(rims),
-            limits,
-            finest,
-            overlaps,
-        )
-        self.bridges = zeroed("Vec3", 64)
+    def __init__(self, rims: FloatArray, limits: Limits, finest: f64, at_crossings: Bool) -> None:
+        self.rims, self.limits = as_vec3s(rims), limits
+        self.finest, self.at_crossings = finest, at_crossings
+        self.bridges, self.unbridged = zeroed("Vec3", 64), zeroed("f64", len(rims))
+        for rim in range(self.unbridged.shape[0]):
+            length = distance(flat(self.rims[2 * rim]), flat(self.rims[2 * rim + 1]))
+            self.unbridged[rim] = MAX_LAYERS * length
 
     def find(self) -> FloatArray:
         """The bridges, as an (n, 4, 3) array."""
@@ -133,22 +138,30 @@ class BridgeFinder:
 
     @kernel(inline=True)
     def _try_pair(self, rim: i32, other: i32) -> None:
+        spare, other_spare = self.unbridged[rim], self.unbridged[other]
+        if max(spare, other_spare) <= 0 or (self.at_crossings and min(spare, other_spare) <= 0):
+            return
         a, b = self.rims[2 * rim], self.rims[2 * rim + 1]
         c, d = self.rims[2 * other], self.rims[2 * other + 1]
         apart = max(min(a.z, b.z) - max(c.z, d.z), min(c.z, d.z) - max(a.z, b.z))
         if apart <= self.limits.step and dot(sub(flat(b), flat(a)), sub(flat(d), flat(c))) < 0:
-            self._bridge(a, b, d, c)
+            length = self._bridge(a, b, d, c)
+            self.unbridged[rim] -= length
+            self.unbridged[other] -= length
 
     @kernel
-    def _bridge(self, a: Vec3, b: Vec3, c: Vec3, d: Vec3) -> None:
-        """Bridge from the rim `a` to `b` to the one that runs beside it from `c` to `d`."""
+    def _bridge(self, a: Vec3, b: Vec3, c: Vec3, d: Vec3) -> f64:
+        """Bridge from the rim `a` to `b` to the one that runs beside it from `c` to `d`.
+
+        Returns the length that is bridged.
+        """
         limits, line = self.limits, line_through(flat(a), flat(b))
         gaps = Range(-left_by(line, flat(c)), -left_by(line, flat(d)))
         if max(gaps.low, gaps.high) <= self.finest:
-            return
+            return 0
         runs = Range(ahead_by(line, flat(c)), ahead_by(line, flat(d)))
         if runs.high - runs.low < MIN_FACING_COSINE * distance(flat(c), flat(d)):
-            return
+            return 0
         length = ahead_by(line, flat(b))
         rise = (b.z - a.z) / length
         steps = Range(c.z - a.z - rise * runs.low, d.z - a.z - rise * runs.high)
@@ -160,25 +173,34 @@ class BridgeFinder:
             shares_between(steps.low, steps.high, -limits.step, limits.step),
         )
         if (shares.high - shares.low) * (runs.high - runs.low) <= limits.snap:
-            return
+            return 0
         first, last = mix(runs.low, runs.high, shares.low), mix(runs.low, runs.high, shares.high)
         near, far = mix(gaps.low, gaps.high, shares.low), mix(gaps.low, gaps.high, shares.high)
         if max(near, far) <= self.finest:
-            return
-        drop = min(mix(steps.low, steps.high, shares.low), 0.0)
-        last_drop = min(mix(steps.low, steps.high, shares.high), 0.0)
-        extra = 0.0
-        if self.overlaps:
-            extra = min(fabs(last - first), limits.gap) / 2
-        elif max(near, far) < HAIRLINE * limits.gap:
-            extra = max(near, far, MIN_OVERLAP * limits.snap)
-        start = along(line.origin, line.direction, first - extra)
-        end = along(line.origin, line.direction, last + extra)
-        left = left_of(line.direction)
-        self._push(lifted(along(start, left, extra), a.z + rise * first + drop))
-        self._push(lifted(along(start, left, -near - extra), a.z + rise * first + drop))
-        self._push(lifted(along(end, left, -far - extra), a.z + rise * last + last_drop))
-        self._push(lifted(along(end, left, extra), a.z + rise * last + last_drop))
+            return 0
+        start = BridgeEnd(
+            first, near, a.z + rise * first + min(mix(steps.low, steps.high, shares.low), 0.0)
+        )
+        end = BridgeEnd(
+            last, far, a.z + rise * last + min(mix(steps.low, steps.high, shares.high), 0.0)
+        )
+        self._lay(line, start, end)
+        return last - first
+
+    @kernel
+    def _lay(self, rim: Line, start: BridgeEnd, end: BridgeEnd) -> None:
+        extra, width = 0.0, max(start.width, end.width)
+        if self.at_crossings:
+            extra = min(end.run - start.run, self.limits.gap) / 2
+        elif width < HAIRLINE * self.limits.gap:
+            extra = max(width, MIN_OVERLAP * self.limits.snap)
+        first = along(rim.origin, rim.direction, start.run - extra)
+        last = along(rim.origin, rim.direction, end.run + extra)
+        left = left_of(rim.direction)
+        self._push(lifted(along(first, left, extra), start.height))
+        self._push(lifted(along(first, left, -start.width - extra), start.height))
+        self._push(lifted(along(last, left, -end.width - extra), end.height))
+        self._push(lifted(along(last, left, extra), end.height))
 
     @kernel(inline=True)
     def _push(self, corner: Vec3) -> None:

@@ -84,6 +84,13 @@ class Facets:
         )
 
     @kernel(inline=True)
+    def box_offsets(self, facet: i32, line: Line) -> Range:
+        """The same, more quickly, for a line that runs along x or y."""
+        box = cython.address(self.boxes[facet])
+        first, second = left_by(line, flat(box.low)), left_by(line, flat(box.high))
+        return Range(min(first, second), max(first, second))
+
+    @kernel(inline=True)
     def box_meets(self, facet: i32, extent: Extent) -> Bool:
         box = cython.address(self.boxes[facet])
         is_beside: Bool = (box.low.x > extent.high.x) | (box.high.x < extent.low.x)

@@ -229,9 +229,13 @@ class Partition:
             part.items.stop += 1
         right: i32 = part.items.first
         left: i32 = self.waiting.make_room(part)
+        is_on_axis: Bool = line.direction.x == 0 or line.direction.y == 0
         for index in range(part.items.first, part.items.stop):
             item = self.items.items[index]
-            offsets = self.facets.offsets(item // ROLES, line)
+            if is_on_axis:
+                offsets = self.facets.box_offsets(item // ROLES, line)
+            else:
+                offsets = self.facets.offsets(item // ROLES, line)
             self.items.items[right] = self.items.items[left] = item
             right += counts_on_left(negated(offsets), self.limits)
             left += counts_on_left(offsets, self.limits)

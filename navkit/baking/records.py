@@ -64,6 +64,14 @@ class Run(Struct):
     stop: i32  # one past the last
 
 
+class BridgeEnd(Struct):
+    """Where a bridge over a crack starts or stops."""
+
+    run: f64  # how far along the rim
+    width: f64  # of the crack there
+    height: f64
+
+
 class RegionCorner(Struct):
     """A corner of a convex region, and the side that starts there."""
 

@@ -97,9 +97,10 @@ class RegionStack:
     def left_part(self, region: Run, number: i32) -> Run:
         """Push the part of the region that is left of a line, which must cross it."""
         line, first = self.line(number), self.count
+        there = self._side(line, self.corners[region.first].point)
         for index in range(region.first, region.stop):
             corner, end = self.corners[index], self.end_of(region, index)
-            here, there = self._side(line, corner.point), self._side(line, end)
+            here, there = there, self._side(line, end)
             if here >= 0:
                 self._push(corner.point, number if here == 0 and there < 0 else corner.line)
             if here * there < 0:

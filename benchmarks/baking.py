@@ -12,7 +12,7 @@ import navkit
 from benchmarks.common import best_of, data_file, print_table, seconds
 from benchmarks.recast import DEMO, TILED, WHOLE, RecastScene
 from navkit.formats.scenery import read_model
-from tests.scenery import Capsules, building, indexed, rolling_hills
+from tests.scenery import Capsules, building, indexed, rolling_hills, turned
 
 # A person, at the cell size that Recast's manual advises: half the radius.
 PERSON = {
@@ -128,7 +128,24 @@ def heightmap_row(steepness):
     return [share, *times, f"{peak_megabytes(actions[0]):.0f}", f"{error:.3f}"]
 
 
+def slivers_row(count):
+    """A rippled sheet of long triangles on a diagonal, whose bounding boxes all meet."""
+    runs = np.linspace(0, 100, count // 2 + 1)
+    near = np.c_[runs, 0 * runs, 0.3 * np.sin(runs)]
+    far = np.add(near, (0, 100, 0))
+    halves = [near[:-1], near[1:], far[1:]], [near[:-1], far[1:], far[:-1]]
+    sheet = indexed(turned(np.vstack([np.stack(half, axis=1) for half in halves]), 0.41))
+    times = best_of(
+        3,
+        lambda: navkit.NavMesh.bake(sheet, agent_height=1.8, max_step=0.3, up="z"),
+        lambda: navkit.NavMesh.from_triangles(*sheet, up="z"),
+    )
+    return [f"{count:,}", *(f"{time * 1000:.0f}" for time in times)]
+
+
 def run():
+    header = ["Triangles", "bake, ms", "from_triangles, ms"]
+    print_table("Slivers", header, [slivers_row(count) for count in (4000, 40_000)])
     header = [
         "Walkable",
         "navkit, s",

@@ -73,3 +73,12 @@ def test_a_doorway_in_a_wavering_fence_keeps_its_width(seed):
 def test_a_hairline_between_two_ledges_in_line_is_no_bridge():
     ledges = sheet(0, 0, 0, 4, 4), sheet(8, 0.002, 0, 4, 4), sheet(8, -4.5, 0, 4, 4.5)
     assert not bake(*ledges).reachable((1, 1, 0), (9, 1, 0))
+
+
+@given(seed=st.integers(0, 10**6))
+def test_slats_that_are_far_finer_than_a_crack_make_a_floor(seed):
+    generator = np.random.default_rng(seed)
+    starts = np.cumsum(generator.uniform(0.02, 0.06, 100))
+    slats = generator.permutation([sheet(x, 0, 0, 0.01, 4) for x in starts])
+    slope = generator.random()
+    assert bake(turned(np.vstack(slats), slope)).wall_distance(turned((2, 2, 0), slope)) > 1.5

@@ -38,6 +38,7 @@ MAX_BANDS = 64
 MAX_BRIDGES = 1_000_000
 TOO_MUCH_DETAIL = "the scenery has too much detail; bake a simpler copy of it"
 HAIRLINE = 0.2  # of the widest crack: the bridge over a finer one overlaps its ends and sides
+MIN_FACING_COSINE = 0.85  # rims at a wider angle than this make a corner, not a crack
 # In snaps.
 FINEST_CRACK = 0.015625  # a finer one is rounding
 MIN_OVERLAP = 4.0  # of the bridge over a hairline, or the partition could pass it over
@@ -45,7 +46,6 @@ MIN_OVERLAP = 4.0  # of the bridge over a hairline, or the partition could pass 
 # Two rims are passed over once each has been bridged this many times over. Among pebbles, every
 # rim faces dozens of others.
 MAX_LAYERS = 3.0
-MIN_FACING_COSINE = 0.85  # rims at a wider angle than this make a corner, not a crack
 
 
 def bridge_cracks(floors: IndexedTriangles, limits: Limits) -> FloatArray:

@@ -38,7 +38,7 @@ class Joints:
 
     def __init__(self, tiles: Tiles) -> None:
         self.tiles, self.limits = tiles, tiles.limits
-        self.items = unfilled("Joint", 2 * tiles.border_count)
+        self.items = unfilled("Joint", tiles.border_count + tiles.count)
         stops: Ints = self._group_by_line()
         first: i32 = 0
         for line in range(stops.shape[0]):

@@ -16,11 +16,7 @@ import numpy as np
 
 from navkit.baking.carving import Carver
 from navkit.baking.facets import COVERS, GRAZES, OVERHANG, Facets
-from navkit.baking.primitives import (
-    negated,
-    no_range,
-    plane_above,
-)
+from navkit.baking.primitives import negated, no_range, plane_above
 from navkit.baking.records import (
     BLOCKER,
     BURIED,
@@ -46,10 +42,16 @@ from navkit.geometry.vectors import lerp, sub
 from navkit.native import INFINITY, Bool, Readable, f64, fabs, i32, kernel, u64
 
 MAX_TILES = 2_000_000
-TILES_PER_FLOOR = 4  # a generous guess
 MAX_ITEMS_UNHALVED = 56
 MAX_OFF_CENTER = 0.2  # of a part's size: it is halved at a facet's edge if one is this near
 HEIGHT_BINS = 63
+
+
+def _likely_tile_count(is_floor: BoolArray) -> int:
+    """A little more than is usual, since an array that grows leaves its old memory behind."""
+    floors = int(is_floor.sum())
+    others = min(len(is_floor) - floors, 4 * floors)
+    return min((6 * floors + 3 * others) // 4, MAX_TILES) + 256
 
 
 @kernel
@@ -72,8 +74,8 @@ class Partition:
     def __init__(self, facets: Facets, is_floor: BoolArray, limits: Limits) -> None:
         """`is_floor` marks the facets that may be floors."""
         self.facets, self.boxes, self.limits = facets, facets.boxes, limits
-        capacity: i32 = min(TILES_PER_FLOOR * int(is_floor.sum()), MAX_TILES) + 256
-        self.regions = RegionStack(limits.rounding, 2 * capacity)
+        capacity: i32 = _likely_tile_count(is_floor)
+        self.regions = RegionStack(limits.rounding, capacity + capacity // 2)
         self.waiting, self.tiles = PartStack(self.regions), Tiles(self.regions, limits, capacity)
         self.items, self.carver = self.waiting.items, Carver(facets, self.tiles)
         self.grazing = IntList()

@@ -129,7 +129,7 @@ def mesh_tiles(joints: Joints, is_kept: BoolArray) -> PolygonMesher:
     """The triangles of the kept tiles, without heights. Each one's owner is its tile."""
     tiles = joints.tiles
     kept: Bytes = is_kept.view(np.uint8)
-    mesher = PolygonMesher(joints.count, 4 * int(is_kept.sum()), tiles.limits.rounding)
+    mesher = PolygonMesher(joints.count, tiles.border_count - tiles.count, tiles.limits.rounding)
     for tile in range(tiles.count):
         check_signals()
         if kept[tile]:

@@ -17,7 +17,7 @@ def as_vec3s(points: FloatArray) -> Any:
 
 
 def unfilled(kind: str, count: int) -> Any:
-    """An array of records that takes no memory until it is written, so `count` can be generous."""
+    """An array of records whose unwritten end takes no memory."""
     return np.empty(count, DTYPES[kind])
 
 

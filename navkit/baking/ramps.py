@@ -36,15 +36,13 @@ class RampBuilder:
         self.heights = zeroed("Range", mesh.points.shape[0])
         for vertex in range(mesh.points.shape[0]):
             self.heights[vertex] = no_range()
-        edges: i32 = 0
         for edge in range(mesh.starts.shape[0]):
             vertex = mesh.starts[edge]
             if vertex != NOTHING:
                 height = height_at(mesh.plane_of(edge), mesh.points[vertex])
                 self.heights[vertex] = range_with(self.heights[vertex], height)
-                edges += 1
         keys = KEYS_PER_EDGE * mesh.starts.shape[0]
-        self.mesher = PolygonMesher(keys, edges + 1, self.limits.rounding)
+        self.mesher = PolygonMesher(keys, 2 * mesh.owners.shape[0], self.limits.rounding)
 
     def build(self) -> tuple[FloatArray, IntArray]:
         """The (n, 3, 3) corners of the faces, and the twin of each edge."""

@@ -55,7 +55,7 @@ class Tiles:
         """`capacity` is a guess at the number of tiles."""
         self.regions, self.limits, self.reach = regions, limits, WALL_REACH * limits.snap
         self.items, self.planes = unfilled("Tile", capacity), unfilled("Plane", capacity)
-        self.borders, self.shut = unfilled("Border", 5 * capacity), zeroed("Range", 16)
+        self.borders, self.shut = unfilled("Border", 4 * capacity), zeroed("Range", 16)
 
     @kernel
     def begin(self, region: Run, plane: Plane) -> None:
@@ -68,10 +68,8 @@ class Tiles:
         reserve(self.items, self.count + 1)
         reserve(self.planes, self.count + 1)
         borders = Run(self.border_count, self.border_count)
-        self.items[self.count], self.planes[self.count] = (
-            Tile(middle, area, perimeter, borders),
-            plane,
-        )
+        self.items[self.count] = Tile(middle, area, perimeter, borders)
+        self.planes[self.count] = plane
         self.count += 1
 
     @kernel(inline=True)

@@ -47,6 +47,7 @@ from navkit.map.query.path import Path
 from navkit.map.query.path_request import PathRequest
 from navkit.map.saving.archive import Document, pack, trusting_nothing, unpack, write_atomically
 from navkit.map.saving.map_file import describe_map, read_map
+from navkit.map.things import GoalLike, check_plain_goal, read_goal
 from navkit.pacing import EditPacer
 from navkit.saving.checkpoints import Checkpoint
 from navkit.saving.checksum import checksum_of
@@ -316,11 +317,12 @@ class World:
     def request_path(
         self,
         start: PointLike,
-        goal: PointLike,
+        goal: GoalLike,
         *,
         priority: float = 0,
         on_done: Callable[[Job[Path]], object] | None = None,
         radius: float = 0,
+        stop_distance: float = 0,
         algorithm: PathAlgorithm = "auto",
         weight: float = 1,
         costs: AreaCosts | None = None,
@@ -340,12 +342,13 @@ class World:
 
         Args:
             start: Where the path begins.
-            goal: Where it should end.
+            goal: A point, or a thing to go up to, where it stands now. See `Map.find_path`.
             priority: Requests with a higher number go first. 0 by default, like the agents' own
                 plans.
             on_done: A function that is called with the job when it finishes, inside `tick` or
                 `Job.result`. It may make requests and give orders, but not call `tick`.
             radius: Of the body, in map units. 0 by default.
+            stop_distance: See `Map.find_path`.
             algorithm: See `Map.find_path`.
             weight: See `Map.find_path`.
             costs: Overrides the costs of areas, by name.
@@ -372,17 +375,20 @@ class World:
             >>> report = world.tick(work=1000, dt=0)
             <Path COMPLETE, 2 points, length 5>
         """
+        end = read_goal(self._map, goal)
         self._map._editor.end_preview()
         options = self._map._queries.options(
             radius, algorithm, weight, costs, partial, smooth, heuristic
         )
         vehicle = turning_radius, start_heading, goal_heading, reverses
         if not is_for_vehicle(*vehicle):
-            job = self._submit(PathRequest(start, goal, options, anytime), priority, on_done)
+            request = PathRequest(start, end, options, anytime, stop_distance)
+            job = self._submit(request, priority, on_done)
         elif as_flag(anytime, "anytime"):
             raise InputError("a vehicle's path has no rough version: leave out anytime")
         else:
-            job = self._submit(VehicleRequest(start, goal, options, *vehicle), priority, on_done)
+            check_plain_goal(end, stop_distance)
+            job = self._submit(VehicleRequest(start, end, options, *vehicle), priority, on_done)
         options.query_filter.keep()
         return job
 

@@ -18,10 +18,10 @@ from navkit.geometry.arrays import IntList
 from navkit.geometry.positions import as_position, as_positions
 from navkit.geometry.records import FLAT, Position, PositionArray, Vec
 from navkit.map.backend import MIN_RADIUS, QueryFilter
-from navkit.map.links import Link
-from navkit.map.query.link_search import MAX_LINK_SHIFT, LinkNodes
+from navkit.map.links import Link, link_cost
+from navkit.map.query.link_nodes import LinkNodes
 from navkit.map.query.path_search import PathSearch
-from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
+from navkit.map.records import MAX_LINK_SHIFT, NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Floats, Readable, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 
@@ -196,7 +196,7 @@ class Flood:
     @kernel(gil=True)
     def unseed(self) -> None:
         """Have the links and goals placed again."""
-        self.seeded, self.link_nodes.count, self.link_nodes.link_count = -len(self.links), 0, 0
+        self.seeded, self.link_nodes.count = -len(self.links), 0
 
     @kernel(gil=True)
     def is_seeded(self) -> Bool:
@@ -243,13 +243,15 @@ class Flood:
     @kernel(gil=True)
     def _add_link(self, search: PathSearch, number: i32) -> None:
         link, shift = self.links[number], MAX_LINK_SHIFT * self.radius
+        cost: f64 = link_cost(link, self.query_filter.costs)
+        if cost == INFINITY:
+            return
         start = self._fit(
             search, as_position(link.start, "start", self.query_filter.backend.up), shift
         )
         end = self._fit(search, as_position(link.end, "end", self.query_filter.backend.up), shift)
         for _ in range(0 if NOWHERE in (start.cell, end.cell) else 1 + link.two_way):
-            self.link_nodes.add_link(start, end, link.cost, number)
-            self.link_nodes.items[self.link_nodes.count - 1].cost = INFINITY
+            self.link_nodes.add_link(start, end, cost, number)
             self.watch_landing(self.link_nodes.count - 1)
             start, end = end, start
 

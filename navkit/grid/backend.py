@@ -33,12 +33,14 @@ from navkit.grid.nearest import NearestInCell, NearestOnGrid
 from navkit.grid.precompute.landmarks import CellLandmarkStage
 from navkit.grid.records import Coords
 from navkit.grid.search.bitboards import Bitboards
+from navkit.grid.search.link_scout import GridLinkScout
 from navkit.grid.search.node_pool import GridNodePool
 from navkit.grid.search.router import GridRouter
 from navkit.grid.search.subgoals import Subgoals
 from navkit.grid.wall_query import GridWallQuery
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.clear_point import ClearPointFinder
+from navkit.map.query.link_scout import LinkScout
 from navkit.map.query.path import Path
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import PathOptions
@@ -201,6 +203,11 @@ class GridBackend(Backend):
             NearestOnGrid(self.regions, clearance, node_pool),
             GridRouter(self.bitboards, node_pool, self.plain_costs),
         )
+
+    @kernel(gil=True)
+    def new_link_scout(self, search: PathSearch) -> LinkScout:
+        router = cython.cast(GridRouter, search.router)
+        return GridLinkScout(router, search.link_search.access, search.link_search.to_goal)
 
     @kernel(gil=True)
     def update(self, search: PathSearch) -> None:

@@ -61,8 +61,16 @@ class CellRegions(Regions):
         return find_set(self.merged, self.labels[cell])
 
     @kernel
-    def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
+    def connected(self, location: Location, other: Location, radius: f64) -> Bool:
+        return self.joins_cells(location.cell, other.cell)
+
+    @kernel(inline=True)
+    def joins_cells(self, cell: i32, other: i32) -> Bool:
         return self.labels[cell] != 0 and self.region(cell) == self.region(other)
+
+    @kernel
+    def group_of(self, location: Location, radius: f64) -> i32:
+        return self.region(location.cell)
 
     @kernel
     def least_line(self, location: Location, other: Location) -> f64:
@@ -76,7 +84,7 @@ class CellRegions(Regions):
     @kernel
     def least_walk(self, location: Location, other: Location, radius: f64) -> f64:
         line = self.least_line(location, other)
-        is_joined: Bool = line < INFINITY and self.connected(location.cell, other.cell, radius)
+        is_joined: Bool = line < INFINITY and self.connected(location, other, radius)
         return line if is_joined else INFINITY
 
     @kernel

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Self, TypedDict, Unpack
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from navkit.errors import InputError
@@ -28,6 +29,7 @@ from navkit.grid.arrays import GridArrays, without_border
 from navkit.grid.backend import GridBackend
 from navkit.grid.cells import FOUR_WAYS, ROOT_TWO
 from navkit.grid.coarse_route import CoarseRoute
+from navkit.grid.edit.blocked_cells import blocked_squares
 from navkit.grid.edit.cell_array import CellArray, CostArray, WalkableArray
 from navkit.grid.edit.patcher import CellValues, change_ground, write_cells
 from navkit.grid.move_tables import move_tables_for
@@ -418,6 +420,11 @@ class Grid(Board):
 
     def _change_ground(self, placement: Placement) -> None:
         change_ground(self._editor, self._terrain, placement)
+
+    def _blocked_by(
+        self, parts: list[shapely.Geometry], is_obstacle: bool
+    ) -> list[shapely.Geometry]:
+        return blocked_squares(self._whole, self._arrays, parts, is_obstacle)
 
     def _outline(self) -> Outline:
         self._backend.preview_edits()

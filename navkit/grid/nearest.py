@@ -102,7 +102,8 @@ class NearestOnGrid(NearestInCell):
         for y in range(first.y, min(first.y + NEAREST_BLOCK_SIDE, self.table.height)):
             for x in range(first.x, min(first.x + NEAREST_BLOCK_SIDE, self.table.stride)):
                 cell = self.table.cell(Coords(x, y))
-                if self.table.is_open[cell] and self.is_at_home(self.regions, cell):
+                location = Location(self.origin.point, cell)
+                if self.table.is_open[cell] and self.is_at_home(self.regions, location):
                     self.push(distance(self.nearest_point(cell), self.origin.point), cell)
         return 2
 

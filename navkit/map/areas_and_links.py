@@ -111,7 +111,8 @@ class AreasAndLinks(MapCore):
             end: The other end.
             cost: What crossing it costs, from 0 up. By default it is the straight distance.
             two_way: True by default. If false, it leads only from `start` to `end`.
-            name: For the game's own use.
+            name: The name by which `costs` multiplies its cost, or with `math.inf` forbids it, in a
+                query or for an agent. Links may share a name.
             manual: If true, an agent waits on the link until the game calls `Agent.finish_link`.
                 False by default.
             duration: The seconds that a crossing takes, from 0 up. By default it takes as long as
@@ -122,7 +123,7 @@ class AreasAndLinks(MapCore):
             A handle that shuts it, changes its cost and removes it.
 
         Raises:
-            InputError: If an end is off the ground, or the map has 4,096 links already.
+            InputError: If an end is off the ground, or the map has 100,000 links already.
 
         Examples:
             >>> mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10))

@@ -20,6 +20,7 @@ from navkit.geometry.arguments import AreaCosts
 from navkit.map.area_index import AreaIndex
 from navkit.map.link_table import LinkTable
 from navkit.map.query.interfaces import NearestSearch, Regions, Router
+from navkit.map.query.link_scout import LinkScout
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import SearchOptions
@@ -137,8 +138,9 @@ class Backend:
             search = self.new_search()
             if self.whole is not None:
                 search.whole = self.whole.new_wall_query()
+            search.link_search.access.table = self.links
         search.pool = self.idle_searches
-        search.router.set_filter(None)
+        search.set_filter(None)
         self.update(search)
         return search
 
@@ -149,9 +151,19 @@ class Backend:
     @kernel(gil=True)
     def update(self, search: PathSearch) -> None:
         """Tell a search what has changed on the map since it was last used."""
-        version = self.version if self.whole is None else self.whole.version
-        if search.version != version:
-            search.learn_links(self.links.enabled_links(), version, self.up)
+        if self.links.count == 0:
+            return
+        own = self.own()
+        if search.version != own.version or search.last_version != own.last_version:
+            search.version, search.last_version = own.version, own.last_version
+            search.link_search.access.forget()
+        if search.link_search.scout is None:
+            search.link_search.scout = self.new_link_scout(search)
+
+    @kernel(gil=True)
+    def new_link_scout(self, search: PathSearch) -> LinkScout:
+        """This kind of map's scout, for a search that `new_search` has made."""
+        return LinkScout(search.link_search.access, search.link_search.to_goal)
 
     @kernel(gil=True)
     def choose_method(
@@ -223,7 +235,7 @@ class QueryFilter:
     def borrow_search(self) -> PathSearch:
         """Lend a search that is set to this filter. The caller must `release` it."""
         search = self.backend.borrow_search()
-        search.router.set_filter(self)
+        search.set_filter(self)
         return search
 
     @property

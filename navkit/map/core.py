@@ -3,6 +3,8 @@
 import weakref
 from typing import TYPE_CHECKING
 
+import shapely
+
 from navkit.geometry.arguments import (
     AreaCosts,
     GridHeuristic,
@@ -34,6 +36,12 @@ class MapCore:
         @property
         def bounds(self) -> tuple[float, float, float, float]:
             """The least x and y of the ground, then the greatest."""
+
+    def _blocked_by(
+        self, parts: list[shapely.Geometry], is_obstacle: bool
+    ) -> list[shapely.Geometry]:
+        """All that stands in the way for a solid shape. On a grid that is whole cells."""
+        return parts
 
     def _options(
         self,

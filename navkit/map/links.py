@@ -1,11 +1,12 @@
 """Off-mesh links: ladders, jumps, teleporters and drops."""
 
+import math
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError, dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from navkit.errors import InputError
-from navkit.geometry.arguments import Point
+from navkit.geometry.arguments import AreaCosts, Point
 from navkit.geometry.scalars import as_flag, as_number
 
 MAX_CAPACITY = 1_000_000
@@ -60,7 +61,7 @@ class Link:
     two_way: bool
     """Whether it can also be crossed from `end` to `start`."""
     name: str | None
-    """The name that the game gave it, or None."""
+    """The name by which a query's `costs` multiplies its cost or forbids it, or None."""
     manual: bool
     """Whether an agent waits on it until the game calls `Agent.finish_link`."""
     id: int
@@ -102,6 +103,12 @@ class Link:
         if (map := self._map()) is None:
             raise InputError("a link cannot be copied once its map is gone")
         return map._pickle_part(self)
+
+
+def link_cost(link: Link, costs: AreaCosts | None) -> float:
+    """What it costs under a query's `costs`, in which its name has a factor."""
+    factor = costs.get(link.name, 1.0) if costs and link.name is not None else 1.0
+    return math.inf if factor == math.inf else factor * link.cost
 
 
 def state_of(link: Link) -> LinkState:

@@ -24,6 +24,7 @@ from navkit.map.query.path_request import PathRequest
 from navkit.map.query.results import Nearest, Paths
 from navkit.map.query.stepping import NodeLabeller, SteppedPathSearch
 from navkit.map.records import MAX_GOALS
+from navkit.map.things import GoalLike, check_plain_goal, read_goal
 from navkit.scheduler.lock import synchronized
 from navkit.search.stepping import Stepper
 from navkit.vehicles.request import VehicleRequest, is_for_vehicle
@@ -46,9 +47,10 @@ class PathQueries(MapCore):
     def find_path(
         self,
         start: PointLike,
-        goal: PointLike,
+        goal: GoalLike,
         *,
         radius: float = 0,
+        stop_distance: float = 0,
         algorithm: PathAlgorithm = "auto",
         weight: float = 1,
         costs: AreaCosts | None = None,
@@ -67,9 +69,14 @@ class PathQueries(MapCore):
 
         Args:
             start: Where the path begins.
-            goal: Where it should end.
+            goal: A point where it should end. Or a thing to go up to: an `Obstacle`, an `Area` or a
+                shapely geometry. The path then ends at the place soonest reached where the body
+                touches that.
             radius: Of the body that walks it, in map units. The path keeps this far from walls, and
                 takes no gap that is too narrow. 0 by default.
+            stop_distance: For a thing, the gap that may be left to it, in map units. A solid thing
+                is then in sight from the end. For a point, how much of the walk is left out. 0 by
+                default.
             algorithm: `"auto"` by default, which with a radius may give up 3% on a long way across
                 a mesh. A mesh also has `"exact"`, always the shortest, and `"astar"`, which is
                 faster and a little longer. A grid has `"astar"`, `"jps"`, `"dijkstra"`, `"bfs"`,
@@ -77,7 +84,7 @@ class PathQueries(MapCore):
             weight: 1 by default. A greater weight answers sooner, with a path that costs at most
                 that many times too much.
             costs: Overrides the costs of areas for this query, by name, such as `{"swamp": 5}`.
-                `math.inf` forbids an area.
+                `math.inf` forbids an area. A link's name multiplies that link's cost.
             partial: If true, a goal that cannot be reached gives the path to the nearest point that
                 can. False by default.
             smooth: On a grid, whether to cut corners by lines of sight. False by default. A mesh's
@@ -106,15 +113,28 @@ class PathQueries(MapCore):
             [(1.0, 1.0), (4.0, 5.0), (6.0, 5.0), (9.0, 1.0)]
             >>> mesh.find_path((2, 8), (8, 8), radius=2.6).status.name
             'UNREACHABLE'
+            >>> mesh.find_path((1, 2), wall, radius=0.5).points
+            [(1.0, 2.0), (3.5, 2.0)]
         """
         with self._lock:
+            end = goal if type(goal) is tuple else read_goal(self, goal)
             if not is_for_vehicle(turning_radius, start_heading, goal_heading, reverses):
                 return self._queries.find_path(
-                    start, goal, radius, algorithm, weight, costs, partial, smooth, heuristic
+                    start,
+                    end,
+                    stop_distance,
+                    radius,
+                    algorithm,
+                    weight,
+                    costs,
+                    partial,
+                    smooth,
+                    heuristic,
                 )
+            check_plain_goal(end, stop_distance)
             options = self._options(radius, algorithm, weight, costs, partial, smooth, heuristic)
             return VehicleRequest(
-                start, goal, options, turning_radius, start_heading, goal_heading, reverses
+                start, end, options, turning_radius, start_heading, goal_heading, reverses
             ).result()
 
     def step_path(

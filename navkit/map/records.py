@@ -1,6 +1,6 @@
 """The constants and C structs that queries and edits use on any kind of map."""
 
-from navkit.geometry.records import Extent, Vec
+from navkit.geometry.records import Extent, Position, Vec
 from navkit.native import Array, Struct, f64, i32, i64
 
 NOWHERE = -1  # the cell of a point that is off the ground
@@ -14,16 +14,20 @@ GAVE_UP = 5
 
 CLEARING_START = 0  # The stages of a `PathSearch`. Its module describes them.
 CLEARING_GOAL = 1
-FITTING_LINKS = 2
-BOUNDING = 3
-RANGING = 4
-APPROACHING = 5
-ROUTING = 6
-SEARCHING_LINKS = 7
+ROUTING = 2
+SEARCHING_LINKS = 3
+SEEKING_THING = 4
+TRYING_GOALS = 5
+RANGING = 6
+APPROACHING = 7
 FINISHED = 8
 
-MAX_LINKS = 4096
-MAX_GOALS = 100_000  # with MAX_LINKS, this keeps a `LinkSearch` node's number within 31 bits
+MAX_LINKS = 100_000
+# A link's end moves clear of walls by at most this many radii. Past that, the body does not fit.
+MAX_LINK_SHIFT = 2.0
+MAX_SHORTCUTS = 8  # how many links that beat a walk a `LinkEstimate` allows for one by one
+NO_WAY = -1  # a way is one direction of a link: see `link_table`
+MAX_GOALS = 100_000
 MAX_AREA_SPEED = 10.0  # as a share of an agent's own
 QUERIES_PER_BATCH = 256
 
@@ -85,26 +89,98 @@ class PathRecord(Struct):
     status: i64  # a `PathStatus`
 
 
+class LinkRecord(Struct):
+    """An enabled link in a `LinkTable`, as the game gave it."""
+
+    start: Position
+    end: Position
+    span: f64  # the distance between those, in the plan
+    cost: f64
+    id: i64
+    name: i32  # the table's number for it; 0 for none
+    two_way: i32
+
+
+class FittedLink(Struct):
+    """A link as one body can use it."""
+
+    start: Location  # clear of walls; both cells are NOWHERE if the body cannot take the link
+    end: Location
+    price: f64  # its cost under the query's `costs`
+    stamp: i64  # the `LinkAccess.stamp` that this is for
+    worth: i64  # whether it beats a straight walk, once that is known
+
+
+class WayRange(Struct):
+    """The ways that begin in one part of the map, as a range of `LinkAccess.binned`."""
+
+    stamp: i64  # the `LinkAccess.stamp` that this is for
+    first: i32
+    stop: i32
+
+
+class Shortcut(Struct):
+    """One direction of a link that costs less than any walk of its length."""
+
+    near: Vec  # the end that is on the side away from a `LinkEstimate`'s target
+    far: Vec
+    cost: f64
+    total: f64  # the least cost between `near` and the target, by this link
+
+
+class Arrival(Struct):
+    """The cheapest walk to a way's entrance that a `LinkScout` has found."""
+
+    cost: f64  # from the start
+    stamp: i64  # of the search
+    origin: i32  # leads back to the start; each kind of scout has its own meaning for it
+    is_crossed: i32  # whether the scout has gone on from the landing
+
+
+class ReachedRegion(Struct):
+    """A region that links lead to from a start."""
+
+    place: Location  # any in it
+    group: i32  # see `Regions.group_of`
+    way: i32  # the one that leads into it
+    origin: i32  # the index of the region where that begins
+    depth: i32  # how many links lead there
+    previous: i32  # the index of the last region of its group to be reached before it
+
+
 class LinkNode(Struct):
     """One direction of a link, or a goal, with the cheapest way to it found so far.
 
     A goal's entrance and landing are both the goal itself.
     """
 
-    entrance: Location  # where a body of `radius` gets on, clear of walls
-    landing: Location  # where it gets off; both cells are NOWHERE if the body does not fit
-    given_entrance: Location  # the two ends as the game gave them
-    given_landing: Location
-    radius: f64  # that `entrance` and `landing` were last fitted for
+    entrance: Location  # where the body gets on, clear of walls
+    landing: Location  # where it gets off
     link_cost: f64  # of crossing the link; 0 for a goal
-    bound: f64  # a lower bound on cost, which `LinkBounds` defines
+    bound: f64  # a lower bound on the cost from the entrance to the goal
     cost: f64  # from the start to the landing; infinite until the node is reached
-    origin: i32  # the node before it on that way; `LinkNodes.link_count` for the start
-    first_point: i32  # the leg from the origin, as ranges in the search's two lists
+    origin: i32  # the node before it on that way
+    first_point: i32  # the leg from the origin, as ranges in two lists
     stop_point: i32
     first_cell: i32
     stop_cell: i32
-    number: i32  # the index of the link in the map's list, or of the goal in the query's
+    number: i32  # in a path search its way, and in a flood its link's index
+
+
+class Goal(Struct):
+    """One of the places that a `GoalSearch` tries."""
+
+    place: Location
+    cost: f64  # of the route there; infinite if none has been found
+
+
+class SearchBox(Struct):
+    """A square that may hold places in range of a thing, or one such place."""
+
+    place: Location  # a square's centre, whose cell is NOWHERE
+    half: f64  # half the length of a side
+    lowest: f64  # it has the ground that is above this height...
+    highest: f64  # ...and no higher than this one
 
 
 class Pivot(Struct):
@@ -162,6 +238,15 @@ class Change(Struct):
 IndexedShapeArray = Array[IndexedShape]
 IndexedAreaArray = Array[IndexedArea]
 ChangeArray = Array[Change]
+LocationArray = Array[Location]
+LinkRecordArray = Array[LinkRecord]
+FittedLinkArray = Array[FittedLink]
+WayRangeArray = Array[WayRange]
+ShortcutArray = Array[Shortcut]
+ArrivalArray = Array[Arrival]
+ReachedRegionArray = Array[ReachedRegion]
+GoalArray = Array[Goal]
+SearchBoxArray = Array[SearchBox]
 LinkNodeArray = Array[LinkNode]
 PathRecordArray = Array[PathRecord]
 PivotArray = Array[Pivot]

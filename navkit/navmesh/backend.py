@@ -15,6 +15,7 @@ from navkit.geometry.vectors import distance
 from navkit.map.backend import Backend, Precomputation, QueryFilter
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.query.clear_point import ClearPointFinder
+from navkit.map.query.link_scout import LinkScout
 from navkit.map.query.path import Path
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
@@ -28,6 +29,7 @@ from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import ASTAR, AUTOMATIC, EXACT
 from navkit.navmesh.search.hub_building import HubLabelBuilder
 from navkit.navmesh.search.hub_query import HubQuery
+from navkit.navmesh.search.link_scout import MeshLinkScout
 from navkit.navmesh.search.nearest import NearestByDistance, NearestByWalking
 from navkit.navmesh.search.router import MeshRouter
 from navkit.navmesh.triangles import TriangleMesh, build_face_tree
@@ -85,6 +87,11 @@ class MeshBackend(Backend):
             NearestByDistance(self.regions, self.tree, clearance),
             MeshRouter(clearance, self.regions),
         )
+
+    @kernel(gil=True)
+    def new_link_scout(self, search: PathSearch) -> LinkScout:
+        router = cython.cast(MeshRouter, search.router)
+        return MeshLinkScout(router, search.link_search.access, search.link_search.to_goal)
 
     @kernel(gil=True)
     def update(self, search: PathSearch) -> None:

@@ -96,7 +96,8 @@ class MeshRegions(Regions):
     @kernel(gil=True)
     def expect(self, radius: f64) -> None:
         if self.mesh.face_count > 0:
-            self.connected(0, 0, radius)
+            anywhere = Location(self.mesh.start(0), 0)
+            self.connected(anywhere, anywhere, radius)
 
     @kernel
     def _join(self, portal: i32) -> None:
@@ -117,8 +118,14 @@ class MeshRegions(Regions):
         return face
 
     @kernel
-    def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
-        width = self.mesh.min_portal_width(radius)
+    def group_of(self, location: Location, radius: f64) -> i32:
+        return (
+            0 if self.is_stale else self.region(location.cell, self.mesh.min_portal_width(radius))
+        )
+
+    @kernel
+    def connected(self, location: Location, other_place: Location, radius: f64) -> Bool:
+        cell, other, width = location.cell, other_place.cell, self.mesh.min_portal_width(radius)
         while self.is_stale:
             answer: i32 = -1 if self.chain is None else self.chain.compare(cell, other, width)
             if answer >= 0:
@@ -128,9 +135,7 @@ class MeshRegions(Regions):
 
     @kernel
     def least_walk(self, location: Location, other: Location, radius: f64) -> f64:
-        if NOWHERE in (location.cell, other.cell) or not self.connected(
-            location.cell, other.cell, radius
-        ):
+        if NOWHERE in (location.cell, other.cell) or not self.connected(location, other, radius):
             return INFINITY
         near, other_near = self._nearest_vertex(location), self._nearest_vertex(other)
         detours = distance(self.mesh.vertices[near].point, location.point)

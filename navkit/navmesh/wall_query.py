@@ -23,7 +23,7 @@ from navkit.geometry.vectors import (
     sub,
 )
 from navkit.map.query.height_profile import HeightProfile
-from navkit.map.query.link_search import LinkNodes
+from navkit.map.query.link_nodes import LinkNodes
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Ints, f64, fabs, i32, i64, kernel

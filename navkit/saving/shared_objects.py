@@ -35,6 +35,7 @@ from navkit.map.saving.kinds import (
     TEXT,
     Array,
     Converted,
+    Defaulted,
     ListOf,
     Made,
     Maybe,
@@ -44,7 +45,7 @@ from navkit.map.saving.kinds import (
     Shared,
     Whole,
 )
-from navkit.map.saving.parts import HEIGHTS, LINK_VALUES, REGION, new_link
+from navkit.map.saving.parts import HEIGHTS, LINK_VALUES, REGION, THING, new_link
 from navkit.map.saving.state import Kind, State, planned, unsaved
 from navkit.saving.world_kinds import (
     AGENTS_FILTER,
@@ -77,8 +78,7 @@ WORK_DONE = Whole(0, 1 << 40)
 def _link(loading: Loading, **values: Value) -> Link:
     """An agent may still be on a link that the map no longer has."""
     map = loading.world.map
-    present = (link for link in map.links if link.id == values["id"])
-    return next(present, None) or new_link(map, **values)
+    return map._backend.links.find(values["id"]) or new_link(map, **values)
 
 
 LINK = Shared("links", link=(Link, Made(_link, **LINK_VALUES), UNCHANGING))
@@ -227,7 +227,8 @@ GROUP_ORDER = Shared(
 def _path_request(loading: Loading, **asked: Value) -> PathRequest:
     options = {name: asked[name] for name in ("radius", "weight", "costs", "partial", "smooth")}
     checked = loading.world.map._queries.options(**options)
-    request = PathRequest(asked["start"], asked["goal"], checked, asked["anytime"])
+    goal = asked["goal"] if asked["thing"] is None else asked["thing"]
+    request = PathRequest(asked["start"], goal, checked, asked["anytime"], asked["stop_distance"])
     request.name_method(asked["algorithm"], asked["heuristic"])
     return request
 
@@ -259,6 +260,8 @@ _PATH_REQUEST = (
         PathRequest.describe,
         start=POINT,
         goal=POINT,
+        thing=Defaulted(Maybe(THING), None),
+        stop_distance=Defaulted(SIZE, 0.0),
         anytime=FLAG,
         radius=SIZE,
         weight=_WEIGHT,

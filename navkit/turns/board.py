@@ -195,11 +195,11 @@ class Board(Map):
             if not link.enabled:
                 continue
             start, end = self.cell_at(link.start), self.cell_at(link.end)
-            ways.append((start, end, link.cost / self.cell_size))
+            ways.append((start, end, link))
             if link.two_way:
-                ways.append((end, start, link.cost / self.cell_size))
+                ways.append((end, start, link))
         if ways:
-            state.set_links(ways)
+            state.set_links(ways, self.cell_size)
 
     def _unpickle_range(self, rows: list[NodeRow]) -> MovementRange:
         """Pickles hold this method's name, so it must never change."""

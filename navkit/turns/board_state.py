@@ -8,6 +8,7 @@ import numpy as np
 from navkit.geometry.arguments import AreaCosts, BoolArray, FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
 from navkit.map.areas import Area
+from navkit.map.links import Link, link_cost
 from navkit.map.terrain import MAX_CACHED_FILTERS
 from navkit.native import Bool, Bytes, Floats, Ints, Readable, f64, i32, kernel
 from navkit.turns.arguments import is_cell
@@ -26,12 +27,14 @@ class CellArrays(Protocol):
 
 @kernel
 class AreaRates:
-    """What each area costs under one table of `costs`."""
+    """What each area and link costs under one table of `costs`."""
 
     by_area: Floats  # counted from 1; open ground is 0
     least: f64
+    by_link: Floats  # in steps, for each of the board's `links`
 
-    def __init__(self, rates: list[float]) -> None:
+    def __init__(self, rates: list[float], link_costs: list[float]) -> None:
+        self.by_link = np.array(link_costs, np.float64)
         self.by_area, self.least = np.array(rates, np.float64), min(rates)
 
 
@@ -53,6 +56,8 @@ class BoardState:
     cached_rates: dict[object, AreaRates]
     links: CellLinkArray  # in order of the number of the cell where they start
     link_count: i32
+    given_links: list[Link]  # the one that each of those is a direction of
+    cell_size: f64
     link_ends: set[int]  # the numbers of the cells at both ends
 
     def __init__(
@@ -68,16 +73,21 @@ class BoardState:
         if arrays.cost is not None:
             self.own_costs, self.has_own_costs = arrays.cost.reshape(-1), True
         self.areas, self.cached_rates, self.link_ends = (), {}, set()
+        self.given_links = []
 
     def set_areas(self, areas: Sequence[Area], cell_areas: IntArray) -> None:
         self.areas, self.cell_areas, self.has_areas = areas, cell_areas.reshape(-1), True
 
-    def set_links(self, links: list[tuple[tuple[int, int], tuple[int, int], float]]) -> None:
-        """Each is one direction of a link: the cells at its ends, and its cost in steps."""
-        self.links = zeroed("CellLink", len(links))
-        for (y, x), (end_x, end_y), cost in sorted([(a[::-1], b, c) for a, b, c in links]):
+    def set_links(
+        self, links: list[tuple[tuple[int, int], tuple[int, int], Link]], cell_size: float
+    ) -> None:
+        """Each is one direction of a link, with the cells at its ends."""
+        self.links, self.cell_size = zeroed("CellLink", len(links)), cell_size
+        in_order = sorted([(a[::-1], b, index) for index, (a, b, _) in enumerate(links)])
+        for (y, x), (end_x, end_y), index in in_order:
             if is_cell(x, y, self.lattice) and is_cell(end_x, end_y, self.lattice):
-                link = CellLink(cost, Cell(x, y), Cell(end_x, end_y))
+                link = CellLink(Cell(x, y), Cell(end_x, end_y))
+                self.given_links.append(links[index][2])
                 self.links[self.link_count] = link
                 self.link_count += 1
                 self.link_ends.add(self.lattice.number(link.start))
@@ -92,7 +102,10 @@ class BoardState:
             overrides = self.check_costs(costs)
         if len(self.cached_rates) >= MAX_CACHED_FILTERS:
             self.cached_rates = {}
-        rates = AreaRates([1.0, *[overrides.get(area.name, area.cost) for area in self.areas]])
+        link_costs = [link_cost(link, overrides) / self.cell_size for link in self.given_links]
+        rates = AreaRates(
+            [1.0, *[overrides.get(area.name, area.cost) for area in self.areas]], link_costs
+        )
         self.cached_rates[None if costs is None else tuple(overrides.items())] = rates
         return rates
 

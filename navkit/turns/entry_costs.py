@@ -72,6 +72,7 @@ class EntryCosts:
                 f"not {_described(costs, array)}"
             )
         self.cost_array.adopt(array)
+        self.rates = self.board.rates(None)  # for the links
         self.least, self.is_plain = 0, False
         if self.lattice.rows * self.lattice.columns <= most_scanned:
             place: i64 = array.argmin()  # which is that of a NaN, if there is one

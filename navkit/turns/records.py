@@ -47,7 +47,6 @@ class RouteTail(Struct):
 class CellLink(Struct):
     """One direction of a link."""
 
-    cost: f64  # in steps
     start: Cell
     end: Cell
 

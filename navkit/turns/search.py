@@ -96,20 +96,20 @@ class CellSearch(Task):
         self.rate = self.link_rate = self.entry_costs.least
         self.least_by_link = INFINITY
         for index in range(self.board.link_count):
-            self._allow_for(self.board.links[index])
+            self._allow_for(self.board.links[index], self.entry_costs.rates.by_link[index])
         empty_queue(self.queue)
         key = self._estimate(self.entry_costs.start, self.lattice.sides)
         self.queue.current = self.queue.bucket_of(key)
         self.queue.push(key, START_NODE)
 
     @kernel
-    def _allow_for(self, link: CellLink) -> None:
+    def _allow_for(self, link: CellLink, cost: f64) -> None:
         """Keep the heuristic from overestimating, if the link is cheaper than a walk could be."""
         distance = self.lattice.distance(link.start, link.end)
-        if link.cost < self.rate * distance:
+        if cost < self.rate * distance:
             onward = self.rate * self.lattice.distance(link.end, self.goal)
-            self.least_by_link = min(self.least_by_link, link.cost + onward)
-            self.link_rate = min(self.link_rate, link.cost / distance)
+            self.least_by_link = min(self.least_by_link, cost + onward)
+            self.link_rate = min(self.link_rate, cost / distance)
 
     @kernel(inline=True)
     def _estimate(self, cell: Cell, sides: i32) -> f64:
@@ -206,8 +206,11 @@ class CellSearch(Task):
             link = self.board.links[place]
             if self.lattice.number(link.start) != number:
                 break
+            total = cost + self.entry_costs.rates.by_link[place]
+            if total == INFINITY:
+                continue
             index = self.node_at(link.end)
-            node, total = cython.address(self.pool.nodes[index]), cost + link.cost
+            node = cython.address(self.pool.nodes[index])
             is_open: Bool = node.entry_cost < INFINITY and total <= self.max_cost
             if is_open and not is_no_dearer(node.cost, total):
                 self._lower(index, link.end, total, self.lattice.sides)

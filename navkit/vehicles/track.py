@@ -9,7 +9,7 @@ from navkit.geometry.records import FLAT, Vec
 from navkit.geometry.vectors import distance, unit
 from navkit.map.backend import QueryFilter
 from navkit.map.query.height_profile import height_profile_of
-from navkit.map.query.link_search import LinkNodes
+from navkit.map.query.link_nodes import LinkNodes
 from navkit.map.query.path import Path, new_path, polyline_length
 from navkit.map.records import NOWHERE, Location, PathRecord
 from navkit.native import DTYPES, INFINITY, Readable, f64, fabs, i32, kernel, reserve, sqrt
@@ -144,7 +144,8 @@ class TrackBuilder:
         path.track = Track(self.legs.base[: self.count].copy())
         if query_filter.backend.up != FLAT:
             self.walks.count = 0
-            self.walks.add_goal(Location(self.points.items[0], start.cell), 0)
+            first = Location(self.points.items[0], start.cell)
+            self.walks.add_link(first, first, 0, 0)
             self.walks.items[0].stop_point = self.count
             path.height_profile = road.wall_query.height_profile(
                 self.walks, self.points, self.no_cells, self.radius

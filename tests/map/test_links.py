@@ -132,7 +132,7 @@ def traveller(mesh, start=(1, 5)):
 @pytest.mark.parametrize("start", [(1, 5), (9, 5)])
 def test_agent_crosses_by_itself(islands, start):
     islands.add_link((9, 5), (21, 5))
-    islands.add_link((21, 5), (45, 5), cost=0)
+    islands.add_link((21, 5), (45, 5), cost=0, duration=0)
     world, agent = traveller(islands, start)
     assert walk(world, 5) == [EventKind.ON_LINK]
     assert (agent.state, 10 < agent.position[0] < 20, agent.link.cost) == (

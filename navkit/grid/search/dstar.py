@@ -68,7 +68,7 @@ class GridDStarLite(DStarLite):
 
     @kernel(gil=True)
     def is_connected(self) -> Bool:
-        return self.backend.regions.connected(self.start, self.goal, 0)
+        return self.backend.regions.joins_cells(self.start, self.goal)
 
     @kernel(gil=True)
     def path(self) -> Path:

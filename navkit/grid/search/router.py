@@ -207,7 +207,7 @@ class GridRouter(Router):
             return False
         if self.subgoals.table is self.table:
             return True
-        was_connected: Bool = self.subgoals.regions.connected(self.start.cell, self.goal.cell, 0)
+        was_connected: Bool = self.subgoals.regions.connected(self.start, self.goal, 0)
         may_be_shortest: Bool = self._min_length_via_opened_cells() > self.table.octile(start, goal)
         return (
             was_connected

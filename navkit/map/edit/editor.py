@@ -66,6 +66,7 @@ class Editor:
         self.backend, self.terrain = self.applier.backend, self.applier.terrain
         self.backend.editor = weakref.ref(self)
         self.backend.area_index = AreaIndex(self.applier.bounds, self.backend.floor_reach)
+        self.backend.links.set_frame(self.applier.bounds, self.backend.up)
         self.part_log = PartLog()
         self.lock, self.journal = self.backend.lock, self.terrain.journal
         self.last_id = 0  # obstacles, areas and links share one series of ids, from 1
@@ -297,6 +298,8 @@ class Editor:
         self.end_preview()
         with EditGuard(self.lock):
             self.edit_count += 1
+            if link.name is not None:
+                self.terrain.add_names(link.name)
             self.part_log.change(self.backend.links.swap, link, state)
             self.backend.note_change()
             if state is not None and state.enabled:

@@ -12,9 +12,22 @@ The parts that those use:
 - `wall_query`: point location, wall distances, raycasts and sliding.
 - `clear_point`: the nearest point at which a body fits.
 - `widen`: turns the path of a point into the path of a disc.
-- `link_search`: the search over off-mesh links, and toward several goals.
 - `height_profile`: the heights along a path on a 3D mesh.
 - `status`, `results`: the small public result types.
+
+Off-mesh links:
+
+- `link_search`: the route to one goal. It chooses between the next two.
+- `leg_search`: tries the walks between a few links.
+- `link_scout`: searches the ground with many links as edges.
+- `link_access`: where a body gets on and off each link, and what it pays.
+- `link_estimate`, `link_reach`: lower bounds on cost; the regions that links lead to.
+- `link_nodes`: lists of links, and a route over them.
+
+Goals that are more than one point:
+
+- `goal_search`: the cheapest of several points.
+- `thing`, `thing_search`: a goal that has a shape, and the place soonest reached beside it.
 
 Other ways to run a query:
 

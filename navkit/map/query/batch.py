@@ -111,7 +111,7 @@ class PathBatch(Task):
         answer.first_crossing = self.crossings.count
         append_vecs(self.points, self.search.router.points, 0, answer.stop_point)
         append_ints(self.cells, self.search.router.cells, 0, answer.stop_cell)
-        append_ints(self.crossings, self.search.crossings, 0, answer.stop_crossing)
+        append_ints(self.crossings, self.search.route.crossings, 0, answer.stop_crossing)
         answer.stop_point, answer.stop_cell = self.points.count, self.cells.count
         answer.stop_crossing = self.crossings.count
         self.answers[self.answered] = answer

@@ -4,12 +4,12 @@
 describe a map with no ground. Meshes and grids override their methods.
 """
 
-from navkit.geometry.arrays import IntList, VecList
+from navkit.geometry.arrays import IntList, VecList, zeroed
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance
-from navkit.map.records import NOWHERE, Location, SearchOptions
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
-from navkit.scheduler.budget import Task
+from navkit.map.records import NOWHERE, Location, LocationArray, SearchOptions
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, reserve
+from navkit.scheduler.budget import Budget, Task
 from navkit.search.best_first import BestFirst
 
 
@@ -28,9 +28,22 @@ class Regions:
         """Build any table that this radius needs, before threads without the GIL ask about it."""
 
     @kernel
-    def connected(self, cell: i32, other: i32, radius: f64) -> Bool:
-        """Whether a body of that radius can walk from one cell to the other."""
+    def learn(self, location: Location, other: Location, radius: f64, budget: Budget) -> Bool:
+        """Do in slices what `connected` would have to. It obeys the clock, and spends no work."""
+        return True
+
+    @kernel
+    def connected(self, location: Location, other: Location, radius: f64) -> Bool:
+        """Whether a body of that radius can walk from one place on the ground to the other."""
         return False
+
+    @kernel
+    def group_of(self, location: Location, radius: f64) -> i32:
+        """A small number from 0 up that is the same for connected places, until the next query.
+
+        It only saves questions, so any number of regions may share one.
+        """
+        return 0
 
     @kernel
     def least_line(self, location: Location, other: Location) -> f64:
@@ -41,6 +54,21 @@ class Regions:
     def least_walk(self, location: Location, other: Location, radius: f64) -> f64:
         """A lower bound on the walk. Infinite if either is NOWHERE or they are not connected."""
         return INFINITY
+
+
+@kernel
+class LocationList:
+    items: LocationArray
+    count: i32
+
+    def __init__(self) -> None:
+        self.items = zeroed("Location", 4)
+
+    @kernel
+    def push(self, item: Location) -> None:
+        reserve(self.items, self.count + 1)
+        self.items[self.count] = item
+        self.count += 1
 
 
 @kernel
@@ -55,24 +83,32 @@ class NearestSearch(BestFirst):
     found: Location  # the best so far; its cell is NOWHERE until there is one
     height: f64  # of the origin; only for a search in a straight line
     keeps_floor: Bool  # such a search then takes another floor only as a last resort
-    homes: IntList  # cells; if there are any, such a search keeps to their regions
+    homes: LocationList  # if there are any, such a search keeps to their regions
+    is_in_plan: Bool  # whether it measures in the plan, and keeps between the next two heights
+    lowest: f64
+    highest: f64
 
     def __init__(self) -> None:
         BestFirst.__init__(self)
-        self.homes = IntList()
+        self.homes = LocationList()
 
     @kernel
     def begin(self, origin: Location, radius: f64) -> None:
         self.restart()
         self.origin = origin
-        self.radius = radius
+        self.radius, self.is_in_plan = radius, False
         self.found = Location(origin.point, NOWHERE)
 
     @kernel(inline=True)
-    def is_at_home(self, regions: Regions, cell: i32) -> Bool:
-        """Whether the body can walk to the cell from one of `homes`, or there are none."""
+    def keep_between(self, lowest: f64, highest: f64) -> None:
+        """After `begin`: take only ground above `lowest` and up to `highest`, however far up."""
+        self.is_in_plan, self.lowest, self.highest = True, lowest, highest
+
+    @kernel(inline=True)
+    def is_at_home(self, regions: Regions, location: Location) -> Bool:
+        """Whether the body can walk there from one of `homes`, or there are none."""
         for index in range(self.homes.count):
-            if regions.connected(self.homes.items[index], cell, self.radius):
+            if regions.connected(self.homes.items[index], location, self.radius):
                 return True
         return self.homes.count == 0
 

@@ -1,292 +1,272 @@
-"""Finds the cheapest way to any of several goals, over any off-mesh links.
+"""Finds the cheapest route to one goal over the map's links, and pays only for those near its way.
 
-The search is A* on a small graph whose nodes are the links and the goals, and whose edges are the
-walks between them, called legs. Edges are evaluated lazily, as in Lazy Weighted A* (Cohen, Phillips
-and Likhachev, 2014): a leg is queued at a lower bound on its cost, and the map's router searches it
-only when it reaches the front of the queue.
+A link can help only if a lower bound on the whole trip by it is under the cost of walking. Those
+links lie in an ellipse round the two ends, which a quadtree finds. What follows depends on how many
+there are:
 
-Detour instead puts links into the mesh's own graph, where a cheap teleporter makes the heuristic
-overestimate. Here a link may cost anything, and the map's own searches know nothing of links.
+- Among a few, a `LegSearch` tries the walks between them with the map's own router. So a map with
+  a few links keeps all its speed-ups, such as landmarks and hub labels.
+- Among many, a `LinkScout` searches the ground with each link as one more edge. The `LegSearch`
+  then only fills in the walks between the links that it chose.
+
+A goal in another region may not be reachable at all. `LinkReach` can tell, but it looks at every
+link, so it is asked only once the scout has done about as much work.
 """
 
-import cython
+from navkit.geometry.arrays import IntList
+from navkit.geometry.extents import extent_grown
+from navkit.geometry.records import Extent
+from navkit.map.query.interfaces import Regions, Router
+from navkit.map.query.leg_search import GOAL_NODE, WORK_PER_LEG_SLICE, LegSearch
+from navkit.map.query.link_access import LinkAccess
+from navkit.map.query.link_estimate import LinkEstimate
+from navkit.map.query.link_reach import LINKS_PER_WORK, NO_REGION, LinkReach
+from navkit.map.query.link_scout import LinkScout
+from navkit.map.records import MAX_LINK_SHIFT, NOWHERE, STATUS_ONLY, Location, SearchOptions
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.scheduler.budget import Budget, Task
+from navkit.search.heap import Heap
 
-from navkit.geometry.arrays import IntList, VecList, append_ints, append_vecs, zeroed
-from navkit.map.query.interfaces import NearestSearch, Regions, Router
-from navkit.map.records import NOWHERE, LinkNode, LinkNodeArray, Location, SearchOptions
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, reserve
-from navkit.scheduler.budget import Budget
-from navkit.search.best_first import BestFirst
+# The stages of a `LinkSearch`.
+CHECKING_REGION = 0
+CHOOSING_LINKS = 1
+WALKING_WITHOUT_LINKS = 2
+SCOUTING = 3
+CHECKING_REACH = 4
+JOINING_LEGS = 5
+LINKS_SEARCHED = 6
 
-
-@kernel
-class LinkNodes:
-    """A node for each direction of each link, followed by the goals of the present query."""
-
-    items: LinkNodeArray
-    link_count: i32  # how many of the first nodes are links
-    count: i32  # of all the nodes
-
-    def __init__(self) -> None:
-        self.items = zeroed("LinkNode", 4)
-
-    @kernel
-    def push(self, target: LinkNode) -> None:
-        reserve(self.items, self.count + 1)
-        self.items[self.count] = target
-        self.count += 1
-
-    @kernel
-    def add_link(self, entrance: Location, landing: Location, link_cost: f64, link: i32) -> None:
-        """Add one direction of a link. This drops any goals."""
-        self.count = self.link_count
-        self.push(
-            LinkNode(entrance, landing, entrance, landing, 0, link_cost, 0, 0, 0, 0, 0, 0, 0, link)
-        )
-        self.link_count += 1
-
-    @kernel
-    def add_goal(self, goal: Location, number: i32) -> None:
-        self.push(LinkNode(goal, goal, goal, goal, 0, 0, 0, 0, 0, 0, 0, 0, 0, number))
+LIKELY_DETOUR = 1.02  # before a walk is searched, it is taken to cost this many times its bound
+MAX_WAYS_EXAMINED = 256  # an ellipse that holds more has many, even if few are worth taking
+WORK_PER_LISTING = 8
 
 
 @kernel
-class LinkBounds(BestFirst):
-    """Dijkstra's algorithm over the nodes, with each leg taken at its lower bound.
+class LinkSearch(Task):
+    """Call `reset` for each start, and `begin` for each goal. The result is in `legs`."""
 
-    It needs no path search. Run backward from the goals, it gives `LinkSearch` its heuristic: each
-    node's `bound` is the least cost from its entrance to a goal, and `best` is the least from the
-    start. Run forward, it shows where the start leads: a link's `bound` is finite if it can be
-    reached.
-    """
-
-    nodes: LinkNodes
+    access: LinkAccess
     regions: Regions
     router: Router
+    legs: LegSearch
+    reach: LinkReach
+    scout: LinkScout  # None until the map has links
+    from_start: LinkEstimate
+    to_goal: LinkEstimate
+    allowance: Budget  # the scout's budget
+    listed: Heap  # the ways in the ellipse that are worth taking, by rank
+    examined: i32  # how many ways have been found in the ellipse
+    has_links: Bool  # whether this query may take any
     start: Location
-    radius: f64
-    is_backward: Bool
+    goal: Location
+    options: SearchOptions
+    stage: i32
+    is_connected: Bool  # whether the goal can be reached on foot
+    scout_work: i64  # done for this goal
+    has_scouted: Bool  # whether the scout has finished, and its ways may yet prove of no use
 
-    def __init__(self, nodes: LinkNodes, regions: Regions, router: Router) -> None:
-        BestFirst.__init__(self)
-        self.nodes, self.regions, self.router = nodes, regions, router
-
-    @kernel
-    def begin(self, start: Location, radius: f64, is_backward: Bool) -> None:
-        self.restart()
-        self.start, self.radius, self.is_backward = start, radius, is_backward
-        for index in range(self.nodes.count):
-            is_goal: Bool = index >= self.nodes.link_count
-            self.nodes.items[index].bound = 0 if is_goal else INFINITY
-            if is_goal and is_backward:
-                self.push(0, index)
-        if not is_backward:
-            self._relax(start, 0)
+    def __init__(self, access: LinkAccess, regions: Regions, router: Router) -> None:
+        self.access, self.regions, self.router = access, regions, router
+        self.legs, self.reach = LegSearch(regions, router), LinkReach(access, regions)
+        self.from_start, self.to_goal = LinkEstimate(), LinkEstimate()
+        self.allowance, self.listed = Budget(), Heap()
 
     @kernel
-    def expand(self, node: i32) -> i32:
-        target = self.nodes.items[node]
-        if target.bound < self.level:
-            return 1
-        if self.is_backward:
-            self.best = min(self.best, self.least_cost(self.start, target.entrance) + target.bound)
-        self._relax(target.entrance if self.is_backward else target.landing, target.bound)
-        return 1 + self.nodes.link_count // 2
-
-    @kernel
-    def _relax(self, place: Location, cost: f64) -> None:
-        """Lower the bound of each link that can be walked to, or backward from, `place`."""
-        for index in range(self.nodes.link_count):
-            target = cython.address(self.nodes.items[index])
-            other = target.landing if self.is_backward else target.entrance
-            straight = self.router.least_rate * self.regions.least_line(place, other)
-            if cost + target.link_cost + straight >= target.bound:
-                continue
-            bound = cost + target.link_cost + self.least_cost(place, other)
-            if bound < target.bound:
-                target.bound = bound
-                self.push(bound, index)
+    def add_surcharge(self, link_id: i64, extra: f64) -> None:
+        """Add to a link's cost, until the search is next given a filter."""
+        self.access.add_surcharge(link_id, extra)
 
     @kernel(inline=True)
-    def least_cost(self, location: Location, other: Location) -> f64:
-        """A lower bound on the cost of the walk; infinite if there is none."""
-        walk = self.regions.least_walk(location, other, self.radius)
-        return walk * self.router.least_rate if walk < INFINITY else walk
-
-
-WORK_PER_LEG_SLICE: i64 = 48
-# A link's end moves clear of walls by at most this many radii. Past that, the body does not fit.
-MAX_LINK_SHIFT = 2.0
-
-
-@kernel
-class LinkSearch(BestFirst):
-    """The A* search over the legs.
-
-    An entry in its queue is a pair of nodes, packed into one number by `_entry`. Expanding a pair
-    searches that leg. A link paired with itself stands for having crossed that link, and expanding
-    it queues the legs from its landing.
-    """
-
-    nodes: LinkNodes
-    bounds: LinkBounds
-    router: Router
-    nearest_by_walking: NearestSearch  # moves the ends of links clear of walls
-    allowance: Budget  # the budget of the inner searches
-    start: Location
-    options: SearchOptions
-    wants_all: Bool  # find the cost of every goal under `best`, and not only the cheapest
-    fitted: i32  # how many links `fit_links` has been through
-    is_leg_under_way: Bool  # the router is paused in the middle of a leg
-    leg_points: VecList  # the legs found so far, which the nodes have ranges in
-    leg_cells: IntList
-    leg_expansions: i64  # the router's expansions, summed over the legs
-    goal: i32  # the node of the cheapest goal reached
-    chain: IntList  # scratch space for `write_route`
-
-    def __init__(self, regions: Regions, router: Router, nearest_by_walking: NearestSearch) -> None:
-        BestFirst.__init__(self)
-        self.nodes = LinkNodes()
-        self.bounds = LinkBounds(self.nodes, regions, router)
-        self.router, self.nearest_by_walking = router, nearest_by_walking
-        self.allowance = Budget()
-        self.leg_points, self.leg_cells, self.chain = VecList(), IntList(), IntList()
+    def may_take_links(self, options: SearchOptions) -> Bool:
+        return options.takes_links != 0 and self.access.table.count > 0 and self.scout is not None
 
     @kernel
-    def fit_links(self, radius: f64, budget: Budget) -> Bool:
-        """Move the links' ends clear of walls; false if out of budget. Set `fitted` to 0 first."""
-        while self.fitted < self.nodes.link_count:
-            if budget.is_spent():
+    def reset(self, start: Location, options: SearchOptions) -> None:
+        self.start, self.options, self.has_links = start, options, self.may_take_links(options)
+        self.legs.leg_expansions = 0
+        self.reach.reset(start)
+        if self.has_links:
+            self.access.prepare(options.radius, self.scout.walks_straight(options))
+            self.from_start.aim(start.point, self.access.prices, self.router.least_rate, True)
+
+    @kernel
+    def least_cost(self, goal: Location) -> f64:
+        """A lower bound on the cost from the start. It is infinite only if there is no route."""
+        if goal.cell == NOWHERE:
+            return INFINITY
+        if self.has_links:
+            return self.least_cost_within(Extent(goal.point, goal.point))
+        walk = self.regions.least_walk(self.start, goal, self.options.radius)
+        return walk * self.router.least_rate if walk < INFINITY else walk
+
+    @kernel
+    def least_cost_within(self, extent: Extent) -> f64:
+        """The same for any goal in a box, if the query may take links."""
+        return max(self.from_start.within(extent) - self._margin(), 0.0)
+
+    @kernel(inline=True)
+    def _margin(self) -> f64:
+        """What a link may gain on the estimates, since a body does not use its very ends."""
+        shifts = 2 * MAX_LINK_SHIFT * self.options.radius
+        return (shifts + self.scout.walk_slack) * self.router.least_rate
+
+    @kernel
+    def begin(self, goal: Location, limit: f64) -> None:
+        """Look for a route that costs less than `limit`."""
+        self.goal, self.scout_work, self.has_scouted = goal, 0, False
+        self.legs.reset(self.start, goal, self.options, limit)
+        self.stage = LINKS_SEARCHED if goal.cell == NOWHERE else CHECKING_REGION
+
+    @kernel
+    def _check_region(self) -> None:
+        self.is_connected = self.regions.connected(self.start, self.goal, self.options.radius)
+        if not self.is_connected and self._is_out_of_reach():
+            self.stage = LINKS_SEARCHED
+        elif self.options.algorithm == STATUS_ONLY:
+            self.stage = CHECKING_REACH
+        else:
+            self.stage = CHOOSING_LINKS
+
+    @kernel
+    def _is_out_of_reach(self) -> Bool:
+        """Whether it is known that no link leads to the goal's region."""
+        return not self.has_links or (
+            self.reach.is_known and self.reach.region_at(self.goal) == NO_REGION
+        )
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        while self.stage != LINKS_SEARCHED:
+            if self.stage == CHECKING_REGION:
+                if not self.regions.learn(self.start, self.goal, self.options.radius, budget):
+                    return False
+                self._check_region()
+            elif self.stage == CHECKING_REACH:
+                if not (self.is_connected or self.reach.advance(budget)):
+                    return False
+                self._end_checking()
+            elif self.stage in (WALKING_WITHOUT_LINKS, JOINING_LEGS):
+                if not self.legs.advance(budget):
+                    return False
+                self._end_legs()
+            elif budget.is_spent():
                 return False
-            target = cython.address(self.nodes.items[self.fitted])
-            if target.radius != radius:
-                target.radius = radius
-                target.entrance = self._fit(target.given_entrance, radius)
-                target.landing = self._fit(target.given_landing, radius)
-                if NOWHERE in (target.entrance.cell, target.landing.cell):
-                    target.entrance.cell = target.landing.cell = NOWHERE
-            self.fitted += 1
-            budget.spend(
-                1
-            )  # even if it was fitted already, so that earlier queries change no count
+            else:
+                budget.spend(self._scout() if self.stage == SCOUTING else self._choose())
         return True
 
     @kernel
-    def _fit(self, location: Location, radius: f64) -> Location:
-        if location.cell == NOWHERE:
-            return location
-        self.nearest_by_walking.begin(location, radius)
-        self.nearest_by_walking.best = MAX_LINK_SHIFT * radius
-        self.allowance.work_left = 1 << 62
-        self.nearest_by_walking.advance(self.allowance)
-        return self.nearest_by_walking.found
-
-    @kernel
-    def begin(self, start: Location, options: SearchOptions, limit: f64) -> None:
-        """Start, after a backward run of `bounds`.
-
-        A negative `limit` asks for the cheapest goal. Any other asks for the cost of every goal
-        that is cheaper than the limit.
-        """
-        self.restart()
-        self.wants_all = limit >= 0
-        if self.wants_all:
-            self.best = limit
-        self.start, self.options = start, options
-        self.leg_points.count = self.leg_cells.count = self.leg_expansions = 0
-        self.is_leg_under_way = False
-        for index in range(self.nodes.count):
-            target = cython.address(self.nodes.items[index])
-            target.cost = INFINITY
-            target.bound = min(
-                target.bound, self.bounds.best
-            )  # Dijkstra stopped before it settled the rest
-        self._offer_legs(self.nodes.link_count)
-
-    @kernel(inline=True)
-    def _entry(self, origin: i32, target: i32) -> i32:
-        """Pack a pair of nodes. As an origin, `link_count` stands for the start."""
-        return origin * self.nodes.count + target
-
-    @kernel(inline=True)
-    def _departure(self, origin: i32) -> Location:
-        return self.start if origin == self.nodes.link_count else self.nodes.items[origin].landing
-
-    @kernel(inline=True)
-    def _cost_so_far(self, origin: i32) -> f64:
-        return 0.0 if origin == self.nodes.link_count else self.nodes.items[origin].cost
-
-    @kernel(inline=True)
-    def _least_cost(self, origin: i32, target: i32) -> f64:
-        walk = self.bounds.least_cost(self._departure(origin), self.nodes.items[target].entrance)
-        return self._cost_so_far(origin) + walk
-
-    @kernel
-    def _offer_legs(self, origin: i32) -> i32:
-        """Queue each leg from `origin` that might help, and return the work that it took."""
-        for index in range(self.nodes.count):
-            cost = self._least_cost(origin, index)
-            if cost + self.nodes.items[index].link_cost < self.nodes.items[index].cost:
-                key = cost + self.nodes.items[index].bound
-                if key < self.best:  # sorted even when tied, so that goals are tried nearest first
-                    self.frontier.push(key, self._entry(origin, index))
-        return self.nodes.count // 2
-
-    @kernel
-    def expand(self, node: i32) -> i32:
-        origin, index = node // self.nodes.count, node % self.nodes.count
-        if origin == index < self.nodes.link_count:
-            return 1 + self._offer_legs(origin)
-        target = cython.address(self.nodes.items[index])
-        if not self.is_leg_under_way:
-            if self._least_cost(origin, index) + target.link_cost >= target.cost:
-                return 1
-            self.router.begin(self._departure(origin), target.entrance, self.options)
-        self.allowance.work_left = WORK_PER_LEG_SLICE
-        self.is_leg_under_way = not self.router.advance(self.allowance)
-        if self.is_leg_under_way:
-            self.push(self.level, node)  # the last tie pushed is the next node taken
+    def _end_legs(self) -> None:
+        if self.stage == WALKING_WITHOUT_LINKS:
+            self.stage, self.legs.has_walked = CHOOSING_LINKS, True
+        elif self.has_scouted and min(self.legs.cost(), self.legs.limit) == INFINITY:
+            self.stage = CHECKING_REACH
         else:
-            self._end_leg(origin, index)
-        return 1 + WORK_PER_LEG_SLICE - self.allowance.work_left
+            self.stage = LINKS_SEARCHED
 
     @kernel
-    def _end_leg(self, origin: i32, index: i32) -> None:
-        """Keep the leg that the router has found, if it is the cheapest way to its node."""
-        self.leg_expansions += self.router.expanded
-        target = cython.address(self.nodes.items[index])
-        cost = self._cost_so_far(origin) + self.router.cost + target.link_cost
-        if cost >= target.cost:
+    def _choose(self) -> i64:
+        """Choose the next stage by how many links may help. Returns the work done."""
+        if not self.has_links:
+            self.stage = JOINING_LEGS
+            return 1 + self.legs.begin(True)
+        self.to_goal.aim(self.goal.point, self.access.prices, self.router.least_rate, False)
+        limit = min(self.legs.limit, self.legs.cost())
+        if self.access.table.way_count <= self.scout.few_ways():
+            limit = INFINITY
+        elif self.is_connected and not self.legs.has_walked:
+            likely = LIKELY_DETOUR * self.legs.least_cost(self.start, self.goal)
+            if not self.scout.is_exact(self.options) or self._list_few(min(likely, limit)):
+                self.stage = WALKING_WITHOUT_LINKS
+                return WORK_PER_LISTING + self.legs.begin(True)
+            return self._begin_scouting(limit)
+        if not self._list_few(limit):
+            return self._begin_scouting(limit)
+        while self.listed.count > 0:
+            self._add_way(self.listed.pop())
+        self.stage = JOINING_LEGS
+        return WORK_PER_LISTING + self.legs.begin(False)
+
+    @kernel
+    def _list_few(self, limit: f64) -> Bool:
+        """List the ways by which the trip may cost less than `limit`. False if they are many."""
+        self.listed.count = self.examined = 0
+        return self._list_under(0, limit + self._margin())
+
+    @kernel
+    def _list_under(self, quad: i32, limit: f64) -> Bool:
+        way = self.access.table.entrances.quads[quad].head
+        while way >= 0:
+            if self._least_cost_by(way) < limit and not self._list_way(way):
+                return False
+            way = self.access.table.entrances.quad_items[way].following
+        for corner in range(4 * quad, 4 * quad + 4):
+            child = self.access.table.entrances.children[corner]
+            if child == 0:
+                continue
+            square = self.access.table.entrances.quads[child]  # it holds its entrances themselves
+            box = extent_grown(Extent(square.center, square.center), square.half)
+            may_help: Bool = self.from_start.within(box) + self.to_goal.within(box) < limit
+            if may_help and not self._list_under(child, limit):
+                return False
+        return True
+
+    @kernel(inline=True)
+    def _least_cost_by(self, way: i32) -> f64:
+        price = self.access.prices.price_of(self.access.table.records[way >> 1])
+        before = self.from_start.at(self.access.table.entrance_of(way))
+        return before + price + self.to_goal.at(self.access.table.entrance_of(way ^ 1))
+
+    @kernel
+    def _list_way(self, way: i32) -> Bool:
+        self.examined += 1
+        if self.access.is_worth_taking(way):
+            self.listed.push(self.access.table.rank_of(way), way)
+        return self.listed.count <= self.scout.few_ways() and self.examined <= MAX_WAYS_EXAMINED
+
+    @kernel
+    def _add_way(self, way: i32) -> None:
+        entrance, landing = self.access.entrance(way), self.access.landing(way)
+        self.legs.nodes.add_link(entrance, landing, self.access.price(way), way)
+
+    @kernel
+    def _begin_scouting(self, limit: f64) -> i64:
+        self.stage = SCOUTING
+        self.scout.begin(self.start, self.goal, self.options, limit)
+        return WORK_PER_LISTING
+
+    @kernel
+    def _scout(self) -> i64:
+        """Give the scout one slice of work, and return how much it used."""
+        self.allowance.work_left = WORK_PER_LEG_SLICE
+        self.has_scouted = self.scout.advance(self.allowance)
+        work = 1 + WORK_PER_LEG_SLICE - self.allowance.work_left
+        self.scout_work += work
+        if self.has_scouted:
+            self.legs.leg_expansions += self.scout.expanded
+            work += self._join(self.scout.ways, self.scout.is_exact(self.options))
+        elif self.scout_work * LINKS_PER_WORK > 2 * self.access.table.count:
+            self.stage = SCOUTING if self.is_connected or self.reach.is_known else CHECKING_REACH
+        return work
+
+    @kernel
+    def _end_checking(self) -> None:
+        self.stage = LINKS_SEARCHED
+        if not self.is_connected and self._is_out_of_reach():
             return
-        target.cost, target.origin = cost, origin
-        target.first_point, target.first_cell = self.leg_points.count, self.leg_cells.count
-        append_vecs(self.leg_points, self.router.points, 0, self.router.points.count)
-        append_ints(self.leg_cells, self.router.cells, 0, self.router.cells.count)
-        target.stop_point, target.stop_cell = self.leg_points.count, self.leg_cells.count
-        if index < self.nodes.link_count:
-            self.push(cost + max(target.bound - target.link_cost, 0.0), self._entry(index, index))
-        elif cost < self.best and not self.wants_all:
-            self.best, self.goal = cost, index
+        if self.options.algorithm == STATUS_ONLY:
+            self.legs.nodes.items[GOAL_NODE].cost = 0
+        elif not self.has_scouted:
+            self.stage = SCOUTING
+        else:  # the scout has missed the way, so take any that gets there
+            self.has_scouted, self.legs.nodes.count = False, 1
+            self.reach.list_ways_to(self.goal, self.scout.ways)
+            self._join(self.scout.ways, False)
 
     @kernel
-    def write_route(self, crossings: IntList) -> f64:
-        """Join the legs to the goal in the router's lists, and return their cost.
-
-        For each link taken, `crossings` gets the index of the point where the link begins, and then
-        the link's number.
-        """
-        self.chain.push(self.goal)
-        while (
-            self.nodes.items[self.chain.items[self.chain.count - 1]].origin != self.nodes.link_count
-        ):
-            self.chain.push(self.nodes.items[self.chain.items[self.chain.count - 1]].origin)
-        self.router.points.count = self.router.cells.count = 0
-        self.router.expanded = self.leg_expansions
-        while self.chain.count > 0:
-            target = self.nodes.items[self.chain.pop()]
-            append_vecs(self.router.points, self.leg_points, target.first_point, target.stop_point)
-            append_ints(self.router.cells, self.leg_cells, target.first_cell, target.stop_cell)
-            if self.chain.count > 0:
-                crossings.push(self.router.points.count - 1)
-                crossings.push(target.number)
-        return self.best
+    def _join(self, ways: IntList, are_all_needed: Bool) -> i64:
+        """Begin to fill in the walks between some ways, which are listed last first."""
+        for index in range(ways.count):
+            self._add_way(ways.items[index])
+        self.stage = JOINING_LEGS
+        return self.legs.begin(are_all_needed or ways.count > self.scout.few_ways())

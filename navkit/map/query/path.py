@@ -52,9 +52,9 @@ class Path:
     point_count: i32  # in the plan; 0 if there is no route
     packed_points: bytes  # a `Vec` for each
     packed_cells: bytes  # 32-bit numbers of the cells crossed, if the search kept them
-    packed_crossings: bytes  # 32-bit pairs: the index of a point, and one in `map_links`
+    packed_crossings: bytes  # 32-bit pairs, each of which begins with the index of a link's point
     backend: Backend  # the map's own, and never a derived one
-    map_links: list[Link]  # the map's enabled links when the path was found
+    taken_links: list[Link]  # in order; None if there are none
     version: i64  # of the map when the path was found
     has_own_cells: Bool  # false if `packed_cells` are those of a derived backend
     radius: f64  # of the body that it was found for
@@ -265,7 +265,7 @@ class Path:
         path.packed_points, path.packed_cells = self.packed_points, self.packed_cells
         path.packed_crossings, path.expansions = self.packed_crossings, self.expansions
         path.total_length, path.total_cost = self.total_length, self.total_cost
-        path.map_links, path.version, path.costs = self.map_links, self.version, self.costs
+        path.taken_links, path.version, path.costs = self.taken_links, self.version, self.costs
         path.has_own_cells, path.radius = self.has_own_cells, self.radius
         path.height_profile, path.suboptimality = self.height_profile, suboptimality
         return path
@@ -280,7 +280,7 @@ class Path:
     @kernel(gil=True)
     def link(self, number: i32) -> Link:
         """The nth `Link` that the path takes."""
-        return self.map_links[memoryview(self.packed_crossings).cast("i")[2 * number + 1]]
+        return self.taken_links[number]
 
 
 def describe_path(path: Path) -> dict[str, Any]:
@@ -314,7 +314,7 @@ def path_from(saved: dict[str, Any], backend: Backend) -> Path:
     path.packed_points, path.packed_cells = saved["points"].tobytes(), saved["cells"].tobytes()
     crossings = [(point, number) for number, (point, _) in enumerate(saved["links"])]
     path.packed_crossings = np.array(crossings, np.int32).tobytes()
-    path.backend, path.map_links = backend, [link for _, link in saved["links"]]
+    path.backend, path.taken_links = backend, [link for _, link in saved["links"]]
     path.total_length, path.total_cost = saved["length"], saved["cost"]
     path.suboptimality, path.expansions = saved["bound"], saved["expanded"]
     path.radius, path.costs, path.has_own_cells = (
@@ -334,7 +334,7 @@ def path_from(saved: dict[str, Any], backend: Backend) -> Path:
 def found_path(search: PathSearch, query_filter: QueryFilter) -> Path:
     """The result of a finished search that ran under that filter."""
     router, radius, backend = search.router, search.options.radius, query_filter.backend
-    path = new_path(record_of(search), router.points, router.cells, search.crossings, backend)
+    path = new_path(record_of(search), router.points, router.cells, search.route.crossings, backend)
     path.radius, path.costs = radius, query_filter.costs
     if backend.up != FLAT and path.point_count == 0:
         path.height_profile = height_profile_of([], [])
@@ -359,7 +359,7 @@ def record_of(search: PathSearch) -> PathRecord:
         first_cell=0,
         stop_cell=search.router.cells.count,
         first_crossing=0,
-        stop_crossing=search.crossings.count,
+        stop_crossing=search.route.crossings.count,
         status=search.status,
     )
 
@@ -376,7 +376,11 @@ def new_path(
     path.packed_cells = cells.packed(record.first_cell, record.stop_cell)
     path.packed_crossings = crossings.packed(record.first_crossing, record.stop_crossing)
     path.backend, path.has_own_cells = backend.own(), backend.whole is None
-    path.map_links, path.version = path.backend.links.enabled_links(), path.backend.version
+    path.version = path.backend.version
+    if record.stop_crossing > record.first_crossing:
+        path.taken_links = []
+        for index in range(record.first_crossing + 1, record.stop_crossing, 2):
+            path.taken_links.append(backend.links.link_of(crossings.items[index]))
     path.suboptimality = record.suboptimality
     path.total_length, path.total_cost = record.length, record.cost
     path.expansions = record.expanded

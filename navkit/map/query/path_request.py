@@ -11,10 +11,11 @@ import cython
 
 from navkit.geometry.positions import as_position, point_of
 from navkit.geometry.records import Position
-from navkit.geometry.scalars import as_flag
+from navkit.geometry.scalars import as_flag, as_number
 from navkit.map.query.path import Path, found_path
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import PathOptions
+from navkit.map.query.thing import Thing
 from navkit.native import Bool, f64, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 
@@ -33,7 +34,9 @@ class PathRequest:
 
     options: PathOptions
     start: Position
-    goal: Position
+    goal: Position  # unless it is a thing
+    thing: Thing  # None if the goal is a point
+    stop_distance: f64
     is_anytime: Bool
     weight: f64  # of the present round
     search: PathSearch  # valid only while `is_running`
@@ -48,10 +51,19 @@ class PathRequest:
     spent: i64  # the units of work done since then
 
     def __init__(
-        self, start: object, goal: object, options: PathOptions, anytime: object = False
+        self,
+        start: object,
+        goal: object,
+        options: PathOptions,
+        anytime: object = False,
+        stop_distance: object = 0,
     ) -> None:
         self.start = as_position(start, "start", options.query_filter.backend.up)
-        self.goal = as_position(goal, "goal", options.query_filter.backend.up)
+        if isinstance(goal, Thing):
+            self.thing = goal
+        else:
+            self.goal = as_position(goal, "goal", options.query_filter.backend.up)
+        self.stop_distance = as_number(stop_distance, "stop_distance")
         self.options, self.is_anytime = options, as_flag(anytime, "anytime")
         self.version = options.queries.backend.version
         self._forget_rounds()
@@ -145,6 +157,8 @@ class PathRequest:
         return {
             "start": point_of(self.start, self.options.query_filter.backend.up),
             "goal": point_of(self.goal, self.options.query_filter.backend.up),
+            "thing": self.thing,
+            "stop_distance": self.stop_distance,
             "anytime": self.is_anytime,
             "radius": values.radius,
             "weight": values.weight,
@@ -180,7 +194,9 @@ class PathRequest:
             self.first_weight, self.first_path = self.weight, self.path
             options = self.options.values
             options.weight, options.is_anytime = self.weight, self.is_anytime
-            self.search.begin(self.start, self.goal, options)
+            self.search.begin_to_either(
+                self.start, self.goal, self.thing, self.stop_distance, options
+            )
 
     @kernel(gil=True)
     def _end_round(self) -> None:

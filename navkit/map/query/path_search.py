@@ -5,14 +5,14 @@ here, in stages that can each pause when the budget is spent:
 
 | Stage | What it does | Next |
 |---|---|---|
-| CLEARING_START | Moves the start to where the body fits | CLEARING_GOAL |
-| CLEARING_GOAL | Does the same for the goal | ROUTING or FITTING_LINKS |
+| CLEARING_START | Moves the start to where the body fits | CLEARING_GOAL or SEEKING_THING |
+| CLEARING_GOAL | Does the same for the goal | ROUTING or SEARCHING_LINKS |
 | ROUTING | Runs the map's router | FINISHED |
-| FITTING_LINKS | Moves the ends of links to where the body fits | BOUNDING |
-| BOUNDING | Works out the heuristic of the link search | SEARCHING_LINKS |
 | SEARCHING_LINKS | Runs the link search, which calls the router | FINISHED |
+| SEEKING_THING | Runs the link search to one place after another round a thing | FINISHED |
+| TRYING_GOALS | Does that for several points | FINISHED |
 
-A query for one goal, on a map without links, has only the first three. `Regions` is asked before
+A query for one point, on a map without links, has only the first three. `Regions` is asked before
 ROUTING whether the goal can be reached, so the router never searches in vain.
 
 If the goal proves unreachable and a partial path is wanted, RANGING finds the regions that links
@@ -21,31 +21,36 @@ lead to, and APPROACHING finds their point nearest the goal, which becomes the n
 
 from __future__ import annotations
 
+from typing import Any
+
 import cython
 
-from navkit.geometry.arrays import IntList
-from navkit.geometry.positions import as_position
 from navkit.geometry.records import Position, PositionArray, Vec
-from navkit.map.links import Link
+from navkit.geometry.vectors import distance, lerp
+from navkit.map.query.goal_search import GoalSearch, PointsSearch
 from navkit.map.query.interfaces import NearestSearch, Regions, Router
-from navkit.map.query.link_search import LinkNodes, LinkSearch
+from navkit.map.query.link_access import LinkAccess
+from navkit.map.query.link_nodes import LinkedRoute, LinkNodes
+from navkit.map.query.link_search import LinkSearch
+from navkit.map.query.thing import Thing
+from navkit.map.query.thing_search import ThingSearch
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import (
     APPROACHING,
-    BOUNDING,
     CLEARING_GOAL,
     CLEARING_START,
     COMPLETE,
     FINISHED,
-    FITTING_LINKS,
     GOAL_OUTSIDE,
     NOWHERE,
     PARTIAL,
     RANGING,
     ROUTING,
     SEARCHING_LINKS,
+    SEEKING_THING,
     START_OUTSIDE,
     STATUS_ONLY,
+    TRYING_GOALS,
     UNREACHABLE,
     Location,
     SearchOptions,
@@ -68,19 +73,24 @@ class PathSearch(Task):
     nearest_in_line: NearestSearch  # finds the nearest room in a straight line
     router: Router
     link_search: LinkSearch
+    points_search: PointsSearch  # None until a query has several goals
+    thing_search: ThingSearch  # None until a goal is a thing
+    route: LinkedRoute  # the result; it shares the router's points and cells
     pool: list[PathSearch]  # the idle searches of the backend that lent it; None while it is idle
     whole: WallQuery  # on a derived backend, the whole map's wall query; otherwise None
-    version: i64  # of the map when the links were last read; -1 if they must be read again
+    version: i64  # of the map when the search was last lent; -1 if that is not to be trusted
+    last_version: i64  # the backend's `last_version` then
     spent: i64  # units of work since `begin`; spending as much again restores this state
-    crossings: IntList  # for each link taken: the index of its first point, then its number
-    walks: LinkNodes  # scratch space for `split_at_links`
-    uses_link_search: Bool  # there are links, or several goals
-    limit: f64  # see `LinkSearch.begin`
+    uses_link_search: Bool  # the result is not simply the router's last
+    seeks_thing: Bool  # whether the goal is `thing_search.thing`
+    stop_distance: f64  # from a thing, or along the walk to a point
+    is_stopping_short: Bool  # the goal has been moved back along the walk to a point
     given_start: Location  # before it was moved clear of walls
     start_height: f64  # the heights of the two ends, as they were given
     goal_height: f64
     start: Location
-    goal: Location
+    goal: Location  # as it was given; for a thing, its point nearest to the start
+    end: Location  # where the route is to end
     options: SearchOptions
     stage: i32  # see the table above
     status: i32  # a `PathStatus`, which is final once the stage is FINISHED
@@ -95,8 +105,9 @@ class PathSearch(Task):
     ) -> None:
         self.wall_query, self.regions, self.router = wall_query, regions, router
         self.nearest_by_walking, self.nearest_in_line = nearest_by_walking, nearest_in_line
-        self.link_search = LinkSearch(regions, router, nearest_by_walking)
-        self.crossings, self.walks, self.version = IntList(), LinkNodes(), -1
+        access = LinkAccess(wall_query, nearest_by_walking, router)
+        self.link_search = LinkSearch(access, regions, router)
+        self.route, self.version = LinkedRoute(router.points, router.cells), -1
 
     @kernel(gil=True)
     def release(self) -> None:
@@ -105,19 +116,11 @@ class PathSearch(Task):
         self.pool = cython.cast(list, None)  # so that an idle search is in no reference cycle
 
     @kernel(gil=True)
-    def learn_links(self, links: list[Link], version: i64, up: i32) -> None:
-        """Locate the ends of the map's links. A link with an end built over is left out."""
-        self.version = version
-        self.link_search.nodes.count = self.link_search.nodes.link_count = 0
-        for number, link in enumerate(links):
-            start = as_position(link.start, "start", up)
-            end = as_position(link.end, "end", up)
-            first = self.wall_query.locate_at(start, start.point)
-            last = self.wall_query.locate_at(end, end.point)
-            if NOWHERE not in (first.cell, last.cell):
-                self.link_search.nodes.add_link(first, last, link.cost, number)
-                if link.two_way:
-                    self.link_search.nodes.add_link(last, first, link.cost, number)
+    def set_filter(self, query_filter: Any) -> None:
+        """Use this `QueryFilter` in the searches that follow. With None, all ground costs 1."""
+        self.router.set_filter(query_filter)
+        is_priced: Bool = query_filter is not None and self.link_search.access.table.count > 0
+        self.link_search.access.set_costs(query_filter.costs if is_priced else None)
 
     @kernel
     def begin(self, start: Position, goal: Position, options: SearchOptions) -> None:
@@ -128,6 +131,40 @@ class PathSearch(Task):
     @kernel
     def begin_from(self, start: Location, goal: Position, options: SearchOptions) -> None:
         """Like `begin`, from a start that is already located."""
+        self.seeks_thing, self.stop_distance = False, 0
+        self._begin(start, goal, options)
+
+    @kernel(gil=True)
+    def begin_to_thing(
+        self, start: Location, thing: Thing, stop_distance: f64, options: SearchOptions
+    ) -> None:
+        """Begin toward the place soonest reached that is within `stop_distance` of touching."""
+        if self.thing_search is None:
+            self.thing_search = ThingSearch(
+                self.link_search, self.wall_query, self.nearest_in_line, self.route
+            )
+        self.thing_search.aim(thing, options.radius, stop_distance, self.whole)
+        self.seeks_thing, self.stop_distance = True, stop_distance
+        height = (
+            self.wall_query.footing(start).height if thing.heights is None else thing.heights[0]
+        )
+        self._begin(start, Position(thing.nearest(start.point), height), options)
+
+    @kernel(gil=True)
+    def begin_to_either(
+        self, start: Position, goal: Position, thing: Thing, stop: f64, options: SearchOptions
+    ) -> None:
+        """Begin toward the thing or, if that is None, the point. `stop` is the stop distance."""
+        if thing is None:
+            self.begin(start, goal, options)
+            self.stop_distance = stop
+        else:
+            self.start_height = start.height
+            location = self.wall_query.locate_at(start, thing.nearest(start.point))
+            self.begin_to_thing(location, thing, stop, options)
+
+    @kernel
+    def _begin(self, start: Location, goal: Position, options: SearchOptions) -> None:
         self.start = self.given_start = start
         self.goal, self.goal_height = self.wall_query.locate_at(goal, start.point), goal.height
         if self.wall_query.had_choice and start.cell != NOWHERE:
@@ -135,38 +172,45 @@ class PathSearch(Task):
         self._reset(options)
         if start.cell == NOWHERE:
             self._fail_outside(Position(start.point, self.start_height), START_OUTSIDE)
-        elif self.goal.cell == NOWHERE and not options.partial:
+        elif self.goal.cell == NOWHERE and not (options.partial or self.seeks_thing):
             self._fail_outside(goal, GOAL_OUTSIDE)
         else:
             self.stage = CLEARING_START
             self.nearest_by_walking.begin(start, options.radius)
 
     @kernel(gil=True)
-    def begin_many(self, start: Position, goals: PositionArray, options: SearchOptions) -> None:
-        """Begin toward the cheapest of several goals. Placing the ends is outside any budget."""
+    def begin_many(
+        self, start: Position, goals: PositionArray, options: SearchOptions, limit: f64
+    ) -> None:
+        """Begin toward several goals: see `PointsSearch.begin`. Placing them takes no budget."""
+        if self.points_search is None:
+            self.points_search = PointsSearch(self.link_search)
+        self.seeks_thing, self.stop_distance = False, 0
         self._reset(options)
-        self.uses_link_search = True
         self.start = self.wall_query.locate_at(start, start.point)
         if self.start.cell == NOWHERE:
             self._fail_outside(start, START_OUTSIDE)
             return
         self.start = self._clear(self.start, options.radius)
-        self.link_search.nodes.count = self.link_search.nodes.link_count
+        if self.start.cell == NOWHERE:
+            self._fail(UNREACHABLE)
+            return
+        self.points_search.forget_goals()
         for number in range(goals.shape[0]):
-            goal = self._clear(
-                self.wall_query.locate_at(goals[number], start.point), options.radius
-            )
-            self.link_search.nodes.add_goal(goal, number)
-        self.stage = FITTING_LINKS
+            goal = self.wall_query.locate_at(goals[number], start.point)
+            self.points_search.add_goal(self._clear(goal, options.radius))
+        self.uses_link_search, self.stage = True, TRYING_GOALS
+        self.link_search.reset(self.start, options)
+        self.points_search.begin(limit)
 
     @kernel
     def tighten(self, weight: f64) -> None:
         """Search again at a lower weight, reusing the last round if the router can."""
         self.options.weight = weight
-        if not self.uses_link_search and self.router.tighten(weight):
+        if not (self.uses_link_search or self.is_stopping_short) and self.router.tighten(weight):
             self.stage = ROUTING
         else:
-            self.begin_from(self.given_start, self.goal_place(), self.options)
+            self._begin(self.given_start, self.goal_place(), self.options)
 
     @kernel
     def goal_place(self) -> Position:
@@ -174,12 +218,10 @@ class PathSearch(Task):
 
     @kernel
     def _reset(self, options: SearchOptions) -> None:
-        self.options = options
-        self.status, self.limit, self.spent = COMPLETE, -1, 0
-        self.uses_link_search = options.takes_links != 0 and self.link_search.nodes.link_count > 0
-        self.router.points.count = self.router.cells.count = self.router.expanded = 0
-        self.crossings.count = self.link_search.fitted = 0
-        self.router.is_stale = False
+        self.options, self.status, self.spent = options, COMPLETE, 0
+        self.uses_link_search = self.seeks_thing or self.link_search.may_take_links(options)
+        self.route.clear()
+        self.router.expanded, self.router.is_stale, self.is_stopping_short = 0, False, False
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
@@ -192,59 +234,97 @@ class PathSearch(Task):
     @kernel(inline=True)
     def _advance_stage(self, budget: Budget) -> Bool:
         """Work on the present stage. Returns true if it ended and the next has begun."""
-        stage = self.stage
+        stage, radius = self.stage, self.options.radius
         if stage == CLEARING_START and self.nearest_by_walking.advance(budget):
-            self._end_clearing_start()
+            self.start = self.nearest_by_walking.found
+            if self.uses_link_search or self._learn(self.goal, 0, budget):
+                self._end_clearing_start()
         elif stage == CLEARING_GOAL and self.nearest_by_walking.advance(budget):
-            self._head_for(self.nearest_by_walking.found)
+            if self._learn(self.nearest_by_walking.found, radius, budget):
+                self._head_for(self.nearest_by_walking.found)
         elif stage == ROUTING and self.router.advance(budget):
             self._end_routing()
+        elif stage == SEARCHING_LINKS and self.link_search.advance(budget):
+            self._end_link_search()
+        elif stage == SEEKING_THING and self.thing_search.advance(budget):
+            self._end_goal_search(self.thing_search)
+        elif stage == TRYING_GOALS and self.points_search.advance(budget):
+            if self.points_search.wants_all:
+                self.stage = FINISHED
+            else:
+                self._end_goal_search(self.points_search)
+        elif stage == RANGING and self.link_search.reach.advance(budget):
+            self._approach()
         elif stage == APPROACHING and self.nearest_in_line.advance(budget):
             found = self.nearest_in_line.found
             self._head_for(
                 self.start if found.cell == NOWHERE else self.wall_query.nudge_off_wall(found)
             )
-        elif stage == FITTING_LINKS and self.link_search.fit_links(self.options.radius, budget):
-            self.stage = BOUNDING
-            self.link_search.bounds.begin(self.start, self.options.radius, True)
-        elif stage == BOUNDING and self.link_search.bounds.advance(budget):
-            self._end_bounding()
-        elif stage == RANGING and self.link_search.bounds.advance(budget):
-            self._approach()
-        elif stage == SEARCHING_LINKS and self.link_search.advance(budget):
-            self.router.is_stale |= self.limit < 0 and self.link_search.best == INFINITY
-            if self.limit < 0 and not self.router.is_stale:
-                self.router.cost = self.link_search.write_route(self.crossings)
-            self._end_routing()
         return self.stage != stage
 
     @kernel(inline=True)
+    def _learn(self, goal: Location, radius: f64, budget: Budget) -> Bool:
+        """Whether `_can_reach` can now answer at once."""
+        return NOWHERE in (self.start.cell, goal.cell) or self.regions.learn(
+            self.start, goal, radius, budget
+        )
+
+    @kernel
+    def _end_link_search(self) -> None:
+        if self.link_search.legs.cost() == INFINITY and not self.router.is_stale:
+            self._handle_unreachable()
+            return
+        if self.options.algorithm != STATUS_ONLY and not self.router.is_stale:
+            self.link_search.legs.write_route(self.route)
+            self._end_joined_route()
+        self._end_routing()
+
+    @kernel
+    def _end_goal_search(self, search: GoalSearch) -> None:
+        if search.cheapest.cost == INFINITY and not self.router.is_stale:
+            self._handle_unreachable()
+            return
+        self.route.copy(search.cheapest)
+        self._end_joined_route()
+        self._end_routing()
+
+    @kernel(inline=True)
+    def _end_joined_route(self) -> None:
+        self.router.cost = self.route.cost
+        self.router.expanded = self.link_search.legs.leg_expansions
+
+    @kernel
     def _end_routing(self) -> None:
-        """Finish, or start over if an edit has spoilt the router's search."""
+        """Finish, unless an edit has spoilt the router's search or the path is to stop short."""
+        is_final: Bool = self.seeks_thing or self.is_stopping_short
         self.stage = FINISHED
         if self.router.is_stale:
-            self.begin(
-                Position(self.given_start.point, self.start_height), self.goal_place(), self.options
-            )
+            start = Position(self.given_start.point, self.start_height)
+            location = self.wall_query.locate_at(start, self.goal.point)
+            self._begin(location, self.goal_place(), self.options)
+        elif self.stop_distance > 0 and self.status == COMPLETE and not is_final:
+            self.stage, self.is_stopping_short = CLEARING_GOAL, True
+            self.nearest_by_walking.begin(self._stopping_place(), self.options.radius)
+
+    @kernel
+    def _stopping_place(self) -> Location:
+        """Where the route has `stop_distance` left to go, but not before its last link."""
+        last, left = self.route.points.count - 1, self.stop_distance
+        place = Location(self.route.points.items[last], self.end.cell)
+        for index in range(last - 1, self.route.last_landing() - 1, -1):
+            bend = self.route.points.items[index]
+            leg = distance(place.point, bend)
+            if left < leg:
+                return self.wall_query.slide(place, lerp(place.point, bend, left / leg), 0)
+            place, left = self.wall_query.slide(place, bend, 0), left - leg
+        return place
 
     @kernel(gil=True)
     def split_at_links(self) -> LinkNodes:
         """The parts of the result between its links, as one node each, the last first."""
-        walks = self.walks
-        walks.count = 0
-        point_count, cell_count = self.router.points.count, self.router.cells.count
-        index = self.link_search.goal
-        while point_count > 0:
-            walks.add_goal(self.start, 0)
-            walk = cython.address(walks.items[walks.count - 1])
-            walk.stop_point, walk.stop_cell = point_count, cell_count
-            if self.uses_link_search:
-                leg = self.link_search.nodes.items[index]
-                walk.entrance, index = self.link_search._departure(leg.origin), leg.origin
-                walk.first_point = point_count - (leg.stop_point - leg.first_point)
-                walk.first_cell = cell_count - (leg.stop_cell - leg.first_cell)
-            point_count, cell_count = walk.first_point, walk.first_cell
-        return walks
+        if not self.uses_link_search:
+            self.route.make_one_walk(self.start)
+        return self.route.walks
 
     @kernel
     def _prefer_side_in_sight(self) -> None:
@@ -255,26 +335,32 @@ class PathSearch(Task):
 
     @kernel
     def _end_clearing_start(self) -> None:
-        self.start = self.nearest_by_walking.found
         if self.start.cell == NOWHERE:
             self._fail(UNREACHABLE)
+            return
+        if self.uses_link_search:
+            self.link_search.reset(self.start, self.options)
+        if self.seeks_thing:
+            self.stage = SEEKING_THING
+            self.thing_search.begin()
         elif self.goal.cell != NOWHERE and (self.uses_link_search or self._can_reach(self.goal, 0)):
             self.stage = CLEARING_GOAL
             self.nearest_by_walking.begin(self.goal, self.options.radius)
         else:
-            self._head_for(Location(self.goal.point, NOWHERE))
+            self._handle_unreachable()
 
     @kernel
     def _can_reach(self, goal: Location, radius: f64) -> Bool:
-        return goal.cell != NOWHERE and self.regions.connected(self.start.cell, goal.cell, radius)
+        return goal.cell != NOWHERE and self.regions.connected(self.start, goal, radius)
 
     @kernel
     def _head_for(self, goal: Location) -> None:
         """Choose the next stage, now that the goal has been moved clear of walls."""
+        self.end = goal
+        self.route.clear()
         if self.uses_link_search:
-            self.link_search.nodes.count = self.link_search.nodes.link_count
-            self.link_search.nodes.add_goal(goal, 0)
-            self.stage = FITTING_LINKS
+            self.stage = SEARCHING_LINKS
+            self.link_search.begin(goal, INFINITY)
         elif not self._can_reach(goal, self.options.radius):
             self._handle_unreachable()
         elif self.options.algorithm == STATUS_ONLY:
@@ -284,51 +370,30 @@ class PathSearch(Task):
             self.router.begin(self.start, goal, self.options)
 
     @kernel
-    def _end_bounding(self) -> None:
-        if self.link_search.bounds.best == INFINITY:
-            self._handle_unreachable()
-        elif self.options.algorithm == STATUS_ONLY:
-            self.stage = FINISHED
-        else:
-            self.stage = SEARCHING_LINKS
-            self.link_search.begin(self.start, self.options, self.limit)
-
-    @kernel
     def _handle_unreachable(self) -> None:
         if not self.options.partial or self.status == PARTIAL:
             self._fail(UNREACHABLE)
-        elif self.uses_link_search:
+        elif self.link_search.may_take_links(self.options):
             self.stage = RANGING
-            self.link_search.bounds.begin(self.start, self.options.radius, False)
         else:
             self._approach()
 
     @kernel
     def _approach(self) -> None:
         """Begin to look for the point nearest the goal in the regions that the start leads to."""
+        is_ranged: Bool = self.stage == RANGING
         self.status, self.stage = PARTIAL, APPROACHING
         self.nearest_in_line.height, self.nearest_in_line.keeps_floor = self.goal_height, False
         self.nearest_in_line.begin(Location(self.goal.point, NOWHERE), self.options.radius)
         self.nearest_in_line.homes.count = 0
-        self._add_home(self.start.cell)
-        for index in range(self.link_search.nodes.link_count if self.uses_link_search else 0):
-            if self.link_search.nodes.items[index].bound < INFINITY:
-                self._add_home(self.link_search.nodes.items[index].landing.cell)
-
-    @kernel
-    def _add_home(self, cell: i32) -> None:
-        """Let the partial path end in this cell's region, unless that is already allowed."""
-        for index in range(self.nearest_in_line.homes.count):
-            if self.regions.connected(
-                self.nearest_in_line.homes.items[index], cell, self.options.radius
-            ):
-                return
-        self.nearest_in_line.homes.push(cell)
+        self.nearest_in_line.homes.push(self.start)
+        for index in range(1, self.link_search.reach.count if is_ranged else 0):
+            self.nearest_in_line.homes.push(self.link_search.reach.reached[index].place)
 
     @kernel
     def _fail(self, status: i32) -> None:
-        self.status = status
-        self.stage = FINISHED
+        self.status, self.stage, self.router.expanded = status, FINISHED, 0
+        self.route.clear()
 
     @kernel
     def _fail_outside(self, place: Position, status: i32) -> None:

@@ -13,16 +13,18 @@ import cython
 import numpy as np
 
 from navkit.errors import InputError
-from navkit.geometry.arguments import AreaCosts, BoolArray, FloatArray, Point
+from navkit.geometry.arguments import AreaCosts, BoolArray, FloatArray, Point, PointLike
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.positions import as_position, as_positions, distance_3d, point_of
 from navkit.geometry.records import FLAT, Position, PositionArray, SweepHit, Vec
-from navkit.geometry.scalars import as_flag, as_number
+from navkit.geometry.scalars import as_flag, as_number, as_vec
+from navkit.geometry.shapes.prisms import Heights
 from navkit.geometry.vectors import lerp, sub, unit
 from navkit.map.areas import Area
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path import Path, found_path
+from navkit.map.query.thing import Thing
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import COMPLETE, NOWHERE, STATUS_ONLY, Location, SearchOptions
 from navkit.native import INFINITY, Bool, Floats, Ints, Readable, check_signals, f64, kernel
@@ -100,6 +102,7 @@ class Queries:
         self,
         start: object,
         goal: object,
+        stop_distance: object,
         radius: object,
         algorithm: object,
         weight: object,
@@ -108,10 +111,12 @@ class Queries:
         smooth: object,
         heuristic: object,
     ) -> Path:
-        first, last = self._read_point(start, "start"), self._read_point(goal, "goal")
+        thing = cython.cast(Thing, goal if isinstance(goal, Thing) else None)
+        first, stop = self._read_point(start, "start"), as_number(stop_distance, "stop_distance")
+        last = self._read_point(goal, "goal") if thing is None else first
         options = self.options(radius, algorithm, weight, costs, partial, smooth, heuristic)
         search = options.query_filter.borrow_search()
-        search.begin(first, last, options.values)
+        search.begin_to_either(first, last, thing, stop, options.values)
         search.finish()
         path = found_path(search, options.query_filter)
         search.release()
@@ -123,6 +128,8 @@ class Queries:
         options = plain_options(self._radius(radius), STATUS_ONLY, False, True)
         first, last = self._read_point(start, "start"), self._read_point(goal, "goal")
         search = self._backend_for(options.radius, costs).borrow_search()
+        if costs is not None:
+            search.link_search.access.set_costs(self.terrain.checked(costs))
         search.begin(first, last, options)
         search.finish()
         search.release()
@@ -133,11 +140,9 @@ class Queries:
     ) -> tuple[int | None, Path]:
         first = self._read_point(start, "start")
         search = options.query_filter.borrow_search()
-        search.begin_many(first, as_positions(goals, self.backend.up), options.values)
+        search.begin_many(first, as_positions(goals, self.backend.up), options.values, -1)
         search.finish()
-        number = None
-        if search.status == COMPLETE:
-            number = search.link_search.nodes.items[search.link_search.goal].number
+        number = search.points_search.chosen if search.status == COMPLETE else None
         path = found_path(search, options.query_filter)
         search.release()
         return number, path
@@ -149,13 +154,11 @@ class Queries:
         first = self._read_point(start, "start")
         costs: Floats = zeroed("f64", len(goals)) + INFINITY
         search = options.query_filter.borrow_search()
-        search.begin_many(first, as_positions(goals, self.backend.up), options.values)
-        search.limit = limit + self.backend.tolerance
+        limit += self.backend.tolerance
+        search.begin_many(first, as_positions(goals, self.backend.up), options.values, limit)
         search.finish()
-        nodes = search.link_search.nodes
         for number in range(costs.shape[0] if search.status == COMPLETE else 0):
-            if nodes.items[nodes.link_count + number].cost <= search.limit:
-                costs[number] = nodes.items[nodes.link_count + number].cost
+            costs[number] = search.points_search.goals[number].cost
         search.release()
         return np.asarray(costs.base)
 
@@ -176,6 +179,18 @@ class Queries:
             place.height = floor if floor < INFINITY else place.height
         return self.backend.area_index.areas_at(place)
 
+    def has_ground_at(self, point: PointLike, heights: Heights) -> bool:
+        """At a point of the plan: on the floor of those heights or, with None, on any."""
+        self.backend.preview_edits()
+        place = Position(as_vec(point, "goal"), 0.0 if heights is None else heights[0])
+        search = self.backend.borrow_search()
+        if heights is None:
+            location = search.wall_query.locate(place.point, place.point)
+        else:
+            location = search.wall_query.locate_at(place, place.point)
+        search.release()
+        return location.cell != NOWHERE
+
     def link_ends(self, start: object, end: object) -> tuple[Point, Point, float]:
         """Check that a new link's ends are on the ground. Returns both, and their distance."""
         first, last = self._link_end(start, "start"), self._link_end(end, "end")
@@ -184,9 +199,10 @@ class Queries:
     @kernel(gil=True)
     def _link_end(self, point: object, name: str) -> Position:
         asked = self._read_point(point, name)
-        wall_query = self.backend.new_wall_query()  # a search would locate all the links again
-        location = wall_query.locate_at(asked, asked.point)
-        place = wall_query.place_of(location)
+        search = self.backend.borrow_search()
+        location = search.wall_query.locate_at(asked, asked.point)
+        place = search.wall_query.place_of(location)
+        search.release()
         if location.cell == NOWHERE:
             where = ", ".join([f"{number:g}" for number in self._point(asked)])
             raise InputError(

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import cython
 
 from navkit.map.query.interfaces import Router
-from navkit.map.query.link_search import LinkSearch
+from navkit.map.query.leg_search import LegSearch
+from navkit.map.query.link_search import JOINING_LEGS, WALKING_WITHOUT_LINKS
 from navkit.map.query.path import Path
 from navkit.map.query.path_request import PathRequest
 from navkit.map.records import FINISHED, ROUTING, SEARCHING_LINKS
@@ -42,20 +43,13 @@ class NodeLabeller:
 
 
 @kernel(gil=True)
-def describe_leg(link_search: LinkSearch, node: i32) -> Description | None:
-    """Describe a node of a link search. Its label is the two ends of a leg, or of a link."""
-    origin, index = node // link_search.nodes.count, node % link_search.nodes.count
-    first, last = (
-        link_search._departure(origin).point,
-        link_search.nodes.items[index].entrance.point,
-    )
-    if origin == index < link_search.nodes.link_count:
+def describe_leg(legs: LegSearch, node: i32) -> Description | None:
+    """Describe a node of a leg search. Its label is the two ends of a leg, or of a link."""
+    origin, index = legs.pairs.items[node], legs.pairs.items[node + 1]
+    first, last = legs.departure(origin).point, legs.nodes.items[index].entrance.point
+    if origin == index:
         first, last = last, first
-    return (
-        ((first.x, first.y), (last.x, last.y)),
-        link_search._cost_so_far(origin),
-        (first.x, first.y),
-    )
+    return ((first.x, first.y), (last.x, last.y)), legs.cost_so_far(origin), (first.x, first.y)
 
 
 @kernel
@@ -145,7 +139,8 @@ class SteppedPathSearch:
         if self.request.search.stage != FINISHED:
             self.request.search.advance(Budget(0))
         if self.request.search.stage == SEARCHING_LINKS:
-            self.search = self.request.search.link_search
+            if self.request.search.link_search.stage in (WALKING_WITHOUT_LINKS, JOINING_LEGS):
+                self.search = self.request.search.link_search.legs
         elif self.request.search.stage == ROUTING:
             search = self.labeller.search_of(self.request.search.router)
             self.search = self.search if search is None else search
@@ -155,12 +150,12 @@ class SteppedPathSearch:
         """Whether a link search is inside a leg, which takes many steps but counts as one."""
         return (
             self.request.search.stage == SEARCHING_LINKS
-            and self.request.search.link_search.is_leg_under_way
+            and self.request.search.link_search.legs.is_leg_under_way
         )
 
     @kernel(gil=True)
     def _entry(self, node: i32, key: f64) -> NodeEntry | None:
-        if isinstance(self.search, LinkSearch):
+        if isinstance(self.search, LegSearch):
             described = describe_leg(self.search, node)
         else:
             described = self.labeller.describe(self.search, node)

@@ -25,7 +25,7 @@ from navkit.geometry.vectors import (
     unit,
 )
 from navkit.map.query.height_profile import HeightProfile
-from navkit.map.query.link_search import LinkNodes
+from navkit.map.query.link_nodes import LinkNodes
 from navkit.map.records import NOWHERE, Location
 from navkit.native import (
     INFINITY,

@@ -121,6 +121,8 @@ def _read_parts(map: "Map", document: Document) -> None:
         map._backend.area_index.swap(area, True)
     for link in LINKS.read(document["links"], context, "a link"):
         map._backend.links.swap(link, state_of(link))
+        if link.name is not None:
+            map._terrain.add_names(link.name)
 
 
 def digest_map(map: "Map") -> bytes:

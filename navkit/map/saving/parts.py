@@ -14,9 +14,11 @@ from navkit.geometry.shapes.prisms import Heights
 from navkit.map.areas import MAX_PARTS, Area, as_cost, as_speed
 from navkit.map.edit.footprints import Placement, footprint_of
 from navkit.map.links import MAX_CAPACITY, Link
+from navkit.map.query.thing import Thing
 from navkit.map.records import ADDED_GROUND, OBSTACLE, REMOVED_GROUND
 from navkit.map.saving.archive import Document, Value, require
 from navkit.map.saving.kinds import (
+    COUNT,
     FLAG,
     FLAT_POINT,
     ID,
@@ -98,6 +100,11 @@ def _area(map: "Map | None", **values: Value) -> Area:
     return Area(**values) if map is None else Area(**values, _map=weakref.ref(map))
 
 
+def _thing(host: object, parts: list[shapely.Geometry], **values: Value) -> Thing:
+    require(parts and not shapely.is_empty(parts).any(), "a goal's shape")
+    return Thing(parts, **values)
+
+
 def new_link(map: "Map", **values: Value) -> Link:
     return Link(**values, _map=weakref.ref(map))
 
@@ -122,6 +129,9 @@ AREA = Made(
     shape=REGION,
     heights=HEIGHTS,
     speed=Defaulted(Converted(Number(), float, as_speed), 1.0),
+)
+THING = Made(
+    _thing, parts=OUTLINES, heights=HEIGHTS, floor_reach=SIZE, is_solid=FLAG, source_id=COUNT
 )
 LINK_VALUES: dict[str, Kind] = {
     "id": ID,

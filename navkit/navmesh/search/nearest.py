@@ -96,6 +96,9 @@ class NearestByDistance(NearestFaceSearch):
         if self.mesh.detail is None:
             return distance(location.point, origin)
         place = self.clearance.wall_query.place_of(location)
+        if self.is_in_plan:
+            is_between: Bool = self.lowest < place.height <= self.highest
+            return distance(location.point, origin) if is_between else INFINITY
         gap = distance_3d(place, Position(origin, self.height))
         if self.keeps_floor and fabs(place.height - self.height) > self.mesh.detail.reach:
             whole = self.tree.nodes[self.tree.root]
@@ -111,7 +114,7 @@ class NearestByDistance(NearestFaceSearch):
             if node >= self.tree.leaf_count:
                 gap = sqrt(box_distance_squared(self.tree.nodes[child], self.origin.point))
                 self.push(gap, child)
-            elif self.is_at_home(self.regions, child):
+            elif self.is_at_home(self.regions, Location(self.origin.point, child)):
                 work += self.try_face(child, self.origin.point, 0)
         return work + self.homes.count // 2
 
@@ -121,7 +124,7 @@ class NearestByDistance(NearestFaceSearch):
         face = index.quads[quad].head
         while face >= 0:
             gap = extent_distance(index.quad_items[face].extent, self.origin.point)
-            if gap < self.best and self.is_at_home(self.regions, face):
+            if gap < self.best and self.is_at_home(self.regions, Location(self.origin.point, face)):
                 work += self.try_face(face, self.origin.point, 0)
             face = index.quad_items[face].following
         for place in range(4 * quad, 4 * quad + 4):

@@ -55,6 +55,7 @@ class PolyanyaSearch(CorridorSearch):
     # If set, the search records what one shadow holds, and stops there.
     visibility: CornerVisibility | None
     is_flooding: Bool  # whether it measures the distance to every vertex, with no goal
+    is_watching: Bool  # whether `watch` is called
 
     def __init__(self, mesh: TriangleMesh, landmarks: Landmarks, parents: ParentTree) -> None:
         CorridorSearch.__init__(self, mesh, landmarks, parents)
@@ -99,17 +100,28 @@ class PolyanyaSearch(CorridorSearch):
     def push_start(self, start: Location) -> None:
         if not self.is_flooding:
             self.inner_goal = self.mesh.nearest_in_face(self.goal.cell, self.goal.point)
+        self.push_source(start, 0, NO_STEP)
+
+    @kernel
+    def push_source(self, start: Location, cost: f64, step: i32) -> None:
+        """Send cones in every direction from a place that has been reached at that cost."""
         for edge in range(3 * start.cell, 3 * start.cell + 3):
             if distance(self.mesh.start(edge), start.point) <= 4 * self.mesh.tolerance:
                 start.point = self.mesh.start(edge)
-        around = Cone(start.point, Vec(0, 0), Vec(0, 0), 0, 3 * start.cell, NO_STEP)
+        around = Cone(start.point, Vec(0, 0), Vec(0, 0), cost, 3 * start.cell, step)
         self._expand_start_face(around, 3)
+
+    @kernel
+    def watch(self, face: i32, cone: Cone, sees_all: Bool) -> None:
+        """A cone has come to a face. With `sees_all` its root is in it, and it has no rays."""
 
     @kernel
     def _expand_start_face(self, around: Cone, edge_count: i32) -> None:
         """Send cones through the edges of a face that holds the start itself."""
         if face_of(around.edge) == self.goal.cell:
             self.offer(distance(around.root, self.goal.point), around.step)
+        elif self.is_watching:
+            self.watch(face_of(around.edge), around, True)
         edge = around.edge
         for _ in range(edge_count):
             edge = next_edge(edge)
@@ -142,6 +154,8 @@ class PolyanyaSearch(CorridorSearch):
                 self._look_for_goal(cone)
             elif self.visibility is not None:
                 self.visibility.add_view(face_of(cone.edge), cone.left, cone.right)
+            elif self.is_watching:
+                self.watch(face_of(cone.edge), cone, False)
             left_edge, right_edge = previous_edge(cone.edge), next_edge(cone.edge)
             sight = sub(self.mesh.start(left_edge), cone.root)
             if cross(sight, cone.left) <= tolerance * manhattan_norm(cone.left):
@@ -202,9 +216,13 @@ class PolyanyaSearch(CorridorSearch):
 
     @kernel
     def _look_for_goal(self, cone: Cone) -> None:
+        if self.sees_goal(cone):
+            self.offer(cone.cost + distance(self.goal.point, cone.root), cone.step)
+
+    @kernel(inline=True)
+    def sees_goal(self, cone: Cone) -> Bool:
         sight = sub(self.goal.point, cone.root)
-        if self._covers(cone, sight) or self._covers(cone, sub(self.inner_goal, cone.root)):
-            self.offer(cone.cost + norm(sight), cone.step)
+        return self._covers(cone, sight) or self._covers(cone, sub(self.inner_goal, cone.root))
 
     @kernel
     def _push_cone(self, cone: Cone) -> None:
@@ -249,7 +267,7 @@ class PolyanyaSearch(CorridorSearch):
         rival = known.cost + distance(sub(self.mesh.start(edge), cone.root), sight)
         return rival + DOMINANCE_MARGIN * self.mesh.tolerance < cone.cost + norm(sight)
 
-    @kernel(inline=True)
+    @kernel
     def _corner_key(self, vertex: i32) -> f64:
         """A*'s f for a corner."""
         if self.is_flooding:
@@ -371,6 +389,8 @@ class PolyanyaSearch(CorridorSearch):
             is_shaded = is_shaded or is_in_shadow(self.mesh, arrival, leading)
             if face_of(edge) == self.goal.cell:
                 self.offer(cone.cost + distance(corner, self.goal.point), cone.step)
+            elif self.is_watching:
+                self.watch(face_of(edge), cone, True)
             if is_shaded:
                 cone.left = trailing if rightward else leading
                 cone.right = leading if rightward else trailing

@@ -58,6 +58,14 @@ RADIUS_SEARCH_WEIGHT = 1.03
 LONG_PATH_IN_RADII = 128.0
 
 
+@kernel(inline=True)
+def search_weight(options: SearchOptions, span: f64) -> f64:
+    """The heuristic's weight, for ends that are `span` apart."""
+    if options.algorithm == AUTOMATIC and 0 < LONG_PATH_IN_RADII * options.radius < span:
+        return max(options.weight, RADIUS_SEARCH_WEIGHT)
+    return options.weight
+
+
 @kernel
 class MeshRouter(Router):
     """The `Router` of a mesh. It owns all the scratch space of one query."""
@@ -139,11 +147,7 @@ class MeshRouter(Router):
     def _begin_search(self) -> None:
         self.stage = SEARCHING
         span = distance(self.start.point, self.goal.point)
-        if (
-            self.options.algorithm == AUTOMATIC
-            and 0 < LONG_PATH_IN_RADII * self.options.radius < span
-        ):
-            self.options.weight = max(self.options.weight, RADIUS_SEARCH_WEIGHT)
+        self.options.weight = search_weight(self.options, span)
         if self.options.algorithm == ASTAR:
             self.astar.begin(self.start, self.goal, self.options)
         elif self.prepared is not None and self.is_uniform:

@@ -8,7 +8,7 @@ from navkit.geometry.records import Position, PositionArray, Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import along, distance, lerp, manhattan_norm, sub
 from navkit.map.query.height_profile import HeightProfile
-from navkit.map.query.link_search import LinkNodes
+from navkit.map.query.link_nodes import LinkNodes
 from navkit.map.records import LinkNode, Location
 from navkit.native import (
     Address,

@@ -76,7 +76,7 @@ class AgentSearcher:
         if self.search is None or not backend.has_lent(self.search):
             self.release_search()
             self.search = backend.borrow_search()
-        self.search.router.set_filter(self.query_filter)
+        self.search.set_filter(self.query_filter)
         self.search.begin_from(start, goal, options)
 
     @kernel(gil=True)

@@ -8,6 +8,7 @@ from collections import deque
 
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance
+from navkit.map.links import link_cost
 from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE
 from navkit.native import Bool, Writable, f64, i32, i64, kernel
@@ -140,7 +141,8 @@ class PathOptimizer(AgentSearcher):
         for index in range(self.pool.requests[slot].waypoint, path.point_count):
             end = path.point(index)
             if index > 0 and index - 1 == path.link_point(crossed):
-                cost, crossed = cost + path.link(crossed).cost, crossed + 1
+                cost += link_cost(path.link(crossed), self.query_filter.costs)
+                crossed += 1
             else:
                 cost += self._line_cost(path.place_on_leg(max(index - 1, 0), point), end)
             point = end

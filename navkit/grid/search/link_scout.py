@@ -1,0 +1,116 @@
+"""Chooses among many links on a grid: A* from cell to cell, with each link as one more move."""
+
+from navkit.geometry.records import Extent
+from navkit.grid.algorithms import BY_THETA
+from navkit.grid.cells import CellTable
+from navkit.grid.records import FIRST_DIAGONAL
+from navkit.grid.search.node_pool import IS_CLOSED, GridNodePool
+from navkit.grid.search.router import GridRouter
+from navkit.map.query.link_access import LinkAccess
+from navkit.map.query.link_estimate import LinkEstimate
+from navkit.map.query.link_scout import LinkArrivals, LinkScout
+from navkit.map.records import NO_WAY, NOWHERE, Location, SearchOptions
+from navkit.native import Bool, f64, i32, kernel
+from navkit.search.dstar_lite import IMPROVEMENT_FACTOR
+
+FEW_WAYS_ON_A_GRID = 48
+LINK_BIN_SIDE = 8  # in cells: links are looked up for squares of this side
+SLACK_IN_CELLS = 3.0  # walks run between centres, and a link's ends need not be at any
+
+
+@kernel
+class GridLinkScout(LinkScout):
+    """Its costs are in map units. In place of a parent, a node has the last way taken."""
+
+    router: GridRouter
+    table: CellTable
+    node_pool: GridNodePool
+    arrivals: LinkArrivals  # each one's origin is the way before it
+    goal_cell: i32
+    options: SearchOptions
+    bins_across: i32
+
+    def __init__(self, router: GridRouter, access: LinkAccess, estimate: LinkEstimate) -> None:
+        LinkScout.__init__(self, access, estimate)
+        self.router, self.table, self.node_pool = router, router.table, router.jps.node_pool
+        self.arrivals, self.walk_slack = LinkArrivals(), SLACK_IN_CELLS * self.table.size
+        self.bins_across = self.table.stride // LINK_BIN_SIDE + 1
+
+    @kernel
+    def few_ways(self) -> i32:
+        return FEW_WAYS_ON_A_GRID
+
+    @kernel
+    def walks_straight(self, options: SearchOptions) -> Bool:
+        return options.smooth != 0 or options.algorithm == BY_THETA
+
+    @kernel
+    def is_exact(self, options: SearchOptions) -> Bool:
+        return not self.walks_straight(options)
+
+    @kernel
+    def begin(self, start: Location, goal: Location, options: SearchOptions, limit: f64) -> None:
+        LinkScout.begin(self, start, goal, options, limit)
+        self.goal_cell, self.options = goal.cell, options
+        self.best = limit if self.is_exact(options) else self.best
+        self.node_pool.clear()
+        self.arrivals.clear(self.access.table.count)
+        self.access.expect_bins(self.bins_across * (self.table.height // LINK_BIN_SIDE + 1))
+        self._offer(start.cell, 0, NO_WAY)
+
+    @kernel
+    def expand(self, node: i32) -> i32:
+        if self.node_pool.is_closed(node):
+            return 1
+        self.node_pool.nodes[node].mark |= IS_CLOSED
+        cost, last_way = self.node_pool.nodes[node].cost, self.node_pool.nodes[node].parent
+        moves = self.table.body_moves(node, self.options.radius)
+        for move in range(8):
+            if moves >> move & 1:
+                cell = node + self.table.offsets[move]
+                step = self.table.size * (1 if move < FIRST_DIAGONAL else self.table.diagonal_cost)
+                self._offer(cell, cost + step * self.router.costs.of(cell), last_way)
+        return 1 + self._take_links(node, cost, last_way) // 4
+
+    @kernel
+    def _take_links(self, cell: i32, cost: f64, last_way: i32) -> i32:
+        """Cross the links that begin in a cell. Returns how many it has looked at."""
+        ways = self.access.bins[self._filled_bin(cell)]
+        for index in range(ways.first, ways.stop):
+            way = self.access.binned.items[index]
+            if self.access.entrance(way).cell == cell:
+                self.arrivals.set(way, cost, last_way)
+                price = self.access.price(way) + self.access.wall_query.tolerance
+                self._offer(self.access.landing(way).cell, cost + price, way)
+        return ways.stop - ways.first
+
+    @kernel(inline=True)
+    def _filled_bin(self, cell: i32) -> i32:
+        coords = self.table.coords(cell)
+        x, y = coords.x // LINK_BIN_SIDE, coords.y // LINK_BIN_SIDE
+        number = y * self.bins_across + x
+        if not self.access.has_bin(number):
+            low = self.table.to_world(x * LINK_BIN_SIDE, y * LINK_BIN_SIDE)
+            high = self.table.to_world((x + 1) * LINK_BIN_SIDE, (y + 1) * LINK_BIN_SIDE)
+            self.access.fill_bin(number, Extent(low, high), NOWHERE)
+        return number
+
+    @kernel(inline=True)
+    def _offer(self, cell: i32, cost: f64, last_way: i32) -> None:
+        if cost >= self.node_pool.cost(cell) * IMPROVEMENT_FACTOR or cost >= self.best:
+            return
+        self.node_pool.open(cell, cost, last_way, 0)
+        if cell == self.goal_cell:
+            self._reach_goal(cost, last_way)
+            return
+        left = self.estimate.at(self.table.center(self.table.coords(cell)))
+        left = max(left - self.walk_slack * self.estimate.rate, 0.0)
+        if cost + left < self.best:
+            self.frontier.push(cost + self.options.weight * left, cell)
+
+    @kernel
+    def _reach_goal(self, cost: f64, way: i32) -> None:
+        self.best, self.ways.count = cost, 0
+        while way != NO_WAY:
+            self.ways.push(way)
+            way = self.arrivals.arrivals[way].origin

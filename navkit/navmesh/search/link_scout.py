@@ -1,0 +1,189 @@
+"""Chooses among many links on a mesh: Polyanya, in which each link's landing is one more source.
+
+It has no landmarks, since a link through a wall makes them overestimate. Where costs vary, each
+straight line is charged what it truly costs, but paths still bend only at walls. So the scout may
+then overlook a link that pays off only by a detour through cheap ground.
+"""
+
+from navkit.geometry.arrays import IntList
+from navkit.geometry.records import Vec
+from navkit.geometry.vectors import distance, norm, segment_distance_squared, sub
+from navkit.map.query.link_access import LinkAccess
+from navkit.map.query.link_estimate import LinkEstimate
+from navkit.map.query.link_scout import LinkArrivals, LinkScout
+from navkit.map.records import NOWHERE, Location, SearchOptions
+from navkit.native import INFINITY, Bool, f64, i32, kernel, sqrt
+from navkit.navmesh.records import NO_STEP, Cone, CornerNode
+from navkit.navmesh.search.polyanya import PolyanyaSearch
+from navkit.navmesh.search.router import MeshRouter, search_weight
+from navkit.navmesh.triangles import face_of
+from navkit.scheduler.budget import Budget
+
+FEW_WAYS_TO_SEARCH = 3  # where the router is about as quick as the scout
+FEW_WAYS_OTHERWISE = 32  # where it has hub labels, or alone can find the cheapest walk
+LEAST_COST_UNIT = 0.001
+
+
+@kernel
+class ConeScout(PolyanyaSearch):
+    """In its queue a way comes after the corners, and in `parents` it is its own complement."""
+
+    router: MeshRouter
+    access: LinkAccess
+    estimate: LinkEstimate
+    arrivals: LinkArrivals  # each one's origin is a step in `parents`
+    goal_face: i32  # the base class is not told it, since it would measure the last line itself
+    cost_unit: f64  # the search counts in lengths of the cheapest ground, which cost this
+    greed: f64  # the query's weight
+    watched: i32  # how many ways the present expansion has looked at
+
+    def __init__(self, router: MeshRouter, access: LinkAccess, estimate: LinkEstimate) -> None:
+        PolyanyaSearch.__init__(self, router.mesh, router.regions.landmarks, router.parents)
+        self.router, self.access, self.estimate = router, access, estimate
+        self.arrivals = LinkArrivals()
+        self.is_watching = self.records_corners = True
+
+    @kernel
+    def begin_under(
+        self, start: Location, goal: Location, options: SearchOptions, limit: f64
+    ) -> None:
+        self.reset()
+        self.arrivals.clear(self.access.table.count)
+        self.access.expect_bins(self.mesh.face_count)
+        self.bounds.forget()
+        self.goal, self.goal_face = Location(goal.point, NOWHERE), goal.cell
+        self.inner_goal = self.mesh.nearest_in_face(goal.cell, goal.point)
+        self.width = self.mesh.min_portal_width(options.radius)
+        self.cost_unit = max(self.router.least_rate, LEAST_COST_UNIT)
+        self.greed = search_weight(options, distance(start.point, goal.point))
+        self.weight = self.greed * self.estimate.rate / self.cost_unit
+        self.best, self.watched = limit / self.cost_unit, 0
+        self.push_source(start, 0, NO_STEP)
+
+    @kernel
+    def expand(self, node: i32) -> i32:
+        self.watched = 0
+        work: i32 = 1
+        if ~node >= self.mesh.vertex_count:
+            self._cross(~node - self.mesh.vertex_count)
+        else:
+            work = PolyanyaSearch.expand(self, node)
+        return work + self.watched // 4
+
+    @kernel
+    def watch(self, face: i32, cone: Cone, sees_all: Bool) -> None:
+        if face == self.goal_face:
+            self._watch_goal(cone, sees_all)
+        if not self.access.has_bin(face):
+            self.access.fill_bin(face, self.mesh.extent(face), face)
+        for index in range(self.access.bins[face].first, self.access.bins[face].stop):
+            way = self.access.binned.items[index]
+            entrance = self.access.entrance(way)
+            self.watched += 1
+            if sees_all or self._covers(cone, sub(entrance.point, cone.root)):
+                self._arrive(way, cone.cost + self._line_cost(entrance, cone.root), cone.step)
+
+    @kernel
+    def _watch_goal(self, cone: Cone, sees_all: Bool) -> None:
+        if sees_all or self.sees_goal(cone):
+            goal = Location(self.goal.point, self.goal_face)
+            self.offer(cone.cost + self._line_cost(goal, cone.root), cone.step)
+
+    @kernel(inline=True)
+    def _line_cost(self, location: Location, root: Vec) -> f64:
+        if self.router.is_uniform:
+            return distance(location.point, root)
+        self.watched += 8
+        return self.router.line_cost(location, root) / self.cost_unit
+
+    @kernel
+    def _arrive(self, way: i32, cost: f64, step: i32) -> None:
+        """Keep a walk to a way's entrance if it is the cheapest, and queue the crossing."""
+        if cost < self.arrivals.cost(way) - self.mesh.tolerance:
+            self.arrivals.set(way, cost, step)
+            key = self._cost_across(way) + self._estimate_at(self.access.landing(way).point)
+            self._enqueue(key, ~(self.mesh.vertex_count + way))
+
+    @kernel(inline=True)
+    def _cost_across(self, way: i32) -> f64:
+        """With a little more, so that of equal routes it takes the one with fewer links."""
+        price = self.access.price(way) / self.cost_unit
+        return self.arrivals.cost(way) + price + 4 * self.mesh.tolerance
+
+    @kernel
+    def _cross(self, way: i32) -> None:
+        cost = self._cost_across(way)
+        if self.arrivals.arrivals[way].is_crossed or self.arrivals.cost(way ^ 1) <= cost:
+            return  # the second is a walk to the landing that is no dearer
+        self.arrivals.arrivals[way].is_crossed = True
+        step = self.parents.extend(self.arrivals.arrivals[way].origin, ~way)
+        self.push_source(self.access.landing(way), cost, step)
+
+    @kernel(inline=True)
+    def _estimate_at(self, point: Vec) -> f64:
+        return self.greed * self.estimate.at(point) / self.cost_unit
+
+    @kernel
+    def _corner_key(self, vertex: i32) -> f64:
+        return self.corner_nodes[vertex].cost + self._estimate_at(self.mesh.vertices[vertex].point)
+
+    @kernel
+    def _relax_corner(self, vertex: i32, arrival: CornerNode) -> None:
+        if not self.router.is_uniform:
+            corner = Location(self.mesh.vertices[vertex].point, face_of(arrival.edge))
+            line_cost = self._line_cost(corner, sub(corner.point, arrival.heading))
+            arrival.cost += line_cost - norm(arrival.heading)
+        PolyanyaSearch._relax_corner(self, vertex, arrival)
+
+    @kernel
+    def _push_cone(self, cone: Cone) -> None:
+        left = self._heuristic(cone)
+        if self.estimate.count > 0:
+            start, end = self.mesh.start(cone.edge), self.mesh.end(cone.edge)
+            onward = self.estimate.by_shortcut_from(start, end) / self.cost_unit
+            left = min(left, sqrt(segment_distance_squared(start, end, cone.root)) + onward)
+        if cone.cost + left < self.best:
+            self._enqueue(cone.cost + left, self.pool.put(cone))
+
+    @kernel
+    def list_ways(self, ways: IntList) -> None:
+        step = self.last_step
+        while step != NO_STEP:
+            if self.parents.steps[step].edge < 0:
+                ways.push(~self.parents.steps[step].edge)
+            step = self.parents.steps[step].previous
+
+
+@kernel
+class MeshLinkScout(LinkScout):
+    """The `LinkScout` of a mesh, which runs a `ConeScout`."""
+
+    router: MeshRouter
+    search: ConeScout
+
+    def __init__(self, router: MeshRouter, access: LinkAccess, estimate: LinkEstimate) -> None:
+        LinkScout.__init__(self, access, estimate)
+        self.router, self.search = router, ConeScout(router, access, estimate)
+
+    @kernel
+    def few_ways(self) -> i32:
+        is_alike: Bool = self.router.is_uniform and self.router.prepared is None
+        return FEW_WAYS_TO_SEARCH if is_alike else FEW_WAYS_OTHERWISE
+
+    @kernel
+    def is_exact(self, options: SearchOptions) -> Bool:
+        return self.router.is_uniform
+
+    @kernel
+    def begin(self, start: Location, goal: Location, options: SearchOptions, limit: f64) -> None:
+        LinkScout.begin(self, start, goal, options, limit)
+        # It overrates walks where costs vary, so no limit could be trusted.
+        self.search.begin_under(start, goal, options, limit if self.is_exact(options) else INFINITY)
+
+    @kernel
+    def advance(self, budget: Budget) -> Bool:
+        if not self.search.advance(budget):
+            return False
+        self.expanded = self.search.expanded
+        self.search.list_ways(self.ways)
+        return True

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import shapely
+from scipy.ndimage import distance_transform_edt
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
@@ -76,3 +77,55 @@ def walked_cost(steps, width, path):
 def ground_of(walkable):
     rows, columns = np.nonzero(walkable)
     return shapely.union_all(shapely.box(columns, rows, columns + 1, rows + 1))
+
+
+def wide_scene(seed, count, side=30, fineness=None):
+    """Rocks and blocks, patches that cost 0.1 to 100, a radius, and points where that fits."""
+    rng = np.random.default_rng(seed)
+    radius = rng.uniform(0.51, rng.choice([1, 1.5, 3]))
+    walkable = rng.random((side, side)) > rng.uniform(0, 0.12) / radius**2 / 2
+    cost = np.ones((side, side))
+    for number in range(side * side // 60):
+        (y, x), (height, width) = rng.integers(side, size=2), rng.integers(1, 12, 2)
+        cost[y : y + height, x : x + width] = 10 ** rng.uniform(-1, 2)
+        walkable[x : x + width // 2, y : y + height // 2] &= number % 2 == 0
+    walkable[side // 2 - 4 : side // 2 + 4, :8] = True
+    points = rng.uniform(0, side, (200 * count, 2))
+    points = points if fineness is None else np.round(points * fineness) / fineness
+    room = ground_of(walkable).buffer(-1.001 * radius, quad_segs=64)
+    points = points[shapely.contains_xy(room, *points.T)][:count]
+    return walkable, cost, radius, list(map(tuple, points.tolist()))
+
+
+def rates_at(cost, x, y):
+    """On a border, that of the cheaper side."""
+    return np.minimum(*(cost[(y + e).astype(int), (x + e).astype(int)] for e in (-1e-7, 1e-7)))
+
+
+def line_cost(cost, points):
+    dense = shapely.get_coordinates(shapely.segmentize(shapely.LineString(points), 0.001))
+    return rates_at(cost, *(dense[1:] + dense[:-1]).T / 2) @ np.hypot(*np.diff(dense, axis=0).T)
+
+
+def lattice_costs(walkable, cost, radius, points, fineness):
+    """The least costs from the first point to each, by 32 moves among the places where a body fits.
+
+    There are `fineness` of those along a cell.
+    """
+    pixels = np.pad(np.kron(walkable, np.ones((6 * fineness, 6 * fineness), bool)), 1)
+    is_ground = pixels[1:, 1:] & pixels[1:, :-1] & pixels[:-1, 1:] & pixels[:-1, :-1]
+    has_room = distance_transform_edt(is_ground) >= 6 * fineness * radius
+    fits, padded, parts = has_room[::6, ::6], np.pad(has_room, 18), []
+    y, x = np.nonzero(fits)
+    for dx, dy in np.argwhere(np.ones((7, 7))) - 3:
+        if math.gcd(dx, dy) == 1:
+            sixths = np.arange(1, 7)[:, None]
+            is_move = padded[6 * y + 18 + sixths * dy, 6 * x + 18 + sixths * dx].all(axis=0)
+            ys, xs, along = y[is_move], x[is_move], (sixths - 0.5) / 6
+            rows, columns = (ys + along * dy) / fineness, (xs + along * dx) / fineness
+            costs = rates_at(cost, columns, rows).mean(axis=0) * math.hypot(dx, dy) / fineness
+            parts.append((costs, ys * fits.shape[1] + xs, (ys + dy) * fits.shape[1] + xs + dx))
+    costs, tails, heads = map(np.concatenate, zip(*parts, strict=True))
+    numbers = np.round(np.multiply(points, fineness) @ (1, fits.shape[1])).astype(int)
+    moves = coo_array((costs, (tails, heads)), (fits.size, fits.size)).tocsr()
+    return dijkstra(moves, indices=numbers[0])[numbers]

@@ -1,7 +1,7 @@
 """Making fields on request, and keeping a world's recent ones for other orders to share."""
 
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,11 @@ from navkit.map.map import Map
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 
 MAX_RIM_SHIFT = 2  # in radii: a point of an area's rim that is deeper in a gap is left out
-CACHE_BYTES = 64 << 20  # beyond this, the least recently used fields are dropped
+CACHE_BYTES = 64 << 20  # beyond this, the least recently used fields that no agent uses are dropped
 MIN_FIELD_BYTES = 1 << 16  # each field counts as at least this, which limits their number
 MAX_TENDED = 4  # ticks repair this many of the fields that were last requested
+# In ticks by work, a request gets the budget once more for each this many edits that outrun it.
+STALLS_PER_HASTE = 16
 
 
 class CacheEntry(NamedTuple):
@@ -56,6 +58,7 @@ class FieldCache:
 
     def __init__(self, map: Map) -> None:
         self.map = map
+        self.count_users: Callable[[], dict[Field, int]] = dict  # the agents that use each field
         self._entries: OrderedDict[Hashable, CacheEntry] = OrderedDict()  # the last used is last
         self._tended: list[Hashable] = []  # keys, of which the last requested is first
         self._bytes = 0
@@ -98,19 +101,34 @@ class FieldCache:
         return self._entries[key].field
 
     def field_to(
-        self, query_filter: QueryFilter, goal: Point, radius: float, cost: float, worth: float
+        self,
+        query_filter: QueryFilter,
+        goal: Point,
+        radius: float,
+        size: int,
+        cost: float,
+        worth: float,
     ) -> Field | None:
         """Return a field to one goal if it is cached or is worth making, and else None.
 
-        It is worth making if spreading it as far as `cost` takes no more work than `worth`.
+        It is worth making if spreading it as far as `cost` takes no more work than `worth`, and
+        there is room for the field of a group of that size.
         """
         goals = Goals(np.array([goal]))
         left, top, right, bottom = self.map._editor.applier.bounds
         share = min(2 * cost * cost / ((right - left) * (bottom - top)), 1)
         is_cheap = share * estimate_field_work(query_filter) <= worth
-        if is_cheap or self._key(query_filter, goals, radius) in self._entries:
+        if self._key(query_filter, goals, radius) in self._entries or (
+            is_cheap and self._has_room_for(size)
+        ):
             return self.fetch(query_filter, goals, radius)
         return None
+
+    def _has_room_for(self, group_size: int) -> bool:
+        """A group that outnumbers all who use fields gets one anyway: its paths would take long."""
+        users = self.count_users()
+        sizes = [size for field, size in self._entries.values() if field in users]
+        return sum(sizes) + max(sizes, default=0) <= CACHE_BYTES or group_size >= sum(users.values())
 
     def _key(self, query_filter: QueryFilter, goals: Goals, radius: float) -> Hashable:
         return (
@@ -124,8 +142,12 @@ class FieldCache:
     def _keep(self, key: Hashable, field: Field) -> None:
         self._entries[key] = CacheEntry(field, max(field.flood.estimated_bytes, MIN_FIELD_BYTES))
         self._bytes += self._entries[key].size
-        while self._bytes > CACHE_BYTES and len(self._entries) > 1:
-            self._bytes -= self._entries.popitem(last=False)[1].size
+        if self._bytes > CACHE_BYTES:
+            users = self.count_users()
+            for old, (other, size) in list(self._entries.items())[:-1]:
+                if self._bytes > CACHE_BYTES and other not in users:
+                    self._bytes -= size
+                    del self._entries[old]
         self._tended = [key for key in self._tended if key in self._entries]
 
 
@@ -166,8 +188,19 @@ class FieldRequest:
         return self._field is not None and self._field.stalls - self._first_stalls >= MAX_RESTARTS
 
     def run(self, budget: Budget) -> bool:
-        field = self._started()
-        return (self.is_starved and not budget.edits_can_wait) or field.spread(budget)
+        """If edits keep a field at the start and will not wait, `result` builds it in one go."""
+        field, is_clocked = self._started(), budget.is_clocked
+        if self.is_starved and not budget.edits_can_wait:
+            if not field.keeps_progress:
+                return True
+            # The price of a repair is for the worst case. Most take far less than a tick.
+            field.finish_repair()
+            haste = 1 + (field.stalls - self._first_stalls) // STALLS_PER_HASTE
+            budget = budget if is_clocked else Budget(haste * max(budget.work_unspent, 1))
+        is_complete = field.spread(budget)
+        if is_clocked and field.keeps_progress and field.known > -np.inf:
+            self._first_stalls = field.stalls  # it has caught up with the edits
+        return is_complete
 
     def result(self) -> FlowField:
         self._started().complete()

@@ -2,6 +2,7 @@
 
 import cython
 
+from navkit.errors import InputError
 from navkit.fields.field import Field
 from navkit.fields.flood import Flood
 from navkit.fields.on_grid.grid_flood import GridFlood
@@ -31,6 +32,8 @@ def blank_field(query_filter: QueryFilter, radius: f64, by_steps: Bool = False) 
     """Make a field without goals. `by_steps` keeps it to a grid's own moves."""
     kind = flood_class_for(query_filter)
     if kind is GridFlood:
+        if by_steps and cython.cast(GridBackend, query_filter.backend).cell_table.is_wide(radius):
+            raise InputError("algorithm 'dijkstra' needs a body no wider than a cell; use 'auto'")
         return Field(GridFlood(query_filter, radius, by_steps))
     return Field(kind(query_filter, radius))
 

@@ -161,7 +161,7 @@ class Field:
         """Start a repair after an edit, or start afresh. Until it is paid for, nothing is known."""
         self.flood.query_filter, self.version = query_filter, query_filter.backend.own().version
         self.horizon, self.surplus = settled_bound(self.horizon, self.surplus), 0
-        if -INFINITY < self.horizon < self.flood.repair_limit():
+        if self.keeps_progress:
             self.stalls += self.debt > 0
             self.debt = 1 + self.work_done // REPAIR_DISCOUNT
             self.known, self.is_outdated = -INFINITY, True
@@ -179,11 +179,20 @@ class Field:
             may_go_on = not budget.is_spent()
         return self.known == INFINITY
 
-    def complete(self) -> None:
-        """Finish any repair and spread to the end, however long that takes."""
+    @property
+    def keeps_progress(self) -> bool:
+        """Whether an edit leaves it where it has got to, once it is repaired."""
+        return -INFINITY < self.horizon < self.flood.repair_limit()
+
+    def finish_repair(self) -> None:
+        """Do what is left of any repair, however long that takes, and without paying for it."""
         if self.debt > 0:
             self._catch_up()
             self._end_repair()
+
+    def complete(self) -> None:
+        """Finish any repair and spread to the end, however long that takes."""
+        self.finish_repair()
         while not self.spread(Budget(WORK_PER_SIGNAL_CHECK)):
             check_signals()
 

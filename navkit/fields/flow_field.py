@@ -159,7 +159,7 @@ class FlowField:
         Walls, and cells from which no goal can be reached, have `inf`.
 
         Raises:
-            InputError: The map is a mesh, or a `Grid` whose cells the body is wider than.
+            InputError: The map is a mesh.
 
         Examples:
             >>> grid = navkit.Grid([".#.", "..."], diagonal=False)
@@ -171,10 +171,7 @@ class FlowField:
             return self.distances(centers.reshape(-1, 2)).reshape(centers.shape[:2])
         field = self._field
         if not isinstance(field.flood, GridFlood):
-            raise InputError(
-                "only a field on a grid, for a body no wider than a cell, has cells; "
-                "use distances(points)"
-            )
+            raise InputError("only a field on a grid has cells; use distances(points)")
         costs = field.flood.cell_costs(field.known)
         if self._area is not None:
             reached = np.isfinite(costs)

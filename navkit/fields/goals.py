@@ -49,9 +49,7 @@ def read_goals(
     by_steps = bool(as_choice(algorithm, "algorithm", ALGORITHMS))
     cell_size = field_cell_size(query_filter)
     if by_steps and cell_size == 0:
-        raise InputError(
-            "algorithm 'dijkstra' needs a grid, and a body no wider than a cell; use 'auto'"
-        )
+        raise InputError("algorithm 'dijkstra' needs a grid; use 'auto'")
     if isinstance(goals, Iterable) and not (
         hasattr(goals, "left") or isinstance(goals, np.ndarray | str)
     ):

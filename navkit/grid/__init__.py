@@ -6,15 +6,16 @@ is the system of coordinates in which a cell is one unit wide, and the border's 
 
 - `grid`: the public class `Grid`. `arguments` checks what it is given, and `arrays` keeps that.
 - `records`, `move_tables`, `cells`: directions, the moves that neighbours allow, and the open
-  cells.
+  cells. `edit_log` says which have changed.
 - `costs`: what it costs to enter each cell.
 - `backend`: the grid as queries and steering see it. `algorithms` lists what they may ask for.
-- `connectivity`, `wall_query`, `nearest`, `lines`: reachability, walls, free room and sight.
-- `search/`: A*, JPS, HPA*, subgoal graphs and D* Lite.
+- `wall_query`, `lines`: walls and sight.
+- `clearance`, `nearest`: where a body has room.
+- `connectivity`, `tile_regions`: reachability.
+- `search/`: A*, JPS, HPA*, subgoal graphs, D* Lite, and the search for bodies wider than a cell.
 - `coarse_route`, `replanner`: the public handles on HPA* and D* Lite.
 - `precompute/`: the tables that make searches quicker.
 - `edit/`: changing cells, directly or with obstacles.
 - `areas/`: named areas and their costs.
-- `wide_mesh`: the mesh that serves bodies wider than a cell.
 - `saving`, `tables`: a grid in files and rollbacks.
 """

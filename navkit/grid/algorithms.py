@@ -47,7 +47,7 @@ MAX_LANDMARK_CELLS: i64 = 2050 * 2050  # with the border. Landmarks take 32 byte
 
 @kernel(gil=True)
 def check_wide_body(table: CellTable, algorithm: object, options: SearchOptions) -> None:
-    """Refuse what the mesh, on which a body wider than a cell is routed, cannot do."""
+    """Refuse what the search for a body wider than a cell cannot do."""
     wants_shortest: Bool = options.algorithm in (BY_AUTO, BY_ASTAR, BY_DIJKSTRA, BY_THETA)
     if options.heuristic != AUTO_HEURISTIC or not wants_shortest:
         what = "a heuristic" if options.heuristic else f"algorithm {algorithm!r}"

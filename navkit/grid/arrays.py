@@ -16,6 +16,8 @@ from navkit.navmesh.building.triangulate import tolerance_for
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
+MAX_SPARE_COSTS = 2050 * 2050  # in cells, with the border
+
 
 class CenterLines(NamedTuple):
     """Cells whose centres line up both ways."""
@@ -61,6 +63,7 @@ class GridArrays:
         self.row_numbers = np.broadcast_to(rows[:, None] * (self.columns + 2), walkable.shape)
         self.column_numbers = np.broadcast_to(columns, walkable.shape)
         self.cost: FloatArray | None = None  # None while all cells cost `min_cost`
+        self._spare_cost: FloatArray | None = None
         self.min_cost = 1.0  # no open cell costs less
         self.blocked: BoolArray | None = None  # by cell number; None until the first obstacle
         if cost is not None:
@@ -86,8 +89,16 @@ class GridArrays:
     def own_costs(self) -> FloatArray:
         """Return the array of the cells' costs, making it if they have all been alike so far."""
         if self.cost is None:
-            self.cost = np.array(self.costs(), order="C")
+            spare, self._spare_cost = self._spare_cost, None
+            is_spare_right = spare is not None and spare[0, 0] == self.min_cost
+            self.cost = spare if is_spare_right else np.array(self.costs(), order="C")
+        assert self.cost is not None
         return self.cost
+
+    def expect_edits(self) -> None:
+        """Fill the array for `own_costs` now, unless that would take very much memory."""
+        if self.cost is None and self._spare_cost is None and self.walkable.size <= MAX_SPARE_COSTS:
+            self._spare_cost = np.array(self.costs(), order="C")
 
     def lower_min_cost(self, cells: IntArray) -> bool:
         """Keep `min_cost` true after these cells have been edited. Returns whether it fell."""
@@ -122,14 +133,6 @@ class GridArrays:
             return np.array(walkable)
         return np.asarray(walkable & (self.cost.reshape(-1)[cells] < math.inf))
 
-    def window_around(self, bounds: Bounds) -> tuple[slice, slice]:
-        """Return the rows and columns that meet the bounds, and one more on every side."""
-        left, top, right, bottom = (
-            min(max(math.floor((edge - self.origin[side % 2]) / self.size), -2), 1 << 30)
-            for side, edge in enumerate(bounds)
-        )
-        return slice(max(top - 1, 0), bottom + 2), slice(max(left - 1, 0), right + 2)
-
     def open_within(self, window: tuple[slice, slice], heeds_obstacles: bool = True) -> BoolArray:
         """Return whether each cell of a window is open. A window does not count the border."""
         is_open: BoolArray = without_border(self.walkable)[window]
@@ -141,11 +144,11 @@ class GridArrays:
             else is_open & (without_border(self.cost)[window] < math.inf)
         )
 
-    def new_backend(self, is_open: BoolArray, whole: GridBackend | None = None) -> GridBackend:
-        """Make a backend with these open cells. `whole` is the map's own, if this is another."""
+    def new_backend(self, is_open: BoolArray) -> GridBackend:
+        """Make a backend with these open cells."""
         shaped = is_open.reshape(self.walkable.shape)
         table = CellTable(shaped, self.size, self.origin, self.diagonal_cost, self.cuts_corners)
-        return GridBackend(table, self.tolerance, whole)
+        return GridBackend(table, self.tolerance)
 
 
 def without_border(padded: NDArray[Scalar]) -> NDArray[Scalar]:

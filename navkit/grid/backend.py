@@ -1,13 +1,14 @@
 """The grid's implementation of `Backend`, through which queries and steering see any map."""
 
+from __future__ import annotations
+
 import math
 
 import cython
 import numpy as np
 
 from navkit.errors import InputError
-from navkit.geometry.arguments import BoolArray, FloatArray, PointLike
-from navkit.geometry.arrays import zeroed
+from navkit.geometry.arguments import BoolArray, FloatArray, IntArray, PointLike
 from navkit.geometry.extents import empty_extent, extent_including
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.scalars import as_choice, as_vec
@@ -26,13 +27,14 @@ from navkit.grid.algorithms import (
     check_wide_body,
 )
 from navkit.grid.cells import CellTable
-from navkit.grid.connectivity import CellRegions
+from navkit.grid.connectivity import FLOOD_PER_EDIT, CellRegions, GridRegions
 from navkit.grid.costs import CellCosts
 from navkit.grid.lines import begin_ray, leave_cell
-from navkit.grid.nearest import NearestInCell, NearestOnGrid
+from navkit.grid.nearest import NearestByCells, NearestOnGrid
 from navkit.grid.precompute.landmarks import CellLandmarkStage
-from navkit.grid.records import Coords
+from navkit.grid.records import STRAIGHT_MOVES, Coords
 from navkit.grid.search.bitboards import Bitboards
+from navkit.grid.search.jps import JumpPointSearch
 from navkit.grid.search.link_scout import GridLinkScout
 from navkit.grid.search.node_pool import GridNodePool
 from navkit.grid.search.router import GridRouter
@@ -46,43 +48,104 @@ from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import PathOptions
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, SearchOptions
-from navkit.native import Bool, Bytes, Floats, Ints, Readable, f64, i32, i64, kernel
-from navkit.navmesh.records import EXACT
+from navkit.native import Bool, Bytes, Ints, Readable, f64, i32, i64, kernel
 from navkit.search.records import LANDMARK_COUNT
 
 # If more than one cell in this many changes, rebuilding the indexes is quicker than updating them,
 # and the subgoals are no longer worth keeping.
 CELLS_PER_LOCAL_EDIT: i64 = 32
+CELLS_PER_RIM_NODE = 4  # a node pool has this much room to spare for a `WideSearch`
 
 
 @kernel
 class GridBackend(Backend):
     """A grid's open cells, with the indexes that its searches need. Edits change it in place.
 
-    It serves bodies up to a cell wide. A grid has one for all its cells, and one more for each set
-    of forbidden areas that is in use.
+    A grid has one for all its cells. A filter that forbids areas gets a `view` of that one.
     """
 
     cell_table: CellTable
-    regions: Readable[CellRegions]
+    regions: Readable[CellRegions]  # this and the next two are shared with views
     bitboards: Bitboards  # for JPS
+    borders: Bitboards  # see `JumpPointSearch`
     plain_costs: CellCosts  # every cell costs 1; for a query filter that has no costs of its own
-    subgoals: Readable[Subgoals]  # None if the grid has none
+    subgoals: Subgoals  # None if the grid has none
+    subgoals_edit_count: i64  # when it was given them. A view's last only until the next edit
     changed_cell_count: i64  # how many cells differ from those that the subgoals were found on
     # In cell space: the box round the cells that were walls then and are open now.
     opened_extent: Extent
 
-    def __init__(self, table: CellTable, tolerance: f64, whole: Backend | None = None) -> None:
-        self.cell_table, self.regions = table, CellRegions(table)
-        self.bitboards, self.plain_costs = Bitboards(table, table.stop_table), CellCosts()
-        for row in range(table.height):
-            self.bitboards.fill_row(row)
+    def __init__(
+        self, table: CellTable, tolerance: f64, whole: GridBackend | None = None
+    ) -> None:
+        self.cell_table, self.plain_costs = table, CellCosts()
+        if whole is None:
+            self.regions = CellRegions(table)
+            self.bitboards = Bitboards(table, table.stop_table)
+            self.borders = Bitboards(table, table.stop_table)
+            for row in range(table.height):
+                self.bitboards.fill_row(row)
+        else:
+            self.regions, self.bitboards, self.borders = (
+                whole.regions,
+                whole.bitboards,
+                whole.borders,
+            )
         Backend.__init__(self, tolerance, whole)
-        self.widest_radius = table.size / 2 + tolerance
+
+    def view(self) -> GridBackend:
+        """A backend in which some kinds of area can be made walls. It copies nothing."""
+        return GridBackend(self.cell_table.view(), self.tolerance, self)
+
+    def forbid(self, kinds: IntArray) -> None:
+        """Add to the kinds that a view forbids."""
+        before = self.cell_table.is_allowed.base
+        is_allowed = np.ones(max(len(before), kinds.max() + 2), np.uint8)
+        is_allowed[: len(before)], is_allowed[kinds] = before, False
+        self.cell_table.is_allowed = is_allowed
+
+    @kernel(public=True)
+    def surveyed(self) -> GridBackend:
+        """A backend to precompute on: its regions are exact, and it is not a view."""
+        if self.cell_table.is_view:
+            return GridBackend(self.cell_table.copy(), self.tolerance)
+        if not self.regions.is_exact:
+            self.regions.relabel()
+        return self
 
     @property
     def edit_count(self) -> int:
-        return self.cell_table.edit_count
+        return self.cell_table.log.count
+
+    @property
+    def area_kinds(self) -> IntArray:
+        return np.asarray(self.cell_table.area_kinds.base)
+
+    def new_costs(self, least: f64, own: FloatArray | None, rates: FloatArray | None) -> CellCosts:
+        return CellCosts(least, own, self.cell_table, rates)
+
+    @kernel(inline=True)
+    def set_area_kind(self, coords: Coords, kind: i32) -> None:
+        """Call `update_borders` afterwards."""
+        cell = self.cell_table.cell(coords)
+        if self.cell_table.area_kinds[cell] != kind:
+            self.cell_table.log.add(cell)
+            self.cell_table.log.touch(self.cell_table.tile_of(coords))
+            self.cell_table.area_kinds[cell] = kind
+
+    @kernel
+    def update_borders(self, first: Coords, last: Coords) -> None:
+        """Follow changes of area within a box, which must not reach into the border of walls."""
+        for y in range(max(first.y - 1, 1), min(last.y + 2, self.cell_table.height - 1)):
+            for x in range(max(first.x - 1, 1), min(last.x + 2, self.cell_table.stride - 1)):
+                is_stop = self.cell_table.is_at_border(self.cell_table.cell(Coords(x, y)))
+                if is_stop != self.borders.has_stop(Coords(x, y)):
+                    self.borders.set_stops(Coords(x, y), STRAIGHT_MOVES if is_stop else 0)
+
+    def expect_edits(self) -> None:
+        """Do now what would slow down the first edit."""
+        if self.has_fresh_subgoals():
+            self.subgoals.freeze()
 
     def edit(self, cells: Ints, states: Bytes, is_trial: Bool = False) -> int:
         """Open or close cells, and return the change in the number of open ones.
@@ -92,14 +155,16 @@ class GridBackend(Backend):
         """
         table, open_change = self.cell_table, 0
         is_local: Bool = cells.shape[0] * CELLS_PER_LOCAL_EDIT <= table.count()
-        if not (is_local and self.whole is None) and not is_trial:
+        self.regions.flood_left = FLOOD_PER_EDIT
+        if not is_local and not is_trial:
             self.subgoals = cython.cast(Subgoals, None)
         elif self.has_fresh_subgoals() and not is_trial:
             self.subgoals = self.subgoals.freeze()
         for index in range(cells.shape[0]):
             cell = cells[index]
             if not is_trial:
-                table.log_edit(cell)
+                table.log.add(cell)
+            table.log.touch(table.tile_of(table.coords(cell)))
             if table.is_open[cell] != states[index]:
                 table.is_open[cell] = states[index]
                 open_change += 1 if states[index] else -1
@@ -127,7 +192,15 @@ class GridBackend(Backend):
     @kernel(public=True)
     def has_fresh_subgoals(self) -> Bool:
         """Whether there are subgoals, and no cell has been edited since they were found."""
+        if self.cell_table.is_view:
+            return self.usable_subgoals() is not None
         return self.subgoals is not None and self.subgoals.table is self.cell_table
+
+    @kernel(gil=True)
+    def usable_subgoals(self) -> Subgoals:
+        if self.cell_table.is_view and self.subgoals_edit_count != self.cell_table.log.count:
+            self.subgoals = cython.cast(Subgoals, None)
+        return self.subgoals
 
     @kernel
     def _update_indexes(self, cell: i32) -> None:
@@ -151,9 +224,10 @@ class GridBackend(Backend):
     def adopt(self, subgoals: Subgoals) -> None:
         """Start to use subgoals that were found on the present cells."""
         self.subgoals, self.changed_cell_count, self.opened_extent = subgoals, 0, empty_extent()
+        self.subgoals_edit_count = self.cell_table.log.count
 
     @staticmethod
-    def backend_and_costs(query_filter: QueryFilter) -> tuple["GridBackend", CellCosts]:
+    def backend_and_costs(query_filter: QueryFilter) -> tuple[GridBackend, CellCosts]:
         """Return the two parts of a grid's query filter, with their real types."""
         backend = cython.cast(GridBackend, query_filter.backend)
         return (
@@ -162,16 +236,9 @@ class GridBackend(Backend):
         )
 
     def open_cells(self) -> BoolArray:
-        """Return the open cells by `[row, column]`, with the border. Do not change them."""
+        """The whole grid's open cells by `[row, column]`, with the border. Do not change them."""
         is_open: BoolArray = self.cell_table.is_open.base.view(bool)
         return is_open.reshape(self.cell_table.height, -1)
-
-    def all_costs(self, costs: CellCosts) -> FloatArray:
-        """Return the cost of every cell by `[row, column]`, with the border."""
-        values: Floats = zeroed("f64", self.cell_table.count())
-        for cell in range(self.cell_table.count()):
-            values[cell] = costs.of(cell)
-        return np.reshape(values.base, (self.cell_table.height, -1))
 
     def has_room_for_landmarks(self) -> bool:
         return self.cell_table.count() <= MAX_LANDMARK_CELLS
@@ -183,7 +250,7 @@ class GridBackend(Backend):
     def is_prepared_for(self, costs: CellCosts) -> bool:
         """Whether everything that `prepare()` makes for these costs is there."""
         if self.suits_subgoals(costs):
-            return self.subgoals is not None and self.subgoals.labels is not None
+            return self.usable_subgoals() is not None and self.subgoals.labels is not None
         return costs.default_landmark_count == LANDMARK_COUNT and costs.has_landmarks(
             self.cell_table
         )
@@ -193,15 +260,21 @@ class GridBackend(Backend):
         return GridWallQuery(self.cell_table, self.tolerance)
 
     @kernel(gil=True)
+    def new_regions(self) -> GridRegions:
+        return GridRegions(self.cell_table, self.regions, self.tolerance)
+
+    @kernel(gil=True)
     def new_search(self) -> PathSearch:
-        wall_query, node_pool = self.new_wall_query(), GridNodePool(self.cell_table.count())
-        clearance = ClearPointFinder(wall_query)
+        table, wall_query, regions = self.cell_table, self.new_wall_query(), self.new_regions()
+        node_pool = GridNodePool(table.count() + table.count() // CELLS_PER_RIM_NODE)
+        jps = JumpPointSearch(table, self.bitboards, self.borders, node_pool)
+        finder = ClearPointFinder(wall_query)
         return PathSearch(
             wall_query,
-            self.regions,
-            NearestInCell(self.cell_table, clearance),
-            NearestOnGrid(self.regions, clearance, node_pool),
-            GridRouter(self.bitboards, node_pool, self.plain_costs),
+            regions,
+            NearestByCells(regions, finder, node_pool),
+            NearestOnGrid(regions, finder, node_pool),
+            GridRouter(jps, regions.clearance, self.plain_costs),
         )
 
     @kernel(gil=True)
@@ -213,9 +286,9 @@ class GridBackend(Backend):
     def update(self, search: PathSearch) -> None:
         router = cython.cast(GridRouter, search.router)
         Backend.update(self, search)
-        if router.subgoals is not self.subgoals:
+        if router.subgoals is not self.usable_subgoals():
             router.adopt(self.subgoals)
-        router.subgoals_edit_count = self.cell_table.edit_count
+        router.subgoals_edit_count = self.cell_table.log.count
         router.opened_extent = self.opened_extent
 
     @kernel(gil=True)
@@ -228,9 +301,8 @@ class GridBackend(Backend):
     ) -> SearchOptions:
         options.algorithm = as_choice(algorithm, "algorithm", GRID_ALGORITHMS)
         options.heuristic = as_choice(heuristic, "heuristic", GRID_HEURISTICS)
-        if options.radius > self.widest_radius:
+        if self.cell_table.is_wide(options.radius):
             check_wide_body(self.cell_table, algorithm, options)
-            options.algorithm = EXACT
             return options
         costs: CellCosts = query_filter.area_cache
         check_algorithm(self.cell_table, algorithm, costs is None or costs.is_uniform, options)
@@ -248,9 +320,13 @@ class GridBackend(Backend):
         costs: CellCosts
         backend, costs = GridBackend.backend_and_costs(query_filter)
         if not costs.has_landmarks(backend.cell_table):
-            stage = CellLandmarkStage(backend.regions, costs, LANDMARK_COUNT)
+            stage = backend.landmark_stage(costs, LANDMARK_COUNT)
             stage.complete()
             stage.publish(False)
+
+    @kernel(public=True)
+    def landmark_stage(self, costs: CellCosts, count: i32) -> CellLandmarkStage:
+        return CellLandmarkStage(self.cell_table, self.surveyed().regions, costs, count)
 
     def coarse_options(self, options: PathOptions) -> PathOptions:
         """Change a hierarchical query's options, so that it stops after the coarse search."""

@@ -1,20 +1,26 @@
-"""The table of a grid's open cells, and the arithmetic of cells, directions and distances.
+"""The table of a grid's open cells, and the arithmetic of cells, tiles, directions and distances.
 
 Each cell keeps one byte that says which of its neighbours are open. Moves are looked up by that
 byte, so an edit changes only nine bytes.
+
+A query that forbids areas reads the same arrays through a *view*: a table that also looks at each
+cell's kind of area. So whatever may be given a view reads `is_walkable` and `neighbors`.
 """
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 
 import cython
 
 from navkit.geometry.arguments import BoolArray
-from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import clamp
+from navkit.grid.edit_log import CellLog
 from navkit.grid.move_tables import move_tables_for
 from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, STRAIGHT_MOVES, Coords
-from navkit.native import Bool, Bytes, IntLanes, f64, i32, i64, kernel
+from navkit.native import Bool, Bytes, IntLanes, Ints, f64, i32, i64, kernel
 
 FOUR_WAYS = 2  # the `diagonal_cost` of a grid without diagonals: two straight steps
 
@@ -24,7 +30,9 @@ DIAGONAL_QUANTUM = 2.0**-32
 # The weight is at least this far inside the range from 1 to 2, which JPS's pruning needs. JPS can
 # then serve four-way grids, and diagonals that cost 1, as well.
 DIAGONAL_MARGIN = 2.0**-24
-MAX_LOGGED_EDITS = 1 << 16
+WIDEST_NARROW_RADIUS = 0.5 + 1e-9  # in cells
+TILE_SHIFT = 4
+TILE_SIDE = 1 << TILE_SHIFT  # in cells: what is worked out lazily is kept by squares of this side
 
 
 @kernel(inline=True)
@@ -35,7 +43,7 @@ def magnitude(number: i32) -> i32:
 
 @kernel
 class CellTable:
-    """Which cells are open, and a log of the latest edits.
+    """Which cells are open, and the kind of area that each is in.
 
     Cells are numbered row by row. A border of walls surrounds them, so no step leaves the table.
     """
@@ -46,6 +54,9 @@ class CellTable:
     size: f64  # a cell's side, in map units
     is_open: Bytes  # by cell: 1 or 0
     open_neighbors: Bytes  # by cell: a bit for each direction with an open neighbour; 0 for a wall
+    area_kinds: Ints  # by cell: see `AreaPainter`; 0 outside all areas
+    is_view: Bool
+    is_allowed: Bytes  # in a view, by kind of area. The last entry stands for all later kinds
     move_table: Bytes  # `MoveTables.moves`
     successor_table: Bytes  # `MoveTables.successors`
     stop_table: Bytes  # `MoveTables.jump_stops`
@@ -59,8 +70,8 @@ class CellTable:
     dy: IntLanes
     offsets: IntLanes  # by direction: what a step adds to a cell's number
     directions: IntLanes  # the direction of the step (dx, dy), at index `4 + dx + 3 * dy`
-    edited_cells: IntList  # the cells of the latest edits, oldest first
-    edit_count: i64  # how many have ever been logged
+    tiles_across: i32
+    log: CellLog
 
     def __init__(
         self,
@@ -69,12 +80,15 @@ class CellTable:
         origin: Sequence[float],
         diagonal_cost: f64,
         cuts_corners: Bool,
+        whole: CellTable | None = None,
     ) -> None:
-        """`is_open` must have the border already. The table shares that array's memory."""
+        """`is_open` must have the border already. The table shares that array's memory.
+
+        With `whole`, it shares all else with that table too.
+        """
         self.height, self.stride = is_open.shape
         self.origin, self.size = Vec(origin[0], origin[1]), size
         self.is_open = is_open.reshape(-1).view("u1")
-        self.open_neighbors = zeroed("u8", is_open.size)
         self.move_table, self.successor_table, self.stop_table, _ = move_tables_for(cuts_corners)
         self.allowed_moves = STRAIGHT_MOVES if diagonal_cost == FOUR_WAYS else ALL_MOVES
         self.cuts_corners, self.diagonal_cost = cuts_corners, diagonal_cost
@@ -85,14 +99,34 @@ class CellTable:
             self.dx[direction], self.dy[direction] = dx, dy
             self.offsets[direction] = dx + dy * self.stride
             self.directions[4 + dx + 3 * dy] = direction
-        self.edited_cells = IntList()
-        self.update_neighbors(self.stride + 1, self.count() - self.stride - 1)
+        self.tiles_across = (self.stride + TILE_SIDE - 1) >> TILE_SHIFT
+        if whole is None:
+            self.open_neighbors = zeroed("u8", is_open.size)
+            self.area_kinds, self.log = zeroed("i32", is_open.size), CellLog(self.tile_count())
+            self.update_neighbors(self.stride + 1, self.count() - self.stride - 1)
+        else:
+            self.open_neighbors, self.area_kinds = whole.open_neighbors, whole.area_kinds
+            self.log = whole.log
 
     @kernel(gil=True)
-    def copy(self) -> "CellTable":
-        is_open = self.is_open.base.reshape(self.height, self.stride).copy()
-        origin = self.origin.x, self.origin.y
-        return CellTable(is_open, self.size, origin, self.diagonal_cost, self.cuts_corners)
+    def view(self) -> CellTable:
+        """The same cells, with walls in place of the kinds of area that `is_allowed` excludes."""
+        view = self._alike(self.is_open.base, self)
+        view.is_view, view.is_allowed = True, zeroed("u8", 1) + 1
+        return view
+
+    @kernel(gil=True)
+    def copy(self) -> CellTable:
+        """The cells as they are now, with no areas. What a view forbids becomes plain walls."""
+        is_open = self.is_open.base.copy()
+        if self.is_view:
+            is_open &= self.is_allowed.base.take(self.area_kinds.base, mode="clip")
+        return self._alike(is_open, None)
+
+    @kernel(gil=True)
+    def _alike(self, is_open: BoolArray, whole: CellTable | None) -> CellTable:
+        shaped, origin = is_open.reshape(self.height, -1), (self.origin.x, self.origin.y)
+        return CellTable(shaped, self.size, origin, self.diagonal_cost, self.cuts_corners, whole)
 
     @kernel(inline=True)
     def count(self) -> i32:
@@ -115,26 +149,70 @@ class CellTable:
                 | self.is_open[cell - stride + 1] << 7
             )
 
-    @kernel
-    def log_edit(self, cell: i32) -> None:
-        """Log an edit. A full log is emptied, and whoever had not read it must start afresh."""
-        if self.edited_cells.count == MAX_LOGGED_EDITS:
-            self.edited_cells.count = 0
-        self.edited_cells.push(cell)
-        self.edit_count += 1
+    @kernel(inline=True)
+    def is_walkable(self, cell: i64) -> Bool:
+        return self.is_open[cell] != 0 and not (self.is_view and self._is_forbidden(cell))
 
     @kernel(inline=True)
-    def first_edit_after(self, seen: i64) -> i64:
-        """The index in `edited_cells` of the first edit since `edit_count` was `seen`.
+    def _is_forbidden(self, cell: i64) -> Bool:
+        return not self.is_allowed[min(self.area_kinds[cell], self.is_allowed.shape[0] - 1)]
 
-        It is negative if the log no longer reaches back that far.
-        """
-        return self.edited_cells.count - (self.edit_count - seen)
+    @kernel(inline=True)
+    def neighbors(self, cell: i64) -> i32:
+        """`open_neighbors`, without those that are forbidden."""
+        return self._allowed_neighbors(cell) if self.is_view else self.open_neighbors[cell]
+
+    @kernel
+    def _allowed_neighbors(self, cell: i64) -> i32:
+        mask: i32 = self.open_neighbors[cell]
+        if mask == 0 or self._is_forbidden(cell):
+            return 0
+        for direction in range(8 if self.is_at_border(cell) else 0):
+            if self._is_forbidden(cell + self.offsets[direction]):
+                mask &= ~(1 << direction)
+        return mask
+
+    @kernel(inline=True)
+    def is_at_border(self, cell: i64) -> Bool:
+        """Whether any neighbour is in another kind of area. The cell must be inside the border."""
+        differences: i32 = 0
+        for direction in range(8):
+            differences |= self.area_kinds[cell + self.offsets[direction]] ^ self.area_kinds[cell]
+        return differences != 0
+
+    @kernel(inline=True)
+    def is_wide(self, radius: f64) -> Bool:
+        """Whether a body is wider than a cell, by more than rounding."""
+        return radius > WIDEST_NARROW_RADIUS * self.size
+
+    @kernel(inline=True)
+    def tile_count(self) -> i32:
+        return self.tiles_across * ((self.height + TILE_SIDE - 1) >> TILE_SHIFT)
+
+    @kernel(inline=True)
+    def tile_of(self, coords: Coords) -> i32:
+        return (coords.y >> TILE_SHIFT) * self.tiles_across + (coords.x >> TILE_SHIFT)
+
+    @kernel(inline=True)
+    def first_of_tile(self, tile: i32) -> Coords:
+        row = tile // self.tiles_across
+        return Coords(tile - row * self.tiles_across << TILE_SHIFT, row << TILE_SHIFT)
+
+    @kernel
+    def last_change_near(self, first: Coords, margin: i32) -> i64:
+        """The log's time when a tile, or any within `margin` cells of it, last changed."""
+        low = self.coords_at(first.x - margin, first.y - margin)
+        high = self.coords_at(first.x + TILE_SIDE - 1 + margin, first.y + TILE_SIDE - 1 + margin)
+        time: i64 = 0
+        for y in range(low.y >> TILE_SHIFT, (high.y >> TILE_SHIFT) + 1):
+            for x in range(low.x >> TILE_SHIFT, (high.x >> TILE_SHIFT) + 1):
+                time = max(time, self.log.tile_times[y * self.tiles_across + x])
+        return time
 
     @kernel(inline=True)
     def moves(self, cell: i64) -> i32:
         """The directions in which the corner rule lets one leave the cell, as bits."""
-        return self.move_table[self.open_neighbors[cell]]
+        return self.move_table[self.neighbors(cell)]
 
     @kernel(inline=True)
     def body_moves(self, cell: i64, radius: f64) -> i32:

@@ -1,8 +1,7 @@
 """What it costs to enter each cell of a grid, under one query filter."""
 
-from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.arguments import FloatArray
 from navkit.grid.cells import CellTable
-from navkit.grid.search.clusters import Clusters
 from navkit.native import Bool, Floats, Ints, f64, i32, i64, kernel
 from navkit.search.landmarks import Landmarks
 
@@ -11,48 +10,48 @@ from navkit.search.landmarks import Landmarks
 class CellCosts:
     """The cost of each cell for a unit of length: its own cost, times that of the area it is in.
 
-    The clusters and landmarks are kept here too, because their distances depend on these costs.
+    The landmarks and the clusters' tables are kept here too, because they depend on these costs.
     """
 
     own: Floats  # by cell; only if `has_own_costs`
-    cell_areas: Ints  # by cell: its area, counted from 1, or 0 for none; only if `has_areas`
-    rates: Floats  # by area: its cost; only if `has_areas`
+    area_kinds: Ints  # the table's; only if `has_areas`
+    rates: Floats  # by kind of area, with the last for all later kinds; only if `has_areas`
     has_own_costs: Bool
     has_areas: Bool
     min_cost: f64  # no open cell costs less, so heuristics are scaled by this
     is_uniform: Bool  # every cell costs `min_cost`
-    clusters: Clusters  # None until a hierarchical query needs them
+    clusters: object  # its `Clusters`, or None until a hierarchical query needs them
     landmarks: Landmarks  # None until they are measured
-    landmarks_edit_count: i64  # the table's `edit_count` when they were measured
+    landmarks_edit_count: i64  # the log's `count` when they were measured
     default_landmark_count: i32  # how many there are, or 0 if only queries that ask may use them
 
     def __init__(
         self,
         min_cost: f64 = 1,
         own: FloatArray | None = None,
-        cell_areas: IntArray | None = None,
+        table: CellTable | None = None,
         rates: FloatArray | None = None,
     ) -> None:
         self.min_cost = min_cost
         self.has_own_costs = own is not None
-        self.has_areas = cell_areas is not None
+        self.has_areas = rates is not None
         self.is_uniform = not (self.has_own_costs or self.has_areas)
         if own is not None:
             self.own = own.reshape(-1)
-        if cell_areas is not None and rates is not None:
-            self.cell_areas, self.rates = cell_areas.reshape(-1), rates
+        if table is not None and rates is not None:
+            self.area_kinds, self.rates = table.area_kinds, rates
 
     @kernel(inline=True)
     def of(self, cell: i64) -> f64:
         if not self.has_areas:
             return self.own[cell] if self.has_own_costs else self.min_cost
-        rate = self.rates[self.cell_areas[cell]]
+        rate = self.rates[min(self.area_kinds[cell], self.rates.shape[0] - 1)]
         return rate * self.own[cell] if self.has_own_costs else rate
 
     @kernel(inline=True)
     def has_landmarks(self, table: CellTable) -> Bool:
         """Whether there are landmarks, and no edit has outdated them."""
-        return self.landmarks is not None and self.landmarks_edit_count == table.edit_count
+        return self.landmarks is not None and self.landmarks_edit_count == table.log.count
 
     @kernel(inline=True)
     def prefers_landmarks(self, table: CellTable) -> Bool:

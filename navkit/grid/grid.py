@@ -23,6 +23,7 @@ from navkit.geometry.arguments import (
 )
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.grid import saving
+from navkit.grid.areas.cost_areas import cost_areas
 from navkit.grid.areas.filters import GridTerrain
 from navkit.grid.arguments import read_cells, read_text
 from navkit.grid.arrays import GridArrays, without_border
@@ -37,7 +38,6 @@ from navkit.grid.precompute.pipeline import GridPreparation
 from navkit.grid.replanner import GridReplanner
 from navkit.grid.search.node_labeller import GridNodeLabeller
 from navkit.grid.tables import speedups_of
-from navkit.grid.wide_mesh import cost_areas
 from navkit.map.areas import Area
 from navkit.map.edit.footprints import Placement
 from navkit.map.query.path_request import PathRequest
@@ -376,7 +376,7 @@ class Grid(Board):
         if self._known_state is None or self._known_state[0] != self._backend.version:
             state = BoardState(self._lattice, self._arrays, self._terrain.checked)
             if self._terrain.areas:
-                state.set_areas(self._terrain.frozen_areas, self._terrain.cell_areas())
+                state.set_areas(self._terrain.numbered_kinds(), self._whole.area_kinds)
             self._add_links(state, self._backend.links)
             self._known_state = self._backend.version, state
         return self._known_state[1]

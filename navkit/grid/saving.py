@@ -92,11 +92,13 @@ def describe_speedups(query_filter: QueryFilter) -> Document:
 def read_speedups(saved: Document, query_filter: QueryFilter, arrays: GridArrays) -> None:
     subgoals = landmarks = None
     backend, opened_extent = GridBackend.backend_and_costs(query_filter)[0], tuple(saved["opened"])
-    found_on = backend
+    changed_cell_count = 0
     if saved["subgoals"] is not None:
+        found_on = backend.surveyed()
         if (cells := saved["subgoals"]["cells"]) is not None:
             is_open = np.pad(cells.reshape(arrays.rows, arrays.columns) != 0, 1)
             found_on = arrays.new_backend(is_open)
+            changed_cell_count = int(np.count_nonzero(is_open != backend.open_cells()))
         subgoals = _read_subgoals(saved["subgoals"], found_on, arrays)
     if count := whole(saved["landmark_count"], 0, LANDMARK_COUNT, "a landmark"):
         landmarks = read_landmarks(saved["landmarks"], arrays.walkable.size)
@@ -104,7 +106,6 @@ def read_speedups(saved: Document, query_filter: QueryFilter, arrays: GridArrays
     require(
         len(opened_extent) == 4 and (is_within or opened_extent == NOTHING_OPENED), "the subgoals"
     )
-    changed_cell_count = int(np.count_nonzero(found_on.open_cells() != backend.open_cells()))
     set_speedups(
         query_filter, Speedups(subgoals, changed_cell_count, opened_extent, count, landmarks)
     )

@@ -37,7 +37,7 @@ def speedups_of(query_filter: QueryFilter) -> Speedups:
     is_measured: Bool = costs.prefers_landmarks(backend.cell_table)
     low, high = backend.opened_extent.low, backend.opened_extent.high
     return Speedups(
-        backend.subgoals,
+        backend.usable_subgoals(),
         backend.changed_cell_count,
         (low.x, low.y, high.x, high.y),
         costs.default_landmark_count if is_measured else 0,
@@ -51,12 +51,13 @@ def set_speedups(query_filter: QueryFilter, speedups: Speedups) -> None:
     costs: CellCosts
     backend, costs = GridBackend.backend_and_costs(query_filter)
     backend.subgoals = cython.cast(Subgoals, speedups.subgoals)
+    backend.subgoals_edit_count = backend.cell_table.log.count
     backend.changed_cell_count = speedups.changed_cell_count
     backend.opened_extent = as_extent(speedups.opened_bounds)
     costs.default_landmark_count = speedups.landmark_count
     if speedups.landmark_count > 0:
         costs.landmarks = cython.cast(Landmarks, speedups.landmarks)
-        costs.landmarks_edit_count = backend.cell_table.edit_count
+        costs.landmarks_edit_count = backend.cell_table.log.count
 
 
 def tables_of_subgoals(subgoals: Subgoals) -> Document:

@@ -40,7 +40,7 @@ class GridWallQuery(WallQuery):
 
     @kernel(public=True)
     def has_cell(self, cell: i64) -> Bool:
-        return 0 <= cell < self.table.count() and self.table.is_open[cell] != 0
+        return 0 <= cell < self.table.count() and self.table.is_walkable(cell)
 
     @kernel
     def locate(self, point: Vec, toward: Vec) -> Location:
@@ -63,7 +63,7 @@ class GridWallQuery(WallQuery):
         for y in range(last.y, first.y - 1, -1):
             for x in range(last.x, first.x - 1, -1):
                 cell = self.table.cell(Coords(x, y))
-                if self.table.is_open[cell] and (not must_be_seen or self.seen.has(cell)):
+                if self.table.is_walkable(cell) and (not must_be_seen or self.seen.has(cell)):
                     return cell
         return NOWHERE
 
@@ -93,7 +93,7 @@ class GridWallQuery(WallQuery):
     def _spread_over(self, cell: i32, side: i32, strip: Strip, start: Vec, end: Vec) -> None:
         """If one side of a cell meets the strip, record it as a wall or go on across it."""
         beyond = cell + self.table.offsets[side]
-        if not self.table.is_open[beyond]:
+        if not self.table.is_walkable(beyond):
             if strip_touches(strip, start, end):
                 self.walls.push(self._wall(cell, side))
         elif not self.seen.has(beyond) and strip_touches(strip, start, end):
@@ -118,9 +118,9 @@ class GridWallQuery(WallQuery):
     def _turn(self, cell: i32, side: i32, along: i32) -> i32:
         """The direction in which the wall on that side goes on, beyond its end toward `along`."""
         beside = cell + self.table.offsets[along]
-        if not self.table.is_open[beside]:
+        if not self.table.is_walkable(beside):
             return side ^ 2
-        return side if self.table.is_open[beside + self.table.offsets[side]] else along
+        return side if self.table.is_walkable(beside + self.table.offsets[side]) else along
 
     @kernel(inline=True)
     def _next_corner(self, corner: Coords, direction: i32) -> Vec:
@@ -135,10 +135,9 @@ class GridWallQuery(WallQuery):
         if holding_cell == NOWHERE:
             return location
         own, other = self.table.coords(location.cell), self.table.coords(holding_cell)
-        if (
-            self.table.is_open[self.table.cell(Coords(own.x, other.y))]
-            or self.table.is_open[self.table.cell(Coords(other.x, own.y))]
-        ):
+        if self.table.is_walkable(
+            self.table.cell(Coords(own.x, other.y))
+        ) or self.table.is_walkable(self.table.cell(Coords(other.x, own.y))):
             return location
         inward = clamp_length(
             sub(self.table.center(own), location.point), THIN_WALL_OFFSET * self.tolerance
@@ -194,13 +193,15 @@ class RowScanWallQuery(WallQuery):
         common: u8 = ALL_MOVES
         for cell in range(start, stop):
             common &= self.table.open_neighbors[cell]
+        for cell in range(start, stop if self.table.is_view else start):
+            common &= self.table.neighbors(cell)
         return common == ALL_MOVES
 
     @kernel
     def _scan(self, start: i32, stop: i32, strip: Strip) -> None:
         for cell in range(start, stop):
-            open_neighbors: i32 = self.table.open_neighbors[cell]
-            if self.table.is_open[cell] and open_neighbors & STRAIGHT_MOVES != STRAIGHT_MOVES:
+            open_neighbors = self.table.neighbors(cell)
+            if open_neighbors & STRAIGHT_MOVES != STRAIGHT_MOVES and self.table.is_walkable(cell):
                 for side in range(4):
                     if not open_neighbors >> side & 1:
                         self._consider(self.cells._wall(cell, side), strip)

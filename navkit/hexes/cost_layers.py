@@ -11,8 +11,8 @@ import numpy as np
 import shapely
 
 from navkit.geometry.arguments import BoolArray
+from navkit.grid.areas.cost_areas import MAX_COST_LEVELS, cells_by_cost
 from navkit.grid.arrays import without_border
-from navkit.grid.wide_mesh import MAX_COST_LEVELS, cells_by_cost
 from navkit.hexes.arrays import MAX_HEX_SIDE, HexArrays
 from navkit.map.areas import Area
 from navkit.map.terrain import AreaCache

@@ -17,11 +17,11 @@ from navkit.formats.level import LevelOptions, Names
 from navkit.formats.reading import File, read_level
 from navkit.geometry.arguments import FloatArray, IntArray, Point, PointLike, as_sizes
 from navkit.geometry.positions import as_point
-from navkit.grid.areas.raster import AreaRaster
 from navkit.grid.arguments import read_cells
 from navkit.grid.edit.cell_array import CellArray, CostArray, WalkableArray
 from navkit.grid.edit.patcher import CellPatch, CellValues, CellWriter, effects_of
 from navkit.grid.saving import digest_cells
+from navkit.hexes.area_raster import AreaRaster
 from navkit.hexes.arrays import HexArrays, HexLayout
 from navkit.hexes.ground import HexGround
 from navkit.hexes.loading import describe_hexagons, level_hexagons, read_hexagons, tiles_of

@@ -49,12 +49,10 @@ class HexTerrain(MeshTerrain):
         return LayeredAreaCache(super()._new_area_cache(backend), self._layers)
 
     def refresh(self, cells: IntArray) -> None:
+        self.recover(cells)
         self.arrays.lower_min_cost(cells)
 
     def recover(self, cells: IntArray) -> None:
-        self.forget_costs()
-
-    def forget_costs(self) -> None:
         self._layers.is_stale, self._query_filters = True, {}
 
     def state(self) -> TerrainState:

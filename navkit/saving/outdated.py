@@ -21,6 +21,7 @@ def halt(world: Captured, found: Found) -> BoolArray:
     require(len(pool["group_orders"]) == pool["used_slots"], "a list of agents")
     pool |= {name: [None] * pool["used_slots"] for name in ("paths", "detours", "fields")}
     _head_for_formations_goals(pool)
+    _merge_equal_filters(pool)
     for id, job in list(lane["unfinished"].items()):
         if job._is_capped:
             lane["queue"].append((-found[job][1]["_priority"], id))
@@ -46,6 +47,16 @@ def _halt_agents(pool: Captured) -> BoolArray:
     agents["flags"][~is_on_link & (agents["flags"] & records.CONTROLLED == 0)] |= records.STRANDED
     progress["stop_distance"] = np.maximum(progress["stop_distance"], 0)  # no goal moves as yet
     return np.asarray(is_walking | walks_on)
+
+
+def _merge_equal_filters(pool: Captured) -> None:
+    """On a grid, bodies wider than a cell used to have filters of their own."""
+    filters, ids = pool["filters"]["query_filters"], pool["agents"]["filter_id"]
+    firsts: dict[object, int] = {}
+    for id, query_filter in list(filters.items()):
+        if (first := firsts.setdefault(query_filter, id)) != id:
+            ids[ids == id] = first
+            del filters[id]
 
 
 def _head_for_formations_goals(pool: Captured) -> None:

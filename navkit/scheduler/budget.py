@@ -59,10 +59,21 @@ class Budget:
         """`unspent`, for plain Python."""
         return self.unspent()
 
+    @property
+    def is_clocked(self) -> bool:
+        return self.deadline < INFINITY
+
     def remains(self) -> bool:
         """Whether any budget is left. It reads the clock, since callbacks spend only time."""
         self.read_clock()
         return not self.is_spent()
+
+
+@kernel(inline=True)
+def is_late(budget: Budget) -> Bool:
+    """Whether the deadline has come, for work that must not show in a count of work."""
+    budget.read_clock()
+    return budget.deadline < INFINITY and budget.is_spent()
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The public `Agent`, through which a game sees and orders one agent, and its `Event`s."""
 
+import functools
 from collections.abc import Mapping
 from operator import methodcaller
 from types import MappingProxyType
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from navkit.errors import InputError
 from navkit.fields.cache import FieldCache
+from navkit.steering.plan.field_use import count_field_users
 from navkit.fields.flow_field import FlowField
 from navkit.geometry.arguments import AreaCosts, FloatArray, Point, PointLike
 from navkit.map.map import Map
@@ -168,6 +170,7 @@ class Handles(HandleTable):
     def __init__(self, orders: Orders, crowd: Crowd, fields: FieldCache) -> None:
         super().__init__(orders, Agent)
         self.crowd, self.fields, self.up = crowd, fields, fields.map._backend.up
+        fields.count_users = functools.partial(count_field_users, orders.pool)
         self.lock = fields.map._lock
         self.world: object = None  # pickling a handle pickles this with it
 

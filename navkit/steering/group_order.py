@@ -19,6 +19,7 @@ from navkit.map.query.path import Path
 from navkit.map.records import COMPLETE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Pointer, Readable, Writable, f64, i32, kernel
 from navkit.steering.records import FLIES, AgentRecord
+from navkit.scheduler.budget import Budget
 
 MIN_SIZE_FOR_FIELD = 32  # a group this large always takes a field
 # In radii: a goal that had to move further for the body to fit was not reached.
@@ -77,6 +78,11 @@ class GroupOrder:
         self.route = route
 
     @kernel(gil=True)
+    def get_ready(self, budget: Budget) -> Bool:
+        """Go on with what must be done between `adopt` and `admit`. It pauses only for the clock."""
+        return True
+
+    @kernel(gil=True)
     def drop_route(self) -> None:
         """Have the next member that the planner serves search it again."""
         self.route, self.field = cython.cast(Path, None), None
@@ -129,7 +135,7 @@ class GatherOrder(GroupOrder):
             work = (self.size - 1) * (route.expansions + WORK_PER_QUERY)
             worth = INFINITY if self.size >= MIN_SIZE_FOR_FIELD else work
             self.field = self.cache.field_to(
-                self.query_filter, point_of(end, self.up), self.radius, route.total_cost, worth
+                self.query_filter, point_of(end, self.up), self.radius, self.size, route.total_cost, worth
             )
 
     @kernel(gil=True)
@@ -149,10 +155,13 @@ class GatherOrder(GroupOrder):
 
     @kernel(gil=True)
     def field_of_smallest(self) -> Field:
-        """A field to the same end as the order's, through every gap that any member fits."""
+        """A field to the same end as the order's, through every gap that any member fits.
+
+        If there is no room for one, it is the order's own.
+        """
         end = point_of(self.route.place(self.route.point_count - 1), self.up)
-        field = self.cache.field_to(self.query_filter, end, self.smallest, 0, INFINITY)
-        return cython.cast(Field, field)
+        field = self.cache.field_to(self.query_filter, end, self.smallest, self.size, 0, INFINITY)
+        return cython.cast(Field, self.field if field is None else field)
 
 
 # What an order says besides its goal: the group order that it is part of, and the values of

@@ -35,7 +35,7 @@ SPACING_IN_RADII = 3  # a formation's default spacing
 
 def _size_classes(radii: FloatArray) -> Iterator[tuple[float, float, BoolArray]]:
     """Yield the least and greatest radius of those who share a field, and a mask of them."""
-    sizes = np.unique(radii)
+    sizes = np.array(sorted(set(radii.tolist())))  # `np.unique` would import `numpy.ma` in play
     ratio = 1 if len(sizes) <= MAX_EXACT_SIZES else SIZE_CLASS_RATIO
     while len(sizes):
         largest = float(sizes[-1])
@@ -162,7 +162,7 @@ class Group(Sequence[Agent]):
                 self._send(layer, goal, (None, gather_radius, within), queue)
                 continue
             filter_ids = self._pool.table["filter_id"][layer]
-            for filter_id in np.unique(filter_ids):
+            for filter_id in sorted(set(filter_ids.tolist())):
                 alike = layer[filter_ids == filter_id]
                 for smallest, largest, is_member in _size_classes(radii[filter_ids == filter_id]):
                     slots = alike[is_member]

@@ -7,7 +7,6 @@ import numpy as np
 
 from navkit.geometry.arguments import AreaCosts, BoolArray, FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
-from navkit.map.areas import Area
 from navkit.map.links import Link, link_cost
 from navkit.map.terrain import MAX_CACHED_FILTERS
 from navkit.native import Bool, Bytes, Floats, Ints, Readable, f64, i32, kernel
@@ -23,6 +22,16 @@ class CellArrays(Protocol):
     blocked: BoolArray | None
     cost: FloatArray | None
     min_cost: float
+
+
+class PricedArea(Protocol):
+    """An area, or on a grid a kind of area."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def cost(self) -> float: ...
 
 
 @kernel
@@ -51,7 +60,7 @@ class BoardState:
     has_own_costs: Bool
     has_areas: Bool
     min_cost: f64  # no open cell's own cost is less; without `own_costs`, each costs just this
-    areas: Sequence[Area]
+    areas: Sequence[PricedArea]
     check_costs: Callable[[AreaCosts | None], dict[str, float]]
     cached_rates: dict[object, AreaRates]
     links: CellLinkArray  # in order of the number of the cell where they start
@@ -75,7 +84,7 @@ class BoardState:
         self.areas, self.cached_rates, self.link_ends = (), {}, set()
         self.given_links = []
 
-    def set_areas(self, areas: Sequence[Area], cell_areas: IntArray) -> None:
+    def set_areas(self, areas: Sequence[PricedArea], cell_areas: IntArray) -> None:
         self.areas, self.cell_areas, self.has_areas = areas, cell_areas.reshape(-1), True
 
     def set_links(

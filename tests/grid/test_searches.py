@@ -160,6 +160,28 @@ def test_slices_change_nothing(algorithm):
             assert job.result().points == grid.find_path(start, goal, **options).points
 
 
+@pytest.mark.parametrize("algorithm", ["auto", "astar", "dijkstra", "bfs"])
+@pytest.mark.parametrize("corner_cost", [1, 3])
+def test_ties_go_to_the_shorter_walk(algorithm, corner_cost):
+    grid = Grid(np.ones((60, 60)), diagonal_cost=1)
+    grid.cost[0, 0] = corner_cost
+    for goal, length in ((53.5, 27.5), 52), ((53.5, 37.5), 42 + 10 * math.sqrt(2)):
+        assert grid.find_path((1.5, 27.5), goal, algorithm=algorithm).length == pytest.approx(length)
+
+
+@pytest.mark.parametrize(("gap", "dear"), [(20, 5), (7, 5), (33, 100)])
+def test_hierarchical_paths_find_the_roads(gap, dear):
+    cost = np.full((128, 128), dear)
+    cost[5::gap] = cost[:, 5::gap] = 1
+    grid = Grid(cost > 0, cost=cost)
+    ends = grid.random_points(300, seed=1), grid.random_points(300, seed=2)
+    found, least = (
+        [path.cost + 1 for path in grid.find_paths(*ends, algorithm=algorithm)]
+        for algorithm in ("hierarchical", "auto")
+    )
+    assert (np.percentile(np.divide(found, least), [99, 100]) < (1.02, 1.1)).all()
+
+
 def test_ties_go_to_the_larger_g():
     path = Grid(np.ones((200, 200))).find_path((0, 0), (199, 120), algorithm="astar")
     assert path.expanded == 200

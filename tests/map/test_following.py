@@ -112,18 +112,6 @@ def price_of(mesh, points):
     return (rates.min(axis=0) * np.hypot(*steps.T)).sum()
 
 
-def test_the_mesh_for_wide_bodies_is_mended(rebuilds):
-    rng, cells = np.random.default_rng(0), cells_of(0)
-    grid = Grid(cells)
-    mesh = grid._terrain.wide_backend()
-    for turn in range(20):
-        (x, y), opens = rng.integers(SIDE, size=2), turn % 3 == 0
-        grid.walkable[y : y + 3, x : x + 2] = cells[y : y + 3, x : x + 2] = opens
-        fresh = lengths(Grid(cells), turn, radius=0.8)
-        assert lengths(grid, turn, radius=0.8) == pytest.approx(fresh, rel=0.05)
-    assert (grid._terrain.wide_backend(), rebuilds) == (mesh, [])
-
-
 def test_the_mesh_without_forbidden_areas_is_mended(rebuilds):
     mesh, lava = NavMesh.from_grid(Grid(cells_of(1))), navkit.circle((50, 50), 20)
     twin = NavMesh.from_grid(Grid(cells_of(1)))

@@ -78,11 +78,14 @@ class FastMarchingSolver(CellSolver):
         """Give its exact cost to each cell that spans an open, even rectangle with the source."""
         source, width = self.sources[source_index], side
         home, rate = self.table.coords(source.cell), self.rate_of(source.cell)
+        back_x, back_y = 1 << self.table.direction(-dx, 0), 1 << self.table.direction(0, -dy)
         for row in range(side):
             for column in range(width):
                 coords = Coords(home.x + dx * column, home.y + dy * row)
                 cell = self.table.cell(coords)
-                if not self.is_open[cell] or self.rate_of(cell) != rate:
+                self.load_near(cell)
+                back: i32 = (back_x if column > 0 else 0) | (back_y if row > 0 else 0)
+                if self.exits(cell) & back != back or self.rate_of(cell) != rate:
                     width = column
                     break
                 cost = straight_cost(source, self.table.center(coords), rate)
@@ -92,33 +95,47 @@ class FastMarchingSolver(CellSolver):
     @kernel
     def expand(self, cell: i64) -> None:
         stride: i64 = self.table.stride
-        cost, source_index = self.cost_of(cell), self.source_of(cell)
-        across, down = self._sideways_drop(cell, 1), self._sideways_drop(cell, stride)
-        self._march_to(cell + 1, cost, down, source_index)
-        self._march_to(cell - 1, cost, down, source_index)
-        self._march_to(cell + stride, cost, across, source_index)
-        self._march_to(cell - stride, cost, across, source_index)
+        self.load_near(cell)
+        cost, source_index, exits = self.cost_of(cell), self.source_of(cell), self.exits(cell)
+        across, down = self._sideways_drop(cell, 0, exits), self._sideways_drop(cell, 1, exits)
+        if exits & 1:
+            self._march_to(cell + 1, cost, down, source_index)
+        if exits & 4:
+            self._march_to(cell - 1, cost, down, source_index)
+        if exits & 2:
+            self._march_to(cell + stride, cost, across, source_index)
+        if exits & 8:
+            self._march_to(cell - stride, cost, across, source_index)
 
     @kernel(inline=True)
     def _march_to(self, cell: i64, behind: f64, sideways: f64, source_index: i32) -> None:
         """Relax a cell from a side neighbour of cost `behind`, whose `_sideways_drop` is given."""
         step = self.table.size * self.rate_of(cell)
-        if self.is_open[cell] and self.cost_of(cell) > behind + MIN_RISE * step:
+        if self.cost_of(cell) > behind + MIN_RISE * step:
             self.relax(cell, behind + rise_over(step, sideways), source_index)
 
     @kernel(inline=True)
-    def _sideways_drop(self, cell: i64, offset: i64) -> f64:
+    def _cost_beyond(self, cell: i64, side: i32, exits: i32) -> f64:
+        return self.cost_of(cell + self.table.offsets[side]) if exits >> side & 1 else INFINITY
+
+    @kernel(inline=True)
+    def _sideways_drop(self, cell: i64, axis: i32, exits: i32) -> f64:
         """How much less than a cell its cheaper neighbour on one axis costs; 0 or more."""
-        cost = self.cost_of(cell)
-        return cost - min(self.cost_of(cell - offset), self.cost_of(cell + offset), cost)
+        before, after = (
+            self._cost_beyond(cell, axis + 2, exits),
+            self._cost_beyond(cell, axis, exits),
+        )
+        return self.cost_of(cell) - min(before, after, self.cost_of(cell))
 
     @kernel
     def best_offer(self, cell: i32, reached: f64) -> CellLabel:
+        self.load_near(cell)
         label, step = CellLabel(INFINITY, 0), self.table.size * self.rate_of(cell)
-        for side in range(4 if self.is_open[cell] else 0):
+        exits = self.exits(cell)
+        for side in range(4):
             other = cell + self.table.offsets[side]
-            if self.cost_of(other) + MIN_RISE * step < label.cost:
-                sideways = self._sideways_drop(other, self.table.offsets[side ^ 1])
+            if self._cost_beyond(cell, side, exits) + MIN_RISE * step < label.cost:
+                sideways = self._sideways_drop(other, (side + 1) & 1, self.exits(other))
                 cost = self.cost_of(other) + rise_over(step, sideways)
                 label = self.better_label(label, cost, other, reached)
         return label
@@ -130,20 +147,30 @@ class FastMarchingSolver(CellSolver):
         return self.cost_of(cell) == straight_cost(source, center, self.rate_of(cell))
 
     @kernel(inline=True)
-    def _downhill_slope(self, cell: i64, offset: i64) -> f64:
+    def _downhill_slope(self, cell: i64, axis: i32, exits: i32) -> f64:
         """Like `_sideways_drop`, but negative if the cheaper neighbour is the one before."""
-        before, after = self.cost_of(cell - offset), self.cost_of(cell + offset)
+        before, after = (
+            self._cost_beyond(cell, axis + 2, exits),
+            self._cost_beyond(cell, axis, exits),
+        )
         fall = max(self.cost_of(cell) - min(before, after), 0.0)
         return -fall if before < after else fall
 
     @kernel(inline=True)
     def _downhill(self, cell: i64) -> Vec:
         """The direction in which the cost falls, turned aside if a wall's corner is in the way."""
-        stride: i64 = self.table.stride
-        fall = Vec(self._downhill_slope(cell, 1), self._downhill_slope(cell, stride))
-        if self.is_open[cell + (1 if fall.x > 0 else -1) + (stride if fall.y > 0 else -stride)]:
+        exits = self.exits(cell)
+        fall = Vec(self._downhill_slope(cell, 0, exits), self._downhill_slope(cell, 1, exits))
+        across, down = 0 if fall.x > 0 else 2, 1 if fall.y > 0 else 3
+        if self._is_square_open(cell, across, down):
             return fall
         return Vec(fall.x, 0) if fabs(fall.x) > fabs(fall.y) else Vec(0, fall.y)  # round the corner
+
+    @kernel(inline=True)
+    def _is_square_open(self, cell: i64, side: i32, other_side: i32) -> i32:
+        """Whether the cells beyond two adjacent sides both lead to the cell between them."""
+        one, other = cell + self.table.offsets[side], cell + self.table.offsets[other_side]
+        return self.exits(one) >> other_side & self.exits(other) >> side & 1
 
     @kernel
     def cost_from(self, location: Location) -> f64:
@@ -182,7 +209,10 @@ class FastMarchingSolver(CellSolver):
         error = min(
             MARCHING_ERROR * rate * self.table.size, MARCHING_ERROR_SHARE * (straight - source.cost)
         )
-        if fabs(cost - straight) > error or not is_in_sight(self.table, location.point, end, 0):
+        radius = 0.0 if self.clearance is None else self.clearance.snug_radius
+        if fabs(cost - straight) > error or not is_in_sight(
+            self.table, location.point, end, radius
+        ):
             return False
         place = self.table.to_cell_space(end)
         onward = Location(end, self.table.cell(self.table.coords_at(place.x, place.y)))
@@ -222,16 +252,20 @@ class FastMarchingSolver(CellSolver):
         """The portal on one side of a cell. Each end goes a cell further if that costs no more."""
         ahead = Vec(self.table.dx[side], self.table.dy[side])
         middle = along(Vec(coords.x + 0.5, coords.y + 0.5), ahead, 0.5)
-        beyond, leftward = cell + self.table.offsets[side], self.table.offsets[(side + 1) & 3]
-        left = self._is_as_good(cell + leftward, rate) & self._is_as_good(beyond + leftward, rate)
-        right = self._is_as_good(cell - leftward, rate) & self._is_as_good(beyond - leftward, rate)
+        left = self._is_as_good(cell, side, (side + 1) & 3, rate)
+        right = self._is_as_good(cell, side, (side + 3) & 3, rate)
         return SightCone(
             along(middle, left_of(ahead), 0.5 + left), along(middle, left_of(ahead), -0.5 - right)
         )
 
     @kernel(inline=True)
-    def _is_as_good(self, cell: i64, rate: f64) -> i32:
-        return self.is_open[cell] & (self.rate_of(cell) <= rate)
+    def _is_as_good(self, cell: i64, side: i32, aside: i32, rate: f64) -> i32:
+        """Whether a step across a side could as well be taken one cell aside."""
+        beside = cell + self.table.offsets[aside]
+        return (
+            self.exits(cell) >> aside & self._is_square_open(cell, side, aside)
+            and max(self.rate_of(beside), self.rate_of(beside + self.table.offsets[side])) <= rate
+        )
 
     @kernel
     def _sample_toward_source(

@@ -3,25 +3,30 @@
 import cython
 import numpy as np
 
-from navkit.fields.flood import Flood
+from navkit.fields.flood import Flood, no_sample
 from navkit.fields.on_grid.dijkstra import DijkstraSolver
 from navkit.fields.on_grid.fast_marching import FastMarchingSolver
 from navkit.fields.on_grid.repair import CellRepair
 from navkit.fields.on_grid.solver import BUCKETS_PER_STEP, CellSolver
-from navkit.fields.records import FlowSample
+from navkit.fields.records import NO_LINK, FlowSample
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
+from navkit.geometry.vectors import distance
 from navkit.grid.arrays import without_border
 from navkit.grid.backend import GridBackend
+from navkit.grid.cells import CellTable
 from navkit.grid.costs import CellCosts
+from navkit.grid.lines import is_in_sight
+from navkit.grid.records import Coords
 from navkit.map.backend import QueryFilter
-from navkit.map.records import Location
+from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 
 FRONT_DEPTH = 2.0  # in steps: costs this near to the front may still fall
 # Beyond this many levels, rounding can swallow a step.
 MAX_REPAIRED_LEVELS = 2.0**44
+CRAMPED_WEIGHT = 1.5  # a walk where the body has no room counts this much, in choosing its end
 
 
 @kernel
@@ -47,9 +52,9 @@ class GridFlood(Flood):
         table = backend.cell_table
         has_many_sources: Bool = self.goals.shape[0] + len(self.links) > 1
         if self.by_steps:
-            self.solver = DijkstraSolver(table, costs, self.radius, has_many_sources)
+            self.solver = DijkstraSolver(backend, costs, self.radius, has_many_sources)
         else:
-            self.solver = FastMarchingSolver(table, costs, self.radius, has_many_sources)
+            self.solver = FastMarchingSolver(backend, costs, self.radius, has_many_sources)
         self.repairer = CellRepair(self.solver)
         self.front_depth = FRONT_DEPTH * self.solver.min_rate * table.size
         self.landings = zeroed("i32", table.count() if self.links else 1)
@@ -58,6 +63,10 @@ class GridFlood(Flood):
 
     @kernel
     def add_source(self, location: Location, cost: f64, link: i32) -> None:
+        self.solver.load_near(location.cell)
+        location = self.solver.at_home(location)
+        if location.cell == NOWHERE:
+            return
         if self.repairer.is_repairing:
             self.repairer.confirm_source(location, cost)
         else:
@@ -90,9 +99,12 @@ class GridFlood(Flood):
 
     @kernel(gil=True)
     def watch_landing(self, link_node: i32) -> None:
-        cell = self.link_nodes.items[link_node].landing.cell
-        self.link_nodes.items[link_node].origin = self.landings[cell]
-        self.landings[cell] = link_node + 1
+        node = cython.address(self.link_nodes.items[link_node])
+        self.solver.load_near(node.landing.cell)
+        node.landing = self.solver.at_home(node.landing)
+        if node.landing.cell != NOWHERE:
+            node.origin = self.landings[node.landing.cell]
+            self.landings[node.landing.cell] = link_node + 1
 
     @kernel
     def _cross_links(self, cell: i32) -> None:
@@ -134,11 +146,45 @@ class GridFlood(Flood):
 
     @kernel
     def sample(self, location: Location, known: f64) -> FlowSample:
-        return self.solver.sample(location, known)
+        home = self.solver.at_home(location)
+        if self._is_cramped(home):
+            return self._sample_toward_room(self.solver.table, location, known)
+        return self.solver.sample(home, known)
 
     @kernel
     def cost(self, location: Location, known: f64) -> f64:
-        return self.solver.settled_cost(location, known)
+        home = self.solver.at_home(location)
+        if self._is_cramped(home):
+            return self._sample_toward_room(self.solver.table, location, known).cost
+        return self.solver.settled_cost(home, known)
+
+    @kernel(inline=True)
+    def _is_cramped(self, home: Location) -> Bool:
+        """Whether a wide body could not leave the cell, so that the flood never comes there."""
+        return self.solver.clearance is not None and (
+            home.cell == NOWHERE
+            or (self.solver.exits(home.cell) == 0 and self.solver.cost_of(home.cell) == INFINITY)
+        )
+
+    @kernel
+    def _sample_toward_room(self, table: CellTable, location: Location, known: f64) -> FlowSample:
+        """The way from a point that is too near to a wall: first to a cell nearby that has room."""
+        reach = self.solver.clearance.margin + 1
+        sample, least = no_sample(location.point), INFINITY
+        coords, rate = table.coords(location.cell), self.solver.rate_of(location.cell)
+        first = table.coords_at(coords.x - reach, coords.y - reach)
+        last = table.coords_at(coords.x + reach, coords.y + reach)
+        for y in range(first.y, last.y + 1):
+            for x in range(first.x, last.x + 1):
+                center, cost = table.center(Coords(x, y)), self.solver.cost_of(y * table.stride + x)
+                walk = rate * distance(location.point, center)
+                is_better: Bool = cost < known and cost + CRAMPED_WEIGHT * walk < least
+                if is_better and is_in_sight(table, location.point, center, 0):
+                    least = cost + CRAMPED_WEIGHT * walk
+                    sample = FlowSample(center, center, cost + walk, NO_LINK, False)
+        radius = self.solver.clearance.snug_radius
+        is_shut_in: Bool = least < INFINITY and is_in_sight(table, location.point, location.point, radius)
+        return no_sample(location.point) if is_shut_in else sample
 
     @property
     def estimated_bytes(self) -> int:

@@ -15,7 +15,6 @@ from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 from navkit.search.heap import Heap
 
-CELLS_COMPARED_PER_WORK: i64 = 8
 # A repair gives up once it has checked this share of what flooding took, plus the minimum below. A
 # fresh flood is then the better bet.
 MAX_REPAIRED_SHARE = 0.5
@@ -29,10 +28,8 @@ class CellRepair:
     solver: CellSolver
     table: CellTable
     reached: f64  # the flood's level. Dearer cells are only queued, for the flood to expand
-    edits_seen: i64  # the table's `edit_count` when the latest repair began
+    edits_seen: i64  # the log's `count` when the latest repair began
     edited_cells: IntList  # those that have yet to be checked
-    former_rates: CellCosts  # the solver's rates before they were last replaced
-    uncompared: i64  # the cells below this number have yet to be compared with those
     inconsistent: Heap  # cells, keyed by the lesser of their cost and their best offer
     is_repairing: Bool
     sources_found: i32  # how many have been placed again since the repair began
@@ -41,25 +38,24 @@ class CellRepair:
 
     def __init__(self, solver: CellSolver) -> None:
         self.solver, self.table = solver, solver.table
-        self.edits_seen, self.former_rates = self.table.edit_count, solver.rates
+        self.edits_seen = self.table.log.count
         self.edited_cells, self.inconsistent = IntList(), Heap()
 
     @kernel(gil=True)
     def begin(self, table: CellTable, rates: CellCosts, reached: f64) -> Bool:
         """Take in the latest edits and the new rates. Returns false if they cannot be repaired."""
-        log, first = self.table.edited_cells, self.table.first_edit_after(self.edits_seen)
-        is_alike: Bool = table is self.table and rates.min_cost == self.solver.min_rate
-        if not is_alike or first < 0 or self.edited_cells.count > log.count:
+        log, first = table.log.cells, table.log.first_after(self.edits_seen)
+        if (
+            rates.min_cost != self.solver.min_rate
+            or first < 0
+            or self.edited_cells.count > log.count
+        ):
             return False
-        if rates is not self.solver.rates:
-            if self.uncompared > 0:
-                return False
-            self.former_rates = self.solver.rates
-            self.solver.rates = rates
-            self.uncompared = self.table.count()
+        self.table = table
+        self.solver.set_filter(table, rates)
         append_ints(self.edited_cells, log, first, log.count)
         self.check_count = self.check_count if self.is_repairing else 0
-        self.edits_seen, self.is_repairing, self.sources_found = self.table.edit_count, True, 0
+        self.edits_seen, self.is_repairing, self.sources_found = table.log.count, True, 0
         self.reached = reached
         # A queue that ran empty has gone past the last level.
         self.solver.queue.current = min(
@@ -102,24 +98,11 @@ class CellRepair:
             self._check_neighbors(unexpanded, -INFINITY)
         elif self.edited_cells.count > 0:
             self._check_around(self.edited_cells.pop())
-        elif self.uncompared > 0:
-            self._compare_rates()
         elif self.inconsistent.count > 0:
             level = self.inconsistent.least_key()
             self._settle(self.inconsistent.pop(), level)
         else:
             self.is_repairing = False
-
-    @kernel
-    def _compare_rates(self) -> None:
-        """Check the next few cells for a change of rate."""
-        first = max(self.uncompared - CELLS_COMPARED_PER_WORK, 0)
-        for cell in range(first, self.uncompared):
-            if self.table.is_open[cell] and self.solver.rates.of(cell) != self.former_rates.of(
-                cell
-            ):
-                self._check_around(cell)
-        self.uncompared = first
 
     @kernel(inline=True)
     def _is_consistent(self, cell: i32, label: CellLabel) -> Bool:
@@ -139,8 +122,15 @@ class CellRepair:
 
     @kernel(inline=True)
     def _check_around(self, cell: i32) -> None:
-        self._check_cell(cell)
-        self._check_neighbors(cell, -INFINITY)
+        """Check the cells whose best offers an edit of this one can change."""
+        reach = 1 if self.solver.clearance is None else self.solver.clearance.margin + 2
+        coords = self.table.coords(cell)
+        first = self.table.coords_at(coords.x - reach, coords.y - reach)
+        last = self.table.coords_at(coords.x + reach, coords.y + reach)
+        for y in range(first.y, last.y + 1):
+            for other in range(y * self.table.stride + first.x, y * self.table.stride + last.x + 1):
+                if other == cell or self.table.is_open[other]:
+                    self._check_cell(other)
 
     @kernel(inline=True)
     def _check_neighbors(self, cell: i32, level: f64) -> None:

@@ -15,9 +15,11 @@ from navkit.geometry.arrays import zeroed
 from navkit.geometry.hashing import float_from_bits, float_to_bits
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import orient, segment_distance_squared
+from navkit.grid.backend import GridBackend
 from navkit.grid.cells import CellTable
+from navkit.grid.clearance import Clearance
 from navkit.grid.costs import CellCosts
-from navkit.grid.records import Coords
+from navkit.grid.records import STRAIGHT_MOVES, Coords
 from navkit.map.records import Location
 from navkit.native import (
     INFINITY,
@@ -84,7 +86,9 @@ class CellSolver:
     radius: f64  # the body's, in map units
     min_rate: f64  # the least of the rates; above 0
     max_start_cost: f64  # the highest cost that a cell got straight from a source
-    is_open: Bytes  # the table's own array, or a copy in which a gate is a wall
+    clearance: Clearance  # None unless the body is wider than a cell
+    is_plain: Bool  # the table's own neighbours are the way on: nothing is forbidden or shut
+    is_shut: Bytes  # by cell: whether a gate closes it; empty without a gate
     # By cell: the bits of its cost, XOR those of infinity. Zeroed memory then reads as unreached,
     # so a field pays only for the pages that it spreads over. The sign bit is set while the cell
     # waits in the queue.
@@ -96,15 +100,54 @@ class CellSolver:
     cell_sources: Ints  # by cell: the index of the source that its way ends at
 
     def __init__(
-        self, table: CellTable, rates: CellCosts, radius: f64, has_many_sources: Bool
+        self, backend: GridBackend, rates: CellCosts, radius: f64, has_many_sources: Bool
     ) -> None:
-        self.table, self.rates, self.radius, self.is_open = table, rates, radius, table.is_open
+        table = backend.cell_table
+        self.radius, self.is_shut = radius, zeroed("u8", 0)
+        if table.is_wide(radius):
+            self.clearance = Clearance(table, backend.tolerance)
+            self.clearance.set_radius(radius)
+        self.set_filter(table, rates)
         self.min_rate = rates.min_cost or FREE_RATE
         self.coded_costs = zeroed("u64", table.count())
         capacity = table.stride + table.height | 16
         self.queue = BucketQueue(level_width(self.min_rate * table.size), capacity)
         self.sources, self.has_many_sources = zeroed("Source", 4), has_many_sources
         self.cell_sources = zeroed("i32", table.count() if has_many_sources else 1)
+
+    @kernel(gil=True)
+    def set_filter(self, table: CellTable, rates: CellCosts) -> None:
+        """Read the cells through these, which may differ from the last only in edited cells."""
+        self.table, self.rates = table, rates
+        self.is_plain = not table.is_view and self.clearance is None
+        if self.clearance is not None:
+            self.clearance.table = table
+
+    @kernel(inline=True)
+    def exits(self, cell: i64) -> i32:
+        """The sides by which the body can leave a cell, as the lowest four bits."""
+        return self.table.open_neighbors[cell] if self.is_plain else self._own_exits(cell)
+
+    @kernel
+    def _own_exits(self, cell: i64) -> i32:
+        is_wide: Bool = self.clearance is not None
+        sides = self.clearance.rooms[cell] if is_wide else self.table.neighbors(cell)
+        for side in range(4 if self.is_shut.shape[0] > 0 and sides != 0 else 0):
+            sides &= ~((self.is_shut[cell] | self.is_shut[cell + self.table.offsets[side]]) << side)
+        return sides & STRAIGHT_MOVES
+
+    @kernel(inline=True)
+    def load_near(self, cell: i64) -> None:
+        """Measure a wide body's room as far from a cell as a sample may look."""
+        if self.clearance is not None:
+            self.clearance.load_around(self.table.coords(cell), self.clearance.margin + 3)
+
+    @kernel(inline=True)
+    def at_home(self, location: Location) -> Location:
+        """The location, with the cell whose cost it has. See `Clearance.home`."""
+        if self.clearance is None:
+            return location
+        return Location(location.point, self.clearance.home(location))
 
     def costs_below(self, known: f64) -> FloatArray:
         """Return the costs by `[row, column]`, with the border; `inf` from `known` up."""
@@ -114,7 +157,7 @@ class CellSolver:
     @kernel(gil=True)
     def shut_gate(self, goal: Vec, gate: Gate) -> None:
         """Close the cells along the goal's side of the gate."""
-        self.is_open = self.is_open.base.copy()
+        self.is_shut, self.is_plain = zeroed("u8", self.table.count()), False
         a, b = self.table.to_cell_space(gate.start), self.table.to_cell_space(gate.end)
         beyond = orient(a, b, self.table.to_cell_space(goal))  # the other side stays open
         first = self.table.coords_at(min(a.x, b.x) - 1, min(a.y, b.y) - 1)
@@ -124,7 +167,7 @@ class CellSolver:
                 center = Vec(x + 0.5, y + 0.5)
                 squared = segment_distance_squared(a, b, center)
                 if orient(a, b, center) * beyond >= 0 and squared < GATE_THICKNESS * GATE_THICKNESS:
-                    self.is_open[self.table.cell(Coords(x, y))] = False
+                    self.is_shut[self.table.cell(Coords(x, y))] = True
 
     @kernel(inline=True)
     def rate_of(self, cell: i64) -> f64:

@@ -31,13 +31,10 @@ class CellTerrain(Protocol):
     def arrays(self) -> GridArrays: ...
 
     def refresh(self, cells: IntArray) -> None:
-        """Pass on to every backend what the arrays now say of these cells."""
+        """Pass on to the backend what the arrays now say of these cells."""
 
     def recover(self, cells: IntArray) -> None:
         """Like `refresh`, when the last one may have failed half way."""
-
-    def forget_costs(self) -> None:
-        """Drop whatever was derived from the cells' costs."""
 
 
 class EditedTerrain(CellTerrain, Protocol):
@@ -55,7 +52,7 @@ class CellPatch(NamedTuple):
 
 
 class CellWriter:
-    """Writes patches into a grid's arrays, and tells its backends."""
+    """Writes patches into a grid's arrays, and tells its backend."""
 
     def __init__(self, terrain: CellTerrain) -> None:
         self._terrain, self._arrays = terrain, terrain.arrays
@@ -65,8 +62,6 @@ class CellWriter:
         array, cells, values = patch
         if array.dtype != bool:
             self._arrays.cost = cast(FloatArray, array)  # a rollback may have taken it away
-        if array is not self._arrays.blocked:
-            self._terrain.forget_costs()
         flat = array.reshape(-1)
         replaced = flat[cells]
         self._terrain.journal.note(self._take_back, flat, cells, replaced)

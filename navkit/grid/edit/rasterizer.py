@@ -68,6 +68,13 @@ class ShapeRasterizer:
     @kernel(gil=True)
     def _cover(self, extent: Extent, wholly: Bool) -> None:
         """Set the window round an extent, and fill `covered`."""
+        count = self._set_window(extent)
+        for index in range(self.shape_index.near_count if count > 0 else 0):
+            self._add(self.shape_index.near[index], wholly)
+
+    @kernel(gil=True)
+    def _set_window(self, extent: Extent) -> i32:
+        """Empty a window round an extent, and gather its shapes. Returns its number of cells."""
         low, high = self.table.to_cell_space(extent.low), self.table.to_cell_space(extent.high)
         first = self.table.coords_at(low.x - 1, low.y - 1)
         last = self.table.coords_at(high.x + 1, high.y + 1)
@@ -80,8 +87,7 @@ class ShapeRasterizer:
         for place in range(count):
             self.covered[place] = 0
         self.shape_index.gather(extent_grown(extent, 3 * self.table.size))
-        for index in range(self.shape_index.near_count if count > 0 else 0):
-            self._add(self.shape_index.near[index], wholly)
+        return count
 
     @kernel(inline=True)
     def _place(self, x: i32, y: i32) -> i32:

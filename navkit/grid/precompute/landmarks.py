@@ -9,6 +9,7 @@ import numpy as np
 from navkit.geometry.arguments import IntArray
 from navkit.geometry.vectors import clamp
 from navkit.grid.algorithms import BY_DIJKSTRA
+from navkit.grid.cells import CellTable
 from navkit.grid.connectivity import CellRegions
 from navkit.grid.costs import CellCosts
 from navkit.grid.precompute.stage import PLACES_PER_WORK, GridStage
@@ -145,18 +146,19 @@ class CellLandmarkStage(LandmarkStage):
 
     search: CellSearch
 
-    def __init__(self, regions: CellRegions, costs: CellCosts, landmark_count: i32) -> None:
-        table = regions.table
+    def __init__(
+        self, table: CellTable, regions: CellRegions, costs: CellCosts, landmark_count: i32
+    ) -> None:
         self.search = CellSearch(table, GridNodePool(table.count()))
         self.search.costs = costs
-        cells = np.flatnonzero(table.is_open.base)
+        cells = np.flatnonzero(regions.table.is_open.base)
         root = cells[in_largest_region(regions, cells)] if len(cells) else 1
         LandmarkStage.__init__(self, self.search, table.count(), landmark_count, root)
 
     def publish(self, is_preferred: Bool) -> None:
         """Hand them to the costs. With `is_preferred`, queries use them without asking."""
         costs = self.search.costs
-        costs.landmarks, costs.landmarks_edit_count = self.landmarks, self.search.table.edit_count
+        costs.landmarks, costs.landmarks_edit_count = self.landmarks, self.search.table.log.count
         costs.default_landmark_count = self.landmark_count if is_preferred else 0
 
     @kernel

@@ -16,7 +16,7 @@ from navkit.grid.precompute.label_stages import (
     UsefulMovesStage,
     WeighEdgesStage,
 )
-from navkit.grid.precompute.landmarks import CellLandmarkStage, SubgoalLandmarkStage
+from navkit.grid.precompute.landmarks import SubgoalLandmarkStage
 from navkit.grid.precompute.stage import GridStage
 from navkit.grid.precompute.subgoal_stages import ConnectSubgoalsStage, FindSubgoalsStage
 from navkit.map.backend import QueryFilter
@@ -40,7 +40,7 @@ class Step(NamedTuple):
 
 def _subgoal_steps(backend: GridBackend, is_full: bool) -> Iterator[Step]:
     """Build the subgoals. `is_full` adds what only `prepare()` makes."""
-    finding = FindSubgoalsStage(backend)
+    finding = FindSubgoalsStage(backend.surveyed())
     yield Step(finding)
     if finding.has_failed:
         return
@@ -88,7 +88,7 @@ def _all_steps(backend: GridBackend, costs: CellCosts) -> Iterator[Step]:
     if backend.suits_subgoals(costs):
         yield from _subgoal_steps(backend, True)
     elif backend.has_room_for_landmarks():
-        landmarks = CellLandmarkStage(backend.regions, costs, LANDMARK_COUNT)
+        landmarks = backend.landmark_stage(costs, LANDMARK_COUNT)
         yield Step(landmarks, 0, 1)
         landmarks.publish(True)
 
@@ -104,7 +104,7 @@ def place_first_landmarks(query_filter: QueryFilter, cell_count: int) -> None:
     """Give a new grid a few landmarks. Where costs vary, plain distance is a poor heuristic."""
     if cell_count <= MAX_CELLS_FOR_FIRST_LANDMARKS:
         backend, costs = GridBackend.backend_and_costs(query_filter)
-        landmarks = CellLandmarkStage(backend.regions, costs, FIRST_LANDMARKS)
+        landmarks = backend.landmark_stage(costs, FIRST_LANDMARKS)
         landmarks.complete()
         landmarks.publish(True)
 

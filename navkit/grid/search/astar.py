@@ -27,7 +27,6 @@ from navkit.grid.cells import FOUR_WAYS, ROOT_TWO, CellTable, magnitude
 from navkit.grid.costs import CellCosts
 from navkit.grid.lines import CELLS_PER_WORK, is_in_sight
 from navkit.grid.records import FIRST_DIAGONAL, NO_DIRECTION, Coords
-from navkit.grid.search.clusters import cluster_count, cluster_of
 from navkit.grid.search.node_pool import GridNodePool, GridSearch
 from navkit.map.records import SearchOptions
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, sqrt
@@ -40,6 +39,8 @@ from navkit.search.records import LANDMARK_COUNT
 EXPANSIONS_BEFORE_BUCKETS: i64 = 256  # how often it tries to open the calendar; a power of two
 # Keys that differ by less than this factor are a tie that `TIE_BREAK_FACTOR` has broken.
 TIE_WIDTH = 1 + 1e-9
+# Where a diagonal costs no more than a straight step, this makes ties go to the shorter walk.
+LEAST_DIAGONAL = 1 + 2.0**-28
 
 
 @kernel
@@ -66,7 +67,7 @@ class CellSearch(GridSearch):
 
     def __init__(self, table: CellTable, node_pool: GridNodePool) -> None:
         GridSearch.__init__(self, table, node_pool)
-        self.calendar, self.allowed_clusters = CalendarQueue(), Marks(cluster_count(table))
+        self.calendar, self.allowed_clusters = CalendarQueue(), Marks(table.tile_count())
         self.landmarks = LandmarkHeuristic(Landmarks(0, 1))
 
     @kernel
@@ -79,7 +80,8 @@ class CellSearch(GridSearch):
         self.cost_weight = self.algorithm != BY_GREEDY
         self.diagonal = self.table.diagonal_weight
         if self.algorithm in (BY_BFS, BY_THETA) or self.has_costs:
-            self.diagonal = 1 if self.algorithm == BY_BFS else self.table.diagonal_cost
+            cost = 1.0 if self.algorithm == BY_BFS else self.table.diagonal_cost
+            self.diagonal = max(cost, LEAST_DIAGONAL)
         self._choose_estimate(options)
         # Landmarks are rounded, so they are admissible but not quite consistent.
         self.reopens = self.heuristic == LANDMARKS and options.weight == 1 and self.cost_weight > 0
@@ -163,7 +165,7 @@ class CellSearch(GridSearch):
             return self._expand_any_angle(node, coords)
         if node == self.goal_cell:
             self.finish_at(node)
-        elif not self.is_confined or self.allowed_clusters.has(cluster_of(self.table, coords)):
+        elif not self.is_confined or self.allowed_clusters.has(self.table.tile_of(coords)):
             self._relax_neighbors(node, coords, self.table.body_moves(node, self.radius))
         return 1
 

@@ -7,7 +7,7 @@ stops, and not the walls, so a scan reads one row of bits in place of three.
 from navkit.geometry.arrays import zeroed
 from navkit.grid.cells import CellTable
 from navkit.grid.records import Coords
-from navkit.native import Bytes, IntLanes, Words, i32, i64, kernel, u64
+from navkit.native import Bool, Bytes, IntLanes, Words, i32, i64, kernel, u64
 
 # Finds the lowest set bit: multiplying by each power of two brings a different six bits of this de
 # Bruijn sequence to the top.
@@ -61,7 +61,16 @@ class Bitboards:
     @kernel(inline=True)
     def refresh(self, coords: Coords) -> None:
         """Recompute one cell's four bits from its neighbour mask."""
-        stops: u64 = self.stop_table[self.table.open_neighbors[self.table.cell(coords)]]
+        self.set_stops(coords, self.stop_table[self.table.open_neighbors[self.table.cell(coords)]])
+
+    @kernel(inline=True)
+    def has_stop(self, coords: Coords) -> Bool:
+        """Whether a scan in direction 0 stops at the cell."""
+        position = self.position(coords, 0)
+        return self.words[position >> 6] >> (position & 63) & 1 != 0
+
+    @kernel(inline=True)
+    def set_stops(self, coords: Coords, stops: u64) -> None:
         one: u64 = 1
         for direction in range(4):
             position = self.position(coords, direction)

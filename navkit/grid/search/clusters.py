@@ -1,38 +1,35 @@
 """The clusters and entrances of hierarchical search. The search itself is in `hpa.py`.
 
-The grid is cut into square clusters. Wherever a run of open cells lies on both sides of a cluster's
-border, the middle of that run is an entrance.
+Each tile of the grid is a cluster. Wherever a run of open cells lies on both sides of a cluster's
+border, the cheapest place of that opening is an entrance. So is any road that crosses it.
 """
 
 from navkit.geometry.arrays import zeroed
-from navkit.grid.cells import CellTable
+from navkit.grid.cells import TILE_SIDE, CellTable, magnitude
+from navkit.grid.costs import CellCosts
 from navkit.grid.records import Coords
-from navkit.native import Bool, Bytes, IntLanes, Ints, ShortFloats, i32, i64, kernel
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Bytes,
+    Floats,
+    IntLanes,
+    Ints,
+    LongInts,
+    ShortFloats,
+    i32,
+    i64,
+    kernel,
+)
 
-CLUSTER_SHIFT = 4
-CLUSTER_SIDE = 1 << CLUSTER_SHIFT  # in cells
-ENTRANCES_PER_SIDE = CLUSTER_SIDE // 2  # one for each opening, if every other cell is a wall
+ENTRANCES_PER_SIDE = TILE_SIDE // 2  # one for each opening, if every other cell is a wall
 ENTRANCES_PER_CLUSTER = 4 * ENTRANCES_PER_SIDE
-
-
-@kernel(inline=True)
-def clusters_across(table: CellTable) -> i32:
-    return (table.stride + CLUSTER_SIDE - 1) >> CLUSTER_SHIFT
-
-
-@kernel(inline=True)
-def cluster_count(table: CellTable) -> i32:
-    return clusters_across(table) * ((table.height + CLUSTER_SIDE - 1) >> CLUSTER_SHIFT)
-
-
-@kernel(inline=True)
-def cluster_of(table: CellTable, coords: Coords) -> i32:
-    return (coords.y >> CLUSTER_SHIFT) * clusters_across(table) + (coords.x >> CLUSTER_SHIFT)
+ROAD_SHARE = 0.3  # a road's price is at most this share of the mean of its opening
 
 
 @kernel
 class Clusters:
-    """The abstract graph of HPA*. It follows edits by redoing only the clusters that they touch.
+    """The abstract graph of HPA*. A cluster is worked out when it is needed, and after an edit.
 
     An entrance's number is `(4 * cluster + side) * ENTRANCES_PER_SIDE + its place on that side`.
     """
@@ -43,82 +40,78 @@ class Clusters:
     # For each pair of a cluster's entrances: the cost from the first, out through the second. It is
     # 0 until a search needs it.
     crossing_costs: ShortFloats
+    load_times: LongInts  # by cluster: the log's time when it was last loaded
     steps: IntLanes  # by side: what to add to a cluster's number to get its neighbour's
-    edits_seen: i64  # the table's `edit_count` at the last update
+    # Scratch, by place along one side, from 1: the product of its two cells' costs, which is low
+    # even if a road crosses at a slant. It is infinite where the side is shut.
+    prices: Floats
 
     def __init__(self, table: CellTable) -> None:
         self.table = table
-        across = clusters_across(table)
-        for side in range(4):
-            self.steps[side] = table.dx[side] + across * table.dy[side]
-        self._start_afresh()
-
-    @kernel(gil=True)
-    def _start_afresh(self) -> None:
-        count: i64 = cluster_count(self.table)
-        self.entrance_counts = zeroed("u8", 4 * count)
+        count: i64 = table.tile_count()
+        self.entrance_counts, self.load_times = zeroed("u8", 4 * count), zeroed("i64", count)
         self.entrance_cells = zeroed("i32", count * ENTRANCES_PER_CLUSTER)
         self.crossing_costs = zeroed("f32", count * ENTRANCES_PER_CLUSTER * ENTRANCES_PER_CLUSTER)
-        for cluster in range(count):
-            self._place_entrances(cluster)
-        self.edits_seen = self.table.edit_count
+        self.prices = zeroed("f64", TILE_SIDE + 2) + INFINITY
+        for side in range(4):
+            self.steps[side] = table.dx[side] + table.tiles_across * table.dy[side]
 
-    @kernel(gil=True)
-    def catch_up(self) -> None:
-        """Redo the clusters that edits have touched."""
-        first = self.table.first_edit_after(self.edits_seen)
-        if first < 0 or self.table.edited_cells.count - first > cluster_count(self.table):
-            self._start_afresh()
+    @kernel(takes_gil=True)
+    def load(self, cluster: i64, costs: CellCosts) -> None:
+        """Bring a cluster up to date. It takes the GIL, since threads share the clusters."""
+        first, loaded = self.table.first_of_tile(cluster), self.load_times[cluster]
+        self.load_times[cluster] = self.table.log.time
+        if loaded > 0 and loaded >= self.table.last_change_near(first, 1):
             return
-        for index in range(first, self.table.edited_cells.count):
-            coords = self.table.coords(self.table.edited_cells.items[index])
-            own = cluster_of(self.table, coords)
-            self._reset_cluster(own)
-            for side in range(4):
-                beside = Coords(coords.x + self.table.dx[side], coords.y + self.table.dy[side])
-                if cluster_of(self.table, beside) != own:
-                    self._reset_cluster(own + self.steps[side])
-        self.edits_seen = self.table.edit_count
-
-    @kernel
-    def _reset_cluster(self, cluster: i64) -> None:
-        """Place a cluster's entrances again, and forget the costs between them."""
-        self._place_entrances(cluster)
-        size: i64 = ENTRANCES_PER_CLUSTER * ENTRANCES_PER_CLUSTER
+        self._place_side(cluster, 0, Coords(first.x + TILE_SIDE - 1, first.y), costs)
+        self._place_side(cluster, 1, Coords(first.x, first.y + TILE_SIDE - 1), costs)
+        self._place_side(cluster, 2, first, costs)
+        self._place_side(cluster, 3, first, costs)
+        size: i64 = ENTRANCES_PER_CLUSTER * ENTRANCES_PER_CLUSTER if loaded > 0 else 0
         for index in range(cluster * size, (cluster + 1) * size):
             self.crossing_costs[index] = 0
 
     @kernel
-    def _place_entrances(self, cluster: i32) -> None:
-        across = clusters_across(self.table)
-        x, y = cluster % across << CLUSTER_SHIFT, cluster // across << CLUSTER_SHIFT
-        self._place_side(cluster, 0, Coords(x + CLUSTER_SIDE - 1, y))
-        self._place_side(cluster, 1, Coords(x, y + CLUSTER_SIDE - 1))
-        self._place_side(cluster, 2, Coords(x, y))
-        self._place_side(cluster, 3, Coords(x, y))
+    def _place_side(self, cluster: i32, side: i32, first: Coords, costs: CellCosts) -> None:
+        """Place the entrances of one side.
 
-    @kernel
-    def _place_side(self, cluster: i32, side: i32, first: Coords) -> None:
-        """Put an entrance in the middle of each opening along one side.
-
-        The clusters on both sides see the same openings in the same order, so their entrances pair
-        up.
+        The clusters on both sides see the same prices in one order, so their entrances pair up.
         """
         dx, dy = side & 1, 1 - (side & 1)
-        count = width = 0
-        for place in range(CLUSTER_SIDE + 1):
+        for place in range(TILE_SIDE):
             coords = Coords(first.x + place * dx, first.y + place * dy)
-            is_passable: Bool = (
-                coords.x < self.table.stride
-                and coords.y < self.table.height
-                and self.table.open_neighbors[self.table.cell(coords)] >> side & 1 != 0
-            )
-            if width > 0 and (not is_passable or place == CLUSTER_SIDE):
-                back = (width + 1) // 2
-                entrance = (4 * cluster + side) * ENTRANCES_PER_SIDE + count
-                self.entrance_cells[entrance] = self.table.cell(
-                    Coords(coords.x - back * dx, coords.y - back * dy)
-                )
-                count, width = count + 1, 0
-            width += is_passable
-        self.entrance_counts[4 * cluster + side] = count
+            cell, price = self.table.cell(coords), INFINITY
+            is_inside: Bool = coords.x < self.table.stride and coords.y < self.table.height
+            if is_inside and self.table.neighbors(cell) >> side & 1:
+                price = costs.of(cell) * costs.of(cell + self.table.offsets[side])
+            self.prices[place + 1] = price
+        self.entrance_counts[4 * cluster + side] = 0
+        start: i32 = 1
+        for place in range(1, TILE_SIDE + 2):
+            if self.prices[place] == INFINITY:
+                if start < place:
+                    self._place_opening(4 * cluster + side, self.table.cell(first), start, place)
+                start = place + 1
+
+    @kernel
+    def _place_opening(self, border: i32, first_cell: i32, start: i32, stop: i32) -> None:
+        """Place the entrances between two places. `border` is `4 * cluster + side`."""
+        total, middle = 0.0, (start + stop) // 2
+        cheapest = start
+        for place in range(start, stop):
+            price, least = self.prices[place], self.prices[cheapest]
+            is_nearer: Bool = magnitude(place - middle) < magnitude(cheapest - middle)
+            total += price
+            cheapest = place if price < least or (price == least and is_nearer) else cheapest
+        run = start  # where the present run of equal prices begins
+        for place in range(start + 1, stop + 1):
+            price = self.prices[run]
+            if self.prices[place] == price:
+                continue
+            is_dip: Bool = self.prices[run - 1] > price < self.prices[place]
+            if run <= cheapest < place or (is_dip and price * (stop - start) <= ROAD_SHARE * total):
+                entrance = border * ENTRANCES_PER_SIDE + self.entrance_counts[border]
+                along = self.table.offsets[(border + 1) & 1]
+                self.entrance_cells[entrance] = first_cell + ((run + place) // 2 - 1) * along
+                self.entrance_counts[border] += 1
+            run = place

@@ -7,12 +7,20 @@ and tells it of edits.
 from navkit.geometry.arrays import IntList, VecList
 from navkit.grid.backend import GridBackend
 from navkit.grid.cells import CellTable, magnitude
+from navkit.grid.connectivity import GridRegions
 from navkit.grid.costs import CellCosts
 from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL
 from navkit.grid.search.path_builder import CellPathBuilder
 from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path, new_path, polyline_length
-from navkit.map.records import COMPLETE, GOAL_OUTSIDE, START_OUTSIDE, UNREACHABLE, PathRecord
+from navkit.map.records import (
+    COMPLETE,
+    GOAL_OUTSIDE,
+    START_OUTSIDE,
+    UNREACHABLE,
+    Location,
+    PathRecord,
+)
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.search.dstar_lite import DStarLite
 
@@ -24,27 +32,28 @@ class GridDStarLite(DStarLite):
     backend: GridBackend
     table: CellTable
     costs: CellCosts
-    edits_seen: i64  # the table's `edit_count` at the last `catch_up`
+    regions: GridRegions
+    edits_seen: i64  # the log's `count` at the last `catch_up`
 
     def __init__(self, query_filter: QueryFilter, start: i32, goal: i32) -> None:
         self.backend, self.costs = GridBackend.backend_and_costs(query_filter)
-        self.table = self.backend.cell_table
-        self.edits_seen = self.table.edit_count
+        self.table, self.regions = self.backend.cell_table, self.backend.new_regions()
+        self.edits_seen = self.table.log.count
         DStarLite.__init__(self, self.table.count(), 8, start, goal)
 
     @kernel(gil=True)
     def catch_up(self) -> Bool:
         """Tell the search of the latest edits. Returns false if the log has lost some."""
-        first = self.table.first_edit_after(self.edits_seen)
+        first = self.table.log.first_after(self.edits_seen)
         if first < 0:
             return False
-        for index in range(first, self.table.edited_cells.count):
-            cell = self.table.edited_cells.items[index]
-            if self.table.is_open[cell]:
+        for index in range(first, self.table.log.cells.count):
+            cell = self.table.log.cells.items[index]
+            if self.table.is_walkable(cell):
                 self._follow_change(cell)
             else:
                 self._follow_closing(cell)
-        self.edits_seen = self.table.edit_count
+        self.edits_seen = self.table.log.count
         return True
 
     @kernel(inline=True)
@@ -52,7 +61,7 @@ class GridDStarLite(DStarLite):
         """A cell has been opened or has a new cost, which may change any edge near it."""
         self.note_cost_change(cell)
         for move in range(8):
-            if self.table.is_open[cell + self.table.offsets[move]]:
+            if self.table.is_walkable(cell + self.table.offsets[move]):
                 self.note_cost_change(cell + self.table.offsets[move])
 
     @kernel(inline=True)
@@ -68,7 +77,11 @@ class GridDStarLite(DStarLite):
 
     @kernel(gil=True)
     def is_connected(self) -> Bool:
-        return self.backend.regions.joins_cells(self.start, self.goal)
+        return self.regions.connected(self._location(self.start), self._location(self.goal), 0)
+
+    @kernel(inline=True)
+    def _location(self, cell: i32) -> Location:
+        return Location(self.table.center(self.table.coords(cell)), cell)
 
     @kernel(gil=True)
     def path(self) -> Path:
@@ -83,9 +96,9 @@ class GridDStarLite(DStarLite):
             while cell != self.goal:
                 cell = self.next_on_path(cell)
                 builder.step_to(self.table.coords(cell))
-        elif not self.table.is_open[self.start]:
+        elif not self.table.is_walkable(self.start):
             status = START_OUTSIDE
-        elif not self.table.is_open[self.goal]:
+        elif not self.table.is_walkable(self.goal):
             status = GOAL_OUTSIDE
         length = polyline_length(points) if points.count else INFINITY
         cost = builder.cost * self.table.size

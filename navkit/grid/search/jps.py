@@ -9,6 +9,7 @@ cells are scanned far from the goal.
 import cython
 
 from navkit.geometry.vectors import clamp
+from navkit.grid.cells import CellTable
 from navkit.grid.records import FIRST_DIAGONAL, NO_DIRECTION, Coords
 from navkit.grid.search.bitboards import Bitboards
 from navkit.grid.search.node_pool import ARRIVAL_BITS, GridNodePool, GridSearch
@@ -29,14 +30,17 @@ class JumpPointSearch(GridSearch):
     """A* whose nodes are the cells at which jumps end."""
 
     bitboards: Bitboards
+    borders: Bitboards  # on which scans stop wherever two kinds of area meet
     goal_positions: IntLanes  # the goal's position on each of the bitboards
     jump_limit: i64  # a straight jump stops after this many cells, so a near goal scans little
     scanned: i64  # cells, in the present expansion
     parent: i32  # the node that is being expanded
 
-    def __init__(self, bitboards: Bitboards, node_pool: GridNodePool) -> None:
-        GridSearch.__init__(self, bitboards.table, node_pool)
-        self.bitboards = bitboards
+    def __init__(
+        self, table: CellTable, bitboards: Bitboards, borders: Bitboards, node_pool: GridNodePool
+    ) -> None:
+        GridSearch.__init__(self, table, node_pool)
+        self.bitboards, self.borders = bitboards, borders
 
     @kernel
     def begin(self, start: i32, goal: i32) -> None:
@@ -55,7 +59,7 @@ class JumpPointSearch(GridSearch):
             return 1
         record, coords = self.node_pool.nodes[node], self.table.coords(node)
         moves = self.table.successor_table[
-            (record.mark & ARRIVAL_BITS) << 8 | self.table.open_neighbors[node]
+            (record.mark & ARRIVAL_BITS) << 8 | self.table.neighbors(node)
         ]
         self.jump_limit = cython.cast(i64, clamp(4 * self.level, MIN_JUMP_LIMIT, MAX_JUMP_LIMIT))
         self.parent, self.scanned = node, 0
@@ -71,15 +75,29 @@ class JumpPointSearch(GridSearch):
     def _jump(self, cell: i32, coords: Coords, cost: f64, move: i32, position: i64) -> None:
         """Jump straight, and open the cell where the jump ends, unless that is a wall."""
         steps = min(self.bitboards.steps_to_stop(position, self.jump_limit), self.jump_limit)
+        if self.table.is_view:
+            steps = self._steps_among_areas(cell, move, position, steps)
         self.scanned += SCAN_OVERHEAD + steps
         if 0 < self.goal_positions[move] - position < steps:
             steps = self.goal_positions[move] - position
         cell += steps * self.table.offsets[move]
-        if self.table.open_neighbors[cell] != 0:
+        if self.table.neighbors(cell) != 0:
             end = Coords(
                 coords.x + steps * self.table.dx[move], coords.y + steps * self.table.dy[move]
             )
             self._offer(cell, end, cost + steps, move)
+
+    @kernel
+    def _steps_among_areas(self, cell: i32, move: i32, position: i64, reach: i64) -> i64:
+        """The steps to the first stop that a forbidden area makes, or `reach` if that is less."""
+        steps = self.borders.steps_to_stop(position, reach)
+        while steps < reach:
+            neighbors = self.table.neighbors(cell + steps * self.table.offsets[move])
+            if self.table.stop_table[neighbors] >> move & 1:
+                return steps
+            self.scanned += SCAN_OVERHEAD
+            steps += self.borders.steps_to_stop(position + steps, reach - steps)
+        return reach
 
     @kernel
     def _jump_diagonally(self, cell: i32, coords: Coords, cost: f64, move: i32) -> None:
@@ -94,7 +112,7 @@ class JumpPointSearch(GridSearch):
             cell += self.table.offsets[move]
             coords = Coords(coords.x + self.table.dx[move], coords.y + self.table.dy[move])
             cost += self.table.diagonal_weight
-            open_neighbors = self.table.open_neighbors[cell]
+            open_neighbors = self.table.neighbors(cell)
             if (
                 cell == self.goal_cell
                 or step == MAX_DIAGONAL_JUMP - 1

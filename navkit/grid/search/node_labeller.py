@@ -7,43 +7,41 @@ from navkit.grid.search.astar import CellSearch
 from navkit.grid.search.hpa import EntranceSearch
 from navkit.grid.search.node_pool import GridSearch
 from navkit.grid.search.router import (
+    ROUTING_WIDE_BODY,
     SEARCHING_CELLS,
     SEARCHING_CLUSTERS,
     SEARCHING_JUMP_POINTS,
     SEARCHING_SUBGOALS,
     GridRouter,
 )
+from navkit.grid.search.wide_search import WideSearch
 from navkit.map.query.interfaces import Router
-from navkit.map.query.stepping import Description, Estimates
+from navkit.map.query.stepping import Description, Estimates, NodeLabeller
 from navkit.native import f64, i32, kernel
-from navkit.navmesh.search.node_labeller import MeshNodeLabeller
 from navkit.search.best_first import BestFirst
 
 
 @kernel
-class GridNodeLabeller(MeshNodeLabeller):
+class GridNodeLabeller(NodeLabeller):
     """Names each node by the (x, y) of its cell, and converts its costs to map units.
 
-    A wide body's search runs on a mesh, and is left to the base class.
+    A wide body's nodes lie on the borders of cells, and each is named by the cell after it.
     """
 
     @kernel(gil=True)
     def search_of(self, router: Router) -> BestFirst | None:
-        if not isinstance(router, GridRouter):
-            return MeshNodeLabeller.search_of(self, router)
         own = cython.cast(GridRouter, router)
         searches = {
             SEARCHING_CELLS: own.cell_search,
             SEARCHING_JUMP_POINTS: own.jps,
             SEARCHING_SUBGOALS: own.subgoal_search,
             SEARCHING_CLUSTERS: own.hpa,
+            ROUTING_WIDE_BODY: own.wide_router.search,
         }
         return searches.get(own.stage)
 
     @kernel(gil=True)
     def describe(self, search: BestFirst, node: i32) -> Description | None:
-        if not isinstance(search, GridSearch):
-            return MeshNodeLabeller.describe(self, search, node)
         own = cython.cast(GridSearch, search)
         if own.node_pool.is_closed(node):
             return None
@@ -53,12 +51,12 @@ class GridNodeLabeller(MeshNodeLabeller):
 
     @kernel(gil=True)
     def estimates(self, search: BestFirst, cost: f64, key: f64, weight: f64) -> Estimates:
-        if not isinstance(search, GridSearch):
-            return MeshNodeLabeller.estimates(self, search, cost, key, weight)
-        key *= self._unit(search)
+        key *= self._unit(cython.cast(GridSearch, search))
         if isinstance(search, CellSearch):
             return (key - cython.cast(CellSearch, search).cost_weight * cost) / weight, key
-        return (key - cost) / (weight if isinstance(search, EntranceSearch) else 1), key
+        return (key - cost) / (
+            weight if isinstance(search, (EntranceSearch, WideSearch)) else 1
+        ), key
 
     @kernel(gil=True)
     def _name(self, search: GridSearch, node: i32) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 For `algorithm="auto"` the choice is the first of these that applies:
 
+- `WideRouter`, if the body is wider than a cell.
 - A* over cells, if costs vary or a body with a radius may not cut the corners that the grid allows.
 - No search, if the direct path is open.
 - Jump point search, if there are no usable subgoals, or if a few jumps reach a near goal.
@@ -26,18 +27,19 @@ from navkit.grid.algorithms import (
     LANDMARKS,
 )
 from navkit.grid.cells import ROOT_TWO, CellTable
+from navkit.grid.clearance import Clearance
 from navkit.grid.costs import CellCosts
 from navkit.grid.lines import MIN_CORNER_GAP, cost_of_line
 from navkit.grid.records import Coords
 from navkit.grid.search.astar import CellSearch
-from navkit.grid.search.bitboards import Bitboards
 from navkit.grid.search.clusters import Clusters
 from navkit.grid.search.hpa import EntranceSearch
 from navkit.grid.search.jps import JumpPointSearch
-from navkit.grid.search.node_pool import GridNodePool, GridSearch
+from navkit.grid.search.node_pool import GridSearch
 from navkit.grid.search.path_builder import CellPathBuilder, LineSmoother
 from navkit.grid.search.subgoal_search import EndpointScan, LabelLookup, SubgoalSearch
 from navkit.grid.search.subgoals import Subgoals
+from navkit.grid.search.wide_router import WideRouter
 from navkit.map.backend import QueryFilter
 from navkit.map.query.interfaces import Router
 from navkit.map.query.path import drop_needless_points
@@ -56,7 +58,8 @@ TRACING_PARENTS = 6
 CHECKING_TURNS = 7
 BUILDING_PATH = 8
 SMOOTHING_PATH = 9
-PATH_BUILT = 10
+ROUTING_WIDE_BODY = 10
+PATH_BUILT = 11
 
 # A goal is near within this many cells plus this share of the grid's longer side. A few jumps are
 # tried first for it, since scanning for subgoals covers the whole room at both ends.
@@ -84,24 +87,23 @@ class GridRouter(Router):
     builder: CellPathBuilder  # writes the final points
     rough_builder: CellPathBuilder  # writes a point for every cell, as input to the smoother
     smoother: LineSmoother
+    wide_router: WideRouter
     start: Location
     goal: Location
     options: SearchOptions
     stage: i32
     traced_stage: i32  # the stage of the search whose parents are being traced
     node: i32  # the next node to trace, or -1
-    subgoals_edit_count: i64  # the table's `edit_count` when the router was given the subgoals
+    subgoals_edit_count: i64  # the log's `count` when the router was given the subgoals
     opened_extent: Extent  # a copy of `GridBackend.opened_extent` from that time
 
-    def __init__(
-        self, bitboards: Bitboards, node_pool: GridNodePool, plain_costs: CellCosts
-    ) -> None:
+    def __init__(self, jps: JumpPointSearch, clearance: Clearance, plain_costs: CellCosts) -> None:
         Router.__init__(self)
-        self.table, self.plain_costs = bitboards.table, plain_costs
-        self.cell_search = CellSearch(self.table, node_pool)
-        self.jps = JumpPointSearch(bitboards, node_pool)
+        self.table, self.plain_costs, self.jps = jps.table, plain_costs, jps
+        self.cell_search = CellSearch(self.table, jps.node_pool)
         self.allowance, self.turns = Budget(), IntList()
         self.smoother = LineSmoother(self.table, self.points)
+        self.wide_router = WideRouter(clearance, jps.node_pool, self.smoother)
         self.builder = CellPathBuilder(self.table, self.points)
         self.rough_builder = CellPathBuilder(self.table, self.smoother.rough)
         self.rough_builder.keeps_every_cell = True
@@ -115,6 +117,7 @@ class GridRouter(Router):
         if costs is not self.costs:
             self.costs = self.cell_search.costs = self.smoother.costs = costs
             self.builder.costs = self.rough_builder.costs = costs
+            self.wide_router.set_costs(costs)
             self.least_rate = costs.min_cost * min(self.table.diagonal_cost / ROOT_TWO, 1.0)
 
     @kernel(gil=True)
@@ -138,7 +141,10 @@ class GridRouter(Router):
     def begin(self, start: Location, goal: Location, options: SearchOptions) -> None:
         self.start, self.goal, self.options = start, goal, options
         self.points.count = self.turns.count = self.expanded = 0
-        if options.algorithm == BY_AUTO:
+        if self.table.is_wide(options.radius):
+            self.wide_router.begin(start, goal, options)
+            self.stage = ROUTING_WIDE_BODY
+        elif options.algorithm == BY_AUTO:
             self.stage = CHOOSING_METHOD
         elif options.algorithm == BY_JPS:
             self._begin_jps()
@@ -159,7 +165,7 @@ class GridRouter(Router):
             self._begin_tracing(self.cell_search)
         if (
             self.stage in (SCANNING_ENDPOINTS, SEARCHING_SUBGOALS)
-            and self.subgoals_edit_count != self.table.edit_count
+            and self.subgoals_edit_count != self.table.log.count
         ):
             self._begin_jps()
         if self.stage == SEARCHING_JUMP_POINTS and self.jps.advance(budget):
@@ -180,9 +186,17 @@ class GridRouter(Router):
         if self.stage == SMOOTHING_PATH and self.smoother.advance(budget):
             drop_needless_points(self.points, MIN_CORNER_GAP * self.table.size)
             self.cost, self.stage = self.smoother.cost, PATH_BUILT
+        if self.stage == ROUTING_WIDE_BODY and self.wide_router.advance(budget):
+            self._end_wide_route()
         if self.stage == PATH_BUILT:
             budget.spend(WORK_PER_QUERY)
         return self.stage == PATH_BUILT
+
+    @kernel
+    def _end_wide_route(self) -> None:
+        self.expanded, self.cost = self.wide_router.search.expanded, self.wide_router.tightener.cost
+        self.is_stale, self.stage = self.wide_router.has_failed(), PATH_BUILT
+        drop_needless_points(self.points, MIN_CORNER_GAP * self.table.size)
 
     @kernel
     def _choose_method(self) -> i64:
@@ -203,11 +217,11 @@ class GridRouter(Router):
     @kernel
     def _may_use_subgoals(self, start: Coords, goal: Coords) -> Bool:
         """Whether there are subgoals, and their answer has a chance of being right."""
-        if self.subgoals is None or self.subgoals_edit_count != self.table.edit_count:
+        if self.subgoals is None or self.subgoals_edit_count != self.table.log.count:
             return False
         if self.subgoals.table is self.table:
             return True
-        was_connected: Bool = self.subgoals.regions.connected(self.start, self.goal, 0)
+        was_connected: Bool = self.subgoals.regions.joins(self.start.cell, self.goal.cell)
         may_be_shortest: Bool = self._min_length_via_opened_cells() > self.table.octile(start, goal)
         return (
             was_connected
@@ -290,8 +304,7 @@ class GridRouter(Router):
             self.costs.clusters = Clusters(self.table)
         if self.hpa is None:
             self.hpa = EntranceSearch(self.cell_search)
-        self.costs.clusters.catch_up()
-        self.hpa.clusters = self.costs.clusters
+        self.hpa.use(self.costs.clusters)
 
     @kernel
     def _refine_coarse_route(self) -> None:

@@ -97,7 +97,7 @@ class SubgoalSearch(GridSearch):
         measured = self.subgoals.landmark_cells.count
         for landmark in range(self.subgoals.landmark_cells.count):
             cell = self.subgoals.landmark_cells.items[landmark]
-            if not self.subgoals.regions.joins_cells(cell, self.goal_cell):
+            if not self.subgoals.regions.joins(cell, self.goal_cell):
                 measured = 0
             elif self.table.has_direct_path(self.goal, self.table.coords(cell)):
                 walk = self.table.octile(self.goal, self.table.coords(cell))

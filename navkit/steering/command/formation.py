@@ -40,6 +40,7 @@ from navkit.native import (
     i64,
     kernel,
 )
+from navkit.scheduler.budget import Budget, is_late
 from navkit.steering.command.final_places import FinalPlaces
 from navkit.steering.command.formation_layout import FormationLayout
 from navkit.steering.command.formation_route import FormationRoute
@@ -50,7 +51,7 @@ from navkit.steering.command.trading import (
     is_awaited,
     knows_way,
     may_be_in_way,
-    uncross,
+    Uncrossing,
     walk_to_goal,
     wants_trade,
 )
@@ -112,6 +113,8 @@ class Formation(GroupOrder):
     placed_at: Writable[f64]  # the value of `travelled` when `places` were last worked out
     latest_goal: Writable[Point | None]  # where the game has since moved the goal to, if it has
     is_finished: Writable[Bool]  # the members have been let go, at their final places
+    uncrossing: Uncrossing  # of the offsets; None unless a deadline has paused it
+    final_places: FinalPlaces  # likewise for laying out `ends`
 
     def __init__(
         self,
@@ -189,9 +192,24 @@ class Formation(GroupOrder):
         ahead = self.way.direction_at(0)
         starts, offsets = self.layout.assign(self._positions(), (ahead.x, ahead.y))
         self.offsets, self.ends = as_vecs(offsets), zeroed("Position", 0)
+        self.final_places = cython.cast(FinalPlaces, None)
         if self.way.turns:
-            uncross(as_vecs(starts), self.offsets)
+            self.uncrossing = Uncrossing(as_vecs(starts), self.offsets)
         self.travelled, self.waited, self.placed_at = 0, 0, -INFINITY
+
+    @kernel(gil=True)
+    def get_ready(self, budget: Budget) -> Bool:
+        """Under a clock, the final places are laid out now, since later that could not pause."""
+        while self.uncrossing is not None:
+            if self.uncrossing.step():
+                self.uncrossing = cython.cast(Uncrossing, None)
+            elif is_late(budget):
+                return False
+        while self.way is not None and self.ends.shape[0] == 0 and budget.deadline < INFINITY:
+            self._lay_out_further()
+            if self.ends.shape[0] == 0 and is_late(budget):
+                return False
+        return True
 
     @kernel(gil=True)
     def _measure_route(self) -> None:
@@ -459,12 +477,19 @@ class Formation(GroupOrder):
 
     @kernel(gil=True)
     def _end_of(self, member: i32) -> Position:
-        if self.ends.shape[0] == 0:
-            self._lay_out_ends()
+        while self.ends.shape[0] == 0:
+            self._lay_out_further()
         return self.ends[member]
 
     @kernel(gil=True)
-    def _lay_out_ends(self) -> None:
+    def _lay_out_further(self) -> None:
+        if self.final_places is None:
+            self.final_places = self._new_final_places()
+        if self.final_places.step(self.wall_query, self.pool.backend.version):
+            self.ends, self.final_places = self.final_places.places, cython.cast(FinalPlaces, None)
+
+    @kernel(gil=True)
+    def _new_final_places(self) -> FinalPlaces:
         end, ahead = self.way.place_at(INFINITY), self.way.direction_at(INFINITY)
         before = self.way.place_at(self.way.length - self.radius).point
         wanted: VecArray = zeroed("Vec", self.size)
@@ -473,10 +498,11 @@ class Formation(GroupOrder):
             offset = self.way.turned(self.offsets[member], INFINITY)
             wanted[member] = along(along(end.point, ahead, offset.x), left_of(ahead), offset.y)
             radii[member] = min(self.pool.agents[self.slots[member]].radius, self.radius)
-        middle = self.wall_query.locate_at(end, before)
         spacing = min(self.layout.recipe[2], MAX_FREE_SPACING * self.radius)
-        final_places = FinalPlaces(self.wall_query, middle, ahead, self.way.radius, wanted)
-        self.ends = final_places.lay_out(radii, spacing, not self.way.turns)
+        places = FinalPlaces(end, before, ahead, self.way.radius, wanted, spacing)
+        if not self.way.turns:
+            places.keep_apart(radii)
+        return places
 
     @kernel(gil=True)
     def _settle(self, slowest: f64) -> None:

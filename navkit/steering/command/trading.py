@@ -22,18 +22,33 @@ TRADING_RANGE = 5.0  # members that are further apart do not trade
 MAX_UNCROSSING_ROUNDS = 64
 
 
-@kernel(gil=True)
-def uncross(starts: VecArray, ends: VecArray) -> None:
-    """Swap ends until no two segments cross. Each swap shortens their sum, so this terminates."""
-    for _ in range(MAX_UNCROSSING_ROUNDS):
-        is_clear: Bool = True
-        for one in range(starts.shape[0]):
-            for other in range(one):
-                a, b, c, d = starts[one], ends[one], starts[other], ends[other]
-                if orient(a, b, c) * orient(a, b, d) < 0 and orient(c, d, a) * orient(c, d, b) < 0:
-                    ends[one], ends[other], is_clear = d, b, False
-        if is_clear:
-            return
+@kernel
+class Uncrossing:
+    """Swaps ends until no two segments cross. Each swap shortens their sum, so this terminates."""
+
+    starts: VecArray
+    ends: VecArray
+    one: i32  # the segment that is next compared with all before it
+    rounds: i32
+    has_swapped: Bool  # in this round
+
+    def __init__(self, starts: VecArray, ends: VecArray) -> None:
+        self.starts, self.ends = starts, ends
+
+    @kernel
+    def step(self) -> Bool:
+        """Returns whether that was the last."""
+        one = self.one
+        for other in range(one):
+            a, b, c, d = self.starts[one], self.ends[one], self.starts[other], self.ends[other]
+            if orient(a, b, c) * orient(a, b, d) < 0 and orient(c, d, a) * orient(c, d, b) < 0:
+                self.ends[one], self.ends[other], self.has_swapped = d, b, True
+        self.one += 1
+        if self.one < self.starts.shape[0]:
+            return False
+        is_done: Bool = not self.has_swapped or self.rounds + 1 == MAX_UNCROSSING_ROUNDS
+        self.one, self.rounds, self.has_swapped = 0, self.rounds + 1, False
+        return is_done
 
 
 @kernel(gil=True)

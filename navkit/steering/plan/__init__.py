@@ -3,6 +3,7 @@
 - `agent_searcher`: what the planner and the path optimiser have in common.
 - `planner`: serves the agents that wait for a path, a field, a detour, a bypass or a diversion.
 - `shared_goals`: keeps up what agents with one goal share, when that goal moves.
+- `field_use`: counts the agents that use each flow field, which limits the fields' memory.
 - `invalidation`: after an edit of the map, finds the agents whose ground or path has changed.
 - `displacement`: where an agent goes when an obstacle is put on top of it.
 - `path_optimizer`: after an edit opens something, looks for shorter paths in the background.

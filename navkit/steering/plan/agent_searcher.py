@@ -2,7 +2,8 @@
 
 An edit of the map makes a search start over. So that steady edits cannot keep a long search from
 ever finishing, the restarts are counted, and a search with too many is "starved". Edits then wait
-for a starved search if they can. If they cannot, the search ignores its budget.
+for a starved search if they can. If they cannot, each further attempt is greedier, and so shorter,
+than the last. Only if that fails too does the search ignore its budget.
 """
 
 from typing import TypeAlias
@@ -14,13 +15,17 @@ from navkit.map.backend import QueryFilter
 from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path_search import PathSearch
 from navkit.map.records import TO_THE_POINTS, Location
-from navkit.native import Bool, Writable, f64, i32, kernel
+from navkit.native import INFINITY, Bool, Writable, f64, i32, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 from navkit.steering.command.orders import Orders
 from navkit.steering.follow.courses import Courses
 from navkit.steering.pool import AgentPool
 
 SearchProgress: TypeAlias = "tuple[Location, Position, float, int]"
+
+STARVED_WORK = 8000  # a starved search gets at least this much in a tick, which is under 1 ms
+WEIGHT_PER_RESTART = 1.5  # multiplies the heuristic of a starved search
+MAX_GREEDY_RESTARTS = 8
 
 
 @kernel
@@ -48,7 +53,14 @@ class AgentSearcher:
     @kernel(gil=True)
     def _allowance(self, budget: Budget) -> Budget:
         """The budget that the work under way may spend: `budget`, or an unlimited one."""
-        return Budget() if self._starves() and not budget.edits_can_wait else budget
+        is_hopeless: Bool = self.restarts >= MAX_RESTARTS + MAX_GREEDY_RESTARTS
+        return Budget() if is_hopeless and self._starves() and not budget.edits_can_wait else budget
+
+    @kernel(gil=True)
+    def _top_up(self, budget: Budget) -> None:
+        """Call once at the start of a run. A deadline, if there is one, still holds."""
+        if self.restarts >= MAX_RESTARTS and budget.deadline == INFINITY:
+            budget.work_left = max(budget.work_left, STARVED_WORK)
 
     @kernel(gil=True)
     def _serve(self, slot: i32) -> None:
@@ -72,6 +84,8 @@ class AgentSearcher:
         radius = self.pool.backend.effective_radius(radius)
         options = plain_options(radius, 0, self._allows_partial(), self._takes_links())
         options.smooth = TO_THE_POINTS
+        for _ in range(min(self.restarts - MAX_RESTARTS, MAX_GREEDY_RESTARTS)):
+            options.weight *= WEIGHT_PER_RESTART
         options = backend.choose_method("auto", "auto", self.query_filter, options)
         if self.search is None or not backend.has_lent(self.search):
             self.release_search()

@@ -83,6 +83,7 @@ class PathOptimizer(AgentSearcher):
 
     def run(self, budget: Budget) -> None:
         self.pool.follow_map()
+        self._top_up(budget)
         while (self.slot >= 0 or self.queued) and not budget.is_spent():
             if self.slot < 0:
                 self._begin_next()

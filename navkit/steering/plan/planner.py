@@ -71,6 +71,7 @@ class Planner(AgentSearcher):
     group_order: Writable[GroupOrder]  # None if the agent plans alone
     field: Writable[Field]  # that the agent waits for, in the stage AWAITING_FIELD
     location: Location  # of the agent
+    budget: Budget  # of the present call to `run`
 
     @property
     def waiting(self) -> int:
@@ -91,6 +92,8 @@ class Planner(AgentSearcher):
     def run(self, budget: Budget) -> bool:
         """Work until the round is over or the budget is spent. Returns whether it is over."""
         self.pool.follow_map()
+        self.budget = budget
+        self._top_up(budget)
         while self.slot >= 0 or self.round_left > 0:
             if budget.is_spent():
                 return False
@@ -109,7 +112,12 @@ class Planner(AgentSearcher):
     @kernel(gil=True)
     def interrupt(self) -> None:
         """The map has changed, so the plan under way starts over, ahead of all others."""
-        slot, restarts = self.slot, self.restarts + (self.stage != AWAITING_FIELD)
+        self._put_back(self.restarts + (self.stage != AWAITING_FIELD))
+
+    @kernel(gil=True)
+    def _put_back(self, restarts: i32) -> None:
+        """Drop the plan under way, and serve its agent again next."""
+        slot = self.slot
         self.release_search()
         if slot < 0:
             return
@@ -242,6 +250,9 @@ class Planner(AgentSearcher):
     @kernel(gil=True)
     def _join_group_order(self) -> None:
         """Lead the agent as its group order says, now that the order has its route."""
+        if not self.group_order.get_ready(self.budget):
+            self._put_back(0)
+            return
         self.field = cython.cast(Field, self.group_order.field)
         has_new_order: Bool = self.pool.group_orders[self.slot] is not self.group_order
         if self.field is not None and not self._may_do_better():
@@ -331,7 +342,8 @@ class Planner(AgentSearcher):
                 self._deliver_field()
         elif radius < order.radius and order.may_miss_gaps(self.location):
             self.field = order.field_of_smallest()
-            if self.field.stalls >= MAX_RESTARTS:  # edits may keep it from ever getting here
+            # Edits may keep it from ever getting here.
+            if self.field is order.field or self.field.stalls >= MAX_RESTARTS:
                 self.field = cython.cast(Field, order.field)
                 self._deliver_field()
         else:

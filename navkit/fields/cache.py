@@ -128,7 +128,9 @@ class FieldCache:
         """A group that outnumbers all who use fields gets one anyway: its paths would take long."""
         users = self.count_users()
         sizes = [size for field, size in self._entries.values() if field in users]
-        return sum(sizes) + max(sizes, default=0) <= CACHE_BYTES or group_size >= sum(users.values())
+        return sum(sizes) + max(sizes, default=0) <= CACHE_BYTES or group_size >= sum(
+            users.values()
+        )
 
     def _key(self, query_filter: QueryFilter, goals: Goals, radius: float) -> Hashable:
         return (

@@ -75,9 +75,7 @@ class GridBackend(Backend):
     # In cell space: the box round the cells that were walls then and are open now.
     opened_extent: Extent
 
-    def __init__(
-        self, table: CellTable, tolerance: f64, whole: GridBackend | None = None
-    ) -> None:
+    def __init__(self, table: CellTable, tolerance: f64, whole: GridBackend | None = None) -> None:
         self.cell_table, self.plain_costs = table, CellCosts()
         if whole is None:
             self.regions = CellRegions(table)

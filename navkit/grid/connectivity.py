@@ -177,6 +177,10 @@ class GridRegions(Regions):
         return self.wide.step(home, other_home)
 
     @kernel
+    def group_of(self, location: Location, radius: f64) -> i32:
+        return self.labels.region(location.cell)
+
+    @kernel
     def least_line(self, location: Location, other: Location) -> f64:
         """The lesser of two distances: a path runs between centres, an agent between points."""
         if NOWHERE in (location.cell, other.cell):

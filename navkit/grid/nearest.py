@@ -69,8 +69,8 @@ class NearestByCells(NearestSearch):
         if not self.may_have_room(node):
             return 1
         location = self.clear_point(node)
-        if location.cell != NOWHERE and self._walk_to(location.point, node) < self.best:
-            self.best, self.found = self._walk_to(location.point, node), location
+        if location.cell != NOWHERE:
+            self.offer(location, self._walk_to(location.point, node))
         return 1 + self.finder.work
 
     @kernel
@@ -160,9 +160,7 @@ class NearestOnGrid(NearestByCells):
     def _home_verdict(self, location: Location) -> i32:
         """Like `is_at_home`, but with one step of search at most."""
         for index in range(self.homes.count):
-            verdict = self.regions.step(
-                self.homes.items[index], location, self.radius
-            )
+            verdict = self.regions.step(self.homes.items[index], location, self.radius)
             if verdict != 0:
                 return verdict
         return self.homes.count == 0
@@ -184,7 +182,7 @@ class NearestOnGrid(NearestByCells):
             if verdict == UNDECIDED:
                 return self._postpone(node, location)
             if verdict:
-                self.best, self.found = distance(location.point, self.origin.point), location
+                self.offer(location, distance(location.point, self.origin.point))
         return 1 + self.finder.work
 
     @kernel

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from navkit.errors import InputError
 from navkit.fields.cache import FieldCache
-from navkit.steering.plan.field_use import count_field_users
 from navkit.fields.flow_field import FlowField
 from navkit.geometry.arguments import AreaCosts, FloatArray, Point, PointLike
 from navkit.map.map import Map
@@ -20,6 +19,7 @@ from navkit.scheduler.lock import synchronized
 from navkit.steering.command.orders import Orders
 from navkit.steering.handles import AgentHandle, HandleTable
 from navkit.steering.params import set_params
+from navkit.steering.plan.field_use import count_field_users
 from navkit.steering.records import RecordArray
 from navkit.steering.refit import set_costs
 from navkit.steering.states import EventKind

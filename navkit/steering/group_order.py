@@ -18,8 +18,8 @@ from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
 from navkit.map.records import COMPLETE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Pointer, Readable, Writable, f64, i32, kernel
-from navkit.steering.records import FLIES, AgentRecord
 from navkit.scheduler.budget import Budget
+from navkit.steering.records import FLIES, AgentRecord
 
 MIN_SIZE_FOR_FIELD = 32  # a group this large always takes a field
 # In radii: a goal that had to move further for the body to fit was not reached.
@@ -79,7 +79,7 @@ class GroupOrder:
 
     @kernel(gil=True)
     def get_ready(self, budget: Budget) -> Bool:
-        """Go on with what must be done between `adopt` and `admit`. It pauses only for the clock."""
+        """Go on with the work between `adopt` and `admit`. It pauses only for the clock."""
         return True
 
     @kernel(gil=True)
@@ -135,7 +135,12 @@ class GatherOrder(GroupOrder):
             work = (self.size - 1) * (route.expansions + WORK_PER_QUERY)
             worth = INFINITY if self.size >= MIN_SIZE_FOR_FIELD else work
             self.field = self.cache.field_to(
-                self.query_filter, point_of(end, self.up), self.radius, self.size, route.total_cost, worth
+                self.query_filter,
+                point_of(end, self.up),
+                self.radius,
+                self.size,
+                route.total_cost,
+                worth,
             )
 
     @kernel(gil=True)

@@ -166,7 +166,9 @@ def test_ties_go_to_the_shorter_walk(algorithm, corner_cost):
     grid = Grid(np.ones((60, 60)), diagonal_cost=1)
     grid.cost[0, 0] = corner_cost
     for goal, length in ((53.5, 27.5), 52), ((53.5, 37.5), 42 + 10 * math.sqrt(2)):
-        assert grid.find_path((1.5, 27.5), goal, algorithm=algorithm).length == pytest.approx(length)
+        assert grid.find_path((1.5, 27.5), goal, algorithm=algorithm).length == pytest.approx(
+            length
+        )
 
 
 @pytest.mark.parametrize(("gap", "dear"), [(20, 5), (7, 5), (33, 100)])

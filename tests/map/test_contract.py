@@ -91,6 +91,17 @@ def test_a_gap_of_twice_the_radius_is_open(build):
     assert not build(ROOMS).reachable((1, 1), (9, 1), radius=0.51)
 
 
+@pytest.mark.parametrize("radius", [0, 0.4, 0.8])
+@pytest.mark.parametrize("way", [(1, 0), (0, 1), (-1, 0), (0, -1)])
+def test_of_equally_near_points_a_partial_path_takes_the_soonest_reached(build, way, radius):
+    walkable = np.ones((21, 21), bool)
+    walkable[9:12, 9:12] = False
+    start = np.add((10.5, 10.5), np.multiply(way, 8))
+    path = build(walkable).find_path(start, (10.5, 10.5), radius=radius, partial=True)
+    assert path.status == PathStatus.PARTIAL
+    assert 5.6 < path.length <= 6.5 + 1e-6
+
+
 def test_statuses(build):
     map = build(["..#.."])
     assert map.find_path((2.5, 0.5), (0.5, 0.5)).status == PathStatus.START_OUTSIDE

@@ -183,7 +183,9 @@ class GridFlood(Flood):
                     least = cost + CRAMPED_WEIGHT * walk
                     sample = FlowSample(center, center, cost + walk, NO_LINK, False)
         radius = self.solver.clearance.snug_radius
-        is_shut_in: Bool = least < INFINITY and is_in_sight(table, location.point, location.point, radius)
+        is_shut_in: Bool = least < INFINITY and is_in_sight(
+            table, location.point, location.point, radius
+        )
         return no_sample(location.point) if is_shut_in else sample
 
     @property

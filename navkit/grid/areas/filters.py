@@ -136,7 +136,9 @@ class GridTerrain(Terrain):
         rates[list(kinds)] = [overrides.get(name, cost) for name, cost in kinds.values()]
         is_forbidden, backend = rates == math.inf, self.whole
         if is_forbidden.any():
-            backend = self._view(overrides, {name for name, cost in kinds.values() if cost == math.inf})
+            backend = self._view(
+                overrides, {name for name, cost in kinds.values() if cost == math.inf}
+            )
             backend.forbid(np.flatnonzero(is_forbidden))
             rates[is_forbidden] = 1
         least = arrays.min_cost * rates.min()

@@ -2,7 +2,8 @@
 
 from navkit.geometry.records import Extent
 from navkit.grid.algorithms import BY_THETA
-from navkit.grid.cells import CellTable
+from navkit.grid.cells import ROOT_TWO, CellTable
+from navkit.grid.clearance import POCKET, Clearance
 from navkit.grid.records import FIRST_DIAGONAL
 from navkit.grid.search.node_pool import IS_CLOSED, GridNodePool
 from navkit.grid.search.router import GridRouter
@@ -24,16 +25,19 @@ class GridLinkScout(LinkScout):
 
     router: GridRouter
     table: CellTable
+    clearance: Clearance
     node_pool: GridNodePool
     arrivals: LinkArrivals  # each one's origin is the way before it
     goal_cell: i32
     options: SearchOptions
+    diagonal: f64  # the length of a diagonal step, in cells
     bins_across: i32
 
     def __init__(self, router: GridRouter, access: LinkAccess, estimate: LinkEstimate) -> None:
         LinkScout.__init__(self, access, estimate)
         self.router, self.table, self.node_pool = router, router.table, router.jps.node_pool
         self.arrivals, self.walk_slack = LinkArrivals(), SLACK_IN_CELLS * self.table.size
+        self.clearance = router.wide_router.search.clearance
         self.bins_across = self.table.stride // LINK_BIN_SIDE + 1
 
     @kernel
@@ -42,7 +46,8 @@ class GridLinkScout(LinkScout):
 
     @kernel
     def walks_straight(self, options: SearchOptions) -> Bool:
-        return options.smooth != 0 or options.algorithm == BY_THETA
+        is_wide = self.table.is_wide(options.radius)
+        return is_wide or options.smooth != 0 or options.algorithm == BY_THETA
 
     @kernel
     def is_exact(self, options: SearchOptions) -> Bool:
@@ -52,6 +57,7 @@ class GridLinkScout(LinkScout):
     def begin(self, start: Location, goal: Location, options: SearchOptions, limit: f64) -> None:
         LinkScout.begin(self, start, goal, options, limit)
         self.goal_cell, self.options = goal.cell, options
+        self.diagonal = ROOT_TWO if self.table.is_wide(options.radius) else self.table.diagonal_cost
         self.best = limit if self.is_exact(options) else self.best
         self.node_pool.clear()
         self.arrivals.clear(self.access.table.count)
@@ -64,13 +70,22 @@ class GridLinkScout(LinkScout):
             return 1
         self.node_pool.nodes[node].mark |= IS_CLOSED
         cost, last_way = self.node_pool.nodes[node].cost, self.node_pool.nodes[node].parent
-        moves = self.table.body_moves(node, self.options.radius)
+        moves = self._moves(node)
         for move in range(8):
             if moves >> move & 1:
                 cell = node + self.table.offsets[move]
-                step = self.table.size * (1 if move < FIRST_DIAGONAL else self.table.diagonal_cost)
+                step = self.table.size * (1 if move < FIRST_DIAGONAL else self.diagonal)
                 self._offer(cell, cost + step * self.router.costs.of(cell), last_way)
         return 1 + self._take_links(node, cost, last_way) // 4
+
+    @kernel(inline=True)
+    def _moves(self, cell: i32) -> i32:
+        if not self.table.is_wide(self.options.radius):
+            return self.table.body_moves(cell, self.options.radius)
+        self.clearance.set_radius(self.options.radius)
+        self.clearance.load(self.table.tile_of(self.table.coords(cell)))
+        room: i32 = self.clearance.rooms[cell]  # a diagonal is open if the corner on its way is
+        return 0 if room == POCKET else room
 
     @kernel
     def _take_links(self, cell: i32, cost: f64, last_way: i32) -> i32:

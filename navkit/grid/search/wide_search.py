@@ -2,8 +2,8 @@
 
 Its nodes are the vertices at which the body fits, and one *rim node* on each side of a cell where
 it fits only in part. Any two nodes of one cell are joined. In the open, so are two vertices a
-knight's move apart, which keeps a path within 3% of a straight line. Nodes on the cells' borders let
-a path run along the cheaper of two cells, and clip the corner of a dear one.
+knight's move apart, which keeps a path within 3% of a straight line. Nodes on the cells' borders
+let a path run along the cheaper of two cells, and clip the corner of a dear one.
 """
 
 from navkit.geometry.arrays import VecList, zeroed

@@ -12,6 +12,8 @@ from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, reserve
 from navkit.scheduler.budget import Budget, Task
 from navkit.search.best_first import BestFirst
 
+MAX_EQUALS = 16
+
 
 @kernel(inline=True)
 def plain_options(radius: f64, algorithm: i32, partial: Bool, takes_links: Bool) -> SearchOptions:
@@ -81,6 +83,9 @@ class NearestSearch(BestFirst):
     origin: Location
     radius: f64  # of the body
     found: Location  # the best so far; its cell is NOWHERE until there is one
+    gap: f64  # how far that is
+    margin: f64  # 0, unless set after `begin`: gaps that differ by less are equal
+    equals: LocationList  # those that are as near as `found`, with it
     height: f64  # of the origin; only for a search in a straight line
     keeps_floor: Bool  # such a search then takes another floor only as a last resort
     homes: LocationList  # if there are any, such a search keeps to their regions
@@ -90,14 +95,27 @@ class NearestSearch(BestFirst):
 
     def __init__(self) -> None:
         BestFirst.__init__(self)
-        self.homes = LocationList()
+        self.homes, self.equals = LocationList(), LocationList()
 
     @kernel
     def begin(self, origin: Location, radius: f64) -> None:
         self.restart()
         self.origin = origin
         self.radius, self.is_in_plan = radius, False
-        self.found = Location(origin.point, NOWHERE)
+        self.found, self.gap, self.margin = Location(origin.point, NOWHERE), INFINITY, 0
+        self.equals.count = 0
+
+    @kernel(inline=True)
+    def offer(self, location: Location, gap: f64) -> None:
+        """Keep a location where the body fits, if none is nearer."""
+        if gap >= self.best:
+            return
+        if gap < self.gap - self.margin:
+            self.equals.count = 0
+        if self.equals.count < MAX_EQUALS:
+            self.equals.push(location)
+        if gap < self.gap:
+            self.found, self.gap, self.best = location, gap, gap + self.margin
 
     @kernel(inline=True)
     def keep_between(self, lowest: f64, highest: f64) -> None:

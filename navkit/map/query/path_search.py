@@ -16,7 +16,8 @@ A query for one point, on a map without links, has only the first three. `Region
 ROUTING whether the goal can be reached, so the router never searches in vain.
 
 If the goal proves unreachable and a partial path is wanted, RANGING finds the regions that links
-lead to, and APPROACHING finds their point nearest the goal, which becomes the new goal.
+lead to, and APPROACHING finds their point nearest the goal, which becomes the new goal. If several
+are as near, TRYING_GOALS takes the cheapest.
 """
 
 from __future__ import annotations
@@ -256,10 +257,7 @@ class PathSearch(Task):
         elif stage == RANGING and self.link_search.reach.advance(budget):
             self._approach()
         elif stage == APPROACHING and self.nearest_in_line.advance(budget):
-            found = self.nearest_in_line.found
-            self._head_for(
-                self.start if found.cell == NOWHERE else self.wall_query.nudge_off_wall(found)
-            )
+            self._end_approach()
         return self.stage != stage
 
     @kernel(inline=True)
@@ -385,10 +383,38 @@ class PathSearch(Task):
         self.status, self.stage = PARTIAL, APPROACHING
         self.nearest_in_line.height, self.nearest_in_line.keeps_floor = self.goal_height, False
         self.nearest_in_line.begin(Location(self.goal.point, NOWHERE), self.options.radius)
+        self.nearest_in_line.margin = self.wall_query.tolerance
         self.nearest_in_line.homes.count = 0
         self.nearest_in_line.homes.push(self.start)
         for index in range(1, self.link_search.reach.count if is_ranged else 0):
             self.nearest_in_line.homes.push(self.link_search.reach.reached[index].place)
+
+    @kernel
+    def _end_approach(self) -> None:
+        found = self.nearest_in_line.found
+        if not (self.nearest_in_line.equals.count > 1 and self._try_equals()):
+            self._head_for(
+                self.start if found.cell == NOWHERE else self.wall_query.nudge_off_wall(found)
+            )
+
+    @kernel(takes_gil=True)
+    def _try_equals(self) -> Bool:
+        """Head for the cheapest of the equally near points. Returns false if they are all one."""
+        if self.points_search is None:
+            self.points_search = PointsSearch(self.link_search)
+        search, equals = self.points_search, self.nearest_in_line.equals
+        search.forget_goals()
+        for index in range(equals.count):
+            place, gap = self.wall_query.nudge_off_wall(equals.items[index]), INFINITY
+            for other in range(search.goal_count):
+                gap = min(gap, distance(search.goals[other].place.point, place.point))
+            if gap > self.wall_query.tolerance:
+                search.add_goal(place)
+        if search.goal_count > 1:
+            self.uses_link_search, self.stage = True, TRYING_GOALS
+            self.link_search.reset(self.start, self.options)
+            search.begin(-1)
+        return search.goal_count > 1
 
     @kernel
     def _fail(self, status: i32) -> None:

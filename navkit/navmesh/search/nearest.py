@@ -56,8 +56,7 @@ class NearestFaceSearch(NearestSearch):
             )
             work += self.clearance.work
         gap = INFINITY if location.cell == NOWHERE else walked + self.gap_to(location, origin)
-        if gap < self.best:
-            self.best, self.found = gap, location
+        self.offer(location, gap)
         return work
 
     @kernel

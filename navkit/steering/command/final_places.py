@@ -69,7 +69,11 @@ class FinalPlaces:
         self.wall_query = wall_query
         if version != self.version:
             self.middle = wall_query.locate_at(self.goal, self.before)
-            self.version, self.stale_nodes, self.lookout.cell = version, self.node_cells.count, NOWHERE
+            self.version, self.stale_nodes, self.lookout.cell = (
+                version,
+                self.node_cells.count,
+                NOWHERE,
+            )
         if self.middle.cell == NOWHERE or self.homeless == 0 or self.floods == 2:
             for member in range(self.wanted.shape[0]):
                 if self.cells[member] == NOWHERE:  # the ground is too small for them all
@@ -121,7 +125,7 @@ class FinalPlaces:
 
     @kernel(gil=True)
     def _fill_free_spot(self, spacing: f64) -> None:
-        """Take one step of a flood outward from the middle, and give away the spot if it is free."""
+        """Take one step of a flood from the middle, and give away the spot if it is free."""
         if self.node == 0:
             self.seen, self.node_cells.count, self.stale_nodes = set(), 0, 0
             self._reach(self.middle, spacing / 2)

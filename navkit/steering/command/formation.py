@@ -47,11 +47,11 @@ from navkit.steering.command.formation_route import FormationRoute
 from navkit.steering.command.pursuit import STALE_PATH, Pursuits
 from navkit.steering.command.trading import (
     NEAR_END,
+    Uncrossing,
     gains_by_trade,
     is_awaited,
     knows_way,
     may_be_in_way,
-    Uncrossing,
     walk_to_goal,
     wants_trade,
 )

@@ -9,6 +9,7 @@ A tick does three things in order:
    fields.
 """
 
+import functools
 import math
 import os
 import reprlib
@@ -61,6 +62,7 @@ from navkit.search.replanner import Replanner, ReplanRequest
 from navkit.steering.agents import Agent, Event, Handles
 from navkit.steering.command.orders import Orders
 from navkit.steering.groups import AllAgents, Group, group_of
+from navkit.steering.plan.field_use import count_field_users
 from navkit.steering.plan.invalidation import PathInvalidator
 from navkit.steering.plan.path_optimizer import PathOptimizer
 from navkit.steering.plan.planner import Planner
@@ -178,6 +180,7 @@ class World:
         self._handles = Handles(orders, self._crowd, self._fields)
         self._spawner = Spawner(self._handles, self._crowd)
         self._planner = Planner(orders)
+        self._fields.count_users = functools.partial(count_field_users, self._planner)
         self._optimizer = PathOptimizer(orders)
         searchers = self._planner, self._optimizer, self._scheduler
         self._pacer = EditPacer(map._editor, self._pool, *searchers)

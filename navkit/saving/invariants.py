@@ -177,9 +177,8 @@ def _check_planner(planner: Captured, pool: Captured, found: Found) -> None:
     require(stage != records.AWAITING_FIELD or plan["field"] is not None, "a plan")
     if is_wanted:
         _check_plan_kind(kind, pool["agents"][slot]["course"])
-    is_shared = kind == records.PLAN_PATH and stage != records.SEARCHING_PATH
-    require(not is_shared or plan["group_order"] is not None, "a plan")
-    if is_shared and is_wanted:
+    if kind == records.PLAN_PATH and stage != records.SEARCHING_PATH:
+        require(plan["group_order"] is not None, "a plan")
         shared = found[plan["group_order"]][1]
         require(shared["query_filter"] is not None, "a plan")
         require(stage == records.SEARCHING_GROUP_ROUTE or shared["route"], "a plan")

@@ -1,6 +1,5 @@
 """The public `Agent`, through which a game sees and orders one agent, and its `Event`s."""
 
-import functools
 from collections.abc import Mapping
 from operator import methodcaller
 from types import MappingProxyType
@@ -19,7 +18,6 @@ from navkit.scheduler.lock import synchronized
 from navkit.steering.command.orders import Orders
 from navkit.steering.handles import AgentHandle, HandleTable
 from navkit.steering.params import set_params
-from navkit.steering.plan.field_use import count_field_users
 from navkit.steering.records import RecordArray
 from navkit.steering.refit import set_costs
 from navkit.steering.states import EventKind
@@ -170,7 +168,6 @@ class Handles(HandleTable):
     def __init__(self, orders: Orders, crowd: Crowd, fields: FieldCache) -> None:
         super().__init__(orders, Agent)
         self.crowd, self.fields, self.up = crowd, fields, fields.map._backend.up
-        fields.count_users = functools.partial(count_field_users, orders.pool)
         self.lock = fields.map._lock
         self.world: object = None  # pickling a handle pickles this with it
 

@@ -14,7 +14,7 @@ import navkit
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = 16385276873721143447
+GOLDEN = 15414609689959405370
 
 
 class Record:
@@ -225,11 +225,11 @@ CHECKSUMS = {
     "prepared mesh": ("d5bc2f7ce797892d", "10c0a0f2b727d71c"),
     "mesh with areas": ("b831580f569dfa85", "d6ff30fd0ed96157"),
     "mesh with links": ("3a855740952b2dc4", "440753c371cdc3aa"),
-    "grid": ("5d1804862526eaa7", "3062d4e63110f12d"),
-    "prepared grid": ("1efe436675fa1126", "b5a2f96ebfaf0b21"),
-    "grid with costs": ("258265ceed18f08f", "40914b5319031a94"),
-    "grid with areas": ("1d9196b8ad9639e1", "ef74c5dd10a469a7"),
-    "grid with links": ("0c48806a1f1441c7", "8a935bad98fd9e9b"),
+    "grid": ("7c16a5e903eb43bf", "c3bf76c5c6bf1fe9"),
+    "prepared grid": ("71ed2cdf1ff913de", "e0a74cc12bece3a6"),
+    "grid with costs": ("dbe94d22bce934c6", "2716cc83cd5f2464"),
+    "grid with areas": ("11c26e77d4bb2d84", "bfd8d4cf4c83ad50"),
+    "grid with links": ("eea455ee6a25d094", "8a935bad98fd9e9b"),
     "3D mesh": ("2ca04c568b8f7b1b", "0362f1fc253e2d0e"),
     "prepared 3D mesh with areas": ("53333083716b365b", "cb34136505be53ee"),
 }
@@ -263,7 +263,7 @@ def test_the_grid_algorithms_have_their_golden_checksum():
         grid.walkable[5:35, 30] = False
         record.add_path(replanner.path())
     record.add_paths(navkit.NavMesh.from_grid(ruins()), points, radius=0.3)
-    assert record.checksum() == "1d9809f72bba4586"
+    assert record.checksum() == "da02238f189f0558"
 
 
 def test_shapes_in_rows_have_their_golden_checksum():

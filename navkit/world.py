@@ -48,7 +48,7 @@ from navkit.map.query.path import Path
 from navkit.map.query.path_request import PathRequest
 from navkit.map.saving.archive import Document, pack, trusting_nothing, unpack, write_atomically
 from navkit.map.saving.map_file import describe_map, read_map
-from navkit.map.things import GoalLike, check_plain_goal, read_goal
+from navkit.map.things import GoalLike, read_goal
 from navkit.pacing import EditPacer
 from navkit.saving.checkpoints import Checkpoint
 from navkit.saving.checksum import checksum_of
@@ -238,8 +238,9 @@ class World:
             max_speed: In map units a second. At 0 it cannot be pushed.
             costs: Its own costs for areas, by name, such as `{"water": math.inf}`. By default it
                 uses the map's.
-            **settings: Any of `max_acceleration`, `max_turn_rate`, `heading`, `priority`, `layers`,
-                `avoids`, `controlled`, `paused` and `flies`. See those attributes of `Agent`.
+            **settings: Any of `max_acceleration`, `max_turn_rate`, `turning_radius`, `reverses`,
+                `heading`, `priority`, `layers`, `avoids`, `controlled`, `paused` and `flies`. See
+                those attributes of `Agent`.
 
         Returns:
             The new agent, which is idle.
@@ -390,8 +391,8 @@ class World:
         elif as_flag(anytime, "anytime"):
             raise InputError("a vehicle's path has no rough version: leave out anytime")
         else:
-            check_plain_goal(end, stop_distance)
-            job = self._submit(VehicleRequest(start, end, options, *vehicle), priority, on_done)
+            drive = VehicleRequest(start, end, stop_distance, options, *vehicle)
+            job = self._submit(drive, priority, on_done)
         options.query_filter.keep()
         return job
 

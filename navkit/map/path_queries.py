@@ -24,7 +24,7 @@ from navkit.map.query.path_request import PathRequest
 from navkit.map.query.results import Nearest, Paths
 from navkit.map.query.stepping import NodeLabeller, SteppedPathSearch
 from navkit.map.records import MAX_GOALS
-from navkit.map.things import GoalLike, check_plain_goal, read_goal
+from navkit.map.things import GoalLike, read_goal
 from navkit.scheduler.lock import synchronized
 from navkit.search.stepping import Stepper
 from navkit.vehicles.request import VehicleRequest, is_for_vehicle
@@ -131,10 +131,16 @@ class PathQueries(MapCore):
                     smooth,
                     heuristic,
                 )
-            check_plain_goal(end, stop_distance)
             options = self._options(radius, algorithm, weight, costs, partial, smooth, heuristic)
             return VehicleRequest(
-                start, end, options, turning_radius, start_heading, goal_heading, reverses
+                start,
+                end,
+                stop_distance,
+                options,
+                turning_radius,
+                start_heading,
+                goal_heading,
+                reverses,
             ).result()
 
     def step_path(

@@ -7,7 +7,6 @@ import shapely
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import PointLike, as_points
-from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.prisms import Heights, read_prism
 from navkit.geometry.shapes.reading import single_parts
 from navkit.map.areas import Area
@@ -29,15 +28,6 @@ def is_thing(goal: object) -> bool:
 def read_goal(map: MapCore, goal: GoalLike) -> PointLike | Thing:
     """A `Thing` if the goal is one. Anything else is left for the caller to check as a point."""
     return read_thing(map, goal) if isinstance(goal, THING_TYPES) else goal
-
-
-def check_plain_goal(goal: PointLike | Thing, stop_distance: float) -> None:
-    """Refuse what a vehicle's path cannot end at."""
-    if isinstance(goal, Thing) or as_number(stop_distance, "stop_distance") > 0:
-        raise InputError(
-            "with a turning_radius, the goal must be a point and have no stop_distance; "
-            "give the end of the path that find_path finds without one"
-        )
 
 
 def read_thing(map: MapCore, goal: object) -> Thing:

@@ -16,6 +16,7 @@ from navkit.map.query.path import Path, describe_path
 from navkit.map.records import NOWHERE
 from navkit.map.saving.archive import require
 from navkit.map.saving.state import Captured, Found
+from navkit.saving.cars import check_fleet, check_maneuver
 from navkit.steering import records
 from navkit.steering.command.formation import Formation
 from navkit.steering.group_order import GroupOrder
@@ -30,13 +31,14 @@ def check_world(world: Captured, found: Found) -> None:
     _check_slots(pool)
     _check_orders(pool, world["orders"], found)
     for slot in np.flatnonzero(pool["agents"]["state"] != records.REMOVED).tolist():
-        _check_course(pool, slot)
+        _check_course(pool, slot, slot in world["orders"]["courses"]["turning"])
+    check_fleet(world["orders"]["fleet"], pool["used_slots"])
     for thing, (_, state) in found.items():
         if isinstance(thing, Field):
             _check_field(thing, state)
         elif isinstance(thing, GroupOrder):
             _check_group_order(thing, state)
-    _check_planner(world["planner"], pool, found)
+    _check_planner(world["planner"], pool, world["orders"]["fleet"], found)
     _check_optimizer(world["optimizer"], pool)
     _check_cache(world["cache"])
     _check_scheduler(world["scheduler"], world["is_planning"], found)
@@ -91,7 +93,7 @@ def _check_orders(pool: Captured, orders: Captured, found: Found) -> None:
     given = list(enumerate(pool["group_orders"]))
     for slot, queue in pool["queued_orders"].items():
         require(queue, "a queue of orders")
-        given += [(slot, group_order) for _, (group_order, *_) in queue]
+        given += [(slot, group_order) for _, (group_order, *_), _ in queue]
     for slot, group_order in given:
         require(group_order is None or is_alive[slot], "a group's order")
         if isinstance(group_order, Formation):
@@ -115,7 +117,7 @@ def _check_group_order(order: GroupOrder, state: Captured) -> None:
             require(state["meetings"].max() <= _point_count(state["route"]), "a formation")
 
 
-def _check_course(pool: Captured, slot: int) -> None:
+def _check_course(pool: Captured, slot: int, is_turning: bool) -> None:
     agent, progress, request = (pool[name][slot] for name in ("agents", "progress", "requests"))
     path, course, waypoint = pool["paths"][slot], agent["course"], request["waypoint"]
     has_next_leg = any(progress["next_leg"].item())
@@ -135,15 +137,22 @@ def _check_course(pool: Captured, slot: int) -> None:
         require(waypoint < last or progress["detour_waypoint"] or not has_next_leg, "a waypoint")
         corners = 1 if detour is None else _point_count(detour)
         require(0 <= progress["detour_waypoint"] < corners, "a detour")
+    elif course == records.BY_TRACK:
+        require(agent["flags"] & records.DRIVES and 0 <= waypoint < _point_count(path), "a course")
+        require(progress["link"] < 0 and not describe_path(path)["links"], "a course")
     elif course == records.BY_SIGHT:
         require(progress["link"] < 0 and not has_next_leg and path is None, "a course")
     else:
-        require(path is None or agent["state"] not in (records.MOVING, records.BLOCKED), "a course")
+        is_moving = agent["state"] in (records.MOVING, records.BLOCKED)
+        require(
+            path is None or not is_moving or (is_turning and 0 <= waypoint < _point_count(path)),
+            "a course",
+        )
     _check_plan_kind(request["queued_plan"] & ~records.QUEUED, course)
 
 
 def _check_plan_kind(plan_kind: int, course: int) -> None:
-    require(plan_kind <= records.PLAN_DIVERSION, "a plan")
+    require(plan_kind <= records.PLAN_MANEUVER, "a plan")
     if plan_kind in (records.PLAN_DETOUR, records.PLAN_BYPASS):
         is_on_field = course == records.BY_FIELD and plan_kind == records.PLAN_DETOUR
         require(course == records.BY_PATH or is_on_field, "a plan")
@@ -163,7 +172,7 @@ def _check_field_is_on(field: Field | None, query_filter: QueryFilter, found: Fo
         require(current is not None and current.backend is query_filter.backend, "a field")
 
 
-def _check_planner(planner: Captured, pool: Captured, found: Found) -> None:
+def _check_planner(planner: Captured, pool: Captured, fleet: Captured, found: Found) -> None:
     slot, plan = planner["slot"], planner["plan"]
     require(planner["round_left"] <= len(pool["queue"]), "the agents' turns")
     require((plan is not None) == (slot >= 0), "a plan")
@@ -177,7 +186,8 @@ def _check_planner(planner: Captured, pool: Captured, found: Found) -> None:
     require(stage != records.AWAITING_FIELD or plan["field"] is not None, "a plan")
     if is_wanted:
         _check_plan_kind(kind, pool["agents"][slot]["course"])
-    if kind == records.PLAN_PATH and stage != records.SEARCHING_PATH:
+    require(kind != records.PLAN_MANEUVER or stage == records.PLANNING_DRIVE, "a plan")
+    if kind == records.PLAN_PATH and stage not in (records.SEARCHING_PATH, records.PLANNING_DRIVE):
         require(plan["group_order"] is not None, "a plan")
         shared = found[plan["group_order"]][1]
         require(shared["query_filter"] is not None, "a plan")
@@ -189,6 +199,9 @@ def _check_planner(planner: Captured, pool: Captured, found: Found) -> None:
     require((search is not None) == is_searching, "a search")
     require((bypass is not None) == (running == records.SEARCHING_BYPASS), "a bypass")
     require((diversion is not None) == (running == records.PLANNING_DIVERSION), "a diversion")
+    require((plan["maneuvers"] is not None) == (running == records.PLANNING_DRIVE), "a car's plan")
+    if plan["maneuvers"] is not None:
+        check_maneuver(plan["maneuvers"], fleet, pool, slot)
     if search is not None:
         _check_search(plan)
     if bypass is not None and bypass["goal"] >= 0 and is_wanted:

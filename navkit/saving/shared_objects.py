@@ -236,7 +236,9 @@ def _path_request(loading: Loading, **asked: Value) -> PathRequest:
 def _vehicle_request(loading: Loading, **asked: Value) -> VehicleRequest:
     options = {name: asked[name] for name in ("radius", "weight", "costs", "partial")}
     checked = loading.world.map._queries.options(**options)
-    request = VehicleRequest(asked["start"], asked["goal"], checked, *asked["vehicle"])
+    goal = asked["goal"] if asked["thing"] is None else asked["thing"]
+    ends = asked["start"], goal, asked["stop_distance"]
+    request = VehicleRequest(*ends, checked, *asked["vehicle"])
     request.name_method(asked["algorithm"], asked["heuristic"])
     return request
 
@@ -292,6 +294,8 @@ _VEHICLE_REQUEST = (
         VehicleRequest.describe,
         start=POINT,
         goal=POINT,
+        thing=Maybe(THING),
+        stop_distance=SIZE,
         vehicle=Row(
             turning_radius=ABOVE_ZERO,
             start_heading=Maybe(POINT),

@@ -6,7 +6,8 @@ from navkit.geometry.arguments import FloatArray
 from navkit.map.saving.archive import Document
 
 LAST_TABLES_VERSION = 3  # of any file in that format
-ADDED_PARAMS = {"paused": 0, "flies": 0}  # the agents' settings, with their defaults
+# The agents' settings, with their defaults.
+ADDED_PARAMS = {"paused": 0, "flies": 0, "turning_radius": 0.0, "reverses": 0}
 
 
 def upgraded(old: Document) -> Document:
@@ -17,8 +18,11 @@ def upgraded(old: Document) -> Document:
     speeds = pool["agents"]["max_speed"]
     added = {name: np.full(len(speeds), default) for name, default in ADDED_PARAMS.items()}
     params = added | {"max_speed": speeds} | pool["params"]
+    headings = dict.fromkeys(("goal_heading.x", "goal_heading.y"), np.zeros(len(speeds)))
+    requests = headings | _with_link_times(pool["requests"], speeds)
+    queues = [(slot, [(*one, (0, 0)) for one in queue]) for slot, queue in pool["queued_orders"]]
     return old | {
-        "pool": pool | {"params": params, "requests": _with_link_times(pool["requests"], speeds)},
+        "pool": pool | {"params": params, "requests": requests, "queued_orders": queues},
         "group_orders": [{"flies": False} | order for order in old.get("group_orders", [])],
     }
 

@@ -22,6 +22,7 @@ from navkit.map.saving.kinds import (
     COORDINATE,
     COUNT,
     FLAG,
+    FLAT_POINT,
     ID,
     POINT,
     SIZE,
@@ -39,6 +40,7 @@ from navkit.map.saving.kinds import (
     Whole,
 )
 from navkit.map.saving.state import Part, State, While, planned, unsaved
+from navkit.saving.cars import FLEET, MANEUVERS
 from navkit.saving.shared_objects import FIELD, GROUP_ORDER, JOB, LINK, PATH
 from navkit.saving.world_kinds import (
     AGENTS_FILTER,
@@ -73,7 +75,7 @@ AGENT_TABLE = Table(
     radius=ABOVE_ZERO,
     max_speed=SIZE,
     state=Whole(0, records.REMOVED),
-    course=Whole(0, records.BY_SIGHT),
+    course=Whole(0, records.BY_TRACK),
     serial=COUNT,
     field_id=unsaved(),  # it means something only in this process
 )
@@ -81,19 +83,22 @@ PROGRESS_TABLE = Table("Progress", "target gather_radius stop_distance has_next_
 REQUEST_TABLE = Table(
     "MoveRequest",
     "goal goal_height planned_goal planned_goal_height target_height number settled_radius "
-    "blocked_formation_size state_after_link link_time_left",
+    "blocked_formation_size state_after_link link_time_left goal_heading",
     swing_position=ANY_NUMBER,
     link_time_left=Number(0),
-    queued_plan=Whole(0, records.QUEUED | records.PLAN_DIVERSION),
+    queued_plan=Whole(0, records.QUEUED | records.PLAN_MANEUVER),
 )
 PARAMS_TABLE = Table(
     "AgentParams",
     max_speed=SIZE,
     max_acceleration=Number(math.ulp(0)),
     max_turn_rate=Number(math.ulp(0)),
+    turning_radius=SIZE,
 )
 QUEUED_ORDER = Row(
-    goal=POINT, terms=Row(group_order=Maybe(GROUP_ORDER), gather_radius=SIZE, stop_distance=SIZE)
+    goal=POINT,
+    terms=Row(group_order=Maybe(GROUP_ORDER), gather_radius=SIZE, stop_distance=SIZE),
+    heading=FLAT_POINT,
 )
 EVENT_KIND = Converted(COUNT, int, lambda number: int(EventKind(number)))
 MAP_CHANGE = Row(
@@ -133,7 +138,8 @@ PURSUIT = Row(order=COUNT, target=SLOT, serial=ID, distance=SIZE)
 ORDERS = State(
     formations=planned(CommonList(GROUP_ORDER)),
     pursuits=Part(State(targets=DictOf(SLOT, PURSUIT))),
-    courses=Part(State(dt=SIZE)),
+    courses=Part(State(dt=SIZE, turning=planned(DictOf(SLOT, COUNT)))),
+    fleet=planned(Part(FLEET)),
     stations=planned(Part(State(clock=COUNT))),
 )
 
@@ -187,13 +193,14 @@ PLANNER = State(
     slot=SLOT_OR_NOBODY,
     plan=While(
         lambda planner: planner.slot >= 0,
-        plan_kind=Whole(records.PLAN_PATH, records.PLAN_DIVERSION),
-        stage=Whole(records.SEARCHING_PATH, records.PLANNING_DIVERSION),
+        plan_kind=Whole(records.PLAN_PATH, records.PLAN_MANEUVER),
+        stage=Whole(records.SEARCHING_PATH, records.PLANNING_DRIVE),
         request=OneRecord(REQUEST_TABLE),
         group_order=Maybe(GROUP_ORDER),
         field=Maybe(FIELD),
         query_filter=AGENTS_FILTER,
         search_progress=Maybe(SEARCH),
+        maneuvers=Part(MANEUVERS, lambda one: one.is_at(records.PLANNING_DRIVE)),
         bypass=Part(BYPASS, lambda one: one.is_at(records.SEARCHING_BYPASS), Planner.blank_bypass),
         diversion=Part(
             DIVERSION, lambda one: one.is_at(records.PLANNING_DIVERSION), Planner.blank_diversion

@@ -25,6 +25,7 @@ What a world keeps:
 The work, from an order to a movement. Each subpackage imports only those after it:
 
 - `step`: moves the whole crowd by one time step.
+- `drive`: plans for cars and moves them. `step` and `plan` call it, and it uses parts of both.
 - `plan`: finds the paths that agents wait for, and repairs paths after the map is edited.
 - `command`: carries out the game's orders, including formations and following.
 - `follow`: turns a path or a field into a preferred velocity.

@@ -12,6 +12,7 @@ from navkit.geometry.arguments import (
     BoolArray,
     FloatArray,
     IntArray,
+    Point,
     PointLike,
     PointsLike,
     as_floats,
@@ -23,6 +24,7 @@ from navkit.geometry.scalars import as_flag, as_number
 from navkit.scheduler.lock import synchronized
 from navkit.steering.agents import Agent, Handles
 from navkit.steering.command.formation_layout import FormationLayout, FormationName, check_formation
+from navkit.steering.command.orders import heading_in_plan
 from navkit.steering.group_order import GatherOrder, OrderTerms
 from navkit.steering.records import RecordArray
 from navkit.steering.refit import check_room, set_costs, set_radii
@@ -107,6 +109,7 @@ class Group(Sequence[Agent]):
         queue: bool = False,
         formation: FormationName | None = None,
         spacing: float | None = None,
+        heading: PointLike | None = None,
     ) -> None:
         """Order all members to one point, or each to a point of its own.
 
@@ -122,6 +125,7 @@ class Group(Sequence[Agent]):
                 and so on, and "keep" holds the present offsets without turning.
             spacing: The distance between neighbours' centres in a formation, in map units. It is at
                 least twice the largest radius, and by default three times.
+            heading: The direction that all are to face when they arrive. By default, any.
 
         Raises:
             InputError: An argument is not valid. A formation takes one goal, no `stop_distance` and
@@ -141,25 +145,26 @@ class Group(Sequence[Agent]):
         if is_shared and goals.shape != (3 if self._handles.up else 2,):
             point = "(x, y, z)" if self._handles.up else "(x, y)"
             raise InputError(f"goal must be a point {point} or one for each agent, not {goals}")
+        facing = heading_in_plan(heading, self._handles.up)
         if formation is not None:
             if not is_shared or within > 0:
                 raise InputError("a formation takes one goal for all, and no stop_distance")
-            self._move_in_formation(goals, formation, spacing, queue)
+            self._move_in_formation(goals, formation, spacing, queue, facing)
         elif spacing is not None:
             raise InputError("spacing is for a formation: name one")
         elif is_shared:
-            self._gather(goals, within, queue)
+            self._gather(goals, within, queue, facing)
         else:
             goals = as_points(goals, "goal", len(self), up=self._handles.up)
-            self._handles.orders.send_all(self._slots, goals, (None, 0.0, within), queue)
+            self._handles.orders.send_all(self._slots, goals, (None, 0.0, within), queue, facing)
 
-    def _gather(self, goal: FloatArray, within: float, queue: bool) -> None:
+    def _gather(self, goal: FloatArray, within: float, queue: bool, facing: Point) -> None:
         """Send all to one point, with one shared order for each query filter and class of size."""
         for layer, flies in self._layers():
             radii = self._pool.table["radius"][layer]
             gather_radius = float(np.sqrt((radii * radii).sum()))
             if flies:
-                self._send(layer, goal, (None, gather_radius, within), queue)
+                self._send(layer, goal, (None, gather_radius, within), queue, facing)
                 continue
             filter_ids = self._pool.table["filter_id"][layer]
             for filter_id in sorted(set(filter_ids.tolist())):
@@ -169,7 +174,7 @@ class Group(Sequence[Agent]):
                     order = GatherOrder(goal, smallest, largest, len(slots), self._handles.fields)
                     if not queue:
                         order = self._handles.orders.repeats.shared_order(slots, order)
-                    self._send(slots, goal, (order, gather_radius, within), queue)
+                    self._send(slots, goal, (order, gather_radius, within), queue, facing)
 
     def _layers(self) -> Iterator[tuple[IntArray, bool]]:
         """The slots of those on the ground and of those in the air, and whether they fly."""
@@ -179,7 +184,12 @@ class Group(Sequence[Agent]):
                 yield slots, flies
 
     def _move_in_formation(
-        self, goal: FloatArray, formation: FormationName, spacing: float | None, queue: bool
+        self,
+        goal: FloatArray,
+        formation: FormationName,
+        spacing: float | None,
+        queue: bool,
+        facing: Point,
     ) -> None:
         check_formation(formation, len(self))
         if spacing is not None:
@@ -188,18 +198,24 @@ class Group(Sequence[Agent]):
         for slots, flies in self._layers():
             radius = float(self._pool.table["radius"][slots].max())
             gap = SPACING_IN_RADII * radius if spacing is None else spacing
-            if queue or not orders.repeats.redirect(orders.formations, slots, goal, formation, gap):
+            is_new = queue or not orders.is_to_face(int(slots[0]), facing)
+            if is_new or not orders.repeats.redirect(
+                orders.formations, slots, goal, formation, gap
+            ):
                 layout = FormationLayout(formation, self._vectors("position", slots), gap)
                 group_order = orders.new_formation(goal, radius, slots, layout, flies)
-                self._send(slots, goal, (group_order, 0.0, 0.0), queue)
+                self._send(slots, goal, (group_order, 0.0, 0.0), queue, facing)
 
-    def _send(self, slots: IntArray, goal: FloatArray, terms: OrderTerms, queue: bool) -> None:
+    def _send(
+        self, slots: IntArray, goal: FloatArray, terms: OrderTerms, queue: bool, facing: Point
+    ) -> None:
         """Queue the members nearest to the goal first, because a field reaches them first."""
         offsets = self._pool.table["position"].view(np.complex128)[slots] - complex(
             *plan_of(goal, self._handles.up)
         )
         order = np.argsort(offsets.real**2 + offsets.imag**2, kind="stable")
-        self._handles.orders.send_all(slots[order], np.tile(goal, (len(slots), 1)), terms, queue)
+        goals = np.tile(goal, (len(slots), 1))
+        self._handles.orders.send_all(slots[order], goals, terms, queue, facing)
 
     def follow(self, target: Agent, *, distance: float = 0) -> None:
         """Order every member to stay near an agent, as `Agent.follow` does.
@@ -255,8 +271,9 @@ class Group(Sequence[Agent]):
             radius: In map units.
             max_speed: In map units a second.
             costs: The costs of areas by name, for all members. `{}` restores the areas' own.
-            **settings: Any of `max_acceleration`, `max_turn_rate`, `heading`, `priority`, `layers`,
-                `avoids`, `controlled`, `paused` and `flies`. See the attributes of `Agent`.
+            **settings: Any of `max_acceleration`, `max_turn_rate`, `turning_radius`, `reverses`,
+                `heading`, `priority`, `layers`, `avoids`, `controlled`, `paused` and `flies`. See
+                the attributes of `Agent`.
 
         Raises:
             InputError: A setting is unknown or not valid. Nothing is changed then.

@@ -30,6 +30,7 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.refit import check_room, set_radii
 from navkit.steering.state_machine import remove_agent, stop_agent
 from navkit.steering.states import AgentState
+from navkit.vehicles.request import as_any_heading
 
 if TYPE_CHECKING:
     from navkit.steering.agents import Agent
@@ -62,7 +63,14 @@ class AgentHandle:
     def _living_slot(self) -> i32:
         return self.pool.checked_slot(self._slot, self._serial)
 
-    def move_to(self, goal: PointLike, *, stop_distance: Number = 0, queue: Flag = False) -> None:
+    def move_to(
+        self,
+        goal: PointLike,
+        *,
+        stop_distance: Number = 0,
+        queue: Flag = False,
+        heading: PointLike | None = None,
+    ) -> None:
         """Order the agent to walk to a point, or as near to it as it can.
 
         The path is found during the next ticks, and the agent is `PLANNING` until then. Repeating
@@ -74,6 +82,8 @@ class AgentHandle:
             stop_distance: The agent arrives with this much of the walk left, in map units.
             queue: Start this order after the earlier ones, and not at once. Only the last queued
                 order ends in `ARRIVED`.
+            heading: The direction that it is to face when it arrives. By default, any. A car
+                drives so as to end that way, and any other agent turns at its goal.
 
         Raises:
             InputError: An argument is not valid, or the agent has been removed.
@@ -91,9 +101,10 @@ class AgentHandle:
             terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
         is_queued: Bool = queue is not False and as_flag(queue, "queue")
         point = as_position(goal, "goal", self.pool.backend.up)
+        facing = as_any_heading(heading, "heading", self.pool.backend.up)
         self._lock.acquire()  # a `with` would take as long as the order
         try:
-            self.orders.send(self._living_slot(), point, terms, is_queued)
+            self.orders.send(self._living_slot(), point, terms, is_queued, facing)
         finally:
             self._lock.release()
 
@@ -246,6 +257,29 @@ class AgentHandle:
     @max_turn_rate.setter
     def max_turn_rate(self, limit: Number) -> None:
         self._set("max_turn_rate", limit)
+
+    @property
+    def turning_radius(self) -> float:
+        """That of the tightest circle which its centre can drive, in map units. It can be set.
+
+        It is 0 by default, and the agent then turns on the spot. Above 0 the agent is a car: it
+        moves only the way that it faces, nobody can push it, and it takes no links. It has no
+        effect while the agent flies.
+        """
+        return self.pool.params[self._living_slot()].turning_radius
+
+    @turning_radius.setter
+    def turning_radius(self, radius: Number) -> None:
+        self._set("turning_radius", radius)
+
+    @property
+    def reverses(self) -> bool:
+        """Whether a car may drive backward, at half speed. False by default. It can be set."""
+        return self.pool.params[self._living_slot()].reverses != 0
+
+    @reverses.setter
+    def reverses(self, reverses: Flag) -> None:
+        self._set("reverses", reverses)
 
     @property
     def priority(self) -> float:

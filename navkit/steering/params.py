@@ -11,18 +11,20 @@ import numpy as np
 
 from navkit.errors import InputError
 from navkit.geometry.arrays import zeroed
-from navkit.geometry.positions import as_position
 from navkit.geometry.records import Vec, VecArray
 from navkit.geometry.scalars import LARGEST, as_number
-from navkit.native import INFINITY, Ints, f64, fabs, i32, i64, kernel
+from navkit.native import INFINITY, Ints, f64, i32, i64, kernel
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ALL_LAYERS, RecordArray
+from navkit.steering.records import ALL_LAYERS, DRIVES, RecordArray
 from navkit.steering.refit import set_flying
-from navkit.steering.state_machine import stop_agent
+from navkit.steering.state_machine import stop_agent, stop_and_replan
+from navkit.vehicles.request import as_heading
 
 SETTINGS = (
     "max_acceleration",
     "max_turn_rate",
+    "turning_radius",
+    "reverses",
     "heading",
     "priority",
     "layers",
@@ -32,7 +34,7 @@ SETTINGS = (
     "flies",
     "max_speed",
 )
-SWITCHES = "controlled", "paused", "flies"
+SWITCHES = "controlled", "paused", "flies", "reverses"
 FLOATS = (float, np.floating)
 
 
@@ -41,10 +43,10 @@ def checked_param(name: str, value: object, up: i32) -> Vec:
     """Check one value of the setting `name`. `up` is the map's vertical axis."""
     if name == "priority":
         return Vec(as_number(value, name, -LARGEST), 0)
-    if name == "max_speed":
+    if name in ("max_speed", "turning_radius"):
         return Vec(as_number(value, name), 0)
     if name == "heading":
-        return _as_direction(value, up)
+        return as_heading(value, name, up)
     if name in ("max_acceleration", "max_turn_rate"):
         return Vec(_as_limit(value, name), 0)
     return Vec(_as_bits(value, name, 1 if name in SWITCHES else ALL_LAYERS), 0)
@@ -62,16 +64,6 @@ def checked_params(name: str, values: list[object], up: i32) -> RecordArray:
 @kernel(gil=True)
 def as_radius(value: object) -> f64:
     return _as_positive(value, "radius")
-
-
-@kernel(gil=True)
-def _as_direction(value: object, up: i32) -> Vec:
-    """Divide by the longer component, so that squaring it can neither overflow nor vanish."""
-    direction = as_position(value, "heading", up).point
-    longest = max(fabs(direction.x), fabs(direction.y))
-    if longest == 0:
-        raise InputError("heading must be a direction, not (0, 0)")
-    return Vec(direction.x / longest, direction.y / longest)
 
 
 @kernel(gil=True)
@@ -104,6 +96,7 @@ def set_param(pool: AgentPool, slot: i32, name: str, value: Vec) -> None:
     pool.follow_map()
     agent = cython.address(pool.agents[slot])
     params = cython.address(pool.params[slot])
+    before = agent.flags & DRIVES, params.turning_radius, params.reverses
     if name == "priority":
         params.priority = value.x
     elif name == "max_speed":
@@ -114,6 +107,10 @@ def set_param(pool: AgentPool, slot: i32, name: str, value: Vec) -> None:
         params.max_acceleration = value.x
     elif name == "max_turn_rate":
         params.max_turn_rate = value.x
+    elif name == "turning_radius":
+        params.turning_radius = value.x
+    elif name == "reverses":
+        params.reverses = value.x != 0
     elif name == "layers":
         params.layers = cython.cast(i32, value.x)
     elif name == "avoids":
@@ -127,6 +124,9 @@ def set_param(pool: AgentPool, slot: i32, name: str, value: Vec) -> None:
         if params.controlled:
             stop_agent(pool, slot)
     pool.update_flags(slot)
+    after = agent.flags & DRIVES, params.turning_radius, params.reverses
+    if (before[0] or after[0]) and before != after and pool.is_under_way(slot):
+        stop_and_replan(pool, slot)
 
 
 def set_params(pool: AgentPool, slots: Ints, name: str, values: VecArray) -> None:

@@ -35,6 +35,7 @@ from navkit.steering.records import (
     BLOCKED,
     BOARDED,
     CONTROLLED,
+    DRIVES,
     FLIES,
     HAS_MOTION_LIMITS,
     IDLE,
@@ -85,8 +86,8 @@ class AgentPool:
     detours: Writable[list[Path | None]]  # the detour or bypass that leads it back to its path
     fields: Writable[list[Field | None]]  # the flow field that it follows
     group_orders: Writable[list[GroupOrder | None]]  # the order that it shares with others
-    # By slot, for the agents that have any.
-    queued_orders: Writable[dict[int, list[tuple[Point, OrderTerms]]]]
+    # By slot, for the agents that have any: each goal, its terms, and its heading in plan.
+    queued_orders: Writable[dict[int, list[tuple[Point, OrderTerms, Point]]]]
     links_in_use: Writable[dict[int, Link]]  # by the slot of the agent that is on the link
     slot_count: i32  # how many slots have been used, including those now free
     free_slots: IntList
@@ -300,6 +301,8 @@ class AgentPool:
         agent.flags |= ZERO_SPEED if agent.max_speed == 0 else 0
         if params.priority != 0 or params.layers != 1 or params.avoids != ALL_LAYERS:
             agent.flags |= RANKED
+        if params.turning_radius > 0 and not agent.flags & (CONTROLLED | FLIES):
+            agent.flags |= DRIVES | HAS_MOTION_LIMITS
         if min(params.max_acceleration, params.max_turn_rate) < INFINITY:
             agent.flags |= HAS_MOTION_LIMITS
         agent.heading = scale(

@@ -41,6 +41,7 @@ NO_COURSE = 0  # it stands
 BY_PATH = 1  # the waypoints of a path
 BY_FIELD = 2  # a flow field
 BY_SIGHT = 3  # a straight line to a moving goal that is in sight
+BY_TRACK = 4  # a car's path, which `drive` keeps it on
 
 # The bits of `AgentRecord.flags`. A step skips the code for flags that no agent has.
 HOLDING = 1  # it was ordered to hold its position
@@ -65,11 +66,12 @@ HAS_STATION = 1 << 18  # its goal is a place of its own at that target
 AWAITS_STATION = 1 << 19  # it has found no such place free
 AWAITS_LINK = 1 << 20  # it stands at the entrance of a link that is full
 BOARDED = 1 << 21  # it is on a manual link, but still stands at the entrance
+DRIVES = 1 << 24  # it is a car. Nobody can push it, and only `drive` moves it
 FORCES_WAY = SLIPPING | INSISTS | GOES_FIRST
 TARGET_FLAGS = HAS_TARGET | HAS_STATION | AWAITS_STATION
 # A new order ends these.
 ORDER_FLAGS = HOLDING | GOAL_MOVED | RETURNING | KEEPS_PLACE | FORCES_WAY | TARGET_FLAGS
-IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED | PAUSED | BOARDED
+IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED | PAUSED | BOARDED | DRIVES
 IMMOVABLE_OR_ASLEEP = IMMOVABLE | ASLEEP
 
 IN_AIR = -1  # in place of a filter id, for a flier
@@ -98,6 +100,7 @@ PLAN_PATH = 1
 PLAN_DETOUR = 2
 PLAN_BYPASS = 3
 PLAN_DIVERSION = 4
+PLAN_MANEUVER = 5  # a car's way round others, or out of their way
 QUEUED = 8  # a bit that stays set while the slot is in the queue, even if the plan is cancelled
 
 # The values of `Planner.stage`.
@@ -106,6 +109,7 @@ SEARCHING_GROUP_ROUTE = 1
 AWAITING_FIELD = 2
 SEARCHING_BYPASS = 3
 PLANNING_DIVERSION = 4
+PLANNING_DRIVE = 5
 
 # The values of `Diversion.stage`, in order.
 FINDING_JAM = 0
@@ -165,7 +169,7 @@ class AgentRecord(Struct):
     cell_position: Vec  # its last position that is known to lie in `cell`
     cell: i32  # a face or a grid cell; NOWHERE if it is stranded
     state: i32  # IDLE to REMOVED. Only `state_machine` changes it
-    course: i32  # NO_COURSE to BY_SIGHT
+    course: i32  # NO_COURSE to BY_TRACK
     flags: i32  # the bits from HOLDING on
     filter_id: i32  # its query filter in the `FilterTable`; `cell` is on that filter's map
     field_id: i32  # the number of the field that it follows, if its course is BY_FIELD
@@ -216,6 +220,7 @@ class MoveRequest(Struct):
     """The order that an agent is carrying out. A step reads this only now and then."""
 
     goal: Vec  # seen from above
+    goal_heading: Vec  # the way that it is to face there, of any length; zero if any will do
     goal_height: f64  # 0 on a flat map, as are the next two
     planned_goal_height: f64  # the height of `planned_goal`
     target_height: f64  # the height of `Progress.target`, unless it follows a field
@@ -259,6 +264,7 @@ class AgentParams(Struct):
     max_speed: f64  # in map units a second, on ground that does not slow it
     max_acceleration: f64  # in map units a second squared; above zero, and may be infinite
     max_turn_rate: f64  # in radians a second; above zero, and may be infinite
+    turning_radius: f64  # 0 if it turns on the spot
     priority: f64  # the lower of two gives way
     withheld_velocity: Vec  # the part of its latest velocity that its motion limits denied it
     previous_position: Vec  # where a controlled body was at the last step
@@ -267,6 +273,7 @@ class AgentParams(Struct):
     controlled: i64  # 1 if the game moves it, else 0
     paused: i32  # this and the next are 1 or 0
     flies: i32
+    reverses: i64  # 1 if it may drive backward, else 0
     footing: GroundPlane  # the height and slope of the ground under it; zero on a flat map
     group: i64  # the id of the `Group` that it was added in, or 0
 

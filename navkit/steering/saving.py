@@ -48,6 +48,8 @@ def digest_agents(pool: AgentPool) -> int:
         digest = hash_vec(digest, Vec(agent.state, agent.flags))
         digest = hash_number(hash_vec(digest, Vec(params.layers, params.avoids)), params.priority)
         digest = hash_number(digest, agent.serial)
+        if params.turning_radius > 0:
+            digest = hash_vec(digest, Vec(params.turning_radius, params.reverses))
         if pool.backend.up != FLAT:
             digest = hash_vec(digest, Vec(params.footing.height, pool.requests[slot].goal_height))
     return digest

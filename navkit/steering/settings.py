@@ -23,6 +23,10 @@ class Settings(TypedDict, total=False):
     """In map units a second squared. Unlimited by default."""
     max_turn_rate: float | Iterable[float]
     """In radians a second. Unlimited by default. With a limit, an agent walks only forward."""
+    turning_radius: float | Iterable[float]
+    """Of the tightest circle that it can drive, which makes it a car. 0 by default."""
+    reverses: bool | Iterable[bool]
+    """Whether a car may drive backward. False by default."""
     heading: Iterable[float] | Iterable[Iterable[float]]
     """The direction that the agent faces, `(1, 0)` by default."""
     priority: float | Iterable[float]

@@ -100,6 +100,7 @@ class Spawner:
             max_speed=max_speed,
             max_acceleration=INFINITY,
             max_turn_rate=INFINITY,
+            turning_radius=0,
             priority=0,
             withheld_velocity=Vec(0, 0),
             previous_position=Vec(0, 0),
@@ -108,6 +109,7 @@ class Spawner:
             controlled=0,
             paused=0,
             flies=flies,
+            reverses=0,
             footing=GroundPlane(0, Vec(0, 0)),
             group=0,
         )

@@ -117,7 +117,8 @@ def start_next_order(pool: AgentPool, slot: i32) -> Bool:
     """Start the first of the agent's queued orders. Returns false if it has none."""
     if slot not in pool.queued_orders:
         return False
-    goal, terms = pool.queued_orders[slot].pop(0)
+    goal, terms, (x, y) = pool.queued_orders[slot].pop(0)
+    pool.requests[slot].goal_heading = Vec(x, y)
     if not pool.queued_orders[slot]:
         del pool.queued_orders[slot]
     pool.drop_course(slot)

@@ -14,6 +14,7 @@ from navkit.geometry.vectors import distance
 from navkit.map.backend import MIN_RADIUS, Backend
 from navkit.map.query.path import Path
 from navkit.map.query.queries import PathOptions
+from navkit.map.query.thing import Thing
 from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 from navkit.vehicles.motions import is_free
@@ -72,7 +73,11 @@ def as_turning_radius(value: object, backend: Backend) -> f64:
 def new_vehicle(backend: Backend, radius: f64, turning_radius: f64, reverses: Bool) -> Vehicle:
     """One that takes the shortest way."""
     least = 16 * MIN_RADIUS * backend.tolerance
-    scale = min(turning_radius, SIZE_IN_TOLERANCES * backend.tolerance)
+    size = SIZE_IN_TOLERANCES * backend.tolerance
+    turning_radius, scale = (
+        min(turning_radius, MAX_TURNING_RADIUS * size),
+        min(turning_radius, size),
+    )
     radius = max(radius, least, min(LEAST_BODY * scale, backend.widest_radius / 8))
     turning_radius = max(turning_radius, LEAST_TURNING_RADIUS * radius, least)
     return Vehicle(radius, turning_radius, REVERSE_RATE if reverses else INFINITY, 0, 0, 0)
@@ -99,6 +104,8 @@ class VehicleRequest:
     turning_radius: f64
     reverses: Bool
     query: DriveQuery
+    thing: Thing  # None if the goal is a point
+    stop_distance: f64
     search: VehicleSearch  # None unless it is running
     path: Path  # None until it is done
     version: i64  # of the map that `options` are for
@@ -109,6 +116,7 @@ class VehicleRequest:
         self,
         start: object,
         goal: object,
+        stop_distance: object,
         options: PathOptions,
         turning_radius: object,
         start_heading: object,
@@ -120,7 +128,11 @@ class VehicleRequest:
         self.turning_radius = as_turning_radius(turning_radius, backend)
         self.reverses = as_flag(reverses, "reverses")
         self.query.start = as_position(start, "start", backend.up)
-        self.query.goal = as_position(goal, "goal", backend.up)
+        if isinstance(goal, Thing):
+            self.thing = goal
+        else:
+            self.query.goal = as_position(goal, "goal", backend.up)
+        self.stop_distance = as_number(stop_distance, "stop_distance")
         self.query.start_heading = as_any_heading(start_heading, "start_heading", backend.up)
         self.query.goal_heading = as_any_heading(goal_heading, "goal_heading", backend.up)
         self.query.slack, self.query.partial = SLACK * options.values.weight, options.values.partial
@@ -177,6 +189,8 @@ class VehicleRequest:
             vehicle.cusp_cost = CUSP_COST * min(vehicle.turning_radius, trip)
             search, self.last_version = borrow_vehicle_search(), backend.last_version
             search.begin(self.options.query_filter, values, vehicle, self.query)
+            if self.thing is not None or self.stop_distance > 0:
+                search.stop_short(self.thing, self.stop_distance)
         return search
 
     @kernel(gil=True)
@@ -212,6 +226,8 @@ class VehicleRequest:
         return {
             "start": point_of(self.query.start, up),
             "goal": point_of(self.query.goal, up),
+            "thing": self.thing,
+            "stop_distance": self.stop_distance,
             "vehicle": (
                 self.turning_radius,
                 heading_or_none(self.query.start_heading, up),

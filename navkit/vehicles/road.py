@@ -19,7 +19,7 @@ from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, kernel, reserve, sqrt
 from navkit.vehicles.curves import MOTIONS_PER_CURVE, Curves, cost_in_gear
 from navkit.vehicles.motions import ArcShape, bulge_of, gear_of, pose_after
-from navkit.vehicles.records import NO_INDEX, PI, Disc, DiscArray, Motion, Pose, Vehicle
+from navkit.vehicles.records import FULL_TURN, NO_INDEX, PI, Disc, DiscArray, Motion, Pose, Vehicle
 from navkit.vehicles.trigonometry import whole_below
 
 MAX_PIECE_TURN = 0.55  # an arc is tested in pieces that turn by no more than this
@@ -27,7 +27,8 @@ GRAZE = 4.0  # in tolerances: a body may be this deep in a wall, as rounding lea
 CURVES_TO_TRY = 3  # between two poses
 WORK_PER_PIECE = 3  # and a unit for each second wall
 WORK_PER_CURVES = 4  # for listing them; thrice that with a reverse gear
-WAY_ON = 2.0  # in turning radii: a straight this long leaves room for any turn
+WAY_ON = 4.0  # in turning radii: a straight this long is taken to lead somewhere
+WAYS_ON = 7  # how many directions to each side it is sought in
 
 
 @kernel
@@ -56,7 +57,7 @@ class Road:
     least_rate: f64  # the least that a unit of length costs
     floor_reach: f64  # as in `Backend`; infinite unless floors are stacked
     bodies: DiscList  # in the way, besides the walls
-    lane: DiscList  # another vehicle's way, which a refuge is clear of
+    lane: DiscList  # where it may drive, but not end short of its goal
     curves: Curves
     arc: ArcShape
     location: Location  # this and the next two are where the vehicle has got to
@@ -160,12 +161,16 @@ class Road:
     def has_way_on(self, location: Location, heading: Vec) -> Bool:
         """Whether a vehicle that stops here has room to drive off forward."""
         radius = self.vehicle.turning_radius
-        for way in range(9):  # straight on, and then ever further round to either side
-            eighths = (way + 1) // 2
+        for way in range(2 * WAYS_ON + 1):  # straight on, and then ever further to either side
+            share = ((way + 1) // 2) / cython.cast(f64, WAYS_ON)
+            curvature = (1.0 if way & 1 else -1.0) / radius
             self.put(location, heading, 0)
-            arc = Motion(eighths * PI / 4 * radius, (1.0 if way & 1 else -1.0) / radius)
-            if self.drive(arc) and self.drive(Motion(WAY_ON * radius * (1 - eighths / 5.0), 0)):
-                return True
+            if self.drive(Motion(share * share * PI * radius, curvature)):
+                if self.drive(Motion(WAY_ON * radius, 0)):
+                    return True
+                self.put(location, heading, 0)
+                if share == 1 and self.drive(Motion(FULL_TURN * radius, curvature)):
+                    return True
         return False
 
     @kernel

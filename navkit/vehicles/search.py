@@ -19,6 +19,7 @@ from navkit.geometry.vectors import clamp, scale, sub, unit
 from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
 from navkit.map.query.path_search import PathSearch
+from navkit.map.query.thing import Thing
 from navkit.map.records import (
     GAVE_UP,
     PARTIAL,
@@ -117,6 +118,13 @@ class VehicleSearch(Task):
             guides.search, guides.options, guides.up = self.plain, options, query_filter.backend.up
         self.stage, self.route.cost = GUIDING, INFINITY
         self.expanded = self.spent = 0
+
+    @kernel(gil=True)
+    def stop_short(self, thing: Thing, stop_distance: f64) -> None:
+        """After `begin`: end where a plain path would, to the thing or else to the query's goal."""
+        options = self.outward.guides.options
+        options.partial = self.query.partial
+        self.plain.begin_to_either(self.query.start, self.query.goal, thing, stop_distance, options)
 
     @kernel(gil=True)
     def found(self) -> Path:

@@ -29,7 +29,7 @@ class Track:
 
     legs: LegArray
     last: Readable[i32]  # the index of that last leg
-    length: f64
+    length: Readable[f64]
 
     def __init__(self, legs: LegArray) -> None:
         self.legs, self.last = legs, legs.shape[0] - 1

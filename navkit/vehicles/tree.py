@@ -218,7 +218,7 @@ class PoseTree(BestFirst):
     @kernel(inline=True)
     def _may_end_at(self, node: i32) -> Bool:
         is_near: Bool = self.near > 0 and self.nodes[node].rest <= self.near * self.road.least_rate
-        if not (self.road.is_off_lane(self._location(node)) if self.seeks_refuge else is_near):
+        if not ((self.seeks_refuge or is_near) and self.road.is_off_lane(self._location(node))):
             return False
         heading = self.nodes[node].pose.heading
         return self.trap_cost == 0 or self.road.has_way_on(self._location(node), heading)

@@ -60,6 +60,7 @@ from navkit.steering.group_order import GroupOrder, misses_goal
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     BY_SIGHT,
+    DRIVES,
     IMMOVABLE,
     MOVING_GOAL,
     ON_LINK,
@@ -233,7 +234,7 @@ class Formation(GroupOrder):
             return True
         self.numbers[member] = self.pool.requests[slot].number
         self.pool.progress[slot].stop_distance = MOVING_GOAL
-        if self._is_at_end():
+        if self._is_at_end() or self.pool.agents[slot].flags & DRIVES:  # a car only keeps pace
             self._send_to(member, self.route.point_count)
         else:
             self._set_off(member)

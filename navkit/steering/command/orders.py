@@ -4,8 +4,9 @@ import cython
 
 from navkit.geometry.arguments import FloatArray, Number, Point, PointLike
 from navkit.geometry.positions import as_positions, point_of
-from navkit.geometry.records import Position, PositionArray
+from navkit.geometry.records import Position, PositionArray, Vec
 from navkit.geometry.scalars import as_number
+from navkit.geometry.vectors import same
 from navkit.native import Bool, Ints, Readable, f64, i32, i64, kernel
 from navkit.steering.command.formation import Formation
 from navkit.steering.command.formation_layout import FormationLayout
@@ -13,13 +14,18 @@ from navkit.steering.command.pursuit import Pursuits
 from navkit.steering.command.relocation import Relocations
 from navkit.steering.command.repeats import RepeatedOrders
 from navkit.steering.command.stations import Stations
+from navkit.steering.drive.fleet import Fleet
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.link_traversal import LinkTraversal
 from navkit.steering.group_order import OrderTerms
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
+    BLOCKED,
     CONTROLLED,
+    DRIVES,
     HOLDING,
+    MOVING,
+    PLANNING,
     TARGET_LOST,
 )
 from navkit.steering.state_machine import (
@@ -27,6 +33,13 @@ from navkit.steering.state_machine import (
     start_order,
     stop_agent,
 )
+from navkit.vehicles.request import as_any_heading
+
+
+def heading_in_plan(heading: PointLike | None, up: i32) -> Point:
+    """Check the `heading` of an order. None gives (0, 0), which stands for any."""
+    facing = as_any_heading(heading, "heading", up)
+    return facing.x, facing.y
 
 
 @kernel
@@ -35,6 +48,7 @@ class Orders:
 
     pool: AgentPool
     courses: Readable[Courses]
+    fleet: Readable[Fleet]
     link_traversal: LinkTraversal
     stations: Readable[Stations]
     pursuits: Readable[Pursuits]
@@ -47,13 +61,15 @@ class Orders:
         self.link_traversal, self.stations = LinkTraversal(self.courses), Stations(self.courses)
         self.pursuits = Pursuits(self.stations)
         self.repeats, self.relocations = RepeatedOrders(self.pursuits), Relocations(self.pursuits)
-        self.formations = []
+        self.formations, self.fleet = [], Fleet(pool)
 
     @kernel(gil=True)
     def advance(self, dt: f64) -> None:
         """Before a step: carry agents along their links, and update the goals that move."""
         self.courses.dt = dt
         self.link_traversal.advance_all(dt)
+        if self.courses.turning:
+            self.courses.turn_all()
         self.stations.begin_step()
         if self.pursuits.targets:
             for slot in self.pursuits.advance():
@@ -68,26 +84,46 @@ class Orders:
     ) -> Formation:
         return Formation(goal, radius, slots, layout, self.pursuits, self.formations, flies)
 
-    def send_all(self, slots: Ints, goals: FloatArray, terms: OrderTerms, is_queued: Bool) -> None:
+    def send_all(
+        self, slots: Ints, goals: FloatArray, terms: OrderTerms, is_queued: Bool, facing: Point
+    ) -> None:
         """Send each agent to its own row of `goals`."""
         points: PositionArray = as_positions(goals, self.pool.backend.up)
         for index in range(slots.shape[0]):
-            self.send(slots[index], points[index], terms, is_queued)
+            self.send(slots[index], points[index], terms, is_queued, Vec(facing[0], facing[1]))
+
+    def is_to_face(self, slot: i32, facing: Point) -> bool:
+        """Whether the agent's order ends with this heading, which `heading_in_plan` gave."""
+        return same(self.pool.requests[slot].goal_heading, Vec(facing[0], facing[1]))
 
     @kernel(gil=True)
-    def send(self, slot: i32, goal: Position, terms: OrderTerms, is_queued: Bool) -> None:
+    def send(
+        self, slot: i32, goal: Position, terms: OrderTerms, is_queued: Bool, facing: Vec
+    ) -> None:
         """Order one agent to a goal, at once or after its earlier orders."""
         if self.pool.agents[slot].flags & CONTROLLED:
             return  # not an error, since a game may select it with the rest
         if is_queued and self.pool.is_under_way(slot) and not self.pursuits.is_following(slot):
             self.pool.queued_orders.setdefault(slot, []).append(
-                (point_of(goal, self.pool.backend.up), terms)
+                (point_of(goal, self.pool.backend.up), terms, (facing.x, facing.y))
             )
             self.pool.progress[slot].has_next_order = True
-        elif not self.repeats.absorb(slot, goal, terms):
+        elif not (self._may_face(slot, facing) and self.repeats.absorb(slot, goal, terms)):
             self.pool.forget_orders(slot)
+            self.pool.requests[slot].goal_heading = facing
             start_order(self.pool, slot, goal, terms)
             self.pool.requests[slot].ordered_at = self.pool.steps
+
+    @kernel(gil=True)
+    def _may_face(self, slot: i32, facing: Vec) -> Bool:
+        """Give the agent's present order this heading, if that takes no new plan."""
+        request, agent = (
+            cython.address(self.pool.requests[slot]),
+            cython.address(self.pool.agents[slot]),
+        )
+        if not agent.flags & DRIVES and agent.state in (PLANNING, MOVING, BLOCKED):
+            request.goal_heading = facing
+        return same(request.goal_heading, facing)
 
     def follow(self, slots: Ints, target_slot: i32, gap: Number) -> None:
         """Make the agents follow the one in `target_slot`. Repeating the order changes nothing."""
@@ -99,6 +135,7 @@ class Orders:
                 continue
             if self.pursuits.targets.get(slot) != (request.number, target_slot, serial, asked):
                 self.pool.forget_orders(slot)
+                request.goal_heading = Vec(0, 0)
                 start_order(self.pool, slot, self.pool.place_of(target_slot), (None, 0.0, asked))
                 self.pursuits.targets[slot] = request.number, target_slot, serial, asked
                 self.pursuits.approach_again(slot)

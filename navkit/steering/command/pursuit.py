@@ -12,7 +12,7 @@ import cython
 from navkit.geometry.positions import distance_3d
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance, dot, norm, same, sub, unit
-from navkit.native import INFINITY, Bool, Writable, f64, fabs, i32, kernel
+from navkit.native import INFINITY, Bool, Writable, f64, fabs, i32, kernel, sqrt
 from navkit.steering.command.ring_search import Target
 from navkit.steering.command.stations import Stations, Targets
 from navkit.steering.follow.courses import Courses
@@ -25,7 +25,9 @@ from navkit.steering.records import (
     BLOCKED,
     BY_PATH,
     BY_SIGHT,
+    BY_TRACK,
     CONTROLLED,
+    DRIVES,
     FLIES,
     GOAL_MOVED,
     HAS_STATION,
@@ -125,6 +127,8 @@ class Pursuits(Targets):
         agent = cython.address(self.pool.agents[slot])
         if agent.flags & CONTROLLED:
             return not same(agent.velocity, Vec(0, 0))
+        if agent.flags & DRIVES:
+            return agent.course != NO_COURSE and not same(agent.velocity, Vec(0, 0))
         if agent.flags & HAS_TARGET and self.pool.requests[slot].target_id >= 0:
             return is_walking(agent) and norm(agent.velocity) > STANDING_PACE * agent.max_speed
         return is_walking(agent)
@@ -139,8 +143,10 @@ class Pursuits(Targets):
         progress = cython.address(self.pool.progress[slot])
         progress.stop_distance = MOVING_GOAL
         progress.march_beyond = walk_left(self.pool, target_slot) if is_walking(target) else 0.0
-        if agent.course == BY_SIGHT:
+        if agent.course in (BY_SIGHT, BY_TRACK):
             closing = excess / (CLOSING_DISTANCE * agent.radius) * agent.max_speed
+            if agent.course == BY_TRACK and excess > 0:
+                closing = min(closing, sqrt(self.pool.params[slot].max_acceleration * excess))
             receding = dot(target.velocity, unit(sub(target.position, agent.position)))
             progress.speed_limit = max(receding + closing, 0.0)
 
@@ -237,6 +243,8 @@ class Pursuits(Targets):
     @kernel(gil=True)
     def can_walk_straight(self, slot: i32, place: Position) -> Bool:
         """False if a wall is in the way, or a standing body that the agent is walking round."""
+        if self.pool.agents[slot].flags & DRIVES:
+            return False
         if self.pool.agents[slot].course == BY_PATH and self.pool.requests[slot].bypass_after > 0:
             return False
         follower = self.courses.follower

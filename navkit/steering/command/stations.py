@@ -21,6 +21,7 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
     AWAITS_STATION,
+    DRIVES,
     HAS_STATION,
     IMMOVABLE,
     KEEPS_PLACE,
@@ -143,7 +144,7 @@ class Stations:
         agent = cython.address(self.pool.agents[slot])
         if agent.flags & AWAITS_STATION:
             return target.reach + WAITING_RANGE * agent.radius
-        return target.touching
+        return target.reach if agent.flags & DRIVES else target.touching  # a car takes no station
 
     @kernel(gil=True)
     def _keeps_station(self, slot: i32, target: Target, is_due: Bool) -> Bool:

@@ -11,17 +11,21 @@ from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import cross, distance, same, sub
 from navkit.map.query.path import Path
 from navkit.native import INFINITY, Bool, Writable, f64, i32, kernel
+from navkit.steering.follow.facing import has_to_turn, turn_on_the_spot
 from navkit.steering.follow.follower import PathFollower
 from navkit.steering.group_order import GatherOrder
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
+    BLOCKED,
     BY_FIELD,
     BY_PATH,
     BY_SIGHT,
     FORCES_WAY,
     GOAL_MOVED,
     KEEPS_PLACE,
+    MOVING,
+    NO_COURSE,
     NO_PATH,
     PLAN_BYPASS,
     PLAN_DETOUR,
@@ -45,12 +49,14 @@ class Courses:
     pool: AgentPool
     follower: PathFollower  # for all work outside a step's threads
     dt: Writable[f64]  # the length of the latest step, in seconds
+    turning: Writable[dict[int, int]]  # by slot: the order at whose goal the agent turns
 
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.follower = pool, PathFollower(pool)
+        self.turning = {}
 
     @kernel(gil=True)
-    def _begin(self, slot: i32, course: i32) -> None:
+    def begin(self, slot: i32, course: i32) -> None:
         """Drop the old course, and reset all measures of progress."""
         progress = cython.address(self.pool.progress[slot])
         if progress.rejoin_distance > 0:
@@ -74,7 +80,7 @@ class Courses:
     @kernel(gil=True)
     def start_field(self, slot: i32, field: Field) -> None:
         """Follow a flow field, which must already reach the agent."""
-        self._begin(slot, BY_FIELD)
+        self.begin(slot, BY_FIELD)
         self.pool.paths[slot], self.pool.fields[slot] = None, field
         self.pool.agents[slot].field_id = field.id
         self.pool.requests[slot].swing_position = Vec(INFINITY, 0)
@@ -84,7 +90,7 @@ class Courses:
     def start_line(self, slot: i32, target: Position) -> None:
         """Walk straight to a point in sight, which takes no planning."""
         progress = cython.address(self.pool.progress[slot])
-        self._begin(slot, BY_SIGHT)
+        self.begin(slot, BY_SIGHT)
         start_moving_to_goal(self.pool, slot)
         self.pool.paths[slot] = None
         progress.target, progress.next_leg = target.point, Vec(0, 0)
@@ -103,7 +109,7 @@ class Courses:
         path = self.pool.path_of(slot)
         request = cython.address(self.pool.requests[slot])
         progress = cython.address(self.pool.progress[slot])
-        self._begin(slot, BY_PATH)
+        self.begin(slot, BY_PATH)
         progress.link = path.link_point(request.links_crossed)
         is_end: Bool = waypoint in (progress.link, path.point_count - 1)
         request.waypoint, progress.length_beyond = 0, path.total_length
@@ -209,6 +215,9 @@ class Courses:
         if agent.state == PLANNING:  # the end of an old order
             self.pool.drop_course(slot)
             self.pool.paths[slot] = None
+        elif has_to_turn(self.pool, slot):
+            self.pool.drop_course(slot)
+            self.turning[slot] = self.pool.requests[slot].number
         elif not start_next_order(self.pool, slot):
             if self.pool.requests[slot].settled_radius == 0:
                 agent.velocity = Vec(0, 0)  # it has braked, whatever its limits
@@ -222,6 +231,21 @@ class Courses:
                 agent.state == ARRIVED and self.pool.progress[slot].stop_distance == 0
             )
             agent.flags |= KEEPS_PLACE if is_at_goal else 0
+
+    @kernel(gil=True)
+    def turn_all(self) -> None:
+        """Turn the agents that stand at their goals, and let them arrive once they face right."""
+        slot: i32
+        for slot, number in list(self.turning.items()):
+            agent = cython.address(self.pool.agents[slot])
+            is_turning: Bool = agent.state in (MOVING, BLOCKED) and agent.course == NO_COURSE
+            if not is_turning or self.pool.requests[slot].number != number:
+                del self.turning[slot]
+            elif has_to_turn(self.pool, slot):
+                turn_on_the_spot(self.pool, slot, self.dt)
+            else:
+                del self.turning[slot]
+                self.arrive(slot)
 
     @kernel(gil=True)
     def rest_here(self, slot: i32) -> None:

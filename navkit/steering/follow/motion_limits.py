@@ -18,6 +18,7 @@ from navkit.native import INFINITY, Pointer, f64, fabs, kernel, sqrt
 from navkit.steering.records import AgentParams, AgentRecord
 
 WAITING_SPEED = 0.3  # held below this share of its speed, an agent faces the way that it would go
+MAX_HEADING_RATE = 6 * 3.14159  # in radians a second, unless the agent has a `max_turn_rate`
 HALF_TURN = 3.14  # in radians, a little under pi
 
 

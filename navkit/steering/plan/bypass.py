@@ -152,9 +152,16 @@ class BypassSearch(BestFirst):
                     return
                 if self.blocked.has(node):
                     is_after_block = True
-                elif is_after_block:
+                elif is_after_block and self._is_on_ground(node):
                     self.goal, self.waypoint, is_after_block = node, waypoint, False
             point = path.point(waypoint)
+
+    @kernel
+    def _is_on_ground(self, node: i32) -> Bool:
+        """An agent that has slid along a body may have a wall between it and its waypoint."""
+        place = Position(self._point_of(node), self.height)
+        location = self.wall_query.locate_at(place, self.center)
+        return self.wall_query.fits(location, self._body_radius() / 4)  # rounding takes the rest
 
     @kernel
     def _reach(self, place: Location, parent: i32, cost: f64) -> None:

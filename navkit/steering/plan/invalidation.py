@@ -398,7 +398,7 @@ def group_orders_of(orders: Orders) -> list[GroupOrder]:
     """Every group order that is under way or queued, each once and in a repeatable order."""
     group_orders = dict.fromkeys(orders.pool.group_orders)
     for queue in orders.pool.queued_orders.values():
-        for _, terms in queue:
+        for _, terms, _ in queue:
             group_orders[terms[0]] = None
     group_orders.update(dict.fromkeys(orders.formations))
     return [order for order in group_orders if order is not None]

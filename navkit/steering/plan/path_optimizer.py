@@ -17,8 +17,9 @@ from navkit.steering.command.orders import Orders
 from navkit.steering.group_order import misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import BLOCKED, BY_PATH, MOVING, NO_PATH, YIELDING
-from navkit.steering.state_machine import retry_order, start_moving_to_goal
+from navkit.steering.records import BLOCKED, BY_PATH, BY_TRACK, DRIVES, MOVING, NO_PATH, YIELDING
+from navkit.steering.state_machine import replan, retry_order, start_moving_to_goal
+from navkit.vehicles.records import PI
 
 # A new path is taken if it saves this share of what is left, and half a radius more.
 MIN_SAVING = 0.005
@@ -38,7 +39,7 @@ def may_be_optimized(pool: AgentPool, slot: i32) -> Bool:
         return False
     return has_partial_path(pool, slot) or (
         pool.agents[slot].state in (MOVING, BLOCKED)
-        and pool.agents[slot].course == BY_PATH
+        and pool.agents[slot].course in (BY_PATH, BY_TRACK)
         and pool.progress[slot].stop_distance >= 0
     )
 
@@ -127,6 +128,12 @@ class PathOptimizer(AgentSearcher):
             return
         if formation_size > 0:
             retry_order(self.pool, slot)
+        elif self.pool.agents[slot].flags & DRIVES:
+            turning = PI * self.pool.params[slot].turning_radius  # which this path leaves out
+            if has_partial_path(self.pool, slot) or path.total_cost + turning < self._cost_left(
+                slot
+            ):
+                replan(self.pool, slot)
         elif has_partial_path(self.pool, slot) or (
             path.total_cost + radius / 2 < (1 - MIN_SAVING) * self._cost_left(slot)
         ):

@@ -13,6 +13,8 @@ from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
+from navkit.steering.command.orders import Orders
+from navkit.steering.drive.maneuvers import Maneuvers
 from navkit.steering.follow.claims import force_way
 from navkit.steering.follow.side_paths import straight_path
 from navkit.steering.group_order import GatherOrder, GroupOrder, misses_goal
@@ -24,6 +26,7 @@ from navkit.steering.records import (
     AWAITING_FIELD,
     BLOCKED,
     BY_FIELD,
+    DRIVES,
     FLIES,
     GOAL_MOVED,
     INSISTS,
@@ -32,10 +35,12 @@ from navkit.steering.records import (
     PLAN_BYPASS,
     PLAN_DETOUR,
     PLAN_DIVERSION,
+    PLAN_MANEUVER,
     PLAN_NOTHING,
     PLAN_PATH,
     PLANNING,
     PLANNING_DIVERSION,
+    PLANNING_DRIVE,
     QUEUED,
     SEARCHING_BYPASS,
     SEARCHING_GROUP_ROUTE,
@@ -51,6 +56,7 @@ from navkit.steering.state_machine import (
     queued_plan_of,
     take_queued_plan,
 )
+from navkit.vehicles.search import VehicleSearch
 
 TIME_TO_INSIST = 30.0  # in scaled time: a bypass that has not helped by then never will
 AGENTS_PER_ROUND: i64 = 64
@@ -63,15 +69,20 @@ class Planner(AgentSearcher):
 
     bypass: Writable[BypassSearch]  # made when first needed, and then reused
     diversion: Writable[Diversion]  # None unless one is being planned
+    maneuvers: Writable[Maneuvers]  # plans for cars
     round_left: Writable[i64]  # how many more agents this round serves
     # One of the PLAN_ values. This and the rest describe the plan under way.
     plan_kind: Writable[i32]
-    stage: Writable[i32]  # SEARCHING_PATH to PLANNING_DIVERSION
+    stage: Writable[i32]  # SEARCHING_PATH to PLANNING_DRIVE
     request: Writable[MoveRequest]  # a copy of the agent's, from when the plan began
     group_order: Writable[GroupOrder]  # None if the agent plans alone
     field: Writable[Field]  # that the agent waits for, in the stage AWAITING_FIELD
     location: Location  # of the agent
     budget: Budget  # of the present call to `run`
+
+    def __init__(self, orders: Orders) -> None:
+        AgentSearcher.__init__(self, orders)
+        self.maneuvers = Maneuvers(orders.fleet, orders.courses)
 
     @property
     def waiting(self) -> int:
@@ -136,6 +147,7 @@ class Planner(AgentSearcher):
 
     def abandon(self) -> None:
         AgentSearcher.abandon(self)
+        self.maneuvers.search = cython.cast(VehicleSearch, None)
         if self.group_order is not None and self.stage == SEARCHING_GROUP_ROUTE:
             self.group_order.drop_route()  # it may be half adopted
         self.bypass = cython.cast(BypassSearch, None)
@@ -171,6 +183,8 @@ class Planner(AgentSearcher):
     @kernel(gil=True)
     def _shares_plan(self, slot: i32) -> Bool:
         order = self.group_order
+        if self.pool.agents[slot].flags & DRIVES and isinstance(order, GatherOrder):
+            return False
         is_suited = order.suits(cython.address(self.pool.agents[slot]))
         return is_suited and (order.flies or order.serves(self.query_filter))
 
@@ -189,6 +203,8 @@ class Planner(AgentSearcher):
         """Enter the first stage of the kind of plan that is wanted. Returns the work it took."""
         if self.location.cell == NOWHERE:
             self._give_up()
+        elif self.plan_kind == PLAN_MANEUVER:
+            self._plan_drive()
         elif self.plan_kind == PLAN_DIVERSION:
             self.pool.requests[slot].diversion_cooldown = DIVERSION_COOLDOWN
             self.diversion, self.stage = Diversion(self.courses, slot), PLANNING_DIVERSION
@@ -223,11 +239,20 @@ class Planner(AgentSearcher):
     @kernel(gil=True)
     def _go_alone(self) -> None:
         """Search a path to the agent's goal, or a detour to its next waypoint."""
+        if self.pool.agents[self.slot].flags & DRIVES:
+            self._plan_drive()
+            return
         end = Position(self.request.goal, self.request.goal_height)
         if self.plan_kind == PLAN_DETOUR:
             end = self.pool.path_of(self.slot).place(self.request.waypoint)
         self.stage = SEARCHING_PATH
         self._seek_way(self.location, end, self.pool.agents[self.slot].radius)
+
+    @kernel(gil=True)
+    def _plan_drive(self) -> None:
+        self.stage = PLANNING_DRIVE
+        if not self.maneuvers.begin(self.slot, self.plan_kind):
+            self._end()
 
     @kernel(gil=True)
     def _seek_way(self, start: Location, goal: Position, radius: f64) -> None:
@@ -287,6 +312,8 @@ class Planner(AgentSearcher):
             return True
         if self.plan_kind == PLAN_PATH:
             return state == PLANNING
+        if self.plan_kind == PLAN_MANEUVER:
+            return state != PLANNING
         return state in (MOVING, BLOCKED) and request.waypoint == self.request.waypoint
 
     @kernel(gil=True)
@@ -298,6 +325,9 @@ class Planner(AgentSearcher):
         elif self.stage == PLANNING_DIVERSION:
             if self.diversion.run(budget):
                 self._end()
+        elif self.stage == PLANNING_DRIVE:
+            if self.maneuvers.advance(budget):
+                self._end()
         elif self.stage == SEARCHING_BYPASS:
             if self.bypass.advance(budget):
                 self._deliver_bypass()
@@ -306,6 +336,7 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _end(self) -> None:
+        self.maneuvers.close()
         self.slot, self.restarts, self.diversion = -1, 0, cython.cast(Diversion, None)
         self.group_order, self.field = cython.cast(GroupOrder, None), cython.cast(Field, None)
 

@@ -34,6 +34,7 @@ class ActiveSet:
     total_radius: f64  # the sum of the radii
     is_filtered: Bool  # sleepers that are far from anybody awake were left out
     tile_size: f64  # in map units
+    least_tile_size: f64  # cars look further than their size would say
     awake_tiles: Marks  # the tiles with somebody awake in them
     near: Marks  # those tiles, and the ones round them
 
@@ -65,8 +66,9 @@ class ActiveSet:
         self.count = 0
         if awake == 0:
             return
-        if self.tile_size != TILE_IN_RADII * self.pool.max_radius_ever:
-            self._resize_tiles()
+        tile_size = max(TILE_IN_RADII * self.pool.max_radius_ever, self.least_tile_size)
+        if self.tile_size != tile_size:
+            self._resize_tiles(tile_size)
         self.is_filtered = asleep > awake  # a few sleepers cost less than finding out which matter
         if self.is_filtered:
             self._mark_tiles()
@@ -84,8 +86,8 @@ class ActiveSet:
         return not self.is_filtered or self.awake_tiles.has(self.pool.sleep_tiles[slot])
 
     @kernel
-    def _resize_tiles(self) -> None:
-        self.tile_size = TILE_IN_RADII * self.pool.max_radius_ever
+    def _resize_tiles(self, tile_size: f64) -> None:
+        self.tile_size = tile_size
         for slot in range(self.pool.slot_count):
             if self.pool.sleep_tiles[slot] >= 0:
                 self.pool.sleep_tiles[slot] = self.tile_at(self.pool.agents[slot].position)

@@ -20,11 +20,13 @@ from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
     BOARDED,
+    DRIVES,
     HAS_STATION,
     HAS_TARGET,
     IMMOVABLE,
     KEEPS_PLACE,
     MAX_DRIFT_IN_CROWD,
+    NO_COURSE,
     NO_PATH,
     PLANNING,
     RETURNING,
@@ -118,6 +120,8 @@ class Arrivals:
         """Whether meeting this body ends the walk. Unless `is_content`, the body must be ahead."""
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
+        if other.flags & DRIVES and self.pool.agents[other.slot].course != NO_COURSE:
+            return False  # it is only driving by
         if other.is_walking:  # of several who want one point, none would get right onto it
             return left < agent.radius and self._has_same_goal(slot, other.slot)
         is_shut_out: Bool = other.flags & IMMOVABLE != 0 and progress.stall_time > TIME_TO_SETTLE

@@ -38,12 +38,13 @@ from navkit.steering.avoid.right_of_way import new_claim
 from navkit.steering.follow.claims import claim_while_walking
 from navkit.steering.follow.flight import climb
 from navkit.steering.follow.follower import is_on_last_leg
-from navkit.steering.follow.motion_limits import turned_toward
+from navkit.steering.follow.motion_limits import MAX_HEADING_RATE, turned_toward
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ASLEEP,
     AWAKE,
     CONTROLLED,
+    DRIVES,
     FIXED_TIER,
     FLIES,
     HAS_MOTION_LIMITS,
@@ -69,7 +70,6 @@ from navkit.steering.step.local_steering import MAX_SLEEPER_RATIO, LocalSteering
 from navkit.steering.step.progress_monitor import ProgressMonitor
 
 HEADING_LAG = 0.5  # in radii walked: the heading lags this much, which hides jostling
-MAX_HEADING_RATE = 6 * 3.14159  # in radians a second, unless the agent has a `max_turn_rate`
 # A body starts to push when its `Progress.slowdown` passes one of these.
 PUSH_THRESHOLD = 0.3
 PUSH_THRESHOLD_BY_WALL = 0.1  # there is less hope of a way round
@@ -306,7 +306,7 @@ class Chunk:
         turns_itself: Bool = (
             self.pool.params[slot].max_turn_rate < INFINITY and not agent.flags & CONTROLLED
         )
-        if not (turns_itself or same(agent.velocity, Vec(0, 0))):
+        if not (turns_itself or agent.flags & DRIVES or same(agent.velocity, Vec(0, 0))):
             angle = MAX_HEADING_RATE * self.dt
             agent.heading = turned_toward(unit(agent.heading), unit(agent.velocity), angle)
 

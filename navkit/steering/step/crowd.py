@@ -5,7 +5,8 @@
 2. The agents that take part are collected, and sorted into a proximity grid.
 3. Each gets a `Body` with its preferred velocity (`Chunk.describe`).
 4. ORCA picks each velocity, and the move is slid along walls (`Chunk.steer`).
-5. Bodies whose moves collide take turns, in the order of right of way (`Turns`).
+5. Cars move along their tracks (`Traffic`). Then bodies whose moves collide take turns, in the
+   order of right of way (`Turns`).
 6. The agents move, and their progress is checked (`Chunk.move`).
 7. The actions that step 6 deferred are applied, in the order of the slots.
 
@@ -20,12 +21,14 @@ from navkit.native import Bool, f64, i32, i64, kernel, perf_counter
 from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.contacts import Moves
 from navkit.steering.command.orders import Orders
+from navkit.steering.drive.traffic import Traffic
 from navkit.steering.plan.giving_way import GivingWay
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     AIM_AGAIN,
     ARRIVE,
     AWAKE,
+    DRIVES,
     ENTER_LINK,
     GIVE_WAY,
     IMMOVABLE,
@@ -64,6 +67,7 @@ class Crowd:
     pool: AgentPool
     orders: Orders
     ground_speeds: GroundSpeeds
+    traffic: Traffic
     active_set: ActiveSet
     grid: BodyGrid
     moves: Moves
@@ -80,6 +84,7 @@ class Crowd:
         self.pool, self.orders = orders.pool, orders
         self.workers, self.moves_agents = workers, moves_agents
         self.ground_speeds = GroundSpeeds(self.pool)
+        self.traffic = Traffic(orders, moves_agents)
         self.thread_pool = StepThreadPool(workers - 1)
         self._allocate(16)
 
@@ -137,6 +142,7 @@ class Crowd:
 
     @kernel(gil=True)
     def _step(self, dt: f64, deadline: f64) -> f64:
+        self.active_set.least_tile_size = self.traffic.longest_lane()
         self.active_set.collect()
         if self.active_set.count == 0:
             return 1
@@ -146,6 +152,8 @@ class Crowd:
         self.thread_pool.run(Chunk.describe, self.used_chunks)
         self.thread_pool.run(Chunk.steer, self.used_chunks)
         began = perf_counter()
+        if self.active_set.flags & DRIVES:
+            self.traffic.drive_all(self.turns.steering)
         chunk: Chunk
         for chunk in self.used_chunks:
             self.turns.note_collisions(chunk.local_steering.pairs)

@@ -16,7 +16,7 @@ from navkit.geometry.vectors import (
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.native import Bool, f64, kernel
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import FLIES, ON_LINK, AgentParamsArray, AgentRecordArray
+from navkit.steering.records import DRIVES, FLIES, ON_LINK, AgentParamsArray, AgentRecordArray
 
 
 @kernel
@@ -44,6 +44,7 @@ class ObstacleGuard:
                 agent.position, agent.velocity = before.position, Vec(0, 0)
                 agent.cell_position = before.cell_position
                 agent.cell = before.cell
+                agent.heading = before.heading if agent.flags & DRIVES else agent.heading
                 agent.wall_distance = before.wall_distance
                 self.pool.params[slot].footing = self.params[slot].footing
                 self.pool.wake(slot)

@@ -199,6 +199,8 @@ class Progress(Struct):
     from_queue: Inheritance  # what those who queue behind it have passed on in the latest step
     resisted_time: f64  # scaled time for which it has lately pushed others in vain
     jam_time: f64  # in seconds: how long it and all those round it have got no further
+    jam_unit: f64  # in seconds: `radius / max_speed` of the slowest body round it, in a jam
+    fruitless_time: f64  # scaled time since `MoveRequest.least_left` fell
     pushed_time: f64  # scaled time for which it has lately been pushed against its will
     march_beyond: f64  # in a formation, the length of its route after the agent's present goal
     detour_beyond: f64  # on a detour, the length from its target to the path's waypoint
@@ -209,6 +211,7 @@ class Progress(Struct):
     # With limited acceleration: it must be able to stop this far past its target, for the bends
     # ahead. 0 until that has been worked out for the present target.
     braking_room: f64
+    has_corners: i32  # its course is not one straight line
     has_next_order: i32  # another order is queued after this one
     goal_group: i32  # see `Body`
     has_varying_costs: i32  # some ground costs it more than other ground
@@ -238,6 +241,7 @@ class MoveRequest(Struct):
     leader: i32  # the slot of the agent that it is YIELDING to, or GOES_FIRST of
     target_id: i64  # if it HAS_TARGET: the slot of the agent, or a number below NOBODY for a thing
     setbacks: i32  # how often others have made way for it since `least_left` last fell
+    bypasses: i64  # likewise, how often it has sought a way round standing bodies
     least_left: f64  # the least journey that it has had left under this order
     number: i64  # grows with each order, so that work for an earlier order can be recognised
     ordered_at: i64  # the value of `AgentPool.steps` when the game last gave it another goal

@@ -95,6 +95,7 @@ def start_order(pool: AgentPool, slot: i32, goal: Position, terms: OrderTerms) -
     request.number, request.blocked_formation_size = request.number + 1, 0
     pool.agents[slot].flags &= ~ORDER_FLAGS | HOLDING
     request.setbacks, request.least_left, request.left_before_yielding = 0, INFINITY, INFINITY
+    request.bypasses, progress.fruitless_time = 0, 0
     request.diversion_cooldown = 2  # a hold-up may pass by itself
     pool.set_gather_radius(slot, gather_radius)
     replan(pool, slot)

@@ -91,6 +91,7 @@ class Stage:
                 "graph": self.graph,
                 "edges": [(0, 1, 1)],
             },
+            **{"offset": self.point(1, 0), "offsets": self.point(1, 0)},
             **{"target": group[1], "agents": list(group), "checkpoint": self.checkpoint},
             **{"replanner": self.elsewhere[-1], "data": world.snapshot(), "make": MAPS["grid"]},
             "file": folder / "saved",

@@ -14,7 +14,7 @@ import navkit
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = 15414609689959405370
+GOLDEN = 7413480301695140925
 
 
 class Record:
@@ -221,17 +221,17 @@ MAPS = {
 }
 # For each map: its queries, and its battle.
 CHECKSUMS = {
-    "mesh": ("d5bc2f7ce797892d", "be638e62a6ccb74c"),
-    "prepared mesh": ("d5bc2f7ce797892d", "10c0a0f2b727d71c"),
-    "mesh with areas": ("b831580f569dfa85", "d6ff30fd0ed96157"),
+    "mesh": ("d5bc2f7ce797892d", "4898e7633922f0e1"),
+    "prepared mesh": ("d5bc2f7ce797892d", "7a6a988c431fa33a"),
+    "mesh with areas": ("b831580f569dfa85", "6b16b76e85703d8a"),
     "mesh with links": ("3a855740952b2dc4", "440753c371cdc3aa"),
-    "grid": ("7c16a5e903eb43bf", "c3bf76c5c6bf1fe9"),
-    "prepared grid": ("71ed2cdf1ff913de", "e0a74cc12bece3a6"),
-    "grid with costs": ("dbe94d22bce934c6", "2716cc83cd5f2464"),
-    "grid with areas": ("11c26e77d4bb2d84", "bfd8d4cf4c83ad50"),
-    "grid with links": ("eea455ee6a25d094", "8a935bad98fd9e9b"),
-    "3D mesh": ("2ca04c568b8f7b1b", "0362f1fc253e2d0e"),
-    "prepared 3D mesh with areas": ("53333083716b365b", "cb34136505be53ee"),
+    "grid": ("7c16a5e903eb43bf", "2630668991dc1746"),
+    "prepared grid": ("71ed2cdf1ff913de", "2d5f326ff5fdb3eb"),
+    "grid with costs": ("dbe94d22bce934c6", "276bd063d46b968a"),
+    "grid with areas": ("11c26e77d4bb2d84", "1062ba7b3c8693da"),
+    "grid with links": ("eea455ee6a25d094", "4df2199236bcd55c"),
+    "3D mesh": ("2ca04c568b8f7b1b", "0c255153aefd0d8b"),
+    "prepared 3D mesh with areas": ("53333083716b365b", "ba0f8c195eab589d"),
 }
 
 

@@ -184,7 +184,7 @@ def test_few_jobs_hold_scratch_space_at_once():
     ("call", "cause"),
     [
         (lambda world: world.tick(), "either budget_ms or work"),
-        (lambda world: world.tick(1, work=1, dt=1), "not both"),
+        (lambda world: world.tick(1, work=1, dt=1), "needs one budget"),
         (lambda world: world.tick(work=1), "needs dt"),
         (lambda world: world.tick(work=1.5, dt=1), "whole number"),
         (lambda world: world.tick(float("nan")), "budget_ms"),

@@ -38,7 +38,7 @@ def test_part_of_a_queue_takes_the_next_door(kind, shares_goal):
                 (30, 0) if shares_goal else np.add(starts, (48, 0)),
             )
         )
-        assert runs[-1].until(lambda run: (run.trail[-1][:, 0] > 1).all(), 200)
+        assert runs[-1].until(lambda run: (run.trail[-1][:, 0] > 1).all(), 150)
     assert 50 < through_far_door(runs[1]).sum() < 160
     assert runs[1].time < 0.9 * runs[0].time
     assert runs[1].until(all_arrived, 200)

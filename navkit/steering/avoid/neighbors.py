@@ -29,6 +29,13 @@ class Neighbors:
     @kernel(inline=True)
     def find_within(self, index: i32, reach: f64) -> None:
         """Find, in no order, the bodies that this one avoids whose centres are within `reach`."""
+        self.find_all_within(index, reach)
+        if self.grid.has_layers:
+            self._drop_ignored(index)
+
+    @kernel(inline=True)
+    def find_all_within(self, index: i32, reach: f64) -> None:
+        """The same, but with the bodies on its floor that it ignores."""
         center = self.grid.points[index]
         columns: i64 = 1 << self.grid.column_bits
         first_column = self.grid.column_at(max(center.x - reach, self.grid.low.x))
@@ -50,8 +57,6 @@ class Neighbors:
             )
             if wrapped > 0:
                 self._scan_cells(index, reach, start, start + wrapped)
-        if self.grid.has_layers:
-            self._drop_ignored(index)
         if self.grid.has_floors:
             self._drop_other_floors(index)
 

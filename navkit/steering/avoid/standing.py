@@ -120,13 +120,17 @@ def way_out_of_pile(body: Pointer[Body], step: i64) -> Vec:
     ):
         return body.velocity
     draw: f64 = body.slot + (step & 0xFFFF) * 104729
-    while True:  # the R2 low-discrepancy sequence, which leaves no gaps and no clumps
-        place = Vec(
-            2 * (draw * 0.7548776662466927 % 1) - 1, 2 * (draw * 0.5698402909980532 % 1) - 1
-        )
+    while True:
+        place = spread_point(draw)
         if dot(place, place) <= 1:
             return scale(place, body.max_speed)
         draw += MAX_AGENTS
+
+
+@kernel(inline=True)
+def spread_point(number: f64) -> Vec:
+    """A point of the R2 sequence, which fills the square from -1 to 1 with no gaps or clumps."""
+    return Vec(2 * (number * 0.7548776662466927 % 1) - 1, 2 * (number * 0.5698402909980532 % 1) - 1)
 
 
 @kernel

@@ -70,11 +70,10 @@ def is_awaited(pool: AgentPool, slot: i32, radius: f64) -> Bool:
     agent = cython.address(pool.agents[slot])
     if agent.flags & IMMOVABLE or agent.state == BLOCKED:
         return False
-    if agent.flags & YIELDING:
-        return distance(agent.position, pool.requests[slot].goal) > NEAR_END * radius
-    if agent.state != MOVING:
+    if agent.flags & YIELDING or agent.state != MOVING:
         return True
-    near = NEAR_END * radius if _is_held_up(pool, slot) else radius
+    has_had_time_to_trade: Bool = pool.progress[slot].stuck_time > 3 * STALL_INTERVAL
+    near = NEAR_END * radius if has_had_time_to_trade else radius
     return walk_to_goal(pool, slot) > near and not pool.requests[slot].is_partial
 
 

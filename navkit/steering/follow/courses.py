@@ -66,7 +66,7 @@ class Courses:
         self.pool.agents[slot].flags &= ~KEEPS_PLACE
         self.pool.wake(slot)
         self.pool.requests[slot].bypass_after = 0
-        progress.detour_waypoint, progress.link = 0, -1
+        progress.detour_waypoint, progress.link, progress.has_corners = 0, -1, False
         self.follower.select_filter(slot)
         progress.has_varying_costs = self.follower.router is not None
         progress.stall_time = progress.stuck_time = progress.length_beyond = progress.bend = (
@@ -111,6 +111,7 @@ class Courses:
         progress = cython.address(self.pool.progress[slot])
         self.begin(slot, BY_PATH)
         progress.link = path.link_point(request.links_crossed)
+        progress.has_corners = path.point_count > 2
         is_end: Bool = waypoint in (progress.link, path.point_count - 1)
         request.waypoint, progress.length_beyond = 0, path.total_length
         self.skip_to(slot, waypoint if is_end else waypoint + 1)

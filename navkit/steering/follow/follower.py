@@ -79,7 +79,8 @@ def _veer(progress: Pointer[Progress], offset: Vec, radius: f64) -> f64:
     """An agent that others slow down keeps to the right, so that lanes form."""
     if progress.link >= 0 and is_on_last_leg(progress):
         return 0  # it queues
-    veer = VEER if progress.goal_group == 0 else 0.0  # it would wind a group round its door
+    is_in_open: Bool = not progress.has_corners and progress.goal_group == 0
+    veer = VEER if is_in_open else 0.0  # it would wind a crowd round its door
     veer = VEER_IN_TRAFFIC if progress.time_since_oncoming < TRAFFIC_MEMORY else veer
     veer *= progress.slowdown
     if dot(offset, offset) < 4 * radius * radius:  # or it would circle the target
@@ -188,9 +189,9 @@ class PathFollower:
             speed = min(speed, max_safe_speed(params, agent.heading, offset, left, dt))
         if dot(offset, offset) <= speed * dt * speed * dt:
             return scale(offset, 1 / dt)
-        veer = (
-            0.0 if agent.flags & (RETURNING | YIELDING) else _veer(progress, offset, agent.radius)
-        )
+        veer = 0.0
+        if not agent.flags & (RETURNING | YIELDING):
+            veer = _veer(progress, offset, agent.radius)
         if veer > 0 and agent.wall_distance < 1.5 * agent.radius:
             is_in_traffic: Bool = progress.time_since_oncoming < TRAFFIC_MEMORY
             veer = veer * self._room_to_veer(slot, offset, veer) if is_in_traffic else 0.0

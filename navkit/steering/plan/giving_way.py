@@ -62,6 +62,7 @@ CRAMPED = 3.0  # nearer than this to a wall, a body may have nowhere to be pushe
 SAME_WAY = 6.0  # how far two routes must agree
 STRIDES_PER_STEP = 600  # further searches wait for the next step
 SETBACKS_TO_SLIP = 40  # a setback is a yielding that got the leader no further
+FRUITLESS_TIME_TO_SLIP = 400.0  # and the setbacks must have gone on for this long
 SETBACKS_FOR_BACKING_OUT = 4
 
 
@@ -272,8 +273,7 @@ class GivingWay:
         body = cython.address(self.grid.bodies[index])
         pusher = cython.address(self.grid.bodies[body.pusher])
         ahead = dot(unit(sub(body.position, pusher.position)), unit(pusher.intent))
-        has_been_tried: Bool = self._goes_first(pusher, body) or self._goes_first(body, pusher)
-        if ahead > OPPOSED and not has_been_tried:
+        if ahead > OPPOSED and not self._goes_first(pusher, body):
             self._go_first(body, pusher)
         elif self.pool.progress[pusher.slot].resisted_time > TIME_TO_ASK:
             self._begin_search(index, body.pusher, pusher.slot)
@@ -315,7 +315,7 @@ class GivingWay:
         is_cornered: Bool = refuge == NOBODY
         setbacks = SETBACKS_FOR_BACKING_OUT if is_cornered else 1
         if self.grid.bodies[pusher].slot == leader and self._has_had_enough(leader, slot, setbacks):
-            self.yielding.slip(leader)
+            self.yielding.slip(pusher)
             return
         if is_cornered and not yields_to(self.pool, self.grid.bodies[pusher].slot, slot):
             refuge = self.search.look_behind()
@@ -382,7 +382,8 @@ class GivingWay:
         request.setbacks = min(request.setbacks + setbacks, SETBACKS_TO_SLIP)
         # Nothing is gained by slipping if a body that holds may be the true hold-up.
         may_slip: Bool = has_goal(self.pool, slot) and not self.search.has_immovable_near()
-        if may_slip and request.setbacks == SETBACKS_TO_SLIP:
+        is_long: Bool = self.pool.progress[leader].fruitless_time > FRUITLESS_TIME_TO_SLIP
+        if may_slip and is_long and request.setbacks == SETBACKS_TO_SLIP:
             request.setbacks = 0
             return True
         return False

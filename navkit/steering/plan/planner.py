@@ -59,6 +59,7 @@ from navkit.steering.state_machine import (
 from navkit.vehicles.search import VehicleSearch
 
 TIME_TO_INSIST = 30.0  # in scaled time: a bypass that has not helped by then never will
+MAX_BYPASSES = 3  # in a row that get an agent no further; it then pushes for as many tries
 AGENTS_PER_ROUND: i64 = 64
 SLOTS_PER_WORK: i64 = 32  # scanning this many slots for standing bodies is one unit of work
 
@@ -419,13 +420,17 @@ class Planner(AgentSearcher):
         progress = cython.address(self.pool.progress[self.slot])
         is_first: Bool = request.bypass_after == 0
         request.bypass_after = 2 * max(progress.stuck_time, 0.0) + STALL_INTERVAL
-        if self.bypass.best < INFINITY:
+        request.bypasses += 1
+        is_worth_trying: Bool = self.bypass.best < INFINITY and request.bypasses <= MAX_BYPASSES
+        if is_worth_trying:
             if is_first:
                 progress.stuck_time = -self.bypass.best / self.bypass.radius
             end = self.pool.path_of(self.slot).place(self.bypass.waypoint)
             self.courses.skip_to(self.slot, self.bypass.waypoint)
             self.courses.start_detour(self.slot, self.bypass.detour_to(end))
-        if self.bypass.best == INFINITY or progress.stuck_time > TIME_TO_INSIST:
+        else:
+            request.bypasses %= 2 * MAX_BYPASSES  # what is in the way may not be for pushing
+        if not is_worth_trying or progress.stuck_time > TIME_TO_INSIST:
             force_way(self.pool, self.slot, INSISTS)
         self._end()
 

@@ -10,6 +10,7 @@ import cython
 from navkit.geometry.records import Position, Vec
 from navkit.map.query.path import Path
 from navkit.native import Bool, f64, i32, kernel
+from navkit.steering.avoid.deadlocks import TIME_TO_SLIP
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.follow.claims import force_way
 from navkit.steering.follow.courses import Courses
@@ -23,6 +24,7 @@ from navkit.steering.records import (
     GOES_FIRST,
     INSISTS,
     KEEPS_PLACE,
+    NEIGHBOR_RANGE_IN_RADII,
     NO_WAIT,
     PLANNING,
     RETURNING,
@@ -37,6 +39,7 @@ from navkit.steering.state_machine import start_moving, stop_and_replan
 # Times are in units of `radius / max_speed`.
 PATIENCE = 12.0  # it leaves its refuge once its leader has been held up for this long
 YIELDING_LEAD = 1e5  # in radii: those who yield go before any queue of their leader
+TIME_BETWEEN_SLIPS = 12.0  # in one jam
 LONGEST_WAIT = 120.0  # in its refuge, whatever the leader does
 LONGEST_STALL = 40.0  # on its way there
 
@@ -177,13 +180,22 @@ class Yielding:
         return False
 
     @kernel(gil=True)
-    def slip(self, slot: i32) -> None:
+    def slip(self, index: i32) -> None:
         """The last resort: let the agent walk through the others, until it has got further."""
+        slot = self.nearby.grid.bodies[index].slot
+        self.nearby.find_within(index, NEIGHBOR_RANGE_IN_RADII * self.pool.agents[slot].radius)
+        for near in range(self.nearby.count):  # the rest of its jam waits to see what this does
+            other = cython.address(
+                self.pool.progress[self.nearby.grid.bodies[self.nearby.found[near]].slot]
+            )
+            other.jam_time = min(
+                other.jam_time, (TIME_TO_SLIP - TIME_BETWEEN_SLIPS) * other.jam_unit
+            )
         if self.pool.agents[slot].flags & YIELDING:
             self._end(slot)
         if self.pool.is_under_way(slot):
             force_way(self.pool, slot, SLIPPING)
-        self.pool.progress[slot].jam_time = 0  # the rest of its jam waits to see what that does
+        self.pool.progress[slot].jam_time = 0
 
     @kernel(gil=True)
     def _leave_place(self, slot: i32) -> None:

@@ -34,6 +34,7 @@ from navkit.native import (
 )
 from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.contacts import Moves
+from navkit.steering.avoid.deadlocks import backward, is_backing_off
 from navkit.steering.avoid.right_of_way import new_claim
 from navkit.steering.follow.claims import claim_while_walking
 from navkit.steering.follow.flight import climb
@@ -181,6 +182,8 @@ class Chunk:
         # Those who make room must not back away, and dodging has not helped one that is stuck.
         if agent.flags & (RETURNING | YIELDING) or progress.stuck_time > 2 * STALL_INTERVAL:
             body.push_strength = 1
+        if is_backing_off(progress, slot):
+            body.preferred, body.push_strength = backward(progress, slot, body.preferred), 1
         body.goal_group, body.jam_time = progress.goal_group, progress.jam_time
         waited = min(progress.stall_time * (1 / STALL_INTERVAL), 1.0)
         body.queue_gap = QUEUE_ROOM * agent.radius * waited

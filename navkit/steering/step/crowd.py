@@ -229,7 +229,7 @@ class Crowd:
             elif action == KEEP_NEW_PLACE:
                 self.orders.courses.rest_here(slot)
             elif action == SLIP:
-                self.giving_way.yielding.slip(slot)
+                self.giving_way.yielding.slip(body)
             elif action == RETURN:
                 self.giving_way.yielding.walk_back(slot)
             elif action == REJOIN:

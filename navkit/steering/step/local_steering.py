@@ -22,7 +22,7 @@ from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Bool, Pointer, f64, i32, i64, kernel, sqrt
 from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.contacts import MAX_OVERLAP, PILE_OVERLAP, ContactPairList, Moves
-from navkit.steering.avoid.deadlocks import is_deadlocked, jam_time_among
+from navkit.steering.avoid.deadlocks import is_deadlocked, jam_time_among, jam_unit_among
 from navkit.steering.avoid.going_round import (
     drop_behind,
     flow_round_crowd,
@@ -268,7 +268,9 @@ class LocalSteering:
             if has_oncoming(self.nearby, index):
                 progress.time_since_oncoming = 0
             progress.jam_time = jam_time_among(self.nearby, index)
-            body.is_deadlocked = is_deadlocked(self.nearby, index, progress.jam_time)
+            if progress.jam_time * body.max_speed > STALL_INTERVAL * body.radius:
+                progress.jam_unit = jam_unit_among(self.nearby, index)
+                body.is_deadlocked = is_deadlocked(self.nearby, index, progress)
 
     @kernel
     def _make_way(self, index: i32, first_pair: i32) -> None:

@@ -12,6 +12,7 @@ from navkit.geometry.vectors import add, clamp, distance, distance_squared, dot,
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.avoid.right_of_way import awaits
+from navkit.steering.avoid.standing import count_overlaps
 from navkit.steering.follow.claims import FORCED_WALK, force_way, stands_against
 from navkit.steering.follow.flight import rise_left
 from navkit.steering.follow.follower import PathFollower, is_on_last_leg
@@ -47,6 +48,7 @@ from navkit.steering.records import (
     SEEK_DETOUR,
     SEEK_DIVERSION,
     SLIP,
+    SLIPPING,
     STALL_INTERVAL,
     YIELDING,
     has_moving_goal,
@@ -213,11 +215,13 @@ class ProgressMonitor:
         shortfall = clamp(1 - pace, 0, 1)
         progress.slowdown += (shortfall - progress.slowdown) * min(elapsed * SLOWDOWN_RATE, 1.0)
         progress.time_since_oncoming += elapsed
+        progress.fruitless_time += elapsed
         is_resisted = self.nearby.grid.bodies[index].is_resisted
         if is_resisted or progress.resisted_time > 0:
             gain = elapsed if is_resisted else -FORGETTING * elapsed
             progress.resisted_time = clamp(progress.resisted_time + gain, 0, STALL_INTERVAL)
-        is_held_up: Bool = self.nearby.grid.bodies[index].push_strength > 0
+        body = cython.address(self.nearby.grid.bodies[index])
+        is_held_up: Bool = body.push_strength > 0 and body.claim.place < INFINITY  # not at its goal
         progress.jam_time = max(progress.jam_time + (dt if is_held_up else -FORGETTING * dt), 0.0)
         self.pace = pace
         return min(elapsed, 1.0)
@@ -256,7 +260,7 @@ class ProgressMonitor:
             request = cython.address(self.pool.requests[slot])
             if left + progress.march_beyond < request.least_left - agent.radius / 2:
                 request.least_left, request.setbacks = left + progress.march_beyond, 0
-                progress.jam_time = 0
+                request.bypasses, progress.jam_time, progress.fruitless_time = 0, 0, 0
         elif progress.stuck_time > TIME_TO_BLOCKED and agent.state == MOVING:
             self._defer(REJOIN if progress.rejoin_distance > 0 else REPORT_BLOCKED)
         elif agent.flags & GOAL_MOVED and has_just_passed(progress.stuck_time, elapsed):
@@ -271,8 +275,15 @@ class ProgressMonitor:
         )
         left = request.forced_walk - radii_gained * agent.radius
         request.forced_walk = min(left, 2 * FORCED_WALK * agent.radius)
-        if left <= 0:
+        if left <= 0 and not (agent.flags & SLIPPING and self._is_inside_another()):
             agent.flags &= ~FORCES_WAY
+
+    @kernel
+    def _is_inside_another(self) -> Bool:
+        self.nearby.find_all_within(
+            self.index, self.nearby.grid.bodies[self.index].radius + self.nearby.grid.largest
+        )
+        return count_overlaps(self.nearby, self.index, 0) > 0
 
     @kernel(inline=True)
     def _stall(self, slot: i32, elapsed: f64) -> None:

@@ -32,6 +32,7 @@ from navkit.grid.costs import CellCosts
 from navkit.grid.lines import begin_ray, leave_cell
 from navkit.grid.nearest import NearestByCells, NearestOnGrid
 from navkit.grid.precompute.landmarks import CellLandmarkStage
+from navkit.grid.ray_caster import GridRayCaster
 from navkit.grid.records import STRAIGHT_MOVES, Coords
 from navkit.grid.search.bitboards import Bitboards
 from navkit.grid.search.jps import JumpPointSearch
@@ -46,6 +47,7 @@ from navkit.map.query.link_scout import LinkScout
 from navkit.map.query.path import Path
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import PathOptions
+from navkit.map.query.ray_caster import RayCaster
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, SearchOptions
 from navkit.native import Bool, Bytes, Ints, Readable, f64, i32, i64, kernel
@@ -274,6 +276,10 @@ class GridBackend(Backend):
             NearestOnGrid(regions, finder, node_pool),
             GridRouter(jps, regions.clearance, self.plain_costs),
         )
+
+    @kernel(gil=True)
+    def new_ray_caster(self, wall_query: WallQuery) -> RayCaster:
+        return GridRayCaster(wall_query, self.cell_table)
 
     @kernel(gil=True)
     def new_link_scout(self, search: PathSearch) -> LinkScout:

@@ -22,6 +22,7 @@ from navkit.map.link_table import LinkTable
 from navkit.map.query.interfaces import NearestSearch, Regions, Router
 from navkit.map.query.link_scout import LinkScout
 from navkit.map.query.path_search import PathSearch
+from navkit.map.query.ray_caster import RayCaster
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import SearchOptions
 from navkit.native import INFINITY, Bool, Floats, Readable, Writable, f64, i32, i64, kernel
@@ -127,6 +128,11 @@ class Backend:
     def new_wall_query(self) -> WallQuery:
         """A new wall query, with its own scratch space."""
         return WallQuery(self.tolerance)
+
+    @kernel(gil=True)
+    def new_ray_caster(self, wall_query: WallQuery) -> RayCaster:
+        """A caster that uses one of this backend's wall queries, and heeds no area."""
+        return RayCaster(wall_query, self.up)
 
     @kernel(gil=True)
     def borrow_search(self) -> PathSearch:

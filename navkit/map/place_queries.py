@@ -6,13 +6,19 @@ import numpy as np
 
 from navkit.errors import InputError
 from navkit.geometry.arguments import (
+    AreaCosts,
     FloatArray,
     Point,
     PointLike,
+    PointsLike,
     as_count,
+    as_points,
 )
-from navkit.geometry.axes import with_heights
+from navkit.geometry.axes import plan_of, with_heights
+from navkit.geometry.positions import as_point
+from navkit.geometry.scalars import as_number
 from navkit.map.core import MapCore
+from navkit.map.query.nearby_points import draw_nearby
 from navkit.map.query.results import Hit
 from navkit.scheduler.lock import synchronized
 
@@ -88,6 +94,28 @@ class PlaceQueries(MapCore, ABC):
             hit = self._queries.raycast(start, end, radius)
         return None if hit is None else Hit(*hit)
 
+    def raycasts(self, starts: PointsLike, ends: PointsLike, *, radius: float = 0) -> FloatArray:
+        """Find how much of each of many straight moves is free. It is quicker than `raycast`.
+
+        Args:
+            starts: The points where the moves begin.
+            ends: One point for each start.
+            radius: Of the moving bodies, in map units. 0 by default, which makes rays.
+
+        Returns:
+            An array with the `fraction` of each move's `Hit`, or 1 where the way is free. On a 3D
+            mesh, a move that ends on another floor has a fraction just under 1.
+
+        Examples:
+            >>> wall = navkit.rect(4, 0, 2, 5)
+            >>> mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10), wall)
+            >>> mesh.raycasts([(2, 2), (2, 8)], [(10, 2), (9, 8)]).tolist()
+            [0.25, 1.0]
+        """
+        firsts = as_points(starts, "starts", up=self._backend.up)
+        lasts = as_points(ends, "ends", len(firsts), up=self._backend.up)
+        return self._queries.raycasts(firsts, lasts, radius)
+
     def slide(self, start: PointLike, end: PointLike, *, radius: float = 0) -> Point:
         """Move a body toward `end`, gliding along the walls that it meets.
 
@@ -110,7 +138,16 @@ class PlaceQueries(MapCore, ABC):
         with self._lock:
             return self._queries.slide(start, end, radius)
 
-    def random_points(self, n: int, *, radius: float = 0, seed: int | None = None) -> FloatArray:
+    def random_points(
+        self,
+        n: int,
+        *,
+        radius: float = 0,
+        seed: int | None = None,
+        near: PointLike | None = None,
+        within: float | None = None,
+        costs: AreaCosts | None = None,
+    ) -> FloatArray:
         """Pick points at random, spread evenly over the places where a body can stand.
 
         If those are under 0.2% of the ground, the points crowd their border.
@@ -120,23 +157,73 @@ class PlaceQueries(MapCore, ABC):
             radius: Of the body, in map units. 0 by default.
             seed: A whole number from 0 up, which makes the points repeat. By default they differ
                 each time.
+            near: With `within`, keep to the places that a short walk from this point reaches. If
+                the body cannot stand here, the walk begins at the nearest place where it can.
+            within: The most that the walk may cost, as `walking_distances` measures it. No point is
+                further than this in a straight line either.
+            costs: For that walk, overrides the costs of areas and links, by name.
 
         Returns:
             An array of shape (n, 2), or (n, 3) on a 3D mesh.
 
         Raises:
-            InputError: If the body fits nowhere on the map.
+            InputError: If the body fits nowhere on the map, or only one of `near` and `within` is
+                given.
+
+        Examples:
+            >>> wall = navkit.rect(4, 0, 1, 9)
+            >>> mesh = navkit.NavMesh.from_polygons(navkit.rect(0, 0, 10, 10), wall)
+            >>> strolls = mesh.random_points(50, near=(3, 1), within=5)
+            >>> bool((strolls[:, 0] <= 4).all())
+            True
         """
         n = as_count(n, "n", 0, MAX_RANDOM_POINTS)
         generator = np.random.default_rng(
             None if seed is None else as_count(seed, "seed", 0, 1 << 128)
         )
-        corner = with_heights(np.array(self.bounds[:2]), 0, self._backend.up)
-        if self.nearest(corner, radius=radius) is None and n > 0:
+        if (near is None) != (within is None) or (near is None and costs is not None):
+            raise InputError("near and within must be given together, and costs needs both")
+        up = self._backend.up
+        anywhere = with_heights(np.array(self._terrain.bounds[:2]), 0, up)
+        start = self.nearest(
+            anywhere if near is None else as_point(near, "near", up), radius=radius
+        )
+        if start is None and n > 0:
             raise InputError(f"a body of radius {radius} fits nowhere on this map")
+        if start is not None and within is not None:
+            reach = as_number(within, "within")
+            return self._sample_near(n, generator, start, reach, radius, costs)
         if radius == 0:
             return self._sample(n, generator)
         return self._sample_clear(n, generator, radius)
+
+    def _sample_near(
+        self,
+        n: int,
+        generator: "np.random.Generator",
+        start: Point,
+        reach: float,
+        radius: float,
+        costs: AreaCosts | None,
+    ) -> FloatArray:
+        up, options = self._backend.up, self._options(radius, costs=costs)
+        center = plan_of(np.array(start), up)
+
+        def keep_reached(plan: FloatArray) -> tuple[FloatArray, FloatArray]:
+            points = self._on_each_floor(
+                plan[np.square(plan - center).sum(axis=1) <= reach * reach]
+            )
+            points = points[self._queries.contains_each(points, radius)]
+            points = points[self._queries.distances(start, points, reach, options) <= reach]
+            return points, plan_of(points, up)
+
+        batches = draw_nearby(n, generator, center, reach, keep_reached)
+        missing = n - sum(map(len, batches))
+        return np.concatenate([*batches, np.tile(start, (max(missing, 0), 1))])[:n]
+
+    def _on_each_floor(self, plan: FloatArray) -> FloatArray:
+        """The map's points at some points of the plan: on a 3D mesh, one for each floor there."""
+        return plan
 
     def _sample_clear(self, n: int, generator: "np.random.Generator", radius: float) -> FloatArray:
         """Draw points until `n` are clear of walls. If too few are, move the rest clear."""

@@ -18,6 +18,7 @@ from navkit.map.query.clear_point import ClearPointFinder
 from navkit.map.query.link_scout import LinkScout
 from navkit.map.query.path import Path
 from navkit.map.query.path_search import PathSearch
+from navkit.map.query.ray_caster import RayCaster
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, SearchOptions
 from navkit.native import Bool, Readable, kernel
@@ -26,6 +27,7 @@ from navkit.navmesh.building.dead_ends import DeadEnds
 from navkit.navmesh.building.landmarks import place_landmarks
 from navkit.navmesh.connectivity import MeshRegions
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
+from navkit.navmesh.ray_caster import MeshRayCaster
 from navkit.navmesh.records import ASTAR, AUTOMATIC, EXACT
 from navkit.navmesh.search.hub_building import HubLabelBuilder
 from navkit.navmesh.search.hub_query import HubQuery
@@ -87,6 +89,10 @@ class MeshBackend(Backend):
             NearestByDistance(self.regions, self.tree, clearance),
             MeshRouter(clearance, self.regions),
         )
+
+    @kernel(gil=True)
+    def new_ray_caster(self, wall_query: WallQuery) -> RayCaster:
+        return MeshRayCaster(wall_query, self.up, self.mesh)
 
     @kernel(gil=True)
     def new_link_scout(self, search: PathSearch) -> LinkScout:

@@ -28,7 +28,7 @@ from navkit.geometry.arguments import (
     as_floats,
     as_points,
 )
-from navkit.geometry.axes import UP_AXES, height_last
+from navkit.geometry.axes import UP_AXES, height_last, with_heights
 from navkit.geometry.scalars import as_choice, as_number
 from navkit.geometry.shapes.reading import Shape
 from navkit.geometry.soup.floors import Floors, as_max_slope, measure_headroom
@@ -547,6 +547,11 @@ class SurfaceMesh(NavMesh):
         gaps = self._mesh_backend.heights(middles, face) - heights_on(corners[slope], middles)
         surplus = (shapely.area(shared) * stretches[slope])[np.abs(gaps) <= self._floors.slack]
         return math.fsum(surplus)  # which is the same in any order that the tree gives
+
+    def _on_each_floor(self, plan: FloatArray) -> FloatArray:
+        rows = [(*point, height) for point in plan.tolist() for height in self.heights_at(point)]
+        places = np.reshape(rows, (-1, 3))
+        return with_heights(places[:, :2], places[:, 2], self._backend.up)
 
     def heights_at(self, point: PointLike) -> list[float]:
         """List the floors at a point of the plan, whether or not obstacles stand on them.

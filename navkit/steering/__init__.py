@@ -12,6 +12,7 @@ What a game holds, in reading order:
 - `agents`, `groups`: the public `Agent` and `Group`, which are handles to slots of the pool.
 - `states`, `settings`: the public enums, and the keyword arguments that describe an agent.
 - `handles`, `params`, `spawner`: the compiled code behind those handles, and adding agents.
+- `targeting`: finds a group's members in a shape, or nearest to some points.
 - `refit`: changing an agent's costs or radius, or whether it flies.
 
 What a world keeps:

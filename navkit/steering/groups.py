@@ -1,5 +1,6 @@
 """The public `Group`, through which a game sees and orders many agents at once."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from operator import methodcaller
 from typing import Unpack, overload
@@ -21,6 +22,8 @@ from navkit.geometry.arguments import (
 )
 from navkit.geometry.axes import plan_of, with_heights
 from navkit.geometry.scalars import as_flag, as_number
+from navkit.geometry.shapes.reading import Shape
+from navkit.map.areas import as_cost
 from navkit.scheduler.lock import synchronized
 from navkit.steering.agents import Agent, Handles
 from navkit.steering.command.formation_layout import FormationLayout, FormationName, check_formation
@@ -29,6 +32,7 @@ from navkit.steering.group_order import GatherOrder, OrderTerms
 from navkit.steering.records import RecordArray
 from navkit.steering.refit import check_room, set_costs, set_radii
 from navkit.steering.settings import Settings, checked_settings
+from navkit.steering.targeting import nearest_rows, slots_within
 
 MAX_EXACT_SIZES = 4  # with up to this many different radii, each radius gets a field of its own
 SIZE_CLASS_RATIO = 1.25  # with more, radii within this ratio share the field of the largest
@@ -286,6 +290,46 @@ class Group(Sequence[Agent]):
             set_costs(self._pool, self._slots, costs)
         self._handles.configure(self._slots, checked)
         set_radii(self._pool, self._slots, radii)
+
+    def within(self, shape: Shape) -> "Group":
+        """Return a group of the members whose centres are in a shape, or on its outline.
+
+        Args:
+            shape: Any shape, such as a `rect` or a `circle`. On stacked floors, one that has
+                heights takes only the members on its own floor.
+
+        Examples:
+            >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 20, 10)))
+            >>> squad = world.add_agents([(2, 2), (2, 5), (6, 8)], radius=0.5, max_speed=3)
+            >>> squad.within(navkit.circle((4, 7), 3)).positions.tolist()
+            [[2.0, 5.0], [6.0, 8.0]]
+        """
+        return Group(self._handles, slots_within(self._pool, self._slots, shape))
+
+    def nearest(
+        self, points: PointsLike, *, within: float = math.inf, visible: bool = False
+    ) -> IntArray:
+        """Find the member whose centre is nearest to each of some points, in a straight line.
+
+        Args:
+            points: Any number of points, such as another group's `positions`.
+            within: Members that are further away do not count. In map units; unlimited by default.
+            visible: If true, a member counts only if `Map.raycast` from the point to its centre
+                meets no wall. False by default.
+
+        Returns:
+            An array with a row of this group for each point, or -1 where no member counts. Of
+            members that are equally near, it has the first.
+
+        Examples:
+            >>> world = navkit.World(navkit.NavMesh.from_polygons(navkit.rect(0, 0, 20, 10)))
+            >>> enemies = world.add_agents([(2, 2), (2, 5), (6, 8)], radius=0.5, max_speed=3)
+            >>> enemies.nearest([(7, 7), (19, 1)], within=5).tolist()
+            [2, -1]
+        """
+        places = as_points(points, "points", up=self._handles.up)
+        reach, must_see = as_cost(within, "within"), as_flag(visible, "visible")
+        return nearest_rows(self._pool, self._slots, places, reach, must_see)
 
     @property
     def positions(self) -> FloatArray:

@@ -67,7 +67,9 @@ class Stage:
         self._sound = {
             **dict.fromkeys(("start", "point", "position"), here),
             **dict.fromkeys(("goal", "end"), there),
-            **dict.fromkeys(("starts", "goals", "points", "threats", "positions"), (here, there)),
+            **dict.fromkeys(
+                ("starts", "ends", "goals", "points", "threats", "positions"), (here, there)
+            ),
             **dict.fromkeys(("velocities", "preferred"), ((1, 0), (0, 1))),
             **dict.fromkeys(("x", "y", "w", "h", "distance", "max_speed", "n", "id", "cost"), 1),
             **dict.fromkeys(("shape", "walkable"), navkit.rect(3, 7, 1, 1)),

@@ -10,6 +10,7 @@ A blocking `find_path` passes through the first four modules in order:
 The parts that those use:
 
 - `wall_query`: point location, wall distances, raycasts and sliding.
+- `ray_caster`: many raycasts in a row.
 - `clear_point`: the nearest point at which a body fits.
 - `widen`: turns the path of a point into the path of a disc.
 - `height_profile`: the heights along a path on a 3D mesh.
@@ -34,5 +35,5 @@ Other ways to run a query:
 - `path_request`: in slices, under a world's budget.
 - `batch`, `batch_threads`: many at once, without the GIL.
 - `stepping`: one expansion at a time, for a `Stepper`.
-- `flee`: `flee_point`, which is built from the other queries.
+- `flee`, `nearby_points`: `flee_point` and `random_points(near=)`, which are built from the others.
 """

@@ -269,6 +269,15 @@ class Queries:
         normal = Position(Vec(hit.normal.x + 0, hit.normal.y + 0), rise)  # + 0 clears a -0.0
         return self._point(place), self._point(normal), hit.fraction
 
+    def raycasts(self, starts: FloatArray, ends: FloatArray, radius: object) -> FloatArray:
+        body_radius = self._radius(radius)
+        self.backend.preview_edits()
+        search = self.backend.borrow_search()
+        caster = self.backend.new_ray_caster(search.wall_query)
+        fractions = caster.free_fractions(starts, ends, body_radius)
+        search.release()
+        return fractions
+
     def slide(self, start: object, end: object, radius: object) -> Point:
         first, last = self._read_point(start, "start"), self._read_point(end, "end")
         body_radius = self._radius(radius)

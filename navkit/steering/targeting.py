@@ -154,7 +154,7 @@ class MemberTree:
         low, high = node.box.low, node.box.high
         is_wide: Bool = high.x - low.x >= high.y - low.y
         middle = (low.x + high.x) / 2 if is_wide else (low.y + high.y) / 2
-        border = node.first
+        border: i32 = node.first
         for place in range(node.first, node.stop):  # it swaps every time, to spare a branch
             member = self.members[place]
             self.members[place], self.members[border] = self.members[border], member
@@ -196,7 +196,7 @@ class MemberTree:
             self._search_leaf(self.nodes[index].first, self.nodes[index].stop)
             return
         gap, other_gap = self._gap_squared(first), self._gap_squared(first + 1)
-        nearer = first + (other_gap < gap)
+        nearer: i32 = first + (other_gap < gap)
         if min(gap, other_gap) <= self.least:
             self._search_under(nearer)
             if max(gap, other_gap) <= self.least:

@@ -40,6 +40,8 @@ def _ray_through_borders(contour: Contour, first: i32, stop: i32, point: Vec) ->
     met: i32 = 0
     for segment in range(first, min(stop, contour.border_count)):
         start, end = contour.end(2 * segment), contour.end(2 * segment + 1)
+        if (start.y - point.y) * (end.y - point.y) > 0:
+            continue
         side = orient(start, end, point)
         if side == 0 and dot(sub(start, point), sub(end, point)) <= 0:
             return IS_ON_BORDER

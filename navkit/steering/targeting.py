@@ -26,9 +26,12 @@ from navkit.geometry.shapes.reading import Shape
 from navkit.geometry.vectors import distance_squared, orient_beyond
 from navkit.map.edit.footprints import read_footprint
 from navkit.map.outlines import encloses
+from navkit.map.query.point_order import nearby_order
 from navkit.map.query.ray_caster import GRAZE, RayCaster
 from navkit.map.records import NOWHERE
 from navkit.native import (
+    DTYPES,
+    INFINITY,
     Array,
     Bool,
     Floats,
@@ -41,11 +44,13 @@ from navkit.native import (
     i64,
     kernel,
     reserve,
+    sqrt,
 )
 from navkit.steering.pool import AgentPool
 
-MEMBERS_PER_LEAF = 12
+MEMBERS_PER_LEAF = 16
 POINTS_PER_SIGNAL_CHECK = 64
+RANGE_MARGIN = 1.000001  # for rounding
 NO_ROW: i64 = 1 << 62  # while searching; it loses every tie
 IS_UNSPLIT = 0  # as a node's `children`
 IS_LEAF = -1
@@ -60,9 +65,11 @@ class TreeNode(Struct):
     """A range of the members, and the tightest box round them."""
 
     box: Extent
+    cell: Extent  # the part of the plane that it stands for; no other node has members inside it
     first: i32
     stop: i32
-    children: i64  # the first of two nodes in a row, or IS_UNSPLIT or IS_LEAF
+    parent: i32
+    children: i32  # the first of two nodes in a row, or IS_UNSPLIT or IS_LEAF
 
 
 TreeMemberArray = Array[TreeMember]
@@ -106,9 +113,10 @@ def nearest_rows(
         search = pool.backend.borrow_search()
         tree.caster = pool.backend.new_ray_caster(search.wall_query)
         tree.caster.wants_blocker = True
-    for index in range(rows.shape[0]):
-        rows[index] = tree.nearest(position_in_row(numbers, index, up), within)
-        if index % POINTS_PER_SIGNAL_CHECK == 0:
+    order: Ints = nearby_order(numbers, rows.shape[0], up)
+    for turn in range(rows.shape[0]):
+        rows[order[turn]] = tree.nearest(position_in_row(numbers, order[turn], up), within)
+        if turn % POINTS_PER_SIGNAL_CHECK == 0:
             check_signals()
     if must_see:
         search.release()
@@ -126,26 +134,28 @@ class MemberTree:
     origin: Position  # of the search under way
     least: f64  # the squared distance that a member must not be over
     chosen: TreeMember  # the nearest so far
+    chosen_leaf: i32  # the node that it is in; the root until there has been one
     checks_sight: Bool
 
     def __init__(self, pool: AgentPool, slots: Ints) -> None:
         count: i32 = slots.shape[0]
-        self.members = zeroed("TreeMember", count)
-        self.nodes = zeroed("TreeNode", 8 + count // 4)
+        self.members = np.empty(count, DTYPES["TreeMember"])
+        self.nodes = zeroed("TreeNode", 8 + count // 5)
         for row in range(count):
             slot = slots[row]
             height = 0.0 if pool.backend.up == FLAT else pool.params[slot].footing.height
             self.members[row] = TreeMember(Position(pool.agents[slot].position, height), row)
-        self._add_node(0, count)
+        self._add_node(0, count, 0, Extent(Vec(-INFINITY, -INFINITY), Vec(INFINITY, INFINITY)))
+        self.chosen.row = NO_ROW
 
     @kernel(inline=True)
-    def _add_node(self, first: i32, stop: i32) -> None:
+    def _add_node(self, first: i32, stop: i32, parent: i32, cell: Extent) -> None:
         box = empty_extent()
         for index in range(first, stop):
             box = extent_including(box, self.members[index].place.point)
         children = IS_LEAF if stop - first <= MEMBERS_PER_LEAF else IS_UNSPLIT
         reserve(self.nodes, self.node_count + 1)
-        self.nodes[self.node_count] = TreeNode(box, first, stop, children)
+        self.nodes[self.node_count] = TreeNode(box, cell, first, stop, parent, children)
         self.node_count += 1
 
     @kernel
@@ -163,27 +173,40 @@ class MemberTree:
             self.nodes[index].children = IS_LEAF
             return
         self.nodes[index].children = self.node_count
-        self._add_node(node.first, border)
-        self._add_node(border, node.stop)
+        low, high = node.cell.low, node.cell.high
+        before = Extent(low, Vec(middle, high.y) if is_wide else Vec(high.x, middle))
+        after = Extent(Vec(middle, low.y) if is_wide else Vec(low.x, middle), high)
+        self._add_node(node.first, border, index, before)
+        self._add_node(border, node.stop, index, after)
 
     @kernel
     def nearest(self, origin: Position, within: f64) -> i64:
         """The nearest member's row, or -1. Of several equally near, the first."""
-        self.origin = origin
-        self._search(within, False)
+        self.origin, limit = origin, within * within
+        is_first: Bool = self.chosen.row == NO_ROW
+        # The last point's member is likely to be near, and no further one need be looked at.
+        self._search(limit if is_first else min(limit, self._squared_to(self.chosen.place)), False)
         if self.caster is not None and self.chosen.row != NO_ROW:
             self.caster.has_blocker = False
             if not self._sees(self.chosen.place):
                 if self.caster.locate(origin, origin.point).cell == NOWHERE:
                     return -1
-                self._search(within, True)
+                self._search(limit, True)
         return -1 if self.chosen.row == NO_ROW else self.chosen.row
 
     @kernel(inline=True)
-    def _search(self, within: f64, checks_sight: Bool) -> None:
-        self.least, self.chosen.row, self.checks_sight = within * within, NO_ROW, checks_sight
-        if self.nodes[0].stop > 0 and self._gap_squared(0) <= self.least:
-            self._search_under(0)
+    def _search(self, least: f64, checks_sight: Bool) -> None:
+        """Climb from the last leaf to a node that has all that is in range, and search that."""
+        self.least, self.chosen.row, self.checks_sight = least, NO_ROW, checks_sight
+        index, point, reach = self.chosen_leaf, self.origin.point, RANGE_MARGIN * sqrt(least)
+        while index != 0:
+            cell = self.nodes[index].cell
+            room_before = min(point.x - cell.low.x, point.y - cell.low.y)
+            if min(room_before, cell.high.x - point.x, cell.high.y - point.y) > reach:
+                break
+            index = self.nodes[index].parent
+        if self.nodes[index].stop > 0 and self._gap_squared(index) <= least:
+            self._search_under(index)
 
     @kernel
     def _search_under(self, index: i32) -> None:
@@ -193,7 +216,7 @@ class MemberTree:
             self._split(index)
         first: i32 = self.nodes[index].children
         if first == IS_LEAF:
-            self._search_leaf(self.nodes[index].first, self.nodes[index].stop)
+            self._search_leaf(index)
             return
         gap, other_gap = self._gap_squared(first), self._gap_squared(first + 1)
         nearer: i32 = first + (other_gap < gap)
@@ -208,15 +231,28 @@ class MemberTree:
         return distance_squared(nearest_in_extent(self.nodes[index].box, point), point)
 
     @kernel(inline=True)
-    def _search_leaf(self, first: i32, stop: i32) -> None:
+    def _squared_to(self, place: Position) -> f64:
+        rise = place.height - self.origin.height
+        return distance_squared(place.point, self.origin.point) + rise * rise
+
+    @kernel(inline=True)
+    def _search_leaf(self, leaf: i32) -> None:
+        """A first pass, which has no branch to mispredict, shows that most leaves have nothing."""
+        first, stop = self.nodes[leaf].first, self.nodes[leaf].stop
+        least = INFINITY
+        for index in range(first, stop):
+            least = min(least, self._squared_to(self.members[index].place))
+        if least > self.least:
+            return
+        least = self.least if self.checks_sight else least
         for index in range(first, stop):
             member = cython.address(self.members[index])
-            rise = member.place.height - self.origin.height
-            squared = distance_squared(member.place.point, self.origin.point) + rise * rise
-            if squared > self.least or (squared == self.least and member.row > self.chosen.row):
+            squared = self._squared_to(member.place)
+            if squared > least or (squared == self.least and member.row > self.chosen.row):
                 continue
             if not self.checks_sight or self._sees(member.place):
-                self.least, self.chosen = squared, self.members[index]
+                least = self.least = squared
+                self.chosen, self.chosen_leaf = self.members[index], leaf
 
     @kernel
     def _sees(self, place: Position) -> Bool:

@@ -107,7 +107,8 @@ class GridLinkScout(LinkScout):
         if not self.access.has_bin(number):
             low = self.table.to_world(x * LINK_BIN_SIDE, y * LINK_BIN_SIDE)
             high = self.table.to_world((x + 1) * LINK_BIN_SIDE, (y + 1) * LINK_BIN_SIDE)
-            self.access.fill_bin(number, Extent(low, high), NOWHERE)
+            self.access.find_near(Extent(low, high))
+            self.access.fill_bin(number, NOWHERE)
         return number
 
     @kernel(inline=True)

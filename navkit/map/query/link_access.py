@@ -8,7 +8,7 @@ import cython
 
 from navkit.geometry.arguments import AreaCosts
 from navkit.geometry.arrays import IntList, VecList, zeroed
-from navkit.geometry.extents import extent_contains, extent_grown
+from navkit.geometry.extents import extent_grown
 from navkit.geometry.records import Extent, Position, Vec
 from navkit.map.link_table import LinkPrices, LinkTable
 from navkit.map.query.interfaces import NearestSearch, Router
@@ -52,7 +52,7 @@ class LinkAccess:
     fitted: FittedLinkArray  # by slot
     bins: WayRangeArray  # by a number of the caller's: its range in `binned`
     binned: IntList
-    found: IntList  # scratch space
+    found: IntList  # see `find_near`
     sorter: Heap
 
     def __init__(
@@ -162,15 +162,19 @@ class LinkAccess:
         reserve(self.bins, count)
 
     @kernel
-    def fill_bin(self, number: i32, extent: Extent, cell: i32) -> None:
-        """List the ways worth taking that begin in the box, and in the cell unless NOWHERE."""
-        around = extent_grown(extent, MAX_LINK_SHIFT * self.radius + self.wall_query.tolerance)
-        self.found.count = self.sorter.count = 0
-        self.table.entrances.collect(0, around, self.found)
+    def find_near(self, extent: Extent) -> f64:
+        """Set `found` to the ways that may begin in a box. Returns how far outside they may be."""
+        shift = MAX_LINK_SHIFT * self.radius + self.wall_query.tolerance
+        self.found.count = 0
+        self.table.entrances.collect(0, extent_grown(extent, shift), self.found)
+        return shift
+
+    @kernel
+    def fill_bin(self, number: i32, cell: i32) -> None:
+        """List those of `found` that are worth taking, and begin in the cell unless NOWHERE."""
+        self.sorter.count = 0
         for index in range(self.found.count):
             way = self.found.items[index]
-            if not extent_contains(around, self.table.entrance_of(way)):
-                continue
             if cell in (NOWHERE, self.entrance(way).cell) and self.is_worth_taking(way):
                 self.sorter.push(self.table.rank_of(way), way)
         first = self.binned.count

@@ -75,13 +75,24 @@ class ConeScout(PolyanyaSearch):
         if face == self.goal_face:
             self._watch_goal(cone, sees_all)
         if not self.access.has_bin(face):
-            self.access.fill_bin(face, self.mesh.extent(face), face)
+            self._fill_bin(face)
         for index in range(self.access.bins[face].first, self.access.bins[face].stop):
             way = self.access.binned.items[index]
             entrance = self.access.entrance(way)
             self.watched += 1
             if sees_all or self._covers(cone, sub(entrance.point, cone.root)):
                 self._arrive(way, cone.cost + self._line_cost(entrance, cone.root), cone.step)
+
+    @kernel
+    def _fill_bin(self, face: i32) -> None:
+        """The ways far from the face itself are dropped first, since placing one is costly."""
+        shift = self.access.find_near(self.mesh.extent(face))
+        count, self.access.found.count = self.access.found.count, 0
+        for index in range(count):
+            way = self.access.found.items[index]
+            if self.mesh.contains(face, self.access.table.entrance_of(way), -shift):
+                self.access.found.push(way)
+        self.access.fill_bin(face, face)
 
     @kernel
     def _watch_goal(self, cone: Cone, sees_all: Bool) -> None:

@@ -24,7 +24,7 @@ class MeshRayCaster(RayCaster):
 
     @kernel
     def locate(self, start: Position, toward: Vec) -> Location:
-        face = NOWHERE if self.up != FLAT else self._step_toward(start.point)
+        face: i32 = NOWHERE if self.up != FLAT else self._step_toward(start.point)
         if face == NOWHERE:
             face = self.wall_query.locate_at(start, toward).cell
         self.last_face = self.last_face if face == NOWHERE else face

@@ -69,7 +69,7 @@ class RayCaster:
         if self.gains_by_order:
             order = nearby_order(firsts, len(starts), self.up)
         for turn in range(fractions.shape[0]):
-            row = order[turn] if self.gains_by_order else turn
+            row: i32 = order[turn] if self.gains_by_order else turn
             start, end = position_in_row(firsts, row, self.up), position_in_row(lasts, row, self.up)
             fractions[row] = self.free_fraction(start, end, radius)
             if turn % RAYS_PER_SIGNAL_CHECK == 0:

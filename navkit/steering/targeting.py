@@ -44,13 +44,12 @@ from navkit.native import (
     i64,
     kernel,
     reserve,
-    sqrt,
 )
 from navkit.steering.pool import AgentPool
 
 MEMBERS_PER_LEAF = 16
 POINTS_PER_SIGNAL_CHECK = 64
-RANGE_MARGIN = 1.000001  # for rounding
+JUST_OVER_ONE = 1.000001  # which keeps a bound from making a tie
 NO_ROW: i64 = 1 << 62  # while searching; it loses every tie
 IS_UNSPLIT = 0  # as a node's `children`
 IS_LEAF = -1
@@ -134,7 +133,7 @@ class MemberTree:
     origin: Position  # of the search under way
     least: f64  # the squared distance that a member must not be over
     chosen: TreeMember  # the nearest so far
-    chosen_leaf: i32  # the node that it is in; the root until there has been one
+    home: i32  # the leaf whose cell held the last origin; at first the root
     checks_sight: Bool
 
     def __init__(self, pool: AgentPool, slots: Ints) -> None:
@@ -183,9 +182,10 @@ class MemberTree:
     def nearest(self, origin: Position, within: f64) -> i64:
         """The nearest member's row, or -1. Of several equally near, the first."""
         self.origin, limit = origin, within * within
-        is_first: Bool = self.chosen.row == NO_ROW
-        # The last point's member is likely to be near, and no further one need be looked at.
-        self._search(limit if is_first else min(limit, self._squared_to(self.chosen.place)), False)
+        least = limit
+        if self.chosen.row != NO_ROW:  # no member that is further than the last point's can win
+            least = min(limit, JUST_OVER_ONE * self._squared_to(self.chosen.place))
+        self._search(least, False)
         if self.caster is not None and self.chosen.row != NO_ROW:
             self.caster.has_blocker = False
             if not self._sees(self.chosen.place):
@@ -196,25 +196,49 @@ class MemberTree:
 
     @kernel(inline=True)
     def _search(self, least: f64, checks_sight: Bool) -> None:
-        """Climb from the last leaf to a node that has all that is in range, and search that."""
+        """Search the origin's own leaf, and climb until a node has all that may be nearer."""
         self.least, self.chosen.row, self.checks_sight = least, NO_ROW, checks_sight
-        index, point, reach = self.chosen_leaf, self.origin.point, RANGE_MARGIN * sqrt(least)
+        if self.nodes[0].stop == 0 or self._gap_squared(0) > least:
+            return
+        index = self.home = self._leaf_at_origin()
+        self._search_leaf(index)
         while index != 0:
-            cell = self.nodes[index].cell
-            room_before = min(point.x - cell.low.x, point.y - cell.low.y)
-            if min(room_before, cell.high.x - point.x, cell.high.y - point.y) > reach:
+            room = self._room_in(index)
+            if room * room > self.least:
                 break
+            sibling: i32 = ((index - 1) ^ 1) + 1
+            if self._gap_squared(sibling) <= self.least:
+                self._search_under(sibling)
             index = self.nodes[index].parent
-        if self.nodes[index].stop > 0 and self._gap_squared(index) <= least:
-            self._search_under(index)
+
+    @kernel(inline=True)
+    def _leaf_at_origin(self) -> i32:
+        index = self.home
+        while self._room_in(index) < 0:
+            index = self.nodes[index].parent
+        while self._children_of(index) != IS_LEAF:
+            first = self.nodes[index].children
+            index = first + 1 if self._room_in(first) < 0 else first
+        return index
+
+    @kernel(inline=True)
+    def _room_in(self, index: i32) -> f64:
+        """How far the origin is inside a node's cell; negative if it is outside."""
+        cell, point = cython.address(self.nodes[index].cell), self.origin.point
+        across = min(point.x - cell.low.x, cell.high.x - point.x)
+        return min(across, min(point.y - cell.low.y, cell.high.y - point.y))
+
+    @kernel(inline=True)
+    def _children_of(self, index: i32) -> i32:
+        if self.nodes[index].children == IS_UNSPLIT:
+            self._split(index)
+        return self.nodes[index].children
 
     @kernel
     def _search_under(self, index: i32) -> None:
         if self.checks_sight and self._is_box_hidden(self.nodes[index].box):
             return
-        if self.nodes[index].children == IS_UNSPLIT:
-            self._split(index)
-        first: i32 = self.nodes[index].children
+        first = self._children_of(index)
         if first == IS_LEAF:
             self._search_leaf(index)
             return
@@ -237,22 +261,29 @@ class MemberTree:
 
     @kernel(inline=True)
     def _search_leaf(self, leaf: i32) -> None:
-        """A first pass, which has no branch to mispredict, shows that most leaves have nothing."""
+        """A pass with no branch to mispredict settles it, but for ties and lines of sight."""
         first, stop = self.nodes[leaf].first, self.nodes[leaf].stop
-        least = INFINITY
+        least, nearest = self.least, first
+        ties: i32 = 0
         for index in range(first, stop):
-            least = min(least, self._squared_to(self.members[index].place))
-        if least > self.least:
-            return
-        least = self.least if self.checks_sight else least
+            squared = self._squared_to(self.members[index].place)
+            ties += 1 if squared == least else 0
+            nearest = index if squared < least else nearest
+            least = min(least, squared)
+        if ties > 0 or (self.checks_sight and least < self.least):
+            self._weigh_each(first, stop)
+        elif least < self.least:
+            self.least, self.chosen = least, self.members[nearest]
+
+    @kernel
+    def _weigh_each(self, first: i32, stop: i32) -> None:
         for index in range(first, stop):
             member = cython.address(self.members[index])
             squared = self._squared_to(member.place)
-            if squared > least or (squared == self.least and member.row > self.chosen.row):
+            if squared > self.least or (squared == self.least and member.row > self.chosen.row):
                 continue
             if not self.checks_sight or self._sees(member.place):
-                least = self.least = squared
-                self.chosen, self.chosen_leaf = self.members[index], leaf
+                self.least, self.chosen = squared, self.members[index]
 
     @kernel
     def _sees(self, place: Position) -> Bool:

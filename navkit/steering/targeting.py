@@ -47,7 +47,7 @@ from navkit.native import (
 )
 from navkit.steering.pool import AgentPool
 
-MEMBERS_PER_LEAF = 16
+MEMBERS_PER_LEAF = 28
 POINTS_PER_SIGNAL_CHECK = 64
 JUST_OVER_ONE = 1.000001  # which keeps a bound from making a tie
 NO_ROW: i64 = 1 << 62  # while searching; it loses every tie
@@ -139,7 +139,7 @@ class MemberTree:
     def __init__(self, pool: AgentPool, slots: Ints) -> None:
         count: i32 = slots.shape[0]
         self.members = np.empty(count, DTYPES["TreeMember"])
-        self.nodes = zeroed("TreeNode", 8 + count // 5)
+        self.nodes = zeroed("TreeNode", 8 + count // 8)
         for row in range(count):
             slot = slots[row]
             height = 0.0 if pool.backend.up == FLAT else pool.params[slot].footing.height

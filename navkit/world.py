@@ -584,7 +584,7 @@ class World:
                     Event(EventKind(kind), self._handles.agent(slot, serial))
                     for slot, serial, kind in self._pool.take_events()
                 ]
-                self._plan(units, began, seconds)
+                self._plan(units, began - self._call_time(False), seconds)
                 pending_repairs = len(self._fields.pending_repairs())
         except MemoryError:
             self._invalidator.start_over()
@@ -597,7 +597,12 @@ class World:
         pending += self._planner.waiting + self._optimizer.waiting
         pending += pending_repairs
         pending += len(self._map._editor.edit_queue) if self._map._backend.has_queued_edits else 0
+        self._call_time(seconds < math.inf)
         return TickReport((time.perf_counter() - began) * 1000, pending, avoided, reported)
+
+    def _call_time(self, is_timed: bool) -> float:
+        """The seconds that the game's calls have taken since the last tick by the clock."""
+        return self._lock.take_seconds(is_timed)
 
     def _steer(self, dt: float, began: float, seconds: float) -> float:
         """Move the agents, and return the share whose avoidance was solved."""
@@ -627,7 +632,7 @@ class World:
         job.result()
 
     def _plan(self, units: int, began: float, seconds: float) -> None:
-        """Spend what is left of the tick on searches."""
+        """Spend what is left of the tick on searches, less what the game's own calls have taken."""
         self._queue_planner()
         if not (self._scheduler or self._optimizer.waiting or self._fields.pending_repairs()):
             return

@@ -46,6 +46,7 @@ def flow_field(
     query_filter = map._queries.query_filter(costs, radius)
     ends = read_goals(map, query_filter, goals, algorithm)
     field = field_with_goals(query_filter, ends, radius)
+    field.flood.expect_completion()
     field.complete()
     return FlowField(field, ends.area, ends.heights, is_shared=False)
 

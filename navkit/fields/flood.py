@@ -75,6 +75,9 @@ class Flood:
         self.reached, self.overshoot = -INFINITY, 0
         self.unseed()
 
+    def expect_completion(self) -> None:
+        """Call after `set_goals` if it will spread in one go, so it can take its memory at once."""
+
     @kernel(gil=True)
     def repair_limit(self) -> f64:
         """The level up to which the flood can be repaired, on the map as it is now."""

@@ -3,7 +3,7 @@
 "In plan" means as seen from above, with heights left out. In reading order:
 
 - `records`: the structs, such as `Vec` and `Extent`.
-- `arrays`: typed arrays, and lists that grow.
+- `arrays`, `scratch`: typed arrays, lists that grow, and large arrays that are used only in part.
 - `vectors`, `extents`: arithmetic on points and on axis-aligned boxes.
 - `sweeps`, `clipping`, `refraction`: a moving disc, a polygon cut by a line, and Snell's law.
 - `angles`: sines and cosines that are the same on every platform.

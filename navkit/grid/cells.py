@@ -16,6 +16,7 @@ import cython
 from navkit.geometry.arguments import BoolArray
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec
+from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import clamp
 from navkit.grid.edit_log import CellLog
 from navkit.grid.move_tables import move_tables_for
@@ -102,7 +103,7 @@ class CellTable:
         self.tiles_across = (self.stride + TILE_SIDE - 1) >> TILE_SHIFT
         if whole is None:
             self.open_neighbors = zeroed("u8", is_open.size)
-            self.area_kinds, self.log = zeroed("i32", is_open.size), CellLog(self.tile_count())
+            self.area_kinds, self.log = untouched("i32", is_open.size), CellLog(self.tile_count())
             self.update_neighbors(self.stride + 1, self.count() - self.stride - 1)
         else:
             self.open_neighbors, self.area_kinds = whole.open_neighbors, whole.area_kinds

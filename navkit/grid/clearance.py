@@ -17,6 +17,7 @@ import cython
 
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec
+from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import clamp
 from navkit.grid.cells import TILE_SHIFT, TILE_SIDE, CellTable
 from navkit.grid.records import FIRST_DIAGONAL, STRAIGHT_MOVES, Coords
@@ -71,8 +72,8 @@ class Clearance:
 
     def __init__(self, table: CellTable, tolerance: f64) -> None:
         self.table, self.tolerance = table, tolerance
-        self.rooms = zeroed("u8", table.count())
-        self.stamps = zeroed("TileStamp", table.tile_count())
+        self.rooms = untouched("u8", table.count())
+        self.stamps = untouched("TileStamp", table.tile_count())
         self.own_rooms = zeroed("u8", MEASURED_SIDE * MEASURED_SIDE)
 
     @kernel(inline=True)

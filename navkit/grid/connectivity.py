@@ -8,6 +8,7 @@ narrow for a wide body. In those three cases, `TileRegions` has the last word.
 """
 
 from navkit.geometry.arrays import IntList, append_ints, zeroed
+from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import distance
 from navkit.grid.cells import CellTable
 from navkit.grid.clearance import POCKET, Clearance
@@ -19,7 +20,7 @@ from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget, is_late
 from navkit.search.connectivity import SplitFinder, find_set, merge_sets, new_set
 
-FLOOD_PER_EDIT = 16384  # in cells: how many one edit may flood
+FLOOD_PER_EDIT = 8192  # in cells: how many one edit may flood
 FLOOD_PER_CELL = 32  # and how many more for each cell that it closes
 
 
@@ -41,6 +42,8 @@ class CellRegions:
     def __init__(self, table: CellTable) -> None:
         self.table, self.labels = table, zeroed("i32", table.count())
         self.merged, self.splits = IntList(), SplitFinder()
+        self.splits.floods = untouched("i32", table.count())
+        self.splits.reached.stamps = untouched("i32", table.count())
         self.relabel()
 
     @kernel(gil=True)

@@ -7,6 +7,7 @@ few tiles, however large the grid is.
 """
 
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.scratch import untouched
 from navkit.grid.cells import TILE_SIDE, CellTable
 from navkit.grid.clearance import Clearance, TileStampArray
 from navkit.grid.records import STRAIGHT_MOVES, Coords
@@ -39,8 +40,8 @@ class TileRegions:
 
     def __init__(self, clearance: Clearance) -> None:
         self.table, self.clearance = clearance.table, clearance
-        self.parts, self.unvisited = zeroed("u8", self.table.count()), IntList()
-        self.divided = zeroed("TileStamp", self.table.tile_count())
+        self.parts, self.unvisited = untouched("u8", self.table.count()), IntList()
+        self.divided = untouched("TileStamp", self.table.tile_count())
         self.node_floods, self.first_flood = zeroed("i64", 2), 1
         self.merged, self.is_whole = IntList(), IntList()
         self.frontier, self.other_frontier = Heap(), Heap()

@@ -5,6 +5,7 @@ A wall is one side of an open cell that has a closed cell beyond it.
 
 from navkit.geometry.arrays import IntList, Marks
 from navkit.geometry.records import Strip, Vec, Wall
+from navkit.geometry.scratch import untouched
 from navkit.geometry.sweeps import strip_coordinates, strip_touches
 from navkit.geometry.vectors import (
     add,
@@ -36,7 +37,8 @@ class GridWallQuery(WallQuery):
     def __init__(self, table: CellTable, tolerance: f64) -> None:
         WallQuery.__init__(self, tolerance)
         self.table, self.slack = table, tolerance / table.size
-        self.spread, self.seen = IntList(), Marks(table.count())
+        self.spread, self.seen = IntList(), Marks(0)
+        self.seen.stamps = untouched("i32", table.count())
 
     @kernel(public=True)
     def has_cell(self, cell: i64) -> Bool:

@@ -8,8 +8,10 @@ from navkit.native import INFINITY, Bool, Writable, check_signals, f64, i64, ker
 
 WORK_PER_CLOCK_READ = 64  # reading the clock costs more than a unit of work
 # Work that edits have made start over this often is starved. Then either the edits wait for it, or
-# it finishes in one go.
+# it hurries: a search multiplies its weight at each restart, and beyond a limit finishes in one go.
 MAX_RESTARTS = 3
+HASTE_PER_RESTART = 1.5
+MAX_HASTE = 25.0
 WORK_PER_SIGNAL_CHECK: i64 = 200_000  # how often a blocking call looks for Ctrl-C
 
 

@@ -14,7 +14,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from navkit.errors import NavkitError
-from navkit.native import Readable, check_signals, i32, kernel, thread_id, u64
+from navkit.native import (
+    Bool,
+    Readable,
+    check_signals,
+    f64,
+    i32,
+    kernel,
+    perf_counter,
+    thread_id,
+    u64,
+)
 
 POLLING_SECONDS = 1e-4  # between looks at whether the readers have finished
 # On Windows no signal wakes a thread that waits for a lock, so it looks for Ctrl-C this often.
@@ -35,6 +45,9 @@ class MapLock:
     readers: i32  # how many batches of searches are running without it
     # Each waiting thread's id, and a lock to wake it.
     waiting: Readable[list[tuple[int, threading.Lock]]]
+    is_timed: Bool  # whether it adds up how long it is held
+    seconds_held: f64
+    held_since: f64  # on `time.perf_counter`; 0 if this time does not count
     __weakref__: Any
 
     def __init__(self) -> None:
@@ -45,6 +58,7 @@ class MapLock:
     def acquire(self) -> None:
         if self.depth == 0:
             self.holder, self.depth = thread_id(), 1
+            self.held_since = perf_counter() if self.is_timed else 0.0
         elif self.holder == thread_id():
             self.depth += 1
         else:
@@ -55,6 +69,9 @@ class MapLock:
         if self.holder != thread_id():  # Ctrl-C has ended a wait to get it back
             return
         self.depth -= 1
+        if self.depth == 0 and self.held_since > 0:
+            self.seconds_held += perf_counter() - self.held_since
+            self.held_since = 0
         if self.depth == 0 and self.waiting:
             (self.holder, alarm), self.depth = self.waiting.pop(0), 1
             alarm.release()
@@ -90,6 +107,12 @@ class MapLock:
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self.release()
+
+    def take_seconds(self, is_timed: Bool) -> float:
+        """Return how long earlier calls have held it since this was last asked, if it was timed."""
+        seconds = self.seconds_held
+        self.is_timed, self.seconds_held, self.held_since = is_timed, 0, 0
+        return seconds
 
     def run_as_reader(self, reading: Callable[[], Result]) -> Result:
         """Release the lock while `reading()` runs, and return its result.

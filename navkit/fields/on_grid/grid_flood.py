@@ -11,6 +11,7 @@ from navkit.fields.on_grid.solver import BUCKETS_PER_STEP, CellSolver
 from navkit.fields.records import NO_LINK, FlowSample
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
+from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import distance
 from navkit.grid.arrays import without_border
 from navkit.grid.backend import GridBackend
@@ -57,9 +58,12 @@ class GridFlood(Flood):
             self.solver = FastMarchingSolver(backend, costs, self.radius, has_many_sources)
         self.repairer = CellRepair(self.solver)
         self.front_depth = FRONT_DEPTH * self.solver.min_rate * table.size
-        self.landings = zeroed("i32", table.count() if self.links else 1)
+        self.landings = untouched("i32", table.count() if self.links else 1)
         if self.has_gate:
             self.solver.shut_gate(self.goals[0].point, self.gate)
+
+    def expect_completion(self) -> None:
+        self.solver.coded_costs = zeroed("u64", self.solver.table.count())
 
     @kernel
     def add_source(self, location: Location, cost: f64, link: i32) -> None:
@@ -192,7 +196,8 @@ class GridFlood(Flood):
     def estimated_bytes(self) -> int:
         solver = self.solver
         by_cell = solver.coded_costs.base, solver.cell_sources.base, self.landings.base
-        return int(np.sum([array.nbytes for array in (*by_cell, solver.queue.nodes.base)]))
+        rooms = 0 if solver.clearance is None else solver.table.count()
+        return rooms + int(np.sum([array.nbytes for array in (*by_cell, solver.queue.nodes.base)]))
 
     def cell_costs(self, known: f64) -> FloatArray:
         """Return the costs by `[row, column]`, without the border; `inf` from `known` up."""

@@ -14,6 +14,7 @@ from navkit.geometry.arguments import FloatArray
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.hashing import float_from_bits, float_to_bits
 from navkit.geometry.records import Vec
+from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import orient, segment_distance_squared
 from navkit.grid.backend import GridBackend
 from navkit.grid.cells import CellTable
@@ -109,11 +110,11 @@ class CellSolver:
             self.clearance.set_radius(radius)
         self.set_filter(table, rates)
         self.min_rate = rates.min_cost or FREE_RATE
-        self.coded_costs = zeroed("u64", table.count())
+        self.coded_costs = untouched("u64", table.count())
         capacity = table.stride + table.height | 16
         self.queue = BucketQueue(level_width(self.min_rate * table.size), capacity)
         self.sources, self.has_many_sources = zeroed("Source", 4), has_many_sources
-        self.cell_sources = zeroed("i32", table.count() if has_many_sources else 1)
+        self.cell_sources = untouched("i32", table.count() if has_many_sources else 1)
 
     @kernel(gil=True)
     def set_filter(self, table: CellTable, rates: CellCosts) -> None:
@@ -157,7 +158,7 @@ class CellSolver:
     @kernel(gil=True)
     def shut_gate(self, goal: Vec, gate: Gate) -> None:
         """Close the cells along the goal's side of the gate."""
-        self.is_shut, self.is_plain = zeroed("u8", self.table.count()), False
+        self.is_shut, self.is_plain = untouched("u8", self.table.count()), False
         a, b = self.table.to_cell_space(gate.start), self.table.to_cell_space(gate.end)
         beyond = orient(a, b, self.table.to_cell_space(goal))  # the other side stays open
         first = self.table.coords_at(min(a.x, b.x) - 1, min(a.y, b.y) - 1)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from navkit.geometry.arguments import FloatArray, IntArray
+from navkit.geometry.scratch import untouched
 from navkit.grid.arrays import GridArrays
 from navkit.grid.backend import GridBackend
 from navkit.grid.edit.rasterizer import ShapeRasterizer
@@ -81,7 +82,9 @@ class GridPatcher(CellWriter):
         super().__init__(terrain)
         self.frame = terrain.arrays.bounds
         self._rasterizer = ShapeRasterizer(terrain.whole, shape_index)
-        self._blocked = terrain.arrays.blocked = np.zeros(terrain.arrays.walkable.size, bool)
+        self._blocked = terrain.arrays.blocked = untouched("u8", terrain.arrays.walkable.size).view(
+            bool
+        )
 
     def update_within(self, bounds: Bounds) -> CellPatch | None:
         """Block and free the cells within the bounds. Returns the undoing patch, if any."""

@@ -4,7 +4,7 @@ These are the block-based jumps of Harabor and Grastien (2014). Ours store the p
 stops, and not the walls, so a scan reads one row of bits in place of three.
 """
 
-from navkit.geometry.arrays import zeroed
+from navkit.geometry.scratch import untouched
 from navkit.grid.cells import CellTable
 from navkit.grid.records import Coords
 from navkit.native import Bool, Bytes, IntLanes, Words, i32, i64, kernel, u64
@@ -33,7 +33,7 @@ class Bitboards:
     def __init__(self, table: CellTable, stop_table: Bytes) -> None:
         self.table, self.stop_table = table, stop_table
         count = table.count()
-        self.words = zeroed("u64", count // 16 + 2)
+        self.words = untouched("u64", count // 16 + 2)
         for direction in range(4):
             sign = 1 if direction < 2 else -1
             self.origins[direction] = direction * count + (0 if sign > 0 else count - 1)

@@ -5,6 +5,7 @@ border, the cheapest place of that opening is an entrance. So is any road that c
 """
 
 from navkit.geometry.arrays import zeroed
+from navkit.geometry.scratch import untouched
 from navkit.grid.cells import TILE_SIDE, CellTable, magnitude
 from navkit.grid.costs import CellCosts
 from navkit.grid.records import Coords
@@ -50,8 +51,10 @@ class Clusters:
         self.table = table
         count: i64 = table.tile_count()
         self.entrance_counts, self.load_times = zeroed("u8", 4 * count), zeroed("i64", count)
-        self.entrance_cells = zeroed("i32", count * ENTRANCES_PER_CLUSTER)
-        self.crossing_costs = zeroed("f32", count * ENTRANCES_PER_CLUSTER * ENTRANCES_PER_CLUSTER)
+        self.entrance_cells = untouched("i32", count * ENTRANCES_PER_CLUSTER)
+        self.crossing_costs = untouched(
+            "f32", count * ENTRANCES_PER_CLUSTER * ENTRANCES_PER_CLUSTER
+        )
         self.prices = zeroed("f64", TILE_SIDE + 2) + INFINITY
         for side in range(4):
             self.steps[side] = table.dx[side] + table.tiles_across * table.dy[side]

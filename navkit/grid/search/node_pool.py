@@ -1,6 +1,6 @@
 """What all searches on a grid share: the pool of their nodes, and their base class."""
 
-from navkit.geometry.arrays import zeroed
+from navkit.geometry.scratch import untouched
 from navkit.grid.cells import CellTable
 from navkit.grid.records import Coords
 from navkit.native import INFINITY, Array, Bool, Struct, f64, i32, i64, kernel
@@ -35,7 +35,7 @@ class GridNodePool:
     stamp: i32  # a node's mark is at least this if the present search has reached it
 
     def __init__(self, node_count: i64) -> None:
-        self.nodes = zeroed("GridNode", node_count)
+        self.nodes = untouched("GridNode", node_count)
 
     @kernel
     def clear(self) -> None:

@@ -16,8 +16,8 @@ from navkit.map.query.path import Path, found_path
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import PathOptions
 from navkit.map.query.thing import Thing
-from navkit.native import Bool, f64, i64, kernel
-from navkit.scheduler.budget import MAX_RESTARTS, Budget
+from navkit.native import INFINITY, Bool, f64, i64, kernel
+from navkit.scheduler.budget import HASTE_PER_RESTART, MAX_HASTE, MAX_RESTARTS, Budget
 
 FIRST_ANYTIME_WEIGHT = 3.0
 # Each round keeps this share of the weight's excess over 1, until too little is left to matter.
@@ -46,6 +46,7 @@ class PathRequest:
     version: i64  # of the map that `options` are for
     last_version: i64  # the backend's `last_version` when the search was borrowed
     restarts: i64  # how often edits have made it start over
+    haste: f64  # multiplies the weight; above 1 once edits have outrun it under a clock
     first_weight: f64  # `weight` and `path` as they were when the search was borrowed
     first_path: Path
     spent: i64  # the units of work done since then
@@ -65,7 +66,7 @@ class PathRequest:
             self.goal = as_position(goal, "goal", options.query_filter.backend.up)
         self.stop_distance = as_number(stop_distance, "stop_distance")
         self.options, self.is_anytime = options, as_flag(anytime, "anytime")
-        self.version = options.queries.backend.version
+        self.version, self.haste = options.queries.backend.version, 1
         self._forget_rounds()
 
     @kernel(gil=True)
@@ -82,7 +83,7 @@ class PathRequest:
 
     @kernel(gil=True)
     def _forget_rounds(self) -> None:
-        self.weight, self.path = self.options.values.weight, cython.cast(Path, None)
+        self.weight, self.path = self.options.values.weight * self.haste, cython.cast(Path, None)
         if self.is_anytime and self.weight == 1:
             self.weight = FIRST_ANYTIME_WEIGHT
 
@@ -97,11 +98,16 @@ class PathRequest:
     def run(self, budget: Budget) -> bool:
         """Work until finished (true) or out of budget (false).
 
-        A starved request that edits will not wait for finishes in one go.
+        If edits will not wait for a starved request, it finishes in one go. Under a clock, it first
+        tries ever greedier searches, which are shorter.
         """
-        self.follow_map()
+        was_edited = self.follow_map()
         if self.restarts >= MAX_RESTARTS and not budget.edits_can_wait:
-            self.result()
+            if budget.deadline == INFINITY or self.is_anytime or self.haste > MAX_HASTE:
+                self.result()
+            elif was_edited:
+                self.haste *= HASTE_PER_RESTART
+                self._forget_rounds()
         try:
             while not self.is_done:
                 self._start()

@@ -16,7 +16,7 @@ from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path_search import PathSearch
 from navkit.map.records import TO_THE_POINTS, Location
 from navkit.native import INFINITY, Bool, Writable, f64, i32, kernel
-from navkit.scheduler.budget import MAX_RESTARTS, Budget
+from navkit.scheduler.budget import HASTE_PER_RESTART, MAX_HASTE, MAX_RESTARTS, Budget
 from navkit.steering.command.orders import Orders
 from navkit.steering.follow.courses import Courses
 from navkit.steering.pool import AgentPool
@@ -24,8 +24,6 @@ from navkit.steering.pool import AgentPool
 SearchProgress: TypeAlias = "tuple[Location, Position, float, int]"
 
 STARVED_WORK = 8000  # a starved search gets at least this much in a tick, which is under 1 ms
-WEIGHT_PER_RESTART = 1.5  # multiplies the heuristic of a starved search
-MAX_GREEDY_RESTARTS = 8
 
 
 @kernel
@@ -53,8 +51,16 @@ class AgentSearcher:
     @kernel(gil=True)
     def _allowance(self, budget: Budget) -> Budget:
         """The budget that the work under way may spend: `budget`, or an unlimited one."""
-        is_hopeless: Bool = self.restarts >= MAX_RESTARTS + MAX_GREEDY_RESTARTS
+        is_hopeless: Bool = self._haste() > MAX_HASTE
         return Budget() if is_hopeless and self._starves() and not budget.edits_can_wait else budget
+
+    @kernel(gil=True)
+    def _haste(self) -> f64:
+        """The weight of the present attempt."""
+        haste, restarts = 1.0, self.restarts
+        while restarts > MAX_RESTARTS and haste <= MAX_HASTE:
+            haste, restarts = haste * HASTE_PER_RESTART, restarts - 1
+        return haste
 
     @kernel(gil=True)
     def _top_up(self, budget: Budget) -> None:
@@ -84,8 +90,7 @@ class AgentSearcher:
         radius = self.pool.backend.effective_radius(radius)
         options = plain_options(radius, 0, self._allows_partial(), self._takes_links())
         options.smooth = TO_THE_POINTS
-        for _ in range(min(self.restarts - MAX_RESTARTS, MAX_GREEDY_RESTARTS)):
-            options.weight *= WEIGHT_PER_RESTART
+        options.weight = self._haste()
         options = backend.choose_method("auto", "auto", self.query_filter, options)
         if self.search is None or not backend.has_lent(self.search):
             self.release_search()

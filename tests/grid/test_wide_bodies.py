@@ -63,6 +63,22 @@ def test_paths_are_as_short_as_on_a_mesh():
     assert np.mean(shares) < 1.002
 
 
+def test_agents_get_clear_paths_that_are_nearly_as_short():
+    shares = []
+    for seed in range(40):
+        walkable, _, radius, points = wide_scene(seed, 10)
+        world, walls = World(Grid(walkable)), ground_of(walkable).boundary
+        agents = world.add_agents(points[:5], radius=radius, max_speed=1)
+        agents.move_to(points[5:])
+        world.tick(work=10**6, dt=0)
+        for agent, start, goal in zip(agents, points, points[5:], strict=False):
+            if least := world.map.find_path(start, goal, radius=radius):
+                assert shapely.LineString(agent.path.points).distance(walls) > 0.995 * radius
+                shares.append(agent.path.length / least.length)
+    assert np.mean(shares) < 1.005
+    assert max(shares) < 1.1
+
+
 @pytest.mark.parametrize("gap", [(1, 1), (2, 1), (2, 2), (3, 1), (5, 1), (4, 3), (0, 3)])
 def test_a_body_passes_between_two_corners_with_no_room_to_spare(gap):
     walkable = np.ones((30, 30), bool)

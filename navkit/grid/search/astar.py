@@ -137,11 +137,16 @@ class CellSearch(GridSearch):
     @kernel
     def expand(self, node: i32) -> i32:
         work = self._visit(node) if self.close(node) else 1
+        self.tend_calendar()
+        return work
+
+    @kernel(inline=True)
+    def tend_calendar(self) -> None:
+        """Call this after each expansion."""
         if self.calendar.rate != 0:
             self._fetch_due()
         elif self.expanded & (EXPANSIONS_BEFORE_BUCKETS - 1) == 0:
             self.calendar.open(self.frontier)
-        return work
 
     @kernel(gil=True)
     def waiting(self) -> list[tuple[int, float]]:

@@ -14,7 +14,6 @@ from navkit.grid.search.router import (
     SEARCHING_SUBGOALS,
     GridRouter,
 )
-from navkit.grid.search.wide_search import WideSearch
 from navkit.map.query.interfaces import Router
 from navkit.map.query.stepping import Description, Estimates, NodeLabeller
 from navkit.native import f64, i32, kernel
@@ -54,9 +53,7 @@ class GridNodeLabeller(NodeLabeller):
         key *= self._unit(cython.cast(GridSearch, search))
         if isinstance(search, CellSearch):
             return (key - cython.cast(CellSearch, search).cost_weight * cost) / weight, key
-        return (key - cost) / (
-            weight if isinstance(search, (EntranceSearch, WideSearch)) else 1
-        ), key
+        return (key - cost) / (weight if isinstance(search, EntranceSearch) else 1), key
 
     @kernel(gil=True)
     def _name(self, search: GridSearch, node: i32) -> tuple[int, int]:

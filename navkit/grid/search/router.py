@@ -88,6 +88,7 @@ class GridRouter(Router):
     rough_builder: CellPathBuilder  # writes a point for every cell, as input to the smoother
     smoother: LineSmoother
     wide_router: WideRouter
+    wide_radius: f64  # while a narrow path is sought as its first guess, the true radius; else 0
     start: Location
     goal: Location
     options: SearchOptions
@@ -141,9 +142,9 @@ class GridRouter(Router):
     def begin(self, start: Location, goal: Location, options: SearchOptions) -> None:
         self.start, self.goal, self.options = start, goal, options
         self.points.count = self.turns.count = self.expanded = 0
+        self.wide_radius = 0
         if self.table.is_wide(options.radius):
-            self.wide_router.begin(start, goal, options)
-            self.stage = ROUTING_WIDE_BODY
+            self._begin_wide_route(options.smooth == TO_THE_POINTS)
         elif options.algorithm == BY_AUTO:
             self.stage = CHOOSING_METHOD
         elif options.algorithm == BY_JPS:
@@ -186,6 +187,9 @@ class GridRouter(Router):
         if self.stage == SMOOTHING_PATH and self.smoother.advance(budget):
             drop_needless_points(self.points, MIN_CORNER_GAP * self.table.size)
             self.cost, self.stage = self.smoother.cost, PATH_BUILT
+            if self.wide_radius > 0:
+                self.options.radius = self.wide_radius
+                self._begin_wide_route(False)
         if self.stage == ROUTING_WIDE_BODY and self.wide_router.advance(budget):
             self._end_wide_route()
         if self.stage == PATH_BUILT:
@@ -193,8 +197,19 @@ class GridRouter(Router):
         return self.stage == PATH_BUILT
 
     @kernel
+    def _begin_wide_route(self, may_guess: Bool) -> None:
+        is_octile: Bool = self.table.diagonal_cost == ROOT_TWO and not self.table.cuts_corners
+        if may_guess and is_octile and self.costs.is_uniform:
+            self.wide_radius, self.options.radius = self.options.radius, self.table.size / 2
+            self.stage = CHOOSING_METHOD
+        else:
+            self.wide_router.begin(self.start, self.goal, self.options)
+            self.stage = ROUTING_WIDE_BODY
+
+    @kernel
     def _end_wide_route(self) -> None:
-        self.expanded, self.cost = self.wide_router.search.expanded, self.wide_router.tightener.cost
+        self.expanded += self.wide_router.search.expanded
+        self.cost = self.wide_router.tightener.cost
         self.is_stale, self.stage = self.wide_router.has_failed(), PATH_BUILT
         drop_needless_points(self.points, MIN_CORNER_GAP * self.table.size)
 

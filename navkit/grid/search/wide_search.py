@@ -11,9 +11,9 @@ from navkit.geometry.records import Vec
 from navkit.geometry.vectors import clamp, distance
 from navkit.grid.cells import ROOT_TWO, magnitude
 from navkit.grid.clearance import ALL_ROOM, POCKET, Clearance
-from navkit.grid.costs import CellCosts
 from navkit.grid.records import FIRST_DIAGONAL
-from navkit.grid.search.node_pool import GridNodePool, GridSearch
+from navkit.grid.search.astar import CellSearch
+from navkit.grid.search.node_pool import GridNodePool
 from navkit.map.records import Location
 from navkit.native import Array, Bool, IntLanes, Struct, f64, fabs, i32, kernel, reserve
 from navkit.search.dstar_lite import IMPROVEMENT_FACTOR, TIE_BREAK_FACTOR
@@ -66,11 +66,10 @@ class Accesses:
 
 
 @kernel
-class WideSearch(GridSearch):
+class WideSearch(CellSearch):
     """A vertex is numbered as its cell is, and the rim nodes follow in the order found."""
 
     clearance: Clearance
-    costs: CellCosts
     rim_nodes: RimNodeArray
     rim_count: i32
     exits: Accesses  # from the start
@@ -80,21 +79,23 @@ class WideSearch(GridSearch):
     listed: IntLanes  # what `_list_nodes` has found
 
     def __init__(self, clearance: Clearance, node_pool: GridNodePool) -> None:
-        GridSearch.__init__(self, clearance.table, node_pool)
+        CellSearch.__init__(self, clearance.table, node_pool)
         self.clearance, self.rim_nodes = clearance, zeroed("RimNode", 256)
         self.exits, self.entries = Accesses(), Accesses()
+        self.cost_weight = 1
 
     @kernel
-    def begin(self, start: Location, goal: Location, weight: f64, bound: f64) -> None:
+    def begin_between(self, start: Location, goal: Location, weight: f64, bound: f64) -> None:
         """Look for a path that costs less than `bound`, in cells."""
         self.begin_toward(goal.cell)
+        self.calendar.close()
         self.best, self.rim_count, self.end = bound, 0, self.table.to_cell_space(goal.point)
         self.heuristic_weight = weight * TIE_BREAK_FACTOR * self.costs.min_cost
         self._list_accesses(goal, self.entries)
         self._list_accesses(start, self.exits)
         for index in range(self.exits.count):
             access = self.exits.items[index]
-            self._offer(access.node, self.point_of(access.node), access.cost, -1)
+            self._open(access.node, self.point_of(access.node), access.cost, -1)
 
     @kernel
     def cell_of(self, node: i32) -> i32:
@@ -126,8 +127,14 @@ class WideSearch(GridSearch):
 
     @kernel
     def expand(self, node: i32) -> i32:
-        if not self.close(node):
-            return 1
+        is_new = self.close(node)
+        if is_new:
+            self._expand_open(node)
+        self.tend_calendar()
+        return 1 + is_new
+
+    @kernel(inline=True)
+    def _expand_open(self, node: i32) -> None:
         cell, cost = self.cell_of(node), self.node_pool.nodes[node].cost
         coords = self.table.coords(cell)
         if magnitude(coords.x - self.goal.x) <= 2 and magnitude(coords.y - self.goal.y) <= 2:
@@ -139,10 +146,9 @@ class WideSearch(GridSearch):
             rim = self.rim_nodes[node - self.table.count()]
             self._cross(cell, node, rim.point)
             self._cross(cell + self.table.offsets[rim.side], node, rim.point)
-            return 2
+            return
         for quadrant in range(4):
             self._expand_quadrant(node, Vec(coords.x, coords.y), quadrant)
-        return 2
 
     @kernel(inline=True)
     def _expand_quadrant(self, vertex: i32, point: Vec, quadrant: i32) -> None:
@@ -157,15 +163,15 @@ class WideSearch(GridSearch):
             return
         cost, rate = self.node_pool.nodes[vertex].cost, self.costs.of(cell)
         x, y = point.x + dx, point.y + dy
-        self._offer(vertex + dx, Vec(x, point.y), cost + rate, vertex)
-        self._offer(vertex + down, Vec(point.x, y), cost + rate, vertex)
-        self._offer(vertex + dx + down, Vec(x, y), cost + ROOT_TWO * rate, vertex)
+        self._open(vertex + dx, Vec(x, point.y), cost + rate, vertex)
+        self._open(vertex + down, Vec(point.x, y), cost + rate, vertex)
+        self._open(vertex + dx + down, Vec(x, y), cost + ROOT_TWO * rate, vertex)
         if self.clearance.rooms[cell + dx] == ALL_ROOM:
             step = ROOT_FIVE / 2 * (rate + self.costs.of(cell + dx))
-            self._offer(vertex + 2 * dx + down, Vec(x + dx, y), cost + step, vertex)
+            self._open(vertex + 2 * dx + down, Vec(x + dx, y), cost + step, vertex)
         if self.clearance.rooms[cell + down] == ALL_ROOM:
             step = ROOT_FIVE / 2 * (rate + self.costs.of(cell + down))
-            self._offer(vertex + dx + 2 * down, Vec(x, y + dy), cost + step, vertex)
+            self._open(vertex + dx + 2 * down, Vec(x, y + dy), cost + step, vertex)
 
     @kernel
     def _cross(self, cell: i32, node: i32, point: Vec) -> None:
@@ -175,10 +181,10 @@ class WideSearch(GridSearch):
             other = self.listed[index]
             if not self.node_pool.is_closed(other):
                 there = self.point_of(other)
-                self._offer(other, there, cost + rate * distance(point, there), node)
+                self._open(other, there, cost + rate * distance(point, there), node)
 
     @kernel(inline=True)
-    def _offer(self, node: i32, point: Vec, cost: f64, parent: i32) -> None:
+    def _open(self, node: i32, point: Vec, cost: f64, parent: i32) -> None:
         if self.node_pool.has(node) and (
             self.node_pool.is_closed(node)
             or cost >= self.node_pool.nodes[node].cost * IMPROVEMENT_FACTOR
@@ -186,7 +192,9 @@ class WideSearch(GridSearch):
             return
         self.node_pool.open(node, cost, parent, 0)
         estimate = knight_distance(fabs(point.x - self.end.x), fabs(point.y - self.end.y))
-        self.push(cost + self.heuristic_weight * estimate, node)
+        key = cost + self.heuristic_weight * estimate
+        if key <= self.level or not self.calendar.try_push(key, node):
+            self.push(key, node)
 
     @kernel
     def _list_nodes(self, cell: i32) -> i32:

@@ -95,9 +95,15 @@ class FastMarchingSolver(CellSolver):
     @kernel
     def expand(self, cell: i64) -> None:
         stride: i64 = self.table.stride
-        self.load_near(cell)
-        cost, source_index, exits = self.cost_of(cell), self.source_of(cell), self.exits(cell)
-        across, down = self._sideways_drop(cell, 0, exits), self._sideways_drop(cell, 1, exits)
+        cost, source_index = self.cost_of(cell), self.source_of(cell)
+        if self.is_plain:  # walls are never reached, so no side need be left out
+            exits: i32 = self.table.open_neighbors[cell]
+            across = cost - min(self.cost_of(cell - 1), self.cost_of(cell + 1), cost)
+            down = cost - min(self.cost_of(cell - stride), self.cost_of(cell + stride), cost)
+        else:
+            self.load_near(cell)
+            exits = self.exits(cell)
+            across, down = self._sideways_drop(cell, 0, exits), self._sideways_drop(cell, 1, exits)
         if exits & 1:
             self._march_to(cell + 1, cost, down, source_index)
         if exits & 4:

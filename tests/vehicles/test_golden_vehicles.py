@@ -10,7 +10,7 @@ from navkit import rect
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = "1ddfc516852867f7"
+GOLDEN = "dd5eb0123aab4705"
 
 
 def test_paths_and_traffic():

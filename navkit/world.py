@@ -393,7 +393,6 @@ class World:
         else:
             drive = VehicleRequest(start, end, stop_distance, options, *vehicle)
             job = self._submit(drive, priority, on_done)
-        options.query_filter.keep()
         return job
 
     def request_flow_field(

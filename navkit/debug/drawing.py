@@ -283,7 +283,7 @@ class Drawing:
         step = (box[2:] - box[:2]).max() / as_count(across, "across", 1, MAX_ARROWS_ACROSS)
         xs, ys = (np.arange(low + step / 2, high, step) for low, high in box.reshape(2, 2).T)
         points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-        ground = field._field.query_filter.backend
+        ground = field._field.query_filter.backend.own()
         if isinstance(ground, SurfaceBackend):
             points = ground.on_every_floor(points)
         spans = self._height_last(0.7 * step * field.directions(points), ground.up)

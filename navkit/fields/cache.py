@@ -96,7 +96,6 @@ class FieldCache:
             self._updated(key, self._entries[key].field.present_filter()).spread(budget)
 
     def _updated(self, key: Hashable, query_filter: QueryFilter) -> Field:
-        query_filter.keep()
         field, size = self._entries[key]
         self._entries[key] = CacheEntry(updated_field(field, query_filter), size)
         return self._entries[key].field
@@ -182,7 +181,6 @@ class FieldRequest:
             self._first_stalls = self._field.stalls
         elif self._field.is_stale:
             self._field = updated_field(self._field, self._query_filter())
-            self._field.query_filter.keep()
         return self._field
 
     @property

@@ -92,6 +92,7 @@ class GridBackend(Backend):
                 whole.borders,
             )
         Backend.__init__(self, tolerance, whole)
+        self.edit_margin = 2 * self.cell_table.size
 
     def view(self) -> GridBackend:
         """A backend in which some kinds of area can be made walls. It copies nothing."""

@@ -7,6 +7,6 @@ The cells are the truth, and the mesh follows them. In reading order:
 - `rasterizer`: finding the cells under a shape, or under a map's obstacles.
 - `area_raster`: finding the area that each cell is in.
 - `ground`: the mesh of the cells, and the shapes that keep it in step with their edits.
-- `cost_layers`, `terrain`: the cells' costs on that mesh.
+- `cost_patches`, `terrain`: the cells' costs on that mesh.
 - `loading`: the cells of a level file, and of a saved map.
 """

@@ -274,7 +274,7 @@ class HexGrid(Board, MeshMap):
     def _write_costs(self, cells: IntArray, values: CellValues) -> None:
         with self._lock:
             if self._has_mesh:
-                self._editor.flush()  # or ending a preview would take a new array away again
+                self._editor.end_preview()  # or ending it later would take a new array away again
             self._write(self._arrays.own_costs(), cells, values)
 
     def _write(self, array: CellValues, cells: IntArray, values: CellValues) -> None:
@@ -292,7 +292,6 @@ class HexGrid(Board, MeshMap):
         editor, (columns, rows) = self._editor, self._arrays.cells_of(patch.cells)
         corners = self._arrays.corners(columns, rows).reshape(-1, 2)
         left, top, right, bottom = np.concatenate([corners.min(0), corners.max(0)]).tolist()
-        editor.flush()
         mark = editor.mark()
         try:
             change = (left, top, right, bottom), effects_of(patch.values)
@@ -319,7 +318,7 @@ class HexGrid(Board, MeshMap):
         self.__dict__.update(twin.__dict__)
 
     def _new_terrain(self, triangles: TriangleMesh, landmarks: Landmarks | None) -> HexTerrain:
-        backend = HexBackend(triangles, None, landmarks)
+        backend = HexBackend(triangles, landmarks)
         backend.arrays = self._arrays
         adopt_lock(backend, self._lock)
         return HexTerrain(backend, self._arrays)

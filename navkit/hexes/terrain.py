@@ -8,9 +8,8 @@ import numpy as np
 
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.hexes.arrays import HexArrays
-from navkit.hexes.cost_layers import CostLayers, LayeredAreaCache
-from navkit.map.terrain import AreaCache, TerrainState
-from navkit.navmesh.areas.cutter import FlatCutter
+from navkit.hexes.cost_patches import CostPatches
+from navkit.map.terrain import TerrainState
 from navkit.navmesh.areas.terrain import MeshTerrain
 from navkit.navmesh.backend import MeshBackend
 
@@ -36,30 +35,29 @@ class HexTerrain(MeshTerrain):
     """A mesh's terrain that is also the `CellTerrain` of the hexagons."""
 
     def __init__(self, backend: MeshBackend, arrays: HexArrays) -> None:
-        super().__init__(backend, FlatCutter())
-        self.arrays, self._layers = arrays, CostLayers(arrays)
+        super().__init__(backend)
+        self.arrays, self._patches = arrays, CostPatches(arrays, self.borders)
 
     def cell_centers(self) -> FloatArray:
         return self.arrays.centers()
 
-    def _overlay_rates(self, rates: list[float]) -> list[float]:
-        return self._layers.rates(self.frozen_areas, rates)
-
-    def _new_area_cache(self, backend: MeshBackend) -> AreaCache:
-        return LayeredAreaCache(super()._new_area_cache(backend), self._layers)
+    def ground_costs(self) -> tuple[float, float]:
+        self._patches.follow()
+        return self._patches.cost_range
 
     def refresh(self, cells: IntArray) -> None:
         self.recover(cells)
         self.arrays.lower_min_cost(cells)
 
     def recover(self, cells: IntArray) -> None:
-        self._layers.is_stale, self._query_filters = True, {}
+        self._patches.is_stale, self._query_filters = True, {}
 
     def state(self) -> TerrainState:
         return super().state()._replace(own=(self.arrays.cost, self.arrays.min_cost))
 
     def return_to(self, state: TerrainState) -> None:
-        if state.own[0] is not self.arrays.cost:
-            self._layers.is_stale = True
+        self._patches.is_stale |= state.own[0] is not self.arrays.cost
         self.arrays.cost, self.arrays.min_cost = state.own
         super().return_to(state)
+        if state.query_filters:
+            self._patches.follow()

@@ -4,8 +4,8 @@ Queries, flow fields and steering see a map only through these two. A mesh and a
 `Backend`, chiefly to supply the parts of a `PathSearch`.
 
 A filter plays the part of Detour's `dtQueryFilter`. Detour tests flags on each polygon, but here a
-body must keep its radius clear of a forbidden area. So a filter that forbids areas has a derived
-backend of its own, in which they are walls.
+body must keep its radius clear of a forbidden area. So a filter that forbids areas has a filtered
+backend, which shares the map's cells and treats those areas as walls.
 """
 
 from __future__ import annotations
@@ -13,11 +13,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-import cython
 import numpy as np
 
 from navkit.geometry.arguments import AreaCosts
+from navkit.geometry.extents import extent_grown
+from navkit.geometry.records import Extent
 from navkit.map.area_index import AreaIndex
+from navkit.map.edit.footprints import Bounds
 from navkit.map.link_table import LinkTable
 from navkit.map.query.interfaces import NearestSearch, Regions, Router
 from navkit.map.query.link_scout import LinkScout
@@ -34,14 +36,19 @@ if TYPE_CHECKING:
 
 # A radius below this many tolerances would be lost in rounding, and counts as none.
 MIN_RADIUS = 1000.0
+WORK_PER_PRECOMPUTING_SLICE: i64 = 128
 
 
 class EditSource(Protocol):
-    """Whatever holds a backend's queued edits. See `Editor` for the two methods."""
+    """Whatever holds a backend's queued edits. See `Editor` for the methods."""
 
     def preview_edits(self) -> None: ...
 
-    def sync_edits(self) -> None: ...
+    def preview_edits_within(self, bounds: Bounds) -> bool: ...
+
+    def apply_edits_within(self, bounds: Bounds) -> None: ...
+
+    def end_preview(self) -> None: ...
 
 
 @kernel
@@ -53,6 +60,7 @@ class Backend:
     """
 
     tolerance: f64  # in map units; lengths below this are rounding error
+    edit_margin: Writable[f64]  # how far beyond its shape an edit may change the ground
     widest_radius: f64  # a wider body needs the terrain's `wide_backend`; infinite on a mesh
     # Lent by `borrow_search`, since their scratch space is costly to make.
     idle_searches: list[PathSearch]
@@ -60,12 +68,12 @@ class Backend:
     is_stacked: Writable[Bool]  # whether some floors lie over others
     floor_reach: Writable[f64]  # half the height between floors, in map units
     links: Readable[LinkTable]  # the whole map's
-    area_index: Writable[AreaIndex]  # None on a derived backend
+    area_index: Writable[AreaIndex]  # None on a filtered backend
     version: Writable[i64]  # names the map's present state; a rollback brings an old one back
     last_version: i64  # the greatest version that there has been
     prepared: Writable[Any]  # what `prepare` has made, or None
     terrain: Writable[Callable[[], Terrain | None]]  # a weak reference
-    whole: Backend | None  # the map's own backend if this one is derived from it; otherwise None
+    whole: Backend | None  # the map's own backend if this one is filtered; otherwise None
     editor: Writable[Callable[[], EditSource | None]]  # a weak reference
     has_queued_edits: Writable[Bool]  # whether some edits wait for a tick
     has_unseen_edits: Writable[Bool]  # whether some of those have not even been previewed
@@ -75,6 +83,7 @@ class Backend:
     def __init__(self, tolerance: f64, whole: Backend | None = None) -> None:
         self.lock = MapLock() if whole is None else whole.lock
         self.tolerance, self.whole, self.widest_radius = tolerance, whole, INFINITY
+        self.edit_margin = MIN_RADIUS * tolerance
         self.links = LinkTable() if whole is None else whole.links
         if whole is not None:
             self.up, self.floor_reach = whole.up, whole.floor_reach
@@ -99,11 +108,29 @@ class Backend:
         if self.has_unseen_edits and (editor := self.editor()) is not None:
             editor.preview_edits()
 
+    @kernel(gil=True)
+    def preview_edits_within(self, extent: Extent) -> Bool:
+        """Like `preview_edits`, for a query that reads only that ground. True if it changed."""
+        if self.has_queued_edits and (editor := self.editor()) is not None:
+            return editor.preview_edits_within(self._bounds_round(extent))
+        return False
+
+    @kernel(gil=True)
+    def apply_edits_within(self, extent: Extent) -> None:
+        """Apply the queued edits that touch the extent, for a world that cannot wait for them."""
+        if self.has_queued_edits and (editor := self.editor()) is not None:
+            editor.apply_edits_within(self._bounds_round(extent))
+
+    @kernel(gil=True)
+    def _bounds_round(self, extent: Extent) -> Bounds:
+        extent = extent_grown(extent, self.edit_margin)
+        return extent.low.x, extent.low.y, extent.high.x, extent.high.y
+
     @kernel(public=True)
     def sync_edits(self) -> None:
-        """Call this before a world reads the backend."""
+        """Call this before a world reads the backend. Queued edits stay queued."""
         if self.has_queued_edits and (editor := self.editor()) is not None:
-            editor.sync_edits()
+            editor.end_preview()
 
     def has_cells(self, cells: Iterable[int]) -> bool:
         """Whether numbers that were read from a file are all those of cells."""
@@ -215,10 +242,10 @@ class Backend:
 class QueryFilter:
     """One table of costs: the backend that it leaves open, and what each area costs there.
 
-    `Terrain` makes and caches filters. An edit outdates them all.
+    `Terrain` makes and caches filters. A change of the areas outdates them.
     """
 
-    backend: Readable[Backend]  # the map's own, or a derived one without the forbidden areas
+    backend: Readable[Backend]  # the map's own, or a filtered one without the forbidden areas
     area_cache: Any  # the map's own record of where areas lie; None if all ground costs 1
     rates: Floats  # the cost of a unit of length: on open ground, and then in each area
     least: f64  # the least of those
@@ -230,12 +257,6 @@ class QueryFilter:
     ) -> None:
         self.backend, self.area_cache = backend, area_cache
         self.rates, self.least = np.array(rates), min(rates)
-
-    @kernel(public=True)
-    def keep(self) -> None:
-        """Note that a world uses this filter, so its backend must follow the map's edits."""
-        if self.backend.whole is not None and (terrain := self.backend.whole.terrain()) is not None:
-            terrain.derived_meshes.keep(self.backend, dict(self.costs or {}))
 
     @kernel(gil=True)
     def borrow_search(self) -> PathSearch:
@@ -266,23 +287,50 @@ class Precomputation(Task):
 
 @kernel
 class PrecomputationRunner:
-    """Runs a backend's precomputation in slices. The map answers as before until it is done."""
+    """Runs a backend's precomputation in slices. The map answers as before until it is done.
+
+    A rollback keeps the work, which does not depend on edits. It is only paid for again.
+    """
 
     backend: Backend
     task: Precomputation
     progress: Readable[f64]
-    is_done: Bool
+    worked: i64  # the units of work that the task has done
+    paid: i64  # how many of them budgets have been charged
+    has_ended: Bool  # whether the task has
+    is_done: Bool  # whether the backend has taken up its result
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
 
     def run(self, budget: Budget) -> bool:
-        if not (self.is_done or self.backend.is_prepared()):
-            if self.task is None:
-                self.task = self.backend.begin_preparing()
-            if not self.task.advance(budget):
-                self.progress = self.task.progress()
+        while not (self.is_done or self.backend.is_prepared()):
+            if self.has_ended and self.paid == self.worked:
+                self.backend.end_preparing(self.task)
+                self.is_done = True
+            elif budget.is_spent():
                 return False
-            self.backend.end_preparing(self.task)
-        self.is_done, self.progress, self.task = True, 1, cython.cast(Precomputation, None)
+            elif self.paid == self.worked:
+                self._work_one_slice()
+            else:
+                payment = min(self.worked - self.paid, budget.work_left)
+                self.paid += payment
+                budget.spend(payment)
+        self.progress = 1
+        return True
+
+    @kernel(gil=True)
+    def _work_one_slice(self) -> None:
+        if self.task is None:
+            self.task = self.backend.begin_preparing()
+        budget = Budget(WORK_PER_PRECOMPUTING_SLICE)
+        self.has_ended = self.task.advance(budget)
+        self.worked += 1 + WORK_PER_PRECOMPUTING_SLICE - budget.work_left
+        self.progress = self.task.progress()
+
+    def rewind(self, paid: i64) -> bool:
+        """Go back to when that much had been paid for. False if it has not got so far."""
+        if paid > self.worked:
+            return False
+        self.paid, self.is_done = paid, False
         return True

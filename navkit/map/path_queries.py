@@ -221,9 +221,12 @@ class PathQueries(MapCore):
         idle = self._idle_batches
         with self._lock:
             options = self._options(radius, algorithm, weight, costs, partial, smooth, heuristic)
-            return Paths(
-                self._lock.run_as_reader(lambda: solve_all(firsts, lasts, options, idle, workers))
+            paths = self._lock.run_as_reader(
+                lambda: solve_all(firsts, lasts, options, idle, workers)
             )
+            if not options.query_filter.is_uniform:
+                self._queries.pay_for_guide(sum(path.expanded for path in paths))
+            return Paths(paths)
 
     def find_nearest(
         self,

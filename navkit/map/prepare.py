@@ -6,7 +6,7 @@ that work, for the blocking call, `World.request_prepare` and `request_map` alik
 
 from typing import Protocol
 
-from navkit.map.backend import Backend
+from navkit.map.backend import Backend, PrecomputationRunner
 from navkit.scheduler.budget import Budget
 from navkit.scheduler.jobs import finish
 
@@ -44,6 +44,7 @@ class PrepareRequest:
     def __init__(self, map: Preparable) -> None:
         self._map = map
         self._work: Precomputing | None = None  # None until it first runs
+        self._finished: Precomputing | None = None  # the work that last gave the map tables
         self._spent = 0  # units of work since `_work` began
         self._version = 0  # of the map when it began
         self._is_done = False
@@ -59,6 +60,7 @@ class PrepareRequest:
         self.progress = max(self.progress, work.progress)
         if map._speedups() != before:
             map._backend.note_change()
+            self._finished = work
             self._begin()  # what is left now follows from the map alone
         return self._is_done
 
@@ -77,17 +79,26 @@ class PrepareRequest:
         return ENDED_BY_AN_EDIT if self._is_ended() else self._spent
 
     def return_to(self, bookmark: int | None) -> None:
-        """Go back to a bookmark, by starting over and doing that much work again."""
+        """Go back to a bookmark, if need be by starting over and doing that much work again."""
         is_in_step = not (self._is_done or self._map._edits_undo_preparing)
         if is_in_step and bookmark == self.bookmark():
             return
-        self._work, self._is_done, self.progress = None, False, 0.0
+        kept = self._finished or self._work
+        self._work, self._finished, self._is_done, self.progress = None, None, False, 0.0
+        if bookmark and isinstance(kept, PrecomputationRunner) and self._rewind(kept, bookmark):
+            return
         if bookmark is not None:
             self._begin()
             if bookmark == ENDED_BY_AN_EDIT:
                 self._version = -1
             elif bookmark > 0:
                 self.run(Budget(bookmark))
+
+    def _rewind(self, work: PrecomputationRunner, spent: int) -> bool:
+        if self._map._edits_undo_preparing or not work.rewind(spent):
+            return False
+        self._work, self._spent = work, spent
+        return True
 
     def _begin(self) -> Precomputing:
         self._work, self._spent = self._map._preparation(), 0

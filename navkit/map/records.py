@@ -45,8 +45,6 @@ NO_SHAPE = -1
 OBSTACLE = 0
 ADDED_GROUND = 1
 REMOVED_GROUND = 2
-FORBIDDEN = 3  # an excluded area
-ALLOWED = 4  # a later area, which reopens the excluded areas under it and nothing else
 
 # Bits that say what an edit may do to a path through it: block it, or offer a shorter one.
 CLOSES = 1
@@ -213,7 +211,7 @@ class IndexedShape(Struct):
     lowest: f64  # it covers ground that is above this height...
     highest: f64  # ...and no higher than this one; both are infinite on a flat map
     key: i64  # where two overlap the greater key wins, but an obstacle always wins
-    kind: i32  # OBSTACLE, ADDED_GROUND, REMOVED_GROUND, FORBIDDEN or ALLOWED
+    kind: i32  # OBSTACLE, ADDED_GROUND or REMOVED_GROUND
     first: i32  # where its borders begin in `points`
     first_line: i32  # where its thin walls begin
     stop: i32  # where they end

@@ -8,12 +8,10 @@ from __future__ import annotations
 import cython
 
 from navkit.errors import InputError
-from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.scalars import as_choice
 from navkit.geometry.spatial.box_tree import BoxTree
 from navkit.geometry.vectors import distance
 from navkit.map.backend import Backend, Precomputation, QueryFilter
-from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.query.clear_point import ClearPointFinder
 from navkit.map.query.link_scout import LinkScout
 from navkit.map.query.path import Path
@@ -21,11 +19,10 @@ from navkit.map.query.path_search import PathSearch
 from navkit.map.query.ray_caster import RayCaster
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, SearchOptions
-from navkit.native import Bool, Readable, kernel
-from navkit.navmesh.areas.overlay import Overlay
+from navkit.native import Readable, kernel
 from navkit.navmesh.building.dead_ends import DeadEnds
 from navkit.navmesh.building.landmarks import place_landmarks
-from navkit.navmesh.connectivity import MeshRegions
+from navkit.navmesh.connectivity import MeshRegions, RegionForest
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.ray_caster import MeshRayCaster
 from navkit.navmesh.records import ASTAR, AUTOMATIC, EXACT
@@ -47,32 +44,21 @@ class MeshBackend(Backend):
 
     mesh: Readable[TriangleMesh]  # the present mesh, which edits change in place
     tree: BoxTree  # of the base mesh's faces
-    regions: MeshRegions
+    landmarks: Landmarks  # of the present mesh
     # The mesh as it was built. The tree, the landmarks and the hub labels describe this one.
     base_mesh: Readable[TriangleMesh]
     base_landmarks: Landmarks  # distances on the base mesh, which obstacles can only lengthen
+    forest: RegionForest  # the base mesh's regions
     changes: DirtyFaceLog  # the faces that edits have changed
 
-    def __init__(
-        self, mesh: TriangleMesh, whole: Backend | None = None, landmarks: Landmarks | None = None
-    ) -> None:
-        """`whole` is the map's own backend, if this one is for a derived mesh.
-
-        If `mesh` is the base mesh of `whole`, the two share their indexes. Landmarks are placed
-        unless saved ones are given.
-        """
-        self.changes = DirtyFaceLog()
-        if isinstance(whole, MeshBackend) and mesh is whole.base_mesh:
-            self.mesh, self.base_mesh = mesh.alias(), mesh
-            owner = cython.cast(MeshBackend, whole)
-            self.tree, landmarks = owner.tree, owner.base_landmarks
-        else:
-            DeadEnds(mesh).label()
-            self.mesh, self.base_mesh, self.tree = mesh, mesh.alias(), build_face_tree(mesh)
-        self.regions = MeshRegions(self.mesh)
-        self.base_landmarks = place_landmarks(self.regions) if landmarks is None else landmarks
-        self.regions.landmarks = self.base_landmarks.alias()
-        Backend.__init__(self, mesh.tolerance, whole)
+    def __init__(self, mesh: TriangleMesh, landmarks: Landmarks | None = None) -> None:
+        """Landmarks are placed unless saved ones are given."""
+        DeadEnds(mesh).label()
+        self.mesh, self.base_mesh, self.tree = mesh, mesh.alias(), build_face_tree(mesh)
+        self.forest, self.changes = RegionForest(mesh), DirtyFaceLog()
+        self.base_landmarks = place_landmarks(mesh, self.forest) if landmarks is None else landmarks
+        self.landmarks = self.base_landmarks.alias()
+        Backend.__init__(self, mesh.tolerance)
 
     @kernel(gil=True)
     def new_wall_query(self) -> WallQuery:
@@ -80,14 +66,15 @@ class MeshBackend(Backend):
 
     @kernel(gil=True)
     def new_search(self) -> PathSearch:
-        wall_query = self.new_wall_query()
+        wall_query = MeshWallQuery(self.mesh, self.tree)
+        regions = MeshRegions(self.mesh, self.forest, self.landmarks, self.changes)
         clearance = ClearPointFinder(wall_query)
         return PathSearch(
             wall_query,
-            self.regions,
+            regions,
             NearestByWalking(self.mesh, clearance),
-            NearestByDistance(self.regions, self.tree, clearance),
-            MeshRouter(clearance, self.regions),
+            NearestByDistance(regions, wall_query, clearance),
+            MeshRouter(wall_query, self.landmarks, regions),
         )
 
     @kernel(gil=True)
@@ -107,7 +94,7 @@ class MeshBackend(Backend):
             router.prepared = cython.cast(HubQuery, None)
         elif router.prepared is None or router.prepared.labels is not self.prepared:
             base_query = MeshWallQuery(self.base_mesh, self.tree)
-            router.prepared = HubQuery(self.regions, self.prepared, router.walk, base_query)
+            router.prepared = HubQuery(router.regions, self.prepared, router.walk, base_query)
 
     @kernel(gil=True)
     def choose_method(
@@ -122,20 +109,6 @@ class MeshBackend(Backend):
             raise InputError(f"a mesh has only the heuristic 'auto', not {heuristic!r}")
         return options
 
-    def derive(self, mesh: TriangleMesh) -> MeshBackend:
-        """A backend of the same kind for a mesh that is derived from this one."""
-        return MeshBackend(mesh, self)
-
-    def new_overlay(self, areas: ShapeIndex, is_on_base: Bool) -> Overlay:
-        """An overlay of the areas, on the base mesh or else on the present one."""
-        if is_on_base:
-            return Overlay(MeshWallQuery(self.base_mesh, self.tree), DirtyFaceLog(), areas)
-        return Overlay(MeshWallQuery(self.mesh, self.tree), self.changes, areas)
-
-    def base_faces_at(self, points: FloatArray) -> IntArray:
-        """The base mesh's face at each of (n, 2) points, or NOWHERE."""
-        return MeshWallQuery(self.base_mesh, self.tree).cells_at(points)
-
     @property
     def base_face_count(self) -> int:
         return self.base_mesh.face_count
@@ -148,7 +121,7 @@ class MeshBackend(Backend):
     def corridor(self, path: Path) -> list[int]:
         """The faces that a path crosses.
 
-        If its search kept none, or ran on another mesh, they are traced along the path's points.
+        If its search kept none, or the mesh has changed, they are traced along the path's points.
         """
         faces: list[int] = memoryview(path.packed_cells).cast("i").tolist()
         if path.has_own_cells and path.version == self.version and NOWHERE not in faces:

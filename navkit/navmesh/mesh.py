@@ -41,7 +41,6 @@ from navkit.map.links import Link
 from navkit.map.records import MAX_LINKS
 from navkit.map.saving.archive import Document, require
 from navkit.navmesh import saving
-from navkit.navmesh.areas.cutter import FlatCutter
 from navkit.navmesh.areas.terrain import MeshTerrain
 from navkit.navmesh.building.outline import (
     Outline,
@@ -67,7 +66,7 @@ from navkit.navmesh.surface.saving import (
     read_floors,
     read_triangle_soup,
 )
-from navkit.navmesh.surface.stacked import StackedCutter, read_anchors
+from navkit.navmesh.surface.stacked import StackedCutter, StackedTerrain, read_anchors
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 from navkit.scheduler.lock import synchronized
 from navkit.scheduler.progress import Progress, as_progress
@@ -467,9 +466,9 @@ class SurfaceMesh(NavMesh):
     def _new_terrain(self, triangles: TriangleMesh, landmarks: Landmarks | None) -> MeshTerrain:
         is_stacked = anchors_of(triangles) is not None
         stacked = StackedCutter(self._detail, self._floors) if is_stacked else None
-        backend = SurfaceBackend(triangles, self._detail, stacked, None, landmarks)
+        backend = SurfaceBackend(triangles, self._detail, stacked, landmarks)
         backend.up = UP_AXES[self._up]
-        return MeshTerrain(backend, stacked or FlatCutter())
+        return MeshTerrain(backend) if stacked is None else StackedTerrain(backend, stacked)
 
     def _check_new_ground(self, placement: Placement) -> None:
         raise InputError(

@@ -18,7 +18,6 @@ from navkit.map.map import Map
 from navkit.map.records import ADDED_GROUND
 from navkit.map.saving.archive import Document
 from navkit.navmesh import saving
-from navkit.navmesh.areas.cutter import FlatCutter
 from navkit.navmesh.areas.terrain import MeshTerrain
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.outline import (
@@ -55,7 +54,7 @@ class MeshMap(Map):
         self._summed_areas: tuple[int, FloatArray] = (-1, np.empty(0))
 
     def _new_terrain(self, triangles: TriangleMesh, landmarks: Landmarks | None) -> MeshTerrain:
-        return MeshTerrain(MeshBackend(triangles, None, landmarks), FlatCutter())
+        return MeshTerrain(MeshBackend(triangles, landmarks))
 
     @property
     def _patcher(self) -> MeshPatcher:

@@ -4,10 +4,18 @@ Lengths and costs are in the map's units. Faces, edges and vertices are indexes 
 `TriangleMesh`.
 """
 
-from navkit.geometry.records import Vec
+from navkit.geometry.records import Extent, Vec
 from navkit.native import Array, Struct, f32, f64, i32, i64
 
 WALL = -1  # the twin of an edge that has no face beyond it
+UNLINKED = -2  # the twin of a piece's edge, until the piece beyond it is needed
+
+OPEN_GROUND = 0  # as the number of an area's name
+GROUND_PATCH = -1  # see `BorderedArea`
+NO_BORDER = -1
+INSIDE_FACE = -1  # the mesh's edge under a side of a tile or a piece that lies on none
+UNCUT = -1  # The states of a `FaceTile` that is not halved.
+CUT = -2
 
 # The values of `SearchOptions.algorithm` on a mesh.
 AUTOMATIC = 0
@@ -20,12 +28,11 @@ TRACING = 1
 STRING_PULLING = 2
 WIDENING = 3
 LOOKING_UP = 4
-PINNING = 5
-STRING_PULLING_LEG = 6
-MEASURING = 7
-SEARCHING_AREAS = 8
-ROUTED = 9
-ROUNDING_HILLS = 10
+SEARCHING_BY_LENGTH = 5
+MEASURING = 6
+SEARCHING_AREAS = 7
+ROUTED = 8
+ROUNDING_HILLS = 9
 
 NO_VERTEX = -1  # of an edge that has not been given its vertex yet
 UNMEASURED = -1  # the error bound of a new vertex that has no landmark distances yet
@@ -66,7 +73,7 @@ class Vertex(Struct):
     wall: i32  # the wall edge that starts here
     before: i32  # the previous vertex along the wall
     after: i32  # the next vertex along the wall
-    is_reflex: i32  # 1 if a path can turn round it, or else 0. An `Overlay` counts borders in it
+    is_reflex: i32  # 1 if a path can turn round it, or else 0
 
 
 class RegionLink(Struct):
@@ -238,37 +245,92 @@ class FrontEdge(Struct):
     twin: i32
 
 
-class FaceSplit(Struct):
-    """How an overlay has split one face, and all about the face that the split depends on."""
+class BorderedArea(Struct):
+    """An area in an `BorderIndex`, or a patch of ground whose cost multiplies that of the areas."""
 
-    a: Vec  # the face's three corners
+    extent: Extent
+    lowest: f64  # it covers ground that is above this height...
+    highest: f64  # ...and no higher than this one; both are infinite on a flat map
+    cost: f64  # of a unit of length, unless a query overrides it
+    key: i64  # where two overlap, the greater counts
+    name: i32  # the number of its name, or GROUND_PATCH
+    first_border: i32  # `AreaBorder.following` leads to the others
+    border_count: i32  # of those that enclose it
+    spare: i32
+
+
+class AreaBorder(Struct):
+    """One segment of an area's outline."""
+
+    start: Vec
+    end: Vec
+    area: i32
+    number: i32  # within its area. From `border_count` on, it is where a slope leaves the area
+    following: i32  # the area's next border, or NO_BORDER
+    spare: i32
+
+
+class FaceTile(Struct):
+    """A triangle that is cut into pieces at one go: a face, or a half of a crowded tile."""
+
+    a: Vec  # its corners, anticlockwise
     b: Vec
     c: Vec
-    walls: i32  # a bit for each side that is a wall; -1 forces a new split
-    anchor: i32  # the face of the detail mesh, which tells stacked faces apart
-    first: i32  # one of the pieces; `Overlay.next_pieces` leads to the others
-    count: i32  # how many pieces there are; 0 before the face is split
+    first_side: i32  # the mesh's edge that its side from `a` lies on, or INSIDE_FACE
+    second_side: i32
+    third_side: i32
+    face: i32
+    state: i32  # UNCUT, CUT, or the number of the side at whose middle it is halved
+    first_half: i32  # if it is halved: the half that has that side's start
+    second_half: i32
+    first_piece: i32  # if it is cut; `Piece.following` leads to the others
+    walls: i32  # if it is a whole face: a bit for each side that is a wall
+    anchor: i32  # likewise: the face of the detail mesh, which tells stacked faces apart
+
+
+class Piece(Struct):
+    """A face of a `PieceMesh`: a triangle that lies in one face and in one area."""
+
+    cost: f64  # that of its area, unless a query overrides it
+    factor: f64  # the cost of the ground under the area
+    name: i32  # the number of the area's name, or OPEN_GROUND
+    face: i32  # the face that it is part of; NOWHERE if its number is free
+    following: i32  # the next piece of its tile, or NOWHERE
+    is_complete: i32  # whether its edges have their twins, and its corners their vertices
+
+
+class ClearSpan(Struct):
+    """Where a body is first clear of walls along a portal. Its twin has the other end."""
+
+    radius: f64  # of the body that it was measured for; 0 if it has not been
+    low: f64  # as a share of the portal's length; above 1 if the body fits nowhere
 
 
 class SideContact(Struct):
-    """A point where an area's border meets a side of a face."""
+    """A point where a chord meets a side of a tile."""
 
     point: Vec
-    chord: i64  # the index of the border's `Chord`
+    chord: i64  # the index of the `Chord`
 
 
 class Chord(Struct):
-    """The part of one segment of an area's border that lies in a face."""
+    """The part of a border or a bottleneck that lies in a tile."""
 
     start: Vec  # the ends of the whole segment
     end: Vec
+    width: f64  # the widest body that can cross it
     first: i32  # the splitter's point at which the chord starts; -1 until one is found
     last: i32  # the point at which it ends
 
 
 GroundPointArray = Array[GroundPoint]
 HillNodeArray = Array[HillNode]
-FaceSplitArray = Array[FaceSplit]
+BorderedAreaArray = Array[BorderedArea]
+AreaBorderArray = Array[AreaBorder]
+FaceTileArray = Array[FaceTile]
+PieceArray = Array[Piece]
+ClearSpanArray = Array[ClearSpan]
+ExtentArray = Array[Extent]
 SideContactArray = Array[SideContact]
 ChordArray = Array[Chord]
 FaceCopyArray = Array[FaceCopy]

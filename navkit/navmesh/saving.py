@@ -17,7 +17,6 @@ from navkit.map.saving.archive import (
     fill_columns,
     indexes,
     require,
-    whole,
 )
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.outline import signed_areas
@@ -104,14 +103,13 @@ def describe_tables(backend: MeshBackend) -> Document:
     return tables
 
 
-def describe_edited(backend: MeshBackend, retriangulator: Retriangulator) -> Document | None:
+def describe_edited(backend: MeshBackend) -> Document | None:
     """The mesh as its edits have left it. None if it has had none."""
     if (landmarks := edited_landmarks_of(backend)) is None:
         return None
     tables = {
         "landmarks": landmarks,
         "dead_ends": dead_ends_of(backend.mesh),
-        "stale_count": retriangulator.stale_count,
     }
     return describe_triangles(backend.mesh) | tables
 
@@ -130,7 +128,6 @@ def read_edited(saved: Document, mesh: TriangleMesh, retriangulator: Retriangula
         mesh,
         indexes(steps, 0, MAX_STEPS, "a landmark", LANDMARK_COUNT * vertex_count),
         indexes(error_bounds, 0, MAX_STEPS, "a landmark", vertex_count),
-        whole(saved["stale_count"], 0, MAX_STEPS, "a count"),
     )
 
 

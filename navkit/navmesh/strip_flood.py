@@ -40,11 +40,22 @@ class StripFlood:
         self.faces, self.seen = IntList(), Marks(mesh.face_count)
 
     @kernel(inline=True)
-    def _begin(self, face: i32) -> None:
+    def restart(self) -> None:
         self.walls.count = self.faces.count = 0
         self.seen.fit(self.mesh.face_count)
         self.seen.clear()
-        self.seen.mark(face)
+
+    @kernel(inline=True)
+    def add_face(self, face: i32) -> None:
+        if not self.seen.has(face):
+            self.seen.mark(face)
+            self.faces.push(face)
+
+    @kernel(inline=True)
+    def _enter(self, face: i32) -> None:
+        if self.mesh.is_lazy:
+            self.mesh.complete(face)
+            self.seen.fit(self.mesh.face_count)
 
     @kernel
     def cover(self, face: i32, strip: Strip) -> i32:
@@ -67,10 +78,11 @@ class StripFlood:
 
     @kernel(inline=True)
     def _cover(self, face: i32, strip: Strip, back: f64, goal: i32) -> i32:
-        self._begin(face)
-        self.faces.push(face)
+        self.restart()
+        self.add_face(face)
         done: i32 = 0
         while done < self.faces.count and (goal == NOWHERE or not self.seen.has(goal)):
+            self._enter(self.faces.items[done])
             edge = 3 * self.faces.items[done]
             a = strip_coordinates(strip, self.mesh.start(edge))
             b = strip_coordinates(strip, self.mesh.start(edge + 1))
@@ -100,6 +112,7 @@ class StripFlood:
             corner = self.mesh.vertices[self.mesh.vertices[self.walls.items[index].corner].after]
             local = strip_coordinates(strip, corner.point)
             if not self.seen.has(face_of(corner.wall)) and strip_touches(strip, local, local):
+                self._enter(face_of(corner.wall))
                 self.walls.push(self.mesh.wall(corner.wall))
 
     @kernel
@@ -108,7 +121,9 @@ class StripFlood:
 
         Returns the work done.
         """
-        self._begin(face)
+        self.restart()
+        self.seen.mark(face)
+        self._enter(face)
         for edge in range(3 * face, 3 * face + 3):
             left = strip_coordinates(strip, self.mesh.end(edge))
             right = strip_coordinates(strip, self.mesh.start(edge))
@@ -128,6 +143,7 @@ class StripFlood:
         work: i32 = 0
         while not self.seen.has(face_of(edge)):
             self.seen.mark(face_of(edge))
+            self._enter(face_of(edge))
             work += 1
             left_edge, right_edge = previous_edge(edge), next_edge(edge)
             apex = strip_coordinates(strip, self.mesh.start(left_edge))

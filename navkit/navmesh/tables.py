@@ -75,7 +75,7 @@ def landmarks_from_steps(steps: Value, step: f64) -> Landmarks:
 
 def edited_landmarks_of(backend: MeshBackend) -> tuple[IntArray, IntArray] | None:
     """The landmarks' distances and their error bounds. None if the mesh has had no edit."""
-    landmarks, count = backend.regions.landmarks, backend.mesh.vertex_count
+    landmarks, count = backend.landmarks, backend.mesh.vertex_count
     if backend.mesh.index is None:
         return None
     return landmarks.steps.base[: count * LANDMARK_COUNT], landmarks.error_bounds.base[:count]

@@ -26,6 +26,7 @@ from navkit.geometry.vectors import (
     segment_distance_squared,
     sub,
 )
+from navkit.map.records import Location
 from navkit.native import DTYPES, Bool, Ints, Readable, f64, fabs, i32, kernel
 from navkit.navmesh.records import WALL, EdgeArray, VertexArray
 
@@ -91,6 +92,7 @@ class TriangleMesh:
     detail: "DetailMesh"  # the heights; None on a flat map
     is_stacked: Bool  # whether faces overlap in plan
     anchors: Ints  # by face, if stacked: the detail mesh's face under its `middle`
+    is_lazy: Bool  # whether it makes its faces as they are needed; see `areas/pieces.py`
 
     def __init__(
         self, points: FloatArray, faces: IntArray, twins: IntArray, tolerance: f64
@@ -169,6 +171,20 @@ class TriangleMesh:
         corner = cython.address(self.vertices[vertex])
         before, after = self.vertices[corner.before].point, self.vertices[corner.after].point
         corner.is_reflex = is_reflex(before, corner.point, after, self.tolerance)
+
+    @kernel
+    def complete(self, face: i32) -> None:
+        """On a lazy mesh, call this before reading a face's twins or vertices. Arrays may grow."""
+
+    @kernel
+    def inner_location(self, location: Location) -> Location:
+        """A location on the map's own mesh, as one on this. They differ only if this is lazy."""
+        return location
+
+    @kernel
+    def outer_location(self, location: Location) -> Location:
+        """The reverse of `inner_location`."""
+        return location
 
     @kernel(inline=True)
     def anchor_of(self, face: i32) -> i32:

@@ -72,7 +72,7 @@ class MeshWallQuery(WallQuery):
 
     @kernel
     def locate(self, point: Vec, toward: Vec) -> Location:
-        self._collect(point)
+        self.collect_at(point)
         return Location(point, self.face_holding(self.nearby, point, toward))
 
     @kernel
@@ -80,7 +80,7 @@ class MeshWallQuery(WallQuery):
         if self.height_query is None:
             return self.locate(place.point, toward)
         height = self.floor_height(place)
-        self._collect(place.point)
+        self.collect_at(place.point)
         kept: i32 = 0
         for index in range(self.nearby.count):
             location = Location(place.point, self.nearby.items[index])
@@ -183,7 +183,7 @@ class MeshWallQuery(WallQuery):
         return self.face_holding(self.gathered, point, point)
 
     @kernel
-    def _collect(self, point: Vec) -> None:
+    def collect_at(self, point: Vec) -> None:
         """Fill `nearby` with at least the faces that touch the point."""
         around = extent_grown(Extent(point, point), self.tolerance)
         self.nearby.count = 0
@@ -264,7 +264,7 @@ class MeshWallQuery(WallQuery):
         self.gather(location.cell, Strip(location.point, Vec(1, 0), 0, 2 * self.tolerance))
         if self.walls.count == 0:
             return location
-        self._collect(location.point)
+        self.collect_at(location.point)
         for index in range(self.nearby.count):
             if self._is_far_side(self.nearby.items[index], location.point):
                 return Location(self._moved_inward(location), location.cell)

@@ -40,7 +40,6 @@ class FilterTable:
         """The id of the filter for these costs and this radius; NO_FILTER if the table is full."""
         radius = INFINITY if radius > self.queries.backend.widest_radius else 0
         query_filter = self.queries.query_filter(costs, radius)
-        query_filter.keep()
         key = () if costs is None else tuple(sorted(costs.items())), radius
         if key not in self.numbers:
             if len(self.numbers) >= MAX_FILTERS:
@@ -79,7 +78,6 @@ class FilterTable:
         before, self.numbers, self.query_filters = self.numbers, {}, {}
         renewed = {}
         for (key, number), query_filter in zip(before.items(), fresh, strict=True):
-            query_filter.keep()
             self.last_number += 1
             renewed[number] = self.numbers[key] = self.last_number
             self.query_filters[self.last_number] = query_filter

@@ -14,7 +14,8 @@ from navkit.errors import InputError
 from navkit.fields.field import Field
 from navkit.geometry.arguments import AreaCosts, FloatArray, IntArray, Point
 from navkit.geometry.arrays import IntList, zeroed
-from navkit.geometry.records import FLAT, Position, Vec
+from navkit.geometry.extents import extent_grown
+from navkit.geometry.records import FLAT, Extent, Position, Vec
 from navkit.geometry.vectors import scale, unit
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.edit.changes import MapChange
@@ -210,6 +211,22 @@ class AgentPool:
         location = search.stand(place, toward, backend.effective_radius(radius))
         search.release()
         return location
+
+    @kernel(gil=True)
+    def open_ground_at(self, place: Position, radius: f64) -> None:
+        """If a body has no room there, apply any waiting edit that may give it some.
+
+        Call it before `follow_map`. Other edits can wait, since they move agents when they come.
+        """
+        self.backend.sync_edits()
+        if not self.backend.has_queued_edits:
+            return
+        search: PathSearch = self.backend.borrow_search()
+        location = search.wall_query.locate_at(place, place.point)
+        fits: Bool = search.wall_query.fits(location, self.backend.effective_radius(radius))
+        search.release()
+        if not fits:
+            self.backend.apply_edits_within(extent_grown(Extent(place.point, place.point), radius))
 
     @kernel(gil=True)
     def put_near(self, slot: i32, place: Position) -> None:

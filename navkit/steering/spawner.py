@@ -44,6 +44,7 @@ class Spawner:
         point = as_position(position, "position", self.pool.backend.up)
         size, speed = as_radius(radius), as_number(max_speed, "max_speed")
         self._reserve(1)
+        self.pool.open_ground_at(point, size)
         filter_id = self.pool.filter_id_for(costs, size, NO_FILTER)
         location = self.pool.stand(point, point.point, size, IN_AIR if flies else filter_id)
         self.crowd.make_room(self.pool.slot_count - self.pool.free_slots.count + 1)
@@ -62,6 +63,8 @@ class Spawner:
         """Add many agents and return their slots. If any body fits nowhere, none is added."""
         points: PositionArray = as_positions(positions, self.pool.backend.up)
         self._reserve(points.shape[0])
+        for index in range(points.shape[0]):
+            self.pool.open_ground_at(points[index], radii[index])
         filter_ids: Ints = self.pool.filter_ids_for(costs, radii.base)
         slots: Ints = zeroed("i32", points.shape[0])  # at first, the cells
         for index in range(points.shape[0]):

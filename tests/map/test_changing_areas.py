@@ -131,12 +131,11 @@ def test_the_mesh_without_forbidden_areas_follows_added_ground(rebuilds):
     assert (map._queries.query_filter(None).backend, rebuilds) == (backend, [])
 
 
-@pytest.mark.parametrize(("kind", "radius"), [("mesh", 0), ("grid", 0), ("grid", 0.8)])
+@pytest.mark.parametrize("radius", [0, 0.8])
 @pytest.mark.parametrize("cost", [3, math.inf])
-def test_a_large_area_comes_and_goes_in_parts(kind, radius, cost, monkeypatch):
+def test_a_large_area_comes_and_goes_in_parts_on_a_grid(radius, cost, monkeypatch):
     monkeypatch.setattr("navkit.grid.areas.filters.CELLS_ACROSS_A_PART", 20)
-    monkeypatch.setattr("navkit.navmesh.areas.terrain.FACES_PER_PART", 16)
-    world, rng = in_play(town(kind), radius or 0.3), np.random.default_rng(0)
+    world, rng = in_play(town("grid"), radius or 0.3), np.random.default_rng(0)
     map, ends = world.map, rng.uniform(0, SIDE, (2, 60, 2))
     flood = map.add_area(
         navkit.circle((70, 60), 45) - navkit.circle((60, 50), 9), "flood", cost=cost
@@ -155,7 +154,7 @@ def test_a_large_area_comes_and_goes_in_parts(kind, radius, cost, monkeypatch):
             assert twin.snapshot() == saved
         found, fresh = (
             [path.cost for path in one.find_paths(*ends, radius=radius)]
-            for one in (World.restore(saved).map, set_up_like(map, kind, 0))
+            for one in (World.restore(saved).map, set_up_like(map, "grid", 0))
         )
         assert found == pytest.approx(fresh, rel=0.05 if radius or cost == 3 else 1e-9)
         assert (flood in map.areas) != flood.is_removed
@@ -195,13 +194,10 @@ def test_forbidden_areas_are_mended_into_stacked_floors(seed):
     assert map._queries.query_filter(None).backend is backend
 
 
-def test_a_map_without_a_world_keeps_its_chart_once_its_areas_keep_changing():
-    asked, quiet, caches = town("mesh"), town("mesh"), []
+def test_queries_between_changes_of_areas_leave_no_trace_in_a_later_world():
+    asked, quiet = town("mesh"), town("mesh")
     for x in range(42, 54):
         for map in (asked, quiet):
             map.add_area(navkit.rect(x, -1, 1, SIDE + 2), "mud", cost=2)
         assert asked.find_path(WEST, EAST).cost == pytest.approx(14 + x - 41)
-        caches.append(asked._terrain._area_caches[asked._backend])
-    assert caches[0] is not caches[1]
-    assert caches[4] is caches[-1]
     assert in_play(asked).snapshot() == in_play(quiet).snapshot()

@@ -199,7 +199,7 @@ def test_a_callback_sees_its_own_edit_which_otherwise_waits():
 
 
 @both_kinds
-def test_a_derived_mesh_does_not_outlive_a_trial_or_a_rollback(kind):
+def test_forbidden_ground_does_not_outlive_a_trial_or_a_rollback(kind):
     world = World(town(kind))
     map, options = world.map, {"radius": 0.7}
     map.add_area(navkit.rect(0, 0, 2, 2), "lava", cost=math.inf)

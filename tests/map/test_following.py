@@ -69,7 +69,7 @@ def test_short_cuts_over_added_ground_are_found(seed):
         assert lengths(mesh, seed) == pytest.approx(lengths(NavMesh.from_grid(Grid(cells)), seed))
 
 
-def overlay_costs(mesh):
+def priced_answers(mesh):
     starts, goals = mesh.random_points(60, seed=0).reshape(2, -1, 2)
     paths = [(path.points, path.cost) for path in mesh.find_paths(starts, goals)]
     return paths, mesh.flow_field(goals[0]).distances(starts).tolist()
@@ -90,12 +90,12 @@ def test_areas_cut_face_by_face_give_the_bits_of_areas_cut_at_once(seed):
             else:
                 edit_at_random(mesh, rng, "mixed", most=6)
             if is_asked:
-                overlay_costs(mesh)
+                priced_answers(mesh)
         return mesh
 
     mesh = play(True)
-    assert overlay_costs(mesh) == overlay_costs(play(False))
-    for points, cost in overlay_costs(mesh)[0]:
+    assert priced_answers(mesh) == priced_answers(play(False))
+    for points, cost in priced_answers(mesh)[0]:
         assert not points or cost == pytest.approx(price_of(mesh, points), rel=0.02)
 
 

@@ -104,7 +104,6 @@ def small_pieces(seed, monkeypatch):
     if seed % 4 in (1, 2):
         monkeypatch.setattr("navkit.navmesh.edit.patcher.MAX_FACES_AT_ONCE", 12)
         monkeypatch.setattr("navkit.grid.edit.patcher.MAX_CELLS_AT_ONCE", 16)
-        monkeypatch.setattr("navkit.navmesh.areas.terrain.FACES_PER_PART", 1)
         monkeypatch.setattr("navkit.grid.areas.filters.CELLS_ACROSS_A_PART", 2)
 
 

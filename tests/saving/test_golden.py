@@ -14,7 +14,7 @@ import navkit
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = 7413480301695140925
+GOLDEN = 17342231543243552825
 
 
 class Record:
@@ -223,7 +223,7 @@ MAPS = {
 CHECKSUMS = {
     "mesh": ("d5bc2f7ce797892d", "4898e7633922f0e1"),
     "prepared mesh": ("d5bc2f7ce797892d", "7a6a988c431fa33a"),
-    "mesh with areas": ("b831580f569dfa85", "6b16b76e85703d8a"),
+    "mesh with areas": ("eb5e2c0226ec6243", "6b1a42eb35bd2cee"),
     "mesh with links": ("3a855740952b2dc4", "440753c371cdc3aa"),
     "grid": ("7c16a5e903eb43bf", "13f6434c420c3b07"),
     "prepared grid": ("71ed2cdf1ff913de", "6b1a803c33d0653c"),
@@ -231,7 +231,7 @@ CHECKSUMS = {
     "grid with areas": ("11c26e77d4bb2d84", "526e8d413f0867ac"),
     "grid with links": ("eea455ee6a25d094", "4df2199236bcd55c"),
     "3D mesh": ("2ca04c568b8f7b1b", "0c255153aefd0d8b"),
-    "prepared 3D mesh with areas": ("53333083716b365b", "ba0f8c195eab589d"),
+    "prepared 3D mesh with areas": ("acd9ffddc99f65a1", "e97dd6f3e17fa137"),
 }
 
 

@@ -5,7 +5,7 @@ from navkit.geometry.records import Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import cross, distance, lerp, manhattan_norm, same, sub
 from navkit.native import Array, Bool, Pointer, Struct, f64, fabs, i32, kernel, u64
-from navkit.navmesh.areas.face_splitter import comes_before
+from navkit.navmesh.areas.tile_cutter import comes_before
 from navkit.navmesh.triangles import TriangleMesh, face_of
 
 

@@ -73,11 +73,12 @@ class LabelStore:
         self.ties, self.dirty_edges, self.sources = IntList(), IntList(), IntList()
 
     @kernel(gil=True)
-    def clear(self, mesh: TriangleMesh) -> None:
+    def clear(self, mesh: TriangleMesh, face_count: i32) -> None:
+        """`face_count` is about how many faces the mesh has, or will have if it is lazy."""
         self.mesh, self.count, self.free_list = mesh, 1, 0
-        if self.labels.shape[0] <= LABELS_PER_FACE * mesh.face_count // 2:
-            self.labels = zeroed("FaceLabel", LABELS_PER_FACE * mesh.face_count + 16)
-        self.last_labels = zeroed("i32", mesh.face_count)
+        if self.labels.shape[0] <= LABELS_PER_FACE * face_count // 2:
+            self.labels = zeroed("FaceLabel", LABELS_PER_FACE * face_count + 16)
+        self.last_labels = zeroed("i32", face_count)
         self.queue.count = self.dirty_edges.count = self.sources.count = 0
         self.suspend()
 
@@ -87,9 +88,20 @@ class LabelStore:
         for index in range(self.queue.count):
             self._defer(self.queue.entries[index].node)
         self.queue.count, self.proposal_count, self.unchecked_sources = 0, 0, self.sources.count
-        self.is_replayed.fit(3 * self.mesh.face_count)
         self.is_replayed.clear()
+        self.fit()
+
+    @kernel(inline=True)
+    def fit(self) -> None:
+        self.is_replayed.fit(3 * self.mesh.face_count)
         reserve(self.last_labels, self.mesh.face_count)
+
+    @kernel(inline=True)
+    def enter(self, face: i32) -> None:
+        """Call it before reading a face's twins."""
+        if self.mesh.is_lazy:
+            self.mesh.complete(face)
+            self.fit()
 
     @kernel
     def _defer(self, node: i32) -> None:
@@ -125,9 +137,7 @@ class LabelStore:
         if self.dirty_edges.count == 0:
             return False
         edge = self.dirty_edges.pop()
-        twin: i32 = self.mesh.edges[edge].twin if edge < 3 * self.mesh.face_count else WALL
-        # An overlay's unused pieces still point at their former neighbours.
-        if twin != WALL and self.mesh.edges[twin].twin == edge:
+        if edge < 3 * self.mesh.face_count:
             self._replay_portal(edge)
         return True
 
@@ -151,6 +161,7 @@ class LabelStore:
 
     @kernel(inline=True)
     def _replay_portal(self, edge: i32) -> None:
+        self.enter(face_of(edge))
         twin = self.mesh.edges[edge].twin
         if twin != WALL and not self.is_replayed.has(edge):
             self.is_replayed.mark(edge)

@@ -36,7 +36,10 @@ from navkit.fields.records import NO_LINK, FlowSample
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.records import FLAT, Vec
+from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import (
+    along,
+    clamp,
     distance,
     lerp,
     nearest_on_segment,
@@ -45,9 +48,13 @@ from navkit.geometry.vectors import (
 )
 from navkit.map.backend import QueryFilter
 from navkit.map.records import LEFT, NOWHERE, RIGHT, Location
-from navkit.native import INFINITY, Bool, Ints, Pointer, f64, fabs, i32, i64, kernel, reserve
+from navkit.native import INFINITY, Bool, Ints, Pointer, f64, fabs, i32, i64, kernel, reserve, sqrt
+from navkit.navmesh.areas.clear_spans import ClearSpans
+from navkit.navmesh.areas.filtered_backend import pieces_for
 from navkit.navmesh.areas.funnel_pool import PortalSlots
-from navkit.navmesh.areas.overlay import Overlay
+from navkit.navmesh.areas.piece_meshes import PricedPieces
+from navkit.navmesh.areas.pieces import PieceMesh
+from navkit.navmesh.areas.rates import Rates
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import WALL
@@ -60,8 +67,13 @@ from navkit.scheduler.budget import Budget
 SLOT_DENSITY = 24.0
 BORDER_SLOT_DENSITY = 64.0  # the same where the cost changes
 MIN_BORDER_SLOTS = 8
+# A goal may be much nearer to a border than its slots are to each other. So a border has more: at
+# the goal's foot, at this many doubling distances to each side of that, and one for the way back.
+NEAR_STEPS = 6
+NEAR_SLOTS = 2 * NEAR_STEPS + 2
 MIN_SLOT_GAIN = 1e-4  # as a share of a portal's cost: a label must win a slot by this much
 BYTES_PER_FACE: i64 = 500
+PIECES_PER_BORDER = 4  # an estimate
 WORK_PER_FACE = 8.0  # an estimate, for spreading a whole field
 WORK_PER_LABEL: i64 = 4  # for each that is accepted
 WORK_PER_REPLAY: i64 = 2  # for each label that a repair looks at
@@ -71,12 +83,15 @@ MIN_DIRTY_EDGE_LIMIT: i64 = 512  # see `_max_dirty_edges`
 
 @kernel
 class MeshFlood(Flood):
-    """A flood whose items are labels. Where costs vary, its faces are the overlay's pieces."""
+    """A flood whose items are labels. If areas matter, its faces are pieces."""
 
     mesh: TriangleMesh
     gate_query: HeightQuery  # None until a gate on stacked floors needs it
-    overlay: Overlay  # None if all ground costs the same
-    revision: i64  # the overlay's, when this pass began
+    source: TriangleMesh  # the map's own mesh
+    pieces: PieceMesh  # the same as `mesh`; None if that is the map's own
+    rates: Rates  # None if all the ground that is allowed costs the same
+    spans: ClearSpans  # None unless costs vary and the body has a radius
+    revision: i64  # that of `pieces`, when this pass began
     changes: DirtyFaceLog  # the log of the edited faces of `mesh`
     changes_seen: i64  # how many entries it had ever had when this pass began
     min_width: f64  # of a portal that the body can pass
@@ -95,15 +110,22 @@ class MeshFlood(Flood):
     def clear(self) -> None:
         Flood.clear(self)
         backend = cython.cast(MeshBackend, self.query_filter.backend)
-        self.mesh = backend.mesh
-        self.changes = backend.changes
-        self.overlay = self.query_filter.area_cache
+        self.mesh, self.source, self.changes = backend.mesh, backend.mesh, backend.changes
         self.min_width = self.mesh.min_portal_width(self.radius)
-        if self.overlay is not None:
-            self.mesh, self.changes = self.overlay.mesh, self.overlay.dirty_pieces
-        self.store.clear(self.mesh)
-        if self.slots.items.shape[0] <= SLOTS_PER_FACE * self.mesh.face_count // 2:
-            self.slots.items = zeroed("PortalSlot", SLOTS_PER_FACE * self.mesh.face_count)
+        self.pieces, self.spans = (
+            pieces_for(self.query_filter, self.radius),
+            cython.cast(ClearSpans, None),
+        )
+        if self.pieces is not None:
+            self.pieces.follow()
+            self.mesh, self.changes = self.pieces, self.pieces.dirty_pieces
+        if self.query_filter.area_cache is not None and self.radius > 0:
+            self.spans = ClearSpans(self.pieces)
+            self.spans.set_radius(self.radius)
+        face_count = self._expected_faces()
+        self.store.clear(self.mesh, face_count)
+        if self.slots.items.shape[0] <= SLOTS_PER_FACE * face_count // 2:
+            self.slots.items = zeroed("PortalSlot", SLOTS_PER_FACE * face_count)
         self._begin_pass()
 
     @kernel(gil=True)
@@ -112,11 +134,13 @@ class MeshFlood(Flood):
 
     @kernel(gil=True)
     def begin_repair(self) -> Bool:
-        if self.overlay is not self.query_filter.area_cache:
+        if self.pieces is not pieces_for(self.query_filter, self.radius):
             return False
-        mesh = cython.cast(MeshBackend, self.query_filter.backend).mesh
-        if self.overlay is None and self.mesh is not mesh:
+        priced: PricedPieces = self.query_filter.area_cache
+        if (priced is None) != (self.rates is None):
             return False
+        if self.pieces is not None:
+            self.pieces.follow()
         log, first = self.changes.faces, self.changes_seen - self.changes.forgotten
         if (
             first < 0
@@ -130,15 +154,22 @@ class MeshFlood(Flood):
         return True
 
     @kernel(gil=True)
+    def _expected_faces(self) -> i32:
+        """Unlike the number of pieces, this does not depend on what queries have touched."""
+        borders: i32 = 0 if self.pieces is None else self.pieces.areas.border_count
+        return self.source.face_count + PIECES_PER_BORDER * borders
+
+    @kernel(gil=True)
     def _max_dirty_edges(self) -> i64:
         """With more edges than this to replay, a fresh flood is quicker than a repair."""
-        return MIN_DIRTY_EDGE_LIMIT + self.mesh.face_count
+        return MIN_DIRTY_EDGE_LIMIT + self._expected_faces()
 
     @kernel(gil=True)
     def _begin_pass(self) -> None:
         """Empty the slots and landings, for a fresh flood or for a repair."""
-        self.changes_seen = self.changes.forgotten + self.changes.faces.count
-        self.revision = 0 if self.overlay is None else self.overlay.revision
+        self.changes_seen = self.changes.total()
+        self.revision = 0 if self.pieces is None else self.pieces.revision
+        self.rates = self.query_filter.area_cache and self.query_filter.area_cache.rates
         self.slots.fit(3 * self.mesh.face_count)
         self.slots.met.clear()
         self.slots.count = 0
@@ -156,33 +187,50 @@ class MeshFlood(Flood):
 
     @property
     def estimated_bytes(self) -> int:
-        count = self.mesh.face_count if self.overlay is None else self.overlay.piece_count
-        return BYTES_PER_FACE * count
+        return BYTES_PER_FACE * self._expected_faces()
 
     @kernel(public=True)
     def is_renumbered(self) -> Bool:
-        return self.overlay is not None and self.overlay.revision != self.revision
+        if self.pieces is None:
+            return False
+        self.pieces.follow()
+        return self.pieces.revision != self.revision
 
     def flee_candidates(self, known: f64) -> FloatArray:
-        """Return the mesh's vertices."""
+        """Return the mesh's vertices. Of pieces, it has only those that the flood has reached."""
         points, starts, _ = self.mesh.tables()
-        faces = np.unique(starts, return_index=True)[1] // 3
-        if self.overlay is not None:
-            faces = self.overlay.source_faces.base[faces]
-            points, faces = points[faces != NOWHERE], faces[faces != NOWHERE]
-        backend = self.query_filter.backend
+        if self.pieces is None:
+            faces = np.unique(starts, return_index=True)[1] // 3
+        else:
+            reached = np.flatnonzero(self.store.last_labels.base)
+            points = points.reshape(-1, 3, 2)[reached].reshape(-1, 2)
+            faces = self.pieces.pieces.base["face"][reached].repeat(3)
+        backend = self.query_filter.backend.own()
         if backend.up != FLAT:
             points = cast(SurfaceBackend, backend).lift(points, faces)
-        return points if self.overlay is None else np.unique(points, axis=0)
+        return points if self.pieces is None else np.unique(points, axis=0)
 
     @kernel(inline=True)
     def _rate(self, face: i32) -> f64:
         """What a unit of length costs in a face."""
-        return 1.0 if self.overlay is None else self.query_filter.rates[self.overlay.areas[face]]
+        if self.rates is None:
+            return 1
+        return self.rates.of(cython.address(self.pieces.pieces[face]))
 
     @kernel(inline=True)
     def _face_at(self, location: Location) -> i32:
-        return location.cell if self.overlay is None else self.overlay.piece_at(location).cell
+        if self.pieces is None:
+            return location.cell
+        face: i32 = self.pieces.inner_location(location).cell
+        self._make_room()
+        return face
+
+    @kernel(inline=True)
+    def _make_room(self) -> None:
+        """Make room for the pieces that the mesh has gained."""
+        self.store.fit()
+        self.slots.fit(3 * self.mesh.face_count)
+        reserve(self.landings, self.mesh.face_count)
 
     @kernel
     def sample(self, location: Location, known: f64) -> FlowSample:
@@ -203,8 +251,32 @@ class MeshFlood(Flood):
                         label.link if label.is_end else NO_LINK,
                         label.is_end,
                     )
+            if self.rates is not None and label.edge >= 0:
+                sample = self._by_border(label, location.point, sample)
             index = label.earlier
         return sample
+
+    @kernel(inline=True)
+    def _by_border(self, label: Pointer[FaceLabel], point: Vec, best: FlowSample) -> FlowSample:
+        """The way to a root on a border along its cheap side, if that is better than `best`.
+
+        Without it, a point in costly ground would have to walk through that to the nearest slot.
+        """
+        rate = self._rate(face_of(label.edge))
+        cheaper = self._rate(face_of(self.mesh.edges[label.edge].twin))
+        if cheaper >= rate:
+            return best
+        border = strip_around(self.mesh.start(label.edge), self.mesh.end(label.edge), 0)
+        place, root = strip_coordinates(border, point), strip_coordinates(border, label.root).x
+        lead = fabs(place.y) * cheaper / sqrt(rate * rate - cheaper * cheaper)  # by Snell's law
+        joined = clamp(clamp(root, place.x - lead, place.x + lead), 0, border.length)
+        target = along(border.origin, border.axis, joined)
+        cost = label.cost + cheaper * fabs(root - joined) + rate * distance(point, target)
+        if cost >= best.cost - self.mesh.tolerance:
+            return best
+        if distance(point, target) <= self.corner_error:
+            return FlowSample(label.root, label.after, cost, NO_LINK, False)
+        return FlowSample(target, label.root, cost, NO_LINK, False)
 
     @kernel
     def add_source(self, location: Location, cost: f64, link: i32) -> None:
@@ -274,6 +346,9 @@ class MeshFlood(Flood):
         label = self.store.labels[node]
         self.store.labels[node].pending = 0
         face = face_of_label(cython.address(label))
+        if self.pieces is not None:
+            self.pieces.complete(face)
+            self._make_room()
         rate = self._rate(face)
         if label.pending & TO_LINKS:
             self._cross_links(label, face, rate)
@@ -282,6 +357,8 @@ class MeshFlood(Flood):
                 not label.pending >> (edge - 3 * face) & 1
                 or self.mesh.edges[edge].width < self.min_width
             ):
+                continue
+            if self.spans is not None and not self.spans.is_open(edge):
                 continue
             if self.has_gate and self._is_gated(edge):
                 continue
@@ -294,11 +371,13 @@ class MeshFlood(Flood):
     @kernel(takes_gil=True)
     def _is_gate_on_floor_of(self, face: i32) -> Bool:
         if self.gate_query is None:
-            self.gate_query = HeightQuery(self.mesh.detail)
+            self.gate_query = HeightQuery(self.source.detail)
         point = self.mesh.nearest_in_face(face, lerp(self.gate.start, self.gate.end, 0.5))
-        under = self.gate_query.face_under(self.mesh, Location(point, face))
-        rise = self.mesh.detail.footing(under, point).height - self.gate_height
-        return fabs(rise) <= self.mesh.detail.reach
+        under = self.gate_query.face_under(
+            self.source, self.mesh.outer_location(Location(point, face))
+        )
+        rise = self.source.detail.footing(under, point).height - self.gate_height
+        return fabs(rise) <= self.source.detail.reach
 
     @kernel
     def _is_gated(self, edge: i32) -> Bool:
@@ -368,7 +447,8 @@ class MeshFlood(Flood):
             label = rooted_at(label, label.root if is_on_edge else nearest, rate)
         key = label.cost + rate * distance(nearest, label.root)
         portal = portal_of(self.mesh, edge)
-        first = self._slots_of(portal, SLOT_DENSITY * length / (key + length), 3)
+        span = max(rate, 1.0) * length
+        first = self._slots_of(portal, SLOT_DENSITY * span / (key + span), 3)
         count, is_needed = self.slots.items[first].slot_count, 0
         for index in range(count):
             cost = cost_by(cython.address(label), self._slot_point(portal, index, count), rate)
@@ -379,22 +459,36 @@ class MeshFlood(Flood):
     @kernel
     def _cross_border(self, label: FaceLabel, edge: i32, rate: f64) -> None:
         """Cross to other costs. Each slot won is a new root, which all the next face can see."""
-        twin = self.mesh.edges[edge].twin
         portal = portal_of(self.mesh, edge)
-        length = distance(self.mesh.start(edge), self.mesh.end(edge))
-        dearer = max(rate, self._rate(face_of(twin))) * length
+        border = strip_around(self.mesh.start(portal), self.mesh.end(portal), 0)
+        whole = rate * border.length
+        dearer = max(whole, self._rate(face_of(self.mesh.edges[edge].twin)) * border.length)
         near = cost_by(cython.address(label), self.mesh.start(edge), rate)
-        first = self._slots_of(
-            portal, BORDER_SLOT_DENSITY * dearer / (near + dearer), MIN_BORDER_SLOTS
-        )
-        count = self.slots.items[first].slot_count
+        wanted = BORDER_SLOT_DENSITY * dearer / (near + dearer)
+        first = self._slots_of(portal, wanted, MIN_BORDER_SLOTS + NEAR_SLOTS)
+        count: i32 = self.slots.items[first].slot_count - NEAR_SLOTS
         for index in range(count):
             point = self._slot_point(portal, index, count)
-            if self._wins(
-                first + index, cost_by(cython.address(label), point, rate), rate * length
-            ):
-                onward = rooted_at(
-                    rooted_at(label, bend_of(cython.address(label), point), rate), point, rate
-                )
-                onward.edge = twin
-                self.store.propose(onward, onward.cost, 0)
+            self._cross_at(label, edge, point, first + index, whole, 0)
+        gap, goal = border.length / count, strip_coordinates(border, label.root)
+        if edge == label.edge and label.cost < dearer / count:
+            self._cross_at(label, edge, label.root, first + count + NEAR_SLOTS - 1, 0, NEAR_SLOTS)
+        elif label.is_end and self.mesh.tolerance < fabs(goal.y) < 2 * gap:
+            for index in range(NEAR_SLOTS - 1):
+                step: i32 = (index + 1) // 2
+                offset = fabs(goal.y) * ((1 << step) - 1) / 4
+                place = goal.x + (offset if index % 2 else -offset)
+                if offset < 2 * gap and 0 < place < border.length:
+                    point = along(border.origin, border.axis, place)
+                    self._cross_at(label, edge, point, first + count + index, 0, 1 + index)
+
+    @kernel(inline=True)
+    def _cross_at(
+        self, label: FaceLabel, edge: i32, point: Vec, slot: i32, portal_cost: f64, salt: i32
+    ) -> None:
+        rate = self._rate(face_of(edge))
+        if self._wins(slot, cost_by(cython.address(label), point, rate), portal_cost):
+            onward = rooted_at(label, bend_of(cython.address(label), point), rate)
+            onward = rooted_at(onward, point, rate)
+            onward.edge = self.mesh.edges[edge].twin
+            self.store.propose(onward, onward.cost, salt)

@@ -19,10 +19,8 @@ from navkit.grid.precompute.pipeline import find_subgoals, place_first_landmarks
 from navkit.grid.tables import set_speedups, speedups_of
 from navkit.map.areas import Area
 from navkit.map.backend import Backend, QueryFilter
-from navkit.map.derived_meshes import Costs, DerivedMesh, ExcludedAreas
 from navkit.map.edit.patcher import Patches
-from navkit.map.saving.archive import Document
-from navkit.map.terrain import Terrain, TerrainState
+from navkit.map.terrain import Costs, Terrain, TerrainState
 
 CELLS_ACROSS_A_PART = 64  # a large area is added in square parts of this side
 MAX_VIEWS = 16  # each holds the scratch space of its searches
@@ -58,7 +56,7 @@ class GridTerrain(Terrain):
     def part_side(self) -> float:
         return CELLS_ACROSS_A_PART * self.arrays.size
 
-    def keep_only_for_worlds(self) -> None:
+    def expect_edits(self) -> None:
         self.whole.expect_edits()
         self.arrays.expect_edits()
 
@@ -75,12 +73,6 @@ class GridTerrain(Terrain):
 
     def _follow_areas(self) -> None:
         self._painter.follow(self.areas)
-
-    def _forget_guidance(self) -> None:
-        """Areas guide no search on a grid."""
-
-    def follow_backend(self) -> None:
-        """An edit of cells outdates no filter."""
 
     def numbered_kinds(self) -> list[AreaKind]:
         """The kinds of area that the cells' numbers stand for, from 1 on."""
@@ -126,9 +118,6 @@ class GridTerrain(Terrain):
 
     def backend_for(self, costs: AreaCosts | None, is_wide: bool) -> Backend:
         return self.query_filter(costs).backend
-
-    def new_derived_mesh(self, excluded: ExcludedAreas, saved: Document | None) -> DerivedMesh:
-        raise ValueError("a grid has no meshes")
 
     def _new_query_filter(self, overrides: Costs) -> QueryFilter:
         arrays, kinds = self.arrays, self._painter.present_kinds() if self.areas else {}

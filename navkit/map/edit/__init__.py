@@ -5,6 +5,7 @@ An edit passes through these modules in order:
 - `footprints`: the game's shape becomes a `Placement`: segments, and where they stand.
 - `editor`: decides when the edit is applied: at once, by a tick, or as a preview for a query.
 - `edit_queue`: holds the edits that wait for a tick, and merges those of one shape.
+- `edit_bounds`: tells which of those touch a query.
 - `applier`: applies an edit in short stages, and logs how to undo each.
 - `journal`: takes back a stage that has failed half way.
 - `shape_index`: records which shapes cover which ground.

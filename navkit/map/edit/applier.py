@@ -1,7 +1,7 @@
 """Applies edits to a map's backend in short stages, and keeps the log that undoes them.
 
 To lay a shape is to put it on the map, and to lift it is to take it off. Either updates the shape
-index, and then has each patcher update its backend within the shape's bounds. A shape that is too
+index, and then has the patcher update the backend within the shape's bounds. A shape that is too
 large for one stage is halved until its pieces are small, and laid a piece at a time.
 
 Every stage logs the patches that undo it. The one log serves rollbacks, previews, `would_block`,
@@ -13,14 +13,16 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import NamedTuple
 
+import shapely
+
 from navkit.map.areas import Area, area_bounds
 from navkit.map.edit.area_tiles import AreaTiles
 from navkit.map.edit.changes import ANY_EFFECT, MapChange
-from navkit.map.edit.footprints import Bounds, Placement, bounds_meet, bounds_round, index_shape
+from navkit.map.edit.footprints import Placement, bounds_meet, bounds_round, index_shape
 from navkit.map.edit.guard import let_ctrl_c_through
-from navkit.map.edit.patcher import MapPatcher, Patch, Patcher, Patches, Swapper
+from navkit.map.edit.patcher import MapPatcher, Patch, Patches, Swapper
 from navkit.map.query.queries import Queries
-from navkit.map.records import ADDED_GROUND, CLOSES, OPENS
+from navkit.map.records import ADDED_GROUND, CLOSES, OBSTACLE, OPENS
 from navkit.map.terrain import TerrainState
 
 # The pieces of a shape that is being laid have keys from here up, so they win over all others.
@@ -106,16 +108,24 @@ class EditApplier:
 
     def apply(self, key: int, desired: PendingEdit) -> None:
         """Apply all the stages of one edit. If that fails, only an area's finished parts stay."""
-        revision = self.revision
+        if self.staged_edit is not None and self._needs_stages(key, desired):
+            self.finish_staged_edit()
+        revision, under_way = self.revision, self.staged_edit
         while not self.begin(key, desired):
             let_ctrl_c_through()
-        if self.staged_edit is not None:
+        if self.staged_edit is not under_way:
             mark = self.mark()._replace(revision=revision, staged_edit=None)
             try:
                 self.finish_staged_edit()
             except BaseException:
                 self.journal.insist(lambda: self.return_to(mark))
                 raise
+
+    def _needs_stages(self, key: int, desired: PendingEdit) -> bool:
+        """Whether an edit must wait for the one under way, since only one can be in stages."""
+        assert self.staged_edit is not None
+        shapes = self.laid.get(key), desired if isinstance(desired, Placement) else None
+        return key == self.staged_edit.key or any(self._is_large(standing(one)) for one in shapes)
 
     def finish_staged_edit(self) -> None:
         while self.staged_edit is not None:
@@ -190,7 +200,16 @@ class EditApplier:
             self._replace(key, None, placement)
         else:
             self._replace(key, lifted, placement)
-        return None
+        self._drop_covered(key, placement)
+        return self.staged_edit
+
+    def _drop_covered(self, key: int, placement: Placement | None) -> None:
+        """Forget the earlier changes of ground that this one repeats, or they would pile up."""
+        if placement is None or placement.kind == OBSTACLE:
+            return
+        for other in self.shape_index.keys_inside(placement.bounds, placement.kind):
+            if 0 < other < key and shapely.covers(placement.shape, self.laid[other].shape):
+                self._set(other, None)
 
     def _next_piece(self, staged_edit: StagedEdit) -> StagedEdit | None:
         """Halve or lay one new piece or, when all are laid, halve or lift one old piece."""
@@ -214,6 +233,7 @@ class EditApplier:
         self._set(key, placement)
         for number in range(laid_count):
             self._set(FIRST_PIECE + number, None)
+        self._drop_covered(key, placement)
         return None
 
     def _toggle(self, area: Area) -> StagedEdit | None:
@@ -226,7 +246,6 @@ class EditApplier:
 
     def _amend(self, patcher: Swapper, patch: Patch, change: MapChange) -> StagedEdit | None:
         self._steps.append(UndoStep(None, None, [(patcher, patcher.swap(patch))]))
-        self._update(self.terrain.derived_meshes.followers(), change[0])
         if self.changes is not None:
             self.changes.append(change)
         return self.staged_edit
@@ -240,22 +259,18 @@ class EditApplier:
         self.set_placement(key, placement)
 
     def _replace(self, key: int, lifted: Placement | None, placement: Placement | None) -> None:
-        """Lift one placement and lay another, and update every backend where they are."""
+        """Lift one placement and lay another, and update the backend where they are."""
         self._set(key, placement)
         laid = standing(placement)
         shape = laid or lifted
         assert shape is not None
         bounds = bounds_round(lifted.bounds, laid.bounds) if lifted and laid else shape.bounds
         adds_ground = laid is not None and laid.kind == ADDED_GROUND
-        self._update([self.patcher, *self.terrain.derived_meshes.followers()], bounds)
+        self._steps[-1].patches.append((self.patcher, self.patcher.update_within(bounds)))
         if self.changes is not None and lifted:
             self.changes.append((self.patcher.reach(lifted), OPENS))
         if self.changes is not None and laid:
             self.changes.append((self.patcher.reach(laid), OPENS if adds_ground else CLOSES))
-
-    def _update(self, patchers: list[Patcher], bounds: Bounds) -> None:
-        for patcher in patchers:
-            self._steps[-1].patches.append((patcher, patcher.update_within(bounds)))
 
     def set_placement(self, key: int, placement: Placement | None) -> Placement | None:
         """Update `laid` and the shape index but no backend. Returns what was under the key."""
@@ -303,5 +318,3 @@ class EditApplier:
             self.journal.atomic(self.terrain.return_to, (mark.terrain,), self.note_change)
             self.backend.version = mark.version
             self._queries.forget_default_filter()
-        else:
-            self.terrain.derived_meshes.kept = mark.terrain.kept

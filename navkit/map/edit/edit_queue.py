@@ -5,16 +5,19 @@ the game wants for one key, and not a step toward it, so a shape that moves many
 is applied only once.
 """
 
+import functools
 import math
 from collections import OrderedDict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from navkit.map.areas import Area, whole_of
+from navkit.map.areas import Area, area_bounds, whole_of
 from navkit.map.edit.applier import FIRST_PIECE, EditApplier, PendingEdit
-from navkit.map.edit.footprints import Bounds, Placement, index_shape
+from navkit.map.edit.changes import EVERYWHERE
+from navkit.map.edit.edit_bounds import EditBounds
+from navkit.map.edit.footprints import Bounds, Placement, bounds_round, index_shape
 from navkit.map.edit.shape_index import ShapeIndex
-from navkit.map.records import ADDED_GROUND
+from navkit.map.records import ADDED_GROUND, OBSTACLE
 
 QueuedEdit = tuple[int, PendingEdit]
 
@@ -36,6 +39,12 @@ class EditQueueMark(NamedTuple):
     ticks_behind: int
 
 
+def _bounds_of(edit: PendingEdit) -> Bounds | None:
+    if isinstance(edit, Area):  # cheap ground may draw a path from far away
+        return EVERYWHERE if edit.cost < 1 else area_bounds(edit)
+    return edit.bounds if edit is not None and edit.enabled else None
+
+
 class EditQueue:
     """Edits in the order made. Those of one key merge, and keep the earliest place.
 
@@ -54,6 +63,9 @@ class EditQueue:
         self.count = 0  # of all the edits ever added; it gives each a serial number
         # By key, the serial number of its earliest edit that waits.
         self._serials: OrderedDict[int, int] = OrderedDict()
+        self.merge_count = 0  # rises whenever `edits_from` stops being a list that only grows
+        self._bounds = EditBounds()
+        self._unbounded: set[int] = set()  # the keys whose `_bounds` are out of date
         self._ticks_behind = 0  # how many ticks in a row have left edits waiting
 
     def __len__(self) -> int:
@@ -64,6 +76,7 @@ class EditQueue:
         self._latest[key] = desired
         self.count += 1
         self._serials.setdefault(key, self.count)
+        self._unbounded.add(key)
 
     def note_tick(self) -> None:
         self._ticks_behind += len(self) > 0
@@ -82,6 +95,9 @@ class EditQueue:
         for edits in (self._latest, self._queue):
             if key in edits:
                 return edits[key]
+        return self._applied(key)
+
+    def _applied(self, key: int) -> PendingEdit:
         staged_edit = self._applier.staged_edit
         if staged_edit is not None and staged_edit.key == key:
             return staged_edit.placement
@@ -120,30 +136,94 @@ class EditQueue:
             yield from list(self._queue.items())[count:]
         yield from self.recent[max(count - len(self._queue), 0) :]
 
+    @property
+    def knows_bounds(self) -> bool:
+        """If not, `keys_within` may be called only while no preview is in force."""
+        return not self._unbounded
+
+    def keys_within(self, bounds: Bounds) -> list[int]:
+        """The keys of the waiting edits that may change the ground there, in the order to apply.
+
+        UNDER_WAY is first if it is among them. The answer follows from the queue's state alone.
+        """
+        for key in self._unbounded:
+            self._note_bounds(key)
+        self._unbounded.clear()
+        keys = self._bounds.keys_within(bounds)
+        last_ground = max((key for key in keys if key and self._changes_ground(key)), default=0)
+        if last_ground:  # changes of ground cover one another, so must keep their order
+            earlier = (key for key in self._serials if key < last_ground)
+            keys = sorted(
+                {*keys, *(key for key in earlier if not key or self._changes_ground(key))}
+            )
+        return keys
+
+    def _changes_ground(self, key: int) -> bool:
+        desired = self.desired(key)
+        return isinstance(desired, Placement) and desired.kind != OBSTACLE
+
+    def _note_bounds(self, key: int) -> None:
+        applier = self._applier
+        if key not in self._serials:
+            self._bounds.discard(key)
+        elif key != UNDER_WAY:
+            part = applier.terrain.last_part(key)
+            old = EVERYWHERE if part and part._part else _bounds_of(self._applied(key))
+            self._bounds.put(key, old, _bounds_of(self.desired(key)))
+        elif (staged_edit := applier.staged_edit) is not None:
+            unlifted = [applier.laid[~n].bounds for n in range(staged_edit.unlifted_count)]
+            old = functools.reduce(bounds_round, unlifted) if unlifted else None
+            self._bounds.put(key, old, _bounds_of(staged_edit.placement))
+
+    def apply(self, key: int) -> None:
+        """Apply all of one waiting edit, ahead of the others. It stays in the queue."""
+        if key == UNDER_WAY:
+            self._applier.finish_staged_edit()
+        else:
+            self._applier.apply(key, self.desired(key))
+
+    def take_whole(self, key: int) -> None:
+        """Like `apply`, for good. The queue must be merged."""
+        self._unbounded.update((key, UNDER_WAY))
+        try:
+            self.apply(key)
+            if key != UNDER_WAY:
+                del self._queue[key], self._serials[key]
+                self.awaited.discard(key)
+        finally:
+            self._note_if_unstaged()
+
     def merge(self) -> None:
         """Move the recent edits into the queue, keeping the last for each key."""
         for key, desired in self._latest.items():
             self._queue[key] = desired
             self._await(key, desired)
-        self.recent, self._latest = [], {}
+        self.recent, self._latest, self.merge_count = [], {}, self.merge_count + 1
 
     def take_stage(self) -> None:
         """Apply one stage of the oldest merged edit."""
         applier = self._applier
+        self._unbounded.add(UNDER_WAY)
         if applier.staged_edit is None:
             key, desired = next(iter(self._queue.items()))
+            self._unbounded.add(key)
             if not applier.begin(key, desired):
                 return
             del self._queue[key]
             self.awaited.discard(key)
+            self._bounds.discard(key)
+            self._unbounded.discard(key)
             self._serials[UNDER_WAY] = self._serials.pop(key)
             self._serials.move_to_end(UNDER_WAY, last=False)
             self._await_staged_edit()
         else:
             applier.continue_staged_edit()
-        if applier.staged_edit is None:
+        self._note_if_unstaged()
+
+    def _note_if_unstaged(self) -> None:
+        if self._applier.staged_edit is None:
             self.awaited.discard(UNDER_WAY)
-            del self._serials[UNDER_WAY]
+            self._serials.pop(UNDER_WAY, None)
             self._ticks_behind *= len(self._queue) > 0
 
     def _await(self, key: int, desired: PendingEdit) -> None:
@@ -166,6 +246,8 @@ class EditQueue:
             self.awaited.discard(key)
         self._queue, self._serials = OrderedDict(mark.queue), OrderedDict(mark.numbers)
         self.count, self._ticks_behind = mark.edit_count, mark.ticks_behind
+        self._bounds, self._unbounded = EditBounds(), set(self._serials)
+        self.merge_count += 1
         self.recent, self._latest = list(mark.recent), dict(mark.recent)
         for key, desired in mark.queue:
             self._await(key, desired)

@@ -6,12 +6,13 @@ happens depends on how the map was last ticked:
 | The map | An edit | A blocking query, while edits are queued |
 |---|---|---|
 | No world has ticked | Is applied at once | |
-| Last ticked by the clock | Is queued | Has them all applied |
-| Last ticked by work | Is queued | Gets a preview |
+| Last ticked by the clock | Is queued | Has those that touch it applied |
+| Last ticked by work | Is queued | Gets a preview of those |
 
-A preview applies the queued edits, and is undone before a world next reads the map. A mesh depends
+A preview applies queued edits, and is undone before a world next reads the map. A mesh depends
 on the order in which its edits were applied, so without that a query could change the course of a
-lockstep game.
+lockstep game. Each query sees just the edits that touch it, whatever was previewed before, or else
+it could change the answer to another.
 """
 
 import contextlib
@@ -34,8 +35,8 @@ from navkit.map.edit.changes import (
     ChangeListeners,
     MapChange,
 )
-from navkit.map.edit.edit_queue import EditQueue, EditQueueMark
-from navkit.map.edit.footprints import Placement
+from navkit.map.edit.edit_queue import EditQueue, EditQueueMark, QueuedEdit
+from navkit.map.edit.footprints import Bounds, Placement
 from navkit.map.edit.guard import EditGuard, let_ctrl_c_through
 from navkit.map.edit.part_log import PartLog, PartRevision
 from navkit.map.edit.patcher import Patch, Swapper
@@ -57,6 +58,14 @@ class Mark(NamedTuple):
     parts: PartRevision
 
 
+class WholePreview(NamedTuple):
+    """A preview of all the waiting edits. It is kept when undone, since redoing it is quicker."""
+
+    basis: tuple[object, ...]  # tells the state of the map and queue that it was made from
+    mark: ApplierMark
+    made: int  # how many of the queued edits it has
+
+
 class Editor:
     """The one way in for a map's edits. Its callers hold the map's lock."""
 
@@ -76,18 +85,21 @@ class Editor:
         self.is_world_working = False
         self._is_clocked = False  # whether the last tick was by `budget_ms`, and not by `work`
         self._before_preview: ApplierMark | None = None  # None unless a preview is in force
-        self._previewed = 0  # how many of the queued edits that preview has applied
+        self._previewed: list[QueuedEdit] | None = []  # the edits in that preview; None for all
+        self._whole_preview: WholePreview | None = None
         self._listeners = ChangeListeners()
 
     def new_listener(self) -> ChangeListener:
         """Register a world. From the first one on, the applier notes where the map changes."""
         if self.applier.changes is None:
             self.end_preview()
+            if not self.terrain.is_guide_fixed:
+                self.guide_by_all_areas()
+                self.terrain.is_guide_fixed = True
+            if self.terrain.is_patcher_costly:
+                _ = self.applier.patcher
+            self.terrain.expect_edits()
             self.applier.changes = []
-            if not self.defers:
-                self.terrain.set_guiding_count(len(self.terrain.areas))
-            self.terrain.keep_only_for_worlds()
-            self._queries.forget_default_filter()
         return self._listeners.new_listener()
 
     def new_id(self) -> int:
@@ -161,14 +173,61 @@ class Editor:
             if self._is_clocked:
                 self.flush()
                 return
+            if self._previewed is not None:
+                self.end_preview()
             with EditGuard(self.lock):
-                self._before_preview = self._before_preview or self.applier.mark()
-                self.applier.finish_staged_edit()
-                for key, desired in self.edit_queue.edits_from(self._previewed):
-                    self.applier.apply(key, desired)
-                    self._previewed += 1
-                    let_ctrl_c_through()
-                self.backend.has_unseen_edits = False
+                self._preview_all()
+
+    def _preview_all(self) -> None:
+        applier = self.applier
+        before = self._before_preview = self._before_preview or applier.mark()
+        basis = before.revision, before.version, before.terrain.names, self.edit_queue.merge_count
+        known, self._previewed = self._whole_preview, []  # so that a failure is undone first
+        count = 0
+        if known is not None and known.basis == basis:
+            applier.return_to(known.mark)
+            count = known.made
+        applier.finish_staged_edit()
+        for key, desired in self.edit_queue.edits_from(count):
+            applier.apply(key, desired)
+            count += 1
+            let_ctrl_c_through()
+        self._whole_preview = WholePreview(basis, applier.mark(), count)
+        self._previewed, self.backend.has_unseen_edits = None, False
+
+    def preview_edits_within(self, bounds: Bounds) -> bool:
+        """Like `preview_edits`, for those that touch the bounds. True if the map changed."""
+        with self.lock:
+            self.repair()
+            revision = self.applier.revision
+            if self._is_clocked:
+                self.apply_edits_within(bounds)
+            else:
+                self._preview_only(bounds)
+            return self.applier.revision is not revision
+
+    def _preview_only(self, bounds: Bounds) -> None:
+        if not self.edit_queue.knows_bounds:
+            self.end_preview()
+        keys = self.edit_queue.keys_within(bounds)
+        edits = [(key, self.edit_queue.desired(key) if key else None) for key in keys]
+        if edits and edits == self._previewed:
+            return
+        self.end_preview()
+        if keys:
+            with EditGuard(self.lock):
+                self._before_preview = self.applier.mark()
+                for key in keys:
+                    self.edit_queue.apply(key)
+                self._previewed = edits
+
+    def apply_edits_within(self, bounds: Bounds) -> None:
+        """Apply for good the queued edits that touch the bounds."""
+        self.end_preview()
+        if keys := self.edit_queue.keys_within(bounds):
+            with self._applying():
+                for key in keys:
+                    self.edit_queue.take_whole(key)
 
     def end_preview(self) -> None:
         """Undo the preview, if there is one."""
@@ -179,7 +238,7 @@ class Editor:
 
     def _undo_preview(self, mark: ApplierMark) -> None:
         self.applier.return_to(mark)
-        self._before_preview, self._previewed = None, 0
+        self._before_preview, self._previewed = None, []
         if self.applier.changes:
             self.applier.changes.clear()
         self.note_queue_state()
@@ -190,10 +249,9 @@ class Editor:
         self.backend.has_queued_edits = self.backend.has_unseen_edits = is_behind
 
     def sync_edits(self) -> None:
-        """Get the backend ready for a world to read.
+        """Get the backend ready for a job to read.
 
-        Inside a tick, queued edits stay queued. A call from the game, such as an order, must see
-        them, so then they are all applied.
+        Inside a tick, queued edits stay queued. If the game asks for the result, all are applied.
         """
         if self.is_world_working:
             self.end_preview()
@@ -232,16 +290,24 @@ class Editor:
         self.end_preview()
         if not self.backend.has_queued_edits:
             return 0
-        stages, version = 0, self.backend.version
+        stages = 0
+        with self._applying():
+            while self.edit_queue and stages < max_stages:
+                if stages > 0 and time.perf_counter() >= deadline:
+                    break
+                self.edit_queue.take_stage()
+                stages += 1
+                let_ctrl_c_through()
+        return stages
+
+    @contextlib.contextmanager
+    def _applying(self) -> Iterator[None]:
+        """Wrap the applying of queued edits for good."""
+        version, self._whole_preview = self.backend.version, None
         with EditGuard(self.lock):
             try:
                 self.edit_queue.merge()
-                while self.edit_queue and stages < max_stages:
-                    if stages > 0 and time.perf_counter() >= deadline:
-                        break
-                    self.edit_queue.take_stage()
-                    stages += 1
-                    let_ctrl_c_through()
+                yield
             finally:
                 # A preview spoils the searches under way. So they start over even if there was
                 # none, and even if the edits have cancelled out.
@@ -249,7 +315,6 @@ class Editor:
                     self.applier.note_change()
                 self.note_queue_state()
                 self._report()
-        return stages
 
     def _report(self) -> None:
         """Pass the applier's changes on to the worlds."""
@@ -260,10 +325,10 @@ class Editor:
 
     @contextlib.contextmanager
     def _at_once(self) -> Iterator[None]:
-        """Wrap an edit that cannot be queued. The queued edits are applied first."""
+        """Wrap an edit that cannot be queued. The queued edits stay queued."""
         with self.lock:
             self.edit_count += 1
-            self.flush()
+            self.end_preview()
             with EditGuard(self.lock):
                 yield
 
@@ -274,24 +339,24 @@ class Editor:
             self._report()
 
     def change_area(self, id: int, area: Area | None) -> None:
-        """Add an area or, with None, remove it.
-
-        While the map is being set up, all its areas guide searches. In play that would be too slow.
-        """
+        """Add an area or, with None, remove it."""
         self.repair()
         with EditGuard(self.lock):
             if area is not None and area.name not in self.terrain.names:
                 self.end_preview()  # or ending the preview would forget the name
                 self.terrain.add_names(area.name)
             self.place(id, area)
-            if not (self.defers or self.terrain.areas_keep_changing):
-                self.terrain.set_guiding_count(len(self.terrain.areas))
 
     def guide_by_all_areas(self) -> None:
         """Let the costs of all the present areas guide searches. See `Terrain.guiding_count`."""
+        self.flush()
         with self._at_once():
-            if self.terrain.set_guiding_count(len(self.terrain.areas)):
-                self.applier.note_change()
+            if self.terrain.guiding_count != len(self.terrain.areas):
+                before = self.terrain.guide
+                self.terrain.guide_by(len(self.terrain.areas))
+                self._queries.forget_default_filter()
+                if self.terrain.guide is not before:
+                    self.applier.note_change()
 
     def change_link(self, link: Link, state: LinkState | None) -> None:
         """Add or change a link or, with None, remove it. Queued edits stay queued."""

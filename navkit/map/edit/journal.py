@@ -96,7 +96,7 @@ class Journal:
 
 
 def journal_of(backend: Backend) -> Journal:
-    """The journal of the map that a backend belongs to, or is derived from."""
+    """The journal of the map that a backend belongs to."""
     terrain = backend.own().terrain()
     assert terrain is not None, "the map is gone"
     return terrain.journal

@@ -7,7 +7,6 @@ backend agree with the index there: a mesh retriangulates, and a grid rasterises
 from typing import Any, Protocol, TypeAlias
 
 from navkit.map.edit.footprints import Bounds, Placement
-from navkit.map.saving.archive import Document
 
 Patch: TypeAlias = Any
 """Whatever a patcher needs to undo a change. Only the patcher that made it looks inside."""
@@ -29,12 +28,6 @@ class Patcher(Swapper, Protocol):
 
 Patches = list[tuple[Swapper, Patch]]
 """Each patcher that has followed a change, with the patch that undoes that."""
-
-
-class SavedPatcher(Patcher, Protocol):
-    """The patcher of a derived mesh, whose state is saved with the map."""
-
-    def describe(self) -> Document: ...
 
 
 class MapPatcher(Patcher, Protocol):

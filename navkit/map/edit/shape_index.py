@@ -30,8 +30,6 @@ from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.geometry.vectors import add, orient, segment_distance_squared, segments_gap_squared
 from navkit.map.records import (
     ADDED_GROUND,
-    ALLOWED,
-    FORBIDDEN,
     NO_SHAPE,
     OBSTACLE,
     IndexedShape,
@@ -45,10 +43,8 @@ Pair: TypeAlias = Sequence[float]
 
 @kernel
 class ShapeIndex:
-    """Obstacles, changes of ground and excluded areas, each under a key."""
+    """Obstacles and changes of ground, each under a key."""
 
-    under: ShapeIndex | None  # for a derived mesh, the map's own index; otherwise None
-    reopened: Extent  # counts as added ground, in an index that has another under it
     shapes: IndexedShapeArray  # in no order
     contours: list[Contour]  # the `Contour` of each of `shapes`, before its shift
     slots: dict[int, int]  # by key, the shape's index in those two
@@ -61,9 +57,8 @@ class ShapeIndex:
     near_count: i32
     points: VecList  # the ends of their segments, two to a segment
 
-    def __init__(self, bounds: Box, under: ShapeIndex | None = None) -> None:
-        """Most shapes should lie within `bounds`. Those of `under` are gathered with these."""
-        self.under, self.reopened = under, empty_extent()
+    def __init__(self, bounds: Box) -> None:
+        """Most shapes should lie within `bounds`."""
         self.shapes, self.near = zeroed("IndexedShape", 2), zeroed("IndexedShape", 2)
         self.contours, self.slots, self.points = [], {}, VecList(2)
         self.index, self.found = Quadtree(bounds), IntList(2)
@@ -98,18 +93,9 @@ class ShapeIndex:
         bounds = added.low.x, added.low.y, added.high.x, added.high.y
         return bounds if added.low.x <= added.high.x else None
 
-    def reopen(self, bounds: Box | None) -> None:
-        """Note where a derived mesh has regained ground that its base mesh lacks."""
-        self.reopened = empty_extent() if bounds is None else as_extent(bounds)
-
     @kernel(gil=True)
     def added_extent(self) -> Extent:
         """The box round all added ground, outside which distances can only have grown."""
-        if self.under is not None:
-            added = self.under.added_extent()
-            if self.reopened.low.x > self.reopened.high.x:
-                return added
-            return extent_including(extent_including(added, self.reopened.low), self.reopened.high)
         if not self.is_added_box_known:
             self.added_box = empty_extent()
             for place in range(len(self.contours) if self.added_count else 0):
@@ -138,9 +124,17 @@ class ShapeIndex:
             self.index.remove(place)
             self.index.insert(place, self.shapes[place].extent)
 
-    def clear(self) -> None:
-        for key in list(self.slots):
-            self.discard(key)
+    def keys_inside(self, bounds: Box, kind: i32) -> list[int]:
+        """The keys of the shapes of that kind that lie wholly in the bounds, from the least."""
+        extent, keys = as_extent(bounds), []
+        self.found.count = 0
+        self.index.collect(0, extent, self.found)
+        for index in range(self.found.count):
+            shape = self.shapes[self.found.items[index]]
+            is_inside: Bool = extent_contains(extent, shape.extent.low)
+            if shape.kind == kind and is_inside and extent_contains(extent, shape.extent.high):
+                keys.append(shape.key)
+        return sorted(keys)
 
     @kernel(gil=True)
     def gather(self, extent: Extent) -> None:
@@ -149,23 +143,17 @@ class ShapeIndex:
         Of a large shape, it may leave out the segments that lie wholly above or below the extent.
         """
         self.near_count = self.points.count = 0
-        if self.under is not None:
-            self._gather_from(self.under, extent)
-        self._gather_from(self, extent)
-
-    @kernel(gil=True)
-    def _gather_from(self, layer: ShapeIndex, extent: Extent) -> None:
         self.found.count = 0
-        layer.index.collect(0, extent, self.found)
+        self.index.collect(0, extent, self.found)
         if self.found.count == 1:
             place: i32 = self.found.items[0]
-            self._gather_shape(layer.shapes[place], layer.contours[place], extent)
+            self._gather_shape(self.shapes[place], self.contours[place], extent)
         elif self.found.count > 1:
-            keys = [layer.shapes[self.found.items[n]].key for n in range(self.found.count)]
+            keys = [self.shapes[self.found.items[n]].key for n in range(self.found.count)]
             keys.sort()
             for key in keys:
-                place = layer.slots[key]
-                self._gather_shape(layer.shapes[place], layer.contours[place], extent)
+                place = self.slots[key]
+                self._gather_shape(self.shapes[place], self.contours[place], extent)
 
     @kernel(gil=True)
     def _gather_shape(self, shape: IndexedShape, contour: Contour, extent: Extent) -> None:
@@ -211,18 +199,14 @@ class ShapeIndex:
     @kernel(inline=True)
     def _kind_between(self, point: Vec, low: f64, high: f64) -> i32:
         kind: i32 = NO_SHAPE
-        is_forbidden: Bool = False
         for index in range(self.near_count):
             is_level: Bool = self.near[index].lowest < high and low <= self.near[index].highest
             if not (is_level and self.covers(index, point)):
                 continue
             if self.near[index].kind == OBSTACLE:
                 return OBSTACLE
-            if self.near[index].kind in (FORBIDDEN, ALLOWED):
-                is_forbidden = self.near[index].kind == FORBIDDEN
-            else:
-                kind = self.near[index].kind
-        return OBSTACLE if is_forbidden else kind
+            kind = self.near[index].kind
+        return kind
 
     @kernel
     def has_line_at(self, place: Position, reach: f64) -> Bool:
@@ -237,11 +221,19 @@ class ShapeIndex:
         return False
 
     @kernel
-    def buries(self, start: Vec, end: Vec, depth: f64) -> Bool:
-        """Whether all of the segment lies at least `depth` inside one gathered obstacle."""
-        for index in range(self.near_count):
-            is_over: Bool = self.near[index].kind == OBSTACLE and self.covers(index, start)
-            if is_over and not self._borders_on(index, start, end, depth):
+    def buries(self, start: Vec, end: Vec, key: i64, depth: f64) -> Bool:
+        """Whether all of the segment lies at least `depth` inside one gathered shape that hides it.
+
+        That is an obstacle or, if the segment bounds a change of ground or the base mesh, a change
+        of ground with a greater key.
+        """
+        for index in range(self.near_count - 1, -1, -1):
+            hides: Bool = self.near[index].kind == OBSTACLE or self.near[index].key > key
+            if (
+                hides
+                and self.covers(index, start)
+                and not self._borders_on(index, start, end, depth)
+            ):
                 return True
         return False
 
@@ -255,15 +247,6 @@ class ShapeIndex:
             if is_near and segments_gap_squared(a, b, start, end) <= reach * reach:
                 return True
         return False
-
-    @kernel
-    def last_key_at(self, place: Position) -> i64:
-        """The greatest key of a gathered shape that covers the position; 0 if none does."""
-        for index in range(self.near_count - 1, -1, -1):
-            shape = cython.address(self.near[index])
-            if shape.lowest < place.height <= shape.highest and self.covers(index, place.point):
-                return shape.key
-        return 0
 
     @kernel(inline=True)
     def covers(self, index: i32, point: Vec) -> Bool:

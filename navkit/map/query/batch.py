@@ -34,7 +34,8 @@ class PathBatch(Task):
     """
 
     search: PathSearch
-    query_filter: QueryFilter
+    shared_filter: QueryFilter  # that of the last batch
+    query_filter: QueryFilter  # the same, with caches that no other thread touches
     options: SearchOptions
     starts: Floats  # the caller's rows of coordinates, flattened for `position_in_row`
     goals: Floats
@@ -56,13 +57,13 @@ class PathBatch(Task):
         self, starts: FloatArray, goals: FloatArray, options: PathOptions, stop: StopFlag
     ) -> list[Path]:
         """Return a path for each pair of rows, or fewer if `stop` is set meanwhile."""
-        self.query_filter, self.options = options.query_filter, options.values
+        if options.query_filter is not self.shared_filter:
+            self.query_filter = options.queries.terrain.private_filter(options.query_filter)
+        self.shared_filter, self.options = options.query_filter, options.values
         self.search, self.up = self.query_filter.borrow_search(), self.query_filter.backend.up
         self.starts, self.goals = starts.ravel(), goals.ravel()
         self.paths, self.asked, self.answered = [], len(starts), 0
         self.points.count = self.cells.count = self.crossings.count = 0
-        self.search.regions.expect(0)
-        self.search.regions.expect(self.options.radius)
         self._begin_next()
         budget = Budget()
         done: Bool = False
@@ -77,9 +78,7 @@ class PathBatch(Task):
             path.radius, path.costs = self.options.radius, self.query_filter.costs
             paths.append(path)
         self.search.release()
-        # An idle batch must not keep a backend alive.
         self.paths, self.search = [], cython.cast(PathSearch, None)
-        self.query_filter = cython.cast(QueryFilter, None)
         return paths
 
     @kernel

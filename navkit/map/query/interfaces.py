@@ -25,10 +25,6 @@ def plain_options(radius: f64, algorithm: i32, partial: Bool, takes_links: Bool)
 class Regions:
     """Connectivity and lower bounds on distance, which a map answers without a search."""
 
-    @kernel(gil=True)
-    def expect(self, radius: f64) -> None:
-        """Build any table that this radius needs, before threads without the GIL ask about it."""
-
     @kernel
     def learn(self, location: Location, other: Location, radius: f64, budget: Budget) -> Bool:
         """Do in slices what `connected` would have to. It obeys the clock, and spends no work."""

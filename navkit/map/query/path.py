@@ -12,7 +12,12 @@ import numpy as np
 
 from navkit.geometry.arguments import AreaCosts, FloatArray, Number, Point
 from navkit.geometry.arrays import IntList, VecList, unpack_vec
-from navkit.geometry.extents import extent_grown, segment_overlaps_extent
+from navkit.geometry.extents import (
+    empty_extent,
+    extent_grown,
+    extent_including,
+    segment_overlaps_extent,
+)
 from navkit.geometry.positions import distance_3d, lerp_position, point_of, points_of
 from navkit.geometry.records import FLAT, Z_UP, Extent, Position, Vec
 from navkit.geometry.scalars import LARGEST, as_number
@@ -53,10 +58,10 @@ class Path:
     packed_points: bytes  # a `Vec` for each
     packed_cells: bytes  # 32-bit numbers of the cells crossed, if the search kept them
     packed_crossings: bytes  # 32-bit pairs, each of which begins with the index of a link's point
-    backend: Backend  # the map's own, and never a derived one
+    backend: Backend  # the map's own, and never a filtered one
     taken_links: list[Link]  # in order; None if there are none
     version: i64  # of the map when the path was found
-    has_own_cells: Bool  # false if `packed_cells` are those of a derived backend
+    has_own_cells: Bool  # false if `packed_cells` are those of a filtered backend
     radius: f64  # of the body that it was found for
     costs: AreaCosts | None  # the overrides of the query's filter, or None
     total_length: f64  # in the plan
@@ -213,7 +218,8 @@ class Path:
         if self.point_count == 0:
             return False
         with self.backend.lock:
-            self.backend.preview_edits()
+            if self.backend.has_queued_edits:
+                self.backend.preview_edits_within(extent_grown(path_extent(self), self.radius))
             return self.version == self.backend.version or is_still_open(self)
 
     def __bool__(self) -> bool:
@@ -415,6 +421,14 @@ def polyline_length(points: VecList) -> f64:
 
 # The chords of a path's arcs cut a little into the room that its body needs.
 ROOM_ON_A_PATH = 0.985
+
+
+@kernel(gil=True)
+def path_extent(path: Path) -> Extent:
+    extent = empty_extent()
+    for index in range(path.point_count):
+        extent = extent_including(extent, path.point(index))
+    return extent
 
 
 @kernel(gil=True)

@@ -26,6 +26,7 @@ from typing import Any
 
 import cython
 
+from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Position, PositionArray, Vec
 from navkit.geometry.vectors import distance, lerp
 from navkit.map.query.goal_search import GoalSearch, PointsSearch
@@ -78,7 +79,7 @@ class PathSearch(Task):
     thing_search: ThingSearch  # None until a goal is a thing
     route: LinkedRoute  # the result; it shares the router's points and cells
     pool: list[PathSearch]  # the idle searches of the backend that lent it; None while it is idle
-    whole: WallQuery  # on a derived backend, the whole map's wall query; otherwise None
+    whole: WallQuery  # on a filtered backend, the whole map's wall query; otherwise None
     version: i64  # of the map when the search was last lent; -1 if that is not to be trusted
     last_version: i64  # the backend's `last_version` then
     spent: i64  # units of work since `begin`; spending as much again restores this state
@@ -86,6 +87,7 @@ class PathSearch(Task):
     seeks_thing: Bool  # whether the goal is `thing_search.thing`
     stop_distance: f64  # from a thing, or along the walk to a point
     is_stopping_short: Bool  # the goal has been moved back along the walk to a point
+    has_sides: Bool  # the goal may lie on a wall with ground on both sides, and is out of sight
     given_start: Location  # before it was moved clear of walls
     start_height: f64  # the heights of the two ends, as they were given
     goal_height: f64
@@ -168,7 +170,8 @@ class PathSearch(Task):
     def _begin(self, start: Location, goal: Position, options: SearchOptions) -> None:
         self.start = self.given_start = start
         self.goal, self.goal_height = self.wall_query.locate_at(goal, start.point), goal.height
-        if self.wall_query.had_choice and start.cell != NOWHERE:
+        self.has_sides = self.wall_query.had_choice and start.cell != NOWHERE
+        if self.has_sides:
             self._prefer_side_in_sight()
         self._reset(options)
         if start.cell == NOWHERE:
@@ -329,7 +332,30 @@ class PathSearch(Task):
         """A goal on a wall of no thickness is on both sides of it. Take one the start can see."""
         is_in_sight: Bool = self.wall_query.cast(self.start, self.goal.point, 0).fraction == 1
         if is_in_sight and self.wall_query.gathered_floor(self.goal_place()):
-            self.goal.cell = self.wall_query.gathered_cell(self.goal.point)
+            self.goal.cell, self.has_sides = self.wall_query.gathered_cell(self.goal.point), False
+
+    @kernel(takes_gil=True)
+    def _try_sides(self) -> Bool:
+        """Head for the cheapest side of such a goal. False if one side has been chosen instead."""
+        cells, place = IntList(8), self.goal_place()
+        self.wall_query.add_far_sides(place, cells)
+        if cells.count == 0:
+            return False
+        cells.push(self.wall_query.locate_at(place, place.point).cell)
+        if self.points_search is None:
+            self.points_search = PointsSearch(self.link_search)
+        self.points_search.forget_goals()
+        for index in range(cells.count):
+            side = self._clear(Location(place.point, cells.items[index]), self.options.radius)
+            self.points_search.add_goal(side)
+            if self._can_reach(side, self.options.radius):
+                self.goal.cell = cells.items[index]
+        if self.options.algorithm == STATUS_ONLY or self.stop_distance > 0:
+            return False
+        self.uses_link_search, self.stage = True, TRYING_GOALS
+        self.link_search.reset(self.start, self.options)
+        self.points_search.begin(-1)
+        return True
 
     @kernel
     def _end_clearing_start(self) -> None:
@@ -341,6 +367,8 @@ class PathSearch(Task):
         if self.seeks_thing:
             self.stage = SEEKING_THING
             self.thing_search.begin()
+        elif self.has_sides and self._try_sides():
+            pass
         elif self.goal.cell != NOWHERE and (self.uses_link_search or self._can_reach(self.goal, 0)):
             self.stage = CLEARING_GOAL
             self.nearest_by_walking.begin(self.goal, self.options.radius)

@@ -15,23 +15,45 @@ import numpy as np
 from navkit.errors import InputError
 from navkit.geometry.arguments import AreaCosts, BoolArray, FloatArray, Point, PointLike
 from navkit.geometry.arrays import zeroed
+from navkit.geometry.extents import extent_around, extent_grown
 from navkit.geometry.positions import as_position, as_positions, distance_3d, point_of
-from navkit.geometry.records import FLAT, Position, PositionArray, SweepHit, Vec
+from navkit.geometry.records import FLAT, Extent, Position, PositionArray, SweepHit, Vec
 from navkit.geometry.scalars import as_flag, as_number, as_vec
 from navkit.geometry.shapes.prisms import Heights
-from navkit.geometry.vectors import lerp, sub, unit
+from navkit.geometry.vectors import add, distance, lerp, sub, unit
 from navkit.map.areas import Area
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path import Path, found_path
+from navkit.map.query.path_search import PathSearch
 from navkit.map.query.thing import Thing
 from navkit.map.query.wall_query import WallQuery
-from navkit.map.records import COMPLETE, NOWHERE, STATUS_ONLY, Location, SearchOptions
-from navkit.native import INFINITY, Bool, Floats, Ints, Readable, check_signals, f64, kernel
+from navkit.map.records import (
+    COMPLETE,
+    GOAL_OUTSIDE,
+    NOWHERE,
+    START_OUTSIDE,
+    STATUS_ONLY,
+    Location,
+    SearchOptions,
+)
+from navkit.native import (
+    INFINITY,
+    Bool,
+    Floats,
+    Ints,
+    Readable,
+    check_signals,
+    f64,
+    i64,
+    kernel,
+    sqrt,
+)
 
 if TYPE_CHECKING:
     from navkit.map.terrain import Terrain
 
+FIRST_PATH_REACH = 1.25  # of the straight line: edits this near a path query are applied at once
 FIRST_WALL_REACH = 1e7  # in tolerances: about a thousandth of the map
 
 
@@ -43,6 +65,24 @@ def _wall_distance(wall_query: WallQuery, location: Location) -> f64:
         reach = 2 * reach + FIRST_WALL_REACH * wall_query.tolerance
         clearance = wall_query.clearance(location, reach)
     return clearance
+
+
+@kernel(gil=True)
+def _path_reach(search: PathSearch, query_filter: QueryFilter) -> f64:
+    """No edit can change a finished search's answer, unless a walk of this length can touch it."""
+    if search.status in (START_OUTSIDE, GOAL_OUTSIDE):
+        return 0
+    # An area that is still waiting may have a cost that the filter has not met.
+    least_override: f64 = min((query_filter.costs or {}).values(), default=1)
+    least = query_filter.least * min(least_override, 1.0)
+    if search.status != COMPLETE or least == 0:
+        return INFINITY
+    first, last = (
+        search.route.points.items[0],
+        search.route.points.items[search.route.points.count - 1],
+    )
+    shifts = distance(search.given_start.point, first) + distance(search.goal.point, last)
+    return search.router.cost / least + 2 * (shifts + search.options.radius)
 
 
 @kernel
@@ -114,17 +154,54 @@ class Queries:
         thing = cython.cast(Thing, goal if isinstance(goal, Thing) else None)
         first, stop = self._read_point(start, "start"), as_number(stop_distance, "stop_distance")
         last = self._read_point(goal, "goal") if thing is None else first
-        options = self.options(radius, algorithm, weight, costs, partial, smooth, heuristic)
-        search = options.query_filter.borrow_search()
-        search.begin_to_either(first, last, thing, stop, options.values)
-        search.finish()
-        path = found_path(search, options.query_filter)
-        search.release()
+        reach = INFINITY
+        if self.backend.has_queued_edits and thing is None and self.backend.links.count == 0:
+            reach = FIRST_PATH_REACH * distance(first.point, last.point) + 4 * self._radius(radius)
+        self._see_between(first.point, last.point, reach)
+        while True:
+            options = self.options(radius, algorithm, weight, costs, partial, smooth, heuristic)
+            search = options.query_filter.borrow_search()
+            search.begin_to_either(first, last, thing, stop, options.values)
+            search.finish()
+            path = found_path(search, options.query_filter)
+            needed = 0.0 if reach == INFINITY else _path_reach(search, options.query_filter)
+            search.release()
+            if needed <= reach or not self._see_between(first.point, last.point, needed):
+                break
+            reach = needed
+        if options.query_filter.area_cache is not None:
+            self.pay_for_guide(path.expanded)
         return path
+
+    @kernel(public=True)
+    def pay_for_guide(self, expanded: i64) -> None:
+        """See `Terrain.pay_for_guide`."""
+        if self.terrain.pay_for_guide(expanded):
+            self.forget_default_filter()
+
+    @kernel(gil=True)
+    def _see_between(self, start: Vec, goal: Vec, length: f64) -> Bool:
+        """Show the waiting edits that a walk of that length could touch. True if there are new."""
+        if not self.backend.has_queued_edits:
+            return False
+        if length == INFINITY:
+            version = self.backend.version
+            self.backend.preview_edits()
+            return self.backend.version != version
+        span, middle = sub(goal, start), lerp(start, goal, 0.5)
+        across = sqrt(max(length * length - span.y * span.y, 0.0)) / 2  # half an ellipse's box
+        along = sqrt(max(length * length - span.x * span.x, 0.0)) / 2
+        half = Vec(across, along)
+        return self.backend.preview_edits_within(Extent(sub(middle, half), add(middle, half)))
+
+    @kernel(inline=True, gil=True)
+    def _see_round(self, point: Vec, reach: f64) -> Bool:
+        return self._see_between(point, point, 2 * reach)
 
     def reachable(
         self, start: object, goal: object, radius: object, costs: AreaCosts | None
     ) -> bool:
+        self.backend.preview_edits()
         options = plain_options(self._radius(radius), STATUS_ONLY, False, True)
         first, last = self._read_point(start, "start"), self._read_point(goal, "goal")
         search = self._backend_for(options.radius, costs).borrow_search()
@@ -163,12 +240,16 @@ class Queries:
         return np.asarray(costs.base)
 
     def wall_distance(self, point: object) -> float:
-        asked = self._read_point(point, "point")
-        search = self.backend.borrow_search()
-        location = search.wall_query.locate_at(asked, asked.point)
-        clearance = 0.0 if location.cell == NOWHERE else _wall_distance(search.wall_query, location)
-        search.release()
-        return clearance
+        asked, reach = self._read_point(point, "point"), 0.0
+        self._see_round(asked.point, reach)
+        while True:
+            search = self.backend.borrow_search()
+            location = search.wall_query.locate_at(asked, asked.point)
+            gap = 0.0 if location.cell == NOWHERE else _wall_distance(search.wall_query, location)
+            search.release()
+            if gap <= reach or not self._see_round(asked.point, gap):
+                return gap
+            reach = gap
 
     def areas_at(self, point: object) -> list[Area]:
         place = as_position(point, "point", self.backend.up)
@@ -181,8 +262,8 @@ class Queries:
 
     def has_ground_at(self, point: PointLike, heights: Heights) -> bool:
         """At a point of the plan: on the floor of those heights or, with None, on any."""
-        self.backend.preview_edits()
         place = Position(as_vec(point, "goal"), 0.0 if heights is None else heights[0])
+        self._see_round(place.point, 0)
         search = self.backend.borrow_search()
         if heights is None:
             location = search.wall_query.locate(place.point, place.point)
@@ -199,6 +280,7 @@ class Queries:
     @kernel(gil=True)
     def _link_end(self, point: object, name: str) -> Position:
         asked = self._read_point(point, name)
+        self._see_round(asked.point, 0)
         search = self.backend.borrow_search()
         location = search.wall_query.locate_at(asked, asked.point)
         place = search.wall_query.place_of(location)
@@ -212,8 +294,6 @@ class Queries:
 
     @kernel(gil=True)
     def _read_point(self, point: object, name: str) -> Position:
-        """Read a point argument. Every query does so first, so this also previews queued edits."""
-        self.backend.preview_edits()
         return as_position(point, name, self.backend.up)
 
     @kernel(gil=True)
@@ -221,7 +301,9 @@ class Queries:
         return point_of(place, self.backend.up)
 
     def contains(self, point: object, radius: object) -> bool:
-        return self._fits(self._read_point(point, "point"), self._radius(radius))
+        place, body_radius = self._read_point(point, "point"), self._radius(radius)
+        self._see_round(place.point, body_radius)
+        return self._fits(place, body_radius)
 
     def contains_each(self, points: FloatArray, radius: object) -> BoolArray:
         """An array that says for each point whether a body can stand there."""
@@ -236,11 +318,19 @@ class Queries:
 
     def nearest(self, point: object, radius: object) -> Point | None:
         asked, body_radius = self._read_point(point, "point"), self._radius(radius)
-        search = self._unfiltered_backend_for(body_radius).borrow_search()
-        location = search.nearest(asked, body_radius, False)
-        place = search.wall_query.place_of(location)
-        search.release()
-        return None if location.cell == NOWHERE else self._point(place)
+        reach = body_radius
+        self._see_round(asked.point, reach)
+        while True:
+            search = self._unfiltered_backend_for(body_radius).borrow_search()
+            location = search.nearest(asked, body_radius, False)
+            place = search.wall_query.place_of(location)
+            search.release()
+            needed = (
+                INFINITY if location.cell == NOWHERE else distance_3d(asked, place) + body_radius
+            )
+            if needed <= reach or not self._see_round(asked.point, needed):
+                return None if location.cell == NOWHERE else self._point(place)
+            reach = needed
 
     def raycast(
         self, start: object, end: object, radius: object
@@ -248,6 +338,8 @@ class Queries:
         """Returns None if the way is free, or else the fields of a `Hit`."""
         first, last = self._read_point(start, "start"), self._read_point(end, "end")
         body_radius = self._radius(radius)
+        line = extent_around(first.point, last.point)
+        self.backend.preview_edits_within(extent_grown(line, body_radius))
         search = self.backend.borrow_search()
         wall_query, place = search.wall_query, first
         origin = wall_query.locate_at(first, last.point)
@@ -281,6 +373,9 @@ class Queries:
     def slide(self, start: object, end: object, radius: object) -> Point:
         first, last = self._read_point(start, "start"), self._read_point(end, "end")
         body_radius = self._radius(radius)
+        self._see_round(first.point, distance(first.point, last.point) + 2 * body_radius)
+        if self.backend.has_queued_edits and not self._fits(first, body_radius):
+            self._see_slide_from(first, last.point, body_radius)
         search = self._unfiltered_backend_for(body_radius).borrow_search()
         location = search.stand(first, last.point, body_radius)
         if location.cell != NOWHERE:
@@ -289,6 +384,22 @@ class Queries:
         place = first if location.cell == NOWHERE else search.wall_query.place_of(location)
         search.release()
         return self._point(place)
+
+    @kernel(gil=True)
+    def _see_slide_from(self, start: Position, end: Vec, radius: f64) -> None:
+        """Show the edits that touch a slide whose body must first be moved to where it fits."""
+        reach = distance(start.point, end) + 2 * radius
+        while True:
+            search = self._unfiltered_backend_for(radius).borrow_search()
+            location = search.stand(start, end, radius)
+            search.release()
+            needed = distance(start.point, end) + 2 * (
+                radius + distance(start.point, location.point)
+            )
+            needed = INFINITY if location.cell == NOWHERE else needed
+            if needed <= reach or not self._see_round(start.point, needed):
+                return
+            reach = needed
 
     @kernel(gil=True)
     def _backend_for(self, radius: f64, costs: AreaCosts | None) -> Backend:

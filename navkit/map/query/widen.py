@@ -93,13 +93,17 @@ class CornerSides:
         if side == LEFT:
             self.on_left.mark(corner)
 
+    @kernel(inline=True)
+    def _knows(self, corner: i32) -> Bool:
+        return corner < self.corner_count and self.known.has(corner)  # a lazy mesh gains corners
+
     @kernel
     def side(self, wall: Wall, heading: Vec) -> f64:
         """LEFT or RIGHT, for the corner at the wall's start."""
         outgoing = unit(sub(wall.end, wall.start))
         incoming = unit(sub(wall.start, wall.before))
         into_solid = unit(sub(sub(outgoing, incoming), left_of(add(outgoing, incoming))))
-        if fabs(cross(heading, into_solid)) < 1e-4 and self.known.has(wall.corner):
+        if fabs(cross(heading, into_solid)) < 1e-4 and self._knows(wall.corner):
             return LEFT if self.on_left.has(wall.corner) else RIGHT
         return LEFT if cross(heading, into_solid) > 0 else RIGHT
 

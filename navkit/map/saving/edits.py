@@ -1,4 +1,4 @@
-"""Saving the edits that wait for a map's next ticks, and the derived meshes that follow its edits.
+"""Saving the edits that wait for a map's next ticks.
 
 A map file lists the shapes and areas as the game has left them. The ground may lag behind that
 list, and a restored world must catch up by the same stages as the original. So the tables hold the
@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 from navkit.geometry.scalars import as_flag
 from navkit.map.areas import MAX_AREAS, Area, key_of
-from navkit.map.derived_meshes import MAX_DERIVED_MESHES
 from navkit.map.edit.applier import FIRST_PIECE, EditApplier, StagedEdit
 from navkit.map.edit.edit_queue import UNDER_WAY, EditQueueMark, QueuedEdit
 from navkit.map.edit.editor import Editor
@@ -26,7 +25,6 @@ from navkit.map.saving.parts import (
     read_area_part,
     read_placement,
 )
-from navkit.map.terrain import Terrain
 
 if TYPE_CHECKING:
     from navkit.map.map import Map
@@ -56,19 +54,7 @@ def describe_edits_under_way(editor: Editor, placements: dict[int, Placement]) -
         "counts": (count, ticks_behind),
         "defers": editor.defers,
     }
-    derived_meshes = [
-        (
-            [(key_of(area), flag) for area, flag in derived.excluded],
-            derived.describe(),
-            None if costs is None else sorted(costs.items()),
-        )
-        for derived, costs in terrain.derived_meshes.following()
-    ]
-    return {
-        "edit_queue": edit_queue,
-        "derived_meshes": derived_meshes,
-        "guiding_count": terrain.guiding_count,
-    }
+    return {"edit_queue": edit_queue, "guide": (terrain.guiding_count, terrain.is_guide_fixed)}
 
 
 def _describe_edits(edits: Iterable[QueuedEdit]) -> list[Value]:
@@ -157,15 +143,3 @@ def _check_pieces(applier: EditApplier, last_id: int) -> None:
     require(len(pieces) == laid_count + unlifted and min(laid_count, unlifted) >= 0, "an edit")
     expected = [*range(-unlifted, 0), *range(FIRST_PIECE, FIRST_PIECE + laid_count)]
     require(pieces == expected and all(applier.laid[key].enabled for key in pieces), "an edit")
-
-
-def read_derived_meshes(terrain: Terrain, derived_meshes: list[Value]) -> None:
-    areas = {key_of(area): area for area in terrain.areas}
-    require(len(derived_meshes) <= 2 * MAX_DERIVED_MESHES, "the number of meshes")
-    for entries, saved, costs in derived_meshes:
-        excluded = tuple((areas[key], bool(flag)) for key, flag in entries)
-        overrides = None if costs is None else terrain.checked(dict(costs))
-        require(overrides is None or terrain.excluded_by(overrides) == excluded, "a mesh")
-        derived = terrain.new_derived_mesh(excluded, saved)
-        require(derived.can_follow, "a mesh")
-        terrain.derived_meshes.adopt(derived, overrides)

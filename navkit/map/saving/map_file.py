@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, TypeVar
 import shapely
 
 from navkit.errors import FormatError
+from navkit.geometry.scalars import as_flag
 from navkit.map.areas import MAX_AREAS
 from navkit.map.links import state_of
 from navkit.map.records import MAX_LINKS
@@ -30,7 +31,7 @@ from navkit.map.saving.archive import (
     trusting_nothing,
     whole,
 )
-from navkit.map.saving.edits import describe_edits_under_way, read_derived_meshes, read_edit_queue
+from navkit.map.saving.edits import describe_edits_under_way, read_edit_queue
 from navkit.map.saving.kinds import COUNT, TEXT, ListOf
 from navkit.map.saving.parts import (
     LINK,
@@ -92,12 +93,11 @@ def fill_map(map: "Map", document: Document) -> None:
         _read_parts(map, document)
         if tables is not None:
             read_edit_queue(map, tables["edit_queue"])
-            map._terrain.set_guiding_count(
-                whole(tables["guiding_count"], 0, len(map._terrain.areas), "a count")
-            )
         map._lay_shapes(tables)
         if tables is not None:
-            read_derived_meshes(map._terrain, tables["derived_meshes"])
+            count, is_fixed = tables["guide"]
+            map._terrain.guide_by(whole(count, 0, len(map._terrain.areas), "a count"))
+            map._terrain.is_guide_fixed = as_flag(is_fixed, "a flag")
         map._editor.applier.note_change()
         if document["is_prepared"] and not map._has_speedups():
             map.prepare()

@@ -10,8 +10,6 @@ RENAMED = {
     "parts": "shape",
     "backlog": "edit_queue",
     "transition": "staged_edit",
-    "annexes": "derived_meshes",
-    "surveyed": "guiding_count",
     "wear": "stale_count",
     "leaps": "jump_targets",
     "first_leaps": "jump_offsets",

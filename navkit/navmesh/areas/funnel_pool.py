@@ -4,7 +4,7 @@ import cython
 
 from navkit.geometry.arrays import Marks, zeroed
 from navkit.geometry.records import Vec
-from navkit.geometry.vectors import cross, distance, manhattan_norm, sub
+from navkit.geometry.vectors import cross, distance, manhattan_norm, same, sub
 from navkit.map.records import LEFT, RIGHT
 from navkit.native import INFINITY, Bool, Ints, f64, i32, kernel, reserve
 from navkit.navmesh.records import (
@@ -77,6 +77,25 @@ class FunnelPool:
             if bend != funnel.apex
             else self.blocking_bend(funnel.right, funnel.apex, RIGHT, point)
         )
+
+    @kernel(inline=True)
+    def bend_at(self, funnel: FunnelNode, point: Vec, rate: f64) -> i32:
+        """A bend at a point beyond the funnel's portal, or at one of that portal's ends."""
+        if same(point, self.bends[funnel.left].point):
+            return funnel.left
+        if same(point, self.bends[funnel.right].point):
+            return funnel.right
+        return self.reach(self.last_bend(funnel, point), point, rate)
+
+    @kernel(inline=True)
+    def common_bend(self, bend: i32, other: i32) -> i32:
+        """The last bend that the paths to both share. A parent has a lower index than its child."""
+        while bend != other:
+            if bend > other:
+                bend = self.bends[bend].parent
+            else:
+                other = self.bends[other].parent
+        return bend
 
     @kernel(inline=True)
     def cost_to(self, funnel: FunnelNode, point: Vec, rate: f64) -> f64:

@@ -7,7 +7,8 @@ from navkit.geometry.records import Vec
 from navkit.geometry.vectors import same
 from navkit.map.query.widen import PivotList
 from navkit.map.records import Location, Pivot
-from navkit.native import Bool, f64, i32, kernel
+from navkit.native import Bool, i32, kernel
+from navkit.navmesh.areas.clear_spans import ClearSpans
 from navkit.navmesh.records import WALL
 from navkit.navmesh.search.funnel import Funnel
 from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
@@ -23,6 +24,22 @@ def portal_after(mesh: TriangleMesh, portal: i32, keeps_end: Bool) -> i32:
 
 
 @kernel
+class ClearFunnel(Funnel):
+    """A funnel through the parts of the portals where a body is clear of walls."""
+
+    spans: ClearSpans
+
+    def __init__(self, spans: ClearSpans) -> None:
+        Funnel.__init__(self, spans.mesh, IntList())
+        self.spans = spans
+
+    @kernel
+    def take_portal(self, edge: i32) -> None:
+        left = self.spans.start(edge)
+        self.take_ends(edge, left, self.spans.end(edge))
+
+
+@kernel
 class PinnedCorridor:
     """The portals and the pins. The first and last pins are the path's ends.
 
@@ -33,16 +50,17 @@ class PinnedCorridor:
     mesh: TriangleMesh
     portals: IntList  # in order, each as an edge of the face that it enters
     pins: PivotList
-    funnel: Funnel
+    spans: ClearSpans
+    funnel: ClearFunnel
     detour: IntList  # portals that could replace those from `run_start` up to `run_stop`
     run_start: i32
     run_stop: i32
     rest: IntList  # scratch space for the portals after those
     scanned: i32  # the portal at which the leg's last bend was found
 
-    def __init__(self, mesh: TriangleMesh) -> None:
-        self.mesh, self.portals, self.pins = mesh, IntList(), PivotList()
-        self.funnel = Funnel(mesh, IntList())
+    def __init__(self, spans: ClearSpans) -> None:
+        self.mesh, self.portals, self.pins = spans.mesh, IntList(), PivotList()
+        self.spans, self.funnel = spans, ClearFunnel(spans)
         self.detour, self.rest = IntList(), IntList()
 
     @kernel(inline=True)
@@ -63,20 +81,20 @@ class PinnedCorridor:
         self.funnel.begin(Location(first.point, first.cell), Location(last.point, last.cell))
 
     @kernel
-    def find_detour_at_bend(self, leg: i32, point: Vec, width: f64) -> Bool:
+    def find_detour_at_bend(self, leg: i32, point: Vec) -> Bool:
         """Look for a detour round a vertex at which the leg bends. Ask in their order."""
         for index in range(self.scanned, self.pins.items[leg + 1].corner):
             is_end: Bool = same(self.mesh.end(self.portals.items[index]), point)
             if is_end or same(self.mesh.start(self.portals.items[index]), point):
                 self.scanned = index
-                return self._find_run(index, is_end, leg, leg + 1) and self._go_round(is_end, width)
+                return self._find_run(index, is_end, leg, leg + 1) and self._go_round(is_end)
         return False
 
     @kernel
-    def find_detour_at_pin(self, pin: i32, is_end: Bool, width: f64) -> Bool:
+    def find_detour_at_pin(self, pin: i32, is_end: Bool) -> Bool:
         """Look for a detour round the end, or the start, of the pin's portal."""
         index = self.pins.items[pin].corner - 1
-        return self._find_run(index, is_end, pin - 1, pin + 1) and self._go_round(is_end, width)
+        return self._find_run(index, is_end, pin - 1, pin + 1) and self._go_round(is_end)
 
     @kernel
     def _find_run(self, index: i32, is_end: Bool, before: i32, after: i32) -> Bool:
@@ -95,13 +113,16 @@ class PinnedCorridor:
         )
 
     @kernel
-    def _go_round(self, is_end: Bool, width: f64) -> Bool:
+    def _go_round(self, is_end: Bool) -> Bool:
         """List the detour. False if a wall or a narrow portal is in the way."""
         self.detour.count = 0
         portal = self.mesh.edges[self.portals.items[self.run_start]].twin
         for _ in range(MAX_FACES_ROUNDED):
             portal = portal_after(self.mesh, portal, not is_end)
-            if portal == WALL or self.mesh.edges[portal].width < width:
+            if portal == WALL:
+                return False
+            self.mesh.complete(face_of(portal))
+            if not self.spans.is_open(portal):
                 return False
             self.detour.push(portal)
             if face_of(portal) == face_of(self.portals.items[self.run_stop - 1]):

@@ -1,48 +1,33 @@
-"""Prices the pieces of an overlay, and straight lines across them, under one query filter."""
+"""Prices pieces, and straight lines across them, under one query filter."""
+
+import cython
 
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
-from navkit.map.backend import QueryFilter
 from navkit.map.records import NOWHERE, Location
-from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, i64, kernel
-from navkit.navmesh.areas.overlay import Overlay
+from navkit.native import INFINITY, Pointer, f64, fabs, i32, i64, kernel
+from navkit.navmesh.areas.pieces import PieceMesh
+from navkit.navmesh.areas.rates import Rates
 from navkit.navmesh.records import WALL
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import face_of
 from navkit.navmesh.wall_query import MeshWallQuery
 
 
 @kernel
 class SegmentCost:
-    """An overlay together with the rates of a query filter."""
+    """A mesh of pieces together with their rates."""
 
-    overlay: Overlay
-    mesh: TriangleMesh  # the overlay's pieces
-    query_filter: QueryFilter
+    mesh: PieceMesh
+    rates: Rates
     wall_query: MeshWallQuery  # floods over the pieces
-    share: f64  # from 0 to 1: any path costs at least this share of its cost under the guide rates
 
-    def __init__(self, overlay: Overlay) -> None:
-        self.overlay, self.mesh = overlay, overlay.mesh
-        self.wall_query = MeshWallQuery(
-            overlay.mesh, overlay.wall_query.tree
-        )  # the tree is never used
-
-    @kernel(gil=True)
-    def set_filter(self, query_filter: QueryFilter) -> None:
-        if query_filter is not self.query_filter:
-            self.query_filter, self.share = query_filter, 1
-            for area in range(query_filter.rates.shape[0]):
-                if query_filter.rates[area] < self.share * self.overlay.guide_rates[area]:
-                    self.share = query_filter.rates[area] / self.overlay.guide_rates[area]
+    def __init__(self, mesh: PieceMesh) -> None:
+        self.mesh, self.wall_query = mesh, MeshWallQuery(mesh, mesh.source_query.tree)
 
     @kernel(inline=True)
     def rate(self, piece: i64) -> f64:
         """The cost of a unit of length in the piece."""
-        return self.query_filter.rates[self.overlay.areas[piece]]
-
-    @kernel(inline=True)
-    def piece_at(self, location: Location) -> Location:
-        return self.overlay.piece_at(location)
+        return self.rates.of(cython.address(self.mesh.pieces[piece]))
 
     @kernel
     def line_cost(self, start: Pointer[Location], end: Vec) -> f64:
@@ -57,15 +42,6 @@ class SegmentCost:
         if piece != NOWHERE:
             start.cell = piece
         return max(cost, 0.0)
-
-    @kernel
-    def varies_along(self, start: Location, end: Vec, margin: f64) -> Bool:
-        """Whether the ground within the margin of a line has more than one rate."""
-        self.wall_query.gather(start.cell, strip_around(start.point, end, margin))
-        for index in range(self.wall_query.gathered.count):
-            if self.rate(self.wall_query.gathered.items[index]) != self.rate(start.cell):
-                return True
-        return False
 
     @kernel
     def _surcharge(self, piece: i32, strip: Strip) -> f64:

@@ -10,10 +10,10 @@ from navkit.geometry.arrays import zeroed
 from navkit.geometry.vectors import clamp, distance
 from navkit.map.records import Location
 from navkit.native import Ints, check_signals, i64, kernel
-from navkit.navmesh.connectivity import MeshRegions
+from navkit.navmesh.connectivity import RegionForest
 from navkit.navmesh.search.corridor_search import ParentTree
 from navkit.navmesh.search.polyanya import PolyanyaSearch
-from navkit.navmesh.triangles import face_of
+from navkit.navmesh.triangles import TriangleMesh, face_of
 from navkit.scheduler.budget import Budget
 from navkit.search.landmarks import LandmarkPicker, Landmarks
 from navkit.search.records import LANDMARK_COUNT
@@ -28,15 +28,14 @@ SMALL_MAP_FACES: i64 = 1000
 
 
 @kernel(gil=True)
-def place_landmarks(regions: MeshRegions) -> Landmarks:
+def place_landmarks(mesh: TriangleMesh, forest: RegionForest) -> Landmarks:
     """Give each connected region its own landmarks. One flood serves all regions at once."""
-    mesh = regions.mesh
     region_of: Ints = zeroed("i32", mesh.vertex_count)
     picker = LandmarkPicker(mesh.vertex_count, mesh.face_count)
     perimeter = 0.0  # a shortest path is shorter than all the walls together
     for vertex in range(mesh.vertex_count):
         wall = mesh.vertices[vertex].wall
-        region_of[vertex] = regions.region(face_of(wall), 0)
+        region_of[vertex] = forest.region(face_of(wall), 0)
         point = mesh.start(wall)
         # This score puts the first landmark in a corner of the map.
         picker.note(vertex, region_of[vertex], point.x + point.y)

@@ -9,8 +9,8 @@ In reading order:
 - `cavity`: takes the old faces out and links the new ones in.
 - `wall_finder`: works out the walls in the changed rectangle.
 - `undo_log`: keeps what is overwritten, and makes the patch.
-- `components`, `dead_end_updater`, `landmark_updater`: keep the searches' indexes true.
-- `dirty_log`: tells overlays and flow fields which faces have changed.
+- `dead_end_updater`, `landmark_updater`: keep the searches' indexes true.
+- `dirty_log`: tells pieces, region floods and flow fields which faces have changed.
 - `layers`: tells the floors of a stacked mesh apart.
 - `winding_cavity`: fills a cavity whose faces lie over one another.
 """

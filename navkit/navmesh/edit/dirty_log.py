@@ -31,6 +31,11 @@ class DirtyFaceLog:
             self.forgotten, self.faces.count = self.forgotten + dropped, kept
         self.faces.push(face)
 
+    @kernel(inline=True)
+    def total(self) -> i64:
+        """How many entries it has ever had."""
+        return self.forgotten + self.faces.count
+
     @kernel
     def forget_all(self) -> None:
         """Make every reader treat every face as changed."""

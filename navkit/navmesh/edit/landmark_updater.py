@@ -51,7 +51,7 @@ class LandmarkUpdater:
     measured: Location  # the place on the base mesh that `distances` is exact for, or NOWHERE
 
     def __init__(self, backend: MeshBackend, base_query: MeshWallQuery) -> None:
-        self.mesh, self.landmarks = backend.mesh, backend.regions.landmarks
+        self.mesh, self.landmarks = backend.mesh, backend.landmarks
         self.base_query, self.known, self.cones = base_query, backend.base_landmarks, ConePool()
         self.caps = self.known.steps.base.reshape(-1, LANDMARK_COUNT).max(axis=0)
         whole = backend.tree.nodes[backend.tree.root]

@@ -47,18 +47,12 @@ class MeshPatcher:
     """
 
     def __init__(
-        self,
-        backend: MeshBackend,
-        shape_index: ShapeIndex,
-        placements: Mapping[int, Placement],
-        whole: MeshBackend | None = None,
+        self, backend: MeshBackend, shape_index: ShapeIndex, placements: Mapping[int, Placement]
     ) -> None:
-        """If `backend` is a derived mesh, the shapes lie on the base mesh of `whole`."""
-        self._backend, self._whole = backend, whole or backend
-        self._journal = journal_of(backend)
-        self.retriangulator = Retriangulator(backend, shape_index, self._whole)
+        self._backend, self._journal = backend, journal_of(backend)
+        self.retriangulator = Retriangulator(backend, shape_index)
         self._shape_index, self._placements = shape_index, placements
-        left, top, right, bottom = self._base_bounds = self._whole.base_bounds
+        left, top, right, bottom = self._base_bounds = self._backend.base_bounds
         self._tolerance, face_count = backend.precision, backend.base_face_count
         # Long faces crowd any bounds, so there must be an end to halving.
         across = max(MIN_PIECES_ACROSS, math.sqrt(face_count))
@@ -87,7 +81,7 @@ class MeshPatcher:
         )
 
     def describe(self) -> Document:
-        return {"edited": describe_edited(self._backend, self.retriangulator)}
+        return {"edited": describe_edited(self._backend)}
 
     def reinstate(self, saved: Document) -> None:
         if saved["edited"] is not None:
@@ -146,7 +140,7 @@ class MeshPatcher:
 
     def _outline(self) -> Outline:
         placed = [placed for _, placed in sorted(self._placements.items()) if placed.enabled]
-        walls = walls_of(self._whole.base_mesh)
+        walls = walls_of(self._backend.base_mesh)
         borders, lines = [np.empty((0, 2, 2))], [np.empty((0, 2, 2))]
         for placement in placed:
             contour = placement.footprint.contour

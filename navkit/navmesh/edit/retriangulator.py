@@ -4,7 +4,7 @@
 2. `WallFinder` works out the walls inside, from the base mesh and the shapes.
 3. `HoleFiller` triangulates the ground between those walls and the cavity's rim.
 4. `Cavity` puts the new faces in place of the old, and `Refiner` adds the bottlenecks.
-5. The dead ends, landmarks, quadtree and regions are brought up to date.
+5. The dead ends, landmarks and quadtree are brought up to date.
 """
 
 import numpy as np
@@ -22,9 +22,8 @@ from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.dead_ends import DeadEnds
 from navkit.navmesh.building.hole_filling import HoleFiller, encode_outer_twin
 from navkit.navmesh.building.refine import Refiner
-from navkit.navmesh.connectivity import MeshRegions
 from navkit.navmesh.edit.cavity import Cavity
-from navkit.navmesh.edit.dead_end_updater import open_dead_ends, relabel_stale_dead_ends
+from navkit.navmesh.edit.dead_end_updater import open_dead_ends
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.edit.landmark_updater import LandmarkUpdater
 from navkit.navmesh.edit.layers import FloorLayer
@@ -34,7 +33,7 @@ from navkit.navmesh.edit.winding_cavity import WindingCavity
 from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, UNMEASURED, WALL
 from navkit.navmesh.triangles import TriangleMesh, edge_stop, next_edge
 from navkit.navmesh.wall_query import MeshWallQuery
-from navkit.search.records import LANDMARK_COUNT
+from navkit.search.landmarks import Landmarks
 
 # A local change takes time by the square of its segments. Past this, a rebuild is quicker.
 MAX_SQUARED_SEGMENTS_PER_FACE = 400.0
@@ -49,7 +48,7 @@ class Retriangulator:
     mesh: TriangleMesh
     base_query: MeshWallQuery  # on the base mesh that the shapes lie on
     landmark_updater: LandmarkUpdater
-    regions: MeshRegions
+    landmarks: Landmarks
     shape_index: ShapeIndex  # the obstacles and other shapes
     index: Quadtree  # of the present faces; the mesh has it only while it is edited
     undo_log: MeshUndoLog
@@ -59,19 +58,19 @@ class Retriangulator:
     filler: HoleFiller
     refiner: Refiner
 
-    def __init__(self, backend: MeshBackend, shape_index: ShapeIndex, whole: MeshBackend) -> None:
-        """The shapes lie on the base mesh of `whole`, which may be `backend` itself."""
-        self.mesh, self.regions, self.shape_index = backend.mesh, backend.regions, shape_index
-        self.base_query, self.changes = MeshWallQuery(whole.base_mesh, whole.tree), backend.changes
-        self.landmark_updater = LandmarkUpdater(
-            backend, MeshWallQuery(backend.base_mesh, backend.tree)
+    def __init__(self, backend: MeshBackend, shape_index: ShapeIndex) -> None:
+        self.mesh, self.landmarks, self.shape_index = backend.mesh, backend.landmarks, shape_index
+        self.base_query, self.changes = (
+            MeshWallQuery(backend.base_mesh, backend.tree),
+            backend.changes,
         )
-        self.undo_log = MeshUndoLog(self.mesh, self.regions.landmarks)
+        self.landmark_updater = LandmarkUpdater(backend, self.base_query)
+        self.undo_log = MeshUndoLog(self.mesh, self.landmarks)
         self.cavity, self.layer = Cavity(self.undo_log), FloorLayer(self.mesh)
         self.walls = WallFinder(self.base_query, shape_index, self.layer)
         self.filler = HoleFiller(self.walls.points, self.mesh.tolerance)
         self.refiner = Refiner(self.mesh)
-        self.index = Quadtree(whole.base_bounds)
+        self.index = Quadtree(backend.base_bounds)
         for face in range(self.mesh.face_count):
             self.index.insert(face, self.mesh.extent(face))
 
@@ -110,7 +109,6 @@ class Retriangulator:
             return None
         self.undo_log.reshaped_faces = self.undo_log.logged_faces
         open_dead_ends(self.undo_log, self.refiner.waiting)
-        relabel_stale_dead_ends(self.undo_log)
         self._measure_new_vertices()
         return self._finish(True)
 
@@ -128,26 +126,16 @@ class Retriangulator:
         DeadEnds(fresh).label()
         self.undo_log.begin()
         self.undo_log.overwrite(fresh)
-        self.regions.landmarks.error_bounds.base[: fresh.vertex_count] = UNMEASURED
+        self.landmarks.error_bounds.base[: fresh.vertex_count] = UNMEASURED
         self._measure_new_vertices()
         return self._finish(True)
 
-    def reinstate(
-        self, saved: TriangleMesh, steps: IntArray, error_bounds: IntArray, stale_count: i32
-    ) -> None:
+    def reinstate(self, saved: TriangleMesh, steps: IntArray, error_bounds: IntArray) -> None:
         self.undo_log.begin()
         self.undo_log.overwrite(saved)
-        self.undo_log.stale_count = stale_count
-        self.regions.landmarks.steps.base[: len(steps)] = steps
-        self.regions.landmarks.error_bounds.base[: len(error_bounds)] = error_bounds
+        self.landmarks.steps.base[: len(steps)] = steps
+        self.landmarks.error_bounds.base[: len(error_bounds)] = error_bounds
         self._finish(True)
-
-    def copy(self, other: MeshBackend) -> None:
-        """Take over the edits of another backend that has the same base mesh."""
-        if other.mesh.index is not None:
-            landmarks, count = other.regions.landmarks, other.mesh.vertex_count
-            steps = landmarks.steps.base[: count * LANDMARK_COUNT]
-            self.reinstate(other.mesh, steps, landmarks.error_bounds.base[:count], 0)
 
     def swap(self, patch: MeshPatch) -> MeshPatch:
         """Apply a patch, and return the patch that undoes that."""
@@ -166,16 +154,11 @@ class Retriangulator:
             self.index.insert(face, self.mesh.extent(face))
         self.mesh.index = self.index if self.undo_log.is_edited else None
         self.changes.forget_all()
-        self.regions.forget()
         self.undo_log.is_open = False
 
     @kernel(public=True)
     def allow_for_added_ground(self) -> None:
         self.landmark_updater.allow_for(self.shape_index.added_extent())
-
-    @property
-    def stale_count(self) -> int:
-        return self.undo_log.stale_count
 
     def are_on_base(self, points: FloatArray) -> BoolArray:
         return np.not_equal(self.base_query.cells_at(points), NOWHERE)
@@ -243,7 +226,7 @@ class Retriangulator:
             vertex = self.undo_log.vertices[index].vertex
             if (
                 vertex < self.mesh.vertex_count
-                and self.regions.landmarks.error_bounds[vertex] == UNMEASURED
+                and self.landmarks.error_bounds[vertex] == UNMEASURED
             ):
                 self.landmark_updater.measure(vertex)
 
@@ -254,7 +237,6 @@ class Retriangulator:
         for index in range(self.undo_log.reshaped_faces):
             self._update_index(self.undo_log.faces[index].face)
             self.changes.note(self.undo_log.faces[index].face, self.mesh.face_count)
-        self.regions.follow(self.undo_log)
         self.allow_for_added_ground()
         return self.undo_log.end()
 

@@ -30,7 +30,6 @@ class MeshPatch:
     vertex_count: i32
     is_edited: Bool  # false if that state is the base mesh
     reshaped_faces: i32  # see `MeshUndoLog`
-    stale_count: i32
 
 
 @kernel(inline=True)
@@ -50,15 +49,13 @@ class MeshUndoLog:
     faces: FaceCopyArray
     logged_faces: i32  # how many of `faces` are in use
     reshaped_faces: i32  # in the faces logged after this many, only the dead ends differ
-    stale_count: i32  # how many faces have lost their dead ends since all were last ranked
     has_face: Marks  # by face: whether it is logged
     vertices: VertexCopyArray
     logged_vertices: i32  # how many of `vertices` are in use
     has_vertex: Marks  # by vertex: whether it is logged
     steps: IntList  # the logged vertices' distances to the landmarks
     is_open: Bool  # true from `begin` until `end` or `undo`
-    first_stale_count: i32  # as it was at `begin`, like the next three
-    face_count: i32
+    face_count: i32  # as it was at `begin`, like the next two
     vertex_count: i32
     is_edited: Bool
 
@@ -81,7 +78,7 @@ class MeshUndoLog:
         self.has_face.clear()
         self.has_vertex.clear()
         self.face_count, self.vertex_count = self.mesh.face_count, self.mesh.vertex_count
-        self.is_edited, self.first_stale_count = self.mesh.index is not None, self.stale_count
+        self.is_edited = self.mesh.index is not None
 
     @kernel
     def log_face(self, face: i32) -> None:
@@ -131,8 +128,7 @@ class MeshUndoLog:
         patch.vertices = bytes_at(vertices, self.logged_vertices * cython.sizeof(VertexCopy))
         patch.steps = self.steps.packed(0, self.steps.count)
         patch.face_count, patch.vertex_count = self.face_count, self.vertex_count
-        patch.is_edited, patch.stale_count = self.is_edited, self.first_stale_count
-        patch.reshaped_faces = self.reshaped_faces
+        patch.is_edited, patch.reshaped_faces = self.is_edited, self.reshaped_faces
         self.is_open = False
         return patch
 
@@ -151,7 +147,7 @@ class MeshUndoLog:
             self.log_vertex(vertex.vertex)
             self._write_vertex(vertex, patch.steps, index)
         self.mesh.face_count, self.mesh.vertex_count = patch.face_count, patch.vertex_count
-        self.reshaped_faces, self.stale_count = patch.reshaped_faces, patch.stale_count
+        self.reshaped_faces = patch.reshaped_faces
 
     @kernel(gil=True)
     def undo(self) -> None:
@@ -162,7 +158,7 @@ class MeshUndoLog:
         for index in range(self.logged_vertices):
             self._write_vertex(self.vertices[index], steps, index)
         self.mesh.face_count, self.mesh.vertex_count = self.face_count, self.vertex_count
-        self.stale_count, self.is_open = self.first_stale_count, False
+        self.is_open = False
 
     @kernel(inline=True)
     def _write_face(self, face: FaceCopy) -> None:
@@ -187,7 +183,7 @@ class MeshUndoLog:
         for vertex in range(max(source.vertex_count, self.mesh.vertex_count)):
             self.log_vertex(vertex)
         self.mesh.face_count, self.mesh.vertex_count = source.face_count, source.vertex_count
-        self.reshaped_faces, self.stale_count = self.logged_faces, 0
+        self.reshaped_faces = self.logged_faces
         for edge in range(3 * source.face_count):
             self.mesh.edges[edge] = source.edges[edge]
             self.mesh.ranks[face_of(edge)] = source.ranks[face_of(edge)]

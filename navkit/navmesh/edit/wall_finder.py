@@ -29,8 +29,8 @@ from navkit.geometry.vectors import (
     unit,
 )
 from navkit.map.edit.shape_index import ShapeIndex
-from navkit.map.records import ADDED_GROUND, NO_SHAPE, NOWHERE
-from navkit.native import Bool, f64, i32, kernel, reserve
+from navkit.map.records import ADDED_GROUND, NO_SHAPE, NOWHERE, OBSTACLE
+from navkit.native import Bool, f64, i32, i64, kernel, reserve
 from navkit.navmesh.building.hole_filling import is_straight
 from navkit.navmesh.edit.layers import FloorLayer
 from navkit.navmesh.records import (
@@ -48,6 +48,7 @@ from navkit.navmesh.wall_query import MeshWallQuery
 WELD_DISTANCE = 4.0  # in tolerances: points this near are one
 PROBE_DISTANCE = 12.0  # in tolerances: how far beside a candidate the ground is tested
 MIN_SHAPES_TO_CULL = 3  # with this many shapes near, segments buried in others are dropped early
+ABOVE_ALL: i64 = 0x7FFFFFFFFFFFFFFF  # as a key: no change of ground hides an obstacle
 BOTH_SIDES = GROUND_ON_LEFT | GROUND_ON_RIGHT
 
 
@@ -110,12 +111,15 @@ class WallFinder:
                     self.shape_index.points.items[first],
                     self.shape_index.points.items[first + 1],
                     ON_BORDER if first < shape.first_line else ON_BORDER | ON_THIN_WALL,
+                    ABOVE_ALL if shape.kind == OBSTACLE else shape.key,
                 )
             if self.has_contours:
                 layer.trace_contours(shape.lowest, self.contours)
                 layer.trace_contours(shape.highest, self.contours)
         for first in range(0, self.contours.count, 2):
-            self._add_within(self.contours.items[first], self.contours.items[first + 1], ON_BORDER)
+            self._add_within(
+                self.contours.items[first], self.contours.items[first + 1], ON_BORDER, ABOVE_ALL
+            )
 
     @kernel
     def number_of(self, point: Vec) -> i32:
@@ -162,10 +166,11 @@ class WallFinder:
             for edge in range(3 * face, 3 * face + 3):
                 if self.base_query.mesh.edges[edge].twin == WALL:
                     start, end = self.base_query.mesh.start(edge), self.base_query.mesh.end(edge)
-                    self._add_within(start, end, ON_BORDER | ON_BASE_WALL)
+                    self._add_within(start, end, ON_BORDER | ON_BASE_WALL, 0)
 
     @kernel
-    def _add_within(self, start: Vec, end: Vec, flags: i32) -> None:
+    def _add_within(self, start: Vec, end: Vec, flags: i32, key: i64) -> None:
+        """Add the part of a segment that is in the extent. See `ShapeIndex.buries` for the key."""
         if segment_overlaps_extent(self.extent, start, end):
             start, end = (
                 clip_to_extent(self.extent, start, end),
@@ -175,7 +180,7 @@ class WallFinder:
             is_crowded &= not self.has_contours
             if not (
                 is_crowded
-                and self.shape_index.buries(start, end, self.tolerance * 2 * PROBE_DISTANCE)
+                and self.shape_index.buries(start, end, key, self.tolerance * 2 * PROBE_DISTANCE)
             ):
                 self._add_segment(start, end, flags)
 

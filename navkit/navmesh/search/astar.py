@@ -51,6 +51,11 @@ class PortalAStar(CorridorSearch):
         self.reached = IntList()
 
     @kernel
+    def enter(self, face: i32) -> None:
+        CorridorSearch.enter(self, face)
+        reserve(self.costs, self.mesh.edges.shape[0])
+
+    @kernel
     def push_start(self, start: Location) -> None:
         self.weight *= HEURISTIC_INFLATION
         while self.reached.count > 0:

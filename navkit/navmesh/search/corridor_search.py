@@ -1,16 +1,27 @@
 """The base class of the two searches for a corridor of faces, and their node storage."""
 
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance
 from navkit.map.records import Location, SearchOptions
 from navkit.native import Bool, Pointer, f64, i32, kernel, reserve
 from navkit.navmesh.records import NO_STEP, Cone, ConeArray, PathStep, PathStepArray
-from navkit.navmesh.triangles import TriangleMesh, next_edge
+from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge
 from navkit.search.best_first import BestFirst
 from navkit.search.landmarks import LandmarkHeuristic, Landmarks
 
 # After crossing this many faces an expansion stops, so that the budget is checked.
 MAX_FACES_PER_EXPANSION = 48
+
+
+@kernel(inline=True)
+def estimate_in_face(bounds: LandmarkHeuristic, mesh: TriangleMesh, face: i32, point: Vec) -> f64:
+    """The landmarks' estimate from a point of a face, by way of its corners."""
+    estimate = 0.0
+    for edge in range(3 * face, 3 * face + 3):
+        known = bounds.estimate(mesh.edges[edge].vertex)
+        estimate = max(estimate, known - distance(mesh.start(edge), point))
+    return estimate
 
 
 @kernel
@@ -76,6 +87,7 @@ class CorridorSearch(BestFirst):
     """
 
     mesh: TriangleMesh
+    source: TriangleMesh  # the one that the landmarks are for: `mesh`, unless that is lazy
     bounds: LandmarkHeuristic  # the landmark heuristic for this goal
     parents: ParentTree
     pool: ConePool
@@ -89,7 +101,7 @@ class CorridorSearch(BestFirst):
 
     def __init__(self, mesh: TriangleMesh, landmarks: Landmarks, parents: ParentTree) -> None:
         BestFirst.__init__(self)
-        self.mesh, self.parents = mesh, parents
+        self.mesh, self.source, self.parents = mesh, mesh, parents
         self.bounds = LandmarkHeuristic(landmarks)
         self.pool = ConePool()
 
@@ -103,11 +115,19 @@ class CorridorSearch(BestFirst):
         self.weight = options.weight
         self.slack = options.weight if options.is_anytime else 1.0
         self.bounds.forget()
-        for edge in range(3 * goal.cell, 3 * goal.cell + 3):
-            walk = distance(self.mesh.start(edge), goal.point)
-            self.bounds.goal_is_near(self.mesh.edges[edge].vertex, walk)
+        face: i32 = self.mesh.outer_location(goal).cell
+        for edge in range(3 * face, 3 * face + 3):
+            walk = distance(self.source.start(edge), goal.point)
+            self.bounds.goal_is_near(self.source.edges[edge].vertex, walk)
+        if self.mesh.is_lazy:
+            self.enter(start.cell)
         if start.cell != goal.cell:
             self.push_start(start)
+
+    @kernel
+    def enter(self, face: i32) -> None:
+        """Complete a face of a lazy mesh. A subclass then makes room for the new faces."""
+        self.mesh.complete(face)
 
     @kernel
     def reset(self) -> None:
@@ -130,15 +150,30 @@ class CorridorSearch(BestFirst):
         return self.mesh.can_pass(edge, self.width, self.goal_rank, self.rank_mask)
 
     @kernel(inline=True)
+    def estimate_at(self, vertex: i32) -> f64:
+        """The landmarks' estimate from a vertex."""
+        return self._estimate_lazily(vertex) if self.mesh.is_lazy else self.bounds.estimate(vertex)
+
+    @kernel(inline=True)
     def estimates_at_ends(self, edge: i32) -> f64:
         """The sum of the landmarks' estimates from the two ends of an edge."""
+        if self.mesh.is_lazy:
+            return self._estimate_lazily(edge) + self._estimate_lazily(next_edge(edge))
         from_start = self.bounds.estimate(self.mesh.edges[edge].vertex)
         return from_start + self.bounds.estimate(self.mesh.edges[next_edge(edge)].vertex)
+
+    @kernel
+    def _estimate_lazily(self, edge: i32) -> f64:
+        """A lazy mesh numbers its vertices by the edges that start at them."""
+        place = self.mesh.outer_location(Location(self.mesh.start(edge), face_of(edge)))
+        return estimate_in_face(self.bounds, self.source, place.cell, place.point)
 
     @kernel(inline=True)
     def cross_edge(self, cone: Pointer[Cone], edge: i32) -> None:
         """Move the cone through a portal of its face."""
         cone.edge = self.mesh.edges[edge].twin
+        if self.mesh.is_lazy:
+            self.enter(face_of(cone.edge))
         if not self.records_corners:
             cone.step = self.parents.extend(cone.step, cone.edge)
 

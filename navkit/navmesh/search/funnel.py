@@ -6,7 +6,7 @@ chains of corners, so its time is linear in the portals. It can pause between po
 
 from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Vec
-from navkit.geometry.vectors import orient, same
+from navkit.geometry.vectors import orient, same, segment_distance_squared
 from navkit.map.query.widen import CornerSides, PivotList
 from navkit.map.records import LEFT, RIGHT, Location, Pivot
 from navkit.native import INFINITY, Bool, i32, kernel
@@ -62,27 +62,43 @@ class Funnel(Task):
             if budget.is_spent():
                 return False
             for _ in range(min(self.portals.count - self.skipped, 4)):
-                self._take_portal(self.portals.pop())
+                self.take_portal(self.portals.pop())
             budget.spend(1)
         self._extend(Pivot(self.goal.point, Vec(0, 0), -1, self.goal.cell, 0), LEFT)
         for index in range(self.left_first, self.left.count):
             self.pivots.push(self.left.items[index])
         return True
 
-    @kernel(inline=True)
-    def _take_portal(self, edge: i32) -> None:
-        left, right = self.mesh.edges[edge].vertex, self.mesh.edges[next_edge(edge)].vertex
-        if not same(self.mesh.vertices[left].point, self.last_left):
-            self.last_left = self.mesh.vertices[left].point
-            self._extend(self._corner(left, face_of(edge), LEFT), LEFT)
-        if not same(self.mesh.vertices[right].point, self.last_right):
-            self.last_right = self.mesh.vertices[right].point
-            self._extend(self._corner(right, face_of(edge), RIGHT), RIGHT)
+    @kernel
+    def drop_straight_pivots(self) -> None:
+        """Drop those in open ground that the path only touches. A body need not go round them."""
+        count, self.pivots.count = self.pivots.count, 1
+        for index in range(1, count):
+            pivot, before = self.pivots.items[index], self.pivots.items[self.pivots.count - 1].point
+            after = self.pivots.items[min(index + 1, count - 1)].point
+            is_needed: Bool = pivot.corner < 0 or self.mesh.vertices[pivot.corner].is_reflex != 0
+            gap = segment_distance_squared(before, after, pivot.point)
+            if is_needed or gap > 16 * self.mesh.tolerance * self.mesh.tolerance:
+                self.pivots.push(pivot)
+
+    @kernel
+    def take_portal(self, edge: i32) -> None:
+        self.take_ends(edge, self.mesh.start(edge), self.mesh.end(edge))
 
     @kernel(inline=True)
-    def _corner(self, vertex: i32, face: i32, side: i32) -> Pivot:
+    def take_ends(self, edge: i32, left: Vec, right: Vec) -> None:
+        if not same(left, self.last_left):
+            self.last_left = left
+            self._extend(self._corner(left, edge, LEFT), LEFT)
+        if not same(right, self.last_right):
+            self.last_right = right
+            self._extend(self._corner(right, next_edge(edge), RIGHT), RIGHT)
+
+    @kernel(inline=True)
+    def _corner(self, point: Vec, edge: i32, side: i32) -> Pivot:
+        vertex = self.mesh.edges[edge].vertex
         self.sides.note(vertex, side)
-        return Pivot(self.mesh.vertices[vertex].point, Vec(0, 0), vertex, face, side)
+        return Pivot(point, Vec(0, 0), vertex, face_of(edge), side)
 
     @kernel(inline=True)
     def _extend(self, corner: Pivot, side: i32) -> None:

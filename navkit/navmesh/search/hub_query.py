@@ -49,7 +49,7 @@ class HubQuery:
         """Whether the labels give a valid path. Its corners are then in `intersection.nodes`."""
         self.intersection.nodes.count = self.work = 0
         straight = distance(start.point, goal.point) + self.mesh.tolerance
-        may_see: Bool = self.regions.least_walk(start, goal, 0) <= straight
+        may_see: Bool = self.regions.walk_bound(start, goal) <= straight
         if not (may_see and self._follow(start, goal)):
             origin = self._on_base(start)
             if may_see and self._sees_on_base(origin, goal.point):

@@ -5,6 +5,8 @@ straight line is charged what it truly costs, but paths still bend only at walls
 then overlook a link that pays off only by a detour through cheap ground.
 """
 
+import cython
+
 from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, norm, segment_distance_squared, sub
@@ -13,6 +15,7 @@ from navkit.map.query.link_estimate import LinkEstimate
 from navkit.map.query.link_scout import LinkArrivals, LinkScout
 from navkit.map.records import NOWHERE, Location, SearchOptions
 from navkit.native import INFINITY, Bool, f64, i32, kernel, sqrt
+from navkit.navmesh.areas.piece_meshes import PieceMeshes
 from navkit.navmesh.records import NO_STEP, Cone, CornerNode
 from navkit.navmesh.search.polyanya import PolyanyaSearch
 from navkit.navmesh.search.router import MeshRouter, search_weight
@@ -22,11 +25,15 @@ from navkit.scheduler.budget import Budget
 FEW_WAYS_TO_SEARCH = 3  # where the router is about as quick as the scout
 FEW_WAYS_OTHERWISE = 32  # where it has hub labels, or alone can find the cheapest walk
 LEAST_COST_UNIT = 0.001
+FIRST_WAY = 1 << 30  # above every vertex
 
 
 @kernel
 class ConeScout(PolyanyaSearch):
-    """In its queue a way comes after the corners, and in `parents` it is its own complement."""
+    """In its queue a way comes after the corners, and in `parents` it is its own complement.
+
+    If the backend forbids areas, its mesh is the pieces.
+    """
 
     router: MeshRouter
     access: LinkAccess
@@ -47,9 +54,15 @@ class ConeScout(PolyanyaSearch):
     def begin_under(
         self, start: Location, goal: Location, options: SearchOptions, limit: f64
     ) -> None:
+        if self.router.allowed is not None:
+            self._take_pieces(options.radius)
+        start = self.mesh.inner_location(start)
+        goal = self.mesh.inner_location(goal)
         self.reset()
         self.arrivals.clear(self.access.table.count)
-        self.access.expect_bins(self.mesh.face_count)
+        self.access.expect_bins(self.source.face_count)
+        if NOWHERE in (start.cell, goal.cell):
+            return
         self.bounds.forget()
         self.goal, self.goal_face = Location(goal.point, NOWHERE), goal.cell
         self.inner_goal = self.mesh.nearest_in_face(goal.cell, goal.point)
@@ -58,14 +71,19 @@ class ConeScout(PolyanyaSearch):
         self.greed = search_weight(options, distance(start.point, goal.point))
         self.weight = self.greed * self.estimate.rate / self.cost_unit
         self.best, self.watched = limit / self.cost_unit, 0
+        self.enter(start.cell)
         self.push_source(start, 0, NO_STEP)
+
+    @kernel(takes_gil=True)
+    def _take_pieces(self, radius: f64) -> None:
+        self.mesh = cython.cast(PieceMeshes, self.router.allowed).for_radius(radius)
 
     @kernel
     def expand(self, node: i32) -> i32:
         self.watched = 0
         work: i32 = 1
-        if ~node >= self.mesh.vertex_count:
-            self._cross(~node - self.mesh.vertex_count)
+        if ~node >= FIRST_WAY:
+            self._cross(~node - FIRST_WAY)
         else:
             work = PolyanyaSearch.expand(self, node)
         return work + self.watched // 4
@@ -74,23 +92,26 @@ class ConeScout(PolyanyaSearch):
     def watch(self, face: i32, cone: Cone, sees_all: Bool) -> None:
         if face == self.goal_face:
             self._watch_goal(cone, sees_all)
-        if not self.access.has_bin(face):
-            self._fill_bin(face)
-        for index in range(self.access.bins[face].first, self.access.bins[face].stop):
+        cell: i32 = self.mesh.outer_location(Location(cone.root, face)).cell
+        if not self.access.has_bin(cell):
+            self._fill_bin(cell)
+        for index in range(self.access.bins[cell].first, self.access.bins[cell].stop):
             way = self.access.binned.items[index]
-            entrance = self.access.entrance(way)
+            entrance = Location(self.access.entrance(way).point, face)
             self.watched += 1
+            if self.mesh.is_lazy and not self.mesh.touches(face, entrance.point):
+                continue
             if sees_all or self._covers(cone, sub(entrance.point, cone.root)):
                 self._arrive(way, cone.cost + self._line_cost(entrance, cone.root), cone.step)
 
     @kernel
     def _fill_bin(self, face: i32) -> None:
         """The ways far from the face itself are dropped first, since placing one is costly."""
-        shift = self.access.find_near(self.mesh.extent(face))
+        shift = self.access.find_near(self.source.extent(face))
         count, self.access.found.count = self.access.found.count, 0
         for index in range(count):
             way = self.access.found.items[index]
-            if self.mesh.contains(face, self.access.table.entrance_of(way), -shift):
+            if self.source.contains(face, self.access.table.entrance_of(way), -shift):
                 self.access.found.push(way)
         self.access.fill_bin(face, face)
 
@@ -102,10 +123,10 @@ class ConeScout(PolyanyaSearch):
 
     @kernel(inline=True)
     def _line_cost(self, location: Location, root: Vec) -> f64:
-        if self.router.is_uniform:
+        if self.router.priced is None:
             return distance(location.point, root)
         self.watched += 8
-        return self.router.line_cost(location, root) / self.cost_unit
+        return self.router.line_cost(self.mesh.outer_location(location), root) / self.cost_unit
 
     @kernel
     def _arrive(self, way: i32, cost: f64, step: i32) -> None:
@@ -113,7 +134,7 @@ class ConeScout(PolyanyaSearch):
         if cost < self.arrivals.cost(way) - self.mesh.tolerance:
             self.arrivals.set(way, cost, step)
             key = self._cost_across(way) + self._estimate_at(self.access.landing(way).point)
-            self._enqueue(key, ~(self.mesh.vertex_count + way))
+            self._enqueue(key, ~(FIRST_WAY + way))
 
     @kernel(inline=True)
     def _cost_across(self, way: i32) -> f64:
@@ -128,7 +149,10 @@ class ConeScout(PolyanyaSearch):
             return  # the second is a walk to the landing that is no dearer
         self.arrivals.arrivals[way].is_crossed = True
         step = self.parents.extend(self.arrivals.arrivals[way].origin, ~way)
-        self.push_source(self.access.landing(way), cost, step)
+        landing = self.mesh.inner_location(self.access.landing(way))
+        if landing.cell != NOWHERE:
+            self.enter(landing.cell)
+            self.push_source(landing, cost, step)
 
     @kernel(inline=True)
     def _estimate_at(self, point: Vec) -> f64:
@@ -140,7 +164,7 @@ class ConeScout(PolyanyaSearch):
 
     @kernel
     def _relax_corner(self, vertex: i32, arrival: CornerNode) -> None:
-        if not self.router.is_uniform:
+        if self.router.priced is not None:
             corner = Location(self.mesh.vertices[vertex].point, face_of(arrival.edge))
             line_cost = self._line_cost(corner, sub(corner.point, arrival.heading))
             arrival.cost += line_cost - norm(arrival.heading)
@@ -183,7 +207,7 @@ class MeshLinkScout(LinkScout):
 
     @kernel
     def is_exact(self, options: SearchOptions) -> Bool:
-        return self.router.is_uniform
+        return self.router.priced is None
 
     @kernel
     def begin(self, start: Location, goal: Location, options: SearchOptions, limit: f64) -> None:

@@ -14,17 +14,7 @@ from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, reserve, sqrt
 from navkit.navmesh.connectivity import MeshRegions
 from navkit.navmesh.records import WALL, NearestNode, NearestNodeArray
 from navkit.navmesh.triangles import TriangleMesh, face_of
-
-
-@kernel
-def clear_point_of_face(
-    clearance: ClearPointFinder, mesh: TriangleMesh, face: i32, origin: Vec, radius: f64, reach: f64
-) -> Location:
-    """The face's nearest point within `reach` where the body fits; or else NOWHERE."""
-    clearance.outline.count = 0
-    for edge in range(3 * face, 3 * face + 3):
-        clearance.outline.push(mesh.start(edge))
-    return clearance.nearest(face, origin, radius, reach)
+from navkit.navmesh.wall_query import MeshWallQuery
 
 
 @kernel
@@ -39,11 +29,6 @@ class NearestFaceSearch(NearestSearch):
         self.mesh, self.clearance = mesh, clearance
 
     @kernel
-    def gap_to(self, location: Location, origin: Vec) -> f64:
-        """The distance that the search minimises."""
-        return distance(location.point, origin)
-
-    @kernel
     def try_face(self, face: i32, origin: Vec, walked: f64) -> i32:
         """Keep the face's nearest clear point if it is the best yet. Returns the work done."""
         location = Location(self.mesh.nearest_in_face(face, origin), face)
@@ -51,13 +36,18 @@ class NearestFaceSearch(NearestSearch):
             return 1
         work: i32 = 1
         if self.radius > 0:
-            location = clear_point_of_face(
-                self.clearance, self.mesh, face, origin, self.radius, self.best - walked
-            )
+            self.clearance.outline.count = 0
+            for edge in range(3 * face, 3 * face + 3):
+                self.clearance.outline.push(self.mesh.start(edge))
+            location = self.clearance.nearest(face, origin, self.radius, self.best - walked)
             work += self.clearance.work
-        gap = INFINITY if location.cell == NOWHERE else walked + self.gap_to(location, origin)
-        self.offer(location, gap)
+        if location.cell != NOWHERE:
+            self.consider(self.mesh.outer_location(location), origin, walked)
         return work
+
+    @kernel
+    def consider(self, location: Location, origin: Vec, walked: f64) -> None:
+        self.offer(location, walked + distance(location.point, origin))
 
     @kernel
     def _is_too_small(self, face: i32) -> Bool:
@@ -68,53 +58,72 @@ class NearestFaceSearch(NearestSearch):
         longest = 0.0
         for edge in range(3 * face, 3 * face + 3):
             longest = max(longest, distance_squared(self.mesh.start(edge), self.mesh.end(edge)))
-        return longest < 2.99 * self.radius * self.radius
+        return longest < 2.99 * self.radius * self.radius and not self.mesh.is_lazy
 
 
 @kernel
 class NearestByDistance(NearestFaceSearch):
     """Measures straight through walls. It descends the box tree, or an edited mesh's quadtree."""
 
+    source: TriangleMesh  # the map's own mesh, which `mesh` is unless that is lazy
+    wall_query: MeshWallQuery  # on that
     tree: BoxTree
     regions: MeshRegions
 
-    def __init__(self, regions: MeshRegions, tree: BoxTree, clearance: ClearPointFinder) -> None:
+    def __init__(
+        self, regions: MeshRegions, wall_query: MeshWallQuery, clearance: ClearPointFinder
+    ) -> None:
         NearestFaceSearch.__init__(self, regions.mesh, clearance)
-        self.regions, self.tree = regions, tree
+        self.source, self.regions = regions.mesh, regions
+        self.wall_query, self.tree = wall_query, wall_query.tree
 
     @kernel
     def begin(self, origin: Location, radius: f64) -> None:
         NearestSearch.begin(self, origin, radius)
-        self.push(0, self.tree.root if self.mesh.index is None else 0)
-        height = self.clearance.wall_query.floor_height(Position(origin.point, self.height))
-        self.keeps_floor &= self.mesh.is_stacked
+        self.push(0, self.tree.root if self.source.index is None else 0)
+        height = self.wall_query.floor_height(Position(origin.point, self.height))
+        self.keeps_floor &= self.source.is_stacked
         self.height = height if height < INFINITY else self.height
 
     @kernel
+    def consider(self, location: Location, origin: Vec, walked: f64) -> None:
+        gap = self.gap_to(location, origin)
+        if gap < self.best and self.is_at_home(self.regions, location):
+            self.offer(location, gap)
+
+    @kernel
     def gap_to(self, location: Location, origin: Vec) -> f64:
-        if self.mesh.detail is None:
+        """The distance that the search minimises."""
+        if self.source.detail is None:
             return distance(location.point, origin)
-        place = self.clearance.wall_query.place_of(location)
+        place = self.wall_query.place_of(location)
         if self.is_in_plan:
             is_between: Bool = self.lowest < place.height <= self.highest
             return distance(location.point, origin) if is_between else INFINITY
         gap = distance_3d(place, Position(origin, self.height))
-        if self.keeps_floor and fabs(place.height - self.height) > self.mesh.detail.reach:
+        if self.keeps_floor and fabs(place.height - self.height) > self.source.detail.reach:
             whole = self.tree.nodes[self.tree.root]
             gap += distance(whole.low, whole.high)
         return gap
 
     @kernel
+    def visit(self, face: i32) -> i32:
+        """Try a face of the map's own mesh. Returns the work done."""
+        if self.is_at_home(self.regions, Location(self.source.middle(face), face)):
+            return self.try_face(face, self.origin.point, 0)
+        return 0
+
+    @kernel
     def expand(self, node: i32) -> i32:
-        if self.mesh.index is not None:
-            return self._expand_quad(self.mesh.index, node)
+        if self.source.index is not None:
+            return self._expand_quad(self.source.index, node)
         work: i32 = 1
         for child in range(self.tree.nodes[node].first, self.tree.nodes[node].stop):
             if node >= self.tree.leaf_count:
                 gap = sqrt(box_distance_squared(self.tree.nodes[child], self.origin.point))
                 self.push(gap, child)
-            elif self.is_at_home(self.regions, Location(self.origin.point, child)):
-                work += self.try_face(child, self.origin.point, 0)
+            else:
+                work += self.visit(child)
         return work + self.homes.count // 2
 
     @kernel
@@ -123,8 +132,8 @@ class NearestByDistance(NearestFaceSearch):
         face = index.quads[quad].head
         while face >= 0:
             gap = extent_distance(index.quad_items[face].extent, self.origin.point)
-            if gap < self.best and self.is_at_home(self.regions, Location(self.origin.point, face)):
-                work += self.try_face(face, self.origin.point, 0)
+            if gap < self.best:
+                work += self.visit(face)
             face = index.quad_items[face].following
         for place in range(4 * quad, 4 * quad + 4):
             child = index.children[place]
@@ -149,13 +158,16 @@ class NearestByWalking(NearestFaceSearch):
     @kernel
     def begin(self, origin: Location, radius: f64) -> None:
         NearestSearch.begin(self, origin, radius)
-        if self.clearance.wall_query.fits(origin, radius):
+        inner = self.mesh.inner_location(origin)
+        if inner.cell == NOWHERE:
+            return
+        if self.clearance.wall_query.fits(inner, radius):
             self.found = origin
             return
         self.seen.fit(self.mesh.face_count)
         self.seen.clear()
         self.visit_count = 0
-        self._push(0, NearestNode(origin.point, 0, origin.cell))
+        self._push(0, NearestNode(origin.point, 0, inner.cell))
 
     @kernel
     def expand(self, node: i32) -> i32:
@@ -163,7 +175,9 @@ class NearestByWalking(NearestFaceSearch):
         if self.seen.has(visit.face):
             return 1
         self.seen.mark(visit.face)
+        self.mesh.complete(visit.face)
         work = self.try_face(visit.face, visit.origin, visit.walked)
+        self.seen.fit(self.mesh.face_count)
         for edge in range(3 * visit.face, 3 * visit.face + 3):
             twin = self.mesh.edges[edge].twin
             if twin == WALL or self.seen.has(face_of(twin)):

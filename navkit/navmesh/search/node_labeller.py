@@ -10,7 +10,7 @@ from navkit.map.query.interfaces import Router
 from navkit.map.query.stepping import Description, NodeLabeller
 from navkit.native import i32, kernel
 from navkit.navmesh.areas.astar import AreaAStar
-from navkit.navmesh.records import ASTAR, SEARCHING, SEARCHING_AREAS
+from navkit.navmesh.records import ASTAR, SEARCHING, SEARCHING_AREAS, SEARCHING_BY_LENGTH
 from navkit.navmesh.search.astar import PortalAStar
 from navkit.navmesh.search.corridor_search import CorridorSearch
 from navkit.navmesh.search.polyanya import PolyanyaSearch
@@ -40,6 +40,8 @@ class MeshNodeLabeller(NodeLabeller):
         own = cython.cast(MeshRouter, router)
         if own.stage == SEARCHING_AREAS and own.area_router.stage == SEARCHING:
             return own.area_router.search
+        if own.stage == SEARCHING_AREAS and own.area_router.stage == SEARCHING_BY_LENGTH:
+            return self.search_of(own.area_router.by_length)
         if own.stage == SEARCHING:
             return own.astar if own.options.algorithm == ASTAR else own.polyanya
         return None

@@ -18,7 +18,9 @@ import cython
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import (
+    add,
     along,
+    clamp_length,
     cross,
     distance,
     dot,
@@ -29,7 +31,7 @@ from navkit.geometry.vectors import (
     sub,
 )
 from navkit.map.records import NOWHERE, RIGHT, Location, SearchOptions
-from navkit.native import INFINITY, Bool, f64, i32, kernel
+from navkit.native import INFINITY, Bool, f64, i32, kernel, reserve
 from navkit.navmesh.records import NO_STEP, Cone, CornerNode, CornerNodeArray
 from navkit.navmesh.search.corridor_search import (
     MAX_FACES_PER_EXPANSION,
@@ -94,7 +96,13 @@ class PolyanyaSearch(CorridorSearch):
     @kernel
     def finds_corners(self, options: SearchOptions) -> Bool:
         """True for a point's exact path, except among ledges, where heights need the faces."""
-        return options.radius == 0 and options.weight == 1 and not has_ledges(self.mesh)
+        is_exact: Bool = options.radius == 0 and options.weight == 1
+        return is_exact and not (has_ledges(self.mesh) or self.mesh.is_lazy)
+
+    @kernel
+    def enter(self, face: i32) -> None:
+        CorridorSearch.enter(self, face)
+        reserve(self.corner_nodes, self.mesh.vertices.shape[0])
 
     @kernel
     def push_start(self, start: Location) -> None:
@@ -108,6 +116,11 @@ class PolyanyaSearch(CorridorSearch):
         for edge in range(3 * start.cell, 3 * start.cell + 3):
             if distance(self.mesh.start(edge), start.point) <= 4 * self.mesh.tolerance:
                 start.point = self.mesh.start(edge)
+                vertex = self.mesh.edges[edge].vertex
+                if self.mesh.vertices[vertex].after == vertex:  # cones would go round it for ever
+                    inward = sub(self.mesh.middle(start.cell), start.point)
+                    start.point = add(start.point, clamp_length(inward, 64 * self.mesh.tolerance))
+                    break
         around = Cone(start.point, Vec(0, 0), Vec(0, 0), cost, 3 * start.cell, step)
         self._expand_start_face(around, 3)
 
@@ -273,9 +286,7 @@ class PolyanyaSearch(CorridorSearch):
         if self.is_flooding:
             return self.corner_nodes[vertex].cost
         left = distance(self.mesh.vertices[vertex].point, self.goal.point)
-        return self.corner_nodes[vertex].cost + self.weight * max(
-            left, self.bounds.estimate(vertex)
-        )
+        return self.corner_nodes[vertex].cost + self.weight * max(left, self.estimate_at(vertex))
 
     @kernel
     def tighten(self, weight: f64) -> None:

@@ -8,8 +8,8 @@
 4. WIDENING: the path is moved out from its corners by the body's radius.
 5. ROUNDING_HILLS: on a 3D mesh, an "auto" path that climbs much is given to a `HillSearch`.
 
-Where costs vary, SEARCHING_AREAS hands the whole query to an `AreaRouter`. If rounding defeats
-that, the stages above run, and MEASURING finds what their path costs.
+Where costs vary or areas are forbidden, SEARCHING_AREAS hands all but the last stage to an
+`AreaRouter`.
 """
 
 import cython
@@ -18,20 +18,21 @@ from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance
 from navkit.map.backend import QueryFilter
-from navkit.map.query.clear_point import ClearPointFinder
 from navkit.map.query.interfaces import Router
 from navkit.map.query.path import drop_needless_points, polyline_length
 from navkit.map.query.widen import Widener
 from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location, SearchOptions
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.navmesh.areas.piece_meshes import PieceMeshes, PricedPieces
+from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.router import AreaRouter
+from navkit.navmesh.areas.segment_cost import SegmentCost
 from navkit.navmesh.connectivity import MeshRegions
 from navkit.navmesh.line_walk import LineWalk
 from navkit.navmesh.records import (
     ASTAR,
     AUTOMATIC,
     LOOKING_UP,
-    MEASURING,
     NO_STEP,
     ROUNDING_HILLS,
     ROUTED,
@@ -48,7 +49,9 @@ from navkit.navmesh.search.hub_query import HubQuery
 from navkit.navmesh.search.polyanya import PolyanyaSearch
 from navkit.navmesh.surface.hills import HillSearch
 from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.wall_query import MeshWallQuery
 from navkit.scheduler.budget import Budget
+from navkit.search.landmarks import Landmarks
 
 # The least heuristic weight of "auto" for a body with a radius. On open ground, most of an exact
 # search goes on telling apart routes that differ by less than this.
@@ -76,12 +79,16 @@ class MeshRouter(Router):
     astar: PortalAStar
     # None until the mesh is prepared.
     prepared: HubQuery
-    # None until a query's costs vary.
-    area_router: AreaRouter
     # None unless the mesh has steep slopes.
     hills: HillSearch
-    is_uniform: Bool  # whether all ground costs the same under the present filter
-    clearance: ClearPointFinder  # kept only to make the `area_router`
+    is_uniform: Bool  # whether the present filter forbids nothing, and all ground costs 1
+    allowed: PieceMeshes | None  # the backend's pieces, if it forbids areas
+    priced: PricedPieces | None  # the present filter's, if costs vary under it
+    area_router: AreaRouter  # None until a query needs one
+    area_routers: dict[PieceMesh, AreaRouter]  # for each size of body
+    area_meshes: PieceMeshes | None  # that those are on
+    line_costs: SegmentCost  # None until costs vary
+    landmarks: Landmarks
     regions: MeshRegions
     walk: LineWalk  # finds the corridor of a path that was looked up, and not searched for
     portals: IntList  # the corridor, last portal first
@@ -94,14 +101,16 @@ class MeshRouter(Router):
     step: i32  # how far back TRACING has got
     has_corners: Bool  # whether `portals` holds the path's corners instead
 
-    def __init__(self, clearance: ClearPointFinder, regions: MeshRegions) -> None:
+    def __init__(
+        self, wall_query: MeshWallQuery, landmarks: Landmarks, regions: MeshRegions
+    ) -> None:
         Router.__init__(self)
-        self.clearance, self.regions = clearance, regions
-        self.mesh = mesh = regions.mesh
-        wall_query, landmarks = clearance.wall_query, regions.landmarks
+        self.landmarks, self.regions, self.is_uniform = landmarks, regions, True
+        self.mesh = mesh = wall_query.mesh
         self.parents = ParentTree(1024 + mesh.face_count)
         self.polyanya = PolyanyaSearch(mesh, landmarks, self.parents)
         self.astar = PortalAStar(mesh, landmarks, self.parents)
+        self.polyanya.source = self.astar.source = regions.mesh
         self.walk = LineWalk(mesh, self.parents)
         self.portals = IntList()
         self.funnel = Funnel(mesh, self.portals)
@@ -112,26 +121,21 @@ class MeshRouter(Router):
     @kernel(gil=True)
     def set_filter(self, query_filter: object) -> None:
         given = cython.cast(QueryFilter, query_filter)
-        self.is_uniform = given is None or given.area_cache is None
-        self.least_rate = 1.0 if self.is_uniform else given.least
-        if not self.is_uniform:
-            if (
-                self.area_router is None
-                or self.area_router.segment_cost.overlay is not given.area_cache
-            ):
-                self.area_router = AreaRouter(given.area_cache, self.clearance, self.regions, self)
-            self.area_router.segment_cost.set_filter(given)
+        self.priced = None if given is None else given.area_cache
+        self.is_uniform, self.least_rate = self.priced is None and self.allowed is None, 1
+        if self.priced is not None:
+            self.least_rate, narrow = given.least, self.priced.meshes.narrow
+            if self.line_costs is None or self.line_costs.mesh is not narrow:
+                self.line_costs = SegmentCost(narrow)
+            self.line_costs.rates = self.priced.rates
 
     @kernel
     def line_cost(self, start: Location, end: Vec) -> f64:
-        place = (
-            Location(end, NOWHERE)
-            if self.is_uniform
-            else self.area_router.segment_cost.piece_at(start)
-        )
-        if place.cell == NOWHERE:
-            return distance(start.point, end)
-        return self.area_router.segment_cost.line_cost(cython.address(place), end)
+        if self.priced is not None:
+            place = self.line_costs.mesh.inner_location(start)
+            if place.cell != NOWHERE:
+                return self.line_costs.line_cost(cython.address(place), end)
+        return distance(start.point, end)
 
     @kernel
     def begin(self, start: Location, goal: Location, options: SearchOptions) -> None:
@@ -140,8 +144,28 @@ class MeshRouter(Router):
         if self.is_uniform:
             self._begin_search()
         else:
+            self._choose_area_router()
             self.stage = SEARCHING_AREAS
-            self.area_router.begin(start, goal, options, self.regions.least_walk(start, goal, 0))
+            self.area_router.begin_within(
+                start, goal, options, self.regions.walk_bound(start, goal)
+            )
+
+    @kernel(takes_gil=True)
+    def _choose_area_router(self) -> None:
+        meshes = cython.cast(
+            PieceMeshes, self.allowed if self.priced is None else self.priced.meshes
+        )
+        if meshes is not self.area_meshes:
+            self.area_meshes, self.area_routers = meshes, {}
+        pieces = meshes.for_radius(self.options.radius)
+        if pieces not in self.area_routers:
+            wall_query = MeshWallQuery(pieces, pieces.source_query.tree)
+            by_length = MeshRouter(wall_query, self.landmarks, self.regions)
+            router = AreaRouter(pieces, self.landmarks, meshes.guide, by_length)
+            router.points, router.cells = self.points, self.cells
+            self.area_routers[pieces] = router
+        self.area_router = self.area_routers[pieces]
+        self.area_router.set_rates(None if self.priced is None else self.priced.rates)
 
     @kernel
     def _begin_search(self) -> None:
@@ -150,7 +174,7 @@ class MeshRouter(Router):
         self.options.weight = search_weight(self.options, span)
         if self.options.algorithm == ASTAR:
             self.astar.begin(self.start, self.goal, self.options)
-        elif self.prepared is not None and self.is_uniform:
+        elif self.prepared is not None:
             self.stage = LOOKING_UP
         else:
             self.polyanya.begin(self.start, self.goal, self.options)
@@ -166,9 +190,9 @@ class MeshRouter(Router):
     @kernel
     def advance(self, budget: Budget) -> Bool:
         if self.stage == SEARCHING_AREAS and self.area_router.advance(budget):
-            self.expanded, self.stage = self.area_router.search.expanded, ROUTED
-            if self.points.count == 0:
-                self._begin_search()
+            self.expanded, self.cost = self.area_router.expanded, self.area_router.cost
+            self.is_stale, self.area_router.is_stale = self.area_router.is_stale, False
+            self.stage = ROUTED
         if self.stage == LOOKING_UP and not budget.is_spent():
             self._look_up(budget)
         if self.stage == SEARCHING:
@@ -179,18 +203,19 @@ class MeshRouter(Router):
         if self.stage == TRACING:
             self._trace(budget)
         if self.stage == STRING_PULLING and self.funnel.advance(budget):
+            if self.mesh.is_lazy:
+                self.funnel.drop_straight_pivots()
             self.widener.begin(self.options.radius)
             self.stage = WIDENING
         if self.stage == WIDENING and self.widener.advance(budget):
-            self._end_path()
+            self.stage = ROUTED
         if self.stage == ROUNDING_HILLS:
             return self._round_hills(budget)
-        if not (
-            self.stage == ROUTED or (self.stage == MEASURING and self.area_router.advance(budget))
-        ):
+        if self.stage != ROUTED:
             return False
         drop_needless_points(self.points, self.mesh.tolerance)
-        self.cost = polyline_length(self.points) if self.is_uniform else self.area_router.cost
+        if self.priced is None:
+            self.cost = polyline_length(self.points)
         budget.spend(WORK_PER_QUERY + self.points.count // 4)
         if self.hills is None or self.options.algorithm != AUTOMATIC or self.points.count < 2:
             return True
@@ -265,10 +290,4 @@ class MeshRouter(Router):
             self.points.push(self.mesh.vertices[self.portals.pop()].point)
         self.points.push(self.goal.point)
         self.cells.push(NOWHERE)
-        self._end_path()
-
-    @kernel
-    def _end_path(self) -> None:
-        self.stage = ROUTED if self.is_uniform else MEASURING
-        if not self.is_uniform:
-            self.area_router.begin_measuring(self.start)
+        self.stage = ROUTED

@@ -6,9 +6,8 @@ import shapely
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.axes import with_heights
 from navkit.geometry.shapes.prisms import height_band
-from navkit.map.backend import Backend
 from navkit.navmesh.backend import MeshBackend
-from navkit.navmesh.surface.height_query import HeightQuery, attach_detail
+from navkit.navmesh.surface.height_query import HeightQuery
 from navkit.navmesh.surface.stacked import Prism, StackedCutter
 from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 from navkit.search.landmarks import Landmarks
@@ -24,17 +23,11 @@ class SurfaceBackend(MeshBackend):
         mesh: TriangleMesh,
         detail: DetailMesh,
         stacked: StackedCutter | None,
-        whole: Backend | None = None,
         landmarks: Landmarks | None = None,
     ) -> None:
-        super().__init__(mesh, whole, landmarks)
+        super().__init__(mesh, landmarks)
         self._detail, self._stacked = detail, stacked
         self.is_stacked, self.floor_reach = stacked is not None, detail.reach
-
-    def derive(self, mesh: TriangleMesh) -> "SurfaceBackend":
-        if self._stacked is None:  # the stacked cutter's meshes have their heights already
-            attach_detail(mesh, self._detail, None)
-        return SurfaceBackend(mesh, self._detail, self._stacked, self)
 
     def heights(self, points: FloatArray, faces: IntArray) -> FloatArray:
         """The height of each point of the plan, on its face."""

@@ -11,18 +11,17 @@ import numpy as np
 import shapely
 
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
+from navkit.geometry.shapes.contours import Contour
 from navkit.geometry.shapes.prisms import Heights, height_band
 from navkit.geometry.shapes.reading import segments_of
 from navkit.geometry.soup.floors import Floors
 from navkit.geometry.soup.planes import level_crossings
 from navkit.geometry.soup.stitching import following
-from navkit.map.areas import Area, key_of
-from navkit.map.derived_meshes import ExcludedAreas, split_excluded
+from navkit.map.areas import Area
 from navkit.map.edit.footprints import Bounds, Placement, bounds_within, contour_of
 from navkit.map.edit.shape_index import ShapeIndex
-from navkit.map.records import ALLOWED, OBSTACLE
 from navkit.map.saving.archive import Document, indexes
-from navkit.navmesh.areas.cutter import borders_of
+from navkit.navmesh.areas.terrain import MeshTerrain
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.building.triangulate import NoGroundError
 from navkit.navmesh.edit.patcher import (
@@ -45,33 +44,10 @@ Prism = tuple[shapely.Geometry, Heights]
 
 
 class StackedCutter:
-    """The `Cutter` of a mesh whose floors overlap in the plan."""
+    """Cuts a mesh whose floors overlap along shapes."""
 
     def __init__(self, detail: DetailMesh, floors: Floors) -> None:
         self._detail, self.floors = detail, floors
-
-    def index_area(self, shape_index: ShapeIndex, area: Area) -> None:
-        contour = contour_of(borders_of(area), self.contours((area.shape, area.heights)))
-        band = height_band(area.heights, self._detail.reach)
-        shape_index.put(key_of(area), OBSTACLE, contour, (0, 0), band)
-
-    def cut_out(self, whole: MeshBackend, excluded: ExcludedAreas) -> TriangleMesh | None:
-        areas, is_forbidden = split_excluded(excluded)
-        prisms = [(area.shape, area.heights) for area in areas]
-        pieces, heights, numbers = self.divide(whole, prisms)
-        kept = np.flatnonzero(~is_forbidden[numbers])
-        if len(kept) == 0:
-            return None
-        return self.join(FaceSoup(pieces.corners, pieces.twins, heights).only(kept), whole)
-
-    def new_patcher(
-        self,
-        backend: MeshBackend,
-        shape_index: ShapeIndex,
-        placements: Mapping[int, Placement],
-        whole: MeshBackend,
-    ) -> MeshPatcher:
-        return StackedPatcher(backend, shape_index, placements, whole, self)
 
     def attach_detail(self, mesh: TriangleMesh, anchors: IntArray) -> None:
         attach_detail(mesh, self._detail, anchors)
@@ -138,10 +114,9 @@ class StackedPatcher(MeshPatcher):
         backend: MeshBackend,
         shape_index: ShapeIndex,
         placements: Mapping[int, Placement],
-        whole: MeshBackend,
         cutter: StackedCutter,
     ) -> None:
-        super().__init__(backend, shape_index, placements, whole)
+        super().__init__(backend, shape_index, placements)
         self._cutter = cutter
 
     def is_large(self, placement: Placement, is_sliced: bool) -> bool:
@@ -186,15 +161,14 @@ class StackedPatcher(MeshPatcher):
             for part in shapely.get_parts(placed.shape)
         ]
         prisms = [(part, placed.footprint.heights) for part, placed in parts]
-        is_ground = np.array([True, *(placed.kind == ALLOWED for _, placed in parts)])
-        pieces, heights, numbers = self._cutter.divide(self._whole, prisms)
+        pieces, heights, numbers = self._cutter.divide(self._backend, prisms)
         walled = self._edges_under(pieces, [prism for prism in prisms if prism[0].area == 0])
         pieces.twins[np.concatenate([walled, pieces.twins[walled]])] = WALL
-        kept = np.flatnonzero(is_ground[numbers])
+        kept = np.flatnonzero(numbers == 0)
         if len(kept) == 0:
             raise NoGroundError("the shapes cover all the ground")
         return self._cutter.join(
-            FaceSoup(pieces.corners, pieces.twins, heights).only(kept), self._whole
+            FaceSoup(pieces.corners, pieces.twins, heights).only(kept), self._backend
         )
 
     def _edges_under(self, pieces: CutFaces, lines: list[Prism]) -> IntArray:
@@ -209,9 +183,24 @@ class StackedPatcher(MeshPatcher):
             [line for line, _ in lines], "dwithin", CUT_DISTANCE * self._tolerance
         )
         levels = self._cutter.heights(
-            self._whole.base_mesh, middles[met], pieces.source_faces[edges[met] // 3]
+            self._backend.base_mesh, middles[met], pieces.source_faces[edges[met] // 3]
         )
         return np.asarray(edges[met[self._cutter.are_within(lines, owners, levels)]])
+
+
+class StackedTerrain(MeshTerrain):
+    """The terrain of a mesh whose floors overlap."""
+
+    def __init__(self, backend: MeshBackend, cutter: StackedCutter) -> None:
+        super().__init__(backend)
+        self._cutter = cutter
+
+    def new_patcher(self) -> MeshPatcher:
+        return StackedPatcher(self.backend, self.shape_index, self.laid, self._cutter)
+
+    def contour_of(self, area: Area) -> Contour:
+        slopes = self._cutter.contours((area.shape, area.heights))
+        return contour_of(super().contour_of(area).segments, slopes)
 
 
 def read_anchors(anchors: IntArray, mesh: Document, floors: Floors) -> IntArray:

@@ -46,9 +46,10 @@ class Relocations:
         self.follower = pursuits.courses.follower
 
     def teleport(self, slot: i32, serial: i64, position: PointLike) -> None:
-        self.pool.follow_map()
         agent = cython.address(self.pool.agents[self.pool.checked_slot(slot, serial)])
         point = as_position(position, "position", self.pool.backend.up)
+        self.pool.open_ground_at(point, agent.radius)
+        self.pool.follow_map()
         location = self.pool.stand(point, point.point, agent.radius, self.pool.ground_of(slot))
         is_under_way, before = self.pool.is_under_way(slot), self.pool.place_of(slot)
         if agent.state == ON_LINK:
@@ -88,6 +89,8 @@ class Relocations:
     @kernel(gil=True)
     def place(self, slot: i32, place: Position) -> None:
         """An agent keeps its course if it could have walked or been pushed straight there."""
+        if not self.pool.agents[slot].flags & CONTROLLED:
+            self.pool.open_ground_at(place, 0)
         self.pool.follow_map()
         agent = cython.address(self.pool.agents[slot])
         if same_position(place, self.pool.place_of(slot)):

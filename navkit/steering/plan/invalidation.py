@@ -130,7 +130,7 @@ class PathInvalidator(EditListener):
                 continue
             if agent.filter_id != filter_id:
                 filter_id = agent.filter_id
-                # A derived map always counts as new: results must not depend on if it was rebuilt.
+                # A filtered map always counts as new, whether or not its backend was kept.
                 is_new_map = not (
                     before[filter_id].backend is pool.filter_of(slot).backend is pool.backend
                 )

@@ -1,0 +1,101 @@
+"""Finds the part of a portal where a body is clear of the walls.
+
+A search that prices the ground must keep to those parts. Otherwise a cheap strip beside a wall
+would lure it, though the body's centre can never be there.
+"""
+
+from navkit.geometry.records import Strip, Vec
+from navkit.geometry.sweeps import strip_around, strip_coordinates
+from navkit.geometry.vectors import cross, dot, lerp, norm, sub
+from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, sqrt
+from navkit.navmesh.areas.pieces import PieceMesh
+from navkit.navmesh.areas.tile_cutter import comes_before
+from navkit.navmesh.records import ClearSpan
+from navkit.navmesh.triangles import face_of
+from navkit.navmesh.wall_query import MeshWallQuery
+
+
+@kernel
+def covered_range(start: Vec, end: Vec, radius: f64) -> tuple[f64, f64]:
+    """The range of the x axis that is within the radius of a segment. It may be empty."""
+    low, high = INFINITY, -INFINITY
+    span = sub(end, start)
+    for turn in range(2):
+        corner = end if turn else start
+        if fabs(corner.y) < radius:
+            half = sqrt(radius * radius - corner.y * corner.y)
+            low, high = min(low, corner.x - half), max(high, corner.x + half)
+        if span.y != 0:  # where the axis crosses a line beside the segment
+            x = (cross(start, span) + (radius if turn else -radius) * norm(span)) / span.y
+            if 0 <= dot(sub(Vec(x, 0), start), span) <= dot(span, span):
+                low, high = min(low, x), max(high, x)
+    return low, high
+
+
+@kernel
+class ClearSpans:
+    """The portals of a `PieceMesh`, as one body finds them. The mesh keeps what is measured."""
+
+    mesh: PieceMesh
+    wall_query: MeshWallQuery  # on the pieces
+    radius: f64
+    width: f64  # the narrowest portal that the body can pass
+
+    def __init__(self, mesh: PieceMesh) -> None:
+        self.mesh, self.wall_query = mesh, MeshWallQuery(mesh, mesh.source_query.tree)
+
+    @kernel(inline=True)
+    def set_radius(self, radius: f64) -> None:
+        self.radius, self.width = radius, self.mesh.min_portal_width(radius)
+
+    @kernel(inline=True)
+    def is_open(self, edge: i32) -> Bool:
+        """Whether the body can cross an edge of a complete piece. Ask before `start` or `end`."""
+        if self.mesh.edges[edge].width < self.width:
+            return False
+        if self.radius == 0:
+            return True
+        if self.mesh.spans[edge].radius != self.radius:
+            self._measure(edge)
+        return self.mesh.spans[edge].low <= 1
+
+    @kernel(inline=True)
+    def start(self, edge: i32) -> Vec:
+        """The first point of an open edge where the body fits."""
+        if self.radius == 0:
+            return self.mesh.vertices[edge].point
+        if self.mesh.spans[edge].radius != self.radius:  # another search has come between
+            self._measure(edge)
+        return lerp(self.mesh.start(edge), self.mesh.end(edge), self.mesh.spans[edge].low)
+
+    @kernel(inline=True)
+    def end(self, edge: i32) -> Vec:
+        return self.start(self.mesh.edges[edge].twin)
+
+    @kernel
+    def _measure(self, edge: i32) -> None:
+        twin = self.mesh.edges[edge].twin
+        if comes_before(self.mesh.end(edge), self.mesh.start(edge)):
+            edge, twin = twin, edge
+        line = strip_around(self.mesh.start(edge), self.mesh.end(edge), self.radius)
+        self.wall_query.gather(face_of(edge), line)
+        low = self._first_clear(line) / line.length
+        line = strip_around(self.mesh.end(edge), self.mesh.start(edge), self.radius)
+        back = self._first_clear(line) / line.length
+        self.mesh.spans[edge] = ClearSpan(self.radius, low if back <= 1 else INFINITY)
+        self.mesh.spans[twin] = ClearSpan(self.radius, back if low <= 1 else INFINITY)
+
+    @kernel
+    def _first_clear(self, line: Strip) -> f64:
+        """How far along the line the body is first clear of the gathered walls."""
+        reached, radius = 0.0, self.radius - 1.5 * self.mesh.tolerance
+        has_moved: Bool = True
+        while has_moved and reached <= line.length:
+            has_moved = False
+            for index in range(self.wall_query.walls.count):
+                wall = self.wall_query.walls.items[index]
+                start, end = strip_coordinates(line, wall.start), strip_coordinates(line, wall.end)
+                low, high = covered_range(start, end, radius)
+                if low < reached < high:
+                    reached, has_moved = high, True
+        return reached

@@ -1,0 +1,75 @@
+"""What a mesh's query filter holds: its pieces for each size of body, and their rates."""
+
+from __future__ import annotations
+
+import cython
+
+from navkit.native import Readable, f64, kernel
+from navkit.navmesh.areas.bottlenecks import WidePieceMesh
+from navkit.navmesh.areas.estimates import CostGuide
+from navkit.navmesh.areas.pieces import PieceMesh
+from navkit.navmesh.areas.rates import Rates
+
+
+@kernel
+def radius_class(radius: f64) -> f64:
+    """The least power of two that is not below the radius, or 0 for a point."""
+    size = 1.0 if radius > 0 else 0.0
+    while size < radius:
+        size *= 2
+    while radius > 0 and size / 2 >= radius:
+        size /= 2
+    return size
+
+
+@kernel
+class PieceMeshes:
+    """The pieces without one set of forbidden areas. Only one thread at a time may use them."""
+
+    narrow: PieceMesh  # for a point
+    wide: dict[float, WidePieceMesh]  # by `radius_class`
+    guide: CostGuide | None
+
+    def __init__(self, narrow: PieceMesh, guide: CostGuide | None) -> None:
+        self.narrow, self.wide, self.guide = narrow, {}, guide
+        self._guide(narrow)
+
+    @kernel(gil=True)
+    def _guide(self, mesh: PieceMesh) -> None:
+        if self.guide is not None:
+            mesh.landmarks = self.guide.new_table()
+
+    @kernel(gil=True)
+    def for_radius(self, radius: f64) -> PieceMesh:
+        size = radius_class(radius)
+        if size == 0:
+            return self.narrow
+        if size not in self.wide:
+            mesh = WidePieceMesh(self.narrow, size)
+            self._guide(mesh)
+            self.wide[size] = mesh
+        return self.wide[size]
+
+    @property
+    def piece_count(self) -> int:
+        """How many pieces have been made, for all radii."""
+        meshes: list[PieceMesh] = [self.narrow, *self.wide.values()]
+        return sum([cython.cast(PieceMesh, mesh).face_count for mesh in meshes])
+
+    def empty_copy(self) -> PieceMeshes:
+        own = self.narrow
+        narrow = PieceMesh(
+            own.source, own.source_query.tree, own.changes, own.areas, own.forbidding
+        )
+        return PieceMeshes(narrow, self.guide)
+
+
+@kernel
+class PricedPieces:
+    """The `area_cache` of a filter under which the ground's cost varies."""
+
+    meshes: Readable[PieceMeshes]
+    rates: Readable[Rates]
+
+    def __init__(self, meshes: PieceMeshes, rates: Rates) -> None:
+        self.meshes, self.rates = meshes, rates

@@ -84,6 +84,18 @@ def test_the_only_way_in_is_a_slot_as_wide_as_the_body():
     assert path.points[-1] == approx((41.5, 35.5), abs=0.02)
 
 
+@pytest.mark.parametrize("stop_distance", [300, 1e9])
+@pytest.mark.parametrize("radius", [0, 0.4])
+def test_a_long_range_finds_a_thing_that_is_seen_only_from_its_room(stop_distance, radius):
+    room = rect(40, 40, 10, 10).difference(rect(41, 41, 8, 8)).difference(rect(41, 49, 1, 1))
+    mesh = NavMesh.from_polygons(rect(0, 0, 400, 400), [room, rect(42, 47, 1, 2)])
+    chest = mesh.add_obstacle(rect(47, 47, 1, 1))
+    path = mesh.find_path((200, 5), chest, radius=radius, stop_distance=stop_distance)
+    assert path.points[-1] == approx((41.5, 47), abs=1)
+    mesh.add_obstacle(rect(41, 49, 1, 1))
+    assert not mesh.find_path((200, 5), chest, radius=radius, stop_distance=stop_distance)
+
+
 def test_points_lines_and_a_stop_short_of_a_point():
     mesh = NavMesh.from_polygons(rect(0, 0, 10, 10), rect(4, 0, 2, 5))
     assert mesh.find_path((1, 8), shapely.Point(9, 8), radius=1).points[-1] == approx((8, 8))

@@ -28,9 +28,12 @@ HALF_DIAGONAL = 1.4142136  # of a square, in half sides; rounded up
 # A box gives a place once its side is under these shares of the whole box's and of the walk.
 SHARE_OF_THING = 0.125
 SHARE_OF_WALK = 0.04
-# A box whose place is no goal is split until its side is under one of these shares.
-LEAST_SHARE_OF_REACH = 0.08
-LEAST_SHARE_OF_THING = 0.002
+LIKELY_SHARE_OF_GAP = 0.2  # until there is a route, the walk is taken for at least this share
+# A box whose place is no goal is split until its side is under these shares of the range and of its
+# gap to the thing. So a thing that can be seen only from close by is not missed.
+SHARE_OF_REACH = 0.08
+SHARE_OF_GAP = 0.5
+FINEST_SHARE = 0.004  # of the thing with the body round it: no box's side need be less
 NEGLIGIBLE_GAIN = 0.005  # as a share of the cheapest route: no place is tried for less
 MAX_TRIALS = 64  # once there is a route
 MAX_IMPROVEMENTS = 4  # of one route
@@ -54,6 +57,7 @@ class ThingSearch(GoalSearch):
     radius: f64  # of the body
     reach: f64  # how far its centre may be from the thing
     leeway: f64  # what that may be exceeded by
+    finest: f64  # a side that is small enough for any box
     boxes: SearchBoxArray
     box_count: i32
     improvements: i32  # how often in a row the route on trial has been improved
@@ -75,6 +79,8 @@ class ThingSearch(GoalSearch):
         self.thing, self.sight = thing, self.wall_query if whole is None else whole
         self.radius, self.reach = radius, radius + stop_distance
         self.leeway = RANGE_SLACK * self.wall_query.tolerance
+        size = distance(thing.extent.low, thing.extent.high) + 2 * radius
+        self.finest = max(FINEST_SHARE * size, self.leeway)
 
     @kernel
     def begin(self) -> None:
@@ -203,18 +209,23 @@ class ThingSearch(GoalSearch):
         place = self.nearest_in_line.found
         return place if place.cell == NOWHERE else self.wall_query.nudge_off_wall(place)
 
-    @kernel(inline=True)
+    @kernel
     def _is_small(self, box: SearchBox) -> Bool:
-        cost = self.level if self.cheapest.cost == INFINITY else self.cheapest.cost
-        whole, rate = self.boxes[0].half, self.link_search.router.least_rate
-        return box.half <= max(LEAST_SHARE_OF_THING * whole, self.leeway) or (
-            box.half <= SHARE_OF_THING * whole and 2 * box.half * rate <= SHARE_OF_WALK * cost
+        cost, rate = self.cheapest.cost, self.link_search.router.least_rate
+        if cost == INFINITY:
+            gap = self.thing.gap(self.link_search.start.point)
+            cost = max(self.level, LIKELY_SHARE_OF_GAP * gap * rate)
+        return 2 * box.half <= self.finest or (
+            box.half <= SHARE_OF_THING * self.boxes[0].half
+            and 2 * box.half * rate <= SHARE_OF_WALK * cost
         )
 
-    @kernel(inline=True)
+    @kernel
     def _is_tiny(self, box: SearchBox) -> Bool:
-        least = max(LEAST_SHARE_OF_THING * self.boxes[0].half, self.leeway)
-        return box.half <= max(least, LEAST_SHARE_OF_REACH * self.reach / 2)
+        gap = max(self.thing.gap(box.place.point), self.radius)
+        return 2 * box.half <= max(
+            self.finest, min(SHARE_OF_REACH * self.reach, SHARE_OF_GAP * gap)
+        )
 
     @kernel
     def _keep_to_floor(self, box: SearchBox, place: Location) -> SearchBox:

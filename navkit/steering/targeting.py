@@ -26,7 +26,7 @@ from navkit.geometry.shapes.reading import Shape
 from navkit.geometry.vectors import distance_squared, orient_beyond
 from navkit.map.edit.footprints import read_footprint
 from navkit.map.outlines import encloses
-from navkit.map.query.point_order import nearby_order
+from navkit.map.query.point_order import box_round_rows, nearby_order
 from navkit.map.query.ray_caster import GRAZE, RayCaster
 from navkit.map.records import NOWHERE
 from navkit.native import (
@@ -107,8 +107,10 @@ def nearest_rows(
     tree, up = MemberTree(pool, slots), pool.backend.up
     numbers: Floats = points.ravel()
     rows: LongInts = np.empty(len(points), np.int64)
+    must_see &= slots.shape[0] > 0
     if must_see:
-        pool.backend.preview_edits()
+        box = box_round_rows(tree.nodes[0].box, numbers, rows.shape[0], up)
+        pool.backend.preview_edits_within(box)
         search = pool.backend.borrow_search()
         tree.caster = pool.backend.new_ray_caster(search.wall_query)
         tree.caster.wants_blocker = True

@@ -61,6 +61,14 @@ def test_those_within_are_shapelys(seed):
     assert len(crowd.within(rect(0.5, 0.5, 0, 0))) == 0
 
 
+def test_a_wall_that_waits_for_a_tick_hides_a_target():
+    world = World(NavMesh.from_polygons(rect(0, 0, 20, 20)))
+    crowd = world.add_agents([(8, 2), (2, 12)], radius=0.5, max_speed=1)
+    world.tick(work=10, dt=0)
+    world.map.add_obstacle(rect(5, 0, 1, 9))
+    assert crowd.nearest([(2, 2)], visible=True).tolist() == [1]
+
+
 def test_floors_are_told_apart():
     crowd = crowd_at([(5, 5, 0), (6, 5, 3), (15, 5, 3)], mesh_of(HOUSE))
     assert crowd.nearest([(5, 5, 3), (6, 5, 0)]).tolist() == [1, 0]

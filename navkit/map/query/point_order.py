@@ -8,11 +8,20 @@ import numpy as np
 
 from navkit.geometry.extents import empty_extent, extent_including
 from navkit.geometry.positions import position_in_row
+from navkit.geometry.records import Extent
 from navkit.geometry.vectors import sub
 from navkit.native import Floats, Ints, f64, i32, kernel, sqrt
 
 POINTS_PER_SQUARE = 2.0
 LEAST_SPREAD = 1e-100  # points that are closer together count as one
+
+
+@kernel
+def box_round_rows(box: Extent, numbers: Floats, count: i32, up: i32) -> Extent:
+    """The box, grown to hold the rows of a flattened array of points."""
+    for row in range(count):
+        box = extent_including(box, position_in_row(numbers, row, up).point)
+    return box
 
 
 @kernel(gil=True)
@@ -21,9 +30,7 @@ def nearby_order(numbers: Floats, count: i32, up: i32) -> Ints:
 
     The squares are taken row by row, to the right and to the left by turns.
     """
-    box = empty_extent()
-    for row in range(count):
-        box = extent_including(box, position_in_row(numbers, row, up).point)
+    box = box_round_rows(empty_extent(), numbers, count, up)
     side = cython.cast(i32, sqrt(count / POINTS_PER_SQUARE)) + 1
     x_scale: f64 = (side - 0.5) / max(box.high.x - box.low.x, LEAST_SPREAD)
     y_scale: f64 = (side - 0.5) / max(box.high.y - box.low.y, LEAST_SPREAD)

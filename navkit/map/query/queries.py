@@ -15,7 +15,7 @@ import numpy as np
 from navkit.errors import InputError
 from navkit.geometry.arguments import AreaCosts, BoolArray, FloatArray, Point, PointLike
 from navkit.geometry.arrays import zeroed
-from navkit.geometry.extents import extent_around, extent_grown
+from navkit.geometry.extents import empty_extent, extent_around, extent_grown
 from navkit.geometry.positions import as_position, as_positions, distance_3d, point_of
 from navkit.geometry.records import FLAT, Extent, Position, PositionArray, SweepHit, Vec
 from navkit.geometry.scalars import as_flag, as_number, as_vec
@@ -26,6 +26,7 @@ from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path import Path, found_path
 from navkit.map.query.path_search import PathSearch
+from navkit.map.query.point_order import box_round_rows
 from navkit.map.query.thing import Thing
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import (
@@ -363,7 +364,10 @@ class Queries:
 
     def raycasts(self, starts: FloatArray, ends: FloatArray, radius: object) -> FloatArray:
         body_radius = self._radius(radius)
-        self.backend.preview_edits()
+        if self.backend.has_queued_edits and len(starts) > 0:
+            box = box_round_rows(empty_extent(), starts.ravel(), len(starts), self.backend.up)
+            box = box_round_rows(box, ends.ravel(), len(ends), self.backend.up)
+            self.backend.preview_edits_within(extent_grown(box, body_radius))
         search = self.backend.borrow_search()
         caster = self.backend.new_ray_caster(search.wall_query)
         fractions = caster.free_fractions(starts, ends, body_radius)

@@ -37,7 +37,9 @@ def checked_costs(
     for name in costs:
         if name not in names and name not in former_names:
             known = reprlib.repr(sorted(names)) if names else "none"
-            raise InputError(f"costs names the area {name!r}, but this map's areas are {known}")
+            raise InputError(
+                f"costs names the area {name!r}, but this map's areas and links are {known}"
+            )
     return {name: as_cost(cost, f"costs[{name!r}]") for name, cost in costs.items()}
 
 

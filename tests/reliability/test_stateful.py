@@ -107,7 +107,7 @@ def small_pieces(seed, monkeypatch):
         monkeypatch.setattr("navkit.grid.areas.filters.CELLS_ACROSS_A_PART", 2)
 
 
-@seeds(2, hard=(110,))
+@seeds(2, hard=(89, 110))
 @pytest.mark.parametrize("kind", BLUEPRINTS)
 def test_a_game_by_the_clock_keeps_the_invariants(kind, seed):
     game, rng = Game(seed, kind), np.random.default_rng(seed)

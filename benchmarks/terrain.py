@@ -41,6 +41,7 @@ def costs_row(path):
     packed = peer.pack(pairs)
     charting = seconds(lambda: ask(mesh, pairs[:1]))
     forbidding = seconds(lambda: ask(mesh, pairs[:1], costs={"mud": math.inf, "wood": 1}))
+    guiding = seconds(lambda: navkit.World(mesh))
     times = best_of(
         3,
         lambda: peer.lengths(packed, [1, *COSTS.values()]),
@@ -48,7 +49,7 @@ def costs_row(path):
         lambda: ask(mesh, pairs, radius=RADIUS),
         lambda: ask(mesh, pairs, costs={"wood": 0.5}),
     )
-    return [*(times / len(pairs) * 1e6), charting * 1e3, forbidding * 1e3]
+    return [*(times / len(pairs) * 1e6), charting * 1e3, forbidding * 1e3, guiding * 1e3]
 
 
 def gameplay_rows():
@@ -94,7 +95,8 @@ def run():
             "A cost of 0.5",
             "First",
             "First with a ban",
+            "Making a World",
         ],
-        [*rows, ["geometric mean", "", f"{mean:.2f}x", "", "", "", ""]],
+        [*rows, ["geometric mean", "", f"{mean:.2f}x", "", "", "", "", ""]],
     )
     print_table("Gameplay queries on Berlin_0_512: µs", ["Call", "navkit"], gameplay_rows())

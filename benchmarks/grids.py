@@ -24,7 +24,7 @@ from benchmarks.common import (
     print_table,
     seconds,
 )
-from navkit import Grid
+from navkit import Grid, NavMesh, World
 
 MAPS = ["den520d", "brc202d", "Berlin_0_512", "random512-20-0", "maze512-8-0", "Aurora"]
 QUERIES = 100
@@ -138,6 +138,27 @@ def weighted():
     print_table("Costs from 1 to 5 on 1024²: against w9", header, rows)
 
 
+def wide_bodies(radius=0.8):
+    grid = Grid.load(data_file("grids/Berlin_0_512.map"))
+    mesh, ends = NavMesh.from_grid(grid), np.array(connected_pairs(grid, 200, radius))
+
+    def paths(map):
+        return map.find_paths(ends[:, 0], ends[:, 1], radius=radius)
+
+    def agents():
+        world = World(grid)
+        world.add_agents(ends[:, 0], radius=radius, max_speed=1).move_to(ends[:, 1])
+        world.tick(math.inf, 0)
+
+    times = best_of(3, lambda: paths(grid), agents, lambda: paths(mesh)) / len(ends) * 1e6
+    excess = np.percentile(paths(grid).lengths / paths(mesh).lengths - 1, [99, 100])
+    print_table(
+        f"A body of radius {radius} on Berlin_0_512: µs a path",
+        ["A query", "An agent's plan", "A query on its mesh", "Longer by, p99", "Worst"],
+        [[*(f"{time:.0f}" for time in times), *(f"{share:.1%}" for share in excess)]],
+    )
+
+
 def discover(truth, start, goal, sight=5):
     """The seconds that D* Lite and fresh A* take over one walk."""
     grid, here = Grid(np.ones_like(truth)), start
@@ -192,7 +213,7 @@ def largest():
 
 
 def run():
-    for table in (uniform, other_peers, weighted, replanning, sizes):
+    for table in (uniform, other_peers, weighted, wide_bodies, replanning, sizes):
         table()
 
 

@@ -1,7 +1,8 @@
 """The clusters and entrances of hierarchical search. The search itself is in `hpa.py`.
 
 Each tile of the grid is a cluster. Wherever a run of open cells lies on both sides of a cluster's
-border, the cheapest place of that opening is an entrance. So is any road that crosses it.
+border, that opening has an entrance: in its middle, or at its cheapest place if that is much
+cheaper. Any other road that crosses it has one too.
 """
 
 from navkit.geometry.arrays import zeroed
@@ -106,6 +107,8 @@ class Clusters:
             is_nearer: Bool = magnitude(place - middle) < magnitude(cheapest - middle)
             total += price
             cheapest = place if price < least or (price == least and is_nearer) else cheapest
+        if self.prices[cheapest] * (stop - start) > 2 * ROAD_SHARE * total:
+            cheapest = middle
         run = start  # where the present run of equal prices begins
         for place in range(start + 1, stop + 1):
             price = self.prices[run]

@@ -69,7 +69,7 @@ def tables_of_costs(count):
 def rough_grid(count):
     side = int(np.sqrt(count / 2)) + 2
     cost = 1 + np.indices((side, side)).sum(axis=0) % 2
-    Grid(np.ones_like(cost), cost=cost).find_path((3, 3), (9, 9), radius=1)
+    NavMesh.from_grid(Grid(np.ones_like(cost), cost=cost))
 
 
 def nested(depth):

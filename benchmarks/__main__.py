@@ -25,6 +25,7 @@ from benchmarks import (
     terrain,
     traffic,
     turns,
+    vehicles,
 )
 
 SUITES = {
@@ -39,6 +40,7 @@ SUITES = {
     "armies": armies,
     "scenes": scenes,
     "traffic": traffic,
+    "vehicles": vehicles,
     "budget": budget,
     "building": building,
     "baking": baking,

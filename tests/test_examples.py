@@ -6,6 +6,7 @@ import runpy
 import numpy as np
 import pygame
 import pytest
+from scipy.spatial.distance import pdist
 
 from tests.conftest import ROOT
 from tests.engines import run_in_engine
@@ -34,6 +35,19 @@ def play(monkeypatch):
 def test_click_to_move(play):
     world = play("click_to_move.py", [click((790, 300))], *[[]] * 500)
     assert abs(world.agents.positions - (790, 300)).max() < 160
+
+
+def test_driving(play):
+    drag = [click((386, 300)), pygame.event.Event(pygame.MOUSEBUTTONUP, pos=(386, 250))]
+    town = play("driving.py", drag, *[[]] * 600)
+    assert (*town.player.position, *town.player.heading) == pytest.approx((386, 300, 0, -1))
+    cars = town.world.agents[:9]
+    for _minute in range(3):
+        before = town.fares
+        for _ in range(1800):
+            town.update(1 / 30)
+            assert pdist(cars.positions).min() >= 20
+        assert town.fares > before + 20
 
 
 def test_tiled_rpg(play):

@@ -73,8 +73,12 @@ class Guides:
         return max(SQUARE_IN_TURNS * self.road.vehicle.turning_radius, 2 * self.road.vehicle.radius)
 
     @kernel
-    def sample_near(self, location: Location) -> i32:
-        """A sample that serves the location. If it is new, `advance` has yet to fill it in."""
+    def sample_near(self, location: Location, hint: i32) -> i32:
+        """A sample that serves the location. If `is_searching`, `advance` has yet to fill it in.
+
+        A new one that sees the corner `hint` heads for that, which saves a search, but may
+        overlook a shorter way.
+        """
         digest = place_digest(location.point, self._square(), self.road.floor_at(location))
         sample = self.squares.find(digest)
         for _ in range(SAMPLES_PER_SQUARE - 1):
@@ -85,6 +89,9 @@ class Guides:
         if sample == NO_INDEX:
             sample = self.squares.find_or_add(digest)
             reserve(self.samples, room_for(sample + 1, MAX_SAMPLES))
+            if hint != NO_INDEX and self._has_way_to(location, self.corners[hint].apex.point):
+                self.samples[sample] = GuideSample(location, hint, 1)
+                return sample
             self.samples[sample], self.is_searching = GuideSample(location, NO_INDEX, 0), True
             self.search.start_height = self.road.wall_query.footing(location).height
             self.search.begin_from(location, self.goal, self.options)
@@ -127,6 +134,15 @@ class Guides:
             return True
         self.road.work += 2
         return self.road.wall_query.cast(location, point, 0).fraction == 1
+
+    @kernel
+    def _has_way_to(self, location: Location, point: Vec) -> Bool:
+        if self.road.has_costs or self.road.floor_reach < INFINITY:
+            return False
+        self.road.work += self.road.work_along(distance(location.point, point))
+        return (
+            self.road.wall_query.cast(location, point, self.road.vehicle.radius / 2).fraction == 1
+        )
 
     @kernel
     def read_path(self) -> i32:

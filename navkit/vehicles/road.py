@@ -25,7 +25,8 @@ from navkit.vehicles.trigonometry import whole_below
 MAX_PIECE_TURN = 0.55  # an arc is tested in pieces that turn by no more than this
 GRAZE = 4.0  # in tolerances: a body may be this deep in a wall, as rounding leaves one that touches
 CURVES_TO_TRY = 3  # between two poses
-WORK_PER_PIECE = 3  # and a unit for each second wall
+WORK_PER_PIECE = 3  # and a unit for each second wall, and for each length of the body
+MAX_WORK_PER_PIECE = 64
 WORK_PER_CURVES = 4  # for listing them; thrice that with a reverse gear
 WAY_ON = 4.0  # in turning radii: a straight this long is taken to lead somewhere
 WAYS_ON = 7  # how many directions to each side it is sought in
@@ -90,6 +91,12 @@ class Road:
     def take_work(self) -> i64:
         work, self.work = self.work + 1, 0
         return work
+
+    @kernel(inline=True)
+    def work_along(self, length: f64) -> i64:
+        """The units that it has taken to gather the walls along this length."""
+        squares = whole_below(min(length / (2 * self.vehicle.radius), MAX_WORK_PER_PIECE))
+        return WORK_PER_PIECE + squares + self.wall_query.walls.count // 2
 
     @kernel(inline=True)
     def put(self, location: Location, heading: Vec, gear: f64) -> None:
@@ -202,7 +209,7 @@ class Road:
         if self.is_checked and self.bodies.count > 0 and self._meets_body(piece, end.point):
             return False
         is_clear = self._gather_is_clear(piece, end.point)
-        self.work += WORK_PER_PIECE + self.wall_query.walls.count // 2
+        self.work += self.work_along(fabs(piece.length))
         if not is_clear:
             return False
         cell = self.wall_query.gathered_cell(end.point)

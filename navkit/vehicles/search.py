@@ -218,7 +218,7 @@ class VehicleSearch(Task):
         heading = self._first_heading()
         if is_free(query.start_heading) and not is_free(query.goal_heading):
             self._drive_from_goal()
-        root = self.outward.add_root(self.start, heading, query.gear, 0)
+        root = self.outward.add_root(self.start, heading, query.gear)
         self.outward.nodes[root].corner, self.outward.nodes[root].rest = (
             self.guide,
             self.plain_cost,
@@ -238,7 +238,7 @@ class VehicleSearch(Task):
         """With no heading at the start, the shortest curve is found from the other end."""
         pose = turned_round(self.outward.goal)
         self.least = max(self.least, self.road.find_curves(pose, 0, self.inward.goal, INFINITY))
-        self.inward.drive_to_goal(self.inward.add_root(self.goal, pose.heading, 0, 0))
+        self.inward.drive_to_goal(self.inward.add_root(self.goal, pose.heading, 0))
         self.inward.clear()
 
     @kernel
@@ -290,13 +290,11 @@ class VehicleSearch(Task):
         location = self.goal if tree.is_from_goal else self.start
         heading = scale(tree.other.goal.heading, -1)
         if not is_free(heading):
-            tree.add_root(location, heading, 0.0 if tree.is_from_goal else self.query.gear, 0)
+            tree.add_root(location, heading, 0.0 if tree.is_from_goal else self.query.gear)
             return
-        trap_cost = self.outward.trap_cost if tree.is_from_goal else 0.0
         for root in range(ROOT_HEADINGS):
-            heading = rotated(self._first_heading(), direction_at(root * FULL_TURN / ROOT_HEADINGS))
-            is_trap: Bool = trap_cost > 0 and not self.road.has_way_on(location, scale(heading, -1))
-            tree.add_root(location, heading, 0, trap_cost if is_trap else 0.0)
+            turn = direction_at(root * FULL_TURN / ROOT_HEADINGS)
+            tree.add_root(location, rotated(self._first_heading(), turn), 0)
 
     @kernel
     def _grow(self, tree: PoseTree) -> None:

@@ -48,6 +48,7 @@ MAX_AIMS = 8  # and no more than this many
 WIDE_PASS = 0.25  # how far outside a corner the widest pose is
 POSES_PER_CORNER = 5
 SECOND_CHOICE = 0.12  # added to a key for each corner skipped, and for each pose that goes before
+ROUGH_WEIGHT = 1.1  # above this, a search is rough enough to reuse its parents' guides
 MIN_GAIN = 0.998  # a new route must cost less than this share of the best
 
 
@@ -105,10 +106,10 @@ class PoseTree(BestFirst):
         self.nearest, self.furthest = NO_INDEX, 0
 
     @kernel
-    def add_root(self, location: Location, heading: Vec, gear: f64, cost: f64) -> i32:
+    def add_root(self, location: Location, heading: Vec, gear: f64) -> i32:
         pose = Pose(location.point, heading)
-        root = PoseNode(pose, cost, 0, gear, location.cell, NO_INDEX, 0, 0, NO_INDEX, NO_INDEX)
-        return self._open(root, cost)
+        root = PoseNode(pose, 0, 0, gear, location.cell, NO_INDEX, 0, 0, NO_INDEX, NO_INDEX)
+        return self._open(root, 0)
 
     @kernel(inline=True)
     def is_full(self) -> Bool:
@@ -184,13 +185,24 @@ class PoseTree(BestFirst):
     @kernel
     def _find_guide(self, node: i32) -> None:
         """Replace the estimate that the node had from its parent, and queue it again."""
-        sample = self.guides.sample_near(self._location(node))
+        parent = self.nodes[node].parent
+        is_hinted: Bool = parent != NO_INDEX and self.weight > ROUGH_WEIGHT
+        hint = self.nodes[parent].corner if is_hinted else NO_INDEX
+        sample = self.guides.sample_near(self._location(node), hint)
         if self.guides.is_searching:
             self.ties.push(node)
         elif self.guides.samples[sample].corner != NO_INDEX:
             self.nodes[node].corner = self.guides.samples[sample].corner
             self.nodes[node].rest = self.guides.rest_from(self.nodes[node].pose.point, sample)
+            if parent == NO_INDEX and self.is_from_goal:
+                heading = scale(self.nodes[node].pose.heading, -1)
+                self.nodes[node].cost = self.other._cost_of_ending(self._location(node), heading)
             self.push(self._key(node), node)
+
+    @kernel(inline=True)
+    def _cost_of_ending(self, location: Location, heading: Vec) -> f64:
+        is_trap: Bool = self.trap_cost > 0 and not self.road.has_way_on(location, heading)
+        return self.trap_cost if is_trap else 0.0
 
     @kernel
     def _grow_from(self, node: i32) -> None:
@@ -220,8 +232,7 @@ class PoseTree(BestFirst):
         is_near: Bool = self.near > 0 and self.nodes[node].rest <= self.near * self.road.least_rate
         if not ((self.seeks_refuge or is_near) and self.road.is_off_lane(self._location(node))):
             return False
-        heading = self.nodes[node].pose.heading
-        return self.trap_cost == 0 or self.road.has_way_on(self._location(node), heading)
+        return self._cost_of_ending(self._location(node), self.nodes[node].pose.heading) == 0
 
     @kernel(inline=True)
     def _claim_meeting(self, node: i32, fineness: i32, floor: i64) -> Bool:
@@ -361,8 +372,7 @@ class PoseTree(BestFirst):
         if curve == NO_INDEX:
             return
         cost = self.nodes[node].cost + self.road.cost
-        if self.trap_cost > 0 and not self.road.has_way_on(self.road.location, self.road.heading):
-            cost += self.trap_cost
+        cost += self._cost_of_ending(self.road.location, self.road.heading)
         if cost < self.route.cost:
             self._write_route(node, curve, NO_INDEX, cost)
 

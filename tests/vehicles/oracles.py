@@ -65,6 +65,19 @@ class HybridAStar:
         return np.concatenate(waves)
 
 
+def trips_of(oracle, ground, reverses, rng, count):
+    """Drives that the oracle has found, half of them turned round, with their lengths."""
+    while True:
+        start, angle = rng.uniform(ground.bounds[:2], ground.bounds[2:]), rng.uniform(0, 7)
+        if oracle.fits(start[None])[0] and len(ends := oracle.drives(start, angle, reverses)) > 1e4:
+            break
+    for number, (*goal, last, length) in enumerate(rng.choice(ends, count)):
+        if number % 2:
+            yield start, goal, directions(angle), directions(last), length
+        else:
+            yield goal, start, -directions(last), -directions(angle), length
+
+
 def check_drivable(path, turning_radius, start_heading=None, goal_heading=None, reverses=False):
     """Check by its points alone that a path never turns tighter than the radius."""
     points = np.array(path.points)

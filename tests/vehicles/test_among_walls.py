@@ -10,7 +10,7 @@ import shapely
 import navkit
 from navkit import PathStatus, rect
 from tests.scenes import random_scene
-from tests.vehicles.oracles import HybridAStar, check_drivable, directions
+from tests.vehicles.oracles import HybridAStar, check_drivable, trips_of
 
 CAR = {"radius": 2, "turning_radius": 8}
 ZIGZAG = [rect(0, 0, 120, 12), rect(108, 0, 12, 60), rect(0, 48, 120, 12), rect(0, 48, 12, 60)]
@@ -18,19 +18,6 @@ ZIGZAG = [rect(0, 0, 120, 12), rect(108, 0, 12, 60), rect(0, 48, 120, 12), rect(
 
 def clearance(path, ground):
     return shapely.LineString(path.points).distance(ground.boundary)
-
-
-def trips_of(oracle, ground, reverses, rng):
-    """Drives that the oracle has found, half of them turned round, with their lengths."""
-    while True:
-        start, angle = rng.uniform(ground.bounds[:2], ground.bounds[2:]), rng.uniform(0, 7)
-        if oracle.fits(start[None])[0] and len(ends := oracle.drives(start, angle, reverses)) > 1e4:
-            break
-    for number, (*goal, last, length) in enumerate(rng.choice(ends, 20)):
-        if number % 2:
-            yield start, goal, directions(angle), directions(last), length
-        else:
-            yield goal, start, -directions(last), -directions(angle), length
 
 
 @pytest.mark.parametrize("reverses", [False, True])
@@ -45,7 +32,7 @@ def test_it_finds_what_a_fine_hybrid_a_star_finds(kind, reverses):
         scene = random_scene(21, kind)
         map, ground = scene.mesh, scene.ground
     oracle = HybridAStar(ground, 0.4, 1.6, sectors=48)
-    for start, goal, first, last, length in trips_of(oracle, ground, reverses, rng):
+    for start, goal, first, last, length in trips_of(oracle, ground, reverses, rng, 20):
         options = {"start_heading": first, "goal_heading": last, "reverses": reverses}
         path = map.find_path(start, goal, radius=0.4, turning_radius=1.6, **options)
         assert path.status == PathStatus.COMPLETE
@@ -188,6 +175,17 @@ def test_extreme_radii_give_an_answer(turning_radius, radius):
     options = {"radius": radius, "turning_radius": turning_radius, "start_heading": (1, 0)}
     assert mesh.find_path((5, 6), (100, 6), **options).length == pytest.approx(95)
     assert bool(mesh.find_path((5, 6), (6, 100), **options)) == (turning_radius < 1)
+
+
+def test_it_goes_up_to_a_thing():
+    mesh = navkit.NavMesh.from_polygons(rect(0, 0, 100, 60))
+    depot = mesh.add_obstacle(rect(60, 20, 10, 20))
+    world, trip = navkit.World(mesh), {"start_heading": (0, 1), "stop_distance": 3, **CAR}
+    job = world.request_path((10, 30), depot, **trip)
+    path = mesh.find_path((10, 30), depot, **trip)
+    assert path.points[-1] == pytest.approx((55, 30))
+    check_drivable(path, 8, (0, 1))
+    assert pickle.loads(pickle.dumps(world)).find_job(job.id).result().points == path.points
 
 
 def test_a_plain_path_reverses_nowhere():

@@ -10,7 +10,7 @@ from navkit import rect
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = "dd5eb0123aab4705"
+GOLDEN = "2519db539adac53e"
 
 
 def test_paths_and_traffic():

@@ -75,6 +75,21 @@ def test_cars_park_round_one_goal_and_drive_off_again(reverses):
     assert verdict.car_gap >= 1 or not reverses  # parked nose to nose, they may have to slip
 
 
+@pytest.mark.parametrize("order", ["gather", "follow"])
+def test_a_packed_squadron_crosses_a_gate_among_infantry(order):
+    walls = [rect(140, 0, 20, 80), rect(140, 110, 20, 90)]
+    world = navkit.World(navkit.NavMesh.from_polygons(rect(0, 0, 300, 200), walls))
+    places = [(30 + 6.5 * (i // 6), 70 + 6.5 * (i % 6)) for i in range(24)]
+    tanks = world.add_agents(places, reverses=True, **CAR | {"max_acceleration": 20})
+    places = [(70 + 2 * (i // 8), 80 + 2 * (i % 8)) for i in range(48)]
+    infantry = world.add_agents(places, radius=0.8, max_speed=8)
+    infantry.move_to((240, 150))
+    tanks.move_to((250, 50)) if order == "gather" else tanks.follow(infantry[0], distance=15)
+    get_through(world, 150)
+    assert np.linalg.norm(infantry.positions - (240, 150), axis=1).max() < 15
+    assert tanks.positions[:, 0].min() > 180
+
+
 def test_a_parked_car_makes_way_and_drives_back():
     world = street(6)
     parked = world.add_agent((140, 25), reverses=True, **CAR)
@@ -108,6 +123,14 @@ def test_walkers_get_out_of_its_way(width, are_walking):
     get_through(world, 120)
 
 
+@pytest.mark.parametrize("reverses", [False, True])
+def test_a_parked_car_lets_walkers_through_a_lane(reverses):
+    world = street(4.5)
+    world.add_agent((140, 25), reverses=reverses, **CAR)
+    world.add_agents([(100 - 2 * i, 25) for i in range(3)], **WALKER).move_to((210, 25))
+    get_through(world, 90)
+
+
 def test_nobody_pushes_a_parked_car():
     world = street(12)
     car = world.add_agent((110, 25), **CAR)
@@ -122,8 +145,9 @@ def test_cars_and_walkers_share_a_town(seed):
     get_through(mixed_town(seed), 150)
 
 
-@pytest.mark.parametrize(("seed", "reverses"), [(100, 1), (101, 0.5), (102, 0)])
-def test_sixty_cars_cross_berlin(data, seed, reverses):
-    world = navkit.World(navkit.Grid.load(data / "grids" / "Berlin_0_512.map"))
+@pytest.mark.parametrize("reverses", [False, True])
+def test_sixty_cars_cross_berlin(data, reverses):
+    grid, seed = navkit.Grid.load(data / "grids" / "Berlin_0_512.map"), 100 + reverses
+    world = navkit.World(grid if reverses else navkit.NavMesh.from_grid(grid))
     assert len(add_traffic(world, 60, seed, reverses)) == 60
     get_through(world, 200)

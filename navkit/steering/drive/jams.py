@@ -7,12 +7,14 @@
 | A ring of cars that wait for each other | The same, or presses on if only a lane is in its way |
 | A queue or a walker | Waits, and after a while tries to go round |
 
+A parked car also makes way for a walker that it keeps `BLOCKED`.
+
 If none of that helps for long, it slips through the others, as a walker does in the last resort.
 """
 
 import cython
 
-from navkit.geometry.vectors import distance, dot, sub
+from navkit.geometry.vectors import distance, dot, norm, sub
 from navkit.native import Bool, f64, i32, kernel
 from navkit.steering.drive.fleet import Fleet
 from navkit.steering.drive.obstructions import stays_put
@@ -28,6 +30,7 @@ from navkit.steering.records import (
     PLAN_NOTHING,
     PLANNING,
     RETURNING,
+    is_walking,
 )
 from navkit.steering.state_machine import (
     clear_blocked,
@@ -45,7 +48,8 @@ RING_PATIENCE = 0.5
 QUEUE_PATIENCE = 6.0
 LANE_PATIENCE = 24.0  # after this long, it no longer waits for a lane that nobody drives
 REFUGE_PATIENCE = 6.0  # it leaves its refuge once the other has stood for this long
-SLIP_PATIENCE = 80.0
+SLIP_PATIENCE = 80.0  # twice that, for a car that can reverse
+SHUNTING = 3.0  # times as long, if it moves but gets no further
 PRESSING = 1.0  # how far it presses on
 REAL_PROGRESS = 1.0
 LONGEST_RING = 32  # in cars
@@ -53,6 +57,8 @@ LONGEST_RING = 32  # in cars
 
 @kernel
 class Jams:
+    """Keeps each car's timers, and asks the planner for manoeuvres."""
+
     fleet: Fleet
     pool: AgentPool
 
@@ -67,9 +73,8 @@ class Jams:
         car.waited = 0.0 if moved > 0 or car.blocker == NOBODY else car.waited + dt
         car.respite, car.stuck = car.respite - dt, car.stuck + dt
         left = self.pool.progress[slot].length_beyond
-        if not car.is_making_way and left < car.least_left - REAL_PROGRESS * self.fleet.turn_size(
-            slot
-        ):
+        gain = REAL_PROGRESS * self.fleet.turn_size(slot)
+        if not car.is_making_way and left < car.least_left - gain:
             car.least_left, car.stuck, car.failures = left, 0, 0
         if car.waited * agent.max_speed > TIME_TO_BLOCKED * agent.radius:
             report_blocked(self.pool, slot)
@@ -84,19 +89,11 @@ class Jams:
         is_followed: Bool = (
             agent.flags & HAS_TARGET != 0 and self.pool.requests[slot].target_id == blocker
         )
-        if not self._may_maneuver(slot) or (
-            is_followed and not stays_put(self.fleet, blocker, slot)
-        ):
+        stays = stays_put(self.fleet, blocker, slot)
+        if not self._may_maneuver(slot) or (is_followed and not stays):
             return
         is_ring: Bool = car.waited > RING_PATIENCE * patience and self._is_in_ring(slot)
-        stays = stays_put(self.fleet, blocker, slot)
-        is_soft: Bool = stays or not self.fleet.is_car(blocker) or is_ring
-        if (
-            car.stuck > SLIP_PATIENCE * patience
-            and car.waited > 0
-            and is_soft
-            and not self._is_fixed(blocker)
-        ):
+        if self._is_deadlocked(slot, stays or is_ring):
             self._slip(slot)
         elif car.is_making_way:
             self._get_to_refuge(slot)
@@ -106,20 +103,30 @@ class Jams:
             self._escalate(slot, is_oncoming or is_ring)
 
     @kernel(gil=True)
+    def _is_deadlocked(self, slot: i32, is_end_of_queue: Bool) -> Bool:
+        """Whether the car has stood for too long, or has shunted about for far longer."""
+        car, patience = self.fleet.car(slot), SLIP_PATIENCE * self.fleet.turn_time(slot)
+        if self._is_fixed(car.blocker) or (self.fleet.is_car(car.blocker) and not is_end_of_queue):
+            return False
+        patience *= 2 if self.pool.params[slot].reverses else 1
+        return car.waited > patience or (car.waited > 0 and car.stuck > SHUNTING * patience)
+
+    @kernel(gil=True)
     def _slip(self, slot: i32) -> None:
         """Let the car drive right through its blocker, and through others of that one's kind."""
         car, agent = self.fleet.car(slot), cython.address(self.pool.agents[slot])
         blocker = cython.address(self.pool.agents[car.blocker])
-        car.slip_left = distance(agent.position, blocker.position) + 2 * (
-            agent.radius + blocker.radius
-        )
+        touching = agent.radius + blocker.radius
+        car.slip_left = distance(agent.position, blocker.position) + 2 * touching
         car.slips_through = blocker.flags & DRIVES
-        car.stuck = 0.75 * SLIP_PATIENCE * self.fleet.turn_time(slot)
+        car.stuck = max(car.stuck, SHUNTING * SLIP_PATIENCE * self.fleet.turn_time(slot)) * 0.9
 
     @kernel(gil=True)
     def _escalate(self, slot: i32, may_make_way: Bool) -> None:
         car = self.fleet.car(slot)
-        if car.failures & 1 and self._can_make_way(car.blocker) and not self._shares_goal(slot):
+        is_lower: Bool = self.pool.params[slot].priority < self.pool.params[car.blocker].priority
+        may_ask: Bool = car.failures >= (7 if is_lower else 3) and not self._shares_goal(slot)
+        if car.failures & 1 and may_ask and self._can_make_way(car.blocker):
             self._ask(car.blocker, MAKE_WAY, slot)
             self._note_try(slot)
         elif car.failures & 1 and may_make_way and self.fleet.is_car(car.blocker):
@@ -145,9 +152,29 @@ class Jams:
             self._ask(car.blocker, MAKE_WAY, slot)
 
     @kernel(gil=True)
+    def let_walker_pass(self, slot: i32, walker: i32) -> None:
+        """For a car that stands with nowhere to go, or in a refuge."""
+        car = self.fleet.car(slot)
+        car.respite = 0  # no time passes for it
+        is_idle: Bool = car.is_making_way != 0 or not self.pool.is_under_way(slot)
+        if is_idle and not self._is_fixed(slot) and self._may_maneuver(slot):
+            self._ask(slot, MAKE_WAY, walker)
+
+    @kernel(gil=True)
+    def _is_walking_up(self, walker: i32, slot: i32) -> Bool:
+        """Whether a walker has yet to get well past the car."""
+        its = cython.address(self.pool.agents[walker])
+        toward = sub(self.pool.agents[slot].position, its.position)
+        is_near: Bool = norm(toward) < 2 * self.fleet.turn_size(slot)
+        is_coming: Bool = dot(toward, sub(self.pool.progress[walker].target, its.position)) > 0
+        return is_walking(its) and (is_near or is_coming)
+
+    @kernel(gil=True)
     def wait_in_refuge(self, slot: i32) -> None:
         """Let the car go on, once the other has passed or has stopped coming."""
         fleet, other = self.fleet, self.fleet.cars[slot].other
+        if self._is_walking_up(other, slot):
+            return
         if fleet.is_car(other) and not fleet.is_parked(other):
             its = fleet.car(other)
             toward = sub(self.pool.agents[slot].position, its.place)

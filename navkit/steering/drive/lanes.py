@@ -7,9 +7,9 @@ not pass each other, it goes on to the far end, so that they meet before either 
 import cython
 
 from navkit.geometry.arrays import zeroed
-from navkit.geometry.extents import extent_including
+from navkit.geometry.extents import extent_distance, extent_including
 from navkit.geometry.records import Extent, Vec, VecArray
-from navkit.geometry.vectors import along, distance, left_of, lerp
+from navkit.geometry.vectors import along, clamp, distance, left_of, lerp
 from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Bool, Ints, Pointer, f64, fabs, i32, kernel, reserve
 from navkit.steering.avoid.body_grid import BodyGrid
@@ -32,7 +32,8 @@ from navkit.vehicles.trigonometry import whole_below
 LOOKAHEAD = 3.5  # in `Fleet.turn_size`s, beyond the braking distance
 MAX_LANE = 200  # in radii, which is how far apart its points are
 SCOUTING_STEP = 1.5  # in radii: how often it checks whether two could pass
-PASSING_WIDTH = 5.5  # in radii: they can where the ground is this wide
+PASSING_WIDTH = 7.0  # in radii: they surely can where the ground is this wide,
+WIDE_CHECKS = 4  # and a narrow stretch ends after this many such places in a row
 
 
 @kernel(inline=True)
@@ -41,6 +42,12 @@ def lane_length(fleet: Fleet, slot: i32) -> f64:
     params = cython.address(fleet.pool.params[slot])
     length = braking_distance(params, params.max_speed) + LOOKAHEAD * fleet.turn_size(slot)
     return min(length, MAX_LANE * fleet.pool.agents[slot].radius)
+
+
+@kernel(inline=True)
+def _skipped(spacings: f64) -> i32:
+    """How many points to go on by, if none within that many spacings matters."""
+    return 1 + cython.cast(i32, clamp(spacings, 0, MAX_LANE))
 
 
 @kernel
@@ -127,7 +134,11 @@ class CarLanes:
         if car.sight < min(needed, end):
             car.sight = needed + SCOUTING_STEP * agent.radius
             furthest = min(end, car.along + MAX_LANE * agent.radius)
-            while car.sight < furthest and self._is_narrow(slot, car.sight):
+            wide_left: i32 = 1
+            while car.sight < furthest:
+                wide_left = WIDE_CHECKS if self._is_narrow(slot, car.sight) else wide_left - 1
+                if wide_left == 0:
+                    break
                 car.sight += SCOUTING_STEP * agent.radius
 
     @kernel(gil=True)
@@ -188,16 +199,19 @@ class CarLanes:
         self, own: Pointer[Lane], first: i32, its: Pointer[Lane], stop: i32, apart: f64
     ) -> Meeting:
         """Compare the first lane's points from `first` on with the other's before `stop`."""
+        own_rate, its_rate = 1 / own.spacing, 1 / its.spacing
         while first < own.stop:
-            mine, index, least = self.points[first], its.first, INFINITY
+            mine = self.points[first]
+            free = extent_distance(its.box, mine.point) - apart  # no point this near can meet it
+            index = its.first if free < own.spacing else stop
+            free = INFINITY if index < stop else free
             while index < stop:
                 gap = distance(mine.point, self.points[index].point) - apart
                 if gap < 0 and fabs(mine.height - self.points[index].height) <= self.floor_reach:
                     return Meeting(first, index)
-                # Points within half the gap of either can be skipped.
-                least = min(least, gap)
-                index += 1 + cython.cast(i32, min(max(gap, 0.0) / (2 * its.spacing), MAX_LANE))
-            first += 1 + cython.cast(i32, min(max(least, 0.0) / (2 * own.spacing), MAX_LANE))
+                free = min(free, gap / 2)  # the other half is for the points skipped here
+                index += _skipped(gap / 2 * its_rate)
+            first += _skipped(free * own_rate)
         return Meeting(NOBODY, NOBODY)
 
     @kernel(inline=True)

@@ -24,7 +24,7 @@ from navkit.steering.drive.speed import easy_radius
 from navkit.steering.follow.courses import Courses
 from navkit.steering.group_order import MAX_GOAL_SHIFT
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import BY_TRACK, DRIVES, NO_PATH, NOBODY, PLAN_PATH
+from navkit.steering.records import BY_TRACK, DRIVES, NO_PATH, NOBODY, PLAN_PATH, is_walking
 from navkit.steering.state_machine import come_to_rest, finish_planning, replan
 from navkit.vehicles.motions import is_free
 from navkit.vehicles.records import DiscArray, DriveQuery, Vehicle
@@ -198,11 +198,15 @@ class Maneuvers:
         is_driving: Bool = self.pool.agents[self.slot].course == BY_TRACK and self._has_track(
             self.slot
         )
+        is_for_walker = is_walking(cython.address(self.pool.agents[car.other]))
         near = self._parking_radius() if is_driving else 0.0
         if near > distance(self.query.start.point, car.goal.point) and self._sees(car.goal):
             self.query.drives_on = False  # it parks where it is
-        elif makes_way and self._has_track(car.other):
-            self.query.goal = self.obstructions.add_lane_to_leave(car.other)
+        elif makes_way and (self._has_track(car.other) or is_for_walker):
+            if is_for_walker:
+                self.obstructions.add_walk_to_leave(car.other)
+            else:
+                self.query.goal = self.obstructions.add_lane_to_leave(car.other)
             self.obstructions.add_room_of_others(car.failures < 6)
             self.query.seeks_refuge = True
         else:
@@ -255,15 +259,17 @@ class Maneuvers:
         bodies, count = self.obstructions.bodies, self.obstructions.staying_count
         if car.failures < SHUT_OUT and not self.obstructions.covers(car.goal, count):
             return 0
-        near, squares = 2 * radius, 0.0
+        ring = max(self.pool.progress[self.slot].stop_distance, 0.0)  # they stand outside this
+        near, squares = ring + 2 * radius, 0.0
         for _ in range(8):  # the crowd is whoever stands within the room that it needs
             squares = 0.0
             for index in range(count):
                 disc = bodies.items[index]
                 if distance(disc.center, car.goal.point) < near + disc.radius:
                     squares += disc.radius * disc.radius / 4
-            near = PARKING * sqrt(squares) + 2 * radius
-        return near * (1 + (min(car.failures, MAX_EFFORT) - 1) / 4.0) if squares > 0 else 0.0
+            near = sqrt(ring * ring + PARKING * PARKING * squares) + 2 * radius
+        growth = 1 + (min(car.failures, MAX_EFFORT) - 1) / 4.0
+        return ring + (near - ring) * growth if squares > 0 else 0.0
 
     @kernel(gil=True)
     def _begin_search(self) -> None:
@@ -334,7 +340,12 @@ class Maneuvers:
     def _is_worth_it(self) -> Bool:
         """At first a car would rather wait than drive a loop through the traffic."""
         car = self.fleet.car(self.slot)
-        if stays_put(self.fleet, car.other, self.slot) or self.pool.params[self.slot].reverses:
+        is_idle: Bool = not self.pool.is_under_way(self.slot)
+        if (
+            is_idle
+            or self.pool.params[self.slot].reverses
+            or stays_put(self.fleet, car.other, self.slot)
+        ):
             return True
         direct = 0.0 if self.query.seeks_refuge else self.search.plain_cost
         detour = (FIRST_DETOUR + max(car.failures - 2, 0)) * self.fleet.turn_size(self.slot)

@@ -3,12 +3,13 @@
 import cython
 
 from navkit.geometry.records import Position, Vec
-from navkit.geometry.vectors import along, distance, dot, same
+from navkit.geometry.vectors import along, distance, dot, same, sub, unit
 from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel
 from navkit.steering.drive.fleet import STANDS_FOR_NOW, Fleet
 from navkit.steering.drive.lanes import MAX_LANE
 from navkit.steering.drive.pedestrians import is_firm_against_car
 from navkit.steering.drive.records import CLEARANCE
+from navkit.steering.follow.journey import walk_left
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import ABSENT, DRIVES, FLIES, IMMOVABLE
 from navkit.vehicles.records import Disc
@@ -121,6 +122,16 @@ class Obstructions:
             place = fleet.place_at(other, its.along + min(number * step, length))
             self._add_to_lane(place, radius)
         return place
+
+    @kernel(gil=True)
+    def add_walk_to_leave(self, walker: i32) -> None:
+        """Note the line from a walker through its target. If that is wrong, it will ask again."""
+        place, radius = self.pool.place_of(walker), LANE_BERTH * self._apart(walker)
+        ahead = unit(sub(self.pool.progress[walker].target, place.point))
+        length = min(walk_left(self.pool, walker), SURROUNDINGS * self.fleet.turn_size(self.slot))
+        for _ in range(2 + whole_below(min(2 * length / radius, MAX_LANE))):
+            self._add_to_lane(place, radius)
+            place.point = along(place.point, ahead, radius / 2)
 
     @kernel(gil=True)
     def add_room_of_others(self, minds_lanes: Bool) -> None:

@@ -27,7 +27,7 @@ from navkit.steering.drive.fleet import Fleet
 from navkit.steering.drive.lanes import CarLanes
 from navkit.steering.drive.records import Lane
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ASLEEP, DRIVES, IMMOVABLE, NOBODY, WALKING_TIER, Body
+from navkit.steering.records import ASLEEP, BLOCKED, DRIVES, IMMOVABLE, NOBODY, WALKING_TIER, Body
 from navkit.steering.step.local_steering import LocalSteering
 
 # Widths are in sums of the two radii, from the middle of the lane.
@@ -85,6 +85,21 @@ class Pedestrians:
             is_warned: Bool = self.lanes.points[point].along <= warned + touching
             if is_warned and not is_firm and other.slot != body.followed:
                 self._send_aside(lane, nearby.found[near], point)
+
+    @kernel
+    def blocked_by(self, lane: Pointer[Lane]) -> i32:
+        """The slot of a walker that is BLOCKED and up against the car, or NOBODY."""
+        radius = self.grid.bodies[lane.body].radius
+        self.steering.nearby.find_within(lane.body, KERB * (radius + self.grid.largest))
+        for near in range(self.steering.nearby.count):
+            other = cython.address(self.grid.bodies[self.steering.nearby.found[near]])
+            reach = KERB * (radius + other.radius)
+            is_blocked: Bool = (
+                self.pool.agents[other.slot].state == BLOCKED and other.is_walking > 0
+            )
+            if is_blocked and self.steering.nearby.squares[near] < reach * reach:
+                return other.slot
+        return NOBODY
 
     @kernel
     def _first_near(self, lane: Pointer[Lane], place: Vec, reach: f64, seen: f64) -> i32:

@@ -24,12 +24,13 @@ from navkit.steering.records import NOBODY
 
 ALONGSIDE = 0.7  # the cosine between two lanes of which one follows the other
 TURNING_OFF = 0.5  # in turning radii: the room that a car which cannot reverse keeps besides
+KEPT_POINTS = 8  # beyond a meeting: another car's wider berth may still set an earlier stop line
 ONCOMING = -0.6  # the cosine between two lanes that meet head-on
 
 
 @kernel
 class Precedence:
-    """`review` leaves its findings in the car's record, and in the attributes below."""
+    """`review` leaves its findings in the attributes below."""
 
     fleet: Fleet
     pool: AgentPool
@@ -48,19 +49,17 @@ class Precedence:
 
     @kernel(gil=True)
     def review(self, index: i32) -> None:
-        own = self.lanes.lane(index)
+        lane = self.lanes.items[index]  # a copy, which is cut short as the stop line comes nearer
+        own = cython.address(lane)
         self.blocker, self.stop_line = NOBODY, INFINITY
         self.crossings.count = 0
         for number in range(self.lanes.find_near(index)):
             its = self.lanes.lane(self.lanes.near(number))
             apart = self._apart(own, its)
             if extents_overlap(extent_grown(own.box, apart), its.box) and self._minds(own, its):
-                self._weigh(own, self.lanes.near(number), apart)
-        if (
-            self.blocker != NOBODY
-            and not self.follows
-            and self.fleet.cars[own.slot].pressing_left <= 0
-        ):
+                self._weigh(own, self.lanes.lane(index), self.lanes.near(number), apart)
+        must_wait: Bool = self.blocker != NOBODY and not self.follows
+        if must_wait and self.fleet.cars[own.slot].pressing_left <= 0:
             while self._keep_off_crossings(index):
                 pass
 
@@ -79,10 +78,8 @@ class Precedence:
             apart, stop_line = self._apart(own, its), lanes.line_before(own, entry)
             if stop_line >= self.stop_line:
                 continue
-            if (
-                lanes.meeting(cython.address(waiting), waiting.first, its, its.stop, apart).own
-                != NOBODY
-            ):
+            meeting = lanes.meeting(cython.address(waiting), waiting.first, its, its.stop, apart)
+            if meeting.own != NOBODY:
                 self.stop_line = stop_line - self.fleet.steering_room(own.slot, its.slot)
                 return True
         return False
@@ -98,7 +95,8 @@ class Precedence:
         return self.pool.params[own.slot].avoids & self.pool.params[its.slot].layers != 0
 
     @kernel(gil=True)
-    def _weigh(self, own: Pointer[Lane], other: i32, apart: f64) -> None:
+    def _weigh(self, own: Pointer[Lane], whole: Pointer[Lane], other: i32, apart: f64) -> None:
+        """Set the stop line for one other lane. `own` is the part of `whole` that still matters."""
         lanes, its = self.lanes, self.lanes.lane(other)
         here, there = lanes.points[own.first], lanes.points[its.first]
         if fabs(here.height - there.height) <= lanes.floor_reach:  # two that touch may still part
@@ -106,28 +104,23 @@ class Precedence:
         meeting = lanes.meeting(own, own.first, its, its.stop, apart)
         if meeting.own == NOBODY:
             return
-        clash = lanes.meeting(own, max(meeting.own, own.first + 1), its, its.claimed, apart)
-        its_first = lanes.meeting(its, its.first, own, own.stop, apart).own
+        clash = lanes.meeting(whole, max(meeting.own, own.first + 1), its, its.claimed, apart)
+        its_first = lanes.meeting(its, its.first, whole, whole.stop, apart).own
         is_in: Bool = meeting.own < own.claimed
         is_other_in: Bool = its_first < its.claimed
         waits: Bool = not is_in and (
             is_other_in or self._goes_after(own, meeting.own, its, its_first)
         )
         waits = waits and self.fleet.cars[own.slot].pressing_left <= 0
-        if not (waits or is_in) and self._cosine(own, its, meeting) < ALONGSIDE:
+        if not (waits or is_in) and self._cosine(whole, its, meeting) < ALONGSIDE:
             self.crossings.push(other)
             self.crossings.push(meeting.own)
         reason = meeting if waits else clash
         if reason.own == NOBODY:
             return
-        stop_line = lanes.line_before(own, reason.own) - self.fleet.steering_room(
-            own.slot, its.slot
-        )
-        cosine = self._cosine(own, its, reason)
+        cosine = self._cosine(whole, its, reason)
         are_opposed: Bool = cosine < ONCOMING
-        is_across: Bool = cosine <= ALONGSIDE and its.stop > its.first + 1
-        if is_across and not self.pool.params[own.slot].reverses:
-            stop_line -= TURNING_OFF * self.pool.params[own.slot].turning_radius
+        stop_line = lanes.line_before(own, reason.own) - self._room(own, its, cosine)
         if are_opposed and is_in and is_other_in and not self.fleet.cars[own.slot].is_making_way:
             stop_line = min(stop_line, self.fleet.cars[own.slot].stop_point)  # to keep its room
         if stop_line < self.stop_line:
@@ -136,9 +129,20 @@ class Precedence:
                 cosine > ALONGSIDE
                 and self.fleet.cars[its.slot].stop_line > self.lanes.points[its.stop - 1].along
             )
+            own.stop = min(reason.own + KEPT_POINTS, own.stop)
             self.is_in_the_way = clash.own != NOBODY
             is_its_turn: Bool = is_in and not (is_other_in and self._gives_way(own.slot, its.slot))
             self.is_oncoming = are_opposed and not is_its_turn
+
+    @kernel(inline=True)
+    def _room(self, own: Pointer[Lane], its: Pointer[Lane], cosine: f64) -> f64:
+        """How far short of a meeting the car waits."""
+        params = cython.address(self.pool.params[own.slot])
+        room = self.fleet.steering_room(own.slot, its.slot)
+        is_across: Bool = cosine <= ALONGSIDE and its.stop > its.first + 1
+        if is_across and not params.reverses:
+            room += TURNING_OFF * params.turning_radius
+        return room
 
     @kernel(gil=True)
     def _goes_after(

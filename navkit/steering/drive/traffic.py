@@ -9,7 +9,7 @@ import cython
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, distance_squared, same, segment_distance_squared
 from navkit.map.records import NOWHERE, Location
-from navkit.native import Bool, Pointer, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, Pointer, f64, i32, i64, kernel, perf_counter
 from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.contacts import MAX_OVERLAP, Moves
 from navkit.steering.command.orders import Orders
@@ -41,6 +41,9 @@ from navkit.vehicles.trigonometry import whole_below
 # Lengths are in radii.
 LOOKOUT_INTERVAL: i64 = 3  # in steps: how often a car looks at other cars' lanes,
 SHORT_DRIVE = 0.25  # if it goes no further than this in one
+HURRIED_INTERVAL: i64 = 12
+LEAST_STEP = 2.5  # in times that laying out the lanes takes
+COURTESY_INTERVAL: i64 = 32  # how often one that stands looks for walkers that it holds up
 MAX_STRAY = 0.5  # how far another engine may leave a car off its track
 WALL_ROOM = 0.9  # a track is given up if a wall has come nearer than this
 AT_THE_LINE = 1e-4  # it is there once this near
@@ -49,6 +52,8 @@ LEAST_PACE = 0.1  # of its top speed: a formation slows it no further
 
 @kernel
 class Traffic:
+    """`Crowd` calls `longest_lane` before it picks the agents of a step, and then `drive_all`."""
+
     pool: AgentPool
     orders: Orders
     fleet: Fleet
@@ -62,6 +67,8 @@ class Traffic:
     grid: BodyGrid
     moves: Moves
     dt: f64
+    least_time: f64  # in seconds: about what a step takes, however hurried
+    interval: i64  # in steps, between a car's looks at the others
 
     def __init__(self, orders: Orders, moves_agents: Bool) -> None:
         self.pool, self.orders, self.fleet = orders.pool, orders, orders.fleet
@@ -80,11 +87,12 @@ class Traffic:
         return longest
 
     @kernel(gil=True)
-    def drive_all(self, steering: LocalSteering) -> None:
-        """Set the cars' ends in `Moves`."""
+    def drive_all(self, steering: LocalSteering, deadline: f64) -> None:
+        """Set the cars' ends in `Moves`. Past the deadline, they look at each other less often."""
         self.steering = self.pedestrians.steering = steering
         self.grid = self.precedence.grid = self.pedestrians.grid = steering.grid
         self.moves, self.dt = steering.moves, steering.dt
+        began = perf_counter()
         self.lanes.clear()
         for member in range(steering.active_set.count):
             slot = steering.active_set.slots[member]
@@ -93,13 +101,25 @@ class Traffic:
                 self.lanes.add(slot, self.grid.places[member], self.dt)
         if self.lanes.count > 0:
             self.lanes.sort()
+        self.interval, self.least_time = LOOKOUT_INTERVAL, LEAST_STEP * (perf_counter() - began)
         for index in range(self.lanes.count):
+            if index % 16 == 15 and deadline < INFINITY and perf_counter() > deadline:
+                self.interval = HURRIED_INTERVAL
             lane = self.lanes.lane(index)
             if self.fleet.is_parked(lane.slot):
                 self._stand(lane.slot)
             else:
                 self.grid.bodies[lane.body].must_stay_awake = True
                 self._drive(index)
+            if (self.pool.steps + lane.slot) % COURTESY_INTERVAL == 0:
+                self._look_for_blocked_walkers(lane)
+
+    @kernel(gil=True)
+    def _look_for_blocked_walkers(self, lane: Pointer[Lane]) -> None:
+        if self.fleet.cars[lane.slot].speed == 0:
+            walker = self.pedestrians.blocked_by(lane)
+            if walker != NOBODY:
+                self.jams.let_walker_pass(lane.slot, walker)
 
     @kernel(gil=True)
     def _check_track(self, slot: i32) -> None:
@@ -150,7 +170,7 @@ class Traffic:
         slot, car = lane.slot, self.fleet.car(lane.slot)
         agent = cython.address(self.pool.agents[slot])
         is_due: Bool = (
-            (self.pool.steps + slot) % LOOKOUT_INTERVAL == 0
+            (self.pool.steps + slot) % self.interval == 0
             or agent.max_speed * self.dt > SHORT_DRIVE * agent.radius
             or car.along == 0  # its track is new
         )

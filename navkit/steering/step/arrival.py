@@ -73,6 +73,7 @@ class Arrivals:
             return is_on_last_leg(progress) and self._meets_passenger(slot, index)
         if agent.state == PLANNING or has_moving_goal(progress):
             return False
+        left += progress.detour_beyond
         is_held_up = self._is_held_up(slot, left)
         if progress.rejoin_distance > 0 and not is_held_up:
             return False  # on a diversion, `left` is not the length of the way to its goal

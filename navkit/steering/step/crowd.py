@@ -148,12 +148,17 @@ class Crowd:
             return 1
         self.pool.steps += 1
         self._sort()
-        self._share_out(dt, deadline - self.finishing_time * self.active_set.count)
+        steering_deadline = deadline - (
+            self.finishing_time * self.active_set.count + self.traffic.least_time
+        )
+        self._share_out(dt, steering_deadline)
         self.thread_pool.run(Chunk.describe, self.used_chunks)
         self.thread_pool.run(Chunk.steer, self.used_chunks)
-        began = perf_counter()
         if self.active_set.flags & DRIVES:
-            self.traffic.drive_all(self.turns.steering)
+            self.traffic.drive_all(self.turns.steering, steering_deadline)
+        else:
+            self.traffic.least_time = 0
+        began = perf_counter()
         chunk: Chunk
         for chunk in self.used_chunks:
             self.turns.note_collisions(chunk.local_steering.pairs)

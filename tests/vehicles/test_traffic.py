@@ -131,6 +131,14 @@ def test_a_parked_car_lets_walkers_through_a_lane(reverses):
     get_through(world, 90)
 
 
+def test_cars_that_overlap_nose_to_nose_drive_apart():
+    world = street(6)
+    cars = world.add_agents([(108.5, 25), (111.5, 25)], heading=[(1, 0), (-1, 0)], **CAR)
+    cars.move_to([(200, 25), (20, 25)])
+    watch(world, 30)
+    assert have_arrived(world)
+
+
 def test_nobody_pushes_a_parked_car():
     world = street(12)
     car = world.add_agent((110, 25), **CAR)

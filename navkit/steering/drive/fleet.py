@@ -14,6 +14,7 @@ from navkit.native import (
     Readable,
     Writable,
     f64,
+    fabs,
     i32,
     kernel,
     reserve,
@@ -26,6 +27,7 @@ from navkit.steering.records import BY_TRACK, DRIVES, HOLDING, IMMOVABLE, NOBODY
 from navkit.vehicles.records import Pose
 from navkit.vehicles.track import Track
 
+INSIDE = 0.99  # in sums of the two radii
 STANDS_FOR_NOW = IMMOVABLE & ~(DRIVES | HOLDING)  # a car that holds has yet to brake
 
 
@@ -148,8 +150,13 @@ class Fleet:
 
     @kernel(inline=True)
     def slips_through(self, slot: i32, other: i32) -> Bool:
-        """Whether the car ignores the other agent for now. It never ignores one that is fixed."""
+        """Whether the car ignores the other agent for now. It slips into none that is fixed."""
         car = self.car(slot)
+        own, its = cython.address(self.pool.agents[slot]), cython.address(self.pool.agents[other])
+        is_inside: Bool = distance(own.position, its.position) < INSIDE * (own.radius + its.radius)
+        rise = fabs(self.pool.params[slot].footing.height - self.pool.params[other].footing.height)
+        if is_inside and its.flags & DRIVES and rise < own.radius + its.radius:
+            return True  # two that overlap can part only by driving on
         return car.slip_left > 0 and self.pool.agents[other].flags & IMMOVABLE == car.slips_through
 
     @kernel(inline=True)

@@ -19,6 +19,7 @@ from navkit.map.saving.state import Captured, Found
 from navkit.saving.cars import check_fleet, check_maneuver
 from navkit.steering import records
 from navkit.steering.command.formation import Formation
+from navkit.steering.thing_order import ThingOrder
 from navkit.steering.group_order import GroupOrder
 from navkit.steering.plan.planner import Planner
 
@@ -36,6 +37,8 @@ def check_world(world: Captured, found: Found) -> None:
     for thing, (_, state) in found.items():
         if isinstance(thing, Field):
             _check_field(thing, state)
+        elif isinstance(thing, ThingOrder):
+            require(state["place_count"] <= len(state["places"]), "an order to a thing")
         elif isinstance(thing, GroupOrder):
             _check_group_order(thing, state)
     _check_planner(world["planner"], pool, world["orders"]["fleet"], found)
@@ -179,6 +182,8 @@ def _check_planner(planner: Captured, pool: Captured, fleet: Captured, found: Fo
     if plan is None:
         return
     kind, stage = plan["plan_kind"], plan["stage"]
+    require(isinstance(plan["thing_order"], ThingOrder | None), "a plan")
+    require(not isinstance(plan["group_order"], ThingOrder), "a plan")
     is_wanted = pool["requests"][slot]["stop_count"] == plan["request"]["stop_count"]
     require((stage == records.PLANNING_DIVERSION) == (kind == records.PLAN_DIVERSION), "a plan")
     require(stage != records.SEARCHING_BYPASS or kind == records.PLAN_BYPASS, "a plan")

@@ -65,6 +65,8 @@ from navkit.scheduler.jobs import Job
 from navkit.scheduler.rewinding import Rewindable
 from navkit.steering.command.formation import Formation
 from navkit.steering.command.formation_layout import FormationLayout, FormationName, check_formation
+from navkit.map.query.thing import Thing
+from navkit.steering.thing_order import ThingOrder
 from navkit.steering.group_order import GatherOrder
 from navkit.steering.plan.planner import Planner
 from navkit.steering.records import MAX_AGENTS
@@ -153,6 +155,12 @@ def _gather_order(
     return GatherOrder(goal_point, smallest, radius, size, loading.world.cache)
 
 
+def _thing_order(
+    loading: Loading, thing: Thing, stop_distance: float, radius: float, size: int
+) -> ThingOrder:
+    return ThingOrder(thing, stop_distance, radius, size, loading.world.map._backend.up)
+
+
 def _layout(loading: Loading, recipe: tuple[FormationName, FloatArray, float]) -> FormationLayout:
     check_formation(recipe[0], len(recipe[1]))
     return FormationLayout(*recipe)
@@ -191,6 +199,13 @@ GROUP_ORDER = Shared(
             _gather_order, goal_point=POINT, smallest=SIZE, radius=SIZE, size=Whole(0, MAX_AGENTS)
         ),
         State(before=None, after=None, **_SHARED_PLAN),
+    ),
+    thing=(
+        ThingOrder,
+        Made(_thing_order, thing=THING, stop_distance=SIZE, radius=SIZE, size=Whole(0, MAX_AGENTS)),
+        State(
+            before=None, after=None, places=planned(_VECS), place_count=planned(Whole(-1, I32.most))
+        ),
     ),
     formation=(
         Formation,

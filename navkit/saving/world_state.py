@@ -199,6 +199,8 @@ PLANNER = State(
         group_order=Maybe(GROUP_ORDER),
         field=Maybe(FIELD),
         query_filter=AGENTS_FILTER,
+        thing_order=Maybe(GROUP_ORDER),
+        link_waits=Maybe(Converted(ListOf(Row(id=ID, wait=Number(0))), list, list)),
         search_progress=Maybe(SEARCH),
         maneuvers=Part(MANEUVERS, lambda one: one.is_at(records.PLANNING_DRIVE)),
         bypass=Part(BYPASS, lambda one: one.is_at(records.SEARCHING_BYPASS), Planner.blank_bypass),

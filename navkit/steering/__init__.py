@@ -20,7 +20,7 @@ What a world keeps:
 - `records`: the structs and constants that describe one agent.
 - `pool`, `filters`: the arrays of all agents, and the query filters that agents use.
 - `state_machine`: every change of an agent's state, and the queue of agents that need a plan.
-- `group_order`: one order that several agents share.
+- `group_order`, `thing_order`: one order that several agents share.
 - `saving`: compiled helpers for checksums and for loading saved agents.
 
 The work, from an order to a movement. Each subpackage imports only those after it:

@@ -166,7 +166,7 @@ class Handles(HandleTable):
     """The handle table, with the parts of a world that its `Agent`s and `Group`s call."""
 
     def __init__(self, orders: Orders, crowd: Crowd, fields: FieldCache) -> None:
-        super().__init__(orders, Agent)
+        super().__init__(orders, fields.map, Agent)
         self.crowd, self.fields, self.up = crowd, fields, fields.map._backend.up
         self.lock = fields.map._lock
         self.world: object = None  # pickling a handle pickles this with it

@@ -24,6 +24,7 @@ from navkit.geometry.axes import plan_of, with_heights
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.geometry.shapes.reading import Shape
 from navkit.map.areas import as_cost
+from navkit.map.things import GoalLike, is_thing, read_thing
 from navkit.scheduler.lock import synchronized
 from navkit.steering.agents import Agent, Handles
 from navkit.steering.command.formation_layout import FormationLayout, FormationName, check_formation
@@ -107,7 +108,7 @@ class Group(Sequence[Agent]):
 
     def move_to(
         self,
-        goal: PointLike | PointsLike,
+        goal: GoalLike | PointsLike,
         *,
         stop_distance: float = 0,
         queue: bool = False,
@@ -115,13 +116,15 @@ class Group(Sequence[Agent]):
         spacing: float | None = None,
         heading: PointLike | None = None,
     ) -> None:
-        """Order all members to one point, or each to a point of its own.
+        """Order all members to one point or thing, or each to a point of its own.
 
         Members that go to one point share a flow field if that is less work than a path each, and
-        arrive as they touch those already there.
+        arrive as they touch those already there. They spread round a thing that is solid, and over
+        one that is open ground.
 
         Args:
-            goal: One point, or an array with one point for each member.
+            goal: One point, or an array with one point for each member. Or a thing: an `Obstacle`,
+                an `Area` or a shapely geometry.
             stop_distance: Each member arrives with this much of the walk left, in map units.
             queue: Start this order after each member's earlier ones, and not at once.
             formation: Move in this shape, at the slowest member's speed, until its middle is on the
@@ -144,12 +147,21 @@ class Group(Sequence[Agent]):
             >>> squad.positions.round().tolist()
             [[15.0, 3.0], [15.0, 5.0], [15.0, 7.0]]
         """
-        goals, within = as_floats(goal, "goal"), as_number(stop_distance, "stop_distance")
-        queue, is_shared = as_flag(queue, "queue"), goals.ndim < 2 and goals.size > 0
+        within, queue = as_number(stop_distance, "stop_distance"), as_flag(queue, "queue")
+        facing = heading_in_plan(heading, self._handles.up)
+        if is_thing(goal):
+            if formation is not None or spacing is not None:
+                raise InputError(
+                    "a formation goes to a point: give one, such as the shape's centroid"
+                )
+            thing = read_thing(self._handles.fields.map, goal)
+            self._handles.orders.send_to_thing(self._slots, thing, within, queue, facing)
+            return
+        goals = as_floats(goal, "goal")
+        is_shared = goals.ndim < 2 and goals.size > 0
         if is_shared and goals.shape != (3 if self._handles.up else 2,):
             point = "(x, y, z)" if self._handles.up else "(x, y)"
             raise InputError(f"goal must be a point {point} or one for each agent, not {goals}")
-        facing = heading_in_plan(heading, self._handles.up)
         if formation is not None:
             if not is_shared or within > 0:
                 raise InputError("a formation takes one goal for all, and no stop_distance")

@@ -19,8 +19,10 @@ from navkit.geometry.positions import as_position, point_of
 from navkit.geometry.records import Position
 from navkit.geometry.scalars import as_flag, as_number
 from navkit.geometry.vectors import dot, unit
+from navkit.map.core import MapCore
 from navkit.map.links import Link
 from navkit.map.query.path import Path
+from navkit.map.things import GoalLike, is_thing, read_thing
 from navkit.native import Bool, Ints, Readable, i32, i64, kernel
 from navkit.scheduler.lock import MapLock
 from navkit.steering.command.orders import Orders
@@ -65,21 +67,23 @@ class AgentHandle:
 
     def move_to(
         self,
-        goal: PointLike,
+        goal: GoalLike,
         *,
         stop_distance: Number = 0,
         queue: Flag = False,
         heading: PointLike | None = None,
     ) -> None:
-        """Order the agent to walk to a point, or as near to it as it can.
+        """Order the agent to walk to a point or up to a thing, or as near as it can.
 
         The path is found during the next ticks, and the agent is `PLANNING` until then. Repeating
         an order changes nothing, unless the agent has been pushed away from where it arrived. A
         `controlled` agent ignores orders.
 
         Args:
-            goal: `(x, y)`, or `(x, y, z)` on a 3D mesh.
-            stop_distance: The agent arrives with this much of the walk left, in map units.
+            goal: `(x, y)`, or `(x, y, z)` on a 3D mesh. Or a thing: an `Obstacle`, an `Area` or a
+                shapely geometry, which the agent goes to touch where it soonest can.
+            stop_distance: The agent arrives with this much of the walk left, in map units. At a
+                thing, it is the gap that is left between the two.
             queue: Start this order after the earlier ones, and not at once. Only the last queued
                 order ends in `ARRIVED`.
             heading: The direction that it is to face when it arrives. By default, any. A car
@@ -100,8 +104,16 @@ class AgentHandle:
         if stop_distance is not ZERO:
             terms = (None, 0.0, as_number(stop_distance, "stop_distance"))
         is_queued: Bool = queue is not False and as_flag(queue, "queue")
-        point = as_position(goal, "goal", self.pool.backend.up)
         facing = as_any_heading(heading, "heading", self.pool.backend.up)
+        if type(goal) is not tuple and is_thing(goal):
+            with self._lock:
+                slots, thing = (
+                    np.array([self._living_slot()], np.int32),
+                    read_thing(self._handles.map, goal),
+                )
+                self.orders.send_to_thing(slots, thing, terms[2], is_queued, (facing.x, facing.y))
+            return
+        point = as_position(goal, "goal", self.pool.backend.up)
         self._lock.acquire()  # a `with` would take as long as the order
         try:
             self.orders.send(self._living_slot(), point, terms, is_queued, facing)
@@ -373,6 +385,7 @@ class HandleTable:
 
     pool: Readable[AgentPool]
     orders: Readable[Orders]
+    map: MapCore
     handle_class: Callable[..., Agent]
     # The handle of each slot's latest agent, once it has been asked for.
     by_slot: list[Agent | None]
@@ -380,7 +393,8 @@ class HandleTable:
     retired: dict[tuple[int, int], weakref.ref[Agent]]
     max_retired: i64  # dead references are swept out when `retired` grows past this
 
-    def __init__(self, orders: Orders, handle_class: Callable[..., Agent]) -> None:
+    def __init__(self, orders: Orders, map: MapCore, handle_class: Callable[..., Agent]) -> None:
+        self.map = map
         self.pool, self.orders, self.handle_class = orders.pool, orders, handle_class
         self.by_slot, self.retired = [], {}
 

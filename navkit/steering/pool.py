@@ -59,6 +59,7 @@ from navkit.steering.records import (
     ProgressArray,
     RecordArray,
 )
+from navkit.steering.thing_order import ThingOrder
 
 DEFAULT_FILTER_KEY: Final[FilterKey] = ((), 0.0)  # that of most agents
 
@@ -102,6 +103,7 @@ class AgentPool:
     events: Writable[list[tuple[int, int, int]]]
     changes: Readable[list[MapChange]]  # the edits of the map that the agents have yet to follow
     listener: EditListener
+    may_have_visitors: Bool  # false only if no agent has a `ThingOrder`
 
     def __init__(self, queries: Queries) -> None:
         self.backend, self.filters = queries.backend, FilterTable(queries)
@@ -393,7 +395,14 @@ class AgentPool:
 
     def resume(self) -> None:
         """Call once its state has been restored."""
-        self.turnover += 1
+        self.turnover, self.may_have_visitors = self.turnover + 1, True
         for slot in range(self.slot_count):
             if self.fields[slot] is not None:
                 self.agents[slot].field_id = self.field_of(slot).id
+
+
+@kernel(gil=True)
+def thing_order_of(pool: AgentPool, slot: i32) -> ThingOrder:
+    """The agent's order if that is to a thing; else None."""
+    order = pool.group_orders[slot]
+    return order if isinstance(order, ThingOrder) else cython.cast(ThingOrder, None)

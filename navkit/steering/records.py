@@ -67,8 +67,9 @@ AWAITS_STATION = 1 << 19  # it has found no such place free
 AWAITS_LINK = 1 << 20  # it stands at the entrance of a link that is full
 BOARDED = 1 << 21  # it is on a manual link, but still stands at the entrance
 DRIVES = 1 << 24  # it is a car. Nobody can push it, and only `drive` moves it
+HAS_PLACE = 1 << 22  # its goal is a point of its own, on a thing that is open ground
 FORCES_WAY = SLIPPING | INSISTS | GOES_FIRST
-TARGET_FLAGS = HAS_TARGET | HAS_STATION | AWAITS_STATION
+TARGET_FLAGS = HAS_TARGET | HAS_STATION | AWAITS_STATION | HAS_PLACE
 # A new order ends these.
 ORDER_FLAGS = HOLDING | GOAL_MOVED | RETURNING | KEEPS_PLACE | FORCES_WAY | TARGET_FLAGS
 IMMOVABLE = HOLDING | CONTROLLED | ZERO_SPEED | STRANDED | PAUSED | BOARDED | DRIVES
@@ -198,7 +199,7 @@ class Progress(Struct):
     chosen_at: i64  # the step in which that was
     from_queue: Inheritance  # what those who queue behind it have passed on in the latest step
     resisted_time: f64  # scaled time for which it has lately pushed others in vain
-    jam_time: f64  # in seconds: how long it and all those round it have got no further
+    jam_time: f64  # in seconds: since it, or anybody in a jam with it, got further than ever
     jam_unit: f64  # in seconds: `radius / max_speed` of the slowest body round it, in a jam
     fruitless_time: f64  # scaled time since `MoveRequest.least_left` fell
     pushed_time: f64  # scaled time for which it has lately been pushed against its will
@@ -240,6 +241,9 @@ class MoveRequest(Struct):
     leader_order: i64  # the leader's `number`
     leader: i32  # the slot of the agent that it is YIELDING to, or GOES_FIRST of
     target_id: i64  # if it HAS_TARGET: the slot of the agent, or a number below NOBODY for a thing
+    station_tries: i32  # how much of its patience it has spent on getting a station
+    rivals: i32  # how many had its target, when it last looked for a station
+    most_seated: i64  # the most of those that it has seen on stations
     setbacks: i32  # how often others have made way for it since `least_left` last fell
     bypasses: i64  # likewise, how often it has sought a way round standing bodies
     least_left: f64  # the least journey that it has had left under this order
@@ -310,7 +314,7 @@ class Body(Struct):
     contact_free_steps: i32
     pusher: i32  # the index of the body that pushed it against its will in this step, or NOBODY
     first_pusher: i32  # likewise, of the body that began that chain of pushes
-    followed: i32  # the slot of the agent that it follows; NOBODY or below if there is none
+    followed: i32  # its `MoveRequest.target_id`, or NOBODY if it has no target
     must_stay_awake: u8  # it stands in somebody's way
     is_overlapped: u8  # it stands, too deep in another body
     is_resisted: u8  # it began a chain of pushes, and hardly moved

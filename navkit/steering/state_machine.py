@@ -27,7 +27,7 @@ from navkit.geometry.records import Position, Vec
 from navkit.map.links import Link
 from navkit.native import INFINITY, Bool, Pointer, i32, kernel, sqrt
 from navkit.steering.group_order import OrderTerms
-from navkit.steering.pool import AgentPool
+from navkit.steering.pool import AgentPool, thing_order_of
 from navkit.steering.records import (
     ARRIVED,
     BLOCKED,
@@ -49,6 +49,7 @@ from navkit.steering.records import (
     RETURNING,
     AgentRecord,
 )
+from navkit.steering.thing_order import ThingOrder
 
 
 @kernel(inline=True)
@@ -88,23 +89,33 @@ def start_order(pool: AgentPool, slot: i32, goal: Position, terms: OrderTerms) -
     """Make this the agent's present order, and ask for a path."""
     request, progress = cython.address(pool.requests[slot]), cython.address(pool.progress[slot])
     pool.group_orders[slot], gather_radius, progress.stop_distance = terms
-    progress.speed_limit, progress.march_beyond, progress.jam_time = INFINITY, 0, 0
+    pool.may_have_visitors |= isinstance(terms[0], ThingOrder)
+    progress.speed_limit, progress.march_beyond = INFINITY, 0
     progress.has_next_order = len(pool.queued_orders) > 0 and slot in pool.queued_orders
     request.goal = request.planned_goal = goal.point
     request.goal_height = request.planned_goal_height = goal.height
     request.number, request.blocked_formation_size = request.number + 1, 0
     pool.agents[slot].flags &= ~ORDER_FLAGS | HOLDING
-    request.setbacks, request.least_left, request.left_before_yielding = 0, INFINITY, INFINITY
-    request.bypasses, progress.fruitless_time = 0, 0
+    request.left_before_yielding = INFINITY
+    request.station_tries = request.most_seated = 0
+    forget_progress(pool, slot)
     request.diversion_cooldown = 2  # a hold-up may pass by itself
     pool.set_gather_radius(slot, gather_radius)
     replan(pool, slot)
 
 
+@kernel(inline=True)
+def forget_progress(pool: AgentPool, slot: i32) -> None:
+    """The agent has another goal, so how long it has failed to near the old one means nothing."""
+    request, progress = cython.address(pool.requests[slot]), cython.address(pool.progress[slot])
+    request.least_left, request.setbacks, request.bypasses = INFINITY, 0, 0
+    progress.jam_time = progress.fruitless_time = 0
+
+
 @kernel(gil=True)
 def retry_order(pool: AgentPool, slot: i32) -> None:
     """Set off again for a goal that was out of reach. A formation's members go as a plain group."""
-    if pool.agents[slot].flags & HAS_TARGET:
+    if pool.agents[slot].flags & HAS_TARGET or thing_order_of(pool, slot) is not None:
         replan(pool, slot)
         return
     progress, size = pool.progress[slot], pool.requests[slot].blocked_formation_size

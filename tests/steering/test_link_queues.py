@@ -120,3 +120,20 @@ def test_a_crowd_piles_up_at_mud_without_overlapping():
     crowd.move_to((20, 0))
     assert watch(world, 50, lambda: least_gap(crowd), dt=0.1).min() > 0.95 * 0.8
     assert has_arrived(crowd)
+
+
+@pytest.mark.parametrize("other_way", ["ladder", "bridge"])
+@pytest.mark.parametrize("shares_goal", [False, True])
+def test_a_long_queue_sends_some_the_other_way(other_way, shares_goal):
+    map = NavMesh.from_polygons([rect(0, 0, 20, 50), rect(23, 0, 20, 50)])
+    near = map.add_link((19.5, 10), (23.5, 10), duration=2, capacity=1)
+    if other_way == "ladder":
+        map.add_link((19.5, 25), (23.5, 25), duration=2, capacity=1)
+    else:
+        map.add_ground(rect(19, 45, 5, 4))
+    world = World(map)
+    crowd = world.add_agents(lattice(8, 5, (5, 7)), **PERSON)
+    crowd.move_to((35, 10) if shares_goal else lattice(8, 5, (28, 7)))
+    used = watch(world, 66, lambda: [agent.link is near for agent in crowd], dt=0.1).any(axis=0)
+    assert has_arrived(crowd)  # the near ladder alone takes 80 s
+    assert 8 <= used.sum() <= 27

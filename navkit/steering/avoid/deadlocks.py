@@ -22,6 +22,7 @@ from navkit.steering.records import IMMOVABLE, STALL_INTERVAL, Progress
 TIME_TO_BACK_OFF = 40.0  # this is also the length of a round
 BACKING_TIME = 4.0  # on average
 TIME_TO_SLIP = 300.0
+DESPERATE_TIME_TO_SLIP = 70.0
 BACKING_PACE = 0.5
 MAX_BACKING_VEER = 1.5  # the tangent of the angle by which it turns from straight back
 
@@ -56,6 +57,8 @@ def is_backing_off(progress: Pointer[Progress], slot: i32) -> Bool:
     """Each agent does so at the start of a round, for a time that differs."""
     if not progress.jam_time > TIME_TO_BACK_OFF * progress.jam_unit > 0:
         return False
+    if progress.slowdown < 0.5:  # it may be on a long way round
+        return False
     into_round = progress.jam_time / progress.jam_unit % TIME_TO_BACK_OFF
     return into_round < BACKING_TIME * (1 + _draw(progress, slot).x / 2)
 
@@ -74,9 +77,16 @@ def _draw(progress: Pointer[Progress], slot: i32) -> Vec:
 
 
 @kernel(inline=True)
+def patience_of(progress: Pointer[Progress]) -> f64:
+    """In seconds. A jam that lets one out now and then is a deadlock too, for those deep in it."""
+    is_desperate: Bool = progress.fruitless_time > 2 * TIME_TO_SLIP
+    return (DESPERATE_TIME_TO_SLIP if is_desperate else TIME_TO_SLIP) * progress.jam_unit
+
+
+@kernel(inline=True)
 def is_deadlocked(nearby: Neighbors, index: i32, progress: Pointer[Progress]) -> Bool:
     """Whether the body should slip through. Any but the first of its neighbours waits longer."""
-    body, patience = cython.address(nearby.grid.bodies[index]), TIME_TO_SLIP * progress.jam_unit
+    body, patience = cython.address(nearby.grid.bodies[index]), patience_of(progress)
     if progress.jam_time < patience or progress.stall_time < STALL_INTERVAL / 2:
         return False
     is_first: Bool = True

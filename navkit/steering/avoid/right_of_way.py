@@ -13,6 +13,7 @@ from navkit.geometry.vectors import dot, sub
 from navkit.native import Bool, Pointer, f64, fabs, i32, kernel, sqrt
 from navkit.steering.avoid.neighbors import CLOSE, Neighbors
 from navkit.steering.records import (
+    HAS_STATION,
     IMMOVABLE,
     INSISTS,
     NOBODY,
@@ -74,6 +75,8 @@ def is_firm_against(other: Pointer[Body], body: Pointer[Body]) -> Bool:
     has_place: Bool = not other.is_walking
     is_higher: Bool = other.claim.priority > body.claim.priority and not body.flags & INSISTS
     is_fixed: Bool = other.flags & IMMOVABLE != 0 or body.followed == other.slot
+    # One that squeezes onto its station must not shove the whole row along.
+    is_fixed |= has_place and body.flags & other.flags & HAS_STATION != 0
     return is_fixed or (has_place and is_higher and not awaits(other, body))
 
 

@@ -4,6 +4,7 @@
 - `repeats`: orders that a game gives again in every frame.
 - `relocation`: agents that the game teleports, pushes or places.
 - `pursuit`: goals that move, which are another agent or a place in a formation.
+- `visits`: agents that were sent to an obstacle, an area or a shape.
 - `stations`, `ring_search`: how several agents with one target spread round it.
 - `formation_layout`: the shapes of formations, and which member takes which place.
 - `formation`: leads a formation's members, from its start until they are on their final places.

@@ -7,6 +7,7 @@ from navkit.geometry.positions import as_positions, point_of
 from navkit.geometry.records import Position, PositionArray, Vec
 from navkit.geometry.scalars import as_number
 from navkit.geometry.vectors import same
+from navkit.map.query.thing import Thing
 from navkit.native import Bool, Ints, Readable, f64, i32, i64, kernel
 from navkit.steering.command.formation import Formation
 from navkit.steering.command.formation_layout import FormationLayout
@@ -14,6 +15,7 @@ from navkit.steering.command.pursuit import Pursuits
 from navkit.steering.command.relocation import Relocations
 from navkit.steering.command.repeats import RepeatedOrders
 from navkit.steering.command.stations import Stations
+from navkit.steering.command.visits import Visits
 from navkit.steering.drive.fleet import Fleet
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.link_traversal import LinkTraversal
@@ -33,6 +35,7 @@ from navkit.steering.state_machine import (
     start_order,
     stop_agent,
 )
+from navkit.steering.thing_order import ThingOrder
 from navkit.vehicles.request import as_any_heading
 
 
@@ -52,6 +55,7 @@ class Orders:
     link_traversal: LinkTraversal
     stations: Readable[Stations]
     pursuits: Readable[Pursuits]
+    visits: Visits
     repeats: Readable[RepeatedOrders]
     relocations: Readable[Relocations]
     formations: Readable[list[Formation]]  # those that have set off, and still have members
@@ -59,7 +63,7 @@ class Orders:
     def __init__(self, pool: AgentPool) -> None:
         self.pool, self.courses = pool, Courses(pool)
         self.link_traversal, self.stations = LinkTraversal(self.courses), Stations(self.courses)
-        self.pursuits = Pursuits(self.stations)
+        self.pursuits, self.visits = Pursuits(self.stations), Visits(self.stations)
         self.repeats, self.relocations = RepeatedOrders(self.pursuits), Relocations(self.pursuits)
         self.formations, self.fleet = [], Fleet(pool)
 
@@ -75,7 +79,8 @@ class Orders:
             for slot in self.pursuits.advance():
                 stop_agent(self.pool, slot)
                 self.pool.events.append((slot, self.pool.agents[slot].serial, TARGET_LOST))
-        self.stations.review(self.pursuits)
+        self.visits.advance()
+        self.stations.review(self.pursuits, self.visits)
         for index in range(len(self.formations) - 1, -1, -1):
             cython.cast(Formation, self.formations[index]).advance(dt)  # it may leave the list
 
@@ -91,6 +96,18 @@ class Orders:
         points: PositionArray = as_positions(goals, self.pool.backend.up)
         for index in range(slots.shape[0]):
             self.send(slots[index], points[index], terms, is_queued, Vec(facing[0], facing[1]))
+
+    def send_to_thing(
+        self, slots: Ints, thing: Thing, stop_distance: f64, is_queued: Bool, facing: Point
+    ) -> None:
+        largest = self.pool.table["radius"][slots.base].max(initial=0)
+        order: ThingOrder = ThingOrder(
+            thing, stop_distance, largest, slots.shape[0], self.pool.backend.up
+        )
+        for index in range(slots.shape[0]):
+            slot = slots[index]
+            goal = order.nearest_goal(self.pool.place_of(slot), self.pool.agents[slot].radius)
+            self.send(slot, goal, (order, 0.0, 0.0), is_queued, Vec(facing[0], facing[1]))
 
     def is_to_face(self, slot: i32, facing: Point) -> bool:
         """Whether the agent's order ends with this heading, which `heading_in_plan` gave."""

@@ -14,10 +14,11 @@ from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance, dot, norm, same, sub, unit
 from navkit.native import INFINITY, Bool, Writable, f64, fabs, i32, kernel, sqrt
 from navkit.steering.command.ring_search import Target
-from navkit.steering.command.stations import Stations, Targets
+from navkit.steering.command.stations import COST_OF_FAILURE, Stations, Targets
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.follower import shift_target
 from navkit.steering.follow.journey import walk_left
+from navkit.steering.follow.occupancy import has_patience
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,
@@ -40,7 +41,7 @@ from navkit.steering.records import (
     YIELDING,
     is_walking,
 )
-from navkit.steering.state_machine import replan
+from navkit.steering.state_machine import forget_progress, replan
 
 # The way is chosen again once the goal has moved by a radius, and by this share of the distance to
 # it.
@@ -102,10 +103,11 @@ class Pursuits(Targets):
         self._describe_target(slot, target_slot, asked)
         place = self.target.center
         progress.speed_limit, progress.march_beyond = INFINITY, 0
-        progress.jam_time = 0  # it may get no nearer because the target moves
         excess = distance_3d(self.pool.place_of(slot), place) - self.target.reach
         if self._is_moving(target_slot):
             self.stations.release(slot)
+            self.pool.requests[slot].station_tries = 0
+            forget_progress(self.pool, slot)
             self._chase(slot, target_slot, excess)
         elif self.stations.attend(slot, self.target):
             self.pool.requests[slot].planned_goal = place.point
@@ -116,9 +118,10 @@ class Pursuits(Targets):
             self.approach_again(slot)
         elif is_walking_on or excess > agent.radius:
             self.pursue(slot, place)
-        if agent.state == ARRIVED and excess > agent.radius:
+        if agent.state == ARRIVED and excess > agent.radius and has_patience(self.pool, slot):
             pushed = distance(agent.position, progress.target)
             if pushed > MAX_FOLLOWER_PUSH * agent.radius:
+                self.pool.requests[slot].station_tries += COST_OF_FAILURE
                 self.aim(slot)
 
     @kernel(gil=True)

@@ -15,7 +15,7 @@ from navkit.native import INFINITY, Bool, Ints, f64, i32, kernel
 from navkit.steering.command.formation import Formation
 from navkit.steering.command.pursuit import STALE_PATH, Pursuits
 from navkit.steering.group_order import GatherOrder, OrderTerms
-from navkit.steering.pool import AgentPool
+from navkit.steering.pool import AgentPool, thing_order_of
 from navkit.steering.records import (
     ARRIVED,
     BLOCKED,
@@ -27,7 +27,8 @@ from navkit.steering.records import (
     NO_PATH,
     PLANNING,
 )
-from navkit.steering.state_machine import replan, start_order
+from navkit.steering.state_machine import forget_progress, replan, start_order
+from navkit.steering.thing_order import ThingOrder
 
 SMALL_GOAL_MOVE = 4.0  # in radii: a goal that moves no further has moved little, however near it is
 
@@ -46,6 +47,16 @@ class RepeatedOrders:
     def absorb(self, slot: i32, goal: Position, terms: OrderTerms) -> Bool:
         """Fit the order into the agent's present one. Returns false if they differ too much."""
         group_order, _, stop_distance = terms
+        present = thing_order_of(self.pool, slot)
+        if present is not None or isinstance(group_order, ThingOrder):
+            is_repeat: Bool = (
+                present is not None
+                and isinstance(group_order, ThingOrder)
+                and present.repeats(group_order)
+            )
+            if is_repeat:
+                self._drop_queue(slot)
+            return is_repeat
         if isinstance(group_order, Formation) or self.pursuits.is_following(slot):
             return False
         if stop_distance != self.pool.progress[slot].stop_distance:
@@ -104,7 +115,8 @@ class RepeatedOrders:
             self.pursuits.aim(slot)
             return
         self.pool.group_orders[slot], gather_radius, _ = terms
-        self.pool.progress[slot].speed_limit, self.pool.progress[slot].jam_time = INFINITY, 0
+        self.pool.progress[slot].speed_limit = INFINITY
+        forget_progress(self.pool, slot)
         self.pool.set_goal(slot, goal)
         self.pool.set_gather_radius(slot, gather_radius)
         agent.flags |= GOAL_MOVED

@@ -30,18 +30,20 @@ from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import LEFT, NOWHERE, RIGHT, Location
 from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, sqrt
 from navkit.steering.follow.follower import PathFollower
-from navkit.steering.follow.occupancy import Occupancy
+from navkit.steering.follow.occupancy import ELBOW_ROOM, Occupancy
 from navkit.steering.follow.side_paths import path_through, reverse_points
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import ARRIVED, HAS_STATION, NOBODY, LocationArray
 
 # Lengths are in radii of the agent.
-RING_SLACK = 0.25  # a place may be this far off the ring
+RING_ERROR = 0.02  # a new place may be this far off the ring
+RING_SLACK = 0.25  # and it is kept until the target has moved this far
 RING_STRIDE = 1.0
 MIN_STRIDE = 0.01
-PLACE_SPACING = 1.03  # between neighbours, in sums of the two radii
+PLACE_SPACING = 1.015  # between neighbours, as a multiple of the least that is free
 LANE_OFFSET = 2.2  # from the ring
 MIN_LANE_OFFSET = 1.8  # where walls leave less, nobody can pass
+SHORT_WAY = 2.5  # to a place this near, an agent does not go by the lane
 SNAP_RANGE = 8.0  # this near to a neighbour, a place leaves room between for whole bodies
 MAX_STRIDES = 256  # in each direction
 MAX_MISSES = 16  # strides in a row that walls keep off the ring
@@ -95,6 +97,8 @@ class RingSearch:
     entry: Location  # where the agent would first reach the ring
     trail: LocationArray  # along the ring, from the entry to the place
     count: i32  # the length of the trail
+    wanted: Vec  # the one place that will do, if `is_particular`
+    is_particular: Bool
     mover: i32  # the slot of whoever is to go to the place
     points: VecList  # scratch for `way`
 
@@ -105,7 +109,7 @@ class RingSearch:
 
     @kernel(gil=True)
     def begin(self, slot: i32, target: Target) -> Bool:
-        """Returns false unless the agent can walk straight to the ring, and see the target there.
+        """Returns false unless the agent can walk straight up to the ring, and see the target there.
 
         For an agent that is within reach already, the ring is the one that it stands on.
         """
@@ -113,17 +117,37 @@ class RingSearch:
         start = self.follower.location(slot)
         if start.cell == NOWHERE:
             return False
-        self.ring = clamp(target.gap(start.point), target.touching, target.reach)
-        self.entry = self.follower.slide(start, self._onto_ring(start.point), self.radius)
-        return self._is_in_reach(self.entry.point) and self._sees_target(self.entry)
+        gap = target.gap(start.point)
+        self.ring, self.entry = clamp(gap, target.touching, target.reach), start
+        if gap != self.ring:
+            self.entry = self._slide_to(start, self._onto_ring(start.point))
+        self.ring = max(self.ring, min(self.radius, target.reach))  # it may stand on the target
+        is_near: Bool = target.gap(self.entry.point) < target.reach + LANE_OFFSET * self.radius
+        return is_near and self._sees_target(self.entry)
 
     @kernel
     def find(self) -> Bool:
         """Find the free place nearest to the entry. Returns false if there is none."""
+        self.is_particular = False
+        is_found = self._search()
+        if is_found and self.count == 1:
+            self._close_up()
+        return is_found
+
+    @kernel
+    def find_way_to(self, place: Vec) -> Bool:
+        """Like `find`, for one place, whoever has it now."""
+        self.is_particular, self.wanted = True, place
+        if not self._search():
+            return False
+        self.trail[self.count - 1] = self.follower.slide(self.place(), place, self.radius)
+        return distance(self.place().point, place) < RING_ERROR * self.radius
+
+    @kernel
+    def _search(self) -> Bool:
         self._gather_taken()
         self.mover, self.trail[0], self.count = self.slot, self.entry, 1
         if self._is_free(self.entry):
-            self._close_up()
             return True
         left = self._walk_round(LEFT, INFINITY)
         right = self._walk_round(RIGHT, left)
@@ -167,7 +191,16 @@ class RingSearch:
 
     @kernel(inline=True)
     def _is_in_reach(self, point: Vec) -> Bool:
-        return is_in_reach(self.target, point, self.radius)
+        gap, slack = self.target.gap(point), RING_ERROR * self.radius
+        return self.target.touching - slack <= gap <= self.target.reach + slack
+
+    @kernel
+    def _slide_to(self, start: Location, wanted: Vec) -> Location:
+        """A slide round a corner of the target ends off the ring, so it takes a second one."""
+        end = self.follower.slide(start, wanted, self.radius)
+        if same(end.point, wanted):
+            return end
+        return self.follower.slide(end, self._onto_ring(end.point), self.radius)
 
     @kernel(inline=True)
     def _sees_target(self, location: Location) -> Bool:
@@ -179,6 +212,8 @@ class RingSearch:
 
     @kernel
     def _is_free(self, location: Location) -> Bool:
+        if self.is_particular:
+            return distance(location.point, self.wanted) < RING_STRIDE * self.radius
         is_clear: Bool = self._is_in_reach(location.point) and self._owner_at(location) == NOBODY
         return is_clear and self._sees_target(location)
 
@@ -194,9 +229,9 @@ class RingSearch:
             offset = sub(self.taken.points[other], self.entry.point)
             between = norm(offset) - PLACE_SPACING * self.taken.touching(other)
             if 0 < between < least and self._is_on_same_ring(other):
-                least, waste = between, between % (2 * PLACE_SPACING * self.radius)
+                least, waste = between, between % (2 * PLACE_SPACING * ELBOW_ROOM * self.radius)
                 wanted = self._onto_ring(along(self.entry.point, unit(offset), waste))
-        shifted = self.follower.slide(self.entry, wanted, self.radius)
+        shifted = self._slide_to(self.entry, wanted)
         if self._is_free(shifted):
             self.trail[0] = shifted
 
@@ -219,10 +254,10 @@ class RingSearch:
             ahead = scale(left_of(self.target.outward(wanted)), side)
             stride = self._stride_from(here, ahead)
             wanted, walked = self._onto_ring(along(wanted, ahead, stride)), walked + stride
-            here = self.trail[self.count] = self.follower.slide(here, wanted, self.radius)
+            here = self.trail[self.count] = self._slide_to(here, wanted)
             self.count += 1
             if self._is_free(here):
-                return walked if self._choose_mover() else INFINITY
+                return walked if self.is_particular or self._choose_mover() else INFINITY
             misses = misses + 1 if distance(here.point, wanted) > RING_SLACK * self.radius else 0
             if walked > 4 * self.radius and distance(wanted, self.entry.point) < self.radius:
                 break  # it has come full circle
@@ -289,6 +324,8 @@ class RingSearch:
             start.point, end, self.radius
         ):
             return False
+        if distance(start.point, end) < SHORT_WAY * self.radius:
+            return True
         other = self.taken.first_on_line(self.pool.place_of(self.mover), end)
         return other in (NOBODY, self.mover)
 

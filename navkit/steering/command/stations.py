@@ -6,16 +6,22 @@ then those who wait look again, and a place that has come free goes to whoever i
 
 Two neighbours that are not yet on their stations trade them whenever that lowers the sum of their
 walks' squares, so their ways do not cross. One that waits takes a station that it is in the way of.
+
+Between walls, some places cannot be got to. So every try costs an agent patience, and one that has
+none left waits where it is until a rival leaves, or more stand on stations than ever before. That is
+why a crowd always comes to rest.
 """
 
 import cython
 
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import along, distance, distance_squared
+from navkit.map.query.path import Path
 from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel
 from navkit.steering.command.ring_search import RingSearch, Target, is_in_reach
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.journey import walk_left
+from navkit.steering.follow.occupancy import STATION_PATIENCE, has_patience
 from navkit.steering.follow.side_paths import straight_path
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
@@ -33,7 +39,7 @@ from navkit.steering.records import (
     YIELDING,
     is_walking,
 )
-from navkit.steering.state_machine import start_moving_to_goal
+from navkit.steering.state_machine import forget_progress, start_moving_to_goal
 
 # Lengths are in radii, beyond the ring.
 CLAIM_RANGE = 6.0  # an agent that approaches takes a station from this far
@@ -43,7 +49,15 @@ PARTNER_RANGE = 4.0  # between the centres of two that trade
 REVIEW_INTERVAL: i64 = 16  # in steps
 TRADE_INTERVAL: i64 = 4
 MIN_GAIN = 2.0  # of a trade, in squared radii
+COST_OF_FAILURE = 10  # of `STATION_PATIENCE`
+REVIEWS_PER_RECOVERY: i64 = 8  # one that stands on its station regains 1 in this many
+TIME_TO_GIVE_UP = 30.0  # in scaled time without getting nearer to its station
 SEARCHES_PER_STEP = 32  # further searches wait for a later step
+
+
+@kernel(inline=True)
+def _squared(length: f64) -> f64:
+    return length * length
 
 
 @kernel
@@ -72,17 +86,21 @@ class Stations:
     searches: i32  # in this step
     # By `MoveRequest.target_id`: the slots of those who wait, if their review is due in this step.
     waiting: dict[int, list[int]]
+    rivals: dict[int, int]  # likewise, how many have that target
+    seated: dict[int, int]  # and how many of those stand on stations
     traders: dict[int, list[int]]  # likewise, of those who may trade
 
     def __init__(self, courses: Courses) -> None:
         self.pool, self.courses, self.search = courses.pool, courses, RingSearch(courses.follower)
-        self.waiting, self.traders = {}, {}
+        self.waiting, self.rivals, self.seated, self.traders = {}, {}, {}, {}
 
     @kernel(gil=True)
     def begin_step(self) -> None:
         self.clock += 1
         self.searches, self.search.taken.is_current = 0, False
         self.waiting.clear()
+        self.rivals.clear()
+        self.seated.clear()
         self.traders.clear()
 
     @kernel(gil=True)
@@ -93,10 +111,19 @@ class Stations:
             cython.address(self.pool.requests[slot]),
         )
         is_due: Bool = (self.clock + request.target_id) % REVIEW_INTERVAL == 0
+        if is_due:
+            self.rivals[request.target_id] = self.rivals.get(request.target_id, 0) + 1
+            is_seated: Bool = agent.flags & HAS_STATION != 0 and agent.state == ARRIVED
+            self.seated[request.target_id] = self.seated.get(request.target_id, 0) + is_seated
         if agent.flags & HAS_STATION:
             if self._keeps_station(slot, target, is_due):
-                if is_walking(agent):
+                if is_walking(agent) and has_patience(self.pool, slot):
                     self._note_trader(slot)
+                elif (
+                    agent.state == ARRIVED
+                    and self.clock % (REVIEWS_PER_RECOVERY * REVIEW_INTERVAL) == 0
+                ):
+                    request.station_tries = max(request.station_tries - 1, 0)
                 return True
             self.release(slot)
         is_free: Bool = not agent.flags & (IMMOVABLE | YIELDING) and agent.state != ON_LINK
@@ -104,7 +131,8 @@ class Stations:
             self._approach(slot, target)
         elif is_free and is_due:
             self.waiting.setdefault(request.target_id, []).append(slot)
-            if target.gap(agent.position) < target.reach + 2 * agent.radius:
+            is_by_ring: Bool = target.gap(agent.position) < target.reach + 2 * agent.radius
+            if is_by_ring and has_patience(self.pool, slot):
                 self._note_trader(slot)
                 self._keep_off_stations(slot, target)
         if agent.flags & HAS_STATION:
@@ -133,6 +161,7 @@ class Stations:
         )
         end = follower.wall_query.place_of(follower.slide(start, outside, agent.radius))
         if distance(end.point, agent.position) > agent.radius:
+            self.pool.requests[slot].station_tries += 1
             start_moving_to_goal(self.pool, slot)
             self.courses.start_path(
                 slot, straight_path(self.pool.place_of(slot), end, self.pool.backend)
@@ -153,6 +182,9 @@ class Stations:
             cython.address(self.pool.agents[slot]),
             cython.address(self.pool.requests[slot]),
         )
+        if is_walking(agent) and self.pool.progress[slot].fruitless_time > TIME_TO_GIVE_UP:
+            request.station_tries += COST_OF_FAILURE
+            return False
         if agent.state == ARRIVED:
             if request.settled_radius > 0 or not agent.flags & KEEPS_PLACE:
                 return False
@@ -174,7 +206,9 @@ class Stations:
     @kernel(gil=True)
     def _approach(self, slot: i32, target: Target) -> None:
         agent = cython.address(self.pool.agents[slot])
-        if self.searches >= SEARCHES_PER_STEP:
+        if not has_patience(self.pool, slot):
+            agent.flags |= AWAITS_STATION
+        if self.searches >= SEARCHES_PER_STEP or agent.flags & AWAITS_STATION:
             return
         if self._begin(slot, target, CLAIM_RANGE):
             if self._find():
@@ -197,7 +231,12 @@ class Stations:
     @kernel(gil=True)
     def _send_mover(self) -> None:
         """Make the place that has just been found the goal of the search's mover."""
-        slot, path = self.search.mover, self.search.way()
+        self.pool.requests[self.search.slot].station_tries += self.search.mover != self.search.slot
+        self._send(self.search.mover, self.search.way())
+
+    @kernel(gil=True)
+    def _send(self, slot: i32, path: Path) -> None:
+        """Make the path's end the agent's station."""
         agent, request = (
             cython.address(self.pool.agents[slot]),
             cython.address(self.pool.requests[slot]),
@@ -206,6 +245,8 @@ class Stations:
         agent.flags = agent.flags & ~(AWAITS_STATION | RETURNING) | HAS_STATION
         self.pool.set_goal(slot, place)
         self.pool.set_gather_radius(slot, 0)
+        request.station_tries += 1
+        forget_progress(self.pool, slot)
         self.pool.progress[slot].stop_distance = 0
         self.search.taken.update(slot)
         if (
@@ -219,11 +260,31 @@ class Stations:
             self.courses.start_path(slot, path)
 
     @kernel(gil=True)
-    def review(self, agents: Targets) -> None:
-        for slots in self.traders.values():
-            self._trade_among(slots, agents)
-        for slots in self.waiting.values():
-            self._call_up(slots, agents)
+    def review(self, agents: Targets, things: Targets) -> None:
+        for target_id, slots in self.traders.items():
+            self._trade_among(slots, agents if target_id >= 0 else things)
+        for target_id, slots in self.waiting.items():
+            if patient := self._those_with_patience(slots, target_id):
+                self._call_up(patient, agents if target_id >= 0 else things)
+
+    @kernel(gil=True)
+    def _those_with_patience(self, slots: list[int], target_id: i64) -> list[int]:
+        rivals: i32 = self.rivals[target_id]
+        seated: i32 = self.seated[target_id]
+        patient = []
+        slot: i32
+        for slot in slots:
+            request = cython.address(self.pool.requests[slot])
+            if rivals < request.rivals:
+                request.station_tries = request.most_seated = 0
+            elif seated > request.most_seated:
+                request.station_tries = min(
+                    request.station_tries, STATION_PATIENCE - COST_OF_FAILURE
+                )
+            request.rivals, request.most_seated = rivals, max(seated, request.most_seated)
+            if has_patience(self.pool, slot) and not self.pool.agents[slot].flags & HAS_STATION:
+                patient.append(slot)
+        return patient
 
     @kernel(gil=True)
     def _trade_among(self, slots: list[int], targets: Targets) -> None:
@@ -257,26 +318,37 @@ class Stations:
 
     @kernel(gil=True)
     def _trade(self, slot: i32, owner: i32, targets: Targets) -> None:
-        """Each searches again, while the other's place is kept for it."""
-        if not is_in_reach(
-            targets.of(slot), self.pool.requests[owner].goal, self.pool.agents[slot].radius
-        ):
+        """An owner that gets no station in return looks for another in the next step."""
+        own, its = self.pool.requests[slot].goal, self.pool.requests[owner].goal
+        has_station: Bool = self.pool.agents[slot].flags & HAS_STATION != 0
+        if not self._finds_way(slot, its, targets):
             return
-        if self.pool.agents[slot].flags & HAS_STATION:
-            self.pool.set_goal(owner, self.pool.goal(slot))
-            self.search.taken.update(owner)
+        way, gain = self.search.way(), _squared(walk_left(self.pool, owner))
+        gain -= _squared(way.total_length)  # straight lines mislead at a thin wall
+        if has_station:
+            if not self._finds_way(owner, own, targets):
+                return
+            its_way = self.search.way()
+            gain += _squared(walk_left(self.pool, slot)) - _squared(its_way.total_length)
+        if gain <= 0:
+            return
+        if has_station:
+            self._send(owner, its_way)
         else:
             self.release(owner)
-        self._claim_anew(slot, targets)
-        self._claim_anew(owner, targets)
+            targets.approach_again(owner)
+        self._send(slot, way)
 
     @kernel(gil=True)
-    def _claim_anew(self, slot: i32, targets: Targets) -> None:
-        self.release(slot)
-        if self._begin(slot, targets.of(slot), MAX_CALL_RANGE) and self._find():
-            self._send_mover()
-        if not self.pool.agents[slot].flags & HAS_STATION:
-            targets.approach_again(slot)
+    def _finds_way(self, slot: i32, place: Vec, targets: Targets) -> Bool:
+        self.searches += 1
+        target = targets.of(slot)
+        is_suitable = is_in_reach(target, place, self.pool.agents[slot].radius)
+        return (
+            is_suitable
+            and self._begin(slot, target, MAX_CALL_RANGE)
+            and self.search.find_way_to(place)
+        )
 
     @kernel(gil=True)
     def _call_up(self, slots: list[int], targets: Targets) -> None:
@@ -297,6 +369,7 @@ class Stations:
             return False
         if not self._begin(scout, targets.of(scout), MAX_CALL_RANGE):
             if self.pool.agents[scout].state == ARRIVED:
+                self.pool.requests[scout].station_tries += COST_OF_FAILURE
                 targets.approach_again(scout)
             return False
         if not self._find():

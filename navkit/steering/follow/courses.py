@@ -14,7 +14,7 @@ from navkit.native import INFINITY, Bool, Writable, f64, i32, kernel
 from navkit.steering.follow.facing import has_to_turn, turn_on_the_spot
 from navkit.steering.follow.follower import PathFollower
 from navkit.steering.group_order import GatherOrder
-from navkit.steering.pool import AgentPool
+from navkit.steering.pool import AgentPool, thing_order_of
 from navkit.steering.records import (
     ARRIVED,
     BLOCKED,
@@ -223,7 +223,7 @@ class Courses:
             if self.pool.requests[slot].settled_radius == 0:
                 agent.velocity = Vec(0, 0)  # it has braked, whatever its limits
             self.rest_here(slot)
-            self.pool.group_orders[slot] = None
+            self.pool.group_orders[slot] = thing_order_of(self.pool, slot)
             come_to_rest(
                 self.pool, slot, NO_PATH if self.pool.requests[slot].is_partial else ARRIVED
             )

@@ -12,7 +12,15 @@ from navkit.geometry.vectors import distance_squared, segment_distance_squared
 from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, reserve
 from navkit.steering.follow.claims import stands_against
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ABSENT, HAS_STATION, KEEPS_PLACE, NOBODY, is_walking
+from navkit.steering.records import ABSENT, HAS_STATION, HAS_TARGET, KEEPS_PLACE, NOBODY, is_walking
+
+ELBOW_ROOM = 1.025  # in sums of two radii: a tighter gap cannot be walked into
+STATION_PATIENCE = 32  # each station that an agent sets off for costs 1
+
+
+@kernel(inline=True)
+def has_patience(pool: AgentPool, slot: i32) -> Bool:
+    return pool.requests[slot].station_tries < STATION_PATIENCE
 
 
 @kernel
@@ -66,12 +74,15 @@ class Occupancy:
         agent = cython.address(self.pool.agents[other])
         if not self.is_for_stations or agent.flags & (HAS_STATION | KEEPS_PLACE):
             return True
-        return not is_walking(agent) and stands_against(self.pool, other, self.slot)
+        has_given_up: Bool = agent.flags & HAS_TARGET != 0 and not has_patience(self.pool, other)
+        return not is_walking(agent) and (
+            has_given_up or stands_against(self.pool, other, self.slot)
+        )
 
     @kernel(inline=True)
     def touching(self, other: i32) -> f64:
-        """How far the agent's centre is from the other's when the two touch."""
-        return self.pool.agents[self.slot].radius + self.pool.agents[other].radius
+        """How far the agent's centre is from the other's when the two all but touch."""
+        return ELBOW_ROOM * (self.pool.agents[self.slot].radius + self.pool.agents[other].radius)
 
     @kernel
     def first_overlapped(self, place: Position) -> i32:

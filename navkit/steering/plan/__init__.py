@@ -9,6 +9,7 @@
 - `path_optimizer`: after an edit opens something, looks for shorter paths in the background.
 - `bypass`: a way round standing bodies that will not make room.
 - `giving_way`, `yielding`: which of two agents makes room in a narrow place, and its trip aside.
+- `link_queues`: how long an agent would wait at each link.
 - `refuge_search`, `route_ahead`: where that trip goes, and what it keeps clear of.
 - `diversion`, `bottleneck`: another route for agents that queue at a narrow place.
 

@@ -20,6 +20,7 @@ from navkit.scheduler.budget import HASTE_PER_RESTART, MAX_HASTE, MAX_RESTARTS, 
 from navkit.steering.command.orders import Orders
 from navkit.steering.follow.courses import Courses
 from navkit.steering.pool import AgentPool
+from navkit.steering.thing_order import ThingOrder
 
 SearchProgress: TypeAlias = "tuple[Location, Position, float, int]"
 
@@ -35,6 +36,11 @@ class AgentSearcher:
     slot: Writable[i32]  # of the agent being served, or -1
     restarts: Writable[i32]
     query_filter: Writable[QueryFilter]  # of that agent
+    # This and the next are for the search under way, and are None unless it has them.
+    thing_order: Writable[ThingOrder]  # whose thing is its goal
+    link_waits: Writable[
+        list[tuple[int, float]] | None
+    ]  # by the link's id: what is added to its cost
     search: PathSearch  # borrowed from the filter's backend; None while nothing is borrowed
 
     def __init__(self, orders: Orders) -> None:
@@ -72,6 +78,7 @@ class AgentSearcher:
     def _serve(self, slot: i32) -> None:
         self.slot = slot
         self.query_filter = self.pool.filter_of(slot)
+        self.thing_order, self.link_waits = cython.cast(ThingOrder, None), None
 
     @kernel(gil=True)
     def _takes_links(self) -> Bool:
@@ -96,7 +103,14 @@ class AgentSearcher:
             self.release_search()
             self.search = backend.borrow_search()
         self.search.set_filter(self.query_filter)
-        self.search.begin_from(start, goal, options)
+        for link_id, wait in self.link_waits or ():
+            self.search.link_search.add_surcharge(link_id, wait)
+        if self.thing_order is None:
+            self.search.begin_from(start, goal, options)
+        else:
+            self.search.begin_to_thing(
+                start, self.thing_order.thing, self.thing_order.stop_distance, options
+            )
 
     @kernel(gil=True)
     def release_search(self) -> None:

@@ -17,7 +17,16 @@ from navkit.steering.command.orders import Orders
 from navkit.steering.group_order import misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import BLOCKED, BY_PATH, BY_TRACK, DRIVES, MOVING, NO_PATH, YIELDING
+from navkit.steering.records import (
+    BLOCKED,
+    BY_PATH,
+    BY_TRACK,
+    DRIVES,
+    HAS_STATION,
+    MOVING,
+    NO_PATH,
+    YIELDING,
+)
 from navkit.steering.state_machine import replan, retry_order, start_moving_to_goal
 from navkit.vehicles.records import PI
 
@@ -35,7 +44,7 @@ def has_partial_path(pool: AgentPool, slot: i32) -> Bool:
 @kernel
 def may_be_optimized(pool: AgentPool, slot: i32) -> Bool:
     """Whether the agent has a partial path, or follows a path to a goal that does not move."""
-    if pool.agents[slot].cell == NOWHERE or pool.agents[slot].flags & YIELDING:
+    if pool.agents[slot].cell == NOWHERE or pool.agents[slot].flags & (YIELDING | HAS_STATION):
         return False
     return has_partial_path(pool, slot) or (
         pool.agents[slot].state in (MOVING, BLOCKED)

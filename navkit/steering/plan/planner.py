@@ -9,8 +9,9 @@ import cython
 from navkit.fields.field import Field
 from navkit.geometry.positions import same_position
 from navkit.geometry.records import Position, Vec
+from navkit.geometry.vectors import same
 from navkit.map.query.path import Path, found_path
-from navkit.map.records import NOWHERE, WORK_PER_QUERY, Location
+from navkit.map.records import COMPLETE, NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 from navkit.steering.command.orders import Orders
@@ -21,7 +22,9 @@ from navkit.steering.group_order import GatherOrder, GroupOrder, misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
 from navkit.steering.plan.bypass import BypassSearch
 from navkit.steering.plan.diversion import DIVERSION_COOLDOWN, Diversion, may_be_diverted
+from navkit.steering.plan.link_queues import waits_at_links
 from navkit.steering.plan.shared_goals import merge_lone_orders, renew_gather_order
+from navkit.steering.pool import thing_order_of
 from navkit.steering.records import (
     AWAITING_FIELD,
     BLOCKED,
@@ -29,6 +32,8 @@ from navkit.steering.records import (
     DRIVES,
     FLIES,
     GOAL_MOVED,
+    HAS_PLACE,
+    HAS_STATION,
     INSISTS,
     MOVING,
     NO_PATH,
@@ -54,8 +59,10 @@ from navkit.steering.state_machine import (
     finish_planning,
     queue_plan,
     queued_plan_of,
+    replan,
     take_queued_plan,
 )
+from navkit.steering.thing_order import ThingOrder
 from navkit.vehicles.search import VehicleSearch
 
 TIME_TO_INSIST = 30.0  # in scaled time: a bypass that has not helped by then never will
@@ -207,9 +214,10 @@ class Planner(AgentSearcher):
         elif self.plan_kind == PLAN_MANEUVER:
             self._plan_drive()
         elif self.plan_kind == PLAN_DIVERSION:
-            self.pool.requests[slot].diversion_cooldown = DIVERSION_COOLDOWN
-            self.diversion, self.stage = Diversion(self.courses, slot), PLANNING_DIVERSION
-            return WORK_PER_QUERY
+            self._begin_diversion(slot)
+            return WORK_PER_QUERY + self.pool.slot_count // SLOTS_PER_WORK * (
+                self.link_waits is not None
+            )
         elif self.plan_kind == PLAN_BYPASS:
             self.bypass = BypassSearch(self.pool) if self.bypass is None else self.bypass
             self.bypass.begin(slot, self.courses.follower.wall_query)
@@ -227,6 +235,19 @@ class Planner(AgentSearcher):
         return 1
 
     @kernel(gil=True)
+    def _begin_diversion(self, slot: i32) -> None:
+        """One that queues for a link plans its whole way again, with the waits as costs."""
+        self.pool.requests[slot].diversion_cooldown = DIVERSION_COOLDOWN
+        self.link_waits = waits_at_links(self.pool, slot) or None
+        if self.link_waits is None:
+            self.diversion, self.stage = Diversion(self.courses, slot), PLANNING_DIVERSION
+            return
+        self.pool.group_orders[slot] = thing_order_of(self.pool, slot)
+        self.plan_kind = PLAN_PATH
+        await_path(self.pool, slot)
+        self._go_alone()
+
+    @kernel(gil=True)
     def _still_needs_diversion(self, slot: i32) -> Bool:
         """False if another agent's diversion has dealt with this one's queue meanwhile."""
         progress = cython.address(self.pool.progress[slot])
@@ -240,6 +261,8 @@ class Planner(AgentSearcher):
     @kernel(gil=True)
     def _go_alone(self) -> None:
         """Search a path to the agent's goal, or a detour to its next waypoint."""
+        if self.plan_kind == PLAN_PATH:
+            self._aim_at_any_thing()
         if self.pool.agents[self.slot].flags & DRIVES:
             self._plan_drive()
             return
@@ -248,6 +271,23 @@ class Planner(AgentSearcher):
             end = self.pool.path_of(self.slot).place(self.request.waypoint)
         self.stage = SEARCHING_PATH
         self._seek_way(self.location, end, self.pool.agents[self.slot].radius)
+
+    @kernel(gil=True)
+    def _aim_at_any_thing(self) -> None:
+        """Cars and fliers head for its nearest side. The others search for the soonest reached."""
+        order, agent = (
+            thing_order_of(self.pool, self.slot),
+            cython.address(self.pool.agents[self.slot]),
+        )
+        if order is None or agent.flags & (HAS_PLACE | HAS_STATION):
+            return
+        start = self.pool.place_of(self.slot)
+        goal = order.nearest_goal(start, agent.radius)
+        goal.height = start.height if agent.flags & FLIES else goal.height
+        self.pool.set_goal(self.slot, goal)
+        self.request = self.pool.requests[self.slot]
+        if not agent.flags & (DRIVES | FLIES):
+            self.thing_order = order
 
     @kernel(gil=True)
     def _plan_drive(self) -> None:
@@ -340,6 +380,7 @@ class Planner(AgentSearcher):
         self.maneuvers.close()
         self.slot, self.restarts, self.diversion = -1, 0, cython.cast(Diversion, None)
         self.group_order, self.field = cython.cast(GroupOrder, None), cython.cast(Field, None)
+        self.thing_order, self.link_waits = cython.cast(ThingOrder, None), None
 
     @kernel(gil=True)
     def _give_up(self) -> None:
@@ -405,9 +446,28 @@ class Planner(AgentSearcher):
         elif self.plan_kind == PLAN_DETOUR:
             self.courses.start_detour(self.slot, path)
         else:
-            self.courses.start_path(self.slot, path)
-            self._set_moving(path, self.request.goal, self.pool.agents[self.slot].radius)
+            self._deliver_whole_path(path)
         self._end()
+
+    @kernel(gil=True)
+    def _deliver_whole_path(self, path: Path) -> None:
+        agent, end = cython.address(self.pool.agents[self.slot]), path.place(path.point_count - 1)
+        is_current: Bool = self.pool.requests[self.slot].number == self.request.number
+        goal = self.request.goal
+        if self.thing_order is not None and path.outcome == COMPLETE:
+            goal = end.point
+            if is_current and not agent.flags & HAS_PLACE:
+                self.pool.set_goal(self.slot, end)
+        elif (
+            agent.flags & HAS_PLACE
+            and same(goal, self.pool.requests[self.slot].goal)
+            and misses_goal(path, goal, agent.radius)
+        ):
+            agent.flags &= ~HAS_PLACE  # that part of the thing is cut off
+            replan(self.pool, self.slot)
+            return
+        self.courses.start_path(self.slot, path)
+        self._set_moving(path, goal, agent.radius)
 
     @kernel(gil=True)
     def _deliver_bypass(self) -> None:

@@ -189,7 +189,7 @@ class Yielding:
                 self.pool.progress[self.nearby.grid.bodies[self.nearby.found[near]].slot]
             )
             other.jam_time = min(
-                other.jam_time, (TIME_TO_SLIP - TIME_BETWEEN_SLIPS) * other.jam_unit
+                other.jam_time, patience_of(other) - TIME_BETWEEN_SLIPS * other.jam_unit
             )
         if self.pool.agents[slot].flags & YIELDING:
             self._end(slot)

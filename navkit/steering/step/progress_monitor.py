@@ -220,9 +220,10 @@ class ProgressMonitor:
         if is_resisted or progress.resisted_time > 0:
             gain = elapsed if is_resisted else -FORGETTING * elapsed
             progress.resisted_time = clamp(progress.resisted_time + gain, 0, STALL_INTERVAL)
-        body = cython.address(self.nearby.grid.bodies[index])
-        is_held_up: Bool = body.push_strength > 0 and body.claim.place < INFINITY  # not at its goal
-        progress.jam_time = max(progress.jam_time + (dt if is_held_up else -FORGETTING * dt), 0.0)
+        if (
+            self.nearby.grid.bodies[index].claim.place < INFINITY
+        ):  # not if it only waits at its goal
+            progress.jam_time += dt
         self.pace = pace
         return min(elapsed, 1.0)
 

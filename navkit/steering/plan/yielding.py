@@ -10,7 +10,7 @@ import cython
 from navkit.geometry.records import Position, Vec
 from navkit.map.query.path import Path
 from navkit.native import Bool, f64, i32, kernel
-from navkit.steering.avoid.deadlocks import TIME_TO_SLIP
+from navkit.steering.avoid.deadlocks import patience_of
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.follow.claims import force_way
 from navkit.steering.follow.courses import Courses

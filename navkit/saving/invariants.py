@@ -19,9 +19,9 @@ from navkit.map.saving.state import Captured, Found
 from navkit.saving.cars import check_fleet, check_maneuver
 from navkit.steering import records
 from navkit.steering.command.formation import Formation
-from navkit.steering.thing_order import ThingOrder
 from navkit.steering.group_order import GroupOrder
 from navkit.steering.plan.planner import Planner
+from navkit.steering.thing_order import ThingOrder
 
 PER_AGENT = "paths", "detours", "fields", "group_orders"
 

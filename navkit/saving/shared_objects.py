@@ -20,6 +20,7 @@ from navkit.map.links import Link
 from navkit.map.prepare import ENDED_BY_AN_EDIT, PrepareRequest
 from navkit.map.query.path import Path, describe_path, path_from
 from navkit.map.query.path_request import PathRequest
+from navkit.map.query.thing import Thing
 from navkit.map.saving.archive import Value, indexes, require
 from navkit.map.saving.kinds import (
     ABOVE_ZERO,
@@ -65,11 +66,10 @@ from navkit.scheduler.jobs import Job
 from navkit.scheduler.rewinding import Rewindable
 from navkit.steering.command.formation import Formation
 from navkit.steering.command.formation_layout import FormationLayout, FormationName, check_formation
-from navkit.map.query.thing import Thing
-from navkit.steering.thing_order import ThingOrder
 from navkit.steering.group_order import GatherOrder
 from navkit.steering.plan.planner import Planner
 from navkit.steering.records import MAX_AGENTS
+from navkit.steering.thing_order import ThingOrder
 from navkit.vehicles.request import VehicleRequest
 from navkit.vehicles.track import Track, track_from
 

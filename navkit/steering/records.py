@@ -199,7 +199,7 @@ class Progress(Struct):
     chosen_at: i64  # the step in which that was
     from_queue: Inheritance  # what those who queue behind it have passed on in the latest step
     resisted_time: f64  # scaled time for which it has lately pushed others in vain
-    jam_time: f64  # in seconds: since it, or anybody in a jam with it, got further than ever
+    jam_time: f64  # in seconds: how long it and all those round it have got no further
     jam_unit: f64  # in seconds: `radius / max_speed` of the slowest body round it, in a jam
     fruitless_time: f64  # scaled time since `MoveRequest.least_left` fell
     pushed_time: f64  # scaled time for which it has lately been pushed against its will

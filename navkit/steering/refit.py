@@ -22,6 +22,7 @@ from navkit.steering.records import (
     PLANNING,
 )
 from navkit.steering.state_machine import (
+    forget_progress,
     leave_link,
     replan,
     retry_order,
@@ -122,5 +123,6 @@ def _put_down(pool: AgentPool, slot: i32) -> None:
 def _start_afresh(pool: AgentPool, slot: i32) -> None:
     """Drop the agent's course, which may lead where it can no longer go."""
     _put_down(pool, slot)
+    forget_progress(pool, slot)
     if pool.is_under_way(slot):
         stop_and_replan(pool, slot)

@@ -9,7 +9,7 @@ from navkit.geometry.records import FLAT, Vec
 from navkit.native import INFINITY, u64
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import REMOVED, STRANDED
-from navkit.steering.state_machine import replan
+from navkit.steering.state_machine import forget_progress, replan
 
 
 def has_sound_links(pool: AgentPool) -> bool:
@@ -31,6 +31,7 @@ def set_down_afresh(pool: AgentPool, must_plan: BoolArray) -> None:
         pool.update_flags(slot)
         if must_plan[slot]:
             pool.progress[slot].speed_limit = INFINITY
+            forget_progress(pool, slot)
             replan(pool, slot)
 
 

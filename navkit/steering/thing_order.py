@@ -1,4 +1,4 @@
-"""An order to go up to a thing: an obstacle, an area or a shape. Each member searches its own way."""
+"""An order to go up to a thing: an obstacle, an area or a shape. Each member plans alone."""
 
 import zlib
 

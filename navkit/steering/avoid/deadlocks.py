@@ -77,10 +77,15 @@ def _draw(progress: Pointer[Progress], slot: i32) -> Vec:
 
 
 @kernel(inline=True)
+def is_desperate(progress: Pointer[Progress]) -> Bool:
+    """Whether the agent has long got no further, even if it has walked to and fro."""
+    return progress.fruitless_time > 2 * TIME_TO_SLIP
+
+
+@kernel(inline=True)
 def patience_of(progress: Pointer[Progress]) -> f64:
     """In seconds. A jam that lets one out now and then is a deadlock too, for those deep in it."""
-    is_desperate: Bool = progress.fruitless_time > 2 * TIME_TO_SLIP
-    return (DESPERATE_TIME_TO_SLIP if is_desperate else TIME_TO_SLIP) * progress.jam_unit
+    return (DESPERATE_TIME_TO_SLIP if is_desperate(progress) else TIME_TO_SLIP) * progress.jam_unit
 
 
 @kernel(inline=True)

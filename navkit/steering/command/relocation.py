@@ -24,6 +24,7 @@ from navkit.steering.records import (
     STRANDED,
 )
 from navkit.steering.state_machine import (
+    forget_progress,
     leave_link,
     retry_order,
     stop_agent,
@@ -128,6 +129,7 @@ class Relocations:
     def _think_again(self, slot: i32, is_under_way: Bool) -> None:
         """The agent has jumped, so whatever it knew about the way to its goal may be wrong."""
         state, request = self.pool.agents[slot].state, cython.address(self.pool.requests[slot])
+        forget_progress(self.pool, slot)
         if request.is_partial and isinstance(self.pool.group_orders[slot], GatherOrder):
             self.pool.group_orders[slot] = None  # its field leads to where the others must stop
         if is_under_way and isinstance(self.pool.group_orders[slot], Formation):

@@ -109,7 +109,7 @@ class RingSearch:
 
     @kernel(gil=True)
     def begin(self, slot: i32, target: Target) -> Bool:
-        """Returns false unless the agent can walk straight up to the ring, and see the target there.
+        """Returns false unless the agent can walk straight to the ring, and sees the target there.
 
         For an agent that is within reach already, the ring is the one that it stands on.
         """

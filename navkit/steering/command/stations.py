@@ -8,8 +8,8 @@ Two neighbours that are not yet on their stations trade them whenever that lower
 walks' squares, so their ways do not cross. One that waits takes a station that it is in the way of.
 
 Between walls, some places cannot be got to. So every try costs an agent patience, and one that has
-none left waits where it is until a rival leaves, or more stand on stations than ever before. That is
-why a crowd always comes to rest.
+none left waits where it is until a rival leaves, or more stand on stations than ever before.
+That is why a crowd always comes to rest.
 """
 
 import cython

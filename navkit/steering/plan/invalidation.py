@@ -53,7 +53,7 @@ from navkit.steering.records import (
     PLAN_NOTHING,
     REMOVED,
 )
-from navkit.steering.state_machine import queued_plan_of, replan, stop_and_replan
+from navkit.steering.state_machine import forget_progress, queued_plan_of, replan, stop_and_replan
 
 ROOM_TO_STAY = 0.999  # an agent that still has this share of its radius free is not moved
 # Agents plan alone once more edits in a row than this have kept their field from reaching them.
@@ -230,6 +230,7 @@ class PathInvalidator(EditListener):
         agent = cython.address(self.pool.agents[slot])
         target = self.pool.progress[slot].target
         if self.pool.paths[slot] is not None and self._is_path_cut(slot):
+            forget_progress(self.pool, slot)  # its way may now be longer
             replan(self.pool, slot)
         elif agent.course in (BY_PATH, BY_SIGHT) and not self._is_line_open(slot, target):
             self.orders.courses.seek(slot, PLAN_DETOUR)

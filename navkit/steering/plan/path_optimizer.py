@@ -27,7 +27,7 @@ from navkit.steering.records import (
     NO_PATH,
     YIELDING,
 )
-from navkit.steering.state_machine import replan, retry_order, start_moving_to_goal
+from navkit.steering.state_machine import forget_progress, replan, retry_order, start_moving_to_goal
 from navkit.vehicles.records import PI
 
 # A new path is taken if it saves this share of what is left, and half a radius more.
@@ -147,6 +147,7 @@ class PathOptimizer(AgentSearcher):
             path.total_cost + radius / 2 < (1 - MIN_SAVING) * self._cost_left(slot)
         ):
             start_moving_to_goal(self.pool, slot)
+            forget_progress(self.pool, slot)
             self.courses.start_path(slot, path)
 
     @kernel(gil=True)

@@ -10,6 +10,7 @@ from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import add, clamp, distance, distance_squared, dot, norm, sub
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
+from navkit.steering.avoid.deadlocks import is_desperate
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.avoid.right_of_way import awaits
 from navkit.steering.avoid.standing import count_overlaps
@@ -220,10 +221,10 @@ class ProgressMonitor:
         if is_resisted or progress.resisted_time > 0:
             gain = elapsed if is_resisted else -FORGETTING * elapsed
             progress.resisted_time = clamp(progress.resisted_time + gain, 0, STALL_INTERVAL)
-        if (
-            self.nearby.grid.bodies[index].claim.place < INFINITY
-        ):  # not if it only waits at its goal
-            progress.jam_time += dt
+        body = cython.address(self.nearby.grid.bodies[index])
+        is_at_goal: Bool = body.claim.place == INFINITY
+        is_held_up: Bool = (body.push_strength > 0 or is_desperate(progress)) and not is_at_goal
+        progress.jam_time = max(progress.jam_time + (dt if is_held_up else -FORGETTING * dt), 0.0)
         self.pace = pace
         return min(elapsed, 1.0)
 

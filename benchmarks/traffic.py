@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from benchmarks.common import data_file, print_table
 from tests.crowd_scenes import MAPS, Game, Scene
 
-SEEDS = range(200_000, 205_000)  # keep these for reports, and tune with others
+SEEDS = range(400_000, 405_000)  # keep these for reports, and tune with others
 COLUMNS = "scenes", "stuck", "late", "slipped", "other faults"
 
 

@@ -135,7 +135,11 @@ class BypassSearch(BestFirst):
 
     @kernel(gil=True)
     def _choose_goal(self, slot: i32) -> None:
-        """Aim for the first free node on the path after the last blocked one."""
+        """Aim for the first free node on the path after the last blocked one.
+
+        That may lie in a pocket behind the bodies, so later tries aim for the furthest.
+        """
+        is_retry: Bool = self.pool.requests[slot].bypasses > 0
         path = self.pool.path_of(slot)
         link = self.pool.progress[slot].link
         point = self.center
@@ -153,7 +157,7 @@ class BypassSearch(BestFirst):
                 if self.blocked.has(node):
                     is_after_block = True
                 elif is_after_block and self._is_on_ground(node):
-                    self.goal, self.waypoint, is_after_block = node, waypoint, False
+                    self.goal, self.waypoint, is_after_block = node, waypoint, is_retry
             point = path.point(waypoint)
 
     @kernel

@@ -43,7 +43,7 @@ def flow_field(
 ) -> FlowField:
     """Make and spread a field for `Map.flow_field`."""
     radius = as_number(radius, "radius")
-    query_filter = map._queries.query_filter(costs, radius)
+    query_filter = map._queries.query_filter(costs)
     ends = read_goals(map, query_filter, goals, algorithm)
     field = field_with_goals(query_filter, ends, radius)
     field.flood.expect_completion()
@@ -165,7 +165,7 @@ class FieldRequest:
         algorithm: FieldAlgorithm,
     ) -> None:
         self._cache, self._radius = cache, as_number(radius, "radius")
-        query_filter = cache.map._queries.query_filter(costs, self._radius)
+        query_filter = cache.map._queries.query_filter(costs)
         if not isinstance(goals, Goals):
             goals = read_goals(cache.map, query_filter, goals, algorithm)
         self._goals, self._costs = goals, query_filter.costs
@@ -173,7 +173,7 @@ class FieldRequest:
         self._first_stalls = 0  # the field's `stalls` when the request started
 
     def _query_filter(self) -> QueryFilter:
-        return self._cache.map._queries.query_filter(self._costs, self._radius)
+        return self._cache.map._queries.query_filter(self._costs)
 
     def _started(self) -> Field:
         if self._field is None:

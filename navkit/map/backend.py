@@ -27,7 +27,7 @@ from navkit.map.query.path_search import PathSearch
 from navkit.map.query.ray_caster import RayCaster
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import SearchOptions
-from navkit.native import INFINITY, Bool, Floats, Readable, Writable, f64, i32, i64, kernel
+from navkit.native import Bool, Floats, Readable, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget, Task
 from navkit.scheduler.lock import MapLock
 
@@ -61,7 +61,6 @@ class Backend:
 
     tolerance: f64  # in map units; lengths below this are rounding error
     edit_margin: Writable[f64]  # how far beyond its shape an edit may change the ground
-    widest_radius: f64  # a wider body needs the terrain's `wide_backend`; infinite on a mesh
     # Lent by `borrow_search`, since their scratch space is costly to make.
     idle_searches: list[PathSearch]
     up: Writable[i32]  # the axis of height in the game's points: FLAT, Y_UP or Z_UP
@@ -82,7 +81,7 @@ class Backend:
 
     def __init__(self, tolerance: f64, whole: Backend | None = None) -> None:
         self.lock = MapLock() if whole is None else whole.lock
-        self.tolerance, self.whole, self.widest_radius = tolerance, whole, INFINITY
+        self.tolerance, self.whole = tolerance, whole
         self.edit_margin = MIN_RADIUS * tolerance
         self.links = LinkTable() if whole is None else whole.links
         if whole is not None:
@@ -250,7 +249,6 @@ class QueryFilter:
     rates: Floats  # the cost of a unit of length: on open ground, and then in each area
     least: f64  # the least of those
     costs: Writable[AreaCosts | None]  # the overrides that the game gave, or None
-    is_wide: Writable[Bool]  # whether it is for bodies over the map's `widest_radius`
 
     def __init__(
         self, backend: Backend, area_cache: Any = None, rates: Sequence[float] = (1.0,)
@@ -270,9 +268,9 @@ class QueryFilter:
         return self.area_cache is None
 
     @property
-    def terms(self) -> tuple[tuple[tuple[str, float], ...], float]:
-        """A key that names it across edits: its costs as sorted pairs, and a radius it serves."""
-        return tuple(sorted((self.costs or {}).items())), INFINITY if self.is_wide else 0.0
+    def terms(self) -> tuple[tuple[str, float], ...]:
+        """A key that names it across edits: its costs as sorted pairs."""
+        return tuple(sorted((self.costs or {}).items()))
 
 
 @kernel

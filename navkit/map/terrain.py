@@ -163,14 +163,6 @@ class Terrain(ABC):
         """The filter with the same costs, for the map as it is now."""
         return self.query_filter(query_filter.costs)
 
-    def widened(self, narrow: QueryFilter) -> QueryFilter:
-        """The same filter for bodies over `Backend.widest_radius`. Only a grid needs another."""
-        return narrow
-
-    def wide_backend(self) -> Backend:
-        """The backend for those bodies, with no area excluded."""
-        return self.backend
-
     def cell_centers(self) -> FloatArray | None:
         """On a map that has cells but is searched as a mesh, their centres by `[row, column]`."""
         return None
@@ -207,7 +199,7 @@ class Terrain(ABC):
         """About how wide the parts of a large area should be, in map units."""
 
     @abstractmethod
-    def backend_for(self, costs: AreaCosts | None, is_wide: bool) -> Backend:
+    def backend_for(self, costs: AreaCosts | None) -> Backend:
         """The backend of the filter for those costs, without building the rest of the filter."""
 
     @abstractmethod

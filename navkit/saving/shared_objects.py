@@ -264,7 +264,7 @@ def _goals(loading: Loading, **values: Value) -> Goals:
 
 
 def _field_request(loading: Loading, goals: Goals, radius: float, costs: Costs) -> FieldRequest:
-    query_filter = loading.world.map._queries.query_filter(costs, radius)
+    query_filter = loading.world.map._queries.query_filter(costs)
     require(not goals.by_steps or field_cell_size(query_filter) > 0, "a field")
     return FieldRequest(loading.world.cache, goals, radius, costs, "auto")
 

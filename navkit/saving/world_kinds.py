@@ -1,6 +1,5 @@
 """The kinds of value that only a world's state has: slots, records, query filters and bookmarks."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -155,25 +154,25 @@ class Bookmark(_WrittenAs):
         owner.return_to(value)
 
 
-def present_filter(loading: Loading, costs: Costs, is_wide: bool = False) -> QueryFilter:
+def present_filter(loading: Loading, costs: Costs) -> QueryFilter:
     """The filter for these costs on the loaded map."""
-    found = loading.world.map._queries.query_filter(costs, math.inf if is_wide else 0)
+    found = loading.world.map._queries.query_filter(costs)
     return loading.filters.setdefault(found.terms, found)
 
 
-def _agents_filter(loading: Loading, costs: Costs, is_wide: bool, is_whole: bool) -> QueryFilter:
+def _agents_filter(loading: Loading, costs: Costs, is_whole: bool) -> QueryFilter:
     """Agents that have yet to catch up with an edit get a stand-in, which only tells its terms."""
-    present, backend = present_filter(loading, costs, is_wide), loading.world.map._backend
+    present, backend = present_filter(loading, costs), loading.world.map._backend
     if not loading.is_behind:
         return present
     former = QueryFilter(backend if is_whole else Backend(backend.precision, backend))
-    former.costs, former.is_wide = present.costs, present.is_wide
+    former.costs = present.costs
     return loading.filters.setdefault((present.terms, "former"), former)
 
 
 def _describe_filter(query_filter: QueryFilter) -> Document:
     is_whole = query_filter.backend.own() is query_filter.backend  # it excludes no area
-    return {"costs": query_filter.costs, "is_wide": query_filter.is_wide, "is_whole": is_whole}
+    return {"costs": query_filter.costs, "is_whole": is_whole}
 
 
 SLOT, SLOT_OR_NOBODY = Slot(0), Slot(-1)
@@ -184,5 +183,5 @@ COST_PAIRS = ListOf(Row(name=TEXT, cost=Number(0)), tuple)
 COSTS = Converted(
     COST_PAIRS, lambda costs: sorted((costs or {}).items()), lambda p: dict(p) or None
 )
-PRESENT_FILTER = Made(present_filter, costs=COSTS, is_wide=FLAG)
-AGENTS_FILTER = Made(_agents_filter, _describe_filter, costs=COSTS, is_wide=FLAG, is_whole=FLAG)
+PRESENT_FILTER = Made(present_filter, costs=COSTS)
+AGENTS_FILTER = Made(_agents_filter, _describe_filter, costs=COSTS, is_whole=FLAG)

@@ -226,7 +226,7 @@ OPTIMIZER = State(
 # The cache of fields, and the requests.
 
 CACHE_KEY = Row(
-    terms=Row(costs=COST_PAIRS, radius=Number(0)),
+    terms=COST_PAIRS,
     goals=Converted(Array(np.float64, COORDINATE), np.frombuffer, np.ndarray.tobytes),
     is_for_points=FLAG,
     by_steps=FLAG,

@@ -11,13 +11,12 @@ import cython
 from navkit.geometry.arguments import AreaCosts
 from navkit.map.backend import QueryFilter
 from navkit.map.query.queries import Queries
-from navkit.native import INFINITY, Writable, f64, i32, i64, kernel
+from navkit.native import Writable, i32, i64, kernel
 
 MAX_FILTERS = 256  # in one world at a time
 NO_FILTER = 0  # ids start at 1
 
-# A filter's `terms`: its area costs as sorted pairs, and 0 or, for wide bodies on a grid, infinity.
-FilterKey: TypeAlias = tuple[tuple[tuple[str, float], ...], float]
+FilterKey: TypeAlias = tuple[tuple[str, float], ...]  # a filter's `terms`: its costs, sorted
 
 
 @kernel
@@ -36,11 +35,10 @@ class FilterTable:
         self.numbers, self.query_filters = {}, {}
 
     @kernel(gil=True)
-    def id_of(self, costs: AreaCosts | None, radius: f64) -> i32:
-        """The id of the filter for these costs and this radius; NO_FILTER if the table is full."""
-        radius = INFINITY if radius > self.queries.backend.widest_radius else 0
-        query_filter = self.queries.query_filter(costs, radius)
-        key = () if costs is None else tuple(sorted(costs.items())), radius
+    def id_of(self, costs: AreaCosts | None) -> i32:
+        """The id of the filter for these costs; NO_FILTER if the table is full."""
+        query_filter = self.queries.query_filter(costs)
+        key = () if costs is None else tuple(sorted(costs.items()))
         if key not in self.numbers:
             if len(self.numbers) >= MAX_FILTERS:
                 return NO_FILTER
@@ -60,7 +58,7 @@ class FilterTable:
         """The area costs that the filter with this id was made from."""
         for key, number in self.numbers.items():
             if number == wanted:
-                return dict(key[0])
+                return dict(key)
         return {}
 
     @kernel(gil=True)
@@ -71,7 +69,7 @@ class FilterTable:
     def renew(self) -> dict[int, int]:
         """Fetch the filters for the edited map. Returns the new id for each old one."""
         # Fetching may run out of memory, so it comes before any change to the table.
-        fresh = [self.queries.query_filter(dict(key[0]) or None, key[1]) for key in self.numbers]
+        fresh = [self.queries.query_filter(dict(key) or None) for key in self.numbers]
         self.version = self.queries.backend.version
         if list(self.query_filters.values()) == fresh:
             return {number: number for number in self.query_filters}
@@ -87,11 +85,7 @@ class FilterTable:
     def current_version_of(self, old: QueryFilter) -> QueryFilter:
         """The filter with the same costs as `old`, on the map as it is now."""
         number = self.numbers.get(old.terms)
-        return (
-            self.queries.query_filter(old.costs, old.terms[1])
-            if number is None
-            else self.query_filter(number)
-        )
+        return self.queries.query_filter(old.costs) if number is None else self.query_filter(number)
 
     @property
     def is_outdated(self) -> bool:

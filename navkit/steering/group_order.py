@@ -146,8 +146,8 @@ class GatherOrder(GroupOrder):
     @kernel(gil=True)
     def may_miss_gaps(self, location: Location) -> Bool:
         """False if no gap could make the way from here much shorter than the order's field does."""
-        if self.smallest == self.radius or self.query_filter.backend.widest_radius < INFINITY:
-            return False  # a grid's cells are as open to one narrow body as to another
+        if self.smallest == self.radius:
+            return False
         end = self.route.point(self.route.point_count - 1)
         straight = self.query_filter.least * distance(location.point, end)
         return self.is_roundabout(location, 0.0 if self.cache.map._backend.links else straight)

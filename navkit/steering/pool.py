@@ -12,7 +12,7 @@ import numpy as np
 
 from navkit.errors import InputError
 from navkit.fields.field import Field
-from navkit.geometry.arguments import AreaCosts, FloatArray, IntArray, Point
+from navkit.geometry.arguments import AreaCosts, IntArray, Point
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.extents import extent_grown
 from navkit.geometry.records import FLAT, Extent, Position, Vec
@@ -61,7 +61,7 @@ from navkit.steering.records import (
 )
 from navkit.steering.thing_order import ThingOrder
 
-DEFAULT_FILTER_KEY: Final[FilterKey] = ((), 0.0)  # that of most agents
+DEFAULT_FILTER_KEY: Final[FilterKey] = ()  # that of most agents
 
 
 @kernel
@@ -139,31 +139,24 @@ class AgentPool:
         return table
 
     @kernel(gil=True)
-    def filter_id_for(self, costs: AreaCosts | None, radius: f64, reserved: i32) -> i32:
+    def filter_id_for(self, costs: AreaCosts | None) -> i32:
         """The id of the query filter for a body with these area costs.
 
-        A full table drops the filters that no agent has, except the one that is `reserved`.
+        A full table drops the filters that no agent has.
         """
         self.follow_map()
-        if costs is None and radius <= self.backend.widest_radius:
+        if costs is None:
             default_id = self.filters.numbers.get(DEFAULT_FILTER_KEY)
             if default_id is not None:
                 return default_id
-        filter_id = self.filters.id_of(costs, radius)
+        filter_id = self.filters.id_of(costs)
         if filter_id == NO_FILTER:
             in_use = self.table["filter_id"][self.table["serial"] != 0].tolist()
-            self.filters.keep_only({*in_use, reserved})
-            filter_id = self.filters.id_of(costs, radius)
+            self.filters.keep_only(set(in_use))
+            filter_id = self.filters.id_of(costs)
         if filter_id == NO_FILTER:
             raise InputError(f"a world's agents can have at most {MAX_FILTERS} different costs")
         return filter_id
-
-    @kernel(gil=True)
-    def filter_ids_for(self, costs: AreaCosts | None, radii: FloatArray) -> IntArray:
-        """A filter id for each radius: on a grid, bodies wider than a cell have their own."""
-        narrow = self.filter_id_for(costs, 0, NO_FILTER)
-        widest = self.filter_id_for(costs, radii.max(initial=0), narrow)
-        return np.where(radii > self.backend.widest_radius, widest, narrow).astype(np.int32)
 
     @kernel(gil=True)
     def filter_of(self, slot: i32) -> QueryFilter:

@@ -9,7 +9,6 @@ from navkit.geometry.arguments import AreaCosts
 from navkit.geometry.vectors import same
 from navkit.native import Bool, Floats, Ints, f64, i32, kernel
 from navkit.steering.command.formation import Formation
-from navkit.steering.filters import NO_FILTER
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     BY_FIELD,
@@ -33,21 +32,22 @@ from navkit.steering.state_machine import (
 
 def set_costs(pool: AgentPool, slots: Ints, costs: AreaCosts | None) -> None:
     """Give the agents the query filter for these area costs."""
-    filter_ids: Ints = pool.filter_ids_for(costs, pool.table["radius"][slots.base])
+    filter_id = pool.filter_id_for(costs)
     for index in range(slots.shape[0]):
         agent = cython.address(pool.agents[slots[index]])
-        if agent.filter_id != filter_ids[index]:
-            agent.filter_id = filter_ids[index]
+        if agent.filter_id != filter_id:
+            agent.filter_id = filter_id
             _start_afresh(pool, slots[index])
 
 
 def check_room(pool: AgentPool, slots: Ints, radii: Floats) -> None:
     """Raise `InputError` if any agent would fit nowhere with its new radius."""
+    pool.follow_map()
     for index in range(slots.shape[0]):
         slot = slots[index]
         if radii[index] > pool.agents[slot].radius and not pool.agents[slot].flags & FLIES:
             place = pool.place_of(slot)
-            pool.stand(place, place.point, radii[index], _filter_for(pool, slot, radii[index]))
+            pool.stand(place, place.point, radii[index], pool.agents[slot].filter_id)
 
 
 def set_radii(pool: AgentPool, slots: Ints, radii: Floats) -> None:
@@ -58,23 +58,15 @@ def set_radii(pool: AgentPool, slots: Ints, radii: Floats) -> None:
 
 
 @kernel(gil=True)
-def _filter_for(pool: AgentPool, slot: i32, radius: f64) -> i32:
-    pool.follow_map()
-    costs = pool.filters.costs_of(pool.agents[slot].filter_id)
-    return pool.filter_id_for(costs or None, radius, NO_FILTER)
-
-
-@kernel(gil=True)
 def _set_radius(pool: AgentPool, slot: i32, radius: f64) -> None:
     """A radius may change in every frame, so the agent walks on while it plans if it can."""
-    filter_id, agent = _filter_for(pool, slot, radius), cython.address(pool.agents[slot])
-    keeps_course: Bool = filter_id == agent.filter_id and agent.course != BY_FIELD
+    agent = cython.address(pool.agents[slot])
     has_shrunk: Bool = radius < agent.radius
-    agent.radius, agent.filter_id = radius, filter_id
+    agent.radius = radius
     pool.max_radius_ever = max(pool.max_radius_ever, radius)
     pool.update_flags(slot)
     _leave_formation(pool, slot)
-    if keeps_course and pool.is_under_way(slot):
+    if agent.course != BY_FIELD and pool.is_under_way(slot):
         _put_down(pool, slot)
         replan(pool, slot)
     else:

@@ -12,7 +12,6 @@ from navkit.geometry.scalars import as_number
 from navkit.map.records import Location
 from navkit.native import INFINITY, Bool, Floats, Ints, check_signals, f64, i32, i64, kernel
 from navkit.steering.agents import Agent
-from navkit.steering.filters import NO_FILTER
 from navkit.steering.handles import HandleTable
 from navkit.steering.params import as_radius
 from navkit.steering.pool import AgentPool
@@ -45,7 +44,7 @@ class Spawner:
         size, speed = as_radius(radius), as_number(max_speed, "max_speed")
         self._reserve(1)
         self.pool.open_ground_at(point, size)
-        filter_id = self.pool.filter_id_for(costs, size, NO_FILTER)
+        filter_id = self.pool.filter_id_for(costs)
         location = self.pool.stand(point, point.point, size, IN_AIR if flies else filter_id)
         self.crowd.make_room(self.pool.slot_count - self.pool.free_slots.count + 1)
         slot = self._fill_slot(size, speed, filter_id, flies)
@@ -65,10 +64,10 @@ class Spawner:
         self._reserve(points.shape[0])
         for index in range(points.shape[0]):
             self.pool.open_ground_at(points[index], radii[index])
-        filter_ids: Ints = self.pool.filter_ids_for(costs, radii.base)
+        filter_id = self.pool.filter_id_for(costs)
         slots: Ints = zeroed("i32", points.shape[0])  # at first, the cells
         for index in range(points.shape[0]):
-            place, ground = points[index], IN_AIR if flies[index] else filter_ids[index]
+            place, ground = points[index], IN_AIR if flies[index] else filter_id
             location = self.pool.stand(place, place.point, radii[index], ground)
             points[index].point, slots[index] = location.point, location.cell
             check_signals()
@@ -76,7 +75,7 @@ class Spawner:
         for index in range(points.shape[0]):
             location = Location(points[index].point, slots[index])
             slots[index] = self._fill_slot(
-                radii[index], max_speeds[index], filter_ids[index], flies[index] != 0
+                radii[index], max_speeds[index], filter_id, flies[index] != 0
             )
             self._put_down(slots[index], location, points[index].height)
         return np.asarray(slots.base)

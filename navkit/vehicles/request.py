@@ -78,7 +78,7 @@ def new_vehicle(backend: Backend, radius: f64, turning_radius: f64, reverses: Bo
         min(turning_radius, MAX_TURNING_RADIUS * size),
         min(turning_radius, size),
     )
-    radius = max(radius, least, min(LEAST_BODY * scale, backend.widest_radius / 8))
+    radius = max(radius, least, LEAST_BODY * scale)
     turning_radius = max(turning_radius, LEAST_TURNING_RADIUS * radius, least)
     return Vehicle(radius, turning_radius, REVERSE_RATE if reverses else INFINITY, 0, 0, 0)
 

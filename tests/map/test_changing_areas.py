@@ -58,7 +58,7 @@ def test_forbidden_areas_are_mended_into_one_ground(kind, radius, seed, rebuilds
     map.add_area(navkit.rect(20, 20, 3, 3), "patch", cost=math.inf)
     world.tick(work=1, dt=0)
     backend, starts, goals = (
-        map._queries.query_filter(None, radius).backend,
+        map._queries.query_filter(None).backend,
         *rng.uniform(0, SIDE, (2, 80, 2)),
     )
     for _ in range(30):
@@ -68,7 +68,7 @@ def test_forbidden_areas_are_mended_into_one_ground(kind, radius, seed, rebuilds
         fresh = set_up_like(map, kind, seed).find_paths(starts, goals, radius=radius).lengths
         assert found == pytest.approx(fresh, rel=0.05 if radius else 1e-9)
         if any(area.cost == math.inf for area in map.areas):
-            assert map._queries.query_filter(None, radius).backend is backend
+            assert map._queries.query_filter(None).backend is backend
     assert all(patcher._backend is not backend for patcher in rebuilds)
 
 

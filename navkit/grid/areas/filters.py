@@ -116,7 +116,7 @@ class GridTerrain(Terrain):
         self.open_count = int(np.count_nonzero(self.whole.open_cells()))
         self.refresh(cells)
 
-    def backend_for(self, costs: AreaCosts | None, is_wide: bool) -> Backend:
+    def backend_for(self, costs: AreaCosts | None) -> Backend:
         return self.query_filter(costs).backend
 
     def _new_query_filter(self, overrides: Costs) -> QueryFilter:

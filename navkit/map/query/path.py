@@ -435,7 +435,7 @@ def path_extent(path: Path) -> Extent:
 def is_still_open(path: Path) -> Bool:
     """Whether all of the path can be walked on its map as that is now."""
     terrain = path.backend.terrain()
-    backend: Backend = path.backend if terrain is None else terrain.backend_for(path.costs, False)
+    backend: Backend = path.backend if terrain is None else terrain.backend_for(path.costs)
     search: PathSearch = backend.borrow_search()
     everywhere = Extent(Vec(-LARGEST, -LARGEST), Vec(LARGEST, LARGEST))
     is_open: Bool = is_open_within(path, search.wall_query, everywhere, 0, path.point(0))

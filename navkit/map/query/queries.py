@@ -106,10 +106,8 @@ class Queries:
         self.default_filter = cython.cast(QueryFilter, None)
 
     @kernel(public=True)
-    def query_filter(self, costs: AreaCosts | None, radius: f64 = 0) -> QueryFilter:
-        """The filter for those overrides of costs, and for a body of that radius."""
-        if radius > self.backend.widest_radius:
-            return self.terrain.widened(self.query_filter(costs))
+    def query_filter(self, costs: AreaCosts | None) -> QueryFilter:
+        """The filter for those overrides of costs."""
         if costs is not None:
             return self.terrain.query_filter(costs)
         if self.default_filter is None:
@@ -132,7 +130,7 @@ class Queries:
         values.weight = as_number(weight, "weight", 1)
         values.partial, values.smooth = as_flag(partial, "partial"), as_flag(smooth, "smooth")
         options: PathOptions = PathOptions.__new__(PathOptions)
-        options.query_filter, options.queries = self.query_filter(costs, values.radius), self
+        options.query_filter, options.queries = self.query_filter(costs), self
         options.algorithm, options.heuristic = algorithm, heuristic
         options.values = self.backend.choose_method(
             algorithm, heuristic, options.query_filter, values
@@ -205,7 +203,7 @@ class Queries:
         self.backend.preview_edits()
         options = plain_options(self._radius(radius), STATUS_ONLY, False, True)
         first, last = self._read_point(start, "start"), self._read_point(goal, "goal")
-        search = self._backend_for(options.radius, costs).borrow_search()
+        search = self._backend_for(costs).borrow_search()
         if costs is not None:
             search.link_search.access.set_costs(self.terrain.checked(costs))
         search.begin(first, last, options)
@@ -322,7 +320,7 @@ class Queries:
         reach = body_radius
         self._see_round(asked.point, reach)
         while True:
-            search = self._unfiltered_backend_for(body_radius).borrow_search()
+            search = self.backend.borrow_search()
             location = search.nearest(asked, body_radius, False)
             place = search.wall_query.place_of(location)
             search.release()
@@ -380,7 +378,7 @@ class Queries:
         self._see_round(first.point, distance(first.point, last.point) + 2 * body_radius)
         if self.backend.has_queued_edits and not self._fits(first, body_radius):
             self._see_slide_from(first, last.point, body_radius)
-        search = self._unfiltered_backend_for(body_radius).borrow_search()
+        search = self.backend.borrow_search()
         location = search.stand(first, last.point, body_radius)
         if location.cell != NOWHERE:
             location = search.wall_query.slide(location, last.point, body_radius)
@@ -394,7 +392,7 @@ class Queries:
         """Show the edits that touch a slide whose body must first be moved to where it fits."""
         reach = distance(start.point, end) + 2 * radius
         while True:
-            search = self._unfiltered_backend_for(radius).borrow_search()
+            search = self.backend.borrow_search()
             location = search.stand(start, end, radius)
             search.release()
             needed = distance(start.point, end) + 2 * (
@@ -406,19 +404,11 @@ class Queries:
             reach = needed
 
     @kernel(gil=True)
-    def _backend_for(self, radius: f64, costs: AreaCosts | None) -> Backend:
+    def _backend_for(self, costs: AreaCosts | None) -> Backend:
         """The backend of the filter for those costs, without building the rest of the filter."""
-        is_wide: Bool = radius > self.backend.widest_radius
-        if costs is None and self.default_filter is not None and not is_wide:
+        if costs is None and self.default_filter is not None:
             return self.default_filter.backend
-        return self.terrain.backend_for(costs, is_wide)
-
-    @kernel(gil=True)
-    def _unfiltered_backend_for(self, radius: f64) -> Backend:
-        """The backend for a body of that radius, with no area excluded."""
-        if radius > self.backend.widest_radius:
-            return self.terrain.wide_backend()
-        return self.backend
+        return self.terrain.backend_for(costs)
 
     @kernel(gil=True)
     def _radius(self, radius: object) -> f64:

@@ -197,7 +197,7 @@ class MeshTerrain(Terrain):
 
     # Filters.
 
-    def backend_for(self, costs: AreaCosts | None, is_wide: bool = False) -> Backend:
+    def backend_for(self, costs: AreaCosts | None) -> Backend:
         query_filter = self.query_filter(costs)
         if not self.is_trial or query_filter.backend is self.backend:
             return query_filter.backend

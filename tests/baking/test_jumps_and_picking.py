@@ -93,7 +93,7 @@ def test_an_agent_takes_a_drop_on_a_heightmap():
 
 
 @pytest.mark.parametrize(
-    "options", [{"radius": 0}, {"radius": 1e-9}, {"max_drop": -1}, {"name": 3}, {"radius": 1e-4}]
+    "options", [{"radius": 0}, {"radius": 1e-9}, {"max_drop": -1}, {"name": 3}, {"radius": 1e-5}]
 )
 def test_bad_jumps_are_refused_and_add_nothing(options):
     mesh = bake(YARD, PLATFORM)

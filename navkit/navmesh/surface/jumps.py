@@ -20,7 +20,7 @@ SPACING = 6.0  # between jumps along a ledge
 STAND_OFF = 1.02  # from an edge to where the body stands
 LANDING_STRIDE = 0.5  # between the landings that are tried
 MAX_LANDINGS = 32  # for each point
-MAX_TRIES = 8_000_000
+MAX_TAKE_OFFS = 250_000
 FOOT_ROOM = 1 / 6  # of a body's height: a jump clears whatever is lower
 MIN_DETOUR = 2.0  # a jump is needless unless the walk is this many times as long
 NEIGHBOURS = list(itertools.product((-1, 0, 1), repeat=2))
@@ -90,13 +90,13 @@ def _are_alike(ends: FloatArray, other: FloatArray, body: Jumper) -> bool:
     return bool(is_near and ways[0] + ways[1] > 0)
 
 
-def _take_offs(borders: FloatArray, spacing: float, tries: int) -> tuple[FloatArray, FloatArray]:
+def _take_offs(borders: FloatArray, spacing: float) -> tuple[FloatArray, FloatArray]:
     """Points along the borders, and the level directions that lead off the ground there."""
     spans = borders[:, 1] - borders[:, 0]
     lengths = np.sqrt(spans[:, 0] * spans[:, 0] + spans[:, 1] * spans[:, 1])
     order = np.argsort(-lengths, kind="stable")
     counts = np.ceil(lengths[order] / spacing)
-    if counts.sum() * tries > MAX_TRIES:
+    if counts.sum() > MAX_TAKE_OFFS:
         raise InputError("radius is too small for a mesh with so many ledges; raise it")
     owners = np.repeat(order, counts.astype(np.intp))
     firsts = np.repeat(np.cumsum(counts) - counts, counts.astype(np.intp))
@@ -109,7 +109,7 @@ def _clear_flights(ground: Ground, body: Jumper) -> Iterator[FloatArray]:
     """Each flight's point of the edge, start and end, nearest first. No end is the higher."""
     count = min(math.ceil(body.max_gap / (LANDING_STRIDE * body.radius)), MAX_LANDINGS)
     gaps = np.arange(count + 1) * body.max_gap / max(count, 1)
-    edges, outward = _take_offs(ground.borders, SPACING * body.radius, len(gaps))
+    edges, outward = _take_offs(ground.borders, SPACING * body.radius)
     starts = edges - STAND_OFF * body.radius * outward
     rows, heights = ground.floors_at(starts[:, :2])
     order = np.argsort(-np.abs(heights - edges[rows, 2]), kind="stable")

@@ -45,6 +45,8 @@ LANE_OFFSET = 2.2  # from the ring
 MIN_LANE_OFFSET = 1.8  # where walls leave less, nobody can pass
 SHORT_WAY = 2.5  # to a place this near, an agent does not go by the lane
 SNAP_RANGE = 8.0  # this near to a neighbour, a place leaves room between for whole bodies
+WORK_PER_SLIDE = 400  # this and the next are in the units of `Occupancy.work`
+WORK_PER_GAP = 40
 MAX_STRIDES = 256  # in each direction
 MAX_MISSES = 16  # strides in a row that walls keep off the ring
 
@@ -174,6 +176,7 @@ class RingSearch:
             )
         else:
             self.taken.gather(self.slot, self.entry.point, MAX_STRIDES * self.radius)
+        self.taken.work += WORK_PER_GAP * self.taken.near.count
         kept: i32 = 0
         for index in range(self.taken.near.count):
             other = self.taken.near.items[index]
@@ -197,6 +200,7 @@ class RingSearch:
     @kernel
     def _slide_to(self, start: Location, wanted: Vec) -> Location:
         """A slide round a corner of the target ends off the ring, so it takes a second one."""
+        self.taken.work += WORK_PER_SLIDE
         end = self.follower.slide(start, wanted, self.radius)
         if same(end.point, wanted):
             return end

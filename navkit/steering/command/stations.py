@@ -52,7 +52,8 @@ MIN_GAIN = 2.0  # of a trade, in squared radii
 COST_OF_FAILURE = 10  # of `STATION_PATIENCE`
 REVIEWS_PER_RECOVERY: i64 = 8  # one that stands on its station regains 1 in this many
 TIME_TO_GIVE_UP = 30.0  # in scaled time without getting nearer to its station
-SEARCHES_PER_STEP = 32  # further searches wait for a later step
+WORK_PER_STEP = 200_000  # of `Occupancy.work`; further searches wait for a later step
+MAX_PAIRS = 8192  # of traders at one target, that are looked at in one step
 
 
 @kernel(inline=True)
@@ -83,7 +84,6 @@ class Stations:
     courses: Courses
     search: RingSearch
     clock: Writable[i64]  # counts steps, also those in which everybody sleeps
-    searches: i32  # in this step
     # By `MoveRequest.target_id`: the slots of those who wait, if their review is due in this step.
     waiting: dict[int, list[int]]
     rivals: dict[int, int]  # likewise, how many have that target
@@ -97,7 +97,7 @@ class Stations:
     @kernel(gil=True)
     def begin_step(self) -> None:
         self.clock += 1
-        self.searches, self.search.taken.is_current = 0, False
+        self.search.taken.work, self.search.taken.is_current = 0, False
         self.waiting.clear()
         self.rivals.clear()
         self.seated.clear()
@@ -144,9 +144,8 @@ class Stations:
     @kernel(gil=True)
     def _note_trader(self, slot: i32) -> None:
         target_id = self.pool.requests[slot].target_id
-        if (self.clock + target_id) % TRADE_INTERVAL == 0 and not self.pool.agents[
-            slot
-        ].flags & YIELDING:
+        is_due: Bool = (self.clock + target_id) % TRADE_INTERVAL == 0
+        if is_due and not self.pool.agents[slot].flags & YIELDING:
             self.traders.setdefault(target_id, []).append(slot)
 
     @kernel(gil=True)
@@ -208,10 +207,10 @@ class Stations:
         agent = cython.address(self.pool.agents[slot])
         if not has_patience(self.pool, slot):
             agent.flags |= AWAITS_STATION
-        if self.searches >= SEARCHES_PER_STEP or agent.flags & AWAITS_STATION:
+        if self._is_spent() or agent.flags & AWAITS_STATION:
             return
         if self._begin(slot, target, CLAIM_RANGE):
-            if self._find():
+            if self.search.find():
                 self._send_mover()
         elif agent.state not in (ARRIVED, NO_PATH):
             return
@@ -223,10 +222,9 @@ class Stations:
         is_near: Bool = target.gap(agent.position) < target.reach + claim_range * agent.radius
         return is_near and self.search.begin(slot, target)
 
-    @kernel(gil=True)
-    def _find(self) -> Bool:
-        self.searches += 1
-        return self.search.find()
+    @kernel(inline=True)
+    def _is_spent(self) -> Bool:
+        return self.search.taken.work >= WORK_PER_STEP
 
     @kernel(gil=True)
     def _send_mover(self) -> None:
@@ -290,9 +288,12 @@ class Stations:
     def _trade_among(self, slots: list[int], targets: Targets) -> None:
         slot: i32
         owner: i32
-        for slot in slots:
+        count: i64 = len(slots)
+        turns: i64 = min(count, MAX_PAIRS // count + 1)
+        for turn in range(turns):
+            slot = slots[(self.clock // TRADE_INTERVAL * turns + turn) % count]
             for owner in slots:
-                if self._gains_by_trade(slot, owner) and self.searches < SEARCHES_PER_STEP:
+                if self._gains_by_trade(slot, owner) and not self._is_spent():
                     self._trade(slot, owner, targets)
 
     @kernel(inline=True)
@@ -341,7 +342,6 @@ class Stations:
 
     @kernel(gil=True)
     def _finds_way(self, slot: i32, place: Vec, targets: Targets) -> Bool:
-        self.searches += 1
         target = targets.of(slot)
         is_suitable = is_in_reach(target, place, self.pool.agents[slot].radius)
         return (
@@ -365,22 +365,23 @@ class Stations:
     @kernel(gil=True)
     def _offer(self, scout: i32, slots: list[int], targets: Targets) -> Bool:
         """Have one look for a place, and send whoever is nearest. Returns whether one left."""
-        if self.searches >= SEARCHES_PER_STEP:
+        if self._is_spent():
             return False
         if not self._begin(scout, targets.of(scout), MAX_CALL_RANGE):
             if self.pool.agents[scout].state == ARRIVED:
                 self.pool.requests[scout].station_tries += COST_OF_FAILURE
                 targets.approach_again(scout)
             return False
-        if not self._find():
+        if not self.search.find():
             return False
         nearest = self._nearest_of(slots, self.search.place().point)
         if nearest != scout and self.search.mover == scout:
             is_found: Bool = (
-                self._begin(nearest, targets.of(nearest), MAX_CALL_RANGE) and self._find()
+                self._begin(nearest, targets.of(nearest), MAX_CALL_RANGE) and self.search.find()
             )
             if not (
-                is_found or (self._begin(scout, targets.of(scout), MAX_CALL_RANGE) and self._find())
+                is_found
+                or (self._begin(scout, targets.of(scout), MAX_CALL_RANGE) and self.search.find())
             ):
                 return False
         self._send_mover()

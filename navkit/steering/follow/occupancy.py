@@ -9,7 +9,7 @@ import cython
 from navkit.geometry.arrays import IntList, zeroed
 from navkit.geometry.records import Position, Vec, VecArray
 from navkit.geometry.vectors import distance_squared, segment_distance_squared
-from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, reserve
+from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, kernel, reserve
 from navkit.steering.follow.claims import stands_against
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import ABSENT, HAS_STATION, HAS_TARGET, KEEPS_PLACE, NOBODY, is_walking
@@ -32,6 +32,7 @@ class Occupancy:
     points: VecArray  # by slot; infinite for an agent that is not on the ground or in the air
     is_current: Bool  # set it to false once the agents may have moved
     slot: i32  # of the agent that looks for room
+    work: i64  # about how many distances it has measured, since this was last set to 0
     near: IntList  # the slots of those that it must not overlap
 
     def __init__(self, pool: AgentPool, is_for_stations: Bool) -> None:
@@ -58,6 +59,7 @@ class Occupancy:
             for other in range(self.pool.slot_count):
                 self.update(other)
         self.slot, self.near.count = slot, 0
+        self.work += self.pool.slot_count
         reach += self.pool.agents[slot].radius + self.pool.max_radius_ever
         for other in range(self.pool.slot_count):
             if distance_squared(self.points[other], center) < reach * reach and self._counts(other):
@@ -87,7 +89,14 @@ class Occupancy:
     @kernel
     def first_overlapped(self, place: Position) -> i32:
         """The slot of a body that the agent would overlap there, or NOBODY."""
-        return self.first_on_line(place, place.point)
+        reach = ELBOW_ROOM * (self.pool.agents[self.slot].radius + self.pool.max_radius_ever)
+        self.work += self.near.count
+        for index in range(self.near.count):
+            other = self.near.items[index]
+            squared = distance_squared(place.point, self.points[other])
+            if squared < reach * reach and self._overlaps(other, squared, place.height):
+                return other
+        return NOBODY
 
     @kernel
     def first_on_line(self, start: Position, end: Vec) -> i32:
@@ -95,12 +104,13 @@ class Occupancy:
         for index in range(self.near.count):
             other = self.near.items[index]
             squared = segment_distance_squared(start.point, end, self.points[other])
-            touching = self.touching(other)
-            if squared < touching * touching and self._is_level_with(other, start.height):
+            if self._overlaps(other, squared, start.height):
                 return other
         return NOBODY
 
     @kernel(inline=True)
-    def _is_level_with(self, other: i32, height: f64) -> Bool:
+    def _overlaps(self, other: i32, squared_distance: f64, height: f64) -> Bool:
+        if squared_distance >= self.touching(other) * self.touching(other):
+            return False
         rise = fabs(self.pool.params[other].footing.height - height)
         return not self.pool.backend.is_stacked or rise <= self.pool.backend.floor_reach

@@ -137,3 +137,18 @@ def test_the_top_speed_is_measured_along_a_slope():
     climber.move_to((18, 18, 2.5))
     steps = np.diff(watch(world, 4, lambda: climber.position), axis=0)
     assert np.linalg.norm(steps[5:], axis=1) / 0.05 == pytest.approx(3, rel=0.02)
+
+
+def test_one_that_only_waits_for_its_plan_has_not_taken_the_goal():
+    world = open_world()
+    soldier = world.add_agent((2, 10), radius=0.5, max_speed=2)
+    tank = world.add_agent((6, 10), radius=0.5, max_speed=2, priority=1)
+    soldier.move_to((6, 10))
+    world.tick(work=1000, dt=0)
+    for _ in range(60):  # each stop cancels the plan that the tank waits for
+        tank.stop()
+        tank.move_to((30, 10))
+        world.tick(work=1000, dt=0.05)
+    for _ in range(200):
+        world.tick(work=1000, dt=0.05)
+    assert soldier.position == pytest.approx((6, 10), abs=0.01)

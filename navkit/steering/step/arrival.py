@@ -140,7 +140,8 @@ class Arrivals:
         agent = cython.address(self.pool.agents[slot])
         progress = cython.address(self.pool.progress[slot])
         touching = agent.radius + other.radius
-        is_taken: Bool = stands_against(self.pool, other.slot, slot)
+        will_stay: Bool = self.pool.agents[other.slot].state != PLANNING
+        is_taken: Bool = will_stay and stands_against(self.pool, other.slot, slot)
         place = other.position
         if other.flags & KEEPS_PLACE and self.pool.requests[other.slot].settled_radius == 0:
             is_taken, place = True, self.pool.progress[other.slot].target

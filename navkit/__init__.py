@@ -66,7 +66,8 @@ from navkit.steering.groups import Group
 from navkit.steering.states import AgentState, EventKind
 from navkit.traffic.tile_traffic import TileTraffic
 from navkit.turns.movement_range import MovementRange
-from navkit.world import TickReport, World
+from navkit.world.ticking import TickReport
+from navkit.world.world import World
 
 __all__ = [
     "Agent",

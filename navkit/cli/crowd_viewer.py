@@ -17,7 +17,8 @@ from navkit.geometry.shapes.reading import rect
 from navkit.navmesh.mesh import NavMesh, SurfaceMesh
 from navkit.steering.agents import Agent
 from navkit.steering.states import AgentState
-from navkit.world import MAX_MEASURED_DT, World
+from navkit.world.ticking import MAX_MEASURED_DT
+from navkit.world.world import World
 
 OVERLAYS = ("faces", "paths", "velocities", "corridor", "field", "avoidance")
 HELP = {

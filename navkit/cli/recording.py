@@ -13,7 +13,7 @@ from navkit.debug.marks import Discs, View
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.axes import plan_of
 from navkit.steering.states import AgentState
-from navkit.world import World
+from navkit.world.world import World
 
 TICKS_PER_SECOND = 60
 MAX_FRAMES = 300

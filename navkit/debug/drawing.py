@@ -38,7 +38,7 @@ from navkit.steering.agents import Agent
 from navkit.steering.groups import Group, group_of
 from navkit.steering.states import AgentState
 from navkit.turns.board import as_any_cell
-from navkit.world import World
+from navkit.world.world import World
 
 if TYPE_CHECKING:
     import pygame

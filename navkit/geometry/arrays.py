@@ -6,6 +6,7 @@ import cython
 import numpy as np
 
 from navkit.geometry.records import Vec, VecArray, Wall, WallArray
+from navkit.geometry.scratch import extended
 from navkit.native import DTYPES, Address, Bool, Ints, bytes_at, i32, i64, kernel, memcpy, reserve
 
 
@@ -21,11 +22,8 @@ def as_vecs(points: Any) -> Any:
 
 @kernel(gil=True)
 def enlarged(array: Any, count: i64) -> Any:
-    """A copy with room for at least `count`, and for half as many again as it had."""
-    larger = np.zeros(max(count, 3 * len(array) // 2), array.dtype)
-    # Not by `view`, which runs Python code. Ctrl-C could land there, in the middle of a change.
-    np.frombuffer(larger, np.uint8)[: array.nbytes] = np.frombuffer(array, np.uint8)
-    return larger
+    """The items, with room for at least `count`, and for half as many again as there was."""
+    return extended(array, max(count, 3 * len(array) // 2))
 
 
 @kernel(inline=True, gil=True)
@@ -157,5 +155,7 @@ def append_vecs(target: VecList, source: VecList, first: i32, stop: i32) -> None
 @kernel(gil=True)
 def shrunk(array: Any, count: i64) -> Any:
     """In place, so nothing may use the array's old memory afterwards."""
+    if array.base is not None:  # its end has never been touched, and so takes no memory
+        return array[:count]
     array.resize(count, refcheck=False)
     return array

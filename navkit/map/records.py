@@ -226,16 +226,8 @@ class IndexedArea(Struct):
     id: i64  # where two overlap, the greater counts
 
 
-class Change(Struct):
-    """A `MapChange` in the form that kernels read."""
-
-    extent: Extent  # the box round the edit
-    effects: i64  # CLOSES, OPENS or both
-
-
 IndexedShapeArray = Array[IndexedShape]
 IndexedAreaArray = Array[IndexedArea]
-ChangeArray = Array[Change]
 LocationArray = Array[Location]
 LinkRecordArray = Array[LinkRecord]
 FittedLinkArray = Array[FittedLink]

@@ -15,6 +15,7 @@ class Checkpoint:
     __slots__ = ("_found", "_map_mark", "_state", "_world")
 
     def __init__(self, world: WorldParts) -> None:
+        world.finish_checks()
         self._world, self._map_mark = world, world.map._editor.mark()
         self._state, self._found = WORLD.capture_with_shared(world)
 

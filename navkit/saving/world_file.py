@@ -16,6 +16,7 @@ from navkit.steering.saving import has_sound_links, set_down_afresh
 def describe_world(world: WorldParts, settings: Document) -> Document:
     """`settings` are the keyword arguments that the world was made with."""
     world.map._editor.end_preview()
+    world.finish_checks()
     world.scheduler.set_external_apart(True)  # only the main lane is saved
     state, found = WORLD.capture_with_shared(world)
     state["lost_jobs"] += state["scheduler"]["_external"]["unfinished"]

@@ -57,6 +57,7 @@ from navkit.saving.world_kinds import (
     OneRecord,
     Table,
 )
+from navkit.saving.world_parts import WorldParts
 from navkit.steering import records
 from navkit.steering.agents import Event
 from navkit.steering.filters import FilterTable
@@ -275,5 +276,5 @@ WORLD = State(
     reviews=COUNT,
     events=ListOf(EVENT),
     lost_jobs=ListOf(ID),
-    after=lambda world: world.crowd.resume(),
+    after=WorldParts.resume,
 )

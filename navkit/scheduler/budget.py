@@ -6,7 +6,9 @@ task to its end, so the two always give the same answer.
 
 from navkit.native import INFINITY, Bool, Writable, check_signals, f64, i64, kernel, perf_counter
 
-WORK_PER_CLOCK_READ = 64  # reading the clock costs more than a unit of work
+# Reading the clock takes a fraction of a usual unit of work, but a unit may take a hundred times as
+# long where the caches are cold.
+WORK_PER_CLOCK_READ = 16
 # Work that edits have made start over this often is starved. Then either the edits wait for it, or
 # it hurries: a search multiplies its weight at each restart, and beyond a limit finishes in one go.
 MAX_RESTARTS = 3

@@ -235,7 +235,7 @@ def test_a_heap_of_obstacles_leaves_the_ground_of_their_union():
 @both_kinds
 @pytest.mark.parametrize("edits_areas", [False, True])
 def test_edits_wait_for_a_request_that_they_keep_restarting(kind, edits_areas, monkeypatch):
-    monkeypatch.setattr("navkit.pacing.MAX_TICKS_HELD", 10_000)
+    monkeypatch.setattr("navkit.world.pacing.MAX_TICKS_HELD", 10_000)
     world = in_play(kind)
     world.map.add_area(navkit.rect(30, 30, 20, 20), "mud", cost=3)
     job, queue_lengths = world.request_path(START, GOAL), []

@@ -117,7 +117,7 @@ def test_dt_defaults_to_the_time_since_the_last_tick_capped(world, monkeypatch):
     agent = world.add_agent((1, 1), **BODY)
     agent.move_to((1, 9))
     world.tick(work=10**5, dt=0)
-    monkeypatch.setattr(world, "_last_tick", world._last_tick - 60)
+    monkeypatch.setattr(world._ticker, "_last_tick", world._ticker._last_tick - 60)
     world.tick(1)
     assert agent.position == approx((1, 1.2))
 

@@ -13,6 +13,7 @@ import numpy as np
 from navkit.geometry.arguments import AreaCosts, FloatArray, Number, Point
 from navkit.geometry.arrays import IntList, VecList, unpack_vec
 from navkit.geometry.extents import (
+    clip_to_extent,
     empty_extent,
     extent_grown,
     extent_including,
@@ -469,9 +470,11 @@ def is_open_within(
             link_point = path.link_point(crossed)
         if segment_overlaps_extent(around, start, end):
             bends_next: Bool = index + 1 < last and index + 1 != link_point
-            if not _is_leg_open(
-                path, wall_query, index, start, start if is_jump else end, is_bend, bends_next
-            ):
+            entry, leaving = start, start if is_jump else end
+            if path.radius > 0 and not is_jump:  # only a point needs to know of the bends
+                entry = clip_to_extent(around, start, end)
+                leaving = clip_to_extent(around, end, start)
+            if not _is_leg_open(path, wall_query, index, entry, leaving, is_bend, bends_next):
                 return False
         start, is_bend = end, not is_jump
     return True

@@ -5,6 +5,7 @@
 - `shared_goals`: keeps up what agents with one goal share, when that goal moves.
 - `field_use`: counts the agents that use each flow field, which limits the fields' memory.
 - `invalidation`: after an edit of the map, finds the agents whose ground or path has changed.
+- `course_checker`, `box_list`: the part of that which checks paths, and can pause.
 - `displacement`: where an agent goes when an obstacle is put on top of it.
 - `path_optimizer`: after an edit opens something, looks for shorter paths in the background.
 - `bypass`: a way round standing bodies that will not make room.

@@ -1,0 +1,47 @@
+"""Decides how much of a tick the map's queued edits may take.
+
+A tick applies edits before it does anything else, and the agents then check their paths against
+what has changed, which is called following the edits. Both count toward the edits' share of the
+budget. Edits are applied in stages, which are short steps that cannot be split. The pacer also
+holds edits back for a while if they keep making a long search start over: such a search is
+"starved".
+"""
+
+import math
+
+from navkit.saving.world_parts import WorldParts
+
+# These shares of the budget are for applying edits, and for that and following them together.
+APPLYING_SHARE, EDITING_SHARE = 0.2, 0.4
+# In a tick by work, each stage of an edit after the first few counts as this much work.
+WORK_PER_STAGE, FREE_STAGES = 256, 4
+# If edits keep making a long search start over, they wait for it for up to this many ticks.
+MAX_TICKS_HELD = 20
+
+
+class EditPacer:
+    """Applies the edits of one world's ticks, and makes its agents follow them."""
+
+    def __init__(self, world: WorldParts) -> None:
+        self._world, self._editor = world, world.map._editor
+        self.edits_can_wait = False  # whether edits will wait for a starved search
+        self._ticks_held = 0  # how many ticks in a row have found a starved search
+
+    def by_work(self, units: int) -> int:
+        """Apply edits in a tick of that many units of work. Returns the units that are left."""
+        self.edits_can_wait = False
+        stages = self._editor.run(FREE_STAGES + units // WORK_PER_STAGE, math.inf, False)
+        self._world.follow_edits(math.inf)
+        return max(units - WORK_PER_STAGE * max(stages - FREE_STAGES, 0), 1)
+
+    def by_clock(self, began: float, seconds: float) -> None:
+        """Apply edits in a tick that `began` at that time, with a budget of `seconds`."""
+        world = self._world
+        is_starved = (
+            world.planner.is_starved or world.optimizer.is_starved or world.scheduler.is_starved
+        )
+        self._ticks_held = self._ticks_held + 1 if is_starved else 0
+        self.edits_can_wait = self._ticks_held <= MAX_TICKS_HELD
+        holds = is_starved and self.edits_can_wait and seconds < math.inf
+        self._editor.run(0 if holds else math.inf, began + APPLYING_SHARE * seconds, True)
+        world.follow_edits(began + EDITING_SHARE * seconds)

@@ -256,14 +256,15 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _takes_links(self) -> Bool:
-        return self.plan_kind == PLAN_PATH  # a detour is always walked
+        """A detour is always walked, and a car takes no link."""
+        return self.plan_kind == PLAN_PATH and not self.pool.agents[self.slot].flags & DRIVES
 
     @kernel(gil=True)
     def _go_alone(self) -> None:
         """Search a path to the agent's goal, or a detour to its next waypoint."""
         if self.plan_kind == PLAN_PATH:
             self._aim_at_any_thing()
-        if self.pool.agents[self.slot].flags & DRIVES:
+        if self.pool.agents[self.slot].flags & DRIVES and self.thing_order is None:
             self._plan_drive()
             return
         end = Position(self.request.goal, self.request.goal_height)
@@ -274,7 +275,7 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _aim_at_any_thing(self) -> None:
-        """Cars and fliers head for its nearest side. The others search for the soonest reached."""
+        """Fliers head for its nearest side. The others search for the soonest reached."""
         order, agent = (
             thing_order_of(self.pool, self.slot),
             cython.address(self.pool.agents[self.slot]),
@@ -286,8 +287,22 @@ class Planner(AgentSearcher):
         goal.height = start.height if agent.flags & FLIES else goal.height
         self.pool.set_goal(self.slot, goal)
         self.request = self.pool.requests[self.slot]
-        if not agent.flags & (DRIVES | FLIES):
+        if not agent.flags & FLIES:
             self.thing_order = order
+
+    @kernel(gil=True)
+    def _drive_to_thing(self, walk: Path) -> None:
+        """A car drives to where the walk to its thing ends, or else as near as it can."""
+        goal = self.pool.goal(self.slot)
+        if walk.outcome == COMPLETE:
+            goal = walk.place(walk.point_count - 1)
+        else:
+            goal.point = self.thing_order.thing.nearest(goal.point)
+        is_current: Bool = self.pool.requests[self.slot].number == self.request.number
+        if is_current and not self.pool.agents[self.slot].flags & (HAS_PLACE | HAS_STATION):
+            self.pool.set_goal(self.slot, goal)
+        self.thing_order = cython.cast(ThingOrder, None)
+        self._plan_drive()
 
     @kernel(gil=True)
     def _plan_drive(self) -> None:
@@ -310,6 +325,8 @@ class Planner(AgentSearcher):
             self.location = self.courses.follower.location(self.slot)
             self.group_order.adopt(path)
             self._join_group_order()
+        elif self.thing_order is not None and self.pool.agents[self.slot].flags & DRIVES:
+            self._drive_to_thing(path)
         else:
             self._deliver_path(path)
 

@@ -49,6 +49,11 @@ class Regions:
         return distance(location.point, other.point)
 
     @kernel
+    def walk_bound(self, location: Location, other: Location) -> f64:
+        """A lower bound on the walk between two places on the ground, if they are connected."""
+        return self.least_line(location, other)
+
+    @kernel
     def least_walk(self, location: Location, other: Location, radius: f64) -> f64:
         """A lower bound on the walk. Infinite if either is NOWHERE or they are not connected."""
         return INFINITY
@@ -85,6 +90,10 @@ class NearestSearch(BestFirst):
     height: f64  # of the origin; only for a search in a straight line
     keeps_floor: Bool  # such a search then takes another floor only as a last resort
     homes: LocationList  # if there are any, such a search keeps to their regions
+    clock: Budget  # it has no deadline, unless one is set after `begin`
+    # A home and a place whose regions there was no time to compare. The search is then void.
+    undecided_home: Location
+    undecided: Location
     is_in_plan: Bool  # whether it measures in the plan, and keeps between the next two heights
     lowest: f64
     highest: f64
@@ -92,6 +101,7 @@ class NearestSearch(BestFirst):
     def __init__(self) -> None:
         BestFirst.__init__(self)
         self.homes, self.equals = LocationList(), LocationList()
+        self.clock = Budget()
 
     @kernel
     def begin(self, origin: Location, radius: f64) -> None:
@@ -99,7 +109,8 @@ class NearestSearch(BestFirst):
         self.origin = origin
         self.radius, self.is_in_plan = radius, False
         self.found, self.gap, self.margin = Location(origin.point, NOWHERE), INFINITY, 0
-        self.equals.count = 0
+        self.equals.count, self.undecided.cell = 0, NOWHERE
+        self.clock.deadline, self.clock.work_left = INFINITY, 1
 
     @kernel(inline=True)
     def offer(self, location: Location, gap: f64) -> None:
@@ -122,7 +133,12 @@ class NearestSearch(BestFirst):
     def is_at_home(self, regions: Regions, location: Location) -> Bool:
         """Whether the body can walk there from one of `homes`, or there are none."""
         for index in range(self.homes.count):
-            if regions.connected(self.homes.items[index], location, self.radius):
+            home = self.homes.items[index]
+            if self.undecided.cell != NOWHERE:
+                return False
+            if not regions.learn(home, location, self.radius, self.clock):
+                self.undecided_home, self.undecided = home, location
+            elif regions.connected(home, location, self.radius):
                 return True
         return self.homes.count == 0
 

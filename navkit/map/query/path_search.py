@@ -259,7 +259,7 @@ class PathSearch(Task):
                 self._end_goal_search(self.points_search)
         elif stage == RANGING and self.link_search.reach.advance(budget):
             self._approach()
-        elif stage == APPROACHING and self.nearest_in_line.advance(budget):
+        elif stage == APPROACHING and self._advance_approach(budget):
             self._end_approach()
         return self.stage != stage
 
@@ -409,13 +409,32 @@ class PathSearch(Task):
         """Begin to look for the point nearest the goal in the regions that the start leads to."""
         is_ranged: Bool = self.stage == RANGING
         self.status, self.stage = PARTIAL, APPROACHING
-        self.nearest_in_line.height, self.nearest_in_line.keeps_floor = self.goal_height, False
-        self.nearest_in_line.begin(Location(self.goal.point, NOWHERE), self.options.radius)
-        self.nearest_in_line.margin = self.wall_query.tolerance
         self.nearest_in_line.homes.count = 0
         self.nearest_in_line.homes.push(self.start)
         for index in range(1, self.link_search.reach.count if is_ranged else 0):
             self.nearest_in_line.homes.push(self.link_search.reach.reached[index].place)
+        self._begin_approach()
+
+    @kernel
+    def _begin_approach(self) -> None:
+        self.nearest_in_line.height, self.nearest_in_line.keeps_floor = self.goal_height, False
+        self.nearest_in_line.begin(Location(self.goal.point, NOWHERE), self.options.radius)
+        self.nearest_in_line.margin = self.wall_query.tolerance
+
+    @kernel
+    def _advance_approach(self, budget: Budget) -> Bool:
+        """If the deadline cuts a flood of the regions short, finish that and then look afresh."""
+        home, place = self.nearest_in_line.undecided_home, self.nearest_in_line.undecided
+        if place.cell != NOWHERE:
+            if not self.regions.learn(home, place, self.options.radius, budget):
+                return False
+            self._begin_approach()
+        self.nearest_in_line.clock.deadline = budget.deadline
+        has_ended: Bool = self.nearest_in_line.advance(budget)
+        if self.nearest_in_line.undecided.cell == NOWHERE:
+            return has_ended
+        budget.read_clock()
+        return False
 
     @kernel
     def _end_approach(self) -> None:

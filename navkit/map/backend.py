@@ -44,7 +44,9 @@ class EditSource(Protocol):
 
     def preview_edits(self) -> None: ...
 
-    def preview_edits_within(self, bounds: Bounds) -> bool: ...
+    def preview_edits_within(self, bounds: Bounds, with_areas: bool) -> bool: ...
+
+    def least_waiting_cost(self) -> float: ...
 
     def apply_edits_within(self, bounds: Bounds) -> None: ...
 
@@ -87,9 +89,10 @@ class Backend:
         if whole is not None:
             self.up, self.floor_reach = whole.up, whole.floor_reach
         self.idle_searches = []
-        search = self.borrow_search()  # made now, so that the first query is quick
-        search.version = -1  # shapes may yet be laid before that query
-        search.release()
+        if whole is None:  # a filtered backend may be made during play
+            search = self.borrow_search()  # made now, so that the first query is quick
+            search.version = -1  # shapes may yet be laid before that query
+            search.release()
 
     @kernel(public=True)
     def own(self) -> Backend:
@@ -109,10 +112,22 @@ class Backend:
 
     @kernel(gil=True)
     def preview_edits_within(self, extent: Extent) -> Bool:
-        """Like `preview_edits`, for a query that reads only that ground. True if it changed."""
+        """Like `preview_edits`, for a query that reads only the walls there. True on a change."""
         if self.has_queued_edits and (editor := self.editor()) is not None:
-            return editor.preview_edits_within(self._bounds_round(extent))
+            return editor.preview_edits_within(self._bounds_round(extent), False)
         return False
+
+    @kernel(gil=True)
+    def preview_edits_and_areas_within(self, extent: Extent) -> None:
+        """The same, for a query that heeds areas too."""
+        if self.has_queued_edits and (editor := self.editor()) is not None:
+            editor.preview_edits_within(self._bounds_round(extent), True)
+
+    @kernel(gil=True)
+    def least_waiting_cost(self) -> f64:
+        """The least cost of the areas that wait to be added, or 1 if that is less."""
+        editor = self.editor()
+        return 1.0 if editor is None else editor.least_waiting_cost()
 
     @kernel(gil=True)
     def apply_edits_within(self, extent: Extent) -> None:

@@ -1,5 +1,6 @@
 """A map's public questions about walks: paths, distances and what can be reached."""
 
+import functools
 import math
 
 import numpy as np
@@ -218,12 +219,24 @@ class PathQueries(MapCore):
         firsts = as_points(starts, "starts", up=self._backend.up)
         lasts = as_points(goals, "goals", len(firsts), up=self._backend.up)
         workers = as_count(workers, "workers", 1, MAX_WORKERS)
-        idle = self._idle_batches
         with self._lock:
-            options = self._options(radius, algorithm, weight, costs, partial, smooth, heuristic)
-            paths = self._lock.run_as_reader(
-                lambda: solve_all(firsts, lasts, options, idle, workers)
-            )
+            view = self._queries.new_view(radius) if self._backend.has_queued_edits else None
+            if view is not None:
+                view.add_guesses(firsts, lasts)
+                view.show()
+            while True:
+                options = self._queries.options(
+                    radius, algorithm, weight, costs, partial, smooth, heuristic
+                )
+                paths = self._lock.run_as_reader(
+                    functools.partial(
+                        solve_all, firsts, lasts, options, self._idle_batches, workers
+                    )
+                )
+                if view is not None:
+                    view.add_all_rivals(firsts, lasts, paths, options.query_filter)
+                if view is None or not view.show():
+                    break
             if not options.query_filter.is_uniform:
                 self._queries.pay_for_guide(sum(path.expanded for path in paths))
             return Paths(paths)
@@ -255,10 +268,8 @@ class PathQueries(MapCore):
             >>> mesh.find_nearest((3, 1), [(7, 1), (1, 6)]).goal_index
             1
         """
-        options = self._options(radius, algorithm, costs=costs)
-        return Nearest(
-            *self._queries.find_nearest(start, _as_goals(goals, "goals", self._backend.up), options)
-        )
+        points = _as_goals(goals, "goals", self._backend.up)
+        return Nearest(*self._queries.find_nearest(start, points, radius, algorithm, costs))
 
     def walking_distances(
         self,
@@ -290,12 +301,8 @@ class PathQueries(MapCore):
             [3.0, inf]
         """
         limit = math.inf if within is None else as_number(within, "within")
-        options = self._options(radius, costs=costs)
-        return np.asarray(
-            self._queries.distances(
-                start, _as_goals(points, "points", self._backend.up), limit, options
-            )
-        )
+        goals = _as_goals(points, "points", self._backend.up)
+        return np.asarray(self._queries.distances(start, goals, limit, radius, costs))
 
     def reachable(
         self,

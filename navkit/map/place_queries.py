@@ -206,7 +206,8 @@ class PlaceQueries(MapCore, ABC):
         radius: float,
         costs: AreaCosts | None,
     ) -> FloatArray:
-        up, options = self._backend.up, self._options(radius, costs=costs)
+        up = self._backend.up
+        self._terrain.checked(costs)
         center = plan_of(np.array(start), up)
 
         def keep_reached(plan: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -214,7 +215,7 @@ class PlaceQueries(MapCore, ABC):
                 plan[np.square(plan - center).sum(axis=1) <= reach * reach]
             )
             points = points[self._queries.contains_each(points, radius)]
-            points = points[self._queries.distances(start, points, reach, options) <= reach]
+            points = points[self._queries.distances(start, points, reach, radius, costs) <= reach]
             return points, plan_of(points, up)
 
         batches = draw_nearby(n, generator, center, reach, keep_reached)

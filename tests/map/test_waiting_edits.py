@@ -1,6 +1,7 @@
 """Which calls make the edits that wait for a tick, and which leave them waiting."""
 
 import copy
+import math
 
 import numpy as np
 import pytest
@@ -112,3 +113,67 @@ def test_a_rollback_keeps_the_work_of_preparing_and_stays_in_step():
         assert rewound.snapshot() == steady.snapshot()
     assert jobs[0].done
     assert rewound.map.is_prepared
+
+
+NEAR, NEXT_DOOR = (4.5, 5.5), (8.5, 5.5)
+LOCAL_QUERIES = {
+    "reachable": lambda map: map.reachable(NEAR, NEXT_DOOR),
+    "find_paths": lambda map: map.find_paths([NEAR] * 2, [NEXT_DOOR, (7.5, 6.5)])[0].cost,
+    "find_nearest": lambda map: map.find_nearest(NEAR, [NEXT_DOOR, (90.5, 91.5)])[1].cost,
+    "walking_distances": lambda map: map.walking_distances(NEAR, [NEXT_DOOR], within=12)[0],
+    "to a thing": lambda map: map.find_path(NEAR, rect(9, 5, 1, 1), radius=0.25).cost,
+    "random_points": lambda map: len(map.random_points(5, near=NEAR, within=4, seed=0)),
+}
+
+
+@both_kinds
+@pytest.mark.parametrize("name", LOCAL_QUERIES)
+def test_a_local_search_on_a_map_with_links_leaves_far_edits_waiting(kind, name):
+    world = in_play(kind)
+    map = world.map
+    map.add_link((60.5, 60.5), (90.5, 4.5), cost=0)
+    crates = far_crates(map)
+    map.add_area(rect(70, 0, 2, SIDE), "road", cost=0.5)
+    map.add_obstacle(rect(6, 4, 1, 3))
+    answer = LOCAL_QUERIES[name](map)
+    assert waiting(world) == len(crates) + 1
+    world.tick(math.inf, 0)
+    assert answer == pytest.approx(LOCAL_QUERIES[name](map), rel=1e-3)
+
+
+@both_kinds
+def test_a_question_about_walls_leaves_areas_waiting(kind):
+    world = in_play(kind)
+    world.map.add_area(rect(0, 0, SIDE, SIDE), "lava", cost=math.inf)
+    assert world.map.raycast(NEAR, NEXT_DOOR) is None
+    assert waiting(world) == 1
+    assert not world.map.reachable(NEAR, NEXT_DOOR)
+
+
+@both_kinds
+@pytest.mark.parametrize("seed", range(2))
+def test_local_searches_see_every_edit_that_links_and_roads_bring_near(kind, seed):
+    rng, lazy = np.random.default_rng(seed), in_play(kind, work=1).map
+    eager = copy.deepcopy(lazy)
+    for start, end in rng.integers(0, 12, (12, 2, 2)) * 8 + 0.5:
+        for map in (lazy, eager):
+            map.add_link(start, np.add(end, (1, 0)), cost=seed)
+    for number, box in enumerate(rng.integers((0, 0, 1, 1), (90, 90, 14, 14), (50, 4))):
+        for map in (lazy, eager):
+            if number % 5:
+                map.add_obstacle(rect(*box))
+            else:
+                map.add_area(rect(*box), "road", cost=0.25)
+    for start in rng.uniform(0, SIDE, (25, 2)):
+        goals = np.clip(start + rng.uniform(-12, 12, (2, 2)), 0, SIDE)
+        assert answers(lazy, start, goals) == pytest.approx(answers(eager, start, goals), rel=0.02)
+
+
+def answers(map, start, goals):
+    return [
+        map.reachable(start, goals[0]),
+        map.find_path(start, goals[0]).cost,
+        map.find_paths([start] * 2, goals)[1].cost,
+        map.find_nearest(start, goals)[1].cost,
+        *map.walking_distances(start, goals, within=15),
+    ]

@@ -40,8 +40,8 @@ class EditQueueMark(NamedTuple):
 
 
 def _bounds_of(edit: PendingEdit) -> Bounds | None:
-    if isinstance(edit, Area):  # cheap ground may draw a path from far away
-        return EVERYWHERE if edit.cost < 1 else area_bounds(edit)
+    if isinstance(edit, Area):
+        return area_bounds(edit)
     return edit.bounds if edit is not None and edit.enabled else None
 
 
@@ -65,6 +65,7 @@ class EditQueue:
         self._serials: OrderedDict[int, int] = OrderedDict()
         self.merge_count = 0  # rises whenever `edits_from` stops being a list that only grows
         self._bounds = EditBounds()
+        self._area_costs: dict[int, float] = {}  # of those that are areas; infinite for a removal
         self._unbounded: set[int] = set()  # the keys whose `_bounds` are out of date
         self._ticks_behind = 0  # how many ticks in a row have left edits waiting
 
@@ -141,7 +142,7 @@ class EditQueue:
         """If not, `keys_within` may be called only while no preview is in force."""
         return not self._unbounded
 
-    def keys_within(self, bounds: Bounds) -> list[int]:
+    def keys_within(self, bounds: Bounds, with_areas: bool) -> list[int]:
         """The keys of the waiting edits that may change the ground there, in the order to apply.
 
         UNDER_WAY is first if it is among them. The answer follows from the queue's state alone.
@@ -150,6 +151,7 @@ class EditQueue:
             self._note_bounds(key)
         self._unbounded.clear()
         keys = self._bounds.keys_within(bounds)
+        keys = keys if with_areas else [key for key in keys if key not in self._area_costs]
         last_ground = max((key for key in keys if key and self._changes_ground(key)), default=0)
         if last_ground:  # changes of ground cover one another, so must keep their order
             earlier = (key for key in self._serials if key < last_ground)
@@ -158,6 +160,10 @@ class EditQueue:
             )
         return keys
 
+    def least_cost(self) -> float:
+        """The least cost of the areas that waited at the last `keys_within`, and at most 1."""
+        return min([1.0, *self._area_costs.values()])
+
     def _changes_ground(self, key: int) -> bool:
         desired = self.desired(key)
         return isinstance(desired, Placement) and desired.kind != OBSTACLE
@@ -165,15 +171,26 @@ class EditQueue:
     def _note_bounds(self, key: int) -> None:
         applier = self._applier
         if key not in self._serials:
-            self._bounds.discard(key)
+            self._forget_bounds(key)
         elif key != UNDER_WAY:
-            part = applier.terrain.last_part(key)
-            old = EVERYWHERE if part and part._part else _bounds_of(self._applied(key))
-            self._bounds.put(key, old, _bounds_of(self.desired(key)))
+            part, applied, desired = (
+                applier.terrain.last_part(key),
+                self._applied(key),
+                self.desired(key),
+            )
+            # A saved part of a removed area does not know where the other parts are.
+            old = EVERYWHERE if part and not applied else _bounds_of(applied)
+            self._bounds.put(key, old, _bounds_of(desired))
+            if part or isinstance(desired, Area):
+                self._area_costs[key] = desired.cost if isinstance(desired, Area) else math.inf
         elif (staged_edit := applier.staged_edit) is not None:
             unlifted = [applier.laid[~n].bounds for n in range(staged_edit.unlifted_count)]
             old = functools.reduce(bounds_round, unlifted) if unlifted else None
             self._bounds.put(key, old, _bounds_of(staged_edit.placement))
+
+    def _forget_bounds(self, key: int) -> None:
+        self._bounds.discard(key)
+        self._area_costs.pop(key, None)
 
     def apply(self, key: int) -> None:
         """Apply all of one waiting edit, ahead of the others. It stays in the queue."""
@@ -211,7 +228,7 @@ class EditQueue:
                 return
             del self._queue[key]
             self.awaited.discard(key)
-            self._bounds.discard(key)
+            self._forget_bounds(key)
             self._unbounded.discard(key)
             self._serials[UNDER_WAY] = self._serials.pop(key)
             self._serials.move_to_end(UNDER_WAY, last=False)
@@ -246,7 +263,7 @@ class EditQueue:
             self.awaited.discard(key)
         self._queue, self._serials = OrderedDict(mark.queue), OrderedDict(mark.numbers)
         self.count, self._ticks_behind = mark.edit_count, mark.ticks_behind
-        self._bounds, self._unbounded = EditBounds(), set(self._serials)
+        self._bounds, self._area_costs, self._unbounded = EditBounds(), {}, set(self._serials)
         self.merge_count += 1
         self.recent, self._latest = list(mark.recent), dict(mark.recent)
         for key, desired in mark.queue:

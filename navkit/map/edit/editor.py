@@ -166,7 +166,8 @@ class Editor:
         """Make the backend show every queued edit, for a blocking query."""
         with self.lock:
             self.repair()
-            if not self.edit_queue:  # only a repair was owed, and a preview would never be ended
+            # If only a repair was owed, a preview would never be ended.
+            if not self.edit_queue and self._before_preview is None:
                 self.note_queue_state()
             if not self.backend.has_unseen_edits:
                 return
@@ -195,21 +196,21 @@ class Editor:
         self._whole_preview = WholePreview(basis, applier.mark(), count)
         self._previewed, self.backend.has_unseen_edits = None, False
 
-    def preview_edits_within(self, bounds: Bounds) -> bool:
+    def preview_edits_within(self, bounds: Bounds, with_areas: bool) -> bool:
         """Like `preview_edits`, for those that touch the bounds. True if the map changed."""
         with self.lock:
             self.repair()
             revision = self.applier.revision
             if self._is_clocked:
-                self.apply_edits_within(bounds)
+                self.apply_edits_within(bounds, with_areas)
             else:
-                self._preview_only(bounds)
+                self._preview_only(bounds, with_areas)
             return self.applier.revision is not revision
 
-    def _preview_only(self, bounds: Bounds) -> None:
+    def _preview_only(self, bounds: Bounds, with_areas: bool) -> None:
         if not self.edit_queue.knows_bounds:
             self.end_preview()
-        keys = self.edit_queue.keys_within(bounds)
+        keys = self.edit_queue.keys_within(bounds, with_areas)
         edits = [(key, self.edit_queue.desired(key) if key else None) for key in keys]
         if edits and edits == self._previewed:
             return
@@ -221,13 +222,17 @@ class Editor:
                     self.edit_queue.apply(key)
                 self._previewed = edits
 
-    def apply_edits_within(self, bounds: Bounds) -> None:
+    def apply_edits_within(self, bounds: Bounds, with_areas: bool = False) -> None:
         """Apply for good the queued edits that touch the bounds."""
         self.end_preview()
-        if keys := self.edit_queue.keys_within(bounds):
+        if keys := self.edit_queue.keys_within(bounds, with_areas):
             with self._applying():
                 for key in keys:
                     self.edit_queue.take_whole(key)
+
+    def least_waiting_cost(self) -> float:
+        """The least cost of the areas that wait to be added, or 1 if that is less."""
+        return self.edit_queue.least_cost()
 
     def end_preview(self) -> None:
         """Undo the preview, if there is one."""

@@ -9,6 +9,7 @@ A blocking `find_path` passes through the first four modules in order:
 
 The parts that those use:
 
+- `edit_view`: which of the waiting edits a path query must see.
 - `wall_query`: point location, wall distances, raycasts and sliding.
 - `ray_caster`: many raycasts in a row.
 - `clear_point`: the nearest point at which a body fits.

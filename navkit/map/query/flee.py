@@ -31,13 +31,12 @@ def safest_place(
 ) -> Point | None:
     """Follow each path for at most `reach`, and return the safest of the places so reached."""
     best, safest = None, (-math.inf, -math.inf)
-    options = queries.options(radius)
     for path in paths:
         walk = min(reach, _length_on_foot(path))
         place = path.point_at(walk)
         place = place and queries.nearest(place, radius)
         if place is not None:
-            lead = queries.find_nearest(place, threats, options)[1].cost  # of the nearest threat
+            lead = queries.find_nearest(place, threats, radius)[1].cost  # of the nearest threat
             if lead < safest[0]:
                 continue
             safety = (lead, float(_lengths(threats - place).min(initial=math.inf)))

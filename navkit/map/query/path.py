@@ -220,7 +220,8 @@ class Path:
             return False
         with self.backend.lock:
             if self.backend.has_queued_edits:
-                self.backend.preview_edits_within(extent_grown(path_extent(self), self.radius))
+                box = extent_grown(path_extent(self), self.radius)
+                self.backend.preview_edits_and_areas_within(box)
             return self.version == self.backend.version or is_still_open(self)
 
     def __bool__(self) -> bool:

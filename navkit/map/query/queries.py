@@ -18,14 +18,14 @@ from navkit.geometry.arrays import zeroed
 from navkit.geometry.extents import empty_extent, extent_around, extent_grown
 from navkit.geometry.positions import as_position, as_positions, distance_3d, point_of
 from navkit.geometry.records import FLAT, Extent, Position, PositionArray, SweepHit, Vec
-from navkit.geometry.scalars import as_flag, as_number, as_vec
+from navkit.geometry.scalars import LARGEST, as_flag, as_number, as_vec
 from navkit.geometry.shapes.prisms import Heights
-from navkit.geometry.vectors import add, distance, lerp, sub, unit
+from navkit.geometry.vectors import distance, lerp, sub, unit
 from navkit.map.areas import Area
 from navkit.map.backend import Backend, QueryFilter
+from navkit.map.query.edit_view import EditView
 from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path import Path, found_path
-from navkit.map.query.path_search import PathSearch
 from navkit.map.query.point_order import box_round_rows
 from navkit.map.query.thing import Thing
 from navkit.map.query.wall_query import WallQuery
@@ -48,13 +48,15 @@ from navkit.native import (
     f64,
     i64,
     kernel,
-    sqrt,
 )
+from navkit.scheduler.budget import Budget
 
 if TYPE_CHECKING:
     from navkit.map.terrain import Terrain
 
-FIRST_PATH_REACH = 1.25  # of the straight line: edits this near a path query are applied at once
+# While edits wait, `reachable` spends this much work on a path, so as to need only those along it.
+WITNESS_WORK = 2000
+WITNESS_WEIGHT = 2.0
 FIRST_WALL_REACH = 1e7  # in tolerances: about a thousandth of the map
 
 
@@ -66,24 +68,6 @@ def _wall_distance(wall_query: WallQuery, location: Location) -> f64:
         reach = 2 * reach + FIRST_WALL_REACH * wall_query.tolerance
         clearance = wall_query.clearance(location, reach)
     return clearance
-
-
-@kernel(gil=True)
-def _path_reach(search: PathSearch, query_filter: QueryFilter) -> f64:
-    """No edit can change a finished search's answer, unless a walk of this length can touch it."""
-    if search.status in (START_OUTSIDE, GOAL_OUTSIDE):
-        return 0
-    # An area that is still waiting may have a cost that the filter has not met.
-    least_override: f64 = min((query_filter.costs or {}).values(), default=1)
-    least = query_filter.least * min(least_override, 1.0)
-    if search.status != COMPLETE or least == 0:
-        return INFINITY
-    first, last = (
-        search.route.points.items[0],
-        search.route.points.items[search.route.points.count - 1],
-    )
-    shifts = distance(search.given_start.point, first) + distance(search.goal.point, last)
-    return search.router.cost / least + 2 * (shifts + search.options.radius)
 
 
 @kernel
@@ -153,21 +137,22 @@ class Queries:
         thing = cython.cast(Thing, goal if isinstance(goal, Thing) else None)
         first, stop = self._read_point(start, "start"), as_number(stop_distance, "stop_distance")
         last = self._read_point(goal, "goal") if thing is None else first
-        reach = INFINITY
-        if self.backend.has_queued_edits and thing is None and self.backend.links.count == 0:
-            reach = FIRST_PATH_REACH * distance(first.point, last.point) + 4 * self._radius(radius)
-        self._see_between(first.point, last.point, reach)
+        view = self._view_between(first.point, last.point, radius)
         while True:
             options = self.options(radius, algorithm, weight, costs, partial, smooth, heuristic)
             search = options.query_filter.borrow_search()
             search.begin_to_either(first, last, thing, stop, options.values)
             search.finish()
             path = found_path(search, options.query_filter)
-            needed = 0.0 if reach == INFINITY else _path_reach(search, options.query_filter)
             search.release()
-            if needed <= reach or not self._see_between(first.point, last.point, needed):
+            if view is None:
                 break
-            reach = needed
+            if thing is None and stop == 0:
+                view.add_rivals(first.point, last.point, path, options.query_filter)
+            else:
+                self._add_range_of(view, first.point, path, stop, options)
+            if not view.show():
+                break
         if options.query_filter.area_cache is not None:
             self.pay_for_guide(path.expanded)
         return path
@@ -179,30 +164,42 @@ class Queries:
             self.forget_default_filter()
 
     @kernel(gil=True)
-    def _see_between(self, start: Vec, goal: Vec, length: f64) -> Bool:
-        """Show the waiting edits that a walk of that length could touch. True if there are new."""
+    def _view_between(self, start: Vec, goal: Vec, radius: object) -> EditView:
+        """Show the waiting edits round the ends of a path query. None if no edit waits."""
         if not self.backend.has_queued_edits:
-            return False
-        if length == INFINITY:
-            version = self.backend.version
-            self.backend.preview_edits()
-            return self.backend.version != version
-        span, middle = sub(goal, start), lerp(start, goal, 0.5)
-        across = sqrt(max(length * length - span.y * span.y, 0.0)) / 2  # half an ellipse's box
-        along = sqrt(max(length * length - span.x * span.x, 0.0)) / 2
-        half = Vec(across, along)
-        return self.backend.preview_edits_within(Extent(sub(middle, half), add(middle, half)))
+            return cython.cast(EditView, None)
+        view: EditView = EditView(self.backend, self._radius(radius))
+        view.add_guess(start, goal)
+        view.show()
+        return view
+
+    @kernel(gil=True)
+    def _add_range_of(
+        self, view: EditView, start: Vec, path: Path, stop_distance: f64, options: PathOptions
+    ) -> None:
+        """Widen the view for a path whose rivals could end anywhere."""
+        if path.outcome == COMPLETE:
+            beyond = 2 * (distance(start, path.point(0)) + stop_distance)
+            view.add_range(start, path.total_cost, beyond, options.query_filter)
+        else:
+            view.add_rivals(start, start, path, options.query_filter)
 
     @kernel(inline=True, gil=True)
     def _see_round(self, point: Vec, reach: f64) -> Bool:
-        return self._see_between(point, point, 2 * reach)
+        """Show the waiting edits of the ground within reach. Returns whether there are new ones."""
+        return self.backend.preview_edits_within(
+            extent_grown(Extent(point, point), min(reach, LARGEST))
+        )
 
     def reachable(
         self, start: object, goal: object, radius: object, costs: AreaCosts | None
     ) -> bool:
-        self.backend.preview_edits()
         options = plain_options(self._radius(radius), STATUS_ONLY, False, True)
         first, last = self._read_point(start, "start"), self._read_point(goal, "goal")
+        if self.backend.has_unseen_edits and not self._is_settled_nearby(
+            first, last, radius, costs
+        ):
+            self.backend.preview_edits()
         search = self._backend_for(costs).borrow_search()
         if costs is not None:
             search.link_search.access.set_costs(self.terrain.checked(costs))
@@ -211,32 +208,72 @@ class Queries:
         search.release()
         return search.status == COMPLETE
 
+    @kernel(gil=True)
+    def _is_settled_nearby(
+        self, start: Position, goal: Position, radius: object, costs: AreaCosts | None
+    ) -> Bool:
+        """Show only the edits along one short path. Returns false if that leaves a doubt."""
+        view: EditView = EditView(self.backend, self._radius(radius))
+        view.add_guess(start.point, start.point)
+        view.add_guess(goal.point, goal.point)
+        view.show()
+        while True:
+            options = self.options(radius, "auto", WITNESS_WEIGHT, costs, False, False, "auto")
+            search = options.query_filter.borrow_search()
+            search.begin(start, goal, options.values)
+            has_ended: Bool = search.advance(Budget(WITNESS_WORK))
+            if not has_ended or search.status != COMPLETE:
+                search.release()
+                return has_ended and search.status in (START_OUTSIDE, GOAL_OUTSIDE)
+            view.add_route(start.point, goal.point, found_path(search, options.query_filter))
+            search.release()
+            if not view.show():
+                return True
+
     def find_nearest(
-        self, start: object, goals: FloatArray, options: PathOptions
+        self,
+        start: object,
+        goals: FloatArray,
+        radius: object,
+        algorithm: object = "auto",
+        costs: AreaCosts | None = None,
     ) -> tuple[int | None, Path]:
         first = self._read_point(start, "start")
-        search = options.query_filter.borrow_search()
-        search.begin_many(first, as_positions(goals, self.backend.up), options.values, -1)
-        search.finish()
-        number = search.points_search.chosen if search.status == COMPLETE else None
-        path = found_path(search, options.query_filter)
-        search.release()
-        return number, path
+        view = self._view_between(first.point, first.point, radius)
+        while True:
+            options = self.options(radius, algorithm, 1, costs, False, False, "auto")
+            search = options.query_filter.borrow_search()
+            search.begin_many(first, as_positions(goals, self.backend.up), options.values, -1)
+            search.finish()
+            number = search.points_search.chosen if search.status == COMPLETE else None
+            path = found_path(search, options.query_filter)
+            search.release()
+            if view is not None:
+                self._add_range_of(view, first.point, path, 0, options)
+            if view is None or not view.show():
+                return number, path
 
     def distances(
-        self, start: object, goals: FloatArray, limit: f64, options: PathOptions
+        self, start: object, goals: FloatArray, limit: f64, radius: object, costs: AreaCosts | None
     ) -> FloatArray:
         """The cost to each goal, as an array; infinite where that is over the limit."""
-        first = self._read_point(start, "start")
-        costs: Floats = zeroed("f64", len(goals)) + INFINITY
-        search = options.query_filter.borrow_search()
-        limit += self.backend.tolerance
-        search.begin_many(first, as_positions(goals, self.backend.up), options.values, limit)
-        search.finish()
-        for number in range(costs.shape[0] if search.status == COMPLETE else 0):
-            costs[number] = search.points_search.goals[number].cost
-        search.release()
-        return np.asarray(costs.base)
+        first, limit = self._read_point(start, "start"), limit + self.backend.tolerance
+        view = self._view_between(first.point, first.point, radius)
+        while True:
+            options = self.options(radius, "auto", 1, costs, False, False, "auto")
+            found: Floats = zeroed("f64", len(goals)) + INFINITY
+            search = options.query_filter.borrow_search()
+            search.begin_many(first, as_positions(goals, self.backend.up), options.values, limit)
+            search.finish()
+            for number in range(found.shape[0] if search.status == COMPLETE else 0):
+                found[number] = search.points_search.goals[number].cost
+            search.release()
+            if view is not None:
+                furthest: f64 = min(found.base.max(initial=0), limit)
+                shift = distance(first.point, search.start.point)
+                view.add_range(first.point, furthest, 2 * shift, options.query_filter)
+            if view is None or not view.show():
+                return np.asarray(found.base)
 
     def wall_distance(self, point: object) -> float:
         asked, reach = self._read_point(point, "point"), 0.0
@@ -308,7 +345,9 @@ class Queries:
         """An array that says for each point whether a body can stand there."""
         places: PositionArray = as_positions(points, self.backend.up)
         body_radius = self._radius(radius)
-        self.backend.preview_edits()
+        if self.backend.has_unseen_edits and len(points) > 0:
+            box = box_round_rows(empty_extent(), points.ravel(), len(points), self.backend.up)
+            self.backend.preview_edits_within(extent_grown(box, body_radius))
         fitting: Ints = zeroed("i32", places.shape[0])
         for index in range(places.shape[0]):
             fitting[index] = self._fits(places[index], body_radius)
@@ -409,6 +448,9 @@ class Queries:
         if costs is None and self.default_filter is not None:
             return self.default_filter.backend
         return self.terrain.backend_for(costs)
+
+    def new_view(self, radius: object) -> EditView:
+        return EditView(self.backend, self._radius(radius))
 
     @kernel(gil=True)
     def _radius(self, radius: object) -> f64:

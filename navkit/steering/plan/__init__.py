@@ -2,6 +2,8 @@
 
 - `agent_searcher`: what the planner and the path optimiser have in common.
 - `planner`: serves the agents that wait for a path, a field, a detour, a bypass or a diversion.
+- `thing_goals`: the point that it plans for, when an agent has been sent to a thing.
+- `field_choice`: whether a small member of a group keeps to the field of the largest.
 - `shared_goals`: keeps up what agents with one goal share, when that goal moves.
 - `field_use`: counts the agents that use each flow field, which limits the fields' memory.
 - `invalidation`: after an edit of the map, finds the agents whose ground or path has changed.

@@ -16,6 +16,7 @@ from navkit.map.query.path import Path, drop_needless_points
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
 from navkit.native import (
+    INFINITY,
     Bool,
     Floats,
     Ints,
@@ -29,11 +30,14 @@ from navkit.native import (
 )
 from navkit.scheduler.budget import Budget
 from navkit.search.best_first import BestFirst
-from navkit.steering.follow.claims import stands_against
+from navkit.steering.follow.claims import force_way, stands_against
+from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.side_paths import WALL_CONTACT, path_through, reverse_points
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ABSENT,
+    INSISTS,
+    STALL_INTERVAL,
     LocationArray,
     is_walking,
 )
@@ -43,6 +47,8 @@ LATTICE_REACH = 64  # points from the centre to the rim
 LATTICE_SIDE = 129  # 2 * LATTICE_REACH + 1
 BETTER_BY = 0.2  # in radii: a node moves only for a way that is this much shorter
 WORK_PER_LATTICE_POINT = 8
+TIME_TO_INSIST = 30.0  # in scaled time: a bypass that has not helped by then never will
+MAX_BYPASSES = 3  # in a row that get an agent no further; it then pushes for as many tries
 
 
 @kernel
@@ -253,3 +259,28 @@ class BypassSearch(BestFirst):
     def nodes_expanded(self, count: int) -> None:
         self.push_start()
         self.advance(Budget(count * WORK_PER_LATTICE_POINT))
+
+
+@kernel(gil=True)
+def take_bypass(courses: Courses, slot: i32, bypass: BypassSearch) -> None:
+    """Put the agent on the bypass, if one was found.
+
+    Each try doubles the wait before the next. Only on the first is the time that the long way
+    round takes not counted as being stuck.
+    """
+    request = cython.address(courses.pool.requests[slot])
+    progress = cython.address(courses.pool.progress[slot])
+    is_first: Bool = request.bypass_after == 0
+    request.bypass_after = 2 * max(progress.stuck_time, 0.0) + STALL_INTERVAL
+    request.bypasses += 1
+    is_worth_trying: Bool = bypass.best < INFINITY and request.bypasses <= MAX_BYPASSES
+    if is_worth_trying:
+        if is_first:
+            progress.stuck_time = -bypass.best / bypass.radius
+        end = courses.pool.path_of(slot).place(bypass.waypoint)
+        courses.skip_to(slot, bypass.waypoint)
+        courses.start_detour(slot, bypass.detour_to(end))
+    else:
+        request.bypasses %= 2 * MAX_BYPASSES  # what is in the way may not be for pushing
+    if not is_worth_trying or progress.stuck_time > TIME_TO_INSIST:
+        force_way(courses.pool, slot, INSISTS)

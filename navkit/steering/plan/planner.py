@@ -12,18 +12,19 @@ from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import same
 from navkit.map.query.path import Path, found_path
 from navkit.map.records import COMPLETE, NOWHERE, WORK_PER_QUERY, Location
-from navkit.native import INFINITY, Bool, Writable, f64, i32, i64, kernel
+from navkit.native import Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
 from navkit.steering.command.orders import Orders
 from navkit.steering.drive.maneuvers import Maneuvers
-from navkit.steering.follow.claims import force_way
 from navkit.steering.follow.side_paths import straight_path
 from navkit.steering.group_order import GatherOrder, GroupOrder, misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
-from navkit.steering.plan.bypass import BypassSearch
+from navkit.steering.plan.bypass import BypassSearch, take_bypass
 from navkit.steering.plan.diversion import DIVERSION_COOLDOWN, Diversion, may_be_diverted
+from navkit.steering.plan.field_choice import field_to_await, may_do_better
 from navkit.steering.plan.link_queues import waits_at_links
 from navkit.steering.plan.shared_goals import merge_lone_orders, renew_gather_order
+from navkit.steering.plan.thing_goals import aim_at_thing, end_of_drive, seeks_thing
 from navkit.steering.pool import thing_order_of
 from navkit.steering.records import (
     AWAITING_FIELD,
@@ -33,8 +34,6 @@ from navkit.steering.records import (
     FLIES,
     GOAL_MOVED,
     HAS_PLACE,
-    HAS_STATION,
-    INSISTS,
     MOVING,
     NO_PATH,
     PLAN_BYPASS,
@@ -50,7 +49,6 @@ from navkit.steering.records import (
     SEARCHING_BYPASS,
     SEARCHING_GROUP_ROUTE,
     SEARCHING_PATH,
-    STALL_INTERVAL,
     MoveRequest,
 )
 from navkit.steering.state_machine import (
@@ -65,8 +63,6 @@ from navkit.steering.state_machine import (
 from navkit.steering.thing_order import ThingOrder
 from navkit.vehicles.search import VehicleSearch
 
-TIME_TO_INSIST = 30.0  # in scaled time: a bypass that has not helped by then never will
-MAX_BYPASSES = 3  # in a row that get an agent no further; it then pushes for as many tries
 AGENTS_PER_ROUND: i64 = 64
 SLOTS_PER_WORK: i64 = 32  # scanning this many slots for standing bodies is one unit of work
 
@@ -212,7 +208,7 @@ class Planner(AgentSearcher):
         if self.location.cell == NOWHERE:
             self._give_up()
         elif self.plan_kind == PLAN_MANEUVER:
-            self._plan_drive()
+            self._find_drive()
         elif self.plan_kind == PLAN_DIVERSION:
             self._begin_diversion(slot)
             return WORK_PER_QUERY + self.pool.slot_count // SLOTS_PER_WORK * (
@@ -228,11 +224,12 @@ class Planner(AgentSearcher):
         elif self.plan_kind == PLAN_DETOUR or self.group_order is None:
             self._go_alone()
         elif self.group_order.route is None:
-            self.stage, origin = SEARCHING_GROUP_ROUTE, self.group_order.origin(slot, self.location)
-            self._seek_way(origin, self.group_order.goal, self.group_order.radius)
+            order = self.group_order
+            origin = order.origin(slot, self.location)
+            self._find_way(SEARCHING_GROUP_ROUTE, origin, order.goal, order.radius)
         else:
             self._join_group_order()
-        return 1
+        return WORK_PER_QUERY
 
     @kernel(gil=True)
     def _begin_diversion(self, slot: i32) -> None:
@@ -261,58 +258,29 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _go_alone(self) -> None:
-        """Search a path to the agent's goal, or a detour to its next waypoint."""
-        if self.plan_kind == PLAN_PATH:
-            self._aim_at_any_thing()
-        if self.pool.agents[self.slot].flags & DRIVES and self.thing_order is None:
-            self._plan_drive()
+        """Find a way to the agent's goal, or a detour to its next waypoint."""
+        agent = cython.address(self.pool.agents[self.slot])
+        if self.plan_kind == PLAN_PATH and seeks_thing(self.pool, self.slot):
+            self.thing_order = aim_at_thing(self.pool, self.slot)
+            self.request = self.pool.requests[self.slot]
+        if agent.flags & DRIVES and self.thing_order is None:
+            self._find_drive()
             return
         end = Position(self.request.goal, self.request.goal_height)
         if self.plan_kind == PLAN_DETOUR:
             end = self.pool.path_of(self.slot).place(self.request.waypoint)
-        self.stage = SEARCHING_PATH
-        self._seek_way(self.location, end, self.pool.agents[self.slot].radius)
+        self._find_way(SEARCHING_PATH, self.location, end, agent.radius)
 
     @kernel(gil=True)
-    def _aim_at_any_thing(self) -> None:
-        """Fliers head for its nearest side. The others search for the soonest reached."""
-        order, agent = (
-            thing_order_of(self.pool, self.slot),
-            cython.address(self.pool.agents[self.slot]),
-        )
-        if order is None or agent.flags & (HAS_PLACE | HAS_STATION):
-            return
-        start = self.pool.place_of(self.slot)
-        goal = order.nearest_goal(start, agent.radius)
-        goal.height = start.height if agent.flags & FLIES else goal.height
-        self.pool.set_goal(self.slot, goal)
-        self.request = self.pool.requests[self.slot]
-        if not agent.flags & FLIES:
-            self.thing_order = order
-
-    @kernel(gil=True)
-    def _drive_to_thing(self, walk: Path) -> None:
-        """A car drives to where the walk to its thing ends, or else as near as it can."""
-        goal = self.pool.goal(self.slot)
-        if walk.outcome == COMPLETE:
-            goal = walk.place(walk.point_count - 1)
-        else:
-            goal.point = self.thing_order.thing.nearest(goal.point)
-        is_current: Bool = self.pool.requests[self.slot].number == self.request.number
-        if is_current and not self.pool.agents[self.slot].flags & (HAS_PLACE | HAS_STATION):
-            self.pool.set_goal(self.slot, goal)
-        self.thing_order = cython.cast(ThingOrder, None)
-        self._plan_drive()
-
-    @kernel(gil=True)
-    def _plan_drive(self) -> None:
+    def _find_drive(self) -> None:
         self.stage = PLANNING_DRIVE
         if not self.maneuvers.begin(self.slot, self.plan_kind):
             self._end()
 
     @kernel(gil=True)
-    def _seek_way(self, start: Location, goal: Position, radius: f64) -> None:
-        """Begin the search that the stage stands for. A flier needs none."""
+    def _find_way(self, stage: i32, start: Location, goal: Position, radius: f64) -> None:
+        """Begin a search, whose path goes to `_take_way`. A flier's way is a straight line."""
+        self.stage = stage
         if self.pool.agents[self.slot].flags & FLIES:
             here = Position(start.point, self.pool.params[self.slot].footing.height)
             self._take_way(straight_path(here, goal, self.pool.backend))
@@ -326,7 +294,9 @@ class Planner(AgentSearcher):
             self.group_order.adopt(path)
             self._join_group_order()
         elif self.thing_order is not None and self.pool.agents[self.slot].flags & DRIVES:
-            self._drive_to_thing(path)
+            self._note_reached(end_of_drive(self.pool, self.slot, self.thing_order, path))
+            self.thing_order = cython.cast(ThingOrder, None)
+            self._find_drive()
         else:
             self._deliver_path(path)
 
@@ -337,24 +307,15 @@ class Planner(AgentSearcher):
             self._put_back(0)
             return
         self.field = cython.cast(Field, self.group_order.field)
+        radius, wall_query = self.pool.agents[self.slot].radius, self.courses.follower.wall_query
         has_new_order: Bool = self.pool.group_orders[self.slot] is not self.group_order
-        if self.field is not None and not self._may_do_better():
+        goal = Position(self.request.goal, self.request.goal_height)
+        if self.field is not None and not may_do_better(self.group_order, radius, goal, wall_query):
             self.stage = AWAITING_FIELD
         elif has_new_order or self.group_order.admit(self.slot):
             self._end()
         else:
             self._go_alone()
-
-    @kernel(gil=True)
-    def _may_do_better(self) -> Bool:
-        """Whether this agent might reach a goal that the group's largest member cannot."""
-        group_order = self.group_order
-        if not misses_goal(group_order.route, group_order.goal.point, group_order.radius):
-            return False
-        goal = self.courses.follower.wall_query.locate_at(
-            Position(self.request.goal, self.request.goal_height), self.request.goal
-        )
-        return goal.cell != NOWHERE and self.pool.agents[self.slot].radius < self.group_order.radius
 
     @kernel(gil=True)
     def _is_still_wanted(self) -> Bool:
@@ -388,7 +349,8 @@ class Planner(AgentSearcher):
                 self._end()
         elif self.stage == SEARCHING_BYPASS:
             if self.bypass.advance(budget):
-                self._deliver_bypass()
+                take_bypass(self.courses, self.slot, self.bypass)
+                self._end()
         elif self.search.advance(budget):
             self._take_way(found_path(self.search, self.query_filter))
 
@@ -415,26 +377,18 @@ class Planner(AgentSearcher):
 
     @kernel(gil=True)
     def _weigh_field(self) -> None:
-        """Deliver the field, unless a gap that the group's largest cannot pass may shorten the way.
-
-        The field of the group's smallest member tells that for all members, without a search each.
-        """
-        if self.plan_kind != PLAN_PATH or not isinstance(self.group_order, GatherOrder):
-            self._deliver_field()
-            return
-        order = cython.cast(GatherOrder, self.group_order)
-        radius = self.pool.agents[self.slot].radius
-        if self.field is not order.field:
-            if order.is_roundabout(self.location, self.field.known_cost(self.location)):
+        """The field has got to the agent. Deliver it, unless there may be a better way."""
+        arrived = self.field
+        if self.plan_kind == PLAN_PATH and isinstance(self.group_order, GatherOrder):
+            order, radius = (
+                cython.cast(GatherOrder, self.group_order),
+                self.pool.agents[self.slot].radius,
+            )
+            self.field = field_to_await(order, arrived, self.location, radius)
+            if self.field is None:
+                self.field = arrived
                 self._go_alone()
-            else:
-                self.field = cython.cast(Field, order.field)
-                self._deliver_field()
-        elif radius < order.radius and order.may_miss_gaps(self.location):
-            self.field = order.field_of_smallest()
-            # Edits may keep it from ever getting here.
-            if self.field is order.field or self.field.stalls >= MAX_RESTARTS:
-                self.field = cython.cast(Field, order.field)
+            elif self.field is order.field:
                 self._deliver_field()
         else:
             self._deliver_field()
@@ -469,12 +423,10 @@ class Planner(AgentSearcher):
     @kernel(gil=True)
     def _deliver_whole_path(self, path: Path) -> None:
         agent, end = cython.address(self.pool.agents[self.slot]), path.place(path.point_count - 1)
-        is_current: Bool = self.pool.requests[self.slot].number == self.request.number
         goal = self.request.goal
         if self.thing_order is not None and path.outcome == COMPLETE:
             goal = end.point
-            if is_current and not agent.flags & HAS_PLACE:
-                self.pool.set_goal(self.slot, end)
+            self._note_reached(end)
         elif (
             agent.flags & HAS_PLACE
             and same(goal, self.pool.requests[self.slot].goal)
@@ -487,29 +439,11 @@ class Planner(AgentSearcher):
         self._set_moving(path, goal, agent.radius)
 
     @kernel(gil=True)
-    def _deliver_bypass(self) -> None:
-        """Put the agent on the bypass, if one was found.
-
-        Each try doubles the wait before the next. Only on the first is the time that the long way
-        round takes not counted as being stuck.
-        """
-        request = cython.address(self.pool.requests[self.slot])
-        progress = cython.address(self.pool.progress[self.slot])
-        is_first: Bool = request.bypass_after == 0
-        request.bypass_after = 2 * max(progress.stuck_time, 0.0) + STALL_INTERVAL
-        request.bypasses += 1
-        is_worth_trying: Bool = self.bypass.best < INFINITY and request.bypasses <= MAX_BYPASSES
-        if is_worth_trying:
-            if is_first:
-                progress.stuck_time = -self.bypass.best / self.bypass.radius
-            end = self.pool.path_of(self.slot).place(self.bypass.waypoint)
-            self.courses.skip_to(self.slot, self.bypass.waypoint)
-            self.courses.start_detour(self.slot, self.bypass.detour_to(end))
-        else:
-            request.bypasses %= 2 * MAX_BYPASSES  # what is in the way may not be for pushing
-        if not is_worth_trying or progress.stuck_time > TIME_TO_INSIST:
-            force_way(self.pool, self.slot, INSISTS)
-        self._end()
+    def _note_reached(self, place: Position) -> None:
+        """Make this place by its thing the agent's goal, unless it has got another meanwhile."""
+        is_current: Bool = self.pool.requests[self.slot].number == self.request.number
+        if is_current and seeks_thing(self.pool, self.slot):
+            self.pool.set_goal(self.slot, place)
 
     # For rollback and saving; see `navkit.saving.world_state`.
 

@@ -317,6 +317,7 @@ class Body(Struct):
     followed: i32  # its `MoveRequest.target_id`, or NOBODY if it has no target
     must_stay_awake: u8  # it stands in somebody's way
     is_overlapped: u8  # it stands, too deep in another body
+    is_piled: u8  # it drifts out of a pile, and neither avoids others nor takes turns
     is_resisted: u8  # it began a chain of pushes, and hardly moved
     is_deadlocked: u8  # nobody in its jam has got on for too long, and it is to slip through
     meets_standing: u8  # it is about to touch a body that stands

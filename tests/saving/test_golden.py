@@ -14,7 +14,7 @@ import navkit
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = 10454726283500438317
+GOLDEN = 6613538043840342234
 
 
 class Record:
@@ -221,17 +221,17 @@ MAPS = {
 }
 # For each map: its queries, and its battle.
 CHECKSUMS = {
-    "mesh": ("d5bc2f7ce797892d", "7f47e9fe22319e7f"),
-    "prepared mesh": ("d5bc2f7ce797892d", "63f52083bc37ca86"),
-    "mesh with areas": ("eb5e2c0226ec6243", "f78a47b2efccf3b3"),
-    "mesh with links": ("3a855740952b2dc4", "71bd08849352f87a"),
-    "grid": ("7c16a5e903eb43bf", "13f6434c420c3b07"),
-    "prepared grid": ("71ed2cdf1ff913de", "93f613a15dc704b6"),
-    "grid with costs": ("dbe94d22bce934c6", "f64ad6cb339ce764"),
-    "grid with areas": ("11c26e77d4bb2d84", "6b165e2eb2ab58b4"),
-    "grid with links": ("eea455ee6a25d094", "4f1cae8170ede41d"),
-    "3D mesh": ("2ca04c568b8f7b1b", "0c255153aefd0d8b"),
-    "prepared 3D mesh with areas": ("acd9ffddc99f65a1", "5e7abdb08cc3bab1"),
+    "mesh": ("d5bc2f7ce797892d", "b43e5e548605c19d"),
+    "prepared mesh": ("d5bc2f7ce797892d", "a1c8ca134f2795bd"),
+    "mesh with areas": ("eb5e2c0226ec6243", "65815500548be237"),
+    "mesh with links": ("3a855740952b2dc4", "7af9ee3fd3f9967f"),
+    "grid": ("7c16a5e903eb43bf", "acdb07d6c6d886cf"),
+    "prepared grid": ("71ed2cdf1ff913de", "a1db0ac074c5ea67"),
+    "grid with costs": ("dbe94d22bce934c6", "70fbc028a33c2f1e"),
+    "grid with areas": ("11c26e77d4bb2d84", "2e0b7cd3251c7a46"),
+    "grid with links": ("eea455ee6a25d094", "6037f89baf038374"),
+    "3D mesh": ("2ca04c568b8f7b1b", "ad7a2a7ccb5f0ccf"),
+    "prepared 3D mesh with areas": ("acd9ffddc99f65a1", "6f15aa0dc2039254"),
 }
 
 

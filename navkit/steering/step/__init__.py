@@ -4,6 +4,7 @@
 - `active_set`: picks the agents that take part, so that sleeping ones cost nothing.
 - `chunk`, `thread_pool`: one thread's share of each phase, and the threads.
 - `local_steering`: chooses one body's velocity, and slides its move along walls.
+- `piles`: how bodies that were put down on top of each other spread out.
 - `turns`: where moves collide, the bodies take turns and push each other.
 - `progress_monitor`: after the move, detects waypoints passed, arrivals and stuck agents.
 - `arrival`: lets many agents arrive at one point.

@@ -141,7 +141,7 @@ class Chunk:
         body.preferred, body.push_strength, body.pusher = Vec(0, 0), 0, NOBODY
         body.is_walking = is_walking(agent)
         body.must_stay_awake = body.meets_standing = body.is_resisted = body.is_overlapped = False
-        body.is_deadlocked = False
+        body.is_deadlocked = body.is_piled = False
         body.followed = self.pool.requests[slot].target_id if agent.flags & HAS_TARGET else NOBODY
         body.claim = new_claim(STANDING_TIER, 0, 0, slot)
         body.goal_group = self.pool.progress[slot].goal_group if agent.flags & KEEPS_PLACE else 0

@@ -34,14 +34,12 @@ from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.avoid.orca import OrcaSolver
 from navkit.steering.avoid.right_of_way import inherit_from_queue
 from navkit.steering.avoid.standing import (
-    MIN_PILE_SIZE,
     MIN_RESTING_SPEED,
     count_overlaps,
     must_dodge,
     step_aside,
     wake_bodies_in_the_way,
     way_out_of_overlaps,
-    way_out_of_pile,
 )
 from navkit.steering.follow.follower import PathFollower, is_on_last_leg
 from navkit.steering.follow.journey import level_share
@@ -60,6 +58,7 @@ from navkit.steering.records import (
     has_moving_goal,
 )
 from navkit.steering.step.active_set import ActiveSet
+from navkit.steering.step.piles import drift_of, has_overfull_cell, is_in_pile
 
 NEIGHBORS = 10  # how many neighbours ORCA avoids
 SPARE_NEIGHBORS = 2  # avoiding this many more is cheaper than weeding them out
@@ -94,6 +93,7 @@ class LocalSteering:
     pairs: ContactPairList  # the contacts that its bodies may make in this step
     dt: f64  # in seconds
     step_rate: f64  # 1 / dt
+    has_piles: Bool  # if not, only standing bodies check whether they are in a small one
 
     def __init__(self, active_set: ActiveSet, moves: Moves) -> None:
         self.pool, self.active_set = active_set.pool, active_set
@@ -107,6 +107,7 @@ class LocalSteering:
     def begin(self, dt: f64) -> None:
         self.dt, self.step_rate = dt, 1 / dt
         self.pairs.count = 0
+        self.has_piles = has_overfull_cell(self.grid, self.active_set.smallest)
 
     @kernel
     def steer_batch(self, first: i32, stop: i32) -> i32:
@@ -123,7 +124,8 @@ class LocalSteering:
             self.orca.neighbors.add_to_batch(index, self.step_rate)
         self.orca.neighbors.make_planes()
         for index in range(first, stop):
-            if not self.grid.bodies[index].flags & (IMMOVABLE_OR_ASLEEP | REPEATS):
+            body = cython.address(self.grid.bodies[index])
+            if not (body.flags & (IMMOVABLE_OR_ASLEEP | REPEATS) or body.is_piled):
                 self._apply_velocity(index, self._choose_velocity(index, index - first))
         return stop
 
@@ -150,7 +152,7 @@ class LocalSteering:
             body.contact_free_steps -= 1
         else:
             self._find_contacts(index)
-        if body.flags & IMMOVABLE_OR_ASLEEP:
+        if body.flags & IMMOVABLE_OR_ASLEEP or body.is_piled:
             return
         velocity = body.velocity
         if body.is_walking and dot(velocity, body.preferred) < 0:
@@ -170,6 +172,8 @@ class LocalSteering:
         is_crowded: Bool = body.neighbor_range < CROWDED_COAST * body.radius
         reach = touching if is_crowded else touching + min(steps * closing, 2 * body.radius)
         self.nearby.find_within(index, reach)
+        if self.has_piles and not body.flags & IMMOVABLE_OR_ASLEEP and self._drifts(index):
+            return
         self.pairs.note(self.nearby, index, touching)
         nearest = reach * reach
         for near in range(self.nearby.count):
@@ -207,7 +211,9 @@ class LocalSteering:
         reach = self.nearby.find_at_least(
             index, NEIGHBORS, max(body.neighbor_range, touching), limit
         )
-        first_pair, body.contact_free_steps = self.pairs.count, -1
+        body.contact_free_steps = -1
+        if (self.has_piles or not body.is_walking) and self._drifts(index):
+            return
         self.pairs.note(self.nearby, index, touching)
         if self.active_set.resting_count > 0 and self.nearby.has_resting():
             wake_bodies_in_the_way(self.nearby, index)
@@ -216,7 +222,7 @@ class LocalSteering:
         if body.is_walking:
             self._keep_to_order(index)
         else:
-            self._make_way(index, first_pair)
+            self._make_way(index)
         spare = self.nearby.count - NEIGHBORS
         if 0 <= spare <= SPARE_NEIGHBORS:
             body.neighbor_range = reach * (1 + RANGE_FEEDBACK * (0.8 - spare))
@@ -228,6 +234,21 @@ class LocalSteering:
             self.nearby.drop_agent(body.followed)  # it stops short, and so need not dodge
         if body.push_strength >= 1 and not body.is_walking:
             self.nearby.count = 0  # it would override whatever ORCA said
+
+    @kernel
+    def _drifts(self, index: i32) -> Bool:
+        """If the body's neighbours show that it is in a pile, set its end and return true."""
+        if not is_in_pile(self.nearby, index):
+            return False
+        body = cython.address(self.grid.bodies[index])
+        if self.active_set.resting_count > 0:
+            wake_bodies_in_the_way(self.nearby, index)
+        self._measure_walls(body, body.radius + body.max_speed * self.dt)
+        self.moves.ends[index] = along(body.position, drift_of(body, self.pool.steps), self.dt)
+        self.keep_out_of_walls(index)
+        body.is_piled = body.must_stay_awake = True
+        body.neighbor_range = self.nearby.count = 0
+        return True
 
     @kernel(inline=True)
     def _is_closing_in(self, body: Pointer[Body]) -> Bool:
@@ -273,17 +294,14 @@ class LocalSteering:
                 body.is_deadlocked = is_deadlocked(self.nearby, index, progress)
 
     @kernel
-    def _make_way(self, index: i32, first_pair: i32) -> None:
-        """Set a standing body's preferred velocity. Its contact pairs start at `first_pair`."""
+    def _make_way(self, index: i32) -> None:
+        """Set a standing body's preferred velocity."""
         body = cython.address(self.grid.bodies[index])
         is_overlapped: Bool = count_overlaps(self.nearby, index, 1.1 * MAX_OVERLAP) > 0
         if is_overlapped:
             body.must_stay_awake = True
         body.is_overlapped = is_overlapped
-        if is_overlapped and count_overlaps(self.nearby, index, PILE_OVERLAP) >= MIN_PILE_SIZE:
-            self.pairs.count = first_pair  # taking turns would only stir the pile
-            body.preferred, body.push_strength = way_out_of_pile(body, self.pool.steps), 1
-        elif is_overlapped:
+        if is_overlapped:
             body.preferred = clamp_length(
                 scale(way_out_of_overlaps(self.nearby, index), self.step_rate), body.max_speed
             )
@@ -301,6 +319,17 @@ class LocalSteering:
         reach = body.radius + MAX_PUSHED_SPEED * horizon * body.max_speed
         if body.max_speed * self.dt > MAX_GUIDED_STEP * body.radius:
             reach = -INFINITY
+        self._measure_walls(body, reach)
+        if body.wall_distance >= reach:
+            self.follower.wall_query.walls.count = 0
+        radius = WALL_SLACK * body.radius
+        return self.orca.choose_velocity(
+            body, member, self.follower.wall_query.walls, radius, horizon
+        )
+
+    @kernel(inline=True)
+    def _measure_walls(self, body: Pointer[Body], reach: f64) -> None:
+        """If a wall may be within reach, gather the walls and find out how far the nearest is."""
         if body.wall_distance < reach:
             # Beside a wall there is no use in looking further than it matters.
             search_range = (
@@ -310,12 +339,6 @@ class LocalSteering:
             )
             location = self.follower.location(body.slot)
             body.wall_distance = self.follower.long_range_query.clearance(location, search_range)
-        if body.wall_distance >= reach:
-            self.follower.wall_query.walls.count = 0
-        radius = WALL_SLACK * body.radius
-        return self.orca.choose_velocity(
-            body, member, self.follower.wall_query.walls, radius, horizon
-        )
 
     @kernel(inline=True)
     def _apply_velocity(self, index: i32, velocity: Vec) -> None:

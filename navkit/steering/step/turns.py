@@ -78,6 +78,8 @@ class Turns:
     def note_collisions(self, pairs: ContactPairList) -> None:
         for index in range(pairs.count):
             one, other = pairs.items[index].first, pairs.items[index].second
+            if self.grid.bodies[other].is_piled:
+                continue
             least = CONTACT * (self.grid.bodies[one].radius + self.grid.bodies[other].radius)
             before = sub(self.grid.points[other], self.grid.points[one])
             after = sub(self.moves.ends[other], self.moves.ends[one])
@@ -222,8 +224,14 @@ class Turns:
             touching = body.radius + self.grid.bodies[other].radius
             overlap = 1 - sqrt(self.nearby.squares[near]) / touching
             is_mutual: Bool = not self.grid.has_layers or self.grid.avoids(other, index)
-            if is_mutual and (
-                overlap > 1.1 * MAX_OVERLAP if body.flags & IMMOVABLE else overlap < PILE_OVERLAP
+            if (
+                is_mutual
+                and not self.grid.bodies[other].is_piled
+                and (
+                    overlap > 1.1 * MAX_OVERLAP
+                    if body.flags & IMMOVABLE
+                    else overlap < PILE_OVERLAP
+                )
             ):
                 self.neighbors.push(other)
 

@@ -11,7 +11,7 @@ A map has two sides. `Map` is the public Python class, which holds the lock and 
 - `obstacles`, `areas`, `links`: the handles that edits return.
 - `link_table`, `area_index`: where the links and areas are. `outlines` tests points against shapes.
 - `things`: reads an obstacle, area or geometry that is given as a goal.
-- `terrain`: the map's areas, and the filters made from them.
+- `terrain`: the map's areas, and the filters made from them. `guides` speeds those up.
 - `prepare`: `Map.prepare` as work that can pause.
 - `saving/`: maps to files and back.
 - `records`: constants and C structs.

@@ -19,6 +19,8 @@ from navkit.map.edit.footprints import Bounds, Placement
 from navkit.map.edit.journal import Journal
 from navkit.map.edit.patcher import MapPatcher, Patches
 from navkit.map.edit.shape_index import ShapeIndex
+from navkit.map.guides import Guides
+from navkit.scheduler.budget import Budget
 
 MAX_CACHED_FILTERS = 256
 
@@ -48,8 +50,7 @@ class TerrainState(NamedTuple):
 
     areas: tuple[Area, ...]
     names: frozenset[str]
-    guiding_count: int
-    guide: Any
+    guidance: object  # see `Guides.state`
     query_filters: dict[object, QueryFilter]
     own: Any = None  # whatever else the kind of map needs to go back
 
@@ -71,11 +72,8 @@ class Terrain(ABC):
         self.is_trial = False  # the edit in hand will be undone before anything else sees it
         self.areas: list[Area] = []  # in order of key; a large one may be laid in parts
         self.names: set[str] = set()  # of every area that the map has ever had
-        # Searches are guided by landmarks that were measured with the costs of this many of the
-        # first areas. Later areas count in costs too, but make searches slower.
-        self.guiding_count = 0
-        self.guide: Any = None  # those landmarks, if this kind of map has use for them
-        self.is_guide_fixed = False  # once the map has had a world, only `prepare` changes them
+        self.guides = Guides()
+        self.area_version = 0  # rises with each change of `areas`, and never goes back
         # Names that a rollback has taken back. Paths and other worlds may still use them.
         self._undone_names: set[str] = set()
         self._forget_areas()
@@ -98,34 +96,55 @@ class Terrain(ABC):
     def set_areas(self, areas: list[Area]) -> None:
         """Replace all the areas, for a map that is being loaded."""
         if areas != self.areas:
-            self.areas = areas
+            self.areas, self.area_version = areas, self.area_version + 1
             self.add_names(*(area.name for area in areas))
             self._forget_areas()
 
     def toggle(self, area: Area, patches: Patches) -> None:
         """Add an area, or remove it if it is there. A kind of map may add to `patches`."""
-        self.journal.note_attributes(self, "guiding_count")
+        self.journal.note_attributes(self.guides, "state")
         self._toggle_listed(area)
         self.journal.note(self._toggle_listed, area)
 
     def _toggle_listed(self, area: Area) -> None:
         place = bisect.bisect_left(self.areas, key_of(area), key=key_of)
-        if place < self.guiding_count:
-            self.guiding_count = 0
         if self.areas[place : place + 1] == [area]:
             del self.areas[place]
         else:
             self.areas.insert(place, area)
             self.add_names(area.name)
+        self.area_version += 1
         self._forget_areas()
+        self.guides.follow(area, place)
+
+    def forget_filters(self) -> None:
+        self._query_filters = {}
+
+    # TEMPORARY BEGIN
+    @property
+    def is_guide_fixed(self) -> bool:
+        return self.guides.has_world
+
+    @is_guide_fixed.setter
+    def is_guide_fixed(self, is_fixed: bool) -> None:
+        self.guides.meet_world()
+
+    @property
+    def guide(self) -> object:
+        return self.guides.state
+
+    guiding_count = -1
 
     def guide_by(self, count: int) -> None:
-        """Let that many of the first areas guide searches. It takes as long as building the map."""
-        self.guiding_count = count
+        self.guides.measure_own()
 
     def pay_for_guide(self, expanded: int) -> bool:
-        """Note a blocking search that expanded so many nodes. True if the filters are outdated."""
-        return False
+        if self.guides.has_world:
+            return False
+        self.guides.note_waste(self.query_filter(None), expanded)
+        return self.guides.measure(Budget())
+
+    # TEMPORARY END
 
     def expect_edits(self) -> None:  # noqa: B027
         """The map has its first world. Do now what would make the first edit slow."""
@@ -144,15 +163,15 @@ class Terrain(ABC):
         return self._frozen
 
     def state(self) -> TerrainState:
-        guidance = self.guiding_count, self.guide
-        return TerrainState(*self._frozen_parts(), *guidance, self._query_filters)
+        return TerrainState(*self._frozen_parts(), self.guides.state, self._query_filters)
 
     def return_to(self, state: TerrainState) -> None:
         """Go back to a state. The backend must have gone back already."""
         if self._frozen != (state.areas, state.names):
             self._undone_names |= self.names - state.names
             self.areas, self.names = list(state.areas), set(state.names)
-        self.guiding_count, self.guide = state.guiding_count, state.guide
+            self.area_version += 1
+        self.guides.state = state.guidance
         self._frozen, self._query_filters = (state.areas, state.names), state.query_filters
 
     def private_filter(self, shared: QueryFilter) -> QueryFilter:

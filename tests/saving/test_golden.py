@@ -223,7 +223,7 @@ MAPS = {
 CHECKSUMS = {
     "mesh": ("d5bc2f7ce797892d", "b43e5e548605c19d"),
     "prepared mesh": ("d5bc2f7ce797892d", "a1c8ca134f2795bd"),
-    "mesh with areas": ("eb5e2c0226ec6243", "65815500548be237"),
+    "mesh with areas": ("cee5c039f3e8ae9b", "9484e6ea1ac28687"),
     "mesh with links": ("3a855740952b2dc4", "7af9ee3fd3f9967f"),
     "grid": ("7c16a5e903eb43bf", "acdb07d6c6d886cf"),
     "prepared grid": ("71ed2cdf1ff913de", "a1db0ac074c5ea67"),
@@ -231,7 +231,7 @@ CHECKSUMS = {
     "grid with areas": ("11c26e77d4bb2d84", "2e0b7cd3251c7a46"),
     "grid with links": ("eea455ee6a25d094", "6037f89baf038374"),
     "3D mesh": ("2ca04c568b8f7b1b", "ad7a2a7ccb5f0ccf"),
-    "prepared 3D mesh with areas": ("acd9ffddc99f65a1", "6f15aa0dc2039254"),
+    "prepared 3D mesh with areas": ("5793ad352f190554", "e4041ffaae07dc87"),
 }
 
 

@@ -5,9 +5,10 @@ It is filled in lazily, and is valid only until the mesh changes.
 
 import cython
 
-from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.arrays import IntList
 from navkit.geometry.extents import extent_grown, extents_overlap
 from navkit.geometry.records import Extent, Vec
+from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import along, orient_beyond, scale, sub
 from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Ints, f64, i32, i64, kernel, sqrt
@@ -45,7 +46,7 @@ class FaceLookup:
         self.corner, self.density = whole.low, 1 / self.side
         self.columns = 1 + cython.cast(i64, span.x * self.density)
         self.rows = 1 + cython.cast(i64, span.y * self.density)
-        self.list_starts, self.lists = zeroed("i32", self.columns * self.rows), IntList()
+        self.list_starts, self.lists = untouched("i32", self.columns * self.rows), IntList()
         self.lists.count = CROWDED + 1
 
     @kernel(inline=True)

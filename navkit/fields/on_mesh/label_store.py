@@ -13,6 +13,7 @@ from navkit.fields.on_mesh.label_geometry import FaceLabel, FaceLabelArray, face
 from navkit.geometry.arrays import IntList, Marks, zeroed
 from navkit.geometry.hashing import float_from_bits, float_to_bits, hash_vec
 from navkit.geometry.records import Vec
+from navkit.geometry.scratch import untouched
 from navkit.native import Bool, Ints, Pointer, f64, i32, i64, kernel, reserve, u64
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangles import TriangleMesh, face_of
@@ -76,9 +77,8 @@ class LabelStore:
     def clear(self, mesh: TriangleMesh, face_count: i32) -> None:
         """`face_count` is about how many faces the mesh has, or will have if it is lazy."""
         self.mesh, self.count, self.free_list = mesh, 1, 0
-        if self.labels.shape[0] <= LABELS_PER_FACE * face_count // 2:
-            self.labels = zeroed("FaceLabel", LABELS_PER_FACE * face_count + 16)
-        self.last_labels = zeroed("i32", face_count)
+        reserve(self.labels, LABELS_PER_FACE * face_count + 16)
+        self.last_labels = untouched("i32", face_count)
         self.queue.count = self.dirty_edges.count = self.sources.count = 0
         self.suspend()
 

@@ -77,7 +77,6 @@ PIECES_PER_BORDER = 4  # an estimate
 WORK_PER_FACE = 8.0  # an estimate, for spreading a whole field
 WORK_PER_LABEL: i64 = 4  # for each that is accepted
 WORK_PER_REPLAY: i64 = 2  # for each label that a repair looks at
-SLOTS_PER_FACE: i64 = 6  # there is room for this many at first
 MIN_DIRTY_EDGE_LIMIT: i64 = 512  # see `_max_dirty_edges`
 
 
@@ -124,8 +123,6 @@ class MeshFlood(Flood):
             self.spans.set_radius(self.radius)
         face_count = self._expected_faces()
         self.store.clear(self.mesh, face_count)
-        if self.slots.items.shape[0] <= SLOTS_PER_FACE * face_count // 2:
-            self.slots.items = zeroed("PortalSlot", SLOTS_PER_FACE * face_count)
         self._begin_pass()
 
     @kernel(gil=True)

@@ -54,7 +54,7 @@ def describe_edits_under_way(editor: Editor, placements: dict[int, Placement]) -
         "counts": (count, ticks_behind),
         "defers": editor.defers,
     }
-    return {"edit_queue": edit_queue, "guide": (terrain.guiding_count, terrain.is_guide_fixed)}
+    return {"edit_queue": edit_queue, **terrain.guides.describe()}
 
 
 def _describe_edits(edits: Iterable[QueuedEdit]) -> list[Value]:

@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, TypeVar
 import shapely
 
 from navkit.errors import FormatError
-from navkit.geometry.scalars import as_flag
 from navkit.map.areas import MAX_AREAS
 from navkit.map.links import state_of
 from navkit.map.records import MAX_LINKS
@@ -95,9 +94,7 @@ def fill_map(map: "Map", document: Document) -> None:
             read_edit_queue(map, tables["edit_queue"])
         map._lay_shapes(tables)
         if tables is not None:
-            count, is_fixed = tables["guide"]
-            map._terrain.guide_by(whole(count, 0, len(map._terrain.areas), "a count"))
-            map._terrain.is_guide_fixed = as_flag(is_fixed, "a flag")
+            map._terrain.guides.read(tables)
         map._editor.applier.note_change()
         if document["is_prepared"] and not map._has_speedups():
             map.prepare()

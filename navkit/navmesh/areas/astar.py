@@ -1,14 +1,16 @@
 """A* over the portals between pieces, for ground whose cost varies.
 
 This approximates the weighted region problem (Mitchell and Papadimitriou, 1991). A node is a
-funnel, so within one area its costs are exact. A portal is divided into slots that are short beside
-the whole path, and a funnel lives while it is the cheapest to an end of some slot. At the border of
-an area each slot starts a funnel of its own, from the point where the path would refract by Snell's
-law. For a body, a portal is only the part where it is clear of walls.
+funnel, so within one area its costs are exact. Each portal has slots, and a funnel lives while it
+is the cheapest to one of them. At the border of an area a new funnel starts, from the point where
+the path would refract by Snell's law. For a body, a portal is only the part that is clear of walls.
+
+Most portals are short: walking along one costs little beside the whole path. They have a slot at
+each end, and are crossed at one point. A long portal has slots in between too, and on a long border
+each slot starts a funnel of its own.
 """
 
 import cython
-import numpy as np
 
 from navkit.geometry.extents import extent_around, extent_grown
 from navkit.geometry.records import Strip, Vec
@@ -18,22 +20,28 @@ from navkit.geometry.vectors import along, distance, lerp, nearest_on_segment, s
 from navkit.map.records import NOWHERE, Location, SearchOptions
 from navkit.native import INFINITY, Bool, Floats, f64, i32, kernel
 from navkit.navmesh.areas.clear_spans import ClearSpans
-from navkit.navmesh.areas.estimates import CostEstimates, CostGuide
-from navkit.navmesh.areas.funnel_pool import FunnelPool, PortalSlots
+from navkit.navmesh.areas.estimates import CostEstimates
+from navkit.navmesh.areas.funnel_pool import FunnelPool, PortalSlots, funnel_between
 from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.rates import Rates
+from navkit.navmesh.areas.records import NO_ESTIMATE, FunnelEnd
 from navkit.navmesh.records import INSIDE_FACE, NO_STEP, FunnelNode
-from navkit.navmesh.search.corridor_search import MAX_FACES_PER_EXPANSION
 from navkit.navmesh.triangles import face_of, next_edge, previous_edge
 from navkit.search.best_first import BestFirst
 from navkit.search.landmarks import Landmarks
 
-SLOTS_PER_PATH = 16.0  # a slot is about this many times shorter than the whole path
+# On a town with roads, this weight saves a third of the work. With 1.1, one path in seven there
+# costs over 2% too much.
+AREA_SEARCH_WEIGHT = 1.04
+SHORT_PORTAL_SHARE = 0.125  # of the path's cost: walking along a short portal costs less than this
+SHORT_BORDER_FACTOR = 4.0  # a short border must be this many times shorter still
+SLOTS_PER_PATH = 16.0  # on a long portal, a slot is about this many times shorter than the path
+MIN_GAIN = 0.05  # the share of a slot's own cost that a new funnel must save to take it
+MIN_SHORT_CUT = 0.15  # of `short_cost`: a dead end that can save less is not worth a visit
 MAX_SLOTS = 24.0  # of one portal
 COSTLY_BORDER_SLOT_FACTOR = 2.0  # more slots where costlier ground begins, as a miss costs more
-MIN_GAIN = 0.05  # the share of a slot's own cost that a new funnel must save to take it
 DEAR = 4.0  # times the least rate
-AREA_SEARCH_WEIGHT = 1.1  # more than halves the work, and adds about 0.2% to the cost
+MAX_PIECES_PER_EXPANSION = 16  # each may have to be cut first
 
 
 @kernel
@@ -51,32 +59,36 @@ class AreaAStar(BestFirst):
     rank_mask: i32  # -1 skips the dead ends that do not hold the goal; 0 enters them all
     weight: f64  # of the heuristic; 0 in a flood
     spacing: f64  # the length that a slot should have
-    flooded: Floats  # by edge, in a flood: the least cost found to its start
+    short_cost: f64  # a portal is short if walking along it costs less than this
+    flooded: Floats  # by the pieces' vertex, in a flood: the least cost found
     last_funnel: i32  # the node of the best path found, or NO_STEP
-    estimated: i32  # the portal that the next two estimates are for, or -1
-    from_start: f64  # the estimated cost to the goal from that portal's start
+    from_start: f64  # the estimated cost to the goal from the start of the long portal in hand
     from_end: f64  # likewise from its end
 
-    def __init__(self, mesh: PieceMesh, walks: Landmarks, guide: CostGuide | None) -> None:
+    def __init__(self, mesh: PieceMesh, walks: Landmarks) -> None:
         BestFirst.__init__(self)
         self.mesh, self.spans = mesh, ClearSpans(mesh)
-        self.funnels, self.slots = FunnelPool(mesh.tolerance), PortalSlots(0)
-        self.estimates = CostEstimates(mesh, walks, guide)
+        self.funnels, self.slots = FunnelPool(), PortalSlots(0)
+        self.estimates = CostEstimates(mesh, walks)
+
+    @kernel(gil=True)
+    def set_rates(self, rates: Rates) -> None:
+        self.rates = rates
+        self.estimates.set_rates(rates)
 
     @kernel
     def _reset(self, goal: Location, spacing: f64) -> None:
         self.restart()
         self.slots.met.clear()
-        self.estimated = -1
         self.slots.count = self.funnels.count = self.funnels.bend_count = 0
         self.goal, self.spacing, self.last_funnel = goal, spacing + self.mesh.tolerance, NO_STEP
 
-    @kernel(gil=True)
+    @kernel
     def begin_flood(self, spacing: f64) -> None:
-        """Follow with `push_start` for each source. The costs end up in `flooded`."""
+        """Fill `flooded` with INFINITY, and follow with `push_start` for each source."""
         self._reset(Location(Vec(0, 0), NOWHERE), spacing)
-        self.flooded = np.full(3 * self.mesh.face_count, INFINITY)
         self.weight = self.rank_mask = 0
+        self.short_cost = spacing
 
     @kernel
     def begin(
@@ -87,7 +99,11 @@ class AreaAStar(BestFirst):
         self.goal_rank = self.mesh.source.ranks[self.mesh.pieces[goal.cell].face]
         self.rank_mask, self.weight = -1, options.weight * AREA_SEARCH_WEIGHT
         self.spans.set_radius(options.radius)
-        self.estimates.begin(goal)
+        least_cost = self.rates.least * least_walk
+        self.estimates.begin(goal, least_cost)
+        walk = distance(start.point, self.mesh.corner(3 * start.cell))
+        known = self.estimates.from_start(3 * start.cell) - self._rate(start.cell) * walk
+        self.short_cost = SHORT_PORTAL_SHARE * max(known, least_cost)
         self.push_start(start)
 
     @kernel(inline=True)
@@ -98,36 +114,43 @@ class AreaAStar(BestFirst):
     def _enter(self, piece: i32) -> None:
         if not self.mesh.pieces[piece].is_complete:
             self.mesh.complete(piece)
-        self.slots.fit(3 * self.mesh.face_count)
 
     @kernel
     def push_start(self, start: Location) -> None:
         self._enter(start.cell)
+        self.slots.fit(3 * self.mesh.face_count)
         rate = self._rate(start.cell)
         if start.cell == self.goal.cell:
             self.best = rate * distance(start.point, self.goal.point)
         root = self.funnels.add_bend(start.point, 0, NO_STEP)
         for edge in range(3 * start.cell, 3 * start.cell + 3):
-            self._note_cost(edge, self.funnels.reach(root, self.mesh.start(edge), rate))
-            if self._is_open(edge):
-                around = FunnelNode(root, root, root, edge, NO_STEP)
-                self._relax_portal(self._through(around, edge, NO_STEP, rate), rate)
+            self._note_cost(edge, self.funnels.reach(root, self.mesh.corner(edge), rate))
+            if self._is_open(edge, rate):
+                funnel = self._funnel_from(root, self.mesh.edges[edge].twin, NO_STEP, rate)
+                self._relax(funnel, rate)
 
     @kernel(inline=True)
-    def _is_open(self, edge: i32) -> Bool:
+    def _funnel_from(self, root: i32, edge: i32, previous: i32, rate: f64) -> FunnelNode:
+        """The funnel from a bend that sees all of the portal."""
+        left = self.funnels.reach(root, self.spans.start(edge), rate)
+        right = self.funnels.reach(root, self.spans.end(edge), rate)
+        return FunnelNode(root, left, right, edge, previous)
+
+    @kernel(inline=True)
+    def _is_open(self, edge: i32, rate: f64) -> Bool:
         if self.mesh.edges[edge].width < self.spans.width:
             return False
         portal = self.mesh.source_edges[edge]
         if not (
             portal == INSIDE_FACE
             or self.mesh.source.can_pass(portal, 0, self.goal_rank, self.rank_mask)
-            or self._may_hold_short_cut(edge, portal)
+            or self._may_hold_short_cut(edge, portal, rate)
         ):
             return False
         return self.spans.is_open(edge)
 
     @kernel
-    def _may_hold_short_cut(self, edge: i32, portal: i32) -> Bool:
+    def _may_hold_short_cut(self, edge: i32, portal: i32, rate: f64) -> Bool:
         """Whether the dead end beyond a portal may be worth a visit for its cheap ground.
 
         Such ground must be nearer to the entrance than half the entrance's width.
@@ -135,7 +158,7 @@ class AreaAStar(BestFirst):
         start, end = self.mesh.source.start(portal), self.mesh.source.end(portal)
         if not (same(start, self.mesh.start(edge)) and same(end, self.mesh.end(edge))):
             return True
-        if self._rate(face_of(edge)) == self.rates.least:
+        if (rate - self.rates.least) * distance(start, end) <= MIN_SHORT_CUT * self.short_cost:
             return False
         around = extent_grown(extent_around(start, end), distance(start, end) / 2)
         return self.mesh.areas.count_borders(0, around, INFINITY, 0) > 0
@@ -143,114 +166,228 @@ class AreaAStar(BestFirst):
     @kernel(inline=True)
     def _note_cost(self, edge: i32, bend: i32) -> None:
         if self.goal.cell == NOWHERE:
-            self.flooded[edge] = min(self.flooded[edge], self.funnels.bends[bend].cost)
+            vertex = self.mesh.edges[edge].vertex
+            self.flooded[vertex] = min(self.flooded[vertex], self.funnels.bends[bend].cost)
+
+    @kernel(inline=True)
+    def _estimate(self, bend: i32, edge: i32) -> f64:
+        """The estimate from the start of an edge, which is kept with the bend that lies there."""
+        known = cython.address(self.funnels.bends[bend])
+        if known.estimate == NO_ESTIMATE:
+            known.estimate = 0 if self.goal.cell == NOWHERE else self.estimates.from_start(edge)
+        return known.estimate
+
+    @kernel(inline=True)
+    def _estimate_ends(self, funnel: FunnelNode) -> None:
+        self.from_start = self._estimate(funnel.left, funnel.edge)
+        self.from_end = self._estimate(funnel.right, next_edge(funnel.edge))
+
+    # Carrying a funnel through the pieces.
 
     @kernel
     def expand(self, node: i32) -> i32:
-        """Follow the faces that offer no choice, as far as the next fork or border."""
         funnel = self.funnels.items[node]
-        if not self.slots.is_held(funnel.edge, node):
+        twin = self.mesh.edges[funnel.edge].twin
+        rate, behind = self._rate(face_of(funnel.edge)), self._rate(face_of(twin))
+        is_crossed: Bool = behind != rate and not self._is_short(funnel, rate, behind)
+        if not self.slots.is_held(funnel.edge if is_crossed else min(funnel.edge, twin), node):
             return 1
-        rate, behind = self._rate(face_of(funnel.edge)), self.mesh.edges[funnel.edge].twin
-        # A path from costly ground may run along the cheap side of the border, and go back in.
-        if self._rate(face_of(behind)) > rate:
-            self._relax_portal(
-                FunnelNode(funnel.apex, funnel.apex, funnel.apex, behind, node), rate
+        if not is_crossed and behind != rate:
+            funnel = self._cross_short_border(funnel, behind, rate)
+            self.funnels.items[node] = funnel
+        elif behind > rate:  # the path may run along the cheap side of the border, and go back in
+            self.from_start = self._estimate(funnel.right, twin)
+            self.from_end = self._estimate(funnel.left, funnel.edge)
+            self._relax_long_border(
+                FunnelNode(funnel.apex, funnel.apex, funnel.apex, twin, node), rate
             )
-        for run in range(MAX_FACES_PER_EXPANSION):
+        return self._follow(funnel, node, rate)
+
+    @kernel(inline=True)
+    def _follow(self, funnel: FunnelNode, node: i32, rate: f64) -> i32:
+        """Follow the pieces that offer no choice, as far as the next fork or border."""
+        run: i32 = 0
+        while True:
+            run += 1
             self._enter(face_of(funnel.edge))
             if face_of(funnel.edge) == self.goal.cell:
-                cost = self.funnels.cost_to(funnel, self.goal.point, rate)
-                if cost < self.best:
-                    self.best, self.last_funnel = cost, node
+                self._offer(funnel, node, rate)
             left, right = previous_edge(funnel.edge), next_edge(funnel.edge)
-            if self.goal.cell == NOWHERE:
-                self._note_corners(funnel, rate)
-            left_open: Bool = self._is_open(left)
-            right_open: Bool = self._is_open(right)
-            if left_open == right_open:
-                if left_open:
-                    self._relax_portal(self._through(funnel, left, node, rate), rate)
-                    self._relax_portal(self._through(funnel, right, node, rate), rate)
-                return 3 + run
-            funnel = self._through(funnel, left if left_open else right, node, rate)
-            if run == MAX_FACES_PER_EXPANSION - 1 or self._rate(face_of(funnel.edge)) != rate:
-                self._relax_portal(funnel, rate)
-                return 3 + run
-            node = self.funnels.add(funnel)
-        return 1
+            left_open: Bool = self._is_open(left, rate)
+            right_open: Bool = self._is_open(right, rate)
+            far = FunnelEnd(NO_STEP, 0, 0)
+            if left_open or self.goal.cell == NOWHERE:
+                far = self.funnels.extend(funnel, self.spans.start(left), rate)
+                self._note_cost(left, far.bend)
+            if not (left_open or right_open):
+                return run
+            leftward = rightward = funnel
+            if left_open:
+                leftward = self._through_left(funnel, far, left, node, rate)
+            if right_open:
+                if far.bend == NO_STEP or self.spans.inset(left) > 0:
+                    far = self.funnels.extend(funnel, self.spans.end(right), rate)
+                rightward = self._through_right(funnel, far, right, node, rate)
+            onward = leftward if left_open else rightward
+            if (
+                left_open == right_open
+                or run == MAX_PIECES_PER_EXPANSION
+                or self._rate(face_of(onward.edge)) != rate
+            ):
+                break
+            funnel, node = onward, self.funnels.add(onward)
+        self.slots.fit(3 * self.mesh.face_count)
+        if left_open:
+            self._relax(leftward, rate)
+        if right_open:
+            self._relax(rightward, rate)
+        return 1 + run
 
     @kernel
-    def _note_corners(self, funnel: FunnelNode, rate: f64) -> None:
-        far = previous_edge(funnel.edge)
+    def _offer(self, funnel: FunnelNode, node: i32, rate: f64) -> None:
+        cost = self.funnels.cost_to(funnel, self.goal.point, rate)
+        if cost < self.best:
+            self.best, self.last_funnel = cost, node
+
+    @kernel(inline=True)
+    def _through_left(
+        self, funnel: FunnelNode, far: FunnelEnd, edge: i32, node: i32, rate: f64
+    ) -> FunnelNode:
+        """The funnel carried on to the left edge of its piece. `node` is its own number."""
+        twin = self.mesh.edges[edge].twin
+        near = FunnelEnd(funnel.left, funnel.left, funnel.apex)
+        if self.spans.inset(twin) > 0:
+            near = self.funnels.extend(funnel, self.spans.start(twin), rate)
+        return funnel_between(near, far, twin, node)
+
+    @kernel(inline=True)
+    def _through_right(
+        self, funnel: FunnelNode, far: FunnelEnd, edge: i32, node: i32, rate: f64
+    ) -> FunnelNode:
+        near = FunnelEnd(funnel.right, funnel.apex, funnel.right)
+        if self.spans.inset(edge) > 0:
+            near = self.funnels.extend(funnel, self.spans.start(edge), rate)
+        return funnel_between(far, near, self.mesh.edges[edge].twin, node)
+
+    # Competing for a portal's slots.
+
+    @kernel(inline=True)
+    def _is_short(self, funnel: FunnelNode, rate: f64, other_rate: f64) -> Bool:
+        """Whether the funnel's portal is. The answer is the same from both its sides."""
+        length = distance(self.spans.start(funnel.edge), self.spans.end(funnel.edge))
+        return SHORT_BORDER_FACTOR * max(rate, other_rate) * length < self.short_cost
+
+    @kernel(inline=True)
+    def _relax(self, funnel: FunnelNode, rate: f64) -> None:
+        """Queue the funnel if it wins a slot of its portal. `rate` is that of the piece before."""
+        left = cython.address(self.funnels.bends[funnel.left])
+        right = cython.address(self.funnels.bends[funnel.right])
+        beyond, length = self._rate(face_of(funnel.edge)), distance(left.point, right.point)
+        is_short: Bool = rate * length < self.short_cost
+        if beyond != rate:
+            is_short = self._is_short(funnel, rate, beyond)
+        if not is_short:
+            self._estimate_ends(funnel)
+            if beyond == rate:
+                self._relax_long_portal(funnel, rate)
+            else:
+                self._relax_long_border(funnel, rate)
+            return
+        twin = self.mesh.edges[funnel.edge].twin
+        first = self.slots.first(min(funnel.edge, twin), 2)
+        wins_left = self._claim_slot(first + (twin < funnel.edge), left.cost, rate * length)
+        wins_right = self._claim_slot(first + (twin > funnel.edge), right.cost, rate * length)
+        if wins_left or wins_right:
+            self._estimate_ends(funnel)
+            rise = self.from_end - self.from_start
+            by_left = self.weight * (self.from_start + rise * self.spans.inset(funnel.edge))
+            by_right = self.weight * (self.from_end - rise * self.spans.inset(twin))
+            by_left = left.cost + by_left if wins_left else INFINITY
+            self._open(min(by_left, right.cost + by_right if wins_right else INFINITY), funnel)
+
+    @kernel(inline=True)
+    def _claim_slot(self, index: i32, cost: f64, slot_cost: f64) -> Bool:
+        """If this cost wins the slot, give the slot to the next node that is added."""
+        slot = cython.address(self.slots.items[index])
+        if cost + MIN_GAIN * slot_cost + self.mesh.tolerance >= slot.cost:
+            return False
+        slot.cost, slot.funnel = cost, self.funnels.count
+        return True
+
+    @kernel(inline=True)
+    def _open(self, key: f64, funnel: FunnelNode) -> None:
+        """Add a node, unless its key is infinite. The best new one need not go through the heap."""
+        if key == INFINITY:
+            return
+        node = self.funnels.add(funnel)
+        if key < self.least_key():
+            if self.ties.count == 0:
+                self.level = key
+                self.ties.push(node)
+                return
+            key, self.level = self.level, key
+            node, self.ties.items[0] = self.ties.items[0], node
+        self.frontier.push(key, node)
+
+    @kernel
+    def _cross_short_border(self, funnel: FunnelNode, rate: f64, beyond: f64) -> FunnelNode:
+        """Start a funnel from its middle. String pulling will find the best point."""
+        point = lerp(
+            self.funnels.bends[funnel.left].point, self.funnels.bends[funnel.right].point, 0.5
+        )
         self._note_cost(funnel.edge, funnel.left)
         self._note_cost(next_edge(funnel.edge), funnel.right)
-        self._note_cost(far, self.funnels.bend_at(funnel, self.mesh.start(far), rate))
+        root = self.funnels.add_bend(point, self.funnels.cost_to(funnel, point, rate), NO_STEP)
+        onward = self._start_at(root, funnel, beyond)
+        self.funnels.bends[onward.left].estimate = self.funnels.bends[funnel.left].estimate
+        self.funnels.bends[onward.right].estimate = self.funnels.bends[funnel.right].estimate
+        return onward
 
     @kernel(inline=True)
-    def _through(self, funnel: FunnelNode, edge: i32, node: i32, rate: f64) -> FunnelNode:
-        """The funnel carried on to an open edge of its face. `node` is its own number."""
-        left = self.funnels.bend_at(funnel, self.spans.end(edge), rate)
-        right = self.funnels.bend_at(funnel, self.spans.start(edge), rate)
-        apex = self.funnels.common_bend(left, right)
-        return FunnelNode(apex, left, right, self.mesh.edges[edge].twin, node)
+    def _start_at(self, root: i32, crossed: FunnelNode, rate: f64) -> FunnelNode:
+        """The funnel from a bend on the border that another funnel has come to."""
+        funnel = self._funnel_from(root, crossed.edge, crossed.previous, rate)
+        self._note_cost(funnel.edge, funnel.left)
+        self._note_cost(next_edge(funnel.edge), funnel.right)
+        return funnel
 
-    @kernel(inline=True)
-    def _relax_portal(self, funnel: FunnelNode, rate: f64) -> None:
-        """Let the funnel compete for its portal's slots. `rate` is that of the face before."""
-        if self._rate(face_of(funnel.edge)) == rate:
-            self._relax_same_rate(funnel, rate)
-        else:
-            self._relax_border(funnel, rate)
+    # Long portals.
 
     @kernel
-    def _relax_same_rate(self, funnel: FunnelNode, rate: f64) -> None:
+    def _relax_long_portal(self, funnel: FunnelNode, rate: f64) -> None:
         """Queue the funnel if it is the cheapest to any of the portal's evenly spaced points."""
-        left, right = self.funnels.bends[funnel.left], self.funnels.bends[funnel.right]
-        length = distance(left.point, right.point)
+        left, right = self.funnels.bends[funnel.left].point, self.funnels.bends[funnel.right].point
+        twin, length = self.mesh.edges[funnel.edge].twin, distance(left, right)
         gaps = cython.cast(i32, min(1 + length / self.spacing, MAX_SLOTS))
-        has_last: Bool = self._is_dear_near_goal(left.point, rate, length)
-        first, gap_cost = self.slots.first(funnel.edge, gaps + 1 + has_last), rate * length / gaps
+        first = self.slots.first(min(funnel.edge, twin), gaps + 2)
+        last = first + self.slots.items[first].slot_count - 1
+        gaps = max(last - first - 1, 1)  # as the first funnel to come here had it
         key = INFINITY
-        if has_last:
-            point = nearest_on_segment(left.point, right.point, self.goal.point)
+        for index in range(gaps + 1):
+            point = lerp(left, right, index / cython.cast(f64, gaps))
             cost = self.funnels.cost_to(funnel, point, rate)
-            if self._claim_slot(first + gaps + 1, cost, 0):
-                key = cost + self._heuristic(funnel.edge, point)
-        if self._claim_slot(first, left.cost, gap_cost):
-            key = min(key, left.cost + self._heuristic(funnel.edge, left.point))
-        if self._claim_slot(first + gaps, right.cost, gap_cost):
-            key = min(key, right.cost + self._heuristic(funnel.edge, right.point))
-        for index in range(1, gaps):
-            point = lerp(left.point, right.point, index / cython.cast(f64, gaps))
-            cost = self.funnels.cost_to(funnel, point, rate)
-            if self._claim_slot(first + index, cost, gap_cost):
+            slot = first + (index if funnel.edge < twin else gaps - index)
+            if self._claim_slot(slot, cost, rate * length / gaps):
                 key = min(key, cost + self._heuristic(funnel.edge, point))
-        if key < INFINITY:
-            self.frontier.push(key, self.funnels.add(funnel))
-
-    @kernel(inline=True)
-    def _is_dear_near_goal(self, point: Vec, rate: f64, length: f64) -> Bool:
-        """Whether the last steps cost so much that a portal needs a slot abreast of the goal."""
-        if rate < DEAR * self.rates.least or self.goal.cell == NOWHERE:
-            return False
-        return distance(point, self.goal.point) < length + 2 * self.spacing
+        # The last steps may cost so much that the portal needs a slot abreast of the goal.
+        if rate >= DEAR * self.rates.least and self.goal.cell != NOWHERE:
+            point = nearest_on_segment(left, right, self.goal.point)
+            if distance(point, self.goal.point) < length + 2 * self.spacing:
+                cost = self.funnels.cost_to(funnel, point, rate)
+                if self._claim_slot(last, cost, 0):
+                    key = min(key, cost + self._heuristic(funnel.edge, point))
+        self._open(key, funnel)
 
     @kernel
-    def _relax_border(self, funnel: FunnelNode, rate: f64) -> None:
+    def _relax_long_border(self, funnel: FunnelNode, rate: f64) -> None:
         """Start a new funnel from each slot of the border that this one wins."""
+        self.slots.fit(3 * self.mesh.face_count)
         start = self.spans.start(funnel.edge)
         end = self.spans.end(funnel.edge)
         slot = strip_around(start, end, 0)
         is_costlier: Bool = self._rate(face_of(funnel.edge)) > rate
-        count = cython.cast(
-            i32,
-            min(
-                1
-                + (COSTLY_BORDER_SLOT_FACTOR if is_costlier else 1.0) * slot.length / self.spacing,
-                MAX_SLOTS,
-            ),
-        )
+        wanted = (COSTLY_BORDER_SLOT_FACTOR if is_costlier else 1.0) * slot.length / self.spacing
+        count = cython.cast(i32, min(1 + wanted, MAX_SLOTS))
         first = self.slots.first(funnel.edge, count + 2 * is_costlier)
         if is_costlier:  # costly ground is often crossed from the very end of its border
             if self._is_junction(funnel.edge, start):
@@ -263,19 +400,10 @@ class AreaAStar(BestFirst):
             slot.origin = along(slot.origin, slot.axis, slot.length)
 
     @kernel(inline=True)
-    def _claim_slot(self, index: i32, cost: f64, slot_cost: f64) -> Bool:
-        """If this cost wins the slot, give the slot to the next node that is added."""
-        slot = cython.address(self.slots.items[index])
-        if cost + MIN_GAIN * slot_cost + self.mesh.tolerance >= slot.cost:
-            return False
-        slot.cost, slot.funnel = cost, self.funnels.count
-        return True
-
-    @kernel(inline=True)
     def _is_junction(self, edge: i32, point: Vec) -> Bool:
         """Whether a border ends, meets others or comes too near a wall, at the start of an edge."""
         self._enter(face_of(edge))
-        return self.mesh.junctions[edge] != 0 or not same(point, self.mesh.start(edge))
+        return self.mesh.junctions[edge] != 0 or not same(point, self.mesh.corner(edge))
 
     @kernel(inline=True)
     def _try_end(self, funnel: FunnelNode, point: Vec, index: i32, rate: f64) -> None:
@@ -309,22 +437,16 @@ class AreaAStar(BestFirst):
 
     @kernel
     def _start_funnel(self, funnel: FunnelNode, point: Vec, cost: f64) -> None:
-        rate = self._rate(face_of(funnel.edge))
-        funnel.apex = self.funnels.add_bend(point, cost, NO_STEP)
-        funnel.left = self.funnels.reach(funnel.apex, self.spans.start(funnel.edge), rate)
-        funnel.right = self.funnels.reach(funnel.apex, self.spans.end(funnel.edge), rate)
-        self.frontier.push(cost + self._heuristic(funnel.edge, point), self.funnels.add(funnel))
+        root = self.funnels.add_bend(point, cost, NO_STEP)
+        funnel = self._start_at(root, funnel, self._rate(face_of(funnel.edge)))
+        self._open(cost + self._heuristic(funnel.edge, point), funnel)
 
     @kernel(inline=True)
     def _heuristic(self, edge: i32, point: Vec) -> f64:
-        """The weighted estimate of the cost to the goal, from a point of the edge."""
+        """The weighted estimate of the cost to the goal, from a point of the long portal."""
         if self.weight == 0:
             return 0
-        if edge != self.estimated:  # each of a portal's slots needs these
-            self.estimated, self.from_start = edge, self.estimates.from_start(edge)
-            self.from_end = self.estimates.from_start(next_edge(edge))
         slope = self.estimates.slope(self._rate(face_of(edge)))
-        by_start = self.from_start - slope * distance(self.mesh.vertices[edge].point, point)
-        by_end = self.from_end - slope * distance(self.mesh.vertices[next_edge(edge)].point, point)
-        straight = self.rates.least * distance(point, self.goal.point)
-        return self.weight * max(straight, max(by_start, by_end))
+        by_start = self.from_start - slope * distance(self.mesh.corner(edge), point)
+        by_end = self.from_end - slope * distance(self.mesh.corner(next_edge(edge)), point)
+        return self.weight * max(self.estimates.straight(point), max(by_start, by_end))

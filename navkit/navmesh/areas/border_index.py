@@ -159,13 +159,13 @@ class BorderIndex:
         self.changes[self.change_count % REMEMBERED_CHANGES] = extent
         self.change_count += 1
 
-    def greatest_cost_within(self, bounds: Bounds) -> float:
-        """The most that ground may cost there. It is at least 1."""
-        found, greatest = IntList(8), 1.0
+    def kinds_within(self, bounds: Bounds) -> frozenset[tuple[int, float]]:
+        """The name and the cost of each area that may lie there."""
+        found, kinds = IntList(8), set()
         self.area_tree.collect(0, as_extent(bounds), found)
         for index in range(found.count):
-            greatest = max(greatest, self.areas[found.items[index]].cost)
-        return greatest
+            kinds.add((self.areas[found.items[index]].name, self.areas[found.items[index]].cost))
+        return frozenset(kinds)
 
     @kernel
     def count_borders(self, quad: i32, extent: Extent, size: f64, most: i32) -> i32:

@@ -4,14 +4,16 @@ A search that prices the ground must keep to those parts. Otherwise a cheap stri
 would lure it, though the body's centre can never be there.
 """
 
+import cython
+
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import cross, dot, lerp, norm, sub
-from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, sqrt
+from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, kernel, sqrt
 from navkit.navmesh.areas.pieces import PieceMesh
+from navkit.navmesh.areas.records import ClearEnd
 from navkit.navmesh.areas.tile_cutter import comes_before
-from navkit.navmesh.records import ClearSpan
-from navkit.navmesh.triangles import face_of
+from navkit.navmesh.triangles import face_of, next_edge
 from navkit.navmesh.wall_query import MeshWallQuery
 
 
@@ -53,37 +55,43 @@ class ClearSpans:
         """Whether the body can cross an edge of a complete piece. Ask before `start` or `end`."""
         if self.mesh.edges[edge].width < self.width:
             return False
-        if self.radius == 0:
-            return True
-        if self.mesh.spans[edge].radius != self.radius:
-            self._measure(edge)
-        return self.mesh.spans[edge].low <= 1
+        return self.inset(edge) <= 1
+
+    @kernel(inline=True)
+    def inset(self, edge: i32) -> f64:
+        """The share of an edge, from its start, that is too near a wall."""
+        return 0.0 if self.radius == 0 else self._measured(edge).inset
 
     @kernel(inline=True)
     def start(self, edge: i32) -> Vec:
         """The first point of an open edge where the body fits."""
-        if self.radius == 0:
-            return self.mesh.vertices[edge].point
-        if self.mesh.spans[edge].radius != self.radius:  # another search has come between
-            self._measure(edge)
-        return lerp(self.mesh.start(edge), self.mesh.end(edge), self.mesh.spans[edge].low)
+        return self.mesh.corner(edge) if self.radius == 0 else self._measured(edge).point
 
     @kernel(inline=True)
     def end(self, edge: i32) -> Vec:
-        return self.start(self.mesh.edges[edge].twin)
+        if self.radius == 0:
+            return self.mesh.corner(next_edge(edge))
+        return self._measured(self.mesh.edges[edge].twin).point
+
+    @kernel(inline=True)
+    def _measured(self, edge: i32) -> Pointer[ClearEnd]:
+        if self.mesh.spans[edge].radius != self.radius:
+            self._measure(edge)
+        return cython.address(self.mesh.spans[edge])
 
     @kernel
     def _measure(self, edge: i32) -> None:
         twin = self.mesh.edges[edge].twin
         if comes_before(self.mesh.end(edge), self.mesh.start(edge)):
             edge, twin = twin, edge
-        line = strip_around(self.mesh.start(edge), self.mesh.end(edge), self.radius)
+        start, end = self.mesh.corner(edge), self.mesh.corner(twin)
+        line = strip_around(start, end, self.radius)
         self.wall_query.gather(face_of(edge), line)
         low = self._first_clear(line) / line.length
-        line = strip_around(self.mesh.end(edge), self.mesh.start(edge), self.radius)
-        back = self._first_clear(line) / line.length
-        self.mesh.spans[edge] = ClearSpan(self.radius, low if back <= 1 else INFINITY)
-        self.mesh.spans[twin] = ClearSpan(self.radius, back if low <= 1 else INFINITY)
+        back = self._first_clear(strip_around(end, start, self.radius)) / line.length
+        closed = 0.0 if low <= 1 and back <= 1 else INFINITY
+        self.mesh.spans[edge] = ClearEnd(lerp(start, end, low), low + closed, self.radius)
+        self.mesh.spans[twin] = ClearEnd(lerp(end, start, back), back + closed, self.radius)
 
     @kernel
     def _first_clear(self, line: Strip) -> f64:

@@ -1,98 +1,168 @@
 """Measures what it costs to get from each landmark to every piece of the base mesh.
 
-The plain landmarks know only lengths, which say little where ground is costly. Obstacles and
-costlier areas only add to these costs, so they stay a lower bound.
+The plain landmarks know only lengths, which say little where ground is costly, and less where some
+is cheap. Obstacles and costlier areas only add to these costs, so they stay a lower bound.
+
+The work comes in short steps, which are the same on every run. Each method that returns a `bool`
+takes one step, and says whether that was the last.
 """
 
-import numpy as np
+import itertools
 
+import cython
+
+from navkit.geometry.arrays import IntList
+from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import clamp, distance
 from navkit.map.records import Location
-from navkit.native import Bool, Readable, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, Ints, Readable, f64, i32, i64, kernel
 from navkit.navmesh.areas.astar import AreaAStar
 from navkit.navmesh.areas.border_index import BorderIndex
-from navkit.navmesh.areas.estimates import CostGuide
+from navkit.navmesh.areas.estimates import CostGuide, GuideMesh
 from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.rates import Rates
+from navkit.navmesh.areas.records import GUIDE_LANDMARKS, WORK_PER_GUIDE_STEP
 from navkit.navmesh.backend import MeshBackend
-from navkit.navmesh.building.landmarks import SMALL_MAP_FACES
+from navkit.navmesh.connectivity import RegionForest
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
+from navkit.navmesh.records import CUT
 from navkit.navmesh.triangles import face_of
 from navkit.scheduler.budget import Budget
-from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
-from navkit.search.records import LANDMARK_COUNT
+from navkit.search.landmarks import LANDMARK_STEPS, LandmarkPicker
 
-FLOOD_SLOTS = 64.0  # how many slots span the map
-FLOOD_WORK_PER_PIECE: i64 = 64  # a flood is cut short after this much
-WORK_PER_FACE_CUT: i64 = 16
+PIECES_CUT_PER_STEP = 32
+PIECES_NUMBERED_PER_STEP = 128
+VERTICES_PER_STEP = 512
+FLOOD_SLOTS = 32.0  # how many slots span the map
+FLOOD_WORK_PER_PIECE: i64 = 64  # a flood is cut short after this much...
+FLOOD_WORK_ON_ANY_MAP: i64 = 64_000  # ...and this much more
+
+_serials = itertools.count(1)
+
+
+@kernel(public=True)
+def pay_for_step(budget: Budget) -> None:
+    budget.spend(WORK_PER_GUIDE_STEP)
 
 
 @kernel
-class GuideBuilder:
-    """Makes a `CostGuide`, at one go or a little at a time. The result is the same."""
+class GuideMeshCutter:
+    """Makes a `GuideMesh`, and lists what a flood needs to know about its vertices."""
 
-    mesh: PieceMesh
-    walks: Landmarks  # the base mesh's landmarks, whose places the guide takes over
-    max_cost: f64
-    faces_cut: i32
-    flood: AreaAStar
-    landmark: i32  # the one that is being measured
-    allowance: i64  # the work that its flood may still do; -1 before that has begun
-    guide: Readable[CostGuide]  # None until every face is cut, and whole once `run` returns true
+    backend: MeshBackend
+    mesh: GuideMesh
+    tiles: IntList  # a stack of those that are still to be opened
+    faces_begun: i32
+    pieces_numbered: i32
+    corners: IntList  # by the guide's vertex: its number among the pieces, which is an edge
+    regions: IntList  # by the guide's vertex: the face that names its connected region
 
-    def __init__(self, backend: MeshBackend, areas: BorderIndex, max_rate: f64) -> None:
-        """No area in the index may be forbidden, or cost more than `max_rate`."""
-        self.mesh = PieceMesh(backend.base_mesh, backend.tree, DirtyFaceLog(), areas, None)
-        self.walks, self.allowance = backend.base_landmarks, -1
-        self.max_cost = self.walks.step * LANDMARK_STEPS * max_rate
-        self.flood = AreaAStar(self.mesh, self.walks, None)
-        self.flood.rates = Rates({})
+    def __init__(self, backend: MeshBackend, areas: BorderIndex) -> None:
+        """No area in the index may be forbidden."""
+        self.backend, self.mesh = backend, GuideMesh()
+        self.mesh.pieces = PieceMesh(backend.base_mesh, backend.tree, DirtyFaceLog(), areas, None)
+        self.mesh.serial = next(_serials)
+        self.tiles, self.corners, self.regions = IntList(), IntList(), IntList()
 
-    def run(self, budget: Budget) -> bool:
-        """Work until finished (true) or out of budget (false)."""
-        while self.landmark < LANDMARK_COUNT and not budget.is_spent():
-            if self.faces_cut < self.mesh.source.face_count:
-                self.mesh.cut_face(self.faces_cut)
-                self.faces_cut += 1
-                budget.spend(WORK_PER_FACE_CUT)
-            elif self.allowance < 0:
-                self._begin_flood()
-            elif self._flood(budget):
-                self._record()
-        return self.landmark == LANDMARK_COUNT
+    def cut(self) -> bool:
+        pieces = self.mesh.pieces
+        pieces.follow()
+        stop = pieces.face_count + PIECES_CUT_PER_STEP
+        while pieces.face_count < stop:
+            if self.tiles.count == 0:
+                if self.faces_begun == pieces.source.face_count:
+                    self.mesh.vertices = untouched("i32", 3 * pieces.face_count)
+                    return True
+                self.tiles.push(pieces.root_of(self.faces_begun))
+                self.faces_begun += 1
+            tile = self.tiles.pop()
+            if pieces.open_tile(tile) != CUT:
+                self.tiles.push(pieces.tiles[tile].first_half)
+                self.tiles.push(pieces.tiles[tile].second_half)
+        return False
 
-    @kernel(gil=True)
-    def _begin_flood(self) -> None:
-        if self.guide is None:
-            self.guide = CostGuide(self.mesh, Landmarks(3 * self.mesh.face_count, self.max_cost))
-        steps = self.walks.steps.base[self.landmark :: LANDMARK_COUNT]
-        if not steps.any():  # the mesh's own flood had no work left for this landmark
-            self.landmark += 1
-            return
-        tree = self.mesh.source_query.tree
+    def number(self) -> bool:
+        pieces, first = self.mesh.pieces, self.pieces_numbered
+        forest: RegionForest = self.backend.forest
+        self.pieces_numbered = min(first + PIECES_NUMBERED_PER_STEP, pieces.face_count)
+        for piece in range(first, self.pieces_numbered):
+            pieces.complete(piece)
+            for edge in range(3 * piece, 3 * piece + 3):
+                corner = pieces.edges[edge].vertex
+                number = self.mesh.vertices[corner]
+                if number >= self.corners.count or self.corners.items[number] != corner:
+                    number = self.mesh.vertices[corner] = self.corners.count
+                    self.corners.push(corner)
+                    self.regions.push(forest.region(pieces.pieces[piece].face, 0))
+                self.mesh.vertices[edge] = number
+        self.mesh.vertex_count = self.corners.count
+        return self.pieces_numbered == pieces.face_count
+
+
+@kernel
+class GuideMeasurer:
+    """Fills a `CostGuide`. Each connected region has landmarks of its own, in the same floods."""
+
+    guide: Readable[CostGuide]
+    pieces: PieceMesh
+    corners: Ints  # see `GuideMeshCutter`, as for the next
+    regions: Ints
+    picker: LandmarkPicker
+    search: AreaAStar
+    landmark: i32  # the one that is being measured; -1 until the first has been picked
+    vertices_done: i32  # by `record`
+    allowance: i64  # the work that the flood may still do
+
+    def __init__(self, cutter: GuideMeshCutter, rates: Rates, max_rate: f64) -> None:
+        """No ground may cost more than `max_rate`."""
+        walks = cutter.backend.base_landmarks
+        self.guide = CostGuide(cutter.mesh, rates, walks.step * LANDMARK_STEPS * max_rate)
+        self.pieces, self.landmark = cutter.mesh.pieces, -1
+        self.corners, self.regions = cutter.corners.items, cutter.regions.items
+        self.picker = LandmarkPicker(cutter.corners.count, self.pieces.source.face_count)
+        self.search = AreaAStar(self.pieces, walks)
+        self.search.set_rates(rates)
+        self.search.flooded = untouched("f64", 3 * self.pieces.face_count)
+
+    def begin_flood(self) -> None:
+        tree = self.pieces.source_query.tree
         bounds = tree.nodes[tree.root]
-        self.flood.begin_flood(distance(bounds.low, bounds.high) / FLOOD_SLOTS)
-        vertex: i32
-        for vertex in np.flatnonzero(steps == 0).tolist():
-            corner = self.mesh.source.vertices[vertex]
-            start = self.mesh.inner_location(Location(corner.point, face_of(corner.wall)))
-            self.flood.push_start(start)
-        self.allowance = FLOOD_WORK_PER_PIECE * (self.mesh.face_count + SMALL_MAP_FACES)
+        self.search.begin_flood(distance(bounds.low, bounds.high) / FLOOD_SLOTS)
+        for vertex in range(self.guide.mesh.vertex_count):
+            if self.picker.furthest[self.regions[vertex]] == vertex:
+                corner = self.corners[vertex]
+                self.search.push_start(Location(self.pieces.corner(corner), face_of(corner)))
+        self.picker.next_round()
+        self.landmark += 1
+        self.allowance = FLOOD_WORK_PER_PIECE * self.pieces.face_count + FLOOD_WORK_ON_ANY_MAP
 
-    @kernel(gil=True)
-    def _flood(self, budget: Budget) -> Bool:
-        """Returns whether the flood has ended, or used up its allowance."""
-        given = min(self.allowance, budget.work_left)
-        share = Budget(given)
-        has_ended: Bool = self.flood.advance(share)
-        budget.spend(given - share.work_left)
-        self.allowance = max(self.allowance - (given - share.work_left), 0)
-        return has_ended or self.allowance == 0
+    def flood(self) -> bool:
+        self.allowance -= WORK_PER_GUIDE_STEP
+        return self.search.advance(Budget(WORK_PER_GUIDE_STEP)) or self.allowance <= 0
 
-    @kernel(gil=True)
-    def _record(self) -> None:
-        """If the flood was cut short, costs that are capped there are still lower bounds."""
-        reached = clamp(self.flood.least_key(), 0, self.max_cost)
-        for edge in range(3 * self.mesh.face_count):
-            self.guide.costs.record(edge, self.landmark, min(self.flood.flooded[edge], reached))
-        self.landmark, self.allowance = self.landmark + 1, -1
+    def record(self) -> bool:
+        """Store the flood's costs, and pick the next landmark. Call it before the first flood too.
+
+        If the flood was cut short, costs that are capped there are still lower bounds.
+        """
+        first, count = self.vertices_done, self.guide.mesh.vertex_count
+        stop = min(first + VERTICES_PER_STEP, count)
+        reached = clamp(self.search.least_key(), 0, self.guide.step * LANDMARK_STEPS)
+        for vertex in range(first, stop):
+            corner = self.corners[vertex]
+            point = self.pieces.corner(corner)
+            score = point.x + point.y  # this puts the first landmark in a corner of the map
+            if self.landmark >= 0:
+                score = min(self.search.flooded[corner], reached)
+                index: i64 = cython.cast(i64, vertex) * GUIDE_LANDMARKS + self.landmark
+                self.guide.steps[index] = cython.cast(i32, score / self.guide.step)
+                if self._is_dear(face_of(corner)):  # or all the landmarks would end up in the lava
+                    score = 0
+            self.picker.note(vertex, self.regions[vertex], score)
+            self.search.flooded[corner] = INFINITY
+        self.vertices_done = stop % count
+        return stop == count
+
+    @kernel(inline=True)
+    def _is_dear(self, piece: i32) -> Bool:
+        return self.guide.rates.of(cython.address(self.pieces.pieces[piece])) > 1

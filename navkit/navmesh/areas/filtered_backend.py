@@ -8,9 +8,8 @@ from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.clear_point import ClearPointFinder
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
-from navkit.native import Readable, f64, kernel
+from navkit.native import Bool, Readable, f64, kernel
 from navkit.navmesh.areas.border_index import BorderIndex
-from navkit.navmesh.areas.estimates import CostGuide
 from navkit.navmesh.areas.filtered import FilteredNearest, FilteredRegions, FilteredWallQuery
 from navkit.navmesh.areas.piece_meshes import PieceMeshes, PricedPieces
 from navkit.navmesh.areas.pieces import PieceMesh
@@ -49,11 +48,8 @@ class FilteredBackend(MeshBackend):
         )
 
 
-def new_pieces(
-    backend: MeshBackend, areas: BorderIndex, forbidding: Rates | None, guide: CostGuide | None
-) -> PieceMeshes:
-    narrow = PieceMesh(backend.mesh, backend.tree, backend.changes, areas, forbidding)
-    return PieceMeshes(narrow, guide)
+def new_pieces(backend: MeshBackend, areas: BorderIndex, forbidding: Rates | None) -> PieceMeshes:
+    return PieceMeshes(PieceMesh(backend.mesh, backend.tree, backend.changes, areas, forbidding))
 
 
 @kernel(gil=True)
@@ -64,6 +60,13 @@ def pieces_for(query_filter: QueryFilter, radius: f64) -> PieceMesh:
     if isinstance(query_filter.backend, FilteredBackend):
         return cython.cast(FilteredBackend, query_filter.backend).meshes.for_radius(radius)
     return cython.cast(PieceMesh, None)
+
+
+@kernel(public=True)
+def wants_guide(query_filter: QueryFilter) -> Bool:
+    """Whether a mesh's filter would search faster with a guide of its own."""
+    priced: PricedPieces = query_filter.area_cache
+    return priced is not None and priced.rates.wants_guide
 
 
 def private_filter(shared: QueryFilter) -> QueryFilter:

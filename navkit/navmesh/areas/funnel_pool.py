@@ -4,13 +4,12 @@ import cython
 
 from navkit.geometry.arrays import Marks, zeroed
 from navkit.geometry.records import Vec
-from navkit.geometry.vectors import cross, distance, manhattan_norm, same, sub
+from navkit.geometry.vectors import distance, orient
 from navkit.map.records import LEFT, RIGHT
 from navkit.native import INFINITY, Bool, Ints, f64, i32, kernel, reserve
+from navkit.navmesh.areas.records import NO_ESTIMATE, FunnelEnd, PathBend, PathBendArray
 from navkit.navmesh.records import (
     NO_STEP,
-    Bend,
-    BendArray,
     FunnelNode,
     FunnelNodeArray,
     PortalSlot,
@@ -18,19 +17,24 @@ from navkit.navmesh.records import (
 )
 
 
+@kernel(inline=True)
+def funnel_between(left: FunnelEnd, right: FunnelEnd, edge: i32, previous: i32) -> FunnelNode:
+    """Its apex is the last bend that both paths share. A bend's parent has a lower index."""
+    apex = max(min(left.on_left, right.on_left), min(left.on_right, right.on_right))
+    return FunnelNode(apex, left.bend, right.bend, edge, previous)
+
+
 @kernel
 class FunnelPool:
     """All the funnels of one search. Their chains share one tree of bends, so none is copied."""
 
-    bends: BendArray
+    bends: PathBendArray
     bend_count: i32
     items: FunnelNodeArray  # the nodes, which the open list refers to by index
     count: i32
-    tolerance: f64
 
-    def __init__(self, tolerance: f64) -> None:
-        self.bends, self.items = zeroed("Bend", 1024), zeroed("FunnelNode", 1024)
-        self.tolerance = tolerance
+    def __init__(self) -> None:
+        self.bends, self.items = zeroed("PathBend", 1024), zeroed("FunnelNode", 1024)
 
     @kernel(inline=True)
     def add(self, funnel: FunnelNode) -> i32:
@@ -42,7 +46,7 @@ class FunnelPool:
     @kernel(inline=True)
     def add_bend(self, point: Vec, cost: f64, parent: i32) -> i32:
         reserve(self.bends, self.bend_count + 1)
-        self.bends[self.bend_count] = Bend(point, cost, parent)
+        self.bends[self.bend_count] = PathBend(point, cost, parent, NO_ESTIMATE)
         self.bend_count += 1
         return self.bend_count - 1
 
@@ -56,46 +60,34 @@ class FunnelPool:
         return self.add_bend(point, self.cost_from(bend, point, rate), bend)
 
     @kernel(inline=True)
-    def blocking_bend(self, bend: i32, apex: i32, side: i32, point: Vec) -> i32:
+    def _blocking_bend(self, bend: i32, apex: i32, side: i32, point: Vec) -> i32:
         """The last bend of one chain that the path to `point` turns round, or else the apex."""
         while bend != apex:
             here = cython.address(self.bends[bend])
-            heading = sub(here.point, self.bends[here.parent].point)
-            if side * cross(heading, sub(point, here.point)) > self.tolerance * manhattan_norm(
-                heading
-            ):
+            if side * orient(self.bends[here.parent].point, here.point, point) > 0:
                 break
             bend = here.parent
         return bend
 
     @kernel(inline=True)
-    def last_bend(self, funnel: FunnelNode, point: Vec) -> i32:
+    def _sight(self, funnel: FunnelNode, point: Vec) -> FunnelEnd:
         """The bend from which the funnel's path to the point runs straight."""
-        bend = self.blocking_bend(funnel.left, funnel.apex, LEFT, point)
-        return (
-            bend
-            if bend != funnel.apex
-            else self.blocking_bend(funnel.right, funnel.apex, RIGHT, point)
-        )
+        bend = self._blocking_bend(funnel.left, funnel.apex, LEFT, point)
+        if bend != funnel.apex:
+            return FunnelEnd(bend, bend, funnel.apex)
+        bend = self._blocking_bend(funnel.right, funnel.apex, RIGHT, point)
+        return FunnelEnd(bend, funnel.apex, bend)
 
     @kernel(inline=True)
-    def bend_at(self, funnel: FunnelNode, point: Vec, rate: f64) -> i32:
-        """A bend at a point beyond the funnel's portal, or at one of that portal's ends."""
-        if same(point, self.bends[funnel.left].point):
-            return funnel.left
-        if same(point, self.bends[funnel.right].point):
-            return funnel.right
-        return self.reach(self.last_bend(funnel, point), point, rate)
+    def last_bend(self, funnel: FunnelNode, point: Vec) -> i32:
+        return self._sight(funnel, point).bend
 
     @kernel(inline=True)
-    def common_bend(self, bend: i32, other: i32) -> i32:
-        """The last bend that the paths to both share. A parent has a lower index than its child."""
-        while bend != other:
-            if bend > other:
-                bend = self.bends[bend].parent
-            else:
-                other = self.bends[other].parent
-        return bend
+    def extend(self, funnel: FunnelNode, point: Vec, rate: f64) -> FunnelEnd:
+        """Add a bend at a point beyond the funnel's portal."""
+        end = self._sight(funnel, point)
+        end.bend = self.reach(end.bend, point, rate)
+        return end
 
     @kernel(inline=True)
     def cost_to(self, funnel: FunnelNode, point: Vec, rate: f64) -> f64:

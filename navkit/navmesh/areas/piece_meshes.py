@@ -6,7 +6,6 @@ import cython
 
 from navkit.native import Readable, f64, kernel
 from navkit.navmesh.areas.bottlenecks import WidePieceMesh
-from navkit.navmesh.areas.estimates import CostGuide
 from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.rates import Rates
 
@@ -28,16 +27,10 @@ class PieceMeshes:
 
     narrow: PieceMesh  # for a point
     wide: dict[float, WidePieceMesh]  # by `radius_class`
-    guide: CostGuide | None
+    guide: object
 
-    def __init__(self, narrow: PieceMesh, guide: CostGuide | None) -> None:
-        self.narrow, self.wide, self.guide = narrow, {}, guide
-        self._guide(narrow)
-
-    @kernel(gil=True)
-    def _guide(self, mesh: PieceMesh) -> None:
-        if self.guide is not None:
-            mesh.landmarks = self.guide.new_table()
+    def __init__(self, narrow: PieceMesh) -> None:
+        self.narrow, self.wide = narrow, {}
 
     @kernel(gil=True)
     def for_radius(self, radius: f64) -> PieceMesh:
@@ -45,9 +38,7 @@ class PieceMeshes:
         if size == 0:
             return self.narrow
         if size not in self.wide:
-            mesh = WidePieceMesh(self.narrow, size)
-            self._guide(mesh)
-            self.wide[size] = mesh
+            self.wide[size] = WidePieceMesh(self.narrow, size)
         return self.wide[size]
 
     @property
@@ -61,7 +52,7 @@ class PieceMeshes:
         narrow = PieceMesh(
             own.source, own.source_query.tree, own.changes, own.areas, own.forbidding
         )
-        return PieceMeshes(narrow, self.guide)
+        return PieceMeshes(narrow)
 
 
 @kernel

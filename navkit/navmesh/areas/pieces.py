@@ -51,6 +51,7 @@ from navkit.native import (
 )
 from navkit.navmesh.areas.border_index import REMEMBERED_CHANGES, BorderIndex, BorderLookup
 from navkit.navmesh.areas.rates import Rates
+from navkit.navmesh.areas.records import NO_GUIDE_MESH, ClearEndArray, GuidePlaceArray
 from navkit.navmesh.areas.tile_cutter import TileCutter, tile_corner
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import (
@@ -59,9 +60,7 @@ from navkit.navmesh.records import (
     INSIDE_FACE,
     UNCUT,
     UNLINKED,
-    UNMEASURED,
     WALL,
-    ClearSpanArray,
     Edge,
     FaceTile,
     FaceTileArray,
@@ -71,8 +70,6 @@ from navkit.navmesh.records import (
 )
 from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, nth_edge_of, previous_edge
 from navkit.navmesh.wall_query import MeshWallQuery
-from navkit.search.landmarks import Landmarks
-from navkit.search.records import LANDMARK_COUNT
 
 # A side is halved if its bounding box holds more borders than this, each under a quarter its size.
 MAX_BORDERS_BY_A_SIDE = 24
@@ -122,8 +119,8 @@ class PieceMesh(TriangleMesh):
     free_pieces: IntList
     source_edges: Ints  # by edge: the source edge that it lies on, or INSIDE_FACE
     junctions: Bytes  # by edge: whether its start is on a wall, or on more than two borders
-    spans: ClearSpanArray  # by edge: see `clear_spans.py`
-    landmarks: Landmarks  # by edge: its start's costs, as a `CostGuide` has them; or None
+    spans: ClearEndArray  # by edge: see `clear_spans.py`
+    guide_places: GuidePlaceArray  # by edge, for its start: see `estimates.py`
     dirty_pieces: DirtyFaceLog  # those that have gone or lost a neighbour, for flow fields
     revision: Readable[i64]  # grows when pieces go
     made: IntList  # scratch space, as is the next
@@ -146,13 +143,19 @@ class PieceMesh(TriangleMesh):
         self.tiles, self.pieces = zeroed("FaceTile", 0), zeroed("Piece", 0)
         self.ranks = self.roots = self.source_edges = zeroed("i32", 0)
         self.junctions = zeroed("u8", 0)
+        self.guide_places = zeroed("GuidePlace", 0)
         self.spans, self.has_root, self.dirty_pieces = (
-            zeroed("ClearSpan", 0),
+            zeroed("ClearEnd", 0),
             Marks(0),
             DirtyFaceLog(),
         )
         self.free_tiles, self.free_pieces = IntList(), IntList()
         self.made, self.found, self.is_torn = IntList(), IntList(), True
+
+    @kernel(inline=True)
+    def corner(self, edge: i32) -> Vec:
+        """The same as `start`, with one look-up fewer."""
+        return self.vertices[edge].point
 
     # Finding pieces.
 
@@ -232,12 +235,6 @@ class PieceMesh(TriangleMesh):
         return number
 
     # Making pieces.
-
-    @kernel
-    def cut_face(self, face: i32) -> None:
-        self.follow()
-        self.found.count = 0
-        self.collect(self.root_of(face), extent_grown(self.source.extent(face), 1), self.found)
 
     @kernel
     def open_tile(self, tile: i32) -> i32:
@@ -343,26 +340,20 @@ class PieceMesh(TriangleMesh):
             twin, width = WALL, -1
         self.edges[edge], self.source_edges[edge] = Edge(edge, twin, width, 0, ALL_RANKS), side
         self.vertices[edge] = Vertex(self.cutter.corner(local), NO_FAN, edge, edge, False)
-        self.spans[edge].radius = 0
-        if self.landmarks is not None:
-            self.landmarks.error_bounds[edge] = UNMEASURED
+        self.spans[edge].radius, self.guide_places[edge].serial = 0, NO_GUIDE_MESH
 
     @kernel
     def _make_room(self, count: i64) -> None:
         if count <= self.pieces.shape[0]:
             return
-        # Untouched memory costs nothing, and copying a large array would make a frame late.
-        count = max(2 * count, 3 * self.source.face_count // 2 + 8 * self.areas.border_count)
+        count *= 2
         reserve(self.ranks, count)
         reserve(self.edges, 3 * count)
         reserve(self.vertices, 3 * count)
         reserve(self.source_edges, 3 * count)
         reserve(self.spans, 3 * count)
         reserve(self.junctions, 3 * count)
-        if self.landmarks is not None:
-            reserve(self.landmarks.steps, 3 * count * LANDMARK_COUNT)
-            reserve(self.landmarks.error_bounds, 3 * count)
-        reserve(self.tiles, count)
+        reserve(self.guide_places, 3 * count)
         reserve(self.pieces, count)
 
     # Joining pieces.

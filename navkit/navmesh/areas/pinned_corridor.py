@@ -80,6 +80,12 @@ class PinnedCorridor:
                 self.funnel.portals.push(edge)
         self.funnel.begin(Location(first.point, first.cell), Location(last.point, last.cell))
 
+    @kernel(inline=True)
+    def is_in_open_ground(self, bend: Pivot) -> Bool:
+        """Whether a bend that the funnel has made is at a vertex that lies on no wall."""
+        vertex = cython.address(self.mesh.vertices[bend.corner])
+        return self.mesh.edges[vertex.wall].twin != WALL and same(bend.point, vertex.point)
+
     @kernel
     def find_detour_at_bend(self, leg: i32, point: Vec) -> Bool:
         """Look for a detour round a vertex at which the leg bends. Ask in their order."""

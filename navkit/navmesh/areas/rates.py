@@ -1,5 +1,7 @@
 """What a unit of length costs in each piece, under one table of costs."""
 
+from typing import Any
+
 import numpy as np
 
 from navkit.native import INFINITY, Bool, Floats, Pointer, Writable, f64, kernel
@@ -14,7 +16,9 @@ class Rates:
 
     overrides: Floats  # OWN_COST for a name that has none
     least: Writable[f64]  # the least rate of any ground
-    share: Writable[f64]  # from 0 to 1: no ground costs less than this share of its guide's rate
+    guide: Writable[Any]  # the `CostGuide` that suits them best, or None
+    wants_guide: Writable[Bool]  # whether a guide of their own would be better
+    share: Writable[f64]  # no ground costs less than this many times its rate in that guide
 
     def __init__(self, overrides: dict[int, float]) -> None:
         self.overrides = np.full(max(overrides, default=0) + 1, OWN_COST)

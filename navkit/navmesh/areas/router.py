@@ -13,12 +13,12 @@ import cython
 
 from navkit.geometry.arrays import IntList, VecList, append_vecs
 from navkit.geometry.records import Vec
+from navkit.geometry.vectors import distance
 from navkit.map.query.interfaces import Router
 from navkit.map.query.widen import PivotList, Widener
 from navkit.map.records import NOWHERE, Location, Pivot, SearchOptions
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.navmesh.areas.astar import AreaAStar
-from navkit.navmesh.areas.estimates import CostGuide
 from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.pinned_corridor import PinnedCorridor
 from navkit.navmesh.areas.rates import Rates
@@ -55,7 +55,7 @@ class AreaRouter(Router):
     corridor: PinnedCorridor  # pinned at the borders of areas
     puller: AreaStringPuller
     steps: IntList  # scratch space for reversing the search's nodes
-    leg: PivotList  # the two bends that the widener has in hand
+    leg: PivotList  # the bends that the widener has in hand; all but its ends are corners
     widener: Widener
     start: Location  # on a piece, as is the goal
     goal: Location
@@ -65,12 +65,10 @@ class AreaRouter(Router):
     stage: i32  # see the top of this file
     cursor: i32  # the index of the next bend or point, depending on the stage
 
-    def __init__(
-        self, mesh: PieceMesh, walks: Landmarks, guide: CostGuide | None, by_length: Router
-    ) -> None:
+    def __init__(self, mesh: PieceMesh, walks: Landmarks, guide: object, by_length: Router) -> None:
         Router.__init__(self)
         self.mesh, self.by_length, self.segment_cost = mesh, by_length, SegmentCost(mesh)
-        self.search = AreaAStar(mesh, walks, guide)
+        self.search = AreaAStar(mesh, walks)
         self.corridor = PinnedCorridor(self.search.spans)
         self.puller = AreaStringPuller(self.segment_cost, self.corridor)
         self.steps, self.leg = IntList(), PivotList()
@@ -81,7 +79,8 @@ class AreaRouter(Router):
     def set_rates(self, rates: Rates | None) -> None:
         self.is_uniform = rates is None
         if rates is not None:
-            self.segment_cost.rates = self.search.rates = self.search.estimates.rates = rates
+            self.segment_cost.rates = rates
+            self.search.set_rates(rates)
 
     @kernel
     def begin_within(
@@ -184,11 +183,30 @@ class AreaRouter(Router):
             self._begin_measuring()
             return
         self.leg.count = 0
-        for index in range(self.cursor, self.cursor + 2):
-            bend = self.puller.bends.items[index]
-            self.leg.push(Pivot(bend.point, Vec(0, 0), -1, bend.cell, 0))
+        self._add_leg_end()
+        self.cursor += 1
+        while self._is_round_corner(self.puller.bends.items[self.cursor]):
+            bend = self.puller.bends.items[self.cursor]
+            if bend.corner != self.leg.items[self.leg.count - 1].corner:
+                bend.point = self.mesh.vertices[bend.corner].point
+                self.leg.push(bend)
+            self.cursor += 1
+        self._add_leg_end()
         self.widener.begin(self.options.radius)
-        self.cursor, self.stage = self.cursor + 1, WIDENING
+        self.stage = WIDENING
+
+    @kernel(inline=True)
+    def _add_leg_end(self) -> None:
+        bend = self.puller.bends.items[self.cursor]
+        self.leg.push(Pivot(bend.point, Vec(0, 0), -1, bend.cell, 0))
+
+    @kernel(inline=True)
+    def _is_round_corner(self, bend: Pivot) -> Bool:
+        """Whether the body touches a wall's corner there. If so, the widener draws the turn."""
+        if bend.side == 0 or not self.mesh.vertices[bend.corner].is_reflex:
+            return False
+        gap = distance(bend.point, self.mesh.vertices[bend.corner].point)
+        return gap <= self.options.radius + self.mesh.tolerance
 
     @kernel
     def _end_by_length(self) -> None:

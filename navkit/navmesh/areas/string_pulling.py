@@ -97,6 +97,8 @@ class AreaStringPuller(Task):
         """
         for index in range(1, self.corridor.funnel.pivots.count - 1):
             bend = self.corridor.funnel.pivots.items[index]
+            if not self.corridor.is_in_open_ground(bend):
+                continue
             is_open: Bool = self.corridor.find_detour_at_bend(self.leg, bend.point)
             if is_open and self._border_after(0, rate) < 0:
                 self.corridor.take_detour(self.leg + 1)

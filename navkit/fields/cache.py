@@ -20,8 +20,7 @@ MAX_RIM_SHIFT = 2  # in radii: a point of an area's rim that is deeper in a gap 
 CACHE_BYTES = 64 << 20  # beyond this, the least recently used fields that no agent uses are dropped
 MIN_FIELD_BYTES = 1 << 16  # each field counts as at least this, which limits their number
 MAX_TENDED = 4  # ticks repair this many of the fields that were last requested
-# In ticks by work, a request gets the budget once more for each this many edits that outrun it.
-STALLS_PER_HASTE = 16
+MAX_STALLS = 16  # a request gives up the chase after this many edits without catching up
 
 
 class CacheEntry(NamedTuple):
@@ -188,25 +187,28 @@ class FieldRequest:
         """Whether edits have outrun the field so often that they must now wait for it."""
         return self._field is not None and self._field.stalls - self._first_stalls >= MAX_RESTARTS
 
+    @property
+    def _is_outrun(self) -> bool:
+        """Whether the map changes faster than the budget can bring the field up to date."""
+        return self._field is not None and self._field.stalls - self._first_stalls >= MAX_STALLS
+
     def run(self, budget: Budget) -> bool:
-        """If edits keep a field at the start and will not wait, `result` builds it in one go."""
-        field, is_clocked = self._started(), budget.is_clocked
-        if self.is_starved and not budget.edits_can_wait:
-            if not field.keeps_progress:
-                return True
-            # The price of a repair is for the worst case. Most take far less than a tick.
-            field.finish_repair()
-            haste = 1 + (field.stalls - self._first_stalls) // STALLS_PER_HASTE
-            budget = budget if is_clocked else Budget(haste * max(budget.work_unspent, 1))
+        """A request that is outrun ends too, since its field would be stale as soon as it was done.
+
+        Like any stale field, it then catches up in later ticks, or when it is read.
+        """
+        field = self._started()
         is_complete = field.spread(budget)
-        if is_clocked and field.keeps_progress and field.known > -np.inf:
+        if field.keeps_progress and field.known > -np.inf:
             self._first_stalls = field.stalls  # it has caught up with the edits
-        return is_complete
+        return is_complete or self._is_outrun
 
     def result(self) -> FlowField:
-        self._started().complete()
+        field = self._started()
+        if not self._is_outrun:
+            field.complete()
         self._cache.tend(self._query_filter(), self._goals, self._radius)
-        return FlowField(self._started(), self._goals.area, self._goals.heights)
+        return FlowField(field, self._goals.area, self._goals.heights, may_be_partial=False)
 
     def close(self) -> None:
         """Let go of the field. The cache keeps its progress, if there is room."""

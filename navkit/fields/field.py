@@ -184,15 +184,11 @@ class Field:
         """Whether an edit leaves it where it has got to, once it is repaired."""
         return -INFINITY < self.horizon < self.flood.repair_limit()
 
-    def finish_repair(self) -> None:
-        """Do what is left of any repair, however long that takes, and without paying for it."""
+    def complete(self) -> None:
+        """Finish any repair and spread to the end, however long that takes."""
         if self.debt > 0:
             self._catch_up()
             self._end_repair()
-
-    def complete(self) -> None:
-        """Finish any repair and spread to the end, however long that takes."""
-        self.finish_repair()
         while not self.spread(Budget(WORK_PER_SIGNAL_CHECK)):
             check_signals()
 

@@ -84,6 +84,11 @@ class Flood:
         return -INFINITY
 
     @kernel(gil=True)
+    def can_follow_links(self) -> Bool:
+        """Whether a repair can allow for what has happened to the links since the last."""
+        return self.links is self.query_filter.backend.links.enabled_links()
+
+    @kernel(gil=True)
     def begin_repair(self) -> Bool:
         """Note what has changed on the map. Returns false if the flood must be cleared."""
         return False
@@ -104,7 +109,7 @@ class Flood:
 
     @kernel(gil=True)
     def watch_landing(self, link_node: i32) -> None:
-        """Arrange to call `relax_link` when the flood gets to this link node's landing."""
+        """Arrange to cross this link node when the flood gets to its landing."""
 
     @kernel
     def level_at_or_above(self, cost: f64) -> f64:
@@ -174,8 +179,7 @@ class Flood:
         """After the map has changed, get ready to be repaired, or else clear the flood."""
         self.reached = self.level_at_or_above(settled_bound(self.reached, self.overshoot))
         self.overshoot = 0
-        is_alike: Bool = self.links is self.query_filter.backend.links.enabled_links()
-        if is_alike and -INFINITY < self.reached < self.repair_limit() and self.begin_repair():
+        if self.can_follow_links() and -INFINITY < self.reached < self.repair_limit() and self.begin_repair():
             self.unseed()
         else:
             self.clear()

@@ -12,6 +12,7 @@ from navkit.geometry.arguments import BoolArray, FloatArray, Point, PointLike, P
 from navkit.geometry.axes import plan_of
 from navkit.geometry.scalars import as_number
 from navkit.geometry.shapes.prisms import Heights, height_band
+from navkit.map.edit.editor import Editor
 from navkit.map.links import Link
 from navkit.scheduler.lock import synchronized
 
@@ -40,9 +41,10 @@ class FlowField:
         heights: Heights = None,
         *,
         is_shared: bool = True,
+        may_be_partial: bool = True,
     ) -> None:
-        self._last_reader, self._area = FieldReader(field), area
-        # A world's field is only read, since working on it would change that world's ticks.
+        self._last_reader, self._area = FieldReader(field, may_be_partial), area
+        # If ticks count work, a world's field is only read: working on it would change them.
         self._shared: Field | None = field if is_shared else None
         self._own: Field | None = None if is_shared else field
         backend = field.query_filter.backend
@@ -65,6 +67,10 @@ class FlowField:
             self._own = self._inverted_from[0]._flee_field(self._inverted_from[1])
             return self._own
         shared = self._shared
+        editor = self._map_backend.editor()
+        if shared and isinstance(editor, Editor) and editor._is_clocked:
+            shared = self._shared = updated_field(shared, shared.present_filter())
+            shared.complete()
         if shared and shared.known == np.inf and not (shared.is_stale or shared.is_renumbered()):
             return shared
         last = self._last_reader.field

@@ -163,12 +163,12 @@ class FieldReader:
     version: i64
     known: f64
 
-    def __init__(self, field: Field) -> None:
+    def __init__(self, field: Field, may_be_partial: Bool = False) -> None:
         self.field, self.wall_query = field, field.flood.query_filter.backend.new_wall_query()
         self.far_sides, self.up = IntList(), field.flood.query_filter.backend.up
         self.query_filter = field.flood.query_filter
         self.version = field.version
-        self.known = field.known
+        self.known = field.known if may_be_partial else INFINITY
 
     @property
     def is_current(self) -> bool:

@@ -38,6 +38,7 @@ class LinkPrices:
     shortcuts: LinkRecordArray
     shortcut_count: i32
     least_rate: f64  # the least that any other link costs for a unit of distance
+    least_cost: f64  # of any link
 
     def __init__(self, table: LinkTable, costs: AreaCosts) -> None:
         self.serial, self.factors = table.next_serial(), np.ones(len(table.name_numbers) + 1)
@@ -45,9 +46,11 @@ class LinkPrices:
             if name in table.name_numbers:
                 self.factors[table.name_numbers[name]] = factor
         self.shortcuts, self.least_rate = zeroed("LinkRecord", MAX_SHORTCUTS + 1), INFINITY
+        self.least_cost = INFINITY
         for slot in range(table.count):
             link = table.records[slot]
             link.cost = self.price_of(link)
+            self.least_cost = min(self.least_cost, link.cost)
             self._rank(link)
 
     @kernel(inline=True)

@@ -28,9 +28,24 @@ def town(kind, seed):
     return map
 
 
+def edit_links(map, rng):
+    link, choice = map.links[rng.integers(len(map.links))], rng.random()
+    if choice < 0.3:
+        link.cost = rng.choice([0, 3, 40])
+    elif choice < 0.6:
+        link.enabled = not link.enabled
+    elif choice < 0.7:
+        link.remove()
+    else:
+        ends = map.random_points(2, seed=int(rng.integers(1000)))
+        map.add_link(*ends, cost=rng.choice([1, 20]), two_way=bool(rng.integers(2)))
+
+
 def edit(map, rng):
     (x, y), choice = rng.integers(SIDE, size=2), rng.random()
-    if choice < 0.35:
+    if map.links and rng.random() < 0.25:
+        edit_links(map, rng)
+    elif choice < 0.35:
         map.add_obstacle(navkit.rect(x + rng.choice([0, 0.3]), y, *rng.integers(1, 7, 2)))
     elif choice < 0.45:
         map.add_obstacle(shapely.LineString([(x, y), rng.normal((x, y), 12)]))
@@ -90,7 +105,7 @@ def test_a_request_that_edits_keep_interrupting_equals_a_fresh_field(kind, seed)
         edit(map, rng)
 
 
-@pytest.mark.parametrize("kind", ["grid", "mesh", "dear mesh", "linked mesh"])
+@pytest.mark.parametrize("kind", ["grid", "linked grid", "mesh", "dear mesh", "linked mesh"])
 def test_ticks_repair_a_requested_field_for_a_share_of_its_work(kind):
     map = town(kind, 0)
     world, (goal, *points) = World(map), map.random_points(500, seed=3)
@@ -157,7 +172,7 @@ def test_a_world_is_restored_in_mid_repair(kind, seed):
         world = World.restore(saved)
         assert world.snapshot() == saved
         assert play(world, seed, tick, tick + 3) == wanted[tick : tick + 3]
-    assert debts >= 3 or kind == "linked grid"
+    assert debts >= 3
 
 
 @MAPS

@@ -5,18 +5,12 @@ from navkit.fields.on_grid.solver import CellLabel, CellSolver
 from navkit.fields.records import NO_LINK, FlowSample
 from navkit.grid.records import FIRST_DIAGONAL
 from navkit.map.records import Location
-from navkit.native import INFINITY, f64, i32, i64, kernel
+from navkit.native import f64, i32, i64, kernel
 
 
 @kernel
 class DijkstraSolver(CellSolver):
     """Ways run from centre to centre, and cost what `find_path` would."""
-
-    @kernel
-    def start_source(self, source_index: i32, source_total: i64) -> None:
-        source = self.sources[source_index]
-        self.max_start_cost = max(self.max_start_cost, source.cost)
-        self.relax(source.cell, source.cost, source_index)
 
     @kernel(inline=True)
     def _cost_by(self, cell: i32, direction: i32) -> f64:
@@ -34,7 +28,7 @@ class DijkstraSolver(CellSolver):
 
     @kernel
     def best_offer(self, cell: i32, reached: f64) -> CellLabel:
-        label = CellLabel(INFINITY, 0)
+        label = self.start_offer(cell)
         moves = self.table.body_moves(cell, self.radius)
         for direction in range(8):
             if moves >> direction & 1:
@@ -45,7 +39,7 @@ class DijkstraSolver(CellSolver):
     @kernel
     def sample(self, location: Location, known: f64) -> FlowSample:
         sample, cost = no_sample(location.point), self.cost_of(location.cell)
-        source = self.sources[self.source_of(location.cell)]
+        source = self.source_at(location.cell)
         if source.cell == location.cell:
             end = location.point if source.link == NO_LINK else source.point
             return FlowSample(end, end, cost, source.link, True)

@@ -12,7 +12,8 @@ Ours differs from the textbook's in three ways:
 import cython
 
 from navkit.fields.flood import no_sample
-from navkit.fields.on_grid.solver import MIN_RISE, CellLabel, CellSolver, Source
+from navkit.fields.on_grid.solver import MIN_LINK_RISE, MIN_RISE, CellLabel, CellSolver
+from navkit.fields.on_grid.sources import Source
 from navkit.fields.records import NO_LINK, FlowSample
 from navkit.geometry.records import Vec
 from navkit.geometry.sweeps import strip_around
@@ -64,8 +65,8 @@ class FastMarchingSolver(CellSolver):
     """Ways run at any angle, whatever moves the grid allows."""
 
     @kernel
-    def start_source(self, source_index: i32, source_total: i64) -> None:
-        """Give exact costs to the cells nearby. With many sources, each gets fewer cells."""
+    def list_starts(self, source_index: i32, source_total: i64) -> None:
+        """The cells nearby get exact costs. With many sources, each gets fewer cells."""
         crowding = sqrt(1 + source_total // 16)
         side = 1 + cython.cast(i32, EXACT_REACH / crowding)
         for quadrant in range(FIRST_DIAGONAL, 8):
@@ -75,22 +76,33 @@ class FastMarchingSolver(CellSolver):
 
     @kernel
     def _start_quadrant(self, source_index: i32, dx: i32, dy: i32, side: i32) -> None:
-        """Give its exact cost to each cell that spans an open, even rectangle with the source."""
-        source, width = self.sources[source_index], side
+        """List each cell that spans an open, even rectangle with the source."""
+        source, width = self.sources.items[source_index], side
         home, rate = self.table.coords(source.cell), self.rate_of(source.cell)
         back_x, back_y = 1 << self.table.direction(-dx, 0), 1 << self.table.direction(0, -dy)
         for row in range(side):
             for column in range(width):
-                coords = Coords(home.x + dx * column, home.y + dy * row)
-                cell = self.table.cell(coords)
+                cell = self.table.cell(Coords(home.x + dx * column, home.y + dy * row))
                 self.load_near(cell)
                 back: i32 = (back_x if column > 0 else 0) | (back_y if row > 0 else 0)
                 if self.exits(cell) & back != back or self.rate_of(cell) != rate:
                     width = column
                     break
-                cost = straight_cost(source, self.table.center(coords), rate)
-                self.max_start_cost = max(self.max_start_cost, cost)
-                self.relax(cell, cost, source_index)
+                self.sources.starts.add(cell, source_index)
+
+    @kernel
+    def start_cost(self, source: Source, cell: i32) -> f64:
+        return straight_cost(source, self.table.center(self.table.coords(cell)), self.rate_of(cell))
+
+    @kernel
+    def cost_over(self, link: Source) -> f64:
+        """It never reads another link's cost, so only changes of cells can change it."""
+        cell: i32 = link.landing.cell
+        self.load_near(cell)
+        is_near_goal: Bool = self.source_at(cell).link == NO_LINK
+        beyond = self.cost_from(link.landing) if is_near_goal else self._interpolated(link.landing)
+        least = self.cost_of(cell) + MIN_LINK_RISE * self.table.size * self.rate_of(cell)
+        return max(beyond + link.link_cost, least)
 
     @kernel
     def expand(self, cell: i64) -> None:
@@ -136,7 +148,7 @@ class FastMarchingSolver(CellSolver):
     @kernel
     def best_offer(self, cell: i32, reached: f64) -> CellLabel:
         self.load_near(cell)
-        label, step = CellLabel(INFINITY, 0), self.table.size * self.rate_of(cell)
+        label, step = self.start_offer(cell), self.table.size * self.rate_of(cell)
         exits = self.exits(cell)
         for side in range(4):
             other = cell + self.table.offsets[side]
@@ -149,7 +161,7 @@ class FastMarchingSolver(CellSolver):
     @kernel(inline=True)
     def _sees_source(self, cell: i32, center: Vec) -> Bool:
         """Whether a cell has its exact cost, which means that all of it sees its source."""
-        source = self.sources[self.source_of(cell)]
+        source = self.source_at(cell)
         return self.cost_of(cell) == straight_cost(source, center, self.rate_of(cell))
 
     @kernel(inline=True)
@@ -186,15 +198,21 @@ class FastMarchingSolver(CellSolver):
             return INFINITY
         if self._sees_source(cell, center):
             return straight_cost(
-                self.sources[self.source_of(cell)], location.point, self.rate_of(cell)
+                self.source_at(cell), location.point, self.rate_of(cell)
             )
-        gained = dot(self._downhill(cell), sub(location.point, center)) / self.table.size
-        return max(self.cost_of(cell) - gained, 0.0)
+        return self._interpolated(location)
+
+    @kernel(inline=True)
+    def _interpolated(self, location: Location) -> f64:
+        """The cost from a point, by the slope of its cell."""
+        offset = sub(location.point, self.table.center(self.table.coords(location.cell)))
+        gained = dot(self._downhill(location.cell), offset) / self.table.size
+        return max(self.cost_of(location.cell) - gained, 0.0)
 
     @kernel
     def sample(self, location: Location, known: f64) -> FlowSample:
         cost = self.settled_cost(location, known)
-        source = self.sources[self.source_of(location.cell)]
+        source = self.source_at(location.cell)
         if cost == INFINITY:
             return no_sample(location.point)
         if self._sees_source(location.cell, self.table.center(self.table.coords(location.cell))):
@@ -210,7 +228,7 @@ class FastMarchingSolver(CellSolver):
     @kernel(inline=True)
     def _leads_straight(self, location: Location, cost: f64, end: Vec, known: f64) -> Bool:
         """Whether the cost is that of a line to the source, and that line is good up to `end`."""
-        source, rate = self.sources[self.source_of(location.cell)], self.rate_of(location.cell)
+        source, rate = self.source_at(location.cell), self.rate_of(location.cell)
         straight = straight_cost(source, location.point, rate)
         error = min(
             MARCHING_ERROR * rate * self.table.size, MARCHING_ERROR_SHARE * (straight - source.cost)
@@ -278,7 +296,7 @@ class FastMarchingSolver(CellSolver):
         self, location: Location, cost: f64, cell: i32, start: Vec, sight: SightCone
     ) -> FlowSample:
         """The sample for a slope that has ended in a source's cell."""
-        source = self.sources[self.source_of(cell)]
+        source = self.source_at(cell)
         aim = sub(self.table.to_cell_space(source.point), start)
         if is_in_cone(sight, aim):
             return FlowSample(source.point, source.point, cost, source.link, True)

@@ -7,11 +7,11 @@ from navkit.fields.flood import Flood, no_sample
 from navkit.fields.on_grid.dijkstra import DijkstraSolver
 from navkit.fields.on_grid.fast_marching import FastMarchingSolver
 from navkit.fields.on_grid.repair import CellRepair
-from navkit.fields.on_grid.solver import BUCKETS_PER_STEP, CellSolver
+from navkit.fields.on_grid.solver import BUCKETS_PER_STEP, MIN_LINK_RISE, CellSolver
+from navkit.fields.on_grid.sources import END_OF_LIST
 from navkit.fields.records import NO_LINK, FlowSample
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
-from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import distance
 from navkit.grid.arrays import without_border
 from navkit.grid.backend import GridBackend
@@ -19,9 +19,9 @@ from navkit.grid.cells import CellTable
 from navkit.grid.costs import CellCosts
 from navkit.grid.lines import is_in_sight
 from navkit.grid.records import Coords
-from navkit.map.backend import QueryFilter
+from navkit.map.backend import MIN_RADIUS, QueryFilter
 from navkit.map.records import NOWHERE, Location
-from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel
+from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 
 FRONT_DEPTH = 2.0  # in steps: costs this near to the front may still fall
@@ -37,9 +37,6 @@ class GridFlood(Flood):
     by_steps: Bool  # it keeps to the grid's own moves
     solver: CellSolver  # replaced whenever the flood is cleared, as is the repairer
     repairer: CellRepair
-    # By cell: one more than the first link node that lands there, or 0. The others are chained
-    # through the link nodes. It has one entry if there are no links.
-    landings: Ints
 
     def __init__(self, query_filter: QueryFilter, radius: f64, by_steps: Bool) -> None:
         Flood.__init__(self, query_filter, radius)
@@ -50,33 +47,36 @@ class GridFlood(Flood):
         Flood.clear(self)
         backend: GridBackend
         backend, costs = GridBackend.backend_and_costs(self.query_filter)
-        table = backend.cell_table
-        has_many_sources: Bool = self.goals.shape[0] + len(self.links) > 1
         if self.by_steps:
-            self.solver = DijkstraSolver(backend, costs, self.radius, has_many_sources)
+            self.solver = DijkstraSolver(backend, costs, self.radius)
         else:
-            self.solver = FastMarchingSolver(backend, costs, self.radius, has_many_sources)
+            self.solver = FastMarchingSolver(backend, costs, self.radius)
+        self.solver.has_many_sources = self._source_total() > 1
         self.repairer = CellRepair(self.solver)
-        self.front_depth = FRONT_DEPTH * self.solver.min_rate * table.size
-        self.landings = untouched("i32", table.count() if self.links else 1)
+        self.front_depth = FRONT_DEPTH * self.solver.min_rate * backend.cell_table.size
         if self.has_gate:
             self.solver.shut_gate(self.goals[0].point, self.gate)
 
     def expect_completion(self) -> None:
         self.solver.coded_costs = zeroed("u64", self.solver.table.count())
 
-    @kernel
-    def add_source(self, location: Location, cost: f64, link: i32) -> None:
+    @kernel(inline=True, gil=True)
+    def _source_total(self) -> i64:
+        return self.goals.shape[0] + 2 * len(self.links)
+
+    @kernel(inline=True)
+    def _at_home(self, location: Location) -> Location:
         self.solver.load_near(location.cell)
-        location = self.solver.at_home(location)
-        if location.cell == NOWHERE:
-            return
-        if self.repairer.is_repairing:
-            self.repairer.confirm_source(location, cost)
-        else:
-            self.solver.add_source(
-                location, cost, link, self.goals.shape[0] + self.link_nodes.count
-            )
+        return self.solver.at_home(location)
+
+    @kernel(takes_gil=True)
+    def add_source(self, location: Location, cost: f64, link: i32) -> None:
+        location = self._at_home(location)
+        if location.cell != NOWHERE:
+            source_index = self.solver.sources.add_goal(location, cost)
+            self.solver.place_starts(source_index, self._source_total())
+            if not self.repairer.is_repairing:
+                self.solver.relax_starts(source_index)
 
     @kernel
     def level_at_or_above(self, cost: f64) -> f64:
@@ -95,7 +95,7 @@ class GridFlood(Flood):
                 budget.spend(done)
                 return True
             self.note_settled(self.solver.queue.level())
-            if self.link_nodes.count > 0 and self.landings[cell] != 0:
+            if self.link_nodes.count > 0:
                 self._cross_links(cell)
             self.solver.expand(cell)
         budget.spend(count)
@@ -103,42 +103,57 @@ class GridFlood(Flood):
 
     @kernel(gil=True)
     def watch_landing(self, link_node: i32) -> None:
-        node = cython.address(self.link_nodes.items[link_node])
-        self.solver.load_near(node.landing.cell)
-        node.landing = self.solver.at_home(node.landing)
-        if node.landing.cell != NOWHERE:
-            node.origin = self.landings[node.landing.cell]
-            self.landings[node.landing.cell] = link_node + 1
+        nodes = self.link_nodes
+        nodes.items[link_node].landing = self._at_home(nodes.items[link_node].landing)
+        node = nodes.items[link_node]
+        node.entrance = self._at_home(node.entrance)
+        if NOWHERE in (node.entrance.cell, node.landing.cell):
+            return
+        node.link_cost += MIN_RADIUS * self.query_filter.backend.tolerance  # a tie goes to the walk
+        is_way_back: Bool = link_node > 0 and nodes.items[link_node - 1].number == node.number
+        source_index = self.solver.sources.add_link(
+            node, link_node, 2 * node.number + is_way_back, self.repairer.is_repairing
+        )
+        self.solver.place_starts(source_index, self._source_total())
 
-    @kernel
+    @kernel(inline=True)
     def _cross_links(self, cell: i32) -> None:
-        """Start ways at the entrances of the links that land in this cell, if they gain by it."""
-        index: i32 = self.landings[cell] - 1
-        while index >= 0:
-            link_node = cython.address(self.link_nodes.items[index])
-            if self.relax_link(
-                index,
-                self.solver.cost_from(link_node.landing),
-                self.solver.sources[self.solver.source_of(cell)].link,
-            ):
-                self.add_source(link_node.entrance, link_node.cost, index)
-            index = link_node.origin - 1
+        """Start ways at the entrances of the links that land in this cell."""
+        entry = self.solver.sources.landings.first(cell)
+        while entry != END_OF_LIST:
+            landing = self.solver.sources.landings.entries[entry]
+            link = cython.address(self.solver.sources.items[landing.source_index])
+            link.cost = self.solver.cost_over(self.solver.sources.items[landing.source_index])
+            self.solver.relax_starts(landing.source_index)
+            entry = landing.following
 
     @kernel(gil=True)
     def repair_limit(self) -> f64:
         backend: GridBackend
         costs: CellCosts
         backend, costs = GridBackend.backend_and_costs(self.query_filter)
-        if self.has_gate or backend.own().links or costs.min_cost == 0:
-            return -INFINITY
         step: f64 = costs.min_cost * backend.cell_table.size
+        if self.has_gate or step == 0 or self._has_link_under(MIN_LINK_RISE * step):
+            return -INFINITY
         return MAX_REPAIRED_LEVELS * step / BUCKETS_PER_STEP
+
+    @kernel(gil=True)
+    def _has_link_under(self, cost: f64) -> Bool:
+        """Fast marching rounds the cost of such a link up, but steps must be exact."""
+        links = self.query_filter.backend.links
+        return self.by_steps and links.prices(self.query_filter.costs).least_cost < cost
+
+    @kernel(gil=True)
+    def can_follow_links(self) -> Bool:
+        return True
 
     @kernel(gil=True)
     def begin_repair(self) -> Bool:
         backend: GridBackend
         costs: CellCosts
         backend, costs = GridBackend.backend_and_costs(self.query_filter)
+        self.links = backend.links.enabled_links()
+        self.solver.has_many_sources |= self._source_total() > 1
         return self.repairer.begin(backend.cell_table, costs, self.reached)
 
     @kernel(gil=True)
@@ -195,9 +210,8 @@ class GridFlood(Flood):
     @property
     def estimated_bytes(self) -> int:
         solver = self.solver
-        by_cell = solver.coded_costs.base, solver.cell_sources.base, self.landings.base
-        rooms = 0 if solver.clearance is None else solver.table.count()
-        return rooms + int(np.sum([array.nbytes for array in (*by_cell, solver.queue.nodes.base)]))
+        by_cell = 8 + 4 * solver.has_many_sources + (solver.clearance is not None)
+        return by_cell * solver.table.count() + int(solver.queue.nodes.base.nbytes)
 
     def cell_costs(self, known: f64) -> FloatArray:
         """Return the costs by `[row, column]`, without the border; `inf` from `known` up."""

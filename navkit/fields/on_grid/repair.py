@@ -5,12 +5,11 @@ cell is inconsistent if its cost differs from the best that its neighbours offer
 where costs come out as they were, and gives the same bits as a fresh flood.
 """
 
-from navkit.fields.on_grid.solver import MIN_RISE, CellLabel, CellSolver
-from navkit.geometry.arrays import IntList, append_ints
-from navkit.geometry.vectors import same
+from navkit.fields.on_grid.solver import MIN_LINK_RISE, MIN_RISE, CellLabel, CellSolver
+from navkit.fields.on_grid.sources import END_OF_LIST, CellEntry, CellEntryArray, Sources
+from navkit.geometry.arrays import IntList, append_ints, zeroed
 from navkit.grid.cells import CellTable
 from navkit.grid.costs import CellCosts
-from navkit.map.records import Location
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
 from navkit.search.heap import Heap
@@ -19,68 +18,71 @@ from navkit.search.heap import Heap
 # fresh flood is then the better bet.
 MAX_REPAIRED_SHARE = 0.5
 MIN_CHECK_LIMIT: i64 = 4096
+STARTS_PER_STEP = 16  # most are as they were, which is quickly seen
 
 
 @kernel
 class CellRepair:
-    """The repairs of one solver. Further edits may come before a repair has ended."""
+    """The repairs of one solver. Further edits may come before a repair has ended.
+
+    The sources are placed again for each repair, so the old and the new start cells are checked.
+    """
 
     solver: CellSolver
+    sources: Sources
     table: CellTable
     reached: f64  # the flood's level. Dearer cells are only queued, for the flood to expand
     edits_seen: i64  # the log's `count` when the latest repair began
     edited_cells: IntList  # those that have yet to be checked
-    inconsistent: Heap  # cells, keyed by the lesser of their cost and their best offer
+    old_starts: CellEntryArray  # likewise
+    old_start_count: i32
+    starts_checked: i32  # how many of the new ones have been
+    links_checked: i32
+    # Cells, and the complements of links' sources. A key is the lesser of a cost and its best offer.
+    inconsistent: Heap
     is_repairing: Bool
-    sources_found: i32  # how many have been placed again since the repair began
     check_count: i64  # how often a cell has been checked since all were last consistent
     has_failed: Bool  # the flood must be cleared
 
     def __init__(self, solver: CellSolver) -> None:
-        self.solver, self.table = solver, solver.table
-        self.edits_seen = self.table.log.count
+        self.solver, self.sources, self.table = solver, solver.sources, solver.table
+        self.edits_seen, self.old_starts = self.table.log.count, zeroed("CellEntry", 2)
         self.edited_cells, self.inconsistent = IntList(), Heap()
 
     @kernel(gil=True)
     def begin(self, table: CellTable, rates: CellCosts, reached: f64) -> Bool:
         """Take in the latest edits and the new rates. Returns false if they cannot be repaired."""
         log, first = table.log.cells, table.log.first_after(self.edits_seen)
-        if (
-            rates.min_cost != self.solver.min_rate
-            or first < 0
-            or self.edited_cells.count > log.count
-        ):
+        if rates.min_cost != self.solver.min_rate or first < 0 or self.edited_cells.count > log.count:
             return False
         self.table = table
         self.solver.set_filter(table, rates)
         append_ints(self.edited_cells, log, first, log.count)
+        self._take_old_starts()
         self.check_count = self.check_count if self.is_repairing else 0
-        self.edits_seen, self.is_repairing, self.sources_found = table.log.count, True, 0
-        self.reached = reached
+        self.edits_seen, self.is_repairing, self.reached = table.log.count, True, reached
         # A queue that ran empty has gone past the last level.
         self.solver.queue.current = min(
             self.solver.queue.current, self.solver.queue.bucket_from(self.reached)
         )
         return True
 
-    @kernel
-    def confirm_source(self, location: Location, cost: f64) -> None:
-        """Take the next source as it is placed again. If any has moved, the repair fails."""
-        if self.sources_found < self.solver.source_count:
-            source = self.solver.sources[self.sources_found]
-            is_same: Bool = source.cell == location.cell and same(source.point, location.point)
-            self.has_failed |= not (is_same and source.cost == cost)
-            self.sources_found += 1
-        else:
-            self.has_failed = True
+    @kernel(gil=True)
+    def _take_old_starts(self) -> None:
+        """Empty the sources. During a repair, no cell has changed until all starts are checked."""
+        starts = self.sources.starts
+        if self.old_start_count == 0:
+            self.old_starts, starts.entries = starts.entries.base, self.old_starts.base
+            self.old_start_count = starts.count
+        self.sources.clear()
+        self.starts_checked = self.links_checked = 0
 
     @kernel
     def run(self, fresh_work: i64, budget: Budget) -> Bool:
         """Go on. Returns whether it has ended, which it may have done by failing."""
         max_checks = MIN_CHECK_LIMIT + MAX_REPAIRED_SHARE * fresh_work
         while self.is_repairing:
-            self.has_failed |= self.sources_found != self.solver.source_count
-            self.has_failed |= self.check_count > max_checks
+            self.has_failed = self.check_count > max_checks
             if self.has_failed:
                 break
             if budget.is_spent():
@@ -96,11 +98,26 @@ class CellRepair:
         unexpanded = self.solver.pop_waiting(self.solver.queue.bucket_from(self.reached))
         if unexpanded >= 0:
             self._check_neighbors(unexpanded, -INFINITY)
+        elif self.old_start_count > 0:
+            for _ in range(min(STARTS_PER_STEP, self.old_start_count)):
+                self.old_start_count -= 1
+                self._check_start(self.old_starts[self.old_start_count])
+        elif self.starts_checked < self.sources.starts.count:
+            for _ in range(min(STARTS_PER_STEP, self.sources.starts.count - self.starts_checked)):
+                self._check_start(self.sources.starts.entries[self.starts_checked])
+                self.starts_checked += 1
+        elif self.links_checked < self.sources.landings.count:
+            self._check_link(self.sources.landings.entries[self.links_checked].source_index)
+            self.links_checked += 1
         elif self.edited_cells.count > 0:
             self._check_around(self.edited_cells.pop())
         elif self.inconsistent.count > 0:
             level = self.inconsistent.least_key()
-            self._settle(self.inconsistent.pop(), level)
+            node = self.inconsistent.pop()
+            if node >= 0:
+                self._settle(node, level)
+            else:
+                self._settle_link(~node, level)
         else:
             self.is_repairing = False
 
@@ -113,12 +130,45 @@ class CellRepair:
 
     @kernel
     def _check_cell(self, cell: i32) -> None:
-        """Queue a cell if it is inconsistent. The costs set by a source cannot be repaired."""
+        """Queue a cell if it is inconsistent."""
         label, cost = self.solver.best_offer(cell, self.reached), self.solver.cost_of(cell)
         self.check_count += 1
-        self.has_failed |= min(label.cost, cost) <= self.solver.max_start_cost
         if not self._is_consistent(cell, label):
             self.inconsistent.push(min(label.cost, cost), cell)
+
+    @kernel
+    def _check_start(self, start: CellEntry) -> None:
+        """Check a cell that may have gained or lost a source's offer, unless that cannot matter."""
+        offer = self.solver.start_offer(start.cell)
+        may_have_lost: Bool = self.solver.source_of(start.cell) == start.source_index
+        may_gain: Bool = offer.cost <= self.solver.cost_of(start.cell)
+        if (may_have_lost or may_gain) and not self._is_consistent(start.cell, offer):
+            self._check_cell(start.cell)
+
+    @kernel(inline=True)
+    def _link_offer(self, source_index: i32) -> f64:
+        link = self.sources.items[source_index]
+        is_reached: Bool = self.solver.cost_of(link.landing.cell) < self.reached
+        return self.solver.cost_over(link) if is_reached else INFINITY
+
+    @kernel
+    def _check_link(self, source_index: i32) -> None:
+        offer, cost = self._link_offer(source_index), self.sources.items[source_index].cost
+        if offer != cost:
+            self.inconsistent.push(min(offer, cost), ~source_index)
+
+    @kernel(inline=True)
+    def _check_links_to(self, cell: i32) -> None:
+        entry = self.sources.landings.first(cell)
+        while entry != END_OF_LIST:
+            self._check_link(self.sources.landings.entries[entry].source_index)
+            entry = self.sources.landings.entries[entry].following
+
+    @kernel(inline=True)
+    def _beyond_effect(self, level: f64) -> f64:
+        """No change at this level or above can alter an offer that is below the result."""
+        rise = MIN_LINK_RISE if self.sources.landings.count > 0 else MIN_RISE
+        return level + rise * self.solver.min_rate * self.table.size
 
     @kernel(inline=True)
     def _check_around(self, cell: i32) -> None:
@@ -150,7 +200,7 @@ class CellRepair:
         if min(label.cost, cost) > level:
             self.inconsistent.push(min(label.cost, cost), cell)
             return
-        beyond_effect = level + MIN_RISE * self.solver.min_rate * self.table.size
+        beyond_effect = self._beyond_effect(level)
         if label.cost < beyond_effect:
             self.solver.write(cell, label.cost, label.source_index)
             if label.cost >= self.reached:
@@ -159,3 +209,23 @@ class CellRepair:
             self.solver.write(cell, INFINITY, 0)
             self._check_cell(cell)
         self._check_neighbors(cell, beyond_effect)
+        if self.sources.landings.count > 0:
+            self._check_links_to(cell)
+            for side in range(4 if self.table.is_open[cell] else 0):  # it shapes their slopes
+                self._check_links_to(cell + self.table.offsets[side])
+
+    @kernel
+    def _settle_link(self, source_index: i32, level: f64) -> None:
+        """The same for a link."""
+        if not self.sources.is_placed(source_index):
+            return  # it was queued before the latest edit
+        offer, link = self._link_offer(source_index), self.sources.items[source_index]
+        if offer == link.cost:
+            return
+        if min(offer, link.cost) <= level:
+            is_final: Bool = offer < self._beyond_effect(level)
+            self.sources.items[source_index].cost = offer if is_final else INFINITY
+            for entry in range(link.first_start, link.stop_start):
+                self._check_start(self.sources.starts.entries[entry])
+            self.check_count += (link.stop_start - link.first_start) // STARTS_PER_STEP
+        self._check_link(source_index)

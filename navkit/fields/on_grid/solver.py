@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from navkit.fields.flood import no_sample
+from navkit.fields.on_grid.sources import END_OF_LIST, Source, Sources
 from navkit.fields.records import FlowSample, Gate
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.arrays import zeroed
@@ -24,7 +25,6 @@ from navkit.grid.records import STRAIGHT_MOVES, Coords
 from navkit.map.records import Location
 from navkit.native import (
     INFINITY,
-    Array,
     Bool,
     Bytes,
     Ints,
@@ -35,7 +35,6 @@ from navkit.native import (
     i32,
     i64,
     kernel,
-    reserve,
     u64,
 )
 from navkit.search.bucket_queues import BucketQueue
@@ -45,18 +44,11 @@ GATE_THICKNESS = 1.01  # in cells: thick enough that no step gets over it
 # In steps: a cell costs at least this much more than those that its cost follows from. That is
 # several buckets, so their rough order gives the same bits as an exact order would.
 MIN_RISE = 0.7
+# In steps: the same for a link's source and its landing. It is still a whole bucket.
+MIN_LINK_RISE = 0.125
 FREE_RATE = 1e-9  # stands in for a cost of 0, since a field needs a slope everywhere
 INFINITY_BITS: u64 = 0x7FF0000000000000  # see `CellSolver.coded_costs`
 WAITING_BIT: u64 = 0x8000000000000000
-
-
-class Source(Struct):
-    """Where ways start: at a goal, or at the entrance of a link."""
-
-    point: Vec
-    cost: f64  # with which they start
-    cell: i32
-    link: i32  # the link node, or NO_LINK for a goal
 
 
 class CellLabel(Struct):
@@ -64,9 +56,6 @@ class CellLabel(Struct):
 
     cost: f64
     source_index: i32
-
-
-SourceArray = Array[Source]
 
 
 @kernel(gil=True)
@@ -79,14 +68,13 @@ def level_width(step: f64) -> f64:
 class CellSolver:
     """The costs of the cells, and the rule by which each follows from its neighbours'.
 
-    A subclass supplies the rule, as `start_source`, `expand`, `best_offer` and `sample`.
+    A subclass supplies the rule, as the methods from `list_starts` on.
     """
 
     table: CellTable
     rates: CellCosts  # what each cell costs for a unit of length
     radius: f64  # the body's, in map units
     min_rate: f64  # the least of the rates; above 0
-    max_start_cost: f64  # the highest cost that a cell got straight from a source
     clearance: Clearance  # None unless the body is wider than a cell
     is_plain: Bool  # the table's own neighbours are the way on: nothing is forbidden or shut
     is_shut: Bytes  # by cell: whether a gate closes it; empty without a gate
@@ -95,14 +83,11 @@ class CellSolver:
     # waits in the queue.
     coded_costs: Words
     queue: BucketQueue
-    sources: SourceArray
-    source_count: i32
+    sources: Sources
     has_many_sources: Bool  # otherwise `cell_sources` is not kept
     cell_sources: Ints  # by cell: the index of the source that its way ends at
 
-    def __init__(
-        self, backend: GridBackend, rates: CellCosts, radius: f64, has_many_sources: Bool
-    ) -> None:
+    def __init__(self, backend: GridBackend, rates: CellCosts, radius: f64) -> None:
         table = backend.cell_table
         self.radius, self.is_shut = radius, zeroed("u8", 0)
         if table.is_wide(radius):
@@ -113,8 +98,7 @@ class CellSolver:
         self.coded_costs = untouched("u64", table.count())
         capacity = table.stride + table.height | 16
         self.queue = BucketQueue(level_width(self.min_rate * table.size), capacity)
-        self.sources, self.has_many_sources = zeroed("Source", 4), has_many_sources
-        self.cell_sources = untouched("i32", table.count() if has_many_sources else 1)
+        self.sources, self.cell_sources = Sources(table.count()), untouched("i32", table.count())
 
     @kernel(gil=True)
     def set_filter(self, table: CellTable, rates: CellCosts) -> None:
@@ -183,6 +167,10 @@ class CellSolver:
         return self.cell_sources[cell] if self.has_many_sources else 0
 
     @kernel(inline=True)
+    def source_at(self, cell: i64) -> Source:
+        return self.sources.items[self.source_of(cell)]
+
+    @kernel(inline=True)
     def write(self, cell: i64, cost: f64, source_index: i32) -> None:
         self.coded_costs[cell] = float_to_bits(cost) ^ INFINITY_BITS
         if self.has_many_sources:
@@ -217,40 +205,36 @@ class CellSolver:
         elif self.has_many_sources and cost == self.cost_of(cell):
             self.cell_sources[cell] = min(self.cell_sources[cell], source_index)
 
-    @kernel
-    def best_offer(self, cell: i32, reached: f64) -> CellLabel:
-        """The best label that a cell's neighbours offer it, of those with costs below `reached`."""
-        return CellLabel(INFINITY, 0)
-
     @kernel(inline=True)
     def better_label(self, label: CellLabel, cost: f64, neighbor: i64, reached: f64) -> CellLabel:
         """The better of a label and a neighbour's offer. An unsettled neighbour does not count."""
-        source_index = self.source_of(neighbor)
-        is_better: Bool = cost < label.cost or (
-            cost == label.cost and source_index < label.source_index
-        )
-        return (
-            CellLabel(cost, source_index)
-            if is_better and self.cost_of(neighbor) < reached
-            else label
-        )
+        if self.cost_of(neighbor) < reached:
+            return better_of(label, CellLabel(cost, self.source_of(neighbor)))
+        return label
 
     @kernel
-    def add_source(self, location: Location, cost: f64, link: i32, source_total: i64) -> None:
-        """Add a source. `source_total` is the number of goals and link nodes in the whole flood."""
-        reserve(self.sources, self.source_count + 1)
-        self.sources[self.source_count] = Source(location.point, cost, location.cell, link)
-        self.source_count += 1
-        self.start_source(self.source_count - 1, source_total)
+    def start_offer(self, cell: i32) -> CellLabel:
+        """The best label that a cell gets straight from a source."""
+        label, entry = CellLabel(INFINITY, 0), self.sources.starts.first(cell)
+        while entry != END_OF_LIST:
+            start = self.sources.starts.entries[entry]
+            cost = self.start_cost(self.sources.items[start.source_index], cell)
+            label, entry = better_of(label, CellLabel(cost, start.source_index)), start.following
+        return label
 
     @kernel
-    def start_source(self, source_index: i32, source_total: i64) -> None:
-        """Give the first cells round a new source their costs."""
+    def place_starts(self, source_index: i32, source_total: i64) -> None:
+        """`source_total` is about how many sources the flood has in all."""
+        self.sources.items[source_index].first_start = self.sources.starts.count
+        self.list_starts(source_index, source_total)
+        self.sources.items[source_index].stop_start = self.sources.starts.count
 
     @kernel
-    def cost_from(self, location: Location) -> f64:
-        """The cost from a point, which may not be final."""
-        return self.cost_of(location.cell)
+    def relax_starts(self, source_index: i32) -> None:
+        source = self.sources.items[source_index]
+        for entry in range(source.first_start, source.stop_start):
+            cell = self.sources.starts.entries[entry].cell
+            self.relax(cell, self.start_cost(source, cell), source_index)
 
     @kernel(inline=True)
     def settled_cost(self, location: Location, known: f64) -> f64:
@@ -261,6 +245,31 @@ class CellSolver:
         return self.cost_from(location) if self.cost_of(location.cell) < known else INFINITY
 
     @kernel
+    def list_starts(self, source_index: i32, source_total: i64) -> None:
+        """Add a source's start cells to `sources.starts`."""
+        self.sources.starts.add(self.sources.items[source_index].cell, source_index)
+
+    @kernel
+    def start_cost(self, source: Source, cell: i32) -> f64:
+        """What a source offers one of its start cells."""
+        return source.cost
+
+    @kernel
+    def cost_over(self, link: Source) -> f64:
+        """The cost from a link's entrance, given that its landing is settled."""
+        return self.cost_of(link.landing.cell) + link.link_cost
+
+    @kernel
+    def cost_from(self, location: Location) -> f64:
+        """The cost from a point, which may not be final."""
+        return self.cost_of(location.cell)
+
+    @kernel
+    def best_offer(self, cell: i32, reached: f64) -> CellLabel:
+        """The best label that a cell is offered, by sources and by neighbours below `reached`."""
+        return CellLabel(INFINITY, 0)
+
+    @kernel
     def expand(self, cell: i64) -> None:
         """Relax the cell's neighbours."""
 
@@ -268,3 +277,10 @@ class CellSolver:
     def sample(self, location: Location, known: f64) -> FlowSample:
         """See `Flood.sample`."""
         return no_sample(location.point)
+
+
+@kernel(inline=True)
+def better_of(label: CellLabel, other: CellLabel) -> CellLabel:
+    """Between equal costs the earliest source wins, as in `CellSolver.relax`."""
+    is_tie: Bool = other.cost == label.cost and other.source_index < label.source_index
+    return other if other.cost < label.cost or is_tie else label

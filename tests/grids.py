@@ -9,6 +9,8 @@ from scipy.ndimage import distance_transform_edt
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
+from navkit import Grid
+
 RULES = {
     "eight ways": {},
     "four ways": {"diagonal": False},
@@ -129,3 +131,16 @@ def lattice_costs(walkable, cost, radius, points, fineness):
     numbers = np.round(np.multiply(points, fineness) @ (1, fits.shape[1])).astype(int)
     moves = coo_array((costs, (tails, heads)), (fits.size, fits.size)).tocsr()
     return dijkstra(moves, indices=numbers[0])[numbers]
+
+
+def slanting_roads(seed, side=192):
+    """Straight roads over dear ground. For every third seed, blocks of wall interrupt them."""
+    rng = np.random.default_rng(seed)
+    cost, width = np.full((side, side), rng.choice([3.0, 5, 20, 100])), rng.choice([1, 1, 2, 3])
+    ys, xs = np.mgrid[:side, :side]
+    for _ in range(rng.integers(3, 16)):
+        angle, (x, y) = rng.uniform(0, math.pi), rng.uniform(0, side, 2)
+        cos, sin = math.cos(angle), math.sin(angle)
+        cost[abs((xs - x) * sin - (ys - y) * cos) < width * max(abs(cos), abs(sin)) / 2] = 1
+    blocks = rng.random((side // 6, side // 6)) > (0 if seed % 3 else 0.15)
+    return Grid(np.kron(blocks, np.ones((6, 6), bool)), cost=cost)

@@ -179,7 +179,11 @@ class Flood:
         """After the map has changed, get ready to be repaired, or else clear the flood."""
         self.reached = self.level_at_or_above(settled_bound(self.reached, self.overshoot))
         self.overshoot = 0
-        if self.can_follow_links() and -INFINITY < self.reached < self.repair_limit() and self.begin_repair():
+        if (
+            self.can_follow_links()
+            and -INFINITY < self.reached < self.repair_limit()
+            and self.begin_repair()
+        ):
             self.unseed()
         else:
             self.clear()

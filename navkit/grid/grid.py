@@ -368,7 +368,7 @@ class Grid(Board):
         write_cells(self._editor, self._terrain, self._arrays.walkable, cells, values)
 
     def _write_costs(self, cells: IntArray, values: CellValues) -> None:
-        self._editor.flush()
+        self._editor.end_preview()  # ending it later would take a new array of costs away again
         write_cells(self._editor, self._terrain, self._terrain.own_costs(), cells, values)
 
     def _board_state(self) -> BoardState:

@@ -67,11 +67,14 @@ def first_wall_in_way(table: CellTable, start: Vec, end: Vec, radius: f64) -> i3
     if fabs(b.y - a.y) > MIN_CORNER_GAP:
         slope = (b.x - a.x) / (b.y - a.y)
         half_width = max(reach, MIN_CORNER_GAP) * sqrt(1 + slope * slope) + fabs(slope) / 2
-    for y in range(min(first.y, last.y), max(first.y, last.y) + 1):
+    top, bottom = min(first.y, last.y), max(first.y, last.y)
+    for done in range(bottom - top + 1):  # from the start, where most callers expect a wall
+        y = top + done if a.y <= b.y else bottom - done
         middle = a.x + (y + 0.5 - a.y) * slope
         low = cython.cast(i32, clamp(middle - half_width, left, right))
         high = cython.cast(i32, clamp(middle + half_width, left, right))
-        for cell in range(y * table.stride + low, y * table.stride + high + 1):
+        row = y * table.stride
+        for cell in range(table.skip_open(row + low, row + high + 1), row + high + 1):
             if not table.is_walkable(cell) and (
                 not table.is_wide(radius) or _is_touched(table.coords(cell), a, b, reach)
             ):

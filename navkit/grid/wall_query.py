@@ -3,7 +3,7 @@
 A wall is one side of an open cell that has a closed cell beyond it.
 """
 
-from navkit.geometry.arrays import IntList, Marks
+from navkit.geometry.arrays import IntList
 from navkit.geometry.records import Strip, Vec, Wall
 from navkit.geometry.scratch import untouched
 from navkit.geometry.sweeps import strip_coordinates, strip_touches
@@ -21,7 +21,7 @@ from navkit.grid.cells import CellTable
 from navkit.grid.records import ALL_MOVES, STRAIGHT_MOVES, Coords
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
-from navkit.native import Bool, f64, i32, i64, kernel, u8
+from navkit.native import Bool, Bytes, f64, i32, i64, kernel, u8
 from navkit.navmesh.wall_query import THIN_WALL_OFFSET
 
 
@@ -32,13 +32,21 @@ class GridWallQuery(WallQuery):
     table: CellTable
     slack: f64  # the tolerance, in cells
     spread: IntList  # the cells that the latest `gather` visited, in order
-    seen: Marks  # the same cells, as a set
+    seen: Bytes  # the same cells, as a bit each. A long line then touches few pages of memory
 
     def __init__(self, table: CellTable, tolerance: f64) -> None:
         WallQuery.__init__(self, tolerance)
         self.table, self.slack = table, tolerance / table.size
-        self.spread, self.seen = IntList(), Marks(0)
-        self.seen.stamps = untouched("i32", table.count())
+        self.spread, self.seen = IntList(), untouched("u8", table.count() // 8 + 1)
+
+    @kernel(inline=True)
+    def _has_seen(self, cell: i32) -> Bool:
+        return self.seen[cell >> 3] >> (cell & 7) & 1 != 0
+
+    @kernel(inline=True)
+    def _visit(self, cell: i32) -> None:
+        self.spread.push(cell)
+        self.seen[cell >> 3] |= 1 << (cell & 7)
 
     @kernel(public=True)
     def has_cell(self, cell: i64) -> Bool:
@@ -65,16 +73,16 @@ class GridWallQuery(WallQuery):
         for y in range(last.y, first.y - 1, -1):
             for x in range(last.x, first.x - 1, -1):
                 cell = self.table.cell(Coords(x, y))
-                if self.table.is_walkable(cell) and (not must_be_seen or self.seen.has(cell)):
+                if self.table.is_walkable(cell) and (not must_be_seen or self._has_seen(cell)):
                     return cell
         return NOWHERE
 
     @kernel
     def gather(self, cell: i32, strip: Strip) -> i32:
+        for index in range(self.spread.count):
+            self.seen[self.spread.items[index] >> 3] = 0
         self.walls.count = self.spread.count = 0
-        self.seen.clear()
-        self.seen.mark(cell)
-        self.spread.push(cell)
+        self._visit(cell)
         across = scale(Vec(strip.axis.x, -strip.axis.y), self.table.size)
         down = left_of(across)
         done: i32 = 0
@@ -98,9 +106,8 @@ class GridWallQuery(WallQuery):
         if not self.table.is_walkable(beyond):
             if strip_touches(strip, start, end):
                 self.walls.push(self._wall(cell, side))
-        elif not self.seen.has(beyond) and strip_touches(strip, start, end):
-            self.seen.mark(beyond)
-            self.spread.push(beyond)
+        elif not self._has_seen(beyond) and strip_touches(strip, start, end):
+            self._visit(beyond)
 
     @kernel
     def _wall(self, cell: i32, side: i32) -> Wall:

@@ -12,6 +12,7 @@ from tests.grids import (
     ground_of,
     random_cells,
     random_centers,
+    slanting_roads,
     step_costs,
     walked_cost,
 )
@@ -182,6 +183,15 @@ def test_hierarchical_paths_find_the_roads(gap, dear):
         for algorithm in ("hierarchical", "auto")
     )
     assert (np.percentile(np.divide(found, least), [99, 100]) < (1.02, 1.1)).all()
+
+
+def test_hierarchical_paths_find_slanting_roads():
+    shares = []
+    for grid in map(slanting_roads, [3, 9, 12, 13, 15, 26]):
+        ends = grid.random_points(100, seed=1), grid.random_points(100, seed=2)
+        found, least = (grid.find_paths(*ends, algorithm=name) for name in ("hierarchical", "auto"))
+        shares += [one.cost / best.cost for one, best in zip(found, least, strict=True) if best]
+    assert (np.percentile(shares, [99, 100]) < (1.02, 1.1)).all()
 
 
 def test_ties_go_to_the_larger_g():

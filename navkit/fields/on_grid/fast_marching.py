@@ -15,6 +15,7 @@ from navkit.fields.flood import no_sample
 from navkit.fields.on_grid.solver import MIN_LINK_RISE, MIN_RISE, CellLabel, CellSolver
 from navkit.fields.on_grid.sources import Source
 from navkit.fields.records import NO_LINK, FlowSample
+from navkit.geometry.hashing import float_from_bits, float_to_bits
 from navkit.geometry.records import Vec
 from navkit.geometry.sweeps import strip_around
 from navkit.geometry.vectors import (
@@ -110,8 +111,8 @@ class FastMarchingSolver(CellSolver):
         cost, source_index = self.cost_of(cell), self.source_of(cell)
         if self.is_plain:  # walls are never reached, so no side need be left out
             exits: i32 = self.table.open_neighbors[cell]
-            across = cost - min(self.cost_of(cell - 1), self.cost_of(cell + 1), cost)
-            down = cost - min(self.cost_of(cell - stride), self.cost_of(cell + stride), cost)
+            across = drop_to(cost, self.cost_of(cell - 1), self.cost_of(cell + 1))
+            down = drop_to(cost, self.cost_of(cell - stride), self.cost_of(cell + stride))
         else:
             self.load_near(cell)
             exits = self.exits(cell)
@@ -143,7 +144,7 @@ class FastMarchingSolver(CellSolver):
             self._cost_beyond(cell, axis + 2, exits),
             self._cost_beyond(cell, axis, exits),
         )
-        return self.cost_of(cell) - min(before, after, self.cost_of(cell))
+        return drop_to(self.cost_of(cell), before, after)
 
     @kernel
     def best_offer(self, cell: i32, reached: f64) -> CellLabel:
@@ -171,8 +172,8 @@ class FastMarchingSolver(CellSolver):
             self._cost_beyond(cell, axis + 2, exits),
             self._cost_beyond(cell, axis, exits),
         )
-        fall = max(self.cost_of(cell) - min(before, after), 0.0)
-        return -fall if before < after else fall
+        is_before: i32 = before < after
+        return drop_to(self.cost_of(cell), before, after) * (1 - 2 * is_before)
 
     @kernel(inline=True)
     def _downhill(self, cell: i64) -> Vec:
@@ -197,9 +198,7 @@ class FastMarchingSolver(CellSolver):
         if self.cost_of(cell) == INFINITY:
             return INFINITY
         if self._sees_source(cell, center):
-            return straight_cost(
-                self.source_at(cell), location.point, self.rate_of(cell)
-            )
+            return straight_cost(self.source_at(cell), location.point, self.rate_of(cell))
         return self._interpolated(location)
 
     @kernel(inline=True)
@@ -315,9 +314,20 @@ class FastMarchingSolver(CellSolver):
 
 
 @kernel(inline=True)
+def drop_to(cost: f64, one: f64, other: f64) -> f64:
+    """How far the lesser of two costs is below a third; 0 or more.
+
+    Costs have the order of their bits. Comparing those needs no branch to mispredict.
+    """
+    least = min(float_to_bits(one), float_to_bits(other), float_to_bits(cost))
+    return cost - float_from_bits(least)
+
+
+@kernel(inline=True)
 def rise_over(step: f64, sideways: f64) -> f64:
     """The cost gained in one step, from a cell whose cost drops by `sideways` across the step."""
-    return sqrt(max(step * step - sideways * sideways, step * step / 2)) * ABOVE_ROUNDING
+    lost = min(float_to_bits(sideways * sideways), float_to_bits(step * step / 2))
+    return sqrt(step * step - float_from_bits(lost)) * ABOVE_ROUNDING
 
 
 @kernel(inline=True)

@@ -38,7 +38,7 @@ class CellRepair:
     old_start_count: i32
     starts_checked: i32  # how many of the new ones have been
     links_checked: i32
-    # Cells, and the complements of links' sources. A key is the lesser of a cost and its best offer.
+    # Cells, and the complements of links' sources, by the lesser of their cost and best offer.
     inconsistent: Heap
     is_repairing: Bool
     check_count: i64  # how often a cell has been checked since all were last consistent
@@ -53,7 +53,11 @@ class CellRepair:
     def begin(self, table: CellTable, rates: CellCosts, reached: f64) -> Bool:
         """Take in the latest edits and the new rates. Returns false if they cannot be repaired."""
         log, first = table.log.cells, table.log.first_after(self.edits_seen)
-        if rates.min_cost != self.solver.min_rate or first < 0 or self.edited_cells.count > log.count:
+        if (
+            rates.min_cost != self.solver.min_rate
+            or first < 0
+            or self.edited_cells.count > log.count
+        ):
             return False
         self.table = table
         self.solver.set_filter(table, rates)

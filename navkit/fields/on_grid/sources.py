@@ -49,7 +49,11 @@ class CellLists:
     base: i64
 
     def __init__(self, cell_count: i32) -> None:
-        self.entries, self.heads, self.base = zeroed("CellEntry", 64), untouched("i64", cell_count), 1
+        self.entries, self.heads, self.base = (
+            zeroed("CellEntry", 64),
+            untouched("i64", cell_count),
+            1,
+        )
 
     @kernel(inline=True)
     def clear(self) -> None:

@@ -7,7 +7,8 @@
 - `subgoals`, `subgoal_search`: JPS with its jumps listed in advance, and look-ups in hub labels.
 - `core_search`: the look-up for large grids, where only some subgoals have labels.
 - `clusters`, `hpa`: hierarchical search.
-- `wide_router`, `wide_search`, `tightening`: paths for bodies wider than a cell.
+- `wide_router`: paths for bodies wider than a cell, by `any_angle_jps` or else `wide_search`, and
+  then `tightening`.
 - `dstar`: the grid as a graph for D* Lite.
 - `path_builder`: from cells to points, and smoothing.
 - `node_labeller`: describes nodes to someone who steps through a search.

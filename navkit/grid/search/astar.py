@@ -23,7 +23,7 @@ from navkit.grid.algorithms import (
     MANHATTAN,
     OCTILE,
 )
-from navkit.grid.cells import FOUR_WAYS, ROOT_TWO, CellTable, magnitude
+from navkit.grid.cells import FOUR_WAYS, ROOT_TWO, TILE_SIDE, CellTable, magnitude
 from navkit.grid.costs import CellCosts
 from navkit.grid.lines import CELLS_PER_WORK, is_in_sight
 from navkit.grid.records import FIRST_DIAGONAL, NO_DIRECTION, Coords
@@ -87,6 +87,22 @@ class CellSearch(GridSearch):
         self.reopens = self.heuristic == LANDMARKS and options.weight == 1 and self.cost_weight > 0
         self.node_pool.open(start, 0, -1, NO_DIRECTION)
         self.frontier.push(self._estimate(start, self.table.coords(start)), start)
+
+    @kernel
+    def confine(self) -> None:
+        """Call it after `begin`, and then mark the `allowed_clusters`."""
+        self.is_confined = True
+        self.allowed_clusters.clear()
+
+    @kernel(inline=True)
+    def _is_allowed(self, coords: Coords) -> Bool:
+        """A cell on a border is in the clusters on both sides."""
+        first = before_borders(coords)
+        for y in range(first.y, coords.y + 1):
+            for x in range(first.x, coords.x + 1):
+                if self.allowed_clusters.has(self.table.tile_of(Coords(x, y))):
+                    return True
+        return False
 
     @kernel
     def _choose_estimate(self, options: SearchOptions) -> None:
@@ -170,7 +186,7 @@ class CellSearch(GridSearch):
             return self._expand_any_angle(node, coords)
         if node == self.goal_cell:
             self.finish_at(node)
-        elif not self.is_confined or self.allowed_clusters.has(self.table.tile_of(coords)):
+        elif not self.is_confined or self._is_allowed(coords):
             self._relax_neighbors(node, coords, self.table.body_moves(node, self.radius))
         return 1
 
@@ -255,3 +271,9 @@ class CellSearch(GridSearch):
                 if cost < known.cost:
                     known.cost, known.parent = cost, other
         return known.parent
+
+
+@kernel(inline=True)
+def before_borders(coords: Coords) -> Coords:
+    """Step back on each axis on which the cell is the first of its tile."""
+    return Coords(coords.x - (coords.x % TILE_SIDE == 0), coords.y - (coords.y % TILE_SIDE == 0))

@@ -48,7 +48,7 @@ class JumpPointSearch(GridSearch):
         for direction in range(4):
             self.goal_positions[direction] = self.bitboards.position(self.goal, direction)
         self.parent = -1
-        self._offer(start, self.table.coords(start), 0, NO_DIRECTION)
+        self.offer(start, self.table.coords(start), 0, NO_DIRECTION)
 
     @kernel
     def expand(self, node: i32) -> i32:
@@ -85,7 +85,7 @@ class JumpPointSearch(GridSearch):
             end = Coords(
                 coords.x + steps * self.table.dx[move], coords.y + steps * self.table.dy[move]
             )
-            self._offer(cell, end, cost + steps, move)
+            self.offer(cell, end, cost + steps, move)
 
     @kernel
     def _steps_among_areas(self, cell: i32, move: i32, position: i64, reach: i64) -> i64:
@@ -119,7 +119,7 @@ class JumpPointSearch(GridSearch):
                 or self.table.stop_table[open_neighbors] >> move & 1
                 or cost + self.table.octile(coords, self.goal) > max_key
             ):
-                self._offer(cell, coords, cost, move)
+                self.offer(cell, coords, cost, move)
                 return
             first_position += first_shift
             second_position += second_shift
@@ -128,8 +128,8 @@ class JumpPointSearch(GridSearch):
             if not self.table.move_table[open_neighbors] >> move & 1:
                 return
 
-    @kernel(inline=True)
-    def _offer(self, cell: i32, coords: Coords, cost: f64, arrival: i32) -> None:
+    @kernel
+    def offer(self, cell: i32, coords: Coords, cost: f64, arrival: i32) -> None:
         if cost < self.node_pool.cost(cell):
             self.node_pool.open(cell, cost, self.parent, arrival)
             self.push(cost + self.table.octile(coords, self.goal), cell)

@@ -4,7 +4,6 @@ import cython
 
 from navkit.grid.algorithms import BY_BFS
 from navkit.grid.search.astar import CellSearch
-from navkit.grid.search.hpa import EntranceSearch
 from navkit.grid.search.node_pool import GridSearch
 from navkit.grid.search.router import (
     ROUTING_WIDE_BODY,
@@ -35,7 +34,7 @@ class GridNodeLabeller(NodeLabeller):
             SEARCHING_JUMP_POINTS: own.jps,
             SEARCHING_SUBGOALS: own.subgoal_search,
             SEARCHING_CLUSTERS: own.hpa,
-            ROUTING_WIDE_BODY: own.wide_router.search,
+            ROUTING_WIDE_BODY: own.wide_router.present_search(),
         }
         return searches.get(own.stage)
 
@@ -53,7 +52,7 @@ class GridNodeLabeller(NodeLabeller):
         key *= self._unit(cython.cast(GridSearch, search))
         if isinstance(search, CellSearch):
             return (key - cython.cast(CellSearch, search).cost_weight * cost) / weight, key
-        return (key - cost) / (weight if isinstance(search, EntranceSearch) else 1), key
+        return key - cost, key
 
     @kernel(gil=True)
     def _name(self, search: GridSearch, node: i32) -> tuple[int, int]:

@@ -88,7 +88,6 @@ class GridRouter(Router):
     rough_builder: CellPathBuilder  # writes a point for every cell, as input to the smoother
     smoother: LineSmoother
     wide_router: WideRouter
-    wide_radius: f64  # while a narrow path is sought as its first guess, the true radius; else 0
     start: Location
     goal: Location
     options: SearchOptions
@@ -104,7 +103,7 @@ class GridRouter(Router):
         self.cell_search = CellSearch(self.table, jps.node_pool)
         self.allowance, self.turns = Budget(), IntList()
         self.smoother = LineSmoother(self.table, self.points)
-        self.wide_router = WideRouter(clearance, jps.node_pool, self.smoother)
+        self.wide_router = WideRouter(clearance, jps, self.smoother)
         self.builder = CellPathBuilder(self.table, self.points)
         self.rough_builder = CellPathBuilder(self.table, self.smoother.rough)
         self.rough_builder.keeps_every_cell = True
@@ -142,16 +141,16 @@ class GridRouter(Router):
     def begin(self, start: Location, goal: Location, options: SearchOptions) -> None:
         self.start, self.goal, self.options = start, goal, options
         self.points.count = self.turns.count = self.expanded = 0
-        self.wide_radius = 0
         if self.table.is_wide(options.radius):
-            self._begin_wide_route(options.smooth == TO_THE_POINTS)
+            self.wide_router.begin(start, goal, options)
+            self.stage = ROUTING_WIDE_BODY
         elif options.algorithm == BY_AUTO:
             self.stage = CHOOSING_METHOD
         elif options.algorithm == BY_JPS:
             self._begin_jps()
         elif options.algorithm in (BY_HPA, BY_HPA_COARSE):
             self._update_clusters()
-            self.hpa.begin(start.cell, goal.cell, options.weight)
+            self.hpa.begin(start.cell, goal.cell, self._with_landmarks(options))
             self.stage = SEARCHING_CLUSTERS
         else:
             self._begin_cell_search()
@@ -187,9 +186,6 @@ class GridRouter(Router):
         if self.stage == SMOOTHING_PATH and self.smoother.advance(budget):
             drop_needless_points(self.points, MIN_CORNER_GAP * self.table.size)
             self.cost, self.stage = self.smoother.cost, PATH_BUILT
-            if self.wide_radius > 0:
-                self.options.radius = self.wide_radius
-                self._begin_wide_route(False)
         if self.stage == ROUTING_WIDE_BODY and self.wide_router.advance(budget):
             self._end_wide_route()
         if self.stage == PATH_BUILT:
@@ -197,18 +193,8 @@ class GridRouter(Router):
         return self.stage == PATH_BUILT
 
     @kernel
-    def _begin_wide_route(self, may_guess: Bool) -> None:
-        is_octile: Bool = self.table.diagonal_cost == ROOT_TWO and not self.table.cuts_corners
-        if may_guess and is_octile and self.costs.is_uniform:
-            self.wide_radius, self.options.radius = self.options.radius, self.table.size / 2
-            self.stage = CHOOSING_METHOD
-        else:
-            self.wide_router.begin(self.start, self.goal, self.options)
-            self.stage = ROUTING_WIDE_BODY
-
-    @kernel
     def _end_wide_route(self) -> None:
-        self.expanded += self.wide_router.search.expanded
+        self.expanded = self.wide_router.expanded
         self.cost = self.wide_router.tightener.cost
         self.is_stale, self.stage = self.wide_router.has_failed(), PATH_BUILT
         drop_needless_points(self.points, MIN_CORNER_GAP * self.table.size)
@@ -305,13 +291,16 @@ class GridRouter(Router):
 
     @kernel
     def _begin_cell_search(self) -> None:
-        options = self.options
-        is_confined: Bool = options.algorithm == BY_HPA  # the clusters guide it, as landmarks would
-        may_choose: Bool = options.heuristic == AUTO_HEURISTIC and not is_confined
-        if may_choose and self.costs.prefers_landmarks(self.table):
-            options.heuristic = LANDMARKS
+        is_confined: Bool = self.options.algorithm == BY_HPA  # the clusters guide it well enough
+        options = self.options if is_confined else self._with_landmarks(self.options)
         self.cell_search.begin(self.start.cell, self.goal.cell, options)
         self.stage = SEARCHING_CELLS
+
+    @kernel(inline=True)
+    def _with_landmarks(self, options: SearchOptions) -> SearchOptions:
+        if options.heuristic == AUTO_HEURISTIC and self.costs.prefers_landmarks(self.table):
+            options.heuristic = LANDMARKS
+        return options
 
     @kernel(takes_gil=True)
     def _update_clusters(self) -> None:
@@ -325,6 +314,7 @@ class GridRouter(Router):
     def _refine_coarse_route(self) -> None:
         """After HPA*'s coarse search, run A* within the clusters that it passed through."""
         if self.options.algorithm == BY_HPA_COARSE or self.hpa.last < 0:
+            self.hpa.drop_steps()
             self._begin_tracing(self.hpa)
         else:
             self.expanded = self.hpa.expanded

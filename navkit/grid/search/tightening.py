@@ -9,7 +9,7 @@ import cython
 
 from navkit.geometry.arrays import VecList, append_vecs
 from navkit.geometry.records import Vec
-from navkit.geometry.vectors import add, along, distance, dot, lerp, scale, sub, unit
+from navkit.geometry.vectors import add, along, clamp, distance, dot, lerp, scale, sub, unit
 from navkit.grid.cells import CellTable
 from navkit.grid.costs import CellCosts
 from navkit.grid.lines import (
@@ -25,6 +25,7 @@ from navkit.scheduler.budget import Budget, Task
 
 FIRST_STEP = 1.0  # in cells
 LAST_STEP = 0.015
+LAST_STEP_SHARE = 0.002  # of the mean leg: where all cells cost the same, less gains nothing
 MIN_GAIN = 1e-9  # as a share of the cost of a bend's two legs; less may be only rounding
 MIN_CUT_TURN_COS = 0.966  # a bend that turns by under 15 degrees is not cut
 # The directions that a bend tries. Those along the axes slide it along a border between costs.
@@ -47,6 +48,7 @@ class Tightener(Task):
     radius: f64  # the body's, in map units
     cost: f64  # of the points that this round has written
     step: f64  # of this round, in map units
+    last_step: f64
     is_reading: Bool  # the last round's points are being copied to `loose`
     index: i32  # of the next point to copy, or else of the bend in hand
     trial: i32  # the direction that it tries next
@@ -57,13 +59,17 @@ class Tightener(Task):
         self.table, self.points, self.loose = table, points, VecList()
 
     @kernel
-    def begin(self, radius: f64) -> None:
-        self.radius = radius
+    def begin(self, radius: f64, cost: f64) -> None:
+        """`cost` is that of the points as they are."""
+        self.radius, self.last_step = radius, LAST_STEP * self.table.size
+        if self.costs.is_uniform and cost > 0:
+            mean_leg = cost / self.costs.min_cost / (self.points.count - 1)
+            self.last_step = clamp(LAST_STEP_SHARE * mean_leg, self.last_step, self.table.size / 4)
         self._begin_round(FIRST_STEP * self.table.size)
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
-        while self.step >= LAST_STEP * self.table.size:
+        while self.step >= self.last_step:
             if budget.is_spent():
                 return False
             if self.is_reading:
@@ -140,10 +146,20 @@ class Tightener(Task):
         cost = self._cost(before, bend) + self._cost(bend, after)
         if cost >= self.legs_cost * (1 - MIN_GAIN):
             return False
-        if not (self._is_clear(before, bend) and self._is_clear(bend, after)):
+        if not (
+            self._has_leg(bend, before, TOWARD_BEFORE) and self._has_leg(bend, after, TOWARD_AFTER)
+        ):
             return False
         self.loose.items[self.index], self.legs_cost = bend, cost
         return True
+
+    @kernel(inline=True)
+    def _has_leg(self, bend: Vec, end: Vec, trial_along: i32) -> Bool:
+        """Whether a moved bend sees one of its neighbours. It does if it slid toward that one."""
+        has_slid: Bool = self.trial == trial_along and self.stride < distance(
+            self.loose.items[self.index], end
+        )
+        return has_slid or self._is_clear(bend, end)
 
     @kernel
     def _finish_bend(self, before: Vec, bend: Vec, after: Vec) -> None:

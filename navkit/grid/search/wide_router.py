@@ -3,8 +3,8 @@
 `WideSearch` chooses the way. Its steps may cut into the room round a corner, so they are first bent
 round those. The path is then smoothed by lines of sight, and pulled tight.
 
-Where all cells cost the same, a narrow body's path is found far sooner. So an agent, who needs no
-guarantee on its length, first tries whether that can be pushed clear of the walls.
+Where all cells cost the same, a narrow body's path is found far sooner, so that is the first guess.
+If it can be pushed clear of the walls and gets hardly longer, no other way can be much better.
 """
 
 import cython
@@ -22,21 +22,25 @@ from navkit.grid.lines import (
     is_in_sight,
     nearest_corner,
 )
-from navkit.grid.search.node_pool import GridNodePool
+from navkit.grid.search.any_angle_jps import AnyAngleJps
+from navkit.grid.search.jps import JumpPointSearch
+from navkit.grid.search.node_pool import GridSearch
 from navkit.grid.search.path_builder import LineSmoother
 from navkit.grid.search.tightening import Tightener
 from navkit.grid.search.wide_search import WideSearch
-from navkit.map.records import NOWHERE, Location, SearchOptions
+from navkit.map.records import NOWHERE, TO_THE_POINTS, Location, SearchOptions
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget, Task
 
 # The stages of a `WideRouter`.
-WIDENING_GUESS = 0
-SEARCHING_ROOM = 1
-ROUNDING_CORNERS = 2
-TAKING_SHORTCUTS = 3
-PULLING_TIGHT = 4
+GUESSING = 0
+WIDENING_GUESS = 1
+SEARCHING_ROOM = 2
+ROUNDING_CORNERS = 3
+TAKING_SHORTCUTS = 4
+PULLING_TIGHT = 5
 
+MAX_GUESS_GROWTH = 1.015  # a guess that widening lengthens by more than this factor is dropped
 ARC_BULGE = 1.009  # in radii: two points this far from a corner, 15 degrees apart, see each other
 MIN_ARC_STEP = 0.1  # in radii; in a gap with no room to spare, it cuts 0.1% into the radius
 BENDS_PER_GUESSED_POINT = 32
@@ -49,6 +53,7 @@ class WideRouter(Task):
     """Writes the path to the points of the smoother that it is given."""
 
     table: CellTable
+    guess: AnyAngleJps
     search: WideSearch
     ahead: VecList  # the search's points that are still to be passed, with the next on top
     rough: VecList  # those that have been passed: the smoother's input
@@ -58,13 +63,14 @@ class WideRouter(Task):
     start: Location
     goal: Location
     weight: f64
+    max_cost: f64  # of a path that was made from the guess; infinite if any will do
+    expanded: i64
     bends_left: i32  # that a guess may still get
     stage: i32
 
-    def __init__(
-        self, clearance: Clearance, node_pool: GridNodePool, smoother: LineSmoother
-    ) -> None:
-        self.table, self.search = clearance.table, WideSearch(clearance, node_pool)
+    def __init__(self, clearance: Clearance, jps: JumpPointSearch, smoother: LineSmoother) -> None:
+        self.table, self.search = clearance.table, WideSearch(clearance, jps.node_pool)
+        self.guess = AnyAngleJps(self.table, jps.bitboards, jps.borders, jps.node_pool)
         self.ahead, self.rough, self.smoother = VecList(), smoother.rough, smoother
         self.tightener = Tightener(self.table, smoother.smooth)
 
@@ -74,17 +80,39 @@ class WideRouter(Task):
 
     @kernel
     def begin(self, start: Location, goal: Location, options: SearchOptions) -> None:
-        """If the smoother has any points, they are a narrow body's path, which is tried first."""
         self.search.clearance.set_radius(options.radius)
-        self.radius = self.search.clearance.snug_radius
+        self.radius, self.expanded = self.search.clearance.snug_radius, 0
         self.start, self.goal, self.weight = start, goal, options.weight
-        if self.smoother.smooth.count == 0:
-            self._begin_search()
+        is_in_line: Bool = is_in_sight(self.table, start.point, goal.point, self.radius)
+        if is_in_line or self.table.cuts_corners or not self.search.costs.is_uniform:
+            self._begin_search(is_in_line)
             return
+        # An agent takes any guess that fits.
+        self.max_cost = INFINITY if options.smooth == TO_THE_POINTS else 0.0
+        self.guess.heuristic_weight, self.stage = options.weight, GUESSING
+        self.guess.begin(start.cell, goal.cell)
+
+    @kernel(gil=True)
+    def present_search(self) -> GridSearch:
+        return self.guess if self.stage == GUESSING else self.search
+
+    @kernel
+    def _begin_widening(self) -> None:
+        self.expanded, node = self.guess.expanded, self.guess.last
+        if node < 0:
+            self._begin_search(False)
+            return
+        least = self.guess.node_pool.cost(node) * self.table.size * self.search.costs.min_cost
+        self.max_cost = max(self.max_cost, self.weight * MAX_GUESS_GROWTH * least)
         self._set_ends()
-        for index in range(self.smoother.smooth.count - 2, 0, -1):
-            self.ahead.push(self._room_near(self.smoother.smooth.items[index]))
-        self.search.best, self.search.expanded = 0, 0
+        while node != self.start.cell:
+            parent = self.guess.node_pool.nodes[node].parent
+            start, end = self.table.coords(parent), self.table.coords(node)
+            if not self.guess.sees(start, end):
+                self.ahead.push(self._room_near(self.table.center(self.table.bend(start, end))))
+            if parent != self.start.cell:
+                self.ahead.push(self._room_near(self.table.center(start)))
+            node = parent
         self.bends_left, self.stage = BENDS_PER_GUESSED_POINT * self.ahead.count, WIDENING_GUESS
 
     @kernel
@@ -94,11 +122,11 @@ class WideRouter(Task):
         self.ahead.push(self.goal.point)
 
     @kernel
-    def _begin_search(self) -> None:
+    def _begin_search(self, is_in_line: Bool) -> None:
         self._set_ends()
         start, goal = self.start, self.goal
-        bound = INFINITY
-        if is_in_sight(self.table, start.point, goal.point, self.radius):
+        bound = self.max_cost = INFINITY
+        if is_in_line:
             line = cost_of_line(self.table, self.search.costs, start.point, goal.point)
             bound = 0 if self.search.costs.is_uniform else line / self.table.size
         self.search.begin_between(start, goal, self.weight, bound)
@@ -106,25 +134,32 @@ class WideRouter(Task):
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
+        if self.stage == GUESSING and self.guess.advance(budget):
+            self._begin_widening()
         while self.stage == WIDENING_GUESS and not budget.is_spent():
             budget.spend(self._widen_next_leg())
         if self.stage == SEARCHING_ROOM and self.search.advance(budget):
             self.search.trace(self.ahead)
-            self.stage = ROUNDING_CORNERS
-        if self.stage == ROUNDING_CORNERS and self.has_failed():
+            self.expanded, self.stage = self.expanded + self.search.expanded, ROUNDING_CORNERS
+        if self.has_failed():
             return True
         while self.stage == ROUNDING_CORNERS and not budget.is_spent():
             self._pass_next_point()
             budget.spend(self.search.clearance.margin)
         if self.stage == TAKING_SHORTCUTS and self.smoother.advance(budget):
-            self.tightener.begin(self.radius)
+            self.tightener.begin(self.radius, self.smoother.cost)
             self.stage = PULLING_TIGHT
-        return self.stage == PULLING_TIGHT and self.tightener.advance(budget)
+        if not (self.stage == PULLING_TIGHT and self.tightener.advance(budget)):
+            return False
+        if self.tightener.cost > self.max_cost:
+            self._begin_search(False)
+            return self.advance(budget)
+        return True
 
     @kernel(inline=True)
     def has_failed(self) -> Bool:
         """Whether the finished search found no way, which means that an edit has spoilt it."""
-        return self.search.best == INFINITY
+        return self.stage == ROUNDING_CORNERS and self.search.best == INFINITY
 
     @kernel
     def _pass_next_point(self) -> None:
@@ -161,7 +196,7 @@ class WideRouter(Task):
             self.ahead.push(self._room_near(foot))
             self.bends_left -= 1
         else:
-            self._begin_search()
+            self._begin_search(False)
         cells = cython.cast(i64, distance(start, end) / self.table.size)
         return self.search.clearance.margin * (2 + cells // CELLS_PER_WORK)
 

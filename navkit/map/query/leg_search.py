@@ -13,7 +13,7 @@ from navkit.map.query.interfaces import Regions, Router
 from navkit.map.query.link_nodes import LinkedRoute, LinkNodes
 from navkit.map.records import Location, SearchOptions
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
-from navkit.scheduler.budget import Budget
+from navkit.scheduler.budget import WORK_PER_CLOCK_READ, Budget
 from navkit.search.best_first import BestFirst
 
 WORK_PER_LEG_SLICE: i64 = 48
@@ -104,9 +104,8 @@ class LegSearch(BestFirst):
 
     @kernel(inline=True)
     def least_cost(self, location: Location, other: Location) -> f64:
-        """A lower bound on the cost of the walk; infinite if there is none."""
-        walk = self.regions.least_walk(location, other, self.options.radius)
-        return walk * self.router.least_rate if walk < INFINITY else walk
+        """A lower bound on the cost of the walk. To ask if there is one may take a long flood."""
+        return self.router.least_rate * self.regions.walk_bound(location, other)
 
     @kernel(inline=True)
     def departure(self, origin: i32) -> Location:
@@ -144,6 +143,11 @@ class LegSearch(BestFirst):
         return self.pairs.count - 2
 
     @kernel
+    def advance(self, budget: Budget) -> Bool:
+        self.allowance.deadline = budget.deadline
+        return BestFirst.advance(self, budget)
+
+    @kernel
     def expand(self, node: i32) -> i32:
         origin, index = self.pairs.items[node], self.pairs.items[node + 1]
         if origin == index:
@@ -152,7 +156,14 @@ class LegSearch(BestFirst):
         if not self.is_leg_under_way:
             if self._least_arrival(origin, index) + target.link_cost >= target.cost:
                 return 1
-            self.router.begin(self.departure(origin), target.entrance, self.options)
+            start = self.departure(origin)
+            self.allowance.work_left = WORK_PER_LEG_SLICE
+            if not self.regions.learn(start, target.entrance, self.options.radius, self.allowance):
+                self.push(self.level, node)
+                return WORK_PER_CLOCK_READ
+            if not self.regions.connected(start, target.entrance, self.options.radius):
+                return 1
+            self.router.begin(start, target.entrance, self.options)
         self.allowance.work_left = WORK_PER_LEG_SLICE
         self.is_leg_under_way = not self.router.advance(self.allowance)
         if self.is_leg_under_way:

@@ -118,20 +118,6 @@ class LinkSearch(Task):
         self.stage = LINKS_SEARCHED if goal.cell == NOWHERE else CHECKING_REGION
 
     @kernel
-    def _learn_regions(self, budget: Budget) -> Bool:
-        """Under a clock, this also learns what the legs between a few links will ask."""
-        is_few: Bool = self.has_links and self.access.table.way_count <= self.scout.few_ways()
-        for way in range(
-            2 * self.access.table.count if is_few and budget.deadline < INFINITY else 0
-        ):
-            place = self.access.entrance(way)
-            if place.cell != NOWHERE and not self.regions.learn(
-                self.start, place, self.options.radius, budget
-            ):
-                return False
-        return self.regions.learn(self.start, self.goal, self.options.radius, budget)
-
-    @kernel
     def _check_region(self) -> None:
         self.is_connected = self.regions.connected(self.start, self.goal, self.options.radius)
         if not self.is_connected and self._is_out_of_reach():
@@ -152,7 +138,7 @@ class LinkSearch(Task):
     def advance(self, budget: Budget) -> Bool:
         while self.stage != LINKS_SEARCHED:
             if self.stage == CHECKING_REGION:
-                if not self._learn_regions(budget):
+                if not self.regions.learn(self.start, self.goal, self.options.radius, budget):
                     return False
                 self._check_region()
             elif self.stage == CHECKING_REACH:

@@ -37,6 +37,7 @@ class GridFlood(Flood):
     by_steps: Bool  # it keeps to the grid's own moves
     solver: CellSolver  # replaced whenever the flood is cleared, as is the repairer
     repairer: CellRepair
+    source_total: i64  # at most, once all goals and links are placed
 
     def __init__(self, query_filter: QueryFilter, radius: f64, by_steps: Bool) -> None:
         Flood.__init__(self, query_filter, radius)
@@ -51,7 +52,7 @@ class GridFlood(Flood):
             self.solver = DijkstraSolver(backend, costs, self.radius)
         else:
             self.solver = FastMarchingSolver(backend, costs, self.radius)
-        self.solver.has_many_sources = self._source_total() > 1
+        self._count_sources()
         self.repairer = CellRepair(self.solver)
         self.front_depth = FRONT_DEPTH * self.solver.min_rate * backend.cell_table.size
         if self.has_gate:
@@ -60,21 +61,22 @@ class GridFlood(Flood):
     def expect_completion(self) -> None:
         self.solver.coded_costs = zeroed("u64", self.solver.table.count())
 
-    @kernel(inline=True, gil=True)
-    def _source_total(self) -> i64:
-        return self.goals.shape[0] + 2 * len(self.links)
+    @kernel(gil=True)
+    def _count_sources(self) -> None:
+        self.source_total = self.goals.shape[0] + 2 * len(self.links)
+        self.solver.has_many_sources |= self.source_total > 1
 
     @kernel(inline=True)
     def _at_home(self, location: Location) -> Location:
         self.solver.load_near(location.cell)
         return self.solver.at_home(location)
 
-    @kernel(takes_gil=True)
+    @kernel
     def add_source(self, location: Location, cost: f64, link: i32) -> None:
         location = self._at_home(location)
         if location.cell != NOWHERE:
             source_index = self.solver.sources.add_goal(location, cost)
-            self.solver.place_starts(source_index, self._source_total())
+            self.solver.place_starts(source_index, self.source_total)
             if not self.repairer.is_repairing:
                 self.solver.relax_starts(source_index)
 
@@ -114,7 +116,7 @@ class GridFlood(Flood):
         source_index = self.solver.sources.add_link(
             node, link_node, 2 * node.number + is_way_back, self.repairer.is_repairing
         )
-        self.solver.place_starts(source_index, self._source_total())
+        self.solver.place_starts(source_index, self.source_total)
 
     @kernel(inline=True)
     def _cross_links(self, cell: i32) -> None:
@@ -153,7 +155,7 @@ class GridFlood(Flood):
         costs: CellCosts
         backend, costs = GridBackend.backend_and_costs(self.query_filter)
         self.links = backend.links.enabled_links()
-        self.solver.has_many_sources |= self._source_total() > 1
+        self._count_sources()
         return self.repairer.begin(backend.cell_table, costs, self.reached)
 
     @kernel(gil=True)

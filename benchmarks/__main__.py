@@ -25,11 +25,13 @@ from benchmarks import (
     terrain,
     traffic,
     turns,
+    unseen,
     vehicles,
 )
 
 SUITES = {
     "paths": paths,
+    "unseen": unseen,
     "terrain": terrain,
     "links": links,
     "targeting": targeting,

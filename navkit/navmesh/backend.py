@@ -31,6 +31,7 @@ from navkit.navmesh.search.hub_query import HubQuery
 from navkit.navmesh.search.link_scout import MeshLinkScout
 from navkit.navmesh.search.nearest import NearestByDistance, NearestByWalking
 from navkit.navmesh.search.router import MeshRouter
+from navkit.navmesh.search.shadow_sweep import has_short_sights
 from navkit.navmesh.triangles import TriangleMesh, build_face_tree
 from navkit.navmesh.wall_query import MeshWallQuery
 from navkit.search.landmarks import Landmarks
@@ -58,6 +59,7 @@ class MeshBackend(Backend):
         self.forest, self.changes = RegionForest(mesh), DirtyFaceLog()
         self.base_landmarks = place_landmarks(mesh, self.forest) if landmarks is None else landmarks
         self.landmarks = self.base_landmarks.alias()
+        mesh.has_short_sights = has_short_sights(mesh, self.landmarks)
         Backend.__init__(self, mesh.tolerance)
 
     @kernel(gil=True)

@@ -17,7 +17,7 @@ from navkit.search.connectivity import find_set, merge_sets, new_set
 from navkit.search.heap import Heap
 from navkit.search.landmarks import Landmarks
 
-FACES_PER_CLOCK_READ = 32  # of a flood
+FACES_PER_CLOCK_READ = 8  # of a flood
 
 
 @kernel

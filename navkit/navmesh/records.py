@@ -38,6 +38,8 @@ NO_VERTEX = -1  # of an edge that has not been given its vertex yet
 UNMEASURED = -1  # the error bound of a new vertex that has no landmark distances yet
 NO_STEP = -1  # the parent of the first step or node
 
+TOO_WIDE = -1  # the `stop` of a shadow whose sights are not kept
+
 ALL_RANKS = 0x7FFFFFFF  # the `rank_count` of a portal that may lead anywhere
 
 # The bits of `WallCandidate.flags`.
@@ -87,7 +89,7 @@ class RegionLink(Struct):
 class PathStep(Struct):
     """A node of a `ParentTree`: one portal that a search has crossed."""
 
-    edge: i32  # the portal, as an edge of the face that it enters; or a corner's vertex
+    edge: i32  # the portal, as an edge of the face that it enters; or a `corner_step`
     previous: i32  # the step before, or NO_STEP
 
 
@@ -113,10 +115,35 @@ class CornerNode(Struct):
     stamp: i32  # the node is void unless this equals the search's stamp
 
 
+class Sight(Struct):
+    """A corner that another sees, and that a path along that line can turn round."""
+
+    length: f64  # of the line
+    wrap: f32  # the line's `wrap_of` at the corner that looks, rounded up
+    narrowest: f32  # the width of the narrowest portal that it crosses, rounded up
+    narrowest_spoke: f32  # that of the narrowest portal that ends at the seen corner, rounded down
+    vertex: i32  # the seen corner
+    step: i32  # the `corner_step` there
+    gate: i32  # the last portal crossed if it leads into a dead end, or else WALL
+
+
+class Shadow(Struct):
+    """What a `SightCache` knows of the widest shadow on one side of a corner."""
+
+    serial: i32  # the cache's, when this was last known to be true
+    first: i32  # the range of its sights
+    stop: i32  # exclusive, or TOO_WIDE
+    first_block: i32  # its list of the blocks of faces that it covers, which starts with a count
+    reach: f32  # no point of it is further from the corner than this, in Manhattan distance
+    narrowest_spoke: f32  # as in `Sight`
+    bearing: f32  # of a path that comes along the wall
+    spare: i32
+
+
 class CornerView(Struct):
     """The range of directions in which a corner sees part of a face.
 
-    Directions are bearings, from 0 to 4: see `bearing` in `search/visibility.py`.
+    Directions are bearings, from 0 to 4: see `bearing` in `search/shadows.py`.
     """
 
     first_bearing: f64  # the clockwise end of the range
@@ -343,6 +370,8 @@ RegionLinkArray = Array[RegionLink]
 PathStepArray = Array[PathStep]
 ConeArray = Array[Cone]
 CornerNodeArray = Array[CornerNode]
+SightArray = Array[Sight]
+ShadowArray = Array[Shadow]
 CornerViewArray = Array[CornerView]
 CornerValuesArray = Array[CornerValues]
 FacePieceArray = Array[FacePiece]

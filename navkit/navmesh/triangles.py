@@ -92,6 +92,7 @@ class TriangleMesh:
     detail: "DetailMesh"  # the heights; None on a flat map
     is_stacked: Bool  # whether faces overlap in plan
     anchors: Ints  # by face, if stacked: the detail mesh's face under its `middle`
+    has_short_sights: Bool  # whether searches keep what corners see; see `search/sights.py`
     is_lazy: Bool  # whether it makes its faces as they are needed; see `areas/pieces.py`
 
     def __init__(

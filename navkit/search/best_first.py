@@ -21,6 +21,7 @@ class BestFirst(Task):
     best: f64  # the cost of the cheapest path found; INFINITY until there is one
     slack: f64  # 1 or more: `push` drops a node whose key is this many times `best`, or higher
     expanded: i64  # how many nodes have been expanded since `restart`
+    has_filled_cache: Bool  # set by an expansion that took more time than its work says
 
     def __init__(self) -> None:
         self.frontier = Heap()
@@ -73,4 +74,7 @@ class BestFirst(Task):
                 node = self.frontier.pop()
             self.expanded += 1
             budget.spend(self.expand(node))
+            if self.has_filled_cache:
+                self.has_filled_cache = False
+                budget.read_clock()
         return True

@@ -14,7 +14,7 @@ import navkit
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = 6613538043840342234
+GOLDEN = 18091164533438298348
 
 
 class Record:
@@ -221,8 +221,8 @@ MAPS = {
 }
 # For each map: its queries, and its battle.
 CHECKSUMS = {
-    "mesh": ("d5bc2f7ce797892d", "b43e5e548605c19d"),
-    "prepared mesh": ("d5bc2f7ce797892d", "a1c8ca134f2795bd"),
+    "mesh": ("d5bc2f7ce797892d", "51c27084e1c18cf9"),
+    "prepared mesh": ("d5bc2f7ce797892d", "fbceb08443705fb9"),
     "mesh with areas": ("cee5c039f3e8ae9b", "9484e6ea1ac28687"),
     "mesh with links": ("3a855740952b2dc4", "7af9ee3fd3f9967f"),
     "grid": ("6379c1c854718bfc", "3ce321974c1cbdd6"),

@@ -10,7 +10,7 @@ from navkit import rect
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = "2519db539adac53e"
+GOLDEN = "cdcabb317e3a079d"
 
 
 def test_paths_and_traffic():

@@ -69,6 +69,7 @@ class CornerSides:
     known: Marks  # the corners that the search has noted
     on_left: Marks  # those of them that it passed with the corner on its left
     corner_count: i32
+    has_guessed: Bool  # whether `side` has met such a wall that was not noted, since `clear`
 
     def __init__(self, corner_count: i32) -> None:
         self.corner_count = corner_count
@@ -86,6 +87,7 @@ class CornerSides:
     def clear(self) -> None:
         self.known.clear()
         self.on_left.clear()
+        self.has_guessed = False
 
     @kernel(inline=True)
     def note(self, corner: i32, side: f64) -> None:
@@ -103,8 +105,10 @@ class CornerSides:
         outgoing = unit(sub(wall.end, wall.start))
         incoming = unit(sub(wall.start, wall.before))
         into_solid = unit(sub(sub(outgoing, incoming), left_of(add(outgoing, incoming))))
-        if fabs(cross(heading, into_solid)) < 1e-4 and self._knows(wall.corner):
-            return LEFT if self.on_left.has(wall.corner) else RIGHT
+        if fabs(cross(heading, into_solid)) < 1e-4:
+            if self._knows(wall.corner):
+                return LEFT if self.on_left.has(wall.corner) else RIGHT
+            self.has_guessed = True
         return LEFT if cross(heading, into_solid) > 0 else RIGHT
 
 

@@ -16,7 +16,9 @@ from navkit.search.records import LANDMARK_COUNT
 
 @kernel
 def face_meets(mesh: TriangleMesh, face: i32, extent: Extent) -> Bool:
-    """Whether the face overlaps the extent, given that its bounding box does."""
+    """Whether the face overlaps the extent."""
+    if not extents_overlap(mesh.extent(face), extent):
+        return False
     for edge in range(3 * face, 3 * face + 3):
         if is_wholly_right(extent, mesh.start(edge), mesh.end(edge)):
             return False
@@ -86,10 +88,7 @@ class Cavity:
         """Whether the cavity can be filled in plan, though the mesh is stacked."""
         for index in range(self.faces.count):
             face = self.faces.items[index]
-            is_in: Bool = extents_overlap(self.mesh.extent(face), extent) and face_meets(
-                self.mesh, face, extent
-            )
-            if is_in and not layer.has(self.mesh, face):
+            if face_meets(self.mesh, face, extent) and not layer.has(self.mesh, face):
                 return False
         return not do_overlap(self.mesh, self.faces.array())
 

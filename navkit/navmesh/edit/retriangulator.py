@@ -236,6 +236,7 @@ class Retriangulator:
         self.mesh.index = self.index if is_edited else None
         for index in range(self.undo_log.reshaped_faces):
             self._update_index(self.undo_log.faces[index].face)
+        for index in range(self.undo_log.logged_faces):
             self.changes.note(self.undo_log.faces[index].face, self.mesh.face_count)
         self.allow_for_added_ground()
         return self.undo_log.end()

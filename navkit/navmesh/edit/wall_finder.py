@@ -32,6 +32,7 @@ from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.records import ADDED_GROUND, NO_SHAPE, NOWHERE, OBSTACLE
 from navkit.native import Bool, f64, i32, i64, kernel, reserve
 from navkit.navmesh.building.hole_filling import is_straight
+from navkit.navmesh.edit.cavity import face_meets
 from navkit.navmesh.edit.layers import FloorLayer
 from navkit.navmesh.records import (
     GROUND_ON_LEFT,
@@ -156,11 +157,13 @@ class WallFinder:
 
     @kernel
     def _add_base_walls(self) -> None:
-        self.base_query.collect(extent_grown(self.extent, 2 * PROBE_DISTANCE * self.tolerance))
+        around = extent_grown(self.extent, 2 * PROBE_DISTANCE * self.tolerance)
+        self.base_query.collect(around)
         self.base_faces.count = 0
         for index in range(self.base_query.nearby.count):
             face = self.base_query.nearby.items[index]
-            if not self.layer.has(self.base_query.mesh, face):
+            is_near: Bool = face_meets(self.base_query.mesh, face, around)
+            if not (is_near and self.layer.has(self.base_query.mesh, face)):
                 continue
             self.base_faces.push(face)
             for edge in range(3 * face, 3 * face + 3):

@@ -5,7 +5,8 @@ In reading order:
 - `router`: the stages of one query, from the search to the finished points.
 - `corridor_search`: what the two searches share.
 - `astar`: A* over portals, which is quick and nearly shortest.
-- `polyanya`, `shadows`: the exact search, and its geometry at corners.
+- `polyanya`, `cones`, `shadows`: the exact search, its cones of sight, and its geometry at corners.
+- `corner_search`, `sights`, `shadow_sweep`: the same search, keeping what each corner sees.
 - `funnel`: pulls a corridor of faces tight.
 - `nearest`: the nearest place where a body fits.
 - `node_labeller`: describes search nodes for `step_path`.

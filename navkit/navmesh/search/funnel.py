@@ -14,6 +14,11 @@ from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge
 from navkit.scheduler.budget import Budget, Task
 
 
+@kernel(inline=True)
+def end_pivot(end: Location) -> Pivot:
+    return Pivot(end.point, Vec(0, 0), -1, end.cell, 0)
+
+
 @kernel
 class Funnel(Task):
     """From the apex, which is the last pivot, a chain of corners curves away on each side."""
@@ -48,13 +53,24 @@ class Funnel(Task):
             self.portals.items[self.portals.count - 1], start.point
         ):
             start.cell = face_of(self.portals.pop())
-        self.pivots.count = self.left.count = self.right.count = 0
+        self.begin_taut(start)
+        self.left.count = self.right.count = 0
         self.left_first = self.right_first = 0
         self.last_left = self.last_right = Vec(INFINITY, INFINITY)
         self.goal = goal
+
+    @kernel
+    def begin_taut(self, start: Location) -> None:
+        """Begin the output. If the path is taut already, follow with `add_pivot`."""
+        self.pivots.count = 0
         self.sides.fit(self.mesh.vertex_count)
         self.sides.clear()
-        self.pivots.push(Pivot(start.point, Vec(0, 0), -1, start.cell, 0))
+        self.pivots.push(end_pivot(start))
+
+    @kernel(inline=True)
+    def add_pivot(self, pivot: Pivot) -> None:
+        self.sides.note(pivot.corner, pivot.side)
+        self.pivots.push(pivot)
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
@@ -64,7 +80,7 @@ class Funnel(Task):
             for _ in range(min(self.portals.count - self.skipped, 4)):
                 self.take_portal(self.portals.pop())
             budget.spend(1)
-        self._extend(Pivot(self.goal.point, Vec(0, 0), -1, self.goal.cell, 0), LEFT)
+        self._extend(end_pivot(self.goal), LEFT)
         for index in range(self.left_first, self.left.count):
             self.pivots.push(self.left.items[index])
         return True

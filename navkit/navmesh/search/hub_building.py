@@ -20,10 +20,8 @@ from navkit.map.records import LEFT, RIGHT
 from navkit.native import Bool, f64, i32, i64, kernel
 from navkit.navmesh.building.landmarks import SMALL_MAP_FACES
 from navkit.navmesh.records import FacePiece, FacePieceArray
-from navkit.navmesh.search.corridor_search import ParentTree
 from navkit.navmesh.search.hub_labels import FaceLabels
 from navkit.navmesh.search.hub_pruning import HubPruner, corner_of
-from navkit.navmesh.search.polyanya import PolyanyaSearch
 from navkit.navmesh.search.visibility import CornerVisibility
 from navkit.navmesh.triangles import TriangleMesh
 from navkit.scheduler.budget import Budget
@@ -49,7 +47,6 @@ class HubLabelBuilder(Precomputation):
 
     mesh: TriangleMesh
     visibility: CornerVisibility
-    search: PolyanyaSearch
     shadows: i32  # how many shadows have been flooded, two for each corner
     labelling: PrunedLabelling
     result: FaceLabels
@@ -67,9 +64,7 @@ class HubLabelBuilder(Precomputation):
         if self.has_failed:
             return
         room = mesh.face_count + 2 * SMALL_MAP_FACES
-        self.visibility = CornerVisibility(mesh, room * MAX_RAW_VIEWS_PER_FACE)
-        self.search = PolyanyaSearch(mesh, landmarks, ParentTree(1024))
-        self.search.visibility = self.visibility
+        self.visibility = CornerVisibility(mesh, landmarks, room * MAX_RAW_VIEWS_PER_FACE)
         corner_count = self.visibility.corners.shape[0]
         self.labelling = PrunedLabelling(
             self.visibility.graph, corner_count, extent, LABELS_PER_NODE
@@ -114,15 +109,14 @@ class HubLabelBuilder(Precomputation):
     def _find_visibility(self, budget: Budget) -> Bool:
         while self.visibility.graph.stops.count <= self.visibility.corners.shape[0]:
             self.has_failed = self.visibility.is_full()
-            if self.has_failed or budget.is_spent() or not self.search.advance(budget):
+            if self.has_failed or budget.is_spent() or not self.visibility.advance(budget):
                 return False
             corner = self.shadows // 2
             if corner == self.visibility.graph.stops.count:
                 self.visibility.graph.end_node()
             if corner < self.visibility.corners.shape[0]:
                 turn: i32 = RIGHT if self.shadows % 2 else LEFT
-                self.visibility.corner = ~corner if turn == RIGHT else corner
-                self.search.begin_shadow(self.visibility.corners[corner], turn)
+                self.visibility.begin_shadow(corner, turn)
                 self.shadows += 1
             budget.spend(1)
         self.has_failed = self.visibility.is_full()

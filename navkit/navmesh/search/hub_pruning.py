@@ -33,7 +33,8 @@ from navkit.navmesh.records import (
     HubEntryArray,
 )
 from navkit.navmesh.search.hub_labels import FaceLabels
-from navkit.navmesh.search.visibility import WRAP_SLACK, CornerVisibility, bearing, view_holds
+from navkit.navmesh.search.shadows import bearing
+from navkit.navmesh.search.visibility import WRAP_SLACK, CornerVisibility, view_holds
 from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.hub_labels.building import PrunedDijkstra
 

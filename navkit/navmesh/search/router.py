@@ -3,8 +3,8 @@
 1. SEARCHING: Polyanya or A* finds a corridor of faces. On a prepared mesh, LOOKING_UP tries the hub
    labels first.
 2. TRACING: the corridor is read back from the search's parents.
-3. STRING_PULLING: the funnel pulls the corridor tight. The exact path of a point skips this and the
-   next, since the corners that it passed are the path.
+3. STRING_PULLING: the funnel pulls the corridor tight. Polyanya mostly skips this, since the
+   corners that it passed are the taut path.
 4. WIDENING: the path is moved out from its corners by the body's radius.
 5. ROUNDING_HILLS: on a 3D mesh, an "auto" path that climbs much is given to a `HillSearch`.
 
@@ -43,10 +43,11 @@ from navkit.navmesh.records import (
     WIDENING,
 )
 from navkit.navmesh.search.astar import PortalAStar
+from navkit.navmesh.search.corner_search import CornerSearch
 from navkit.navmesh.search.corridor_search import CorridorSearch, ParentTree
-from navkit.navmesh.search.funnel import Funnel
+from navkit.navmesh.search.funnel import Funnel, end_pivot
 from navkit.navmesh.search.hub_query import HubQuery
-from navkit.navmesh.search.polyanya import PolyanyaSearch
+from navkit.navmesh.search.shadows import pivot_of
 from navkit.navmesh.surface.hills import HillSearch
 from navkit.navmesh.triangles import TriangleMesh, face_of
 from navkit.navmesh.wall_query import MeshWallQuery
@@ -75,7 +76,7 @@ class MeshRouter(Router):
 
     mesh: TriangleMesh
     parents: ParentTree  # shared by the two searches and the line walk
-    polyanya: PolyanyaSearch
+    polyanya: CornerSearch
     astar: PortalAStar
     # None until the mesh is prepared.
     prepared: HubQuery
@@ -108,7 +109,7 @@ class MeshRouter(Router):
         self.landmarks, self.regions, self.is_uniform = landmarks, regions, True
         self.mesh = mesh = wall_query.mesh
         self.parents = ParentTree(1024 + mesh.face_count)
-        self.polyanya = PolyanyaSearch(mesh, landmarks, self.parents)
+        self.polyanya = CornerSearch(mesh, landmarks, self.parents, regions.changes)
         self.astar = PortalAStar(mesh, landmarks, self.parents)
         self.polyanya.source = self.astar.source = regions.mesh
         self.walk = LineWalk(mesh, self.parents)
@@ -140,7 +141,7 @@ class MeshRouter(Router):
     @kernel
     def begin(self, start: Location, goal: Location, options: SearchOptions) -> None:
         self.start, self.goal, self.options = start, goal, options
-        self.cells.count = 0
+        self.cells.count, self.polyanya.keeps_corridor = 0, False
         if self.is_uniform:
             self._begin_search()
         else:
@@ -189,6 +190,14 @@ class MeshRouter(Router):
 
     @kernel
     def advance(self, budget: Budget) -> Bool:
+        while not self._advance_stages(budget):
+            if budget.is_spent() or self.stage != SEARCHING:
+                return False
+        return True
+
+    @kernel(inline=True)
+    def _advance_stages(self, budget: Budget) -> Bool:
+        """Go through the stages once. It may end at SEARCHING, to search again in another way."""
         if self.stage == SEARCHING_AREAS and self.area_router.advance(budget):
             self.expanded, self.cost = self.area_router.expanded, self.area_router.cost
             self.is_stale, self.area_router.is_stale = self.area_router.is_stale, False
@@ -208,7 +217,7 @@ class MeshRouter(Router):
             self.widener.begin(self.options.radius)
             self.stage = WIDENING
         if self.stage == WIDENING and self.widener.advance(budget):
-            self.stage = ROUTED
+            self._end_widening()
         if self.stage == ROUNDING_HILLS:
             return self._round_hills(budget)
         if self.stage != ROUTED:
@@ -224,6 +233,14 @@ class MeshRouter(Router):
             return True
         self.stage = ROUNDING_HILLS
         return self._round_hills(budget)
+
+    @kernel(inline=True)
+    def _end_widening(self) -> None:
+        self.stage = ROUTED
+        if self.has_corners and self.funnel.sides.has_guessed:
+            # The path runs along a wall of no thickness, and only its faces tell on which side.
+            self.polyanya.keeps_corridor, self.cells.count = True, 0
+            self._begin_search()
 
     @kernel
     def _round_hills(self, budget: Budget) -> Bool:
@@ -283,11 +300,11 @@ class MeshRouter(Router):
 
     @kernel
     def _join_corners(self) -> None:
-        """Make the path from the corners that the search passed."""
-        self.points.count = 0
-        self.points.push(self.start.point)
+        """The corners that the search passed are the taut path, so it needs no funnel."""
+        self.funnel.begin_taut(self.start)
         while self.portals.count > 0:
-            self.points.push(self.mesh.vertices[self.portals.pop()].point)
-        self.points.push(self.goal.point)
+            self.funnel.add_pivot(pivot_of(self.mesh, self.portals.pop()))
+        self.funnel.pivots.push(end_pivot(self.goal))
         self.cells.push(NOWHERE)
-        self.stage = ROUTED
+        self.widener.begin(self.options.radius)
+        self.stage = WIDENING

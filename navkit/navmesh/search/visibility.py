@@ -5,21 +5,18 @@ The corners that see each other form the visibility graph on which hub labels ar
 
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec
-from navkit.geometry.vectors import manhattan_norm, sub
+from navkit.geometry.vectors import manhattan_norm
 from navkit.map.records import LEFT, RIGHT
 from navkit.native import Bool, Ints, f64, i32, i64, kernel
-from navkit.navmesh.records import CornerNode, CornerView, CornerViewArray
+from navkit.navmesh.records import Cone, CornerNode, CornerView, CornerViewArray
+from navkit.navmesh.search.corridor_search import ParentTree
+from navkit.navmesh.search.polyanya import PolyanyaSearch
+from navkit.navmesh.search.shadows import bearing, widest_arrival, wrap_of
 from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.hub_labels.graph import MAX_EDGE_TURN, WeightedGraph
+from navkit.search.landmarks import Landmarks
 
 WRAP_SLACK = 1e-3  # in bearings: how far a path may turn the wrong way and still count as taut
-
-
-@kernel(inline=True)
-def bearing(direction: Vec) -> f64:
-    """A pseudo-angle, which grows anticlockwise from 0 to 4 and needs no trigonometry."""
-    slope = direction.y / manhattan_norm(direction)
-    return 1 + slope if direction.x >= 0 else 3 - slope
 
 
 @kernel(inline=True)
@@ -33,8 +30,8 @@ def view_holds(view: CornerView, sight: Vec, tolerance: f64) -> Bool:
 
 
 @kernel
-class CornerVisibility:
-    """Filled by a `PolyanyaSearch`, one shadow at a time. Corners are numbered from 0."""
+class CornerVisibility(PolyanyaSearch):
+    """Floods one shadow at a time, and goes no further. Corners are numbered from 0."""
 
     corner_numbers: Ints  # by vertex
     corners: Ints  # by corner: its vertex
@@ -42,25 +39,38 @@ class CornerVisibility:
     views: CornerViewArray  # a view's `extra` is the previous view of the same face, or 0
     view_count: i32
     last_views: Ints  # by face: its latest view, or 0
-    mesh: TriangleMesh
-    tolerance: f64
     corner: i32  # the corner whose shadow is being cast; its complement for a right turn
 
-    def __init__(self, mesh: TriangleMesh, most_views: i64) -> None:
+    def __init__(self, mesh: TriangleMesh, landmarks: Landmarks, max_views: i64) -> None:
+        PolyanyaSearch.__init__(self, mesh, landmarks, ParentTree(1024))
         is_reflex = mesh.vertices.base["is_reflex"]
         self.corners = is_reflex.nonzero()[0].astype("i4")
         self.corner_numbers = is_reflex.cumsum(dtype="i4") - 1
-        self.graph = WeightedGraph(most_views // 4)
-        self.views, self.view_count = zeroed("CornerView", most_views), 1
+        self.graph = WeightedGraph(max_views // 4)
+        self.views, self.view_count = zeroed("CornerView", max_views), 1
         self.last_views = zeroed("i32", mesh.face_count)
-        self.mesh, self.tolerance = mesh, mesh.tolerance
+        self.is_watching = True
 
     @kernel(inline=True)
     def is_full(self) -> Bool:
         return self.view_count == self.views.shape[0] or self.graph.is_full()
 
     @kernel
-    def add_visible_corner(self, vertex: i32, arrival: CornerNode) -> None:
+    def begin_shadow(self, corner: i32, turn: i32) -> None:
+        self.begin_flood()
+        self.corner, vertex = ~corner if turn == RIGHT else corner, self.corners[corner]
+        self.corner_nodes[vertex] = widest_arrival(self.mesh, vertex, turn)
+        self.corner_nodes[vertex].stamp = self.stamp
+        self.push(0, ~vertex)
+
+    @kernel
+    def _push_cone(self, cone: Cone) -> None:
+        self.push(0, self.pool.put(cone))
+
+    @kernel
+    def _relax_corner(self, vertex: i32, arrival: CornerNode) -> None:
+        if not (self.keep_arrival(vertex, arrival) and arrival.turn != 0):
+            return
         source = self.corners[max(self.corner, ~self.corner)]
         self.graph.add_edge(
             self.corner_numbers[vertex],
@@ -76,18 +86,22 @@ class CornerVisibility:
         The values for left and right turns lie far apart, so that no path changes sides at a
         corner.
         """
-        corner = self.mesh.vertices[vertex]
-        behind = self.mesh.vertices[corner.before if turn == RIGHT else corner.after].point
-        turned = turn * (bearing(heading) - bearing(sub(corner.point, behind)))
-        return turned + (4.0 if turned < -1 else -4.0 if turned > 3 else 0.0) + turn * MAX_EDGE_TURN
+        along_wall = bearing(widest_arrival(self.mesh, vertex, turn).heading)
+        return wrap_of(heading, along_wall, turn) + turn * MAX_EDGE_TURN
 
     @kernel
-    def add_view(self, face: i32, left: Vec, right: Vec) -> None:
+    def watch(self, face: i32, cone: Cone, sees_all: Bool) -> None:
+        if not sees_all:
+            self.watch_shadow(face, cone)
+
+    @kernel
+    def watch_shadow(self, face: i32, cone: Cone) -> None:
         if self.is_full():
             return
+        left, right, tolerance = cone.left, cone.right, self.mesh.tolerance
         # A short ray's direction is only roughly known.
-        first = bearing(right) - self.tolerance / (32 * manhattan_norm(right))
-        span = bearing(left) + self.tolerance / (32 * manhattan_norm(left)) - first
+        first = bearing(right) - tolerance / (32 * manhattan_norm(right))
+        span = bearing(left) + tolerance / (32 * manhattan_norm(left)) - first
         span += 4.0 if span < -1 else -4.0 if span > 3 else 0.0
         self.views[self.view_count] = CornerView(
             first, max(span, 0.0), self.corner, self.last_views[face]

@@ -6,13 +6,13 @@ import cython
 import numpy as np
 
 from navkit.geometry.records import Vec, VecArray, Wall, WallArray
-from navkit.geometry.scratch import extended
+from navkit.geometry.scratch import extended, new_array
 from navkit.native import DTYPES, Address, Bool, Ints, bytes_at, i32, i64, kernel, memcpy, reserve
 
 
 def zeroed(kind: str, count: i64) -> Any:
     """An array of the named record or number type."""
-    return np.zeros(count, DTYPES[kind])
+    return new_array(DTYPES[kind], count)
 
 
 def as_vecs(points: Any) -> Any:

@@ -4,6 +4,7 @@ import functools
 import math
 
 from navkit.fields.cache import FieldCache
+from navkit.geometry.scratch import expect_frames
 from navkit.map.map import Map
 from navkit.scheduler.jobs import Job, Scheduler
 from navkit.steering.agents import Event, Handles
@@ -22,6 +23,7 @@ class WorldParts:
 
     def __init__(self, map: Map, workers: int, moves_agents: bool) -> None:
         self.map = map
+        expect_frames()
         with map._lock:
             self._listener = map._editor.new_listener()
         self.scheduler, self.cache = Scheduler(map._editor), FieldCache(map)

@@ -77,7 +77,7 @@ class Group(Sequence[Agent]):
         self._lock = handles.lock
         self._living: IntArray = np.ascontiguousarray(slots, np.int32)
         # A rollback may bring any of them back.
-        self._given: tuple[IntArray, IntArray] = self._living, self._pool.all_serials[slots]
+        self._given: tuple[IntArray, IntArray] = self._living, self._pool.all_serials.take(slots)
         self._agents, self._turnover = None, self._pool.turnover
 
     @property

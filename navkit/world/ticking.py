@@ -20,6 +20,7 @@ from navkit.geometry.arguments import (
     as_count,
 )
 from navkit.geometry.scalars import LARGEST_NUMBER, as_number
+from navkit.geometry.scratch import expect_frames, give_back
 from navkit.saving.world_parts import WorldParts
 from navkit.scheduler.budget import Budget
 from navkit.steering.agents import Event
@@ -30,9 +31,12 @@ from navkit.world.pacing import EditPacer
 MAX_MEASURED_DT = 0.1  # a pause or a breakpoint should not fling everyone forward
 ENDLESS = 1 << 62  # units of work, for a tick that only the clock limits
 MIN_DT = 1e-9  # in seconds; a shorter tick moves nobody
-# The end of a budget is left for the last slice to overrun into, and for the report: this share of
-# it, but at most this many seconds.
-WIND_DOWN_SHARE, MAX_WIND_DOWN = 0.03, 50e-6
+# The end of a budget is left for the last step of a search to overrun into. Its share is between
+# the first two. It grows by the third if a search does overrun, and else shrinks by the fourth.
+MIN_WIND_DOWN, MAX_WIND_DOWN = 0.025, 0.1
+WIND_DOWN_GROWTH, WIND_DOWN_DECAY = 0.025, 0.001
+LONGEST_WIND_DOWN = 500e-6  # in seconds, whatever the budget
+GIVING_BACK_SECONDS = 100e-6  # for returning the memory of dropped arrays to the system
 # However long the game's calls have taken, edits and steering have this share of the budget.
 MIN_SHARE_AFTER_CALLS = 0.5
 # Steering leaves this share to waiting searches. Once this many ticks in a row have left them
@@ -85,6 +89,7 @@ class Ticker:
         self.is_ticking = False
         self._last_tick: float | None = None  # when it began, on `time.perf_counter`
         self._cramped_ticks = 0  # how many in a row have left searches less than their share
+        self._wind_down = MAX_WIND_DOWN  # the first searches find everything cold
 
     def tick(self, budget_ms: float | None, dt: float | None, work: int | None) -> TickReport:
         began = time.perf_counter()
@@ -100,6 +105,8 @@ class Ticker:
         span = max(left, MIN_SHARE_AFTER_CALLS * seconds)
         self._last_tick, self.is_ticking = began, True
         try:
+            expect_frames()
+            give_back(GIVING_BACK_SECONDS)
             with editor.working():
                 world.scheduler.set_external_apart(work is not None)
                 if work is None:
@@ -127,7 +134,7 @@ class Ticker:
         """Move the agents, and return the share whose avoidance was solved."""
         world = self._world
         is_planning = bool(world.scheduler or world.planner.waiting or world.optimizer.waiting)
-        share = 1 - WIND_DOWN_SHARE - MIN_PLANNING_SHARE * is_planning
+        share = 1 - MIN_WIND_DOWN - MIN_PLANNING_SHARE * is_planning
         is_guarded = self._editor.backend.has_queued_edits
         if is_guarded:
             self._guard.note_places()
@@ -153,10 +160,12 @@ class Ticker:
             world.scheduler.run(budget, self._max_requests)
         world.optimizer.run(budget)
         world.cache.repair(budget)
+        change = WIND_DOWN_GROWTH if time.perf_counter() > end else -WIND_DOWN_DECAY
+        self._wind_down = min(max(self._wind_down + change, MIN_WIND_DOWN), MAX_WIND_DOWN)
 
     def _deadline(self, end: float, seconds: float) -> float:
         """When searches must stop. One late frame is not made later still for their sake."""
-        deadline = end - min(WIND_DOWN_SHARE * seconds, MAX_WIND_DOWN)
+        deadline = end - min(self._wind_down * seconds, LONGEST_WIND_DOWN)
         fair_deadline = time.perf_counter() + MIN_PLANNING_SHARE * seconds
         self._cramped_ticks = self._cramped_ticks + 1 if deadline < fair_deadline else 0
         return fair_deadline if self._cramped_ticks > MAX_CRAMPED_TICKS else deadline

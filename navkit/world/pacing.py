@@ -15,8 +15,9 @@ from navkit.saving.world_parts import WorldParts
 APPLYING_SHARE, EDITING_SHARE = 0.2, 0.4
 # In a tick by work, each stage of an edit after the first few counts as this much work.
 WORK_PER_STAGE, FREE_STAGES = 256, 4
-# If edits keep making a long search start over, they wait for it for up to this many ticks.
-MAX_TICKS_HELD = 20
+# Edits wait for a starved search for up to this many ticks. If that is not enough, they go on for a
+# few, in which the search gets greedier, and then wait once more.
+MAX_TICKS_HELD, TICKS_RELEASED, MAX_TICKS_HELD_AGAIN = 20, 8, 100
 
 
 class EditPacer:
@@ -25,7 +26,7 @@ class EditPacer:
     def __init__(self, world: WorldParts) -> None:
         self._world, self._editor = world, world.map._editor
         self.edits_can_wait = False  # whether edits will wait for a starved search
-        self._ticks_held = 0  # how many ticks in a row have found a starved search
+        self._ticks_starved = 0  # how many ticks in a row have found a starved search
 
     def by_work(self, units: int) -> int:
         """Apply edits in a tick of that many units of work. Returns the units that are left."""
@@ -40,8 +41,10 @@ class EditPacer:
         is_starved = (
             world.planner.is_starved or world.optimizer.is_starved or world.scheduler.is_starved
         )
-        self._ticks_held = self._ticks_held + 1 if is_starved else 0
-        self.edits_can_wait = self._ticks_held <= MAX_TICKS_HELD
+        self._ticks_starved = self._ticks_starved + 1 if is_starved else 0
+        since_release = self._ticks_starved - MAX_TICKS_HELD
+        is_held_again = 0 < since_release - TICKS_RELEASED <= MAX_TICKS_HELD_AGAIN
+        self.edits_can_wait = since_release <= 0 or is_held_again
         holds = is_starved and self.edits_can_wait and seconds < math.inf
         self._editor.run(0 if holds else math.inf, began + APPLYING_SHARE * seconds, True)
         world.follow_edits(began + EDITING_SHARE * seconds)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from navkit import AgentState, NavMesh, PathStatus, World, rect
+from navkit import AgentState, Grid, NavMesh, PathStatus, World, rect
 from tests.frame_games import town_mesh
 
 
@@ -56,3 +56,18 @@ def test_a_pile_that_has_orders_spreads_as_fast_as_its_members_can_walk(budget):
         world.tick(dt=1 / 30, **budget)
     gaps = KDTree(pile.positions).query(pile.positions, 2)[0][:, 1]
     assert (gaps < 0.6).mean() < 0.1
+
+
+def test_a_request_that_edits_outrun_gets_greedier_and_is_not_finished_in_one_go():
+    grid = Grid(np.ones((400, 400), bool), cost=np.random.default_rng(0).uniform(1, 9, (400, 400)))
+    world, cart = World(grid), grid.add_obstacle(rect(200, 20, 1, 1))
+    job, best = world.request_path((1, 1), (399, 399)), grid.find_path((1, 1), (399, 399))
+    while not job.done:
+        cart.position = np.add(cart.position, (1, 0))
+        checkpoint = world.checkpoint()
+        world.tick(work=500, dt=0)
+        world.rollback(checkpoint)
+        world.tick(work=500, dt=0)
+    path = job.result()
+    assert path.expanded < best.expanded / 10
+    assert best.cost <= path.cost <= path.bound * best.cost

@@ -16,8 +16,9 @@ from navkit.map.query.path import Path, found_path
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import PathOptions
 from navkit.map.query.thing import Thing
-from navkit.native import INFINITY, Bool, f64, i64, kernel
-from navkit.scheduler.budget import HASTE_PER_RESTART, MAX_HASTE, MAX_RESTARTS, Budget
+from navkit.native import Bool, f64, i64, kernel
+from navkit.scheduler.budget import MAX_RESTARTS, Budget
+from navkit.scheduler.starvation import haste_after, is_hopeless, top_up
 
 FIRST_ANYTIME_WEIGHT = 3.0
 # Each round keeps this share of the weight's excess over 1, until too little is left to matter.
@@ -46,7 +47,6 @@ class PathRequest:
     version: i64  # of the map that `options` are for
     last_version: i64  # the backend's `last_version` when the search was borrowed
     restarts: i64  # how often edits have made it start over
-    haste: f64  # multiplies the weight; above 1 once edits have outrun it under a clock
     first_weight: f64  # `weight` and `path` as they were when the search was borrowed
     first_path: Path
     spent: i64  # the units of work done since then
@@ -66,7 +66,7 @@ class PathRequest:
             self.goal = as_position(goal, "goal", options.query_filter.backend.up)
         self.stop_distance = as_number(stop_distance, "stop_distance")
         self.options, self.is_anytime = options, as_flag(anytime, "anytime")
-        self.version, self.haste = options.queries.backend.version, 1
+        self.version = options.queries.backend.version
         self._forget_rounds()
 
     @kernel(gil=True)
@@ -83,7 +83,7 @@ class PathRequest:
 
     @kernel(gil=True)
     def _forget_rounds(self) -> None:
-        self.weight, self.path = self.options.values.weight * self.haste, cython.cast(Path, None)
+        self.weight, self.path = self.options.values.weight, cython.cast(Path, None)
         if self.is_anytime and self.weight == 1:
             self.weight = FIRST_ANYTIME_WEIGHT
 
@@ -96,18 +96,16 @@ class PathRequest:
         return self.restarts >= MAX_RESTARTS
 
     def run(self, budget: Budget) -> bool:
-        """Work until finished (true) or out of budget (false).
+        """Work until finished (true) or out of budget (false)."""
+        if self.follow_map():
+            self.weight *= haste_after(self.restarts)
+        if is_hopeless(self.restarts):
+            return self._advance(Budget())
+        top_up(budget, self.restarts)
+        return self._advance(budget)
 
-        If edits will not wait for a starved request, it finishes in one go. Under a clock, it first
-        tries ever greedier searches, which are shorter.
-        """
-        was_edited = self.follow_map()
-        if self.restarts >= MAX_RESTARTS and not budget.edits_can_wait:
-            if budget.deadline == INFINITY or self.is_anytime or self.haste > MAX_HASTE:
-                self.result()
-            elif was_edited:
-                self.haste *= HASTE_PER_RESTART
-                self._forget_rounds()
+    @kernel(gil=True)
+    def _advance(self, budget: Budget) -> Bool:
         try:
             while not self.is_done:
                 self._start()
@@ -117,7 +115,7 @@ class PathRequest:
                 self.spent -= budget.unspent()
                 if not has_ended:
                     return False
-                self._end_round()
+                self._end_round(self.restarts > MAX_RESTARTS)
         except MemoryError:
             self._drop_search()
             raise
@@ -130,7 +128,7 @@ class PathRequest:
             while not self.is_done:
                 self._start()
                 self.search.finish()
-                self._end_round()
+                self._end_round(False)
         except MemoryError:
             self._drop_search()
             raise
@@ -156,7 +154,7 @@ class PathRequest:
             self.follow_map()
             self.weight, self.path = weight, path
         if spent >= 0:
-            self.run(Budget(spent))
+            self._advance(Budget(spent))
 
     def describe(self) -> dict[str, Any]:
         values = self.options.values
@@ -205,14 +203,15 @@ class PathRequest:
             )
 
     @kernel(gil=True)
-    def _end_round(self) -> None:
+    def _end_round(self, is_hurried: Bool) -> None:
         """Keep the round's path unless it is dearer, and begin the next round if there is one."""
         path = found_path(self.search, self.options.query_filter)
         if self.path is not None and self.path.total_cost < path.total_cost:
             self.path = self.path.with_bound(path.suboptimality)
         else:
             self.path = path
-        self.is_done = not self.is_anytime or self.weight == 1 or path.point_count == 0
+        is_last: Bool = is_hurried or not self.is_anytime or self.weight == 1
+        self.is_done = is_last or path.point_count == 0
         if self.is_done:
             self.close()
             return

@@ -1,9 +1,7 @@
 """What the planner and the path optimiser share: a resumable path search for one agent at a time.
 
-An edit of the map makes a search start over. So that steady edits cannot keep a long search from
-ever finishing, the restarts are counted, and a search with too many is "starved". Edits then wait
-for a starved search if they can. If they cannot, each further attempt is greedier, and so shorter,
-than the last. Only if that fails too does the search ignore its budget.
+An edit of the map makes a search start over, and `scheduler.starvation` says what follows if that
+keeps happening.
 """
 
 from typing import TypeAlias
@@ -15,16 +13,15 @@ from navkit.map.backend import QueryFilter
 from navkit.map.query.interfaces import plain_options
 from navkit.map.query.path_search import PathSearch
 from navkit.map.records import TO_THE_POINTS, Location
-from navkit.native import INFINITY, Bool, Writable, f64, i32, kernel
-from navkit.scheduler.budget import HASTE_PER_RESTART, MAX_HASTE, MAX_RESTARTS, Budget
+from navkit.native import Bool, Writable, f64, i32, kernel
+from navkit.scheduler.budget import MAX_RESTARTS, Budget
+from navkit.scheduler.starvation import haste_after, is_hopeless
 from navkit.steering.command.orders import Orders
 from navkit.steering.follow.courses import Courses
 from navkit.steering.pool import AgentPool
 from navkit.steering.thing_order import ThingOrder
 
 SearchProgress: TypeAlias = "tuple[Location, Position, float, int]"
-
-STARVED_WORK = 8000  # a starved search gets at least this much in a tick, which is under 1 ms
 
 
 @kernel
@@ -57,22 +54,7 @@ class AgentSearcher:
     @kernel(gil=True)
     def _allowance(self, budget: Budget) -> Budget:
         """The budget that the work under way may spend: `budget`, or an unlimited one."""
-        is_hopeless: Bool = self._haste() > MAX_HASTE
-        return Budget() if is_hopeless and self._starves() and not budget.edits_can_wait else budget
-
-    @kernel(gil=True)
-    def _haste(self) -> f64:
-        """The weight of the present attempt."""
-        haste, restarts = 1.0, self.restarts
-        while restarts > MAX_RESTARTS and haste <= MAX_HASTE:
-            haste, restarts = haste * HASTE_PER_RESTART, restarts - 1
-        return haste
-
-    @kernel(gil=True)
-    def _top_up(self, budget: Budget) -> None:
-        """Call once at the start of a run. A deadline, if there is one, still holds."""
-        if self.restarts >= MAX_RESTARTS and budget.deadline == INFINITY:
-            budget.work_left = max(budget.work_left, STARVED_WORK)
+        return Budget() if is_hopeless(self.restarts) and self._starves() else budget
 
     @kernel(gil=True)
     def _serve(self, slot: i32) -> None:
@@ -97,7 +79,7 @@ class AgentSearcher:
         radius = self.pool.backend.effective_radius(radius)
         options = plain_options(radius, 0, self._allows_partial(), self._takes_links())
         options.smooth = TO_THE_POINTS
-        options.weight = self._haste()
+        options.weight = haste_after(self.restarts)
         options = backend.choose_method("auto", "auto", self.query_filter, options)
         if self.search is None or not backend.has_lent(self.search):
             self.release_search()

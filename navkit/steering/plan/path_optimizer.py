@@ -13,6 +13,7 @@ from navkit.map.query.path import Path, found_path
 from navkit.map.records import NOWHERE
 from navkit.native import Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget
+from navkit.scheduler.starvation import top_up
 from navkit.steering.command.orders import Orders
 from navkit.steering.group_order import misses_goal
 from navkit.steering.plan.agent_searcher import AgentSearcher
@@ -93,7 +94,7 @@ class PathOptimizer(AgentSearcher):
 
     def run(self, budget: Budget) -> None:
         self.pool.follow_map()
-        self._top_up(budget)
+        top_up(budget, self.restarts)
         while (self.slot >= 0 or self.queued) and not budget.is_spent():
             if self.slot < 0:
                 self._begin_next()

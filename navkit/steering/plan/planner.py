@@ -14,6 +14,7 @@ from navkit.map.query.path import Path, found_path
 from navkit.map.records import COMPLETE, NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
+from navkit.scheduler.starvation import top_up
 from navkit.steering.command.orders import Orders
 from navkit.steering.drive.maneuvers import Maneuvers
 from navkit.steering.follow.side_paths import straight_path
@@ -108,7 +109,7 @@ class Planner(AgentSearcher):
         """Work until the round is over or the budget is spent. Returns whether it is over."""
         self.pool.follow_map()
         self.budget = budget
-        self._top_up(budget)
+        top_up(budget, self.restarts)
         while self.slot >= 0 or self.round_left > 0:
             if budget.is_spent():
                 return False

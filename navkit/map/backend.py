@@ -52,6 +52,8 @@ class EditSource(Protocol):
 
     def end_preview(self) -> None: ...
 
+    def pay_for_guide(self, query_filter: QueryFilter, waste: int) -> None: ...
+
 
 @kernel
 class Backend:

@@ -20,7 +20,7 @@ from navkit.geometry.scalars import as_number
 from navkit.map.core import MapCore
 from navkit.map.query.batch_threads import solve_all
 from navkit.map.query.flee import flee_aims, safest_place
-from navkit.map.query.path import Path
+from navkit.map.query.path import Path, pay_for_guide
 from navkit.map.query.path_request import PathRequest
 from navkit.map.query.results import Nearest, Paths
 from navkit.map.query.stepping import NodeLabeller, SteppedPathSearch
@@ -238,7 +238,8 @@ class PathQueries(MapCore):
                 if view is None or not view.show():
                     break
             if not options.query_filter.is_uniform:
-                self._queries.pay_for_guide(sum(path.expanded for path in paths))
+                for path in paths:
+                    pay_for_guide(path, options.query_filter)
             return Paths(paths)
 
     def find_nearest(

@@ -10,9 +10,11 @@ holds edits back for a while if they keep making a long search start over: such 
 import math
 
 from navkit.saving.world_parts import WorldParts
+from navkit.scheduler.budget import Budget
 
 # These shares of the budget are for applying edits, and for that and following them together.
 APPLYING_SHARE, EDITING_SHARE = 0.2, 0.4
+GUIDING_SHARE = 0.35  # what edits leave of this is for measuring landmarks: see `map/guides.py`
 # In a tick by work, each stage of an edit after the first few counts as this much work.
 WORK_PER_STAGE, FREE_STAGES = 256, 4
 # Edits wait for a starved search for up to this many ticks. If that is not enough, they go on for a
@@ -32,8 +34,13 @@ class EditPacer:
         """Apply edits in a tick of that many units of work. Returns the units that are left."""
         self.edits_can_wait = False
         stages = self._editor.run(FREE_STAGES + units // WORK_PER_STAGE, math.inf, False)
+        units -= WORK_PER_STAGE * max(stages - FREE_STAGES, 0)
+        if self._editor.terrain.guides.has_work:
+            share = int(GUIDING_SHARE * units)
+            self._editor.measure_guide(budget := Budget(share))
+            units -= share - budget.work_unspent
         self._world.follow_edits(math.inf)
-        return max(units - WORK_PER_STAGE * max(stages - FREE_STAGES, 0), 1)
+        return max(units, 1)
 
     def by_clock(self, began: float, seconds: float) -> None:
         """Apply edits in a tick that `began` at that time, with a budget of `seconds`."""
@@ -47,4 +54,6 @@ class EditPacer:
         self.edits_can_wait = since_release <= 0 or is_held_again
         holds = is_starved and self.edits_can_wait and seconds < math.inf
         self._editor.run(0 if holds else math.inf, began + APPLYING_SHARE * seconds, True)
+        if self._editor.terrain.guides.has_work and not is_starved:
+            self._editor.measure_guide(Budget(deadline=began + GUIDING_SHARE * seconds))
         world.follow_edits(began + EDITING_SHARE * seconds)

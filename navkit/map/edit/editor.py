@@ -27,6 +27,7 @@ import numpy as np
 from navkit.geometry.axes import plan_of
 from navkit.map.area_index import AreaIndex
 from navkit.map.areas import Area
+from navkit.map.backend import QueryFilter
 from navkit.map.edit.applier import ApplierMark, EditApplier, PendingEdit
 from navkit.map.edit.changes import (
     ANY_EFFECT,
@@ -43,6 +44,7 @@ from navkit.map.edit.patcher import Patch, Swapper
 from navkit.map.links import Link, LinkState
 from navkit.map.query.queries import Queries
 from navkit.map.records import CLOSES, OPENS
+from navkit.scheduler.budget import Budget
 
 # If this many edits come with no tick between, they are all applied at once.
 MAX_RECENT_EDITS = 8192
@@ -93,9 +95,10 @@ class Editor:
         """Register a world. From the first one on, the applier notes where the map changes."""
         if self.applier.changes is None:
             self.end_preview()
-            if not self.terrain.is_guide_fixed:
+            if not self.terrain.guides.has_world:
                 self.guide_by_all_areas()
-                self.terrain.is_guide_fixed = True
+                self.terrain.guides.meet_world()
+                self._queries.forget_default_filter()
             if self.terrain.is_patcher_costly:
                 _ = self.applier.patcher
             self.terrain.expect_edits()
@@ -353,15 +356,25 @@ class Editor:
             self.place(id, area)
 
     def guide_by_all_areas(self) -> None:
-        """Let the costs of all the present areas guide searches. See `Terrain.guiding_count`."""
+        """Measure landmarks that know the costs of all the present areas."""
         self.flush()
         with self._at_once():
-            if self.terrain.guiding_count != len(self.terrain.areas):
-                before = self.terrain.guide
-                self.terrain.guide_by(len(self.terrain.areas))
-                self._queries.forget_default_filter()
-                if self.terrain.guide is not before:
-                    self.applier.note_change()
+            if self.terrain.guides.measure_own():
+                self.applier.note_change()
+
+    def pay_for_guide(self, query_filter: QueryFilter, waste: int) -> None:
+        """See `Guides.note_waste`. In a lockstep game, only the world's own searches count."""
+        guides = self.terrain.guides
+        if self.is_world_working or self._is_clocked or not guides.has_world:
+            guides.note_waste(query_filter, waste)
+        if not guides.has_world and guides.measure(Budget()):
+            self._queries.forget_default_filter()
+
+    def measure_guide(self, budget: Budget) -> None:
+        """A tick's share of what searches have paid for. A new guide makes them start over."""
+        if self.terrain.guides.measure(budget):
+            with self._at_once():
+                self.applier.note_change()
 
     def change_link(self, link: Link, state: LinkState | None) -> None:
         """Add or change a link or, with None, remove it. Queued edits stay queued."""
@@ -390,6 +403,7 @@ class Editor:
         if mark.applier.version != self.backend.version:
             self._listeners.tell(EVERYWHERE, ANY_EFFECT)
         with EditGuard(self.lock):
+            self.terrain.guides.state = mark.applier.terrain.guidance
             self.applier.return_to(mark.applier)
             self.edit_queue.return_to(mark.edit_queue)
             self.part_log.return_to(mark.parts)

@@ -35,6 +35,9 @@ from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 STATUSES = tuple(PathStatus)
 CROSSING_BYTES = 8  # two 32-bit numbers
 
+GUIDED_NODES_PER_CELL = 2  # about what a search with good landmarks expands, for its corridor
+MIN_WASTE = 64  # in nodes; less than this is not worth telling
+
 
 @kernel(gc=False)
 class Path:
@@ -336,6 +339,16 @@ def path_from(saved: dict[str, Any], backend: Backend) -> Path:
             saved["height_profile"][0].tolist(), saved["height_profile"][1]
         )
     return path
+
+
+@kernel(public=True)
+def pay_for_guide(path: Path, query_filter: QueryFilter) -> None:
+    """Tell the map if a search over areas has strayed far from its path: see `map/guides.py`."""
+    if query_filter.area_cache is not None:
+        cells: i64 = len(path.packed_cells) // 4
+        waste: i64 = path.expansions - GUIDED_NODES_PER_CELL * cells
+        if waste >= MIN_WASTE and (editor := path.backend.editor()) is not None:
+            editor.pay_for_guide(query_filter, waste)
 
 
 @kernel(gil=True)

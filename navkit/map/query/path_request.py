@@ -12,7 +12,7 @@ import cython
 from navkit.geometry.positions import as_position, point_of
 from navkit.geometry.records import Position
 from navkit.geometry.scalars import as_flag, as_number
-from navkit.map.query.path import Path, found_path
+from navkit.map.query.path import Path, found_path, pay_for_guide
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.queries import PathOptions
 from navkit.map.query.thing import Thing
@@ -214,6 +214,7 @@ class PathRequest:
         self.is_done = is_last or path.point_count == 0
         if self.is_done:
             self.close()
+            pay_for_guide(path, self.options.query_filter)
             return
         self.weight = 1 + ANYTIME_SHRINK * (self.weight - 1)
         if self.weight < LAST_ANYTIME_WEIGHT:

@@ -25,7 +25,7 @@ from navkit.map.areas import Area
 from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.edit_view import EditView
 from navkit.map.query.interfaces import plain_options
-from navkit.map.query.path import Path, found_path
+from navkit.map.query.path import Path, found_path, pay_for_guide
 from navkit.map.query.point_order import box_round_rows
 from navkit.map.query.thing import Thing
 from navkit.map.query.wall_query import WallQuery
@@ -46,7 +46,6 @@ from navkit.native import (
     Readable,
     check_signals,
     f64,
-    i64,
     kernel,
 )
 from navkit.scheduler.budget import Budget
@@ -153,15 +152,8 @@ class Queries:
                 self._add_range_of(view, first.point, path, stop, options)
             if not view.show():
                 break
-        if options.query_filter.area_cache is not None:
-            self.pay_for_guide(path.expanded)
+        pay_for_guide(path, options.query_filter)
         return path
-
-    @kernel(public=True)
-    def pay_for_guide(self, expanded: i64) -> None:
-        """See `Terrain.pay_for_guide`."""
-        if self.terrain.pay_for_guide(expanded):
-            self.forget_default_filter()
 
     @kernel(gil=True)
     def _view_between(self, start: Vec, goal: Vec, radius: object) -> EditView:

@@ -10,7 +10,7 @@ from navkit.fields.field import Field
 from navkit.geometry.positions import same_position
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import same
-from navkit.map.query.path import Path, found_path
+from navkit.map.query.path import Path, found_path, pay_for_guide
 from navkit.map.records import COMPLETE, NOWHERE, WORK_PER_QUERY, Location
 from navkit.native import Bool, Writable, f64, i32, i64, kernel
 from navkit.scheduler.budget import MAX_RESTARTS, Budget
@@ -353,7 +353,9 @@ class Planner(AgentSearcher):
                 take_bypass(self.courses, self.slot, self.bypass)
                 self._end()
         elif self.search.advance(budget):
-            self._take_way(found_path(self.search, self.query_filter))
+            path = found_path(self.search, self.query_filter)
+            pay_for_guide(path, self.query_filter)
+            self._take_way(path)
 
     @kernel(gil=True)
     def _end(self) -> None:

@@ -61,15 +61,16 @@ def run(arguments=()):
             games = [play(kind, seed, options) for _ in range(options.repeats)]
             frames = list(best_of_repeats(games))
             times = np.percentile([frame.ms for frame in frames], [50, 99, 100])
-            figures.append([kind, seed, *(f"{ms:.2f}" for ms in times)])
+            planning = int(np.median([frame.planning for frame in frames]))
+            figures.append([kind, seed, *(f"{ms:.2f}" for ms in times), planning])
             culprits += [
-                [kind, seed, number, act, age, f"{calls_ms:.2f}", f"{tick_ms:.2f}"]
-                for number, (calls_ms, tick_ms, act, age) in worst_by_act(frames)[: options.worst]
+                [kind, seed, number, one.act, one.age, f"{one.calls_ms:.2f}", f"{one.tick_ms:.2f}"]
+                for number, one in worst_by_act(frames)[: options.worst]
             ]
     budget = f"budget_ms={BUDGET_MS}" if options.work is None else f"work={options.work}"
     print_table(
         f"Frames with 1,000 agents, {budget}: ms",
-        ["Map", "Seed", "Median", "p99", "Worst"],
+        ["Map", "Seed", "Median", "p99", "Worst", "Agents planning, median"],
         figures,
     )
     print_table(

@@ -49,6 +49,7 @@ class Frame(NamedTuple):
     tick_ms: float
     act: str  # the latest to have begun
     age: int  # how many frames ago that was
+    planning: int  # how many agents wait for a path or a field after it
 
     @property
     def ms(self):
@@ -126,7 +127,8 @@ class Game:
             called = clock()
             self.world.tick(dt=DT, **budget)
             tick_ms = (clock() - called) * 1000
-            yield Frame((called - began) * 1000, tick_ms, act, frame % FRAMES_PER_ACT)
+            planning = np.count_nonzero(self.world.agents.states == navkit.AgentState.PLANNING)
+            yield Frame((called - began) * 1000, tick_ms, act, frame % FRAMES_PER_ACT, planning)
 
 
 def set_out(game):

@@ -121,7 +121,7 @@ class Stage:
             "SurfaceMesh.add_jump_links": {"max_drop": 2, "radius": 0.3},
             "World.load": {"file": self.folder / "world"},
             "Map.find_obstacle": {"id": self.on_map[4].id},
-            "World.find_job": {"id": self.job.id},
+            "Requests.find_job": {"id": self.job.id},
             "SurfaceMesh.heights_at": {"point": (1, 1)},
             "World.tick": {"work": 10, "dt": 0.1},
             "position": {"value": self.point(1, 1)},

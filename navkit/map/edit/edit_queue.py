@@ -8,7 +8,7 @@ is applied only once.
 import functools
 import math
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from navkit.map.areas import Area, area_bounds, whole_of
@@ -43,6 +43,10 @@ def _bounds_of(edit: PendingEdit) -> Bounds | None:
     if isinstance(edit, Area):
         return area_bounds(edit)
     return edit.bounds if edit is not None and edit.enabled else None
+
+
+def _bounds_of_all(pieces: Sequence[Placement]) -> Bounds | None:
+    return functools.reduce(bounds_round, (piece.bounds for piece in pieces)) if pieces else None
 
 
 class EditQueue:
@@ -184,9 +188,8 @@ class EditQueue:
             if part or isinstance(desired, Area):
                 self._area_costs[key] = desired.cost if isinstance(desired, Area) else math.inf
         elif (staged_edit := applier.staged_edit) is not None:
-            unlifted = [applier.laid[~n].bounds for n in range(staged_edit.unlifted_count)]
-            old = functools.reduce(bounds_round, unlifted) if unlifted else None
-            self._bounds.put(key, old, _bounds_of(staged_edit.placement))
+            unlifted = [applier.laid[~n] for n in range(staged_edit.unlifted_count)]
+            self._bounds.put(key, _bounds_of_all(unlifted), _bounds_of_all(staged_edit.unlaid))
 
     def _forget_bounds(self, key: int) -> None:
         self._bounds.discard(key)

@@ -223,7 +223,7 @@ MAPS = {
 CHECKSUMS = {
     "mesh": ("d5bc2f7ce797892d", "51c27084e1c18cf9"),
     "prepared mesh": ("d5bc2f7ce797892d", "fbceb08443705fb9"),
-    "mesh with areas": ("cee5c039f3e8ae9b", "9484e6ea1ac28687"),
+    "mesh with areas": ("cee5c039f3e8ae9b", "9888ab7420a6ffca"),
     "mesh with links": ("3a855740952b2dc4", "7af9ee3fd3f9967f"),
     "grid": ("6379c1c854718bfc", "3ce321974c1cbdd6"),
     "prepared grid": ("d4750905709ceb31", "c3ffb1a0dabbdd54"),

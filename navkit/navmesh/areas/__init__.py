@@ -8,11 +8,13 @@ In reading order:
 
 - `terrain`: makes a mesh's query filters from the parts below.
 - `border_index`, `rates`: where the areas are, and what each costs under one filter.
-- `pieces`, `tile_cutter`, `face_cdt`: the lazy mesh of pieces, and how one triangle is cut.
+- `tiles`, `pieces`: the lazy mesh of pieces. `tile_cutter` and `face_cdt` cut one triangle.
 - `bottlenecks`, `clear_spans`, `piece_meshes`: pieces and portals for a body with a radius.
 - `filtered`, `filtered_backend`: walls, regions and nearest points where areas are forbidden.
 - `router`: the stages of a path query on the pieces.
-- `astar`, `funnel_pool`, `estimates`: the search for a corridor of pieces, and its heuristic.
+- `astar`, `portal_search`, `funnel_pool`: the search for a corridor. `estimates` is its heuristic.
 - `string_pulling`, `pinned_corridor`, `segment_cost`: the cheapest path through that corridor.
-- `cost_landmarks`: measures landmarks that know the areas' costs.
+- `guides`, `cost_landmarks`: a guide is landmarks that know some costs; how one is measured.
+- `guidance`: which guides a mesh keeps, and how searches pay for them.
+- `records`: structs and constants.
 """

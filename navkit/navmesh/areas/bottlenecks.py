@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from navkit.geometry.arrays import IntList, WallList
 from navkit.geometry.extents import extent_around, extent_grown, extents_overlap
-from navkit.geometry.records import Extent, Vec, Wall
+from navkit.geometry.records import Vec, Wall
 from navkit.geometry.sweeps import strip_around
 from navkit.geometry.vectors import (
     distance,
@@ -24,8 +24,9 @@ from navkit.geometry.vectors import (
 )
 from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, f64, i32, kernel
-from navkit.navmesh.areas.pieces import PieceMesh, tile_extent
+from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.tile_cutter import tile_corner
+from navkit.navmesh.areas.tiles import tile_extent
 from navkit.navmesh.records import INSIDE_FACE, WALL, FaceTile
 from navkit.navmesh.strip_flood import StripFlood
 
@@ -46,12 +47,8 @@ class WidePieceMesh(PieceMesh):
             self, narrow.source, tree, narrow.changes, narrow.areas, narrow.forbidding
         )
         self.narrow, self.radius, self.margin = narrow, radius, self.margin + 2 * radius
-        self.solids, self.nearby = WallList(), IntList()
+        self.solids, self.nearby, self.is_wide = WallList(), IntList(), True
         self.flood = StripFlood(self.source, self.solids)
-
-    @kernel
-    def forget_beside(self, extent: Extent) -> None:
-        self._forget_round(extent)
 
     @kernel
     def add_chords(self, tile: FaceTile) -> None:

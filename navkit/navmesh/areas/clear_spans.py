@@ -9,9 +9,9 @@ import cython
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import cross, dot, lerp, norm, sub
-from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, kernel, sqrt
+from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, kernel, reserve, sqrt
 from navkit.navmesh.areas.pieces import PieceMesh
-from navkit.navmesh.areas.records import ClearEnd
+from navkit.navmesh.areas.records import OTHER_BODIES, ClearEnd
 from navkit.navmesh.areas.tile_cutter import comes_before
 from navkit.navmesh.triangles import face_of, next_edge
 from navkit.navmesh.wall_query import MeshWallQuery
@@ -76,8 +76,29 @@ class ClearSpans:
     @kernel(inline=True)
     def _measured(self, edge: i32) -> Pointer[ClearEnd]:
         if self.mesh.spans[edge].radius != self.radius:
-            self._measure(edge)
+            self._recall(edge)
         return cython.address(self.mesh.spans[edge])
+
+    @kernel
+    def _recall(self, edge: i32) -> None:
+        """Bring back what has been set aside for this body, or else measure the portal."""
+        first, count = OTHER_BODIES * edge, self.mesh.spans[edge].set_aside
+        for index in range(first, first + count):
+            kept = self.mesh.other_spans[index]
+            if kept.radius == self.radius:
+                self.mesh.other_spans[index], kept.set_aside = self.mesh.spans[edge], count
+                self.mesh.spans[edge] = kept
+                return
+        self._measure(edge)
+
+    @kernel
+    def _store(self, edge: i32, point: Vec, inset: f64) -> None:
+        last = self.mesh.spans[edge]
+        if last.radius not in (0, self.radius):
+            reserve(self.mesh.other_spans, OTHER_BODIES * (edge + 1))
+            last.set_aside = min(last.set_aside + 1, OTHER_BODIES)
+            self.mesh.other_spans[OTHER_BODIES * edge + last.set_aside - 1] = last
+        self.mesh.spans[edge] = ClearEnd(point, self.radius, inset, last.set_aside)
 
     @kernel
     def _measure(self, edge: i32) -> None:
@@ -90,8 +111,8 @@ class ClearSpans:
         low = self._first_clear(line) / line.length
         back = self._first_clear(strip_around(end, start, self.radius)) / line.length
         closed = 0.0 if low <= 1 and back <= 1 else INFINITY
-        self.mesh.spans[edge] = ClearEnd(lerp(start, end, low), low + closed, self.radius)
-        self.mesh.spans[twin] = ClearEnd(lerp(end, start, back), back + closed, self.radius)
+        self._store(edge, lerp(start, end, low), low + closed)
+        self._store(twin, lerp(end, start, back), back + closed)
 
     @kernel
     def _first_clear(self, line: Strip) -> f64:

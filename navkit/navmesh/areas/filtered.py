@@ -10,7 +10,8 @@ from navkit.map.query.clear_point import ClearPointFinder
 from navkit.map.records import NOWHERE, Location
 from navkit.native import Bool, f64, i32, kernel
 from navkit.navmesh.areas.piece_meshes import PieceMeshes, radius_class
-from navkit.navmesh.areas.pieces import PieceMesh, tile_extent
+from navkit.navmesh.areas.pieces import PieceMesh
+from navkit.navmesh.areas.tiles import tile_extent
 from navkit.navmesh.connectivity import MeshRegions
 from navkit.navmesh.records import CUT
 from navkit.navmesh.search.nearest import NearestByDistance
@@ -77,17 +78,16 @@ class FilteredWallQuery(MeshWallQuery):
 class FilteredRegions(MeshRegions):
     """Floods the pieces, since a forbidden area may part the ground within one face."""
 
+    whole: MeshRegions  # heeds no area; what walls part needs no pieces cut
     meshes: PieceMeshes
     wide: PieceMesh  # for the radius last asked about
     wide_class: f64
 
     @kernel
     def compare(self, first: Location, second: Location, radius: f64, budget: Budget | None) -> i32:
-        if (
-            self.mesh.index is None
-            and MeshRegions.compare(self, first, second, radius, budget) == 0
-        ):
-            return 0
+        answer = self.whole.compare(first, second, radius, budget)
+        if answer != 1:
+            return answer
         if radius == 0:
             return self._compare_pieces(self.meshes.narrow, first, second, radius, budget)
         if radius_class(radius) != self.wide_class:

@@ -15,6 +15,7 @@ from navkit.navmesh.areas.piece_meshes import PieceMeshes, PricedPieces
 from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.rates import Rates
 from navkit.navmesh.backend import MeshBackend
+from navkit.navmesh.connectivity import MeshRegions
 from navkit.navmesh.search.nearest import NearestByWalking
 from navkit.navmesh.search.router import MeshRouter
 
@@ -41,6 +42,7 @@ class FilteredBackend(MeshBackend):
         wall_query = FilteredWallQuery(self.meshes.narrow)
         regions = FilteredRegions(self.mesh, self.forest, self.landmarks, self.changes)
         router = MeshRouter(wall_query, self.landmarks, regions)
+        regions.whole = MeshRegions(self.mesh, self.forest, self.landmarks, self.changes)
         regions.meshes = router.allowed = self.meshes
         by_walking = NearestByWalking(self.meshes.narrow, ClearPointFinder(wall_query.inner))
         return PathSearch(

@@ -6,6 +6,7 @@ from navkit.native import Array, Struct, f32, f64, i32
 GUIDE_LANDMARKS = 32  # among roads, a long search expands three times as many nodes with 8
 WORK_PER_GUIDE_STEP = 256  # a guide is measured in steps of about this much
 NO_GUIDE_MESH = 0  # as a serial number
+OTHER_BODIES = 3  # see `ClearEnd`
 NO_ESTIMATE = -1.0
 
 
@@ -30,8 +31,9 @@ class ClearEnd(Struct):
     """Where a body is first clear of walls along a portal. Its twin has the other end."""
 
     point: Vec
-    inset: f64  # how far along that is, as a share of the portal; above 1 if the body fits nowhere
     radius: f64  # of the body that it was measured for; 0 if it has not been
+    inset: f32  # how far along it is, as a share of the portal; above 1 if the body fits nowhere
+    set_aside: i32  # how many that are for other bodies are kept, up to OTHER_BODIES
 
 
 class GuidePlace(Struct):

@@ -9,6 +9,8 @@ Where all the ground that is allowed costs the same, SEARCHING_BY_LENGTH runs th
 router on the pieces instead. It also takes over if rounding defeats the first stage.
 """
 
+from typing import Any
+
 import cython
 
 from navkit.geometry.arrays import IntList, VecList, append_vecs
@@ -65,7 +67,9 @@ class AreaRouter(Router):
     stage: i32  # see the top of this file
     cursor: i32  # the index of the next bend or point, depending on the stage
 
-    def __init__(self, mesh: PieceMesh, walks: Landmarks, guide: object, by_length: Router) -> None:
+    def __init__(
+        self, mesh: PieceMesh, walks: Landmarks, guide: object = None, by_length: Any = None
+    ) -> None:
         Router.__init__(self)
         self.mesh, self.by_length, self.segment_cost = mesh, by_length, SegmentCost(mesh)
         self.search = AreaAStar(mesh, walks)

@@ -1,55 +1,76 @@
-"""Paths over areas and links, and the gameplay queries. Detour has the same costs."""
+"""Paths over mud and roads beside Detour, which has the same costs; and the gameplay queries."""
 
-import math
+import functools
 
 import numpy as np
-import shapely
 
 import navkit
-from benchmarks import detour
-from benchmarks.common import (
-    best_of,
-    connected_pairs,
-    data_file,
-    geometric_mean,
-    print_table,
-    seconds,
-)
-from benchmarks.paths import MAPS, RADIUS, ask
+from benchmarks.areas import CHEAP_WOOD, MUD, RADIUS, ROADS, Ground, patches, roads
+from benchmarks.common import best_of, connected_pairs, data_file, print_table, seconds
+from benchmarks.paths import MAPS, ask
+from benchmarks.sweep.town import Town
 
-COSTS = {"mud": 4, "wood": 2}
-PATCHES = 20  # together a fifth of the ground
+SEED = 20  # of the areas and the paths' ends
+TOWNS = (500, 5000)
+MAX_ROUNDS = 20  # of asking all the pairs, for landmarks to be paid for
 
 
-def with_patches(path):
-    """The mesh, and Detour with each face in the area that holds its middle."""
-    mesh = navkit.NavMesh.load(path)
-    vertices, faces = detour.faces_of(path, mesh)
-    middles = np.array([vertices[face].mean(axis=0) for face in faces])
-    numbers = np.zeros(len(faces))
-    for index, center in enumerate(mesh.random_points(PATCHES, seed=5)):
-        patch = navkit.circle(center, math.sqrt(mesh.area / 250), sides=8)
-        name = list(COSTS)[index % 2]
-        mesh.add_area(patch, name, cost=COSTS[name])
-        numbers[shapely.contains_xy(patch, *middles.T)] = 1 + index % 2
-    return mesh, detour.Detour(vertices, faces, numbers)
+def grounds():
+    for path in map(data_file, MAPS[:6]):
+        load = functools.partial(navkit.NavMesh.load, path)
+        for title, costs in (("mud", MUD), ("some at 0.5", CHEAP_WOOD)):
+            yield f"{path.stem}, {title}", Ground(load, patches(load(), SEED), costs, SEED + 1)
+    for buildings in TOWNS:
+        town = Town(buildings, 0)
+        layouts = {
+            "mud": (patches(town.mesh, SEED), MUD),
+            "straight roads": (roads(town.side, SEED, False), ROADS),
+            "slanting roads": (roads(town.side, SEED, True), ROADS),
+        }
+        for title, layout in layouts.items():
+            yield f"Town of {buildings}, {title}", Ground(town.new_mesh, *layout, SEED + 1)
 
 
-def costs_row(path):
-    mesh, peer = with_patches(path)
-    pairs = connected_pairs(navkit.NavMesh.load(path), 100, RADIUS)
-    packed = peer.pack(pairs)
-    charting = seconds(lambda: ask(mesh, pairs[:1]))
-    forbidding = seconds(lambda: ask(mesh, pairs[:1], costs={"mud": math.inf, "wood": 1}))
-    guiding = seconds(lambda: navkit.World(mesh))
-    times = best_of(
+def paying(mesh, ground, world):
+    """Ask with `costs` until the searches get shorter. Returns how many that took, or "never"."""
+    probe = max(ground.pairs, key=lambda pair: np.hypot(*np.subtract(*pair)))
+    first = mesh.find_path(*probe, costs=ground.costs).expanded
+    for count, pair in enumerate(ground.pairs * MAX_ROUNDS):
+        mesh.find_path(*pair, costs=ground.costs)
+        world.tick(np.inf, dt=0)
+        if count % 10 == 0 and mesh.find_path(*probe, costs=ground.costs).expanded != first:
+            return count + count // 10
+    return "never"
+
+
+def costs_rows(ground):
+    """The row for later queries, and the row for the first."""
+    pairs, costs = ground.pairs, np.array([1, *ground.costs.values()])
+    own, given = ground.mesh(), ground.mesh(is_priced=False)
+    making = seconds(lambda: navkit.World(own))
+    firsts = [
+        np.median([seconds(functools.partial(ask, mesh, [pair], **options)) for pair in pairs[:3]])
+        for mesh, options in [
+            (own, {}),
+            (own, {"radius": RADIUS}),
+            (ground.mesh(is_priced=False), {"costs": ground.costs}),
+        ]
+    ]
+    world = navkit.World(given)  # until it ticks by the clock, queries pay for nothing
+    [unguided] = best_of(2, lambda: ask(given, pairs, costs=ground.costs))
+    count, packed = paying(given, ground, world), ground.detour.pack(pairs)
+    peer, scaled, *ours = best_of(
         3,
-        lambda: peer.lengths(packed, [1, *COSTS.values()]),
-        lambda: ask(mesh, pairs),
-        lambda: ask(mesh, pairs, radius=RADIUS),
-        lambda: ask(mesh, pairs, costs={"wood": 0.5}),
+        lambda: ground.detour.lengths(packed, costs),
+        lambda: ground.detour.lengths(packed, costs / costs.min()),
+        lambda: ask(own, pairs),
+        lambda: ask(own, pairs, radius=RADIUS),
+        lambda: ask(given, pairs, costs=ground.costs),
     )
-    return [*(times / len(pairs) * 1e6), charting * 1e3, forbidding * 1e3, guiding * 1e3]
+    each = 1e6 / len(pairs)
+    later = [f"{peer * each:.0f}", f"{scaled * each:.0f}"]
+    later += [f"{time * each:.0f} ({peer / time:.2f}x)" for time in [*ours, unguided]]
+    return later, [*(f"{time * 1e3:.1f}" for time in [*firsts, making]), count]
 
 
 def gameplay_rows():
@@ -78,25 +99,30 @@ def gameplay_rows():
 
 
 def run():
-    results = {path.stem: costs_row(path) for path in map(data_file, MAPS[:6])}
-    rows = [
-        [name, f"{row[0]:.0f}", f"{row[1]:.0f} ({row[0] / row[1]:.2f}x)"]
-        + [f"{value:.0f}" for value in row[2:]]
-        for name, row in results.items()
-    ]
-    mean = geometric_mean([row[0] / row[1] for row in results.values()])
+    results = {name: costs_rows(ground) for name, ground in grounds()}
     print_table(
-        "Paths with costs: µs a query, and ms for the first",
+        "Paths with costs: µs a query",
         [
-            "Map",
+            "Ground",
             "Detour",
+            "Detour, least cost 1",
             "navkit",
             f"Radius {RADIUS}",
-            "A cost of 0.5",
-            "First",
-            "First with a ban",
-            "Making a World",
+            "By `costs=`",
+            "Before its landmarks",
         ],
-        [*rows, ["geometric mean", "", f"{mean:.2f}x", "", "", "", "", ""]],
+        [[name, *later] for name, (later, _) in results.items()],
+    )
+    print_table(
+        "The first paths with costs: ms",
+        [
+            "Ground",
+            "With a World",
+            f"Radius {RADIUS}",
+            "No World, by `costs=`",
+            "Making a World",
+            "Queries until `costs=` has landmarks",
+        ],
+        [[name, *first] for name, (_, first) in results.items()],
     )
     print_table("Gameplay queries on Berlin_0_512: µs", ["Call", "navkit"], gameplay_rows())

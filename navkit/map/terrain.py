@@ -20,7 +20,6 @@ from navkit.map.edit.journal import Journal
 from navkit.map.edit.patcher import MapPatcher, Patches
 from navkit.map.edit.shape_index import ShapeIndex
 from navkit.map.guides import Guides
-from navkit.scheduler.budget import Budget
 
 MAX_CACHED_FILTERS = 256
 
@@ -119,32 +118,6 @@ class Terrain(ABC):
 
     def forget_filters(self) -> None:
         self._query_filters = {}
-
-    # TEMPORARY BEGIN
-    @property
-    def is_guide_fixed(self) -> bool:
-        return self.guides.has_world
-
-    @is_guide_fixed.setter
-    def is_guide_fixed(self, is_fixed: bool) -> None:
-        self.guides.meet_world()
-
-    @property
-    def guide(self) -> object:
-        return self.guides.state
-
-    guiding_count = -1
-
-    def guide_by(self, count: int) -> None:
-        self.guides.measure_own()
-
-    def pay_for_guide(self, expanded: int) -> bool:
-        if self.guides.has_world:
-            return False
-        self.guides.note_waste(self.query_filter(None), expanded)
-        return self.guides.measure(Budget())
-
-    # TEMPORARY END
 
     def expect_edits(self) -> None:  # noqa: B027
         """The map has its first world. Do now what would make the first edit slow."""

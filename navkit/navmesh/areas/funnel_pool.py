@@ -125,6 +125,13 @@ class PortalSlots:
         return self.firsts[edge]
 
     @kernel(inline=True)
+    def first_shared(self, edge: i32, twin: i32, count: i32) -> i32:
+        """Like `first`, for slots that the portal's two sides share."""
+        first = self.first(min(edge, twin), count)
+        self.firsts[edge] = first
+        return first
+
+    @kernel(inline=True)
     def is_held(self, edge: i32, funnel: i32) -> Bool:
         """Whether the funnel still holds any slot of the portal."""
         first = self.firsts[edge]

@@ -105,7 +105,7 @@ class PortalSearch(BestFirst):
 
     @kernel(inline=True)
     def _is_short(self, funnel: FunnelNode, rate: f64, other_rate: f64) -> Bool:
-        """Whether the funnel's portal is. The answer is the same from both its sides."""
+        """Whether the funnel's border is short. The answer is the same from both its sides."""
         length = distance(self.spans.start(funnel.edge), self.spans.end(funnel.edge))
         return SHORT_BORDER_FACTOR * max(rate, other_rate) * length < self.short_cost
 
@@ -126,7 +126,7 @@ class PortalSearch(BestFirst):
                 self._relax_long_border(funnel, rate)
             return
         twin = self.mesh.edges[funnel.edge].twin
-        first = self.slots.first(min(funnel.edge, twin), 2)
+        first = self.slots.first_shared(funnel.edge, twin, 2)
         wins_left = self._claim_slot(first + (twin < funnel.edge), left.cost, rate * length)
         wins_right = self._claim_slot(first + (twin > funnel.edge), right.cost, rate * length)
         if wins_left or wins_right:
@@ -165,12 +165,11 @@ class PortalSearch(BestFirst):
     def take_up(self, node: i32) -> Bool:
         """Make a node ready to be carried on from its portal. False if it has lost its slots."""
         funnel = self.funnels.items[node]
+        if not self.slots.is_held(funnel.edge, node):
+            return False
         twin = self.mesh.edges[funnel.edge].twin
         rate, behind = self.rate_of(face_of(funnel.edge)), self.rate_of(face_of(twin))
-        is_crossed: Bool = behind != rate and not self._is_short(funnel, rate, behind)
-        if not self.slots.is_held(funnel.edge if is_crossed else min(funnel.edge, twin), node):
-            return False
-        if not is_crossed and behind != rate:
+        if behind != rate and self._is_short(funnel, rate, behind):
             self.funnels.items[node] = self._cross_short_border(funnel, behind, rate)
         elif behind > rate:  # the path may run along the cheap side of the border, and go back in
             self.from_start = self._estimate(funnel.right, twin)
@@ -210,7 +209,7 @@ class PortalSearch(BestFirst):
         left, right = self.funnels.bends[funnel.left].point, self.funnels.bends[funnel.right].point
         twin, length = self.mesh.edges[funnel.edge].twin, distance(left, right)
         gaps = cython.cast(i32, min(1 + length / self.spacing, MAX_SLOTS))
-        first = self.slots.first(min(funnel.edge, twin), gaps + 2)
+        first = self.slots.first_shared(funnel.edge, twin, gaps + 2)
         last = first + self.slots.items[first].slot_count - 1
         gaps = max(last - first - 1, 1)  # as the first funnel to come here had it
         key = INFINITY

@@ -21,7 +21,7 @@ from navkit.geometry.vectors import clamp
 from navkit.grid.edit_log import CellLog
 from navkit.grid.move_tables import move_tables_for
 from navkit.grid.records import ALL_MOVES, FIRST_DIAGONAL, STRAIGHT_MOVES, Coords
-from navkit.native import Bool, Bytes, IntLanes, Ints, f64, i32, i64, kernel, memcpy, u64
+from navkit.native import Bool, Bytes, IntLanes, Ints, f64, i32, i64, kernel
 
 FOUR_WAYS = 2  # the `diagonal_cost` of a grid without diagonals: two straight steps
 
@@ -32,7 +32,6 @@ DIAGONAL_QUANTUM = 2.0**-32
 # then serve four-way grids, and diagonals that cost 1, as well.
 DIAGONAL_MARGIN = 2.0**-24
 WIDEST_NARROW_RADIUS = 0.5 + 1e-9  # in cells
-EIGHT_OPEN_CELLS: u64 = 0x0101010101010101
 TILE_SHIFT = 4
 TILE_SIDE = 1 << TILE_SHIFT  # in cells: what is worked out lazily is kept by squares of this side
 
@@ -154,20 +153,6 @@ class CellTable:
     @kernel(inline=True)
     def is_walkable(self, cell: i64) -> Bool:
         return self.is_open[cell] != 0 and not (self.is_view and self._is_forbidden(cell))
-
-    @kernel(inline=True)
-    def skip_open(self, cell: i64, stop: i64) -> i64:
-        """Skip walkable cells eight at a time.
-
-        Returns a cell before which all are walkable. If it is below `stop`, others may be too.
-        """
-        word: u64 = 0
-        while cell < stop and cell + 8 <= self.is_open.shape[0] and not self.is_view:
-            memcpy(cython.address(word), cython.address(self.is_open[cell]), 8)
-            if (word ^ EIGHT_OPEN_CELLS) << 8 * max(cell + 8 - stop, 0) != 0:
-                break
-            cell += 8
-        return cell
 
     @kernel(inline=True)
     def _is_forbidden(self, cell: i64) -> Bool:

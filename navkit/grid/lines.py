@@ -73,8 +73,7 @@ def first_wall_in_way(table: CellTable, start: Vec, end: Vec, radius: f64) -> i3
         middle = a.x + (y + 0.5 - a.y) * slope
         low = cython.cast(i32, clamp(middle - half_width, left, right))
         high = cython.cast(i32, clamp(middle + half_width, left, right))
-        row = y * table.stride
-        for cell in range(table.skip_open(row + low, row + high + 1), row + high + 1):
+        for cell in range(y * table.stride + low, y * table.stride + high + 1):
             if not table.is_walkable(cell) and (
                 not table.is_wide(radius) or _is_touched(table.coords(cell), a, b, reach)
             ):

@@ -201,6 +201,17 @@ class BucketQueue:
         self.overflow.push(key, node)
 
     @kernel(inline=True)
+    def left_in_bucket(self) -> i64:
+        """How many nodes the current bucket still holds."""
+        return self.counts[self.current & (FIFO_BUCKETS - 1)] - self.taken
+
+    @kernel(inline=True)
+    def take_from_bucket(self, count: i64) -> i64:
+        """Pop that many of those at once. Returns the index in `nodes` of the first."""
+        self.taken, self.waiting = self.taken + count, self.waiting - count
+        return (self.current & (FIFO_BUCKETS - 1)) * self.capacity + self.taken - count
+
+    @kernel(inline=True)
     def pop(self, stop: i64) -> i32:
         """The next node, or -1 if none waits before the bucket `stop`."""
         while self.current < stop:

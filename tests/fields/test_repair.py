@@ -138,6 +138,32 @@ def test_under_a_clock_a_repair_takes_just_the_slices_that_it_needs(kind):
     assert np.median(repairs) < spreading / 6
 
 
+@pytest.mark.parametrize("budget", [{"budget_ms": 0}, {"work": 100}])
+@pytest.mark.parametrize("kind", ["linked grid", "linked mesh"])
+def test_a_request_that_edits_outrun_is_never_built_in_one_tick(kind, budget):
+    map = town(kind, 0)
+    world, (goal, *points) = World(map), map.random_points(500, seed=3)
+    job = world.request_flow_field(goal)
+    for tick in range(100):
+        map.links[0].cost = 12 + tick
+        pending = world.tick(dt=0, **budget).pending
+        if job.done:
+            break
+    assert job.done
+    assert pending == 1  # what is left of the field
+    assert_same(job.result(), map.flow_field(goal), points)
+
+
+def test_under_a_clock_a_read_finishes_the_repair_for_the_ticks():
+    map = town("linked grid", 0)
+    world, (goal, point) = World(map), map.random_points(2, seed=3)
+    field = world.request_flow_field(goal).result()
+    map.add_obstacle(navkit.rect(40, 40, 12, 3))
+    assert world.tick(0, dt=0).pending == 1
+    assert field.distance(point) == map.flow_field(goal).distance(point)
+    assert world.tick(0, dt=0).pending == 0
+
+
 def siege(kind, seed):
     map = town(kind, seed)
     world, places = World(map), map.random_points(400, radius=0.3, seed=seed)

@@ -63,6 +63,25 @@ def test_paths_are_as_short_as_on_a_mesh():
     assert np.mean(shares) < 1.002
 
 
+@pytest.mark.parametrize("is_forbidden", [False, True])
+def test_long_paths_are_widened_from_jump_points(is_forbidden):
+    rng, ys, xs = np.random.default_rng(0), *np.mgrid[:300, :300]
+    walkable, costs = np.ones((300, 300), bool), {"lake": math.inf if is_forbidden else 1}
+    for x, y in np.mgrid[20:300:40, 20:300:40].reshape(2, -1).T + rng.uniform(-6, 6, (49, 2)):
+        walkable &= np.hypot(xs - x, ys - y) > rng.uniform(4, 12)
+    grid = Grid(walkable)
+    grid.add_area(rect(110, 110, 60, 60), "lake")
+    ends = [grid.random_points(60, radius=0.8, seed=seed) for seed in (1, 2)]
+    found, least = (
+        map.find_paths(*ends, radius=0.8, costs=costs) for map in (grid, NavMesh.from_grid(grid))
+    )
+    shares = [one.length / best.length for one, best in zip(found, least, strict=True) if best]
+    assert max(shares) < 1.02
+    assert np.median([path.expanded for path in found]) < 200
+    walls = ground_of(walkable).boundary
+    assert min(shapely.LineString(path.points).distance(walls) for path in found if path) > 0.795
+
+
 def test_agents_get_clear_paths_that_are_nearly_as_short():
     shares = []
     for seed in range(40):

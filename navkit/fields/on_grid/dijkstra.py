@@ -19,7 +19,16 @@ class DijkstraSolver(CellSolver):
         return self.cost_of(cell) + length * self.table.size * self.rate_of(cell)
 
     @kernel
-    def expand(self, cell: i64) -> None:
+    def expand_batch(self) -> i32:
+        settled: i32 = 0
+        for index in range(self.batch_count):
+            if self.settles(self.batch[index]):
+                self._expand(self.batch[index])
+                settled += 1
+        return settled
+
+    @kernel(inline=True)
+    def _expand(self, cell: i64) -> None:
         moves = self.table.body_moves(cell, self.radius)
         for direction in range(8):
             if moves >> direction & 1:

@@ -106,7 +106,16 @@ class FastMarchingSolver(CellSolver):
         return max(beyond + link.link_cost, least)
 
     @kernel
-    def expand(self, cell: i64) -> None:
+    def expand_batch(self) -> i32:
+        settled: i32 = 0
+        for index in range(self.batch_count):
+            if self.settles(self.batch[index]):
+                self._expand(self.batch[index])
+                settled += 1
+        return settled
+
+    @kernel(inline=True)
+    def _expand(self, cell: i64) -> None:
         stride: i64 = self.table.stride
         cost, source_index = self.cost_of(cell), self.source_of(cell)
         if self.is_plain:  # walls are never reached, so no side need be left out

@@ -1,6 +1,5 @@
 """The flood on a grid: it expands a solver's cells in order, crosses links, and starts repairs."""
 
-import cython
 import numpy as np
 
 from navkit.fields.flood import Flood, no_sample
@@ -8,7 +7,6 @@ from navkit.fields.on_grid.dijkstra import DijkstraSolver
 from navkit.fields.on_grid.fast_marching import FastMarchingSolver
 from navkit.fields.on_grid.repair import CellRepair
 from navkit.fields.on_grid.solver import BUCKETS_PER_STEP, MIN_LINK_RISE, CellSolver
-from navkit.fields.on_grid.sources import END_OF_LIST
 from navkit.fields.records import NO_LINK, FlowSample
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
@@ -91,17 +89,15 @@ class GridFlood(Flood):
     @kernel
     def settle(self, limit: f64, budget: Budget) -> Bool:
         stop, count = self.solver.queue.bucket_from(limit), max(budget.work_left, 0)
-        for done in range(count):
-            cell = self.solver.pop_waiting(stop)
-            if cell < 0:
-                budget.spend(done)
-                return True
-            self.note_settled(self.solver.queue.level())
-            if self.link_nodes.count > 0:
-                self._cross_links(cell)
-            self.solver.expand(cell)
-        budget.spend(count)
-        return False
+        done: i64 = 0
+        while done < count and self.solver.take_batch(stop, count - done):
+            settled = self.solver.expand_batch()
+            if settled > 0:
+                self.note_settled(self.solver.queue.level())
+                self.overshoot += (settled - 1) * (self.solver.queue.level() == self.reached)
+                done += settled
+        budget.spend(done)
+        return done < count
 
     @kernel(gil=True)
     def watch_landing(self, link_node: i32) -> None:
@@ -117,17 +113,6 @@ class GridFlood(Flood):
             node, link_node, 2 * node.number + is_way_back, self.repairer.is_repairing
         )
         self.solver.place_starts(source_index, self.source_total)
-
-    @kernel(inline=True)
-    def _cross_links(self, cell: i32) -> None:
-        """Start ways at the entrances of the links that land in this cell."""
-        entry = self.solver.sources.landings.first(cell)
-        while entry != END_OF_LIST:
-            landing = self.solver.sources.landings.entries[entry]
-            link = cython.address(self.solver.sources.items[landing.source_index])
-            link.cost = self.solver.cost_over(self.solver.sources.items[landing.source_index])
-            self.solver.relax_starts(landing.source_index)
-            entry = landing.following
 
     @kernel(gil=True)
     def repair_limit(self) -> f64:

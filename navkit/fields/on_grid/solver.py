@@ -312,7 +312,10 @@ class CellSolver:
 
     @kernel
     def expand_batch(self) -> i32:
-        """Relax the neighbours of each cell of `batch` that `settles`. Returns how many did."""
+        """Relax the neighbours of each cell of `batch` that `settles`. Returns how many did.
+
+        Each solver has the loop, so that its own rule is compiled into it.
+        """
         return 0
 
     @kernel

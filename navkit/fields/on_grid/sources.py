@@ -49,11 +49,8 @@ class CellLists:
     base: i64
 
     def __init__(self, cell_count: i32) -> None:
-        self.entries, self.heads, self.base = (
-            zeroed("CellEntry", 64),
-            untouched("i64", cell_count),
-            1,
-        )
+        self.entries, self.heads = zeroed("CellEntry", 64), untouched("i64", cell_count)
+        self.base = 1  # so that a head of 0 is the end of a list
 
     @kernel(inline=True)
     def clear(self) -> None:

@@ -48,6 +48,8 @@ class AnyAngleJps(JumpPointSearch):
                 parent = root
             else:
                 cost = self._cost_from(parent, coords)
+        elif root != parent:  # above its parent's cost, so that parents never form a circle
+            cost = max(cost, self.node_pool.nodes[parent].cost + MIN_REOPENING_GAIN)
         if cost >= known:
             return
         self.node_pool.open(cell, cost, parent, arrival)

@@ -63,14 +63,14 @@ class EntranceSearch(CellSearch):
 
     @kernel
     def expand(self, node: i32) -> i32:
-        work: i32 = 1
+        work: i32 = 0
         if not self.node_pool.is_closed(node):
             coords = self.table.coords(node)
             first = before_borders(coords)
             for y in range(first.y, coords.y + 1):
                 for x in range(first.x, coords.x + 1):
                     work += self._cross(node, self.table.tile_of(Coords(x, y)))
-        return work - 1 + CellSearch.expand(self, node)
+        return work + CellSearch.expand(self, node)
 
     @kernel(inline=True)
     def _cross(self, cell: i32, cluster: i32) -> i32:

@@ -8,6 +8,7 @@ serves meshes, grids and stacked floors. In reading order:
 - `curves`: the shortest ways between two poses in the open (Dubins, and Reeds and Shepp).
 - `road`: whether a motion is clear of walls, and what it costs.
 - `guides`, `buckets`: the plain paths that lead the search, and its hash table.
+- `lattice`: how finely the search steps, and which poses count as alike.
 - `tree`: hybrid A* from one end.
 - `polish`: takes the kinks out of a route.
 - `search`: one query from end to end. Start here.

@@ -5,7 +5,6 @@ import cython
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.hashing import hash_slot, hash_word
 from navkit.geometry.records import Vec
-from navkit.geometry.vectors import manhattan_norm
 from navkit.native import INFINITY, Ints, f64, i32, i64, kernel, reserve, u64
 from navkit.vehicles.records import NO_INDEX, Bucket, BucketArray
 from navkit.vehicles.trigonometry import whole_below
@@ -29,15 +28,6 @@ def place_digest(point: Vec, size: f64, floor: i64) -> u64:
     digest = hash_word(0, cython.cast(u64, whole_below(point.x / size)))
     digest = hash_word(digest, cython.cast(u64, whole_below(point.y / size)))
     return hash_word(digest, cython.cast(u64, floor))
-
-
-@kernel(inline=True)
-def pose_digest(point: Vec, heading: Vec, size: f64, floor: i64, sectors: i64) -> u64:
-    """Names the point's square, and which of about equal sectors the heading is in."""
-    across = heading.x / manhattan_norm(heading)
-    round_diamond = 1 - across if heading.y >= 0 else 3 + across  # from 0 to 4
-    sector = cython.cast(i64, round_diamond * sectors / 4 + 0.5) % sectors
-    return hash_word(place_digest(point, size, floor), cython.cast(u64, sector + (sectors << 32)))
 
 
 @kernel

@@ -3,7 +3,7 @@
 import cython
 
 from navkit.geometry.arrays import zeroed
-from navkit.geometry.records import Vec
+from navkit.geometry.records import Position, Vec
 from navkit.geometry.sweeps import strip_around
 from navkit.geometry.vectors import (
     distance,
@@ -11,7 +11,7 @@ from navkit.geometry.vectors import (
     nearest_on_segment,
     segment_distance_squared,
 )
-from navkit.map.backend import QueryFilter
+from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.interfaces import Router
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
@@ -46,6 +46,13 @@ class DiscList:
         self.items[self.count] = disc
         self.count += 1
 
+    @kernel
+    def push_clear_of(self, start: Position, center: Position, radius: f64, rise: f64) -> None:
+        """Push a disc, made smaller if it would hold the start. Floors are `rise` apart."""
+        if fabs(center.height - start.height) <= rise:
+            radius = min(radius, 0.9999 * distance(center.point, start.point))
+        self.push(Disc(center.point, radius, center.height))
+
 
 @kernel
 class Road:
@@ -75,11 +82,15 @@ class Road:
     @kernel(gil=True)
     def begin(self, search: PathSearch, query_filter: QueryFilter, vehicle: Vehicle) -> None:
         """Use the map of a search that was borrowed from that filter."""
-        self.wall_query, self.router = search.wall_query, search.router
-        self.vehicle = self.curves.vehicle = vehicle
-        self.has_costs = query_filter.area_cache is not None
+        self.begin_unpriced(search.wall_query, query_filter.backend.own(), vehicle)
+        self.router, self.has_costs = search.router, query_filter.area_cache is not None
         self.least_rate = min(query_filter.least, search.router.least_rate)
-        backend = query_filter.backend.own()
+
+    @kernel(gil=True)
+    def begin_unpriced(self, wall_query: WallQuery, backend: Backend, vehicle: Vehicle) -> None:
+        """Only tell whether motions are clear: all ground costs 1."""
+        self.wall_query, self.has_costs, self.least_rate = wall_query, False, 1
+        self.vehicle = self.curves.vehicle = vehicle
         self.floor_reach = backend.floor_reach if backend.is_stacked else INFINITY
         self.bodies.count = self.lane.count = self.work = 0
 
@@ -163,6 +174,14 @@ class Road:
             if curve != NO_INDEX and self._drive_curve(curve) and self.cost < limit:
                 return curve
         return NO_INDEX
+
+    @kernel
+    def room_at(self, location: Location, most: f64) -> f64:
+        """How far the body is from the nearest wall, up to `most`. It is 0 among other bodies."""
+        if self.bodies.count > 0:
+            return 0
+        self.work += WORK_PER_PIECE
+        return self.wall_query.clearance(location, self.vehicle.radius + most) - self.vehicle.radius
 
     @kernel
     def has_way_on(self, location: Location, heading: Vec) -> Bool:

@@ -9,13 +9,14 @@
 | POLISHING | Shortens the route |
 
 A tree that runs out of poses is grown again in finer steps. So a vehicle that is boxed in costs
-little to find out about, whichever end it is at.
+little to find out about, whichever end it is at. Both are grown again if the route is so roundabout
+that they may have missed a gap.
 """
 
 import cython
 
 from navkit.geometry.records import FLAT, Vec
-from navkit.geometry.vectors import clamp, scale, sub, unit
+from navkit.geometry.vectors import scale, sub, unit
 from navkit.map.backend import QueryFilter
 from navkit.map.query.path import Path
 from navkit.map.query.path_search import PathSearch
@@ -30,6 +31,7 @@ from navkit.map.records import (
 )
 from navkit.native import INFINITY, Bool, f64, i32, i64, kernel
 from navkit.scheduler.budget import Budget, Task
+from navkit.vehicles.lattice import MAX_FINENESS
 from navkit.vehicles.motions import is_free, turned_round
 from navkit.vehicles.polish import Polish
 from navkit.vehicles.records import FULL_TURN, DriveQuery, Pose, Vehicle
@@ -49,12 +51,13 @@ THREADING_WEIGHT = 1.1  # These multiply a tree's estimates.
 GROWING_WEIGHT = 1.02
 APPROACHING_WEIGHT = 1.5
 REFUGE_WEIGHT = 0.5  # the nearest refuge may lie to one side
-MAX_FINENESS = 4
 ROOT_HEADINGS = 24  # of a tree whose end has no heading
-MAX_END_SHARE = 0.05  # of a route's cost: the most that is put down to the other tree's end
-ROUNDABOUT = 1.05  # a route that costs this many times the least is sought again in finer steps
+OVERLAP = 2.5  # in turning radii: how far beyond the middle of a route each tree grows
+DISTRUST = 2.5  # times a route's share of detour: how much of the other end's is not counted
+ROUNDABOUT = 1.02  # in fair costs: a route that costs more is sought again in finer steps,
+VERY_ROUNDABOUT = 1.3  # and this one a third time
 TRAP_COST = 12.0  # in turning radii: how much further it drives, so as not to end facing a wall
-CHEAP_SEARCH = 6000  # in nodes
+CHEAP_LOOK = 1500  # in nodes: after trees so small, finer ones are grown for any roundabout route
 MAX_APPROACHING = 3000  # in nodes
 TAUT = 1.01  # a route that costs no more than this many times the least possible is not shortened
 MAX_PASSES = 4  # of shortening
@@ -82,7 +85,6 @@ class VehicleSearch(Task):
     least: f64  # no route costs less
     stage: i32
     status: i32  # a `PathStatus`, which is final once the stage is FINISHED
-    is_second_look: Bool  # the trees are being grown again, for a gap that they may have missed
     expanded: i64  # nodes, in both trees
     give_up_at: i64  # the value of `expanded` at which the stage ends
     spent: i64  # units of work since `begin`; spending as much again restores this state
@@ -191,6 +193,7 @@ class VehicleSearch(Task):
         self.inward.goal_height = self.road.height_at(self.start)
         self.outward.near, self.outward.seeks_refuge = self.query.near, self.query.seeks_refuge != 0
         self.least = self.plain_cost = self.plain.router.cost
+        self.outward.plain_cost = self.inward.plain_cost = self.plain_cost
         self._begin_threading()
         if self.query.seeks_refuge:
             self._begin_growing()
@@ -245,7 +248,9 @@ class VehicleSearch(Task):
     def _take_turn(self) -> None:
         """Take one node, or else go on to the next stage."""
         if self.stage == GROWING:
-            if self.inward.count > 0 and self.inward.expanded < self.outward.expanded:
+            if self.route.cost < INFINITY:
+                self._improve()
+            elif self.inward.count > 0 and self.inward.expanded < self.outward.expanded:
                 self._grow(self.inward)
             else:
                 self._grow(self.outward)
@@ -273,7 +278,6 @@ class VehicleSearch(Task):
     @kernel
     def _begin_growing(self) -> None:
         self.stage, self.give_up_at = GROWING, self.expanded + self.query.max_expanded
-        self.is_second_look = False
         self.outward.weight = self.inward.weight = max(GROWING_WEIGHT, self.query.slack - 0.05)
         fine_until = FINE_RANGE * self.road.vehicle.turning_radius * self.road.least_rate
         self._plant(self.outward, 1, fine_until)
@@ -298,24 +302,8 @@ class VehicleSearch(Task):
 
     @kernel
     def _grow(self, tree: PoseTree) -> None:
-        is_over = self._is_worn_out(tree)
-        if self.route.cost < INFINITY:
-            self.give_up_at = min(self.give_up_at, self.expanded + self.query.patience)
-            if is_over or self.inward.count == 0:
-                self._begin_polishing()
-            elif not self._is_good_enough():
-                self._step(tree)
-            elif self._is_boxed_in(self.outward):
-                self._refine(self.outward)
-            elif self._is_boxed_in(self.inward):
-                self._refine(self.inward)
-            elif self._may_have_missed_gap():
-                self.is_second_look = True
-                self._look_closer(self.outward)
-                self._look_closer(self.inward)
-            else:
-                self._begin_polishing()
-        elif is_over:
+        """Take a node in search of a first route."""
+        if self._is_worn_out(tree):
             self._fail(GAVE_UP)
         elif tree.least_key() < INFINITY:
             self._step(tree)
@@ -330,33 +318,63 @@ class VehicleSearch(Task):
         return self.query.slack * self.least
 
     @kernel(inline=True)
-    def _may_have_missed_gap(self) -> Bool:
-        """Whether the route is so roundabout that finer steps are worth their cost."""
-        is_cheap: Bool = self.expanded < CHEAP_SEARCH and self.outward.fineness < MAX_FINENESS
-        is_roundabout: Bool = self.route.cost > ROUNDABOUT * self._fair_cost()
-        return is_roundabout and (is_cheap or not self.is_second_look)
-
-    @kernel(inline=True)
-    def _look_closer(self, tree: PoseTree) -> None:
-        self._plant(tree, min(tree.fineness + 1, MAX_FINENESS), tree.fine_until)
-
-    @kernel(inline=True)
-    def _is_boxed_in(self, tree: PoseTree) -> Bool:
-        return tree.least_key() == INFINITY and tree.fineness < MAX_FINENESS
-
-    @kernel(inline=True)
     def _refine(self, tree: PoseTree) -> None:
         self._plant(tree, tree.fineness + 1, tree.furthest + tree.fine_until)
 
     @kernel
-    def _is_good_enough(self) -> Bool:
-        """Each tree knows what its own end adds to the plain path, so both amounts count."""
-        first, second = self.outward.least_key(), self.inward.least_key()
-        other_end = clamp(min(first, second) - self.plain_cost, 0, MAX_END_SHARE * self.route.cost)
-        least = (max(first, second) + other_end) / self.outward.weight
-        if self.is_second_look:  # one tree may have missed a gap again
-            least = min(least, (first + second) / 2)
-        return self.route.cost <= self.query.slack * max(least, self.least)
+    def _improve(self) -> None:
+        """Take a node in search of a better route. Each tree need cover only its half of one."""
+        self.give_up_at = min(self.give_up_at, self.expanded + self.query.patience)
+        is_over: Bool = (
+            self._is_worn_out(self.outward) or self.inward.is_full() or self.inward.count == 0
+        )
+        if is_over or self.route.cost <= self._fair_cost():
+            self._begin_polishing()
+            return
+        wanted = self.route.cost / self.query.slack
+        overlap = OVERLAP * self.road.vehicle.turning_radius * self.road.least_rate
+        self.outward.horizon = self.inward.horizon = wanted / 2 + overlap
+        is_outward_open, is_inward_open = (
+            self._may_beat(self.outward, wanted),
+            self._may_beat(self.inward, wanted),
+        )
+        if is_inward_open and (self.inward.expanded < self.outward.expanded or not is_outward_open):
+            self._step(self.inward)
+        elif is_outward_open:
+            self._step(self.outward)
+        elif self._may_have_missed_gap():
+            self._look_closer(self.outward)
+            self._look_closer(self.inward)
+        else:
+            self._begin_polishing()
+
+    @kernel
+    def _may_beat(self, tree: PoseTree, wanted: f64) -> Bool:
+        """Whether the tree may yet find its half of a route that costs less than `wanted`.
+
+        The other tree tells what its own end adds to the plain path. One detour may serve both
+        ends, though, and the more likely so the more roundabout the route is.
+        """
+        other_key = min(tree.other.end_key, tree.other.least_key())
+        if other_key == INFINITY:
+            return False
+        other_end = max(other_key / tree.weight - self.plain_cost, 0.0)
+        trust = max(1 - DISTRUST * (1 - self.plain_cost / self.route.cost), 0.0)
+        return tree.least_key() / tree.weight + trust * other_end < wanted
+
+    @kernel(inline=True)
+    def _may_have_missed_gap(self) -> Bool:
+        """Whether the route is so roundabout that finer steps are worth their cost."""
+        fineness = min(self.outward.fineness, self.inward.fineness)
+        if fineness == MAX_FINENESS or self.route.cost <= ROUNDABOUT * self._fair_cost():
+            return False
+        if fineness == 1 or self.outward.expanded + self.inward.expanded < CHEAP_LOOK:
+            return True
+        return fineness == 2 and self.route.cost > VERY_ROUNDABOUT * self._fair_cost()
+
+    @kernel(inline=True)
+    def _look_closer(self, tree: PoseTree) -> None:
+        self._plant(tree, min(tree.fineness + 1, MAX_FINENESS), tree.fine_until)
 
     @kernel
     def _fail(self, status: i32) -> None:

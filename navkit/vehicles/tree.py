@@ -5,7 +5,7 @@ A node is an exact pose, and has three kinds of successor:
 - Curves to the next few corners of its guide. These cover most of a drive in a few strides, and
   thread gaps that fixed steps would miss. Each is checked only when its turn comes.
 - A curve to the goal, or to a branch of the tree that grows from the goal. That completes a route.
-- Short steps to the left, straight on and to the right, in each gear. Of the poses that are much
+- Short steps, from hard left to hard right, in each gear. Of the poses that are much
   alike, only the cheapest is kept. These find where to turn round, and ways that no guide takes.
 
 The tree from the goal is the same search for a vehicle that is turned round.
@@ -17,10 +17,17 @@ from navkit.geometry.arrays import zeroed
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import along, distance, dot, scale, sub, unit
 from navkit.map.records import NOWHERE, Location
-from navkit.native import INFINITY, Bool, f64, i32, i64, kernel, reserve, u64
+from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, kernel, reserve
 from navkit.search.best_first import BestFirst
-from navkit.vehicles.buckets import Buckets, pose_digest, room_for
+from navkit.vehicles.buckets import Buckets, room_for
 from navkit.vehicles.guides import Guides
+from navkit.vehicles.lattice import (
+    MAX_FINENESS,
+    alike_digest,
+    grain,
+    grains_per_step,
+    meeting_digest,
+)
 from navkit.vehicles.motions import MotionList, is_free, pose_after, retraced, turned_round
 from navkit.vehicles.records import (
     BACKWARD,
@@ -32,15 +39,15 @@ from navkit.vehicles.records import (
     PoseNodeArray,
 )
 from navkit.vehicles.road import Road
+from navkit.vehicles.trigonometry import angle_of, seen_along
 
 MAX_NODES = 400_000
 # Lengths are in turning radii.
-STEP = 0.52  # the longest; each level of fineness halves it
-SECTORS = 12  # of heading, for such steps
-BUCKET_IN_STEPS = 0.7  # a step always leaves its square
 FINE_RANGE = 4.0  # steps are finer until this far from the root
-MEETING_IN_STEPS = 2.0  # the side of the squares in which the trees meet
-MEETING_SECTORS = 8
+NEAR_WALL = 0.75  # steps are coarse where the body has more room than this,
+AT_WALL = 0.35  # and of no more than MEDIUM fineness where it has more than this
+MEDIUM = 2
+MAX_FACING_SHARE = 0.06  # of the plain path: the most that a node is charged for facing away
 MEETING_RUN = 1.5  # a curve joins the other tree at least this far beyond the meeting
 AIM_RANGE = 3.0  # corners are aimed at up to the first that is further away than this,
 MIN_AIMS = 3  # but at least this many,
@@ -80,10 +87,11 @@ class PoseTree(BestFirst):
     seeks_refuge: Bool
     weight: f64  # of the estimate
     takes_steps: Bool  # false while it only follows its guide
-    fineness: (
-        i32  # the level of the steps, until they are `fine_until` from the root. Then it falls
-    )
+    fineness: i32  # the level of the steps, until they are `fine_until` from the root
     fine_until: f64
+    horizon: f64  # a node that costs more is left for the other tree to reach
+    plain_cost: f64  # from one end to the other
+    end_key: f64  # the least key of any node that has got halfway, or over the horizon
     nodes: PoseNodeArray
     count: i32
     motions: MotionList  # of all nodes
@@ -104,6 +112,7 @@ class PoseTree(BestFirst):
         self.restart()
         self.count = self.motions.count = self.alike.count = self.meetings.count = 0
         self.nearest, self.furthest = NO_INDEX, 0
+        self.horizon = self.end_key = INFINITY
 
     @kernel
     def add_root(self, location: Location, heading: Vec, gear: f64) -> i32:
@@ -159,28 +168,36 @@ class PoseTree(BestFirst):
 
     @kernel(inline=True)
     def _fineness_at(self, node: i32) -> i32:
-        cost = self.nodes[node].cost
-        if cost < self.fine_until:
-            return self.fineness
-        if self.fineness == 1:
+        """Fine steps are spent near the root, and only where walls may call for them."""
+        cost, fineness = self.nodes[node].cost, self.fineness
+        if cost >= 2 * self.fine_until:
+            fineness = min(fineness - 1, MEDIUM)
+        elif cost >= self.fine_until and fineness != MEDIUM:
+            fineness -= 1
+        if fineness <= 0:
             return 0
-        return (
-            max(self.fineness - 1, 2) if cost < 2 * self.fine_until else min(self.fineness - 1, 2)
+        radius = self.road.vehicle.turning_radius
+        room = self.road.room_at(self._location(node), 1.01 * NEAR_WALL * radius)
+        if room > NEAR_WALL * radius:
+            return 0
+        return min(fineness, MEDIUM) if room > AT_WALL * radius else fineness
+
+    @kernel(inline=True)
+    def _cost_of_facing(self, pose: Pose, corner: i32) -> f64:
+        """What it adds to a drive to turn toward the corner, with no reverse gear.
+
+        Another way round the walls may need no such turn, so only a little of it is counted.
+        """
+        if self.road.vehicle.reverse_rate < INFINITY or self.seeks_refuge or self.near > 0:
+            return 0
+        way = seen_along(
+            pose.heading, unit(sub(self.guides.corners[corner].apex.point, pose.point))
         )
-
-    @kernel(inline=True)
-    def _step_length(self, fineness: i32) -> f64:
-        return STEP * self.road.vehicle.turning_radius / (1 << fineness)
-
-    @kernel(inline=True)
-    def _alike_digest(self, pose: Pose, fineness: i32, floor: i64) -> u64:
-        size = BUCKET_IN_STEPS * self._step_length(fineness)
-        return pose_digest(pose.point, pose.heading, size, floor, SECTORS << fineness)
-
-    @kernel(inline=True)
-    def _meeting_digest(self, pose: Pose, fineness: i32, floor: i64) -> u64:
-        size = MEETING_IN_STEPS * self._step_length(fineness)
-        return pose_digest(pose.point, pose.heading, size, floor, MEETING_SECTORS << fineness)
+        turning = angle_of(way.x, fabs(way.y)) - fabs(way.y)
+        cost = turning * self.road.vehicle.turning_radius * self.road.least_rate
+        return (
+            cost if self.guides.is_goal(corner) else min(cost, MAX_FACING_SHARE * self.plain_cost)
+        )
 
     @kernel
     def _find_guide(self, node: i32) -> None:
@@ -197,7 +214,8 @@ class PoseTree(BestFirst):
             if parent == NO_INDEX and self.is_from_goal:
                 heading = scale(self.nodes[node].pose.heading, -1)
                 self.nodes[node].cost = self.other._cost_of_ending(self._location(node), heading)
-            self.push(self._key(node), node)
+            facing = self._cost_of_facing(self.nodes[node].pose, self.nodes[node].corner)
+            self.push(self._key(node) + facing, node)
 
     @kernel(inline=True)
     def _cost_of_ending(self, location: Location, heading: Vec) -> f64:
@@ -207,6 +225,10 @@ class PoseTree(BestFirst):
     @kernel
     def _grow_from(self, node: i32) -> None:
         own, floor = self.nodes[node], self.road.floor_at(self._location(node))
+        if own.cost > self.horizon or own.rest < self.plain_cost / 2:
+            self.end_key = min(self.end_key, self.level)
+        if own.cost > self.horizon:
+            return
         self.expanded += 1
         self.furthest = max(self.furthest, own.cost)
         if self.nearest == NO_INDEX or own.rest < self.nodes[self.nearest].rest:
@@ -215,17 +237,24 @@ class PoseTree(BestFirst):
             self.end_at(node)
             return
         fineness = self._fineness_at(node)
-        is_first: Bool = self._claim_meeting(node, max(fineness - 1, 0), floor)
-        for level in range(fineness - 1):
-            self._claim_meeting(node, level, floor)
-        if is_first or own.bucket == NO_INDEX:
-            self._aim_at_corners(node)
-            for level in range(max(fineness, 1) if self.other.count > 0 else 0):
-                self._meet(node, level, floor)
+        self._reach_out(node, max(fineness, 1), floor)
         if self.takes_steps:
-            self._take_steps(node, FORWARD, floor)
+            self._take_steps(node, FORWARD, fineness, floor)
             if self.road.vehicle.reverse_rate < INFINITY:
-                self._take_steps(node, BACKWARD, floor)
+                self._take_steps(node, BACKWARD, fineness, floor)
+
+    @kernel(inline=True)
+    def _reach_out(self, node: i32, levels: i32, floor: i64) -> None:
+        """Try curves to the guide's corners and to the other tree, unless a node like it has."""
+        is_corner: Bool = self.nodes[node].bucket == NO_INDEX
+        is_first: Bool = False
+        for level in range(levels):
+            is_first = self._claim_meeting(node, level, floor)
+            if level == 0 and (is_first or is_corner):
+                self._aim_at_corners(node)
+        if (is_first or is_corner) and self.other.count > 0:
+            for level in range(levels):
+                self._meet(node, level, floor)
 
     @kernel(inline=True)
     def _may_end_at(self, node: i32) -> Bool:
@@ -237,10 +266,10 @@ class PoseTree(BestFirst):
     @kernel(inline=True)
     def _claim_meeting(self, node: i32, fineness: i32, floor: i64) -> Bool:
         """Returns whether the node is the first, or much the cheapest, to meet others here."""
-        digest = self._meeting_digest(self.nodes[node].pose, fineness, floor)
+        digest = meeting_digest(self.road.vehicle, self.nodes[node].pose, fineness, floor)
         entry = self.meetings.find_or_add(digest)
         meeting = cython.address(self.meetings.entries[entry])
-        if self.nodes[node].cost + self._step_length(fineness) >= meeting.cost:
+        if self.nodes[node].cost + grain(self.road.vehicle, fineness) >= meeting.cost:
             return False
         meeting.cost, meeting.item = self.nodes[node].cost, node
         return True
@@ -248,13 +277,17 @@ class PoseTree(BestFirst):
     # Short steps.
 
     @kernel
-    def _take_steps(self, node: i32, gear: f64, floor: i64) -> None:
-        own, fineness = self.nodes[node], self._fineness_at(node)
-        length, corner = self._step_length(fineness), self.guides.corners[own.corner].apex.point
-        for side in range(-1, 2):
-            motion = Motion(gear * length, side / self.road.vehicle.turning_radius)
+    def _take_steps(self, node: i32, gear: f64, fineness: i32, floor: i64) -> None:
+        own, vehicle = self.nodes[node], self.road.vehicle
+        corner, sides = (
+            self.guides.corners[own.corner].apex.point,
+            grains_per_step(vehicle, fineness),
+        )
+        length = sides * grain(vehicle, fineness)
+        for side in range(-sides, sides + 1):
+            motion = Motion(gear * length, side / (sides * vehicle.turning_radius))
             pose = pose_after(own.pose, motion)
-            bucket = self.alike.find_or_add(self._alike_digest(pose, fineness, floor))
+            bucket = self.alike.find_or_add(alike_digest(vehicle, pose, fineness, floor))
             self.road.work += 1
             if own.cost + length * self.road.least_rate >= self.alike.entries[bucket].cost:
                 continue
@@ -285,7 +318,8 @@ class PoseTree(BestFirst):
                 bucket,
             )
             self.alike.entries[bucket].cost = cost
-            self.alike.entries[bucket].item = self._open(child, cost + self.weight * rest)
+            key = cost + self.weight * rest + self._cost_of_facing(pose, own.corner)
+            self.alike.entries[bucket].item = self._open(child, key)
 
     # Curves along the guide.
 
@@ -342,7 +376,9 @@ class PoseTree(BestFirst):
         own = self.nodes[node]
         parent = self.nodes[own.parent]
         floor = self.road.floor_at(self._location(own.parent))
-        entry = self.alike.find_or_add(self._alike_digest(own.pose, 4, floor))
+        entry = self.alike.find_or_add(
+            alike_digest(self.road.vehicle, own.pose, MAX_FINENESS, floor)
+        )
         limit = min(self.alike.entries[entry].cost, self.route.cost - own.rest) - parent.cost
         if limit <= self.road.least_rate * distance(parent.pose.point, own.pose.point):
             return
@@ -380,7 +416,7 @@ class PoseTree(BestFirst):
     def _meet(self, node: i32, fineness: i32, floor: i64) -> None:
         """Join the other tree, if a branch of it passes here."""
         pose = turned_round(self.nodes[node].pose)
-        entry = self.other.meetings.find(self._meeting_digest(pose, fineness, floor))
+        entry = self.other.meetings.find(meeting_digest(self.road.vehicle, pose, fineness, floor))
         if entry == NO_INDEX:
             return
         joint = self.other.meetings.entries[entry].item

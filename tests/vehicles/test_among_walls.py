@@ -42,6 +42,17 @@ def test_it_finds_what_a_fine_hybrid_a_star_finds(kind, reverses):
         check_drivable(path, 1.6, **options)
 
 
+@pytest.mark.parametrize("seed", [11, 50, 68])
+def test_it_finds_bends_that_leave_almost_no_room(seed):
+    scene = random_scene(seed, "tiles")
+    ground = max(shapely.get_parts(scene.ground), key=shapely.area)
+    oracle, rng = HybridAStar(ground, 0.3, 1.2, sectors=48), np.random.default_rng(seed)
+    for start, goal, first, last, length in trips_of(oracle, ground, False, rng, 22):
+        options = {"start_heading": first, "goal_heading": last}
+        path = scene.mesh.find_path(start, goal, radius=0.3, turning_radius=1.2, **options)
+        assert path.length <= 1.1 * length
+
+
 @pytest.mark.parametrize("kind", ["fences", "mixed"])
 def test_a_point_keeps_to_its_side_of_thin_walls(kind):
     scene = random_scene(3, kind, placed=True)

@@ -159,3 +159,12 @@ def test_sixty_cars_cross_berlin(data, reverses):
     world = navkit.World(grid if reverses else navkit.NavMesh.from_grid(grid))
     assert len(add_traffic(world, 60, seed, reverses)) == 60
     get_through(world, 200)
+
+
+@pytest.mark.parametrize("seed", [1000, 1021])
+def test_cars_that_cannot_reverse_never_shut_each_other_in(data, seed):
+    """In these scenes, two would end nose to nose if each only minded its own lane."""
+    grid = navkit.Grid.load(data / "grids" / "Berlin_0_512.map")
+    world = navkit.World(navkit.NavMesh.from_grid(grid))
+    add_traffic(world, 60, seed, reverses=False)
+    get_through(world, 200)

@@ -9,6 +9,7 @@ sees it as a body that cannot be moved.
 - `speed`: how fast a car may go, for the bends and the stops ahead.
 - `lanes`: the stretch that each car is about to drive, and where two of those meet.
 - `precedence`: which of two cars waits, and where.
+- `gridlock`: a car that cannot reverse always keeps a way out.
 - `pedestrians`: walkers leave a car's lane, and it brakes for those who have not.
 - `jams`: what a car tries when waiting will not help.
 - `maneuvers`, `obstructions`: plans a drive, a way round others or a way to a refuge.

@@ -21,12 +21,18 @@ from navkit.native import (
     sqrt,
 )
 from navkit.steering.drive.records import CLEARANCE, Car, CarArray
+from navkit.steering.drive.speed import easy_radius
 from navkit.steering.follow.facing import FACING
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import BY_TRACK, DRIVES, HOLDING, IMMOVABLE, NOBODY
-from navkit.vehicles.records import Pose
+from navkit.vehicles.records import Pose, Vehicle
+from navkit.vehicles.request import new_vehicle
 from navkit.vehicles.track import Track
 
+REVERSE_COST = 2.0  # a car would rather drive forward
+CUSP_LENGTH = 0.5  # in turning radii
+CORNER_BERTH = 0.25  # in radii
+WIDEST_EASING = 8.0  # in turning radii
 INSIDE = 0.99  # in sums of the two radii
 STANDS_FOR_NOW = IMMOVABLE & ~(DRIVES | HOLDING)  # a car that holds has yet to brake
 
@@ -104,6 +110,22 @@ class Fleet:
     def is_parked(self, slot: i32) -> Bool:
         """Whether this car will stay where it is, as far as anybody knows."""
         return self.paths[slot] is None or self.pool.agents[slot].flags & STANDS_FOR_NOW != 0
+
+    @kernel(inline=True)
+    def is_fixed(self, slot: i32) -> Bool:
+        """Whether the agent, which need not be a car, will move for nobody."""
+        return self.pool.agents[slot].flags & IMMOVABLE & ~DRIVES != 0
+
+    @kernel(gil=True)
+    def vehicle(self, slot: i32) -> Vehicle:
+        """The car, as a search sees it."""
+        params, radius = cython.address(self.pool.params[slot]), self.pool.agents[slot].radius
+        vehicle = new_vehicle(self.pool.backend, radius, params.turning_radius, False)
+        vehicle.reverse_rate = REVERSE_COST if params.reverses else INFINITY
+        vehicle.cusp_cost = CUSP_LENGTH * vehicle.turning_radius
+        vehicle.margin = CORNER_BERTH * radius
+        vehicle.easy_radius = min(easy_radius(params), WIDEST_EASING * vehicle.turning_radius)
+        return vehicle
 
     @kernel(gil=True)
     def end_of(self, slot: i32) -> f64:

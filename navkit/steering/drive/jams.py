@@ -24,7 +24,6 @@ from navkit.steering.records import (
     ARRIVED,
     DRIVES,
     HAS_TARGET,
-    IMMOVABLE,
     NOBODY,
     PLAN_MANEUVER,
     PLAN_NOTHING,
@@ -106,7 +105,9 @@ class Jams:
     def _is_deadlocked(self, slot: i32, is_end_of_queue: Bool) -> Bool:
         """Whether the car has stood for too long, or has shunted about for far longer."""
         car, patience = self.fleet.car(slot), SLIP_PATIENCE * self.fleet.turn_time(slot)
-        if self._is_fixed(car.blocker) or (self.fleet.is_car(car.blocker) and not is_end_of_queue):
+        if self.fleet.is_fixed(car.blocker) or (
+            self.fleet.is_car(car.blocker) and not is_end_of_queue
+        ):
             return False
         patience *= 2 if self.pool.params[slot].reverses else 1
         return car.waited > patience or (car.waited > 0 and car.stuck > SHUNTING * patience)
@@ -157,7 +158,7 @@ class Jams:
         car = self.fleet.car(slot)
         car.respite = 0  # no time passes for it
         is_idle: Bool = car.is_making_way != 0 or not self.pool.is_under_way(slot)
-        if is_idle and not self._is_fixed(slot) and self._may_maneuver(slot):
+        if is_idle and not self.fleet.is_fixed(slot) and self._may_maneuver(slot):
             self._ask(slot, MAKE_WAY, walker)
 
     @kernel(gil=True)
@@ -224,14 +225,10 @@ class Jams:
         car.failures = car.failures + 1 if car.failures < 1000 else 999
         car.respite = min(RESPITE * car.failures, MAX_RESPITE) * self.fleet.turn_time(slot)
 
-    @kernel(inline=True)
-    def _is_fixed(self, slot: i32) -> Bool:
-        return self.pool.agents[slot].flags & IMMOVABLE & ~DRIVES != 0
-
     @kernel(gil=True)
     def _can_make_way(self, slot: i32) -> Bool:
         """Whether the agent is a car that has nowhere to go, and may be asked to move."""
-        if not self.fleet.is_car(slot) or self._is_fixed(slot) or self.pool.is_under_way(slot):
+        if not self.fleet.is_car(slot) or self.fleet.is_fixed(slot) or self.pool.is_under_way(slot):
             return False
         self.fleet.cars[slot].respite = 0  # no time passes for a car that is parked
         return self.fleet.is_parked(slot) and self._may_maneuver(slot)

@@ -8,8 +8,8 @@ import cython
 
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.extents import extent_distance, extent_including
-from navkit.geometry.records import Extent, Vec, VecArray
-from navkit.geometry.vectors import along, clamp, distance, left_of, lerp
+from navkit.geometry.records import Extent, Position, Vec, VecArray
+from navkit.geometry.vectors import along, clamp, distance, distance_squared, left_of, lerp
 from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Bool, Ints, Pointer, f64, fabs, i32, kernel, reserve
 from navkit.steering.avoid.body_grid import BodyGrid
@@ -213,6 +213,19 @@ class CarLanes:
                 index += _skipped(gap / 2 * its_rate)
             first += _skipped(free * own_rate)
         return Meeting(NOBODY, NOBODY)
+
+    @kernel
+    def passes_at(self, lane: Pointer[Lane], place: Position, apart: f64) -> f64:
+        """How far along its track a car first comes too near to a place; infinite if never."""
+        if extent_distance(lane.box, place.point) >= apart:
+            return INFINITY
+        apart = min(apart, 0.999 * distance(self.points[lane.first].point, place.point))
+        for index in range(lane.first + 1, lane.stop):
+            point = cython.address(self.points[index])
+            is_near: Bool = distance_squared(point.point, place.point) < apart * apart
+            if is_near and fabs(point.height - place.height) <= self.floor_reach:
+                return point.along
+        return INFINITY
 
     @kernel(inline=True)
     def line_before(self, lane: Pointer[Lane], index: i32) -> f64:

@@ -20,7 +20,6 @@ from navkit.scheduler.budget import Budget
 from navkit.steering.drive.fleet import Fleet
 from navkit.steering.drive.obstructions import Obstructions, stays_put
 from navkit.steering.drive.records import MAKE_WAY
-from navkit.steering.drive.speed import easy_radius
 from navkit.steering.follow.courses import Courses
 from navkit.steering.group_order import MAX_GOAL_SHIFT
 from navkit.steering.pool import AgentPool
@@ -32,11 +31,7 @@ from navkit.vehicles.request import new_vehicle
 from navkit.vehicles.road import DiscList
 from navkit.vehicles.search import VehicleSearch, borrow_vehicle_search
 
-# A car would rather drive forward, and would rather have a fair path soon than the best one late.
-REVERSE_COST = 2.0
-CUSP_LENGTH = 0.5  # in turning radii
-CORNER_BERTH = 0.25  # in radii
-WIDEST_EASING = 8.0  # in turning radii
+# A car would rather have a fair path soon than the best one late.
 DRIVE_SLACK = 1.2
 DRIVE_PATIENCE = 200  # in nodes, as are the next two
 MAX_DRIVE_NODES = 40_000
@@ -80,7 +75,7 @@ class Maneuvers:
             self.fleet.derail(slot)
         self.slot, self.is_drive, self.rejoin = slot, plan_kind == PLAN_PATH, INFINITY
         car = self.fleet.car(slot)
-        self.edition, self.vehicle = car.edition, self._vehicle()
+        self.edition, self.vehicle = car.edition, self.fleet.vehicle(slot)
         self._start_at(self._clear_until(car.stop_point))
         self.obstructions.begin(slot, self.query.start)
         if self.is_drive:
@@ -121,21 +116,6 @@ class Maneuvers:
     @kernel(gil=True)
     def _has_track(self, slot: i32) -> Bool:
         return self.fleet.is_car(slot) and not self.fleet.is_parked(slot)
-
-    @kernel(gil=True)
-    def _vehicle(self) -> Vehicle:
-        params, radius = (
-            cython.address(self.pool.params[self.slot]),
-            self.pool.agents[self.slot].radius,
-        )
-        vehicle = new_vehicle(self.pool.backend, radius, params.turning_radius, False)
-        vehicle.reverse_rate = REVERSE_COST if params.reverses else INFINITY
-        vehicle.cusp_cost, vehicle.margin = (
-            CUSP_LENGTH * vehicle.turning_radius,
-            CORNER_BERTH * radius,
-        )
-        vehicle.easy_radius = min(easy_radius(params), WIDEST_EASING * vehicle.turning_radius)
-        return vehicle
 
     @kernel(gil=True)
     def _clear_until(self, wanted: f64) -> f64:

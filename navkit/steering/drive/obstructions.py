@@ -17,7 +17,9 @@ from navkit.vehicles.road import DiscList
 from navkit.vehicles.trigonometry import whole_below
 
 BERTH = 1.08  # how much wider than `CLEARANCE` a plan passes, so that it is not found too near
-LANE_BERTH = 1.15  # the same for a lane, whose discs leave notches between them
+TIGHT_BERTH = 1.02  # it makes do with this, once so many manoeuvres have failed
+FAILURES_TO_SQUEEZE = 6
+LANE_BERTH = 1.15  # for a lane, whose discs leave notches between them
 LANE_STEP = 1.5  # between those discs, in radii of the lane's car
 SURROUNDINGS = 10.0  # in `Fleet.turn_size`s: bodies further from the start are left out
 MAX_DISCS = 400
@@ -62,6 +64,7 @@ class Obstructions:
     @kernel(gil=True)
     def add_standing(self, blocker: i32, minds_cars: Bool) -> None:
         """Add the blocker, and all round that stand. Without `minds_cars`, only the fixed ones."""
+        berth = BERTH if self.fleet.cars[self.slot].failures < FAILURES_TO_SQUEEZE else TIGHT_BERTH
         for other in range(self.pool.slot_count):
             its = cython.address(self.pool.agents[other])
             if not self._is_about(other):
@@ -72,7 +75,7 @@ class Obstructions:
             is_minded: Bool = other == blocker or (is_firm and same(its.velocity, Vec(0, 0)))
             if not is_minded or self.bodies.count == MAX_DISCS:
                 continue
-            self._add_body(self.pool.place_of(other), BERTH * self._apart(other))
+            self._add_body(self.pool.place_of(other), berth * self._apart(other))
             if stays_put(self.fleet, other, self.slot):
                 first, last = self.staying_count, self.bodies.count - 1
                 items = self.bodies.items
@@ -185,8 +188,5 @@ class Obstructions:
 
     @kernel
     def _add_body(self, place: Position, radius: f64) -> None:
-        """A disc that holds the start is made smaller, so that the car may come no nearer."""
-        if fabs(place.height - self.start.height) <= self.floor_reach:
-            radius = min(radius, 0.9999 * distance(place.point, self.start.point))
         if self.bodies.count < MAX_DISCS:
-            self.bodies.push(Disc(place.point, radius, place.height))
+            self.bodies.push_clear_of(self.start, place, radius, self.floor_reach)

@@ -27,7 +27,16 @@ from navkit.steering.drive.fleet import Fleet
 from navkit.steering.drive.lanes import CarLanes
 from navkit.steering.drive.records import Lane
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ASLEEP, BLOCKED, DRIVES, IMMOVABLE, NOBODY, WALKING_TIER, Body
+from navkit.steering.records import (
+    ASLEEP,
+    BLOCKED,
+    DRIVES,
+    HAS_TARGET,
+    IMMOVABLE,
+    NOBODY,
+    WALKING_TIER,
+    Body,
+)
 from navkit.steering.step.local_steering import LocalSteering
 
 # Widths are in sums of the two radii, from the middle of the lane.
@@ -42,7 +51,10 @@ def is_firm_against_car(pool: AgentPool, other: i32, slot: i32) -> Bool:
     """Whether a walker stays in the car's way, so that the car has to go round."""
     own, its = cython.address(pool.params[slot]), cython.address(pool.params[other])
     is_fixed: Bool = pool.agents[other].flags & IMMOVABLE != 0
-    return is_fixed or its.priority > own.priority or its.avoids & own.layers == 0
+    is_target: Bool = (
+        pool.agents[slot].flags & HAS_TARGET != 0 and pool.requests[slot].target_id == other
+    )
+    return is_fixed or is_target or its.priority > own.priority or its.avoids & own.layers == 0
 
 
 @kernel
@@ -83,7 +95,7 @@ class Pedestrians:
             if not self.fleet.slips_through(lane.slot, other.slot):
                 self._stop_for(lane, other, touching, seen)
             is_warned: Bool = self.lanes.points[point].along <= warned + touching
-            if is_warned and not is_firm and other.slot != body.followed:
+            if is_warned and not is_firm:
                 self._send_aside(lane, nearby.found[near], point)
 
     @kernel

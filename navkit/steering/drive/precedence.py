@@ -64,6 +64,13 @@ class Precedence:
                 pass
 
     @kernel(gil=True)
+    def halt_for(self, slot: i32, blocker: i32) -> None:
+        """After `review`: have the car brake at once, and look for a way round the other."""
+        self.is_oncoming = self.is_oncoming and blocker == self.blocker
+        self.blocker, self.stop_line = blocker, self.fleet.cars[slot].stop_point
+        self.is_in_the_way = True
+
+    @kernel(gil=True)
     def _keep_off_crossings(self, index: i32) -> Bool:
         """Draw the stop line back if the car would wait on another's lane. Returns whether so."""
         lanes, waiting = self.lanes, self.lanes.items[index]

@@ -63,6 +63,16 @@ class Meeting(Struct):
     its: i32
 
 
+class Standstill(Struct):
+    """Where a car would come to rest."""
+
+    place: Position
+    along: f64
+    lane: i32  # its index in `CarLanes`
+    is_gone: i32  # it has been found to get away from there
+
+
 CarArray = Array[Car]
 LanePointArray = Array[LanePoint]
 LaneArray = Array[Lane]
+StandstillArray = Array[Standstill]

@@ -14,6 +14,7 @@ from navkit.steering.avoid.body_grid import BodyGrid
 from navkit.steering.avoid.contacts import MAX_OVERLAP, Moves
 from navkit.steering.command.orders import Orders
 from navkit.steering.drive.fleet import Fleet
+from navkit.steering.drive.gridlock import Gridlock
 from navkit.steering.drive.jams import Jams
 from navkit.steering.drive.lanes import CarLanes, lane_length
 from navkit.steering.drive.pedestrians import Pedestrians
@@ -42,6 +43,7 @@ from navkit.vehicles.trigonometry import whole_below
 LOOKOUT_INTERVAL: i64 = 3  # in steps: how often a car looks at other cars' lanes,
 SHORT_DRIVE = 0.25  # if it goes no further than this in one
 HURRIED_INTERVAL: i64 = 12
+STOP_POINT_PACE = 2.0  # in speeds: how fast the stop point of a car that speeds up runs ahead
 LEAST_STEP = 2.5  # in times that laying out the lanes takes
 COURTESY_INTERVAL: i64 = 32  # how often one that stands looks for walkers that it holds up
 MAX_STRAY = 0.5  # how far another engine may leave a car off its track
@@ -59,6 +61,7 @@ class Traffic:
     fleet: Fleet
     lanes: CarLanes
     precedence: Precedence
+    gridlock: Gridlock
     pedestrians: Pedestrians
     jams: Jams
     throttle: Throttle
@@ -74,6 +77,7 @@ class Traffic:
         self.pool, self.orders, self.fleet = orders.pool, orders, orders.fleet
         self.lanes = CarLanes(self.fleet, orders.courses.follower)
         self.precedence, self.pedestrians = Precedence(self.lanes), Pedestrians(self.lanes)
+        self.gridlock = Gridlock(self.lanes)
         self.jams, self.throttle, self.moves_agents = Jams(self.fleet), Throttle(), moves_agents
 
     @kernel(gil=True)
@@ -176,6 +180,7 @@ class Traffic:
         )
         if is_due:
             self.precedence.review(index)
+            self._keep_way_out(index)
             car.blocker, car.stop_line = self.precedence.blocker, self.precedence.stop_line
         self.pedestrians.clear_lane(lane)
         is_walker: Bool = self.pedestrians.stop_line < car.stop_line
@@ -185,6 +190,19 @@ class Traffic:
             is_oncoming: Bool = self.precedence.is_oncoming and not is_walker
             self.jams.deal_with(slot, is_oncoming, is_walker or self.precedence.is_in_the_way)
         return min(car.stop_line, self.pedestrians.stop_line)
+
+    @kernel(gil=True)
+    def _keep_way_out(self, index: i32) -> None:
+        """Stop a car that cannot reverse, if by its next look it might be past its last way out."""
+        slot = self.lanes.items[index].slot
+        car, agent = self.fleet.car(slot), cython.address(self.pool.agents[slot])
+        if self.pool.params[slot].reverses or self.precedence.stop_line <= car.stop_point:
+            return
+        reach = max(agent.radius / 2, STOP_POINT_PACE * car.speed * self.dt * self.interval)
+        along = min(car.stop_point + reach, self.precedence.stop_line, self.fleet.end_of(slot))
+        blocker = self.gridlock.blocker_at(index, along)
+        if blocker != NOBODY:
+            self.precedence.halt_for(slot, blocker)
 
     @kernel(gil=True)
     def _move(self, lane: Pointer[Lane], stop_line: f64) -> None:
@@ -205,8 +223,14 @@ class Traffic:
         is_halt: Bool = reached < wanted + AT_THE_LINE * agent.radius * (speed > 0)
         reached = reached if is_halt else wanted
         pose = track.pose_at(reached, track.leg_at(reached, car.leg))
-        if reached == car.along or self._would_touch(lane.body, pose.point):
+        touched: i32 = (
+            NOBODY if reached == car.along else self._first_touched(lane.body, pose.point)
+        )
+        if reached == car.along or touched != NOBODY:
             car.speed, car.stop_point = 0, car.along
+            if touched != NOBODY and (agent.course == BY_TRACK or car.is_making_way):
+                car.blocker = touched
+                self.jams.deal_with(slot, False, True)
             return
         end = self._roll_to(slot, reached)
         if end.cell == NOWHERE:
@@ -219,8 +243,8 @@ class Traffic:
         car.stop_point = self.throttle.stop_point(car)
 
     @kernel(gil=True)
-    def _would_touch(self, index: i32, end: Vec) -> Bool:
-        """Whether the move runs into a body, which has come too suddenly to brake for."""
+    def _first_touched(self, index: i32, end: Vec) -> i32:
+        """The slot of a body in the way of the move that the lane did not show, or NOBODY."""
         body, nearby = cython.address(self.grid.bodies[index]), self.steering.nearby
         reach = distance(body.position, end) + self.steering.closing(body)
         nearby.find_within(index, body.radius + self.grid.largest + reach)
@@ -235,8 +259,8 @@ class Traffic:
                 touching *= 1 - MAX_OVERLAP
             least = min(touching * touching, 0.99999 * distance_squared(body.position, place))
             if segment_distance_squared(body.position, end, place) < least:
-                return True
-        return False
+                return other.slot
+        return NOBODY
 
     @kernel(gil=True)
     def _roll_to(self, slot: i32, reached: f64) -> Location:

@@ -3,7 +3,7 @@
 from navkit.geometry.records import FLAT, Position, Vec
 from navkit.geometry.vectors import sub
 from navkit.grid.cells import CellTable
-from navkit.grid.records import Coords
+from navkit.grid.records import ALL_MOVES, Coords
 from navkit.map.query.ray_caster import GRAZE, IN_DOUBT, RayCaster
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import Location
@@ -22,7 +22,10 @@ class GridRayCaster(RayCaster):
         self.table, self.graze = table, GRAZE * wall_query.tolerance / table.size
 
     @kernel
-    def walk(self, start: Location, end: Position) -> f64:
+    def walk(self, start: Location, end: Position, radius: f64) -> f64:
+        """A body under two cells wide is free as long as no closed cell is next to its own."""
+        if radius > (1 - self.graze) * self.table.size:
+            return IN_DOUBT
         origin = self.table.to_cell_space(start.point)
         span = sub(self.table.to_cell_space(end.point), origin)
         coords = self.table.coords_at(origin.x, origin.y)
@@ -38,7 +41,9 @@ class GridRayCaster(RayCaster):
         y_step = self.table.stride if span.y > 0 else -self.table.stride
         doubt = self.graze * ((x_gap if span.x != 0 else 0) + (y_gap if span.y != 0 else 0))
         cell = start.cell
-        while min(next_x, next_y) < 1:
+        while radius == 0 or self.table.neighbors(cell) == ALL_MOVES:
+            if min(next_x, next_y) >= 1:
+                return 1
             is_across: Bool = next_x < next_y
             if fabs(next_x - next_y) <= doubt and not self._is_open_round(cell, x_step, y_step):
                 return IN_DOUBT
@@ -51,7 +56,7 @@ class GridRayCaster(RayCaster):
             cell += step
             next_x += x_gap if is_across else 0
             next_y += 0 if is_across else y_gap
-        return 1
+        return IN_DOUBT
 
     @kernel(inline=True)
     def _is_open_round(self, cell: i32, x_step: i32, y_step: i32) -> Bool:

@@ -48,7 +48,9 @@ class MeshRayCaster(RayCaster):
         return NOWHERE
 
     @kernel
-    def walk(self, start: Location, end: Position) -> f64:
+    def walk(self, start: Location, end: Position, radius: f64) -> f64:
+        if radius > 0:  # the flood of `cast` is already a walk through few faces
+            return IN_DOUBT
         origin, span = start.point, sub(end.point, start.point)
         graze = GRAZE * self.mesh.tolerance * manhattan_norm(span)
         edge = self._first_exit(start, span, graze)

@@ -1,7 +1,8 @@
 """Tells how much of a straight move is free, for many moves in a row.
 
 It gives the fractions of `Map.raycast`, and nothing else. That lets a mesh or a grid answer most
-rays by a plain walk from cell to cell. A ray that grazes a corner is left to `WallQuery.cast`.
+rays by a plain walk from cell to cell. A ray that grazes a corner is left to `WallQuery.cast`, and
+so is a body that may touch a wall.
 """
 
 import numpy as np
@@ -42,7 +43,7 @@ class RayCaster:
         return self.wall_query.locate_at(start, toward)
 
     @kernel
-    def walk(self, start: Location, end: Position) -> f64:
+    def walk(self, start: Location, end: Position, radius: f64) -> f64:
         """The free fraction of a ray, or IN_DOUBT. It may set the blocker."""
         return IN_DOUBT
 
@@ -51,7 +52,7 @@ class RayCaster:
         origin = self.locate(start, end.point)
         if origin.cell == NOWHERE:
             return 0
-        fraction = self.walk(origin, end) if radius == 0 else IN_DOUBT
+        fraction = self.walk(origin, end, radius)
         if fraction != IN_DOUBT:
             return fraction
         fraction = self.wall_query.cast(origin, end.point, radius).fraction

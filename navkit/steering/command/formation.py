@@ -1,11 +1,9 @@
-"""Leads a formation's members, from its start until they are on their final places.
+"""Leads a formation's members along its route. `settling` takes over at the end.
 
 An invisible anchor travels the route at about the slowest member's speed. A member that sees its
 place pursues a point a little ahead of it. One that does not is a straggler: it takes its own path
 to a meeting point further along the route, and falls in again when it can. So nobody turns back in
 a doorway, and the anchor need not wait there for those who queue.
-
-Members that are on their final places still trade them with latecomers, so all arrive together.
 """
 
 import cython
@@ -14,30 +12,23 @@ import numpy as np
 from navkit.geometry.arguments import FloatArray, Point, PointLike
 from navkit.geometry.arrays import as_vecs, zeroed
 from navkit.geometry.positions import as_position, distance_3d, point_of
-from navkit.geometry.records import Position, PositionArray, Vec, VecArray
+from navkit.geometry.records import Position, Vec, VecArray
 from navkit.geometry.vectors import (
-    along,
     clamp,
     distance,
     dot,
-    left_of,
     norm,
     sub,
 )
 from navkit.map.query.path import Path
-from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
 from navkit.native import (
     INFINITY,
     Bool,
-    Floats,
     Ints,
-    LongInts,
-    Readable,
     Writable,
     f64,
     i32,
-    i64,
     kernel,
 )
 from navkit.scheduler.budget import Budget, is_late
@@ -45,19 +36,14 @@ from navkit.steering.command.final_places import FinalPlaces
 from navkit.steering.command.formation_layout import FormationLayout
 from navkit.steering.command.formation_route import FormationRoute
 from navkit.steering.command.pursuit import STALE_PATH, Pursuits
+from navkit.steering.command.settling import Settling
 from navkit.steering.command.trading import (
-    NEAR_END,
     Uncrossing,
-    gains_by_trade,
-    is_awaited,
     knows_way,
-    may_be_in_way,
     walk_to_goal,
-    wants_trade,
 )
 from navkit.steering.follow.flight import OpenAir
-from navkit.steering.group_order import GroupOrder, misses_goal
-from navkit.steering.pool import AgentPool
+from navkit.steering.group_order import GroupOrder
 from navkit.steering.records import (
     BY_SIGHT,
     DRIVES,
@@ -67,7 +53,7 @@ from navkit.steering.records import (
     PLANNING,
     YIELDING,
 )
-from navkit.steering.state_machine import replan, start_order
+from navkit.steering.state_machine import start_order
 
 # Lengths are in radii of the largest member, and paces are shares of the slowest member's speed.
 SLOT_LOOKAHEAD = 3.0  # how far ahead of its place a member aims
@@ -81,41 +67,27 @@ WAITING_PACE = 0.5  # of a straggler that is ahead of its place, as a share of t
 MEETING_LEAD = 16.0  # a meeting point is at least this far ahead of a straggler and of its place
 NEAR_MEETING = 8.0  # this near to it, the straggler takes the next
 MAX_FALL_IN = 16.0  # a straggler falls in only if its place is this near
-MAX_FREE_SPACING = 3.0  # between the places that stand in for those which walls cut off
-TRADERS_PER_STEP: i64 = 32  # this many members look for a trade in one step
+MAX_SIGHT = 100.0  # one that sets off looks for its place this far beyond the formation's width
 IN_PLACE = 0  # in `Formation.meetings`, for a member that is no straggler
 
 
 @kernel
-class Formation(GroupOrder):
+class Formation(Settling):
     """A group order whose members keep to the places of a `FormationLayout`."""
 
-    pool: AgentPool
-    pursuits: Pursuits
-    wall_query: Writable[WallQuery]
     # `Orders.formations`, which this joins when its first member sets off.
     under_way: list["Formation"]
-    layout: Readable[FormationLayout]
-    way: FormationRoute  # None until there is a route to follow
-    slots: Readable[Ints]  # by member
     members: dict[int, int]  # the member's index, by slot
-    # By member: the `MoveRequest.number` under which it joined, or 0 until then.
-    numbers: Writable[LongInts]
-    offsets: Writable[VecArray]  # by member: its place in the layout
     places: Writable[VecArray]  # by member: the point that it pursues, unless it straggles
     # By member: the index of the route's point that it heads for. The number of points stands for
     # its final place, and IN_PLACE for its place in the march.
     meetings: Writable[Ints]
-    trades: Writable[Ints]  # by member: how often it has traded its final place
-    ends: Writable[PositionArray]  # by member: its final place. Empty until one is needed
     facing: Writable[Vec]  # that of the formation which this one replaces; else zero
     travelled: Writable[f64]  # how far along the route the anchor is
     waited: Writable[f64]  # how much further it would be, if it had never slowed down
     placed_at: Writable[f64]  # the value of `travelled` when `places` were last worked out
     latest_goal: Writable[Point | None]  # where the game has since moved the goal to, if it has
-    is_finished: Writable[Bool]  # the members have been let go, at their final places
     uncrossing: Uncrossing  # of the offsets; None unless a deadline has paused it
-    final_places: FinalPlaces  # likewise for laying out `ends`
 
     def __init__(
         self,
@@ -144,11 +116,6 @@ class Formation(GroupOrder):
         if self.wall_query is None and self.query_filter is not None:
             self.wall_query = self.query_filter.backend.new_wall_query()
         self._measure_route()
-
-    @kernel(gil=True)
-    def is_present(self, member: i32) -> Bool:
-        """Whether the member has set off, and has had no other order since."""
-        return self.numbers[member] == self.pool.requests[self.slots[member]].number
 
     @kernel(gil=True)
     def has_member(self, member: i32) -> Bool:
@@ -246,7 +213,8 @@ class Formation(GroupOrder):
         slot, place = self.slots[member], self._find_place(member)
         to_place = sub(place.point, self.pool.agents[slot].position)
         is_ahead: Bool = dot(to_place, self.way.direction_at(0)) < 0
-        if not is_ahead and self._is_in_sight(slot, place):
+        is_near: Bool = norm(to_place) < MAX_SIGHT * self.radius + 2 * self.layout.half_width
+        if not is_ahead and is_near and self._is_in_sight(slot, place):
             self._fall_in(member, place)
         elif norm(to_place) < MEETING_LEAD * self.radius:
             self._straggle(member)
@@ -467,108 +435,12 @@ class Formation(GroupOrder):
         self._head_for(self.slots[member], place)
 
     @kernel(gil=True)
-    def _head_for(self, slot: i32, place: Position) -> None:
-        self.pool.set_goal(slot, place)
-        if self.pool.agents[slot].state == ON_LINK:
-            replan(self.pool, slot)
-        else:
-            self.pursuits.aim(slot)
-
-    # The end.
-
-    @kernel(gil=True)
-    def _end_of(self, member: i32) -> Position:
-        while self.ends.shape[0] == 0:
-            self._lay_out_further()
-        return self.ends[member]
-
-    @kernel(gil=True)
-    def _lay_out_further(self) -> None:
-        if self.final_places is None:
-            self.final_places = self._new_final_places()
-        if self.final_places.step(self.wall_query, self.pool.backend.version):
-            self.ends, self.final_places = self.final_places.places, cython.cast(FinalPlaces, None)
-
-    @kernel(gil=True)
-    def _new_final_places(self) -> FinalPlaces:
-        end, ahead = self.way.place_at(INFINITY), self.way.direction_at(INFINITY)
-        before = self.way.place_at(self.way.length - self.radius).point
-        wanted: VecArray = zeroed("Vec", self.size)
-        radii: Floats = zeroed("f64", self.size)
-        for member in range(self.size):
-            offset = self.way.turned(self.offsets[member], INFINITY)
-            wanted[member] = along(along(end.point, ahead, offset.x), left_of(ahead), offset.y)
-            radii[member] = min(self.pool.agents[self.slots[member]].radius, self.radius)
-        spacing = min(self.layout.recipe[2], MAX_FREE_SPACING * self.radius)
-        places = FinalPlaces(end, before, ahead, self.way.radius, wanted, spacing)
-        if not self.way.turns:
-            places.keep_apart(radii)
-        return places
-
-    @kernel(gil=True)
     def _settle(self, slowest: f64) -> None:
-        """Bring the members to their final places, and let them go once all are there."""
-        is_complete: Bool = True
+        """Bring the members to their final places."""
         for member in range(self.size):
             if self.is_present(member):
                 if self.meetings[member] != self.route.point_count:
                     self._send_to(member, self.route.point_count)
                 self.pool.progress[self.slots[member]].march_beyond = 0
                 self._limit_straggler(member, slowest)
-                is_complete &= not is_awaited(self.pool, self.slots[member], self.radius)
-        if is_complete:
-            self.is_finished = True
-            for member in range(self.size):
-                if self.is_present(member):
-                    self._let_go(member, slowest)
-            return
-        for turn in range(min(TRADERS_PER_STEP, self.size)):
-            self._seek_trade((self.pool.steps * TRADERS_PER_STEP + turn) % self.size)
-
-    @kernel(gil=True)
-    def _seek_trade(self, member: i32) -> None:
-        """Trade final places with the first neighbour that gains by it."""
-        slot, follower = self.slots[member], self.pursuits.courses.follower
-        keeps_shape: Bool = not self.way.turns
-        if not (self.is_present(member) and wants_trade(self.pool, slot, self.radius, keeps_shape)):
-            return
-        for other in range(self.size):
-            partner = self.slots[other]
-            if (
-                may_be_in_way(self.pool, partner, slot, self.radius)
-                and self.is_present(other)
-                and gains_by_trade(
-                    follower, slot, partner, keeps_shape, self._excess(member, other)
-                )
-            ):
-                mine, theirs = self._end_of(member), self._end_of(other)
-                self.ends[member], self.ends[other] = theirs, mine
-                self.trades[member] += 1
-                self.trades[other] += 1
-                self._head_for(slot, theirs)
-                self._head_for(partner, mine)
-                return
-
-    @kernel(gil=True)
-    def _excess(self, member: i32, other: i32) -> i32:
-        """How many times over both have made the trades that sorting a single file could need."""
-        return min(self.trades[member], self.trades[other]) // self.size
-
-    @kernel(gil=True)
-    def _let_go(self, member: i32, speed_limit: f64) -> None:
-        """Give the member its final place as an order of its own."""
-        slot = self.slots[member]
-        request = cython.address(self.pool.requests[slot])
-        start_order(self.pool, slot, self._end_of(member), (None, 0.0, 0.0))
-        self.numbers[member] = request.number
-        if distance(self.pool.agents[slot].position, request.goal) <= NEAR_END * self.radius:
-            self.pool.progress[slot].speed_limit = speed_limit
-        self.note_if_blocked(slot)
-
-    @kernel(gil=True)
-    def note_if_blocked(self, slot: i32) -> None:
-        """If the route ends short of the goal, let the member remember that goal for itself."""
-        request = cython.address(self.pool.requests[slot])
-        if self.way is not None and misses_goal(self.route, self.goal.point, self.radius):
-            request.blocked_formation_size = self.size
-            request.planned_goal, request.planned_goal_height = self.goal.point, self.goal.height
+        self._finish_or_trade(slowest)

@@ -7,7 +7,7 @@ import cython
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.positions import point_of
 from navkit.geometry.records import Position, Vec, VecArray
-from navkit.geometry.vectors import along, distance_squared, lerp, sub, unit
+from navkit.geometry.vectors import along, distance_squared, lerp, sub
 from navkit.map.query.thing import Thing
 from navkit.native import Bool, Pointer, Readable, Writable, f64, i32, i64, kernel, reserve, sqrt
 from navkit.steering.group_order import GroupOrder
@@ -67,8 +67,7 @@ class ThingOrder(GroupOrder):
         """Where a body comes within range, if no walls are in its way."""
         reach, goal = self.reach_of(radius), Position(start.point, self.height_for(start))
         if self.thing.gap(start.point) > reach:
-            nearest = self.thing.nearest(start.point)
-            goal.point = along(nearest, unit(sub(start.point, nearest)), reach)
+            goal.point = self.thing.onto_ring(start.point, reach)
         return goal
 
     @kernel(gil=True)

@@ -174,10 +174,10 @@ def siege(seed):
     return world, crowd, scene
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", [*range(24), 80, 173, 181, 191])  # those have places out of reach
 def test_a_generated_siege_comes_to_rest(seed):
     world, crowd, scene = siege(seed)
-    quiet, steps = 0, 2 * scene.time_limit(world.map) / scene.dt
+    quiet, steps = 0, (2 if seed < 24 else 1) * scene.time_limit(world.map) / scene.dt
     while quiet < 40 and steps > 0:
         world.tick(work=20_000, dt=scene.dt)
         quiet, steps = (quiet + 1) * has_arrived(crowd), steps - 1

@@ -10,7 +10,7 @@ from navkit import rect
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = "cdcabb317e3a079d"
+GOLDEN = "aabd30b0dc88323d"
 
 
 def test_paths_and_traffic():

@@ -7,11 +7,23 @@ from navkit.geometry.records import Extent, Vec
 from navkit.geometry.shapes.contours import Contour
 from navkit.geometry.shapes.prisms import Heights, height_band
 from navkit.geometry.shapes.reading import segments_of
-from navkit.geometry.vectors import distance
+from navkit.geometry.vectors import along, distance, scale, sub, unit
 from navkit.map.area_index import borders_of
 from navkit.map.edit.footprints import contour_of
 from navkit.map.outlines import encloses, nearest_on_outline
+from navkit.map.query.wall_query import WallQuery
+from navkit.map.records import NOWHERE, Location
 from navkit.native import Bool, Readable, f64, i64, kernel
+
+RANGE_SLACK = 1000.0  # in tolerances, since the map's walls are the thing's after rounding
+
+
+@kernel
+def share_in_sight(start: Location, end: Vec, ground: WallQuery, sight: WallQuery) -> f64:
+    """How much of a line no wall hides. `start` is on `ground`, and `sight` ignores areas."""
+    if sight is not ground:
+        start = sight.locate_at(ground.place_of(start), end)
+    return 0.0 if start.cell == NOWHERE else sight.cast(start, end, 0).fraction
 
 
 @kernel
@@ -77,6 +89,26 @@ class Thing:
     def gap(self, point: Vec) -> f64:
         """The distance to it, which is 0 inside."""
         return 0.0 if self.contains(point) else distance(point, self.nearest(point))
+
+    @kernel
+    def outward(self, point: Vec) -> Vec:
+        """The direction that leads straight away from it, or from inside straight out."""
+        away = unit(sub(point, self.nearest(point)))
+        return scale(away, -1) if self.contains(point) else away
+
+    @kernel
+    def onto_ring(self, point: Vec, gap: f64) -> Vec:
+        """The point, moved straight to or from the outline until it is that far outside."""
+        return along(self.nearest(point), self.outward(point), gap)
+
+    @kernel
+    def is_seen_from(self, location: Location, ground: WallQuery, sight: WallQuery) -> Bool:
+        """Whether its nearest point is in sight, as in `share_in_sight`. Open ground always is."""
+        if not self.is_solid:
+            return True
+        nearest = self.nearest(location.point)
+        hidden = 1 - share_in_sight(location, nearest, ground, sight)
+        return hidden * distance(location.point, nearest) <= RANGE_SLACK * ground.tolerance
 
     @kernel
     def covers_height(self, height: f64) -> Bool:

@@ -13,12 +13,12 @@ find that way.
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.extents import extent_distance, extent_grown
 from navkit.geometry.records import Extent, Vec
-from navkit.geometry.vectors import add, along, distance, lerp, same, sub, unit
+from navkit.geometry.vectors import add, distance, lerp, same
 from navkit.map.query.goal_search import GoalSearch
 from navkit.map.query.interfaces import NearestSearch
 from navkit.map.query.link_nodes import LinkedRoute
 from navkit.map.query.link_search import LinkSearch
-from navkit.map.query.thing import Thing
+from navkit.map.query.thing import RANGE_SLACK, Thing
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location, SearchBox, SearchBoxArray
 from navkit.native import INFINITY, Bool, f64, i32, kernel, reserve
@@ -39,7 +39,6 @@ MAX_TRIALS = 64  # once there is a route
 MAX_IMPROVEMENTS = 4  # of one route
 BISECTIONS = 12
 ARC_BULGE = 0.02  # in radii: the bends of a path round a corner may be this much too far from it
-RANGE_SLACK = 1000.0  # in tolerances, since the map's walls are the thing's after rounding
 WORK_PER_PLACE = 6
 AMPLE_WORK = 1 << 30
 
@@ -117,31 +116,17 @@ class ThingSearch(GoalSearch):
             return False
         if not self.thing.covers_height(self.wall_query.footing(location).height):
             return False
-        return gap <= self.radius + self.leeway or not self.thing.is_solid or self._sees(location)
-
-    @kernel
-    def _sees(self, location: Location) -> Bool:
-        target = self.thing.nearest(location.point)
-        if self.sight is not self.wall_query:
-            location = self.sight.locate_at(self.wall_query.place_of(location), target)
-        if location.cell == NOWHERE:
-            return False
-        hidden = 1 - self.sight.cast(location, target, 0).fraction
-        return hidden * distance(location.point, target) <= self.leeway
+        is_touching: Bool = gap <= self.radius + self.leeway
+        return is_touching or self.thing.is_seen_from(location, self.wall_query, self.sight)
 
     @kernel
     def _approach(self, location: Location) -> Location:
         """Where a body ends up that heads straight for the thing until it is in range."""
         if self.thing.gap(location.point) <= self.reach:
             return location
-        location = self.wall_query.slide(location, self._aim_from(location.point), self.radius)
+        aim = self.thing.onto_ring(location.point, self.reach)
+        location = self.wall_query.slide(location, aim, self.radius)
         return location if self.radius > 0 else self.wall_query.nudge_off_wall(location)
-
-    @kernel
-    def _aim_from(self, point: Vec) -> Vec:
-        """The nearest point that is in range, whatever the walls."""
-        target = self.thing.nearest(point)
-        return along(target, unit(sub(point, target)), self.reach)
 
     # The boxes.
 
@@ -316,7 +301,8 @@ class ThingSearch(GoalSearch):
         if self._try_straight(bend, cost, self._approach(bend)) or is_inside:
             return
         # A wall is in the way of that line, so the route will have to bend again.
-        aside = self._approach(self.wall_query.slide(goal, self._aim_from(bend.point), self.radius))
+        aim = self.thing.onto_ring(bend.point, self.reach)
+        aside = self._approach(self.wall_query.slide(goal, aim, self.radius))
         least = cost + distance(bend.point, aside.point) * self.link_search.router.least_rate
         if not self._try_straight(bend, cost, self._border_between(bend, inside)):
             self._try_if_cheaper(aside, least)

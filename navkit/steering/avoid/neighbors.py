@@ -7,6 +7,9 @@ from navkit.steering.avoid.body_grid import MAX_CELL_BODIES, BodyGrid
 
 CLOSE = 1.5  # in sums of the two radii: the most between two centres in a queue
 PILE_SAMPLE = 12  # how many bodies of a pile each body looks at
+ON_OTHER_FLOOR = 0  # Which neighbours to drop.
+IGNORED = 1
+IN_SLOT = 2
 
 
 @kernel
@@ -31,7 +34,7 @@ class Neighbors:
         """Find, in no order, the bodies that this one avoids whose centres are within `reach`."""
         self.find_all_within(index, reach)
         if self.grid.has_layers:
-            self._drop_ignored(index)
+            self._drop(IGNORED, index)
 
     @kernel(inline=True)
     def find_all_within(self, index: i32, reach: f64) -> None:
@@ -58,30 +61,25 @@ class Neighbors:
             if wrapped > 0:
                 self._scan_cells(index, reach, start, start + wrapped)
         if self.grid.has_floors:
-            self._drop_other_floors(index)
+            self._drop(ON_OTHER_FLOOR, index)
 
-    @kernel
-    def _drop_other_floors(self, index: i32) -> None:
-        kept: i32 = 0
-        for near in range(self.count):
-            self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
-            kept += self.grid.shares_floor(index, self.found[near])
-        self.count = kept
-
-    @kernel
-    def _drop_ignored(self, index: i32) -> None:
-        kept: i32 = 0
-        for near in range(self.count):
-            self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
-            kept += self.grid.avoids(index, self.found[near])
-        self.count = kept
-
-    @kernel
+    @kernel(inline=True)
     def drop_agent(self, slot: i32) -> None:
+        self._drop(IN_SLOT, slot)
+
+    @kernel
+    def _drop(self, which: i32, number: i32) -> None:
+        """`number` is a slot for IN_SLOT, and otherwise the index of the body that looks."""
         kept: i32 = 0
         for near in range(self.count):
-            self.found[kept], self.squares[kept] = self.found[near], self.squares[near]
-            kept += self.grid.bodies[self.found[near]].slot != slot
+            other = self.found[near]
+            self.found[kept], self.squares[kept] = other, self.squares[near]
+            if which == ON_OTHER_FLOOR:
+                kept += self.grid.shares_floor(number, other)
+            elif which == IGNORED:
+                kept += self.grid.avoids(number, other)
+            else:
+                kept += self.grid.bodies[other].slot != number
         self.count = kept
 
     @kernel(inline=True)

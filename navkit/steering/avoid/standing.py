@@ -11,7 +11,6 @@ from navkit.geometry.vectors import (
     cross,
     dot,
     left_of,
-    manhattan_norm,
     norm,
     scale,
     sub,
@@ -20,18 +19,16 @@ from navkit.geometry.vectors import (
 from navkit.native import (
     INFINITY,
     Bool,
-    Pointer,
     f64,
     fabs,
     i32,
-    i64,
     kernel,
     sqrt,
 )
 from navkit.steering.avoid.contacts import MAX_OVERLAP
 from navkit.steering.avoid.neighbors import Neighbors
 from navkit.steering.avoid.orca_neighbors import parting_direction
-from navkit.steering.records import CONTROLLED, KEEPS_PLACE, MAX_AGENTS, Body
+from navkit.steering.records import CONTROLLED, KEEPS_PLACE
 
 MIN_RESTING_SPEED = 0.02  # below this share of its top speed, it stays put
 WAKE_DISTANCE = 1.25  # in sums of the two radii: passing closer wakes a sleeper
@@ -106,25 +103,6 @@ def way_out_of_overlaps(nearby: Neighbors, index: i32) -> Vec:
                 unit(away) if nearby.squares[near] > 0 else parting_direction(other.slot, body.slot)
             )
     return scale(way_out, deepest / 2)
-
-
-@kernel
-def way_out_of_pile(body: Pointer[Body], step: i64) -> Vec:
-    """The velocity with which a body leaves a pile. The body keeps it until it meets a wall.
-
-    The bodies' velocities are spread evenly over a disc, so that the pile thins evenly.
-    """
-    if (
-        manhattan_norm(body.velocity) > MIN_RESTING_SPEED * body.max_speed
-        and body.wall_distance > 1.01 * body.radius
-    ):
-        return body.velocity
-    draw: f64 = body.slot + (step & 0xFFFF) * 104729
-    while True:
-        place = spread_point(draw)
-        if dot(place, place) <= 1:
-            return scale(place, body.max_speed)
-        draw += MAX_AGENTS
 
 
 @kernel(inline=True)

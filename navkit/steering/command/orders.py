@@ -61,11 +61,12 @@ class Orders:
     formations: Readable[list[Formation]]  # those that have set off, and still have members
 
     def __init__(self, pool: AgentPool) -> None:
-        self.pool, self.courses = pool, Courses(pool)
-        self.link_traversal, self.stations = LinkTraversal(self.courses), Stations(self.courses)
+        self.pool, self.courses, self.fleet = pool, Courses(pool), Fleet(pool)
+        self.link_traversal = LinkTraversal(self.courses)
+        self.stations = Stations(self.courses, self.fleet)
         self.pursuits, self.visits = Pursuits(self.stations), Visits(self.stations)
         self.repeats, self.relocations = RepeatedOrders(self.pursuits), Relocations(self.pursuits)
-        self.formations, self.fleet = [], Fleet(pool)
+        self.formations = []
 
     @kernel(gil=True)
     def advance(self, dt: f64) -> None:

@@ -14,11 +14,10 @@ from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import distance, dot, norm, same, sub, unit
 from navkit.native import INFINITY, Bool, Writable, f64, fabs, i32, kernel, sqrt
 from navkit.steering.command.ring_search import Target
-from navkit.steering.command.stations import COST_OF_FAILURE, Stations, Targets
+from navkit.steering.command.stations import COST_OF_FAILURE, Stations, Targets, has_patience
 from navkit.steering.follow.courses import Courses
 from navkit.steering.follow.follower import shift_target
 from navkit.steering.follow.journey import walk_left
-from navkit.steering.follow.occupancy import has_patience
 from navkit.steering.pool import AgentPool
 from navkit.steering.records import (
     ARRIVED,

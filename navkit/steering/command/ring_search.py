@@ -4,7 +4,8 @@ The ring is all the points at one distance from the target. The search walks alo
 directions, and slides along any wall that it meets. So it needs no knowledge of the map or of the
 target's shape, and a place that it finds can be walked to.
 
-An agent gets to its place by the lane, which runs just outside the bodies on the ring.
+An agent gets to its place by the lane, which runs just outside the bodies on the ring. Where walls
+leave no room for the lane, the last body in its way moves up instead. A car plans its own way.
 """
 
 import cython
@@ -26,14 +27,14 @@ from navkit.geometry.vectors import (
     unit,
 )
 from navkit.map.query.path import Path
-from navkit.map.query.wall_query import WallQuery
+from navkit.map.query.thing import share_in_sight
 from navkit.map.records import LEFT, NOWHERE, RIGHT, Location
 from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, sqrt
 from navkit.steering.follow.follower import PathFollower
 from navkit.steering.follow.occupancy import ELBOW_ROOM, Occupancy
 from navkit.steering.follow.side_paths import path_through, reverse_points
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ARRIVED, HAS_STATION, NOBODY, LocationArray
+from navkit.steering.records import ARRIVED, DRIVES, HAS_STATION, IMMOVABLE, NOBODY, LocationArray
 
 # Lengths are in radii of the agent.
 RING_ERROR = 0.02  # a new place may be this far off the ring
@@ -42,7 +43,6 @@ RING_STRIDE = 1.0
 MIN_STRIDE = 0.01
 PLACE_SPACING = 1.015  # between neighbours, as a multiple of the least that is free
 LANE_OFFSET = 2.2  # from the ring
-MIN_LANE_OFFSET = 1.8  # where walls leave less, nobody can pass
 SHORT_WAY = 2.5  # to a place this near, an agent does not go by the lane
 SNAP_RANGE = 8.0  # this near to a neighbour, a place leaves room between for whole bodies
 WORK_PER_SLIDE = 400  # this and the next are in the units of `Occupancy.work`
@@ -62,10 +62,6 @@ class Target:
     path_end: f64  # how far from it a path to it ends
 
     @kernel
-    def nearest(self, point: Vec) -> Vec:
-        return self.center.point
-
-    @kernel
     def gap(self, point: Vec) -> f64:
         return distance(point, self.center.point)
 
@@ -74,15 +70,24 @@ class Target:
         return unit(sub(point, self.center.point))
 
     @kernel
+    def onto_ring(self, point: Vec, gap: f64) -> Vec:
+        return along(self.center.point, self.outward(point), gap)
+
+    @kernel
+    def is_in_reach(self, point: Vec, slack: f64) -> Bool:
+        """Too near matters less than too far, so that side has twice the slack."""
+        return self.touching - 2 * slack <= self.gap(point) <= self.reach + slack
+
+    @kernel
     def is_in_way(self, start: Vec, end: Vec, radius: f64) -> Bool:
         """Whether a body on this line would run into it, if no wall says so."""
         least = self.touching - RING_SLACK * radius
         return segment_distance_squared(start, end, self.center.point) < least * least
 
     @kernel
-    def is_seen_from(self, location: Location, wall_query: WallQuery) -> Bool:
-        is_clear: Bool = wall_query.cast(location, self.center.point, 0).fraction == 1
-        return is_clear and wall_query.gathered_floor(self.center)
+    def is_seen_from(self, location: Location, follower: PathFollower) -> Bool:
+        share = share_in_sight(location, self.center.point, follower.wall_query, follower.sight)
+        return share == 1 and follower.sight.gathered_floor(self.center)
 
 
 @kernel
@@ -97,8 +102,10 @@ class RingSearch:
     radius: f64
     ring: f64  # its distance from the target
     entry: Location  # where the agent would first reach the ring
-    trail: LocationArray  # along the ring, from the entry to the place
-    count: i32  # the length of the trail
+    trail: LocationArray  # along the ring from the entry; each side has one half
+    first: i32  # this and the next are the entry's index in `trail`, and the place's
+    last: i32
+    is_car: Bool
     wanted: Vec  # the one place that will do, if `is_particular`
     is_particular: Bool
     mover: i32  # the slot of whoever is to go to the place
@@ -107,16 +114,16 @@ class RingSearch:
     def __init__(self, follower: PathFollower) -> None:
         self.pool, self.follower = follower.pool, follower
         self.taken, self.points = Occupancy(self.pool, True), VecList()
-        self.trail = zeroed("Location", MAX_STRIDES + 1)
+        self.trail = zeroed("Location", 2 * (MAX_STRIDES + 1))
 
     @kernel(gil=True)
-    def begin(self, slot: i32, target: Target) -> Bool:
-        """Returns false unless the agent can walk straight to the ring, and sees the target there.
+    def begin(self, slot: i32, start: Location, target: Target) -> Bool:
+        """Returns false unless the agent can walk straight to the ring, or nearly.
 
         For an agent that is within reach already, the ring is the one that it stands on.
         """
         self.slot, self.target, self.radius = slot, target, self.pool.agents[slot].radius
-        start = self.follower.location(slot)
+        self.is_car = self.pool.agents[slot].flags & DRIVES != 0
         if start.cell == NOWHERE:
             return False
         gap = target.gap(start.point)
@@ -124,15 +131,19 @@ class RingSearch:
         if gap != self.ring:
             self.entry = self._slide_to(start, self._onto_ring(start.point))
         self.ring = max(self.ring, min(self.radius, target.reach))  # it may stand on the target
-        is_near: Bool = target.gap(self.entry.point) < target.reach + LANE_OFFSET * self.radius
-        return is_near and self._sees_target(self.entry)
+        return target.gap(self.entry.point) < target.reach + LANE_OFFSET * self.radius
+
+    @kernel
+    def enters_in_sight(self) -> Bool:
+        """Whether the agent sees the target from where it reaches the ring."""
+        return self._sees_target(self.entry)
 
     @kernel
     def find(self) -> Bool:
         """Find the free place nearest to the entry. Returns false if there is none."""
         self.is_particular = False
         is_found = self._search()
-        if is_found and self.count == 1:
+        if is_found and self.first == self.last and not self.is_car:
             self._close_up()
         return is_found
 
@@ -142,19 +153,17 @@ class RingSearch:
         self.is_particular, self.wanted = True, place
         if not self._search():
             return False
-        self.trail[self.count - 1] = self.follower.slide(self.place(), place, self.radius)
+        self.trail[self.last] = self.follower.slide(self.place(), place, self.radius)
         return distance(self.place().point, place) < RING_ERROR * self.radius
 
     @kernel
     def _search(self) -> Bool:
         self._gather_taken()
-        self.mover, self.trail[0], self.count = self.slot, self.entry, 1
+        self.mover, self.trail[0], self.first, self.last = self.slot, self.entry, 0, 0
         if self._is_free(self.entry):
             return True
-        left = self._walk_round(LEFT, INFINITY)
-        right = self._walk_round(RIGHT, left)
-        if right == INFINITY and left < INFINITY:
-            self._walk_round(LEFT, INFINITY)
+        left = self._walk_round(LEFT, 0, INFINITY)
+        right = self._walk_round(RIGHT, MAX_STRIDES + 1, left)
         return min(left, right) < INFINITY
 
     @kernel
@@ -164,7 +173,7 @@ class RingSearch:
 
     @kernel(inline=True)
     def place(self) -> Location:
-        return self.trail[self.count - 1]
+        return self.trail[self.last]
 
     @kernel
     def _gather_taken(self) -> None:
@@ -189,13 +198,8 @@ class RingSearch:
     def _onto_ring(self, point: Vec) -> Vec:
         """It takes two moves to get out of a concave corner."""
         for _ in range(2):
-            point = along(self.target.nearest(point), self.target.outward(point), self.ring)
+            point = self.target.onto_ring(point, self.ring)
         return point
-
-    @kernel(inline=True)
-    def _is_in_reach(self, point: Vec) -> Bool:
-        gap, slack = self.target.gap(point), RING_ERROR * self.radius
-        return self.target.touching - slack <= gap <= self.target.reach + slack
 
     @kernel
     def _slide_to(self, start: Location, wanted: Vec) -> Location:
@@ -208,7 +212,7 @@ class RingSearch:
 
     @kernel(inline=True)
     def _sees_target(self, location: Location) -> Bool:
-        return self.target.is_seen_from(location, self.follower.wall_query)
+        return self.target.is_seen_from(location, self.follower)
 
     @kernel(inline=True)
     def _owner_at(self, location: Location) -> i32:
@@ -218,8 +222,8 @@ class RingSearch:
     def _is_free(self, location: Location) -> Bool:
         if self.is_particular:
             return distance(location.point, self.wanted) < RING_STRIDE * self.radius
-        is_clear: Bool = self._is_in_reach(location.point) and self._owner_at(location) == NOBODY
-        return is_clear and self._sees_target(location)
+        is_in_reach = self.target.is_in_reach(location.point, RING_ERROR * self.radius)
+        return is_in_reach and self._owner_at(location) == NOBODY and self._sees_target(location)
 
     @kernel
     def _close_up(self) -> None:
@@ -249,19 +253,24 @@ class RingSearch:
         return has_station and has_same_target and off_ring < RING_SLACK * self.radius
 
     @kernel
-    def _walk_round(self, side: i32, longest: f64) -> f64:
-        """Leave a trail to the first free place on one side. Returns its length, or infinity."""
+    def _walk_round(self, side: i32, first: i32, longest: f64) -> f64:
+        """Take the first free place on one side. Returns how far that is, or infinity if none."""
         here, wanted, walked = self.entry, self.entry.point, 0.0
         misses: i32 = 0
-        self.count = 1
-        while self.count <= MAX_STRIDES and misses < MAX_MISSES and walked < longest:
+        self.trail[first] = self.entry
+        for last in range(first + 1, first + MAX_STRIDES + 1):
+            if misses == MAX_MISSES or walked >= longest:
+                break
             ahead = scale(left_of(self.target.outward(wanted)), side)
             stride = self._stride_from(here, ahead)
             wanted, walked = self._onto_ring(along(wanted, ahead, stride)), walked + stride
-            here = self.trail[self.count] = self._slide_to(here, wanted)
-            self.count += 1
+            here = self.trail[last] = self._slide_to(here, wanted)
             if self._is_free(here):
-                return walked if self.is_particular or self._choose_mover() else INFINITY
+                mover = self._mover_to(first, last)
+                if mover == NOBODY:
+                    break
+                self.mover, self.first, self.last = mover, first, last
+                return walked
             misses = misses + 1 if distance(here.point, wanted) > RING_SLACK * self.radius else 0
             if walked > 4 * self.radius and distance(wanted, self.entry.point) < self.radius:
                 break  # it has come full circle
@@ -279,20 +288,26 @@ class RingSearch:
         return clamp(clear_at, MIN_STRIDE * self.radius, stride)
 
     @kernel
-    def _choose_mover(self) -> Bool:
-        """If walls leave no lane past the last body on the trail, that one moves up instead."""
-        self.mover = self.slot
-        for index in range(self.count - 2, -1, -1):
-            owner = self._owner_at(self.trail[index])
-            if owner == NOBODY:
-                continue
-            offset = distance(self._lane_at(index).point, self.trail[index].point)
-            if offset < MIN_LANE_OFFSET * self.radius:
-                self.mover = owner
-                return (
-                    self._is_on_same_ring(owner) and self.pool.agents[owner].radius <= self.radius
-                )
-        return True
+    def _mover_to(self, first: i32, last: i32) -> i32:
+        """The slot of whoever can get to the end of that trail, or NOBODY."""
+        if self.is_particular or self.is_car:
+            return self.slot
+        ahead = self.trail[last].point
+        for index in range(last, first - 1, -1):
+            lane = self.follower.wall_query.place_of(self._lane_at(index))
+            if self.target.is_in_way(lane.point, ahead, self.radius):
+                return NOBODY
+            other = self.taken.first_on_line(lane, ahead, True)
+            if other != NOBODY:
+                return other if self._can_move_up(other) else NOBODY
+            ahead = lane.point
+        return self.slot
+
+    @kernel(inline=True)
+    def _can_move_up(self, other: i32) -> Bool:
+        agent = cython.address(self.pool.agents[other])
+        is_movable: Bool = not agent.flags & IMMOVABLE
+        return is_movable and agent.radius <= self.radius and self._is_on_same_ring(other)
 
     @kernel
     def _lane_at(self, index: i32) -> Location:
@@ -306,7 +321,7 @@ class RingSearch:
         start, wall_query = self.follower.location(self.mover), self.follower.wall_query
         heights, corner = [], self.place()
         self.points.count = 0
-        for index in range(self.count - 1, -2, -1):
+        for index in range(self.last, self.first - 2, -1):
             if (
                 self.points.count == 0
                 or distance(corner.point, self.points.items[self.points.count - 1]) >= self.radius
@@ -315,7 +330,7 @@ class RingSearch:
                 heights.append(wall_query.footing(corner).height)
                 if self._is_straight_walk(start, corner.point):
                     break
-            corner = self._lane_at(max(index, 0))
+            corner = self._lane_at(max(index, self.first))
         if not same(start.point, self.points.items[self.points.count - 1]):
             self.points.push(start.point)
             heights.append(self.pool.params[self.mover].footing.height)
@@ -330,11 +345,5 @@ class RingSearch:
             return False
         if distance(start.point, end) < SHORT_WAY * self.radius:
             return True
-        other = self.taken.first_on_line(self.pool.place_of(self.mover), end)
+        other = self.taken.first_on_line(self.pool.place_of(self.mover), end, False)
         return other in (NOBODY, self.mover)
-
-
-@kernel(inline=True)
-def is_in_reach(target: Target, point: Vec, radius: f64) -> Bool:
-    slack = RING_SLACK * radius
-    return target.touching - slack <= target.gap(point) <= target.reach + slack

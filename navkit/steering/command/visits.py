@@ -4,18 +4,17 @@ import cython
 
 from navkit.geometry.extents import extent_distance
 from navkit.geometry.records import Position, Vec
-from navkit.geometry.vectors import distance, lerp, scale, sub, unit
+from navkit.geometry.vectors import distance, lerp
 from navkit.map.query.thing import Thing
-from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import Location
 from navkit.native import Bool, f64, i32, kernel
-from navkit.steering.command.ring_search import RING_SLACK, Target
-from navkit.steering.command.stations import CLAIM_RANGE, Stations, Targets
+from navkit.steering.command.ring_search import Target
+from navkit.steering.command.stations import Stations, Targets
+from navkit.steering.follow.follower import PathFollower
 from navkit.steering.pool import AgentPool, thing_order_of
 from navkit.steering.records import (
     ARRIVED,
     AWAITS_STATION,
-    DRIVES,
     FLIES,
     HAS_PLACE,
     HAS_STATION,
@@ -37,32 +36,28 @@ class ThingTarget(Target):
     is_below: Bool  # the agent flies, and may be at any height
 
     @kernel
-    def nearest(self, point: Vec) -> Vec:
-        return self.thing.nearest(point)
-
-    @kernel
     def gap(self, point: Vec) -> f64:
         return self.thing.gap(point)
 
     @kernel
     def outward(self, point: Vec) -> Vec:
-        away = unit(sub(point, self.thing.nearest(point)))
-        return scale(away, -1) if self.thing.contains(point) else away
+        return self.thing.outward(point)
+
+    @kernel
+    def onto_ring(self, point: Vec, gap: f64) -> Vec:
+        return self.thing.onto_ring(point, gap)
 
     @kernel
     def is_in_way(self, start: Vec, end: Vec, radius: f64) -> Bool:
         return False
 
     @kernel
-    def is_seen_from(self, location: Location, wall_query: WallQuery) -> Bool:
-        """As for a path to it, only a solid thing has to be in sight."""
-        if not (self.is_below or self.thing.covers_height(wall_query.footing(location).height)):
-            return False
-        if not self.thing.is_solid:
-            return True
-        nearest = self.thing.nearest(location.point)
-        hidden = 1 - wall_query.cast(location, nearest, 0).fraction
-        return hidden * distance(location.point, nearest) <= RING_SLACK * self.touching
+    def is_seen_from(self, location: Location, follower: PathFollower) -> Bool:
+        height = follower.wall_query.footing(location).height
+        is_on_floor: Bool = self.is_below or self.thing.covers_height(height)
+        return is_on_floor and self.thing.is_seen_from(
+            location, follower.wall_query, follower.sight
+        )
 
 
 @kernel
@@ -82,18 +77,18 @@ class Visits(Targets):
             return
         self.pool.may_have_visitors = False
         for slot in range(self.pool.slot_count):
-            if (
-                self.pool.group_orders[slot] is not None
-                and thing_order_of(self.pool, slot) is not None
-            ):
+            if self.pool.group_orders[slot] is None:
+                continue
+            order = thing_order_of(self.pool, slot)
+            if order is not None:
                 self.pool.may_have_visitors = True
-                self._attend(slot, thing_order_of(self.pool, slot))
+                self._attend(slot, order)
 
     @kernel(gil=True)
     def _attend(self, slot: i32, order: ThingOrder) -> None:
-        """One that has a further order only touches the thing, and a car takes no station."""
+        """One that has a further order only touches the thing."""
         agent = cython.address(self.pool.agents[slot])
-        if agent.flags & (HAS_PLACE | DRIVES):
+        if agent.flags & HAS_PLACE:
             return
         had_station: Bool = agent.flags & HAS_STATION != 0
         agent.flags |= HAS_TARGET
@@ -111,7 +106,7 @@ class Visits(Targets):
     @kernel(inline=True)
     def _is_near(self, slot: i32, order: ThingOrder) -> Bool:
         agent = cython.address(self.pool.agents[slot])
-        reach = order.reach_of(agent.radius) + CLAIM_RANGE * agent.radius
+        reach = order.reach_of(agent.radius) + self.stations.claim_range(slot)
         return (
             agent.flags & AWAITS_STATION != 0
             or extent_distance(order.thing.extent, agent.position) < reach

@@ -68,7 +68,7 @@ class Courses:
         self.pool.requests[slot].bypass_after = 0
         progress.detour_waypoint, progress.link, progress.has_corners = 0, -1, False
         self.follower.select_filter(slot)
-        progress.has_varying_costs = self.follower.router is not None
+        progress.has_varying_costs = self.follower.has_varying_costs
         progress.stall_time = progress.stuck_time = progress.length_beyond = progress.bend = (
             progress.rejoin_distance
         ) = 0

@@ -28,7 +28,7 @@ from navkit.geometry.vectors import (
     unit,
 )
 from navkit.grid.wall_query import long_range_wall_query
-from navkit.map.query.interfaces import Router
+from navkit.map.backend import Backend, QueryFilter
 from navkit.map.query.path_search import PathSearch
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
@@ -66,6 +66,7 @@ VEER_IN_TRAFFIC = 1.6
 TRAFFIC_MEMORY = 6.0  # in scaled time: how long it veers after it met oncoming traffic
 SHORT_CUT = 6.0  # a free line this short is taken whatever it costs
 COST_SLACK = 1.02  # a line may cost this many times the planned way, and still be taken
+MIN_RATE = 1e-100  # stands for the cost of ground that is free, in a division
 
 
 @kernel(inline=True)
@@ -103,17 +104,20 @@ class PathFollower:
     """
 
     pool: AgentPool
-    filter_id: i32  # of the agent last selected. The next three belong to that filter
+    filter_id: i32  # of the agent last selected. The next five belong to that filter
+    query_filter: QueryFilter
+    has_varying_costs: Bool
     wall_query: WallQuery
     long_range_query: WallQuery  # gathers walls from far away quickly, but cannot move a body
-    router: Router  # prices lines; None if all ground costs the same
-    tools: dict[int, tuple[WallQuery, WallQuery, Router]]  # those three, by filter id
+    sight: WallQuery  # for lines of sight, which no forbidden area stops
+    wall_queries: dict[Backend, tuple[WallQuery, WallQuery]]  # they outlast edits
     air: OpenAir  # stands in for the wall queries, for a flier
     field: Field  # the field last sampled
 
     def __init__(self, pool: AgentPool) -> None:
-        self.pool, self.tools = pool, {}
-        self.wall_query = self.long_range_query = self.air = OpenAir(pool.backend.tolerance)
+        self.pool, self.wall_queries = pool, {}
+        self.air = OpenAir(pool.backend.tolerance)
+        self.wall_query = self.long_range_query = self.sight = self.air
         self.filter_id = IN_AIR
 
     @kernel(inline=True)
@@ -128,20 +132,33 @@ class PathFollower:
     @kernel(takes_gil=True)
     def _switch_filter(self, filter_id: i32) -> None:
         if filter_id == IN_AIR:
-            self.tools[filter_id] = self.air, self.air, cython.cast(Router, None)
-        elif filter_id not in self.tools:
-            for stale in self.tools.keys() - self.pool.filters.query_filters.keys():
-                del self.tools[stale]
+            self.wall_query = self.long_range_query = self.sight = self.air
+            self.has_varying_costs = False
+        else:
             query_filter = self.pool.filters.query_filter(filter_id)
-            router = cython.cast(Router, None)
-            if query_filter.area_cache is not None:
-                search: PathSearch = query_filter.backend.new_search()
-                search.router.set_filter(query_filter)
-                router = search.router
-            wall_query = query_filter.backend.new_wall_query()
-            self.tools[filter_id] = wall_query, long_range_wall_query(wall_query), router
-        self.wall_query, self.long_range_query, self.router = self.tools[filter_id]
+            self.wall_query, self.long_range_query = self._wall_queries_of(query_filter.backend)
+            self.sight = self._wall_queries_of(query_filter.backend.own())[0]
+            self.query_filter = query_filter
+            self.has_varying_costs = query_filter.area_cache is not None
         self.filter_id = filter_id
+
+    @kernel(gil=True)
+    def _wall_queries_of(self, backend: Backend) -> tuple[WallQuery, WallQuery]:
+        if backend not in self.wall_queries:
+            in_use = {one.backend for one in self.pool.filters.query_filters.values()}
+            for stale in self.wall_queries.keys() - in_use - {backend.own()}:
+                del self.wall_queries[stale]
+            wall_query = backend.new_wall_query()
+            self.wall_queries[backend] = wall_query, long_range_wall_query(wall_query)
+        return self.wall_queries[backend]
+
+    @kernel(takes_gil=True)
+    def _line_cost(self, start: Location, end: Vec) -> f64:
+        """In lengths of the cheapest ground. It borrows a search, since one is costly to make."""
+        search: PathSearch = self.query_filter.borrow_search()
+        cost, least_rate = search.router.line_cost(start, end), search.router.least_rate
+        search.release()
+        return cost / max(least_rate, MIN_RATE)
 
     @kernel
     def location(self, slot: i64) -> Location:
@@ -272,9 +289,8 @@ class PathFollower:
         rejoined = self.wall_query.locate_at(self.wall_query.place_toward(start, back), start.point)
         if rejoined.cell == NOWHERE:
             return False
-        planned = self.router.line_cost(start, back) + self.router.line_cost(rejoined, target)
-        spare = self.router.least_rate * self.pool.agents[slot].radius
-        return self.router.line_cost(start, target) > COST_SLACK * planned + spare
+        planned = self._line_cost(start, back) + self._line_cost(rejoined, target)
+        return self._line_cost(start, target) > COST_SLACK * planned + self.pool.agents[slot].radius
 
     @kernel
     def can_go_straight(self, slot: i32, point: Vec) -> Bool:
@@ -283,9 +299,9 @@ class PathFollower:
             return False
         start = self.location(slot)
         length = distance(start.point, point)
-        if self.router is None or length < SHORT_CUT * self.pool.agents[slot].radius:
+        if not self.has_varying_costs or length < SHORT_CUT * self.pool.agents[slot].radius:
             return True
-        return self.router.line_cost(start, point) <= COST_SLACK * self.router.least_rate * length
+        return self._line_cost(start, point) <= COST_SLACK * length
 
     @kernel
     def sees_target(self, slot: i32) -> Bool:

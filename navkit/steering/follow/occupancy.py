@@ -12,15 +12,19 @@ from navkit.geometry.vectors import distance_squared, segment_distance_squared
 from navkit.native import INFINITY, Bool, f64, fabs, i32, i64, kernel, reserve
 from navkit.steering.follow.claims import stands_against
 from navkit.steering.pool import AgentPool
-from navkit.steering.records import ABSENT, HAS_STATION, HAS_TARGET, KEEPS_PLACE, NOBODY, is_walking
+from navkit.steering.records import (
+    ABSENT,
+    DRIVES,
+    HAS_STATION,
+    KEEPS_PLACE,
+    NO_COURSE,
+    NOBODY,
+    is_walking,
+)
 
 ELBOW_ROOM = 1.025  # in sums of two radii: a tighter gap cannot be walked into
-STATION_PATIENCE = 32  # each station that an agent sets off for costs 1
-
-
-@kernel(inline=True)
-def has_patience(pool: AgentPool, slot: i32) -> Bool:
-    return pool.requests[slot].station_tries < STATION_PATIENCE
+PARKING_ROOM = 1.5  # and a tighter one than this cannot be driven into
+SQUEEZE = 0.9  # an agent gets past a body that leaves it this much
 
 
 @kernel
@@ -32,6 +36,7 @@ class Occupancy:
     points: VecArray  # by slot; infinite for an agent that is not on the ground or in the air
     is_current: Bool  # set it to false once the agents may have moved
     slot: i32  # of the agent that looks for room
+    room: f64  # how much it needs: ELBOW_ROOM or PARKING_ROOM
     work: i64  # about how many distances it has measured, since this was last set to 0
     near: IntList  # the slots of those that it must not overlap
 
@@ -59,8 +64,9 @@ class Occupancy:
             for other in range(self.pool.slot_count):
                 self.update(other)
         self.slot, self.near.count = slot, 0
+        self.room = PARKING_ROOM if self.pool.agents[slot].flags & DRIVES else ELBOW_ROOM
         self.work += self.pool.slot_count
-        reach += self.pool.agents[slot].radius + self.pool.max_radius_ever
+        reach += self.room * (self.pool.agents[slot].radius + self.pool.max_radius_ever)
         for other in range(self.pool.slot_count):
             if distance_squared(self.points[other], center) < reach * reach and self._counts(other):
                 self.near.push(other)
@@ -76,20 +82,23 @@ class Occupancy:
         agent = cython.address(self.pool.agents[other])
         if not self.is_for_stations or agent.flags & (HAS_STATION | KEEPS_PLACE):
             return True
-        has_given_up: Bool = agent.flags & HAS_TARGET != 0 and not has_patience(self.pool, other)
-        return not is_walking(agent) and (
-            has_given_up or stands_against(self.pool, other, self.slot)
-        )
+        return self._stands_firm(other)
+
+    @kernel(inline=True)
+    def _stands_firm(self, other: i32) -> Bool:
+        agent = cython.address(self.pool.agents[other])
+        is_moving: Bool = agent.course != NO_COURSE if agent.flags & DRIVES else is_walking(agent)
+        return not is_moving and stands_against(self.pool, other, self.slot)
 
     @kernel(inline=True)
     def touching(self, other: i32) -> f64:
         """How far the agent's centre is from the other's when the two all but touch."""
-        return ELBOW_ROOM * (self.pool.agents[self.slot].radius + self.pool.agents[other].radius)
+        return self.room * (self.pool.agents[self.slot].radius + self.pool.agents[other].radius)
 
     @kernel
     def first_overlapped(self, place: Position) -> i32:
         """The slot of a body that the agent would overlap there, or NOBODY."""
-        reach = ELBOW_ROOM * (self.pool.agents[self.slot].radius + self.pool.max_radius_ever)
+        reach = self.room * (self.pool.agents[self.slot].radius + self.pool.max_radius_ever)
         self.work += self.near.count
         for index in range(self.near.count):
             other = self.near.items[index]
@@ -99,12 +108,16 @@ class Occupancy:
         return NOBODY
 
     @kernel
-    def first_on_line(self, start: Position, end: Vec) -> i32:
-        """The same, for anywhere on a straight line."""
+    def first_on_line(self, start: Position, end: Vec, squeezes: Bool) -> i32:
+        """The same, for anywhere on a straight line. One that squeezes pushes those that let it."""
+        widening = (self.room / SQUEEZE) * (self.room / SQUEEZE) if squeezes else 1.0
         for index in range(self.near.count):
             other = self.near.items[index]
             squared = segment_distance_squared(start.point, end, self.points[other])
-            if self._overlaps(other, squared, start.height):
+            if not self._overlaps(other, widening * squared, start.height):
+                continue
+            has_station: Bool = self.pool.agents[other].flags & HAS_STATION != 0
+            if not squeezes or has_station or self._stands_firm(other):
                 return other
         return NOBODY
 

@@ -28,7 +28,7 @@ LEAST_BODY = 2e-3  # in turning radii: the room that a point needs, for the line
 # Of two curves that are all but equally short, these choose the one with less reversing.
 REVERSE_RATE = 1.005
 CUSP_COST = 0.0005  # in turning radii, or in lengths of the drive if that is less
-SLACK = 1.08
+SLACK = 1.05
 PATIENCE = 200_000
 MAX_EXPANDED = 300_000
 

@@ -10,7 +10,7 @@ from navkit import rect
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = "aabd30b0dc88323d"
+GOLDEN = "337cd8013252c45e"
 
 
 def test_paths_and_traffic():

@@ -23,7 +23,7 @@ from navkit.navmesh.building.dead_ends import DeadEnds
 from navkit.navmesh.building.hole_filling import HoleFiller, encode_outer_twin
 from navkit.navmesh.building.refine import Refiner
 from navkit.navmesh.edit.cavity import Cavity
-from navkit.navmesh.edit.dead_end_updater import open_dead_ends
+from navkit.navmesh.edit.dead_end_updater import close_dead_ends, open_dead_ends
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.edit.landmark_updater import LandmarkUpdater
 from navkit.navmesh.edit.layers import FloorLayer
@@ -109,6 +109,7 @@ class Retriangulator:
             return None
         self.undo_log.reshaped_faces = self.undo_log.logged_faces
         open_dead_ends(self.undo_log, self.refiner.waiting)
+        close_dead_ends(self.undo_log)
         self._measure_new_vertices()
         return self._finish(True)
 

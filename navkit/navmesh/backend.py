@@ -55,7 +55,12 @@ class MeshBackend(Backend):
     def __init__(self, mesh: TriangleMesh, landmarks: Landmarks | None = None) -> None:
         """Landmarks are placed unless saved ones are given."""
         DeadEnds(mesh).label()
-        self.mesh, self.base_mesh, self.tree = mesh, mesh.alias(), build_face_tree(mesh)
+        self.mesh, self.tree = mesh, build_face_tree(mesh)
+        if not mesh.is_stacked:
+            mesh.add_hints(self.tree)
+            if mesh.detail is not None:
+                mesh.detail.mesh.add_hints(mesh.detail.tree)
+        self.base_mesh = mesh.alias()
         self.forest, self.changes = RegionForest(mesh), DirtyFaceLog()
         self.base_landmarks = place_landmarks(mesh, self.forest) if landmarks is None else landmarks
         self.landmarks = self.base_landmarks.alias()

@@ -26,12 +26,14 @@ from navkit.geometry.vectors import (
     segment_distance_squared,
     sub,
 )
-from navkit.map.records import Location
+from navkit.map.records import NOWHERE, Location
 from navkit.native import DTYPES, Bool, Ints, Readable, f64, fabs, i32, kernel
+from navkit.navmesh.face_hints import FaceHints
 from navkit.navmesh.records import WALL, EdgeArray, VertexArray
 
 # In tolerances: how far a mesh's walls may stray from the edge of its detail mesh.
 DETAIL_TOLERANCE = 16.0
+MAX_STEPS_FROM_HINT = 10  # after that many faces, a tree is quicker
 HILL_GRADIENT = 0.3  # a gentler slope adds under 4.5% to a walk
 LEDGE_SINE = 1e-3  # two borders at a smaller angle than this count as lying along one line
 
@@ -92,6 +94,7 @@ class TriangleMesh:
     detail: "DetailMesh"  # the heights; None on a flat map
     is_stacked: Bool  # whether faces overlap in plan
     anchors: Ints  # by face, if stacked: the detail mesh's face under its `middle`
+    hints: FaceHints  # None if faces overlap, or are made lazily
     has_short_sights: Bool  # whether searches keep what corners see; see `search/sights.py`
     is_lazy: Bool  # whether it makes its faces as they are needed; see `areas/pieces.py`
 
@@ -132,6 +135,7 @@ class TriangleMesh:
             self.detail,
             self.is_stacked,
         )
+        other.hints = self.hints
         if self.is_stacked:
             other.anchors = self.anchors
         return other
@@ -247,6 +251,40 @@ class TriangleMesh:
             if orient_beyond(self.start(edge), self.end(edge), point, margin) <= 0:
                 return False
         return True
+
+    @kernel(gil=True)
+    def add_hints(self, tree: BoxTree) -> None:
+        whole = tree.nodes[tree.root]
+        self.hints = FaceHints(Extent(whole.low, whole.high), self.face_count)
+        for face in range(self.face_count):
+            self.hints.faces[self.hints.square_at(self.middle(face))] = face
+        self.hints.fill_gaps()
+
+    @kernel
+    def hinted_face(self, point: Vec) -> i32:
+        """The face that the point is well inside, if a few steps from a hint lead there."""
+        if self.hints is None or self.face_count == 0:
+            return NOWHERE
+        face = min(self.hints.faces[self.hints.square_at(point)], self.face_count - 1)
+        for _ in range(MAX_STEPS_FROM_HINT):
+            is_inside: Bool = True
+            beyond: i32 = WALL
+            for edge in range(3 * face, 3 * face + 3):
+                margin = orient_beyond(self.start(edge), self.end(edge), point, 2 * self.tolerance)
+                is_inside &= margin > 0
+                beyond = max(beyond, WALL if margin > 0 else self.edges[edge].twin)
+            if beyond == WALL:
+                return face if is_inside else NOWHERE
+            face = face_of(beyond)
+        return NOWHERE
+
+    @kernel
+    def learn_hint(self, point: Vec, faces: IntList) -> None:
+        """After `hinted_face` has failed, note which of those faces holds the point."""
+        for index in range(0 if self.hints is None else faces.count):
+            if self.contains(faces.items[index], point, 0):
+                self.hints.faces[self.hints.square_at(point)] = faces.items[index]
+                return
 
     @kernel(inline=True)
     def touches(self, face: i32, point: Vec) -> Bool:

@@ -40,8 +40,9 @@ THIN_WALL_OFFSET = 64.0
 class MeshWallQuery(WallQuery):
     """The `WallQuery` of a mesh. That class explains the methods.
 
-    Points are located in the box tree, or in the quadtree once the mesh is edited. Walls are found
-    by flooding from a face, so those of other floors are mostly never met.
+    Points are located from a hint. Failing that, they are looked up in the box tree, or in the
+    quadtree once the mesh is edited. Walls are found by flooding from a face, so those of other
+    floors are mostly never met.
     """
 
     mesh: TriangleMesh
@@ -185,12 +186,16 @@ class MeshWallQuery(WallQuery):
     @kernel
     def collect_at(self, point: Vec) -> None:
         """Fill `nearby` with at least the faces that touch the point."""
+        self.nearby.count, face = 0, self.mesh.hinted_face(point)
+        if face != NOWHERE:
+            self.nearby.push(face)
+            return
         around = extent_grown(Extent(point, point), self.tolerance)
-        self.nearby.count = 0
         if self.mesh.index is None:
             self.tree.collect_small(around, self.nearby, self.tree_stack)
         else:
             self.mesh.index.collect(0, around, self.nearby)
+        self.mesh.learn_hint(point, self.nearby)
 
     @kernel
     def collect(self, extent: Extent) -> None:

@@ -62,8 +62,13 @@ class HeightQuery:
         if same(point, self.point):
             return self.holders.count
         self.point, self.holders.count = point, 0
+        face = self.detail.mesh.hinted_face(point)
+        if face != NOWHERE:
+            self.holders.push(face)
+            return 1
         around = extent_grown(Extent(point, point), self.detail.mesh.tolerance)
         self.detail.tree.collect_small(around, self.holders, self.tree_stack)
+        self.detail.mesh.learn_hint(point, self.holders)
         count: i32 = 0
         for index in range(self.holders.count):
             self.holders.items[count] = self.holders.items[index]

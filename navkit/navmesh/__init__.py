@@ -17,7 +17,8 @@ In reading order:
 - `mesh`: the public `NavMesh` and `SurfaceMesh`.
 - `records`, `triangles`: the structs, and the half-edge mesh that is made of them.
 - `backend`: gives the map's queries their searches and indexes.
-- `wall_query`, `strip_flood`, `line_walk`: locating points, finding walls and following lines.
+- `wall_query`, `face_hints`: locating points, and finding walls.
+- `strip_flood`, `line_walk`: following a moving disc, and a line.
 - `connectivity`: whether a body can get from one face to another, without a search.
 - `saving`, `tables`, `loading`: a mesh in a file.
 - `building/`: from shapes to triangles.

@@ -180,14 +180,6 @@ class HubEntry(Struct):
     bearing: f32  # the direction of the last leg, from 0 to 4; -1 if the corner is the hub
 
 
-class Bend(Struct):
-    """A point at which a path may turn. The bends of an `AreaAStar` form a tree."""
-
-    point: Vec
-    cost: f64  # the cost of the path from the start
-    parent: i64  # the bend before, or NO_STEP at the start and where a path enters another area
-
-
 class FunnelNode(Struct):
     """A node of an `AreaAStar`: a funnel that opens onto a portal."""
 
@@ -326,13 +318,6 @@ class Piece(Struct):
     is_complete: i32  # whether its edges have their twins, and its corners their vertices
 
 
-class ClearSpan(Struct):
-    """Where a body is first clear of walls along a portal. Its twin has the other end."""
-
-    radius: f64  # of the body that it was measured for; 0 if it has not been
-    low: f64  # as a share of the portal's length; above 1 if the body fits nowhere
-
-
 class SideContact(Struct):
     """A point where a chord meets a side of a tile."""
 
@@ -356,7 +341,6 @@ BorderedAreaArray = Array[BorderedArea]
 AreaBorderArray = Array[AreaBorder]
 FaceTileArray = Array[FaceTile]
 PieceArray = Array[Piece]
-ClearSpanArray = Array[ClearSpan]
 ExtentArray = Array[Extent]
 SideContactArray = Array[SideContact]
 ChordArray = Array[Chord]
@@ -376,7 +360,6 @@ CornerViewArray = Array[CornerView]
 CornerValuesArray = Array[CornerValues]
 FacePieceArray = Array[FacePiece]
 HubEntryArray = Array[HubEntry]
-BendArray = Array[Bend]
 FunnelNodeArray = Array[FunnelNode]
 PortalSlotArray = Array[PortalSlot]
 NearestNodeArray = Array[NearestNode]

@@ -10,7 +10,7 @@ In reading order:
 - `wall_finder`: works out the walls in the changed rectangle.
 - `undo_log`: keeps what is overwritten, and makes the patch.
 - `dead_end_updater`, `landmark_updater`: keep the searches' indexes true.
-- `dirty_log`: tells pieces, region floods and flow fields which faces have changed.
+- `dirty_log`: tells the caches, region floods and flow fields which faces have changed.
 - `layers`: tells the floors of a stacked mesh apart.
 - `winding_cavity`: fills a cavity whose faces lie over one another.
 """

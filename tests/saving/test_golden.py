@@ -14,7 +14,7 @@ import navkit
 
 pytestmark = pytest.mark.golden
 
-GOLDEN = 18091164533438298348
+GOLDEN = 13578896011835219671
 
 
 class Record:

@@ -42,16 +42,20 @@ def open_dead_ends(undo_log: MeshUndoLog, waiting: IntList) -> None:
 @kernel
 def close_dead_ends(undo_log: MeshUndoLog) -> None:
     """After `open_dead_ends`, peel the reshaped faces again, and those that they hang from."""
+    spare_rank: i32 = 1  # a neighbour's if possible: the mesh's open edges admit no higher ranks
+    for index in range(undo_log.reshaped_faces):
+        if undo_log.live_face(index) >= 0 and spare_rank == 1:
+            spare_rank = max(undo_log.mesh.ranks[undo_log.live_face(index)], 1)
     for index in range(undo_log.reshaped_faces):
         face = undo_log.live_face(index)
         for _ in range(MAX_FACES_TO_PEEL):
             if face < 0:
                 break
-            face = _peel(undo_log.mesh, undo_log, face)
+            face = _peel(undo_log.mesh, undo_log, face, spare_rank)
 
 
 @kernel
-def _peel(mesh: TriangleMesh, undo_log: MeshUndoLog, face: i32) -> i32:
+def _peel(mesh: TriangleMesh, undo_log: MeshUndoLog, face: i32, spare_rank: i32) -> i32:
     """Close the way into a face that has no other way out. Returns the face outside, or NOWHERE."""
     first: i32 = ALL_RANKS
     stop: i32 = 0
@@ -67,7 +71,7 @@ def _peel(mesh: TriangleMesh, undo_log: MeshUndoLog, face: i32) -> i32:
     if exits != 1 or mesh.edges[entrance].first_rank > 0:
         return NOWHERE
     if mesh.ranks[face] == 0:
-        mesh.ranks[face] = first if stop > 0 else face + 1
+        mesh.ranks[face] = first if stop > 0 else spare_rank
     first, stop = min(first, mesh.ranks[face]), max(stop, mesh.ranks[face] + 1)
     undo_log.log_face(face_of(entrance))
     mesh.edges[entrance].first_rank, mesh.edges[entrance].rank_count = first, stop - first

@@ -40,11 +40,16 @@ def test_a_strip_too_thin_for_the_body_does_not_lure_it_into_lava():
     assert mesh.find_path((5, 2), (55, 2), radius=0.1).cost < 51
 
 
-def test_a_body_s_costs_are_near_those_of_a_lattice_on_the_ground_where_it_fits():
-    ratios = []
-    for seed, radius in [(1, 0.2), (3, 0.5), (4, 0.8), (7, 0.35)]:
+@pytest.mark.parametrize("has_world", [False, True])  # which measures landmarks for the costs
+def test_a_body_s_costs_are_near_those_of_a_lattice_on_the_ground_where_it_fits(has_world):
+    ratios, scenes = [], [(1, 0.2), (3, 0.5), (4, 0.8), (7, 0.35)]
+    if has_world:  # more of these come near the limit, so it takes more to tell their share
+        scenes += [(8, 0), (9, 0.2), (10, 0.5), (11, 0.8), (12, 0.35), (13, 0)]
+    for seed, radius in scenes:
         scene, areas = random_scene(seed, "boxes"), random_areas(seed, 6, WIDE_COSTS)
         paint(scene.mesh, areas)
+        if has_world:
+            World(scene.mesh)
         lattice = Lattice(scene.eroded(radius + 0.02), areas, reach=4)
         first, *lasts = np.random.default_rng(0).choice(lattice.open, 31, replace=False)
         before = csgraph.dijkstra(lattice.graph, False, first, return_predecessors=True)[1]

@@ -223,7 +223,7 @@ MAPS = {
 CHECKSUMS = {
     "mesh": ("d5bc2f7ce797892d", "51c27084e1c18cf9"),
     "prepared mesh": ("d5bc2f7ce797892d", "fbceb08443705fb9"),
-    "mesh with areas": ("cee5c039f3e8ae9b", "9888ab7420a6ffca"),
+    "mesh with areas": ("f265d2be9d7cf2bf", "7fff4a53b0ee9899"),
     "mesh with links": ("3a855740952b2dc4", "7af9ee3fd3f9967f"),
     "grid": ("6379c1c854718bfc", "3ce321974c1cbdd6"),
     "prepared grid": ("d4750905709ceb31", "c3ffb1a0dabbdd54"),
@@ -231,7 +231,7 @@ CHECKSUMS = {
     "grid with areas": ("5b6f48021f303648", "2e0b7cd3251c7a46"),
     "grid with links": ("d4a8bdcb166ab713", "5563884202625b81"),
     "3D mesh": ("2ca04c568b8f7b1b", "ad7a2a7ccb5f0ccf"),
-    "prepared 3D mesh with areas": ("5793ad352f190554", "e4041ffaae07dc87"),
+    "prepared 3D mesh with areas": ("5103ba3e62f059c6", "c00f8f877db0ec73"),
 }
 
 

@@ -22,4 +22,4 @@ def test_a_raid_has_its_golden_checksum():
     watch(world, 10)
     raiders.push((-1, 0.5))
     watch(world, 20)
-    assert f"{world.checksum():x}" == "4bd8e9af9d7757d4"
+    assert f"{world.checksum():x}" == "a723cb12a9fbc90b"

@@ -16,9 +16,9 @@ from navkit.navmesh.areas.records import FunnelEnd
 from navkit.navmesh.records import INSIDE_FACE, NO_STEP, FunnelNode
 from navkit.navmesh.triangles import face_of, next_edge, previous_edge
 
-# On a town with roads, this weight saves a third of the work. With 1.1, one path in seven there
+# On a town with roads, this weight saves a quarter of the work. With 1.1, one path in seven there
 # costs over 2% too much.
-AREA_SEARCH_WEIGHT = 1.04
+AREA_SEARCH_WEIGHT = 1.03
 SHORT_PORTAL_SHARE = 0.125  # of the path's cost: walking along a short portal costs less than this
 SLOTS_PER_PATH = 16.0  # on a long portal, a slot is about this many times shorter than the path
 MIN_SHORT_CUT = 0.15  # of `short_cost`: a dead end that can save less is not worth a visit

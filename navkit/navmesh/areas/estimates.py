@@ -20,7 +20,7 @@ from navkit.search.landmarks import LANDMARK_STEPS, LandmarkHeuristic, Landmarks
 
 # The goal's costs from the landmarks lie between bounds that its piece's corners give. Each bound
 # is moved toward the interpolated cost, by at most this share of the least that the path can cost.
-GOAL_LEEWAY = 0.03
+GOAL_LEEWAY = 0.02
 
 
 @kernel

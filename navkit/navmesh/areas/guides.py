@@ -91,14 +91,8 @@ class Guide(NamedTuple):
         pairs = [(kind.rate(overrides), passable(kind.rate(own))) for kind in self.areas.kinds]
         for kind, under in self.areas.later_kinds(areas, version):
             pairs.append((kind.rate(overrides), max([1, *(one.rate(own) for one in under)])))
-        return [
-            1,
-            *(
-                rate / known if known else math.inf
-                for rate, known in pairs
-                if known != rate < math.inf
-            ),
-        ]
+        unlike = [(rate, known) for rate, known in pairs if known != rate < math.inf]
+        return [1, *(rate / known if known else math.inf for rate, known in unlike)]
 
 
 PutArea: TypeAlias = Callable[[BorderIndex, Area, int, float], None]

@@ -27,7 +27,6 @@ class PieceMeshes:
 
     narrow: PieceMesh  # for a point
     wide: dict[float, WidePieceMesh]  # by `radius_class`
-    guide: object
 
     def __init__(self, narrow: PieceMesh) -> None:
         self.narrow, self.wide = narrow, {}

@@ -2,14 +2,12 @@
 
 1. SEARCHING: `AreaAStar` finds a corridor of pieces.
 2. STRING_PULLING: `AreaStringPuller` finds the cheapest line through it. A point's path ends here.
-3. WIDENING: the body is clear of walls at each bend, and each leg is led round the corners between.
+3. WIDENING: between its bends in open ground, the path is led round the corners of the walls.
 4. MEASURING: the cost of the finished path is summed.
 
 Where all the ground that is allowed costs the same, SEARCHING_BY_LENGTH runs the mesh's usual
 router on the pieces instead. It also takes over if rounding defeats the first stage.
 """
-
-from typing import Any
 
 import cython
 
@@ -67,9 +65,7 @@ class AreaRouter(Router):
     stage: i32  # see the top of this file
     cursor: i32  # the index of the next bend or point, depending on the stage
 
-    def __init__(
-        self, mesh: PieceMesh, walks: Landmarks, guide: object = None, by_length: Any = None
-    ) -> None:
+    def __init__(self, mesh: PieceMesh, walks: Landmarks, by_length: Router) -> None:
         Router.__init__(self)
         self.mesh, self.by_length, self.segment_cost = mesh, by_length, SegmentCost(mesh)
         self.search = AreaAStar(mesh, walks)

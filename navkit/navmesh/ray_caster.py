@@ -1,51 +1,22 @@
 """A mesh's `RayCaster`, which walks from face to face as Detour's raycast does."""
 
 from navkit.geometry.records import FLAT, Position, Vec
-from navkit.geometry.vectors import cross, manhattan_norm, orient, orient_beyond, sub
+from navkit.geometry.vectors import cross, manhattan_norm, orient, sub
 from navkit.map.query.ray_caster import ENDS_ON_OTHER_FLOOR, GRAZE, IN_DOUBT, RayCaster
 from navkit.map.query.wall_query import WallQuery
-from navkit.map.records import NOWHERE, Location
+from navkit.map.records import Location
 from navkit.native import Bool, f64, fabs, i32, kernel
 from navkit.navmesh.records import WALL
 from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
-
-MAX_STEPS_TO_START = 12  # after that many faces, the tree of boxes is quicker
 
 
 @kernel
 class MeshRayCaster(RayCaster):
     mesh: TriangleMesh
-    last_face: i32  # where the last ray that was on the ground began, or NOWHERE
 
     def __init__(self, wall_query: WallQuery, up: i32, mesh: TriangleMesh) -> None:
         RayCaster.__init__(self, wall_query, up)
-        self.mesh, self.last_face = mesh, NOWHERE
-        self.gains_by_order = True
-
-    @kernel
-    def locate(self, start: Position, toward: Vec) -> Location:
-        face: i32 = NOWHERE if self.up != FLAT else self._step_toward(start.point)
-        if face == NOWHERE:
-            face = self.wall_query.locate_at(start, toward).cell
-        self.last_face = self.last_face if face == NOWHERE else face
-        return Location(start.point, face)
-
-    @kernel(inline=True)
-    def _step_toward(self, point: Vec) -> i32:
-        """The face that the point is well inside, if a few steps from the last one lead there."""
-        face, tolerance = self.last_face, self.mesh.tolerance
-        for _ in range(0 if face == NOWHERE else MAX_STEPS_TO_START):
-            is_inside: Bool = True
-            beyond: i32 = WALL
-            for edge in range(3 * face, 3 * face + 3):
-                start, end = self.mesh.start(edge), self.mesh.end(edge)
-                is_past: Bool = orient_beyond(start, end, point, tolerance) <= 0
-                is_inside &= not is_past
-                beyond = max(beyond, self.mesh.edges[edge].twin if is_past else WALL)
-            if beyond == WALL:
-                return face if is_inside else NOWHERE
-            face = face_of(beyond)
-        return NOWHERE
+        self.mesh = mesh
 
     @kernel
     def walk(self, start: Location, end: Position, radius: f64) -> f64:

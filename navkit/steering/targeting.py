@@ -191,7 +191,7 @@ class MemberTree:
         if self.caster is not None and self.chosen.row != NO_ROW:
             self.caster.has_blocker = False
             if not self._sees(self.chosen.place):
-                if self.caster.locate(origin, origin.point).cell == NOWHERE:
+                if self.caster.wall_query.locate_at(origin, origin.point).cell == NOWHERE:
                     return -1
                 self._search(limit, True)
         return -1 if self.chosen.row == NO_ROW else self.chosen.row

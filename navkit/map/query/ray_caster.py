@@ -11,10 +11,9 @@ from navkit.geometry.arguments import FloatArray
 from navkit.geometry.arrays import zeroed
 from navkit.geometry.positions import position_in_row
 from navkit.geometry.records import FLAT, Position, Vec
-from navkit.map.query.point_order import nearby_order
 from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import NOWHERE, Location
-from navkit.native import Bool, Floats, Ints, check_signals, f64, i32, kernel
+from navkit.native import Bool, Floats, check_signals, f64, i32, kernel
 
 IN_DOUBT = -1.0  # as the result of a walk
 GRAZE = 8.0  # in tolerances: a walk that passes a corner or ends at a wall this closely is in doubt
@@ -29,7 +28,6 @@ class RayCaster:
 
     wall_query: WallQuery
     up: i32  # the axis of height
-    gains_by_order: Bool  # whether a ray is quicker if it starts near the last
     wants_blocker: Bool  # without it, a walk need not set the blocker
     has_blocker: Bool  # whether the next two are set; they never are on stacked floors
     blocker_start: Vec  # a wall that has stopped a ray, with the ray's start on its left
@@ -39,17 +37,13 @@ class RayCaster:
         self.wall_query, self.up = wall_query, up
 
     @kernel
-    def locate(self, start: Position, toward: Vec) -> Location:
-        return self.wall_query.locate_at(start, toward)
-
-    @kernel
     def walk(self, start: Location, end: Position, radius: f64) -> f64:
         """The free fraction of a ray, or IN_DOUBT. It may set the blocker."""
         return IN_DOUBT
 
     @kernel
     def free_fraction(self, start: Position, end: Position, radius: f64) -> f64:
-        origin = self.locate(start, end.point)
+        origin = self.wall_query.locate_at(start, end.point)
         if origin.cell == NOWHERE:
             return 0
         fraction = self.walk(origin, end, radius)
@@ -66,13 +60,9 @@ class RayCaster:
         firsts: Floats = starts.ravel()
         lasts: Floats = ends.ravel()
         fractions: Floats = zeroed("f64", len(starts))
-        order: Ints
-        if self.gains_by_order:
-            order = nearby_order(firsts, len(starts), self.up)
-        for turn in range(fractions.shape[0]):
-            row: i32 = order[turn] if self.gains_by_order else turn
+        for row in range(fractions.shape[0]):
             start, end = position_in_row(firsts, row, self.up), position_in_row(lasts, row, self.up)
             fractions[row] = self.free_fraction(start, end, radius)
-            if turn % RAYS_PER_SIGNAL_CHECK == 0:
+            if row % RAYS_PER_SIGNAL_CHECK == 0:
                 check_signals()
         return np.asarray(fractions.base)

@@ -162,7 +162,7 @@ class MeshRouter(Router):
         if pieces not in self.area_routers:
             wall_query = MeshWallQuery(pieces, pieces.source_query.tree)
             by_length = MeshRouter(wall_query, self.landmarks, self.regions)
-            router = AreaRouter(pieces, self.landmarks, by_length=by_length)
+            router = AreaRouter(pieces, self.landmarks, by_length)
             router.points, router.cells = self.points, self.cells
             self.area_routers[pieces] = router
         self.area_router = self.area_routers[pieces]

@@ -5,10 +5,10 @@ or is cut off if it lies along a wall, because a ramp on it would be all but upr
 """
 
 from navkit.baking.plan_mesh import PlanMesh
-from navkit.baking.primitives import edge_after, edge_before
 from navkit.baking.records import NOTHING
 from navkit.baking.simplifying import SLIVER_WIDTH
 from navkit.geometry.arrays import IntList
+from navkit.geometry.half_edges import next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import cross, distance, dot, orient, sub
 from navkit.native import Bool, check_signals, f64, i32, i64, kernel
@@ -49,13 +49,13 @@ class Flipper:
         if self.mesh.starts[edge] == NOTHING:
             return
         twin = self.mesh.twins[edge]
-        a, b = self._start(edge), self._start(edge_after(edge))
-        near = self._start(edge_before(edge))
+        a, b = self._start(edge), self._start(next_edge(edge))
+        near = self._start(previous_edge(edge))
         if twin == NOTHING:
             if self._is_sliver(a, b, near):
                 self._cut_off(edge)
             return
-        far = self._start(edge_before(twin))
+        far = self._start(previous_edge(twin))
         if self._is_sliver(a, b, near):
             if self._gains(a, b, near, far):
                 self._flip(edge, twin)
@@ -83,17 +83,17 @@ class Flipper:
     @kernel
     def _flip(self, edge: i32, twin: i32) -> None:
         """Both new faces take the plane of the twin's."""
-        onward, back = edge_after(edge), edge_after(twin)
+        onward, back = next_edge(edge), next_edge(twin)
         first, second = self.mesh.twins[back], self.mesh.twins[onward]
         self._set(edge, self.mesh.starts[back], first)
         self._set(twin, self.mesh.starts[onward], second)
-        self._set(onward, self.mesh.starts[edge_before(twin)], back)
-        self._set(back, self.mesh.starts[edge_before(edge)], onward)
+        self._set(onward, self.mesh.starts[previous_edge(twin)], back)
+        self._set(back, self.mesh.starts[previous_edge(edge)], onward)
         self.mesh.owners[edge // 3] = self.mesh.owners[twin // 3]
         self.waiting.push(edge)
         self.waiting.push(twin)
-        self.waiting.push(edge_before(edge))
-        self.waiting.push(edge_before(twin))
+        self.waiting.push(previous_edge(edge))
+        self.waiting.push(previous_edge(twin))
 
     @kernel(inline=True)
     def _set(self, edge: i32, vertex: i32, twin: i32) -> None:

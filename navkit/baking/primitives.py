@@ -8,7 +8,7 @@ from navkit.baking.records import Box, Line, Plane, Range
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.records import Vec, Vec3
 from navkit.geometry.vectors import cross, dot, sub, unit
-from navkit.native import DTYPES, INFINITY, f64, i32, kernel
+from navkit.native import DTYPES, INFINITY, f64, kernel
 
 
 def as_vec3s(points: FloatArray) -> Any:
@@ -19,16 +19,6 @@ def as_vec3s(points: FloatArray) -> Any:
 def unfilled(kind: str, count: int) -> Any:
     """An array of records whose unwritten end takes no memory."""
     return np.empty(count, DTYPES[kind])
-
-
-@kernel(inline=True)
-def edge_after(edge: i32) -> i32:
-    return edge - 2 if edge % 3 == 2 else edge + 1
-
-
-@kernel(inline=True)
-def edge_before(edge: i32) -> i32:
-    return edge + 2 if edge % 3 == 0 else edge - 1
 
 
 @kernel(inline=True)

@@ -8,10 +8,11 @@ import numpy as np
 
 from navkit.baking.plan_mesh import PlanMesh
 from navkit.baking.polygons import PolygonMesher
-from navkit.baking.primitives import edge_after, height_at, lifted, no_range, range_with
+from navkit.baking.primitives import height_at, lifted, no_range, range_with
 from navkit.baking.records import NOTHING, Limits, RangeArray, Stop
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import zeroed
+from navkit.geometry.half_edges import next_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, lerp
 from navkit.native import Bool, check_signals, f64, i32, kernel
@@ -73,7 +74,7 @@ class RampBuilder:
     @kernel
     def _add_stops(self, edge: i32) -> None:
         """Add the edge's first vertex, and the points at which it is split."""
-        start, end = self.mesh.starts[edge], self.mesh.starts[edge_after(edge)]
+        start, end = self.mesh.starts[edge], self.mesh.starts[next_edge(edge)]
         if not self._is_newel(start):
             self._add(edge, self.mesh.points[start], self.heights[start].high, self._key(edge, 0))
         is_split_early: Bool = self._is_split(edge, start, end)
@@ -99,7 +100,7 @@ class RampBuilder:
 
     @kernel(inline=True)
     def _has_split(self, edge: i32) -> Bool:
-        start, end = self.mesh.starts[edge], self.mesh.starts[edge_after(edge)]
+        start, end = self.mesh.starts[edge], self.mesh.starts[next_edge(edge)]
         return self._is_split(edge, start, end) or self._is_split(edge, end, start)
 
     @kernel

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from navkit.baking.primitives import as_vec3s, box_with, edge_after, flat, no_box
+from navkit.baking.primitives import as_vec3s, box_with, flat, no_box
 from navkit.baking.records import NOTHING, BoxArray
 from navkit.baking.union_find import number_sets, unite
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.half_edges import next_edge
 from navkit.geometry.hashing import hash_slot, hash_word
 from navkit.geometry.records import Vec3Array
 from navkit.geometry.soup.indexed import IndexedTriangles
@@ -58,14 +59,14 @@ class ShellFinder:
         for edge in range(self.corners.shape[0]):
             if edge % 4096 == 0:
                 check_signals()
-            if self.corners[edge] != self.corners[edge_after(edge)]:
+            if self.corners[edge] != self.corners[next_edge(edge)]:
                 self._pair(edge)
         self.count = number_sets(self.numbers)
 
     @kernel(inline=True)
     def _ends(self, edge: i32) -> u64:
         start: u64 = self.corners[edge]
-        end: u64 = self.corners[edge_after(edge)]
+        end: u64 = self.corners[next_edge(edge)]
         return min(start, end) << 32 | max(start, end)
 
     @kernel(inline=True)
@@ -96,7 +97,7 @@ class ShellFinder:
         edge: i32
         for edge in range(self.corners.shape[0]):
             shell = self.numbers[edge // 3]
-            start, end = self.corners[edge], self.corners[edge_after(edge)]
+            start, end = self.corners[edge], self.corners[next_edge(edge)]
             boxes[shell] = box_with(boxes[shell], points[start])
             if self.neighbors[edge] == NOTHING and start != end:
                 openings[shell] = max(openings[shell], points[start].z, points[end].z)

@@ -8,9 +8,9 @@ straight one, or all but at the place of a neighbour. Walls only ever move into 
 import numpy as np
 
 from navkit.baking.plan_mesh import PlanMesh
-from navkit.baking.primitives import edge_after, edge_before
 from navkit.baking.records import NOTHING, Limits
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.half_edges import next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, distance_squared, dot, manhattan_norm, orient, sub
 from navkit.native import INFINITY, Bool, Ints, check_signals, f64, fabs, i32, i64, kernel, reserve
@@ -96,7 +96,7 @@ class Simplifier:
         """The wall that starts at the vertex, or any edge that does if there is none."""
         first = self.spokes[vertex]
         while self.twins[first] != NOTHING:
-            first = edge_after(self.twins[first])
+            first = next_edge(self.twins[first])
             if first == self.spokes[vertex]:
                 break
         return first
@@ -109,10 +109,10 @@ class Simplifier:
         self.fan.count = self.ring.count = 0
         while edge != NOTHING and (self.fan.count == 0 or edge != first):
             self.fan.push(edge)
-            self.ring.push(self.starts[edge_after(edge)])
-            edge = self.twins[edge_before(edge)]
+            self.ring.push(self.starts[next_edge(edge)])
+            edge = self.twins[previous_edge(edge)]
         if self.is_on_wall:
-            self.ring.push(self.starts[edge_before(self.fan.items[self.fan.count - 1])])
+            self.ring.push(self.starts[previous_edge(self.fan.items[self.fan.count - 1])])
 
     @kernel(inline=True)
     def _ring_point(self, place: i32) -> Vec:
@@ -173,8 +173,8 @@ class Simplifier:
         """Make walls of an edge between two walls that all but touch. Each end becomes two."""
         twin = self.twins[edge]
         self.twins[edge] = self.twins[twin] = NOTHING
-        self.spokes[self.starts[edge]] = edge_after(twin)
-        self.spokes[self.starts[twin]] = edge_after(edge)
+        self.spokes[self.starts[edge]] = next_edge(twin)
+        self.spokes[self.starts[twin]] = next_edge(edge)
         self._renew_vertex(edge)
         self._renew_vertex(twin)
         self.has_severed = True
@@ -189,7 +189,7 @@ class Simplifier:
         self.mesh.points[vertex], self.spokes[vertex] = self.mesh.points[self.starts[wall]], wall
         while wall != NOTHING:
             self.starts[wall] = vertex
-            wall = self.twins[edge_before(wall)]
+            wall = self.twins[previous_edge(wall)]
 
     @kernel
     def _can_weld(self, place: i32, point: Vec) -> Bool:
@@ -213,8 +213,8 @@ class Simplifier:
     @kernel
     def _are_joined(self, vertex: i32, other: i32) -> Bool:
         edge = first = self._first_spoke(vertex)
-        while other not in (self.starts[edge_after(edge)], self.starts[edge_before(edge)]):
-            edge = self.twins[edge_before(edge)]
+        while other not in (self.starts[next_edge(edge)], self.starts[previous_edge(edge)]):
+            edge = self.twins[previous_edge(edge)]
             if edge in (NOTHING, first):
                 return False
         return True
@@ -251,12 +251,12 @@ class Simplifier:
             self._take_out(self.fan.items[place])
         if place > 0 or not self.is_on_wall:
             before = place - 1 if place > 0 else self.fan.count - 1
-            self._take_out(edge_before(self.fan.items[before]))
+            self._take_out(previous_edge(self.fan.items[before]))
 
     @kernel(inline=True)
     def _take_out(self, edge: i32) -> None:
         """Take out the face of an edge of no length, and join its two other neighbours."""
-        first, second = self.twins[edge_after(edge)], self.twins[edge_before(edge)]
+        first, second = self.twins[next_edge(edge)], self.twins[previous_edge(edge)]
         for side in range(3):
             self.starts[edge - edge % 3 + side] = NOTHING
         self._join(first, second)
@@ -267,4 +267,4 @@ class Simplifier:
         if edge != NOTHING:
             self.twins[edge] = twin
             self.spokes[self.starts[edge]] = edge
-            self.spokes[self.starts[edge_after(edge)]] = edge_after(edge)
+            self.spokes[self.starts[next_edge(edge)]] = next_edge(edge)

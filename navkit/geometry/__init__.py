@@ -5,6 +5,7 @@
 - `records`: the structs, such as `Vec` and `Extent`.
 - `arrays`, `scratch`: typed arrays, lists that grow, and large arrays that are used only in part.
 - `vectors`, `extents`: arithmetic on points and on axis-aligned boxes.
+- `half_edges`: going round a triangle.
 - `sweeps`, `clipping`, `refraction`: a moving disc, a polygon cut by a line, and Snell's law.
 - `angles`: sines and cosines that are the same on every platform.
 - `hashing`: the hash function behind checksums and hash tables.

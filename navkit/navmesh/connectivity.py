@@ -4,6 +4,7 @@ import cython
 import numpy as np
 
 from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, distance_squared, lerp
 from navkit.map.query.interfaces import Regions
@@ -11,7 +12,7 @@ from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, Ints, f64, i32, i64, kernel, reserve
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import RegionLink, RegionLinkArray
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.scheduler.budget import Budget
 from navkit.search.connectivity import find_set, merge_sets, new_set
 from navkit.search.heap import Heap

@@ -3,6 +3,7 @@
 This is Detour's raycast, except that a line may graze corners and run along walls.
 """
 
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import cross, norm, sub
@@ -12,7 +13,7 @@ from navkit.map.records import LEFT, NOWHERE, RIGHT, Location
 from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel
 from navkit.navmesh.records import NO_STEP, WALL
 from navkit.navmesh.search.corridor_search import ParentTree
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh
 
 
 @kernel

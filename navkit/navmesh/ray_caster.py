@@ -1,5 +1,6 @@
 """A mesh's `RayCaster`, which walks from face to face as Detour's raycast does."""
 
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import FLAT, Position, Vec
 from navkit.geometry.vectors import cross, manhattan_norm, orient, sub
 from navkit.map.query.ray_caster import ENDS_ON_OTHER_FLOOR, GRAZE, IN_DOUBT, RayCaster
@@ -7,7 +8,7 @@ from navkit.map.query.wall_query import WallQuery
 from navkit.map.records import Location
 from navkit.native import Bool, f64, fabs, i32, kernel
 from navkit.navmesh.records import WALL
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh
 
 
 @kernel

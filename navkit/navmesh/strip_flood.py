@@ -10,13 +10,14 @@ kept to one floor only if it met no wall, or if the strip is as thin as a line.
 import cython
 
 from navkit.geometry.arrays import IntList, Marks, WallList
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.sweeps import strip_coordinates, strip_touches
 from navkit.geometry.vectors import cross, manhattan_norm, orient, sub
 from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel
 from navkit.navmesh.records import WALL
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh
 
 
 @kernel

@@ -9,12 +9,13 @@ import numpy as np
 
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import as_vecs, zeroed
+from navkit.geometry.half_edges import previous_edge
 from navkit.map.saving.archive import Records, Value
 from navkit.native import Ints, f64, i32, i64
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.records import WALL
 from navkit.navmesh.search.hub_labels import FaceLabels
-from navkit.navmesh.triangles import TriangleMesh, mesh_without_walls, previous_edge
+from navkit.navmesh.triangles import TriangleMesh, mesh_without_walls
 from navkit.search.hub_labels.labels import HubLabels
 from navkit.search.landmarks import Landmarks
 from navkit.search.records import LANDMARK_COUNT

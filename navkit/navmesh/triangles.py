@@ -10,6 +10,7 @@ import numpy as np
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList, as_vecs, zeroed
 from navkit.geometry.extents import extent_around, extent_including
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Extent, GroundPlane, GroundPlaneArray, Vec, VecArray, Wall
 from navkit.geometry.spatial.box_tree import BoxTree, as_rows
 from navkit.geometry.spatial.pairs import number_fans
@@ -42,21 +43,6 @@ LEDGE_SINE = 1e-3  # two borders at a smaller angle than this count as lying alo
 def nth_edge_of(faces: IntList, place: i32) -> i32:
     """The edge at `place` when the edges of `faces` are counted three to a face."""
     return 3 * faces.items[place // 3] + place % 3
-
-
-@kernel(inline=True)
-def face_of(edge: i32) -> i32:
-    return edge // 3
-
-
-@kernel(inline=True)
-def next_edge(edge: i32) -> i32:
-    return edge - 2 if edge % 3 == 2 else edge + 1
-
-
-@kernel(inline=True)
-def previous_edge(edge: i32) -> i32:
-    return edge + 2 if edge % 3 == 0 else edge - 1
 
 
 @kernel(inline=True)

@@ -1,12 +1,13 @@
 """The labels of a flood on a mesh, and their geometry."""
 
 from navkit.fields.records import Gate
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import cross, distance, lerp, manhattan_norm, same, sub
 from navkit.native import Array, Bool, Pointer, Struct, f64, fabs, i32, kernel, u64
 from navkit.navmesh.areas.tile_cutter import comes_before
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 
 
 class FaceLabel(Struct):

@@ -11,12 +11,13 @@ import cython
 
 from navkit.fields.on_mesh.label_geometry import FaceLabel, FaceLabelArray, face_of_label
 from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.hashing import float_from_bits, float_to_bits, hash_vec
 from navkit.geometry.records import Vec
 from navkit.geometry.scratch import untouched
 from navkit.native import Bool, Ints, Pointer, f64, i32, i64, kernel, reserve, u64
 from navkit.navmesh.records import WALL
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.heap import Heap
 
 # The bits of `FaceLabel.pending`. The lowest three are the sides of its face that it is still to be

@@ -35,6 +35,7 @@ from navkit.fields.on_mesh.label_store import (
 from navkit.fields.records import NO_LINK, FlowSample
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import FLAT, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import (
@@ -60,7 +61,7 @@ from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surface.backend import SurfaceBackend
 from navkit.navmesh.surface.height_query import HeightQuery
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.scheduler.budget import Budget
 
 # The gap between slots is about the portal's distance from the goal, divided by this.

@@ -6,6 +6,7 @@ of walls. `portal_search.py` decides which funnels live on.
 """
 
 from navkit.geometry.extents import extent_around, extent_grown
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, same
 from navkit.map.records import NOWHERE, Location, SearchOptions
@@ -14,7 +15,6 @@ from navkit.navmesh.areas.funnel_pool import funnel_between
 from navkit.navmesh.areas.portal_search import PortalSearch
 from navkit.navmesh.areas.records import FunnelEnd
 from navkit.navmesh.records import INSIDE_FACE, NO_STEP, FunnelNode
-from navkit.navmesh.triangles import face_of, next_edge, previous_edge
 
 # On a town with roads, this weight saves a quarter of the work. With 1.1, one path in seven there
 # costs over 2% too much.

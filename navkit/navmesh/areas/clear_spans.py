@@ -6,6 +6,7 @@ would lure it, though the body's centre can never be there.
 
 import cython
 
+from navkit.geometry.half_edges import face_of, next_edge
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import cross, dot, lerp, norm, sub
@@ -13,7 +14,6 @@ from navkit.native import INFINITY, Bool, Pointer, f64, fabs, i32, kernel, reser
 from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.records import OTHER_BODIES, ClearEnd
 from navkit.navmesh.areas.tile_cutter import comes_before
-from navkit.navmesh.triangles import face_of, next_edge
 from navkit.navmesh.wall_query import MeshWallQuery
 
 

@@ -12,6 +12,7 @@ import itertools
 import cython
 
 from navkit.geometry.arrays import IntList
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import clamp, distance
 from navkit.map.records import Location
@@ -26,7 +27,6 @@ from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.connectivity import RegionForest
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import CUT
-from navkit.navmesh.triangles import face_of
 from navkit.scheduler.budget import Budget
 from navkit.search.landmarks import LANDMARK_STEPS, LandmarkPicker
 

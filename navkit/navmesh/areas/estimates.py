@@ -5,6 +5,7 @@ from __future__ import annotations
 import cython
 
 from navkit.geometry.arrays import IntList
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import clamp, distance, orient, same
@@ -14,7 +15,7 @@ from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.rates import Rates
 from navkit.navmesh.areas.records import GUIDE_LANDMARKS, GuidePlace
 from navkit.navmesh.search.corridor_search import estimate_in_face
-from navkit.navmesh.triangles import edge_stop, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import edge_stop
 from navkit.navmesh.wall_query import MeshWallQuery
 from navkit.search.landmarks import LANDMARK_STEPS, LandmarkHeuristic, Landmarks
 

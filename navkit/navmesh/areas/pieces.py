@@ -16,6 +16,7 @@ from navkit.geometry.extents import (
     extent_grown,
     is_wholly_right,
 )
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Extent, Position, Vec
 from navkit.geometry.spatial.box_tree import BoxTree
 from navkit.geometry.vectors import (
@@ -54,7 +55,7 @@ from navkit.navmesh.records import (
     PieceArray,
     Vertex,
 )
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, nth_edge_of, previous_edge
+from navkit.navmesh.triangles import TriangleMesh, nth_edge_of
 
 NO_FAN = -1  # the `wall` of a piece's corner that has not been joined to its neighbours'
 

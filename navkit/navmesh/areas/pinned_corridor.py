@@ -3,6 +3,7 @@
 import cython
 
 from navkit.geometry.arrays import IntList
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import same
 from navkit.map.query.widen import PivotList
@@ -11,7 +12,7 @@ from navkit.native import Bool, i32, kernel
 from navkit.navmesh.areas.clear_spans import ClearSpans
 from navkit.navmesh.records import WALL
 from navkit.navmesh.search.funnel import Funnel
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh
 
 # A corridor is not taken round a vertex that has more faces than this on its other side.
 MAX_FACES_ROUNDED = 64

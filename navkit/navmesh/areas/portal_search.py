@@ -13,6 +13,7 @@ a long border's do not, since a path may leave costly ground by it and then go b
 
 import cython
 
+from navkit.geometry.half_edges import face_of, next_edge
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.refraction import refraction_point
 from navkit.geometry.sweeps import strip_around
@@ -26,7 +27,6 @@ from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.rates import Rates
 from navkit.navmesh.areas.records import NO_ESTIMATE
 from navkit.navmesh.records import NO_STEP, FunnelNode
-from navkit.navmesh.triangles import face_of, next_edge
 from navkit.search.best_first import BestFirst
 from navkit.search.landmarks import Landmarks
 

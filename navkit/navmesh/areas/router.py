@@ -12,6 +12,7 @@ router on the pieces instead. It also takes over if rounding defeats the first s
 import cython
 
 from navkit.geometry.arrays import IntList, VecList, append_vecs
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance
 from navkit.map.query.interfaces import Router
@@ -35,7 +36,6 @@ from navkit.navmesh.records import (
     STRING_PULLING,
     WIDENING,
 )
-from navkit.navmesh.triangles import face_of
 from navkit.scheduler.budget import Budget
 from navkit.search.landmarks import Landmarks
 

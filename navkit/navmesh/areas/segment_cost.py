@@ -2,6 +2,7 @@
 
 import cython
 
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.map.records import NOWHERE, Location
@@ -9,7 +10,6 @@ from navkit.native import INFINITY, Pointer, f64, fabs, i32, i64, kernel
 from navkit.navmesh.areas.pieces import PieceMesh
 from navkit.navmesh.areas.rates import Rates
 from navkit.navmesh.records import WALL
-from navkit.navmesh.triangles import face_of
 from navkit.navmesh.wall_query import MeshWallQuery
 
 

@@ -5,6 +5,7 @@ then the pins slide along their borders toward Snell's law, and the two steps re
 stops falling.
 """
 
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Strip, Vec
 from navkit.geometry.refraction import refraction_point
 from navkit.geometry.sweeps import strip_around
@@ -13,7 +14,6 @@ from navkit.map.query.widen import PivotList
 from navkit.native import INFINITY, Bool, f64, i32, kernel
 from navkit.navmesh.areas.pinned_corridor import PinnedCorridor
 from navkit.navmesh.areas.segment_cost import SegmentCost
-from navkit.navmesh.triangles import face_of
 from navkit.scheduler.budget import Budget, Task
 
 MAX_PULLS = 6  # how often the whole path is pulled tight

@@ -10,6 +10,7 @@ import cython
 import numpy as np
 
 from navkit.geometry.arrays import IntList, VecList, zeroed
+from navkit.geometry.half_edges import next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import (
     distance,
@@ -29,7 +30,6 @@ from navkit.navmesh.areas.face_cdt import triangulate_face
 from navkit.navmesh.building.adjacency import find_twins
 from navkit.navmesh.building.hole_filling import HoleFiller
 from navkit.navmesh.records import WALL, Chord, ChordArray, FaceTile, SideContact, SideContactArray
-from navkit.navmesh.triangles import next_edge, previous_edge
 
 CONTACT_DISTANCE = 8.0  # in tolerances: a chord this near to a side or a point touches it
 MAX_CHORDS_CROSSED = 256  # more are left to the library, since testing all pairs is quadratic

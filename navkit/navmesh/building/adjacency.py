@@ -7,9 +7,9 @@ import numpy as np
 
 from navkit.geometry.arguments import BoolArray, IntArray
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.half_edges import face_of, next_edge
 from navkit.native import Ints, LongInts, i32
 from navkit.navmesh.records import WALL
-from navkit.navmesh.triangles import face_of, next_edge
 
 
 def find_twins(starts: Ints, neighbors: Ints) -> IntArray:

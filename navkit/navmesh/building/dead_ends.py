@@ -8,9 +8,10 @@ search tests its goal's rank against the range in `TriangleMesh.can_pass`.
 import cython
 
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.half_edges import face_of
 from navkit.native import Ints, i32, kernel
 from navkit.navmesh.records import WALL
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 
 
 @kernel

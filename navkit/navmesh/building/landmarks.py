@@ -7,13 +7,14 @@ The distances feed the ALT heuristic (Goldberg and Harrelson, 2005): see
 import cython
 
 from navkit.geometry.arrays import zeroed
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.vectors import clamp, distance
 from navkit.map.records import Location
 from navkit.native import Ints, check_signals, i64, kernel
 from navkit.navmesh.connectivity import RegionForest
 from navkit.navmesh.search.corridor_search import ParentTree
 from navkit.navmesh.search.polyanya import PolyanyaSearch
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.scheduler.budget import Budget
 from navkit.search.landmarks import LandmarkPicker, Landmarks
 from navkit.search.records import LANDMARK_COUNT

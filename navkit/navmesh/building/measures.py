@@ -7,11 +7,11 @@ import numpy as np
 
 from navkit.geometry.arguments import BoolArray, FloatArray
 from navkit.geometry.arrays import as_vecs, zeroed
+from navkit.geometry.half_edges import face_of, next_edge
 from navkit.geometry.records import Vec, VecArray
 from navkit.geometry.spatial.box_tree import as_rows, extent_of
 from navkit.geometry.vectors import add, distance, orient
 from navkit.native import INFINITY, Bytes, Floats, Ints, f64, i32, i64, kernel
-from navkit.navmesh.triangles import face_of, next_edge
 
 
 def size_and_offset(points: FloatArray) -> tuple[float, float]:

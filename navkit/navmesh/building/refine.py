@@ -11,6 +11,7 @@ stored for a pair of edges. The claim rests on tests against shapely's erosion, 
 import cython
 
 from navkit.geometry.arrays import IntList, Marks
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import (
     along,
@@ -30,7 +31,7 @@ from navkit.geometry.vectors import (
 from navkit.native import Bool, check_signals, fabs, i32, i64, kernel, reserve, sqrt
 from navkit.navmesh.edit.undo_log import MeshUndoLog
 from navkit.navmesh.records import UNMEASURED, WALL, Edge, Vertex
-from navkit.navmesh.triangles import TriangleMesh, edge_stop, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh, edge_stop
 
 # A prime stride visits the corners in scattered order. In wall order the flips are quadratic.
 SHUFFLE_STRIDE: i64 = 2654435761

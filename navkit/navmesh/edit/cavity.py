@@ -2,6 +2,7 @@
 
 from navkit.geometry.arrays import IntList, Marks
 from navkit.geometry.extents import extents_overlap, is_wholly_right
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.native import Bool, i32, kernel
@@ -9,7 +10,7 @@ from navkit.navmesh.building.hole_filling import HoleFiller, encode_outer_twin, 
 from navkit.navmesh.edit.layers import FloorLayer, do_overlap
 from navkit.navmesh.edit.undo_log import MeshUndoLog
 from navkit.navmesh.records import NO_VERTEX, UNMEASURED, WALL, Edge
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, nth_edge_of, previous_edge
+from navkit.navmesh.triangles import TriangleMesh, nth_edge_of
 from navkit.search.landmarks import Landmarks
 from navkit.search.records import LANDMARK_COUNT
 

@@ -6,11 +6,12 @@ that holds its faces' ranks. If that holds other ranks too, the dead end is mere
 """
 
 from navkit.geometry.arrays import IntList
+from navkit.geometry.half_edges import face_of
 from navkit.map.records import NOWHERE
 from navkit.native import Bool, i32, kernel
 from navkit.navmesh.edit.undo_log import MeshUndoLog
 from navkit.navmesh.records import ALL_RANKS, WALL
-from navkit.navmesh.triangles import TriangleMesh, edge_stop, face_of
+from navkit.navmesh.triangles import TriangleMesh, edge_stop
 
 MAX_FACES_TO_PEEL = 64  # in a row, so that an edit stays local
 

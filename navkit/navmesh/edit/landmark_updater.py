@@ -5,6 +5,7 @@ admissible, and no old vertex needs to change. Added ground can shorten paths: s
 """
 
 from navkit.geometry.extents import extents_overlap
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Extent, Vec
 from navkit.geometry.vectors import cross, distance, lerp, same, sub
 from navkit.map.records import NOWHERE, Location
@@ -20,7 +21,7 @@ from navkit.native import (
 from navkit.navmesh.backend import MeshBackend
 from navkit.navmesh.records import NO_STEP, WALL, Cone
 from navkit.navmesh.search.corridor_search import ConePool
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.navmesh.wall_query import MeshWallQuery
 from navkit.search.landmarks import LANDMARK_STEPS, Landmarks
 from navkit.search.records import LANDMARK_COUNT

@@ -10,6 +10,7 @@ from navkit.geometry.arguments import IntArray
 from navkit.geometry.arrays import IntList, Marks, VecList
 from navkit.geometry.clipping import ClippedTriangle
 from navkit.geometry.extents import extent_grown, segment_overlaps_extent
+from navkit.geometry.half_edges import face_of, next_edge
 from navkit.geometry.records import Extent, Vec, Vec3
 from navkit.geometry.spatial.pairs import has_overlaps
 from navkit.geometry.vectors import along, distance, lerp, orient
@@ -18,7 +19,7 @@ from navkit.native import INFINITY, Bool, f64, i32, kernel
 from navkit.navmesh.edit.undo_log import MeshUndoLog
 from navkit.navmesh.records import WALL
 from navkit.navmesh.surface.height_query import HeightQuery
-from navkit.navmesh.triangles import TriangleMesh, edge_stop, face_of, next_edge
+from navkit.navmesh.triangles import TriangleMesh, edge_stop
 
 LAYER_MARGIN = 4.0  # in the detail mesh's tolerances: how far round the rectangle a layer reaches
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from navkit.geometry.arguments import BoolArray, FloatArray, IntArray
 from navkit.geometry.extents import as_extent
+from navkit.geometry.half_edges import next_edge
 from navkit.geometry.records import Extent
 from navkit.geometry.spatial.quadtree import Quadtree
 from navkit.geometry.vectors import same
@@ -31,7 +32,7 @@ from navkit.navmesh.edit.undo_log import MeshPatch, MeshUndoLog
 from navkit.navmesh.edit.wall_finder import WallFinder
 from navkit.navmesh.edit.winding_cavity import WindingCavity
 from navkit.navmesh.records import GROUND_ON_LEFT, GROUND_ON_RIGHT, UNMEASURED, WALL
-from navkit.navmesh.triangles import TriangleMesh, edge_stop, next_edge
+from navkit.navmesh.triangles import TriangleMesh, edge_stop
 from navkit.navmesh.wall_query import MeshWallQuery
 from navkit.search.landmarks import Landmarks
 

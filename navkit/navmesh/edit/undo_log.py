@@ -3,6 +3,7 @@
 import cython
 
 from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.geometry.half_edges import face_of
 from navkit.native import (
     Address,
     Bool,
@@ -14,7 +15,7 @@ from navkit.native import (
     reserve,
 )
 from navkit.navmesh.records import FaceCopy, FaceCopyArray, VertexCopy, VertexCopyArray
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.landmarks import Landmarks
 from navkit.search.records import LANDMARK_COUNT
 

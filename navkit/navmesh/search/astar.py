@@ -8,6 +8,7 @@ its cost is close to the taut length, whatever the shape of the faces.
 import cython
 
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import (
     add,
@@ -30,7 +31,7 @@ from navkit.navmesh.search.corridor_search import (
     CorridorSearch,
     ParentTree,
 )
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.landmarks import Landmarks
 
 # A walk among scattered obstacles is about this much longer than its estimate. Allowing for that

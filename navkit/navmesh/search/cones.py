@@ -7,6 +7,7 @@ the ground that the corner hides from the previous bend. So only shadows are swe
 
 import cython
 
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import (
     add,
@@ -24,7 +25,6 @@ from navkit.native import Bool, f64, i32, kernel
 from navkit.navmesh.records import Cone, CornerNode
 from navkit.navmesh.search.corridor_search import MAX_FACES_PER_EXPANSION, CorridorSearch
 from navkit.navmesh.search.shadows import is_in_shadow, leading_point, wrap_side
-from navkit.navmesh.triangles import face_of, next_edge, previous_edge
 
 MISS_PENALTY = 3.0  # times the distance by which a cone misses a corner; more than a detour adds
 

@@ -6,6 +6,7 @@ the body may not fit.
 
 import cython
 
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, manhattan_norm, norm, sub
 from navkit.map.records import Location
@@ -17,7 +18,7 @@ from navkit.navmesh.search.corridor_search import ParentTree
 from navkit.navmesh.search.polyanya import PolyanyaSearch
 from navkit.navmesh.search.shadows import corner_step, turn_of, wrap_of, wrap_slack
 from navkit.navmesh.search.sights import SightCache, shadow_number
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.landmarks import Landmarks
 
 WORK_PER_WALK = 2

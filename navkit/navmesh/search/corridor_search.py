@@ -1,12 +1,13 @@
 """The base class of the two searches for a corridor of faces, and their node storage."""
 
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.half_edges import face_of, next_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance
 from navkit.map.records import Location, SearchOptions
 from navkit.native import Bool, Pointer, f64, i32, kernel, reserve
 from navkit.navmesh.records import NO_STEP, Cone, ConeArray, PathStep, PathStepArray
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.best_first import BestFirst
 from navkit.search.landmarks import LandmarkHeuristic, Landmarks
 

@@ -5,12 +5,13 @@ chains of corners, so its time is linear in the portals. It can pause between po
 """
 
 from navkit.geometry.arrays import IntList
+from navkit.geometry.half_edges import face_of, next_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import orient, same, segment_distance_squared
 from navkit.map.query.widen import CornerSides, PivotList
 from navkit.map.records import LEFT, RIGHT, Location, Pivot
 from navkit.native import INFINITY, Bool, i32, kernel
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.scheduler.budget import Budget, Task
 
 

@@ -8,6 +8,7 @@ then overlook a link that pays off only by a detour through cheap ground.
 import cython
 
 from navkit.geometry.arrays import IntList
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance, norm, segment_distance_squared, sub
 from navkit.map.query.link_access import LinkAccess
@@ -19,7 +20,6 @@ from navkit.navmesh.areas.piece_meshes import PieceMeshes
 from navkit.navmesh.records import NO_STEP, Cone, CornerNode
 from navkit.navmesh.search.polyanya import PolyanyaSearch
 from navkit.navmesh.search.router import MeshRouter, search_weight
-from navkit.navmesh.triangles import face_of
 from navkit.scheduler.budget import Budget
 
 FEW_WAYS_TO_SEARCH = 3  # where the router is about as quick as the scout

@@ -2,6 +2,7 @@
 
 from navkit.geometry.arrays import Marks, zeroed
 from navkit.geometry.extents import extent_distance
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.positions import distance_3d
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.spatial.box_tree import BoxTree, box_distance_squared
@@ -13,7 +14,7 @@ from navkit.map.records import NOWHERE, Location
 from navkit.native import INFINITY, Bool, f64, fabs, i32, kernel, reserve, sqrt
 from navkit.navmesh.connectivity import MeshRegions
 from navkit.navmesh.records import WALL, NearestNode, NearestNodeArray
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.navmesh.wall_query import MeshWallQuery
 
 

@@ -13,6 +13,7 @@ In the open list, a cone is its index in the pool and a corner is the complement
 import cython
 
 from navkit.geometry.arrays import zeroed
+from navkit.geometry.half_edges import next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import (
     along,
@@ -34,7 +35,7 @@ from navkit.navmesh.search.corridor_search import (
     ParentTree,
 )
 from navkit.navmesh.search.shadows import corner_step, is_in_shadow, leading_point
-from navkit.navmesh.triangles import TriangleMesh, has_ledges, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh, has_ledges
 from navkit.search.landmarks import Landmarks
 
 DOMINANCE_MARGIN = 1024.0  # in tolerances: far more than rounding can explain

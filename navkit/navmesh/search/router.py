@@ -15,6 +15,7 @@ Where costs vary or areas are forbidden, SEARCHING_AREAS hands all but the last 
 import cython
 
 from navkit.geometry.arrays import IntList
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import distance
 from navkit.map.backend import QueryFilter
@@ -49,7 +50,7 @@ from navkit.navmesh.search.funnel import Funnel, end_pivot
 from navkit.navmesh.search.hub_query import HubQuery
 from navkit.navmesh.search.shadows import pivot_of
 from navkit.navmesh.surface.hills import HillSearch
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.navmesh.wall_query import MeshWallQuery
 from navkit.scheduler.budget import Budget
 from navkit.search.landmarks import Landmarks

@@ -1,11 +1,12 @@
 """The geometry of the exact search at a corner: which way a path wraps it, and what it hides."""
 
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import Vec
 from navkit.geometry.vectors import cross, dot, lerp, manhattan_norm, sub
 from navkit.map.records import LEFT, RIGHT, Pivot
 from navkit.native import INFINITY, Bool, f64, i32, kernel
 from navkit.navmesh.records import NO_STEP, WALL, CornerNode
-from navkit.navmesh.triangles import TriangleMesh, face_of, next_edge, previous_edge
+from navkit.navmesh.triangles import TriangleMesh
 
 # The share of the usual slack that applies straight ahead. It is small because a turn that is lost
 # in one short wall adds up over the walls that continue it.

@@ -7,6 +7,7 @@ and no count of work depends on what it holds.
 import cython
 
 from navkit.geometry.arrays import IntList, Marks, zeroed
+from navkit.geometry.half_edges import face_of, previous_edge
 from navkit.geometry.scratch import untouched
 from navkit.geometry.vectors import manhattan_norm, sub
 from navkit.map.records import RIGHT
@@ -15,7 +16,7 @@ from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import TOO_WIDE, WALL, Shadow, ShadowArray, SightArray
 from navkit.navmesh.search.shadow_sweep import MAX_PORTALS_IN_SHADOW, ROUND_UP, ShadowSweep
 from navkit.navmesh.search.shadows import narrowest_spoke, widest_arrival
-from navkit.navmesh.triangles import TriangleMesh, face_of, previous_edge
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.landmarks import Landmarks
 
 SIGHTS_PER_VERTEX = 12  # when more are needed, the cache starts afresh

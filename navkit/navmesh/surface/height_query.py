@@ -10,6 +10,7 @@ import numpy as np
 from navkit.geometry.arguments import FloatArray, IntArray
 from navkit.geometry.arrays import IntList, WallList, as_vecs, zeroed
 from navkit.geometry.extents import extent_grown
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Extent, Position, Vec, VecArray
 from navkit.geometry.sweeps import strip_around
 from navkit.geometry.vectors import distance_squared, lerp, same
@@ -29,11 +30,7 @@ from navkit.navmesh.line_walk import LineWalk
 from navkit.navmesh.records import WALL
 from navkit.navmesh.search.corridor_search import ParentTree
 from navkit.navmesh.strip_flood import StripFlood
-from navkit.navmesh.triangles import (
-    DetailMesh,
-    TriangleMesh,
-    face_of,
-)
+from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 
 SINKING_SHARE = 0.125  # of the gap between two floors: a point this near the upper one is on it
 

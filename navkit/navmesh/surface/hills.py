@@ -13,6 +13,7 @@ that adds a great deal. For any other:
 import cython
 
 from navkit.geometry.arrays import IntList, zeroed
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
 from navkit.geometry.vectors import (
@@ -37,7 +38,7 @@ from navkit.navmesh.line_walk import LineWalk
 from navkit.navmesh.records import NO_STEP, GroundPoint, GroundPointArray, HillNode, HillNodeArray
 from navkit.navmesh.search.corridor_search import ParentTree
 from navkit.navmesh.surface.height_query import HeightQuery
-from navkit.navmesh.triangles import TriangleMesh, face_of
+from navkit.navmesh.triangles import TriangleMesh
 from navkit.scheduler.budget import Budget, Task
 from navkit.search.heap import Heap
 

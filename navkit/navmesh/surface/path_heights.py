@@ -3,6 +3,7 @@
 import cython
 
 from navkit.geometry.arrays import IntList, VecList, zeroed
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.positions import lerp_position
 from navkit.geometry.records import Position, PositionArray, Strip, Vec
 from navkit.geometry.sweeps import strip_around, strip_coordinates
@@ -22,7 +23,7 @@ from navkit.native import (
 )
 from navkit.navmesh.records import NO_STEP, WALL
 from navkit.navmesh.surface.height_query import HeightQuery
-from navkit.navmesh.triangles import DETAIL_TOLERANCE, TriangleMesh, face_of, has_ledges
+from navkit.navmesh.triangles import DETAIL_TOLERANCE, TriangleMesh, has_ledges
 from navkit.search.heap import Heap
 
 MIN_KINK = 0.01  # as a share of the detail mesh's `slack`: a smaller kink gets no point

@@ -1,12 +1,13 @@
 """Checks that a mesh from a file lies on the detail mesh that came with it."""
 
 from navkit.geometry.arrays import Marks
+from navkit.geometry.half_edges import face_of
 from navkit.geometry.records import Position, Vec
 from navkit.geometry.vectors import lerp
 from navkit.map.records import NOWHERE
 from navkit.native import INFINITY, Bool, check_signals, fabs, i32, kernel
 from navkit.navmesh.surface.height_query import HeightQuery
-from navkit.navmesh.triangles import DetailMesh, TriangleMesh, face_of
+from navkit.navmesh.triangles import DetailMesh, TriangleMesh
 
 
 def lies_on_detail_mesh(mesh: TriangleMesh) -> bool:

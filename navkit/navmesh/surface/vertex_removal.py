@@ -6,13 +6,13 @@ adjacency is used, so floors that overlap in plan do no harm.
 
 from navkit.geometry.arguments import FloatArray
 from navkit.geometry.arrays import IntList, VecList, as_vecs, zeroed
+from navkit.geometry.half_edges import face_of, next_edge, previous_edge
 from navkit.geometry.records import VecArray
 from navkit.geometry.vectors import straddles
 from navkit.native import Bool, Ints, check_signals, f64, i32, i64, kernel
 from navkit.navmesh.building.hole_filling import HoleFiller, encode_outer_twin, is_straight
 from navkit.navmesh.building.refine import SHUFFLE_STRIDE
 from navkit.navmesh.records import NO_VERTEX, WALL
-from navkit.navmesh.triangles import face_of, next_edge, previous_edge
 
 MAX_FILLED_FAN = 32  # a wider fan is first halved by flips, since filling is at least quadratic
 

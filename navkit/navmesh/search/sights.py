@@ -14,13 +14,12 @@ from navkit.map.records import RIGHT
 from navkit.native import Bool, Ints, f64, i32, i64, kernel, reserve
 from navkit.navmesh.edit.dirty_log import DirtyFaceLog
 from navkit.navmesh.records import TOO_WIDE, WALL, Shadow, ShadowArray, SightArray
-from navkit.navmesh.search.shadow_sweep import MAX_PORTALS_IN_SHADOW, ROUND_UP, ShadowSweep
+from navkit.navmesh.search.shadow_sweep import ROUND_UP, ShadowSweep
 from navkit.navmesh.search.shadows import narrowest_spoke, widest_arrival
 from navkit.navmesh.triangles import TriangleMesh
 from navkit.search.landmarks import Landmarks
 
-SIGHTS_PER_VERTEX = 12  # when more are needed, the cache starts afresh
-MAX_SIGHTS = 1 << 21
+MAX_ENTRIES = 1 << 26  # sights and blocks together. Beyond that, the cache starts afresh
 FACES_PER_BLOCK = 32  # faces with close numbers lie close together, so edits are noted by blocks
 MAX_CHANGES_TO_FOLLOW = 4096  # if more faces have changed, everything is forgotten
 LAST_SERIAL = 1 << 30
@@ -42,6 +41,7 @@ class SightCache:
     sights: SightArray  # each shadow has a range of these
     sight_count: i32
     blocks: IntList  # for each shadow, a count and then the blocks whose faces it covers
+    outdated: i64  # how many of the sights and blocks belong to no shadow any more
     is_listed: Marks  # by block, for the shadow in hand
     changed_at: Ints  # by block: the `serial` when an edit last changed it
     serial: i32  # grows whenever the mesh has changed
@@ -72,18 +72,14 @@ class SightCache:
 
     @kernel(takes_gil=True)
     def _allocate(self) -> None:
-        """Take all the room at once, since a copy would stall a frame. Most stays untouched."""
-        room: i64 = self.mesh.vertices.shape[0]
-        count = min(SIGHTS_PER_VERTEX * room + 4 * MAX_PORTALS_IN_SHADOW, MAX_SIGHTS)
-        sights, blocks = untouched("Sight", count), untouched("i32", count)
-        shadows, self.changed_at = untouched("Shadow", 2 * room), zeroed("i32", 0)
-        self.shadows, self.sights, self.blocks.items, self.serial = shadows, sights, blocks, 0
+        shadows = untouched("Shadow", 2 * self.mesh.vertices.shape[0])
+        self.shadows, self.changed_at, self.serial = shadows, zeroed("i32", 0), 0
         self._forget()
 
     @kernel
     def _forget(self) -> None:
         self.oldest = self.serial = self.serial + 1
-        self.sight_count = self.blocks.count = 0
+        self.sight_count = self.blocks.count = self.outdated = 0
 
     @kernel
     def _note_change(self, face: i32) -> None:
@@ -103,6 +99,9 @@ class SightCache:
         for index in range(0 if is_stale else self.blocks.items[shadow.first_block]):
             block = self.blocks.items[shadow.first_block + 1 + index]
             is_stale |= self.changed_at[block] > shadow.serial
+        if is_stale and shadow.serial >= self.oldest:
+            block_count = self.blocks.items[shadow.first_block]
+            self.outdated += max(shadow.stop - shadow.first, 0) + 1 + block_count
         if is_stale:
             self.shadows[shadow_number(vertex, turn)] = self._swept(vertex, turn)
         shadow.serial = self.serial
@@ -111,8 +110,8 @@ class SightCache:
     @kernel
     def _swept(self, vertex: i32, turn: i32) -> Shadow:
         is_whole: Bool = self.sweep.sweep(vertex, turn)
-        used = max(self.sight_count, self.blocks.count) + self.sweep.parents.count
-        if used + self.sweep.count + 2 > self.sights.shape[0]:
+        used = self.sight_count + self.blocks.count
+        if 2 * self.outdated > used + self.mesh.vertex_count or used > MAX_ENTRIES:
             self._forget()
         first, first_block = self.sight_count, self.blocks.count
         reserve(self.sights, first + self.sweep.count)

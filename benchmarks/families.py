@@ -70,6 +70,12 @@ def interior(size, rng):
     return shapely.box(0, 0, count * room, count * room), shapely.box(*np.array(blocks).T)
 
 
+def lifted(points):
+    """The points on gently rolling ground."""
+    points = np.asarray(points)
+    return np.concatenate([points, np.sin(points / 40).sum(axis=-1, keepdims=True)], axis=-1)
+
+
 FAMILIES = {family.__name__: family for family in (town, forest, cave, interior, terrain)}
 
 

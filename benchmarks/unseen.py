@@ -8,19 +8,13 @@ import navkit
 from benchmarks import detour
 from benchmarks.common import best_of, connected_pairs, geometric_mean, print_table, seconds
 from benchmarks.edits import boxes_on
-from benchmarks.families import FAMILIES, mesh_of
+from benchmarks.families import FAMILIES, lifted, mesh_of
 from benchmarks.paths import QUERIES, RADIUS, ask
 
 SEED = 2027
 SIZES = (400, 4000)
 MAX_PREPARED_SIZE = 400  # larger ones take many seconds each
 EDITS = 200
-
-
-def lifted(points):
-    """The points on gently rolling ground."""
-    points = np.asarray(points)
-    return np.concatenate([points, np.sin(points / 40).sum(axis=-1, keepdims=True)], axis=-1)
 
 
 def by_detour(mesh, pairs):

@@ -9,6 +9,7 @@ from scipy.ndimage import map_coordinates
 
 import navkit
 from benchmarks import detour
+from benchmarks.families import lifted
 from benchmarks.grids import cell_pairs, w9
 from benchmarks.sweep.town import PAIRS, RADIUS, WIDE_RADIUS, Case, drain, each
 
@@ -68,7 +69,7 @@ def mesh_routes(town):
         linked.add_link(start, end)
     yield Case("Mesh: with ten links", PAIRS, calling(linked, pairs), *peer)
     hills = navkit.NavMesh.from_triangles(*town.hills(), up="z")
-    yield Case("3D mesh: find_path", PAIRS, calling(hills, town.lifted(pairs).tolist()), *peer)
+    yield Case("3D mesh: find_path", PAIRS, calling(hills, lifted(pairs).tolist()), *peer)
 
 
 def grid_routes(town):

@@ -1,6 +1,5 @@
 """A seeded town of turned buildings, in every form that navkit and its peers take."""
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -9,11 +8,10 @@ import numpy as np
 import shapely
 
 import navkit
-from benchmarks import detour
+from benchmarks import detour, families
 from benchmarks.common import connected_pairs
 
 SIZES = {"Tiny": (10, 10), "Usual": (500, 1000), "Ten times": (5000, 10_000)}  # buildings, agents
-PLOT = 14  # the side of the ground that there is for each building
 RADIUS, WIDE_RADIUS, SPEED = 0.4, 0.9, 2
 PAIRS = 50
 
@@ -40,14 +38,9 @@ def drain(world):
 
 class Town:
     def __init__(self, buildings, agents):
-        self.agents, self.side = agents, round(PLOT * math.sqrt(buildings))
+        self.agents, self.side = agents, families.side_for(buildings)
         rng = np.random.default_rng(buildings)
-        middles = rng.uniform(0, self.side, (buildings, 2)).view(complex)
-        halves = rng.uniform(1.5, 5, (buildings, 2, 1))
-        corners = halves[:, 0] * [-1, 1, 1, -1] + halves[:, 1] * [-1j, -1j, 1j, 1j]
-        rings = middles + corners * np.exp(1j * rng.uniform(0, np.pi, (buildings, 1)))
-        self.buildings = shapely.polygons(rings.view(float).reshape(-1, 4, 2))
-        self.floor = shapely.box(0, 0, self.side, self.side)
+        self.floor, self.buildings = families.town(buildings, rng)
         self.anywhere = rng.uniform(0, self.side, (1000, 2))
 
     def new_mesh(self):
@@ -95,11 +88,7 @@ class Town:
 
     def hills(self):
         """The mesh's triangles, lifted onto rolling ground."""
-        return self.lifted(self.mesh.vertices), self.mesh.faces
-
-    def lifted(self, points):
-        points = np.asarray(points)
-        return np.concatenate([points, np.sin(points / 40).sum(axis=-1, keepdims=True)], axis=-1)
+        return families.lifted(self.mesh.vertices), self.mesh.faces
 
     def walking(self, map=None):
         """A world whose agents are on their way, each to the place of its neighbour in x."""
